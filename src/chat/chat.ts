@@ -1,0 +1,60 @@
+import { z } from "zod";
+import { limits } from "./limits.ts";
+import { Label, Permissions } from "./project.ts";
+import { oneLine, shorten } from "./text.ts";
+
+export const Thinking = z.enum(["default", "off", "low", "medium", "high"]);
+export type Thinking = z.infer<typeof Thinking>;
+
+const ChatSettings = z.object({
+  title: Label.nullable().meta({ description: "Null until the first prompt gives it one." }),
+  model: z.string(),
+  thinking: Thinking,
+  permissions: Permissions.nullable().meta({ description: "Null follows the project." }),
+  continuity: z.boolean().nullable().meta({ description: "Null follows the project." }),
+  account: z.string().nullable().meta({ description: "The account that the chat is pinned to." }),
+  archived: z.boolean(),
+});
+
+export const Chat = ChatSettings.extend({
+  id: z.string(),
+  projectId: z.string(),
+  status: z
+    .enum(["idle", "running", "waiting", "failed"])
+    .meta({ description: "`waiting` needs an answer from the user; `failed` tells of the last turn." }),
+  forkedFrom: z.string().nullable(),
+  lastEventId: z.number().meta({ description: "Events after this one are not yet reflected here." }),
+  createdAt: z.string(),
+  updatedAt: z.string(),
+  trashedAt: z.string().nullable(),
+}).meta({ id: "Chat" });
+export type Chat = z.infer<typeof Chat>;
+
+export const ChatChanges = ChatSettings.partial().strict();
+export type ChatChanges = z.infer<typeof ChatChanges>;
+
+/** A place in a chat's tree, to fork from or rewind to. */
+export const BranchPoint = z.union(
+  [
+    z.strictObject({ afterTurn: z.string() }),
+    z.strictObject({ beforeTurn: z.string() }),
+    z.strictObject({ afterEntry: z.string().nullable().meta({ description: "Null is the very start." }) }),
+  ],
+  "Give exactly one of afterTurn, beforeTurn and afterEntry",
+);
+export type BranchPoint = z.infer<typeof BranchPoint>;
+
+export const Branch = z
+  .object({
+    headEntry: z.string().meta({ description: "Rewind to this entry to make the branch the current one." }),
+    current: z.boolean(),
+    lastTurnId: z.string(),
+    lastPrompt: z.string(),
+    updatedAt: z.string(),
+  })
+  .meta({ id: "Branch" });
+export type Branch = z.infer<typeof Branch>;
+
+export function titleFrom(prompt: string): string {
+  return shorten(oneLine(prompt.trimStart().slice(0, limits.labelChars)), limits.derivedTitleChars) || "Untitled";
+}

@@ -1,0 +1,61 @@
+import { z } from "zod";
+import { Prices } from "./model.ts";
+
+const Name = z.string().regex(/^[\w.-]+$/, "Use only letters, digits, dots, dashes and underscores");
+const VariableName = z.string().regex(/^[A-Za-z_]\w*$/, "Give the name of an environment variable, not the key itself");
+
+const AccountConfig = z
+  .strictObject({
+    name: z.string().min(1),
+    apiKeyEnv: VariableName.optional(),
+    configDir: z.string().min(1).optional(),
+  })
+  .refine((account) => account.apiKeyEnv ?? account.configDir, "Give apiKeyEnv or configDir");
+
+const ProviderConfig = z
+  .strictObject({
+    kind: z.enum(["openai-compatible", "openai", "google"]),
+    baseUrl: z.url({ protocol: /^https?$/, error: "Give a URL that starts with http:// or https://" }).optional(),
+    apiKeyEnv: VariableName.optional(),
+    models: z.array(z.string().min(1)).optional(),
+    /** For an OpenAI-compatible server that refuses histories which OpenAI accepts. */
+    dialect: z.enum(["openai", "mistral", "deepseek", "groq", "alternating"]).optional(),
+  })
+  .refine((provider) => provider.kind !== "openai-compatible" || provider.baseUrl, {
+    path: ["baseUrl"],
+    error: "An openai-compatible provider needs one",
+  });
+export type ProviderConfig = z.infer<typeof ProviderConfig>;
+
+const ModelOverrides = z.strictObject({
+  contextTokens: z.int().positive().optional(),
+  vision: z.boolean().optional(),
+  prices: Prices.optional(),
+});
+
+/** Node's timers overflow after 24 days. */
+const Seconds = z.number().positive().max(2_000_000);
+
+/** The shape of config.json. */
+export const Config = z.strictObject({
+  accounts: z
+    .array(AccountConfig)
+    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, "Give each account a name of its own")
+    .optional(),
+  providers: z
+    .record(Name, ProviderConfig)
+    .refine((all) => !("claude" in all), "The name claude is taken by the built-in provider")
+    .optional(),
+  models: z.record(z.string().regex(/.\/./, "A model id is provider/model"), ModelOverrides).optional(),
+  defaultModel: z.string().optional(),
+  pool: z
+    .strictObject({
+      maxProcesses: z.int().positive().optional(),
+      idleSeconds: Seconds.optional(),
+      firstEventSeconds: Seconds.optional(),
+    })
+    .optional(),
+});
+export type Config = z.infer<typeof Config>;
+
+export type Environment = Readonly<Record<string, string | undefined>>;

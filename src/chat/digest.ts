@@ -1,0 +1,15 @@
+import { createHash } from "node:crypto";
+
+export function sha256(content: string | Uint8Array): string {
+  return createHash("sha256").update(content).digest("hex");
+}
+
+/** A short fingerprint of some values, to tell later whether any of them changed. */
+export function digest(...values: unknown[]): string {
+  return sha256(JSON.stringify(values)).slice(0, 32);
+}
+
+/** A UUID that is the same whenever the values are. */
+export function derivedUuid(...values: unknown[]): string {
+  return digest(...values).replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12})$/, "$1-$2-4$3-8$4-$5");
+}

@@ -1,0 +1,43 @@
+import { z } from "zod";
+import { Approval } from "./approval.ts";
+import { Chat } from "./chat.ts";
+import { ChatMessage } from "./entry.ts";
+import { Turn } from "./turn.ts";
+
+/** Text that is still streaming. A message takes its place when it is whole. */
+const Draft = z.object({ id: z.string(), kind: z.enum(["text", "thinking"]), text: z.string() });
+export type Draft = z.infer<typeof Draft>;
+
+const Task = z.object({ id: z.string(), kind: z.enum(["agent", "command"]), description: z.string() });
+export type Task = z.infer<typeof Task>;
+
+/** Stored with the chat's next sequence number, and published only once committed. */
+const StoredEvent = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("chat"), chat: Chat }),
+  z.object({ type: z.literal("turn"), turn: Turn }),
+  z.object({ type: z.literal("message"), message: ChatMessage, replacesDrafts: z.array(z.string()) }),
+  z.object({ type: z.literal("approval"), approval: Approval }),
+  z.object({ type: z.literal("rewound") }).meta({ description: "The head moved: fetch the messages again." }),
+]);
+export type StoredEvent = z.infer<typeof StoredEvent>;
+
+/** Published at once, with no sequence number. A client that joins is sent the present state of both. */
+const LiveEvent = z.discriminatedUnion("type", [
+  z.object({
+    type: z.literal("delta"),
+    turnId: z.string(),
+    draftId: z.string(),
+    kind: Draft.shape.kind,
+    offset: z.number().meta({ description: "Where `text` goes in the draft, in UTF-16 units." }),
+    text: z.string(),
+  }),
+  z.object({
+    type: z.literal("background"),
+    tasks: z.array(Task),
+    busy: z.boolean().meta({ description: "A subagent is at work, and its result may start another turn." }),
+  }),
+]);
+export type LiveEvent = z.infer<typeof LiveEvent>;
+
+export const ChatEvent = z.union([StoredEvent.and(z.object({ id: z.number() })), LiveEvent]).meta({ id: "ChatEvent" });
+export type ChatEvent = z.infer<typeof ChatEvent>;

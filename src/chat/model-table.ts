@@ -1,0 +1,38 @@
+import type { Model, Prices } from "./model.ts";
+
+export type ModelFacts = Pick<Model, "contextTokens" | "vision" | "prices">;
+
+function claude(contextTokens: number, input: number, cacheRead: number): ModelFacts {
+  return { contextTokens, vision: true, prices: { input, output: input * 5, cacheRead, cacheWrite: input * 1.25 } };
+}
+
+function other(contextTokens: number, prices: Omit<Prices, "cacheWrite">): ModelFacts {
+  return { contextTokens, vision: true, prices: { ...prices, cacheWrite: prices.input } };
+}
+
+/** Windows and list prices, the first of each provider being its default. `models` in config.json overrides them. */
+export const modelTable: Record<string, ModelFacts> = {
+  "claude/claude-sonnet-5-6": claude(1_000_000, 2, 0.1),
+  "claude/claude-opus-5-6": claude(1_000_000, 4, 0.2),
+  "claude/claude-fable-5-2": claude(1_000_000, 8, 0.2),
+  "claude/claude-haiku-5-5": claude(1_000_000, 0.1, 0.01),
+  "claude/claude-sonnet-5-5": claude(1_000_000, 2, 0.2),
+  "claude/claude-opus-5-5": claude(1_000_000, 4, 0.2),
+  "claude/claude-fable-5-1": claude(1_000_000, 10, 0.25),
+  "claude/claude-sonnet-5": claude(1_000_000, 2, 0.2),
+  "claude/claude-opus-5": claude(1_000_000, 5, 0.5),
+  "claude/claude-opus-4-8": claude(1_000_000, 5, 0.5),
+  "claude/claude-opus-4-7": claude(1_000_000, 5, 0.5),
+  "claude/claude-opus-4-6": claude(200_000, 5, 0.5),
+  "claude/claude-sonnet-4-6": claude(200_000, 3, 0.3),
+  "claude/claude-opus-4-5": claude(200_000, 5, 0.5),
+  "claude/claude-sonnet-4-5": claude(200_000, 3, 0.3),
+  "claude/claude-haiku-4-5": claude(200_000, 1, 0.1),
+  "openai/gpt-5": other(272_000, { input: 1.25, output: 10, cacheRead: 0.125 }),
+  "openai/gpt-5-mini": other(272_000, { input: 0.25, output: 2, cacheRead: 0.025 }),
+  "google/gemini-2.5-pro": other(1_048_576, { input: 1.25, output: 10, cacheRead: 0.125 }),
+  "google/gemini-2.5-flash": other(1_048_576, { input: 0.3, output: 2.5, cacheRead: 0.03 }),
+};
+
+/** Assumed of a model that neither the table nor the configuration describes. */
+export const unknownModel: ModelFacts = { contextTokens: 128_000, vision: false, prices: null };

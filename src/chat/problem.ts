@@ -1,0 +1,45 @@
+import { z } from "zod";
+
+export type ProblemKind =
+  | "invalid"
+  | "unauthorized"
+  | "forbidden"
+  | "not_found"
+  | "conflict"
+  | "gone"
+  | "too_large"
+  | "too_many"
+  | "unavailable";
+
+/** An error meant for the user: what went wrong, and what to do about it. */
+export class Problem extends Error {
+  override readonly name = "Problem";
+
+  constructor(
+    readonly kind: ProblemKind,
+    readonly detail: string,
+    readonly remedy: string,
+  ) {
+    super(`${detail} ${remedy}`);
+  }
+}
+
+export function notFound(what: "project" | "chat" | "turn" | "entry" | "approval" | "account", id: string): Problem {
+  return new Problem("not_found", `There is no ${what} ${JSON.stringify(id)}.`, `Check the ${what}'s id.`);
+}
+
+/** Names each key that is wrong, as in `accounts[0].name: Invalid input`. */
+export function describeIssues(error: z.ZodError): string {
+  const describe = ({ path, message }: z.core.$ZodIssue): string =>
+    path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message;
+  return `${error.issues.slice(0, 5).map(describe).join("; ")}.`;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The code of a system or database error, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error ? String(error.code) : undefined;
+}

@@ -1,0 +1,35 @@
+import { z } from "zod";
+import { limits } from "./limits.ts";
+import { oneLine } from "./text.ts";
+
+export const Label = z.string().max(limits.labelChars).overwrite(oneLine).min(1, "Must not be blank");
+
+export const Permissions = z.enum(["ask", "acceptEdits", "plan", "allow"]).meta({
+  description:
+    "`ask` waits for approval before a tool changes anything, `acceptEdits` lets edits inside the folder through, " +
+    "`plan` only reads until a plan is approved, and `allow` never asks.",
+});
+export type Permissions = z.infer<typeof Permissions>;
+
+const ProjectSettings = z.object({
+  name: Label,
+  path: z.string().min(1).meta({ description: "The folder in which the agent works." }),
+  permissions: Permissions,
+  driveMode: z
+    .enum(["session", "batch"])
+    .meta({ description: "`session` keeps the agent's process warm; `batch` closes it after each turn." }),
+  model: z.string().nullable().meta({ description: "The model of new chats." }),
+  instructions: z.string().max(limits.instructionsChars),
+  allowRules: z.array(z.string()).meta({ description: "Tool calls that never ask, such as `Bash(npm test *)`." }),
+  continuity: z.boolean().meta({ description: "When false, each turn gets a throwaway session." }),
+  waitForLimits: z.boolean().meta({ description: "When every account is blocked, wait instead of failing." }),
+});
+
+export const Project = ProjectSettings.extend({ id: z.string(), createdAt: z.string() }).meta({ id: "Project" });
+export type Project = z.infer<typeof Project>;
+
+export const ProjectChanges = ProjectSettings.partial().strict();
+export type ProjectChanges = z.infer<typeof ProjectChanges>;
+
+export const NewProject = ProjectChanges.required({ path: true });
+export type NewProject = z.infer<typeof NewProject>;

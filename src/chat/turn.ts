@@ -1,0 +1,103 @@
+import { z } from "zod";
+import { limits } from "./limits.ts";
+import { FileBlock, type Message } from "./message.ts";
+import { cacheMisses, kinds, reasons } from "./reasons.ts";
+
+function keysOf<Key extends string>(table: Record<Key, unknown>): z.ZodEnum<{ [K in Key]: K }> {
+  return z.enum(Object.keys(table) as [Key, ...Key[]]);
+}
+
+export const TokenCounts = z.object({
+  inputTokens: z.number().meta({ description: "Input that was neither read from the cache nor written to it." }),
+  cacheReadTokens: z.number(),
+  cacheWriteTokens: z.number(),
+  outputTokens: z.number(),
+});
+export type TokenCounts = z.infer<typeof TokenCounts>;
+
+export const Usage = TokenCounts.extend({
+  uncachedTokens: z.number().meta({ description: "All input that was not read from the cache." }),
+  contextTokens: z.number().meta({ description: "The size of the conversation at the turn's last request." }),
+  estimatedCostUsd: z.number().nullable().meta({ description: "An estimate. Null where a price is unknown." }),
+  firstTokenMs: z.number().nullable().meta({ description: "From the turn's start to the model's first output." }),
+}).meta({ id: "Usage" });
+export type Usage = z.infer<typeof Usage>;
+
+export const noUsage: Usage = {
+  inputTokens: 0,
+  cacheReadTokens: 0,
+  cacheWriteTokens: 0,
+  outputTokens: 0,
+  uncachedTokens: 0,
+  contextTokens: 0,
+  estimatedCostUsd: 0,
+  firstTokenMs: null,
+};
+
+/** A turn's one observation. It holds no prompt, reply, error text, path or secret. */
+export const Continuity = z
+  .object({
+    kind: keysOf(kinds),
+    reason: keysOf(reasons),
+    cause: z.string().meta({ description: "The reason as a sentence." }),
+    remedy: z.string().optional(),
+    model: z.string(),
+    account: z.string().nullable(),
+    attempts: z.number(),
+    deltaMessages: z.number().meta({ description: "Messages that were new to the runtime." }),
+    payloadBytes: z.number().meta({ description: "UTF-8 bytes written for the runtime or sent to it." }),
+    cacheMiss: z.object({ reason: keysOf(cacheMisses), cause: z.string() }).nullable(),
+  })
+  .meta({ id: "Continuity" });
+export type Continuity = z.infer<typeof Continuity>;
+
+const Prompt = z.object({
+  id: z.string().meta({ description: "Also the id of its entry, once the turn has started." }),
+  text: z.string(),
+  files: z.array(FileBlock),
+});
+export type Prompt = z.infer<typeof Prompt>;
+
+export function messageOfPrompt({ text, files }: Prompt): Message {
+  return { role: "user", blocks: [...files, { type: "text", text }] };
+}
+
+const TurnError = z.object({ detail: z.string(), remedy: z.string() });
+export type TurnError = z.infer<typeof TurnError>;
+
+export const Turn = z
+  .object({
+    id: z.string(),
+    chatId: z.string(),
+    status: z.enum(["queued", "running", "done", "failed", "stopped", "interrupted"]),
+    origin: z.enum(["user", "agent"]).meta({ description: "`agent` woke itself, as when a background task ended." }),
+    model: z.string(),
+    prompts: z.array(Prompt),
+    reply: z.string().nullable().meta({ description: "The final text." }),
+    error: TurnError.nullable(),
+    continuity: Continuity.nullable().meta({ description: "Null until the turn ends." }),
+    usage: Usage,
+    waitingUntil: z.string().nullable().meta({ description: "Set while it waits for an account's limit to end." }),
+    createdAt: z.string(),
+    startedAt: z.string().nullable(),
+    endedAt: z.string().nullable(),
+  })
+  .meta({ id: "Turn" });
+export type Turn = z.infer<typeof Turn>;
+
+export type FinalStatus = Exclude<Turn["status"], "queued" | "running">;
+
+export function hasEnded(turn: Pick<Turn, "status">): boolean {
+  return turn.status !== "queued" && turn.status !== "running";
+}
+
+export const PromptText = z
+  .string()
+  .max(limits.promptChars, `A prompt holds at most ${limits.promptChars} characters`)
+  .regex(/\S/, "Must not be blank");
+
+export const NewTurn = z.strictObject({
+  text: PromptText,
+  model: z.string().optional().meta({ description: "For this turn only; the chat keeps its own." }),
+});
+export type NewTurn = z.infer<typeof NewTurn>;

@@ -1,0 +1,29 @@
+import { belongsToSubagent, type Entry } from "../chat/entry.ts";
+import type { Message } from "../chat/message.ts";
+
+/** An entry that says something to the model. */
+export type SpokenEntry = Entry & { message: Message };
+
+function isSpoken(entry: Entry): entry is SpokenEntry {
+  return entry.message !== undefined && entry.message.role !== "notice" && !belongsToSubagent(entry);
+}
+
+/**
+ * The part of a branch that a model is to see: what follows the last clear, with the newest summary in place of what
+ * it covers. `isTarget` says whether a summary that was made for one model's window applies to this one.
+ */
+export function contextOf(branch: readonly Entry[], isTarget: (model: string) => boolean): SpokenEntry[] {
+  const sinceClear = branch.slice(branch.findLastIndex((entry) => entry.message?.role === "clear") + 1);
+  const summary = sinceClear
+    .filter(isSpoken)
+    .findLast(({ message }) => message.role === "summary" && (!message.onlyFor || isTarget(message.onlyFor)));
+  const kept = summary ? sinceClear.slice(firstKept(sinceClear, summary)) : sinceClear;
+  const spoken = kept.filter(isSpoken).filter(({ message }) => message.role !== "summary");
+  return summary ? [summary, ...spoken] : spoken;
+}
+
+function firstKept(branch: readonly Entry[], summary: SpokenEntry): number {
+  const { keepFrom } = summary.message;
+  const index = keepFrom ? branch.findIndex(({ id, native }) => id === keepFrom || native?.id === keepFrom) : -1;
+  return index === -1 ? branch.indexOf(summary) : index;
+}

@@ -1,0 +1,61 @@
+import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { readdir, readFile } from "node:fs/promises";
+import { promisify } from "node:util";
+import type { Environment } from "../chat/config.ts";
+
+const variable = "THROUGHLINE_AGENT";
+
+/** Every process that one session starts, however deep. */
+export interface ProcessFamily {
+  /** The environment for its first members: the server's own, without secrets, and with the family's tag. */
+  env: Environment;
+  end(): Promise<void>;
+}
+
+export interface AgentProcesses {
+  newFamily(): ProcessFamily;
+  /** Ends what an earlier server on the same data folder left running. */
+  endAll(): Promise<void>;
+}
+
+/**
+ * Finds an agent's processes by a tag in their environment. Neither a process group nor a stored id would do: shells
+ * start groups of their own, orphans lose their parent, and ids are reused.
+ */
+export function agentProcesses(installation: string, env: Environment): AgentProcesses {
+  return {
+    newFamily() {
+      const tag = `${installation}:${randomUUID()}`;
+      return { env: { ...env, [variable]: tag }, end: () => endTagged(tag) };
+    },
+    endAll: () => endTagged(`${installation}:`),
+  };
+}
+
+async function endTagged(tag: string): Promise<void> {
+  const ended = new Set([process.pid]);
+  // A process may fork between the search and the signal, so search until nothing new turns up.
+  for (;;) {
+    const found = (await findTagged(`${variable}=${tag}`)).filter((pid) => !ended.has(pid));
+    if (found.length === 0) return;
+    for (const pid of found) {
+      ended.add(pid);
+      try {
+        process.kill(pid, "SIGKILL");
+      } catch {
+        // It ended by itself meanwhile.
+      }
+    }
+  }
+}
+
+async function findTagged(assignment: string): Promise<number[]> {
+  if (process.platform !== "linux") {
+    const { stdout } = await promisify(execFile)("ps", ["-AEww", "-o", "pid=,command="], { maxBuffer: Infinity });
+    return stdout.split("\n").flatMap((line) => (line.includes(` ${assignment}`) ? [Number.parseInt(line, 10)] : []));
+  }
+  const pids = (await readdir("/proc")).map(Number).filter(Number.isInteger);
+  const environments = await Promise.all(pids.map((pid) => readFile(`/proc/${pid}/environ`, "latin1").catch(() => "")));
+  return pids.filter((_, index) => `\0${environments[index]}`.includes(`\0${assignment}`));
+}

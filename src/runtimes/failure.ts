@@ -1,0 +1,49 @@
+export type FailureKind =
+  /** The account is at fault. */
+  | "limit"
+  | "billing"
+  | "barred"
+  | "authentication"
+  /** The provider is, for now. */
+  | "overload"
+  | "connection"
+  | "timeout"
+  /** The history is: the runtime cannot load it, the API refuses its shape, or it outgrew the window. */
+  | "rejected"
+  | "too_long"
+  /** The process died, or its output matched no prompt of ours. */
+  | "process"
+  | "attribution"
+  | "other";
+
+export interface Failure {
+  kind: FailureKind;
+  /** The provider's or the runtime's own words. */
+  detail: string;
+  /** The wait that the API named. */
+  retryAfterMs?: number;
+}
+
+export class FailureError extends Error {
+  constructor(readonly failure: Failure) {
+    super(failure.detail);
+  }
+}
+
+const aboutMoney = /credit balance|spend limit|spend_limit|insufficient_quota|billing/i;
+const aboutLimits = /usage limit|hit your .*limit|rate.?limit/i;
+const aboutLength = /prompt is too long|context.{0,20}(length|window|size)|too many tokens|maximum number of tokens/i;
+const aboutHistory = /messages[.[:]|tool_use|tool_result|thinking|signature|content block|surrogate/i;
+
+/** Sorts an API's refusal by who is at fault. With no status, the request never got a whole answer. */
+export function classifyApiError(status: number | null, text: string): FailureKind {
+  if (status === 402 || ((status === 400 || status === 429) && aboutMoney.test(text))) return "billing";
+  if (status === 429) return "limit";
+  if (status === 401) return "authentication";
+  if (status === 403) return "barred";
+  if (status !== null && status >= 500) return "overload";
+  if (status === 413 || aboutLength.test(text)) return "too_long";
+  if (aboutLimits.test(text)) return "limit";
+  if (status === null) return "connection";
+  return status === 400 && aboutHistory.test(text) ? "rejected" : "other";
+}

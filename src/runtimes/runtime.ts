@@ -1,0 +1,120 @@
+import type { ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
+import type { BoundSession } from "../chat/binding.ts";
+import type { Thinking } from "../chat/chat.ts";
+import type { Entry, NewEntry } from "../chat/entry.ts";
+import type { Draft, Task } from "../chat/event.ts";
+import type { Model } from "../chat/model.ts";
+import type { Permissions } from "../chat/project.ts";
+import type { Prompt, TokenCounts } from "../chat/turn.ts";
+import type { TranscriptState } from "../continuity/planner.ts";
+import type { Failure } from "./failure.ts";
+
+/** Runs the agent of one provider. Callers ask what it can do, never what it is called. */
+export interface Runtime {
+  /** The provider's name, as in a model id. */
+  readonly id: string;
+  readonly capabilities: {
+    /** A session is a process, and takes a place in the pool. */
+    process: boolean;
+    /** It runs on the configured accounts, and so can fail over. */
+    accounts: boolean;
+  };
+  /** Digests of the tools and options that a session in this folder would start with. */
+  digests(folder: string): Promise<{ toolsDigest: string; optionsDigest: string }>;
+  /** Compares a session's transcript with the log. Under a live process it only checks that the file is there. */
+  inspect(bound: BoundSession, live: boolean, history: () => Promise<Entry[]>): Promise<TranscriptState>;
+  open(start: SessionStart): Promise<Session>;
+  /** Removes whatever was kept for a session that will not be resumed. */
+  forget(bound: BoundSession): Promise<void>;
+  /** One question with no tools and no session. Rejects with a `FailureError`. */
+  ask(question: Question): Promise<{ text: string; tokens: TokenCounts }>;
+}
+
+export interface Account {
+  name: string;
+  apiKey: string | null;
+  /** A folder in which its owner has signed in. Null is our own, in the data folder. */
+  configFolder: string | null;
+}
+
+export interface Question {
+  model: Model;
+  account: Account | null;
+  text: string;
+  signal: AbortSignal;
+}
+
+export interface SessionStart {
+  /** The binding as it was stored for this start. */
+  bound: BoundSession;
+  /**
+   * `held`: the transcript holds the history up to `bound.mark`, and nothing was added since.
+   * `log`: bring the transcript level with the log. `prose`: start empty, and paste the history.
+   */
+  from: "held" | "log" | "prose";
+  account: Account | null;
+  thinking: Thinking;
+  instructions: string;
+  settings: TurnSettings;
+  host: SessionHost;
+}
+
+/** What may differ from turn to turn of one session. */
+export interface TurnSettings {
+  model: Model;
+  permissions: Permissions;
+  allowRules: string[];
+}
+
+/** The engine, as a session sees it. */
+export interface SessionHost {
+  /** Events are handled in order. */
+  emit(event: SessionEvent): void;
+  /** The whole branch, with every record emitted so far. Once a turn has started, its prompt is part of it. */
+  history(): Promise<Entry[]>;
+  readFile(hash: string): Promise<Uint8Array>;
+  /** Asks the user, or answers at once where permissions are `allow`. Denies when `signal` aborts. */
+  approve(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer>;
+  /**
+   * Adds a summary of the history's oldest part, or with `all` of everything before this turn, to the log. False when
+   * nothing is left to summarise. Rejects with a `FailureError`.
+   */
+  summarise(extent: "oldest" | "all", signal: AbortSignal): Promise<boolean>;
+}
+
+export interface Session {
+  /** What the start had to write for the runtime. */
+  readonly written: { messages: number; bytes: number; mark: string };
+  /** Takes over changed settings, also in mid-turn. False when that needs a new session. */
+  apply(settings: TurnSettings): Promise<boolean>;
+  /** Starts a turn on a prompt that is already in the log. An `ended` or `exited` event follows. */
+  send(prompt: Prompt): Promise<void>;
+  /** Asks the running turn to end. */
+  interrupt(): void;
+  /** Ends the session and every process that it started. It emits nothing afterwards. */
+  close(): Promise<void>;
+}
+
+export type SessionEvent =
+  /** The runtime has named its session id: after its start, and again whenever the id changes. */
+  | { type: "confirmed"; sessionId: string }
+  /** The model has begun to answer, or the runtime is at work on the prompt by itself. */
+  | { type: "responding" }
+  /** Streamed text. `block` tells one block from the next; the records that follow hold the same blocks in order. */
+  | { type: "delta"; block: string; kind: Draft["kind"]; text: string }
+  /** The model has begun a tool call. From here on the turn is not tried again. */
+  | { type: "calling" }
+  | { type: "records"; entries: NewEntry[]; mark: string }
+  /** `main` is a request that carried the chat's history, unlike a subagent's. */
+  | { type: "usage"; model: string; tokens: TokenCounts; main: boolean }
+  /** The agent has started a turn of its own. */
+  | { type: "woke" }
+  | { type: "background"; tasks: Task[]; busy: boolean }
+  | { type: "ended"; outcome: Outcome }
+  | { type: "exited"; detail: string };
+
+export type Outcome =
+  | { status: "done"; reply: string }
+  /** Not `clean` when input may still be queued in the process. */
+  | { status: "stopped"; clean: boolean }
+  | { status: "failed"; failure: Failure };
