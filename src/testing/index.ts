@@ -1,0 +1,3 @@
+export { demoScript } from "./demo.ts";
+export { startScriptedApi } from "./server.ts";
+export type { RecordedRequest, Reply, Script, ScriptedApi, ScriptedApiOptions } from "./types.ts";
