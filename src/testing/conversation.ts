@@ -16,6 +16,20 @@ export function textOf(blocks: Block[]): string {
   return blocks.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
 }
 
+/** For formats that put the system prompt among the messages and give each tool result a message of its own. */
+export function regroup(flat: Message[]): Pick<RecordedRequest, "system" | "messages"> {
+  const system: Block[] = [];
+  const messages: Message[] = [];
+  for (const { role, blocks } of flat) {
+    const last = messages.at(-1);
+    const continuesResults = last?.blocks.at(-1)?.type === "tool_result" && blocks[0]?.type === "tool_result";
+    if (!last && role === "system") system.push(...blocks);
+    else if (last?.role === role && (role === "assistant" || continuesResults)) last.blocks.push(...blocks);
+    else messages.push({ role, blocks: [...blocks] });
+  }
+  return { system: textOf(system), messages };
+}
+
 export function firstCodePoints(text: string, count: number): string {
   return [...text.slice(0, count * 2)].slice(0, count).join("");
 }

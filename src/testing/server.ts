@@ -5,7 +5,10 @@ import { anthropic } from "./anthropic/format.ts";
 import { sendJson } from "./delivery.ts";
 import { type ApiState, exchange } from "./exchange.ts";
 import { type Format, Refusal } from "./format.ts";
+import { gemini } from "./gemini/format.ts";
 import { checkKey, type Incoming, readAs, receive } from "./incoming.ts";
+import { openaiChat } from "./openai/chat.ts";
+import { createOpenaiResponses } from "./openai/responses.ts";
 import { PromptCache } from "./prompt-cache.ts";
 import { Replies } from "./replies.ts";
 import { tokensIn } from "./tokens.ts";
@@ -22,7 +25,12 @@ export async function startScriptedApi(options: ScriptedApiOptions = {}): Promis
     record: (request) => options.record !== false && requests.push(request),
   };
   if (options.script) state.replies.use(options.script);
-  const routes: Routes = [[/^\/v1\/messages(\/count_tokens)?$/, anthropic]];
+  const routes: Routes = [
+    [/^\/v1\/messages(\/count_tokens)?$/, anthropic],
+    [/^\/v1\/chat\/completions$/, openaiChat],
+    [/^\/v1\/responses$/, createOpenaiResponses()],
+    [/^\/v1beta\/models\/.+:(streamGenerateContent|generateContent)$/, gemini],
+  ];
 
   const server = createServer({ noDelay: true }, (request, response) => {
     serve(state, routes, request, response).catch(() => response.destroy());

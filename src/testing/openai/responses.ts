@@ -1,0 +1,58 @@
+import { automaticCachePoints } from "../automatic-cache.ts";
+import { regroup } from "../conversation.ts";
+import { assertShape, type Call, type Format, type Reading } from "../format.ts";
+import { limitsOf } from "../models.ts";
+import { eventFrame } from "../streaming.ts";
+import { errorBody, tooLong } from "./protocol.ts";
+import { outputsOf, renderResponse } from "./responses-output.ts";
+import { type Item, isReference, neutralMessage, responsesSchema } from "./responses-request.ts";
+import { checkResponses } from "./responses-rules.ts";
+
+/** Bounds memory over a long run. The oldest items go first. */
+const MAX_STORED_ITEMS = 10_000;
+
+/** Unless told `store: false`, this API keeps its output so that later requests can name it by id. */
+export function createOpenaiResponses(): Format {
+  const stored = new Map<string, Item>();
+  return {
+    name: "openai-responses",
+    requiresKey: false,
+    read: (call) => read(call, stored),
+    tooLong,
+    errorBody,
+    errorFrame: (error) => eventFrame("error", { sequence_number: 0, ...errorBody(error) }),
+  };
+}
+
+function read({ body, apiKey }: Call, stored: Map<string, Item>): Reading {
+  assertShape(responsesSchema, body);
+  const stores = body.store !== false;
+  const keyOf = (item: Item): string => `${apiKey} ${item.id}`;
+  const input: Item[] = typeof body.input === "string" ? [{ role: "user", content: body.input }] : body.input;
+  const items = input.map((item) => (stores && isReference(item) ? (stored.get(keyOf(item)) ?? item) : item));
+  const instructions: Item = { role: "system", content: body.instructions };
+  return {
+    model: body.model,
+    limits: limitsOf(body.model),
+    stream: body.stream === true,
+    tools: (body.tools ?? []).map((tool) => tool.name ?? tool.type),
+    ...regroup([instructions, ...items].map(neutralMessage)),
+    cachePoints: automaticCachePoints([body.tools, body.instructions], items),
+    accept() {
+      checkResponses(body, items);
+      return (content, usage) => {
+        const outputs = outputsOf(content);
+        if (stores) for (const { item } of outputs) stored.set(keyOf(item), item);
+        forgetOldest(stored);
+        return renderResponse(body.model, outputs, content, usage);
+      };
+    },
+  };
+}
+
+function forgetOldest(stored: Map<string, Item>): void {
+  for (const key of stored.keys()) {
+    if (stored.size <= MAX_STORED_ITEMS) return;
+    stored.delete(key);
+  }
+}
