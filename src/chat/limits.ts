@@ -50,6 +50,36 @@ export const limits = {
   /** Low on purpose: an estimate that errs should call a history too long, not too short. */
   bytesPerToken: 3,
 
+  /** Requests in one turn of our own tool loop. A model that needs more is going in circles. */
+  stepsPerTurn: 200,
+  /** Silence within a reply. Models think unseen for minutes, and Node's fetch gives up at five. */
+  streamStallMs: 4 * MINUTE,
+  /** Kept free in the window for the reply, but never more than this share of a small window. */
+  replyTokens: 16_000,
+  replyShareOfWindow: 0.25,
+  /** The estimate for an image or a PDF, whose bytes say little about its tokens. */
+  fileTokens: 2000,
+  /** Each summary is a paid request, so one step may ask for only so many. */
+  summariesPerStep: 6,
+  /** An error page can be long, and its start says enough. */
+  failureDetailChars: 1000,
+  /** About 10,000 tokens. A tool's result is sent again with every later request. */
+  toolOutputChars: 30_000,
+  /** One minified line must not use up a whole result. */
+  toolLineChars: 2000,
+  /** A file tool holds this much of a file in memory. */
+  toolFileBytes: 16 * MIB,
+  /** An image or PDF that a tool reads joins the history, so it must suit the strictest API: 5 MB as base64. */
+  toolMediaBytes: 3.5 * MIB,
+  toolImagePixels: 8000,
+  /** A model's pattern runs on the server's own thread, and may backtrack without end. */
+  patternMs: SECOND,
+  /** A command's time when the model names none, and the most that it may name. */
+  commandMs: 2 * MINUTE,
+  longestCommandMs: 10 * MINUTE,
+  /** The wait for a command's last output when a child in the background keeps its pipes open. */
+  commandDrainMs: 100,
+
   /** Events waiting for one slow client. Past this it is dropped, and resumes from the store. */
   eventBacklog: 10_000,
   /** Keeps proxies from closing a quiet event stream. */

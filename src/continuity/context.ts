@@ -1,11 +1,20 @@
 import { belongsToSubagent, type Entry } from "../chat/entry.ts";
-import type { Message } from "../chat/message.ts";
+import { type Message, textOf } from "../chat/message.ts";
 
 /** An entry that says something to the model. */
 export type SpokenEntry = Entry & { message: Message };
 
+/** The command that a prompt is, as typed or as Claude's runtime records it. It is for the runtime, not the model. */
+export function commandOf(text: string): "compact" | "clear" | null {
+  const [, typed, recorded] = /^(?:\/(compact|clear)(?:\s|$)|<command-name>\/(compact|clear)<)/.exec(text) ?? [];
+  const name = typed ?? recorded;
+  return name === "compact" || name === "clear" ? name : null;
+}
+
 function isSpoken(entry: Entry): entry is SpokenEntry {
-  return entry.message !== undefined && entry.message.role !== "notice" && !belongsToSubagent(entry);
+  const { message } = entry;
+  if (!message || message.role === "notice" || belongsToSubagent(entry)) return false;
+  return message.role !== "user" || !commandOf(textOf(message.blocks));
 }
 
 /**

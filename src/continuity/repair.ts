@@ -1,7 +1,16 @@
 import { digest } from "../chat/digest.ts";
-import type { Block, FileBlock, TextBlock, ToolCallBlock, ToolResultBlock } from "../chat/message.ts";
+import {
+  type Block,
+  type FileBlock,
+  filesOf,
+  type TextBlock,
+  type ToolCallBlock,
+  type ToolResultBlock,
+} from "../chat/message.ts";
 import type { SpokenEntry } from "./context.ts";
 import { proseOfBlock } from "./prose.ts";
+
+type Role = RepairedMessage["role"];
 
 /** What one API demands of a history. */
 export interface Target {
@@ -9,6 +18,10 @@ export interface Target {
   /** The length of the alphanumeric id that replaces one which is refused or was used before. */
   newToolIdChars: number;
   takesFile(file: FileBlock): boolean;
+  /** A tool's result holds only text, so its files follow in a user message. */
+  textOnlyResults?: boolean;
+  /** Roles that may not be neighbours. */
+  refusedOrders?: readonly `${Role | "start"} then ${Role}`[];
 }
 
 /** A message fit to send. `entry` is where it began; the results of a step's calls follow it, in the calls' order. */
@@ -29,39 +42,47 @@ export function repair(
   target: Target,
   usedIds = new Set<string>(),
 ): RepairedMessage[] {
-  return stepsOf(history).flatMap((step) => repairStep(step, target, usedIds));
+  const messages = stepsOf(history).flatMap((step) => repairStep(step, target, usedIds));
+  return repairOrder(messages, target);
 }
 
-/** One user message, or one reply of the model, which may span entries, with the results of its calls. */
+/** One user message, or one reply of the model, which may span entries, with all that came while its calls ran. */
 type Step = [SpokenEntry, ...SpokenEntry[]];
 
 function stepsOf(history: readonly SpokenEntry[]): Step[] {
   const steps: Step[] = [];
-  let awaited = new Set<string>();
-  let replying = false;
+  // A list, since some servers give every call of a reply the same id.
+  let awaited: string[] = [];
   for (const entry of history) {
     const { role, blocks } = entry.message;
     const step = steps.at(-1);
-    // A runtime may start a tool, and record its result, while the same reply goes on to call others.
-    const continuesReply = role === "assistant" && (replying || awaited.size > 0);
-    const joins = step?.[0].turnId === entry.turnId && (continuesReply || (role === "tool" && awaited.size > 0));
-    if (step && joins) step.push(entry);
+    if (step && continues(step, entry, awaited.length > 0)) step.push(entry);
     else {
       steps.push([entry]);
-      awaited = new Set();
+      awaited = [];
     }
-    replying = role === "assistant";
     for (const block of blocks) {
-      if (block.type === "tool_call" && replying) awaited.add(block.id);
-      if (block.type === "tool_result") awaited.delete(block.callId);
+      if (block.type === "tool_call" && role === "assistant") awaited.push(block.id);
+      const answered = block.type === "tool_result" && role !== "assistant" ? awaited.indexOf(block.callId) : -1;
+      if (answered !== -1) awaited.splice(answered, 1);
     }
   }
   return steps;
 }
 
+function continues(step: Step, entry: SpokenEntry, awaitsResults: boolean): boolean {
+  if (step[0].turnId !== entry.turnId) return false;
+  if (entry.message.role !== "assistant") return awaitsResults;
+  const previous = step.at(-1)?.message.role;
+  // A runtime may start a tool, and record its result, while the same reply goes on to call others.
+  return previous === "assistant" || (previous === "tool" && awaitsResults);
+}
+
 function repairStep(step: Step, target: Target, usedIds: Set<string>): RepairedMessage[] {
   const [entry] = step;
-  const unclaimed = step.flatMap(({ message }) => (message.role === "assistant" ? [] : message.blocks));
+  const heard = step.flatMap((from) =>
+    from.message.role === "assistant" ? [] : [{ entry: from, unclaimed: [...from.message.blocks] }],
+  );
   const said: (TextBlock | ToolCallBlock)[] = [];
   const results: ToolResultBlock[] = [];
 
@@ -71,18 +92,50 @@ function repairStep(step: Step, target: Target, usedIds: Set<string>): RepairedM
       continue;
     }
     const call = repairCall(block, entry.id, target, usedIds);
-    const index = unclaimed.findIndex((other) => other.type === "tool_result" && other.callId === block.id);
-    const [result] = index === -1 ? [] : unclaimed.splice(index, 1);
+    const answers = (other: Block): boolean => other.type === "tool_result" && other.callId === block.id;
+    const holder = heard.find(({ unclaimed }) => unclaimed.some(answers))?.unclaimed;
     said.push(call);
-    results.push(repairResult(call.id, result, target));
+    results.push(repairResult(call.id, holder?.splice(holder.findIndex(answers), 1)[0], target));
   }
 
+  const moved = target.textOnlyResults ? filesOf(results) : [];
   const messages: RepairedMessage[] = [
     { entry, role: "assistant", blocks: said },
-    { entry, role: "tool", blocks: results },
-    { entry, role: "user", blocks: repairContent(unclaimed, target) },
+    { entry, role: "tool", blocks: moved.length > 0 ? results.map(withoutFiles) : results },
+    {
+      entry,
+      role: "user",
+      blocks: moved.length > 0 ? [...textBlocks("The tools returned these files:"), ...moved] : [],
+    },
+    ...heard.map(({ entry, unclaimed }) => ({
+      entry,
+      role: "user" as const,
+      blocks: repairContent(unclaimed, target),
+    })),
   ];
   return messages.filter(({ blocks }) => blocks.length > 0);
+}
+
+function withoutFiles(result: ToolResultBlock): ToolResultBlock {
+  const content = result.content.flatMap((block) =>
+    block.type === "file" ? textBlocks("[A file, which follows the results.]") : [block],
+  );
+  return { ...result, content };
+}
+
+/** Neighbours from different turns get a message between them, since merging would change one that was sent. */
+function repairOrder(messages: RepairedMessage[], { refusedOrders = [] }: Target): RepairedMessage[] {
+  const ordered: RepairedMessage[] = [];
+  for (const message of messages) {
+    const { entry } = message;
+    const previous = ordered.at(-1);
+    if (!refusedOrders.includes(`${previous?.role ?? "start"} then ${message.role}`)) ordered.push(message);
+    else if (message.role !== "user") ordered.push({ entry, role: "user", blocks: textBlocks("(Go on.)") }, message);
+    else if (previous?.role === "user" && previous.entry.turnId === entry.turnId)
+      previous.blocks.push(...message.blocks);
+    else ordered.push({ entry, role: "assistant", blocks: textBlocks("(Noted.)") }, message);
+  }
+  return ordered;
 }
 
 function repairCall(call: ToolCallBlock, entryId: string, target: Target, usedIds: Set<string>): ToolCallBlock {
@@ -103,9 +156,10 @@ function repairResult(callId: string, result: Block | undefined, target: Target)
 
 /** A result with no call, or a file that the model cannot read, is told in words. */
 function repairContent(blocks: readonly Block[], target: Target): (TextBlock | FileBlock)[] {
-  return blocks.flatMap<TextBlock | FileBlock>((block) =>
-    block.type === "file" && target.takesFile(block) ? [block] : textBlocks(proseOfBlock(block)),
-  );
+  return blocks.flatMap<TextBlock | FileBlock>((block) => {
+    if (block.type !== "file" || !target.takesFile(block)) return textBlocks(proseOfBlock(block));
+    return [block.name ? { ...block, name: block.name.toWellFormed() } : block];
+  });
 }
 
 function textBlocks(text: string): TextBlock[] {

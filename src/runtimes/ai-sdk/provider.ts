@@ -1,0 +1,62 @@
+import type { LanguageModelV3, LanguageModelV3CallOptions, SharedV3ProviderOptions } from "@ai-sdk/provider";
+import type { Thinking } from "../../chat/chat.ts";
+import type { ProviderConfig } from "../../chat/config.ts";
+
+export interface Provider extends Pick<ProviderConfig, "kind" | "baseUrl" | "dialect"> {
+  name: string;
+  apiKey?: string;
+}
+
+/** The key under which the compatible package files what it learns of a reply. */
+export const compatibleName = "compatible";
+
+/** A URL and a key are always passed, since a package that is given none takes them from `process.env`. */
+export async function languageModelOf(provider: Provider, name: string): Promise<LanguageModelV3> {
+  const { baseUrl, apiKey = "" } = provider;
+  switch (provider.kind) {
+    case "openai": {
+      const { createOpenAI } = await import("@ai-sdk/openai");
+      return createOpenAI({ baseURL: baseUrl ?? "https://api.openai.com/v1", apiKey }).responses(name);
+    }
+    case "google": {
+      const { createGoogleGenerativeAI } = await import("@ai-sdk/google");
+      const baseURL = baseUrl ?? "https://generativelanguage.googleapis.com/v1beta";
+      return createGoogleGenerativeAI({ baseURL, apiKey }).languageModel(name);
+    }
+    case "openai-compatible": {
+      if (!baseUrl) throw new Error("It has no baseUrl in config.json.");
+      const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
+      // Mistral reports usage unasked, and refuses a field that it does not know.
+      const includeUsage = provider.dialect !== "mistral";
+      return createOpenAICompatible({ name: compatibleName, baseURL: baseUrl, apiKey, includeUsage }).chatModel(name);
+    }
+  }
+}
+
+export type Request = Pick<LanguageModelV3CallOptions, "prompt" | "tools">;
+
+export function callOptionsOf(provider: Provider, request: Request, thinking: Thinking): LanguageModelV3CallOptions {
+  // Unless told otherwise, OpenAI holds a model to a strict form of each schema, in which no argument is optional.
+  const tools = provider.kind === "openai" ? request.tools?.map((tool) => ({ ...tool, strict: false })) : request.tools;
+  return { prompt: request.prompt, tools, providerOptions: providerOptionsOf(provider, thinking) };
+}
+
+/** Several Gemini models cannot stop thinking, so `off` is the least budget that all of them take. */
+const thinkingBudgets = { off: 512, low: 2048, medium: 8192, high: 24_576 };
+
+function providerOptionsOf({ kind, dialect }: Provider, thinking: Thinking): SharedV3ProviderOptions {
+  if (kind === "openai") {
+    // With nothing stored, reasoning comes back encrypted, and the log stays the only copy of the chat.
+    if (thinking === "default") return { openai: { store: false } };
+    // Models differ in what they call no reasoning, and some have no such level.
+    if (thinking === "off") return { openai: { store: false, reasoningEffort: "low" } };
+    return { openai: { store: false, reasoningEffort: thinking, reasoningSummary: "auto" } };
+  }
+  if (thinking === "default") return {};
+  if (kind === "google") {
+    const thinkingConfig = { thinkingBudget: thinkingBudgets[thinking], includeThoughts: thinking !== "off" };
+    return { google: { thinkingConfig } };
+  }
+  if (dialect === "mistral" || dialect === "deepseek") return {};
+  return { [compatibleName]: { reasoningEffort: thinking === "off" ? "none" : thinking } };
+}

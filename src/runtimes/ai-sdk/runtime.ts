@@ -1,0 +1,24 @@
+import { digest } from "../../chat/digest.ts";
+import type { AgentProcesses } from "../agent-processes.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Provider } from "./provider.ts";
+
+/**
+ * Runs an agent on one provider through the AI SDK. It has no process and no transcript: every request is written from
+ * the log. The rest loads on first use, so a server that only runs Claude never pays for it.
+ */
+export function aiSdkRuntime(provider: Provider, processes: AgentProcesses): Runtime {
+  return {
+    id: provider.name,
+    capabilities: { process: false, accounts: false },
+    async digests() {
+      const { toolDefinitions } = await import("./tools/catalog.ts");
+      const optionsDigest = digest(provider.kind, provider.baseUrl, provider.dialect ?? "openai");
+      return { toolsDigest: digest(toolDefinitions), optionsDigest };
+    },
+    inspect: async () => "intact",
+    open: async (start) => (await import("./session.ts")).openSession(provider, processes, start),
+    forget: async () => {},
+    ask: async (question) => (await import("./ask.ts")).ask(provider, question),
+  };
+}

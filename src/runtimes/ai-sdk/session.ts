@@ -1,0 +1,96 @@
+import type { NewEntry } from "../../chat/entry.ts";
+import { textMessage } from "../../chat/message.ts";
+import { messageOf } from "../../chat/problem.ts";
+import type { Prompt } from "../../chat/turn.ts";
+import { contextOf } from "../../continuity/context.ts";
+import { proseOf } from "../../continuity/prose.ts";
+import type { AgentProcesses } from "../agent-processes.ts";
+import { FailureError } from "../failure.ts";
+import type { Outcome, Session, SessionEvent, SessionStart } from "../runtime.ts";
+import type { Provider } from "./provider.ts";
+import { type RunningTurn, runTurn } from "./turn.ts";
+
+export async function openSession(
+  provider: Provider,
+  processes: AgentProcesses,
+  start: SessionStart,
+): Promise<Session> {
+  const family = processes.newFamily();
+  let { settings } = start;
+  let prose = start.from === "prose" ? await proseBeforePrompt(start) : "";
+  let confirmed = false;
+  let closed = false;
+  let running: AbortController | undefined;
+
+  const emit = (event: SessionEvent): void => {
+    if (!closed) start.host.emit(event);
+  };
+  const record = (...entries: NewEntry[]): void => emit({ type: "records", entries, mark: "" });
+
+  async function outcomeOf(prompt: Prompt, signal: AbortSignal): Promise<Outcome> {
+    let responded = false;
+    const turn: RunningTurn = {
+      provider,
+      start,
+      env: family.env,
+      signal,
+      settings: () => settings,
+      responded: () => responded,
+      emit(event) {
+        if (event.type !== "responding" || !responded) emit(event);
+        responded ||= event.type === "responding";
+      },
+      record,
+    };
+    try {
+      return { status: "done", reply: await runTurn(turn, prompt) };
+    } catch (error) {
+      if (signal.aborted) {
+        // The next turn's commands carry the same tag, so this must be over before it starts.
+        const clean = await family.end().then(
+          () => true,
+          () => false,
+        );
+        return { status: "stopped", clean };
+      }
+      const failure =
+        error instanceof FailureError ? error.failure : { kind: "other" as const, detail: messageOf(error) };
+      return { status: "failed", failure };
+    }
+  }
+
+  return {
+    written: { messages: prose ? 1 : 0, bytes: Buffer.byteLength(prose), mark: "" },
+    async apply(changed) {
+      settings = changed;
+      return true;
+    },
+    async send(prompt) {
+      if (closed || running) throw new Error(`The session is ${closed ? "closed" : "still running a turn"}.`);
+      running = new AbortController();
+      const { signal } = running;
+      if (!confirmed) emit({ type: "confirmed", sessionId: start.bound.sessionId });
+      confirmed = true;
+      if (prose)
+        record({ message: { ...textMessage("summary", prose), onlyFor: settings.model.id, keepFrom: prompt.id } });
+      prose = "";
+      void outcomeOf(prompt, signal).then((outcome) => {
+        running = undefined;
+        emit({ type: "ended", outcome });
+      });
+    },
+    interrupt: () => running?.abort(),
+    async close() {
+      closed = true;
+      running?.abort();
+      await family.end();
+    },
+  };
+}
+
+async function proseBeforePrompt({ host, settings }: SessionStart): Promise<string> {
+  const branch = await host.history();
+  const prompt = branch.findLastIndex(({ message }) => message?.role === "user");
+  const earlier = contextOf(branch.slice(0, Math.max(prompt, 0)), (model) => model === settings.model.id);
+  return proseOf(earlier.map(({ message }) => message));
+}

@@ -1,0 +1,47 @@
+import type { NewEntry } from "../../chat/entry.ts";
+import type { ToolCallBlock, ToolResultBlock } from "../../chat/message.ts";
+import { messageOf } from "../../chat/problem.ts";
+import { decide } from "./permissions.ts";
+import { tools } from "./tools/catalog.ts";
+import type { Access, ToolOutput } from "./tools/tool.ts";
+import type { RunningTurn } from "./turn.ts";
+
+/** Runs one call if it may be run. Whatever goes wrong becomes its result, so no call is left unanswered. */
+export async function answerCall(turn: RunningTurn, call: ToolCallBlock): Promise<NewEntry> {
+  const answer = (content: ToolResultBlock["content"], isError: boolean): NewEntry => ({
+    message: { role: "tool", blocks: [{ type: "tool_result", callId: call.id, content, isError }] },
+  });
+  try {
+    const output = await run(turn, call);
+    if (typeof output === "string") return answer([{ type: "text", text: output }], false);
+    return { ...answer([output.file], false), files: [output.bytes] };
+  } catch (error) {
+    return answer([{ type: "text", text: messageOf(error) }], true);
+  }
+}
+
+async function run(turn: RunningTurn, call: ToolCallBlock): Promise<ToolOutput> {
+  const { env, signal } = turn;
+  throwIfStopped(signal);
+  const tool = tools.find(({ name }) => name === call.name);
+  if (!tool) throw new Error(`There is no tool ${call.name}. Use one of ${tools.map(({ name }) => name).join(", ")}.`);
+  const prepared = await tool.prepare(call.input, { folder: turn.start.bound.folder, env, signal });
+  await seekPermission(turn, call, prepared.access);
+  throwIfStopped(signal);
+  return prepared.run();
+}
+
+async function seekPermission(turn: RunningTurn, call: ToolCallBlock, access: Access): Promise<void> {
+  const decision = decide(call, access, turn.settings());
+  if (decision.kind === "refuse") throw new Error(decision.cause);
+  if (decision.kind === "allow") return;
+  const answer = await turn.start.host.approve(decision.request, turn.signal);
+  throwIfStopped(turn.signal);
+  if (answer.decision !== "deny") return;
+  const denial = access.kind === "plan" ? "The user did not approve the plan." : "The user did not allow this call.";
+  throw new Error(answer.reason ? `${denial} Their reason: ${answer.reason}` : denial);
+}
+
+function throwIfStopped(signal: AbortSignal): void {
+  if (signal.aborted) throw new Error("The user stopped the turn before this call ran.");
+}

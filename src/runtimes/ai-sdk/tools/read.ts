@@ -1,0 +1,70 @@
+import { basename } from "node:path";
+import { imageMeta } from "image-meta";
+import { z } from "zod";
+import { sha256 } from "../../../chat/digest.ts";
+import { limits } from "../../../chat/limits.ts";
+import { shorten } from "../../../chat/text.ts";
+import { locate } from "./place.ts";
+import { decodeText, linesOf, readStart } from "./text-file.ts";
+import { defineTool, type ToolOutput, takeLines } from "./tool.ts";
+
+export const read = defineTool({
+  name: "Read",
+  description:
+    "Reads a text file, an image or a PDF. Each line starts with its number and a tab, which are not in the file.",
+  input: z.object({
+    file_path: z.string().min(1).describe("Absolute, or relative to the working folder."),
+    offset: z.number().min(0).optional().describe("The number of the first line to read."),
+    limit: z.number().min(1).optional().describe("How many lines to read."),
+  }),
+  async prepare({ file_path, offset = 1, limit }, { folder }) {
+    const place = await locate(folder, file_path);
+    return { access: { kind: "read", place }, run: () => show(place.path, Math.max(1, Math.floor(offset)), limit) };
+  },
+});
+
+async function show(path: string, first: number, limit: number | undefined): Promise<ToolOutput> {
+  const { bytes, whole } = await readStart(path);
+  const file = decodeText(bytes, whole);
+  const mediaType = bytes.toString("latin1", 0, 5) === "%PDF-" ? "application/pdf" : !file && imageTypeOf(bytes);
+  if (mediaType) {
+    if (bytes.length > limits.toolMediaBytes) throw new Error(`${path} is too large to show. Make a smaller copy.`);
+    return { file: { type: "file", hash: sha256(bytes), mediaType, name: basename(path) }, bytes };
+  }
+  if (!file) throw new Error(`${path} is a binary file.`);
+
+  const lines = linesOf(file.text);
+  const { taken, more } = await takeLines(numbered(lines, first), limit);
+  if (more) return `${taken.join("\n")}\n[The file goes on. Read on with offset ${first + taken.length}.]`;
+  if (!whole) return `${taken.join("\n")}\n[The file is too large to read past line ${lines.length}. Use Bash.]`;
+  if (taken.length > 0) return taken.join("\n");
+  return lines.length === 0 ? "[The file is empty.]" : `[The file ends at line ${lines.length}.]`;
+}
+
+function* numbered(lines: string[], first: number): Generator<string> {
+  for (let number = first; number <= lines.length; number++) {
+    yield `${number}\t${shorten(lines[number - 1] ?? "", limits.toolLineChars)}`;
+  }
+}
+
+const imageTypes: Record<string, string> = {
+  png: "image/png",
+  jpg: "image/jpeg",
+  gif: "image/gif",
+  webp: "image/webp",
+};
+
+/** By its bytes and never its name, since an API refuses an image that is not what it is said to be. */
+function imageTypeOf(bytes: Buffer): string | undefined {
+  let meta: ReturnType<typeof imageMeta>;
+  try {
+    // Other formats are of no use here, so their parsers are never run on what may be anyone's file.
+    if (!/^(89504e47|ffd8ff|47494638|52494646)/.test(bytes.toString("hex", 0, 4))) return undefined;
+    meta = imageMeta(bytes);
+  } catch {
+    return undefined;
+  }
+  const side = Math.max(meta.width ?? 0, meta.height ?? 0);
+  if (side > limits.toolImagePixels) throw new Error(`The image is ${side} pixels long, which is too large to show.`);
+  return side > 0 ? imageTypes[meta.type ?? ""] : undefined;
+}

@@ -1,0 +1,52 @@
+import type { z } from "zod";
+import type { Environment } from "../../../chat/config.ts";
+import { limits } from "../../../chat/limits.ts";
+import type { FileBlock } from "../../../chat/message.ts";
+import { describeIssues } from "../../../chat/problem.ts";
+import type { Place } from "./place.ts";
+
+export interface Workplace {
+  folder: string;
+  env: Environment;
+  signal: AbortSignal;
+}
+
+/** What a call would do, which decides whether it may. */
+export type Access =
+  { kind: "read" | "edit"; place: Place } | { kind: "command"; command: string } | { kind: "plan"; plan: string };
+
+export type ToolOutput = string | { file: FileBlock; bytes: Uint8Array };
+
+export interface Tool<Input = unknown> {
+  name: string;
+  description: string;
+  input: z.ZodType<Input>;
+  /** Changes nothing. What it or `run` throws is told to the model. */
+  prepare(input: Input, workplace: Workplace): Promise<{ access: Access; run(): Promise<ToolOutput> }>;
+}
+
+export function defineTool<Input>(tool: Tool<Input>): Tool {
+  return {
+    ...tool,
+    async prepare(input, workplace) {
+      const parsed = tool.input.safeParse(input);
+      if (!parsed.success) throw new Error(`The arguments do not fit ${tool.name}. ${describeIssues(parsed.error)}`);
+      return tool.prepare(parsed.data, workplace);
+    },
+  };
+}
+
+/** Takes lines until a result is full, and says whether some were left. */
+export async function takeLines(
+  lines: Iterable<string> | AsyncIterable<string>,
+  most = Number.POSITIVE_INFINITY,
+): Promise<{ taken: string[]; more: boolean }> {
+  const taken: string[] = [];
+  let chars = 0;
+  for await (const line of lines) {
+    chars += line.length + 1;
+    if (taken.length >= most || chars > limits.toolOutputChars) return { taken, more: true };
+    taken.push(line);
+  }
+  return { taken, more: false };
+}

@@ -1,0 +1,75 @@
+import type { Environment } from "../../chat/config.ts";
+import type { NewEntry } from "../../chat/entry.ts";
+import { limits } from "../../chat/limits.ts";
+import { type Block, textMessage, textOf } from "../../chat/message.ts";
+import type { Model } from "../../chat/model.ts";
+import type { Prompt } from "../../chat/turn.ts";
+import { commandOf } from "../../continuity/context.ts";
+import { FailureError } from "../failure.ts";
+import type { SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
+import type { Provider } from "./provider.ts";
+import { nativeOf } from "./records.ts";
+import { readerOf } from "./replay.ts";
+import type { Reply } from "./reply.ts";
+import { takeStep } from "./step.ts";
+import { answerCall } from "./tool-call.ts";
+
+export interface RunningTurn {
+  provider: Provider;
+  start: SessionStart;
+  /** The environment of its commands. */
+  env: Environment;
+  signal: AbortSignal;
+  /** They may change in mid-turn, as after an approval. */
+  settings(): TurnSettings;
+  responded(): boolean;
+  emit(event: SessionEvent): void;
+  record(...entries: NewEntry[]): void;
+}
+
+/** Resolves with the final text. Rejects when the turn fails or is stopped, having recorded what was shown. */
+export async function runTurn(turn: RunningTurn, prompt: Prompt): Promise<string> {
+  const command = commandOf(prompt.text);
+  if (!command) return runToolLoop(turn);
+
+  turn.emit({ type: "responding" });
+  if (command === "clear") turn.record({ message: { role: "clear", blocks: [] } });
+  else if (!(await turn.start.host.summarise("all", turn.signal))) {
+    turn.record({ message: textMessage("notice", "There is nothing to summarise.") });
+  }
+  return "";
+}
+
+async function runToolLoop(turn: RunningTurn): Promise<string> {
+  for (let step = 0; step < limits.stepsPerTurn; step++) {
+    const { model } = turn.settings();
+    const reply = await takeStep(turn, model);
+    recordReply(turn, model, reply);
+    if (reply.failure) throw new FailureError(reply.failure);
+
+    const calls = reply.parts.filter((part) => part.type === "tool_call");
+    if (calls.length === 0) {
+      if (reply.cutShort)
+        turn.record({ message: textMessage("notice", "The reply reached the model's output limit.") });
+      return textOf(reply.parts);
+    }
+    for (const call of calls) turn.record(await answerCall(turn, call));
+    turn.signal.throwIfAborted();
+  }
+  const detail = `It was still calling tools after ${limits.stepsPerTurn} steps.`;
+  throw new FailureError({ kind: "other", detail });
+}
+
+/** Of an unfinished reply only the words are kept: its calls never ran, and its signatures may be incomplete. */
+function recordReply(turn: RunningTurn, model: Model, { parts, failure }: Reply): void {
+  const blocks = parts.flatMap<Block>((part) => {
+    if (part.type !== "tool_call") return part.text ? [{ type: part.type, text: part.text }] : [];
+    return failure ? [] : [{ type: part.type, id: part.id, name: part.name, input: part.input }];
+  });
+  if (blocks.length === 0) return;
+  const { provider } = turn;
+  const native = failure
+    ? undefined
+    : nativeOf(provider.name, { type: "reply", reader: readerOf(provider, model), parts });
+  turn.record({ message: { role: "assistant", blocks, model: model.id }, native });
+}
