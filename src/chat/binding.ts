@@ -19,7 +19,7 @@ export const BoundSession = SessionSetup.extend({
   sessionId: z.uuid(),
   /** Whether the runtime has named this id itself. An id that it never confirmed is never resumed. */
   confirmed: z.boolean(),
-  /** The last entry that the session holds. */
+  /** The last entry that the session holds. Null during a turn, and after one that did not end cleanly. */
   headId: z.string().nullable(),
   /** The runtime's fingerprint of its transcript up to there, to check the file without reading the log. */
   mark: z.string(),

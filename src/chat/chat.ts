@@ -14,6 +14,8 @@ const ChatSettings = z.object({
   continuity: z.boolean().nullable().meta({ description: "Null follows the project." }),
   account: z.string().nullable().meta({ description: "The account that the chat is pinned to." }),
   archived: z.boolean(),
+  starred: z.boolean(),
+  unread: z.boolean().meta({ description: "Set when a turn ends. A client that shows the chat clears it." }),
 });
 
 export const Chat = ChatSettings.extend({

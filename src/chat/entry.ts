@@ -12,6 +12,8 @@ export interface NativeRecord {
 }
 
 export interface NewEntry {
+  /** A prompt's entry has the prompt's id. Any other gets a new one. */
+  id?: string;
   /** Absent where the record is only the runtime's bookkeeping. */
   message?: Message;
   native?: NativeRecord;

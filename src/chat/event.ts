@@ -2,6 +2,7 @@ import { z } from "zod";
 import { Approval } from "./approval.ts";
 import { Chat } from "./chat.ts";
 import { ChatMessage } from "./entry.ts";
+import { Project } from "./project.ts";
 import { Turn } from "./turn.ts";
 
 /** Text that is still streaming. A message takes its place when it is whole. */
@@ -41,3 +42,12 @@ export type LiveEvent = z.infer<typeof LiveEvent>;
 
 export const ChatEvent = z.union([StoredEvent.and(z.object({ id: z.number() })), LiveEvent]).meta({ id: "ChatEvent" });
 export type ChatEvent = z.infer<typeof ChatEvent>;
+
+/** A change to what lists show. It has no sequence number: a client that reconnects fetches its lists again. */
+export const ListEvent = z
+  .discriminatedUnion("type", [
+    z.object({ type: z.literal("chat"), chat: Chat }),
+    z.object({ type: z.literal("project"), project: Project }),
+  ])
+  .meta({ id: "ListEvent" });
+export type ListEvent = z.infer<typeof ListEvent>;

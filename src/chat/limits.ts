@@ -18,10 +18,22 @@ export const limits = {
   instructionsChars: 100_000,
   /** A queue this deep is a script gone wrong. */
   queuedTurnsPerChat: 1000,
+  /** With more than 20 images in a request, Anthropic lowers the size that each may have. */
+  filesPerPrompt: 20,
+  /** A phone's photo, before it is scaled down, or a long PDF that still fits a request as base64. */
+  attachmentBytes: 20 * MIB,
+  /** An attached text file is sent whole: about 300,000 tokens. */
+  attachedTextBytes: MIB,
+  /** The longer side that an attached image is scaled down to. Every API takes it, however many a chat holds. */
+  imagePixels: 2000,
   pageItems: 200,
   defaultPageItems: 50,
   /** A longer wait is cut to this; the caller asks again. */
   longPollSeconds: 600,
+  /** A completion that takes longer is of no use, so in a huge folder it offers what it has found by then. */
+  pathSearchMs: SECOND,
+  /** The longest that browsers keep a cookie. */
+  signInSeconds: 400 * 24 * 3600,
 
   /** An agent process takes about 137 MB, and the commands that it runs take more. */
   processes: 32,
@@ -36,6 +48,13 @@ export const limits = {
   heldBytes: 256 * KIB,
   /** A crash loses at most this much of the text being streamed. */
   draftSaveMs: 250,
+
+  /** The pause before a chat goes on after a failed write, as on a full disk. */
+  storeRetryMs: 2 * SECOND,
+  /** How long a start waits for a data folder that another command has, or has only glanced at. */
+  lockRetryMs: 200,
+  /** Asking a runtime for its commands starts a process, so the answer is kept this long. */
+  commandListMs: MINUTE,
 
   /** Tries of a request that met an overload or a lost connection, and the pause before the second. */
   transientTries: 3,

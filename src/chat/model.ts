@@ -36,3 +36,8 @@ export function costOf(tokens: TokenCounts, prices: Prices): number {
     tokens.cacheWriteTokens * prices.cacheWrite;
   return perMillion / 1e6;
 }
+
+/** A dated snapshot, such as claude-sonnet-4-5-20250929, has its family's window and prices. */
+export function withoutDate(name: string): string {
+  return name.replace(/-\d{8}$/, "");
+}

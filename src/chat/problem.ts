@@ -1,4 +1,4 @@
-import { z } from "zod";
+import type { z } from "zod";
 
 export type ProblemKind =
   | "invalid"
@@ -9,6 +9,7 @@ export type ProblemKind =
   | "gone"
   | "too_large"
   | "too_many"
+  | "internal"
   | "unavailable";
 
 /** An error meant for the user: what went wrong, and what to do about it. */
@@ -30,9 +31,21 @@ export function notFound(what: "project" | "chat" | "turn" | "entry" | "approval
 
 /** Names each key that is wrong, as in `accounts[0].name: Invalid input`. */
 export function describeIssues(error: z.ZodError): string {
-  const describe = ({ path, message }: z.core.$ZodIssue): string =>
-    path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message;
+  const describe = ({ path, message }: z.core.$ZodIssue): string => {
+    const steps = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step)}`));
+    return steps.length > 0 ? `${steps.join("").replace(/^\./, "")}: ${message}` : message;
+  };
   return `${error.issues.slice(0, 5).map(describe).join("; ")}.`;
+}
+
+export function invalidInput(error: z.ZodError): Problem {
+  return new Problem("invalid", describeIssues(error), "Correct it and try again.");
+}
+
+export function parse<Output>(shape: z.ZodType<Output>, input: unknown): Output {
+  const result = shape.safeParse(input);
+  if (!result.success) throw invalidInput(result.error);
+  return result.data;
 }
 
 export function messageOf(error: unknown): string {

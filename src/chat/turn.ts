@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { limits } from "./limits.ts";
 import { FileBlock, type Message } from "./message.ts";
+import { Label } from "./project.ts";
 import { cacheMisses, kinds, reasons } from "./reasons.ts";
 
 function keysOf<Key extends string>(table: Record<Key, unknown>): z.ZodEnum<{ [K in Key]: K }> {
@@ -91,7 +92,7 @@ export function hasEnded(turn: Pick<Turn, "status">): boolean {
   return turn.status !== "queued" && turn.status !== "running";
 }
 
-export const PromptText = z
+const PromptText = z
   .string()
   .max(limits.promptChars, `A prompt holds at most ${limits.promptChars} characters`)
   .regex(/\S/, "Must not be blank");
@@ -99,5 +100,18 @@ export const PromptText = z
 export const NewTurn = z.strictObject({
   text: PromptText,
   model: z.string().optional().meta({ description: "For this turn only; the chat keeps its own." }),
+  files: z
+    .array(z.object({ hash: z.string(), name: Label.optional() }))
+    .max(limits.filesPerPrompt, `A prompt takes at most ${limits.filesPerPrompt} files`)
+    .optional()
+    .meta({ description: "Attachments, as `POST /api/files` returned them." }),
+  steer: z.boolean().optional().meta({ description: "Join the running turn, if there is one, instead of queueing." }),
 });
 export type NewTurn = z.infer<typeof NewTurn>;
+
+export const PromptEdit = z.strictObject({ text: PromptText });
+export type PromptEdit = z.infer<typeof PromptEdit>;
+
+/** Sends a turn's prompt again in its place, as it was or edited. */
+export const Resend = z.strictObject({ turn: z.string(), text: PromptText.optional(), model: z.string().optional() });
+export type Resend = z.infer<typeof Resend>;

@@ -1,0 +1,25 @@
+import { z } from "zod";
+import { TokenCounts } from "./turn.ts";
+
+const Sum = TokenCounts.extend({
+  turns: z.number(),
+  uncachedTokens: z.number(),
+  estimatedCostUsd: z.number().meta({ description: "An estimate, without the turns whose price is unknown." }),
+  unpricedTurns: z.number(),
+}).meta({ id: "Sum" });
+export type Sum = z.infer<typeof Sum>;
+
+const Groups = z.array(Sum.extend({ key: z.string(), label: z.string() }));
+
+export const Stats = z
+  .object({
+    total: Sum,
+    byReason: Groups,
+    byProject: Groups,
+    byModel: Groups,
+    byAccount: Groups,
+    byCacheMiss: Groups,
+    byDay: Groups.meta({ description: "Days are in UTC." }),
+  })
+  .meta({ id: "Stats" });
+export type Stats = z.infer<typeof Stats>;

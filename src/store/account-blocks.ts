@@ -1,0 +1,19 @@
+import type { Database, Tables } from "./schema.ts";
+
+export type AccountBlock = Tables["accountBlocks"];
+
+export function readAccountBlocks(db: Database): Promise<AccountBlock[]> {
+  return db.selectFrom("accountBlocks").selectAll().execute();
+}
+
+export async function saveAccountBlock(db: Database, block: AccountBlock): Promise<void> {
+  await db
+    .insertInto("accountBlocks")
+    .values(block)
+    .onConflict((conflict) => conflict.column("account").doUpdateSet(block))
+    .execute();
+}
+
+export async function deleteAccountBlock(db: Database, account: string): Promise<void> {
+  await db.deleteFrom("accountBlocks").where("account", "=", account).execute();
+}

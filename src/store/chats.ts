@@ -1,0 +1,71 @@
+import { type SelectQueryBuilder, sql, type Updateable } from "kysely";
+import { z } from "zod";
+import type { Chat } from "../chat/chat.ts";
+import { notFound } from "../chat/problem.ts";
+import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
+import type { Database, Tables } from "./schema.ts";
+
+/** A chat with what only the engine sees: its head, and the cause that it holds. */
+export type ChatRow = Tables["chats"];
+
+const status = sql<Chat["status"]>`case
+  when exists (select 1 from approvals where status = 'pending' and "chatId" = chats.id) then 'waiting'
+  when exists (select 1 from turns where status in ('queued', 'running') and "chatId" = chats.id) then 'running'
+  when (select status from turns where "chatId" = chats.id order by position desc limit 1)
+    in ('failed', 'interrupted') then 'failed'
+  else 'idle' end`;
+
+function selectChats(db: Database): SelectQueryBuilder<Tables, "chats", ChatRow & Pick<Chat, "status">> {
+  return db.selectFrom("chats").selectAll().select(status.as("status"));
+}
+
+function fromRow({ headId, cause, titledByUser, ...row }: ChatRow & Pick<Chat, "status">): Chat {
+  const continuity = row.continuity === null ? null : Boolean(row.continuity);
+  return {
+    ...row,
+    continuity,
+    archived: Boolean(row.archived),
+    starred: Boolean(row.starred),
+    unread: Boolean(row.unread),
+  };
+}
+
+export async function insertChat(db: Database, row: ChatRow): Promise<void> {
+  await db.insertInto("chats").values(row).execute();
+}
+
+export async function updateChat(db: Database, id: string, changes: Updateable<ChatRow>): Promise<void> {
+  await db.updateTable("chats").set(changes).where("id", "=", id).execute();
+}
+
+export async function readChatRow(db: Database, id: string): Promise<ChatRow> {
+  const row = await db.selectFrom("chats").selectAll().where("id", "=", id).executeTakeFirst();
+  if (!row) throw notFound("chat", id);
+  return row;
+}
+
+export async function readChat(db: Database, id: string): Promise<Chat> {
+  const row = await selectChats(db).where("id", "=", id).executeTakeFirst();
+  if (!row) throw notFound("chat", id);
+  return fromRow(row);
+}
+
+export interface ChatFilter extends PageRequest {
+  projectId?: string;
+  view?: "active" | "archived" | "trash";
+  idPrefix?: string;
+}
+
+/** The most recently active first. */
+export async function listChats(db: Database, filter: ChatFilter): Promise<Page<Chat>> {
+  const { projectId, view = "active", idPrefix, limit } = filter;
+  const before = readCursor(filter, z.tuple([z.string(), z.string()]));
+  let query = selectChats(db).orderBy("updatedAt", "desc").orderBy("id", "desc");
+  if (idPrefix) query = query.where("id", ">=", idPrefix).where("id", "<", `${idPrefix}z`);
+  else if (view === "trash") query = query.where("trashedAt", "is not", null);
+  else query = query.where("trashedAt", "is", null).where("archived", "=", Number(view === "archived"));
+  if (projectId) query = query.where("projectId", "=", projectId);
+  if (before) query = query.where((row) => row(row.refTuple("updatedAt", "id"), "<", row.tuple(...before)));
+  const rows = await query.limit(limit + 1).execute();
+  return pageOf(rows.map(fromRow), limit, ({ updatedAt, id }) => [updatedAt, id]);
+}

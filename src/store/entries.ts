@@ -1,0 +1,141 @@
+import { randomUUID } from "node:crypto";
+import { type RawBuilder, sql } from "kysely";
+import type { Entry, NewEntry } from "../chat/entry.ts";
+import { notFound } from "../chat/problem.ts";
+import { extractFiles, restoreFiles } from "./files.ts";
+import { type Database, now, parseOrNull, type Tables } from "./schema.ts";
+
+type Row = Tables["entries"];
+type ShownRow = Pick<Row, (typeof shownColumns)[number]>;
+
+const shownColumns = ["id", "parentId", "turnId", "parentCallId", "createdAt", "message"] as const;
+
+function shownEntry(row: ShownRow): Entry {
+  const { id, parentId, turnId, createdAt } = row;
+  const message = parseOrNull<Entry["message"]>(row.message) ?? undefined;
+  return { id, parentId, turnId, createdAt, message, parentCallId: parseOrNull<string>(row.parentCallId) ?? undefined };
+}
+
+/** Adds entries under the chat's head, and moves the head to the last of them. */
+export async function appendEntries(
+  db: Database,
+  chatId: string,
+  turnId: string,
+  additions: readonly NewEntry[],
+): Promise<Entry[]> {
+  const head = await db
+    .selectFrom("chats")
+    .leftJoin("entries", "entries.id", "chats.headId")
+    .select(["entries.id", "entries.depth"])
+    .where("chats.id", "=", chatId)
+    .executeTakeFirstOrThrow();
+  const added: Entry[] = [];
+  const createdAt = now();
+  let headId = head.id;
+  for (const { id = randomUUID(), files = [], ...content } of additions) {
+    const { message, native, parentCallId } = content;
+    const stored = await extractFiles(db, native?.json ?? "", files);
+    const place = { id, parentId: headId, turnId, createdAt };
+    const row: Row = {
+      ...place,
+      depth: (head.depth ?? 0) + added.length + 1,
+      parentCallId: parentCallId === undefined ? null : JSON.stringify(parentCallId),
+      message: message ? JSON.stringify(message) : null,
+      runtime: native?.runtime ?? null,
+      native: native ? stored : null,
+      nativeId: native?.id ?? null,
+      nativePath: native?.path ?? null,
+    };
+    await db.insertInto("entries").values(row).execute();
+    added.push({ ...place, ...content });
+    headId = id;
+  }
+  await db.updateTable("chats").set({ headId, updatedAt: createdAt }).where("id", "=", chatId).execute();
+  return added;
+}
+
+/** An entry without its native record. */
+export async function readEntry(db: Database, id: string): Promise<Entry> {
+  const row = await db.selectFrom("entries").select(shownColumns).where("id", "=", id).executeTakeFirst();
+  if (!row) throw notFound("entry", id);
+  return shownEntry(row);
+}
+
+/**
+ * The entries from one towards the root, as the table `walk`, for as long as the last step meets `goOn`. Its column
+ * `shown` counts the messages met so far.
+ */
+function walkUp(fromId: string, goOn: RawBuilder<unknown>): RawBuilder<unknown> {
+  const shown = sql`case when entries.message is null then 0 else 1 end`;
+  const step = sql`entries.id, entries."parentId", entries.depth, entries.runtime, entries."turnId"`;
+  return sql`with recursive walk as (
+    select ${step}, ${shown} as shown from entries where id = ${fromId}
+    union all
+    select ${step}, walk.shown + ${shown} from walk join entries on entries.id = walk."parentId" where ${goOn}
+  )`;
+}
+
+/** A whole branch from its root, with native records. */
+export async function readBranch(db: Database, headId: string | null): Promise<Entry[]> {
+  if (headId === null) return [];
+  const { rows } = await sql<Row>`${walkUp(headId, sql`true`)}
+    select entries.* from walk cross join entries where entries.id = walk.id`.execute(db);
+  const branch: Entry[] = [];
+  // Sorted here, because the database would copy every record to sort them.
+  for (const row of rows.sort((a, b) => a.depth - b.depth)) {
+    const entry = shownEntry(row);
+    if (row.runtime !== null && row.native !== null) {
+      const json = await restoreFiles(db, row.native);
+      entry.native = { runtime: row.runtime, json, id: row.nativeId ?? undefined, path: row.nativePath ?? undefined };
+    }
+    branch.push(entry);
+  }
+  return branch;
+}
+
+/** Up to `count` entries that hold a message, newest first. */
+export async function readMessagesUpTo(db: Database, headId: string, count: number): Promise<Entry[]> {
+  const columns = sql.join(shownColumns.map((column) => sql.ref(`entries.${column}`)));
+  const { rows } = await sql<ShownRow>`${walkUp(headId, sql`walk.shown < ${count}`)}
+    select ${columns} from walk cross join entries
+    where entries.id = walk.id and entries.message is not null order by walk.depth desc`.execute(db);
+  return rows.map(shownEntry);
+}
+
+/** Whether an entry is the head or one of its ancestors. It walks no further than the distance between them. */
+export async function reaches(db: Database, headId: string, entryId: string): Promise<boolean> {
+  const deeper = sql`walk.depth > (select depth from entries as sought where sought.id = ${entryId})`;
+  const { rows } = await sql`${walkUp(headId, deeper)} select 1 from walk where id = ${entryId}`.execute(db);
+  return rows.length > 0;
+}
+
+/** The branch's newest turn in which a runtime sent the history to its model, and the number of messages since. */
+export async function lastRequestOf(
+  db: Database,
+  headId: string,
+  runtime: string,
+): Promise<{ turnId: string; shown: number } | undefined> {
+  const isSought = sql`coalesce(walk.runtime, '') = ${runtime}
+    and (select "contextTokens" from turns where turns.id = walk."turnId") > 0`;
+  const { rows } = await sql<{ turnId: string; shown: number }>`${walkUp(headId, sql`not (${isSought})`)}
+    select "turnId", shown from walk where ${isSought}`.execute(db);
+  return rows[0];
+}
+
+/** The entries of one turn, without native records, oldest first. */
+export async function readEntriesOfTurn(db: Database, turnId: string): Promise<Entry[]> {
+  const rows = await db
+    .selectFrom("entries")
+    .select(shownColumns)
+    .where("turnId", "=", turnId)
+    .orderBy("depth")
+    .execute();
+  return rows.map(shownEntry);
+}
+
+/** Erases what a discarded attempt added after `headId`. No client was told of it, and no fork can have reached it. */
+export async function discardEntriesAfter(db: Database, chatId: string, turnId: string, headId: string): Promise<void> {
+  const depth = db.selectFrom("entries as head").select("head.depth").where("head.id", "=", headId);
+  await db.updateTable("chats").set({ headId }).where("id", "=", chatId).execute();
+  await db.deleteFrom("entries").where("turnId", "=", turnId).where("depth", ">", depth).execute();
+}

@@ -1,0 +1,41 @@
+import { sha256 } from "../chat/digest.ts";
+import { Problem } from "../chat/problem.ts";
+import type { Database } from "./schema.ts";
+
+/** JSON text never holds a raw control character, so this cannot be mistaken for part of a record. */
+const fence = "\u0001";
+
+export async function saveFile(db: Database, content: Uint8Array): Promise<string> {
+  const hash = sha256(content);
+  await db
+    .insertInto("files")
+    .values({ hash, content })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  return hash;
+}
+
+export async function readFile(db: Database, hash: string): Promise<Uint8Array> {
+  const row = await db.selectFrom("files").select("content").where("hash", "=", hash).executeTakeFirst();
+  if (!row) throw new Problem("not_found", `There is no stored file ${JSON.stringify(hash)}.`, "Upload it again.");
+  return row.content;
+}
+
+/** Stores a native record's files once, and leaves their hashes where their base64 stood. */
+export async function extractFiles(db: Database, json: string, files: readonly Uint8Array[]): Promise<string> {
+  let rest = json;
+  for (const content of files) {
+    const hash = await saveFile(db, content);
+    rest = rest.split(`"${Buffer.from(content).toString("base64")}"`).join(`${fence}${hash}${fence}`);
+  }
+  return rest;
+}
+
+/** Gives back the record byte for byte. */
+export async function restoreFiles(db: Database, stored: string): Promise<string> {
+  const parts = stored.split(fence);
+  for (const [index, part] of parts.entries()) {
+    if (index % 2 === 1) parts[index] = `"${Buffer.from(await readFile(db, part)).toString("base64")}"`;
+  }
+  return parts.join("");
+}

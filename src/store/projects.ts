@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { notFound } from "../chat/problem.ts";
+import type { Project } from "../chat/project.ts";
+import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
+import type { Database, Tables } from "./schema.ts";
+import type { Transaction } from "./store.ts";
+
+function fromRow(row: Tables["projects"]): Project {
+  return {
+    ...row,
+    instructions: JSON.parse(row.instructions),
+    allowRules: JSON.parse(row.allowRules),
+    continuity: Boolean(row.continuity),
+    waitForLimits: Boolean(row.waitForLimits),
+  };
+}
+
+export async function saveProject({ db, announceProject }: Transaction, project: Project): Promise<void> {
+  const row: Tables["projects"] = {
+    ...project,
+    instructions: JSON.stringify(project.instructions),
+    allowRules: JSON.stringify(project.allowRules),
+    continuity: Number(project.continuity),
+    waitForLimits: Number(project.waitForLimits),
+  };
+  await db
+    .insertInto("projects")
+    .values(row)
+    .onConflict((conflict) => conflict.column("id").doUpdateSet(row))
+    .execute();
+  announceProject(project);
+}
+
+export async function readProject(db: Database, id: string): Promise<Project> {
+  const row = await db.selectFrom("projects").selectAll().where("id", "=", id).executeTakeFirst();
+  if (!row) throw notFound("project", id);
+  return fromRow(row);
+}
+
+/** Oldest first. */
+export async function listProjects(db: Database, request: PageRequest & { path?: string }): Promise<Page<Project>> {
+  const after = readCursor(request, z.tuple([z.string(), z.string()]));
+  let query = db.selectFrom("projects").selectAll().orderBy("createdAt").orderBy("id");
+  if (request.path !== undefined) query = query.where("path", "=", request.path);
+  if (after) query = query.where((row) => row(row.refTuple("createdAt", "id"), ">", row.tuple(...after)));
+  const rows = await query.limit(request.limit + 1).execute();
+  return pageOf(rows.map(fromRow), request.limit, ({ createdAt, id }) => [createdAt, id]);
+}

@@ -1,0 +1,71 @@
+import { sql } from "kysely";
+import type { Prompt } from "../chat/turn.ts";
+import type { Database, Tables } from "./schema.ts";
+
+export interface Receipt {
+  idempotencyKey: string | null;
+  requestDigest: string | null;
+}
+
+export async function insertPrompt(
+  db: Database,
+  turn: Tables["turns"],
+  prompt: Prompt,
+  receipt: Receipt,
+): Promise<void> {
+  const { id, ...content } = prompt;
+  const position = sql<number>`(select coalesce(max(position) + 1, 0) from prompts where "turnId" = ${turn.id})`;
+  await db
+    .insertInto("prompts")
+    .values({ id, chatId: turn.chatId, turnId: turn.id, position, content: JSON.stringify(content), ...receipt })
+    .execute();
+}
+
+export async function readPrompts(db: Database, turnId: string): Promise<Prompt[]> {
+  const rows = await db
+    .selectFrom("prompts")
+    .select(["id", "content"])
+    .where("turnId", "=", turnId)
+    .orderBy("position")
+    .execute();
+  return rows.map(({ id, content }) => ({ id, ...JSON.parse(content) }));
+}
+
+export function findReceipt(
+  db: Database,
+  chatId: string,
+  idempotencyKey: string,
+): Promise<{ turnId: string; requestDigest: string | null } | undefined> {
+  return db
+    .selectFrom("prompts")
+    .select(["turnId", "requestDigest"])
+    .where("chatId", "=", chatId)
+    .where("idempotencyKey", "=", idempotencyKey)
+    .executeTakeFirst();
+}
+
+export async function updatePrompt(db: Database, { id, ...content }: Prompt): Promise<void> {
+  await db
+    .updateTable("prompts")
+    .set({ content: JSON.stringify(content) })
+    .where("id", "=", id)
+    .execute();
+}
+
+/** The ids of the prompts that were sent to steer a turn, and are not in the log. */
+export async function readUntakenPrompts(db: Database, turnId: string): Promise<string[]> {
+  const rows = await db
+    .selectFrom("prompts")
+    .leftJoin("entries", "entries.id", "prompts.id")
+    .select("prompts.id")
+    .where("prompts.turnId", "=", turnId)
+    .where("position", ">", 0)
+    .where("entries.id", "is", null)
+    .orderBy("position")
+    .execute();
+  return rows.map(({ id }) => id);
+}
+
+export async function movePrompt(db: Database, id: string, turnId: string): Promise<void> {
+  await db.updateTable("prompts").set({ turnId, position: 0 }).where("id", "=", id).execute();
+}

@@ -1,0 +1,81 @@
+import type { ChatEvent, LiveEvent, StoredEvent } from "../chat/event.ts";
+import type { Project } from "../chat/project.ts";
+import { appendEvent } from "./events.ts";
+import { checkLease, type Lease } from "./leases.ts";
+import type { Database } from "./schema.ts";
+
+export interface Transaction {
+  db: Database;
+  /** Stores an event now, and publishes it if the transaction commits. */
+  emit(chatId: string, event: StoredEvent): Promise<void>;
+  /** Publishes a changed project if the transaction commits. */
+  announceProject(project: Project): void;
+}
+
+interface WriteOptions {
+  /** On the disk before the promise resolves, so that even a power cut keeps it. */
+  durable?: boolean;
+  /** Refuses the write if another writer has taken the chat since. */
+  lease?: Lease;
+}
+
+type Listener = (event: ChatEvent, chatId: string) => void;
+
+export interface Store {
+  /** For reads. Inside `write`, use the transaction's own: SQLite has one connection, and this would wait for it. */
+  db: Database;
+  write<T>(work: (transaction: Transaction) => Promise<T>, options?: WriteOptions): Promise<T>;
+  publish(chatId: string, event: LiveEvent): void;
+  /** Listens to one chat, or with null to all. Returns the function that stops it. */
+  subscribe(chatId: string | null, listener: Listener): () => void;
+  subscribeToProjects(listener: (project: Project) => void): () => void;
+  close(): Promise<void>;
+}
+
+interface Backend {
+  db: Database;
+  durably<T>(work: (connection: Database) => Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}
+
+export function createStore({ db, durably, close }: Backend): Store {
+  const listeners = new Map<string | null, Set<Listener>>();
+  const projectListeners = new Set<(project: Project) => void>();
+
+  function publish(chatId: string, event: ChatEvent): void {
+    for (const listener of listeners.get(chatId) ?? []) listener(event, chatId);
+    for (const listener of listeners.get(null) ?? []) listener(event, chatId);
+  }
+
+  async function write<T>(work: (transaction: Transaction) => Promise<T>, options: WriteOptions = {}): Promise<T> {
+    const emitted: [string, ChatEvent][] = [];
+    const projects: Project[] = [];
+    const transact = (connection: Database): Promise<T> =>
+      connection.transaction().execute(async (inner) => {
+        if (options.lease) await checkLease(inner, options.lease);
+        const emit = async (chatId: string, event: StoredEvent): Promise<void> => {
+          emitted.push([chatId, { ...event, id: await appendEvent(inner, chatId, event) }]);
+        };
+        return work({ db: inner, emit, announceProject: (project) => projects.push(project) });
+      });
+    const result = await (options.durable ? durably(transact) : transact(db));
+    for (const [chatId, event] of emitted) publish(chatId, event);
+    for (const project of projects) for (const listener of projectListeners) listener(project);
+    return result;
+  }
+
+  function subscribe(chatId: string | null, listener: Listener): () => void {
+    const group = listeners.get(chatId) ?? new Set();
+    listeners.set(chatId, group.add(listener));
+    return () => {
+      if (group.delete(listener) && group.size === 0) listeners.delete(chatId);
+    };
+  }
+
+  function subscribeToProjects(listener: (project: Project) => void): () => void {
+    projectListeners.add(listener);
+    return () => projectListeners.delete(listener);
+  }
+
+  return { db, write, publish, subscribe, subscribeToProjects, close };
+}

@@ -1,0 +1,114 @@
+import { randomUUID } from "node:crypto";
+import { sql, type Updateable } from "kysely";
+import { z } from "zod";
+import { notFound } from "../chat/problem.ts";
+import { cacheMisses, reasons, toReason } from "../chat/reasons.ts";
+import { type Continuity, hasEnded, noUsage, type Turn, type Usage } from "../chat/turn.ts";
+import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
+import { readPrompts } from "./prompts.ts";
+import { type Database, now, parseOrNull, type Tables } from "./schema.ts";
+
+export type TurnRow = Tables["turns"];
+export type TurnChanges = Updateable<TurnRow>;
+
+function continuityOf(row: TurnRow): Continuity | null {
+  // The row holds the running attempt's plan, for a crash to report. Only the attempt that is kept is an observation.
+  if (!hasEnded(row) || !row.kind || !row.reason) return null;
+  const { kind, model, account, attempts, deltaMessages, payloadBytes } = row;
+  const reason = toReason(row.reason);
+  const cacheMiss = row.cacheMiss && { reason: row.cacheMiss, cause: cacheMisses[row.cacheMiss] };
+  return { kind, reason, ...reasons[reason], model, account, attempts, deltaMessages, payloadBytes, cacheMiss };
+}
+
+export function usageOf(row: TurnRow): Usage {
+  const { inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens } = row;
+  const tokens = { inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens };
+  const { contextTokens, estimatedCostUsd, firstTokenMs } = row;
+  return { ...tokens, uncachedTokens: inputTokens + cacheWriteTokens, contextTokens, estimatedCostUsd, firstTokenMs };
+}
+
+export function usageColumns({ uncachedTokens, ...columns }: Usage): Omit<Usage, "uncachedTokens"> {
+  return columns;
+}
+
+export async function turnOf(db: Database, row: TurnRow): Promise<Turn> {
+  const { id, chatId, status, origin, model, waitingUntil, createdAt, startedAt, endedAt } = row;
+  const outcome = { reply: parseOrNull<string>(row.reply), error: parseOrNull<Turn["error"]>(row.error) };
+  const measures = { continuity: continuityOf(row), usage: usageOf(row) };
+  const times = { waitingUntil, createdAt, startedAt, endedAt };
+  return { id, chatId, status, origin, model, prompts: await readPrompts(db, id), ...outcome, ...measures, ...times };
+}
+
+export function insertTurn(
+  db: Database,
+  turn: Pick<TurnRow, "chatId" | "status" | "origin" | "model"> & TurnChanges,
+): Promise<TurnRow> {
+  const position = sql<number>`(select coalesce(max(position), 0) + 1 from turns where "chatId" = ${turn.chatId})`;
+  const counts = { attempts: 0, deltaMessages: 0, payloadBytes: 0, ...usageColumns(noUsage) };
+  return db
+    .insertInto("turns")
+    .values({ id: randomUUID(), createdAt: now(), ...counts, ...turn, position })
+    .returningAll()
+    .executeTakeFirstOrThrow();
+}
+
+/** Changes a turn that is still open. One that has ended is final, and gives undefined. */
+export function updateOpenTurn(db: Database, id: string, changes: TurnChanges): Promise<TurnRow | undefined> {
+  return db
+    .updateTable("turns")
+    .set(changes)
+    .where("id", "=", id)
+    .where("endedAt", "is", null)
+    .returningAll()
+    .executeTakeFirst();
+}
+
+export async function readTurnRow(db: Database, id: string): Promise<TurnRow> {
+  const row = await db.selectFrom("turns").selectAll().where("id", "=", id).executeTakeFirst();
+  if (!row) throw notFound("turn", id);
+  return row;
+}
+
+export async function readTurn(db: Database, id: string): Promise<Turn> {
+  return turnOf(db, await readTurnRow(db, id));
+}
+
+/** The turns in one state, oldest first, of one chat or of all. */
+export function readTurnRows(
+  db: Database,
+  filter: { status: "queued" | "running"; chatId?: string; limit?: number },
+): Promise<TurnRow[]> {
+  let query = db.selectFrom("turns").selectAll().where("status", "=", filter.status);
+  if (filter.chatId) query = query.where("chatId", "=", filter.chatId).orderBy("position");
+  return (filter.limit ? query.limit(filter.limit) : query).execute();
+}
+
+export async function readChatsWithQueue(db: Database): Promise<string[]> {
+  const rows = await db.selectFrom("turns").select("chatId").distinct().where("status", "=", "queued").execute();
+  return rows.map(({ chatId }) => chatId);
+}
+
+export async function countQueuedTurns(db: Database, chatId: string): Promise<number> {
+  const { count } = await db
+    .selectFrom("turns")
+    .select((row) => row.fn.countAll().as("count"))
+    .where("status", "=", "queued")
+    .where("chatId", "=", chatId)
+    .executeTakeFirstOrThrow();
+  return Number(count);
+}
+
+/** The turns that were sent to a chat, on whichever branch, newest first. */
+export async function listTurns(
+  db: Database,
+  chatId: string,
+  request: PageRequest & { open?: boolean },
+): Promise<Page<Turn>> {
+  const before = readCursor(request, z.int32());
+  let query = db.selectFrom("turns").selectAll().where("chatId", "=", chatId).orderBy("position", "desc");
+  if (request.open) query = query.where("status", "in", ["queued", "running"]);
+  if (before !== undefined) query = query.where("position", "<", before);
+  const rows = await query.limit(request.limit + 1).execute();
+  const { items, next } = pageOf(rows, request.limit, ({ position }) => position);
+  return { items: await Promise.all(items.map((row) => turnOf(db, row))), next };
+}
