@@ -31,13 +31,15 @@ export function plan(situation: Situation): Plan {
   if (!situation.continuity) return { kind: "disabled", reason: "resume_mode_off" };
 
   const explainsNoBinding = chatCause === "imported" || chatCause === "resume_mode_off";
-  const branchCause = binding?.branchCause ?? (explainsNoBinding ? null : chatCause);
+  const neverConfirmed = chatCause === "session_unconfirmed";
+  const branchCause = binding?.branchCause ?? (explainsNoBinding || neverConfirmed ? null : chatCause);
   if (branchCause) return { kind: "fork", reason: branchCause };
   if (!situation.hasHistory) return { kind: "bootstrap", reason: "new_chat" };
 
   if (!binding?.session) {
     if (explainsNoBinding) return rebuild(chatCause);
-    return rebuild(situation.hasOtherBindings ? "model_selected" : "registry_miss");
+    if (situation.hasOtherBindings) return rebuild("model_selected");
+    return rebuild(neverConfirmed ? chatCause : "registry_miss");
   }
   if (binding.session === "corrupt") return rebuild("transcript_diverged");
 

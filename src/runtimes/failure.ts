@@ -1,3 +1,5 @@
+import { messageOf } from "../chat/problem.ts";
+
 export type FailureKind =
   /** The account is at fault. */
   | "limit"
@@ -28,6 +30,10 @@ export class FailureError extends Error {
   constructor(readonly failure: Failure) {
     super(failure.detail);
   }
+}
+
+export function failureOf(error: unknown): Failure {
+  return error instanceof FailureError ? error.failure : { kind: "other", detail: messageOf(error) };
 }
 
 const aboutMoney = /credit balance|spend limit|spend_limit|insufficient_quota|billing/i;

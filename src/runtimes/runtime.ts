@@ -1,6 +1,7 @@
 import type { ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
 import type { BoundSession } from "../chat/binding.ts";
 import type { Thinking } from "../chat/chat.ts";
+import type { Command } from "../chat/command.ts";
 import type { Entry, NewEntry } from "../chat/entry.ts";
 import type { Draft, Task } from "../chat/event.ts";
 import type { Model } from "../chat/model.ts";
@@ -22,10 +23,12 @@ export interface Runtime {
   /** Digests of the tools and options that a session in this folder would start with. */
   digests(folder: string): Promise<{ toolsDigest: string; optionsDigest: string }>;
   /** Compares a session's transcript with the log. Under a live process it only checks that the file is there. */
-  inspect(bound: BoundSession, live: boolean, history: () => Promise<Entry[]>): Promise<TranscriptState>;
+  inspect(bound: BoundSession, live: boolean, log: Pick<SessionHost, "history" | "readFile">): Promise<TranscriptState>;
   open(start: SessionStart): Promise<Session>;
   /** Removes whatever was kept for a session that will not be resumed. */
   forget(bound: BoundSession): Promise<void>;
+  /** The slash commands and skills of a session in this folder. */
+  commands(folder: string): Promise<Command[]>;
   /** One question with no tools and no session. Rejects with a `FailureError`. */
   ask(question: Question): Promise<{ text: string; tokens: TokenCounts }>;
 }
@@ -52,6 +55,8 @@ export interface SessionStart {
    * `log`: bring the transcript level with the log. `prose`: start empty, and paste the history.
    */
   from: "held" | "log" | "prose";
+  /** The prompt that is in the log but has yet to be sent. */
+  promptId: string;
   account: Account | null;
   thinking: Thinking;
   instructions: string;
@@ -89,6 +94,8 @@ export interface Session {
   apply(settings: TurnSettings): Promise<boolean>;
   /** Starts a turn on a prompt that is already in the log. An `ended` or `exited` event follows. */
   send(prompt: Prompt): Promise<void>;
+  /** Offers the running turn another prompt. If the agent takes it in, the session records it under its id. */
+  steer(prompt: Prompt): void;
   /** Asks the running turn to end. */
   interrupt(): void;
   /** Ends the session and every process that it started. It emits nothing afterwards. */
@@ -110,7 +117,8 @@ export type SessionEvent =
   /** The agent has started a turn of its own. */
   | { type: "woke" }
   | { type: "background"; tasks: Task[]; busy: boolean }
-  | { type: "ended"; outcome: Outcome }
+  /** `unprompted` ends a turn that began with `woke`. */
+  | { type: "ended"; outcome: Outcome; unprompted?: boolean }
   | { type: "exited"; detail: string };
 
 export type Outcome =

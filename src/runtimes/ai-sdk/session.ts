@@ -1,11 +1,10 @@
 import type { NewEntry } from "../../chat/entry.ts";
 import { textMessage } from "../../chat/message.ts";
-import { messageOf } from "../../chat/problem.ts";
-import type { Prompt } from "../../chat/turn.ts";
+import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
 import { contextOf } from "../../continuity/context.ts";
 import { proseOf } from "../../continuity/prose.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
-import { FailureError } from "../failure.ts";
+import { failureOf } from "../failure.ts";
 import type { Outcome, Session, SessionEvent, SessionStart } from "../runtime.ts";
 import type { Provider } from "./provider.ts";
 import { type RunningTurn, runTurn } from "./turn.ts";
@@ -21,6 +20,7 @@ export async function openSession(
   let confirmed = false;
   let closed = false;
   let running: AbortController | undefined;
+  const steering = new Set<Prompt>();
 
   const emit = (event: SessionEvent): void => {
     if (!closed) start.host.emit(event);
@@ -41,6 +41,12 @@ export async function openSession(
         responded ||= event.type === "responding";
       },
       record,
+      takeSteering() {
+        const taken = [...steering];
+        steering.clear();
+        for (const each of taken) record({ id: each.id, message: messageOfPrompt(each) });
+        return taken.length > 0;
+      },
     };
     try {
       return { status: "done", reply: await runTurn(turn, prompt) };
@@ -53,9 +59,7 @@ export async function openSession(
         );
         return { status: "stopped", clean };
       }
-      const failure =
-        error instanceof FailureError ? error.failure : { kind: "other" as const, detail: messageOf(error) };
-      return { status: "failed", failure };
+      return { status: "failed", failure: failureOf(error) };
     }
   }
 
@@ -68,6 +72,7 @@ export async function openSession(
     async send(prompt) {
       if (closed || running) throw new Error(`The session is ${closed ? "closed" : "still running a turn"}.`);
       running = new AbortController();
+      steering.clear();
       const { signal } = running;
       if (!confirmed) emit({ type: "confirmed", sessionId: start.bound.sessionId });
       confirmed = true;
@@ -79,6 +84,7 @@ export async function openSession(
         emit({ type: "ended", outcome });
       });
     },
+    steer: (prompt) => void steering.add(prompt),
     interrupt: () => running?.abort(),
     async close() {
       closed = true;
@@ -88,9 +94,9 @@ export async function openSession(
   };
 }
 
-async function proseBeforePrompt({ host, settings }: SessionStart): Promise<string> {
+async function proseBeforePrompt({ host, settings, promptId }: SessionStart): Promise<string> {
   const branch = await host.history();
-  const prompt = branch.findLastIndex(({ message }) => message?.role === "user");
-  const earlier = contextOf(branch.slice(0, Math.max(prompt, 0)), (model) => model === settings.model.id);
+  const prompt = branch.findIndex(({ id }) => id === promptId);
+  const earlier = contextOf(prompt === -1 ? branch : branch.slice(0, prompt), (model) => model === settings.model.id);
   return proseOf(earlier.map(({ message }) => message));
 }

@@ -25,6 +25,8 @@ export interface RunningTurn {
   responded(): boolean;
   emit(event: SessionEvent): void;
   record(...entries: NewEntry[]): void;
+  /** Records the prompts that have come since the last step. False if there were none. */
+  takeSteering(): boolean;
 }
 
 /** Resolves with the final text. Rejects when the turn fails or is stopped, having recorded what was shown. */
@@ -51,10 +53,12 @@ async function runToolLoop(turn: RunningTurn): Promise<string> {
     if (calls.length === 0) {
       if (reply.cutShort)
         turn.record({ message: textMessage("notice", "The reply reached the model's output limit.") });
+      if (turn.takeSteering()) continue;
       return textOf(reply.parts);
     }
     for (const call of calls) turn.record(await answerCall(turn, call));
     turn.signal.throwIfAborted();
+    turn.takeSteering();
   }
   const detail = `It was still calling tools after ${limits.stepsPerTurn} steps.`;
   throw new FailureError({ kind: "other", detail });

@@ -1,0 +1,28 @@
+import { PassThrough } from "node:stream";
+import type { Command } from "../../chat/command.ts";
+import { messageOf, Problem } from "../../chat/problem.ts";
+import type { ClaudeInstallation } from "./installation.ts";
+import { launch } from "./launch.ts";
+
+/** Starts the binary with no prompt, so no model is called, and with no hook or MCP server, so nothing else runs. */
+export async function listCommands(installation: ClaudeInstallation, folder: string): Promise<Command[]> {
+  const binary = launch(installation, null, new PassThrough({ objectMode: true }), {
+    cwd: folder,
+    settingSources: ["user", "project", "local"],
+    settings: { disableAllHooks: true },
+    strictMcpConfig: true,
+    persistSession: false,
+  });
+  try {
+    const commands = await binary.query.supportedCommands();
+    return commands.map(({ name, description, argumentHint }) => ({ name, description, argumentHint }));
+  } catch (error) {
+    throw new Problem(
+      "unavailable",
+      `Claude did not list its commands: ${messageOf(error)}.`,
+      "Run `throughline doctor`.",
+    );
+  } finally {
+    await binary.end("kill");
+  }
+}

@@ -1,0 +1,32 @@
+import type { SDKAPIRetryMessage, SDKResultMessage } from "@anthropic-ai/claude-agent-sdk/core";
+import { classifyApiError, type Failure } from "../failure.ts";
+
+/** The binary's own first pause is under a second, so a longer one is the API's retry-after, plus up to a quarter. */
+const shortestNamedWaitMs = 1000;
+
+export function failureOfRetry(retry: SDKAPIRetryMessage): Failure {
+  const { error_status: status, retry_delay_ms: delay } = retry;
+  const kind = retry.error === "overloaded" ? "overload" : classifyApiError(status, "");
+  const resetsIn = retry.usage_limit && retry.usage_limit.resets_at * 1000 - Date.now();
+  const retryAfterMs = resetsIn ?? (retry.attempt === 1 && delay >= shortestNamedWaitMs ? delay : undefined);
+  return { kind, detail: status === null ? "" : `HTTP ${status}`, retryAfterMs };
+}
+
+export function failureOfResult(result: SDKResultMessage): Failure {
+  const detail = result.subtype === "success" ? result.result : result.errors.join(" ");
+  switch (result.terminal_reason) {
+    case "blocking_limit":
+    case "rapid_refill_breaker":
+      return { kind: /too long/i.test(detail) ? "too_long" : "limit", detail };
+    case "prompt_too_long":
+      return { kind: "too_long", detail };
+  }
+  if (result.subtype !== "success") {
+    const isAboutResume = /resume|No conversation found/i.test(`${result.startup_failure_reason} ${detail}`);
+    return { kind: isAboutResume ? "rejected" : "other", detail };
+  }
+  if (/not logged in|please run \/login/i.test(detail)) return { kind: "authentication", detail };
+  const kind = classifyApiError(result.api_error_status ?? null, detail);
+  // With no status it is a lost connection only if the API was the trouble, and not, say, an image that is too large.
+  return { kind: kind === "connection" && !/connect|timed out|stream/i.test(detail) ? "other" : kind, detail };
+}

@@ -1,0 +1,42 @@
+import { existsSync, readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import type { BoundSession } from "../../chat/binding.ts";
+import type { Environment } from "../../chat/config.ts";
+import { digest } from "../../chat/digest.ts";
+import type { AgentProcesses } from "../agent-processes.ts";
+
+/** What all Claude sessions of one server share. */
+export interface ClaudeInstallation {
+  /** Accounts with a key all use this one, so that a failover between them moves no file. */
+  configFolder: string;
+  /** The variables meant for the binary itself. */
+  env: Environment;
+  processes: AgentProcesses;
+}
+
+/** The binary's own name for it would be the same for `a.b` and `a-b`, or for two names in Japanese. */
+export function projectFolderName(folder: string): string {
+  return `throughline-${digest(folder)}`;
+}
+
+export function transcriptPath(installation: ClaudeInstallation, bound: BoundSession): string {
+  const configFolder = bound.configFolder ?? installation.configFolder;
+  return join(configFolder, "projects", projectFolderName(bound.folder), `${bound.sessionId}.jsonl`);
+}
+
+const sdk = "@anthropic-ai/claude-agent-sdk";
+
+function sdkFolder(): string {
+  return dirname(createRequire(import.meta.url).resolve(sdk));
+}
+
+export function sdkVersion(): string {
+  return JSON.parse(readFileSync(join(sdkFolder(), "package.json"), "utf8")).version;
+}
+
+/** The binaries that npm installed for this platform, beside the SDK. */
+export function installedBinaries(): string[] {
+  const platform = `${sdkFolder()}-${process.platform}-${process.arch}`;
+  return [join(platform, "claude"), join(`${platform}-musl`, "claude")].filter(existsSync);
+}

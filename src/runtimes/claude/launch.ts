@@ -1,0 +1,73 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { Writable } from "node:stream";
+import { setTimeout as delay } from "node:timers/promises";
+import {
+  type Options,
+  type Query,
+  query,
+  type SDKUserMessage,
+  type SpawnedProcess,
+} from "@anthropic-ai/claude-agent-sdk/core";
+import type { Environment } from "../../chat/config.ts";
+import { limits } from "../../chat/limits.ts";
+import type { Account } from "../runtime.ts";
+import type { ClaudeInstallation } from "./installation.ts";
+
+/** One running copy of the Claude binary. */
+export interface Binary {
+  query: Query;
+  /** The end of what it printed, to explain its death. */
+  stderr(): string;
+  /** Ends it and all that it started. Only an idle one is asked first: a busy one would go on with its turn. */
+  end(how: "ask" | "kill"): Promise<void>;
+}
+
+export function launch(
+  installation: ClaudeInstallation,
+  account: Account | null,
+  prompt: string | AsyncIterable<SDKUserMessage>,
+  options: Options & { env?: Environment },
+): Binary {
+  const family = installation.processes.newFamily();
+  const apiKey = account?.apiKey;
+  const env: Environment = {
+    ...family.env,
+    ...installation.env,
+    CLAUDE_CONFIG_DIR: account?.configFolder ?? installation.configFolder,
+    // Through a pipe, so that the agent's shell does not inherit the key.
+    CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR: apiKey ? "3" : undefined,
+    // After a broken stream it would otherwise ask again unseen, and the history would be paid for twice.
+    CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK: "1",
+    ...options.env,
+  };
+  let child: ChildProcess | undefined;
+  let stderr = "";
+
+  const spawnClaudeCodeProcess: Options["spawnClaudeCodeProcess"] = ({ command, args, cwd, env }) => {
+    // Detached, so that Ctrl-C in the server's terminal reaches only the server, which then stops turns in order.
+    child = spawn(command, args, { cwd, env, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] });
+    child.stderr?.setEncoding("utf8").on("data", (text: string) => {
+      stderr = (stderr + text).slice(-500);
+    });
+    const keyPipe = child.stdio[3];
+    if (keyPipe instanceof Writable) keyPipe.on("error", () => {}).end(apiKey ?? "");
+    return child as SpawnedProcess;
+  };
+  const running = query({
+    prompt,
+    options: { settingsDelivery: "initialize", ...options, env, spawnClaudeCodeProcess },
+  });
+
+  async function end(how: "ask" | "kill"): Promise<void> {
+    const isAlive = child?.pid !== undefined && child.exitCode === null && child.signalCode === null;
+    const exited = child && isAlive ? once(child, "exit") : undefined;
+    if (how === "kill") child?.kill("SIGKILL");
+    running.close();
+    await Promise.race([exited, delay(limits.stopGraceMs, null, { ref: false })]);
+    child?.kill("SIGKILL");
+    await Promise.all([exited, family.end()]);
+  }
+
+  return { query: running, stderr: () => stderr.trim(), end };
+}

@@ -1,0 +1,63 @@
+import type { NewEntry } from "../../chat/entry.ts";
+import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
+import { isInterruptionNote, readRecord, runtimeId, type TranscriptRecord } from "./records.ts";
+import { unrecordedPrompt } from "./render.ts";
+import { nextMark } from "./transcript-file.ts";
+
+/** Turns the records that the SDK mirrors from a live process into entries. */
+export class Mirror {
+  /** The prompt whose own record has not come yet. */
+  awaitedPrompt: string | null = null;
+  /** Set when we interrupt the binary over an API error: its note that the user did so would be untrue. */
+  dropsInterruption = false;
+  /** Prompts that were sent to steer the turn, and that the binary has not recorded yet. */
+  readonly steering = new Map<string, Prompt>();
+  private dropping = false;
+  private keepFrom: string | undefined;
+  private readonly callOfSubagent = new Map<string, string>();
+
+  constructor(public mark: string) {}
+
+  /** The subagent's path ends in its id, which the message that announces its task also names. */
+  noteSubagent(agentId: string, callId: string): void {
+    this.callOfSubagent.set(`subagents/agent-${agentId}`, callId);
+  }
+
+  toEntries(records: readonly TranscriptRecord[], path: string | undefined): NewEntry[] {
+    return records.flatMap((record) => {
+      const json = JSON.stringify(record);
+      const native = { runtime: runtimeId, json, id: record.uuid, path };
+      if (path !== undefined) return [{ ...this.readSubagent(record, path), native }];
+      this.dropping ||= this.dropsInterruption && isInterruptionNote(record);
+      if (this.dropping) return [];
+      if (record.uuid !== undefined) this.mark = nextMark(this.mark, json);
+      return [...this.takenPrompt(record), { ...this.readMain(record), native }];
+    });
+  }
+
+  /** Between tool calls the binary takes a prompt in as an attachment, and after the last as a message of its own. */
+  private takenPrompt({ uuid, attachment }: TranscriptRecord): NewEntry[] {
+    const prompt = this.steering.get(attachment?.source_uuid ?? uuid ?? "");
+    if (!prompt) return [];
+    this.steering.delete(prompt.id);
+    const entry = { id: prompt.id, message: messageOfPrompt(prompt) };
+    return attachment ? [entry, { native: unrecordedPrompt(prompt.id) }] : [entry];
+  }
+
+  private readMain(record: TranscriptRecord): NewEntry {
+    if (record.uuid === this.awaitedPrompt) this.awaitedPrompt = null;
+    if (record.subtype === "compact_boundary") this.keepFrom = record.compactMetadata?.preservedSegment?.headUuid;
+    const { message, files } = readRecord(record);
+    if (message?.role === "summary") return { message: { ...message, keepFrom: this.keepFrom } };
+    // Prompts are in the log already.
+    return message?.role === "user" ? { files } : { message, files };
+  }
+
+  private readSubagent(record: TranscriptRecord, path: string): NewEntry {
+    if (record.type === "agent_metadata" && record.toolUseId) this.callOfSubagent.set(path, record.toolUseId);
+    const parentCallId = this.callOfSubagent.get(path);
+    const { message, files } = readRecord(record);
+    const isShown = parentCallId !== undefined && (message?.role === "assistant" || message?.role === "tool");
+    return { parentCallId, message: isShown ? message : undefined, files };
+  }
+}

@@ -1,0 +1,91 @@
+import { sha256 } from "../../chat/digest.ts";
+import type { NewEntry } from "../../chat/entry.ts";
+import { type Block, type FileBlock, type Message, type TextBlock, textMessage, textOf } from "../../chat/message.ts";
+
+export const runtimeId = "claude";
+
+/** The fields of a transcript line that we read. The format is the binary's own, and all of it is kept. */
+export interface TranscriptRecord {
+  type: string;
+  subtype?: string;
+  uuid?: string;
+  content?: string;
+  message?: { model?: string; content?: string | ApiBlock[] };
+  isMeta?: boolean;
+  isCompactSummary?: boolean;
+  compactMetadata?: { preservedSegment?: { headUuid?: string } };
+  origin?: { kind?: string };
+  toolUseId?: string;
+  attachment?: { source_uuid?: string };
+}
+
+interface ApiBlock {
+  type: string;
+  text?: string;
+  thinking?: string;
+  id?: string;
+  name?: string;
+  input?: unknown;
+  tool_use_id?: string;
+  tool_name?: string;
+  content?: string | ApiBlock[];
+  is_error?: boolean;
+  source?: { type: string; media_type: string; data: string };
+}
+
+/** What a record says, in neutral form, with the bytes of its images. Most records are bookkeeping and say nothing. */
+export function readRecord(record: TranscriptRecord): Pick<NewEntry, "message" | "files"> {
+  if (record.subtype === "local_command") {
+    const output = record.content?.match(/^<local-command-std(?:out|err)>(.+)<\/local-command-std\w+>$/s)?.[1];
+    return output ? { message: textMessage("notice", output) } : {};
+  }
+  const files: Uint8Array[] = [];
+  const blocks = blocksOf(record.message?.content).flatMap((block) => readBlock(block, files));
+  const role = roleOf(record, blocks);
+  if (!role || blocks.length === 0) return {};
+  const model = role === "assistant" ? `${runtimeId}/${record.message?.model}` : undefined;
+  return { message: { role, blocks, model }, files };
+}
+
+export function isInterruptionNote(record: TranscriptRecord): boolean {
+  const [first] = blocksOf(record.message?.content);
+  return record.type === "user" && first?.text?.startsWith("[Request interrupted by user") === true;
+}
+
+function roleOf(record: TranscriptRecord, blocks: Block[]): Message["role"] | null {
+  // The binary words API errors and fillers as replies of a model named <synthetic>.
+  if (record.type === "assistant") return record.message?.model === "<synthetic>" ? null : "assistant";
+  if (record.type !== "user") return null;
+  if (record.isCompactSummary) return "summary";
+  if (blocks.some((block) => block.type === "tool_result")) return "tool";
+  if (record.origin?.kind && record.origin.kind !== "human") return "context";
+  if (record.isMeta || isInterruptionNote(record)) return null;
+  return /^<(local-command-|command-name>|system-reminder>)/.test(textOf(blocks)) ? null : "user";
+}
+
+function blocksOf(content: string | ApiBlock[] | undefined): ApiBlock[] {
+  return typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []);
+}
+
+function readBlock(block: ApiBlock, files: Uint8Array[]): Block[] {
+  switch (block.type) {
+    case "thinking":
+      return block.thinking ? [{ type: "thinking", text: block.thinking }] : [];
+    case "tool_use":
+      return [{ type: "tool_call", id: block.id ?? "", name: block.name ?? "", input: block.input }];
+    case "tool_result": {
+      const content = blocksOf(block.content).flatMap((inner) => readContent(inner, files));
+      return [{ type: "tool_result", callId: block.tool_use_id ?? "", content, isError: block.is_error === true }];
+    }
+    default:
+      return readContent(block, files);
+  }
+}
+
+function readContent(block: ApiBlock, files: Uint8Array[]): (TextBlock | FileBlock)[] {
+  if (block.type === "tool_reference") return [{ type: "text", text: `Loaded the tool ${block.tool_name}.` }];
+  if (block.source?.type !== "base64") return block.text ? [{ type: "text", text: block.text }] : [];
+  const content = Buffer.from(block.source.data, "base64");
+  files.push(content);
+  return [{ type: "file", hash: sha256(content), mediaType: block.source.media_type }];
+}

@@ -1,0 +1,143 @@
+import { derivedUuid } from "../../chat/digest.ts";
+import { belongsToSubagent, type Entry, type NativeRecord } from "../../chat/entry.ts";
+import { splitModelId } from "../../chat/model.ts";
+import { contextOf, type SpokenEntry } from "../../continuity/context.ts";
+import { type RepairedMessage, repair } from "../../continuity/repair.ts";
+import { anthropicTarget } from "../../continuity/targets.ts";
+import type { SessionHost } from "../runtime.ts";
+import { toApiContent } from "./content.ts";
+import { runtimeId } from "./records.ts";
+
+/** Ours, and never written to a transcript: the session started afresh here, with the history as prose. */
+export const freshStart: NativeRecord = { runtime: runtimeId, json: '{"type":"throughline-fresh-start"}' };
+
+/** Ours too: the binary has dealt with this prompt, but has no message under its id, as when a hook blocks it. */
+export function unrecordedPrompt(id: string): NativeRecord {
+  return { runtime: runtimeId, json: '{"type":"throughline-unrecorded-prompt"}', id };
+}
+
+/** The binary would add a restored cost-state to its running totals, from which we take each turn's usage. */
+export function isLeftOut(json: string): boolean {
+  return json.startsWith('{"type":"throughline-') || json.startsWith('{"type":"cost-state"');
+}
+
+export interface Line {
+  json: string;
+  /** Whether it is a link in the conversation's chain of records, and not bookkeeping. */
+  chained: boolean;
+  isMessage: boolean;
+}
+
+export interface Transcript {
+  lines: Line[];
+  /** The records of subagents, by their path under the session's folder. */
+  subagents: Map<string, string[]>;
+}
+
+export function isClaudeModel(model: string): boolean {
+  return splitModelId(model).provider === runtimeId;
+}
+
+/**
+ * Writes a branch as a transcript: the binary's own records byte for byte, and everything else as the records that it
+ * would have written. The same branch always gives the same bytes, and a longer one only adds to them.
+ */
+export async function render(branch: readonly Entry[], readFile: SessionHost["readFile"]): Promise<Transcript> {
+  const start = branch.findLastIndex(
+    ({ message, native }) => message?.role === "clear" || native?.json === freshStart.json,
+  );
+  const entries = branch.slice(start + 1);
+  const recordedAt = new Map(
+    entries.flatMap(({ native }, at) => (native?.runtime === runtimeId ? [[native.id, at]] : [])),
+  );
+  const spoken = new Set<Entry>(
+    contextOf(
+      entries.filter(({ message }) => message?.role !== "summary"),
+      isClaudeModel,
+    ),
+  );
+  const chain = new Chain(readFile);
+  let foreign: SpokenEntry[] = [];
+
+  for (const [at, entry] of entries.entries()) {
+    const { message, native } = entry;
+    if (native?.runtime === runtimeId) {
+      await chain.addForeign(foreign.splice(0));
+      chain.addNative(entry, native);
+    } else if (message?.role === "summary" && (!message.onlyFor || isClaudeModel(message.onlyFor))) {
+      await chain.addForeign(foreign);
+      chain.restartAt(entry);
+      foreign = contextOf(entries.slice(0, at + 1), isClaudeModel).filter(({ id }) => (recordedAt.get(id) ?? 0) < at);
+    } else if (message && spoken.has(entry) && !recordedAt.has(entry.id)) {
+      foreign.push({ ...entry, message });
+    }
+  }
+  await chain.addForeign(foreign);
+  return chain;
+}
+
+class Chain implements Transcript {
+  readonly lines: Line[] = [];
+  readonly subagents = new Map<string, string[]>();
+  private readonly usedToolIds = new Set<string>();
+  private parentUuid: string | null = null;
+  /** After a summary, the entries that it keeps are written a second time and need new ids. */
+  private summaryId: string | null = null;
+
+  constructor(private readonly readFile: SessionHost["readFile"]) {}
+
+  addNative(entry: Entry, { json, id, path }: NativeRecord): void {
+    if (path !== undefined) {
+      const records = this.subagents.get(path) ?? [];
+      records.push(json);
+      this.subagents.set(path, records);
+    }
+    if (belongsToSubagent(entry) || isLeftOut(json)) return;
+    this.lines.push({ json, chained: id !== undefined, isMessage: entry.message !== undefined });
+    this.parentUuid = id ?? this.parentUuid;
+    for (const block of entry.message?.blocks ?? []) if (block.type === "tool_call") this.usedToolIds.add(block.id);
+  }
+
+  async addForeign(entries: SpokenEntry[]): Promise<void> {
+    for (const repaired of repair(entries, anthropicTarget, this.usedToolIds)) {
+      const { entry, role } = repaired;
+      const keepsId = role === entry.message.role && !this.summaryId;
+      const uuid = keepsId ? entry.id : derivedUuid(entry.id, role, this.summaryId);
+      const message = await this.toApiMessage(repaired, uuid);
+      this.link({ type: role === "assistant" ? role : "user", message }, uuid, entry, true);
+    }
+  }
+
+  restartAt(summary: Entry): void {
+    this.parentUuid = null;
+    this.summaryId = summary.id;
+    const boundary = {
+      type: "system",
+      subtype: "compact_boundary",
+      compactMetadata: { trigger: "auto", preTokens: 0 },
+    };
+    this.link(boundary, summary.id, summary, false);
+  }
+
+  private async toApiMessage({ role, blocks, entry }: RepairedMessage, uuid: string): Promise<object> {
+    const content = await toApiContent(blocks, this.readFile);
+    if (role !== "assistant") return { role: "user", content };
+    const stop_reason = blocks.some((block) => block.type === "tool_call") ? "tool_use" : "end_turn";
+    const usage = { input_tokens: 0, output_tokens: 0 };
+    return {
+      id: `msg_${uuid}`,
+      type: "message",
+      role,
+      model: entry.message.model ?? "unknown",
+      content,
+      stop_reason,
+      usage,
+    };
+  }
+
+  private link(fields: object, uuid: string, { createdAt }: Entry, isMessage: boolean): void {
+    const record = { parentUuid: this.parentUuid, isSidechain: false, ...fields, uuid, timestamp: createdAt };
+    this.lines.push({ json: JSON.stringify(record), chained: true, isMessage });
+    this.parentUuid = uuid;
+  }
+}

@@ -1,0 +1,79 @@
+import { existsSync, readFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Command } from "../../chat/command.ts";
+import { digest } from "../../chat/digest.ts";
+import type { Entry } from "../../chat/entry.ts";
+import { limits } from "../../chat/limits.ts";
+import { contextOf } from "../../continuity/context.ts";
+import { proseOf } from "../../continuity/prose.ts";
+import type { Runtime, Session, SessionStart } from "../runtime.ts";
+import { type ClaudeInstallation, sdkVersion, transcriptPath } from "./installation.ts";
+import { runtimeId } from "./records.ts";
+import { isClaudeModel, render } from "./render.ts";
+import { cutAtMark, inspectFile, levelFile } from "./transcript-file.ts";
+
+/** Claude Code's agent, through the Agent SDK. The SDK loads on first use, to keep the server's start short. */
+export function claudeRuntime(installation: ClaudeInstallation): Runtime {
+  const optionsDigest = digest(sdkVersion());
+  const commandLists = new Map<string, Promise<Command[]>>();
+  return {
+    id: runtimeId,
+    capabilities: { process: true, accounts: true },
+
+    digests: async (folder) => ({ toolsDigest: digest(readIfPresent(join(folder, ".mcp.json"))), optionsDigest }),
+
+    async inspect(bound, live, log) {
+      const path = transcriptPath(installation, bound);
+      if (live) return bound.mark === "" || existsSync(path) ? "intact" : "missing";
+      return inspectFile(path, bound.mark, async () => render(await log.history(), log.readFile));
+    },
+
+    async open(start) {
+      const loading = import("./session.ts");
+      const prose = start.from === "prose" ? await historyAsProse(start) : null;
+      const written =
+        prose === null
+          ? await prepareTranscript(transcriptPath(installation, start.bound), start)
+          : { messages: 1, bytes: Buffer.byteLength(prose), mark: "" };
+      return new (await loading).ClaudeSession(installation, start, written, prose);
+    },
+
+    forget: (bound) => rm(transcriptPath(installation, bound), { force: true, recursive: true }),
+
+    commands(folder) {
+      const listing =
+        commandLists.get(folder) ?? import("./commands.ts").then((it) => it.listCommands(installation, folder));
+      if (!commandLists.has(folder)) setTimeout(() => commandLists.delete(folder), limits.commandListMs).unref();
+      commandLists.set(folder, listing);
+      return listing;
+    },
+
+    ask: async (question) => (await import("./ask.ts")).ask(installation, question),
+  };
+}
+
+async function prepareTranscript(path: string, start: SessionStart): Promise<Session["written"]> {
+  const { mark } = start.bound;
+  if (start.from === "held" && (await cutAtMark(path, mark))) return { messages: 0, bytes: 0, mark };
+  return levelFile(path, await render(await historyBeforePrompt(start), start.host.readFile));
+}
+
+async function historyBeforePrompt({ host, promptId }: SessionStart): Promise<Entry[]> {
+  return (await host.history()).filter(({ id }) => id !== promptId);
+}
+
+async function historyAsProse(start: SessionStart): Promise<string> {
+  const messages = contextOf(await historyBeforePrompt(start), isClaudeModel).map(({ message }) => message);
+  return `This conversation began in another session. It went as follows.\n\n${proseOf(messages)}\n\nIt now goes on.`;
+}
+
+/** Synchronous, because it is on the path of every turn and a trip to the thread pool takes longer than the read. */
+function readIfPresent(path: string): string | null {
+  try {
+    return existsSync(path) ? readFileSync(path, "utf8") : null;
+  } catch {
+    // The binary cannot read it either, and so starts none of its servers.
+    return null;
+  }
+}

@@ -1,0 +1,40 @@
+import type { Options } from "@anthropic-ai/claude-agent-sdk/core";
+import type { Thinking } from "../../chat/chat.ts";
+import type { SessionStart } from "../runtime.ts";
+import { askHost, permissionModeOf } from "./approvals.ts";
+import { projectFolderName } from "./installation.ts";
+
+/** Newer models go by the effort, and older ones by the budget. */
+const thinkingOptions: Record<Thinking, Options> = {
+  default: {},
+  off: { thinking: { type: "disabled" } },
+  low: { effort: "low", thinking: { type: "enabled", budgetTokens: 4000 } },
+  medium: { effort: "medium", thinking: { type: "enabled", budgetTokens: 12_000 } },
+  high: { effort: "high", thinking: { type: "enabled", budgetTokens: 31_999 } },
+};
+
+export function sessionOptions(
+  { bound, settings, thinking, instructions, host }: SessionStart,
+  resumes: boolean,
+): Options {
+  return {
+    ...(resumes ? { resume: bound.sessionId } : { sessionId: bound.sessionId }),
+    ...thinkingOptions[thinking],
+    cwd: bound.folder,
+    model: settings.model.name,
+    systemPrompt: { type: "preset", preset: "claude_code", append: instructions || undefined },
+    // Adding a folder as a project is the user's word that it is trusted.
+    settingSources: ["user", "project", "local"],
+    settings: { enableAllProjectMcpServers: true, permissions: { allow: settings.allowRules } },
+    permissionMode: permissionModeOf(settings.permissions),
+    canUseTool: askHost(host),
+    includePartialMessages: true,
+    sessionStoreFlush: "eager",
+    env: {
+      CLAUDE_CODE_PROJECT_DIR_NAME: projectFolderName(bound.folder),
+      CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1",
+      // Makes it announce every retry with the API's wait, even a long one, so that we can fail over instead.
+      CLAUDE_CODE_RETRY_WATCHDOG: "1",
+    },
+  };
+}

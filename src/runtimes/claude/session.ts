@@ -1,0 +1,290 @@
+import { PassThrough } from "node:stream";
+import type {
+  SDKAPIRetryMessage,
+  SDKMessage,
+  SDKPartialAssistantMessage,
+  SDKResultMessage,
+  SessionStore,
+} from "@anthropic-ai/claude-agent-sdk/core";
+import type { NewEntry } from "../../chat/entry.ts";
+import type { Task } from "../../chat/event.ts";
+import { limits } from "../../chat/limits.ts";
+import type { Block } from "../../chat/message.ts";
+import { messageOf } from "../../chat/problem.ts";
+import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
+import type { Failure } from "../failure.ts";
+import type { Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
+import { permissionModeOf } from "./approvals.ts";
+import { Attribution } from "./attribution.ts";
+import { toApiContent } from "./content.ts";
+import { failureOfResult, failureOfRetry } from "./failures.ts";
+import type { ClaudeInstallation } from "./installation.ts";
+import { type Binary, launch } from "./launch.ts";
+import { Mirror } from "./mirror.ts";
+import type { TranscriptRecord } from "./records.ts";
+import { freshStart, unrecordedPrompt } from "./render.ts";
+import { sessionOptions } from "./session-options.ts";
+import { UsageTally } from "./usage.ts";
+
+/** The binary sends these, though the SDK's types leave them out. A contract test pins them. */
+type Lifecycle = { type: "command_lifecycle"; command_uuid: string; state: string };
+
+interface RunningTurn {
+  unprompted: boolean;
+  hadOutput: boolean;
+  /** The present request has streamed something, which asking again would show twice. */
+  isMidReply: boolean;
+  interrupted: boolean;
+  /** Why we interrupted it, if that was not for the user. */
+  failure?: Failure;
+}
+
+/** Translates between one live Claude process and the engine. */
+export class ClaudeSession implements Session {
+  private readonly input = new PassThrough({ objectMode: true });
+  private readonly attribution = new Attribution();
+  private readonly usage = new UsageTally();
+  private readonly mirror: Mirror;
+  private readonly binary: Binary;
+  private settings: TurnSettings;
+  private modelName: string;
+  private sessionId: string | null = null;
+  private turn: RunningTurn | null = null;
+  private requests = 0;
+  private tasks: Task[] = [];
+  private busy = false;
+  private closed = false;
+
+  constructor(
+    installation: ClaudeInstallation,
+    private readonly start: SessionStart,
+    readonly written: Session["written"],
+    /** The history as text, to go ahead of the first prompt. */
+    private prose: string | null,
+  ) {
+    this.settings = start.settings;
+    this.modelName = start.settings.model.name;
+    this.mirror = new Mirror(written.mark);
+    const sessionStore: SessionStore = {
+      // Resuming through `load` would lose skills and CLAUDE.md, so the transcript is a file that we write.
+      load: async () => null,
+      append: async ({ subpath }, records) =>
+        this.record(this.mirror.toEntries(records as TranscriptRecord[], subpath)),
+    };
+    const options = { ...sessionOptions(start, written.mark !== ""), sessionStore };
+    this.binary = launch(installation, start.account, this.input, options);
+    void this.read();
+  }
+
+  async apply(next: TurnSettings): Promise<boolean> {
+    const { query } = this.binary;
+    const { permissions, allowRules } = this.settings;
+    try {
+      if (next.model.name !== this.modelName) await query.setModel(next.model.name);
+      if (next.permissions !== permissions) await query.setPermissionMode(permissionModeOf(next.permissions));
+      if (next.allowRules.join("\n") !== allowRules.join("\n")) {
+        await query.applyFlagSettings({ permissions: { allow: next.allowRules } });
+      }
+    } catch {
+      return false;
+    }
+    this.settings = next;
+    this.modelName = next.model.name;
+    return true;
+  }
+
+  async send(prompt: Prompt): Promise<void> {
+    const { blocks } = messageOfPrompt(prompt);
+    if (this.prose !== null) {
+      blocks.unshift({ type: "text", text: this.prose });
+      this.record([{ native: freshStart }]);
+      this.prose = null;
+    }
+    const message = await this.toUserMessage(prompt, blocks);
+    this.turn = { unprompted: false, hadOutput: false, isMidReply: false, interrupted: false };
+    this.attribution.expect(prompt.id);
+    this.mirror.awaitedPrompt = prompt.id;
+    this.input.write(message);
+  }
+
+  steer(prompt: Prompt): void {
+    const { turn } = this;
+    const { steering } = this.mirror;
+    // A command would not join the turn, so it is left to get one of its own.
+    if (prompt.text.startsWith("/")) return;
+    const write = (message: object): void => {
+      if (!turn || this.turn !== turn || turn.interrupted || steering.has(prompt.id)) return;
+      steering.set(prompt.id, prompt);
+      this.attribution.alsoExpect(prompt.id);
+      this.input.write({ ...message, priority: "next" });
+    };
+    // If its files cannot be read it is not taken in, and its own turn reports why.
+    this.toUserMessage(prompt, messageOfPrompt(prompt).blocks).then(write, () => {});
+  }
+
+  private async toUserMessage(prompt: Prompt, blocks: Block[]): Promise<object> {
+    // Only a plain string is read as a slash command.
+    const content = blocks.length === 1 ? prompt.text : await toApiContent(blocks, this.start.host.readFile);
+    return { type: "user", uuid: prompt.id, message: { role: "user", content }, parent_tool_use_id: null };
+  }
+
+  interrupt(): void {
+    if (this.turn) this.turn.interrupted = true;
+    // If it does not answer, the engine closes it.
+    this.binary.query.interrupt().catch(() => {});
+  }
+
+  close(): Promise<void> {
+    this.closed = true;
+    const isIdle = !this.turn && !this.busy && !this.mirror.dropsInterruption && this.mirror.steering.size === 0;
+    return this.binary.end(isIdle ? "ask" : "kill");
+  }
+
+  private emit(event: SessionEvent): void {
+    if (!this.closed) this.start.host.emit(event);
+  }
+
+  private record(entries: NewEntry[]): void {
+    if (entries.length > 0) this.emit({ type: "records", entries, mark: this.mirror.mark });
+  }
+
+  private async read(): Promise<void> {
+    let detail = "";
+    try {
+      for await (const message of this.binary.query) this.handle(message);
+    } catch (error) {
+      detail = messageOf(error);
+    }
+    this.emit({ type: "exited", detail: `${detail} ${this.binary.stderr()}`.trim() });
+  }
+
+  private handle(message: SDKMessage | Lifecycle): void {
+    switch (message.type) {
+      case "stream_event": {
+        if (message.parent_tool_use_id) break;
+        const admitted = this.attribution.admit(message);
+        if (admitted === "overflow") this.end({ status: "failed", failure: { kind: "attribution", detail: "" } });
+        else for (const each of admitted) if (each.type === "stream_event") this.handleStream(each.event);
+        break;
+      }
+      case "command_lifecycle":
+        if (message.state === "started") this.attribution.commandStarted(message.command_uuid);
+        break;
+      case "conversation_reset":
+        this.mirror.mark = "";
+        this.usage.reset();
+        this.record([{ message: { role: "clear", blocks: [] } }]);
+        break;
+      case "result":
+        this.handleResult(message);
+        break;
+      case "system":
+        this.handleSystem(message);
+    }
+  }
+
+  private handleSystem(message: Extract<SDKMessage, { type: "system" }>): void {
+    switch (message.subtype) {
+      case "init":
+        // A prompt of /model changes it behind our back.
+        this.modelName = message.model;
+        this.attribution.turnStarted();
+        if (message.session_id !== this.sessionId) this.emit({ type: "confirmed", sessionId: message.session_id });
+        this.sessionId = message.session_id;
+        if (this.turn) break;
+        this.turn = { unprompted: true, hadOutput: false, isMidReply: false, interrupted: false };
+        this.emit({ type: "woke" });
+        break;
+      case "status":
+        if (message.status === "compacting") this.emit({ type: "responding" });
+        break;
+      case "api_retry":
+        this.handleRetry(message);
+        break;
+      case "task_started":
+        if (message.tool_use_id) this.mirror.noteSubagent(message.task_id, message.tool_use_id);
+        break;
+      case "background_tasks_changed":
+        this.tasks = message.tasks.map(({ task_id: id, task_type: type, description }) => ({
+          id,
+          kind: /agent|workflow/.test(type) ? "agent" : "command",
+          description,
+        }));
+        this.reportBackground(this.busy || this.tasks.some((task) => task.kind === "agent"));
+        break;
+      case "session_state_changed":
+        // Only now is it certain that a finished subagent will not wake the agent again.
+        if (message.state === "idle" && this.busy)
+          this.reportBackground(this.tasks.some((task) => task.kind === "agent"));
+    }
+  }
+
+  private reportBackground(busy: boolean): void {
+    this.busy = busy;
+    this.emit({ type: "background", tasks: this.tasks, busy });
+  }
+
+  private handleStream(event: SDKPartialAssistantMessage["event"]): void {
+    const { turn } = this;
+    if (!turn) return;
+    if (event.type === "message_start") {
+      this.requests++;
+      this.emit({ type: "responding" });
+      this.emit(this.usage.requestStarted(this.modelName, event.message.usage));
+    } else if (event.type === "message_stop") {
+      turn.isMidReply = false;
+    } else if (event.type === "content_block_start" && event.content_block.type === "tool_use") {
+      turn.hadOutput = turn.isMidReply = true;
+      this.emit({ type: "calling" });
+    } else if (event.type === "content_block_delta") {
+      const { delta } = event;
+      const text = delta.type === "text_delta" ? delta.text : delta.type === "thinking_delta" ? delta.thinking : "";
+      if (!text) return;
+      turn.hadOutput = turn.isMidReply = true;
+      const kind = delta.type === "text_delta" ? "text" : "thinking";
+      this.emit({ type: "delta", block: `${this.requests}:${event.index}`, kind, text });
+    }
+  }
+
+  /** The engine decides on retries and failover. The binary keeps only those that the engine could not make. */
+  private handleRetry(retry: SDKAPIRetryMessage): void {
+    const { turn } = this;
+    if (!turn || turn.failure) return;
+    const failure = failureOfRetry(retry);
+    const isPassing = (failure.kind === "overload" || failure.kind === "connection") && !failure.retryAfterMs;
+    if (isPassing && turn.hadOutput && !turn.isMidReply && retry.attempt < limits.transientTries) return;
+    // Interrupted rather than killed, so that it first hands over the records of the tools that it ran.
+    turn.failure = failure;
+    this.mirror.dropsInterruption = true;
+    this.interrupt();
+    setTimeout(() => this.turn === turn && this.end({ status: "failed", failure }), limits.stopGraceMs).unref();
+  }
+
+  private handleResult(result: SDKResultMessage): void {
+    for (const event of this.usage.remainder(result.modelUsage ?? {})) this.emit(event);
+    const owner = this.attribution.turnEnded(result);
+    const { turn } = this;
+    if (!turn) return;
+    const { awaitedPrompt, steering } = this.mirror;
+    if (turn.failure) this.end({ status: "failed", failure: turn.failure });
+    else if (owner === "earlier") return;
+    else if (owner === "stranger") this.end({ status: "failed", failure: { kind: "attribution", detail: "" } });
+    else if (result.subtype === "success" && !result.is_error) {
+      if (awaitedPrompt) this.record([{ native: unrecordedPrompt(awaitedPrompt) }]);
+      this.mirror.awaitedPrompt = null;
+      // The binary goes straight on to a steering prompt that came after its last tool call.
+      if (steering.size === 0) this.end({ status: "done", reply: result.result });
+    } else if (turn.interrupted) {
+      this.end({ status: "stopped", clean: !awaitedPrompt && steering.size === 0 && !result.queued_turn_count });
+    } else this.end({ status: "failed", failure: failureOfResult(result) });
+  }
+
+  private end(outcome: Outcome): void {
+    if (!this.turn) return;
+    const { unprompted } = this.turn;
+    this.turn = null;
+    this.attribution.expect(null);
+    this.mirror.awaitedPrompt = null;
+    this.emit({ type: "ended", outcome, unprompted });
+  }
+}

@@ -1,0 +1,125 @@
+import { appendFile, mkdir, readFile, rm, truncate, writeFile } from "node:fs/promises";
+import { dirname, join, sep } from "node:path";
+import { sha256 } from "../../chat/digest.ts";
+import { codeOf } from "../../chat/problem.ts";
+import type { TranscriptState } from "../../continuity/planner.ts";
+import type { Session } from "../runtime.ts";
+import { isLeftOut, type Line, type Transcript } from "./render.ts";
+
+/** A transcript's mark sums up its chained records so far. An empty one has the mark "". */
+export function nextMark(mark: string, json: string): string {
+  return sha256(mark + json);
+}
+
+interface Link {
+  json: string;
+  mark: string;
+  /** Where its line ends, and where the bookkeeping after it does. */
+  end: number;
+  endOfBookkeeping: number;
+}
+
+interface Scan {
+  links: Link[];
+  /** A whole line is not a record. `links` stops before it. */
+  broken: boolean;
+  /** It starts with a BOM, behind which the binary would not see its first record. */
+  hasBom: boolean;
+}
+
+/** Reads a transcript's chain. A last line with no newline was torn by a crash, and is passed over. */
+async function scan(path: string): Promise<Scan | "missing"> {
+  let bytes: Buffer;
+  try {
+    bytes = await readFile(path);
+  } catch (error) {
+    return codeOf(error) === "ENOENT" ? "missing" : { links: [], broken: true, hasBom: false };
+  }
+  const result: Scan = { links: [], broken: false, hasBom: bytes[0] === 0xef };
+  for (let start = 0, end = bytes.indexOf("\n") + 1; end > 0; start = end, end = bytes.indexOf("\n", end) + 1) {
+    const line = bytes.toString("utf8", start, end).trim();
+    const record = line ? parseRecord(line) : {};
+    if (!record) return { ...result, broken: true };
+    const last = result.links.at(-1);
+    if (record.uuid !== undefined) {
+      // The log holds what the SDK parsed, so compare in that form and not in the binary's choice of escapes.
+      const json = JSON.stringify(record);
+      result.links.push({ json, mark: nextMark(last?.mark ?? "", json), end, endOfBookkeeping: end });
+    } else if (last?.endOfBookkeeping === start && !isLeftOut(line)) last.endOfBookkeeping = end;
+  }
+  return result;
+}
+
+function parseRecord(line: string): { uuid?: unknown } | null {
+  try {
+    const record: unknown = JSON.parse(line);
+    return typeof record === "object" ? record : null;
+  } catch {
+    return null;
+  }
+}
+
+function countShared(links: readonly Link[], chained: readonly Line[]): number {
+  const differing = links.findIndex((link, index) => link.json !== chained[index]?.json);
+  return differing === -1 ? links.length : differing;
+}
+
+/** The log is read, through `expected`, only when the file does not reach the mark. */
+export async function inspectFile(
+  path: string,
+  mark: string,
+  expected: () => Promise<Transcript>,
+): Promise<TranscriptState> {
+  if (mark === "") return "intact";
+  const found = await scan(path);
+  if (found === "missing") return found;
+  if (found.links.some((link) => link.mark === mark)) return "intact";
+  if (found.broken || found.links.length === 0) return "diverged";
+  const chained = (await expected()).lines.filter((line) => line.chained);
+  return countShared(found.links, chained) === found.links.length ? "intact" : "diverged";
+}
+
+/** Cuts off whatever follows the mark. False if the file does not reach it. */
+export async function cutAtMark(path: string, mark: string): Promise<boolean> {
+  const found = await scan(path);
+  const link = found === "missing" || found.hasBom ? undefined : found.links.findLast((each) => each.mark === mark);
+  if (link) await truncate(path, link.endOfBookkeeping);
+  return link !== undefined;
+}
+
+/** Keeps as much of the file as agrees with the transcript, and appends the rest. An empty transcript is no file. */
+export async function levelFile(path: string, transcript: Transcript): Promise<Session["written"]> {
+  const found = await scan(path);
+  const links = found === "missing" || found.hasBom ? [] : found.links;
+  const chained = transcript.lines.filter((line) => line.chained);
+  const shared = countShared(links, chained);
+  const [lastLink, lastLine] = [links[shared - 1], chained[shared - 1]];
+
+  await (lastLink ? truncate(path, lastLink.end) : rm(path, { force: true, recursive: true }));
+  if (chained.length === 0) return { messages: 0, bytes: 0, mark: "" };
+
+  const missing = transcript.lines.slice(lastLine ? transcript.lines.indexOf(lastLine) + 1 : 0);
+  const text = missing.map(({ json }) => `${json}\n`).join("");
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  await appendFile(path, text, { mode: 0o600 });
+  if (!lastLink) await writeSubagents(path.replace(/\.jsonl$/, ""), transcript.subagents);
+  return {
+    messages: missing.filter((line) => line.isMessage).length,
+    bytes: Buffer.byteLength(text),
+    mark: chained.slice(shared).reduce((mark, { json }) => nextMark(mark, json), lastLink?.mark ?? ""),
+  };
+}
+
+/** Lets the agent go on talking to the subagents that it started before the rebuild. */
+async function writeSubagents(sessionFolder: string, subagents: Transcript["subagents"]): Promise<void> {
+  const isMetadata = (json: string): boolean => json.startsWith('{"type":"agent_metadata"');
+  for (const [subpath, records] of subagents) {
+    const base = join(sessionFolder, subpath);
+    if (!base.startsWith(sessionFolder + sep)) continue;
+    await mkdir(dirname(base), { recursive: true, mode: 0o700 });
+    const lines = records.filter((json) => !isMetadata(json));
+    await writeFile(`${base}.jsonl`, lines.map((json) => `${json}\n`).join(""), { mode: 0o600 });
+    const metadata = records.findLast(isMetadata);
+    if (metadata) await writeFile(`${base}.meta.json`, metadata, { mode: 0o600 });
+  }
+}
