@@ -1,0 +1,239 @@
+import type { ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
+import type { BoundSession } from "../chat/binding.ts";
+import type { Entry, NewEntry } from "../chat/entry.ts";
+import type { LiveEvent } from "../chat/event.ts";
+import type { Model } from "../chat/model.ts";
+import { messageOf } from "../chat/problem.ts";
+import type { Reason } from "../chat/reasons.ts";
+import type { Prompt } from "../chat/turn.ts";
+import type { Outcome, Runtime, Session, SessionEvent, SessionHost, SessionStart } from "../runtimes/runtime.ts";
+import { withdrawApprovals } from "../store/approvals.ts";
+import { updateBinding } from "../store/bindings.ts";
+import { readChatRow, updateChat } from "../store/chats.ts";
+import { readBranch } from "../store/entries.ts";
+import { readFile } from "../store/files.ts";
+import type { Lease } from "../store/leases.ts";
+import type { Database } from "../store/schema.ts";
+import type { Transaction } from "../store/store.ts";
+import { updateOpenTurn } from "../store/turns.ts";
+import { addToLog } from "./log.ts";
+import type { Progress } from "./progress.ts";
+import type { Services } from "./services.ts";
+import { readSetting } from "./setting.ts";
+
+/** The attempt that an agent's output belongs to. */
+export interface Listener {
+  turnId: string;
+  unprompted: boolean;
+  progress: Progress;
+  summarise: SessionHost["summarise"];
+  responding(): void;
+  ended(outcome: Outcome): void;
+}
+
+/**
+ * One live session of one chat: it writes what the session emits to the log, in order, and keeps the binding in step.
+ * An agent is never reused, so nothing that a replaced process still sends can reach the chat.
+ */
+export class Agent {
+  background: Extract<LiveEvent, { type: "background" }> = { type: "background", tasks: [], busy: false };
+  /** The runtime has confirmed its session since this start. */
+  isConfirmed = false;
+  /** How it ended, if it did so by itself. */
+  exit: Outcome | null = null;
+  /** Set while the agent has started a turn of its own that nobody listens to yet. Its output waits for that. */
+  private endWake: (() => void) | null = null;
+  private listener: Listener | null = null;
+  private session: Session | null = null;
+  private handled: Promise<void> = Promise.resolve();
+  private readonly closed = new AbortController();
+
+  constructor(
+    private readonly services: Services,
+    private readonly lease: Lease,
+    readonly runtime: Runtime,
+    public bound: BoundSession,
+    /** Output between turns, as from a background subagent, joins the last one. */
+    private turnId: string,
+    /** Continuity is off, so no binding is kept. */
+    readonly isThrowaway: boolean,
+    /** Called when it wakes, exits, or ends its background work. */
+    private readonly onChange: () => void,
+  ) {}
+
+  get isAwake(): boolean {
+    return this.endWake !== null;
+  }
+
+  get hasExited(): boolean {
+    return this.exit !== null;
+  }
+
+  async open(start: Omit<SessionStart, "host">): Promise<Session["written"]> {
+    const host: SessionHost = {
+      emit: (event) => this.enqueue(event),
+      history: () => this.history(),
+      readFile: (hash) => readFile(this.services.store.db, hash),
+      approve: (request, signal) => this.approve(request, signal),
+      summarise: (extent, signal) => this.handled.then(() => this.listener?.summarise(extent, signal) ?? false),
+    };
+    this.session = await this.runtime.open({ ...start, host });
+    this.bound = { ...this.bound, mark: this.session.written.mark };
+    return this.session.written;
+  }
+
+  listen(listener: Listener): void {
+    this.listener = listener;
+    this.turnId = listener.turnId;
+    this.releaseWake();
+  }
+
+  get live(): Session {
+    if (!this.session) throw new Error("The agent is not open.");
+    return this.session;
+  }
+
+  steer(prompt: Prompt): void {
+    this.session?.steer(prompt);
+  }
+
+  /** Hands the session the chat's present permissions and rules. */
+  async applySettings(model: Model = this.services.catalog.describe(this.bound.model)): Promise<boolean> {
+    const { permissions, project } = await readSetting(this.services.store.db, this.lease.chatId);
+    return (await this.session?.apply({ model, permissions, allowRules: project.allowRules })) ?? true;
+  }
+
+  private async history(): Promise<Entry[]> {
+    await this.handled;
+    const { db } = this.services.store;
+    return readBranch(db, (await readChatRow(db, this.lease.chatId)).headId);
+  }
+
+  saveBinding(db: Database, changes: Partial<BoundSession>): Promise<void> {
+    this.bound = { ...this.bound, ...changes };
+    return updateBinding(db, this.lease.chatId, this.runtime.id, { session: this.bound });
+  }
+
+  /** Ends the session, keeps the binding, and records why. Call it once. */
+  async close(cause: Reason): Promise<void> {
+    this.closed.abort();
+    const ending = this.session?.close();
+    this.releaseWake();
+    await this.handled;
+    const { chatId } = this.lease;
+    if (this.background.tasks.length > 0 || this.background.busy) {
+      this.services.store.publish(chatId, { type: "background", tasks: [], busy: false });
+    }
+    const record = this.write(async (transaction) => {
+      await updateBinding(transaction.db, chatId, this.runtime.id, { closeCause: cause });
+      await withdrawApprovals(transaction, chatId);
+    });
+    await Promise.all([record, ending]);
+    if (this.isThrowaway) await this.runtime.forget(this.bound);
+  }
+
+  private write(work: (transaction: Transaction) => Promise<void>): Promise<void> {
+    return this.services.store.write(work, { lease: this.lease });
+  }
+
+  private releaseWake(): void {
+    this.endWake?.();
+    this.endWake = null;
+  }
+
+  private async approve(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer> {
+    await this.handled;
+    this.listener?.progress.noteOutput();
+    const either = AbortSignal.any([signal, this.closed.signal]);
+    const answer = await this.services.approvals.ask(this.lease.chatId, this.turnId, request, either);
+    if (answer.decision === "always" || request.kind === "plan") await this.applySettings();
+    return answer;
+  }
+
+  private enqueue(event: SessionEvent): void {
+    if (this.closed.signal.aborted) return;
+    this.handled = this.handled
+      .then(() => (this.hasExited ? undefined : this.handle(event)))
+      .catch((err) => {
+        // The log now lacks something that the session holds, so the session cannot go on.
+        this.services.log.error({ err, chatId: this.lease.chatId }, "could not record the agent's output");
+        this.noteExit({
+          status: "failed",
+          failure: { kind: "other", detail: `its output was not saved: ${messageOf(err)}` },
+        });
+      });
+  }
+
+  private async handle(event: SessionEvent): Promise<void> {
+    const { listener } = this;
+    switch (event.type) {
+      case "confirmed":
+        return this.confirm(event.sessionId);
+      case "responding":
+        return listener?.responding();
+      case "delta":
+        return listener?.progress.addDelta(event);
+      case "calling":
+        return listener?.progress.noteOutput();
+      case "usage":
+        return listener?.progress.addUsage(event);
+      case "records":
+        return this.record(event.entries, event.mark);
+      case "background":
+        this.background = event;
+        this.services.store.publish(this.lease.chatId, event);
+        return this.onChange();
+      case "woke":
+        if (listener || this.closed.signal.aborted) return;
+        return new Promise((resolve) => {
+          this.endWake = resolve;
+          this.onChange();
+        });
+      case "ended":
+        // A prompt that was sent just as the agent woke takes in that turn's output, but waits for its own end.
+        if (event.unprompted && !listener?.unprompted) return;
+        this.listener = null;
+        return listener?.ended(event.outcome);
+      case "exited":
+        return this.noteExit({ status: "failed", failure: { kind: "process", detail: event.detail } });
+    }
+  }
+
+  private noteExit(outcome: Outcome): void {
+    this.exit = outcome;
+    this.listener?.ended(outcome);
+    this.onChange();
+  }
+
+  /** The causes have done their work once the session that they led to exists. A discarded attempt puts them back. */
+  private async confirm(sessionId: string): Promise<void> {
+    const replaced = this.bound;
+    this.isConfirmed = true;
+    await this.write(async ({ db }) => {
+      await this.saveBinding(db, { sessionId, confirmed: true });
+      if (this.isThrowaway) return;
+      await updateBinding(db, this.lease.chatId, this.runtime.id, {
+        branchCause: null,
+        awayCause: null,
+        closeCause: null,
+      });
+      await updateChat(db, this.lease.chatId, { cause: null });
+    });
+    if (replaced.sessionId !== sessionId) await this.runtime.forget(replaced);
+  }
+
+  private record(entries: NewEntry[], mark: string): Promise<void> {
+    const progress = this.listener?.progress;
+    const turn = { id: this.turnId, chatId: this.lease.chatId };
+    return this.write(async (transaction) => {
+      const added = await addToLog(
+        transaction,
+        turn,
+        progress ? entries.map((each) => progress.settle(each)) : entries,
+      );
+      // With the entries, or a crash would find their text in the drafts as well.
+      if (progress) await updateOpenTurn(transaction.db, turn.id, progress.columns());
+      await this.saveBinding(transaction.db, { mark, headId: this.bound.headId && (added.at(-1)?.id ?? null) });
+    });
+  }
+}

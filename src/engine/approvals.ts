@@ -1,0 +1,73 @@
+import { randomUUID } from "node:crypto";
+import type { Approval, ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
+import { deferred } from "../chat/deferred.ts";
+import { Problem } from "../chat/problem.ts";
+import { insertApproval, readApproval, settleApproval } from "../store/approvals.ts";
+import { readChat, updateChat } from "../store/chats.ts";
+import { saveProject } from "../store/projects.ts";
+import { now } from "../store/schema.ts";
+import type { Store, Transaction } from "../store/store.ts";
+import { readSetting } from "./setting.ts";
+
+/** Holds an agent's requests until some client answers them. */
+export class Approvals {
+  constructor(private readonly store: Store) {}
+
+  async ask(chatId: string, turnId: string, request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer> {
+    const { store } = this;
+    const { permissions } = await readSetting(store.db, chatId);
+    if (permissions === "allow" && request.kind === "tool") return { decision: "allow" };
+
+    const id = randomUUID();
+    const { promise: settled, resolve: settle } = deferred<ApprovalAnswer | null>();
+    const withdraw = (): void => settle(null);
+    const unsubscribe = store.subscribe(chatId, (event) => {
+      if (event.type === "approval" && event.approval.id === id && event.approval.status !== "pending") {
+        settle(event.approval.answer);
+      }
+    });
+    signal.addEventListener("abort", withdraw);
+    try {
+      const approval: Approval = { id, chatId, turnId, status: "pending", request, answer: null, createdAt: now() };
+      await store.write((transaction) => insertApproval(transaction, approval));
+      const answer = signal.aborted ? null : await settled;
+      if (answer) return answer;
+      await store.write((transaction) => settleApproval(transaction, id, null));
+      return { decision: "deny", reason: "The turn ended before an answer came." };
+    } finally {
+      signal.removeEventListener("abort", withdraw);
+      unsubscribe();
+    }
+  }
+
+  /** The first answer counts. */
+  answer(id: string, answer: ApprovalAnswer): Promise<Approval> {
+    return this.store.write(async (transaction) => {
+      const { request, status } = await readApproval(transaction.db, id);
+      if (request.kind === "question" && answer.decision !== "deny" && !answer.answers) {
+        throw new Problem(
+          "invalid",
+          "This is a question, and the answer holds no `answers`.",
+          "Answer it, or deny it.",
+        );
+      }
+      const approval = await settleApproval(transaction, id, answer);
+      if (!approval) throw new Problem("conflict", `This request was already ${status}.`, "Nothing more is needed.");
+      await applyAnswer(transaction, approval, answer);
+      return approval;
+    });
+  }
+}
+
+async function applyAnswer(transaction: Transaction, approval: Approval, { decision }: ApprovalAnswer): Promise<void> {
+  const { db, emit } = transaction;
+  const { chatId, request } = approval;
+  const { project, permissions } = await readSetting(db, chatId);
+  if (request.kind === "tool" && decision === "always") {
+    await saveProject(transaction, { ...project, allowRules: [...new Set([...project.allowRules, ...request.rules])] });
+  }
+  if (request.kind === "plan" && decision !== "deny" && permissions === "plan") {
+    await updateChat(db, chatId, { permissions: project.permissions === "plan" ? "ask" : null });
+    await emit(chatId, { type: "chat", chat: await readChat(db, chatId) });
+  }
+}

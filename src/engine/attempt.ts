@@ -1,0 +1,98 @@
+import { randomUUID } from "node:crypto";
+import { type Binding, type BoundSession, sessionOf } from "../chat/binding.ts";
+import type { Model } from "../chat/model.ts";
+import type { Reason } from "../chat/reasons.ts";
+import type { Prompt } from "../chat/turn.ts";
+import { type Plan, plan as planFor, type Situation } from "../continuity/planner.ts";
+import type { Account, Runtime } from "../runtimes/runtime.ts";
+import { deleteBindings, readBindings, saveBinding } from "../store/bindings.ts";
+import { readChatRow, updateChat } from "../store/chats.ts";
+import { discardEntriesAfter } from "../store/entries.ts";
+import { readPrompts } from "../store/prompts.ts";
+import type { Database } from "../store/schema.ts";
+import type { Run } from "./run.ts";
+import type { Setting } from "./setting.ts";
+import { readSituation } from "./situation.ts";
+import { startTurn } from "./turn-start.ts";
+
+/** What an attempt runs on. */
+export interface Venue {
+  model: Model;
+  runtime: Runtime;
+  account: Account | null;
+  setting: Setting;
+}
+
+/** One try at a turn: the session that it runs on, and all that is needed to undo it. */
+export interface Attempt {
+  venue: Venue;
+  plan: Plan;
+  prompt: Prompt;
+  bound: BoundSession;
+  before: { binding: Binding | null; chatCause: string | null; headId: string | null };
+}
+
+/** Plans an attempt and stores it, before any process starts, so that no session exists that a crash could hide. */
+export async function beginAttempt(run: Run, venue: Venue, rejected: Situation["rejected"]): Promise<Attempt | null> {
+  const { slot, services } = run;
+  if (slot.agent?.hasExited) await slot.closeAgent("query_failed");
+  if (slot.agent && slot.agent.runtime !== venue.runtime) await slot.closeAgent("model_selected");
+  const situation = await readSituation(services, { ...venue, turn: run.turn, agent: slot.agent, rejected });
+  let plan = planFor(situation);
+  if (plan.kind === "delta" && !(await slot.agent?.applySettings(venue.model))) {
+    plan = { kind: "reattach", reason: plan.reason === "model_changed" ? plan.reason : "query_failed" };
+  }
+  if (plan.kind !== "delta") await slot.closeAgent(plan.reason);
+
+  return run.write(async (transaction) => {
+    const { db } = transaction;
+    const columns = { ...plan, account: situation.wanted.account, attempts: run.turn.attempts + 1 };
+    const started = await startTurn(transaction, run.turn, venue.setting.project.instructions, columns);
+    const [prompt] = await readPrompts(db, run.turn.id);
+    if (!started || !prompt) return null;
+    run.turn = started;
+    const binding = await bind(db, venue, plan, situation);
+    if (slot.agent) slot.agent.bound = binding.bound;
+    return { venue, plan, prompt, ...binding };
+  });
+}
+
+async function bind(
+  db: Database,
+  { runtime, setting }: Venue,
+  plan: Plan,
+  { wanted, continuity }: Situation,
+): Promise<Pick<Attempt, "bound" | "before">> {
+  const { id: chatId, cause: chatCause, headId } = await readChatRow(db, setting.chat.id);
+  const binding = (await readBindings(db, chatId)).get(runtime.id) ?? null;
+  const resumed = plan.kind === "delta" || plan.kind === "reattach" ? sessionOf(binding) : null;
+  const bound = { sessionId: randomUUID(), confirmed: false, mark: "", ...resumed, ...wanted, headId: null };
+  if (continuity) {
+    const causes = binding ?? { branchCause: null, awayCause: null, closeCause: null };
+    await saveBinding(db, chatId, runtime.id, { ...causes, session: bound, account: wanted.account });
+  } else {
+    await deleteBindings(db, chatId);
+    await updateChat(db, chatId, { cause: "resume_mode_off" });
+  }
+  return { bound, before: { binding, chatCause, headId } };
+}
+
+/** The attempt stands, so the session that it replaced will never be resumed. */
+export async function keepAttempt({ venue, bound, before }: Attempt): Promise<void> {
+  const replaced = sessionOf(before.binding);
+  if (replaced && replaced.sessionId !== bound.sessionId) await venue.runtime.forget(replaced);
+}
+
+/** Puts the log, the binding and its causes back as they were, but for why the process is gone. */
+export async function discardAttempt(run: Run, { venue, bound, before }: Attempt, closeCause: Reason): Promise<void> {
+  const { id: turnId, chatId } = run.turn;
+  const { binding, chatCause, headId } = before;
+  await run.write(async ({ db }) => {
+    if (headId !== null) await discardEntriesAfter(db, chatId, turnId, headId);
+    await updateChat(db, chatId, { cause: chatCause });
+    if (binding) await saveBinding(db, chatId, venue.runtime.id, { ...binding, closeCause });
+    else await deleteBindings(db, chatId, venue.runtime.id);
+  });
+  run.progress.firstRequest = null;
+  if (sessionOf(binding)?.sessionId !== bound.sessionId) await venue.runtime.forget(bound);
+}

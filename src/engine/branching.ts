@@ -1,0 +1,106 @@
+import { randomUUID } from "node:crypto";
+import { type Branch, BranchPoint, type Chat } from "../chat/chat.ts";
+import { digest } from "../chat/digest.ts";
+import { limits } from "../chat/limits.ts";
+import { Problem, parse } from "../chat/problem.ts";
+import { oneLine, shorten } from "../chat/text.ts";
+import { Resend, type Turn } from "../chat/turn.ts";
+import { readBindings, recordBranchCause, saveBinding } from "../store/bindings.ts";
+import { moveHead, readAbandonedHeads } from "../store/branches.ts";
+import { insertChat, readChatRow, updateChat } from "../store/chats.ts";
+import { readEntry } from "../store/entries.ts";
+import { readPrompts } from "../store/prompts.ts";
+import { now } from "../store/schema.ts";
+import type { Transaction } from "../store/store.ts";
+import { readTurnRow } from "../store/turns.ts";
+import { entryAt } from "./branch-point.ts";
+import { announceChat, blankChat, readLivingChat } from "./chats.ts";
+import type { Core } from "./core.ts";
+import { findEarlier, storePrompt } from "./send.ts";
+import { cancelQueuedTurns } from "./turns.ts";
+
+/** Makes a chat that shares the parent's entries up to a point. Nothing is copied. */
+export function forkChat({ store }: Core, parentId: string, input: BranchPoint): Promise<Chat> {
+  const point = parse(BranchPoint, input);
+  return store.write(async (transaction) => {
+    const { db } = transaction;
+    const parent = await readLivingChat(db, parentId);
+    const { projectId, model, title, thinking, permissions, continuity, account } = parent;
+    const fork = {
+      ...blankChat(projectId, model),
+      ...{ thinking, permissions, continuity, account },
+      title: title && `${shorten(title.replace(/ \(fork\)$/, ""), limits.labelChars - 7)} (fork)`,
+      forkedFrom: parentId,
+      headId: await entryAt(db, parent, point),
+      cause: "tainted_fork",
+    };
+    await insertChat(db, fork);
+    // The provider's cache of the shared history is with the parent's account.
+    for (const [runtime, { account }] of await readBindings(db, parentId)) {
+      const causes = { branchCause: "tainted_fork", awayCause: null, closeCause: null } as const;
+      await saveBinding(db, fork.id, runtime, { session: null, account, ...causes });
+    }
+    return announceChat(transaction, fork.id);
+  });
+}
+
+export function rewindChat(core: Core, chatId: string, input: BranchPoint): Promise<Chat> {
+  return rewindThen(core, chatId, parse(BranchPoint, input), (transaction) => announceChat(transaction, chatId));
+}
+
+/** Rewinds to before a turn and sends its prompt again, in one transaction. */
+export async function resendTurn(core: Core, chatId: string, input: Resend, idempotencyKey?: string): Promise<Turn> {
+  const { turn: turnId, text, model } = parse(Resend, input);
+  const { db } = core.store;
+  const receipt = { idempotencyKey: idempotencyKey ?? null, requestDigest: digest(turnId, text, model) };
+  const earlier =
+    idempotencyKey === undefined ? null : await findEarlier(db, chatId, idempotencyKey, receipt.requestDigest);
+  if (earlier) return earlier;
+  await readTurnRow(db, turnId);
+  const [old] = await readPrompts(db, turnId);
+  if (!old)
+    throw new Problem("invalid", "The agent started that turn by itself, so it has no prompt.", "Rewind instead.");
+  core.catalog.resolve(model ?? (await readLivingChat(db, chatId)).model);
+  const prompt = { ...old, id: randomUUID(), text: text ?? old.text };
+  return rewindThen(core, chatId, { beforeTurn: turnId }, (transaction) =>
+    storePrompt(core, transaction, chatId, prompt, { model, receipt }),
+  );
+}
+
+/** The running turn is stopped and the queued ones are cancelled: they were meant for the branch that is left. */
+async function rewindThen<T>(
+  core: Core,
+  chatId: string,
+  point: BranchPoint,
+  then: (transaction: Transaction) => Promise<T>,
+): Promise<T> {
+  const { store, workers } = core;
+  // A bad point is refused before anything is stopped.
+  await entryAt(store.db, await readLivingChat(store.db, chatId), point);
+  await cancelQueuedTurns(core, chatId);
+  return workers.of(chatId).hold("branch_diverged", (lease) => {
+    const rewind = async (transaction: Transaction): Promise<T> => {
+      const { db, emit } = transaction;
+      const chat = await readLivingChat(db, chatId);
+      await moveHead(db, chatId, chat.headId, await entryAt(db, chat, point));
+      await recordBranchCause(db, chatId, "branch_diverged");
+      await updateChat(db, chatId, { updatedAt: now() });
+      await emit(chatId, { type: "rewound" });
+      return then(transaction);
+    };
+    return store.write(rewind, { lease, durable: true });
+  });
+}
+
+/** The current branch and those that rewinds left behind, newest first. */
+export async function listBranches({ store: { db } }: Core, chatId: string): Promise<Branch[]> {
+  const { headId } = await readChatRow(db, chatId);
+  const heads = [...(headId === null ? [] : [headId]), ...(await readAbandonedHeads(db, chatId))];
+  const branches = heads.map(async (headEntry): Promise<Branch> => {
+    const { turnId, createdAt } = await readEntry(db, headEntry);
+    const [prompt] = await readPrompts(db, turnId);
+    const lastPrompt = oneLine(shorten(prompt?.text ?? "", limits.labelChars));
+    return { headEntry, current: headEntry === headId, lastTurnId: turnId, lastPrompt, updatedAt: createdAt };
+  });
+  return (await Promise.all(branches)).sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
+}

@@ -1,0 +1,44 @@
+import { limits } from "../chat/limits.ts";
+import type { Message } from "../chat/message.ts";
+import { splitModelId } from "../chat/model.ts";
+import type { CacheMiss } from "../chat/reasons.ts";
+import type { TokenCounts } from "../chat/turn.ts";
+import { lastRequestOf, readMessagesUpTo } from "../store/entries.ts";
+import type { Database } from "../store/schema.ts";
+import { readTurnRow, type TurnRow } from "../store/turns.ts";
+
+/** Providers cache in steps, so this much of the last request may go unread without being a miss. */
+const slackTokens = 1024;
+
+/** Names the reason why a turn's first request did not read the history from the cache, or null if it did. */
+export async function explainCacheMiss(
+  db: Database,
+  turn: TurnRow,
+  request: TokenCounts | null,
+  wasSummarised: boolean,
+): Promise<CacheMiss | null> {
+  if (!request || turn.baseId === null) return null;
+  if (turn.kind === "flatten") return "flattened";
+  if (request.inputTokens + request.cacheWriteTokens <= slackTokens) return null;
+  const found = await lastRequestOf(db, turn.baseId, splitModelId(turn.model).provider);
+  if (!found) return "other_model";
+  const last = await readTurnRow(db, found.turnId);
+  if (request.cacheReadTokens + slackTokens >= last.contextTokens) return null;
+
+  const since = (await readMessagesUpTo(db, turn.baseId, found.shown)).flatMap(({ message }) => message ?? []);
+  if (wasSummarised || since.some(({ role }) => role === "summary" || role === "clear")) return "summarised";
+  if (last.model !== turn.model) return "other_model";
+  if (last.account !== turn.account) return "other_account";
+  // A provider that has never reported a cache has none to miss.
+  if (last.cacheReadTokens + last.cacheWriteTokens + request.cacheReadTokens === 0) return null;
+  if (["toolset_changed", "thinking_level_selected", "options_changed"].includes(turn.reason ?? "")) return "settings";
+  if (Date.parse(turn.startedAt ?? "") - Date.parse(last.endedAt ?? "") > limits.cacheLifeMs) return "expired";
+  // The request's own prompt, and the reminder that the runtime puts before it, are two more.
+  return countPositions(since) + 2 >= limits.cacheLookbackBlocks ? "lookback" : "unexplained";
+}
+
+/** The lookback counts a run of tool calls, or of results, as one block. */
+function countPositions(messages: readonly Message[]): number {
+  const types = messages.flatMap(({ blocks }) => blocks.map(({ type }) => type));
+  return types.filter((type, index) => !type.startsWith("tool_") || type !== types[index - 1]).length;
+}

@@ -1,0 +1,133 @@
+import type { AccountState } from "../chat/account.ts";
+import type { Approval, ApprovalAnswer } from "../chat/approval.ts";
+import type { Branch, BranchPoint, Chat, ChatChanges } from "../chat/chat.ts";
+import type { Command } from "../chat/command.ts";
+import type { ChatEvent, ListEvent } from "../chat/event.ts";
+import type { FileBlock } from "../chat/message.ts";
+import type { Model } from "../chat/model.ts";
+import type { NewProject, Project, ProjectChanges } from "../chat/project.ts";
+import type { Stats } from "../chat/stats.ts";
+import type { NewTurn, PromptEdit, Resend, Turn } from "../chat/turn.ts";
+import { readPendingApprovals } from "../store/approvals.ts";
+import { type ChatFilter, listChats, readChat } from "../store/chats.ts";
+import { readFile } from "../store/files.ts";
+import type { Page, PageRequest } from "../store/page.ts";
+import { listProjects, readProject } from "../store/projects.ts";
+import { readStats, type StatsFilter } from "../store/stats.ts";
+import { listTurns, readChatsWithQueue } from "../store/turns.ts";
+import { mediaTypeOf, storeAttachment } from "./attachments.ts";
+import { forkChat, listBranches, resendTurn, rewindChat } from "./branching.ts";
+import { changeChat, createChat, restoreChat, trashChat } from "./chats.ts";
+import type { Core } from "./core.ts";
+import { followChat, followLists } from "./follow.ts";
+import { listMessages, type MessagePage } from "./messages.ts";
+import { changeProject, createProject } from "./projects.ts";
+import { send } from "./send.ts";
+import { readSetting } from "./setting.ts";
+import { editQueuedTurn, stopChat, stopTurn, waitForTurn } from "./turns.ts";
+
+/** All that can be done with chats. A call that is refused rejects with a `Problem`. */
+export interface Engine {
+  /** Stores a prompt and gives its turn at once. A second send with the same key gives the same turn. */
+  send(chatId: string, turn: NewTurn, idempotencyKey?: string): Promise<Turn>;
+  projects: {
+    create(project: NewProject): Promise<Project>;
+    get(id: string): Promise<Project>;
+    list(filter: PageRequest & { path?: string }): Promise<Page<Project>>;
+    change(id: string, changes: ProjectChanges): Promise<Project>;
+  };
+  chats: {
+    create(projectId: string, settings?: ChatChanges): Promise<Chat>;
+    get(id: string): Promise<Chat>;
+    list(filter: ChatFilter): Promise<Page<Chat>>;
+    change(id: string, changes: ChatChanges): Promise<Chat>;
+    trash(id: string): Promise<void>;
+    restore(id: string): Promise<Chat>;
+    messages(id: string, page: PageRequest): Promise<MessagePage>;
+    commands(id: string): Promise<Command[]>;
+    stop(id: string): Promise<Turn | null>;
+    fork(id: string, point: BranchPoint): Promise<Chat>;
+    rewind(id: string, point: BranchPoint): Promise<Chat>;
+    retry(id: string, resend: Resend, idempotencyKey?: string): Promise<Turn>;
+    branches(id: string): Promise<Branch[]>;
+    follow(id: string, afterEventId: number, signal: AbortSignal): AsyncGenerator<ChatEvent>;
+  };
+  turns: {
+    /** Waits up to `waitSeconds` for the turn to end. */
+    get(id: string, waitSeconds?: number, signal?: AbortSignal): Promise<Turn>;
+    list(chatId: string, filter: PageRequest & { open?: boolean }): Promise<Page<Turn>>;
+    edit(id: string, edit: PromptEdit): Promise<Turn>;
+    stop(id: string): Promise<Turn>;
+  };
+  approvals: {
+    pending(chatId?: string): Promise<Approval[]>;
+    answer(id: string, answer: ApprovalAnswer): Promise<Approval>;
+  };
+  files: {
+    add(content: Uint8Array, name?: string): Promise<FileBlock>;
+    get(hash: string): Promise<{ content: Uint8Array; mediaType: string | null }>;
+  };
+  accounts: { list(): Promise<AccountState[]>; unblock(name: string): Promise<void> };
+  models(): Model[];
+  stats(filter?: StatsFilter): Promise<Stats>;
+  followLists(signal: AbortSignal): AsyncGenerator<ListEvent>;
+  /** Runs the turns that were left queued. */
+  resumeQueues(): Promise<void>;
+}
+
+export function createEngine(core: Core): Engine {
+  const { store, catalog, workers } = core;
+  const { db } = store;
+  return {
+    send: (chatId, turn, key) => send(core, chatId, turn, key),
+    projects: {
+      create: (project) => createProject(core, project),
+      get: (id) => readProject(db, id),
+      list: (filter) => listProjects(db, filter),
+      change: (id, changes) => changeProject(core, id, changes),
+    },
+    chats: {
+      create: async (projectId, settings) => createChat(core, projectId, settings),
+      get: (id) => readChat(db, id),
+      async list(filter) {
+        if (filter.projectId !== undefined) await readProject(db, filter.projectId);
+        return listChats(db, filter);
+      },
+      change: (id, changes) => changeChat(core, id, changes),
+      trash: (id) => trashChat(core, id),
+      restore: (id) => restoreChat(core, id),
+      messages: (id, page) => listMessages(core, id, page),
+      async commands(id) {
+        const { chat, project } = await readSetting(db, id);
+        return catalog.find(chat.model).runtime.commands(project.path);
+      },
+      stop: (id) => stopChat(core, id),
+      fork: async (id, point) => forkChat(core, id, point),
+      rewind: async (id, point) => rewindChat(core, id, point),
+      retry: (id, resend, key) => resendTurn(core, id, resend, key),
+      branches: (id) => listBranches(core, id),
+      follow: (id, after, signal) => followChat(core, id, after, signal),
+    },
+    turns: {
+      get: (id, seconds = 0, signal) => waitForTurn(core, id, seconds, signal),
+      list: (chatId, filter) => readChat(db, chatId).then(() => listTurns(db, chatId, filter)),
+      edit: async (id, edit) => editQueuedTurn(core, id, edit),
+      stop: (id) => stopTurn(core, id),
+    },
+    approvals: {
+      pending: (chatId) => readPendingApprovals(db, chatId),
+      answer: (id, answer) => core.approvals.answer(id, answer),
+    },
+    files: {
+      add: (content, name) => storeAttachment(core, content, name),
+      get: (hash) => readFile(db, hash).then((content) => ({ content, mediaType: mediaTypeOf(content) })),
+    },
+    accounts: { list: () => core.accounts.list(), unblock: (name) => core.accounts.unblock(name) },
+    models: () => catalog.usableModels(),
+    stats: (filter = {}) => readStats(db, filter),
+    followLists: (signal) => followLists(core, signal),
+    async resumeQueues() {
+      for (const chatId of await readChatsWithQueue(db)) workers.wake(chatId);
+    },
+  };
+}

@@ -1,0 +1,31 @@
+import { realpathSync, statSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
+import { codeOf, Problem } from "../chat/problem.ts";
+
+/** The folder's real path, so that one folder has one name. */
+export function resolveFolder(typed: string, home: string): string {
+  const path = /^~(\/|$)/.test(typed) ? join(home, typed.slice(1)) : typed;
+  if (!isAbsolute(path)) {
+    throw new Problem(
+      "invalid",
+      `The path ${JSON.stringify(typed)} is relative.`,
+      "Give one that starts with / or ~/.",
+    );
+  }
+  requireFolder(path);
+  return realpathSync(path);
+}
+
+export function requireFolder(path: string): void {
+  const fault = faultOf(path);
+  if (!fault) return;
+  throw new Problem("invalid", `The folder ${path} ${fault}.`, "Create it, or give the project another path.");
+}
+
+function faultOf(path: string): string | null {
+  try {
+    return statSync(path).isDirectory() ? null : "is a file, not a folder";
+  } catch (error) {
+    return codeOf(error) === "ENOENT" ? "does not exist" : `cannot be opened (${codeOf(error)})`;
+  }
+}

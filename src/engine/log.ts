@@ -1,0 +1,70 @@
+import { chatMessagesOf, type Entry, type NewEntry } from "../chat/entry.ts";
+import type { Draft } from "../chat/event.ts";
+import type { Message } from "../chat/message.ts";
+import type { Turn } from "../chat/turn.ts";
+import { readChatRow, updateChat } from "../store/chats.ts";
+import { appendEntries } from "../store/entries.ts";
+import { movePrompt, readUntakenPrompts } from "../store/prompts.ts";
+import { now } from "../store/schema.ts";
+import type { Transaction } from "../store/store.ts";
+import { insertTurn, type TurnChanges, type TurnRow, turnOf, updateOpenTurn } from "../store/turns.ts";
+
+export type Addition = NewEntry & { replacesDrafts?: string[] };
+
+/** Adds entries to a chat's log, and an event for each that holds a message. */
+export async function addToLog(
+  { db, emit }: Transaction,
+  turn: Pick<TurnRow, "id" | "chatId">,
+  additions: readonly Addition[],
+): Promise<Entry[]> {
+  const entries = await appendEntries(db, turn.chatId, turn.id, additions);
+  for (const [index, entry] of entries.entries()) {
+    const replacesDrafts = additions[index]?.replacesDrafts ?? [];
+    for (const message of chatMessagesOf([entry]))
+      await emit(turn.chatId, { type: "message", message, replacesDrafts });
+  }
+  return entries;
+}
+
+/** Changes an open turn and tells clients. Gives undefined if the turn has ended. */
+export async function changeTurn(
+  transaction: Transaction,
+  id: string,
+  changes: TurnChanges,
+): Promise<Turn | undefined> {
+  const row = await updateOpenTurn(transaction.db, id, changes);
+  return row && announceTurn(transaction, row);
+}
+
+export async function announceTurn({ db, emit }: Transaction, row: TurnRow): Promise<Turn> {
+  const turn = await turnOf(db, row);
+  await emit(row.chatId, { type: "turn", turn });
+  return turn;
+}
+
+/** Gives a turn its one final status. What was still streaming becomes its last message, so that nothing shown is lost. */
+export async function endTurn(
+  transaction: Transaction,
+  row: TurnRow,
+  drafts: readonly Draft[],
+  changes: TurnChanges,
+): Promise<Turn | undefined> {
+  const blocks = drafts.filter(({ text }) => text.trim()).map(({ kind, text }) => ({ type: kind, text }));
+  if (blocks.length > 0) {
+    const message: Message = { role: "assistant", blocks, model: row.model };
+    await addToLog(transaction, row, [{ message, replacesDrafts: drafts.map(({ id }) => id) }]);
+  }
+  const lastEntryId = row.startedAt ? (await readChatRow(transaction.db, row.chatId)).headId : null;
+  if (changes.status !== "stopped") await updateChat(transaction.db, row.chatId, { unread: 1 });
+  await requeueUntakenPrompts(transaction, row);
+  return changeTurn(transaction, row.id, { ...changes, lastEntryId, drafts: null, waitingUntil: null, endedAt: now() });
+}
+
+/** A prompt that came too late to steer its turn gets a turn of its own. */
+async function requeueUntakenPrompts(transaction: Transaction, { id, chatId, model }: TurnRow): Promise<void> {
+  for (const promptId of await readUntakenPrompts(transaction.db, id)) {
+    const turn = await insertTurn(transaction.db, { chatId, status: "queued", origin: "user", model });
+    await movePrompt(transaction.db, promptId, turn.id);
+    await announceTurn(transaction, turn);
+  }
+}

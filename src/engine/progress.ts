@@ -1,0 +1,125 @@
+import type { NewEntry } from "../chat/entry.ts";
+import type { Draft, LiveEvent } from "../chat/event.ts";
+import { limits } from "../chat/limits.ts";
+import { textOf } from "../chat/message.ts";
+import { costOf } from "../chat/model.ts";
+import type { TokenCounts, Usage } from "../chat/turn.ts";
+import type { SessionEvent } from "../runtimes/runtime.ts";
+import type { Lease } from "../store/leases.ts";
+import { type TurnChanges, type TurnRow, updateOpenTurn, usageColumns, usageOf } from "../store/turns.ts";
+import type { Addition } from "./log.ts";
+import type { Services } from "./services.ts";
+
+type Event<Type> = Extract<SessionEvent, { type: Type }>;
+
+/** What a running turn has produced so far. Text is published at once and saved in batches. */
+export class Progress {
+  drafts: Draft[] = [];
+  /** The model's newest text, which is the reply of a turn that does not reach its end. */
+  lastText = "";
+  /** Output was shown or a tool was called, so the turn must not be tried again. */
+  isCommitted = false;
+  /** The kept attempt's first request, which tells whether the cache held. */
+  firstRequest: TokenCounts | null = null;
+  wasSummarised = false;
+  sent: Pick<TurnRow, "deltaMessages" | "payloadBytes">;
+  private readonly usage: Usage;
+  private readonly startedAt = performance.now();
+  private saving: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly services: Services,
+    private readonly turn: TurnRow,
+    private readonly lease: Lease,
+  ) {
+    this.usage = usageOf(turn);
+    this.sent = { deltaMessages: turn.deltaMessages, payloadBytes: turn.payloadBytes };
+  }
+
+  addDelta({ block, kind, text }: Event<"delta">): void {
+    const id = `${this.turn.id}:${block}`;
+    const draft = this.drafts.find((each) => each.id === id) ?? { id, kind, text: "" };
+    if (draft.text === "") this.drafts.push(draft);
+    const offset = draft.text.length;
+    draft.text += text;
+    if (kind === "text") this.lastText = draft.text;
+    this.noteOutput();
+    this.services.store.publish(this.turn.chatId, {
+      type: "delta",
+      turnId: this.turn.id,
+      draftId: id,
+      kind,
+      offset,
+      text,
+    });
+    this.saveSoon();
+  }
+
+  noteOutput(): void {
+    this.isCommitted = true;
+    this.usage.firstTokenMs ??= Math.round(performance.now() - this.startedAt);
+  }
+
+  addUsage({ model, tokens, main }: Omit<Event<"usage">, "type">): void {
+    const { usage } = this;
+    const input = tokens.inputTokens + tokens.cacheReadTokens + tokens.cacheWriteTokens;
+    if (input + tokens.outputTokens === 0) return;
+    usage.inputTokens += tokens.inputTokens;
+    usage.cacheReadTokens += tokens.cacheReadTokens;
+    usage.cacheWriteTokens += tokens.cacheWriteTokens;
+    usage.outputTokens += tokens.outputTokens;
+    const { prices } = this.services.catalog.describe(model);
+    usage.estimatedCostUsd =
+      prices && usage.estimatedCostUsd !== null ? usage.estimatedCostUsd + costOf(tokens, prices) : null;
+    if (main) {
+      usage.contextTokens = input;
+      this.firstRequest ??= tokens;
+    }
+    this.saveSoon();
+  }
+
+  /** Pairs a whole message with the drafts that streamed it, which are dropped. */
+  settle(entry: NewEntry): Addition {
+    const { message } = entry;
+    if (!message) return entry;
+    this.isCommitted = true;
+    this.wasSummarised ||= message.role === "summary" && !this.firstRequest;
+    if (message.role !== "assistant" || entry.parentCallId !== undefined) return entry;
+    this.noteOutput();
+    const replacesDrafts = message.blocks.flatMap((block) => {
+      const ofKind = this.drafts.filter((draft) => draft.kind === block.type);
+      const draft = ofKind.find(({ text }) => "text" in block && text.trim() === block.text.trim()) ?? ofKind[0];
+      this.drafts = this.drafts.filter((each) => each !== draft);
+      return draft ? [draft.id] : [];
+    });
+    if (!this.drafts.some(({ kind }) => kind === "text")) this.lastText = textOf(message.blocks) || this.lastText;
+    return { ...entry, replacesDrafts };
+  }
+
+  /** The text so far, for a client that joins now. */
+  replay(): LiveEvent[] {
+    const turnId = this.turn.id;
+    return this.drafts.map(({ id, kind, text }) => ({ type: "delta", turnId, draftId: id, kind, offset: 0, text }));
+  }
+
+  /** What the turn's row must hold for a crash to report it truly. */
+  columns(): TurnChanges {
+    clearTimeout(this.saving);
+    this.saving = undefined;
+    return {
+      ...usageColumns(this.usage),
+      ...this.sent,
+      drafts: JSON.stringify(this.drafts),
+      reply: JSON.stringify(this.lastText),
+    };
+  }
+
+  private saveSoon(): void {
+    const { store, log } = this.services;
+    this.saving ??= setTimeout(() => {
+      store
+        .write(({ db }) => updateOpenTurn(db, this.turn.id, this.columns()), { lease: this.lease })
+        .catch((err) => log.error({ err, turnId: this.turn.id }, "could not save the streamed text"));
+    }, limits.draftSaveMs).unref();
+  }
+}

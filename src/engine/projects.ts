@@ -1,0 +1,47 @@
+import { randomUUID } from "node:crypto";
+import { basename } from "node:path";
+import { limits } from "../chat/limits.ts";
+import { parse } from "../chat/problem.ts";
+import { NewProject, type Project, ProjectChanges } from "../chat/project.ts";
+import { oneLine, shorten } from "../chat/text.ts";
+import { readProject, saveProject } from "../store/projects.ts";
+import { now } from "../store/schema.ts";
+import type { Core } from "./core.ts";
+import { resolveFolder } from "./folders.ts";
+
+const defaults = {
+  permissions: "ask",
+  driveMode: "session",
+  model: null,
+  instructions: "",
+  allowRules: [],
+  continuity: true,
+  waitForLimits: false,
+} satisfies Partial<Project>;
+
+export async function createProject(core: Core, input: NewProject): Promise<Project> {
+  const settings = checked(core, parse(NewProject, input));
+  const name = shorten(oneLine(basename(settings.path)), limits.labelChars) || "Project";
+  const project = { id: randomUUID(), name, ...defaults, ...settings, createdAt: now() };
+  await core.store.write((transaction) => saveProject(transaction, project));
+  return project;
+}
+
+export async function changeProject(core: Core, id: string, input: ProjectChanges): Promise<Project> {
+  const changes = checked(core, parse(ProjectChanges, input));
+  const project = await core.store.write(async (transaction) => {
+    const changed = { ...(await readProject(transaction.db, id)), ...changes };
+    await saveProject(transaction, changed);
+    return changed;
+  });
+  // Tighter permissions must hold at once, also in a turn that is running.
+  await Promise.all(core.workers.all().map((worker) => worker.slot.agent?.applySettings()));
+  for (const worker of core.workers.all()) worker.wake();
+  return project;
+}
+
+function checked<Changes extends ProjectChanges>({ catalog, home }: Core, changes: Changes): Changes {
+  if (changes.model) catalog.find(changes.model);
+  const given = Object.fromEntries(Object.entries(changes).filter(([, value]) => value !== undefined)) as Changes;
+  return changes.path === undefined ? given : { ...given, path: resolveFolder(changes.path, home) };
+}

@@ -1,0 +1,91 @@
+import { randomUUID } from "node:crypto";
+import { titleFrom } from "../chat/chat.ts";
+import { digest } from "../chat/digest.ts";
+import { limits } from "../chat/limits.ts";
+import { Problem, parse } from "../chat/problem.ts";
+import { NewTurn, type Prompt, type Turn } from "../chat/turn.ts";
+import { type ChatRow, updateChat } from "../store/chats.ts";
+import { findReceipt, insertPrompt, type Receipt } from "../store/prompts.ts";
+import { type Database, now } from "../store/schema.ts";
+import type { Transaction } from "../store/store.ts";
+import { countQueuedTurns, insertTurn, readTurn, readTurnRows } from "../store/turns.ts";
+import { describeAttachments } from "./attachments.ts";
+import { announceChat, readLivingChat } from "./chats.ts";
+import type { Core } from "./core.ts";
+import { announceTurn } from "./log.ts";
+
+/** The one way in. The prompt is on the disk before this resolves, and the same key never starts a second turn. */
+export async function send(core: Core, chatId: string, input: NewTurn, idempotencyKey?: string): Promise<Turn> {
+  const request = parse(NewTurn, input);
+  const requestDigest = digest(request.text, request.model, request.files ?? []);
+  const receipt = { idempotencyKey: idempotencyKey ?? null, requestDigest };
+  core.workers.requireOpen();
+
+  const { turn, prompt } = await core.store.write(
+    async (transaction) => {
+      const { db } = transaction;
+      await readLivingChat(db, chatId);
+      const earlier =
+        idempotencyKey === undefined ? null : await findEarlier(db, chatId, idempotencyKey, requestDigest);
+      if (earlier) return { turn: earlier, prompt: null };
+      const prompt = {
+        id: randomUUID(),
+        text: request.text,
+        files: await describeAttachments(db, request.files ?? []),
+      };
+      return { turn: await storePrompt(core, transaction, chatId, prompt, { ...request, receipt }), prompt };
+    },
+    { durable: true },
+  );
+  const run = core.workers.find(chatId)?.run;
+  if (prompt && turn.prompts[0]?.id !== prompt.id && run?.turn.id === turn.id) run.steer(prompt);
+  else core.workers.wake(chatId);
+  return turn;
+}
+
+export async function findEarlier(
+  db: Database,
+  chatId: string,
+  key: string,
+  requestDigest: string,
+): Promise<Turn | null> {
+  const receipt = await findReceipt(db, chatId, key);
+  if (!receipt) return null;
+  if (receipt.requestDigest === requestDigest) return readTurn(db, receipt.turnId);
+  throw new Problem(
+    "conflict",
+    `The idempotency key ${JSON.stringify(key)} was already used in this chat, for another message.`,
+    "Give each new message a key of its own.",
+  );
+}
+
+type Delivery = Pick<NewTurn, "model" | "steer"> & { receipt: Receipt };
+
+/** Adds a prompt to the running turn if it steers, and else to the queue. */
+export async function storePrompt(
+  { catalog }: Core,
+  transaction: Transaction,
+  chatId: string,
+  prompt: Prompt,
+  { model: chosen, steer, receipt }: Delivery,
+): Promise<Turn> {
+  const { db } = transaction;
+  const chat = await readLivingChat(db, chatId);
+  const model = catalog.resolve(chosen ?? chat.model).model.id;
+  if ((await countQueuedTurns(db, chatId)) >= limits.queuedTurnsPerChat) {
+    const detail = `This chat already has ${limits.queuedTurnsPerChat} queued turns, which is the limit.`;
+    throw new Problem("too_many", detail, "Wait for some to run, or cancel them.");
+  }
+  const [running] = steer ? await readTurnRows(db, { status: "running", chatId }) : [];
+  const canJoin = running?.origin === "user" && running.model === (chosen ?? running.model);
+  const turn = canJoin ? running : await insertTurn(db, { chatId, status: "queued", origin: "user", model });
+  await insertPrompt(db, turn, prompt, receipt);
+  await noteActivity(transaction, chat, prompt);
+  return announceTurn(transaction, turn);
+}
+
+async function noteActivity(transaction: Transaction, chat: ChatRow, prompt: Prompt): Promise<void> {
+  const title = chat.title ?? titleFrom(prompt.text);
+  await updateChat(transaction.db, chat.id, { title, archived: 0, unread: 0, updatedAt: now() });
+  if (chat.title === null || chat.archived) await announceChat(transaction, chat.id);
+}

@@ -1,0 +1,29 @@
+import type { Store } from "../store/store.ts";
+import type { Accounts } from "./accounts.ts";
+import type { Approvals } from "./approvals.ts";
+import type { Catalog } from "./catalog.ts";
+import type { Pool } from "./pool.ts";
+
+/** Never given a prompt, a reply or a key. */
+export interface Logger {
+  info(fields: object, message: string): void;
+  error(fields: object, message: string): void;
+}
+
+/** What the parts of the engine share. */
+export interface Services {
+  store: Store;
+  catalog: Catalog;
+  accounts: Accounts;
+  /** Only agents that are processes are bounded in number. All are closed when long idle. */
+  pools: { processes: Pool; others: Pool };
+  approvals: Approvals;
+  log: Logger;
+  /** Names this data folder, whose disk holds the transcripts. */
+  serverId: string;
+  /** What `~` stands for in a path. */
+  home: string;
+  firstEventMs: number;
+  /** Takes keys out of a provider's error text. */
+  redact(text: string): string;
+}

@@ -1,0 +1,68 @@
+import { sessionOf } from "../chat/binding.ts";
+import { digest } from "../chat/digest.ts";
+import { splitModelId } from "../chat/model.ts";
+import { toReason } from "../chat/reasons.ts";
+import { type Plan, plan, type Situation } from "../continuity/planner.ts";
+import type { Account, Runtime } from "../runtimes/runtime.ts";
+import { readBindings } from "../store/bindings.ts";
+import { readBranch } from "../store/entries.ts";
+import { readFile } from "../store/files.ts";
+import type { TurnRow } from "../store/turns.ts";
+import type { Agent } from "./agent.ts";
+import type { Services } from "./services.ts";
+import { readSetting, type Setting } from "./setting.ts";
+
+interface Request {
+  turn: TurnRow;
+  setting: Setting;
+  runtime: Runtime;
+  account: Pick<Account, "name" | "configFolder"> | null;
+  /** The chat's live agent, of whichever runtime. */
+  agent: Agent | null;
+  rejected: Situation["rejected"];
+}
+
+/** Gathers what the planner needs, from a few rows and the transcript file. */
+export async function readSituation({ store, serverId }: Services, request: Request): Promise<Situation> {
+  const { turn, setting, runtime, account, agent, rejected } = request;
+  const { chat, project, continuity } = setting;
+  const bindings = await readBindings(store.db, chat.id);
+  const binding = bindings.get(runtime.id) ?? null;
+  const bound = sessionOf(binding);
+  const isLive = agent?.runtime === runtime && !agent.hasExited;
+  const log = {
+    history: () => readBranch(store.db, chat.headId),
+    readFile: (hash: string) => readFile(store.db, hash),
+  };
+  return {
+    rejected,
+    continuity,
+    hasHistory: (turn.startedAt ? turn.baseId : chat.headId) !== null,
+    chatCause: chat.cause === null ? null : toReason(chat.cause),
+    binding,
+    hasOtherBindings: [...bindings.keys()].some((id) => id !== runtime.id),
+    transcript: bound && !binding?.branchCause ? await runtime.inspect(bound, isLive, log) : "intact",
+    live: isLive ? { switchesModel: true } : null,
+    wanted: {
+      model: turn.model,
+      account: account?.name ?? null,
+      configFolder: account?.configFolder ?? null,
+      folder: project.path,
+      server: serverId,
+      thinking: chat.thinking,
+      instructionsDigest: digest(project.instructions),
+      ...(await runtime.digests(project.path)),
+    },
+  };
+}
+
+/** What a turn reports if it ends with no attempt. There is no plan where its provider has left the configuration. */
+export async function planOfUnrunTurn(services: Services, turn: TurnRow, agent: Agent | null): Promise<Partial<Plan>> {
+  const { db } = services.store;
+  const runtime = services.catalog.providers.get(splitModelId(turn.model).provider)?.runtime;
+  if (!runtime) return {};
+  const bound = sessionOf((await readBindings(db, turn.chatId)).get(runtime.id) ?? null);
+  const account = bound?.account ? { name: bound.account, configFolder: bound.configFolder } : null;
+  const setting = await readSetting(db, turn.chatId);
+  return plan(await readSituation(services, { turn, setting, runtime, account, agent, rejected: null }));
+}

@@ -1,0 +1,57 @@
+import type { Reason } from "../chat/reasons.ts";
+import type { FinalStatus, Turn, TurnError } from "../chat/turn.ts";
+import { readChatRow } from "../store/chats.ts";
+import { explainCacheMiss } from "./cache-miss.ts";
+import { endTurn } from "./log.ts";
+import type { Run } from "./run.ts";
+import { readSetting } from "./setting.ts";
+import { planOfUnrunTurn } from "./situation.ts";
+import { interruption } from "./turn-errors.ts";
+import { startTurn } from "./turn-start.ts";
+
+export interface Ending {
+  status: FinalStatus;
+  reply?: string;
+  error?: TurnError;
+  /** Why the agent cannot go on, if it cannot. */
+  closeCause: Reason | null;
+}
+
+export function stoppedEnding(run: Run, closeCause: Reason | null): Ending {
+  if (run.isShuttingDown) return { status: "interrupted", error: interruption, closeCause: "session_shutdown" };
+  // Text that was shown joins the log. If the agent did not record it, the agent no longer holds the whole history.
+  const lacksText = run.progress.drafts.some(({ kind, text }) => kind === "text" && text.trim());
+  return { status: "stopped", closeCause: closeCause ?? (lacksText ? "tainted_abort" : null) };
+}
+
+/** Records how a turn ended, with its one observation. */
+export async function finishTurn(run: Run, { status, reply, error, closeCause }: Ending): Promise<void> {
+  const { services, slot, progress } = run;
+  const plan = run.turn.attempts === 0 ? await planOfUnrunTurn(services, run.turn, slot.agent) : {};
+  // First, so that the agent's last records come before the end.
+  if (closeCause) await slot.closeAgent(closeCause);
+
+  const ended = await run.write(async (transaction) => {
+    const { db } = transaction;
+    const { project } = await readSetting(db, run.turn.chatId);
+    const failedEarly = status === "failed" && !run.turn.startedAt;
+    const turn = failedEarly ? await startTurn(transaction, run.turn, project.instructions, {}) : run.turn;
+    if (!turn) return undefined;
+    const result = await endTurn(transaction, turn, status === "done" ? [] : progress.drafts, {
+      ...progress.columns(),
+      ...plan,
+      status,
+      reply: JSON.stringify(reply ?? progress.lastText),
+      error: error ? JSON.stringify({ ...error, detail: services.redact(error.detail) }) : null,
+      cacheMiss: await explainCacheMiss(db, turn, progress.firstRequest, progress.wasSummarised),
+    });
+    if (turn.attempts > 0) await slot.agent?.saveBinding(db, { headId: (await readChatRow(db, turn.chatId)).headId });
+    return result;
+  });
+  progress.drafts = [];
+  if (ended) services.log.info(observationOf(ended), "turn ended");
+}
+
+function observationOf({ id, chatId, status, continuity, usage }: Turn): object {
+  return { chatId, turnId: id, status, continuity, usage };
+}

@@ -1,0 +1,69 @@
+import { messageOf, Problem } from "../chat/problem.ts";
+import { shorten } from "../chat/text.ts";
+import type { TurnError } from "../chat/turn.ts";
+import type { Failure, FailureKind } from "../runtimes/failure.ts";
+import type { AccountBlock } from "../store/account-blocks.ts";
+
+const wording: Record<FailureKind, { what: string; remedy: string }> = {
+  limit: { what: "is at a rate or usage limit", remedy: "Retry when the limit ends, or choose another model." },
+  billing: { what: "is out of credit, or at a spend limit", remedy: "Add credit or raise the limit, then retry." },
+  barred: { what: "refused access", remedy: "Check the key's organisation and permissions with the provider." },
+  authentication: {
+    what: "refused the API key",
+    remedy: "Put a valid key in the server's environment, restart it, and retry.",
+  },
+  overload: { what: "is overloaded or failing", remedy: "Retry in a moment, or choose another model." },
+  connection: {
+    what: "could not be reached, or broke off",
+    remedy: "Check the network and the provider's URL, then retry.",
+  },
+  timeout: { what: "stalled", remedy: "Retry, or choose another model." },
+  rejected: { what: "refused the conversation", remedy: "Rewind to an earlier turn, or choose another model." },
+  too_long: {
+    what: "cannot fit this into the model's window",
+    remedy: "Shorten the prompt, or choose a larger model.",
+  },
+  process: { what: "lost its agent process", remedy: "Retry. If it happens again, run `throughline doctor`." },
+  attribution: {
+    what: "sent output that matched no prompt of this chat",
+    remedy: "Retry: the agent will start afresh.",
+  },
+  other: { what: "failed", remedy: "Retry, or choose another model." },
+};
+
+export function errorOfFailure({ kind, detail }: Failure, provider: string, account: string | null): TurnError {
+  const { what, remedy } = wording[kind];
+  const who = account ? `Provider '${provider}' (account '${account}')` : `Provider '${provider}'`;
+  const words = shorten(detail.trim(), 600).replace(/\.$/, "");
+  return { detail: `${who} ${what}${words ? `: ${words}` : ""}.`, remedy };
+}
+
+/** For a turn that no account can take. `block` is the one that ends first. */
+export function errorOfBlock(block: AccountBlock, provider: string, lastError?: TurnError): TurnError {
+  const ofBlock = errorOfFailure({ kind: block.kind as FailureKind, detail: "" }, provider, block.account);
+  const { detail } = lastError ?? ofBlock;
+  const { remedy } = ofBlock;
+  if (block.until === null) {
+    return {
+      detail,
+      remedy: `${remedy} To try the same key again, run \`throughline accounts unblock ${block.account}\`.`,
+    };
+  }
+  return {
+    detail: `${detail} Every account is blocked, the first until ${block.until}.`,
+    remedy: `${remedy} A project that is set to wait for limits goes on by itself.`,
+  };
+}
+
+export function errorOfException(error: unknown): TurnError {
+  if (error instanceof Problem) return { detail: error.detail, remedy: error.remedy };
+  return {
+    detail: `Throughline could not run the turn: ${messageOf(error)}.`,
+    remedy: "Retry, and see the server's log.",
+  };
+}
+
+export const interruption: TurnError = {
+  detail: "The server stopped while this turn was running.",
+  remedy: "Ask the agent to go on: it has everything that was saved.",
+};

@@ -1,0 +1,137 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { limits } from "../chat/limits.ts";
+import type { Reason } from "../chat/reasons.ts";
+import type { TurnError } from "../chat/turn.ts";
+import type { Situation } from "../continuity/planner.ts";
+import { type Failure, type FailureKind, failureOf } from "../runtimes/failure.ts";
+import type { Runtime } from "../runtimes/runtime.ts";
+import type { AccountBlock } from "../store/account-blocks.ts";
+import { readBindings } from "../store/bindings.ts";
+import { readTurnRow } from "../store/turns.ts";
+import { type AccountChoice, blocksAccount } from "./account-choice.ts";
+import { type Attempt, beginAttempt, discardAttempt, keepAttempt, type Venue } from "./attempt.ts";
+import { driveAttempt } from "./drive.ts";
+import { requireFolder } from "./folders.ts";
+import { changeTurn } from "./log.ts";
+import { decideRetry } from "./retry.ts";
+import type { Run } from "./run.ts";
+import { readSetting, type Setting } from "./setting.ts";
+import { summarise } from "./summarise.ts";
+import { type Ending, stoppedEnding } from "./turn-end.ts";
+import { errorOfBlock, errorOfFailure } from "./turn-errors.ts";
+
+/** Tries a prompted turn until an attempt is kept. */
+export class TurnRun {
+  private readonly failures: FailureKind[] = [];
+  private readonly triedAccounts = new Set<string>();
+  private rejected: Situation["rejected"] = null;
+  private lastError: TurnError | undefined;
+
+  constructor(private readonly run: Run) {}
+
+  /** Null if the turn is not this worker's to end: it was cancelled, or it stays queued over a shutdown. */
+  async tryUntilKept(): Promise<Ending | null> {
+    const { run } = this;
+    const { store, catalog, accounts } = run.services;
+    const { model, runtime } = catalog.resolve(run.turn.model);
+    while (!run.signal.aborted) {
+      const setting = await readSetting(store.db, run.turn.chatId);
+      requireFolder(setting.project.path);
+      const choice = runtime.capabilities.accounts ? await this.chooseAccount(setting, runtime) : null;
+      if (choice?.kind === "blocked") {
+        if (!waitsFor(choice.block, setting)) return this.blocked(choice.block, runtime);
+        await this.waitFor(choice.block);
+        continue;
+      }
+      if (!(await run.slot.claim(runtime, run.signal))) continue;
+
+      const venue = { model, runtime, account: choice?.account ?? null, setting };
+      const attempt = await beginAttempt(run, venue, this.rejected);
+      if (!attempt) return null;
+      const { outcome, closeCause } = await driveAttempt(run, attempt);
+      if (outcome.status === "failed") {
+        const ending = await this.afterFailure(attempt, outcome.failure, closeCause ?? "query_failed");
+        if (ending) return ending;
+        continue;
+      }
+      await keepAttempt(attempt);
+      if (outcome.status === "stopped") return stoppedEnding(run, closeCause);
+      if (venue.account) await accounts.succeeded(venue.account);
+      return { status: "done", reply: outcome.reply, closeCause };
+    }
+    return run.isShuttingDown && run.turn.status === "queued" ? null : stoppedEnding(run, null);
+  }
+
+  private async chooseAccount({ chat }: Setting, runtime: Runtime): Promise<AccountChoice> {
+    const { store, accounts } = this.run.services;
+    const bound = (await readBindings(store.db, chat.id)).get(runtime.id)?.account ?? null;
+    return accounts.choose({ chatId: chat.id, pinned: chat.account, bound, tried: this.triedAccounts });
+  }
+
+  private blocked(block: AccountBlock | undefined, runtime: Runtime): Ending {
+    const error = block ? errorOfBlock(block, runtime.id, this.lastError) : this.lastError;
+    return { status: "failed", error, closeCause: "query_failed" };
+  }
+
+  private async waitFor(block: AccountBlock | undefined): Promise<void> {
+    const { run } = this;
+    const waitingUntil = block?.until ?? new Date(Date.now() + limits.transientPauseMs).toISOString();
+    run.turn = await run.write(async (transaction) => {
+      await changeTurn(transaction, run.turn.id, { status: "queued", waitingUntil });
+      return readTurnRow(transaction.db, run.turn.id);
+    });
+    run.slot.release();
+    await run.services.accounts.waitUntil(waitingUntil, run.signal);
+    this.triedAccounts.clear();
+  }
+
+  /** Gives the turn's ending, or null once all is ready for another attempt. */
+  private async afterFailure(attempt: Attempt, failure: Failure, closeCause: Reason): Promise<Ending | null> {
+    const { run } = this;
+    const { runtime, account, setting } = attempt.venue;
+    // Its last records may show that it had done something after all.
+    await run.slot.closeAgent(closeCause);
+    await this.noteFailure(attempt.venue, failure);
+    const retry = decideRetry({
+      failure,
+      planned: attempt.plan.kind,
+      isCommitted: run.progress.isCommitted,
+      usesAccounts: account !== null,
+      earlier: this.failures.slice(0, -1),
+    });
+    const failed: Ending = { status: "failed", error: this.lastError, closeCause };
+    const keep = (ending: Ending): Promise<Ending> => keepAttempt(attempt).then(() => ending);
+    if (run.signal.aborted) return keep(stoppedEnding(run, closeCause));
+    if (retry.kind === "give_up") return keep(failed);
+    if (retry.kind === "other_account") {
+      const choice = await this.chooseAccount(setting, runtime);
+      if (choice.kind === "blocked" && !waitsFor(choice.block, setting))
+        return keep(this.blocked(choice.block, runtime));
+    }
+
+    await discardAttempt(run, attempt, closeCause);
+    if (retry.kind === "rewrite") this.rejected = retry.rejected;
+    if (retry.kind === "again") await delay(retry.pauseMs, null, { signal: run.signal }).catch(() => {});
+    if (retry.kind !== "summarise") return null;
+    try {
+      return (await summarise(run, attempt.venue, "oldest", run.signal)) ? null : failed;
+    } catch (error) {
+      if (run.signal.aborted) return null;
+      await this.noteFailure(attempt.venue, failureOf(error));
+      return { ...failed, error: this.lastError };
+    }
+  }
+
+  private async noteFailure({ runtime, account }: Venue, failure: Failure): Promise<void> {
+    this.failures.push(failure.kind);
+    this.lastError = errorOfFailure(failure, runtime.id, account?.name ?? null);
+    if (!account || !blocksAccount(failure)) return;
+    this.triedAccounts.add(account.name);
+    await this.run.services.accounts.block(account, failure);
+  }
+}
+
+/** A block with no end is never waited for. */
+function waitsFor(block: AccountBlock | undefined, { project }: Setting): boolean {
+  return project.waitForLimits && block?.until !== null;
+}

@@ -1,0 +1,151 @@
+import type { LiveEvent } from "../chat/event.ts";
+import { limits } from "../chat/limits.ts";
+import { Problem } from "../chat/problem.ts";
+import type { Reason } from "../chat/reasons.ts";
+import { type Lease, takeLease } from "../store/leases.ts";
+import { readTurnRows } from "../store/turns.ts";
+import type { Agent } from "./agent.ts";
+import { AgentSlot } from "./agent-slot.ts";
+import { interruptRunningTurns } from "./recover.ts";
+import { Run } from "./run.ts";
+import type { Services } from "./services.ts";
+import { readSetting, type Setting } from "./setting.ts";
+import { type Ending, finishTurn } from "./turn-end.ts";
+import { errorOfException } from "./turn-errors.ts";
+import { TurnRun } from "./turn-run.ts";
+import { followWakeTurn, startWakeTurn } from "./wake-run.ts";
+
+/** A chat's one writer. It holds the lease, and does one thing at a time: a turn, or a change between turns. */
+export class Worker {
+  readonly slot: AgentSlot;
+  run: Run | null = null;
+  private lease: Lease | null = null;
+  private tail: Promise<unknown> = Promise.resolve();
+  private jobs = 0;
+  private holds = 0;
+  private isStepDue = false;
+  private isClosed = false;
+
+  constructor(
+    private readonly services: Services,
+    private readonly chatId: string,
+    /** Called when it has neither work nor an agent. */
+    private readonly retire: () => void,
+  ) {
+    this.slot = new AgentSlot(services, () => this.wake());
+  }
+
+  /** Has it look for work. */
+  wake(): void {
+    if (this.isStepDue || this.isClosed) return;
+    this.isStepDue = true;
+    this.enqueue(() => this.step()).catch((err) => {
+      // The store failed, as on a full disk. The next step starts by ending the turn that this one left open.
+      this.services.log.error({ err, chatId: this.chatId }, "could not go on with the chat");
+      this.lease = null;
+      setTimeout(() => this.wake(), limits.storeRetryMs).unref();
+    });
+  }
+
+  /** Stops the running turn and closes the agent, then does the work before any other turn starts. */
+  hold<T>(cause: Reason, work: (lease: Lease) => Promise<T>): Promise<T> {
+    this.holds++;
+    this.run?.stop("user");
+    return this.enqueue(async () => {
+      try {
+        await this.slot.closeAgent(cause);
+        return await work(await this.takeLease());
+      } finally {
+        this.holds--;
+        this.wake();
+      }
+    });
+  }
+
+  /** What is streaming or running in the background now, for a client that joins. */
+  liveEvents(): LiveEvent[] {
+    const background = this.slot.agent?.background;
+    const isAtWork = background && (background.busy || background.tasks.length > 0);
+    return [...(this.run?.progress.replay() ?? []), ...(isAtWork ? [background] : [])];
+  }
+
+  close(): Promise<void> {
+    this.isClosed = true;
+    this.run?.stop("shutdown");
+    return this.enqueue(async () => {
+      await this.slot.closeAgent("session_shutdown");
+      this.slot.release();
+    });
+  }
+
+  private enqueue<T>(job: () => Promise<T>): Promise<T> {
+    this.jobs++;
+    const result = this.tail.then(job).finally(() => this.jobs--);
+    this.tail = result.then(
+      () => this.jobs === 0 && !this.slot.agent && this.retire(),
+      () => {},
+    );
+    return result;
+  }
+
+  /** Whatever still counts as running under an older lease has lost its writer. */
+  private async takeLease(): Promise<Lease> {
+    if (this.lease) return this.lease;
+    const { store, serverId } = this.services;
+    await this.slot.closeAgent("query_failed");
+    this.lease = await store.write(async (transaction) => {
+      await interruptRunningTurns(transaction, this.chatId);
+      return takeLease(transaction.db, this.chatId, serverId);
+    });
+    return this.lease;
+  }
+
+  private async step(): Promise<void> {
+    this.isStepDue = false;
+    const { slot, services, chatId } = this;
+    const lease = await this.takeLease();
+    await this.tendAgent();
+    const [next] = await readTurnRows(services.store.db, { status: "queued", chatId, limit: 1 });
+    if (this.holds > 0 || this.isClosed) return;
+    if (slot.agent?.isAwake) return this.followAgent(lease, slot.agent);
+    if (next) await this.take(new Run(services, slot, lease, next), (run) => new TurnRun(run).tryUntilKept());
+  }
+
+  private async followAgent(lease: Lease, agent: Agent): Promise<void> {
+    const { slot, services, chatId } = this;
+    slot.reclaim();
+    const turn = await services.store.write((transaction) => startWakeTurn(transaction, chatId, agent), { lease });
+    await this.take(new Run(services, slot, lease, turn), (run) => followWakeTurn(run, agent));
+  }
+
+  private async take(run: Run, drive: (run: Run) => Promise<Ending | null>): Promise<void> {
+    this.run = run;
+    if (this.isClosed || this.holds > 0) run.stop(this.isClosed ? "shutdown" : "user");
+    try {
+      const ending = await drive(run).catch((err): Ending => {
+        if (!(err instanceof Problem)) this.services.log.error({ err, turnId: run.turn.id }, "the turn threw");
+        return { status: "failed", error: errorOfException(err), closeCause: "query_failed" };
+      });
+      if (ending) await finishTurn(run, ending);
+    } finally {
+      this.run = null;
+    }
+    this.wake();
+  }
+
+  /** Between turns: closes an agent that is not to be kept, and offers its seat to the pool. */
+  private async tendAgent(): Promise<void> {
+    const { agent } = this.slot;
+    const cause = agent && whyClose(agent, await readSetting(this.services.store.db, this.chatId));
+    if (cause) await this.slot.closeAgent(cause);
+    if (!this.slot.agent?.isAwake) this.slot.release();
+  }
+}
+
+function whyClose(agent: Agent, { chat, project }: Setting): Reason | null {
+  if (agent.hasExited) return "query_failed";
+  if (agent.isAwake || agent.background.busy) return null;
+  if (chat.archived) return "session_shutdown";
+  if (agent.isThrowaway) return "resume_mode_off";
+  return project.driveMode === "batch" ? "batch_mode" : null;
+}

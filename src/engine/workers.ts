@@ -1,0 +1,43 @@
+import { Problem } from "../chat/problem.ts";
+import type { Services } from "./services.ts";
+import { Worker } from "./worker.ts";
+
+/** The workers of the chats that have work or a live agent. An idle chat costs no memory. */
+export class Workers {
+  private readonly byChat = new Map<string, Worker>();
+  private isClosed = false;
+
+  constructor(private readonly services: Services) {}
+
+  find(chatId: string): Worker | undefined {
+    return this.byChat.get(chatId);
+  }
+
+  all(): Worker[] {
+    return [...this.byChat.values()];
+  }
+
+  /** Give it work in the same tick, or it may retire first. */
+  of(chatId: string): Worker {
+    this.requireOpen();
+    const worker: Worker =
+      this.byChat.get(chatId) ??
+      new Worker(this.services, chatId, () => this.byChat.get(chatId) === worker && this.byChat.delete(chatId));
+    this.byChat.set(chatId, worker);
+    return worker;
+  }
+
+  /** A turn that is stored during a shutdown runs after the next start. */
+  wake(chatId: string): void {
+    if (!this.isClosed) this.of(chatId).wake();
+  }
+
+  requireOpen(): void {
+    if (this.isClosed) throw new Problem("unavailable", "Throughline is shutting down.", "Try again once it is back.");
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await Promise.all(this.all().map((worker) => worker.close()));
+  }
+}

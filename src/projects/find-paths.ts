@@ -1,0 +1,24 @@
+import { basename, relative } from "node:path";
+import { limits } from "../chat/limits.ts";
+import { requireFolder } from "../engine/folders.ts";
+
+/** The files whose path holds the query, those that are named for it first. What git ignores is left out. */
+export async function findPaths(folder: string, query: string): Promise<string[]> {
+  requireFolder(folder);
+  const { filesUnder } = await import("../runtimes/ai-sdk/tools/walk.ts");
+  const sought = query.toLowerCase();
+  const isMatch = (path: string): boolean => path.toLowerCase().includes(sought);
+  const timeUp = AbortSignal.timeout(limits.pathSearchMs);
+  const found: string[] = [];
+  try {
+    for await (const path of filesUnder({ path: folder, inFolder: "", isFolder: true }, isMatch, timeUp))
+      found.push(relative(folder, path));
+  } catch (error) {
+    if (!timeUp.aborted) throw error;
+  }
+  const rank = (path: string): number => {
+    const at = basename(path).toLowerCase().indexOf(sought);
+    return at === 0 ? 0 : at > 0 ? 1 : 2;
+  };
+  return found.sort((a, b) => rank(a) - rank(b) || a.length - b.length).slice(0, limits.defaultPageItems);
+}

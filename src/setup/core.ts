@@ -1,0 +1,65 @@
+import { randomUUID } from "node:crypto";
+import { totalmem } from "node:os";
+import { join } from "node:path";
+import { digest } from "../chat/digest.ts";
+import { limits } from "../chat/limits.ts";
+import { Problem } from "../chat/problem.ts";
+import { Accounts } from "../engine/accounts.ts";
+import { Approvals } from "../engine/approvals.ts";
+import { Catalog } from "../engine/catalog.ts";
+import type { Core } from "../engine/core.ts";
+import { Pool } from "../engine/pool.ts";
+import { interruptRunningTurns } from "../engine/recover.ts";
+import type { Logger, Services } from "../engine/services.ts";
+import { Workers } from "../engine/workers.ts";
+import { agentProcesses } from "../runtimes/agent-processes.ts";
+import { openSqliteStore } from "../store/sqlite.ts";
+import { homeOf, keptValue } from "./data-folder.ts";
+import { accountsOf, providersOf, type Surroundings } from "./providers.ts";
+import { agentEnvironment, redactor } from "./secrets.ts";
+
+/** Opens a data folder, and clears up after whoever last used it and did not close it. */
+export async function openCore(surroundings: Surroundings, log: Logger): Promise<Core> {
+  const { config, env, dataFolder } = surroundings;
+  // Tagged by path, so that a server on a copy of the folder never ends this one's agents.
+  const processes = agentProcesses(digest(dataFolder), agentEnvironment(env, config));
+  const catalog = new Catalog(providersOf(surroundings, processes), config);
+  checkDefaultModel(catalog);
+  const store = await openSqliteStore(dataFolder);
+  try {
+    await processes.endAll();
+    await store.write(interruptRunningTurns);
+    const { maxProcesses = processesThatFit(), idleSeconds, firstEventSeconds } = config.pool ?? {};
+    const idleMs = idleSeconds ? idleSeconds * 1000 : limits.idleProcessMs;
+    const services: Services = {
+      store,
+      catalog,
+      log,
+      accounts: new Accounts(store, accountsOf(surroundings)),
+      approvals: new Approvals(store),
+      pools: { processes: new Pool(maxProcesses, idleMs), others: new Pool(Number.POSITIVE_INFINITY, idleMs) },
+      serverId: keptValue(join(dataFolder, "server-id"), randomUUID),
+      home: homeOf(env),
+      firstEventMs: firstEventSeconds ? firstEventSeconds * 1000 : limits.firstEventMs,
+      redact: redactor(env, config),
+    };
+    return { ...services, workers: new Workers(services) };
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+}
+
+function checkDefaultModel(catalog: Catalog): void {
+  try {
+    catalog.find(catalog.defaultModel());
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    throw new Problem("invalid", `config.json is not valid. defaultModel: ${error.detail}`, error.remedy);
+  }
+}
+
+function processesThatFit(): number {
+  const memory = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  return Math.max(1, Math.min(limits.processes, Math.floor(memory / limits.memoryPerProcessBytes)));
+}

@@ -1,0 +1,54 @@
+import { mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import type { Environment } from "../chat/config.ts";
+import { codeOf, Problem } from "../chat/problem.ts";
+import { decodeText } from "../chat/text.ts";
+
+export function homeOf(env: Environment): string {
+  return env.HOME || homedir();
+}
+
+export function expandHome(path: string, env: Environment): string {
+  return /^~(\/|$)/.test(path) ? join(homeOf(env), path.slice(1)) : path;
+}
+
+export function dataFolderOf(env: Environment): string {
+  return resolve(expandHome(env.THROUGHLINE_DATA || "~/.throughline", env));
+}
+
+/** Gives the folder's real path. Only its owner may enter it, since it holds every chat. */
+export function makeDataFolder(folder: string): string {
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    return realpathSync(folder);
+  } catch (error) {
+    const remedy = "Set THROUGHLINE_DATA to a folder that you can write to.";
+    throw new Problem("unavailable", `The data folder ${folder} cannot be made (${codeOf(error)}).`, remedy);
+  }
+}
+
+/** A text file's content, however an editor saved it, or null if there is no such file. */
+export function readText(path: string): string | null {
+  try {
+    return decodeText(readFileSync(path)).trim();
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return null;
+    throw new Problem("unavailable", `${path} cannot be read (${codeOf(error)}).`, "Check its permissions.");
+  }
+}
+
+/** Whole or not at all, and readable only by its owner. */
+export function writePrivate(path: string, text: string): void {
+  writeFileSync(`${path}.new`, `${text}\n`, { mode: 0o600 });
+  renameSync(`${path}.new`, path);
+}
+
+/** A value that is made on the first start and kept from then on. */
+export function keptValue(path: string, make: () => string): string {
+  const kept = readText(path);
+  if (kept) return kept;
+  const made = make();
+  writePrivate(path, made);
+  return made;
+}

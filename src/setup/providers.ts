@@ -1,0 +1,87 @@
+import { join, resolve } from "node:path";
+import type { Config, Environment, ProviderConfig } from "../chat/config.ts";
+import { splitModelId } from "../chat/model.ts";
+import { modelTable } from "../chat/model-table.ts";
+import { Problem } from "../chat/problem.ts";
+import { type ConfiguredAccount, isUsable } from "../engine/accounts.ts";
+import type { Provider } from "../engine/catalog.ts";
+import type { AgentProcesses } from "../runtimes/agent-processes.ts";
+import { aiSdkRuntime } from "../runtimes/ai-sdk/runtime.ts";
+import { claudeRuntime } from "../runtimes/claude/runtime.ts";
+import { expandHome } from "./data-folder.ts";
+import { usualKeyVariables } from "./secrets.ts";
+
+export interface Surroundings {
+  config: Config;
+  env: Environment;
+  dataFolder: string;
+}
+
+export function accountsOf({ config, env, dataFolder }: Surroundings): ConfiguredAccount[] {
+  const accounts = config.accounts?.length ? config.accounts : [{ name: "default", apiKeyEnv: "ANTHROPIC_API_KEY" }];
+  return accounts.map(({ name, apiKeyEnv, configDir }) => ({
+    name,
+    source: apiKeyEnv ?? configDir ?? "",
+    apiKey: (apiKeyEnv && env[apiKeyEnv]?.trim()) || null,
+    configFolder: configDir ? resolve(dataFolder, expandHome(configDir, env)) : null,
+  }));
+}
+
+/** Claude, then the providers of config.json, then OpenAI and Google unless it has taken their names. */
+export function providersOf(surroundings: Surroundings, processes: AgentProcesses): Map<string, Provider> {
+  const { config, env } = surroundings;
+  const usual: Record<string, ProviderConfig> = {
+    openai: { kind: "openai", baseUrl: env.OPENAI_BASE_URL || undefined },
+    google: { kind: "google" },
+  };
+  const providers = new Map([["claude", claudeProvider(surroundings, processes)]]);
+  for (const [name, settings] of [...Object.entries(config.providers ?? {}), ...Object.entries(usual)]) {
+    if (!providers.has(name)) providers.set(name, otherProvider(name, settings, surroundings, processes));
+  }
+  return providers;
+}
+
+function claudeProvider(surroundings: Surroundings, processes: AgentProcesses): Provider {
+  const { config, env, dataFolder } = surroundings;
+  const { ANTHROPIC_BASE_URL, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC } = env;
+  const runtime = claudeRuntime({
+    configFolder: join(dataFolder, "claude"),
+    env: { ANTHROPIC_BASE_URL, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC },
+    processes,
+  });
+  const accounts = accountsOf(surroundings);
+  const problem = accounts.some(isUsable)
+    ? null
+    : noKey(
+        "claude",
+        accounts.map(({ source }) => source),
+      );
+  return { runtime, models: namesOf("claude", { ...modelTable, ...config.models }), problem };
+}
+
+function otherProvider(
+  name: string,
+  { models, apiKeyEnv, ...settings }: ProviderConfig,
+  { config, env }: Surroundings,
+  processes: AgentProcesses,
+): Provider {
+  const variables = apiKeyEnv ? [apiKeyEnv] : usualKeyVariables[settings.kind];
+  const apiKey = variables.map((variable) => env[variable]?.trim()).find(Boolean);
+  // A server that config.json names may be one's own, and need no key.
+  const needsKey = apiKeyEnv !== undefined || !config.providers?.[name]?.baseUrl;
+  return {
+    runtime: aiSdkRuntime({ name, apiKey, ...settings }, processes),
+    models: [...new Set([...(models ?? namesOf(settings.kind, modelTable)), ...namesOf(name, config.models ?? {})])],
+    problem: needsKey && !apiKey ? noKey(name, variables) : null,
+  };
+}
+
+function namesOf(provider: string, byModelId: object): string[] {
+  const ids = Object.keys(byModelId).map(splitModelId);
+  return ids.flatMap((id) => (id.provider === provider ? [id.name] : []));
+}
+
+function noKey(provider: string, variables: string[]): Problem {
+  const remedy = `Set ${variables.join(" or ")} and start Throughline again, or try it with no key by adding --demo.`;
+  return new Problem("conflict", `Provider '${provider}' has no API key.`, remedy);
+}

@@ -1,0 +1,70 @@
+import { Config, type Environment } from "./chat/config.ts";
+import { parse } from "./chat/problem.ts";
+import type { Status } from "./chat/status.ts";
+import { createEngine, type Engine } from "./engine/engine.ts";
+import type { Logger } from "./engine/services.ts";
+import { browseFolder, type FolderListing } from "./projects/browse.ts";
+import { findPaths } from "./projects/find-paths.ts";
+import { readConfig } from "./setup/config-file.ts";
+import { openCore } from "./setup/core.ts";
+import { dataFolderOf, makeDataFolder } from "./setup/data-folder.ts";
+import { silence } from "./setup/silence.ts";
+import { version } from "./setup/version.ts";
+
+export type { Approval, ApprovalAnswer } from "./chat/approval.ts";
+export type { BranchPoint, Chat } from "./chat/chat.ts";
+export type { Config } from "./chat/config.ts";
+export type { ChatMessage } from "./chat/entry.ts";
+export type { ChatEvent } from "./chat/event.ts";
+export { Problem } from "./chat/problem.ts";
+export type { Project } from "./chat/project.ts";
+export type { Continuity, NewTurn, Turn, Usage } from "./chat/turn.ts";
+
+export interface ThroughlineOptions {
+  /** Where keys and settings come from, and what the agent's commands inherit. `process.env` by default. */
+  env?: Environment;
+  /** `THROUGHLINE_DATA` by default, or else `~/.throughline`. */
+  dataFolder?: string;
+  /** Used instead of the data folder's config.json. */
+  config?: Config;
+  /** A pino logger fits. Nothing is logged by default. */
+  log?: Logger;
+  /** False leaves the turns that an earlier run queued alone, until their chat gets another. */
+  resumeQueues?: boolean;
+  /** Tells clients that replies come from a script. */
+  demo?: boolean;
+}
+
+export interface Throughline extends Engine {
+  status(): Status;
+  folders: {
+    browse(path?: string): Promise<FolderListing>;
+    /** The paths in a project that best match what was typed after an `@`. */
+    findPaths(projectId: string, query: string): Promise<string[]>;
+  };
+  /** Interrupts running turns and ends every agent. Queued turns run after the next start. */
+  close(): Promise<void>;
+}
+
+export async function createThroughline(options: ThroughlineOptions = {}): Promise<Throughline> {
+  const { env = process.env, log = silence, resumeQueues = true, demo = false } = options;
+  const dataFolder = makeDataFolder(options.dataFolder ?? dataFolderOf(env));
+  const config = options.config ? parse(Config, options.config) : readConfig(dataFolder);
+  const core = await openCore({ config, env, dataFolder }, log);
+  const engine = createEngine(core);
+  if (resumeQueues) await engine.resumeQueues();
+  let closing: Promise<void> | undefined;
+
+  return {
+    ...engine,
+    status: () => ({ version, demo, dataFolder, ...core.catalog.status() }),
+    folders: {
+      browse: (path = "~") => browseFolder(path, core.home),
+      findPaths: async (projectId, query) => findPaths((await engine.projects.get(projectId)).path, query),
+    },
+    close() {
+      closing ??= core.workers.close().finally(core.store.close);
+      return closing;
+    },
+  };
+}
