@@ -1,0 +1,97 @@
+import { createInterface } from "node:readline/promises";
+import type { Approval, ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
+import { messageOf, Problem } from "../chat/problem.ts";
+import { unwrap } from "../server/client.ts";
+import type { Connection } from "./connection.ts";
+import { shortId, warn } from "./output.ts";
+import { describeQuestion, describeRequest } from "./wording.ts";
+
+/** Asks about one request at a time, and drops any that is answered elsewhere. */
+export class ApprovalQueue {
+  private readonly pending = new Map<string, AbortController>();
+  private asking: Promise<void> = Promise.resolve();
+
+  constructor(private readonly connection: Connection) {}
+
+  update(approval: Approval): void {
+    this.pending.get(approval.id)?.abort();
+    if (approval.status !== "pending") return;
+    const settled = new AbortController();
+    this.pending.set(approval.id, settled);
+    this.asking = this.asking
+      .then(() => (settled.signal.aborted ? undefined : handleApproval(this.connection, approval, settled.signal)))
+      .catch((error) => warn(messageOf(error)));
+  }
+
+  close(): void {
+    for (const settled of this.pending.values()) settled.abort();
+  }
+}
+
+/** Gets an approval answered, here or elsewhere. `settled` aborts once it has been. It never approves by itself. */
+async function handleApproval(
+  { api, isInProcess }: Connection,
+  approval: Approval,
+  settled: AbortSignal,
+): Promise<void> {
+  const { id, request } = approval;
+  if (!process.stdin.isTTY) warn(describeRequest(request));
+  if (!process.stdin.isTTY && !isInProcess) {
+    return warn(`Waiting for an answer in the web app, or from \`throughline approvals answer ${shortId(id)}\`.`);
+  }
+  const json = process.stdin.isTTY ? await askAtTerminal(request, settled) : declineUnattended();
+  if (!json) return;
+  await unwrap(api.approvals[":id"].$post({ param: { id }, json })).catch((error) => {
+    // Another client answered first.
+    if (!(error instanceof Problem && error.kind === "conflict")) throw error;
+  });
+}
+
+function declineUnattended(): ApprovalAnswer {
+  warn("Declined, since there is no terminal to ask. Use --permissions allow, or run `throughline serve`.");
+  return { decision: "deny", reason: "Nobody is there to answer." };
+}
+
+async function askAtTerminal(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer | null> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  // While it reads a line, the terminal sends Ctrl-C here and not to the process.
+  terminal.on("SIGINT", () => process.emit("SIGINT"));
+  const ask = async (text: string): Promise<string> => {
+    warn(text);
+    for (;;) {
+      const line = (await terminal.question("> ", { signal })).trim();
+      if (line) return line;
+    }
+  };
+  try {
+    if (request.kind !== "question") return await askForDecision(request, ask);
+    const answers: Record<string, string> = {};
+    for (const question of request.questions)
+      answers[question.question] = chosenOf(question, await ask(describeQuestion(question)));
+    return { decision: "allow", answers };
+  } catch {
+    return signal.aborted ? null : { decision: "deny" };
+  } finally {
+    terminal.close();
+  }
+}
+
+async function askForDecision(
+  request: ApprovalRequest,
+  ask: (text: string) => Promise<string>,
+): Promise<ApprovalAnswer> {
+  const rules = request.kind === "tool" ? request.rules : [];
+  const always = rules.length > 0 ? `a to always allow ${rules.join(", ")}, ` : "";
+  const line = await ask(
+    `${describeRequest(request)}\nType y to allow, ${always}n to deny, or your reason for denying.`,
+  );
+  if (/^y(es)?$/i.test(line)) return { decision: "allow" };
+  if (always && /^a(lways)?$/i.test(line)) return { decision: "always" };
+  return { decision: "deny", reason: /^no?$/i.test(line) ? undefined : line };
+}
+
+/** Numbers choose options. Anything else is the user's own answer. */
+export function chosenOf({ options }: { options: { label: string }[] }, typed: string): string {
+  const labels = typed.split(/[\s,]+/).map((number) => options[Number(number) - 1]?.label);
+  return labels.includes(undefined) ? typed : labels.join(", ");
+}

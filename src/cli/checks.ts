@@ -1,0 +1,104 @@
+import { execFile } from "node:child_process";
+import { accessSync, constants, existsSync } from "node:fs";
+import { createServer } from "node:http";
+import { dirname } from "node:path";
+import { promisify } from "node:util";
+import { codeOf, messageOf, Problem } from "../chat/problem.ts";
+import type { Status } from "../chat/status.ts";
+import { Catalog } from "../engine/catalog.ts";
+import { agentProcesses } from "../runtimes/agent-processes.ts";
+import { installedBinaries } from "../runtimes/claude/installation.ts";
+import { unwrap } from "../server/client.ts";
+import { listen } from "../server/listen.ts";
+import { readConfig } from "../setup/config-file.ts";
+import { providersOf } from "../setup/providers.ts";
+import { serverClient } from "./connection.ts";
+import { dataFolderFor, type GlobalOptions } from "./site.ts";
+
+interface Finding {
+  name: string;
+  ok: boolean;
+  detail: string;
+  remedy?: string;
+}
+
+/** Each check says what it found, or throws a `Problem`. None calls a model, and none creates a file. */
+export function runChecks(options: GlobalOptions & { port: number }): Promise<Finding[]> {
+  const checks: Record<string, () => Promise<string>> = {
+    Node: checkNode,
+    "Claude binary": checkBinary,
+    "Data folder": () => checkDataFolder(dataFolderFor(options)),
+    Key: () => checkKeys(options),
+    Port: () => checkPort(options),
+  };
+  const findings = Object.entries(checks).map(async ([name, check]): Promise<Finding> => {
+    try {
+      return { name, ok: true, detail: await check() };
+    } catch (error) {
+      if (error instanceof Problem) return { name, ok: false, detail: error.detail, remedy: error.remedy };
+      return { name, ok: false, detail: messageOf(error), remedy: "Run `npm ci`, and try again." };
+    }
+  });
+  return Promise.all(findings);
+}
+
+async function checkNode(): Promise<string> {
+  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
+  if (major > 20 || (major === 20 && minor >= 19)) return process.version;
+  throw new Problem("unavailable", `${process.version} is too old.`, "Install Node 20.19 or later.");
+}
+
+async function checkBinary(): Promise<string> {
+  for (const binary of installedBinaries()) {
+    const run = await promisify(execFile)(binary, ["--version"], { env: {} }).catch(() => null);
+    if (run) return run.stdout.trim();
+  }
+  const detail = `None is installed that runs on ${process.platform} ${process.arch}.`;
+  throw new Problem("unavailable", detail, "Run `npm ci --include=optional`.");
+}
+
+async function checkDataFolder(folder: string): Promise<string> {
+  let nearest = folder;
+  while (!existsSync(nearest)) nearest = dirname(nearest);
+  try {
+    accessSync(`${nearest}/.`, constants.R_OK | constants.W_OK);
+  } catch (error) {
+    const remedy = "Set THROUGHLINE_DATA to a folder that you can write to.";
+    throw new Problem("unavailable", `${folder} cannot be written to (${codeOf(error)}).`, remedy);
+  }
+  readConfig(folder);
+  await (await import("../store/sqlite.ts")).checkSqliteStore(folder);
+  return nearest === folder ? folder : `${folder} will be made on the first start`;
+}
+
+/** A running server has the keys of its own environment, which may differ from this shell's. */
+async function checkKeys(options: GlobalOptions): Promise<string> {
+  if (options.demo) return "the demo needs none";
+  const api = (await serverClient(options))?.api;
+  const { providers } = api ? await unwrap(api.status.$get()) : localStatus(dataFolderFor(options));
+  const usable = providers.filter(({ problem }) => !problem).map(({ name }) => name);
+  const problem = providers[0]?.problem;
+  if (usable.length === 0 && problem) throw new Problem("conflict", problem.detail, problem.remedy);
+  const accounts = api ? (await unwrap(api.accounts.$get({ query: {} }))).items : [];
+  const refused = accounts.find(({ blockedBy }) => blockedBy === "authentication");
+  if (!refused) return `set for ${usable.join(", ")}`;
+  throw new Problem(
+    "conflict",
+    `The key of account '${refused.name}' was refused.`,
+    `Check ${refused.source}, and restart.`,
+  );
+}
+
+function localStatus(dataFolder: string): Pick<Status, "providers"> {
+  const config = readConfig(dataFolder);
+  return new Catalog(providersOf({ config, env: process.env, dataFolder }, agentProcesses("", {})), config).status();
+}
+
+async function checkPort(options: GlobalOptions & { port: number }): Promise<string> {
+  const running = await serverClient(options);
+  if (running) return unwrap(running.api.status.$get()).then(() => `Throughline is running at ${running.url}`);
+  const probe = createServer();
+  await listen(probe, options.port, "127.0.0.1");
+  probe.close();
+  return `${options.port} is free`;
+}

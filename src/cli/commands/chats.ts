@@ -1,0 +1,100 @@
+import { type Command, Option } from "commander";
+import type { Chat, ChatChanges } from "../../chat/chat.ts";
+import { limits } from "../../chat/limits.ts";
+import { unwrap } from "../../server/client.ts";
+import { type Connection, connected } from "../connection.ts";
+import { allPages, findChat, findProject, listProjects } from "../lookup.ts";
+import { integerFrom, onOrOff, permissionsOption } from "../options.ts";
+import { localTime, shortId, table } from "../output.ts";
+
+interface ListOptions {
+  project?: string;
+  archived?: boolean;
+  trash?: boolean;
+  limit: number;
+}
+
+export function addChatCommands(program: Command): void {
+  const chats = program.command("chats").description("list chats, or change one");
+  chats
+    .command("list", { isDefault: true })
+    .description("list chats, the most recently active first")
+    .option("-p, --project <project>", "only this project's")
+    .option("--archived", "the archived ones")
+    .addOption(new Option("--trash", "the deleted ones").conflicts("archived"))
+    .option("-n, --limit <number>", "how many", integerFrom(1, 1e6), limits.defaultPageItems)
+    .action(connected(list));
+  chats
+    .command("rename <chat> <title>")
+    .description("give a chat a title")
+    .action(connected((connection, chat: string, title: string) => change(connection, chat, { title })));
+  chats
+    .command("archive <chat>")
+    .description("take a chat out of the list; a send brings it back")
+    .action(connected((connection, chat: string) => change(connection, chat, { archived: true })));
+  chats
+    .command("set <chat>")
+    .description("change a chat's settings")
+    .option("-m, --model <model>", "its model")
+    .addOption(
+      new Option("--thinking <level>", "how much it thinks").choices(["default", "off", "low", "medium", "high"]),
+    )
+    .addOption(permissionsOption())
+    .option("--continuity <on|off>", "off gives each turn a throwaway session", onOrOff)
+    .option("--account <name>", "pin it to an account; an empty name unpins it")
+    .option("--starred <on|off>", "star it", onOrOff)
+    .action(connected(set));
+  chats.command("delete <chat>").description("move a chat to the trash").action(connected(trash));
+  chats
+    .command("restore <chat>")
+    .description("bring a chat back from the trash or the archive")
+    .action(connected(restore));
+  program.command("stop <chat>").description("stop a chat's running turn").action(connected(stop));
+}
+
+async function list({ api, report }: Connection, { project, archived, trash, limit }: ListOptions): Promise<void> {
+  const view = trash ? "trash" : archived ? "archived" : "active";
+  const id = project === undefined ? null : (await findProject(api, project)).id;
+  const chats: Chat[] = await allPages((paging) => {
+    const query = { ...paging, view } as const;
+    return unwrap(id ? api.projects[":id"].chats.$get({ param: { id }, query }) : api.chats.$get({ query }));
+  }, limit);
+  const names = new Map((await listProjects(api)).map(({ id, name }) => [id, name]));
+  const rows = chats.map((chat) => [
+    shortId(chat.id),
+    localTime(chat.updatedAt),
+    chat.status,
+    names.get(chat.projectId) ?? "",
+    `${chat.starred ? "★ " : ""}${chat.title ?? "(no prompt yet)"}`,
+  ]);
+  const none = view === "active" ? 'No chats yet. Start one with `throughline send "hello"`.' : "None.";
+  report(chats, rows.length > 0 ? table(["CHAT", "ACTIVE", "STATUS", "PROJECT", "TITLE"], rows) : none);
+}
+
+function set(connection: Connection, chat: string, changes: ChatChanges): Promise<void> {
+  return change(connection, chat, changes.account === "" ? { ...changes, account: null } : changes);
+}
+
+async function change({ api, report }: Connection, name: string, json: ChatChanges): Promise<void> {
+  const { id } = await findChat(api, name);
+  const chat = await unwrap(api.chats[":id"].$patch({ param: { id }, json }));
+  report(chat, `Changed ${shortId(id)}: ${chat.title ?? "(no prompt yet)"}`);
+}
+
+async function trash({ api, report }: Connection, name: string): Promise<void> {
+  const { id } = await findChat(api, name);
+  await unwrap(api.chats[":id"].$delete({ param: { id } }));
+  report(await findChat(api, id), `Moved to the trash. Undo it with: throughline chats restore ${shortId(id)}`);
+}
+
+async function restore(connection: Connection, name: string): Promise<void> {
+  const { id } = await findChat(connection.api, name);
+  await unwrap(connection.api.chats[":id"].restore.$post({ param: { id } }));
+  await change(connection, id, { archived: false });
+}
+
+async function stop({ api, report }: Connection, name: string): Promise<void> {
+  const { id } = await findChat(api, name);
+  const { turn } = await unwrap(api.chats[":id"].stop.$post({ param: { id } }));
+  report(turn, turn ? `The turn is ${turn.status}.` : "No turn was running.");
+}

@@ -1,0 +1,23 @@
+import type { Command } from "commander";
+import { exitCodes } from "../exit-codes.ts";
+import { portOption } from "../options.ts";
+import { print, printJson } from "../output.ts";
+import type { GlobalOptions } from "../site.ts";
+
+export function addDoctorCommand(program: Command): void {
+  program
+    .command("doctor")
+    .description("check Node, the Claude binary, keys, the data folder and the port")
+    .addOption(portOption())
+    .action((_, command: Command) => run(command.optsWithGlobals()));
+}
+
+async function run(options: GlobalOptions & { port: number }): Promise<void> {
+  const findings = await (await import("../checks.ts")).runChecks(options);
+  if (options.json) printJson(findings);
+  else {
+    for (const { name, ok, detail, remedy } of findings)
+      print(`${ok ? "ok  " : "FAIL"}  ${name}: ${detail}${remedy ? `\n      ${remedy}` : ""}`);
+  }
+  if (findings.some(({ ok }) => !ok)) process.exitCode = exitCodes.failed;
+}

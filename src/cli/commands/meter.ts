@@ -1,0 +1,74 @@
+import type { Command } from "commander";
+import { kinds } from "../../chat/reasons.ts";
+import type { Stats, Sum } from "../../chat/stats.ts";
+import type { Turn } from "../../chat/turn.ts";
+import { unwrap } from "../../server/client.ts";
+import { type Connection, connected } from "../connection.ts";
+import { findChat, findProject, readBranch } from "../lookup.ts";
+import { dollars, localTime, shortId, table } from "../output.ts";
+import { brief } from "../wording.ts";
+
+export function addMeterCommands(program: Command): void {
+  program
+    .command("explain <chat>")
+    .description("say how each turn continued, why, and what it cost")
+    .action(connected(explain));
+  program
+    .command("stats")
+    .description("sum tokens and estimated cost by reason, project, model and account")
+    .option("--since <date>", "from this date or time on, as in 2026-01-31")
+    .option("-p, --project <project>", "only this project's turns")
+    .option("-c, --chat <chat>", "only this chat's turns")
+    .action(connected(stats));
+}
+
+async function explain({ api, report }: Connection, name: string): Promise<void> {
+  const { turns } = await readBranch(api, (await findChat(api, name)).id);
+  const observations = turns.map(({ id, status, continuity, usage }) => ({ id, status, continuity, usage }));
+  report(observations, turns.map(explainTurn).join("\n\n") || "This chat has no turns yet.");
+}
+
+function explainTurn({ id, status, createdAt, prompts, continuity, usage }: Turn, index: number): string {
+  const count = (tokens: number): string => tokens.toLocaleString("en");
+  const head = `Turn ${index + 1} (${shortId(id)}) · ${localTime(createdAt)} · ${status}`;
+  const prompt = prompts[0] ? `> ${brief(prompts[0].text)}` : "The agent started it by itself.";
+  if (!continuity) return `${head}\n  ${prompt}`;
+  const { kind, reason, cause, remedy, model, account, attempts, payloadBytes, cacheMiss } = continuity;
+  const lines = [
+    prompt,
+    `${kind}: ${kinds[kind]}`,
+    `${reason}: ${cause}${remedy ? ` ${remedy}` : ""}`,
+    cacheMiss && `Cache miss, ${cacheMiss.reason}: ${cacheMiss.cause}`,
+    `${model}${account ? ` on account ${account}` : ""}, ${attempts} attempt(s), ${count(payloadBytes)} bytes handed to the runtime`,
+    `Tokens: ${count(usage.cacheReadTokens)} read from the cache, ${count(usage.uncachedTokens)} uncached ` +
+      `(${count(usage.cacheWriteTokens)} written to it), ${count(usage.outputTokens)} out`,
+    `Estimated cost ${dollars(usage.estimatedCostUsd)}${usage.firstTokenMs === null ? "" : `, first token after ${usage.firstTokenMs} ms`}`,
+  ];
+  return [head, ...lines.filter(Boolean)].join("\n  ");
+}
+
+async function stats(
+  { api, report }: Connection,
+  options: { since?: string; project?: string; chat?: string },
+): Promise<void> {
+  const projectId = options.project && (await findProject(api, options.project)).id;
+  const chatId = options.chat && (await findChat(api, options.chat)).id;
+  const sums: Stats = await unwrap(api.stats.$get({ query: { since: options.since, projectId, chatId } }));
+  const groups = {
+    REASON: sums.byReason,
+    PROJECT: sums.byProject,
+    MODEL: sums.byModel,
+    ACCOUNT: sums.byAccount,
+    "CACHE MISS": sums.byCacheMiss,
+    "": [{ ...sums.total, label: "total" }],
+  };
+  const tables = Object.entries(groups).flatMap(([name, rows]) =>
+    rows.length > 0 ? [table([name, "TURNS", "CACHED", "UNCACHED", "OUT", "ESTIMATED COST"], rows.map(rowOf))] : [],
+  );
+  report(sums, tables.join("\n\n"));
+}
+
+function rowOf(sum: Sum & { label: string }): (string | number)[] {
+  const cost = `${dollars(sum.estimatedCostUsd)}${sum.unpricedTurns > 0 ? ` and ${sum.unpricedTurns} unpriced` : ""}`;
+  return [sum.label, sum.turns, sum.cacheReadTokens, sum.uncachedTokens, sum.outputTokens, cost];
+}

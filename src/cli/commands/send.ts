@@ -1,0 +1,96 @@
+import { readFile } from "node:fs/promises";
+import { basename } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { type Command, Option } from "commander";
+import type { Chat } from "../../chat/chat.ts";
+import type { FileBlock } from "../../chat/message.ts";
+import { splitModelId, withoutDate } from "../../chat/model.ts";
+import { codeOf, Problem, parse } from "../../chat/problem.ts";
+import type { Permissions, Project } from "../../chat/project.ts";
+import { decodeText } from "../../chat/text.ts";
+import { NewTurn } from "../../chat/turn.ts";
+import { type Client, unwrap } from "../../server/client.ts";
+import { type Connection, connected } from "../connection.ts";
+import { findChat, findProject, folderOf } from "../lookup.ts";
+import { permissionsOption, repeatable } from "../options.ts";
+import { warn } from "../output.ts";
+import { demoNotice } from "../site.ts";
+import { watchTurn } from "../watch-turn.ts";
+
+interface SendOptions {
+  chat?: string;
+  project?: string;
+  model?: string;
+  permissions?: Permissions;
+  attach?: string[];
+  steer?: boolean;
+  key?: string;
+}
+
+export function addSendCommand(program: Command): void {
+  program
+    .command("send")
+    .description("send a prompt and print the reply")
+    .argument("[prompt...]", "read from stdin if absent; a - among the words stands for stdin")
+    .option("-c, --chat <chat>", "go on with this chat; otherwise a new one starts in the current folder")
+    .addOption(new Option("-p, --project <project>", "start the chat in this project").conflicts("chat"))
+    .option("-m, --model <model>", "the model of a new chat, or of this one turn in an old one")
+    .addOption(permissionsOption())
+    .option("-a, --attach <file>", "an image, a PDF or a text file; repeat it for more", repeatable)
+    .option("--steer", "join the chat's running turn instead of queueing")
+    .option("--key <key>", "an idempotency key: with --chat, a repeat gives the first turn again")
+    .addHelpText("after", "\nExit codes: 0 done, 1 failed, 2 refused, 3 stopped, 4 interrupted.")
+    .action(async function (words: string[], options: SendOptions) {
+      // Before connecting, or a slow pipe would hold the data folder.
+      const { text } = parse(NewTurn, { text: await readPrompt(words) });
+      await connected(send).call(this, text, options);
+    });
+}
+
+async function readPrompt(words: string[]): Promise<string> {
+  const readsStdin = words.length === 0 ? !process.stdin.isTTY : words.includes("-");
+  const piped = readsStdin ? decodeText(await buffer(process.stdin)).trimEnd() : "";
+  const text =
+    words.length === 0 ? piped : words.map((word) => (word === "-" && piped ? `\n\n${piped}\n\n` : word)).join(" ");
+  if (text.trim() && text !== "-") return words.includes("-") ? text.trim() : text;
+  throw new Problem("invalid", "The prompt is empty.", 'Give it as in `throughline send "hello"`, or on stdin.');
+}
+
+async function send(connection: Connection, text: string, options: SendOptions): Promise<void> {
+  const { api } = connection;
+  const { model, permissions, steer, key } = options;
+  if (connection.demo) warn(demoNotice);
+  const files = await Promise.all((options.attach ?? []).map((path) => upload(api, path)));
+  const chat = options.chat === undefined ? await startChat(api, options) : await findChat(api, options.chat);
+  const param = { id: chat.id };
+  if (permissions) await unwrap(api.chats[":id"].$patch({ param, json: { permissions } }));
+  const request = { param, json: { text, model, files, steer }, header: key ? { "idempotency-key": key } : {} };
+  await watchTurn(connection, chat, await unwrap(api.chats[":id"].turns.$post(request)));
+}
+
+async function upload(api: Client, path: string): Promise<FileBlock> {
+  const body = await readFile(path).catch((error) => {
+    throw new Problem("invalid", `${path} cannot be read (${codeOf(error)}).`, "Check the path after --attach.");
+  });
+  return unwrap(api.files.$post({ query: { name: basename(path) } }, { init: { body } }));
+}
+
+async function startChat(api: Client, { project: name, model }: SendOptions): Promise<Chat> {
+  const path = folderOf(".");
+  const known: Project | undefined =
+    name === undefined ? (await unwrap(api.projects.$get({ query: { path } }))).items[0] : await findProject(api, name);
+  await requireUsable(api, model ?? known?.model);
+  const { id } = known ?? (await unwrap(api.projects.$post({ json: { path } })));
+  return unwrap(api.projects[":id"].chats.$post({ param: { id }, json: { model } }));
+}
+
+/** Asked beforehand, so that a send that will be refused leaves no empty project or chat behind. */
+async function requireUsable(api: Client, chosen: string | null | undefined): Promise<void> {
+  const { defaultModel, providers } = await unwrap(api.status.$get());
+  const model = chosen ?? defaultModel;
+  const problem = providers.find(({ name }) => name === splitModelId(model).provider)?.problem;
+  if (problem) throw new Problem("conflict", problem.detail, problem.remedy);
+  const { items } = await unwrap(api.models.$get({ query: {} }));
+  if (items.some(({ id }) => id === model || id === withoutDate(model))) return;
+  throw new Problem("invalid", `There is no model ${JSON.stringify(model)}.`, "`throughline models` lists them.");
+}

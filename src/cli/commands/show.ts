@@ -1,0 +1,66 @@
+import type { Command } from "commander";
+import type { ChatMessage } from "../../chat/entry.ts";
+import { type Block, textOf } from "../../chat/message.ts";
+import { hasEnded, type Turn } from "../../chat/turn.ts";
+import { unwrap } from "../../server/client.ts";
+import { type Connection, connected } from "../connection.ts";
+import { allPages, findChat, readBranch } from "../lookup.ts";
+import { localTime, shortId } from "../output.ts";
+import { brief, describeCall, describeEnd } from "../wording.ts";
+
+export function addShowCommand(program: Command): void {
+  program
+    .command("show <chat>")
+    .description("print a chat's conversation")
+    .option("--full", "with thinking, and whole tool calls and results")
+    .action(connected(show));
+}
+
+async function show({ api, report }: Connection, name: string, { full = false }: { full?: boolean }): Promise<void> {
+  const chat = await findChat(api, name);
+  const { messages, turns } = await readBranch(api, chat.id);
+  const open: Turn[] = await allPages((query) =>
+    unwrap(api.chats[":id"].turns.$get({ param: { id: chat.id }, query: { ...query, open: "true" } })),
+  );
+  const queued = open.filter(({ startedAt }) => !startedAt).reverse();
+
+  const linesOfTurn = new Map<string, string[]>(turns.map(({ id }) => [id, []]));
+  for (const message of messages) linesOfTurn.get(message.turnId)?.push(...linesOf(message, full));
+  const sections = turns.map((turn, index) =>
+    [
+      `── Turn ${index + 1} · ${localTime(turn.createdAt)} · ${turn.model}`,
+      ...(linesOfTurn.get(turn.id) ?? []),
+      hasEnded(turn) ? describeEnd(turn) : `[${turn.status}]`,
+    ].join("\n"),
+  );
+  const waiting = queued.map(({ prompts }) => `── Queued\n${indented("> ", prompts[0]?.text ?? "")}`);
+  const heading = `${chat.title ?? "(no prompt yet)"} (${shortId(chat.id)})`;
+  report({ chat, messages, turns: [...turns, ...queued] }, [heading, ...sections, ...waiting].join("\n\n"));
+}
+
+function linesOf({ role, blocks, parentCallId }: ChatMessage, full: boolean): string[] {
+  if (role === "clear") return ["(The model's context was cleared here.)"];
+  if (role === "summary" && !full) return ["(The earlier conversation was summarised here.)"];
+  if (role === "context" && !full) return [`(${brief(textOf(blocks))})`];
+  const prefix = parentCallId ? "    " : role === "user" ? "> " : "";
+  return blocks.flatMap((block) => textOfBlock(block, full) ?? []).map((text) => indented(prefix, text));
+}
+
+function textOfBlock(block: Block, full: boolean): string | null {
+  switch (block.type) {
+    case "text":
+      return block.text;
+    case "thinking":
+      return full ? indented("  ~ ", block.text) : null;
+    case "file":
+      return `(${block.name ?? block.mediaType})`;
+    case "tool_call":
+      return `  → ${full ? `${block.name} ${JSON.stringify(block.input)}` : describeCall(block)}`;
+    case "tool_result":
+      return indented(block.isError ? "  ✗ " : "  ← ", full ? textOf(block.content) : brief(textOf(block.content)));
+  }
+}
+
+function indented(prefix: string, text: string): string {
+  return text.replace(/^/gm, prefix);
+}

@@ -1,0 +1,82 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import type { Command } from "commander";
+import { limits } from "../chat/limits.ts";
+import { Problem } from "../chat/problem.ts";
+import { findServer } from "../server/address.ts";
+import { type Client, createClient } from "../server/client.ts";
+import { readText } from "../setup/data-folder.ts";
+import { silence } from "../setup/silence.ts";
+import { print, printJson, warn } from "./output.ts";
+import { dataFolderFor, type GlobalOptions, openSite } from "./site.ts";
+
+export interface Connection extends GlobalOptions {
+  api: Client;
+  /** No server runs, so no other client can answer an approval. */
+  isInProcess: boolean;
+  /** Prints a result as JSON or as text, whichever was asked for. */
+  report(value: unknown, text: string): void;
+}
+
+type Opened = Pick<Connection, "api" | "isInProcess"> & { close(): Promise<void> };
+
+/** Makes a command's action, which gets the same API whether a server runs or not. */
+export function connected<Args extends unknown[]>(
+  action: (connection: Connection, ...args: Args) => Promise<void>,
+): (this: Command, ...args: Args) => Promise<void> {
+  return async function (...args) {
+    const { demo, json } = this.optsWithGlobals<GlobalOptions>();
+    const { close, ...opened } = await connect({ demo });
+    const report = (value: unknown, text: string): void => (json ? printJson(value) : print(text));
+    await action({ ...opened, demo, json, report }, ...args).finally(close);
+  };
+}
+
+/** The client of the server that THROUGHLINE_URL names, or else of the one on the data folder, if there is one. */
+export async function serverClient(global: GlobalOptions): Promise<{ api: Client; url: string } | null> {
+  const dataFolder = dataFolderFor(global);
+  const url = (!global.demo && process.env.THROUGHLINE_URL) || (await findServer(dataFolder));
+  if (!url) return null;
+  if (!/^https?:\/\//.test(url) || !URL.canParse(url)) {
+    throw new Problem(
+      "invalid",
+      "THROUGHLINE_URL is not a URL.",
+      "Give one such as http://127.0.0.1:4747, or unset it.",
+    );
+  }
+  const token = process.env.THROUGHLINE_TOKEN?.trim() || readText(join(dataFolder, "token")) || undefined;
+  return { api: createClient({ url, token }), url };
+}
+
+async function connect(global: GlobalOptions): Promise<Opened> {
+  for (let tries = 0; ; tries++) {
+    const server = await serverClient(global);
+    if (server) return { api: server.api, isInProcess: false, close: async () => {} };
+    try {
+      return await openInProcess(global);
+    } catch (error) {
+      if (!(error instanceof Problem && error.kind === "conflict")) throw error;
+      if (tries === 0) warn("Waiting for another command to finish. With `throughline serve` they run side by side.");
+      await delay(limits.lockRetryMs);
+    }
+  }
+}
+
+async function openInProcess(global: GlobalOptions): Promise<Opened> {
+  const [{ createThroughline }, { createApp }] = await Promise.all([
+    import("../throughline.ts"),
+    import("../server/app.ts"),
+  ]);
+  const site = await openSite(global);
+  // Turns that a server left queued are not this command's to run, or to interrupt when it ends.
+  const throughline = await createThroughline({ ...site.options, resumeQueues: false }).catch(async (error) => {
+    await site.close();
+    throw error;
+  });
+  const token = randomUUID();
+  const log = { ...silence, error: (fields: object, message: string) => console.error(message, fields) };
+  const app = createApp(throughline, { token, log });
+  const api = createClient({ url: "http://localhost", token, fetch: async (input, init) => app.request(input, init) });
+  return { api, isInProcess: true, close: () => throughline.close().finally(site.close) };
+}

@@ -1,0 +1,17 @@
+import { EventSourceParserStream } from "eventsource-parser/stream";
+import type { ChatEvent } from "../chat/event.ts";
+import { accepted, type Client } from "../server/client.ts";
+
+/** A chat's events, until the connection ends. */
+export async function* eventsOf(api: Client, id: string, after: number): AsyncGenerator<ChatEvent> {
+  const { body } = await accepted(
+    api.chats[":id"].events.$get({ param: { id }, query: { after: String(after) }, header: {} }),
+  );
+  try {
+    const messages = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()) ?? [];
+    for await (const { data } of messages) yield JSON.parse(data);
+  } catch (error) {
+    // Fetch reports a connection that broke off as a TypeError.
+    if (!(error instanceof TypeError)) throw error;
+  }
+}

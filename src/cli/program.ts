@@ -1,0 +1,34 @@
+import { Command } from "commander";
+import { version } from "../setup/version.ts";
+import { addAccountCommands } from "./commands/accounts.ts";
+import { addApprovalCommands } from "./commands/approvals.ts";
+import { addBranchCommands } from "./commands/branches.ts";
+import { addChatCommands } from "./commands/chats.ts";
+import { addDoctorCommand } from "./commands/doctor.ts";
+import { addMeterCommands } from "./commands/meter.ts";
+import { addProjectCommands } from "./commands/projects.ts";
+import { addSendCommand } from "./commands/send.ts";
+import { addServeCommand } from "./commands/serve.ts";
+import { addShowCommand } from "./commands/show.ts";
+
+export function createProgram(): Command {
+  const program = new Command("throughline")
+    .description("A self-hosted home for long-lived coding-agent chats.")
+    .version(version)
+    .option("--demo", "use a scripted model and a data folder of its own; no key is needed")
+    .option("--json", "print JSON")
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError("Add --help to see what it takes.")
+    .exitOverride();
+  addServeCommand(program);
+  addSendCommand(program);
+  addChatCommands(program);
+  addShowCommand(program);
+  addProjectCommands(program);
+  addApprovalCommands(program);
+  addBranchCommands(program);
+  addMeterCommands(program);
+  addAccountCommands(program);
+  addDoctorCommand(program);
+  return program;
+}

@@ -1,0 +1,64 @@
+import type { Chat } from "../chat/chat.ts";
+import { type FinalStatus, hasEnded, type Turn } from "../chat/turn.ts";
+import { ApprovalQueue } from "./ask-user.ts";
+import type { Connection } from "./connection.ts";
+import { eventsOf } from "./events.ts";
+import { exitCodes } from "./exit-codes.ts";
+import { localTime, print, printJson, shortId, warn } from "./output.ts";
+import { ReplyPrinter } from "./reply-printer.ts";
+import { describeEnd } from "./wording.ts";
+
+/** Shows a turn until it ends, and sets the exit code by how. `chat` is as it was read before the send. */
+export async function watchTurn(connection: Connection, chat: Chat, sent: Turn): Promise<void> {
+  const { api, json, demo } = connection;
+  let turn = sent;
+  const stop = (): void => {
+    const [target, id] = hasEnded(turn) ? [api.chats, chat.id] : [api.turns, turn.id];
+    target[":id"].stop.$post({ param: { id } }).catch(() => {});
+  };
+  // A repeated idempotency key may give a turn that ended long ago.
+  if (hasEnded(sent) && !json) print(sent.reply ?? "");
+  process.once("SIGINT", stop).once("SIGTERM", stop);
+  try {
+    if (!hasEnded(sent)) for await (turn of follow(connection, chat, sent.id));
+  } finally {
+    process.off("SIGINT", stop).off("SIGTERM", stop);
+  }
+
+  const command = (words: string): string => `throughline ${words} ${shortId(chat.id)}${demo ? " --demo" : ""}`;
+  if (json) printJson(turn);
+  if (!hasEnded(turn))
+    warn(`The connection was lost. The prompt is stored: see how it went with \`${command("show")}\`.`);
+  else if (!json) warn(`${describeEnd(turn)}\nGo on with: ${command("send --chat")}`);
+  process.exitCode = hasEnded(turn) ? exitCodes[turn.status as FinalStatus] : exitCodes.interrupted;
+}
+
+/** Gives each state of the turn. It goes on past the end while subagents work, whose results start further turns. */
+async function* follow(connection: Connection, chat: Chat, turnId: string): AsyncGenerator<Turn> {
+  const printer = connection.json ? null : new ReplyPrinter();
+  const approvals = new ApprovalQueue(connection);
+  const watched = new Set([turnId]);
+  const open = new Set([turnId]);
+  let isBusy = false;
+  for await (const event of eventsOf(connection.api, chat.id, chat.lastEventId)) {
+    if (event.type === "background") isBusy = event.busy;
+    if (event.type === "delta" && watched.has(event.turnId)) printer?.delta(event);
+    if (event.type === "message" && watched.has(event.message.turnId))
+      printer?.message(event.message, event.replacesDrafts);
+    if (event.type === "approval" && watched.has(event.approval.turnId)) {
+      printer?.endLine();
+      approvals.update(event.approval);
+    }
+    if (event.type === "turn") {
+      const { turn } = event;
+      if (turn.id === turnId) yield turn;
+      if (turn.origin === "agent" && !open.has(turnId)) watched.add(turn.id);
+      if (watched.has(turn.id)) open[hasEnded(turn) ? "delete" : "add"](turn.id);
+      if (turn.id === turnId && turn.waitingUntil)
+        warn(`Every account is blocked. Waiting until ${localTime(turn.waitingUntil)}.`);
+    }
+    if (open.size === 0 && !isBusy) break;
+  }
+  printer?.endLine();
+  approvals.close();
+}

@@ -1,0 +1,43 @@
+import type { ApprovalRequest } from "../chat/approval.ts";
+import type { ToolCallBlock } from "../chat/message.ts";
+import { oneLine, shorten } from "../chat/text.ts";
+import type { Turn } from "../chat/turn.ts";
+import { dollars } from "./output.ts";
+
+/** How the terminal words a tool call, a request for approval and a turn's end. */
+
+const lineChars = 120;
+
+export function describeCall({ name, input }: Pick<ToolCallBlock, "name" | "input">): string {
+  const fields: Record<string, unknown> = Object(input);
+  const subject = fields.command ?? fields.file_path ?? fields.pattern ?? fields.url ?? fields.description;
+  return brief(`${name} ${typeof subject === "string" ? subject : JSON.stringify(input)}`);
+}
+
+export function brief(text: string): string {
+  return shorten(oneLine(text), lineChars);
+}
+
+/** In full, since the user is to judge it. */
+export function describeRequest(request: ApprovalRequest): string {
+  if (request.kind === "plan") return `The agent proposes this plan:\n${request.plan}`;
+  if (request.kind === "tool")
+    return `The agent wants to use ${request.tool}:\n${JSON.stringify(request.input, null, 2)}`;
+  return request.questions.map(describeQuestion).join("\n");
+}
+
+export function describeQuestion({ question, options }: { question: string; options: { label: string }[] }): string {
+  return [question, ...options.map(({ label }, index) => `  ${index + 1}. ${label}`)].join("\n");
+}
+
+/** Says nothing of the cause where the turn simply went on. */
+export function describeEnd({ status, error, continuity, usage }: Turn): string {
+  const tokens = `${usage.cacheReadTokens.toLocaleString("en")} cached, ${usage.uncachedTokens.toLocaleString("en")} uncached`;
+  const how = continuity ? `${continuity.kind} (${continuity.reason})` : "not run";
+  const lines = [`[${status} · ${how} · ${tokens} · ${dollars(usage.estimatedCostUsd)}]`];
+  if (continuity && continuity.kind !== "delta" && continuity.kind !== "bootstrap") lines.push(continuity.cause);
+  if (continuity?.kind === "flatten") lines.push(`The history went as ${continuity.payloadBytes} bytes of prose.`);
+  if (continuity?.cacheMiss) lines.push(`Cache miss: ${continuity.cacheMiss.cause}`);
+  if (error) lines.push(error.detail, error.remedy);
+  return lines.join("\n");
+}

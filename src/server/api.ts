@@ -1,0 +1,24 @@
+import type { Throughline } from "../throughline.ts";
+import { approvalRoutes } from "./routes/approvals.ts";
+import { branchRoutes } from "./routes/branches.ts";
+import { chatRoutes } from "./routes/chats.ts";
+import { eventRoutes } from "./routes/events.ts";
+import { fileRoutes } from "./routes/files.ts";
+import { installationRoutes } from "./routes/installation.ts";
+import { projectRoutes } from "./routes/projects.ts";
+import { turnRoutes } from "./routes/turns.ts";
+import { newRoutes } from "./shapes.ts";
+
+/** Everything under /api. Route tables have no written return type, because the typed client is inferred from them. */
+export const apiRoutes = (app: Throughline) =>
+  newRoutes()
+    .route("/", projectRoutes(app))
+    .route("/", chatRoutes(app))
+    .route("/", turnRoutes(app))
+    .route("/", branchRoutes(app))
+    .route("/", approvalRoutes(app))
+    .route("/", eventRoutes(app))
+    .route("/", fileRoutes(app))
+    .route("/", installationRoutes(app));
+
+export type Api = ReturnType<typeof apiRoutes>;

@@ -1,0 +1,36 @@
+import { createRoute, z } from "@hono/zod-openapi";
+import { ChatEvent, ListEvent } from "../../chat/event.ts";
+import type { Throughline } from "../../throughline.ts";
+import { streamEvents } from "../event-stream.ts";
+import { byId, newRoutes } from "../shapes.ts";
+
+const EventId = z.coerce.number<string>().int().min(0).optional();
+const description = "Server-sent events, or a WebSocket if the request asks to upgrade";
+
+const ofChat = createRoute({
+  method: "get",
+  path: "/chats/{id}/events",
+  summary: "Follow a chat: its stored events, then what is streaming now, then all that happens",
+  request: {
+    params: byId,
+    query: z.object({ after: EventId.meta({ description: "As Last-Event-ID, which overrides it. 0 by default." }) }),
+    headers: z.object({ "last-event-id": EventId }),
+  },
+  responses: { 200: { description, content: { "text/event-stream": { schema: ChatEvent } } } },
+});
+
+const ofLists = createRoute({
+  method: "get",
+  path: "/events",
+  summary: "Follow changes to all chats and projects, from now on",
+  responses: { 200: { description, content: { "text/event-stream": { schema: ListEvent } } } },
+});
+
+export const eventRoutes = (app: Throughline) =>
+  newRoutes()
+    .openapi(ofChat, async (c) => {
+      const { id } = await app.chats.get(c.req.param("id"));
+      const after = c.req.valid("header")["last-event-id"] ?? c.req.valid("query").after ?? 0;
+      return streamEvents(c, (signal) => app.chats.follow(id, after, signal));
+    })
+    .openapi(ofLists, (c) => streamEvents(c, (signal) => app.followLists(signal)));

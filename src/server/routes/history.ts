@@ -1,0 +1,47 @@
+import { createRoute, z } from "@hono/zod-openapi";
+import { ExportFormat } from "../../chat/import.ts";
+import { SearchHit, SearchQuery } from "../../chat/search.ts";
+import type { Throughline } from "../../throughline.ts";
+import { byId, json, listOf, newRoutes, paging } from "../shapes.ts";
+
+const search = createRoute({
+  method: "get",
+  path: "/search",
+  summary: "Search prompts, replies, tool calls and titles",
+  request: { query: SearchQuery.extend(paging.shape) },
+  responses: { 200: json(listOf(SearchHit)) },
+});
+
+const text = { schema: { type: "string" } } as const;
+
+const exportChat = createRoute({
+  method: "get",
+  path: "/chats/{id}/export",
+  summary: "Download a chat as Markdown, as one HTML page, or as JSON that imports back",
+  request: { params: byId, query: z.object({ format: ExportFormat.default("markdown") }) },
+  responses: {
+    200: { description: "The file", content: { "text/markdown": text, "text/html": text, "application/json": text } },
+  },
+});
+
+export const historyRoutes = (app: Throughline) =>
+  newRoutes()
+    .openapi(search, async (c) => c.json(await app.search(c.req.valid("query")), 200))
+    .openapi(exportChat, async (c) => {
+      const { fileName, mediaType, content } = await app.exportChat(c.req.param("id"), c.req.valid("query").format);
+      const headers = {
+        "content-type": `${mediaType}; charset=utf-8`,
+        "content-disposition": `attachment; filename*=UTF-8''${encodeURIComponent(fileName)}`,
+      };
+      return c.body(bytesOf(content), 200, headers);
+    });
+
+function bytesOf(content: AsyncGenerator<string>): ReadableStream<Uint8Array> {
+  return new ReadableStream({
+    async pull(stream) {
+      const { done, value } = await content.next();
+      if (done) stream.close();
+      else stream.enqueue(Buffer.from(value));
+    },
+  });
+}

@@ -1,0 +1,66 @@
+import { createRoute, z } from "@hono/zod-openapi";
+import { Import, ImportPreview, ImportRequest, ImportSummary } from "../../chat/import.ts";
+import type { Throughline } from "../../throughline.ts";
+import { body, byId, json, listOf, newRoutes, paging } from "../shapes.ts";
+
+const preview = createRoute({
+  method: "post",
+  path: "/imports/preview",
+  summary: "Tell what an import would take. Nothing is stored",
+  request: { body: body(ImportRequest) },
+  responses: { 200: json(ImportPreview) },
+});
+
+const start = createRoute({
+  method: "post",
+  path: "/imports",
+  summary: "Start to import transcripts of Claude Code and Codex, and JSON exports",
+  request: { body: body(ImportRequest) },
+  responses: { 202: json(Import) },
+});
+
+const list = createRoute({
+  method: "get",
+  path: "/imports",
+  summary: "List imports with their progress, newest first",
+  request: { query: paging },
+  responses: { 200: json(listOf(ImportSummary)) },
+});
+
+const get = createRoute({
+  method: "get",
+  path: "/imports/{id}",
+  summary: "Read an import, with what became of each file",
+  request: {
+    params: byId,
+    query: z.object({
+      wait: z.coerce.number<string>().min(0).optional().meta({ description: "Seconds to wait for its end." }),
+    }),
+  },
+  responses: { 200: json(Import) },
+});
+
+const cancel = createRoute({
+  method: "post",
+  path: "/imports/{id}/cancel",
+  summary: "Stop an import. The chats that it has finished stay",
+  request: { params: byId },
+  responses: { 200: json(Import) },
+});
+
+const undo = createRoute({
+  method: "delete",
+  path: "/imports/{id}",
+  summary: "Erase the chats that an import made, but for those that were continued since",
+  request: { params: byId },
+  responses: { 200: json(Import) },
+});
+
+export const importRoutes = ({ imports }: Throughline) =>
+  newRoutes()
+    .openapi(preview, async (c) => c.json(await imports.preview(c.req.valid("json"), c.req.raw.signal), 200))
+    .openapi(start, async (c) => c.json(await imports.start(c.req.valid("json")), 202))
+    .openapi(list, async (c) => c.json(await imports.list(c.req.valid("query")), 200))
+    .openapi(get, async (c) => c.json(await imports.get(c.req.param("id"), c.req.valid("query").wait, c.req.raw.signal), 200))
+    .openapi(cancel, async (c) => c.json(await imports.cancel(c.req.param("id")), 200))
+    .openapi(undo, async (c) => c.json(await imports.undo(c.req.param("id")), 200));

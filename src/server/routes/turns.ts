@@ -1,0 +1,74 @@
+import { createRoute, z } from "@hono/zod-openapi";
+import { NewTurn, PromptEdit, Turn } from "../../chat/turn.ts";
+import type { Throughline } from "../../throughline.ts";
+import { body, byId, idempotency, json, listOf, newRoutes, paging } from "../shapes.ts";
+
+const send = createRoute({
+  method: "post",
+  path: "/chats/{id}/turns",
+  summary: "Send a prompt. It is stored before this answers",
+  request: { params: byId, headers: idempotency, body: body(NewTurn) },
+  responses: { 202: json(Turn) },
+});
+
+const list = createRoute({
+  method: "get",
+  path: "/chats/{id}/turns",
+  summary: "List the turns that were sent to a chat, newest first",
+  request: {
+    params: byId,
+    query: paging.extend({ open: z.stringbool().optional().meta({ description: "Only queued and running ones." }) }),
+  },
+  responses: { 200: json(listOf(Turn)) },
+});
+
+const get = createRoute({
+  method: "get",
+  path: "/turns/{id}",
+  summary: "Read a turn",
+  request: {
+    params: byId,
+    query: z.object({
+      wait: z.coerce.number<string>().min(0).optional().meta({ description: "Seconds to wait for its end." }),
+    }),
+  },
+  responses: { 200: json(Turn) },
+});
+
+const edit = createRoute({
+  method: "patch",
+  path: "/turns/{id}",
+  summary: "Change the prompt of a turn that is still queued",
+  request: { params: byId, body: body(PromptEdit) },
+  responses: { 200: json(Turn) },
+});
+
+const stop = createRoute({
+  method: "post",
+  path: "/turns/{id}/stop",
+  summary: "Stop a running turn, or cancel a queued one",
+  request: { params: byId },
+  responses: { 200: json(Turn) },
+});
+
+const stopChat = createRoute({
+  method: "post",
+  path: "/chats/{id}/stop",
+  summary: "Stop the turn that a chat is on, or else its background tasks. Queued turns go on",
+  request: { params: byId },
+  responses: { 200: json(z.object({ turn: z.union([Turn, z.null()]) })) },
+});
+
+export const turnRoutes = (app: Throughline) =>
+  newRoutes()
+    .openapi(send, async (c) => {
+      const key = c.req.valid("header")["idempotency-key"];
+      return c.json(await app.send(c.req.param("id"), c.req.valid("json"), key), 202);
+    })
+    .openapi(list, async (c) => c.json(await app.turns.list(c.req.param("id"), c.req.valid("query")), 200))
+    .openapi(get, async (c) =>
+      c.json(await app.turns.get(c.req.param("id"), c.req.valid("query").wait, c.req.raw.signal), 200),
+    )
+    .openapi(edit, async (c) => c.json(await app.turns.edit(c.req.param("id"), c.req.valid("json")), 200))
+    .openapi(stop, async (c) => c.json(await app.turns.stop(c.req.param("id")), 200))
+    .openapi(stopChat, async (c) => c.json({ turn: await app.chats.stop(c.req.param("id")) }, 200));
