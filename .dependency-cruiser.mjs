@@ -1,0 +1,44 @@
+// A layer imports only from those before it. docs/architecture.md says what each is for.
+const layers = [
+  ["src/chat/"],
+  ["src/continuity/"],
+  ["src/store/"],
+  ["src/runtimes/"],
+  ["src/engine/"],
+  ["src/projects/", "src/history/"],
+  ["src/setup/"],
+  ["src/throughline.ts"],
+  ["src/server/"],
+  ["src/cli/"],
+];
+
+const anyOf = (paths) => `^(${paths.join("|")})`;
+const rule = (name, from, to) => ({ name, severity: "error", from, to });
+
+export default {
+  forbidden: [
+    ...layers
+      .slice(0, -1)
+      .map((layer, index) => rule("layers", { path: anyOf(layer) }, { path: anyOf(layers.slice(index + 1).flat()) })),
+    rule("scripted-api-stands-alone", { path: "^src/testing/" }, { path: "^src/", pathNot: "^src/testing/" }),
+    rule(
+      "only-the-demo-is-scripted",
+      { path: "^src/", pathNot: "^src/(testing/|cli/site.ts)" },
+      { path: "^src/testing/" },
+    ),
+    rule("no-io", { path: "^src/(chat|continuity)/" }, { dependencyTypes: ["core"], pathNot: "crypto" }),
+    rule("quirks-stay-in-their-runtime", { path: "^src/(engine|server|store)/" }, { path: "^src/runtimes/[^/]+/" }),
+    rule("server-has-no-web", { path: "^src/" }, { path: "^web/" }),
+    rule(
+      "web-knows-only-the-client",
+      { path: "^web/" },
+      { path: "^src/", pathNot: "^src/(chat/|server/client.ts)", dependencyTypesNot: ["type-only"] },
+    ),
+    rule("no-cycles", {}, { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } }),
+  ],
+  options: {
+    doNotFollow: { path: "node_modules" },
+    exclude: { path: "\\.(test|fixture)\\.tsx?$" },
+    tsPreCompilationDeps: true,
+  },
+};

@@ -1,0 +1,39 @@
+// Installs and builds whatever is missing or out of date, so that `npm start` and `npm test` work on a fresh clone.
+// It runs before any package is installed, so it uses only Node itself.
+import { spawnSync } from "node:child_process";
+import { readdirSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+const [major, minor] = process.versions.node.split(".").map(Number);
+if (major < 20 || (major === 20 && minor < 19)) {
+  console.error(`Node ${process.version} is too old. Install Node 20.19 or later.`);
+  process.exit(1);
+}
+
+function changedAt(path) {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isDirectory()) return stats?.mtimeMs ?? 0;
+  return Math.max(stats.mtimeMs, ...readdirSync(path).map((name) => changedAt(join(path, name))));
+}
+
+function npm(...args) {
+  const { status } = spawnSync("npm", args, { stdio: ["ignore", 2, 2] });
+  if (status === 0) return;
+  console.error(`\`npm ${args.join(" ")}\` failed. Its output above says why.`);
+  process.exit(1);
+}
+
+// npm writes this file last, so an install that was cut short is run again.
+const installedAt = changedAt("node_modules/.package-lock.json");
+if (installedAt < changedAt("package-lock.json") - 2000 || changedAt("node_modules/.bin/tsdown") === 0) {
+  console.error("Installing packages. Where no prebuilt SQLite fits it is compiled, which takes about three minutes.");
+  // Unlike `ci`, `install` keeps a SQLite that is already compiled.
+  npm(installedAt ? "install" : "ci", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error");
+}
+
+const sources = ["src", "web", "package.json", "package-lock.json", "tsdown.config.ts"];
+if (changedAt("dist/built") < Math.max(...sources.map(changedAt))) {
+  console.error("Building.");
+  npm("run", "--silent", "build");
+  writeFileSync("dist/built", "");
+}

@@ -1,0 +1,145 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { serve } from "../../src/server/serve.ts";
+import { webFolder } from "../../src/server/web-files.ts";
+import { startScriptedApi } from "../../src/testing/index.ts";
+import { runCli, sourceCli } from "./cli.ts";
+import { httpClient } from "./http.ts";
+
+/** A model on which the strict API refuses nothing that the binary sends, so that any refusal is our fault. */
+export const claude = "claude/claude-sonnet-4-5";
+export const other = "other/scripted";
+
+/**
+ * A Throughline of its own: a temporary home, a scrubbed environment, a dummy key and the scripted API.
+ *
+ * - `config`: merged into config.json; a function gets the scripted API's URL
+ * - `env`: merged into the environment; undefined removes a variable
+ * - `api`: options for the scripted API
+ * - `server`: "inside" this process (default), a "child" process that can be killed, or "none"
+ * - `cli`: the command that runs the CLI; by default, from source
+ * - `webFolder`: the built web app of an "inside" server
+ */
+export async function startInstallation(options = {}) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "throughline-")));
+  const [home, dataFolder] = [join(root, "home"), join(root, "data")];
+  for (const folder of [home, dataFolder]) mkdirSync(folder);
+  const api = await startScriptedApi(options.api);
+  const token = "test-token-0123456789";
+  const env = {
+    PATH: `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
+    HOME: home,
+    THROUGHLINE_DATA: dataFolder,
+    THROUGHLINE_TOKEN: token,
+    ANTHROPIC_API_KEY: "dummy-key-default",
+    ANTHROPIC_BASE_URL: api.url,
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    ...options.env,
+  };
+  const cli = options.cli ?? sourceCli;
+  let server = null;
+  let port = 0;
+
+  const it = {
+    api,
+    env,
+    root,
+    home,
+    dataFolder,
+    token,
+    url: "",
+    /** What the server logged. */
+    logs: [],
+    ...httpClient(() => it.url, token),
+    /** The library behind an "inside" server, and the process of a "child". */
+    get library() {
+      return server.throughline;
+    },
+    get pid() {
+      return server.pid;
+    },
+
+    configure(config) {
+      const providers = { other: { kind: "openai-compatible", baseUrl: `${api.url}/v1`, models: ["scripted"] } };
+      const given = typeof config === "function" ? config(api.url) : config;
+      writeFileSync(join(dataFolder, "config.json"), JSON.stringify({ defaultModel: claude, providers, ...given }));
+    },
+
+    /** Starts the server, on the same port as before. */
+    async start() {
+      const note = (fields, msg) => it.logs.push({ ...fields, msg });
+      server =
+        options.server === "child"
+          ? await startChild(cli, env, port, it.logs)
+          : await serve({ env, port, log: { info: note, error: note }, webFolder: options.webFolder ?? webFolder });
+      it.url = server.url;
+      port = Number(new URL(server.url).port);
+    },
+    /** With "SIGKILL", a child gets no chance to clean up. */
+    async stop(signal = "SIGTERM") {
+      await server?.close(signal);
+      server = null;
+    },
+    async restart(signal) {
+      await it.stop(signal);
+      await it.start();
+    },
+    async close() {
+      await it.stop();
+      await api.close();
+      rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+    },
+
+    /** A new folder that holds these files. */
+    folder(files = {}, name = undefined) {
+      const path = name ? join(root, name) : mkdtempSync(join(root, "project-"));
+      mkdirSync(path, { recursive: true });
+      for (const [file, content] of Object.entries(files)) {
+        mkdirSync(dirname(join(path, file)), { recursive: true });
+        writeFileSync(join(path, file), content);
+      }
+      return path;
+    },
+    project: (settings = {}) =>
+      it.post("/api/projects", { permissions: "allow", ...settings, path: settings.path ?? it.folder() }),
+    async chat(project = undefined, settings = {}) {
+      return it.post(`/api/projects/${(project ?? (await it.project())).id}/chats`, settings);
+    },
+    send: (chat, text, more = {}) => it.post(`/api/chats/${chat.id}/turns`, { text, ...more }),
+    ended: (turn) => it.get(`/api/turns/${turn.id}?wait=50`),
+    /** Sends, and gives the turn once it has ended. */
+    say: async (chat, text, more) => it.ended(await it.send(chat, text, more)),
+    messages: async (chat) => (await it.get(`/api/chats/${chat.id}/messages?limit=200`)).items,
+
+    /** The last request that the model got. */
+    get lastRequest() {
+      return api.requests.at(-1);
+    },
+    refusals: () => api.requests.flatMap(({ refusal }) => refusal ?? []),
+    /** The main transcripts of the Claude binary under a config folder. */
+    transcripts(configFolder = join(dataFolder, "claude")) {
+      const names = readdirSync(configFolder, { recursive: true });
+      return names
+        .filter((name) => /^projects\/[^/]+\/[^/]+\.jsonl$/.test(name))
+        .map((name) => join(configFolder, name));
+    },
+    cli: (args, more = {}) => runCli(cli, args, { cwd: home, ...more, env: { ...env, ...more.env } }),
+  };
+
+  it.configure(options.config);
+  if (options.server !== "none") await it.start();
+  return it;
+}
+
+async function startChild([command, ...args], env, port, logs) {
+  const child = spawn(command, [...args, "serve", "--port", String(port)], { env, cwd: env.HOME });
+  const exited = once(child, "exit");
+  child.stderr.setEncoding("utf8").on("data", (text) => logs.push(text));
+  const [greeting] = await Promise.race([once(child.stdout, "data"), exited]);
+  const url = String(greeting).match(/http:\/\/[^/]+/)?.[0];
+  if (!url) throw new Error(`The server did not start: ${logs.join("")}`);
+  return { url, pid: child.pid, close: (signal) => child.kill(signal) && exited };
+}
