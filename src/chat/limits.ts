@@ -103,4 +103,24 @@ export const limits = {
   eventBacklog: 10_000,
   /** Keeps proxies from closing a quiet event stream. */
   keepAliveMs: 20 * SECOND,
+
+  /** A stream that has missed two keep-alives is dead, whatever its socket says. */
+  silentStreamMs: 50 * SECOND,
+  /** The web app's pause before it connects again. It doubles with each failure. */
+  firstReconnectMs: 250,
+  longestReconnectMs: 3 * SECOND,
+  /** Time to read a toast and reach its Undo. */
+  toastMs: 10 * SECOND,
+  /** How much of a tool's output or of a long prompt shows before the user asks for the rest. */
+  previewLines: 10,
+  previewChars: 1500,
+  /** Longer code stays plain: colouring it would take seconds, and an element for every word. */
+  highlightedChars: 50_000,
+  /** Comparing texts takes time in the square of their differing lines. */
+  diffEdits: 500,
+  /** Chats listed for one project in the sidebar, and as recent ones. The project's page has them all. */
+  sidebarChats: 8,
+  recentChats: 10,
+  /** With more columns, a chart on a phone has no room for their marks. */
+  chartedTurns: 40,
 } as const;
