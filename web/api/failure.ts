@@ -1,0 +1,17 @@
+import { messageOf, Problem } from "../../src/chat/problem.ts";
+import type { TurnError } from "../../src/chat/turn.ts";
+
+/** What went wrong and what to do about it, for any error. */
+export function explain(error: unknown): TurnError {
+  if (error instanceof Problem) return { detail: error.detail, remedy: error.remedy };
+  return { detail: messageOf(error), remedy: "Reload the page and try again." };
+}
+
+export function isSignedOut(error: unknown): boolean {
+  return error instanceof Problem && error.kind === "unauthorized";
+}
+
+/** The request may succeed later as it is: the server was not reached, or could not serve it just now. */
+export function isPassing(error: unknown): boolean {
+  return !(error instanceof Problem) || error.kind === "unavailable";
+}

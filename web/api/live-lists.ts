@@ -1,0 +1,69 @@
+import { create } from "zustand";
+import type { Chat } from "../../src/chat/chat.ts";
+import type { ListEvent } from "../../src/chat/event.ts";
+import type { Project } from "../../src/chat/project.ts";
+import { cache } from "./cache.ts";
+import type { ChatView } from "./queries.ts";
+import { follow } from "./socket.ts";
+
+export const useConnection = create<"connecting" | "open" | "lost">(() => "connecting");
+
+/** Keeps the cached chats and projects level with the server, until the returned function is called. */
+export function followLists(): () => void {
+  return follow<ListEvent>({
+    path: () => "/api/events",
+    onEvent: (event) => (event.type === "chat" ? noteChat(event.chat) : noteProject(event.project)),
+    onOpen: () => {
+      useConnection.setState("open");
+      // These events are not numbered, so what was missed can only be fetched.
+      void cache.invalidateQueries();
+    },
+    onLost: () => {
+      useConnection.setState("lost");
+      // A socket does not say why it was refused. A request shows whether the user was signed out.
+      void cache.invalidateQueries({ queryKey: ["status"] }, { cancelRefetch: false });
+    },
+  });
+}
+
+const views: ChatView[] = ["active", "archived", "trash"];
+const fetchesUnderWay = new Set<Chat[]>();
+
+export function noteChat(chat: Chat): void {
+  cache.setQueryData<Chat>(["chat", chat.id], (known) => newerOf(known, chat));
+  for (const view of views) cache.setQueryData<Chat[]>(["chats", view], (list) => list && withChat(view, list, chat));
+  for (const changes of fetchesUnderWay) changes.push(chat);
+}
+
+export function noteProject(project: Project): void {
+  cache.setQueryData<Project[]>(["projects"], (list = []) =>
+    list.some(({ id }) => id === project.id)
+      ? list.map((each) => (each.id === project.id ? project : each))
+      : [...list, project],
+  );
+}
+
+/** A list that was read before a change, and arrives after it, must not undo that change. */
+export async function withLaterChanges(view: ChatView, fetchList: () => Promise<Chat[]>): Promise<Chat[]> {
+  const changes: Chat[] = [];
+  fetchesUnderWay.add(changes);
+  const list = await fetchList().finally(() => fetchesUnderWay.delete(changes));
+  return changes.reduce((all, chat) => withChat(view, all, chat), list);
+}
+
+function withChat(view: ChatView, list: Chat[], changed: Chat): Chat[] {
+  const known = list.find(({ id }) => id === changed.id);
+  const chat = newerOf(known, changed);
+  const others = list.filter((each) => each !== known);
+  if (viewOf(chat) !== view) return others;
+  return [chat, ...others].sort((a, b) => Date.parse(b.updatedAt) - Date.parse(a.updatedAt));
+}
+
+function newerOf(known: Chat | undefined, heard: Chat): Chat {
+  return known && known.lastEventId > heard.lastEventId ? known : heard;
+}
+
+function viewOf(chat: Chat): ChatView {
+  if (chat.trashedAt) return "trash";
+  return chat.archived ? "archived" : "active";
+}

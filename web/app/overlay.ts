@@ -1,0 +1,15 @@
+import { create } from "zustand";
+import type { Chat } from "../../src/chat/chat.ts";
+
+type Overlay = { kind: "sidebar" | "palette" | "shortcuts" } | { kind: "rename"; chat: Chat };
+
+/** At most one thing covers the page. */
+export const useOverlay = create<Overlay | null>(() => null);
+
+export function showOverlay(overlay: Overlay): void {
+  useOverlay.setState(overlay, true);
+}
+
+export function closeOverlay(): void {
+  useOverlay.setState(null, true);
+}

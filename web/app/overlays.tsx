@@ -1,0 +1,27 @@
+import type { ReactNode } from "react";
+import { RenameDialog } from "../chats/rename-dialog.tsx";
+import { Palette } from "../commands/palette.tsx";
+import { ShortcutSheet } from "../commands/shortcut-sheet.tsx";
+import { Sidebar } from "../sidebar/sidebar.tsx";
+import { Dialog } from "../ui/dialog.tsx";
+import { closeOverlay, useOverlay } from "./overlay.ts";
+
+export function Overlays(): ReactNode {
+  const overlay = useOverlay();
+  switch (overlay?.kind) {
+    case "sidebar":
+      return (
+        <Dialog bare title="Sidebar" place="left" onClose={closeOverlay}>
+          <Sidebar />
+        </Dialog>
+      );
+    case "palette":
+      return <Palette />;
+    case "shortcuts":
+      return <ShortcutSheet />;
+    case "rename":
+      return <RenameDialog chat={overlay.chat} />;
+    default:
+      return null;
+  }
+}

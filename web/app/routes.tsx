@@ -1,0 +1,45 @@
+import { Compass } from "lucide-react";
+import { lazy, type ReactNode } from "react";
+import { Link, Route, Switch } from "wouter";
+import { ChatPage } from "../chat/chat-page.tsx";
+import { ShelfPage } from "../chats/shelf-page.tsx";
+import { HomePage } from "../home/home-page.tsx";
+import { NewProjectPage } from "../projects/new-project.tsx";
+import { Empty } from "../ui/notice.tsx";
+import { Page } from "../ui/page.tsx";
+
+const ProjectPage = lazy(() => import("../projects/project-page.tsx"));
+const SettingsPage = lazy(() => import("../settings/settings-page.tsx"));
+const UsagePage = lazy(() => import("../usage/usage-page.tsx"));
+
+export function Routes(): ReactNode {
+  return (
+    <Switch>
+      <Route path="/" component={HomePage} />
+      <Route path="/chats/:id/:panel?">
+        {({ id, panel }) => <ChatPage key={id} id={id} showsContext={panel === "context"} />}
+      </Route>
+      <Route path="/projects/new" component={NewProjectPage} />
+      <Route path="/projects/:id/:tab?">
+        {({ id, tab }) => <ProjectPage key={id} id={id} showsSettings={tab === "settings"} />}
+      </Route>
+      <Route path="/archive">
+        <ShelfPage view="archived" />
+      </Route>
+      <Route path="/trash">
+        <ShelfPage view="trash" />
+      </Route>
+      <Route path="/usage" component={UsagePage} />
+      <Route path="/settings" component={SettingsPage} />
+      <Route>
+        <Page title="Not found">
+          <Empty icon={Compass} title="There is no page at this address">
+            <Link href="/" className="link">
+              Go to the home page
+            </Link>
+          </Empty>
+        </Page>
+      </Route>
+    </Switch>
+  );
+}

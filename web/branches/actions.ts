@@ -1,0 +1,30 @@
+import { navigate } from "wouter/use-browser-location";
+import type { BranchPoint } from "../../src/chat/chat.ts";
+import type { Resend } from "../../src/chat/turn.ts";
+import { api, unwrap } from "../api/client.ts";
+import { noteChat } from "../api/live-lists.ts";
+import { addToDraft, type MessageDraft } from "../composer/draft.ts";
+import { showToast } from "../ui/toasts.tsx";
+
+/** `prompt` is the message that the fork stops short of. It is put in the new chat's composer. */
+export async function fork(id: string, point: BranchPoint, prompt?: MessageDraft): Promise<void> {
+  const chat = await unwrap(api.chats[":id"].fork.$post({ param: { id }, json: point }));
+  noteChat(chat);
+  if (prompt) addToDraft(chat.id, prompt);
+  navigate(`/chats/${chat.id}`);
+}
+
+/** `prompt` is the message that is taken back. It is put in the composer. */
+export async function rewind(id: string, point: BranchPoint, prompt?: MessageDraft): Promise<void> {
+  await moveHead(id, point);
+  if (prompt) addToDraft(id, prompt);
+  showToast({ text: "Rewound. What came after is kept as a branch, and files are as the agent left them." });
+}
+
+export async function moveHead(id: string, point: BranchPoint): Promise<void> {
+  await unwrap(api.chats[":id"].rewind.$post({ param: { id }, json: point }));
+}
+
+export async function resend(id: string, json: Resend): Promise<void> {
+  await unwrap(api.chats[":id"].retry.$post({ param: { id }, header: {}, json }));
+}

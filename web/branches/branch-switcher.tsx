@@ -1,0 +1,45 @@
+import { useQuery } from "@tanstack/react-query";
+import { GitBranch } from "lucide-react";
+import type { ReactNode } from "react";
+import { api, unwrap } from "../api/client.ts";
+import { useFeedState } from "../feed/context.tsx";
+import { runningTurnOf } from "../feed/state.ts";
+import { Button } from "../ui/button.tsx";
+import { formatMoment, plural } from "../ui/format.ts";
+import { Menu, MenuChoices } from "../ui/menu.tsx";
+import { showError } from "../ui/toasts.tsx";
+import { moveHead } from "./actions.ts";
+
+/** Shown once a rewind, an edit or a retry has left a branch behind. */
+export function BranchSwitcher({ chatId: id }: { chatId: string }): ReactNode {
+  const runningTurnId = useFeedState((feed) => runningTurnOf(feed)?.id);
+  const { data: branches = [] } = useQuery({
+    // A turn that starts or ends moves the tip of the current branch.
+    queryKey: ["branches", id, runningTurnId],
+    queryFn: async () => (await unwrap(api.chats[":id"].branches.$get({ param: { id }, query: {} }))).items,
+    placeholderData: (previous) => previous,
+    staleTime: 0,
+  });
+  if (branches.every(({ current }) => current)) return null;
+
+  const choices = branches.map(({ headEntry, lastPrompt, updatedAt }) => ({
+    value: headEntry,
+    label: lastPrompt || "A turn that the agent started",
+    hint: formatMoment(updatedAt),
+  }));
+  const trigger = (
+    <Button look="quiet" aria-label={plural(branches.length, "branch", "branches")} title="Switch branch">
+      <GitBranch /> {branches.length}
+    </Button>
+  );
+  return (
+    <Menu trigger={trigger}>
+      <MenuChoices
+        title="Branches, by their last message"
+        choices={choices}
+        value={branches.find(({ current }) => current)?.headEntry ?? ""}
+        onChange={(afterEntry) => moveHead(id, { afterEntry }).catch(showError)}
+      />
+    </Menu>
+  );
+}

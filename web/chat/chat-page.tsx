@@ -1,0 +1,97 @@
+import { MessageSquare } from "lucide-react";
+import { lazy, type ReactNode, Suspense, useEffect } from "react";
+import { Link } from "wouter";
+import { navigate } from "wouter/use-browser-location";
+import type { Chat } from "../../src/chat/chat.ts";
+import { useChat, useProject } from "../api/queries.ts";
+import { BranchSwitcher } from "../branches/branch-switcher.tsx";
+import { changeChat, restoreChat, titleOf } from "../chats/actions.ts";
+import { ChatMenu } from "../chats/chat-menu.tsx";
+import { Composer } from "../composer/composer.tsx";
+import { Conversation } from "../conversation/conversation.tsx";
+import { FeedProvider } from "../feed/context.tsx";
+import { ProviderProblem } from "../settings/providers.tsx";
+import { Button } from "../ui/button.tsx";
+import { Empty, Notice } from "../ui/notice.tsx";
+import { TitleBar } from "../ui/page.tsx";
+import { BackgroundTasks } from "./background-tasks.tsx";
+
+const ContextPanel = lazy(() => import("../continuity/context-panel.tsx"));
+
+export function ChatPage({ id, showsContext }: { id: string; showsContext: boolean }): ReactNode {
+  const chat = useChat(id).data;
+  const project = useProject(chat?.projectId);
+  useMarkRead(chat);
+  const parent = project && (
+    <Link
+      href={`/projects/${project.id}`}
+      className="max-w-1/3 truncate text-muted after:ml-2 after:mr-1 after:text-edge after:content-['/'] hover:text-ink max-sm:hidden"
+    >
+      {project.name}
+    </Link>
+  );
+  const actions = chat && (
+    <>
+      <BranchSwitcher chatId={id} />
+      <ChatMenu chat={chat} />
+    </>
+  );
+  return (
+    <FeedProvider chatId={id}>
+      <TitleBar title={chat ? titleOf(chat) : "Chat"} parent={parent} actions={actions} />
+      <Conversation
+        welcome={
+          project && (
+            <Empty icon={MessageSquare} title={`What should be done in ${project.name}?`}>
+              <p className="wrap-anywhere">
+                The agent works in <span className="font-mono text-xs">{project.path}</span>. It keeps going when you
+                close this page.
+              </p>
+            </Empty>
+          )
+        }
+      />
+      {chat && <Foot chat={chat} />}
+      <Suspense>
+        {chat && showsContext && (
+          <ContextPanel chat={chat} onClose={() => navigate(`/chats/${id}`, { replace: true })} />
+        )}
+      </Suspense>
+    </FeedProvider>
+  );
+}
+
+function Foot({ chat }: { chat: Chat }): ReactNode {
+  if (chat.trashedAt) {
+    return (
+      <div className="column pb-4">
+        <Notice tone="warn" detail="This chat is in the trash." remedy="Restore it to go on.">
+          <Button onClick={() => restoreChat(chat)}>Restore</Button>
+        </Notice>
+      </div>
+    );
+  }
+  return (
+    <div className="column space-y-2">
+      {chat.archived && (
+        <Notice tone="warn" detail="This chat is archived." remedy="It is not shown in the sidebar.">
+          <Button onClick={() => changeChat(chat, { archived: false })}>Unarchive</Button>
+        </Notice>
+      )}
+      <ProviderProblem model={chat.model} />
+      <BackgroundTasks />
+      <Composer chat={chat} />
+    </div>
+  );
+}
+
+/** A chat counts as read only while its tab can be seen. */
+function useMarkRead(chat: Chat | undefined): void {
+  useEffect(() => {
+    if (!chat?.unread || chat.trashedAt) return;
+    const markRead = (): void => void (document.hidden || changeChat(chat, { unread: false }));
+    markRead();
+    document.addEventListener("visibilitychange", markRead);
+    return () => document.removeEventListener("visibilitychange", markRead);
+  }, [chat]);
+}

@@ -1,0 +1,100 @@
+import { Archive, ArchiveRestore, Mail, Pencil, Star, StarOff, Trash2, Undo2 } from "lucide-react";
+import { navigate } from "wouter/use-browser-location";
+import type { Chat, ChatChanges } from "../../src/chat/chat.ts";
+import { limits } from "../../src/chat/limits.ts";
+import { shorten } from "../../src/chat/text.ts";
+import { cache } from "../api/cache.ts";
+import { api, unwrap } from "../api/client.ts";
+import { noteChat } from "../api/live-lists.ts";
+import { closeOverlay, showOverlay } from "../app/overlay.ts";
+import { focusComposer } from "../composer/focus.ts";
+import type { Action } from "../ui/menu.tsx";
+import { showError, showToast } from "../ui/toasts.tsx";
+
+export function titleOf(chat: Chat): string {
+  return chat.title ?? "New chat";
+}
+
+/** Opens an empty chat. One that was started and never used is taken again, so that they do not pile up. */
+export async function startChat(projectId: string): Promise<void> {
+  const isUnused = (chat: Chat): boolean => chat.projectId === projectId && chat.title === null && !chat.forkedFrom;
+  const unused = cache.getQueryData<Chat[]>(["chats", "active"])?.find(isUnused);
+  const chat =
+    unused ?? (await applied(unwrap(api.projects[":id"].chats.$post({ param: { id: projectId }, json: {} }))));
+  if (!chat) return;
+  if (!isShown(chat)) navigate(`/chats/${chat.id}`);
+  closeOverlay();
+  focusComposer();
+}
+
+export function changeChat({ id }: Chat, json: ChatChanges): Promise<Chat | undefined> {
+  return applied(unwrap(api.chats[":id"].$patch({ param: { id }, json })));
+}
+
+export function restoreChat({ id }: Chat): Promise<Chat | undefined> {
+  return applied(unwrap(api.chats[":id"].restore.$post({ param: { id } })));
+}
+
+export function stopTurn(id: string): void {
+  unwrap(api.turns[":id"].stop.$post({ param: { id } })).catch(showError);
+}
+
+/** Everything that can be done to a chat as a whole. */
+export function actionsOn(chat: Chat): Action[] {
+  if (chat.trashedAt) return [{ label: "Restore", icon: Undo2, run: () => restoreChat(chat) }];
+  return [
+    {
+      label: chat.starred ? "Unstar" : "Star",
+      icon: chat.starred ? StarOff : Star,
+      run: () => changeChat(chat, { starred: !chat.starred }),
+    },
+    { label: "Rename", icon: Pencil, run: () => showOverlay({ kind: "rename", chat }) },
+    { label: "Mark unread", icon: Mail, run: () => markUnread(chat) },
+    chat.archived
+      ? { label: "Unarchive", icon: ArchiveRestore, run: () => changeChat(chat, { archived: false }) }
+      : { label: "Archive", icon: Archive, run: () => archive(chat) },
+    { label: "Delete", icon: Trash2, run: () => trash(chat) },
+  ];
+}
+
+function markUnread(chat: Chat): void {
+  // A chat that is on screen would count as read again at once.
+  if (isShown(chat)) navigate("/");
+  void changeChat(chat, { unread: true });
+}
+
+async function archive(chat: Chat): Promise<void> {
+  if (await changeChat(chat, { archived: true }))
+    offerUndo("Archived", chat, () => changeChat(chat, { archived: false }));
+}
+
+async function trash(chat: Chat): Promise<void> {
+  const [route, param] = [api.chats[":id"], { id: chat.id }];
+  const trashed = await applied(unwrap(route.$delete({ param })).then(() => unwrap(route.$get({ param }))));
+  if (trashed) offerUndo("Deleted", chat, () => restoreChat(chat));
+}
+
+function offerUndo(done: string, chat: Chat, reverse: () => Promise<Chat | undefined>): void {
+  const wasShown = isShown(chat);
+  if (wasShown) navigate("/");
+  const undo = async (): Promise<void> => {
+    if ((await reverse()) && wasShown) navigate(`/chats/${chat.id}`);
+  };
+  showToast({ text: `${done} “${shorten(titleOf(chat), limits.derivedTitleChars)}”.`, undo });
+}
+
+function isShown(chat: Chat): boolean {
+  return location.pathname.startsWith(`/chats/${chat.id}`);
+}
+
+/** Shows the changed chat everywhere. If the server refused, it tells the user why and gives undefined. */
+async function applied(request: Promise<Chat>): Promise<Chat | undefined> {
+  try {
+    const chat = await request;
+    noteChat(chat);
+    return chat;
+  } catch (error) {
+    showError(error);
+    return undefined;
+  }
+}

@@ -1,0 +1,65 @@
+import { clsx } from "clsx";
+import { Star } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { Link } from "wouter";
+import type { Chat } from "../../src/chat/chat.ts";
+import { limits } from "../../src/chat/limits.ts";
+import { useProjects } from "../api/queries.ts";
+import { Button } from "../ui/button.tsx";
+import { useNow } from "../ui/clock.ts";
+import { formatAge, formatMoment } from "../ui/format.ts";
+import { restoreChat, titleOf } from "./actions.ts";
+import { ChatMenu } from "./chat-menu.tsx";
+import { StatusMark } from "./status-mark.tsx";
+
+interface ChatListProps {
+  chats: Chat[];
+  hidesProject?: boolean;
+  /** Goes under a chat's line. */
+  renderDetail?: (chat: Chat) => ReactNode;
+}
+
+export function ChatList({ chats, hidesProject, renderDetail }: ChatListProps): ReactNode {
+  const [count, setCount] = useState<number>(limits.defaultPageItems);
+  const projects = useProjects().data ?? [];
+  const now = useNow(60_000);
+  return (
+    <div className="space-y-2">
+      <ul className="card divide-y overflow-hidden">
+        {chats.slice(0, count).map((chat) => (
+          <li key={chat.id}>
+            <div className="flex items-center gap-2 pr-2 hover:bg-panel">
+              <Link
+                href={`/chats/${chat.id}`}
+                className="flex h-10 min-w-0 flex-1 items-center gap-2.5 pl-3 -outline-offset-2"
+              >
+                <StatusMark chat={chat} />
+                <span className={clsx("truncate", chat.unread && "font-semibold")}>{titleOf(chat)}</span>
+                {chat.starred && <Star role="img" aria-label="Starred" className="size-3 fill-current text-warn" />}
+                <span className="ml-auto max-w-1/4 shrink-0 truncate text-xs text-muted">
+                  {!hidesProject && projects.find(({ id }) => id === chat.projectId)?.name}
+                </span>
+                <time
+                  dateTime={chat.updatedAt}
+                  title={formatMoment(chat.updatedAt)}
+                  className="shrink-0 text-right text-xs text-muted sm:w-14"
+                >
+                  {formatAge(chat.updatedAt, now)}
+                </time>
+              </Link>
+              {chat.trashedAt ? (
+                <Button look="quiet" onClick={() => restoreChat(chat)}>
+                  Restore
+                </Button>
+              ) : (
+                <ChatMenu inList chat={chat} />
+              )}
+            </div>
+            {renderDetail?.(chat)}
+          </li>
+        ))}
+      </ul>
+      {chats.length > count && <Button onClick={() => setCount(count + limits.pageItems)}>Show more</Button>}
+    </div>
+  );
+}

@@ -1,0 +1,17 @@
+import { CircleAlert, Hand } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Chat } from "../../src/chat/chat.ts";
+import { Spinner } from "../ui/notice.tsx";
+
+/** Each state has a shape of its own as well as a colour. */
+export function StatusMark({ chat }: { chat: Chat }): ReactNode {
+  return <span className="grid size-4 shrink-0 place-items-center">{markOf(chat)}</span>;
+}
+
+function markOf({ status, unread }: Chat): ReactNode {
+  if (status === "running") return <Spinner label="Running" />;
+  if (status === "waiting") return <Hand role="img" aria-label="Waiting for you" className="size-3.5 text-warn" />;
+  if (status === "failed") return <CircleAlert role="img" aria-label="Failed" className="size-3.5 text-bad" />;
+  if (unread) return <span role="img" aria-label="Unread" className="size-2 rounded-full bg-accent" />;
+  return <span className="size-1 rounded-full bg-edge" />;
+}

@@ -1,0 +1,48 @@
+import { create } from "zustand";
+import type { FileBlock } from "../../src/chat/message.ts";
+import { load, save } from "../app/storage.ts";
+import { focusComposer } from "./focus.ts";
+
+export interface MessageDraft {
+  text: string;
+  /** Already uploaded, so that they too survive a reload. */
+  files: FileBlock[];
+}
+
+export const emptyDraft: MessageDraft = { text: "", files: [] };
+
+const PREFIX = "draft:";
+/** The storage holds the drafts. This only tells React which of them changed. */
+const useRevisions = create<Record<string, number>>(() => ({}));
+
+// Another tab may be typing into the same chat, or may just have sent its draft.
+addEventListener("storage", ({ key }) => key?.startsWith(PREFIX) && noteChange(key.slice(PREFIX.length)));
+
+export function useDraft(chatId: string): MessageDraft {
+  useRevisions((revisions) => revisions[chatId]);
+  return draftOf(chatId);
+}
+
+export function draftOf(chatId: string): MessageDraft {
+  return load<MessageDraft>(PREFIX + chatId) ?? emptyDraft;
+}
+
+export function changeDraft(chatId: string, changes: Partial<MessageDraft>): void {
+  const draft = { ...draftOf(chatId), ...changes };
+  save(PREFIX + chatId, draft.text === "" && draft.files.length === 0 ? undefined : draft);
+  noteChange(chatId);
+}
+
+/** Keeps whatever the user has typed there already. */
+export function addToDraft(chatId: string, added: MessageDraft): void {
+  const { text, files } = draftOf(chatId);
+  changeDraft(chatId, {
+    text: [text, added.text].filter(Boolean).join("\n\n"),
+    files: [...files.filter(({ hash }) => !added.files.some((file) => file.hash === hash)), ...added.files],
+  });
+  focusComposer();
+}
+
+function noteChange(chatId: string): void {
+  useRevisions.setState((revisions) => ({ [chatId]: (revisions[chatId] ?? 0) + 1 }));
+}

@@ -1,0 +1,63 @@
+import { Command } from "cmdk";
+import { Check, ChevronDown } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { Chat } from "../../src/chat/chat.ts";
+import type { Model } from "../../src/chat/model.ts";
+import type { Turn } from "../../src/chat/turn.ts";
+import { useModels } from "../api/queries.ts";
+import { changeChat } from "../chats/actions.ts";
+import { useMeasuredTurns } from "../continuity/measured-turns.ts";
+import { estimateResend } from "../continuity/resend.ts";
+import { Button } from "../ui/button.tsx";
+import { formatCompact, formatCost, formatModel } from "../ui/format.ts";
+import { Popover } from "../ui/popover.tsx";
+import { matchWords, SearchList } from "../ui/search-list.tsx";
+
+export function ModelPicker({ chat }: { chat: Chat }): ReactNode {
+  const [isOpen, setOpen] = useState(false);
+  const trigger = (
+    <Button look="quiet" aria-label={`Model: ${formatModel(chat.model)}`} title={chat.model} className="min-w-0">
+      <span className="truncate">{formatModel(chat.model)}</span> <ChevronDown className="size-3.5" />
+    </Button>
+  );
+  const choose = (model: string): void => {
+    setOpen(false);
+    changeChat(chat, { model });
+  };
+  return (
+    <Popover label="Models" trigger={trigger} open={isOpen} onOpenChange={setOpen}>
+      <Models current={chat.model} choose={choose} />
+    </Popover>
+  );
+}
+
+function Models({ current, choose }: { current: string; choose: (id: string) => void }): ReactNode {
+  const [search, setSearch] = useState("");
+  const turns = useMeasuredTurns();
+  const models = useModels().filter(({ id }) => matchWords(search, `${id} ${formatModel(id)}`));
+  return (
+    <SearchList label="Find a model" search={search} onSearch={setSearch} initial={current}>
+      {[...new Set(models.map(({ provider }) => provider))].map((provider) => (
+        <Command.Group key={provider} heading={provider}>
+          {models
+            .filter((model) => model.provider === provider)
+            .map((model) => (
+              <Command.Item key={model.id} value={model.id} className="option" onSelect={() => choose(model.id)}>
+                <Check className={model.id === current ? "text-accent" : "invisible"} />
+                <span className="truncate">{formatModel(model.id)}</span>{" "}
+                <span className="ml-auto shrink-0 text-xs text-muted tabular-nums">{forecast(model, turns)}</span>
+              </Command.Item>
+            ))}
+        </Command.Group>
+      ))}
+    </SearchList>
+  );
+}
+
+function forecast(model: Model, turns: Turn[]): string {
+  if (turns.length === 0) return `${formatCompact(model.contextTokens)} window`;
+  const { tokens, dollars, fits } = estimateResend(model, turns, Date.now());
+  if (!fits) return "needs a summary to fit";
+  if (tokens === 0) return "history is cached";
+  return `re-sends ~${formatCompact(tokens)} tokens${dollars === null ? "" : ` · ${formatCost(dollars)}`}`;
+}

@@ -1,0 +1,99 @@
+import { clsx } from "clsx";
+import type { ReactNode } from "react";
+import { type Kind, kinds } from "../../src/chat/reasons.ts";
+import type { Continuity, Turn } from "../../src/chat/turn.ts";
+import { Facts } from "../ui/facts.tsx";
+import {
+  formatBytes,
+  formatCost,
+  formatCount,
+  formatDuration,
+  formatModel,
+  formatMoment,
+  formatShare,
+} from "../ui/format.ts";
+import { Popover } from "../ui/popover.tsx";
+
+/** A delta is how a turn should go, so it has no word. */
+const words: Record<Kind, string | null> = {
+  delta: null,
+  bootstrap: "New session",
+  reattach: "Reattached",
+  fork: "Branched",
+  rebuild: "Rebuilt",
+  flatten: "Flattened",
+  disabled: "Continuity off",
+};
+
+/** One quiet line on how a turn continued and what it cost, which opens to the whole observation. */
+export function ContinuityMark({ turn, followsDisabled }: { turn: Turn; followsDisabled: boolean }): ReactNode {
+  const { continuity, usage } = turn;
+  if (!continuity) return null;
+  const { kind } = continuity;
+  const input = usage.cacheReadTokens + usage.uncachedTokens;
+  const parts = [
+    kind === "disabled" && followsDisabled ? null : words[kind],
+    kind === "flatten" && `${formatBytes(continuity.payloadBytes)} sent as prose`,
+    input > 0 && `${formatShare(usage.cacheReadTokens, input)} cached`,
+    input > 0 && usage.estimatedCostUsd !== null && formatCost(usage.estimatedCostUsd),
+  ];
+  const trigger = (
+    <button
+      type="button"
+      className={clsx(
+        "-ml-1.5 flex min-h-6 items-center gap-2 rounded-md px-1.5 text-xs tabular-nums hover:bg-fill aria-expanded:bg-fill pointer-coarse:min-h-8",
+        kind === "flatten" ? "text-warn" : "text-muted",
+      )}
+    >
+      <span className="sr-only select-none">Continuity: </span>
+      <span className={clsx("h-1 w-5 shrink-0 overflow-hidden rounded-full", input > 0 ? "bg-uncached" : "bg-line")}>
+        <span className="block h-full bg-cached" style={{ width: formatShare(usage.cacheReadTokens, input) }} />
+      </span>
+      {parts.filter(Boolean).join(" · ")}
+    </button>
+  );
+  return (
+    <Popover label="Continuity" trigger={trigger}>
+      <div className="p-3">
+        <Observation turn={turn} continuity={continuity} />
+      </div>
+    </Popover>
+  );
+}
+
+export function Observation({ turn, continuity }: { turn: Turn; continuity: Continuity }): ReactNode {
+  const { kind, reason, cause, remedy, cacheMiss, model, account, attempts } = continuity;
+  const { usage, endedAt } = turn;
+  return (
+    <div className="space-y-2">
+      <p className="font-mono text-xs">
+        <span className="font-semibold">{kind}</span> <span className="text-muted">/ {reason}</span>
+      </p>
+      <p>
+        {cause} {kinds[kind]} {remedy && <span className="text-muted">{remedy}</span>}
+      </p>
+      {cacheMiss && (
+        <p>
+          <span className="font-medium text-warn">Cache miss.</span> {cacheMiss.cause}
+        </p>
+      )}
+      <div className="border-t pt-2 text-xs">
+        <Facts
+          facts={{
+            "Cached tokens": formatCount(usage.cacheReadTokens),
+            "Uncached tokens": formatCount(usage.uncachedTokens),
+            "…of those, written to the cache": formatCount(usage.cacheWriteTokens),
+            "Output tokens": formatCount(usage.outputTokens),
+            "Estimated cost":
+              usage.estimatedCostUsd === null ? "No price is known" : formatCost(usage.estimatedCostUsd),
+            "First token": usage.firstTokenMs === null ? null : formatDuration(usage.firstTokenMs),
+            Model: formatModel(model),
+            Account: account,
+            Attempts: attempts > 1 ? attempts : null,
+            Ended: endedAt && formatMoment(endedAt),
+          }}
+        />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,38 @@
+import { clsx } from "clsx";
+import { type ReactNode, useState } from "react";
+import { limits } from "../../src/chat/limits.ts";
+import type { FileBlock } from "../../src/chat/message.ts";
+import { shorten } from "../../src/chat/text.ts";
+import { Attachments } from "./attachments.tsx";
+
+interface BubbleProps {
+  text: string;
+  files: FileBlock[];
+  /** The agent has not seen it yet. */
+  isTentative?: boolean;
+}
+
+/** The user's words, exactly as typed. */
+export function Bubble({ text, files, isTentative }: BubbleProps): ReactNode {
+  const [isUnfolded, setUnfolded] = useState(false);
+  const preview = shorten(text, limits.previewChars);
+  return (
+    <div
+      className={clsx(
+        "ml-auto w-fit max-w-[88%] min-w-0 space-y-2 rounded-xl border px-3.5 py-2",
+        isTentative ? "border-dashed border-edge" : "border-transparent bg-fill",
+      )}
+    >
+      <Attachments files={files} />
+      <p className="text-base whitespace-pre-wrap wrap-anywhere">
+        <span className="sr-only select-none">You: </span>
+        {isUnfolded ? text : preview}
+      </p>
+      {preview !== text && (
+        <button type="button" className="link" onClick={() => setUnfolded(!isUnfolded)}>
+          {isUnfolded ? "Show less" : "Show all"}
+        </button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,78 @@
+import { memo, type ReactNode } from "react";
+import { BranchButtons } from "../branches/branch-buttons.tsx";
+import { Markdown } from "../markdown/markdown.tsx";
+import { Checklist } from "../tools/checklist.tsx";
+import { ToolCall } from "../tools/tool-call.tsx";
+import { CopyButton } from "../ui/copy-button.tsx";
+import { Attachments } from "./attachments.tsx";
+import { Note, Thinking } from "./notes.tsx";
+import { Prompt } from "./prompt.tsx";
+import type { Item } from "./transcript.ts";
+
+interface ItemsProps {
+  items: Item[];
+  /** Null within a subagent, whose messages are no place to branch from. */
+  turnId: string | null;
+  isLive: boolean;
+}
+
+export function Items({ items, turnId, isLive }: ItemsProps): ReactNode {
+  const lastChecklist = items.findLast(({ kind }) => kind === "todos");
+  const closingReply = items.at(-1)?.kind === "reply" ? items.at(-1) : undefined;
+  return items.map((item) => (
+    <ItemView
+      key={item.key}
+      item={item}
+      turnId={turnId}
+      isLive={isLive}
+      isLast={item === lastChecklist || item === closingReply}
+    />
+  ));
+}
+
+type ItemViewProps = Omit<ItemsProps, "items"> & { item: Item /** Of its kind, in its turn. */; isLast: boolean };
+
+const ItemView = memo(function ItemView({ item, turnId, isLive, isLast }: ItemViewProps): ReactNode {
+  switch (item.kind) {
+    case "prompt":
+      return turnId === null ? (
+        <Note role={"context" as const} text={item.text} />
+      ) : (
+        <Prompt item={item} turnId={turnId} />
+      );
+    case "reply":
+      // The turn's footer has these buttons for the reply that closes it.
+      return <Reply item={item} hasButtons={turnId !== null && !isLast} />;
+    case "thinking":
+      return <Thinking text={item.text} />;
+    case "files":
+      return <Attachments files={item.files} />;
+    case "todos":
+      return <Checklist todos={item.todos} isLatest={isLast} />;
+    case "note":
+      return <Note role={item.role} text={item.text} />;
+    case "tool":
+      return (
+        <ToolCall
+          item={item}
+          isLive={isLive}
+          renderSteps={(isRunning) => <Items items={item.steps} turnId={null} isLive={isRunning} />}
+        />
+      );
+  }
+});
+
+function Reply({ item, hasButtons }: { item: Extract<Item, { kind: "reply" }>; hasButtons: boolean }): ReactNode {
+  return (
+    // It can take the focus so that a tap, which cannot hover, brings the buttons out.
+    <div tabIndex={-1} className="group/reply relative my-2 outline-none">
+      <Markdown text={item.text} />
+      {hasButtons && (
+        <div className="pointer-events-none absolute -top-5 right-0 flex rounded-md border bg-raised opacity-0 group-focus-within/reply:pointer-events-auto group-focus-within/reply:opacity-100 group-hover/reply:pointer-events-auto group-hover/reply:opacity-100">
+          <CopyButton label="Copy text" text={item.text} />
+          <BranchButtons point={{ afterEntry: item.entryId }} />
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,51 @@
+import { memo, type ReactNode } from "react";
+import type { Draft } from "../../src/chat/event.ts";
+import { useFeedState } from "../feed/context.tsx";
+import { runningTurnOf } from "../feed/state.ts";
+import { Markdown } from "../markdown/markdown.tsx";
+import { useNow } from "../ui/clock.ts";
+import { formatDuration } from "../ui/format.ts";
+import { Spinner } from "../ui/notice.tsx";
+import { Thinking } from "./notes.tsx";
+
+/** The only component that a streamed token renders. */
+export function Drafts(): ReactNode {
+  const drafts = useFeedState((feed) => feed.drafts);
+  return (
+    // Busy, so that a screen reader waits for the whole message instead of reading each token.
+    <div aria-busy={drafts.length > 0}>
+      {drafts.map((draft) => (
+        <DraftView key={draft.id} draft={draft} />
+      ))}
+    </div>
+  );
+}
+
+const DraftView = memo(function DraftView({ draft }: { draft: Draft }): ReactNode {
+  if (draft.kind === "thinking") return <Thinking isStreaming text={draft.text} />;
+  return (
+    <div className="my-2">
+      <Markdown text={draft.text} />
+    </div>
+  );
+});
+
+export function Working(): ReactNode {
+  const startedAt = useFeedState((feed) => feed.approvals.length === 0 && runningTurnOf(feed)?.startedAt);
+  return (
+    startedAt && (
+      <p className="mt-1 flex h-6 items-center gap-2 text-xs text-muted pointer-coarse:h-8">
+        <Spinner label="Working" /> <Elapsed since={startedAt} />
+      </p>
+    )
+  );
+}
+
+function Elapsed({ since }: { since: string }): ReactNode {
+  const ms = useNow(1000) - Date.parse(since);
+  return (
+    <span aria-hidden className="tabular-nums">
+      Working{ms >= 1000 && ` · ${formatDuration(ms)}`}
+    </span>
+  );
+}

@@ -1,0 +1,39 @@
+import { Pencil } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { resend } from "../branches/actions.ts";
+import { BranchButtons } from "../branches/branch-buttons.tsx";
+import { useFeed, useFeedState } from "../feed/context.tsx";
+import { IconButton } from "../ui/button.tsx";
+import { CopyButton } from "../ui/copy-button.tsx";
+import { Bubble } from "./bubble.tsx";
+import { PromptEditor } from "./prompt-editor.tsx";
+import type { Item } from "./transcript.ts";
+
+export function Prompt({ item, turnId }: { item: Extract<Item, { kind: "prompt" }>; turnId: string }): ReactNode {
+  const { entryId, text, files } = item;
+  const { chatId } = useFeed();
+  const opensTurn = useFeedState(({ turns }) => turns[turnId]?.prompts[0]?.id === entryId);
+  const [isEditing, setEditing] = useState(false);
+  if (isEditing) {
+    const save = (edited: string): Promise<void> => resend(chatId, { turn: turnId, text: edited });
+    return (
+      <div className="my-4">
+        <PromptEditor text={text} saveLabel="Send again" save={save} onClose={() => setEditing(false)} />
+      </div>
+    );
+  }
+  return (
+    <div className="group mt-4">
+      <Bubble text={text} files={files} />
+      <div className="on-hover mt-0.5 flex justify-end">
+        <CopyButton label="Copy message" text={text} />
+        {opensTurn && <IconButton small icon={Pencil} label="Edit message" onClick={() => setEditing(true)} />}
+        {opensTurn ? (
+          <BranchButtons point={{ beforeTurn: turnId }} prompt={item} />
+        ) : (
+          <BranchButtons point={{ afterEntry: entryId }} />
+        )}
+      </div>
+    </div>
+  );
+}

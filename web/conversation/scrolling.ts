@@ -1,0 +1,68 @@
+import { type RefObject, useCallback, useEffect, useLayoutEffect, useRef, useState } from "react";
+
+/** Scroll positions are fractions of a pixel, and a finger stops a little short. */
+const NEAR_END_PX = 24;
+
+interface Scrolling {
+  viewport: RefObject<HTMLDivElement | null>;
+  isFollowing: boolean;
+  follow: () => void;
+}
+
+/**
+ * Keeps the end in view as the content grows, but only while the user is at the end. When `firstKey` changes,
+ * older content has been put on top, and what the user was reading stays where it was.
+ */
+export function useScrolling(firstKey: string | undefined): Scrolling {
+  const viewport = useRef<HTMLDivElement>(null);
+  const last = useRef({ top: 0, height: 0, isFollowing: true });
+  const [isFollowing, setFollowing] = useState(true);
+
+  const scrollTo = useCallback((top: number): void => {
+    const box = viewport.current;
+    if (!box) return;
+    box.scrollTop = top;
+    Object.assign(last.current, { top: box.scrollTop, height: box.scrollHeight });
+  }, []);
+
+  const follow = useCallback((): void => {
+    last.current.isFollowing = true;
+    setFollowing(true);
+    scrollTo(viewport.current?.scrollHeight ?? 0);
+  }, [scrollTo]);
+
+  useEffect(() => {
+    const box = viewport.current;
+    if (!box) return;
+    const judge = (): void => {
+      const state = last.current;
+      const toEnd = box.scrollHeight - box.scrollTop - box.clientHeight;
+      // Growth also leaves the end behind, and shrinking also moves the view up. Only the user does one without the other.
+      const wentUp = box.scrollTop < state.top && box.scrollHeight >= state.height && toEnd > 1;
+      const wentDown = box.scrollTop > state.top;
+      if (wentUp) state.isFollowing = false;
+      else if (toEnd <= (wentDown ? NEAR_END_PX : 1)) state.isFollowing = true;
+      Object.assign(state, { top: box.scrollTop, height: box.scrollHeight });
+      setFollowing(state.isFollowing);
+    };
+    const resizes = new ResizeObserver(() => {
+      judge();
+      if (last.current.isFollowing) follow();
+    });
+    for (const element of [box, ...box.children]) resizes.observe(element);
+    box.addEventListener("scroll", judge, { passive: true });
+    return () => {
+      resizes.disconnect();
+      box.removeEventListener("scroll", judge);
+    };
+  }, [follow]);
+
+  // biome-ignore lint/correctness/useExhaustiveDependencies: it is the change of the key that matters.
+  useLayoutEffect(() => {
+    const { top, height, isFollowing } = last.current;
+    const grown = viewport.current?.scrollHeight ?? 0;
+    scrollTo(isFollowing ? grown : top + grown - height);
+  }, [firstKey, scrollTo]);
+
+  return { viewport, isFollowing, follow };
+}

@@ -1,0 +1,87 @@
+import type { ChatMessage } from "../../src/chat/entry.ts";
+import type { Block, FileBlock, ToolCallBlock, ToolResultBlock } from "../../src/chat/message.ts";
+import { type Todo, todosAfter } from "../tools/todos.ts";
+
+export interface ToolItem {
+  kind: "tool";
+  key: string;
+  call: ToolCallBlock;
+  result: ToolResultBlock | null;
+  /** What the subagent that this call started has said and done. */
+  steps: Item[];
+}
+
+export type Item =
+  | { kind: "prompt"; key: string; entryId: string; text: string; files: FileBlock[] }
+  | { kind: "reply"; key: string; entryId: string; text: string }
+  | { kind: "thinking"; key: string; text: string }
+  | { kind: "files"; key: string; files: FileBlock[] }
+  | { kind: "todos"; key: string; todos: Todo[] }
+  | { kind: "note"; key: string; role: "context" | "summary" | "clear" | "notice"; text: string }
+  | ToolItem;
+
+/** One turn's part of the conversation. */
+export interface Section {
+  turnId: string;
+  items: Item[];
+}
+
+/**
+ * Lays the log out for reading: each result joins its call, and each subagent's messages go under the call that
+ * started it. A result or a step whose call is on a page not yet loaded is left out until that page is.
+ */
+export function layOut(messages: readonly ChatMessage[]): Section[] {
+  const sections: Section[] = [];
+  // Some providers use a call's id again, so it names the latest call that had it.
+  const calls = new Map<string, ToolItem>();
+  for (const message of messages) {
+    if (sections.at(-1)?.turnId !== message.turnId) sections.push({ turnId: message.turnId, items: [] });
+    const place = message.parentCallId === undefined ? sections.at(-1)?.items : calls.get(message.parentCallId)?.steps;
+    for (const item of itemsOf(message)) {
+      place?.push(item);
+      if (item.kind === "tool") calls.set(item.call.id, item);
+    }
+    for (const block of message.blocks) {
+      const called = block.type === "tool_result" && calls.get(block.callId);
+      if (called) called.result = block;
+    }
+  }
+  return withChecklists(sections);
+}
+
+export function textIn(blocks: readonly Block[]): string {
+  return blocks.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n\n");
+}
+
+export function filesIn(blocks: readonly Block[]): FileBlock[] {
+  return blocks.filter((block) => block.type === "file");
+}
+
+function itemsOf({ id, role, blocks }: ChatMessage): Item[] {
+  if (role === "tool") return [];
+  if (role === "user") return [{ kind: "prompt", key: id, entryId: id, text: textIn(blocks), files: filesIn(blocks) }];
+  if (role !== "assistant") return [{ kind: "note", key: id, role, text: textIn(blocks) }];
+  return blocks.flatMap((block, index): Item[] => {
+    const key = `${id}:${index}`;
+    if (block.type === "tool_call") return [{ kind: "tool", key, call: block, result: null, steps: [] }];
+    if (block.type === "file") return [{ kind: "files", key, files: [block] }];
+    if (block.type === "tool_result" || block.text.trim() === "") return [];
+    return [{ kind: block.type === "text" ? "reply" : "thinking", key, entryId: id, text: block.text }];
+  });
+}
+
+/** Replaces each run of calls that change the agent's to-do list with the list as it stood after them. */
+function withChecklists(sections: Section[]): Section[] {
+  let todos: Todo[] = [];
+  return sections.map(({ turnId, items }) => {
+    const shown: Item[] = [];
+    for (const item of items) {
+      const changed = item.kind === "tool" ? todosAfter(todos, item) : null;
+      const previous = shown.at(-1);
+      todos = changed ?? todos;
+      if (changed && previous?.kind === "todos") previous.todos = todos;
+      else shown.push(changed ? { kind: "todos", key: item.key, todos } : item);
+    }
+    return { turnId, items: shown };
+  });
+}

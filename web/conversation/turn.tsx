@@ -1,0 +1,70 @@
+import { useMutation } from "@tanstack/react-query";
+import { clsx } from "clsx";
+import { RotateCw } from "lucide-react";
+import { memo, type ReactNode } from "react";
+import type { Turn } from "../../src/chat/turn.ts";
+import { resend } from "../branches/actions.ts";
+import { BranchButtons } from "../branches/branch-buttons.tsx";
+import { ContinuityMark } from "../continuity/mark.tsx";
+import { useFeed, useFeedState } from "../feed/context.tsx";
+import { isOpen } from "../feed/state.ts";
+import { send } from "../outbox/outbox.ts";
+import { Button, IconButton } from "../ui/button.tsx";
+import { CopyButton } from "../ui/copy-button.tsx";
+import { Notice } from "../ui/notice.tsx";
+import { Items } from "./items.tsx";
+import type { Section } from "./transcript.ts";
+
+interface TurnProps {
+  section: Section;
+  isLast: boolean;
+  /** Continuity was already off in an earlier turn, which said so. */
+  followsDisabled: boolean;
+}
+
+export const TurnView = memo(function TurnView(props: TurnProps): ReactNode {
+  const { turnId, items } = props.section;
+  const turn = useFeedState(({ turns }) => turns[turnId]);
+  return (
+    <article className="group/turn">
+      {turn?.origin === "agent" && <p className="mt-5 mb-1 text-xs text-muted">The agent went on by itself</p>}
+      <Items items={items} turnId={turnId} isLive={turn?.status === "running"} />
+      {turn && !isOpen(turn) && <Ending {...props} turn={turn} />}
+    </article>
+  );
+});
+
+const interruption = {
+  detail: "The server stopped in the middle of this turn.",
+  remedy: "What it had done is kept. Go on from here, or retry from its start.",
+};
+
+function Ending({ turn, section, isLast, followsDisabled }: TurnProps & { turn: Turn }): ReactNode {
+  const { chatId } = useFeed();
+  const retry = useMutation({ mutationFn: () => resend(chatId, { turn: turn.id }) });
+  const canRetry = turn.prompts.length > 0 && !retry.isPending;
+  const error = turn.error ?? (turn.status === "interrupted" ? interruption : null);
+  const reply = section.items.findLast((item) => item.kind === "reply");
+  const hasOutput = section.items.some(({ kind }) => kind !== "prompt");
+  return (
+    <footer className="mt-1 space-y-1">
+      {error && (
+        <Notice tone={isLast ? "bad" : "warn"} {...error}>
+          {isLast && hasOutput && (
+            <Button onClick={() => send({ chatId, text: "Go on.", files: [], steer: false })}>Go on</Button>
+          )}
+          {isLast && canRetry && <Button onClick={() => retry.mutate()}>Retry</Button>}
+        </Notice>
+      )}
+      <div className="group flex flex-wrap items-center gap-x-2">
+        {turn.status === "stopped" && <span className="text-xs font-medium text-muted">Stopped</span>}
+        <ContinuityMark turn={turn} followsDisabled={followsDisabled} />
+        <div className={clsx("flex", !isLast && "on-hover group-hover/turn:opacity-100")}>
+          {reply && <CopyButton label="Copy reply" text={reply.text} />}
+          {canRetry && <IconButton small icon={RotateCw} label="Retry this turn" onClick={() => retry.mutate()} />}
+          <BranchButtons point={{ afterTurn: turn.id }} isHead={isLast} />
+        </div>
+      </div>
+    </footer>
+  );
+}

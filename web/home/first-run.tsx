@@ -1,0 +1,24 @@
+import type { ReactNode } from "react";
+import { NewProjectForm } from "../projects/new-project.tsx";
+import { Providers } from "../settings/providers.tsx";
+import { Page, Section } from "../ui/page.tsx";
+
+export function FirstRun(): ReactNode {
+  return (
+    <Page title="Welcome">
+      <div className="space-y-1">
+        <p className="text-xl font-semibold">Give an agent a folder to work in</p>
+        <p className="text-base text-muted">
+          Its chats live on this server. They outlast restarts and changes of model, and you can pick them up from any
+          browser.
+        </p>
+      </div>
+      <Section title="Folder">
+        <NewProjectForm />
+      </Section>
+      <Section title="Providers">
+        <Providers />
+      </Section>
+    </Page>
+  );
+}

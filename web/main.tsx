@@ -1,0 +1,22 @@
+import { QueryClientProvider } from "@tanstack/react-query";
+import { StrictMode } from "react";
+import { createRoot } from "react-dom/client";
+import { cache } from "./api/cache.ts";
+import { App } from "./app/app.tsx";
+import { fitToVisualViewport } from "./app/viewport.ts";
+import { applyTheme } from "./settings/theme.ts";
+import "./styles/theme.css";
+
+applyTheme();
+fitToVisualViewport();
+
+createRoot(document.getElementById("root") as HTMLElement).render(
+  <StrictMode>
+    <QueryClientProvider client={cache}>
+      <App />
+    </QueryClientProvider>
+  </StrictMode>,
+);
+
+// Browsers offer service workers only on HTTPS and localhost. Elsewhere the app works, but does not open offline.
+navigator.serviceWorker?.register("/service-worker.js").catch(() => {});

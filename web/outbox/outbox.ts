@@ -1,0 +1,110 @@
+import { create } from "zustand";
+import { limits } from "../../src/chat/limits.ts";
+import type { FileBlock } from "../../src/chat/message.ts";
+import type { Turn, TurnError } from "../../src/chat/turn.ts";
+import { api, unwrap } from "../api/client.ts";
+import { explain, isPassing, isSignedOut } from "../api/failure.ts";
+import { useConnection } from "../api/live-lists.ts";
+import { keysUnder, load, save } from "../app/storage.ts";
+
+/** A message that the server has not acknowledged. It is kept in the browser's storage until it has. */
+export interface Send {
+  /** The idempotency key: however often it is posted, by however many tabs, it starts one turn. */
+  key: string;
+  chatId: string;
+  text: string;
+  files: FileBlock[];
+  steer: boolean;
+  madeAt: number;
+  hasFailedOnce?: boolean;
+  refusal?: TurnError;
+}
+
+// One storage key for each, so that two tabs never write over each other's sends.
+const PREFIX = "outbox:";
+
+export const useOutbox = create<Send[]>(stored);
+const listeners = new Set<(turn: Turn) => void>();
+let isDelivering = false;
+let retry: number | undefined;
+
+export function send(message: Pick<Send, "chatId" | "text" | "files" | "steer">): void {
+  // Not randomUUID, which browsers withhold from pages served over plain HTTP.
+  const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  write(key, { ...message, key, madeAt: Date.now() });
+  void deliver();
+}
+
+export function discard({ key }: Send): void {
+  write(key, undefined);
+}
+
+export function onAccepted(listener: (turn: Turn) => void): () => void {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+/** Delivers what earlier visits and other tabs left, now and whenever the server is back, until the result is called. */
+export function startOutbox(): () => void {
+  const unsubscribe = useConnection.subscribe((connection) => connection === "open" && void deliver());
+  addEventListener("storage", refresh);
+  void deliver();
+  return () => {
+    unsubscribe();
+    removeEventListener("storage", refresh);
+  };
+}
+
+/** One at a time and oldest first, so that messages arrive in the order in which they were written. */
+async function deliver(): Promise<void> {
+  if (isDelivering) return;
+  isDelivering = true;
+  clearTimeout(retry);
+  let next = waiting();
+  while (next && (await settle(next))) next = waiting();
+  if (next) retry = window.setTimeout(deliver, limits.longestReconnectMs);
+  isDelivering = false;
+}
+
+/** Gives false if it has to be tried again. */
+async function settle(sent: Send): Promise<boolean> {
+  try {
+    const turn = await post(sent);
+    for (const listener of listeners) listener(turn);
+    discard(sent);
+    return true;
+  } catch (error) {
+    const isRefused = !isPassing(error) && !isSignedOut(error);
+    const outcome = isRefused ? { refusal: explain(error) } : { hasFailedOnce: true };
+    // The user may have taken it back in the meantime.
+    if (load(PREFIX + sent.key)) write(sent.key, { ...sent, ...outcome });
+    return isRefused;
+  }
+}
+
+function post({ key, chatId, text, files, steer }: Send): Promise<Turn> {
+  const json = { text, steer, files: files.map(({ hash, name }) => ({ hash, name })) };
+  const init = { signal: AbortSignal.timeout(limits.silentStreamMs) };
+  return unwrap(
+    api.chats[":id"].turns.$post({ param: { id: chatId }, header: { "idempotency-key": key }, json }, { init }),
+  );
+}
+
+function waiting(): Send | undefined {
+  return stored().find(({ refusal }) => !refusal);
+}
+
+function stored(): Send[] {
+  return keysUnder(PREFIX)
+    .flatMap((key) => load<Send>(key) ?? [])
+    .sort((a, b) => a.madeAt - b.madeAt);
+}
+
+function write(key: string, value: Send | undefined): void {
+  save(PREFIX + key, value);
+  refresh();
+}
+
+function refresh(): void {
+  useOutbox.setState(stored(), true);
+}

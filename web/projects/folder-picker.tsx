@@ -1,0 +1,76 @@
+import { keepPreviousData, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { CornerLeftUp, Folder } from "lucide-react";
+import { type ReactNode, useRef } from "react";
+import { api, unwrap } from "../api/client.ts";
+import { explain } from "../api/failure.ts";
+import { IconButton } from "../ui/button.tsx";
+import { isTouchScreen } from "../ui/keys.ts";
+
+interface Listing {
+  path: string;
+  parent: string | null;
+  folders: { name: string; path: string }[];
+}
+
+/** A folder on the server's machine. The empty path is its home folder. */
+export function useFolder(path: string): UseQueryResult<Listing> {
+  return useQuery({
+    queryKey: ["folder", path],
+    queryFn: () => unwrap(api.folders.$get({ query: path ? { path } : {} })),
+    staleTime: 0,
+    placeholderData: keepPreviousData,
+  });
+}
+
+/** A path to type, over the folders that could come next in it. */
+export function FolderPicker({ path, onChange }: { path: string; onChange: (path: string) => void }): ReactNode {
+  const input = useRef<HTMLInputElement>(null);
+  const cut = path.lastIndexOf("/") + 1;
+  const { data: listing, error } = useFolder(path.slice(0, cut));
+  const begun = path.slice(cut).toLowerCase();
+  const folders = listing?.folders.filter(({ name }) => name.toLowerCase().includes(begun)) ?? [];
+
+  function enter(folder: string): void {
+    onChange(folder.endsWith("/") ? folder : `${folder}/`);
+    if (!isTouchScreen()) input.current?.focus();
+  }
+
+  return (
+    <div className="card overflow-hidden">
+      <div className="flex gap-1.5 border-b bg-panel p-1.5">
+        <IconButton
+          icon={CornerLeftUp}
+          label="Parent folder"
+          disabled={!listing?.parent}
+          onClick={() => listing?.parent && enter(listing.parent)}
+        />
+        <input
+          ref={input}
+          aria-label="Folder path"
+          autoCapitalize="none"
+          spellCheck={false}
+          className="field font-mono text-xs"
+          value={path}
+          onChange={(event) => onChange(event.target.value)}
+        />
+      </div>
+      <ul aria-label="Folders" className="h-52 overflow-y-auto p-1">
+        {folders.map((folder) => (
+          <li key={folder.path}>
+            <button
+              type="button"
+              className="option w-full hover:bg-fill focus-visible:bg-fill"
+              onClick={() => enter(folder.path)}
+            >
+              <Folder className="text-muted" /> <span className="truncate">{folder.name}</span>
+            </button>
+          </li>
+        ))}
+        {error && <li className="p-2 text-muted wrap-anywhere">{explain(error).detail}</li>}
+        {listing && folders.length === 0 && (
+          <li className="p-2 text-muted">{begun ? "No folder matches." : "No folders inside."}</li>
+        )}
+      </ul>
+    </div>
+  );
+}

@@ -1,0 +1,60 @@
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import { api, unwrap } from "../api/client.ts";
+import { noteProject } from "../api/live-lists.ts";
+import { startChat } from "../chats/actions.ts";
+import { Button } from "../ui/button.tsx";
+import { ErrorNotice } from "../ui/notice.tsx";
+import { Page, Section } from "../ui/page.tsx";
+import { FolderPicker, useFolder } from "./folder-picker.tsx";
+
+export function NewProjectPage(): ReactNode {
+  return (
+    <Page title="Add a project">
+      <Section title="Folder">
+        <NewProjectForm />
+      </Section>
+    </Page>
+  );
+}
+
+export function NewProjectForm(): ReactNode {
+  const home = useFolder("").data?.path ?? "";
+  const [typed, setTyped] = useState<string>();
+  const path = typed ?? (home && `${home.replace(/\/$/, "")}/`);
+  const adding = useMutation({
+    mutationFn: () => unwrap(api.projects.$post({ json: { path } })),
+    onSuccess: async (project) => {
+      await startChat(project.id);
+      noteProject(project);
+    },
+    // Shown in the form instead of a toast.
+    onError: undefined,
+  });
+  return (
+    <form
+      className="space-y-3"
+      onSubmit={(event) => {
+        event.preventDefault();
+        adding.mutate();
+      }}
+    >
+      <FolderPicker
+        path={path}
+        onChange={(changed) => {
+          setTyped(changed);
+          adding.reset();
+        }}
+      />
+      {adding.error && <ErrorNotice error={adding.error} />}
+      <div className="flex flex-wrap items-center gap-3">
+        <Button type="submit" look="primary" disabled={path === "" || adding.isPending}>
+          Use this folder
+        </Button>
+        <p className="flex-1 basis-64 text-xs text-muted">
+          Choose one that you trust: the agent follows its CLAUDE.md and runs its hooks and MCP servers.
+        </p>
+      </div>
+    </form>
+  );
+}

@@ -1,0 +1,36 @@
+import type { ReactNode } from "react";
+import { useStatus } from "../api/queries.ts";
+import { plural } from "../ui/format.ts";
+import { Notice } from "../ui/notice.tsx";
+import { StateRow } from "./state-row.tsx";
+
+export function Providers(): ReactNode {
+  const status = useStatus().data;
+  return (
+    status && (
+      <>
+        <ul className="card divide-y">
+          {status.providers.map(({ name, models, problem }) => (
+            <StateRow
+              key={name}
+              name={name}
+              tone={problem ? "warn" : "good"}
+              state={problem ? "Not set up" : "Ready"}
+              about={problem ? `${problem.detail} ${problem.remedy}` : plural(models, "model")}
+            />
+          ))}
+        </ul>
+        <p className="text-xs text-muted">
+          For OpenAI or Google, start the server with OPENAI_API_KEY or GEMINI_API_KEY set. Local models and more
+          accounts go in config.json, in the data folder.
+        </p>
+      </>
+    )
+  );
+}
+
+/** Says so before the user sends, if the model's provider cannot answer. */
+export function ProviderProblem({ model }: { model: string }): ReactNode {
+  const problem = useStatus().data?.providers.find(({ name }) => model.startsWith(`${name}/`))?.problem;
+  return problem && <Notice tone="warn" {...problem} />;
+}

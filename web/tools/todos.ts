@@ -1,0 +1,35 @@
+import type { ToolItem } from "../conversation/transcript.ts";
+import { listField, textField } from "./input.ts";
+
+export interface Todo {
+  id: string;
+  text: string;
+  /** `pending`, `in_progress` or `completed`. */
+  status: string;
+}
+
+/** The agent's to-do list after a call. Null if the call does not change it, or changes an item that is not known. */
+export function todosAfter(todos: Todo[], { call, result }: ToolItem): Todo[] | null {
+  const { name, input } = call;
+  if (result?.isError) return null;
+  if (name === "TodoWrite") {
+    return listField(input, "todos").map((todo, index) => ({
+      id: String(index),
+      text: textField(todo, "content"),
+      status: textField(todo, "status"),
+    }));
+  }
+  if (name === "TaskCreate") {
+    // Only the result tells the number by which later calls name it.
+    const id = /#(\w+)/.exec(textField(result?.content[0], "text"))?.[1] ?? call.id;
+    const unfinished = todos.every(({ status }) => status === "completed") ? [] : todos;
+    return [...unfinished, { id, text: textField(input, "subject"), status: "pending" }];
+  }
+  const known = name === "TaskUpdate" && todos.find(({ id }) => id === textField(input, "taskId"));
+  if (!known) return null;
+  const text = textField(input, "subject") || known.text;
+  const status = textField(input, "status") || known.status;
+  return todos
+    .map((todo) => (todo === known ? { ...todo, text, status } : todo))
+    .filter((todo) => todo.status !== "deleted");
+}

@@ -1,0 +1,65 @@
+import type { ReactNode } from "react";
+import { useChat, useProject } from "../api/queries.ts";
+import { Attachments } from "../conversation/attachments.tsx";
+import { filesIn, type ToolItem } from "../conversation/transcript.ts";
+import { useFeed, useFeedState } from "../feed/context.tsx";
+import { Disclosure } from "../ui/disclosure.tsx";
+import { plural } from "../ui/format.ts";
+import { Spinner } from "../ui/notice.tsx";
+import { TextLines } from "./lines.tsx";
+import { outputOf, viewOf } from "./views.tsx";
+
+interface ToolCallProps {
+  item: ToolItem;
+  /** Its turn or its subagent is at work, so a missing result is still to come. */
+  isLive: boolean;
+  renderSteps: (isLive: boolean) => ReactNode;
+}
+
+export function ToolCall({ item, isLive, renderSteps }: ToolCallProps): ReactNode {
+  const { call, result, steps } = item;
+  const folder = useProject(useChat(useFeed().chatId).data?.projectId)?.path ?? "";
+  const isAsking = useFeedState(({ approvals }) => approvals.some(({ request }) => request.callId === call.id));
+  const output = result && outputOf(result);
+  // A call that went on in the background names its task in its result.
+  const isInBackground = useFeedState(({ tasks }) => tasks.some(({ id }) => output?.includes(id)));
+  // The card that asks shows the call in full.
+  if (isAsking) return null;
+
+  const isError = result?.isError ?? false;
+  const isRunning = isInBackground || (isLive && !result);
+  const use = { name: call.name, input: call.input, output, isError, folder };
+  const view = viewOf(use);
+  const hasPlainError = isError && !view.showsErrors;
+  const body = hasPlainError ? viewOf({ ...use, output: null }).body : view.body;
+  const files = filesIn(result?.content ?? []);
+  const calls = steps.filter(({ kind }) => kind === "tool").length;
+
+  const summary = (
+    <>
+      <span className="max-w-2/3 shrink-0 truncate font-medium text-ink">{view.verb}</span>{" "}
+      <span className="truncate">{view.subject}</span>{" "}
+      <span className="ml-auto max-w-1/2 shrink-0 truncate text-xs tabular-nums">
+        {hasPlainError ? <span className="text-bad">{failureOf(output)}</span> : view.outcome}
+        {calls > 0 && ` ${plural(calls, "tool call")}`}
+        {!result && !isRunning && " unfinished"}
+      </span>
+      {isRunning && <Spinner label="Running" />}
+    </>
+  );
+  const suggestOpen = view.startsOpen || isError || files.length > 0 || (isRunning && steps.length > 0);
+  return (
+    <Disclosure icon={view.icon} summary={summary} suggestOpen={suggestOpen}>
+      <div className="card divide-y overflow-hidden empty:hidden">
+        {body}
+        {hasPlainError && <TextLines text={output ?? ""} />}
+      </div>
+      <Attachments files={files} />
+      {steps.length > 0 && <div className="border-l-2 pl-3">{renderSteps(isRunning)}</div>}
+    </Disclosure>
+  );
+}
+
+function failureOf(output: string | null): string {
+  return output?.startsWith("The user declined") ? "declined" : "failed";
+}

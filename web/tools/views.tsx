@@ -1,0 +1,106 @@
+import { Bot, Globe, ListTodo, MessageCircleQuestion, Plug, Wrench } from "lucide-react";
+import type { ReactNode } from "react";
+import stripAnsi from "strip-ansi";
+import type { ToolResultBlock } from "../../src/chat/message.ts";
+import { textIn } from "../conversation/transcript.ts";
+import { useHighlighted } from "../markdown/highlight.tsx";
+import { Markdown } from "../markdown/markdown.tsx";
+import { commandView } from "./command.tsx";
+import { editView, readView, writeView } from "./files.tsx";
+import { listField, textField } from "./input.ts";
+import { Lines, TextLines } from "./lines.tsx";
+import { searchView } from "./search.tsx";
+import type { ToolUse, ToolView } from "./view.ts";
+
+const views = new Map<string, (use: ToolUse) => ToolView>([
+  ["Bash", commandView],
+  ["Read", readView],
+  ["Write", writeView],
+  ["Edit", editView],
+  ["Grep", searchView],
+  ["Glob", searchView],
+  ["Agent", agentView],
+  ["Task", agentView],
+  ["WebFetch", webView],
+  ["WebSearch", webView],
+  ["AskUserQuestion", questionView],
+  ["ExitPlanMode", planView],
+]);
+
+export function viewOf(use: ToolUse): ToolView {
+  return (views.get(use.name) ?? generalView)(use);
+}
+
+/** A result's text without what is meant only for the model or for a terminal. */
+export function outputOf(result: ToolResultBlock): string {
+  return stripAnsi(textIn(result.content))
+    .replace(/\n*<system-reminder>(?:(?!<system-reminder>).)*<\/system-reminder>\s*$/s, "")
+    .replace(/^<tool_use_error>(.*)<\/tool_use_error>$/s, "$1")
+    .trimEnd();
+}
+
+function agentView({ input }: ToolUse): ToolView {
+  return { icon: Bot, verb: "Agent", subject: textField(input, "description") };
+}
+
+function webView(use: ToolUse): ToolView {
+  const url = textField(use.input, "url");
+  return {
+    ...generalView(use),
+    icon: Globe,
+    verb: url ? "Fetch" : "Search the web",
+    subject: url || textField(use.input, "query"),
+  };
+}
+
+function questionView({ input, output }: ToolUse): ToolView {
+  const questions = listField(input, "questions").map((each) => textField(each, "question"));
+  const answers = questions.flatMap((question) => output?.split(`"${question}"="`)[1]?.split(/"[,.]? /)[0] ?? []);
+  return {
+    icon: MessageCircleQuestion,
+    verb: "Ask",
+    subject: questions.join(" "),
+    outcome: <span className="text-ink">{answers.join("; ")}</span>,
+    body: <TextLines text={output ?? questions.join("\n")} />,
+  };
+}
+
+function planView({ input, output, isError }: ToolUse): ToolView {
+  const plan = textField(input, "plan") || (isError ? "" : output?.split(/^## Approved Plan.*$/m)[1]);
+  return {
+    icon: ListTodo,
+    verb: "Plan",
+    subject: /\w.*/.exec(plan ?? "")?.[0] ?? "",
+    outcome: output !== null && "approved",
+    body: plan && (
+      <div className="px-3 py-2">
+        <Markdown text={plan} />
+      </div>
+    ),
+  };
+}
+
+function generalView({ name, input, output, isProposed }: ToolUse): ToolView {
+  const [, server, tool] = /^mcp__(.+?)__(.+)$/.exec(name) ?? [];
+  const firstText = Object.values(input ?? {}).find((value) => typeof value === "string");
+  return {
+    icon: server ? Plug : Wrench,
+    verb: server ? `${server} · ${tool}` : name,
+    subject: firstText ?? "",
+    body: (
+      <>
+        <Json value={input} whole={isProposed} />
+        <TextLines text={output ?? ""} />
+      </>
+    ),
+  };
+}
+
+function Json({ value, whole }: { value: unknown; whole?: boolean }): ReactNode {
+  const lines = useHighlighted(JSON.stringify(value ?? {}, null, 2), "json");
+  return (
+    <div className="bg-panel">
+      <Lines wrap whole={whole} lines={lines.map((content) => ({ content }))} />
+    </div>
+  );
+}

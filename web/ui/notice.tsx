@@ -1,0 +1,62 @@
+import { clsx } from "clsx";
+import { CircleAlert, LoaderCircle, type LucideIcon } from "lucide-react";
+import type { ReactNode } from "react";
+import { explain } from "../api/failure.ts";
+import { Button } from "./button.tsx";
+
+interface NoticeProps {
+  tone: "bad" | "warn";
+  detail: string;
+  remedy: string;
+  /** Buttons that carry out the remedy. */
+  children?: ReactNode;
+}
+
+export function Notice({ tone, detail, remedy, children }: NoticeProps): ReactNode {
+  const isBad = tone === "bad";
+  return (
+    <div
+      role={isBad ? "alert" : "note"}
+      className={clsx(
+        "flex flex-wrap items-center gap-x-2.5 gap-y-2 rounded-lg border px-3 py-2",
+        isBad ? "border-bad/30 bg-bad/5" : "border-warn/30 bg-warn/5",
+      )}
+    >
+      <CircleAlert className={clsx("mt-0.5 self-start", isBad ? "text-bad" : "text-warn")} />
+      <p className="min-w-0 flex-1 basis-56 wrap-anywhere">
+        {detail} <span className="block text-muted">{remedy}</span>
+      </p>
+      {children}
+    </div>
+  );
+}
+
+export function ErrorNotice({ error, retry }: { error: unknown; retry?: () => unknown }): ReactNode {
+  return (
+    <Notice tone="bad" {...explain(error)}>
+      {retry && <Button onClick={() => retry()}>Try again</Button>}
+    </Notice>
+  );
+}
+
+export function Empty({
+  icon: Icon,
+  title,
+  children,
+}: {
+  icon: LucideIcon;
+  title: string;
+  children: ReactNode;
+}): ReactNode {
+  return (
+    <div className="mx-auto flex max-w-md flex-col items-center gap-2 py-14 text-center text-muted">
+      <Icon className="size-6" />
+      <h2 className="text-lg font-semibold text-ink">{title}</h2>
+      {children}
+    </div>
+  );
+}
+
+export function Spinner({ label }: { label: string }): ReactNode {
+  return <LoaderCircle role="img" aria-label={label} className="size-3.5 text-accent motion-safe:animate-spin" />;
+}

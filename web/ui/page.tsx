@@ -1,0 +1,52 @@
+import { PanelLeft } from "lucide-react";
+import { type ReactNode, useId } from "react";
+import { showOverlay } from "../app/overlay.ts";
+import { useTabTitle } from "../app/tab-title.ts";
+import { IconButton } from "./button.tsx";
+
+interface TitleBarProps {
+  title: string;
+  /** Ahead of the title: where the page belongs. */
+  parent?: ReactNode;
+  actions?: ReactNode;
+}
+
+export function TitleBar({ title, parent, actions }: TitleBarProps): ReactNode {
+  useTabTitle(title);
+  return (
+    <header className="flex h-12 shrink-0 items-center gap-1 border-b px-2 md:pl-4">
+      <IconButton
+        icon={PanelLeft}
+        label="Open the sidebar"
+        className="md:hidden"
+        onClick={() => showOverlay({ kind: "sidebar" })}
+      />
+      {parent}
+      <h1 className="min-w-0 flex-1 truncate font-semibold">{title}</h1>
+      {actions}
+    </header>
+  );
+}
+
+export function Page({ children, ...bar }: TitleBarProps & { children: ReactNode }): ReactNode {
+  return (
+    <>
+      <TitleBar {...bar} />
+      <div className="relative min-h-0 flex-1 overflow-y-auto">
+        <div className="column space-y-8 py-6">{children}</div>
+      </div>
+    </>
+  );
+}
+
+export function Section({ title, children }: { title: string; children: ReactNode }): ReactNode {
+  const id = useId();
+  return (
+    <section aria-labelledby={id} className="min-w-0 space-y-2">
+      <h2 id={id} className="font-semibold">
+        {title}
+      </h2>
+      {children}
+    </section>
+  );
+}

@@ -1,0 +1,27 @@
+import { Popover as Radix } from "radix-ui";
+import type { ReactElement, ReactNode } from "react";
+
+interface PopoverProps extends Pick<Radix.PopoverProps, "open" | "onOpenChange" | "children"> {
+  trigger: ReactElement;
+  label: string;
+}
+
+export function Popover({ trigger, label, children, ...state }: PopoverProps): ReactNode {
+  return (
+    <Radix.Root {...state}>
+      <Radix.Trigger asChild>{trigger}</Radix.Trigger>
+      <Radix.Portal>
+        <Radix.Content
+          aria-label={label}
+          side="top"
+          align="start"
+          sideOffset={6}
+          collisionPadding={8}
+          className="floating flex max-h-(--radix-popper-available-height) w-[min(23rem,calc(100vw-1rem))] flex-col overflow-y-auto"
+        >
+          {children}
+        </Radix.Content>
+      </Radix.Portal>
+    </Radix.Root>
+  );
+}

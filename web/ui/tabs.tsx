@@ -1,0 +1,26 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+
+interface Tab {
+  href: string;
+  label: string;
+  isCurrent: boolean;
+}
+
+/** Links, so that each tab has an address and the back button works. */
+export function Tabs({ label, tabs }: { label: string; tabs: Tab[] }): ReactNode {
+  return (
+    <nav aria-label={label} className="flex w-fit rounded-lg bg-fill p-0.5">
+      {tabs.map((tab) => (
+        <Link
+          key={tab.href}
+          href={tab.href}
+          aria-current={tab.isCurrent ? "page" : undefined}
+          className="rounded-md px-3 py-1 font-medium text-muted hover:text-ink aria-[current]:bg-canvas aria-[current]:text-ink pointer-coarse:py-1.5"
+        >
+          {tab.label}
+        </Link>
+      ))}
+    </nav>
+  );
+}

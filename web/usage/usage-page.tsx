@@ -1,0 +1,83 @@
+import { ChartColumn } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { useSearchParams } from "wouter";
+import { type CacheMiss, cacheMisses, reasons, toReason } from "../../src/chat/reasons.ts";
+import type { Stats } from "../../src/chat/stats.ts";
+import { useStats } from "../api/queries.ts";
+import { ColumnChart } from "../ui/column-chart.tsx";
+import { formatCost, plural } from "../ui/format.ts";
+import { Empty, ErrorNotice } from "../ui/notice.tsx";
+import { Page, Section } from "../ui/page.tsx";
+import { Tabs } from "../ui/tabs.tsx";
+import { Breakdown } from "./breakdown.tsx";
+import { Totals } from "./totals.tsx";
+
+const DAY_MS = 86_400_000;
+const spans = [7, 30, 90];
+const dayFormat = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" });
+
+export default function UsagePage(): ReactNode {
+  const [query] = useSearchParams();
+  const span = spans.find((each) => String(each) === query.get("days")) ?? 30;
+  const days = Array.from({ length: span }, (_, index) =>
+    new Date(Date.now() - (span - 1 - index) * DAY_MS).toISOString().slice(0, 10),
+  );
+  const { data: stats, error, refetch } = useStats({ since: `${days[0]}T00:00:00.000Z` });
+  const tabs = spans.map((each) => ({ href: `/usage?days=${each}`, label: `${each} days`, isCurrent: each === span }));
+  return (
+    <Page title="Usage">
+      <div className="space-y-4">
+        <Tabs label="Period" tabs={tabs} />
+        {error && <ErrorNotice error={error} retry={refetch} />}
+        {stats && <Totals sum={stats.total} />}
+      </div>
+      {stats?.total.turns === 0 && (
+        <Empty icon={ChartColumn} title="No turns in this period">
+          Each turn is counted here when it ends.
+        </Empty>
+      )}
+      {stats && stats.total.turns > 0 && (
+        <>
+          <CostByDay days={days} groups={stats.byDay} />
+          <Breakdown title="By project" groups={stats.byProject} />
+          <Breakdown title="By model" groups={stats.byModel} />
+          <Breakdown title="By reason" groups={stats.byReason} describe={({ key }) => reasons[toReason(key)].cause} />
+          <Breakdown
+            title="Cache misses"
+            groups={stats.byCacheMiss}
+            describe={({ key }) => cacheMisses[key as CacheMiss]}
+          />
+          <Breakdown title="By account" groups={stats.byAccount} />
+        </>
+      )}
+    </Page>
+  );
+}
+
+function CostByDay({ days, groups }: { days: string[]; groups: Stats["byDay"] }): ReactNode {
+  const [chosenDay, choose] = useState<string>();
+  const labelEvery = Math.ceil(days.length / 4);
+  const columns = days.map((day, index) => {
+    const { estimatedCostUsd = 0, turns = 0 } = groups.find(({ key }) => key === day) ?? {};
+    const name = dayFormat.format(new Date(day));
+    return {
+      key: day,
+      description: `${name}: ${formatCost(estimatedCostUsd)}, ${plural(turns, "turn")}`,
+      parts: [{ value: estimatedCostUsd, className: "bg-accent" }],
+      marker: index % labelEvery === Math.floor(labelEvery / 3) && name,
+    };
+  });
+  const chosen = columns.find(({ key }) => key === chosenDay) ?? columns.at(-1);
+  return (
+    <Section title="By day">
+      <p className="text-muted tabular-nums">{chosen?.description}. Days are in UTC.</p>
+      <ColumnChart
+        label="Cost by day"
+        columns={columns}
+        formatValue={formatCost}
+        chosen={chosen?.key}
+        onChoose={choose}
+      />
+    </Section>
+  );
+}
