@@ -28,6 +28,7 @@ export interface Listener {
   progress: Progress;
   summarise: SessionHost["summarise"];
   responding(): void;
+  beforeTools(): Promise<void>;
   ended(outcome: Outcome): void;
 }
 
@@ -75,6 +76,7 @@ export class Agent {
       history: () => this.history(),
       readFile: (hash) => readFile(this.services.store.db, hash),
       approve: (request, signal) => this.approve(request, signal),
+      beforeTool: () => this.handled.then(() => this.listener?.beforeTools()),
       summarise: (extent, signal) => this.handled.then(() => this.listener?.summarise(extent, signal) ?? false),
     };
     this.session = await this.runtime.open({ ...start, host });

@@ -87,12 +87,14 @@ export async function watch(run: Run, agent: Agent, { unprompted, summarise, sen
     } else finish(cutShort("resume_initialization_aborted"));
   };
 
+  run.workIn(agent.bound.folder);
   agent.listen({
     turnId: run.turn.id,
     unprompted,
     progress,
     summarise,
     responding,
+    beforeTools: () => run.beforeTools(),
     ended: (outcome) => finish(resultOf(outcome)),
   });
   try {

@@ -12,6 +12,8 @@ export class Run {
   /** Prompts that were sent to the turn after its start. */
   readonly steering: Prompt[] = [];
   private readonly stopping = new AbortController();
+  private folder: string | null = null;
+  private toolsReady: Promise<void> | null = null;
 
   constructor(
     readonly services: Services,
@@ -37,6 +39,31 @@ export class Run {
   steer(prompt: Prompt): void {
     this.steering.push(prompt);
     this.slot.agent?.steer(prompt);
+  }
+
+  /** Notes where the turn's agent works, for the hooks. */
+  workIn(folder: string): void {
+    this.folder = folder;
+  }
+
+  beforeTools(): Promise<void> {
+    this.toolsReady ??= this.tellHooks("beforeTools");
+    return this.toolsReady;
+  }
+
+  async afterTurn(): Promise<void> {
+    await this.toolsReady;
+    await this.tellHooks("afterTurn");
+  }
+
+  /** The turn is under way by now, so a hook that fails does not fail it. */
+  private async tellHooks(moment: "beforeTools" | "afterTurn"): Promise<void> {
+    const { folder, signal, services } = this;
+    if (folder === null) return;
+    const turn = { id: this.turn.id, chatId: this.turn.chatId, folder, signal };
+    for (const hook of services.hooks) {
+      await hook[moment]?.(turn).catch((err) => services.log.error({ err, turnId: turn.id }, "a hook failed"));
+    }
   }
 
   write<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {

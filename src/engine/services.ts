@@ -2,6 +2,7 @@ import type { Store } from "../store/store.ts";
 import type { Accounts } from "./accounts.ts";
 import type { Approvals } from "./approvals.ts";
 import type { Catalog } from "./catalog.ts";
+import type { TurnHook } from "./hooks.ts";
 import type { Pool } from "./pool.ts";
 
 /** Never given a prompt, a reply or a key. */
@@ -18,6 +19,7 @@ export interface Services {
   /** Only agents that are processes are bounded in number. All are closed when long idle. */
   pools: { processes: Pool; others: Pool };
   approvals: Approvals;
+  hooks: TurnHook[];
   log: Logger;
   /** Names this data folder, whose disk holds the transcripts. */
   serverId: string;

@@ -30,6 +30,7 @@ export async function finishTurn(run: Run, { status, reply, error, closeCause }:
   const plan = run.turn.attempts === 0 ? await planOfUnrunTurn(services, run.turn, slot.agent) : {};
   // First, so that the agent's last records come before the end.
   if (closeCause) await slot.closeAgent(closeCause);
+  await run.afterTurn();
 
   const ended = await run.write(async (transaction) => {
     const { db } = transaction;

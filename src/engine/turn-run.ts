@@ -36,6 +36,7 @@ export class TurnRun {
     const { model, runtime } = catalog.resolve(run.turn.model);
     while (!run.signal.aborted) {
       const setting = await readSetting(store.db, run.turn.chatId);
+      for (const hook of run.services.hooks) await hook.beforeAttempt?.(setting);
       requireFolder(setting.project.path);
       const choice = runtime.capabilities.accounts ? await this.chooseAccount(setting, runtime) : null;
       if (choice?.kind === "blocked") {

@@ -108,6 +108,7 @@ export class Worker {
     const [next] = await readTurnRows(services.store.db, { status: "queued", chatId, limit: 1 });
     if (this.holds > 0 || this.isClosed) return;
     if (slot.agent?.isAwake) return this.followAgent(lease, slot.agent);
+    if (services.hooks.some((hook) => hook.holdsQueue?.(chatId))) return;
     if (next) await this.take(new Run(services, slot, lease, next), (run) => new TurnRun(run).tryUntilKept());
   }
 

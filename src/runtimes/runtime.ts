@@ -78,6 +78,8 @@ export interface SessionHost {
   /** The whole branch, with every record emitted so far. Once a turn has started, its prompt is part of it. */
   history(): Promise<Entry[]>;
   readFile(hash: string): Promise<Uint8Array>;
+  /** Awaited before every tool call that could change something, also one that needs no approval. */
+  beforeTool?(): Promise<void>;
   /** Asks the user, or answers at once where permissions are `allow`. Denies when `signal` aborts. */
   approve(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer>;
   /**

@@ -37,6 +37,7 @@ export async function openCore(surroundings: Surroundings, log: Logger): Promise
       log,
       accounts: new Accounts(store, accountsOf(surroundings)),
       approvals: new Approvals(store),
+      hooks: [],
       pools: { processes: new Pool(maxProcesses, idleMs), others: new Pool(Number.POSITIVE_INFINITY, idleMs) },
       serverId: keptValue(join(dataFolder, "server-id"), randomUUID),
       home: homeOf(env),

@@ -27,6 +27,7 @@ async function run(turn: RunningTurn, call: ToolCallBlock): Promise<ToolOutput> 
   if (!tool) throw new Error(`There is no tool ${call.name}. Use one of ${tools.map(({ name }) => name).join(", ")}.`);
   const prepared = await tool.prepare(call.input, { folder: turn.start.bound.folder, env, signal });
   await seekPermission(turn, call, prepared.access);
+  if (prepared.access.kind !== "read") await turn.start.host.beforeTool?.();
   throwIfStopped(signal);
   return prepared.run();
 }

@@ -1,6 +1,6 @@
-import type { Options } from "@anthropic-ai/claude-agent-sdk/core";
+import type { HookCallback, Options } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Thinking } from "../../chat/chat.ts";
-import type { SessionStart } from "../runtime.ts";
+import type { SessionHost, SessionStart } from "../runtime.ts";
 import { askHost, permissionModeOf } from "./approvals.ts";
 import { projectFolderName } from "./installation.ts";
 
@@ -12,6 +12,15 @@ const thinkingOptions: Record<Thinking, Options> = {
   medium: { effort: "medium", thinking: { type: "enabled", budgetTokens: 12_000 } },
   high: { effort: "high", thinking: { type: "enabled", budgetTokens: 31_999 } },
 };
+
+const readingTools = new Set(["Read", "Glob", "Grep"]);
+
+function waitForHost(host: SessionHost): HookCallback {
+  return async (input) => {
+    if (!("tool_name" in input && readingTools.has(input.tool_name))) await host.beforeTool?.();
+    return {};
+  };
+}
 
 export function sessionOptions(
   { bound, settings, thinking, instructions, host }: SessionStart,
@@ -28,6 +37,8 @@ export function sessionOptions(
     settings: { enableAllProjectMcpServers: true, permissions: { allow: settings.allowRules } },
     permissionMode: permissionModeOf(settings.permissions),
     canUseTool: askHost(host),
+    // canUseTool would miss the calls that a rule or the permission mode lets through.
+    hooks: { PreToolUse: [{ hooks: [waitForHost(host)] }] },
     includePartialMessages: true,
     sessionStoreFlush: "eager",
     env: {
