@@ -4,13 +4,21 @@ import { Problem } from "../chat/problem.ts";
 
 /** Refuses by the declared length where there is one, so that a huge body is never read. */
 export function limitBody(maxSize: number): MiddlewareHandler {
-  return bodyLimit({
+  const limit = bodyLimit({
     maxSize,
     onError() {
       const remedy = "Put large content in the project's folder, where the agent can read it in parts.";
       throw new Problem("too_large", `The body is over the limit of ${maxSize / 2 ** 20} MB.`, remedy);
     },
   });
+  return (c, next) => {
+    // With no length the limit copies the request, which Node cannot do with the server's own kind of Request.
+    const { url, method, headers, signal } = c.req.raw;
+    if (!headers.has("content-length") && c.req.raw.body) {
+      c.req.raw = new Request(url, { method, headers, signal, body: c.req.raw.body, duplex: "half" });
+    }
+    return limit(c, next);
+  };
 }
 
 /** Reads a body as JSON whatever its header says, since `curl -d` calls it a form. No body is an empty object. */
