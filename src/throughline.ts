@@ -3,6 +3,7 @@ import { parse } from "./chat/problem.ts";
 import type { Status } from "./chat/status.ts";
 import { createEngine, type Engine } from "./engine/engine.ts";
 import type { Logger } from "./engine/services.ts";
+import { type History, openHistory } from "./history/history.ts";
 import { browseFolder, type FolderListing } from "./projects/browse.ts";
 import { findPaths } from "./projects/find-paths.ts";
 import { readConfig } from "./setup/config-file.ts";
@@ -16,8 +17,10 @@ export type { BranchPoint, Chat } from "./chat/chat.ts";
 export type { Config } from "./chat/config.ts";
 export type { ChatMessage } from "./chat/entry.ts";
 export type { ChatEvent } from "./chat/event.ts";
+export type { ExportFormat, Import, ImportPreview } from "./chat/import.ts";
 export { Problem } from "./chat/problem.ts";
 export type { Project } from "./chat/project.ts";
+export type { SearchHit, SearchQuery } from "./chat/search.ts";
 export type { Continuity, NewTurn, Turn, Usage } from "./chat/turn.ts";
 
 export interface ThroughlineOptions {
@@ -35,7 +38,7 @@ export interface ThroughlineOptions {
   demo?: boolean;
 }
 
-export interface Throughline extends Engine {
+export interface Throughline extends Engine, History {
   status(): Status;
   folders: {
     browse(path?: string): Promise<FolderListing>;
@@ -52,18 +55,22 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const config = options.config ? parse(Config, options.config) : readConfig(dataFolder);
   const core = await openCore({ config, env, dataFolder }, log);
   const engine = createEngine(core);
+  const { history, close: closeHistory } = await openHistory(core, { dataFolder, env });
   if (resumeQueues) await engine.resumeQueues();
   let closing: Promise<void> | undefined;
 
   return {
     ...engine,
+    ...history,
     status: () => ({ version, demo, dataFolder, ...core.catalog.status() }),
     folders: {
       browse: (path = "~") => browseFolder(path, core.home),
       findPaths: async (projectId, query) => findPaths((await engine.projects.get(projectId)).path, query),
     },
     close() {
-      closing ??= core.workers.close().finally(core.store.close);
+      closing ??= Promise.all([closeHistory(), core.workers.close()])
+        .then(() => {})
+        .finally(core.store.close);
       return closing;
     },
   };

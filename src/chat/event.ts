@@ -32,6 +32,7 @@ const LiveEvent = z.discriminatedUnion("type", [
     offset: z.number().meta({ description: "Where `text` goes in the draft, in UTF-16 units." }),
     text: z.string(),
   }),
+  z.object({ type: z.literal("erased") }).meta({ description: "The chat no longer exists." }),
   z.object({
     type: z.literal("background"),
     tasks: z.array(Task),
@@ -48,6 +49,7 @@ export const ListEvent = z
   .discriminatedUnion("type", [
     z.object({ type: z.literal("chat"), chat: Chat }),
     z.object({ type: z.literal("project"), project: Project }),
+    z.object({ type: z.literal("erased"), chatId: z.string() }),
   ])
   .meta({ id: "ListEvent" });
 export type ListEvent = z.infer<typeof ListEvent>;

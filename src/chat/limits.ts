@@ -99,6 +99,47 @@ export const limits = {
   /** The wait for a command's last output when a child in the background keeps its pipes open. */
   commandDrainMs: 100,
 
+  /** Years of transcripts are tens of thousands of files. More is a whole disk, chosen by mistake. */
+  importFiles: 500_000,
+  /** A file is read in pieces of this size, and the first of them is small where only its start is wanted. */
+  readBytes: 256 * KIB,
+  firstReadBytes: 16 * KIB,
+  /** A file in which this much shows no sign of a transcript is not read further. */
+  identifyChars: 256 * KIB,
+  identifyLines: 1000,
+  /** Far above the largest request that an API takes, and below the longest string that Node can hold. */
+  lineChars: 256 * MIB,
+  /** A JSON export is parsed as one string. */
+  archiveBytes: 500 * MIB,
+  /** How often over a damaged line is searched for whole records: about once for each level of a torn one. */
+  salvagePasses: 32,
+  /** The damaged lines that are named for one file. */
+  reportedDamage: 1000,
+  /** Levels of nesting in a tool's input. Some thousands would overflow the stack of whatever writes it. */
+  inputDepth: 200,
+  /** Of an imported chat's files, what a request may carry and still have room for more: 100 images and 32 MB. */
+  importedFilesSent: 80,
+  importedFileBytesSent: 16 * MIB,
+  /** Long work writes this much in one transaction, and yields the thread after this long. */
+  sliceRows: 128,
+  sliceChars: 512 * KIB,
+  sliceMs: 4,
+  /** Long work waits at most this long for a turn's first token. */
+  giveWayMs: 500,
+
+  /** A search is typed, or is a pasted error. */
+  queryChars: 2000,
+  /** Search ranks this many of the newest matches together, each by this much of its start. */
+  rankedMatches: 200,
+  rankedChars: 20_000,
+  /** A shorter start of a word matches too much to be of use. */
+  prefixChars: 3,
+  /** More places of one word in one text change neither its rank nor its snippet. */
+  placesPerPhrase: 50,
+  snippetChars: 200,
+  /** New messages are indexed this long after a turn ends, or sooner if someone searches. */
+  indexDelayMs: 2 * SECOND,
+
   /** Events waiting for one slow client. Past this it is dropped, and resumes from the store. */
   eventBacklog: 10_000,
   /** Keeps proxies from closing a quiet event stream. */

@@ -9,6 +9,10 @@ export const FileBlock = z.object({
   hash: z.string(),
   mediaType: z.string(),
   name: z.string().optional(),
+  withheld: z
+    .boolean()
+    .optional()
+    .meta({ description: "Too large or too many for a model, which gets a note instead." }),
 });
 export type FileBlock = z.infer<typeof FileBlock>;
 

@@ -25,7 +25,10 @@ export class Problem extends Error {
   }
 }
 
-export function notFound(what: "project" | "chat" | "turn" | "entry" | "approval" | "account", id: string): Problem {
+export function notFound(
+  what: "project" | "chat" | "turn" | "entry" | "approval" | "account" | "import",
+  id: string,
+): Problem {
   return new Problem("not_found", `There is no ${what} ${JSON.stringify(id)}.`, `Check the ${what}'s id.`);
 }
 

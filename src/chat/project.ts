@@ -25,7 +25,14 @@ const ProjectSettings = z.object({
   waitForLimits: z.boolean().meta({ description: "When every account is blocked, wait instead of failing." }),
 });
 
-export const Project = ProjectSettings.extend({ id: z.string(), createdAt: z.string() }).meta({ id: "Project" });
+export const Project = ProjectSettings.extend({
+  id: z.string(),
+  standIn: z
+    .string()
+    .nullable()
+    .meta({ description: "Where the agent works while an imported `path` does not exist." }),
+  createdAt: z.string(),
+}).meta({ id: "Project" });
 export type Project = z.infer<typeof Project>;
 
 export const ProjectChanges = ProjectSettings.partial().strict();

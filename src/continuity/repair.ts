@@ -157,7 +157,7 @@ function repairResult(callId: string, result: Block | undefined, target: Target)
 /** A result with no call, or a file that the model cannot read, is told in words. */
 function repairContent(blocks: readonly Block[], target: Target): (TextBlock | FileBlock)[] {
   return blocks.flatMap<TextBlock | FileBlock>((block) => {
-    if (block.type !== "file" || !target.takesFile(block)) return textBlocks(proseOfBlock(block));
+    if (block.type !== "file" || block.withheld || !target.takesFile(block)) return textBlocks(proseOfBlock(block));
     return [block.name ? { ...block, name: block.name.toWellFormed() } : block];
   });
 }

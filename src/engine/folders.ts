@@ -1,6 +1,7 @@
-import { realpathSync, statSync } from "node:fs";
+import { mkdirSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { codeOf, Problem } from "../chat/problem.ts";
+import type { Project } from "../chat/project.ts";
 
 /** The folder's real path, so that one folder has one name. */
 export function resolveFolder(typed: string, home: string): string {
@@ -20,6 +21,13 @@ export function requireFolder(path: string): void {
   const fault = faultOf(path);
   if (!fault) return;
   throw new Problem("invalid", `The folder ${path} ${fault}.`, "Create it, or give the project another path.");
+}
+
+/** Where the agent works: in the project's folder or, while an imported one is missing, in its stand-in. */
+export function workingFolderOf({ path, standIn }: Project): string {
+  if (standIn === null || (isAbsolute(path) && !faultOf(path))) return path;
+  mkdirSync(standIn, { recursive: true, mode: 0o700 });
+  return standIn;
 }
 
 function faultOf(path: string): string | null {

@@ -73,6 +73,7 @@ export async function* followLists({ store }: Core, signal: AbortSignal): AsyncG
   };
   const stops = [
     store.subscribe(null, ({ type }, id) => {
+      if (type === "erased") note(id, async () => ({ type, chatId: id }));
       if (type !== "chat" && type !== "turn" && type !== "approval") return;
       note(id, async () => ({ type: "chat", chat: await readChat(store.db, id) }));
     }),

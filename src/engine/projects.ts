@@ -19,10 +19,15 @@ const defaults = {
   waitForLimits: false,
 } satisfies Partial<Project>;
 
+/** A project with every setting at its default. */
+export function blankProject(path: string): Project {
+  const name = shorten(oneLine(basename(path)), limits.labelChars) || "Project";
+  return { id: randomUUID(), name, path, ...defaults, standIn: null, createdAt: now() };
+}
+
 export async function createProject(core: Core, input: NewProject): Promise<Project> {
   const settings = checked(core, parse(NewProject, input));
-  const name = shorten(oneLine(basename(settings.path)), limits.labelChars) || "Project";
-  const project = { id: randomUUID(), name, ...defaults, ...settings, createdAt: now() };
+  const project = { ...blankProject(settings.path), ...settings };
   await core.store.write((transaction) => saveProject(transaction, project));
   return project;
 }
@@ -31,6 +36,7 @@ export async function changeProject(core: Core, id: string, input: ProjectChange
   const changes = checked(core, parse(ProjectChanges, input));
   const project = await core.store.write(async (transaction) => {
     const changed = { ...(await readProject(transaction.db, id)), ...changes };
+    if (changes.path !== undefined) changed.standIn = null;
     await saveProject(transaction, changed);
     return changed;
   });

@@ -5,10 +5,12 @@ import { messageOfPrompt } from "../chat/turn.ts";
 import { readBindings, recordTurnAway } from "../store/bindings.ts";
 import { readChatRow, updateChat } from "../store/chats.ts";
 import { readEntry } from "../store/entries.ts";
+import { readProject } from "../store/projects.ts";
 import { readPrompts } from "../store/prompts.ts";
 import { type Database, now } from "../store/schema.ts";
 import type { Transaction } from "../store/store.ts";
 import { readTurnRow, type TurnChanges, type TurnRow, updateOpenTurn } from "../store/turns.ts";
+import { workingFolderOf } from "./folders.ts";
 import { type Addition, addToLog, announceTurn } from "./log.ts";
 
 /**
@@ -32,6 +34,7 @@ export async function startTurn(
 
   const prompts = await readPrompts(db, turn.id);
   const additions = prompts.map((prompt): Addition => ({ id: prompt.id, message: messageOfPrompt(prompt) }));
+  if (chat.cause === "imported") additions.unshift(...(await standInNotice(db, chat.projectId)));
   await addToLog(transaction, turn, [...(await newInstructions(db, chat.headId, instructions)), ...additions]);
   await recordTurnAway(db, chat.id, splitModelId(turn.model).provider);
   // From here there is history. Should no session ever come of it, the next turn can say so.
@@ -50,4 +53,11 @@ async function newInstructions(db: Database, headId: string | null, instructions
     ? `The project's instructions have changed. These replace the earlier ones:\n\n${instructions}`
     : "The project's earlier instructions no longer apply.";
   return [{ message: textMessage("context", text) }];
+}
+
+async function standInNotice(db: Database, projectId: string): Promise<Addition[]> {
+  const project = await readProject(db, projectId);
+  if (workingFolderOf(project) === project.path) return [];
+  const text = `The folder ${project.path} does not exist, so the agent works in a stand-in. Give the project its new path.`;
+  return [{ message: textMessage("notice", text) }];
 }

@@ -4,6 +4,8 @@ import { branchRoutes } from "./routes/branches.ts";
 import { chatRoutes } from "./routes/chats.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { fileRoutes } from "./routes/files.ts";
+import { historyRoutes } from "./routes/history.ts";
+import { importRoutes } from "./routes/imports.ts";
 import { installationRoutes } from "./routes/installation.ts";
 import { projectRoutes } from "./routes/projects.ts";
 import { turnRoutes } from "./routes/turns.ts";
@@ -19,6 +21,8 @@ export const apiRoutes = (app: Throughline) =>
     .route("/", approvalRoutes(app))
     .route("/", eventRoutes(app))
     .route("/", fileRoutes(app))
+    .route("/", importRoutes(app))
+    .route("/", historyRoutes(app))
     .route("/", installationRoutes(app));
 
 export type Api = ReturnType<typeof apiRoutes>;

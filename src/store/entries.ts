@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { type RawBuilder, sql } from "kysely";
 import type { Entry, NewEntry } from "../chat/entry.ts";
 import { notFound } from "../chat/problem.ts";
-import { extractFiles, restoreFiles } from "./files.ts";
+import { extractFiles, linkFiles, restoreFiles } from "./files.ts";
 import { type Database, now, parseOrNull, type Tables } from "./schema.ts";
 
 type Row = Tables["entries"];
@@ -14,6 +14,31 @@ function shownEntry(row: ShownRow): Entry {
   const { id, parentId, turnId, createdAt } = row;
   const message = parseOrNull<Entry["message"]>(row.message) ?? undefined;
   return { id, parentId, turnId, createdAt, message, parentCallId: parseOrNull<string>(row.parentCallId) ?? undefined };
+}
+
+async function wholeEntry(db: Database, row: Row): Promise<Entry> {
+  const entry = shownEntry(row);
+  if (row.runtime === null || row.native === null) return entry;
+  const json = await restoreFiles(db, row.native);
+  return {
+    ...entry,
+    native: { runtime: row.runtime, json, id: row.nativeId ?? undefined, path: row.nativePath ?? undefined },
+  };
+}
+
+/** Stores the entry's files on the way. */
+export async function rowOfEntry(db: Database, entry: Entry & NewEntry, depth: number): Promise<Row> {
+  const { id, parentId, turnId, createdAt, message, native, parentCallId, files = [] } = entry;
+  const stored = await extractFiles(db, native?.json ?? "", files);
+  return {
+    ...{ id, parentId, depth, turnId, createdAt },
+    parentCallId: parentCallId === undefined ? null : JSON.stringify(parentCallId),
+    message: message ? JSON.stringify(message) : null,
+    runtime: native?.runtime ?? null,
+    native: native ? stored : null,
+    nativeId: native?.id ?? null,
+    nativePath: native?.path ?? null,
+  };
 }
 
 /** Adds entries under the chat's head, and moves the head to the last of them. */
@@ -33,21 +58,11 @@ export async function appendEntries(
   const createdAt = now();
   let headId = head.id;
   for (const { id = randomUUID(), files = [], ...content } of additions) {
-    const { message, native, parentCallId } = content;
-    const stored = await extractFiles(db, native?.json ?? "", files);
-    const place = { id, parentId: headId, turnId, createdAt };
-    const row: Row = {
-      ...place,
-      depth: (head.depth ?? 0) + added.length + 1,
-      parentCallId: parentCallId === undefined ? null : JSON.stringify(parentCallId),
-      message: message ? JSON.stringify(message) : null,
-      runtime: native?.runtime ?? null,
-      native: native ? stored : null,
-      nativeId: native?.id ?? null,
-      nativePath: native?.path ?? null,
-    };
+    const entry = { id, parentId: headId, turnId, createdAt, ...content };
+    const row = await rowOfEntry(db, { ...entry, files }, (head.depth ?? 0) + added.length + 1);
     await db.insertInto("entries").values(row).execute();
-    added.push({ ...place, ...content });
+    await linkFiles(db, { ...entry, files });
+    added.push(entry);
     headId = id;
   }
   await db.updateTable("chats").set({ headId, updatedAt: createdAt }).where("id", "=", chatId).execute();
@@ -59,6 +74,12 @@ export async function readEntry(db: Database, id: string): Promise<Entry> {
   const row = await db.selectFrom("entries").select(shownColumns).where("id", "=", id).executeTakeFirst();
   if (!row) throw notFound("entry", id);
   return shownEntry(row);
+}
+
+export async function readWholeEntry(db: Database, id: string): Promise<Entry> {
+  const row = await db.selectFrom("entries").selectAll().where("id", "=", id).executeTakeFirst();
+  if (!row) throw notFound("entry", id);
+  return wholeEntry(db, row);
 }
 
 /**
@@ -82,14 +103,7 @@ export async function readBranch(db: Database, headId: string | null): Promise<E
     select entries.* from walk cross join entries where entries.id = walk.id`.execute(db);
   const branch: Entry[] = [];
   // Sorted here, because the database would copy every record to sort them.
-  for (const row of rows.sort((a, b) => a.depth - b.depth)) {
-    const entry = shownEntry(row);
-    if (row.runtime !== null && row.native !== null) {
-      const json = await restoreFiles(db, row.native);
-      entry.native = { runtime: row.runtime, json, id: row.nativeId ?? undefined, path: row.nativePath ?? undefined };
-    }
-    branch.push(entry);
-  }
+  for (const row of rows.sort((a, b) => a.depth - b.depth)) branch.push(await wholeEntry(db, row));
   return branch;
 }
 

@@ -1,4 +1,6 @@
 import { sha256 } from "../chat/digest.ts";
+import type { NewEntry } from "../chat/entry.ts";
+import { filesOf } from "../chat/message.ts";
 import { Problem } from "../chat/problem.ts";
 import type { Database } from "./schema.ts";
 
@@ -38,4 +40,17 @@ export async function restoreFiles(db: Database, stored: string): Promise<string
     if (index % 2 === 1) parts[index] = `"${Buffer.from(await readFile(db, part)).toString("base64")}"`;
   }
   return parts.join("");
+}
+
+/** Notes the files that an entry needs, so that each can be erased with the last entry that does. */
+export async function linkFiles(db: Database, { id, message, files = [] }: NewEntry & { id: string }): Promise<void> {
+  const named = filesOf(message?.blocks ?? []).map(({ hash }) => hash);
+  for (const hash of new Set(named.length >= files.length ? named : [...named, ...files.map(sha256)])) {
+    await db.insertInto("entryFiles").values({ entryId: id, hash }).execute();
+  }
+}
+
+export async function readFilesOfEntry(db: Database, entryId: string): Promise<string[]> {
+  const rows = await db.selectFrom("entryFiles").select("hash").where("entryId", "=", entryId).execute();
+  return rows.map(({ hash }) => hash);
 }

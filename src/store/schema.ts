@@ -4,13 +4,14 @@ import type { Thinking } from "../chat/chat.ts";
 import type { Permissions, Project } from "../chat/project.ts";
 import type { CacheMiss, Kind } from "../chat/reasons.ts";
 import type { TokenCounts, Turn } from "../chat/turn.ts";
+import type { HistoryTables } from "./history-schema.ts";
 
 // Only types that SQLite and PostgreSQL share: flags are 0 or 1, and times are ISO 8601 text. Whatever a user or a
 // model wrote is stored as JSON text, whose escapes carry the NULs and half emoji that a text column would not.
 type Flag = number;
 type Json = string;
 
-export interface Tables {
+export interface Tables extends HistoryTables {
   format: { version: number };
   projects: {
     id: string;
@@ -23,6 +24,7 @@ export interface Tables {
     allowRules: Json;
     continuity: Flag;
     waitForLimits: Flag;
+    standIn: string | null;
     createdAt: string;
   };
   chats: {

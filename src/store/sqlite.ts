@@ -18,6 +18,8 @@ export async function openSqliteStore(folder: string): Promise<Store> {
     const format = await readFormat(db);
     await sql`pragma journal_mode = wal`.execute(db);
     await sql`pragma synchronous = normal`.execute(db);
+    // Always, since any freed page may hold an old copy of text that is erased later.
+    await sql`pragma secure_delete = on`.execute(db);
     await migrate(db, format);
   } catch (error) {
     await close();

@@ -39,7 +39,11 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
       return new (await loading).ClaudeSession(installation, start, written, prose);
     },
 
-    forget: (bound) => rm(transcriptPath(installation, bound), { force: true, recursive: true }),
+    async forget(bound) {
+      const path = transcriptPath(installation, bound);
+      // The folder of the same name holds its subagents, and tool results that were too long to send.
+      for (const each of [path, path.replace(/\.jsonl$/, "")]) await rm(each, { force: true, recursive: true });
+    },
 
     commands(folder) {
       const listing =

@@ -61,6 +61,8 @@ export const importRoutes = ({ imports }: Throughline) =>
     .openapi(preview, async (c) => c.json(await imports.preview(c.req.valid("json"), c.req.raw.signal), 200))
     .openapi(start, async (c) => c.json(await imports.start(c.req.valid("json")), 202))
     .openapi(list, async (c) => c.json(await imports.list(c.req.valid("query")), 200))
-    .openapi(get, async (c) => c.json(await imports.get(c.req.param("id"), c.req.valid("query").wait, c.req.raw.signal), 200))
+    .openapi(get, async (c) =>
+      c.json(await imports.get(c.req.param("id"), c.req.valid("query").wait, c.req.raw.signal), 200),
+    )
     .openapi(cancel, async (c) => c.json(await imports.cancel(c.req.param("id")), 200))
     .openapi(undo, async (c) => c.json(await imports.undo(c.req.param("id")), 200));

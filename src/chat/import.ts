@@ -1,0 +1,66 @@
+import { z } from "zod";
+
+export const ImportRequest = z.strictObject({
+  path: z
+    .string()
+    .min(1)
+    .optional()
+    .meta({ description: "A file or folder on the server. Without it, the usual folders of Claude Code and Codex." }),
+});
+export type ImportRequest = z.infer<typeof ImportRequest>;
+
+const SkippedKind = z.enum(["appended", "known", "part", "empty", "other", "failed"]).meta({
+  description:
+    "`appended` added to a chat from an earlier import, `known` had nothing new, `part` belongs to another file's " +
+    "chat, `empty` holds no conversation, `other` is not a transcript, and `failed` was not read: see the reason.",
+});
+export type SkippedKind = z.infer<typeof SkippedKind>;
+
+const Damage = z.object({ line: z.number(), detail: z.string() });
+export type Damage = z.infer<typeof Damage>;
+
+export const ImportSummary = z
+  .object({
+    id: z.string(),
+    status: z.enum(["running", "done", "cancelled", "failed", "interrupted", "undone"]),
+    paths: z.array(z.string()),
+    progress: z.object({ files: z.number(), filesDone: z.number(), chats: z.number() }),
+    error: z.string().nullable(),
+    createdAt: z.string(),
+    endedAt: z.string().nullable(),
+  })
+  .meta({ id: "ImportSummary" });
+export type ImportSummary = z.infer<typeof ImportSummary>;
+
+export const Import = ImportSummary.extend({
+  chats: z
+    .array(z.object({ id: z.string(), file: z.string(), title: z.string().nullable() }))
+    .meta({ description: "The chats that this import made, and that still exist." }),
+  skipped: z
+    .array(z.object({ file: z.string(), reason: z.string(), kind: SkippedKind, chatId: z.string().nullable() }))
+    .meta({ description: "Every other file." }),
+  damage: z.array(Damage.extend({ file: z.string() })),
+  missingFolders: z
+    .array(z.object({ projectId: z.string(), path: z.string() }))
+    .meta({ description: "Projects that work in a stand-in folder until they are given a path that exists." }),
+  kept: z
+    .array(z.object({ id: z.string(), title: z.string().nullable(), reason: z.string() }))
+    .meta({ description: "Once it is undone: the chats that were left as they are." }),
+}).meta({ id: "Import" });
+export type Import = z.infer<typeof Import>;
+
+export const ImportPreview = z
+  .object({
+    paths: z.array(z.string()),
+    folders: z
+      .array(z.object({ path: z.string().nullable(), exists: z.boolean(), transcripts: z.number(), bytes: z.number() }))
+      .meta({ description: "The transcripts that are new or have changed, by working folder." }),
+    unchanged: z.number().meta({ description: "Transcripts that are as they were when last imported." }),
+    subagents: z.number(),
+    otherFiles: z.number(),
+  })
+  .meta({ id: "ImportPreview" });
+export type ImportPreview = z.infer<typeof ImportPreview>;
+
+export const ExportFormat = z.enum(["markdown", "html", "json"]);
+export type ExportFormat = z.infer<typeof ExportFormat>;

@@ -1,0 +1,36 @@
+import { z } from "zod";
+import { limits } from "./limits.ts";
+
+const Moment = z.union(
+  [z.iso.date(), z.iso.datetime({ offset: true })],
+  "Give a date such as 2026-03-31, or a time in ISO 8601",
+);
+
+export const SearchQuery = z.object({
+  q: z
+    .string()
+    .max(limits.queryChars, `A search holds at most ${limits.queryChars} characters`)
+    .meta({ description: "Words that must all occur. Those in double quotes must stand together." }),
+  projectId: z.string().optional(),
+  model: z.string().optional(),
+  since: Moment.optional().meta({ description: "A time, or a day in UTC from its start." }),
+  until: Moment.optional().meta({ description: "A time, or a day in UTC to its end." }),
+});
+export type SearchQuery = z.infer<typeof SearchQuery>;
+
+export const SearchHit = z
+  .object({
+    kind: z.enum(["title", "prompt", "reply", "tool_call"]),
+    chatId: z.string(),
+    chatTitle: z.string().nullable(),
+    projectId: z.string(),
+    entryId: z.string().nullable().meta({ description: "The message's id. Null for a title." }),
+    model: z.string(),
+    createdAt: z.string(),
+    snippet: z.string().meta({ description: "Plain text." }),
+    highlights: z
+      .array(z.object({ start: z.number(), end: z.number() }))
+      .meta({ description: "Where the words stand in the snippet, in UTF-16 units." }),
+  })
+  .meta({ id: "SearchHit" });
+export type SearchHit = z.infer<typeof SearchHit>;

@@ -1,0 +1,41 @@
+import { setImmediate as nextTick } from "node:timers/promises";
+import { sessionOf } from "../chat/binding.ts";
+import { readBindings } from "../store/bindings.ts";
+import { eraseChat, purgeErased } from "../store/erase.ts";
+import type { Database } from "../store/schema.ts";
+import type { Core } from "./core.ts";
+
+/**
+ * Erases chats that are in the trash, for good: from the log, from search, from the stored files and from our
+ * transcripts. What a fork still shares is spared, and so is a chat that is not in the trash. Gives those that it erased.
+ */
+export async function eraseChats(core: Core, chatIds: readonly string[]): Promise<string[]> {
+  const erased: string[] = [];
+  for (const id of chatIds) {
+    if (!(await isInTrash(core.store.db, id))) continue;
+    if (await core.workers.of(id).hold("session_shutdown", () => eraseHeld(core, id))) erased.push(id);
+    await nextTick();
+  }
+  if (erased.length > 0) await purgeErased(core.store);
+  return erased;
+}
+
+async function eraseHeld({ store, catalog }: Core, id: string): Promise<boolean> {
+  // Transcripts go first: after a crash in between, the bindings still say where to look, and the log can rebuild them.
+  for (const [runtime, binding] of await readBindings(store.db, id)) {
+    const session = sessionOf(binding);
+    if (session) await catalog.providers.get(runtime)?.runtime.forget(session);
+  }
+  const isErased = await store.write(async ({ db }) => {
+    if (!(await isInTrash(db, id))) return false;
+    await eraseChat(db, id);
+    return true;
+  });
+  if (isErased) store.publish(id, { type: "erased" });
+  return isErased;
+}
+
+async function isInTrash(db: Database, id: string): Promise<boolean> {
+  const chat = await db.selectFrom("chats").select("trashedAt").where("id", "=", id).executeTakeFirst();
+  return Boolean(chat?.trashedAt);
+}

@@ -1,0 +1,109 @@
+import { z } from "zod";
+import { Thinking } from "../../chat/chat.ts";
+import { FileBlock, Message } from "../../chat/message.ts";
+import { Label } from "../../chat/project.ts";
+import { Continuity, TokenCounts, Turn } from "../../chat/turn.ts";
+import { parseOrNull } from "../../store/schema.ts";
+import type { TurnRow } from "../../store/turns.ts";
+import { parseRecord } from "../reading/salvage.ts";
+
+const Id = z.guid();
+const Time = z.iso.datetime({ precision: 3 });
+const Count = z.int().min(0);
+
+const ArchivedTurn = TokenCounts.extend({
+  id: Id,
+  chatId: Id,
+  position: Count,
+  status: Turn.shape.status.exclude(["queued", "running"]),
+  origin: Turn.shape.origin,
+  model: z.string(),
+  prompts: z.array(z.object({ id: Id, text: z.string(), files: z.array(FileBlock) })),
+  baseId: Id.nullable(),
+  lastEntryId: Id.nullable(),
+  instructionsDigest: z.string().nullable(),
+  reply: Turn.shape.reply,
+  error: Turn.shape.error,
+  kind: Continuity.shape.kind.nullable(),
+  reason: z.string().nullable(),
+  account: z.string().nullable(),
+  attempts: Count,
+  deltaMessages: Count,
+  payloadBytes: Count,
+  cacheMiss: Continuity.shape.cacheMiss.unwrap().shape.reason.nullable(),
+  contextTokens: Count,
+  estimatedCostUsd: z.number().nullable(),
+  firstTokenMs: z.number().nullable(),
+  createdAt: Time,
+  startedAt: Time.nullable(),
+  endedAt: Time,
+});
+export type ArchivedTurn = z.infer<typeof ArchivedTurn>;
+
+/** It may be written into a transcript as it is, so it must be one line of JSON. */
+const RecordText = z
+  .string()
+  .refine((json) => !json.includes("\n") && parseRecord(json), "Must be a record on one line");
+
+const ArchivedEntry = z.object({
+  id: Id,
+  parentId: Id.nullable(),
+  turnId: Id,
+  createdAt: Time,
+  parentCallId: z.string().optional(),
+  message: Message.optional(),
+  native: z
+    .object({ runtime: z.string(), json: RecordText, id: z.string().optional(), path: z.string().optional() })
+    .optional(),
+  files: z.array(z.string()).optional(),
+});
+export type ArchivedEntry = z.infer<typeof ArchivedEntry>;
+
+/** The JSON export. It leaves out a chat's permissions and its account: a file must not be able to grant those. */
+export const Archive = z.object({
+  format: z.literal("throughline-chat"),
+  version: z.literal(1),
+  project: z.object({ path: z.string() }),
+  chat: z.object({
+    id: Id,
+    title: Label.nullable(),
+    titledByUser: z.boolean(),
+    model: z.string(),
+    thinking: Thinking,
+    continuity: z.boolean().nullable(),
+    archived: z.boolean(),
+    starred: z.boolean(),
+    forkedFrom: Id.nullable(),
+    /** The first chat of its family of forks. */
+    founder: Id,
+    headId: Id.nullable(),
+    createdAt: Time,
+    updatedAt: Time,
+  }),
+  /** The heads of its other branches. */
+  branches: z.array(Id),
+  turns: z.array(ArchivedTurn),
+  /** Each after its parent. */
+  entries: z.array(ArchivedEntry),
+  /** In base64, by SHA-256. */
+  files: z.record(z.string(), z.string()),
+});
+export type Archive = z.infer<typeof Archive>;
+
+export function rowOfTurn({ prompts, reply, error, ...turn }: ArchivedTurn): TurnRow {
+  const outcome = { reply: reply === null ? null : JSON.stringify(reply), error: error && JSON.stringify(error) };
+  return { ...turn, ...outcome, drafts: null, waitingUntil: null };
+}
+
+/** A turn that is still running will never end in the copy. */
+export function archivedTurn(row: TurnRow, prompts: ArchivedTurn["prompts"]): ArchivedTurn {
+  const { status, reply, error, endedAt } = row;
+  return ArchivedTurn.parse({
+    ...row,
+    prompts,
+    status: status === "queued" || status === "running" ? "interrupted" : status,
+    reply: parseOrNull(reply),
+    error: parseOrNull(error),
+    endedAt: endedAt ?? row.createdAt,
+  });
+}

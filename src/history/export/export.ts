@@ -1,0 +1,53 @@
+import { ExportFormat } from "../../chat/import.ts";
+import { limits } from "../../chat/limits.ts";
+import { parse } from "../../chat/problem.ts";
+import { shorten } from "../../chat/text.ts";
+import { type ChatRow, readChatRow } from "../../store/chats.ts";
+import type { Database } from "../../store/schema.ts";
+import { exportJson } from "./json.ts";
+import { exportMarkdown } from "./markdown.ts";
+import { readableOf } from "./readable.ts";
+
+export interface Export {
+  /** Safe on any file system. */
+  fileName: string;
+  mediaType: string;
+  content: AsyncGenerator<string>;
+}
+
+const kinds: Record<ExportFormat, { extension: string; mediaType: string }> = {
+  markdown: { extension: "md", mediaType: "text/markdown" },
+  html: { extension: "html", mediaType: "text/html" },
+  json: { extension: "json", mediaType: "application/json" },
+};
+
+export async function exportChat(
+  db: Database,
+  chatId: string,
+  format: ExportFormat,
+  pace: () => Promise<void>,
+): Promise<Export> {
+  const { extension, mediaType } = kinds[parse(ExportFormat, format)];
+  const chat = await readChatRow(db, chatId);
+  const words = shorten(chat.title ?? "", limits.derivedTitleChars).match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["chat"];
+  const content = gathered(await piecesOf(db, chat, format), pace);
+  return { fileName: `${words.join("-").toLowerCase()}.${extension}`, mediaType, content };
+}
+
+async function piecesOf(db: Database, chat: ChatRow, format: ExportFormat): Promise<AsyncGenerator<string>> {
+  if (format === "json") return exportJson(db, chat);
+  const write = format === "html" ? (await import("./html.ts")).exportHtml : exportMarkdown;
+  return write(await readableOf(db, chat));
+}
+
+async function* gathered(pieces: AsyncIterable<string>, pace: () => Promise<void>): AsyncGenerator<string> {
+  let text = "";
+  for await (const piece of pieces) {
+    text += piece;
+    await pace();
+    if (text.length < limits.readBytes) continue;
+    yield text;
+    text = "";
+  }
+  yield text;
+}

@@ -1,0 +1,97 @@
+import { readAbandonedHeads } from "../../store/branches.ts";
+import type { ChatRow } from "../../store/chats.ts";
+import { readWholeEntry } from "../../store/entries.ts";
+import { readFounder, readReached } from "../../store/family.ts";
+import { readFile, readFilesOfEntry } from "../../store/files.ts";
+import { readProject } from "../../store/projects.ts";
+import { readPrompts } from "../../store/prompts.ts";
+import type { Database } from "../../store/schema.ts";
+import { readTurnRow } from "../../store/turns.ts";
+import { type Archive, type ArchivedEntry, type ArchivedTurn, archivedTurn } from "./archive.ts";
+
+/** A chat with all of its branches, native records and files. It holds one entry in memory at a time. */
+export async function* exportJson(db: Database, chat: ChatRow): AsyncGenerator<string> {
+  const opening = await openingOf(db, chat);
+  const reached = await readReached(db, chat.id);
+  const hashes = new Set<string>();
+
+  async function* turns(): AsyncGenerator<string> {
+    for (const turn of await readTurns(db, chat.id, reached)) {
+      for (const { files } of turn.prompts) for (const { hash } of files) hashes.add(hash);
+      yield JSON.stringify(turn);
+    }
+  }
+  async function* entries(): AsyncGenerator<string> {
+    for (const entryId of reached.keys()) {
+      const { id, parentId, turnId, createdAt, parentCallId, message, native } = await readWholeEntry(db, entryId);
+      const files = await readFilesOfEntry(db, id);
+      for (const hash of files) hashes.add(hash);
+      const entry: ArchivedEntry = { id, parentId, turnId, createdAt, parentCallId, message, native };
+      yield JSON.stringify(files.length > 0 ? { ...entry, files } : entry);
+    }
+  }
+  async function* files(): AsyncGenerator<string> {
+    for (const hash of hashes) yield `"${hash}":"${Buffer.from(await readFile(db, hash)).toString("base64")}"`;
+  }
+
+  yield `${JSON.stringify(opening).slice(0, -1)},\n"turns":[`;
+  yield* separated(turns());
+  yield '],\n"entries":[';
+  yield* separated(entries());
+  yield '],\n"files":{';
+  yield* separated(files());
+  yield "}}\n";
+}
+
+async function* separated(items: AsyncIterable<string>): AsyncGenerator<string> {
+  let separator = "\n";
+  for await (const item of items) {
+    yield separator + item;
+    separator = ",\n";
+  }
+}
+
+async function openingOf(db: Database, row: ChatRow): Promise<Omit<Archive, "turns" | "entries" | "files">> {
+  const { id, title, model, thinking, forkedFrom, headId, createdAt, updatedAt } = row;
+  const marks = {
+    titledByUser: Boolean(row.titledByUser),
+    archived: Boolean(row.archived),
+    starred: Boolean(row.starred),
+  };
+  const settings = { model, thinking, continuity: row.continuity === null ? null : Boolean(row.continuity) };
+  const history = { forkedFrom, founder: await readFounder(db, id), headId, createdAt, updatedAt };
+  return {
+    format: "throughline-chat",
+    version: 1,
+    project: { path: (await readProject(db, row.projectId)).path },
+    chat: { id, title, ...marks, ...settings, ...history },
+    branches: await readAbandonedHeads(db, id),
+  };
+}
+
+/** Those that the chat reaches, and its own that were cancelled before they started. */
+async function readTurns(db: Database, chatId: string, reached: ReadonlyMap<string, string>): Promise<ArchivedTurn[]> {
+  const lastReached = new Map([...reached].map(([entryId, turnId]) => [turnId, entryId]));
+  const own = await db
+    .selectFrom("turns")
+    .select("id")
+    .where("chatId", "=", chatId)
+    .where("endedAt", "is not", null)
+    .execute();
+  const turns: ArchivedTurn[] = [];
+  for (const id of new Set([...lastReached.keys(), ...own.map((turn) => turn.id)])) {
+    const row = await readTurnRow(db, id);
+    const prompts = await readPrompts(db, id);
+    const lastEntryId = lastReached.get(id) ?? null;
+    // Of a turn that a fork left in the middle, the rest is not the fork's to give away.
+    if (lastEntryId === row.lastEntryId) turns.push(archivedTurn(row, prompts));
+    else
+      turns.push(
+        archivedTurn(
+          { ...row, lastEntryId, reply: null },
+          prompts.filter((prompt) => reached.has(prompt.id)),
+        ),
+      );
+  }
+  return turns.sort((a, b) => a.chatId.localeCompare(b.chatId) || a.position - b.position);
+}

@@ -1,0 +1,42 @@
+import { setImmediate as nextTick } from "node:timers/promises";
+import type { ExportFormat } from "../chat/import.ts";
+import type { SearchHit, SearchQuery } from "../chat/search.ts";
+import type { Core } from "../engine/core.ts";
+import type { Page, PageRequest } from "../store/page.ts";
+import { type Export, exportChat } from "./export/export.ts";
+import { Imports, type Surroundings } from "./importing/imports.ts";
+import { Pace } from "./pace.ts";
+import { Indexer } from "./search/indexer.ts";
+import { search } from "./search/search.ts";
+
+/** Chats in, chats out, and finding what was said. */
+export interface History {
+  imports: Pick<Imports, "preview" | "start" | "get" | "list" | "cancel" | "undo">;
+  search(query: SearchQuery & PageRequest): Promise<Page<SearchHit>>;
+  exportChat(chatId: string, format: ExportFormat): Promise<Export>;
+}
+
+export async function openHistory(
+  core: Core,
+  surroundings: Surroundings,
+): Promise<{ history: History; close(): Promise<void> }> {
+  const { db } = core.store;
+  const pace = new Pace(core.store);
+  const indexer = new Indexer(core, pace);
+  const imports = new Imports(core, surroundings, pace, indexer);
+  await imports.recover();
+  return {
+    history: {
+      imports,
+      async search(query) {
+        await indexer.catchUp(nextTick);
+        return search(db, query);
+      },
+      exportChat: (chatId, format) => exportChat(db, chatId, format, pace.until()),
+    },
+    async close() {
+      pace.close();
+      await Promise.all([imports.idle(), indexer.close()]);
+    },
+  };
+}

@@ -1,0 +1,84 @@
+import { anyReaches } from "../../store/branches.ts";
+import { type ChatRow, readChatRow, updateChat } from "../../store/chats.ts";
+import {
+  countTurns,
+  findPlace,
+  insertHistory,
+  readImportedPlaces,
+  type StoredPlace,
+} from "../../store/history-rows.ts";
+import { saveOutcomes } from "../../store/imports.ts";
+import type { Database } from "../../store/schema.ts";
+import { readTurnRow } from "../../store/turns.ts";
+import type { SourceBranch, SourceEntry } from "../reading/transcript.ts";
+import { describeGrowth, type Growth, growChat } from "./grow-chat.ts";
+import type { Job } from "./job.ts";
+import { RowMaker } from "./row-maker.ts";
+import type { Source } from "./source.ts";
+
+/** What a branch has gained, and the last of its entries that is stored. */
+interface Gain {
+  branch: SourceBranch;
+  entries: SourceEntry[];
+  storedTip: StoredPlace | undefined;
+}
+
+export const alreadyImported = "Already imported.";
+
+/** Adds to a chat what its files have gained since they were last read. */
+export async function appendToChat(job: Job, source: Source, chatId: string): Promise<void> {
+  const { store, catalog } = job.core;
+  const { runtime } = source.found.format;
+  const places = await readImportedPlaces(store.db, chatId, runtime);
+  const gains = await findGains(source, places);
+  const messages = gains.flatMap(({ entries }) => entries.filter(({ message }) => message)).length;
+  const { title, titledByUser } = await readChatRow(store.db, chatId);
+  const isRenamed = source.transcript.titledByUser && !titledByUser && source.title !== title;
+  if (messages === 0 && !isRenamed) {
+    return store.write(({ db }) => saveOutcomes(db, job.importId, source.outcomes("known", alreadyImported, chatId)));
+  }
+
+  await growChat(job, chatId, async ({ db }, chat) => {
+    const { updatedAt } = source.times;
+    const { lastPosition } = await countTurns(db, chatId);
+    const start = { chatId, runtime, model: source.model ?? chat.model, time: updatedAt };
+    const maker = new RowMaker({ ...start, lastPosition, places }, catalog);
+    const growth: Growth = { others: [] };
+    for (const { branch, entries, storedTip } of gains) {
+      const isLive = branch === source.transcript.live;
+      const head = storedTip && isLive ? await headBeyond(db, chat, storedTip) : undefined;
+      if (head || !storedTip) maker.moveTo(head ?? (branch.after && places.get(branch.after.key)) ?? null);
+      else maker.moveTo(storedTip, await readTurnRow(db, storedTip.turnId));
+      for (const entry of entries) maker.add(entry);
+      if (isLive) growth.live = maker.tip?.id;
+      else if (maker.tip) growth.others.push(maker.tip.id);
+    }
+    await insertHistory(db, maker.take());
+    const named = source.transcript.title && !chat.titledByUser ? { title: source.title } : {};
+    await updateChat(db, chatId, { ...named, updatedAt: updatedAt > chat.updatedAt ? updatedAt : chat.updatedAt });
+    await saveOutcomes(db, job.importId, source.outcomes("appended", describeGrowth(messages), chatId));
+    return growth;
+  });
+}
+
+async function findGains(source: Source, places: ReadonlyMap<string, StoredPlace>): Promise<Gain[]> {
+  const gains: Gain[] = [];
+  for (const branch of source.transcript.branches) {
+    const gain: Gain = { branch, entries: [], storedTip: undefined };
+    for await (const entry of source.entriesOf(branch)) {
+      const place = places.get(entry.key);
+      // A subagent that no call started was stored at the end of whichever branch was then the last.
+      const isOnBranch = !entry.agent || entry.agent.callId !== undefined || source.transcript.branches.length === 1;
+      if (!place) gain.entries.push(entry);
+      else if (isOnBranch && place.depth > (gain.storedTip?.depth ?? 0)) gain.storedTip = place;
+    }
+    if (gain.entries.length > 0) gains.push(gain);
+  }
+  return gains;
+}
+
+/** Where the chat has gone on from the stored end of a branch, what the file has gained comes after that. */
+async function headBeyond(db: Database, { headId }: ChatRow, tip: StoredPlace): Promise<StoredPlace | undefined> {
+  const isBeyond = headId !== null && headId !== tip.id && (await anyReaches(db, [headId], tip.id));
+  return isBeyond ? findPlace(db, headId) : undefined;
+}

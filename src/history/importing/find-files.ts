@@ -1,0 +1,102 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { readdir, realpath, stat } from "node:fs/promises";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import type { Environment } from "../../chat/config.ts";
+import { limits } from "../../chat/limits.ts";
+import { codeOf, Problem } from "../../chat/problem.ts";
+
+export interface FoundFile {
+  file: string;
+  bytes: number;
+  /** Changes whenever the file does. */
+  stamp: string;
+  /** Why it cannot be read. */
+  fault?: string;
+}
+
+/** The path that was asked for, or else the folders in which Claude Code and Codex keep their transcripts. */
+export function pathsToImport(typed: string | undefined, home: string, env: Environment): string[] {
+  if (typed !== undefined) return [requirePath(/^~(\/|$)/.test(typed) ? join(home, typed.slice(1)) : typed)];
+  const claude = env.CLAUDE_CONFIG_DIR
+    ? [env.CLAUDE_CONFIG_DIR]
+    : [join(home, ".claude"), join(home, ".config/claude")];
+  const codex = env.CODEX_HOME || join(home, ".codex");
+  const usual = [
+    ...claude.map((folder) => join(folder, "projects")),
+    join(codex, "sessions"),
+    join(codex, "archived_sessions"),
+  ];
+  const found = usual.map((path) => resolve(path)).filter(existsSync);
+  if (found.length > 0) return found;
+  throw new Problem(
+    "not_found",
+    `None of the usual folders exists: ${usual.join(", ")}.`,
+    "Give the path of a file or folder.",
+  );
+}
+
+function requirePath(path: string): string {
+  const shown = JSON.stringify(path);
+  if (!isAbsolute(path))
+    throw new Problem("invalid", `The path ${shown} is relative.`, "Give one that starts with / or ~/.");
+  try {
+    statSync(path);
+  } catch (error) {
+    const fault = codeOf(error) === "ENOENT" ? "does not exist" : `cannot be opened (${codeOf(error)})`;
+    throw new Problem(
+      "invalid",
+      `The path ${shown} ${fault}.`,
+      "Give a file or folder on the machine that Throughline runs on.",
+    );
+  }
+  return resolve(path);
+}
+
+/** Every file under the paths. Links are followed, but no folder is entered twice, and `ownFolder` not at all. */
+export async function findFiles(
+  paths: readonly string[],
+  ownFolder: string,
+  pace: () => Promise<void>,
+): Promise<FoundFile[]> {
+  const found: FoundFile[] = [];
+  const entered = new Set<string>();
+  const own = realpathSync(ownFolder);
+
+  async function visit(file: string): Promise<void> {
+    await pace();
+    const refuse = (fault: string): void => void found.push({ file, bytes: 0, stamp: "", fault });
+    let names: string[] = [];
+    try {
+      const stats = await stat(file);
+      if (stats.isFile())
+        found.push({ file, bytes: stats.size, stamp: `${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` });
+      else if (!stats.isDirectory()) refuse("It is not a regular file.");
+      else {
+        const real = await realpath(file);
+        // An account that signs in through its own folder has our transcripts written there too.
+        if (real === own || /^throughline-[0-9a-f]{32}$/.test(basename(real)))
+          refuse("This folder is Throughline's own.");
+        else if (!entered.has(real)) names = await readdir(file);
+        entered.add(real);
+      }
+    } catch (error) {
+      refuse(`It cannot be opened (${codeOf(error)}).`);
+    }
+    if (found.length + names.length > limits.importFiles) {
+      throw new Problem("too_many", `There are more than ${limits.importFiles} files.`, "Import a smaller folder.");
+    }
+    for (const name of names.sort()) await visit(join(file, name));
+  }
+
+  for (const path of paths) await visit(path);
+  return found;
+}
+
+/** Where Claude Code may have put the subagents of the chat in this file. */
+export async function pathsBeside(file: string): Promise<string[]> {
+  const names = await readdir(dirname(file)).catch(() => []);
+  const beside = names.filter((name) => /^agent-.*\.jsonl$/.test(name)).map((name) => join(dirname(file), name));
+  return [...beside, join(file.replace(/\.jsonl$/, ""), "subagents")].filter(
+    (path) => path !== file && existsSync(path),
+  );
+}

@@ -1,0 +1,55 @@
+import { Problem } from "../../chat/problem.ts";
+import { announceChat } from "../../engine/chats.ts";
+import { readBindings, recordBranchCause, updateBinding } from "../../store/bindings.ts";
+import { anyReaches, moveHead } from "../../store/branches.ts";
+import { type ChatRow, readChatRow } from "../../store/chats.ts";
+import { countTurns, noteBranch } from "../../store/history-rows.ts";
+import { countImportedTurns, wasContinued } from "../../store/imported.ts";
+import type { Transaction } from "../../store/store.ts";
+import type { Job } from "./job.ts";
+
+/** The ends of the branches that have grown. `live` is the one on which the file's conversation now stands. */
+export interface Growth {
+  live?: string;
+  others: string[];
+}
+
+export function describeGrowth(messages: number): string {
+  return `Already imported. ${messages === 1 ? "1 new message was" : `${messages} new messages were`} added to its chat.`;
+}
+
+/** Adds entries to a chat that exists, between two of its turns, and in one transaction. */
+export async function growChat(
+  { core: { store, workers } }: Job,
+  chatId: string,
+  addEntries: (transaction: Transaction, chat: ChatRow) => Promise<Growth>,
+): Promise<void> {
+  const worker = workers.find(chatId);
+  if (worker?.run || worker?.slot.agent?.background.busy) {
+    throw new Problem(
+      "conflict",
+      "It has new messages, but its chat is at work.",
+      "Import it again when the turn has ended.",
+    );
+  }
+  const grow = async (transaction: Transaction): Promise<void> => {
+    const { db, emit } = transaction;
+    const chat = await readChatRow(db, chatId);
+    const [before, isContinued] = [await countTurns(db, chatId), await wasContinued(db, chatId)];
+    const { live, others } = await addEntries(transaction, chat);
+    await countImportedTurns(db, chatId, (await countTurns(db, chatId)).count - before.count);
+    for (const head of live ? [...others, live] : others) await noteBranch(db, chat, head);
+
+    const goesOn = chat.headId === null || (await anyReaches(db, [live ?? null], chat.headId));
+    // The file may have gone back to an earlier point. Turns that were taken here are never left behind for that.
+    if (live && (goesOn || !isContinued)) {
+      await moveHead(db, chatId, chat.headId, live);
+      const runtimes = [...(await readBindings(db, chatId)).keys()];
+      for (const runtime of runtimes) await updateBinding(db, chatId, runtime, { awayCause: "imported" });
+      if (!goesOn && runtimes.length > 0) await recordBranchCause(db, chatId, "branch_diverged");
+      await emit(chatId, { type: "rewound" });
+    }
+    await announceChat(transaction, chatId);
+  };
+  await workers.of(chatId).hold("imported", (lease) => store.write(grow, { lease }));
+}

@@ -1,0 +1,60 @@
+import { limits } from "../../chat/limits.ts";
+import { announceChat, blankChat } from "../../engine/chats.ts";
+import { insertChat } from "../../store/chats.ts";
+import { insertBranches, insertHistory, type StoredPlace } from "../../store/history-rows.ts";
+import { insertImportedChat, markUnfinished } from "../../store/imported.ts";
+import { saveOutcomes } from "../../store/imports.ts";
+import type { Job } from "./job.ts";
+import { projectOfFolder } from "./projects.ts";
+import { RowMaker } from "./row-maker.ts";
+import type { Source } from "./source.ts";
+
+/** The model that a chat had, if it can be used here, and else the default. */
+export function modelHere({ core: { catalog } }: Job, model: string | undefined): string {
+  return catalog.usableModels().find(({ id }) => id === model)?.id ?? catalog.defaultModel();
+}
+
+/**
+ * Writes a chat in pieces, so that other work goes on between them. Nothing leads to those pieces until the last
+ * transaction adds the chat itself, so a crash leaves no half chat, only rows that the next start sweeps away.
+ */
+export async function importNewChat(job: Job, source: Source): Promise<void> {
+  const { store, catalog } = job.core;
+  const { found, transcript, times, title } = source;
+  const blank = blankChat("", modelHere(job, source.model));
+  const chatId = blank.id;
+  const places = new Map<string, StoredPlace>();
+  const start = { chatId, runtime: found.format.runtime, model: source.model ?? blank.model, time: times.createdAt };
+  const maker = new RowMaker({ ...start, lastPosition: 0, places }, catalog);
+  const otherHeads: string[] = [];
+  let headId: string | null = null;
+
+  for (const branch of transcript.branches) {
+    maker.moveTo((branch.after && places.get(branch.after.key)) ?? null);
+    for await (const entry of source.entriesOf(branch)) {
+      maker.add(entry);
+      if (maker.chars < limits.sliceChars && maker.size < limits.sliceRows) continue;
+      await store.write(({ db }) => markUnfinished(db, chatId).then(() => insertHistory(db, maker.take())));
+      await job.pace();
+    }
+    if (branch === transcript.live) headId = maker.tip?.id ?? null;
+    else if (maker.tip && branch.entries.length > 0) otherHeads.push(maker.tip.id);
+  }
+
+  await store.write(async (transaction) => {
+    const { db } = transaction;
+    const projectId = await projectOfFolder(job, transaction, found.opening.folder);
+    const titledByUser = Number(transcript.titledByUser);
+    await insertHistory(db, maker.take());
+    await insertChat(db, { ...blank, ...times, projectId, title, titledByUser, headId, cause: "imported" });
+    await insertBranches(db, chatId, otherHeads);
+    await insertImportedChat(db, {
+      chatId,
+      importId: job.importId,
+      source: source.identity,
+      importedTurns: maker.newTurns,
+    });
+    await saveOutcomes(db, job.importId, source.outcomes("chat", "", chatId));
+    await announceChat(transaction, chatId);
+  });
+}

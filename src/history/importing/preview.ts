@@ -1,0 +1,32 @@
+import type { ImportPreview } from "../../chat/import.ts";
+import { readChatsOfFile } from "../../store/imports.ts";
+import type { Database } from "../../store/schema.ts";
+import type { FoundFile } from "./find-files.ts";
+import { existingFolder } from "./projects.ts";
+import type { Survey } from "./survey.ts";
+
+/** The chat that holds all of this file, if the file has not changed since it was read. */
+export async function chatOfUnchanged(db: Database, { file, stamp }: FoundFile): Promise<string | undefined> {
+  return (await readChatsOfFile(db, file)).find((earlier) => earlier.stamp === stamp)?.chatId;
+}
+
+export async function previewOf(db: Database, paths: string[], survey: Survey): Promise<ImportPreview> {
+  const spoken = survey.transcripts.filter(({ hasMessages }) => hasMessages);
+  const candidates = [
+    ...spoken.map((found) => ({ found, path: found.opening.folder ?? null })),
+    ...survey.archives.map((found) => ({ found, path: null })),
+  ];
+  const folders = new Map<string | null, ImportPreview["folders"][number]>();
+  let unchanged = 0;
+  for (const { found, path } of candidates) {
+    if (await chatOfUnchanged(db, found)) {
+      unchanged += 1;
+      continue;
+    }
+    const folder = folders.get(path) ?? { path, exists: existingFolder(path) !== null, transcripts: 0, bytes: 0 };
+    folders.set(path, { ...folder, transcripts: folder.transcripts + 1, bytes: folder.bytes + found.bytes });
+  }
+  const subagents = survey.subagents.length;
+  const byCount = [...folders.values()].sort((a, b) => b.transcripts - a.transcripts);
+  return { paths, folders: byCount, unchanged, subagents, otherFiles: survey.size - candidates.length - subagents };
+}

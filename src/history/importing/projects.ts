@@ -1,0 +1,37 @@
+import { realpathSync, statSync } from "node:fs";
+import { isAbsolute, join, win32 } from "node:path";
+import { digest } from "../../chat/digest.ts";
+import { limits } from "../../chat/limits.ts";
+import { oneLine, shorten } from "../../chat/text.ts";
+import { blankProject } from "../../engine/projects.ts";
+import { findProjectOfFolder, insertImportedProject } from "../../store/imported.ts";
+import { listProjects, saveProject } from "../../store/projects.ts";
+import type { Transaction } from "../../store/store.ts";
+import type { Job } from "./job.ts";
+
+/** Its real path, or null if there is no such folder on this machine. */
+export function existingFolder(path: string | null): string | null {
+  try {
+    return path !== null && isAbsolute(path) && statSync(path).isDirectory() ? realpathSync(path) : null;
+  } catch {
+    return null;
+  }
+}
+
+/** The id of the project for a working folder. It is made if need be, with a stand-in if the folder is gone. */
+export async function projectOfFolder(job: Job, transaction: Transaction, named: string | undefined): Promise<string> {
+  const { db } = transaction;
+  const existing = existingFolder(named ?? null);
+  const folder = existing ?? (named ?? "").toWellFormed().replace(/\p{Cc}/gu, "");
+  const [atFolder] = (await listProjects(db, { path: folder, limit: 1 })).items;
+  const known = atFolder?.id ?? (await findProjectOfFolder(db, folder));
+  if (known) return known;
+
+  const standIn = existing ? null : join(job.dataFolder, "stand-ins", digest(folder).slice(0, 12));
+  // The Windows rules split at either slash, and a transcript may come from either system.
+  const name = shorten(oneLine(win32.basename(folder)), limits.labelChars) || "Imported chats";
+  const project = { ...blankProject(folder || "(unknown)"), name, standIn };
+  await saveProject(transaction, project);
+  await insertImportedProject(db, { projectId: project.id, importId: job.importId, folder });
+  return project.id;
+}

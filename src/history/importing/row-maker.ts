@@ -1,0 +1,101 @@
+import { randomUUID } from "node:crypto";
+import { filesOf, textOf } from "../../chat/message.ts";
+import type { Catalog } from "../../engine/catalog.ts";
+import { type HistoryRows, noRows, type StoredPlace } from "../../store/history-rows.ts";
+import type { TurnRow } from "../../store/turns.ts";
+import type { SourceEntry } from "../reading/transcript.ts";
+import { foldIntoTurn, importedTurn } from "./turn-rows.ts";
+
+interface Start {
+  chatId: string;
+  runtime: string;
+  /** For turns with no reply to name one. */
+  model: string;
+  /** For entries ahead of the first that has a time. */
+  time: string;
+  lastPosition: number;
+  /** Where the entries stand that are already stored, by their keys. Those that are added here join them. */
+  places: Map<string, StoredPlace>;
+}
+
+/** Turns a transcript's entries into the rows of a chat, one branch at a time. */
+export class RowMaker {
+  /** The end of the branch that is being made. */
+  tip: StoredPlace | null = null;
+  newTurns = 0;
+  /** The size of the records that have not been taken yet. */
+  chars = 0;
+  private rows = noRows();
+  private turn: TurnRow | null = null;
+  private time: string;
+  private model: string;
+  /** Ids with a common start stand together in an index, so a write touches few of its pages. */
+  private readonly idStart = randomUUID().slice(0, 24);
+  private ids = 0;
+
+  constructor(
+    private readonly start: Start,
+    private readonly catalog: Catalog,
+  ) {
+    this.time = start.time;
+    this.model = start.model;
+  }
+
+  get size(): number {
+    return this.rows.entries.length;
+  }
+
+  /** With `turn`, the entries up to the next prompt go on in that stored turn. */
+  moveTo(tip: StoredPlace | null, turn: TurnRow | null = null): void {
+    this.tip = tip;
+    this.turn = turn;
+  }
+
+  add(entry: SourceEntry): void {
+    const { key, json, message, files, agent } = entry;
+    const { chatId, runtime, places } = this.start;
+    const createdAt = entry.at ?? this.time;
+    this.time = createdAt;
+    const turn = this.turnOf(entry);
+    const place = { id: this.newId(), depth: (this.tip?.depth ?? 0) + 1, turnId: turn.id };
+    const native = { runtime, json, id: key, path: agent && `subagents/${key.slice(0, key.indexOf("/"))}` };
+    const parentId = this.tip?.id ?? null;
+    this.rows.entries.push({ ...place, parentId, createdAt, message, native, files, parentCallId: agent?.callId });
+    if (message?.role === "user") {
+      const content = { text: textOf(message.blocks), files: filesOf(message.blocks) };
+      this.rows.prompts.push({ id: place.id, chatId, turnId: turn.id, position: 0, ...content });
+      Object.assign(turn, { createdAt, startedAt: createdAt });
+    }
+    foldIntoTurn(turn, entry, this.catalog);
+    turn.lastEntryId = place.id;
+    if (message && !agent) turn.endedAt = createdAt;
+    if (this.rows.turns.at(-1) !== turn) this.rows.turns.push(turn);
+    this.model = turn.model;
+    this.chars += json.length;
+    this.tip = place;
+    places.set(key, place);
+  }
+
+  /** The rows made since the last call. */
+  take(): HistoryRows {
+    const { rows } = this;
+    this.rows = noRows();
+    this.chars = 0;
+    return rows;
+  }
+
+  /** A prompt starts a turn, unless all that precedes it in this one is bookkeeping. */
+  private turnOf({ message }: SourceEntry): TurnRow {
+    const isUsed = this.turn?.origin === "user" || this.turn?.status === "done";
+    if (this.turn && !(message?.role === "user" && isUsed)) return this.turn;
+    this.newTurns += 1;
+    const { chatId, lastPosition } = this.start;
+    const place = { chatId, position: lastPosition + this.newTurns, baseId: this.tip?.id ?? null };
+    this.turn = importedTurn({ id: this.newId(), ...place, model: this.model, createdAt: this.time });
+    return this.turn;
+  }
+
+  private newId(): string {
+    return this.idStart + (this.ids++).toString(16).padStart(12, "0");
+  }
+}

@@ -1,0 +1,100 @@
+import { codeOf, messageOf, Problem } from "../../chat/problem.ts";
+import { eraseUnfinishedChat } from "../../store/erase.ts";
+import { readImportedPlaces } from "../../store/history-rows.ts";
+import { findChatOfSource, readUnfinished } from "../../store/imported.ts";
+import { type FileOutcome, readChatsOfFile, saveOutcomes, updateImport } from "../../store/imports.ts";
+import type { Store } from "../../store/store.ts";
+import { alreadyImported, appendToChat } from "./append.ts";
+import type { FoundFile } from "./find-files.ts";
+import type { Job } from "./job.ts";
+import { importNewChat } from "./new-chat.ts";
+import { chatOfUnchanged } from "./preview.ts";
+import { restoreArchive } from "./restore.ts";
+import { partOf, Source } from "./source.ts";
+import { Survey, type TranscriptFile } from "./survey.ts";
+
+/** Gives every file under the paths an outcome, one chat at a time. `afterChat` is awaited between chats. */
+export async function runImport(job: Job, paths: readonly string[], afterChat: () => Promise<void>): Promise<void> {
+  const { store } = job.core;
+  const survey = await Survey.of(paths, job.dataFolder, job.pace);
+  await store.write(({ db }) => updateImport(db, job.importId, { files: survey.size }));
+  for (const outcome of survey.unusable) await report(job, [outcome]);
+
+  for (const found of survey.transcripts) {
+    await importOne(job, found, () => importTranscript(job, survey, found));
+    await afterChat();
+  }
+  for (const found of survey.archives) {
+    await importOne(job, found, () => restoreArchive(job, found));
+    await afterChat();
+  }
+  // Those that a chat took in have their outcome already, and it stands.
+  for (const found of survey.subagents) {
+    const chatId = await chatOfUnchanged(store.db, found);
+    const reason = chatId
+      ? "Part of another chat."
+      : "It is a subagent's transcript, and its chat is not among the files.";
+    await report(job, [{ file: found.file, stamp: found.stamp, outcome: chatId ? "part" : "other", reason, chatId }]);
+  }
+}
+
+/** Erases the rows of chats that an import did not finish. */
+export async function sweepUnfinished(store: Store): Promise<void> {
+  for (const chatId of await readUnfinished(store.db)) await store.write(({ db }) => eraseUnfinishedChat(db, chatId));
+}
+
+async function report(job: Job, outcomes: FileOutcome[]): Promise<void> {
+  await job.core.store.write(({ db }) => saveOutcomes(db, job.importId, outcomes));
+  await job.pace();
+}
+
+/** Whatever goes wrong with one file costs that file alone. Only a cancel or a failing database ends the import. */
+async function importOne(job: Job, { file, stamp }: FoundFile, work: () => Promise<void>): Promise<void> {
+  try {
+    await work();
+  } catch (err) {
+    await sweepUnfinished(job.core.store);
+    await job.pace();
+    if (/^SQLITE_(FULL|IOERR|CORRUPT)/.test(codeOf(err) ?? "")) throw err;
+    if (!(err instanceof Problem)) job.core.log.error({ err, importId: job.importId }, "could not import a file");
+    const reason = err instanceof Problem ? err.message : `It could not be imported: ${messageOf(err)}`;
+    await report(job, [{ file, stamp, outcome: "failed", reason }]);
+  }
+}
+
+async function importTranscript(job: Job, survey: Survey, found: TranscriptFile): Promise<void> {
+  const unchanged = await outcomesIfUnchanged(job, found, survey.subagentsOf([found.opening.sessionId]));
+  if (unchanged) return report(job, unchanged);
+  const source = await Source.read(job, survey, found);
+  if (!source.first) return report(job, source.outcomes("empty", "It holds no conversation."));
+  const chatId = await findChat(job, source);
+  return chatId ? appendToChat(job, source, chatId) : importNewChat(job, source);
+}
+
+async function outcomesIfUnchanged(
+  job: Job,
+  found: TranscriptFile,
+  parts: TranscriptFile[],
+): Promise<FileOutcome[] | null> {
+  const outcomes: FileOutcome[] = [];
+  for (const each of [found, ...parts]) {
+    const chatId = await chatOfUnchanged(job.core.store.db, each);
+    if (!chatId) return null;
+    const verdict = each === found ? ({ outcome: "known", reason: alreadyImported } as const) : partOf(found);
+    outcomes.push({ file: each.file, stamp: each.stamp, chatId, ...verdict });
+  }
+  return outcomes;
+}
+
+/** A file that goes on under a new session id, or that was repaired, is still known by its path and its records. */
+async function findChat({ core: { store } }: Job, source: Source): Promise<string | undefined> {
+  const same = await findChatOfSource(store.db, source.identity);
+  if (same) return same;
+  const { file, format } = source.found;
+  const earlier = new Set((await readChatsOfFile(store.db, file)).map(({ chatId }) => chatId));
+  for (const chatId of earlier) {
+    const places = await readImportedPlaces(store.db, chatId, format.runtime);
+    if (source.entries.some(({ key, message }) => message && places.has(key))) return chatId;
+  }
+  return undefined;
+}

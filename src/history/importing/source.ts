@@ -1,0 +1,111 @@
+import { titleFrom } from "../../chat/chat.ts";
+import { digest } from "../../chat/digest.ts";
+import type { Damage } from "../../chat/import.ts";
+import { limits } from "../../chat/limits.ts";
+import { textOf } from "../../chat/message.ts";
+import { withoutDate } from "../../chat/model.ts";
+import { oneLine, shorten } from "../../chat/text.ts";
+import type { FileOutcome } from "../../store/imports.ts";
+import { now } from "../../store/schema.ts";
+import { readTranscript } from "../reading/read-file.ts";
+import { SubagentWeaver } from "../reading/subagents.ts";
+import {
+  isConversation,
+  type SourceBranch,
+  type SourceEntry,
+  type Subagent,
+  type Transcript,
+} from "../reading/transcript.ts";
+import type { Job } from "./job.ts";
+import type { Survey, TranscriptFile } from "./survey.ts";
+
+/** One chat as its files hold it. */
+export class Source {
+  readonly entries: SourceEntry[];
+  /** Undefined if the file holds no conversation. */
+  readonly first: SourceEntry | undefined;
+  private readonly parts: TranscriptFile[];
+  private readonly weaver: SubagentWeaver;
+
+  static async read(job: Job, survey: Survey, found: TranscriptFile): Promise<Source> {
+    const damage: Damage[] = [];
+    const transcript = await readTranscript(found.file, found.format, damage, job.pace);
+    return new Source(job, survey, found, transcript, new Map([[found.file, damage]]));
+  }
+
+  private constructor(
+    private readonly job: Job,
+    private readonly survey: Survey,
+    readonly found: TranscriptFile,
+    readonly transcript: Transcript,
+    private readonly damage: Map<string, Damage[]>,
+  ) {
+    this.entries = transcript.branches.flatMap(({ entries }) => entries);
+    this.first = this.entries.find(isConversation);
+    this.parts = survey.subagentsOf(transcript.sessionIds);
+    this.weaver = new SubagentWeaver([...this.parts.map((part) => this.subagentIn(part)), ...transcript.subagents]);
+  }
+
+  /** The same for every copy of this conversation, however far each has got. */
+  get identity(): string {
+    const session = this.transcript.sessionIds.at(-1) ?? this.first?.at;
+    return digest(this.found.format.runtime, session, this.first?.key, textOf(this.first?.message?.blocks ?? []));
+  }
+
+  get title(): string {
+    const { title, live } = this.transcript;
+    const { titles } = this.survey;
+    const given = title ?? titles.get(live.entries.findLast(({ key }) => titles.has(key))?.key ?? "") ?? "";
+    const prompt = this.entries.find(({ message }) => message?.role === "user") ?? this.first;
+    // An editor puts what it has open ahead of what was typed.
+    const typed = prompt?.message?.blocks.filter((block) => block.type !== "text" || !block.text.startsWith("<ide_"));
+    return shorten(oneLine(given), limits.labelChars) || titleFrom(textOf(typed ?? []));
+  }
+
+  /** The one that answered last. */
+  get model(): string | undefined {
+    const last = this.entries.findLast(({ message }) => message?.model)?.message?.model;
+    return last && withoutDate(last);
+  }
+
+  get times(): { createdAt: string; updatedAt: string } {
+    const createdAt = this.first?.at ?? this.entries.find(({ at }) => at)?.at ?? now();
+    const later = (latest: string, { at, message }: SourceEntry): string =>
+      message && at && at > latest ? at : latest;
+    return { createdAt, updatedAt: this.entries.reduce(later, createdAt) };
+  }
+
+  /** A branch's entries with those of its subagents. Each branch can be gone through once, and in order. */
+  async *entriesOf(branch: SourceBranch): AsyncGenerator<SourceEntry> {
+    yield* this.weaver.weave(branch.entries);
+    if (branch === this.transcript.branches.at(-1)) yield* this.weaver.rest();
+  }
+
+  /** Of the chat's own file, and of those of its subagents. */
+  outcomes(outcome: FileOutcome["outcome"], reason: string, chatId?: string): FileOutcome[] {
+    const of = ({ file, stamp }: TranscriptFile): Omit<FileOutcome, "outcome" | "reason"> => ({
+      file,
+      stamp,
+      chatId,
+      damage: this.damage.get(file)?.slice(0, limits.reportedDamage),
+    });
+    const parts = outcome === "failed" || outcome === "empty" ? [] : this.parts;
+    return [{ ...of(this.found), outcome, reason }, ...parts.map((part) => ({ ...of(part), ...partOf(this.found) }))];
+  }
+
+  private subagentIn({ file, format, opening }: TranscriptFile): Subagent {
+    const read = async (): Promise<SourceEntry[]> => {
+      const damage: Damage[] = [];
+      this.damage.set(file, damage);
+      const { branches, subagents } = await readTranscript(file, format, damage, this.job.pace);
+      // Claude Code marks every record of such a file as a sidechain's, and Codex none.
+      const marked = await Promise.all(subagents.map((subagent) => subagent.read()));
+      return [...branches.map(({ entries }) => entries), ...marked].flat();
+    };
+    return { id: "", ...opening.subagent, read };
+  }
+}
+
+export function partOf({ file }: TranscriptFile): Pick<FileOutcome, "outcome" | "reason"> {
+  return { outcome: "part", reason: `Part of another chat: a subagent of ${file}.` };
+}

@@ -1,0 +1,89 @@
+import { codeOf } from "../../chat/problem.ts";
+import type { FileOutcome } from "../../store/imports.ts";
+import { identify } from "../reading/read-file.ts";
+import type { Format, Opening } from "../reading/transcript.ts";
+import { type FoundFile, findFiles, pathsBeside } from "./find-files.ts";
+
+export interface TranscriptFile extends FoundFile {
+  format: Format;
+  opening: Omit<Opening, "titles">;
+  hasMessages: boolean;
+}
+
+/** What there is to import, from the start of each file. */
+export class Survey {
+  /** The largest first, so that of two copies of a chat the fuller one makes it. */
+  readonly transcripts: TranscriptFile[] = [];
+  readonly archives: FoundFile[] = [];
+  readonly subagents: TranscriptFile[] = [];
+  readonly unusable: FileOutcome[] = [];
+  /** Claude Code often writes a chat's title into the file of another. */
+  readonly titles = new Map<string, string>();
+  private readonly byParent = new Map<string | undefined, TranscriptFile[]>();
+
+  static async of(paths: readonly string[], ownFolder: string, pace: () => Promise<void>): Promise<Survey> {
+    const surveyOf = async (under: readonly string[]): Promise<Survey> => {
+      const survey = new Survey();
+      for (const found of (await findFiles(under, ownFolder, pace)).sort((a, b) => b.bytes - a.bytes)) {
+        await survey.add(found);
+        await pace();
+      }
+      return survey;
+    };
+    const survey = await surveyOf(paths);
+    const [first] = survey.transcripts;
+    // A chat that is asked for by its own file still brings its subagents.
+    if (first && first.file === paths[0]) {
+      const beside = await surveyOf(await pathsBeside(first.file));
+      for (const subagent of beside.subagentsOf([first.opening.sessionId])) survey.addSubagent(subagent);
+    }
+    return survey;
+  }
+
+  get size(): number {
+    return this.transcripts.length + this.archives.length + this.subagents.length + this.unusable.length;
+  }
+
+  /** The subagents of these sessions, and theirs in turn. */
+  subagentsOf(sessionIds: readonly (string | undefined)[]): TranscriptFile[] {
+    const parents = new Set(sessionIds.filter(Boolean));
+    const found: TranscriptFile[] = [];
+    for (const parent of parents) {
+      for (const subagent of this.byParent.get(parent) ?? []) {
+        found.push(subagent);
+        parents.add(subagent.opening.subagent?.id);
+      }
+    }
+    return found;
+  }
+
+  private async add(found: FoundFile): Promise<void> {
+    const { file, stamp, fault } = found;
+    const skip = (outcome: FileOutcome["outcome"], reason: string): void =>
+      void this.unusable.push({ file, stamp, outcome, reason });
+    if (fault) return skip("failed", fault);
+    try {
+      const identity = await identify(file);
+      if (identity.kind === "empty") return skip("empty", "The file is empty.");
+      if (identity.kind === "other")
+        return skip("other", "It is not a transcript of Claude Code or Codex, nor a JSON export.");
+      if (identity.kind === "archive") return void this.archives.push(found);
+      const { titles, ...opening } = identity.opening;
+      for (const [key, title] of titles) this.titles.set(key, title);
+      const transcript = { ...found, format: identity.format, opening, hasMessages: identity.hasMessages };
+      if (opening.subagent) this.addSubagent(transcript);
+      else this.transcripts.push(transcript);
+    } catch (error) {
+      if (!codeOf(error)) throw error;
+      skip("failed", `It cannot be read (${codeOf(error)}).`);
+    }
+  }
+
+  private addSubagent(subagent: TranscriptFile): void {
+    const parentId = subagent.opening.subagent?.parentId;
+    const siblings = this.byParent.get(parentId) ?? [];
+    siblings.push(subagent);
+    this.byParent.set(parentId, siblings);
+    this.subagents.push(subagent);
+  }
+}

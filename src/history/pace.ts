@@ -1,0 +1,50 @@
+import { setTimeout as delay, setImmediate as nextTick } from "node:timers/promises";
+import { limits } from "../chat/limits.ts";
+import type { Store } from "../store/store.ts";
+
+/** Lets long work share the server's one thread: it yields every few milliseconds, and waits while a turn starts. */
+export class Pace {
+  private readonly closing = new AbortController();
+  private readonly unsubscribe: () => void;
+  /** The chats whose turn has been sent and has shown nothing yet. */
+  private readonly starting = new Set<string>();
+  private lastYield = 0;
+  private lastWait = 0;
+
+  constructor(store: Store) {
+    this.unsubscribe = store.subscribe(null, (event, chatId) => {
+      if (event.type === "turn" && event.turn.status === "queued") this.starting.add(chatId);
+      else if (event.type === "delta" || (event.type === "turn" && event.turn.endedAt)) this.starting.delete(chatId);
+    });
+  }
+
+  get isClosed(): boolean {
+    return this.closing.signal.aborted;
+  }
+
+  /** Makes the function to await between pieces of work. It throws once the signal aborts, or the server closes. */
+  until(signal?: AbortSignal): () => Promise<void> {
+    return async () => {
+      if (performance.now() - this.lastYield >= limits.sliceMs) await this.giveWay();
+      signal?.throwIfAborted();
+      this.closing.signal.throwIfAborted();
+    };
+  }
+
+  close(): void {
+    this.unsubscribe();
+    this.closing.abort();
+  }
+
+  private async giveWay(): Promise<void> {
+    await nextTick();
+    // After a wait the work has the thread for a while, so that a busy server slows it and never starves it.
+    if (this.starting.size > 0 && performance.now() - this.lastWait >= limits.giveWayMs) {
+      const end = performance.now() + limits.giveWayMs;
+      while (this.starting.size > 0 && performance.now() < end) await delay(limits.sliceMs);
+      if (this.starting.size > 0) this.lastWait = performance.now();
+      this.starting.clear();
+    }
+    this.lastYield = performance.now();
+  }
+}

@@ -1,0 +1,26 @@
+import { sha256 } from "../../chat/digest.ts";
+import { limits } from "../../chat/limits.ts";
+import type { FileBlock, TextBlock, ToolCallBlock } from "../../chat/message.ts";
+import { stringIn } from "./fields.ts";
+import { describeFile } from "./media.ts";
+
+export function textBlocks(text: unknown): TextBlock[] {
+  return typeof text === "string" && text.trim() ? [{ type: "text", text }] : [];
+}
+
+/** Adds the file's bytes to `files`. */
+export function fileBlock(base64: string, files: Uint8Array[]): FileBlock {
+  const content = Buffer.from(base64, "base64");
+  files.push(content);
+  return { type: "file", hash: sha256(content), ...describeFile(content) };
+}
+
+export function callBlock(id: unknown, name: unknown, input: unknown): ToolCallBlock {
+  const kept = isShallow(input, limits.inputDepth) ? input : { input: "(Nested too deeply to be shown.)" };
+  return { type: "tool_call", id: stringIn(id) ?? "", name: stringIn(name) ?? "unnamed", input: kept ?? {} };
+}
+
+function isShallow(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  return levels > 0 && Object.values(value).every((inner) => isShallow(inner, levels - 1));
+}

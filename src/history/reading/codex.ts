@@ -1,0 +1,139 @@
+import { textMessage, textOf } from "../../chat/message.ts";
+import { oneLine } from "../../chat/text.ts";
+import { folderIn, readItem } from "./codex-message.ts";
+import { countIn, type Fields, fieldsIn, isFields, stringIn, timeIn } from "./fields.ts";
+import type { LineRecord } from "./json-lines.ts";
+import { Keys } from "./keys.ts";
+import { type Step, Steps } from "./steps.ts";
+import type { Format, Opening, SourceEntry, Transcript, TranscriptReader } from "./transcript.ts";
+
+export const codex: Format = {
+  runtime: "import:codex",
+  recognises: ({ fields }) => isWrapped(fields) || isOldHeader(fields) || "record_type" in fields,
+  newReader: () => new CodexReader(),
+};
+
+function isWrapped({ type, payload }: Fields): boolean {
+  return (
+    ["session_meta", "response_item", "event_msg", "turn_context"].some((each) => each === type) && isFields(payload)
+  );
+}
+
+/** The first versions wrote this header, and then bare items with no times. */
+function isOldHeader(record: Fields): boolean {
+  return "instructions" in record && "id" in record && "timestamp" in record && !("type" in record);
+}
+
+class CodexReader implements TranscriptReader {
+  private readonly steps = new Steps();
+  private readonly keys = new Keys();
+  private readonly seen = new Map<string, string>();
+  private readonly found: Opening = { titles: [] };
+  /** The steps of the prompts that lead to the present, for a rollback to count. */
+  private prompts: Step[] = [];
+  private model = "openai/unknown";
+  private isFork = false;
+  private totalTokens = 0;
+  private title: string | undefined;
+
+  add({ fields: record, json }: LineRecord): void {
+    const entry: SourceEntry = { key: this.keys.ofText(json), json, at: timeIn(record.timestamp) };
+    const payload = isFields(record.payload) ? record.payload : record;
+    if (this.isRepeat(entry)) return;
+    if (record.type === "session_meta" || isOldHeader(record)) this.readHeader(payload);
+    else if (record.type === "turn_context") this.model = `openai/${oneLine(stringIn(payload.model) ?? "unknown")}`;
+    else if (record.type === "event_msg") Object.assign(entry, this.readEvent(payload));
+    else if (record.type === "compacted") entry.message = compactionOf(stringIn(payload.message));
+    else Object.assign(entry, readItem(payload, this.model));
+
+    if (this.prompts.length === 0) this.found.folder ??= folderIn(payload);
+    if (entry.message?.role === "user") this.prompts.push(this.steps.begin(this.steps.current));
+    else if (this.beginsReply(entry)) this.steps.begin(this.steps.current);
+    const [block] = entry.message?.blocks ?? [];
+    if (block?.type === "tool_result") entry.startedAgent = /^\{"agent_id":"([\w-]+)"/.exec(textOf(block.content))?.[1];
+    this.steps.add(entry, this.steps.current);
+  }
+
+  opening(): ReturnType<TranscriptReader["opening"]> {
+    return { opening: this.found, isComplete: this.prompts.length > 0 };
+  }
+
+  finish(): Transcript {
+    const sessionIds = this.found.sessionId ? [this.found.sessionId] : [];
+    const { title } = this;
+    return { sessionIds, title, titledByUser: title !== undefined, ...this.steps.finish(), subagents: [] };
+  }
+
+  /**
+   * The same line with the same time was written twice, unless a fork wrote it: a fork puts down all that it
+   * inherits at one moment, and the same words may well be in that twice.
+   */
+  private isRepeat({ key, json, at }: SourceEntry): boolean {
+    const [checksum = ""] = key.split("#");
+    if (this.seen.get(checksum) === json) return true;
+    if (at && !this.isFork) this.seen.set(checksum, json);
+    return false;
+  }
+
+  private beginsReply({ message }: SourceEntry): boolean {
+    if (message?.role !== "assistant" && message?.role !== "summary") return false;
+    const last = this.steps.current.entries.findLast((entry) => entry.message);
+    return message.role === "summary" || last?.message?.role !== "assistant";
+  }
+
+  private readHeader(header: Fields): void {
+    const id = stringIn(header.id);
+    if (header.forked_from_id) {
+      this.isFork = true;
+      this.seen.clear();
+    }
+    // A fork's file repeats its history, so where one was joined to its parent's file it is a branch from the start.
+    if (header.forked_from_id && this.prompts.length > 0) {
+      this.prompts = [];
+      this.steps.begin(null);
+    }
+    if (this.found.sessionId) return;
+    this.found.sessionId = id;
+    this.found.folder = stringIn(header.cwd);
+    const { subagent } = fieldsIn(header.source);
+    const parentId = stringIn(header.parent_thread_id ?? fieldsIn(fieldsIn(subagent).thread_spawn).parent_thread_id);
+    if (subagent && id && parentId) this.found.subagent = { id, parentId };
+  }
+
+  private readEvent(event: Fields): Partial<SourceEntry> {
+    switch (event.type) {
+      case "token_count":
+        return { usage: this.readUsage(fieldsIn(event.info)) };
+      case "turn_aborted":
+        return { message: textMessage("notice", "Stopped by the user."), stops: true };
+      case "thread_name_updated":
+        this.title = stringIn(event.thread_name);
+        return {};
+      case "thread_rolled_back": {
+        const [first] = this.prompts.splice(Math.max(0, this.prompts.length - countIn(event.num_turns)));
+        if (first) this.steps.begin(first.previous);
+        return {};
+      }
+      default:
+        return {};
+    }
+  }
+
+  /** The event is also sent when only the rate limits have changed, with the same total as before. */
+  private readUsage(info: Fields): SourceEntry["usage"] {
+    const total = countIn(fieldsIn(info.total_token_usage).total_tokens);
+    if (!isFields(info.last_token_usage) || (total > 0 && total === this.totalTokens)) return undefined;
+    this.totalTokens = total;
+    const last = info.last_token_usage;
+    const contextTokens = countIn(last.input_tokens);
+    const cacheReadTokens = Math.min(contextTokens, countIn(last.cached_input_tokens));
+    const input = { inputTokens: contextTokens - cacheReadTokens, cacheReadTokens, cacheWriteTokens: 0 };
+    return { model: this.model, tokens: { ...input, outputTokens: countIn(last.output_tokens) }, contextTokens };
+  }
+}
+
+/** Newer versions encrypt the summary for OpenAI alone, so the history that it covers has to stay. */
+function compactionOf(summary: string | undefined): SourceEntry["message"] {
+  if (summary) return textMessage("summary", summary);
+  return textMessage("notice", "Codex compacted the chat here. Its summary is encrypted, so the full history is used.");
+}

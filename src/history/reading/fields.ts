@@ -1,0 +1,26 @@
+// Another program wrote these records, and any field may be missing or of another type than it should be.
+
+export type Fields = Readonly<Record<string, unknown>>;
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function fieldsIn(value: unknown): Fields {
+  return isFields(value) ? value : {};
+}
+
+export function stringIn(value: unknown): string | undefined {
+  return typeof value === "string" && value !== "" ? value : undefined;
+}
+
+export function countIn(value: unknown): number {
+  return typeof value === "number" && value > 0 && value < 2 ** 31 ? Math.floor(value) : 0;
+}
+
+/** As ISO 8601 in UTC, in which times sort as text. */
+export function timeIn(value: unknown): string | undefined {
+  const time = typeof value === "string" || typeof value === "number" ? new Date(value) : undefined;
+  const year = time?.getUTCFullYear() ?? 0;
+  return year > 1970 && year < 2200 ? time?.toISOString() : undefined;
+}

@@ -1,0 +1,50 @@
+import { limits } from "../../chat/limits.ts";
+import { hasEnded } from "../../chat/turn.ts";
+import type { Core } from "../../engine/core.ts";
+import { indexQueued, type Searchable } from "../../store/search.ts";
+import type { Pace } from "../pace.ts";
+import { searchedText, spaceWords } from "./words.ts";
+
+/** Keeps the index level with the log, off the path of any turn. The queue is stored, so a crash loses nothing. */
+export class Indexer {
+  private timer: NodeJS.Timeout | undefined;
+  private running: Promise<void> = Promise.resolve();
+  private readonly unsubscribe: () => void;
+
+  constructor(
+    private readonly core: Core,
+    private readonly pace: Pace,
+  ) {
+    this.unsubscribe = core.store.subscribe(null, (event) => {
+      if (event.type === "turn" && hasEnded(event.turn)) this.schedule();
+    });
+    this.schedule();
+  }
+
+  /** Indexes all that is queued, and calls `pause` between pieces. */
+  async catchUp(pause: () => Promise<void>): Promise<void> {
+    const most = { documents: limits.sliceRows, chars: limits.sliceChars };
+    while (await this.core.store.write(({ db }) => indexQueued(db, most, wordsOf))) await pause();
+  }
+
+  async close(): Promise<void> {
+    this.unsubscribe();
+    clearTimeout(this.timer);
+    await this.running;
+  }
+
+  private schedule(): void {
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      this.running = this.running
+        .then(() => this.catchUp(this.pace.until()))
+        .catch((err) => {
+          if (!this.pace.isClosed) this.core.log.error({ err }, "could not index new messages");
+        });
+    }, limits.indexDelayMs).unref();
+  }
+}
+
+function wordsOf(searchable: Searchable): string {
+  return spaceWords(searchedText(searchable)?.text ?? "");
+}

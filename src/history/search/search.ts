@@ -1,0 +1,104 @@
+import { setImmediate as nextTick } from "node:timers/promises";
+import { z } from "zod";
+import { limits } from "../../chat/limits.ts";
+import { withoutDate } from "../../chat/model.ts";
+import { parse } from "../../chat/problem.ts";
+import { type SearchHit, SearchQuery } from "../../chat/search.ts";
+import type { ChatRow } from "../../store/chats.ts";
+import { type Page, type PageRequest, readCursor } from "../../store/page.ts";
+import { readProject } from "../../store/projects.ts";
+import type { Database } from "../../store/schema.ts";
+import { type DocumentFilter, idsOfHour, readDocuments, type SearchDocument } from "../../store/search.ts";
+import { matchDocuments, type Phrase } from "../../store/search-index.ts";
+import { finderOf, type Place, phrasesOf } from "./query.ts";
+import { scoreOf, snippetOf } from "./ranking.ts";
+import { ShowingChats } from "./showing-chats.ts";
+import { fold, searchedText } from "./words.ts";
+
+/** Matches are ranked a window at a time, newest window first. A cursor names a window, and a place in its ranking. */
+const Cursor = z.object({ highest: z.int().min(0), offset: z.int().min(0), usesPrefixes: z.boolean() });
+type Cursor = z.infer<typeof Cursor>;
+
+interface Match extends SearchDocument {
+  chat: ChatRow;
+}
+
+export async function search(db: Database, request: SearchQuery & PageRequest): Promise<Page<SearchHit>> {
+  const query = parse(SearchQuery, request);
+  if (query.projectId !== undefined) await readProject(db, query.projectId);
+  const filter = filterOf(query);
+  const typed = phrasesOf(query.q);
+  if (typed.length === 0) return { items: [], next: null };
+
+  const { lowest } = idsOfHour(filter.since ? Date.parse(filter.since) : 0);
+  const { highest } = idsOfHour(filter.until ? Date.parse(filter.until) : Infinity);
+  const exact = typed.map((phrase) => ({ ...phrase, isPrefix: false }));
+  // The index reads every match of a prefix, so a word that fills a window by itself is taken as it stands.
+  const isRare = async (): Promise<boolean> =>
+    (await matchDocuments(db, exact, { lowest, highest }, limits.rankedMatches)).length < limits.rankedMatches;
+  const cursor = readCursor(request, Cursor) ?? { highest, offset: 0, usesPrefixes: await isRare() };
+  const phrases = cursor.usesPrefixes ? typed : exact;
+
+  const found = await findNewest(db, phrases, { lowest, highest: cursor.highest }, filter);
+  const window = found.slice(0, limits.rankedMatches);
+  const end = cursor.offset + request.limit;
+  const items = rank(window, phrases, cursor.offset, end);
+  const [first, offset] = end < window.length ? [window[0], end] : [found[window.length], 0];
+  const next: Cursor | undefined = first && { ...cursor, highest: first.id, offset };
+  return { items, next: next ? Buffer.from(JSON.stringify(next)).toString("base64url") : null };
+}
+
+function filterOf({ projectId, model, since, until }: SearchQuery): DocumentFilter {
+  const endOfDay = until && !until.includes("T") ? `${until}T23:59:59.999Z` : until;
+  const [from, to] = [since, endOfDay].map((time) => time && new Date(time).toISOString());
+  return { projectId, models: model ? [model, withoutDate(model)] : undefined, since: from, until: to };
+}
+
+/** One more than a window, if there are that many, to tell where the next begins. */
+async function findNewest(
+  db: Database,
+  phrases: Phrase[],
+  range: { lowest: number; highest: number },
+  filter: DocumentFilter,
+): Promise<Match[]> {
+  const chats = new ShowingChats(db, filter.projectId);
+  const matches: Match[] = [];
+  const wanted = limits.rankedMatches + 1;
+  // Where a filter refuses most matches, each further look into the index takes more, so that there are few looks.
+  for (let count = wanted, { highest } = range; matches.length < wanted; count *= 4) {
+    const unread = await matchDocuments(db, phrases, { ...range, highest }, count);
+    for (let at = 0; at < unread.length && matches.length < wanted; at += wanted) {
+      for (const document of await readDocuments(db, unread.slice(at, at + wanted), filter)) {
+        const chat = await chats.showing(document);
+        if (chat) matches.push({ ...document, chat });
+      }
+      if (matches.length < wanted) await nextTick();
+    }
+    if (unread.length < count) break;
+    highest = (unread.at(-1) ?? 0) - 1;
+  }
+  return matches;
+}
+
+function rank(window: Match[], phrases: Phrase[], from: number, to: number): SearchHit[] {
+  const finders = phrases.map(finderOf);
+  const placesIn = (text: string): Place[][] => {
+    const folded = fold(text);
+    return finders.map((find) => find(folded));
+  };
+  const scored = window.flatMap((match) => {
+    const searched = searchedText(match);
+    if (!searched) return [];
+    const start = searched.text.slice(0, limits.rankedChars).normalize("NFC");
+    return [{ ...searched, match, score: scoreOf(searched.kind, start.length, placesIn(start)) }];
+  });
+  // The sort is stable, so of two that score the same the newer comes first.
+  return scored
+    .sort((a, b) => b.score - a.score)
+    .slice(from, to)
+    .map(({ kind, text, match: { chat, entryId, model, createdAt } }) => {
+      const composed = text.normalize("NFC");
+      const place = { chatId: chat.id, chatTitle: chat.title, projectId: chat.projectId, entryId };
+      return { kind, ...place, model, createdAt, ...snippetOf(composed, placesIn(composed)) };
+    });
+}

@@ -1,0 +1,38 @@
+import type { ChatRow } from "../../store/chats.ts";
+import { readReached, readRelatives } from "../../store/family.ts";
+import type { Database } from "../../store/schema.ts";
+import type { SearchDocument } from "../../store/search.ts";
+
+/** Finds the chat in which to open a match: the one where it was said or, if that is gone, a fork that shares it. */
+export class ShowingChats {
+  private readonly chats = new Map<string, ChatRow | undefined>();
+  private readonly relatives = new Map<string, string[]>();
+  private readonly reached = new Map<string, Map<string, string>>();
+
+  constructor(
+    private readonly db: Database,
+    private readonly projectId: string | undefined,
+  ) {}
+
+  async showing({ chatId, entryId }: SearchDocument): Promise<ChatRow | undefined> {
+    const own = await this.living(chatId);
+    if (own || entryId === null) return own;
+    for (const id of await remembered(this.relatives, chatId, () => readRelatives(this.db, chatId))) {
+      const fork = await this.living(id);
+      if (fork && (await remembered(this.reached, id, () => readReached(this.db, id))).has(entryId)) return fork;
+    }
+    return undefined;
+  }
+
+  private async living(id: string): Promise<ChatRow | undefined> {
+    const chat = await remembered(this.chats, id, () =>
+      this.db.selectFrom("chats").selectAll().where("id", "=", id).executeTakeFirst(),
+    );
+    return chat && !chat.trashedAt && chat.projectId === (this.projectId ?? chat.projectId) ? chat : undefined;
+  }
+}
+
+async function remembered<T>(memory: Map<string, T>, key: string, read: () => Promise<T>): Promise<T> {
+  if (!memory.has(key)) memory.set(key, await read());
+  return memory.get(key) as T;
+}

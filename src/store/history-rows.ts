@@ -1,0 +1,110 @@
+import type { Entry, NewEntry } from "../chat/entry.ts";
+import { limits } from "../chat/limits.ts";
+import type { Prompt } from "../chat/turn.ts";
+import { anyReaches, readAbandonedHeads } from "./branches.ts";
+import { rowOfEntry } from "./entries.ts";
+import { linkFiles } from "./files.ts";
+import type { Database, Tables } from "./schema.ts";
+
+/** History that happened elsewhere, with its own ids and times. */
+export interface HistoryRows {
+  turns: Tables["turns"][];
+  prompts: (Prompt & { chatId: string; turnId: string; position: number })[];
+  entries: (Entry & Pick<NewEntry, "files"> & { depth: number })[];
+}
+
+export function noRows(): HistoryRows {
+  return { turns: [], prompts: [], entries: [] };
+}
+
+/** A turn that is already there takes the new outcome, since it may have been stored before all of it was read. */
+export async function insertHistory(db: Database, { turns, prompts, entries }: HistoryRows): Promise<void> {
+  const outcome = ["status", "model", "lastEntryId", "reply", "endedAt", "contextTokens", "estimatedCostUsd"] as const;
+  const tokens = ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"] as const;
+  for (const batch of batchesOf(turns)) {
+    await db
+      .insertInto("turns")
+      .values(batch)
+      .onConflict((conflict) =>
+        conflict
+          .column("id")
+          .doUpdateSet(({ ref }) =>
+            Object.fromEntries([...outcome, ...tokens].map((name) => [name, ref(`excluded.${name}`)])),
+          ),
+      )
+      .execute();
+  }
+  for (const batch of batchesOf(prompts)) {
+    const rows = batch.map(({ text, files, ...place }) => ({ ...place, content: JSON.stringify({ text, files }) }));
+    await db.insertInto("prompts").values(rows).execute();
+  }
+  for (const batch of batchesOf(entries)) {
+    const rows: Tables["entries"][] = [];
+    for (const entry of batch) rows.push(await rowOfEntry(db, entry, entry.depth));
+    await db.insertInto("entries").values(rows).execute();
+    for (const entry of batch) await linkFiles(db, entry);
+  }
+}
+
+/** Each size of batch is a statement of its own to prepare and keep, so sizes are powers of two. */
+function* batchesOf<Row>(rows: Row[]): Generator<Row[]> {
+  for (let at = 0, size = 0; at < rows.length; at += size) {
+    size = 2 ** Math.floor(Math.log2(Math.min(rows.length - at, limits.sliceRows)));
+    yield rows.slice(at, at + size);
+  }
+}
+
+export interface StoredPlace {
+  id: string;
+  depth: number;
+  turnId: string;
+}
+
+/** Where a chat's imported records stand, by their keys. */
+export async function readImportedPlaces(
+  db: Database,
+  chatId: string,
+  runtime: string,
+): Promise<Map<string, StoredPlace>> {
+  const rows = await db
+    .selectFrom("turns")
+    .innerJoin("entries", "entries.turnId", "turns.id")
+    .select(["entries.id", "depth", "turnId", "nativeId"])
+    .where("chatId", "=", chatId)
+    .where("runtime", "=", runtime)
+    .execute();
+  return new Map(rows.map(({ nativeId, ...place }) => [nativeId ?? "", place]));
+}
+
+export function findPlace(db: Database, entryId: string): Promise<StoredPlace | undefined> {
+  return db.selectFrom("entries").select(["id", "depth", "turnId"]).where("id", "=", entryId).executeTakeFirst();
+}
+
+export async function countTurns(db: Database, chatId: string): Promise<{ count: number; lastPosition: number }> {
+  const { count, last } = await db
+    .selectFrom("turns")
+    .select(({ fn }) => [fn.countAll().as("count"), fn.max("position").as("last")])
+    .where("chatId", "=", chatId)
+    .executeTakeFirstOrThrow();
+  return { count: Number(count), lastPosition: last ?? 0 };
+}
+
+/** For a new chat, whose branches are known to be distinct. */
+export async function insertBranches(db: Database, chatId: string, heads: string[]): Promise<void> {
+  for (const headId of new Set(heads)) await db.insertInto("branches").values({ chatId, headId }).execute();
+}
+
+/** Notes the end of a branch that has grown, in place of any end that now lies on the way to it. */
+export async function noteBranch(
+  db: Database,
+  chat: { id: string; headId: string | null },
+  headId: string,
+): Promise<void> {
+  const abandoned = await readAbandonedHeads(db, chat.id);
+  if (await anyReaches(db, [chat.headId, ...abandoned], headId)) return;
+  for (const old of abandoned) {
+    if (!(await anyReaches(db, [headId], old))) continue;
+    await db.deleteFrom("branches").where("chatId", "=", chat.id).where("headId", "=", old).execute();
+  }
+  await insertBranches(db, chat.id, [headId]);
+}

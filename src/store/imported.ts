@@ -1,0 +1,71 @@
+import { sql } from "kysely";
+import { countTurns } from "./history-rows.ts";
+import type { Database, Tables } from "./schema.ts";
+
+// Which chats and projects came from which import.
+
+export async function insertImportedChat(db: Database, row: Tables["importedChats"]): Promise<void> {
+  await db.insertInto("importedChats").values(row).execute();
+  await db.deleteFrom("unfinishedChats").where("chatId", "=", row.chatId).execute();
+}
+
+export async function findChatOfSource(db: Database, source: string): Promise<string | undefined> {
+  return (await db.selectFrom("importedChats").select("chatId").where("source", "=", source).executeTakeFirst())
+    ?.chatId;
+}
+
+export async function countImportedTurns(db: Database, chatId: string, added: number): Promise<void> {
+  const importedTurns = sql<number>`"importedTurns" + ${added}`;
+  await db.updateTable("importedChats").set({ importedTurns }).where("chatId", "=", chatId).execute();
+}
+
+/** Whether any turn of the chat was sent here. */
+export async function wasContinued(db: Database, chatId: string): Promise<boolean> {
+  const row = await db
+    .selectFrom("importedChats")
+    .select("importedTurns")
+    .where("chatId", "=", chatId)
+    .executeTakeFirst();
+  return (await countTurns(db, chatId)).count > (row?.importedTurns ?? 0);
+}
+
+export async function readChatsOfImport(db: Database, importId: string): Promise<string[]> {
+  const rows = await db.selectFrom("importedChats").select("chatId").where("importId", "=", importId).execute();
+  return rows.map(({ chatId }) => chatId);
+}
+
+export async function markUnfinished(db: Database, chatId: string): Promise<void> {
+  await db
+    .insertInto("unfinishedChats")
+    .values({ chatId })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+export async function readUnfinished(db: Database): Promise<string[]> {
+  return (await db.selectFrom("unfinishedChats").select("chatId").execute()).map(({ chatId }) => chatId);
+}
+
+export async function findProjectOfFolder(db: Database, folder: string): Promise<string | undefined> {
+  const row = await db
+    .selectFrom("importedProjects")
+    .select("projectId")
+    .where("folder", "=", folder)
+    .executeTakeFirst();
+  return row?.projectId;
+}
+
+export async function insertImportedProject(db: Database, row: Tables["importedProjects"]): Promise<void> {
+  await db.insertInto("importedProjects").values(row).execute();
+}
+
+/** Deletes the projects that an import made and that hold no chat. */
+export async function deleteEmptyProjects(db: Database, importId: string): Promise<void> {
+  await db
+    .deleteFrom("projects")
+    .where("id", "in", db.selectFrom("importedProjects").select("projectId").where("importId", "=", importId))
+    .where(({ not, exists, selectFrom }) =>
+      not(exists(selectFrom("chats").select("chats.id").whereRef("chats.projectId", "=", "projects.id"))),
+    )
+    .execute();
+}
