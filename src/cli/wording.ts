@@ -31,9 +31,9 @@ export function describeQuestion({ question, options }: { question: string; opti
 }
 
 /** Says nothing of the cause where the turn simply went on. */
-export function describeEnd({ status, error, continuity, usage }: Turn): string {
+export function describeEnd({ status, error, continuity, usage, startedAt }: Turn): string {
   const tokens = `${usage.cacheReadTokens.toLocaleString("en")} cached, ${usage.uncachedTokens.toLocaleString("en")} uncached`;
-  const how = continuity ? `${continuity.kind} (${continuity.reason})` : "not run";
+  const how = continuity ? `${continuity.kind} (${continuity.reason})` : startedAt ? "imported" : "not run";
   const lines = [`[${status} · ${how} · ${tokens} · ${dollars(usage.estimatedCostUsd)}]`];
   if (continuity && continuity.kind !== "delta" && continuity.kind !== "bootstrap") lines.push(continuity.cause);
   if (continuity?.kind === "flatten") lines.push(`The history went as ${continuity.payloadBytes} bytes of prose.`);

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startInstallation } from "../harness/index.ts";
 import { claudeSession, fixtures, importChat, importPath, lines, save } from "./transcripts.ts";
 
-let it;
+let it = null;
 beforeAll(async () => {
   it = await startInstallation();
 });

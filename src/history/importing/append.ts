@@ -55,7 +55,8 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
     }
     await insertHistory(db, maker.take());
     const named = source.transcript.title && !chat.titledByUser ? { title: source.title } : {};
-    await updateChat(db, chatId, { ...named, updatedAt: updatedAt > chat.updatedAt ? updatedAt : chat.updatedAt });
+    const dated = updatedAt > chat.updatedAt ? { updatedAt } : {};
+    await updateChat(db, chatId, { id: chatId, ...named, ...dated });
     await saveOutcomes(db, job.importId, source.outcomes("appended", describeGrowth(messages), chatId));
     return growth;
   });

@@ -1,0 +1,110 @@
+import { resolve } from "node:path";
+import { createInterface } from "node:readline/promises";
+import type { Command } from "commander";
+import type { Import, ImportSummary } from "../../chat/import.ts";
+import { summariseImport } from "../../chat/import-wording.ts";
+import { unwrap } from "../../server/client.ts";
+import { type Connection, connected } from "../connection.ts";
+import { exitCodes } from "../exit-codes.ts";
+import { describeImport, describePreview, describeUndo } from "../import-report.ts";
+import { allPages, only } from "../lookup.ts";
+import { localTime, shortId, table, warn } from "../output.ts";
+
+export function addImportCommands(program: Command): void {
+  program
+    .command("import [path]")
+    .description("bring in chats of Claude Code and Codex; with no path, preview those in the usual folders")
+    .option("-y, --yes", "import the usual folders without asking")
+    .option("--dry-run", "only tell what it would take")
+    .action(connected(start));
+  const imports = program.command("imports").description("list imports, or show, cancel or undo one");
+  imports.command("list", { isDefault: true }).description("list imports").action(connected(list));
+  imports.command("show <import>").description("tell what became of each file").action(connected(show));
+  imports.command("cancel <import>").description("stop an import; its finished chats stay").action(connected(cancel));
+  imports
+    .command("undo <import>")
+    .description("erase the chats that an import made, but for those that were continued")
+    .action(connected(undo));
+}
+
+async function start(
+  connection: Connection,
+  typed: string | undefined,
+  options: { yes?: boolean; dryRun?: boolean },
+): Promise<void> {
+  const { api, report } = connection;
+  const json = { path: typed && !typed.startsWith("~") ? resolve(typed) : typed };
+  if (options.dryRun || (typed === undefined && !options.yes)) {
+    const preview = await unwrap(api.imports.preview.$post({ json }));
+    report(preview, describePreview(preview));
+    if (options.dryRun || preview.folders.length === 0 || !(await isConfirmed(connection))) return;
+  }
+  const ended = await watch(connection, await unwrap(api.imports.$post({ json })));
+  report(ended, describeImport(ended, "summary"));
+  if (ended.status === "cancelled") process.exitCode = exitCodes.stopped;
+  else if (ended.status === "interrupted") process.exitCode = exitCodes.interrupted;
+  else if (ended.status === "failed" || ended.skipped.some(({ kind }) => kind === "failed"))
+    process.exitCode = exitCodes.failed;
+}
+
+async function isConfirmed({ json }: Connection): Promise<boolean> {
+  if (!process.stdin.isTTY || json) {
+    warn("Nothing was imported. Add --yes to import them.");
+    return false;
+  }
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal.question("Import them? [y/N] ").catch(() => "");
+  terminal.close();
+  return /^y(es)?$/i.test(answer.trim());
+}
+
+/** Ctrl-C cancels the import, which would otherwise go on in the server. */
+async function watch({ api }: Connection, started: Import): Promise<Import> {
+  const param = { id: started.id };
+  const onInterrupt = (): void => void unwrap(api.imports[":id"].cancel.$post({ param })).catch(() => {});
+  process.once("SIGINT", onInterrupt);
+  warn(`Importing ${started.paths.join(" and ")}. Ctrl-C cancels.`);
+  let current = started;
+  while (current.status === "running") {
+    current = await unwrap(api.imports[":id"].$get({ param, query: { wait: "1" } }));
+    const line = current.status === "running" ? summariseImport(current) : "";
+    if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${line}`);
+    else if (line) warn(line);
+  }
+  process.off("SIGINT", onInterrupt);
+  return current;
+}
+
+function listImports({ api }: Connection): Promise<ImportSummary[]> {
+  return allPages((query) => unwrap(api.imports.$get({ query })));
+}
+
+async function paramOf(connection: Connection, name: string): Promise<{ param: { id: string } }> {
+  const matches = (await listImports(connection)).filter(({ id }) => id.startsWith(name));
+  return { param: { id: only(matches, "import", name, "imports").id } };
+}
+
+async function list(connection: Connection): Promise<void> {
+  const imports = await listImports(connection);
+  const rows = imports.map(({ id, createdAt, status, progress, paths }) => [
+    ...[shortId(id), localTime(createdAt), status],
+    ...[progress.chats, progress.filesDone, paths.join(", ")],
+  ]);
+  const head = ["IMPORT", "STARTED", "STATUS", "CHATS", "FILES", "FROM"];
+  connection.report(imports, rows.length > 0 ? table(head, rows) : "No imports yet. Start with `throughline import`.");
+}
+
+async function show(connection: Connection, name: string): Promise<void> {
+  const found = await unwrap(connection.api.imports[":id"].$get({ ...(await paramOf(connection, name)), query: {} }));
+  connection.report(found, describeImport(found, "every file"));
+}
+
+async function cancel(connection: Connection, name: string): Promise<void> {
+  const ended = await unwrap(connection.api.imports[":id"].cancel.$post(await paramOf(connection, name)));
+  connection.report(ended, describeImport(ended, "summary"));
+}
+
+async function undo(connection: Connection, name: string): Promise<void> {
+  const undone = await unwrap(connection.api.imports[":id"].$delete(await paramOf(connection, name)));
+  connection.report(undone, describeUndo(undone));
+}

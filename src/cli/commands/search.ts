@@ -1,0 +1,55 @@
+import type { Command } from "commander";
+import { limits } from "../../chat/limits.ts";
+import type { SearchHit } from "../../chat/search.ts";
+import { unwrap } from "../../server/client.ts";
+import { type Connection, connected } from "../connection.ts";
+import { allPages, findProject } from "../lookup.ts";
+import { integerFrom } from "../options.ts";
+import { localTime, printable, shortId } from "../output.ts";
+
+interface Options {
+  project?: string;
+  model?: string;
+  since?: string;
+  until?: string;
+  limit: number;
+}
+
+export function addSearchCommand(program: Command): void {
+  program
+    .command("search <words...>")
+    .description("search prompts, replies, tool calls and titles")
+    .option("-p, --project <project>", "only in this project")
+    .option("-m, --model <model>", "only in turns of this model")
+    .option("--since <date>", "from this day in UTC, as in 2026-03-01, or this time")
+    .option("--until <date>", "up to the end of this day in UTC, or this time")
+    .option("-n, --limit <count>", "the most matches to print", integerFrom(1, limits.rankedMatches * 1000), 20)
+    .action(connected(search));
+}
+
+async function search(
+  { api, report, json }: Connection,
+  words: string[],
+  { project, limit, ...filters }: Options,
+): Promise<void> {
+  const projectId = project === undefined ? undefined : (await findProject(api, project)).id;
+  const q = words.join(" ");
+  const hits = await allPages(
+    (page) => unwrap(api.search.$get({ query: { ...page, ...filters, projectId, q } })),
+    limit,
+  );
+  if (json || hits.length === 0) return report(hits, "Nothing matches.");
+  process.stdout.write(`${hits.map(describeHit).join("\n\n")}\n`);
+}
+
+function describeHit({ chatId, chatTitle, kind, createdAt, snippet, highlights }: SearchHit): string {
+  const [open, close] = process.stdout.isTTY && !process.env.NO_COLOR ? ["\x1b[1;4m", "\x1b[0m"] : ["«", "»"];
+  let marked = "";
+  let at = 0;
+  for (const { start, end } of highlights) {
+    marked += printable(snippet.slice(at, start)) + open + printable(snippet.slice(start, end)) + close;
+    at = end;
+  }
+  const heading = `${shortId(chatId)}  ${localTime(createdAt)}  ${kind.replace("_", " ")}  ${chatTitle ?? ""}`;
+  return `${printable(heading)}\n  ${marked}${printable(snippet.slice(at))}`;
+}

@@ -1,0 +1,68 @@
+import type { Import, ImportPreview } from "../chat/import.ts";
+import {
+  describeBytes,
+  skippedKinds,
+  summariseImport,
+  summarisePreview,
+  summariseUndo,
+} from "../chat/import-wording.ts";
+import { oneLine } from "../chat/text.ts";
+import { shortId, table } from "./output.ts";
+
+const summaryLines = 10;
+
+export function describePreview(preview: ImportPreview): string {
+  const rows = preview.folders.map(({ path, exists, transcripts, bytes }) => [
+    transcripts,
+    describeBytes(bytes),
+    path === null ? "(not recorded)" : exists ? path : `${path} (missing)`,
+  ]);
+  const folders = rows.length > 0 ? [table(["TRANSCRIPTS", "SIZE", "FOLDER"], rows)] : [];
+  return [`Looked in ${preview.paths.join(" and ")}.`, ...folders, summarisePreview(preview)].join("\n\n");
+}
+
+export function describeImport(report: Import, detail: "summary" | "every file"): string {
+  const { chats, skipped, damage, missingFolders } = report;
+  if (report.status === "undone") return describeUndo(report);
+  const id = shortId(report.id);
+  const isFull = detail === "every file";
+  const section = (heading: string, lines: string[], most = summaryLines): string[] => {
+    if (lines.length === 0) return [];
+    const shown = (isFull ? lines : lines.slice(0, most)).map((line) => `  ${oneLine(line)}`);
+    return [
+      `${heading}: ${lines.length}`,
+      ...shown,
+      ...(shown.length > 0 && shown.length < lines.length ? ["  …"] : []),
+    ];
+  };
+  return [
+    summariseImport(report),
+    ...section(
+      "New chats",
+      chats.map((chat) => `${shortId(chat.id)} ${chat.title}${isFull ? ` (${chat.file})` : ""}`),
+    ),
+    ...Object.entries(skippedKinds).flatMap(([kind, heading]) => {
+      const files = skipped.filter((each) => each.kind === kind).map(({ file, reason }) => `${file}: ${reason}`);
+      return section(heading, files, kind === "failed" ? summaryLines : 0);
+    }),
+    ...section(
+      "Damaged lines",
+      damage.map(({ file, line, detail }) => `${file}:${line}: ${detail}`),
+    ),
+    ...section(
+      "Missing folders",
+      missingFolders.map(({ projectId, path }) => `${shortId(projectId)} ${path}`),
+    ),
+    ...(missingFolders.length > 0
+      ? ["Their chats go on in a stand-in folder until `throughline projects set <project> --path <folder>`."]
+      : []),
+    ...(isFull
+      ? []
+      : [`\`throughline imports show ${id}\` lists every file, and \`throughline imports undo ${id}\` takes it back.`]),
+  ].join("\n");
+}
+
+export function describeUndo(report: Import): string {
+  const kept = report.kept.map(({ id, title, reason }) => `  ${shortId(id)} ${title}: ${reason}`);
+  return [summariseUndo(report), ...kept].join("\n");
+}
