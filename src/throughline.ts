@@ -1,18 +1,20 @@
 import { Config, type Environment } from "./chat/config.ts";
 import { parse } from "./chat/problem.ts";
 import type { Status } from "./chat/status.ts";
-import { createEngine, type Engine } from "./engine/engine.ts";
+import { createEngine } from "./engine/engine.ts";
 import type { Logger } from "./engine/services.ts";
 import { type History, openHistory } from "./history/history.ts";
-import { browseFolder, type FolderListing } from "./projects/browse.ts";
-import { findPaths } from "./projects/find-paths.ts";
+import { gitEnvironment } from "./projects/git/git.ts";
+import { openProjects, type Projects } from "./projects/projects.ts";
 import { readConfig } from "./setup/config-file.ts";
 import { openCore } from "./setup/core.ts";
 import { dataFolderOf, makeDataFolder } from "./setup/data-folder.ts";
+import { agentEnvironment } from "./setup/secrets.ts";
 import { silence } from "./setup/silence.ts";
 import { version } from "./setup/version.ts";
 
 export type { Approval, ApprovalAnswer } from "./chat/approval.ts";
+export type { Changes, FileChange, GitStatus, RestorePreview } from "./chat/changes.ts";
 export type { BranchPoint, Chat } from "./chat/chat.ts";
 export type { Config } from "./chat/config.ts";
 export type { ChatMessage } from "./chat/entry.ts";
@@ -38,13 +40,8 @@ export interface ThroughlineOptions {
   demo?: boolean;
 }
 
-export interface Throughline extends Engine, History {
+export interface Throughline extends Projects, History {
   status(): Status;
-  folders: {
-    browse(path?: string): Promise<FolderListing>;
-    /** The paths in a project that best match what was typed after an `@`. */
-    findPaths(projectId: string, query: string): Promise<string[]>;
-  };
   /** Interrupts running turns and ends every agent. Queued turns run after the next start. */
   close(): Promise<void>;
 }
@@ -56,19 +53,17 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const core = await openCore({ config, env, dataFolder }, log);
   const engine = createEngine(core);
   const { history, close: closeHistory } = await openHistory(core, { dataFolder, env });
+  const premises = { core, dataFolder, env: gitEnvironment(agentEnvironment(env, config), dataFolder) };
+  const { projects, close: closeProjects } = await openProjects(premises, engine);
   if (resumeQueues) await engine.resumeQueues();
   let closing: Promise<void> | undefined;
 
   return {
-    ...engine,
+    ...projects,
     ...history,
     status: () => ({ version, demo, dataFolder, ...core.catalog.status() }),
-    folders: {
-      browse: (path = "~") => browseFolder(path, core.home),
-      findPaths: async (projectId, query) => findPaths((await engine.projects.get(projectId)).path, query),
-    },
     close() {
-      closing ??= Promise.all([closeHistory(), core.workers.close()])
+      closing ??= Promise.all([closeHistory(), closeProjects(), core.workers.close()])
         .then(() => {})
         .finally(core.store.close);
       return closing;

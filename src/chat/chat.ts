@@ -25,6 +25,8 @@ export const Chat = ChatSettings.extend({
     .enum(["idle", "running", "waiting", "failed"])
     .meta({ description: "`waiting` needs an answer from the user; `failed` tells of the last turn." }),
   forkedFrom: z.string().nullable(),
+  worktree: z.string().nullable().meta({ description: "Where its agent works, if not in the project's folder." }),
+  inTerminal: z.boolean().meta({ description: "It is open in a terminal, and its turns stay queued meanwhile." }),
   lastEventId: z.number().meta({ description: "Events after this one are not yet reflected here." }),
   createdAt: z.string(),
   updatedAt: z.string(),
@@ -34,6 +36,18 @@ export type Chat = z.infer<typeof Chat>;
 
 export const ChatChanges = ChatSettings.partial().strict();
 export type ChatChanges = z.infer<typeof ChatChanges>;
+
+export const Move = z.strictObject({ projectId: z.string() });
+export type Move = z.infer<typeof Move>;
+
+export const Promotion = z.strictObject({
+  name: Label,
+  path: z.string().min(1).optional().meta({ description: "A folder that exists. By default a notebook is made." }),
+});
+export type Promotion = z.infer<typeof Promotion>;
+
+export const NewWorktree = z.strictObject({ branch: Label.optional() });
+export type NewWorktree = z.infer<typeof NewWorktree>;
 
 /** A place in a chat's tree, to fork from or rewind to. */
 export const BranchPoint = z.union(

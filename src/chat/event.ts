@@ -50,6 +50,7 @@ export const ListEvent = z
     z.object({ type: z.literal("chat"), chat: Chat }),
     z.object({ type: z.literal("project"), project: Project }),
     z.object({ type: z.literal("erased"), chatId: z.string() }),
+    z.object({ type: z.literal("projectErased"), projectId: z.string() }),
   ])
   .meta({ id: "ListEvent" });
 export type ListEvent = z.infer<typeof ListEvent>;

@@ -139,6 +139,41 @@ export const limits = {
   snippetChars: 200,
   /** New messages are indexed this long after a turn ends, or sooner if someone searches. */
   indexDelayMs: 2 * SECOND,
+  /** The web app searches once typing has paused this long, and asks this often how far an import is. */
+  typingPauseMs: 150,
+  progressPollMs: 400,
+
+  /** The longest path that Linux opens, and more than a URL of a repository needs. */
+  pathChars: 4096,
+  /** Pins are a short list, and are sent with every change to their project. */
+  pinnedFiles: 200,
+  /** A server's settings become a process's arguments and environment. */
+  mcpServersChars: 100_000,
+  /** The start of a text file that a preview shows. The whole can be downloaded. */
+  previewBytes: MIB,
+  /** A git command that only looks, and one that clones, checks out or runs the user's hooks. */
+  gitMs: MINUTE,
+  longGitMs: 30 * MINUTE,
+  /** Room for the names of a million files. */
+  gitOutputBytes: 128 * MIB,
+  /** A message is one argument of git's, and Linux takes 128 KiB for one. */
+  commitMessageChars: 30_000,
+  /** One answer holds this many changed files and this much diff. A file beyond that is asked for by its path. */
+  changedFiles: 5000,
+  diffBytes: 8 * MIB,
+  /** A larger file is shown as changed, with no diff. */
+  comparedFileBytes: 2 * MIB,
+  /** More files than Linux has. A folder beyond this, such as a home folder, gets no checkpoints. */
+  checkpointFiles: 200_000,
+  checkpointListBytes: 32 * MIB,
+  checkpointRetryMs: 10 * MINUTE,
+  /** A larger file is data or a build, and every version of it would be kept. */
+  checkpointFileBytes: 20 * MIB,
+  checkpointBatchFiles: 5000,
+  /** The longest that a turn's first tool waits for its snapshot. Claude's own wait for a hook is longer. */
+  checkpointMs: 45 * SECOND,
+  /** How soon a chat goes on after its terminal was killed. */
+  terminalCheckMs: 500,
 
   /** Events waiting for one slow client. Past this it is dropped, and resumes from the store. */
   eventBacklog: 10_000,

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { limits } from "./limits.ts";
+import { McpServers } from "./mcp-servers.ts";
+import { FilePath } from "./project-file.ts";
 import { oneLine } from "./text.ts";
 
 export const Label = z.string().max(limits.labelChars).overwrite(oneLine).min(1, "Must not be blank");
@@ -23,10 +25,15 @@ const ProjectSettings = z.object({
   allowRules: z.array(z.string()).meta({ description: "Tool calls that never ask, such as `Bash(npm test *)`." }),
   continuity: z.boolean().meta({ description: "When false, each turn gets a throwaway session." }),
   waitForLimits: z.boolean().meta({ description: "When every account is blocked, wait instead of failing." }),
+  mcpServers: McpServers,
+  pinnedFiles: z.array(FilePath.min(1)).max(limits.pinnedFiles),
 });
 
 export const Project = ProjectSettings.extend({
   id: z.string(),
+  kind: z
+    .enum(["folder", "notebook", "clone", "scratch"])
+    .meta({ description: "Throughline made the folder of all but `folder`." }),
   standIn: z
     .string()
     .nullable()
@@ -38,5 +45,24 @@ export type Project = z.infer<typeof Project>;
 export const ProjectChanges = ProjectSettings.partial().strict();
 export type ProjectChanges = z.infer<typeof ProjectChanges>;
 
-export const NewProject = ProjectChanges.required({ path: true });
+const RepositoryUrl = z
+  .string()
+  .trim()
+  .max(limits.pathChars)
+  .regex(/^\P{Cc}+$/u, "Give a git URL, on one line");
+
+export const NewProject = ProjectChanges.extend({ url: RepositoryUrl.optional() })
+  .refine(({ path, url, name }) => (path ?? url ?? name) !== undefined, {
+    path: ["path"],
+    error: "Give a folder's path, a url to clone, or only a name for a new notebook",
+  })
+  .refine(({ path, url }) => path === undefined || url === undefined, "Give a path or a url, not both");
 export type NewProject = z.infer<typeof NewProject>;
+
+export const Erased = z
+  .object({
+    chats: z.number(),
+    keptFolders: z.array(z.string()).meta({ description: "Folders that Throughline made, and kept for their files." }),
+  })
+  .meta({ id: "Erased" });
+export type Erased = z.infer<typeof Erased>;

@@ -20,6 +20,7 @@ const explanations = {
   prefix_matched: { cause: "The running agent already held the whole history." },
   registry_miss: { cause: "The history came from a host, and no session was ever recorded for it." },
   imported: { cause: "The chat was imported, and this is its first turn here." },
+  resumed_in_terminal: { cause: "The chat was opened in a terminal since its last turn here." },
   idle_ttl: {
     cause: "The agent was closed after a long time idle.",
     remedy: "Raise pool.idleSeconds in config.json to keep it longer.",

@@ -25,10 +25,10 @@ export function forkChat({ store }: Core, parentId: string, input: BranchPoint):
   return store.write(async (transaction) => {
     const { db } = transaction;
     const parent = await readLivingChat(db, parentId);
-    const { projectId, model, title, thinking, permissions, continuity, account } = parent;
+    const { projectId, model, title, thinking, permissions, continuity, account, worktree } = parent;
     const fork = {
       ...blankChat(projectId, model),
-      ...{ thinking, permissions, continuity, account },
+      ...{ thinking, permissions, continuity, account, worktree },
       title: title && `${shorten(title.replace(/ \(fork\)$/, ""), limits.labelChars - 7)} (fork)`,
       forkedFrom: parentId,
       headId: await entryAt(db, parent, point),

@@ -24,7 +24,14 @@ export async function readLivingChat(db: Database, id: string): Promise<ChatRow>
 /** A chat with no history and every setting at its default. */
 export function blankChat(projectId: string, model: string): ChatRow {
   const marks = { title: null, titledByUser: 0, archived: 0, starred: 0, unread: 0 };
-  const settings = { model, thinking: "default", permissions: null, continuity: null, account: null } as const;
+  const settings = {
+    model,
+    thinking: "default",
+    permissions: null,
+    continuity: null,
+    account: null,
+    worktree: null,
+  } as const;
   const history = { forkedFrom: null, headId: null, cause: null, lastEventId: 0 };
   const times = { createdAt: now(), updatedAt: now(), trashedAt: null };
   return { id: randomUUID(), projectId, ...marks, ...settings, ...history, ...times };

@@ -50,6 +50,7 @@ async function openAgent(run: Run, attempt: Attempt): Promise<Agent> {
     account,
     thinking: chat.thinking,
     instructions: project.instructions,
+    mcpServers: project.mcpServers,
     settings: { model, permissions, allowRules: project.allowRules },
   });
   progress.sent.deltaMessages += written.messages;

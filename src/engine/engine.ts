@@ -5,7 +5,7 @@ import type { Command } from "../chat/command.ts";
 import type { ChatEvent, ListEvent } from "../chat/event.ts";
 import type { FileBlock } from "../chat/message.ts";
 import type { Model } from "../chat/model.ts";
-import type { NewProject, Project, ProjectChanges } from "../chat/project.ts";
+import type { Project, ProjectChanges } from "../chat/project.ts";
 import type { Stats } from "../chat/stats.ts";
 import type { NewTurn, PromptEdit, Resend, Turn } from "../chat/turn.ts";
 import { readPendingApprovals } from "../store/approvals.ts";
@@ -21,7 +21,7 @@ import { changeChat, createChat, restoreChat, trashChat } from "./chats.ts";
 import type { Core } from "./core.ts";
 import { followChat, followLists } from "./follow.ts";
 import { listMessages, type MessagePage } from "./messages.ts";
-import { changeProject, createProject } from "./projects.ts";
+import { changeProject } from "./projects.ts";
 import { send } from "./send.ts";
 import { readSetting } from "./setting.ts";
 import { editQueuedTurn, stopChat, stopTurn, waitForTurn } from "./turns.ts";
@@ -31,7 +31,6 @@ export interface Engine {
   /** Stores a prompt and gives its turn at once. A second send with the same key gives the same turn. */
   send(chatId: string, turn: NewTurn, idempotencyKey?: string): Promise<Turn>;
   projects: {
-    create(project: NewProject): Promise<Project>;
     get(id: string): Promise<Project>;
     list(filter: PageRequest & { path?: string }): Promise<Page<Project>>;
     change(id: string, changes: ProjectChanges): Promise<Project>;
@@ -81,7 +80,6 @@ export function createEngine(core: Core): Engine {
   return {
     send: (chatId, turn, key) => send(core, chatId, turn, key),
     projects: {
-      create: (project) => createProject(core, project),
       get: (id) => readProject(db, id),
       list: (filter) => listProjects(db, filter),
       change: (id, changes) => changeProject(core, id, changes),
@@ -98,8 +96,8 @@ export function createEngine(core: Core): Engine {
       restore: (id) => restoreChat(core, id),
       messages: (id, page) => listMessages(core, id, page),
       async commands(id) {
-        const { chat, project } = await readSetting(db, id);
-        return catalog.find(chat.model).runtime.commands(project.path);
+        const { chat, folder } = await readSetting(db, id);
+        return catalog.find(chat.model).runtime.commands(folder);
       },
       stop: (id) => stopChat(core, id),
       fork: async (id, point) => forkChat(core, id, point),

@@ -77,7 +77,9 @@ export async function* followLists({ store }: Core, signal: AbortSignal): AsyncG
       if (type !== "chat" && type !== "turn" && type !== "approval") return;
       note(id, async () => ({ type: "chat", chat: await readChat(store.db, id) }));
     }),
-    store.subscribeToProjects((project) => note(project.id, async () => ({ type: "project", project }))),
+    store.subscribeToProjects((projectId, project) =>
+      note(projectId, async () => (project ? { type: "project", project } : { type: "projectErased", projectId })),
+    ),
   ];
   try {
     while (!signal.aborted) {

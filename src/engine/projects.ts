@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import { limits } from "../chat/limits.ts";
 import { parse } from "../chat/problem.ts";
-import { NewProject, type Project, ProjectChanges } from "../chat/project.ts";
+import { type Project, ProjectChanges } from "../chat/project.ts";
 import { oneLine, shorten } from "../chat/text.ts";
 import { readProject, saveProject } from "../store/projects.ts";
 import { now } from "../store/schema.ts";
@@ -17,6 +17,9 @@ const defaults = {
   allowRules: [],
   continuity: true,
   waitForLimits: false,
+  mcpServers: {},
+  pinnedFiles: [],
+  kind: "folder",
 } satisfies Partial<Project>;
 
 /** A project with every setting at its default. */
@@ -25,9 +28,13 @@ export function blankProject(path: string): Project {
   return { id: randomUUID(), name, path, ...defaults, standIn: null, createdAt: now() };
 }
 
-export async function createProject(core: Core, input: NewProject): Promise<Project> {
-  const settings = checked(core, parse(NewProject, input));
-  const project = { ...blankProject(settings.path), ...settings };
+export async function createProject(
+  core: Core,
+  input: ProjectChanges & Pick<Project, "path">,
+  kind: Project["kind"],
+): Promise<Project> {
+  const settings = checked(core, input);
+  const project = { ...blankProject(settings.path), ...settings, kind };
   await core.store.write((transaction) => saveProject(transaction, project));
   return project;
 }

@@ -7,16 +7,17 @@ import { workingFolderOf } from "./folders.ts";
 /** A chat in its project, with the chat's choices laid over the project's. */
 export interface Setting {
   chat: ChatRow;
-  /** Its `path` is the folder in which the agent really works. */
   project: Project;
+  /** Where the agent works: in the chat's worktree, or else in the project's folder or its stand-in. */
+  folder: string;
   permissions: Permissions;
   continuity: boolean;
 }
 
 export async function readSetting(db: Database, chatId: string): Promise<Setting> {
   const chat = await readChatRow(db, chatId);
-  const stored = await readProject(db, chat.projectId);
-  const project = { ...stored, path: workingFolderOf(stored) };
+  const project = await readProject(db, chat.projectId);
+  const folder = chat.worktree ?? workingFolderOf(project);
   const continuity = chat.continuity === null ? project.continuity : Boolean(chat.continuity);
-  return { chat, project, permissions: chat.permissions ?? project.permissions, continuity };
+  return { chat, project, folder, permissions: chat.permissions ?? project.permissions, continuity };
 }

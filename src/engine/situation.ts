@@ -25,7 +25,7 @@ interface Request {
 /** Gathers what the planner needs, from a few rows and the transcript file. */
 export async function readSituation({ store, serverId }: Services, request: Request): Promise<Situation> {
   const { turn, setting, runtime, account, agent, rejected } = request;
-  const { chat, project, continuity } = setting;
+  const { chat, project, folder, continuity } = setting;
   const bindings = await readBindings(store.db, chat.id);
   const binding = bindings.get(runtime.id) ?? null;
   const bound = sessionOf(binding);
@@ -47,11 +47,11 @@ export async function readSituation({ store, serverId }: Services, request: Requ
       model: turn.model,
       account: account?.name ?? null,
       configFolder: account?.configFolder ?? null,
-      folder: project.path,
+      folder,
       server: serverId,
       thinking: chat.thinking,
       instructionsDigest: digest(project.instructions),
-      ...(await runtime.digests(project.path)),
+      ...(await runtime.digests(folder, project.mcpServers)),
     },
   };
 }

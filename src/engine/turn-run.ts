@@ -37,7 +37,7 @@ export class TurnRun {
     while (!run.signal.aborted) {
       const setting = await readSetting(store.db, run.turn.chatId);
       for (const hook of run.services.hooks) await hook.beforeAttempt?.(setting);
-      requireFolder(setting.project.path);
+      requireFolder(setting.folder);
       const choice = runtime.capabilities.accounts ? await this.chooseAccount(setting, runtime) : null;
       if (choice?.kind === "blocked") {
         if (!waitsFor(choice.block, setting)) return this.blocked(choice.block, runtime);

@@ -4,8 +4,10 @@ import type { Thinking } from "../chat/chat.ts";
 import type { Command } from "../chat/command.ts";
 import type { Entry, NewEntry } from "../chat/entry.ts";
 import type { Draft, Task } from "../chat/event.ts";
+import type { McpServers } from "../chat/mcp-servers.ts";
 import type { Model } from "../chat/model.ts";
 import type { Permissions } from "../chat/project.ts";
+import type { Terminal, TerminalCopy } from "../chat/terminal.ts";
 import type { Prompt, TokenCounts } from "../chat/turn.ts";
 import type { TranscriptState } from "../continuity/planner.ts";
 import type { Failure } from "./failure.ts";
@@ -21,7 +23,7 @@ export interface Runtime {
     accounts: boolean;
   };
   /** Digests of the tools and options that a session in this folder would start with. */
-  digests(folder: string): Promise<{ toolsDigest: string; optionsDigest: string }>;
+  digests(folder: string, mcpServers?: McpServers): Promise<{ toolsDigest: string; optionsDigest: string }>;
   /** Compares a session's transcript with the log. Under a live process it only checks that the file is there. */
   inspect(bound: BoundSession, live: boolean, log: Pick<SessionHost, "history" | "readFile">): Promise<TranscriptState>;
   open(start: SessionStart): Promise<Session>;
@@ -31,6 +33,27 @@ export interface Runtime {
   commands(folder: string): Promise<Command[]>;
   /** One question with no tools and no session. Rejects with a `FailureError`. */
   ask(question: Question): Promise<{ text: string; tokens: TokenCounts }>;
+  /** Present if people can also run its agent in a terminal. */
+  readonly terminal?: TerminalSupport;
+}
+
+export interface TerminalSupport {
+  copy(start: TerminalStart): Promise<Pick<Terminal, "location" | "args" | "env"> & { copy: TerminalCopy }>;
+  /** What was added to the copy, however the terminal ended. */
+  read(copy: TerminalCopy): Promise<TerminalTurn[]>;
+  forget(copy: TerminalCopy): Promise<void>;
+}
+
+interface TerminalStart extends Pick<SessionStart, "instructions" | "mcpServers">, Pick<SessionHost, "readFile"> {
+  folder: string;
+  account: Account;
+  model: string;
+  history: Entry[];
+}
+
+export interface TerminalTurn {
+  entries: NewEntry[];
+  requests: TokenCounts[];
 }
 
 export interface Account {
@@ -60,6 +83,8 @@ export interface SessionStart {
   account: Account | null;
   thinking: Thinking;
   instructions: string;
+  /** Besides those that the folder itself names. A runtime that has no MCP client ignores them. */
+  mcpServers?: McpServers;
   settings: TurnSettings;
   host: SessionHost;
 }

@@ -2,19 +2,27 @@ import type { Throughline } from "../throughline.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { branchRoutes } from "./routes/branches.ts";
 import { chatRoutes } from "./routes/chats.ts";
+import { checkpointRoutes } from "./routes/checkpoints.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { fileRoutes } from "./routes/files.ts";
 import { historyRoutes } from "./routes/history.ts";
 import { importRoutes } from "./routes/imports.ts";
 import { installationRoutes } from "./routes/installation.ts";
+import { moveRoutes } from "./routes/moves.ts";
 import { projectRoutes } from "./routes/projects.ts";
+import { trashRoutes } from "./routes/trash.ts";
 import { turnRoutes } from "./routes/turns.ts";
+import { workspaceRoutes } from "./routes/workspace.ts";
 import { newRoutes } from "./shapes.ts";
 
 /** Everything under /api. Route tables have no written return type, because the typed client is inferred from them. */
 export const apiRoutes = (app: Throughline) =>
   newRoutes()
     .route("/", projectRoutes(app))
+    .route("/", workspaceRoutes(app))
+    .route("/", checkpointRoutes(app))
+    .route("/", moveRoutes(app))
+    .route("/", trashRoutes(app))
     .route("/", chatRoutes(app))
     .route("/", turnRoutes(app))
     .route("/", branchRoutes(app))

@@ -15,11 +15,18 @@ const status = sql<Chat["status"]>`case
     in ('failed', 'interrupted') then 'failed'
   else 'idle' end`;
 
-function selectChats(db: Database): SelectQueryBuilder<Tables, "chats", ChatRow & Pick<Chat, "status">> {
-  return db.selectFrom("chats").selectAll().select(status.as("status"));
+const terminals = sql<string | null>`(select "chatId" from terminals where "chatId" = chats.id)`;
+
+type ShownRow = ChatRow & Pick<Chat, "status"> & { terminal: string | null };
+
+function selectChats(db: Database): SelectQueryBuilder<Tables, "chats", ShownRow> {
+  return db
+    .selectFrom("chats")
+    .selectAll()
+    .select([status.as("status"), terminals.as("terminal")]);
 }
 
-function fromRow({ headId, cause, titledByUser, ...row }: ChatRow & Pick<Chat, "status">): Chat {
+function fromRow({ headId, cause, titledByUser, terminal, ...row }: ShownRow): Chat {
   const continuity = row.continuity === null ? null : Boolean(row.continuity);
   return {
     ...row,
@@ -27,6 +34,7 @@ function fromRow({ headId, cause, titledByUser, ...row }: ChatRow & Pick<Chat, "
     archived: Boolean(row.archived),
     starred: Boolean(row.starred),
     unread: Boolean(row.unread),
+    inTerminal: terminal !== null,
   };
 }
 
@@ -42,6 +50,20 @@ export async function readChatRow(db: Database, id: string): Promise<ChatRow> {
   const row = await db.selectFrom("chats").selectAll().where("id", "=", id).executeTakeFirst();
   if (!row) throw notFound("chat", id);
   return row;
+}
+
+export function readChatRows(
+  db: Database,
+  filter: { id: string } | { projectId: string } | { inTrash: true },
+): Promise<ChatRow[]> {
+  const query = db.selectFrom("chats").selectAll();
+  return (
+    "inTrash" in filter ? query.where("trashedAt", "is not", null) : query.where((row) => row.and(filter))
+  ).execute();
+}
+
+export async function countChatsInWorktree(db: Database, worktree: string): Promise<number> {
+  return (await db.selectFrom("chats").select("id").where("worktree", "=", worktree).execute()).length;
 }
 
 export async function readChat(db: Database, id: string): Promise<Chat> {

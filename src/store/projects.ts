@@ -10,6 +10,8 @@ function fromRow(row: Tables["projects"]): Project {
     ...row,
     instructions: JSON.parse(row.instructions),
     allowRules: JSON.parse(row.allowRules),
+    mcpServers: JSON.parse(row.mcpServers),
+    pinnedFiles: JSON.parse(row.pinnedFiles),
     continuity: Boolean(row.continuity),
     waitForLimits: Boolean(row.waitForLimits),
   };
@@ -20,6 +22,8 @@ export async function saveProject({ db, announceProject }: Transaction, project:
     ...project,
     instructions: JSON.stringify(project.instructions),
     allowRules: JSON.stringify(project.allowRules),
+    mcpServers: JSON.stringify(project.mcpServers),
+    pinnedFiles: JSON.stringify(project.pinnedFiles),
     continuity: Number(project.continuity),
     waitForLimits: Number(project.waitForLimits),
   };
@@ -28,7 +32,7 @@ export async function saveProject({ db, announceProject }: Transaction, project:
     .values(row)
     .onConflict((conflict) => conflict.column("id").doUpdateSet(row))
     .execute();
-  announceProject(project);
+  announceProject(project.id, project);
 }
 
 export async function readProject(db: Database, id: string): Promise<Project> {
@@ -45,4 +49,23 @@ export async function listProjects(db: Database, request: PageRequest & { path?:
   if (after) query = query.where((row) => row(row.refTuple("createdAt", "id"), ">", row.tuple(...after)));
   const rows = await query.limit(request.limit + 1).execute();
   return pageOf(rows.map(fromRow), request.limit, ({ createdAt, id }) => [createdAt, id]);
+}
+
+export async function findScratchProject(db: Database): Promise<Project | undefined> {
+  const row = await db.selectFrom("projects").selectAll().where("kind", "=", "scratch").executeTakeFirst();
+  return row && fromRow(row);
+}
+
+/** Whether some project's folder is this one, or lies inside it. */
+export async function isFolderInUse(db: Database, folder: string): Promise<boolean> {
+  const rows = await db.selectFrom("projects").select("path").execute();
+  return rows.some(({ path }) => `${path}/`.startsWith(`${folder}/`));
+}
+
+/** False, with nothing done, while the project still holds a chat. */
+export async function deleteProjectIfEmpty({ db, announceProject }: Transaction, id: string): Promise<boolean> {
+  if (await db.selectFrom("chats").select("id").where("projectId", "=", id).limit(1).executeTakeFirst()) return false;
+  await db.deleteFrom("projects").where("id", "=", id).execute();
+  announceProject(id, null);
+  return true;
 }

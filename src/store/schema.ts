@@ -25,6 +25,9 @@ export interface Tables extends HistoryTables {
     continuity: Flag;
     waitForLimits: Flag;
     standIn: string | null;
+    kind: Project["kind"];
+    mcpServers: Json;
+    pinnedFiles: Json;
     createdAt: string;
   };
   chats: {
@@ -41,6 +44,7 @@ export interface Tables extends HistoryTables {
     starred: Flag;
     unread: Flag;
     forkedFrom: string | null;
+    worktree: string | null;
     headId: string | null;
     cause: string | null;
     lastEventId: number;
@@ -121,6 +125,18 @@ export interface Tables extends HistoryTables {
     answer: Json | null;
     createdAt: string;
   };
+  checkpoints: {
+    turnId: string;
+    folder: string;
+    /** Git trees in the folder's shadow repository. */
+    before: string | null;
+    after: string | null;
+    files: number;
+    problem: Json | null;
+    /** What `before` does not cover, until `after` is taken. */
+    leftOut: Json | null;
+  };
+  terminals: { chatId: string; session: Json };
   accountBlocks: { account: string; kind: string; until: string | null; streak: number; keyDigest: string };
 }
 

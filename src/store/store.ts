@@ -8,8 +8,8 @@ export interface Transaction {
   db: Database;
   /** Stores an event now, and publishes it if the transaction commits. */
   emit(chatId: string, event: StoredEvent): Promise<void>;
-  /** Publishes a changed project if the transaction commits. */
-  announceProject(project: Project): void;
+  /** Publishes a changed project, or with null a deleted one, if the transaction commits. */
+  announceProject: ProjectListener;
 }
 
 interface WriteOptions {
@@ -19,6 +19,7 @@ interface WriteOptions {
   lease?: Lease;
 }
 
+type ProjectListener = (id: string, project: Project | null) => void;
 type Listener = (event: ChatEvent, chatId: string) => void;
 
 export interface Store {
@@ -28,7 +29,7 @@ export interface Store {
   publish(chatId: string, event: LiveEvent): void;
   /** Listens to one chat, or with null to all. Returns the function that stops it. */
   subscribe(chatId: string | null, listener: Listener): () => void;
-  subscribeToProjects(listener: (project: Project) => void): () => void;
+  subscribeToProjects(listener: ProjectListener): () => void;
   close(): Promise<void>;
 }
 
@@ -40,7 +41,7 @@ interface Backend {
 
 export function createStore({ db, durably, close }: Backend): Store {
   const listeners = new Map<string | null, Set<Listener>>();
-  const projectListeners = new Set<(project: Project) => void>();
+  const projectListeners = new Set<ProjectListener>();
 
   function publish(chatId: string, event: ChatEvent): void {
     for (const listener of listeners.get(chatId) ?? []) listener(event, chatId);
@@ -49,18 +50,18 @@ export function createStore({ db, durably, close }: Backend): Store {
 
   async function write<T>(work: (transaction: Transaction) => Promise<T>, options: WriteOptions = {}): Promise<T> {
     const emitted: [string, ChatEvent][] = [];
-    const projects: Project[] = [];
+    const projects: Parameters<ProjectListener>[] = [];
     const transact = (connection: Database): Promise<T> =>
       connection.transaction().execute(async (inner) => {
         if (options.lease) await checkLease(inner, options.lease);
         const emit = async (chatId: string, event: StoredEvent): Promise<void> => {
           emitted.push([chatId, { ...event, id: await appendEvent(inner, chatId, event) }]);
         };
-        return work({ db: inner, emit, announceProject: (project) => projects.push(project) });
+        return work({ db: inner, emit, announceProject: (...change) => projects.push(change) });
       });
     const result = await (options.durable ? durably(transact) : transact(db));
     for (const [chatId, event] of emitted) publish(chatId, event);
-    for (const project of projects) for (const listener of projectListeners) listener(project);
+    for (const change of projects) for (const listener of projectListeners) listener(...change);
     return result;
   }
 
@@ -72,7 +73,7 @@ export function createStore({ db, durably, close }: Backend): Store {
     };
   }
 
-  function subscribeToProjects(listener: (project: Project) => void): () => void {
+  function subscribeToProjects(listener: ProjectListener): () => void {
     projectListeners.add(listener);
     return () => projectListeners.delete(listener);
   }

@@ -11,6 +11,7 @@ import type { Runtime, Session, SessionStart } from "../runtime.ts";
 import { type ClaudeInstallation, sdkVersion, transcriptPath } from "./installation.ts";
 import { runtimeId } from "./records.ts";
 import { isClaudeModel, render } from "./render.ts";
+import { claudeTerminal } from "./terminal.ts";
 import { cutAtMark, inspectFile, levelFile } from "./transcript-file.ts";
 
 /** Claude Code's agent, through the Agent SDK. The SDK loads on first use, to keep the server's start short. */
@@ -21,7 +22,10 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
     id: runtimeId,
     capabilities: { process: true, accounts: true },
 
-    digests: async (folder) => ({ toolsDigest: digest(readIfPresent(join(folder, ".mcp.json"))), optionsDigest }),
+    async digests(folder, mcpServers = {}) {
+      const named = Object.entries(mcpServers).sort(([a], [b]) => (a < b ? -1 : 1));
+      return { toolsDigest: digest(readIfPresent(join(folder, ".mcp.json")), ...named), optionsDigest };
+    },
 
     async inspect(bound, live, log) {
       const path = transcriptPath(installation, bound);
@@ -54,6 +58,7 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
     },
 
     ask: async (question) => (await import("./ask.ts")).ask(installation, question),
+    terminal: claudeTerminal(installation),
   };
 }
 

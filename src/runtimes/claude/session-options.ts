@@ -23,7 +23,7 @@ function waitForHost(host: SessionHost): HookCallback {
 }
 
 export function sessionOptions(
-  { bound, settings, thinking, instructions, host }: SessionStart,
+  { bound, settings, thinking, instructions, mcpServers, host }: SessionStart,
   resumes: boolean,
 ): Options {
   return {
@@ -35,6 +35,7 @@ export function sessionOptions(
     // Adding a folder as a project is the user's word that it is trusted.
     settingSources: ["user", "project", "local"],
     settings: { enableAllProjectMcpServers: true, permissions: { allow: settings.allowRules } },
+    mcpServers,
     permissionMode: permissionModeOf(settings.permissions),
     canUseTool: askHost(host),
     // canUseTool would miss the calls that a rule or the permission mode lets through.

@@ -1,13 +1,13 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import { NewProject, Project, ProjectChanges } from "../../chat/project.ts";
+import { Erased, NewProject, Project, ProjectChanges } from "../../chat/project.ts";
 import { FolderListing } from "../../projects/browse.ts";
 import type { Throughline } from "../../throughline.ts";
-import { body, byId, json, listOf, newRoutes, paging, shortList, whole } from "../shapes.ts";
+import { body, byId, json, listOf, newRoutes, paging } from "../shapes.ts";
 
 const create = createRoute({
   method: "post",
   path: "/projects",
-  summary: "Add a folder as a project",
+  summary: "Add a project: a folder by its path, a clone of a url, or with only a name a new notebook",
   request: { body: body(NewProject) },
   responses: { 201: json(Project) },
 });
@@ -36,12 +36,27 @@ const change = createRoute({
   responses: { 200: json(Project) },
 });
 
-const paths = createRoute({
-  method: "get",
-  path: "/projects/{id}/paths",
-  summary: "Find files in a project by part of their path",
-  request: { params: byId, query: shortList.extend({ q: z.string().default("") }) },
-  responses: { 200: json(listOf(z.string())) },
+const scratch = createRoute({
+  method: "post",
+  path: "/projects/scratch",
+  summary: "Read the project for chats that belong nowhere yet, making it if need be",
+  responses: { 200: json(Project) },
+});
+
+const remove = createRoute({
+  method: "delete",
+  path: "/projects/{id}",
+  summary: "Delete a project and erase all its chats, for good",
+  request: {
+    params: byId,
+    query: z.object({
+      files: z
+        .enum(["keep", "delete"])
+        .default("keep")
+        .meta({ description: "Only a folder that Throughline made can be deleted." }),
+    }),
+  },
+  responses: { 200: json(Erased) },
 });
 
 const folders = createRoute({
@@ -54,12 +69,13 @@ const folders = createRoute({
 
 export const projectRoutes = (app: Throughline) =>
   newRoutes()
-    .openapi(create, async (c) => c.json(await app.projects.create(c.req.valid("json")), 201))
+    .openapi(create, async (c) => c.json(await app.projects.create(c.req.valid("json"), c.req.raw.signal), 201))
     .openapi(list, async (c) => c.json(await app.projects.list(c.req.valid("query")), 200))
     .openapi(get, async (c) => c.json(await app.projects.get(c.req.param("id")), 200))
     .openapi(change, async (c) => c.json(await app.projects.change(c.req.param("id"), c.req.valid("json")), 200))
-    .openapi(paths, async (c) => {
-      const query = c.req.valid("query");
-      return c.json(whole(await app.folders.findPaths(c.req.param("id"), query.q), query), 200);
+    .openapi(scratch, async (c) => c.json(await app.projects.scratch(), 200))
+    .openapi(remove, async (c) => {
+      const withFiles = c.req.valid("query").files === "delete";
+      return c.json(await app.projects.delete(c.req.param("id"), { withFiles }), 200);
     })
     .openapi(folders, async (c) => c.json(await app.folders.browse(c.req.valid("query").path || undefined), 200));

@@ -1,0 +1,81 @@
+import { z } from "zod";
+import { BranchPoint } from "./chat.ts";
+import { limits } from "./limits.ts";
+import { FilePath } from "./project-file.ts";
+
+const FileChange = z.object({
+  path: z.string(),
+  status: z.enum(["added", "modified", "deleted"]),
+  lines: z
+    .object({ added: z.number(), removed: z.number() })
+    .nullable()
+    .meta({ description: "Null for a binary file, or one too large to compare." }),
+  patch: z
+    .string()
+    .nullable()
+    .meta({ description: "The hunks of a unified diff. Null where the answer was full: ask for this `path` alone." }),
+});
+export type FileChange = z.infer<typeof FileChange>;
+
+export const Changes = z
+  .object({ files: z.array(FileChange), omitted: z.number().meta({ description: "Files beyond those listed." }) })
+  .meta({ id: "Changes" });
+export type Changes = z.infer<typeof Changes>;
+
+export const noChanges: Changes = { files: [], omitted: 0 };
+
+export const GitStatus = Changes.extend({
+  isRepository: z.boolean(),
+  branch: z.string().nullable().meta({ description: "Null on a detached HEAD." }),
+}).meta({ id: "GitStatus" });
+export type GitStatus = z.infer<typeof GitStatus>;
+
+export const ChatFileChanges = Changes.extend({
+  turns: z
+    .array(
+      z.object({
+        id: z.string(),
+        prompt: z.string(),
+        files: z.number(),
+        problem: z.string().nullable().meta({ description: "Why it has no checkpoint." }),
+      }),
+    )
+    .meta({ description: "The turns of the current branch that changed files, oldest first." }),
+}).meta({ id: "ChatFileChanges" });
+export type ChatFileChanges = z.infer<typeof ChatFileChanges>;
+
+export const NewCommit = z.strictObject({
+  message: z
+    .string()
+    .max(limits.commitMessageChars)
+    .regex(/\S/, "Must not be blank")
+    .refine((text) => !text.includes("\0"), "Must not hold a NUL"),
+  paths: z.array(FilePath).min(1).max(limits.changedFiles).optional().meta({ description: "All changes by default." }),
+});
+export type NewCommit = z.infer<typeof NewCommit>;
+
+export const Commit = z.object({ id: z.string(), branch: z.string().nullable() }).meta({ id: "Commit" });
+export type Commit = z.infer<typeof Commit>;
+
+export const RestorePreview = Changes.extend({
+  id: z.string(),
+  editedSince: z
+    .array(z.string())
+    .meta({ description: "Those of the files that something other than this chat has changed since." }),
+  uncheckedTurns: z.number().meta({ description: "Turns on the way that have no checkpoint in this folder." }),
+}).meta({ id: "RestorePreview" });
+export type RestorePreview = z.infer<typeof RestorePreview>;
+
+export const RestoreRequest = z.strictObject({
+  to: BranchPoint,
+  preview: z.string().meta({ description: "The preview's id. If it no longer holds, nothing is changed." }),
+});
+export type RestoreRequest = z.infer<typeof RestoreRequest>;
+
+export const Restored = z
+  .object({
+    files: z.number(),
+    backup: z.string().nullable().meta({ description: "A folder with copies of the files in `editedSince`." }),
+  })
+  .meta({ id: "Restored" });
+export type Restored = z.infer<typeof Restored>;

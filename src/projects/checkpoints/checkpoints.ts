@@ -1,0 +1,109 @@
+import { readdir, rm } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { digest } from "../../chat/digest.ts";
+import { limits } from "../../chat/limits.ts";
+import { messageOf, Problem } from "../../chat/problem.ts";
+import type { HookedTurn, TurnHook } from "../../engine/hooks.ts";
+import {
+  type CheckpointRow,
+  readCheckpointFolders,
+  readCheckpointTrees,
+  readOpenCheckpoints,
+  saveCheckpoint,
+} from "../../store/checkpoints.ts";
+import type { Premises } from "../premises.ts";
+import { Shadow } from "./shadow.ts";
+import { takeSnapshot } from "./snapshot.ts";
+
+/** Snapshots a turn's folder before its first tool and after its last. A turn with no tool costs nothing. */
+export class Checkpoints implements TurnHook {
+  private readonly shadows = new Map<string, Shadow>();
+  private readonly open = new Map<string, CheckpointRow>();
+  /** Folders that were found too large, so that not every turn waits to find that out again. */
+  private readonly refused = new Map<string, { until: number; problem: Problem }>();
+  private readonly root: string;
+
+  constructor(private readonly premises: Premises) {
+    this.root = join(premises.dataFolder, "checkpoints");
+  }
+
+  shadowOf(folder: string): Shadow {
+    const shadow = this.shadows.get(folder) ?? new Shadow(join(this.root, digest(folder)), folder, this.premises.env);
+    this.shadows.set(folder, shadow);
+    return shadow;
+  }
+
+  async beforeTools({ id, folder, signal: stopped }: HookedTurn): Promise<void> {
+    const blank = { turnId: id, folder, before: null, after: null, files: 0, problem: null, leftOut: null };
+    const row = await this.record(blank, stopped, async (shadow, signal) => {
+      const { tree, leftOut } = await takeSnapshot(this.premises, shadow, { signal });
+      return { before: tree, leftOut: JSON.stringify(leftOut) };
+    });
+    if (row?.before) this.open.set(id, row);
+  }
+
+  async afterTurn({ id }: HookedTurn): Promise<void> {
+    const row = this.open.get(id);
+    this.open.delete(id);
+    if (row) await this.finish(row);
+  }
+
+  /** Takes the second snapshot of the turns that a server's death cut short. */
+  async recover(): Promise<void> {
+    const rows = await readOpenCheckpoints(this.premises.core.store.db);
+    await Promise.all(rows.filter(({ turnId }) => !this.open.has(turnId)).map((row) => this.finish(row)));
+  }
+
+  /** Erases the snapshots that no turn needs any more. */
+  async sweep(): Promise<void> {
+    const { db } = this.premises.core.store;
+    const names = await readdir(this.root).catch(() => []);
+    const folders = [...(await readCheckpointFolders(db)), ...this.shadows.keys()];
+    const byName = new Map(folders.map((folder) => this.shadowOf(folder)).map((each) => [basename(each.path), each]));
+    for (const name of names) {
+      const shadow = byName.get(name);
+      const remove = (): Promise<void> => rm(join(this.root, name), { recursive: true, force: true });
+      if (!shadow) await remove();
+      await shadow?.exclusively(async () => {
+        const trees = await readCheckpointTrees(db, shadow.folder);
+        await (trees.length > 0 ? shadow.keepOnly(trees) : remove());
+      });
+    }
+  }
+
+  private async finish(row: CheckpointRow): Promise<void> {
+    await this.record({ ...row, leftOut: null }, undefined, async (shadow, signal) => {
+      const asBefore = JSON.parse(row.leftOut ?? "[]");
+      const { tree } = await takeSnapshot(this.premises, shadow, { asBefore, signal });
+      return { after: tree, files: tree === row.before ? 0 : (await shadow.edits([[row.before ?? "", tree]])).length };
+    });
+  }
+
+  /** Saves what a snapshot gave, or why there is none. Either way the turn goes on. */
+  private async record(
+    row: CheckpointRow,
+    stopped: AbortSignal | undefined,
+    snapshot: (shadow: Shadow, signal: AbortSignal) => Promise<Partial<CheckpointRow>>,
+  ): Promise<CheckpointRow | null> {
+    const save = async (changes: Partial<CheckpointRow>): Promise<CheckpointRow> => {
+      await this.premises.core.store.write(({ db }) => saveCheckpoint(db, { ...row, ...changes }));
+      return { ...row, ...changes };
+    };
+    const shadow = this.shadowOf(row.folder);
+    const timeUp = AbortSignal.timeout(limits.checkpointMs);
+    const signal = stopped ? AbortSignal.any([stopped, timeUp]) : timeUp;
+    const refusal = this.refused.get(row.folder);
+    if (refusal && refusal.until > Date.now()) return save({ problem: JSON.stringify(refusal.problem.message) });
+    try {
+      // Saved within the job, or a sweep could erase the tree before a row names it.
+      return await shadow.exclusively(async () => save(await snapshot(shadow, signal)));
+    } catch (error) {
+      if (stopped?.aborted) return null;
+      if (error instanceof Problem && error.kind === "too_large") {
+        this.refused.set(row.folder, { until: Date.now() + limits.checkpointRetryMs, problem: error });
+      }
+      const late = `Its snapshot took more than ${limits.checkpointMs / 1000} seconds.`;
+      return save({ problem: JSON.stringify(timeUp.aborted ? late : messageOf(error)) });
+    }
+  }
+}

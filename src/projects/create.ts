@@ -1,0 +1,78 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { limits } from "../chat/limits.ts";
+import { Problem, parse } from "../chat/problem.ts";
+import { NewProject, type Project, type ProjectChanges } from "../chat/project.ts";
+import { oneLine, shorten } from "../chat/text.ts";
+import { blankProject, createProject } from "../engine/projects.ts";
+import type { Setting } from "../engine/setting.ts";
+import { findScratchProject, saveProject } from "../store/projects.ts";
+import { Git } from "./git/git.ts";
+import type { Premises } from "./premises.ts";
+
+/** With a `path`, that folder; with a `url`, a clone of it; with only a `name`, a notebook. */
+export async function addProject(premises: Premises, input: NewProject, signal?: AbortSignal): Promise<Project> {
+  const { url, path, ...settings } = parse(NewProject, input);
+  if (path !== undefined) return createProject(premises.core, { ...settings, path }, "folder");
+  const name = settings.name ?? nameOfRepository(url ?? "");
+  if (url === undefined) return addManaged(premises, { ...settings, name }, "notebook", startRepository);
+  return addManaged(premises, { ...settings, name }, "clone", (git) => clone(git, url, premises.core.home, signal));
+}
+
+/** The one project for chats that belong nowhere yet. It is made when first needed. */
+export async function scratchProject({ core, dataFolder }: Premises): Promise<Project> {
+  const path = join(dataFolder, "scratch");
+  await mkdir(path, { recursive: true });
+  return core.store.write(async (transaction) => {
+    const known = await findScratchProject(transaction.db);
+    const project: Project = known ?? { ...blankProject(path), name: "Scratch", kind: "scratch" };
+    if (!known) await saveProject(transaction, project);
+    return project;
+  });
+}
+
+/** Nobody expects to break a chat by clearing the scratch folder away. */
+export async function remakeScratchFolder({ project }: Setting): Promise<void> {
+  if (project.kind === "scratch" && !existsSync(project.path)) await mkdir(project.path, { recursive: true });
+}
+
+async function addManaged(
+  { core, dataFolder, env }: Premises,
+  settings: ProjectChanges & { name: string },
+  kind: Project["kind"],
+  fill: (git: Git) => Promise<void>,
+): Promise<Project> {
+  if (settings.model) core.catalog.find(settings.model);
+  const words = settings.name.toLowerCase().match(/[\p{L}\p{N}]{1,12}/gu) ?? [];
+  const path = join(dataFolder, "projects", [...words.slice(0, 4), randomUUID().slice(0, 8)].join("-"));
+  await mkdir(path, { recursive: true });
+  try {
+    await fill(new Git(path, env));
+    return await createProject(core, { ...settings, path }, kind);
+  } catch (error) {
+    await rm(path, { recursive: true, force: true, maxRetries: 3 });
+    throw error;
+  }
+}
+
+async function startRepository(git: Git): Promise<void> {
+  // Where git is not installed, a notebook is a plain folder.
+  await git.run(["init", "--quiet"]).catch(() => {});
+}
+
+async function clone(git: Git, url: string, home: string, signal?: AbortSignal): Promise<void> {
+  const source = url.startsWith("~/") ? join(home, url.slice(2)) : url;
+  // Other transports, such as ext::, run a command that the URL names.
+  const cloning = git.with({ GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file" });
+  await cloning.run(["clone", "--quiet", "--", source, "."], { signal, timeoutMs: limits.longGitMs }).catch((error) => {
+    if (!(error instanceof Problem && error.kind === "conflict")) throw error;
+    throw new Problem("invalid", error.detail, "Check the URL, and that git on the server can read it with no prompt.");
+  });
+}
+
+function nameOfRepository(url: string): string {
+  const last = url.split(/[/:@]/).findLast((part) => part && part !== ".git") ?? "";
+  return shorten(oneLine(last.replace(/\.git$/, "")), limits.labelChars) || "Project";
+}

@@ -1,0 +1,81 @@
+import { existsSync } from "node:fs";
+import { readdir, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { Problem } from "../chat/problem.ts";
+import type { Erased, Project } from "../chat/project.ts";
+import { trashChat } from "../engine/chats.ts";
+import { eraseChats } from "../engine/erase.ts";
+import { type ChatRow, countChatsInWorktree, readChatRow, readChatRows } from "../store/chats.ts";
+import { purgeErased } from "../store/erase.ts";
+import { deleteProjectIfEmpty, isFolderInUse, readProject } from "../store/projects.ts";
+import type { Checkpoints } from "./checkpoints/checkpoints.ts";
+import type { Premises } from "./premises.ts";
+import type { Terminals } from "./terminal/terminals.ts";
+import { removeWorktree } from "./worktrees.ts";
+
+/** Erases chats and projects for good, with all that was kept for them outside the log. */
+export class Eraser {
+  constructor(
+    private readonly premises: Premises,
+    private readonly checkpoints: Checkpoints,
+    private readonly terminals: Terminals,
+  ) {}
+
+  async emptyTrash(): Promise<Erased> {
+    return this.erase(await readChatRows(this.premises.core.store.db, { inTrash: true }));
+  }
+
+  async eraseChat(chatId: string): Promise<Erased> {
+    const chat = await readChatRow(this.premises.core.store.db, chatId);
+    if (!chat.trashedAt) throw new Problem("conflict", "This chat is not in the trash.", "Delete it first.");
+    return this.erase([chat]);
+  }
+
+  /** A folder that Throughline did not make is never deleted, and one that it made only if empty or on request. */
+  async deleteProject(projectId: string, { withFiles = false } = {}): Promise<Erased> {
+    const { core } = this.premises;
+    const project = await readProject(core.store.db, projectId);
+    if (withFiles && !this.isManaged(project)) {
+      const detail = `Throughline did not make the folder ${project.path}, and will not delete it.`;
+      throw new Problem("invalid", detail, "Delete the project without its files.");
+    }
+    const total: Erased = { chats: 0, keptFolders: [] };
+    // A chat may be started or moved here while the others are being erased.
+    while (!(await core.store.write((transaction) => deleteProjectIfEmpty(transaction, projectId)))) {
+      const chats = await readChatRows(core.store.db, { projectId });
+      for (const { id } of chats) await trashChat(core, id);
+      const erased = await this.erase(chats);
+      total.chats += erased.chats;
+      total.keptFolders.push(...erased.keptFolders);
+    }
+    await purgeErased(core.store);
+    if (!this.isManaged(project) || !existsSync(project.path)) return total;
+    const isEmpty = (await readdir(project.path)).length === 0;
+    const goes = (withFiles || isEmpty) && !(await isFolderInUse(core.store.db, project.path));
+    if (goes) await rm(project.path, { recursive: true, force: true, maxRetries: 3 });
+    return goes ? total : { ...total, keptFolders: [...total.keptFolders, project.path] };
+  }
+
+  private isManaged({ kind, path }: Project): boolean {
+    const { dataFolder } = this.premises;
+    return (
+      kind !== "folder" && (dirname(path) === join(dataFolder, "projects") || path === join(dataFolder, "scratch"))
+    );
+  }
+
+  private async erase(chats: ChatRow[]): Promise<Erased> {
+    const { core } = this.premises;
+    const ids = chats.map(({ id }) => id);
+    for (const id of ids) await this.terminals.close(id);
+    const erased = await eraseChats(core, ids);
+    await this.checkpoints.sweep();
+    const keptFolders: string[] = [];
+    for (const worktree of new Set(chats.flatMap((chat) => chat.worktree ?? []))) {
+      if ((await countChatsInWorktree(core.store.db, worktree)) > 0) continue;
+      // It refuses where work would be lost, and the answer names the folder instead.
+      await removeWorktree(this.premises, worktree).catch(() => {});
+      if (existsSync(worktree)) keptFolders.push(worktree);
+    }
+    return { chats: erased.length, keptFolders };
+  }
+}

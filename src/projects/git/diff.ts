@@ -1,0 +1,56 @@
+import type { Changes, FileChange } from "../../chat/changes.ts";
+import { limits } from "../../chat/limits.ts";
+import { decodeText } from "../../chat/text.ts";
+import { failureOf, type Git, literal } from "./git.ts";
+
+/** Overrides every setting that would run a program or change the output's form. */
+const plainly = [
+  ...["--no-ext-diff", "--no-textconv", "--no-renames", "--no-color"],
+  ...["--ignore-submodules=dirty", "--submodule=short", "--unified=3"],
+];
+const settings = [
+  `core.bigFileThreshold=${limits.comparedFileBytes}`,
+  "diff.autoRefreshIndex=true",
+  "diff.suppressBlankEmpty=false",
+].flatMap((setting) => ["-c", setting]);
+
+const statuses: Record<string, FileChange["status"]> = { A: "added", D: "deleted" };
+
+/** What `git diff` makes of its `operands`, in all files or in one. */
+export async function readDiff(git: Git, operands: string[], path?: string): Promise<Changes> {
+  const args = ["diff", ...plainly, "--raw", "--numstat", "-z", ...operands, "--", path ? literal(path) : "."];
+  const result = await git.with({}, settings).attempt(args, { maxBytes: limits.diffBytes });
+  if (result.code !== 0 && !result.isCut) throw failureOf(args, result);
+  // The lists come first, and an empty field parts them from the patches.
+  const end = result.output.indexOf("\0\0");
+  const files = parseLists(result.output.toString("utf8", 0, end === -1 ? undefined : end + 1));
+  const patches = end === -1 ? [] : splitPatches(result.output.toString("latin1", end + 2));
+  if (result.isCut) patches.pop();
+  return {
+    files: files.slice(0, limits.changedFiles).map((file, index) => ({ ...file, patch: patches[index] ?? null })),
+    omitted: Math.max(0, files.length - limits.changedFiles),
+  };
+}
+
+function parseLists(lists: string): Omit<FileChange, "patch">[] {
+  const files = new Map<string, Omit<FileChange, "patch">>();
+  const records = lists.matchAll(/:[^\0]* (\w)\0([^\0]*)\0|([\d-]+)\t([\d-]+)\t([^\0]*)\0/gy);
+  for (const [, letter = "", path, added, removed, counted = ""] of records) {
+    if (path !== undefined) files.set(path, { path, status: statuses[letter] ?? "modified", lines: null });
+    const file = files.get(counted);
+    if (file && added !== "-") file.lines = { added: Number(added), removed: Number(removed) };
+  }
+  return [...files.values()];
+}
+
+/** The hunks of each file, in the order of the lists. Each is decoded by itself, as files differ in encoding. */
+function splitPatches(bytes: string): string[] {
+  const byHeader = new Map<string, string>();
+  for (const patch of `\n${bytes.replace(/\n$/, "")}`.split("\ndiff --git ").slice(1)) {
+    const start = patch.indexOf("\n@@ ");
+    // A file that became a link has two patches under one header.
+    const header = patch.slice(0, patch.indexOf("\n"));
+    byHeader.set(header, (byHeader.get(header) ?? "") + (start === -1 ? "" : `${patch.slice(start + 1)}\n`));
+  }
+  return [...byHeader.values()].map((hunks) => decodeText(Buffer.from(hunks, "latin1")));
+}

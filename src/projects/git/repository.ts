@@ -1,0 +1,54 @@
+import { relative } from "node:path";
+import type { Environment } from "../../chat/config.ts";
+import { Problem } from "../../chat/problem.ts";
+import { failureOf, Git } from "./git.ts";
+
+/** The repository that holds a folder, which need not be its root. */
+export interface Repository {
+  /** For looking. It runs no program that the repository names, and fetches nothing. */
+  inert: Git;
+  /** For what the user asked to have done, with hooks and filters as in a terminal. */
+  git: Git;
+  /** The folder's path from the repository's root. */
+  prefix: string;
+}
+
+const inertOptions = ["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"];
+
+/** Null outside a repository, and in a folder that the repository around it ignores. */
+export async function findRepository(folder: string, env: Environment): Promise<Repository | null> {
+  const git = new Git(folder, env);
+  const inert = git.with({ GIT_ALLOW_PROTOCOL: "none", GIT_NO_LAZY_FETCH: "1" }, inertOptions);
+  const args = ["rev-parse", "--show-toplevel"];
+  const found = await inert.attempt(args);
+  if (/not a git repository|must be run in a work tree/.test(found.complaint)) return null;
+  if (found.code !== 0) throw failureOf(args, found);
+  const prefix = relative(found.output.toString().slice(0, -1), folder);
+  // core.worktree can name any folder at all.
+  if (prefix.split("/")[0] === "..") return null;
+  if (prefix && (await inert.lineOrNull(["check-ignore", "--quiet", "."])) !== null) return null;
+  return { git, inert: await withoutFilters(inert), prefix };
+}
+
+export async function requireRepository(folder: string, env: Environment): Promise<Repository> {
+  const repository = await findRepository(folder, env);
+  if (repository) return repository;
+  throw new Problem("conflict", `${folder} is not in a git repository.`, "Run `git init` there first.");
+}
+
+/** Null on a detached HEAD. */
+export function branchOf({ inert }: Repository): Promise<string | null> {
+  return inert.lineOrNull(["symbolic-ref", "--quiet", "--short", "HEAD"]);
+}
+
+/** Null before the first commit. */
+export function headOf({ inert }: Repository): Promise<string | null> {
+  return inert.lineOrNull(["rev-parse", "--quiet", "--verify", "HEAD"]);
+}
+
+/** Git has no switch for all filters. `-c` would not do either, since a filter's name may hold an equals sign. */
+async function withoutFilters(git: Git): Promise<Git> {
+  const keys = await git.lineOrNull(["config", "-z", "--name-only", "--get-regexp", "^filter\\."]);
+  const blanked = (keys ?? "").split("\0").flatMap((key) => (key ? [`--config-env=${key}=BLANK_FILTER`] : []));
+  return git.with({ BLANK_FILTER: "" }, blanked);
+}

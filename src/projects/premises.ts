@@ -1,0 +1,25 @@
+import type { Environment } from "../chat/config.ts";
+import { Problem } from "../chat/problem.ts";
+import type { Core } from "../engine/core.ts";
+import { readChat } from "../store/chats.ts";
+import { readTurnRows } from "../store/turns.ts";
+
+/** What work on projects is done with. */
+export interface Premises {
+  core: Core;
+  dataFolder: string;
+  /** For git: the user's own environment, without our secrets. */
+  env: Environment;
+}
+
+/** For a change that would pull files from under a working agent. */
+export async function requireIdle({ store, workers }: Core, chatId: string): Promise<void> {
+  if ((await readChat(store.db, chatId)).inTerminal) {
+    throw new Problem("conflict", "This chat is open in a terminal.", "Leave Claude Code there first.");
+  }
+  const open = await Promise.all(
+    (["queued", "running"] as const).map((status) => readTurnRows(store.db, { status, chatId, limit: 1 })),
+  );
+  if (open.flat().length === 0 && !workers.find(chatId)?.slot.agent?.background.busy) return;
+  throw new Problem("conflict", "This chat is at work.", "Wait for its turns to end, or stop them.");
+}

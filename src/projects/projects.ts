@@ -1,0 +1,140 @@
+import type {
+  Changes,
+  ChatFileChanges,
+  Commit,
+  GitStatus,
+  NewCommit,
+  Restored,
+  RestorePreview,
+  RestoreRequest,
+} from "../chat/changes.ts";
+import type { BranchPoint, Chat, Move, NewWorktree, Promotion } from "../chat/chat.ts";
+import { Problem, parse } from "../chat/problem.ts";
+import type { Erased, NewProject, Project } from "../chat/project.ts";
+import { type FileEntry, FilePath, type FilePreview } from "../chat/project-file.ts";
+import type { NewTerminal, Terminal } from "../chat/terminal.ts";
+import type { Engine } from "../engine/engine.ts";
+import { requireFolder, workingFolderOf } from "../engine/folders.ts";
+import { readSetting } from "../engine/setting.ts";
+import { readChatRow } from "../store/chats.ts";
+import { readProject } from "../store/projects.ts";
+import { browseFolder, type FolderListing } from "./browse.ts";
+import { changesOfChat, changesOfTurn } from "./checkpoints/changes.ts";
+import { Checkpoints } from "./checkpoints/checkpoints.ts";
+import { previewRestore, rewindWithFiles } from "./checkpoints/restore.ts";
+import { addProject, remakeScratchFolder, scratchProject } from "./create.ts";
+import { Eraser } from "./erase.ts";
+import { type Bounds, listFiles, openFile, previewFile } from "./files.ts";
+import { findPaths } from "./find-paths.ts";
+import { commitFiles } from "./git/commit.ts";
+import { readStatus } from "./git/status.ts";
+import { moveChat, promoteChat } from "./move.ts";
+import type { Premises } from "./premises.ts";
+import { Terminals } from "./terminal/terminals.ts";
+import { addWorktree, leaveWorktree } from "./worktrees.ts";
+
+/** A project's folder or, with `chatId`, that chat's, which differs if it has a worktree. */
+export interface Place {
+  projectId: string;
+  chatId?: string;
+}
+
+/** The engine, with all that has to do with folders and git. A `path` narrows a diff to one file. */
+export interface Projects extends Engine {
+  projects: Engine["projects"] & {
+    create(project: NewProject, signal?: AbortSignal): Promise<Project>;
+    scratch(): Promise<Project>;
+    delete(id: string, options?: { withFiles?: boolean }): Promise<Erased>;
+  };
+  chats: Engine["chats"] & {
+    move(id: string, move: Move): Promise<Chat>;
+    promote(id: string, promotion: Promotion): Promise<Chat>;
+    erase(id: string): Promise<Erased>;
+    addWorktree(id: string, worktree?: NewWorktree): Promise<Chat>;
+    leaveWorktree(id: string): Promise<Chat>;
+    changes(id: string, path?: string): Promise<ChatFileChanges>;
+    previewRestore(id: string, to: BranchPoint): Promise<RestorePreview>;
+    rewindWithFiles(id: string, request: RestoreRequest): Promise<Restored>;
+    openTerminal(id: string, terminal: NewTerminal): Promise<Terminal>;
+    /** Gives the number of turns that joined the chat. */
+    closeTerminal(id: string): Promise<number>;
+  };
+  turns: Engine["turns"] & { changes(id: string, path?: string): Promise<Changes> };
+  folders: {
+    browse(path?: string): Promise<FolderListing>;
+    /** The paths that best match what was typed after an `@`. */
+    findPaths(place: Place, query: string): Promise<string[]>;
+    list(place: Place, path: string): Promise<FileEntry[]>;
+    preview(place: Place, path: string): Promise<FilePreview>;
+    open(place: Place, path: string): ReturnType<typeof openFile>;
+    status(place: Place, path?: string): Promise<GitStatus>;
+    commit(place: Place, commit: NewCommit): Promise<Commit>;
+  };
+  emptyTrash(): Promise<Erased>;
+}
+
+export async function openProjects(
+  premises: Premises,
+  engine: Engine,
+): Promise<{ projects: Projects; close(): Promise<void> }> {
+  const { core, env } = premises;
+  const { db } = core.store;
+  const checkpoints = new Checkpoints(premises);
+  const terminals = new Terminals(core);
+  const eraser = new Eraser(premises, checkpoints, terminals);
+  core.hooks.push(checkpoints, terminals, { beforeAttempt: remakeScratchFolder });
+  // Not awaited: a snapshot can be slow, and those of later turns queue behind it.
+  const recovering = checkpoints.recover().catch((err) => core.log.error({ err }, "could not finish a checkpoint"));
+  await terminals.recover();
+  const bounds = (place: Place): Promise<Bounds> => boundsOf(premises, place);
+  const checked = (path?: string): string | undefined => parse(FilePath.optional(), path);
+
+  const projects: Projects = {
+    ...engine,
+    projects: {
+      ...engine.projects,
+      create: (project, signal) => addProject(premises, project, signal),
+      scratch: () => scratchProject(premises),
+      delete: (id, options) => eraser.deleteProject(id, options),
+    },
+    chats: {
+      ...engine.chats,
+      move: (id, move) => moveChat(premises, id, move),
+      promote: (id, promotion) => promoteChat(premises, checkpoints, id, promotion),
+      erase: (id) => eraser.eraseChat(id),
+      addWorktree: (id, worktree) => addWorktree(premises, id, worktree),
+      leaveWorktree: (id) => leaveWorktree(premises, id),
+      changes: (id, path) => recovering.then(() => changesOfChat(db, checkpoints, id, checked(path))),
+      previewRestore: (id, to) => recovering.then(() => previewRestore(premises, checkpoints, id, to)),
+      rewindWithFiles: (id, request) => rewindWithFiles(premises, checkpoints, id, request),
+      openTerminal: (id, terminal) => terminals.open(id, terminal),
+      closeTerminal: (id) => readChatRow(db, id).then(() => terminals.close(id)),
+    },
+    turns: {
+      ...engine.turns,
+      changes: (id, path) => recovering.then(() => changesOfTurn(db, checkpoints, id, checked(path))),
+    },
+    folders: {
+      browse: (path = "~") => browseFolder(path, core.home),
+      findPaths: async (place, query) => findPaths((await bounds(place)).folder, query),
+      list: async (place, path) => listFiles(await bounds(place), path),
+      preview: async (place, path) => previewFile(await bounds(place), path),
+      open: async (place, path) => openFile(await bounds(place), path),
+      status: async (place, path) => readStatus((await bounds(place)).folder, env, checked(path)),
+      commit: async (place, commit) => commitFiles((await bounds(place)).folder, env, commit),
+    },
+    emptyTrash: () => eraser.emptyTrash(),
+  };
+  return { projects, close: () => terminals.stop().then(() => recovering) };
+}
+
+async function boundsOf({ core, dataFolder }: Premises, { projectId, chatId }: Place): Promise<Bounds> {
+  const project = await readProject(core.store.db, projectId);
+  const setting = chatId === undefined ? null : await readSetting(core.store.db, chatId);
+  if (setting && setting.project.id !== projectId) {
+    throw new Problem("invalid", "That chat is in another project.", "Ask that project for its files.");
+  }
+  const folder = setting?.folder ?? workingFolderOf(project);
+  requireFolder(folder);
+  return { folder, dataFolder };
+}

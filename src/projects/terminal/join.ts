@@ -1,0 +1,82 @@
+import { randomUUID } from "node:crypto";
+import { titleFrom } from "../../chat/chat.ts";
+import { filesOf, textOf } from "../../chat/message.ts";
+import { costOf, withoutDate } from "../../chat/model.ts";
+import type { Catalog } from "../../engine/catalog.ts";
+import { addToLog, announceTurn, changeTurn } from "../../engine/log.ts";
+import type { TerminalTurn } from "../../runtimes/runtime.ts";
+import { readBindings, recordTurnAway, updateBinding } from "../../store/bindings.ts";
+import { moveHead } from "../../store/branches.ts";
+import { readChatRow, updateChat } from "../../store/chats.ts";
+import { insertPrompt } from "../../store/prompts.ts";
+import { now } from "../../store/schema.ts";
+import type { Transaction } from "../../store/store.ts";
+import type { TerminalSession } from "../../store/terminals.ts";
+import { insertTurn, type TurnChanges } from "../../store/turns.ts";
+
+/** Adds a terminal's turns where its copy left the chat. If the chat was rewound meanwhile, they become a branch. */
+export async function joinTurns(
+  transaction: Transaction,
+  catalog: Catalog,
+  session: TerminalSession,
+  turns: readonly TerminalTurn[],
+): Promise<void> {
+  if (turns.length === 0) return;
+  const { db, emit } = transaction;
+  const { chatId, runtime, baseId } = session;
+  const { headId, cause } = await readChatRow(db, chatId);
+  if (headId !== baseId) await moveHead(db, chatId, headId, baseId);
+  for (const turn of turns) await addTurn(transaction, catalog, session, turn);
+  if (headId !== baseId) {
+    await moveHead(db, chatId, (await readChatRow(db, chatId)).headId, headId);
+    return emit(chatId, { type: "rewound" });
+  }
+  await recordTurnAway(db, chatId, runtime);
+  await updateBinding(db, chatId, runtime, { awayCause: "resumed_in_terminal" });
+  if (cause === null && (await readBindings(db, chatId)).size === 0)
+    await updateChat(db, chatId, { cause: "imported" });
+}
+
+async function addTurn(
+  transaction: Transaction,
+  catalog: Catalog,
+  session: TerminalSession,
+  { entries, requests }: TerminalTurn,
+): Promise<void> {
+  const { db } = transaction;
+  const { chatId, instructionsDigest } = session;
+  const said = entries.flatMap(({ id, message }) => (message ? [{ id, ...message }] : []));
+  const asked = said.find(({ role }) => role === "user");
+  const replies = said.filter(({ role }) => role === "assistant");
+  const model = withoutDate(replies.at(-1)?.model ?? session.model);
+  const { headId: baseId, title } = await readChatRow(db, chatId);
+  const start = { startedAt: now(), baseId, instructionsDigest };
+  const turn = await insertTurn(db, { chatId, status: "running", origin: asked ? "user" : "agent", model, ...start });
+  if (asked) {
+    const prompt = { id: asked.id ?? randomUUID(), text: textOf(asked.blocks), files: filesOf(asked.blocks) };
+    await insertPrompt(db, turn, prompt, { idempotencyKey: null, requestDigest: null });
+    await updateChat(db, chatId, { title: title ?? titleFrom(prompt.text) });
+  }
+  await announceTurn(transaction, turn);
+  const lastEntryId = (await addToLog(transaction, turn, entries)).at(-1)?.id;
+  const last = said.findLast(({ role }) => role === "user" || role === "assistant" || role === "tool");
+  const isAnswered = last?.role === "assistant" && !last.blocks.some(({ type }) => type === "tool_call");
+  await changeTurn(transaction, turn.id, {
+    status: isAnswered ? "done" : "stopped",
+    reply: JSON.stringify(replies.map(({ blocks }) => textOf(blocks)).findLast(Boolean) ?? null),
+    ...usageOf(requests, catalog, model),
+    lastEntryId,
+    endedAt: now(),
+  });
+}
+
+function usageOf(requests: TerminalTurn["requests"], catalog: Catalog, model: string): TurnChanges {
+  const tokens = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0 };
+  let contextTokens = 0;
+  for (const request of requests) {
+    for (const field of Object.keys(tokens) as (keyof typeof tokens)[]) tokens[field] += request[field];
+    contextTokens = request.inputTokens + request.cacheReadTokens + request.cacheWriteTokens;
+  }
+  const { prices } = catalog.describe(model);
+  return { ...tokens, contextTokens, estimatedCostUsd: prices && costOf(tokens, prices) };
+}

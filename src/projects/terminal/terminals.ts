@@ -1,0 +1,159 @@
+import { digest } from "../../chat/digest.ts";
+import { limits } from "../../chat/limits.ts";
+import { splitModelId } from "../../chat/model.ts";
+import { Problem, parse } from "../../chat/problem.ts";
+import { NewTerminal, type Terminal } from "../../chat/terminal.ts";
+import { announceChat, readLivingChat } from "../../engine/chats.ts";
+import type { Core } from "../../engine/core.ts";
+import { requireFolder } from "../../engine/folders.ts";
+import type { TurnHook } from "../../engine/hooks.ts";
+import { readSetting } from "../../engine/setting.ts";
+import { type AgentProcesses, agentProcesses } from "../../runtimes/agent-processes.ts";
+import type { TerminalSupport } from "../../runtimes/runtime.ts";
+import { readBindings } from "../../store/bindings.ts";
+import { readChatRows } from "../../store/chats.ts";
+import { readBranch, readEntry } from "../../store/entries.ts";
+import { readFile } from "../../store/files.ts";
+import type { Lease } from "../../store/leases.ts";
+import { deleteTerminal, insertTerminal, readTerminals, type TerminalSession } from "../../store/terminals.ts";
+import { readTurnRow } from "../../store/turns.ts";
+import { requireIdle } from "../premises.ts";
+import { startOfProcess } from "./holder.ts";
+import { joinTurns } from "./join.ts";
+
+/** Lends chats to terminals. A lent chat's turns stay queued until what was said in the terminal has joined it. */
+export class Terminals implements TurnHook {
+  private readonly lent = new Map<string, TerminalSession>();
+  private readonly closing = new Map<string, Promise<number>>();
+  /** Only these are woken afterwards: a passing command must not start a queue that a server left. */
+  private readonly heldBack = new Set<string>();
+  private watch: NodeJS.Timeout | undefined;
+
+  constructor(private readonly core: Core) {}
+
+  holdsQueue(chatId: string): boolean {
+    if (this.lent.has(chatId)) this.heldBack.add(chatId);
+    return this.lent.has(chatId);
+  }
+
+  async open(chatId: string, input: NewTerminal): Promise<Terminal> {
+    const { pid } = parse(NewTerminal, input);
+    await readLivingChat(this.core.store.db, chatId);
+    const startedAt = await startOfProcess(pid);
+    if (startedAt === null) {
+      throw new Problem("invalid", `The server's machine has no process ${pid}.`, "Run this on that machine.");
+    }
+    await this.closeAbandoned();
+    await requireIdle(this.core, chatId);
+    return this.core.workers.of(chatId).hold("resumed_in_terminal", (lease) => this.lend(lease, { pid, startedAt }));
+  }
+
+  /** Ends what still runs on the copy, and gives the number of turns that joined the chat. */
+  close(chatId: string): Promise<number> {
+    const session = this.lent.get(chatId);
+    if (!session) return Promise.resolve(0);
+    const closing = this.closing.get(chatId) ?? this.takeBack(session).finally(() => this.closing.delete(chatId));
+    this.closing.set(chatId, closing);
+    return closing;
+  }
+
+  /** A terminal outlives a server. */
+  async recover(): Promise<void> {
+    for (const session of await readTerminals(this.core.store.db)) this.hold(session);
+    await this.closeAbandoned();
+  }
+
+  async stop(): Promise<void> {
+    clearInterval(this.watch);
+    await Promise.allSettled(this.closing.values());
+  }
+
+  private async lend(lease: Lease, holder: TerminalSession["holder"]): Promise<Terminal> {
+    const { store, catalog, accounts } = this.core;
+    const { chatId } = lease;
+    if (this.lent.has(chatId)) throw new Problem("conflict", "This chat is open in a terminal.", "Go on there.");
+    const { chat, project, folder } = await readSetting(store.db, chatId);
+    requireFolder(folder);
+    const { model, runtime } = catalog.resolve(this.modelFor(chat.model));
+    const bound = (await readBindings(store.db, chatId)).get(runtime.id)?.account ?? null;
+    const choice = await accounts.choose({ chatId, pinned: chat.account, bound, tried: new Set() });
+    if (choice.kind === "blocked") {
+      throw new Problem("conflict", "Every account is blocked.", "`throughline accounts` says until when.");
+    }
+    const account = accounts.find(choice.account.name);
+    const { copy, location, args, env } = await this.supportOf(runtime.id).copy({
+      ...{ folder, account, model: model.name, instructions: project.instructions, mcpServers: project.mcpServers },
+      history: await readBranch(store.db, chat.headId),
+      readFile: (hash) => readFile(store.db, hash),
+    });
+    // A resumed session keeps the instructions that it began with.
+    const last = chat.headId && (await readTurnRow(store.db, (await readEntry(store.db, chat.headId)).turnId));
+    const instructionsDigest = last ? (last.instructionsDigest ?? digest("")) : digest(project.instructions);
+    const origin = { baseId: chat.headId, instructionsDigest, model: model.id };
+    const session = { chatId, runtime: runtime.id, copy, holder, ...origin };
+    await store.write(
+      (transaction) => insertTerminal(transaction.db, session).then(() => announceChat(transaction, chatId)),
+      { lease, durable: true },
+    );
+    this.hold(session);
+    const tag = processesOf(session).newFamily().env as Terminal["env"];
+    return { folder, location, args, env: { ...env, ...tag }, keyVariable: account.apiKey ? account.source : null };
+  }
+
+  private async takeBack(session: TerminalSession): Promise<number> {
+    const { store, workers, catalog } = this.core;
+    const { chatId, copy } = session;
+    const support = this.supportOf(session.runtime);
+    // Claude Code may have outlived the command that started it, and must not write after this read.
+    await processesOf(session).endAll();
+    const isErased = (await readChatRows(store.db, { id: chatId })).length === 0;
+    const turns = isErased ? [] : await support.read(copy);
+    await store.write(
+      async (transaction) => {
+        await joinTurns(transaction, catalog, session, turns);
+        await deleteTerminal(transaction.db, chatId);
+        if (!isErased) await announceChat(transaction, chatId);
+      },
+      { durable: true },
+    );
+    this.lent.delete(chatId);
+    if (this.heldBack.delete(chatId) && !isErased) workers.wake(chatId);
+    if (this.lent.size === 0) clearInterval(this.watch);
+    await support.forget(copy);
+    return turns.length;
+  }
+
+  private hold(session: TerminalSession): void {
+    this.lent.set(session.chatId, session);
+    clearInterval(this.watch);
+    this.watch = setInterval(() => this.closeAbandoned(), limits.terminalCheckMs).unref();
+  }
+
+  private async closeAbandoned(): Promise<void> {
+    for (const session of this.lent.values()) {
+      const { chatId, holder } = session;
+      if ((await startOfProcess(holder.pid)) === holder.startedAt || this.lent.get(chatId) !== session) continue;
+      await this.close(chatId).catch((err) => this.core.log.error({ err, chatId }, "could not take a chat back"));
+    }
+  }
+
+  /** The chat's own model, or else the default one, or else the first that a terminal can run. */
+  private modelFor(own: string): string {
+    const { catalog } = this.core;
+    const ids = [own, catalog.defaultModel(), ...catalog.usableModels().map(({ id }) => id)];
+    const model = ids.find((id) => catalog.providers.get(splitModelId(id).provider)?.runtime.terminal);
+    if (model) return model;
+    throw new Problem("conflict", "No Claude account is set up.", "Set ANTHROPIC_API_KEY, and try again.");
+  }
+
+  private supportOf(runtime: string): TerminalSupport {
+    const support = this.core.catalog.providers.get(runtime)?.runtime.terminal;
+    if (!support) throw new Error(`The runtime ${runtime} has no terminal.`);
+    return support;
+  }
+}
+
+/** Tagged apart from the server's own agents, which its next start ends. */
+function processesOf({ copy }: TerminalSession): AgentProcesses {
+  return agentProcesses(`terminal-${copy.sessionId}`, {});
+}

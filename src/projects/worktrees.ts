@@ -1,0 +1,79 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { type Chat, NewWorktree } from "../chat/chat.ts";
+import { limits } from "../chat/limits.ts";
+import { Problem, parse } from "../chat/problem.ts";
+import { announceChat, readLivingChat } from "../engine/chats.ts";
+import { requireFolder } from "../engine/folders.ts";
+import { readSetting } from "../engine/setting.ts";
+import { countChatsInWorktree, readChat, readChatRow, updateChat } from "../store/chats.ts";
+import { Git } from "./git/git.ts";
+import { branchOf, findRepository, headOf, requireRepository } from "./git/repository.ts";
+import { type Premises, requireIdle } from "./premises.ts";
+
+/** Gives a chat a checkout of its own, on a new branch from the project's HEAD or on a branch that exists. */
+export async function addWorktree(premises: Premises, chatId: string, input: NewWorktree = {}): Promise<Chat> {
+  const { core, dataFolder, env } = premises;
+  const { branch = `throughline/${chatId.slice(0, 8)}` } = parse(NewWorktree, input);
+  if ((await readLivingChat(core.store.db, chatId)).worktree) {
+    throw new Problem("conflict", "This chat already has a worktree.", "Remove that one first.");
+  }
+  await requireIdle(core, chatId);
+  const { folder } = await readSetting(core.store.db, chatId);
+  requireFolder(folder);
+  const repository = await requireRepository(folder, env);
+  const { git, inert, prefix } = repository;
+  const ref = `refs/heads/${branch}`;
+  if (branch.startsWith("-") || (await inert.lineOrNull(["check-ref-format", ref])) === null) {
+    throw new Problem("invalid", `${JSON.stringify(branch)} cannot name a branch.`, "Choose one such as fix/login.");
+  }
+  if (!(await headOf(repository))) {
+    throw new Problem("conflict", "The repository has no commit to start a worktree from.", "Commit something first.");
+  }
+  const root = join(dataFolder, "worktrees", randomUUID().slice(0, 8));
+  const exists = (await inert.lineOrNull(["show-ref", "--verify", ref])) !== null;
+  const operands = exists ? ["--", root, branch] : ["-b", branch, "--", root];
+  await git.run(["worktree", "add", "--quiet", ...operands], { timeoutMs: limits.longGitMs });
+  await mkdir(join(root, prefix), { recursive: true });
+  return setWorktree(premises, chatId, join(root, prefix));
+}
+
+/** Sends a chat back to its project's folder. The worktree goes with the last chat in it, and its branch stays. */
+export async function leaveWorktree(premises: Premises, chatId: string): Promise<Chat> {
+  const { store, workers } = premises.core;
+  const { worktree } = await readChatRow(store.db, chatId);
+  if (worktree === null) return readChat(store.db, chatId);
+  await requireIdle(premises.core, chatId);
+  return workers.of(chatId).hold("folder_changed", async () => {
+    if ((await countChatsInWorktree(store.db, worktree)) === 1) await removeWorktree(premises, worktree);
+    return setWorktree(premises, chatId, null);
+  });
+}
+
+/** Refuses if work would be lost with it. */
+export async function removeWorktree({ env }: Premises, folder: string): Promise<void> {
+  if (!existsSync(folder)) return;
+  const repository = await findRepository(folder, env);
+  // Its repository is gone, so nothing else holds these files: they stay.
+  if (!repository) return;
+  const root = await repository.git.line(["rev-parse", "--show-toplevel"]);
+  const git = new Git(root, env);
+  if (await git.line(["status", "--porcelain", "--untracked-files=normal"])) {
+    const remedy = `Commit them, or discard them in ${root}.`;
+    throw new Problem("conflict", "The chat's worktree has changes that are not committed.", remedy);
+  }
+  if (!(await branchOf(repository))) {
+    const remedy = `Run \`git switch -c NAME\` in ${root}.`;
+    throw new Problem("conflict", "The chat's worktree is on no branch, so its commits would be lost.", remedy);
+  }
+  await git.run(["worktree", "remove", "--", root]);
+}
+
+function setWorktree({ core }: Premises, chatId: string, worktree: string | null): Promise<Chat> {
+  return core.store.write(async (transaction) => {
+    await updateChat(transaction.db, chatId, { worktree });
+    return announceChat(transaction, chatId);
+  });
+}

@@ -1,0 +1,77 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { TerminalCopy } from "../../chat/terminal.ts";
+import type { TerminalSupport } from "../runtime.ts";
+import { type ClaudeInstallation, projectFolderName } from "./installation.ts";
+import { render } from "./render.ts";
+import { type TerminalFile, turnsOf } from "./terminal-turns.ts";
+import { levelFile } from "./transcript-file.ts";
+
+/** Each copy has a folder of its own, so every transcript in it is this terminal's, also one begun by /clear. */
+export function claudeTerminal(installation: ClaudeInstallation): TerminalSupport {
+  const configFolderOf = (copy: Pick<TerminalCopy, "configFolder">): string =>
+    copy.configFolder ?? installation.configFolder;
+  const nameOf = (sessionId: string): string => `throughline-terminal-${sessionId}`;
+  const folderOf = (copy: Omit<TerminalCopy, "bytes">): string =>
+    join(configFolderOf(copy), "projects", nameOf(copy.sessionId));
+
+  return {
+    async copy({ folder, account, model, instructions, mcpServers, history, readFile }) {
+      const place = { sessionId: randomUUID(), configFolder: account.configFolder };
+      const { sessionId } = place;
+      const inCopy = (name: string): string => join(folderOf(place), name);
+      await mkdir(folderOf(place), { recursive: true, mode: 0o700 });
+      const { bytes } = await levelFile(inCopy(`${sessionId}.jsonl`), await render(history, readFile));
+      // In files, since other users of the machine can read a command line.
+      const autoMemoryDirectory = join(configFolderOf(place), "projects", projectFolderName(folder), "memory");
+      const files = {
+        "--settings": JSON.stringify({ autoMemoryDirectory }),
+        "--mcp-config": JSON.stringify({ mcpServers }),
+        "--append-system-prompt-file": instructions,
+      };
+      const args = [`--model=${model}`, `${bytes > 0 ? "--resume" : "--session-id"}=${sessionId}`];
+      for (const [flag, content] of Object.entries(files)) {
+        await writeFile(inCopy(flag.slice(2)), content, { mode: 0o600 });
+        if (content) args.push(`${flag}=${inCopy(flag.slice(2))}`);
+      }
+      const given = Object.entries(installation.env).filter((pair): pair is [string, string] => Boolean(pair[1]));
+      const env = {
+        ...Object.fromEntries(given),
+        CLAUDE_CONFIG_DIR: configFolderOf(place),
+        CLAUDE_CODE_PROJECT_DIR_NAME: nameOf(sessionId),
+        DISABLE_AUTOUPDATER: "1",
+      };
+      return { copy: { ...place, bytes }, location: folderOf(place), args, env };
+    },
+
+    async read(copy) {
+      const files: (TerminalFile & { changedAt: number })[] = [];
+      let copied = "";
+      for (const id of await sessionsIn(folderOf(copy))) {
+        const path = join(folderOf(copy), `${id}.jsonl`);
+        const [content, { mtimeMs }] = [await readFile(path), await stat(path)];
+        const isCopy = id === copy.sessionId;
+        if (isCopy) copied = content.toString("utf8", 0, copy.bytes);
+        files.push({ text: content.toString("utf8", isCopy ? copy.bytes : 0), isCopy, changedAt: mtimeMs });
+      }
+      files.sort((a, b) => Number(b.isCopy) - Number(a.isCopy) || a.changedAt - b.changedAt);
+      return turnsOf(copied, files);
+    },
+
+    async forget(copy) {
+      const ids = await sessionsIn(folderOf(copy));
+      for (const id of ids) await rm(join(configFolderOf(copy), "file-history", id), { recursive: true, force: true });
+      // The terminal also keeps what was typed, for the up arrow. In an account's own folder that list is not ours.
+      for (const name of copy.configFolder === null ? ["history.jsonl", "paste-cache"] : []) {
+        await rm(join(installation.configFolder, name), { recursive: true, force: true });
+      }
+      await rm(folderOf(copy), { recursive: true, force: true, maxRetries: 3 });
+    },
+  };
+}
+
+async function sessionsIn(folder: string): Promise<string[]> {
+  const names = await readdir(folder).catch(() => []);
+  return names.flatMap((name) => name.match(/^([\w-]+)\.jsonl$/)?.[1] ?? []);
+}

@@ -1,0 +1,47 @@
+import { createRoute, z } from "@hono/zod-openapi";
+import { Changes, ChatFileChanges, Restored, RestorePreview, RestoreRequest } from "../../chat/changes.ts";
+import { BranchPoint } from "../../chat/chat.ts";
+import { FilePath } from "../../chat/project-file.ts";
+import type { Throughline } from "../../throughline.ts";
+import { body, byId, json, newRoutes } from "../shapes.ts";
+
+const query = z.object({ path: FilePath.optional().meta({ description: "Only this file." }) });
+
+const ofChat = createRoute({
+  method: "get",
+  path: "/chats/{id}/changes",
+  summary: "Show what the turns of the chat's branch changed in all, and list those turns",
+  request: { params: byId, query },
+  responses: { 200: json(ChatFileChanges) },
+});
+
+const ofTurn = createRoute({
+  method: "get",
+  path: "/turns/{id}/changes",
+  summary: "Show what changed in the folder during one turn",
+  request: { params: byId, query },
+  responses: { 200: json(Changes) },
+});
+
+const preview = createRoute({
+  method: "post",
+  path: "/chats/{id}/rewind/preview",
+  summary: "Show what would change if the files followed a rewind. It changes nothing",
+  request: { params: byId, body: body(BranchPoint) },
+  responses: { 200: json(RestorePreview) },
+});
+
+const rewind = createRoute({
+  method: "post",
+  path: "/chats/{id}/rewind/files",
+  summary: "Rewind, and restore the files as a preview showed",
+  request: { params: byId, body: body(RestoreRequest) },
+  responses: { 200: json(Restored) },
+});
+
+export const checkpointRoutes = ({ chats, turns }: Throughline) =>
+  newRoutes()
+    .openapi(ofChat, async (c) => c.json(await chats.changes(c.req.param("id"), c.req.valid("query").path), 200))
+    .openapi(ofTurn, async (c) => c.json(await turns.changes(c.req.param("id"), c.req.valid("query").path), 200))
+    .openapi(preview, async (c) => c.json(await chats.previewRestore(c.req.param("id"), c.req.valid("json")), 200))
+    .openapi(rewind, async (c) => c.json(await chats.rewindWithFiles(c.req.param("id"), c.req.valid("json")), 200));

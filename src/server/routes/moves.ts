@@ -1,0 +1,62 @@
+import { createRoute, z } from "@hono/zod-openapi";
+import { Chat, Move, NewWorktree, Promotion } from "../../chat/chat.ts";
+import { NewTerminal, Terminal } from "../../chat/terminal.ts";
+import type { Throughline } from "../../throughline.ts";
+import { body, byId, json, newRoutes } from "../shapes.ts";
+
+const promote = createRoute({
+  method: "post",
+  path: "/chats/{id}/promote",
+  summary: "Move a chat to a new project of its own. It keeps its id and its history",
+  request: { params: byId, body: body(Promotion) },
+  responses: { 200: json(Chat) },
+});
+
+const move = createRoute({
+  method: "post",
+  path: "/chats/{id}/move",
+  summary: "Move a chat to another project. It keeps its id and its history",
+  request: { params: byId, body: body(Move) },
+  responses: { 200: json(Chat) },
+});
+
+const addWorktree = createRoute({
+  method: "post",
+  path: "/chats/{id}/worktree",
+  summary: "Give a chat a git worktree of its own",
+  request: { params: byId, body: body(NewWorktree) },
+  responses: { 200: json(Chat) },
+});
+
+const leaveWorktree = createRoute({
+  method: "delete",
+  path: "/chats/{id}/worktree",
+  summary: "Send a chat back to its project's folder. The branch stays; changes that are not committed refuse it",
+  request: { params: byId },
+  responses: { 200: json(Chat) },
+});
+
+const openTerminal = createRoute({
+  method: "post",
+  path: "/chats/{id}/terminal",
+  summary: "Copy a chat for Claude Code in a terminal, and keep its turns queued meanwhile",
+  request: { params: byId, body: body(NewTerminal) },
+  responses: { 201: json(Terminal) },
+});
+
+const closeTerminal = createRoute({
+  method: "delete",
+  path: "/chats/{id}/terminal",
+  summary: "End the terminal's Claude Code, and add what was said there to the chat",
+  request: { params: byId },
+  responses: { 200: json(z.object({ turns: z.number().meta({ description: "How many joined the chat." }) })) },
+});
+
+export const moveRoutes = ({ chats }: Throughline) =>
+  newRoutes()
+    .openapi(promote, async (c) => c.json(await chats.promote(c.req.param("id"), c.req.valid("json")), 200))
+    .openapi(move, async (c) => c.json(await chats.move(c.req.param("id"), c.req.valid("json")), 200))
+    .openapi(addWorktree, async (c) => c.json(await chats.addWorktree(c.req.param("id"), c.req.valid("json")), 200))
+    .openapi(leaveWorktree, async (c) => c.json(await chats.leaveWorktree(c.req.param("id")), 200))
+    .openapi(openTerminal, async (c) => c.json(await chats.openTerminal(c.req.param("id"), c.req.valid("json")), 201))
+    .openapi(closeTerminal, async (c) => c.json({ turns: await chats.closeTerminal(c.req.param("id")) }, 200));
