@@ -68,6 +68,8 @@ export const limits = {
   cacheLookbackBlocks: 20,
   /** Low on purpose: an estimate that errs should call a history too long, not too short. */
   bytesPerToken: 3,
+  /** High on purpose, for the opposite case: a history that is too long by this measure surely is. */
+  mostCharsPerToken: 5,
 
   /** Requests in one turn of our own tool loop. A model that needs more is going in circles. */
   stepsPerTurn: 200,

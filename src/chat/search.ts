@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ChatMessage } from "./entry.ts";
 import { limits } from "./limits.ts";
 
 const Moment = z.union(
@@ -34,3 +35,12 @@ export const SearchHit = z
   })
   .meta({ id: "SearchHit" });
 export type SearchHit = z.infer<typeof SearchHit>;
+
+export const MessagePlace = z.object({
+  message: ChatMessage,
+  otherBranch: z
+    .string()
+    .nullable()
+    .meta({ description: "The head of a branch that holds it, if the current one does not." }),
+});
+export type MessagePlace = z.infer<typeof MessagePlace>;

@@ -12,7 +12,11 @@ export const useConnection = create<"connecting" | "open" | "lost">(() => "conne
 export function followLists(): () => void {
   return follow<ListEvent>({
     path: () => "/api/events",
-    onEvent: (event) => (event.type === "chat" ? noteChat(event.chat) : noteProject(event.project)),
+    onEvent: (event) => {
+      if (event.type === "chat") noteChat(event.chat);
+      if (event.type === "project") noteProject(event.project);
+      if (event.type === "erased") forgetChat(event.chatId);
+    },
     onOpen: () => {
       useConnection.setState("open");
       // These events are not numbered, so what was missed can only be fetched.
@@ -33,6 +37,12 @@ export function noteChat(chat: Chat): void {
   cache.setQueryData<Chat>(["chat", chat.id], (known) => newerOf(known, chat));
   for (const view of views) cache.setQueryData<Chat[]>(["chats", view], (list) => list && withChat(view, list, chat));
   for (const changes of fetchesUnderWay) changes.push(chat);
+}
+
+function forgetChat(chatId: string): void {
+  for (const view of views)
+    cache.setQueryData<Chat[]>(["chats", view], (list) => list?.filter(({ id }) => id !== chatId));
+  void cache.resetQueries({ queryKey: ["chat", chatId] });
 }
 
 export function noteProject(project: Project): void {

@@ -8,7 +8,9 @@ import { NewProjectPage } from "../projects/new-project.tsx";
 import { Empty } from "../ui/notice.tsx";
 import { Page } from "../ui/page.tsx";
 
+const ImportPage = lazy(() => import("../import/import-page.tsx"));
 const ProjectPage = lazy(() => import("../projects/project-page.tsx"));
+const SearchPage = lazy(() => import("../search/search-page.tsx"));
 const SettingsPage = lazy(() => import("../settings/settings-page.tsx"));
 const UsagePage = lazy(() => import("../usage/usage-page.tsx"));
 
@@ -29,6 +31,8 @@ export function Routes(): ReactNode {
       <Route path="/trash">
         <ShelfPage view="trash" />
       </Route>
+      <Route path="/search" component={SearchPage} />
+      <Route path="/import" component={ImportPage} />
       <Route path="/usage" component={UsagePage} />
       <Route path="/settings" component={SettingsPage} />
       <Route>

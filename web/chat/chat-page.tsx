@@ -10,6 +10,8 @@ import { ChatMenu } from "../chats/chat-menu.tsx";
 import { Composer } from "../composer/composer.tsx";
 import { Conversation } from "../conversation/conversation.tsx";
 import { FeedProvider } from "../feed/context.tsx";
+import { StandInNotice } from "../import/stand-in-notice.tsx";
+import { Jump } from "../search/jump.tsx";
 import { ProviderProblem } from "../settings/providers.tsx";
 import { Button } from "../ui/button.tsx";
 import { Empty, Notice } from "../ui/notice.tsx";
@@ -78,6 +80,8 @@ function Foot({ chat }: { chat: Chat }): ReactNode {
           <Button onClick={() => changeChat(chat, { archived: false })}>Unarchive</Button>
         </Notice>
       )}
+      <Jump />
+      <StandInNotice projectId={chat.projectId} />
       <ProviderProblem model={chat.model} />
       <BackgroundTasks />
       <Composer chat={chat} />

@@ -10,6 +10,7 @@ import { closeOverlay, showOverlay } from "../app/overlay.ts";
 import { focusComposer } from "../composer/focus.ts";
 import type { Action } from "../ui/menu.tsx";
 import { showError, showToast } from "../ui/toasts.tsx";
+import { exportsOf } from "./export.ts";
 
 export function titleOf(chat: Chat): string {
   return chat.title ?? "New chat";
@@ -50,6 +51,7 @@ export function actionsOn(chat: Chat): Action[] {
     },
     { label: "Rename", icon: Pencil, run: () => showOverlay({ kind: "rename", chat }) },
     { label: "Mark unread", icon: Mail, run: () => markUnread(chat) },
+    ...exportsOf(chat),
     chat.archived
       ? { label: "Unarchive", icon: ArchiveRestore, run: () => changeChat(chat, { archived: false }) }
       : { label: "Archive", icon: Archive, run: () => archive(chat) },

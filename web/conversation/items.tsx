@@ -1,6 +1,7 @@
 import { memo, type ReactNode } from "react";
 import { BranchButtons } from "../branches/branch-buttons.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
+import { isFrom, Spotlight, useSought } from "../search/jump.tsx";
 import { Checklist } from "../tools/checklist.tsx";
 import { ToolCall } from "../tools/tool-call.tsx";
 import { CopyButton } from "../ui/copy-button.tsx";
@@ -19,15 +20,13 @@ interface ItemsProps {
 export function Items({ items, turnId, isLive }: ItemsProps): ReactNode {
   const lastChecklist = items.findLast(({ kind }) => kind === "todos");
   const closingReply = items.at(-1)?.kind === "reply" ? items.at(-1) : undefined;
-  return items.map((item) => (
-    <ItemView
-      key={item.key}
-      item={item}
-      turnId={turnId}
-      isLive={isLive}
-      isLast={item === lastChecklist || item === closingReply}
-    />
-  ));
+  const sought = useSought();
+  const found = items.findLast((item) => isFrom(item, sought));
+  return items.map((item) => {
+    const isLast = item === lastChecklist || item === closingReply;
+    const view = <ItemView key={item.key} item={item} turnId={turnId} isLive={isLive} isLast={isLast} />;
+    return item === found ? <Spotlight key={item.key}>{view}</Spotlight> : view;
+  });
 }
 
 type ItemViewProps = Omit<ItemsProps, "items"> & { item: Item /** Of its kind, in its turn. */; isLast: boolean };

@@ -49,10 +49,11 @@ export class Feed {
     this.opening.abort();
   }
 
-  async loadOlder(): Promise<void> {
+  async loadOlder(count: number = limits.defaultPageItems): Promise<void> {
     const cursor = this.state.older;
     if (cursor === null) return;
-    const page = await unwrap(api.chats[":id"].messages.$get({ param: { id: this.chatId }, query: { cursor } }));
+    const query = { cursor, limit: String(count) };
+    const page = await unwrap(api.chats[":id"].messages.$get({ param: { id: this.chatId }, query }));
     const { messages, turns, older } = this.state;
     if (older !== cursor) return;
     this.show({

@@ -43,6 +43,7 @@ export function turnsById(turns: readonly Turn[]): Record<string, Turn> {
 export function applyEvent(state: FeedState, event: ChatEvent): FeedState {
   if (event.type === "delta") return { ...state, drafts: withDelta(state.drafts, event) };
   if (event.type === "background") return { ...state, tasks: event.tasks };
+  if (event.type === "erased") return emptyFeed;
   if (event.id <= state.lastEventId) return state;
 
   const next = { ...state, lastEventId: event.id };

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import { NewProjectForm } from "../projects/new-project.tsx";
 import { Providers } from "../settings/providers.tsx";
 import { Page, Section } from "../ui/page.tsx";
@@ -10,7 +11,11 @@ export function FirstRun(): ReactNode {
         <p className="text-xl font-semibold">Give an agent a folder to work in</p>
         <p className="text-base text-muted">
           Its chats live on this server. They outlast restarts and changes of model, and you can pick them up from any
-          browser.
+          browser. You can also{" "}
+          <Link href="/import" className="link">
+            import your chats from Claude Code and Codex
+          </Link>
+          .
         </p>
       </div>
       <Section title="Folder">

@@ -3,11 +3,13 @@ import {
   ChartColumn,
   FolderPlus,
   House,
+  Import,
   Keyboard,
   type LucideIcon,
   Search,
   Settings,
   SquarePen,
+  TextSearch,
   Trash2,
 } from "lucide-react";
 import type { ReactNode } from "react";
@@ -40,6 +42,9 @@ export function Sidebar(): ReactNode {
           <Search className="text-muted" /> Go to…
           <kbd className="ml-auto font-sans text-xs text-muted pointer-coarse:hidden">{modifierName} K</kbd>
         </button>
+        <NavLink href="/search" className={rowClass}>
+          <TextSearch className="text-muted" /> Search
+        </NavLink>
         <NavLink href="/" className={rowClass}>
           <House className="text-muted" /> Home
           {needing > 0 && (
@@ -69,6 +74,9 @@ export function Sidebar(): ReactNode {
         ))}
         <NavLink href="/projects/new" className={`${rowClass} text-muted`}>
           <FolderPlus /> Add a project
+        </NavLink>
+        <NavLink href="/import" className={`${rowClass} -mt-3 text-muted`}>
+          <Import /> Import chats
         </NavLink>
       </div>
       <div className="flex items-center gap-1 border-t p-2">

@@ -3,6 +3,7 @@ import { useChat, useProject } from "../api/queries.ts";
 import { Attachments } from "../conversation/attachments.tsx";
 import { filesIn, type ToolItem } from "../conversation/transcript.ts";
 import { useFeed, useFeedState } from "../feed/context.tsx";
+import { holds, useSought } from "../search/jump.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { plural } from "../ui/format.ts";
 import { Spinner } from "../ui/notice.tsx";
@@ -23,6 +24,7 @@ export function ToolCall({ item, isLive, renderSteps }: ToolCallProps): ReactNod
   const output = result && outputOf(result);
   // A call that went on in the background names its task in its result.
   const isInBackground = useFeedState(({ tasks }) => tasks.some(({ id }) => output?.includes(id)));
+  const isSought = holds(item, useSought());
   // The card that asks shows the call in full.
   if (isAsking) return null;
 
@@ -47,7 +49,7 @@ export function ToolCall({ item, isLive, renderSteps }: ToolCallProps): ReactNod
       {isRunning && <Spinner label="Running" />}
     </>
   );
-  const suggestOpen = view.startsOpen || isError || files.length > 0 || (isRunning && steps.length > 0);
+  const suggestOpen = isSought || view.startsOpen || isError || files.length > 0 || (isRunning && steps.length > 0);
   return (
     <Disclosure icon={view.icon} summary={summary} suggestOpen={suggestOpen}>
       <div className="card divide-y overflow-hidden empty:hidden">

@@ -1,6 +1,6 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import { ExportFormat } from "../../chat/import.ts";
-import { SearchHit, SearchQuery } from "../../chat/search.ts";
+import { MessagePlace, SearchHit, SearchQuery } from "../../chat/search.ts";
 import type { Throughline } from "../../throughline.ts";
 import { byId, json, listOf, newRoutes, paging } from "../shapes.ts";
 
@@ -10,6 +10,14 @@ const search = createRoute({
   summary: "Search prompts, replies, tool calls and titles",
   request: { query: SearchQuery.extend(paging.shape) },
   responses: { 200: json(listOf(SearchHit)) },
+});
+
+const locate = createRoute({
+  method: "get",
+  path: "/chats/{id}/messages/{entryId}",
+  summary: "Read one message, such as a match, and tell which branch it is on",
+  request: { params: byId.extend({ entryId: z.string() }) },
+  responses: { 200: json(MessagePlace) },
 });
 
 const text = { schema: { type: "string" } } as const;
@@ -27,6 +35,7 @@ const exportChat = createRoute({
 export const historyRoutes = (app: Throughline) =>
   newRoutes()
     .openapi(search, async (c) => c.json(await app.search(c.req.valid("query")), 200))
+    .openapi(locate, async (c) => c.json(await app.locateMessage(c.req.param("id"), c.req.param("entryId")), 200))
     .openapi(exportChat, async (c) => {
       const { fileName, mediaType, content } = await app.exportChat(c.req.param("id"), c.req.valid("query").format);
       const headers = {

@@ -1,0 +1,50 @@
+import { type UseQueryResult, useQuery } from "@tanstack/react-query";
+import type { Import, ImportPreview, ImportSummary } from "../../src/chat/import.ts";
+import { limits } from "../../src/chat/limits.ts";
+import { cache } from "../api/cache.ts";
+import { api, unwrap } from "../api/client.ts";
+
+/** Newest first. It is asked again for as long as one is running. */
+export function useImports(): UseQueryResult<ImportSummary[]> {
+  return useQuery({
+    queryKey: ["imports", "list"],
+    queryFn: async () => (await unwrap(api.imports.$get({ query: {} }))).items,
+    staleTime: 0,
+    refetchInterval: ({ state }) => state.data?.some(({ status }) => status === "running") && limits.progressPollMs,
+  });
+}
+
+/** The account of every file can be long, so it is read once the import has ended. */
+export function useReport({ id, status }: ImportSummary, isWanted: boolean): UseQueryResult<Import> {
+  return useQuery({
+    queryKey: ["imports", "report", id, status],
+    queryFn: () => unwrap(api.imports[":id"].$get({ param: { id }, query: {} })),
+    staleTime: 0,
+    enabled: isWanted && status !== "running",
+  });
+}
+
+/** The empty path stands for the usual folders. `after` changes when an import ends, and with it what is new. */
+export function usePreview(path: string, after: string): UseQueryResult<ImportPreview> {
+  return useQuery({
+    queryKey: ["import preview", path, after],
+    queryFn: ({ signal }) =>
+      unwrap(api.imports.preview.$post({ json: { path: path || undefined } }, { init: { signal } })),
+    gcTime: 0,
+  });
+}
+
+export async function startImport(path: string): Promise<void> {
+  await unwrap(api.imports.$post({ json: { path: path || undefined } }));
+  await cache.invalidateQueries({ queryKey: ["imports", "list"] });
+}
+
+export async function cancelImport(id: string): Promise<void> {
+  await unwrap(api.imports[":id"].cancel.$post({ param: { id } }));
+  await cache.invalidateQueries({ queryKey: ["imports", "list"] });
+}
+
+export async function undoImport(id: string): Promise<void> {
+  await unwrap(api.imports[":id"].$delete({ param: { id } }));
+  await Promise.all(["imports", "projects"].map((key) => cache.invalidateQueries({ queryKey: [key] })));
+}

@@ -1,0 +1,46 @@
+import { clsx } from "clsx";
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { SearchHit } from "../../src/chat/search.ts";
+import { useProject } from "../api/queries.ts";
+import { formatMoment } from "../ui/format.ts";
+
+const kinds: Record<SearchHit["kind"], string> = {
+  title: "Title",
+  prompt: "Prompt",
+  reply: "Reply",
+  tool_call: "Tool call",
+};
+
+export function Hit({ hit }: { hit: SearchHit }): ReactNode {
+  const { kind, chatId, chatTitle, entryId, createdAt } = hit;
+  const project = useProject(hit.projectId);
+  return (
+    <li>
+      <Link
+        href={entryId ? `/chats/${chatId}?message=${entryId}` : `/chats/${chatId}`}
+        className="block space-y-0.5 px-3 py-2 -outline-offset-2 hover:bg-panel"
+      >
+        <span className="block truncate font-medium">{kind === "title" ? <Snippet hit={hit} /> : chatTitle}</span>
+        {kind !== "title" && (
+          <span className={clsx("block wrap-anywhere", kind === "tool_call" && "font-mono text-xs")}>
+            <Snippet hit={hit} />
+          </span>
+        )}
+        <span className="block truncate text-xs text-muted">
+          {kinds[kind]} · {project?.name} · {formatMoment(createdAt)}
+        </span>
+      </Link>
+    </li>
+  );
+}
+
+function Snippet({ hit: { snippet, highlights } }: { hit: SearchHit }): ReactNode {
+  const parts = highlights.flatMap(({ start, end }, index) => [
+    snippet.slice(highlights[index - 1]?.end ?? 0, start),
+    <mark key={start} className="rounded-xs bg-accent/20 font-semibold text-ink">
+      {snippet.slice(start, end)}
+    </mark>,
+  ]);
+  return [...parts, snippet.slice(highlights.at(-1)?.end ?? 0)];
+}

@@ -1,0 +1,81 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { type ReactNode, useEffect, useRef } from "react";
+import { useSearchParams } from "wouter";
+import { limits } from "../../src/chat/limits.ts";
+import { api, unwrap } from "../api/client.ts";
+import { moveHead } from "../branches/actions.ts";
+import type { Item } from "../conversation/transcript.ts";
+import { useFeed, useFeedState } from "../feed/context.tsx";
+import { Button } from "../ui/button.tsx";
+import { ErrorNotice, Notice } from "../ui/notice.tsx";
+import { showError } from "../ui/toasts.tsx";
+
+/** The message that the address names. */
+export function useSought(): string | null {
+  return useSearchParams()[0].get("message");
+}
+
+export function isFrom(item: Item, entryId: string | null): boolean {
+  return entryId !== null && item.key.startsWith(entryId);
+}
+
+/** Whether a tool call is that message, or hides it among its subagent's steps. */
+export function holds(item: Item, entryId: string | null): boolean {
+  return isFrom(item, entryId) || (item.kind === "tool" && item.steps.some((step) => holds(step, entryId)));
+}
+
+export function Spotlight({ children }: { children: ReactNode }): ReactNode {
+  const box = useRef<HTMLDivElement>(null);
+  useEffect(() => box.current?.scrollIntoView({ block: "start" }), []);
+  return (
+    <div ref={box} aria-current className="-mx-2 flow-root scroll-mt-24 rounded-lg px-2 ring-2 ring-accent/60">
+      {children}
+    </div>
+  );
+}
+
+/** Loads the conversation back to the sought message, or says why it is not there. */
+export function Jump(): ReactNode {
+  const entryId = useSought();
+  return entryId && <JumpTo key={entryId} entryId={entryId} />;
+}
+
+function JumpTo({ entryId }: { entryId: string }): ReactNode {
+  const feed = useFeed();
+  const {
+    data: place,
+    error,
+    refetch,
+  } = useQuery({
+    queryKey: ["branches", feed.chatId, entryId],
+    queryFn: () => unwrap(api.chats[":id"].messages[":entryId"].$get({ param: { id: feed.chatId, entryId } })),
+    gcTime: 0,
+  });
+  const older = useFeedState((view) => view.older);
+  // Back to the start of its turn, since a subagent's message is shown only under its call.
+  const isLoaded = useFeedState(
+    ({ messages }) => messages[0]?.turnId !== place?.message.turnId && messages.some(({ id }) => id === entryId),
+  );
+  const switching = useMutation({
+    mutationFn: (afterEntry: string) => moveHead(feed.chatId, { afterEntry }),
+    onSuccess: () => refetch(),
+  });
+  useEffect(() => {
+    if (place?.otherBranch === null && !isLoaded && older !== null) feed.loadOlder(limits.pageItems).catch(showError);
+  }, [feed, place, isLoaded, older]);
+
+  if (error) return <ErrorNotice error={error} />;
+  const otherBranch = place?.otherBranch;
+  if (!otherBranch) return null;
+  return (
+    <Notice
+      tone="warn"
+      detail="That message is on another branch of this chat."
+      remedy="The branch that you leave is kept."
+    >
+      <Button disabled={switching.isPending} onClick={() => switching.mutate(otherBranch)}>
+        Switch to it
+      </Button>
+    </Notice>
+  );
+}
