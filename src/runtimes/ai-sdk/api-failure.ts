@@ -37,7 +37,9 @@ function describe(error: unknown): Failure {
   const { data } = StreamError.safeParse(error);
   const text = JSON.stringify(error) ?? "";
   const status = [data?.statusCode, data?.code].map(Number).find((code) => code >= 400 && code < 600);
-  return { kind: kindOf(status ?? null, text), detail: data?.message ?? text };
+  const kind = kindOf(status ?? null, text);
+  // The server was reached, since it said this.
+  return { kind: kind === "connection" ? "overload" : kind, detail: data?.message ?? text };
 }
 
 function describeCall(error: APICallError): Failure {
