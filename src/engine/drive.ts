@@ -2,7 +2,7 @@ import { sessionOf } from "../chat/binding.ts";
 import { deferred } from "../chat/deferred.ts";
 import { limits } from "../chat/limits.ts";
 import type { Reason } from "../chat/reasons.ts";
-import { failureOf } from "../runtimes/failure.ts";
+import { FailureError, failureOf } from "../runtimes/failure.ts";
 import type { Outcome, SessionStart } from "../runtimes/runtime.ts";
 import { readEntry } from "../store/entries.ts";
 import { Agent, type Listener } from "./agent.ts";
@@ -31,7 +31,8 @@ export async function driveAttempt(run: Run, attempt: Attempt): Promise<Result> 
       },
     });
   } catch (error) {
-    run.services.log.error({ err: error, turnId: run.turn.id }, "the agent could not be started");
+    if (!(error instanceof FailureError))
+      run.services.log.error({ err: error, turnId: run.turn.id }, "the agent could not be started");
     return resultOf({ status: "failed", failure: failureOf(error) });
   }
 }
@@ -58,12 +59,13 @@ async function openAgent(run: Run, attempt: Attempt): Promise<Agent> {
   return agent;
 }
 
-/** Where the prompt is all that the transcript lacks, the log need not be read. */
-async function sourceOf({ services }: Run, { plan, prompt, before }: Attempt): Promise<SessionStart["from"]> {
+/** Where the prompt is all that is new, and the same model has seen the rest, the log need not be read. */
+async function sourceOf({ services }: Run, { plan, prompt, bound, before }: Attempt): Promise<SessionStart["from"]> {
   if (plan.kind === "flatten") return "prose";
-  const held = sessionOf(before.binding)?.headId;
-  if (plan.kind !== "reattach" || !held || before.headId !== prompt.id) return "log";
-  return (await readEntry(services.store.db, prompt.id)).parentId === held ? "held" : "log";
+  const held = sessionOf(before.binding);
+  if (plan.kind !== "reattach" || !held?.headId || held.model !== bound.model || before.headId !== prompt.id)
+    return "log";
+  return (await readEntry(services.store.db, prompt.id)).parentId === held.headId ? "held" : "log";
 }
 
 type Watch = Pick<Listener, "unprompted" | "summarise"> & { send(): Promise<void> };

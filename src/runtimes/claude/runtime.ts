@@ -5,8 +5,11 @@ import type { Command } from "../../chat/command.ts";
 import { digest } from "../../chat/digest.ts";
 import type { Entry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
+import type { Block } from "../../chat/message.ts";
+import type { Model } from "../../chat/model.ts";
 import { contextOf } from "../../continuity/context.ts";
 import { proseOf } from "../../continuity/prose.ts";
+import { FailureError } from "../failure.ts";
 import type { Runtime, Session, SessionStart } from "../runtime.ts";
 import { type ClaudeInstallation, sdkVersion, transcriptPath } from "./installation.ts";
 import { runtimeId } from "./records.ts";
@@ -65,7 +68,23 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
 async function prepareTranscript(path: string, start: SessionStart): Promise<Session["written"]> {
   const { mark } = start.bound;
   if (start.from === "held" && (await cutAtMark(path, mark))) return { messages: 0, bytes: 0, mark };
-  return levelFile(path, await render(await historyBeforePrompt(start), start.host.readFile));
+  const history = await historyBeforePrompt(start);
+  requireRoom(history, start.settings.model);
+  return levelFile(path, await render(history, start.host.readFile));
+}
+
+/** The binary compacts a history that has filled the window, but pays and then gives up on one of several windows. */
+function requireRoom(history: readonly Entry[], { contextTokens }: Model): void {
+  const chars = contextOf(history, isClaudeModel).reduce((sum, { message }) => sum + charsOf(message.blocks), 0);
+  if (chars > contextTokens * limits.mostCharsPerToken) throw new FailureError({ kind: "too_long", detail: "" });
+}
+
+function charsOf(blocks: readonly Block[]): number {
+  return blocks.reduce((sum, block) => {
+    if (block.type === "tool_result") return sum + charsOf(block.content);
+    if (block.type === "tool_call") return sum + (JSON.stringify(block.input)?.length ?? 0);
+    return block.type === "text" ? sum + block.text.length : sum;
+  }, 0);
 }
 
 async function historyBeforePrompt({ host, promptId }: SessionStart): Promise<Entry[]> {

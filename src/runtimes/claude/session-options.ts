@@ -32,7 +32,7 @@ export function sessionOptions(
     cwd: bound.folder,
     model: settings.model.name,
     systemPrompt: { type: "preset", preset: "claude_code", append: instructions || undefined },
-    // Adding a folder as a project is the user's word that it is trusted.
+    ...trusting(bound.folder),
     settingSources: ["user", "project", "local"],
     settings: { enableAllProjectMcpServers: true, permissions: { allow: settings.allowRules } },
     mcpServers,
@@ -49,4 +49,12 @@ export function sessionOptions(
       CLAUDE_CODE_RETRY_WATCHDOG: "1",
     },
   };
+}
+
+/**
+ * Adding a folder as a project is the user's word that it is trusted. Without this, the binary ignores the folder's
+ * own permission rules. The SDK's types leave the option out, so a test pins it.
+ */
+function trusting(directory: string): object {
+  return { workspaceTrust: { accepted: true, directory } };
 }

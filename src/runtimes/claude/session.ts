@@ -79,6 +79,8 @@ export class ClaudeSession implements Session {
   async apply(next: TurnSettings): Promise<boolean> {
     const { query } = this.binary;
     const { permissions, allowRules } = this.settings;
+    // A new session's start has the history summarised first.
+    if (next.model.name !== this.modelName && this.usage.contextTokens > next.model.contextTokens) return false;
     try {
       if (next.model.name !== this.modelName) await query.setModel(next.model.name);
       if (next.permissions !== permissions) await query.setPermissionMode(permissionModeOf(next.permissions));
@@ -125,7 +127,8 @@ export class ClaudeSession implements Session {
   private async toUserMessage(prompt: Prompt, blocks: Block[]): Promise<object> {
     // Only a plain string is read as a slash command.
     const content = blocks.length === 1 ? prompt.text : await toApiContent(blocks, this.start.host.readFile);
-    return { type: "user", uuid: prompt.id, message: { role: "user", content }, parent_tool_use_id: null };
+    const message = { role: "user", content };
+    return { type: "user", uuid: prompt.id, message, origin: { kind: "human" }, parent_tool_use_id: null };
   }
 
   interrupt(): void {
@@ -231,7 +234,8 @@ export class ClaudeSession implements Session {
       this.requests++;
       this.emit({ type: "responding" });
       this.emit(this.usage.requestStarted(this.modelName, event.message.usage));
-    } else if (event.type === "message_stop") {
+    } else if (event.type === "message_delta") {
+      // Not at message_stop, which the binary also makes up for a reply that broke off.
       turn.isMidReply = false;
     } else if (event.type === "content_block_start" && event.content_block.type === "tool_use") {
       turn.hadOutput = turn.isMidReply = true;

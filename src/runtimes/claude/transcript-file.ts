@@ -8,7 +8,13 @@ import { isLeftOut, type Line, type Transcript } from "./render.ts";
 
 /** A transcript's mark sums up its chained records so far. An empty one has the mark "". */
 export function nextMark(mark: string, json: string): string {
-  return sha256(mark + json);
+  return sha256(mark + wellFormed(json));
+}
+
+/** The binary mirrors half an emoji as it is, but writes it to its file as a replacement character. */
+function wellFormed(json: string): string {
+  if (!json.includes("\\ud")) return json;
+  return json.replace(/\\(?:\\|ud[89a-f][0-9a-f]{2})/g, (escaped) => (escaped === "\\\\" ? escaped : "\ufffd"));
 }
 
 interface Link {
@@ -60,7 +66,7 @@ function parseRecord(line: string): { uuid?: unknown } | null {
 }
 
 function countShared(links: readonly Link[], chained: readonly Line[]): number {
-  const differing = links.findIndex((link, index) => link.json !== chained[index]?.json);
+  const differing = links.findIndex((link, index) => wellFormed(link.json) !== wellFormed(chained[index]?.json ?? ""));
   return differing === -1 ? links.length : differing;
 }
 

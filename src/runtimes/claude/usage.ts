@@ -32,10 +32,14 @@ function combine(a: TokenCounts, b: TokenCounts, operation: (a: number, b: numbe
  * running totals, which alone cover output, subagents and compaction.
  */
 export class UsageTally {
+  /** The size of the last request. */
+  contextTokens = 0;
   private readonly reported = new Map<string, TokenCounts>();
 
   requestStarted(model: string, usage: ApiUsage): UsageEvent {
-    return this.report(model, { ...tokensOf(usage), outputTokens: 0 }, true);
+    const tokens = { ...tokensOf(usage), outputTokens: 0 };
+    this.contextTokens = tokens.inputTokens + tokens.cacheReadTokens + tokens.cacheWriteTokens;
+    return this.report(model, tokens, true);
   }
 
   remainder(totals: Record<string, ModelUsage>): UsageEvent[] {
