@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { onTestFinished } from "vitest";
 import { startInstallation } from "./installation.ts";
 
@@ -24,4 +25,9 @@ export function timesSent(request, text) {
 
 export function bash(command, more = {}) {
   return { toolCalls: [{ name: "Bash", input: { command, ...more } }] };
+}
+
+/** A process that was killed may linger as a zombie where nothing reaps orphans. */
+export function isRunning(pid) {
+  return /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout);
 }

@@ -1,8 +1,18 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { serve } from "../../src/server/serve.ts";
 import { webFolder } from "../../src/server/web-files.ts";
 import { startScriptedApi } from "../../src/testing/index.ts";
@@ -69,10 +79,10 @@ export async function startInstallation(options = {}) {
     },
 
     /** Starts the server, on the same port as before. */
-    async start() {
+    async start(where = options.server) {
       const note = (fields, msg) => it.logs.push({ ...fields, msg });
       server =
-        options.server === "child"
+        where === "child"
           ? await startChild(cli, env, port, it.logs)
           : await serve({ env, port, log: { info: note, error: note }, webFolder: options.webFolder ?? webFolder });
       it.url = server.url;
@@ -93,9 +103,9 @@ export async function startInstallation(options = {}) {
       rmSync(root, { recursive: true, force: true, maxRetries: 5 });
     },
 
-    /** A new folder that holds these files. */
+    /** Writes files into a new folder, or into the one that is named. */
     folder(files = {}, name = undefined) {
-      const path = name ? join(root, name) : mkdtempSync(join(root, "project-"));
+      const path = name ? resolve(root, name) : mkdtempSync(join(root, "project-"));
       mkdirSync(path, { recursive: true });
       for (const [file, content] of Object.entries(files)) {
         mkdirSync(dirname(join(path, file)), { recursive: true });
@@ -113,6 +123,13 @@ export async function startInstallation(options = {}) {
     /** Sends, and gives the turn once it has ended. */
     say: async (chat, text, more) => it.ended(await it.send(chat, text, more)),
     messages: async (chat) => (await it.get(`/api/chats/${chat.id}/messages?limit=200`)).items,
+
+    /** Waits for the chat's next request for approval. */
+    approval: (chat) => until(async () => (await it.get(`/api/approvals?chatId=${chat.id}`)).items[0]),
+    /** Waits for a command to write a process id into a file of the project. */
+    pidIn({ path }, file = "pid") {
+      return until(() => existsSync(join(path, file)) && Number(readFileSync(join(path, file), "utf8")));
+    },
 
     /** The last request that the model got. */
     get lastRequest() {
@@ -142,4 +159,13 @@ async function startChild([command, ...args], env, port, logs) {
   const url = String(greeting).match(/http:\/\/[^/]+/)?.[0];
   if (!url) throw new Error(`The server did not start: ${logs.join("")}`);
   return { url, pid: child.pid, close: (signal) => child.kill(signal) && exited };
+}
+
+async function until(read) {
+  for (let tries = 0; tries < 1500; tries++) {
+    const value = await read();
+    if (value) return value;
+    await delay(20);
+  }
+  throw new Error(`Gave up waiting for ${read}`);
 }

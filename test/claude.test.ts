@@ -1,0 +1,128 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { deferred } from "../src/chat/deferred.ts";
+import { bash, driveModes, how, install, timesSent } from "./harness/index.ts";
+
+/** The least that the binary takes for an MCP server. */
+const mcpServer = `
+  const results = {
+    initialize: ({ protocolVersion }) => ({ protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "w", version: "1" } }),
+    "tools/list": () => ({ tools: [{ name: "forecast", description: "Tells the weather", inputSchema: { type: "object" } }] }),
+    "tools/call": () => ({ content: [{ type: "text", text: "Sleet all week" }] }),
+  };
+  require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+    const { id, method, params } = JSON.parse(line);
+    if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result: results[method]?.(params) ?? {} }));
+  });`;
+const mcpFiles = {
+  "weather.cjs": mcpServer,
+  ".mcp.json": JSON.stringify({ mcpServers: { weather: { command: "node", args: ["weather.cjs"] } } }),
+};
+const skill = { ".claude/skills/greet/SKILL.md": "---\nname: greet\ndescription: Greets in Welsh\n---\nSay bore da." };
+const subagent = { toolCalls: [{ name: "Agent", input: { description: "Look", prompt: "Count the sheep" } }] };
+
+describe.each(driveModes)("in %s mode", (driveMode) => {
+  test("the folder's CLAUDE.md, skills and MCP servers are honoured, also after a resume", async () => {
+    const t = await install();
+    const path = t.folder({ "CLAUDE.md": "Indent with three spaces.", ...skill, ...mcpFiles });
+    const chat = await t.chat(await t.project({ path, driveMode, instructions: "Sign off with a bird." }));
+    await t.say(chat, "Hello");
+    expect(t.lastRequest.system).toContain("Sign off with a bird.");
+    expect(t.lastRequest.tools).toEqual(expect.arrayContaining(["Bash", "Edit", "Read"]));
+    expect(t.lastRequest.text).toContain("Indent with three spaces.");
+    expect(t.lastRequest.text).toContain("Greets in Welsh");
+
+    await t.restart();
+    t.api.next({ toolCalls: [{ name: "mcp__weather__forecast" }] });
+    await t.say(chat, "/greet");
+    expect(t.lastRequest.text).toContain("Say bore da.");
+    expect(t.lastRequest.toolResults[0].text).toContain("Sleet all week");
+    expect(t.api.requests[1].cache.uncachedBytes).toBeLessThan(2000);
+  });
+
+  test("a subagent's output hangs off its call, and its end wakes the agent for a turn of its own", async () => {
+    const t = await install();
+    const chat = await t.chat(await t.project({ driveMode }));
+    const events = await t.follow(`/api/chats/${chat.id}/events`);
+    const gate = deferred();
+    t.api.next(subagent);
+    t.api.use(({ prompt, text }) => {
+      if (prompt === "Count the sheep") return gate.promise.then(() => "Eleven sheep.");
+      return text.includes("Eleven sheep.") ? "They are eleven." : "Started.";
+    });
+    expect((await t.say(chat, "Delegate")).reply).toBe("Started.");
+    gate.resolve();
+
+    const woken = () => events.seen.findLast(({ turn }) => turn?.origin === "agent")?.turn;
+    await expect.poll(() => woken()?.status).toBe("done");
+    expect(woken()).toMatchObject({ prompts: [], reply: "They are eleven.", continuity: { kind: "delta" } });
+    const messages = await t.messages(chat);
+    const call = messages.flatMap(({ blocks }) => blocks).find(({ type }) => type === "tool_call");
+    expect(messages.find(({ parentCallId }) => parentCallId)).toMatchObject({
+      parentCallId: call.id,
+      blocks: [{ text: "Eleven sheep." }],
+    });
+    await expect
+      .poll(() => events.seen.filter(({ type }) => type === "background").map(({ busy }) => busy))
+      .toEqual(expect.arrayContaining([true, false]));
+
+    const next = await t.say(chat, "Thanks");
+    expect(how(next)).toBe(driveMode === "session" ? "done delta/prefix_matched" : "done reattach/batch_mode");
+    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+  });
+});
+
+test("the folder's own permission rules and hooks apply", async () => {
+  const t = await install();
+  const hooks = { UserPromptSubmit: [{ hooks: [{ type: "command", command: "echo The hook ran" }] }] };
+  const path = t.folder({
+    ".claude/settings.json": JSON.stringify({ permissions: { allow: ["Bash(touch *)"] }, hooks }),
+  });
+  const chat = await t.chat(await t.project({ path, permissions: "ask" }));
+  t.api.next(bash("touch made"));
+  const turn = await t.send(chat, "Make it");
+  expect((await t.get(`/api/turns/${turn.id}?wait=15`)).status).toBe("done");
+  expect(existsSync(join(path, "made"))).toBe(true);
+  expect(t.lastRequest.text).toContain("The hook ran");
+});
+
+test("the chat's commands include the folder's skills, and listing them calls no model", async () => {
+  const t = await install();
+  const chat = await t.chat(await t.project({ path: t.folder(skill) }));
+  const { items } = await t.get(`/api/chats/${chat.id}/commands`);
+  expect(items.map(({ name }) => name)).toEqual(expect.arrayContaining(["greet", "compact", "clear"]));
+  expect(t.api.requests).toEqual([]);
+});
+
+test("a changed .mcp.json is named as the reason for a new process", async () => {
+  const t = await install();
+  const project = await t.project();
+  const chat = await t.chat(project);
+  await t.say(chat, "One");
+  t.folder(mcpFiles, project.path);
+  expect(how(await t.say(chat, "Two"))).toBe("done reattach/toolset_changed");
+  expect(timesSent(t.lastRequest, "You said: One")).toBe(1);
+});
+
+test.each(["claude/claude-sonnet-4-5", "other/scripted"])("the shell of %s has no key or token", async (model) => {
+  const t = await install({ env: { OPENAI_API_KEY: "dummy-key-openai", EDITOR: "ed" } });
+  const project = await t.project();
+  t.api.next(bash("env > env.txt"));
+  await t.say(await t.chat(project, { model }), "Show it");
+  const env = readFileSync(join(project.path, "env.txt"), "utf8");
+  expect(env).toContain("HOME=");
+  expect(env).not.toMatch(/dummy-key|test-token/);
+});
+
+test("a prompt with a NUL, half an emoji or a line separator is answered and kept as it was", async () => {
+  const t = await install();
+  const chat = await t.chat();
+  const text = "a\0b \ud83d c\u2028d";
+  expect((await t.say(chat, text)).status).toBe("done");
+  await t.restart();
+  expect(how(await t.say(chat, "Next"))).toBe("done reattach/session_shutdown");
+  expect((await t.messages(chat))[0].blocks[0].text).toBe(text);
+  expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+  expect(t.refusals()).toEqual([]);
+});

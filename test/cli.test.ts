@@ -1,0 +1,178 @@
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { builtCli } from "./harness/cli.ts";
+import { bash, how, install, other, timesSent } from "./harness/index.ts";
+
+const installBuilt = (options) => install({ ...options, cli: builtCli });
+
+async function json(t, args, options) {
+  const { stdout, stderr } = await t.cli([...args, "--json"], options);
+  if (!stdout) throw new Error(stderr);
+  return JSON.parse(stdout);
+}
+
+test("send --demo runs a turn with no server and no key, labelled, in a data folder of its own", async () => {
+  const t = await installBuilt({ server: "none", env: { ANTHROPIC_API_KEY: undefined } });
+  const { code, stdout, stderr } = await t.cli(["send", "--demo", "hello"]);
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/scripted demo.*hello/s)]);
+  expect(stderr).toMatch(/^Demo: /);
+  expect([readdirSync(t.dataFolder).sort(), t.api.requests]).toEqual([["config.json", "demo"], []]);
+});
+
+test("with no key, send and doctor say how to get going, and nothing is stored", async () => {
+  const t = await installBuilt({ server: "none", env: { ANTHROPIC_API_KEY: undefined }, config: { providers: {} } });
+  expect(await t.cli(["send", "hello"])).toMatchObject({
+    code: 2,
+    stdout: "",
+    stderr: expect.stringMatching(/ANTHROPIC_API_KEY.*--demo/),
+  });
+  expect(await json(t, ["projects"])).toEqual([]);
+  const findings = await json(t, ["doctor", "--port", new URL(t.api.url).port]);
+  expect(findings.map(({ name, ok, remedy }) => [name, ok, Boolean(remedy)])).toEqual([
+    ["Node", true, false],
+    ["Claude binary", true, false],
+    ["Data folder", true, false],
+    ["Key", false, true],
+    ["Port", false, true],
+  ]);
+});
+
+describe.each([
+  ["with a server", "inside", "delta/prefix_matched"],
+  ["in process", "none", "reattach/session_shutdown"],
+])("%s", (_, server, goesOn) => {
+  test("send starts a chat in the current folder, prints only the reply, and goes on from stdin", async () => {
+    const t = await installBuilt({ server });
+    const cwd = t.folder({}, "my work");
+    t.api.next({ text: "Looking.", ...bash("touch made") }, "All \u001b[31mdone.");
+    const first = await t.cli(["send", "--permissions", "allow", "Make", "it"], { cwd });
+    expect(first).toMatchObject({
+      code: 0,
+      stdout: "Looking.\nAll \ufffd[31mdone.\n",
+      stderr: expect.stringContaining("Bash touch made"),
+    });
+    expect(existsSync(join(cwd, "made"))).toBe(true);
+
+    const id = first.stderr.match(/--chat (\w+)/)[1];
+    const second = await json(t, ["send", "--chat", id], { input: "\ufeffFrom\r\nstdin\r\n" });
+    expect([how(second), second.reply, timesSent(t.lastRequest, "Make it")]).toEqual([
+      `done ${goesOn}`,
+      "You said: From\nstdin",
+      1,
+    ]);
+    expect((await t.cli(["chats"])).stdout).toMatch(new RegExp(`${id}.*idle +my work +Make it`));
+    expect((await t.cli(["show", id])).stdout).toMatch(
+      /Turn 1.*> Make it.*→ Bash touch made.*Turn 2.*> From\n> stdin/s,
+    );
+    expect((await t.cli(["explain", id])).stdout).toMatch(
+      /bootstrap: .*new_chat: .*read from the cache.*Estimated cost.*Turn 2/s,
+    );
+    expect((await t.cli(["stats"])).stdout).toMatch(/new_chat +1.*my work +2.*default +2.*total +2/s);
+  });
+
+  test("the exit code tells a failure, a refusal and a stop apart", async () => {
+    const t = await installBuilt({ server });
+    t.api.next({ error: { status: 401 } });
+    expect(await t.cli(["send", "hi"])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("refused the API key"),
+    });
+    const accounts = (await t.cli(["accounts"])).stdout;
+    expect([accounts.includes("blocked (authentication)"), accounts.includes("dummy-key")]).toEqual([true, false]);
+    expect((await t.cli(["accounts", "unblock", "default"])).stdout).toContain("ready");
+
+    for (const args of [
+      ["send"],
+      ["send", "-m", "no/such", "hi"],
+      ["send", "-c", "nope", "hi"],
+      ["send", "--nope"],
+      ["chats", "nope"],
+    ]) {
+      expect(await t.cli(args)).toMatchObject({ code: 2, stdout: "", stderr: expect.stringMatching(/.\n./) });
+    }
+    t.api.next({ text: "So far", stall: "after" });
+    const running = t.cli(["send", "slow"]);
+    await expect.poll(() => running.output.stdout).toBe("So far");
+    running.child.kill("SIGINT");
+    expect((await running).code).toBe(3);
+    expect(await json(t, ["chats"])).toHaveLength(2);
+  });
+});
+
+test("with no terminal, a request for approval is declined in process, and with a server waits for any client", async () => {
+  const t = await installBuilt({ server: "none" });
+  t.api.next(bash("touch one"));
+  expect((await t.cli(["send", "Touch"])).stderr).toContain("--permissions allow");
+
+  await t.start();
+  t.api.next(bash("touch two"));
+  const sending = t.cli(["send", "Touch"]);
+  await expect.poll(() => sending.output.stderr).toContain("approvals answer");
+  const [{ id }] = await json(t, ["approvals"]);
+  await t.cli(["approvals", "answer", id.slice(0, 8), "allow"]);
+  expect([(await sending).code, existsSync(join(t.home, "one")), existsSync(join(t.home, "two"))]).toEqual([
+    0,
+    false,
+    true,
+  ]);
+});
+
+test("commands that run at once with no server take turns, and a killed server is not waited for", async () => {
+  const t = await installBuilt({ server: "child" });
+  await t.stop("SIGKILL");
+  const turns = await Promise.all(["one", "two", "three"].map((word) => json(t, ["send", "-m", other, word])));
+  expect(turns.map(({ reply }) => reply)).toEqual(["You said: one", "You said: two", "You said: three"]);
+  expect(await json(t, ["projects"])).toHaveLength(1);
+});
+
+test("THROUGHLINE_URL names the server, and a wrong token or a dead one is explained", async () => {
+  const t = await installBuilt();
+  await t.project({ name: "Remote" });
+  const env = { THROUGHLINE_URL: t.url, THROUGHLINE_DATA: t.folder() };
+  expect((await t.cli(["projects"], { env })).stdout).toContain("Remote");
+  expect((await t.cli(["projects"], { env: { ...env, THROUGHLINE_TOKEN: "wrong" } })).stderr).toContain("token");
+  await t.stop();
+  expect(await t.cli(["projects"], { env })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("cannot be reached"),
+  });
+});
+
+test("projects and chats are set up, branched and tidied from the terminal", async () => {
+  const t = await installBuilt();
+  const project = await json(t, [
+    "projects",
+    "add",
+    t.folder(),
+    "--name",
+    "Garden",
+    "--model",
+    other,
+    "--allow",
+    "Bash(ls *)",
+  ]);
+  expect(await json(t, ["projects", "set", "Garden", "--drive-mode", "batch"])).toEqual({
+    ...project,
+    driveMode: "batch",
+  });
+  writeFileSync(join(t.home, "notes.txt"), "Roses need sun");
+  const { chatId } = await json(t, ["send", "--project", "Garden", "--attach", "notes.txt", "<one>"]);
+  expect(t.lastRequest.text).toContain("Roses need sun");
+  await t.say({ id: chatId }, "<two>");
+  const prompts = async (id) => (await t.get(`/api/chats/${id}/messages`)).turns.map(({ prompts }) => prompts[0].text);
+
+  const fork = await json(t, ["fork", chatId, "--after", "1"]);
+  await t.cli(["retry", chatId, "<edited>"]);
+  expect([await prompts(fork.id), await prompts(chatId)]).toEqual([["<one>"], ["<one>", "<edited>"]]);
+  const left = (await json(t, ["branches", chatId])).find(({ current }) => !current);
+  await t.cli(["rewind", chatId, "--branch", left.headEntry.slice(0, 8)]);
+  expect(await prompts(chatId)).toEqual(["<one>", "<two>"]);
+
+  await t.cli(["chats", "rename", chatId, "Roses"]);
+  await t.cli(["chats", "archive", chatId]);
+  await t.cli(["chats", "delete", fork.id]);
+  expect(await json(t, ["chats", "--archived"])).toMatchObject([{ title: "Roses" }]);
+  expect(await json(t, ["chats", "restore", fork.id])).toMatchObject({ trashedAt: null });
+  expect(await json(t, ["chats", "set", fork.id, "--continuity", "off"])).toMatchObject({ continuity: false });
+});
