@@ -1,0 +1,21 @@
+import { cpus } from "node:os";
+
+const benchmarks: Record<string, () => Promise<unknown>> = {
+  "first-token": async () => (await import("./first-token.ts")).benchFirstToken(),
+  start: async () => (await import("./start.ts")).benchStart(),
+  continuity: async () => (await import("./continuity.ts")).benchContinuity(),
+};
+
+const chosen = process.argv.slice(2);
+const unknown = chosen.find((name) => !Object.hasOwn(benchmarks, name));
+if (unknown) {
+  console.error(
+    `There is no benchmark "${unknown}". Choose from ${Object.keys(benchmarks).join(", ")}, or give none for all.`,
+  );
+  process.exit(2);
+}
+
+console.log(
+  `Node ${process.version}, ${process.platform} ${process.arch}, ${cpus().length} cores of ${cpus()[0]?.model}`,
+);
+for (const [name, run] of Object.entries(benchmarks)) if (chosen.length === 0 || chosen.includes(name)) await run();
