@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { limits } from "./limits.ts";
+import { messageOf, Problem, parse } from "./problem.ts";
 
 const Text = z.string().refine((text) => !text.includes("\0"), "Must not hold a NUL");
 const Texts = z.record(Text, Text);
@@ -29,3 +30,14 @@ export const McpServers = z
     `Must be at most ${limits.mcpServersChars} characters as JSON`,
   );
 export type McpServers = z.infer<typeof McpServers>;
+
+/** From a whole .mcp.json, or from its `mcpServers` alone. Blank text names none. */
+export function parseMcpServers(text: string): McpServers {
+  let value: { mcpServers?: unknown } | null;
+  try {
+    value = JSON.parse(text.trim() || "{}");
+  } catch (error) {
+    throw new Problem("invalid", `The MCP servers are not JSON: ${messageOf(error)}.`, "Correct them and try again.");
+  }
+  return parse(McpServers, value?.mcpServers ?? value);
+}

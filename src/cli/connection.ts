@@ -33,6 +33,16 @@ export function connected<Args extends unknown[]>(
   };
 }
 
+/** For one step of a command that runs on after it. `ifBusy` is for when another command has the data folder. */
+export async function briefly<T>(
+  global: GlobalOptions,
+  ifBusy: "wait" | "refuse",
+  step: (api: Client) => Promise<T>,
+): Promise<T> {
+  const { api, close } = await connect(global, ifBusy);
+  return step(api).finally(close);
+}
+
 /** The client of the server that THROUGHLINE_URL names, or else of the one on the data folder, if there is one. */
 export async function serverClient(global: GlobalOptions): Promise<{ api: Client; url: string } | null> {
   const dataFolder = dataFolderFor(global);
@@ -49,14 +59,14 @@ export async function serverClient(global: GlobalOptions): Promise<{ api: Client
   return { api: createClient({ url, token }), url };
 }
 
-async function connect(global: GlobalOptions): Promise<Opened> {
+async function connect(global: GlobalOptions, ifBusy: "wait" | "refuse" = "wait"): Promise<Opened> {
   for (let tries = 0; ; tries++) {
     const server = await serverClient(global);
     if (server) return { api: server.api, isInProcess: false, close: async () => {} };
     try {
       return await openInProcess(global);
     } catch (error) {
-      if (!(error instanceof Problem && error.kind === "conflict")) throw error;
+      if (ifBusy === "refuse" || !(error instanceof Problem && error.kind === "conflict")) throw error;
       if (tries === 0) warn("Waiting for another command to finish. With `throughline serve` they run side by side.");
       await delay(limits.lockRetryMs);
     }

@@ -2,9 +2,11 @@ import { type Command, Option } from "commander";
 import type { Branch, BranchPoint } from "../../chat/chat.ts";
 import { Problem } from "../../chat/problem.ts";
 import { type Client, unwrap } from "../../server/client.ts";
+import { counted, listChanges } from "../change-report.ts";
+import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findChat, findTurn, only } from "../lookup.ts";
-import { localTime, shortId, table } from "../output.ts";
+import { localTime, shortId, table, warn } from "../output.ts";
 import { watchTurn } from "../watch-turn.ts";
 import { brief } from "../wording.ts";
 
@@ -20,6 +22,8 @@ export function addBranchCommands(program: Command): void {
     .action(connected(fork));
   withPoint(program.command("rewind <chat>"))
     .description("move a chat back, or to another branch; what is left stays reachable")
+    .option("--files", "also restore the files that the turns in between changed, after showing them")
+    .option("-y, --yes", "with --files, do not ask")
     .action(connected(rewind));
   program
     .command("retry <chat> [prompt...]")
@@ -56,13 +60,31 @@ async function fork({ api, report }: Connection, name: string, point: PointOptio
   report(chat, `Forked. Go on with: throughline send --chat ${shortId(chat.id)}`);
 }
 
-async function rewind({ api, report }: Connection, name: string, point: PointOptions): Promise<void> {
+async function rewind(
+  { api, report }: Connection,
+  name: string,
+  { files, yes, ...point }: PointOptions & { files?: boolean; yes?: boolean },
+): Promise<void> {
   if (Object.keys(point).length === 0) {
     throw new Problem("invalid", "Rewind to where?", "Give --after <turn>, --before <turn> or --branch <branch>.");
   }
   const { id } = await findChat(api, name);
-  const chat = await unwrap(api.chats[":id"].rewind.$post({ param: { id }, json: await pointOf(api, id, point) }));
-  report(chat, `Rewound. \`throughline branches ${shortId(id)}\` lists what was left.`);
+  const to = await pointOf(api, id, point);
+  await (files
+    ? rewindWithFiles(api, id, to, yes)
+    : unwrap(api.chats[":id"].rewind.$post({ param: { id }, json: to })));
+  report(await findChat(api, id), `Rewound. \`throughline branches ${shortId(id)}\` lists what was left.`);
+}
+
+async function rewindWithFiles(api: Client, id: string, to: BranchPoint, yes?: boolean): Promise<void> {
+  const { rewind } = api.chats[":id"];
+  const preview = await unwrap(rewind.preview.$post({ param: { id }, json: to }));
+  warn(listChanges(preview));
+  for (const path of preview.editedSince) warn(`Changed since by someone else, so a copy is kept: ${path}`);
+  if (preview.uncheckedTurns > 0) warn(`No checkpoint here covers ${counted(preview.uncheckedTurns, "turn")}.`);
+  if (preview.files.length > 0) await requireConsent("Make these changes, and rewind?", { yes });
+  const { backup } = await unwrap(rewind.files.$post({ param: { id }, json: { to, preview: preview.id } }));
+  if (backup) warn(`The copies are in ${backup}`);
 }
 
 async function retry(

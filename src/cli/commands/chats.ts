@@ -6,6 +6,7 @@ import { type Connection, connected } from "../connection.ts";
 import { allPages, findChat, findProject, listProjects } from "../lookup.ts";
 import { integerFrom, onOrOff, permissionsOption } from "../options.ts";
 import { localTime, shortId, table } from "../output.ts";
+import { addMoveCommands } from "./moves.ts";
 
 interface ListOptions {
   project?: string;
@@ -49,6 +50,7 @@ export function addChatCommands(program: Command): void {
     .command("restore <chat>")
     .description("bring a chat back from the trash or the archive")
     .action(connected(restore));
+  addMoveCommands(chats);
   program.command("stop <chat>").description("stop a chat's running turn").action(connected(stop));
 }
 

@@ -1,23 +1,49 @@
+import { existsSync } from "node:fs";
 import { type Command, Option } from "commander";
-import type { Project, ProjectChanges } from "../../chat/project.ts";
+import { type McpServers, parseMcpServers } from "../../chat/mcp-servers.ts";
+import { Problem } from "../../chat/problem.ts";
+import type { NewProject, Project, ProjectChanges } from "../../chat/project.ts";
 import { unwrap } from "../../server/client.ts";
+import { readText } from "../../setup/data-folder.ts";
+import { describeErased } from "../change-report.ts";
+import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findProject, folderOf, listProjects } from "../lookup.ts";
 import { onOrOff, permissionsOption, repeatable } from "../options.ts";
 import { shortId, table } from "../output.ts";
 
-type Settings = ProjectChanges & { allow?: string[] };
+type Settings = ProjectChanges & { allow?: string[]; mcp?: string };
 
 export function addProjectCommands(program: Command): void {
-  const projects = program.command("projects").description("list projects, add one, or change one");
+  const projects = program.command("projects").description("list, add, change or delete projects");
   projects.command("list", { isDefault: true }).description("list projects").action(connected(list));
   withSettings(projects.command("add [folder]"))
     .description("add a folder, by default the current one; its CLAUDE.md, hooks and MCP servers are then trusted")
-    .action(connected(add));
+    .action(
+      connected((connection, folder: string | undefined, settings: Settings) =>
+        add(connection, { path: folderOf(folder ?? ".") }, settings),
+      ),
+    );
+  withSettings(projects.command("new <name>"))
+    .description("start a notebook: a project in a new folder that Throughline keeps")
+    .action(connected((connection, name: string, settings: Settings) => add(connection, { name }, settings)));
+  withSettings(projects.command("clone <url>"))
+    .description("clone a git repository; its CLAUDE.md, hooks and MCP servers are then trusted")
+    .action(
+      connected((connection, url: string, settings: Settings) =>
+        add(connection, { url: existsSync(url) ? folderOf(url) : url }, settings),
+      ),
+    );
   withSettings(projects.command("set <project>"))
     .description("change a project, named by its name, folder or id")
     .option("--path <folder>", "its folder", folderOf)
     .action(connected(set));
+  projects
+    .command("delete <project>")
+    .description("delete a project and erase its chats, for good; its files stay")
+    .option("--files", "also delete the folder of a notebook or a clone")
+    .option("-y, --yes", "do not ask")
+    .action(connected(remove));
 }
 
 function withSettings(command: Command): Command {
@@ -34,6 +60,7 @@ function withSettings(command: Command): Command {
       "replace the calls that never ask, as in 'Bash(npm test *)'; repeat it for more",
       repeatable,
     )
+    .option("--mcp <file>", "replace its MCP servers with those of a file in the form of .mcp.json")
     .option("--continuity <on|off>", "off gives each turn a throwaway session", onOrOff)
     .option("--wait-for-limits <on|off>", "wait when every account is blocked", onOrOff);
 }
@@ -46,8 +73,8 @@ async function list({ api, report }: Connection): Promise<void> {
   );
 }
 
-async function add({ api, report }: Connection, folder: string | undefined, settings: Settings): Promise<void> {
-  const project = await unwrap(api.projects.$post({ json: { ...changesOf(settings), path: folderOf(folder ?? ".") } }));
+async function add({ api, report }: Connection, source: NewProject, settings: Settings): Promise<void> {
+  const project = await unwrap(api.projects.$post({ json: { ...changesOf(settings), ...source } }));
   report(project, tableOf([project]));
 }
 
@@ -57,8 +84,28 @@ async function set({ api, report }: Connection, name: string, settings: Settings
   report(project, tableOf([project]));
 }
 
-function changesOf({ allow, ...changes }: Settings): ProjectChanges {
-  return { ...changes, allowRules: allow?.filter(Boolean) };
+async function remove(
+  { api, report }: Connection,
+  name: string,
+  options: { files?: boolean; yes?: boolean },
+): Promise<void> {
+  const project = await findProject(api, name);
+  const files = options.files ? `, and delete ${project.path}` : "";
+  await requireConsent(`Erase ${project.name} and all its chats for good${files}?`, options);
+  const query = { files: options.files ? "delete" : "keep" } as const;
+  const erased = await unwrap(api.projects[":id"].$delete({ param: { id: project.id }, query }));
+  report(erased, describeErased(erased));
+}
+
+function changesOf({ allow, mcp, ...changes }: Settings): ProjectChanges {
+  const mcpServers = mcp === undefined ? undefined : readMcpServers(mcp);
+  return { ...changes, allowRules: allow?.filter(Boolean), mcpServers };
+}
+
+function readMcpServers(file: string): McpServers {
+  const text = readText(file);
+  if (text === null) throw new Problem("invalid", `There is no file ${file}.`, "Check the path after --mcp.");
+  return parseMcpServers(text);
 }
 
 function tableOf(projects: Project[]): string {

@@ -20,6 +20,8 @@ import { watchTurn } from "../watch-turn.ts";
 interface SendOptions {
   chat?: string;
   project?: string;
+  scratch?: boolean;
+  worktree?: boolean;
   model?: string;
   permissions?: Permissions;
   attach?: string[];
@@ -34,6 +36,8 @@ export function addSendCommand(program: Command): void {
     .argument("[prompt...]", "read from stdin if absent; a - among the words stands for stdin")
     .option("-c, --chat <chat>", "go on with this chat; otherwise a new one starts in the current folder")
     .addOption(new Option("-p, --project <project>", "start the chat in this project").conflicts("chat"))
+    .addOption(new Option("--scratch", "start the chat in the scratch project").conflicts(["chat", "project"]))
+    .addOption(new Option("--worktree", "start the chat in a git worktree of its own").conflicts(["chat", "scratch"]))
     .option("-m, --model <model>", "the model of a new chat, or of this one turn in an old one")
     .addOption(permissionsOption())
     .option("-a, --attach <file>", "an image, a PDF or a text file; repeat it for more", repeatable)
@@ -75,13 +79,26 @@ async function upload(api: Client, path: string): Promise<FileBlock> {
   return unwrap(api.files.$post({ query: { name: basename(path) } }, { init: { body } }));
 }
 
-async function startChat(api: Client, { project: name, model }: SendOptions): Promise<Chat> {
+async function startChat(api: Client, { project: name, model, scratch, worktree }: SendOptions): Promise<Chat> {
   const path = folderOf(".");
-  const known: Project | undefined =
-    name === undefined ? (await unwrap(api.projects.$get({ query: { path } }))).items[0] : await findProject(api, name);
+  const here = async (): Promise<Project | undefined> =>
+    scratch ? unwrap(api.projects.scratch.$post()) : (await unwrap(api.projects.$get({ query: { path } }))).items[0];
+  const known = name === undefined ? await here() : await findProject(api, name);
   await requireUsable(api, model ?? known?.model);
   const { id } = known ?? (await unwrap(api.projects.$post({ json: { path } })));
-  return unwrap(api.projects[":id"].chats.$post({ param: { id }, json: { model } }));
+  const chat = await unwrap(api.projects[":id"].chats.$post({ param: { id }, json: { model } }));
+  return worktree ? inWorktree(api, chat) : chat;
+}
+
+async function inWorktree(api: Client, { id }: Chat): Promise<Chat> {
+  const param = { id };
+  try {
+    return await unwrap(api.chats[":id"].worktree.$post({ param, json: {} }));
+  } catch (error) {
+    await unwrap(api.chats[":id"].$delete({ param }));
+    await unwrap(api.trash[":id"].$delete({ param }));
+    throw error;
+  }
 }
 
 /** Asked beforehand, so that a send that will be refused leaves no empty project or chat behind. */

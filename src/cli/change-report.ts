@@ -1,0 +1,37 @@
+import type { Changes, FileChange } from "../chat/changes.ts";
+import type { Erased } from "../chat/project.ts";
+import { table } from "./output.ts";
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function listChanges({ files, omitted }: Changes): string {
+  if (files.length === 0) return "No file changed.";
+  const rows = files.map(({ status, lines, path }) => [status, lines ? `+${lines.added} -${lines.removed}` : "", path]);
+  return table(["CHANGE", "LINES", "FILE"], rows) + describeOmitted(omitted);
+}
+
+export function describeDiff({ files, omitted }: Changes): string {
+  return files.length === 0 ? "No file changed." : files.map(patchOf).join("\n") + describeOmitted(omitted);
+}
+
+export function describeErased({ chats, keptFolders }: Erased): string {
+  return [`Erased ${counted(chats, "chat")}.`, ...keptFolders.map((folder) => `Kept the files in ${folder}`)].join(
+    "\n",
+  );
+}
+
+function patchOf({ path, status, lines, patch }: FileChange): string {
+  const [from, to] = [status === "added" ? "/dev/null" : `a/${path}`, status === "deleted" ? "/dev/null" : `b/${path}`];
+  const note = !lines
+    ? "Binary, or too large to compare."
+    : patch === null
+      ? "Too much for one answer: name this file."
+      : "No line changed.";
+  return `--- ${from}\n+++ ${to}\n${patch ? patch.replace(/\n$/, "") : note}`;
+}
+
+function describeOmitted(omitted: number): string {
+  return omitted > 0 ? `\nand ${counted(omitted, "more file")}` : "";
+}

@@ -1,0 +1,134 @@
+import { posix } from "node:path";
+import { type Command, Option } from "commander";
+import { Problem } from "../../chat/problem.ts";
+import type { Project } from "../../chat/project.ts";
+import { type Client, unwrap } from "../../server/client.ts";
+import { describeDiff, listChanges } from "../change-report.ts";
+import { type Connection, connected } from "../connection.ts";
+import { findChat, findProject, findTurn, folderOf, listProjects } from "../lookup.ts";
+import { shortId, table, warn } from "../output.ts";
+
+interface PlaceOptions {
+  project?: string;
+  chat?: string;
+}
+
+export function addFileCommands(program: Command): void {
+  const files = program.command("files").description("list, show or pin a project's files");
+  withPlace(files.command("list [folder]", { isDefault: true }))
+    .description("list a folder, by default the project's root with its pins")
+    .action(connected(list));
+  withPlace(files.command("show <file>")).description("print a text file").action(connected(show));
+  withPlace(files.command("pin <file>"))
+    .description("keep a file at the top of the list")
+    .action(connected((connection, path: string, place: PlaceOptions) => pin(connection, path, place, true)));
+  withPlace(files.command("unpin <file>"))
+    .description("take a pin away")
+    .action(connected((connection, path: string, place: PlaceOptions) => pin(connection, path, place, false)));
+  withPlace(program.command("status [file]"))
+    .description("show a project's branch and what is not committed")
+    .option("--diff", "with the diffs")
+    .action(connected(status));
+  program
+    .command("diff <chat> [file]")
+    .description("show what a chat's turns changed, in all or in one turn")
+    .option("-t, --turn <turn>", "its number or id")
+    .option("--stat", "only list the files")
+    .action(connected(diff));
+  withPlace(program.command("commit [files...]"))
+    .description("commit all changes of a project, or those to some files")
+    .requiredOption("-m, --message <message>", "the commit's message")
+    .action(connected(commit));
+}
+
+function withPlace(command: Command): Command {
+  return command
+    .option("-p, --project <project>", "by default the one in the current folder; paths start at its root")
+    .addOption(new Option("-c, --chat <chat>", "in this chat's folder, such as its worktree").conflicts("project"));
+}
+
+async function findPlace(api: Client, options: PlaceOptions): Promise<{ project: Project; chatId?: string }> {
+  if (options.project !== undefined) return { project: await findProject(api, options.project) };
+  if (options.chat !== undefined) {
+    const { id: chatId, projectId: id } = await findChat(api, options.chat);
+    return { project: await unwrap(api.projects[":id"].$get({ param: { id } })), chatId };
+  }
+  const around = (await listProjects(api)).filter(({ path }) => `${folderOf(".")}/`.startsWith(`${path}/`));
+  const [project] = around.sort((a, b) => b.path.length - a.path.length);
+  if (project) return { project };
+  throw new Problem("not_found", "The current folder is in no project.", "Name one with --project or --chat.");
+}
+
+async function list({ api, report }: Connection, path: string | undefined, options: PlaceOptions): Promise<void> {
+  const { project, chatId } = await findPlace(api, options);
+  const { items } = await unwrap(
+    api.projects[":id"].files.$get({ param: { id: project.id }, query: { chatId, path } }),
+  );
+  const pins = path === undefined ? project.pinnedFiles.map((pinned) => ["pinned", pinned]) : [];
+  const rows = [...pins, ...items.map(({ kind, path }) => [kind, path])];
+  report(items, rows.length > 0 ? table(["KIND", "PATH"], rows) : "The folder is empty.");
+}
+
+async function show({ api, report }: Connection, path: string, options: PlaceOptions): Promise<void> {
+  const { project, chatId } = await findPlace(api, options);
+  const file = await unwrap(api.projects[":id"].preview.$get({ param: { id: project.id }, query: { chatId, path } }));
+  const kind = file.kind === "image" ? "An image" : "A binary file";
+  report(file, file.text?.replace(/\n$/, "") ?? `${kind} of ${file.bytes.toLocaleString("en")} bytes.`);
+  if (file.isCut) warn("That is only the start of the file.");
+}
+
+async function pin(
+  { api, report }: Connection,
+  typed: string,
+  options: PlaceOptions,
+  isPinned: boolean,
+): Promise<void> {
+  const { project, chatId } = await findPlace(api, options);
+  const path = posix.normalize(typed);
+  // Refuses what is no file.
+  if (isPinned) await unwrap(api.projects[":id"].preview.$get({ param: { id: project.id }, query: { chatId, path } }));
+  const pinnedFiles = [...project.pinnedFiles.filter((each) => each !== path), ...(isPinned ? [path] : [])];
+  const changed = await unwrap(api.projects[":id"].$patch({ param: { id: project.id }, json: { pinnedFiles } }));
+  report(changed, `${isPinned ? "Pinned" : "Unpinned"} ${path}`);
+}
+
+async function status(
+  { api, report }: Connection,
+  path: string | undefined,
+  options: PlaceOptions & { diff?: boolean },
+): Promise<void> {
+  const { project, chatId } = await findPlace(api, options);
+  const found = await unwrap(api.projects[":id"].status.$get({ param: { id: project.id }, query: { chatId, path } }));
+  const text = `On ${found.branch ?? "no branch"}\n${options.diff ? describeDiff(found) : listChanges(found)}`;
+  report(found, found.isRepository ? text : "Not in a git repository. `throughline diff <chat>` works all the same.");
+}
+
+async function diff(
+  { api, report }: Connection,
+  name: string,
+  path: string | undefined,
+  { turn, stat }: { turn?: string; stat?: boolean },
+): Promise<void> {
+  const { id } = await findChat(api, name);
+  const describe = stat ? listChanges : describeDiff;
+  if (turn !== undefined) {
+    const param = { id: (await findTurn(api, id, turn)).id };
+    const changes = await unwrap(api.turns[":id"].changes.$get({ param, query: { path } }));
+    return report(changes, describe(changes));
+  }
+  const changes = await unwrap(api.chats[":id"].changes.$get({ param: { id }, query: { path } }));
+  report(changes, describe(changes));
+  for (const each of changes.turns)
+    if (each.problem) warn(`Turn ${shortId(each.id)} has no checkpoint. ${each.problem}`);
+}
+
+async function commit(
+  { api, report }: Connection,
+  paths: string[],
+  options: PlaceOptions & { message: string },
+): Promise<void> {
+  const { project, chatId } = await findPlace(api, options);
+  const json = { message: options.message, paths: paths.length > 0 ? paths : undefined };
+  const made = await unwrap(api.projects[":id"].commits.$post({ param: { id: project.id }, query: { chatId }, json }));
+  report(made, `Committed ${shortId(made.id)} on ${made.branch ?? "no branch"}.`);
+}

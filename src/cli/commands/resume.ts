@@ -1,0 +1,85 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { Writable } from "node:stream";
+import type { Command } from "commander";
+import { Problem } from "../../chat/problem.ts";
+import type { Terminal } from "../../chat/terminal.ts";
+import { installedBinaries } from "../../runtimes/claude/installation.ts";
+import { type Client, unwrap } from "../../server/client.ts";
+import { agentEnvironment } from "../../setup/secrets.ts";
+import { counted } from "../change-report.ts";
+import { briefly } from "../connection.ts";
+import { exitCodes } from "../exit-codes.ts";
+import { findChat } from "../lookup.ts";
+import { warn } from "../output.ts";
+import type { GlobalOptions } from "../site.ts";
+
+export function addResumeCommand(program: Command): void {
+  program
+    .command("resume <chat> [arguments...]")
+    .description("go on with a chat in Claude Code, here in the terminal; arguments after -- are passed to it")
+    .action(async function (name: string, extra: string[]) {
+      await resume(this.optsWithGlobals<GlobalOptions>(), name, extra);
+    });
+}
+
+/** It connects only before and after, or with no server it would hold the data folder for the whole session. */
+async function resume(global: GlobalOptions, name: string, extra: string[]): Promise<void> {
+  if (global.demo) throw new Problem("invalid", "The demo has no terminal.", "Leave out --demo.");
+  const { id, terminal } = await briefly(global, "wait", async (api) => {
+    const { id } = await findChat(api, name);
+    return {
+      id,
+      terminal: await unwrap(api.chats[":id"].terminal.$post({ param: { id }, json: { pid: process.pid } })),
+    };
+  });
+  const giveBack = (api: Client): Promise<{ turns: number }> =>
+    unwrap(api.chats[":id"].terminal.$delete({ param: { id } }));
+  try {
+    process.exitCode = await runClaude(terminal, extra);
+  } finally {
+    // Whoever has the data folder may be waiting for this chat, and takes it back once this process has ended.
+    const joined = await briefly(global, "refuse", giveBack).catch(() => null);
+    warn(
+      joined
+        ? `${counted(joined.turns, "turn")} joined the chat.`
+        : "What was said joins the chat before its next turn.",
+    );
+  }
+}
+
+async function runClaude({ folder, location, args, env, keyVariable }: Terminal, extra: string[]): Promise<number> {
+  if (!existsSync(location)) throw new Problem("invalid", "The chat's copy is on another machine.", "Run this there.");
+  const key = keyVariable && process.env[keyVariable]?.trim();
+  if (keyVariable && !key) {
+    throw new Problem(
+      "invalid",
+      `This chat's key is in ${keyVariable}, which is not set here.`,
+      "Set it, and try again.",
+    );
+  }
+  const own = agentEnvironment(process.env, keyVariable ? { accounts: [{ name: "", apiKeyEnv: keyVariable }] } : {});
+  const child = spawn(binary(), [...args, ...extra], {
+    cwd: folder,
+    // Through a pipe, so that the agent's shell does not inherit the key.
+    env: { ...own, ...env, CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR: key ? "3" : undefined },
+    stdio: ["inherit", "inherit", "inherit", "pipe"],
+  });
+  const keyPipe = child.stdio[3];
+  if (keyPipe instanceof Writable) keyPipe.on("error", () => {}).end(key ?? "");
+  // Ctrl-C reaches both, and is meant for Claude Code.
+  const ignore = (): void => {};
+  process.on("SIGINT", ignore);
+  const [code] = await once(child, "exit").finally(() => process.off("SIGINT", ignore));
+  keyPipe?.destroy();
+  return code ?? exitCodes.interrupted;
+}
+
+/** The copy that Throughline itself runs, since another version may not read or write the same records. */
+function binary(): string {
+  const { header } = process.report.getReport() as { header: { glibcVersionRuntime?: string } };
+  const path = installedBinaries().at(header.glibcVersionRuntime ? 0 : -1);
+  if (path) return path;
+  throw new Problem("unavailable", "The Claude binary is not installed.", "`throughline doctor` says what to do.");
+}
