@@ -7,5 +7,10 @@ export default defineConfig({
   target: "node20.19",
   fixedExtension: false,
   dts: true,
+  // Loading their hundreds of files one by one would double the time to start.
+  deps: {
+    alwaysBundle: (id, importer) => /^(kysely|hono|@hono)\b/.test(id) && !importer?.endsWith(".d.ts"),
+    onlyBundle: false,
+  },
   inputOptions: { checks: { pluginTimings: false } },
 });

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
 import type { BoundSession } from "../chat/binding.ts";
 import type { Entry, NewEntry } from "../chat/entry.ts";
@@ -180,6 +181,8 @@ export class Agent {
       case "usage":
         return listener?.progress.addUsage(event);
       case "records":
+        // Lets the text that came with them reach clients first.
+        await setImmediate();
         return this.record(event.entries, event.mark);
       case "background":
         this.background = event;

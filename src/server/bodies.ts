@@ -11,14 +11,11 @@ export function limitBody(maxSize: number): MiddlewareHandler {
       throw new Problem("too_large", `The body is over the limit of ${maxSize / 2 ** 20} MB.`, remedy);
     },
   });
-  return (c, next) => {
-    // With no length the limit copies the request, which Node cannot do with the server's own kind of Request.
-    const { url, method, headers, signal } = c.req.raw;
-    if (!headers.has("content-length") && c.req.raw.body) {
-      c.req.raw = new Request(url, { method, headers, signal, body: c.req.raw.body, duplex: "half" });
-    }
-    return limit(c, next);
-  };
+  // Most requests have no body or a small one, and the limit would build a stream for each.
+  return (c, next) =>
+    !c.req.header("transfer-encoding") && Number(c.req.header("content-length") ?? 0) <= maxSize
+      ? next()
+      : limit(c, next);
 }
 
 /** Reads a body as JSON whatever its header says, since `curl -d` calls it a form. No body is an empty object. */

@@ -33,7 +33,6 @@ export async function serve({ port, host = "127.0.0.1", webFolder, ...options }:
     const server = createAdaptorServer({
       fetch,
       websocket: { server: sockets },
-      overrideGlobalObjects: false,
     }) as Server;
     const url = await listen(server, port, host);
     const withdraw = announceServer(dataFolder, url);
