@@ -4,6 +4,8 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   "first-token": async () => (await import("./first-token.ts")).benchFirstToken(),
   start: async () => (await import("./start.ts")).benchStart(),
   continuity: async () => (await import("./continuity.ts")).benchContinuity(),
+  import: async () => (await import("./import.ts")).benchImport(),
+  search: async () => (await import("./search.ts")).benchSearch(),
 };
 
 const chosen = process.argv.slice(2);

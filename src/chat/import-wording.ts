@@ -16,7 +16,7 @@ export const skippedKinds: Record<SkippedKind, string> = {
   known: "Already imported",
   part: "Subagents of a chat",
   empty: "No conversation",
-  other: "Not a chat's transcript",
+  other: "Other files",
 };
 
 export function summarisePreview({ folders, unchanged }: ImportPreview): string {

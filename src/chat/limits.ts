@@ -139,6 +139,8 @@ export const limits = {
   /** More places of one word in one text change neither its rank nor its snippet. */
   placesPerPhrase: 50,
   snippetChars: 200,
+  /** Messages in one write to the search index. */
+  indexedTogether: 400,
   /** New messages are indexed this long after a turn ends, or sooner if someone searches. */
   indexDelayMs: 2 * SECOND,
   /** The web app searches once typing has paused this long, and asks this often how far an import is. */

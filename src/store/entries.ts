@@ -31,7 +31,11 @@ export async function rowOfEntry(db: Database, entry: Entry & NewEntry, depth: n
   const { id, parentId, turnId, createdAt, message, native, parentCallId, files = [] } = entry;
   const stored = await extractFiles(db, native?.json ?? "", files);
   return {
-    ...{ id, parentId, depth, turnId, createdAt },
+    id,
+    parentId,
+    depth,
+    turnId,
+    createdAt,
     parentCallId: parentCallId === undefined ? null : JSON.stringify(parentCallId),
     message: message ? JSON.stringify(message) : null,
     runtime: native?.runtime ?? null,

@@ -1,7 +1,9 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import { sql } from "kysely";
+import { limits } from "../chat/limits.ts";
+import type { Prompt } from "../chat/turn.ts";
 import { readReached, readRelatives } from "./family.ts";
-import { readPrompts } from "./prompts.ts";
+import { readFilesOfEntry } from "./files.ts";
 import type { Database } from "./schema.ts";
 import { rewriteSomeOfIndex } from "./search-index.ts";
 import type { Store } from "./store.ts";
@@ -9,11 +11,14 @@ import type { Store } from "./store.ts";
 /** Erases a chat with its entries, turns and files, but for those that another chat still reaches. */
 export async function eraseChat(db: Database, chatId: string): Promise<void> {
   const doomed = await readReached(db, chatId);
-  const turnIds = new Set([...doomed.values(), ...(await readTurnIds(db, chatId))]);
-  const spared = new Set<string>();
+  const sharedTurns = new Set<string>();
   for (const relative of await readRelatives(db, chatId)) {
-    for (const entryId of (await readReached(db, relative)).keys()) spared.add(entryId);
+    for (const [entryId, turnId] of await readReached(db, relative)) {
+      doomed.delete(entryId);
+      sharedTurns.add(turnId);
+    }
   }
+  const turnIds = [...new Set([...doomed.values(), ...(await readTurnIds(db, chatId))])];
 
   const { forkedFrom } = await db
     .selectFrom("chats")
@@ -25,12 +30,16 @@ export async function eraseChat(db: Database, chatId: string): Promise<void> {
     await db.deleteFrom(table).where("chatId", "=", chatId).execute();
   }
   await db.deleteFrom("chats").where("id", "=", chatId).execute();
-  await eraseTurns(db, turnIds, spared);
+  for (const [entryId, turnId] of doomed) if (sharedTurns.has(turnId)) await eraseFromSharedTurn(db, entryId, turnId);
+  await eraseTurns(
+    db,
+    turnIds.filter((id) => !sharedTurns.has(id)),
+  );
 }
 
 /** Erases what was written for a chat that never came to exist. */
 export async function eraseUnfinishedChat(db: Database, chatId: string): Promise<void> {
-  await eraseTurns(db, await readTurnIds(db, chatId), new Set());
+  await eraseTurns(db, await readTurnIds(db, chatId));
   await db.deleteFrom("unfinishedChats").where("chatId", "=", chatId).execute();
 }
 
@@ -39,38 +48,43 @@ async function readTurnIds(db: Database, chatId: string): Promise<string[]> {
   return rows.map(({ id }) => id);
 }
 
-async function eraseTurns(db: Database, ids: Iterable<string>, spared: ReadonlySet<string>): Promise<void> {
+async function eraseTurns(db: Database, turnIds: readonly string[]): Promise<void> {
   const hashes = new Set<string>();
-  for (const turnId of ids) {
-    const entries = await db.selectFrom("entries").select("id").where("turnId", "=", turnId).orderBy("depth").execute();
-    const lastEntryId = entries.findLast(({ id }) => spared.has(id))?.id;
-    const doomed = entries.filter(({ id }) => !spared.has(id));
-    if (lastEntryId !== undefined && doomed.length === 0) continue;
-    for (const hash of await readFilesOfTurn(db, turnId)) hashes.add(hash);
-    if (lastEntryId === undefined) {
-      for (const table of ["entries", "prompts"] as const)
-        await db.deleteFrom(table).where("turnId", "=", turnId).execute();
-      await db.deleteFrom("turns").where("id", "=", turnId).execute();
-      continue;
-    }
-    // A fork left in the middle of this turn, and keeps its start.
-    for (const { id } of doomed) {
-      for (const table of ["entries", "prompts"] as const) await db.deleteFrom(table).where("id", "=", id).execute();
-    }
-    await db.updateTable("turns").set({ lastEntryId, reply: null, drafts: null }).where("id", "=", turnId).execute();
+  for (let at = 0; at < turnIds.length; at += limits.sliceRows) {
+    const ids = turnIds.slice(at, at + limits.sliceRows);
+    for (const hash of await readFilesOfTurns(db, ids)) hashes.add(hash);
+    await db.deleteFrom("entries").where("turnId", "in", ids).execute();
+    await db.deleteFrom("prompts").where("turnId", "in", ids).execute();
+    await db.deleteFrom("turns").where("id", "in", ids).execute();
   }
   for (const hash of hashes) await eraseFileIfUnused(db, hash);
 }
 
-async function readFilesOfTurn(db: Database, turnId: string): Promise<string[]> {
+/** A fork left in the middle of this turn. It keeps the start, and the turn now ends there. */
+async function eraseFromSharedTurn(db: Database, entryId: string, turnId: string): Promise<void> {
+  const hashes = await readFilesOfEntry(db, entryId);
+  await db.deleteFrom("entries").where("id", "=", entryId).execute();
+  await db.deleteFrom("prompts").where("id", "=", entryId).execute();
+  const lastEntryId = db
+    .selectFrom("entries")
+    .select("id")
+    .where("turnId", "=", turnId)
+    .orderBy("depth", "desc")
+    .limit(1);
+  await db.updateTable("turns").set({ lastEntryId, reply: null, drafts: null }).where("id", "=", turnId).execute();
+  for (const hash of hashes) await eraseFileIfUnused(db, hash);
+}
+
+async function readFilesOfTurns(db: Database, turnIds: string[]): Promise<string[]> {
   const ofEntries = await db
     .selectFrom("entries")
     .innerJoin("entryFiles", "entryFiles.entryId", "entries.id")
     .select("hash")
-    .where("turnId", "=", turnId)
+    .where("turnId", "in", turnIds)
     .execute();
   // A prompt that was cancelled in the queue has files and no entry.
-  const ofPrompts = (await readPrompts(db, turnId)).flatMap(({ files }) => files);
+  const prompts = await db.selectFrom("prompts").select("content").where("turnId", "in", turnIds).execute();
+  const ofPrompts = prompts.flatMap(({ content }): Prompt["files"] => JSON.parse(content).files);
   return [...ofEntries, ...ofPrompts].map(({ hash }) => hash);
 }
 

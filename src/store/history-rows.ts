@@ -1,7 +1,7 @@
 import type { Entry, NewEntry } from "../chat/entry.ts";
-import { limits } from "../chat/limits.ts";
 import type { Prompt } from "../chat/turn.ts";
 import { anyReaches, readAbandonedHeads } from "./branches.ts";
+import { bulkInsert } from "./bulk.ts";
 import { rowOfEntry } from "./entries.ts";
 import { linkFiles } from "./files.ts";
 import type { Database, Tables } from "./schema.ts";
@@ -17,41 +17,45 @@ export function noRows(): HistoryRows {
   return { turns: [], prompts: [], entries: [] };
 }
 
-/** A turn that is already there takes the new outcome, since it may have been stored before all of it was read. */
-export async function insertHistory(db: Database, { turns, prompts, entries }: HistoryRows): Promise<void> {
-  const outcome = ["status", "model", "lastEntryId", "reply", "endedAt", "contextTokens", "estimatedCostUsd"] as const;
-  const tokens = ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"] as const;
-  for (const batch of batchesOf(turns)) {
-    await db
-      .insertInto("turns")
-      .values(batch)
-      .onConflict((conflict) =>
-        conflict
-          .column("id")
-          .doUpdateSet(({ ref }) =>
-            Object.fromEntries([...outcome, ...tokens].map((name) => [name, ref(`excluded.${name}`)])),
-          ),
-      )
-      .execute();
-  }
-  for (const batch of batchesOf(prompts)) {
-    const rows = batch.map(({ text, files, ...place }) => ({ ...place, content: JSON.stringify({ text, files }) }));
-    await db.insertInto("prompts").values(rows).execute();
-  }
-  for (const batch of batchesOf(entries)) {
-    const rows: Tables["entries"][] = [];
-    for (const entry of batch) rows.push(await rowOfEntry(db, entry, entry.depth));
-    await db.insertInto("entries").values(rows).execute();
-    for (const entry of batch) await linkFiles(db, entry);
-  }
-}
+const outcome = ["status", "origin", "model", "lastEntryId", "reply", "createdAt", "startedAt", "endedAt"] as const;
+const usage = [
+  "inputTokens",
+  "cacheReadTokens",
+  "cacheWriteTokens",
+  "outputTokens",
+  "contextTokens",
+  "estimatedCostUsd",
+] as const;
 
-/** Each size of batch is a statement of its own to prepare and keep, so sizes are powers of two. */
-function* batchesOf<Row>(rows: Row[]): Generator<Row[]> {
-  for (let at = 0, size = 0; at < rows.length; at += size) {
-    size = 2 ** Math.floor(Math.log2(Math.min(rows.length - at, limits.sliceRows)));
-    yield rows.slice(at, at + size);
-  }
+/** A turn that is already there takes the new outcome, since it may have been stored before all of it was read. */
+const saveTurns = bulkInsert("turns", (insert) =>
+  insert.onConflict((conflict) =>
+    conflict
+      .column("id")
+      .doUpdateSet(({ ref }) =>
+        Object.fromEntries([...outcome, ...usage].map((name) => [name, ref(`excluded.${name}`)])),
+      ),
+  ),
+);
+const insertPrompts = bulkInsert("prompts");
+const insertEntries = bulkInsert("entries");
+
+export async function insertHistory(db: Database, { turns, prompts, entries }: HistoryRows): Promise<void> {
+  await saveTurns(db, turns);
+  await insertPrompts(
+    db,
+    prompts.map(({ id, chatId, turnId, position, text, files }) => ({
+      id,
+      chatId,
+      turnId,
+      position,
+      content: JSON.stringify({ text, files }),
+    })),
+  );
+  const rows: Tables["entries"][] = [];
+  for (const entry of entries) rows.push(await rowOfEntry(db, entry, entry.depth));
+  await insertEntries(db, rows);
+  for (const entry of entries) await linkFiles(db, entry);
 }
 
 export interface StoredPlace {

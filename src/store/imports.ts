@@ -45,6 +45,11 @@ export async function saveOutcomes(db: Database, importId: string, outcomes: rea
   }
 }
 
+export async function readReportedFiles(db: Database, importId: string): Promise<string[]> {
+  const rows = await db.selectFrom("importFiles").select("file").where("importId", "=", importId).execute();
+  return rows.map(({ file }) => file);
+}
+
 /** The chats, among those that still exist, into which a file was read. */
 export function readChatsOfFile(db: Database, file: string): Promise<{ chatId: string; stamp: string }[]> {
   return db

@@ -1,4 +1,4 @@
-import { sql } from "kysely";
+import { CompiledQuery, sql } from "kysely";
 import type { Database } from "./schema.ts";
 
 // All of search that only SQLite can run. The index holds no text and knows no language: it is given words that are
@@ -30,9 +30,8 @@ export async function createSearchIndex(db: Database): Promise<void> {
 
 /** Ids must rise: any other order makes the index write a segment for each step back. */
 export async function indexWords(db: Database, documents: readonly { id: number; words: string }[]): Promise<void> {
-  if (documents.length === 0) return;
-  const rows = documents.map(({ id, words }) => sql`(${BigInt(id)}, ${words})`);
-  await sql`insert into searchText (rowid, words) values ${sql.join(rows)}`.execute(db);
+  const insert = "insert into searchText (rowid, words) values (?, ?)";
+  for (const { id, words } of documents) await db.executeQuery(CompiledQuery.raw(insert, [BigInt(id), words]));
 }
 
 /** The documents in a range of ids that hold every phrase, highest first. It reads no more than it returns. */

@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import type { Message } from "../chat/message.ts";
+import { bulkInsert } from "./bulk.ts";
 import { type Database, parseOrNull } from "./schema.ts";
 import { indexWords } from "./search-index.ts";
 
@@ -9,6 +10,8 @@ export interface Searchable {
   title: string | null;
   createdAt: string;
 }
+
+const insertDocuments = bulkInsert("searchDocuments");
 
 const HOUR_MS = 3_600_000;
 const IDS_PER_HOUR = 2 ** 32;
@@ -58,15 +61,24 @@ export async function indexQueued(
     documents.set(entryId ?? `title of ${chatId}`, { id, entryId, chatId, words });
   }
   const rising = [...documents.values()].sort((a, b) => a.id - b.id);
-  if (rising.length > 0) {
-    await db
-      .insertInto("searchDocuments")
-      .values(rising.map(({ words, ...row }) => row))
-      .execute();
-  }
+  await insertDocuments(
+    db,
+    rising.map(({ id, entryId, chatId }) => ({ id, entryId, chatId })),
+  );
   await indexWords(db, rising);
   await db.deleteFrom("searchQueue").where("id", "<=", last).execute();
   return queued.length > 0;
+}
+
+export async function hasQueued(db: Database, count: number): Promise<boolean> {
+  return (
+    (await db
+      .selectFrom("searchQueue")
+      .select("id")
+      .limit(1)
+      .offset(count - 1)
+      .executeTakeFirst()) !== undefined
+  );
 }
 
 async function firstFreeId(db: Database, { lowest, highest }: ReturnType<typeof idsOfHour>): Promise<number> {

@@ -26,7 +26,9 @@ export function holds(item: Item, entryId: string | null): boolean {
 
 export function Spotlight({ children }: { children: ReactNode }): ReactNode {
   const box = useRef<HTMLDivElement>(null);
-  useEffect(() => box.current?.scrollIntoView({ block: "start" }), []);
+  useEffect(() => {
+    box.current?.scrollIntoView({ block: "start" });
+  }, []);
   return (
     <div ref={box} aria-current className="-mx-2 flow-root scroll-mt-24 rounded-lg px-2 ring-2 ring-accent/60">
       {children}

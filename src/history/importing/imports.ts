@@ -136,8 +136,9 @@ export class Imports {
     let ending: Parameters<typeof updateImport>[2] = { status: "done" };
     try {
       await runImport({ core, importId, dataFolder: surroundings.dataFolder, pace }, paths, () =>
-        indexer.catchUp(pace),
+        indexer.catchUpIfFar(pace),
       );
+      await indexer.catchUp(pace);
     } catch (error) {
       if (cancelled.aborted) ending = { status: "cancelled" };
       else if (this.pace.isClosed) ending = { status: "interrupted" };

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { filesOf, textOf } from "../../chat/message.ts";
+import type { Prices } from "../../chat/model.ts";
 import type { Catalog } from "../../engine/catalog.ts";
 import { type HistoryRows, noRows, type StoredPlace } from "../../store/history-rows.ts";
 import type { TurnRow } from "../../store/turns.ts";
@@ -32,6 +33,7 @@ export class RowMaker {
   /** Ids with a common start stand together in an index, so a write touches few of its pages. */
   private readonly idStart = randomUUID().slice(0, 24);
   private ids = 0;
+  private readonly prices = new Map<string, Prices | null>();
 
   constructor(
     private readonly start: Start,
@@ -57,16 +59,17 @@ export class RowMaker {
     const createdAt = entry.at ?? this.time;
     this.time = createdAt;
     const turn = this.turnOf(entry);
-    const place = { id: this.newId(), depth: (this.tip?.depth ?? 0) + 1, turnId: turn.id };
+    const [id, depth, turnId] = [this.newId(), (this.tip?.depth ?? 0) + 1, turn.id];
+    const place = { id, depth, turnId };
     const native = { runtime, json, id: key, path: agent && `subagents/${key.slice(0, key.indexOf("/"))}` };
-    const parentId = this.tip?.id ?? null;
-    this.rows.entries.push({ ...place, parentId, createdAt, message, native, files, parentCallId: agent?.callId });
+    const [parentId, parentCallId] = [this.tip?.id ?? null, agent?.callId];
+    this.rows.entries.push({ id, depth, turnId, parentId, createdAt, message, native, files, parentCallId });
     if (message?.role === "user") {
-      const content = { text: textOf(message.blocks), files: filesOf(message.blocks) };
-      this.rows.prompts.push({ id: place.id, chatId, turnId: turn.id, position: 0, ...content });
+      const { blocks } = message;
+      this.rows.prompts.push({ id, chatId, turnId, position: 0, text: textOf(blocks), files: filesOf(blocks) });
       Object.assign(turn, { createdAt, startedAt: createdAt });
     }
-    foldIntoTurn(turn, entry, this.catalog);
+    foldIntoTurn(turn, entry, this.pricesOf);
     turn.lastEntryId = place.id;
     if (message && !agent) turn.endedAt = createdAt;
     if (this.rows.turns.at(-1) !== turn) this.rows.turns.push(turn);
@@ -94,6 +97,11 @@ export class RowMaker {
     this.turn = importedTurn({ id: this.newId(), ...place, model: this.model, createdAt: this.time });
     return this.turn;
   }
+
+  private readonly pricesOf = (model: string): Prices | null => {
+    if (!this.prices.has(model)) this.prices.set(model, this.catalog.describe(model).prices);
+    return this.prices.get(model) ?? null;
+  };
 
   private newId(): string {
     return this.idStart + (this.ids++).toString(16).padStart(12, "0");

@@ -1,8 +1,16 @@
+import { basename } from "node:path";
+import { limits } from "../../chat/limits.ts";
 import { codeOf, messageOf, Problem } from "../../chat/problem.ts";
 import { eraseUnfinishedChat } from "../../store/erase.ts";
 import { readImportedPlaces } from "../../store/history-rows.ts";
 import { findChatOfSource, readUnfinished } from "../../store/imported.ts";
-import { type FileOutcome, readChatsOfFile, saveOutcomes, updateImport } from "../../store/imports.ts";
+import {
+  type FileOutcome,
+  readChatsOfFile,
+  readReportedFiles,
+  saveOutcomes,
+  updateImport,
+} from "../../store/imports.ts";
 import type { Store } from "../../store/store.ts";
 import { alreadyImported, appendToChat } from "./append.ts";
 import type { FoundFile } from "./find-files.ts";
@@ -18,7 +26,7 @@ export async function runImport(job: Job, paths: readonly string[], afterChat: (
   const { store } = job.core;
   const survey = await Survey.of(paths, job.dataFolder, job.pace);
   await store.write(({ db }) => updateImport(db, job.importId, { files: survey.size }));
-  for (const outcome of survey.unusable) await report(job, [outcome]);
+  await report(job, survey.unusable);
 
   for (const found of survey.transcripts) {
     await importOne(job, found, () => importTranscript(job, survey, found));
@@ -28,14 +36,13 @@ export async function runImport(job: Job, paths: readonly string[], afterChat: (
     await importOne(job, found, () => restoreArchive(job, found));
     await afterChat();
   }
-  // Those that a chat took in have their outcome already, and it stands.
-  for (const found of survey.subagents) {
-    const chatId = await chatOfUnchanged(store.db, found);
-    const reason = chatId
-      ? "Part of another chat."
-      : "It is a subagent's transcript, and its chat is not among the files.";
-    await report(job, [{ file: found.file, stamp: found.stamp, outcome: chatId ? "part" : "other", reason, chatId }]);
-  }
+  const reported = new Set(await readReportedFiles(store.db, job.importId));
+  const reason = "It is a subagent's transcript, and its chat is not among the files that were imported.";
+  const orphans = survey.subagents.filter(({ file }) => !reported.has(file));
+  await report(
+    job,
+    orphans.map(({ file, stamp }) => ({ file, stamp, outcome: "other", reason })),
+  );
 }
 
 /** Erases the rows of chats that an import did not finish. */
@@ -44,8 +51,10 @@ export async function sweepUnfinished(store: Store): Promise<void> {
 }
 
 async function report(job: Job, outcomes: FileOutcome[]): Promise<void> {
-  await job.core.store.write(({ db }) => saveOutcomes(db, job.importId, outcomes));
-  await job.pace();
+  for (let at = 0; at < outcomes.length; at += limits.sliceRows) {
+    await job.core.store.write(({ db }) => saveOutcomes(db, job.importId, outcomes.slice(at, at + limits.sliceRows)));
+    await job.pace();
+  }
 }
 
 /** Whatever goes wrong with one file costs that file alone. Only a cancel or a failing database ends the import. */
@@ -63,7 +72,9 @@ async function importOne(job: Job, { file, stamp }: FoundFile, work: () => Promi
 }
 
 async function importTranscript(job: Job, survey: Survey, found: TranscriptFile): Promise<void> {
-  const unchanged = await outcomesIfUnchanged(job, found, survey.subagentsOf([found.opening.sessionId]));
+  // Only a full read tells all the sessions in a file, but it is named after its own.
+  const parts = survey.subagentsOf([found.opening.sessionId, basename(found.file, ".jsonl")]);
+  const unchanged = await outcomesIfUnchanged(job, found, parts);
   if (unchanged) return report(job, unchanged);
   const source = await Source.read(job, survey, found);
   if (!source.first) return report(job, source.outcomes("empty", "It holds no conversation."));

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { codeOf } from "../../chat/problem.ts";
 import type { FileOutcome } from "../../store/imports.ts";
 import { identify } from "../reading/read-file.ts";
@@ -35,7 +36,8 @@ export class Survey {
     // A chat that is asked for by its own file still brings its subagents.
     if (first && first.file === paths[0]) {
       const beside = await surveyOf(await pathsBeside(first.file));
-      for (const subagent of beside.subagentsOf([first.opening.sessionId])) survey.addSubagent(subagent);
+      for (const subagent of beside.subagentsOf([first.opening.sessionId, basename(first.file, ".jsonl")]))
+        survey.addSubagent(subagent);
     }
     return survey;
   }

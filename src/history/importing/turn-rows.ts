@@ -1,24 +1,31 @@
 import { textOf } from "../../chat/message.ts";
-import { costOf, withoutDate } from "../../chat/model.ts";
+import { costOf, type Prices, withoutDate } from "../../chat/model.ts";
 import { noUsage } from "../../chat/turn.ts";
-import type { Catalog } from "../../engine/catalog.ts";
 import { type TurnRow, usageColumns } from "../../store/turns.ts";
 import type { SourceEntry } from "../reading/transcript.ts";
 
-const unplanned = { instructionsDigest: null, kind: null, reason: null, account: null, cacheMiss: null };
-const unsent = { attempts: 0, deltaMessages: 0, payloadBytes: 0, waitingUntil: null, drafts: null, error: null };
+const blank: TurnRow = {
+  ...{ id: "", chatId: "", position: 0, model: "", baseId: null, lastEntryId: null },
+  ...{ status: "stopped", origin: "agent", reply: null, error: null, drafts: null, waitingUntil: null },
+  ...{ kind: null, reason: null, account: null, cacheMiss: null, instructionsDigest: null },
+  ...{ attempts: 0, deltaMessages: 0, payloadBytes: 0, ...usageColumns(noUsage) },
+  ...{ createdAt: "", startedAt: null, endedAt: null },
+};
 
 /** A turn that happened elsewhere. It has no observation, since nothing here continued it. */
 export function importedTurn(
   turn: Pick<TurnRow, "id" | "chatId" | "position" | "model" | "baseId" | "createdAt">,
 ): TurnRow {
-  const outcome = { status: "stopped", origin: "agent", reply: null, lastEntryId: null } as const;
-  const times = { startedAt: turn.createdAt, endedAt: turn.createdAt };
-  return { ...turn, ...outcome, ...times, ...unplanned, ...unsent, ...usageColumns(noUsage) };
+  const { id, chatId, position, model, baseId, createdAt } = turn;
+  return { ...blank, id, chatId, position, model, baseId, createdAt, startedAt: createdAt, endedAt: createdAt };
 }
 
 /** Takes into a turn what one of its entries says of its outcome and its cost. */
-export function foldIntoTurn(turn: TurnRow, { message, usage, stops, agent }: SourceEntry, catalog: Catalog): void {
+export function foldIntoTurn(
+  turn: TurnRow,
+  { message, usage, stops, agent }: SourceEntry,
+  pricesOf: (model: string) => Prices | null,
+): void {
   if (stops) turn.status = "stopped";
   if (message?.role === "user") turn.origin = "user";
   if (message?.role === "assistant" && !agent) {
@@ -33,7 +40,7 @@ export function foldIntoTurn(turn: TurnRow, { message, usage, stops, agent }: So
     turn[field] += tokens[field];
   }
   if (!agent && contextTokens > 0) turn.contextTokens = contextTokens;
-  const { prices } = catalog.describe(model);
+  const prices = pricesOf(model);
   turn.estimatedCostUsd =
     prices && turn.estimatedCostUsd !== null ? turn.estimatedCostUsd + costOf(tokens, prices) : null;
 }

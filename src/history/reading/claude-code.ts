@@ -3,7 +3,15 @@ import { RecordTree } from "./claude-code-tree.ts";
 import { type Fields, stringIn } from "./fields.ts";
 import type { LineRecord } from "./json-lines.ts";
 import { digestOfPrompt } from "./subagents.ts";
-import type { Format, Opening, SourceEntry, Subagent, Transcript, TranscriptReader } from "./transcript.ts";
+import {
+  type Format,
+  isConversation,
+  type Opening,
+  type SourceEntry,
+  type Subagent,
+  type Transcript,
+  type TranscriptReader,
+} from "./transcript.ts";
 
 export const claudeCode: Format = {
   runtime: "import:claude-code",
@@ -42,9 +50,10 @@ class ClaudeCodeReader implements TranscriptReader {
     this.found.folder ??= stringIn(fields.cwd);
     this.noteTitle(fields);
     const sidechain = fields.isSidechain === true ? this.sidechainOf(fields) : undefined;
-    const message = (sidechain?.tree ?? this.main).add(record)?.message;
+    const entry = (sidechain?.tree ?? this.main).add(record);
+    const message = entry?.message;
     if (sidechain && message?.role === "user") sidechain.promptDigest ??= digestOfPrompt(textOf(message.blocks));
-    if (this.hasMessage || !isMessage(fields)) return;
+    if (this.hasMessage || !entry || !isConversation(entry)) return;
     this.hasMessage = true;
     // The versions that wrote subagents into the chat's own file gave them no id.
     if (sidechain && fields.agentId) {

@@ -18,8 +18,11 @@ export function countIn(value: unknown): number {
   return typeof value === "number" && value > 0 && value < 2 ** 31 ? Math.floor(value) : 0;
 }
 
+const isoTime = /^20\d\d-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
+
 /** As ISO 8601 in UTC, in which times sort as text. */
 export function timeIn(value: unknown): string | undefined {
+  if (typeof value === "string" && isoTime.test(value) && Date.parse(value) > 0) return value;
   const time = typeof value === "string" || typeof value === "number" ? new Date(value) : undefined;
   const year = time?.getUTCFullYear() ?? 0;
   return year > 1970 && year < 2200 ? time?.toISOString() : undefined;

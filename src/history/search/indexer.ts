@@ -1,7 +1,7 @@
 import { limits } from "../../chat/limits.ts";
 import { hasEnded } from "../../chat/turn.ts";
 import type { Core } from "../../engine/core.ts";
-import { indexQueued, type Searchable } from "../../store/search.ts";
+import { hasQueued, indexQueued, type Searchable } from "../../store/search.ts";
 import type { Pace } from "../pace.ts";
 import { searchedText, spaceWords } from "./words.ts";
 
@@ -23,14 +23,23 @@ export class Indexer {
 
   /** Indexes all that is queued, and calls `pause` between pieces. */
   async catchUp(pause: () => Promise<void>): Promise<void> {
-    const most = { documents: limits.sliceRows, chars: limits.sliceChars };
-    while (await this.core.store.write(({ db }) => indexQueued(db, most, wordsOf))) await pause();
+    while (await this.indexSome()) await pause();
+  }
+
+  /** Each transaction adds a segment that the index must merge later, so an import leaves a small rest for the next. */
+  async catchUpIfFar(pause: () => Promise<void>): Promise<void> {
+    while (await hasQueued(this.core.store.db, limits.indexedTogether)) await this.indexSome().then(pause);
   }
 
   async close(): Promise<void> {
     this.unsubscribe();
     clearTimeout(this.timer);
     await this.running;
+  }
+
+  private indexSome(): Promise<boolean> {
+    const most = { documents: limits.indexedTogether, chars: limits.sliceChars };
+    return this.core.store.write(({ db }) => indexQueued(db, most, wordsOf));
   }
 
   private schedule(): void {

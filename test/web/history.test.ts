@@ -1,0 +1,127 @@
+import { readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { other } from "../harness/index.ts";
+import { claudeSession, fixtures, importChat, save } from "../history/transcripts.ts";
+import { button, countOf, devices, flawsOf, log, sharedWeb, sidebar, textOf } from "./app.ts";
+
+const web = sharedWeb();
+const matches = (page) => page.getByRole("list", { name: "Matches" }).getByRole("link");
+const spotlight = (page) => log(page).locator("[aria-current]");
+const isInView = (locator) =>
+  expect.poll(() =>
+    locator.evaluate((element) => {
+      const [own, frame] = [element, element.closest("[role=log]")].map((each) => each.getBoundingClientRect());
+      return own.top >= frame.top && own.top < frame.bottom;
+    }),
+  );
+
+async function preview(page, path) {
+  await page.getByLabel("File or folder").fill(path);
+  await button(page, "Preview").click();
+  return page.getByRole("region", { name: "Preview" });
+}
+
+describe.each(devices)("on a %s", (name, device) => {
+  test("an import is previewed, run, accounted for and undone", async () => {
+    const folder = web.it.folder({ "notes.md": "notes" });
+    save(
+      folder,
+      "kept.jsonl",
+      `${claudeSession({ cwd: `/gone/${name}` })
+        .exchange(`Kept ${name}`, "ok")
+        .text()}{"torn`,
+    );
+    save(folder, "other.jsonl", claudeSession().exchange(`Erased ${name}`, "ok"));
+    const page = await web.open("/import", device);
+    await textOf(page.getByRole("note")).toContain("None of the usual folders exists");
+    await textOf(await preview(page, folder)).toContain("Found 2 transcripts from 2 folders.");
+    await button(page, "Import").click();
+
+    const card = page.getByRole("article").first();
+    await textOf(card).toMatch(/Imported 2 chats from 3 files.*kept\.jsonl:3.*Other files/s);
+    await card.getByRole("button", { name: "New chats" }).click();
+    expect(await flawsOf(page)).toEqual([]);
+    await card.getByRole("link", { name: `Kept ${name}` }).click();
+    await textOf(page.getByRole("note")).toContain(`The folder /gone/${name} was not found.`);
+    await web.it.say({ id: page.url().split("/").at(-1) }, "go on", { model: other });
+
+    await page.goBack();
+    await button(card, "Undo").click();
+    await button(page, "Erase the chats").click();
+    await textOf(card).toContain(`Erased 1 chat. Kept 1 chat:Kept ${name}It was continued since.`);
+    await countOf((await sidebar(page)).getByRole("link", { name: `Erased ${name}` })).toBe(0);
+  });
+
+  test("a search is filtered, and leads to a subagent's message far up a long chat", async () => {
+    const session = claudeSession({ cwd: `/long/${name}` });
+    session.user("dig");
+    session.call("t", { prompt: "deeper" }, { name: "Task" });
+    const found = `<b>truffle</b> of the ${name}`;
+    session.records.push(...claudeSession({ isSidechain: true }).exchange("deeper", found).records);
+    session.result("t", "ok");
+    for (let turn = 0; turn < 150; turn++) session.exchange(`question ${turn}`, "answer");
+    const { projectId } = await importChat(web.it, session);
+    await importChat(web.it, claudeSession().exchange("hello", `truffle elsewhere, ${name}`));
+
+    const page = await web.open("/", device);
+    await (await sidebar(page)).getByRole("link", { name: "Search" }).click();
+    await page.getByRole("searchbox").fill(`truffle ${name}`);
+    await countOf(matches(page)).toBe(2);
+    await page.getByLabel("Project", { exact: true }).selectOption(projectId);
+    await countOf(matches(page)).toBe(1);
+    expect(await matches(page).locator("mark").allTextContents()).toEqual(["truffle", name]);
+    await textOf(matches(page)).toContain(found);
+    expect(await flawsOf(page)).toEqual([]);
+
+    await matches(page).click();
+    await textOf(spotlight(page)).toContain("truffle");
+    await countOf(button(page, "Load earlier messages")).toBe(0);
+    await isInView(spotlight(page)).toBe(true);
+    await page.goBack();
+    await page.getByLabel("From").fill("2026-04-01");
+    await page.getByRole("heading", { name: "Nothing matches" }).waitFor();
+  });
+});
+
+test("a match on a branch that was left is shown after a switch to it", async () => {
+  const session = claudeSession().exchange("first try", "a quince");
+  session.user("second try", { parentUuid: null });
+  await importChat(web.it, session);
+  const page = await web.open("/search");
+  await page.getByRole("searchbox").fill("quince");
+  await matches(page).click();
+  await button(page, "Switch to it").click();
+  await textOf(spotlight(page)).toContain("a quince");
+});
+
+test("a running import shows its progress, and is cancelled", async () => {
+  const session = claudeSession();
+  for (let turn = 0; turn < 60_000; turn++) session.exchange("question", "answer");
+  const page = await web.open("/import");
+  await preview(page, save(web.it.folder(), "long.jsonl", session));
+  await button(page, "Import").click();
+  await page.getByRole("progressbar").waitFor();
+  await button(page, "Cancel").click();
+  await textOf(page.getByRole("article").first()).toContain("was cancelled after 0 chats");
+});
+
+test("the exported page opens from the disk, and asks for nothing", async () => {
+  const folder = web.it.folder();
+  const chat = await importChat(web.it, readFileSync(`${fixtures}/claude-code.jsonl`));
+  const page = await web.open(`/chats/${chat.id}`);
+  await button(page, "Chat actions").click();
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("menuitem", { name: "Export as HTML" }).click(),
+  ]);
+  expect(download.suggestedFilename()).toBe("round-the-croissant-prices.html");
+  await download.saveAs(`${folder}/chat.html`);
+
+  const offline = await page.context().newPage();
+  const requests = [];
+  offline.on("request", (request) => requests.push(request.url()));
+  await offline.goto(`file://${folder}/chat.html`);
+  await textOf(offline.locator("strong")).toBe("cents");
+  expect(requests).toEqual([`file://${folder}/chat.html`]);
+  expect(await flawsOf(offline)).toEqual([]);
+});
