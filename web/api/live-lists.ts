@@ -19,8 +19,9 @@ export function followLists(): () => void {
     },
     onOpen: () => {
       useConnection.setState("open");
-      // These events are not numbered, so what was missed can only be fetched.
-      void cache.invalidateQueries();
+      // These events are not numbered, so what was missed can only be fetched, by requests that start from now on.
+      const underWay = cache.refetchQueries({ fetchStatus: "fetching" }, { cancelRefetch: false });
+      void underWay.then(() => cache.invalidateQueries());
     },
     onLost: () => {
       useConnection.setState("lost");
@@ -46,10 +47,10 @@ function forgetChat(chatId: string): void {
 }
 
 export function noteProject(project: Project): void {
-  cache.setQueryData<Project[]>(["projects"], (list = []) =>
-    list.some(({ id }) => id === project.id)
+  cache.setQueryData<Project[]>(["projects"], (list) =>
+    list?.some(({ id }) => id === project.id)
       ? list.map((each) => (each.id === project.id ? project : each))
-      : [...list, project],
+      : list && [...list, project],
   );
 }
 
@@ -69,7 +70,7 @@ function withChat(view: ChatView, list: Chat[], changed: Chat): Chat[] {
   return [chat, ...others].sort((a, b) => Date.parse(b.updatedAt) - Date.parse(a.updatedAt));
 }
 
-function newerOf(known: Chat | undefined, heard: Chat): Chat {
+export function newerOf(known: Chat | undefined, heard: Chat): Chat {
   return known && known.lastEventId > heard.lastEventId ? known : heard;
 }
 

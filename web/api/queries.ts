@@ -6,7 +6,7 @@ import type { Project } from "../../src/chat/project.ts";
 import type { Stats } from "../../src/chat/stats.ts";
 import type { Status } from "../../src/chat/status.ts";
 import { allPages, api, unwrap } from "./client.ts";
-import { withLaterChanges } from "./live-lists.ts";
+import { newerOf, withLaterChanges } from "./live-lists.ts";
 
 export function useStatus(): UseQueryResult<Status> {
   return useQuery({ queryKey: ["status"], queryFn: () => unwrap(api.status.$get()) });
@@ -41,7 +41,10 @@ export function useChats(view: ChatView = "active"): UseQueryResult<Chat[]> {
 export function useChat(id: string | undefined): UseQueryResult<Chat> {
   return useQuery({
     queryKey: ["chat", id],
-    queryFn: () => unwrap(api.chats[":id"].$get({ param: { id: id ?? "" } })),
+    queryFn: async ({ client, queryKey }) => {
+      const fetched = await unwrap(api.chats[":id"].$get({ param: { id: id ?? "" } }));
+      return newerOf(client.getQueryData(queryKey), fetched);
+    },
     enabled: id !== undefined,
   });
 }

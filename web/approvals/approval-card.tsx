@@ -24,6 +24,8 @@ export function ApprovalCard({ approval: { id, chatId, request } }: { approval: 
   return (
     <fieldset
       data-approval
+      // The next request can take this one's place between the two halves of a double click.
+      onClickCapture={(event) => event.detail > 1 && event.stopPropagation()}
       aria-label={titles[request.kind]}
       disabled={answering.isPending || answering.isSuccess}
       className="my-2 min-w-0 space-y-3 rounded-lg border border-warn/50 p-3"

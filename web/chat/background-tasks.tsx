@@ -1,20 +1,39 @@
+import { useMutation } from "@tanstack/react-query";
+import { Square } from "lucide-react";
 import type { ReactNode } from "react";
-import { useFeedState } from "../feed/context.tsx";
+import { api, unwrap } from "../api/client.ts";
+import { useFeed, useFeedState } from "../feed/context.tsx";
+import { runningTurnOf } from "../feed/state.ts";
+import { IconButton } from "../ui/button.tsx";
 import { Spinner } from "../ui/notice.tsx";
 
 /** What the agent has left running. When one ends, the conversation says how. */
 export function BackgroundTasks(): ReactNode {
   const tasks = useFeedState((feed) => feed.tasks);
+  const isBetweenTurns = useFeedState((feed) => runningTurnOf(feed) === undefined);
+  const { chatId: id } = useFeed();
+  const stopping = useMutation({ mutationFn: () => unwrap(api.chats[":id"].stop.$post({ param: { id } })) });
   if (tasks.length === 0) return null;
   return (
-    <ul aria-label="Background tasks" className="card max-h-24 divide-y overflow-y-auto bg-panel text-xs">
-      {tasks.map(({ id, kind, description }) => (
-        <li key={id} className="flex items-center gap-2 px-3 py-1.5">
-          <Spinner label="Running" />
-          <span className="truncate">{description}</span>{" "}
-          <span className="ml-auto shrink-0 text-muted">background {kind}</span>
-        </li>
-      ))}
-    </ul>
+    <div className="card flex items-center bg-panel text-xs">
+      <ul aria-label="Background tasks" className="max-h-24 min-w-0 flex-1 overflow-y-auto py-0.5">
+        {tasks.map(({ id: taskId, kind, description }) => (
+          <li key={taskId} className="flex items-center gap-2 px-3 py-1">
+            <Spinner label="Running" />
+            <span className="truncate">{description}</span>{" "}
+            <span className="ml-auto shrink-0 text-muted">background {kind}</span>
+          </li>
+        ))}
+      </ul>
+      {isBetweenTurns && (
+        <IconButton
+          small
+          icon={Square}
+          label="Stop background tasks"
+          className="mr-1"
+          onClick={() => stopping.mutate()}
+        />
+      )}
+    </div>
   );
 }

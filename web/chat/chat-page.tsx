@@ -3,6 +3,7 @@ import { lazy, type ReactNode, Suspense, useEffect } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import type { Chat } from "../../src/chat/chat.ts";
+import { isPassing } from "../api/failure.ts";
 import { useChat, useProject } from "../api/queries.ts";
 import { BranchSwitcher } from "../branches/branch-switcher.tsx";
 import { changeChat, restoreChat, titleOf } from "../chats/actions.ts";
@@ -21,7 +22,7 @@ import { BackgroundTasks } from "./background-tasks.tsx";
 const ContextPanel = lazy(() => import("../continuity/context-panel.tsx"));
 
 export function ChatPage({ id, showsContext }: { id: string; showsContext: boolean }): ReactNode {
-  const chat = useChat(id).data;
+  const { data: chat, error } = useChat(id);
   const project = useProject(chat?.projectId);
   useMarkRead(chat);
   const parent = project && (
@@ -53,7 +54,7 @@ export function ChatPage({ id, showsContext }: { id: string; showsContext: boole
           )
         }
       />
-      {chat && <Foot chat={chat} />}
+      {(!error || isPassing(error)) && <Foot id={id} chat={chat} />}
       <Suspense>
         {chat && showsContext && (
           <ContextPanel chat={chat} onClose={() => navigate(`/chats/${id}`, { replace: true })} />
@@ -63,8 +64,8 @@ export function ChatPage({ id, showsContext }: { id: string; showsContext: boole
   );
 }
 
-function Foot({ chat }: { chat: Chat }): ReactNode {
-  if (chat.trashedAt) {
+function Foot({ id, chat }: { id: string; chat: Chat | undefined }): ReactNode {
+  if (chat?.trashedAt) {
     return (
       <div className="column pb-4">
         <Notice tone="warn" detail="This chat is in the trash." remedy="Restore it to go on.">
@@ -75,16 +76,16 @@ function Foot({ chat }: { chat: Chat }): ReactNode {
   }
   return (
     <div className="column space-y-2">
-      {chat.archived && (
+      {chat?.archived && (
         <Notice tone="warn" detail="This chat is archived." remedy="It is not shown in the sidebar.">
           <Button onClick={() => changeChat(chat, { archived: false })}>Unarchive</Button>
         </Notice>
       )}
       <Jump />
-      <StandInNotice projectId={chat.projectId} />
-      <ProviderProblem model={chat.model} />
+      {chat && <StandInNotice projectId={chat.projectId} />}
+      {chat && <ProviderProblem model={chat.model} />}
       <BackgroundTasks />
-      <Composer chat={chat} />
+      <Composer chatId={id} />
     </div>
   );
 }

@@ -1,7 +1,7 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { type ComponentProps, type KeyboardEvent, type ReactNode, useId, useState } from "react";
-import type { Chat } from "../../src/chat/chat.ts";
 import { api, unwrap } from "../api/client.ts";
+import { useChat } from "../api/queries.ts";
 import { isComposing } from "../ui/keys.ts";
 import type { Mention } from "./mention.ts";
 
@@ -17,12 +17,12 @@ interface Completion {
   takesKey: (event: KeyboardEvent) => boolean;
 }
 
-export function useCompletion(chat: Chat, mention: Mention | null, accept: (name: string) => void): Completion {
+export function useCompletion(chatId: string, mention: Mention | null, accept: (name: string) => void): Completion {
   const id = useId();
   const word = mention ? mention.sign + mention.query : "";
   const [choice, setChoice] = useState({ word, index: 0, isDismissed: false });
   if (choice.word !== word) setChoice({ word, index: 0, isDismissed: false });
-  const found = useSuggestions(chat, mention);
+  const found = useSuggestions(chatId, mention);
   const suggestions = choice.isDismissed ? [] : found;
   const active = suggestions[choice.index];
 
@@ -76,7 +76,8 @@ function reveal(option: HTMLElement | null): void {
   option?.scrollIntoView({ block: "nearest" });
 }
 
-function useSuggestions({ id, projectId, model }: Chat, mention: Mention | null): Suggestion[] {
+function useSuggestions(id: string, mention: Mention | null): Suggestion[] {
+  const { projectId = "", model } = useChat(id).data ?? {};
   const query = mention?.query ?? "";
   const commands = useQuery({
     queryKey: ["commands", id, model],

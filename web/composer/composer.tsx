@@ -1,8 +1,8 @@
 import { ArrowUp, ListPlus, Square } from "lucide-react";
 import { type ClipboardEvent, type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
-import type { Chat } from "../../src/chat/chat.ts";
 import { limits } from "../../src/chat/limits.ts";
+import { useChat } from "../api/queries.ts";
 import { stopTurn } from "../chats/actions.ts";
 import { ContextGauge } from "../continuity/gauge.tsx";
 import { useFeedState } from "../feed/context.tsx";
@@ -25,8 +25,9 @@ const tooLong = {
   remedy: "Save the text in the project's folder, and mention the file with @.",
 };
 
-export function Composer({ chat }: { chat: Chat }): ReactNode {
-  const chatId = chat.id;
+/** It needs only the chat's id, so a message can be written while the server is out of reach. */
+export function Composer({ chatId }: { chatId: string }): ReactNode {
+  const chat = useChat(chatId).data;
   const box = useRef<HTMLTextAreaElement>(null);
   const { text, files } = useDraft(chatId);
   const [caret, setCaret] = useState(0);
@@ -35,7 +36,7 @@ export function Composer({ chat }: { chat: Chat }): ReactNode {
   const isRunning = runningTurnId !== undefined;
   const canSend = /\S/.test(text) && uploading.length === 0;
   const mention = mentionAt(text, caret);
-  const completion = useCompletion(chat, mention, accept);
+  const completion = useCompletion(chatId, mention, accept);
   useEffect(() => {
     box.current?.setSelectionRange(box.current.value.length, box.current.value.length);
     focusComposer();
@@ -90,9 +91,7 @@ export function Composer({ chat }: { chat: Chat }): ReactNode {
           ref={box}
           id={COMPOSER_ID}
           aria-label="Message"
-          placeholder={
-            isRunning ? "Queue a message, or steer this turn" : "Message the agent, / for commands, @ for files"
-          }
+          placeholder={isRunning ? "Queue a message, or steer this turn" : "Message, /command or @file"}
           className="block max-h-[min(20rem,30dvh)] w-full resize-none px-3.5 pt-3 pb-1 text-base outline-none field-sizing-content"
           value={text}
           onChange={({ target }) => {
@@ -128,9 +127,9 @@ export function Composer({ chat }: { chat: Chat }): ReactNode {
           </div>
         </div>
       </div>
-      <div className="flex items-center justify-between py-0.5">
-        <TurnSettings chat={chat} />
-        <ContextGauge chat={chat} />
+      <div className="flex min-h-9 items-center justify-between">
+        {chat && <TurnSettings chat={chat} />}
+        {chat && <ContextGauge chat={chat} />}
       </div>
       <DropTarget attach={attach} />
     </div>

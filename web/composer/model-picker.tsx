@@ -45,7 +45,7 @@ function Models({ current, choose }: { current: string; choose: (id: string) => 
               <Command.Item key={model.id} value={model.id} className="option" onSelect={() => choose(model.id)}>
                 <Check className={model.id === current ? "text-accent" : "invisible"} />
                 <span className="truncate">{formatModel(model.id)}</span>{" "}
-                <span className="ml-auto shrink-0 text-xs text-muted tabular-nums">{forecast(model, turns)}</span>
+                <span className="ml-auto shrink-0 text-xs text-muted">{forecast(model, turns)}</span>
               </Command.Item>
             ))}
         </Command.Group>

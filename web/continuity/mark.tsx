@@ -70,7 +70,7 @@ export function Observation({ turn, continuity }: { turn: Turn; continuity: Cont
         <span className="font-semibold">{kind}</span> <span className="text-muted">/ {reason}</span>
       </p>
       <p>
-        {cause} {kinds[kind]} {remedy && <span className="text-muted">{remedy}</span>}
+        {cause} {reason !== "prefix_matched" && kinds[kind]} {remedy && <span className="text-muted">{remedy}</span>}
       </p>
       {cacheMiss && (
         <p>
@@ -82,7 +82,7 @@ export function Observation({ turn, continuity }: { turn: Turn; continuity: Cont
           facts={{
             "Cached tokens": formatCount(usage.cacheReadTokens),
             "Uncached tokens": formatCount(usage.uncachedTokens),
-            "…of those, written to the cache": formatCount(usage.cacheWriteTokens),
+            "Written to the cache": formatCount(usage.cacheWriteTokens),
             "Output tokens": formatCount(usage.outputTokens),
             "Estimated cost":
               usage.estimatedCostUsd === null ? "No price is known" : formatCost(usage.estimatedCostUsd),

@@ -34,11 +34,7 @@ type ItemViewProps = Omit<ItemsProps, "items"> & { item: Item /** Of its kind, i
 const ItemView = memo(function ItemView({ item, turnId, isLive, isLast }: ItemViewProps): ReactNode {
   switch (item.kind) {
     case "prompt":
-      return turnId === null ? (
-        <Note role={"context" as const} text={item.text} />
-      ) : (
-        <Prompt item={item} turnId={turnId} />
-      );
+      return turnId === null ? <Note about="context" text={item.text} /> : <Prompt item={item} turnId={turnId} />;
     case "reply":
       // The turn's footer has these buttons for the reply that closes it.
       return <Reply item={item} hasButtons={turnId !== null && !isLast} />;
@@ -49,7 +45,7 @@ const ItemView = memo(function ItemView({ item, turnId, isLive, isLast }: ItemVi
     case "todos":
       return <Checklist todos={item.todos} isLatest={isLast} />;
     case "note":
-      return <Note role={item.role} text={item.text} />;
+      return <Note about={item.role} text={item.text} />;
     case "tool":
       return (
         <ToolCall
@@ -64,7 +60,7 @@ const ItemView = memo(function ItemView({ item, turnId, isLive, isLast }: ItemVi
 function Reply({ item, hasButtons }: { item: Extract<Item, { kind: "reply" }>; hasButtons: boolean }): ReactNode {
   return (
     // It can take the focus so that a tap, which cannot hover, brings the buttons out.
-    <div tabIndex={-1} className="group/reply relative my-2 outline-none">
+    <div tabIndex={-1} className="group/reply relative my-2.5 outline-none">
       <Markdown text={item.text} />
       {hasButtons && (
         <div className="pointer-events-none absolute -top-5 right-0 flex rounded-md border bg-raised opacity-0 group-focus-within/reply:pointer-events-auto group-focus-within/reply:opacity-100 group-hover/reply:pointer-events-auto group-hover/reply:opacity-100">

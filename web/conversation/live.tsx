@@ -24,7 +24,7 @@ export function Drafts(): ReactNode {
 const DraftView = memo(function DraftView({ draft }: { draft: Draft }): ReactNode {
   if (draft.kind === "thinking") return <Thinking isStreaming text={draft.text} />;
   return (
-    <div className="my-2">
+    <div className="my-2.5">
       <Markdown text={draft.text} />
     </div>
   );

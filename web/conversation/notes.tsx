@@ -23,8 +23,8 @@ export function Thinking({ text, isStreaming }: { text: string; isStreaming?: bo
 }
 
 /** What neither the user nor the model said. */
-export function Note({ role, text }: Pick<Extract<Item, { kind: "note" }>, "role" | "text">): ReactNode {
-  switch (role) {
+export function Note({ about, text }: { about: Extract<Item, { kind: "note" }>["role"]; text: string }): ReactNode {
+  switch (about) {
     case "clear":
       return (
         <p className="my-3 flex items-center gap-3 text-xs text-muted before:flex-1 before:border-t after:flex-1 after:border-t">

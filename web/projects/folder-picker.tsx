@@ -1,6 +1,6 @@
 import { keepPreviousData, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { CornerLeftUp, Folder } from "lucide-react";
-import { type ReactNode, useRef } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
 import { api, unwrap } from "../api/client.ts";
 import { explain } from "../api/failure.ts";
 import { IconButton } from "../ui/button.tsx";
@@ -29,6 +29,10 @@ export function FolderPicker({ path, onChange }: { path: string; onChange: (path
   const { data: listing, error } = useFolder(path.slice(0, cut));
   const begun = path.slice(cut).toLowerCase();
   const folders = listing?.folders.filter(({ name }) => name.toLowerCase().includes(begun)) ?? [];
+
+  useEffect(() => {
+    if (!isTouchScreen()) input.current?.focus();
+  }, []);
 
   function enter(folder: string): void {
     onChange(folder.endsWith("/") ? folder : `${folder}/`);

@@ -14,15 +14,14 @@ export function Providers(): ReactNode {
             <StateRow
               key={name}
               name={name}
-              tone={problem ? "warn" : "good"}
+              tone={problem ? "off" : "good"}
               state={problem ? "Not set up" : "Ready"}
               about={problem ? `${problem.detail} ${problem.remedy}` : plural(models, "model")}
             />
           ))}
         </ul>
         <p className="text-xs text-muted">
-          For OpenAI or Google, start the server with OPENAI_API_KEY or GEMINI_API_KEY set. Local models and more
-          accounts go in config.json, in the data folder.
+          One is enough. Local models and more accounts go in config.json, in the server’s data folder.
         </p>
       </>
     )

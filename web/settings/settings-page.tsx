@@ -11,7 +11,7 @@ import type { Choice } from "../ui/menu.tsx";
 import { ErrorNotice } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { Providers } from "./providers.tsx";
-import { StateRow } from "./state-row.tsx";
+import { StateRow, type StateRowProps } from "./state-row.tsx";
 import { setTheme, type Theme, useTheme } from "./theme.ts";
 
 const themes: Choice<Theme>[] = [
@@ -85,9 +85,9 @@ function describe({
   source,
   blockedBy,
   blockedUntil,
-}: AccountState): Pick<Parameters<typeof StateRow>[0], "state" | "tone" | "about"> {
+}: AccountState): Pick<StateRowProps, "state" | "tone" | "about"> {
   if (state === "ready") return { state: "Ready", tone: "good", about: source };
-  if (state === "no_key") return { state: "No key", tone: "warn", about: `Set ${source}, and start the server again.` };
+  if (state === "no_key") return { state: "No key", tone: "off", about: `Set ${source}, and start the server again.` };
   const end = blockedUntil ? `until ${formatMoment(blockedUntil)}` : "until its key changes";
   return { state: "Blocked", tone: "bad", about: `${source} is blocked (${blockedBy}) ${end}.` };
 }

@@ -1,9 +1,9 @@
 import { clsx } from "clsx";
 import type { ReactNode } from "react";
 
-const dots = { good: "bg-good", warn: "bg-warn", bad: "bg-bad" };
+const dots = { good: "bg-good", off: "bg-edge", bad: "bg-bad" };
 
-interface StateRowProps {
+export interface StateRowProps {
   name: string;
   state: string;
   tone: keyof typeof dots;
@@ -13,16 +13,13 @@ interface StateRowProps {
 
 export function StateRow({ name, state, tone, about, action }: StateRowProps): ReactNode {
   return (
-    <li className="flex items-start gap-3 px-3 py-2.5">
-      <p className="min-w-0 flex-1 font-medium wrap-anywhere">
-        {name} <span className="block font-normal text-muted">{about}</span>
+    <li className="grid grid-cols-[minmax(0,1fr)_auto] items-center gap-x-3 px-3 py-2.5 wrap-anywhere">
+      <p className="font-medium">{name}</p>
+      <p className="flex items-center justify-end gap-1.5">
+        <span className={clsx("size-2 rounded-full", dots[tone])} /> {state}
       </p>
-      <div className="flex shrink-0 flex-col items-end gap-1">
-        <span className="flex items-center gap-1.5">
-          <span className={clsx("size-2 rounded-full", dots[tone])} /> {state}
-        </span>
-        {action}
-      </div>
+      <p className={clsx("text-muted", !action && "col-span-2")}>{about}</p>
+      {action}
     </li>
   );
 }

@@ -26,7 +26,7 @@ export function ProjectGroup({ project, chats }: { project: Project; chats: Chat
 
   return (
     <div>
-      <div className="flex items-center gap-1 px-1">
+      <div className="flex items-center gap-1 px-1 pointer-coarse:gap-0 pointer-coarse:pl-0">
         <IconButton
           small
           icon={isFolded ? ChevronRight : ChevronDown}

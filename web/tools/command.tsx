@@ -14,7 +14,7 @@ export function commandView({ input, output, isError, isProposed }: ToolUse): To
   const exit = isError ? EXIT_LINE.exec(output ?? "") : null;
   return {
     icon: Terminal,
-    verb: "Run",
+    verb: "Shell",
     subject: textField(input, "description") || command,
     outcome: output !== null && <Ending output={output} isError={isError} exitCode={exit?.[1] ?? exit?.[2]} />,
     body: (

@@ -53,7 +53,7 @@ export function ToolCall({ item, isLive, renderSteps }: ToolCallProps): ReactNod
   return (
     <Disclosure icon={view.icon} summary={summary} suggestOpen={suggestOpen}>
       <div className="card divide-y overflow-hidden empty:hidden">
-        {body}
+        {steps.length === 0 && body}
         {hasPlainError && <TextLines text={output ?? ""} />}
       </div>
       <Attachments files={files} />

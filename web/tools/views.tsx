@@ -39,8 +39,9 @@ export function outputOf(result: ToolResultBlock): string {
     .trimEnd();
 }
 
-function agentView({ input }: ToolUse): ToolView {
-  return { icon: Bot, verb: "Agent", subject: textField(input, "description") };
+function agentView({ input, output }: ToolUse): ToolView {
+  const body = <TextLines text={output ?? textField(input, "prompt")} />;
+  return { icon: Bot, verb: "Agent", subject: textField(input, "description"), body };
 }
 
 function webView(use: ToolUse): ToolView {

@@ -9,7 +9,7 @@ export function Facts({ facts }: { facts: Record<string, ReactNode> }): ReactNod
         .map(([name, value]) => (
           <Fragment key={name}>
             <dt className="text-muted">{name}</dt>
-            <dd className="text-right tabular-nums wrap-anywhere">{value}</dd>
+            <dd className="text-right wrap-anywhere">{value}</dd>
           </Fragment>
         ))}
     </dl>

@@ -1,5 +1,6 @@
 import { Popover as Radix } from "radix-ui";
 import type { ReactElement, ReactNode } from "react";
+import { isTouchScreen } from "./keys.ts";
 
 interface PopoverProps extends Pick<Radix.PopoverProps, "open" | "onOpenChange" | "children"> {
   trigger: ReactElement;
@@ -13,6 +14,8 @@ export function Popover({ trigger, label, children, ...state }: PopoverProps): R
       <Radix.Portal>
         <Radix.Content
           aria-label={label}
+          // Focusing a search field would raise the on-screen keyboard over the choices.
+          onOpenAutoFocus={(event) => isTouchScreen() && event.preventDefault()}
           side="top"
           align="start"
           sideOffset={6}

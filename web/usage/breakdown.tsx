@@ -33,7 +33,7 @@ export function Breakdown({ title, groups, describe }: BreakdownProps): ReactNod
             <th scope="row" className="text-left font-normal wrap-anywhere">
               {group.label} <span className="text-xs text-muted">{describe?.(group)}</span>
               <div
-                className="mt-1 h-1 min-w-px rounded-full bg-accent"
+                className="mt-1 h-1 rounded-full bg-accent"
                 style={{ width: formatShare(group.estimatedCostUsd, dearest) }}
               />
             </th>
