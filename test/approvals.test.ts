@@ -26,6 +26,9 @@ describe.each([
     const turn = await t.send(chat, "Touch both");
     const first = await t.approval(chat);
     expect(first.request).toMatchObject({ kind: "tool", tool: "Bash", input: { command: "touch one" } });
+    const { seen } = await t.follow(`/api/chats/${chat.id}/events`);
+    const steps = () => seen.flatMap(({ approval, message }) => approval?.status ?? message?.blocks.at(-1).type ?? []);
+    await expect.poll(steps).toEqual(["text", "tool_call", "pending"]);
     expect([has("one"), (await t.get(`/api/chats/${chat.id}`)).status]).toEqual([false, "waiting"]);
 
     await answer({ decision: "allow" });

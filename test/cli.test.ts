@@ -17,6 +17,8 @@ test("send --demo runs a turn with no server and no key, labelled, in a data fol
   const { code, stdout, stderr } = await t.cli(["send", "--demo", "hello"]);
   expect([code, stdout]).toEqual([0, expect.stringMatching(/scripted demo.*hello/s)]);
   expect(stderr).toMatch(/^Demo: /);
+  const next = await json(t, ["send", "--demo", "--chat", stderr.match(/--chat (\w+)/)[1], "again"]);
+  expect([how(next), next.continuity.cacheMiss]).toEqual(["done reattach/session_shutdown", null]);
   expect([readdirSync(t.dataFolder).sort(), t.api.requests]).toEqual([["config.json", "demo"], []]);
 });
 

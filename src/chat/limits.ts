@@ -46,6 +46,8 @@ export const limits = {
   /** Output held back until it names the prompt that it answers. */
   heldEvents: 64,
   heldBytes: 256 * KIB,
+  /** The binary mirrors a record within 100 ms, unless the machine is very busy. */
+  mirrorLagMs: SECOND,
   /** A crash loses at most this much of the text being streamed. */
   draftSaveMs: 250,
 

@@ -22,7 +22,11 @@ export async function openSite(
   if (!global.demo) return { options: { dataFolder }, close: async () => {} };
 
   const { demoScript, startScriptedApi } = await import("../testing/index.ts");
-  const api = await startScriptedApi({ script: demoScript, record: false });
+  const api = await startScriptedApi({
+    script: demoScript,
+    record: false,
+    cacheFile: join(dataFolder, "scripted-cache.json"),
+  });
   const withoutKeys = Object.entries(process.env).filter(([name]) => !/_API_KEY$|_BASE_URL$/.test(name));
   const env = {
     ...Object.fromEntries(withoutKeys),

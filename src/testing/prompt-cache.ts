@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { readFileSync, writeFileSync } from "node:fs";
 import { tokensIn } from "./tokens.ts";
 
 export const FIVE_MINUTES = 5 * 60_000;
@@ -41,12 +42,20 @@ interface Prefix {
 }
 
 export class PromptCache {
-  readonly #entries = new Map<string, { ttlMs: number; expiresAt: number }>();
+  readonly #entries: Map<string, { ttlMs: number; expiresAt: number }>;
   readonly #now: () => number;
+  readonly #file: string | undefined;
   #sweepAtSize = 1024;
 
-  constructor(now: () => number) {
+  constructor(now: () => number, file?: string) {
     this.#now = now;
+    this.#file = file;
+    try {
+      this.#entries = new Map(file ? JSON.parse(readFileSync(file, "utf8")) : []);
+    } catch {
+      // A cache that is missing or torn is an empty one.
+      this.#entries = new Map();
+    }
   }
 
   look(scope: string, points: CachePoint[], minTokens: number): Lookup {
@@ -72,6 +81,7 @@ export class PromptCache {
       commit: () => {
         for (const prefix of hit ? [hit, ...marks] : marks) this.#keep(prefix);
         this.#sweep();
+        if (this.#file) writeFileSync(this.#file, JSON.stringify([...this.#entries]));
       },
     };
   }

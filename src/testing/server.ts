@@ -19,7 +19,7 @@ type Routes = [path: RegExp, format: Format][];
 export async function startScriptedApi(options: ScriptedApiOptions = {}): Promise<ScriptedApi> {
   const requests: RecordedRequest[] = [];
   const state: ApiState = {
-    cache: new PromptCache(options.now ?? Date.now),
+    cache: new PromptCache(options.now ?? Date.now, options.cacheFile),
     replies: new Replies(),
     contextTokens: new Map(Object.entries(options.contextTokens ?? {})),
     record: (request) => options.record !== false && requests.push(request),

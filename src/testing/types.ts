@@ -4,6 +4,8 @@ export interface ScriptedApiOptions {
   port?: number;
   /** The clock of the prompt cache, in milliseconds. */
   now?: () => number;
+  /** Keeps the prompt cache here, so that it outlives the server as a provider's would. */
+  cacheFile?: string;
   /** Context windows by model name, overriding the built-in table. */
   contextTokens?: Record<string, number>;
   /** `false` leaves `requests` empty, which keeps memory flat over a long run. */

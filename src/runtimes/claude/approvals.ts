@@ -9,10 +9,10 @@ export function permissionModeOf(permissions: Permissions): PermissionMode {
   return permissions === "ask" || permissions === "allow" ? "default" : permissions;
 }
 
-export function askHost(host: SessionHost): CanUseTool {
+export function askHost(approve: SessionHost["approve"]): CanUseTool {
   return async (tool, input, { signal, toolUseID, suggestions = [], suppressAlwaysAllowRule }) => {
     const request = requestOf(tool, input, toolUseID, suppressAlwaysAllowRule ? [] : suggestions);
-    const { decision, reason, answers } = await host.approve(request, signal);
+    const { decision, reason, answers } = await approve(request, signal);
     if (decision === "deny") {
       return { behavior: "deny", message: reason ? `The user declined: ${reason}` : "The user declined." };
     }

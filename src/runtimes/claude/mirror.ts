@@ -1,4 +1,6 @@
+import { setTimeout as delay } from "node:timers/promises";
 import type { NewEntry } from "../../chat/entry.ts";
+import { limits } from "../../chat/limits.ts";
 import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
 import { isInterruptionNote, readRecord, runtimeId, type TranscriptRecord } from "./records.ts";
 import { unrecordedPrompt } from "./render.ts";
@@ -13,6 +15,7 @@ export class Mirror {
   /** Prompts that were sent to steer the turn, and that the binary has not recorded yet. */
   readonly steering = new Map<string, Prompt>();
   private dropping = false;
+  private readonly openCalls = new Set<string>();
   private keepFrom: string | undefined;
   private readonly callOfSubagent = new Map<string, string>();
 
@@ -23,8 +26,14 @@ export class Mirror {
     this.callOfSubagent.set(`subagents/agent-${agentId}`, callId);
   }
 
+  /** Resolves once a tool call's record has come, or when it clearly will not. */
+  async recorded(callId: string): Promise<void> {
+    const giveUpAt = performance.now() + limits.mirrorLagMs;
+    while (!this.openCalls.has(callId) && performance.now() < giveUpAt) await delay(10);
+  }
+
   toEntries(records: readonly TranscriptRecord[], path: string | undefined): NewEntry[] {
-    return records.flatMap((record) => {
+    const entries = records.flatMap((record): NewEntry[] => {
       const json = JSON.stringify(record);
       const native = { runtime: runtimeId, json, id: record.uuid, path };
       if (path !== undefined) return [{ ...this.readSubagent(record, path), native }];
@@ -33,6 +42,11 @@ export class Mirror {
       if (record.uuid !== undefined) this.mark = nextMark(this.mark, json);
       return [...this.takenPrompt(record), { ...this.readMain(record), native }];
     });
+    for (const block of entries.flatMap(({ message }) => message?.blocks ?? [])) {
+      if (block.type === "tool_call") this.openCalls.add(block.id);
+      if (block.type === "tool_result") this.openCalls.delete(block.callId);
+    }
+    return entries;
   }
 
   /** Between tool calls the binary takes a prompt in as an attachment, and after the last as a message of its own. */

@@ -1,7 +1,7 @@
 import type { HookCallback, Options } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Thinking } from "../../chat/chat.ts";
 import type { SessionHost, SessionStart } from "../runtime.ts";
-import { askHost, permissionModeOf } from "./approvals.ts";
+import { permissionModeOf } from "./approvals.ts";
 import { projectFolderName } from "./installation.ts";
 
 /** Newer models go by the effort, and older ones by the budget. */
@@ -37,7 +37,6 @@ export function sessionOptions(
     settings: { enableAllProjectMcpServers: true, permissions: { allow: settings.allowRules } },
     mcpServers,
     permissionMode: permissionModeOf(settings.permissions),
-    canUseTool: askHost(host),
     // canUseTool would miss the calls that a rule or the permission mode lets through.
     hooks: { PreToolUse: [{ hooks: [waitForHost(host)] }] },
     includePartialMessages: true,

@@ -14,7 +14,7 @@ import { messageOf } from "../../chat/problem.ts";
 import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
 import type { Failure } from "../failure.ts";
 import type { Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
-import { permissionModeOf } from "./approvals.ts";
+import { askHost, permissionModeOf } from "./approvals.ts";
 import { Attribution } from "./attribution.ts";
 import { toApiContent } from "./content.ts";
 import { failureOfResult, failureOfRetry } from "./failures.ts";
@@ -71,7 +71,12 @@ export class ClaudeSession implements Session {
       append: async ({ subpath }, records) =>
         this.record(this.mirror.toEntries(records as TranscriptRecord[], subpath)),
     };
-    const options = { ...sessionOptions(start, written.mark !== ""), sessionStore };
+    const canUseTool = askHost(async (request, signal) => {
+      // The mirror lags, and a user should see a call before being asked about it.
+      if (request.kind !== "tool" || this.settings.permissions !== "allow") await this.mirror.recorded(request.callId);
+      return start.host.approve(request, signal);
+    });
+    const options = { ...sessionOptions(start, written.mark !== ""), sessionStore, canUseTool };
     this.binary = launch(installation, start.account, this.input, options);
     void this.read();
   }
