@@ -17,7 +17,7 @@ export type AccountChoice =
   /** `block` is the one that ends first. There is none when every account was tried and its block is over already. */
   | { kind: "blocked"; block: AccountBlock | undefined };
 
-export function keyDigest(account: Account): string {
+function keyDigest(account: Account): string {
   return digest(account.apiKey, account.configFolder);
 }
 

@@ -7,7 +7,7 @@ import type { Environment } from "../chat/config.ts";
 const variable = "THROUGHLINE_AGENT";
 
 /** Every process that one session starts, however deep. */
-export interface ProcessFamily {
+interface ProcessFamily {
   /** The environment for its first members: the server's own, without secrets, and with the family's tag. */
   env: Environment;
   end(): Promise<void>;

@@ -22,10 +22,6 @@ export function readCursor<Position>({ cursor }: PageRequest, shape: z.ZodType<P
   try {
     return cursor ? shape.parse(JSON.parse(Buffer.from(cursor, "base64url").toString())) : undefined;
   } catch {
-    throw badCursor();
+    throw new Problem("invalid", "The cursor is not one of this list's.", "Pass the `next` of the page before.");
   }
-}
-
-export function badCursor(): Problem {
-  return new Problem("invalid", "The cursor is not one of this list's.", "Pass the `next` of the page before.");
 }

@@ -17,7 +17,7 @@ import type { Provider } from "./provider.ts";
 import { aiSdkRuntime } from "./runtime.ts";
 
 /** The scripted API takes its rules from the model's name. */
-export const apis = {
+const apis = {
   chat: { kind: "openai-compatible", model: "scripted" },
   responses: { kind: "openai", model: "gpt-5" },
   gemini: { kind: "google", model: "gemini-3-pro" },

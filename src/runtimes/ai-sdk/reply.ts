@@ -17,7 +17,7 @@ import { callOptionsOf, languageModelOf, type Provider, type Request } from "./p
 /** `metadata` holds what only the provider can read: signatures, item ids and encrypted reasoning. */
 type WrittenPart = { type: "text" | "thinking"; text: string; metadata?: SharedV3ProviderMetadata };
 type CallPart = { type: "tool_call"; id: string; name: string; input: unknown; metadata?: SharedV3ProviderMetadata };
-export type ReplyPart = WrittenPart | CallPart;
+type ReplyPart = WrittenPart | CallPart;
 
 /** What one request gave. With a failure, `parts` is what had come by then. */
 export interface Reply {
