@@ -30,19 +30,15 @@ export const GitStatus = Changes.extend({
 }).meta({ id: "GitStatus" });
 export type GitStatus = z.infer<typeof GitStatus>;
 
-export const ChatFileChanges = Changes.extend({
-  turns: z
-    .array(
-      z.object({
-        id: z.string(),
-        prompt: z.string(),
-        files: z.number(),
-        problem: z.string().nullable().meta({ description: "Why it has no checkpoint." }),
-      }),
-    )
-    .meta({ description: "The turns of the current branch that changed files, oldest first." }),
-}).meta({ id: "ChatFileChanges" });
-export type ChatFileChanges = z.infer<typeof ChatFileChanges>;
+export const Checkpoint = z
+  .object({
+    turnId: z.string(),
+    prompt: z.string(),
+    files: z.number().meta({ description: "How many changed during the turn." }),
+    problem: z.string().nullable().meta({ description: "Why no snapshot could be taken." }),
+  })
+  .meta({ id: "Checkpoint" });
+export type Checkpoint = z.infer<typeof Checkpoint>;
 
 export const NewCommit = z.strictObject({
   message: z

@@ -109,7 +109,7 @@ export const limits = {
   readBytes: 256 * KIB,
   firstReadBytes: 16 * KIB,
   /** A file in which this much shows no sign of a transcript is not read further. */
-  identifyChars: 256 * KIB,
+  identifyBytes: MIB,
   identifyLines: 1000,
   /** Far above the largest request that an API takes, and below the longest string that Node can hold. */
   lineChars: 256 * MIB,
@@ -178,6 +178,10 @@ export const limits = {
   checkpointBatchFiles: 5000,
   /** The longest that a turn's first tool waits for its snapshot. Claude's own wait for a hook is longer. */
   checkpointMs: 45 * SECOND,
+  /** Lines of a file or a diff that the web app lays out at once, and the most that it shows unfolded. */
+  laidOutLines: 2000,
+  unfoldedDiffLines: 500,
+  unfoldedDiffFiles: 10,
   /** How soon a chat goes on after its terminal was killed. */
   terminalCheckMs: 500,
 

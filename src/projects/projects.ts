@@ -1,6 +1,6 @@
 import type {
   Changes,
-  ChatFileChanges,
+  Checkpoint,
   Commit,
   GitStatus,
   NewCommit,
@@ -19,7 +19,7 @@ import { readSetting } from "../engine/setting.ts";
 import { readChatRow } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
 import { browseFolder, type FolderListing } from "./browse.ts";
-import { changesOfChat, changesOfTurn } from "./checkpoints/changes.ts";
+import { changesOfChat, changesOfTurn, listCheckpoints } from "./checkpoints/changes.ts";
 import { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { previewRestore, rewindWithFiles } from "./checkpoints/restore.ts";
 import { addProject, remakeScratchFolder, scratchProject } from "./create.ts";
@@ -52,7 +52,8 @@ export interface Projects extends Engine {
     erase(id: string): Promise<Erased>;
     addWorktree(id: string, worktree?: NewWorktree): Promise<Chat>;
     leaveWorktree(id: string): Promise<Chat>;
-    changes(id: string, path?: string): Promise<ChatFileChanges>;
+    changes(id: string, path?: string): Promise<Changes>;
+    checkpoints(id: string): Promise<Checkpoint[]>;
     previewRestore(id: string, to: BranchPoint): Promise<RestorePreview>;
     rewindWithFiles(id: string, request: RestoreRequest): Promise<Restored>;
     openTerminal(id: string, terminal: NewTerminal): Promise<Terminal>;
@@ -105,6 +106,7 @@ export async function openProjects(
       addWorktree: (id, worktree) => addWorktree(premises, id, worktree),
       leaveWorktree: (id) => leaveWorktree(premises, id),
       changes: (id, path) => recovering.then(() => changesOfChat(db, checkpoints, id, checked(path))),
+      checkpoints: (id) => recovering.then(() => listCheckpoints(db, id)),
       previewRestore: (id, to) => recovering.then(() => previewRestore(premises, checkpoints, id, to)),
       rewindWithFiles: (id, request) => rewindWithFiles(premises, checkpoints, id, request),
       openTerminal: (id, terminal) => terminals.open(id, terminal),

@@ -44,10 +44,11 @@ export interface TerminalSupport {
   forget(copy: TerminalCopy): Promise<void>;
 }
 
-interface TerminalStart extends Pick<SessionStart, "instructions" | "mcpServers">, Pick<SessionHost, "readFile"> {
+interface TerminalStart
+  extends Pick<SessionStart, "instructions" | "mcpServers" | "settings">,
+    Pick<SessionHost, "readFile"> {
   folder: string;
   account: Account;
-  model: string;
   history: Entry[];
 }
 

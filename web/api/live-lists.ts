@@ -16,6 +16,7 @@ export function followLists(): () => void {
       if (event.type === "chat") noteChat(event.chat);
       if (event.type === "project") noteProject(event.project);
       if (event.type === "erased") forgetChat(event.chatId);
+      if (event.type === "projectErased") forgetProject(event.projectId);
     },
     onOpen: () => {
       useConnection.setState("open");
@@ -44,6 +45,10 @@ function forgetChat(chatId: string): void {
   for (const view of views)
     cache.setQueryData<Chat[]>(["chats", view], (list) => list?.filter(({ id }) => id !== chatId));
   void cache.resetQueries({ queryKey: ["chat", chatId] });
+}
+
+function forgetProject(projectId: string): void {
+  cache.setQueryData<Project[]>(["projects"], (list) => list?.filter(({ id }) => id !== projectId));
 }
 
 export function noteProject(project: Project): void {

@@ -1,10 +1,13 @@
-import type { ReactNode } from "react";
+import { lazy, type ReactNode, Suspense } from "react";
 import { RenameDialog } from "../chats/rename-dialog.tsx";
 import { Palette } from "../commands/palette.tsx";
 import { ShortcutSheet } from "../commands/shortcut-sheet.tsx";
 import { Sidebar } from "../sidebar/sidebar.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { closeOverlay, useOverlay } from "./overlay.ts";
+
+const MoveDialog = lazy(() => import("../chats/move-dialog.tsx"));
+const RestoreDialog = lazy(() => import("../changes/restore-dialog.tsx"));
 
 export function Overlays(): ReactNode {
   const overlay = useOverlay();
@@ -21,6 +24,20 @@ export function Overlays(): ReactNode {
       return <ShortcutSheet />;
     case "rename":
       return <RenameDialog chat={overlay.chat} />;
+    case "promote":
+    case "move":
+    case "worktree":
+      return (
+        <Suspense>
+          <MoveDialog kind={overlay.kind} chat={overlay.chat} />
+        </Suspense>
+      );
+    case "restore":
+      return (
+        <Suspense>
+          <RestoreDialog offer={overlay.offer} />
+        </Suspense>
+      );
     default:
       return null;
   }

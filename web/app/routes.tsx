@@ -13,18 +13,22 @@ const ProjectPage = lazy(() => import("../projects/project-page.tsx"));
 const SearchPage = lazy(() => import("../search/search-page.tsx"));
 const SettingsPage = lazy(() => import("../settings/settings-page.tsx"));
 const UsagePage = lazy(() => import("../usage/usage-page.tsx"));
+const WorkspacePage = lazy(() => import("../chat/workspace-page.tsx"));
 
 export function Routes(): ReactNode {
   return (
     <Switch>
       <Route path="/" component={HomePage} />
+      {(["changes", "uncommitted", "files"] as const).map((tab) => (
+        <Route<{ id: string }> key={tab} path={`/chats/:id/${tab}`}>
+          {({ id }) => <WorkspacePage key={id} id={id} tab={tab} />}
+        </Route>
+      ))}
       <Route path="/chats/:id/:panel?">
         {({ id, panel }) => <ChatPage key={id} id={id} showsContext={panel === "context"} />}
       </Route>
       <Route path="/projects/new" component={NewProjectPage} />
-      <Route path="/projects/:id/:tab?">
-        {({ id, tab }) => <ProjectPage key={id} id={id} showsSettings={tab === "settings"} />}
-      </Route>
+      <Route path="/projects/:id/:tab?">{({ id, tab }) => <ProjectPage key={id} id={id} tab={tab} />}</Route>
       <Route path="/archive">
         <ShelfPage view="archived" />
       </Route>

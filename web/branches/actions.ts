@@ -3,6 +3,7 @@ import type { BranchPoint } from "../../src/chat/chat.ts";
 import type { Resend } from "../../src/chat/turn.ts";
 import { api, unwrap } from "../api/client.ts";
 import { noteChat } from "../api/live-lists.ts";
+import { rewindOrOffer } from "../changes/rewind.ts";
 import { addToDraft, type MessageDraft } from "../composer/draft.ts";
 import { showToast } from "../ui/toasts.tsx";
 
@@ -15,14 +16,12 @@ export async function fork(id: string, point: BranchPoint, prompt?: MessageDraft
 }
 
 /** `prompt` is the message that is taken back. It is put in the composer. */
-export async function rewind(id: string, point: BranchPoint, prompt?: MessageDraft): Promise<void> {
-  await moveHead(id, point);
-  if (prompt) addToDraft(id, prompt);
-  showToast({ text: "Rewound. What came after is kept as a branch, and files are as the agent left them." });
-}
-
-export async function moveHead(id: string, point: BranchPoint): Promise<void> {
-  await unwrap(api.chats[":id"].rewind.$post({ param: { id }, json: point }));
+export function rewind(id: string, point: BranchPoint, prompt?: MessageDraft): Promise<void> {
+  return rewindOrOffer(id, point, (withFiles) => {
+    if (prompt) addToDraft(id, prompt);
+    const files = withFiles ? "the files are restored" : "files are as the agent left them";
+    showToast({ text: `Rewound. What came after is kept as a branch, and ${files}.` });
+  });
 }
 
 export async function resend(id: string, json: Resend): Promise<void> {

@@ -2,13 +2,13 @@ import { useQuery } from "@tanstack/react-query";
 import { GitBranch } from "lucide-react";
 import type { ReactNode } from "react";
 import { api, unwrap } from "../api/client.ts";
+import { rewindOrOffer } from "../changes/rewind.ts";
 import { useFeedState } from "../feed/context.tsx";
 import { runningTurnOf } from "../feed/state.ts";
 import { Button } from "../ui/button.tsx";
 import { formatMoment, plural } from "../ui/format.ts";
 import { Menu, MenuChoices } from "../ui/menu.tsx";
 import { showError } from "../ui/toasts.tsx";
-import { moveHead } from "./actions.ts";
 
 /** Shown once a rewind, an edit or a retry has left a branch behind. */
 export function BranchSwitcher({ chatId: id }: { chatId: string }): ReactNode {
@@ -38,7 +38,7 @@ export function BranchSwitcher({ chatId: id }: { chatId: string }): ReactNode {
         title="Branches, by their last message"
         choices={choices}
         value={branches.find(({ current }) => current)?.headEntry ?? ""}
-        onChange={(afterEntry) => moveHead(id, { afterEntry }).catch(showError)}
+        onChange={(afterEntry) => rewindOrOffer(id, { afterEntry }).catch(showError)}
       />
     </Menu>
   );

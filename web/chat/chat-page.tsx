@@ -18,6 +18,7 @@ import { Button } from "../ui/button.tsx";
 import { Empty, Notice } from "../ui/notice.tsx";
 import { TitleBar } from "../ui/page.tsx";
 import { BackgroundTasks } from "./background-tasks.tsx";
+import { TerminalNotice, WorkspaceLinks } from "./whereabouts.tsx";
 
 const ContextPanel = lazy(() => import("../continuity/context-panel.tsx"));
 
@@ -36,6 +37,7 @@ export function ChatPage({ id, showsContext }: { id: string; showsContext: boole
   const actions = chat && (
     <>
       <BranchSwitcher chatId={id} />
+      <WorkspaceLinks chat={chat} />
       <ChatMenu chat={chat} />
     </>
   );
@@ -47,8 +49,8 @@ export function ChatPage({ id, showsContext }: { id: string; showsContext: boole
           project && (
             <Empty icon={MessageSquare} title={`What should be done in ${project.name}?`}>
               <p className="wrap-anywhere">
-                The agent works in <span className="font-mono text-xs">{project.path}</span>. It keeps going when you
-                close this page.
+                The agent works in <span className="font-mono text-xs">{chat?.worktree ?? project.path}</span>. It keeps
+                going when you close this page.
               </p>
             </Empty>
           )
@@ -84,6 +86,7 @@ function Foot({ id, chat }: { id: string; chat: Chat | undefined }): ReactNode {
       <Jump />
       {chat && <StandInNotice projectId={chat.projectId} />}
       {chat && <ProviderProblem model={chat.model} />}
+      {chat && <TerminalNotice chat={chat} />}
       <BackgroundTasks />
       <Composer chatId={id} />
     </div>

@@ -1,4 +1,16 @@
-import { Archive, ArchiveRestore, Mail, Pencil, Star, StarOff, Trash2, Undo2 } from "lucide-react";
+import {
+  Archive,
+  ArchiveRestore,
+  FolderGit2,
+  FolderInput,
+  FolderUp,
+  Mail,
+  Pencil,
+  Star,
+  StarOff,
+  Trash2,
+  Undo2,
+} from "lucide-react";
 import { navigate } from "wouter/use-browser-location";
 import type { Chat, ChatChanges } from "../../src/chat/chat.ts";
 import { limits } from "../../src/chat/limits.ts";
@@ -51,6 +63,13 @@ export function actionsOn(chat: Chat): Action[] {
     },
     { label: "Rename", icon: Pencil, run: () => showOverlay({ kind: "rename", chat }) },
     { label: "Mark unread", icon: Mail, run: () => markUnread(chat) },
+    { label: "Promote to a project", icon: FolderUp, run: () => showOverlay({ kind: "promote", chat }) },
+    { label: "Move to another project", icon: FolderInput, run: () => showOverlay({ kind: "move", chat }) },
+    {
+      label: chat.worktree ? "Leave the worktree" : "Work in a worktree",
+      icon: FolderGit2,
+      run: () => showOverlay({ kind: "worktree", chat }),
+    },
     ...exportsOf(chat),
     chat.archived
       ? { label: "Unarchive", icon: ArchiveRestore, run: () => changeChat(chat, { archived: false }) }

@@ -4,6 +4,7 @@ import { useChats } from "../api/queries.ts";
 import { Empty, ErrorNotice } from "../ui/notice.tsx";
 import { Page } from "../ui/page.tsx";
 import { ChatList } from "./chat-list.tsx";
+import { EmptyTrash } from "./empty-trash.tsx";
 
 const shelves = {
   archived: { title: "Archive", icon: Archive, about: "An archived chat leaves the sidebar and keeps its history." },
@@ -15,7 +16,7 @@ export function ShelfPage({ view }: { view: keyof typeof shelves }): ReactNode {
   const { data: chats, error, refetch } = useChats(view);
   const { title, icon, about } = shelves[view];
   return (
-    <Page title={title}>
+    <Page title={title} actions={view === "trash" && chats && chats.length > 0 && <EmptyTrash count={chats.length} />}>
       {error && <ErrorNotice error={error} retry={refetch} />}
       {chats?.length === 0 && (
         <Empty icon={icon} title={`The ${title.toLowerCase()} is empty`}>

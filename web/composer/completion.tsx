@@ -86,8 +86,9 @@ function useSuggestions(id: string, mention: Mention | null): Suggestion[] {
     staleTime: 0,
   });
   const paths = useQuery({
-    queryKey: ["paths", projectId, mention?.sign === "@" && query],
-    queryFn: () => unwrap(api.projects[":id"].paths.$get({ param: { id: projectId }, query: { q: query } })),
+    queryKey: ["paths", id, projectId, mention?.sign === "@" && query],
+    queryFn: () =>
+      unwrap(api.projects[":id"].paths.$get({ param: { id: projectId }, query: { q: query, chatId: id } })),
     enabled: mention?.sign === "@",
     staleTime: 0,
     placeholderData: keepPreviousData,

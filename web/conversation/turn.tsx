@@ -5,6 +5,7 @@ import { memo, type ReactNode } from "react";
 import type { Turn } from "../../src/chat/turn.ts";
 import { resend } from "../branches/actions.ts";
 import { BranchButtons } from "../branches/branch-buttons.tsx";
+import { TurnChanges } from "../changes/turn-changes.tsx";
 import { ContinuityMark } from "../continuity/mark.tsx";
 import { useFeed, useFeedState } from "../feed/context.tsx";
 import { isOpen } from "../feed/state.ts";
@@ -59,6 +60,7 @@ function Ending({ turn, section, isLast, followsDisabled }: TurnProps & { turn: 
       <div className="group flex flex-wrap items-center gap-x-2">
         {turn.status === "stopped" && <span className="text-xs font-medium text-muted">Stopped</span>}
         <ContinuityMark turn={turn} followsDisabled={followsDisabled} />
+        <TurnChanges chatId={chatId} turnId={turn.id} />
         <div className={clsx("flex", !isLast && "on-hover group-hover/turn:opacity-100")}>
           {reply && <CopyButton label="Copy reply" text={reply.text} />}
           {canRetry && <IconButton small icon={RotateCw} label="Retry this turn" onClick={() => retry.mutate()} />}

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { NewProjectForm } from "../projects/new-project.tsx";
+import { OtherStarts } from "../projects/other-starts.tsx";
 import { Providers } from "../settings/providers.tsx";
 import { Page, Section } from "../ui/page.tsx";
 
@@ -21,6 +22,7 @@ export function FirstRun(): ReactNode {
       <Section title="Folder">
         <NewProjectForm />
       </Section>
+      <OtherStarts />
       <Section title="Providers">
         <Providers />
       </Section>

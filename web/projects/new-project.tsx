@@ -1,12 +1,10 @@
-import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { api, unwrap } from "../api/client.ts";
-import { noteProject } from "../api/live-lists.ts";
-import { startChat } from "../chats/actions.ts";
 import { Button } from "../ui/button.tsx";
 import { ErrorNotice } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { FolderPicker, useFolder } from "./folder-picker.tsx";
+import { OtherStarts, useAdding } from "./other-starts.tsx";
 
 export function NewProjectPage(): ReactNode {
   return (
@@ -14,6 +12,7 @@ export function NewProjectPage(): ReactNode {
       <Section title="Folder">
         <NewProjectForm />
       </Section>
+      <OtherStarts />
     </Page>
   );
 }
@@ -22,15 +21,7 @@ export function NewProjectForm(): ReactNode {
   const home = useFolder("").data?.path ?? "";
   const [typed, setTyped] = useState<string>();
   const path = typed ?? (home && `${home.replace(/\/$/, "")}/`);
-  const adding = useMutation({
-    mutationFn: () => unwrap(api.projects.$post({ json: { path } })),
-    onSuccess: async (project) => {
-      await startChat(project.id);
-      noteProject(project);
-    },
-    // Shown in the form instead of a toast.
-    onError: undefined,
-  });
+  const adding = useAdding(() => unwrap(api.projects.$post({ json: { path } })));
   return (
     <form
       className="space-y-3"

@@ -1,15 +1,20 @@
 import { FolderX, MessageSquare, Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { useChats, useProjects } from "../api/queries.ts";
+import { Uncommitted } from "../changes/uncommitted.tsx";
 import { startChat } from "../chats/actions.ts";
 import { ChatList } from "../chats/chat-list.tsx";
+import { FileBrowser } from "../files/file-browser.tsx";
 import { Button } from "../ui/button.tsx";
 import { Empty, ErrorNotice } from "../ui/notice.tsx";
 import { Page } from "../ui/page.tsx";
 import { Tabs } from "../ui/tabs.tsx";
+import { DeleteProject } from "./delete-project.tsx";
 import { ProjectSettings } from "./project-settings.tsx";
 
-export default function ProjectPage({ id, showsSettings }: { id: string; showsSettings: boolean }): ReactNode {
+const labels = { "": "Chats", files: "Files", changes: "Changes", settings: "Project settings" };
+
+export default function ProjectPage({ id, tab = "" }: { id: string; tab?: string }): ReactNode {
   const { data: projects, error, refetch } = useProjects();
   const project = projects?.find((each) => each.id === id);
   if (!project) {
@@ -24,10 +29,11 @@ export default function ProjectPage({ id, showsSettings }: { id: string; showsSe
       </Page>
     );
   }
-  const tabs = [
-    { href: `/projects/${id}`, label: "Chats", isCurrent: !showsSettings },
-    { href: `/projects/${id}/settings`, label: "Project settings", isCurrent: showsSettings },
-  ];
+  const tabs = Object.entries(labels).map(([name, label]) => ({
+    href: `/projects/${id}${name && `/${name}`}`,
+    label,
+    isCurrent: name === tab,
+  }));
   const newChat = (
     <Button look="primary" onClick={() => startChat(id)}>
       <Plus /> New chat
@@ -37,7 +43,11 @@ export default function ProjectPage({ id, showsSettings }: { id: string; showsSe
     <Page title={project.name} actions={newChat}>
       <div className="space-y-4">
         <Tabs label="Project" tabs={tabs} />
-        {showsSettings ? <ProjectSettings project={project} /> : <ProjectChats id={id} />}
+        {tab === "" && <ProjectChats id={id} />}
+        {tab === "files" && <FileBrowser place={{ projectId: id }} />}
+        {tab === "changes" && <Uncommitted place={{ projectId: id }} />}
+        {tab === "settings" && <ProjectSettings project={project} />}
+        {tab === "settings" && <DeleteProject project={project} />}
       </div>
     </Page>
   );

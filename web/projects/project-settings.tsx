@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
+import { parseMcpServers } from "../../src/chat/mcp-servers.ts";
 import type { Project, ProjectChanges } from "../../src/chat/project.ts";
 import { api, unwrap } from "../api/client.ts";
 import { noteProject } from "../api/live-lists.ts";
@@ -18,6 +19,7 @@ const driveModes: Choice<Project["driveMode"]>[] = [
 export function ProjectSettings({ project }: { project: Project }): ReactNode {
   // Only what the user changed is sent, so a rule that an approval adds meanwhile is not lost.
   const [changes, setChanges] = useState<ProjectChanges>({});
+  const [mcpText, setMcpText] = useState<string>();
   const shown = { ...project, ...changes };
   const change = (more: ProjectChanges): void => setChanges({ ...changes, ...more });
   const models = [
@@ -25,10 +27,14 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
     ...useModels().map(({ id }) => ({ value: id, label: id })),
   ];
   const saving = useMutation({
-    mutationFn: (json: ProjectChanges) => unwrap(api.projects[":id"].$patch({ param: { id: project.id }, json })),
+    mutationFn: async (changes: ProjectChanges) => {
+      const json = { ...changes, mcpServers: mcpText === undefined ? undefined : parseMcpServers(mcpText) };
+      return unwrap(api.projects[":id"].$patch({ param: { id: project.id }, json }));
+    },
     onSuccess: (saved) => {
       noteProject(saved);
       setChanges({});
+      setMcpText(undefined);
       showToast({ text: "Saved." });
     },
   });
@@ -91,6 +97,24 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
           />
         )}
       </Field>
+      <Field
+        label="MCP servers"
+        hint="As JSON, in the form of .mcp.json. Claude gets them along with the folder’s own."
+      >
+        {(field) => (
+          <textarea
+            {...field}
+            rows={4}
+            spellCheck={false}
+            className={`${field.className} font-mono text-xs`}
+            placeholder={'{ "docs": { "command": "node", "args": ["docs-server.js"] } }'}
+            value={
+              mcpText ?? (Object.keys(project.mcpServers).length > 0 ? JSON.stringify(project.mcpServers, null, 2) : "")
+            }
+            onChange={({ target }) => setMcpText(target.value)}
+          />
+        )}
+      </Field>
       <Checkbox
         label="Continuity"
         hint="When off, each turn gets a throwaway session, written from the log."
@@ -103,7 +127,11 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
         checked={shown.waitForLimits}
         onChange={(waitForLimits) => change({ waitForLimits })}
       />
-      <Button type="submit" look="primary" disabled={Object.keys(changes).length === 0 || saving.isPending}>
+      <Button
+        type="submit"
+        look="primary"
+        disabled={(Object.keys(changes).length === 0 && mcpText === undefined) || saving.isPending}
+      >
         Save
       </Button>
     </form>

@@ -3,7 +3,7 @@ import { type ReactNode, useEffect, useRef } from "react";
 import { useSearchParams } from "wouter";
 import { limits } from "../../src/chat/limits.ts";
 import { api, unwrap } from "../api/client.ts";
-import { moveHead } from "../branches/actions.ts";
+import { rewindOnly } from "../changes/rewind.ts";
 import type { Item } from "../conversation/transcript.ts";
 import { useFeed, useFeedState } from "../feed/context.tsx";
 import { Button } from "../ui/button.tsx";
@@ -59,7 +59,7 @@ function JumpTo({ entryId }: { entryId: string }): ReactNode {
     ({ messages }) => messages[0]?.turnId !== place?.message.turnId && messages.some(({ id }) => id === entryId),
   );
   const switching = useMutation({
-    mutationFn: (afterEntry: string) => moveHead(feed.chatId, { afterEntry }),
+    mutationFn: (afterEntry: string) => rewindOnly(feed.chatId, { afterEntry }),
     onSuccess: () => refetch(),
   });
   useEffect(() => {

@@ -118,8 +118,8 @@ async function diff(
   }
   const changes = await unwrap(api.chats[":id"].changes.$get({ param: { id }, query: { path } }));
   report(changes, describe(changes));
-  for (const each of changes.turns)
-    if (each.problem) warn(`Turn ${shortId(each.id)} has no checkpoint. ${each.problem}`);
+  const { items } = await unwrap(api.chats[":id"].checkpoints.$get({ param: { id }, query: {} }));
+  for (const { turnId, problem } of items) if (problem) warn(`Turn ${shortId(turnId)} has no checkpoint. ${problem}`);
 }
 
 async function commit(

@@ -1,8 +1,9 @@
-import { type Changes, type ChatFileChanges, noChanges } from "../../chat/changes.ts";
+import { type Changes, type Checkpoint, noChanges } from "../../chat/changes.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import { oneLine, shorten } from "../../chat/text.ts";
 import { readSetting } from "../../engine/setting.ts";
+import { readChatRow } from "../../store/chats.ts";
 import { type CheckpointRow, findCheckpoint, readCheckpointsOfBranch } from "../../store/checkpoints.ts";
 import { readPrompts } from "../../store/prompts.ts";
 import { type Database, parseOrNull } from "../../store/schema.ts";
@@ -32,17 +33,21 @@ export async function changesOfChat(
   checkpoints: Checkpoints,
   chatId: string,
   path?: string,
-): Promise<ChatFileChanges> {
+): Promise<Changes> {
   const { chat, folder } = await readSetting(db, chatId);
-  const rows = (await readCheckpointsOfBranch(db, chat.headId)).filter(({ files, problem }) => files > 0 || problem);
-  const turns = await Promise.all(rows.map((row) => describeTurn(db, row)));
   const shadow = checkpoints.shadowOf(folder);
-  const edits = await editsOf(shadow, rows);
-  if (edits.length === 0) return { ...noChanges, turns };
+  const edits = await editsOf(shadow, await readCheckpointsOfBranch(db, chat.headId));
+  if (edits.length === 0) return noChanges;
   return shadow.exclusively(async () => {
     const trees = [await shadow.compose(null, firstVersions(edits)), await shadow.compose(null, lastVersions(edits))];
-    return { ...(await readDiff(shadow.trees, trees, path)), turns };
+    return readDiff(shadow.trees, trees, path);
   });
+}
+
+/** The turns of the chat's branch that changed files or could not be checked, oldest first. */
+export async function listCheckpoints(db: Database, chatId: string): Promise<Checkpoint[]> {
+  const rows = await readCheckpointsOfBranch(db, (await readChatRow(db, chatId)).headId);
+  return Promise.all(rows.filter(({ files, problem }) => files > 0 || problem).map((row) => describeTurn(db, row)));
 }
 
 /** What these turns did in the shadow's folder, in order. */
@@ -61,8 +66,8 @@ export function lastVersions(edits: readonly Edit[]): Map<string, string> {
   return new Map(edits.map(({ path, after }) => [path, after]));
 }
 
-async function describeTurn(db: Database, row: CheckpointRow): Promise<ChatFileChanges["turns"][number]> {
+async function describeTurn(db: Database, row: CheckpointRow): Promise<Checkpoint> {
   const [prompt] = await readPrompts(db, row.turnId);
   const text = oneLine(shorten(prompt?.text ?? "", limits.labelChars));
-  return { id: row.turnId, prompt: text, files: row.files, problem: parseOrNull<string>(row.problem) };
+  return { turnId: row.turnId, prompt: text, files: row.files, problem: parseOrNull<string>(row.problem) };
 }

@@ -72,7 +72,7 @@ export class Terminals implements TurnHook {
     const { store, catalog, accounts } = this.core;
     const { chatId } = lease;
     if (this.lent.has(chatId)) throw new Problem("conflict", "This chat is open in a terminal.", "Go on there.");
-    const { chat, project, folder } = await readSetting(store.db, chatId);
+    const { chat, project, folder, permissions } = await readSetting(store.db, chatId);
     requireFolder(folder);
     const { model, runtime } = catalog.resolve(this.modelFor(chat.model));
     const bound = (await readBindings(store.db, chatId)).get(runtime.id)?.account ?? null;
@@ -82,7 +82,8 @@ export class Terminals implements TurnHook {
     }
     const account = accounts.find(choice.account.name);
     const { copy, location, args, env } = await this.supportOf(runtime.id).copy({
-      ...{ folder, account, model: model.name, instructions: project.instructions, mcpServers: project.mcpServers },
+      ...{ folder, account, instructions: project.instructions, mcpServers: project.mcpServers },
+      settings: { model, permissions, allowRules: project.allowRules },
       history: await readBranch(store.db, chat.headId),
       readFile: (hash) => readFile(store.db, hash),
     });

@@ -3,6 +3,7 @@ import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises"
 import { join } from "node:path";
 import type { TerminalCopy } from "../../chat/terminal.ts";
 import type { TerminalSupport } from "../runtime.ts";
+import { permissionModeOf } from "./approvals.ts";
 import { type ClaudeInstallation, projectFolderName } from "./installation.ts";
 import { render } from "./render.ts";
 import { type TerminalFile, turnsOf } from "./terminal-turns.ts";
@@ -17,7 +18,7 @@ export function claudeTerminal(installation: ClaudeInstallation): TerminalSuppor
     join(configFolderOf(copy), "projects", nameOf(copy.sessionId));
 
   return {
-    async copy({ folder, account, model, instructions, mcpServers, history, readFile }) {
+    async copy({ folder, account, settings, instructions, mcpServers, history, readFile }) {
       const place = { sessionId: randomUUID(), configFolder: account.configFolder };
       const { sessionId } = place;
       const inCopy = (name: string): string => join(folderOf(place), name);
@@ -26,11 +27,15 @@ export function claudeTerminal(installation: ClaudeInstallation): TerminalSuppor
       // In files, since other users of the machine can read a command line.
       const autoMemoryDirectory = join(configFolderOf(place), "projects", projectFolderName(folder), "memory");
       const files = {
-        "--settings": JSON.stringify({ autoMemoryDirectory }),
+        "--settings": JSON.stringify({ autoMemoryDirectory, permissions: { allow: settings.allowRules } }),
         "--mcp-config": JSON.stringify({ mcpServers }),
         "--append-system-prompt-file": instructions,
       };
-      const args = [`--model=${model}`, `${bytes > 0 ? "--resume" : "--session-id"}=${sessionId}`];
+      const args = [
+        `--model=${settings.model.name}`,
+        `--permission-mode=${permissionModeOf(settings.permissions)}`,
+        `${bytes > 0 ? "--resume" : "--session-id"}=${sessionId}`,
+      ];
       for (const [flag, content] of Object.entries(files)) {
         await writeFile(inCopy(flag.slice(2)), content, { mode: 0o600 });
         if (content) args.push(`${flag}=${inCopy(flag.slice(2))}`);

@@ -1,18 +1,26 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import { Changes, ChatFileChanges, Restored, RestorePreview, RestoreRequest } from "../../chat/changes.ts";
+import { Changes, Checkpoint, Restored, RestorePreview, RestoreRequest } from "../../chat/changes.ts";
 import { BranchPoint } from "../../chat/chat.ts";
 import { FilePath } from "../../chat/project-file.ts";
 import type { Throughline } from "../../throughline.ts";
-import { body, byId, json, newRoutes } from "../shapes.ts";
+import { body, byId, json, listOf, newRoutes, shortList, whole } from "../shapes.ts";
 
 const query = z.object({ path: FilePath.optional().meta({ description: "Only this file." }) });
 
 const ofChat = createRoute({
   method: "get",
   path: "/chats/{id}/changes",
-  summary: "Show what the turns of the chat's branch changed in all, and list those turns",
+  summary: "Show what the turns of the chat's branch changed, all together",
   request: { params: byId, query },
-  responses: { 200: json(ChatFileChanges) },
+  responses: { 200: json(Changes) },
+});
+
+const list = createRoute({
+  method: "get",
+  path: "/chats/{id}/checkpoints",
+  summary: "List the turns of the chat's branch that changed files or could not be checked, oldest first",
+  request: { params: byId, query: shortList },
+  responses: { 200: json(listOf(Checkpoint)) },
 });
 
 const ofTurn = createRoute({
@@ -42,6 +50,7 @@ const rewind = createRoute({
 export const checkpointRoutes = ({ chats, turns }: Throughline) =>
   newRoutes()
     .openapi(ofChat, async (c) => c.json(await chats.changes(c.req.param("id"), c.req.valid("query").path), 200))
+    .openapi(list, async (c) => c.json(whole(await chats.checkpoints(c.req.param("id")), c.req.valid("query")), 200))
     .openapi(ofTurn, async (c) => c.json(await turns.changes(c.req.param("id"), c.req.valid("query").path), 200))
     .openapi(preview, async (c) => c.json(await chats.previewRestore(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(rewind, async (c) => c.json(await chats.rewindWithFiles(c.req.param("id"), c.req.valid("json")), 200));

@@ -1,0 +1,170 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { bash, other, timesSent } from "../harness/index.ts";
+import { git, read, repository } from "../projects/repositories.ts";
+import { box, button, countOf, devices, flawsOf, log, say, sharedWeb, sidebar, textOf } from "./app.ts";
+import { png } from "./pictures.ts";
+
+const web = sharedWeb({ config: { defaultModel: other } });
+const link = (scope, name) => scope.getByRole("link", { name, exact: true });
+const main = (page) => page.getByRole("main");
+const dialog = (page) => page.getByRole("dialog");
+
+async function choose(page, action) {
+  await button(page, "Chat actions").click();
+  await page.getByRole("menuitem", { name: action }).click();
+}
+
+async function openChatIn(path, device) {
+  const project = await web.it.project({ path });
+  const chat = await web.it.chat(project);
+  return { project, chat, page: await web.open(`/chats/${chat.id}`, device) };
+}
+
+describe.each(devices)("on a %s", (name, device) => {
+  test("files are browsed, previewed as text only, and pinned", async () => {
+    const files = {
+      "docs/guide.md": "# Guide\n\nRead **this**. <img src=x onerror=alert(1)>",
+      "docs/a&b #1.png": png(900, 200),
+      "main.ts": `export const line = "${"long ".repeat(60)}";\n`,
+    };
+    const { page, project } = await openChatIn(web.it.folder(files), device);
+    const preview = page.getByRole("region", { name: "Preview" });
+    await link(page, "Files").click();
+    await link(page, "docs").click();
+    await link(page, "a&b #1.png").click();
+    await expect.poll(() => preview.getByRole("img").evaluate((image) => image.naturalWidth)).toBe(900);
+    await page.goBack();
+    await link(page, "guide.md").click();
+    await preview.getByRole("heading", { name: "Guide" }).waitFor();
+    await textOf(preview).toContain("<img src=x");
+    await button(page, "Pin").click();
+    await button(page, "Unpin").waitFor();
+
+    await page.goto(`/projects/${project.id}/files`);
+    await textOf(page.getByRole("list", { name: "Pinned" })).toContain("docs/guide.md");
+    await link(page, "main.ts").click();
+    await textOf(preview).toContain("export const line");
+    expect(await flawsOf(page)).toEqual([]);
+  });
+
+  test("changes are shown by turn and in all, undone by a rewind, and committed", async () => {
+    const path = repository(web.it, { "src/sum.ts": "export function sum(a, b) {\n  return a - b;\n}\n" });
+    const { page } = await openChatIn(path, device);
+    web.it.api.next(bash("sed -i 's/a - b/a + b/' src/sum.ts; echo Fixed > NOTES.md"), "Done.");
+    await say(page, "Fix the sum");
+    web.it.api.next(bash("echo Regret > mistake.txt"), "Done.");
+    await say(page, "Overdo it");
+    await link(page, "1 file changed").waitFor();
+    await link(page, "2 files changed").click();
+    await textOf(main(page)).toContain("return a + b;");
+    await textOf(main(page)).not.toContain("Regret");
+    await page.getByLabel("Turn").selectOption("");
+    await textOf(main(page)).toContain("Regret");
+    expect(await flawsOf(page)).toEqual([]);
+
+    await link(page, "Back to the chat").click();
+    await button(log(page).getByRole("article").last(), "Rewind to before this message").click();
+    await textOf(dialog(page)).toContain("mistake.txt deleted");
+    web.it.folder({ "mistake.txt": "Mine\n" }, path);
+    await button(page, "Restore the files").click();
+    await textOf(dialog(page)).toContain("Changed since by someone else: mistake.txt.");
+    expect(read(path, "mistake.txt")).toBe("Mine\n");
+    await button(page, "Restore the files").click();
+    await expect.poll(() => box(page).inputValue()).toBe("Overdo it");
+    expect(existsSync(join(path, "mistake.txt"))).toBe(false);
+
+    await page.getByText("Copies of them are in").waitFor();
+    await page.reload();
+    await link(page, "Changes").click();
+    await link(page, "Uncommitted").click();
+    await page.getByLabel("Commit NOTES.md").uncheck();
+    await page.getByLabel("Commit message").fill("Fix the sum");
+    await button(page, "Commit 1 file").click();
+    await countOf(page.getByLabel("Commit src/sum.ts")).toBe(0);
+    expect([git(web.it, path, "log", "-1", "--format=%s"), git(web.it, path, "status", "-s")]).toEqual([
+      "Fix the sum",
+      "?? NOTES.md",
+    ]);
+  });
+
+  test("a scratch chat is promoted and moved to a clone, gets a worktree, and is erased with its project", async () => {
+    const page = await web.open("/projects/new", device);
+    await page.getByLabel("Git URL").fill(repository(web.it, undefined, `widget-${name}`));
+    await button(page, "Clone").click();
+    await textOf(log(page)).toContain(`widget-${name}`);
+    await page.goto("/projects/new");
+    await button(page, "Start a scratch chat").click();
+    await say(page, "An idea");
+    const id = page.url().split("/").at(-1);
+    const chat = () => web.it.get(`/api/chats/${id}`);
+
+    await choose(page, "Promote to a project");
+    await page.getByLabel("Project name").fill(`Idea ${name}`);
+    await button(page, "Promote").click();
+    await countOf(dialog(page)).toBe(0);
+    const notebook = await web.it.get(`/api/projects/${(await chat()).projectId}`);
+    expect(notebook.name).toBe(`Idea ${name}`);
+    await choose(page, "Work in a worktree");
+    await button(page, "Make the worktree").click();
+    await textOf(dialog(page)).toContain("no commit");
+    await button(page, "Cancel").click();
+    await choose(page, "Move to another project");
+    await dialog(page)
+      .getByRole("combobox")
+      .selectOption({ label: `widget-${name}` });
+    await button(page, "Move").click();
+    await choose(page, "Work in a worktree");
+    await button(page, "Make the worktree").click();
+    await link(page, "Files in its worktree").waitFor();
+    await say(page, "Still here?");
+    expect(timesSent(web.it.lastRequest, "You said: An idea")).toBe(1);
+
+    const { projectId, worktree } = await chat();
+    await page.goto(`/projects/${projectId}/settings`);
+    await button(page, "Delete this project").click();
+    await page.getByLabel("Also delete its folder").check();
+    await button(page, "Delete for good").click();
+    await page.waitForURL("/");
+    await textOf(await sidebar(page)).not.toContain(`widget-${name}`);
+    expect([(await web.it.request("GET", `/api/chats/${id}`)).status, existsSync(worktree)]).toEqual([404, false]);
+  });
+});
+
+test("MCP servers are checked and saved, a notebook is started, and the trash is emptied", async () => {
+  const page = await web.open("/projects/new");
+  await page.getByLabel("Notebook name").fill("Journal");
+  await button(page, "Start a notebook").click();
+  await page.waitForURL(/chats/);
+  const chat = await web.it.get(`/api${new URL(page.url()).pathname}`);
+  await page.goto(`/projects/${chat.projectId}/settings`);
+  await page.getByLabel("MCP servers").fill("{ docs");
+  await button(page, "Save").click();
+  await page.getByText("The MCP servers are not JSON").waitFor();
+  await page.getByLabel("MCP servers").fill('{"mcpServers": {"docs": {"command": "docs-server"}}}');
+  await button(page, "Save").click();
+  await page.getByText("Saved.").waitFor();
+  expect((await web.it.get(`/api/projects/${chat.projectId}`)).mcpServers).toEqual({
+    docs: { command: "docs-server" },
+  });
+
+  await web.it.delete(`/api/chats/${chat.id}`);
+  await page.goto("/trash");
+  await button(page, "Empty the trash").click();
+  await button(page, "Erase for good").click();
+  await textOf(main(page)).toContain("The trash is empty");
+  expect((await web.it.request("GET", `/api/chats/${chat.id}`)).status).toBe(404);
+});
+
+test("a chat that is open in a terminal says so, and can be taken back", async () => {
+  const { page, chat } = await openChatIn(web.it.folder());
+  await box(page).waitFor();
+  await web.it.post(`/api/chats/${chat.id}/terminal`, { pid: process.pid });
+  await web.it.send(chat, "Waiting");
+  await button(page, "Take it back").waitFor();
+  await button(page, "Take it back").click();
+  await button(page, "End it").click();
+  await textOf(log(page)).toContain("You said: Waiting");
+  await countOf(button(page, "Take it back")).toBe(0);
+});

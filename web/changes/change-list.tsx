@@ -1,0 +1,89 @@
+import { useMutation } from "@tanstack/react-query";
+import { FileMinus, FilePen, FilePlus } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { Changes, FileChange } from "../../src/chat/changes.ts";
+import { limits } from "../../src/chat/limits.ts";
+import { Button } from "../ui/button.tsx";
+import { Disclosure } from "../ui/disclosure.tsx";
+import { plural } from "../ui/format.ts";
+import { Patch } from "./patch.tsx";
+
+interface ChangeListProps {
+  changes: Changes;
+  /** Fetches one file's diff, where the list had no room for it. */
+  fetchOne?: (path: string) => Promise<Changes>;
+  /** A control ahead of each file. */
+  renderLead?: (file: FileChange) => ReactNode;
+}
+
+export function ChangeList({ changes: { files, omitted }, fetchOne, renderLead }: ChangeListProps): ReactNode {
+  const [count, setCount] = useState<number>(limits.pageItems);
+  const sum = (side: "added" | "removed"): number => files.reduce((all, { lines }) => all + (lines?.[side] ?? 0), 0);
+  const total = { added: sum("added"), removed: sum("removed") };
+  const startsOpen =
+    total.added + total.removed <= limits.unfoldedDiffLines && files.length <= limits.unfoldedDiffFiles;
+  return (
+    <div className="space-y-1">
+      <p className="text-xs text-muted">
+        {plural(files.length + omitted, "file")} <Counts lines={total} />
+      </p>
+      <ul aria-label="Changed files">
+        {files.slice(0, count).map((file) => (
+          <li key={file.path} className="flex gap-2.5">
+            {renderLead?.(file)}
+            <div className="min-w-0 flex-1">
+              <Disclosure icon={icons[file.status]} summary={<Summary file={file} />} suggestOpen={startsOpen}>
+                <Detail file={file} fetchOne={fetchOne} />
+              </Disclosure>
+            </div>
+          </li>
+        ))}
+      </ul>
+      {files.length > count && (
+        <Button onClick={() => setCount(count * 4)}>Show more of {plural(files.length - count, "file")}</Button>
+      )}
+      {omitted > 0 && <p className="text-muted">{plural(omitted, "more file")} could not be listed.</p>}
+    </div>
+  );
+}
+
+const icons = { added: FilePlus, modified: FilePen, deleted: FileMinus };
+
+function Summary({ file: { path, status, lines } }: { file: FileChange }): ReactNode {
+  return (
+    <>
+      <span className="min-w-0 py-1 font-mono text-xs text-ink wrap-anywhere">{path}</span>{" "}
+      <span className="ml-auto shrink-0 text-xs">
+        {status !== "modified" && status} {lines && <Counts lines={lines} />}
+      </span>
+    </>
+  );
+}
+
+function Counts({ lines }: { lines: NonNullable<FileChange["lines"]> }): ReactNode {
+  return (
+    <span className="tabular-nums">
+      <span className="text-good">+{lines.added}</span> <span className="text-bad">−{lines.removed}</span>
+    </span>
+  );
+}
+
+function Detail({ file, fetchOne }: Pick<ChangeListProps, "fetchOne"> & { file: FileChange }): ReactNode {
+  const fetching = useMutation({ mutationFn: async () => (await fetchOne?.(file.path))?.files[0]?.patch });
+  const patch = file.patch ?? fetching.data;
+  if (!file.lines) return <p className="text-muted">Binary, or too large to compare.</p>;
+  if (patch === "") return <p className="text-muted">No line changed.</p>;
+  if (patch) {
+    return (
+      <div className="card overflow-hidden">
+        <Patch path={file.path} patch={patch} />
+      </div>
+    );
+  }
+  if (!fetchOne || fetching.isSuccess) return <p className="text-muted">Too long to show here.</p>;
+  return (
+    <Button disabled={fetching.isPending} onClick={() => fetching.mutate()}>
+      Load this diff
+    </Button>
+  );
+}

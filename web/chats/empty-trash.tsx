@@ -1,0 +1,34 @@
+import { type ReactNode, useState } from "react";
+import type { Erased } from "../../src/chat/project.ts";
+import { api, unwrap } from "../api/client.ts";
+import { Button } from "../ui/button.tsx";
+import { ConfirmDialog } from "../ui/confirm-dialog.tsx";
+import { plural } from "../ui/format.ts";
+import { showToast } from "../ui/toasts.tsx";
+
+export function EmptyTrash({ count }: { count: number }): ReactNode {
+  const [isAsking, setAsking] = useState(false);
+  return (
+    <>
+      <Button onClick={() => setAsking(true)}>Empty the trash</Button>
+      {isAsking && (
+        <ConfirmDialog
+          title={`Erase ${plural(count, "chat")}?`}
+          action="Erase for good"
+          run={() => unwrap(api.trash.$delete()).then(showErased)}
+          onClose={() => setAsking(false)}
+        >
+          <p>
+            Their text is erased from this server, and from search. What a fork still shares is spared. This cannot be
+            undone.
+          </p>
+        </ConfirmDialog>
+      )}
+    </>
+  );
+}
+
+export function showErased({ chats, keptFolders }: Erased): void {
+  const kept = keptFolders.length > 0 ? ` Files were kept in ${keptFolders.join(", ")}` : "";
+  showToast({ text: `Erased ${plural(chats, "chat")}.${kept}` });
+}

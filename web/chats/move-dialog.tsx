@@ -1,0 +1,109 @@
+import { type ReactNode, useState } from "react";
+import type { Chat } from "../../src/chat/chat.ts";
+import { limits } from "../../src/chat/limits.ts";
+import { api, unwrap } from "../api/client.ts";
+import { noteChat } from "../api/live-lists.ts";
+import { useProjects } from "../api/queries.ts";
+import { closeOverlay } from "../app/overlay.ts";
+import { ConfirmDialog } from "../ui/confirm-dialog.tsx";
+import { Field, Select } from "../ui/form.tsx";
+
+interface MoveDialogProps {
+  kind: "promote" | "move" | "worktree";
+  chat: Chat;
+}
+
+/** Each of these changes where a chat works. It keeps its address and its history. */
+export default function MoveDialog({ kind, chat }: MoveDialogProps): ReactNode {
+  if (kind === "worktree") return chat.worktree ? <LeaveWorktree chat={chat} /> : <AddWorktree chat={chat} />;
+  return kind === "promote" ? <Promote chat={chat} /> : <Move chat={chat} />;
+}
+
+const route = api.chats[":id"];
+
+function Promote({ chat: { id, title } }: { chat: Chat }): ReactNode {
+  const [name, setName] = useState(title ?? "");
+  const [path, setPath] = useState("");
+  const json = { name, path: path.trim() || undefined };
+  const run = (): Promise<void> => unwrap(route.promote.$post({ param: { id }, json })).then(noteChat);
+  return (
+    <ConfirmDialog title="Promote to a project" action="Promote" run={run} onClose={closeOverlay}>
+      <p className="text-muted">The chat keeps its history, and the new project starts with this one’s settings.</p>
+      <Field label="Project name">
+        {(field) => (
+          <input
+            {...field}
+            required
+            maxLength={limits.labelChars}
+            value={name}
+            onChange={({ target }) => setName(target.value)}
+          />
+        )}
+      </Field>
+      <Field label="Folder" hint="Leave it empty for a new notebook folder.">
+        {(field) => (
+          <input
+            {...field}
+            autoCapitalize="none"
+            spellCheck={false}
+            value={path}
+            onChange={({ target }) => setPath(target.value)}
+          />
+        )}
+      </Field>
+    </ConfirmDialog>
+  );
+}
+
+function Move({ chat }: { chat: Chat }): ReactNode {
+  const [projectId, setProjectId] = useState(chat.projectId);
+  const choices = (useProjects().data ?? []).map(({ id, name, path }) => ({ value: id, label: name, hint: path }));
+  const run = (): Promise<void> =>
+    unwrap(route.move.$post({ param: { id: chat.id }, json: { projectId } })).then(noteChat);
+  return (
+    <ConfirmDialog title="Move to another project" action="Move" run={run} onClose={closeOverlay}>
+      <p className="text-muted">
+        The chat keeps its history, and works in that project’s folder from its next turn on. Files stay where they are.
+      </p>
+      <Select label="Project" choices={choices} value={projectId} onChange={setProjectId} />
+    </ConfirmDialog>
+  );
+}
+
+function AddWorktree({ chat: { id } }: { chat: Chat }): ReactNode {
+  const [branch, setBranch] = useState(`throughline/${id.slice(0, 8)}`);
+  const run = (): Promise<void> => unwrap(route.worktree.$post({ param: { id }, json: { branch } })).then(noteChat);
+  return (
+    <ConfirmDialog title="Work in a worktree" action="Make the worktree" run={run} onClose={closeOverlay}>
+      <p className="text-muted">
+        The chat gets a checkout of its own, so it disturbs neither you nor other chats. Changes that are not committed
+        stay behind.
+      </p>
+      <Field label="Branch" hint="A new one starts from the project’s last commit.">
+        {(field) => (
+          <input
+            {...field}
+            required
+            autoCapitalize="none"
+            spellCheck={false}
+            value={branch}
+            onChange={({ target }) => setBranch(target.value)}
+          />
+        )}
+      </Field>
+    </ConfirmDialog>
+  );
+}
+
+function LeaveWorktree({ chat: { id, worktree } }: { chat: Chat }): ReactNode {
+  const run = (): Promise<void> => unwrap(route.worktree.$delete({ param: { id } })).then(noteChat);
+  return (
+    <ConfirmDialog title="Leave the worktree" action="Leave it" run={run} onClose={closeOverlay}>
+      <p>
+        The chat goes back to its project’s folder, and its branch stays. Unless a fork still works in{" "}
+        <span className="font-mono text-xs">{worktree}</span>, that folder is removed, with the files that git ignores
+        there.
+      </p>
+    </ConfirmDialog>
+  );
+}

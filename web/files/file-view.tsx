@@ -1,0 +1,106 @@
+import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
+import { Code, Download, FileQuestion, Pin, PinOff } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { limits } from "../../src/chat/limits.ts";
+import type { FilePreview } from "../../src/chat/project-file.ts";
+import { api, unwrap } from "../api/client.ts";
+import { noteProject } from "../api/live-lists.ts";
+import { useProject } from "../api/queries.ts";
+import { useHighlighted } from "../markdown/highlight.tsx";
+import { Markdown } from "../markdown/markdown.tsx";
+import { Button, buttonClass } from "../ui/button.tsx";
+import { formatBytes } from "../ui/format.ts";
+import { Empty, ErrorNotice } from "../ui/notice.tsx";
+import { CodeLines } from "./code-lines.tsx";
+import { fromDisk, type Place, useActivity } from "./place.ts";
+
+export function FileView({ place, path }: { place: Place; path: string }): ReactNode {
+  const request = { param: { id: place.projectId }, query: { chatId: place.chatId, path } };
+  const {
+    data: file,
+    error,
+    refetch,
+  } = useQuery({
+    queryKey: ["preview", place, path, useActivity(place)],
+    queryFn: () => unwrap(api.projects[":id"].preview.$get(request)),
+    placeholderData: keepPreviousData,
+    ...fromDisk,
+  });
+  const [showsSource, setShowsSource] = useState(false);
+  const address = api.projects[":id"].raw.$url(request).href;
+  const isMarkdown =
+    /\.(md|markdown)$/i.test(path) && (file?.text?.length ?? Number.POSITIVE_INFINITY) <= limits.highlightedChars;
+  return (
+    <div className="space-y-2">
+      <div className="flex items-center gap-1">
+        <p className="flex-1 text-xs text-muted">
+          {file && formatBytes(file.bytes)}
+          {file?.isCut && ", of which only the start is shown"}
+        </p>
+        {isMarkdown && (
+          <Button look="quiet" aria-pressed={showsSource} onClick={() => setShowsSource(!showsSource)}>
+            <Code /> Source
+          </Button>
+        )}
+        <PinButton projectId={place.projectId} path={path} />
+        {file && (
+          <a href={address} download={path.split("/").at(-1)} className={buttonClass("quiet")}>
+            <Download /> Download
+          </a>
+        )}
+      </div>
+      {error && <ErrorNotice error={error} retry={refetch} />}
+      {file && (
+        <section aria-label="Preview" className="card overflow-hidden">
+          <Content file={file} address={address} isRendered={isMarkdown && !showsSource} />
+        </section>
+      )}
+    </div>
+  );
+}
+
+function Content({
+  file,
+  address,
+  isRendered,
+}: {
+  file: FilePreview;
+  address: string;
+  isRendered: boolean;
+}): ReactNode {
+  const { path, kind, text } = file;
+  if (kind === "image") return <img src={address} alt={path} className="mx-auto max-w-full p-3" />;
+  if (!text) {
+    return (
+      <Empty icon={FileQuestion} title={text === null ? "This file is not text" : "This file is empty"}>
+        {text === null && "Download it to open it."}
+      </Empty>
+    );
+  }
+  if (!isRendered) return <Source path={path} code={text.replace(/\n$/, "")} />;
+  return (
+    <div className="p-4">
+      <Markdown text={text} />
+    </div>
+  );
+}
+
+function Source({ path, code }: { path: string; code: string }): ReactNode {
+  const lines = useHighlighted(code, path.split(/[./]/).at(-1));
+  return <CodeLines lines={lines.map((content, index) => ({ content, gutter: String(index + 1) }))} />;
+}
+
+function PinButton({ projectId: id, path }: { projectId: string; path: string }): ReactNode {
+  const pins = useProject(id)?.pinnedFiles ?? [];
+  const isPinned = pins.includes(path);
+  const json = { pinnedFiles: isPinned ? pins.filter((each) => each !== path) : [...pins, path] };
+  const { mutate, isPending } = useMutation({
+    mutationFn: () => unwrap(api.projects[":id"].$patch({ param: { id }, json })),
+    onSuccess: noteProject,
+  });
+  return (
+    <Button look="quiet" disabled={isPending} onClick={() => mutate()}>
+      {isPinned ? <PinOff /> : <Pin />} {isPinned ? "Unpin" : "Pin"}
+    </Button>
+  );
+}
