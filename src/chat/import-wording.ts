@@ -2,7 +2,7 @@ import type { Import, ImportPreview, ImportSummary, SkippedKind } from "./import
 
 // The sentences that the terminal and the web app both use of an import.
 
-export function counted(count: number, noun: string): string {
+function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 

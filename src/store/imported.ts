@@ -59,13 +59,20 @@ export async function insertImportedProject(db: Database, row: Tables["importedP
   await db.insertInto("importedProjects").values(row).execute();
 }
 
-/** Deletes the projects that an import made and that hold no chat. */
-export async function deleteEmptyProjects(db: Database, importId: string): Promise<void> {
-  await db
-    .deleteFrom("projects")
-    .where("id", "in", db.selectFrom("importedProjects").select("projectId").where("importId", "=", importId))
-    .where(({ not, exists, selectFrom }) =>
-      not(exists(selectFrom("chats").select("chats.id").whereRef("chats.projectId", "=", "projects.id"))),
-    )
+/** The projects that an import made, but for those that have since been given another folder or instructions. */
+export async function readUntouchedProjects(db: Database, importId: string): Promise<string[]> {
+  const rows = await db
+    .selectFrom("importedProjects")
+    .innerJoin("projects", "projects.id", "importedProjects.projectId")
+    .select(["id", "folder", "path", "instructions"])
+    .where("importId", "=", importId)
     .execute();
+  const isUntouched = ({ folder, path, instructions }: (typeof rows)[number]): boolean =>
+    (folder === "" || folder === path) && JSON.parse(instructions) === "";
+  return rows.filter(isUntouched).map(({ id }) => id);
+}
+
+export async function isInTerminal(db: Database, chatId: string): Promise<boolean> {
+  const terminal = await db.selectFrom("terminals").select("chatId").where("chatId", "=", chatId).executeTakeFirst();
+  return terminal !== undefined;
 }

@@ -98,13 +98,16 @@ export async function readImport(db: Database, id: string): Promise<Import> {
     .leftJoin("chats", "chats.id", "importFiles.chatId")
     .leftJoin("projects", "projects.id", "chats.projectId")
     .select(["file", "outcome", "reason", "damage", "chats.id as chatId", "title", "projectId", "path", "standIn"])
+    .select("trashedAt")
     .where("importId", "=", id)
     .orderBy("file")
     .execute();
   const report: Import = { ...summary, chats: [], skipped: [], damage: [], missingFolders: [], kept: [] };
   const missing = new Map<string, string>();
-  for (const { file, outcome, reason, damage, chatId, title, projectId, path, standIn } of rows) {
-    if (outcome !== "chat") report.skipped.push({ file, reason: JSON.parse(reason), kind: outcome, chatId });
+  for (const { file, outcome, reason, damage, chatId, title, projectId, path, standIn, trashedAt } of rows) {
+    const whereabouts = trashedAt ? " Its chat is in the trash." : "";
+    if (outcome !== "chat")
+      report.skipped.push({ file, reason: JSON.parse(reason) + whereabouts, kind: outcome, chatId });
     else if (chatId) report.chats.push({ id: chatId, file, title });
     for (const each of JSON.parse(damage) as Damage[]) report.damage.push({ file, ...each });
     if (standIn && projectId && path) missing.set(projectId, path);

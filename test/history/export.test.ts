@@ -85,6 +85,8 @@ test("relatives that are imported apart still spare each other's entries", async
 test("a damaged export is refused whole, with its cause", async () => {
   const [here, there] = [await install(), await install()];
   const archive = await exported(here, await awkwardChat(here), "json");
+  const reordered = Object.fromEntries(Object.entries(archive).reverse());
+  expect((await bring(here, reordered)).skipped).toMatchObject([{ kind: "known" }]);
   const folder = there.folder({
     a: JSON.stringify(archive).slice(0, -20),
     b: JSON.stringify({ ...archive, version: 2 }),

@@ -46,5 +46,5 @@ export async function cancelImport(id: string): Promise<void> {
 
 export async function undoImport(id: string): Promise<void> {
   await unwrap(api.imports[":id"].$delete({ param: { id } }));
-  await Promise.all(["imports", "projects"].map((key) => cache.invalidateQueries({ queryKey: [key] })));
+  await cache.invalidateQueries({ queryKey: ["imports"] });
 }

@@ -8,7 +8,7 @@ import type { TurnRow } from "../../store/turns.ts";
 import { parseRecord } from "../reading/salvage.ts";
 
 const Id = z.guid();
-const Time = z.iso.datetime({ precision: 3 });
+const Time = z.iso.datetime({ offset: true }).transform((time) => new Date(time).toISOString());
 const Count = z.int().min(0);
 
 const ArchivedTurn = TokenCounts.extend({

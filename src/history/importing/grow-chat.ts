@@ -4,7 +4,7 @@ import { readBindings, recordBranchCause, updateBinding } from "../../store/bind
 import { anyReaches, moveHead } from "../../store/branches.ts";
 import { type ChatRow, readChatRow } from "../../store/chats.ts";
 import { countTurns, noteBranch } from "../../store/history-rows.ts";
-import { countImportedTurns, wasContinued } from "../../store/imported.ts";
+import { countImportedTurns, isInTerminal, wasContinued } from "../../store/imported.ts";
 import type { Transaction } from "../../store/store.ts";
 import type { Job } from "./job.ts";
 
@@ -24,8 +24,9 @@ export async function growChat(
   chatId: string,
   addEntries: (transaction: Transaction, chat: ChatRow) => Promise<Growth>,
 ): Promise<void> {
+  const isElsewhere = await isInTerminal(store.db, chatId);
   const worker = workers.find(chatId);
-  if (worker?.run || worker?.slot.agent?.background.busy) {
+  if (isElsewhere || worker?.run || worker?.slot.agent?.background.busy) {
     throw new Problem(
       "conflict",
       "It has new messages, but its chat is at work.",

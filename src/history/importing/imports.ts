@@ -5,9 +5,6 @@ import { type Import, type ImportPreview, ImportRequest, type ImportSummary } fr
 import { limits } from "../../chat/limits.ts";
 import { messageOf, parse } from "../../chat/problem.ts";
 import type { Core } from "../../engine/core.ts";
-import { eraseChats } from "../../engine/erase.ts";
-import { updateChat } from "../../store/chats.ts";
-import { deleteEmptyProjects, readChatsOfImport, wasContinued } from "../../store/imported.ts";
 import {
   insertImport,
   interruptRunningImports,
@@ -24,6 +21,7 @@ import { pathsToImport } from "./find-files.ts";
 import { previewOf } from "./preview.ts";
 import { runImport, sweepUnfinished } from "./run.ts";
 import { Survey } from "./survey.ts";
+import { undoImport } from "./undo.ts";
 
 export interface Surroundings {
   dataFolder: string;
@@ -93,20 +91,9 @@ export class Imports {
 
   /** Erases the chats that the import made, but for those that were continued since, and the projects that it left empty. */
   async undo(id: string): Promise<Import> {
-    const { store } = this.core;
-    await readImportSummary(store.db, id);
+    await readImportSummary(this.core.store.db, id);
     this.open.get(id)?.cancel.abort();
-    await this.enqueue(async () => {
-      // Once in the trash a chat takes no turn, so none can slip in between this check and the erasing.
-      const trashed = await store.write(async ({ db }) => {
-        const ids: string[] = [];
-        for (const chatId of await readChatsOfImport(db, id)) if (!(await wasContinued(db, chatId))) ids.push(chatId);
-        for (const chatId of ids) await updateChat(db, chatId, { trashedAt: now() });
-        return ids;
-      });
-      await eraseChats(this.core, trashed);
-      await store.write(({ db }) => deleteEmptyProjects(db, id).then(() => updateImport(db, id, { status: "undone" })));
-    });
+    await this.enqueue(() => undoImport(this.core, id));
     return this.get(id);
   }
 

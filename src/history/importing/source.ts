@@ -56,7 +56,9 @@ export class Source {
     const { title, live } = this.transcript;
     const { titles } = this.survey;
     const given = title ?? titles.get(live.entries.findLast(({ key }) => titles.has(key))?.key ?? "") ?? "";
-    const prompt = this.entries.find(({ message }) => message?.role === "user") ?? this.first;
+    const prompts = this.entries.filter(({ message }) => message?.role === "user");
+    // A bare command such as /init says little of the chat that follows it.
+    const prompt = prompts.find(({ message }) => !/^\/\S+$/.test(textOf(message?.blocks ?? []))) ?? this.first;
     // An editor puts what it has open ahead of what was typed.
     const typed = prompt?.message?.blocks.filter((block) => block.type !== "text" || !block.text.startsWith("<ide_"));
     return shorten(oneLine(given), limits.labelChars) || titleFrom(textOf(typed ?? []));

@@ -68,7 +68,7 @@ export class Survey {
       const identity = await identify(file);
       if (identity.kind === "empty") return skip("empty", "The file is empty.");
       if (identity.kind === "other")
-        return skip("other", "It is not a transcript of Claude Code or Codex, nor a JSON export.");
+        return skip("other", "It is neither a JSON Lines transcript of Claude Code or Codex, nor a JSON export.");
       if (identity.kind === "archive") return void this.archives.push(found);
       const { titles, ...opening } = identity.opening;
       for (const [key, title] of titles) this.titles.set(key, title);

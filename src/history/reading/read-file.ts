@@ -12,41 +12,49 @@ export type Identity =
   | { kind: "empty" }
   | { kind: "other" };
 
-/** Tells what a file is from its content, and reads no further than its first message. */
+const signOfTranscript = /"(parentUuid|sessionId|leafUuid|snapshot|payload|instructions)"|"type": ?"(user|assistant)"/;
+/** A tool such as jq may have put the keys in another order. */
+const startOfArchive = /^\s*\{\s*"(format|version|project|chat|branches|turns|entries|files)"/;
+const markOfArchive = /(?<!\\)"format"\s*:\s*"throughline-chat"/;
+
+/** Tells what a file is from its content. A transcript is read no further than its first message. */
 export async function identify(path: string): Promise<Identity> {
-  let start = "";
+  const start = await readStart(path, limits.firstReadBytes);
+  if (startOfArchive.test(start) && (await hasMarkOfArchive(path))) return { kind: "archive" };
+  const longerStart = signOfTranscript.test(start) ? start : await readStart(path, limits.identifyBytes);
+  if (!signOfTranscript.test(longerStart)) return { kind: longerStart.trim() === "" ? "empty" : "other" };
+
   let format: Format | undefined;
   let reader: TranscriptReader | undefined;
-  let unrecognised = 0;
+  let records = 0;
   const damage: Damage[] = [];
-
-  async function* textWhilePromising(): AsyncGenerator<string> {
-    for await (const piece of readText(path, limits.firstReadBytes)) {
-      if (start.length < limits.identifyChars && !format) start += piece;
-      if (isArchive(start) || (!format && start.length >= limits.identifyChars && !/"(type|timestamp)"/.test(start)))
-        return;
-      yield piece;
-    }
-  }
-
-  for await (const records of readRecords(textWhilePromising(), damage)) {
-    for (const record of records) {
+  for await (const batch of readRecords(readText(path, limits.firstReadBytes), damage)) {
+    for (const record of batch) {
       format ??= [codex, claudeCode].find((each) => each.recognises(record));
       reader ??= format?.newReader();
       reader?.add(record);
       const known = reader?.opening();
       if (format && known?.isComplete) return { kind: "transcript", format, opening: known.opening, hasMessages: true };
     }
-    unrecognised += records.length;
-    if (!format && unrecognised + damage.length > limits.identifyLines) break;
+    records += batch.length;
+    if (!format && records + damage.length > limits.identifyLines) break;
   }
-  if (format && reader) return { kind: "transcript", format, opening: reader.opening().opening, hasMessages: false };
-  if (isArchive(start)) return { kind: "archive" };
-  return { kind: start.trim() === "" ? "empty" : "other" };
+  if (!format || !reader) return { kind: "other" };
+  return { kind: "transcript", format, opening: reader.opening().opening, hasMessages: false };
 }
 
-function isArchive(start: string): boolean {
-  return /^\s*\{\s*"format"\s*:\s*"throughline-chat"/.test(start);
+async function readStart(path: string, bytes: number): Promise<string> {
+  for await (const piece of readText(path, bytes)) return piece;
+  return "";
+}
+
+async function hasMarkOfArchive(path: string): Promise<boolean> {
+  let previous = "";
+  for await (const piece of readText(path)) {
+    if (markOfArchive.test(previous + piece)) return true;
+    previous = piece;
+  }
+  return false;
 }
 
 /** Reads a whole transcript, and calls `pace` between pieces. What cannot be read is added to `damage`. */
