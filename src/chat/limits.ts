@@ -176,8 +176,10 @@ export const limits = {
   /** A larger file is data or a build, and every version of it would be kept. */
   checkpointFileBytes: 20 * MIB,
   checkpointBatchFiles: 5000,
-  /** The longest that a turn's first tool waits for its snapshot. Claude's own wait for a hook is longer. */
+  /** The longest that a turn's first tool waits for its snapshot. */
   checkpointMs: 45 * SECOND,
+  /** Claude runs a tool anyway once its hook has taken this long, so it is far above any wait of ours. */
+  toolHookSeconds: 3600,
   /** Lines of a file or a diff that the web app lays out at once, and the most that it shows unfolded. */
   laidOutLines: 2000,
   unfoldedDiffLines: 500,

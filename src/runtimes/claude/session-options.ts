@@ -1,5 +1,6 @@
 import type { HookCallback, Options } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Thinking } from "../../chat/chat.ts";
+import { limits } from "../../chat/limits.ts";
 import type { SessionHost, SessionStart } from "../runtime.ts";
 import { permissionModeOf } from "./approvals.ts";
 import { projectFolderName } from "./installation.ts";
@@ -38,7 +39,7 @@ export function sessionOptions(
     mcpServers,
     permissionMode: permissionModeOf(settings.permissions),
     // canUseTool would miss the calls that a rule or the permission mode lets through.
-    hooks: { PreToolUse: [{ hooks: [waitForHost(host)] }] },
+    hooks: { PreToolUse: [{ hooks: [waitForHost(host)], timeout: limits.toolHookSeconds }] },
     includePartialMessages: true,
     sessionStoreFlush: "eager",
     env: {
