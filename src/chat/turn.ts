@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { limits } from "./limits.ts";
 import { FileBlock, type Message } from "./message.ts";
-import { Label } from "./project.ts";
+import { Label, Permissions } from "./project.ts";
 import { cacheMisses, kinds, reasons } from "./reasons.ts";
+import { Starter } from "./starter.ts";
 
 function keysOf<Key extends string>(table: Record<Key, unknown>): z.ZodEnum<{ [K in Key]: K }> {
   return z.enum(Object.keys(table) as [Key, ...Key[]]);
@@ -71,7 +72,13 @@ export const Turn = z
     id: z.string(),
     chatId: z.string(),
     status: z.enum(["queued", "running", "done", "failed", "stopped", "interrupted"]),
-    origin: z.enum(["user", "agent"]).meta({ description: "`agent` woke itself, as when a background task ended." }),
+    origin: z
+      .enum(["user", "agent", ...Starter.shape.kind.options])
+      .meta({ description: "`agent` went on with no prompt, as when a background task ended." }),
+    startedBy: z.union([Starter, z.null()]).meta({ description: "Null where the origin is `user` or `agent`." }),
+    permissions: z.union([Permissions, z.null()]).meta({ description: "This turn's own. Null follows the chat." }),
+    budgetUsd: z.number().nullable().meta({ description: "The most that this turn may cost." }),
+    budgetWarning: z.string().nullable().meta({ description: "Set on the one turn that comes near a budget." }),
     model: z.string(),
     prompts: z.array(Prompt),
     reply: z.string().nullable().meta({ description: "The final text." }),

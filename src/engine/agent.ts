@@ -16,7 +16,7 @@ import { readFile } from "../store/files.ts";
 import type { Lease } from "../store/leases.ts";
 import type { Database } from "../store/schema.ts";
 import type { Transaction } from "../store/store.ts";
-import { updateOpenTurn } from "../store/turns.ts";
+import { readTurnRow, type TurnRow, updateOpenTurn } from "../store/turns.ts";
 import { addToLog } from "./log.ts";
 import type { Progress } from "./progress.ts";
 import type { Services } from "./services.ts";
@@ -43,6 +43,8 @@ export class Agent {
   isConfirmed = false;
   /** How it ended, if it did so by itself. */
   exit: Outcome | null = null;
+  /** Those of the last turn that it was given. They also bind what it then goes on to do by itself. */
+  terms: Pick<TurnRow, "permissions" | "budgetUsd"> = { permissions: null, budgetUsd: null };
   /** Set while the agent has started a turn of its own that nobody listens to yet. Its output waits for that. */
   private endWake: (() => void) | null = null;
   private listener: Listener | null = null;
@@ -102,7 +104,11 @@ export class Agent {
 
   /** Hands the session the chat's present permissions and rules. */
   async applySettings(model: Model = this.services.catalog.describe(this.bound.model)): Promise<boolean> {
-    const { permissions, project } = await readSetting(this.services.store.db, this.lease.chatId);
+    const { permissions, project } = await readSetting(
+      this.services.store.db,
+      this.lease.chatId,
+      this.terms.permissions,
+    );
     return (await this.session?.apply({ model, permissions, allowRules: project.allowRules })) ?? true;
   }
 
@@ -149,6 +155,7 @@ export class Agent {
     this.listener?.progress.noteOutput();
     const either = AbortSignal.any([signal, this.closed.signal]);
     const answer = await this.services.approvals.ask(this.lease.chatId, this.turnId, request, either);
+    if (request.kind === "plan") this.terms = await readTurnRow(this.services.store.db, this.turnId);
     if (answer.decision === "always" || request.kind === "plan") await this.applySettings();
     return answer;
   }

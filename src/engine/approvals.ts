@@ -7,6 +7,8 @@ import { readChat, updateChat } from "../store/chats.ts";
 import { saveProject } from "../store/projects.ts";
 import { now } from "../store/schema.ts";
 import type { Store, Transaction } from "../store/store.ts";
+import { readTurnRow } from "../store/turns.ts";
+import { changeTurn } from "./log.ts";
 import { readSetting } from "./setting.ts";
 
 /** Holds an agent's requests until some client answers them. */
@@ -15,7 +17,7 @@ export class Approvals {
 
   async ask(chatId: string, turnId: string, request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer> {
     const { store } = this;
-    const { permissions } = await readSetting(store.db, chatId);
+    const { permissions } = await readSetting(store.db, chatId, (await readTurnRow(store.db, turnId)).permissions);
     if (permissions === "allow" && request.kind === "tool") return { decision: "allow" };
 
     const id = randomUUID();
@@ -61,12 +63,15 @@ export class Approvals {
 
 async function applyAnswer(transaction: Transaction, approval: Approval, { decision }: ApprovalAnswer): Promise<void> {
   const { db, emit } = transaction;
-  const { chatId, request } = approval;
+  const { chatId, turnId, request } = approval;
   const { project, permissions } = await readSetting(db, chatId);
   if (request.kind === "tool" && decision === "always") {
     await saveProject(transaction, { ...project, allowRules: [...new Set([...project.allowRules, ...request.rules])] });
   }
-  if (request.kind === "plan" && decision !== "deny" && permissions === "plan") {
+  if (request.kind !== "plan" || decision === "deny") return;
+  if ((await readTurnRow(db, turnId)).permissions === "plan")
+    await changeTurn(transaction, turnId, { permissions: "ask" });
+  if (permissions === "plan") {
     await updateChat(db, chatId, { permissions: project.permissions === "plan" ? "ask" : null });
     await emit(chatId, { type: "chat", chat: await readChat(db, chatId) });
   }

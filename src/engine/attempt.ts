@@ -39,6 +39,7 @@ export async function beginAttempt(run: Run, venue: Venue, rejected: Situation["
   if (slot.agent && slot.agent.runtime !== venue.runtime) await slot.closeAgent("model_selected");
   const situation = await readSituation(services, { ...venue, turn: run.turn, agent: slot.agent, rejected });
   let plan = planFor(situation);
+  if (slot.agent) slot.agent.terms = run.turn;
   if (plan.kind === "delta" && !(await slot.agent?.applySettings(venue.model))) {
     plan = { kind: "reattach", reason: plan.reason === "model_changed" ? plan.reason : "query_failed" };
   }

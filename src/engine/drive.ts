@@ -43,6 +43,7 @@ async function openAgent(run: Run, attempt: Attempt): Promise<Agent> {
   const { model, runtime, account, setting } = venue;
   const { chat, project, permissions, continuity } = setting;
   const agent = new Agent(services, lease, runtime, bound, turn.id, !continuity, slot.onChange);
+  agent.terms = turn;
   slot.agent = agent;
   const written = await agent.open({
     bound,

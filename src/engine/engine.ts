@@ -6,6 +6,7 @@ import type { ChatEvent, ListEvent } from "../chat/event.ts";
 import type { FileBlock } from "../chat/message.ts";
 import type { Model } from "../chat/model.ts";
 import type { Project, ProjectChanges } from "../chat/project.ts";
+import type { TurnTerms } from "../chat/starter.ts";
 import type { Stats } from "../chat/stats.ts";
 import type { NewTurn, PromptEdit, Resend, Turn } from "../chat/turn.ts";
 import { readPendingApprovals } from "../store/approvals.ts";
@@ -29,7 +30,7 @@ import { editQueuedTurn, stopChat, stopTurn, waitForTurn } from "./turns.ts";
 /** All that can be done with chats. A call that is refused rejects with a `Problem`. */
 export interface Engine {
   /** Stores a prompt and gives its turn at once. A second send with the same key gives the same turn. */
-  send(chatId: string, turn: NewTurn, idempotencyKey?: string): Promise<Turn>;
+  send(chatId: string, turn: NewTurn, idempotencyKey?: string, terms?: TurnTerms): Promise<Turn>;
   projects: {
     get(id: string): Promise<Project>;
     list(filter: PageRequest & { path?: string }): Promise<Page<Project>>;
@@ -78,7 +79,7 @@ export function createEngine(core: Core): Engine {
   const { store, catalog, workers } = core;
   const { db } = store;
   return {
-    send: (chatId, turn, key) => send(core, chatId, turn, key),
+    send: (chatId, turn, key, terms) => send(core, chatId, turn, key, terms),
     projects: {
       get: (id) => readProject(db, id),
       list: (filter) => listProjects(db, filter),

@@ -3,20 +3,28 @@ import { titleFrom } from "../chat/chat.ts";
 import { digest } from "../chat/digest.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem, parse } from "../chat/problem.ts";
+import { TurnTerms } from "../chat/starter.ts";
 import { NewTurn, type Prompt, type Turn } from "../chat/turn.ts";
 import { type ChatRow, updateChat } from "../store/chats.ts";
 import { findReceipt, insertPrompt, type Receipt } from "../store/prompts.ts";
 import { type Database, now } from "../store/schema.ts";
 import type { Transaction } from "../store/store.ts";
-import { countQueuedTurns, insertTurn, readTurn, readTurnRows } from "../store/turns.ts";
+import { countQueuedTurns, insertTurn, readTurn, readTurnRows, termColumns } from "../store/turns.ts";
 import { describeAttachments } from "./attachments.ts";
 import { announceChat, readLivingChat } from "./chats.ts";
 import type { Core } from "./core.ts";
 import { announceTurn } from "./log.ts";
 
 /** The one way in. The prompt is on the disk before this resolves, and the same key never starts a second turn. */
-export async function send(core: Core, chatId: string, input: NewTurn, idempotencyKey?: string): Promise<Turn> {
+export async function send(
+  core: Core,
+  chatId: string,
+  input: NewTurn,
+  idempotencyKey?: string,
+  givenTerms?: TurnTerms,
+): Promise<Turn> {
   const request = parse(NewTurn, input);
+  const terms = givenTerms && parse(TurnTerms, givenTerms);
   const requestDigest = digest(request.text, request.model, request.files ?? []);
   const receipt = { idempotencyKey: idempotencyKey ?? null, requestDigest };
   core.workers.requireOpen();
@@ -33,7 +41,7 @@ export async function send(core: Core, chatId: string, input: NewTurn, idempoten
         text: request.text,
         files: await describeAttachments(db, request.files ?? []),
       };
-      return { turn: await storePrompt(core, transaction, chatId, prompt, { ...request, receipt }), prompt };
+      return { turn: await storePrompt(core, transaction, chatId, prompt, { ...request, receipt, terms }), prompt };
     },
     { durable: true },
   );
@@ -59,7 +67,7 @@ export async function findEarlier(
   );
 }
 
-type Delivery = Pick<NewTurn, "model" | "steer"> & { receipt: Receipt };
+type Delivery = Pick<NewTurn, "model" | "steer"> & { receipt: Receipt; terms?: TurnTerms };
 
 /** Adds a prompt to the running turn if it steers, and else to the queue. */
 export async function storePrompt(
@@ -67,7 +75,7 @@ export async function storePrompt(
   transaction: Transaction,
   chatId: string,
   prompt: Prompt,
-  { model: chosen, steer, receipt }: Delivery,
+  { model: chosen, steer, receipt, terms }: Delivery,
 ): Promise<Turn> {
   const { db } = transaction;
   const chat = await readLivingChat(db, chatId);
@@ -76,9 +84,12 @@ export async function storePrompt(
     const detail = `This chat already has ${limits.queuedTurnsPerChat} queued turns, which is the limit.`;
     throw new Problem("too_many", detail, "Wait for some to run, or cancel them.");
   }
-  const [running] = steer ? await readTurnRows(db, { status: "running", chatId }) : [];
+  // A prompt that joined another's turn would lose its own terms, and its sender's name.
+  const [running] = steer && !terms ? await readTurnRows(db, { status: "running", chatId }) : [];
   const canJoin = running?.origin === "user" && running.model === (chosen ?? running.model);
-  const turn = canJoin ? running : await insertTurn(db, { chatId, status: "queued", origin: "user", model });
+  const turn = canJoin
+    ? running
+    : await insertTurn(db, { chatId, status: "queued", model, ...termColumns(terms ?? {}) });
   await insertPrompt(db, turn, prompt, receipt);
   await noteActivity(transaction, chat, prompt);
   return announceTurn(transaction, turn);

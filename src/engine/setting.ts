@@ -4,7 +4,7 @@ import { readProject } from "../store/projects.ts";
 import type { Database } from "../store/schema.ts";
 import { workingFolderOf } from "./folders.ts";
 
-/** A chat in its project, with the chat's choices laid over the project's. */
+/** A chat in its project, with the chat's choices laid over the project's, and a turn's own over both. */
 export interface Setting {
   chat: ChatRow;
   project: Project;
@@ -14,10 +14,10 @@ export interface Setting {
   continuity: boolean;
 }
 
-export async function readSetting(db: Database, chatId: string): Promise<Setting> {
+export async function readSetting(db: Database, chatId: string, ofTurn: Permissions | null = null): Promise<Setting> {
   const chat = await readChatRow(db, chatId);
   const project = await readProject(db, chat.projectId);
   const folder = chat.worktree ?? workingFolderOf(project);
   const continuity = chat.continuity === null ? project.continuity : Boolean(chat.continuity);
-  return { chat, project, folder, permissions: chat.permissions ?? project.permissions, continuity };
+  return { chat, project, folder, permissions: ofTurn ?? chat.permissions ?? project.permissions, continuity };
 }

@@ -35,7 +35,7 @@ export class TurnRun {
     const { store, catalog, accounts } = run.services;
     const { model, runtime } = catalog.resolve(run.turn.model);
     while (!run.signal.aborted) {
-      const setting = await readSetting(store.db, run.turn.chatId);
+      const setting = await readSetting(store.db, run.turn.chatId, run.turn.permissions);
       for (const hook of run.services.hooks) await hook.beforeAttempt?.(setting);
       requireFolder(setting.folder);
       const choice = runtime.capabilities.accounts ? await this.chooseAccount(setting, runtime) : null;

@@ -18,7 +18,9 @@ export async function startWakeTurn(transaction: Transaction, chatId: string, ag
     ? ({ kind: "disabled", reason: "resume_mode_off" } as const)
     : ({ kind: "delta", reason: "prefix_matched" } as const);
   const start = { startedAt: now(), baseId: (await readChatRow(db, chatId)).headId, instructionsDigest, attempts: 1 };
-  const turn = await insertTurn(db, { chatId, status: "running", origin: "agent", model, account, ...plan, ...start });
+  const { permissions, budgetUsd } = agent.terms;
+  const columns = { model, account, permissions, budgetUsd, ...plan, ...start };
+  const turn = await insertTurn(db, { chatId, status: "running", origin: "agent", ...columns });
   await agent.saveBinding(db, { headId: null });
   await announceTurn(transaction, turn);
   return turn;

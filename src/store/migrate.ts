@@ -2,10 +2,16 @@ import { Problem } from "../chat/problem.ts";
 import { createChatTables } from "./migrations/001-chats.ts";
 import { createHistoryTables } from "./migrations/002-history.ts";
 import { createProjectTables } from "./migrations/003-projects.ts";
+import { createAgentTables } from "./migrations/005-agents.ts";
 import type { Database } from "./schema.ts";
 
 /** Migration N makes format N. A released one is never edited. */
-const migrations: ((db: Database) => Promise<void>)[] = [createChatTables, createHistoryTables, createProjectTables];
+const migrations: ((db: Database) => Promise<void>)[] = [
+  createChatTables,
+  createHistoryTables,
+  createProjectTables,
+  createAgentTables,
+];
 
 /** Only reads, so that a database from a newer program is refused untouched. */
 export async function readFormat(db: Database): Promise<number> {

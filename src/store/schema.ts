@@ -58,6 +58,10 @@ export interface Tables extends HistoryTables {
     position: number;
     status: Turn["status"];
     origin: Turn["origin"];
+    startedBy: Json | null;
+    permissions: Permissions | null;
+    budgetUsd: number | null;
+    budgetWarning: string | null;
     model: string;
     /** The chat's head before the turn, and after it. */
     baseId: string | null;

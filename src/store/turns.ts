@@ -3,6 +3,7 @@ import { sql, type Updateable } from "kysely";
 import { z } from "zod";
 import { notFound } from "../chat/problem.ts";
 import { cacheMisses, reasons, toReason } from "../chat/reasons.ts";
+import type { Starter, TurnTerms } from "../chat/starter.ts";
 import { type Continuity, hasEnded, noUsage, type Turn, type Usage } from "../chat/turn.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import { readPrompts } from "./prompts.ts";
@@ -36,7 +37,22 @@ export async function turnOf(db: Database, row: TurnRow): Promise<Turn> {
   const outcome = { reply: parseOrNull<string>(row.reply), error: parseOrNull<Turn["error"]>(row.error) };
   const measures = { continuity: continuityOf(row), usage: usageOf(row) };
   const times = { waitingUntil, createdAt, startedAt, endedAt };
-  return { id, chatId, status, origin, model, prompts: await readPrompts(db, id), ...outcome, ...measures, ...times };
+  const terms = { ...termsOf(row), budgetWarning: row.budgetWarning };
+  const prompts = await readPrompts(db, id);
+  return { id, chatId, status, origin, ...terms, model, prompts, ...outcome, ...measures, ...times };
+}
+
+export function termsOf({ startedBy, permissions, budgetUsd }: TurnRow): Pick<Turn, keyof TurnTerms> {
+  return { startedBy: parseOrNull<Starter>(startedBy), permissions, budgetUsd };
+}
+
+export function termColumns({ startedBy, permissions, budgetUsd }: TurnTerms): Pick<TurnRow, "origin"> & TurnChanges {
+  return {
+    origin: startedBy?.kind ?? "user",
+    startedBy: startedBy && JSON.stringify(startedBy),
+    permissions,
+    budgetUsd,
+  };
 }
 
 export function insertTurn(

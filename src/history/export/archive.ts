@@ -17,6 +17,7 @@ const ArchivedTurn = TokenCounts.extend({
   position: Count,
   status: Turn.shape.status.exclude(["queued", "running"]),
   origin: Turn.shape.origin,
+  startedBy: Turn.shape.startedBy.default(null),
   model: z.string(),
   prompts: z.array(z.object({ id: Id, text: z.string(), files: z.array(FileBlock) })),
   baseId: Id.nullable(),
@@ -90,9 +91,17 @@ export const Archive = z.object({
 });
 export type Archive = z.infer<typeof Archive>;
 
-export function rowOfTurn({ prompts, reply, error, ...turn }: ArchivedTurn): TurnRow {
+export function rowOfTurn({ prompts, reply, error, startedBy, ...turn }: ArchivedTurn): TurnRow {
   const outcome = { reply: reply === null ? null : JSON.stringify(reply), error: error && JSON.stringify(error) };
-  return { ...turn, ...outcome, drafts: null, waitingUntil: null };
+  const terms = { permissions: null, budgetUsd: null, budgetWarning: null };
+  return {
+    ...turn,
+    ...outcome,
+    ...terms,
+    startedBy: startedBy && JSON.stringify(startedBy),
+    drafts: null,
+    waitingUntil: null,
+  };
 }
 
 /** A turn that is still running will never end in the copy. */
@@ -102,6 +111,7 @@ export function archivedTurn(row: TurnRow, prompts: ArchivedTurn["prompts"]): Ar
     ...row,
     prompts,
     status: status === "queued" || status === "running" ? "interrupted" : status,
+    startedBy: parseOrNull(row.startedBy),
     reply: parseOrNull(reply),
     error: parseOrNull(error),
     endedAt: endedAt ?? row.createdAt,

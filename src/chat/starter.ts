@@ -1,0 +1,22 @@
+import { z } from "zod";
+import { Label, Permissions } from "./project.ts";
+
+/** Who sent a turn's prompt, where that was not a person. */
+export const Starter = z
+  .object({
+    kind: z.enum(["trigger", "curator", "token", "parent", "child", "wake_up"]),
+    id: z.string().nullable().meta({ description: "Of the trigger, the token, or the parent or child chat." }),
+    label: Label.meta({ description: "Its name at the time." }),
+  })
+  .meta({ id: "Starter" });
+export type Starter = z.infer<typeof Starter>;
+
+/** What automation adds to a send. No client can state these: they come from who the caller is. */
+export const TurnTerms = z.strictObject({
+  startedBy: Starter.nullish(),
+  /** For this turn only, in place of the chat's. */
+  permissions: Permissions.nullish(),
+  /** The most that this turn may cost. The project's and the server's budgets hold as well. */
+  budgetUsd: z.number().positive().nullish(),
+});
+export type TurnTerms = z.infer<typeof TurnTerms>;
