@@ -5,6 +5,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   start: async () => (await import("./start.ts")).benchStart(),
   continuity: async () => (await import("./continuity.ts")).benchContinuity(),
   import: async () => (await import("./import.ts")).benchImport(),
+  checkpoints: async () => (await import("./checkpoints.ts")).benchCheckpoints(),
   search: async () => (await import("./search.ts")).benchSearch(),
 };
 

@@ -46,7 +46,12 @@ export const NewCommit = z.strictObject({
     .max(limits.commitMessageChars)
     .regex(/\S/, "Must not be blank")
     .refine((text) => !text.includes("\0"), "Must not hold a NUL"),
-  paths: z.array(FilePath).min(1).max(limits.changedFiles).optional().meta({ description: "All changes by default." }),
+  paths: z
+    .array(FilePath.min(1))
+    .min(1)
+    .max(limits.changedFiles)
+    .optional()
+    .meta({ description: "All changes by default." }),
 });
 export type NewCommit = z.infer<typeof NewCommit>;
 

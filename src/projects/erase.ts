@@ -68,7 +68,8 @@ export class Eraser {
     const ids = chats.map(({ id }) => id);
     for (const id of ids) await this.terminals.close(id);
     const erased = await eraseChats(core, ids);
-    await this.checkpoints.sweep();
+    // The chats are gone whatever git says, and the next sweep tries again.
+    await this.checkpoints.sweep().catch((err) => core.log.error({ err }, "could not erase old checkpoints"));
     const keptFolders: string[] = [];
     for (const worktree of new Set(chats.flatMap((chat) => chat.worktree ?? []))) {
       if ((await countChatsInWorktree(core.store.db, worktree)) > 0) continue;

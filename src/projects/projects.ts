@@ -31,7 +31,7 @@ import { readStatus } from "./git/status.ts";
 import { moveChat, promoteChat } from "./move.ts";
 import type { Premises } from "./premises.ts";
 import { Terminals } from "./terminal/terminals.ts";
-import { addWorktree, leaveWorktree } from "./worktrees.ts";
+import { addWorktree, leaveWorktree, requireWorktree } from "./worktrees.ts";
 
 /** A project's folder or, with `chatId`, that chat's, which differs if it has a worktree. */
 export interface Place {
@@ -83,7 +83,7 @@ export async function openProjects(
   const checkpoints = new Checkpoints(premises);
   const terminals = new Terminals(core);
   const eraser = new Eraser(premises, checkpoints, terminals);
-  core.hooks.push(checkpoints, terminals, { beforeAttempt: remakeScratchFolder });
+  core.hooks.push(checkpoints, terminals, { beforeAttempt: remakeScratchFolder }, { beforeAttempt: requireWorktree });
   // Not awaited: a snapshot can be slow, and those of later turns queue behind it.
   const recovering = checkpoints.recover().catch((err) => core.log.error({ err }, "could not finish a checkpoint"));
   await terminals.recover();

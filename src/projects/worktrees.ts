@@ -7,7 +7,7 @@ import { limits } from "../chat/limits.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { announceChat, readLivingChat } from "../engine/chats.ts";
 import { requireFolder } from "../engine/folders.ts";
-import { readSetting } from "../engine/setting.ts";
+import { readSetting, type Setting } from "../engine/setting.ts";
 import { countChatsInWorktree, readChat, readChatRow, updateChat } from "../store/chats.ts";
 import { Git } from "./git/git.ts";
 import { branchOf, findRepository, headOf, requireRepository } from "./git/repository.ts";
@@ -50,6 +50,13 @@ export async function leaveWorktree(premises: Premises, chatId: string): Promise
     if ((await countChatsInWorktree(store.db, worktree)) === 1) await removeWorktree(premises, worktree);
     return setWorktree(premises, chatId, null);
   });
+}
+
+/** The usual remedy for a missing folder, another path for the project, would not help here. */
+export async function requireWorktree({ chat: { worktree } }: Setting): Promise<void> {
+  if (worktree === null || existsSync(worktree)) return;
+  const remedy = "Have the chat leave its worktree, to go on in the project's folder.";
+  throw new Problem("conflict", `The chat's worktree ${worktree} no longer exists.`, remedy);
 }
 
 /** Refuses if work would be lost with it. */

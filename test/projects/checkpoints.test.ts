@@ -75,7 +75,8 @@ test.each([claude, other])(
     chmodSync(join(bin, "git"), 0o755);
     t.env.PATH = `${bin}:${t.env.PATH}`;
     await t.restart();
-    const project = await t.project({ permissions: "acceptEdits" });
+    const path = t.folder({ ".claude/settings.json": '{"disableAllHooks": true}' });
+    const project = await t.project({ path, permissions: "acceptEdits" });
     const chat = await t.chat(project, { model });
     const events = await t.follow(`/api/chats/${chat.id}/events`);
     const file = join(project.path, "note.txt");

@@ -190,4 +190,10 @@ test("a worktree is shared with forks, goes with the last of them, and is kept w
   await erase(fork);
   expect(existsSync(worktree)).toBe(false);
   expect((await erase(dirty)).keptFolders).toEqual([withWork]);
+
+  const bereft = await t.chat(project, { model: other });
+  rmSync((await add(bereft)).body.worktree, { recursive: true });
+  expect((await t.say(bereft, "Hello")).error.remedy).toContain("leave its worktree");
+  await t.delete(`/api/chats/${bereft.id}/worktree`);
+  expect((await t.say(bereft, "Hello")).status).toBe("done");
 });

@@ -25,14 +25,19 @@ interface Options {
 }
 
 /** Stores the folder as it is now. Only files that changed since the last snapshot are read. */
-export async function takeSnapshot(premises: Premises, shadow: Shadow, options: Options = {}): Promise<Snapshot> {
+export async function takeSnapshot(
+  premises: Pick<Premises, "env" | "dataFolder">,
+  shadow: Shadow,
+  options: Options = {},
+): Promise<Snapshot> {
   const { asBefore, also = [], signal } = options;
   const list = async (git: Git, ...args: string[]): Promise<string[]> => {
     const output = await git.run([...args, "-z"], { signal, maxBytes: limits.checkpointListBytes });
     return output.toString("latin1").split("\0").slice(0, -1);
   };
-  // The user's repository knows best what is ignored, and what is tracked all the same.
-  const repository = await findRepository(shadow.folder, premises.env);
+  // The user's repository knows best what is ignored, and what is tracked all the same. Where git
+  // will not open it, as when another user owns it, the .gitignore files still say most of that.
+  const repository = await findRepository(shadow.folder, premises.env).catch(() => null);
   const lister = repository?.inert ?? shadow.work.with({ GIT_INDEX_FILE: join(shadow.path, "no-index") });
   const [listed, ignored, stored, touched] = await Promise.all([
     list(lister, "ls-files", "--cached", "--others", "--exclude-standard"),

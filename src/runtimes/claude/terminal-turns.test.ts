@@ -1,0 +1,42 @@
+import { expect, test } from "vitest";
+import { textOf } from "../../chat/message.ts";
+import { turnsOf } from "./terminal-turns.ts";
+
+const user = (uuid, content) => ({ type: "user", uuid, message: { content } });
+const reply = (uuid, content) => ({
+  type: "assistant",
+  uuid,
+  message: { id: "m", model: "x", content, usage: { output_tokens: 5 } },
+});
+const lines = (...records) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
+const copied = lines(user("1", "old"));
+const said = (turns) =>
+  turns.map(({ entries }) =>
+    entries.flatMap(({ message }) => (message ? `${message.role} ${textOf(message.blocks)}` : [])),
+  );
+
+test("opening and leaving adds no turn", () => {
+  const text = lines(user("2", "<command-name>/exit</command-name>"), { type: "last-prompt" });
+  expect(turnsOf(copied, [{ text, isCopy: true }])).toEqual([]);
+});
+
+test("a session begun by /clear follows a clear, and a fork of one repeats nothing", () => {
+  const files = [
+    { isCopy: true, text: lines(user("2", "plum"), reply("3", "a")) },
+    { isCopy: false, text: lines(user("1", "old"), user("2", "plum"), reply("3", "a"), user("4", "forked")) },
+    { isCopy: false, text: lines(user("5", "fig"), reply("6", "b")) },
+  ];
+  expect(said(turnsOf(copied, files))).toEqual([
+    ["user plum", "assistant a"],
+    ["user forked"],
+    ["clear ", "user fig", "assistant b"],
+  ]);
+});
+
+test("what was typed in mid-turn is a message, a reply in parts counts once, and damage costs only its line", () => {
+  const typed = { type: "attachment", uuid: "4", attachment: { type: "queued_command", prompt: "also" } };
+  const text = `\ufeff${lines(user("2", "plum"), reply("3", "a"))}{"torn\r\n\r\n${lines(typed, reply("5", "b"))}`;
+  const turns = turnsOf(copied, [{ text, isCopy: true }]);
+  expect(said(turns)).toEqual([["user plum", "assistant a", "user also", "assistant b"]]);
+  expect(turns[0].requests).toMatchObject([{ outputTokens: 5 }]);
+});
