@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import type { Entry, NewEntry } from "../chat/entry.ts";
 import type { Prompt } from "../chat/turn.ts";
 import { anyReaches, readAbandonedHeads } from "./branches.ts";
@@ -106,9 +107,9 @@ export async function noteBranch(
 ): Promise<void> {
   const abandoned = await readAbandonedHeads(db, chat.id);
   if (await anyReaches(db, [chat.headId, ...abandoned], headId)) return;
-  for (const old of abandoned) {
-    if (!(await anyReaches(db, [headId], old))) continue;
-    await db.deleteFrom("branches").where("chatId", "=", chat.id).where("headId", "=", old).execute();
-  }
+  const passed = sql<string>`(with recursive passed(id) as (
+    select cast(${headId} as text) union all select "parentId" from passed join entries on entries.id = passed.id
+  ) select id from passed)`;
+  await db.deleteFrom("branches").where("chatId", "=", chat.id).where("headId", "in", passed).execute();
   await insertBranches(db, chat.id, [headId]);
 }

@@ -138,6 +138,19 @@ describe("a second import", () => {
     }
   });
 
+  test("follows a file back to a branch that it had left", async () => {
+    const it = await install();
+    const session = claudeSession().exchange("one", "1");
+    session.user("uno", { parentUuid: null });
+    const file = save(it.folder(), "a.jsonl", session);
+    const [chat] = (await importPath(it, file)).chats;
+    session.user("two", { parentUuid: session.records[1].uuid });
+    await importPath(it, save(file, "", session));
+    expect(lines(await it.messages(chat))).toEqual(["user: one", "assistant: 1", "user: two"]);
+    const { items } = await it.get(`/api/chats/${chat.id}/branches`);
+    expect(items.map(({ lastPrompt }) => lastPrompt)).toEqual(["two", "uno"]);
+  });
+
   test("knows a file that has moved, and adds what only a subagent's file has gained", async () => {
     const it = await install();
     const [folder, elsewhere] = [it.folder(), it.folder()];

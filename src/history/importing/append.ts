@@ -30,7 +30,7 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
   const { store, catalog } = job.core;
   const { runtime } = source.found.format;
   const places = await readImportedPlaces(store.db, chatId, runtime);
-  const gains = await findGains(source, places);
+  const gains = await findGains(job, source, places);
   const messages = gains.flatMap(({ entries }) => entries.filter(({ message }) => message)).length;
   const { title, titledByUser } = await readChatRow(store.db, chatId);
   const isRenamed = source.transcript.titledByUser && !titledByUser && source.title !== title;
@@ -62,11 +62,12 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
   });
 }
 
-async function findGains(source: Source, places: ReadonlyMap<string, StoredPlace>): Promise<Gain[]> {
+async function findGains(job: Job, source: Source, places: ReadonlyMap<string, StoredPlace>): Promise<Gain[]> {
   const gains: Gain[] = [];
   for (const branch of source.transcript.branches) {
     const gain: Gain = { branch, entries: [], storedTip: undefined };
     for await (const entry of source.entriesOf(branch)) {
+      await job.pace();
       const place = places.get(entry.key);
       // A subagent that no call started was stored at the end of whichever branch was then the last.
       const isOnBranch = !entry.agent || entry.agent.callId !== undefined || source.transcript.branches.length === 1;
