@@ -187,6 +187,26 @@ export const limits = {
   /** How soon a chat goes on after its terminal was killed. */
   terminalCheckMs: 500,
 
+  /** The share of a budget at which its warning comes. */
+  budgetWarningShare: 0.8,
+  /** The most that a self-driving project's caps can be raised to. */
+  familyDepth: 10,
+  childrenPerErrand: 200,
+  turnsPerErrand: 10_000,
+  /** A child's longer reply is cut in its parent's prompt, and can be read whole with a tool. */
+  reportedReplyChars: 20_000,
+  wakeUpsPerChat: 20,
+  wakeUpSeconds: 366 * 24 * 3600,
+  /** Node's fetch gives up on an answer after five minutes. */
+  toolWaitSeconds: 240,
+  /** A page of a chat goes into a model's context. A longer message is read on from an offset. */
+  toolPageItems: 20,
+  toolMessageChars: 4000,
+  toolLongMessageChars: 50_000,
+  projectsPerToken: 1000,
+  /** A token's last use is noted at most this often, so that a read is not also a write. */
+  tokenUseMs: MINUTE,
+
   /** Events waiting for one slow client. Past this it is dropped, and resumes from the store. */
   eventBacklog: 10_000,
   /** Keeps proxies from closing a quiet event stream. */

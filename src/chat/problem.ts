@@ -26,7 +26,7 @@ export class Problem extends Error {
 }
 
 export function notFound(
-  what: "project" | "chat" | "turn" | "entry" | "approval" | "account" | "import",
+  what: "project" | "chat" | "turn" | "entry" | "approval" | "account" | "import" | "token" | "wake-up",
   id: string,
 ): Problem {
   return new Problem("not_found", `There is no ${what} ${JSON.stringify(id)}.`, `Check the ${what}'s id.`);

@@ -18,5 +18,7 @@ export const TurnTerms = z.strictObject({
   permissions: Permissions.nullish(),
   /** The most that this turn may cost. The project's and the server's budgets hold as well. */
   budgetUsd: z.number().positive().nullish(),
+  /** The turn that set off the agents' own work of which this one is part. */
+  errandId: z.string().nullish(),
 });
 export type TurnTerms = z.infer<typeof TurnTerms>;

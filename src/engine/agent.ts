@@ -2,7 +2,8 @@ import { setImmediate } from "node:timers/promises";
 import type { ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
 import type { BoundSession } from "../chat/binding.ts";
 import type { Entry, NewEntry } from "../chat/entry.ts";
-import type { LiveEvent } from "../chat/event.ts";
+import type { LiveEvent, Task } from "../chat/event.ts";
+import { type Message, textMessage } from "../chat/message.ts";
 import type { Model } from "../chat/model.ts";
 import { messageOf } from "../chat/problem.ts";
 import type { Reason } from "../chat/reasons.ts";
@@ -15,6 +16,7 @@ import { readBranch } from "../store/entries.ts";
 import { readFile } from "../store/files.ts";
 import type { Lease } from "../store/leases.ts";
 import type { Database } from "../store/schema.ts";
+import { rememberSession } from "../store/sessions.ts";
 import type { Transaction } from "../store/store.ts";
 import { readTurnRow, type TurnRow, updateOpenTurn } from "../store/turns.ts";
 import { addToLog } from "./log.ts";
@@ -28,8 +30,10 @@ export interface Listener {
   unprompted: boolean;
   progress: Progress;
   summarise: SessionHost["summarise"];
+  requesting(): void;
   responding(): void;
   beforeTools(): Promise<void>;
+  afterStep(): Promise<void>;
   ended(outcome: Outcome): void;
 }
 
@@ -44,9 +48,15 @@ export class Agent {
   /** How it ended, if it did so by itself. */
   exit: Outcome | null = null;
   /** Those of the last turn that it was given. They also bind what it then goes on to do by itself. */
-  terms: Pick<TurnRow, "permissions" | "budgetUsd"> = { permissions: null, budgetUsd: null };
+  terms: Pick<TurnRow, "permissions" | "budgetUsd" | "errandId"> = {
+    permissions: null,
+    budgetUsd: null,
+    errandId: null,
+  };
   /** Set while the agent has started a turn of its own that nobody listens to yet. Its output waits for that. */
   private endWake: (() => void) | null = null;
+  /** Its account has answered, so the provider's cache of the history is now there. */
+  private wasServed = false;
   private listener: Listener | null = null;
   private session: Session | null = null;
   private handled: Promise<void> = Promise.resolve();
@@ -120,7 +130,8 @@ export class Agent {
 
   saveBinding(db: Database, changes: Partial<BoundSession>): Promise<void> {
     this.bound = { ...this.bound, ...changes };
-    return updateBinding(db, this.lease.chatId, this.runtime.id, { session: this.bound });
+    const account = this.wasServed ? this.bound.account : undefined;
+    return updateBinding(db, this.lease.chatId, this.runtime.id, { session: this.bound, account });
   }
 
   /** Ends the session, keeps the binding, and records why. Call it once. */
@@ -136,6 +147,8 @@ export class Agent {
     const record = this.write(async (transaction) => {
       await updateBinding(transaction.db, chatId, this.runtime.id, { closeCause: cause });
       await withdrawApprovals(transaction, chatId);
+      const message = noticeOfEndedTasks(this.background.tasks, cause);
+      if (message) await addToLog(transaction, { id: this.turnId, chatId }, [{ message }]);
     });
     await Promise.all([record, ending]);
     if (this.isThrowaway) await this.runtime.forget(this.bound);
@@ -179,6 +192,8 @@ export class Agent {
     switch (event.type) {
       case "confirmed":
         return this.confirm(event.sessionId);
+      case "requesting":
+        return listener?.requesting();
       case "responding":
         return listener?.responding();
       case "delta":
@@ -186,7 +201,10 @@ export class Agent {
       case "calling":
         return listener?.progress.noteOutput();
       case "usage":
+        this.wasServed ||= event.main;
         return listener?.progress.addUsage(event);
+      case "stepped":
+        return listener?.afterStep();
       case "records":
         // Lets the text that came with them reach clients first.
         await setImmediate();
@@ -223,6 +241,7 @@ export class Agent {
     this.isConfirmed = true;
     await this.write(async ({ db }) => {
       await this.saveBinding(db, { sessionId, confirmed: true });
+      await rememberSession(db, this.lease.chatId, this.runtime.id, this.bound);
       if (this.isThrowaway) return;
       await updateBinding(db, this.lease.chatId, this.runtime.id, {
         branchCause: null,
@@ -248,4 +267,11 @@ export class Agent {
       await this.saveBinding(transaction.db, { mark, headId: this.bound.headId && (added.at(-1)?.id ?? null) });
     });
   }
+}
+
+/** For the closes that come between turns, and that the user did not ask for. */
+function noticeOfEndedTasks(tasks: readonly Task[], cause: Reason): Message | null {
+  if (tasks.length === 0 || !["model_selected", "idle_ttl", "capacity", "batch_mode"].includes(cause)) return null;
+  const names = tasks.map(({ description }) => description).join("; ");
+  return textMessage("notice", `The agent was closed, which ended its background work: ${names}`);
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { type Binding, type BoundSession, sessionOf } from "../chat/binding.ts";
+import { deferred } from "../chat/deferred.ts";
 import type { Model } from "../chat/model.ts";
 import type { Reason } from "../chat/reasons.ts";
 import type { Prompt } from "../chat/turn.ts";
@@ -10,6 +11,8 @@ import { readChatRow, updateChat } from "../store/chats.ts";
 import { discardEntriesAfter } from "../store/entries.ts";
 import { readPrompts } from "../store/prompts.ts";
 import type { Database } from "../store/schema.ts";
+import { rememberSession } from "../store/sessions.ts";
+import { settingsDigestOf } from "./cache-miss.ts";
 import type { Run } from "./run.ts";
 import type { Setting } from "./setting.ts";
 import { readSituation } from "./situation.ts";
@@ -40,14 +43,20 @@ export async function beginAttempt(run: Run, venue: Venue, rejected: Situation["
   const situation = await readSituation(services, { ...venue, turn: run.turn, agent: slot.agent, rejected });
   let plan = planFor(situation);
   if (slot.agent) slot.agent.terms = run.turn;
-  if (plan.kind === "delta" && !(await slot.agent?.applySettings(venue.model))) {
+  if (plan.kind === "delta" && !(await unlessStopped(run.signal, slot.agent?.applySettings(venue.model)))) {
     plan = { kind: "reattach", reason: plan.reason === "model_changed" ? plan.reason : "query_failed" };
   }
   if (plan.kind !== "delta") await slot.closeAgent(plan.reason);
 
   return run.write(async (transaction) => {
     const { db } = transaction;
-    const columns = { ...plan, account: situation.wanted.account, attempts: run.turn.attempts + 1 };
+    const { wanted } = situation;
+    const columns = {
+      ...plan,
+      account: wanted.account,
+      settingsDigest: settingsDigestOf(wanted),
+      attempts: run.turn.attempts + 1,
+    };
     const started = await startTurn(transaction, run.turn, venue.setting.project.instructions, columns);
     const [prompt] = await readPrompts(db, run.turn.id);
     if (!started || !prompt) return null;
@@ -56,6 +65,14 @@ export async function beginAttempt(run: Run, venue: Venue, rejected: Situation["
     if (slot.agent) slot.agent.bound = binding.bound;
     return { venue, plan, prompt, ...binding };
   });
+}
+
+/** A switch of model asks the API, which may stall. */
+async function unlessStopped<T>(signal: AbortSignal, work: Promise<T> | undefined): Promise<T | undefined> {
+  const { promise: stopped, resolve } = deferred<undefined>();
+  const stop = (): void => resolve(undefined);
+  signal.addEventListener("abort", stop);
+  return Promise.race([work, stopped]).finally(() => signal.removeEventListener("abort", stop));
 }
 
 async function bind(
@@ -68,9 +85,10 @@ async function bind(
   const binding = (await readBindings(db, chatId)).get(runtime.id) ?? null;
   const resumed = plan.kind === "delta" || plan.kind === "reattach" ? sessionOf(binding) : null;
   const bound = { sessionId: randomUUID(), confirmed: false, mark: "", ...resumed, ...wanted, headId: null };
+  if (!resumed) await rememberSession(db, chatId, runtime.id, bound);
   if (continuity) {
-    const causes = binding ?? { branchCause: null, awayCause: null, closeCause: null };
-    await saveBinding(db, chatId, runtime.id, { ...causes, session: bound, account: wanted.account });
+    const earlier = binding ?? { account: null, branchCause: null, awayCause: null, closeCause: null };
+    await saveBinding(db, chatId, runtime.id, { ...earlier, session: bound });
   } else {
     await deleteBindings(db, chatId);
     await updateChat(db, chatId, { cause: "resume_mode_off" });

@@ -3,6 +3,7 @@ import { type Branch, BranchPoint, type Chat } from "../chat/chat.ts";
 import { digest } from "../chat/digest.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem, parse } from "../chat/problem.ts";
+import type { TurnTerms } from "../chat/starter.ts";
 import { oneLine, shorten } from "../chat/text.ts";
 import { Resend, type Turn } from "../chat/turn.ts";
 import { readBindings, recordBranchCause, saveBinding } from "../store/bindings.ts";
@@ -48,8 +49,25 @@ export function rewindChat(core: Core, chatId: string, input: BranchPoint): Prom
   return rewindThen(core, chatId, parse(BranchPoint, input), (transaction) => announceChat(transaction, chatId));
 }
 
+const resending = new Map<string, Promise<Turn>>();
+
+/** One at a time in each chat, or a copy that arrived at once would stop the turn that the first had just started. */
+export function resendTurn(...request: Parameters<typeof rewindAndSend>): Promise<Turn> {
+  const [, chatId] = request;
+  const resend = (): Promise<Turn> => rewindAndSend(...request);
+  const mine = resending.get(chatId)?.then(resend, resend) ?? resend();
+  resending.set(chatId, mine);
+  return mine.finally(() => resending.get(chatId) === mine && resending.delete(chatId));
+}
+
 /** Rewinds to before a turn and sends its prompt again, in one transaction. */
-export async function resendTurn(core: Core, chatId: string, input: Resend, idempotencyKey?: string): Promise<Turn> {
+async function rewindAndSend(
+  core: Core,
+  chatId: string,
+  input: Resend,
+  idempotencyKey?: string,
+  terms?: TurnTerms,
+): Promise<Turn> {
   const { turn: turnId, text, model } = parse(Resend, input);
   const { db } = core.store;
   const receipt = { idempotencyKey: idempotencyKey ?? null, requestDigest: digest(turnId, text, model) };
@@ -63,7 +81,7 @@ export async function resendTurn(core: Core, chatId: string, input: Resend, idem
   core.catalog.resolve(model ?? (await readLivingChat(db, chatId)).model);
   const prompt = { ...old, id: randomUUID(), text: text ?? old.text };
   return rewindThen(core, chatId, { beforeTurn: turnId }, (transaction) =>
-    storePrompt(core, transaction, chatId, prompt, { model, receipt }),
+    storePrompt(core, transaction, chatId, prompt, { model, receipt, terms }),
   );
 }
 
@@ -78,7 +96,9 @@ async function rewindThen<T>(
   // A bad point is refused before anything is stopped.
   await entryAt(store.db, await readLivingChat(store.db, chatId), point);
   await cancelQueuedTurns(core, chatId);
-  return workers.of(chatId).hold("branch_diverged", (lease) => {
+  return workers.of(chatId).hold("branch_diverged", async (lease) => {
+    // Again, for a prompt that came too late to steer the turn that was just stopped.
+    await cancelQueuedTurns(core, chatId);
     const rewind = async (transaction: Transaction): Promise<T> => {
       const { db, emit } = transaction;
       const chat = await readLivingChat(db, chatId);

@@ -1,3 +1,5 @@
+import type { SessionSetup } from "../chat/binding.ts";
+import { digest } from "../chat/digest.ts";
 import { limits } from "../chat/limits.ts";
 import type { Message } from "../chat/message.ts";
 import { splitModelId } from "../chat/model.ts";
@@ -9,6 +11,10 @@ import { readTurnRow, type TurnRow } from "../store/turns.ts";
 
 /** Providers cache in steps, so this much of the last request may go unread without being a miss. */
 const slackTokens = 1024;
+
+export function settingsDigestOf({ thinking, toolsDigest, optionsDigest }: SessionSetup): string {
+  return digest(thinking, toolsDigest, optionsDigest);
+}
 
 /** Names the reason why a turn's first request did not read the history from the cache, or null if it did. */
 export async function explainCacheMiss(
@@ -31,7 +37,7 @@ export async function explainCacheMiss(
   if (last.account !== turn.account) return "other_account";
   // A provider that has never reported a cache has none to miss.
   if (last.cacheReadTokens + last.cacheWriteTokens + request.cacheReadTokens === 0) return null;
-  if (["toolset_changed", "thinking_level_selected", "options_changed"].includes(turn.reason ?? "")) return "settings";
+  if (last.settingsDigest !== null && last.settingsDigest !== turn.settingsDigest) return "settings";
   if (Date.parse(turn.startedAt ?? "") - Date.parse(last.endedAt ?? "") > limits.cacheLifeMs) return "expired";
   // The request's own prompt, and the reminder that the runtime puts before it, are two more.
   return countPositions(since) + 2 >= limits.cacheLookbackBlocks ? "lookback" : "unexplained";

@@ -7,6 +7,7 @@ import type { Outcome, SessionStart } from "../runtimes/runtime.ts";
 import { readEntry } from "../store/entries.ts";
 import { Agent, type Listener } from "./agent.ts";
 import type { Attempt } from "./attempt.ts";
+import { toolsetOf } from "./hooks.ts";
 import type { Run } from "./run.ts";
 import { summarise } from "./summarise.ts";
 
@@ -53,6 +54,7 @@ async function openAgent(run: Run, attempt: Attempt): Promise<Agent> {
     thinking: chat.thinking,
     instructions: project.instructions,
     mcpServers: project.mcpServers,
+    tools: (await toolsetOf(services.hooks, setting))?.tools,
     settings: { model, permissions, allowRules: project.allowRules },
   });
   progress.sent.deltaMessages += written.messages;
@@ -77,11 +79,17 @@ export async function watch(run: Run, agent: Agent, { unprompted, summarise, sen
   const { signal, progress } = run;
   const { firstEventMs } = run.services;
   const { promise: finished, resolve: finish } = deferred<Result>();
-  const silence = setTimeout(() => {
-    const detail = `no answer came within ${firstEventMs / 1000} seconds`;
+  const detail = `no answer came within ${firstEventMs / 1000} seconds`;
+  const timeOut = (): void =>
     finish({ outcome: { status: "failed", failure: { kind: "timeout", detail } }, closeCause: "timeout_retry" });
-  }, firstEventMs);
-  const responding = (): void => clearTimeout(silence);
+  let silence: NodeJS.Timeout | undefined = setTimeout(timeOut, firstEventMs);
+  const requesting = (): void => {
+    silence ??= setTimeout(timeOut, firstEventMs).unref();
+  };
+  const responding = (): void => {
+    clearTimeout(silence);
+    silence = undefined;
+  };
   let grace: NodeJS.Timeout | undefined;
   const interrupt = (): void => {
     responding();
@@ -97,8 +105,10 @@ export async function watch(run: Run, agent: Agent, { unprompted, summarise, sen
     unprompted,
     progress,
     summarise,
+    requesting,
     responding,
     beforeTools: () => run.beforeTools(),
+    afterStep: () => run.afterStep(),
     ended: (outcome) => finish(resultOf(outcome)),
   });
   try {

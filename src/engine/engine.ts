@@ -13,7 +13,7 @@ import { readPendingApprovals } from "../store/approvals.ts";
 import { type ChatFilter, listChats, readChat } from "../store/chats.ts";
 import { readFile } from "../store/files.ts";
 import type { Page, PageRequest } from "../store/page.ts";
-import { listProjects, readProject } from "../store/projects.ts";
+import { listProjects, type ProjectFilter, readProject } from "../store/projects.ts";
 import { readStats, type StatsFilter } from "../store/stats.ts";
 import { listTurns, readChatsWithQueue } from "../store/turns.ts";
 import { mediaTypeOf, storeAttachment } from "./attachments.ts";
@@ -33,7 +33,7 @@ export interface Engine {
   send(chatId: string, turn: NewTurn, idempotencyKey?: string, terms?: TurnTerms): Promise<Turn>;
   projects: {
     get(id: string): Promise<Project>;
-    list(filter: PageRequest & { path?: string }): Promise<Page<Project>>;
+    list(filter: ProjectFilter): Promise<Page<Project>>;
     change(id: string, changes: ProjectChanges): Promise<Project>;
   };
   chats: {
@@ -48,7 +48,7 @@ export interface Engine {
     stop(id: string): Promise<Turn | null>;
     fork(id: string, point: BranchPoint): Promise<Chat>;
     rewind(id: string, point: BranchPoint): Promise<Chat>;
-    retry(id: string, resend: Resend, idempotencyKey?: string): Promise<Turn>;
+    retry(id: string, resend: Resend, idempotencyKey?: string, terms?: TurnTerms): Promise<Turn>;
     branches(id: string): Promise<Branch[]>;
     follow(id: string, afterEventId: number, signal: AbortSignal): AsyncGenerator<ChatEvent>;
   };
@@ -103,7 +103,7 @@ export function createEngine(core: Core): Engine {
       stop: (id) => stopChat(core, id),
       fork: async (id, point) => forkChat(core, id, point),
       rewind: async (id, point) => rewindChat(core, id, point),
-      retry: (id, resend, key) => resendTurn(core, id, resend, key),
+      retry: (id, resend, key, terms) => resendTurn(core, id, resend, key, terms),
       branches: (id) => listBranches(core, id),
       follow: (id, after, signal) => followChat(core, id, after, signal),
     },

@@ -1,8 +1,7 @@
 import { setImmediate as nextTick } from "node:timers/promises";
-import { sessionOf } from "../chat/binding.ts";
-import { readBindings } from "../store/bindings.ts";
 import { eraseChat, purgeErased } from "../store/erase.ts";
 import type { Database } from "../store/schema.ts";
+import { readSessions } from "../store/sessions.ts";
 import type { Core } from "./core.ts";
 
 /**
@@ -21,11 +20,9 @@ export async function eraseChats(core: Core, chatIds: readonly string[]): Promis
 }
 
 async function eraseHeld({ store, catalog }: Core, id: string): Promise<boolean> {
-  // Transcripts go first: after a crash in between, the bindings still say where to look, and the log can rebuild them.
-  for (const [runtime, binding] of await readBindings(store.db, id)) {
-    const session = sessionOf(binding);
-    if (session) await catalog.providers.get(runtime)?.runtime.forget(session);
-  }
+  // Transcripts go first: after a crash in between, the store still says where to look, and the log can rebuild them.
+  for (const { runtime, bound } of await readSessions(store.db, id))
+    await catalog.providers.get(runtime)?.runtime.erase(bound);
   const isErased = await store.write(async ({ db }) => {
     if (!(await isInTrash(db, id))) return false;
     await eraseChat(db, id);

@@ -1,3 +1,6 @@
+import type { TurnError } from "../chat/turn.ts";
+import type { HostTool } from "../runtimes/host-tools.ts";
+import type { TurnRow } from "../store/turns.ts";
 import type { Setting } from "./setting.ts";
 
 export interface HookedTurn {
@@ -7,6 +10,17 @@ export interface HookedTurn {
   folder: string;
   /** Aborts when the turn is stopped. */
   signal: AbortSignal;
+  row: TurnRow;
+  /** So far. Null where a price is unknown. */
+  costUsd: number | null;
+  /** Stops the turn, which then shows this as the cause. */
+  stop(cause: TurnError): void;
+}
+
+interface Toolset {
+  tools: readonly HostTool[];
+  /** Differs whenever what the model is told of the tools does. */
+  digest: string;
 }
 
 /** How a later layer reaches into turns. Add one to `Services.hooks` before the queues resume. */
@@ -14,9 +28,17 @@ export interface TurnHook {
   /** True keeps the chat's turns queued. Wake its worker once that changes. */
   holdsQueue?(chatId: string): boolean;
   /** Before each attempt, and so in the way of the first token. A `Problem` fails the turn with its cause. */
-  beforeAttempt?(setting: Setting): Promise<void>;
+  beforeAttempt?(setting: Setting, turn: HookedTurn): Promise<void>;
+  /** Tools to offer the chat's agent. Asked at every turn, so it must be quick. */
+  toolsFor?(setting: Setting): Promise<Toolset> | undefined;
   /** Once, when the turn first wants to run a tool. None runs until this has settled. */
   beforeTools?(turn: HookedTurn): Promise<void>;
+  /** After each reply that calls tools, when what it cost is known. */
+  afterStep?(turn: HookedTurn): Promise<void>;
   /** When the agent has finished, and before anyone is told that the turn has ended. */
   afterTurn?(turn: HookedTurn): Promise<void>;
+}
+
+export function toolsetOf(hooks: readonly TurnHook[], setting: Setting): Promise<Toolset> | undefined {
+  return hooks.find((hook) => hook.toolsFor)?.toolsFor?.(setting);
 }

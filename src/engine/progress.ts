@@ -36,6 +36,10 @@ export class Progress {
     this.sent = { deltaMessages: turn.deltaMessages, payloadBytes: turn.payloadBytes };
   }
 
+  get costUsd(): number | null {
+    return this.usage.estimatedCostUsd;
+  }
+
   addDelta({ block, kind, text }: Event<"delta">): void {
     const id = `${this.turn.id}:${block}`;
     const draft = this.drafts.find((each) => each.id === id) ?? { id, kind, text: "" };

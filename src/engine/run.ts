@@ -1,8 +1,9 @@
-import type { Prompt } from "../chat/turn.ts";
+import type { Prompt, TurnError } from "../chat/turn.ts";
 import type { Lease } from "../store/leases.ts";
 import type { Transaction } from "../store/store.ts";
 import type { TurnRow } from "../store/turns.ts";
 import type { AgentSlot } from "./agent-slot.ts";
+import type { HookedTurn } from "./hooks.ts";
 import { Progress } from "./progress.ts";
 import type { Services } from "./services.ts";
 
@@ -11,6 +12,8 @@ export class Run {
   readonly progress: Progress;
   /** Prompts that were sent to the turn after its start. */
   readonly steering: Prompt[] = [];
+  /** Why a hook stopped it, if one did. */
+  stopCause: TurnError | undefined;
   private readonly stopping = new AbortController();
   private folder: string | null = null;
   private toolsReady: Promise<void> | null = null;
@@ -51,16 +54,29 @@ export class Run {
     return this.toolsReady;
   }
 
+  afterStep(): Promise<void> {
+    return this.tellHooks("afterStep");
+  }
+
   async afterTurn(): Promise<void> {
     await this.toolsReady;
     await this.tellHooks("afterTurn");
   }
 
+  forHooks(folder: string): HookedTurn {
+    const { turn: row, signal, progress } = this;
+    const stop = (cause: TurnError): void => {
+      if (!signal.aborted) this.stopCause = cause;
+      this.stop("user");
+    };
+    return { id: row.id, chatId: row.chatId, folder, signal, row, costUsd: progress.costUsd, stop };
+  }
+
   /** The turn is under way by now, so a hook that fails does not fail it. */
-  private async tellHooks(moment: "beforeTools" | "afterTurn"): Promise<void> {
-    const { folder, signal, services } = this;
+  private async tellHooks(moment: "beforeTools" | "afterStep" | "afterTurn"): Promise<void> {
+    const { folder, services } = this;
     if (folder === null) return;
-    const turn = { id: this.turn.id, chatId: this.turn.chatId, folder, signal };
+    const turn = this.forHooks(folder);
     for (const hook of services.hooks) {
       await hook[moment]?.(turn).catch((err) => services.log.error({ err, turnId: turn.id }, "a hook failed"));
     }

@@ -80,12 +80,17 @@ export async function storePrompt(
   const { db } = transaction;
   const chat = await readLivingChat(db, chatId);
   const model = catalog.resolve(chosen ?? chat.model).model.id;
+  if (/^\/model(\s|$)/.test(prompt.text)) {
+    const remedy = "Choose it in the model picker, with --model, or as the chat's `model`.";
+    throw new Problem("invalid", "/model would change the model without the chat knowing.", remedy);
+  }
   if ((await countQueuedTurns(db, chatId)) >= limits.queuedTurnsPerChat) {
     const detail = `This chat already has ${limits.queuedTurnsPerChat} queued turns, which is the limit.`;
     throw new Problem("too_many", detail, "Wait for some to run, or cancel them.");
   }
-  // A prompt that joined another's turn would lose its own terms, and its sender's name.
-  const [running] = steer && !terms ? await readTurnRows(db, { status: "running", chatId }) : [];
+  // A prompt that joined another's turn would lose its own terms, and its sender's name. A command needs a turn.
+  const mayJoin = steer && !terms && !prompt.text.startsWith("/");
+  const [running] = mayJoin ? await readTurnRows(db, { status: "running", chatId }) : [];
   const canJoin = running?.origin === "user" && running.model === (chosen ?? running.model);
   const turn = canJoin
     ? running

@@ -9,6 +9,7 @@ import { readBranch } from "../store/entries.ts";
 import { readFile } from "../store/files.ts";
 import type { TurnRow } from "../store/turns.ts";
 import type { Agent } from "./agent.ts";
+import { toolsetOf } from "./hooks.ts";
 import type { Services } from "./services.ts";
 import { readSetting, type Setting } from "./setting.ts";
 
@@ -23,7 +24,7 @@ interface Request {
 }
 
 /** Gathers what the planner needs, from a few rows and the transcript file. */
-export async function readSituation({ store, serverId }: Services, request: Request): Promise<Situation> {
+export async function readSituation({ store, serverId, hooks }: Services, request: Request): Promise<Situation> {
   const { turn, setting, runtime, account, agent, rejected } = request;
   const { chat, project, folder, continuity } = setting;
   const bindings = await readBindings(store.db, chat.id);
@@ -34,6 +35,8 @@ export async function readSituation({ store, serverId }: Services, request: Requ
     history: () => readBranch(store.db, chat.headId),
     readFile: (hash: string) => readFile(store.db, hash),
   };
+  const digests = await runtime.digests(folder, project.mcpServers);
+  const toolset = await toolsetOf(hooks, setting);
   return {
     rejected,
     continuity,
@@ -51,7 +54,8 @@ export async function readSituation({ store, serverId }: Services, request: Requ
       server: serverId,
       thinking: chat.thinking,
       instructionsDigest: digest(project.instructions),
-      ...(await runtime.digests(folder, project.mcpServers)),
+      ...digests,
+      ...(toolset && { toolsDigest: digest(digests.toolsDigest, toolset.digest) }),
     },
   };
 }

@@ -21,7 +21,10 @@ export function stoppedEnding(run: Run, closeCause: Reason | null): Ending {
   if (run.isShuttingDown) return { status: "interrupted", error: interruption, closeCause: "session_shutdown" };
   // Text that was shown joins the log. If the agent did not record it, the agent no longer holds the whole history.
   const lacksText = run.progress.drafts.some(({ kind, text }) => kind === "text" && text.trim());
-  return { status: "stopped", closeCause: closeCause ?? (lacksText ? "tainted_abort" : null) };
+  // So does the prompt of a turn that a hook would not let start, for the user to see why.
+  const lacksPrompt = run.stopCause && !run.turn.startedAt;
+  const cause = closeCause ?? (lacksText || lacksPrompt ? "tainted_abort" : null);
+  return { status: "stopped", error: run.stopCause, closeCause: cause };
 }
 
 /** Records how a turn ended, with its one observation. */
@@ -35,7 +38,7 @@ export async function finishTurn(run: Run, { status, reply, error, closeCause }:
   const ended = await run.write(async (transaction) => {
     const { db } = transaction;
     const { project } = await readSetting(db, run.turn.chatId);
-    const failedEarly = status === "failed" && !run.turn.startedAt;
+    const failedEarly = (status === "failed" || error) && !run.turn.startedAt;
     const turn = failedEarly ? await startTurn(transaction, run.turn, project.instructions, {}) : run.turn;
     if (!turn) return undefined;
     const result = await endTurn(transaction, turn, status === "done" ? [] : progress.drafts, {

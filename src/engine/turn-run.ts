@@ -36,7 +36,8 @@ export class TurnRun {
     const { model, runtime } = catalog.resolve(run.turn.model);
     while (!run.signal.aborted) {
       const setting = await readSetting(store.db, run.turn.chatId, run.turn.permissions);
-      for (const hook of run.services.hooks) await hook.beforeAttempt?.(setting);
+      for (const hook of run.services.hooks) await hook.beforeAttempt?.(setting, run.forHooks(setting.folder));
+      if (run.signal.aborted) break;
       requireFolder(setting.folder);
       const choice = runtime.capabilities.accounts ? await this.chooseAccount(setting, runtime) : null;
       if (choice?.kind === "blocked") {

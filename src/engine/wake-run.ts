@@ -4,6 +4,7 @@ import type { Transaction } from "../store/store.ts";
 import { insertTurn, type TurnRow } from "../store/turns.ts";
 import { blocksAccount } from "./account-choice.ts";
 import type { Agent } from "./agent.ts";
+import { settingsDigestOf } from "./cache-miss.ts";
 import { watch } from "./drive.ts";
 import { announceTurn } from "./log.ts";
 import type { Run } from "./run.ts";
@@ -17,9 +18,15 @@ export async function startWakeTurn(transaction: Transaction, chatId: string, ag
   const plan = agent.isThrowaway
     ? ({ kind: "disabled", reason: "resume_mode_off" } as const)
     : ({ kind: "delta", reason: "prefix_matched" } as const);
-  const start = { startedAt: now(), baseId: (await readChatRow(db, chatId)).headId, instructionsDigest, attempts: 1 };
-  const { permissions, budgetUsd } = agent.terms;
-  const columns = { model, account, permissions, budgetUsd, ...plan, ...start };
+  const start = {
+    startedAt: now(),
+    baseId: (await readChatRow(db, chatId)).headId,
+    instructionsDigest,
+    settingsDigest: settingsDigestOf(agent.bound),
+    attempts: 1,
+  };
+  const { permissions, budgetUsd, errandId } = agent.terms;
+  const columns = { model, account, permissions, budgetUsd, errandId, ...plan, ...start };
   const turn = await insertTurn(db, { chatId, status: "running", origin: "agent", ...columns });
   await agent.saveBinding(db, { headId: null });
   await announceTurn(transaction, turn);

@@ -1,19 +1,19 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import type { ExportFormat } from "../chat/import.ts";
-import type { MessagePlace, SearchHit, SearchQuery } from "../chat/search.ts";
+import type { MessagePlace, SearchHit } from "../chat/search.ts";
 import type { Core } from "../engine/core.ts";
-import type { Page, PageRequest } from "../store/page.ts";
+import type { Page } from "../store/page.ts";
 import { type Export, exportChat } from "./export/export.ts";
 import { Imports, type Surroundings } from "./importing/imports.ts";
 import { Pace } from "./pace.ts";
 import { Indexer } from "./search/indexer.ts";
 import { locateMessage } from "./search/locate.ts";
-import { search } from "./search/search.ts";
+import { type SearchRequest, search } from "./search/search.ts";
 
 /** Chats in, chats out, and finding what was said. */
 export interface History {
   imports: Pick<Imports, "preview" | "start" | "get" | "list" | "cancel" | "undo">;
-  search(query: SearchQuery & PageRequest): Promise<Page<SearchHit>>;
+  search(query: SearchRequest): Promise<Page<SearchHit>>;
   locateMessage(chatId: string, entryId: string): Promise<MessagePlace>;
   exportChat(chatId: string, format: ExportFormat): Promise<Export>;
 }

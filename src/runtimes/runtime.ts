@@ -11,6 +11,7 @@ import type { Terminal, TerminalCopy } from "../chat/terminal.ts";
 import type { Prompt, TokenCounts } from "../chat/turn.ts";
 import type { TranscriptState } from "../continuity/planner.ts";
 import type { Failure } from "./failure.ts";
+import type { HostTool } from "./host-tools.ts";
 
 /** Runs the agent of one provider. Callers ask what it can do, never what it is called. */
 export interface Runtime {
@@ -27,8 +28,10 @@ export interface Runtime {
   /** Compares a session's transcript with the log. Under a live process it only checks that the file is there. */
   inspect(bound: BoundSession, live: boolean, log: Pick<SessionHost, "history" | "readFile">): Promise<TranscriptState>;
   open(start: SessionStart): Promise<Session>;
-  /** Removes whatever was kept for a session that will not be resumed. */
+  /** Removes the transcript of a session that will not be resumed. Files that the history names stay. */
   forget(bound: BoundSession): Promise<void>;
+  /** Removes all that was kept for a session. */
+  erase(bound: BoundSession): Promise<void>;
   /** The slash commands and skills of a session in this folder. */
   commands(folder: string): Promise<Command[]>;
   /** One question with no tools and no session. Rejects with a `FailureError`. */
@@ -86,6 +89,8 @@ export interface SessionStart {
   instructions: string;
   /** Besides those that the folder itself names. A runtime that has no MCP client ignores them. */
   mcpServers?: McpServers;
+  /** Offered beside the runtime's own. */
+  tools?: readonly HostTool[];
   settings: TurnSettings;
   host: SessionHost;
 }
@@ -133,6 +138,8 @@ export interface Session {
 export type SessionEvent =
   /** The runtime has named its session id: after its start, and again whenever the id changes. */
   | { type: "confirmed"; sessionId: string }
+  /** A further request is under way, and its first event is to be timed too. */
+  | { type: "requesting" }
   /** The model has begun to answer, or the runtime is at work on the prompt by itself. */
   | { type: "responding" }
   /** Streamed text. `block` tells one block from the next; the records that follow hold the same blocks in order. */
@@ -142,6 +149,8 @@ export type SessionEvent =
   | { type: "records"; entries: NewEntry[]; mark: string }
   /** `main` is a request that carried the chat's history, unlike a subagent's. */
   | { type: "usage"; model: string; tokens: TokenCounts; main: boolean }
+  /** A reply has ended in tool calls, so another request will follow. Its usage has been reported. */
+  | { type: "stepped" }
   /** The agent has started a turn of its own. */
   | { type: "woke" }
   | { type: "background"; tasks: Task[]; busy: boolean }

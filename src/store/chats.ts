@@ -74,6 +74,7 @@ export async function readChat(db: Database, id: string): Promise<Chat> {
 
 export interface ChatFilter extends PageRequest {
   projectId?: string;
+  projectIds?: string[] | null;
   view?: "active" | "archived" | "trash";
   idPrefix?: string;
 }
@@ -87,6 +88,7 @@ export async function listChats(db: Database, filter: ChatFilter): Promise<Page<
   else if (view === "trash") query = query.where("trashedAt", "is not", null);
   else query = query.where("trashedAt", "is", null).where("archived", "=", Number(view === "archived"));
   if (projectId) query = query.where("projectId", "=", projectId);
+  if (filter.projectIds) query = query.where("projectId", "in", filter.projectIds);
   if (before) query = query.where((row) => row(row.refTuple("updatedAt", "id"), "<", row.tuple(...before)));
   const rows = await query.limit(limit + 1).execute();
   return pageOf(rows.map(fromRow), limit, ({ updatedAt, id }) => [updatedAt, id]);

@@ -41,11 +41,17 @@ export async function readProject(db: Database, id: string): Promise<Project> {
   return fromRow(row);
 }
 
+export interface ProjectFilter extends PageRequest {
+  path?: string;
+  projectIds?: string[] | null;
+}
+
 /** Oldest first. */
-export async function listProjects(db: Database, request: PageRequest & { path?: string }): Promise<Page<Project>> {
+export async function listProjects(db: Database, request: ProjectFilter): Promise<Page<Project>> {
   const after = readCursor(request, z.tuple([z.string(), z.string()]));
   let query = db.selectFrom("projects").selectAll().orderBy("createdAt").orderBy("id");
   if (request.path !== undefined) query = query.where("path", "=", request.path);
+  if (request.projectIds) query = query.where("id", "in", request.projectIds);
   if (after) query = query.where((row) => row(row.refTuple("createdAt", "id"), ">", row.tuple(...after)));
   const rows = await query.limit(request.limit + 1).execute();
   return pageOf(rows.map(fromRow), request.limit, ({ createdAt, id }) => [createdAt, id]);

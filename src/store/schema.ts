@@ -4,6 +4,7 @@ import type { Thinking } from "../chat/chat.ts";
 import type { Permissions, Project } from "../chat/project.ts";
 import type { CacheMiss, Kind } from "../chat/reasons.ts";
 import type { TokenCounts, Turn } from "../chat/turn.ts";
+import type { AgentTables } from "./agent-schema.ts";
 import type { HistoryTables } from "./history-schema.ts";
 
 // Only types that SQLite and PostgreSQL share: flags are 0 or 1, and times are ISO 8601 text. Whatever a user or a
@@ -11,7 +12,7 @@ import type { HistoryTables } from "./history-schema.ts";
 type Flag = number;
 type Json = string;
 
-export interface Tables extends HistoryTables {
+export interface Tables extends AgentTables, HistoryTables {
   format: { version: number };
   projects: {
     id: string;
@@ -62,11 +63,14 @@ export interface Tables extends HistoryTables {
     permissions: Permissions | null;
     budgetUsd: number | null;
     budgetWarning: string | null;
+    errandId: string | null;
     model: string;
     /** The chat's head before the turn, and after it. */
     baseId: string | null;
     lastEntryId: string | null;
     instructionsDigest: string | null;
+    /** Of the settings whose change empties the provider's cache. */
+    settingsDigest: string | null;
     drafts: Json | null;
     reply: Json | null;
     error: Json | null;
@@ -118,6 +122,7 @@ export interface Tables extends HistoryTables {
     awayCause: string | null;
     closeCause: string | null;
   };
+  sessions: { id: string; chatId: string; runtime: string; session: Json };
   leases: { chatId: string; owner: string; epoch: number };
   events: { chatId: string; id: number; event: Json };
   approvals: {

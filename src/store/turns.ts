@@ -42,17 +42,16 @@ export async function turnOf(db: Database, row: TurnRow): Promise<Turn> {
   return { id, chatId, status, origin, ...terms, model, prompts, ...outcome, ...measures, ...times };
 }
 
-export function termsOf({ startedBy, permissions, budgetUsd }: TurnRow): Pick<Turn, keyof TurnTerms> {
+function termsOf({
+  startedBy,
+  permissions,
+  budgetUsd,
+}: TurnRow): Pick<Turn, "startedBy" | "permissions" | "budgetUsd"> {
   return { startedBy: parseOrNull<Starter>(startedBy), permissions, budgetUsd };
 }
 
-export function termColumns({ startedBy, permissions, budgetUsd }: TurnTerms): Pick<TurnRow, "origin"> & TurnChanges {
-  return {
-    origin: startedBy?.kind ?? "user",
-    startedBy: startedBy && JSON.stringify(startedBy),
-    permissions,
-    budgetUsd,
-  };
+export function termColumns({ startedBy, ...terms }: TurnTerms): Pick<TurnRow, "origin"> & TurnChanges {
+  return { ...terms, origin: startedBy?.kind ?? "user", startedBy: startedBy && JSON.stringify(startedBy) };
 }
 
 export function insertTurn(

@@ -93,7 +93,7 @@ export type Archive = z.infer<typeof Archive>;
 
 export function rowOfTurn({ prompts, reply, error, startedBy, ...turn }: ArchivedTurn): TurnRow {
   const outcome = { reply: reply === null ? null : JSON.stringify(reply), error: error && JSON.stringify(error) };
-  const terms = { permissions: null, budgetUsd: null, budgetWarning: null };
+  const terms = { permissions: null, budgetUsd: null, budgetWarning: null, errandId: null };
   return {
     ...turn,
     ...outcome,

@@ -23,7 +23,10 @@ interface Match extends SearchDocument {
   chat: ChatRow;
 }
 
-export async function search(db: Database, request: SearchQuery & PageRequest): Promise<Page<SearchHit>> {
+/** `projectIds` are the only projects that the caller may see. */
+export type SearchRequest = SearchQuery & PageRequest & { projectIds?: string[] | null };
+
+export async function search(db: Database, request: SearchRequest): Promise<Page<SearchHit>> {
   const query = parse(SearchQuery, request);
   if (query.projectId !== undefined) await readProject(db, query.projectId);
   const filter = filterOf(query);
@@ -39,7 +42,8 @@ export async function search(db: Database, request: SearchQuery & PageRequest): 
   const cursor = readCursor(request, Cursor) ?? { highest, offset: 0, usesPrefixes: await isRare() };
   const phrases = cursor.usesPrefixes ? typed : exact;
 
-  const found = await findNewest(db, phrases, { lowest, highest: cursor.highest }, filter);
+  const chats = new ShowingChats(db, filter.projectId === undefined ? request.projectIds : [filter.projectId]);
+  const found = await findNewest(db, phrases, { lowest, highest: cursor.highest }, filter, chats);
   const window = found.slice(0, limits.rankedMatches);
   const end = cursor.offset + request.limit;
   const items = rank(window, phrases, cursor.offset, end);
@@ -60,8 +64,8 @@ async function findNewest(
   phrases: Phrase[],
   range: { lowest: number; highest: number },
   filter: DocumentFilter,
+  chats: ShowingChats,
 ): Promise<Match[]> {
-  const chats = new ShowingChats(db, filter.projectId);
   const matches: Match[] = [];
   const wanted = limits.rankedMatches + 1;
   // Where a filter refuses most matches, each further look into the index takes more, so that there are few looks.

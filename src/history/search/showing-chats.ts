@@ -11,7 +11,7 @@ export class ShowingChats {
 
   constructor(
     private readonly db: Database,
-    private readonly projectId: string | undefined,
+    private readonly projectIds: readonly string[] | null | undefined,
   ) {}
 
   async showing({ chatId, entryId }: SearchDocument): Promise<ChatRow | undefined> {
@@ -28,7 +28,7 @@ export class ShowingChats {
     const chat = await remembered(this.chats, id, () =>
       this.db.selectFrom("chats").selectAll().where("id", "=", id).executeTakeFirst(),
     );
-    return chat && !chat.trashedAt && chat.projectId === (this.projectId ?? chat.projectId) ? chat : undefined;
+    return chat && !chat.trashedAt && (this.projectIds?.includes(chat.projectId) ?? true) ? chat : undefined;
   }
 }
 

@@ -12,14 +12,20 @@ export function decide(call: ToolCallBlock, access: Access, { permissions, allow
     if (permissions !== "plan") return { kind: "refuse", cause: "Plan mode is off, so no plan needs approval. Go on." };
     return { kind: "ask", request: { kind: "plan", callId: call.id, plan: access.plan } };
   }
+  if (access.kind === "hosted" && access.readsOnly) return { kind: "allow" };
   if (permissions === "plan" && access.kind !== "read") {
     return { kind: "refuse", cause: "Plan mode allows no change and no command. Present your plan with ExitPlanMode." };
   }
 
+  const asked = { kind: "tool", callId: call.id, tool: call.name, input: call.input } as const;
+  if (access.kind === "hosted") {
+    return allowRules.includes(call.name)
+      ? { kind: "allow" }
+      : { kind: "ask", request: { ...asked, rules: [call.name] } };
+  }
   const isInside = access.kind !== "command" && access.place.inFolder !== null;
   if (isInside && access.kind === "read") return { kind: "allow" };
   const rules = permissions === "acceptEdits" ? [...allowRules, "Edit(./**)"] : allowRules;
   if (rules.some((rule) => covers(rule, call.name, access))) return { kind: "allow" };
-  const request = { callId: call.id, tool: call.name, input: call.input, rules: rulesFor(access) };
-  return { kind: "ask", request: { kind: "tool", ...request } };
+  return { kind: "ask", request: { ...asked, rules: rulesFor(access) } };
 }

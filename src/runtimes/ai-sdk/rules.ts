@@ -2,7 +2,7 @@ import picomatch from "picomatch";
 import type { Place } from "./tools/place.ts";
 import type { Access } from "./tools/tool.ts";
 
-type RuledAccess = Exclude<Access, { kind: "plan" }>;
+type RuledAccess = Exclude<Access, { kind: "plan" | "hosted" }>;
 
 /** As in Claude Code, a rule for Edit also covers Write, and one for Read covers Grep and Glob. */
 const families = { read: "Read", edit: "Edit", command: "Bash" };

@@ -19,6 +19,7 @@ export function aiSdkRuntime(provider: Provider, processes: AgentProcesses): Run
     inspect: async () => "intact",
     open: async (start) => (await import("./session.ts")).openSession(provider, processes, start),
     forget: async () => {},
+    erase: async () => {},
     commands: async () => [
       { name: "compact", description: "Summarise the conversation so far", argumentHint: "" },
       { name: "clear", description: "Go on with an empty context. The chat keeps its history", argumentHint: "" },

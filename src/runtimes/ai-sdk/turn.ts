@@ -56,6 +56,7 @@ async function runToolLoop(turn: RunningTurn): Promise<string> {
       if (turn.takeSteering()) continue;
       return textOf(reply.parts);
     }
+    turn.emit({ type: "stepped" });
     for (const call of calls) turn.record(await answerCall(turn, call));
     turn.signal.throwIfAborted();
     turn.takeSteering();

@@ -43,14 +43,13 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
         prose === null
           ? await prepareTranscript(transcriptPath(installation, start.bound), start)
           : { messages: 1, bytes: Buffer.byteLength(prose), mark: "" };
-      return new (await loading).ClaudeSession(installation, start, written, prose);
+      const more = start.tools ? (await import("./host-tools.ts")).hostToolOptions(start) : {};
+      return new (await loading).ClaudeSession(installation, start, written, prose, more);
     },
 
-    async forget(bound) {
-      const path = transcriptPath(installation, bound);
-      // The folder of the same name holds its subagents, and tool results that were too long to send.
-      for (const each of [path, path.replace(/\.jsonl$/, "")]) await rm(each, { force: true, recursive: true });
-    },
+    // The folder named for the session also holds tool results that were too long to send.
+    forget: (bound) => remove(transcriptPath(installation, bound), "subagents"),
+    erase: (bound) => remove(transcriptPath(installation, bound), "."),
 
     commands(folder) {
       const listing =
@@ -63,6 +62,11 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
     ask: async (question) => (await import("./ask.ts")).ask(installation, question),
     terminal: claudeTerminal(installation),
   };
+}
+
+async function remove(transcript: string, inItsFolder: string): Promise<void> {
+  for (const path of [transcript, join(transcript.replace(/\.jsonl$/, ""), inItsFolder)])
+    await rm(path, { force: true, recursive: true });
 }
 
 async function prepareTranscript(path: string, start: SessionStart): Promise<Session["written"]> {

@@ -1,5 +1,6 @@
 import { PassThrough } from "node:stream";
 import type {
+  Options,
   SDKAPIRetryMessage,
   SDKMessage,
   SDKPartialAssistantMessage,
@@ -12,7 +13,7 @@ import { limits } from "../../chat/limits.ts";
 import type { Block } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
-import type { Failure } from "../failure.ts";
+import { type Failure, failureOf } from "../failure.ts";
 import type { Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
 import { askHost, permissionModeOf } from "./approvals.ts";
 import { Attribution } from "./attribution.ts";
@@ -24,6 +25,7 @@ import { Mirror } from "./mirror.ts";
 import type { TranscriptRecord } from "./records.ts";
 import { freshStart, unrecordedPrompt } from "./render.ts";
 import { sessionOptions } from "./session-options.ts";
+import { Steering } from "./steering.ts";
 import { UsageTally } from "./usage.ts";
 
 /** The binary sends these, though the SDK's types leave them out. A contract test pins them. */
@@ -37,6 +39,8 @@ interface RunningTurn {
   interrupted: boolean;
   /** Why we interrupted it, if that was not for the user. */
   failure?: Failure;
+  /** Its last result, while the binary has not gone on. */
+  reply?: string;
 }
 
 /** Translates between one live Claude process and the engine. */
@@ -54,6 +58,8 @@ export class ClaudeSession implements Session {
   private tasks: Task[] = [];
   private busy = false;
   private closed = false;
+  /** The records of a start from prose. They replace the native history, so they count only once it is accepted. */
+  private unanswered: NewEntry[] | null = null;
 
   constructor(
     installation: ClaudeInstallation,
@@ -61,6 +67,7 @@ export class ClaudeSession implements Session {
     readonly written: Session["written"],
     /** The history as text, to go ahead of the first prompt. */
     private prose: string | null,
+    more: Options,
   ) {
     this.settings = start.settings;
     this.modelName = start.settings.model.name;
@@ -76,7 +83,7 @@ export class ClaudeSession implements Session {
       if (request.kind !== "tool" || this.settings.permissions !== "allow") await this.mirror.recorded(request.callId);
       return start.host.approve(request, signal);
     });
-    const options = { ...sessionOptions(start, written.mark !== ""), sessionStore, canUseTool };
+    const options = { ...sessionOptions(start, written.mark !== ""), ...more, sessionStore, canUseTool };
     this.binary = launch(installation, start.account, this.input, options);
     void this.read();
   }
@@ -104,29 +111,28 @@ export class ClaudeSession implements Session {
     const { blocks } = messageOfPrompt(prompt);
     if (this.prose !== null) {
       blocks.unshift({ type: "text", text: this.prose });
-      this.record([{ native: freshStart }]);
+      this.unanswered = [{ native: freshStart }];
       this.prose = null;
     }
     const message = await this.toUserMessage(prompt, blocks);
     this.turn = { unprompted: false, hadOutput: false, isMidReply: false, interrupted: false };
     this.attribution.expect(prompt.id);
     this.mirror.awaitedPrompt = prompt.id;
+    this.mirror.steering = new Steering((later) => {
+      this.writeSteering(later).catch((error) => this.end({ status: "failed", failure: failureOf(error) }));
+    });
     this.input.write(message);
   }
 
   steer(prompt: Prompt): void {
-    const { turn } = this;
-    const { steering } = this.mirror;
-    // A command would not join the turn, so it is left to get one of its own.
-    if (prompt.text.startsWith("/")) return;
-    const write = (message: object): void => {
-      if (!turn || this.turn !== turn || turn.interrupted || steering.has(prompt.id)) return;
-      steering.set(prompt.id, prompt);
-      this.attribution.alsoExpect(prompt.id);
-      this.input.write({ ...message, priority: "next" });
-    };
-    // If its files cannot be read it is not taken in, and its own turn reports why.
-    this.toUserMessage(prompt, messageOfPrompt(prompt).blocks).then(write, () => {});
+    if (this.turn && !this.turn.interrupted) this.mirror.steering?.offer(prompt);
+  }
+
+  private async writeSteering(prompt: Prompt): Promise<void> {
+    const message = await this.toUserMessage(prompt, messageOfPrompt(prompt).blocks);
+    if (!this.turn || this.turn.interrupted) return;
+    this.attribution.alsoExpect(prompt.id);
+    this.input.write({ ...message, priority: "next" });
   }
 
   private async toUserMessage(prompt: Prompt, blocks: Block[]): Promise<object> {
@@ -144,7 +150,7 @@ export class ClaudeSession implements Session {
 
   close(): Promise<void> {
     this.closed = true;
-    const isIdle = !this.turn && !this.busy && !this.mirror.dropsInterruption && this.mirror.steering.size === 0;
+    const isIdle = !this.turn && !this.busy && !this.mirror.dropsInterruption && !this.mirror.steering?.isOpen;
     return this.binary.end(isIdle ? "ask" : "kill");
   }
 
@@ -153,7 +159,14 @@ export class ClaudeSession implements Session {
   }
 
   private record(entries: NewEntry[]): void {
-    if (entries.length > 0) this.emit({ type: "records", entries, mark: this.mirror.mark });
+    if (this.unanswered) this.unanswered.push(...entries);
+    else if (entries.length > 0) this.emit({ type: "records", entries, mark: this.mirror.mark });
+  }
+
+  private noteAccepted(): void {
+    const entries = this.unanswered ?? [];
+    this.unanswered = null;
+    this.record(entries);
   }
 
   private async read(): Promise<void> {
@@ -177,6 +190,10 @@ export class ClaudeSession implements Session {
       }
       case "command_lifecycle":
         if (message.state === "started") this.attribution.commandStarted(message.command_uuid);
+        else if (message.state !== "queued") {
+          this.mirror.steering?.commandEnded(message.command_uuid);
+          this.endUnlessSteered();
+        }
         break;
       case "conversation_reset":
         this.mirror.mark = "";
@@ -194,17 +211,20 @@ export class ClaudeSession implements Session {
   private handleSystem(message: Extract<SDKMessage, { type: "system" }>): void {
     switch (message.subtype) {
       case "init":
-        // A prompt of /model changes it behind our back.
         this.modelName = message.model;
         this.attribution.turnStarted();
         if (message.session_id !== this.sessionId) this.emit({ type: "confirmed", sessionId: message.session_id });
         this.sessionId = message.session_id;
-        if (this.turn) break;
+        if (this.turn) {
+          this.turn.reply = undefined;
+          break;
+        }
         this.turn = { unprompted: true, hadOutput: false, isMidReply: false, interrupted: false };
         this.emit({ type: "woke" });
         break;
       case "status":
         if (message.status === "compacting") this.emit({ type: "responding" });
+        if (message.status === "requesting") this.emit({ type: "requesting" });
         break;
       case "api_retry":
         this.handleRetry(message);
@@ -237,11 +257,15 @@ export class ClaudeSession implements Session {
     if (!turn) return;
     if (event.type === "message_start") {
       this.requests++;
+      this.noteAccepted();
       this.emit({ type: "responding" });
       this.emit(this.usage.requestStarted(this.modelName, event.message.usage));
     } else if (event.type === "message_delta") {
       // Not at message_stop, which the binary also makes up for a reply that broke off.
       turn.isMidReply = false;
+      if (event.delta.stop_reason !== "tool_use") return;
+      this.emit(this.usage.stepEnded(this.modelName, event.usage.output_tokens));
+      this.emit({ type: "stepped" });
     } else if (event.type === "content_block_start" && event.content_block.type === "tool_use") {
       turn.hadOutput = turn.isMidReply = true;
       this.emit({ type: "calling" });
@@ -279,13 +303,24 @@ export class ClaudeSession implements Session {
     else if (owner === "earlier") return;
     else if (owner === "stranger") this.end({ status: "failed", failure: { kind: "attribution", detail: "" } });
     else if (result.subtype === "success" && !result.is_error) {
+      this.noteAccepted();
       if (awaitedPrompt) this.record([{ native: unrecordedPrompt(awaitedPrompt) }]);
       this.mirror.awaitedPrompt = null;
-      // The binary goes straight on to a steering prompt that came after its last tool call.
-      if (steering.size === 0) this.end({ status: "done", reply: result.result });
+      turn.reply = result.result;
+      this.endUnlessSteered();
     } else if (turn.interrupted) {
-      this.end({ status: "stopped", clean: !awaitedPrompt && steering.size === 0 && !result.queued_turn_count });
+      const holdsMore = awaitedPrompt || this.unanswered || steering?.isOpen || result.queued_turn_count;
+      this.end({ status: "stopped", clean: !holdsMore });
     } else this.end({ status: "failed", failure: failureOfResult(result) });
+  }
+
+  /** The binary goes straight on to a steering prompt that came after its last tool call. */
+  private endUnlessSteered(): void {
+    const reply = this.turn?.reply;
+    if (reply === undefined) return;
+    const { steering } = this.mirror;
+    this.record(steering?.takenUnrecorded() ?? []);
+    if (!steering?.isOpen) this.end({ status: "done", reply });
   }
 
   private end(outcome: Outcome): void {

@@ -42,6 +42,11 @@ export class UsageTally {
     return this.report(model, tokens, true);
   }
 
+  /** A budget cannot wait for the totals, which come only at the turn's end. */
+  stepEnded(model: string, outputTokens: number): UsageEvent {
+    return this.report(model, { ...nothing, outputTokens }, false);
+  }
+
   remainder(totals: Record<string, ModelUsage>): UsageEvent[] {
     return Object.entries(totals).map(([model, usage]) => {
       const total = {

@@ -24,7 +24,9 @@ const exitPlanMode = defineTool({
  */
 export const tools: readonly Tool[] = [read, write, edit, grep, glob, bash, exitPlanMode];
 
-export const toolDefinitions: LanguageModelV3FunctionTool[] = tools.map(({ name, description, input }) => {
+export const toolDefinitions = tools.map(definitionOf);
+
+export function definitionOf({ name, description, input }: Tool): LanguageModelV3FunctionTool {
   const { $schema: _, ...schema } = z.toJSONSchema(input, { target: "draft-7", io: "input" });
   return { type: "function", name, description, inputSchema: schema as JSONSchema7 };
-});
+}

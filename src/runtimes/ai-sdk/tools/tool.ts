@@ -13,7 +13,10 @@ export interface Workplace {
 
 /** What a call would do, which decides whether it may. */
 export type Access =
-  { kind: "read" | "edit"; place: Place } | { kind: "command"; command: string } | { kind: "plan"; plan: string };
+  | { kind: "read" | "edit"; place: Place }
+  | { kind: "command"; command: string }
+  | { kind: "plan"; plan: string }
+  | { kind: "hosted"; readsOnly: boolean };
 
 export type ToolOutput = string | { file: FileBlock; bytes: Uint8Array };
 

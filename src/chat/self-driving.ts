@@ -1,0 +1,38 @@
+import { z } from "zod";
+import { Chat } from "./chat.ts";
+import { limits } from "./limits.ts";
+
+/** The caps count per errand: all that agents set going from one turn which no agent sent. */
+export const SelfDriving = z
+  .object({
+    enabled: z.boolean(),
+    maxDepth: z.int().min(0).max(limits.familyDepth).meta({ description: "1 allows children, 2 grandchildren." }),
+    maxChildren: z.int().min(0).max(limits.childrenPerErrand).meta({ description: "Of one chat, in one errand." }),
+    maxTurns: z.int().min(0).max(limits.turnsPerErrand).meta({ description: "Messages and wake-ups in one errand." }),
+    maxUsd: z.number().positive().meta({ description: "The most that one errand may cost." }),
+  })
+  .meta({ id: "SelfDriving" });
+export type SelfDriving = z.infer<typeof SelfDriving>;
+
+export const SelfDrivingChanges = SelfDriving.partial().strict();
+export type SelfDrivingChanges = z.infer<typeof SelfDrivingChanges>;
+
+export const WakeUp = z
+  .object({ id: z.string(), chatId: z.string(), dueAt: z.string(), text: z.string() })
+  .meta({ id: "WakeUp" });
+export type WakeUp = z.infer<typeof WakeUp>;
+
+const Relative = Chat.pick({ id: true, projectId: true, title: true, status: true, permissions: true }).extend({
+  parentId: z.string().nullable(),
+  depth: z.number(),
+  estimatedCostUsd: z.number(),
+});
+export type Relative = z.infer<typeof Relative>;
+
+export const Family = z
+  .object({
+    chats: z.array(Relative).meta({ description: "The whole tree from its root, each chat before its children." }),
+    wakeUps: z.array(WakeUp).meta({ description: "Those that any of them has scheduled, soonest first." }),
+  })
+  .meta({ id: "Family" });
+export type Family = z.infer<typeof Family>;

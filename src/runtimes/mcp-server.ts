@@ -1,0 +1,16 @@
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { type HostTool, hostServerName } from "./host-tools.ts";
+
+/** Serves tools over whichever transport it is then connected to. The SDK turns a rejection into an error result. */
+export function mcpServerOf(tools: readonly HostTool[], version = "1"): McpServer {
+  const server = new McpServer({ name: hostServerName, version });
+  for (const { name, description, input, output, effect, call } of tools) {
+    const annotations = { readOnlyHint: effect === "reads", destructiveHint: effect === "destroys" };
+    const definition = { description, inputSchema: input, outputSchema: output, annotations };
+    server.registerTool(name, definition, async (given, { signal }) => {
+      const result = await call(given, signal);
+      return { content: [{ type: "text", text: JSON.stringify(result) }], structuredContent: result };
+    });
+  }
+  return server;
+}
