@@ -131,9 +131,10 @@ test("when every account fails, the turn keeps its last attempt and says until w
   const refused = await t.say(chat, "At once");
   expect(refused).toMatchObject({ status: "failed", error: { detail: expect.stringContaining(until) } });
   expect(keysAsked()).toEqual(["one", "two"]);
-  await t.post("/api/accounts/two/unblock");
+  for (const name of ["one", "two"]) await t.post(`/api/accounts/${name}/unblock`);
   expect((await t.ended(await t.post(`/api/chats/${chat.id}/retry`, { turn: turn.id }))).status).toBe("done");
   expect([timesSent(t.lastRequest, "Doomed"), timesSent(t.lastRequest, "At once")]).toEqual([1, 0]);
+  expect([keysAsked().at(-1), t.lastRequest.cache.uncachedBytes < 2000]).toEqual(["one", true]);
 });
 
 test("a project that waits for limits goes on by itself, also across a restart", async () => {

@@ -81,7 +81,9 @@ describe.each([claude, other])("on %s", (model) => {
   test("retry and edit replace a turn, even the first, and a repeated request does so once", async () => {
     const { t, turns, path, promptsSent } = await threeTurns({}, model);
     const retry = () => t.post(`${path}/retry`, { turn: turns[1].id }, { "idempotency-key": "r" });
-    const retried = await t.ended(await retry());
+    const copies = await Promise.all([retry(), retry()]);
+    expect(copies[1].id).toBe(copies[0].id);
+    const retried = await t.ended(copies[0]);
     expect([how(retried), promptsSent()]).toEqual(["done fork/branch_diverged", "alpha bravo"]);
     expect((await retry()).id).toBe(retried.id);
 

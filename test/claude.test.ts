@@ -126,3 +126,44 @@ test("a prompt with a NUL, half an emoji or a line separator is answered and kep
   expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
   expect(t.refusals()).toEqual([]);
 });
+
+test("a steering prompt that a hook blocks does not hang its turn, and /model is refused", async () => {
+  const t = await install();
+  const hooks = { UserPromptSubmit: [{ hooks: [{ type: "command", command: "! grep -q SECRET || exit 2" }] }] };
+  const chat = await t.chat(
+    await t.project({ path: t.folder({ ".claude/settings.json": JSON.stringify({ hooks }) }) }),
+  );
+  t.api.next({ text: "word ".repeat(30), chunkDelayMs: 50 });
+  const turn = await t.send(chat, "Go");
+  await expect.poll(() => t.api.requests.length).toBe(1);
+  await t.send(chat, "A SECRET", { steer: true });
+  expect((await t.get(`/api/turns/${turn.id}?wait=20`)).status).toBe("done");
+  await t.say(chat, "Next");
+  expect(t.lastRequest.text).not.toContain("SECRET");
+  expect((await t.request("POST", `/api/chats/${chat.id}/turns`, { text: "/model haiku" })).status).toBe(400);
+});
+
+test("a long tool result outlives the session that saved it, until the chat is erased", async () => {
+  const t = await install();
+  const chat = await t.chat();
+  t.api.next(bash("seq 30000"));
+  await t.say(chat, "Count");
+  const saved = t.lastRequest.toolResults[0].text.match(/\/\S+tool-results\/\S+\.txt/)[0];
+  await t.ended(await t.post(`/api/chats/${chat.id}/retry`, { turn: (await t.say(chat, "Again")).id }));
+  expect(existsSync(saved)).toBe(true);
+
+  await t.patch(`/api/chats/${chat.id}`, { continuity: false });
+  await t.say(chat, "Elsewhere", { model: "other/scripted" });
+  await t.delete(`/api/chats/${chat.id}`);
+  await t.delete("/api/trash");
+  expect([existsSync(saved), t.transcripts()]).toEqual([false, []]);
+});
+
+test("the chat says so when a turn on another provider ends Claude's background command", async () => {
+  const t = await install();
+  const chat = await t.chat();
+  t.api.next(bash("sleep 600", { run_in_background: true, description: "The dev server" }));
+  await t.say(chat, "Serve it");
+  await t.say(chat, "Your view?", { model: "other/scripted" });
+  expect((await t.messages(chat)).find(({ role }) => role === "notice").blocks[0].text).toContain("The dev server");
+});

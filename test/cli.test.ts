@@ -93,6 +93,9 @@ describe.each([
     ]) {
       expect(await t.cli(args)).toMatchObject({ code: 2, stdout: "", stderr: expect.stringMatching(/.\n./) });
     }
+    const [{ id }] = await json(t, ["chats"]);
+    await t.cli(["send", "-c", id, "--permissions", "allow", "-m", "no/such", "hi"]);
+    expect(await json(t, ["chats"])).toMatchObject([{ permissions: null }]);
     t.api.next({ text: "So far", stall: "after" });
     const running = t.cli(["send", "slow"]);
     await expect.poll(() => running.output.stdout).toBe("So far");

@@ -219,6 +219,24 @@ test("a rebuilt transcript is tried before prose, and prose is reported with its
   expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
 });
 
+test("prose that the model never accepted does not replace the native history", async () => {
+  const { t, chat, goOn } = await started();
+  const refusal = { error: { status: 400, message: "messages.1: refused" } };
+  let answer = () => refusal;
+  t.api.use((request) => answer(request));
+  expect(how(await t.say(chat, "Refused."))).toBe("failed flatten/rebuild_rejected");
+
+  answer = ({ text }) => (text.includes("began in another session") ? { stall: "before" } : refusal);
+  await t.send(chat, "Stopped.");
+  await expect.poll(() => t.lastRequest.text).toMatch(/began in another session.*Stopped/s);
+  expect(how((await t.post(`/api/chats/${chat.id}/stop`)).turn)).toBe("stopped flatten/rebuild_rejected");
+
+  answer = () => ({ error: { status: 400, message: "`max_tokens` must be greater than `thinking.budget_tokens`" } });
+  expect(how(await t.say(chat, "Misconfigured."))).toMatch(/^failed reattach/);
+  answer = () => undefined;
+  await goOn("reattach/query_failed");
+});
+
 test("an expired cache and the cache's lookback are named as that, and not blamed on continuity", async () => {
   const { t, chat, goOn } = await started();
   t.api.next(...Array.from({ length: 14 }, () => bash("true")));

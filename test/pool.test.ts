@@ -63,3 +63,14 @@ describe.each([claude, other])("when %s gives no first event in time", (model) =
     expect(timesSent(retried, "You said: Warm up")).toBe(1);
   });
 });
+
+test("a stall after a tool ran fails the turn, and runs nothing again", async () => {
+  const t = await install({ config: { pool: { firstEventSeconds: 5 } } });
+  t.api.next(bash("true"), { stall: "before" });
+  const turn = await t.say(await t.chat(), "Go");
+  expect([turn.status, turn.error.detail, t.api.requests.length]).toEqual([
+    "failed",
+    expect.stringContaining("stalled"),
+    2,
+  ]);
+});

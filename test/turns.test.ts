@@ -143,6 +143,21 @@ describe.each([claude, other])("steering %s", (model) => {
     expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
   });
 
+  test("several prompts during the last reply each reach the model once", async () => {
+    const { t, chat, turn } = await steerDuring({ text: "word ".repeat(30), chunkDelayMs: 50 });
+    await t.send(chat, "And glossy", { steer: true });
+    expect((await t.ended(turn)).status).toBe("done");
+    await t.say(chat, "More");
+    expect(["Make it teal", "And glossy"].map((text) => timesSent(t.lastRequest, text))).toEqual([1, 1]);
+  });
+
+  test("a prompt that was meant for a turn is dropped with it by a retry", async () => {
+    const { t, chat, turn } = await steerDuring({ text: "Hm", stall: "after" });
+    await t.ended(await t.post(`/api/chats/${chat.id}/retry`, { turn: turn.id, text: "Leave it bare" }));
+    expect(t.lastRequest.prompt).toBe("Leave it bare");
+    expect(timesSent(t.lastRequest, "Make it teal")).toBe(0);
+  });
+
   test("a prompt that the agent never took in gets a turn of its own", async () => {
     const { t, chat } = await steerDuring({ text: "Hm", stall: "after" });
     await t.post(`/api/chats/${chat.id}/stop`);

@@ -36,7 +36,7 @@ const explanations = {
   session_shutdown: { cause: "The agent was closed with the server, or when the chat was archived or deleted." },
   server_restarted: { cause: "The server was killed or crashed since the last turn." },
   server_changed: { cause: "Another server ran this chat's last turn." },
-  model_selected: { cause: "Another provider answered the turns before this one." },
+  model_selected: { cause: "The turns before this one went to another provider." },
   model_changed: { cause: "Another model of the same provider was chosen." },
   account_changed: { cause: "The chat moved to another account." },
   folder_changed: { cause: "The chat's working folder changed." },
@@ -52,7 +52,9 @@ const explanations = {
   assistant_rewritten: { cause: "The host changed one of the model's replies." },
   transcript_missing: { cause: "The runtime's transcript was gone." },
   transcript_diverged: { cause: "The runtime's transcript was unreadable, or disagreed with the chat's log." },
-  session_unconfirmed: { cause: "The last process ended before it had confirmed its session." },
+  session_unconfirmed: {
+    cause: "No session was confirmed for the earlier turns: their process ended too soon, or never started.",
+  },
   resume_initialization_failed: { cause: "The runtime's transcript was refused when it was resumed." },
   rebuild_rejected: {
     cause: "Even a transcript rebuilt from the log was refused.",

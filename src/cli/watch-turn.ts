@@ -18,11 +18,13 @@ export async function watchTurn(connection: Connection, chat: Chat, sent: Turn):
   };
   // A repeated idempotency key may give a turn that ended long ago.
   if (hasEnded(sent) && !json) print(sent.reply ?? "");
-  process.once("SIGINT", stop).once("SIGTERM", stop);
+  if (sent.status === "queued" && ["running", "waiting"].includes(chat.status))
+    warn("Queued behind the chat's earlier turns.");
+  process.once("SIGINT", stop).once("SIGTERM", stop).once("SIGHUP", stop);
   try {
     if (!hasEnded(sent)) for await (turn of follow(connection, chat, sent.id));
   } finally {
-    process.off("SIGINT", stop).off("SIGTERM", stop);
+    process.off("SIGINT", stop).off("SIGTERM", stop).off("SIGHUP", stop);
   }
 
   const command = (words: string): string => `throughline ${words} ${shortId(chat.id)}${demo ? " --demo" : ""}`;
@@ -45,7 +47,8 @@ async function* follow(connection: Connection, chat: Chat, turnId: string): Asyn
     if (event.type === "delta" && watched.has(event.turnId)) printer?.delta(event);
     if (event.type === "message" && watched.has(event.message.turnId))
       printer?.message(event.message, event.replacesDrafts);
-    if (event.type === "approval" && watched.has(event.approval.turnId)) {
+    // In process, nobody else could answer for a turn that is ahead in the queue.
+    if (event.type === "approval" && (connection.isInProcess || watched.has(event.approval.turnId))) {
       printer?.endLine();
       approvals.update(event.approval);
     }

@@ -39,7 +39,7 @@ export function failureOf(error: unknown): Failure {
 const aboutMoney = /credit balance|spend limit|spend_limit|insufficient_quota|billing/i;
 const aboutLimits = /usage limit|hit your .*limit|rate.?limit/i;
 const aboutLength = /prompt is too long|context.{0,20}(length|window|size)|too many tokens|maximum number of tokens/i;
-const aboutHistory = /messages[.[:]|tool_use|tool_result|thinking|signature|content block|surrogate/i;
+const aboutHistory = /messages[.[:]|tool_use|tool_result|signature|content block|surrogate/i;
 
 /** Sorts an API's refusal by who is at fault. With no status, the request never got a whole answer. */
 export function classifyApiError(status: number | null, text: string): FailureKind {

@@ -26,7 +26,7 @@ export async function eraseChat(db: Database, chatId: string): Promise<void> {
     .where("id", "=", chatId)
     .executeTakeFirstOrThrow();
   if (forkedFrom !== null) await db.updateTable("chats").set({ forkedFrom }).where("forkedFrom", "=", chatId).execute();
-  for (const table of ["approvals", "events", "bindings", "leases", "branches"] as const) {
+  for (const table of ["approvals", "events", "bindings", "sessions", "leases", "branches"] as const) {
     await db.deleteFrom(table).where("chatId", "=", chatId).execute();
   }
   await db.deleteFrom("chats").where("id", "=", chatId).execute();

@@ -67,9 +67,17 @@ async function send(connection: Connection, text: string, options: SendOptions):
   const files = await Promise.all((options.attach ?? []).map((path) => upload(api, path)));
   const chat = options.chat === undefined ? await startChat(api, options) : await findChat(api, options.chat);
   const param = { id: chat.id };
-  if (permissions) await unwrap(api.chats[":id"].$patch({ param, json: { permissions } }));
+  const permit = async (mode: Permissions | null): Promise<void> => {
+    if (permissions) await unwrap(api.chats[":id"].$patch({ param, json: { permissions: mode } }));
+  };
+  await permit(permissions ?? null);
   const request = { param, json: { text, model, files, steer }, header: key ? { "idempotency-key": key } : {} };
-  await watchTurn(connection, chat, await unwrap(api.chats[":id"].turns.$post(request)));
+  const turn = await unwrap(api.chats[":id"].turns.$post(request)).catch(async (error) => {
+    // A send that is refused changes nothing.
+    await permit(chat.permissions);
+    throw error;
+  });
+  await watchTurn(connection, chat, turn);
 }
 
 async function upload(api: Client, path: string): Promise<FileBlock> {

@@ -15,7 +15,9 @@ export async function listCommands(installation: ClaudeInstallation, folder: str
   });
   try {
     const commands = await binary.query.supportedCommands();
-    return commands.map(({ name, description, argumentHint }) => ({ name, description, argumentHint }));
+    return commands
+      .filter(({ name }) => name !== "model")
+      .map(({ name, description, argumentHint }) => ({ name, description, argumentHint }));
   } catch (error) {
     throw new Problem(
       "unavailable",

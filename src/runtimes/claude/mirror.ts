@@ -1,9 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
-import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
 import { isInterruptionNote, readRecord, runtimeId, type TranscriptRecord } from "./records.ts";
-import { unrecordedPrompt } from "./render.ts";
+import type { Steering } from "./steering.ts";
 import { nextMark } from "./transcript-file.ts";
 
 /** Turns the records that the SDK mirrors from a live process into entries. */
@@ -12,8 +11,8 @@ export class Mirror {
   awaitedPrompt: string | null = null;
   /** Set when we interrupt the binary over an API error: its note that the user did so would be untrue. */
   dropsInterruption = false;
-  /** Prompts that were sent to steer the turn, and that the binary has not recorded yet. */
-  readonly steering = new Map<string, Prompt>();
+  /** That of the last prompted turn. */
+  steering: Steering | null = null;
   private dropping = false;
   private readonly openCalls = new Set<string>();
   private keepFrom: string | undefined;
@@ -40,22 +39,13 @@ export class Mirror {
       this.dropping ||= this.dropsInterruption && isInterruptionNote(record);
       if (this.dropping) return [];
       if (record.uuid !== undefined) this.mark = nextMark(this.mark, json);
-      return [...this.takenPrompt(record), { ...this.readMain(record), native }];
+      return [...(this.steering?.takenIn(record) ?? []), { ...this.readMain(record), native }];
     });
     for (const block of entries.flatMap(({ message }) => message?.blocks ?? [])) {
       if (block.type === "tool_call") this.openCalls.add(block.id);
       if (block.type === "tool_result") this.openCalls.delete(block.callId);
     }
     return entries;
-  }
-
-  /** Between tool calls the binary takes a prompt in as an attachment, and after the last as a message of its own. */
-  private takenPrompt({ uuid, attachment }: TranscriptRecord): NewEntry[] {
-    const prompt = this.steering.get(attachment?.source_uuid ?? uuid ?? "");
-    if (!prompt) return [];
-    this.steering.delete(prompt.id);
-    const entry = { id: prompt.id, message: messageOfPrompt(prompt) };
-    return attachment ? [entry, { native: unrecordedPrompt(prompt.id) }] : [entry];
   }
 
   private readMain(record: TranscriptRecord): NewEntry {

@@ -61,6 +61,7 @@ export async function createChatTables(db: Database): Promise<void> {
     .addColumn("baseId", "text")
     .addColumn("lastEntryId", "text")
     .addColumn("instructionsDigest", "text")
+    .addColumn("settingsDigest", "text")
     .addColumn("kind", "text")
     .addColumn("reason", "text")
     .addColumn("account", "text")
@@ -135,6 +136,15 @@ export async function createChatTables(db: Database): Promise<void> {
     .addColumn("awayCause", "text")
     .addColumn("closeCause", "text")
     .addPrimaryKeyConstraint("bindingKey", ["chatId", "runtime"])
+    .execute();
+
+  await db.schema
+    .createTable("sessions")
+    .addColumn("chatId", "text", requiredIn("chats"))
+    .addColumn("id", "text", required)
+    .addColumn("runtime", "text", required)
+    .addColumn("session", "text", required)
+    .addPrimaryKeyConstraint("sessionKey", ["chatId", "id"])
     .execute();
 
   await db.schema
