@@ -3,6 +3,7 @@ import { closeOverlay } from "../app/overlay.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { modifierName } from "../ui/keys.ts";
 import { Section } from "../ui/page.tsx";
+import { ScrollBox } from "../ui/scroll-box.tsx";
 import { shortcuts, worksWhileTyping } from "./shortcuts.ts";
 
 interface Row {
@@ -22,11 +23,11 @@ const inComposer: Row[] = [
 export function ShortcutSheet(): ReactNode {
   return (
     <Dialog title="Keyboard shortcuts" onClose={closeOverlay}>
-      <div className="space-y-4">
+      <ScrollBox className="space-y-4 outline-none">
         <Rows title="Anywhere" rows={shortcuts.filter(worksWhileTyping)} />
         <Rows title="In the message box" rows={inComposer} />
         <Rows title="While not typing" rows={shortcuts.filter((shortcut) => !worksWhileTyping(shortcut))} />
-      </div>
+      </ScrollBox>
     </Dialog>
   );
 }

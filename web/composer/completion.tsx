@@ -100,5 +100,5 @@ function useSuggestions(id: string, mention: Mention | null): Suggestion[] {
   return (commands.data?.items ?? [])
     .filter((command) => place(command) >= 0)
     .sort((a, b) => place(a) - place(b) || a.name.localeCompare(b.name))
-    .map(({ name, argumentHint, description }) => ({ name, hint: `${argumentHint} ${description}`.trim() }));
+    .map(({ name, argumentHint, description }) => ({ name, hint: `${description} ${argumentHint}`.trim() }));
 }

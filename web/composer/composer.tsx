@@ -1,4 +1,4 @@
-import { ArrowUp, ListPlus, Square } from "lucide-react";
+import { ArrowUp, Square } from "lucide-react";
 import { type ClipboardEvent, type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { limits } from "../../src/chat/limits.ts";
@@ -118,7 +118,7 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
             )}
             <IconButton
               look="primary"
-              icon={isRunning ? ListPlus : ArrowUp}
+              icon={ArrowUp}
               label="Send"
               title={isRunning ? "Queue it for after this turn" : "Send"}
               disabled={!canSend}

@@ -29,7 +29,7 @@ export function Bubble({ text, files, isTentative }: BubbleProps): ReactNode {
         {isUnfolded ? text : preview}
       </p>
       {preview !== text && (
-        <button type="button" className="link" onClick={() => setUnfolded(!isUnfolded)}>
+        <button type="button" aria-expanded={isUnfolded} className="link" onClick={() => setUnfolded(!isUnfolded)}>
           {isUnfolded ? "Show less" : "Show all"}
         </button>
       )}

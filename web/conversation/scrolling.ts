@@ -45,15 +45,22 @@ export function useScrolling(firstKey: string | undefined): Scrolling {
       Object.assign(state, { top: box.scrollTop, height: box.scrollHeight });
       setFollowing(state.isFollowing);
     };
+    // What the user unfolds should open under their eyes, not push its own start out of view.
+    const hold = ({ target }: MouseEvent): void => {
+      if (target instanceof Element && target.closest("[aria-expanded]:not([aria-haspopup])"))
+        last.current.isFollowing = false;
+    };
     const resizes = new ResizeObserver(() => {
       judge();
       if (last.current.isFollowing) follow();
     });
     for (const element of [box, ...box.children]) resizes.observe(element);
     box.addEventListener("scroll", judge, { passive: true });
+    box.addEventListener("click", hold);
     return () => {
       resizes.disconnect();
       box.removeEventListener("scroll", judge);
+      box.removeEventListener("click", hold);
     };
   }, [follow]);
 

@@ -39,6 +39,11 @@ export function discard({ key }: Send): void {
   write(key, undefined);
 }
 
+export function sendAgain(refused: Send): void {
+  write(refused.key, { ...refused, refusal: undefined });
+  void deliver();
+}
+
 export function onAccepted(listener: (turn: Turn) => void): () => void {
   listeners.add(listener);
   return () => listeners.delete(listener);

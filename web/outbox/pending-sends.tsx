@@ -4,7 +4,7 @@ import { addToDraft } from "../composer/draft.ts";
 import { Bubble } from "../conversation/bubble.tsx";
 import { Button } from "../ui/button.tsx";
 import { Notice } from "../ui/notice.tsx";
-import { discard, type Send, useOutbox } from "./outbox.ts";
+import { discard, type Send, sendAgain, useOutbox } from "./outbox.ts";
 
 export function PendingSends({ chatId }: { chatId: string }): ReactNode {
   const sends = useOutbox();
@@ -25,6 +25,7 @@ function PendingSend({ send, isHeldUp }: { send: Send; isHeldUp: boolean }): Rea
       <Bubble text={send.text} files={send.files} isTentative={isHeldUp || send.refusal !== undefined} />
       {send.refusal && (
         <Notice tone="bad" {...send.refusal}>
+          <Button onClick={() => sendAgain(send)}>Try again</Button>
           <Button onClick={takeBack}>Edit</Button>
           <Button onClick={() => discard(send)}>Discard</Button>
         </Notice>

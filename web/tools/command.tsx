@@ -4,23 +4,24 @@ import { useHighlighted } from "../markdown/highlight.tsx";
 import { CopyButton } from "../ui/copy-button.tsx";
 import { textField } from "./input.ts";
 import { Lines, TextLines } from "./lines.tsx";
-import type { ToolUse, ToolView } from "./view.ts";
+import { failureOf, type ToolUse, type ToolView } from "./view.ts";
 
 /** Claude's runtime starts a failed command's output with this line, and ours ends it so. */
 const EXIT_LINE = /^Exit code (\d+)(?:\n|$)|\nExit code (\d+)$/;
+const BACKGROUND_RECEIPT = /^Command .*\bbackground\b.* ID: /;
 
 export function commandView({ input, output, isError, isProposed }: ToolUse): ToolView {
   const command = textField(input, "command");
-  const exit = isError ? EXIT_LINE.exec(output ?? "") : null;
+  const { outcome, printed } = output === null ? { outcome: null, printed: "" } : readResult(output, isError);
   return {
     icon: Terminal,
     verb: "Shell",
     subject: textField(input, "description") || command,
-    outcome: output !== null && <Ending output={output} isError={isError} exitCode={exit?.[1] ?? exit?.[2]} />,
+    outcome: <span className={isError ? "text-bad" : undefined}>{outcome}</span>,
     body: (
       <>
         <Command command={command} whole={isProposed} />
-        <TextLines text={(exit ? output?.replace(EXIT_LINE, "") : output) ?? ""} />
+        <TextLines text={printed} />
       </>
     ),
     startsOpen: true,
@@ -28,9 +29,13 @@ export function commandView({ input, output, isError, isProposed }: ToolUse): To
   };
 }
 
-function Ending({ output, isError, exitCode }: { output: string; isError: boolean; exitCode?: string }): ReactNode {
-  if (isError) return <span className="text-bad">{exitCode ? `exit ${exitCode}` : "failed"}</span>;
-  return /^Command .*\bbackground\b.* ID: /.test(output) ? "in the background" : "exit 0";
+function readResult(output: string, isError: boolean): { outcome: string; printed: string } {
+  if (!isError)
+    return BACKGROUND_RECEIPT.test(output)
+      ? { outcome: "in the background", printed: "" }
+      : { outcome: "exit 0", printed: output };
+  const exit = EXIT_LINE.exec(output);
+  return { outcome: exit ? `exit ${exit[1] ?? exit[2]}` : failureOf(output), printed: output.replace(EXIT_LINE, "") };
 }
 
 function Command({ command, whole }: { command: string; whole?: boolean }): ReactNode {

@@ -38,6 +38,7 @@ export function Lines({ lines, wrap, whole }: { lines: Line[]; wrap?: boolean; w
       {isLong && (
         <button
           type="button"
+          aria-expanded={isUnfolded}
           className="w-full border-t px-3 py-1 text-left text-xs text-muted hover:text-ink"
           onClick={() => setUnfolded(!isUnfolded)}
         >

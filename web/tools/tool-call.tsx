@@ -8,6 +8,7 @@ import { Disclosure } from "../ui/disclosure.tsx";
 import { plural } from "../ui/format.ts";
 import { Spinner } from "../ui/notice.tsx";
 import { TextLines } from "./lines.tsx";
+import { failureOf } from "./view.ts";
 import { outputOf, viewOf } from "./views.tsx";
 
 interface ToolCallProps {
@@ -57,11 +58,7 @@ export function ToolCall({ item, isLive, renderSteps }: ToolCallProps): ReactNod
         {hasPlainError && <TextLines text={output ?? ""} />}
       </div>
       <Attachments files={files} />
-      {steps.length > 0 && <div className="border-l-2 pl-3">{renderSteps(isRunning)}</div>}
+      {steps.length > 0 && <div className="border-l-2 pl-3 [&_.prose]:text-sm">{renderSteps(isRunning)}</div>}
     </Disclosure>
   );
-}
-
-function failureOf(output: string | null): string {
-  return output?.startsWith("The user declined") ? "declined" : "failed";
 }

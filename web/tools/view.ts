@@ -30,3 +30,7 @@ export interface ToolView {
 export function relativeTo(folder: string, path: string): string {
   return folder && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : path;
 }
+
+export function failureOf(output: string | null): string {
+  return output?.startsWith("The user declined") ? "declined" : "failed";
+}
