@@ -1,0 +1,119 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { AxeBuilder } from "@axe-core/playwright";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { bash } from "../harness/index.ts";
+import { desktop, phone, startWeb } from "./chromium.ts";
+
+export const devices = [
+  ["desktop", desktop],
+  ["phone", phone],
+];
+
+/** One server and one browser for the tests of a file. */
+export function sharedWeb(options) {
+  let web = null;
+  beforeAll(async () => {
+    web = await startWeb(options);
+  });
+  afterAll(() => web?.close());
+
+  // A profile's caches make each page after its first much cheaper.
+  const profiles = new Map();
+
+  /** A new tab. The test fails if a page throws, or if the security policy had to step in. */
+  async function newPage(device) {
+    if (!profiles.has(device)) profiles.set(device, await web.newContext(device));
+    const context = profiles.get(device);
+    const faults = [];
+    context.on("weberror", (error) => faults.push(error.error().message));
+    context.on("console", (line) => /Content Security Policy/.test(line.text()) && faults.push(line.text()));
+    onTestFinished(async () => {
+      await Promise.all(context.pages().map((page) => page.close()));
+      await context.setOffline(false);
+      expect(faults).toEqual([]);
+    });
+    return context.newPage();
+  }
+
+  async function open(path, device = desktop) {
+    const page = await newPage(device);
+    await page.goto(`${path}?token=${web.it.token}`);
+    return page;
+  }
+
+  return {
+    get it() {
+      return web.it;
+    },
+    newPage,
+    open,
+    /** A new chat, in a new project that holds `files`, on screen. */
+    async openChat(device, { files, ...settings } = {}) {
+      const project = await web.it.project({ ...settings, path: web.it.folder(files) });
+      const chat = await web.it.chat(project);
+      const page = await open(`/chats/${chat.id}`, device);
+      await button(page, /^Model:/).waitFor();
+      return { page, chat, project };
+    },
+  };
+}
+
+export const box = (page) => page.getByRole("textbox", { name: "Message", exact: true });
+export const log = (page) => page.getByRole("log");
+export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
+export const marks = (page) => log(page).getByRole("button", { name: /^Continuity:/ });
+export const tool = (name, input) => ({ toolCalls: [{ name, input }] });
+
+/** Polls what a part of the page says. */
+export const textOf = (locator) => expect.poll(() => locator.textContent());
+export const countOf = (locator) => expect.poll(() => locator.count());
+
+export async function send(page, text) {
+  await box(page).fill(text);
+  await button(page, "Send").click();
+}
+
+/** Sends, and waits until the page shows the end of that turn. */
+export async function say(page, text) {
+  await send(page, text);
+  await log(page)
+    .getByRole("article")
+    .last()
+    .filter({ hasText: `You: ${text}` })
+    .locator("footer")
+    .waitFor();
+}
+
+/** On a phone the sidebar is a drawer, which this opens. */
+export async function sidebar(page) {
+  const nav = page.getByRole("navigation", { name: "Sidebar" });
+  if (page.viewportSize().width < 768 && !(await nav.isVisible())) await button(page, "Open the sidebar").click();
+  return nav;
+}
+
+/** A command that runs until the test lets it end. */
+export function gate(project, more = {}) {
+  return {
+    reply: bash("until [ -f open ]; do sleep 0.05; done", { description: "Wait at the gate", ...more }),
+    open: () => writeFileSync(join(project.path, "open"), ""),
+  };
+}
+
+/** What axe calls serious or critical, and whatever sticks out at the side. */
+export async function flawsOf(page) {
+  const { violations } = await new AxeBuilder({ page })
+    .setLegacyMode()
+    .options({ resultTypes: ["violations"] })
+    .analyze();
+  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+  const tooWide = await page.evaluate(() =>
+    [...document.querySelectorAll("html, body, main, main > div, [role=log], [role=dialog]")]
+      .filter((element) => element.scrollWidth > element.clientWidth)
+      .map((element) => `too wide: ${element.cloneNode().outerHTML}`),
+  );
+  return [
+    ...serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`)),
+    ...tooWide,
+  ];
+}

@@ -1,0 +1,62 @@
+import { describe, expect, test } from "vitest";
+import { box, button, devices, flawsOf, log, marks, say, send, sharedWeb, sidebar, textOf } from "./app.ts";
+
+describe("a new installation", () => {
+  const web = sharedWeb();
+
+  test.each(devices)("without the cookie there is only a form, which takes the token (%s)", async (_, device) => {
+    const page = await web.newPage(device);
+    await page.goto("/settings");
+    await page.getByLabel("Token").fill("a guess");
+    await button(page, "Sign in").click();
+    await textOf(page.getByRole("alert")).toContain("The token is missing or wrong.");
+    expect(await flawsOf(page)).toEqual([]);
+
+    await page.getByLabel("Token").fill(`${web.it.url}/?token=${web.it.token}`);
+    await button(page, "Sign in").click();
+    await button(page, "Sign out").click();
+    await page.getByLabel("Token").waitFor();
+  });
+
+  test.each(devices)(
+    "the welcome says which providers are ready, and refuses a folder that is not there (%s)",
+    async (_, device) => {
+      const page = await web.open("/", device);
+      await textOf(page.getByRole("region", { name: "Providers" })).toMatch(/claude.*Ready/);
+      await page.getByLabel("Folder path").fill(`${web.it.root}/nowhere`);
+      await button(page, "Use this folder").click();
+      await textOf(page.getByRole("alert")).toContain("nowhere");
+      expect(await flawsOf(page)).toEqual([]);
+    },
+  );
+
+  test.each(devices)("a folder is picked, and the first reply comes (%s)", async (name, device) => {
+    const path = web.it.folder({}, `home/code/${name} app`);
+    const page = await web.open("/", device);
+    // Only the first of these tests meets the welcome.
+    if ((await web.it.get("/api/projects")).items.length > 0)
+      await (await sidebar(page)).getByText("Add a project").click();
+    await button(page, "code").click();
+    await button(page, `${name} app`).click();
+    await button(page, "Use this folder").click();
+    await textOf(log(page)).toContain(path);
+    await say(page, "hello");
+    await textOf(log(page)).toContain("You said: hello");
+    await textOf(marks(page)).toContain("New session");
+  });
+});
+
+describe("with no key", () => {
+  const web = sharedWeb({ env: { ANTHROPIC_API_KEY: undefined } });
+
+  test.each(devices)("settings and the chat both say what to do (%s)", async (_, device) => {
+    const { page } = await web.openChat(device);
+    await textOf(page.getByRole("note")).toContain("ANTHROPIC_API_KEY");
+    await send(page, "anyone there?");
+    await textOf(page.getByRole("alert")).toContain("ANTHROPIC_API_KEY");
+    await button(page, "Edit").click();
+    await expect.poll(() => box(page).inputValue()).toBe("anyone there?");
+    await page.goto("/settings");
+    await textOf(page.getByRole("region", { name: "Providers" })).toMatch(/claude Not set up.*ANTHROPIC_API_KEY/);
+  });
+});
