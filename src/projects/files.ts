@@ -60,7 +60,7 @@ export async function locate({ folder, dataFolder }: Bounds, path: string): Prom
   throw new Problem("forbidden", `${JSON.stringify(path)} leads out of the project.`, "Choose a file inside it.");
 }
 
-export function isInside(path: string, folder: string): boolean {
+function isInside(path: string, folder: string): boolean {
   return relative(folder, path).split("/")[0] !== "..";
 }
 

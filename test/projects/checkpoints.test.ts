@@ -70,7 +70,7 @@ test.each([claude, other])(
     const t = await install();
     // A git that waits to be let go stands for a large folder.
     const bin = t.folder({
-      git: '#!/bin/sh\ntouch "$HOME/asked"\nuntil [ -e "$HOME/go" ]; do sleep 0.05; done\nPATH=$(echo "$PATH" | cut -d: -f2-) exec git "$@"\n',
+      git: '#!/bin/sh\ntouch "$HOME/asked"\nuntil [ -e "$HOME/go" ] || [ ! -d "$HOME" ]; do sleep 0.05; done\nPATH=$(echo "$PATH" | cut -d: -f2-) exec git "$@"\n',
     });
     chmodSync(join(bin, "git"), 0o755);
     t.env.PATH = `${bin}:${t.env.PATH}`;

@@ -84,7 +84,7 @@ test("status shows all that is not committed, and a commit takes the chosen file
   const t = await install();
   const root = repository(t, { "app/a.txt": "one\n", "app/gone.txt": "x\n", "app/same.txt": "s\n", "other.txt": "" });
   const path = t.folder(
-    { "a.txt": "two\n", "same.txt": "s\n", "--all": "d\n", "*.txt": "star\n", "staged.txt": "s\n" },
+    { "a.txt": "two\n", "same.txt": "s\n", "--all": "d\n", "a?txt": "wild\n", "staged.txt": "s\n" },
     join(root, "app"),
   );
   t.folder({ "other.txt": "changed" }, root);
@@ -95,15 +95,15 @@ test("status shows all that is not committed, and a commit takes the chosen file
   const commit = (body) => t.request("POST", `/api/projects/${project.id}/commits`, body);
 
   expect(summary(await status())).toEqual([
-    "added *.txt",
     "added --all",
     "modified a.txt",
+    "added a?txt",
     "deleted gone.txt",
     "added staged.txt",
   ]);
-  expect(await status()).toMatchObject({ branch: "main", files: { 2: { patch: "@@ -1 +1 @@\n-one\n+two\n" } } });
+  expect(await status()).toMatchObject({ branch: "main", files: { 1: { patch: "@@ -1 +1 @@\n-one\n+two\n" } } });
   const message = "--amend $(touch pwned)\n\n# not a comment";
-  expect((await commit({ message, paths: ["--all", "*.txt", "gone.txt"] })).body.id).toBe(
+  expect((await commit({ message, paths: ["--all", "a?txt", "gone.txt"] })).body.id).toBe(
     git(t, path, "rev-parse", "HEAD"),
   );
   expect(git(t, path, "log", "-1", "--format=%B")).toBe(message);

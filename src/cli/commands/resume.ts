@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { Writable } from "node:stream";
 import type { Command } from "commander";
-import { Problem } from "../../chat/problem.ts";
+import { messageOf, Problem } from "../../chat/problem.ts";
 import type { Terminal } from "../../chat/terminal.ts";
 import { installedBinaries } from "../../runtimes/claude/installation.ts";
 import { type Client, unwrap } from "../../server/client.ts";
@@ -40,7 +40,9 @@ async function resume(global: GlobalOptions, name: string, extra: string[]): Pro
     process.exitCode = await runClaude(terminal, extra);
   } finally {
     // Whoever has the data folder may be waiting for this chat, and takes it back once this process has ended.
-    const joined = await briefly(global, "refuse", giveBack).catch(() => null);
+    const joined = await briefly(global, "refuse", giveBack).catch((error) => {
+      if (!(error instanceof Problem && error.kind === "conflict")) warn(messageOf(error));
+    });
     warn(
       joined
         ? `${counted(joined.turns, "turn")} joined the chat.`
