@@ -12,11 +12,11 @@ import { type DocumentFilter, idsOfHour, readDocuments, type SearchDocument } fr
 import { matchDocuments, type Phrase } from "../../store/search-index.ts";
 import { finderOf, type Place, phrasesOf } from "./query.ts";
 import { scoreOf, snippetOf } from "./ranking.ts";
-import { ShowingChats } from "./showing-chats.ts";
+import type { ShowingChats } from "./showing-chats.ts";
 import { fold, searchedText } from "./words.ts";
 
 /** Matches are ranked a window at a time, newest window first. A cursor names a window, and a place in its ranking. */
-const Cursor = z.object({ highest: z.int().min(0), offset: z.int().min(0), usesPrefixes: z.boolean() });
+const Cursor = z.object({ highest: z.int().min(0), offset: z.int().min(0), prefixes: z.array(z.int()) });
 type Cursor = z.infer<typeof Cursor>;
 
 interface Match extends SearchDocument {
@@ -35,14 +35,9 @@ export async function search(db: Database, request: SearchRequest): Promise<Page
 
   const { lowest } = idsOfHour(filter.since ? Date.parse(filter.since) : 0);
   const { highest } = idsOfHour(filter.until ? Date.parse(filter.until) : Infinity);
-  const exact = typed.map((phrase) => ({ ...phrase, isPrefix: false }));
-  // The index reads every match of a prefix, so a word that fills a window by itself is taken as it stands.
-  const isRare = async (): Promise<boolean> =>
-    (await matchDocuments(db, exact, { lowest, highest }, limits.rankedMatches)).length < limits.rankedMatches;
-  const cursor = readCursor(request, Cursor) ?? { highest, offset: 0, usesPrefixes: await isRare() };
-  const phrases = cursor.usesPrefixes ? typed : exact;
+  const cursor = readCursor(request, Cursor) ?? { highest, offset: 0, prefixes: await choosePrefixes(db, typed) };
+  const phrases = typed.map(({ words }, index) => ({ words, isPrefix: cursor.prefixes.includes(index) }));
 
-  const chats = new ShowingChats(db, filter.projectId === undefined ? request.projectIds : [filter.projectId]);
   const found = await findNewest(db, phrases, { lowest, highest: cursor.highest }, filter, chats);
   const window = found.slice(0, limits.rankedMatches);
   const end = cursor.offset + request.limit;
@@ -50,6 +45,18 @@ export async function search(db: Database, request: SearchRequest): Promise<Page
   const [first, offset] = end < window.length ? [window[0], end] : [found[window.length], 0];
   const next: Cursor | undefined = first && { ...cursor, highest: first.id, offset };
   return { items, next: next ? Buffer.from(JSON.stringify(next)).toString("base64url") : null };
+}
+
+/** The index reads every match of a prefix, so a word that fills a window by itself is taken as it stands. */
+async function choosePrefixes(db: Database, phrases: readonly Phrase[]): Promise<number[]> {
+  const always = { lowest: 0, highest: Number.MAX_SAFE_INTEGER };
+  const chosen: number[] = [];
+  for (const [index, { words, isPrefix }] of phrases.entries()) {
+    if (!isPrefix) continue;
+    const whole = await matchDocuments(db, [{ words, isPrefix: false }], always, limits.rankedMatches);
+    if (whole.length < limits.rankedMatches) chosen.push(index);
+  }
+  return chosen;
 }
 
 function filterOf({ projectId, model, since, until }: SearchQuery): DocumentFilter {
