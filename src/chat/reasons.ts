@@ -20,7 +20,6 @@ const explanations = {
   prefix_matched: { cause: "The running agent already held the whole history." },
   registry_miss: { cause: "The history came from a host, and no session was ever recorded for it." },
   imported: { cause: "The chat was imported, and this is its first turn here." },
-  resumed_in_terminal: { cause: "The chat was opened in a terminal since its last turn here." },
   idle_ttl: {
     cause: "The agent was closed after a long time idle.",
     remedy: "Raise pool.idleSeconds in config.json to keep it longer.",
@@ -33,7 +32,9 @@ const explanations = {
     cause: "Batch mode closes the agent after every turn.",
     remedy: "Set the project's drive mode to session for faster starts.",
   },
-  session_shutdown: { cause: "The agent was closed with the server, or when the chat was archived or deleted." },
+  session_shutdown: {
+    cause: "The agent was closed with the server, or when the chat was archived, deleted or opened in a terminal.",
+  },
   server_restarted: { cause: "The server was killed or crashed since the last turn." },
   server_changed: { cause: "Another server ran this chat's last turn." },
   model_selected: { cause: "The turns before this one went to another provider." },

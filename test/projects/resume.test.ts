@@ -39,7 +39,7 @@ describe.each(driveModes)("in %s mode", (driveMode) => {
     t.folder({ go: "" }, project.path);
     expect(await terminal).toMatchObject({ code: 0, stderr: expect.stringContaining("1 turn joined the chat.") });
 
-    expect(how(await t.ended(waiting))).toBe("done reattach/resumed_in_terminal");
+    expect(how(await t.ended(waiting))).toBe("done reattach/session_shutdown");
     for (const text of ["Codeword-kiwi", "Codeword-plum", "key=.", "Said in the terminal."])
       expect(timesSent(t.lastRequest, text), text).toBe(1);
     expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(5000);

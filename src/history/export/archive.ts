@@ -23,6 +23,7 @@ const ArchivedTurn = TokenCounts.extend({
   baseId: Id.nullable(),
   lastEntryId: Id.nullable(),
   instructionsDigest: z.string().nullable(),
+  settingsDigest: z.string().nullable(),
   reply: Turn.shape.reply,
   error: Turn.shape.error,
   kind: Continuity.shape.kind.nullable(),

@@ -32,7 +32,7 @@ export async function joinTurns(
     return emit(chatId, { type: "rewound" });
   }
   await recordTurnAway(db, chatId, runtime);
-  await updateBinding(db, chatId, runtime, { awayCause: "resumed_in_terminal" });
+  await updateBinding(db, chatId, runtime, { awayCause: "session_shutdown" });
   if (cause === null && (await readBindings(db, chatId)).size === 0)
     await updateChat(db, chatId, { cause: "imported" });
 }

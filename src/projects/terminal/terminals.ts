@@ -45,7 +45,7 @@ export class Terminals implements TurnHook {
     }
     await this.closeAbandoned();
     await requireIdle(this.core, chatId);
-    return this.core.workers.of(chatId).hold("resumed_in_terminal", (lease) => this.lend(lease, { pid, startedAt }));
+    return this.core.workers.of(chatId).hold("session_shutdown", (lease) => this.lend(lease, { pid, startedAt }));
   }
 
   /** Ends what still runs on the copy, and gives the number of turns that joined the chat. */
