@@ -6,6 +6,7 @@ const layers = [
   ["src/runtimes/"],
   ["src/engine/"],
   ["src/projects/", "src/history/"],
+  ["src/automation/"],
   ["src/setup/"],
   ["src/throughline.ts"],
   ["src/server/"],

@@ -1,3 +1,5 @@
+import { join } from "node:path";
+import { type Automation, openAutomation } from "./automation/automation.ts";
 import { Config, type Environment } from "./chat/config.ts";
 import { parse } from "./chat/problem.ts";
 import type { Status } from "./chat/status.ts";
@@ -8,7 +10,7 @@ import { gitEnvironment } from "./projects/git/git.ts";
 import { openProjects, type Projects } from "./projects/projects.ts";
 import { readConfig } from "./setup/config-file.ts";
 import { openCore } from "./setup/core.ts";
-import { dataFolderOf, makeDataFolder } from "./setup/data-folder.ts";
+import { dataFolderOf, keptValue, makeDataFolder } from "./setup/data-folder.ts";
 import { agentEnvironment } from "./setup/secrets.ts";
 import { silence } from "./setup/silence.ts";
 import { version } from "./setup/version.ts";
@@ -17,12 +19,15 @@ export type { Approval, ApprovalAnswer } from "./chat/approval.ts";
 export type { Changes, FileChange, GitStatus, RestorePreview } from "./chat/changes.ts";
 export type { BranchPoint, Chat } from "./chat/chat.ts";
 export type { Config } from "./chat/config.ts";
+export type { Curator } from "./chat/curator.ts";
 export type { ChatMessage } from "./chat/entry.ts";
 export type { ChatEvent } from "./chat/event.ts";
 export type { ExportFormat, Import, ImportPreview } from "./chat/import.ts";
+export type { Channel, NewChannel } from "./chat/notification.ts";
 export { Problem } from "./chat/problem.ts";
 export type { Project } from "./chat/project.ts";
 export type { SearchHit, SearchQuery } from "./chat/search.ts";
+export type { NewTrigger, Trigger, TriggerRun } from "./chat/trigger.ts";
 export type { Continuity, NewTurn, Turn, Usage } from "./chat/turn.ts";
 
 export interface ThroughlineOptions {
@@ -34,13 +39,13 @@ export interface ThroughlineOptions {
   config?: Config;
   /** A pino logger fits. Nothing is logged by default. */
   log?: Logger;
-  /** False leaves the turns that an earlier run queued alone, until their chat gets another. */
+  /** False leaves the turns that an earlier run queued alone, until their chat gets another, and starts no automation. */
   resumeQueues?: boolean;
   /** Tells clients that replies come from a script. */
   demo?: boolean;
 }
 
-export interface Throughline extends Projects, History {
+export interface Throughline extends Projects, History, Automation {
   status(): Status;
   /** Interrupts running turns and ends every agent. Queued turns run after the next start. */
   close(): Promise<void>;
@@ -50,21 +55,26 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const { env = process.env, log = silence, resumeQueues = true, demo = false } = options;
   const dataFolder = makeDataFolder(options.dataFolder ?? dataFolderOf(env));
   const config = options.config ? parse(Config, options.config) : readConfig(dataFolder);
+  const openedAt = new Date().toISOString();
   const core = await openCore({ config, env, dataFolder }, log);
   const engine = createEngine(core);
   const { history, close: closeHistory } = await openHistory(core, { dataFolder, env });
   const premises = { core, dataFolder, env: gitEnvironment(agentEnvironment(env, config), dataFolder) };
   const { projects, close: closeProjects } = await openProjects(premises, engine);
-  if (resumeQueues) await engine.resumeQueues();
+  const keepPushKeys = (make: () => string): string => keptValue(join(dataFolder, "push-keys"), make);
+  const { automation, chores } = openAutomation(core, { openedAt, publicUrl: config.publicUrl, keepPushKeys });
+  if (resumeQueues) await automation.startAutomation().then(engine.resumeQueues);
   let closing: Promise<void> | undefined;
 
   return {
     ...projects,
     ...history,
+    ...automation,
     status: () => ({ version, demo, dataFolder, ...core.catalog.status() }),
     close() {
+      chores.stop();
       closing ??= Promise.all([closeHistory(), closeProjects(), core.workers.close()])
-        .then(() => {})
+        .then(() => chores.finished())
         .finally(core.store.close);
       return closing;
     },

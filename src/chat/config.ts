@@ -48,6 +48,7 @@ export const Config = z.strictObject({
     .optional(),
   models: z.record(z.string().regex(/.\/./, "A model id is provider/model"), ModelOverrides).optional(),
   defaultModel: z.string().optional(),
+  publicUrl: z.url({ protocol: /^https?$/, error: "Give a URL that starts with http:// or https://" }).optional(),
   pool: z
     .strictObject({
       maxProcesses: z.int().positive().optional(),

@@ -207,6 +207,49 @@ export const limits = {
   /** A token's last use is noted at most this often, so that a read is not also a write. */
   tokenUseMs: MINUTE,
 
+  /** A timer stands still while the machine sleeps, so the time of the next run is compared with the clock this often. */
+  clockCheckMs: MINUTE,
+  /** A scheduled run that is later than this was missed, as by a machine that slept. */
+  lateRunMs: 2 * MINUTE,
+  upcomingRuns: 5,
+  /** Runs of one trigger: those that wait their turn, those in its history, and the failures in a row that pause it. */
+  queuedRuns: 100,
+  keptRuns: 1000,
+  failedRuns: 3,
+  /** How long a turn that no person started waits for an approval, while it holds a process. */
+  approvalMinutes: 60,
+  /** Two weeks. Node's timers overflow after 24 days. */
+  longestWaitMinutes: 20_160,
+  /** About 300,000 tokens. Escaped, it still fits a prompt or is refused as one. */
+  webhookBytes: MIB,
+  /** A signed request that is older may be a replay. */
+  signatureAgeMs: 5 * MINUTE,
+  /** Of the prompt and of the reply of a turn that fires a trigger. */
+  eventExcerptChars: 10_000,
+  quietMinutes: 10,
+  /** The curator reads this many turns at once, and this much of each prompt and reply: at most 70,000 tokens. */
+  curatedTurns: 50,
+  curatedExcerptChars: 2000,
+  /** What a model is given of OVERVIEW.md. */
+  overviewChars: 30_000,
+  /** The curator holds its two files in memory. */
+  notesBytes: 16 * MIB,
+  channels: 100,
+  /** Fits a lock screen, and with its title the 4 KB of a push message. */
+  notificationChars: 400,
+  /** The wait for a receiver's answer, and the pause before each further try. */
+  deliveryMs: 10 * SECOND,
+  deliveryPausesMs: [SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR],
+  /** How long a push service keeps a message for a device that is off. */
+  pushLifeSeconds: 24 * 3600,
+  /** A viewer of a chat reports this often, and counts as gone once it has missed twice. */
+  presenceEveryMs: 15 * SECOND,
+  presenceLifeMs: 35 * SECOND,
+  /** The web app asks this often for the triggers, runs and channels that it shows. */
+  automationPollMs: 2 * SECOND,
+  /** How long `service install` waits for the server to come up. */
+  serviceStartMs: 30 * SECOND,
+
   /** Events waiting for one slow client. Past this it is dropped, and resumes from the store. */
   eventBacklog: 10_000,
   /** Keeps proxies from closing a quiet event stream. */

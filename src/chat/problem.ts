@@ -26,7 +26,19 @@ export class Problem extends Error {
 }
 
 export function notFound(
-  what: "project" | "chat" | "turn" | "entry" | "approval" | "account" | "import" | "token" | "wake-up",
+  what:
+    | "project"
+    | "chat"
+    | "turn"
+    | "entry"
+    | "approval"
+    | "account"
+    | "import"
+    | "token"
+    | "wake-up"
+    | "trigger"
+    | "run"
+    | "channel",
   id: string,
 ): Problem {
   return new Problem("not_found", `There is no ${what} ${JSON.stringify(id)}.`, `Check the ${what}'s id.`);

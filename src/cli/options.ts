@@ -18,6 +18,11 @@ export function integerFrom(least: number, most: number): (value: string) => num
   };
 }
 
+export function positiveNumber(value: string): number {
+  if (/^\d*\.?\d+$/.test(value) && Number(value) > 0) return Number(value);
+  throw new InvalidArgumentError("Give a number above zero, such as 2.5.");
+}
+
 export function repeatable(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }

@@ -4,17 +4,21 @@ import { addAccountCommands } from "./commands/accounts.ts";
 import { addApprovalCommands } from "./commands/approvals.ts";
 import { addBranchCommands } from "./commands/branches.ts";
 import { addChatCommands } from "./commands/chats.ts";
+import { addCuratorCommands } from "./commands/curator.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addExportCommand } from "./commands/export.ts";
 import { addFileCommands } from "./commands/files.ts";
 import { addImportCommands } from "./commands/import.ts";
 import { addMeterCommands } from "./commands/meter.ts";
+import { addNotificationCommands } from "./commands/notifications.ts";
 import { addProjectCommands } from "./commands/projects.ts";
 import { addResumeCommand } from "./commands/resume.ts";
 import { addSearchCommand } from "./commands/search.ts";
 import { addSendCommand } from "./commands/send.ts";
 import { addServeCommand } from "./commands/serve.ts";
+import { addServiceCommands } from "./commands/service.ts";
 import { addShowCommand } from "./commands/show.ts";
+import { addTriggerCommands } from "./commands/triggers.ts";
 
 export function createProgram(): Command {
   const program = new Command("throughline")
@@ -39,6 +43,10 @@ export function createProgram(): Command {
   addBranchCommands(program);
   addMeterCommands(program);
   addAccountCommands(program);
+  addTriggerCommands(program);
+  addCuratorCommands(program);
+  addNotificationCommands(program);
+  addServiceCommands(program);
   addDoctorCommand(program);
   return program;
 }

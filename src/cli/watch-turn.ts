@@ -5,6 +5,7 @@ import type { Connection } from "./connection.ts";
 import { eventsOf } from "./events.ts";
 import { exitCodes } from "./exit-codes.ts";
 import { localTime, print, printJson, shortId, warn } from "./output.ts";
+import { lookAt } from "./presence.ts";
 import { ReplyPrinter } from "./reply-printer.ts";
 import { describeEnd } from "./wording.ts";
 
@@ -21,10 +22,12 @@ export async function watchTurn(connection: Connection, chat: Chat, sent: Turn):
   if (sent.status === "queued" && ["running", "waiting"].includes(chat.status))
     warn("Queued behind the chat's earlier turns.");
   process.once("SIGINT", stop).once("SIGTERM", stop).once("SIGHUP", stop);
+  const lookAway = await lookAt(api, chat.id);
   try {
     if (!hasEnded(sent)) for await (turn of follow(connection, chat, sent.id));
   } finally {
     process.off("SIGINT", stop).off("SIGTERM", stop).off("SIGHUP", stop);
+    await lookAway();
   }
 
   const command = (words: string): string => `throughline ${words} ${shortId(chat.id)}${demo ? " --demo" : ""}`;

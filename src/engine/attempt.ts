@@ -13,6 +13,7 @@ import { readPrompts } from "../store/prompts.ts";
 import type { Database } from "../store/schema.ts";
 import { rememberSession } from "../store/sessions.ts";
 import { settingsDigestOf } from "./cache-miss.ts";
+import { openingOf } from "./hooks.ts";
 import type { Run } from "./run.ts";
 import type { Setting } from "./setting.ts";
 import { readSituation } from "./situation.ts";
@@ -48,6 +49,7 @@ export async function beginAttempt(run: Run, venue: Venue, rejected: Situation["
   }
   if (plan.kind !== "delta") await slot.closeAgent(plan.reason);
 
+  const opening = await openingOf(services.hooks, venue.setting);
   return run.write(async (transaction) => {
     const { db } = transaction;
     const { wanted } = situation;
@@ -57,7 +59,7 @@ export async function beginAttempt(run: Run, venue: Venue, rejected: Situation["
       settingsDigest: settingsDigestOf(wanted),
       attempts: run.turn.attempts + 1,
     };
-    const started = await startTurn(transaction, run.turn, venue.setting.project.instructions, columns);
+    const started = await startTurn(transaction, run.turn, venue.setting.project.instructions, columns, opening);
     const [prompt] = await readPrompts(db, run.turn.id);
     if (!started || !prompt) return null;
     run.turn = started;

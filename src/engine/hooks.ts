@@ -29,6 +29,8 @@ export interface TurnHook {
   holdsQueue?(chatId: string): boolean;
   /** Before each attempt, and so in the way of the first token. A `Problem` fails the turn with its cause. */
   beforeAttempt?(setting: Setting, turn: HookedTurn): Promise<void>;
+  /** What the agent is told ahead of a chat's first prompt. It joins the log, so it never changes afterwards. */
+  opening?(setting: Setting): Promise<string | null>;
   /** Tools to offer the chat's agent. Asked at every turn, so it must be quick. */
   toolsFor?(setting: Setting): Promise<Toolset> | undefined;
   /** Once, when the turn first wants to run a tool. None runs until this has settled. */
@@ -37,6 +39,11 @@ export interface TurnHook {
   afterStep?(turn: HookedTurn): Promise<void>;
   /** When the agent has finished, and before anyone is told that the turn has ended. */
   afterTurn?(turn: HookedTurn): Promise<void>;
+}
+
+export async function openingOf(hooks: readonly TurnHook[], setting: Setting): Promise<string | null> {
+  if (setting.chat.headId !== null) return null;
+  return (await hooks.find((hook) => hook.opening)?.opening?.(setting)) ?? null;
 }
 
 export function toolsetOf(hooks: readonly TurnHook[], setting: Setting): Promise<Toolset> | undefined {

@@ -39,6 +39,11 @@ export class Run {
     this.stopping.abort(why);
   }
 
+  stopFor(cause: TurnError): void {
+    if (!this.signal.aborted) this.stopCause = cause;
+    this.stop("user");
+  }
+
   steer(prompt: Prompt): void {
     this.steering.push(prompt);
     this.slot.agent?.steer(prompt);
@@ -65,10 +70,7 @@ export class Run {
 
   forHooks(folder: string): HookedTurn {
     const { turn: row, signal, progress } = this;
-    const stop = (cause: TurnError): void => {
-      if (!signal.aborted) this.stopCause = cause;
-      this.stop("user");
-    };
+    const stop = (cause: TurnError): void => this.stopFor(cause);
     return { id: row.id, chatId: row.chatId, folder, signal, row, costUsd: progress.costUsd, stop };
   }
 

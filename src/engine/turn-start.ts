@@ -22,6 +22,7 @@ export async function startTurn(
   turn: TurnRow,
   instructions: string,
   changes: TurnChanges,
+  opening: string | null = null,
 ): Promise<TurnRow | undefined> {
   const { db } = transaction;
   const chat = await readChatRow(db, turn.chatId);
@@ -34,6 +35,7 @@ export async function startTurn(
 
   const prompts = await readPrompts(db, turn.id);
   const additions = prompts.map((prompt): Addition => ({ id: prompt.id, message: messageOfPrompt(prompt) }));
+  if (opening) additions.unshift({ message: textMessage("context", opening) });
   if (chat.cause === "imported") additions.unshift(...(await standInNotice(db, chat.projectId)));
   await addToLog(transaction, turn, [...(await newInstructions(db, chat.headId, instructions)), ...additions]);
   await recordTurnAway(db, chat.id, splitModelId(turn.model).provider);

@@ -3,14 +3,17 @@ import { approvalRoutes } from "./routes/approvals.ts";
 import { branchRoutes } from "./routes/branches.ts";
 import { chatRoutes } from "./routes/chats.ts";
 import { checkpointRoutes } from "./routes/checkpoints.ts";
+import { curatorRoutes } from "./routes/curators.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { fileRoutes } from "./routes/files.ts";
 import { historyRoutes } from "./routes/history.ts";
 import { importRoutes } from "./routes/imports.ts";
 import { installationRoutes } from "./routes/installation.ts";
 import { moveRoutes } from "./routes/moves.ts";
+import { notificationRoutes } from "./routes/notifications.ts";
 import { projectRoutes } from "./routes/projects.ts";
 import { trashRoutes } from "./routes/trash.ts";
+import { triggerRoutes } from "./routes/triggers.ts";
 import { turnRoutes } from "./routes/turns.ts";
 import { workspaceRoutes } from "./routes/workspace.ts";
 import { newRoutes } from "./shapes.ts";
@@ -31,6 +34,9 @@ export const apiRoutes = (app: Throughline) =>
     .route("/", fileRoutes(app))
     .route("/", importRoutes(app))
     .route("/", historyRoutes(app))
+    .route("/", triggerRoutes(app))
+    .route("/", curatorRoutes(app))
+    .route("/", notificationRoutes(app))
     .route("/", installationRoutes(app));
 
 export type Api = ReturnType<typeof apiRoutes>;

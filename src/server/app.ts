@@ -10,6 +10,7 @@ import { requireToken, signInRoutes } from "./auth.ts";
 import { bodyAsJson, limitBody } from "./bodies.ts";
 import { openApiDocument } from "./openapi.ts";
 import { answerErrors } from "./problems.ts";
+import { webhookRoutes } from "./routes/triggers.ts";
 import { webFiles } from "./web-files.ts";
 
 export interface AppOptions {
@@ -42,6 +43,7 @@ export function createApp(throughline: Throughline, { token, log, webFolder }: A
     .notFound(noSuchRoute)
     .use(safety)
     .get("/healthz", (c) => c.json({ ok: true }))
+    .route("/", webhookRoutes(throughline))
     .use("/api/*", requireToken(token))
     .use("/mcp/*", requireToken(token))
     .use("/api/files", limitBody(limits.attachmentBytes))

@@ -36,6 +36,7 @@ export async function serve({ port, host = "127.0.0.1", webFolder, ...options }:
     }) as Server;
     const url = await listen(server, port, host);
     const withdraw = announceServer(dataFolder, url);
+    await throughline.startAutomation(url);
     await throughline.resumeQueues();
 
     async function close(): Promise<void> {

@@ -10,7 +10,7 @@ export const usualKeyVariables = {
 /** Anything shorter is a placeholder, and blanking it out would garble ordinary words. */
 const shortestKeyChars = 8;
 
-function keyVariables({ accounts = [], providers = {} }: Config): string[] {
+export function keyVariables({ accounts = [], providers = {} }: Config): string[] {
   const named = [...accounts, ...Object.values(providers)].flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []);
   return ["ANTHROPIC_API_KEY", "THROUGHLINE_TOKEN", ...Object.values(usualKeyVariables).flat(), ...named];
 }

@@ -2,6 +2,7 @@ import { Problem } from "../chat/problem.ts";
 import { createChatTables } from "./migrations/001-chats.ts";
 import { createHistoryTables } from "./migrations/002-history.ts";
 import { createProjectTables } from "./migrations/003-projects.ts";
+import { createAutomationTables } from "./migrations/004-automation.ts";
 import { createAgentTables } from "./migrations/005-agents.ts";
 import type { Database } from "./schema.ts";
 
@@ -10,6 +11,7 @@ const migrations: ((db: Database) => Promise<void>)[] = [
   createChatTables,
   createHistoryTables,
   createProjectTables,
+  createAutomationTables,
   createAgentTables,
 ];
 

@@ -5,6 +5,7 @@ import type { Permissions, Project } from "../chat/project.ts";
 import type { CacheMiss, Kind } from "../chat/reasons.ts";
 import type { TokenCounts, Turn } from "../chat/turn.ts";
 import type { AgentTables } from "./agent-schema.ts";
+import type { AutomationTables } from "./automation-schema.ts";
 import type { HistoryTables } from "./history-schema.ts";
 
 // Only types that SQLite and PostgreSQL share: flags are 0 or 1, and times are ISO 8601 text. Whatever a user or a
@@ -12,7 +13,7 @@ import type { HistoryTables } from "./history-schema.ts";
 type Flag = number;
 type Json = string;
 
-export interface Tables extends AgentTables, HistoryTables {
+export interface Tables extends AgentTables, AutomationTables, HistoryTables {
   format: { version: number };
   projects: {
     id: string;

@@ -1,9 +1,13 @@
 import { once } from "node:events";
 import type { Command } from "commander";
+import type { Environment } from "../../chat/config.ts";
 import type { RunningServer } from "../../server/serve.ts";
 import { portOption } from "../options.ts";
 import { print, warn } from "../output.ts";
+import { readVariables } from "../service/variables-file.ts";
 import { demoNotice, type GlobalOptions, openSite } from "../site.ts";
+
+type ServeOptions = GlobalOptions & { port: number; host: string; variables?: Environment };
 
 export function addServeCommand(program: Command): void {
   program
@@ -11,10 +15,12 @@ export function addServeCommand(program: Command): void {
     .description("run the server and the web app")
     .addOption(portOption())
     .option("--host <address>", "the address to listen on", "127.0.0.1")
+    .option("--variables <file>", "add the NAME=value lines of a file to the environment", readVariables)
     .action((_, command: Command) => run(command.optsWithGlobals()));
 }
 
-async function run({ port, host, ...global }: GlobalOptions & { port: number; host: string }): Promise<void> {
+async function run({ port, host, variables, ...global }: ServeOptions): Promise<void> {
+  Object.assign(process.env, variables);
   const [{ serve }, { pino }, { webFolder }] = await Promise.all([
     import("../../server/serve.ts"),
     import("pino"),

@@ -1,0 +1,46 @@
+import { limits } from "../chat/limits.ts";
+import type { Chores } from "./chores.ts";
+
+/** Does what is due now, and gives the time at which more will be, or null. */
+type DueWork = () => Promise<string | null>;
+
+/** One timer for any number of stored appointments. Its work never overlaps itself. */
+export class Alarm {
+  private timer: NodeJS.Timeout | undefined;
+  private isWorking = false;
+  private rangMeanwhile = false;
+
+  constructor(
+    private readonly chores: Chores,
+    private readonly work: DueWork,
+  ) {}
+
+  /** Looks at the appointments now, as after a change to them. */
+  ring(): void {
+    clearTimeout(this.timer);
+    if (this.chores.signal.aborted) return;
+    if (this.isWorking) this.rangMeanwhile = true;
+    else this.chores.do(() => this.workAndWait());
+  }
+
+  private async workAndWait(): Promise<void> {
+    [this.isWorking, this.rangMeanwhile] = [true, false];
+    const next = await this.work().catch((error) => {
+      this.chores.report(error);
+      return timeIn(limits.storeRetryMs);
+    });
+    this.isWorking = false;
+    if (this.rangMeanwhile) this.waitUntil(0);
+    else if (next !== null) this.waitUntil(Date.parse(next));
+  }
+
+  /** A timer stands still while the machine sleeps, so a long wait is cut up and compared with the clock. */
+  private waitUntil(time: number): void {
+    const check = (): void => (Date.now() >= time ? this.ring() : this.waitUntil(time));
+    this.timer = setTimeout(check, Math.max(0, Math.min(time - Date.now(), limits.clockCheckMs))).unref();
+  }
+}
+
+export function timeIn(ms: number): string {
+  return new Date(Date.now() + ms).toISOString();
+}

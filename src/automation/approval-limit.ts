@@ -1,0 +1,39 @@
+import type { Approval } from "../chat/approval.ts";
+import { limits } from "../chat/limits.ts";
+import { findTriggerRow } from "../store/triggers.ts";
+import { readTurn } from "../store/turns.ts";
+import type { Workshop } from "./workshop.ts";
+
+/** Stops a turn that no person started, once it has waited too long for one. A denial would only make it ask again. */
+export function limitUnattendedApprovals({ core, chores }: Workshop): void {
+  const { store } = core;
+  const waits = new Map<string, { timer?: NodeJS.Timeout }>();
+
+  async function watch(approval: Approval): Promise<void> {
+    const { id, turnId } = approval;
+    const wait: { timer?: NodeJS.Timeout } = {};
+    waits.set(id, wait);
+    const { startedBy } = await readTurn(store.db, turnId);
+    const trigger = startedBy?.kind === "trigger" ? await findTriggerRow(store.db, startedBy.id ?? "") : undefined;
+    if (!startedBy || !waits.has(id)) return;
+    const minutes = trigger?.approvalMinutes ?? limits.approvalMinutes;
+    wait.timer = setTimeout(() => chores.do(() => giveUp(approval, minutes)), minutes * 60_000).unref();
+  }
+
+  async function giveUp({ id, chatId, turnId }: Approval, minutes: number): Promise<void> {
+    const detail = `Nobody answered its request for approval within ${minutes} ${minutes === 1 ? "minute" : "minutes"}.`;
+    const remedy = "Allow such calls in the project's rules, give the run wider permissions, or let it wait longer.";
+    const run = core.workers.find(chatId)?.run;
+    if (run?.turn.id === turnId) run.stopFor({ detail, remedy });
+    // A subagent may ask after its turn has ended.
+    else await core.approvals.answer(id, { decision: "deny", reason: detail });
+  }
+
+  store.subscribe(null, (event) => {
+    if (event.type !== "approval") return;
+    const { approval } = event;
+    if (approval.status === "pending") return chores.do(() => watch(approval));
+    clearTimeout(waits.get(approval.id)?.timer);
+    waits.delete(approval.id);
+  });
+}

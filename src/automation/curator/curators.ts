@@ -1,0 +1,125 @@
+import { type Curator, CuratorChanges } from "../../chat/curator.ts";
+import { limits } from "../../chat/limits.ts";
+import { Problem, parse } from "../../chat/problem.ts";
+import { shorten } from "../../chat/text.ts";
+import { hasEnded, type Turn } from "../../chat/turn.ts";
+import type { Core } from "../../engine/core.ts";
+import type { Setting } from "../../engine/setting.ts";
+import { isProjectAtWork } from "../../store/activity.ts";
+import { readChatRow } from "../../store/chats.ts";
+import { findNextCurator, readCuratorRow, readCuratorsAtWork, updateCurator } from "../../store/curators.ts";
+import { type Database, now, parseOrNull } from "../../store/schema.ts";
+import { readStats } from "../../store/stats.ts";
+import { Alarm, timeIn } from "../alarm.ts";
+import type { Workshop } from "../workshop.ts";
+import { stopAtTool } from "./desk.ts";
+import { beginJob, noteFailure, settleJob } from "./job.ts";
+import { openNotes } from "./notes-file.ts";
+
+/** Each project has a curator, which keeps its OVERVIEW.md, its CHANGELOG.md and the titles of its chats. */
+export interface Curators {
+  get(projectId: string): Promise<Curator>;
+  change(projectId: string, changes: CuratorChanges): Promise<Curator>;
+  /** Starts it now, even if it is not enabled. It is `running` until it has finished. */
+  run(projectId: string): Promise<Curator>;
+}
+
+export function openCurators(workshop: Workshop): { curators: Curators; start(): Promise<void> } {
+  const { core, chores } = workshop;
+  const { store } = core;
+  const alarm = new Alarm(chores, () => (workshop.startedAt === null ? Promise.resolve(null) : inOrder(runNextDue)));
+  let lastStep: Promise<unknown> = Promise.resolve();
+
+  /** A job's steps are short, as none waits for the model, and must not mix with each other. */
+  function inOrder<T>(step: () => Promise<T>): Promise<T> {
+    const result = lastStep.then(step);
+    lastStep = result.catch(() => {});
+    return result;
+  }
+
+  async function runNextDue(): Promise<string | null> {
+    const next = await findNextCurator(store.db);
+    if (!next?.nextRunAt || next.nextRunAt > now()) return next?.nextRunAt ?? null;
+    const { projectId } = next;
+    if (await isProjectAtWork(store.db, projectId)) await store.write(({ db }) => waitForQuiet(db, projectId));
+    else {
+      await store.write(({ db }) => updateCurator(db, projectId, { nextRunAt: null }));
+      await beginJob(core, projectId).catch((error) => noteFailure(core, projectId, error));
+    }
+    return now();
+  }
+
+  async function hearTurnEnd({ chatId, origin }: Turn): Promise<void> {
+    const { projectId } = await readChatRow(store.db, chatId);
+    if (origin === "curator") await inOrder(() => settleJob(core, projectId));
+    else if ((await readCuratorRow(store.db, projectId)).enabled)
+      await store.write(({ db }) => waitForQuiet(db, projectId));
+    else return;
+    alarm.ring();
+  }
+
+  store.subscribe(null, (event, chatId) => {
+    if (event.type === "turn" && hasEnded(event.turn)) chores.do(() => hearTurnEnd(event.turn));
+    if (event.type === "approval" && event.approval.status === "pending") chores.do(() => stopAtTool(core, chatId));
+  });
+  core.hooks.unshift({
+    beforeTools: ({ chatId }) => stopAtTool(core, chatId),
+    opening: (setting) => openingOf(core, setting),
+  });
+
+  const curators: Curators = {
+    get: (projectId) => readCurator(store.db, projectId),
+    async change(projectId, changes) {
+      await changeCurator(core, projectId, parse(CuratorChanges, changes));
+      alarm.ring();
+      return readCurator(store.db, projectId);
+    },
+    async run(projectId) {
+      if (await inOrder(async () => !(await settleJob(core, projectId)) || beginJob(core, projectId))) {
+        return readCurator(store.db, projectId);
+      }
+      throw new Problem("conflict", "No turn has ended since the curator's last run.", "Its files are up to date.");
+    },
+  };
+
+  async function start(): Promise<void> {
+    for (const { projectId } of await readCuratorsAtWork(store.db)) await inOrder(() => settleJob(core, projectId));
+    alarm.ring();
+  }
+  return { curators, start };
+}
+
+async function waitForQuiet(db: Database, projectId: string): Promise<void> {
+  const { enabled, quietMinutes } = await readCuratorRow(db, projectId);
+  await updateCurator(db, projectId, { nextRunAt: enabled ? timeIn(quietMinutes * 60_000) : null });
+}
+
+function changeCurator({ store, catalog }: Core, projectId: string, changes: CuratorChanges): Promise<void> {
+  if (typeof changes.model === "string") catalog.find(changes.model);
+  const given = Object.entries(changes).filter(([, value]) => value !== undefined);
+  const columns = Object.fromEntries(given.map(([key, value]) => [key, typeof value === "boolean" ? +value : value]));
+  return store.write(async ({ db }) => {
+    await updateCurator(db, projectId, columns);
+    if (changes.enabled !== undefined || changes.quietMinutes !== undefined) await waitForQuiet(db, projectId);
+  });
+}
+
+async function readCurator(db: Database, projectId: string): Promise<Curator> {
+  const { chatId, job, readUntil, overview, ...row } = await readCuratorRow(db, projectId);
+  const estimatedCostUsd = chatId === null ? 0 : (await readStats(db, { chatId })).total.estimatedCostUsd;
+  const flags = { enabled: Boolean(row.enabled), startWithOverview: Boolean(row.startWithOverview) };
+  return { ...row, ...flags, running: job !== null, error: parseOrNull(row.error), estimatedCostUsd };
+}
+
+async function openingOf({ store }: Core, { chat, project, folder }: Setting): Promise<string | null> {
+  const { enabled, startWithOverview, chatId } = await readCuratorRow(store.db, project.id);
+  if (!enabled || !startWithOverview || chatId === chat.id) return null;
+  try {
+    const overview = shorten(openNotes(folder, "OVERVIEW.md").text.trim(), limits.overviewChars);
+    return overview ? `This is the project's OVERVIEW.md, as it was when this chat began:\n\n${overview}` : null;
+  } catch (error) {
+    // The curator reports what is wrong with the file, and a chat can do without it.
+    if (error instanceof Problem) return null;
+    throw error;
+  }
+}

@@ -1,0 +1,122 @@
+import { randomUUID } from "node:crypto";
+import { limits } from "../../chat/limits.ts";
+import { Problem } from "../../chat/problem.ts";
+import { hasEnded, type Turn } from "../../chat/turn.ts";
+import { announceChat } from "../../engine/chats.ts";
+import type { Core } from "../../engine/core.ts";
+import { workingFolderOf } from "../../engine/folders.ts";
+import { send } from "../../engine/send.ts";
+import { readFinishedTurns } from "../../store/activity.ts";
+import { readChatRow, readChatRows, updateChat } from "../../store/chats.ts";
+import { type CuratorRow, readCuratorRow, updateCurator } from "../../store/curators.ts";
+import { readProject } from "../../store/projects.ts";
+import { findReceipt } from "../../store/prompts.ts";
+import { type Database, now, parseOrNull } from "../../store/schema.ts";
+import { readTurn } from "../../store/turns.ts";
+import { cheapestModel, clearDesk, takeDesk } from "./desk.ts";
+import { withChanges, withOverview } from "./merging.ts";
+import { openNotes } from "./notes-file.ts";
+import { type ChatNews, questionAbout, readAnswer } from "./question.ts";
+
+/** One run of a curator. It is stored, so that an answer that was paid for is used also after a restart. */
+interface Job {
+  key: string;
+  readUntil: string;
+  /** In the order of the question. */
+  chatIds: string[];
+  hasMore: boolean;
+}
+
+/** Sends the question. False if nothing has happened since the last one. */
+export async function beginJob(core: Core, projectId: string): Promise<boolean> {
+  const { store, catalog } = core;
+  const curator = await readCuratorRow(store.db, projectId);
+  const project = await readProject(store.db, projectId);
+  const finished = await readFinishedTurns(store.db, projectId, curator.readUntil, limits.curatedTurns);
+  const last = finished.at(-1);
+  if (!last) return false;
+
+  const { model } = catalog.resolve(curator.model ?? cheapestModel(catalog, project));
+  const folder = workingFolderOf(project);
+  // An answer that could not be written down is not paid for.
+  openNotes(folder, "CHANGELOG.md");
+  const chats = await readByChat(store.db, finished);
+  const text = questionAbout(project.name, openNotes(folder, "OVERVIEW.md").text, [...chats.values()]);
+  const hasMore = finished.length === limits.curatedTurns;
+  const job: Job = { key: randomUUID(), readUntil: last.place, chatIds: [...chats.keys()], hasMore };
+  const chatId = await store.write(async (transaction) => {
+    const chatId = await takeDesk(transaction, curator, model.id);
+    await updateCurator(transaction.db, projectId, { chatId, job: JSON.stringify(job), nextRunAt: null });
+    return chatId;
+  });
+  const startedBy = { kind: "curator", id: null, label: "Curator" } as const;
+  await send(core, chatId, { text, model: model.id }, job.key, { startedBy, permissions: "ask" });
+  return true;
+}
+
+async function readByChat(db: Database, turns: { id: string }[]): Promise<Map<string, ChatNews>> {
+  const chats = new Map<string, ChatNews>();
+  for (const { id } of turns) {
+    const turn = await readTurn(db, id);
+    const news = chats.get(turn.chatId) ?? { title: (await readChatRow(db, turn.chatId)).title, turns: [] };
+    news.turns.push(turn);
+    chats.set(turn.chatId, news);
+  }
+  return chats;
+}
+
+/** Ends the project's job, if it has one whose turn is over. False while the turn goes on. */
+export async function settleJob(core: Core, projectId: string): Promise<boolean> {
+  const { store, workers } = core;
+  const curator = await readCuratorRow(store.db, projectId);
+  const { chatId } = curator;
+  const job = parseOrNull<Job>(curator.job);
+  if (!job) return true;
+  const receipt = chatId === null ? undefined : await findReceipt(store.db, chatId, job.key);
+  const turn = receipt && (await readTurn(store.db, receipt.turnId));
+  if (turn && !hasEnded(turn)) {
+    workers.wake(turn.chatId);
+    return false;
+  }
+  const isCutShort = !turn || turn.status === "interrupted";
+  if (!isCutShort) await applyAnswer(core, curator, job, turn).catch((error) => noteFailure(core, projectId, error));
+  if (chatId !== null) await clearDesk(core, chatId);
+  await store.write(async ({ db }) => {
+    const { enabled, readUntil } = await readCuratorRow(db, projectId);
+    const goesOn = enabled && (isCutShort || (job.hasMore && readUntil === job.readUntil));
+    await updateCurator(db, projectId, goesOn ? { job: null, nextRunAt: now() } : { job: null });
+  });
+  return true;
+}
+
+async function applyAnswer({ store }: Core, curator: CuratorRow, job: Job, turn: Turn): Promise<void> {
+  const { projectId } = curator;
+  if (curator.readUntil === job.readUntil) return;
+  if (turn.error) throw new Problem("unavailable", turn.error.detail, turn.error.remedy);
+  if (turn.status !== "done") throw new Problem("conflict", "The curator was stopped.", "Run it again.");
+  const { overview, changes, titles } = readAnswer(turn.reply ?? "");
+  const folder = workingFolderOf(await readProject(store.db, projectId));
+  const [overviewFile, changelog] = [openNotes(folder, "OVERVIEW.md"), openNotes(folder, "CHANGELOG.md")];
+  changelog.save(withChanges(changelog.text, new Date().toLocaleDateString("sv"), changes));
+  overviewFile.save(withOverview(overviewFile.text, parseOrNull<string>(curator.overview) ?? "", overview));
+
+  await store.write(async (transaction) => {
+    const { db } = transaction;
+    for (const [index, id] of job.chatIds.entries()) {
+      const [title, [chat]] = [titles.get(index + 1), await readChatRows(db, { id })];
+      if (!title || !chat || chat.titledByUser) continue;
+      await updateChat(db, id, { title });
+      await announceChat(transaction, id);
+    }
+    const memory = { readUntil: job.readUntil, overview: JSON.stringify(overview) };
+    await updateCurator(db, projectId, { ...memory, lastRunAt: now(), error: null });
+  });
+}
+
+/** The turns stay unread, and are read after the project's next turn. Trying sooner could cost without end. */
+export async function noteFailure({ store }: Core, projectId: string, error: unknown): Promise<void> {
+  if (!(error instanceof Problem)) throw error;
+  await store.write(({ db }) =>
+    updateCurator(db, projectId, { error: JSON.stringify(error.message), lastRunAt: now() }),
+  );
+}

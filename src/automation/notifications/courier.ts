@@ -1,0 +1,104 @@
+import { limits } from "../../chat/limits.ts";
+import type { Notification } from "../../chat/notification.ts";
+import { codeOf, messageOf } from "../../chat/problem.ts";
+import { oneLine, shorten } from "../../chat/text.ts";
+import {
+  type ChannelRow,
+  channelOf,
+  deleteChannel,
+  deleteDelivery,
+  findNextDelivery,
+  insertDelivery,
+  postponeDelivery,
+  readChannelRow,
+  readChannelRows,
+  updateChannel,
+} from "../../store/channels.ts";
+import { now } from "../../store/schema.ts";
+import type { Store } from "../../store/store.ts";
+import { Alarm, timeIn } from "../alarm.ts";
+import type { Chores } from "../chores.ts";
+import { type Letter, requestFor } from "./requests.ts";
+import type { WebPush } from "./web-push.ts";
+
+/** A status of null means that no answer came. */
+type Refusal = { cause: string; status: number | null };
+
+/** Stores notifications and carries them to their channels. Each channel has its own line, so a dead one delays no other. */
+export class Courier {
+  private readonly lines = new Map<string, Alarm>();
+  private isStarted = false;
+
+  constructor(
+    private readonly store: Store,
+    private readonly chores: Chores,
+    private readonly push: WebPush,
+    private readonly linkTo: (path: string) => string,
+  ) {}
+
+  async start(): Promise<void> {
+    this.isStarted = true;
+    for (const { id } of await readChannelRows(this.store.db)) this.ring(id);
+  }
+
+  async post(whole: Notification): Promise<void> {
+    const notification = { ...whole, text: shorten(whole.text, limits.notificationChars) };
+    const rows = await readChannelRows(this.store.db);
+    for (const { id, kinds } of rows.map(channelOf)) {
+      if (!kinds.some((kind) => kind === notification.kind)) continue;
+      await this.store.write(({ db }) => insertDelivery(db, id, notification));
+      this.ring(id);
+    }
+  }
+
+  /** One try, whose outcome is noted on the channel. */
+  async carry(channel: ChannelRow, letter: Omit<Letter, "link">): Promise<Refusal | null> {
+    const refusal = await this.tryOnce(channel, { ...letter, link: this.linkTo(letter.notification.path) });
+    this.chores.signal.throwIfAborted();
+    const hasUnsubscribed = channel.format === "push" && (refusal?.status === 404 || refusal?.status === 410);
+    const outcome = refusal ? { error: refusal.cause } : { error: null, deliveredAt: now() };
+    await this.store.write(({ db }) =>
+      hasUnsubscribed ? deleteChannel(db, channel.id) : updateChannel(db, channel.id, outcome),
+    );
+    return refusal;
+  }
+
+  private ring(channelId: string): void {
+    if (!this.isStarted) return;
+    const line = this.lines.get(channelId) ?? new Alarm(this.chores, () => this.deliverNext(channelId));
+    this.lines.set(channelId, line);
+    line.ring();
+  }
+
+  private async deliverNext(channelId: string): Promise<string | null> {
+    const delivery = await findNextDelivery(this.store.db, channelId);
+    if (!delivery || delivery.nextTryAt > now()) return delivery?.nextTryAt ?? null;
+    const channel = await readChannelRow(this.store.db, channelId);
+    const refusal = await this.carry(channel, { ...delivery, notification: JSON.parse(delivery.notification) });
+    const pause = refusal && mayPass(refusal) ? limits.deliveryPausesMs[delivery.tries] : undefined;
+    await this.store.write(({ db }) =>
+      pause === undefined ? deleteDelivery(db, delivery.id) : postponeDelivery(db, delivery, timeIn(pause)),
+    );
+    return now();
+  }
+
+  private async tryOnce(channel: ChannelRow, letter: Letter): Promise<Refusal | null> {
+    const timeout = AbortSignal.timeout(limits.deliveryMs);
+    try {
+      const { url, ...request } = await requestFor(channel, letter, this.push);
+      const signal = AbortSignal.any([timeout, this.chores.signal]);
+      // A redirect would take a chat's words to a host that the user never named.
+      const { ok, status, body } = await fetch(url, { ...request, method: "POST", redirect: "manual", signal });
+      await body?.cancel();
+      return ok ? null : { cause: `The receiver answered ${status}.`, status };
+    } catch (error) {
+      const cause = error instanceof Error && error.cause ? error.cause : error;
+      const why = timeout.aborted ? "no answer in time" : (codeOf(cause) ?? oneLine(messageOf(cause)));
+      return { cause: `The receiver was not reached (${why}).`, status: null };
+    }
+  }
+}
+
+function mayPass({ status }: Refusal): boolean {
+  return status === null || status >= 500 || status === 408 || status === 429;
+}

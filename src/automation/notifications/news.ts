@@ -1,0 +1,28 @@
+import type { Approval } from "../../chat/approval.ts";
+import type { Notification } from "../../chat/notification.ts";
+import type { Turn } from "../../chat/turn.ts";
+
+/** What to say about a turn. The chat's title is added to `headline`. */
+export interface News extends Pick<Notification, "kind" | "text"> {
+  headline: string;
+}
+
+export function newsOfEnd({ status, origin, reply, error }: Turn): News | null {
+  // The curator's page tells how it fared.
+  if (origin === "curator") return null;
+  if (error) {
+    const headline = status === "stopped" ? "Stopped" : status === "interrupted" ? "Interrupted" : "Failed";
+    return { kind: "turn_failed", headline, text: `${error.detail} ${error.remedy}` };
+  }
+  // A child chat's result goes to its parent, whose own turn is then the news.
+  if (status !== "done" || origin === "parent") return null;
+  return { kind: "turn_ended", headline: "Done", text: reply?.trim() || "The turn has ended." };
+}
+
+export function newsOfApproval({ request }: Approval): News {
+  const news = { kind: "approval", headline: "Waiting for you" } as const;
+  // A tool's input may hold a secret, and a notification passes through other people's servers.
+  if (request.kind === "tool") return { ...news, text: `The agent wants to use ${request.tool}.` };
+  if (request.kind === "plan") return { ...news, text: "The agent has a plan for you to approve." };
+  return { ...news, text: request.questions[0]?.question ?? "The agent has a question." };
+}

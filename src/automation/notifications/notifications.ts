@@ -1,0 +1,98 @@
+import { randomUUID } from "node:crypto";
+import { limits } from "../../chat/limits.ts";
+import {
+  type Channel,
+  type ChannelWithSecret,
+  NewChannel,
+  type Notification,
+  NotificationKind,
+  Presence,
+} from "../../chat/notification.ts";
+import { Problem, parse } from "../../chat/problem.ts";
+import { shorten } from "../../chat/text.ts";
+import {
+  type ChannelRow,
+  channelOf,
+  deleteChannel,
+  readChannelRow,
+  readChannelRows,
+  saveChannel,
+} from "../../store/channels.ts";
+import { readChatRow } from "../../store/chats.ts";
+import { now } from "../../store/schema.ts";
+import type { Store } from "../../store/store.ts";
+import { newSecret } from "../signatures.ts";
+import type { Courier } from "./courier.ts";
+import type { Viewers } from "./presence.ts";
+import { splitTopic } from "./requests.ts";
+import type { WebPush } from "./web-push.ts";
+
+/** Where the user is told of what happens in a chat that nobody is looking at. */
+export interface Notifications {
+  channels(): Promise<Channel[]>;
+  /** A channel with the same URL is replaced. */
+  add(channel: NewChannel): Promise<ChannelWithSecret>;
+  remove(id: string): Promise<void>;
+  /** Sends one notification now, and rejects with the cause if it is not taken. */
+  test(id: string): Promise<Channel>;
+  /** What a browser subscribes with. */
+  pushKey(): Promise<string>;
+  /** Keeps a chat from notifying, for `limits.presenceLifeMs`. */
+  notePresence(chatId: string, presence: Presence): Promise<void>;
+}
+
+const trial: Notification = {
+  kind: "test",
+  title: "Throughline",
+  text: "Notifications arrive here.",
+  path: "/",
+  projectId: null,
+  chatId: null,
+  turnId: null,
+};
+
+export function createNotifications(store: Store, courier: Courier, push: WebPush, viewers: Viewers): Notifications {
+  const { db } = store;
+  return {
+    channels: async () => (await readChannelRows(db)).map(channelOf),
+    add: async (channel) => addChannel(store, push, parse(NewChannel, channel)),
+    remove: (id) => store.write(({ db }) => readChannelRow(db, id).then(() => deleteChannel(db, id))),
+    async test(id) {
+      const letter = { id: randomUUID(), notification: trial, createdAt: now() };
+      const refusal = await courier.carry(await readChannelRow(db, id), letter);
+      if (refusal) throw new Problem("conflict", refusal.cause, "Check that it is running, and the channel's URL.");
+      return channelOf(await readChannelRow(db, id));
+    },
+    pushKey: async () => (await push.keys()).publicKey,
+    async notePresence(chatId, presence) {
+      await readChatRow(db, chatId);
+      viewers.note(chatId, parse(Presence, presence));
+    },
+  };
+}
+
+async function addChannel(store: Store, push: WebPush, input: NewChannel): Promise<ChannelWithSecret> {
+  const { format = "json", kinds = NotificationKind.options, keys } = input;
+  const { href: url, host } = new URL(input.url);
+  // What could never be sent is refused now.
+  if (format === "ntfy") splitTopic(url);
+  if (keys) await push.request(url, keys, trial);
+
+  return store.write(async ({ db }) => {
+    const others = await readChannelRows(db);
+    const same = others.find((other) => other.url === url);
+    if (!same && others.length >= limits.channels) {
+      throw new Problem("too_many", `There are ${limits.channels} channels, which is the limit.`, "Remove one first.");
+    }
+    const row: ChannelRow = {
+      ...(same ?? { id: randomUUID(), url, deliveredAt: null, error: null, createdAt: now() }),
+      name: input.name ?? shorten(host, limits.labelChars),
+      format,
+      kinds: JSON.stringify([...new Set(kinds)]),
+      secret: newSecret(),
+      keys: keys ? JSON.stringify(keys) : null,
+    };
+    await saveChannel(db, row);
+    return format === "json" ? { ...channelOf(row), secret: row.secret } : channelOf(row);
+  });
+}

@@ -1,0 +1,32 @@
+import { limits } from "../../chat/limits.ts";
+import { now } from "../../store/schema.ts";
+import { findNextScheduled, updateTrigger } from "../../store/triggers.ts";
+import type { Workshop } from "../workshop.ts";
+import { recordFiring } from "./firing.ts";
+import { advanceRuns } from "./runs.ts";
+import { nextRuns } from "./schedule.ts";
+
+/** Fires the trigger whose time comes first, if that time has come. Gives the time to look again. */
+export async function fireNextScheduled(workshop: Workshop): Promise<string | null> {
+  const { core, chores, startedAt } = workshop;
+  if (startedAt === null) return null;
+  const first = await findNextScheduled(core.store.db);
+  if (!first?.nextRunAt || first.nextRunAt > now()) return first?.nextRunAt ?? null;
+
+  // One transaction stores the run and moves the time on, so a crash leaves both done or neither.
+  const fired = await core.store.write(
+    async ({ db }) => {
+      const trigger = await findNextScheduled(db);
+      if (!trigger?.cron || !trigger.nextRunAt || trigger.nextRunAt > now()) return null;
+      const due = trigger.nextRunAt;
+      const isMissed = due < startedAt || Date.now() - Date.parse(due) > limits.lateRunMs;
+      await recordFiring(db, trigger, { cause: "schedule", name: due, isMissed });
+      const [nextRunAt] = await nextRuns({ cron: trigger.cron, timeZone: trigger.timeZone }, 1);
+      await updateTrigger(db, trigger.id, { nextRunAt });
+      return trigger;
+    },
+    { durable: true },
+  );
+  if (fired) chores.do(() => advanceRuns(workshop, fired.id));
+  return now();
+}

@@ -1,0 +1,85 @@
+import { limits } from "../../chat/limits.ts";
+import { Problem } from "../../chat/problem.ts";
+import { shorten } from "../../chat/text.ts";
+import type { Trigger } from "../../chat/trigger.ts";
+import { announceChat, blankChat } from "../../engine/chats.ts";
+import type { Core } from "../../engine/core.ts";
+import { send } from "../../engine/send.ts";
+import { insertChat, readChatRows } from "../../store/chats.ts";
+import { readProject } from "../../store/projects.ts";
+import { findReceipt } from "../../store/prompts.ts";
+import type { Transaction } from "../../store/store.ts";
+import { type RunRow, readOpenRuns, readRunRow, updateOpenRun } from "../../store/trigger-runs.ts";
+import { readTrigger, updateTrigger } from "../../store/triggers.ts";
+import type { Workshop } from "../workshop.ts";
+import { endRun, settleRun } from "./run-end.ts";
+
+/**
+ * Takes a trigger's runs as far as they can go, one at a time. Each step is stored and can be taken twice, so the same
+ * call serves a new run, the end of a turn and the start after a crash.
+ */
+export async function advanceRuns(workshop: Workshop, triggerId: string): Promise<void> {
+  const { core, chores } = workshop;
+  for (;;) {
+    const run = await core.store.write((transaction) => takeNextRun(workshop, transaction, triggerId));
+    if (!run) return;
+    if (run.turnId !== null) {
+      if (!(await settleRun(workshop, run, run.turnId))) return;
+    } else {
+      if (chores.signal.aborted) return;
+      await startRun(core, run).catch((error) => {
+        if (!(error instanceof Problem) || chores.signal.aborted) throw error;
+        return endRun(workshop, run, { status: "failed", detail: error.message });
+      });
+    }
+  }
+}
+
+async function takeNextRun({ startedAt }: Workshop, { db }: Transaction, triggerId: string): Promise<RunRow | null> {
+  const { paused } = await readTrigger(db, triggerId);
+  const open = await readOpenRuns(db, triggerId);
+  const runsByItself = startedAt !== null && !paused;
+  const next =
+    open.find(({ status }) => status === "running") ?? open.find(({ cause }) => runsByItself || cause === "manual");
+  if (next?.status === "queued") await updateOpenRun(db, next.id, { status: "running" });
+  return next ? readRunRow(db, next.id) : null;
+}
+
+async function startRun(core: Core, { id, triggerId, prompt }: RunRow): Promise<void> {
+  const { store } = core;
+  const trigger = await readTrigger(store.db, triggerId);
+  const chatId = await store.write((transaction) => chatOfRun(core, transaction, trigger, id));
+  const { name: label, model, permissions, budgetUsd } = trigger;
+  const terms = { startedBy: { kind: "trigger", id: triggerId, label } as const, permissions, budgetUsd };
+  const turn = { text: JSON.parse(prompt ?? '""'), model: model ?? undefined };
+  // After a crash the send may have got through, and with a model that the trigger has given up since.
+  const turnId = (await findReceipt(store.db, chatId, id))?.turnId ?? (await send(core, chatId, turn, id, terms)).id;
+  await store.write(({ db }) => updateOpenRun(db, id, { turnId, prompt: null }));
+}
+
+async function chatOfRun(core: Core, transaction: Transaction, trigger: Trigger, runId: string): Promise<string> {
+  const { db } = transaction;
+  const { chatId: chosen } = await readRunRow(db, runId);
+  if (chosen !== null) return chosen;
+  const { chatId: standingId } = trigger;
+  const [standing] = trigger.runIn === "standing" && standingId ? await readChatRows(db, { id: standingId }) : [];
+  const isUsable = standing && !standing.trashedAt && standing.projectId === trigger.projectId;
+  const chatId = isUsable ? standing.id : await newChat(core, transaction, trigger);
+  await updateOpenRun(db, runId, { chatId });
+  return chatId;
+}
+
+async function newChat({ catalog }: Core, transaction: Transaction, trigger: Trigger): Promise<string> {
+  const { db } = transaction;
+  const { id, projectId, name, timeZone, runIn } = trigger;
+  const project = await readProject(db, projectId);
+  // Refused here, so that a run that cannot start leaves no empty chat behind.
+  const { model } = catalog.resolve(trigger.model ?? project.model ?? catalog.defaultModel());
+  const time = new Date().toLocaleString("sv", { timeZone, dateStyle: "short", timeStyle: "short" });
+  const title = runIn === "standing" ? name : `${shorten(name, limits.derivedTitleChars)}, ${time}`;
+  const chat = { ...blankChat(projectId, model.id), title, titledByUser: 1 };
+  await insertChat(db, chat);
+  await announceChat(transaction, chat.id);
+  if (runIn === "standing") await updateTrigger(db, id, { chatId: chat.id });
+  return chat.id;
+}

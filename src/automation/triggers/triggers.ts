@@ -1,0 +1,104 @@
+import { randomUUID } from "node:crypto";
+import { limits } from "../../chat/limits.ts";
+import { parse } from "../../chat/problem.ts";
+import {
+  type NewTrigger,
+  Schedule,
+  type Trigger,
+  type TriggerChanges,
+  type TriggerRun,
+  type TriggerWithSecret,
+} from "../../chat/trigger.ts";
+import { hasEnded } from "../../chat/turn.ts";
+import type { Page, PageRequest } from "../../store/page.ts";
+import { readProject } from "../../store/projects.ts";
+import { listRuns, readRun, readTriggersWithOpenRuns } from "../../store/trigger-runs.ts";
+import { deleteTrigger, listTriggers, readTrigger, readTriggerRow } from "../../store/triggers.ts";
+import { Alarm } from "../alarm.ts";
+import type { SignedRequest } from "../signatures.ts";
+import type { Workshop } from "../workshop.ts";
+import { fireNextScheduled } from "./clock.ts";
+import { hearArchivedChat, hearMissedTurns, hearTurnEnd } from "./events.ts";
+import { type Firing, recordFiring } from "./firing.ts";
+import { advanceRuns } from "./runs.ts";
+import { nextRuns } from "./schedule.ts";
+import { changeTrigger, createTrigger, renewSecret } from "./settings.ts";
+import { firingOfWebhook } from "./webhook.ts";
+
+/** Prompts that are sent on a schedule, on an event or on a webhook. */
+export interface Triggers {
+  create(projectId: string, trigger: NewTrigger): Promise<TriggerWithSecret>;
+  get(id: string): Promise<Trigger>;
+  list(filter: PageRequest & { projectId?: string }): Promise<Page<Trigger>>;
+  /** `{ paused: true }` pauses it. */
+  change(id: string, changes: TriggerChanges): Promise<TriggerWithSecret>;
+  /** Its chats stay, and a turn that it has started goes on. */
+  delete(id: string): Promise<void>;
+  /** Runs it now, even if it is paused. A second call with the same key gives the same run. */
+  run(id: string, idempotencyKey?: string): Promise<TriggerRun>;
+  /** Newest first. */
+  runs(id: string, page: PageRequest): Promise<Page<TriggerRun>>;
+  /** The next times of a cron line. */
+  upcoming(schedule: Schedule): Promise<string[]>;
+  renewSecret(id: string): Promise<TriggerWithSecret>;
+  receiveWebhook(id: string, request: SignedRequest): Promise<TriggerRun>;
+}
+
+export function openTriggers(workshop: Workshop): { triggers: Triggers; start(): Promise<void> } {
+  const { core, chores } = workshop;
+  const { store } = core;
+  const { db } = store;
+  const clock = new Alarm(chores, () => fireNextScheduled(workshop));
+
+  store.subscribe(null, (event) => {
+    const isListening = workshop.startedAt !== null;
+    if (event.type === "chat" && event.chat.archived && isListening) {
+      chores.do(() => hearArchivedChat(workshop, event.chat, event.id));
+    }
+    if (event.type !== "turn" || !hasEnded(event.turn)) return;
+    const { turn } = event;
+    const triggerId = turn.startedBy?.kind === "trigger" && turn.startedBy.id;
+    if (triggerId) chores.do(() => advanceRuns(workshop, triggerId));
+    else if (isListening) chores.do(() => hearTurnEnd(workshop, turn));
+  });
+
+  async function fire(id: string, firing: Firing): Promise<TriggerRun> {
+    core.workers.requireOpen();
+    // First, so that a run whose turn has just ended is not taken for one that still goes.
+    await advanceRuns(workshop, id);
+    const runId = await store.write(async ({ db }) => recordFiring(db, await readTrigger(db, id), firing), {
+      durable: true,
+    });
+    await advanceRuns(workshop, id);
+    return readRun(db, runId);
+  }
+
+  function changed(trigger: TriggerWithSecret): TriggerWithSecret {
+    clock.ring();
+    chores.do(() => advanceRuns(workshop, trigger.id));
+    return trigger;
+  }
+
+  const triggers: Triggers = {
+    create: (projectId, trigger) => createTrigger(core, projectId, trigger).then(changed),
+    get: (id) => readTrigger(db, id),
+    async list(filter) {
+      if (filter.projectId !== undefined) await readProject(db, filter.projectId);
+      return listTriggers(db, filter);
+    },
+    change: (id, changes) => changeTrigger(core, id, changes).then(changed),
+    delete: (id) => store.write(({ db }) => deleteTrigger(db, id)),
+    run: (id, key = randomUUID()) => fire(id, { cause: "manual", name: JSON.stringify(key) }),
+    runs: (id, page) => readTrigger(db, id).then(() => listRuns(db, id, page)),
+    upcoming: async (schedule) => nextRuns(parse(Schedule, schedule), limits.upcomingRuns),
+    renewSecret: (id) => renewSecret(core, id),
+    receiveWebhook: async (id, request) => fire(id, firingOfWebhook(await readTriggerRow(db, id), request)),
+  };
+
+  async function start(): Promise<void> {
+    for (const id of await readTriggersWithOpenRuns(db)) await advanceRuns(workshop, id);
+    await hearMissedTurns(workshop);
+    clock.ring();
+  }
+  return { triggers, start };
+}

@@ -1,0 +1,12 @@
+import type { Notification } from "../chat/notification.ts";
+import type { Core } from "../engine/core.ts";
+import type { Chores } from "./chores.ts";
+
+/** What the parts of the automation share. */
+export interface Workshop {
+  core: Core;
+  chores: Chores;
+  /** Null in a command that works in process, where nothing happens unless it is asked for. */
+  startedAt: string | null;
+  notify(notification: Notification): Promise<void>;
+}

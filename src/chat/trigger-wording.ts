@@ -1,0 +1,17 @@
+import type { Trigger, TriggerEvent } from "./trigger.ts";
+
+export const eventWording: Record<TriggerEvent, string> = {
+  turn_ended: "when a turn ends",
+  turn_failed: "when a turn fails",
+  chat_archived: "when a chat is archived",
+};
+
+export function describeSource({ cron, timeZone, event }: Pick<Trigger, "cron" | "timeZone" | "event">): string {
+  if (cron !== null) return `${cron} (${timeZone})`;
+  return event === null ? "on a webhook" : eventWording[event];
+}
+
+export function describeState({ paused, failures }: Trigger): string {
+  if (!paused) return "active";
+  return failures === 0 ? "paused" : `paused after ${failures} failed ${failures === 1 ? "run" : "runs"}`;
+}
