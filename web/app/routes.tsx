@@ -8,6 +8,7 @@ import { NewProjectPage } from "../projects/new-project.tsx";
 import { Empty } from "../ui/notice.tsx";
 import { Page } from "../ui/page.tsx";
 
+const AutomationPage = lazy(() => import("../automation/automation-page.tsx"));
 const ImportPage = lazy(() => import("../import/import-page.tsx"));
 const ProjectPage = lazy(() => import("../projects/project-page.tsx"));
 const SearchPage = lazy(() => import("../search/search-page.tsx"));
@@ -35,6 +36,7 @@ export function Routes(): ReactNode {
       <Route path="/trash">
         <ShelfPage view="trash" />
       </Route>
+      <Route path="/automation/:tab?/:id?">{({ tab, id }) => <AutomationPage tab={tab} id={id} />}</Route>
       <Route path="/search" component={SearchPage} />
       <Route path="/import" component={ImportPage} />
       <Route path="/usage" component={UsagePage} />

@@ -5,6 +5,7 @@ import { navigate } from "wouter/use-browser-location";
 import type { Chat } from "../../src/chat/chat.ts";
 import { isPassing } from "../api/failure.ts";
 import { useChat, useProject } from "../api/queries.ts";
+import { usePresence } from "../automation/presence.ts";
 import { BranchSwitcher } from "../branches/branch-switcher.tsx";
 import { changeChat, restoreChat, titleOf } from "../chats/actions.ts";
 import { ChatMenu } from "../chats/chat-menu.tsx";
@@ -26,6 +27,7 @@ export function ChatPage({ id, showsContext }: { id: string; showsContext: boole
   const { data: chat, error } = useChat(id);
   const project = useProject(chat?.projectId);
   useMarkRead(chat);
+  usePresence(id);
   const parent = project && (
     <Link
       href={`/projects/${project.id}`}

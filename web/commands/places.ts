@@ -1,10 +1,21 @@
-import { Archive, ChartColumn, FolderPlus, House, Import, Settings, TextSearch, Trash2 } from "lucide-react";
+import {
+  AlarmClock,
+  Archive,
+  ChartColumn,
+  FolderPlus,
+  House,
+  Import,
+  Settings,
+  TextSearch,
+  Trash2,
+} from "lucide-react";
 
 /** The pages that the palette and the keyboard can go to. */
 export const places = [
   { label: "Home", href: "/", icon: House, keys: "g h" },
   { label: "Search", href: "/search", icon: TextSearch, keys: "g f" },
   { label: "Usage", href: "/usage", icon: ChartColumn, keys: "g u" },
+  { label: "Automation", href: "/automation", icon: AlarmClock, keys: "g o" },
   { label: "Settings", href: "/settings", icon: Settings, keys: "g s" },
   { label: "Archive", href: "/archive", icon: Archive, keys: "g a" },
   { label: "Trash", href: "/trash", icon: Trash2, keys: "g t" },

@@ -18,6 +18,24 @@ self.addEventListener("fetch", (event) => {
   }
 });
 
+self.addEventListener("push", (event) => {
+  const { title, text, path } = event.data.json();
+  // One for each chat: the newer takes the place of the older.
+  const options = { body: text, icon: "/icon-192.png", tag: path, renotify: true, data: path };
+  event.waitUntil(self.registration.showNotification(title, options));
+});
+
+self.addEventListener("notificationclick", (event) => {
+  event.notification.close();
+  event.waitUntil(show(event.notification.data));
+});
+
+async function show(path) {
+  const windows = await self.clients.matchAll({ type: "window" });
+  const open = windows.find(({ url }) => new URL(url).pathname === path);
+  await (open ? open.focus() : self.clients.openWindow(path));
+}
+
 async function page(event) {
   try {
     const response = await fetch(event.request);

@@ -1,4 +1,5 @@
 import {
+  AlarmClock,
   Archive,
   ChartColumn,
   FolderPlus,
@@ -81,6 +82,7 @@ export function Sidebar(): ReactNode {
       </div>
       <div className="flex items-center gap-1 border-t p-2">
         <FootLink href="/usage" icon={ChartColumn} label="Usage" />
+        <FootLink href="/automation" icon={AlarmClock} label="Automation" />
         <FootLink href="/archive" icon={Archive} label="Archive" />
         <FootLink href="/trash" icon={Trash2} label="Trash" />
         <FootLink href="/settings" icon={Settings} label="Settings" />

@@ -1,0 +1,123 @@
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import { Link } from "wouter";
+import { navigate } from "wouter/use-browser-location";
+import type { Curator, CuratorChanges } from "../../src/chat/curator.ts";
+import { api, unwrap } from "../api/client.ts";
+import { useModels, useProjects } from "../api/queries.ts";
+import { Button, buttonClass } from "../ui/button.tsx";
+import { Facts } from "../ui/facts.tsx";
+import { Checkbox, Select } from "../ui/form.tsx";
+import { formatCost, formatMoment } from "../ui/format.ts";
+import { ErrorNotice, Notice } from "../ui/notice.tsx";
+import { showToast } from "../ui/toasts.tsx";
+import { NumberField } from "./number-field.tsx";
+import { useCurator } from "./queries.ts";
+import { NoProject } from "./trigger-page.tsx";
+
+export function CuratorPanel({ projectId }: { projectId?: string }): ReactNode {
+  const projects = useProjects().data;
+  const id = projectId ?? projects?.[0]?.id;
+  if (!projects || !id) return projects && <NoProject />;
+  return (
+    <div className="space-y-4">
+      <p className="text-muted">
+        Once a project has gone quiet, a cheap model brings its OVERVIEW.md and CHANGELOG.md up to date, and gives its
+        chats better titles. What you wrote stays.
+      </p>
+      <Select
+        label="Project"
+        choices={projects.map(({ id, name }) => ({ value: id, label: name }))}
+        value={id}
+        onChange={(chosen) => navigate(`/automation/curator/${chosen}`, { replace: true })}
+      />
+      <ProjectCurator key={id} id={id} />
+    </div>
+  );
+}
+
+function ProjectCurator({ id }: { id: string }): ReactNode {
+  const { data: curator, error, refetch } = useCurator(id);
+  const starting = useMutation({
+    mutationFn: () => unwrap(api.projects[":id"].curator.runs.$post({ param: { id } })),
+    onSuccess: () => refetch(),
+  });
+  if (!curator) return error && <ErrorNotice error={error} retry={refetch} />;
+  const { running, lastRunAt, nextRunAt, estimatedCostUsd } = curator;
+  const facts = {
+    "Last run": running ? "Running now" : lastRunAt ? formatMoment(lastRunAt) : "Never",
+    "Next run": nextRunAt && formatMoment(nextRunAt),
+    "Cost so far": formatCost(estimatedCostUsd),
+  };
+  return (
+    <>
+      {curator.error && <Notice tone="bad" detail="Its last run failed." remedy={curator.error} />}
+      <div className="card space-y-2 px-3 py-2.5">
+        <Facts facts={facts} />
+        <div className="flex gap-2">
+          <Button disabled={running || starting.isPending} onClick={() => starting.mutate()}>
+            Run now
+          </Button>
+          <Link href={`/projects/${id}/files`} className={buttonClass("quiet")}>
+            See the files
+          </Link>
+        </div>
+      </div>
+      <CuratorSettings curator={curator} onSaved={refetch} />
+    </>
+  );
+}
+
+function CuratorSettings({ curator, onSaved }: { curator: Curator; onSaved: () => Promise<unknown> }): ReactNode {
+  const [changes, setChanges] = useState<CuratorChanges>({});
+  const shown = { ...curator, ...changes };
+  const change = (more: CuratorChanges): void => setChanges({ ...changes, ...more });
+  const models = useModels().map(({ id }) => ({ value: id, label: id }));
+  const saving = useMutation({
+    mutationFn: () =>
+      unwrap(api.projects[":id"].curator.$patch({ param: { id: curator.projectId }, json: changes })).then(onSaved),
+    onSuccess: () => {
+      setChanges({});
+      showToast({ text: "Saved." });
+    },
+  });
+  return (
+    <form
+      className="space-y-4"
+      onSubmit={(event) => {
+        event.preventDefault();
+        saving.mutate();
+      }}
+    >
+      <Checkbox
+        label="Run by itself"
+        hint="On by default only in a notebook."
+        checked={shown.enabled}
+        onChange={(enabled) => change({ enabled })}
+      />
+      <Checkbox
+        label="Start new chats with the overview"
+        hint="While it runs by itself. Chats that have begun are not touched."
+        checked={shown.startWithOverview}
+        onChange={(startWithOverview) => change({ startWithOverview })}
+      />
+      <div className="grid gap-4 sm:grid-cols-2">
+        <Select
+          label="Model"
+          choices={[{ value: "", label: "The provider’s cheapest" }, ...models]}
+          value={shown.model ?? ""}
+          onChange={(model) => change({ model: model || null })}
+        />
+        <NumberField
+          required
+          label="Minutes of quiet before it runs"
+          value={shown.quietMinutes}
+          onChange={(minutes) => change({ quietMinutes: minutes ?? curator.quietMinutes })}
+        />
+      </div>
+      <Button type="submit" look="primary" disabled={Object.keys(changes).length === 0 || saving.isPending}>
+        Save
+      </Button>
+    </form>
+  );
+}

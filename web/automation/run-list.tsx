@@ -1,0 +1,42 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { TriggerRun } from "../../src/chat/trigger.ts";
+import { formatCost, formatMoment } from "../ui/format.ts";
+import { ErrorNotice } from "../ui/notice.tsx";
+import { useRuns } from "./queries.ts";
+
+const causes: Record<TriggerRun["cause"], string> = {
+  schedule: "on schedule",
+  event: "on an event",
+  webhook: "on a webhook",
+  manual: "on request",
+};
+
+export function RunList({ triggerId }: { triggerId: string }): ReactNode {
+  const { data, error, refetch } = useRuns(triggerId);
+  if (!data) return error && <ErrorNotice error={error} retry={refetch} />;
+  if (data.items.length === 0) return <p className="text-muted">It has not run yet.</p>;
+  return (
+    <ul className="card max-h-96 divide-y overflow-y-auto">
+      {data.items.map(({ id, status, cause, detail, chatId, createdAt, estimatedCostUsd }) => (
+        <li key={id} className="grid grid-cols-[minmax(0,1fr)_auto] gap-x-3 px-3 py-2 wrap-anywhere">
+          <p>
+            <span className={status === "failed" ? "font-medium text-bad capitalize" : "font-medium capitalize"}>
+              {status}
+            </span>{" "}
+            <span className="text-muted">
+              {formatMoment(createdAt)}, {causes[cause]}
+              {estimatedCostUsd !== null && `, ${formatCost(estimatedCostUsd)}`}
+            </span>
+          </p>
+          {chatId && (
+            <Link href={`/chats/${chatId}`} className="link">
+              Open the chat
+            </Link>
+          )}
+          {detail && <p className="col-span-2 text-muted">{detail}</p>}
+        </li>
+      ))}
+    </ul>
+  );
+}

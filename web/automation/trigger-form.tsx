@@ -1,0 +1,126 @@
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import { limits } from "../../src/chat/limits.ts";
+import type { Trigger, TriggerChanges } from "../../src/chat/trigger.ts";
+import { useModels } from "../api/queries.ts";
+import { permissionChoices } from "../projects/permissions.ts";
+import { Button } from "../ui/button.tsx";
+import { Field, Select } from "../ui/form.tsx";
+import { ErrorNotice } from "../ui/notice.tsx";
+import { NumberField } from "./number-field.tsx";
+import { ScheduleFields } from "./schedule-fields.tsx";
+import { chatChoices, missedChoices, overlapChoices, type Source, sources } from "./trigger-choices.ts";
+
+type Settings = Pick<Trigger, keyof TriggerChanges>;
+
+const everyMorning = "0 9 * * *";
+const asTheProject = { value: "", label: "As the project" } as const;
+
+export function blankTrigger(): Settings {
+  const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+  const source = { cron: everyMorning, timeZone, event: null, webhook: false };
+  const terms = { model: null, permissions: null, budgetUsd: null, approvalMinutes: limits.approvalMinutes };
+  return { name: "", prompt: "", ...source, ...terms, runIn: "new", missed: "once", overlap: "skip", paused: false };
+}
+
+function settingsOf(source: Source): TriggerChanges {
+  if (source === "cron") return { cron: everyMorning, event: null, webhook: false, overlap: "skip" };
+  const webhook = source === "webhook";
+  return { cron: null, event: webhook ? null : source, webhook, overlap: "queue" };
+}
+
+interface TriggerFormProps {
+  saved: Settings;
+  action: string;
+  /** Is given only what the user changed. */
+  save: (changes: TriggerChanges) => Promise<void>;
+  /** A field beside the name. */
+  children?: ReactNode;
+}
+
+export function TriggerForm({ saved, action, save, children }: TriggerFormProps): ReactNode {
+  const [changes, setChanges] = useState<TriggerChanges>({});
+  const shown = { ...saved, ...changes };
+  const change = (more: TriggerChanges): void => setChanges({ ...changes, ...more });
+  const saving = useMutation({ mutationFn: save, onSuccess: () => setChanges({}), onError: undefined });
+  const models = useModels().map(({ id }) => ({ value: id, label: id }));
+  return (
+    <form
+      className="space-y-4"
+      onSubmit={(event) => {
+        event.preventDefault();
+        saving.mutate(changes);
+      }}
+    >
+      <div className="grid gap-4 sm:grid-cols-2">
+        <Field label="Name">
+          {(field) => (
+            <input {...field} required value={shown.name} onChange={({ target }) => change({ name: target.value })} />
+          )}
+        </Field>
+        {children}
+      </div>
+      <Field label="Prompt">
+        {(field) => (
+          <textarea
+            {...field}
+            required
+            rows={4}
+            value={shown.prompt}
+            onChange={({ target }) => change({ prompt: target.value })}
+          />
+        )}
+      </Field>
+      <Select
+        label="Fires"
+        choices={sources}
+        value={shown.event ?? (shown.webhook ? "webhook" : "cron")}
+        onChange={(source) => change(settingsOf(source))}
+      />
+      {shown.cron !== null && <ScheduleFields cron={shown.cron} timeZone={shown.timeZone} onChange={change} />}
+      <div className="grid gap-4 sm:grid-cols-2">
+        <Select
+          label="Model"
+          choices={[asTheProject, ...models]}
+          value={shown.model ?? ""}
+          onChange={(model) => change({ model: model || null })}
+        />
+        <Select label="Runs in" choices={chatChoices} value={shown.runIn} onChange={(runIn) => change({ runIn })} />
+        <Select
+          label="Permissions"
+          choices={[asTheProject, ...permissionChoices]}
+          value={shown.permissions ?? ""}
+          onChange={(permissions) => change({ permissions: permissions || null })}
+        />
+        <NumberField
+          required
+          label="Minutes to wait for an approval"
+          hint="Then the run is stopped. It never approves itself."
+          value={shown.approvalMinutes}
+          onChange={(minutes) => change({ approvalMinutes: minutes ?? saved.approvalMinutes })}
+        />
+        <Select
+          label="Runs missed while the server was off"
+          choices={missedChoices}
+          value={shown.missed}
+          onChange={(missed) => change({ missed })}
+        />
+        <Select
+          label="While the last run still goes"
+          choices={overlapChoices}
+          value={shown.overlap}
+          onChange={(overlap) => change({ overlap })}
+        />
+        <NumberField
+          label="Budget for one run, in dollars"
+          value={shown.budgetUsd}
+          onChange={(budgetUsd) => change({ budgetUsd })}
+        />
+      </div>
+      {saving.error && <ErrorNotice error={saving.error} />}
+      <Button type="submit" look="primary" disabled={Object.keys(changes).length === 0 || saving.isPending}>
+        {action}
+      </Button>
+    </form>
+  );
+}
