@@ -8,7 +8,6 @@ import type {
   SessionStore,
 } from "@anthropic-ai/claude-agent-sdk/core";
 import type { NewEntry } from "../../chat/entry.ts";
-import type { Task } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Block } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
@@ -17,6 +16,7 @@ import { type Failure, failureOf } from "../failure.ts";
 import type { Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
 import { askHost, permissionModeOf } from "./approvals.ts";
 import { Attribution } from "./attribution.ts";
+import { backgroundAfter, noBackground } from "./background.ts";
 import { toApiContent } from "./content.ts";
 import { failureOfResult, failureOfRetry } from "./failures.ts";
 import type { ClaudeInstallation } from "./installation.ts";
@@ -24,18 +24,17 @@ import { type Binary, launch } from "./launch.ts";
 import { Mirror } from "./mirror.ts";
 import type { TranscriptRecord } from "./records.ts";
 import { freshStart, unrecordedPrompt } from "./render.ts";
+import { ReplyStream } from "./reply-stream.ts";
 import { sessionOptions } from "./session-options.ts";
 import { Steering } from "./steering.ts";
 import { UsageTally } from "./usage.ts";
 
-/** The binary sends these, though the SDK's types leave them out. A contract test pins them. */
+/** The binary sends these, though the SDK's types leave them out. The steering tests pin them. */
 type Lifecycle = { type: "command_lifecycle"; command_uuid: string; state: string };
 
 interface RunningTurn {
   unprompted: boolean;
-  hadOutput: boolean;
-  /** The present request has streamed something, which asking again would show twice. */
-  isMidReply: boolean;
+  stream: ReplyStream;
   interrupted: boolean;
   /** Why we interrupted it, if that was not for the user. */
   failure?: Failure;
@@ -54,9 +53,7 @@ export class ClaudeSession implements Session {
   private modelName: string;
   private sessionId: string | null = null;
   private turn: RunningTurn | null = null;
-  private requests = 0;
-  private tasks: Task[] = [];
-  private busy = false;
+  private background = noBackground;
   private closed = false;
   /** The records of a start from prose. They replace the native history, so they count only once it is accepted. */
   private unanswered: NewEntry[] | null = null;
@@ -115,7 +112,7 @@ export class ClaudeSession implements Session {
       this.prose = null;
     }
     const message = await this.toUserMessage(prompt, blocks);
-    this.turn = { unprompted: false, hadOutput: false, isMidReply: false, interrupted: false };
+    this.turn = { unprompted: false, stream: new ReplyStream(this.usage), interrupted: false };
     this.attribution.expect(prompt.id);
     this.mirror.awaitedPrompt = prompt.id;
     this.mirror.steering = new Steering((later) => {
@@ -150,7 +147,8 @@ export class ClaudeSession implements Session {
 
   close(): Promise<void> {
     this.closed = true;
-    const isIdle = !this.turn && !this.busy && !this.mirror.dropsInterruption && !this.mirror.steering?.isOpen;
+    const isIdle =
+      !this.turn && !this.background.busy && !this.mirror.dropsInterruption && !this.mirror.steering?.isOpen;
     return this.binary.end(isIdle ? "ask" : "kill");
   }
 
@@ -185,7 +183,7 @@ export class ClaudeSession implements Session {
         if (message.parent_tool_use_id) break;
         const admitted = this.attribution.admit(message);
         if (admitted === "overflow") this.end({ status: "failed", failure: { kind: "attribution", detail: "" } });
-        else for (const each of admitted) if (each.type === "stream_event") this.handleStream(each.event);
+        else for (const each of admitted) if (each.type === "stream_event") this.handleStream(each);
         break;
       }
       case "command_lifecycle":
@@ -219,7 +217,7 @@ export class ClaudeSession implements Session {
           this.turn.reply = undefined;
           break;
         }
-        this.turn = { unprompted: true, hadOutput: false, isMidReply: false, interrupted: false };
+        this.turn = { unprompted: true, stream: new ReplyStream(this.usage), interrupted: false };
         this.emit({ type: "woke" });
         break;
       case "status":
@@ -231,52 +229,15 @@ export class ClaudeSession implements Session {
         break;
       case "task_started":
         if (message.tool_use_id) this.mirror.noteSubagent(message.task_id, message.tool_use_id);
-        break;
-      case "background_tasks_changed":
-        this.tasks = message.tasks.map(({ task_id: id, task_type: type, description }) => ({
-          id,
-          kind: /agent|workflow/.test(type) ? "agent" : "command",
-          description,
-        }));
-        this.reportBackground(this.busy || this.tasks.some((task) => task.kind === "agent"));
-        break;
-      case "session_state_changed":
-        // Only now is it certain that a finished subagent will not wake the agent again.
-        if (message.state === "idle" && this.busy)
-          this.reportBackground(this.tasks.some((task) => task.kind === "agent"));
     }
+    const before = this.background;
+    this.background = backgroundAfter(before, message);
+    if (this.background !== before) this.emit(this.background);
   }
 
-  private reportBackground(busy: boolean): void {
-    this.busy = busy;
-    this.emit({ type: "background", tasks: this.tasks, busy });
-  }
-
-  private handleStream(event: SDKPartialAssistantMessage["event"]): void {
-    const { turn } = this;
-    if (!turn) return;
-    if (event.type === "message_start") {
-      this.requests++;
-      this.noteAccepted();
-      this.emit({ type: "responding" });
-      this.emit(this.usage.requestStarted(this.modelName, event.message.usage));
-    } else if (event.type === "message_delta") {
-      // Not at message_stop, which the binary also makes up for a reply that broke off.
-      turn.isMidReply = false;
-      if (event.delta.stop_reason !== "tool_use") return;
-      this.emit(this.usage.stepEnded(this.modelName, event.usage.output_tokens));
-      this.emit({ type: "stepped" });
-    } else if (event.type === "content_block_start" && event.content_block.type === "tool_use") {
-      turn.hadOutput = turn.isMidReply = true;
-      this.emit({ type: "calling" });
-    } else if (event.type === "content_block_delta") {
-      const { delta } = event;
-      const text = delta.type === "text_delta" ? delta.text : delta.type === "thinking_delta" ? delta.thinking : "";
-      if (!text) return;
-      turn.hadOutput = turn.isMidReply = true;
-      const kind = delta.type === "text_delta" ? "text" : "thinking";
-      this.emit({ type: "delta", block: `${this.requests}:${event.index}`, kind, text });
-    }
+  private handleStream({ event }: SDKPartialAssistantMessage): void {
+    if (event.type === "message_start") this.noteAccepted();
+    for (const each of this.turn?.stream.read(event, this.modelName) ?? []) this.emit(each);
   }
 
   /** The engine decides on retries and failover. The binary keeps only those that the engine could not make. */
@@ -285,7 +246,7 @@ export class ClaudeSession implements Session {
     if (!turn || turn.failure) return;
     const failure = failureOfRetry(retry);
     const isPassing = (failure.kind === "overload" || failure.kind === "connection") && !failure.retryAfterMs;
-    if (isPassing && turn.hadOutput && !turn.isMidReply && retry.attempt < limits.transientTries) return;
+    if (isPassing && turn.stream.isBetweenReplies && retry.attempt < limits.transientTries) return;
     // Interrupted rather than killed, so that it first hands over the records of the tools that it ran.
     turn.failure = failure;
     this.mirror.dropsInterruption = true;
