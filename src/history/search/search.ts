@@ -38,6 +38,7 @@ export async function search(db: Database, request: SearchRequest): Promise<Page
   const cursor = readCursor(request, Cursor) ?? { highest, offset: 0, prefixes: await choosePrefixes(db, typed) };
   const phrases = typed.map(({ words }, index) => ({ words, isPrefix: cursor.prefixes.includes(index) }));
 
+  const chats = new ShowingChats(db, filter.projectId === undefined ? request.projectIds : [filter.projectId]);
   const found = await findNewest(db, phrases, { lowest, highest: cursor.highest }, filter, chats);
   const window = found.slice(0, limits.rankedMatches);
   const end = cursor.offset + request.limit;
