@@ -6,6 +6,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   continuity: async () => (await import("./continuity.ts")).benchContinuity(),
   import: async () => (await import("./import.ts")).benchImport(),
   checkpoints: async () => (await import("./checkpoints.ts")).benchCheckpoints(),
+  triggers: async () => (await import("./triggers.ts")).benchTriggers(),
   search: async () => (await import("./search.ts")).benchSearch(),
 };
 
