@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { type Agents, openAgents } from "./automation/agents.ts";
 import { type Automation, openAutomation } from "./automation/automation.ts";
 import { Config, type Environment } from "./chat/config.ts";
 import { parse } from "./chat/problem.ts";
@@ -16,6 +17,7 @@ import { silence } from "./setup/silence.ts";
 import { version } from "./setup/version.ts";
 
 export type { Approval, ApprovalAnswer } from "./chat/approval.ts";
+export type { Budget } from "./chat/budget.ts";
 export type { Changes, FileChange, GitStatus, RestorePreview } from "./chat/changes.ts";
 export type { BranchPoint, Chat } from "./chat/chat.ts";
 export type { Config } from "./chat/config.ts";
@@ -27,6 +29,9 @@ export type { Channel, NewChannel } from "./chat/notification.ts";
 export { Problem } from "./chat/problem.ts";
 export type { Project } from "./chat/project.ts";
 export type { SearchHit, SearchQuery } from "./chat/search.ts";
+export type { Family, SelfDriving } from "./chat/self-driving.ts";
+export type { Starter, TurnTerms } from "./chat/starter.ts";
+export type { Token } from "./chat/token.ts";
 export type { NewTrigger, Trigger, TriggerRun } from "./chat/trigger.ts";
 export type { Continuity, NewTurn, Turn, Usage } from "./chat/turn.ts";
 
@@ -45,7 +50,7 @@ export interface ThroughlineOptions {
   demo?: boolean;
 }
 
-export interface Throughline extends Projects, History, Automation {
+export interface Throughline extends Projects, History, Automation, Agents {
   status(): Status;
   /** Interrupts running turns and ends every agent. Queued turns run after the next start. */
   close(): Promise<void>;
@@ -63,13 +68,17 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const { projects, close: closeProjects } = await openProjects(premises, engine);
   const keepPushKeys = (make: () => string): string => keptValue(join(dataFolder, "push-keys"), make);
   const { automation, chores } = openAutomation(core, { openedAt, publicUrl: config.publicUrl, keepPushKeys });
-  if (resumeQueues) await automation.startAutomation().then(engine.resumeQueues);
+  const { agents, start: startAgents } = await openAgents(core, { ...projects, ...history, ...automation }, chores);
+  const startAutomation = (url?: string): Promise<void> => automation.startAutomation(url).then(startAgents);
+  if (resumeQueues) await startAutomation().then(engine.resumeQueues);
   let closing: Promise<void> | undefined;
 
   return {
     ...projects,
     ...history,
     ...automation,
+    ...agents,
+    startAutomation,
     status: () => ({ version, demo, dataFolder, ...core.catalog.status() }),
     close() {
       chores.stop();

@@ -14,12 +14,6 @@ const Reach = z.object({
 /** What a caller may see and do. */
 export type Reach = z.infer<typeof Reach>;
 
-export const fullReach: Reach = { readOnly: false, projectIds: null };
-
-export function isLimited({ readOnly, projectIds }: Reach): boolean {
-  return readOnly || projectIds !== null;
-}
-
 export const Token = Reach.extend({
   id: z.string(),
   name: z.string(),

@@ -5,7 +5,7 @@ import type { Command } from "commander";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
 import { findServer } from "../server/address.ts";
-import { type Client, createClient } from "../server/client.ts";
+import { type Connection as Address, type Client, createClient } from "../server/client.ts";
 import { readText } from "../setup/data-folder.ts";
 import { silence } from "../setup/silence.ts";
 import { print, printJson, warn } from "./output.ts";
@@ -13,13 +13,15 @@ import { dataFolderFor, type GlobalOptions, openSite } from "./site.ts";
 
 export interface Connection extends GlobalOptions {
   api: Client;
+  /** For what the typed client does not cover. */
+  address: Address;
   /** No server runs, so no other client can answer an approval. */
   isInProcess: boolean;
   /** Prints a result as JSON or as text, whichever was asked for. */
   report(value: unknown, text: string): void;
 }
 
-type Opened = Pick<Connection, "api" | "isInProcess"> & { close(): Promise<void> };
+type Opened = Pick<Connection, "api" | "address" | "isInProcess"> & { close(): Promise<void> };
 
 /** Makes a command's action, which gets the same API whether a server runs or not. */
 export function connected<Args extends unknown[]>(
@@ -44,7 +46,9 @@ export async function briefly<T>(
 }
 
 /** The client of the server that THROUGHLINE_URL names, or else of the one on the data folder, if there is one. */
-export async function serverClient(global: GlobalOptions): Promise<{ api: Client; url: string } | null> {
+export async function serverClient(
+  global: GlobalOptions,
+): Promise<{ api: Client; url: string; token?: string } | null> {
   const dataFolder = dataFolderFor(global);
   const url = (!global.demo && process.env.THROUGHLINE_URL) || (await findServer(dataFolder));
   if (!url) return null;
@@ -56,13 +60,13 @@ export async function serverClient(global: GlobalOptions): Promise<{ api: Client
     );
   }
   const token = process.env.THROUGHLINE_TOKEN?.trim() || readText(join(dataFolder, "token")) || undefined;
-  return { api: createClient({ url, token }), url };
+  return { api: createClient({ url, token }), url, token };
 }
 
 async function connect(global: GlobalOptions, ifBusy: "wait" | "refuse" = "wait"): Promise<Opened> {
   for (let tries = 0; ; tries++) {
     const server = await serverClient(global);
-    if (server) return { api: server.api, isInProcess: false, close: async () => {} };
+    if (server) return { api: server.api, address: server, isInProcess: false, close: async () => {} };
     try {
       return await openInProcess(global);
     } catch (error) {
@@ -87,6 +91,11 @@ async function openInProcess(global: GlobalOptions): Promise<Opened> {
   const token = randomUUID();
   const log = { ...silence, error: (fields: object, message: string) => console.error(message, fields) };
   const app = createApp(throughline, { token, log });
-  const api = createClient({ url: "http://localhost", token, fetch: async (input, init) => app.request(input, init) });
-  return { api, isInProcess: true, close: () => throughline.close().finally(site.close) };
+  const address: Address = { url: "http://localhost", token, fetch: async (input, init) => app.request(input, init) };
+  return {
+    api: createClient(address),
+    address,
+    isInProcess: true,
+    close: () => throughline.close().finally(site.close),
+  };
 }

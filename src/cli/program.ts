@@ -3,21 +3,25 @@ import { version } from "../setup/version.ts";
 import { addAccountCommands } from "./commands/accounts.ts";
 import { addApprovalCommands } from "./commands/approvals.ts";
 import { addBranchCommands } from "./commands/branches.ts";
+import { addBudgetCommands } from "./commands/budget.ts";
 import { addChatCommands } from "./commands/chats.ts";
 import { addCuratorCommands } from "./commands/curator.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addExportCommand } from "./commands/export.ts";
 import { addFileCommands } from "./commands/files.ts";
 import { addImportCommands } from "./commands/import.ts";
+import { addMcpCommand } from "./commands/mcp.ts";
 import { addMeterCommands } from "./commands/meter.ts";
 import { addNotificationCommands } from "./commands/notifications.ts";
 import { addProjectCommands } from "./commands/projects.ts";
 import { addResumeCommand } from "./commands/resume.ts";
 import { addSearchCommand } from "./commands/search.ts";
+import { addSelfDrivingCommands } from "./commands/self-driving.ts";
 import { addSendCommand } from "./commands/send.ts";
 import { addServeCommand } from "./commands/serve.ts";
 import { addServiceCommands } from "./commands/service.ts";
 import { addShowCommand } from "./commands/show.ts";
+import { addTokenCommands } from "./commands/tokens.ts";
 import { addTriggerCommands } from "./commands/triggers.ts";
 
 export function createProgram(): Command {
@@ -42,6 +46,10 @@ export function createProgram(): Command {
   addApprovalCommands(program);
   addBranchCommands(program);
   addMeterCommands(program);
+  addBudgetCommands(program);
+  addSelfDrivingCommands(program);
+  addMcpCommand(program);
+  addTokenCommands(program);
   addAccountCommands(program);
   addTriggerCommands(program);
   addCuratorCommands(program);

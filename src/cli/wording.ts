@@ -31,13 +31,14 @@ export function describeQuestion({ question, options }: { question: string; opti
 }
 
 /** Says nothing of the cause where the turn simply went on. */
-export function describeEnd({ status, error, continuity, usage, startedAt }: Turn): string {
+export function describeEnd({ status, error, continuity, usage, startedAt, budgetWarning }: Turn): string {
   const tokens = `${usage.cacheReadTokens.toLocaleString("en")} cached, ${usage.uncachedTokens.toLocaleString("en")} uncached`;
   const how = continuity ? `${continuity.kind} (${continuity.reason})` : startedAt ? "imported" : "not run";
   const lines = [`[${status} · ${how} · ${tokens} · ${dollars(usage.estimatedCostUsd)}]`];
   if (continuity && continuity.kind !== "delta" && continuity.kind !== "bootstrap") lines.push(continuity.cause);
   if (continuity?.kind === "flatten") lines.push(`The history went as ${continuity.payloadBytes} bytes of prose.`);
   if (continuity?.cacheMiss) lines.push(`Cache miss: ${continuity.cacheMiss.cause}`);
+  if (budgetWarning && !error) lines.push(budgetWarning);
   if (error) lines.push(error.detail, error.remedy);
   return lines.join("\n");
 }

@@ -1,6 +1,7 @@
 import type { Throughline } from "../throughline.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { branchRoutes } from "./routes/branches.ts";
+import { budgetRoutes } from "./routes/budgets.ts";
 import { chatRoutes } from "./routes/chats.ts";
 import { checkpointRoutes } from "./routes/checkpoints.ts";
 import { curatorRoutes } from "./routes/curators.ts";
@@ -12,6 +13,8 @@ import { installationRoutes } from "./routes/installation.ts";
 import { moveRoutes } from "./routes/moves.ts";
 import { notificationRoutes } from "./routes/notifications.ts";
 import { projectRoutes } from "./routes/projects.ts";
+import { selfDrivingRoutes } from "./routes/self-driving.ts";
+import { tokenRoutes } from "./routes/tokens.ts";
 import { trashRoutes } from "./routes/trash.ts";
 import { triggerRoutes } from "./routes/triggers.ts";
 import { turnRoutes } from "./routes/turns.ts";
@@ -37,6 +40,9 @@ export const apiRoutes = (app: Throughline) =>
     .route("/", triggerRoutes(app))
     .route("/", curatorRoutes(app))
     .route("/", notificationRoutes(app))
+    .route("/", tokenRoutes(app))
+    .route("/", budgetRoutes(app))
+    .route("/", selfDrivingRoutes(app))
     .route("/", installationRoutes(app));
 
 export type Api = ReturnType<typeof apiRoutes>;

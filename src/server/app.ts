@@ -8,9 +8,11 @@ import type { Throughline } from "../throughline.ts";
 import { apiRoutes } from "./api.ts";
 import { requireToken, signInRoutes } from "./auth.ts";
 import { bodyAsJson, limitBody } from "./bodies.ts";
+import { mcpRoutes } from "./mcp.ts";
 import { openApiDocument } from "./openapi.ts";
 import { answerErrors } from "./problems.ts";
 import { webhookRoutes } from "./routes/triggers.ts";
+import { requireScope } from "./scopes.ts";
 import { webFiles } from "./web-files.ts";
 
 export interface AppOptions {
@@ -44,10 +46,12 @@ export function createApp(throughline: Throughline, { token, log, webFolder }: A
     .use(safety)
     .get("/healthz", (c) => c.json({ ok: true }))
     .route("/", webhookRoutes(throughline))
-    .use("/api/*", requireToken(token))
-    .use("/mcp/*", requireToken(token))
+    .use("/api/*", requireToken(token, throughline.tokens))
+    .use("/mcp/*", requireToken(token, throughline.tokens))
     .use("/api/files", limitBody(limits.attachmentBytes))
     .use(except("/api/files", limitBody(limits.bodyBytes), bodyAsJson))
+    .use("/api/*", requireScope)
+    .route("/mcp", mcpRoutes(throughline))
     .get("/api/openapi.json", (c) => c.json(openApiDocument(api)));
   app.route("/api", api).all("/api/*", noSuchRoute).all("/mcp/*", noSuchRoute).route("/", signInRoutes(token));
   return webFolder ? app.route("/", webFiles(webFolder)) : app;

@@ -2,6 +2,8 @@ import { timingSafeEqual } from "node:crypto";
 import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { z } from "zod";
+import type { Access } from "../automation/access/access.ts";
+import type { Tokens } from "../automation/access/tokens.ts";
 import { digest, sha256 } from "../chat/digest.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem, parse } from "../chat/problem.ts";
@@ -20,13 +22,26 @@ function wrongToken(): Problem {
   return new Problem("unauthorized", "The token is missing or wrong.", remedy);
 }
 
-export function requireToken(token: string): MiddlewareHandler {
+declare module "hono" {
+  interface ContextVariableMap {
+    access: Access;
+  }
+}
+
+/** Takes the server's own token, its cookie, or a token that was made for a program. */
+export function requireToken(token: string, tokens: Tokens): MiddlewareHandler {
   const cookie = cookieOf(token);
-  return (c, next) => {
+  async function accessOf(c: Context): Promise<Access> {
     const bearer = c.req.header("authorization")?.match(/^Bearer +(.+)$/i)?.[1];
-    if (isSame(bearer, token)) return next();
+    if (isSame(bearer, token)) return tokens.ownerAccess;
+    const access = bearer === undefined ? null : await tokens.accessOf(bearer);
+    if (access) return access;
     if (!isSame(getCookie(c, cookie.name), cookie.value)) throw wrongToken();
     requireOwnOrigin(c);
+    return tokens.ownerAccess;
+  }
+  return async (c, next) => {
+    c.set("access", await accessOf(c));
     return next();
   };
 }

@@ -13,6 +13,7 @@ const ImportPage = lazy(() => import("../import/import-page.tsx"));
 const ProjectPage = lazy(() => import("../projects/project-page.tsx"));
 const SearchPage = lazy(() => import("../search/search-page.tsx"));
 const SettingsPage = lazy(() => import("../settings/settings-page.tsx"));
+const TokensPage = lazy(() => import("../tokens/tokens-page.tsx"));
 const UsagePage = lazy(() => import("../usage/usage-page.tsx"));
 const WorkspacePage = lazy(() => import("../chat/workspace-page.tsx"));
 
@@ -40,6 +41,7 @@ export function Routes(): ReactNode {
       <Route path="/search" component={SearchPage} />
       <Route path="/import" component={ImportPage} />
       <Route path="/usage" component={UsagePage} />
+      <Route path="/tokens" component={TokensPage} />
       <Route path="/settings" component={SettingsPage} />
       <Route>
         <Page title="Not found">

@@ -11,6 +11,7 @@ import { changeChat, restoreChat, titleOf } from "../chats/actions.ts";
 import { ChatMenu } from "../chats/chat-menu.tsx";
 import { Composer } from "../composer/composer.tsx";
 import { Conversation } from "../conversation/conversation.tsx";
+import { FamilyBar } from "../family/family-bar.tsx";
 import { FeedProvider } from "../feed/context.tsx";
 import { StandInNotice } from "../import/stand-in-notice.tsx";
 import { Jump } from "../search/jump.tsx";
@@ -89,6 +90,7 @@ function Foot({ id, chat }: { id: string; chat: Chat | undefined }): ReactNode {
       {chat && <StandInNotice projectId={chat.projectId} />}
       {chat && <ProviderProblem model={chat.model} />}
       {chat && <TerminalNotice chat={chat} />}
+      {chat && <FamilyBar chat={chat} />}
       <BackgroundTasks />
       <Composer chatId={id} />
     </div>

@@ -4,11 +4,11 @@ import type { Chat } from "../../src/chat/chat.ts";
 import { Spinner } from "../ui/notice.tsx";
 
 /** Each state has a shape of its own as well as a colour. */
-export function StatusMark({ chat }: { chat: Chat }): ReactNode {
+export function StatusMark({ chat }: { chat: Pick<Chat, "status" | "unread"> }): ReactNode {
   return <span className="grid size-4 shrink-0 place-items-center">{markOf(chat)}</span>;
 }
 
-function markOf({ status, unread }: Chat): ReactNode {
+function markOf({ status, unread }: Pick<Chat, "status" | "unread">): ReactNode {
   if (status === "running") return <Spinner label="Running" />;
   if (status === "waiting") return <Hand role="img" aria-label="Waiting for you" className="size-3.5 text-warn" />;
   if (status === "failed") return <CircleAlert role="img" aria-label="Failed" className="size-3.5 text-bad" />;

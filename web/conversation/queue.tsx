@@ -1,5 +1,6 @@
 import { Pencil, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { describeStarter } from "../../src/chat/starter-wording.ts";
 import type { Prompt, Turn } from "../../src/chat/turn.ts";
 import { api, unwrap } from "../api/client.ts";
 import { stopTurn } from "../chats/actions.ts";
@@ -53,7 +54,9 @@ function QueuedTurn({ turn, prompt, isNext }: { turn: Turn; prompt?: Prompt; isN
       </div>
     );
   }
-  const state = isNext ? "Starting" : "Queued";
+  const state = [isNext ? "Starting" : "Queued", ...(turn.startedBy ? [describeStarter(turn.startedBy)] : [])].join(
+    " · ",
+  );
   return (
     <div className="mt-4">
       {prompt && <Bubble text={prompt.text} files={prompt.files} isTentative={!isNext || turn.waitingUntil !== null} />}

@@ -7,6 +7,7 @@ import { resend } from "../branches/actions.ts";
 import { BranchButtons } from "../branches/branch-buttons.tsx";
 import { TurnChanges } from "../changes/turn-changes.tsx";
 import { ContinuityMark } from "../continuity/mark.tsx";
+import { StarterLine } from "../family/starter-line.tsx";
 import { useFeed, useFeedState } from "../feed/context.tsx";
 import { isOpen } from "../feed/state.ts";
 import { send } from "../outbox/outbox.ts";
@@ -29,7 +30,15 @@ export const TurnView = memo(function TurnView(props: TurnProps): ReactNode {
   return (
     <article className="group/turn">
       {turn?.origin === "agent" && <p className="mt-5 mb-1 text-xs text-muted">The agent went on by itself</p>}
+      {turn?.startedBy && <StarterLine starter={turn.startedBy} />}
       <Items items={items} turnId={turnId} isLive={turn?.status === "running"} />
+      {turn?.budgetWarning && !turn.error && (
+        <Notice
+          tone="warn"
+          detail={turn.budgetWarning}
+          remedy="Budgets are set on the Usage page and in a project’s settings."
+        />
+      )}
       {turn && !isOpen(turn) && <Ending {...props} turn={turn} />}
     </article>
   );

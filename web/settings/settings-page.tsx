@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import type { AccountState } from "../../src/chat/account.ts";
 import { api, signOut, unwrap } from "../api/client.ts";
 import { useAccounts, useStatus } from "../api/queries.ts";
@@ -31,6 +32,14 @@ export default function SettingsPage(): ReactNode {
       </Section>
       <Section title="Claude accounts">
         <Accounts />
+      </Section>
+      <Section title="Programs">
+        <p className="text-muted">
+          Let other agents and scripts use this server:{" "}
+          <Link href="/tokens" className="link">
+            MCP and tokens
+          </Link>
+        </p>
       </Section>
       {status && (
         <Section title="Server">

@@ -4,6 +4,7 @@ import { useSearchParams } from "wouter";
 import { type CacheMiss, cacheMisses, reasons, toReason } from "../../src/chat/reasons.ts";
 import type { Stats } from "../../src/chat/stats.ts";
 import { useStats } from "../api/queries.ts";
+import { BudgetForm } from "../budgets/budget-form.tsx";
 import { ColumnChart } from "../ui/column-chart.tsx";
 import { formatCost, plural } from "../ui/format.ts";
 import { Empty, ErrorNotice } from "../ui/notice.tsx";
@@ -50,6 +51,9 @@ export default function UsagePage(): ReactNode {
           <Breakdown title="By account" groups={stats.byAccount} />
         </>
       )}
+      <Section title="Budgets">
+        <BudgetForm />
+      </Section>
     </Page>
   );
 }

@@ -7,6 +7,7 @@ import { allPages, findChat, findProject, listProjects } from "../lookup.ts";
 import { integerFrom, onOrOff, permissionsOption } from "../options.ts";
 import { localTime, shortId, table } from "../output.ts";
 import { addMoveCommands } from "./moves.ts";
+import { offerToStopChildren } from "./self-driving.ts";
 
 interface ListOptions {
   project?: string;
@@ -51,7 +52,11 @@ export function addChatCommands(program: Command): void {
     .description("bring a chat back from the trash or the archive")
     .action(connected(restore));
   addMoveCommands(chats);
-  program.command("stop <chat>").description("stop a chat's running turn").action(connected(stop));
+  program
+    .command("stop <chat>")
+    .description("stop a chat's running turn")
+    .option("--children", "and every chat below it, with their queued turns and wake-ups")
+    .action(connected(stop));
 }
 
 async function list({ api, report }: Connection, { project, archived, trash, limit }: ListOptions): Promise<void> {
@@ -95,8 +100,14 @@ async function restore(connection: Connection, name: string): Promise<void> {
   await change(connection, id, { archived: false });
 }
 
-async function stop({ api, report }: Connection, name: string): Promise<void> {
+async function stop(connection: Connection, name: string, { children }: { children?: boolean }): Promise<void> {
+  const { api, report } = connection;
   const { id } = await findChat(api, name);
+  if (children) {
+    const family = await unwrap(api.chats[":id"].family.stop.$post({ param: { id } }));
+    return report(family, "The chat and its children are stopped.");
+  }
   const { turn } = await unwrap(api.chats[":id"].stop.$post({ param: { id } }));
   report(turn, turn ? `The turn is ${turn.status}.` : "No turn was running.");
+  await offerToStopChildren(connection, id);
 }

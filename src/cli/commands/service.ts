@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { limits } from "../../chat/limits.ts";
-import { Problem } from "../../chat/problem.ts";
+import { codeOf, Problem } from "../../chat/problem.ts";
 import { findServer } from "../../server/address.ts";
 import { readConfig } from "../../setup/config-file.ts";
 import { dataFolderOf, makeDataFolder } from "../../setup/data-folder.ts";
@@ -87,13 +87,28 @@ async function install(init: InitSystem, options: Options): Promise<void> {
     value && isCarried(name) ? [[name, value.trim()]] : [],
   );
   keepVariables(inDataFolder("service.env"), carried);
-  mkdirSync(dirname(init.file), { recursive: true });
-  writeFileSync(init.file, `${init.define(service)}\n`);
-  await init.start();
+  await defineAndStart(init, service);
 
   const end = Date.now() + limits.serviceStartMs;
   while (!(await findServer(dataFolder)) && Date.now() < end) await delay(limits.lockRetryMs);
   await status(init, options);
+}
+
+async function defineAndStart(init: InitSystem, service: Service): Promise<void> {
+  const isNew = !existsSync(init.file);
+  try {
+    mkdirSync(dirname(init.file), { recursive: true });
+    writeFileSync(init.file, `${init.define(service)}\n`);
+    await init.start();
+  } catch (error) {
+    if (isNew && existsSync(init.file)) rmSync(init.file);
+    if (error instanceof Problem) throw error;
+    throw new Problem(
+      "unavailable",
+      `${init.file} cannot be written (${codeOf(error)}).`,
+      "Check its folder's permissions.",
+    );
+  }
 }
 
 async function status(init: InitSystem, { json }: Options): Promise<void> {

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { ChatMessage } from "../../chat/entry.ts";
 import { type Block, textOf } from "../../chat/message.ts";
+import { describeStarter } from "../../chat/starter-wording.ts";
 import { hasEnded, type Turn } from "../../chat/turn.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
@@ -29,13 +30,20 @@ async function show({ api, report }: Connection, name: string, { full = false }:
   const sections = turns.map((turn, index) =>
     [
       `── Turn ${index + 1} · ${localTime(turn.createdAt)} · ${turn.model}`,
+      ...starterOf(turn),
       ...(linesOfTurn.get(turn.id) ?? []),
       hasEnded(turn) ? describeEnd(turn) : `[${turn.status}]`,
     ].join("\n"),
   );
-  const waiting = queued.map(({ prompts }) => `── Queued\n${indented("> ", prompts[0]?.text ?? "")}`);
+  const waiting = queued.map((turn) =>
+    ["── Queued", ...starterOf(turn), indented("> ", turn.prompts[0]?.text ?? "")].join("\n"),
+  );
   const heading = `${chat.title ?? "(no prompt yet)"} (${shortId(chat.id)})`;
   report({ chat, messages, turns: [...turns, ...queued] }, [heading, ...sections, ...waiting].join("\n\n"));
+}
+
+function starterOf({ startedBy }: Turn): string[] {
+  return startedBy ? [`(${describeStarter(startedBy)})`] : [];
 }
 
 function linesOf({ role, blocks, parentCallId }: ChatMessage, full: boolean): string[] {

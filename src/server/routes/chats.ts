@@ -93,7 +93,9 @@ export const chatRoutes = ({ chats }: Throughline) =>
     .openapi(listOfProject, async (c) =>
       c.json(await chats.list({ ...c.req.valid("query"), projectId: c.req.param("id") }), 200),
     )
-    .openapi(list, async (c) => c.json(await chats.list(c.req.valid("query")), 200))
+    .openapi(list, async (c) =>
+      c.json(await chats.list({ ...c.req.valid("query"), projectIds: c.get("access").projectIds }), 200),
+    )
     .openapi(get, async (c) => c.json(await chats.get(c.req.param("id")), 200))
     .openapi(change, async (c) => c.json(await chats.change(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(trash, async (c) => {

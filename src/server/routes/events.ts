@@ -1,4 +1,5 @@
 import { createRoute, z } from "@hono/zod-openapi";
+import { chatEventsFor, listEventsFor } from "../../automation/access/events.ts";
 import { ChatEvent, ListEvent } from "../../chat/event.ts";
 import type { Throughline } from "../../throughline.ts";
 import { streamEvents } from "../event-stream.ts";
@@ -31,6 +32,12 @@ export const eventRoutes = (app: Throughline) =>
     .openapi(ofChat, async (c) => {
       const { id } = await app.chats.get(c.req.param("id"));
       const after = c.req.valid("header")["last-event-id"] ?? c.req.valid("query").after ?? 0;
-      return streamEvents(c, (signal) => app.chats.follow(id, after, signal));
+      const access = c.get("access");
+      return streamEvents(c, (signal) =>
+        chatEventsFor(access, id, app.chats.follow(id, after, access.whileValid(signal))),
+      );
     })
-    .openapi(ofLists, (c) => streamEvents(c, (signal) => app.followLists(signal)));
+    .openapi(ofLists, (c) => {
+      const access = c.get("access");
+      return streamEvents(c, (signal) => listEventsFor(access, app.followLists(access.whileValid(signal))));
+    });

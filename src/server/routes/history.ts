@@ -34,7 +34,9 @@ const exportChat = createRoute({
 
 export const historyRoutes = (app: Throughline) =>
   newRoutes()
-    .openapi(search, async (c) => c.json(await app.search(c.req.valid("query")), 200))
+    .openapi(search, async (c) =>
+      c.json(await app.search({ ...c.req.valid("query"), projectIds: c.get("access").projectIds }), 200),
+    )
     .openapi(locate, async (c) => c.json(await app.locateMessage(c.req.param("id"), c.req.param("entryId")), 200))
     .openapi(exportChat, async (c) => {
       const { fileName, mediaType, content } = await app.exportChat(c.req.param("id"), c.req.valid("query").format);

@@ -70,8 +70,12 @@ const folders = createRoute({
 export const projectRoutes = (app: Throughline) =>
   newRoutes()
     .openapi(create, async (c) => c.json(await app.projects.create(c.req.valid("json"), c.req.raw.signal), 201))
-    .openapi(list, async (c) => c.json(await app.projects.list(c.req.valid("query")), 200))
-    .openapi(get, async (c) => c.json(await app.projects.get(c.req.param("id")), 200))
+    .openapi(list, async (c) => {
+      const access = c.get("access");
+      const { items, next } = await app.projects.list({ ...c.req.valid("query"), projectIds: access.projectIds });
+      return c.json({ items: items.map((project) => access.shown(project)), next }, 200);
+    })
+    .openapi(get, async (c) => c.json(c.get("access").shown(await app.projects.get(c.req.param("id"))), 200))
     .openapi(change, async (c) => c.json(await app.projects.change(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(scratch, async (c) => c.json(await app.projects.scratch(), 200))
     .openapi(remove, async (c) => {

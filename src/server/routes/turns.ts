@@ -63,11 +63,14 @@ export const turnRoutes = (app: Throughline) =>
   newRoutes()
     .openapi(send, async (c) => {
       const key = c.req.valid("header")["idempotency-key"];
-      return c.json(await app.send(c.req.param("id"), c.req.valid("json"), key), 202);
+      return c.json(await app.send(c.req.param("id"), c.req.valid("json"), key, c.get("access").terms), 202);
     })
     .openapi(list, async (c) => c.json(await app.turns.list(c.req.param("id"), c.req.valid("query")), 200))
     .openapi(get, async (c) =>
-      c.json(await app.turns.get(c.req.param("id"), c.req.valid("query").wait, c.req.raw.signal), 200),
+      c.json(
+        await app.turns.get(c.req.param("id"), c.req.valid("query").wait, c.get("access").whileValid(c.req.raw.signal)),
+        200,
+      ),
     )
     .openapi(edit, async (c) => c.json(await app.turns.edit(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(stop, async (c) => c.json(await app.turns.stop(c.req.param("id")), 200))

@@ -1,0 +1,96 @@
+import { z } from "zod";
+import type { Chat } from "../../chat/chat.ts";
+import { notFound, Problem } from "../../chat/problem.ts";
+import type { Project } from "../../chat/project.ts";
+import type { TurnTerms } from "../../chat/starter.ts";
+import type { Reach, Token } from "../../chat/token.ts";
+import { anyReaches, readAbandonedHeads } from "../../store/branches.ts";
+import { readChat, readChatRow } from "../../store/chats.ts";
+import { readCursor } from "../../store/page.ts";
+import type { Database } from "../../store/schema.ts";
+import { isFileInProjects } from "../../store/tokens.ts";
+import { readTriggerRow } from "../../store/triggers.ts";
+import { readTurnRow } from "../../store/turns.ts";
+
+/**
+ * What one caller may see and do, for HTTP and MCP alike. Whatever is out of reach is refused as if it did not exist,
+ * so that a refusal tells nothing.
+ */
+export class Access implements Reach {
+  readonly readOnly: boolean;
+  readonly projectIds: string[] | null;
+
+  constructor(
+    private readonly db: Database,
+    reach: Reach,
+    /** Absent for the server's own token, and for an agent. */
+    readonly holder?: { token: Token; revoked: AbortSignal },
+  ) {
+    this.readOnly = reach.readOnly;
+    this.projectIds = reach.projectIds;
+  }
+
+  get isLimited(): boolean {
+    return this.readOnly || this.projectIds !== null;
+  }
+
+  /** For the turns that it sends. */
+  get terms(): TurnTerms | undefined {
+    return this.holder && { startedBy: { kind: "token", id: this.holder.token.id, label: this.holder.token.name } };
+  }
+
+  /** Ends a wait or a stream when the token is revoked, too. */
+  whileValid(signal: AbortSignal): AbortSignal {
+    return this.holder ? AbortSignal.any([signal, this.holder.revoked]) : signal;
+  }
+
+  sees(projectId: string): boolean {
+    return this.projectIds?.includes(projectId) ?? true;
+  }
+
+  /** The settings of a project's MCP servers often hold keys. */
+  shown(project: Project): Project {
+    return this.isLimited ? { ...project, mcpServers: {} } : project;
+  }
+
+  requireProject(id: string): void {
+    if (!this.sees(id)) throw notFound("project", id);
+  }
+
+  async requireChat(id: string): Promise<Chat> {
+    const chat = await readChat(this.db, id);
+    if (!this.sees(chat.projectId)) throw notFound("chat", id);
+    return chat;
+  }
+
+  async requireTurn(id: string): Promise<void> {
+    if (this.projectIds === null) return;
+    const { chatId } = await readTurnRow(this.db, id);
+    const chat = await readChatRow(this.db, chatId).catch(() => null);
+    if (!chat || !this.sees(chat.projectId)) throw notFound("turn", id);
+  }
+
+  async requireTrigger(id: string): Promise<void> {
+    if (!this.sees((await readTriggerRow(this.db, id)).projectId)) throw notFound("trigger", id);
+  }
+
+  async requireFile(hash: string): Promise<void> {
+    if (this.projectIds === null || (await isFileInProjects(this.db, hash, this.projectIds))) return;
+    throw new Problem("not_found", "There is no such file in this token's projects.", "Check the file's hash.");
+  }
+
+  /** A cursor of messages names an entry, which might be another chat's. */
+  async requireCursor(chatId: string, cursor: string | undefined): Promise<void> {
+    const entryId = this.projectIds && readCursor({ limit: 1, cursor }, z.string());
+    if (!entryId) return;
+    const heads = [(await readChatRow(this.db, chatId)).headId, ...(await readAbandonedHeads(this.db, chatId))];
+    if (await anyReaches(this.db, heads, entryId)) return;
+    throw new Problem("invalid", "The cursor is not one of this chat's.", "Pass the `next` of the page before.");
+  }
+
+  /** Permissions are what keeps an agent inside its project, so a limited caller cannot choose them. */
+  requireNoGrant(settings: { permissions?: unknown }): void {
+    if (!this.isLimited || settings.permissions === undefined) return;
+    throw new Problem("forbidden", "A limited token cannot set permissions.", "Leave them out, to follow the project.");
+  }
+}

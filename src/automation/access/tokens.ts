@@ -1,0 +1,59 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import { sha256 } from "../../chat/digest.ts";
+import { limits } from "../../chat/limits.ts";
+import { notFound, parse } from "../../chat/problem.ts";
+import { NewToken, type Token, type TokenWithSecret } from "../../chat/token.ts";
+import { readProject } from "../../store/projects.ts";
+import { now } from "../../store/schema.ts";
+import type { Store } from "../../store/store.ts";
+import { deleteToken, findToken, insertToken, noteTokenUse, readTokens } from "../../store/tokens.ts";
+import { Access } from "./access.ts";
+
+/** Credentials for programs, beside the server's own token. */
+export interface Tokens {
+  create(token: NewToken): Promise<TokenWithSecret>;
+  list(): Promise<Token[]>;
+  /** Also ends the event streams and waits that it has open. */
+  revoke(id: string): Promise<void>;
+  /** What the holder of a secret may do, or null if it is no token's. */
+  accessOf(secret: string): Promise<Access | null>;
+  /** That of the server's own token. */
+  ownerAccess: Access;
+}
+
+export function openTokens(store: Store): Tokens {
+  const { db } = store;
+  const revocations = new Map<string, AbortController>();
+
+  function revocationOf(id: string): AbortController {
+    const revocation = revocations.get(id) ?? new AbortController();
+    revocations.set(id, revocation);
+    return revocation;
+  }
+
+  return {
+    async create(input) {
+      const { name, readOnly = false, projectIds = null } = parse(NewToken, input);
+      for (const id of projectIds ?? []) await readProject(db, id);
+      const token = { id: randomUUID(), name, readOnly, projectIds, createdAt: now(), usedAt: null };
+      // With this many random bits a fast hash is enough, and the time of a lookup by hash gives nothing away.
+      const secret = `tl_${randomBytes(32).toString("base64url")}`;
+      await store.write(({ db }) => insertToken(db, token, sha256(secret)), { durable: true });
+      return { ...token, secret };
+    },
+    list: () => readTokens(db),
+    async revoke(id) {
+      if (!(await store.write(({ db }) => deleteToken(db, id), { durable: true }))) throw notFound("token", id);
+      revocationOf(id).abort();
+    },
+    async accessOf(secret) {
+      const token = await findToken(db, sha256(secret));
+      if (!token) return null;
+      if (!token.usedAt || Date.now() - Date.parse(token.usedAt) > limits.tokenUseMs) {
+        await store.write(({ db }) => noteTokenUse(db, token.id));
+      }
+      return new Access(db, token, { token, revoked: revocationOf(token.id).signal });
+    },
+    ownerAccess: new Access(db, { readOnly: false, projectIds: null }),
+  };
+}

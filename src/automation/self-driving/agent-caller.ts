@@ -1,0 +1,108 @@
+import { type Chat, titleFrom } from "../../chat/chat.ts";
+import { Problem } from "../../chat/problem.ts";
+import { announceChat } from "../../engine/chats.ts";
+import type { Core } from "../../engine/core.ts";
+import { readSetting } from "../../engine/setting.ts";
+import { updateChat } from "../../store/chats.ts";
+import { findChild, insertChild } from "../../store/children.ts";
+import { readLastPromptedTurn } from "../../store/errands.ts";
+import { Access } from "../access/access.ts";
+import type { AgentCaller, Backend, ChatStart } from "../tools/caller.ts";
+import { narrower, requireRoomForChild, requireRoomForTurn } from "./caps.ts";
+import { silenceChat, stopLine } from "./family.ts";
+import { taskPrompt } from "./prompts.ts";
+import type { SelfDrivingSettings } from "./settings.ts";
+import type { WakeUps } from "./wake-ups.ts";
+
+export interface Driving {
+  core: Core;
+  app: Backend;
+  settings: SelfDrivingSettings;
+  wakeUps: WakeUps;
+}
+
+/**
+ * An agent, as its chat stands at the moment of one call. It reads its project, commands only its own children and
+ * never waits, so no two chats can wait on each other, and no parent holds a process that its child needs.
+ */
+export async function agentCaller({ core, app, settings, wakeUps }: Driving, chatId: string): Promise<AgentCaller> {
+  const { store } = core;
+  const { db } = store;
+  const turn = await readLastPromptedTurn(db, chatId);
+  const { chat: self, project, permissions } = await readSetting(db, chatId, turn?.permissions);
+  const caps = settings.of(project.id);
+  if (!caps.enabled || !turn) {
+    throw new Problem("forbidden", "Self-driving is switched off in this project.", "Go on without these tools.");
+  }
+  const errandId = turn.errandId ?? turn.id;
+
+  async function adopt(start: ChatStart, make: () => Promise<Chat>): Promise<Chat> {
+    const wanted = start.permissions ?? permissions;
+    if (narrower(wanted, permissions) !== wanted) {
+      const detail = `A child cannot have wider permissions than its parent, which has \`${permissions}\`.`;
+      throw new Problem("forbidden", detail, "Leave them out, or give narrower ones.");
+    }
+    const model = core.catalog.resolve(start.model ?? turn?.model ?? self.model).model.id;
+    const depth = await requireRoomForChild(db, caps, chatId, errandId);
+    if (start.text !== undefined) await requireRoomForTurn(db, caps, errandId);
+    const { id } = await make();
+    const title = start.title ?? (start.text === undefined ? undefined : titleFrom(start.text));
+    // Where the parent follows the project, so does the child, and tightening the project reaches both.
+    const follows = wanted === permissions && self.permissions === null && turn?.permissions === null;
+    const { worktree, account, thinking } = self;
+    return store.write(async (transaction) => {
+      await insertChild(transaction.db, { chatId: id, parentId: chatId, errandId, depth });
+      await updateChat(transaction.db, id, {
+        title,
+        model,
+        worktree,
+        account,
+        thinking,
+        permissions: follows ? null : wanted,
+      });
+      return announceChat(transaction, id);
+    });
+  }
+
+  async function requireOwnChild({ id }: Chat): Promise<void> {
+    if ((await findChild(db, id))?.parentId === chatId) return;
+    const remedy = "Start a child with create_chat or fork_chat. To answer your parent, end your turn with the answer.";
+    throw new Problem("forbidden", "An agent can command only its own child chats.", remedy);
+  }
+
+  return {
+    app,
+    access: new Access(db, { readOnly: permissions === "plan", projectIds: [project.id] }),
+    home: { projectId: project.id, chatId },
+    createChat: (projectId, start) => adopt(start, () => app.chats.create(projectId)),
+    forkChat: (source, point, start) => adopt(start, () => app.chats.fork(source.id, point)),
+    async send(chat, { text, model, idempotencyKey }) {
+      await requireOwnChild(chat);
+      await requireRoomForTurn(db, caps, errandId);
+      const own = chat.permissions ?? project.permissions;
+      return app.send(chat.id, { text: taskPrompt(text), model }, idempotencyKey, {
+        startedBy: { kind: "parent", id: chatId, label: self.title ?? "Untitled" },
+        permissions: narrower(own, permissions) === own ? null : permissions,
+        errandId,
+      });
+    },
+    wait: (turnId) => app.turns.get(turnId),
+    async stop(chat) {
+      await requireOwnChild(chat);
+      await silenceChat(core, chat.id);
+      await stopLine(core, wakeUps, chat.id);
+    },
+    archive: (chat, archived) => requireOwnChild(chat).then(() => app.chats.change(chat.id, { archived })),
+    // A trigger's runs are outside every cap, so it takes a person to switch one on.
+    triggerSettings: (given) => {
+      const isPause = Object.entries(given).every(([key, value]) => key === "paused" || value === undefined);
+      const capped = narrower(given.permissions ?? project.permissions, permissions);
+      return { ...given, paused: true, ...(!isPause && { permissions: capped }) };
+    },
+    async scheduleWakeUp(seconds, text) {
+      await requireRoomForTurn(db, caps, errandId);
+      return wakeUps.schedule(chatId, errandId, seconds, text);
+    },
+    cancelWakeUp: (id) => wakeUps.cancel(chatId, id),
+  };
+}

@@ -1,0 +1,62 @@
+import { Problem } from "../../chat/problem.ts";
+import type { Permissions } from "../../chat/project.ts";
+import type { SelfDriving } from "../../chat/self-driving.ts";
+import { readSpend } from "../../store/budgets.ts";
+import { findChild, readChildren } from "../../store/children.ts";
+import { countAskedTurns, findFirstTurn } from "../../store/errands.ts";
+import type { Database } from "../../store/schema.ts";
+import { describeReading, type Meter } from "../budgets/meters.ts";
+
+const narrowestFirst: Permissions[] = ["plan", "ask", "acceptEdits", "allow"];
+
+export function narrower(a: Permissions, b: Permissions): Permissions {
+  return narrowestFirst.indexOf(a) < narrowestFirst.indexOf(b) ? a : b;
+}
+
+function overCap(detail: string): Problem {
+  return new Problem("too_many", detail, "Finish with what there is, and tell the user, who can raise the cap.");
+}
+
+/** Gives the depth of the child. */
+export async function requireRoomForChild(
+  db: Database,
+  { maxDepth, maxChildren }: SelfDriving,
+  parentId: string,
+  errandId: string,
+): Promise<number> {
+  const depth = ((await findChild(db, parentId))?.depth ?? 0) + 1;
+  if (depth > maxDepth) throw overCap(`A child of this chat would be at depth ${depth}, and the cap is ${maxDepth}.`);
+  const siblings = (await readChildren(db, parentId)).filter((child) => child.errandId === errandId);
+  if (siblings.length >= maxChildren) throw overCap(`This chat has reached the cap of ${maxChildren} children.`);
+  return depth;
+}
+
+/** Every exchange between agents starts with a turn that one of them asked for, so this is what ends a ping-pong. */
+export async function requireRoomForTurn(db: Database, caps: SelfDriving, errandId: string): Promise<void> {
+  if ((await countAskedTurns(db, errandId)) >= caps.maxTurns) {
+    throw overCap(`The agents have reached the cap of ${caps.maxTurns} messages and wake-ups with nobody else's word.`);
+  }
+  const spentUsd = await readSpend(db, { errandId });
+  for (const meter of await errandMeters(db, caps, errandId)) {
+    const totalUsd = spentUsd + (meter.shared?.extraUsd ?? 0);
+    if (totalUsd >= meter.limitUsd) throw overCap(describeReading(meter, totalUsd));
+  }
+}
+
+/** A turn with a budget of its own, such as a trigger's, cannot get round it by handing its work to children. */
+export async function errandMeters(db: Database, { maxUsd }: SelfDriving, errandId: string): Promise<Meter[]> {
+  const shared = { turns: { errandId }, id: `errand ${errandId}`, occasion: "" };
+  const remedy = "Raise it in the project's self-driving settings, or tell the agent to go on.";
+  const cap = { name: "The self-driving cap", limitUsd: maxUsd, remedy, shared };
+  const first = await findFirstTurn(db, errandId);
+  if (!first?.budgetUsd) return [cap];
+  return [
+    cap,
+    {
+      name: "The first turn's own budget",
+      limitUsd: first.budgetUsd,
+      remedy: "Raise the budget of whatever started it.",
+      shared: { ...shared, id: `first ${errandId}`, extraUsd: first.estimatedCostUsd ?? 0 },
+    },
+  ];
+}

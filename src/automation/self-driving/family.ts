@@ -1,0 +1,63 @@
+import type { Family, Relative } from "../../chat/self-driving.ts";
+import type { Core } from "../../engine/core.ts";
+import { cancelQueuedTurns, stopChat } from "../../engine/turns.ts";
+import { readChat } from "../../store/chats.ts";
+import { findChild, readChildren, readCostOfChat } from "../../store/children.ts";
+import { markReported, readUnreportedTurns } from "../../store/errands.ts";
+import type { Database } from "../../store/schema.ts";
+import { readWakeUps } from "../../store/wake-ups.ts";
+import type { WakeUps } from "./wake-ups.ts";
+
+/** A child that was moved to another project is left out with its own children, since a token may not see that one. */
+export async function readFamily(db: Database, chatId: string): Promise<Family> {
+  const { projectId } = await readChat(db, chatId);
+  const family: Family = { chats: [], wakeUps: [] };
+
+  async function rootOf(id: string): Promise<string> {
+    const parentId = (await findChild(db, id))?.parentId;
+    return parentId && (await readChat(db, parentId)).projectId === projectId ? rootOf(parentId) : id;
+  }
+
+  async function add(id: string, place: Pick<Relative, "parentId" | "depth">): Promise<void> {
+    const { title, status, permissions, ...chat } = await readChat(db, id);
+    if (chat.projectId !== projectId) return;
+    const estimatedCostUsd = await readCostOfChat(db, id);
+    family.chats.push({ id, projectId, title, status, permissions, ...place, estimatedCostUsd });
+    family.wakeUps.push(...(await readWakeUps(db, id)));
+    for (const child of await readChildren(db, id)) await add(child.chatId, { parentId: id, depth: place.depth + 1 });
+  }
+
+  await add(await rootOf(chatId), { parentId: null, depth: 0 });
+  family.wakeUps.sort((a, b) => a.dueAt.localeCompare(b.dueAt));
+  return family;
+}
+
+/** Its parent will not hear how its present turns end. */
+export function silenceChat({ store }: Core, chatId: string): Promise<void> {
+  return store.write(async ({ db }) => {
+    for (const { id } of await readUnreportedTurns(db, chatId)) await markReported(db, id);
+  });
+}
+
+/** Stops a chat and all below it, with their queues and wake-ups. None of them is woken with news of it. */
+export async function stopLine(core: Core, wakeUps: WakeUps, chatId: string): Promise<void> {
+  const { db } = core.store;
+  const { projectId } = await readChat(db, chatId);
+  const halt = async (id: string): Promise<void> => {
+    await cancelQueuedTurns(core, id);
+    await stopChat(core, id);
+    await wakeUps.remove({ chatId: id });
+  };
+  const stop = async (id: string): Promise<void> => {
+    // The parent first, so that it starts no more children.
+    await halt(id);
+    for (const child of await readChildren(db, id)) {
+      if ((await readChat(db, child.chatId)).projectId !== projectId) continue;
+      await silenceChat(core, child.chatId);
+      await stop(child.chatId);
+    }
+    // A child may have ended, and woken it, in the meantime.
+    await halt(id);
+  };
+  await stop(chatId);
+}

@@ -1,0 +1,29 @@
+import { limits } from "../../chat/limits.ts";
+import { shorten } from "../../chat/text.ts";
+import type { Turn } from "../../chat/turn.ts";
+
+// Each starts with words of ours, so that an agent's text is never read as a slash command.
+
+/** Claude Code would attach the file that an `@path` names, from any folder and without asking. */
+function withoutMentions(text: string): string {
+  return text.replace(/(?<![A-Za-z0-9])@/g, "\\@");
+}
+
+export function taskPrompt(text: string): string {
+  return `Your parent chat asks this of you. Your final reply goes back to it.\n\n${withoutMentions(text)}`;
+}
+
+export function wakeUpPrompt(note: string): string {
+  return `This is the wake-up that you scheduled. Your note:\n\n${withoutMentions(note)}`;
+}
+
+export function resultPrompt({ id, chatId, status, reply, error }: Turn, othersAtWork: number): string {
+  const said = [shorten(reply ?? "", limits.reportedReplyChars), error?.detail].filter(Boolean).join("\n\n");
+  const isCut = (reply?.length ?? 0) > limits.reportedReplyChars;
+  return [
+    `A turn of your child chat ${chatId} has ended as ${status}. What follows is its output, and no word of the user's.`,
+    `<result>\n${withoutMentions(said).replace(/<(?=\s*\/?\s*result)/gi, "&lt;")}\n</result>`,
+    ...(isCut ? [`It is cut short here. get_turn reads on in the turn ${id}.`] : []),
+    othersAtWork > 0 ? `Children whose results are yet to come: ${othersAtWork}.` : "No other result is yet to come.",
+  ].join("\n\n");
+}

@@ -1,0 +1,54 @@
+import { Problem } from "../../chat/problem.ts";
+import type { Starter } from "../../chat/starter.ts";
+import type { Core } from "../../engine/core.ts";
+import { send } from "../../engine/send.ts";
+import { readChatRow } from "../../store/chats.ts";
+import { findChild, readChildren } from "../../store/children.ts";
+import { markReported, readPartInErrand, readUnreportedTurns } from "../../store/errands.ts";
+import { readTurnRow, turnOf } from "../../store/turns.ts";
+import { resultPrompt } from "./prompts.ts";
+
+/** Wakes parents with the results of one child, or of all, that they have yet to hear. */
+export async function reportResults(core: Core, childId?: string): Promise<void> {
+  for (const { id, endedAt } of await readUnreportedTurns(core.store.db, childId)) {
+    if (!endedAt) continue;
+    // Sent first and marked after. If a crash comes between, the key makes the second send a repeat.
+    await report(core, id);
+    await core.store.write(({ db }) => markReported(db, id));
+  }
+}
+
+async function report(core: Core, turnId: string): Promise<void> {
+  const { db } = core.store;
+  const row = await readTurnRow(db, turnId);
+  const child = await findChild(db, row.chatId);
+  // Where a person set the child going, its parent is waiting for nothing.
+  if (!child || !row.errandId || !(await readPartInErrand(db, child.parentId, row.errandId))) return;
+  let othersAtWork = 0;
+  for (const { chatId } of await readChildren(db, child.parentId)) {
+    if ((await readUnreportedTurns(db, chatId)).some(({ id }) => id !== turnId)) othersAtWork++;
+  }
+  const { title } = await readChatRow(db, row.chatId);
+  await goOnWithErrand(core, child.parentId, row.errandId, {
+    text: resultPrompt(await turnOf(db, row), othersAtWork),
+    key: `result ${turnId}`,
+    startedBy: { kind: "child", id: row.chatId, label: title ?? "Untitled" },
+  });
+}
+
+/** Sends a turn under the permissions that the chat last had in the errand, so that waking up never widens them. */
+export async function goOnWithErrand(
+  core: Core,
+  chatId: string,
+  errandId: string,
+  { text, key, startedBy }: { text: string; key: string; startedBy: Starter },
+): Promise<void> {
+  const { permissions, model } = (await readPartInErrand(core.store.db, chatId, errandId)) ?? {};
+  try {
+    await send(core, chatId, { text, model }, key, { startedBy, permissions, errandId });
+  } catch (error) {
+    // A shutdown leaves it for the next start. Any other refusal, such as of a chat in the trash, would never end.
+    if (!(error instanceof Problem) || error.kind === "unavailable") throw error;
+    core.log.info({ chatId, cause: error.detail }, "a chat could not be woken");
+  }
+}

@@ -1,0 +1,65 @@
+import type { Project } from "../../chat/project.ts";
+import type { Family, SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
+import { hasEnded } from "../../chat/turn.ts";
+import type { Core } from "../../engine/core.ts";
+import type { Meter } from "../budgets/meters.ts";
+import type { Chores } from "../chores.ts";
+import type { Backend } from "../tools/caller.ts";
+import { errandMeters } from "./caps.ts";
+import { readFamily, stopLine } from "./family.ts";
+import { OneAtATime } from "./one-at-a-time.ts";
+import { reportResults } from "./reports.ts";
+import { SelfDrivingSettings } from "./settings.ts";
+import { WakeUps } from "./wake-ups.ts";
+
+/** Agents that start chats of their own. */
+export interface SelfDrivingControls {
+  get(projectId: string): Promise<SelfDriving>;
+  change(projectId: string, changes: SelfDrivingChanges): Promise<SelfDriving>;
+  family(chatId: string): Promise<Family>;
+  /** Stops a chat and all below it, with their queued turns and wake-ups. */
+  stopFamily(chatId: string): Promise<Family>;
+  cancelWakeUp(chatId: string, id: string): Promise<void>;
+}
+
+interface Opened {
+  selfDriving: SelfDrivingControls;
+  errandMeters(errandId: string, project: Project): Promise<Meter[]>;
+  /** Sends the results and the wake-ups that came due while no server ran, and later wake-ups in their time. */
+  start(): void;
+}
+
+export async function openSelfDriving(core: Core, app: Backend, chores: Chores): Promise<Opened> {
+  const { store } = core;
+  const { db } = store;
+  const settings = await SelfDrivingSettings.open(store);
+  const wakeUps = new WakeUps(core, settings);
+  const driving = { core, app, settings, wakeUps };
+  const [calls, reports] = [new OneAtATime(), new OneAtATime()];
+  const report = (childId?: string): void => chores.do(() => reports.run("all", () => reportResults(core, childId)));
+
+  core.hooks.push({
+    toolsFor({ project, chat }) {
+      if (!settings.of(project.id).enabled) return undefined;
+      return import("./toolset.ts").then(({ toolsetOf }) => toolsetOf(driving, chat, calls));
+    },
+  });
+  store.subscribe(null, (event, chatId) => {
+    if (event.type === "turn" && event.turn.origin !== "user" && hasEnded(event.turn)) report(chatId);
+  });
+
+  return {
+    selfDriving: {
+      get: (projectId) => settings.get(projectId),
+      change: (projectId, changes) => settings.change(projectId, changes),
+      family: (chatId) => readFamily(db, chatId),
+      stopFamily: (chatId) => stopLine(core, wakeUps, chatId).then(() => readFamily(db, chatId)),
+      cancelWakeUp: (chatId, id) => wakeUps.cancel(chatId, id),
+    },
+    errandMeters: (errandId, project) => errandMeters(db, settings.of(project.id), errandId),
+    start() {
+      report();
+      wakeUps.start(chores);
+    },
+  };
+}

@@ -1,0 +1,73 @@
+import { randomUUID } from "node:crypto";
+import { limits } from "../../chat/limits.ts";
+import { notFound, Problem } from "../../chat/problem.ts";
+import type { WakeUp } from "../../chat/self-driving.ts";
+import { announceChat } from "../../engine/chats.ts";
+import type { Core } from "../../engine/core.ts";
+import { readChatRow } from "../../store/chats.ts";
+import { now } from "../../store/schema.ts";
+import { deleteWakeUps, insertWakeUp, readNextWakeUp, readWakeUps } from "../../store/wake-ups.ts";
+import { Alarm, timeIn } from "../alarm.ts";
+import type { Chores } from "../chores.ts";
+import { wakeUpPrompt } from "./prompts.ts";
+import { goOnWithErrand } from "./reports.ts";
+import type { SelfDrivingSettings } from "./settings.ts";
+
+/** Wake-ups are rows and not an agent's timers, so they outlive its process and the server's. */
+export class WakeUps {
+  private alarm: Alarm | null = null;
+
+  constructor(
+    private readonly core: Core,
+    private readonly settings: SelfDrivingSettings,
+  ) {}
+
+  /** Until this, as in a command that works in process, none is sent. */
+  start(chores: Chores): void {
+    this.alarm ??= new Alarm(chores, () => this.sendDue());
+    this.alarm.ring();
+  }
+
+  async schedule(chatId: string, errandId: string, seconds: number, text: string): Promise<WakeUp> {
+    const wakeUp = { id: randomUUID(), chatId, dueAt: timeIn(seconds * 1000), text };
+    await this.core.store.write(
+      async (transaction) => {
+        if ((await readWakeUps(transaction.db, chatId)).length >= limits.wakeUpsPerChat) {
+          const detail = `This chat already has ${limits.wakeUpsPerChat} wake-ups, which is the limit.`;
+          throw new Problem("too_many", detail, "Cancel one first.");
+        }
+        await insertWakeUp(transaction.db, { ...wakeUp, errandId });
+        await announceChat(transaction, chatId);
+      },
+      { durable: true },
+    );
+    this.alarm?.ring();
+    return wakeUp;
+  }
+
+  async cancel(chatId: string, id: string): Promise<void> {
+    if ((await this.remove({ chatId, id })) === 0) throw notFound("wake-up", id);
+  }
+
+  /** Gives how many there were. */
+  remove(which: { chatId: string; id?: string }): Promise<number> {
+    return this.core.store.write(async (transaction) => {
+      const count = await deleteWakeUps(transaction.db, which);
+      if (count > 0) await announceChat(transaction, which.chatId);
+      return count;
+    });
+  }
+
+  private async sendDue(): Promise<string | null> {
+    const { core } = this;
+    const next = await readNextWakeUp(core.store.db);
+    if (!next || next.dueAt > now()) return next?.dueAt ?? null;
+    const { id, chatId, errandId, text } = next;
+    if (this.settings.of((await readChatRow(core.store.db, chatId)).projectId).enabled) {
+      const startedBy = { kind: "wake_up", id: chatId, label: "Wake-up" } as const;
+      await goOnWithErrand(core, chatId, errandId, { text: wakeUpPrompt(text), key: `wake-up ${id}`, startedBy });
+    }
+    await this.remove({ chatId, id });
+    return now();
+  }
+}

@@ -1,0 +1,97 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { bash, claude, driveModes, install, other, timesSent } from "../harness/index.ts";
+
+/** Only output costs anything: a cent for each token, which is four bytes. */
+const prices = { input: 0, cacheRead: 0, cacheWrite: 0, output: 10_000 };
+const config = { models: { [claude]: { prices }, [other]: { prices } } };
+const costing = (usd) => "word".repeat(usd * 100);
+
+describe.each([...driveModes.map((mode) => [claude, mode]), [other, "session"]])(
+  "on %s in %s mode",
+  (model, driveMode) => {
+    test("a turn is warned, then stopped with the name of the limit, and the chat goes on", async () => {
+      const t = await install({ config });
+      const project = await t.project({ driveMode, model });
+      const chat = await t.chat(project);
+      await t.patch(`/api/budget?projectId=${project.id}`, { turnUsd: 10 });
+      const events = await t.follow(`/api/chats/${chat.id}/events`);
+      t.api.next({ text: costing(8.5), ...bash("touch first") }, { text: costing(2), ...bash("sleep 60") });
+
+      const turn = await t.say(chat, "Work for ever");
+      expect(turn.status).toBe("stopped");
+      expect(turn.error.detail).toMatch(
+        /^The project's budget per turn of \$10\.00 was reached: about \$1[01]\.\d\d is/,
+      );
+      expect(existsSync(join(project.path, "first"))).toBe(true);
+      expect(t.api.requests).toHaveLength(2);
+      const warned = () => events.seen.find(({ turn }) => turn?.budgetWarning)?.turn;
+      await expect.poll(warned).toMatchObject({ status: "running", budgetWarning: expect.stringContaining("nearly") });
+
+      expect((await t.say(chat, "Go on")).status).toBe("done");
+      expect(timesSent(t.lastRequest, "Work for ever")).toBe(1);
+      expect(t.refusals()).toEqual([]);
+    });
+  },
+);
+
+test("once the day's budget is used up no request is made, and the refused prompt is kept", async () => {
+  const t = await install({ config });
+  const [chat, elsewhere] = [await t.chat(), await t.chat(undefined, { model: other })];
+  await t.patch("/api/budget", { dayUsd: 10 });
+  t.api.next(costing(8.5), costing(0.5), costing(2));
+  const turns = [await t.say(chat, "One"), await t.say(elsewhere, "Two"), await t.say(chat, "Three")];
+  // A reply that has been paid for is never cut off, and the warning comes once.
+  expect(turns.map(({ status }) => status)).toEqual(["done", "done", "done"]);
+  expect(turns.map(({ budgetWarning }) => budgetWarning !== null)).toEqual([true, false, false]);
+
+  const refused = await t.say(chat, "The codeword is kiwi");
+  expect(refused).toMatchObject({
+    status: "stopped",
+    error: { detail: expect.stringContaining("server's daily budget") },
+  });
+  expect(t.api.requests).toHaveLength(3);
+  await t.restart();
+  expect((await t.say(elsewhere, "Five")).status).toBe("stopped");
+  expect((await t.patch("/api/budget", { dayUsd: null })).spentTodayUsd).toBeCloseTo(11, 0);
+  expect((await t.say(chat, "Go on")).status).toBe("done");
+  expect(timesSent(t.lastRequest, "The codeword is kiwi")).toBe(1);
+  expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(3000);
+});
+
+test("a project's total binds that project alone, and a turn's own budget that turn alone", async () => {
+  const t = await install({ config: { ...config, defaultModel: other } });
+  const [chat, elsewhere] = [await t.chat(), await t.chat()];
+  await t.patch(`/api/budget?projectId=${chat.projectId}`, { totalUsd: 1 });
+  t.api.next(costing(2));
+  await t.say(chat, "One");
+  expect((await t.say(chat, "Two")).error.detail).toContain("The project's total budget of $1.00 was reached");
+
+  const expensive = { text: costing(2), ...bash("touch ran") };
+  t.api.next(expensive, expensive);
+  const bounded = await t.ended(await t.library.send(elsewhere.id, { text: "Three" }, undefined, { budgetUsd: 1 }));
+  expect(bounded.error.detail).toContain("This turn's own budget of $1.00 was reached");
+  expect((await t.say(elsewhere, "Four")).status).toBe("done");
+});
+
+test("a model with no price is said to escape the budget, and a bad amount is refused", async () => {
+  const t = await install({ config: { defaultModel: other } });
+  await t.patch("/api/budget", { dayUsd: 1 });
+  expect((await t.say(await t.chat(), "Hi")).budgetWarning).toContain("No price is known for other/scripted");
+  const { status, body } = await t.request("PATCH", "/api/budget", { dayUsd: 0 });
+  expect([status, body.detail]).toEqual([400, "dayUsd: Give an amount above 0, or null for no limit."]);
+  expect((await t.get("/api/budget")).dayUsd).toBe(1);
+});
+
+test("a turn's own permissions hold for that turn of a warm agent, and no longer", async () => {
+  const t = await install();
+  const chat = await t.chat(await t.project({ permissions: "ask" }));
+  await t.say(chat, "Hello");
+  t.api.next(bash("touch one"), "Done.", bash("touch two"));
+  const terms = { startedBy: { kind: "trigger", id: "any", label: "Nightly" }, permissions: "allow" };
+  const turn = await t.ended(await t.library.send(chat.id, { text: "Touch one" }, undefined, terms));
+  expect(turn).toMatchObject({ status: "done", origin: "trigger", ...terms, continuity: { kind: "delta" } });
+  await t.send(chat, "Touch two");
+  expect((await t.approval(chat)).request.input.command).toBe("touch two");
+});

@@ -1,0 +1,38 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { builtCli } from "../harness/cli.ts";
+import { install, other } from "../harness/index.ts";
+import { startReceiver } from "./receiver.ts";
+
+test("triggers, the curator and notifications work from a terminal, with no server", async () => {
+  const t = await install({ cli: builtCli });
+  const { path } = await t.project({ model: other });
+  await t.stop();
+  const say = async (...args) => {
+    const { code, stdout, stderr } = await t.cli(args, { cwd: path });
+    expect(code, stderr).toBe(0);
+    return stdout;
+  };
+
+  const schedule = ["--cron", "30 9 * * MON", "--time-zone", "Asia/Tokyo"];
+  expect(await say("triggers", "add", "Weekly", "Sum it up", ...schedule)).toMatch(
+    /Next runs +([\d-]+ 09:30:00,? ?){5}/,
+  );
+  expect(await say("triggers", "run", "Weekly")).toContain("You said: Sum it up");
+  expect(await say("triggers", "runs", "Weekly")).toMatch(/manual +done/);
+  expect(await say("triggers", "set", "Weekly", "--webhook", "--budget", "0.5")).toMatch(/whsec_.*\$0.5 a run/s);
+  expect(await t.cli(["triggers", "set", "Weekly", "--cron", "often"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("five fields"),
+  });
+
+  t.api.next("<overview>Summed up.</overview>");
+  expect(await say("curator", "run")).toContain("Last run:");
+  expect(readFileSync(join(path, "OVERVIEW.md"), "utf8")).toContain("Summed up.");
+
+  const receiver = await startReceiver();
+  await say("notifications", "add", `${receiver.url}/alerts`, "--format", "ntfy", "--name", "Phone");
+  await say("notifications", "test", "Phone");
+  expect(receiver.json()).toMatchObject([{ topic: "alerts" }]);
+});

@@ -1,0 +1,89 @@
+import { expect, test } from "vitest";
+import { calls, whenAsked } from "../agents/clients.ts";
+import { other } from "../harness/index.ts";
+import { button, countOf, devices, flawsOf, log, say, send, sharedWeb, textOf } from "./app.ts";
+
+const prices = { input: 0, cacheRead: 0, cacheWrite: 0, output: 10_000 };
+const web = sharedWeb({ config: { defaultModel: other, models: { [other]: { prices } } } });
+
+test.each(devices)("on a %s a parent shows its family, and stopping it offers to stop them", async (name, device) => {
+  const { it } = web;
+  const project = await it.project();
+  const page = await web.open(`/projects/${project.id}/settings`, device);
+  await page.getByRole("checkbox", { name: /^Let agents start chats/ }).check();
+  await page.getByLabel("Spend").fill("100");
+  await button(page, "Save self-driving").click();
+  await page.getByText("Saved.").waitFor();
+  expect(await flawsOf(page)).toEqual([]);
+  await page.screenshot({ path: `/tmp/ag-${name}-settings.png` }); // SHOT
+
+  whenAsked(it, {
+    Ponder: { text: "Well", stall: "after" },
+    Delegate: calls(
+      ["create_chat", { text: "Ponder <b>pears</b>" }],
+      ["create_chat", { text: "Count apples" }],
+      ["schedule_wake_up", { seconds: 3600, note: "Look at the oven" }],
+    ),
+  });
+  const parent = await it.chat(project);
+  await page.goto(`/chats/${parent.id}`);
+  await send(page, "Delegate");
+  await log(page).getByRole("link", { name: "Started by a result of the child chat “Count apples”" }).waitFor();
+  await page.getByText("2 child chats · 1 at work · Wakes at").waitFor();
+  await send(page, "Ponder too");
+  await log(page).getByText("Well", { exact: true }).waitFor();
+  await button(page, /^Stop/).click();
+  await button(page, "Stop them too").waitFor();
+  await page.screenshot({ path: `/tmp/ag-${name}-parent.png` }); // SHOT
+
+  await button(page, "Family tree").click();
+  const tree = page.getByRole("dialog", { name: "Family tree" });
+  await textOf(tree).toMatch(/Delegate.*Look at the oven.*Ponder <b>pears<\/b>.*Count apples/);
+  expect(await flawsOf(page)).toEqual([]);
+  await page.screenshot({ path: `/tmp/ag-${name}-tree.png` }); // SHOT
+  await button(tree, "Cancel this wake-up").click();
+  await textOf(tree).not.toContain("oven");
+  await button(tree, "Close").click();
+  await button(page, "Stop them too").click();
+  await countOf(page.getByText("at work")).toBe(0);
+
+  await button(page, "Family tree").click();
+  await tree.getByRole("link", { name: /Ponder/ }).click();
+  await textOf(log(page)).toMatch(/Started by the parent chat “Delegate”.*Stopped/);
+});
+
+test("a budget that is set in the app warns in the chat, and then stops it", async () => {
+  const { page, chat, project } = await web.openChat();
+  await page.goto(`/projects/${project.id}/settings`);
+  await page.getByLabel("Per day").fill("1");
+  await button(page, "Save budgets").click();
+  await page.getByText("Saved.").waitFor();
+  await page.goto(`/chats/${chat.id}`);
+  web.it.api.next("word ".repeat(72), "word ".repeat(20));
+  await say(page, "One");
+  await textOf(log(page)).toContain("daily budget of $1.00 is nearly used up");
+  await say(page, "Two");
+  await say(page, "Three");
+  await textOf(log(page).getByRole("alert")).toContain("The project's daily budget of $1.00 was reached");
+  await page.screenshot({ path: "/tmp/ag-budget.png" }); // SHOT
+});
+
+test.each(devices)("on a %s a token is made, shown once and revoked", async (name, device) => {
+  const project = await web.it.project({ name: `Orchard ${name}` });
+  const page = await web.open("/settings", device);
+  await page.getByRole("link", { name: "MCP and tokens" }).click();
+  await page.getByLabel("Name", { exact: true }).fill("Robot");
+  await page.getByRole("checkbox", { name: /^Only some projects/ }).check();
+  await page.getByRole("checkbox", { name: project.name }).check();
+  await button(page, "Make token").click();
+  const authorization = `Bearer ${await page.getByText(/^tl_/).textContent()}`;
+  const projects = () => web.it.request("GET", "/api/projects", undefined, { authorization });
+  expect((await projects()).body.items).toMatchObject([{ id: project.id }]);
+  expect(await flawsOf(page)).toEqual([]);
+  await page.screenshot({ path: `/tmp/ag-${name}-tokens.png` }); // SHOT
+
+  await button(page, "Revoke Robot").click();
+  await button(page.getByRole("dialog"), "Revoke").click();
+  await page.getByText("There is none yet.").waitFor();
+  expect((await projects()).status).toBe(401);
+});

@@ -1,0 +1,118 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { listenTo, pushSubscriber, signed, startReceiver } from "../automation/receiver.ts";
+import { other } from "../harness/index.ts";
+import { button, devices, flawsOf, log, sharedWeb, sidebar, textOf } from "./app.ts";
+
+const web = sharedWeb();
+const field = (page, name) => page.getByLabel(name, { exact: true });
+const region = (page, name) => page.getByRole("region", { name });
+
+test.each(devices)("on a %s, a trigger is added, run, paused and deleted", async (_, device) => {
+  const project = await web.it.project({ model: other });
+  const page = await web.open("/", device);
+  await (await sidebar(page)).getByRole("link", { name: "Automation" }).click();
+  await page.getByRole("link", { name: "New trigger" }).click();
+  await field(page, "Project").selectOption(project.id);
+  await field(page, "Name").fill("<b>Nightly</b>");
+  await field(page, "Prompt").fill("Check the build");
+  await field(page, "Cron line").fill("0 25 * * *");
+  await textOf(region(page, "Next runs")).toContain("is not valid");
+  await field(page, "Cron line").fill("30 6 29 2 *");
+  await field(page, "Time zone").fill("Asia/Tokyo");
+  await textOf(region(page, "Next runs")).toMatch(/February 29, \d+ at 6:30:00\sAM GMT\+9/);
+  await button(page, "Add the trigger").click();
+
+  await button(page, "Run now").click();
+  await textOf(region(page, "Latest runs")).toContain("done");
+  await button(page, "Pause").click();
+  await button(page, "Resume").waitFor();
+  expect(await flawsOf(page)).toEqual([]);
+  await page.getByRole("link", { name: "Open the chat" }).click();
+  await textOf(log(page)).toMatch(/<b>Nightly<\/b>.*You said: Check the build/s);
+  await page.goBack();
+
+  await field(page, "Fires").selectOption("webhook");
+  await button(page, "Save").click();
+  const secret = await page.getByText(/^whsec_/).textContent();
+  await button(page, "Resume").click();
+  await button(page, "Pause").waitFor();
+  await web.it.post(new URL(await page.getByText(/\/hooks\//).textContent()).pathname, "{}", signed(secret, "{}"));
+  await textOf(region(page, "Latest runs")).toContain("on a webhook");
+
+  await button(page, "Delete the trigger").click();
+  await button(page, "Delete").click();
+  await page.getByText("No triggers yet").waitFor();
+});
+
+test("the curator is turned on and run", async () => {
+  const project = await web.it.project({ model: other });
+  await web.it.say(await web.it.chat(project), "hello");
+  const page = await web.open(`/automation/curator/${project.id}`, devices[1][1]);
+  await page.getByRole("checkbox", { name: /^Run by itself/ }).check();
+  await button(page, "Save").click();
+  await page.getByText("Next run").waitFor();
+  web.it.api.next("<overview>A greeting.</overview>");
+  await button(page, "Run now").click();
+  await expect.poll(() => readFileSync(join(project.path, "OVERVIEW.md"), "utf8")).toContain("A greeting.");
+  expect(await flawsOf(page)).toEqual([]);
+});
+
+test("a chat notifies only once its page is left", async () => {
+  const receiver = await listenTo(web.it);
+  const chat = await web.it.chat(undefined, { model: other });
+  const page = await web.newPage(devices[0][1]);
+  const reported = (looking) =>
+    page.waitForResponse(
+      (answer) => answer.url().endsWith("/presence") && answer.request().postDataJSON().looking === looking,
+    );
+  await Promise.all([reported(true), page.goto(`/chats/${chat.id}?token=${web.it.token}`)]);
+  await web.it.say(chat, "seen");
+  await Promise.all([reported(false), (await sidebar(page)).getByRole("link", { name: "Automation" }).click()]);
+  await web.it.say(chat, "unseen");
+  await expect.poll(() => receiver.json().map(({ text }) => text)).toEqual(["You said: unseen"]);
+});
+
+test("a webhook and this browser are added, and a push is shown with its link", async () => {
+  const [receiver, pushService, subscriber] = [await startReceiver(), await startReceiver(), pushSubscriber()];
+  const page = await web.open("/automation/notifications", devices[0][1]);
+  await field(page, "URL").fill(`${receiver.url}/alerts`);
+  await button(page, "Add the webhook").click();
+  await button(page.getByRole("listitem").filter({ hasText: "ntfy" }), "Send a test").click();
+  await expect.poll(receiver.json).toMatchObject([{ topic: "alerts" }]);
+
+  // A real subscription needs the browser maker's push service, so the test plays that part.
+  await page.context().grantPermissions(["notifications"]);
+  const subscription = { endpoint: `${pushService.url}/device`, keys: subscriber.keys };
+  await page.evaluate((given) => {
+    PushManager.prototype.subscribe = async () => ({ ...given, toJSON: () => given });
+  }, subscription);
+  await button(page, "Notify this browser").click();
+  await page.getByText("(this one)").waitFor();
+  expect(await flawsOf(page)).toEqual([]);
+  const chat = await web.it.chat(undefined, { model: other });
+  await web.it.say(chat, "pushed");
+  await expect.poll(() => pushService.got.length).toBe(1);
+
+  const devTools = await page.context().newCDPSession(page);
+  const registered = new Promise((resolve) =>
+    devTools.on("ServiceWorker.workerRegistrationUpdated", ({ registrations: [first] }) => first && resolve(first)),
+  );
+  await devTools.send("ServiceWorker.enable");
+  const data = JSON.stringify(subscriber.read(pushService.got[0].body));
+  await devTools.send("ServiceWorker.deliverPushMessage", {
+    origin: web.it.url,
+    registrationId: (await registered).registrationId,
+    data,
+  });
+  const shown = () =>
+    page.evaluate(async () =>
+      (await (await navigator.serviceWorker.ready).getNotifications()).map(({ title, body, data }) => [
+        title,
+        body,
+        data,
+      ]),
+    );
+  await expect.poll(shown).toEqual([["Done: pushed", "You said: pushed", `/chats/${chat.id}`]]);
+});
