@@ -8,6 +8,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   checkpoints: async () => (await import("./checkpoints.ts")).benchCheckpoints(),
   triggers: async () => (await import("./triggers.ts")).benchTriggers(),
   search: async () => (await import("./search.ts")).benchSearch(),
+  web: async () => (await import("./web.ts")).benchWeb(),
 };
 
 const chosen = process.argv.slice(2);

@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
 import type { BrowserContext, Page } from "playwright-core";
 import { other } from "../test/harness/installation.ts";
@@ -125,5 +124,3 @@ async function rendersWhileStreaming(web: Web, chatId: string): Promise<Renders>
   await context.close();
   return renders;
 }
-
-if (import.meta.url === pathToFileURL(process.argv[1] ?? "").href) await benchWeb();
