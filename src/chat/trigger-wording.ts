@@ -1,6 +1,6 @@
 import type { Trigger, TriggerEvent } from "./trigger.ts";
 
-export const eventWording: Record<TriggerEvent, string> = {
+const eventWording: Record<TriggerEvent, string> = {
   turn_ended: "when a turn ends",
   turn_failed: "when a turn fails",
   chat_archived: "when a chat is archived",

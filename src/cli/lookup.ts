@@ -33,6 +33,17 @@ export function only<Item>(matches: Item[], what: string, name: string, listedBy
   throw new Problem("invalid", `${JSON.stringify(name)} fits more than one ${what}.`, `Give its whole id. ${remedy}`);
 }
 
+/** By its name, or else by the start of its id. */
+export function named<Item extends { id: string; name: string }>(
+  items: Item[],
+  what: string,
+  name: string,
+  listedBy: string,
+): Item {
+  const matches = items.filter((item) => item.name === name);
+  return only(matches.length > 0 ? matches : items.filter(({ id }) => id.startsWith(name)), what, name, listedBy);
+}
+
 export async function findChat(api: Client, idPrefix: string): Promise<Chat> {
   const { items } = await unwrap(api.chats.$get({ query: { idPrefix, limit: "2" } }));
   return only(items, "chat", idPrefix, "chats");
@@ -45,8 +56,13 @@ export function listProjects(api: Client): Promise<Project[]> {
 /** By its name, its folder or its id. */
 export async function findProject(api: Client, name: string): Promise<Project> {
   const projects = await listProjects(api);
-  const named = projects.filter((project) => project.name === name || project.path === folderOf(name));
-  return only(named.length > 0 ? named : projects.filter(({ id }) => id.startsWith(name)), "project", name, "projects");
+  const matches = projects.filter((project) => project.name === name || project.path === folderOf(name));
+  return only(
+    matches.length > 0 ? matches : projects.filter(({ id }) => id.startsWith(name)),
+    "project",
+    name,
+    "projects",
+  );
 }
 
 export function folderOf(path: string): string {

@@ -22,12 +22,6 @@ function wrongToken(): Problem {
   return new Problem("unauthorized", "The token is missing or wrong.", remedy);
 }
 
-declare module "hono" {
-  interface ContextVariableMap {
-    access: Access;
-  }
-}
-
 /** Takes the server's own token, its cookie, or a token that was made for a program. */
 export function requireToken(token: string, tokens: Tokens): MiddlewareHandler {
   const cookie = cookieOf(token);

@@ -1,9 +1,16 @@
 import { OpenAPIHono, z } from "@hono/zod-openapi";
+import type { Access } from "../automation/access/access.ts";
 import { limits } from "../chat/limits.ts";
 import { invalidInput } from "../chat/problem.ts";
 import type { Page } from "../store/page.ts";
 
 /** The parts from which routes describe themselves. One description gives validation, OpenAPI and the typed client. */
+
+declare module "hono" {
+  interface ContextVariableMap {
+    access: Access;
+  }
+}
 
 type Json<Shape> = { description: string; content: { "application/json": { schema: Shape } } };
 

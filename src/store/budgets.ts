@@ -18,6 +18,7 @@ export async function saveBudget(db: Database, projectId: string | null, amounts
 
 export interface SpendFilter {
   projectId?: string | null;
+  chatId?: string;
   /** Turns that ended since then, or are still running. */
   since?: string;
   errandId?: string;
@@ -27,7 +28,7 @@ export interface SpendFilter {
 /** Imported turns have no attempt, and were paid for elsewhere. */
 export async function readSpend(
   db: Database,
-  { projectId, since, errandId, exceptTurn }: SpendFilter,
+  { projectId, chatId, since, errandId, exceptTurn }: SpendFilter,
 ): Promise<number> {
   let query = db
     .selectFrom("turns")
@@ -35,6 +36,7 @@ export async function readSpend(
     .where("attempts", ">", 0);
   if (projectId)
     query = query.where("chatId", "in", db.selectFrom("chats").select("id").where("projectId", "=", projectId));
+  if (chatId) query = query.where("chatId", "=", chatId);
   if (since) query = query.where((row) => row("endedAt", ">=", since).or("endedAt", "is", null));
   if (errandId) query = query.where("errandId", "=", errandId);
   if (exceptTurn) query = query.where("id", "<>", exceptTurn);

@@ -1,4 +1,3 @@
-import { sql } from "kysely";
 import type { Database, Tables } from "./schema.ts";
 
 export type ChildRow = Tables["children"];
@@ -21,9 +20,4 @@ export function readChildren(db: Database, parentId: string): Promise<ChildRow[]
     .where("parentId", "=", parentId)
     .orderBy("chats.createdAt")
     .execute();
-}
-
-export async function readCostOfChat(db: Database, chatId: string): Promise<number> {
-  const cost = sql<number>`coalesce(sum("estimatedCostUsd"), 0)`.as("usd");
-  return (await db.selectFrom("turns").select(cost).where("chatId", "=", chatId).executeTakeFirstOrThrow()).usd;
 }

@@ -43,10 +43,6 @@ export function readPartInErrand(db: Database, chatId: string, errandId: string)
     .executeTakeFirst();
 }
 
-export function findFirstTurn(db: Database, errandId: string): Promise<TurnRow | undefined> {
-  return db.selectFrom("turns").selectAll().where("id", "=", errandId).executeTakeFirst();
-}
-
 /** The turns that agents have asked for, with the wake-ups that are yet to come. Results are not asked for. */
 export async function countAskedTurns(db: Database, errandId: string): Promise<number> {
   const sent = db

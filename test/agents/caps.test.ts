@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { install, other } from "../harness/index.ts";
-import { calls, courseOf, familyOf, selfDriving, refusals, turnsOf, whenAsked } from "./clients.ts";
+import { calls, courseOf, familyOf, refusals, selfDriving, turnsOf, whenAsked } from "./clients.ts";
 
 // The caps are the same on every runtime, so these use the one that starts no process.
 

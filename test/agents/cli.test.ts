@@ -13,7 +13,7 @@ test("tokens, budgets and self-driving are set from the terminal, and `show` say
   ]);
   expect(budget.stdout).toMatch(/turn +none\nday +\$2\.5 /);
   expect(driving.stdout).toContain("is on in Orchard.\nCaps of each errand: depth 2, 3 children");
-  expect(bad.stderr).toContain("Give dollars above 0");
+  expect(bad.stderr).toContain("Give a number above zero");
 
   t.api.next(calls(["create_chat", { text: "Count pears" }]));
   await t.cli(["send", "--chat", chat.id, "Delegate"], { env: { THROUGHLINE_TOKEN: made.stdout.trim() } });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { openSqliteStore } from "../../src/store/sqlite.ts";
 import { bash, claude, driveModes, how, install, other, timesSent } from "../harness/index.ts";
-import { calls, courseOf, familyOf, selfDriving, refusals, turnsOf, whenAsked } from "./clients.ts";
+import { calls, courseOf, familyOf, refusals, selfDriving, turnsOf, whenAsked } from "./clients.ts";
 
 const offered = (request) => request.tools.filter((name) => name.startsWith("mcp__throughline__"));
 

@@ -6,7 +6,7 @@ import { button, countOf, devices, flawsOf, log, say, send, sharedWeb, textOf } 
 const prices = { input: 0, cacheRead: 0, cacheWrite: 0, output: 10_000 };
 const web = sharedWeb({ config: { defaultModel: other, models: { [other]: { prices } } } });
 
-test.each(devices)("on a %s a parent shows its family, and stopping it offers to stop them", async (name, device) => {
+test.each(devices)("on a %s a parent shows its family, and stopping it offers to stop them", async (_, device) => {
   const { it } = web;
   const project = await it.project();
   const page = await web.open(`/projects/${project.id}/settings`, device);
@@ -15,7 +15,6 @@ test.each(devices)("on a %s a parent shows its family, and stopping it offers to
   await button(page, "Save self-driving").click();
   await page.getByText("Saved.").waitFor();
   expect(await flawsOf(page)).toEqual([]);
-  await page.screenshot({ path: `/tmp/ag-${name}-settings.png` }); // SHOT
 
   whenAsked(it, {
     Ponder: { text: "Well", stall: "after" },
@@ -34,13 +33,11 @@ test.each(devices)("on a %s a parent shows its family, and stopping it offers to
   await log(page).getByText("Well", { exact: true }).waitFor();
   await button(page, /^Stop/).click();
   await button(page, "Stop them too").waitFor();
-  await page.screenshot({ path: `/tmp/ag-${name}-parent.png` }); // SHOT
 
   await button(page, "Family tree").click();
   const tree = page.getByRole("dialog", { name: "Family tree" });
   await textOf(tree).toMatch(/Delegate.*Look at the oven.*Ponder <b>pears<\/b>.*Count apples/);
   expect(await flawsOf(page)).toEqual([]);
-  await page.screenshot({ path: `/tmp/ag-${name}-tree.png` }); // SHOT
   await button(tree, "Cancel this wake-up").click();
   await textOf(tree).not.toContain("oven");
   await button(tree, "Close").click();
@@ -65,7 +62,6 @@ test("a budget that is set in the app warns in the chat, and then stops it", asy
   await say(page, "Two");
   await say(page, "Three");
   await textOf(log(page).getByRole("alert")).toContain("The project's daily budget of $1.00 was reached");
-  await page.screenshot({ path: "/tmp/ag-budget.png" }); // SHOT
 });
 
 test.each(devices)("on a %s a token is made, shown once and revoked", async (name, device) => {
@@ -80,7 +76,6 @@ test.each(devices)("on a %s a token is made, shown once and revoked", async (nam
   const projects = () => web.it.request("GET", "/api/projects", undefined, { authorization });
   expect((await projects()).body.items).toMatchObject([{ id: project.id }]);
   expect(await flawsOf(page)).toEqual([]);
-  await page.screenshot({ path: `/tmp/ag-${name}-tokens.png` }); // SHOT
 
   await button(page, "Revoke Robot").click();
   await button(page.getByRole("dialog"), "Revoke").click();

@@ -1,4 +1,5 @@
 import { type Budget, BudgetChanges, type BudgetLimits } from "../../chat/budget.ts";
+import { given } from "../../chat/given.ts";
 import { parse } from "../../chat/problem.ts";
 import type { Project } from "../../chat/project.ts";
 import type { Core } from "../../engine/core.ts";
@@ -56,11 +57,11 @@ export async function openBudgets({ store, hooks }: Core, errandMeters: ErrandMe
   return {
     get,
     async change(projectId, input) {
-      const changes = Object.entries(parse(BudgetChanges, input)).filter(([, amount]) => amount !== undefined);
+      const changes = given(parse(BudgetChanges, input));
       stored = await store.write(async ({ db }) => {
         if (projectId !== null) await readProject(db, projectId);
         const before = (await readBudgets(db)).get(projectId) ?? unlimited;
-        await saveBudget(db, projectId, { ...before, ...Object.fromEntries(changes) });
+        await saveBudget(db, projectId, { ...before, ...changes });
         return readBudgets(db);
       });
       return get(projectId);

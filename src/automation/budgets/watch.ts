@@ -5,16 +5,13 @@ import { claimWarning, readSpend } from "../../store/budgets.ts";
 import type { Database } from "../../store/schema.ts";
 import type { Store } from "../../store/store.ts";
 import { readTurnRow } from "../../store/turns.ts";
-import { describeReading, type Meter } from "./meters.ts";
+import { describeReading, type Meter, today } from "./meters.ts";
 
 /** Warns of a budget that is nearly used up. If the turn `goesOn` to another request, one that is reached stops it. */
 export async function watchSpend(store: Store, turn: HookedTurn, meters: Meter[], goesOn: boolean): Promise<void> {
   if (turn.costUsd === null) {
     const text = `No price is known for ${turn.row.model}, so budgets cannot count its turns. Give its prices in config.json.`;
-    await warn(store, turn, text, {
-      id: `unpriced ${turn.row.model}`,
-      occasion: new Date().toISOString().slice(0, 10),
-    });
+    await warn(store, turn, text, { id: `unpriced ${turn.row.model}`, occasion: today() });
   }
   for (const meter of meters) {
     const spentUsd = await readMeter(store.db, meter, turn);

@@ -1,15 +1,17 @@
 import { type Curator, CuratorChanges } from "../../chat/curator.ts";
+import { given } from "../../chat/given.ts";
 import { limits } from "../../chat/limits.ts";
+import { OneAtATime } from "../../chat/one-at-a-time.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import { shorten } from "../../chat/text.ts";
 import { hasEnded, type Turn } from "../../chat/turn.ts";
 import type { Core } from "../../engine/core.ts";
 import type { Setting } from "../../engine/setting.ts";
 import { isProjectAtWork } from "../../store/activity.ts";
+import { readSpend } from "../../store/budgets.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { findNextCurator, readCuratorRow, readCuratorsAtWork, updateCurator } from "../../store/curators.ts";
 import { type Database, now, parseOrNull } from "../../store/schema.ts";
-import { readStats } from "../../store/stats.ts";
 import { Alarm, timeIn } from "../alarm.ts";
 import type { Workshop } from "../workshop.ts";
 import { stopAtTool } from "./desk.ts";
@@ -27,15 +29,9 @@ export interface Curators {
 export function openCurators(workshop: Workshop): { curators: Curators; start(): Promise<void> } {
   const { core, chores } = workshop;
   const { store } = core;
-  const alarm = new Alarm(chores, () => (workshop.startedAt === null ? Promise.resolve(null) : inOrder(runNextDue)));
-  let lastStep: Promise<unknown> = Promise.resolve();
-
-  /** A job's steps are short, as none waits for the model, and must not mix with each other. */
-  function inOrder<T>(step: () => Promise<T>): Promise<T> {
-    const result = lastStep.then(step);
-    lastStep = result.catch(() => {});
-    return result;
-  }
+  // A job's steps are short, as none waits for the model, and must not mix with each other.
+  const steps = new OneAtATime();
+  const alarm = new Alarm(chores, () => (workshop.startedAt === null ? Promise.resolve(null) : steps.run(runNextDue)));
 
   async function runNextDue(): Promise<string | null> {
     const next = await findNextCurator(store.db);
@@ -51,7 +47,7 @@ export function openCurators(workshop: Workshop): { curators: Curators; start():
 
   async function hearTurnEnd({ chatId, origin }: Turn): Promise<void> {
     const { projectId } = await readChatRow(store.db, chatId);
-    if (origin === "curator") await inOrder(() => settleJob(core, projectId));
+    if (origin === "curator") await steps.run(() => settleJob(core, projectId));
     else if ((await readCuratorRow(store.db, projectId)).enabled)
       await store.write(({ db }) => waitForQuiet(db, projectId));
     else return;
@@ -75,7 +71,7 @@ export function openCurators(workshop: Workshop): { curators: Curators; start():
       return readCurator(store.db, projectId);
     },
     async run(projectId) {
-      if (await inOrder(async () => !(await settleJob(core, projectId)) || beginJob(core, projectId))) {
+      if (await steps.run(async () => !(await settleJob(core, projectId)) || beginJob(core, projectId))) {
         return readCurator(store.db, projectId);
       }
       throw new Problem("conflict", "No turn has ended since the curator's last run.", "Its files are up to date.");
@@ -83,7 +79,7 @@ export function openCurators(workshop: Workshop): { curators: Curators; start():
   };
 
   async function start(): Promise<void> {
-    for (const { projectId } of await readCuratorsAtWork(store.db)) await inOrder(() => settleJob(core, projectId));
+    for (const { projectId } of await readCuratorsAtWork(store.db)) await steps.run(() => settleJob(core, projectId));
     alarm.ring();
   }
   return { curators, start };
@@ -96,8 +92,8 @@ async function waitForQuiet(db: Database, projectId: string): Promise<void> {
 
 function changeCurator({ store, catalog }: Core, projectId: string, changes: CuratorChanges): Promise<void> {
   if (typeof changes.model === "string") catalog.find(changes.model);
-  const given = Object.entries(changes).filter(([, value]) => value !== undefined);
-  const columns = Object.fromEntries(given.map(([key, value]) => [key, typeof value === "boolean" ? +value : value]));
+  const entries = Object.entries(given(changes));
+  const columns = Object.fromEntries(entries.map(([key, value]) => [key, typeof value === "boolean" ? +value : value]));
   return store.write(async ({ db }) => {
     await updateCurator(db, projectId, columns);
     if (changes.enabled !== undefined || changes.quietMinutes !== undefined) await waitForQuiet(db, projectId);
@@ -106,7 +102,7 @@ function changeCurator({ store, catalog }: Core, projectId: string, changes: Cur
 
 async function readCurator(db: Database, projectId: string): Promise<Curator> {
   const { chatId, job, readUntil, overview, ...row } = await readCuratorRow(db, projectId);
-  const estimatedCostUsd = chatId === null ? 0 : (await readStats(db, { chatId })).total.estimatedCostUsd;
+  const estimatedCostUsd = chatId === null ? 0 : await readSpend(db, { chatId });
   const flags = { enabled: Boolean(row.enabled), startWithOverview: Boolean(row.startWithOverview) };
   return { ...row, ...flags, running: job !== null, error: parseOrNull(row.error), estimatedCostUsd };
 }

@@ -1,9 +1,10 @@
 import { Problem } from "../../chat/problem.ts";
 import type { Permissions } from "../../chat/project.ts";
 import type { SelfDriving } from "../../chat/self-driving.ts";
+import { findTurnRow } from "../../store/activity.ts";
 import { readSpend } from "../../store/budgets.ts";
 import { findChild, readChildren } from "../../store/children.ts";
-import { countAskedTurns, findFirstTurn } from "../../store/errands.ts";
+import { countAskedTurns } from "../../store/errands.ts";
 import type { Database } from "../../store/schema.ts";
 import { describeReading, type Meter } from "../budgets/meters.ts";
 
@@ -48,7 +49,7 @@ export async function errandMeters(db: Database, { maxUsd }: SelfDriving, errand
   const shared = { turns: { errandId }, id: `errand ${errandId}`, occasion: "" };
   const remedy = "Raise it in the project's self-driving settings, or tell the agent to go on.";
   const cap = { name: "The self-driving cap", limitUsd: maxUsd, remedy, shared };
-  const first = await findFirstTurn(db, errandId);
+  const first = await findTurnRow(db, errandId);
   if (!first?.budgetUsd) return [cap];
   return [
     cap,

@@ -1,8 +1,9 @@
 import type { Family, Relative } from "../../chat/self-driving.ts";
 import type { Core } from "../../engine/core.ts";
 import { cancelQueuedTurns, stopChat } from "../../engine/turns.ts";
+import { readSpend } from "../../store/budgets.ts";
 import { readChat } from "../../store/chats.ts";
-import { findChild, readChildren, readCostOfChat } from "../../store/children.ts";
+import { findChild, readChildren } from "../../store/children.ts";
 import { markReported, readUnreportedTurns } from "../../store/errands.ts";
 import type { Database } from "../../store/schema.ts";
 import { readWakeUps } from "../../store/wake-ups.ts";
@@ -21,7 +22,7 @@ export async function readFamily(db: Database, chatId: string): Promise<Family> 
   async function add(id: string, place: Pick<Relative, "parentId" | "depth">): Promise<void> {
     const { title, status, permissions, ...chat } = await readChat(db, id);
     if (chat.projectId !== projectId) return;
-    const estimatedCostUsd = await readCostOfChat(db, id);
+    const estimatedCostUsd = await readSpend(db, { chatId: id });
     family.chats.push({ id, projectId, title, status, permissions, ...place, estimatedCostUsd });
     family.wakeUps.push(...(await readWakeUps(db, id)));
     for (const child of await readChildren(db, id)) await add(child.chatId, { parentId: id, depth: place.depth + 1 });

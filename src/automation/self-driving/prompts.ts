@@ -1,13 +1,9 @@
 import { limits } from "../../chat/limits.ts";
 import { shorten } from "../../chat/text.ts";
 import type { Turn } from "../../chat/turn.ts";
+import { withoutMentions } from "../quoting.ts";
 
 // Each starts with words of ours, so that an agent's text is never read as a slash command.
-
-/** Claude Code would attach the file that an `@path` names, from any folder and without asking. */
-function withoutMentions(text: string): string {
-  return text.replace(/(?<![A-Za-z0-9])@/g, "\\@");
-}
 
 export function taskPrompt(text: string): string {
   return `Your parent chat asks this of you. Your final reply goes back to it.\n\n${withoutMentions(text)}`;

@@ -1,3 +1,4 @@
+import { OneAtATime } from "../../chat/one-at-a-time.ts";
 import type { Project } from "../../chat/project.ts";
 import type { Family, SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
 import { hasEnded } from "../../chat/turn.ts";
@@ -7,7 +8,6 @@ import type { Chores } from "../chores.ts";
 import type { Backend } from "../tools/caller.ts";
 import { errandMeters } from "./caps.ts";
 import { readFamily, stopLine } from "./family.ts";
-import { OneAtATime } from "./one-at-a-time.ts";
 import { reportResults } from "./reports.ts";
 import { SelfDrivingSettings } from "./settings.ts";
 import { WakeUps } from "./wake-ups.ts";
@@ -36,7 +36,7 @@ export async function openSelfDriving(core: Core, app: Backend, chores: Chores):
   const wakeUps = new WakeUps(core, settings);
   const driving = { core, app, settings, wakeUps };
   const [calls, reports] = [new OneAtATime(), new OneAtATime()];
-  const report = (childId?: string): void => chores.do(() => reports.run("all", () => reportResults(core, childId)));
+  const report = (childId?: string): void => chores.do(() => reports.run(() => reportResults(core, childId)));
 
   core.hooks.push({
     toolsFor({ project, chat }) {

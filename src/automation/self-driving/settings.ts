@@ -1,3 +1,4 @@
+import { given } from "../../chat/given.ts";
 import { parse } from "../../chat/problem.ts";
 import { type SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
 import { readSelfDriving, saveSelfDriving } from "../../store/errands.ts";
@@ -26,11 +27,11 @@ export class SelfDrivingSettings {
   }
 
   async change(projectId: string, input: SelfDrivingChanges): Promise<SelfDriving> {
-    const changes = Object.entries(parse(SelfDrivingChanges, input)).filter(([, value]) => value !== undefined);
+    const changes = given(parse(SelfDrivingChanges, input));
     this.byProject = await this.store.write(async ({ db }) => {
       await readProject(db, projectId);
       const before = (await readSelfDriving(db)).get(projectId) ?? defaults;
-      await saveSelfDriving(db, projectId, { ...before, ...Object.fromEntries(changes) });
+      await saveSelfDriving(db, projectId, { ...before, ...changes });
       return readSelfDriving(db);
     });
     return this.of(projectId);

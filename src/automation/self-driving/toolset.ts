@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { digest } from "../../chat/digest.ts";
+import type { OneAtATime } from "../../chat/one-at-a-time.ts";
 import type { HostTool } from "../../runtimes/host-tools.ts";
 import type { ChatRow } from "../../store/chats.ts";
 import { agentTools } from "../tools/catalog.ts";
 import { callTool } from "../tools/tool.ts";
 import { agentCaller, type Driving } from "./agent-caller.ts";
-import type { OneAtATime } from "./one-at-a-time.ts";
 
 const toolsDigest = digest(
   agentTools.map(({ name, description, input }) => [name, description, z.toJSONSchema(input, { io: "input" })]),
@@ -21,7 +21,7 @@ export function toolsetOf(driving: Driving, chat: ChatRow, calls: OneAtATime): {
     // Calls that ran side by side could all pass a cap that leaves room for one.
     return {
       ...tool,
-      call: tool.effect === "adds" ? (...args) => calls.run(chat.projectId, () => call(...args)) : call,
+      call: tool.effect === "adds" ? (...args) => calls.run(() => call(...args), chat.projectId) : call,
     };
   });
   return { tools, digest: toolsDigest };

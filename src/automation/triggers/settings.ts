@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { given } from "../../chat/given.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import { NewTrigger, type Trigger, TriggerChanges, type TriggerWithSecret } from "../../chat/trigger.ts";
@@ -75,5 +76,5 @@ async function save(db: Database, wanted: Trigger, before?: TriggerRow): Promise
 function checked<Changes extends TriggerChanges>({ catalog }: Core, changes: Changes): Changes {
   if (typeof changes.model === "string") catalog.find(changes.model);
   if (changes.timeZone !== undefined) WallClock.in(changes.timeZone);
-  return Object.fromEntries(Object.entries(changes).filter(([, value]) => value !== undefined)) as Changes;
+  return given(changes);
 }

@@ -1,8 +1,9 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import type { Budget } from "../../chat/budget.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findProject } from "../lookup.ts";
+import { positiveNumber } from "../options.ts";
 import { dollars, table } from "../output.ts";
 
 type Amount = number | "none";
@@ -28,9 +29,7 @@ export function addBudgetCommands(program: Command): void {
 }
 
 function amount(value: string): Amount {
-  if (value === "none") return value;
-  if (/^\d*\.?\d+$/.test(value) && Number(value) > 0) return Number(value);
-  throw new InvalidArgumentError("Give dollars above 0, such as 2.50, or none.");
+  return value === "none" ? value : positiveNumber(value);
 }
 
 async function queryOf(api: Client, project: string | undefined): Promise<{ projectId?: string }> {

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { type Channel, type NewChannel, NotificationKind } from "../../chat/notification.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
-import { only } from "../lookup.ts";
+import { named } from "../lookup.ts";
 import { localTime, shortId, table } from "../output.ts";
 
 export function addNotificationCommands(program: Command): void {
@@ -44,13 +44,7 @@ async function remove({ api, report }: Connection, name: string): Promise<void> 
 
 async function findChannel(api: Client, name: string): Promise<Channel> {
   const { items } = await unwrap(api.channels.$get({ query: {} }));
-  const named = items.filter((channel) => channel.name === name);
-  return only(
-    named.length > 0 ? named : items.filter(({ id }) => id.startsWith(name)),
-    "channel",
-    name,
-    "notifications",
-  );
+  return named(items, "channel", name, "notifications");
 }
 
 function tableOf(channels: Channel[]): string {

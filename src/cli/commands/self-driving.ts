@@ -5,7 +5,7 @@ import type { SelfDrivingChanges } from "../../chat/self-driving.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findChat, findProject, only } from "../lookup.ts";
-import { integerFrom } from "../options.ts";
+import { integerFrom, positiveNumber } from "../options.ts";
 import { dollars, localTime, shortId, table, warn } from "../output.ts";
 import { brief } from "../wording.ts";
 
@@ -17,7 +17,7 @@ export function addSelfDrivingCommands(program: Command): void {
     .option("--max-depth <number>", "1 allows children, 2 grandchildren", integerFrom(0, limits.familyDepth))
     .option("--max-children <number>", "of one chat, in one errand", integerFrom(0, limits.childrenPerErrand))
     .option("--max-turns <number>", "messages and wake-ups in one errand", integerFrom(0, limits.turnsPerErrand))
-    .option("--max-usd <usd>", "the most that one errand may cost", (text) => Number(text) || 0)
+    .option("--max-usd <usd>", "the most that one errand may cost", positiveNumber)
     .action(connected(configure));
   program
     .command("family <chat>")

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { Token } from "../../chat/token.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
-import { findProject, listProjects, only } from "../lookup.ts";
+import { findProject, listProjects, named } from "../lookup.ts";
 import { repeatable } from "../options.ts";
 import { localTime, shortId, table, warn } from "../output.ts";
 
@@ -48,9 +48,7 @@ async function add(
 }
 
 async function revoke({ api, report }: Connection, name: string): Promise<void> {
-  const matches = (await listTokens(api)).filter((token) => token.name === name);
-  const byId = async (): Promise<Token[]> => (await listTokens(api)).filter(({ id }) => id.startsWith(name));
-  const token = only(matches.length > 0 ? matches : await byId(), "token", name, "tokens");
+  const token = named(await listTokens(api), "token", name, "tokens");
   await unwrap(api.tokens[":id"].$delete({ param: { id: token.id } }));
   report(token, `Revoked ${token.name}.`);
 }

@@ -1,17 +1,23 @@
 import { type Command, Option } from "commander";
 import { Problem } from "../../chat/problem.ts";
+import type { Permissions } from "../../chat/project.ts";
 import { type Trigger, type TriggerChanges, TriggerEvent, type TriggerWithSecret } from "../../chat/trigger.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";
-import { allPages, findChat, findProject, only } from "../lookup.ts";
+import { allPages, findChat, findProject, named } from "../lookup.ts";
 import { permissionsOption, positiveNumber } from "../options.ts";
 import { warn } from "../output.ts";
 import { describeTrigger, tableOfRuns, tableOfTriggers } from "../trigger-report.ts";
 import { watchTurn } from "../watch-turn.ts";
 
-type Settings = TriggerChanges & { budget?: number | false };
+/** False comes from a `--no-` option. */
+type Settings = Omit<TriggerChanges, "model" | "permissions"> & {
+  model?: string | false;
+  permissions?: Permissions | false;
+  budget?: number | false;
+};
 
 export function addTriggerCommands(program: Command): void {
   const triggers = program.command("triggers").description("send prompts on a schedule, an event or a webhook");
@@ -25,6 +31,8 @@ export function addTriggerCommands(program: Command): void {
     .option("--name <name>", "its name")
     .option("--prompt <text>", "what it sends")
     .option("--no-budget", "lift its budget")
+    .option("--no-model", "follow the project's model again")
+    .option("--no-permissions", "follow the project's permissions again")
     .action(connected((connection, name: string, settings: Settings) => change(connection, name, changesOf(settings))));
   const onOne = (
     verb: string,
@@ -59,8 +67,9 @@ function withSettings(command: Command): Command {
     .option("--approval-minutes <minutes>", "how long a run waits for an approval", positiveNumber);
 }
 
-function changesOf({ budget, ...changes }: Settings): TriggerChanges {
-  return { ...changes, budgetUsd: budget === false ? null : budget };
+function changesOf({ model, permissions, budget, ...changes }: Settings): TriggerChanges {
+  const orNull = <T>(value: T | false): T | null => (value === false ? null : value);
+  return { ...changes, model: orNull(model), permissions: orNull(permissions), budgetUsd: orNull(budget) };
 }
 
 function listTriggers(api: Client): Promise<Trigger[]> {
@@ -68,9 +77,7 @@ function listTriggers(api: Client): Promise<Trigger[]> {
 }
 
 async function findTrigger(api: Client, name: string): Promise<Trigger> {
-  const all = await listTriggers(api);
-  const named = all.filter((trigger) => trigger.name === name);
-  return only(named.length > 0 ? named : all.filter(({ id }) => id.startsWith(name)), "trigger", name, "triggers");
+  return named(await listTriggers(api), "trigger", name, "triggers");
 }
 
 async function list({ api, report }: Connection): Promise<void> {

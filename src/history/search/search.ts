@@ -12,7 +12,7 @@ import { type DocumentFilter, idsOfHour, readDocuments, type SearchDocument } fr
 import { matchDocuments, type Phrase } from "../../store/search-index.ts";
 import { finderOf, type Place, phrasesOf } from "./query.ts";
 import { scoreOf, snippetOf } from "./ranking.ts";
-import type { ShowingChats } from "./showing-chats.ts";
+import { ShowingChats } from "./showing-chats.ts";
 import { fold, searchedText } from "./words.ts";
 
 /** Matches are ranked a window at a time, newest window first. A cursor names a window, and a place in its ranking. */
