@@ -30,6 +30,10 @@ export class Accounts {
     return account;
   }
 
+  configFolders(): string[] {
+    return this.configured.flatMap(({ configFolder }) => configFolder ?? []);
+  }
+
   async choose(wish: AccountWish): Promise<AccountChoice> {
     return chooseAccount(this.configured.filter(isUsable), await readAccountBlocks(this.store.db), wish, Date.now());
   }

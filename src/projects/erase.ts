@@ -9,6 +9,7 @@ import { type ChatRow, countChatsInWorktree, readChatRow, readChatRows } from ".
 import { purgeErased } from "../store/erase.ts";
 import { deleteProjectIfEmpty, isFolderInUse, readProject } from "../store/projects.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
+import { foldersOf, sweepBackups, sweepMemories } from "./leftovers.ts";
 import type { Premises } from "./premises.ts";
 import type { Terminals } from "./terminal/terminals.ts";
 import { removeWorktree } from "./worktrees.ts";
@@ -67,7 +68,9 @@ export class Eraser {
     const { core } = this.premises;
     const ids = chats.map(({ id }) => id);
     for (const id of ids) await this.terminals.close(id);
+    const folders = await foldersOf(core.store.db, chats);
     const erased = await eraseChats(core, ids);
+    await Promise.all([sweepMemories(this.premises, folders), sweepBackups(this.premises)]);
     // The chats are gone whatever git says, and the next sweep tries again.
     await this.checkpoints.sweep().catch((err) => core.log.error({ err }, "could not erase old checkpoints"));
     const keptFolders: string[] = [];

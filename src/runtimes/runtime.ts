@@ -32,6 +32,8 @@ export interface Runtime {
   forget(bound: BoundSession): Promise<void>;
   /** Removes all that was kept for a session. */
   erase(bound: BoundSession): Promise<void>;
+  /** Removes the notes that its agent keeps on a working folder, also in the accounts' own config folders. */
+  eraseMemory?(folder: string, configFolders: string[]): Promise<void>;
   /** The slash commands and skills of a session in this folder. */
   commands(folder: string): Promise<Command[]>;
   /** One question with no tools and no session. Rejects with a `FailureError`. */

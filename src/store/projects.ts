@@ -68,6 +68,17 @@ export async function isFolderInUse(db: Database, folder: string): Promise<boole
   return rows.some(({ path }) => `${path}/`.startsWith(`${folder}/`));
 }
 
+export async function hasChatsInFolder(db: Database, folder: string): Promise<boolean> {
+  const chat = await db
+    .selectFrom("projects")
+    .innerJoin("chats", "chats.projectId", "projects.id")
+    .select("chats.id")
+    .where((row) => row.or([row("path", "=", folder), row("standIn", "=", folder)]))
+    .limit(1)
+    .executeTakeFirst();
+  return chat !== undefined;
+}
+
 /** False, with nothing done, while the project still holds a chat. */
 export async function deleteProjectIfEmpty({ db, announceProject }: Transaction, id: string): Promise<boolean> {
   if (await db.selectFrom("chats").select("id").where("projectId", "=", id).limit(1).executeTakeFirst()) return false;

@@ -1,39 +1,18 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { relative } from "node:path";
 import { expect, test } from "vitest";
-import { createEngine } from "../../src/engine/engine.ts";
-import { eraseChats } from "../../src/engine/erase.ts";
-import { openHistory } from "../../src/history/history.ts";
-import { readConfig } from "../../src/setup/config-file.ts";
-import { openCore } from "../../src/setup/core.ts";
 import { bash, install, other, timesSent } from "../harness/index.ts";
-import { lines } from "./transcripts.ts";
+import { filesHolding } from "../projects/repositories.ts";
+import { lines, save } from "./transcripts.ts";
 
-/** Erases with the server stopped, since only the engine's own layers are given `eraseChats`. */
+/** Gives the files that still hold the word "zebracorn". */
 async function erase(it, ...chats) {
-  await it.stop();
-  const { env, dataFolder } = it;
-  const core = await openCore({ config: readConfig(dataFolder), env, dataFolder }, { info() {}, error() {} });
-  const { history, close } = await openHistory(core, { dataFolder, env });
-  await history.search({ q: "everything is indexed by now", limit: 1 });
-  for (const { id } of chats) await createEngine(core).chats.trash(id);
-  await eraseChats(
-    core,
-    chats.map(({ id }) => id),
-  );
-  const holding = filesHolding(dataFolder, /zebracorn/i);
-  await Promise.all([close(), core.workers.close()]).finally(core.store.close);
-  await it.start();
-  return holding;
+  await it.get("/api/search?q=everything+is+indexed+by+now");
+  for (const { id } of chats) await it.delete(`/api/chats/${id}`);
+  await it.delete("/api/trash");
+  return filesHolding(it.dataFolder, "zebracorn");
 }
 
-function filesHolding(folder, pattern) {
-  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
-  return files
-    .map(({ parentPath, name }) => join(parentPath, name))
-    .filter((file) => pattern.test(readFileSync(file, "latin1")));
-}
-
+const tool = (name, input) => ({ toolCalls: [{ name, input }] });
 const found = async (it, q) => (await it.get(`/api/search?q=${q}`)).items.map(({ chatId }) => chatId);
 
 test("no file of the data folder holds an erased chat's text", async () => {
@@ -69,9 +48,28 @@ test("what a fork shares is spared, found in the fork, and erased with the last 
   expect(lines(await it.messages(grandchild))).toEqual(lines(messages.slice(0, 3)));
   expect(await found(it, "second")).toEqual([grandchild.id]);
   await erase(it, grandchild);
-  expect(filesHolding(it.dataFolder, /second prompt/)).toEqual([]);
+  expect(filesHolding(it.dataFolder, "second prompt")).toEqual([]);
   await it.say(sibling, "go on");
   expect(timesSent(it.lastRequest, "shared file")).toBe(1);
   await erase(it, sibling);
-  expect(filesHolding(it.dataFolder, /shared (file|prompt)/)).toEqual([]);
+  for (const text of ["shared file", "shared prompt"]) expect(filesHolding(it.dataFolder, text)).toEqual([]);
+});
+
+test("the agent's tasks and plans go with their chat, and its memory of a folder with the last chat there", async () => {
+  const it = await install();
+  const project = await it.project();
+  const [chat, neighbour] = [await it.chat(project), await it.chat(project)];
+  it.api.next(tool("EnterPlanMode", {}), "Planning.");
+  await it.say(chat, "plan");
+  const told = it.lastRequest.system + it.lastRequest.text;
+  const [plan, memory] = [/\/\S+\/plans\/\S+\.md/.exec(told)[0], `${/\/\S+\/memory\//.exec(told)[0]}MEMORY.md`];
+  it.api.next(tool("TaskCreate", { subject: "Feed the zebracorn", description: "Twice" }), "Noted.");
+  const fork = await it.post(`/api/chats/${chat.id}/fork`, { afterTurn: (await it.say(chat, "note this")).id });
+  await it.say(fork, "go on");
+  for (const file of [plan, memory]) save("", file, "The user keeps a zebracorn.");
+  expect(filesHolding(it.dataFolder, "zebracorn")).toContainEqual(expect.stringContaining("tasks/"));
+
+  expect(await erase(it, fork)).toContain(relative(it.dataFolder, plan));
+  expect(await erase(it, chat)).toEqual([relative(it.dataFolder, memory)]);
+  expect(await erase(it, neighbour)).toEqual([]);
 });

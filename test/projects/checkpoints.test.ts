@@ -141,6 +141,15 @@ test("a restore keeps a copy of the user's later edit, and refuses a preview tha
   expect((await preview(t, chat, to)).editedSince).toEqual(["a.txt"]);
   const { backup } = await restore(t, chat, to);
   expect([read(path, "a.txt"), read(backup, "a.txt")]).toEqual(["one\n", "my own work\n"]);
+
+  for (const [erased, isKept] of [
+    [await quickChat(t, path), true],
+    [chat, false],
+  ]) {
+    await t.delete(`/api/chats/${erased.id}`);
+    await t.delete("/api/trash");
+    expect(existsSync(backup)).toBe(isKept);
+  }
 });
 
 test("what git ignores, what is huge and what a nested repository holds are neither stored nor deleted", async () => {

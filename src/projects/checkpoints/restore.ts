@@ -11,6 +11,7 @@ import { readSetting } from "../../engine/setting.ts";
 import { type CheckpointRow, readCheckpointsOfBranch } from "../../store/checkpoints.ts";
 import { now } from "../../store/schema.ts";
 import { readDiff } from "../git/diff.ts";
+import { backupFolderOf } from "../leftovers.ts";
 import { type Premises, requireIdle } from "../premises.ts";
 import { editsOf, firstVersions, lastVersions } from "./changes.ts";
 import type { Checkpoints } from "./checkpoints.ts";
@@ -67,7 +68,7 @@ export async function rewindWithFiles(
       throw new Problem("conflict", "The files have changed since that preview.", "Look at a new one, and try again.");
     }
     const { work } = route.shadow;
-    const backup = editedSince.length > 0 ? join(premises.dataFolder, "replaced", now().replaceAll(":", "-")) : null;
+    const backup = editedSince.length > 0 ? join(backupFolderOf(premises, chatId), now().replaceAll(":", "-")) : null;
     if (backup)
       await work.run(["checkout-index", `--prefix=${backup}/`, "-z", "--stdin"], { input: asInput(editedSince) });
     // Git checks every file before it writes any, and never writes through a link.

@@ -1,5 +1,4 @@
 import { existsSync, readFileSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Command } from "../../chat/command.ts";
 import { digest } from "../../chat/digest.ts";
@@ -11,6 +10,7 @@ import { contextOf } from "../../continuity/context.ts";
 import { proseOf } from "../../continuity/prose.ts";
 import { FailureError } from "../failure.ts";
 import type { Runtime, Session, SessionStart } from "../runtime.ts";
+import { eraseMemory, eraseSession, forgetSession } from "./erase.ts";
 import { type ClaudeInstallation, sdkVersion, transcriptPath } from "./installation.ts";
 import { runtimeId } from "./records.ts";
 import { isClaudeModel, render } from "./render.ts";
@@ -47,9 +47,9 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
       return new (await loading).ClaudeSession(installation, start, written, prose, more);
     },
 
-    // The folder named for the session also holds tool results that were too long to send.
-    forget: (bound) => remove(transcriptPath(installation, bound), "subagents"),
-    erase: (bound) => remove(transcriptPath(installation, bound), "."),
+    forget: (bound) => forgetSession(installation, bound),
+    erase: (bound) => eraseSession(installation, bound),
+    eraseMemory: (folder, configFolders) => eraseMemory(installation, folder, configFolders),
 
     commands(folder) {
       const listing =
@@ -62,11 +62,6 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
     ask: async (question) => (await import("./ask.ts")).ask(installation, question),
     terminal: claudeTerminal(installation),
   };
-}
-
-async function remove(transcript: string, inItsFolder: string): Promise<void> {
-  for (const path of [transcript, join(transcript.replace(/\.jsonl$/, ""), inItsFolder)])
-    await rm(path, { force: true, recursive: true });
 }
 
 async function prepareTranscript(path: string, start: SessionStart): Promise<Session["written"]> {

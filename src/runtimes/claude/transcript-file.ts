@@ -56,7 +56,7 @@ async function scan(path: string): Promise<Scan | "missing"> {
   return result;
 }
 
-function parseRecord(line: string): { uuid?: unknown } | null {
+export function parseRecord(line: string): { uuid?: unknown; slug?: unknown } | null {
   try {
     const record: unknown = JSON.parse(line);
     return typeof record === "object" ? record : null;

@@ -1,0 +1,43 @@
+import { readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { type ChatRow, countChatsInWorktree, readChatRows } from "../store/chats.ts";
+import { hasChatsInFolder, readProject } from "../store/projects.ts";
+import type { Database } from "../store/schema.ts";
+import { readSessions } from "../store/sessions.ts";
+import type { Premises } from "./premises.ts";
+
+// What is kept for chats outside the log, the transcripts and the checkpoints.
+
+/** For copies of the user's edits that a restore in this chat replaced. */
+export function backupFolderOf({ dataFolder }: Premises, chatId = ""): string {
+  return join(dataFolder, "replaced", chatId);
+}
+
+export async function sweepBackups(premises: Premises): Promise<void> {
+  for (const id of await readdir(backupFolderOf(premises)).catch(() => [])) {
+    const [chat] = await readChatRows(premises.core.store.db, { id });
+    if (!chat) await rm(backupFolderOf(premises, id), { recursive: true, force: true });
+  }
+}
+
+/** Every folder in which these chats work or have worked. Only their rows tell, so ask before they are erased. */
+export async function foldersOf(db: Database, chats: readonly ChatRow[]): Promise<Set<string>> {
+  const folders = new Set<string>();
+  for (const { id, projectId, worktree } of chats) {
+    const { path, standIn } = await readProject(db, projectId);
+    const earlier = (await readSessions(db, id)).map(({ bound }) => bound.folder);
+    for (const folder of [path, standIn, worktree, ...earlier]) if (folder) folders.add(folder);
+  }
+  return folders;
+}
+
+/** The chats of a folder share the agent's memory of it, so that goes with the last of them. */
+export async function sweepMemories({ core }: Premises, folders: ReadonlySet<string>): Promise<void> {
+  const { db } = core.store;
+  for (const folder of folders) {
+    if ((await hasChatsInFolder(db, folder)) || (await countChatsInWorktree(db, folder)) > 0) continue;
+    for (const { runtime } of core.catalog.providers.values()) {
+      await runtime.eraseMemory?.(folder, core.accounts.configFolders());
+    }
+  }
+}
