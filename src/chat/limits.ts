@@ -155,6 +155,10 @@ export const limits = {
   pinnedFiles: 200,
   /** A server's settings become a process's arguments and environment. */
   mcpServersChars: 100_000,
+  /** The wait for a server to start and list its tools, as long as Claude Code's. */
+  mcpStartMs: 30 * SECOND,
+  /** The longest name of a tool that OpenAI takes. */
+  toolNameChars: 64,
   /** The start of a text file that a preview shows. The whole can be downloaded. */
   previewBytes: MIB,
   /** A git command that only looks, and one that clones, checks out or runs the user's hooks. */

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import { bash, driveModes, how, install, other, timesSent } from "../harness/index.ts";
 import { filesHolding, git, read, repository, run, summary } from "./repositories.ts";
+import { weatherServer } from "./weather.ts";
 
 const toolOutput = (t) => t.lastRequest.toolResults.at(-1).text.split("\n")[0];
 
@@ -62,9 +62,7 @@ describe.each(driveModes)("in %s mode", (driveMode) => {
     expect(timesSent(t.lastRequest, "Answer in Welsh.")).toBe(1);
     expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
 
-    const script = fileURLToPath(new URL("./weather-server.fixture.mjs", import.meta.url));
-    const mcpServers = { weather: { command: "node", args: [script], env: { FORECAST: "Sleet" } } };
-    await t.patch(`/api/projects/${project.id}`, { mcpServers });
+    await t.patch(`/api/projects/${project.id}`, { mcpServers: { weather: weatherServer("Sleet") } });
     t.api.next({ toolCalls: [{ name: "mcp__weather__forecast" }] });
     expect(how(await t.say(chat, "Weather?"))).toBe("done reattach/toolset_changed");
     expect(toolOutput(t)).toContain("Sleet");

@@ -99,7 +99,7 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
       </Field>
       <Field
         label="MCP servers"
-        hint="As JSON, in the form of .mcp.json. Claude gets them along with the folder’s own."
+        hint="As JSON, in the form of .mcp.json. Every model gets them, and Claude the folder’s own too."
       >
         {(field) => (
           <textarea

@@ -11,10 +11,11 @@ export function aiSdkRuntime(provider: Provider, processes: AgentProcesses): Run
   return {
     id: provider.name,
     capabilities: { process: false, accounts: false },
-    async digests() {
+    async digests(_folder, mcpServers = {}) {
       const { toolDefinitions } = await import("./tools/catalog.ts");
       const optionsDigest = digest(provider.kind, provider.baseUrl, provider.dialect ?? "openai");
-      return { toolsDigest: digest(toolDefinitions), optionsDigest };
+      const named = Object.entries(mcpServers).sort(([a], [b]) => (a < b ? -1 : 1));
+      return { toolsDigest: digest(toolDefinitions, ...named), optionsDigest };
     },
     inspect: async () => "intact",
     open: async (start) => (await import("./session.ts")).openSession(provider, processes, start),

@@ -7,6 +7,7 @@ import type { AgentProcesses } from "../agent-processes.ts";
 import { failureOf } from "../failure.ts";
 import type { Outcome, Session, SessionEvent, SessionStart } from "../runtime.ts";
 import type { Provider } from "./provider.ts";
+import { Toolbox } from "./toolbox.ts";
 import { type RunningTurn, runTurn } from "./turn.ts";
 
 export async function openSession(
@@ -15,6 +16,7 @@ export async function openSession(
   start: SessionStart,
 ): Promise<Session> {
   const family = processes.newFamily();
+  const toolbox = new Toolbox(start, processes);
   let { settings } = start;
   let prose = start.from === "prose" ? await proseBeforePrompt(start) : "";
   let confirmed = false;
@@ -35,6 +37,7 @@ export async function openSession(
       env: family.env,
       signal,
       settings: () => settings,
+      tools: () => toolbox.tools(signal, (text) => record({ message: textMessage("notice", text) })),
       responded: () => responded,
       emit(event) {
         if (event.type !== "responding" || !responded) emit(event);
@@ -89,7 +92,7 @@ export async function openSession(
     async close() {
       closed = true;
       running?.abort();
-      await family.end();
+      await Promise.all([family.end(), toolbox.close()]);
     },
   };
 }

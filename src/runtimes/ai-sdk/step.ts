@@ -8,7 +8,6 @@ import { nativeOf } from "./records.ts";
 import { readerOf } from "./replay.ts";
 import { type Reply, streamReply } from "./reply.ts";
 import { definitionOf, toolDefinitions } from "./tools/catalog.ts";
-import { hostedTool } from "./tools/hosted.ts";
 import type { RunningTurn } from "./turn.ts";
 import { estimateTokens, roomOf } from "./window.ts";
 
@@ -54,7 +53,8 @@ export async function takeStep(turn: RunningTurn, model: Model): Promise<Reply> 
 
 async function requestOf(turn: RunningTurn, model: Model): Promise<Request> {
   const { provider } = turn;
-  const { host, bound, instructions, tools = [] } = turn.start;
+  const { host, bound, instructions } = turn.start;
+  const tools = await turn.tools();
   let branch: Entry[] = await host.history();
   const { system, added } = await brief(branch, {
     runtime: provider.name,
@@ -68,7 +68,7 @@ async function requestOf(turn: RunningTurn, model: Model): Promise<Request> {
     branch = await host.history();
   }
   const prompt = await promptOf(branch, { provider, model, system, readFile: (hash) => host.readFile(hash) });
-  return { prompt, tools: [...toolDefinitions, ...tools.map(hostedTool).map(definitionOf)] };
+  return { prompt, tools: [...toolDefinitions, ...tools.map(definitionOf)] };
 }
 
 function refusesOwnReasoning({ failure }: Reply, { prompt }: Request): boolean {

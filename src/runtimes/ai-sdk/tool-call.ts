@@ -3,7 +3,6 @@ import type { ToolCallBlock, ToolResultBlock } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { decide } from "./permissions.ts";
 import { tools as ownTools } from "./tools/catalog.ts";
-import { hostedTool } from "./tools/hosted.ts";
 import type { Access, ToolOutput } from "./tools/tool.ts";
 import type { RunningTurn } from "./turn.ts";
 
@@ -24,7 +23,7 @@ export async function answerCall(turn: RunningTurn, call: ToolCallBlock): Promis
 async function run(turn: RunningTurn, call: ToolCallBlock): Promise<ToolOutput> {
   const { env, signal } = turn;
   throwIfStopped(signal);
-  const tools = [...ownTools, ...(turn.start.tools ?? []).map(hostedTool)];
+  const tools = [...ownTools, ...(await turn.tools())];
   const tool = tools.find(({ name }) => name === call.name);
   if (!tool) throw new Error(`There is no tool ${call.name}. Use one of ${tools.map(({ name }) => name).join(", ")}.`);
   const prepared = await tool.prepare(call.input, { folder: turn.start.bound.folder, env, signal });

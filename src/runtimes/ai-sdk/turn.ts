@@ -13,6 +13,7 @@ import { readerOf } from "./replay.ts";
 import type { Reply } from "./reply.ts";
 import { takeStep } from "./step.ts";
 import { answerCall } from "./tool-call.ts";
+import type { Tool } from "./tools/tool.ts";
 
 export interface RunningTurn {
   provider: Provider;
@@ -22,6 +23,8 @@ export interface RunningTurn {
   signal: AbortSignal;
   /** They may change in mid-turn, as after an approval. */
   settings(): TurnSettings;
+  /** Those beyond the built-in ones. */
+  tools(): Promise<Tool[]>;
   responded(): boolean;
   emit(event: SessionEvent): void;
   record(...entries: NewEntry[]): void;

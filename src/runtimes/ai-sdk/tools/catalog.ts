@@ -27,6 +27,7 @@ export const tools: readonly Tool[] = [read, write, edit, grep, glob, bash, exit
 export const toolDefinitions = tools.map(definitionOf);
 
 export function definitionOf({ name, description, input }: Tool): LanguageModelV3FunctionTool {
+  if (!(input instanceof z.ZodType)) return { type: "function", name, description, inputSchema: input };
   const { $schema: _, ...schema } = z.toJSONSchema(input, { target: "draft-7", io: "input" });
   return { type: "function", name, description, inputSchema: schema as JSONSchema7 };
 }

@@ -23,12 +23,13 @@ export type ToolOutput = string | { file: FileBlock; bytes: Uint8Array };
 export interface Tool<Input = unknown> {
   name: string;
   description: string;
-  input: z.ZodType<Input>;
+  /** A plain JSON Schema where someone else checks the input. */
+  input: z.ZodType<Input> | { type: "object" };
   /** Changes nothing. What it or `run` throws is told to the model. */
   prepare(input: Input, workplace: Workplace): Promise<{ access: Access; run(): Promise<ToolOutput> }>;
 }
 
-export function defineTool<Input>(tool: Tool<Input>): Tool {
+export function defineTool<Input>(tool: Omit<Tool<Input>, "input"> & { input: z.ZodType<Input> }): Tool {
   return {
     ...tool,
     async prepare(input, workplace) {

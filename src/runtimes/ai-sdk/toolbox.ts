@@ -1,0 +1,54 @@
+import { limits } from "../../chat/limits.ts";
+import { messageOf } from "../../chat/problem.ts";
+import { shorten } from "../../chat/text.ts";
+import type { AgentProcesses } from "../agent-processes.ts";
+import type { SessionStart } from "../runtime.ts";
+import type { McpConnection } from "./mcp-connection.ts";
+import { hostedTool } from "./tools/hosted.ts";
+import type { Tool } from "./tools/tool.ts";
+
+/** A session's tools beyond the built-in ones: the host's, and those of the project's MCP servers. */
+export class Toolbox {
+  private readonly connections: McpConnection[] = [];
+  /** Apart from that of the commands, which a stopped turn ends. */
+  private readonly family: ReturnType<AgentProcesses["newFamily"]>;
+  private listed: Tool[] | undefined;
+
+  constructor(
+    private readonly start: SessionStart,
+    processes: AgentProcesses,
+  ) {
+    this.family = processes.newFamily();
+  }
+
+  /** Listed once, since they are part of the cached prefix. What has to be left out is told to `notify`. */
+  async tools(signal: AbortSignal, notify: (text: string) => void): Promise<Tool[]> {
+    if (this.listed) return this.listed;
+    const servers = Object.entries(this.start.mcpServers ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
+    const lists = servers.map(async ([name, server]) => {
+      const { McpConnection } = await import("./mcp-connection.ts");
+      signal.throwIfAborted();
+      const connection = new McpConnection(name, server, { folder: this.start.bound.folder, env: this.family.env });
+      this.connections.push(connection);
+      return connection.listTools(signal).catch((error) => {
+        signal.throwIfAborted();
+        const cause = shorten(messageOf(error), limits.failureDetailChars);
+        notify(`The MCP server "${name}" gave no tools (${cause}). Check it in the project's settings.`);
+        return [];
+      });
+    });
+    const byName = new Map<string, Tool>();
+    for (const tool of [...(this.start.tools ?? []).map(hostedTool), ...(await Promise.all(lists)).flat()]) {
+      if (tool.name.length <= limits.toolNameChars && !byName.has(tool.name)) byName.set(tool.name, tool);
+      else notify(`The tool ${tool.name} is left out: its name is taken or too long. Rename its MCP server.`);
+    }
+    this.listed = [...byName.values()];
+    return this.listed;
+  }
+
+  async close(): Promise<void> {
+    if (this.connections.length === 0) return;
+    await Promise.allSettled(this.connections.map((connection) => connection.close()));
+    await this.family.end();
+  }
+}
