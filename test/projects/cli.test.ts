@@ -32,6 +32,9 @@ test("a clone is worked on in a worktree, reviewed, rewound and committed", { ti
     expect.stringMatching(/deleted.*b\.txt/),
     "",
   ]);
+  t.api.next(bash("test -e b.txt || touch c.txt"), "Done.");
+  await run("retry", id, "--files", "--yes");
+  expect([existsSync(join(worktree, "b.txt")), read(worktree, "c.txt")]).toEqual([false, ""]);
   await run("rewind", id, "--after", "1", "--files", "--yes");
   expect(await run("status", "--chat", id)).toMatch(/^On throughline\/\w+\n.*\nmodified +\+1 -1 +a\.txt\n$/);
   await run("commit", "--chat", id, "-m", "--two");

@@ -132,6 +132,32 @@ describe.each(devices)("on a %s", (name, device) => {
   });
 });
 
+test("an edit and a retry offer to restore the files first, and a closed offer loses nothing", async () => {
+  const path = web.it.folder({ "notes.txt": "" });
+  const { page } = await openChatIn(path);
+  const append = (word) => web.it.api.next(bash(`echo ${word} >> notes.txt`), `Wrote ${word}.`);
+  append("first");
+  await say(page, "Write");
+  await button(page, "Edit message").click();
+  await page.getByLabel("Edited message").fill("Write better");
+  await button(page, "Send again").click();
+  await textOf(dialog(page)).toContain("notes.txt");
+  await page.keyboard.press("Escape");
+  expect(await page.getByLabel("Edited message").inputValue()).toBe("Write better");
+
+  append("second");
+  await button(page, "Send again").click();
+  await button(page, "Restore the files").click();
+  await textOf(log(page)).toContain("Wrote second.");
+  expect([read(path, "notes.txt"), timesSent(web.it.lastRequest, "Write better")]).toEqual(["second\n", 1]);
+
+  append("third");
+  await button(log(page), "Retry this turn").click();
+  await button(page, "Keep the files").click();
+  await textOf(log(page)).toContain("Wrote third.");
+  expect(read(path, "notes.txt")).toBe("second\nthird\n");
+});
+
 test("MCP servers are checked and saved, a notebook is started, and the trash is emptied", async () => {
   const page = await web.open("/projects/new");
   await page.getByLabel("Notebook name").fill("Journal");

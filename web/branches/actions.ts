@@ -3,7 +3,7 @@ import type { BranchPoint } from "../../src/chat/chat.ts";
 import type { Resend } from "../../src/chat/turn.ts";
 import { api, unwrap } from "../api/client.ts";
 import { noteChat } from "../api/live-lists.ts";
-import { rewindOrOffer } from "../changes/rewind.ts";
+import { goOrOffer, rewindOrOffer } from "../changes/rewind.ts";
 import { addToDraft, type MessageDraft } from "../composer/draft.ts";
 import { showToast } from "../ui/toasts.tsx";
 
@@ -24,6 +24,16 @@ export function rewind(id: string, point: BranchPoint, prompt?: MessageDraft): P
   });
 }
 
-export async function resend(id: string, json: Resend): Promise<void> {
-  await unwrap(api.chats[":id"].retry.$post({ param: { id }, header: {}, json }));
+/** False if it has only asked whether to restore the files first. */
+export function resend(id: string, json: Resend): Promise<boolean> {
+  async function send(): Promise<void> {
+    await unwrap(api.chats[":id"].retry.$post({ param: { id }, header: {}, json }));
+  }
+  // The restore has closed the editor, so an edit that is then refused waits in the composer.
+  function keepEdit(error: unknown): never {
+    if (json.text) addToDraft(id, { text: json.text, files: [] });
+    throw error;
+  }
+  const onRestored = (): Promise<void> => send().catch(keepEdit);
+  return goOrOffer({ chatId: id, to: { beforeTurn: json.turn }, keepFiles: send, onRestored });
 }

@@ -8,22 +8,20 @@ import { plural } from "../ui/format.ts";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { showToast } from "../ui/toasts.tsx";
 import { ChangeList } from "./change-list.tsx";
-import { previewRestore, type RestoreOffer, rewindOnly } from "./rewind.ts";
+import { previewRestore, type RestoreOffer } from "./rewind.ts";
 
 export default function RestoreDialog({ offer }: { offer: RestoreOffer }): ReactNode {
-  const { chatId: id, to, onRewound } = offer;
+  const { chatId: id, to, keepFiles, onRestored } = offer;
   const [preview, setPreview] = useState(offer.preview);
   async function restore(): Promise<void> {
     const json = { to, preview: preview.id };
     const { backup } = await unwrap(api.chats[":id"].rewind.files.$post({ param: { id }, json }));
     if (backup) showToast({ text: "Your own edits were replaced too.", remedy: `Copies of them are in ${backup}` });
+    await onRestored();
   }
   const { mutate, isPending, error } = useMutation({
-    mutationFn: (withFiles: boolean) => (withFiles ? restore() : rewindOnly(id, to)),
-    onSuccess: (_, withFiles) => {
-      closeOverlay();
-      onRewound(withFiles);
-    },
+    mutationFn: (withFiles: boolean) => (withFiles ? restore() : keepFiles()),
+    onSuccess: closeOverlay,
     // The usual cause is that a file changed meanwhile, and the user must see how before trying again.
     onError: () => previewRestore(id, to).then(setPreview, () => {}),
   });

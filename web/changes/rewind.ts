@@ -7,20 +7,28 @@ export interface RestoreOffer {
   chatId: string;
   to: BranchPoint;
   preview: RestorePreview;
-  onRewound(withFiles: boolean): void;
+  /** Takes the chat to that point and leaves the files as they are. */
+  keepFiles(): Promise<void>;
+  /** Called once both the chat and the files are at that point. */
+  onRestored(): Promise<void> | void;
 }
 
-/** Rewinds at once where no file would change, and otherwise asks first. */
+/** Goes on at once where no file would change, and otherwise asks first. False if it only asked. */
+export async function goOrOffer(way: Omit<RestoreOffer, "preview">): Promise<boolean> {
+  // A folder that is gone must not stand in the way of a rewind, which reports any fault of its own.
+  const preview = await previewRestore(way.chatId, way.to).catch(() => null);
+  if (preview?.files.length) showOverlay({ kind: "restore", offer: { ...way, preview } });
+  else await way.keepFiles();
+  return !preview?.files.length;
+}
+
 export async function rewindOrOffer(
   chatId: string,
   to: BranchPoint,
-  onRewound: RestoreOffer["onRewound"] = () => {},
+  onRewound: (withFiles: boolean) => void = () => {},
 ): Promise<void> {
-  // A folder that is gone must not stand in the way of a rewind, which reports any fault of its own.
-  const preview = await previewRestore(chatId, to).catch(() => null);
-  if (preview?.files.length) return showOverlay({ kind: "restore", offer: { chatId, to, preview, onRewound } });
-  await rewindOnly(chatId, to);
-  onRewound(false);
+  const keepFiles = (): Promise<void> => rewindOnly(chatId, to).then(() => onRewound(false));
+  await goOrOffer({ chatId, to, keepFiles, onRestored: () => onRewound(true) });
 }
 
 export function previewRestore(id: string, to: BranchPoint): Promise<RestorePreview> {

@@ -6,13 +6,14 @@ import { isSubmitKey } from "../ui/keys.ts";
 interface PromptEditorProps {
   text: string;
   saveLabel: string;
+  /** The editor stays open if this gives false. */
   save: (text: string) => Promise<unknown>;
   onClose: () => void;
 }
 
 export function PromptEditor({ text: original, saveLabel, save, onClose }: PromptEditorProps): ReactNode {
   const [text, setText] = useState(original);
-  const saving = useMutation({ mutationFn: save, onSuccess: onClose });
+  const saving = useMutation({ mutationFn: save, onSuccess: (isDone) => isDone !== false && onClose() });
   const canSave = text.trim() !== "" && !saving.isPending;
 
   function onKeyDown(event: KeyboardEvent): void {

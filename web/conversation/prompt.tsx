@@ -15,7 +15,7 @@ export function Prompt({ item, turnId }: { item: Extract<Item, { kind: "prompt" 
   const opensTurn = useFeedState(({ turns }) => turns[turnId]?.prompts[0]?.id === entryId);
   const [isEditing, setEditing] = useState(false);
   if (isEditing) {
-    const save = (edited: string): Promise<void> => resend(chatId, { turn: turnId, text: edited });
+    const save = (edited: string): Promise<boolean> => resend(chatId, { turn: turnId, text: edited });
     return (
       <div className="my-4">
         <PromptEditor text={text} saveLabel="Send again" save={save} onClose={() => setEditing(false)} />

@@ -30,6 +30,8 @@ export function addBranchCommands(program: Command): void {
     .description("send a turn's prompt again in its place, as it was or edited")
     .option("-t, --turn <turn>", "its number or id; by default the last")
     .option("-m, --model <model>", "the model of this one turn")
+    .option("--files", "first restore the files to how they were before that turn, after showing them")
+    .option("-y, --yes", "with --files, do not ask")
     .action(connected(retry));
   program.command("branches <chat>").description("list a chat's branches").action(connected(list));
 }
@@ -91,7 +93,7 @@ async function retry(
   connection: Connection,
   name: string,
   words: string[],
-  options: { turn?: string; model?: string },
+  options: { turn?: string; model?: string; files?: boolean; yes?: boolean },
 ): Promise<void> {
   const { api } = connection;
   const chat = await findChat(api, name);
@@ -100,6 +102,7 @@ async function retry(
     text: words.join(" ") || undefined,
     model: options.model,
   };
+  if (options.files) await rewindWithFiles(api, chat.id, { beforeTurn: json.turn }, options.yes);
   await watchTurn(
     connection,
     chat,
