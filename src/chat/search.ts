@@ -9,11 +9,11 @@ const Moment = z.union(
 
 export const SearchQuery = z.object({
   q: z
-    .string()
+    .string("Give the words to search for")
     .max(limits.queryChars, `A search holds at most ${limits.queryChars} characters`)
     .meta({ description: "Words that must all occur. Those in double quotes must stand together." }),
   projectId: z.string().optional(),
-  model: z.string().optional(),
+  model: z.string().optional().meta({ description: "A model's id, with its provider or without." }),
   since: Moment.optional().meta({ description: "A time, or a day in UTC from its start." }),
   until: Moment.optional().meta({ description: "A time, or a day in UTC to its end." }),
 });

@@ -14,6 +14,12 @@ export async function findChatOfSource(db: Database, source: string): Promise<st
     ?.chatId;
 }
 
+/** Null for a chat that no transcript made. One that an export made stands as its own source. */
+export async function readSourceOfChat(db: Database, chatId: string): Promise<string | null> {
+  const row = await db.selectFrom("importedChats").select("source").where("chatId", "=", chatId).executeTakeFirst();
+  return row && row.source !== chatId ? row.source : null;
+}
+
 export async function countImportedTurns(db: Database, chatId: string, added: number): Promise<void> {
   const importedTurns = sql<number>`"importedTurns" + ${added}`;
   await db.updateTable("importedChats").set({ importedTurns }).where("chatId", "=", chatId).execute();

@@ -1,4 +1,4 @@
-import { sql } from "kysely";
+import { type RawBuilder, sql } from "kysely";
 import type { Message } from "../chat/message.ts";
 import { bulkInsert } from "./bulk.ts";
 import { type Database, parseOrNull } from "./schema.ts";
@@ -103,6 +103,7 @@ export interface SearchDocument extends Searchable {
 
 export interface DocumentFilter {
   projectId?: string;
+  /** Each with its provider or without. */
   models?: string[];
   since?: string;
   until?: string;
@@ -126,7 +127,11 @@ export async function readDocuments(db: Database, ids: number[], filter: Documen
     const isGone = sql<boolean>`(chats.id is null or chats."trashedAt" is not null)`;
     query = query.where((row) => row.or([row("projectId", "=", projectId), isGone]));
   }
-  if (models) query = query.where(model, "in", models);
+  if (models) {
+    const isNamed = (name: string): RawBuilder<boolean> =>
+      sql`(${model} = ${name} or ${model} like ${`%/${name.replace(/[!%_]/g, "!$&")}`} escape '!')`;
+    query = query.where((row) => row.or(models.map(isNamed)));
+  }
   if (since) query = query.where(createdAt, ">=", since);
   if (until) query = query.where(createdAt, "<=", until);
   const rows = await query.execute();

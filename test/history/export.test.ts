@@ -99,3 +99,20 @@ test("a damaged export is refused whole, with its cause", async () => {
   );
   expect((await there.get("/api/projects")).items).toEqual([]);
 });
+
+test("a chat that moves by its export is still known as its transcript's, in either order", async () => {
+  const [here, there, elsewhere] = [await install(), await install(), await install()];
+  const session = claudeSession().exchange("one", "1");
+  const chat = await importChat(here, session);
+  const archive = await exported(here, chat, "json");
+  const file = save(here.folder(), "chat.jsonl", session.exchange("two", "2"));
+
+  await bring(there, archive);
+  expect(await importPath(there, file)).toMatchObject({ chats: [], skipped: [{ kind: "appended", chatId: chat.id }] });
+  expect(lines(await there.messages(chat))).toEqual(["user: one", "assistant: 1", "user: two", "assistant: 2"]);
+
+  // The export may hold turns that the transcript lacks, so it is not passed over.
+  const [{ id }] = (await importPath(elsewhere, file)).chats;
+  expect((await bring(elsewhere, archive)).chats).toMatchObject([{ id: chat.id }]);
+  expect((await importPath(elsewhere, file)).skipped).toMatchObject([{ kind: "known", chatId: id }]);
+});

@@ -167,7 +167,11 @@ describe("Claude Code", () => {
     named.records.push({ type: "ai-title", aiTitle: "Guessed" }, { type: "custom-title", customTitle: "Mine\0" });
     save(folder, "a.jsonl", named);
     save(folder, "b.jsonl", summarised);
-    save(folder, "c.jsonl", JSON.stringify({ type: "summary", summary: "Told", leafUuid: summarised.records[1].uuid }));
+    save(
+      folder,
+      "c.jsonl",
+      JSON.stringify({ type: "summary", summary: "\x1b[32mTold\x1b[0m", leafUuid: summarised.records[1].uuid }),
+    );
     expect((await importPath(it, folder)).chats.map(({ title }) => title)).toEqual(["Mine", "Told"]);
   });
 });

@@ -100,6 +100,8 @@ test("filters narrow by project, model and date", async () => {
   expect(await snippets("otter")).toEqual(["otter b", "otter a"]);
   expect(await snippets("otter", { projectId })).toEqual(["otter a"]);
   expect(await snippets("otter", { model: "claude/claude-opus-4-5" })).toEqual(["otter a"]);
+  expect(await snippets("otter", { model: "claude-opus-4-5-20251101" })).toEqual(["otter a"]);
+  expect(await snippets("otter", { model: "opus-4-5" })).toEqual([]);
   expect(await snippets("otter", { until: "2026-01-31" })).toEqual(["otter a"]);
   expect(await snippets("otter", { since: "2026-02-01" })).toEqual(["otter b"]);
   expect(await snippets("otter", { since: "2026-02-01T00:59:30+01:00" })).toEqual(["otter b"]);

@@ -78,6 +78,8 @@ export const Archive = z.object({
     forkedFrom: Id.nullable(),
     /** The first chat of its family of forks. */
     founder: Id,
+    /** Names the transcript that it was imported from, so that importing that as well makes no second chat. */
+    source: Label.nullable().default(null),
     headId: Id.nullable(),
     createdAt: Time,
     updatedAt: Time,

@@ -3,6 +3,7 @@ import type { ChatRow } from "../../store/chats.ts";
 import { readWholeEntry } from "../../store/entries.ts";
 import { readFounder, readReached } from "../../store/family.ts";
 import { readFile, readFilesOfEntry } from "../../store/files.ts";
+import { readSourceOfChat } from "../../store/imported.ts";
 import { readProject } from "../../store/projects.ts";
 import { readPrompts } from "../../store/prompts.ts";
 import type { Database } from "../../store/schema.ts";
@@ -59,7 +60,8 @@ async function openingOf(db: Database, row: ChatRow): Promise<Omit<Archive, "tur
     starred: Boolean(row.starred),
   };
   const settings = { model, thinking, continuity: row.continuity === null ? null : Boolean(row.continuity) };
-  const history = { forkedFrom, founder: await readFounder(db, id), headId, createdAt, updatedAt };
+  const [founder, source] = [await readFounder(db, id), await readSourceOfChat(db, id)];
+  const history = { forkedFrom, founder, source, headId, createdAt, updatedAt };
   return {
     format: "throughline-chat",
     version: 1,

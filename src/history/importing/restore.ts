@@ -6,7 +6,7 @@ import { announceChat, blankChat } from "../../engine/chats.ts";
 import { insertChat } from "../../store/chats.ts";
 import { saveFile } from "../../store/files.ts";
 import { countTurns, findPlace, insertBranches, insertHistory, noRows } from "../../store/history-rows.ts";
-import { insertImportedChat } from "../../store/imported.ts";
+import { findChatOfSource, insertImportedChat } from "../../store/imported.ts";
 import { type FileOutcome, saveOutcomes } from "../../store/imports.ts";
 import type { Database } from "../../store/schema.ts";
 import { Archive, rowOfTurn } from "../export/archive.ts";
@@ -22,7 +22,7 @@ import { projectOfFolder } from "./projects.ts";
 export async function restoreArchive(job: Job, found: FoundFile): Promise<void> {
   const { store } = job.core;
   const archive = await readArchive(found);
-  const { founder, ...chat } = archive.chat;
+  const { founder, source: named, ...chat } = archive.chat;
   const report = (db: Database, outcome: FileOutcome["outcome"], reason: string): Promise<void> =>
     saveOutcomes(db, job.importId, [{ file: found.file, stamp: found.stamp, outcome, reason, chatId: chat.id }]);
 
@@ -55,7 +55,8 @@ export async function restoreArchive(job: Job, found: FoundFile): Promise<void> 
     });
     await insertBranches(db, chat.id, archive.branches);
     const importedTurns = (await countTurns(db, chat.id)).count;
-    await insertImportedChat(db, { chatId: chat.id, importId: job.importId, source: chat.id, importedTurns });
+    const source = named !== null && !(await findChatOfSource(db, named)) ? named : chat.id;
+    await insertImportedChat(db, { chatId: chat.id, importId: job.importId, source, importedTurns });
     await report(db, "chat", "");
     await announceChat(transaction, chat.id);
   });

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters as plain } from "node:util";
 import { titleFrom } from "../../chat/chat.ts";
 import { digest } from "../../chat/digest.ts";
 import type { Damage } from "../../chat/import.ts";
@@ -61,7 +62,7 @@ export class Source {
     const prompt = prompts.find(({ message }) => !/^\/\S+$/.test(textOf(message?.blocks ?? []))) ?? this.first;
     // An editor puts what it has open ahead of what was typed.
     const typed = prompt?.message?.blocks.filter((block) => block.type !== "text" || !block.text.startsWith("<ide_"));
-    return shorten(oneLine(given), limits.labelChars) || titleFrom(textOf(typed ?? []));
+    return shorten(oneLine(plain(given)), limits.labelChars) || titleFrom(plain(textOf(typed ?? [])));
   }
 
   /** The one that answered last. */

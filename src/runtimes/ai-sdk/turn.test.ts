@@ -41,7 +41,9 @@ describe.each(everyKind)("on %s", (api) => {
     await chat.send("Go.");
 
     const types = chat.events.map(({ type }) => type).filter((type, at, all) => type !== all[at - 1]);
-    expect(types.join(" ")).toBe("confirmed records responding delta calling usage records delta usage records ended");
+    expect(types.join(" ")).toBe(
+      "confirmed records responding delta calling usage records stepped records delta usage records ended",
+    );
     expect(chat.events[0]).toEqual({ type: "confirmed", sessionId: chat.sessionId });
     expect(chat.events.flatMap((event) => (event.type === "delta" ? event.text : [])).join("")).toBe("Looking.Done.");
     expect(recordedWhenAsked).toBe("assistant");
