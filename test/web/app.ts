@@ -18,22 +18,25 @@ export function sharedWeb(options) {
   });
   afterAll(() => web?.close());
 
-  // A profile's caches make each page after its first much cheaper.
-  const profiles = new Map();
+  // A new tab costs a window and a process, and compiles the app again, so each device keeps one.
+  const tabs = new Map();
 
-  /** A new tab. The test fails if a page throws, or if the security policy had to step in. */
+  /** A blank tab. The test fails if a page throws, or if the security policy had to step in. */
   async function newPage(device) {
-    if (!profiles.has(device)) profiles.set(device, await web.newContext(device));
-    const context = profiles.get(device);
+    if (!tabs.has(device)) tabs.set(device, await (await web.newContext(device)).newPage());
+    const tab = tabs.get(device);
+    const context = tab.context();
     const faults = [];
-    context.on("weberror", (error) => faults.push(error.error().message));
-    context.on("console", (line) => /Content Security Policy/.test(line.text()) && faults.push(line.text()));
+    const onError = (error) => faults.push(error.error().message);
+    const onLine = (line) => /Content Security Policy/.test(line.text()) && faults.push(line.text());
+    context.on("weberror", onError).on("console", onLine);
     onTestFinished(async () => {
-      await Promise.all(context.pages().map((page) => page.close()));
-      await context.setOffline(false);
+      await Promise.all(context.pages().map((page) => (page === tab ? page.goto("about:blank") : page.close())));
+      await Promise.all([context.setOffline(false), tab.setViewportSize(device.viewport)]);
+      context.off("weberror", onError).off("console", onLine);
       expect(faults).toEqual([]);
     });
-    return context.newPage();
+    return tab.url() === "about:blank" ? tab : context.newPage();
   }
 
   async function open(path, device = desktop) {

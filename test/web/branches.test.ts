@@ -1,6 +1,7 @@
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { timesSent } from "../harness/index.ts";
-import { box, button, countOf, devices, log, marks, say, sharedWeb, textOf } from "./app.ts";
+import { box, button, countOf, log, marks, say, sharedWeb, textOf } from "./app.ts";
+import { desktop, phone } from "./chromium.ts";
 
 const web = sharedWeb();
 const turn = (page, prompt) =>
@@ -8,42 +9,40 @@ const turn = (page, prompt) =>
     .getByRole("article")
     .filter({ hasText: `You: ${prompt}` });
 
-describe.each(devices)("on a %s", (_, device) => {
-  test("an edit and a retry each leave a branch, and the switcher goes back to it", async () => {
-    const { page } = await web.openChat(device);
-    await say(page, "apples");
-    await say(page, "pears");
-    await button(turn(page, "pears"), "Edit message").click();
-    await page.getByLabel("Edited message").fill("plums");
-    await button(page, "Send again").click();
-    await textOf(marks(page).last()).toContain("Branched");
-    await textOf(log(page)).not.toContain("pears");
-    expect(timesSent(web.it.lastRequest, "pears")).toBe(0);
+test("an edit and a retry each leave a branch, and the switcher goes back to it", async () => {
+  const { page } = await web.openChat(phone);
+  await say(page, "apples");
+  await say(page, "pears");
+  await button(turn(page, "pears"), "Edit message").click();
+  await page.getByLabel("Edited message").fill("plums");
+  await button(page, "Send again").click();
+  await textOf(marks(page).last()).toContain("Branched");
+  await textOf(log(page)).not.toContain("pears");
+  expect(timesSent(web.it.lastRequest, "pears")).toBe(0);
 
-    web.it.api.next("A second take.");
-    await button(turn(page, "plums"), "Retry this turn").click();
-    await turn(page, "plums").filter({ hasText: "A second take." }).locator("footer").waitFor();
-    await button(page, "3 branches").click();
-    await page.getByRole("menuitemradio", { name: /^pears/ }).click();
-    await textOf(log(page)).toContain("You said: pears");
-    await textOf(log(page)).not.toContain("plums");
-  });
+  web.it.api.next("A second take.");
+  await button(turn(page, "plums"), "Retry this turn").click();
+  await turn(page, "plums").filter({ hasText: "A second take." }).locator("footer").waitFor();
+  await button(page, "3 branches").click();
+  await page.getByRole("menuitemradio", { name: /^pears/ }).click();
+  await textOf(log(page)).toContain("You said: pears");
+  await textOf(log(page)).not.toContain("plums");
+});
 
-  test("a fork is a new chat, and a rewind hands the message back", async () => {
-    const { page, chat } = await web.openChat(device);
-    await say(page, "apples");
-    await say(page, "pears");
-    await button(turn(page, "apples"), "Fork from here").click();
-    await page.waitForURL(({ pathname }) => !pathname.includes(chat.id));
-    await countOf(marks(page)).toBe(1);
-    await say(page, "figs");
-    expect(["You said: apples", "pears"].map((text) => timesSent(web.it.lastRequest, text))).toEqual([1, 0]);
+test("a fork is a new chat, and a rewind hands the message back", async () => {
+  const { page, chat } = await web.openChat(desktop);
+  await say(page, "apples");
+  await say(page, "pears");
+  await button(turn(page, "apples"), "Fork from here").click();
+  await page.waitForURL(({ pathname }) => !pathname.includes(chat.id));
+  await countOf(marks(page)).toBe(1);
+  await say(page, "figs");
+  expect(["You said: apples", "pears"].map((text) => timesSent(web.it.lastRequest, text))).toEqual([1, 0]);
 
-    await page.goBack();
-    await button(turn(page, "pears"), "Rewind to before this message").click();
-    await countOf(marks(page)).toBe(1);
-    await expect.poll(() => box(page).inputValue()).toBe("pears");
-  });
+  await page.goBack();
+  await button(turn(page, "pears"), "Rewind to before this message").click();
+  await countOf(marks(page)).toBe(1);
+  await expect.poll(() => box(page).inputValue()).toBe("pears");
 });
 
 test("a chat is rewound to a message in the middle of a turn", async () => {

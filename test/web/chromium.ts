@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -12,20 +12,35 @@ const repository = fileURLToPath(new URL("../..", import.meta.url));
 /** With no GPU, a spinner keeps a core busy. */
 const defaults = { locale: "en-US", reducedMotion: "reduce" };
 
+/** Even a headless Chromium renders its toolbar as web pages, and starts processes in case they are needed. */
+const costlyFeatures = [
+  "InitialWebUI",
+  "WebUIOmniboxPopup",
+  "WebUIOmniboxAimPopup",
+  "SpareRendererForSitePerProcess",
+  // This list replaces Playwright's, which holds these.
+  "AvoidUnnecessaryBeforeUnloadCheckSync",
+  "DestroyProfileOnBrowserClose",
+  "MediaRouter",
+  "OptimizationHints",
+  "PaintHolding",
+];
+
 export const desktop = { viewport: { width: 1280, height: 800 } };
 export const phone = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 
-/** An installation that serves a fresh production build of the app, and a Chromium that can reach only loopback. */
+/** An installation that serves a current production build of the app, and a Chromium that can reach only loopback. */
 export async function startWeb(options = {}) {
   const scratch = mkdtempSync(join(tmpdir(), "throughline-web-"));
-  const webFolder = join(scratch, "web");
   const env = { PATH: process.env.PATH, HOME: scratch };
-  const build = ["node_modules/vite/bin/vite.js", "build", "web", "--outDir", webFolder];
-  await promisify(execFile)(process.execPath, build, { cwd: repository, env });
-  const it = await startInstallation({ ...options, webFolder });
+  const it = await startInstallation({ ...options, webFolder: await currentBuild(env) });
   const args = [
     "--disable-background-networking",
     "--disable-gpu",
+    `--disable-features=${costlyFeatures}`,
+    // Otherwise every navigation starts a process.
+    "--renderer-process-limit=1",
+    "--disable-site-isolation-trials",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
   ];
   const browser = await chromium.launch({ executablePath: findChromium(), args, env });
@@ -42,6 +57,19 @@ export async function startWeb(options = {}) {
       rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
     },
   };
+}
+
+/** `npm test` builds once for every file. A file that is run alone, after an edit, gets a build of its own. */
+async function currentBuild(env) {
+  const changedAt = (...path) => statSync(join(repository, ...path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const edits = ["src", "web"].flatMap((folder) =>
+    readdirSync(join(repository, folder), { recursive: true }).map((name) => changedAt(folder, name)),
+  );
+  if (changedAt("dist/web/index.html") > Math.max(...edits)) return join(repository, "dist/web");
+  const folder = join(env.HOME, "web");
+  const build = ["node_modules/vite/bin/vite.js", "build", "web", "--outDir", folder];
+  await promisify(execFile)(process.execPath, build, { cwd: repository, env });
+  return folder;
 }
 
 function findChromium() {

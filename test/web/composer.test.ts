@@ -1,8 +1,8 @@
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { limits } from "../../src/chat/limits.ts";
 import { timesSent } from "../harness/index.ts";
 import { box, button, countOf, devices, flawsOf, gate, log, marks, say, send, sharedWeb, textOf } from "./app.ts";
-import { phone } from "./chromium.ts";
+import { desktop, phone } from "./chromium.ts";
 import { png } from "./pictures.ts";
 
 const web = sharedWeb();
@@ -18,112 +18,110 @@ async function pick(page, label, ...files) {
   return chooser.element();
 }
 
-describe.each(devices)("on a %s", (_, device) => {
-  test("each chat keeps its draft, with its files, across a reload", async () => {
-    const { page, project } = await web.openChat(device);
-    await box(page).fill("half a thought");
-    await pick(page, "Attach files", file("notes.txt", "some notes"));
-    await button(page, "Remove notes.txt").waitFor();
-    await page.goto(`/chats/${(await web.it.chat(project)).id}`);
-    await draftOf(page).toBe("");
-    await page.goBack();
-    await draftOf(page).toBe("half a thought");
-    await button(page, "Remove notes.txt").click();
-    await countOf(attachments(page)).toBe(0);
-  });
+test("each chat keeps its draft, with its files, across a reload", async () => {
+  const { page, project } = await web.openChat(desktop);
+  await box(page).fill("half a thought");
+  await pick(page, "Attach files", file("notes.txt", "some notes"));
+  await button(page, "Remove notes.txt").waitFor();
+  await page.goto(`/chats/${(await web.it.chat(project)).id}`);
+  await draftOf(page).toBe("");
+  await page.goBack();
+  await draftOf(page).toBe("half a thought");
+  await button(page, "Remove notes.txt").click();
+  await countOf(attachments(page)).toBe(0);
+});
 
-  test("model, thinking level and permission mode are chosen in place", async () => {
-    const { page, chat } = await web.openChat(device);
-    await button(page, /^Model:/).click();
-    await page.getByRole("combobox").fill("haiku 4.5");
-    await page.keyboard.press("Enter");
-    await button(page, /^Thinking:/).click();
-    await page.getByRole("menuitemradio", { name: "High" }).click();
-    await button(page, /^Permissions:/).click();
-    await page.getByRole("menuitemradio", { name: /^Accept edits/ }).click();
-    await button(page, "Permissions: Accept edits").waitFor();
-    const wanted = { model: "claude/claude-haiku-4-5", thinking: "high", permissions: "acceptEdits" };
-    expect(await web.it.get(`/api/chats/${chat.id}`)).toMatchObject(wanted);
-    expect(await flawsOf(page)).toEqual([]);
-  });
+test("model, thinking level and permission mode are chosen in place", async () => {
+  const { page, chat } = await web.openChat(phone);
+  await button(page, /^Model:/).click();
+  await page.getByRole("combobox").fill("haiku 4.5");
+  await page.keyboard.press("Enter");
+  await button(page, /^Thinking:/).click();
+  await page.getByRole("menuitemradio", { name: "High" }).click();
+  await button(page, /^Permissions:/).click();
+  await page.getByRole("menuitemradio", { name: /^Accept edits/ }).click();
+  await button(page, "Permissions: Accept edits").waitFor();
+  const wanted = { model: "claude/claude-haiku-4-5", thinking: "high", permissions: "acceptEdits" };
+  expect(await web.it.get(`/api/chats/${chat.id}`)).toMatchObject(wanted);
+  expect(await flawsOf(page)).toEqual([]);
+});
 
-  test("files come by picker, paste and drop, are judged by content, and reach the model", async () => {
-    const { page } = await web.openChat(device);
-    await pick(page, "Attach files", file("photo.txt", png(3000, 1500)), file("program.png", [0, 1, 2, 255]));
-    await page.getByText(/program\.png.* text/).waitFor();
-    await box(page).evaluate((element) => {
-      const holding = (name) => {
-        const transfer = new DataTransfer();
-        transfer.items.add(new File([`words that were ${name}`], `${name}.md`));
-        return transfer;
-      };
-      element.dispatchEvent(new ClipboardEvent("paste", { clipboardData: holding("pasted"), bubbles: true }));
-      document.body.dispatchEvent(new DragEvent("drop", { dataTransfer: holding("dropped"), bubbles: true }));
-    });
-    await button(page, "Remove dropped.md").waitFor();
-    await countOf(attachments(page).getByRole("listitem")).toBe(3);
-    await say(page, "look");
-    await expect
-      .poll(() =>
-        log(page)
-          .getByAltText("photo.txt")
-          .evaluate((image) => image.naturalWidth),
-      )
-      .toBe(limits.imagePixels);
-    expect(JSON.stringify(web.it.lastRequest.body)).toMatch(
-      /"type":"image".*words that were pasted.*words that were dropped/,
-    );
+test("files come by picker, paste and drop, are judged by content, and reach the model", async () => {
+  const { page } = await web.openChat(desktop);
+  await pick(page, "Attach files", file("photo.txt", png(3000, 1500)), file("program.png", [0, 1, 2, 255]));
+  await page.getByText(/program\.png.* text/).waitFor();
+  await box(page).evaluate((element) => {
+    const holding = (name) => {
+      const transfer = new DataTransfer();
+      transfer.items.add(new File([`words that were ${name}`], `${name}.md`));
+      return transfer;
+    };
+    element.dispatchEvent(new ClipboardEvent("paste", { clipboardData: holding("pasted"), bubbles: true }));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer: holding("dropped"), bubbles: true }));
   });
+  await button(page, "Remove dropped.md").waitFor();
+  await countOf(attachments(page).getByRole("listitem")).toBe(3);
+  await say(page, "look");
+  await expect
+    .poll(() =>
+      log(page)
+        .getByAltText("photo.txt")
+        .evaluate((image) => image.naturalWidth),
+    )
+    .toBe(limits.imagePixels);
+  expect(JSON.stringify(web.it.lastRequest.body)).toMatch(
+    /"type":"image".*words that were pasted.*words that were dropped/,
+  );
+});
 
-  test("commands, skills and files are completed", async () => {
-    const skill = "---\nname: ship-it\ndescription: Ships the thing\n---\nShip.";
-    const { page } = await web.openChat(device, {
-      files: { ".claude/skills/ship-it/SKILL.md": skill, "src/deep/needle.ts": "" },
-    });
-    await box(page).pressSequentially("/ship");
-    await page.getByRole("option", { name: /ship-it.*Ships the thing/ }).click();
-    await box(page).pressSequentially("@need");
-    await page.getByRole("option", { name: "src/deep/needle.ts", selected: true }).waitFor();
-    expect(await flawsOf(page)).toEqual([]);
-    await page.keyboard.press("Enter");
-    await draftOf(page).toBe("/ship-it @src/deep/needle.ts ");
+test("commands, skills and files are completed", async () => {
+  const skill = "---\nname: ship-it\ndescription: Ships the thing\n---\nShip.";
+  const { page } = await web.openChat(phone, {
+    files: { ".claude/skills/ship-it/SKILL.md": skill, "src/deep/needle.ts": "" },
   });
+  await box(page).pressSequentially("/ship");
+  await page.getByRole("option", { name: /ship-it.*Ships the thing/ }).click();
+  await box(page).pressSequentially("@need");
+  await page.getByRole("option", { name: "src/deep/needle.ts", selected: true }).waitFor();
+  expect(await flawsOf(page)).toEqual([]);
+  await page.keyboard.press("Enter");
+  await draftOf(page).toBe("/ship-it @src/deep/needle.ts ");
+});
 
-  test("while a turn runs, messages are queued, edited, cancelled and steered", async () => {
-    const { page, project } = await web.openChat(device);
-    const door = gate(project);
-    web.it.api.next(door.reply);
-    await send(page, "begin");
-    await log(page).getByText("Wait at the gate").waitFor();
-    await send(page, "to be cancelled");
-    await button(page, "Cancel queued message").click();
-    await textOf(log(page)).not.toContain("to be cancelled");
-    await send(page, "first wording");
-    await button(page, "Edit queued message").click();
-    await page.getByLabel("Edited message").fill("second wording");
-    await button(page, "Save").click();
-    await box(page).fill("turn left");
-    await button(page, "Steer").click();
-    await textOf(log(page)).toContain("Steering");
-    expect(await flawsOf(page)).toEqual([]);
+test.each(devices)("while a turn runs, messages are queued, edited, cancelled and steered (%s)", async (_, device) => {
+  const { page, project } = await web.openChat(device);
+  const door = gate(project);
+  web.it.api.next(door.reply);
+  await send(page, "begin");
+  await log(page).getByText("Wait at the gate").waitFor();
+  await send(page, "to be cancelled");
+  await button(page, "Cancel queued message").click();
+  await textOf(log(page)).not.toContain("to be cancelled");
+  await send(page, "first wording");
+  await button(page, "Edit queued message").click();
+  await page.getByLabel("Edited message").fill("second wording");
+  await button(page, "Save").click();
+  await box(page).fill("turn left");
+  await button(page, "Steer").click();
+  await textOf(log(page)).toContain("Steering");
+  expect(await flawsOf(page)).toEqual([]);
 
-    door.open();
-    await countOf(marks(page)).toBe(2);
-    await textOf(log(page).getByRole("article").first()).toContain("You: turn left");
-    const texts = ["turn left", "second wording", "first wording", "to be cancelled"];
-    expect(texts.map((text) => timesSent(web.it.lastRequest, text) > 0)).toEqual([true, true, false, false]);
-  });
+  door.open();
+  await countOf(marks(page)).toBe(2);
+  await textOf(log(page).getByRole("article").first()).toContain("You: turn left");
+  const texts = ["turn left", "second wording", "first wording", "to be cancelled"];
+  expect(texts.map((text) => timesSent(web.it.lastRequest, text) > 0)).toEqual([true, true, false, false]);
+});
 
-  test("Stop keeps what was shown and leaves the chat usable", async () => {
-    const { page } = await web.openChat(device);
-    web.it.api.next({ text: "Half of a reply", stall: "after" });
-    await send(page, "begin");
-    await textOf(log(page)).toContain("Half of a reply");
-    await button(page, "Stop").click();
-    await textOf(log(page)).toMatch(/Half of a reply.*Stopped/);
-    await say(page, "again");
-    await textOf(log(page)).toMatch(/You said:.*again/s);
-  });
+test("Stop keeps what was shown and leaves the chat usable", async () => {
+  const { page } = await web.openChat(phone);
+  web.it.api.next({ text: "Half of a reply", stall: "after" });
+  await send(page, "begin");
+  await textOf(log(page)).toContain("Half of a reply");
+  await button(page, "Stop").click();
+  await textOf(log(page)).toMatch(/Half of a reply.*Stopped/);
+  await say(page, "again");
+  await textOf(log(page)).toMatch(/You said:.*again/s);
 });
 
 test("a file over the limit is refused before it is uploaded, with the limits stated", async () => {

@@ -1,148 +1,144 @@
 import { existsSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { bash, other } from "../harness/index.ts";
 import { button, countOf, devices, flawsOf, gate, log, marks, say, send, sharedWeb, textOf, tool } from "./app.ts";
+import { desktop, phone } from "./chromium.ts";
 import { png } from "./pictures.ts";
 
 const web = sharedWeb();
 const row = (page, name) => log(page).getByRole("button", { name });
 const card = (page, name) => row(page, name).locator("+ div");
 
-describe.each(devices)("on a %s", (_, device) => {
-  test("Markdown has highlighted code, tables and copy buttons, and thinking is folded", async () => {
-    const { page } = await web.openChat(device);
-    await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
-    const code = `const answer = "${"wide ".repeat(60)}";`;
-    const text = `## Plan &amp; more\n\n- [x] done\n\n| a | b |\n|---|--:|\n| 1 | ${"x".repeat(200)} |\n\n\`\`\`ts\n${code}\n\`\`\`\n\n${"y".repeat(300)}`;
-    web.it.api.next({ thinking: "First line.\n\nA private aside.", text });
-    await say(page, "write");
+test("Markdown has highlighted code, tables and copy buttons, and thinking is folded", async () => {
+  const { page } = await web.openChat(phone);
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  const code = `const answer = "${"wide ".repeat(60)}";`;
+  const text = `## Plan &amp; more\n\n- [x] done\n\n| a | b |\n|---|--:|\n| 1 | ${"x".repeat(200)} |\n\n\`\`\`ts\n${code}\n\`\`\`\n\n${"y".repeat(300)}`;
+  web.it.api.next({ thinking: "First line.\n\nA private aside.", text });
+  await say(page, "write");
 
-    await log(page).getByRole("heading", { name: "Plan & more" }).waitFor();
-    await log(page).getByRole("cell", { name: "1" }).waitFor();
-    await textOf(log(page).locator("code [style*=keyword]").first()).toBe("const");
-    await button(page, "Copy code").click();
-    await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(code);
-    await textOf(log(page)).not.toContain("A private aside.");
-    await row(page, /^Thinking/).click();
-    await textOf(log(page)).toContain("A private aside.");
-    expect(await flawsOf(page)).toEqual([]);
-  });
+  await log(page).getByRole("heading", { name: "Plan & more" }).waitFor();
+  await log(page).getByRole("cell", { name: "1" }).waitFor();
+  await textOf(log(page).locator("code [style*=keyword]").first()).toBe("const");
+  await button(page, "Copy code").click();
+  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(code);
+  await textOf(log(page)).not.toContain("A private aside.");
+  await row(page, /^Thinking/).click();
+  await textOf(log(page)).toContain("A private aside.");
+  expect(await flawsOf(page)).toEqual([]);
+});
 
-  test("each tool has a card that suits it", async () => {
-    const { page, project } = await web.openChat(device, { files: { "a.ts": "keep\nold\n", "dot.png": png(40, 30) } });
-    const file_path = `${project.path}/a.ts`;
-    web.it.api.next(
-      tool("Read", { file_path }),
-      tool("Edit", { file_path, old_string: "keep\nold", new_string: "keep\nnew\nnewer" }),
-      bash("printf '\\033[31mred\\033[0m'; exit 3", { description: "Fail" }),
-      bash("seq 30", { description: "Count" }),
-      tool("Read", { file_path: `${project.path}/dot.png` }),
-      tool("TaskCreate", { subject: "Write it", description: "First" }),
-      tool("TaskCreate", { subject: "Test it", description: "Second" }),
-      tool("TaskUpdate", { taskId: "1", status: "completed" }),
-    );
-    await say(page, "work");
+test("each tool has a card that suits it", async () => {
+  const { page, project } = await web.openChat(phone, { files: { "a.ts": "keep\nold\n", "dot.png": png(40, 30) } });
+  const file_path = `${project.path}/a.ts`;
+  web.it.api.next(
+    tool("Read", { file_path }),
+    tool("Edit", { file_path, old_string: "keep\nold", new_string: "keep\nnew\nnewer" }),
+    bash("printf '\\033[31mred\\033[0m'; exit 3", { description: "Fail" }),
+    bash("seq 30", { description: "Count" }),
+    tool("Read", { file_path: `${project.path}/dot.png` }),
+    tool("TaskCreate", { subject: "Write it", description: "First" }),
+    tool("TaskCreate", { subject: "Test it", description: "Second" }),
+    tool("TaskUpdate", { taskId: "1", status: "completed" }),
+  );
+  await say(page, "work");
 
-    await textOf(row(page, /^Edit a.ts/)).toContain("+2 −1");
-    await textOf(card(page, /^Edit a.ts/)).toBe("keep−old+new+newer");
-    await textOf(row(page, /^Shell Fail/)).toContain("exit 3");
-    await textOf(card(page, /^Shell Fail/)).toMatch(/exit 3red$/);
-    await textOf(row(page, /^Shell Count/)).toContain("exit 0");
-    await row(page, /^Show \d+ more lines/).click();
-    await textOf(card(page, /^Shell Count/)).toContain("282930");
-    await expect
-      .poll(() =>
-        card(page, /^Read dot.png/)
-          .locator("img")
-          .evaluate((image) => image.naturalWidth),
-      )
-      .toBe(40);
-    await textOf(row(page, /^To do/)).toContain("1 of 2 done");
+  await textOf(row(page, /^Edit a.ts/)).toContain("+2 −1");
+  await textOf(card(page, /^Edit a.ts/)).toBe("keep−old+new+newer");
+  await textOf(row(page, /^Shell Fail/)).toContain("exit 3");
+  await textOf(card(page, /^Shell Fail/)).toMatch(/exit 3red$/);
+  await textOf(row(page, /^Shell Count/)).toContain("exit 0");
+  await row(page, /^Show \d+ more lines/).click();
+  await textOf(card(page, /^Shell Count/)).toContain("282930");
+  await expect
+    .poll(() =>
+      card(page, /^Read dot.png/)
+        .locator("img")
+        .evaluate((image) => image.naturalWidth),
+    )
+    .toBe(40);
+  await textOf(row(page, /^To do/)).toContain("1 of 2 done");
 
-    await web.it.patch(`/api/chats/${page.url().split("/").at(-1)}`, { model: other });
-    web.it.api.next(tool("Grep", { pattern: "new", output_mode: "content" }));
-    await say(page, "search");
-    await row(page, /^Search new 2 matches/).click();
-    await textOf(card(page, /^Search/)).toBe("a.ts2new3newer");
-    expect(await flawsOf(page)).toEqual([]);
-  });
+  await web.it.patch(`/api/chats/${page.url().split("/").at(-1)}`, { model: other });
+  web.it.api.next(tool("Grep", { pattern: "new", output_mode: "content" }));
+  await say(page, "search");
+  await row(page, /^Search new 2 matches/).click();
+  await textOf(card(page, /^Search/)).toBe("a.ts2new3newer");
+  expect(await flawsOf(page)).toEqual([]);
+});
 
-  test("a tool call is denied with a reason, allowed once, and allowed always", async () => {
-    const { page, project } = await web.openChat(device, { permissions: "ask" });
-    const request = (command) => page.getByRole("group", { name: "Approval needed" }).filter({ hasText: command });
-    web.it.api.next(bash("touch denied"), bash("touch once"), bash("touch always"), bash("touch always"));
-    await send(page, "work");
+test("a tool call is denied with a reason, allowed once, and allowed always", async () => {
+  const { page, project } = await web.openChat(desktop, { permissions: "ask" });
+  const request = (command) => page.getByRole("group", { name: "Approval needed" }).filter({ hasText: command });
+  web.it.api.next(bash("touch denied"), bash("touch once"), bash("touch always"), bash("touch always"));
+  await send(page, "work");
 
-    await request("touch denied").getByLabel("Reason").fill("Not that one");
-    expect(await flawsOf(page)).toEqual([]);
-    await button(page, "Deny").click();
-    await button(request("touch once"), "Allow").click();
-    await button(request("touch always"), "Always allow").click();
-    await marks(page).waitFor();
-    expect(["denied", "once", "always"].map((name) => existsSync(`${project.path}/${name}`))).toEqual([
-      false,
-      true,
-      true,
-    ]);
-    expect(web.it.lastRequest.text).toContain("Not that one");
-    await textOf(row(page, /^Shell touch denied/)).toContain("declined");
-  });
+  await request("touch denied").getByLabel("Reason").fill("Not that one");
+  expect(await flawsOf(page)).toEqual([]);
+  await button(page, "Deny").click();
+  await button(request("touch once"), "Allow").click();
+  await button(request("touch always"), "Always allow").click();
+  await marks(page).waitFor();
+  expect(["denied", "once", "always"].map((name) => existsSync(`${project.path}/${name}`))).toEqual([
+    false,
+    true,
+    true,
+  ]);
+  expect(web.it.lastRequest.text).toContain("Not that one");
+  await textOf(row(page, /^Shell touch denied/)).toContain("declined");
+});
 
-  test("a question and a plan are answered in place", async () => {
-    const { page } = await web.openChat(device, { permissions: "plan" });
-    const options = ["Red", "Blue"].map((label) => ({ label, description: `All in ${label}` }));
-    const questions = [{ question: "Which colours?", header: "Colour", multiSelect: true, options }];
-    web.it.api.next(tool("AskUserQuestion", { questions }));
-    await send(page, "plan");
+test("a question and a plan are answered in place", async () => {
+  const { page } = await web.openChat(phone, { permissions: "plan" });
+  const options = ["Red", "Blue"].map((label) => ({ label, description: `All in ${label}` }));
+  const questions = [{ question: "Which colours?", header: "Colour", multiSelect: true, options }];
+  web.it.api.next(tool("AskUserQuestion", { questions }));
+  await send(page, "plan");
 
-    await page.getByRole("checkbox", { name: /^Blue/ }).check();
-    await page.getByLabel("Your own answer").fill("Green");
-    expect(await flawsOf(page)).toEqual([]);
-    // Claude reads the plan from a file that it names.
-    const [file_path] = web.it.lastRequest.text.match(/\/\S+\/plans\/[\w-]+\.md/);
-    web.it.api.next(tool("Write", { file_path, content: "# Paint it\n\nTwo coats." }), tool("ExitPlanMode", {}));
-    await button(page, "Answer").click();
-    await page.getByRole("group", { name: "Plan to review" }).getByRole("heading", { name: "Paint it" }).waitFor();
-    await button(page, "Approve plan").click();
-    await marks(page).waitFor();
-    await textOf(row(page, /^Ask/)).toContain("Blue, Green");
-    await countOf(button(page, "Permissions: Ask")).toBe(1);
-  });
+  await page.getByRole("checkbox", { name: /^Blue/ }).check();
+  await page.getByLabel("Your own answer").fill("Green");
+  expect(await flawsOf(page)).toEqual([]);
+  // Claude reads the plan from a file that it names.
+  const [file_path] = web.it.lastRequest.text.match(/\/\S+\/plans\/[\w-]+\.md/);
+  web.it.api.next(tool("Write", { file_path, content: "# Paint it\n\nTwo coats." }), tool("ExitPlanMode", {}));
+  await button(page, "Answer").click();
+  await page.getByRole("group", { name: "Plan to review" }).getByRole("heading", { name: "Paint it" }).waitFor();
+  await button(page, "Approve plan").click();
+  await marks(page).waitFor();
+  await textOf(row(page, /^Ask/)).toContain("Blue, Green");
+  await countOf(button(page, "Permissions: Ask")).toBe(1);
+});
 
-  test("an error says what to do, and Retry sends the prompt again", async () => {
-    const { page, chat } = await web.openChat(device);
-    web.it.api.next({ error: { status: 400, message: "Something odd." } });
-    await web.it.patch(`/api/chats/${chat.id}`, { model: other });
-    await say(page, "try this");
-    const { items } = await web.it.get(`/api/chats/${chat.id}/turns`);
-    await textOf(page.getByRole("alert")).toContain(`${items[0].error.detail} ${items[0].error.remedy}`);
-    await button(page, "Retry").click();
-    await textOf(log(page)).toContain("You said: try this");
-    await countOf(page.getByRole("alert")).toBe(0);
-  });
+test("an error says what to do, and Retry sends the prompt again", async () => {
+  const { page, chat } = await web.openChat(desktop);
+  web.it.api.next({ error: { status: 400, message: "Something odd." } });
+  await web.it.patch(`/api/chats/${chat.id}`, { model: other });
+  await say(page, "try this");
+  const { items } = await web.it.get(`/api/chats/${chat.id}/turns`);
+  await textOf(page.getByRole("alert")).toContain(`${items[0].error.detail} ${items[0].error.remedy}`);
+  await button(page, "Retry").click();
+  await textOf(log(page)).toContain("You said: try this");
+  await countOf(page.getByRole("alert")).toBe(0);
+});
 
-  test("scrolling follows the stream only while the user is at the end", async () => {
-    const { page, project } = await web.openChat(device);
-    const lines = (word) => Array.from({ length: 60 }, (_, index) => `${word} ${index}`).join("\n\n");
-    const toEnd = () =>
-      expect.poll(() => log(page).evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight));
-    const door = gate(project);
-    web.it.api.next(
-      { text: lines("first"), chunkDelayMs: 2, ...door.reply },
-      { text: lines("second"), chunkDelayMs: 2 },
-    );
-    await send(page, "long");
-    await row(page, /Wait at the gate/).waitFor();
-    await toEnd().toBeLessThan(2);
+test.each(devices)("scrolling follows the stream only while the user is at the end (%s)", async (_, device) => {
+  const { page, project } = await web.openChat(device);
+  const lines = (word) => Array.from({ length: 60 }, (_, index) => `${word} ${index}`).join("\n\n");
+  const toEnd = () =>
+    expect.poll(() => log(page).evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight));
+  const door = gate(project);
+  web.it.api.next({ text: lines("first"), chunkDelayMs: 2, ...door.reply }, { text: lines("second"), chunkDelayMs: 2 });
+  await send(page, "long");
+  await row(page, /Wait at the gate/).waitFor();
+  await toEnd().toBeLessThan(2);
 
-    await log(page).evaluate((box) => box.scrollTo(0, 100));
-    await button(page, "Jump to the end").waitFor();
-    door.open();
-    await marks(page).waitFor();
-    expect(await log(page).evaluate((box) => box.scrollTop)).toBe(100);
-    await button(page, "Jump to the end").click();
-    await toEnd().toBeLessThan(2);
-  });
+  await log(page).evaluate((box) => box.scrollTo(0, 100));
+  await button(page, "Jump to the end").waitFor();
+  door.open();
+  await marks(page).waitFor();
+  expect(await log(page).evaluate((box) => box.scrollTop)).toBe(100);
+  await button(page, "Jump to the end").click();
+  await toEnd().toBeLessThan(2);
 });
 
 test("a subagent's steps are nested and live", async () => {

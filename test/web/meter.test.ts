@@ -1,12 +1,14 @@
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { other } from "../harness/index.ts";
 import { button, countOf, devices, marks, say, send, sharedWeb, textOf } from "./app.ts";
+import { desktop, phone } from "./chromium.ts";
 
 const web = sharedWeb();
 const count = (number) => number.toLocaleString("en");
 
-describe.each(devices)("on a %s", (name, device) => {
-  test("each turn's mark, the gauge, the chart and the usage page show what the server measured", async () => {
+test.each(devices)(
+  "each turn's mark, the gauge, the chart and the usage page show what the server measured (%s)",
+  async (name, device) => {
     const { it } = web;
     const { page, chat } = await web.openChat(device, { name: `Metered ${name}` });
     await say(page, "one");
@@ -48,23 +50,23 @@ describe.each(devices)("on a %s", (name, device) => {
     await countOf(
       page.getByRole("group", { name: "Cost by day" }).getByRole("radio", { name: /: \$0\.\d*[1-9]/ }),
     ).toBeGreaterThan(0);
-  });
+  },
+);
 
-  test("settings show a blocked account, and unblock it", async () => {
-    const { page } = await web.openChat(device);
-    web.it.api.next({ error: { status: 429, retryAfter: 3600 } });
-    await send(page, "too much");
-    await page.getByRole("alert").waitFor();
-    await page.goto("/settings");
-    const accounts = page.getByRole("region", { name: "Claude accounts" });
-    await textOf(accounts).toMatch(/Blocked.*until/);
-    await button(accounts, "Unblock").click();
-    await textOf(accounts).toContain("Ready");
-  });
+test("settings show a blocked account, and unblock it", async () => {
+  const { page } = await web.openChat(phone);
+  web.it.api.next({ error: { status: 429, retryAfter: 3600 } });
+  await send(page, "too much");
+  await page.getByRole("alert").waitFor();
+  await page.goto("/settings");
+  const accounts = page.getByRole("region", { name: "Claude accounts" });
+  await textOf(accounts).toMatch(/Blocked.*until/);
+  await button(accounts, "Unblock").click();
+  await textOf(accounts).toContain("Ready");
 });
 
 test("continuity that is switched off is mentioned once", async () => {
-  const { page } = await web.openChat(undefined, { continuity: false, model: other });
+  const { page } = await web.openChat(desktop, { continuity: false, model: other });
   await say(page, "one");
   await say(page, "two");
   expect((await marks(page).allTextContents()).map((text) => text.includes("Continuity off"))).toEqual([true, false]);

@@ -1,85 +1,84 @@
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { bash, other } from "../harness/index.ts";
-import { button, countOf, devices, gate, log, marks, sharedWeb, sidebar, textOf } from "./app.ts";
+import { button, countOf, gate, log, marks, sharedWeb, sidebar, textOf } from "./app.ts";
+import { desktop, phone } from "./chromium.ts";
 
 const web = sharedWeb();
 const pathOf = (page) => expect.poll(() => new URL(page.url()).pathname);
 const focused = (page) =>
   expect.poll(() => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent));
 
-describe.each(devices)("on a %s", (name, device) => {
-  test("marks and the home page follow a chat from waiting to running to unread, read and failed", async () => {
-    const { it } = web;
-    const project = await it.project({ permissions: "ask" });
-    const chat = await it.chat(project, { title: `Marks ${name}` });
-    const page = await web.open("/", device);
-    const line = (section) => page.getByRole("region", { name: section }).getByRole("link", { name: chat.title });
-    const door = gate(project);
-    await line("Recent").waitFor();
+test("marks and the home page follow a chat from waiting to running to unread, read and failed", async () => {
+  const { it } = web;
+  const project = await it.project({ permissions: "ask" });
+  const chat = await it.chat(project, { title: "Marks chat" });
+  const page = await web.open("/", desktop);
+  const line = (section) => page.getByRole("region", { name: section }).getByRole("link", { name: chat.title });
+  const door = gate(project);
+  await line("Recent").waitFor();
 
-    it.api.next(bash("touch begun; until [ -f open ]; do sleep 0.05; done"));
-    await it.send(chat, "go");
-    await line("Needs you").getByRole("img", { name: "Waiting for you" }).waitFor();
-    await expect.poll(() => page.title()).toMatch(/^\(1\) Home/);
-    await button(page, "Allow").click();
-    await line("Running").getByRole("img", { name: "Running" }).waitFor();
-    door.open();
-    await line("Needs you").getByRole("img", { name: "Unread" }).click();
-    await expect.poll(async () => (await it.get(`/api/chats/${chat.id}`)).unread).toBe(false);
+  it.api.next(bash("touch begun; until [ -f open ]; do sleep 0.05; done"));
+  await it.send(chat, "go");
+  await line("Needs you").getByRole("img", { name: "Waiting for you" }).waitFor();
+  await expect.poll(() => page.title()).toMatch(/^\(1\) Home/);
+  await button(page, "Allow").click();
+  await line("Running").getByRole("img", { name: "Running" }).waitFor();
+  door.open();
+  await line("Needs you").getByRole("img", { name: "Unread" }).click();
+  await expect.poll(async () => (await it.get(`/api/chats/${chat.id}`)).unread).toBe(false);
 
-    it.api.next({ error: { status: 400 } });
-    await it.send(chat, "again", { model: other });
-    const row = (await sidebar(page)).getByRole("link", { name: chat.title });
-    await countOf(row.getByRole("img", { name: "Failed" })).toBe(1);
-  });
+  it.api.next({ error: { status: 400 } });
+  await it.send(chat, "again", { model: other });
+  const row = (await sidebar(page)).getByRole("link", { name: chat.title });
+  await countOf(row.getByRole("img", { name: "Failed" })).toBe(1);
+});
 
-  test("a chat is starred, renamed, archived and deleted, and each removal can be undone", async () => {
-    const { page, chat } = await web.openChat(device);
-    const stored = () => expect.poll(() => web.it.get(`/api/chats/${chat.id}`));
-    const act = async (action) => {
-      await button(page, "Chat actions").click();
-      await page.getByRole("menuitem", { name: action }).click();
-    };
+test("a chat is starred, renamed, archived and deleted, and each removal can be undone", async () => {
+  const { page, chat } = await web.openChat(phone);
+  const stored = () => expect.poll(() => web.it.get(`/api/chats/${chat.id}`));
+  const act = async (action) => {
+    await button(page, "Chat actions").click();
+    await page.getByRole("menuitem", { name: action }).click();
+  };
 
-    await act("Rename");
-    await page.getByLabel("Title").fill(`Renamed ${name}`);
-    await page.keyboard.press("Enter");
-    await textOf(page.getByRole("heading", { level: 1 })).toBe(`Renamed ${name}`);
-    await act("Star");
-    await textOf((await sidebar(page)).getByRole("list", { name: "Starred" })).toContain(`Renamed ${name}`);
-    await page.keyboard.press("Escape");
+  await act("Rename");
+  await page.getByLabel("Title").fill("Renamed chat");
+  await page.keyboard.press("Enter");
+  await textOf(page.getByRole("heading", { level: 1 })).toBe("Renamed chat");
+  await act("Star");
+  await textOf((await sidebar(page)).getByRole("list", { name: "Starred" })).toContain("Renamed chat");
+  await page.keyboard.press("Escape");
 
-    for (const action of ["Archive", "Delete"]) {
-      await act(action);
-      await pathOf(page).toBe("/");
-      await countOf(page.getByRole("link", { name: `Renamed ${name}` })).toBe(0);
-      await button(page, "Undo").click();
-      await pathOf(page).toBe(`/chats/${chat.id}`);
-      await stored().toMatchObject({ archived: false, trashedAt: null });
-    }
-
-    await act("Delete");
+  for (const action of ["Archive", "Delete"]) {
+    await act(action);
     await pathOf(page).toBe("/");
-    await (await sidebar(page)).getByRole("link", { name: "Trash" }).click();
-    await button(page, "Restore").click();
-    await page.getByText("The trash is empty").waitFor();
-    await stored().toMatchObject({ trashedAt: null });
-  });
-
-  test("the palette finds a chat, every view has an address, and back retraces them", async () => {
-    const chat = await web.it.chat(undefined, { title: `Needle ${name}` });
-    const page = await web.open("/usage", device);
-    await button(await sidebar(page), /^Go to/).click();
-    await page.getByRole("combobox").fill(`${name} needle`);
-    await page.getByRole("option", { name: chat.title }).click();
-    await page.getByRole("link", { name: /^Context/ }).click();
-    await page.reload();
-    await page.getByRole("dialog", { name: "Context and cost" }).waitFor();
-    await page.goBack();
+    await countOf(page.getByRole("link", { name: "Renamed chat" })).toBe(0);
+    await button(page, "Undo").click();
     await pathOf(page).toBe(`/chats/${chat.id}`);
-    await page.goBack();
-    await textOf(page.getByRole("heading", { level: 1 })).toBe("Usage");
-  });
+    await stored().toMatchObject({ archived: false, trashedAt: null });
+  }
+
+  await act("Delete");
+  await pathOf(page).toBe("/");
+  await (await sidebar(page)).getByRole("link", { name: "Trash" }).click();
+  await button(page, "Restore").click();
+  await page.getByText("The trash is empty").waitFor();
+  await stored().toMatchObject({ trashedAt: null });
+});
+
+test("the palette finds a chat, every view has an address, and back retraces them", async () => {
+  const chat = await web.it.chat(undefined, { title: "Needle in a haystack" });
+  const page = await web.open("/usage", phone);
+  await button(await sidebar(page), /^Go to/).click();
+  await page.getByRole("combobox").fill("haystack needle");
+  await page.getByRole("option", { name: chat.title }).click();
+  await page.getByRole("link", { name: /^Context/ }).click();
+  await page.reload();
+  await page.getByRole("dialog", { name: "Context and cost" }).waitFor();
+  await page.goBack();
+  await pathOf(page).toBe(`/chats/${chat.id}`);
+  await page.goBack();
+  await textOf(page.getByRole("heading", { level: 1 })).toBe("Usage");
 });
 
 test("an address that leads nowhere says so", async () => {

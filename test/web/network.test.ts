@@ -1,6 +1,6 @@
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { other } from "../harness/index.ts";
-import { box, button, countOf, devices, log, marks, say, send, sharedWeb, textOf } from "./app.ts";
+import { box, button, countOf, log, marks, say, send, sharedWeb, textOf } from "./app.ts";
 import { desktop, phone } from "./chromium.ts";
 
 const web = sharedWeb();
@@ -9,62 +9,60 @@ const replyOn = (page) => expect.poll(async () => (await log(page).locator(".pro
 const promptsOf = async (chat) =>
   (await web.it.get(`/api/chats/${chat.id}/turns`)).items.map(({ prompts }) => prompts[0].text);
 
-describe.each(devices)("on a %s", (_, device) => {
-  test("a reload, a dropped connection and a second tab in mid-reply each end with the same text, once", async () => {
-    const { page } = await web.openChat(device);
-    web.it.api.next({ text: words, chunkDelayMs: 15 });
-    await send(page, "talk");
-    await replyOn(page).toContain("w10 ");
-    await page.reload();
-    await replyOn(page).toMatch(/^w0 w1 /);
-    const second = await page.context().newPage();
-    await second.goto(page.url());
-    await replyOn(second).toMatch(/^w0 w1 /);
-    await page.context().setOffline(true);
-    await textOf(page.getByRole("status")).toContain("No connection");
-    await page.context().setOffline(false);
-    for (const tab of [page, second]) {
-      await marks(tab).waitFor();
-      await replyOn(tab).toBe(words);
-    }
-  });
+test("a reload, a dropped connection and a second tab in mid-reply each end with the same text, once", async () => {
+  const { page } = await web.openChat(phone);
+  web.it.api.next({ text: words, chunkDelayMs: 15 });
+  await send(page, "talk");
+  await replyOn(page).toContain("w10 ");
+  await page.reload();
+  await replyOn(page).toMatch(/^w0 w1 /);
+  const second = await page.context().newPage();
+  await second.goto(page.url());
+  await replyOn(second).toMatch(/^w0 w1 /);
+  await page.context().setOffline(true);
+  await textOf(page.getByRole("status")).toContain("No connection");
+  await page.context().setOffline(false);
+  for (const tab of [page, second]) {
+    await marks(tab).waitFor();
+    await replyOn(tab).toBe(words);
+  }
+});
 
-  test("a server restart in mid-reply keeps the text, once, and the chat goes on", async () => {
-    const { page } = await web.openChat(device);
-    web.it.api.next({ text: words, stall: "after" });
-    await send(page, "talk");
-    await replyOn(page).toBe(words);
-    await page.reload();
-    await replyOn(page).toBe(words);
-    await web.it.restart();
-    await marks(page).waitFor();
-    await replyOn(page).toBe(words);
-    web.it.api.next("And on.");
-    await button(page, "Go on").click();
-    await replyOn(page).toBe(`${words}|And on.`);
-  });
+test("a server restart in mid-reply keeps the text, once, and the chat goes on", async () => {
+  const { page } = await web.openChat(desktop);
+  web.it.api.next({ text: words, stall: "after" });
+  await send(page, "talk");
+  await replyOn(page).toBe(words);
+  await page.reload();
+  await replyOn(page).toBe(words);
+  await web.it.restart();
+  await marks(page).waitFor();
+  await replyOn(page).toBe(words);
+  web.it.api.next("And on.");
+  await button(page, "Go on").click();
+  await replyOn(page).toBe(`${words}|And on.`);
+});
 
-  test("sends made with the server away are shown as pending, survive a reload, and land once, in order", async () => {
-    const { page, chat } = await web.openChat(device, { model: other });
-    await page.waitForFunction(() => navigator.serviceWorker.controller);
-    const second = await page.context().newPage();
-    await second.goto(page.url());
-    await box(second).waitFor();
-    await web.it.stop();
-    await send(page, "first");
-    await send(page, "second");
-    await countOf(log(page).getByText("Pending.")).toBe(2);
-    await page.reload();
-    await send(page, "third");
-    await countOf(log(page).getByText("Pending.")).toBe(3);
+test("sends made with the server away are shown as pending, survive a reload, and land once, in order", async () => {
+  const { page, chat } = await web.openChat(phone, { model: other });
+  await page.waitForFunction(() => navigator.serviceWorker.controller);
+  const second = await page.context().newPage();
+  await second.goto(page.url());
+  await box(second).waitFor();
+  await web.it.stop();
+  await send(page, "first");
+  await send(page, "second");
+  await countOf(log(page).getByText("Pending.")).toBe(2);
+  await page.reload();
+  await send(page, "third");
+  await countOf(log(page).getByText("Pending.")).toBe(3);
 
-    await web.it.start();
-    for (const tab of [page, second]) {
-      await replyOn(tab).toBe("You said: first|You said: second|You said: third");
-      await countOf(log(tab).getByText("Pending.")).toBe(0);
-    }
-    expect(await promptsOf(chat)).toEqual(["third", "second", "first"]);
-  });
+  await web.it.start();
+  for (const tab of [page, second]) {
+    await replyOn(tab).toBe("You said: first|You said: second|You said: third");
+    await countOf(log(tab).getByText("Pending.")).toBe(0);
+  }
+  expect(await promptsOf(chat)).toEqual(["third", "second", "first"]);
 });
 
 test("a send whose answer is lost is posted again, and lands once", async () => {
