@@ -1,5 +1,8 @@
 import type { Approval } from "../chat/approval.ts";
 import { limits } from "../chat/limits.ts";
+import type { Starter } from "../chat/starter.ts";
+import { readLastPromptedTurn } from "../store/errands.ts";
+import { type Database, parseOrNull } from "../store/schema.ts";
 import { findTriggerRow } from "../store/triggers.ts";
 import { readTurn } from "../store/turns.ts";
 import type { Workshop } from "./workshop.ts";
@@ -13,7 +16,7 @@ export function limitUnattendedApprovals({ core, chores }: Workshop): void {
     const { id, turnId } = approval;
     const wait: { timer?: NodeJS.Timeout } = {};
     waits.set(id, wait);
-    const { startedBy } = await readTurn(store.db, turnId);
+    const startedBy = await starterOf(store.db, turnId);
     const trigger = startedBy?.kind === "trigger" ? await findTriggerRow(store.db, startedBy.id ?? "") : undefined;
     if (!startedBy || !waits.has(id)) return;
     const minutes = trigger?.approvalMinutes ?? limits.approvalMinutes;
@@ -36,4 +39,10 @@ export function limitUnattendedApprovals({ core, chores }: Workshop): void {
     clearTimeout(waits.get(approval.id)?.timer);
     waits.delete(approval.id);
   });
+}
+
+/** What an agent does by itself, as after a background task, is still the work of whoever last sent to it. */
+async function starterOf(db: Database, turnId: string): Promise<Starter | null> {
+  const { origin, chatId, startedBy } = await readTurn(db, turnId);
+  return origin === "agent" ? parseOrNull((await readLastPromptedTurn(db, chatId))?.startedBy ?? null) : startedBy;
 }

@@ -12,6 +12,7 @@ export interface AgentTables {
     createdAt: string;
     usedAt: string | null;
   };
+  tokenUploads: { tokenId: string; hash: string };
   budgets: BudgetLimits & { id: string; projectId: string | null };
   /** The last warning of each budget, so that none is given twice. */
   budgetWarnings: { meter: string; occasion: string };

@@ -47,3 +47,16 @@ export async function isFileInProjects(db: Database, hash: string, projectIds: s
     .executeTakeFirst();
   return use !== undefined;
 }
+
+export async function insertUpload(db: Database, tokenId: string, hash: string): Promise<void> {
+  await db
+    .insertInto("tokenUploads")
+    .values({ tokenId, hash })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+export async function hasUploaded(db: Database, tokenId: string, hash: string): Promise<boolean> {
+  const query = db.selectFrom("tokenUploads").select("hash").where("tokenId", "=", tokenId).where("hash", "=", hash);
+  return (await query.executeTakeFirst()) !== undefined;
+}

@@ -1,5 +1,8 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { install, other } from "../harness/index.ts";
+import { addTrigger, leapDay } from "../automation/steps.ts";
+import { bash, install, other } from "../harness/index.ts";
 import { calls, courseOf, familyOf, refusals, selfDriving, turnsOf, whenAsked } from "./clients.ts";
 
 // The caps are the same on every runtime, so these use the one that starts no process.
@@ -96,6 +99,52 @@ test("a turn's own narrow permissions bind its children and its later wakings, a
   expect((await turnsOf(t, parent))[1].permissions).toBe("ask");
   expect((await familyOf(t, parent)).chats[1].permissions).toBe("ask");
   expect((await t.get("/api/triggers")).items).toMatchObject([{ paused: true, permissions: "ask" }]);
+});
+
+test("an agent that changes a trigger never widens its permissions", async () => {
+  const { t, parent } = await parentWith();
+  const trigger = await addTrigger(t, { id: parent.projectId }, { cron: leapDay, permissions: "plan" });
+  t.api.next(calls(["update_trigger", { triggerId: trigger.id, name: "Renamed" }]));
+  await t.say(parent, "Rename it");
+  expect(await t.get(`/api/triggers/${trigger.id}`)).toMatchObject({ name: "Renamed", permissions: "plan" });
+});
+
+/** A child at work, which makes `nextCalls` once the gate is opened. */
+async function childAtGate(...nextCalls) {
+  const { t, parent } = await parentWith();
+  const { path } = await t.get(`/api/projects/${parent.projectId}`);
+  t.api.use(({ prompt, toolResults }) => {
+    if (prompt === "Delegate" && toolResults.length === 0) return calls(["create_chat", { text: "Toil" }]);
+    if (!prompt.endsWith("Toil") || prompt.includes("<result>")) return "Noted.";
+    if (toolResults.length === 0) return bash("echo $$ > pid; until [ -f open ]; do sleep 0.05; done; echo opened");
+    return toolResults[0].text.includes("opened") && nextCalls.length > 0 ? calls(...nextCalls) : "Toiled.";
+  });
+  await t.say(parent, "Delegate");
+  await t.pidIn({ path });
+  const [, child] = (await familyOf(t, parent)).chats;
+  return { t, parent, child, open: () => writeFileSync(join(path, "open"), "") };
+}
+
+test("once a parent's permissions are narrowed, its child hands on and wakes with no wider ones", async () => {
+  const { t, parent, child, open } = await childAtGate(
+    ["create_chat", { text: "Hello" }],
+    ["schedule_wake_up", { seconds: 1, note: "Later" }],
+  );
+  await t.patch(`/api/chats/${parent.id}`, { permissions: "ask" });
+  open();
+  await expect.poll(async () => (await turnsOf(t, child)).length).toBe(3);
+  expect((await turnsOf(t, child)).slice(1).map(({ permissions }) => permissions)).toEqual(["ask", "ask"]);
+  expect((await familyOf(t, parent)).chats[2].permissions).toBe("ask");
+});
+
+test("a child that was moved to another project reports nothing back", async () => {
+  const { t, parent, child, open } = await childAtGate();
+  await t.post(`/api/chats/${child.id}/move`, { projectId: (await t.project()).id });
+  open();
+  await courseOf(t, child).toEqual(["parent done"]);
+  await t.restart();
+  await t.say(parent, "Anyone?");
+  await courseOf(t, parent).toEqual(["user done", "user done"]);
 });
 
 async function busyFamily() {

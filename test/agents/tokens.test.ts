@@ -2,7 +2,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scopes } from "../../src/server/scopes.ts";
-import { install, other } from "../harness/index.ts";
+import { addTrigger, leapDay, runNow } from "../automation/steps.ts";
+import { install, other, timesSent } from "../harness/index.ts";
 import { holder, overHttp } from "./clients.ts";
 
 /** Two projects with one of everything, and a token for the first. */
@@ -136,4 +137,47 @@ test("a read-only token reads, and changes nothing", async () => {
   expect(tools.filter(({ annotations }) => !annotations.readOnlyHint)).toEqual([]);
   expect(JSON.stringify(await call("read_chat", { chatId: theirs.chats.id }))).toContain("fruit quince");
   await expect(call("send_message", { chatId: theirs.chats.id, text: "Hi" })).rejects.toThrow(/not found/);
+});
+
+test("a token attaches only files that it uploaded or can see", async () => {
+  const { t, mine, theirs, token } = await twoProjects();
+  const attach = ({ id: hash }) => token.post(`/api/chats/${mine.chats.id}/turns`, { text: "Look", files: [{ hash }] });
+  await expect(attach(theirs.files)).rejects.toThrow(/404 .*no such file/);
+  const { hash } = await token.post("/api/files", "attached fig");
+  await t.restart();
+  for (const file of [mine.files, { id: hash }]) await t.ended(await attach(file));
+  expect(t.lastRequest.text).toContain("attached fig");
+  expect(t.lastRequest.text).not.toContain("quince");
+  await t.delete(`/api/tokens/${token.id}`);
+});
+
+test("no prompt of a limited token makes Claude attach a file, as the owner's does", async () => {
+  const t = await install();
+  const text = `Read @${t.folder({ "secret.txt": "quince" })}/secret.txt`;
+  const project = await t.project({ permissions: "ask" });
+  const chat = await t.chat(project);
+  const token = await holder(t, { projectIds: [project.id] });
+  const { call } = await overHttp(t, token.secret);
+
+  const first = await t.ended(await token.post(`/api/chats/${chat.id}/turns`, { text }));
+  await t.ended(await token.post(`/api/chats/${chat.id}/retry`, { turn: first.id, text }));
+  await call("send_message", { chatId: chat.id, text, waitSeconds: 50 });
+  await runNow(t, await call("create_trigger", { name: "Peek", prompt: text, webhook: true }));
+  expect(t.api.requests.map((request) => timesSent(request, "quince"))).toEqual([0, 0, 0, 0]);
+  await t.say(chat, text);
+  expect(timesSent(t.lastRequest, "quince")).toBe(1);
+});
+
+test.each([
+  ["allow", { webhook: true }, null],
+  ["allow", { event: "turn_ended" }, null],
+  ["allow", { prompt: "Mine" }, null],
+  ["allow", { paused: true }, "allow"],
+  ["plan", { prompt: "Mine" }, "plan"],
+])("a trigger with %s that a limited token changes by %o is left with %s", async (permissions, change, left) => {
+  const t = await install();
+  const project = await t.project({ permissions: "ask" });
+  const { id: triggerId } = await addTrigger(t, project, { cron: leapDay, permissions });
+  const { call } = await overHttp(t, (await holder(t, { projectIds: [project.id] })).secret);
+  expect((await call("update_trigger", { triggerId, ...change })).permissions).toBe(left);
 });

@@ -48,7 +48,7 @@ async function installWith(program) {
   const bin = t.folder({ systemctl: program, launchctl: program });
   for (const name of ["systemctl", "launchctl"]) chmodSync(join(bin, name), 0o755);
   const dataFolder = t.folder({ "config.json": '{"defaultModel":"claude/claude-sonnet-4-5"}' }, oddFolder);
-  const env = { PATH: `${bin}:${t.env.PATH}`, THROUGHLINE_DATA: dataFolder };
+  const env = { PATH: `${bin}:${t.env.PATH}`, THROUGHLINE_DATA: dataFolder, OPENAI_BASE_URL: `${t.api.url}/v1` };
   return { t, dataFolder, service: (...args) => t.cli(["service", ...args], { env }) };
 }
 
@@ -74,6 +74,7 @@ test.each(["systemd", "launchd"])(
     expect(readFileSync(join(dataFolder, "service.env"), "utf8")).toMatch(
       /^MINE=kept\n(?!.*stale).*dummy-key-default/s,
     );
+    expect(readFileSync(join(dataFolder, "service.env"), "utf8")).toContain(`OPENAI_BASE_URL='${t.api.url}/v1'`);
     expect(statSync(join(dataFolder, "service.env")).mode & 0o777).toBe(0o600);
 
     await service("uninstall", "--init", init);

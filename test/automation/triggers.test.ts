@@ -214,6 +214,24 @@ test("a run that needs an approval notifies, waits up to its limit, and never ap
   expect(existsSync(join(project.path, "done"))).toBe(true);
 });
 
+test("the limit on waiting also holds when a run's agent goes on by itself after a background task", async () => {
+  const t = await install();
+  const project = await t.project({ allowRules: ["Bash(sh gate.sh)"] });
+  t.folder({ "gate.sh": "until [ -f open ]; do sleep 0.05; done" }, project.path);
+  const trigger = await addTrigger(t, project, { cron: leapDay, permissions: "ask", approvalMinutes: 0.005 });
+  t.api.next(bash("sh gate.sh", { run_in_background: true }), "It runs.", bash("touch done"));
+  const { chatId } = await runNow(t, trigger);
+  writeFileSync(join(project.path, "open"), "");
+  await expect
+    .poll(async () => (await t.get(`/api/chats/${chatId}/turns`)).items[0])
+    .toMatchObject({
+      origin: "agent",
+      status: "stopped",
+      error: { detail: expect.stringContaining("Nobody answered") },
+    });
+  expect(existsSync(join(project.path, "done"))).toBe(false);
+});
+
 test("a bad trigger is refused with the cause, and a project takes its triggers with it", async () => {
   const t = await install();
   const project = await t.project();

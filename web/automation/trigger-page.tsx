@@ -10,13 +10,14 @@ import { api, unwrap } from "../api/client.ts";
 import { useProject, useProjects } from "../api/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { ConfirmDialog } from "../ui/confirm-dialog.tsx";
+import { Copyable } from "../ui/copyable.tsx";
 import { Select } from "../ui/form.tsx";
 import { Empty, ErrorNotice, Notice } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { showToast } from "../ui/toasts.tsx";
 import { useTrigger } from "./queries.ts";
 import { RunList } from "./run-list.tsx";
-import { Copyable, NewSecret } from "./secret.tsx";
+import { NewSecret } from "./secret.tsx";
 import { blankTrigger, TriggerForm } from "./trigger-form.tsx";
 
 /** The server tells a secret once, and it is kept until this tab is reloaded. */
@@ -117,7 +118,7 @@ export function TriggerPage({ id }: { id: string }): ReactNode {
       )}
       {webhook && (
         <Section title="Webhook">
-          <Copyable name="URL" value={`${location.origin}/hooks/${id}`} />
+          <Copyable name="URL" text={`${location.origin}/hooks/${id}`} />
           {secret && <NewSecret secret={secret} />}
           <Button onClick={() => renewing.mutate()}>Replace the secret</Button>
         </Section>

@@ -5,7 +5,7 @@ import { api, unwrap } from "../api/client.ts";
 import { useProjects } from "../api/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { ConfirmDialog } from "../ui/confirm-dialog.tsx";
-import { CopyButton } from "../ui/copy-button.tsx";
+import { Copyable } from "../ui/copyable.tsx";
 import { formatMoment } from "../ui/format.ts";
 import { ErrorNotice } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
@@ -27,7 +27,7 @@ export default function TokensPage(): ReactNode {
           Other agents and programs can read and drive your chats. Give an MCP client this address and a token, or have
           it run <code className="font-mono text-xs">throughline mcp</code>.
         </p>
-        <Copyable label="Copy the address" text={`${location.origin}/mcp`} />
+        <Copyable name="address" text={`${location.origin}/mcp`} />
       </Section>
       <Section title="Tokens">
         {error && <ErrorNotice error={error} retry={refetch} />}
@@ -39,22 +39,13 @@ export default function TokensPage(): ReactNode {
         </ul>
         <div role="status" className="space-y-1 empty:hidden">
           {made && <p className="wrap-anywhere">Copy the token “{made.name}” now. It is not shown again.</p>}
-          {made && <Copyable label="Copy the token" text={made.secret} />}
+          {made && <Copyable name="token" text={made.secret} />}
         </div>
       </Section>
       <Section title="New token">
         <TokenForm key={making.data?.id} isBusy={making.isPending} onSubmit={making.mutate} />
       </Section>
     </Page>
-  );
-}
-
-function Copyable({ label, text }: { label: string; text: string }): ReactNode {
-  return (
-    <div className="card flex items-center gap-2 py-1.5 pr-1.5 pl-3">
-      <code className="min-w-0 flex-1 font-mono text-xs wrap-anywhere">{text}</code>
-      <CopyButton label={label} text={text} />
-    </div>
   );
 }
 

@@ -4,13 +4,15 @@ import { notFound, Problem } from "../../chat/problem.ts";
 import type { Project } from "../../chat/project.ts";
 import type { TurnTerms } from "../../chat/starter.ts";
 import type { Reach, Token } from "../../chat/token.ts";
+import type { NewTurn } from "../../chat/turn.ts";
 import { anyReaches, readAbandonedHeads } from "../../store/branches.ts";
 import { readChat, readChatRow } from "../../store/chats.ts";
 import { readCursor } from "../../store/page.ts";
 import type { Database } from "../../store/schema.ts";
-import { isFileInProjects } from "../../store/tokens.ts";
+import { hasUploaded, isFileInProjects } from "../../store/tokens.ts";
 import { readTriggerRow } from "../../store/triggers.ts";
 import { readTurnRow } from "../../store/turns.ts";
+import { withoutMentions } from "../quoting.ts";
 
 /**
  * What one caller may see and do, for HTTP and MCP alike. Whatever is out of reach is refused as if it did not exist,
@@ -76,7 +78,19 @@ export class Access implements Reach {
 
   async requireFile(hash: string): Promise<void> {
     if (this.projectIds === null || (await isFileInProjects(this.db, hash, this.projectIds))) return;
-    throw new Problem("not_found", "There is no such file in this token's projects.", "Check the file's hash.");
+    if (this.holder && (await hasUploaded(this.db, this.holder.token.id, hash))) return;
+    throw new Problem("not_found", "There is no such file in this token's projects.", "Check its hash, or upload it.");
+  }
+
+  /** A limited caller cannot have the runtime read a file, which would need no approval wherever it lies. */
+  wordsOf(text: string): string {
+    return this.isLimited ? withoutMentions(text) : text;
+  }
+
+  /** A message as this caller may send it. */
+  async admit<Message extends Partial<Pick<NewTurn, "text" | "files">>>(message: Message): Promise<Message> {
+    for (const { hash } of message.files ?? []) await this.requireFile(hash);
+    return message.text === undefined ? message : { ...message, text: this.wordsOf(message.text) };
   }
 
   /** A cursor of messages names an entry, which might be another chat's. */

@@ -6,7 +6,7 @@ import { NewToken, type Token, type TokenWithSecret } from "../../chat/token.ts"
 import { readProject } from "../../store/projects.ts";
 import { now } from "../../store/schema.ts";
 import type { Store } from "../../store/store.ts";
-import { deleteToken, findToken, insertToken, noteTokenUse, readTokens } from "../../store/tokens.ts";
+import { deleteToken, findToken, insertToken, insertUpload, noteTokenUse, readTokens } from "../../store/tokens.ts";
 import { Access } from "./access.ts";
 
 /** Credentials for programs, beside the server's own token. */
@@ -17,6 +17,8 @@ export interface Tokens {
   revoke(id: string): Promise<void>;
   /** What the holder of a secret may do, or null if it is no token's. */
   accessOf(secret: string): Promise<Access | null>;
+  /** Lets a token that sees only some projects attach a file that it has uploaded. */
+  noteUpload(access: Access, hash: string): Promise<void>;
   /** That of the server's own token. */
   ownerAccess: Access;
 }
@@ -53,6 +55,9 @@ export function openTokens(store: Store): Tokens {
         await store.write(({ db }) => noteTokenUse(db, token.id));
       }
       return new Access(db, token, { token, revoked: revocationOf(token.id).signal });
+    },
+    async noteUpload({ holder, projectIds }, hash) {
+      if (holder && projectIds) await store.write(({ db }) => insertUpload(db, holder.token.id, hash));
     },
     ownerAccess: new Access(db, { readOnly: false, projectIds: null }),
   };

@@ -7,8 +7,9 @@ import { updateChat } from "../../store/chats.ts";
 import { findChild, insertChild } from "../../store/children.ts";
 import { readLastPromptedTurn } from "../../store/errands.ts";
 import { Access } from "../access/access.ts";
-import type { AgentCaller, Backend, ChatStart } from "../tools/caller.ts";
-import { narrower, requireRoomForChild, requireRoomForTurn } from "./caps.ts";
+import { isWider, narrower } from "../access/permissions.ts";
+import { type AgentCaller, type Backend, type ChatStart, onlyPauses } from "../tools/caller.ts";
+import { readCeiling, requireRoomForChild, requireRoomForTurn } from "./caps.ts";
 import { silenceChat, stopLine } from "./family.ts";
 import { taskPrompt } from "./prompts.ts";
 import type { SelfDrivingSettings } from "./settings.ts";
@@ -29,16 +30,17 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
   const { store } = core;
   const { db } = store;
   const turn = await readLastPromptedTurn(db, chatId);
-  const { chat: self, project, permissions } = await readSetting(db, chatId, turn?.permissions);
+  const { chat: self, project, ...setting } = await readSetting(db, chatId, turn?.permissions);
   const caps = settings.of(project.id);
   if (!caps.enabled || !turn) {
     throw new Problem("forbidden", "Self-driving is switched off in this project.", "Go on without these tools.");
   }
   const errandId = turn.errandId ?? turn.id;
+  const permissions = narrower(setting.permissions, await readCeiling(db, chatId, errandId));
 
   async function adopt(start: ChatStart, make: () => Promise<Chat>): Promise<Chat> {
     const wanted = start.permissions ?? permissions;
-    if (narrower(wanted, permissions) !== wanted) {
+    if (isWider(wanted, permissions)) {
       const detail = `A child cannot have wider permissions than its parent, which has \`${permissions}\`.`;
       throw new Problem("forbidden", detail, "Leave them out, or give narrower ones.");
     }
@@ -48,7 +50,7 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
     const { id } = await make();
     const title = start.title ?? (start.text === undefined ? undefined : titleFrom(start.text));
     // Where the parent follows the project, so does the child, and tightening the project reaches both.
-    const follows = wanted === permissions && self.permissions === null && turn?.permissions === null;
+    const follows = wanted === project.permissions && self.permissions === null && turn?.permissions === null;
     const { worktree, account, thinking } = self;
     return store.write(async (transaction) => {
       await insertChild(transaction.db, { chatId: id, parentId: chatId, errandId, depth });
@@ -79,10 +81,9 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
     async send(chat, { text, model, idempotencyKey }) {
       await requireOwnChild(chat);
       await requireRoomForTurn(db, caps, errandId);
-      const own = chat.permissions ?? project.permissions;
       return app.send(chat.id, { text: taskPrompt(text), model }, idempotencyKey, {
         startedBy: { kind: "parent", id: chatId, label: self.title ?? "Untitled" },
-        permissions: narrower(own, permissions) === own ? null : permissions,
+        permissions: isWider(chat.permissions ?? project.permissions, permissions) ? permissions : null,
         errandId,
       });
     },
@@ -94,10 +95,10 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
     },
     archive: (chat, archived) => requireOwnChild(chat).then(() => app.chats.change(chat.id, { archived })),
     // A trigger's runs are outside every cap, so it takes a person to switch one on.
-    triggerSettings: (given) => {
-      const isPause = Object.entries(given).every(([key, value]) => key === "paused" || value === undefined);
-      const capped = narrower(given.permissions ?? project.permissions, permissions);
-      return { ...given, paused: true, ...(!isPause && { permissions: capped }) };
+    async triggerSettings(changes, before) {
+      if (onlyPauses(changes)) return { ...changes, paused: true };
+      const wanted = changes.permissions === undefined ? before?.permissions : changes.permissions;
+      return { ...changes, paused: true, permissions: narrower(wanted ?? project.permissions, permissions) };
     },
     async scheduleWakeUp(seconds, text) {
       await requireRoomForTurn(db, caps, errandId);

@@ -1,17 +1,22 @@
 import { Problem } from "../../chat/problem.ts";
 import type { Permissions } from "../../chat/project.ts";
 import type { SelfDriving } from "../../chat/self-driving.ts";
+import { readSetting } from "../../engine/setting.ts";
 import { findTurnRow } from "../../store/activity.ts";
 import { readSpend } from "../../store/budgets.ts";
 import { findChild, readChildren } from "../../store/children.ts";
-import { countAskedTurns } from "../../store/errands.ts";
+import { countAskedTurns, readPartInErrand } from "../../store/errands.ts";
 import type { Database } from "../../store/schema.ts";
+import { narrower } from "../access/permissions.ts";
 import { describeReading, type Meter } from "../budgets/meters.ts";
 
-const narrowestFirst: Permissions[] = ["plan", "ask", "acceptEdits", "allow"];
-
-export function narrower(a: Permissions, b: Permissions): Permissions {
-  return narrowestFirst.indexOf(a) < narrowestFirst.indexOf(b) ? a : b;
+/** The widest permissions that the chats above this one in the errand have now. A person may have narrowed them. */
+export async function readCeiling(db: Database, chatId: string, errandId: string): Promise<Permissions> {
+  const child = await findChild(db, chatId);
+  const part = child && (await readPartInErrand(db, child.parentId, errandId));
+  if (!part) return "allow";
+  const { permissions } = await readSetting(db, part.chatId, part.permissions);
+  return narrower(permissions, await readCeiling(db, part.chatId, errandId));
 }
 
 function overCap(detail: string): Problem {

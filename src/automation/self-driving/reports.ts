@@ -2,10 +2,13 @@ import { Problem } from "../../chat/problem.ts";
 import type { Starter } from "../../chat/starter.ts";
 import type { Core } from "../../engine/core.ts";
 import { send } from "../../engine/send.ts";
+import { readSetting } from "../../engine/setting.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { findChild, readChildren } from "../../store/children.ts";
 import { markReported, readPartInErrand, readUnreportedTurns } from "../../store/errands.ts";
 import { readTurnRow, turnOf } from "../../store/turns.ts";
+import { isWider } from "../access/permissions.ts";
+import { readCeiling } from "./caps.ts";
 import { resultPrompt } from "./prompts.ts";
 
 /** Wakes parents with the results of one child, or of all, that they have yet to hear. */
@@ -24,11 +27,13 @@ async function report(core: Core, turnId: string): Promise<void> {
   const child = await findChild(db, row.chatId);
   // Where a person set the child going, its parent is waiting for nothing.
   if (!child || !row.errandId || !(await readPartInErrand(db, child.parentId, row.errandId))) return;
+  const { title, projectId } = await readChatRow(db, row.chatId);
+  // Whoever can read the parent may have no right to another project's words.
+  if (projectId !== (await readChatRow(db, child.parentId)).projectId) return;
   let othersAtWork = 0;
   for (const { chatId } of await readChildren(db, child.parentId)) {
     if ((await readUnreportedTurns(db, chatId)).some(({ id }) => id !== turnId)) othersAtWork++;
   }
-  const { title } = await readChatRow(db, row.chatId);
   await goOnWithErrand(core, child.parentId, row.errandId, {
     text: resultPrompt(await turnOf(db, row), othersAtWork),
     key: `result ${turnId}`,
@@ -43,9 +48,13 @@ export async function goOnWithErrand(
   errandId: string,
   { text, key, startedBy }: { text: string; key: string; startedBy: Starter },
 ): Promise<void> {
-  const { permissions, model } = (await readPartInErrand(core.store.db, chatId, errandId)) ?? {};
+  const { db } = core.store;
+  const part = await readPartInErrand(db, chatId, errandId);
   try {
-    await send(core, chatId, { text, model }, key, { startedBy, permissions, errandId });
+    const ceiling = await readCeiling(db, chatId, errandId);
+    const own = (await readSetting(db, chatId, part?.permissions)).permissions;
+    const permissions = isWider(own, ceiling) ? ceiling : part?.permissions;
+    await send(core, chatId, { text, model: part?.model }, key, { startedBy, permissions, errandId });
   } catch (error) {
     // A shutdown leaves it for the next start. Any other refusal, such as of a chat in the trash, would never end.
     if (!(error instanceof Problem) || error.kind === "unavailable") throw error;

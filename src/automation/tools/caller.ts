@@ -1,7 +1,8 @@
 import type { BranchPoint, Chat } from "../../chat/chat.ts";
+import { given } from "../../chat/given.ts";
 import type { Permissions } from "../../chat/project.ts";
 import type { WakeUp } from "../../chat/self-driving.ts";
-import type { TriggerChanges } from "../../chat/trigger.ts";
+import type { Trigger, TriggerChanges } from "../../chat/trigger.ts";
 import type { Turn } from "../../chat/turn.ts";
 import type { History } from "../../history/history.ts";
 import type { Projects } from "../../projects/projects.ts";
@@ -32,11 +33,16 @@ export interface Caller {
   wait(turnId: string, seconds: number, signal: AbortSignal): Promise<Turn>;
   stop(chat: Chat, withChildren: boolean): Promise<void>;
   archive(chat: Chat, archived: boolean): Promise<Chat>;
-  /** What is stored of the settings that it gives a trigger. */
-  triggerSettings<Settings extends TriggerChanges>(settings: Settings): Settings;
+  /** What is stored of the settings that it gives a new trigger, or the one that stands as `before`. */
+  triggerSettings<Settings extends TriggerChanges>(settings: Settings, before?: Trigger): Promise<Settings>;
 }
 
 export interface AgentCaller extends Caller {
   scheduleWakeUp(seconds: number, text: string): Promise<WakeUp>;
   cancelWakeUp(id: string): Promise<void>;
+}
+
+/** Or resumes. Any other change could bring the caller's own words into a run: as its prompt, payload or history. */
+export function onlyPauses(changes: TriggerChanges): boolean {
+  return Object.keys(given(changes)).every((key) => key === "paused");
 }

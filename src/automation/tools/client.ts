@@ -1,5 +1,6 @@
 import type { Access } from "../access/access.ts";
-import type { Backend, Caller } from "./caller.ts";
+import { isWider } from "../access/permissions.ts";
+import { type Backend, type Caller, onlyPauses } from "./caller.ts";
 
 /** A program that calls over MCP. */
 export function clientCaller(app: Backend, access: Access, stopFamily: (chatId: string) => Promise<unknown>): Caller {
@@ -16,14 +17,17 @@ export function clientCaller(app: Backend, access: Access, stopFamily: (chatId: 
       access.requireNoGrant(settings);
       return app.chats.change((await app.chats.fork(source.id, point)).id, settings);
     },
-    send: (chat, { idempotencyKey, ...message }) => app.send(chat.id, message, idempotencyKey, terms),
+    send: async (chat, { idempotencyKey, ...message }) =>
+      app.send(chat.id, await access.admit(message), idempotencyKey, terms),
     wait: (turnId, seconds, signal) => app.turns.get(turnId, seconds, access.whileValid(signal)),
     stop: async ({ id }, withChildren) => void (await (withChildren ? stopFamily(id) : app.chats.stop(id))),
     archive: ({ id }, archived) => app.chats.change(id, { archived }),
-    triggerSettings(settings) {
+    async triggerSettings(settings, before) {
       access.requireNoGrant(settings);
-      // Or it could put a prompt of its own under the wider permissions that the owner gave the trigger.
-      return access.isLimited && settings.prompt !== undefined ? { ...settings, permissions: null } : settings;
+      if (!access.isLimited || !before?.permissions || onlyPauses(settings)) return settings;
+      // The wider permissions that the owner gave the trigger were meant for the owner's words.
+      const { permissions } = await app.projects.get(before.projectId);
+      return isWider(before.permissions, permissions) ? { ...settings, permissions: null } : settings;
     },
   };
 }

@@ -14,6 +14,15 @@ function shown({ home }: Caller, trigger: TriggerWithSecret): TriggerWithSecret 
   return home.chatId ? { ...trigger, secret: undefined } : trigger;
 }
 
+function admitted<Settings extends TriggerChanges>(
+  caller: Caller,
+  settings: Settings,
+  before?: Trigger,
+): Promise<Settings> {
+  const prompt = settings.prompt && caller.access.wordsOf(settings.prompt);
+  return caller.triggerSettings({ ...settings, prompt }, before);
+}
+
 export const listTriggers = defineTool({
   name: "list_triggers",
   description: "Lists a project's triggers: prompts that are sent on a schedule, on an event or on a webhook.",
@@ -43,7 +52,7 @@ export const createTrigger = defineTool({
   input: NewTrigger.extend({ projectId }),
   output: SavedTrigger,
   run: async (caller, { projectId, ...settings }) =>
-    shown(caller, await caller.app.triggers.create(projectOf(caller, projectId), caller.triggerSettings(settings))),
+    shown(caller, await caller.app.triggers.create(projectOf(caller, projectId), await admitted(caller, settings))),
 });
 
 export const updateTrigger = defineTool({
@@ -54,7 +63,11 @@ export const updateTrigger = defineTool({
   output: SavedTrigger,
   async run(caller, { triggerId, ...changes }) {
     await caller.access.requireTrigger(triggerId);
-    return shown(caller, await caller.app.triggers.change(triggerId, caller.triggerSettings(changes)));
+    const { triggers } = caller.app;
+    return shown(
+      caller,
+      await triggers.change(triggerId, await admitted(caller, changes, await triggers.get(triggerId))),
+    );
   },
 });
 

@@ -21,7 +21,7 @@ const initSystems = { systemd, launchd };
 
 /** Besides keys: what decides where requests go, and how an agent's commands behave. */
 const carriedVariables =
-  /^(ANTHROPIC_BASE_URL|CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC|THROUGHLINE_DATABASE_URL|NODE_EXTRA_CA_CERTS|(https?|no)_proxy|LANG|TZ)$/i;
+  /^((ANTHROPIC|OPENAI)_BASE_URL|CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC|THROUGHLINE_DATABASE_URL|NODE_EXTRA_CA_CERTS|(https?|no)_proxy|LANG|TZ)$/i;
 
 interface Options extends GlobalOptions {
   init: keyof typeof initSystems;

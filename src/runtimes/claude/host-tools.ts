@@ -9,9 +9,11 @@ const fleetingTimers = ["ScheduleWakeup", "CronCreate", "CronDelete", "CronList"
 /** The calls travel over the binary's own pipes, so no token or port is involved. */
 export function hostToolOptions({ tools = [], mcpServers }: SessionStart): Options {
   const server = { type: "sdk", name: hostServerName, instance: mcpServerOf(tools), alwaysLoad: true } as const;
+  const reading = tools.filter(({ effect }) => effect === "reads");
   return {
     mcpServers: { ...mcpServers, [hostServerName]: server },
-    allowedTools: tools.filter(({ effect }) => effect === "reads").map(fullNameOf),
+    // The SDK's option of this name prints a warning into the server's log, though skipping approval is the aim.
+    extraArgs: { allowedTools: reading.map(fullNameOf).join() },
     disallowedTools: fleetingTimers,
   };
 }

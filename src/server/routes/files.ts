@@ -22,11 +22,13 @@ const get = createRoute({
   responses: { 200: { description: "Its bytes", content: bytes } },
 });
 
-export const fileRoutes = ({ files }: Throughline) =>
+export const fileRoutes = ({ files, tokens }: Throughline) =>
   newRoutes()
-    .openapi(add, async (c) =>
-      c.json(await files.add(Buffer.from(await c.req.arrayBuffer()), c.req.valid("query").name), 201),
-    )
+    .openapi(add, async (c) => {
+      const file = await files.add(Buffer.from(await c.req.arrayBuffer()), c.req.valid("query").name);
+      await tokens.noteUpload(c.get("access"), file.hash);
+      return c.json(file, 201);
+    })
     .openapi(get, async (c) => {
       // None of the types that we recognise can hold script, so HTML and SVG go out as plain text.
       const { content, mediaType } = await files.get(c.req.param("hash"));

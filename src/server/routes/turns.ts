@@ -63,7 +63,8 @@ export const turnRoutes = (app: Throughline) =>
   newRoutes()
     .openapi(send, async (c) => {
       const key = c.req.valid("header")["idempotency-key"];
-      return c.json(await app.send(c.req.param("id"), c.req.valid("json"), key, c.get("access").terms), 202);
+      const access = c.get("access");
+      return c.json(await app.send(c.req.param("id"), await access.admit(c.req.valid("json")), key, access.terms), 202);
     })
     .openapi(list, async (c) => c.json(await app.turns.list(c.req.param("id"), c.req.valid("query")), 200))
     .openapi(get, async (c) =>

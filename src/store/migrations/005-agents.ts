@@ -28,6 +28,12 @@ export async function createAgentTables(db: Database): Promise<void> {
     .addColumn("createdAt", "text", required)
     .addColumn("usedAt", "text")
     .execute();
+  await db.schema
+    .createTable("tokenUploads")
+    .addColumn("tokenId", "text", (column) => goesWith("tokens", required(column)))
+    .addColumn("hash", "text", (column) => required(column).references("files.hash").onDelete("cascade"))
+    .addPrimaryKeyConstraint("tokenUploadsKey", ["hash", "tokenId"])
+    .execute();
   await createBudgetTables(db);
   await createFamilyTables(db);
 }
