@@ -25,3 +25,10 @@ export function decodeText(bytes: Uint8Array): string {
     return (isUtf8 ? lenient : new TextDecoder("windows-1252").decode(bytes)).replaceAll("\r\n", "\n");
   }
 }
+
+/** The first text among a tool's arguments. Codex gives a command as a list of words. */
+export function firstTextOf(input: unknown): string {
+  const isText = (value: unknown): boolean => typeof value === "string";
+  const lists = Object.values(typeof input === "object" ? (input ?? {}) : { input }).map((value) => [value].flat());
+  return lists.find((words) => words.length > 0 && words.every(isText))?.join(" ") ?? "";
+}

@@ -62,6 +62,12 @@ export function readChatsOfFile(db: Database, file: string): Promise<{ chatId: s
     .execute();
 }
 
+/** Whether an import has read the file as it is now, and found no conversation. */
+export async function wasEmpty(db: Database, { file, stamp }: Pick<FileOutcome, "file" | "stamp">): Promise<boolean> {
+  const query = db.selectFrom("importFiles").select("file").limit(1);
+  return (await query.where((row) => row.and({ file, stamp, outcome: "empty" })).execute()).length > 0;
+}
+
 async function summaryOf(db: Database, { paths, files, error, ...row }: Tables["imports"]): Promise<ImportSummary> {
   const counts = await db
     .selectFrom("importFiles")

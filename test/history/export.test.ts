@@ -10,7 +10,7 @@ async function awkwardChat(it) {
   const session = claudeSession();
   session.user([await image(4, 4), { type: "text", text: "<script>alert(1)</script> 日本語" }]);
   session.assistant([{ type: "thinking", thinking: "pondering" }]);
-  session.call("t", { command: "cat README.md" });
+  session.call("t", { command: ["cat", "README.md"], workdir: "/shop" });
   session.result("t", "```\n</pre><img src=x onerror=alert(1)>\n```");
   session.assistant("![spy](https://example.com/a.png) [go](javascript:alert(1)) **strong**\n\n```js\ncut off");
   return importChat(it, session.exchange("last prompt", "last reply"));
@@ -25,7 +25,7 @@ test("Markdown holds the whole chat, and no message can swallow the next", async
   const html = new MarkdownIt().render(body);
   expect(html.match(/<h2>\w+/g)).toEqual(["<h2>User", "<h2>Assistant", "<h2>User", "<h2>Assistant"]);
   expect(html).toContain('<code class="language-text">```\n&lt;/pre&gt;');
-  for (const text of ["pondering", "cat README.md", '<img src="data:image/png;base64,']) expect(html).toContain(text);
+  for (const text of ["pondering", "README.md", '<img src="data:image/png;base64,']) expect(html).toContain(text);
 });
 
 test("the HTML page holds its images, and nothing that loads or runs", async () => {
@@ -33,7 +33,7 @@ test("the HTML page holds its images, and nothing that loads or runs", async () 
   const html = await exported(it, await awkwardChat(it), "html");
   expect(html.match(/<(script|img|link|iframe)[^,>]*/g)).toEqual(['<img alt="image/png" src="data:image/png;base64']);
   expect(html).not.toContain('href="javascript');
-  for (const text of ["<strong>strong</strong>", "&lt;script&gt;", "pondering", "last reply"])
+  for (const text of ["<strong>strong</strong>", "&lt;script&gt;", "pondering", "cat README.md", "last reply"])
     expect(html).toContain(text);
 });
 

@@ -67,6 +67,14 @@ test("with no path it previews the usual folders, and stores nothing until asked
   expect(await allChats(it)).toEqual([]);
   expect((await importPath(it, undefined)).chats).toHaveLength(2);
   expect(await it.post("/api/imports/preview", {})).toMatchObject({ folders: [], unchanged: 2 });
+
+  // Its start looks like a prompt, and only a full read shows that it is none.
+  const onlyCommand = claudeSession();
+  onlyCommand.user("<command-name>/status</command-name>");
+  onlyCommand.user("<local-command-stdout>Fine</local-command-stdout>");
+  save(it.home, ".claude/projects/-shop/c.jsonl", onlyCommand);
+  expect((await importPath(it, undefined)).chats).toEqual([]);
+  expect(await it.post("/api/imports/preview", {})).toMatchObject({ folders: [], unchanged: 2, otherFiles: 2 });
 });
 
 test("chats of one folder share a project, also one that was there before", async () => {

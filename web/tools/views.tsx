@@ -2,6 +2,7 @@ import { Bot, Globe, ListTodo, MessageCircleQuestion, Plug, Wrench } from "lucid
 import type { ReactNode } from "react";
 import stripAnsi from "strip-ansi";
 import type { ToolResultBlock } from "../../src/chat/message.ts";
+import { firstTextOf } from "../../src/chat/text.ts";
 import { textIn } from "../conversation/transcript.ts";
 import { useHighlighted } from "../markdown/highlight.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
@@ -83,11 +84,10 @@ function planView({ input, output, isError }: ToolUse): ToolView {
 
 function generalView({ name, input, output, isProposed }: ToolUse): ToolView {
   const [, server, tool] = /^mcp__(.+?)__(.+)$/.exec(name) ?? [];
-  const firstText = Object.values(input ?? {}).find((value) => typeof value === "string");
   return {
     icon: server ? Plug : Wrench,
     verb: server ? `${server} · ${tool}` : name,
-    subject: firstText ?? "",
+    subject: firstTextOf(input),
     body: (
       <>
         <Json value={input} whole={isProposed} />

@@ -1,7 +1,6 @@
 import MarkdownIt from "markdown-it";
-import { oneLine, shorten } from "../../chat/text.ts";
+import { firstTextOf, oneLine, shorten } from "../../chat/text.ts";
 import { isImage } from "../../continuity/targets.ts";
-import { fieldsIn } from "../reading/fields.ts";
 import type { Readable } from "./readable.ts";
 import { type Part, type Passage, passagesOf, timeOf } from "./reading-order.ts";
 
@@ -61,7 +60,7 @@ async function* htmlOf(part: Part, role: Passage["role"], chat: Readable): Async
       : `<p><a download="${name}" href="${url}">${name}</a></p>\n`;
   } else {
     const { call, subagent, result } = part;
-    const gist = Object.values(fieldsIn(call?.input)).find((value) => typeof value === "string") ?? "";
+    const gist = firstTextOf(call?.input);
     const heading = `<b>${escapeHtml(call?.name ?? "Result")}</b> ${escapeHtml(gistOf(gist))}`;
     yield result?.isError
       ? `<details class="error"><summary>${heading} (failed)</summary>\n`

@@ -1,9 +1,9 @@
 import type { ImportPreview } from "../../chat/import.ts";
-import { readChatsOfFile } from "../../store/imports.ts";
+import { readChatsOfFile, wasEmpty } from "../../store/imports.ts";
 import type { Database } from "../../store/schema.ts";
 import type { FoundFile } from "./find-files.ts";
 import { existingFolder } from "./projects.ts";
-import type { Survey } from "./survey.ts";
+import type { Survey, TranscriptFile } from "./survey.ts";
 
 /** The chat that holds all of this file, if the file has not changed since it was read. */
 export async function chatOfUnchanged(db: Database, { file, stamp }: FoundFile): Promise<string | undefined> {
@@ -11,7 +11,8 @@ export async function chatOfUnchanged(db: Database, { file, stamp }: FoundFile):
 }
 
 export async function previewOf(db: Database, paths: string[], survey: Survey): Promise<ImportPreview> {
-  const spoken = survey.transcripts.filter(({ hasMessages }) => hasMessages);
+  const spoken: TranscriptFile[] = [];
+  for (const found of survey.transcripts) if (found.hasMessages && !(await wasEmpty(db, found))) spoken.push(found);
   const candidates = [
     ...spoken.map((found) => ({ found, path: found.opening.folder ?? null })),
     ...survey.archives.map((found) => ({ found, path: null })),
