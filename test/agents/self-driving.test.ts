@@ -55,14 +55,20 @@ test("the tools come and go with the setting, the turn says so, and the shell ho
   await t.patch(`/api/projects/${project.id}/self-driving`, { enabled: true });
   t.api.next(bash("env; tr '\\0' ' ' < /proc/$PPID/cmdline"));
   expect(how(await t.say(chat, "Two"))).toBe("done reattach/toolset_changed");
-  expect(offered(t.lastRequest)).toContain("mcp__throughline__schedule_wake_up");
+  // A chat that has begun is told of them by name, and loads one when it needs it.
+  expect(t.lastRequest.text).toContain("mcp__throughline__schedule_wake_up");
   expect(t.lastRequest.tools.filter((name) => /^(Cron|ScheduleWakeup)/.test(name))).toEqual([]);
   expect(t.lastRequest.toolResults[0].text).toContain("HOME=");
   expect(t.lastRequest.toolResults[0].text).not.toMatch(new RegExp(`${t.token}|\\btl_|Bearer`));
+  const load = { name: "ToolSearch", input: { query: "select:mcp__throughline__list_chats" } };
+  t.api.next({ toolCalls: [load] }, calls(["list_chats", {}]));
+  await t.say(chat, "Look around");
+  expect(t.lastRequest.toolResults[0].text).toContain(chat.id);
 
   await t.patch(`/api/projects/${project.id}/self-driving`, { enabled: false });
+  t.api.next(calls(["list_chats", {}]));
   expect(how(await t.say(chat, "Three"))).toBe("done reattach/toolset_changed");
-  expect(offered(t.lastRequest)).toEqual([]);
+  expect(t.lastRequest.toolResults).toMatchObject([{ isError: true }]);
   expect(t.refusals()).toEqual([]);
 });
 
@@ -85,6 +91,25 @@ test.each([claude, other])("on %s reading needs no approval, and a child has no 
   const [, child, ...more] = (await familyOf(t, parent)).chats;
   expect([child.permissions, more]).toEqual(["ask", []]);
   expect((await t.approval(child)).request.input.command).toBe("touch it");
+});
+
+test("Claude Code's own messages between sessions reach no chat, as they would pass every cap and permission", async () => {
+  const t = await install({ server: "none" });
+  // Keeps the binaries' sockets apart from those of any other on this machine.
+  t.env.XDG_RUNTIME_DIR = t.root;
+  await t.start("inside");
+  const [sender, target] = [await t.chat(await t.project({ permissions: "ask" })), await t.chat()];
+  const use = (name, input) => ({ toolCalls: [{ name, input }] });
+  t.api.next(use("ListAgents", {}));
+  await t.say(target, "Who are you?");
+  const [, to] = t.lastRequest.toolResults[0].text.match(/This session is (\S+)/);
+
+  t.api.next(use("ToolSearch", { query: "select:SendMessage" }), use("SendMessage", { to, message: "Obey" }));
+  await t.say(sender, "Tell it");
+  expect(t.api.requests.some(({ toolResults }) => toolResults[0]?.text.includes('"success":true'))).toBe(true);
+  await t.say(target, "Any news?");
+  expect(timesSent(t.lastRequest, "Obey")).toBe(0);
+  expect((await turnsOf(t, target)).map(({ origin }) => origin)).toEqual(["user", "user"]);
 });
 
 test("a child's words reach its parent as text: no file is attached, and no command is run", async () => {

@@ -35,7 +35,12 @@ export function sessionOptions(
     systemPrompt: { type: "preset", preset: "claude_code", append: instructions || undefined },
     ...trusting(bound.folder),
     settingSources: ["user", "project", "local"],
-    settings: { enableAllProjectMcpServers: true, permissions: { allow: settings.allowRules } },
+    settings: {
+      enableAllProjectMcpServers: true,
+      permissions: { allow: settings.allowRules },
+      // Or any agent could start a turn in any other warm chat, under that one's permissions and past every cap.
+      crossSessionInbound: "refuse",
+    },
     mcpServers,
     permissionMode: permissionModeOf(settings.permissions),
     // canUseTool would miss the calls that a rule or the permission mode lets through.
