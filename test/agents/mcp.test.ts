@@ -1,7 +1,7 @@
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { expect, test } from "vitest";
 import { limits } from "../../src/chat/limits.ts";
-import { sourceCli } from "../harness/cli.ts";
+import { builtCli } from "../harness/cli.ts";
 import { install, other, timesSent } from "../harness/index.ts";
 import { connect, holder, overHttp } from "./clients.ts";
 
@@ -89,7 +89,7 @@ test("tools carry schemas and hints, and a bad argument is refused with its caus
 
 test.each(["inside", "none"])("stdio serves the same tools, with the server %s", async (server) => {
   const t = await install({ server, config: { defaultModel: other } });
-  const [command, ...args] = sourceCli;
+  const [command, ...args] = builtCli;
   const stdio = new StdioClientTransport({ command, args: [...args, "mcp"], env: t.env, stderr: "ignore" });
   const { call } = await connect(stdio);
   const { id: projectId } = await call("create_project", { path: t.folder() });

@@ -46,7 +46,7 @@ test.each(devices)("on a %s a parent shows its family, and stopping it offers to
 
   await button(page, "Family tree").click();
   await tree.getByRole("link", { name: /Ponder/ }).click();
-  await textOf(log(page)).toMatch(/Started by the parent chat “Delegate”.*Stopped/);
+  await textOf(log(page)).toMatch(/Started by the parent chat “Delegate”.*Stopped/s);
 });
 
 test("a budget that is set in the app warns in the chat, and then stops it", async () => {

@@ -27,6 +27,7 @@ export class Access implements Reach {
     reach: Reach,
     /** Absent for the server's own token, and for an agent. */
     readonly holder?: { token: Token; revoked: AbortSignal },
+    private readonly revoked = holder?.revoked,
   ) {
     this.readOnly = reach.readOnly;
     this.projectIds = reach.projectIds;
@@ -43,7 +44,12 @@ export class Access implements Reach {
 
   /** Ends a wait or a stream when the token is revoked, too. */
   whileValid(signal: AbortSignal): AbortSignal {
-    return this.holder ? AbortSignal.any([signal, this.holder.revoked]) : signal;
+    return this.revoked ? AbortSignal.any([signal, this.revoked]) : signal;
+  }
+
+  /** The same, for a device that can be signed out. */
+  until(revoked: AbortSignal): Access {
+    return new Access(this.db, this, this.holder, revoked);
   }
 
   sees(projectId: string): boolean {

@@ -52,7 +52,8 @@ export function openTokens(store: Store): Tokens {
       const token = await findToken(db, sha256(secret));
       if (!token) return null;
       if (!token.usedAt || Date.now() - Date.parse(token.usedAt) > limits.tokenUseMs) {
-        await store.write(({ db }) => noteTokenUse(db, token.id));
+        // A full disk must not keep anyone from reading.
+        await store.write(({ db }) => noteTokenUse(db, token.id)).catch(() => {});
       }
       return new Access(db, token, { token, revoked: revocationOf(token.id).signal });
     },
