@@ -1,27 +1,30 @@
 import { join } from "node:path";
+import { Devices } from "./access/devices.ts";
 import { type Agents, openAgents } from "./automation/agents.ts";
 import { type Automation, openAutomation } from "./automation/automation.ts";
-import { Config, type Environment } from "./chat/config.ts";
-import { parse } from "./chat/problem.ts";
+import type { Config, Environment } from "./chat/config.ts";
 import type { Status } from "./chat/status.ts";
 import { createEngine } from "./engine/engine.ts";
 import type { Logger } from "./engine/services.ts";
 import { type History, openHistory } from "./history/history.ts";
+import { type Operations, openOperations } from "./operations/operations.ts";
 import { gitEnvironment } from "./projects/git/git.ts";
 import { openProjects, type Projects } from "./projects/projects.ts";
-import { readConfig } from "./setup/config-file.ts";
 import { openCore } from "./setup/core.ts";
-import { dataFolderOf, keptValue, makeDataFolder } from "./setup/data-folder.ts";
+import { keptValue } from "./setup/data-folder.ts";
 import { agentEnvironment } from "./setup/secrets.ts";
 import { silence } from "./setup/silence.ts";
+import { surroundingsOf } from "./setup/surroundings.ts";
 import { version } from "./setup/version.ts";
 
 export type { Approval, ApprovalAnswer } from "./chat/approval.ts";
+export type { Backup, Verification } from "./chat/backup.ts";
 export type { Budget } from "./chat/budget.ts";
 export type { Changes, FileChange, GitStatus, RestorePreview } from "./chat/changes.ts";
 export type { BranchPoint, Chat } from "./chat/chat.ts";
 export type { Config } from "./chat/config.ts";
 export type { Curator } from "./chat/curator.ts";
+export type { Device } from "./chat/device.ts";
 export type { ChatMessage } from "./chat/entry.ts";
 export type { ChatEvent } from "./chat/event.ts";
 export type { ExportFormat, Import, ImportPreview } from "./chat/import.ts";
@@ -50,19 +53,20 @@ export interface ThroughlineOptions {
   demo?: boolean;
 }
 
-export interface Throughline extends Projects, History, Automation, Agents {
+export interface Throughline extends Projects, History, Automation, Agents, Operations {
+  devices: Devices;
   status(): Status;
   /** Interrupts running turns and ends every agent. Queued turns run after the next start. */
   close(): Promise<void>;
 }
 
 export async function createThroughline(options: ThroughlineOptions = {}): Promise<Throughline> {
-  const { env = process.env, log = silence, resumeQueues = true, demo = false } = options;
-  const dataFolder = makeDataFolder(options.dataFolder ?? dataFolderOf(env));
-  const config = options.config ? parse(Config, options.config) : readConfig(dataFolder);
+  const { log = silence, resumeQueues = true, demo = false } = options;
+  const { config, env, dataFolder } = surroundingsOf(options);
   const openedAt = new Date().toISOString();
   const core = await openCore({ config, env, dataFolder }, log);
   const engine = createEngine(core);
+  const operations = openOperations(core, dataFolder);
   const { history, close: closeHistory } = await openHistory(core, { dataFolder, env });
   const premises = { core, dataFolder, env: gitEnvironment(agentEnvironment(env, config), dataFolder) };
   const { projects, close: closeProjects } = await openProjects(premises, engine);
@@ -78,6 +82,8 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
     ...history,
     ...automation,
     ...agents,
+    ...operations,
+    devices: new Devices(core.store),
     startAutomation,
     status: () => ({ version, demo, dataFolder, ...core.catalog.status() }),
     close() {

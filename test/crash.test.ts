@@ -74,7 +74,7 @@ test("a clean shutdown interrupts the running turn, and the queued one runs afte
   expect(timesSent(t.lastRequest, "So far")).toBe(1);
 });
 
-test("when only the agent's process dies, its turn fails, its commands end, and the chat goes on", async () => {
+test("when only the agent's process dies, its turn is interrupted, its commands end, and the chat goes on", async () => {
   const t = await install();
   const project = await t.project();
   const chat = await t.chat(project);
@@ -84,7 +84,7 @@ test("when only the agent's process dies, its turn fails, its commands end, and 
   process.kill(await t.pidIn(project, "agent"), "SIGKILL");
 
   expect(await t.ended(turn)).toMatchObject({
-    status: "failed",
+    status: "interrupted",
     error: { detail: expect.stringContaining("process") },
   });
   await expect.poll(() => isRunning(pid)).toBe(false);

@@ -21,7 +21,7 @@ test.each([
     /format 999.*Upgrade/,
     (file) => new Sqlite(file).exec("update format set version = 999").close(),
   ],
-  ["that is damaged", /cannot be opened.*backup/, (file) => writeFileSync(file, "Not a database. ".repeat(100))],
+  ["that is damaged", /is damaged.*backup/, (file) => writeFileSync(file, "Not a database. ".repeat(100))],
 ])("a database %s is refused untouched", async (_, message, change) => {
   const t = await install();
   await t.stop();

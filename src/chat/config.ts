@@ -33,6 +33,14 @@ const ModelOverrides = z.strictObject({
   prices: Prices.optional(),
 });
 
+const SignInConfig = z.strictObject({
+  issuer: z.url({ protocol: /^https?$/ }).regex(/^https:|^http:\/\/(localhost|127\.0\.0\.1)[:/]/, "Give an https URL"),
+  clientId: z.string().min(1),
+  clientSecretEnv: VariableName.optional(),
+  allowedUsers: z.array(z.string().trim().min(1)).min(1, "Name at least one, by email address or as sub:ID"),
+});
+export type SignInConfig = z.infer<typeof SignInConfig>;
+
 /** Node's timers overflow after 24 days. */
 const Seconds = z.number().positive().max(2_000_000);
 
@@ -49,6 +57,10 @@ export const Config = z.strictObject({
   models: z.record(z.string().regex(/.\/./, "A model id is provider/model"), ModelOverrides).optional(),
   defaultModel: z.string().optional(),
   publicUrl: z.url({ protocol: /^https?$/, error: "Give a URL that starts with http:// or https://" }).optional(),
+  allowedHosts: z.array(z.string().regex(/^[\w.-]+$/, "Give a host name, with no scheme or port")).optional(),
+  signIn: SignInConfig.optional(),
+  sandboxReadable: z.array(z.string().regex(/^~?\//, "Give a path that starts with / or ~/")).optional(),
+  drainSeconds: z.number().min(0).max(2_000_000).optional(),
   pool: z
     .strictObject({
       maxProcesses: z.int().positive().optional(),

@@ -8,6 +8,9 @@ const HOUR = 60 * MINUTE;
 export const limits = {
   /** Room for the largest prompt when JSON escapes swell it. */
   bodyBytes: 16 * MIB,
+  /** No route takes deeper JSON, or more values, and either would cost far more memory than its bytes. */
+  bodyDepth: 32,
+  bodyValues: 100_000,
   /** About a million tokens: no model reads a longer prompt. */
   promptChars: 4_000_000,
   /** Names, titles and keys are labels, and appear in lists. */
@@ -34,6 +37,27 @@ export const limits = {
   pathSearchMs: SECOND,
   /** The longest that browsers keep a cookie. */
   signInSeconds: 400 * 24 * 3600,
+  /** All that is read of a caller who has shown no credential yet. */
+  signInBytes: 16 * KIB,
+  /** Different wrong secrets from one address, after which it waits for the rest of the window. */
+  signInAttempts: 20,
+  signInWindowMs: 5 * MINUTE,
+  /** The addresses whose attempts are remembered. */
+  signInAddresses: 10_000,
+  /** Time to find the phone and scan a code, or to sign in with a provider. */
+  pairingMs: 10 * MINUTE,
+  /** Signed-in browsers. One more signs out the one that was used least recently. */
+  devices: 200,
+  /** Beyond this machine a shorter token is warned of, as one that could be guessed. */
+  safeTokenChars: 20,
+  /** Open event streams. A tab holds two. */
+  streams: 2000,
+  /** How long SIGTERM lets running turns finish. With the shutdown after it, this fits the usual 30 seconds. */
+  drainMs: 20 * SECOND,
+  drainCheckMs: 50,
+  /** The faults that `verify` names for one check, and the database pages that a backup copies at once. */
+  reportedFaults: 20,
+  backupPages: 500,
 
   /** An agent process takes about 137 MB, and the commands that it runs take more. */
   processes: 32,
@@ -254,12 +278,13 @@ export const limits = {
   /** How long `service install` waits for the server to come up. */
   serviceStartMs: 30 * SECOND,
 
-  /** Events waiting for one slow client. Past this it is dropped, and resumes from the store. */
+  /** Events waiting for one slow client, and how many may be stored ones, which can be large. Then it reads the store. */
   eventBacklog: 10_000,
+  storedEventBacklog: 64,
   /** Keeps proxies from closing a quiet event stream. */
   keepAliveMs: 20 * SECOND,
 
-  /** A stream that has missed two keep-alives is dead, whatever its socket says. */
+  /** A stream that has missed two keep-alives, or taken nothing for as long, is dead, whatever its socket says. */
   silentStreamMs: 50 * SECOND,
   /** The web app's pause before it connects again. It doubles with each failure. */
   firstReconnectMs: 250,

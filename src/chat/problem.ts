@@ -35,6 +35,7 @@ export function notFound(
     | "account"
     | "import"
     | "token"
+    | "device"
     | "wake-up"
     | "trigger"
     | "run"

@@ -25,6 +25,7 @@ const ProjectSettings = z.object({
   allowRules: z.array(z.string()).meta({ description: "Tool calls that never ask, such as `Bash(npm test *)`." }),
   continuity: z.boolean().meta({ description: "When false, each turn gets a throwaway session." }),
   waitForLimits: z.boolean().meta({ description: "When every account is blocked, wait instead of failing." }),
+  sandbox: z.boolean().meta({ description: "Confine the agent to the folder. Needs bubblewrap, on Linux." }),
   mcpServers: McpServers,
   pinnedFiles: z.array(FilePath.min(1)).max(limits.pinnedFiles),
 });

@@ -67,7 +67,9 @@ async function checkDataFolder(folder: string): Promise<string> {
     throw new Problem("unavailable", `${folder} cannot be written to (${codeOf(error)}).`, remedy);
   }
   readConfig(folder);
-  await (await import("../store/sqlite.ts")).checkSqliteStore(folder);
+  // Loads SQLite, whose build may be for another version of Node.
+  new (await import("better-sqlite3")).default(":memory:").close();
+  await (await import("../store/sqlite.ts")).readSqliteFormat(folder);
   return nearest === folder ? folder : `${folder} will be made on the first start`;
 }
 

@@ -2,10 +2,12 @@ import { Command } from "commander";
 import { version } from "../setup/version.ts";
 import { addAccountCommands } from "./commands/accounts.ts";
 import { addApprovalCommands } from "./commands/approvals.ts";
+import { addBackupCommands } from "./commands/backup.ts";
 import { addBranchCommands } from "./commands/branches.ts";
 import { addBudgetCommands } from "./commands/budget.ts";
 import { addChatCommands } from "./commands/chats.ts";
 import { addCuratorCommands } from "./commands/curator.ts";
+import { addDeviceCommands } from "./commands/devices.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addExportCommand } from "./commands/export.ts";
 import { addFileCommands } from "./commands/files.ts";
@@ -50,11 +52,13 @@ export function createProgram(): Command {
   addSelfDrivingCommands(program);
   addMcpCommand(program);
   addTokenCommands(program);
+  addDeviceCommands(program);
   addAccountCommands(program);
   addTriggerCommands(program);
   addCuratorCommands(program);
   addNotificationCommands(program);
   addServiceCommands(program);
+  addBackupCommands(program);
   addDoctorCommand(program);
   return program;
 }

@@ -4,7 +4,7 @@ import { notFound } from "../chat/problem.ts";
 import type { Failure } from "../runtimes/failure.ts";
 import type { Account } from "../runtimes/runtime.ts";
 import { deleteAccountBlock, readAccountBlocks, saveAccountBlock } from "../store/account-blocks.ts";
-import type { Store } from "../store/store.ts";
+import type { Store, Transaction } from "../store/store.ts";
 import { type AccountChoice, type AccountWish, chooseAccount, isInForce, nextBlock } from "./account-choice.ts";
 
 export interface ConfiguredAccount extends Account {
@@ -39,10 +39,11 @@ export class Accounts {
   }
 
   block(account: Account, failure: Failure): Promise<void> {
-    return this.store.write(async ({ db }) => {
+    const save = async ({ db }: Transaction): Promise<void> => {
       const last = (await readAccountBlocks(db)).find((block) => block.account === account.name);
       await saveAccountBlock(db, nextBlock(account, failure, last, Date.now()));
-    });
+    };
+    return this.store.write(save, { patient: true });
   }
 
   /** Ends the run of blocks. One that another chat earned while this turn ran stays. */
@@ -53,7 +54,7 @@ export class Accounts {
 
   async unblock(name: string): Promise<void> {
     this.find(name);
-    await this.store.write(({ db }) => deleteAccountBlock(db, name));
+    await this.store.write(({ db }) => deleteAccountBlock(db, name), { patient: true });
     this.cleared.abort();
     this.cleared = new AbortController();
   }

@@ -8,13 +8,17 @@ import type { Services } from "./services.ts";
 export class AgentSlot implements PoolMember {
   agent: Agent | null = null;
   private pool: Pool | null = null;
-  private closing: Promise<void> = Promise.resolve();
+  private closing: Promise<void> | null = null;
 
   constructor(
     private readonly services: Services,
     /** Called when the agent wakes, exits, ends its background work or is closed. */
     readonly onChange: () => void,
   ) {}
+
+  get isEmpty(): boolean {
+    return !this.agent && !this.closing;
+  }
 
   /** Takes a seat for a turn. True if it was at hand; after a wait, what the caller knew may be stale. */
   async claim(runtime: Runtime, signal: AbortSignal): Promise<boolean> {
@@ -41,14 +45,18 @@ export class AgentSlot implements PoolMember {
     else if (!this.agent.background.busy) this.pool?.rest(this);
   }
 
-  closeAgent(cause: Reason): Promise<void> {
+  async closeAgent(cause: Reason): Promise<void> {
     const { agent } = this;
-    if (!agent) return this.closing;
-    this.agent = null;
-    this.closing = agent
-      .close(cause)
-      .catch((err) => this.services.log.error({ err }, "could not record that an agent was closed"))
-      .then(this.onChange);
-    return this.closing;
+    if (agent) {
+      this.agent = null;
+      this.closing = agent
+        .close(cause)
+        .catch((err) => this.services.log.error({ err }, "could not record that an agent was closed"))
+        .then(() => {
+          this.closing = null;
+          this.onChange();
+        });
+    }
+    await this.closing;
   }
 }

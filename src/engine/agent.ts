@@ -19,7 +19,7 @@ import type { Database } from "../store/schema.ts";
 import { rememberSession } from "../store/sessions.ts";
 import type { Transaction } from "../store/store.ts";
 import { readTurnRow, type TurnRow, updateOpenTurn } from "../store/turns.ts";
-import { addToLog } from "./log.ts";
+import { type Addition, addToLog } from "./log.ts";
 import type { Progress } from "./progress.ts";
 import type { Services } from "./services.ts";
 import { readSetting } from "./setting.ts";
@@ -122,6 +122,11 @@ export class Agent {
     return (await this.session?.apply({ model, permissions, allowRules: project.allowRules })) ?? true;
   }
 
+  /** Resolves once all that it has emitted so far is in the log. */
+  caughtUp(): Promise<void> {
+    return this.handled;
+  }
+
   private async history(): Promise<Entry[]> {
     await this.handled;
     const { db } = this.services.store;
@@ -155,7 +160,7 @@ export class Agent {
   }
 
   private write(work: (transaction: Transaction) => Promise<void>): Promise<void> {
-    return this.services.store.write(work, { lease: this.lease });
+    return this.services.store.write(work, { lease: this.lease, patient: true });
   }
 
   private releaseWake(): void {
@@ -253,19 +258,17 @@ export class Agent {
     if (replaced.sessionId !== sessionId) await this.runtime.forget(replaced);
   }
 
-  private record(entries: NewEntry[], mark: string): Promise<void> {
+  private async record(entries: NewEntry[], mark: string): Promise<void> {
     const progress = this.listener?.progress;
     const turn = { id: this.turnId, chatId: this.lease.chatId };
-    return this.write(async (transaction) => {
-      const added = await addToLog(
-        transaction,
-        turn,
-        progress ? entries.map((each) => progress.settle(each)) : entries,
-      );
-      // With the entries, or a crash would find their text in the drafts as well.
-      if (progress) await updateOpenTurn(transaction.db, turn.id, progress.columns());
-      await this.saveBinding(transaction.db, { mark, headId: this.bound.headId && (added.at(-1)?.id ?? null) });
-    });
+    const save = (additions: Addition[]): Promise<void> =>
+      this.write(async (transaction) => {
+        const added = await addToLog(transaction, turn, additions);
+        // With the entries, or a crash would find their text in the drafts as well.
+        if (progress) await updateOpenTurn(transaction.db, turn.id, progress.columns());
+        await this.saveBinding(transaction.db, { mark, headId: this.bound.headId && (added.at(-1)?.id ?? null) });
+      });
+    await (progress ? progress.settle(entries, save) : save(entries));
   }
 }
 

@@ -31,10 +31,10 @@ export class Approvals {
     signal.addEventListener("abort", withdraw);
     try {
       const approval: Approval = { id, chatId, turnId, status: "pending", request, answer: null, createdAt: now() };
-      await store.write((transaction) => insertApproval(transaction, approval));
+      await store.write((transaction) => insertApproval(transaction, approval), { patient: true });
       const answer = signal.aborted ? null : await settled;
       if (answer) return answer;
-      await store.write((transaction) => settleApproval(transaction, id, null));
+      await store.write((transaction) => settleApproval(transaction, id, null), { patient: true });
       return { decision: "deny", reason: "The turn ended before an answer came." };
     } finally {
       signal.removeEventListener("abort", withdraw);

@@ -50,7 +50,7 @@ export async function beginAttempt(run: Run, venue: Venue, rejected: Situation["
   if (plan.kind !== "delta") await slot.closeAgent(plan.reason);
 
   const opening = await openingOf(services.hooks, venue.setting);
-  return run.write(async (transaction) => {
+  const stored = await run.write(async (transaction) => {
     const { db } = transaction;
     const { wanted } = situation;
     const columns = {
@@ -62,11 +62,13 @@ export async function beginAttempt(run: Run, venue: Venue, rejected: Situation["
     const started = await startTurn(transaction, run.turn, venue.setting.project.instructions, columns, opening);
     const [prompt] = await readPrompts(db, run.turn.id);
     if (!started || !prompt) return null;
-    run.turn = started;
-    const binding = await bind(db, venue, plan, situation);
-    if (slot.agent) slot.agent.bound = binding.bound;
-    return { venue, plan, prompt, ...binding };
+    return { started, prompt, ...(await bind(db, venue, plan, situation)) };
   });
+  if (!stored) return null;
+  const { started, ...attempt } = stored;
+  run.turn = started;
+  if (slot.agent) slot.agent.bound = attempt.bound;
+  return { venue, plan, ...attempt };
 }
 
 /** A switch of model asks the API, which may stall. */

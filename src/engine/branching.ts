@@ -49,11 +49,13 @@ export function rewindChat(core: Core, chatId: string, input: BranchPoint): Prom
   return rewindThen(core, chatId, parse(BranchPoint, input), (transaction) => announceChat(transaction, chatId));
 }
 
-const resending = new Map<string, Promise<Turn>>();
+const resendingOn = new WeakMap<Core, Map<string, Promise<Turn>>>();
 
 /** One at a time in each chat, or a copy that arrived at once would stop the turn that the first had just started. */
 export function resendTurn(...request: Parameters<typeof rewindAndSend>): Promise<Turn> {
-  const [, chatId] = request;
+  const [core, chatId] = request;
+  const resending = resendingOn.get(core) ?? new Map<string, Promise<Turn>>();
+  resendingOn.set(core, resending);
   const resend = (): Promise<Turn> => rewindAndSend(...request);
   const mine = resending.get(chatId)?.then(resend, resend) ?? resend();
   resending.set(chatId, mine);

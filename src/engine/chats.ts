@@ -14,9 +14,12 @@ export async function announceChat({ db, emit }: Transaction, id: string): Promi
   return readChat(db, id);
 }
 
-/** Refuses a chat that is in the trash. */
 export async function readLivingChat(db: Database, id: string): Promise<ChatRow> {
-  const chat = await readChatRow(db, id);
+  return requireLiving(await readChatRow(db, id));
+}
+
+/** Refuses a chat that is in the trash. */
+export function requireLiving(chat: ChatRow): ChatRow {
   if (chat.trashedAt) throw new Problem("gone", "This chat is in the trash.", "Restore it, or start a new chat.");
   return chat;
 }

@@ -9,6 +9,7 @@ import { Agent, type Listener } from "./agent.ts";
 import type { Attempt } from "./attempt.ts";
 import { toolsetOf } from "./hooks.ts";
 import type { Run } from "./run.ts";
+import { sandboxOf } from "./setting.ts";
 import { summarise } from "./summarise.ts";
 
 /** How an attempt ended, and why its process cannot go on, if it cannot. */
@@ -54,6 +55,7 @@ async function openAgent(run: Run, attempt: Attempt): Promise<Agent> {
     thinking: chat.thinking,
     instructions: project.instructions,
     mcpServers: project.mcpServers,
+    sandbox: sandboxOf(services, setting),
     tools: (await toolsetOf(services.hooks, setting))?.tools,
     settings: { model, permissions, allowRules: project.allowRules },
   });
@@ -80,8 +82,13 @@ export async function watch(run: Run, agent: Agent, { unprompted, summarise, sen
   const { firstEventMs } = run.services;
   const { promise: finished, resolve: finish } = deferred<Result>();
   const detail = `no answer came within ${firstEventMs / 1000} seconds`;
-  const timeOut = (): void =>
+  const timeOut = async (): Promise<void> => {
+    const timer = silence;
+    // An answer may be waiting behind a write that waits for room.
+    await agent.caughtUp();
+    if (silence !== timer) return;
     finish({ outcome: { status: "failed", failure: { kind: "timeout", detail } }, closeCause: "timeout_retry" });
+  };
   let silence: NodeJS.Timeout | undefined = setTimeout(timeOut, firstEventMs);
   const requesting = (): void => {
     silence ??= setTimeout(timeOut, firstEventMs).unref();
@@ -95,7 +102,8 @@ export async function watch(run: Run, agent: Agent, { unprompted, summarise, sen
     responding();
     if (agent.isConfirmed) {
       agent.live.interrupt();
-      grace = setTimeout(() => finish(cutShort("abort_timeout")), limits.stopGraceMs);
+      const giveUp = (): Promise<void> => agent.caughtUp().then(() => finish(cutShort("abort_timeout")));
+      grace = setTimeout(giveUp, limits.stopGraceMs);
     } else finish(cutShort("resume_initialization_aborted"));
   };
 

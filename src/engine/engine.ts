@@ -24,7 +24,7 @@ import { followChat, followLists } from "./follow.ts";
 import { listMessages, type MessagePage } from "./messages.ts";
 import { changeProject } from "./projects.ts";
 import { send } from "./send.ts";
-import { readSetting } from "./setting.ts";
+import { readSetting, sandboxOf } from "./setting.ts";
 import { editQueuedTurn, stopChat, stopTurn, waitForTurn } from "./turns.ts";
 
 /** All that can be done with chats. A call that is refused rejects with a `Problem`. */
@@ -97,8 +97,8 @@ export function createEngine(core: Core): Engine {
       restore: (id) => restoreChat(core, id),
       messages: (id, page) => listMessages(core, id, page),
       async commands(id) {
-        const { chat, folder } = await readSetting(db, id);
-        return catalog.find(chat.model).runtime.commands(folder);
+        const setting = await readSetting(db, id);
+        return catalog.find(setting.chat.model).runtime.commands(setting.folder, sandboxOf(core, setting));
       },
       stop: (id) => stopChat(core, id),
       fork: async (id, point) => forkChat(core, id, point),

@@ -32,13 +32,15 @@ export async function* followChat(
   const bell = new Bell();
   let backlog: ChatEvent[] = [];
   let isBehind = true;
+  let last = after;
   const unsubscribe = store.subscribe(chatId, (event) => {
-    if (backlog.push(event) > limits.eventBacklog) [backlog, isBehind] = [[], true];
+    const isFar = "id" in event && event.id - last > limits.storedEventBacklog;
+    if (backlog.push(event) > limits.eventBacklog || isFar) [backlog, isBehind] = [[], true];
     bell.ring();
   });
   try {
     // A client may be ahead, as after a restore from a backup, and must not then miss what comes next.
-    let last = Math.min(after, (await readChatRow(store.db, chatId)).lastEventId);
+    last = Math.min(after, (await readChatRow(store.db, chatId)).lastEventId);
     while (!signal.aborted) {
       if (isBehind) {
         const stored = await readEvents(store.db, chatId, last, limits.defaultPageItems);

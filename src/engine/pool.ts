@@ -16,6 +16,10 @@ export class Pool {
     private readonly idleMs: number,
   ) {}
 
+  get seats(): Record<"busy" | "idle" | "waiting" | "capacity", number> {
+    return { busy: this.busy.size, idle: this.idle.size, waiting: this.waiting.size, capacity: this.capacity };
+  }
+
   /** Marks a member busy if it still has its seat. */
   reclaim(member: PoolMember): boolean {
     if (this.stopIdling(member)) this.busy.add(member);

@@ -82,8 +82,18 @@ export class Progress {
     this.saveSoon();
   }
 
-  /** Pairs a whole message with the drafts that streamed it, which are dropped. */
-  settle(entry: NewEntry): Addition {
+  /** Has whole messages saved in place of the drafts that streamed them. If that fails, the drafts stay. */
+  async settle(entries: NewEntry[], save: (additions: Addition[]) => Promise<void>): Promise<void> {
+    const { drafts, lastText } = this;
+    try {
+      await save(entries.map((entry) => this.takeDraftsOf(entry)));
+    } catch (error) {
+      Object.assign(this, { drafts, lastText });
+      throw error;
+    }
+  }
+
+  private takeDraftsOf(entry: NewEntry): Addition {
     const { message } = entry;
     if (!message) return entry;
     this.isCommitted = true;

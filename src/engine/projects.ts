@@ -17,6 +17,7 @@ const defaults = {
   allowRules: [],
   continuity: true,
   waitForLimits: false,
+  sandbox: false,
   mcpServers: {},
   pinnedFiles: [],
   kind: "folder",

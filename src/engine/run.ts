@@ -31,6 +31,11 @@ export class Run {
     return this.stopping.signal;
   }
 
+  /** For an account's limit to end. */
+  get isWaiting(): boolean {
+    return this.turn.waitingUntil !== null;
+  }
+
   get isShuttingDown(): boolean {
     return this.signal.reason === "shutdown";
   }
@@ -85,6 +90,6 @@ export class Run {
   }
 
   write<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
-    return this.services.store.write(work, { lease: this.lease });
+    return this.services.store.write(work, { lease: this.lease, patient: true });
   }
 }

@@ -11,9 +11,10 @@ import { type Database, now } from "../store/schema.ts";
 import type { Transaction } from "../store/store.ts";
 import { countQueuedTurns, insertTurn, readTurn, readTurnRows, termColumns } from "../store/turns.ts";
 import { describeAttachments } from "./attachments.ts";
-import { announceChat, readLivingChat } from "./chats.ts";
+import { announceChat, readLivingChat, requireLiving } from "./chats.ts";
 import type { Core } from "./core.ts";
 import { announceTurn } from "./log.ts";
+import { readSetting, sandboxOf } from "./setting.ts";
 
 /** The one way in. The prompt is on the disk before this resolves, and the same key never starts a second turn. */
 export async function send(
@@ -71,15 +72,18 @@ type Delivery = Pick<NewTurn, "model" | "steer"> & { receipt: Receipt; terms?: T
 
 /** Adds a prompt to the running turn if it steers, and else to the queue. */
 export async function storePrompt(
-  { catalog }: Core,
+  core: Core,
   transaction: Transaction,
   chatId: string,
   prompt: Prompt,
   { model: chosen, steer, receipt, terms }: Delivery,
 ): Promise<Turn> {
   const { db } = transaction;
-  const chat = await readLivingChat(db, chatId);
-  const model = catalog.resolve(chosen ?? chat.model).model.id;
+  const setting = await readSetting(db, chatId);
+  const chat = requireLiving(setting.chat);
+  const model = core.catalog.resolve(chosen ?? chat.model).model.id;
+  // Refuses a turn whose sandbox cannot be made.
+  sandboxOf(core, setting);
   if (/^\/model(\s|$)/.test(prompt.text)) {
     const remedy = "Choose it in the model picker, with --model, or as the chat's `model`.";
     throw new Problem("invalid", "/model would change the model without the chat knowing.", remedy);

@@ -1,3 +1,4 @@
+import type { Sandbox } from "../runtimes/sandbox.ts";
 import type { Store } from "../store/store.ts";
 import type { Accounts } from "./accounts.ts";
 import type { Approvals } from "./approvals.ts";
@@ -26,6 +27,8 @@ export interface Services {
   /** What `~` stands for in a path. */
   home: string;
   firstEventMs: number;
+  /** For an agent that may write to these folders. Throws a `Problem` where there can be none. */
+  newSandbox(...folders: string[]): Sandbox;
   /** Takes keys out of a provider's error text. */
   redact(text: string): string;
 }

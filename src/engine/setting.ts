@@ -1,8 +1,10 @@
 import type { Permissions, Project } from "../chat/project.ts";
+import type { Sandbox } from "../runtimes/sandbox.ts";
 import { type ChatRow, readChatRow } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
 import type { Database } from "../store/schema.ts";
 import { workingFolderOf } from "./folders.ts";
+import type { Services } from "./services.ts";
 
 /** A chat in its project, with the chat's choices laid over the project's, and a turn's own over both. */
 export interface Setting {
@@ -20,4 +22,9 @@ export async function readSetting(db: Database, chatId: string, ofTurn: Permissi
   const folder = chat.worktree ?? workingFolderOf(project);
   const continuity = chat.continuity === null ? project.continuity : Boolean(chat.continuity);
   return { chat, project, folder, permissions: ofTurn ?? chat.permissions ?? project.permissions, continuity };
+}
+
+/** Throws a `Problem` if the project asks for a sandbox and none can be made. A worktree needs its repository. */
+export function sandboxOf({ newSandbox }: Services, { project, folder }: Setting): Sandbox | undefined {
+  return project.sandbox ? newSandbox(folder, workingFolderOf(project)) : undefined;
 }

@@ -55,6 +55,7 @@ export async function readSituation({ store, serverId, hooks }: Services, reques
       thinking: chat.thinking,
       instructionsDigest: digest(project.instructions),
       ...digests,
+      ...(project.sandbox && { optionsDigest: digest(digests.optionsDigest, "sandbox") }),
       ...(toolset && { toolsDigest: digest(digests.toolsDigest, toolset.digest) }),
     },
   };

@@ -3,6 +3,7 @@ import { shorten } from "../chat/text.ts";
 import type { TurnError } from "../chat/turn.ts";
 import type { Failure, FailureKind } from "../runtimes/failure.ts";
 import type { AccountBlock } from "../store/account-blocks.ts";
+import { problemOfStore } from "../store/trouble.ts";
 
 const wording: Record<FailureKind, { what: string; remedy: string }> = {
   limit: { what: "is at a rate or usage limit", remedy: "Retry when the limit ends, or choose another model." },
@@ -56,7 +57,8 @@ export function errorOfBlock(block: AccountBlock, provider: string, lastError?: 
 }
 
 export function errorOfException(error: unknown): TurnError {
-  if (error instanceof Problem) return { detail: error.detail, remedy: error.remedy };
+  const problem = error instanceof Problem ? error : problemOfStore(error);
+  if (problem) return { detail: problem.detail, remedy: problem.remedy };
   return {
     detail: `Throughline could not run the turn: ${messageOf(error)}.`,
     remedy: "Retry, and see the server's log.",
@@ -67,3 +69,13 @@ export const interruption: TurnError = {
   detail: "The server stopped while this turn was running.",
   remedy: "Ask the agent to go on: it has everything that was saved.",
 };
+
+/** For an agent that had started, and so was cut off as by a crash of the server. */
+export function lossOfAgent(error: TurnError | undefined): TurnError {
+  return { detail: error?.detail ?? "The agent's process died.", remedy: interruption.remedy };
+}
+
+export function loginInSandbox(account: string): Problem {
+  const detail = `Account '${account}' has a config folder, whose login and hooks a sandboxed agent must not reach.`;
+  return new Problem("conflict", detail, "Pin the chat to an account with only an API key.");
+}

@@ -15,10 +15,10 @@ import { requireFolder } from "./folders.ts";
 import { changeTurn } from "./log.ts";
 import { decideRetry } from "./retry.ts";
 import type { Run } from "./run.ts";
-import { readSetting, type Setting } from "./setting.ts";
+import { readSetting, type Setting, sandboxOf } from "./setting.ts";
 import { summarise } from "./summarise.ts";
 import { type Ending, stoppedEnding } from "./turn-end.ts";
-import { errorOfBlock, errorOfFailure } from "./turn-errors.ts";
+import { errorOfBlock, errorOfFailure, loginInSandbox, lossOfAgent } from "./turn-errors.ts";
 
 /** Tries a prompted turn until an attempt is kept. */
 export class TurnRun {
@@ -36,15 +36,19 @@ export class TurnRun {
     const { model, runtime } = catalog.resolve(run.turn.model);
     while (!run.signal.aborted) {
       const setting = await readSetting(store.db, run.turn.chatId, run.turn.permissions);
+      // A crash can come between trashing a chat and cancelling its queue.
+      if (setting.chat.trashedAt) return stoppedEnding(run, null);
       for (const hook of run.services.hooks) await hook.beforeAttempt?.(setting, run.forHooks(setting.folder));
       if (run.signal.aborted) break;
       requireFolder(setting.folder);
+      const sandbox = sandboxOf(run.services, setting);
       const choice = runtime.capabilities.accounts ? await this.chooseAccount(setting, runtime) : null;
       if (choice?.kind === "blocked") {
         if (!waitsFor(choice.block, setting)) return this.blocked(choice.block, runtime);
         await this.waitFor(choice.block);
         continue;
       }
+      if (sandbox && choice?.account.configFolder) throw loginInSandbox(choice.account.name);
       if (!(await run.slot.claim(runtime, run.signal))) continue;
 
       const venue = { model, runtime, account: choice?.account ?? null, setting };
@@ -91,6 +95,7 @@ export class TurnRun {
   private async afterFailure(attempt: Attempt, failure: Failure, closeCause: Reason): Promise<Ending | null> {
     const { run } = this;
     const { runtime, account, setting } = attempt.venue;
+    const wasCutOff = failure.kind === "process" && run.slot.agent?.isConfirmed;
     // Its last records may show that it had done something after all.
     await run.slot.closeAgent(closeCause);
     await this.noteFailure(attempt.venue, failure);
@@ -104,6 +109,7 @@ export class TurnRun {
     const failed: Ending = { status: "failed", error: this.lastError, closeCause };
     const keep = (ending: Ending): Promise<Ending> => keepAttempt(attempt).then(() => ending);
     if (run.signal.aborted) return keep(stoppedEnding(run, closeCause));
+    if (wasCutOff) return keep({ status: "interrupted", error: lossOfAgent(this.lastError), closeCause });
     if (retry.kind === "give_up") return keep(failed);
     if (retry.kind === "other_account") {
       const choice = await this.chooseAccount(setting, runtime);

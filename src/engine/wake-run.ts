@@ -9,7 +9,7 @@ import { watch } from "./drive.ts";
 import { announceTurn } from "./log.ts";
 import type { Run } from "./run.ts";
 import { type Ending, stoppedEnding } from "./turn-end.ts";
-import { errorOfFailure } from "./turn-errors.ts";
+import { errorOfFailure, lossOfAgent } from "./turn-errors.ts";
 
 /** Stores the turn that an agent has started by itself, as when a background task ended. */
 export async function startWakeTurn(transaction: Transaction, chatId: string, agent: Agent): Promise<TurnRow> {
@@ -45,5 +45,7 @@ export async function followWakeTurn(run: Run, agent: Agent): Promise<Ending> {
   const { accounts } = run.services;
   const { account } = agent.bound;
   if (account && blocksAccount(outcome.failure)) await accounts.block(accounts.find(account), outcome.failure);
-  return { status: "failed", error: errorOfFailure(outcome.failure, agent.runtime.id, account), closeCause };
+  const error = errorOfFailure(outcome.failure, agent.runtime.id, account);
+  if (outcome.failure.kind === "process") return { status: "interrupted", error: lossOfAgent(error), closeCause };
+  return { status: "failed", error, closeCause };
 }

@@ -82,7 +82,12 @@ export class Worker {
     this.jobs++;
     const result = this.tail.then(job).finally(() => this.jobs--);
     this.tail = result.then(
-      () => this.jobs === 0 && !this.slot.agent && this.retire(),
+      () => {
+        if (this.jobs > 0 || !this.slot.isEmpty) return;
+        // A late wake must not make it a second writer beside its successor.
+        this.isClosed = true;
+        this.retire();
+      },
       () => {},
     );
     return result;
@@ -115,7 +120,10 @@ export class Worker {
   private async followAgent(lease: Lease, agent: Agent): Promise<void> {
     const { slot, services, chatId } = this;
     slot.reclaim();
-    const turn = await services.store.write((transaction) => startWakeTurn(transaction, chatId, agent), { lease });
+    const turn = await services.store.write((transaction) => startWakeTurn(transaction, chatId, agent), {
+      lease,
+      patient: true,
+    });
     await this.take(new Run(services, slot, lease, turn), (run) => followWakeTurn(run, agent));
   }
 

@@ -1,3 +1,5 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
 import type { Services } from "./services.ts";
 import { Worker } from "./worker.ts";
@@ -36,8 +38,16 @@ export class Workers {
     if (this.isClosed) throw new Problem("unavailable", "Throughline is shutting down.", "Try again once it is back.");
   }
 
+  /** Starts no further turn, and waits until the running ones have ended or the signal aborts. */
+  async drain(signal: AbortSignal): Promise<void> {
+    this.services.hooks.push({ holdsQueue: () => true });
+    const isAtWork = ({ run, slot }: Worker): boolean => (run ? !run.isWaiting : Boolean(slot.agent?.background.busy));
+    while (!signal.aborted && this.all().some(isAtWork)) await delay(limits.drainCheckMs);
+  }
+
   async close(): Promise<void> {
     this.isClosed = true;
+    this.services.store.stopWaiting();
     await Promise.all(this.all().map((worker) => worker.close()));
   }
 }

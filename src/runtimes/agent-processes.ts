@@ -56,6 +56,20 @@ async function findTagged(assignment: string): Promise<number[]> {
     return stdout.split("\n").flatMap((line) => (line.includes(` ${assignment}`) ? [Number.parseInt(line, 10)] : []));
   }
   const pids = (await readdir("/proc")).map(Number).filter(Number.isInteger);
-  const environments = await Promise.all(pids.map((pid) => readFile(`/proc/${pid}/environ`, "latin1").catch(() => "")));
-  return pids.filter((_, index) => `\0${environments[index]}`.includes(`\0${assignment}`));
+  const environments = await Promise.all(pids.map((pid) => readOfProcess(pid, "environ")));
+  const tagged = pids.filter((_, index) => `\0${environments[index]}`.includes(`\0${assignment}`));
+  return tagged.length === 0 ? [] : withDescendants(tagged, pids);
+}
+
+/** A command may clear its environment, as `env -i` does. */
+async function withDescendants(tagged: number[], pids: number[]): Promise<number[]> {
+  const stats = await Promise.all(pids.map((pid) => readOfProcess(pid, "stat")));
+  const parents = stats.map((stat) => Number(stat.slice(stat.lastIndexOf(")")).split(" ")[2]));
+  const family = new Set(tagged);
+  for (const member of family) for (const pid of pids.filter((_, index) => parents[index] === member)) family.add(pid);
+  return [...family];
+}
+
+function readOfProcess(pid: number, file: string): Promise<string> {
+  return readFile(`/proc/${pid}/${file}`, "latin1").catch(() => "");
 }

@@ -12,6 +12,7 @@ import type { Prompt, TokenCounts } from "../chat/turn.ts";
 import type { TranscriptState } from "../continuity/planner.ts";
 import type { Failure } from "./failure.ts";
 import type { HostTool } from "./host-tools.ts";
+import type { Sandbox } from "./sandbox.ts";
 
 /** Runs the agent of one provider. Callers ask what it can do, never what it is called. */
 export interface Runtime {
@@ -35,7 +36,7 @@ export interface Runtime {
   /** Removes the notes that its agent keeps on a working folder, also in the accounts' own config folders. */
   eraseMemory?(folder: string, configFolders: string[]): Promise<void>;
   /** The slash commands and skills of a session in this folder. */
-  commands(folder: string): Promise<Command[]>;
+  commands(folder: string, sandbox?: Sandbox): Promise<Command[]>;
   /** One question with no tools and no session. Rejects with a `FailureError`. */
   ask(question: Question): Promise<{ text: string; tokens: TokenCounts }>;
   /** Present if people can also run its agent in a terminal. */
@@ -91,6 +92,8 @@ export interface SessionStart {
   instructions: string;
   /** Besides those that the folder itself names. A runtime that has no MCP client ignores them. */
   mcpServers?: McpServers;
+  /** Where there is one, it confines every command and file tool of the session. */
+  sandbox?: Sandbox;
   /** Offered beside the runtime's own. */
   tools?: readonly HostTool[];
   settings: TurnSettings;

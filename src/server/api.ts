@@ -1,3 +1,4 @@
+import type { Config } from "../chat/config.ts";
 import type { Throughline } from "../throughline.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { branchRoutes } from "./routes/branches.ts";
@@ -5,6 +6,7 @@ import { budgetRoutes } from "./routes/budgets.ts";
 import { chatRoutes } from "./routes/chats.ts";
 import { checkpointRoutes } from "./routes/checkpoints.ts";
 import { curatorRoutes } from "./routes/curators.ts";
+import { deviceRoutes } from "./routes/devices.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { fileRoutes } from "./routes/files.ts";
 import { historyRoutes } from "./routes/history.ts";
@@ -12,6 +14,7 @@ import { importRoutes } from "./routes/imports.ts";
 import { installationRoutes } from "./routes/installation.ts";
 import { moveRoutes } from "./routes/moves.ts";
 import { notificationRoutes } from "./routes/notifications.ts";
+import { backupRoutes } from "./routes/operations.ts";
 import { projectRoutes } from "./routes/projects.ts";
 import { selfDrivingRoutes } from "./routes/self-driving.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
@@ -22,7 +25,7 @@ import { workspaceRoutes } from "./routes/workspace.ts";
 import { newRoutes } from "./shapes.ts";
 
 /** Everything under /api. Route tables have no written return type, because the typed client is inferred from them. */
-export const apiRoutes = (app: Throughline) =>
+export const apiRoutes = (app: Throughline, { publicUrl }: Config) =>
   newRoutes()
     .route("/", projectRoutes(app))
     .route("/", workspaceRoutes(app))
@@ -43,6 +46,8 @@ export const apiRoutes = (app: Throughline) =>
     .route("/", tokenRoutes(app))
     .route("/", budgetRoutes(app))
     .route("/", selfDrivingRoutes(app))
+    .route("/", deviceRoutes(app, publicUrl))
+    .route("/", backupRoutes(app))
     .route("/", installationRoutes(app));
 
 export type Api = ReturnType<typeof apiRoutes>;

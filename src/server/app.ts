@@ -1,16 +1,21 @@
-import { type Context, Hono } from "hono";
+import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { except } from "hono/combine";
 import { secureHeaders } from "hono/secure-headers";
+import type { Config } from "../chat/config.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
 import type { Logger } from "../engine/services.ts";
 import type { Throughline } from "../throughline.ts";
 import { apiRoutes } from "./api.ts";
-import { requireToken, signInRoutes } from "./auth.ts";
+import { Gate } from "./auth/gate.ts";
+import { openIdRoutes } from "./auth/openid.ts";
+import { requireKnownHost, requireOwnOrigin } from "./auth/origins.ts";
+import { signInRoutes } from "./auth/sign-in.ts";
 import { bodyAsJson, limitBody } from "./bodies.ts";
 import { mcpRoutes } from "./mcp.ts";
 import { openApiDocument } from "./openapi.ts";
 import { answerErrors } from "./problems.ts";
+import { metricsRoutes } from "./routes/operations.ts";
 import { webhookRoutes } from "./routes/triggers.ts";
 import { requireScope } from "./scopes.ts";
 import { webFiles } from "./web-files.ts";
@@ -18,6 +23,9 @@ import { webFiles } from "./web-files.ts";
 export interface AppOptions {
   token: string;
   log: Logger;
+  config?: Config;
+  /** Of the OpenID client that the configuration names. */
+  clientSecret?: string;
   /** The built web app. Without it only the API is served. */
   webFolder?: string;
 }
@@ -38,22 +46,30 @@ const safety = secureHeaders({
   referrerPolicy: "same-origin",
 });
 
-export function createApp(throughline: Throughline, { token, log, webFolder }: AppOptions): Hono {
-  const api = apiRoutes(throughline);
+export function createApp(throughline: Throughline, options: AppOptions): Hono {
+  const { token, log, webFolder, config = {}, clientSecret } = options;
+  const gate = new Gate(throughline, token, config.publicUrl);
+  const api = apiRoutes(throughline, config);
   const app = new Hono()
     .onError(answerErrors(log))
     .notFound(noSuchRoute)
     .use(safety)
     .get("/healthz", (c) => c.json({ ok: true }))
-    .route("/", webhookRoutes(throughline))
-    .use("/api/*", requireToken(token, throughline.tokens))
-    .use("/mcp/*", requireToken(token, throughline.tokens))
+    .use(requireKnownHost(config), requireOwnOrigin(config))
+    .route("/", webhookRoutes(throughline));
+  for (const path of ["/api/*", "/mcp/*", "/metrics"]) app.use(path, gate.requireCredential);
+  const limitJson = (bytes: number): MiddlewareHandler[] => [limitBody(bytes), bodyAsJson];
+  app
     .use("/api/files", limitBody(limits.attachmentBytes))
-    .use(except("/api/files", limitBody(limits.bodyBytes), bodyAsJson))
-    .use("/api/*", requireScope)
+    .use("/api/*", except("/api/files", ...limitJson(limits.bodyBytes)), requireScope)
+    .use("/mcp/*", ...limitJson(limits.bodyBytes))
+    .use("/sign-in", ...limitJson(limits.signInBytes))
     .route("/mcp", mcpRoutes(throughline))
+    .route("/", metricsRoutes(throughline))
     .get("/api/openapi.json", (c) => c.json(openApiDocument(api)));
-  app.route("/api", api).all("/api/*", noSuchRoute).all("/mcp/*", noSuchRoute).route("/", signInRoutes(token));
+  app.route("/api", api).all("/api/*", noSuchRoute).all("/mcp/*", noSuchRoute);
+  if (config.signIn) app.route("/", openIdRoutes(gate, { ...config.signIn, clientSecret }, log));
+  app.route("/", signInRoutes(gate, throughline.devices, config.signIn !== undefined));
   return webFolder ? app.route("/", webFiles(webFolder)) : app;
 }
 

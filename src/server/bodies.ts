@@ -1,5 +1,6 @@
 import type { MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
 
 /** Refuses by the declared length where there is one, so that a huge body is never read. */
@@ -8,7 +9,8 @@ export function limitBody(maxSize: number): MiddlewareHandler {
     maxSize,
     onError() {
       const remedy = "Put large content in the project's folder, where the agent can read it in parts.";
-      throw new Problem("too_large", `The body is over the limit of ${maxSize / 2 ** 20} MB.`, remedy);
+      const size = maxSize < 2 ** 20 ? `${maxSize / 2 ** 10} KB` : `${maxSize / 2 ** 20} MB`;
+      throw new Problem("too_large", `The body is over the limit of ${size}.`, remedy);
     },
   });
   // Most requests have no body or a small one, and the limit would build a stream for each.
@@ -20,11 +22,32 @@ export function limitBody(maxSize: number): MiddlewareHandler {
 
 /** Reads a body as JSON whatever its header says, since `curl -d` calls it a form. No body is an empty object. */
 export const bodyAsJson: MiddlewareHandler = async ({ req }, next) => {
+  if (req.method === "GET" || req.method === "HEAD" || req.method === "DELETE") return next();
   const isDeclared = req.header("content-type") === "application/json" && Number(req.header("content-length")) > 0;
-  if (!isDeclared && (req.method === "POST" || req.method === "PATCH")) {
+  if (!isDeclared) {
     const headers = new Headers(req.raw.headers);
     headers.set("content-type", "application/json");
-    req.raw = new Request(req.url, { method: req.method, headers, body: (await req.raw.text()) || "{}" });
+    const { signal } = req.raw;
+    req.raw = new Request(req.url, { method: req.method, headers, signal, body: (await req.raw.text()) || "{}" });
   }
+  requirePlainShape(await req.text());
   await next();
 };
+
+/** Looks at the text, since it is the parsing that would cost the memory. */
+function requirePlainShape(json: string): void {
+  let [depth, values, isInString] = [0, 0, false];
+  for (let index = 0; index < json.length; index++) {
+    const char = json[index];
+    if (char === '"') isInString = !isInString;
+    else if (isInString) index += char === "\\" ? 1 : 0;
+    else if (char === "]" || char === "}") depth--;
+    else if ((char === "[" || char === "{") && ++depth > limits.bodyDepth)
+      refuse(`${limits.bodyDepth} levels of nesting`);
+    else if (char === "," && ++values > limits.bodyValues) refuse(`${limits.bodyValues} values`);
+  }
+}
+
+function refuse(limit: string): never {
+  throw new Problem("too_large", `The body is over the limit of ${limit}.`, "Send what /api/openapi.json describes.");
+}

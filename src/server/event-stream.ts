@@ -3,49 +3,81 @@ import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
 import type { WebSocket } from "ws";
 import { limits } from "../chat/limits.ts";
+import { Problem } from "../chat/problem.ts";
 
-type Source = (signal: AbortSignal) => AsyncIterable<{ type: string; id?: number }>;
-
-/**
- * A browser allows a host six HTTP connections for all its tabs, and WebSockets do not count, so both are offered.
- * Each event is awaited, so a slow client holds its source back rather than filling a buffer.
- */
-export async function streamEvents(c: Context, source: Source): Promise<Response> {
-  return c.req.header("upgrade")?.toLowerCase() === "websocket" ? overWebSocket(c, source) : overSse(c, source);
+interface Event {
+  type: string;
+  id?: number;
 }
 
-function overSse(c: Context, source: Source): Response {
-  c.header("x-accel-buffering", "no");
-  return streamSSE(c, async (stream) => {
-    const left = new AbortController();
-    stream.onAbort(() => left.abort());
-    const ping = (): Promise<unknown> => stream.write(": ping\n\n");
-    const pinging = setInterval(ping, limits.keepAliveMs).unref();
-    try {
+type Source = (signal: AbortSignal) => AsyncIterable<Event>;
+
+interface Client {
+  /** Each resolves once the client has room for more. */
+  send(event: Event): Promise<unknown>;
+  ping(): Promise<unknown>;
+  drop(): void;
+  left: AbortSignal;
+}
+
+/** A browser allows a host six HTTP connections for all its tabs, and WebSockets do not count, so both are offered. */
+export class EventStreams {
+  private open = 0;
+
+  async answer(c: Context, source: Source): Promise<Response> {
+    if (this.open >= limits.streams) {
+      throw new Problem("too_many", `${limits.streams} event streams are open, which is the limit.`, "Close some.");
+    }
+    const isSocket = c.req.header("upgrade")?.toLowerCase() === "websocket";
+    return isSocket ? this.overWebSocket(c, source) : this.overSse(c, source);
+  }
+
+  private overSse(c: Context, source: Source): Response {
+    c.header("x-accel-buffering", "no");
+    return streamSSE(c, (stream) => {
+      const left = new AbortController();
+      stream.onAbort(() => left.abort());
+      const ping = (): Promise<unknown> => stream.write(": ping\n\n");
       // Sends the headers, which a client of a quiet chat is waiting for.
       void ping();
-      for await (const event of source(left.signal))
-        await stream.writeSSE({ id: event.id?.toString(), data: JSON.stringify(event) });
-    } finally {
-      clearInterval(pinging);
-    }
-  });
-}
+      const send: Client["send"] = (event) =>
+        stream.writeSSE({ id: event.id?.toString(), data: JSON.stringify(event) });
+      const drop = (): void => {
+        c.env?.outgoing?.destroy();
+        stream.abort();
+      };
+      return this.relay(source, { send, ping, drop, left: left.signal });
+    });
+  }
 
-function overWebSocket(c: Context, source: Source): Promise<Response> {
-  const left = new AbortController();
-  async function relay(socket: WebSocket): Promise<void> {
-    const send = (event: object): Promise<unknown> => new Promise((sent) => socket.send(JSON.stringify(event), sent));
-    const pinging = setInterval(() => send({ type: "ping" }), limits.keepAliveMs).unref();
+  private overWebSocket(c: Context, source: Source): Promise<Response> {
+    const left = new AbortController();
+    const serve = (socket: WebSocket): void => {
+      const send: Client["send"] = (event) => new Promise((sent) => socket.send(JSON.stringify(event), sent));
+      const client = { send, ping: () => send({ type: "ping" }), drop: () => socket.terminate(), left: left.signal };
+      this.relay(source, client).then(
+        () => socket.close(),
+        // The client reconnects, and its next request gets the error as a problem document.
+        () => socket.close(1011),
+      );
+    };
+    return upgradeWebSocket(c, { onOpen: (_, { raw }) => serve(raw as WebSocket), onClose: () => left.abort() });
+  }
+
+  /** Each event is awaited, so a slow client holds its source back rather than filling a buffer. A dead one is dropped. */
+  private async relay(source: Source, { send, ping, drop, left }: Client): Promise<void> {
+    let tookAt = Date.now();
+    const noteTaken = (): void => {
+      tookAt = Date.now();
+    };
+    const check = (): unknown => (Date.now() - tookAt > limits.silentStreamMs ? drop() : ping().then(noteTaken));
+    const checking = setInterval(check, limits.keepAliveMs).unref();
+    this.open++;
     try {
-      for await (const event of source(left.signal)) await send(event);
-      socket.close();
-    } catch {
-      // The client reconnects, and its next request gets the error as a problem document.
-      socket.close(1011);
+      for await (const event of source(left)) await send(event).then(noteTaken);
     } finally {
-      clearInterval(pinging);
+      this.open--;
+      clearInterval(checking);
     }
   }
-  return upgradeWebSocket(c, { onOpen: (_, { raw }) => void relay(raw as WebSocket), onClose: () => left.abort() });
 }

@@ -2,8 +2,9 @@ import { STATUS_CODES } from "node:http";
 import { z } from "@hono/zod-openapi";
 import type { ErrorHandler } from "hono";
 import { HTTPException } from "hono/http-exception";
-import { codeOf, Problem, type ProblemKind } from "../chat/problem.ts";
+import { Problem, type ProblemKind } from "../chat/problem.ts";
 import type { Logger } from "../engine/services.ts";
+import { problemOfStore } from "../store/trouble.ts";
 
 export const ProblemDocument = z
   .object({
@@ -47,8 +48,6 @@ function problemOf(error: Error): Problem {
   if (error instanceof HTTPException && error.status === 400) {
     return new Problem("invalid", "The body is not valid JSON.", "Send a JSON object, as /api/openapi.json describes.");
   }
-  if (codeOf(error) === "SQLITE_FULL") {
-    return new Problem("unavailable", "The server's disk is full, so nothing was stored.", "Make room, and try again.");
-  }
-  return new Problem("internal", "Throughline met a fault of its own.", "Try again, and see the server's log.");
+  const remedy = "Try again, and see the server's log.";
+  return problemOfStore(error) ?? new Problem("internal", "Throughline met a fault of its own.", remedy);
 }

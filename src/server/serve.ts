@@ -2,10 +2,15 @@ import type { Server } from "node:http";
 import { createAdaptorServer } from "@hono/node-server";
 import { WebSocketServer } from "ws";
 import { limits } from "../chat/limits.ts";
+import { Problem } from "../chat/problem.ts";
+import { discreetLogger, redactor } from "../setup/secrets.ts";
 import { silence } from "../setup/silence.ts";
+import { type Surroundings, surroundingsOf } from "../setup/surroundings.ts";
 import { createThroughline, type Throughline, type ThroughlineOptions } from "../throughline.ts";
 import { announceServer, tokenOf } from "./address.ts";
 import { type AppOptions, createApp } from "./app.ts";
+import { issuerOf } from "./auth/gate.ts";
+import { isAllowedUser } from "./auth/openid.ts";
 import { listen } from "./listen.ts";
 
 export interface ServeOptions extends ThroughlineOptions, Pick<AppOptions, "webFolder"> {
@@ -18,18 +23,30 @@ export interface RunningServer {
   url: string;
   token: string;
   throughline: Throughline;
+  /** How long running turns may take to finish before a shutdown. */
+  drainMs: number;
   close(): Promise<void>;
 }
 
 export async function serve({ port, host = "127.0.0.1", webFolder, ...options }: ServeOptions): Promise<RunningServer> {
-  const { env = process.env, log = silence } = options;
+  const surroundings = surroundingsOf(options);
+  const { config, env, dataFolder } = surroundings;
+  const clientSecret = clientSecretOf(surroundings);
   // No queued turn starts until the port is ours, or a port in use would interrupt it.
-  const throughline = await createThroughline({ ...options, resumeQueues: false });
+  const throughline = await createThroughline({ ...options, ...surroundings, resumeQueues: false });
   try {
-    const { dataFolder } = throughline.status();
     const token = tokenOf(dataFolder, env);
+    await throughline.devices.keepOnly(issuerOf(token), (user) => isAllowedUser(user, config.signIn));
+    const log = discreetLogger(options.log ?? silence, redactor(env, config));
+    const allowedHosts = [host, ...(config.allowedHosts ?? [])];
+    const { fetch } = createApp(throughline, {
+      token,
+      log,
+      webFolder,
+      clientSecret,
+      config: { ...config, allowedHosts },
+    });
     const sockets = new WebSocketServer({ noServer: true, maxPayload: limits.labelChars });
-    const { fetch } = createApp(throughline, { token, log, webFolder });
     const server = createAdaptorServer({
       fetch,
       websocket: { server: sockets },
@@ -47,9 +64,20 @@ export async function serve({ port, host = "127.0.0.1", webFolder, ...options }:
       for (const socket of sockets.clients) socket.terminate();
       server.closeAllConnections();
     }
-    return { url, token, throughline, close };
+    const drainMs = config.drainSeconds === undefined ? limits.drainMs : Math.round(config.drainSeconds * 1000);
+    return { url, token, throughline, drainMs, close };
   } catch (error) {
     await throughline.close();
     throw error;
   }
+}
+
+function clientSecretOf({ config, env }: Surroundings): string | undefined {
+  const variable = config.signIn?.clientSecretEnv;
+  if (!variable || env[variable]?.trim()) return variable && env[variable]?.trim();
+  throw new Problem(
+    "invalid",
+    `signIn.clientSecretEnv names ${variable}, which is not set.`,
+    "Set it, and start again.",
+  );
 }

@@ -7,16 +7,17 @@ import { Problem } from "../chat/problem.ts";
 import { Accounts } from "../engine/accounts.ts";
 import { Approvals } from "../engine/approvals.ts";
 import { Catalog } from "../engine/catalog.ts";
-import type { Core } from "../engine/core.ts";
+import { type Core, startCore } from "../engine/core.ts";
 import { Pool } from "../engine/pool.ts";
-import { interruptRunningTurns } from "../engine/recover.ts";
 import type { Logger, Services } from "../engine/services.ts";
-import { Workers } from "../engine/workers.ts";
 import { agentProcesses } from "../runtimes/agent-processes.ts";
+import { sandboxMaker } from "../runtimes/sandbox.ts";
 import { openSqliteStore } from "../store/sqlite.ts";
-import { homeOf, keptValue } from "./data-folder.ts";
-import { accountsOf, providersOf, type Surroundings } from "./providers.ts";
-import { agentEnvironment, redactor } from "./secrets.ts";
+import { problemOfStore } from "../store/trouble.ts";
+import { expandHome, homeOf, keptValue } from "./data-folder.ts";
+import { accountsOf, providersOf } from "./providers.ts";
+import { agentEnvironment, discreetLogger, redactor } from "./secrets.ts";
+import type { Surroundings } from "./surroundings.ts";
 
 /** Opens a data folder, and clears up after whoever last used it and did not close it. */
 export async function openCore(surroundings: Surroundings, log: Logger): Promise<Core> {
@@ -28,13 +29,14 @@ export async function openCore(surroundings: Surroundings, log: Logger): Promise
   const store = await openSqliteStore(dataFolder);
   try {
     await processes.endAll();
-    await store.write(interruptRunningTurns);
     const { maxProcesses = processesThatFit(), idleSeconds, firstEventSeconds } = config.pool ?? {};
     const idleMs = idleSeconds ? idleSeconds * 1000 : limits.idleProcessMs;
+    const redact = redactor(env, config);
+    const readable = (config.sandboxReadable ?? []).map((path) => expandHome(path, env));
     const services: Services = {
       store,
       catalog,
-      log,
+      log: discreetLogger(log, redact),
       accounts: new Accounts(store, accountsOf(surroundings)),
       approvals: new Approvals(store),
       hooks: [],
@@ -42,12 +44,13 @@ export async function openCore(surroundings: Surroundings, log: Logger): Promise
       serverId: keptValue(join(dataFolder, "server-id"), randomUUID),
       home: homeOf(env),
       firstEventMs: firstEventSeconds ? firstEventSeconds * 1000 : limits.firstEventMs,
-      redact: redactor(env, config),
+      redact,
+      newSandbox: sandboxMaker({ dataFolder, home: homeOf(env), searchPath: env.PATH ?? "", readable }),
     };
-    return { ...services, workers: new Workers(services) };
+    return await startCore(services);
   } catch (error) {
     await store.close();
-    throw error;
+    throw problemOfStore(error) ?? error;
   }
 }
 

@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import type { Config, Environment, ProviderConfig } from "../chat/config.ts";
+import type { ProviderConfig } from "../chat/config.ts";
 import { splitModelId } from "../chat/model.ts";
 import { modelTable } from "../chat/model-table.ts";
 import { Problem } from "../chat/problem.ts";
@@ -10,12 +10,7 @@ import { aiSdkRuntime } from "../runtimes/ai-sdk/runtime.ts";
 import { claudeRuntime } from "../runtimes/claude/runtime.ts";
 import { expandHome } from "./data-folder.ts";
 import { usualKeyVariables } from "./secrets.ts";
-
-export interface Surroundings {
-  config: Config;
-  env: Environment;
-  dataFolder: string;
-}
+import type { Surroundings } from "./surroundings.ts";
 
 export function accountsOf({ config, env, dataFolder }: Surroundings): ConfiguredAccount[] {
   const accounts = config.accounts?.length ? config.accounts : [{ name: "default", apiKeyEnv: "ANTHROPIC_API_KEY" }];

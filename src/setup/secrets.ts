@@ -1,4 +1,6 @@
 import type { Config, Environment } from "../chat/config.ts";
+import { codeOf, messageOf } from "../chat/problem.ts";
+import type { Logger } from "../engine/services.ts";
 
 /** The variables in which each kind of provider usually finds its key. */
 export const usualKeyVariables = {
@@ -10,9 +12,10 @@ export const usualKeyVariables = {
 /** Anything shorter is a placeholder, and blanking it out would garble ordinary words. */
 const shortestKeyChars = 8;
 
-export function keyVariables({ accounts = [], providers = {} }: Config): string[] {
+export function keyVariables({ accounts = [], providers = {}, signIn }: Config): string[] {
   const named = [...accounts, ...Object.values(providers)].flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []);
-  return ["ANTHROPIC_API_KEY", "THROUGHLINE_TOKEN", ...Object.values(usualKeyVariables).flat(), ...named];
+  const own = ["THROUGHLINE_TOKEN", "THROUGHLINE_DATABASE_URL", signIn?.clientSecretEnv ?? []].flat();
+  return ["ANTHROPIC_API_KEY", ...own, ...Object.values(usualKeyVariables).flat(), ...named];
 }
 
 /**
@@ -29,4 +32,17 @@ export function redactor(env: Environment, config: Config): (text: string) => st
   const keys = keyVariables(config).flatMap((name) => env[name]?.trim() ?? []);
   const secrets = keys.filter((key) => key.length >= shortestKeyChars);
   return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text);
+}
+
+/** An error may quote a key, and its other fields may hold a whole request, prompt and all. */
+export function discreetLogger(log: Logger, redact: (text: string) => string): Logger {
+  const outline = (err: unknown): object => ({
+    message: redact(messageOf(err)),
+    code: codeOf(err),
+    stack: err instanceof Error ? redact(err.stack ?? "") : undefined,
+  });
+  return {
+    info: (fields, message) => log.info(fields, message),
+    error: (fields, message) => log.error("err" in fields ? { ...fields, err: outline(fields.err) } : fields, message),
+  };
 }

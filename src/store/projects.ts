@@ -14,6 +14,7 @@ function fromRow(row: Tables["projects"]): Project {
     pinnedFiles: JSON.parse(row.pinnedFiles),
     continuity: Boolean(row.continuity),
     waitForLimits: Boolean(row.waitForLimits),
+    sandbox: Boolean(row.sandbox),
   };
 }
 
@@ -26,6 +27,7 @@ export async function saveProject({ db, announceProject }: Transaction, project:
     pinnedFiles: JSON.stringify(project.pinnedFiles),
     continuity: Number(project.continuity),
     waitForLimits: Number(project.waitForLimits),
+    sandbox: Number(project.sandbox),
   };
   await db
     .insertInto("projects")
@@ -85,4 +87,13 @@ export async function deleteProjectIfEmpty({ db, announceProject }: Transaction,
   await db.deleteFrom("projects").where("id", "=", id).execute();
   announceProject(id, null);
   return true;
+}
+
+/** Points the projects whose folder lay in one data folder at its place in another. */
+export async function moveProjectFolders(transaction: Transaction, from: string, to: string): Promise<void> {
+  const moved = (path: string): string => (path.startsWith(`${from}/`) ? to + path.slice(from.length) : path);
+  for (const project of (await transaction.db.selectFrom("projects").selectAll().execute()).map(fromRow)) {
+    const { path, standIn } = project;
+    await saveProject(transaction, { ...project, path: moved(path), standIn: standIn && moved(standIn) });
+  }
 }

@@ -1,6 +1,7 @@
 import type { Kysely } from "kysely";
 import type { Approval } from "../chat/approval.ts";
 import type { Thinking } from "../chat/chat.ts";
+import type { Device } from "../chat/device.ts";
 import type { Permissions, Project } from "../chat/project.ts";
 import type { CacheMiss, Kind } from "../chat/reasons.ts";
 import type { TokenCounts, Turn } from "../chat/turn.ts";
@@ -26,6 +27,7 @@ export interface Tables extends AgentTables, AutomationTables, HistoryTables {
     allowRules: Json;
     continuity: Flag;
     waitForLimits: Flag;
+    sandbox: Flag;
     standIn: string | null;
     kind: Project["kind"];
     mcpServers: Json;
@@ -146,6 +148,10 @@ export interface Tables extends AgentTables, AutomationTables, HistoryTables {
     /** What `before` does not cover, until `after` is taken. */
     leftOut: Json | null;
   };
+  /** `issuer` is a digest of the server's token when the device signed in. */
+  devices: Device & { hash: string; issuer: string };
+  /** `deviceId` is the device that showed the code, if one did. */
+  pairings: { hash: string; deviceId: string | null; expiresAt: string };
   terminals: { chatId: string; session: Json };
   accountBlocks: { account: string; kind: string; until: string | null; streak: number; keyDigest: string };
 }

@@ -1,21 +1,33 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import Sqlite from "better-sqlite3";
-import { Kysely, SqliteDialect, sql } from "kysely";
+import { Kysely, sql } from "kysely";
+import { limits } from "../chat/limits.ts";
 import { codeOf, messageOf, Problem } from "../chat/problem.ts";
 import { lockFolder } from "./folder-lock.ts";
-import { migrate, readFormat } from "./migrate.ts";
+import { currentFormat, migrate, readFormat } from "./migrate.ts";
 import type { Database, Tables } from "./schema.ts";
+import { sqliteDialect } from "./sqlite-dialect.ts";
 import { createStore, type Store } from "./store.ts";
+import { damaged, problemOfStore } from "./trouble.ts";
+
+export const databaseName = "throughline.db";
+
+/** Where a backup goes unless the user names a place. */
+export function newBackupFolder(dataFolder: string, occasion = ""): string {
+  return join(dataFolder, "backups", new Date().toISOString().replace(/[:.]/g, "-") + (occasion && `-${occasion}`));
+}
 
 /** Opens the database in a data folder, which no other program can then open until this one ends. */
 export async function openSqliteStore(folder: string): Promise<Store> {
   const unlock = lockFolder(folder);
-  const file = join(folder, "throughline.db");
-  const db: Database = new Kysely<Tables>({ dialect: new SqliteDialect({ database: async () => connect(file) }) });
+  const file = join(folder, databaseName);
+  const db = databaseOf(file);
   const close = (): Promise<void> => db.destroy().finally(unlock);
   try {
-    const format = await readFormat(db);
+    if (!existsSync(file)) await createDatabase(file);
+    const format = await readSqliteFormat(folder);
+    if (format < currentFormat) await copyDatabase(folder, newBackupFolder(folder, `format-${format}`));
     await sql`pragma journal_mode = wal`.execute(db);
     await sql`pragma synchronous = normal`.execute(db);
     // Always, since any freed page may hold an old copy of text that is erased later.
@@ -36,34 +48,61 @@ export async function openSqliteStore(folder: string): Promise<Store> {
   }
 }
 
-/** Throws what opening the database would, but changes nothing and needs no lock. */
-export async function checkSqliteStore(folder: string): Promise<void> {
-  const file = join(folder, "throughline.db");
-  if (!existsSync(file)) return void new Sqlite(":memory:").close();
-  const db: Database = new Kysely<Tables>({ dialect: new SqliteDialect({ database: async () => connect(file) }) });
-  await readFormat(db)
+/** Throws what opening the database would, but changes nothing and needs no lock. 0 where there is none yet. */
+export async function readSqliteFormat(folder: string): Promise<number> {
+  const file = join(folder, databaseName);
+  if (!existsSync(file)) return 0;
+  // SQLite would take an empty file for a new database, and delete the log of writes beside it.
+  if (statSync(file).size === 0) throw damaged(`${file} is empty`);
+  const db = databaseOf(file, { readonly: true });
+  return readFormat(db)
     .catch((error) => Promise.reject(explained(error, file)))
     .finally(() => db.destroy());
 }
 
-function explained(error: unknown, file: string): unknown {
-  if (!codeOf(error)?.startsWith("SQLITE_")) return error;
-  const remedy = "Check the folder's permissions and free space, or restore the file from a backup.";
-  return new Problem("unavailable", `The database ${file} cannot be opened: ${messageOf(error)}.`, remedy);
+/** Copies the database as it is at this moment, in pieces, while a server goes on writing to it. */
+export async function copyDatabase(folder: string, toFolder: string): Promise<void> {
+  const source = new Sqlite(join(folder, databaseName), { readonly: true });
+  try {
+    // An open read pins the moment. Without it, each write of the server's would start the copy again.
+    source.exec("begin; select 1 from sqlite_schema limit 1");
+    await makeWhole(join(toFolder, databaseName), async (file) => {
+      await source.backup(file, { progress: () => limits.backupPages });
+      // Or whatever reads the copy would leave two more files beside it.
+      new Sqlite(file).exec("pragma journal_mode = delete").close();
+    });
+  } finally {
+    source.close();
+  }
 }
 
-/** Kysely prepares each query anew, which would cost more than most of them take to run. */
-function connect(file: string): Pick<Sqlite.Database, "close"> & { prepare(source: string): Sqlite.Statement } {
-  const database = new Sqlite(file);
-  const prepared = new Map<string, Sqlite.Statement>();
-  return {
-    close: () => database.close(),
-    prepare(source) {
-      // A pragma takes effect when it is prepared.
-      if (source.startsWith("pragma")) return database.prepare(source);
-      const statement = prepared.get(source) ?? database.prepare(source);
-      prepared.set(source, statement);
-      return statement;
-    },
-  };
+function createDatabase(file: string): Promise<void> {
+  if (existsSync(`${file}-wal`)) throw damaged(`${file} is gone, and its log of writes is still there`);
+  return makeWhole(file, async (draft) => {
+    const db = databaseOf(draft);
+    await migrate(db, 0).finally(() => db.destroy());
+  });
+}
+
+/** The file appears whole or not at all, and only its owner can read it. SQLite gives its side files the same mode. */
+async function makeWhole(file: string, fill: (draft: string) => Promise<void>): Promise<void> {
+  const draft = `${file}.new`;
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  try {
+    closeSync(openSync(draft, "w", 0o600));
+    await fill(draft);
+    renameSync(draft, file);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+function databaseOf(file: string, options?: Sqlite.Options): Database {
+  return new Kysely<Tables>({ dialect: sqliteDialect(() => new Sqlite(file, options)) });
+}
+
+function explained(error: unknown, file: string): unknown {
+  if (!codeOf(error)) return error;
+  const detail = `The database ${file} cannot be opened: ${messageOf(error)}.`;
+  return problemOfStore(error) ?? new Problem("unavailable", detail, "Check the folder's permissions.");
 }

@@ -24,6 +24,7 @@ async function storeWithChat() {
     allowRules: [],
     continuity: true,
     waitForLimits: false,
+    sandbox: false,
   };
   const turn = await store.write(async (transaction) => {
     await saveProject(transaction, { id: "p", name: "p", path: folder, createdAt: "", ...settings });

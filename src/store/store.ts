@@ -1,8 +1,12 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as delay } from "node:timers/promises";
 import type { ChatEvent, LiveEvent, StoredEvent } from "../chat/event.ts";
+import { limits } from "../chat/limits.ts";
 import type { Project } from "../chat/project.ts";
 import { appendEvent } from "./events.ts";
 import { checkLease, type Lease } from "./leases.ts";
 import type { Database } from "./schema.ts";
+import { lacksRoom } from "./trouble.ts";
 
 export interface Transaction {
   db: Database;
@@ -17,6 +21,8 @@ interface WriteOptions {
   durable?: boolean;
   /** Refuses the write if another writer has taken the chat since. */
   lease?: Lease;
+  /** On a full disk, waits for room and runs again. So it must change nothing outside the database. */
+  patient?: boolean;
 }
 
 type ProjectListener = (id: string, project: Project | null) => void;
@@ -30,6 +36,8 @@ export interface Store {
   /** Listens to one chat, or with null to all. Returns the function that stops it. */
   subscribe(chatId: string | null, listener: Listener): () => void;
   subscribeToProjects(listener: ProjectListener): () => void;
+  /** Patient writes fail from now on like any other, so that a full disk does not hold up a shutdown. */
+  stopWaiting(): void;
   close(): Promise<void>;
 }
 
@@ -42,6 +50,8 @@ interface Backend {
 export function createStore({ db, durably, close }: Backend): Store {
   const listeners = new Map<string | null, Set<Listener>>();
   const projectListeners = new Set<ProjectListener>();
+  const waiting = new AbortController();
+  setMaxListeners(0, waiting.signal);
 
   function publish(chatId: string, event: ChatEvent): void {
     for (const listener of listeners.get(chatId) ?? []) listener(event, chatId);
@@ -49,6 +59,17 @@ export function createStore({ db, durably, close }: Backend): Store {
   }
 
   async function write<T>(work: (transaction: Transaction) => Promise<T>, options: WriteOptions = {}): Promise<T> {
+    for (;;) {
+      try {
+        return await writeOnce(work, options);
+      } catch (error) {
+        if (!options.patient || !lacksRoom(error) || waiting.signal.aborted) throw error;
+      }
+      await delay(limits.storeRetryMs, null, { signal: waiting.signal }).catch(() => {});
+    }
+  }
+
+  async function writeOnce<T>(work: (transaction: Transaction) => Promise<T>, options: WriteOptions): Promise<T> {
     const emitted: [string, ChatEvent][] = [];
     const projects: Parameters<ProjectListener>[] = [];
     const transact = (connection: Database): Promise<T> =>
@@ -78,5 +99,5 @@ export function createStore({ db, durably, close }: Backend): Store {
     return () => projectListeners.delete(listener);
   }
 
-  return { db, write, publish, subscribe, subscribeToProjects, close };
+  return { db, write, publish, subscribe, subscribeToProjects, stopWaiting: () => waiting.abort(), close };
 }

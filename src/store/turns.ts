@@ -127,3 +127,11 @@ export async function listTurns(
   const { items, next } = pageOf(rows, request.limit, ({ position }) => position);
   return { items: await Promise.all(items.map((row) => turnOf(db, row))), next };
 }
+
+export async function countOpenTurns(db: Database): Promise<Record<"queued" | "running", number>> {
+  const count = async (status: Turn["status"]): Promise<number> => {
+    const query = db.selectFrom("turns").select(db.fn.countAll().as("count")).where("status", "=", status);
+    return Number((await query.executeTakeFirstOrThrow()).count);
+  };
+  return { queued: await count("queued"), running: await count("running") };
+}

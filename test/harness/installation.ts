@@ -75,7 +75,10 @@ export async function startInstallation(options = {}) {
     configure(config) {
       const providers = { other: { kind: "openai-compatible", baseUrl: `${api.url}/v1`, models: ["scripted"] } };
       const given = typeof config === "function" ? config(api.url) : config;
-      writeFileSync(join(dataFolder, "config.json"), JSON.stringify({ defaultModel: claude, providers, ...given }));
+      writeFileSync(
+        join(dataFolder, "config.json"),
+        JSON.stringify({ defaultModel: claude, providers, drainSeconds: 0, ...given }),
+      );
     },
 
     /** Starts the server, on the same port as before. */

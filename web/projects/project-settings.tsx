@@ -116,6 +116,12 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
         )}
       </Field>
       <Checkbox
+        label="Sandbox"
+        hint="From the next turn on, the agent sees only this folder and the system’s programs. Needs bubblewrap."
+        checked={shown.sandbox}
+        onChange={(sandbox) => change({ sandbox })}
+      />
+      <Checkbox
         label="Continuity"
         hint="When off, each turn gets a throwaway session, written from the log."
         checked={shown.continuity}

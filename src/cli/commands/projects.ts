@@ -62,6 +62,7 @@ function withSettings(command: Command): Command {
     )
     .option("--mcp <file>", "replace its MCP servers with those of a file in the form of .mcp.json")
     .option("--continuity <on|off>", "off gives each turn a throwaway session", onOrOff)
+    .option("--sandbox <on|off>", "confine the agent to the folder, with bubblewrap", onOrOff)
     .option("--wait-for-limits <on|off>", "wait when every account is blocked", onOrOff);
 }
 

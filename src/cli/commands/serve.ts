@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import type { Command } from "commander";
 import type { Environment } from "../../chat/config.ts";
+import { isLoopback } from "../../chat/device.ts";
+import { limits } from "../../chat/limits.ts";
 import type { RunningServer } from "../../server/serve.ts";
 import { portOption } from "../options.ts";
 import { print, warn } from "../output.ts";
@@ -28,12 +30,23 @@ async function run({ port, host, variables, ...global }: ServeOptions): Promise<
   ]);
   const site = await openSite(global);
   try {
-    const log = pino({ base: null }, process.stderr);
+    // A log on a full disk must not end the server.
+    const log = pino(
+      { base: null },
+      process.stderr.on("error", () => {}),
+    );
     const server = await serve({ ...site.options, port, host, log, webFolder });
+    const stopped = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
     greet(server, host);
-    await Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
+    const [signal] = await stopped;
     // `npm start` passes on a Ctrl-C that the terminal has sent us already.
-    process.on("SIGINT", () => {}).on("SIGTERM", () => {});
+    const hurry = new AbortController();
+    process.on("SIGINT", () => hurry.abort()).on("SIGTERM", () => {});
+    if (signal === "SIGTERM") {
+      log.info({ drainMs: server.drainMs }, "waiting for running turns");
+      setTimeout(() => hurry.abort(), server.drainMs).unref();
+      await server.throughline.drain(hurry.signal);
+    }
     await server.close();
   } finally {
     await site.close();
@@ -46,9 +59,8 @@ function greet({ url, token, throughline }: RunningServer, host: string): void {
   if (demo) print(demoNotice);
   const problem = providers.every(({ problem }) => problem) && providers[0]?.problem;
   if (problem) print(`${problem.detail} ${problem.remedy}`);
-  if (!/^(127\.|localhost$|::1$)/.test(host)) {
-    warn(
-      "It listens beyond this machine without TLS, and its token lets anyone run commands. Put a TLS proxy in front.",
-    );
-  }
+  if (isLoopback(host)) return;
+  warn("It listens beyond this machine without TLS, and its token lets anyone run commands. Put a TLS proxy in front.");
+  if (token.length < limits.safeTokenChars)
+    warn("THROUGHLINE_TOKEN is short enough to guess. Unset it, or lengthen it.");
 }

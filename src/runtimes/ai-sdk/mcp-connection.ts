@@ -17,7 +17,7 @@ export class McpConnection {
   constructor(
     private readonly name: string,
     private readonly server: McpServers[string],
-    private readonly place: Pick<Workplace, "folder" | "env">,
+    private readonly place: Pick<Workplace, "folder" | "env" | "sandbox">,
   ) {}
 
   async listTools(stopped: AbortSignal): Promise<Tool[]> {
@@ -58,7 +58,7 @@ export class McpConnection {
     if ("command" in server) {
       const variables = Object.entries({ ...place.env, ...server.env });
       const env = Object.fromEntries(variables.filter((pair): pair is [string, string] => pair[1] !== undefined));
-      const { command, args } = server;
+      const { command, args } = place.sandbox?.confine(server) ?? server;
       return new StdioClientTransport({ command, args, env, cwd: place.folder, stderr: "ignore" });
     }
     const Remote = server.type === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;

@@ -26,7 +26,11 @@ async function run(turn: RunningTurn, call: ToolCallBlock): Promise<ToolOutput> 
   const tools = [...ownTools, ...(await turn.tools())];
   const tool = tools.find(({ name }) => name === call.name);
   if (!tool) throw new Error(`There is no tool ${call.name}. Use one of ${tools.map(({ name }) => name).join(", ")}.`);
-  const prepared = await tool.prepare(call.input, { folder: turn.start.bound.folder, env, signal });
+  const { bound, sandbox } = turn.start;
+  const prepared = await tool.prepare(call.input, { folder: bound.folder, env, signal, sandbox });
+  // File tools run in the server's own process, which no sandbox holds.
+  if (sandbox && "place" in prepared.access && prepared.access.place.inFolder === null)
+    throw new Error("That is outside the working folder, which a sandbox confines you to.");
   await seekPermission(turn, call, prepared.access);
   if (prepared.access.kind !== "read") await turn.start.host.beforeTool?.();
   throwIfStopped(signal);

@@ -28,7 +28,11 @@ export class Toolbox {
     const lists = servers.map(async ([name, server]) => {
       const { McpConnection } = await import("./mcp-connection.ts");
       signal.throwIfAborted();
-      const connection = new McpConnection(name, server, { folder: this.start.bound.folder, env: this.family.env });
+      const connection = new McpConnection(name, server, {
+        folder: this.start.bound.folder,
+        env: this.family.env,
+        sandbox: this.start.sandbox,
+      });
       this.connections.push(connection);
       return connection.listTools(signal).catch((error) => {
         signal.throwIfAborted();

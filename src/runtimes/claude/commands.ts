@@ -1,18 +1,25 @@
 import { PassThrough } from "node:stream";
+import type { Options } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Command } from "../../chat/command.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
+import type { Sandbox } from "../sandbox.ts";
 import type { ClaudeInstallation } from "./installation.ts";
 import { launch } from "./launch.ts";
 
 /** Starts the binary with no prompt, so no model is called, and with no hook or MCP server, so nothing else runs. */
-export async function listCommands(installation: ClaudeInstallation, folder: string): Promise<Command[]> {
-  const binary = launch(installation, null, new PassThrough({ objectMode: true }), {
+export async function listCommands(
+  installation: ClaudeInstallation,
+  folder: string,
+  sandbox?: Sandbox,
+): Promise<Command[]> {
+  const options: Options = {
     cwd: folder,
     settingSources: ["user", "project", "local"],
     settings: { disableAllHooks: true },
     strictMcpConfig: true,
     persistSession: false,
-  });
+  };
+  const binary = launch(installation, null, new PassThrough({ objectMode: true }), options, sandbox);
   try {
     const commands = await binary.query.supportedCommands();
     return commands

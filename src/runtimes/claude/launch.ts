@@ -12,7 +12,9 @@ import {
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Account } from "../runtime.ts";
+import type { Sandbox } from "../sandbox.ts";
 import type { ClaudeInstallation } from "./installation.ts";
+import { confineBinary } from "./sandboxing.ts";
 
 /** One running copy of the Claude binary. */
 export interface Binary {
@@ -28,6 +30,7 @@ export function launch(
   account: Account | null,
   prompt: string | AsyncIterable<SDKUserMessage>,
   options: Options & { env?: Environment },
+  sandbox?: Sandbox,
 ): Binary {
   const family = installation.processes.newFamily();
   const apiKey = account?.apiKey;
@@ -44,7 +47,8 @@ export function launch(
   let child: ChildProcess | undefined;
   let stderr = "";
 
-  const spawnClaudeCodeProcess: Options["spawnClaudeCodeProcess"] = ({ command, args, cwd, env }) => {
+  const spawnClaudeCodeProcess: Options["spawnClaudeCodeProcess"] = ({ cwd, env, ...plain }) => {
+    const { command, args } = sandbox ? confineBinary(installation, sandbox, { ...plain, cwd }) : plain;
     // Detached, so that Ctrl-C in the server's terminal reaches only the server, which then stops turns in order.
     child = spawn(command, args, { cwd, env, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] });
     child.stderr?.setEncoding("utf8").on("data", (text: string) => {

@@ -14,6 +14,7 @@ import { eraseMemory, eraseSession, forgetSession } from "./erase.ts";
 import { type ClaudeInstallation, sdkVersion, transcriptPath } from "./installation.ts";
 import { runtimeId } from "./records.ts";
 import { isClaudeModel, render } from "./render.ts";
+import { removeLinks } from "./sandboxing.ts";
 import { claudeTerminal } from "./terminal.ts";
 import { cutAtMark, inspectFile, levelFile } from "./transcript-file.ts";
 
@@ -38,6 +39,7 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
 
     async open(start) {
       const loading = import("./session.ts");
+      if (start.sandbox) await removeLinks(installation, start.bound.folder);
       const prose = start.from === "prose" ? await historyAsProse(start) : null;
       const written =
         prose === null
@@ -51,9 +53,10 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
     erase: (bound) => eraseSession(installation, bound),
     eraseMemory: (folder, configFolders) => eraseMemory(installation, folder, configFolders),
 
-    commands(folder) {
+    commands(folder, sandbox) {
       const listing =
-        commandLists.get(folder) ?? import("./commands.ts").then((it) => it.listCommands(installation, folder));
+        commandLists.get(folder) ??
+        import("./commands.ts").then((it) => it.listCommands(installation, folder, sandbox));
       if (!commandLists.has(folder)) setTimeout(() => commandLists.delete(folder), limits.commandListMs).unref();
       commandLists.set(folder, listing);
       return listing;

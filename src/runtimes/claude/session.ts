@@ -81,7 +81,7 @@ export class ClaudeSession implements Session {
       return start.host.approve(request, signal);
     });
     const options = { ...sessionOptions(start, written.mark !== ""), ...more, sessionStore, canUseTool };
-    this.binary = launch(installation, start.account, this.input, options);
+    this.binary = launch(installation, start.account, this.input, options, start.sandbox);
     void this.read();
   }
 

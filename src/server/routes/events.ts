@@ -2,7 +2,7 @@ import { createRoute, z } from "@hono/zod-openapi";
 import { chatEventsFor, listEventsFor } from "../../automation/access/events.ts";
 import { ChatEvent, ListEvent } from "../../chat/event.ts";
 import type { Throughline } from "../../throughline.ts";
-import { streamEvents } from "../event-stream.ts";
+import { EventStreams } from "../event-stream.ts";
 import { byId, newRoutes } from "../shapes.ts";
 
 const EventId = z.coerce.number<string>().int().min(0).optional();
@@ -27,17 +27,17 @@ const ofLists = createRoute({
   responses: { 200: { description, content: { "text/event-stream": { schema: ListEvent } } } },
 });
 
-export const eventRoutes = (app: Throughline) =>
+export const eventRoutes = (app: Throughline, streams = new EventStreams()) =>
   newRoutes()
     .openapi(ofChat, async (c) => {
       const { id } = await app.chats.get(c.req.param("id"));
       const after = c.req.valid("header")["last-event-id"] ?? c.req.valid("query").after ?? 0;
       const access = c.get("access");
-      return streamEvents(c, (signal) =>
+      return streams.answer(c, (signal) =>
         chatEventsFor(access, id, app.chats.follow(id, after, access.whileValid(signal))),
       );
     })
     .openapi(ofLists, (c) => {
       const access = c.get("access");
-      return streamEvents(c, (signal) => listEventsFor(access, app.followLists(access.whileValid(signal))));
+      return streams.answer(c, (signal) => listEventsFor(access, app.followLists(access.whileValid(signal))));
     });

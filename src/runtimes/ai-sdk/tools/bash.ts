@@ -26,9 +26,12 @@ export const bash = defineTool({
   }),
 });
 
-async function runCommand(command: string, timeoutMs: number, { folder, env, signal }: Workplace): Promise<string> {
+async function runCommand(command: string, timeoutMs: number, workplace: Workplace): Promise<string> {
+  const { folder, env, signal, sandbox } = workplace;
+  const plain = { command: "bash", args: ["-c", "--", command] };
+  const shell = sandbox?.confine(plain) ?? plain;
   // A group of its own lets a timeout end this command's children, and spare those of earlier commands.
-  const child = spawn("bash", ["-c", "--", command], {
+  const child = spawn(shell.command, shell.args, {
     cwd: folder,
     env,
     detached: true,

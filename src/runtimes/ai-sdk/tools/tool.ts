@@ -3,11 +3,13 @@ import type { Environment } from "../../../chat/config.ts";
 import { limits } from "../../../chat/limits.ts";
 import type { FileBlock } from "../../../chat/message.ts";
 import { describeIssues } from "../../../chat/problem.ts";
+import type { Sandbox } from "../../sandbox.ts";
 import type { Place } from "./place.ts";
 
 export interface Workplace {
   folder: string;
   env: Environment;
+  sandbox?: Sandbox;
   signal: AbortSignal;
 }
 

@@ -1,0 +1,80 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import type { Device } from "../chat/device.ts";
+import { sha256 } from "../chat/digest.ts";
+import { limits } from "../chat/limits.ts";
+import { notFound } from "../chat/problem.ts";
+import {
+  deleteDevice,
+  deleteDevicesOfOtherIssuers,
+  findDevice,
+  insertDevice,
+  insertPairing,
+  noteDeviceUse,
+  readDevices,
+  takePairing,
+} from "../store/devices.ts";
+import { now } from "../store/schema.ts";
+import type { Store } from "../store/store.ts";
+
+const newSecret = (): string => randomBytes(32).toString("base64url");
+
+/** The browsers that have signed in, each with a secret of its own. Only the hashes are stored. */
+export class Devices {
+  private readonly revocations = new Map<string, AbortController>();
+
+  constructor(private readonly store: Store) {}
+
+  list(): Promise<Device[]> {
+    return readDevices(this.store.db);
+  }
+
+  /** Also ends the event streams and waits that it has open. */
+  async revoke(id: string): Promise<void> {
+    if (!(await this.store.write(({ db }) => deleteDevice(db, id), { durable: true }))) throw notFound("device", id);
+    this.revocationOf(id).abort();
+  }
+
+  /** Gives the new device's secret. */
+  async add(device: Pick<Device, "name" | "user"> & { issuer: string }): Promise<string> {
+    const secret = newSecret();
+    const row = { ...device, id: randomUUID(), hash: sha256(secret), createdAt: now(), usedAt: now() };
+    await this.store.write(({ db }) => insertDevice(db, row));
+    for (const { id } of (await this.list()).slice(limits.devices)) await this.revoke(id);
+    return secret;
+  }
+
+  async find(secret: string): Promise<{ device: Device; revoked: AbortSignal } | null> {
+    const device = await findDevice(this.store.db, sha256(secret));
+    if (!device) return null;
+    // A full disk must not keep anyone from reading.
+    if (Date.now() - Date.parse(device.usedAt) > limits.tokenUseMs)
+      await this.store.write(({ db }) => noteDeviceUse(db, device.id)).catch(() => {});
+    return { device, revoked: this.revocationOf(device.id).signal };
+  }
+
+  /** Signs out the devices that came in under another token, or as a user who is no longer allowed. */
+  async keepOnly(issuer: string, isAllowed: (user: string) => boolean): Promise<void> {
+    await this.store.write(async ({ db }) => {
+      await deleteDevicesOfOtherIssuers(db, issuer);
+      for (const { id, user } of await readDevices(db))
+        if (user !== null && !isAllowed(user)) await deleteDevice(db, id);
+    });
+  }
+
+  /** A code that signs one further device in, as the same user. */
+  async offerPairing(deviceId: string | null): Promise<{ code: string; expiresAt: string }> {
+    const [code, expiresAt] = [newSecret(), new Date(Date.now() + limits.pairingMs).toISOString()];
+    await this.store.write(({ db }) => insertPairing(db, { hash: sha256(code), deviceId, expiresAt }));
+    return { code, expiresAt };
+  }
+
+  takePairing(code: string): Promise<Pick<Device, "user"> | undefined> {
+    return this.store.write(({ db }) => takePairing(db, sha256(code)));
+  }
+
+  private revocationOf(id: string): AbortController {
+    const revocation = this.revocations.get(id) ?? new AbortController();
+    this.revocations.set(id, revocation);
+    return revocation;
+  }
+}

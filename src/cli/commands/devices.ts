@@ -1,0 +1,40 @@
+import type { Command } from "commander";
+import { type Device, isLoopback } from "../../chat/device.ts";
+import { Problem } from "../../chat/problem.ts";
+import { type Client, unwrap } from "../../server/client.ts";
+import { type Connection, connected } from "../connection.ts";
+import { only } from "../lookup.ts";
+import { localTime, shortId, table, warn } from "../output.ts";
+
+export function addDeviceCommands(program: Command): void {
+  const devices = program.command("devices").description("list, pair and sign out browsers and phones");
+  devices.command("list", { isDefault: true }).description("list those that are signed in").action(connected(list));
+  devices.command("pair").description("show a QR code that signs a phone in").action(connected(pair));
+  devices.command("revoke <device>").description("sign one out, by its id").action(connected(revoke));
+}
+
+async function listDevices(api: Client): Promise<Device[]> {
+  return (await unwrap(api.devices.$get({ query: {} }))).items;
+}
+
+async function list({ api, report }: Connection): Promise<void> {
+  const devices = await listDevices(api);
+  const rows = devices.map(({ id, name, user, usedAt }) => [shortId(id), localTime(usedAt), name, user ?? ""]);
+  report(devices, rows.length > 0 ? table(["DEVICE", "USED", "NAME", "USER"], rows) : "No browser is signed in.");
+}
+
+async function pair({ api, report, isInProcess }: Connection): Promise<void> {
+  if (isInProcess) throw new Problem("conflict", "No server is running.", "Start one with `throughline serve`.");
+  const pairing = await unwrap(api.pairings.$post());
+  const code = (await import("uqr")).renderUnicodeCompact(pairing.url, { border: 2 });
+  report(pairing, `${code}\n${pairing.url}\nIt signs one browser in, until ${localTime(pairing.expiresAt)}.`);
+  if (isLoopback(new URL(pairing.url).hostname))
+    warn("A phone cannot reach this address. Put a proxy in front, and name it as publicUrl in config.json.");
+}
+
+async function revoke({ api, report }: Connection, name: string): Promise<void> {
+  const matches = (await listDevices(api)).filter(({ id }) => id.startsWith(name));
+  const device = only(matches, "device", name, "devices");
+  await unwrap(api.devices[":id"].$delete({ param: { id: device.id } }));
+  report(device, `Signed out ${device.name}.`);
+}

@@ -1,0 +1,63 @@
+import { existsSync, statSync } from "node:fs";
+import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { type Backup, NewBackup } from "../chat/backup.ts";
+import { codeOf, messageOf, Problem, parse } from "../chat/problem.ts";
+import { copyDatabase, databaseName, newBackupFolder } from "../store/sqlite.ts";
+import { problemOfStore } from "../store/trouble.ts";
+import { copyFolder } from "./copy-folder.ts";
+
+/** Names the data folder that a backup came from, so that a restore elsewhere can point its projects there. */
+export const originFile = "backed-up-from";
+
+/** What belongs to a running server, is copied another way, or is a cache of the log. */
+const leftOut = /^(lock|server-url|backups|demo|throughline\.db.*|claude\/projects\/[^/]+\/[^/]+\.jsonl)$/;
+const settings = ["config.json", "token", "push-keys", "server-id"];
+
+export function requireDatabase(folder: string): void {
+  if (existsSync(join(folder, databaseName))) return;
+  throw new Problem("not_found", `${folder} holds no ${databaseName}.`, "Name a data folder or a backup.");
+}
+
+/** Copies a data folder, also while a server runs on it. The backup appears whole or not at all. */
+export async function backUp(
+  dataFolder: string,
+  options: NewBackup = {},
+  to = newBackupFolder(dataFolder),
+): Promise<Backup> {
+  const { files = true } = parse(NewBackup, options);
+  requireDatabase(dataFolder);
+  if ((await readdir(to).catch(() => [])).length > 0)
+    throw new Problem("conflict", `${to} is not empty.`, "Name a new folder for the backup.");
+  let draft = "";
+  try {
+    await mkdir(dirname(to), { recursive: true, mode: 0o700 });
+    draft = await mkdtemp(`${to}.partial-`);
+    await copyDatabase(dataFolder, draft);
+    const isOwn = (path: string): boolean => join(dataFolder, path) === draft;
+    await copyFolder(dataFolder, draft, (path) =>
+      files ? !leftOut.test(path) && !isOwn(path) : settings.includes(path),
+    );
+    await writeFile(join(draft, originFile), dataFolder);
+    await rename(draft, to);
+  } catch (error) {
+    if (draft) await rm(draft, { recursive: true, force: true });
+    if (!codeOf(error)) throw error;
+    const remedy = "Check that its folder can be written to.";
+    throw problemOfStore(error) ?? new Problem("unavailable", `The backup failed: ${messageOf(error)}.`, remedy);
+  }
+  return describe(to);
+}
+
+/** Those in the data folder, newest first. */
+export async function listBackups(dataFolder: string): Promise<Backup[]> {
+  const names = await readdir(join(dataFolder, "backups")).catch(() => []);
+  const folders = names.filter((name) => !name.includes(".partial-")).map((name) => join(dataFolder, "backups", name));
+  const backups = folders.filter((folder) => existsSync(join(folder, databaseName))).map(describe);
+  return backups.sort((a, b) => b.createdAt.localeCompare(a.createdAt));
+}
+
+function describe(path: string): Backup {
+  const { mtime, size } = statSync(join(path, databaseName));
+  return { path, createdAt: mtime.toISOString(), databaseBytes: size };
+}

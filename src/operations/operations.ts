@@ -1,0 +1,38 @@
+import type { Backup, NewBackup, Verification } from "../chat/backup.ts";
+import { hasEnded } from "../chat/turn.ts";
+import type { Core } from "../engine/core.ts";
+import { verifyDatabase } from "../store/verify.ts";
+import { backUp, listBackups } from "./backups.ts";
+import type { createMetrics } from "./metrics.ts";
+
+/** Looking after an installation. */
+export interface Operations {
+  backups: { create(options?: NewBackup): Promise<Backup>; list(): Promise<Backup[]> };
+  /** Checks the database, the log's tree, the search index and the attachments. */
+  verify(): Promise<Verification>;
+  /** In Prometheus's text format. */
+  metrics(): Promise<string>;
+  /** Starts no further turn, and waits for the running ones until the signal aborts. `close` should follow. */
+  drain(signal: AbortSignal): Promise<void>;
+}
+
+export function openOperations(core: Core, dataFolder: string): Operations {
+  let loading: Promise<ReturnType<typeof createMetrics>> | undefined;
+  // On first use, to keep the start short.
+  const metrics = (): NonNullable<typeof loading> => {
+    loading ??= import("./metrics.ts").then(({ createMetrics }) => createMetrics(core));
+    return loading;
+  };
+  core.store.subscribe(null, (event) => {
+    if (event.type !== "turn" || !hasEnded(event.turn)) return;
+    metrics()
+      .then(({ observe }) => observe(event.turn))
+      .catch((err) => core.log.error({ err }, "could not count a turn"));
+  });
+  return {
+    backups: { create: (options) => backUp(dataFolder, options), list: () => listBackups(dataFolder) },
+    verify: () => verifyDatabase(dataFolder),
+    metrics: async () => (await metrics()).read(),
+    drain: (signal) => core.workers.drain(signal),
+  };
+}

@@ -1,0 +1,35 @@
+import { mkdirSync } from "node:fs";
+import { readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Sandbox } from "../sandbox.ts";
+import { type ClaudeInstallation, projectFolderName } from "./installation.ts";
+
+function transcriptsOf({ configFolder }: ClaudeInstallation, folder: string): string {
+  return join(configFolder, "projects", projectFolderName(folder));
+}
+
+/**
+ * The whole binary is confined, and with it its file tools, hooks and MCP servers. Of the config folder it keeps only
+ * the transcripts and memory of its own working folder.
+ */
+export function confineBinary(
+  installation: ClaudeInstallation,
+  sandbox: Sandbox,
+  { command, args, cwd = "" }: { command: string; args: string[]; cwd?: string },
+): { command: string; args: string[] } {
+  const transcripts = transcriptsOf(installation, cwd);
+  mkdirSync(transcripts, { recursive: true, mode: 0o700 });
+  return sandbox.confine({ command, args }, { readable: [command], writable: [transcripts] });
+}
+
+/** We write transcripts from outside the sandbox, so a link that the agent left among them could lead anywhere. */
+export function removeLinks(installation: ClaudeInstallation, folder: string): Promise<void> {
+  return removeLinksUnder(transcriptsOf(installation, folder));
+}
+
+async function removeLinksUnder(folder: string): Promise<void> {
+  for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
+    if (entry.isDirectory()) await removeLinksUnder(join(folder, entry.name));
+    else if (!entry.isFile()) await rm(join(folder, entry.name), { force: true });
+  }
+}

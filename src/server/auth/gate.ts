@@ -1,0 +1,95 @@
+import { timingSafeEqual } from "node:crypto";
+import type { Context, MiddlewareHandler } from "hono";
+import { deleteCookie, getCookie, setCookie } from "hono/cookie";
+import type { Access } from "../../automation/access/access.ts";
+import type { Device } from "../../chat/device.ts";
+import { digest, sha256 } from "../../chat/digest.ts";
+import { limits } from "../../chat/limits.ts";
+import { Problem } from "../../chat/problem.ts";
+import type { Throughline } from "../../throughline.ts";
+import { deviceNameOf } from "./device-name.ts";
+import { Guesses, isFromThisMachine } from "./guesses.ts";
+import { ownOrigin } from "./origins.ts";
+
+declare module "hono" {
+  interface ContextVariableMap {
+    access: Access;
+    /** Set where the credential is a browser's cookie. */
+    device: Device | undefined;
+  }
+}
+
+export function wrongToken(): Problem {
+  const remedy = "Open the link that the server printed, or send the token as `Authorization: Bearer <token>`.";
+  return new Problem("unauthorized", "The token is missing or wrong.", remedy);
+}
+
+/** Stored with each device, so that a new token signs them all out. */
+export function issuerOf(token: string): string {
+  return digest("issuer", token);
+}
+
+/** Knows the three credentials: the server's own token, a token made for a program, and a device's cookie. */
+export class Gate {
+  readonly guesses = new Guesses();
+  /** Browsers share cookies among a host's ports, so each server's has its own name. */
+  readonly cookieName: string;
+
+  constructor(
+    private readonly app: Pick<Throughline, "tokens" | "devices">,
+    private readonly token: string,
+    readonly publicUrl: string | undefined,
+  ) {
+    this.cookieName = `throughline_${digest("name", token).slice(0, 8)}`;
+  }
+
+  readonly requireCredential: MiddlewareHandler = async (c, next) => {
+    const bearer = c.req.header("authorization")?.match(/^Bearer +(.+)$/i)?.[1];
+    c.set("access", (bearer && (await this.accessOfBearer(c, bearer))) || (await this.accessOfCookie(c)));
+    return next();
+  };
+
+  /** Takes as long wherever the two differ. */
+  isOwnToken(given: string): boolean {
+    return timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(this.token)));
+  }
+
+  /** Gives the browser a cookie that scripts cannot read, unless it has one for this user. */
+  async admit(c: Context, user: string | null): Promise<void> {
+    if ((await this.deviceOf(c))?.device.user === user) return;
+    await this.dismiss(c);
+    const name = deviceNameOf(c.req.header("user-agent") ?? "");
+    const secret = await this.app.devices.add({ name, user, issuer: issuerOf(this.token) });
+    const secure = ownOrigin(c, this.publicUrl).startsWith("https:");
+    setCookie(c, this.cookieName, secret, { httpOnly: true, sameSite: "Strict", secure, maxAge: limits.signInSeconds });
+  }
+
+  async dismiss(c: Context): Promise<void> {
+    const found = await this.deviceOf(c);
+    if (!found) return;
+    await this.app.devices.revoke(found.device.id);
+    deleteCookie(c, this.cookieName);
+  }
+
+  private async accessOfBearer(c: Context, bearer: string): Promise<Access | null> {
+    const { tokens } = this.app;
+    // A script on this machine that has a stale token must not lock the CLI out.
+    const isCounted = !isFromThisMachine(c);
+    if (!isCounted && this.isOwnToken(bearer)) return tokens.ownerAccess;
+    const access = await tokens.accessOf(bearer);
+    if (access || !isCounted) return access;
+    return (await this.guesses.try(c, bearer, () => this.isOwnToken(bearer))) ? tokens.ownerAccess : null;
+  }
+
+  private async accessOfCookie(c: Context): Promise<Access> {
+    const found = await this.deviceOf(c);
+    if (!found) throw wrongToken();
+    c.set("device", found.device);
+    return this.app.tokens.ownerAccess.until(found.revoked);
+  }
+
+  private async deviceOf(c: Context): ReturnType<Throughline["devices"]["find"]> {
+    const secret = getCookie(c, this.cookieName);
+    return secret ? this.app.devices.find(secret) : null;
+  }
+}

@@ -1,0 +1,38 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import type { Devices } from "../../access/devices.ts";
+import { Problem, parse } from "../../chat/problem.ts";
+import { type Gate, wrongToken } from "./gate.ts";
+
+const SignIn = z.union([z.object({ token: z.string().trim() }), z.object({ code: z.string() })], "Give the token");
+
+/** Trades the token, or a pairing's code, for a device's cookie. */
+export function signInRoutes(gate: Gate, devices: Devices, hasOpenId: boolean): Hono {
+  return new Hono()
+    .get("/sign-in/methods", (c) => c.json({ openId: hasOpenId }))
+    .post("/sign-in", async (c) => {
+      const given = parse(SignIn, await c.req.json().catch(() => null));
+      if ("token" in given) {
+        if (!(await gate.guesses.try(c, given.token, () => gate.isOwnToken(given.token)))) throw wrongToken();
+        await gate.admit(c, null);
+      } else {
+        const pairing = await gate.guesses.try(c, given.code, () => devices.takePairing(given.code));
+        if (!pairing) throw new Problem("unauthorized", "This code has been used, or has expired.", "Show a new one.");
+        await gate.admit(c, pairing.user);
+      }
+      return c.body(null, 204);
+    })
+    .post("/sign-out", async (c) => {
+      await gate.dismiss(c);
+      return c.body(null, 204);
+    })
+    .get("*", async (c, next) => {
+      const token = c.req.query("token");
+      if (token === undefined) return next();
+      if (await gate.guesses.try(c, token, () => gate.isOwnToken(token))) await gate.admit(c, null);
+      const url = new URL(c.req.url);
+      url.searchParams.delete("token");
+      // Two leading slashes would name another host.
+      return c.redirect(url.pathname.replace(/^\/+/, "/") + url.search);
+    });
+}

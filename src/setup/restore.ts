@@ -1,0 +1,65 @@
+import { existsSync } from "node:fs";
+import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Environment } from "../chat/config.ts";
+import { Problem } from "../chat/problem.ts";
+import { cancelQueuedTurns } from "../engine/turns.ts";
+import { originFile, requireDatabase } from "../operations/backups.ts";
+import { copyFolder } from "../operations/copy-folder.ts";
+import { lockFolder } from "../store/folder-lock.ts";
+import { moveProjectFolders } from "../store/projects.ts";
+import { databaseName, newBackupFolder } from "../store/sqlite.ts";
+import { readChatsWithQueue } from "../store/turns.ts";
+import { verifyDatabase } from "../store/verify.ts";
+import { openCore } from "./core.ts";
+import { readText } from "./data-folder.ts";
+import { silence } from "./silence.ts";
+import { surroundingsOf } from "./surroundings.ts";
+
+/** Puts a backup in place. Whatever it replaces is moved to a folder, which it gives, or null if there was nothing. */
+export async function restore(backup: string, dataFolder: string, env: Environment): Promise<string | null> {
+  requireDatabase(backup);
+  const unlock = lockFolder(dataFolder);
+  const draft = `${newBackupFolder(dataFolder)}.partial-restore`;
+  try {
+    await requireSound(backup);
+    await copyFolder(backup, draft, (path) => !["backups", originFile].includes(path));
+    await prepare(draft, { env, from: readText(join(backup, originFile)) ?? dataFolder, to: dataFolder });
+    return await swapIn(draft, dataFolder);
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+    unlock();
+  }
+}
+
+async function requireSound(backup: string): Promise<void> {
+  const [fault] = (await verifyDatabase(backup)).checks.flatMap(({ faults }) => faults);
+  if (fault) throw new Problem("invalid", `The backup is damaged: ${fault}. Nothing was changed.`, "Try another one.");
+}
+
+async function prepare(
+  draft: string,
+  { env, from, to }: { env: Environment; from: string; to: string },
+): Promise<void> {
+  const core = await openCore(surroundingsOf({ env, dataFolder: draft }), silence);
+  try {
+    // They have most likely run since the backup was made, and must not run twice.
+    for (const chatId of await readChatsWithQueue(core.store.db)) await cancelQueuedTurns(core, chatId);
+    await core.store.write((transaction) => moveProjectFolders(transaction, from, to));
+  } finally {
+    await core.store.close();
+  }
+  await rm(join(draft, "lock"));
+}
+
+async function swapIn(draft: string, dataFolder: string): Promise<string | null> {
+  const names = await readdir(draft);
+  // The old database's log of writes goes with it, or SQLite would apply it to the new one.
+  const sideFiles = ["-wal", "-shm"].map((ending) => databaseName + ending);
+  const replaced = [...new Set([...names, ...sideFiles])].filter((name) => existsSync(join(dataFolder, name)));
+  const aside = newBackupFolder(dataFolder, "replaced");
+  if (replaced.length > 0) await mkdir(aside, { mode: 0o700 });
+  for (const name of replaced) await rename(join(dataFolder, name), join(aside, name));
+  for (const name of names) await rename(join(draft, name), join(dataFolder, name));
+  return replaced.length > 0 ? aside : null;
+}

@@ -1,0 +1,17 @@
+import { Config, type Environment } from "../chat/config.ts";
+import { parse } from "../chat/problem.ts";
+import { readConfig } from "./config-file.ts";
+import { dataFolderOf, makeDataFolder } from "./data-folder.ts";
+
+export interface Surroundings {
+  config: Config;
+  env: Environment;
+  dataFolder: string;
+}
+
+/** Fills in whatever was not given, and makes the data folder. */
+export function surroundingsOf(given: Partial<Surroundings>): Surroundings {
+  const { env = process.env } = given;
+  const dataFolder = makeDataFolder(given.dataFolder ?? dataFolderOf(env));
+  return { env, dataFolder, config: given.config ? parse(Config, given.config) : readConfig(dataFolder) };
+}

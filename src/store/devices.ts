@@ -1,0 +1,43 @@
+import type { Device } from "../chat/device.ts";
+import { type Database, now, type Tables } from "./schema.ts";
+
+const shown = ["id", "name", "user", "createdAt", "usedAt"] as const;
+
+export async function insertDevice(db: Database, device: Tables["devices"]): Promise<void> {
+  await db.insertInto("devices").values(device).execute();
+}
+
+/** The one that was used last comes first. */
+export function readDevices(db: Database): Promise<Device[]> {
+  return db.selectFrom("devices").select(shown).orderBy("usedAt", "desc").orderBy("id").execute();
+}
+
+export function findDevice(db: Database, hash: string): Promise<Device | undefined> {
+  return db.selectFrom("devices").select(shown).where("hash", "=", hash).executeTakeFirst();
+}
+
+export async function noteDeviceUse(db: Database, id: string): Promise<void> {
+  await db.updateTable("devices").set({ usedAt: now() }).where("id", "=", id).execute();
+}
+
+/** False if there was none. */
+export async function deleteDevice(db: Database, id: string): Promise<boolean> {
+  return (await db.deleteFrom("devices").where("id", "=", id).executeTakeFirst()).numDeletedRows > 0;
+}
+
+export async function deleteDevicesOfOtherIssuers(db: Database, issuer: string): Promise<void> {
+  await db.deleteFrom("devices").where("issuer", "<>", issuer).execute();
+}
+
+export async function insertPairing(db: Database, pairing: Tables["pairings"]): Promise<void> {
+  await db.deleteFrom("pairings").where("expiresAt", "<", now()).execute();
+  await db.insertInto("pairings").values(pairing).execute();
+}
+
+/** Uses a pairing up, and gives the user of the device that made it. Undefined if it is unknown or has expired. */
+export async function takePairing(db: Database, hash: string): Promise<Pick<Device, "user"> | undefined> {
+  const taken = await db.deleteFrom("pairings").where("hash", "=", hash).returningAll().executeTakeFirst();
+  if (!taken || taken.expiresAt < now()) return undefined;
+  const maker = await db.selectFrom("devices").select("user").where("id", "=", taken.deviceId).executeTakeFirst();
+  return { user: maker?.user ?? null };
+}

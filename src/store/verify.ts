@@ -1,0 +1,71 @@
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { Worker } from "node:worker_threads";
+import type { Verification } from "../chat/backup.ts";
+import { limits } from "../chat/limits.ts";
+import { currentFormat } from "./migrate.ts";
+import { databaseName, readSqliteFormat } from "./sqlite.ts";
+
+/** Each query gives one sentence for each fault. `sha256` is added to SQLite for them. */
+const checks: Record<Verification["checks"][number]["name"], string[]> = {
+  database: [
+    "select integrity_check from pragma_integrity_check where integrity_check <> 'ok'",
+    `select 'A row of ' || "table" || ' names a missing row of ' || parent from pragma_foreign_key_check`,
+  ],
+  log: [
+    `select 'Entry ' || child.id || ' has lost its parent, or its place below it'
+      from entries as child left join entries as parent on parent.id = child."parentId"
+      where child.depth is not (case when child."parentId" is null then 1 else parent.depth + 1 end)`,
+    "select 'Entry ' || id || ' holds an unreadable message' from entries where not json_valid(coalesce(message, '0'))",
+    `select 'Chat ' || id || ' ends at an entry that is missing' from chats
+      where "headId" is not null and not exists (select 1 from entries where entries.id = "headId")`,
+    `select 'Chat ' || id || ' has a gap in its events' from chats
+      where "lastEventId" <> (select count(*) from events where "chatId" = chats.id)`,
+  ],
+  search: [
+    "select 'Document ' || id || ' is not in the index' from searchDocuments where id not in (select id from searchText_docsize)",
+    "select 'The index holds the erased document ' || id from searchText_docsize where id not in (select id from searchDocuments)",
+    `select 'The prompt ' || id || ' is neither indexed nor waiting to be' from entries
+      where case when json_valid(message) then message ->> 'role' = 'user' and message ->> '$.blocks[#-1].text' glob '*[a-z]*' end
+      and id not in (select "entryId" from searchDocuments where "entryId" is not null)
+      and id not in (select "entryId" from searchQueue where "entryId" is not null)`,
+  ],
+  attachments: [
+    "select 'File ' || hash || ' is not what was stored' from files where sha256(content) <> hash",
+    `select 'Entry ' || "entryId" || ' needs the missing file ' || hash from entryFiles
+      where hash not in (select hash from files)`,
+  ],
+};
+
+/** In a thread of its own, because one of these queries can take a minute, and all must see the same moment. */
+const threadSource = `
+  const { parentPort, workerData: { driver, file, checks, most } } = require("node:worker_threads");
+  const db = new (require(driver))(file, { readonly: true });
+  db.function("sha256", (content) => require("node:crypto").createHash("sha256").update(content).digest("hex"));
+  db.exec("begin");
+  const faultsOf = (query) => {
+    try {
+      return db.prepare(query + " limit " + most).pluck().all();
+    } catch (error) {
+      return ["It cannot be read: " + error.message];
+    }
+  };
+  const results = checks.map(([name, queries]) => ({ name, faults: [...new Set(queries.flatMap(faultsOf))] }));
+  db.close();
+  parentPort.postMessage(results);`;
+
+/** Checks the database of a data folder or a backup, also while a server runs. It only reads. */
+export async function verifyDatabase(folder: string): Promise<Verification> {
+  // The other checks name tables that an older format may lack.
+  const isCurrent = (await readSqliteFormat(folder)) === currentFormat;
+  const workerData = {
+    driver: createRequire(import.meta.url).resolve("better-sqlite3"),
+    file: join(folder, databaseName),
+    checks: Object.entries(checks).filter(([name]) => isCurrent || name === "database"),
+    most: limits.reportedFaults,
+  };
+  const thread = new Worker(threadSource, { eval: true, execArgv: [], workerData });
+  const [results] = (await once(thread, "message")) as [Verification["checks"]];
+  return { ok: results.every(({ faults }) => faults.length === 0), checks: results };
+}

@@ -1,0 +1,34 @@
+import crypto from "node:crypto";
+import { syncBuiltinESMExports } from "node:module";
+import FakeTimers from "@sinonjs/fake-timers";
+import { derivedUuid } from "../../src/chat/digest.ts";
+
+const realImmediate = setImmediate;
+const epoch = Date.parse("2030-01-01");
+const longestRunMs = 24 * 3600 * 1000;
+const toFake = ["setTimeout", "clearTimeout", "setImmediate", "clearImmediate", "Date", "performance"];
+
+/** Runs a scenario in simulated time and with seeded ids, so that a seed always takes the same course. */
+export async function inSimulatedTime(seed, scenario) {
+  const clock = FakeTimers.install({ now: epoch, toFake });
+  let ids = 0;
+  crypto.randomUUID = () => derivedUuid(seed, ids++);
+  syncBuiltinESMExports();
+  let isOver = false;
+  const result = scenario().finally(() => {
+    isOver = true;
+  });
+  result.catch(() => {});
+  try {
+    for (;;) {
+      await new Promise(realImmediate);
+      // Time stands still while a real file is read, however long that takes.
+      if (process.getActiveResourcesInfo().some((name) => /^FSReq|CloseReq/.test(name))) continue;
+      if (isOver) return await result;
+      if (clock.countTimers() === 0 || clock.now > epoch + longestRunMs) throw new Error("The run hangs.");
+      clock.next();
+    }
+  } finally {
+    clock.uninstall();
+  }
+}

@@ -1,0 +1,33 @@
+import { setMaxListeners } from "node:events";
+import { parseArgs } from "node:util";
+import { runSeed } from "./run.ts";
+
+const { values } = parseArgs({
+  options: { from: { type: "string", default: "1" }, seeds: { type: "string" }, seed: { type: "string" } },
+});
+const [from, count] = values.seed ? [Number(values.seed), 1] : [Number(values.from), Number(values.seeds ?? 10_000)];
+if (!Number.isInteger(from) || !(count > 0)) {
+  console.error("Give whole numbers, as in --seed 7, or --from 1 --seeds 500.");
+  process.exit(2);
+}
+
+// The fake timers never let go of a signal.
+setMaxListeners(0);
+
+const totals = { seeds: count, turns: 0, crashes: 0, failedWrites: 0, reasons: {} };
+for (let seed = from; seed < from + count; seed++) {
+  const record = await runSeed(seed);
+  if (values.seed) console.log(record.story().join("\n"));
+  if (record.faults.length > 0) {
+    console.error(`Seed ${seed} failed: ${record.faults[0]}\nReplay it with: npm run simulate -- --seed ${seed}`);
+    process.exit(1);
+  }
+  for (const prompt of record.prompts.values()) {
+    const { reason } = record.turnOf(prompt)?.continuity ?? {};
+    if (reason) totals.reasons[reason] = (totals.reasons[reason] ?? 0) + 1;
+  }
+  totals.turns += record.prompts.size;
+  totals.crashes += record.facts.filter(({ what }) => what === "crash").length;
+  totals.failedWrites += record.facts.filter(({ what }) => what === "a write fails").length;
+}
+console.log(JSON.stringify(totals, null, 2));

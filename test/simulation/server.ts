@@ -1,0 +1,41 @@
+import { Accounts } from "../../src/engine/accounts.ts";
+import { Approvals } from "../../src/engine/approvals.ts";
+import { Catalog } from "../../src/engine/catalog.ts";
+import { startCore } from "../../src/engine/core.ts";
+import { createEngine } from "../../src/engine/engine.ts";
+import { Pool } from "../../src/engine/pool.ts";
+import { openHistory } from "../../src/history/history.ts";
+import { openProjects } from "../../src/projects/projects.ts";
+import { memoryRuntime } from "./memory-runtime.ts";
+
+export const models = ["near/small", "near/large", "far/only"];
+export const pool = { capacity: 2, idleMs: 60_000 };
+
+/** The real engine, projects and history on a store, with two runtimes in memory: one like Claude, and one not. */
+export async function startServer(store, { folder, log, ...runtimes }) {
+  const provider = (id, names, isLikeClaude) => {
+    const capabilities = { process: isLikeClaude, accounts: isLikeClaude };
+    return [id, { runtime: memoryRuntime({ id, capabilities, ...runtimes }), models: names, problem: null }];
+  };
+  const accounts = ["one", "two"].map((name) => ({ name, source: name, apiKey: name, configFolder: null }));
+  const providers = new Map([provider("near", ["small", "large"], true), provider("far", ["only"], false)]);
+  const core = await startCore({
+    store,
+    log,
+    catalog: new Catalog(providers, { defaultModel: models[0] }),
+    accounts: new Accounts(store, accounts),
+    approvals: new Approvals(store),
+    hooks: [],
+    pools: { processes: new Pool(pool.capacity, pool.idleMs), others: new Pool(Infinity, pool.idleMs) },
+    serverId: "simulated",
+    home: folder,
+    firstEventMs: 2000,
+    redact: (text) => text,
+  });
+  const engine = createEngine(core);
+  const surroundings = { core, dataFolder: folder, env: { HOME: folder } };
+  const { history, close: closeHistory } = await openHistory(core, surroundings);
+  const { projects, close: closeProjects } = await openProjects(surroundings, engine);
+  await engine.resumeQueues();
+  return { ...projects, ...history, close: () => Promise.all([closeHistory(), closeProjects(), core.workers.close()]) };
+}

@@ -1,0 +1,183 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { models, pool } from "./server.ts";
+
+/** How often each step is drawn. */
+export const weights = {
+  ...{ send: 16, resend: 2, wait: 12, stop: 3, switchModel: 2, newChat: 2, fork: 2, rewind: 2, retry: 1 },
+  ...{ trash: 1, restore: 1, emptyTrash: 1, promote: 1, importChat: 1, undoImport: 1 },
+  ...{ idle: 1, loseTranscripts: 1, killAgent: 1, crash: 1, shutDown: 1, spoilCommit: 5 },
+};
+
+/** What users and machines do. Each step tells the record what it has made true. */
+export function stepsOf(world) {
+  const { chance, record } = world;
+  const call = (request) => world.call(request);
+  const imports = [];
+  const living = () => record.chats.filter(({ isTrashed }) => !isTrashed);
+  const withChat = (step) => async () => step(chance.pick(living()) ?? (await steps.newChat()));
+  const ranIn = (chat) => chat.branch.filter((prompt) => !prompt.imported && hasRun(record.turnOf(prompt)));
+  const newFolder = () => mkdirSync(join(world.folder, `folder-${record.facts.length}`), { recursive: true });
+  const send = (prompt) => (server) => server.send(prompt.chat.id, prompt.request, prompt.text);
+
+  async function addChat(make, facts) {
+    let tries = 0;
+    const { id } = await call((server) => {
+      tries++;
+      return make(server);
+    });
+    record.mostStrays += tries - 1;
+    const chat = record.addChat(id, facts);
+    record.note(facts.origin ?? "new", chat);
+    world.follow(chat);
+    return chat;
+  }
+
+  /** A point on the branch, and the prompts that come before it. */
+  function pointIn(chat) {
+    const prompt = chance.pick([undefined, ...ranIn(chat)]);
+    const kept = chat.branch.slice(0, chat.branch.indexOf(prompt) + 1);
+    return { kept, point: prompt ? { afterTurn: prompt.turnId } : { afterEntry: null } };
+  }
+
+  async function moveHead(chat, what, request) {
+    const move = { reason: "branch_diverged", order: record.facts.length };
+    const result = await record.during(what, chat, ["branch_diverged", "tainted_abort"], () => call(request));
+    chat.moves.push({ ...move, settled: record.facts.length });
+    return result;
+  }
+
+  const steps = {
+    async newChat() {
+      if (!world.projects || chance.oneIn(3)) {
+        const settings = { path: newFolder() ?? world.folder, driveMode: chance.oneIn(3) ? "batch" : "session" };
+        const project = await call(({ projects }) => projects.create({ ...settings, waitForLimits: chance.oneIn(2) }));
+        world.projects = [...(world.projects ?? []), project];
+      }
+      const { id, driveMode } = chance.pick(world.projects);
+      return addChat(({ chats }) => chats.create(id), { isBatch: driveMode === "batch" });
+    },
+    send: withChat(async (chat) => {
+      const prompt = record.addPrompt(chat);
+      prompt.request = { text: prompt.text, model: chance.oneIn(5) ? chance.pick(models) : undefined };
+      record.note(`send ${prompt.text}`, chat);
+      const copies = await Promise.all(Array.from({ length: chance.oneIn(5) ? 2 : 1 }, () => call(send(prompt))));
+      if (copies.at(-1).id !== copies[0].id) record.fault(`Two copies of ${prompt.text} started two turns`);
+      record.accept(prompt, copies[0]);
+    }),
+    resend: withChat(async (chat) => {
+      const prompt = chance.pick(chat.prompts.filter(({ request }) => request));
+      if (prompt && (await call(send(prompt))).id !== prompt.turnId) record.fault(`${prompt.text} started twice`);
+    }),
+    wait: () => delay(chance.pick([0, 50, 150, 300, 700, 700, 3000])),
+    idle: () => delay(pool.idleMs + 5000),
+    stop: withChat((chat) => record.during("stop", chat, [], () => call(({ chats }) => chats.stop(chat.id)))),
+    switchModel: withChat((chat) => call(({ chats }) => chats.change(chat.id, { model: chance.pick(models) }))),
+    fork: withChat((parent) => {
+      const { kept, point } = pointIn(parent);
+      return addChat(({ chats }) => chats.fork(parent.id, point), { ...parent, branch: kept, origin: "fork" });
+    }),
+    rewind: withChat(async (chat) => {
+      const { kept, point } = pointIn(chat);
+      await moveHead(chat, `rewind to ${kept.at(-1)?.text ?? "the start"}`, ({ chats }) =>
+        chats.rewind(chat.id, point),
+      );
+      chat.branch = kept;
+    }),
+    retry: withChat(async (chat) => {
+      const old = chance.pick(ranIn(chat));
+      if (!old) return;
+      const prompt = record.addPrompt(chat, chat.branch.slice(0, chat.branch.indexOf(old)));
+      const edit = ({ chats }) => chats.retry(chat.id, { turn: old.turnId, text: prompt.text }, prompt.text);
+      record.accept(prompt, await moveHead(chat, `edit ${old.text} to ${prompt.text}`, edit));
+    }),
+    trash: withChat(async (chat) => {
+      await record.during("trash", chat, ["session_shutdown"], () => call(({ chats }) => chats.trash(chat.id)));
+      chat.isTrashed = true;
+    }),
+    async restore() {
+      const chat = chance.pick(record.chats.filter(({ isTrashed, isErased }) => isTrashed && !isErased));
+      if (!chat) return;
+      chat.isTrashed = false;
+      await record.during("restore", chat, [], () => call(({ chats }) => chats.restore(chat.id)));
+    },
+    async emptyTrash() {
+      await caughtUp(world);
+      await record.during("empty the trash", null, [], () => call((server) => server.emptyTrash()));
+      for (const chat of record.chats) chat.isErased ||= chat.isTrashed;
+    },
+    promote: withChat((chat) => {
+      const promotion = { name: "Promoted", path: newFolder() ?? world.folder };
+      return record.during("promote", chat, ["folder_changed"], () =>
+        call(({ chats }) => chats.promote(chat.id, promotion)),
+      );
+    }),
+    async importChat() {
+      const old = {
+        text: `Old ${record.facts.length}`,
+        imported: { status: "done", startedAt: "", reply: "Old reply" },
+      };
+      const path = writeTranscript(newFolder() ?? world.folder, old);
+      record.note("import", null);
+      for (let found = null; !found; ) {
+        const { id } = await call(({ imports }) => imports.start({ path }));
+        await call(({ imports }) => imports.get(id, 60));
+        const { items } = await call(({ imports }) => imports.list({ limit: 200 }));
+        const reports = await Promise.all(items.map((each) => call(({ imports }) => imports.get(each.id))));
+        found = reports.find(({ chats }) => chats[0]?.file === path);
+        if (!found) continue;
+        const chat = await addChat(async () => found.chats[0], { branch: [old], origin: "imported" });
+        imports.push({ id: found.id, chat });
+      }
+    },
+    async undoImport() {
+      const { id, chat } = imports.pop() ?? {};
+      if (!id) return;
+      await record.during("undo its import", chat, [], () => call(({ imports }) => imports.undo(id)));
+      if (chat.prompts.length === 0) Object.assign(chat, { isTrashed: true, isErased: true });
+    },
+    async loseTranscripts() {
+      record.note("transcripts are lost", null, ["transcript_missing"]);
+      world.disk.clear();
+    },
+    async killAgent() {
+      const session = chance.pick([...world.sessions]);
+      if (session?.chat) record.note("its agent is killed", session.chat, ["query_failed"], session.runtime);
+      session?.die();
+    },
+    crash: async () => world.crash(),
+    shutDown: () => world.shutDown(),
+    async spoilCommit() {
+      const fault = chance.pick(["fails", "crashes before", "crashes after"]);
+      const first = world.commits + 1 + chance.below(10);
+      const count = fault === "fails" && chance.oneIn(3) ? 4 : 1;
+      for (let each = 0; each < count; each++) world.faults.set(first + each, fault);
+    },
+  };
+  return steps;
+}
+
+const hasRun = (turn) => turn?.startedAt && turn.endedAt;
+
+/** Waits until the client has every stored event. */
+export async function caughtUp(world) {
+  for (const chat of world.record.chats.filter(({ isErased }) => !isErased)) {
+    const { lastEventId } = await world.call(({ chats }) => chats.get(chat.id));
+    while ((chat.events.at(-1)?.id ?? 0) < lastEventId) await world.call(() => delay(10));
+  }
+}
+
+function writeTranscript(folder, { text, imported }) {
+  const [sessionId, question, answer] = [randomUUID(), `${text} question`, `${text} answer`];
+  const shared = { sessionId, cwd: folder, timestamp: "2029-01-01T00:00:00.000Z" };
+  const reply = { role: "assistant", content: [{ type: "text", text: imported.reply }] };
+  const records = [
+    { ...shared, type: "user", uuid: question, parentUuid: null, message: { role: "user", content: text } },
+    { ...shared, type: "assistant", uuid: answer, parentUuid: question, message: reply },
+  ];
+  const path = join(folder, `${text}.jsonl`);
+  writeFileSync(path, records.map((each) => `${JSON.stringify(each)}\n`).join(""));
+  return path;
+}
