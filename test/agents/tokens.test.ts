@@ -72,6 +72,19 @@ test("no route shows another project to a token, or lets it touch one", async ()
   expect(Object.keys(scopes).filter((route) => !named.includes(route))).toEqual(["GET /api/openapi.json"]);
 });
 
+test("no route shows a secret or another project along with a token's own", async () => {
+  const { t, mine, theirs, token } = await twoProjects();
+  const hidden = new RegExp(`quince|key-of-a-server|whsec_|${theirs.projects.id}|${theirs.chats.id}`);
+  const query = `?q=fruit&path=note.txt&format=json&projectId=${mine.projects.id}&chatId=${mine.chats.id}`;
+  const bodies = [];
+  for (const [method, path] of await routesOf(t)) {
+    if (method !== "GET" || path.endsWith("/events")) continue;
+    bodies.push(JSON.stringify((await token.request(method, aimedAt(mine, path) + query)).body));
+    expect(bodies.at(-1), path).not.toMatch(hidden);
+  }
+  expect(bodies.filter((body) => body.includes("kiwi")).length).toBeGreaterThan(10);
+});
+
 test("a token works in its own project, and finds no way from there to another", async () => {
   const { t, mine, theirs, token } = await twoProjects();
   const lists = await token.follow("/api/events");

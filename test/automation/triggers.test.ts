@@ -215,6 +215,15 @@ test("a run that needs an approval notifies, waits up to its limit, and never ap
   expect(existsSync(join(project.path, "done"))).toBe(true);
 });
 
+test("a run that is retried stays under its trigger's narrow permissions", async () => {
+  const t = await install();
+  const project = await t.project({ model: other, permissions: "allow" });
+  const { id, chatId } = await runNow(t, await addTrigger(t, project, { cron: leapDay, permissions: "ask" }));
+  t.api.next(bash("touch done"));
+  await t.post(`/api/chats/${chatId}/retry`, { turn: id });
+  await expect.poll(async () => (await t.get(`/api/chats/${chatId}`)).status).toBe("waiting");
+});
+
 test("the limit on waiting also holds when a run's agent goes on by itself after a background task", async () => {
   const t = await install();
   const project = await t.project({ allowRules: ["Bash(sh gate.sh)"] });

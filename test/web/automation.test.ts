@@ -35,7 +35,12 @@ test.each(devices)("on a %s, a trigger is added, run, paused and deleted", async
 
   await field(page, "Fires").selectOption("webhook");
   await button(page, "Save").click();
-  const secret = await page.getByText(/^whsec_/).textContent();
+  const shownSecret = page.getByText(/^whsec_/);
+  const firstSecret = await shownSecret.textContent();
+  await button(page, "Replace the secret").click();
+  await button(page, "Replace").click();
+  await textOf(shownSecret).not.toBe(firstSecret);
+  const secret = await shownSecret.textContent();
   await button(page, "Resume").click();
   await button(page, "Pause").waitFor();
   await web.it.post(new URL(await page.getByText(/\/hooks\//).textContent()).pathname, "{}", signed(secret, "{}"));

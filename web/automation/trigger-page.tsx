@@ -80,6 +80,7 @@ export function TriggerPage({ id }: { id: string }): ReactNode {
   const { data: trigger, error, refetch } = useTrigger(id);
   const project = useProject(trigger?.projectId);
   const [isDeleting, setDeleting] = useState(false);
+  const [isRenewing, setRenewing] = useState(false);
   const [route, param] = [api.triggers[":id"], { id }];
   const change = (json: TriggerChanges): Promise<void> => unwrap(route.$patch({ param, json })).then(noteChange);
   const changing = useMutation({ mutationFn: change });
@@ -87,7 +88,6 @@ export function TriggerPage({ id }: { id: string }): ReactNode {
     mutationFn: () => unwrap(route.runs.$post({ param, header: {} })),
     onSuccess: refresh,
   });
-  const renewing = useMutation({ mutationFn: () => unwrap(route.secret.$post({ param })).then(noteChange) });
   if (!trigger)
     return (
       <Page title="Trigger" parent={parent}>
@@ -120,7 +120,17 @@ export function TriggerPage({ id }: { id: string }): ReactNode {
         <Section title="Webhook">
           <Copyable name="URL" text={`${location.origin}/hooks/${id}`} />
           {secret && <NewSecret secret={secret} />}
-          <Button onClick={() => renewing.mutate()}>Replace the secret</Button>
+          <Button onClick={() => setRenewing(true)}>Replace the secret</Button>
+          {isRenewing && (
+            <ConfirmDialog
+              title="Replace the secret?"
+              action="Replace"
+              onClose={() => setRenewing(false)}
+              run={() => unwrap(route.secret.$post({ param })).then(noteChange)}
+            >
+              <p>Whatever signs with the present one is refused until you give it the new one.</p>
+            </ConfirmDialog>
+          )}
         </Section>
       )}
       <Section title="Latest runs">

@@ -11,6 +11,7 @@ import { findReceipt } from "../../store/prompts.ts";
 import type { Transaction } from "../../store/store.ts";
 import { type RunRow, readOpenRuns, readRunRow, updateOpenRun } from "../../store/trigger-runs.ts";
 import { readTrigger, updateTrigger } from "../../store/triggers.ts";
+import { isWider } from "../access/permissions.ts";
 import type { Workshop } from "../workshop.ts";
 import { endRun, settleRun } from "./run-end.ts";
 
@@ -77,7 +78,10 @@ async function newChat({ catalog }: Core, transaction: Transaction, trigger: Tri
   const { model } = catalog.resolve(trigger.model ?? project.model ?? catalog.defaultModel());
   const time = new Date().toLocaleString("sv", { timeZone, dateStyle: "short", timeStyle: "short" });
   const title = runIn === "standing" ? name : `${shorten(name, limits.derivedTitleChars)}, ${time}`;
-  const chat = { ...blankChat(projectId, model.id), title, titledByUser: 1 };
+  // Or a retry would run a stranger's payload under the project's wider permissions.
+  const isNarrower = runIn === "new" && trigger.permissions && isWider(project.permissions, trigger.permissions);
+  const permissions = isNarrower ? trigger.permissions : null;
+  const chat = { ...blankChat(projectId, model.id), title, titledByUser: 1, permissions };
   await insertChat(db, chat);
   await announceChat(transaction, chat.id);
   if (runIn === "standing") await updateTrigger(db, id, { chatId: chat.id });
