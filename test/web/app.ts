@@ -105,7 +105,9 @@ export function gate(project, more = {}) {
 
 /** What axe calls serious or critical, and whatever sticks out at the side. */
 export async function flawsOf(page) {
-  const { violations } = await new AxeBuilder({ page })
+  // Compiling axe costs as much as running it, so a page gets it once.
+  const axeSource = (await page.evaluate(() => "axe" in window)) ? ";" : undefined;
+  const { violations } = await new AxeBuilder({ page, axeSource })
     .setLegacyMode()
     .options({ resultTypes: ["violations"] })
     .analyze();

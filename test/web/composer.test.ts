@@ -79,7 +79,10 @@ test("commands, skills and files are completed", async () => {
   const { page } = await web.openChat(phone, {
     files: { ".claude/skills/ship-it/SKILL.md": skill, "src/deep/needle.ts": "" },
   });
-  await box(page).pressSequentially("/ship");
+  await box(page).pressSequentially("/");
+  await textOf(page.getByRole("listbox")).toContain("/compact");
+  await textOf(page.getByRole("listbox")).not.toMatch(/\/__|\(removed\)/);
+  await box(page).pressSequentially("ship");
   await page.getByRole("option", { name: /ship-it.*Ships the thing/ }).click();
   await box(page).pressSequentially("@need");
   await page.getByRole("option", { name: "src/deep/needle.ts", selected: true }).waitFor();

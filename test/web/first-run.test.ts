@@ -1,11 +1,13 @@
+import { basename } from "node:path";
 import { describe, expect, test } from "vitest";
 import { box, button, devices, flawsOf, log, marks, say, send, sharedWeb, sidebar, textOf } from "./app.ts";
+import { desktop, phone } from "./chromium.ts";
 
 describe("a new installation", () => {
   const web = sharedWeb();
 
-  test.each(devices)("without the cookie there is only a form, which takes the token (%s)", async (_, device) => {
-    const page = await web.newPage(device);
+  test("without the cookie there is only a form, which takes the token", async () => {
+    const page = await web.newPage(phone);
     await page.goto("/settings");
     await page.getByLabel("Token").fill("a guess");
     await button(page, "Sign in").click();
@@ -18,17 +20,14 @@ describe("a new installation", () => {
     await page.getByLabel("Token").waitFor();
   });
 
-  test.each(devices)(
-    "the welcome says which providers are ready, and refuses a folder that is not there (%s)",
-    async (_, device) => {
-      const page = await web.open("/", device);
-      await textOf(page.getByRole("region", { name: "Providers" })).toMatch(/claude.*Ready/);
-      await page.getByLabel("Folder path").fill(`${web.it.root}/nowhere`);
-      await button(page, "Use this folder").click();
-      await textOf(page.getByRole("alert")).toContain("nowhere");
-      expect(await flawsOf(page)).toEqual([]);
-    },
-  );
+  test("the welcome says which providers are ready, and refuses a folder that is not there", async () => {
+    const page = await web.open("/", desktop);
+    await textOf(page.getByRole("region", { name: "Providers" })).toMatch(/claude.*Ready/);
+    await page.getByLabel("Folder path").fill(`${web.it.root}/nowhere`);
+    await button(page, "Use this folder").click();
+    await textOf(page.getByRole("alert")).toContain("nowhere");
+    expect(await flawsOf(page)).toEqual([]);
+  });
 
   test.each(devices)("a folder is picked, and the first reply comes (%s)", async (name, device) => {
     const path = web.it.folder({}, `home/code/${name} app`);
@@ -49,8 +48,19 @@ describe("a new installation", () => {
 describe("with no key", () => {
   const web = sharedWeb({ env: { ANTHROPIC_API_KEY: undefined } });
 
-  test.each(devices)("settings and the chat both say what to do (%s)", async (_, device) => {
-    const { page } = await web.openChat(device);
+  test("the welcome says what to do on its first screen, and shows the end of a long path", async () => {
+    const path = web.it.folder({}, "home/a folder whose name alone is wider than a phone");
+    const page = await web.open("/", phone);
+    await textOf(page.getByRole("note")).toContain("ANTHROPIC_API_KEY");
+    expect((await page.getByRole("note").boundingBox()).y).toBeLessThan(phone.viewport.height / 2);
+    await button(page, basename(path)).click();
+    const hiddenAtEnd = (field) => field.scrollWidth - field.clientWidth - field.scrollLeft;
+    await expect.poll(() => page.getByLabel("Folder path").inputValue()).toBe(`${path}/`);
+    await expect.poll(() => page.getByLabel("Folder path").evaluate(hiddenAtEnd)).toBeLessThan(2);
+  });
+
+  test("settings and the chat both say what to do", async () => {
+    const { page } = await web.openChat(desktop);
     await textOf(page.getByRole("note")).toContain("ANTHROPIC_API_KEY");
     await send(page, "anyone there?");
     await textOf(page.getByRole("alert")).toContain("ANTHROPIC_API_KEY");

@@ -41,6 +41,9 @@ test.each(devices)(
     );
     expect(described[3]).toContain("switched to scripted");
 
+    // A turn that fails before any request is answered costs nothing, which is not a price.
+    it.api.next({ error: { status: 400 } });
+    await it.say(chat, "five", { model: other });
     await page.goto("/usage");
     const { total } = await it.get(`/api/stats?projectId=${chat.projectId}`);
     const line = (table, label) => textOf(page.getByRole("table", { name: table }).getByRole("row", { name: label }));

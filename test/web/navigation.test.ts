@@ -60,6 +60,7 @@ test("a chat is starred, renamed, archived and deleted, and each removal can be 
 
   await act("Delete");
   await pathOf(page).toBe("/");
+  await button(page, "Dismiss").click();
   await (await sidebar(page)).getByRole("link", { name: "Trash" }).click();
   await button(page, "Restore").click();
   await page.getByText("The trash is empty").waitFor();
@@ -79,6 +80,16 @@ test("the palette finds a chat, every view has an address, and back retraces the
   await pathOf(page).toBe(`/chats/${chat.id}`);
   await page.goBack();
   await textOf(page.getByRole("heading", { level: 1 })).toBe("Usage");
+});
+
+test("on a phone, the sidebar's button says when another chat needs the user", async () => {
+  const { page, project } = await web.openChat(phone, { model: other });
+  const { items } = await web.it.get("/api/chats");
+  for (const { id } of items) await web.it.patch(`/api/chats/${id}`, { unread: false });
+  const description = () => expect.poll(() => button(page, "Open the sidebar").getAttribute("aria-description"));
+  await description().toBeNull();
+  await web.it.say(await web.it.chat(project), "elsewhere");
+  await description().toBe("1 chat needs you");
 });
 
 test("an address that leads nowhere says so", async () => {
@@ -127,7 +138,9 @@ test("the whole main flow works by keyboard", async () => {
   await keyboard.press("Escape");
   await textOf(log(page)).toContain("Stopped");
 
-  for (const _ of ["rewind and fork", "retry", "copy", "mark"]) await keyboard.press("Shift+Tab");
+  await log(page).getByText("1 file changed").waitFor();
+  for (const _ of ["fork", "retry", "copy", "changes", "mark"]) await keyboard.press("Shift+Tab");
+  await focused(page).toMatch(/^Continuity/);
   await keyboard.press("Enter");
   await textOf(page.getByRole("dialog", { name: "Continuity" })).toContain("bootstrap");
   await keyboard.press("Escape");

@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
 import { other } from "../harness/index.ts";
 import { box, button, countOf, log, marks, say, send, sharedWeb, textOf } from "./app.ts";
 import { desktop, phone } from "./chromium.ts";
@@ -63,6 +65,26 @@ test("sends made with the server away are shown as pending, survive a reload, an
     await countOf(log(tab).getByText("Pending.")).toBe(0);
   }
   expect(await promptsOf(chat)).toEqual(["third", "second", "first"]);
+});
+
+test("behind a proxy whose server is away, the app still opens and keeps a send", async () => {
+  const { page, chat } = await web.openChat(phone, { model: other });
+  await page.waitForFunction(() => navigator.serviceWorker.controller);
+  await web.it.stop();
+  const proxy = createServer((_, response) => response.writeHead(502, { connection: "close" }).end("Bad gateway"));
+  const comeBack = async () => {
+    if (!proxy.listening) return;
+    proxy.close().closeAllConnections();
+    await web.it.start();
+  };
+  onTestFinished(comeBack);
+  await once(proxy.listen(new URL(web.it.url).port, "127.0.0.1"), "listening");
+  await page.reload();
+  await send(page, "through the proxy");
+  await log(page).getByText("Pending.").waitFor();
+  await comeBack();
+  await replyOn(page).toBe("You said: through the proxy");
+  expect(await promptsOf(chat)).toEqual(["through the proxy"]);
 });
 
 test("a send whose answer is lost is posted again, and lands once", async () => {

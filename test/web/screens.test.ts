@@ -19,6 +19,7 @@ test.each([
   async (_, colorScheme, device) => {
     const { billing, main, waiting, failed } = staged;
     const page = await web.open("/", { ...device, colorScheme });
+    await page.getByRole("heading", { name: "Home" }).waitFor();
     const screens = {
       "/": "Always allow",
       "/usage": "By reason",
@@ -31,7 +32,7 @@ test.each([
       [`/chats/${main.id}`]: "Callers need no change",
     };
     for (const [path, lastToLoad] of Object.entries(screens)) {
-      await page.goto(path);
+      await page.evaluate((to) => history.pushState(null, "", to), path);
       await page.getByText(lastToLoad).waitFor();
       expect(await flawsOf(page), path).toEqual([]);
     }

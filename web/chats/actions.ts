@@ -52,30 +52,36 @@ export function stopTurn(id: string): void {
   unwrap(api.turns[":id"].stop.$post({ param: { id } })).catch(showError);
 }
 
-/** Everything that can be done to a chat as a whole. */
-export function actionsOn(chat: Chat): Action[] {
-  if (chat.trashedAt) return [{ label: "Restore", icon: Undo2, run: () => restoreChat(chat) }];
-  return [
-    {
-      label: chat.starred ? "Unstar" : "Star",
-      icon: chat.starred ? StarOff : Star,
-      run: () => changeChat(chat, { starred: !chat.starred }),
-    },
-    { label: "Rename", icon: Pencil, run: () => showOverlay({ kind: "rename", chat }) },
-    { label: "Mark unread", icon: Mail, run: () => markUnread(chat) },
-    { label: "Promote to a project", icon: FolderUp, run: () => showOverlay({ kind: "promote", chat }) },
-    { label: "Move to another project", icon: FolderInput, run: () => showOverlay({ kind: "move", chat }) },
-    {
-      label: chat.worktree ? "Leave the worktree" : "Work in a worktree",
-      icon: FolderGit2,
-      run: () => showOverlay({ kind: "worktree", chat }),
-    },
-    ...exportsOf(chat),
-    chat.archived
-      ? { label: "Unarchive", icon: ArchiveRestore, run: () => changeChat(chat, { archived: false }) }
-      : { label: "Archive", icon: Archive, run: () => archive(chat) },
-    { label: "Delete", icon: Trash2, run: () => trash(chat) },
-  ];
+/** Everything that can be done to a chat as a whole, in groups of a kind. */
+export function actionsOn(chat: Chat): Record<string, Action[]> {
+  if (chat.trashedAt) return { shelve: [{ label: "Restore", icon: Undo2, run: () => restoreChat(chat) }] };
+  return {
+    mark: [
+      {
+        label: chat.starred ? "Unstar" : "Star",
+        icon: chat.starred ? StarOff : Star,
+        run: () => changeChat(chat, { starred: !chat.starred }),
+      },
+      { label: "Rename", icon: Pencil, run: () => showOverlay({ kind: "rename", chat }) },
+      { label: "Mark unread", icon: Mail, run: () => markUnread(chat) },
+    ],
+    move: [
+      { label: "Promote to a project", icon: FolderUp, run: () => showOverlay({ kind: "promote", chat }) },
+      { label: "Move to another project", icon: FolderInput, run: () => showOverlay({ kind: "move", chat }) },
+      {
+        label: chat.worktree ? "Leave the worktree" : "Work in a worktree",
+        icon: FolderGit2,
+        run: () => showOverlay({ kind: "worktree", chat }),
+      },
+    ],
+    export: exportsOf(chat),
+    shelve: [
+      chat.archived
+        ? { label: "Unarchive", icon: ArchiveRestore, run: () => changeChat(chat, { archived: false }) }
+        : { label: "Archive", icon: Archive, run: () => archive(chat) },
+      { label: "Delete", icon: Trash2, run: () => trash(chat) },
+    ],
+  };
 }
 
 function markUnread(chat: Chat): void {

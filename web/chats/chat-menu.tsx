@@ -14,7 +14,9 @@ export function ChatMenu({ chat, inList }: { chat: Chat; inList?: boolean }): Re
   );
   return (
     <Menu trigger={trigger}>
-      <MenuActions actions={actionsOn(chat)} />
+      {Object.entries(actionsOn(chat)).map(([kind, actions]) => (
+        <MenuActions key={kind} actions={actions} />
+      ))}
     </Menu>
   );
 }

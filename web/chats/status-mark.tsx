@@ -15,3 +15,7 @@ function markOf({ status, unread }: Pick<Chat, "status" | "unread">): ReactNode 
   if (unread) return <span role="img" aria-label="Unread" className="size-2 rounded-full bg-accent" />;
   return <span className="size-1 rounded-full bg-edge" />;
 }
+
+export function needsUser({ status, unread }: Chat): boolean {
+  return status === "waiting" || (unread && status !== "running");
+}

@@ -27,7 +27,8 @@ export function Palette(): ReactNode {
   const [search, setSearch] = useState("");
   const groups = Object.entries(useEntries()).map(([heading, entries]) => {
     const matching = entries.filter(({ label, hint = "" }) => matchWords(search, `${label} ${hint}`));
-    return { heading, entries: matching.slice(0, search ? limits.defaultPageItems : limits.recentChats) };
+    const isCutShort = !search && heading === "Chats";
+    return { heading, entries: matching.slice(0, isCutShort ? limits.recentChats : limits.defaultPageItems) };
   });
   return (
     <Dialog bare title="Command palette" onClose={closeOverlay}>
@@ -74,7 +75,7 @@ function useEntries(): Record<string, Entry[]> {
       })),
     "This chat": shown
       ? [
-          ...actionsOn(shown),
+          ...Object.values(actionsOn(shown)).flat(),
           { label: "Context and cost", icon: ChartColumn, run: () => navigate(`/chats/${shown.id}/context`) },
         ]
       : [],

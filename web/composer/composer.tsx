@@ -91,7 +91,7 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
           ref={box}
           id={COMPOSER_ID}
           aria-label="Message"
-          placeholder={isRunning ? "Queue a message, or steer this turn" : "Message, /command or @file"}
+          placeholder={hintFor(isRunning, files.length)}
           className="block max-h-[min(20rem,30dvh)] w-full resize-none px-3.5 pt-3 pb-1 text-base outline-none field-sizing-content"
           value={text}
           onChange={({ target }) => {
@@ -134,4 +134,10 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
       <DropTarget attach={attach} />
     </div>
   );
+}
+
+function hintFor(isRunning: boolean, attached: number): string {
+  // Files alone cannot be sent, and a greyed button would not say why.
+  if (attached > 0) return `Say what to do with ${attached === 1 ? "this file" : "these files"}`;
+  return isRunning ? "Queue a message, or steer this turn" : "Message, /command or @file";
 }

@@ -1,11 +1,13 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { useStatus } from "../api/queries.ts";
 import { NewProjectForm } from "../projects/new-project.tsx";
 import { OtherStarts } from "../projects/other-starts.tsx";
-import { Providers } from "../settings/providers.tsx";
+import { ProviderProblem, Providers } from "../settings/providers.tsx";
 import { Page, Section } from "../ui/page.tsx";
 
 export function FirstRun(): ReactNode {
+  const status = useStatus().data;
   return (
     <Page title="Welcome">
       <div className="space-y-1">
@@ -19,6 +21,7 @@ export function FirstRun(): ReactNode {
           .
         </p>
       </div>
+      {status && <ProviderProblem model={status.defaultModel} />}
       <Section title="Folder">
         <NewProjectForm />
       </Section>

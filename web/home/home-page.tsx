@@ -9,14 +9,11 @@ import { ApprovalCard } from "../approvals/approval-card.tsx";
 import { startChat } from "../chats/actions.ts";
 import { ChatList } from "../chats/chat-list.tsx";
 import { useCurrentProjectId } from "../chats/current.ts";
+import { needsUser } from "../chats/status-mark.tsx";
 import { Button } from "../ui/button.tsx";
 import { Empty, ErrorNotice } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { FirstRun } from "./first-run.tsx";
-
-export function needsUser({ status, unread }: Chat): boolean {
-  return status === "waiting" || (unread && status !== "running");
-}
 
 const urgency = { waiting: 0, failed: 1, idle: 2, running: 3 };
 

@@ -34,6 +34,12 @@ export function FolderPicker({ path, onChange }: { path: string; onChange: (path
     if (!isTouchScreen()) input.current?.focus();
   }, []);
 
+  // The end of a long path is the part that says where the user is.
+  useEffect(() => {
+    const field = input.current;
+    if (path && field && field !== document.activeElement) field.scrollLeft = field.scrollWidth;
+  }, [path]);
+
   function enter(folder: string): void {
     onChange(folder.endsWith("/") ? folder : `${folder}/`);
     if (!isTouchScreen()) input.current?.focus();

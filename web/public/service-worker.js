@@ -39,6 +39,8 @@ async function show(path) {
 async function page(event) {
   try {
     const response = await fetch(event.request);
+    // A proxy answers for a server that is away.
+    if (response.status >= 502) return (await caches.match(PAGE)) ?? response;
     // An app that cannot be stored still works online.
     event.waitUntil(keepPage(response.clone()).catch(() => {}));
     return response;

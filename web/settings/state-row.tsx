@@ -1,5 +1,6 @@
 import { clsx } from "clsx";
 import type { ReactNode } from "react";
+import { Wording } from "../ui/notice.tsx";
 
 const dots = { good: "bg-good", off: "bg-edge", bad: "bg-bad" };
 
@@ -18,7 +19,9 @@ export function StateRow({ name, state, tone, about, action }: StateRowProps): R
       <p className="flex items-center justify-end gap-1.5">
         <span className={clsx("size-2 rounded-full", dots[tone])} /> {state}
       </p>
-      <p className={clsx("text-muted", !action && "col-span-2")}>{about}</p>
+      <p className={clsx("text-muted", !action && "col-span-2")}>
+        <Wording text={about} />
+      </p>
       {action}
     </li>
   );

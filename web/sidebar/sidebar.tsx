@@ -18,7 +18,7 @@ import { useChats, useProjects } from "../api/queries.ts";
 import { showOverlay } from "../app/overlay.ts";
 import { startChat } from "../chats/actions.ts";
 import { useCurrentProjectId } from "../chats/current.ts";
-import { needsUser } from "../home/home-page.tsx";
+import { needsUser } from "../chats/status-mark.tsx";
 import { IconButton } from "../ui/button.tsx";
 import { modifierName } from "../ui/keys.ts";
 import { ProjectGroup } from "./project-group.tsx";
@@ -102,7 +102,7 @@ function FootLink({ href, icon: Icon, label }: { href: string; icon: LucideIcon;
     <NavLink
       href={href}
       title={label}
-      className="grid min-h-8 min-w-8 place-items-center rounded-md text-xs text-muted hover:bg-fill hover:text-ink aria-[current]:bg-fill aria-[current]:text-ink pointer-coarse:flex-1 pointer-coarse:gap-0.5 pointer-coarse:py-1"
+      className="grid min-h-8 min-w-8 place-items-center rounded-md text-xs text-muted hover:bg-fill hover:text-ink aria-[current]:bg-fill aria-[current]:text-ink pointer-coarse:flex-auto pointer-coarse:gap-0.5 pointer-coarse:py-1"
     >
       <Icon /> <span className="not-pointer-coarse:sr-only">{label}</span>
     </NavLink>

@@ -19,6 +19,11 @@ export function formatCost(dollars: number): string {
   return `$${dollars.toFixed(dollars > 0 && dollars < 0.01 ? 4 : 2)}`;
 }
 
+/** "$0.00" would call turns free whose price is only unknown. */
+export function formatSpend(sum: { estimatedCostUsd: number; unpricedTurns: number }): string {
+  return sum.estimatedCostUsd === 0 && sum.unpricedTurns > 0 ? "no price" : formatCost(sum.estimatedCostUsd);
+}
+
 /** Rounded down, so that 100% means all of it. */
 export function formatShare(part: number, whole: number): string {
   return `${whole > 0 ? Math.floor((100 * part) / whole) : 0}%`;

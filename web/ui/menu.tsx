@@ -28,12 +28,16 @@ export interface Action {
 }
 
 export function MenuActions({ actions }: { actions: Action[] }): ReactNode {
-  return actions.map(({ label, icon: Icon, run }) => (
-    <DropdownMenu.Item key={label} className="option" onSelect={() => run()}>
-      <Icon className="text-muted" />
-      {label}
-    </DropdownMenu.Item>
-  ));
+  return (
+    <DropdownMenu.Group className="not-first:mt-1 not-first:border-t not-first:pt-1">
+      {actions.map(({ label, icon: Icon, run }) => (
+        <DropdownMenu.Item key={label} className="option" onSelect={() => run()}>
+          <Icon className="text-muted" />
+          {label}
+        </DropdownMenu.Item>
+      ))}
+    </DropdownMenu.Group>
+  );
 }
 
 export interface Choice<Value extends string> {

@@ -24,10 +24,26 @@ export function Notice({ tone, detail, remedy, children }: NoticeProps): ReactNo
     >
       <CircleAlert className={clsx("mt-0.5 self-start", isBad ? "text-bad" : "text-warn")} />
       <p className="min-w-0 flex-1 basis-56 wrap-anywhere">
-        {detail} <span className="block text-muted">{remedy}</span>
+        {detail}{" "}
+        <span className="block text-muted">
+          <Wording text={remedy} />
+        </span>
       </p>
       {children}
     </div>
+  );
+}
+
+/** The server words a remedy for a terminal too, with `commands` and --options, which a line must not break. */
+export function Wording({ text }: { text: string }): ReactNode {
+  return [...text.matchAll(/`([^`]+)`|(--[a-z][a-z-]*)|[^`-]+|./gs)].map(({ 0: all, 1: command, 2: option, index }) =>
+    (command ?? option) ? (
+      <code key={index} className="inline-block font-mono text-xs">
+        {command ?? option}
+      </code>
+    ) : (
+      all
+    ),
   );
 }
 

@@ -1,8 +1,6 @@
-import { PanelLeft } from "lucide-react";
 import { type ReactNode, useId } from "react";
-import { showOverlay } from "../app/overlay.ts";
 import { useTabTitle } from "../app/tab-title.ts";
-import { IconButton } from "./button.tsx";
+import { SidebarButton } from "../sidebar/sidebar-button.tsx";
 
 interface TitleBarProps {
   title: string;
@@ -15,12 +13,7 @@ export function TitleBar({ title, parent, actions }: TitleBarProps): ReactNode {
   useTabTitle(title);
   return (
     <header className="flex h-12 shrink-0 items-center gap-1 border-b px-2 md:pl-4">
-      <IconButton
-        icon={PanelLeft}
-        label="Open the sidebar"
-        className="md:hidden"
-        onClick={() => showOverlay({ kind: "sidebar" })}
-      />
+      <SidebarButton />
       {parent}
       <h1 className="min-w-0 flex-1 truncate font-semibold">{title}</h1>
       {actions}

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Stats } from "../../src/chat/stats.ts";
-import { formatCompact, formatCost, formatCount, formatShare } from "../ui/format.ts";
+import { formatCompact, formatCount, formatShare, formatSpend } from "../ui/format.ts";
 
 type Group = Stats["byModel"][number];
 
@@ -39,7 +39,7 @@ export function Breakdown({ title, groups, describe }: BreakdownProps): ReactNod
             </th>
             <td className="text-muted">{formatCount(group.turns)}</td>
             <td className="text-muted max-sm:hidden">{formatCompact(group.uncachedTokens)}</td>
-            <td>{group.unpricedTurns === group.turns ? "no price" : formatCost(group.estimatedCostUsd)}</td>
+            <td>{formatSpend(group)}</td>
           </tr>
         ))}
       </tbody>

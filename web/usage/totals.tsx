@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
 import type { Sum } from "../../src/chat/stats.ts";
-import { formatCompact, formatCost, formatCount, formatShare, plural } from "../ui/format.ts";
+import { formatCompact, formatCount, formatShare, formatSpend, plural } from "../ui/format.ts";
 
 export function Totals({ sum }: { sum: Sum }): ReactNode {
   const figures = {
-    "Estimated cost": formatCost(sum.estimatedCostUsd),
+    "Estimated cost": formatSpend(sum),
     Turns: formatCount(sum.turns),
     "Input cached": formatShare(sum.cacheReadTokens, sum.cacheReadTokens + sum.uncachedTokens),
     "Uncached tokens": formatCompact(sum.uncachedTokens),

@@ -23,7 +23,7 @@ export async function listCommands(
   try {
     const commands = await binary.query.supportedCommands();
     return commands
-      .filter(({ name }) => name !== "model")
+      .filter(isOffered)
       .map(({ name, description, argumentHint }) => ({ name, description, argumentHint }));
   } catch (error) {
     throw new Problem(
@@ -34,4 +34,9 @@ export async function listCommands(
   } finally {
     await binary.end("kill");
   }
+}
+
+/** The model is the chat's to choose, and the binary also lists commands that are internal or gone. */
+function isOffered({ name, description }: Command): boolean {
+  return name !== "model" && !name.startsWith("__") && !description.startsWith("(removed)");
 }
