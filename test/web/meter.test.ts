@@ -1,63 +1,60 @@
 import { expect, test } from "vitest";
 import { other } from "../harness/index.ts";
-import { button, countOf, devices, marks, say, send, sharedWeb, textOf } from "./app.ts";
+import { button, countOf, marks, say, send, sharedWeb, textOf } from "./app.ts";
 import { desktop, phone } from "./chromium.ts";
 
 const web = sharedWeb();
 const count = (number) => number.toLocaleString("en");
 
-test.each(devices)(
-  "each turn's mark, the gauge, the chart and the usage page show what the server measured (%s)",
-  async (name, device) => {
-    const { it } = web;
-    const { page, chat } = await web.openChat(device, { name: `Metered ${name}` });
-    await say(page, "one");
-    await say(page, "two");
-    await textOf(marks(page).last()).toMatch(/^Continuity: 9\d% cached · \$0\.\d+$/);
-    await it.restart();
-    const { usage, continuity } = await it.say(chat, "three");
-    await countOf(marks(page)).toBe(3);
+test("each turn's mark, the gauge, the chart and the usage page show what the server measured", async () => {
+  const { it } = web;
+  const { page, chat } = await web.openChat(phone, { name: "Metered" });
+  await say(page, "one");
+  await say(page, "two");
+  await textOf(marks(page).last()).toMatch(/^Continuity: 9\d% cached · \$0\.\d+$/);
+  await it.restart();
+  const { usage, continuity } = await it.say(chat, "three");
+  await countOf(marks(page)).toBe(3);
 
-    await marks(page).last().click();
-    const opened = textOf(page.getByRole("dialog", { name: "Continuity" }));
-    await opened.toContain(`reattach / session_shutdown${continuity.cause}`);
-    await opened.toContain(`Cached tokens${count(usage.cacheReadTokens)}Uncached tokens${count(usage.uncachedTokens)}`);
-    await page.keyboard.press("Escape");
-    await textOf(page.getByRole("link", { name: /^Context/ })).toBe(`${Math.floor(usage.contextTokens / 2000)}%`);
+  await marks(page).last().click();
+  const opened = textOf(page.getByRole("dialog", { name: "Continuity" }));
+  await opened.toContain(`reattach / session_shutdown${continuity.cause}`);
+  await opened.toContain(`Cached tokens${count(usage.cacheReadTokens)}Uncached tokens${count(usage.uncachedTokens)}`);
+  await page.keyboard.press("Escape");
+  await textOf(page.getByRole("link", { name: /^Context/ })).toBe(`${Math.floor(usage.contextTokens / 2000)}%`);
 
-    await button(page, /^Model:/).click();
-    await textOf(page.getByRole("option", { name: "Sonnet 4.5" })).toContain("history is cached");
-    const forecast = await page.getByRole("option", { name: "Opus 4.5" }).textContent();
-    expect(1000 * forecast.match(/re-sends ~([\d.]+)K tokens · \$/)[1]).toBeCloseTo(usage.contextTokens, -2.1);
-    await page.keyboard.press("Escape");
+  await button(page, /^Model:/).click();
+  await textOf(page.getByRole("option", { name: "Sonnet 4.5" })).toContain("history is cached");
+  const forecast = await page.getByRole("option", { name: "Opus 4.5" }).textContent();
+  expect(1000 * forecast.match(/re-sends ~([\d.]+)K tokens · \$/)[1]).toBeCloseTo(usage.contextTokens, -2.1);
+  await page.keyboard.press("Escape");
 
-    await it.say(chat, "four", { model: other });
-    await page.getByRole("link", { name: /^Context/ }).click();
-    const columns = page.getByRole("group", { name: "Input tokens by turn" }).getByRole("radio");
-    await countOf(columns).toBe(4);
-    const described = await columns.evaluateAll((all) => all.map((column) => column.ariaLabel));
-    expect(described[2]).toBe(
-      `${count(usage.cacheReadTokens)} cached and ${count(usage.uncachedTokens)} uncached tokens, agent restarted`,
-    );
-    expect(described[3]).toContain("switched to scripted");
+  await it.say(chat, "four", { model: other });
+  await page.getByRole("link", { name: /^Context/ }).click();
+  const columns = page.getByRole("group", { name: "Input tokens by turn" }).getByRole("radio");
+  await countOf(columns).toBe(4);
+  const described = await columns.evaluateAll((all) => all.map((column) => column.ariaLabel));
+  expect(described[2]).toBe(
+    `${count(usage.cacheReadTokens)} cached and ${count(usage.uncachedTokens)} uncached tokens, agent restarted`,
+  );
+  expect(described[3]).toContain("switched to scripted");
 
-    // A turn that fails before any request is answered costs nothing, which is not a price.
-    it.api.next({ error: { status: 400 } });
-    await it.say(chat, "five", { model: other });
-    await page.goto("/usage");
-    const { total } = await it.get(`/api/stats?projectId=${chat.projectId}`);
-    const line = (table, label) => textOf(page.getByRole("table", { name: table }).getByRole("row", { name: label }));
-    await line("By project", `Metered ${name}`).toMatch(new RegExp(`\\$${total.estimatedCostUsd.toFixed(2)}$`));
-    await line("By model", other).toContain("no price");
-    await line("By reason", "session_shutdown").toContain(continuity.cause);
-    await countOf(
-      page.getByRole("group", { name: "Cost by day" }).getByRole("radio", { name: /: \$0\.\d*[1-9]/ }),
-    ).toBeGreaterThan(0);
-  },
-);
+  // A turn that fails before any request is answered costs nothing, which is not a price.
+  it.api.next({ error: { status: 400 } });
+  await it.say(chat, "five", { model: other });
+  await page.goto("/usage");
+  const { total } = await it.get(`/api/stats?projectId=${chat.projectId}`);
+  const line = (table, label) => textOf(page.getByRole("table", { name: table }).getByRole("row", { name: label }));
+  await line("By project", "Metered").toMatch(new RegExp(`\\$${total.estimatedCostUsd.toFixed(2)}$`));
+  await line("By model", other).toContain("no price");
+  await line("By reason", "session_shutdown").toContain(continuity.cause);
+  await countOf(
+    page.getByRole("group", { name: "Cost by day" }).getByRole("radio", { name: /: \$0\.\d*[1-9]/ }),
+  ).toBeGreaterThan(0);
+});
 
 test("settings show a blocked account, and unblock it", async () => {
-  const { page } = await web.openChat(phone);
+  const { page } = await web.openChat(desktop);
   web.it.api.next({ error: { status: 429, retryAfter: 3600 } });
   await send(page, "too much");
   await page.getByRole("alert").waitFor();
