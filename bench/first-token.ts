@@ -3,7 +3,6 @@ import { PassThrough } from "node:stream";
 import { query } from "@anthropic-ai/claude-agent-sdk/core";
 import { eventsOf } from "../src/cli/events.ts";
 import { createClient } from "../src/server/client.ts";
-import { builtCli } from "../test/harness/cli.ts";
 import { startInstallation } from "../test/harness/installation.ts";
 import { median, percentile, printTable } from "./figures.ts";
 
@@ -15,7 +14,7 @@ type Side = (prompt: string) => Promise<number>;
 
 /** Send to first token on a warm chat, over HTTP, beside the bare SDK on a live process. The two take turns. */
 export async function benchFirstToken(): Promise<void> {
-  const t = await startInstallation({ server: "child", cli: builtCli, api: { record: false } });
+  const t = await startInstallation({ server: "child", api: { record: false } });
   const bare = bareSdk(t);
   const sides = { bare: bare.side, ours: await overHttp(t) };
   const times = { bare: [] as number[], ours: [] as number[] };

@@ -1,4 +1,3 @@
-import { builtCli } from "../test/harness/cli.ts";
 import { startInstallation } from "../test/harness/installation.ts";
 import { median, printTable } from "./figures.ts";
 import { commonWord, makeUpHistory, rareWord } from "./made-up-history.ts";
@@ -32,7 +31,7 @@ export async function benchSearch(): Promise<void> {
 }
 
 async function serverWith(chats: number): ReturnType<typeof startInstallation> {
-  const t = await startInstallation({ server: "child", cli: builtCli });
+  const t = await startInstallation({ server: "child" });
   const path = t.folder();
   makeUpHistory(path, chats, "talk");
   const { id } = await t.post("/api/imports", { path });

@@ -1,7 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
-import { builtCli } from "../test/harness/cli.ts";
 import { other, startInstallation } from "../test/harness/installation.ts";
 import { median, printTable } from "./figures.ts";
 
@@ -14,7 +13,7 @@ function residentMb(pid: number): number {
 
 /** The built server's start and idle memory, beside a Node program that only listens. */
 export async function benchStart(): Promise<void> {
-  const t = await startInstallation({ server: "none", cli: builtCli });
+  const t = await startInstallation({ server: "none" });
   const samples = { ours: [], bare: [], oursMb: [], bareMb: [] };
   for (let round = 0; round < rounds; round++) {
     await t.stop();

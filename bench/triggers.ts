@@ -1,6 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { builtCli } from "../test/harness/cli.ts";
 import { startInstallation } from "../test/harness/installation.ts";
 import { printTable } from "./figures.ts";
 
@@ -19,7 +18,7 @@ function residentMb(pid: number): number {
 }
 
 async function measure(count: number): Promise<{ ms: number; mb: number }> {
-  const t = await startInstallation({ server: "child", cli: builtCli });
+  const t = await startInstallation({ server: "child" });
   const project = await t.project();
   const inHalfAYear = ((new Date().getMonth() + 6) % 12) + 1;
   for (let index = 0; index < count; index++) {

@@ -1,10 +1,7 @@
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { builtCli } from "./harness/cli.ts";
 import { bash, how, install, other, timesSent } from "./harness/index.ts";
-
-const installBuilt = (options) => install({ ...options, cli: builtCli });
 
 async function json(t, args, options) {
   const { stdout, stderr } = await t.cli([...args, "--json"], options);
@@ -13,7 +10,7 @@ async function json(t, args, options) {
 }
 
 test("send --demo runs a turn with no server and no key, labelled, in a data folder of its own", async () => {
-  const t = await installBuilt({ server: "none", env: { ANTHROPIC_API_KEY: undefined } });
+  const t = await install({ server: "none", env: { ANTHROPIC_API_KEY: undefined } });
   const { code, stdout, stderr } = await t.cli(["send", "--demo", "hello"]);
   expect([code, stdout]).toEqual([0, expect.stringMatching(/scripted demo.*hello/s)]);
   expect(stderr).toMatch(/^Demo: /);
@@ -23,7 +20,7 @@ test("send --demo runs a turn with no server and no key, labelled, in a data fol
 });
 
 test("with no key, send and doctor say how to get going, and nothing is stored", async () => {
-  const t = await installBuilt({ server: "none", env: { ANTHROPIC_API_KEY: undefined }, config: { providers: {} } });
+  const t = await install({ server: "none", env: { ANTHROPIC_API_KEY: undefined }, config: { providers: {} } });
   expect(await t.cli(["send", "hello"])).toMatchObject({
     code: 2,
     stdout: "",
@@ -45,7 +42,7 @@ describe.each([
   ["in process", "none", "reattach/session_shutdown"],
 ])("%s", (_, server, goesOn) => {
   test("send starts a chat in the current folder, prints only the reply, and goes on from stdin", async () => {
-    const t = await installBuilt({ server });
+    const t = await install({ server });
     const cwd = t.folder({}, "my work");
     t.api.next({ text: "Looking.", ...bash("touch made") }, "All \u001b[31mdone.");
     const first = await t.cli(["send", "--permissions", "allow", "Make", "it"], { cwd });
@@ -74,7 +71,7 @@ describe.each([
   });
 
   test("the exit code tells a failure, a refusal and a stop apart", async () => {
-    const t = await installBuilt({ server });
+    const t = await install({ server });
     t.api.next({ error: { status: 401 } });
     expect(await t.cli(["send", "hi"])).toMatchObject({
       code: 1,
@@ -106,7 +103,7 @@ describe.each([
 });
 
 test("with no terminal, a request for approval is declined in process, and with a server waits for any client", async () => {
-  const t = await installBuilt({ server: "none" });
+  const t = await install({ server: "none" });
   t.api.next(bash("touch one"));
   expect((await t.cli(["send", "Touch"])).stderr).toContain("--permissions allow");
 
@@ -124,7 +121,7 @@ test("with no terminal, a request for approval is declined in process, and with 
 });
 
 test("commands that run at once with no server take turns, and a killed server is not waited for", async () => {
-  const t = await installBuilt({ server: "child" });
+  const t = await install({ server: "child" });
   await t.stop("SIGKILL");
   const turns = await Promise.all(["one", "two", "three"].map((word) => json(t, ["send", "-m", other, word])));
   expect(turns.map(({ reply }) => reply)).toEqual(["You said: one", "You said: two", "You said: three"]);
@@ -132,7 +129,7 @@ test("commands that run at once with no server take turns, and a killed server i
 });
 
 test("THROUGHLINE_URL names the server, and a wrong token or a dead one is explained", async () => {
-  const t = await installBuilt();
+  const t = await install();
   await t.project({ name: "Remote" });
   const env = { THROUGHLINE_URL: t.url, THROUGHLINE_DATA: t.folder() };
   expect((await t.cli(["projects"], { env })).stdout).toContain("Remote");
@@ -145,7 +142,7 @@ test("THROUGHLINE_URL names the server, and a wrong token or a dead one is expla
 });
 
 test("projects and chats are set up, branched and tidied from the terminal", async () => {
-  const t = await installBuilt();
+  const t = await install();
   const project = await json(t, [
     "projects",
     "add",

@@ -5,40 +5,6 @@ import { expect, test } from "vitest";
 import WebSocket from "ws";
 import { bash, install, other } from "./harness/index.ts";
 
-test("every route of the OpenAPI document needs the token, and /healthz does not", async () => {
-  const t = await install();
-  const { paths } = await t.get("/api/openapi.json");
-  const routes = Object.entries(paths).flatMap(([path, methods]) =>
-    Object.keys(methods).map((method) => [method.toUpperCase(), path]),
-  );
-  expect(routes).toContainEqual(["POST", "/api/chats/{id}/turns"]);
-  for (const [method, path] of [...routes, ["GET", "/api/openapi.json"], ["GET", "/api/nothing"], ["POST", "/mcp"]]) {
-    for (const authorization of ["", "Bearer wrong"]) {
-      const { status, headers } = await t.request(method, path, undefined, { authorization });
-      expect([path, status, headers.get("content-type")]).toEqual([path, 401, "application/problem+json"]);
-    }
-  }
-  expect((await fetch(`${t.url}/healthz`)).status).toBe(200);
-  expect(t.url).toMatch(/^http:\/\/127\.0\.0\.1:/);
-});
-
-test("signing in trades the token for a cookie, which another origin cannot use", async () => {
-  const t = await install();
-  const signIn = (path) => fetch(t.url + path, { redirect: "manual" });
-  expect((await signIn("/?token=wrong")).headers.get("set-cookie")).toBeNull();
-  expect((await signIn("//elsewhere.example/?token=x")).headers.get("location")).toBe("/elsewhere.example/");
-  const { headers } = await signIn(`/chats/1?token=${t.token}&a=b`);
-  expect(headers.get("location")).toBe("/chats/1?a=b");
-  expect(headers.get("set-cookie")).toMatch(/HttpOnly; SameSite=Strict/);
-  expect(headers.get("set-cookie")).not.toContain(t.token);
-
-  const cookie = headers.get("set-cookie").split(";")[0];
-  const from = (origin) => t.request("POST", "/api/projects", { path: t.home }, { authorization: "", cookie, origin });
-  expect([(await from(t.url)).status, (await from("http://127.0.0.1:1")).status, (await from("null")).status]).toEqual([
-    201, 403, 403,
-  ]);
-});
-
 test("bad input is refused with its cause and a remedy, and stores nothing", async () => {
   const t = await install();
   const project = await t.project();

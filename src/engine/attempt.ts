@@ -36,7 +36,10 @@ export interface Attempt {
   before: { binding: Binding | null; chatCause: string | null; headId: string | null };
 }
 
-/** Plans an attempt and stores it, before any process starts, so that no session exists that a crash could hide. */
+/**
+ * Plans an attempt and stores it, before any process starts, so that no session exists that a crash could hide. Null if
+ * the turn was stopped or cancelled first.
+ */
 export async function beginAttempt(run: Run, venue: Venue, rejected: Situation["rejected"]): Promise<Attempt | null> {
   const { slot, services } = run;
   if (slot.agent?.hasExited) await slot.closeAgent("query_failed");
@@ -45,6 +48,11 @@ export async function beginAttempt(run: Run, venue: Venue, rejected: Situation["
   let plan = planFor(situation);
   if (slot.agent) slot.agent.terms = run.turn;
   if (plan.kind === "delta" && !(await unlessStopped(run.signal, slot.agent?.applySettings(venue.model)))) {
+    if (run.signal.aborted) {
+      // Nobody knows which model it is on now.
+      if (plan.reason === "model_changed") await slot.closeAgent("resume_initialization_aborted");
+      return null;
+    }
     plan = { kind: "reattach", reason: plan.reason === "model_changed" ? plan.reason : "query_failed" };
   }
   if (plan.kind !== "delta") await slot.closeAgent(plan.reason);

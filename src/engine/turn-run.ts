@@ -53,6 +53,7 @@ export class TurnRun {
 
       const venue = { model, runtime, account: choice?.account ?? null, setting };
       const attempt = await beginAttempt(run, venue, this.rejected);
+      if (!attempt && run.signal.aborted) break;
       if (!attempt) return null;
       const { outcome, closeCause } = await driveAttempt(run, attempt);
       if (outcome.status === "failed") {

@@ -35,7 +35,7 @@ export async function openHistory(
         return search(db, query);
       },
       locateMessage: (chatId, entryId) => locateMessage(db, chatId, entryId),
-      exportChat: (chatId, format) => exportChat(db, chatId, format, pace.until()),
+      exportChat: (chatId, format) => exportChat(core, chatId, format, pace.until()),
     },
     async close() {
       pace.close();

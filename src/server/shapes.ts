@@ -1,5 +1,6 @@
 import { OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Access } from "../automation/access/access.ts";
+import type { Device } from "../chat/device.ts";
 import { limits } from "../chat/limits.ts";
 import { invalidInput } from "../chat/problem.ts";
 import type { Page } from "../store/page.ts";
@@ -9,6 +10,8 @@ import type { Page } from "../store/page.ts";
 declare module "hono" {
   interface ContextVariableMap {
     access: Access;
+    /** Set where the credential is a browser's cookie. */
+    device: Device | undefined;
   }
 }
 

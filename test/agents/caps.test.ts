@@ -2,14 +2,13 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { addTrigger, leapDay } from "../automation/steps.ts";
-import { builtCli } from "../harness/cli.ts";
 import { bash, install, other } from "../harness/index.ts";
 import { calls, courseOf, familyOf, refusals, selfDriving, turnsOf, whenAsked } from "./clients.ts";
 
 // The caps are the same on every runtime, so these use the one that starts no process.
 
 async function parentWith(caps, config = {}) {
-  const t = await install({ cli: builtCli, config: { defaultModel: other, ...config } });
+  const t = await install({ config: { defaultModel: other, ...config } });
   return { t, parent: await t.chat(await selfDriving(t, caps)) };
 }
 

@@ -1,10 +1,9 @@
 import { expect, test } from "vitest";
-import { builtCli } from "../harness/cli.ts";
 import { install, other } from "../harness/index.ts";
 import { calls, courseOf } from "./clients.ts";
 
 test("tokens, budgets and self-driving are set from the terminal, and `show` says who started a turn", async () => {
-  const t = await install({ cli: builtCli, config: { defaultModel: other } });
+  const t = await install({ config: { defaultModel: other } });
   const chat = await t.chat(await t.project({ name: "Orchard" }));
   const [made, budget, driving, bad] = await Promise.all([
     t.cli(["tokens", "add", "Robot", "--project", "Orchard"]),

@@ -1,12 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { builtCli } from "../harness/cli.ts";
 import { install, other } from "../harness/index.ts";
 import { startReceiver } from "./receiver.ts";
 
 test("triggers, the curator and notifications work from a terminal, with no server", async () => {
-  const t = await install({ cli: builtCli });
+  const t = await install();
   const { path } = await t.project({ model: other });
   await t.stop();
   const say = async (...args) => {

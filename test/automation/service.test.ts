@@ -1,7 +1,6 @@
 import { chmodSync, existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { builtCli } from "../harness/cli.ts";
 import { httpClient } from "../harness/http.ts";
 import { install, isRunning } from "../harness/index.ts";
 
@@ -44,7 +43,7 @@ if (has("is-active", "print")) {
 `;
 
 async function installWith(program) {
-  const t = await install({ server: "none", cli: builtCli });
+  const t = await install({ server: "none" });
   const bin = t.folder({ systemctl: program, launchctl: program });
   for (const name of ["systemctl", "launchctl"]) chmodSync(join(bin, name), 0o755);
   const dataFolder = t.folder({ "config.json": '{"defaultModel":"claude/claude-sonnet-4-5"}' }, oddFolder);

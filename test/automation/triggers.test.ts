@@ -4,7 +4,6 @@ import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
 import { createThroughline } from "../../src/throughline.ts";
-import { builtCli } from "../harness/cli.ts";
 import { bash, driveModes, install, other, timesSent } from "../harness/index.ts";
 import { listenTo, signed } from "./receiver.ts";
 import { addTrigger, faultsOf, leapDay, runNow, runsOf, statusesOf } from "./steps.ts";
@@ -102,7 +101,7 @@ test("runs missed while no server ran become one or none, and nothing fires in p
 });
 
 test("a firing happens once across a kill, and one that was queued still runs", async () => {
-  const t = await install({ server: "child", cli: builtCli });
+  const t = await install({ server: "child" });
   const receiver = await listenTo(t, { kinds: ["turn_failed"] });
   const trigger = await addTrigger(t, await t.project({ model: other }), { webhook: true });
   const deliver = (id) => t.post(`/hooks/${trigger.id}`, `"${id}"`, signed(trigger.secret, `"${id}"`, { id }));

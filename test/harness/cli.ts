@@ -1,16 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 
 const inRepository = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
-export const sourceCli = [
-  process.execPath,
-  "--import",
-  createRequire(import.meta.url).resolve("tsx"),
-  inRepository("src/cli/main.ts"),
-];
 export const builtCli = [process.execPath, inRepository("dist/lib/cli.js")];
 
 /** Resolves with `{ code, stdout, stderr }`. While it runs, the promise has the `child` and its `output` so far. */

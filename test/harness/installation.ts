@@ -16,7 +16,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { serve } from "../../src/server/serve.ts";
 import { webFolder } from "../../src/server/web-files.ts";
 import { startScriptedApi } from "../../src/testing/index.ts";
-import { runCli, sourceCli } from "./cli.ts";
+import { builtCli, runCli } from "./cli.ts";
 import { httpClient } from "./http.ts";
 
 /** A model on which the strict API refuses nothing that the binary sends, so that any refusal is our fault. */
@@ -30,7 +30,7 @@ export const other = "other/scripted";
  * - `env`: merged into the environment; undefined removes a variable
  * - `api`: options for the scripted API
  * - `server`: "inside" this process (default), a "child" process that can be killed, or "none"
- * - `cli`: the command that runs the CLI; by default, from source
+ * - `cli`: the command that runs the CLI; by default, the built one
  * - `webFolder`: the built web app of an "inside" server
  */
 export async function startInstallation(options = {}) {
@@ -49,7 +49,7 @@ export async function startInstallation(options = {}) {
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
     ...options.env,
   };
-  const cli = options.cli ?? sourceCli;
+  const cli = options.cli ?? builtCli;
   let server = null;
   let port = 0;
 

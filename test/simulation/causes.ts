@@ -58,7 +58,7 @@ function possibleReasons(record, prompt, turn) {
     batch_mode: chat.isBatch && own.length > 0,
     session_unconfirmed: since.some(({ status }) => status !== "done"),
     tainted_abort: own.some(({ status }) => status === "stopped" || status === "interrupted"),
-    resume_initialization_aborted: own.some(({ status }) => status === "stopped"),
+    resume_initialization_aborted: since.some(({ status }) => status === "stopped"),
   };
   return [...Object.keys(ofTurns).filter((reason) => ofTurns[reason]), ...factsSince(lastDone)];
 }

@@ -27,7 +27,8 @@ export function memoryRuntime({ id, disk, model, watch = () => {}, capabilities 
     },
     async open(start) {
       const { sessionId, mark } = start.bound;
-      const lines = start.from === "held" ? upTo(mark, disk.get(sessionId)) : await linesOfLog(start);
+      const held = upTo(mark, disk.get(sessionId));
+      const lines = start.from === "held" && markOf(held) === mark ? held : await linesOfLog(start);
       disk.set(sessionId, [...lines]);
       return new MemorySession({ runtime: id, disk, model, watch }, start, lines);
     },

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { deferred } from "../../src/chat/deferred.ts";
 import { faultyStore } from "./disk.ts";
@@ -33,6 +34,7 @@ export class World {
 
   start() {
     const life = { ended: deferred(), isOver: false, following: new AbortController() };
+    setMaxListeners(0, life.following.signal);
     this.life = life;
     const crash = () => this.life === life && this.crash();
     const store = faultyStore(this.database, { atCommit: () => this.atCommit(), crash, hasCrashed: () => life.isOver });

@@ -41,7 +41,7 @@ export async function startWeb(options = {}) {
     // Otherwise every navigation starts a process.
     "--renderer-process-limit=1",
     "--disable-site-isolation-trials",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
   ];
   const browser = await chromium.launch({ executablePath: findChromium(), args, env });
   return {

@@ -28,9 +28,13 @@ export function uploadFile(file: File): Promise<FileBlock> {
   return unwrap(api.files.$post({ query: { name: file.name } }, { init: { body: file } }));
 }
 
-export async function signIn(token: string): Promise<void> {
+export async function signIn(proof: { token: string } | { code: string }): Promise<void> {
   const headers = { "content-type": "application/json" };
-  await accepted(fetch("/sign-in", { method: "POST", headers, body: JSON.stringify({ token }) }));
+  await accepted(fetch("/sign-in", { method: "POST", headers, body: JSON.stringify(proof) }));
+}
+
+export async function signInMethods(): Promise<{ openId: boolean }> {
+  return (await accepted(fetch("/sign-in/methods"))).json();
 }
 
 export async function signOut(): Promise<void> {

@@ -1,11 +1,25 @@
-import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
-import { signIn } from "../api/client.ts";
-import { Button } from "../ui/button.tsx";
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { type ReactNode, useEffect, useState } from "react";
+import { signIn, signInMethods } from "../api/client.ts";
+import { Button, buttonClass } from "../ui/button.tsx";
 import { Field } from "../ui/form.tsx";
-import { ErrorNotice } from "../ui/notice.tsx";
+import { ErrorNotice, Notice } from "../ui/notice.tsx";
+
+/** What the address carried after its #: a pairing's code, or how a sign-in with OpenID Connect went. */
+const arrival = new URLSearchParams(location.hash.slice(1));
+if (arrival.has("pair") || arrival.has("sign-in")) history.replaceState(null, "", location.pathname);
+
+const setbacks = new Map([
+  [
+    "refused",
+    { detail: "That account is not allowed here.", remedy: "Ask for it to be added to signIn.allowedUsers." },
+  ],
+  ["failed", { detail: "The sign-in did not go through.", remedy: "Try again. The server’s log says why." }],
+]);
 
 export function SignIn(): ReactNode {
+  const hasOpenId = useQuery({ queryKey: ["sign-in methods"], queryFn: signInMethods }).data?.openId;
+  const setback = setbacks.get(arrival.get("sign-in") ?? "");
   const [token, setToken] = useState("");
   const { mutate, error, isPending } = useMutation({
     mutationFn: signIn,
@@ -13,17 +27,28 @@ export function SignIn(): ReactNode {
     // Shown in the form instead of a toast.
     onError: undefined,
   });
+  useEffect(() => {
+    const code = arrival.get("pair");
+    arrival.delete("pair");
+    if (code) mutate({ code });
+  }, [mutate]);
   return (
     <main className="grid h-dvh place-items-center overflow-y-auto p-6">
       <form
         className="w-full max-w-sm space-y-4"
         onSubmit={(event) => {
           event.preventDefault();
-          mutate(token.trim().replace(/^.*[?&]token=/, ""));
+          mutate(proofIn(token.trim()));
         }}
       >
         <img src="/icon.svg" alt="" className="size-10" />
         <h1 className="text-xl font-semibold">Sign in to Throughline</h1>
+        {setback && <Notice tone="bad" {...setback} />}
+        {hasOpenId && (
+          <a href="/sign-in/openid" className={`${buttonClass("primary")} w-full`}>
+            Sign in with your account
+          </a>
+        )}
         <Field label="Token" hint="Paste the token, or the whole link, that the server printed when it started.">
           {(attributes) => (
             <input
@@ -37,10 +62,16 @@ export function SignIn(): ReactNode {
           )}
         </Field>
         {error && <ErrorNotice error={error} />}
-        <Button type="submit" look="primary" disabled={isPending}>
+        <Button type="submit" look={hasOpenId ? "outline" : "primary"} disabled={isPending}>
           Sign in
         </Button>
       </form>
     </main>
   );
+}
+
+/** An installed app may not share the browser's cookies, so a pairing's link can be pasted too. */
+function proofIn(pasted: string): { token: string } | { code: string } {
+  const [, code] = pasted.split("#pair=");
+  return code ? { code } : { token: pasted.replace(/^.*[?&]token=/, "") };
 }

@@ -11,6 +11,8 @@ import { formatMoment } from "../ui/format.ts";
 import type { Choice } from "../ui/menu.tsx";
 import { ErrorNotice } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
+import { Backups } from "./backups.tsx";
+import { Devices } from "./devices.tsx";
 import { Providers } from "./providers.tsx";
 import { StateRow, type StateRowProps } from "./state-row.tsx";
 import { setTheme, type Theme, useTheme } from "./theme.ts";
@@ -40,6 +42,12 @@ export default function SettingsPage(): ReactNode {
             MCP and tokens
           </Link>
         </p>
+      </Section>
+      <Section title="Devices">
+        <Devices />
+      </Section>
+      <Section title="Backups">
+        <Backups />
       </Section>
       {status && (
         <Section title="Server">

@@ -2,6 +2,7 @@ import { ExportFormat } from "../../chat/import.ts";
 import { limits } from "../../chat/limits.ts";
 import { parse } from "../../chat/problem.ts";
 import { shorten } from "../../chat/text.ts";
+import type { Core } from "../../engine/core.ts";
 import { type ChatRow, readChatRow } from "../../store/chats.ts";
 import type { Database } from "../../store/schema.ts";
 import { exportJson } from "./json.ts";
@@ -22,7 +23,7 @@ const kinds: Record<ExportFormat, { extension: string; mediaType: string }> = {
 };
 
 export async function exportChat(
-  db: Database,
+  { store: { db }, redact }: Core,
   chatId: string,
   format: ExportFormat,
   pace: () => Promise<void>,
@@ -30,7 +31,7 @@ export async function exportChat(
   const { extension, mediaType } = kinds[parse(ExportFormat, format)];
   const chat = await readChatRow(db, chatId);
   const words = shorten(chat.title ?? "", limits.derivedTitleChars).match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["chat"];
-  const content = gathered(await piecesOf(db, chat, format), pace);
+  const content = gathered(await piecesOf(db, chat, format), pace, redact);
   return { fileName: `${words.join("-").toLowerCase()}.${extension}`, mediaType, content };
 }
 
@@ -40,10 +41,14 @@ async function piecesOf(db: Database, chat: ChatRow, format: ExportFormat): Prom
   return write(await readableOf(db, chat));
 }
 
-async function* gathered(pieces: AsyncIterable<string>, pace: () => Promise<void>): AsyncGenerator<string> {
+async function* gathered(
+  pieces: AsyncIterable<string>,
+  pace: () => Promise<void>,
+  redact: Core["redact"],
+): AsyncGenerator<string> {
   let text = "";
   for await (const piece of pieces) {
-    text += piece;
+    text += redact(piece);
     await pace();
     if (text.length < limits.readBytes) continue;
     yield text;

@@ -2,7 +2,6 @@ import { timingSafeEqual } from "node:crypto";
 import type { Context, MiddlewareHandler } from "hono";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import type { Access } from "../../automation/access/access.ts";
-import type { Device } from "../../chat/device.ts";
 import { digest, sha256 } from "../../chat/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
@@ -10,14 +9,6 @@ import type { Throughline } from "../../throughline.ts";
 import { deviceNameOf } from "./device-name.ts";
 import { Guesses, isFromThisMachine } from "./guesses.ts";
 import { ownOrigin } from "./origins.ts";
-
-declare module "hono" {
-  interface ContextVariableMap {
-    access: Access;
-    /** Set where the credential is a browser's cookie. */
-    device: Device | undefined;
-  }
-}
 
 export function wrongToken(): Problem {
   const remedy = "Open the link that the server printed, or send the token as `Authorization: Bearer <token>`.";

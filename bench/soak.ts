@@ -1,0 +1,100 @@
+// Kills a server with eight busy chats on the real binary, again and again, and counts what went wrong.
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { startInstallation } from "../test/harness/installation.ts";
+import { chanceOf } from "../test/simulation/chance.ts";
+import { printTable } from "./figures.ts";
+
+const kills = Number(process.argv[2] ?? 200);
+const chance = chanceOf(process.argv[3] ?? 1);
+const t = await startInstallation({ server: "child", api: { record: true } });
+const counts = { lost: 0, doubled: 0, misplaced: 0, refused: 0, toolsRunAgain: 0, processesLeft: 0 };
+const promptsIn = (text: string): string[] => text.match(/«\d+\.\d+»/g) ?? [];
+const chatOf = (prompt: string): number => Number.parseInt(prompt.slice(1), 10);
+
+const projects = [await t.project(), await t.project({ driveMode: "batch" })];
+const chats = await Promise.all(Array.from({ length: 8 }, (_, index) => t.chat(projects[index % 2])));
+const sent: string[][] = chats.map(() => []);
+const statuses: Record<string, number> = {};
+
+// Each request must hold every earlier prompt of its own chat, in order, and no other.
+t.api.use(({ text, toolResults }) => {
+  const seen = promptsIn(text);
+  const last = seen.at(-1) ?? "";
+  const own = sent[chatOf(last)] ?? [];
+  tally(seen, own.slice(0, own.indexOf(last) + 1));
+  if (toolResults.length > 0 || chance.oneIn(2)) return { text: "Some words. ".repeat(10), chunkDelayMs: 20 };
+  const command = `echo ${last.slice(1, -1)} >> ran; sleep 600 > /dev/null & sleep 0.${chance.below(6)}`;
+  return { text: "Running it.", toolCalls: [{ name: "Bash", input: { command } }] };
+});
+
+function tally(seen: string[], expected: string[]): void {
+  counts.lost += expected.filter((prompt) => !seen.includes(prompt)).length;
+  counts.doubled += seen.length - new Set(seen).size;
+  counts.misplaced += [...new Set(seen)].filter((prompt, index) => prompt !== expected[index]).length;
+}
+
+/** As a client does: the same request again, until a server answers. */
+async function insist<T>(request: () => Promise<T>): Promise<T> {
+  for (;;) {
+    const answer = await request().catch(() => delay(100, null));
+    if (answer) return answer;
+  }
+}
+
+let isOver = false;
+const clients = chats.map(async ({ id }, index) => {
+  while (!isOver) {
+    const text = `«${index}.${sent[index]?.length}»`;
+    sent[index]?.push(text);
+    const key = { "idempotency-key": text.slice(1, -1) };
+    const turn = await insist(() => t.post(`/api/chats/${id}/turns`, { text }, key));
+    const { status } = await insist(() => t.ended(turn).then((it) => it.endedAt && it));
+    statuses[status] = (statuses[status] ?? 0) + 1;
+  }
+});
+
+/** Found by their HOME, and not by the tag that the server itself goes by. */
+function agentProcesses(): string[] {
+  const environmentOf = (pid: string): string => {
+    try {
+      return readFileSync(`/proc/${pid}/environ`, "latin1");
+    } catch {
+      return "";
+    }
+  };
+  return readdirSync("/proc").filter((pid) => /^\d+$/.test(pid) && environmentOf(pid).includes(`HOME=${t.home}\0`));
+}
+
+for (let kill = 1; kill <= kills; kill++) {
+  await delay(chance.below(6000));
+  await t.stop("SIGKILL");
+  const orphans = agentProcesses();
+  await t.start();
+  counts.processesLeft += agentProcesses().filter((pid) => orphans.includes(pid)).length;
+  counts.refused += t.refusals().length;
+  t.api.requests.length = 0;
+  if (kill % 20 === 0) console.error(`${kill} kills`, JSON.stringify({ ...statuses, ...counts }));
+}
+isOver = true;
+await Promise.all(clients);
+
+for (const [index, { id }] of chats.entries())
+  tally(promptsIn((await t.get(`/api/chats/${id}/export?format=markdown`)).replace(/^#.*/, "")), sent[index] ?? []);
+const ran = projects.flatMap(
+  ({ path }) => readFileSync(join(path, "ran"), { encoding: "utf8", flag: "a+" }).match(/.+/g) ?? [],
+);
+counts.toolsRunAgain = ran.length - new Set(ran).size;
+counts.refused += t.refusals().length;
+const { ok } = await t.post("/api/verifications");
+await t.stop();
+counts.processesLeft += agentProcesses().length;
+await t.close();
+
+printTable(
+  `${kills} kills`,
+  ["What", "Count"],
+  Object.entries({ ...statuses, toolsRun: ran.length, ...counts, verified: `${ok}` }),
+);
+process.exitCode = ok && Object.values(counts).every((count) => count === 0) ? 0 : 1;

@@ -1,0 +1,48 @@
+import { randomUUID } from "node:crypto";
+import { Catalog } from "../../src/engine/catalog.ts";
+import { agentProcesses } from "../../src/runtimes/agent-processes.ts";
+import { accountsOf, providersOf } from "../../src/setup/providers.ts";
+import { agentEnvironment } from "../../src/setup/secrets.ts";
+import { surroundingsOf } from "../../src/setup/surroundings.ts";
+import { claude, install, other } from "../harness/index.ts";
+import { memoryRuntime } from "../simulation/memory-runtime.ts";
+
+/**
+ * Every runtime, with the model behind it. `next` scripts that model's answer as `{ text, stalls, isAtLimit }`, and
+ * `seen` gives the roles and texts of its last request.
+ */
+export const subjects = { claude: () => real(claude), "ai-sdk": () => real(other), memory };
+
+async function real(modelId) {
+  const t = await install({ server: "none" });
+  const surroundings = surroundingsOf({ env: t.env });
+  const processes = agentProcesses(randomUUID(), agentEnvironment(t.env, surroundings.config));
+  const catalog = new Catalog(providersOf(surroundings, processes), surroundings.config);
+  const limit = { error: { status: 429, retryAfter: 60 } };
+  const textOf = (blocks) => blocks.flatMap(({ text }) => text ?? []).join("\n");
+  return {
+    ...catalog.resolve(modelId),
+    folder: t.folder(),
+    account: accountsOf(surroundings)[0],
+    next: ({ text, stalls, isAtLimit }) => t.api.next(isAtLimit ? limit : { text, stall: stalls && "after" }),
+    seen: () => t.lastRequest.messages.map(({ role, blocks }) => ({ role, text: textOf(blocks) })),
+  };
+}
+
+async function memory() {
+  const answers = [];
+  let seen = [];
+  function model({ lines }) {
+    seen = lines;
+    const { text = "Fine.", stalls, isAtLimit } = answers.shift() ?? {};
+    return isAtLimit ? { failure: { kind: "limit", detail: "" } } : { chunks: [text], stalls };
+  }
+  return {
+    runtime: memoryRuntime({ id: "memory", disk: new Map(), model, capabilities: { process: true, accounts: true } }),
+    model: { id: "memory/only" },
+    folder: "/",
+    account: null,
+    next: (answer) => answers.push(answer),
+    seen: () => seen,
+  };
+}

@@ -1,0 +1,6 @@
+import { execFileSync } from "node:child_process";
+
+/** Tests run the built CLI and web app, which must not be stale when one file is run alone. */
+export function setup() {
+  execFileSync(process.execPath, ["scripts/prepare.mjs"], { stdio: "inherit" });
+}

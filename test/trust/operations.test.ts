@@ -1,0 +1,136 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { request } from "node:http";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { limits } from "../../src/chat/limits.ts";
+import { bash, claude, how, install, isRunning, other, timesSent } from "../harness/index.ts";
+
+test("SIGTERM lets a running turn finish, starts no other, and cuts one that outlasts the stated time", async () => {
+  const t = await install({ server: "child", config: { drainSeconds: 5 } });
+  const project = await t.project();
+  const [quick, endless] = [await t.chat(project, { model: other }), await t.chat(project, { model: other })];
+  const replies = { quick: bash("echo $$ > pid; until [ -f go ]; do sleep 0.02; done"), endless: { stall: "before" } };
+  t.api.use(({ prompt, toolResults }) => (toolResults.length > 0 ? undefined : replies[prompt]));
+  const turns = [await t.send(endless, "endless"), await t.send(quick, "quick"), await t.send(quick, "later")];
+  await t.pidIn(project);
+
+  const stopping = t.stop("SIGTERM");
+  await expect.poll(() => t.logs.join("")).toContain("waiting for running turns");
+  writeFileSync(join(project.path, "go"), "");
+  await stopping;
+  expect(t.api.requests.map(({ prompt }) => prompt)).not.toContain("later");
+  await t.start();
+  const ended = await Promise.all(turns.map(t.ended));
+  expect(ended.map(({ status }) => status)).toEqual(["interrupted", "done", "done"]);
+});
+
+describe.each([claude, other])("on %s", (model) => {
+  test("after kill -9 a started tool is not run again, and only the agent's own processes end", async () => {
+    const t = await install({ server: "child" });
+    const project = await t.project();
+    const chat = await t.chat(project, { model });
+    // It looks like the agent's own command in all but its origin.
+    const bystander = spawn("sleep", ["600"], { cwd: project.path, env: t.env });
+    onTestFinished(() => bystander.kill());
+    t.api.next(bash("echo ran >> runs; env -i sh -c 'echo $$ > bare; exec sleep 600' & echo $$ > pid; wait"));
+    const cut = await t.send(chat, "Run it");
+    const pids = [await t.pidIn(project), await t.pidIn(project, "bare")];
+    await t.restart("SIGKILL");
+
+    await expect.poll(() => pids.map(isRunning)).toEqual([false, false]);
+    expect(isRunning(bystander.pid)).toBe(true);
+    expect(await t.ended(cut)).toMatchObject({
+      status: "interrupted",
+      error: { remedy: expect.stringContaining("go on") },
+    });
+    expect(how(await t.say(chat, "Go on."))).toBe("done reattach/tainted_abort");
+    expect([readFileSync(join(project.path, "runs"), "utf8"), t.refusals()]).toEqual(["ran\n", []]);
+  });
+
+  test("a full disk refuses sends and holds the running turn, and all goes on once there is room", async () => {
+    const t = await install({ server: "child" });
+    const chat = await t.chat(undefined, { model });
+    await t.say(chat, "Warm up");
+    const events = await t.follow(`/api/chats/${chat.id}/events`);
+    const limitFiles = (bytes) => execFileSync("prlimit", [`--pid=${t.pid}`, `--fsize=${bytes}:`]);
+    t.api.use(({ prompt }) => {
+      if (prompt !== "Fill it") return undefined;
+      limitFiles(statSync(join(t.dataFolder, "throughline.db-wal")).size);
+      return "A reply with no room";
+    });
+    const held = await t.send(chat, "Fill it");
+    await expect.poll(events.text).toBe("A reply with no room");
+
+    const { status, body } = await t.request("POST", `/api/chats/${chat.id}/turns`, { text: "Refused" });
+    expect([status, body.detail]).toEqual([503, expect.stringContaining("disk is full")]);
+    expect((await t.get(`/api/turns/${held.id}`)).status).toBe("running");
+    limitFiles("unlimited");
+    expect(await t.ended(held)).toMatchObject({ status: "done", reply: "A reply with no room" });
+    expect(how(await t.say(chat, "And now"))).toBe("done delta/prefix_matched");
+    expect([timesSent(t.lastRequest, "A reply with no room"), timesSent(t.lastRequest, "Refused")]).toEqual([1, 0]);
+    expect((await t.post("/api/verifications")).ok).toBe(true);
+  });
+});
+
+test("a reader that falls far behind holds few events in memory, and still gets each one once", async () => {
+  const t = await install();
+  const chat = await t.chat();
+  const reader = t.library.chats.follow(chat.id, 1, new AbortController().signal);
+  const rename = (title) => t.library.chats.change(chat.id, { title });
+  const first = reader.next();
+  await rename("First");
+  await first;
+  const waiting = reader.next();
+  await new Promise(setImmediate);
+  const missed = [];
+  for (let count = 0; count < 3 * limits.storedEventBacklog; count++) missed.push(await rename(`Title ${count}`));
+
+  const read = [(await waiting).value];
+  while (read.length < missed.length) read.push((await reader.next()).value);
+  expect(read.map(({ id, chat }) => [id, chat.title])).toEqual(missed.map(({ title }, index) => [index + 3, title]));
+});
+
+test("a client that takes nothing is dropped, and can resume", async () => {
+  const t = await install();
+  const chat = await t.chat(undefined, { model: other });
+  t.api.next({ stall: "before" });
+  await t.send(chat, "Hold the queue");
+  for (let count = 0; count < 8; count++) await t.send(chat, "x".repeat(3_000_000));
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval", "Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  const headers = { authorization: `Bearer ${t.token}` };
+  const [stream] = await once(request(`${t.url}/api/chats/${chat.id}/events`, { headers }).end(), "response");
+  stream.on("error", () => {});
+  while (vi.getTimerCount() > 0) await vi.advanceTimersByTimeAsync(limits.keepAliveMs);
+  vi.useRealTimers();
+
+  const again = await t.follow(`/api/chats/${chat.id}/events`);
+  const { lastEventId } = await t.get(`/api/chats/${chat.id}`);
+  await expect.poll(() => again.seen.length).toBe(lastEventId);
+});
+
+test("metrics count turns by kind and reason, the cache's share, the queue, the pool and the first token", async () => {
+  const t = await install();
+  const chat = await t.chat();
+  for (const text of ["One", "Two"]) await t.say(chat, text);
+  t.api.next({ stall: "before" });
+  for (const text of ["Three", "Four"]) await t.send(chat, text);
+  await expect.poll(() => t.api.requests.length).toBe(3);
+
+  const text = await t.get("/metrics");
+  const samples = Object.fromEntries(
+    [...text.matchAll(/^throughline_(\S+) (\S+)$/gm)].map(([, name, value]) => [name, +value]),
+  );
+  expect(samples).toMatchObject({
+    'turns_total{status="done",kind="bootstrap",reason="new_chat"}': 1,
+    'turns_total{status="done",kind="delta",reason="prefix_matched"}': 1,
+    'open_turns{status="queued"}': 1,
+    'pool_seats{state="busy"}': 1,
+    'first_token_seconds_count{kind="delta"}': 1,
+    cache_share: expect.closeTo(0.5, 1),
+  });
+  const { secret } = await t.post("/api/tokens", { name: "Narrow", projectIds: [chat.projectId] });
+  expect((await t.request("GET", "/metrics", undefined, { authorization: `Bearer ${secret}` })).status).toBe(403);
+});

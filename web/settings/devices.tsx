@@ -1,0 +1,80 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { encode } from "uqr";
+import { type Device, isLoopback, type Pairing } from "../../src/chat/device.ts";
+import { limits } from "../../src/chat/limits.ts";
+import { api, unwrap } from "../api/client.ts";
+import { Button } from "../ui/button.tsx";
+import { CopyButton } from "../ui/copy-button.tsx";
+import { Dialog } from "../ui/dialog.tsx";
+import { formatMoment } from "../ui/format.ts";
+import { ErrorNotice, Notice } from "../ui/notice.tsx";
+
+export function Devices(): ReactNode {
+  const pairing = useMutation({ mutationFn: () => unwrap(api.pairings.$post()), gcTime: 0 });
+  const { data, error, refetch } = useQuery({
+    queryKey: ["devices"],
+    queryFn: () => unwrap(api.devices.$get({ query: {} })),
+    staleTime: 0,
+    refetchInterval: pairing.data ? limits.automationPollMs : false,
+  });
+  const revoking = useMutation({
+    mutationFn: ({ id }: Device) => unwrap(api.devices[":id"].$delete({ param: { id } })),
+    onSuccess: () => refetch(),
+  });
+  return (
+    <>
+      {error && <ErrorNotice error={error} retry={refetch} />}
+      <ul className="card divide-y empty:hidden">
+        {data?.items.map((device) => (
+          <li key={device.id} className="flex items-center gap-3 px-3 py-2">
+            <p className="min-w-0 flex-1 font-medium wrap-anywhere">
+              {device.name}{" "}
+              <span className="block text-xs font-normal text-muted">
+                {device.user && `${device.user} · `}
+                {device.isCaller ? "This browser" : `Used ${formatMoment(device.usedAt)}`}
+              </span>
+            </p>
+            {!device.isCaller && (
+              <Button aria-label={`Revoke ${device.name}`} onClick={() => revoking.mutate(device)}>
+                Revoke
+              </Button>
+            )}
+          </li>
+        ))}
+      </ul>
+      <Button onClick={() => pairing.mutate()}>Pair a phone</Button>
+      {pairing.data && <PairingDialog {...pairing.data} onClose={() => refetch().then(pairing.reset)} />}
+    </>
+  );
+}
+
+function PairingDialog({ url, expiresAt, onClose }: Pairing & { onClose: () => void }): ReactNode {
+  const { data, size } = encode(url, { border: 4 });
+  const squares = data.flatMap((row, y) => row.map((isDark, x) => (isDark ? `M${x} ${y}h1v1h-1z` : ""))).join("");
+  return (
+    <Dialog title="Pair a phone" onClose={onClose}>
+      <div className="space-y-3">
+        <p className="text-muted">
+          Scan this with its camera. It signs one browser in, until {formatMoment(expiresAt)}.
+        </p>
+        {isLoopback(new URL(url).hostname) && (
+          <Notice
+            tone="warn"
+            detail="A phone cannot reach this address."
+            remedy="Put a proxy in front, and name it as publicUrl in config.json."
+          />
+        )}
+        {/* Black on white in both themes, for the sake of scanners. */}
+        <svg role="img" aria-label="QR code" viewBox={`0 0 ${size} ${size}`} className="mx-auto size-60 rounded-lg">
+          <rect width={size} height={size} fill="#fff" />
+          <path d={squares} fill="#000" shapeRendering="crispEdges" />
+        </svg>
+        <div className="card flex items-center gap-2 py-1.5 pr-1.5 pl-3">
+          <code className="min-w-0 flex-1 font-mono text-xs wrap-anywhere">{url}</code>
+          <CopyButton label="Copy the link" text={url} />
+        </div>
+      </div>
+    </Dialog>
+  );
+}
