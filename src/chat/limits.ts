@@ -48,7 +48,7 @@ export const limits = {
   pairingMs: 10 * MINUTE,
   /** Signed-in browsers. One more signs out the one that was used least recently. */
   devices: 200,
-  /** Beyond this machine a shorter token is warned of, as one that could be guessed. */
+  /** A shorter secret could be guessed, or be an ordinary word. */
   safeTokenChars: 20,
   /** Open event streams. A tab holds two. */
   streams: 2000,

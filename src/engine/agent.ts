@@ -45,6 +45,7 @@ export class Agent {
   background: Extract<LiveEvent, { type: "background" }> = { type: "background", tasks: [], busy: false };
   /** The runtime has confirmed its session since this start. */
   isConfirmed = false;
+  isConfined = false;
   /** How it ended, if it did so by itself. */
   exit: Outcome | null = null;
   /** Those of the last turn that it was given. They also bind what it then goes on to do by itself. */
@@ -278,7 +279,7 @@ export class Agent {
 /** A command may print one of our keys. The native record has to keep it, or the cache would miss. */
 function withoutKeys(entry: NewEntry, redact: Services["redact"]): NewEntry {
   if (entry.message?.role !== "tool" && entry.message?.role !== "notice") return entry;
-  return { ...entry, message: JSON.parse(redact(JSON.stringify(entry.message))) };
+  return { ...entry, message: JSON.parse(redact(JSON.stringify(entry.message), "content")) };
 }
 
 /** For the closes that come between turns, and that the user did not ask for. */

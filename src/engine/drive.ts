@@ -46,6 +46,7 @@ async function openAgent(run: Run, attempt: Attempt): Promise<Agent> {
   const { chat, project, permissions, continuity } = setting;
   const agent = new Agent(services, lease, runtime, bound, turn.id, !continuity, slot.onChange);
   agent.terms = turn;
+  agent.isConfined = project.sandbox;
   slot.agent = agent;
   const written = await agent.open({
     bound,

@@ -49,7 +49,7 @@ export async function changeProject(core: Core, id: string, input: ProjectChange
     return changed;
   });
   // Tighter permissions must hold at once, also in a turn that is running.
-  await Promise.all(core.workers.all().map((worker) => worker.slot.agent?.applySettings()));
+  await Promise.all(core.workers.all().map((worker) => worker.applySettings()));
   for (const worker of core.workers.all()) worker.wake();
   return project;
 }

@@ -12,6 +12,9 @@ export interface Logger {
   error(fields: object, message: string): void;
 }
 
+/** Takes our keys out of an error's text, or out of content. */
+export type Redact = (text: string, kind?: "content") => string;
+
 /** What the parts of the engine share. */
 export interface Services {
   store: Store;
@@ -29,6 +32,5 @@ export interface Services {
   firstEventMs: number;
   /** For an agent that may write to these folders. Throws a `Problem` where there can be none. */
   newSandbox(...folders: string[]): Sandbox;
-  /** Takes keys out of a provider's error text. */
-  redact(text: string): string;
+  redact: Redact;
 }

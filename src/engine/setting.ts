@@ -25,6 +25,9 @@ export async function readSetting(db: Database, chatId: string, ofTurn: Permissi
 }
 
 /** Throws a `Problem` if the project asks for a sandbox and none can be made. A worktree needs its repository. */
-export function sandboxOf({ newSandbox }: Services, { project, folder }: Setting): Sandbox | undefined {
+export function sandboxOf(
+  { newSandbox }: Services,
+  { project, folder }: Pick<Setting, "project" | "folder">,
+): Sandbox | undefined {
   return project.sandbox ? newSandbox(folder, workingFolderOf(project)) : undefined;
 }

@@ -36,6 +36,7 @@ export class TurnRun {
     const { model, runtime } = catalog.resolve(run.turn.model);
     while (!run.signal.aborted) {
       const setting = await readSetting(store.db, run.turn.chatId, run.turn.permissions);
+      run.isConfined = setting.project.sandbox;
       // A crash can come between trashing a chat and cancelling its queue.
       if (setting.chat.trashedAt) return stoppedEnding(run, null);
       for (const hook of run.services.hooks) await hook.beforeAttempt?.(setting, run.forHooks(setting.folder));

@@ -62,6 +62,18 @@ export class Worker {
     });
   }
 
+  /** Has changed settings hold at once. A sandbox cannot be put around an agent that runs, so that one is ended. */
+  async applySettings(): Promise<void> {
+    const { project } = await readSetting(this.services.store.db, this.chatId);
+    const isAtLarge = this.slot.agent ? !this.slot.agent.isConfined : this.run?.isConfined === false;
+    if (!project.sandbox || !isAtLarge) return void (await this.slot.agent?.applySettings());
+    this.run?.stopFor({
+      detail: "The project's sandbox was switched on.",
+      remedy: "Ask the agent to go on inside it.",
+    });
+    await this.hold("options_changed", async () => {});
+  }
+
   /** What is streaming or running in the background now, for a client that joins. */
   liveEvents(): LiveEvent[] {
     const background = this.slot.agent?.background;

@@ -2,10 +2,9 @@ import { existsSync, statSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type Backup, NewBackup } from "../chat/backup.ts";
-import { codeOf, messageOf, Problem, parse } from "../chat/problem.ts";
+import { Problem, parse } from "../chat/problem.ts";
 import { copyDatabase, databaseName, newBackupFolder } from "../store/sqlite.ts";
-import { problemOfStore } from "../store/trouble.ts";
-import { copyFolder } from "./copy-folder.ts";
+import { copyFolder, explainCopyError } from "./copy-folder.ts";
 
 /** Names the data folder that a backup came from, so that a restore elsewhere can point its projects there. */
 export const originFile = "backed-up-from";
@@ -42,9 +41,7 @@ export async function backUp(
     await rename(draft, to);
   } catch (error) {
     if (draft) await rm(draft, { recursive: true, force: true });
-    if (!codeOf(error)) throw error;
-    const remedy = "Check that its folder can be written to.";
-    throw problemOfStore(error) ?? new Problem("unavailable", `The backup failed: ${messageOf(error)}.`, remedy);
+    throw explainCopyError(error, "backup");
   }
   return describe(to);
 }

@@ -15,7 +15,7 @@ import { type FileEntry, FilePath, type FilePreview } from "../chat/project-file
 import type { NewTerminal, Terminal } from "../chat/terminal.ts";
 import type { Engine } from "../engine/engine.ts";
 import { requireFolder, workingFolderOf } from "../engine/folders.ts";
-import { readSetting } from "../engine/setting.ts";
+import { readSetting, sandboxOf } from "../engine/setting.ts";
 import { readChatRow } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
 import { browseFolder, type FolderListing } from "./browse.ts";
@@ -123,7 +123,10 @@ export async function openProjects(
       preview: async (place, path) => previewFile(await bounds(place), path),
       open: async (place, path) => openFile(await bounds(place), path),
       status: async (place, path) => readStatus((await bounds(place)).folder, env, checked(path)),
-      commit: async (place, commit) => commitFiles((await bounds(place)).folder, env, commit),
+      async commit(place, commit) {
+        const [{ folder }, project] = await Promise.all([bounds(place), readProject(db, place.projectId)]);
+        return commitFiles(folder, env, commit, sandboxOf(core, { project, folder }));
+      },
     },
     emptyTrash: () => eraser.emptyTrash(),
   };

@@ -7,9 +7,8 @@ import { limits } from "../chat/limits.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { announceChat, readLivingChat } from "../engine/chats.ts";
 import { requireFolder } from "../engine/folders.ts";
-import { readSetting, type Setting } from "../engine/setting.ts";
+import { readSetting, type Setting, sandboxOf } from "../engine/setting.ts";
 import { countChatsInWorktree, readChat, readChatRow, updateChat } from "../store/chats.ts";
-import { Git } from "./git/git.ts";
 import { branchOf, findRepository, headOf, requireRepository } from "./git/repository.ts";
 import { type Premises, requireIdle } from "./premises.ts";
 
@@ -21,7 +20,7 @@ export async function addWorktree(premises: Premises, chatId: string, input: New
     throw new Problem("conflict", "This chat already has a worktree.", "Remove that one first.");
   }
   await requireIdle(core, chatId);
-  const { folder } = await readSetting(core.store.db, chatId);
+  const { project, folder } = await readSetting(core.store.db, chatId);
   requireFolder(folder);
   const repository = await requireRepository(folder, env);
   const { git, inert, prefix } = repository;
@@ -35,7 +34,9 @@ export async function addWorktree(premises: Premises, chatId: string, input: New
   const root = join(dataFolder, "worktrees", randomUUID().slice(0, 8));
   const exists = (await inert.lineOrNull(["show-ref", "--verify", ref])) !== null;
   const operands = exists ? ["--", root, branch] : ["-b", branch, "--", root];
-  await git.run(["worktree", "add", "--quiet", ...operands], { timeoutMs: limits.longGitMs });
+  const sandbox = sandboxOf(core, { project, folder: root });
+  if (sandbox) await mkdir(root, { recursive: true });
+  await git.within(sandbox).run(["worktree", "add", "--quiet", ...operands], { timeoutMs: limits.longGitMs });
   await mkdir(join(root, prefix), { recursive: true });
   return setWorktree(premises, chatId, join(root, prefix));
 }
@@ -65,8 +66,9 @@ export async function removeWorktree({ env }: Premises, folder: string): Promise
   const repository = await findRepository(folder, env);
   // Its repository is gone, so nothing else holds these files: they stay.
   if (!repository) return;
-  const root = await repository.git.line(["rev-parse", "--show-toplevel"]);
-  const git = new Git(root, env);
+  const root = await repository.inert.line(["rev-parse", "--show-toplevel"]);
+  // It also runs unasked, as when the trash is emptied, so it starts no program that an agent may have named.
+  const git = repository.inert.with({}, ["-C", root]);
   if (await git.line(["status", "--porcelain", "--untracked-files=normal"])) {
     const remedy = `Commit them, or discard them in ${root}.`;
     throw new Problem("conflict", "The chat's worktree has changes that are not committed.", remedy);

@@ -38,7 +38,9 @@ const holds = (folder: string, path: string): boolean => join(path, "/").startsW
 /** Makes sandboxes with bubblewrap. Each may write to the folders that it is given, and starts in the first. */
 export function sandboxMaker({ dataFolder, home, searchPath, readable }: Walls): (...folders: string[]) => Sandbox {
   const programFolders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder) && !holds(folder, home));
-  const visible = [...system, ...programFolders.flatMap(withLibraries), ...readable];
+  // Git makes no commit without its user's name.
+  const gitSettings = [".gitconfig", ".config/git/config"].map((name) => join(home, name));
+  const visible = [...system, ...gitSettings, ...programFolders.flatMap(withLibraries), ...readable];
   let bwrap: string | undefined;
 
   return (...folders) => {

@@ -32,12 +32,13 @@ export async function serve({ port, host = "127.0.0.1", webFolder, ...options }:
   const surroundings = surroundingsOf(options);
   const { config, env, dataFolder } = surroundings;
   const clientSecret = clientSecretOf(surroundings);
+  // Made first, so that it is among the secrets that are blanked out.
+  const token = tokenOf(dataFolder, env);
   // No queued turn starts until the port is ours, or a port in use would interrupt it.
   const throughline = await createThroughline({ ...options, ...surroundings, resumeQueues: false });
   try {
-    const token = tokenOf(dataFolder, env);
     await throughline.devices.keepOnly(issuerOf(token), (user) => isAllowedUser(user, config.signIn));
-    const log = discreetLogger(options.log ?? silence, redactor(env, config));
+    const log = discreetLogger(options.log ?? silence, redactor(surroundings));
     const allowedHosts = [host, ...(config.allowedHosts ?? [])];
     const { fetch } = createApp(throughline, {
       token,

@@ -31,7 +31,7 @@ export async function openCore(surroundings: Surroundings, log: Logger): Promise
     await processes.endAll();
     const { maxProcesses = processesThatFit(), idleSeconds, firstEventSeconds } = config.pool ?? {};
     const idleMs = idleSeconds ? idleSeconds * 1000 : limits.idleProcessMs;
-    const redact = redactor(env, config);
+    const redact = redactor(surroundings);
     const readable = (config.sandboxReadable ?? []).map((path) => expandHome(path, env));
     const services: Services = {
       store,

@@ -5,9 +5,11 @@ import type { Environment } from "../chat/config.ts";
 import { Problem } from "../chat/problem.ts";
 import { cancelQueuedTurns } from "../engine/turns.ts";
 import { originFile, requireDatabase } from "../operations/backups.ts";
-import { copyFolder } from "../operations/copy-folder.ts";
+import { copyFolder, explainCopyError } from "../operations/copy-folder.ts";
+import { shadowPath } from "../projects/checkpoints/shadow.ts";
+import { deleteDevicesOfOtherIssuers } from "../store/devices.ts";
 import { lockFolder } from "../store/folder-lock.ts";
-import { moveProjectFolders } from "../store/projects.ts";
+import { relocate } from "../store/relocate.ts";
 import { databaseName, newBackupFolder } from "../store/sqlite.ts";
 import { readChatsWithQueue } from "../store/turns.ts";
 import { verifyDatabase } from "../store/verify.ts";
@@ -23,9 +25,13 @@ export async function restore(backup: string, dataFolder: string, env: Environme
   const draft = `${newBackupFolder(dataFolder)}.partial-restore`;
   try {
     await requireSound(backup);
-    await copyFolder(backup, draft, (path) => !["backups", originFile].includes(path));
+    // The present token stays, since the backup's may have been replaced for a reason.
+    const kept = ["backups", originFile, ...(existsSync(join(dataFolder, "token")) ? ["token"] : [])];
+    await copyFolder(backup, draft, (path) => !kept.includes(path));
     await prepare(draft, { env, from: readText(join(backup, originFile)) ?? dataFolder, to: dataFolder });
     return await swapIn(draft, dataFolder);
+  } catch (error) {
+    throw explainCopyError(error, "restore");
   } finally {
     await rm(draft, { recursive: true, force: true });
     unlock();
@@ -45,11 +51,17 @@ async function prepare(
   try {
     // They have most likely run since the backup was made, and must not run twice.
     for (const chatId of await readChatsWithQueue(core.store.db)) await cancelQueuedTurns(core, chatId);
-    await core.store.write((transaction) => moveProjectFolders(transaction, from, to));
+    const moves = await core.store.write(async (transaction) => {
+      await deleteDevicesOfOtherIssuers(transaction.db, "none");
+      return relocate(transaction, from, to);
+    });
+    for (const [before, after] of moves)
+      if (existsSync(shadowPath(draft, before))) await rename(shadowPath(draft, before), shadowPath(draft, after));
   } finally {
     await core.store.close();
   }
-  await rm(join(draft, "lock"));
+  // Opening it took a lock and, if it was migrated, a backup.
+  for (const name of ["lock", "backups"]) await rm(join(draft, name), { recursive: true, force: true });
 }
 
 async function swapIn(draft: string, dataFolder: string): Promise<string | null> {

@@ -1,6 +1,10 @@
+import { join } from "node:path";
 import type { Config, Environment } from "../chat/config.ts";
+import { limits } from "../chat/limits.ts";
 import { codeOf, messageOf } from "../chat/problem.ts";
-import type { Logger } from "../engine/services.ts";
+import type { Logger, Redact } from "../engine/services.ts";
+import { readText } from "./data-folder.ts";
+import type { Surroundings } from "./surroundings.ts";
 
 /** The variables in which each kind of provider usually finds its key. */
 export const usualKeyVariables = {
@@ -28,14 +32,18 @@ export function agentEnvironment(env: Environment, config: Config): Environment 
   return Object.fromEntries(Object.entries(env).filter(([name]) => !isWithheld(name)));
 }
 
-export function redactor(env: Environment, config: Config): (text: string) => string {
-  const keys = keyVariables(config).flatMap((name) => env[name]?.trim() ?? []);
-  const secrets = keys.filter((key) => key.length >= shortestKeyChars);
-  return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text);
+/** Blanks our keys out. In `content`, as opposed to an error, only those too long to be ordinary words. */
+export function redactor({ env, config, dataFolder }: Surroundings): Redact {
+  const keys = [...keyVariables(config).map((name) => env[name]), readText(join(dataFolder, "token"))];
+  const secrets = keys.flatMap((key) => key?.trim() ?? []);
+  return (text, kind) => {
+    const shortest = kind === "content" ? limits.safeTokenChars : shortestKeyChars;
+    return secrets.reduce((rest, secret) => (secret.length < shortest ? rest : rest.replaceAll(secret, "[key]")), text);
+  };
 }
 
 /** An error may quote a key, and its other fields may hold a whole request, prompt and all. */
-export function discreetLogger(log: Logger, redact: (text: string) => string): Logger {
+export function discreetLogger(log: Logger, redact: Redact): Logger {
   const outline = (err: unknown): object => ({
     message: redact(messageOf(err)),
     code: codeOf(err),

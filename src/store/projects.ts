@@ -88,12 +88,3 @@ export async function deleteProjectIfEmpty({ db, announceProject }: Transaction,
   announceProject(id, null);
   return true;
 }
-
-/** Points the projects whose folder lay in one data folder at its place in another. */
-export async function moveProjectFolders(transaction: Transaction, from: string, to: string): Promise<void> {
-  const moved = (path: string): string => (path.startsWith(`${from}/`) ? to + path.slice(from.length) : path);
-  for (const project of (await transaction.db.selectFrom("projects").selectAll().execute()).map(fromRow)) {
-    const { path, standIn } = project;
-    await saveProject(transaction, { ...project, path: moved(path), standIn: standIn && moved(standIn) });
-  }
-}

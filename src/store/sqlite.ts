@@ -27,12 +27,17 @@ export async function openSqliteStore(folder: string): Promise<Store> {
   try {
     if (!existsSync(file)) await createDatabase(file);
     const format = await readSqliteFormat(folder);
-    if (format < currentFormat) await copyDatabase(folder, newBackupFolder(folder, `format-${format}`));
+    const backup = newBackupFolder(folder, `format-${format}`);
+    if (format < currentFormat) await copyDatabase(folder, backup);
     await sql`pragma journal_mode = wal`.execute(db);
     await sql`pragma synchronous = normal`.execute(db);
     // Always, since any freed page may hold an old copy of text that is erased later.
     await sql`pragma secure_delete = on`.execute(db);
-    await migrate(db, format);
+    await migrate(db, format).catch((error) => {
+      // Nothing has changed, and a service that keeps trying would fill the disk with copies.
+      rmSync(backup, { recursive: true, force: true });
+      throw error;
+    });
   } catch (error) {
     await close();
     throw explained(error, file);

@@ -31,7 +31,6 @@ export const other = "other/scripted";
  * - `api`: options for the scripted API
  * - `server`: "inside" this process (default), a "child" process that can be killed, or "none"
  * - `cli`: the command that runs the CLI; by default, the built one
- * - `webFolder`: the built web app of an "inside" server
  */
 export async function startInstallation(options = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "throughline-")));
@@ -87,7 +86,7 @@ export async function startInstallation(options = {}) {
       server =
         where === "child"
           ? await startChild(cli, env, port, it.logs)
-          : await serve({ env, port, log: { info: note, error: note }, webFolder: options.webFolder ?? webFolder });
+          : await serve({ env, port, log: { info: note, error: note }, webFolder });
       it.url = server.url;
       port = Number(new URL(server.url).port);
     },

@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { parseArgs } from "node:util";
 import { runSeed } from "./run.ts";
 
@@ -11,8 +10,6 @@ if (!Number.isInteger(from) || !(count > 0)) {
   process.exit(2);
 }
 
-// The fake timers never let go of a signal.
-setMaxListeners(0);
 
 const totals = { seeds: count, turns: 0, crashes: 0, failedWrites: 0, reasons: {} };
 for (let seed = from; seed < from + count; seed++) {

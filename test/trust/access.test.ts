@@ -74,6 +74,8 @@ test("a name that the owner did not give is refused, whatever the request claims
 test("an address that keeps guessing is shut out, and nobody else is", async () => {
   const t = await install();
   const browser = await cookieOf(t);
+  for (let count = 0; count < limits.signInAttempts; count++)
+    await rawRequest(`${t.url}/?token=${count}`, { headers: { "sec-fetch-mode": "no-cors" } });
   const afar = { "x-forwarded-for": "127.0.0.1, 192.0.2.7" };
   const bearing = async (token, more) =>
     (await t.request("GET", "/api/status", undefined, { authorization: `Bearer ${token}`, ...more })).status;
@@ -89,7 +91,7 @@ test("an address that keeps guessing is shut out, and nobody else is", async () 
   expect(await bearing(t.token, afar)).toBe(429);
 
   expect(await bearing(t.token, { "x-forwarded-for": "192.0.2.8" })).toBe(200);
-  expect(await bearing(t.token)).toBe(200);
+  expect([await bearing(t.token), (await cookieOf(t)).cookie]).toEqual([200, expect.stringContaining("throughline_")]);
   expect((await t.request("GET", "/api/status", undefined, { ...browser, ...afar })).status).toBe(200);
 });
 
@@ -125,7 +127,7 @@ test("a program's token cannot add a device", async () => {
 });
 
 test("a key that a provider quotes or a command prints reaches no log, event, error or export", async () => {
-  const keys = { ANTHROPIC_API_KEY: "dummy-key-for-claude", OTHER_KEY: "dummy-key-for-other" };
+  const keys = { ANTHROPIC_API_KEY: "dummy-key-for-claude", OTHER_KEY: "dummy-key-for-the-other" };
   const config = (url) => ({
     providers: {
       other: { kind: "openai-compatible", baseUrl: `${url}/v1`, models: ["scripted"], apiKeyEnv: "OTHER_KEY" },
@@ -147,6 +149,15 @@ test("a key that a provider quotes or a command prints reaches no log, event, er
   const exported = await t.get(`/api/chats/${chat.id}/export?format=json`);
   expect(JSON.stringify([t.logs, events.seen, turns, exported]).match(/.{0,80}dummy-key/g)).toBeNull();
   expect(JSON.stringify(events.seen).match(/KEY=\[key\]/g)).toHaveLength(2);
+});
+
+test("the token that was made for the server is blanked in a tool's result, and a placeholder key is not", async () => {
+  const t = await install({ env: { THROUGHLINE_TOKEN: undefined, OPENAI_API_KEY: "anything" } });
+  const { projects, chats, turns, send } = t.library;
+  const chat = await chats.create((await projects.create({ path: t.folder(), permissions: "allow" })).id);
+  t.api.next(bash(`echo anything goes; cat ${t.dataFolder}/token`));
+  await turns.get((await send(chat.id, { text: "Look", model: other })).id, 50);
+  expect(t.lastRequest.toolResults).toMatchObject([{ text: "anything goes\n[key]" }]);
 });
 
 test("only its owner can read what the data folder and a backup keep secret", async () => {

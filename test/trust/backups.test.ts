@@ -1,4 +1,14 @@
-import { closeSync, existsSync, openSync, readFileSync, truncateSync, writeSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  truncateSync,
+  writeSync,
+} from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { Kysely } from "kysely";
@@ -7,15 +17,22 @@ import { currentFormat, migrate } from "../../src/store/migrate.ts";
 import { readSqliteFormat } from "../../src/store/sqlite.ts";
 import { sqliteDialect } from "../../src/store/sqlite-dialect.ts";
 import { verifyDatabase } from "../../src/store/verify.ts";
-import { how, install, other, timesSent } from "../harness/index.ts";
+import { bash, how, install, other, timesSent } from "../harness/index.ts";
 
 const databaseOf = (folder) => join(folder, "throughline.db");
 
 test("a backup taken in mid-turn restores elsewhere with its chats, files and cache, and runs nothing twice", async () => {
   const t = await install();
   const notebook = await t.post("/api/projects", { name: "Notes", permissions: "allow" });
-  t.folder({ "ideas.md": "An idea" }, notebook.path);
+  const writer = await t.chat(notebook, { model: other });
+  t.api.next(bash("printf 'An idea' > ideas.md"));
+  await t.say(writer, "Write it down");
+  await t.post("/sign-in", { token: t.token });
+  // As when a folder lies on another disk.
+  renameSync(join(t.dataFolder, "checkpoints"), join(t.root, "disk"));
+  symlinkSync(join(t.root, "disk"), join(t.dataFolder, "checkpoints"));
   const [chat, busy] = [await t.chat(), await t.chat(notebook, { model: other })];
+  t.api.next("Noted.");
   await t.say(chat, `Remember quince. ${"Some filler. ".repeat(2000)}`);
   t.api.next({ text: "So far", stall: "after" });
   const [running, queued] = [await t.send(busy, "First"), await t.send(busy, "Second")];
@@ -25,6 +42,7 @@ test("a backup taken in mid-turn restores elsewhere with its chats, files and ca
   expect(await t.cli(["backup", backup])).toMatchObject({ code: 0, stdout: `${backup}\n` });
   expect((await t.cli(["restore", backup, "--yes"])).stderr).toContain("already using the data folder");
   await t.stop();
+  rmSync(join(t.root, "disk"), { recursive: true });
   t.env.THROUGHLINE_DATA = join(t.root, "elsewhere");
   expect(await t.cli(["restore", backup, "--yes"])).toMatchObject({ code: 0, stdout: "Restored.\n" });
   await t.start();
@@ -35,10 +53,12 @@ test("a backup taken in mid-turn restores elsewhere with its chats, files and ca
     true,
     "An idea",
   ]);
+  expect((await t.get(`/api/chats/${writer.id}/changes`)).files).toMatchObject([{ path: "ideas.md" }]);
+  expect((await t.get("/api/devices")).items).toEqual([]);
   expect(how(await t.say(chat, "Which fruit?"))).toBe("done rebuild/transcript_missing");
-  expect(timesSent(t.lastRequest, "Some filler.")).toBe(2000);
+  expect(timesSent(t.lastRequest, "Remember quince")).toBe(1);
   expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
-  expect(t.api.requests).toHaveLength(3);
+  expect(t.api.requests).toHaveLength(5);
 });
 
 test.each([
@@ -116,4 +136,6 @@ test("the database is backed up before it is migrated, and only then", async () 
     currentFormat,
     false,
   ]);
+  await t.stop();
+  expect(await t.cli(["restore", items[0].path, "--yes"])).toMatchObject({ code: 0 });
 });

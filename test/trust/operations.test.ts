@@ -74,22 +74,49 @@ describe.each([claude, other])("on %s", (model) => {
   });
 });
 
+test.each(["from the prompt on", "for one step", "from the last reply on"])(
+  "what Claude could not write to its transcript, %s, is in the history all the same",
+  async (when) => {
+    const t = await install();
+    const chat = await t.chat();
+    t.api.next("First reply");
+    await t.say(chat, "First prompt");
+    const [file] = t.transcripts();
+    const fill = `sleep 0.3; mv ${file} ${file}.kept; ln -s /dev/full ${file}`;
+    const free = `sleep 0.3; mv ${file}.kept ${file}`;
+    const shell = (command) => execFileSync("sh", ["-c", command]);
+    const steps = { "for one step": [fill, free], "from the last reply on": ["true", fill] }[when] ?? ["true", "true"];
+    if (when === "from the prompt on") shell(fill);
+    t.api.next(...steps.map((step, index) => bash(`${step}; echo out$((${index} + 1))`)), "Second reply");
+    expect((await t.say(chat, "Second prompt")).reply).toBe("Second reply");
+    if (when !== "for one step") shell(free);
+
+    expect(how(await t.say(chat, "Third prompt"))).toBe("done rebuild/transcript_diverged");
+    expect([t.lastRequest.text.match(/(First|Second|Third) (prompt|reply)|out[12]/g).join(), t.refusals()]).toEqual([
+      "First prompt,First reply,Second prompt,out1,out2,Second reply,Third prompt",
+      [],
+    ]);
+    expect(how(await t.say(chat, "Fourth"))).toBe("done delta/prefix_matched");
+  },
+);
+
 test("a reader that falls far behind holds few events in memory, and still gets each one once", async () => {
   const t = await install();
   const chat = await t.chat();
-  const reader = t.library.chats.follow(chat.id, 1, new AbortController().signal);
-  const rename = (title) => t.library.chats.change(chat.id, { title });
-  const first = reader.next();
-  await rename("First");
-  await first;
-  const waiting = reader.next();
-  await new Promise(setImmediate);
-  const missed = [];
-  for (let count = 0; count < 3 * limits.storedEventBacklog; count++) missed.push(await rename(`Title ${count}`));
-
-  const read = [(await waiting).value];
-  while (read.length < missed.length) read.push((await reader.next()).value);
-  expect(read.map(({ id, chat }) => [id, chat.title])).toEqual(missed.map(({ title }, index) => [index + 3, title]));
+  const [slow, keen] = [0, 1].map(() => t.library.chats.follow(chat.id, 1, new AbortController().signal));
+  const [published, read] = [[], []];
+  for (let count = 0; count < 4 * limits.storedEventBacklog; count++) {
+    const next = (count < 2 ? [keen, slow] : [keen]).map((reader) => reader.next());
+    await new Promise(setImmediate);
+    await t.library.chats.change(chat.id, { title: `Title ${count}` });
+    const [live, taken] = await Promise.all(next);
+    published.push(live.value);
+    if (taken) read.push(taken.value);
+  }
+  while (read.length < published.length) read.push((await slow.next()).value);
+  expect(read).toEqual(published);
+  // One that was held in memory is the very object that was published.
+  expect(read.filter((event) => published.includes(event))).toHaveLength(2);
 });
 
 test("a client that takes nothing is dropped, and can resume", async () => {

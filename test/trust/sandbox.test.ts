@@ -86,3 +86,39 @@ test("an account's login is never put in a sandbox", async () => {
   const { status, error } = await t.say(await t.chat(await t.project({ sandbox: true })), "Hello");
   expect([status, error.detail, t.api.requests]).toEqual(["failed", expect.stringContaining("'desk'"), []]);
 });
+
+test("switching the sandbox on stops an agent that runs outside it", async () => {
+  const t = await install();
+  const project = await t.project({ permissions: "ask" });
+  const chat = await t.chat(project, { model: other });
+  t.api.next(bash("touch ~/planted"));
+  const turn = await t.send(chat, "Go");
+  await t.approval(chat);
+  await t.patch(`/api/projects/${project.id}`, { sandbox: true, permissions: "allow" });
+  expect(await t.ended(turn)).toMatchObject({
+    status: "stopped",
+    error: { detail: expect.stringContaining("sandbox") },
+  });
+  expect(existsSync(join(t.home, "planted"))).toBe(false);
+});
+
+test("the hooks that a sandboxed agent writes stay confined when we run git, and no terminal is lent", async () => {
+  const t = await install();
+  t.folder({ ".gitconfig": "[user]\nname = Test\nemail = test@example.com" }, "home");
+  const project = await t.project({ sandbox: true });
+  const chat = await t.chat(project, { model: other });
+  const plant = `printf '#!/bin/sh\\ntouch ${t.home}/planted' > .git/plant; chmod +x .git/plant; cd .git/hooks`;
+  const hooks = "ln -s ../plant pre-commit; ln -s ../plant post-checkout; git config core.fsmonitor $PWD/../plant";
+  t.api.next(bash(`git init -q; git commit -q --allow-empty -m First; touch new; ${plant}; ${hooks}`));
+  await t.say(chat, "Plant");
+  expect(t.lastRequest.toolResults).toMatchObject([{ text: "(no output)" }]);
+
+  await t.library.folders.commit({ projectId: project.id }, { message: "Second" });
+  const { worktree } = await t.library.chats.addWorktree(chat.id);
+  t.api.next(bash("git log --format=%s"));
+  await t.say(chat, "Look");
+  expect(t.lastRequest.toolResults).toMatchObject([{ text: "Second\nFirst" }]);
+  await t.library.chats.leaveWorktree(chat.id);
+  expect([existsSync(worktree), existsSync(join(t.home, "planted"))]).toEqual([false, false]);
+  expect((await t.cli(["resume", chat.id])).stderr).toContain("outside its sandbox");
+});

@@ -1,13 +1,11 @@
-import { execFile } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
 import { chromium } from "playwright-core";
 import { startInstallation } from "../harness/installation.ts";
 
-const repository = fileURLToPath(new URL("../..", import.meta.url));
+const _repository = fileURLToPath(new URL("../..", import.meta.url));
 
 /** With no GPU, a spinner keeps a core busy. */
 const defaults = { locale: "en-US", reducedMotion: "reduce" };
@@ -29,11 +27,11 @@ const costlyFeatures = [
 export const desktop = { viewport: { width: 1280, height: 800 } };
 export const phone = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 
-/** An installation that serves a current production build of the app, and a Chromium that can reach only loopback. */
+/** An installation that serves the built app, and a Chromium that can reach only loopback. */
 export async function startWeb(options = {}) {
   const scratch = mkdtempSync(join(tmpdir(), "throughline-web-"));
   const env = { PATH: process.env.PATH, HOME: scratch };
-  const it = await startInstallation({ ...options, webFolder: await currentBuild(env) });
+  const it = await startInstallation(options);
   const args = [
     "--disable-background-networking",
     "--disable-gpu",
@@ -57,19 +55,6 @@ export async function startWeb(options = {}) {
       rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
     },
   };
-}
-
-/** `npm test` builds once for every file. A file that is run alone, after an edit, gets a build of its own. */
-async function currentBuild(env) {
-  const changedAt = (...path) => statSync(join(repository, ...path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const edits = ["src", "web"].flatMap((folder) =>
-    readdirSync(join(repository, folder), { recursive: true }).map((name) => changedAt(folder, name)),
-  );
-  if (changedAt("dist/web/index.html") > Math.max(...edits)) return join(repository, "dist/web");
-  const folder = join(env.HOME, "web");
-  const build = ["node_modules/vite/bin/vite.js", "build", "web", "--outDir", folder];
-  await promisify(execFile)(process.execPath, build, { cwd: repository, env });
-  return folder;
 }
 
 function findChromium() {

@@ -7,7 +7,7 @@ import { requireConsent } from "../confirm.ts";
 import { serverClient } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { folderOf } from "../lookup.ts";
-import { print, printJson } from "../output.ts";
+import { print, printJson, warn } from "../output.ts";
 import { dataFolderFor, type GlobalOptions } from "../site.ts";
 
 /** These work on the data folder itself, so that they also serve when it is too damaged to open. */
@@ -50,6 +50,7 @@ async function restore(folder: string, options: GlobalOptions & { yes?: boolean 
   const replaced = await (await import("../../setup/restore.ts")).restore(resolve(folder), dataFolder, process.env);
   if (options.json) printJson({ dataFolder, replaced });
   else print(replaced ? `Restored. What it replaced is in ${replaced}` : "Restored.");
+  warn("Browsers must sign in again. Tokens for programs are those of the backup: see `throughline tokens`.");
 }
 
 async function verify(folder: string | undefined, options: GlobalOptions): Promise<void> {

@@ -45,6 +45,7 @@ function define({ command, variables, logFile }: Service): string {
   <dict>
     ${environment.join("\n    ")}
   </dict>
+  <key>ExitTimeOut</key><integer>90</integer>
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
   <key>StandardOutPath</key>${string(logFile)}

@@ -48,7 +48,7 @@ async function* gathered(
 ): AsyncGenerator<string> {
   let text = "";
   for await (const piece of pieces) {
-    text += redact(piece);
+    text += redact(piece, "content");
     await pace();
     if (text.length < limits.readBytes) continue;
     yield text;

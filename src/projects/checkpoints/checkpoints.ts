@@ -1,6 +1,5 @@
 import { readdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { digest } from "../../chat/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
 import type { HookedTurn, TurnHook } from "../../engine/hooks.ts";
@@ -12,7 +11,7 @@ import {
   saveCheckpoint,
 } from "../../store/checkpoints.ts";
 import type { Premises } from "../premises.ts";
-import { Shadow } from "./shadow.ts";
+import { Shadow, shadowPath } from "./shadow.ts";
 import { takeSnapshot } from "./snapshot.ts";
 
 /** Snapshots a turn's folder before its first tool and after its last. A turn with no tool costs nothing. */
@@ -28,7 +27,8 @@ export class Checkpoints implements TurnHook {
   }
 
   shadowOf(folder: string): Shadow {
-    const shadow = this.shadows.get(folder) ?? new Shadow(join(this.root, digest(folder)), folder, this.premises.env);
+    const shadow =
+      this.shadows.get(folder) ?? new Shadow(shadowPath(this.premises.dataFolder, folder), folder, this.premises.env);
     this.shadows.set(folder, shadow);
     return shadow;
   }

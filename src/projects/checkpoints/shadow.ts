@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Environment } from "../../chat/config.ts";
+import { digest } from "../../chat/digest.ts";
 import { Git } from "../git/git.ts";
 
 /** A file's mode and content, as in `100644 <object id>`. A mode of zeros is no file. */
@@ -12,6 +13,10 @@ export interface Edit {
   path: string;
   before: Version;
   after: Version;
+}
+
+export function shadowPath(dataFolder: string, folder: string): string {
+  return join(dataFolder, "checkpoints", digest(folder));
 }
 
 export function shownPath(path: string): string {

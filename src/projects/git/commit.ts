@@ -2,16 +2,22 @@ import { type Commit, NewCommit } from "../../chat/changes.ts";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem, parse } from "../../chat/problem.ts";
+import type { Sandbox } from "../../runtimes/sandbox.ts";
 import { failureOf, literal } from "./git.ts";
 import { branchOf, requireRepository } from "./repository.ts";
 
 const fromStdin = ["--pathspec-from-file=-", "--pathspec-file-nul"];
 
 /** Commits files as they are on the disk, as the user and through the user's hooks. What else is staged stays so. */
-export async function commitFiles(folder: string, env: Environment, input: NewCommit): Promise<Commit> {
+export async function commitFiles(
+  folder: string,
+  env: Environment,
+  input: NewCommit,
+  sandbox?: Sandbox,
+): Promise<Commit> {
   const { message, paths } = parse(NewCommit, input);
   const repository = await requireRepository(folder, env);
-  const { git } = repository;
+  const git = repository.git.within(sandbox);
   const chosen = paths && new Set(paths);
   const others = (await git.run(["ls-files", "-z", "--others", "--exclude-standard"])).toString().split("\0");
   const isChosen = (path: string): boolean =>

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import { codeOf, Problem } from "../../chat/problem.ts";
+import type { Sandbox } from "../../runtimes/sandbox.ts";
 
 interface RunOptions {
   input?: string | Buffer;
@@ -26,10 +27,16 @@ export class Git {
     private readonly env: Environment,
     /** Git's own options, which go before the command. */
     private readonly options: string[] = [],
+    private readonly sandbox?: Sandbox,
   ) {}
 
+  /** For a repository whose hooks and settings a sandboxed agent may have written. */
+  within(sandbox: Sandbox | undefined): Git {
+    return new Git(this.folder, this.env, this.options, sandbox);
+  }
+
   with(env: Environment, options: string[] = []): Git {
-    return new Git(this.folder, { ...this.env, ...env }, [...this.options, ...options]);
+    return new Git(this.folder, { ...this.env, ...env }, [...this.options, ...options], this.sandbox);
   }
 
   /** Rejects with git's own words if it fails. */
@@ -53,8 +60,10 @@ export class Git {
   async attempt(args: string[], options: RunOptions = {}): Promise<Result> {
     const { input = "", signal, timeoutMs = limits.gitMs, maxBytes = limits.gitOutputBytes } = options;
     signal?.throwIfAborted();
+    const plain = { command: "git", args: ["-C", this.folder, ...this.options, ...args] };
+    const git = this.sandbox?.confine(plain) ?? plain;
     // Detached, so that ssh finds no terminal to ask on, and so that its hooks can be ended with it.
-    const child = spawn("git", ["-C", this.folder, ...this.options, ...args], { env: this.env, detached: true });
+    const child = spawn(git.command, git.args, { env: this.env, detached: true });
     const kill = (): void => endGroup(child.pid);
     const timeUp = AbortSignal.timeout(timeoutMs);
     for (const each of [signal, timeUp]) each?.addEventListener("abort", kill);

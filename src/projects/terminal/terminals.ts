@@ -74,6 +74,10 @@ export class Terminals implements TurnHook {
     if (this.lent.has(chatId)) throw new Problem("conflict", "This chat is open in a terminal.", "Go on there.");
     const { chat, project, folder, permissions } = await readSetting(store.db, chatId);
     requireFolder(folder);
+    if (project.sandbox) {
+      const remedy = "Go on with `throughline send`, or switch the project's sandbox off.";
+      throw new Problem("conflict", "A terminal would run this project's agent outside its sandbox.", remedy);
+    }
     const { model, runtime } = catalog.resolve(this.modelFor(chat.model));
     const bound = (await readBindings(store.db, chatId)).get(runtime.id)?.account ?? null;
     const choice = await accounts.choose({ chatId, pinned: chat.account, bound, tried: new Set() });

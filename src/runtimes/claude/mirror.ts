@@ -1,6 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
+import { Gaps } from "./gaps.ts";
 import { isInterruptionNote, readRecord, runtimeId, type TranscriptRecord } from "./records.ts";
 import type { Steering } from "./steering.ts";
 import { nextMark } from "./transcript-file.ts";
@@ -13,6 +14,7 @@ export class Mirror {
   dropsInterruption = false;
   /** That of the last prompted turn. */
   steering: Steering | null = null;
+  readonly gaps = new Gaps();
   private dropping = false;
   private readonly openCalls = new Set<string>();
   private keepFrom: string | undefined;
@@ -36,10 +38,13 @@ export class Mirror {
       const json = JSON.stringify(record);
       const native = { runtime: runtimeId, json, id: record.uuid, path };
       if (path !== undefined) return [{ ...this.readSubagent(record, path), native }];
+      const lost = this.gaps.noteMirrored(record, this.awaitedPrompt);
       this.dropping ||= this.dropsInterruption && isInterruptionNote(record);
       if (this.dropping) return [];
+      const [steered, entry] = [this.steering?.takenIn(record) ?? [], this.readMain(record)];
+      if (this.gaps.isFound) return [...lost, ...steered, ...(entry.message ? [entry] : [])];
       if (record.uuid !== undefined) this.mark = nextMark(this.mark, json);
-      return [...(this.steering?.takenIn(record) ?? []), { ...this.readMain(record), native }];
+      return [...steered, { ...entry, native }];
     });
     for (const block of entries.flatMap(({ message }) => message?.blocks ?? [])) {
       if (block.type === "tool_call") this.openCalls.add(block.id);

@@ -9,6 +9,7 @@ export interface TranscriptRecord {
   type: string;
   subtype?: string;
   uuid?: string;
+  parentUuid?: string | null;
   content?: string;
   message?: { model?: string; content?: string | ApiBlock[] };
   isMeta?: boolean;

@@ -11,6 +11,7 @@ import { proseOf } from "../../continuity/prose.ts";
 import { FailureError } from "../failure.ts";
 import type { Runtime, Session, SessionStart } from "../runtime.ts";
 import { eraseMemory, eraseSession, forgetSession } from "./erase.ts";
+import { gapMark } from "./gaps.ts";
 import { type ClaudeInstallation, sdkVersion, transcriptPath } from "./installation.ts";
 import { runtimeId } from "./records.ts";
 import { isClaudeModel, render } from "./render.ts";
@@ -33,6 +34,7 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
 
     async inspect(bound, live, log) {
       const path = transcriptPath(installation, bound);
+      if (bound.mark === gapMark) return "diverged";
       if (live) return bound.mark === "" || existsSync(path) ? "intact" : "missing";
       return inspectFile(path, bound.mark, async () => render(await log.history(), log.readFile));
     },

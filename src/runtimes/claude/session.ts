@@ -19,6 +19,7 @@ import { Attribution } from "./attribution.ts";
 import { backgroundAfter, noBackground } from "./background.ts";
 import { toApiContent } from "./content.ts";
 import { failureOfResult, failureOfRetry } from "./failures.ts";
+import { gapMark } from "./gaps.ts";
 import type { ClaudeInstallation } from "./installation.ts";
 import { type Binary, launch } from "./launch.ts";
 import { Mirror } from "./mirror.ts";
@@ -157,8 +158,9 @@ export class ClaudeSession implements Session {
   }
 
   private record(entries: NewEntry[]): void {
+    const mark = this.mirror.gaps.isFound ? gapMark : this.mirror.mark;
     if (this.unanswered) this.unanswered.push(...entries);
-    else if (entries.length > 0) this.emit({ type: "records", entries, mark: this.mirror.mark });
+    else if (entries.length > 0) this.emit({ type: "records", entries, mark });
   }
 
   private noteAccepted(): void {
@@ -186,6 +188,10 @@ export class ClaudeSession implements Session {
         else for (const each of admitted) if (each.type === "stream_event") this.handleStream(each);
         break;
       }
+      case "assistant":
+      case "user":
+        if (!message.parent_tool_use_id) this.mirror.gaps.noteStreamed(message as TranscriptRecord);
+        break;
       case "command_lifecycle":
         if (message.state === "started") this.attribution.commandStarted(message.command_uuid);
         else if (message.state !== "queued") {
@@ -259,13 +265,14 @@ export class ClaudeSession implements Session {
     const owner = this.attribution.turnEnded(result);
     const { turn } = this;
     if (!turn) return;
-    const { awaitedPrompt, steering } = this.mirror;
+    const { awaitedPrompt, steering, gaps } = this.mirror;
     if (turn.failure) this.end({ status: "failed", failure: turn.failure });
     else if (owner === "earlier") return;
     else if (owner === "stranger") this.end({ status: "failed", failure: { kind: "attribution", detail: "" } });
     else if (result.subtype === "success" && !result.is_error) {
       this.noteAccepted();
-      if (awaitedPrompt) this.record([{ native: unrecordedPrompt(awaitedPrompt) }]);
+      this.record(gaps.takeLost());
+      if (awaitedPrompt && !gaps.isFound) this.record([{ native: unrecordedPrompt(awaitedPrompt) }]);
       this.mirror.awaitedPrompt = null;
       turn.reply = result.result;
       this.endUnlessSteered();
@@ -289,6 +296,7 @@ export class ClaudeSession implements Session {
     const { unprompted } = this.turn;
     this.turn = null;
     this.attribution.expect(null);
+    this.mirror.gaps.forgetStreamed();
     this.mirror.awaitedPrompt = null;
     this.emit({ type: "ended", outcome, unprompted });
   }

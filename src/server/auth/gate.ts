@@ -64,8 +64,8 @@ export class Gate {
 
   private async accessOfBearer(c: Context, bearer: string): Promise<Access | null> {
     const { tokens } = this.app;
-    // A script on this machine that has a stale token must not lock the CLI out.
-    const isCounted = !isFromThisMachine(c);
+    // A script on this machine that has a stale token must not lock the CLI out. A proxy may hide who is calling.
+    const isCounted = this.publicUrl !== undefined || !isFromThisMachine(c);
     if (!isCounted && this.isOwnToken(bearer)) return tokens.ownerAccess;
     const access = await tokens.accessOf(bearer);
     if (access || !isCounted) return access;

@@ -20,7 +20,8 @@ export function isAllowedUser(user: string, { allowedUsers = [] }: Partial<SignI
 /** Sign-in with OpenID Connect. A failure leads back to the app with one word for it, and its details go to the log. */
 export function openIdRoutes(gate: Gate, options: OpenIdOptions, log: Logger): Hono {
   const cookieName = `${gate.cookieName}_openid`;
-  const callbackOf = (c: Context): string => `${ownOrigin(c, gate.publicUrl)}${path}/callback`;
+  const callbackOf = (c: Context): string =>
+    `${new URL(gate.publicUrl ?? ownOrigin(c, undefined)).origin}${path}/callback`;
   let discovered: OpenIdProvider | undefined;
   const provider = async (): Promise<OpenIdProvider> => {
     discovered ??= await (await import("./openid-provider.ts")).discoverProvider(options);

@@ -8,7 +8,8 @@ import { Problem } from "../../chat/problem.ts";
 /** The origin under which the caller knows this server. */
 export function ownOrigin({ req }: Context, publicUrl: string | undefined): string {
   const host = req.header("x-forwarded-host") ?? new URL(req.url).host;
-  if (publicUrl && new URL(publicUrl).host === host) return new URL(publicUrl).origin;
+  const known = publicUrl === undefined ? undefined : new URL(publicUrl);
+  if (known && (known.host === host || known.origin === req.header("origin"))) return known.origin;
   return `${req.header("x-forwarded-proto") === "https" ? "https" : "http"}://${host}`;
 }
 

@@ -28,7 +28,10 @@ export function signInRoutes(gate: Gate, devices: Devices, hasOpenId: boolean): 
     })
     .get("*", async (c, next) => {
       const token = c.req.query("token");
-      if (token === undefined) return next();
+      // Any site can ask for an image or a frame, and must not use up the owner's attempts that way.
+      const isEmbedded =
+        c.req.header("sec-fetch-mode") === "no-cors" || /frame|embed|object/.test(c.req.header("sec-fetch-dest") ?? "");
+      if (token === undefined || isEmbedded) return next();
       if (await gate.guesses.try(c, token, () => gate.isOwnToken(token))) await gate.admit(c, null);
       const url = new URL(c.req.url);
       url.searchParams.delete("token");

@@ -1,0 +1,27 @@
+import type { Transaction } from "./store.ts";
+
+const folderColumns = [
+  ["projects", "path"],
+  ["projects", "standIn"],
+  ["chats", "worktree"],
+  ["checkpoints", "folder"],
+] as const;
+
+/** Points whatever lay in one data folder at its place in another. Gives each folder's old path and its new one. */
+export async function relocate({ db }: Transaction, from: string, to: string): Promise<Map<string, string>> {
+  const moves = new Map<string, string>();
+  for (const [table, column] of folderColumns) {
+    const rows = await db.selectFrom(table).select(`${column} as folder`).distinct().execute();
+    for (const { folder } of rows) {
+      if (!folder?.startsWith(`${from}/`)) continue;
+      const moved = to + folder.slice(from.length);
+      moves.set(folder, moved);
+      await db
+        .updateTable(table)
+        .set({ [column]: moved })
+        .where(column, "=", folder)
+        .execute();
+    }
+  }
+  return moves;
+}

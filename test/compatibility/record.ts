@@ -1,0 +1,56 @@
+// Adds what is new to the recorded surface, and records a data folder of the current format if there is none.
+// It never removes a line or replaces a folder.
+import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import Sqlite from "better-sqlite3";
+import { currentFormat } from "../../src/store/migrate.ts";
+import { other, startInstallation } from "../harness/installation.ts";
+import { surfacesOf } from "./surface.ts";
+
+const t = await startInstallation({ config: { defaultModel: other } });
+for (const { file, recorded, present } of await surfacesOf(t))
+  writeFileSync(file, `${[...new Set([...recorded, ...present])].sort().join("\n")}\n`);
+
+const folder = join(import.meta.dirname, "data", `format-${currentFormat}`);
+if (!existsSync(folder)) {
+  const answers = Object.fromEntries(await Promise.all((await fill()).map(async (path) => [path, await t.get(path)])));
+  await t.stop();
+  mkdirSync(folder, { recursive: true });
+  new Sqlite(join(t.dataFolder, "throughline.db")).prepare("vacuum into ?").run(join(folder, "throughline.db"));
+  writeFileSync(join(folder, "answers.json"), `${JSON.stringify(answers)}\n`);
+}
+await t.close();
+
+/** Makes one of everything, and gives the routes that show it. Claude's records come from an import. */
+async function fill() {
+  const project = await t.project({ name: "Orchard", instructions: "Be brief.", allowRules: ["Bash(ls *)"] });
+  const chat = await t.chat(project);
+  const file = await t.post("/api/files?name=notes.txt", new TextEncoder().encode("Quince, medlar"));
+  t.api.next(
+    { thinking: "Look first.", toolCalls: [{ name: "Bash", input: { command: "echo pears" } }] },
+    "There are pears.",
+  );
+  const first = await t.say(chat, "What grows here? Ünïcödé \0 \ud83d", { files: [file] });
+  await t.say(chat, "A turn that is rewound");
+  await t.post(`/api/chats/${chat.id}/rewind`, { afterTurn: first.id });
+  t.api.next({ error: { status: 400, message: "Refused" } });
+  await t.say(chat, "A turn that fails");
+  await t.say(await t.post(`/api/chats/${chat.id}/fork`, { afterTurn: first.id }), "A turn in a fork");
+  const trashed = await t.chat(project, { title: "In the trash" });
+  await t.delete(`/api/chats/${trashed.id}`);
+
+  const transcripts = t.folder();
+  cpSync(join(import.meta.dirname, "../history/fixtures"), transcripts, { recursive: true });
+  const imported = await t.post("/api/imports", { path: transcripts });
+  await t.get(`/api/imports/${imported.id}?wait=50`);
+  const trigger = await t.post(`/api/projects/${project.id}/triggers`, { name: "Hook", webhook: true, prompt: "Go" });
+  await t.post("/api/tokens", { name: "Reader", readOnly: true, projectIds: [project.id] });
+  await t.post("/sign-in", { token: t.token });
+
+  const { items } = await t.get("/api/chats");
+  const ofChats = items.flatMap(({ id }) =>
+    ["messages?limit=200", "turns", "branches"].map((it) => `chats/${id}/${it}`),
+  );
+  const singles = [`chats/${trashed.id}`, `triggers/${trigger.id}`, `imports/${imported.id}`, `files/${file.hash}`];
+  return ["projects", "chats", "tokens", "devices", "search?q=pears", ...singles, ...ofChats].map((it) => `/api/${it}`);
+}
