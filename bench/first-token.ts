@@ -1,8 +1,9 @@
+import { once } from "node:events";
+import { get, request } from "node:http";
 import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { query } from "@anthropic-ai/claude-agent-sdk/core";
-import { eventsOf } from "../src/cli/events.ts";
-import { createClient } from "../src/server/client.ts";
+import { createParser } from "eventsource-parser";
 import { startInstallation } from "../test/harness/installation.ts";
 import { median, percentile, printTable } from "./figures.ts";
 
@@ -66,20 +67,26 @@ function bareSdk(t): { side: Side; close(): void } {
   return { side, close: () => agent.close() };
 }
 
+/** With Node's plain client: the scripted API shares this process, so the work of `fetch` would delay the model too. */
 async function overHttp(t): Promise<Side> {
   const { id } = await t.chat();
-  const api = createClient({ url: t.url, token: t.token });
-  const events = eventsOf(api, id, 0);
+  const headers = { authorization: `Bearer ${t.token}`, "content-type": "application/json" };
+  const events = new PassThrough({ objectMode: true });
+  const parser = createParser({ onEvent: ({ data }) => events.write({ ...JSON.parse(data), at: performance.now() }) });
+  const [stream] = await once(get(`${t.url}/api/chats/${id}/events`, { headers }), "response");
+  stream
+    .setEncoding("utf8")
+    .on("data", parser.feed)
+    .on("error", () => {});
   return async (text) => {
     const start = performance.now();
-    const sent = api.chats[":id"].turns
-      .$post({ param: { id }, json: { text }, header: {} })
-      .then((answer) => answer.text());
+    const post = { method: "POST", headers };
+    request(`${t.url}/api/chats/${id}/turns`, post, (answer) => answer.resume()).end(JSON.stringify({ text }));
     let first = Number.NaN;
-    for (let next = await events.next(); !next.value?.turn?.endedAt; next = await events.next()) {
-      if (next.value?.type === "delta") first ||= performance.now() - start;
+    for await (const event of events.iterator({ destroyOnReturn: false })) {
+      if (event.type === "delta") first ||= event.at - start;
+      if (event.turn?.endedAt) break;
     }
-    await sent;
     return first;
   };
 }

@@ -4,10 +4,10 @@ import { limits } from "../chat/limits.ts";
 import type { Message } from "../chat/message.ts";
 import { splitModelId } from "../chat/model.ts";
 import type { CacheMiss } from "../chat/reasons.ts";
-import type { TokenCounts } from "../chat/turn.ts";
 import { lastRequestOf, readMessagesUpTo } from "../store/entries.ts";
 import type { Database } from "../store/schema.ts";
 import { readTurnRow, type TurnRow } from "../store/turns.ts";
+import type { Progress } from "./progress.ts";
 
 /** Providers cache in steps, so this much of the last request may go unread without being a miss. */
 const slackTokens = 1024;
@@ -20,8 +20,7 @@ export function settingsDigestOf({ thinking, toolsDigest, optionsDigest }: Sessi
 export async function explainCacheMiss(
   db: Database,
   turn: TurnRow,
-  request: TokenCounts | null,
-  wasSummarised: boolean,
+  { firstRequest: request, summarised }: Pick<Progress, "firstRequest" | "summarised">,
 ): Promise<CacheMiss | null> {
   if (!request || turn.baseId === null) return null;
   if (turn.kind === "flatten") return "flattened";
@@ -32,13 +31,15 @@ export async function explainCacheMiss(
   if (request.cacheReadTokens + slackTokens >= last.contextTokens) return null;
 
   const since = (await readMessagesUpTo(db, turn.baseId, found.shown)).flatMap(({ message }) => message ?? []);
-  if (wasSummarised || since.some(({ role }) => role === "summary" || role === "clear")) return "summarised";
+  if (summarised === "before" || since.some(({ role }) => role === "summary" || role === "clear")) return "summarised";
   if (last.model !== turn.model) return "other_model";
   if (last.account !== turn.account) return "other_account";
   // A provider that has never reported a cache has none to miss.
   if (last.cacheReadTokens + last.cacheWriteTokens + request.cacheReadTokens === 0) return null;
   if (last.settingsDigest !== null && last.settingsDigest !== turn.settingsDigest) return "settings";
   if (Date.parse(turn.startedAt ?? "") - Date.parse(last.endedAt ?? "") > limits.cacheLifeMs) return "expired";
+  // A summary's record can lag behind the request that follows it.
+  if (summarised) return "summarised";
   // The request's own prompt, and the reminder that the runtime puts before it, are two more.
   return countPositions(since) + 2 >= limits.cacheLookbackBlocks ? "lookback" : "unexplained";
 }

@@ -36,7 +36,9 @@ export async function* followChat(
   const unsubscribe = store.subscribe(chatId, (event) => {
     const isFar = "id" in event && event.id - last > limits.storedEventBacklog;
     if (backlog.push(event) > limits.eventBacklog || isFar) [backlog, isBehind] = [[], true];
-    bell.ring();
+    // Text goes out at once. The rest can wait until a warm agent has its prompt.
+    if ("id" in event) setImmediate(bell.ring);
+    else bell.ring();
   });
   try {
     // A client may be ahead, as after a restore from a backup, and must not then miss what comes next.

@@ -21,7 +21,8 @@ export class Progress {
   isCommitted = false;
   /** The kept attempt's first request, which tells whether the cache held. */
   firstRequest: TokenCounts | null = null;
-  wasSummarised = false;
+  /** When a summary was recorded, by the first request. */
+  summarised: "before" | "after" | null = null;
   sent: Pick<TurnRow, "deltaMessages" | "payloadBytes">;
   private readonly usage: Usage;
   private readonly startedAt = performance.now();
@@ -97,7 +98,7 @@ export class Progress {
     const { message } = entry;
     if (!message) return entry;
     this.isCommitted = true;
-    this.wasSummarised ||= message.role === "summary" && !this.firstRequest;
+    if (message.role === "summary") this.summarised ??= this.firstRequest ? "after" : "before";
     if (message.role !== "assistant" || entry.parentCallId !== undefined) return entry;
     this.noteOutput();
     const replacesDrafts = message.blocks.flatMap((block) => {

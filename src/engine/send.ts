@@ -33,10 +33,11 @@ export async function send(
   const { turn, prompt } = await core.store.write(
     async (transaction) => {
       const { db } = transaction;
-      await readLivingChat(db, chatId);
-      const earlier =
-        idempotencyKey === undefined ? null : await findEarlier(db, chatId, idempotencyKey, requestDigest);
-      if (earlier) return { turn: earlier, prompt: null };
+      if (idempotencyKey !== undefined) {
+        await readLivingChat(db, chatId);
+        const earlier = await findEarlier(db, chatId, idempotencyKey, requestDigest);
+        if (earlier) return { turn: earlier, prompt: null };
+      }
       const prompt = {
         id: randomUUID(),
         text: request.text,

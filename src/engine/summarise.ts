@@ -37,7 +37,7 @@ export async function summarise(
     if (!run.slot.agent)
       await updateBinding(transaction.db, run.turn.chatId, runtime.id, { branchCause: "tainted_compaction" });
   });
-  run.progress.wasSummarised ||= !run.progress.firstRequest;
+  run.progress.summarised ??= run.progress.firstRequest ? "after" : "before";
   // A discard would erase the summary, which clients have seen and which was paid for.
   run.progress.isCommitted ||= run.slot.agent !== null;
   return true;

@@ -47,7 +47,7 @@ export async function finishTurn(run: Run, { status, reply, error, closeCause }:
       status,
       reply: JSON.stringify(reply ?? progress.lastText),
       error: error ? JSON.stringify({ ...error, detail: services.redact(error.detail) }) : null,
-      cacheMiss: await explainCacheMiss(db, turn, progress.firstRequest, progress.wasSummarised),
+      cacheMiss: await explainCacheMiss(db, turn, progress),
     });
     if (turn.attempts > 0) await slot.agent?.saveBinding(db, { headId: (await readChatRow(db, turn.chatId)).headId });
     return result;

@@ -1,4 +1,5 @@
 import type { Server } from "node:http";
+import { setImmediate } from "node:timers/promises";
 import { createAdaptorServer } from "@hono/node-server";
 import { WebSocketServer } from "ws";
 import { limits } from "../chat/limits.ts";
@@ -62,6 +63,7 @@ export async function serve({ port, host = "127.0.0.1", webFolder, ...options }:
       server.close();
       // Before the connections, so that clients hear how their turns ended.
       await throughline.close();
+      await setImmediate();
       for (const socket of sockets.clients) socket.terminate();
       server.closeAllConnections();
     }

@@ -1,5 +1,6 @@
 import { type Binding, BoundSession } from "../chat/binding.ts";
 import { type Reason, toReason } from "../chat/reasons.ts";
+import { compiledOnce } from "./compiled.ts";
 import type { Database } from "./schema.ts";
 
 function parseSession(json: string | null): Binding["session"] {
@@ -13,9 +14,13 @@ function parseSession(json: string | null): Binding["session"] {
 
 const causeOf = (stored: string | null): Reason | null => (stored === null ? null : toReason(stored));
 
+const selectBindings = compiledOnce((db, chatId: string) =>
+  db.selectFrom("bindings").selectAll().where("chatId", "=", chatId),
+);
+
 /** A chat's bindings, by runtime. */
 export async function readBindings(db: Database, chatId: string): Promise<Map<string, Binding>> {
-  const rows = await db.selectFrom("bindings").selectAll().where("chatId", "=", chatId).execute();
+  const rows = await selectBindings(db, chatId);
   return new Map(
     rows.map((row) => [
       row.runtime,

@@ -2,6 +2,7 @@ import { type SelectQueryBuilder, sql, type Updateable } from "kysely";
 import { z } from "zod";
 import type { Chat } from "../chat/chat.ts";
 import { notFound } from "../chat/problem.ts";
+import { compiledOnce } from "./compiled.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import type { Database, Tables } from "./schema.ts";
 
@@ -46,8 +47,10 @@ export async function updateChat(db: Database, id: string, changes: Updateable<C
   await db.updateTable("chats").set(changes).where("id", "=", id).execute();
 }
 
+const selectChat = compiledOnce((db, id: string) => db.selectFrom("chats").selectAll().where("id", "=", id));
+
 export async function readChatRow(db: Database, id: string): Promise<ChatRow> {
-  const row = await db.selectFrom("chats").selectAll().where("id", "=", id).executeTakeFirst();
+  const [row] = await selectChat(db, id);
   if (!row) throw notFound("chat", id);
   return row;
 }

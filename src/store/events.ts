@@ -1,5 +1,7 @@
 import { chatMessagesOf } from "../chat/entry.ts";
 import type { ChatEvent, StoredEvent } from "../chat/event.ts";
+import { notFound } from "../chat/problem.ts";
+import { compiledOnce } from "./compiled.ts";
 import { readEntry } from "./entries.ts";
 import { readPrompts } from "./prompts.ts";
 import type { Database } from "./schema.ts";
@@ -24,18 +26,23 @@ async function fromSaved(db: Database, saved: SavedEvent): Promise<StoredEvent> 
   return { type: "message", message, replacesDrafts: saved.replacesDrafts };
 }
 
-export async function appendEvent(db: Database, chatId: string, event: StoredEvent): Promise<number> {
-  const { lastEventId: id } = await db
+const takeEventId = compiledOnce((db, chatId: string) =>
+  db
     .updateTable("chats")
     .set((chat) => ({ lastEventId: chat("lastEventId", "+", 1) }))
     .where("id", "=", chatId)
-    .returning("lastEventId")
-    .executeTakeFirstOrThrow();
-  await db
-    .insertInto("events")
-    .values({ chatId, id, event: JSON.stringify(toSaved(event)) })
-    .execute();
-  return id;
+    .returning("lastEventId"),
+);
+
+const insertEvent = compiledOnce((db, chatId: string, id: number, event: string) =>
+  db.insertInto("events").values({ chatId, id, event }),
+);
+
+export async function appendEvent(db: Database, chatId: string, event: StoredEvent): Promise<number> {
+  const [taken] = await takeEventId(db, chatId);
+  if (!taken) throw notFound("chat", chatId);
+  await insertEvent(db, chatId, taken.lastEventId, JSON.stringify(toSaved(event)));
+  return taken.lastEventId;
 }
 
 export async function readEvents(db: Database, chatId: string, after: number, limit: number): Promise<ChatEvent[]> {

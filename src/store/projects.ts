@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { notFound } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
+import { compiledOnce } from "./compiled.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import type { Database, Tables } from "./schema.ts";
 import type { Transaction } from "./store.ts";
@@ -37,8 +38,10 @@ export async function saveProject({ db, announceProject }: Transaction, project:
   announceProject(project.id, project);
 }
 
+const selectProject = compiledOnce((db, id: string) => db.selectFrom("projects").selectAll().where("id", "=", id));
+
 export async function readProject(db: Database, id: string): Promise<Project> {
-  const row = await db.selectFrom("projects").selectAll().where("id", "=", id).executeTakeFirst();
+  const [row] = await selectProject(db, id);
   if (!row) throw notFound("project", id);
   return fromRow(row);
 }

@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import type { Prompt } from "../chat/turn.ts";
+import { compiledOnce } from "./compiled.ts";
 import type { Database, Tables } from "./schema.ts";
 
 export interface Receipt {
@@ -21,13 +22,12 @@ export async function insertPrompt(
     .execute();
 }
 
+const selectPrompts = compiledOnce((db, turnId: string) =>
+  db.selectFrom("prompts").select(["id", "content"]).where("turnId", "=", turnId).orderBy("position"),
+);
+
 export async function readPrompts(db: Database, turnId: string): Promise<Prompt[]> {
-  const rows = await db
-    .selectFrom("prompts")
-    .select(["id", "content"])
-    .where("turnId", "=", turnId)
-    .orderBy("position")
-    .execute();
+  const rows = await selectPrompts(db, turnId);
   return rows.map(({ id, content }) => ({ id, ...JSON.parse(content) }));
 }
 

@@ -95,7 +95,8 @@ export function readTurnRows(
 ): Promise<TurnRow[]> {
   let query = db.selectFrom("turns").selectAll().where("status", "=", filter.status);
   if (filter.chatId) query = query.where("chatId", "=", filter.chatId).orderBy("position");
-  return (filter.limit ? query.limit(filter.limit) : query).execute();
+  // SQLite plans a query afresh for each value of a bound limit.
+  return (filter.limit ? query.limit(sql.lit(filter.limit)) : query).execute();
 }
 
 export async function readChatsWithQueue(db: Database): Promise<string[]> {

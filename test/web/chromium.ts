@@ -1,11 +1,8 @@
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 import { startInstallation } from "../harness/installation.ts";
-
-const _repository = fileURLToPath(new URL("../..", import.meta.url));
 
 /** With no GPU, a spinner keeps a core busy. */
 const defaults = { locale: "en-US", reducedMotion: "reduce" };

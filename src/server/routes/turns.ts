@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { createRoute, z } from "@hono/zod-openapi";
 import { NewTurn, PromptEdit, Turn } from "../../chat/turn.ts";
 import type { Throughline } from "../../throughline.ts";
@@ -64,7 +65,10 @@ export const turnRoutes = (app: Throughline) =>
     .openapi(send, async (c) => {
       const key = c.req.valid("header")["idempotency-key"];
       const access = c.get("access");
-      return c.json(await app.send(c.req.param("id"), await access.admit(c.req.valid("json")), key, access.terms), 202);
+      const turn = await app.send(c.req.param("id"), await access.admit(c.req.valid("json")), key, access.terms);
+      // A warm agent gets the prompt first.
+      await setImmediate();
+      return c.json(turn, 202);
     })
     .openapi(list, async (c) => c.json(await app.turns.list(c.req.param("id"), c.req.valid("query")), 200))
     .openapi(get, async (c) =>
