@@ -10,7 +10,6 @@ if (!Number.isInteger(from) || !(count > 0)) {
   process.exit(2);
 }
 
-
 const totals = { seeds: count, turns: 0, crashes: 0, failedWrites: 0, reasons: {} };
 for (let seed = from; seed < from + count; seed++) {
   const record = await runSeed(seed);
