@@ -1,7 +1,7 @@
+import type { Access } from "../access/access.ts";
+import { openTokens, type Tokens } from "../access/tokens.ts";
 import type { Core } from "../engine/core.ts";
 import type { HostTool } from "../runtimes/host-tools.ts";
-import type { Access } from "./access/access.ts";
-import { openTokens, type Tokens } from "./access/tokens.ts";
 import { type Budgets, openBudgets } from "./budgets/budgets.ts";
 import type { Chores } from "./chores.ts";
 import { openSelfDriving, type SelfDrivingControls } from "./self-driving/self-driving.ts";

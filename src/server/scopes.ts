@@ -1,6 +1,6 @@
 import type { Context, MiddlewareHandler } from "hono";
 import { matchedRoutes } from "hono/route";
-import type { Access } from "../automation/access/access.ts";
+import type { Access } from "../access/access.ts";
 import { Problem } from "../chat/problem.ts";
 
 /** Rejects a request that reaches beyond the token. `id` is the route's first parameter. */

@@ -1,5 +1,5 @@
 import { OpenAPIHono, z } from "@hono/zod-openapi";
-import type { Access } from "../automation/access/access.ts";
+import type { Access } from "../access/access.ts";
 import type { Device } from "../chat/device.ts";
 import { limits } from "../chat/limits.ts";
 import { invalidInput } from "../chat/problem.ts";

@@ -8,7 +8,7 @@ const simulate = (...args) =>
   runCli(
     [process.execPath, "--import", createRequire(import.meta.url).resolve("tsx")],
     [join(import.meta.dirname, "main.ts"), ...args],
-    {},
+    { env: {} },
   );
 
 test("the promises hold over a fixed set of seeds, which meets many reasons", { timeout: 180_000 }, async () => {

@@ -1,8 +1,8 @@
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
+import { quoteAsData } from "../../chat/quoting.ts";
 import { oneLine, shorten } from "../../chat/text.ts";
 import type { Turn } from "../../chat/turn.ts";
-import { quoteAsData } from "../quoting.ts";
 import { withoutMarkers } from "./merging.ts";
 
 /** What the curator's model is asked, and how its answer is read. */

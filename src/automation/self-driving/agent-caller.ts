@@ -1,3 +1,5 @@
+import { Access } from "../../access/access.ts";
+import { isWider, narrower } from "../../access/permissions.ts";
 import { type Chat, titleFrom } from "../../chat/chat.ts";
 import { Problem } from "../../chat/problem.ts";
 import { announceChat } from "../../engine/chats.ts";
@@ -6,8 +8,6 @@ import { readSetting } from "../../engine/setting.ts";
 import { updateChat } from "../../store/chats.ts";
 import { findChild, insertChild } from "../../store/children.ts";
 import { readLastPromptedTurn } from "../../store/errands.ts";
-import { Access } from "../access/access.ts";
-import { isWider, narrower } from "../access/permissions.ts";
 import { type AgentCaller, type Backend, type ChatStart, onlyPauses } from "../tools/caller.ts";
 import { readCeiling, requireRoomForChild, requireRoomForTurn } from "./caps.ts";
 import { silenceChat, stopLine } from "./family.ts";

@@ -1,3 +1,4 @@
+import { narrower } from "../../access/permissions.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Permissions } from "../../chat/project.ts";
 import type { SelfDriving } from "../../chat/self-driving.ts";
@@ -7,7 +8,6 @@ import { readSpend } from "../../store/budgets.ts";
 import { findChild, readChildren } from "../../store/children.ts";
 import { countAskedTurns, readPartInErrand } from "../../store/errands.ts";
 import type { Database } from "../../store/schema.ts";
-import { narrower } from "../access/permissions.ts";
 import { describeReading, type Meter } from "../budgets/meters.ts";
 
 /** The widest permissions that the chats above this one in the errand have now. A person may have narrowed them. */

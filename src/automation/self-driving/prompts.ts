@@ -1,7 +1,7 @@
 import { limits } from "../../chat/limits.ts";
+import { withoutMentions } from "../../chat/quoting.ts";
 import { shorten } from "../../chat/text.ts";
 import type { Turn } from "../../chat/turn.ts";
-import { withoutMentions } from "../quoting.ts";
 
 // Each starts with words of ours, so that an agent's text is never read as a slash command.
 

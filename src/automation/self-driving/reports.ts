@@ -1,3 +1,4 @@
+import { isWider } from "../../access/permissions.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Starter } from "../../chat/starter.ts";
 import type { Core } from "../../engine/core.ts";
@@ -7,7 +8,6 @@ import { readChatRow } from "../../store/chats.ts";
 import { findChild, readChildren } from "../../store/children.ts";
 import { markReported, readPartInErrand, readUnreportedTurns } from "../../store/errands.ts";
 import { readTurnRow, turnOf } from "../../store/turns.ts";
-import { isWider } from "../access/permissions.ts";
 import { readCeiling } from "./caps.ts";
 import { resultPrompt } from "./prompts.ts";
 

@@ -1,3 +1,4 @@
+import type { Access } from "../../access/access.ts";
 import type { BranchPoint, Chat } from "../../chat/chat.ts";
 import { given } from "../../chat/given.ts";
 import type { Permissions } from "../../chat/project.ts";
@@ -6,7 +7,6 @@ import type { Trigger, TriggerChanges } from "../../chat/trigger.ts";
 import type { Turn } from "../../chat/turn.ts";
 import type { History } from "../../history/history.ts";
 import type { Projects } from "../../projects/projects.ts";
-import type { Access } from "../access/access.ts";
 import type { Triggers } from "../triggers/triggers.ts";
 
 /** All that tools are built on. */

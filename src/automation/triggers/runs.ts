@@ -1,3 +1,4 @@
+import { isWider } from "../../access/permissions.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import { shorten } from "../../chat/text.ts";
@@ -11,7 +12,6 @@ import { findReceipt } from "../../store/prompts.ts";
 import type { Transaction } from "../../store/store.ts";
 import { type RunRow, readOpenRuns, readRunRow, updateOpenRun } from "../../store/trigger-runs.ts";
 import { readTrigger, updateTrigger } from "../../store/triggers.ts";
-import { isWider } from "../access/permissions.ts";
 import type { Workshop } from "../workshop.ts";
 import { endRun, settleRun } from "./run-end.ts";
 

@@ -1,5 +1,5 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import { chatEventsFor, listEventsFor } from "../../automation/access/events.ts";
+import { chatEventsFor, listEventsFor } from "../../access/events.ts";
 import { ChatEvent, ListEvent } from "../../chat/event.ts";
 import type { Throughline } from "../../throughline.ts";
 import { EventStreams } from "../event-stream.ts";

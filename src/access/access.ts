@@ -1,18 +1,18 @@
 import { z } from "zod";
-import type { Chat } from "../../chat/chat.ts";
-import { notFound, Problem } from "../../chat/problem.ts";
-import type { Project } from "../../chat/project.ts";
-import type { TurnTerms } from "../../chat/starter.ts";
-import type { Reach, Token } from "../../chat/token.ts";
-import type { NewTurn } from "../../chat/turn.ts";
-import { anyReaches, readAbandonedHeads } from "../../store/branches.ts";
-import { readChat, readChatRow } from "../../store/chats.ts";
-import { readCursor } from "../../store/page.ts";
-import type { Database } from "../../store/schema.ts";
-import { hasUploaded, isFileInProjects } from "../../store/tokens.ts";
-import { readTriggerRow } from "../../store/triggers.ts";
-import { readTurnRow } from "../../store/turns.ts";
-import { withoutMentions } from "../quoting.ts";
+import type { Chat } from "../chat/chat.ts";
+import { notFound, Problem } from "../chat/problem.ts";
+import type { Project } from "../chat/project.ts";
+import { withoutMentions } from "../chat/quoting.ts";
+import type { TurnTerms } from "../chat/starter.ts";
+import type { Reach, Token } from "../chat/token.ts";
+import type { NewTurn } from "../chat/turn.ts";
+import { anyReaches, readAbandonedHeads } from "../store/branches.ts";
+import { readChat, readChatRow } from "../store/chats.ts";
+import { readCursor } from "../store/page.ts";
+import type { Database } from "../store/schema.ts";
+import { hasUploaded, isFileInProjects } from "../store/tokens.ts";
+import { readTriggerRow } from "../store/triggers.ts";
+import { readTurnRow } from "../store/turns.ts";
 
 /**
  * What one caller may see and do, for HTTP and MCP alike. Whatever is out of reach is refused as if it did not exist,

@@ -1,12 +1,12 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { sha256 } from "../../chat/digest.ts";
-import { limits } from "../../chat/limits.ts";
-import { notFound, parse } from "../../chat/problem.ts";
-import { NewToken, type Token, type TokenWithSecret } from "../../chat/token.ts";
-import { readProject } from "../../store/projects.ts";
-import { now } from "../../store/schema.ts";
-import type { Store } from "../../store/store.ts";
-import { deleteToken, findToken, insertToken, insertUpload, noteTokenUse, readTokens } from "../../store/tokens.ts";
+import { sha256 } from "../chat/digest.ts";
+import { limits } from "../chat/limits.ts";
+import { notFound, parse } from "../chat/problem.ts";
+import { NewToken, type Token, type TokenWithSecret } from "../chat/token.ts";
+import { readProject } from "../store/projects.ts";
+import { now } from "../store/schema.ts";
+import type { Store } from "../store/store.ts";
+import { deleteToken, findToken, insertToken, insertUpload, noteTokenUse, readTokens } from "../store/tokens.ts";
 import { Access } from "./access.ts";
 
 /** Credentials for programs, beside the server's own token. */

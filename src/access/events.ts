@@ -1,4 +1,4 @@
-import type { ChatEvent, ListEvent } from "../../chat/event.ts";
+import type { ChatEvent, ListEvent } from "../chat/event.ts";
 import type { Access } from "./access.ts";
 
 /** Ends once the chat is moved out of reach. */
