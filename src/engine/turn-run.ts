@@ -99,7 +99,7 @@ export class TurnRun {
     const { runtime, account, setting } = attempt.venue;
     const wasCutOff = failure.kind === "process" && run.slot.agent?.isConfirmed;
     // Its last records may show that it had done something after all.
-    await run.slot.closeAgent(closeCause);
+    await run.slot.closeAgent(run.isShuttingDown ? "session_shutdown" : closeCause);
     await this.noteFailure(attempt.venue, failure);
     const retry = decideRetry({
       failure,
