@@ -15,12 +15,13 @@ import {
 } from "../store/devices.ts";
 import { now } from "../store/schema.ts";
 import type { Store } from "../store/store.ts";
+import { Revocations } from "./revocations.ts";
 
 const newSecret = (): string => randomBytes(32).toString("base64url");
 
 /** The browsers that have signed in, each with a secret of its own. Only the hashes are stored. */
 export class Devices {
-  private readonly revocations = new Map<string, AbortController>();
+  private readonly revocations = new Revocations();
 
   constructor(private readonly store: Store) {}
 
@@ -31,7 +32,7 @@ export class Devices {
   /** Also ends the event streams and waits that it has open. */
   async revoke(id: string): Promise<void> {
     if (!(await this.store.write(({ db }) => deleteDevice(db, id), { durable: true }))) throw notFound("device", id);
-    this.revocationOf(id).abort();
+    this.revocations.of(id).abort();
   }
 
   /** Gives the new device's secret. */
@@ -49,7 +50,7 @@ export class Devices {
     // A full disk must not keep anyone from reading.
     if (Date.now() - Date.parse(device.usedAt) > limits.tokenUseMs)
       await this.store.write(({ db }) => noteDeviceUse(db, device.id)).catch(() => {});
-    return { device, revoked: this.revocationOf(device.id).signal };
+    return { device, revoked: this.revocations.of(device.id).signal };
   }
 
   /** Signs out the devices that came in under another token, or as a user who is no longer allowed. */
@@ -70,11 +71,5 @@ export class Devices {
 
   takePairing(code: string): Promise<Pick<Device, "user"> | undefined> {
     return this.store.write(({ db }) => takePairing(db, sha256(code)));
-  }
-
-  private revocationOf(id: string): AbortController {
-    const revocation = this.revocations.get(id) ?? new AbortController();
-    this.revocations.set(id, revocation);
-    return revocation;
   }
 }

@@ -8,6 +8,7 @@ import { now } from "../store/schema.ts";
 import type { Store } from "../store/store.ts";
 import { deleteToken, findToken, insertToken, insertUpload, noteTokenUse, readTokens } from "../store/tokens.ts";
 import { Access } from "./access.ts";
+import { Revocations } from "./revocations.ts";
 
 /** Credentials for programs, beside the server's own token. */
 export interface Tokens {
@@ -25,13 +26,7 @@ export interface Tokens {
 
 export function openTokens(store: Store): Tokens {
   const { db } = store;
-  const revocations = new Map<string, AbortController>();
-
-  function revocationOf(id: string): AbortController {
-    const revocation = revocations.get(id) ?? new AbortController();
-    revocations.set(id, revocation);
-    return revocation;
-  }
+  const revocations = new Revocations();
 
   return {
     async create(input) {
@@ -46,7 +41,7 @@ export function openTokens(store: Store): Tokens {
     list: () => readTokens(db),
     async revoke(id) {
       if (!(await store.write(({ db }) => deleteToken(db, id), { durable: true }))) throw notFound("token", id);
-      revocationOf(id).abort();
+      revocations.of(id).abort();
     },
     async accessOf(secret) {
       const token = await findToken(db, sha256(secret));
@@ -55,7 +50,7 @@ export function openTokens(store: Store): Tokens {
         // A full disk must not keep anyone from reading.
         await store.write(({ db }) => noteTokenUse(db, token.id)).catch(() => {});
       }
-      return new Access(db, token, { token, revoked: revocationOf(token.id).signal });
+      return new Access(db, token, { token, revoked: revocations.of(token.id).signal });
     },
     async noteUpload({ holder, projectIds }, hash) {
       if (holder && projectIds) await store.write(({ db }) => insertUpload(db, holder.token.id, hash));

@@ -49,17 +49,10 @@ export function rewindChat(core: Core, chatId: string, input: BranchPoint): Prom
   return rewindThen(core, chatId, parse(BranchPoint, input), (transaction) => announceChat(transaction, chatId));
 }
 
-const resendingOn = new WeakMap<Core, Map<string, Promise<Turn>>>();
-
 /** One at a time in each chat, or a copy that arrived at once would stop the turn that the first had just started. */
 export function resendTurn(...request: Parameters<typeof rewindAndSend>): Promise<Turn> {
   const [core, chatId] = request;
-  const resending = resendingOn.get(core) ?? new Map<string, Promise<Turn>>();
-  resendingOn.set(core, resending);
-  const resend = (): Promise<Turn> => rewindAndSend(...request);
-  const mine = resending.get(chatId)?.then(resend, resend) ?? resend();
-  resending.set(chatId, mine);
-  return mine.finally(() => resending.get(chatId) === mine && resending.delete(chatId));
+  return core.resends.run(() => rewindAndSend(...request), chatId);
 }
 
 /** Rewinds to before a turn and sends its prompt again, in one transaction. */

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Updateable } from "kysely";
 import { type Chat, ChatChanges } from "../chat/chat.ts";
+import { given } from "../chat/given.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { type ChatRow, insertChat, readChat, readChatRow, updateChat } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
@@ -87,7 +88,7 @@ function columnsOf({ catalog, accounts }: Core, input: ChatChanges): Updateable<
   const changes = parse(ChatChanges, input);
   if (changes.model !== undefined) catalog.find(changes.model);
   if (changes.account) accounts.find(changes.account);
-  const given = Object.entries(changes).filter(([, value]) => value !== undefined);
-  const columns = Object.fromEntries(given.map(([key, value]) => [key, typeof value === "boolean" ? +value : value]));
+  const fields = Object.entries(given(changes));
+  const columns = Object.fromEntries(fields.map(([key, value]) => [key, typeof value === "boolean" ? +value : value]));
   return changes.title === undefined ? columns : { ...columns, titledByUser: Number(changes.title !== null) };
 }

@@ -3,9 +3,13 @@ import { isAbsolute, join } from "node:path";
 import { codeOf, Problem } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
 
+export function expandHome(path: string, home: string): string {
+  return /^~(\/|$)/.test(path) ? join(home, path.slice(1)) : path;
+}
+
 /** The folder's real path, so that one folder has one name. */
 export function resolveFolder(typed: string, home: string): string {
-  const path = /^~(\/|$)/.test(typed) ? join(home, typed.slice(1)) : typed;
+  const path = expandHome(typed, home);
   if (!isAbsolute(path)) {
     throw new Problem(
       "invalid",

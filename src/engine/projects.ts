@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
+import { given } from "../chat/given.ts";
 import { limits } from "../chat/limits.ts";
 import { parse } from "../chat/problem.ts";
 import { type Project, ProjectChanges } from "../chat/project.ts";
@@ -56,6 +57,6 @@ export async function changeProject(core: Core, id: string, input: ProjectChange
 
 function checked<Changes extends ProjectChanges>({ catalog, home }: Core, changes: Changes): Changes {
   if (changes.model) catalog.find(changes.model);
-  const given = Object.fromEntries(Object.entries(changes).filter(([, value]) => value !== undefined)) as Changes;
-  return changes.path === undefined ? given : { ...given, path: resolveFolder(changes.path, home) };
+  const path = changes.path === undefined ? undefined : resolveFolder(changes.path, home);
+  return given({ ...changes, path });
 }

@@ -64,6 +64,7 @@ export class Worker {
 
   /** Has changed settings hold at once. A sandbox cannot be put around an agent that runs, so that one is ended. */
   async applySettings(): Promise<void> {
+    if (!this.slot.agent && !this.run) return;
     const { project } = await readSetting(this.services.store.db, this.chatId);
     const isAtLarge = this.slot.agent ? !this.slot.agent.isConfined : this.run?.isConfined === false;
     if (!project.sandbox || !isAtLarge) return void (await this.slot.agent?.applySettings());

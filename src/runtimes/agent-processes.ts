@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { readdir, readFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import type { Environment } from "../chat/config.ts";
+import { kill } from "./kill.ts";
 
 const variable = "THROUGHLINE_AGENT";
 
@@ -41,11 +42,7 @@ async function endTagged(tag: string): Promise<void> {
     if (found.length === 0) return;
     for (const pid of found) {
       ended.add(pid);
-      try {
-        process.kill(pid, "SIGKILL");
-      } catch {
-        // It ended by itself meanwhile.
-      }
+      kill(pid);
     }
   }
 }

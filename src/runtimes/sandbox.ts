@@ -17,7 +17,7 @@ interface Paths {
 
 /** Lets a command, and all that it starts, see some folders and the system's programs, and no other process. */
 export interface Sandbox {
-  confine(invocation: Invocation, more?: Paths): Required<Invocation>;
+  confine(invocation: Invocation, more?: Omit<Paths, "hidden">): Required<Invocation>;
 }
 
 interface Walls {
@@ -53,7 +53,7 @@ export function sandboxMaker({ dataFolder, home, searchPath, readable }: Walls):
     return {
       confine(invocation, more = {}) {
         const mounts = mountsOf({
-          hidden: ["/tmp", home, dataFolder, ...(more.hidden ?? [])],
+          hidden: ["/tmp", home, dataFolder],
           readable: [...visible, ...(more.readable ?? [])].filter((path) => !folders.some((own) => holds(own, path))),
           writable: [...folders, ...(more.writable ?? [])],
         });

@@ -8,13 +8,14 @@ import { Accounts } from "../engine/accounts.ts";
 import { Approvals } from "../engine/approvals.ts";
 import { Catalog } from "../engine/catalog.ts";
 import { type Core, startCore } from "../engine/core.ts";
+import { expandHome } from "../engine/folders.ts";
 import { Pool } from "../engine/pool.ts";
 import type { Logger, Services } from "../engine/services.ts";
 import { agentProcesses } from "../runtimes/agent-processes.ts";
 import { sandboxMaker } from "../runtimes/sandbox.ts";
 import { openSqliteStore } from "../store/sqlite.ts";
 import { problemOfStore } from "../store/trouble.ts";
-import { expandHome, homeOf, keptValue } from "./data-folder.ts";
+import { homeOf, keptValue } from "./data-folder.ts";
 import { accountsOf, providersOf } from "./providers.ts";
 import { agentEnvironment, discreetLogger, redactor } from "./secrets.ts";
 import type { Surroundings } from "./surroundings.ts";
@@ -32,7 +33,8 @@ export async function openCore(surroundings: Surroundings, log: Logger): Promise
     const { maxProcesses = processesThatFit(), idleSeconds, firstEventSeconds } = config.pool ?? {};
     const idleMs = idleSeconds ? idleSeconds * 1000 : limits.idleProcessMs;
     const redact = redactor(surroundings);
-    const readable = (config.sandboxReadable ?? []).map((path) => expandHome(path, env));
+    const home = homeOf(env);
+    const readable = (config.sandboxReadable ?? []).map((path) => expandHome(path, home));
     const services: Services = {
       store,
       catalog,
@@ -42,10 +44,10 @@ export async function openCore(surroundings: Surroundings, log: Logger): Promise
       hooks: [],
       pools: { processes: new Pool(maxProcesses, idleMs), others: new Pool(Number.POSITIVE_INFINITY, idleMs) },
       serverId: keptValue(join(dataFolder, "server-id"), randomUUID),
-      home: homeOf(env),
+      home,
       firstEventMs: firstEventSeconds ? firstEventSeconds * 1000 : limits.firstEventMs,
       redact,
-      newSandbox: sandboxMaker({ dataFolder, home: homeOf(env), searchPath: env.PATH ?? "", readable }),
+      newSandbox: sandboxMaker({ dataFolder, home, searchPath: env.PATH ?? "", readable }),
     };
     return await startCore(services);
   } catch (error) {

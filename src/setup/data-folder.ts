@@ -1,20 +1,17 @@
 import { mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Environment } from "../chat/config.ts";
 import { codeOf, Problem } from "../chat/problem.ts";
 import { decodeText } from "../chat/text.ts";
+import { expandHome } from "../engine/folders.ts";
 
 export function homeOf(env: Environment): string {
   return env.HOME || homedir();
 }
 
-export function expandHome(path: string, env: Environment): string {
-  return /^~(\/|$)/.test(path) ? join(homeOf(env), path.slice(1)) : path;
-}
-
 export function dataFolderOf(env: Environment): string {
-  return resolve(expandHome(env.THROUGHLINE_DATA || "~/.throughline", env));
+  return resolve(expandHome(env.THROUGHLINE_DATA || "~/.throughline", homeOf(env)));
 }
 
 /** Gives the folder's real path. Only its owner may enter it, since it holds every chat. */

@@ -5,10 +5,11 @@ import { modelTable } from "../chat/model-table.ts";
 import { Problem } from "../chat/problem.ts";
 import { type ConfiguredAccount, isUsable } from "../engine/accounts.ts";
 import type { Provider } from "../engine/catalog.ts";
+import { expandHome } from "../engine/folders.ts";
 import type { AgentProcesses } from "../runtimes/agent-processes.ts";
 import { aiSdkRuntime } from "../runtimes/ai-sdk/runtime.ts";
 import { claudeRuntime } from "../runtimes/claude/runtime.ts";
-import { expandHome } from "./data-folder.ts";
+import { homeOf } from "./data-folder.ts";
 import { usualKeyVariables } from "./secrets.ts";
 import type { Surroundings } from "./surroundings.ts";
 
@@ -18,7 +19,7 @@ export function accountsOf({ config, env, dataFolder }: Surroundings): Configure
     name,
     source: apiKeyEnv ?? configDir ?? "",
     apiKey: (apiKeyEnv && env[apiKeyEnv]?.trim()) || null,
-    configFolder: configDir ? resolve(dataFolder, expandHome(configDir, env)) : null,
+    configFolder: configDir ? resolve(dataFolder, expandHome(configDir, homeOf(env))) : null,
   }));
 }
 

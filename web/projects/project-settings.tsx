@@ -117,7 +117,7 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
       </Field>
       <Checkbox
         label="Sandbox"
-        hint="From the next turn on, the agent sees only this folder and the system’s programs. Needs bubblewrap."
+        hint="The agent sees only this folder and the system’s programs. Needs bubblewrap, and stops running turns."
         checked={shown.sandbox}
         onChange={(sandbox) => change({ sandbox })}
       />

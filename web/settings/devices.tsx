@@ -5,7 +5,7 @@ import { type Device, isLoopback, type Pairing } from "../../src/chat/device.ts"
 import { limits } from "../../src/chat/limits.ts";
 import { api, unwrap } from "../api/client.ts";
 import { Button } from "../ui/button.tsx";
-import { CopyButton } from "../ui/copy-button.tsx";
+import { Copyable } from "../ui/copyable.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { formatMoment } from "../ui/format.ts";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
@@ -70,10 +70,7 @@ function PairingDialog({ url, expiresAt, onClose }: Pairing & { onClose: () => v
           <rect width={size} height={size} fill="#fff" />
           <path d={squares} fill="#000" shapeRendering="crispEdges" />
         </svg>
-        <div className="card flex items-center gap-2 py-1.5 pr-1.5 pl-3">
-          <code className="min-w-0 flex-1 font-mono text-xs wrap-anywhere">{url}</code>
-          <CopyButton label="Copy the link" text={url} />
-        </div>
+        <Copyable name="link" text={url} />
       </div>
     </Dialog>
   );

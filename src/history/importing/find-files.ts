@@ -4,6 +4,7 @@ import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import { codeOf, Problem } from "../../chat/problem.ts";
+import { expandHome } from "../../engine/folders.ts";
 
 export interface FoundFile {
   file: string;
@@ -16,7 +17,7 @@ export interface FoundFile {
 
 /** The path that was asked for, or else the folders in which Claude Code and Codex keep their transcripts. */
 export function pathsToImport(typed: string | undefined, home: string, env: Environment): string[] {
-  if (typed !== undefined) return [requirePath(/^~(\/|$)/.test(typed) ? join(home, typed.slice(1)) : typed)];
+  if (typed !== undefined) return [requirePath(expandHome(typed, home))];
   const claude = env.CLAUDE_CONFIG_DIR
     ? [env.CLAUDE_CONFIG_DIR]
     : [join(home, ".claude"), join(home, ".config/claude")];

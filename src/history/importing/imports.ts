@@ -3,6 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Environment } from "../../chat/config.ts";
 import { type Import, type ImportPreview, ImportRequest, type ImportSummary } from "../../chat/import.ts";
 import { limits } from "../../chat/limits.ts";
+import { OneAtATime } from "../../chat/one-at-a-time.ts";
 import { messageOf, parse } from "../../chat/problem.ts";
 import type { Core } from "../../engine/core.ts";
 import {
@@ -32,7 +33,7 @@ export interface Surroundings {
 export class Imports {
   private readonly open = new Map<string, { cancel: AbortController; ended: Promise<void> }>();
   /** Imports and undos run one at a time, or two could each make the same chat. */
-  private tail: Promise<unknown> = Promise.resolve();
+  private readonly jobs = new OneAtATime();
 
   constructor(
     private readonly core: Core,
@@ -55,7 +56,8 @@ export class Imports {
     const cancel = new AbortController();
     this.core.workers.requireOpen();
     await this.core.store.write(({ db }) => insertImport(db, id, paths));
-    const ended = this.enqueue(() => this.run(id, paths, cancel.signal))
+    const ended = this.jobs
+      .run(() => this.run(id, paths, cancel.signal))
       .catch((err) => this.core.log.error({ err, importId: id }, "could not record the end of an import"))
       .finally(() => this.open.delete(id));
     this.open.set(id, { cancel, ended });
@@ -93,7 +95,7 @@ export class Imports {
   async undo(id: string): Promise<Import> {
     await readImportSummary(this.core.store.db, id);
     this.open.get(id)?.cancel.abort();
-    await this.enqueue(() => undoImport(this.core, id));
+    await this.jobs.run(() => undoImport(this.core, id));
     return this.get(id);
   }
 
@@ -104,17 +106,11 @@ export class Imports {
   }
 
   async idle(): Promise<void> {
-    await this.tail;
+    await this.jobs.run(async () => {});
   }
 
   private pathsOf(request: ImportRequest): string[] {
     return pathsToImport(parse(ImportRequest, request).path, this.core.home, this.surroundings.env);
-  }
-
-  private enqueue(work: () => Promise<void>): Promise<void> {
-    const result = this.tail.then(work);
-    this.tail = result.catch(() => {});
-    return result;
   }
 
   private async run(importId: string, paths: string[], cancelled: AbortSignal): Promise<void> {

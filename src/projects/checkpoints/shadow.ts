@@ -3,6 +3,7 @@ import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Environment } from "../../chat/config.ts";
 import { digest } from "../../chat/digest.ts";
+import { OneAtATime } from "../../chat/one-at-a-time.ts";
 import { Git } from "../git/git.ts";
 
 /** A file's mode and content, as in `100644 <object id>`. A mode of zeros is no file. */
@@ -38,7 +39,7 @@ export class Shadow {
   /** For the trees alone, which outlive the folder. */
   readonly trees: Git;
   readonly work: Git;
-  private tail: Promise<unknown> = Promise.resolve();
+  private readonly jobs = new OneAtATime();
 
   constructor(
     readonly path: string,
@@ -52,9 +53,7 @@ export class Shadow {
 
   /** All that writes to it goes through here, one job at a time. */
   exclusively<T>(job: () => Promise<T>): Promise<T> {
-    const result = this.tail.then(() => this.prepare()).then(job);
-    this.tail = result.catch(() => {});
-    return result;
+    return this.jobs.run(() => this.prepare().then(job));
   }
 
   /** How the second tree of each pair differs from the first, pair after pair. */

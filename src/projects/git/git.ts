@@ -3,6 +3,7 @@ import { once } from "node:events";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import { codeOf, Problem } from "../../chat/problem.ts";
+import { killGroup } from "../../runtimes/kill.ts";
 import type { Sandbox } from "../../runtimes/sandbox.ts";
 
 interface RunOptions {
@@ -64,7 +65,7 @@ export class Git {
     const git = this.sandbox?.confine(plain) ?? plain;
     // Detached, so that ssh finds no terminal to ask on, and so that its hooks can be ended with it.
     const child = spawn(git.command, git.args, { env: this.env, detached: true });
-    const kill = (): void => endGroup(child.pid);
+    const kill = (): void => killGroup(child);
     const timeUp = AbortSignal.timeout(timeoutMs);
     for (const each of [signal, timeUp]) each?.addEventListener("abort", kill);
     const chunks: Buffer[] = [];
@@ -114,12 +115,4 @@ export function failureOf(args: string[], { complaint, output }: Result): Proble
 function explainMissingGit(error: unknown): never {
   if (codeOf(error) !== "ENOENT") throw error;
   throw new Problem("unavailable", "git is not installed.", "Install it, on the server's PATH.");
-}
-
-function endGroup(pid: number | undefined): void {
-  try {
-    if (pid !== undefined) process.kill(-pid, "SIGKILL");
-  } catch {
-    // It ended by itself meanwhile.
-  }
 }

@@ -1,8 +1,7 @@
 import type { ColumnDefinitionBuilder as Column } from "kysely";
 import type { Database } from "../schema.ts";
+import { key, required } from "./columns.ts";
 
-const key = (column: Column): Column => column.primaryKey().notNull();
-const required = (column: Column): Column => column.notNull();
 const requiredIn =
   (table: string) =>
   (column: Column): Column =>

@@ -1,10 +1,6 @@
-import type { ColumnDefinitionBuilder as Column } from "kysely";
 import type { Database } from "../schema.ts";
 import { createSearchIndex } from "../search-index.ts";
-
-const key = (column: Column): Column => column.primaryKey().notNull();
-const required = (column: Column): Column => column.notNull();
-const erasedWith = (column: Column, table: string): Column => column.references(`${table}.id`).onDelete("cascade");
+import { goesWith, key, required } from "./columns.ts";
 
 export async function createHistoryTables(db: Database): Promise<void> {
   await db.schema.alterTable("projects").addColumn("standIn", "text").execute();
@@ -14,7 +10,7 @@ export async function createHistoryTables(db: Database): Promise<void> {
 
   await db.schema
     .createTable("entryFiles")
-    .addColumn("entryId", "text", (column) => erasedWith(required(column), "entries"))
+    .addColumn("entryId", "text", goesWith("entries", required))
     .addColumn("hash", "text", required)
     .addPrimaryKeyConstraint("entryFileKey", ["entryId", "hash"])
     .execute();
@@ -25,8 +21,16 @@ export async function createHistoryTables(db: Database): Promise<void> {
   await db.schema
     .createTable("searchDocuments")
     .addColumn("id", "bigint", key)
-    .addColumn("entryId", "text", (column) => erasedWith(column.unique(), "entries"))
-    .addColumn("chatId", "text", (column) => erasedWith(column.unique(), "chats"))
+    .addColumn(
+      "entryId",
+      "text",
+      goesWith("entries", (column) => column.unique()),
+    )
+    .addColumn(
+      "chatId",
+      "text",
+      goesWith("chats", (column) => column.unique()),
+    )
     .execute();
   await createSearchIndex(db);
 }
@@ -45,7 +49,7 @@ async function createImportTables(db: Database): Promise<void> {
 
   await db.schema
     .createTable("importFiles")
-    .addColumn("importId", "text", (column) => erasedWith(required(column), "imports"))
+    .addColumn("importId", "text", goesWith("imports", required))
     .addColumn("file", "text", required)
     .addColumn("outcome", "text", required)
     .addColumn("chatId", "text")
@@ -58,7 +62,7 @@ async function createImportTables(db: Database): Promise<void> {
 
   await db.schema
     .createTable("importedChats")
-    .addColumn("chatId", "text", (column) => erasedWith(key(column), "chats"))
+    .addColumn("chatId", "text", goesWith("chats", key))
     .addColumn("importId", "text", required)
     .addColumn("source", "text", (column) => required(column).unique())
     .addColumn("importedTurns", "integer", required)
@@ -66,7 +70,7 @@ async function createImportTables(db: Database): Promise<void> {
 
   await db.schema
     .createTable("importedProjects")
-    .addColumn("projectId", "text", (column) => erasedWith(key(column), "projects"))
+    .addColumn("projectId", "text", goesWith("projects", key))
     .addColumn("importId", "text", required)
     .addColumn("folder", "text", (column) => required(column).unique())
     .execute();

@@ -1,8 +1,5 @@
-import type { ColumnDefinitionBuilder as Column } from "kysely";
 import type { Database } from "../schema.ts";
-
-const key = (column: Column): Column => column.primaryKey().notNull();
-const required = (column: Column): Column => column.notNull();
+import { goesWith, key, required } from "./columns.ts";
 
 export async function createProjectTables(db: Database): Promise<void> {
   for (const [name, value] of Object.entries({ kind: "folder", mcpServers: "{}", pinnedFiles: "[]" })) {
@@ -15,7 +12,7 @@ export async function createProjectTables(db: Database): Promise<void> {
 
   await db.schema
     .createTable("checkpoints")
-    .addColumn("turnId", "text", (column) => key(column).references("turns.id").onDelete("cascade"))
+    .addColumn("turnId", "text", goesWith("turns", key))
     .addColumn("folder", "text", required)
     .addColumn("before", "text")
     .addColumn("after", "text")

@@ -1,12 +1,7 @@
 import type { ColumnDefinitionBuilder as Column } from "kysely";
 import type { Database } from "../schema.ts";
+import { goesWith, key, required } from "./columns.ts";
 
-const key = (column: Column): Column => column.primaryKey().notNull();
-const required = (column: Column): Column => column.notNull();
-const goesWith =
-  (table: string) =>
-  (column: Column): Column =>
-    column.references(`${table}.id`).onDelete("cascade");
 const chatWhileItExists = (column: Column): Column => column.references("chats.id").onDelete("set null");
 
 export async function createAutomationTables(db: Database): Promise<void> {

@@ -1,9 +1,5 @@
-import type { ColumnDefinitionBuilder as Column } from "kysely";
 import type { Database } from "../schema.ts";
-
-const key = (column: Column): Column => column.primaryKey().notNull();
-const required = (column: Column): Column => column.notNull();
-const goesWith = (table: string, column: Column): Column => column.references(`${table}.id`).onDelete("cascade");
+import { goesWith, key, required } from "./columns.ts";
 
 export async function createAgentTables(db: Database): Promise<void> {
   for (const name of ["startedBy", "permissions", "budgetWarning", "errandId"]) {
@@ -30,7 +26,7 @@ export async function createAgentTables(db: Database): Promise<void> {
     .execute();
   await db.schema
     .createTable("tokenUploads")
-    .addColumn("tokenId", "text", (column) => goesWith("tokens", required(column)))
+    .addColumn("tokenId", "text", goesWith("tokens", required))
     .addColumn("hash", "text", (column) => required(column).references("files.hash").onDelete("cascade"))
     .addPrimaryKeyConstraint("tokenUploadsKey", ["hash", "tokenId"])
     .execute();
@@ -42,7 +38,7 @@ async function createBudgetTables(db: Database): Promise<void> {
   await db.schema
     .createTable("budgets")
     .addColumn("id", "text", key)
-    .addColumn("projectId", "text", (column) => goesWith("projects", column))
+    .addColumn("projectId", "text", goesWith("projects"))
     .addColumn("turnUsd", "double precision")
     .addColumn("dayUsd", "double precision")
     .addColumn("totalUsd", "double precision")
@@ -57,7 +53,7 @@ async function createBudgetTables(db: Database): Promise<void> {
 async function createFamilyTables(db: Database): Promise<void> {
   await db.schema
     .createTable("selfDriving")
-    .addColumn("projectId", "text", (column) => goesWith("projects", key(column)))
+    .addColumn("projectId", "text", goesWith("projects", key))
     .addColumn("enabled", "integer", required)
     .addColumn("maxDepth", "integer", required)
     .addColumn("maxChildren", "integer", required)
@@ -67,22 +63,19 @@ async function createFamilyTables(db: Database): Promise<void> {
 
   await db.schema
     .createTable("children")
-    .addColumn("chatId", "text", (column) => goesWith("chats", key(column)))
-    .addColumn("parentId", "text", (column) => goesWith("chats", required(column)))
+    .addColumn("chatId", "text", goesWith("chats", key))
+    .addColumn("parentId", "text", goesWith("chats", required))
     .addColumn("errandId", "text", required)
     .addColumn("depth", "integer", required)
     .execute();
   await db.schema.createIndex("childrenOfParent").on("children").column("parentId").execute();
 
-  await db.schema
-    .createTable("reportedTurns")
-    .addColumn("turnId", "text", (column) => goesWith("turns", key(column)))
-    .execute();
+  await db.schema.createTable("reportedTurns").addColumn("turnId", "text", goesWith("turns", key)).execute();
 
   await db.schema
     .createTable("wakeUps")
     .addColumn("id", "text", key)
-    .addColumn("chatId", "text", (column) => goesWith("chats", required(column)))
+    .addColumn("chatId", "text", goesWith("chats", required))
     .addColumn("errandId", "text", required)
     .addColumn("dueAt", "text", required)
     .addColumn("text", "text", required)

@@ -1,8 +1,5 @@
-import type { ColumnDefinitionBuilder as Column } from "kysely";
 import type { Database } from "../schema.ts";
-
-const key = (column: Column): Column => column.primaryKey().notNull();
-const required = (column: Column): Column => column.notNull();
+import { goesWith, key, required } from "./columns.ts";
 
 export async function createTrustTables(db: Database): Promise<void> {
   await db.schema
@@ -24,7 +21,7 @@ export async function createTrustTables(db: Database): Promise<void> {
   await db.schema
     .createTable("pairings")
     .addColumn("hash", "text", key)
-    .addColumn("deviceId", "text", (column) => column.references("devices.id").onDelete("cascade"))
+    .addColumn("deviceId", "text", goesWith("devices"))
     .addColumn("expiresAt", "text", required)
     .execute();
 }

@@ -1,9 +1,10 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { limits } from "../../../chat/limits.ts";
 import { messageOf } from "../../../chat/problem.ts";
+import { killGroup } from "../../kill.ts";
 import { defineTool, type Workplace } from "./tool.ts";
 
 export const bash = defineTool({
@@ -62,14 +63,6 @@ async function runCommand(command: string, timeoutMs: number, workplace: Workpla
   if (!cutShort && child.exitCode === 0) return output.text() || "(no output)";
   const ending = cutShort ?? (child.signalCode ? `Ended by ${child.signalCode}` : `Exit code ${child.exitCode}`);
   throw new Error(`${ending}\n${output.text()}`.trimEnd());
-}
-
-function killGroup({ pid }: ChildProcess): void {
-  try {
-    if (pid) process.kill(-pid, "SIGKILL");
-  } catch {
-    // It ended by itself meanwhile.
-  }
 }
 
 /** Keeps the start and the end, where a command says what it does and how that went. */
