@@ -63,6 +63,8 @@ export const limits = {
   processes: 32,
   memoryPerProcessBytes: 300 * MIB,
   idleProcessMs: 30 * MINUTE,
+  /** How long a process that was started ahead waits for its prompt. A client asks again while its user types on. */
+  standbyMs: 2 * MINUTE,
   /** A model that has said nothing by now is tried once more. */
   firstEventMs: 90 * SECOND,
   /** A stop that takes longer closes the process. */

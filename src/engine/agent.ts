@@ -8,7 +8,7 @@ import type { Model } from "../chat/model.ts";
 import { messageOf } from "../chat/problem.ts";
 import type { Reason } from "../chat/reasons.ts";
 import type { Prompt } from "../chat/turn.ts";
-import type { Outcome, Runtime, Session, SessionEvent, SessionHost, SessionStart } from "../runtimes/runtime.ts";
+import type { Outcome, Runtime, Session, SessionEvent, SessionHost } from "../runtimes/runtime.ts";
 import { withdrawApprovals } from "../store/approvals.ts";
 import { updateBinding } from "../store/bindings.ts";
 import { readChatRow, updateChat } from "../store/chats.ts";
@@ -45,7 +45,6 @@ export class Agent {
   background: Extract<LiveEvent, { type: "background" }> = { type: "background", tasks: [], busy: false };
   /** The runtime has confirmed its session since this start. */
   isConfirmed = false;
-  isConfined = false;
   /** How it ended, if it did so by itself. */
   exit: Outcome | null = null;
   /** Those of the last turn that it was given. They also bind what it then goes on to do by itself. */
@@ -84,7 +83,7 @@ export class Agent {
     return this.exit !== null;
   }
 
-  async open(start: Omit<SessionStart, "host">): Promise<Session["written"]> {
+  async open(start: (host: SessionHost) => Promise<Session>): Promise<Session["written"]> {
     const host: SessionHost = {
       emit: (event) => this.enqueue(event),
       history: () => this.history(),
@@ -93,7 +92,7 @@ export class Agent {
       beforeTool: () => this.handled.then(() => this.listener?.beforeTools()),
       summarise: (extent, signal) => this.handled.then(() => this.listener?.summarise(extent, signal) ?? false),
     };
-    this.session = await this.runtime.open({ ...start, host });
+    this.session = await start(host);
     this.bound = { ...this.bound, mark: this.session.written.mark };
     return this.session.written;
   }

@@ -13,10 +13,10 @@ import { readPrompts } from "../store/prompts.ts";
 import type { Database } from "../store/schema.ts";
 import { rememberSession } from "../store/sessions.ts";
 import { settingsDigestOf } from "./cache-miss.ts";
-import { openingOf } from "./hooks.ts";
+import { readForecast } from "./forecast.ts";
 import type { Run } from "./run.ts";
 import type { Setting } from "./setting.ts";
-import { readSituation } from "./situation.ts";
+import type { Standby } from "./standby.ts";
 import { startTurn } from "./turn-start.ts";
 
 /** What an attempt runs on. */
@@ -33,6 +33,9 @@ export interface Attempt {
   plan: Plan;
   prompt: Prompt;
   bound: BoundSession;
+  situation: Situation;
+  /** The process that was started ahead for it. */
+  standby: Standby | null;
   before: { binding: Binding | null; chatCause: string | null; headId: string | null };
 }
 
@@ -40,11 +43,18 @@ export interface Attempt {
  * Plans an attempt and stores it, before any process starts, so that no session exists that a crash could hide. Null if
  * the turn was stopped or cancelled first.
  */
-export async function beginAttempt(run: Run, venue: Venue, rejected: Situation["rejected"]): Promise<Attempt | null> {
+export async function beginAttempt(
+  run: Run,
+  venue: Venue,
+  rejected: Situation["rejected"],
+  waiting: Standby | null,
+): Promise<Attempt | null> {
   const { slot, services } = run;
   if (slot.agent?.hasExited) await slot.closeAgent("query_failed");
   if (slot.agent && slot.agent.runtime !== venue.runtime) await slot.closeAgent("model_selected");
-  const situation = await readSituation(services, { ...venue, turn: run.turn, agent: slot.agent, rejected });
+  const request = { venue, turn: run.turn, agent: slot.agent, standby: waiting, rejected };
+  const { situation, leadIn } = await readForecast(services, request);
+  const standby = (await waiting?.keep()) ?? null;
   let plan = planFor(situation);
   if (slot.agent) slot.agent.terms = run.turn;
   if (plan.kind === "delta" && !(await unlessStopped(run.signal, slot.agent?.applySettings(venue.model)))) {
@@ -57,7 +67,6 @@ export async function beginAttempt(run: Run, venue: Venue, rejected: Situation["
   }
   if (plan.kind !== "delta") await slot.closeAgent(plan.reason);
 
-  const opening = await openingOf(services.hooks, venue.setting);
   const stored = await run.write(async (transaction) => {
     const { db } = transaction;
     const { wanted } = situation;
@@ -67,16 +76,16 @@ export async function beginAttempt(run: Run, venue: Venue, rejected: Situation["
       settingsDigest: settingsDigestOf(wanted),
       attempts: run.turn.attempts + 1,
     };
-    const started = await startTurn(transaction, run.turn, venue.setting.project.instructions, columns, opening);
+    const started = await startTurn(transaction, run.turn, venue.setting.project.instructions, columns, leadIn);
     const [prompt] = await readPrompts(db, run.turn.id);
     if (!started || !prompt) return null;
-    return { started, prompt, ...(await bind(db, venue, plan, situation)) };
+    return { started, prompt, ...(await bind(db, venue, standby?.bound ?? sessionFor(plan, situation), situation)) };
   });
   if (!stored) return null;
   const { started, ...attempt } = stored;
   run.turn = started;
   if (slot.agent) slot.agent.bound = attempt.bound;
-  return { venue, plan, ...attempt };
+  return { venue, plan, situation, standby, ...attempt };
 }
 
 /** A switch of model asks the API, which may stall. */
@@ -87,17 +96,21 @@ async function unlessStopped<T>(signal: AbortSignal, work: Promise<T> | undefine
   return Promise.race([work, stopped]).finally(() => signal.removeEventListener("abort", stop));
 }
 
+/** The bound session where the plan goes on with it, or else a new one. */
+export function sessionFor({ kind }: Plan, { binding, wanted }: Situation): BoundSession {
+  const resumed = kind === "delta" || kind === "reattach" ? sessionOf(binding) : null;
+  return { sessionId: randomUUID(), confirmed: false, mark: "", ...resumed, ...wanted, headId: null };
+}
+
 async function bind(
   db: Database,
   { runtime, setting }: Venue,
-  plan: Plan,
-  { wanted, continuity }: Situation,
+  bound: BoundSession,
+  { continuity }: Situation,
 ): Promise<Pick<Attempt, "bound" | "before">> {
   const { id: chatId, cause: chatCause, headId } = await readChatRow(db, setting.chat.id);
   const binding = (await readBindings(db, chatId)).get(runtime.id) ?? null;
-  const resumed = plan.kind === "delta" || plan.kind === "reattach" ? sessionOf(binding) : null;
-  const bound = { sessionId: randomUUID(), confirmed: false, mark: "", ...resumed, ...wanted, headId: null };
-  if (!resumed) await rememberSession(db, chatId, runtime.id, bound);
+  if (!bound.confirmed) await rememberSession(db, chatId, runtime.id, bound);
   if (continuity) {
     const earlier = binding ?? { account: null, branchCause: null, awayCause: null, closeCause: null };
     await saveBinding(db, chatId, runtime.id, { ...earlier, session: bound });

@@ -2,13 +2,15 @@ import { sessionOf } from "../chat/binding.ts";
 import { deferred } from "../chat/deferred.ts";
 import { limits } from "../chat/limits.ts";
 import type { Reason } from "../chat/reasons.ts";
+import type { Plan, Situation } from "../continuity/planner.ts";
 import { FailureError, failureOf } from "../runtimes/failure.ts";
 import type { Outcome, SessionStart } from "../runtimes/runtime.ts";
 import { readEntry } from "../store/entries.ts";
 import { Agent, type Listener } from "./agent.ts";
-import type { Attempt } from "./attempt.ts";
+import type { Attempt, Venue } from "./attempt.ts";
 import { toolsetOf } from "./hooks.ts";
 import type { Run } from "./run.ts";
+import type { Services } from "./services.ts";
 import { sandboxOf } from "./setting.ts";
 import { summarise } from "./summarise.ts";
 
@@ -41,17 +43,34 @@ export async function driveAttempt(run: Run, attempt: Attempt): Promise<Result> 
 
 async function openAgent(run: Run, attempt: Attempt): Promise<Agent> {
   const { services, slot, lease, turn, progress } = run;
-  const { venue, bound, prompt } = attempt;
-  const { model, runtime, account, setting } = venue;
-  const { chat, project, permissions, continuity } = setting;
-  const agent = new Agent(services, lease, runtime, bound, turn.id, !continuity, slot.onChange);
+  const { venue, plan, situation, bound, prompt, standby, before } = attempt;
+  const { runtime, setting } = venue;
+  const agent = new Agent(services, lease, runtime, bound, turn.id, !setting.continuity, slot.onChange);
   agent.terms = turn;
-  agent.isConfined = project.sandbox;
   slot.agent = agent;
-  const written = await agent.open({
-    bound,
-    from: await sourceOf(run, attempt),
-    promptId: prompt.id,
+  slot.isAtLarge = !setting.project.sandbox;
+  const written = await agent.open(async (host) => {
+    if (standby) return standby.handOver(host);
+    const isPromptLast = before.headId === prompt.id;
+    const from = sourceOf(
+      plan,
+      situation,
+      isPromptLast ? (await readEntry(services.store.db, prompt.id)).parentId : null,
+    );
+    return runtime.open({ ...(await startOf(services, venue)), bound, from, promptId: prompt.id, host });
+  });
+  progress.sent.deltaMessages += written.messages;
+  progress.sent.payloadBytes += written.bytes;
+  return agent;
+}
+
+/** What the settings decide of a session's start. */
+export async function startOf(
+  services: Services,
+  { model, account, setting }: Venue,
+): Promise<Omit<SessionStart, "bound" | "from" | "promptId" | "host">> {
+  const { chat, project, permissions } = setting;
+  return {
     account,
     thinking: chat.thinking,
     instructions: project.instructions,
@@ -59,19 +78,15 @@ async function openAgent(run: Run, attempt: Attempt): Promise<Agent> {
     sandbox: sandboxOf(services, setting),
     tools: (await toolsetOf(services.hooks, setting))?.tools,
     settings: { model, permissions, allowRules: project.allowRules },
-  });
-  progress.sent.deltaMessages += written.messages;
-  progress.sent.payloadBytes += written.bytes;
-  return agent;
+  };
 }
 
 /** Where the prompt is all that is new, and the same model has seen the rest, the log need not be read. */
-async function sourceOf({ services }: Run, { plan, prompt, bound, before }: Attempt): Promise<SessionStart["from"]> {
-  if (plan.kind === "flatten") return "prose";
-  const held = sessionOf(before.binding);
-  if (plan.kind !== "reattach" || !held?.headId || held.model !== bound.model || before.headId !== prompt.id)
-    return "log";
-  return (await readEntry(services.store.db, prompt.id)).parentId === held.headId ? "held" : "log";
+export function sourceOf({ kind }: Plan, { binding, wanted }: Situation, lastId: string | null): SessionStart["from"] {
+  if (kind === "flatten") return "prose";
+  const held = sessionOf(binding);
+  if (kind !== "reattach" || !held?.headId || held.model !== wanted.model) return "log";
+  return lastId === held.headId ? "held" : "log";
 }
 
 type Watch = Pick<Listener, "unprompted" | "summarise"> & { send(): Promise<void> };

@@ -18,7 +18,7 @@ import { readStats, type StatsFilter } from "../store/stats.ts";
 import { listTurns, readChatsWithQueue } from "../store/turns.ts";
 import { mediaTypeOf, storeAttachment } from "./attachments.ts";
 import { forkChat, listBranches, resendTurn, rewindChat } from "./branching.ts";
-import { changeChat, createChat, restoreChat, trashChat } from "./chats.ts";
+import { changeChat, createChat, readLivingChat, restoreChat, trashChat } from "./chats.ts";
 import type { Core } from "./core.ts";
 import { followChat, followLists } from "./follow.ts";
 import { listMessages, type MessagePage } from "./messages.ts";
@@ -45,6 +45,8 @@ export interface Engine {
     restore(id: string): Promise<Chat>;
     messages(id: string, page: PageRequest): Promise<MessagePage>;
     commands(id: string): Promise<Command[]>;
+    /** Says that a prompt is coming, so that its agent starts now. It calls no model and changes nothing in the chat. */
+    prepare(id: string): Promise<void>;
     stop(id: string): Promise<Turn | null>;
     fork(id: string, point: BranchPoint): Promise<Chat>;
     rewind(id: string, point: BranchPoint): Promise<Chat>;
@@ -100,6 +102,7 @@ export function createEngine(core: Core): Engine {
         const setting = await readSetting(db, id);
         return catalog.find(setting.chat.model).runtime.commands(setting.folder, sandboxOf(core, setting));
       },
+      prepare: (id) => readLivingChat(db, id).then(() => workers.prepare(id)),
       stop: (id) => stopChat(core, id),
       fork: async (id, point) => forkChat(core, id, point),
       rewind: async (id, point) => rewindChat(core, id, point),

@@ -41,11 +41,6 @@ export interface TurnHook {
   afterTurn?(turn: HookedTurn): Promise<void>;
 }
 
-export async function openingOf(hooks: readonly TurnHook[], setting: Setting): Promise<string | null> {
-  if (setting.chat.headId !== null) return null;
-  return (await hooks.find((hook) => hook.opening)?.opening?.(setting)) ?? null;
-}
-
 export function toolsetOf(hooks: readonly TurnHook[], setting: Setting): Promise<Toolset> | undefined {
   return hooks.find((hook) => hook.toolsFor)?.toolsFor?.(setting);
 }

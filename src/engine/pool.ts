@@ -1,5 +1,7 @@
 /** A chat that holds an agent process, or is about to. */
 export interface PoolMember {
+  /** Closing it would end commands that run in the background. */
+  readonly hasTasks: boolean;
   /** Must let go of the process at once, and resolve when it has ended. */
   closeAgent(cause: "idle_ttl" | "capacity"): Promise<void>;
 }
@@ -47,9 +49,26 @@ export class Pool {
     });
   }
 
+  /**
+   * Seats a new member as an idle one, which any turn may evict, for at most `idleMs`. Resolves when there is room for
+   * its process. Null if that would take more than closing a process that does nothing.
+   */
+  claimSpare(member: PoolMember, idleMs: number): Promise<void> | null {
+    const isFull = this.busy.size + this.idle.size >= this.capacity;
+    const spare = isFull ? [...this.idle.keys()].find(({ hasTasks }) => !hasTasks) : undefined;
+    if (isFull && !spare) return null;
+    this.startIdling(member, idleMs);
+    return spare ? this.evict(spare, "capacity") : Promise.resolve();
+  }
+
+  /** Counts an idle member's time afresh. */
+  renew(member: PoolMember, idleMs: number): void {
+    if (this.stopIdling(member)) this.startIdling(member, idleMs);
+  }
+
   rest(member: PoolMember): void {
     if (!this.busy.delete(member)) return;
-    this.idle.set(member, setTimeout(() => void this.evict(member, "idle_ttl"), this.idleMs).unref());
+    this.startIdling(member, this.idleMs);
     this.admitWaiting();
   }
 
@@ -70,6 +89,11 @@ export class Pool {
   private evict(member: PoolMember, cause: "idle_ttl" | "capacity"): Promise<void> {
     this.stopIdling(member);
     return member.closeAgent(cause);
+  }
+
+  private startIdling(member: PoolMember, idleMs: number): void {
+    const expire = (): void => void this.evict(member, "idle_ttl");
+    this.idle.set(member, setTimeout(expire, Math.min(idleMs, this.idleMs)).unref());
   }
 
   private stopIdling(member: PoolMember): boolean {

@@ -14,8 +14,6 @@ export class Run {
   readonly steering: Prompt[] = [];
   /** Why a hook stopped it, if one did. */
   stopCause: TurnError | undefined;
-  /** Unknown until its settings have been read. */
-  isConfined: boolean | undefined;
   private readonly stopping = new AbortController();
   private folder: string | null = null;
   private toolsReady: Promise<void> | null = null;

@@ -14,13 +14,15 @@ import type { Services } from "./services.ts";
 import { readSetting, type Setting } from "./setting.ts";
 
 interface Request {
-  turn: TurnRow;
+  turn: Pick<TurnRow, "model" | "startedAt" | "baseId">;
   setting: Setting;
   runtime: Runtime;
   account: Pick<Account, "name" | "configFolder"> | null;
   /** The chat's live agent, of whichever runtime. */
   agent: Agent | null;
   rejected: Situation["rejected"];
+  /** Where it is known already. */
+  transcript?: Situation["transcript"];
 }
 
 /** Gathers what the planner needs, from a few rows and the transcript file. */
@@ -44,7 +46,8 @@ export async function readSituation({ store, serverId, hooks }: Services, reques
     chatCause: chat.cause === null ? null : toReason(chat.cause),
     binding,
     hasOtherBindings: [...bindings.keys()].some((id) => id !== runtime.id),
-    transcript: bound && !binding?.branchCause ? await runtime.inspect(bound, isLive, log) : "intact",
+    transcript:
+      request.transcript ?? (bound && !binding?.branchCause ? await runtime.inspect(bound, isLive, log) : "intact"),
     live: isLive ? { switchesModel: true } : null,
     wanted: {
       model: turn.model,

@@ -1,7 +1,10 @@
 import type { Reason } from "../chat/reasons.ts";
 import type { FinalStatus, Turn, TurnError } from "../chat/turn.ts";
 import { readChatRow } from "../store/chats.ts";
+import type { Transaction } from "../store/store.ts";
+import type { TurnRow } from "../store/turns.ts";
 import { explainCacheMiss } from "./cache-miss.ts";
+import { readLeadIn } from "./lead-in.ts";
 import { endTurn } from "./log.ts";
 import type { Run } from "./run.ts";
 import { readSetting } from "./setting.ts";
@@ -37,9 +40,8 @@ export async function finishTurn(run: Run, { status, reply, error, closeCause }:
 
   const ended = await run.write(async (transaction) => {
     const { db } = transaction;
-    const { project } = await readSetting(db, run.turn.chatId);
     const failedEarly = (status === "failed" || error) && !run.turn.startedAt;
-    const turn = failedEarly ? await startTurn(transaction, run.turn, project.instructions, {}) : run.turn;
+    const turn = failedEarly ? await startLate(transaction, run.turn) : run.turn;
     if (!turn) return undefined;
     const result = await endTurn(transaction, turn, status === "done" ? [] : progress.drafts, {
       ...progress.columns(),
@@ -54,6 +56,12 @@ export async function finishTurn(run: Run, { status, reply, error, closeCause }:
   });
   progress.drafts = [];
   if (ended) services.log.info(observationOf(ended), "turn ended");
+}
+
+/** The prompt of a turn that failed before any attempt joins the log too, for the user to see why. */
+async function startLate(transaction: Transaction, turn: TurnRow): Promise<TurnRow | undefined> {
+  const setting = await readSetting(transaction.db, turn.chatId);
+  return startTurn(transaction, turn, setting.project.instructions, {}, await readLeadIn(transaction.db, setting));
 }
 
 function observationOf({ id, chatId, status, continuity, usage }: Turn): object {

@@ -16,6 +16,7 @@ import { changeTurn } from "./log.ts";
 import { decideRetry } from "./retry.ts";
 import type { Run } from "./run.ts";
 import { readSetting, type Setting, sandboxOf } from "./setting.ts";
+import type { Standby } from "./standby.ts";
 import { summarise } from "./summarise.ts";
 import { type Ending, stoppedEnding } from "./turn-end.ts";
 import { errorOfBlock, errorOfFailure, loginInSandbox, lossOfAgent } from "./turn-errors.ts";
@@ -26,17 +27,25 @@ export class TurnRun {
   private readonly triedAccounts = new Set<string>();
   private rejected: Situation["rejected"] = null;
   private lastError: TurnError | undefined;
+  private readonly standby: Standby | null;
 
-  constructor(private readonly run: Run) {}
+  constructor(private readonly run: Run) {
+    this.standby = run.slot.takeStandby();
+    if (!run.slot.agent) run.slot.isAtLarge = false;
+  }
 
   /** Null if the turn is not this worker's to end: it was cancelled, or it stays queued over a shutdown. */
-  async tryUntilKept(): Promise<Ending | null> {
+  tryUntilKept(): Promise<Ending | null> {
+    return this.tryAttempts().finally(() => this.standby?.closeAgent());
+  }
+
+  private async tryAttempts(): Promise<Ending | null> {
     const { run } = this;
     const { store, catalog, accounts } = run.services;
     const { model, runtime } = catalog.resolve(run.turn.model);
     while (!run.signal.aborted) {
       const setting = await readSetting(store.db, run.turn.chatId, run.turn.permissions);
-      run.isConfined = setting.project.sandbox;
+      run.slot.isAtLarge ||= !setting.project.sandbox;
       // A crash can come between trashing a chat and cancelling its queue.
       if (setting.chat.trashedAt) return stoppedEnding(run, null);
       for (const hook of run.services.hooks) await hook.beforeAttempt?.(setting, run.forHooks(setting.folder));
@@ -50,10 +59,10 @@ export class TurnRun {
         continue;
       }
       if (sandbox && choice?.account.configFolder) throw loginInSandbox(choice.account.name);
-      if (!(await run.slot.claim(runtime, run.signal))) continue;
+      if (!(await run.slot.claim(runtime, run.signal, this.standby))) continue;
 
       const venue = { model, runtime, account: choice?.account ?? null, setting };
-      const attempt = await beginAttempt(run, venue, this.rejected);
+      const attempt = await beginAttempt(run, venue, this.rejected, this.standby);
       if (!attempt && run.signal.aborted) break;
       if (!attempt) return null;
       const { outcome, closeCause } = await driveAttempt(run, attempt);

@@ -1,16 +1,13 @@
 import { digest } from "../chat/digest.ts";
-import { textMessage } from "../chat/message.ts";
 import { splitModelId } from "../chat/model.ts";
 import { messageOfPrompt } from "../chat/turn.ts";
 import { readBindings, recordTurnAway } from "../store/bindings.ts";
 import { readChatRow, updateChat } from "../store/chats.ts";
-import { readEntry } from "../store/entries.ts";
-import { readProject } from "../store/projects.ts";
 import { readPrompts } from "../store/prompts.ts";
-import { type Database, now } from "../store/schema.ts";
+import { now } from "../store/schema.ts";
 import type { Transaction } from "../store/store.ts";
-import { readTurnRow, type TurnChanges, type TurnRow, updateOpenTurn } from "../store/turns.ts";
-import { workingFolderOf } from "./folders.ts";
+import { type TurnChanges, type TurnRow, updateOpenTurn } from "../store/turns.ts";
+import type { LeadIn } from "./lead-in.ts";
 import { type Addition, addToLog, announceTurn } from "./log.ts";
 
 /**
@@ -22,7 +19,7 @@ export async function startTurn(
   turn: TurnRow,
   instructions: string,
   changes: TurnChanges,
-  opening: string | null = null,
+  leadIn: LeadIn,
 ): Promise<TurnRow | undefined> {
   const { db } = transaction;
   const chat = await readChatRow(db, turn.chatId);
@@ -35,31 +32,11 @@ export async function startTurn(
 
   const prompts = await readPrompts(db, turn.id);
   const additions = prompts.map((prompt): Addition => ({ id: prompt.id, message: messageOfPrompt(prompt) }));
-  if (opening) additions.unshift({ message: textMessage("context", opening) });
-  if (chat.cause === "imported") additions.unshift(...(await standInNotice(db, chat.projectId)));
-  await addToLog(transaction, turn, [...(await newInstructions(db, chat.headId, instructions)), ...additions]);
+  await addToLog(transaction, turn, [...leadIn, ...additions]);
   await recordTurnAway(db, chat.id, splitModelId(turn.model).provider);
   // From here there is history. Should no session ever come of it, the next turn can say so.
   if (chat.headId === null && chat.cause === null && (await readBindings(db, chat.id)).size === 0) {
     await updateChat(db, chat.id, { cause: "session_unconfirmed" });
   }
   return started;
-}
-
-/** Changed instructions are appended as a message, because a changed system prompt would lose the cache. */
-async function newInstructions(db: Database, headId: string | null, instructions: string): Promise<Addition[]> {
-  if (headId === null) return [];
-  const before = await readTurnRow(db, (await readEntry(db, headId)).turnId);
-  if ((before.instructionsDigest ?? digest("")) === digest(instructions)) return [];
-  const text = instructions
-    ? `The project's instructions have changed. These replace the earlier ones:\n\n${instructions}`
-    : "The project's earlier instructions no longer apply.";
-  return [{ message: textMessage("context", text) }];
-}
-
-async function standInNotice(db: Database, projectId: string): Promise<Addition[]> {
-  const project = await readProject(db, projectId);
-  if (workingFolderOf(project) === project.path) return [];
-  const text = `The folder ${project.path} does not exist, so the agent works in a stand-in. Give the project its new path.`;
-  return [{ message: textMessage("notice", text) }];
 }

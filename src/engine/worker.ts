@@ -6,6 +6,7 @@ import { type Lease, takeLease } from "../store/leases.ts";
 import { readTurnRows } from "../store/turns.ts";
 import type { Agent } from "./agent.ts";
 import { AgentSlot } from "./agent-slot.ts";
+import { prepareAgent, tendStandby } from "./prepare.ts";
 import { interruptRunningTurns } from "./recover.ts";
 import { Run } from "./run.ts";
 import type { Services } from "./services.ts";
@@ -24,6 +25,7 @@ export class Worker {
   private jobs = 0;
   private holds = 0;
   private isStepDue = false;
+  private isPrepareDue = false;
   private isClosed = false;
 
   constructor(
@@ -47,6 +49,12 @@ export class Worker {
     });
   }
 
+  /** Has it start the next turn's process, as soon as it has nothing else to do. */
+  prepare(): void {
+    this.isPrepareDue = true;
+    this.wake();
+  }
+
   /** Stops the running turn and closes the agent, then does the work before any other turn starts. */
   hold<T>(cause: Reason, work: (lease: Lease) => Promise<T>): Promise<T> {
     this.holds++;
@@ -66,8 +74,7 @@ export class Worker {
   async applySettings(): Promise<void> {
     if (!this.slot.agent && !this.run) return;
     const { project } = await readSetting(this.services.store.db, this.chatId);
-    const isAtLarge = this.slot.agent ? !this.slot.agent.isConfined : this.run?.isConfined === false;
-    if (!project.sandbox || !isAtLarge) return void (await this.slot.agent?.applySettings());
+    if (!project.sandbox || !this.slot.isAtLarge) return void (await this.slot.agent?.applySettings());
     this.run?.stopFor({
       detail: "The project's sandbox was switched on.",
       remedy: "Ask the agent to go on inside it.",
@@ -127,7 +134,10 @@ export class Worker {
     if (this.holds > 0 || this.isClosed) return;
     if (slot.agent?.isAwake) return this.followAgent(lease, slot.agent);
     if (services.hooks.some((hook) => hook.holdsQueue?.(chatId))) return;
+    const { isPrepareDue } = this;
+    this.isPrepareDue = false;
     if (next) await this.take(new Run(services, slot, lease, next), (run) => new TurnRun(run).tryUntilKept());
+    else if (isPrepareDue) await prepareAgent(services, slot, chatId);
   }
 
   private async followAgent(lease: Lease, agent: Agent): Promise<void> {
@@ -160,6 +170,7 @@ export class Worker {
     const { agent } = this.slot;
     const cause = agent && whyClose(agent, await readSetting(this.services.store.db, this.chatId));
     if (cause) await this.slot.closeAgent(cause);
+    await tendStandby(this.services, this.slot);
     if (!this.slot.agent?.isAwake) this.slot.release();
   }
 }

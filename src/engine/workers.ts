@@ -34,6 +34,11 @@ export class Workers {
     if (!this.isClosed) this.of(chatId).wake();
   }
 
+  /** A hint that a prompt is on its way. Nothing depends on its arriving. */
+  prepare(chatId: string): void {
+    if (!this.isClosed) this.of(chatId).prepare();
+  }
+
   requireOpen(): void {
     if (this.isClosed) throw new Problem("unavailable", "Throughline is shutting down.", "Try again once it is back.");
   }

@@ -85,7 +85,7 @@ export interface SessionStart {
    * `log`: bring the transcript level with the log. `prose`: start empty, and paste the history.
    */
   from: "held" | "log" | "prose";
-  /** The prompt that is in the log but has yet to be sent. */
+  /** The prompt that is in the log but has yet to be sent. Empty when the session starts ahead of its prompt. */
   promptId: string;
   account: Account | null;
   thinking: Thinking;

@@ -75,6 +75,7 @@ export const scopes: Record<string, Scope> = {
   "GET /api/chats/:id/branches": chat,
   "GET /api/chats/:id/turns": chat,
   "POST /api/chats/:id/turns": chat,
+  "POST /api/chats/:id/prepare": chat,
   "POST /api/chats/:id/stop": chat,
   "POST /api/chats/:id/fork": chat,
   "POST /api/chats/:id/rewind": chat,

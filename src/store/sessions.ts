@@ -15,6 +15,11 @@ export async function rememberSession(
     .execute();
 }
 
+/** For one that has left no files. */
+export async function deleteSession(db: Database, id: string): Promise<void> {
+  await db.deleteFrom("sessions").where("id", "=", id).execute();
+}
+
 export async function readSessions(db: Database, chatId: string): Promise<{ runtime: string; bound: BoundSession }[]> {
   const rows = await db.selectFrom("sessions").select(["runtime", "session"]).where("chatId", "=", chatId).execute();
   return rows.map(({ runtime, session }) => ({ runtime, bound: JSON.parse(session) }));

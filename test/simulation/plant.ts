@@ -7,8 +7,8 @@ import { join, resolve } from "node:path";
 const faults = {
   "A project has one current session, which its chats share": [
     "src/engine/attempt.ts",
-    "const bound = { sessionId: randomUUID(),",
-    "const bound = { sessionId: setting.project.id,",
+    "standby?.bound ?? sessionFor(plan, situation)",
+    "{ ...sessionFor(plan, situation), sessionId: venue.setting.project.id }",
   ],
   "A rewind's cause is kept only in memory": [
     "src/store/bindings.ts",

@@ -12,6 +12,15 @@ const send = createRoute({
   responses: { 202: json(Turn) },
 });
 
+const prepare = createRoute({
+  method: "post",
+  path: "/chats/{id}/prepare",
+  summary:
+    "Say that a prompt is coming, so that its agent starts now. It calls no model and changes nothing in the chat",
+  request: { params: byId },
+  responses: { 204: { description: "Noted. The agent starts if it can" } },
+});
+
 const list = createRoute({
   method: "get",
   path: "/chats/{id}/turns",
@@ -69,6 +78,10 @@ export const turnRoutes = (app: Throughline) =>
       // A warm agent gets the prompt first.
       await setImmediate();
       return c.json(turn, 202);
+    })
+    .openapi(prepare, async (c) => {
+      await app.chats.prepare(c.req.param("id"));
+      return c.body(null, 204);
     })
     .openapi(list, async (c) => c.json(await app.turns.list(c.req.param("id"), c.req.valid("query")), 200))
     .openapi(get, async (c) =>

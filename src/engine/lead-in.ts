@@ -1,0 +1,40 @@
+import { randomUUID } from "node:crypto";
+import { digest } from "../chat/digest.ts";
+import { type Message, textMessage } from "../chat/message.ts";
+import { readEntry } from "../store/entries.ts";
+import type { Database } from "../store/schema.ts";
+import { readTurnRow } from "../store/turns.ts";
+import { workingFolderOf } from "./folders.ts";
+import type { TurnHook } from "./hooks.ts";
+import type { Setting } from "./setting.ts";
+
+/** What joins the log just ahead of a turn's prompt. */
+export type LeadIn = { id: string; message: Message }[];
+
+export async function readLeadIn(db: Database, setting: Setting, hooks: readonly TurnHook[] = []): Promise<LeadIn> {
+  const isFirst = setting.chat.headId === null;
+  const opening = isFirst && (await hooks.find((hook) => hook.opening)?.opening?.(setting));
+  const messages = [
+    await newInstructions(db, setting),
+    standInNotice(setting),
+    opening ? textMessage("context", opening) : null,
+  ];
+  return messages.flatMap((message) => (message ? { id: randomUUID(), message } : []));
+}
+
+/** Changed instructions are appended as a message, because a changed system prompt would lose the cache. */
+async function newInstructions(db: Database, { chat, project: { instructions } }: Setting): Promise<Message | null> {
+  if (chat.headId === null) return null;
+  const before = await readTurnRow(db, (await readEntry(db, chat.headId)).turnId);
+  if ((before.instructionsDigest ?? digest("")) === digest(instructions)) return null;
+  const text = instructions
+    ? `The project's instructions have changed. These replace the earlier ones:\n\n${instructions}`
+    : "The project's earlier instructions no longer apply.";
+  return textMessage("context", text);
+}
+
+function standInNotice({ chat, project }: Setting): Message | null {
+  if (chat.cause !== "imported" || workingFolderOf(project) === project.path) return null;
+  const text = `The folder ${project.path} does not exist, so the agent works in a stand-in. Give the project its new path.`;
+  return textMessage("notice", text);
+}

@@ -1,0 +1,148 @@
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import Sqlite from "better-sqlite3";
+import { describe, expect, test } from "vitest";
+import { bash, claude, driveModes, how, install, isRunning, other, timesSent } from "./harness/index.ts";
+
+/** A project whose agents each note their process id, once they have read their transcript. */
+async function watchedProject(t, settings = {}) {
+  const hook = { type: "command", command: "echo $PPID >> started" };
+  const hooks = { SessionStart: [{ hooks: [hook] }] };
+  const path = t.folder({ ".claude/settings.json": JSON.stringify({ hooks }), started: "" });
+  const started = () => readFileSync(join(path, "started"), "utf8").split("\n").filter(Boolean);
+  /** Gives the id of the process that was started ahead. */
+  async function prepare(chat) {
+    const { length } = started();
+    await t.post(`/api/chats/${chat.id}/prepare`);
+    await expect.poll(started).toHaveLength(length + 1);
+    return started().at(-1);
+  }
+  return { project: await t.project({ path, ...settings }), started, prepare };
+}
+
+function rowsOf(t, tables = ["chats", "entries", "events", "bindings", "turns"]) {
+  const db = new Sqlite(join(t.dataFolder, "throughline.db"), { readonly: true });
+  const rows = tables.map((table) => db.prepare(`select * from ${table}`).all());
+  db.close();
+  return rows;
+}
+
+const ended = (pid) => expect.poll(() => isRunning(pid)).toBe(false);
+
+describe.each(driveModes)("in %s mode", (driveMode) => {
+  test("a process that was started ahead writes nothing, and its turn reports that start", async () => {
+    const t = await install();
+    const { project, started, prepare } = await watchedProject(t, { driveMode });
+    const chat = await t.chat(project);
+    async function preparedTurn(text) {
+      const [rows, requests] = [rowsOf(t), t.api.requests.length];
+      const pid = await prepare(chat);
+      await t.post(`/api/chats/${chat.id}/prepare`);
+      expect([rowsOf(t), t.api.requests.length]).toEqual([rows, requests]);
+      const turn = await t.say(chat, text);
+      expect([started().at(-1), turn.continuity.attempts, timesSent(t.lastRequest, text)]).toEqual([pid, 1, 1]);
+      return turn;
+    }
+
+    const first = await preparedTurn("Aardvark");
+    expect(how(first)).toBe("done bootstrap/new_chat");
+    await t.restart();
+    const closed = driveMode === "batch" ? "batch_mode" : "session_shutdown";
+    expect(how(await preparedTurn("Badger"))).toBe(`done reattach/${closed}`);
+    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+
+    await t.post(`/api/chats/${chat.id}/rewind`, { afterTurn: first.id });
+    await t.patch(`/api/projects/${project.id}`, { instructions: "Mind the gap" });
+    expect(how(await preparedTurn("Coyote"))).toBe("done fork/branch_diverged");
+    const sent = ["You said: Aardvark", "Badger", "Mind the gap"].map((text) => timesSent(t.lastRequest, text));
+    expect(sent).toEqual([1, 0, 1]);
+    await t.restart();
+    expect(how(await t.say(chat, "Dingo"))).toBe(`done reattach/${closed}`);
+    expect([t.lastRequest.cache.uncachedBytes < 2000, t.refusals()]).toEqual([true, []]);
+  });
+});
+
+test("whatever changes before the send, the turn runs as it would have, and the process ends", async () => {
+  const t = await install();
+  const { project, prepare } = await watchedProject(t);
+  const chat = await t.chat(project);
+  const first = await t.say(chat, "Aardvark");
+  const patch = (changes) => () => t.patch(`/api/chats/${chat.id}`, changes);
+  const changes = {
+    "reattach/thinking_level_selected": patch({ thinking: "off" }),
+    "reattach/session_shutdown": patch({ permissions: "ask" }),
+    "rebuild/transcript_missing": () => t.transcripts().map((path) => rmSync(path)),
+    "reattach/model_changed": patch({ model: "claude/claude-haiku-4-5" }),
+    "fork/branch_diverged": () => t.post(`/api/chats/${chat.id}/rewind`, { afterTurn: first.id }),
+    "rebuild/model_selected": patch({ model: other }),
+  };
+  for (const [expected, change] of Object.entries(changes)) {
+    await t.restart();
+    const pid = await prepare(chat);
+    await change();
+    expect(how(await t.say(chat, "Go on"))).toBe(`done ${expected}`);
+    expect([isRunning(pid), timesSent(t.lastRequest, "You said: Aardvark")]).toEqual([false, 1]);
+  }
+  expect(t.refusals()).toEqual([]);
+});
+
+test("an unused process ends with its time, its chat, its project's settings or the server, and leaves nothing", async () => {
+  const t = await install();
+  const { project, prepare } = await watchedProject(t);
+  const parent = await t.chat(project, { model: other });
+  const { id: afterTurn } = await t.say(parent, "Aardvark");
+  await t.patch(`/api/chats/${parent.id}`, { model: claude });
+  const sessions = rowsOf(t, ["sessions"]);
+  const ends = [
+    (chat) => t.delete(`/api/chats/${chat.id}`),
+    (chat) => t.patch(`/api/chats/${chat.id}`, { archived: true }),
+    () => t.patch(`/api/projects/${project.id}`, { permissions: "ask" }),
+    (_, pid) => process.kill(Number(pid), "SIGKILL"),
+    () => {
+      t.configure({ pool: { idleSeconds: 2 } });
+      return t.restart();
+    },
+    () => {},
+  ];
+  for (const end of ends) {
+    const chat = await t.post(`/api/chats/${parent.id}/fork`, { afterTurn });
+    const pid = await prepare(chat);
+    expect(t.transcripts()).toHaveLength(1);
+    await end(chat, pid);
+    await ended(pid);
+    await expect.poll(() => [t.transcripts(), rowsOf(t, ["sessions"])]).toEqual([[], sessions]);
+  }
+  expect(t.api.requests).toHaveLength(1);
+});
+
+test("it may take the seat of an idle chat, but not of a busy one, and gives way to any turn", async () => {
+  const t = await install({ config: { pool: { maxProcesses: 1 } } });
+  const { project, started, prepare } = await watchedProject(t, { permissions: "ask" });
+  const [busy, typing] = [await t.chat(project), await t.chat(project)];
+  t.api.next(bash("touch file"));
+  const turn = await t.send(busy, "Ask first");
+  const { id } = await t.approval(busy);
+  await t.post(`/api/chats/${typing.id}/prepare`);
+  await t.post(`/api/approvals/${id}`, { decision: "allow" });
+  expect([(await t.ended(turn)).status, started().length]).toEqual(["done", 1]);
+
+  const pid = await prepare(typing);
+  expect(isRunning(started()[0])).toBe(false);
+  expect([how(await t.say(busy, "Back")), isRunning(pid)]).toEqual(["done reattach/capacity", false]);
+  await t.delete(`/api/chats/${typing.id}`);
+  expect((await t.request("POST", `/api/chats/${typing.id}/prepare`)).status).toBe(410);
+});
+
+test("an agent that was closed with work in the background calls no model when it is started ahead", async () => {
+  const t = await install();
+  const { project, prepare } = await watchedProject(t);
+  const chat = await t.chat(project);
+  t.api.next(bash("sleep 600", { run_in_background: true }));
+  await t.say(chat, "Start it");
+  await t.restart();
+  const { length } = t.api.requests;
+  await prepare(chat);
+  await new Promise((resolve) => setTimeout(resolve, 1500));
+  expect(t.api.requests).toHaveLength(length);
+  expect(how(await t.say(chat, "Go on"))).toBe("done reattach/session_shutdown");
+});
