@@ -79,6 +79,15 @@ export const limits = {
 
   /** The pause before a chat goes on after a failed write, as on a full disk. */
   storeRetryMs: 2 * SECOND,
+  /** A server's connections to PostgreSQL for reads, and as many for writes. PostgreSQL allows 100 in all by default. */
+  databaseConnections: 6,
+  /** The wait for a connection and for an answer, after which PostgreSQL counts as unreachable. */
+  databaseConnectMs: 5 * SECOND,
+  databaseAnswerMs: 30 * SECOND,
+  /** PostgreSQL ends a transaction that is silent this long, so that a frozen server lets go of its locks. */
+  idleTransactionMs: 5 * SECOND,
+  /** Each takes memory in every connection. The store has about 300. */
+  preparedStatements: 1000,
   /** How long a start waits for a data folder that another command has, or has only glanced at. */
   lockRetryMs: 200,
   /** Asking a runtime for its commands starts a process, so the answer is kept this long. */

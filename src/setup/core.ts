@@ -13,7 +13,8 @@ import { Pool } from "../engine/pool.ts";
 import type { Logger, Services } from "../engine/services.ts";
 import { agentProcesses } from "../runtimes/agent-processes.ts";
 import { sandboxMaker } from "../runtimes/sandbox.ts";
-import { openSqliteStore } from "../store/sqlite.ts";
+import { openStore } from "../store/open.ts";
+import { databaseUrlOf } from "../store/postgres-url.ts";
 import { problemOfStore } from "../store/trouble.ts";
 import { homeOf, keptValue } from "./data-folder.ts";
 import { accountsOf, providersOf } from "./providers.ts";
@@ -27,7 +28,7 @@ export async function openCore(surroundings: Surroundings, log: Logger): Promise
   const processes = agentProcesses(digest(dataFolder), agentEnvironment(env, config));
   const catalog = new Catalog(providersOf(surroundings, processes), config);
   checkDefaultModel(catalog);
-  const store = await openSqliteStore(dataFolder);
+  const store = await openStore(dataFolder, databaseUrlOf(env));
   try {
     await processes.endAll();
     const { maxProcesses = processesThatFit(), idleSeconds, firstEventSeconds } = config.pool ?? {};

@@ -4,8 +4,9 @@ import { limits } from "../chat/limits.ts";
 import type { Prompt } from "../chat/turn.ts";
 import { readReached, readRelatives } from "./family.ts";
 import { readFilesOfEntry } from "./files.ts";
+import { isPostgres } from "./postgres-sql.ts";
 import type { Database } from "./schema.ts";
-import { rewriteSomeOfIndex } from "./search-index.ts";
+import { searchIndexOf } from "./search-index.ts";
 import type { Store } from "./store.ts";
 
 /** Erases a chat with its entries, turns and files, but for those that another chat still reaches. */
@@ -105,8 +106,8 @@ async function eraseFileIfUnused(db: Database, hash: string): Promise<void> {
 
 /** Takes erased text off the disk: out of the search index, piece by piece, and then out of the write-ahead log. */
 export async function purgeErased(store: Store): Promise<void> {
-  for (let isFirst = true; await store.write(({ db }) => rewriteSomeOfIndex(db, isFirst)); isFirst = false) {
+  for (let isFirst = true; await store.write(({ db }) => searchIndexOf(db).rewriteSome(db, isFirst)); isFirst = false) {
     await nextTick();
   }
-  await sql`pragma wal_checkpoint(truncate)`.execute(store.db);
+  if (!isPostgres(store.db)) await sql`pragma wal_checkpoint(truncate)`.execute(store.db);
 }

@@ -18,8 +18,9 @@ export async function readFounder(db: Database, chatId: string): Promise<string>
 
 /** The other chats of its family, oldest first. */
 export async function readRelatives(db: Database, chatId: string): Promise<string[]> {
+  const founder = await readFounder(db, chatId);
   const { rows } = await sql<{ id: string }>`with recursive family(id) as (
-      select cast(${await readFounder(db, chatId)} as text)
+      select id from chats where id = ${founder} or "forkedFrom" = ${founder}
       union select chats.id from family join chats on chats."forkedFrom" = family.id
     ) select chats.id from family cross join chats where chats.id = family.id and chats.id <> ${chatId}
     order by chats."createdAt"`.execute(db);

@@ -108,7 +108,8 @@ export async function noteBranch(
   const abandoned = await readAbandonedHeads(db, chat.id);
   if (await anyReaches(db, [chat.headId, ...abandoned], headId)) return;
   const passed = sql<string>`(with recursive passed(id) as (
-    select cast(${headId} as text) union all select "parentId" from passed join entries on entries.id = passed.id
+    select id from entries where id = ${headId}
+    union all select "parentId" from passed join entries on entries.id = passed.id
   ) select id from passed)`;
   await db.deleteFrom("branches").where("chatId", "=", chat.id).where("headId", "in", passed).execute();
   await insertBranches(db, chat.id, [headId]);

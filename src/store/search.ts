@@ -2,7 +2,7 @@ import { type RawBuilder, sql } from "kysely";
 import type { Message } from "../chat/message.ts";
 import { bulkInsert } from "./bulk.ts";
 import { type Database, parseOrNull } from "./schema.ts";
-import { indexWords } from "./search-index.ts";
+import { searchIndexOf } from "./search-index.ts";
 
 /** A message, or else a chat's title. */
 export interface Searchable {
@@ -65,7 +65,7 @@ export async function indexQueued(
     db,
     rising.map(({ id, entryId, chatId }) => ({ id, entryId, chatId })),
   );
-  await indexWords(db, rising);
+  await searchIndexOf(db).add(db, rising);
   await db.deleteFrom("searchQueue").where("id", "<=", last).execute();
   return queued.length > 0;
 }

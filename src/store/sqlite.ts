@@ -42,13 +42,15 @@ export async function openSqliteStore(folder: string): Promise<Store> {
     await close();
     throw explained(error, file);
   }
-  return createStore({ db, durably, close });
+  return createStore({ db, transact, close });
 
   // NORMAL survives a crash of the program. Only FULL also survives a power cut, at the price of a disk flush.
-  function durably<T>(work: (connection: Database) => Promise<T>): Promise<T> {
+  function transact<T>(work: (db: Database) => Promise<T>, { durable }: { durable?: boolean }): Promise<T> {
+    if (!durable) return db.transaction().execute(work);
     return db.connection().execute(async (connection) => {
       await sql`pragma synchronous = full`.execute(connection);
-      return work(connection).finally(() => sql`pragma synchronous = normal`.execute(connection));
+      const restore = (): Promise<unknown> => sql`pragma synchronous = normal`.execute(connection);
+      return connection.transaction().execute(work).finally(restore);
     });
   }
 }

@@ -6,7 +6,7 @@ import type { Project } from "../chat/project.ts";
 import { appendEvent } from "./events.ts";
 import { checkLease, type Lease } from "./leases.ts";
 import type { Database } from "./schema.ts";
-import { lacksRoom } from "./trouble.ts";
+import { mayPass } from "./trouble.ts";
 
 export interface Transaction {
   db: Database;
@@ -19,9 +19,11 @@ export interface Transaction {
 interface WriteOptions {
   /** On the disk before the promise resolves, so that even a power cut keeps it. */
   durable?: boolean;
+  /** The one chat whose rows it changes. On PostgreSQL, it then runs beside other chats' writes. A lease implies it. */
+  chatId?: string;
   /** Refuses the write if another writer has taken the chat since. */
   lease?: Lease;
-  /** On a full disk, waits for room and runs again. So it must change nothing outside the database. */
+  /** Waits out a full disk or a lost database, and runs again. So it must change nothing outside the database. */
   patient?: boolean;
 }
 
@@ -41,13 +43,17 @@ export interface Store {
   close(): Promise<void>;
 }
 
-interface Backend {
+export interface Backend {
   db: Database;
-  durably<T>(work: (connection: Database) => Promise<T>): Promise<T>;
+  /** Until `patience` aborts, it waits to learn what became of a commit that was sent and not answered. */
+  transact<T>(
+    work: (db: Database) => Promise<T>,
+    options: { durable?: boolean; chatId?: string; patience?: AbortSignal },
+  ): Promise<T>;
   close(): Promise<void>;
 }
 
-export function createStore({ db, durably, close }: Backend): Store {
+export function createStore({ db, transact, close }: Backend): Store {
   const listeners = new Map<string | null, Set<Listener>>();
   const projectListeners = new Set<ProjectListener>();
   const waiting = new AbortController();
@@ -63,7 +69,7 @@ export function createStore({ db, durably, close }: Backend): Store {
       try {
         return await writeOnce(work, options);
       } catch (error) {
-        if (!options.patient || !lacksRoom(error) || waiting.signal.aborted) throw error;
+        if (!options.patient || !mayPass(error) || waiting.signal.aborted) throw error;
       }
       await delay(limits.storeRetryMs, null, { signal: waiting.signal }).catch(() => {});
     }
@@ -72,15 +78,17 @@ export function createStore({ db, durably, close }: Backend): Store {
   async function writeOnce<T>(work: (transaction: Transaction) => Promise<T>, options: WriteOptions): Promise<T> {
     const emitted: [string, ChatEvent][] = [];
     const projects: Parameters<ProjectListener>[] = [];
-    const transact = (connection: Database): Promise<T> =>
-      connection.transaction().execute(async (inner) => {
-        if (options.lease) await checkLease(inner, options.lease);
+    const { durable, lease, patient } = options;
+    const result = await transact(
+      async (inner) => {
+        if (lease) await checkLease(inner, lease);
         const emit = async (chatId: string, event: StoredEvent): Promise<void> => {
           emitted.push([chatId, { ...event, id: await appendEvent(inner, chatId, event) }]);
         };
         return work({ db: inner, emit, announceProject: (...change) => projects.push(change) });
-      });
-    const result = await (options.durable ? durably(transact) : transact(db));
+      },
+      { durable, chatId: options.chatId ?? lease?.chatId, patience: patient ? waiting.signal : undefined },
+    );
     for (const [chatId, event] of emitted) publish(chatId, event);
     for (const change of projects) for (const listener of projectListeners) listener(...change);
     return result;

@@ -1,8 +1,31 @@
 import { codeOf, messageOf, Problem } from "../chat/problem.ts";
 
-/** A write that failed for this reason may succeed later, unchanged. A quota or a file size limit is an I/O error. */
-export function lacksRoom(error: unknown): boolean {
-  return /^(SQLITE_FULL|SQLITE_IOERR_(WRITE|FSYNC|SHMSIZE)|ENOSPC|EDQUOT)$/.test(codeOf(error) ?? "");
+/** The connection to PostgreSQL failed, and what it had begun is undone. The cause is not kept: it may hold the URL. */
+export class Unreachable extends Error {
+  readonly causeCode: string | undefined;
+
+  constructor(cause: unknown) {
+    // Where a name has several addresses and all refuse, the error has a code and no message.
+    super(messageOf(cause) || codeOf(cause));
+    this.causeCode = codeOf(cause);
+  }
+}
+
+/** The connection failed after the commit was sent, so running the write again might double it. */
+export class UnansweredCommit extends Error {
+  constructor(cause: unknown) {
+    super(messageOf(cause));
+  }
+}
+
+/** A quota or a file size limit is an I/O error. 53100 is PostgreSQL's full disk. */
+function lacksRoom(error: unknown): boolean {
+  return /^(SQLITE_FULL|SQLITE_IOERR_(WRITE|FSYNC|SHMSIZE)|ENOSPC|EDQUOT|53100)$/.test(codeOf(error) ?? "");
+}
+
+/** A write that failed for this reason stored nothing, and may succeed later, unchanged. */
+export function mayPass(error: unknown): boolean {
+  return error instanceof Unreachable || lacksRoom(error);
 }
 
 export function damaged(what: string): Problem {
@@ -13,6 +36,12 @@ export function damaged(what: string): Problem {
 /** Words for what is wrong with the disk or the database, or null if the error is of another kind. */
 export function problemOfStore(error: unknown): Problem | null {
   if (/^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error) ?? "")) return damaged(messageOf(error));
+  if (error instanceof Unreachable)
+    return new Problem("unavailable", "The server cannot reach its database.", "Try again in a moment.");
+  if (error instanceof UnansweredCommit) {
+    const detail = "The server lost its database while it stored this, and cannot tell whether it was stored.";
+    return new Problem("unavailable", detail, "Look before you try again, or resend with the same idempotency key.");
+  }
   if (!lacksRoom(error)) return null;
   const detail = "The server's disk is full, or cannot be written to, so nothing was stored.";
   return new Problem("unavailable", detail, "Make room, and try again.");

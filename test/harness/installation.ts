@@ -18,6 +18,7 @@ import { webFolder } from "../../src/server/web-files.ts";
 import { startScriptedApi } from "../../src/testing/index.ts";
 import { builtCli, runCli } from "./cli.ts";
 import { httpClient } from "./http.ts";
+import { dropDatabase, newDatabase } from "./postgres.ts";
 
 /** A model on which the strict API refuses nothing that the binary sends, so that any refusal is our fault. */
 export const claude = "claude/claude-sonnet-4-5";
@@ -30,6 +31,7 @@ export const other = "other/scripted";
  * - `env`: merged into the environment; undefined removes a variable
  * - `api`: options for the scripted API
  * - `server`: "inside" this process (default), a "child" process that can be killed, or "none"
+ * - `database`: "sqlite", or "postgres" for a new database in the shared PostgreSQL; by default, TEST_DATABASE
  * - `cli`: the command that runs the CLI; by default, the built one
  */
 export async function startInstallation(options = {}) {
@@ -38,6 +40,8 @@ export async function startInstallation(options = {}) {
   for (const folder of [home, dataFolder]) mkdirSync(folder);
   const api = await startScriptedApi(options.api);
   const token = "test-token-0123456789";
+  const wantsPostgres = (options.database ?? process.env.TEST_DATABASE) === "postgres";
+  const databaseUrl = wantsPostgres && !options.env?.THROUGHLINE_DATABASE_URL ? await newDatabase() : undefined;
   const env = {
     PATH: `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
     HOME: home,
@@ -46,6 +50,7 @@ export async function startInstallation(options = {}) {
     ANTHROPIC_API_KEY: "dummy-key-default",
     ANTHROPIC_BASE_URL: api.url,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    ...(databaseUrl && { THROUGHLINE_DATABASE_URL: databaseUrl }),
     ...options.env,
   };
   const cli = options.cli ?? builtCli;
@@ -102,6 +107,7 @@ export async function startInstallation(options = {}) {
     async close() {
       await it.stop();
       await api.close();
+      if (databaseUrl) await dropDatabase(databaseUrl);
       rmSync(root, { recursive: true, force: true, maxRetries: 5 });
     },
 

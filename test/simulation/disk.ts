@@ -42,5 +42,5 @@ export function faultyStore(database, { atCommit, crash, hasCrashed }) {
   };
   dialect.createDriver = () => driver;
   const db = new Kysely({ dialect });
-  return createStore({ db, durably: (work) => work(db), close: async () => {} });
+  return createStore({ db, transact: (work) => db.transaction().execute(work), close: async () => {} });
 }

@@ -9,7 +9,7 @@ import { type Page, type PageRequest, readCursor } from "../../store/page.ts";
 import { readProject } from "../../store/projects.ts";
 import type { Database } from "../../store/schema.ts";
 import { type DocumentFilter, idsOfHour, readDocuments, type SearchDocument } from "../../store/search.ts";
-import { matchDocuments, type Phrase } from "../../store/search-index.ts";
+import { type Phrase, searchIndexOf } from "../../store/search-index.ts";
 import { finderOf, type Place, phrasesOf } from "./query.ts";
 import { scoreOf, snippetOf } from "./ranking.ts";
 import { ShowingChats } from "./showing-chats.ts";
@@ -54,7 +54,7 @@ async function choosePrefixes(db: Database, phrases: readonly Phrase[]): Promise
   const chosen: number[] = [];
   for (const [index, { words, isPrefix }] of phrases.entries()) {
     if (!isPrefix) continue;
-    const whole = await matchDocuments(db, [{ words, isPrefix: false }], always, limits.rankedMatches);
+    const whole = await searchIndexOf(db).match(db, [{ words, isPrefix: false }], always, limits.rankedMatches);
     if (whole.length < limits.rankedMatches) chosen.push(index);
   }
   return chosen;
@@ -78,7 +78,7 @@ async function findNewest(
   const wanted = limits.rankedMatches + 1;
   // Where a filter refuses most matches, each further look into the index takes more, so that there are few looks.
   for (let count = wanted, { highest } = range; matches.length < wanted; count *= 4) {
-    const unread = await matchDocuments(db, phrases, { ...range, highest }, count);
+    const unread = await searchIndexOf(db).match(db, phrases, { ...range, highest }, count);
     for (let at = 0; at < unread.length && matches.length < wanted; at += wanted) {
       for (const document of await readDocuments(db, unread.slice(at, at + wanted), filter)) {
         const chat = await chats.showing(document);
