@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { bash, claude, how, install, isRunning, other, timesSent } from "./harness/index.ts";
 
 test("an idle process is closed with its children, but a turn that runs for longer is left alone", async () => {
@@ -21,6 +21,15 @@ test("at the cap, the process that has been idle for longest makes room", async 
   for (const chat of [a, b, a, c]) await t.say(chat, "Hello");
   expect(how(await t.say(a, "Kept"))).toBe("done delta/prefix_matched");
   expect(how(await t.say(b, "Evicted"))).toBe("done reattach/capacity");
+});
+
+test.each([
+  [100, 1],
+  [1000, 3],
+])("with %i MB of memory, the cap is %i", async (megabytes, cap) => {
+  const memory = vi.spyOn(process, "constrainedMemory").mockReturnValue(megabytes * 2 ** 20);
+  onTestFinished(() => memory.mockRestore());
+  expect(await (await install()).get("/metrics")).toContain(`throughline_pool_seats{state="capacity"} ${cap}\n`);
 });
 
 test("a process that waits for approval is never evicted, so a turn that needs its place stays queued", async () => {

@@ -1,7 +1,10 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
+import { builtCli } from "./harness/cli.ts";
 import { bash, claude, driveModes, how, install, isRunning, other, timesSent } from "./harness/index.ts";
 
 /** A project whose agents each note their process id, once they have read their transcript. */
@@ -145,4 +148,15 @@ test("an agent that was closed with work in the background calls no model when i
   await new Promise((resolve) => setTimeout(resolve, 1500));
   expect(t.api.requests).toHaveLength(length);
   expect(how(await t.say(chat, "Go on"))).toBe("done reattach/session_shutdown");
+});
+
+test("`send` has the agent start while its prompt is still coming down a pipe", async () => {
+  const t = await install();
+  const { project, started } = await watchedProject(t);
+  const { id } = await t.chat(project);
+  const [node, cli] = builtCli;
+  const child = spawn(node, [cli, "send", "--chat", id], { env: t.env });
+  await expect.poll(started).toHaveLength(1);
+  child.stdin.end("At last");
+  expect([(await once(child, "close"))[0], started().length, t.lastRequest.prompt]).toEqual([0, 1, "At last"]);
 });

@@ -65,6 +65,8 @@ export const limits = {
   idleProcessMs: 30 * MINUTE,
   /** How long a process that was started ahead waits for its prompt. A client asks again while its user types on. */
   standbyMs: 2 * MINUTE,
+  /** A prompt that takes longer to come down a pipe leaves time to start its agent ahead. */
+  slowPipeMs: 50,
   /** A model that has said nothing by now is tried once more. */
   firstEventMs: 90 * SECOND,
   /** A stop that takes longer closes the process. */

@@ -16,6 +16,7 @@ import { addMcpCommand } from "./commands/mcp.ts";
 import { addMeterCommands } from "./commands/meter.ts";
 import { addNotificationCommands } from "./commands/notifications.ts";
 import { addProjectCommands } from "./commands/projects.ts";
+import { addPruneCommand } from "./commands/prune.ts";
 import { addResumeCommand } from "./commands/resume.ts";
 import { addSearchCommand } from "./commands/search.ts";
 import { addSelfDrivingCommands } from "./commands/self-driving.ts";
@@ -59,6 +60,7 @@ export function createProgram(): Command {
   addNotificationCommands(program);
   addServiceCommands(program);
   addBackupCommands(program);
+  addPruneCommand(program);
   addDoctorCommand(program);
   return program;
 }

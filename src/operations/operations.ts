@@ -1,15 +1,19 @@
 import type { Backup, NewBackup, Verification } from "../chat/backup.ts";
+import type { NewPruning, Pruning } from "../chat/pruning.ts";
 import { hasEnded } from "../chat/turn.ts";
 import type { Core } from "../engine/core.ts";
 import { verifyDatabase } from "../store/verify.ts";
 import { backUp, listBackups } from "./backups.ts";
 import type { createMetrics } from "./metrics.ts";
+import { pruneTranscripts } from "./prune.ts";
 
 /** Looking after an installation. */
 export interface Operations {
   backups: { create(options?: NewBackup): Promise<Backup>; list(): Promise<Backup[]> };
   /** Checks the database, the log's tree, the search index and the attachments. */
   verify(): Promise<Verification>;
+  /** Removes the runtimes' cached transcripts. Each is written again from the log when its chat goes on. */
+  prune(options?: NewPruning): Promise<Pruning>;
   /** In Prometheus's text format. */
   metrics(): Promise<string>;
   /** Starts no further turn, and waits for the running ones until the signal aborts. `close` should follow. */
@@ -32,6 +36,7 @@ export function openOperations(core: Core, dataFolder: string): Operations {
   return {
     backups: { create: (options) => backUp(dataFolder, options), list: () => listBackups(dataFolder) },
     verify: () => verifyDatabase(dataFolder),
+    prune: (options) => pruneTranscripts(core, options),
     metrics: async () => (await metrics()).read(),
     drain: (signal) => core.workers.drain(signal),
   };

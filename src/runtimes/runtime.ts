@@ -31,6 +31,8 @@ export interface Runtime {
   open(start: SessionStart): Promise<Session>;
   /** Removes the transcript of a session that will not be resumed. Files that the history names stay. */
   forget(bound: BoundSession): Promise<void>;
+  /** As `forget`, for a session that the chat may go on with. Gives the bytes that this freed. */
+  prune?(bound: BoundSession): Promise<number>;
   /** Removes all that was kept for a session. */
   erase(bound: BoundSession): Promise<void>;
   /** Removes the notes that its agent keeps on a working folder, also in the accounts' own config folders. */

@@ -20,6 +20,25 @@ export async function deleteSession(db: Database, id: string): Promise<void> {
   await db.deleteFrom("sessions").where("id", "=", id).execute();
 }
 
+/** A page of the sessions of all chats that have been idle since a time, in the order of their ids. */
+export async function readSessionsAfter(
+  db: Database,
+  afterId: string,
+  idleSince: string,
+  limit: number,
+): Promise<{ chatId: string; runtime: string; bound: BoundSession }[]> {
+  const rows = await db
+    .selectFrom("sessions")
+    .innerJoin("chats", "chats.id", "sessions.chatId")
+    .select(["chatId", "runtime", "session"])
+    .where("sessions.id", ">", afterId)
+    .where("chats.updatedAt", "<=", idleSince)
+    .orderBy("sessions.id")
+    .limit(limit)
+    .execute();
+  return rows.map(({ session, ...row }) => ({ ...row, bound: JSON.parse(session) }));
+}
+
 export async function readSessions(db: Database, chatId: string): Promise<{ runtime: string; bound: BoundSession }[]> {
   const rows = await db.selectFrom("sessions").select(["runtime", "session"]).where("chatId", "=", chatId).execute();
   return rows.map(({ runtime, session }) => ({ runtime, bound: JSON.parse(session) }));

@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { limits } from "../../src/chat/limits.ts";
 import { timesSent } from "../harness/index.ts";
@@ -29,6 +31,23 @@ test("each chat keeps its draft, with its files, across a reload", async () => {
   await draftOf(page).toBe("half a thought");
   await button(page, "Remove notes.txt").click();
   await countOf(attachments(page)).toBe(0);
+});
+
+test("typing starts the agent ahead, once, and again after a change of settings", async () => {
+  const hooks = { SessionStart: [{ hooks: [{ type: "command", command: "printf x >> starts" }] }] };
+  const files = { ".claude/settings.json": JSON.stringify({ hooks }), starts: "" };
+  const { page, chat, project } = await web.openChat(desktop, { files });
+  const starts = () => readFileSync(join(project.path, "starts"), "utf8");
+  let asked = 0;
+  await page.route("**/prepare", (route) => route.continue(void asked++));
+  await box(page).pressSequentially("Hello");
+  await expect.poll(starts).toBe("x");
+  await web.it.patch(`/api/chats/${chat.id}`, { thinking: "off" });
+  await expect.poll(starts).toBe("xx");
+  await button(page, "Send").click();
+  await textOf(log(page)).toContain("You said: Hello");
+  await page.unroute("**/prepare");
+  expect([starts(), asked]).toEqual(["xx", 2]);
 });
 
 test("model, thinking level and permission mode are chosen in place", async () => {

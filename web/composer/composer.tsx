@@ -18,6 +18,7 @@ import { DictationButton } from "./dictation.tsx";
 import { changeDraft, emptyDraft, useDraft } from "./draft.ts";
 import { COMPOSER_ID, focusComposer } from "./focus.ts";
 import { complete, mentionAt } from "./mention.ts";
+import { usePreparedAgent } from "./prepare.ts";
 import { TurnSettings } from "./turn-settings.tsx";
 
 const tooLong = {
@@ -37,6 +38,7 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
   const canSend = /\S/.test(text) && uploading.length === 0;
   const mention = mentionAt(text, caret);
   const completion = useCompletion(chatId, mention, accept);
+  usePreparedAgent(chat, text, isRunning);
   useEffect(() => {
     box.current?.setSelectionRange(box.current.value.length, box.current.value.length);
     focusComposer();

@@ -14,6 +14,7 @@ import { Page, Section } from "../ui/page.tsx";
 import { Backups } from "./backups.tsx";
 import { Devices } from "./devices.tsx";
 import { Providers } from "./providers.tsx";
+import { Prune } from "./prune.tsx";
 import { StateRow, type StateRowProps } from "./state-row.tsx";
 import { setTheme, type Theme, useTheme } from "./theme.ts";
 
@@ -48,6 +49,9 @@ export default function SettingsPage(): ReactNode {
       </Section>
       <Section title="Backups">
         <Backups />
+      </Section>
+      <Section title="Disk space">
+        <Prune />
       </Section>
       {status && (
         <Section title="Server">

@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { type Command, Option } from "commander";
 import type { Chat } from "../../chat/chat.ts";
+import { limits } from "../../chat/limits.ts";
 import type { FileBlock } from "../../chat/message.ts";
 import { splitModelId, withoutDate } from "../../chat/model.ts";
 import { codeOf, Problem, parse } from "../../chat/problem.ts";
@@ -10,11 +11,11 @@ import type { Permissions, Project } from "../../chat/project.ts";
 import { decodeText } from "../../chat/text.ts";
 import { NewTurn } from "../../chat/turn.ts";
 import { type Client, unwrap } from "../../server/client.ts";
-import { type Connection, connected } from "../connection.ts";
+import { type Connection, connected, serverClient } from "../connection.ts";
 import { findChat, findProject, folderOf } from "../lookup.ts";
 import { permissionsOption, repeatable } from "../options.ts";
 import { warn } from "../output.ts";
-import { demoNotice } from "../site.ts";
+import { demoNotice, type GlobalOptions } from "../site.ts";
 import { watchTurn } from "../watch-turn.ts";
 
 interface SendOptions {
@@ -45,10 +46,19 @@ export function addSendCommand(program: Command): void {
     .option("--key <key>", "an idempotency key: with --chat, a repeat gives the first turn again")
     .addHelpText("after", "\nExit codes: 0 done, 1 failed, 2 refused, 3 stopped, 4 interrupted.")
     .action(async function (words: string[], options: SendOptions) {
+      const prepare = (): void => void prepareChat(this.optsWithGlobals(), options).catch(() => {});
+      const slowPipe = setTimeout(prepare, limits.slowPipeMs);
       // Before connecting, or a slow pipe would hold the data folder.
-      const { text } = parse(NewTurn, { text: await readPrompt(words) });
+      const { text } = parse(NewTurn, { text: await readPrompt(words).finally(() => clearTimeout(slowPipe)) });
       await connected(send).call(this, text, options);
     });
+}
+
+/** Has a running server start the agent meanwhile, unless this send changes how it would start. */
+async function prepareChat(global: GlobalOptions, { chat, model, permissions }: SendOptions): Promise<void> {
+  if (chat === undefined || model || permissions) return;
+  const api = (await serverClient(global))?.api;
+  await api?.chats[":id"].prepare.$post({ param: { id: (await findChat(api, chat)).id } });
 }
 
 async function readPrompt(words: string[]): Promise<string> {

@@ -1,14 +1,42 @@
 import { existsSync } from "node:fs";
-import { readdir, readFile, rm } from "node:fs/promises";
+import { lstat, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { BoundSession } from "../../chat/binding.ts";
 import { type ClaudeInstallation, projectFolderName, transcriptPath } from "./installation.ts";
+import { removeLinksAt } from "./sandboxing.ts";
 import { parseRecord } from "./transcript-file.ts";
+
+/** Takes the place of a pruned transcript in naming its plans, so that erasing the session still finds them. */
+const plansNote = "plans.jsonl";
 
 /** The session's own folder stays: it holds tool results that were too long to send, which the history names. */
 export function forgetSession(installation: ClaudeInstallation, bound: BoundSession): Promise<void> {
   const transcript = transcriptPath(installation, bound);
-  return remove([transcript, join(dirname(transcript), bound.sessionId, "subagents")]);
+  return remove([transcript, join(folderOf(transcript), "subagents")]);
+}
+
+export async function pruneSession(installation: ClaudeInstallation, bound: BoundSession): Promise<number> {
+  const transcript = transcriptPath(installation, bound);
+  if (!existsSync(transcript)) return 0;
+  // As before every write of ours among files that a sandboxed agent can reach.
+  await removeLinksAt(folderOf(transcript));
+  const subagents = join(folderOf(transcript), "subagents");
+  const names = await readdir(subagents, { recursive: true }).catch(() => []);
+  let bytes = 0;
+  for (const path of [transcript, ...names.map((name) => join(subagents, name))])
+    bytes += (await lstat(path).catch(() => null))?.size ?? 0;
+  const plans = await plansOf(bound.configFolder ?? installation.configFolder, transcript);
+  if (plans.length > 0) {
+    const lines = plans.map((plan) => JSON.stringify({ slug: basename(plan, ".md") }));
+    await mkdir(folderOf(transcript), { recursive: true, mode: 0o700 });
+    await writeFile(join(folderOf(transcript), plansNote), lines.join("\n"));
+  }
+  await forgetSession(installation, bound);
+  return bytes;
+}
+
+function folderOf(transcript: string): string {
+  return transcript.replace(/\.jsonl$/, "");
 }
 
 export async function eraseSession(installation: ClaudeInstallation, bound: BoundSession): Promise<void> {
@@ -18,7 +46,7 @@ export async function eraseSession(installation: ClaudeInstallation, bound: Boun
     // Only the transcript names its plans, so it goes last.
     ...(await ownPlans(configFolder, transcript)),
     ...["tasks", "file-history", "session-env"].map((name) => join(configFolder, name, bound.sessionId)),
-    join(dirname(transcript), bound.sessionId),
+    folderOf(transcript),
     transcript,
   ]);
 }
@@ -31,23 +59,23 @@ export function eraseMemory(installation: ClaudeInstallation, folder: string, co
 
 /** A fork goes on with its parent's plan, which then stays for as long as a transcript beside this one names it. */
 async function ownPlans(configFolder: string, transcript: string): Promise<string[]> {
-  const pathOf = (name: string): string => join(configFolder, "plans", `${name}.md`);
-  const plans = new Set((await planNamesIn(transcript)).map(pathOf).filter(existsSync));
+  const plans = new Set(await plansOf(configFolder, transcript));
   const folder = dirname(transcript);
-  for (const file of plans.size > 0 ? await readdir(folder) : []) {
-    if (file !== basename(transcript))
-      for (const name of await planNamesIn(join(folder, file))) plans.delete(pathOf(name));
-  }
+  const sessions = new Set((plans.size > 0 ? await readdir(folder) : []).map((name) => folderOf(join(folder, name))));
+  sessions.delete(folderOf(transcript));
+  for (const other of sessions) for (const plan of await plansOf(configFolder, `${other}.jsonl`)) plans.delete(plan);
   return [...plans];
 }
 
-async function planNamesIn(transcript: string): Promise<string[]> {
-  const names = new Set<string>();
-  for (const line of (await readFile(transcript, "utf8").catch(() => "")).split("\n")) {
-    const slug = line.includes('"slug":') ? parseRecord(line)?.slug : undefined;
-    if (typeof slug === "string" && /^[\w-]+$/.test(slug)) names.add(slug);
+async function plansOf(configFolder: string, transcript: string): Promise<string[]> {
+  const plans = new Set<string>();
+  for (const file of [transcript, join(folderOf(transcript), plansNote)]) {
+    for (const line of (await readFile(file, "utf8").catch(() => "")).split("\n")) {
+      const slug = line.includes('"slug":') ? parseRecord(line)?.slug : undefined;
+      if (typeof slug === "string" && /^[\w-]+$/.test(slug)) plans.add(join(configFolder, "plans", `${slug}.md`));
+    }
   }
-  return [...names];
+  return [...plans].filter(existsSync);
 }
 
 async function remove(paths: string[]): Promise<void> {

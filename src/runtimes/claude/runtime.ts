@@ -10,7 +10,7 @@ import { contextOf } from "../../continuity/context.ts";
 import { proseOf } from "../../continuity/prose.ts";
 import { FailureError } from "../failure.ts";
 import type { Runtime, Session, SessionStart } from "../runtime.ts";
-import { eraseMemory, eraseSession, forgetSession } from "./erase.ts";
+import { eraseMemory, eraseSession, forgetSession, pruneSession } from "./erase.ts";
 import { gapMark } from "./gaps.ts";
 import { type ClaudeInstallation, sdkVersion, transcriptPath } from "./installation.ts";
 import { runtimeId } from "./records.ts";
@@ -52,6 +52,7 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
     },
 
     forget: (bound) => forgetSession(installation, bound),
+    prune: (bound) => pruneSession(installation, bound),
     erase: (bound) => eraseSession(installation, bound),
     eraseMemory: (folder, configFolders) => eraseMemory(installation, folder, configFolders),
 

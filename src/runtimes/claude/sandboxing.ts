@@ -1,5 +1,5 @@
 import { mkdirSync } from "node:fs";
-import { readdir, rm } from "node:fs/promises";
+import { lstat, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Sandbox } from "../sandbox.ts";
 import { type ClaudeInstallation, projectFolderName } from "./installation.ts";
@@ -24,12 +24,13 @@ export function confineBinary(
 
 /** We write transcripts from outside the sandbox, so a link that the agent left among them could lead anywhere. */
 export function removeLinks(installation: ClaudeInstallation, folder: string): Promise<void> {
-  return removeLinksUnder(transcriptsOf(installation, folder));
+  return removeLinksAt(transcriptsOf(installation, folder));
 }
 
-async function removeLinksUnder(folder: string): Promise<void> {
-  for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
-    if (entry.isDirectory()) await removeLinksUnder(join(folder, entry.name));
-    else if (!entry.isFile()) await rm(join(folder, entry.name), { force: true });
+export async function removeLinksAt(path: string): Promise<void> {
+  if ((await lstat(path).catch(() => null))?.isSymbolicLink()) return rm(path, { force: true });
+  for (const entry of await readdir(path, { withFileTypes: true }).catch(() => [])) {
+    if (entry.isDirectory()) await removeLinksAt(join(path, entry.name));
+    else if (!entry.isFile()) await rm(join(path, entry.name), { force: true });
   }
 }

@@ -2,6 +2,7 @@ import { createRoute } from "@hono/zod-openapi";
 import { Hono } from "hono";
 import { Backup, NewBackup, Verification } from "../../chat/backup.ts";
 import { Problem } from "../../chat/problem.ts";
+import { NewPruning, Pruning } from "../../chat/pruning.ts";
 import type { Throughline } from "../../throughline.ts";
 import { body, json, listOf, newRoutes, shortList, whole } from "../shapes.ts";
 
@@ -28,10 +29,19 @@ const verify = createRoute({
   responses: { 200: json(Verification) },
 });
 
+const prune = createRoute({
+  method: "post",
+  path: "/prunings",
+  summary: "Remove cached transcripts. Each is written again from the log when its chat goes on",
+  request: { body: body(NewPruning) },
+  responses: { 200: json(Pruning) },
+});
+
 export const backupRoutes = (app: Throughline) =>
   newRoutes()
     .openapi(create, async (c) => c.json(await app.backups.create(c.req.valid("json")), 201))
     .openapi(list, async (c) => c.json(whole(await app.backups.list(), c.req.valid("query")), 200))
+    .openapi(prune, async (c) => c.json(await app.prune(c.req.valid("json")), 200))
     .openapi(verify, async (c) => c.json(await app.verify(), 200));
 
 export function metricsRoutes(app: Throughline): Hono {
