@@ -2,6 +2,11 @@ import { cpus } from "node:os";
 
 const benchmarks: Record<string, () => Promise<unknown>> = {
   "first-token": async () => (await import("./first-token.ts")).benchFirstToken(),
+  typed: async () => (await import("./cold.ts")).benchTyped(),
+  cold: async () => (await import("./cold.ts")).benchCold(),
+  listeners: async () => (await import("./listeners.ts")).benchListeners(),
+  "many-chats": async () => (await import("./load.ts")).benchManyChats(),
+  growth: async () => (await import("./load.ts")).benchGrowth(),
   start: async () => (await import("./start.ts")).benchStart(),
   continuity: async () => (await import("./continuity.ts")).benchContinuity(),
   import: async () => (await import("./import.ts")).benchImport(),
