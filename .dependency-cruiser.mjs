@@ -5,7 +5,7 @@ const layers = [
   ["src/store/"],
   ["src/runtimes/"],
   ["src/engine/"],
-  ["src/projects/", "src/history/", "src/access/", "src/operations/"],
+  ["src/cluster/", "src/projects/", "src/history/", "src/access/", "src/operations/"],
   ["src/automation/"],
   ["src/setup/"],
   ["src/throughline.ts"],

@@ -16,7 +16,7 @@ export async function benchCheckpoints(): Promise<void> {
     const folder = t.folder(Object.fromEntries(names.map((name) => [name, `// ${name}\n`.repeat(100)])));
     const git = (...args: string[]): Buffer => execFileSync("git", args, { cwd: folder, env: t.env, stdio: "pipe" });
     git("init");
-    const shadow = new Shadow(join(t.dataFolder, String(count)), folder, t.env);
+    const shadow = new Shadow(join(t.dataFolder, String(count)), folder, t.env, (_, job) => job());
     const times = { ours: [] as number[], bare: [] as number[] };
     for (let round = 0; round <= rounds; round++) {
       t.folder({ "src/0/0.ts": `// ${round}\n` }, folder);

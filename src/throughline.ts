@@ -1,17 +1,18 @@
-import { join } from "node:path";
 import { Devices } from "./access/devices.ts";
 import { type Agents, openAgents } from "./automation/agents.ts";
 import { type Automation, openAutomation } from "./automation/automation.ts";
 import type { Config, Environment } from "./chat/config.ts";
 import type { Status } from "./chat/status.ts";
 import { createEngine } from "./engine/engine.ts";
+import { resolveFolder } from "./engine/folders.ts";
 import type { Logger } from "./engine/services.ts";
 import { type History, openHistory } from "./history/history.ts";
+import { type Nodes, openNodes } from "./operations/nodes.ts";
 import { type Operations, openOperations } from "./operations/operations.ts";
 import { gitEnvironment } from "./projects/git/git.ts";
 import { openProjects, type Projects } from "./projects/projects.ts";
 import { openCore } from "./setup/core.ts";
-import { keptValue } from "./setup/data-folder.ts";
+import { homeOf } from "./setup/data-folder.ts";
 import { agentEnvironment } from "./setup/secrets.ts";
 import { silence } from "./setup/silence.ts";
 import { surroundingsOf } from "./setup/surroundings.ts";
@@ -28,6 +29,7 @@ export type { Device } from "./chat/device.ts";
 export type { ChatMessage } from "./chat/entry.ts";
 export type { ChatEvent } from "./chat/event.ts";
 export type { ExportFormat, Import, ImportPreview } from "./chat/import.ts";
+export type { ServerNode } from "./chat/node.ts";
 export type { Channel, NewChannel } from "./chat/notification.ts";
 export { Problem } from "./chat/problem.ts";
 export type { Project } from "./chat/project.ts";
@@ -55,6 +57,7 @@ export interface ThroughlineOptions {
 
 export interface Throughline extends Projects, History, Automation, Agents, Operations {
   devices: Devices;
+  nodes: Nodes;
   status(): Status;
   /** Interrupts running turns and ends every agent. Queued turns run after the next start. */
   close(): Promise<void>;
@@ -63,17 +66,21 @@ export interface Throughline extends Projects, History, Automation, Agents, Oper
 export async function createThroughline(options: ThroughlineOptions = {}): Promise<Throughline> {
   const { log = silence, resumeQueues = true, demo = false } = options;
   const { config, env, dataFolder } = surroundingsOf(options);
-  const openedAt = new Date().toISOString();
+  const sharedFolder = config.cluster?.sharedFolder && resolveFolder(config.cluster.sharedFolder, homeOf(env));
   const core = await openCore({ config, env, dataFolder }, log);
   const engine = createEngine(core);
   const operations = openOperations(core, dataFolder);
   const { history, close: closeHistory } = await openHistory(core, { dataFolder, env });
-  const premises = { core, dataFolder, env: gitEnvironment(agentEnvironment(env, config), dataFolder) };
+  const gitEnv = gitEnvironment(agentEnvironment(env, config), sharedFolder ?? dataFolder);
+  const premises = { core, dataFolder, sharedFolder, env: gitEnv };
   const { projects, close: closeProjects } = await openProjects(premises, engine);
-  const keepPushKeys = (make: () => string): string => keptValue(join(dataFolder, "push-keys"), make);
-  const { automation, chores } = openAutomation(core, { openedAt, publicUrl: config.publicUrl, keepPushKeys });
+  const { automation, chores } = openAutomation(core, config.publicUrl);
   const { agents, start: startAgents } = await openAgents(core, { ...projects, ...history, ...automation }, chores);
-  const startAutomation = (url?: string): Promise<void> => automation.startAutomation(url).then(startAgents);
+  const startAutomation = (url?: string): Promise<void> =>
+    automation
+      .startAutomation(url)
+      .then(startAgents)
+      .then(() => core.cluster?.serve(url));
   if (resumeQueues) await startAutomation().then(engine.resumeQueues);
   let closing: Promise<void> | undefined;
 
@@ -83,13 +90,15 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
     ...automation,
     ...agents,
     ...operations,
-    devices: new Devices(core.store),
+    devices: new Devices(core.store, core.cluster),
+    nodes: openNodes(core, version),
     startAutomation,
     status: () => ({ version, demo, dataFolder, ...core.catalog.status() }),
     close() {
       chores.stop();
       closing ??= Promise.all([closeHistory(), closeProjects(), core.workers.close()])
         .then(() => chores.finished())
+        .finally(() => core.cluster?.leave())
         .finally(core.store.close);
       return closing;
     },

@@ -3,6 +3,7 @@ import type { Device } from "../chat/device.ts";
 import { sha256 } from "../chat/digest.ts";
 import { limits } from "../chat/limits.ts";
 import { notFound } from "../chat/problem.ts";
+import type { Cluster } from "../engine/cluster.ts";
 import {
   deleteDevice,
   deleteDevicesOfOtherIssuers,
@@ -21,9 +22,14 @@ const newSecret = (): string => randomBytes(32).toString("base64url");
 
 /** The browsers that have signed in, each with a secret of its own. Only the hashes are stored. */
 export class Devices {
-  private readonly revocations = new Revocations();
+  private readonly revocations: Revocations;
 
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: Store,
+    private readonly cluster?: Cluster,
+  ) {
+    this.revocations = new Revocations(cluster, () => this.list());
+  }
 
   list(): Promise<Device[]> {
     return readDevices(this.store.db);
@@ -32,7 +38,7 @@ export class Devices {
   /** Also ends the event streams and waits that it has open. */
   async revoke(id: string): Promise<void> {
     if (!(await this.store.write(({ db }) => deleteDevice(db, id), { durable: true }))) throw notFound("device", id);
-    this.revocations.of(id).abort();
+    this.revocations.revoke(id);
   }
 
   /** Gives the new device's secret. */
@@ -50,11 +56,12 @@ export class Devices {
     // A full disk must not keep anyone from reading.
     if (Date.now() - Date.parse(device.usedAt) > limits.tokenUseMs)
       await this.store.write(({ db }) => noteDeviceUse(db, device.id)).catch(() => {});
-    return { device, revoked: this.revocations.of(device.id).signal };
+    return { device, revoked: this.revocations.signalOf(device.id) };
   }
 
   /** Signs out the devices that came in under another token, or as a user who is no longer allowed. */
   async keepOnly(issuer: string, isAllowed: (user: string) => boolean): Promise<void> {
+    await this.cluster?.requireSameToken(issuer);
     await this.store.write(async ({ db }) => {
       await deleteDevicesOfOtherIssuers(db, issuer);
       for (const { id, user } of await readDevices(db))

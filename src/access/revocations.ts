@@ -1,8 +1,31 @@
-/** Lets the revoking of a credential end the streams and waits that it has open. */
+import type { Cluster } from "../engine/cluster.ts";
+
+/** Lets the revoking of a credential end the streams and waits that it has open, on every server. */
 export class Revocations {
   private readonly byId = new Map<string, AbortController>();
 
-  of(id: string): AbortController {
+  constructor(
+    private readonly cluster: Cluster | undefined,
+    readValid: () => Promise<{ id: string }[]>,
+  ) {
+    cluster?.listen(["revoked", "round"], async () => {
+      const used = [...this.byId].filter(([, { signal }]) => !signal.aborted);
+      if (used.length === 0) return;
+      const valid = new Set((await readValid()).map(({ id }) => id));
+      for (const [id, revocation] of used) if (!valid.has(id)) revocation.abort();
+    });
+  }
+
+  signalOf(id: string): AbortSignal {
+    return this.of(id).signal;
+  }
+
+  revoke(id: string): void {
+    this.of(id).abort();
+    this.cluster?.signal("revoked");
+  }
+
+  private of(id: string): AbortController {
     const revocation = this.byId.get(id) ?? new AbortController();
     this.byId.set(id, revocation);
     return revocation;

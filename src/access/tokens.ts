@@ -3,9 +3,9 @@ import { sha256 } from "../chat/digest.ts";
 import { limits } from "../chat/limits.ts";
 import { notFound, parse } from "../chat/problem.ts";
 import { NewToken, type Token, type TokenWithSecret } from "../chat/token.ts";
+import type { Core } from "../engine/core.ts";
 import { readProject } from "../store/projects.ts";
 import { now } from "../store/schema.ts";
-import type { Store } from "../store/store.ts";
 import { deleteToken, findToken, insertToken, insertUpload, noteTokenUse, readTokens } from "../store/tokens.ts";
 import { Access } from "./access.ts";
 import { Revocations } from "./revocations.ts";
@@ -24,9 +24,9 @@ export interface Tokens {
   ownerAccess: Access;
 }
 
-export function openTokens(store: Store): Tokens {
+export function openTokens({ store, cluster }: Core): Tokens {
   const { db } = store;
-  const revocations = new Revocations();
+  const revocations = new Revocations(cluster, () => readTokens(db));
 
   return {
     async create(input) {
@@ -41,7 +41,7 @@ export function openTokens(store: Store): Tokens {
     list: () => readTokens(db),
     async revoke(id) {
       if (!(await store.write(({ db }) => deleteToken(db, id), { durable: true }))) throw notFound("token", id);
-      revocations.of(id).abort();
+      revocations.revoke(id);
     },
     async accessOf(secret) {
       const token = await findToken(db, sha256(secret));
@@ -50,7 +50,7 @@ export function openTokens(store: Store): Tokens {
         // A full disk must not keep anyone from reading.
         await store.write(({ db }) => noteTokenUse(db, token.id)).catch(() => {});
       }
-      return new Access(db, token, { token, revoked: revocations.of(token.id).signal });
+      return new Access(db, token, { token, revoked: revocations.signalOf(token.id) });
     },
     async noteUpload({ holder, projectIds }, hash) {
       if (holder && projectIds) await store.write(({ db }) => insertUpload(db, holder.token.id, hash));

@@ -18,7 +18,7 @@ export interface Agents {
 }
 
 export async function openAgents(core: Core, app: Backend, chores: Chores): Promise<{ agents: Agents; start(): void }> {
-  const tokens = openTokens(core.store);
+  const tokens = openTokens(core);
   const { selfDriving, errandMeters, start } = await openSelfDriving(core, app, chores);
   const budgets = await openBudgets(core, errandMeters);
   const tools: Agents["tools"] = async (access = tokens.ownerAccess) =>

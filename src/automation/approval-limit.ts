@@ -1,6 +1,7 @@
 import type { Approval } from "../chat/approval.ts";
 import { limits } from "../chat/limits.ts";
 import type { Starter } from "../chat/starter.ts";
+import { readApproval } from "../store/approvals.ts";
 import { readLastPromptedTurn } from "../store/errands.ts";
 import { type Database, parseOrNull } from "../store/schema.ts";
 import { findTriggerRow } from "../store/triggers.ts";
@@ -18,12 +19,15 @@ export function limitUnattendedApprovals({ core, chores }: Workshop): void {
     waits.set(id, wait);
     const startedBy = await starterOf(store.db, turnId);
     const trigger = startedBy?.kind === "trigger" ? await findTriggerRow(store.db, startedBy.id ?? "") : undefined;
-    if (!startedBy || !waits.has(id)) return;
+    if (!startedBy || !waits.has(id)) return void waits.delete(id);
     const minutes = trigger?.approvalMinutes ?? limits.approvalMinutes;
     wait.timer = setTimeout(() => chores.do(() => giveUp(approval, minutes)), minutes * 60_000).unref();
   }
 
   async function giveUp({ id, chatId, turnId }: Approval, minutes: number): Promise<void> {
+    waits.delete(id);
+    // Another server may have taken the answer.
+    if ((await readApproval(store.db, id)).status !== "pending") return;
     const detail = `Nobody answered its request for approval within ${minutes} ${minutes === 1 ? "minute" : "minutes"}.`;
     const remedy = "Allow such calls in the project's rules, give the run wider permissions, or let it wait longer.";
     const run = core.workers.find(chatId)?.run;

@@ -22,21 +22,13 @@ export interface Automation {
   startAutomation(url?: string): Promise<void>;
 }
 
-interface AutomationOptions {
-  /** From before the data folder was opened. */
-  openedAt: string;
-  publicUrl: string | undefined;
-  keepPushKeys(make: () => string): string;
-}
-
 /** To shut down, stop the chores first, then the workers, and then wait for the chores. */
-export function openAutomation(core: Core, options: AutomationOptions): { automation: Automation; chores: Chores } {
-  const { openedAt, publicUrl, keepPushKeys } = options;
+export function openAutomation(core: Core, publicUrl: string | undefined): { automation: Automation; chores: Chores } {
   let serverUrl = "http://127.0.0.1:4747";
   const linkTo = (path: string): string => (publicUrl ?? serverUrl).replace(/\/+$/, "") + path;
   const chores = new Chores(core.log);
-  const [push, viewers] = [new WebPush(keepPushKeys, publicUrl), new Viewers()];
-  const courier = new Courier(core.store, chores, push, linkTo);
+  const [push, viewers] = [new WebPush(core.store, publicUrl), new Viewers(core.cluster)];
+  const courier = new Courier(core, chores, push, linkTo);
   const workshop: Workshop = { core, chores, startedAt: null, notify: (notification) => courier.post(notification) };
   const { triggers, start: startTriggers } = openTriggers(workshop);
   const { curators, start: startCurators } = openCurators(workshop);
@@ -46,8 +38,14 @@ export function openAutomation(core: Core, options: AutomationOptions): { automa
     serverUrl = url;
     if (workshop.startedAt !== null) return;
     workshop.startedAt = now();
-    await keepLookout(workshop, viewers, openedAt);
-    for (const start of [() => courier.start(), startTriggers, startCurators]) chores.do(start);
+    keepLookout(workshop, viewers);
+    const catchUp = (): void => {
+      if (chores.signal.aborted) return;
+      for (const start of [() => courier.start(), startTriggers, startCurators]) chores.do(start);
+    };
+    catchUp();
+    // Each step is stored, so any server can finish what another has left.
+    core.cluster?.listen(["gap"], catchUp);
   }
   const notifications = createNotifications(core.store, courier, push, viewers);
   return { automation: { triggers, curators, notifications, startAutomation }, chores };

@@ -1,5 +1,6 @@
 import { codeOf, Problem } from "../chat/problem.ts";
 import type { Logger } from "../engine/services.ts";
+import { Unreachable } from "../store/trouble.ts";
 
 /** Work that nobody awaits. A fault in it is logged, and a shutdown waits for it. */
 export class Chores {
@@ -26,6 +27,8 @@ export class Chores {
   report(err: unknown): void {
     // What it was about has been deleted meanwhile.
     if (err instanceof Problem && err.kind === "not_found") return;
+    // It is taken up again once the database is back.
+    if (err instanceof Unreachable) return;
     if (this.signal.aborted && (err instanceof Problem || codeOf(err) === "ABORT_ERR")) return;
     this.log.error({ err }, "unattended work failed");
   }

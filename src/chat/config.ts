@@ -61,6 +61,12 @@ export const Config = z.strictObject({
   signIn: SignInConfig.optional(),
   sandboxReadable: z.array(z.string().regex(/^~?\//, "Give a path that starts with / or ~/")).optional(),
   drainSeconds: z.number().min(0).max(2_000_000).optional(),
+  cluster: z
+    .strictObject({
+      leaseSeconds: z.number().min(1).max(3600).optional(),
+      sharedFolder: z.string().regex(/^~?\//, "Give a path that starts with / or ~/").optional(),
+    })
+    .optional(),
   pool: z
     .strictObject({
       maxProcesses: z.int().positive().optional(),

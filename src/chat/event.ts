@@ -40,6 +40,7 @@ const LiveEvent = z.discriminatedUnion("type", [
   }),
 ]);
 export type LiveEvent = z.infer<typeof LiveEvent>;
+export type Background = Extract<LiveEvent, { type: "background" }>;
 
 export const ChatEvent = z.union([StoredEvent.and(z.object({ id: z.number() })), LiveEvent]).meta({ id: "ChatEvent" });
 export type ChatEvent = z.infer<typeof ChatEvent>;
@@ -54,3 +55,7 @@ export const ListEvent = z
   ])
   .meta({ id: "ListEvent" });
 export type ListEvent = z.infer<typeof ListEvent>;
+
+export function isShownInLists({ type }: ChatEvent): boolean {
+  return type === "chat" || type === "turn" || type === "approval" || type === "erased";
+}

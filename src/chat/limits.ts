@@ -90,6 +90,22 @@ export const limits = {
   idleTransactionMs: 5 * SECOND,
   /** Each takes memory in every connection. The store has about 300. */
   preparedStatements: 1000,
+  /** A silent server keeps its chats this long. With a round and an agent's start, another has them within 20 seconds. */
+  leaseMs: 15 * SECOND,
+  /** How often in that time it renews, and looks for whatever a lost signal would have told it. */
+  roundsPerLease: 10,
+  /** Of that time: the wait for one renewal, and the part after which a server that cannot renew ends its agents. */
+  renewalShare: 0.3,
+  trustedLeaseShare: 0.8,
+  /** A turn waits this long for a stopped server, if no other can see its folder. */
+  upgradeMs: 2 * MINUTE,
+  goneNodeListedMs: 24 * HOUR,
+  /** The start of a reply is saved this soon, for the clients of other servers. One that is whole by then needs no draft. */
+  firstDraftSaveMs: 10,
+  /** The queued turns that a server weighs at one time, so that a long queue does not make each look slow. */
+  claimedAtOnce: 32,
+  /** Signals that wait for a stalled connection. More are dropped, which the next round makes up for. */
+  unsentSignals: 10_000,
   /** How long a start waits for a data folder that another command has, or has only glanced at. */
   lockRetryMs: 200,
   /** Asking a runtime for its commands starts a process, so the answer is kept this long. */

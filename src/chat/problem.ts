@@ -39,10 +39,17 @@ export function notFound(
     | "wake-up"
     | "trigger"
     | "run"
-    | "channel",
+    | "channel"
+    | "server",
   id: string,
 ): Problem {
   return new Problem("not_found", `There is no ${what} ${JSON.stringify(id)}.`, `Check the ${what}'s id.`);
+}
+
+/** For `catch`, where a thing may have been erased meanwhile. */
+export function nullIfNotFound(error: unknown): null {
+  if (error instanceof Problem && error.kind === "not_found") return null;
+  throw error;
 }
 
 /** Names each key that is wrong, as in `accounts[0].name: Invalid input`. */

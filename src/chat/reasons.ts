@@ -35,7 +35,7 @@ const explanations = {
   session_shutdown: {
     cause: "The agent was closed with the server, or when the chat was archived, deleted or opened in a terminal.",
   },
-  server_restarted: { cause: "The server was killed or crashed since the last turn." },
+  server_restarted: { cause: "The server was killed, crashed or lost its database since the last turn." },
   server_changed: { cause: "Another server ran this chat's last turn." },
   model_selected: { cause: "The turns before this one went to another provider." },
   model_changed: { cause: "Another model of the same provider was chosen." },

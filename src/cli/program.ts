@@ -14,6 +14,7 @@ import { addFileCommands } from "./commands/files.ts";
 import { addImportCommands } from "./commands/import.ts";
 import { addMcpCommand } from "./commands/mcp.ts";
 import { addMeterCommands } from "./commands/meter.ts";
+import { addNodeCommands } from "./commands/nodes.ts";
 import { addNotificationCommands } from "./commands/notifications.ts";
 import { addProjectCommands } from "./commands/projects.ts";
 import { addPruneCommand } from "./commands/prune.ts";
@@ -54,6 +55,7 @@ export function createProgram(): Command {
   addMcpCommand(program);
   addTokenCommands(program);
   addDeviceCommands(program);
+  addNodeCommands(program);
   addAccountCommands(program);
   addTriggerCommands(program);
   addCuratorCommands(program);

@@ -60,6 +60,8 @@ async function* follow(connection: Connection, chat: Chat, turnId: string): Asyn
       if (turn.id === turnId) yield turn;
       if (turn.origin === "agent" && !open.has(turnId)) watched.add(turn.id);
       if (watched.has(turn.id)) open[hasEnded(turn) ? "delete" : "add"](turn.id);
+      if (turn.id === turnId && turn.status === "queued" && turn.error)
+        warn(`${turn.error.detail} ${turn.error.remedy}`);
       if (turn.id === turnId && turn.waitingUntil)
         warn(`Every account is blocked. Waiting until ${localTime(turn.waitingUntil)}.`);
     }

@@ -55,6 +55,11 @@ export class Accounts {
   async unblock(name: string): Promise<void> {
     this.find(name);
     await this.store.write(({ db }) => deleteAccountBlock(db, name), { patient: true });
+    this.lookAgain();
+  }
+
+  /** Ends the waits for a block, as after another server has cleared one. */
+  lookAgain(): void {
     this.cleared.abort();
     this.cleared = new AbortController();
   }

@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import type { ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
 import type { BoundSession } from "../chat/binding.ts";
 import type { Entry, NewEntry } from "../chat/entry.ts";
-import type { LiveEvent, Task } from "../chat/event.ts";
+import type { Background, Task } from "../chat/event.ts";
 import { type Message, textMessage } from "../chat/message.ts";
 import type { Model } from "../chat/model.ts";
 import { messageOf } from "../chat/problem.ts";
@@ -42,7 +42,7 @@ export interface Listener {
  * An agent is never reused, so nothing that a replaced process still sends can reach the chat.
  */
 export class Agent {
-  background: Extract<LiveEvent, { type: "background" }> = { type: "background", tasks: [], busy: false };
+  background: Background = { type: "background", tasks: [], busy: false };
   /** The runtime has confirmed its session since this start. */
   isConfirmed = false;
   /** How it ended, if it did so by itself. */
@@ -172,7 +172,7 @@ export class Agent {
     await this.handled;
     this.listener?.progress.noteOutput();
     const either = AbortSignal.any([signal, this.closed.signal]);
-    const answer = await this.services.approvals.ask(this.lease.chatId, this.turnId, request, either);
+    const answer = await this.services.approvals.ask(this.lease, this.turnId, request, either);
     if (request.kind === "plan") this.terms = await readTurnRow(this.services.store.db, this.turnId);
     if (answer.decision === "always" || request.kind === "plan") await this.applySettings();
     return answer;

@@ -4,6 +4,7 @@ import { deferred } from "../chat/deferred.ts";
 import { Problem } from "../chat/problem.ts";
 import { insertApproval, readApproval, settleApproval } from "../store/approvals.ts";
 import { readChat, updateChat } from "../store/chats.ts";
+import type { Lease } from "../store/leases.ts";
 import { saveProject } from "../store/projects.ts";
 import { now } from "../store/schema.ts";
 import type { Store, Transaction } from "../store/store.ts";
@@ -13,10 +14,15 @@ import { readSetting } from "./setting.ts";
 
 /** Holds an agent's requests until some client answers them. */
 export class Approvals {
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: Store,
+    /** Tells when another server may have changed a chat. */
+    private readonly watch?: (chatId: string, listener: () => void) => (() => void) | undefined,
+  ) {}
 
-  async ask(chatId: string, turnId: string, request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer> {
+  async ask(lease: Lease, turnId: string, request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer> {
     const { store } = this;
+    const { chatId } = lease;
     const { permissions } = await readSetting(store.db, chatId, (await readTurnRow(store.db, turnId)).permissions);
     if (permissions === "allow" && request.kind === "tool") return { decision: "allow" };
 
@@ -28,17 +34,22 @@ export class Approvals {
         settle(event.approval.answer);
       }
     });
+    const unwatch = this.watch?.(chatId, async () => {
+      const stored = await readApproval(store.db, id).catch(() => null);
+      if (stored && stored.status !== "pending") settle(stored.answer);
+    });
     signal.addEventListener("abort", withdraw);
     try {
       const approval: Approval = { id, chatId, turnId, status: "pending", request, answer: null, createdAt: now() };
-      await store.write((transaction) => insertApproval(transaction, approval), { patient: true });
+      await store.write((transaction) => insertApproval(transaction, approval), { lease, patient: true });
       const answer = signal.aborted ? null : await settled;
       if (answer) return answer;
-      await store.write((transaction) => settleApproval(transaction, id, null), { patient: true });
+      await store.write((transaction) => settleApproval(transaction, id, null), { lease, patient: true });
       return { decision: "deny", reason: "The turn ended before an answer came." };
     } finally {
       signal.removeEventListener("abort", withdraw);
       unsubscribe();
+      unwatch?.();
     }
   }
 

@@ -52,7 +52,7 @@ export function rewindChat(core: Core, chatId: string, input: BranchPoint): Prom
 /** One at a time in each chat, or a copy that arrived at once would stop the turn that the first had just started. */
 export function resendTurn(...request: Parameters<typeof rewindAndSend>): Promise<Turn> {
   const [core, chatId] = request;
-  return core.resends.run(() => rewindAndSend(...request), chatId);
+  return core.exclusively(`resend ${chatId}`, () => rewindAndSend(...request));
 }
 
 /** Rewinds to before a turn and sends its prompt again, in one transaction. */

@@ -54,14 +54,15 @@ export function createChat(core: Core, projectId: string, input: ChatChanges = {
 /** No binding is touched: the next turn's plan finds what differs. */
 export async function changeChat(core: Core, id: string, input: ChatChanges): Promise<Chat> {
   const columns = columnsOf(core, input);
-  const chat = await core.store.write(async (transaction) => {
-    await readChatRow(transaction.db, id);
-    await updateChat(transaction.db, id, { id, ...columns });
-    return announceChat(transaction, id);
-  });
-  const worker = core.workers.find(id);
-  if (input.permissions !== undefined) await worker?.slot.agent?.applySettings();
-  if (input.archived) worker?.wake();
+  const chat = await core.store.write(
+    async (transaction) => {
+      await readChatRow(transaction.db, id);
+      await updateChat(transaction.db, id, { id, ...columns });
+      return announceChat(transaction, id);
+    },
+    { chatId: id },
+  );
+  if (input.permissions !== undefined || input.archived) await core.workers.applySettings({ chatId: id });
   return chat;
 }
 
@@ -69,7 +70,8 @@ export async function changeChat(core: Core, id: string, input: ChatChanges): Pr
 export async function trashChat(core: Core, id: string): Promise<void> {
   await setTrashed(core, id, true);
   await cancelQueuedTurns(core, id);
-  await core.workers.find(id)?.hold("session_shutdown", () => cancelQueuedTurns(core, id));
+  const worker = core.cluster ? core.workers.of(id) : core.workers.find(id);
+  await worker?.hold("session_shutdown", () => cancelQueuedTurns(core, id));
 }
 
 export function restoreChat(core: Core, id: string): Promise<Chat> {

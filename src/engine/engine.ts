@@ -124,11 +124,15 @@ export function createEngine(core: Core): Engine {
       add: (content, name) => storeAttachment(core, content, name),
       get: (hash) => readFile(db, hash).then((content) => ({ content, mediaType: mediaTypeOf(content) })),
     },
-    accounts: { list: () => core.accounts.list(), unblock: (name) => core.accounts.unblock(name) },
+    accounts: {
+      list: () => core.accounts.list(),
+      unblock: (name) => core.accounts.unblock(name).then(() => core.cluster?.signal("unblocked")),
+    },
     models: () => catalog.usableModels(),
     stats: (filter = {}) => readStats(db, filter),
     followLists: (signal) => followLists(core, signal),
     async resumeQueues() {
+      if (core.cluster) return core.cluster.serve();
       for (const chatId of await readChatsWithQueue(db)) workers.wake(chatId);
     },
   };

@@ -1,7 +1,7 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import { eraseChat, purgeErased } from "../store/erase.ts";
 import type { Database } from "../store/schema.ts";
-import { readSessions } from "../store/sessions.ts";
+import { leaveForOtherServers, readSessions } from "../store/sessions.ts";
 import type { Core } from "./core.ts";
 
 /**
@@ -19,12 +19,13 @@ export async function eraseChats(core: Core, chatIds: readonly string[]): Promis
   return erased;
 }
 
-async function eraseHeld({ store, catalog }: Core, id: string): Promise<boolean> {
+async function eraseHeld({ store, catalog, cluster, serverId }: Core, id: string): Promise<boolean> {
   // Transcripts go first: after a crash in between, the store still says where to look, and the log can rebuild them.
   for (const { runtime, bound } of await readSessions(store.db, id))
     await catalog.providers.get(runtime)?.runtime.erase(bound);
   const isErased = await store.write(async ({ db }) => {
     if (!(await isInTrash(db, id))) return false;
+    if (cluster) await leaveForOtherServers(db, id, serverId);
     await eraseChat(db, id);
     return true;
   });

@@ -57,7 +57,9 @@ export class Progress {
       offset,
       text,
     });
-    this.saveSoon();
+    // The clients of other servers see only what is saved.
+    if (offset === 0 && this.services.cluster) this.saveAtOnce();
+    else this.saveSoon();
   }
 
   noteOutput(): void {
@@ -129,12 +131,19 @@ export class Progress {
     };
   }
 
-  private saveSoon(): void {
-    const { store, log } = this.services;
+  private saveAtOnce(): void {
+    clearTimeout(this.saving);
+    this.saving = undefined;
+    this.saveSoon(limits.firstDraftSaveMs);
+  }
+
+  private saveSoon(pauseMs: number = limits.draftSaveMs): void {
+    const { store, cluster, log } = this.services;
     this.saving ??= setTimeout(() => {
       store
         .write(({ db }) => updateOpenTurn(db, this.turn.id, this.columns()), { lease: this.lease })
+        .then(() => cluster?.signal("chat", this.turn.chatId))
         .catch((err) => log.error({ err, turnId: this.turn.id }, "could not save the streamed text"));
-    }, limits.draftSaveMs).unref();
+    }, pauseMs).unref();
   }
 }

@@ -50,8 +50,7 @@ export async function changeProject(core: Core, id: string, input: ProjectChange
     return changed;
   });
   // Tighter permissions must hold at once, also in a turn that is running.
-  await Promise.all(core.workers.all().map((worker) => worker.applySettings()));
-  for (const worker of core.workers.all()) worker.wake();
+  await core.workers.applySettings({ projectId: id });
   return project;
 }
 

@@ -50,6 +50,7 @@ export class Run {
   }
 
   steer(prompt: Prompt): void {
+    if (this.steering.some(({ id }) => id === prompt.id)) return;
     this.steering.push(prompt);
     this.slot.agent?.steer(prompt);
   }

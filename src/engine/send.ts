@@ -45,10 +45,13 @@ export async function send(
       };
       return { turn: await storePrompt(core, transaction, chatId, prompt, { ...request, receipt, terms }), prompt };
     },
-    { durable: true },
+    { durable: true, chatId },
   );
   const run = core.workers.find(chatId)?.run;
-  if (prompt && turn.prompts[0]?.id !== prompt.id && run?.turn.id === turn.id) run.steer(prompt);
+  const steers = prompt && turn.prompts[0]?.id !== prompt.id;
+  if (steers && run?.turn.id === turn.id) run.steer(prompt);
+  // The prompt is stored, and gets a turn of its own if this never arrives.
+  else if (steers && core.cluster) await core.cluster.ask({ chatId }, { kind: "steer" }).catch(() => {});
   else core.workers.wake(chatId);
   return turn;
 }

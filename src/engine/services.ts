@@ -3,6 +3,7 @@ import type { Store } from "../store/store.ts";
 import type { Accounts } from "./accounts.ts";
 import type { Approvals } from "./approvals.ts";
 import type { Catalog } from "./catalog.ts";
+import type { Cluster } from "./cluster.ts";
 import type { TurnHook } from "./hooks.ts";
 import type { Pool } from "./pool.ts";
 
@@ -18,6 +19,8 @@ export type Redact = (text: string, kind?: "content") => string;
 /** What the parts of the engine share. */
 export interface Services {
   store: Store;
+  /** Absent where this server has its database to itself. */
+  cluster?: Cluster;
   catalog: Catalog;
   accounts: Accounts;
   /** Only agents that are processes are bounded in number. All are closed when long idle. */

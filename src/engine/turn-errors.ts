@@ -70,6 +70,11 @@ export const interruption: TurnError = {
   remedy: "Ask the agent to go on: it has everything that was saved.",
 };
 
+export function lossOfServer(name: string): TurnError {
+  const detail = `The server ${name} stopped, or lost touch with the database, while it ran this turn.`;
+  return { detail, remedy: interruption.remedy };
+}
+
 /** For an agent that had started, and so was cut off as by a crash of the server. */
 export function lossOfAgent(error: TurnError | undefined): TurnError {
   return { detail: error?.detail ?? "The agent's process died.", remedy: interruption.remedy };

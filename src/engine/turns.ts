@@ -10,7 +10,8 @@ import { announceTurn, endTurn } from "./log.ts";
 import { planOfUnrunTurn } from "./situation.ts";
 
 /** Gives the turn once it has ended, or as it stands when the time is up or the signal aborts. */
-export async function waitForTurn({ store }: Core, id: string, seconds: number, signal?: AbortSignal): Promise<Turn> {
+export async function waitForTurn(core: Core, id: string, seconds: number, signal?: AbortSignal): Promise<Turn> {
+  const { store, cluster } = core;
   const { chatId } = await readTurnRow(store.db, id);
   const { promise, resolve } = deferred();
   const giveUp = (): void => resolve();
@@ -18,6 +19,9 @@ export async function waitForTurn({ store }: Core, id: string, seconds: number, 
   const unsubscribe = store.subscribe(chatId, (event) => {
     if (event.type === "turn" && event.turn.id === id && hasEnded(event.turn)) resolve();
   });
+  const unwatch = cluster?.watch(chatId, () =>
+    readTurnRow(store.db, id).then((row) => hasEnded(row) && resolve(), giveUp),
+  );
   signal?.addEventListener("abort", giveUp);
   try {
     const turn = await readTurn(store.db, id);
@@ -27,6 +31,7 @@ export async function waitForTurn({ store }: Core, id: string, seconds: number, 
   } finally {
     clearTimeout(timer);
     unsubscribe();
+    unwatch?.();
     signal?.removeEventListener("abort", giveUp);
   }
 }
@@ -34,15 +39,12 @@ export async function waitForTurn({ store }: Core, id: string, seconds: number, 
 /** Stops a running turn or cancels a queued one, and gives it once it has ended. One that had ended stays as it is. */
 export async function stopTurn(core: Core, id: string): Promise<Turn> {
   const turn = await readTurnRow(core.store.db, id);
-  const stopRun = (): boolean => {
-    const run = core.workers.find(turn.chatId)?.run;
-    if (run?.turn.id === id) run.stop("user");
-    return run?.turn.id === id;
-  };
-  if (!stopRun() && turn.status === "queued") {
-    await cancelTurn(core, turn);
+  const { chatId } = turn;
+  const stopHere = (): boolean => core.workers.find(chatId)?.stopTurn(id) ?? false;
+  if (!stopHere() && !hasEnded(turn)) {
+    if (turn.status === "queued") await cancelTurn(core, turn);
     // Its worker may have taken it meanwhile.
-    stopRun();
+    if (!stopHere()) await core.cluster?.ask({ chatId }, { kind: "stop", turnId: id });
   }
   return waitForTurn(core, id, limits.longPollSeconds);
 }
@@ -54,8 +56,8 @@ export async function stopChat(core: Core, chatId: string): Promise<Turn | null>
   const [running] = await readTurnRows(db, { status: "running", chatId });
   const [turn] = running ? [running] : await readTurnRows(db, { status: "queued", chatId, limit: 1 });
   if (turn) return stopTurn(core, turn.id);
-  const worker = core.workers.find(chatId);
-  if (worker?.slot.agent?.background.tasks.length) await worker.hold("tainted_abort", async () => {});
+  const background = await core.workers.backgroundOf(chatId);
+  if (background?.tasks.length) await core.workers.of(chatId).hold("tainted_abort", async () => {});
   return null;
 }
 
@@ -66,10 +68,13 @@ export async function cancelQueuedTurns(core: Core, chatId: string): Promise<voi
 async function cancelTurn(core: Core, turn: TurnRow): Promise<void> {
   const agent = core.workers.find(turn.chatId)?.slot.agent ?? null;
   const plan = turn.attempts === 0 ? await planOfUnrunTurn(core, turn, agent) : {};
-  await core.store.write(async (transaction) => {
-    const row = await readTurnRow(transaction.db, turn.id);
-    if (row.status === "queued") await endTurn(transaction, row, [], { ...plan, status: "stopped" });
-  });
+  await core.store.write(
+    async (transaction) => {
+      const row = await readTurnRow(transaction.db, turn.id);
+      if (row.status === "queued") await endTurn(transaction, row, [], { ...plan, status: "stopped", error: null });
+    },
+    { chatId: turn.chatId },
+  );
 }
 
 export function editQueuedTurn({ store }: Core, id: string, input: PromptEdit): Promise<Turn> {

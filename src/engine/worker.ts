@@ -1,11 +1,14 @@
 import type { LiveEvent } from "../chat/event.ts";
 import { limits } from "../chat/limits.ts";
-import { Problem } from "../chat/problem.ts";
+import { notFound, Problem } from "../chat/problem.ts";
 import type { Reason } from "../chat/reasons.ts";
 import { type Lease, takeLease } from "../store/leases.ts";
+import { readPrompts, readUntakenPrompts } from "../store/prompts.ts";
+import { Unreachable } from "../store/trouble.ts";
 import { readTurnRows } from "../store/turns.ts";
 import type { Agent } from "./agent.ts";
 import { AgentSlot } from "./agent-slot.ts";
+import type { Cluster } from "./cluster.ts";
 import { prepareAgent, tendStandby } from "./prepare.ts";
 import { interruptRunningTurns } from "./recover.ts";
 import { Run } from "./run.ts";
@@ -32,9 +35,13 @@ export class Worker {
     private readonly services: Services,
     private readonly chatId: string,
     /** Called when it has neither work nor an agent. */
-    private readonly retire: () => void,
+    private readonly retire: (lease: Lease | null) => void,
   ) {
     this.slot = new AgentSlot(services, () => this.wake());
+  }
+
+  get holdsLease(): boolean {
+    return this.lease !== null && !this.lease.lost?.aborted;
   }
 
   /** Has it look for work. */
@@ -57,17 +64,48 @@ export class Worker {
 
   /** Stops the running turn and closes the agent, then does the work before any other turn starts. */
   hold<T>(cause: Reason, work: (lease: Lease) => Promise<T>): Promise<T> {
-    this.holds++;
-    this.run?.stop("user");
-    return this.enqueue(async () => {
-      try {
-        await this.slot.closeAgent(cause);
-        return await work(await this.takeLease());
-      } finally {
-        this.holds--;
-        this.wake();
-      }
+    return this.interpose(cause, async () => {
+      const lease = await this.takeLease(cause);
+      if (!lease) throw notFound("chat", this.chatId);
+      return work(lease);
     });
+  }
+
+  /** Gives the chat to the server that needs to `hold` it. */
+  handOver(cause: Reason, nodeId: string): Promise<void> {
+    return this.interpose(cause, async () => {
+      const lease = await this.takeLease();
+      if (lease) await this.services.cluster?.release(lease, nodeId);
+      this.lease = null;
+    });
+  }
+
+  /** False if it is not running that turn. */
+  stopTurn(id: string): boolean {
+    if (this.run?.turn.id === id) this.run.stop("user");
+    return this.run?.turn.id === id;
+  }
+
+  /** Gives the running turn the prompts that were stored to steer it. */
+  async steerWithStoredPrompts(): Promise<void> {
+    const { run } = this;
+    if (!run) return;
+    const { db } = this.services.store;
+    const untaken = await readUntakenPrompts(db, run.turn.id);
+    for (const prompt of await readPrompts(db, run.turn.id))
+      if (this.run === run && untaken.includes(prompt.id)) run.steer(prompt);
+  }
+
+  /** Its server drains. A turn that waits for an account goes back to the queue, and an idle agent is closed. */
+  windDown(): void {
+    if (this.run?.isWaiting) this.run.stop("shutdown");
+    this.wake();
+  }
+
+  /** Its lease is lost. Whoever takes the chat next records how the turn ended. */
+  abandon(): void {
+    this.run?.stop("shutdown");
+    void this.slot.closeAgent("query_failed");
   }
 
   /** Has changed settings hold at once. A sandbox cannot be put around an agent that runs, so that one is ended. */
@@ -98,6 +136,20 @@ export class Worker {
     });
   }
 
+  private interpose<T>(cause: Reason, work: () => Promise<T>): Promise<T> {
+    this.holds++;
+    this.run?.stop("user");
+    return this.enqueue(async () => {
+      try {
+        await this.slot.closeAgent(cause);
+        return await work();
+      } finally {
+        this.holds--;
+        this.wake();
+      }
+    });
+  }
+
   private enqueue<T>(job: () => Promise<T>): Promise<T> {
     this.jobs++;
     const result = this.tail.then(job).finally(() => this.jobs--);
@@ -106,34 +158,47 @@ export class Worker {
         if (this.jobs > 0 || !this.slot.isEmpty) return;
         // A late wake must not make it a second writer beside its successor.
         this.isClosed = true;
-        this.retire();
+        this.retire(this.lease);
       },
       () => {},
     );
     return result;
   }
 
-  /** Whatever still counts as running under an older lease has lost its writer. */
-  private async takeLease(): Promise<Lease> {
-    if (this.lease) return this.lease;
-    const { store, serverId } = this.services;
+  /**
+   * Whatever still counts as running under an older lease has lost its writer. Null if the chat is erased, or another
+   * server holds it and there is no `cause` to take it from there.
+   */
+  private async takeLease(cause?: Reason): Promise<Lease | null> {
+    if (this.holdsLease) return this.lease;
+    const { chatId, services } = this;
+    const { store, cluster } = services;
     await this.slot.closeAgent("query_failed");
-    this.lease = await store.write(async (transaction) => {
-      await interruptRunningTurns(transaction, this.chatId);
-      return takeLease(transaction.db, this.chatId, serverId);
-    });
+    if (cluster) this.lease = await (cause ? cluster.seizeLease(chatId, cause) : cluster.takeLease(chatId));
+    else {
+      this.lease = await store.write(async (transaction) => {
+        await interruptRunningTurns(transaction, chatId);
+        return takeLease(transaction.db, chatId);
+      });
+    }
     return this.lease;
   }
 
   private async step(): Promise<void> {
     this.isStepDue = false;
     const { slot, services, chatId } = this;
+    const { cluster } = services;
     const lease = await this.takeLease();
+    if (!lease) return;
     await this.tendAgent();
     const [next] = await readTurnRows(services.store.db, { status: "queued", chatId, limit: 1 });
+    const isAdmitted = !cluster || !next || (slot.agent ? !cluster.isDraining : await cluster.admits(next));
     if (this.holds > 0 || this.isClosed) return;
     if (slot.agent?.isAwake) return this.followAgent(lease, slot.agent);
     if (services.hooks.some((hook) => hook.holdsQueue?.(chatId))) return;
+    // With nothing left in its slot it retires, which frees the chat for another server.
+    const lacksRoom = next && !slot.agent && cluster?.hasRoomFor(next) === false;
+    if (!isAdmitted || lacksRoom || cluster?.isDraining) return slot.standby?.closeAgent();
     const { isPrepareDue } = this;
     this.isPrepareDue = false;
     if (next) await this.take(new Run(services, slot, lease, next), (run) => new TurnRun(run).tryUntilKept());
@@ -155,6 +220,8 @@ export class Worker {
     if (this.isClosed || this.holds > 0) run.stop(this.isClosed ? "shutdown" : "user");
     try {
       const ending = await drive(run).catch((err): Ending => {
+        // It has not begun, so it can wait for the database.
+        if (run.turn.status === "queued" && err instanceof Unreachable) throw err;
         if (!(err instanceof Problem)) this.services.log.error({ err, turnId: run.turn.id }, "the turn threw");
         return { status: "failed", error: errorOfException(err), closeCause: "query_failed" };
       });
@@ -168,17 +235,20 @@ export class Worker {
   /** Between turns: closes an agent that is not to be kept, and offers its seat to the pool. */
   private async tendAgent(): Promise<void> {
     const { agent } = this.slot;
-    const cause = agent && whyClose(agent, await readSetting(this.services.store.db, this.chatId));
+    const cause =
+      agent && whyClose(agent, await readSetting(this.services.store.db, this.chatId), this.services.cluster);
     if (cause) await this.slot.closeAgent(cause);
     await tendStandby(this.services, this.slot);
     if (!this.slot.agent?.isAwake) this.slot.release();
   }
 }
 
-function whyClose(agent: Agent, { chat, project }: Setting): Reason | null {
+function whyClose(agent: Agent, { chat, project, folder }: Setting, cluster?: Cluster): Reason | null {
   if (agent.hasExited) return "query_failed";
   if (agent.isAwake || agent.background.busy) return null;
-  if (chat.archived) return "session_shutdown";
+  if (chat.archived || cluster?.isDraining) return "session_shutdown";
+  // Perhaps only another server can see the new one.
+  if (cluster && folder !== agent.bound.folder) return "folder_changed";
   if (agent.isThrowaway) return "resume_mode_off";
   return project.driveMode === "batch" ? "batch_mode" : null;
 }

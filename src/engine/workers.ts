@@ -1,12 +1,16 @@
 import { setTimeout as delay } from "node:timers/promises";
+import type { Background } from "../chat/event.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
+import type { Addressee } from "../store/asks.ts";
+import { type Lease, readSavedWork } from "../store/leases.ts";
 import type { Services } from "./services.ts";
 import { Worker } from "./worker.ts";
 
 /** The workers of the chats that have work or a live agent. An idle chat costs no memory. */
 export class Workers {
   private readonly byChat = new Map<string, Worker>();
+  private isEnding = false;
   private isClosed = false;
 
   constructor(private readonly services: Services) {}
@@ -23,8 +27,7 @@ export class Workers {
   of(chatId: string): Worker {
     this.requireOpen();
     const worker: Worker =
-      this.byChat.get(chatId) ??
-      new Worker(this.services, chatId, () => this.byChat.get(chatId) === worker && this.byChat.delete(chatId));
+      this.byChat.get(chatId) ?? new Worker(this.services, chatId, (lease) => this.retire(chatId, worker, lease));
     this.byChat.set(chatId, worker);
     return worker;
   }
@@ -39,13 +42,36 @@ export class Workers {
     if (!this.isClosed) this.of(chatId).prepare();
   }
 
+  /** Has changed settings hold at once in a chat, or in all of a project, on whichever server. */
+  async applySettings(to: Addressee): Promise<void> {
+    const here = "chatId" in to ? [this.find(to.chatId) ?? []].flat() : this.all();
+    const elsewhere = this.services.cluster?.ask(to, { kind: "settings" });
+    await Promise.all([elsewhere, ...here.map((worker) => worker.applySettings())]);
+    // A change of drive mode may close an agent.
+    for (const worker of here) worker.wake();
+  }
+
+  /** What a chat's agent does between turns, on whichever server. */
+  async backgroundOf(chatId: string): Promise<Background | undefined> {
+    const { store, cluster } = this.services;
+    const worker = this.find(chatId);
+    if (!cluster || worker?.holdsLease) return worker?.slot.agent?.background;
+    return (await readSavedWork(store.db, chatId))?.background ?? undefined;
+  }
+
+  get isDraining(): boolean {
+    return this.isEnding || Boolean(this.services.cluster?.isDraining);
+  }
+
   requireOpen(): void {
     if (this.isClosed) throw new Problem("unavailable", "Throughline is shutting down.", "Try again once it is back.");
   }
 
   /** Starts no further turn, and waits until the running ones have ended or the signal aborts. */
   async drain(signal: AbortSignal): Promise<void> {
+    this.isEnding = true;
     this.services.hooks.push({ holdsQueue: () => true });
+    await this.services.cluster?.drain();
     const isAtWork = ({ run, slot }: Worker): boolean => (run ? !run.isWaiting : Boolean(slot.agent?.background.busy));
     while (!signal.aborted && this.all().some(isAtWork)) await delay(limits.drainCheckMs);
   }
@@ -54,5 +80,14 @@ export class Workers {
     this.isClosed = true;
     this.services.store.stopWaiting();
     await Promise.all(this.all().map((worker) => worker.close()));
+  }
+
+  private retire(chatId: string, worker: Worker, lease: Lease | null): void {
+    const { cluster, log } = this.services;
+    if (this.find(chatId) !== worker) return;
+    this.byChat.delete(chatId);
+    // A server that stops lets go of all its chats at once.
+    if (lease && !this.isClosed)
+      cluster?.release(lease).catch((err) => log.error({ err, chatId }, "could not let go of the chat"));
   }
 }

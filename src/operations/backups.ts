@@ -11,7 +11,7 @@ export const originFile = "backed-up-from";
 
 /** What belongs to a running server, is copied another way, or is a cache of the log. */
 const leftOut = /^(lock|server-url|backups|demo|throughline\.db.*|claude\/projects\/[^/]+\/[^/]+\.jsonl)$/;
-const settings = ["config.json", "token", "push-keys", "server-id"];
+const settings = ["config.json", "token", "server-id"];
 
 export function requireDatabase(folder: string): void {
   if (existsSync(join(folder, databaseName))) return;

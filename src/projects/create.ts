@@ -10,7 +10,7 @@ import { blankProject, createProject } from "../engine/projects.ts";
 import type { Setting } from "../engine/setting.ts";
 import { findScratchProject, saveProject } from "../store/projects.ts";
 import { Git } from "./git/git.ts";
-import type { Premises } from "./premises.ts";
+import { type Premises, sharedFolderOf } from "./premises.ts";
 
 /** With a `path`, that folder; with a `url`, a clone of it; with only a `name`, a notebook. */
 export async function addProject(premises: Premises, input: NewProject, signal?: AbortSignal): Promise<Project> {
@@ -22,10 +22,10 @@ export async function addProject(premises: Premises, input: NewProject, signal?:
 }
 
 /** The one project for chats that belong nowhere yet. It is made when first needed. */
-export async function scratchProject({ core, dataFolder }: Premises): Promise<Project> {
-  const path = join(dataFolder, "scratch");
+export async function scratchProject(premises: Premises): Promise<Project> {
+  const path = join(sharedFolderOf(premises), "scratch");
   await mkdir(path, { recursive: true });
-  return core.store.write(async (transaction) => {
+  return premises.core.store.write(async (transaction) => {
     const known = await findScratchProject(transaction.db);
     const project: Project = known ?? { ...blankProject(path), name: "Scratch", kind: "scratch" };
     if (!known) await saveProject(transaction, project);
@@ -39,14 +39,15 @@ export async function remakeScratchFolder({ project }: Setting): Promise<void> {
 }
 
 async function addManaged(
-  { core, dataFolder, env }: Premises,
+  premises: Premises,
   settings: ProjectChanges & { name: string },
   kind: Project["kind"],
   fill: (git: Git) => Promise<void>,
 ): Promise<Project> {
+  const { core, env } = premises;
   if (settings.model) core.catalog.find(settings.model);
   const words = settings.name.toLowerCase().match(/[\p{L}\p{N}]{1,12}/gu) ?? [];
-  const path = join(dataFolder, "projects", [...words.slice(0, 4), randomUUID().slice(0, 8)].join("-"));
+  const path = join(sharedFolderOf(premises), "projects", [...words.slice(0, 4), randomUUID().slice(0, 8)].join("-"));
   await mkdir(path, { recursive: true });
   try {
     await fill(new Git(path, env));

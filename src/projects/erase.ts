@@ -8,9 +8,10 @@ import { eraseChats } from "../engine/erase.ts";
 import { type ChatRow, countChatsInWorktree, readChatRow, readChatRows } from "../store/chats.ts";
 import { purgeErased } from "../store/erase.ts";
 import { deleteProjectIfEmpty, isFolderInUse, readProject } from "../store/projects.ts";
+import { deleteLeftover, readLeftovers } from "../store/sessions.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { foldersOf, sweepBackups, sweepMemories } from "./leftovers.ts";
-import type { Premises } from "./premises.ts";
+import { type Premises, sharedFolderOf } from "./premises.ts";
 import type { Terminals } from "./terminal/terminals.ts";
 import { removeWorktree } from "./worktrees.ts";
 
@@ -57,11 +58,27 @@ export class Eraser {
     return goes ? total : { ...total, keptFolders: [...total.keptFolders, project.path] };
   }
 
+  /** Erases what this server's disk holds of chats that were erased through another. */
+  async sweepLeftovers(): Promise<void> {
+    const { store, catalog, serverId } = this.premises.core;
+    const sessions = await readLeftovers(store.db, serverId);
+    if (sessions.length === 0) return;
+    for (const { runtime, bound } of sessions) await catalog.providers.get(runtime)?.runtime.erase(bound);
+    await this.sweep(new Set(sessions.map(({ bound }) => bound.folder)));
+    for (const { bound } of sessions) await deleteLeftover(store.db, bound.sessionId);
+  }
+
+  private async sweep(folders: ReadonlySet<string>): Promise<void> {
+    await Promise.all([sweepMemories(this.premises, folders), sweepBackups(this.premises)]);
+    // The chats are gone whatever git says, and the next sweep tries again.
+    await this.checkpoints
+      .sweep()
+      .catch((err) => this.premises.core.log.error({ err }, "could not erase old checkpoints"));
+  }
+
   private isManaged({ kind, path }: Project): boolean {
-    const { dataFolder } = this.premises;
-    return (
-      kind !== "folder" && (dirname(path) === join(dataFolder, "projects") || path === join(dataFolder, "scratch"))
-    );
+    const shared = sharedFolderOf(this.premises);
+    return kind !== "folder" && (dirname(path) === join(shared, "projects") || path === join(shared, "scratch"));
   }
 
   private async erase(chats: ChatRow[]): Promise<Erased> {
@@ -70,9 +87,7 @@ export class Eraser {
     for (const id of ids) await this.terminals.close(id);
     const folders = await foldersOf(core.store.db, chats);
     const erased = await eraseChats(core, ids);
-    await Promise.all([sweepMemories(this.premises, folders), sweepBackups(this.premises)]);
-    // The chats are gone whatever git says, and the next sweep tries again.
-    await this.checkpoints.sweep().catch((err) => core.log.error({ err }, "could not erase old checkpoints"));
+    await this.sweep(folders);
     const keptFolders: string[] = [];
     for (const worktree of new Set(chats.flatMap((chat) => chat.worktree ?? []))) {
       if ((await countChatsInWorktree(core.store.db, worktree)) > 0) continue;

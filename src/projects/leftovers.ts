@@ -4,13 +4,13 @@ import { type ChatRow, countChatsInWorktree, readChatRows } from "../store/chats
 import { hasChatsInFolder, readProject } from "../store/projects.ts";
 import type { Database } from "../store/schema.ts";
 import { readSessions } from "../store/sessions.ts";
-import type { Premises } from "./premises.ts";
+import { type Premises, sharedFolderOf } from "./premises.ts";
 
 // What is kept for chats outside the log, the transcripts and the checkpoints.
 
 /** For copies of the user's edits that a restore in this chat replaced. */
-export function backupFolderOf({ dataFolder }: Premises, chatId = ""): string {
-  return join(dataFolder, "replaced", chatId);
+export function backupFolderOf(premises: Premises, chatId = ""): string {
+  return join(sharedFolderOf(premises), "replaced", chatId);
 }
 
 export async function sweepBackups(premises: Premises): Promise<void> {

@@ -33,8 +33,7 @@ export async function moveChat(premises: Premises, chatId: string, input: Move):
     return announceChat(transaction, chatId);
   });
   // The new project's permissions hold at once, and its drive mode may close the agent.
-  await workers.find(chatId)?.applySettings();
-  workers.find(chatId)?.wake();
+  await workers.applySettings({ chatId });
   return chat;
 }
 

@@ -8,8 +8,15 @@ import { readTurnRows } from "../store/turns.ts";
 export interface Premises {
   core: Core;
   dataFolder: string;
+  /** A folder that all servers see, where the data folder is one server's alone. */
+  sharedFolder?: string;
   /** For git: the user's own environment, without our secrets. */
   env: Environment;
+}
+
+/** Where the folders that Throughline makes for projects lie, and their checkpoints. */
+export function sharedFolderOf({ sharedFolder, dataFolder }: Pick<Premises, "sharedFolder" | "dataFolder">): string {
+  return sharedFolder ?? dataFolder;
 }
 
 /** For a change that would pull files from under a working agent. */
@@ -20,6 +27,6 @@ export async function requireIdle({ store, workers }: Core, chatId: string): Pro
   const open = await Promise.all(
     (["queued", "running"] as const).map((status) => readTurnRows(store.db, { status, chatId, limit: 1 })),
   );
-  if (open.flat().length === 0 && !workers.find(chatId)?.slot.agent?.background.busy) return;
+  if (open.flat().length === 0 && !(await workers.backgroundOf(chatId))?.busy) return;
   throw new Problem("conflict", "This chat is at work.", "Wait for its turns to end, or stop them.");
 }

@@ -87,6 +87,14 @@ export async function openProjects(
   // Not awaited: a snapshot can be slow, and those of later turns queue behind it.
   const recovering = checkpoints.recover().catch((err) => core.log.error({ err }, "could not finish a checkpoint"));
   await terminals.recover();
+  core.cluster?.listen(["gap"], () => checkpoints.recover());
+  let sweeping: Promise<void> | null = null;
+  core.cluster?.listen(["round"], () => {
+    sweeping ??= eraser.sweepLeftovers().finally(() => {
+      sweeping = null;
+    });
+    return sweeping;
+  });
   const bounds = (place: Place): Promise<Bounds> => boundsOf(premises, place);
   const checked = (path?: string): string | undefined => parse(FilePath.optional(), path);
 

@@ -10,11 +10,11 @@ import { requireFolder } from "../engine/folders.ts";
 import { readSetting, type Setting, sandboxOf } from "../engine/setting.ts";
 import { countChatsInWorktree, readChat, readChatRow, updateChat } from "../store/chats.ts";
 import { branchOf, findRepository, headOf, requireRepository } from "./git/repository.ts";
-import { type Premises, requireIdle } from "./premises.ts";
+import { type Premises, requireIdle, sharedFolderOf } from "./premises.ts";
 
 /** Gives a chat a checkout of its own, on a new branch from the project's HEAD or on a branch that exists. */
 export async function addWorktree(premises: Premises, chatId: string, input: NewWorktree = {}): Promise<Chat> {
-  const { core, dataFolder, env } = premises;
+  const { core, env } = premises;
   const { branch = `throughline/${chatId.slice(0, 8)}` } = parse(NewWorktree, input);
   if ((await readLivingChat(core.store.db, chatId)).worktree) {
     throw new Problem("conflict", "This chat already has a worktree.", "Remove that one first.");
@@ -31,7 +31,7 @@ export async function addWorktree(premises: Premises, chatId: string, input: New
   if (!(await headOf(repository))) {
     throw new Problem("conflict", "The repository has no commit to start a worktree from.", "Commit something first.");
   }
-  const root = join(dataFolder, "worktrees", randomUUID().slice(0, 8));
+  const root = join(sharedFolderOf(premises), "worktrees", randomUUID().slice(0, 8));
   const exists = (await inert.lineOrNull(["show-ref", "--verify", ref])) !== null;
   const operands = exists ? ["--", root, branch] : ["-b", branch, "--", root];
   const sandbox = sandboxOf(core, { project, folder: root });

@@ -13,6 +13,7 @@ import { historyRoutes } from "./routes/history.ts";
 import { importRoutes } from "./routes/imports.ts";
 import { installationRoutes } from "./routes/installation.ts";
 import { moveRoutes } from "./routes/moves.ts";
+import { nodeRoutes } from "./routes/nodes.ts";
 import { notificationRoutes } from "./routes/notifications.ts";
 import { backupRoutes } from "./routes/operations.ts";
 import { projectRoutes } from "./routes/projects.ts";
@@ -48,6 +49,7 @@ export const apiRoutes = (app: Throughline, { publicUrl }: Config) =>
     .route("/", selfDrivingRoutes(app))
     .route("/", deviceRoutes(app, publicUrl))
     .route("/", backupRoutes(app))
+    .route("/", nodeRoutes(app))
     .route("/", installationRoutes(app));
 
 export type Api = ReturnType<typeof apiRoutes>;

@@ -55,6 +55,7 @@ export function createApp(throughline: Throughline, options: AppOptions): Hono {
     .notFound(noSuchRoute)
     .use(safety)
     .get("/healthz", (c) => c.json({ ok: true }))
+    .get("/readyz", (c) => throughline.nodes.requireReady().then(() => c.json({ ok: true })))
     .use(requireKnownHost(config), requireOwnOrigin(config))
     .route("/", webhookRoutes(throughline));
   for (const path of ["/api/*", "/mcp/*", "/metrics"]) app.use(path, gate.requireCredential);

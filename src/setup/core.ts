@@ -20,6 +20,7 @@ import { homeOf, keptValue } from "./data-folder.ts";
 import { accountsOf, providersOf } from "./providers.ts";
 import { agentEnvironment, discreetLogger, redactor } from "./secrets.ts";
 import type { Surroundings } from "./surroundings.ts";
+import { version } from "./version.ts";
 
 /** Opens a data folder, and clears up after whoever last used it and did not close it. */
 export async function openCore(surroundings: Surroundings, log: Logger): Promise<Core> {
@@ -28,7 +29,8 @@ export async function openCore(surroundings: Surroundings, log: Logger): Promise
   const processes = agentProcesses(digest(dataFolder), agentEnvironment(env, config));
   const catalog = new Catalog(providersOf(surroundings, processes), config);
   checkDefaultModel(catalog);
-  const store = await openStore(dataFolder, databaseUrlOf(env));
+  const databaseUrl = databaseUrlOf(env);
+  const store = await openStore(dataFolder, databaseUrl);
   try {
     await processes.endAll();
     const { maxProcesses = processesThatFit(), idleSeconds, firstEventSeconds } = config.pool ?? {};
@@ -41,7 +43,7 @@ export async function openCore(surroundings: Surroundings, log: Logger): Promise
       catalog,
       log: discreetLogger(log, redact),
       accounts: new Accounts(store, accountsOf(surroundings)),
-      approvals: new Approvals(store),
+      approvals: new Approvals(store, (chatId, listener) => services.cluster?.watch(chatId, listener)),
       hooks: [],
       pools: { processes: new Pool(maxProcesses, idleMs), others: new Pool(Number.POSITIVE_INFINITY, idleMs) },
       serverId: keptValue(join(dataFolder, "server-id"), randomUUID),
@@ -50,7 +52,10 @@ export async function openCore(surroundings: Surroundings, log: Logger): Promise
       redact,
       newSandbox: sandboxMaker({ dataFolder, home, searchPath: env.PATH ?? "", readable }),
     };
-    return await startCore(services);
+    if (!databaseUrl) return await startCore(services);
+    const { joinCluster } = await import("../cluster/cluster.ts");
+    const leaseMs = Math.round((config.cluster?.leaseSeconds ?? limits.leaseMs / 1000) * 1000);
+    return await startCore(services, (core) => joinCluster(core, { databaseUrl, dataFolder, version, leaseMs }));
   } catch (error) {
     await store.close();
     throw problemOfStore(error) ?? error;

@@ -33,10 +33,6 @@ export async function findLastEndedTurn(
   );
 }
 
-export function readTurnsInterruptedSince(db: Database, time: string): Promise<TurnRow[]> {
-  return db.selectFrom("turns").selectAll().where("status", "=", "interrupted").where("endedAt", ">=", time).execute();
-}
-
 /** The finished turns after a place, oldest first. With no place, the newest ones. */
 export async function readFinishedTurns(
   db: Database,

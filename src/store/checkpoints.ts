@@ -15,9 +15,10 @@ export function findCheckpoint(db: Database, turnId: string): Promise<Checkpoint
   return db.selectFrom("checkpoints").selectAll().where("turnId", "=", turnId).executeTakeFirst();
 }
 
-/** Those whose turn is running, or was when its server died. */
+/** Those whose turn was running when its server died. */
 export function readOpenCheckpoints(db: Database): Promise<CheckpointRow[]> {
-  return db.selectFrom("checkpoints").selectAll().where("after", "is", null).where("problem", "is", null).execute();
+  const all = db.selectFrom("checkpoints").innerJoin("turns", "turns.id", "turnId").selectAll("checkpoints");
+  return all.where("after", "is", null).where("problem", "is", null).where("endedAt", "is not", null).execute();
 }
 
 /** The checkpoints of the turns that a branch holds to their end, oldest first. */

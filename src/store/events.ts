@@ -56,3 +56,9 @@ export async function readEvents(db: Database, chatId: string, after: number, li
     .execute();
   return Promise.all(rows.map(async ({ id, event }) => ({ ...(await fromSaved(db, JSON.parse(event))), id })));
 }
+
+/** A chat that is erased is left out. */
+export async function readLastEventIds(db: Database, chatIds: string[]): Promise<Map<string, number>> {
+  const rows = await db.selectFrom("chats").select(["id", "lastEventId"]).where("id", "in", chatIds).execute();
+  return new Map(rows.map(({ id, lastEventId }) => [id, lastEventId]));
+}

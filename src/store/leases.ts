@@ -1,19 +1,25 @@
-import { Problem } from "../chat/problem.ts";
-import type { Database } from "./schema.ts";
+import { sql } from "kysely";
+import type { Background, Draft } from "../chat/event.ts";
+import { notFound, Problem } from "../chat/problem.ts";
+import { type Database, parseOrNull } from "./schema.ts";
 
 /** The right to write one chat's log and bindings. */
 export interface Lease {
   chatId: string;
   epoch: number;
+  /** Aborts when its server can no longer be sure of it. Nothing is written under it from then on. */
+  lost?: AbortSignal;
 }
 
 /** Takes the chat from whoever held it. The new epoch makes the old holder's writes fail. */
-export function takeLease(db: Database, chatId: string, owner: string): Promise<Lease> {
+export function takeLease(db: Database, chatId: string, nodeId: string | null = null): Promise<Lease> {
   return db
     .insertInto("leases")
-    .values({ chatId, owner, epoch: 1 })
+    .values({ chatId, nodeId, epoch: 1 })
     .onConflict((conflict) =>
-      conflict.column("chatId").doUpdateSet((row) => ({ owner, epoch: row("leases.epoch", "+", 1) })),
+      conflict
+        .column("chatId")
+        .doUpdateSet((row) => ({ nodeId, background: null, epoch: row("leases.epoch", "+", 1) })),
     )
     .returning(["chatId", "epoch"])
     .executeTakeFirstOrThrow();
@@ -27,5 +33,116 @@ export async function checkLease(db: Database, { chatId, epoch }: Lease): Promis
     .where("chatId", "=", chatId)
     .where("epoch", "=", epoch)
     .executeTakeFirstOrThrow();
-  if (numUpdatedRows === 0n) throw new Problem("conflict", "Another writer has taken this chat over.", "Try again.");
+  if (numUpdatedRows === 0n) throw takenOver();
+}
+
+export function takenOver(): Problem {
+  return new Problem("conflict", "Another writer has taken this chat over.", "Try again.");
+}
+
+/** The node that holds a chat. Inside a write, nobody else can claim it before the commit. */
+export async function lockHolder(db: Database, chatId: string): Promise<string | null> {
+  await addFreeLeases(db, [chatId]);
+  const query = db.selectFrom("leases").select("nodeId").where("chatId", "=", chatId).forUpdate();
+  const row = await query.executeTakeFirst();
+  if (!row) throw notFound("chat", chatId);
+  return row.nodeId;
+}
+
+/** Only a row that exists can be locked. */
+async function addFreeLeases(db: Database, chatIds: readonly string[]): Promise<void> {
+  await sql`insert into leases ("chatId", epoch) select id, 0 from chats where id = any(${chatIds})
+    and not exists (select from leases where "chatId" = id) order by id on conflict do nothing`.execute(db);
+}
+
+/** Gives a lease to another node, or with null to nobody. It does nothing under an old epoch. */
+export async function passLease(db: Database, { chatId, epoch }: Lease, nodeId: string | null): Promise<void> {
+  await db
+    .updateTable("leases")
+    .set({ nodeId, background: null, epoch: epoch + 1 })
+    .where("chatId", "=", chatId)
+    .where("epoch", "=", epoch)
+    .execute();
+}
+
+/** Frees all that a node holds, and gives the chats. */
+export async function freeLeasesOf(db: Database, nodeId: string): Promise<string[]> {
+  const rows = await db
+    .updateTable("leases")
+    .set((row) => ({ nodeId: null, background: null, epoch: row("epoch", "+", 1) }))
+    .where("nodeId", "=", nodeId)
+    .returning("chatId")
+    .execute();
+  return rows.map(({ chatId }) => chatId);
+}
+
+/** The turn that is next in each chat that nobody holds, or that this node holds. Those that waited longest come first. */
+export function readWaitingTurns(db: Database, nodeId: string): Promise<WaitingTurn[]> {
+  const firsts = db
+    .selectFrom("turns")
+    .leftJoin("leases", "leases.chatId", "turns.chatId")
+    .select(["turns.id", "turns.chatId", "model", "error", "createdAt", "nodeId"])
+    .distinctOn("turns.chatId")
+    .where("status", "=", "queued")
+    .where((row) => row.or([row("nodeId", "is", null), row("nodeId", "=", nodeId)]))
+    .orderBy("turns.chatId")
+    .orderBy("position");
+  return db.selectFrom(firsts.as("firsts")).selectAll().orderBy("createdAt").execute();
+}
+
+type WaitingTurn = Record<"id" | "chatId" | "model", string> & Record<"error" | "nodeId", string | null>;
+
+/**
+ * Takes one of these chats that nobody holds, the earliest in the list. Servers that claim at the same moment pass over
+ * each other's rows, and so each gets another chat and none waits.
+ */
+export async function claimOneOf(
+  db: Database,
+  chatIds: readonly string[],
+  nodeId: string,
+): Promise<string | undefined> {
+  await addFreeLeases(db, chatIds);
+  const { rows } = await sql<{ chatId: string }>`update leases set "nodeId" = ${nodeId}, epoch = epoch + 1
+    where "chatId" = (
+      select "chatId" from leases where "chatId" = any(${chatIds}) and "nodeId" is null
+      order by array_position(${chatIds}, "chatId") limit 1 for update skip locked
+    ) and exists (select from nodes where id = ${nodeId} and state = 'serving' for share)
+    returning "chatId"`.execute(db);
+  return rows[0]?.chatId;
+}
+
+/** The chats with a running turn that no node holds, as in data that a killed server left in SQLite. */
+export async function readUnheldRunning(db: Database): Promise<string[]> {
+  const running = db.selectFrom("turns").leftJoin("leases", "leases.chatId", "turns.chatId").select("turns.chatId");
+  const rows = await running.where("status", "=", "running").where("nodeId", "is", null).execute();
+  return rows.map(({ chatId }) => chatId);
+}
+
+export async function saveBackground(db: Database, chatId: string, nodeId: string, event: Background): Promise<void> {
+  const background = JSON.stringify(event);
+  await db
+    .updateTable("leases")
+    .set({ background })
+    .where("chatId", "=", chatId)
+    .where("nodeId", "=", nodeId)
+    .execute();
+}
+
+/** What the holder of a chat last saved of its work, as of one moment. Undefined if the chat is erased. */
+export async function readSavedWork(db: Database, chatId: string): Promise<SavedWork | undefined> {
+  const row = await db
+    .selectFrom("chats")
+    .leftJoin("leases", "leases.chatId", "chats.id")
+    .leftJoin("turns", (join) => join.onRef("turns.chatId", "=", "chats.id").on("status", "=", "running"))
+    .select(["lastEventId", "turns.id as turnId", "drafts", "background"])
+    .where("chats.id", "=", chatId)
+    .executeTakeFirst();
+  return row && { ...row, drafts: parseOrNull(row.drafts) ?? [], background: parseOrNull(row.background) };
+}
+
+export interface SavedWork {
+  lastEventId: number;
+  turnId: string | null;
+  drafts: Draft[];
+  background: Background | null;
 }

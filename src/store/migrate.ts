@@ -6,6 +6,7 @@ import { createProjectTables } from "./migrations/003-projects.ts";
 import { createAutomationTables } from "./migrations/004-automation.ts";
 import { createAgentTables } from "./migrations/005-agents.ts";
 import { createTrustTables } from "./migrations/006-trust.ts";
+import { createClusterTables } from "./migrations/007-cluster.ts";
 import { isPostgres } from "./postgres-sql.ts";
 import type { Database } from "./schema.ts";
 import { damaged } from "./trouble.ts";
@@ -18,6 +19,7 @@ const migrations: ((db: Database) => Promise<void>)[] = [
   createAutomationTables,
   createAgentTables,
   createTrustTables,
+  createClusterTables,
 ];
 
 export const currentFormat: number = migrations.length;

@@ -7,6 +7,7 @@ import type { CacheMiss, Kind } from "../chat/reasons.ts";
 import type { TokenCounts, Turn } from "../chat/turn.ts";
 import type { AgentTables } from "./agent-schema.ts";
 import type { AutomationTables } from "./automation-schema.ts";
+import type { ClusterTables } from "./cluster-schema.ts";
 import type { HistoryTables } from "./history-schema.ts";
 
 // Only types that SQLite and PostgreSQL share: flags are 0 or 1, and times are ISO 8601 text. Whatever a user or a
@@ -14,7 +15,7 @@ import type { HistoryTables } from "./history-schema.ts";
 type Flag = number;
 type Json = string;
 
-export interface Tables extends AgentTables, AutomationTables, HistoryTables {
+export interface Tables extends AgentTables, AutomationTables, ClusterTables, HistoryTables {
   format: { version: number };
   projects: {
     id: string;
@@ -126,7 +127,8 @@ export interface Tables extends AgentTables, AutomationTables, HistoryTables {
     closeCause: string | null;
   };
   sessions: { id: string; chatId: string; runtime: string; session: Json };
-  leases: { chatId: string; owner: string; epoch: number };
+  /** Where servers share the database, `nodeId` holds the chat, and has saved what its agent does in the `background`. */
+  leases: { chatId: string; epoch: number; nodeId: string | null; background: Json | null };
   events: { chatId: string; id: number; event: Json };
   approvals: {
     id: string;

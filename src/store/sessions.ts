@@ -43,3 +43,24 @@ export async function readSessions(db: Database, chatId: string): Promise<{ runt
   const rows = await db.selectFrom("sessions").select(["runtime", "session"]).where("chatId", "=", chatId).execute();
   return rows.map(({ runtime, session }) => ({ runtime, bound: JSON.parse(session) }));
 }
+
+/** Before a chat is erased: leaves word of its sessions for the other servers that ran them. */
+export async function leaveForOtherServers(db: Database, chatId: string, serverId: string): Promise<void> {
+  for (const { runtime, bound } of await readSessions(db, chatId)) {
+    if (bound.server === serverId) continue;
+    const leftover = { id: bound.sessionId, serverId: bound.server, runtime, session: JSON.stringify(bound) };
+    await db.insertInto("leftovers").values(leftover).execute();
+  }
+}
+
+export async function readLeftovers(
+  db: Database,
+  serverId: string,
+): Promise<{ runtime: string; bound: BoundSession }[]> {
+  const rows = await db.selectFrom("leftovers").selectAll().where("serverId", "=", serverId).execute();
+  return rows.map(({ runtime, session }) => ({ runtime, bound: JSON.parse(session) }));
+}
+
+export async function deleteLeftover(db: Database, sessionId: string): Promise<void> {
+  await db.deleteFrom("leftovers").where("id", "=", sessionId).execute();
+}

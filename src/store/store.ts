@@ -35,7 +35,7 @@ export interface Store {
   db: Database;
   write<T>(work: (transaction: Transaction) => Promise<T>, options?: WriteOptions): Promise<T>;
   publish(chatId: string, event: LiveEvent): void;
-  /** Listens to one chat, or with null to all. Returns the function that stops it. */
+  /** Listens to what this server does in one chat, or with null in all. Returns the function that stops it. */
   subscribe(chatId: string | null, listener: Listener): () => void;
   subscribeToProjects(listener: ProjectListener): () => void;
   /** Patient writes fail from now on like any other, so that a full disk does not hold up a shutdown. */
@@ -79,6 +79,7 @@ export function createStore({ db, transact, close }: Backend): Store {
     const emitted: [string, ChatEvent][] = [];
     const projects: Parameters<ProjectListener>[] = [];
     const { durable, lease, patient } = options;
+    lease?.lost?.throwIfAborted();
     const result = await transact(
       async (inner) => {
         if (lease) await checkLease(inner, lease);

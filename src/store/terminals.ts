@@ -11,6 +11,8 @@ export interface TerminalSession {
   instructionsDigest: string;
   model: string;
   holder: { pid: number; startedAt: string };
+  /** The server on whose machine the terminal and the copy are. */
+  serverId: string;
 }
 
 export async function insertTerminal(db: Database, session: TerminalSession): Promise<void> {

@@ -16,8 +16,8 @@ const faults = {
     `export async function recordBranchCause(db: Database, chatId: string, cause: Reason): Promise<void> {
       (globalThis.causes ??= new Set()).add(chatId);`,
     "src/engine/core.ts",
-    "  await services.store.write(interruptRunningTurns);",
-    `  await services.store.write(interruptRunningTurns);
+    "else await services.store.write(interruptRunningTurns);",
+    `else await services.store.write(interruptRunningTurns);
       for (const chatId of globalThis.causes ?? [])
         await services.store.db.updateTable("bindings").set({ branchCause: null }).where("chatId", "=", chatId).execute();`,
   ],

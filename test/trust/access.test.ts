@@ -162,11 +162,10 @@ test("the token that was made for the server is blanked in a tool's result, and 
 
 test("only its owner can read what the data folder and a backup keep secret", async () => {
   const t = await install({ env: { THROUGHLINE_TOKEN: undefined } });
-  await t.library.notifications.pushKey();
   const { path } = await t.library.backups.create();
   for (const folder of [t.dataFolder, path]) {
-    const names = readdirSync(folder).filter((name) => /^(token|push-keys|throughline\.db)/.test(name));
-    expect(names).toEqual(expect.arrayContaining(["token", "push-keys", "throughline.db"]));
+    const names = readdirSync(folder).filter((name) => /^(token|throughline\.db)/.test(name));
+    expect(names).toEqual(expect.arrayContaining(["token", "throughline.db"]));
     for (const name of names) expect([name, statSync(join(folder, name)).mode & 0o777]).toEqual([name, 0o600]);
   }
 });

@@ -64,7 +64,7 @@ function QueuedTurn({ turn, prompt, isNext }: { turn: Turn; prompt?: Prompt; isN
         <span className="mr-1">
           {turn.waitingUntil
             ? `Every account is at its limit. It goes on at ${formatMoment(turn.waitingUntil)}.`
-            : state}
+            : (turn.error?.detail ?? state)}
         </span>
         {prompt && <IconButton small icon={Pencil} label="Edit queued message" onClick={() => setEditing(true)} />}
         <IconButton small icon={X} label="Cancel queued message" onClick={() => stopTurn(turn.id)} />

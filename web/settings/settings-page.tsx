@@ -15,6 +15,7 @@ import { Backups } from "./backups.tsx";
 import { Devices } from "./devices.tsx";
 import { Providers } from "./providers.tsx";
 import { Prune } from "./prune.tsx";
+import { Servers } from "./servers.tsx";
 import { StateRow, type StateRowProps } from "./state-row.tsx";
 import { setTheme, type Theme, useTheme } from "./theme.ts";
 
@@ -53,8 +54,11 @@ export default function SettingsPage(): ReactNode {
       <Section title="Disk space">
         <Prune />
       </Section>
+      <Section title="Servers">
+        <Servers />
+      </Section>
       {status && (
-        <Section title="Server">
+        <Section title="This server">
           <div className="card px-3 py-2.5">
             <Facts
               facts={{

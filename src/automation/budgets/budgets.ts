@@ -7,6 +7,7 @@ import type { HookedTurn } from "../../engine/hooks.ts";
 import { readSetting } from "../../engine/setting.ts";
 import { readBudgets, readSpend, saveBudget } from "../../store/budgets.ts";
 import { readProject } from "../../store/projects.ts";
+import { keepRules } from "../kept-rules.ts";
 import { type Meter, metersOf, ownMeter, today } from "./meters.ts";
 import { watchSpend } from "./watch.ts";
 
@@ -21,18 +22,18 @@ type ErrandMeters = (errandId: string, project: Project) => Promise<Meter[]>;
 
 const unlimited: BudgetLimits = { turnUsd: null, dayUsd: null, totalUsd: null };
 
-export async function openBudgets({ store, hooks }: Core, errandMeters: ErrandMeters): Promise<Budgets> {
+export async function openBudgets({ store, hooks, cluster }: Core, errandMeters: ErrandMeters): Promise<Budgets> {
   const { db } = store;
   // In memory, so that a turn with no budget pays for no query.
-  let stored = await readBudgets(db);
+  const stored = await keepRules(() => readBudgets(db), cluster);
 
   async function check(turn: HookedTurn, goesOn: boolean, known?: Project): Promise<void> {
     const { budgetUsd, errandId } = turn.row;
-    if (stored.size === 0 && budgetUsd === null && errandId === null) return;
+    if (stored.byId.size === 0 && budgetUsd === null && errandId === null) return;
     const project = known ?? (await readSetting(db, turn.chatId)).project;
     const meters = [
-      ...metersOf(stored.get(null) ?? unlimited, null),
-      ...metersOf(stored.get(project.id) ?? unlimited, project),
+      ...metersOf(stored.byId.get(null) ?? unlimited, null),
+      ...metersOf(stored.byId.get(project.id) ?? unlimited, project),
       ...(errandId === null ? [] : await errandMeters(errandId, project)),
       ...(budgetUsd === null ? [] : [ownMeter(budgetUsd)]),
     ];
@@ -48,7 +49,7 @@ export async function openBudgets({ store, hooks }: Core, errandMeters: ErrandMe
   async function get(projectId: string | null): Promise<Budget> {
     if (projectId !== null) await readProject(db, projectId);
     return {
-      ...(stored.get(projectId) ?? unlimited),
+      ...(stored.byId.get(projectId) ?? unlimited),
       spentTodayUsd: await readSpend(db, { projectId, since: today() }),
       spentUsd: await readSpend(db, { projectId }),
     };
@@ -58,12 +59,12 @@ export async function openBudgets({ store, hooks }: Core, errandMeters: ErrandMe
     get,
     async change(projectId, input) {
       const changes = given(parse(BudgetChanges, input));
-      stored = await store.write(async ({ db }) => {
+      await store.write(async ({ db }) => {
         if (projectId !== null) await readProject(db, projectId);
         const before = (await readBudgets(db)).get(projectId) ?? unlimited;
         await saveBudget(db, projectId, { ...before, ...changes });
-        return readBudgets(db);
       });
+      await stored.changed();
       return get(projectId);
     },
   };

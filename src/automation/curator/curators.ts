@@ -1,7 +1,7 @@
+import { existsSync } from "node:fs";
 import { type Curator, CuratorChanges } from "../../chat/curator.ts";
 import { given } from "../../chat/given.ts";
 import { limits } from "../../chat/limits.ts";
-import { OneAtATime } from "../../chat/one-at-a-time.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import { shorten } from "../../chat/text.ts";
 import { hasEnded, type Turn } from "../../chat/turn.ts";
@@ -11,6 +11,7 @@ import { isProjectAtWork } from "../../store/activity.ts";
 import { readSpend } from "../../store/budgets.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { findNextCurator, readCuratorRow, readCuratorsAtWork, updateCurator } from "../../store/curators.ts";
+import { readProject } from "../../store/projects.ts";
 import { type Database, now, parseOrNull } from "../../store/schema.ts";
 import { Alarm, timeIn } from "../alarm.ts";
 import type { Workshop } from "../workshop.ts";
@@ -30,24 +31,31 @@ export function openCurators(workshop: Workshop): { curators: Curators; start():
   const { core, chores } = workshop;
   const { store } = core;
   // A job's steps are short, as none waits for the model, and must not mix with each other.
-  const steps = new OneAtATime();
-  const alarm = new Alarm(chores, () => (workshop.startedAt === null ? Promise.resolve(null) : steps.run(runNextDue)));
-
-  async function runNextDue(): Promise<string | null> {
-    const next = await findNextCurator(store.db);
+  const step = <T>(work: () => Promise<T>): Promise<T> => core.exclusively("curators", work);
+  const alarm = new Alarm(chores, async () => {
+    const next = workshop.startedAt === null ? undefined : await findNextCurator(store.db);
     if (!next?.nextRunAt || next.nextRunAt > now()) return next?.nextRunAt ?? null;
+    // A server that can see the project's folder has the first go.
+    const isFresh = core.cluster && next.nextRunAt > timeIn(-limits.leaseMs);
+    if (isFresh && !existsSync((await readProject(store.db, next.projectId)).path)) return null;
+    return step(runNextDue).then(now);
+  });
+  core.cluster?.listen(["round"], () => alarm.ring());
+
+  async function runNextDue(): Promise<void> {
+    const next = await findNextCurator(store.db);
+    if (!next?.nextRunAt || next.nextRunAt > now()) return;
     const { projectId } = next;
     if (await isProjectAtWork(store.db, projectId)) await store.write(({ db }) => waitForQuiet(db, projectId));
     else {
       await store.write(({ db }) => updateCurator(db, projectId, { nextRunAt: null }));
       await beginJob(core, projectId).catch((error) => noteFailure(core, projectId, error));
     }
-    return now();
   }
 
   async function hearTurnEnd({ chatId, origin }: Turn): Promise<void> {
     const { projectId } = await readChatRow(store.db, chatId);
-    if (origin === "curator") await steps.run(() => settleJob(core, projectId));
+    if (origin === "curator") await step(() => settleJob(core, projectId));
     else if ((await readCuratorRow(store.db, projectId)).enabled)
       await store.write(({ db }) => waitForQuiet(db, projectId));
     else return;
@@ -71,7 +79,7 @@ export function openCurators(workshop: Workshop): { curators: Curators; start():
       return readCurator(store.db, projectId);
     },
     async run(projectId) {
-      if (await steps.run(async () => !(await settleJob(core, projectId)) || beginJob(core, projectId))) {
+      if (await step(async () => !(await settleJob(core, projectId)) || beginJob(core, projectId))) {
         return readCurator(store.db, projectId);
       }
       throw new Problem("conflict", "No turn has ended since the curator's last run.", "Its files are up to date.");
@@ -79,7 +87,7 @@ export function openCurators(workshop: Workshop): { curators: Curators; start():
   };
 
   async function start(): Promise<void> {
-    for (const { projectId } of await readCuratorsAtWork(store.db)) await steps.run(() => settleJob(core, projectId));
+    for (const { projectId } of await readCuratorsAtWork(store.db)) await step(() => settleJob(core, projectId));
     alarm.ring();
   }
   return { curators, start };

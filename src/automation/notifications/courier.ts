@@ -2,6 +2,7 @@ import { limits } from "../../chat/limits.ts";
 import type { Notification } from "../../chat/notification.ts";
 import { codeOf, messageOf } from "../../chat/problem.ts";
 import { oneLine, shorten } from "../../chat/text.ts";
+import type { Core } from "../../engine/core.ts";
 import {
   type ChannelRow,
   channelOf,
@@ -15,7 +16,6 @@ import {
   updateChannel,
 } from "../../store/channels.ts";
 import { now } from "../../store/schema.ts";
-import type { Store } from "../../store/store.ts";
 import { Alarm, timeIn } from "../alarm.ts";
 import type { Chores } from "../chores.ts";
 import { type Letter, requestFor } from "./requests.ts";
@@ -30,7 +30,7 @@ export class Courier {
   private isStarted = false;
 
   constructor(
-    private readonly store: Store,
+    private readonly core: Core,
     private readonly chores: Chores,
     private readonly push: WebPush,
     private readonly linkTo: (path: string) => string,
@@ -38,15 +38,15 @@ export class Courier {
 
   async start(): Promise<void> {
     this.isStarted = true;
-    for (const { id } of await readChannelRows(this.store.db)) this.ring(id);
+    for (const { id } of await readChannelRows(this.core.store.db)) this.ring(id);
   }
 
   async post(whole: Notification): Promise<void> {
     const notification = { ...whole, text: shorten(whole.text, limits.notificationChars) };
-    const rows = await readChannelRows(this.store.db);
+    const rows = await readChannelRows(this.core.store.db);
     for (const { id, kinds } of rows.map(channelOf)) {
       if (!kinds.some((kind) => kind === notification.kind)) continue;
-      await this.store.write(({ db }) => insertDelivery(db, id, notification));
+      await this.core.store.write(({ db }) => insertDelivery(db, id, notification));
       this.ring(id);
     }
   }
@@ -57,7 +57,7 @@ export class Courier {
     this.chores.signal.throwIfAborted();
     const hasUnsubscribed = channel.format === "push" && (refusal?.status === 404 || refusal?.status === 410);
     const outcome = refusal ? { error: refusal.cause } : { error: null, deliveredAt: now() };
-    await this.store.write(({ db }) =>
+    await this.core.store.write(({ db }) =>
       hasUnsubscribed ? deleteChannel(db, channel.id) : updateChannel(db, channel.id, outcome),
     );
     return refusal;
@@ -71,15 +71,22 @@ export class Courier {
   }
 
   private async deliverNext(channelId: string): Promise<string | null> {
-    const delivery = await findNextDelivery(this.store.db, channelId);
+    const delivery = await findNextDelivery(this.core.store.db, channelId);
     if (!delivery || delivery.nextTryAt > now()) return delivery?.nextTryAt ?? null;
-    const channel = await readChannelRow(this.store.db, channelId);
+    await this.core.exclusively(`channel ${channelId}`, () => this.deliverIfDue(channelId));
+    return now();
+  }
+
+  /** Looks again, since another server may have been first. */
+  private async deliverIfDue(channelId: string): Promise<void> {
+    const delivery = await findNextDelivery(this.core.store.db, channelId);
+    if (!delivery || delivery.nextTryAt > now()) return;
+    const channel = await readChannelRow(this.core.store.db, channelId);
     const refusal = await this.carry(channel, { ...delivery, notification: JSON.parse(delivery.notification) });
     const pause = refusal && mayPass(refusal) ? limits.deliveryPausesMs[delivery.tries] : undefined;
-    await this.store.write(({ db }) =>
+    await this.core.store.write(({ db }) =>
       pause === undefined ? deleteDelivery(db, delivery.id) : postponeDelivery(db, delivery, timeIn(pause)),
     );
-    return now();
   }
 
   private async tryOnce(channel: ChannelRow, letter: Letter): Promise<Refusal | null> {

@@ -1,14 +1,12 @@
 import { hasEnded } from "../../chat/turn.ts";
-import { readTurnsInterruptedSince } from "../../store/activity.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { isCuratorChat } from "../../store/curators.ts";
-import { turnOf } from "../../store/turns.ts";
 import type { Workshop } from "../workshop.ts";
 import { type News, newsOfApproval, newsOfEnd } from "./news.ts";
 import type { Viewers } from "./presence.ts";
 
-/** Turns what happens in chats into notifications. `openedAt` is from before the turns of a crash were ended. */
-export async function keepLookout(workshop: Workshop, viewers: Viewers, openedAt: string): Promise<void> {
+/** Turns what happens in chats into notifications. Each is told by the server on which it happened. */
+export function keepLookout(workshop: Workshop, viewers: Viewers): void {
   const { core, chores, notify } = workshop;
   const { db } = core.store;
   const warnedTurns = new Set<string>();
@@ -24,8 +22,7 @@ export async function keepLookout(workshop: Workshop, viewers: Viewers, openedAt
     });
   }
 
-  for (const row of await readTurnsInterruptedSince(db, openedAt))
-    tell(newsOfEnd(await turnOf(db, row)), row.chatId, row.id);
+  for (const turn of core.cutTurns.splice(0)) tell(newsOfEnd(turn), turn.chatId, turn.id);
 
   core.store.subscribe(null, (event, chatId) => {
     if (event.type === "approval" && event.approval.status === "pending") {
@@ -33,7 +30,7 @@ export async function keepLookout(workshop: Workshop, viewers: Viewers, openedAt
     }
     if (event.type !== "turn") return;
     const { turn } = event;
-    if (turn.budgetWarning && !warnedTurns.has(turn.id)) {
+    if (turn.budgetWarning && core.workers.find(chatId)?.run && !warnedTurns.has(turn.id)) {
       warnedTurns.add(turn.id);
       tell({ kind: "budget", headline: "Near a budget", text: turn.budgetWarning }, chatId, turn.id);
     }

@@ -1,19 +1,20 @@
 import { limits } from "../../chat/limits.ts";
 import type { PushKeys } from "../../chat/notification.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
+import { keptSecret } from "../../store/secrets.ts";
+import type { Store } from "../../store/store.ts";
 import type { Outgoing } from "./requests.ts";
 
 /** Encrypts for one browser, and signs with the server's own key, so that the push service can read nothing. */
 export class WebPush {
   constructor(
-    /** Gives the text that was kept, or keeps what `make` gives. */
-    private readonly keepKeys: (make: () => string) => string,
+    private readonly store: Store,
     private readonly publicUrl: string | undefined,
   ) {}
 
   async keys(): Promise<{ publicKey: string; privateKey: string }> {
     const { generateVAPIDKeys } = await import("web-push");
-    return JSON.parse(this.keepKeys(() => JSON.stringify(generateVAPIDKeys())));
+    return JSON.parse(await keptSecret(this.store, "push keys", () => JSON.stringify(generateVAPIDKeys())));
   }
 
   async request(endpoint: string, keys: PushKeys, content: object): Promise<Outgoing> {

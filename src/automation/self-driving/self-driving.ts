@@ -32,7 +32,7 @@ interface Opened {
 export async function openSelfDriving(core: Core, app: Backend, chores: Chores): Promise<Opened> {
   const { store } = core;
   const { db } = store;
-  const settings = await SelfDrivingSettings.open(store);
+  const settings = await SelfDrivingSettings.open(core);
   const wakeUps = new WakeUps(core, settings);
   const driving = { core, app, settings, wakeUps };
   const [calls, reports] = [new OneAtATime(), new OneAtATime()];
@@ -60,6 +60,8 @@ export async function openSelfDriving(core: Core, app: Backend, chores: Chores):
     start() {
       report();
       wakeUps.start(chores);
+      core.cluster?.listen(["round"], () => wakeUps.start(chores));
+      core.cluster?.listen(["gap"], () => chores.signal.aborted || report());
     },
   };
 }

@@ -1,9 +1,11 @@
 import { given } from "../../chat/given.ts";
 import { parse } from "../../chat/problem.ts";
 import { type SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
+import type { Core } from "../../engine/core.ts";
 import { readSelfDriving, saveSelfDriving } from "../../store/errands.ts";
 import { readProject } from "../../store/projects.ts";
 import type { Store } from "../../store/store.ts";
+import { type KeptRules, keepRules } from "../kept-rules.ts";
 
 const defaults: SelfDriving = { enabled: false, maxDepth: 2, maxChildren: 8, maxTurns: 50, maxUsd: 10 };
 
@@ -11,15 +13,15 @@ const defaults: SelfDriving = { enabled: false, maxDepth: 2, maxChildren: 8, max
 export class SelfDrivingSettings {
   private constructor(
     private readonly store: Store,
-    private byProject: Map<string, SelfDriving>,
+    private readonly stored: KeptRules<Map<string, SelfDriving>>,
   ) {}
 
-  static async open(store: Store): Promise<SelfDrivingSettings> {
-    return new SelfDrivingSettings(store, await readSelfDriving(store.db));
+  static async open({ store, cluster }: Core): Promise<SelfDrivingSettings> {
+    return new SelfDrivingSettings(store, await keepRules(() => readSelfDriving(store.db), cluster));
   }
 
   of(projectId: string): SelfDriving {
-    return this.byProject.get(projectId) ?? defaults;
+    return this.stored.byId.get(projectId) ?? defaults;
   }
 
   async get(projectId: string): Promise<SelfDriving> {
@@ -28,12 +30,12 @@ export class SelfDrivingSettings {
 
   async change(projectId: string, input: SelfDrivingChanges): Promise<SelfDriving> {
     const changes = given(parse(SelfDrivingChanges, input));
-    this.byProject = await this.store.write(async ({ db }) => {
+    await this.store.write(async ({ db }) => {
       await readProject(db, projectId);
       const before = (await readSelfDriving(db)).get(projectId) ?? defaults;
       await saveSelfDriving(db, projectId, { ...before, ...changes });
-      return readSelfDriving(db);
     });
+    await this.stored.changed();
     return this.of(projectId);
   }
 }

@@ -49,6 +49,7 @@ export function openTriggers(workshop: Workshop): { triggers: Triggers; start():
   const { store } = core;
   const { db } = store;
   const clock = new Alarm(chores, () => fireNextScheduled(workshop));
+  core.cluster?.listen(["round"], () => clock.ring());
 
   store.subscribe(null, (event) => {
     const isListening = workshop.startedAt !== null;

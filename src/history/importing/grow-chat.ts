@@ -6,6 +6,7 @@ import { type ChatRow, readChatRow } from "../../store/chats.ts";
 import { countTurns, noteBranch } from "../../store/history-rows.ts";
 import { countImportedTurns, isInTerminal, wasContinued } from "../../store/imported.ts";
 import type { Transaction } from "../../store/store.ts";
+import { readTurnRows } from "../../store/turns.ts";
 import type { Job } from "./job.ts";
 
 /** The ends of the branches that have grown. `live` is the one on which the file's conversation now stands. */
@@ -25,8 +26,8 @@ export async function growChat(
   addEntries: (transaction: Transaction, chat: ChatRow) => Promise<Growth>,
 ): Promise<void> {
   const isElsewhere = await isInTerminal(store.db, chatId);
-  const worker = workers.find(chatId);
-  if (isElsewhere || worker?.run || worker?.slot.agent?.background.busy) {
+  const [running] = await readTurnRows(store.db, { status: "running", chatId });
+  if (isElsewhere || running || workers.find(chatId)?.run || (await workers.backgroundOf(chatId))?.busy) {
     throw new Problem(
       "conflict",
       "It has new messages, but its chat is at work.",

@@ -24,7 +24,9 @@ export async function changesOfTurn(
   const row = await findCheckpoint(db, turnId);
   if (row?.problem) throw new Problem("conflict", "This turn has no checkpoint.", JSON.parse(row.problem));
   if (!row?.before || !row.after) return noChanges;
-  return readDiff(checkpoints.shadowOf(row.folder).trees, [row.before, row.after], path);
+  const shadow = checkpoints.shadowOf(row.folder);
+  await shadow.requireTrees([row.before, row.after]);
+  return readDiff(shadow.trees, [row.before, row.after], path);
 }
 
 /** Each file that the branch's turns changed in the chat's folder, from before the first of them to after the last. */
@@ -55,7 +57,9 @@ export async function editsOf(shadow: Shadow, rows: readonly CheckpointRow[]): P
   const pairs = rows.flatMap(({ folder, before, after, files }) =>
     folder === shadow.folder && before && after && files > 0 ? [[before, after] as const] : [],
   );
-  return pairs.length === 0 ? [] : shadow.edits(pairs);
+  if (pairs.length === 0) return [];
+  await shadow.requireTrees(pairs.flat());
+  return shadow.edits(pairs);
 }
 
 export function firstVersions(edits: readonly Edit[]): Map<string, string> {

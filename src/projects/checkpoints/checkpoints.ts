@@ -10,7 +10,7 @@ import {
   readOpenCheckpoints,
   saveCheckpoint,
 } from "../../store/checkpoints.ts";
-import type { Premises } from "../premises.ts";
+import { type Premises, sharedFolderOf } from "../premises.ts";
 import { Shadow, shadowPath } from "./shadow.ts";
 import { takeSnapshot } from "./snapshot.ts";
 
@@ -23,12 +23,13 @@ export class Checkpoints implements TurnHook {
   private readonly root: string;
 
   constructor(private readonly premises: Premises) {
-    this.root = join(premises.dataFolder, "checkpoints");
+    this.root = join(sharedFolderOf(premises), "checkpoints");
   }
 
   shadowOf(folder: string): Shadow {
-    const shadow =
-      this.shadows.get(folder) ?? new Shadow(shadowPath(this.premises.dataFolder, folder), folder, this.premises.env);
+    const { env, core } = this.premises;
+    const path = shadowPath(sharedFolderOf(this.premises), folder);
+    const shadow = this.shadows.get(folder) ?? new Shadow(path, folder, env, core.exclusively);
     this.shadows.set(folder, shadow);
     return shadow;
   }
@@ -51,7 +52,10 @@ export class Checkpoints implements TurnHook {
   /** Takes the second snapshot of the turns that a server's death cut short. */
   async recover(): Promise<void> {
     const rows = await readOpenCheckpoints(this.premises.core.store.db);
-    await Promise.all(rows.filter(({ turnId }) => !this.open.has(turnId)).map((row) => this.finish(row)));
+    const finishIfHere = async (row: CheckpointRow): Promise<void> => {
+      if ((await this.shadowOf(row.folder).held([row.before ?? ""])).length > 0) await this.finish(row);
+    };
+    await Promise.all(rows.filter(({ turnId }) => !this.open.has(turnId)).map(finishIfHere));
   }
 
   /** Erases the snapshots that no turn needs any more. */

@@ -3,7 +3,8 @@ import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Environment } from "../../chat/config.ts";
 import { digest } from "../../chat/digest.ts";
-import { OneAtATime } from "../../chat/one-at-a-time.ts";
+import { Problem } from "../../chat/problem.ts";
+import type { Core } from "../../engine/core.ts";
 import { Git } from "../git/git.ts";
 
 /** A file's mode and content, as in `100644 <object id>`. A mode of zeros is no file. */
@@ -39,12 +40,12 @@ export class Shadow {
   /** For the trees alone, which outlive the folder. */
   readonly trees: Git;
   readonly work: Git;
-  private readonly jobs = new OneAtATime();
 
   constructor(
     readonly path: string,
     readonly folder: string,
     env: Environment,
+    private readonly lock: Core["exclusively"],
   ) {
     const own = { ...env, GIT_DIR: path, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
     this.trees = new Git(path, own);
@@ -53,7 +54,21 @@ export class Shadow {
 
   /** All that writes to it goes through here, one job at a time. */
   exclusively<T>(job: () => Promise<T>): Promise<T> {
-    return this.jobs.run(() => this.prepare().then(job));
+    return this.lock(`checkpoints ${this.path}`, () => this.prepare().then(job));
+  }
+
+  /** Those of the trees that it has. Another server may have taken the others, into a repository on its own disk. */
+  async held(trees: readonly string[]): Promise<string[]> {
+    if (!existsSync(this.path)) return [];
+    const input = trees.map((tree) => `${tree}\n`).join("");
+    const found = await this.trees.run(["cat-file", "--batch-check"], { input });
+    return found.toString().match(/^\w+(?= tree )/gm) ?? [];
+  }
+
+  async requireTrees(trees: readonly string[]): Promise<void> {
+    if ((await this.held(trees)).length === trees.length) return;
+    const remedy = "If another server took them, ask that one, and give all servers a `cluster.sharedFolder`.";
+    throw new Problem("conflict", "The checkpoints of these turns are not on this server's disk.", remedy);
   }
 
   /** How the second tree of each pair differs from the first, pair after pair. */
@@ -79,7 +94,7 @@ export class Shadow {
 
   /** Erases all but these trees and the files of the last snapshot. */
   async keepOnly(trees: readonly string[]): Promise<void> {
-    const input = trees.map((tree) => `040000 tree ${tree}\t${tree}\n`).join("");
+    const input = (await this.held(trees)).map((tree) => `040000 tree ${tree}\t${tree}\n`).join("");
     await this.trees.run(["prune", "--expire=now", await this.trees.line(["mktree"], { input })]);
   }
 

@@ -4,7 +4,7 @@ import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Git } from "../git/git.ts";
 import { findRepository } from "../git/repository.ts";
-import type { Premises } from "../premises.ts";
+import { type Premises, sharedFolderOf } from "../premises.ts";
 import { asInput, type Shadow } from "./shadow.ts";
 
 export interface Snapshot {
@@ -26,7 +26,7 @@ interface Options {
 
 /** Stores the folder as it is now. Only files that changed since the last snapshot are read. */
 export async function takeSnapshot(
-  premises: Pick<Premises, "env" | "dataFolder">,
+  premises: Pick<Premises, "env" | "dataFolder" | "sharedFolder">,
   shadow: Shadow,
   options: Options = {},
 ): Promise<Snapshot> {
@@ -46,8 +46,10 @@ export async function takeSnapshot(
     list(shadow.work, "diff-files", "--name-only"),
   ]);
   // A nested repository is listed with a slash. The data folder may lie in the project's, and holds the snapshots.
-  const ownData = `${Buffer.from(relative(shadow.folder, premises.dataFolder)).toString("latin1")}/`;
-  const leftOut = new Set([...ignored, ...listed.filter((path) => path.endsWith("/")), ownData]);
+  const ownData = [premises.dataFolder, sharedFolderOf(premises)].map(
+    (folder) => `${Buffer.from(relative(shadow.folder, folder)).toString("latin1")}/`,
+  );
+  const leftOut = new Set([...ignored, ...listed.filter((path) => path.endsWith("/")), ...ownData]);
   const wanted = new Set([...listed, ...(asBefore ? stored : [])].filter((path) => !isAmong(path, leftOut)));
   for (const path of also) wanted.add(path);
   if (wanted.size > limits.checkpointFiles) {

@@ -15,6 +15,7 @@ import { readChatRows } from "../../store/chats.ts";
 import { readBranch, readEntry } from "../../store/entries.ts";
 import { readFile } from "../../store/files.ts";
 import type { Lease } from "../../store/leases.ts";
+import { readMembers } from "../../store/nodes.ts";
 import { deleteTerminal, insertTerminal, readTerminals, type TerminalSession } from "../../store/terminals.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import { requireIdle } from "../premises.ts";
@@ -51,7 +52,7 @@ export class Terminals implements TurnHook {
   /** Ends what still runs on the copy, and gives the number of turns that joined the chat. */
   close(chatId: string): Promise<number> {
     const session = this.lent.get(chatId);
-    if (!session) return Promise.resolve(0);
+    if (!session) return this.endLoanElsewhere(chatId).then(() => 0);
     const closing = this.closing.get(chatId) ?? this.takeBack(session).finally(() => this.closing.delete(chatId));
     this.closing.set(chatId, closing);
     return closing;
@@ -59,7 +60,9 @@ export class Terminals implements TurnHook {
 
   /** A terminal outlives a server. */
   async recover(): Promise<void> {
-    for (const session of await readTerminals(this.core.store.db)) this.hold(session);
+    const { store, cluster, serverId } = this.core;
+    for (const session of await readTerminals(store.db))
+      if (!cluster || session.serverId === serverId) this.hold(session);
     await this.closeAbandoned();
   }
 
@@ -95,7 +98,7 @@ export class Terminals implements TurnHook {
     const last = chat.headId && (await readTurnRow(store.db, (await readEntry(store.db, chat.headId)).turnId));
     const instructionsDigest = last ? (last.instructionsDigest ?? digest("")) : digest(project.instructions);
     const origin = { baseId: chat.headId, instructionsDigest, model: model.id };
-    const session = { chatId, runtime: runtime.id, copy, holder, ...origin };
+    const session = { chatId, runtime: runtime.id, copy, holder, serverId: this.core.serverId, ...origin };
     await store.write(
       (transaction) => insertTerminal(transaction.db, session).then(() => announceChat(transaction, chatId)),
       { lease, durable: true },
@@ -126,6 +129,18 @@ export class Terminals implements TurnHook {
     if (this.lent.size === 0) clearInterval(this.watch);
     await support.forget(copy);
     return turns.length;
+  }
+
+  /** Only the server that lent a chat can read the copy. If it is gone, the chat goes on without what was said there. */
+  private async endLoanElsewhere(chatId: string): Promise<void> {
+    const { store, cluster } = this.core;
+    const loan = cluster && (await readTerminals(store.db)).find((session) => session.chatId === chatId);
+    if (!loan) return;
+    const lender = (await readMembers(store.db)).find(({ serverId }) => serverId === loan.serverId);
+    if (lender) throw new Problem("conflict", `This chat is open in a terminal at ${lender.name}.`, "Leave it there.");
+    await store.write((transaction) =>
+      deleteTerminal(transaction.db, chatId).then(() => announceChat(transaction, chatId)),
+    );
   }
 
   private hold(session: TerminalSession): void {

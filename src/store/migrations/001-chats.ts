@@ -149,7 +149,6 @@ export async function createChatTables(db: Database): Promise<void> {
   await db.schema
     .createTable("leases")
     .addColumn("chatId", "text", (column) => key(column).references("chats.id"))
-    .addColumn("owner", "text", required)
     .addColumn("epoch", "integer", required)
     .execute();
 

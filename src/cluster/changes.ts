@@ -1,0 +1,51 @@
+import { isShownInLists } from "../chat/event.ts";
+import type { Cluster } from "../engine/cluster.ts";
+import type { Core } from "../engine/core.ts";
+import { readLastEventIds } from "../store/events.ts";
+import { saveBackground } from "../store/leases.ts";
+import type { Membership } from "./membership.ts";
+import type { Signals } from "./signals.ts";
+
+/** Signals the other servers what this one has stored, and gives the function that watches for what they store. */
+export function exchangeChanges({ store }: Core, membership: Membership, signals: Signals): Cluster["watch"] {
+  store.subscribe(null, (event, chatId) => {
+    // Text is signalled once it is saved.
+    if (event.type === "delta") return;
+    if (isShownInLists(event)) signals.send("list", chatId);
+    if (event.type !== "background") return signals.send("chat", chatId);
+    const { id } = membership;
+    signals.unawaited(async () => {
+      await store.write(({ db }) => saveBackground(db, chatId, id, event), { chatId, patient: true });
+      signals.send("chat", chatId);
+    });
+  });
+  store.subscribeToProjects((id) => signals.send("project", id));
+
+  const watched = new Map<string, { listeners: Set<() => void>; lastEventId?: number }>();
+  const ring = (chatId: string): void => {
+    for (const listener of watched.get(chatId)?.listeners ?? []) listener();
+  };
+  // One query a round for all watched chats makes up for any signal that was lost.
+  const compare = signals.chore(async () => {
+    if (watched.size === 0) return;
+    const before = [...watched];
+    const stored = await readLastEventIds(store.db, [...watched.keys()]);
+    for (const [chatId, watch] of before) {
+      const lastEventId = stored.get(chatId) ?? -1;
+      if (lastEventId !== watch.lastEventId) ring(chatId);
+      watch.lastEventId = lastEventId;
+    }
+  });
+  signals.listen(["chat"], ring);
+  signals.listen(["round"], compare);
+  signals.listen(["gap"], () => [...watched.keys()].map(ring));
+
+  return (chatId, listener) => {
+    const watch = watched.get(chatId) ?? { listeners: new Set() };
+    watched.set(chatId, watch);
+    watch.listeners.add(listener);
+    return () => {
+      if (watch.listeners.delete(listener) && watch.listeners.size === 0) watched.delete(chatId);
+    };
+  };
+}

@@ -1,0 +1,48 @@
+import { limits } from "../chat/limits.ts";
+import { nullIfNotFound } from "../chat/problem.ts";
+import { hasEnded } from "../chat/turn.ts";
+import type { Core } from "../engine/core.ts";
+import { claimOneOf, readWaitingTurns } from "../store/leases.ts";
+import type { Membership } from "./membership.ts";
+import type { Placement } from "./placement.ts";
+import type { Signals } from "./signals.ts";
+
+/** Has this server take the queued turns that no other has taken, as far as it has room, and give up its chats when it drains. */
+export function dispatchTurns(core: Core, membership: Membership, signals: Signals, placement: Placement): void {
+  const { store, workers } = core;
+  let wasFull = false;
+  const look = signals.chore(async () => {
+    const { id: nodeId, state, lost } = membership;
+    if (state === "passing" || lost.aborted) return;
+    if (state === "draining") for (const worker of workers.all()) worker.windDown();
+
+    wasFull = false;
+    const offers = new Map<string, string>();
+    for (const turn of await readWaitingTurns(store.db, nodeId)) {
+      const worker = workers.find(turn.chatId);
+      // Its sender may have died between storing it and asking.
+      if (turn.nodeId !== null && !worker?.run) workers.wake(turn.chatId);
+      if (turn.nodeId !== null || offers.size >= limits.claimedAtOnce) continue;
+      if (placement.roomFor(turn.model) <= 0) wasFull = true;
+      else if (await placement.admits(turn).catch(nullIfNotFound)) offers.set(turn.chatId, turn.model);
+    }
+    const hasMore = offers.size >= limits.claimedAtOnce;
+
+    // The workers that are woken here take their seats a moment later.
+    for (let seats = 0; ; ) {
+      const fitting = [...offers].flatMap(([chatId, model]) => (placement.roomFor(model) > seats ? chatId : []));
+      const chatId = fitting.length > 0 ? await claimOneOf(store.db, fitting, nodeId) : undefined;
+      if (chatId === undefined) break;
+      if (Number.isFinite(placement.roomFor(offers.get(chatId) ?? ""))) seats++;
+      offers.delete(chatId);
+      workers.wake(chatId);
+    }
+    wasFull ||= offers.size > 0;
+    if (hasMore && offers.size === 0) look();
+  });
+
+  signals.listen(["queue", "round", "gap"], look);
+  store.subscribe(null, (event) => {
+    if (wasFull && event.type === "turn" && hasEnded(event.turn)) setImmediate(look);
+  });
+}

@@ -1,0 +1,181 @@
+import { randomUUID } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { CompiledQuery } from "kysely";
+import { limits } from "../chat/limits.ts";
+import { Problem } from "../chat/problem.ts";
+import type { TurnError } from "../chat/turn.ts";
+import type { Core } from "../engine/core.ts";
+import { interruptRunningTurns } from "../engine/recover.ts";
+import { interruption, lossOfServer } from "../engine/turn-errors.ts";
+import { freeLeasesOf, readUnheldRunning } from "../store/leases.ts";
+import { unlock } from "../store/locks.ts";
+import { currentFormat } from "../store/migrate.ts";
+import {
+  deleteNode,
+  insertNode,
+  markOverdueLost,
+  type NodeRow,
+  readMembers,
+  renewal,
+  updateMember,
+} from "../store/nodes.ts";
+import type { Transaction } from "../store/store.ts";
+import type { Signals } from "./signals.ts";
+
+export type Identity = Omit<NodeRow, "id" | "state" | "issuer" | "seenAt">;
+
+/**
+ * This server's place among the others. One renewal keeps all its leases. When renewals fail it gives its chats up by
+ * itself, before the others may take them, and then joins again as a new node.
+ */
+export class Membership {
+  private row: Omit<NodeRow, "seenAt">;
+  private ended = new AbortController();
+  private deadline: NodeJS.Timeout | undefined;
+  private rounds: NodeJS.Timeout | undefined;
+  private isLeaving = false;
+  private hasLeft = false;
+  private readonly renewSoon: () => void;
+
+  constructor(
+    private readonly core: Core,
+    private readonly signals: Signals,
+    identity: Identity,
+  ) {
+    this.row = { ...identity, id: "", state: "passing", issuer: null };
+    this.renewSoon = signals.chore(() => this.renew());
+    const clearSoon = signals.chore(() => this.clearAfterLostNodes());
+    signals.listen(["round"], () => this.state !== "passing" && clearSoon());
+    signals.listen(["node"], (id) => id === this.id && this.renewSoon());
+  }
+
+  get id(): string {
+    return this.row.id;
+  }
+
+  get state(): NodeRow["state"] {
+    return this.row.state;
+  }
+
+  get lifeMs(): number {
+    return this.row.lifeMs;
+  }
+
+  /** Aborts when the leases of the present id can no longer be counted on. */
+  get lost(): AbortSignal {
+    return this.ended.signal;
+  }
+
+  async start(): Promise<void> {
+    // Listens first, so that it misses nothing that is meant for a member.
+    await this.signals.line.query(CompiledQuery.raw("select 1"));
+    await this.join(({ serverId, place }) => serverId === this.row.serverId && place === this.row.place);
+    this.rounds = setInterval(() => {
+      this.renewSoon();
+      this.signals.tell("round");
+    }, this.row.lifeMs / limits.roundsPerLease).unref();
+  }
+
+  /** Also holds for the next id. */
+  async change(changes: Partial<Pick<NodeRow, "state" | "name" | "issuer">>, db = this.core.store.db): Promise<void> {
+    this.row = { ...this.row, ...changes };
+    await updateMember(db, this.id, changes);
+    this.signals.tell("queue");
+  }
+
+  /** For a shutdown, which no other server can call off. */
+  async drainForGood(): Promise<void> {
+    this.isLeaving = true;
+    // Without the database it drains all the same, and the next renewal tells.
+    if (this.state === "serving") await this.change({ state: "draining" }).catch(() => {});
+  }
+
+  async leave(): Promise<void> {
+    this.hasLeft = true;
+    clearInterval(this.rounds);
+    clearTimeout(this.deadline);
+    const { id, state } = this.row;
+    await this.core.store.write(async (transaction) => {
+      await updateMember(transaction.db, id, { state: "stopped" });
+      await clearAfter(transaction, id, interruption);
+      if (state === "passing") await deleteNode(transaction.db, id);
+    });
+    this.signals.send("gap");
+  }
+
+  /** `isOwn` picks the nodes that this server was before, whose leases nobody need wait out. */
+  private async join(isOwn: (node: NodeRow) => boolean): Promise<void> {
+    const [askedAt, id, isFirst] = [performance.now(), randomUUID(), this.id === ""];
+    await this.core.store.write(async (transaction) => {
+      const { db } = transaction;
+      for (const own of (await readMembers(db)).filter(isOwn)) {
+        await updateMember(db, own.id, { state: "lost" });
+        await clearAfter(transaction, own.id, isFirst ? interruption : lossOfServer(own.name));
+      }
+      for (const chatId of await readUnheldRunning(db)) await interruptRunningTurns(transaction, chatId);
+      await insertNode(db, { ...this.row, id });
+    });
+    this.row = { ...this.row, id };
+    this.ended = new AbortController();
+    setMaxListeners(0, this.lost);
+    this.countFrom(askedAt);
+    this.signals.tellAll("gap");
+  }
+
+  private async renew(): Promise<void> {
+    if (this.hasLeft) return;
+    const { id, state: before } = this.row;
+    if (this.lost.aborted) {
+      await this.join((node) => node.id === id);
+      return this.core.log.info({ nodeId: this.id }, "joined the other servers again");
+    }
+    const askedAt = performance.now();
+    const rows = await this.signals.line.query(renewal(this.core.store.db, id).compile()).catch(() => null);
+    if (!rows || this.lost.aborted || this.hasLeft) return;
+    const [renewed] = rows;
+    if (!renewed) return this.giveUp();
+    this.countFrom(askedAt);
+    // Another server may have asked it to drain, or to serve again, or may have upgraded the database.
+    if (this.state !== before) return;
+    const mustDrain = this.isLeaving || (renewed.format ?? 0) > currentFormat;
+    if (mustDrain && renewed.state === "serving") return this.change({ state: "draining" });
+    if (renewed.state === before || before === "passing" || renewed.state === "passing") return;
+    this.row = { ...this.row, state: renewed.state };
+    this.signals.tell("queue");
+  }
+
+  /** The database counts from when it got the renewal, which is later, so this server always gives up first. */
+  private countFrom(askedAt: number): void {
+    clearTimeout(this.deadline);
+    const left = this.row.lifeMs * limits.trustedLeaseShare - (performance.now() - askedAt);
+    this.deadline = setTimeout(() => this.giveUp(), left).unref();
+  }
+
+  private giveUp(): void {
+    if (this.lost.aborted) return;
+    this.core.log.error({ nodeId: this.id }, "could not renew the leases, and so ends its agents");
+    this.ended.abort(
+      new Problem("unavailable", "The server has lost touch with its database.", "Try again in a moment."),
+    );
+    for (const worker of this.core.workers.all()) worker.abandon();
+    this.renewSoon();
+  }
+
+  private async clearAfterLostNodes(): Promise<void> {
+    const { store, log } = this.core;
+    if (this.lost.aborted || !(await readMembers(store.db)).some(({ isOverdue }) => isOverdue)) return;
+    const lost = await store.write(async (transaction) => {
+      const nodes = await markOverdueLost(transaction.db);
+      for (const { id, name } of nodes) await clearAfter(transaction, id, lossOfServer(name));
+      return nodes;
+    });
+    for (const { id, name } of lost) log.info({ nodeId: id, name }, "a server is lost, and its chats are free");
+    if (lost.length > 0) this.signals.tellAll("gap");
+  }
+}
+
+async function clearAfter(transaction: Transaction, nodeId: string, error: TurnError): Promise<void> {
+  for (const chatId of await freeLeasesOf(transaction.db, nodeId))
+    await interruptRunningTurns(transaction, chatId, error);
+  await unlock(transaction.db, nodeId);
+}

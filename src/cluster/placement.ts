@@ -1,0 +1,97 @@
+import { existsSync } from "node:fs";
+import { splitModelId } from "../chat/model.ts";
+import { Problem } from "../chat/problem.ts";
+import type { TurnError } from "../chat/turn.ts";
+import type { Core } from "../engine/core.ts";
+import type { HookedTurn, TurnHook } from "../engine/hooks.ts";
+import { changeTurn } from "../engine/log.ts";
+import type { Setting } from "../engine/setting.ts";
+import { readChatRow } from "../store/chats.ts";
+import { isInTerminal } from "../store/imported.ts";
+import { insertDecline, readMembers, readUndecided } from "../store/nodes.ts";
+import { readProject } from "../store/projects.ts";
+import { readTurnRow, type TurnRow } from "../store/turns.ts";
+import type { Membership } from "./membership.ts";
+
+type Candidate = Pick<TurnRow, "id" | "chatId" | "error">;
+
+/** Decides whether a turn whose chat has no live agent is for this server. */
+export class Placement implements TurnHook {
+  constructor(
+    private readonly core: Core,
+    private readonly membership: Membership,
+  ) {}
+
+  /** A turn whose folder no server can see is admitted by the last to look, and fails there with that cause. */
+  async admits(turn: Candidate): Promise<boolean> {
+    const { db } = this.core.store;
+    const { state, id: nodeId } = this.membership;
+    if (await isInTerminal(db, turn.chatId)) return false;
+    // A command that works in process would cut the turn short when it ends.
+    if (state === "passing")
+      return !(await readMembers(db)).some((node) => node.state === "serving" && !node.isOverdue);
+
+    const chat = await readChatRow(db, turn.chatId);
+    const { path, standIn } = await readProject(db, chat.projectId);
+    const folder = chat.worktree ?? path;
+    if (!existsSync(folder) && !(standIn !== null && chat.worktree === null && existsSync(standIn))) {
+      await insertDecline(db, turn.id, nodeId);
+      const undecided = await readUndecided(db, turn.id);
+      const isStuck = undecided.length > 0 && undecided.every((node) => node.state !== "serving");
+      if (isStuck) await this.note(turn, waitingFor(folder, undecided));
+      if (undecided.length > 0) return false;
+    }
+    if (state !== "serving") return false;
+    await this.note(turn, null);
+    return true;
+  }
+
+  /** How many more turns on this model it can start without making one wait. */
+  roomFor(model: string): number {
+    const { pools, workers } = this.core;
+    if (!this.needsProcess(model)) return Number.POSITIVE_INFINITY;
+    const busy = workers
+      .all()
+      .filter(({ run, slot }) =>
+        run ? !run.isWaiting && this.needsProcess(run.turn.model) : slot.agent?.background.busy,
+      );
+    return pools.processes.seats.capacity - busy.length;
+  }
+
+  async beforeAttempt({ folder, project }: Setting, { id }: HookedTurn): Promise<void> {
+    if (project.kind === "scratch" || existsSync(folder)) return;
+    const { db } = this.core.store;
+    const names = (await readMembers(db)).flatMap(({ name, state }) => (state === "passing" ? [] : name));
+    if (names.length < 2 || (await readUndecided(db, id)).length > 0) return;
+    throw new Problem(
+      "conflict",
+      `No server can see the folder ${folder}. Those that run are ${names.sort().join(", ")}.`,
+      "Start the server that has it, mount it at that path on one of these, or give the project another path.",
+    );
+  }
+
+  private needsProcess(model: string): boolean {
+    return this.core.catalog.providers.get(splitModelId(model).provider)?.runtime.capabilities.process ?? false;
+  }
+
+  /** A queued turn's error says what it waits for. */
+  private async note({ id, chatId, error: before }: Candidate, cause: TurnError | null): Promise<void> {
+    const error = cause && JSON.stringify(cause);
+    if (error === before) return;
+    await this.core.store.write(
+      async (transaction) => {
+        const row = await readTurnRow(transaction.db, id);
+        if (row.status === "queued" && row.error !== error) await changeTurn(transaction, id, { error });
+      },
+      { chatId },
+    );
+  }
+}
+
+function waitingFor(folder: string, nodes: readonly { name: string }[]): TurnError {
+  const names = nodes.map(({ name }) => name).join(" or ");
+  return {
+    detail: `No server that takes turns can see the folder ${folder}. The turn waits for ${names} to come back.`,
+    remedy: "Bring that server back, or mount the folder on another.",
+  };
+}

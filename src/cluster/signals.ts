@@ -1,0 +1,100 @@
+import { deferred } from "../chat/deferred.ts";
+import { Problem } from "../chat/problem.ts";
+import type { Signal, Topic } from "../engine/cluster.ts";
+import type { Logger } from "../engine/services.ts";
+import { Line } from "../store/line.ts";
+import { mayPass } from "../store/trouble.ts";
+
+type Listener = (detail: string) => unknown;
+
+/** Carries signals between servers, and hands them to whoever listens here. */
+export class Signals {
+  readonly line: Line;
+  private readonly listeners = new Map<string, Set<Listener>>();
+  private isClosed = false;
+
+  constructor(
+    url: string,
+    answerMs: number,
+    private readonly log: Logger,
+  ) {
+    const hear = (text: string): void => {
+      const [topic = "", detail] = text.split(/ (.*)/s);
+      this.tell(topic as Topic, detail);
+    };
+    this.line = new Line(url, answerMs, hear, () => this.tellAll("gap"));
+  }
+
+  send(signal: Signal | "gap", detail = ""): void {
+    this.line.send(`${signal} ${detail}`);
+  }
+
+  /** Tells this server's listeners. */
+  tell(topic: Topic, detail = ""): void {
+    if (this.isClosed) return;
+    for (const listener of [...(this.listeners.get(topic) ?? [])]) this.unawaited(async () => listener(detail));
+  }
+
+  /** Tells this server's listeners and the others'. */
+  tellAll(topic: Signal | "gap", detail = ""): void {
+    this.send(topic, detail);
+    this.tell(topic, detail);
+  }
+
+  listen(topics: readonly Topic[], listener: Listener): () => void {
+    for (const topic of topics) this.listeners.set(topic, (this.listeners.get(topic) ?? new Set()).add(listener));
+    return () => {
+      for (const topic of topics) this.listeners.get(topic)?.delete(listener);
+    };
+  }
+
+  /** Tries until there is a result, each time that one of the topics comes up. */
+  async until<T>(topics: readonly Topic[], attempt: () => Promise<T | undefined>): Promise<T> {
+    let next = deferred();
+    const stop = this.listen([...topics, "round"], () => next.resolve());
+    try {
+      for (; !this.isClosed; await next.promise) {
+        next = deferred();
+        const result = await attempt();
+        if (result !== undefined) return result;
+      }
+      throw new Problem("unavailable", "Throughline is shutting down.", "Try again once it is back.");
+    } finally {
+      stop();
+    }
+  }
+
+  /** Gives a function that has the work done soon. It never overlaps itself, and calls meanwhile count as one. */
+  chore(work: () => Promise<void>): () => void {
+    let state: "idle" | "working" | "due" = "idle";
+    const run = (): void => {
+      if (this.isClosed) return;
+      const wasIdle = state === "idle";
+      state = wasIdle ? "working" : "due";
+      if (!wasIdle) return;
+      this.unawaited(() =>
+        work().finally(() => {
+          const isDue = state === "due";
+          state = "idle";
+          if (isDue) run();
+        }),
+      );
+    };
+    return run;
+  }
+
+  /** What fails for want of the database is done again in a later round. */
+  unawaited(work: () => Promise<unknown>): void {
+    work().catch((err) => {
+      const isExpected = this.isClosed || mayPass(err) || (err instanceof Problem && err.kind !== "internal");
+      if (!isExpected) this.log.error({ err }, "work among the servers failed");
+    });
+  }
+
+  close(): Promise<void> {
+    // Ends the waits.
+    this.tell("round");
+    this.isClosed = true;
+    return this.line.close();
+  }
+}

@@ -1,0 +1,29 @@
+/** What lets several servers share one database. With SQLite, all but `secrets` stay empty. */
+export interface ClusterTables {
+  /** One unbroken membership of a server. It joins under a new id after a restart, and after it was given up for lost. */
+  nodes: {
+    id: string;
+    serverId: string;
+    /** Its machine and data folder, where only one program runs at a time. */
+    place: string;
+    name: string;
+    version: string;
+    /** A digest of its token. */
+    issuer: string | null;
+    /** `passing` is a command that works in process, or a server that has yet to listen. */
+    state: "passing" | "serving" | "draining" | "stopped" | "lost";
+    capacity: number;
+    startedAt: string;
+    /** In milliseconds, by the database's clock. It is lost `lifeMs` later. */
+    seenAt: number;
+    lifeMs: number;
+  };
+  /** What another server wants of the one that holds a chat. It is deleted once done. */
+  asks: { id: string; chatId: string; ask: string };
+  /** The servers that cannot see a queued turn's folder. */
+  declines: { turnId: string; nodeId: string };
+  locks: { name: string; nodeId: string };
+  /** Sessions of erased chats, whose files lie on another server's disk. */
+  leftovers: { id: string; serverId: string; runtime: string; session: string };
+  secrets: { name: string; value: string };
+}

@@ -1,0 +1,182 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { bash, driveModes, how, isRunning, other, timesSent } from "../harness/index.ts";
+import { hasPostgres, startPostgres } from "../harness/postgres.ts";
+import { cluster, expectNoGap, filler, idsOf, promptsOf, shortLease, statesOf } from "./steps.ts";
+
+describe.skipIf(!hasPostgres)("three server processes", () => {
+  test.each(driveModes)(
+    "in %s mode, another server goes on with a killed one's chat, from the cache",
+    async (driveMode) => {
+      const it = await cluster({ server: "child", config: shortLease });
+      const [a, b, c] = it.nodes;
+      const chat = await a.chat(await a.project({ driveMode }));
+      const before = await a.follow(`/api/chats/${chat.id}/events`);
+      await a.say(chat, `Remember quince. ${filler}`);
+      it.api.next({ text: "So far", stall: "after" });
+      const cut = await a.send(chat, "Cut short");
+      await expect.poll(async () => (await b.get(`/api/turns/${cut.id}`)).reply).toBe("So far");
+      const queued = await b.send(chat, "Then this");
+      await a.stop("SIGKILL");
+      const after = await c.follow(`/api/chats/${chat.id}/events`, { "last-event-id": String(idsOf(before).at(-1)) });
+
+      expect(await c.ended(cut)).toMatchObject({
+        status: "interrupted",
+        reply: "So far",
+        error: { detail: expect.stringContaining(`:${new URL(a.url).port} stopped`) },
+      });
+      expect(how(await c.ended(queued))).toBe("done rebuild/server_changed");
+      const request = it.api.requests.at(-1);
+      for (const text of ["Remember quince", "Cut short", "So far", "Then this"])
+        expect(timesSent(request, text)).toBe(1);
+      expect(request.cache.uncachedBytes).toBeLessThan(4000);
+      expect(it.api.requests).toHaveLength(3);
+      expect(a.refusals()).toEqual([]);
+      await expectNoGap(it, chat, before, after);
+      expect(await statesOf(b)).toEqual(["lost", "serving", "serving"]);
+
+      await a.start();
+      expect(await statesOf(b)).toEqual(["serving", "serving", "serving"]);
+      expect((await a.say(chat, "And back")).status).toBe("done");
+      expect(it.api.requests.at(-1).cache.uncachedBytes).toBeLessThan(4000);
+    },
+  );
+
+  test("a frozen server that comes back writes nothing of its old turn, ends its agent, and serves again", async () => {
+    const it = await cluster({ server: "child", config: shortLease });
+    const [a, b] = it.nodes;
+    const project = await a.project();
+    const chat = await a.chat(project);
+    const events = await a.follow(`/api/chats/${chat.id}/events`);
+    const command = "echo $PPID > agent; until [ -e go ]; do sleep 0.1; done; echo Late result";
+    it.api.next(bash(command));
+    const cut = await a.send(chat, "Frozen");
+    const agent = await a.pidIn(project, "agent");
+    await expect.poll(async () => JSON.stringify(await b.messages(chat))).toContain("tool_call");
+    process.kill(a.pid, "SIGSTOP");
+    const queued = await b.send(chat, "Meanwhile");
+
+    expect(how(await b.ended(queued))).toBe("done rebuild/server_changed");
+    // The old agent now has output for a server that no longer holds the chat.
+    it.api.next("Late reply");
+    b.folder({ go: "" }, project.path);
+    await expect.poll(() => it.api.requests).toHaveLength(3);
+    const messages = await b.messages(chat);
+    process.kill(a.pid, "SIGCONT");
+
+    await expect.poll(() => isRunning(agent)).toBe(false);
+    await expect.poll(() => statesOf(b)).toEqual(["serving", "serving", "serving"]);
+    expect(await a.messages(chat)).toEqual(messages);
+    expect((await a.ended(cut)).status).toBe("interrupted");
+    expect(how(await a.say(chat, "Afterwards"))).toBe("done delta/prefix_matched");
+    expect(await promptsOf(a, chat)).toEqual(["Frozen", "Meanwhile", "Afterwards"]);
+    expect(it.api.requests.at(-1).text).not.toContain("Late reply");
+    await expectNoGap(it, chat, events);
+  });
+
+  test("a server that is cut off ends its commands by itself, before any other takes the chat", async () => {
+    const it = await cluster({ servers: 1, server: "child", config: shortLease });
+    const [a] = it.nodes;
+    const project = await a.project();
+    const chat = await a.chat(project);
+    it.api.next(bash("echo $$ > pid; exec sleep 600"));
+    const [cut, queued] = [await a.send(chat, "Run it"), await a.send(chat, "Then this")];
+    const pid = await a.pidIn(project);
+    a.link.cut();
+
+    await expect.poll(() => isRunning(pid)).toBe(false);
+    expect((await a.request("GET", "/readyz")).status).toBe(503);
+    a.link.cut(false);
+    expect(await a.ended(cut)).toMatchObject({ status: "interrupted", error: { detail: /lost touch/ } });
+    expect(how(await a.ended(queued))).toBe("done reattach/tainted_abort");
+    expect(timesSent(a.lastRequest, "Run it")).toBe(1);
+    expect((await a.request("GET", "/readyz")).status).toBe(200);
+  });
+
+  test("a crash of the database gives 503, a running turn outlasts it, and nothing acknowledged is lost", async () => {
+    const postgres = await startPostgres();
+    onTestFinished(postgres.close);
+    const config = { cluster: { leaseSeconds: 30 } };
+    // Empty, so that the three also migrate at the same moment.
+    const it = await cluster({ server: "child", config, database: await postgres.newDatabase({ empty: true }) });
+    const [a, b, c] = it.nodes;
+    const project = await a.project();
+    const [long, busy] = [await a.chat(project), await b.chat(project, { model: other })];
+    it.api.use(({ prompt, toolResults }) =>
+      prompt === "Long" && toolResults.length === 0
+        ? bash("echo $$ > pid; until [ -e go ]; do sleep 0.1; done; touch went")
+        : undefined,
+    );
+    const running = await a.send(long, "Long");
+    await a.pidIn(project);
+    const texts = Array.from({ length: 12 }, (_, index) => `Prompt ${index}`);
+    const send = (index) =>
+      it.nodes[index % 3].request(
+        "POST",
+        `/api/chats/${busy.id}/turns`,
+        { text: texts[index] },
+        { "idempotency-key": texts[index] },
+      );
+    for (let index = 0; index < 6; index++) expect((await send(index)).status).toBeLessThan(300);
+    await postgres.crash();
+
+    const refused = await send(6);
+    expect([refused.status, Number(refused.headers.get("retry-after")) > 0]).toEqual([503, true]);
+    expect((await c.request("GET", "/readyz")).status).toBe(503);
+    expect((await c.request("GET", "/healthz")).status).toBe(200);
+    a.folder({ go: "" }, project.path);
+    await expect.poll(() => existsSync(join(project.path, "went"))).toBe(true);
+    await postgres.start();
+
+    for (let index = 5; index < 12; index++)
+      await expect.poll(async () => (await send(index)).status).toBeLessThan(300);
+    expect((await b.ended(running)).status).toBe("done");
+    expect((await c.ended((await send(11)).body)).status).toBe("done");
+    expect(await promptsOf(c, busy)).toEqual(texts);
+    expect(await c.post("/api/verifications")).toMatchObject({ ok: true });
+    expect(a.refusals()).toEqual([]);
+  });
+
+  test("one key sent to three servers at once starts one turn, and each chat gets only its own prompts", async () => {
+    const it = await cluster({ server: "child" });
+    const [a] = it.nodes;
+    const project = await a.project({ model: other });
+    const chats = await Promise.all(it.nodes.map((node) => node.chat(project)));
+    const textsOf = (chat) => Array.from({ length: 8 }, (_, index) => `${chat.id.slice(0, 8)} ${index}`);
+    await Promise.all(
+      chats.map(async (chat) => {
+        let turn;
+        for (const text of textsOf(chat)) {
+          const post = (node) => node.post(`/api/chats/${chat.id}/turns`, { text }, { "idempotency-key": text });
+          const turns = await Promise.all(it.nodes.map(post));
+          expect(new Set(turns.map(({ id }) => id)).size).toBe(1);
+          [turn] = turns;
+        }
+        expect((await a.ended(turn)).status).toBe("done");
+        expect(await promptsOf(a, chat)).toEqual(textsOf(chat));
+      }),
+    );
+    expect(it.api.requests).toHaveLength(24);
+  });
+
+  test("SIGTERM lets a running turn finish, and the queue goes on elsewhere", async () => {
+    const it = await cluster({ servers: 2, server: "child", config: { drainSeconds: 50 } });
+    const [a, b] = it.nodes;
+    const project = await a.project();
+    const chat = await a.chat(project);
+    it.api.next(bash("echo $$ > pid; until [ -e go ]; do sleep 0.1; done"));
+    const [running, queued] = [await a.send(chat, filler), await a.send(chat, "Queued")];
+    await a.pidIn(project);
+    const stopping = a.stop("SIGTERM");
+    await expect.poll(() => statesOf(b)).toEqual(["draining", "serving"]);
+    expect((await a.request("GET", "/readyz")).status).toBe(503);
+    b.folder({ go: "" }, project.path);
+    await stopping;
+
+    expect((await b.ended(running)).status).toBe("done");
+    expect(how(await b.ended(queued))).toBe("done rebuild/server_changed");
+    expect(it.api.requests.at(-1).cache.uncachedBytes).toBeLessThan(4000);
+    expect(await statesOf(b)).toEqual(["serving", "stopped"]);
+  });
+});
