@@ -28,8 +28,7 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
       });
       expect(how(await c.ended(queued))).toBe("done rebuild/server_changed");
       const request = it.api.requests.at(-1);
-      for (const text of ["Remember quince", "Cut short", "So far", "Then this"])
-        expect(timesSent(request, text)).toBe(1);
+      for (const text of [filler, "Cut short", "So far", "Then this"]) expect(timesSent(request, text)).toBe(1);
       expect(request.cache.uncachedBytes).toBeLessThan(4000);
       expect(it.api.requests).toHaveLength(3);
       expect(a.refusals()).toEqual([]);
@@ -146,7 +145,7 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
     const textsOf = (chat) => Array.from({ length: 8 }, (_, index) => `${chat.id.slice(0, 8)} ${index}`);
     await Promise.all(
       chats.map(async (chat) => {
-        let turn;
+        let turn = null;
         for (const text of textsOf(chat)) {
           const post = (node) => node.post(`/api/chats/${chat.id}/turns`, { text }, { "idempotency-key": text });
           const turns = await Promise.all(it.nodes.map(post));
