@@ -77,6 +77,7 @@ export async function startOf(
     mcpServers: project.mcpServers,
     sandbox: sandboxOf(services, setting),
     tools: (await toolsetOf(services.hooks, setting))?.tools,
+    embedder: setting.embedder,
     settings: { model, permissions, allowRules: project.allowRules },
   };
 }

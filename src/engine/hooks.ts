@@ -27,6 +27,8 @@ interface Toolset {
 export interface TurnHook {
   /** True keeps the chat's turns queued. Wake its worker once that changes. */
   holdsQueue?(chatId: string): boolean;
+  /** Gives the setting that a turn is to run in, where that is not its chat's. A `Problem` fails the turn. */
+  settingFor?(setting: Setting, turn: TurnRow): Setting;
   /** Before each attempt, and so in the way of the first token. A `Problem` fails the turn with its cause. */
   beforeAttempt?(setting: Setting, turn: HookedTurn): Promise<void>;
   /** What the agent is told ahead of a chat's first prompt. It joins the log, so it never changes afterwards. */
@@ -41,6 +43,10 @@ export interface TurnHook {
   afterTurn?(turn: HookedTurn): Promise<void>;
 }
 
+export function settingOfTurn(hooks: readonly TurnHook[], ofChat: Setting, turn: TurnRow): Setting {
+  return hooks.reduce((setting, hook) => hook.settingFor?.(setting, turn) ?? setting, ofChat);
+}
+
 export function toolsetOf(hooks: readonly TurnHook[], setting: Setting): Promise<Toolset> | undefined {
-  return hooks.find((hook) => hook.toolsFor)?.toolsFor?.(setting);
+  return setting.embedder ? undefined : hooks.find((hook) => hook.toolsFor)?.toolsFor?.(setting);
 }

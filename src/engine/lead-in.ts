@@ -13,7 +13,7 @@ export type LeadIn = { id: string; message: Message }[];
 
 export async function readLeadIn(db: Database, setting: Setting, hooks: readonly TurnHook[] = []): Promise<LeadIn> {
   const isFirst = setting.chat.headId === null;
-  const opening = isFirst && (await hooks.find((hook) => hook.opening)?.opening?.(setting));
+  const opening = isFirst && !setting.embedder && (await hooks.find((hook) => hook.opening)?.opening?.(setting));
   const messages = [
     await newInstructions(db, setting),
     standInNotice(setting),

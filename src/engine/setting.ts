@@ -1,4 +1,5 @@
 import type { Permissions, Project } from "../chat/project.ts";
+import type { Embedder } from "../runtimes/embedder.ts";
 import type { Sandbox } from "../runtimes/sandbox.ts";
 import { type ChatRow, readChatRow } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
@@ -14,6 +15,8 @@ export interface Setting {
   folder: string;
   permissions: Permissions;
   continuity: boolean;
+  /** The program that started the turn, if it runs tools itself. */
+  embedder?: Embedder;
 }
 
 export async function readSetting(db: Database, chatId: string, ofTurn: Permissions | null = null): Promise<Setting> {

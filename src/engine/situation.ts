@@ -2,6 +2,7 @@ import { sessionOf } from "../chat/binding.ts";
 import { digest } from "../chat/digest.ts";
 import { splitModelId } from "../chat/model.ts";
 import { toReason } from "../chat/reasons.ts";
+import { sortKeys } from "../chat/sort-keys.ts";
 import { type Plan, plan, type Situation } from "../continuity/planner.ts";
 import type { Account, Runtime } from "../runtimes/runtime.ts";
 import { readBindings } from "../store/bindings.ts";
@@ -37,7 +38,7 @@ export async function readSituation({ store, serverId, hooks }: Services, reques
     history: () => readBranch(store.db, chat.headId),
     readFile: (hash: string) => readFile(store.db, hash),
   };
-  const digests = await runtime.digests(folder, project.mcpServers);
+  const digests = withEmbedder(await runtime.digests(folder, project.mcpServers), setting);
   const toolset = await toolsetOf(hooks, setting);
   return {
     rejected,
@@ -62,6 +63,13 @@ export async function readSituation({ store, serverId, hooks }: Services, reques
       ...(toolset && { toolsDigest: digest(digests.toolsDigest, toolset.digest) }),
     },
   };
+}
+
+type Digests = Awaited<ReturnType<Runtime["digests"]>>;
+
+function withEmbedder(own: Digests, { embedder }: Setting): Digests {
+  if (!embedder) return own;
+  return { ...own, toolsDigest: digest(embedder.builtInTools && own.toolsDigest, sortKeys(embedder.tools)) };
 }
 
 /** What a turn reports if it ends with no attempt. There is no plan where its provider has left the configuration. */

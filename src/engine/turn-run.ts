@@ -12,6 +12,7 @@ import { type AccountChoice, blocksAccount } from "./account-choice.ts";
 import { type Attempt, beginAttempt, discardAttempt, keepAttempt, type Venue } from "./attempt.ts";
 import { driveAttempt } from "./drive.ts";
 import { requireFolder } from "./folders.ts";
+import { settingOfTurn } from "./hooks.ts";
 import { changeTurn } from "./log.ts";
 import { decideRetry } from "./retry.ts";
 import type { Run } from "./run.ts";
@@ -44,7 +45,8 @@ export class TurnRun {
     const { store, catalog, accounts } = run.services;
     const { model, runtime } = catalog.resolve(run.turn.model);
     while (!run.signal.aborted) {
-      const setting = await readSetting(store.db, run.turn.chatId, run.turn.permissions);
+      const ofChat = await readSetting(store.db, run.turn.chatId, run.turn.permissions);
+      const setting = settingOfTurn(run.services.hooks, ofChat, run.turn);
       run.slot.isAtLarge ||= !setting.project.sandbox;
       // A crash can come between trashing a chat and cancelling its queue.
       if (setting.chat.trashedAt) return stoppedEnding(run, null);

@@ -10,6 +10,7 @@ import type { Permissions } from "../chat/project.ts";
 import type { Terminal, TerminalCopy } from "../chat/terminal.ts";
 import type { Prompt, TokenCounts } from "../chat/turn.ts";
 import type { TranscriptState } from "../continuity/planner.ts";
+import type { Embedder } from "./embedder.ts";
 import type { Failure } from "./failure.ts";
 import type { HostTool } from "./host-tools.ts";
 import type { Sandbox } from "./sandbox.ts";
@@ -23,6 +24,8 @@ export interface Runtime {
     process: boolean;
     /** It runs on the configured accounts, and so can fail over. */
     accounts: boolean;
+    /** It can work for an `Embedder`. */
+    embedding?: boolean;
   };
   /** Digests of the tools and options that a session in this folder would start with. */
   digests(folder: string, mcpServers?: McpServers): Promise<{ toolsDigest: string; optionsDigest: string }>;
@@ -98,6 +101,7 @@ export interface SessionStart {
   sandbox?: Sandbox;
   /** Offered beside the runtime's own. */
   tools?: readonly HostTool[];
+  embedder?: Embedder;
   settings: TurnSettings;
   host: SessionHost;
 }
@@ -156,8 +160,11 @@ export type SessionEvent =
   | { type: "records"; entries: NewEntry[]; mark: string }
   /** `main` is a request that carried the chat's history, unlike a subagent's. */
   | { type: "usage"; model: string; tokens: TokenCounts; main: boolean }
-  /** A reply has ended in tool calls, so another request will follow. Its usage has been reported. */
-  | { type: "stepped" }
+  /**
+   * A reply has ended in tool calls, so another request will follow. Its usage has been reported. `callIds` names
+   * those whose records may be yet to come.
+   */
+  | { type: "stepped"; callIds?: string[] }
   /** The agent has started a turn of its own. */
   | { type: "woke" }
   | { type: "background"; tasks: Task[]; busy: boolean }

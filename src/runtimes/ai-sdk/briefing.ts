@@ -31,6 +31,8 @@ interface Circumstances {
   folder: string;
   instructions: string;
   planning: boolean;
+  /** The instructions are the whole system prompt, and the model is told nothing of the folder. */
+  isBare: boolean;
 }
 
 /** What a model is to see of a branch, with this runtime's notes in their places. */
@@ -51,15 +53,18 @@ export async function brief(
   now: Circumstances,
 ): Promise<{ system: string; added: NewEntry[] }> {
   const { runtime } = now;
-  const project = await describeProject(now.folder);
+  const project = now.isBare ? "" : await describeProject(now.folder);
   const sinceClear = branch.slice(branch.findLastIndex(({ message }) => message?.role === "clear") + 1);
   const recorded = sinceClear
     .map((entry) => (entry.message ? undefined : recordOf(entry, runtime)))
     .find((record) => record?.type === "system");
   const instructions = now.instructions.trim() && `The user's instructions for this project:\n\n${now.instructions}`;
-  const text = [role, project, instructions].filter(Boolean).join("\n\n").toWellFormed();
+  const sections = now.isBare ? [now.instructions] : [role, project, instructions];
+  const text = sections.filter(Boolean).join("\n\n").toWellFormed();
   const system = recorded ?? { type: "system", text, project: digest(project) };
   const added: OwnRecord[] = recorded ? [] : [system];
+  const briefing = () => ({ system: system.text, added: added.map((it) => ({ native: nativeOf(runtime, it) })) });
+  if (now.isBare) return briefing();
 
   // A note that a summary has hidden counts as never given.
   const notes = contextFor(branch, runtime, now.model)
@@ -73,7 +78,7 @@ export async function brief(
   const mode = now.planning ? modes.planning : modes.working;
   if (mode !== (told("mode") ?? modes.working)) added.push({ type: "note", topic: "mode", text: mode });
 
-  return { system: system.text, added: added.map((record) => ({ native: nativeOf(runtime, record) })) };
+  return briefing();
 }
 
 async function describeProject(folder: string): Promise<string> {

@@ -51,11 +51,11 @@ export async function promptOf(branch: readonly Entry[], sources: Sources): Prom
       messages.push({ role: "tool", content: await Promise.all(results) });
     } else {
       const folded: TextBlock[] =
-        messages.length === 0 && !target.takesSystemMessage ? [{ type: "text", text: system }] : [];
+        messages.length === 0 && system && !target.takesSystemMessage ? [{ type: "text", text: system }] : [];
       messages.push({ role: "user", content: await contentOf([...folded, ...message.blocks], sources) });
     }
   }
-  return target.takesSystemMessage ? [{ role: "system", content: system }, ...messages] : messages;
+  return target.takesSystemMessage && system ? [{ role: "system", content: system }, ...messages] : messages;
 }
 
 /** These are sent in a user message, and must not pass for the user's own words. */

@@ -10,7 +10,7 @@ import type { Provider } from "./provider.ts";
 export function aiSdkRuntime(provider: Provider, processes: AgentProcesses): Runtime {
   return {
     id: provider.name,
-    capabilities: { process: false, accounts: false },
+    capabilities: { process: false, accounts: false, embedding: true },
     async digests(_folder, mcpServers = {}) {
       const { toolDefinitions } = await import("./tools/catalog.ts");
       const optionsDigest = digest(provider.kind, provider.baseUrl, provider.dialect ?? "openai");

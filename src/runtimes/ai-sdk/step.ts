@@ -2,6 +2,7 @@ import type { Entry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Model } from "../../chat/model.ts";
 import { brief } from "./briefing.ts";
+import { offeredTools } from "./embedder.ts";
 import { promptOf } from "./prompt.ts";
 import type { Request } from "./provider.ts";
 import { nativeOf } from "./records.ts";
@@ -53,7 +54,7 @@ export async function takeStep(turn: RunningTurn, model: Model): Promise<Reply> 
 
 async function requestOf(turn: RunningTurn, model: Model): Promise<Request> {
   const { provider } = turn;
-  const { host, bound, instructions } = turn.start;
+  const { host, bound, instructions, embedder } = turn.start;
   const tools = await turn.tools();
   let branch: Entry[] = await host.history();
   const { system, added } = await brief(branch, {
@@ -62,13 +63,14 @@ async function requestOf(turn: RunningTurn, model: Model): Promise<Request> {
     folder: bound.folder,
     instructions,
     planning: turn.settings().permissions === "plan",
+    isBare: embedder?.builtInTools === false,
   });
   if (added.length > 0) {
     turn.record(...added);
     branch = await host.history();
   }
   const prompt = await promptOf(branch, { provider, model, system, readFile: (hash) => host.readFile(hash) });
-  return { prompt, tools: [...toolDefinitions, ...tools.map(definitionOf)] };
+  return { prompt, tools: offeredTools([...toolDefinitions, ...tools.map(definitionOf)], embedder) };
 }
 
 function refusesOwnReasoning({ failure }: Reply, { prompt }: Request): boolean {

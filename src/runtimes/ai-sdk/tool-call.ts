@@ -1,6 +1,7 @@
 import type { NewEntry } from "../../chat/entry.ts";
 import type { ToolCallBlock, ToolResultBlock } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
+import { runsTool } from "./embedder.ts";
 import { decide } from "./permissions.ts";
 import { tools as ownTools } from "./tools/catalog.ts";
 import type { Access, ToolOutput } from "./tools/tool.ts";
@@ -12,6 +13,12 @@ export async function answerCall(turn: RunningTurn, call: ToolCallBlock): Promis
     message: { role: "tool", blocks: [{ type: "tool_result", callId: call.id, content, isError }] },
   });
   try {
+    const { embedder } = turn.start;
+    if (embedder && runsTool(embedder, call.name)) {
+      const { content, isError } = await embedder.resultOf(call.id, turn.signal);
+      return answer(content, isError);
+    }
+    if (embedder?.builtInTools === false) throw new Error(`There is no tool ${call.name}.`);
     const output = await run(turn, call);
     if (typeof output === "string") return answer([{ type: "text", text: output }], false);
     return { ...answer([output.file], false), files: [output.bytes] };

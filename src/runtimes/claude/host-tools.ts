@@ -4,7 +4,7 @@ import { mcpServerOf } from "../mcp-server.ts";
 import type { SessionStart } from "../runtime.ts";
 
 /** The binary keeps what these schedule in its own memory, which an eviction or a restart would lose. */
-const fleetingTimers = ["ScheduleWakeup", "CronCreate", "CronDelete", "CronList"];
+export const fleetingTimers = ["ScheduleWakeup", "CronCreate", "CronDelete", "CronList"];
 
 /** The calls travel over the binary's own pipes, so no token or port is involved. */
 export function hostToolOptions({ tools = [], mcpServers }: SessionStart): Options {

@@ -8,6 +8,7 @@ export class ReplyStream {
   private request = "";
   private hadOutput = false;
   private isMidReply = false;
+  private callIds: string[] = [];
 
   constructor(private readonly usage: UsageTally) {}
 
@@ -20,9 +21,12 @@ export class ReplyStream {
     switch (event.type) {
       case "message_start":
         this.request = randomUUID();
+        this.callIds = [];
         return [{ type: "responding" }, this.usage.requestStarted(model, event.message.usage)];
       case "content_block_start":
-        return event.content_block.type === "tool_use" ? this.output({ type: "calling" }) : [];
+        if (event.content_block.type !== "tool_use") return [];
+        this.callIds.push(event.content_block.id);
+        return this.output({ type: "calling" });
       case "content_block_delta": {
         const { delta } = event;
         const text = delta.type === "text_delta" ? delta.text : delta.type === "thinking_delta" ? delta.thinking : "";
@@ -32,8 +36,9 @@ export class ReplyStream {
       case "message_delta":
         // Not at message_stop, which the binary also makes up for a reply that broke off.
         this.isMidReply = false;
-        if (event.delta.stop_reason !== "tool_use") return [];
-        return [this.usage.stepEnded(model, event.usage.output_tokens), { type: "stepped" }];
+        // The binary runs the calls whatever the stop reason says.
+        if (this.callIds.length === 0) return [];
+        return [this.usage.stepEnded(model, event.usage.output_tokens), { type: "stepped", callIds: this.callIds }];
       default:
         return [];
     }

@@ -25,7 +25,7 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
   const commandLists = new Map<string, Promise<Command[]>>();
   return {
     id: runtimeId,
-    capabilities: { process: true, accounts: true },
+    capabilities: { process: true, accounts: true, embedding: true },
 
     async digests(folder, mcpServers = {}) {
       const named = Object.entries(mcpServers).sort(([a], [b]) => (a < b ? -1 : 1));
@@ -48,7 +48,9 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
           ? await prepareTranscript(transcriptPath(installation, start.bound), start)
           : { messages: 1, bytes: Buffer.byteLength(prose), mark: "" };
       const more = start.tools ? (await import("./host-tools.ts")).hostToolOptions(start) : {};
-      return new (await loading).ClaudeSession(installation, start, written, prose, more);
+      const embedded = start.embedder && (await (await import("./embedder.ts")).embed(start, start.embedder));
+      const { ClaudeSession } = await loading;
+      return new ClaudeSession(installation, embedded?.start ?? start, written, prose, embedded?.options ?? more);
     },
 
     forget: (bound) => forgetSession(installation, bound),

@@ -81,7 +81,8 @@ export class ClaudeSession implements Session {
       if (request.kind !== "tool" || this.settings.permissions !== "allow") await this.mirror.recorded(request.callId);
       return start.host.approve(request, signal);
     });
-    const options = { ...sessionOptions(start, written.mark !== ""), ...more, sessionStore, canUseTool };
+    const usual = sessionOptions(start, written.mark !== "");
+    const options = { ...usual, ...more, env: { ...usual.env, ...more.env }, sessionStore, canUseTool };
     this.binary = launch(installation, start.account, this.input, options, start.sandbox);
     void this.read();
   }

@@ -1,0 +1,7 @@
+/** The same JSON value with the keys of every object in order, so that equal values have equal text. */
+export function sortKeys(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(sortKeys);
+  if (value === null || typeof value !== "object" || "toJSON" in value) return value;
+  const fields = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
+  return Object.fromEntries(fields.map(([key, item]) => [key, sortKeys(item)]));
+}

@@ -1,0 +1,86 @@
+import type { Options } from "@anthropic-ai/claude-agent-sdk/core";
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { limits } from "../../chat/limits.ts";
+import type { ToolResultBlock } from "../../chat/message.ts";
+import { proseOfBlock } from "../../continuity/prose.ts";
+import { isImage, isText } from "../../continuity/targets.ts";
+import type { Embedder } from "../embedder.ts";
+import { hostServerName } from "../host-tools.ts";
+import type { SessionHost, SessionStart } from "../runtime.ts";
+import { firstInstructions } from "./first-instructions.ts";
+import { fleetingTimers } from "./host-tools.ts";
+import { WholeReply } from "./whole-reply.ts";
+
+/** The size is the most that the binary lets a tool ask for. Of a longer result it shows the model only the start. */
+const toolMeta = { "anthropic/alwaysLoad": true, "anthropic/maxResultSizeChars": 500_000 };
+
+/** The start and the options of a session whose tools an embedder runs. */
+export async function embed(
+  start: SessionStart,
+  embedder: Embedder,
+): Promise<{ start: SessionStart; options: Options }> {
+  const { host, account, mcpServers } = start;
+  const { text: instructions, added } = firstInstructions(await host.history(), start.instructions);
+  const reply = new WholeReply();
+  const emit: SessionHost["emit"] = (event) => {
+    host.emit(event.type === "records" ? { ...event, entries: [...added.splice(0), ...event.entries] } : event);
+    reply.hear(event);
+  };
+  const instance = serverOf(embedder, reply, host.readFile);
+  const options: Options = {
+    mcpServers: { ...mcpServers, [hostServerName]: { type: "sdk", name: hostServerName, instance } },
+    extraArgs: { allowedTools: [`mcp__${hostServerName}`, ...embedder.tools.map(({ name }) => name)].join() },
+    systemPrompt: { type: "preset", preset: "claude_code", append: instructions || undefined, snapshot: false },
+    disallowedTools: fleetingTimers,
+    // No slash commands, and no reading of the files that a prompt names after an @.
+    verbatimPrompts: true,
+    env: {
+      CLAUDE_AGENT_SDK_MCP_NO_PREFIX: "1",
+      CLAUDE_CODE_MAX_MCP_DESCRIPTION_LENGTH: String(limits.instructionsChars),
+      // Nobody would hear a turn that the agent started by itself.
+      CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
+      ...(!embedder.builtInTools && account?.apiKey && bareMode(account.apiKey)),
+    },
+  };
+  const bare: Options = {
+    systemPrompt: { type: "custom", prompt: instructions, snapshot: false },
+    tools: [],
+    settingSources: [],
+    strictMcpConfig: true,
+    hooks: {},
+  };
+  return { start: { ...start, host: { ...host, emit } }, options: { ...options, ...(!embedder.builtInTools && bare) } };
+}
+
+/**
+ * In bare mode the binary adds nothing of its own to the messages. It then reads neither a login nor a key from a pipe,
+ * but it also has no shell that could inherit the key.
+ */
+function bareMode(apiKey: string): Options["env"] {
+  return { CLAUDE_CODE_SIMPLE: "1", ANTHROPIC_API_KEY: apiKey };
+}
+
+/** On the protocol's own requests, because the server's `registerTool` takes no JSON Schema. */
+function serverOf({ tools, resultOf }: Embedder, reply: WholeReply, readFile: SessionHost["readFile"]): McpServer {
+  const mcp = new McpServer({ name: hostServerName, version: "1" }, { capabilities: { tools: {} } });
+  mcp.server.setRequestHandler(ListToolsRequestSchema, () => ({
+    tools: tools.map((tool) => ({ ...tool, _meta: toolMeta })),
+  }));
+  mcp.server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
+    await reply.recorded(signal);
+    const { content, isError } = await resultOf(String(params._meta?.["claudecode/toolUseId"]), signal);
+    return { isError, content: await Promise.all(content.map((block) => partOf(block, readFile))) };
+  });
+  return mcp;
+}
+
+async function partOf(
+  block: ToolResultBlock["content"][number],
+  readFile: SessionHost["readFile"],
+): Promise<CallToolResult["content"][number]> {
+  if (block.type === "text" || !(isImage(block) || isText(block))) return { type: "text", text: proseOfBlock(block) };
+  const content = Buffer.from(await readFile(block.hash));
+  if (isText(block)) return { type: "text", text: content.toString() };
+  return { type: "image", mimeType: block.mediaType, data: content.toString("base64") };
+}
