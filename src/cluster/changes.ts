@@ -21,9 +21,14 @@ export function exchangeChanges({ store }: Core, membership: Membership, signals
   });
   store.subscribeToProjects((id) => signals.send("project", id));
 
-  const watched = new Map<string, { listeners: Set<() => void>; lastEventId?: number }>();
+  const watched = new Map<string, { listeners: Set<() => unknown>; lastEventId?: number }>();
   const ring = (chatId: string): void => {
-    for (const listener of watched.get(chatId)?.listeners ?? []) listener();
+    const watch = watched.get(chatId);
+    if (!watch) return;
+    const ringNextRound = (): void => {
+      watch.lastEventId = undefined;
+    };
+    for (const listener of watch.listeners) Promise.resolve(listener()).catch(ringNextRound);
   };
   // One query a round for all watched chats makes up for any signal that was lost.
   const compare = signals.chore(async () => {

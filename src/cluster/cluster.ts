@@ -50,6 +50,7 @@ export async function joinCluster(core: Core, options: ClusterOptions): Promise<
     signal: (signal, detail) => signals.send(signal, detail),
     announce: (signal, detail) => signals.tellAll(signal, detail),
     listen: (topics, listener) => signals.listen(topics, listener),
+    chore: (work) => signals.chore(work),
     watch: exchangeChanges(core, membership, signals),
     requireSameToken: (issuer) =>
       store.write(async ({ db }) => {

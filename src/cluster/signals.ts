@@ -64,7 +64,6 @@ export class Signals {
     }
   }
 
-  /** Gives a function that has the work done soon. It never overlaps itself, and calls meanwhile count as one. */
   chore(work: () => Promise<void>): () => void {
     let state: "idle" | "working" | "due" = "idle";
     const run = (): void => {

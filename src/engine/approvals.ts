@@ -17,7 +17,7 @@ export class Approvals {
   constructor(
     private readonly store: Store,
     /** Tells when another server may have changed a chat. */
-    private readonly watch?: (chatId: string, listener: () => void) => (() => void) | undefined,
+    private readonly watch?: (chatId: string, listener: () => unknown) => (() => void) | undefined,
   ) {}
 
   async ask(lease: Lease, turnId: string, request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer> {
@@ -35,8 +35,8 @@ export class Approvals {
       }
     });
     const unwatch = this.watch?.(chatId, async () => {
-      const stored = await readApproval(store.db, id).catch(() => null);
-      if (stored && stored.status !== "pending") settle(stored.answer);
+      const stored = await readApproval(store.db, id);
+      if (stored.status !== "pending") settle(stored.answer);
     });
     signal.addEventListener("abort", withdraw);
     try {

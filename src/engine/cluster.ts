@@ -17,6 +17,7 @@ export type Signal =
   | "queue"
   | "rules"
   | "revoked"
+  | "erased"
   | "unblocked"
   /** These two carry all there is to know, and are repeated for as long as they hold. */
   | "presence"
@@ -49,8 +50,10 @@ export interface Cluster {
   announce(signal: Signal, detail?: string): void;
   /** Returns the function that stops it. */
   listen(topics: readonly Topic[], listener: (detail: string) => unknown): () => void;
-  /** Tells when another server may have changed a chat, also if the signal was lost. */
-  watch(chatId: string, listener: () => void): () => void;
+  /** Gives a listener that has the work done soon. It never overlaps itself, and calls meanwhile count as one. */
+  chore(work: () => Promise<void>): () => void;
+  /** Tells when another server may have changed a chat, also if the signal was lost, and again if it rejects. */
+  watch(chatId: string, listener: () => unknown): () => void;
   /** Refuses a token that is not the one which the other servers have. */
   requireSameToken(issuer: string): Promise<void>;
   /** From now on it takes its share of the turns, and clears up after lost servers. */

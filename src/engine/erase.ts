@@ -15,6 +15,7 @@ export async function eraseChats(core: Core, chatIds: readonly string[]): Promis
     if (await core.workers.of(id).hold("session_shutdown", () => eraseHeld(core, id))) erased.push(id);
     await nextTick();
   }
+  core.cluster?.signal("erased");
   if (erased.length > 0) await purgeErased(core.store);
   return erased;
 }

@@ -11,7 +11,7 @@ import { Worker } from "./worker.ts";
 export class Workers {
   private readonly byChat = new Map<string, Worker>();
   private isEnding = false;
-  private isClosed = false;
+  isClosed = false;
 
   constructor(private readonly services: Services) {}
 

@@ -88,13 +88,10 @@ export async function openProjects(
   const recovering = checkpoints.recover().catch((err) => core.log.error({ err }, "could not finish a checkpoint"));
   await terminals.recover();
   core.cluster?.listen(["gap"], () => checkpoints.recover());
-  let sweeping: Promise<void> | null = null;
-  core.cluster?.listen(["round"], () => {
-    sweeping ??= eraser.sweepLeftovers().finally(() => {
-      sweeping = null;
-    });
-    return sweeping;
-  });
+  core.cluster?.listen(
+    ["erased", "round"],
+    core.cluster.chore(() => eraser.sweepLeftovers()),
+  );
   const bounds = (place: Place): Promise<Bounds> => boundsOf(premises, place);
   const checked = (path?: string): string | undefined => parse(FilePath.optional(), path);
 

@@ -26,10 +26,15 @@ export async function updateImport(db: Database, id: string, changes: Updateable
   await db.updateTable("imports").set(changes).where("id", "=", id).execute();
 }
 
-export async function interruptRunningImports(db: Database): Promise<void> {
+export async function readRunningImports(db: Database): Promise<string[]> {
+  return (await db.selectFrom("imports").select("id").where("status", "=", "running").execute()).map(({ id }) => id);
+}
+
+export async function interruptImports(db: Database, ids: string[]): Promise<void> {
   await db
     .updateTable("imports")
     .set({ status: "interrupted", endedAt: now() })
+    .where("id", "in", ids)
     .where("status", "=", "running")
     .execute();
 }
