@@ -69,6 +69,8 @@ export const limits = {
   slowPipeMs: 50,
   /** A model that has said nothing by now is tried once more. */
   firstEventMs: 90 * SECOND,
+  /** How long the work of turns may keep the thread before waiting requests get it. */
+  busySliceMs: 10,
   /** A stop that takes longer closes the process. */
   stopGraceMs: SECOND,
   /** Output held back until it names the prompt that it answers. */

@@ -4,6 +4,7 @@ import { streamSSE } from "hono/streaming";
 import type { WebSocket } from "ws";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
+import { frameOf, pingFrame, writerOf } from "./sse.ts";
 
 interface Event {
   type: string;
@@ -14,7 +15,7 @@ type Source = (signal: AbortSignal) => AsyncIterable<Event>;
 
 interface Client {
   /** Each resolves once the client has room for more. */
-  send(event: Event): Promise<unknown>;
+  send(event: Event): Promise<unknown> | undefined;
   ping(): Promise<unknown>;
   drop(): void;
   left: AbortSignal;
@@ -37,11 +38,9 @@ export class EventStreams {
     return streamSSE(c, (stream) => {
       const left = new AbortController();
       stream.onAbort(() => left.abort());
-      const ping = (): Promise<unknown> => stream.write(": ping\n\n");
-      // Sends the headers, which a client of a quiet chat is waiting for.
-      void ping();
-      const send: Client["send"] = (event) =>
-        stream.writeSSE({ id: event.id?.toString(), data: JSON.stringify(event) });
+      const write = writerOf(stream, c.env?.outgoing);
+      const send: Client["send"] = (event) => write(frameOf(event));
+      const ping: Client["ping"] = async () => write(pingFrame);
       const drop = (): void => {
         c.env?.outgoing?.destroy();
         stream.abort();
@@ -54,7 +53,12 @@ export class EventStreams {
     const left = new AbortController();
     const serve = (socket: WebSocket): void => {
       const send: Client["send"] = (event) => new Promise((sent) => socket.send(JSON.stringify(event), sent));
-      const client = { send, ping: () => send({ type: "ping" }), drop: () => socket.terminate(), left: left.signal };
+      const client = {
+        send,
+        ping: async () => send({ type: "ping" }),
+        drop: () => socket.terminate(),
+        left: left.signal,
+      };
       this.relay(source, client).then(
         () => socket.close(),
         // The client reconnects, and its next request gets the error as a problem document.
@@ -74,7 +78,10 @@ export class EventStreams {
     const checking = setInterval(check, limits.keepAliveMs).unref();
     this.open++;
     try {
-      for await (const event of source(left)) await send(event).then(noteTaken);
+      for await (const event of source(left)) {
+        const sending = send(event);
+        if (sending) await sending.then(noteTaken);
+      }
     } finally {
       this.open--;
       clearInterval(checking);

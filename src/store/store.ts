@@ -3,6 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { ChatEvent, LiveEvent, StoredEvent } from "../chat/event.ts";
 import { limits } from "../chat/limits.ts";
 import type { Project } from "../chat/project.ts";
+import { Turnstile } from "../chat/turnstile.ts";
 import { appendEvent } from "./events.ts";
 import { checkLease, type Lease } from "./leases.ts";
 import type { Database } from "./schema.ts";
@@ -57,6 +58,7 @@ export function createStore({ db, transact, close }: Backend): Store {
   const listeners = new Map<string | null, Set<Listener>>();
   const projectListeners = new Set<ProjectListener>();
   const waiting = new AbortController();
+  const turnstile = new Turnstile();
   setMaxListeners(0, waiting.signal);
 
   function publish(chatId: string, event: ChatEvent): void {
@@ -66,6 +68,7 @@ export function createStore({ db, transact, close }: Backend): Store {
 
   async function write<T>(work: (transaction: Transaction) => Promise<T>, options: WriteOptions = {}): Promise<T> {
     for (;;) {
+      await turnstile.pass();
       try {
         return await writeOnce(work, options);
       } catch (error) {

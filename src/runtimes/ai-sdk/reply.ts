@@ -9,6 +9,7 @@ import type { Thinking } from "../../chat/chat.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Model } from "../../chat/model.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
+import { Turnstile } from "../../chat/turnstile.ts";
 import { type Failure, FailureError } from "../failure.ts";
 import type { SessionEvent } from "../runtime.ts";
 import { failureOf } from "./api-failure.ts";
@@ -39,6 +40,8 @@ interface Exchange {
   emit(event: SessionEvent): void;
 }
 
+const turnstile = new Turnstile();
+
 /**
  * Makes one request and never rejects. It calls the model itself rather than `streamText`, which would turn broken
  * arguments into a tool error and take a stream that just ends for a finished reply.
@@ -57,6 +60,7 @@ export async function streamReply(exchange: Exchange): Promise<Reply> {
   };
 
   try {
+    await turnstile.pass();
     signal.throwIfAborted();
     const languageModel = await languageModelOf(provider, model.name);
     if (!exchange.startIsTimed) expectMore();
@@ -65,6 +69,7 @@ export async function streamReply(exchange: Exchange): Promise<Reply> {
     const { stream } = await languageModel.doStream({ ...options, abortSignal: connection.signal });
     const collect = collector(reply, exchange.emit);
     for await (const event of stream) {
+      await turnstile.pass();
       connection.signal.throwIfAborted();
       if (event.type === "raw") {
         exchange.emit({ type: "responding" });

@@ -25,6 +25,9 @@ export interface Binary {
   end(how: "ask" | "kill"): Promise<void>;
 }
 
+/** The SDK would look for the binary at every start, with a report on the whole process that blocks it for a while. */
+let binaryPath: string | undefined;
+
 export function launch(
   installation: ClaudeInstallation,
   account: Account | null,
@@ -48,6 +51,7 @@ export function launch(
   let stderr = "";
 
   const spawnClaudeCodeProcess: Options["spawnClaudeCodeProcess"] = ({ cwd, env, ...plain }) => {
+    binaryPath = plain.command;
     const { command, args } = sandbox ? confineBinary(installation, sandbox, { ...plain, cwd }) : plain;
     // Detached, so that Ctrl-C in the server's terminal reaches only the server, which then stops turns in order.
     child = spawn(command, args, { cwd, env, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] });
@@ -60,7 +64,13 @@ export function launch(
   };
   const running = query({
     prompt,
-    options: { settingsDelivery: "initialize", ...options, env, spawnClaudeCodeProcess },
+    options: {
+      settingsDelivery: "initialize",
+      pathToClaudeCodeExecutable: binaryPath,
+      ...options,
+      env,
+      spawnClaudeCodeProcess,
+    },
   });
 
   async function end(how: "ask" | "kill"): Promise<void> {
