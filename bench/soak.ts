@@ -1,14 +1,17 @@
-// Kills a server with eight busy chats on the real binary, again and again, and counts what went wrong.
-import { readdirSync, readFileSync } from "node:fs";
+// Harms servers with eight busy chats on the real binary, again and again, and counts what went wrong.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { startInstallation } from "../test/harness/installation.ts";
+import { parseArgs } from "node:util";
 import { chanceOf } from "../test/simulation/chance.ts";
 import { printTable } from "./figures.ts";
+import { oneServer, processesOf, threeServers } from "./soak-targets.ts";
 
-const kills = Number(process.argv[2] ?? 200);
-const chance = chanceOf(process.argv[3] ?? 1);
-const t = await startInstallation({ server: "child", api: { record: true } });
+const { values, positionals } = parseArgs({ options: { cluster: { type: "boolean" } }, allowPositionals: true });
+const rounds = Number(positionals[0] ?? 200);
+const chance = chanceOf(positionals[1] ?? 1);
+const { servers, disturb, close } = await (values.cluster ? threeServers(chance) : oneServer());
+const [t] = servers;
 const counts = { lost: 0, doubled: 0, misplaced: 0, refused: 0, toolsRunAgain: 0, processesLeft: 0 };
 const promptsIn = (text: string): string[] => text.match(/«\d+\.\d+»/g) ?? [];
 const chatOf = (prompt: string): number => Number.parseInt(prompt.slice(1), 10);
@@ -16,7 +19,10 @@ const chatOf = (prompt: string): number => Number.parseInt(prompt.slice(1), 10);
 const projects = [await t.project(), await t.project({ driveMode: "batch" })];
 const chats = await Promise.all(Array.from({ length: 8 }, (_, index) => t.chat(projects[index % 2])));
 const sent: string[][] = chats.map(() => []);
-const statuses: Record<string, number> = {};
+const tallies: Record<string, number> = {};
+const note = (what: string): void => {
+  tallies[what] = (tallies[what] ?? 0) + 1;
+};
 
 // Each request must hold every earlier prompt of its own chat, in order, and no other.
 t.api.use(({ text, toolResults }) => {
@@ -35,10 +41,10 @@ function tally(seen: string[], expected: string[]): void {
   counts.misplaced += [...new Set(seen)].filter((prompt, index) => prompt !== expected[index]).length;
 }
 
-/** As a client does: the same request again, until a server answers. */
-async function insist<T>(request: () => Promise<T>): Promise<T> {
+/** As a client does: the same request again, until some server answers. */
+async function insist<T>(request: (server) => Promise<T>): Promise<T> {
   for (;;) {
-    const answer = await request().catch(() => delay(100, null));
+    const answer = await request(chance.pick(servers)).catch(() => delay(100, null));
     if (answer) return answer;
   }
 }
@@ -49,33 +55,20 @@ const clients = chats.map(async ({ id }, index) => {
     const text = `«${index}.${sent[index]?.length}»`;
     sent[index]?.push(text);
     const key = { "idempotency-key": text.slice(1, -1) };
-    const turn = await insist(() => t.post(`/api/chats/${id}/turns`, { text }, key));
-    const { status } = await insist(() => t.ended(turn).then((it) => it.endedAt && it));
-    statuses[status] = (statuses[status] ?? 0) + 1;
+    const turn = await insist((server) => server.post(`/api/chats/${id}/turns`, { text }, key));
+    const { status, error } = await insist((server) => server.ended(turn).then((it) => it.endedAt && it));
+    note(status === "failed" ? `failed: ${error.detail}` : status);
   }
 });
 
-/** Found by their HOME, and not by the tag that the server itself goes by. */
-function agentProcesses(): string[] {
-  const environmentOf = (pid: string): string => {
-    try {
-      return readFileSync(`/proc/${pid}/environ`, "latin1");
-    } catch {
-      return "";
-    }
-  };
-  return readdirSync("/proc").filter((pid) => /^\d+$/.test(pid) && environmentOf(pid).includes(`HOME=${t.home}\0`));
-}
-
-for (let kill = 1; kill <= kills; kill++) {
+for (let round = 1; round <= rounds; round++) {
   await delay(chance.below(6000));
-  await t.stop("SIGKILL");
-  const orphans = agentProcesses();
-  await t.start();
-  counts.processesLeft += agentProcesses().filter((pid) => orphans.includes(pid)).length;
+  const [harm, processesLeft] = await disturb();
+  note(harm);
+  counts.processesLeft += processesLeft;
   counts.refused += t.refusals().length;
   t.api.requests.length = 0;
-  if (kill % 20 === 0) console.error(`${kill} kills`, JSON.stringify({ ...statuses, ...counts }));
+  if (round % 20 === 0) console.error(`${round} rounds`, JSON.stringify({ ...tallies, ...counts }));
 }
 isOver = true;
 await Promise.all(clients);
@@ -88,13 +81,14 @@ const ran = projects.flatMap(
 counts.toolsRunAgain = ran.length - new Set(ran).size;
 counts.refused += t.refusals().length;
 const { ok } = await t.post("/api/verifications");
-await t.stop();
-counts.processesLeft += agentProcesses().length;
-await t.close();
+for (const server of servers) await server.stop();
+counts.processesLeft += servers.flatMap(processesOf).length;
+if (process.env.SOAK_LOGS) console.error(servers.flatMap(({ logs }) => logs).join(""));
+await close();
 
 printTable(
-  `${kills} kills`,
+  `${rounds} rounds`,
   ["What", "Count"],
-  Object.entries({ ...statuses, toolsRun: ran.length, ...counts, verified: `${ok}` }),
+  Object.entries({ ...tallies, toolsRun: ran.length, ...counts, verified: `${ok}` }),
 );
 process.exitCode = ok && Object.values(counts).every((count) => count === 0) ? 0 : 1;

@@ -1,26 +1,13 @@
-import { deferred } from "../chat/deferred.ts";
-import { type ChatEvent, isShownInLists, type ListEvent } from "../chat/event.ts";
+import { setTimeout as delay } from "node:timers/promises";
+import type { ChatEvent, LiveEvent } from "../chat/event.ts";
 import { limits } from "../chat/limits.ts";
-import { nullIfNotFound } from "../chat/problem.ts";
-import { readChat, readChatRow } from "../store/chats.ts";
+import { readChatRow } from "../store/chats.ts";
 import { readEvents } from "../store/events.ts";
 import { readSavedWork } from "../store/leases.ts";
-import { readProject } from "../store/projects.ts";
+import { mayPass } from "../store/trouble.ts";
+import { Bell } from "./bell.ts";
 import type { Core } from "./core.ts";
 import { liveEventsOf, Shown } from "./saved-work.ts";
-
-/** Wakes a reader when there is news, or when its signal aborts. */
-class Bell {
-  private ringing = deferred();
-  readonly ring = (): void => this.ringing.resolve();
-
-  async wait(signal: AbortSignal): Promise<void> {
-    signal.addEventListener("abort", this.ring);
-    if (!signal.aborted) await this.ringing.promise;
-    signal.removeEventListener("abort", this.ring);
-    this.ringing = deferred();
-  }
-}
 
 /**
  * A chat's stored events after `after`, then what is streaming now, then everything as it happens. A reader that falls
@@ -50,19 +37,20 @@ export async function* followChat(
     isStale = true;
     bell.ring();
   });
+  const waitOutOutage = (error: unknown): Promise<Missed> => {
+    if (!mayPass(error) && !workers.isClosed) throw error;
+    return delay(workers.isClosed ? 0 : limits.storeRetryMs, { stored: [] });
+  };
   try {
     // A client may be ahead, as after a restore from a backup, and must not then miss what comes next.
     last = Math.min(after, (await readChatRow(store.db, chatId)).lastEventId);
     while (!signal.aborted) {
       if (isBehind || isStale) {
         isStale = false;
-        const stored = await readEvents(store.db, chatId, last, limits.defaultPageItems);
-        const isElsewhere = cluster && stored.length === 0 && !workers.find(chatId)?.holdsLease;
-        const saved = isElsewhere ? await readSavedWork(store.db, chatId) : null;
-        isBehind = stored.length > 0 || (saved?.lastEventId ?? 0) > last;
-        const worker = workers.find(chatId);
-        const live = saved === null || worker?.holdsLease ? (worker?.liveEvents() ?? []) : liveEventsOf(saved);
-        if (!isBehind) backlog = [...backlog.filter((event) => "id" in event), ...live];
+        const { stored, live } = await readMissed(core, chatId, last).catch(waitOutOutage);
+        if (!live && stored.length === 0 && workers.isClosed) return;
+        isBehind = !live;
+        if (live) backlog = [...backlog.filter((event) => "id" in event), ...live()];
         yield* stored;
         last += stored.length;
         continue;
@@ -84,47 +72,16 @@ export async function* followChat(
   }
 }
 
-/**
- * Each chat and project as it changes. For a slow reader, several changes to one of them become one event. It ends
- * when a change on another server may have been missed, so that the reader fetches its lists again.
- */
-export async function* followLists({ store, cluster }: Core, signal: AbortSignal): AsyncGenerator<ListEvent> {
-  const bell = new Bell();
-  const changed = new Map<string, () => Promise<ListEvent>>();
-  let hasGap = false;
-  const note = (id: string, read: () => Promise<ListEvent>): void => {
-    changed.set(id, read);
-    bell.ring();
-  };
-  const noteChat = (chatId: string): void =>
-    note(chatId, async () => {
-      const chat = await readChat(store.db, chatId).catch(nullIfNotFound);
-      return chat ? { type: "chat", chat } : { type: "erased", chatId };
-    });
-  const noteProject = (projectId: string): void =>
-    note(projectId, async () => {
-      const project = await readProject(store.db, projectId).catch(nullIfNotFound);
-      return project ? { type: "project", project } : { type: "projectErased", projectId };
-    });
-  const stops = [
-    store.subscribe(null, (event, id) => isShownInLists(event) && noteChat(id)),
-    store.subscribeToProjects(noteProject),
-    cluster?.listen(["list"], noteChat),
-    cluster?.listen(["project"], noteProject),
-    cluster?.listen(["gap"], () => {
-      hasGap = true;
-      bell.ring();
-    }),
-  ];
-  try {
-    while (!signal.aborted && !hasGap) {
-      for (const [id, read] of changed) {
-        changed.delete(id);
-        yield await read();
-      }
-      await bell.wait(signal);
-    }
-  } finally {
-    for (const stop of stops) stop?.();
-  }
+/** The next stored events. Once there are none, `live` gives what is streaming at the moment of its call. */
+type Missed = { stored: ChatEvent[]; live?(): LiveEvent[] };
+
+async function readMissed({ store, workers, cluster }: Core, chatId: string, last: number): Promise<Missed> {
+  const stored = await readEvents(store.db, chatId, last, limits.defaultPageItems);
+  if (stored.length > 0) return { stored };
+  const isHere = (): boolean => !cluster || Boolean(workers.find(chatId)?.holdsLease);
+  const liveHere = (): LiveEvent[] => workers.find(chatId)?.liveEvents() ?? [];
+  if (isHere()) return { stored, live: liveHere };
+  const saved = await readSavedWork(store.db, chatId);
+  if (saved && saved.lastEventId > last) return { stored };
+  return { stored, live: () => (isHere() ? liveHere() : liveEventsOf(saved)) };
 }

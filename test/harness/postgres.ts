@@ -46,6 +46,9 @@ export async function startPostgres({ fsync = false } = {}) {
   const it = {
     url,
     port,
+    get pid() {
+      return server.pid;
+    },
     newDatabase: (options) => newDatabase(options, url),
     async start() {
       const started = spawn(join(postgresPrograms, "postgres"), ["-D", data, ...flags], options);
