@@ -1,7 +1,12 @@
 import { defineConfig } from "tsdown";
 
 export default defineConfig({
-  entry: { cli: "src/cli/main.ts", throughline: "src/throughline.ts", testing: "src/testing/index.ts" },
+  entry: {
+    cli: "src/cli/main.ts",
+    throughline: "src/throughline.ts",
+    "ai-sdk": "src/library/ai-sdk/index.ts",
+    testing: "src/testing/index.ts",
+  },
   outDir: "dist/lib",
   platform: "node",
   target: "node20.19",

@@ -7,6 +7,7 @@ import { createEngine } from "./engine/engine.ts";
 import { resolveFolder } from "./engine/folders.ts";
 import type { Logger } from "./engine/services.ts";
 import { type History, openHistory } from "./history/history.ts";
+import { type Library, openLibrary } from "./library/library.ts";
 import { type Nodes, openNodes } from "./operations/nodes.ts";
 import { type Operations, openOperations } from "./operations/operations.ts";
 import { gitEnvironment } from "./projects/git/git.ts";
@@ -18,27 +19,8 @@ import { silence } from "./setup/silence.ts";
 import { surroundingsOf } from "./setup/surroundings.ts";
 import { version } from "./setup/version.ts";
 
-export type { Approval, ApprovalAnswer } from "./chat/approval.ts";
-export type { Backup, Verification } from "./chat/backup.ts";
-export type { Budget } from "./chat/budget.ts";
-export type { Changes, FileChange, GitStatus, RestorePreview } from "./chat/changes.ts";
-export type { BranchPoint, Chat } from "./chat/chat.ts";
-export type { Config } from "./chat/config.ts";
-export type { Curator } from "./chat/curator.ts";
-export type { Device } from "./chat/device.ts";
-export type { ChatMessage } from "./chat/entry.ts";
-export type { ChatEvent } from "./chat/event.ts";
-export type { ExportFormat, Import, ImportPreview } from "./chat/import.ts";
-export type { ServerNode } from "./chat/node.ts";
-export type { Channel, NewChannel } from "./chat/notification.ts";
 export { Problem } from "./chat/problem.ts";
-export type { Project } from "./chat/project.ts";
-export type { SearchHit, SearchQuery } from "./chat/search.ts";
-export type { Family, SelfDriving } from "./chat/self-driving.ts";
-export type { Starter, TurnTerms } from "./chat/starter.ts";
-export type { Token } from "./chat/token.ts";
-export type { NewTrigger, Trigger, TriggerRun } from "./chat/trigger.ts";
-export type { Continuity, NewTurn, Turn, Usage } from "./chat/turn.ts";
+export type * from "./library/exported-types.ts";
 
 export interface ThroughlineOptions {
   /** Where keys and settings come from, and what the agent's commands inherit. `process.env` by default. */
@@ -55,7 +37,7 @@ export interface ThroughlineOptions {
   demo?: boolean;
 }
 
-export interface Throughline extends Projects, History, Automation, Agents, Operations {
+export interface Throughline extends Library, Projects, History, Automation, Agents, Operations {
   devices: Devices;
   nodes: Nodes;
   status(): Status;
@@ -74,6 +56,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const gitEnv = gitEnvironment(agentEnvironment(env, config), sharedFolder ?? dataFolder);
   const premises = { core, dataFolder, sharedFolder, env: gitEnv };
   const { projects, close: closeProjects } = await openProjects(premises, engine);
+  const { library, close: closeLibrary } = openLibrary(core, projects.projects.scratch);
   const { automation, chores } = openAutomation(core, config.publicUrl);
   const { agents, start: startAgents } = await openAgents(core, { ...projects, ...history, ...automation }, chores);
   const startAutomation = (url?: string): Promise<void> =>
@@ -90,13 +73,14 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
     ...automation,
     ...agents,
     ...operations,
+    ...library,
     devices: new Devices(core.store, core.cluster),
     nodes: openNodes(core, version),
     startAutomation,
     status: () => ({ version, demo, dataFolder, ...core.catalog.status() }),
     close() {
       chores.stop();
-      closing ??= Promise.all([closeHistory(), closeProjects(), core.workers.close()])
+      closing ??= Promise.all([closeHistory(), closeProjects(), core.workers.close().finally(closeLibrary)])
         .then(() => chores.finished())
         .finally(() => core.cluster?.leave())
         .finally(core.store.close);

@@ -33,7 +33,8 @@ const explanations = {
     remedy: "Set the project's drive mode to session for faster starts.",
   },
   session_shutdown: {
-    cause: "The agent was closed with the server, or when the chat was archived, deleted or opened in a terminal.",
+    cause:
+      "The agent was closed with the server, by its host, or when the chat was archived, deleted or opened in a terminal.",
   },
   server_restarted: { cause: "The server was killed, crashed or lost its database since the last turn." },
   server_changed: { cause: "Another server ran this chat's last turn." },
@@ -41,7 +42,7 @@ const explanations = {
   model_changed: { cause: "Another model of the same provider was chosen." },
   account_changed: { cause: "The chat moved to another account." },
   folder_changed: { cause: "The chat's working folder changed." },
-  system_prompt_changed: { cause: "The project's instructions changed." },
+  system_prompt_changed: { cause: "The project's instructions, or the host's system prompt, changed." },
   toolset_changed: { cause: "The tools offered to the agent changed." },
   thinking_level_selected: { cause: "The thinking level changed." },
   options_changed: { cause: "The runtime was upgraded, or one of its options changed." },

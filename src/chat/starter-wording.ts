@@ -7,6 +7,7 @@ const senders: Record<Starter["kind"], (label: string) => string> = {
   parent: (label) => `the parent chat “${label}”`,
   child: (label) => `a result of the child chat “${label}”`,
   wake_up: () => "the agent’s own wake-up",
+  host: () => "a program that embeds Throughline",
 };
 
 export function describeStarter({ kind, label }: Starter): string {

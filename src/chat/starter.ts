@@ -4,7 +4,7 @@ import { Label, Permissions } from "./project.ts";
 /** Who sent a turn's prompt, where that was not a person. */
 export const Starter = z
   .object({
-    kind: z.enum(["trigger", "curator", "token", "parent", "child", "wake_up"]),
+    kind: z.enum(["trigger", "curator", "token", "parent", "child", "wake_up", "host"]),
     id: z.string().nullable().meta({ description: "Of the trigger, the token, or the parent or child chat." }),
     label: Label.meta({ description: "Its name at the time." }),
   })

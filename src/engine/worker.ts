@@ -64,11 +64,12 @@ export class Worker {
 
   /** Stops the running turn and closes the agent, then does the work before any other turn starts. */
   hold<T>(cause: Reason, work: (lease: Lease) => Promise<T>): Promise<T> {
-    return this.interpose(cause, async () => {
-      const lease = await this.takeLease(cause);
-      if (!lease) throw notFound("chat", this.chatId);
-      return work(lease);
-    });
+    return this.interpose(cause, async () => work(await this.seizeLease(cause)));
+  }
+
+  /** Does the work between turns, and leaves the agent as it is. A turn that the work queues finds the chat here. */
+  between<T>(work: (lease: Lease) => Promise<T>): Promise<T> {
+    return this.enqueue(async () => work(await this.seizeLease("server_changed")).finally(() => this.wake()));
   }
 
   /** Gives the chat to the server that needs to `hold` it. */
@@ -184,6 +185,12 @@ export class Worker {
     return this.lease;
   }
 
+  private async seizeLease(cause: Reason): Promise<Lease> {
+    const lease = await this.takeLease(cause);
+    if (!lease) throw notFound("chat", this.chatId);
+    return lease;
+  }
+
   private async step(): Promise<void> {
     this.isStepDue = false;
     const { slot, services, chatId } = this;
@@ -192,12 +199,14 @@ export class Worker {
     if (!lease) return;
     await this.tendAgent();
     const [next] = await readTurnRows(services.store.db, { status: "queued", chatId, limit: 1 });
-    const isAdmitted = !cluster || !next || (slot.agent ? !cluster.isDraining : await cluster.admits(next));
+    // A host's tools run in its own process, so no other server could take its turn.
+    const isShared = cluster && next && next.origin !== "host";
+    const isAdmitted = !isShared || (slot.agent ? !cluster.isDraining : await cluster.admits(next));
     if (this.holds > 0 || this.isClosed) return;
     if (slot.agent?.isAwake) return this.followAgent(lease, slot.agent);
     if (services.hooks.some((hook) => hook.holdsQueue?.(chatId))) return;
     // With nothing left in its slot it retires, which frees the chat for another server.
-    const lacksRoom = next && !slot.agent && cluster?.hasRoomFor(next) === false;
+    const lacksRoom = isShared && !slot.agent && !cluster.hasRoomFor(next);
     if (!isAdmitted || lacksRoom || cluster?.isDraining) return slot.standby?.closeAgent();
     const { isPrepareDue } = this;
     this.isPrepareDue = false;

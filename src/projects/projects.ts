@@ -34,7 +34,7 @@ import { Terminals } from "./terminal/terminals.ts";
 import { addWorktree, leaveWorktree, requireWorktree } from "./worktrees.ts";
 
 /** A project's folder or, with `chatId`, that chat's, which differs if it has a worktree. */
-interface Place {
+export interface Place {
   projectId: string;
   chatId?: string;
 }

@@ -7,6 +7,7 @@ import { createAutomationTables } from "./migrations/004-automation.ts";
 import { createAgentTables } from "./migrations/005-agents.ts";
 import { createTrustTables } from "./migrations/006-trust.ts";
 import { createClusterTables } from "./migrations/007-cluster.ts";
+import { createHostTables } from "./migrations/008-hosts.ts";
 import { isPostgres } from "./postgres-sql.ts";
 import type { Database } from "./schema.ts";
 import { damaged } from "./trouble.ts";
@@ -20,6 +21,7 @@ const migrations: ((db: Database) => Promise<void>)[] = [
   createAgentTables,
   createTrustTables,
   createClusterTables,
+  createHostTables,
 ];
 
 export const currentFormat: number = migrations.length;

@@ -8,6 +8,7 @@ import type { TokenCounts, Turn } from "../chat/turn.ts";
 import type { AgentTables } from "./agent-schema.ts";
 import type { AutomationTables } from "./automation-schema.ts";
 import type { ClusterTables } from "./cluster-schema.ts";
+import type { ConversationTables } from "./conversation-schema.ts";
 import type { HistoryTables } from "./history-schema.ts";
 
 // Only types that SQLite and PostgreSQL share: flags are 0 or 1, and times are ISO 8601 text. Whatever a user or a
@@ -15,7 +16,7 @@ import type { HistoryTables } from "./history-schema.ts";
 type Flag = number;
 type Json = string;
 
-export interface Tables extends AgentTables, AutomationTables, ClusterTables, HistoryTables {
+export interface Tables extends AgentTables, AutomationTables, ClusterTables, ConversationTables, HistoryTables {
   format: { version: number };
   projects: {
     id: string;

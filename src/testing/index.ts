@@ -1,3 +1,12 @@
 export { demoScript } from "./demo.ts";
 export { startScriptedApi } from "./server.ts";
-export type { RecordedRequest, Reply, Script, ScriptedApi, ScriptedApiOptions } from "./types.ts";
+export type {
+  Block,
+  DetailedReply,
+  Message,
+  RecordedRequest,
+  Reply,
+  Script,
+  ScriptedApi,
+  ScriptedApiOptions,
+} from "./types.ts";

@@ -38,9 +38,17 @@ export async function startScriptedApi(options: ScriptedApiOptions = {}): Promis
   // Closing an idle connection races with a client that reuses it, which would be a fault nobody scripted.
   server.keepAliveTimeout = 0;
   await once(server.listen(options.port ?? 0, "127.0.0.1"), "listening");
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url,
+    env: {
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: "dummy-key",
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      OPENAI_BASE_URL: `${url}/v1`,
+      OPENAI_API_KEY: "dummy-key",
+    },
     requests,
     next: (...replies) => state.replies.enqueue(replies),
     use: (script) => state.replies.use(script),

@@ -15,6 +15,8 @@ export interface ScriptedApiOptions {
 export interface ScriptedApi {
   /** `http://127.0.0.1:PORT` */
   url: string;
+  /** Variables that point the Claude binary and the vendors' SDKs here, with a dummy key. */
+  env: Record<string, string>;
   /** Every model request in arrival order, refused ones too. Token counts are not recorded. */
   requests: RecordedRequest[];
   /** Queues replies. They are used before any script, one per accepted request. */

@@ -60,7 +60,11 @@ function ofCommand(command, above = "") {
   ];
 }
 
-const entryPoints = { throughline: "src/throughline.ts", "throughline/testing": "src/testing/index.ts" };
+const entryPoints = {
+  throughline: "src/throughline.ts",
+  "throughline/ai-sdk": "src/library/ai-sdk/index.ts",
+  "throughline/testing": "src/testing/index.ts",
+};
 
 /** Each export, its members to a depth of two, and the parameters of those that can be called. */
 function ofTypes() {

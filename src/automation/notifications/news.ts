@@ -8,8 +8,8 @@ export interface News extends Pick<Notification, "kind" | "text"> {
 }
 
 export function newsOfEnd({ status, origin, reply, error }: Turn): News | null {
-  // The curator's page tells how it fared.
-  if (origin === "curator") return null;
+  // The curator's page tells how it fared, and a host tells its own user.
+  if (origin === "curator" || origin === "host") return null;
   if (error) {
     const headline = status === "stopped" ? "Stopped" : status === "interrupted" ? "Interrupted" : "Failed";
     return { kind: "turn_failed", headline, text: `${error.detail} ${error.remedy}` };

@@ -1,0 +1,3 @@
+export type { ConversationSettings } from "./call.ts";
+export { createThroughlineProvider, type ThroughlineProvider } from "./provider.ts";
+export type { ThroughlineMetadata } from "./result.ts";

@@ -1,0 +1,50 @@
+import { Problem } from "../chat/problem.ts";
+import { hasEnded, type NewTurn, type Turn } from "../chat/turn.ts";
+import type { Core } from "../engine/core.ts";
+import { followChat } from "../engine/follow.ts";
+import { send } from "../engine/send.ts";
+import { stopTurn } from "../engine/turns.ts";
+import { readApproval } from "../store/approvals.ts";
+import { readChatRow } from "../store/chats.ts";
+import { findReceipt } from "../store/prompts.ts";
+import { readTurn } from "../store/turns.ts";
+import type { Emit } from "./stream.ts";
+import { TurnEventReader } from "./turn-events.ts";
+import { answerApproval, type TurnOptions, whenAborted } from "./turn-options.ts";
+
+interface Request extends TurnOptions {
+  chatId: string;
+  prompt: NewTurn;
+  /** Aborts once the engine has closed, after which a queued turn would be waited for in vain. */
+  closed: AbortSignal;
+}
+
+/** Sends a prompt, and tells of its turn until that ends. */
+export async function sendAndFollow(core: Core, request: Request, emit: Emit): Promise<Turn> {
+  const { chatId, prompt, idempotencyKey, signal, closed } = request;
+  const { db } = core.store;
+  const { lastEventId } = await readChatRow(db, chatId);
+  const isRepeat = idempotencyKey !== undefined && (await findReceipt(db, chatId, idempotencyKey));
+  signal?.throwIfAborted();
+  const { id } = await send(core, chatId, prompt, idempotencyKey);
+  const reader = new TurnEventReader(id);
+  const stopListening = whenAborted(signal, () => {
+    stopTurn(core, id).catch((err) => core.log.error({ err, turnId: id }, "could not stop the turn"));
+  });
+  try {
+    for await (const event of followChat(core, chatId, isRepeat ? 0 : lastEventId, closed)) {
+      for (const each of reader.read(event)) emit(each);
+      if (event.type === "turn" && event.turn.id === id && hasEnded(event.turn)) return event.turn;
+      if (event.type === "erased") break;
+      if (event.type !== "approval" || event.approval.turnId !== id || event.approval.status !== "pending") continue;
+      // A repeated send reads the turn's past, in which requests were pending that no longer are.
+      const approval = await readApproval(db, event.approval.id);
+      if (approval.status === "pending") void answerApproval(core, approval, request);
+    }
+  } finally {
+    stopListening();
+  }
+  const turn = await readTurn(db, id);
+  if (hasEnded(turn)) return turn;
+  throw new Problem("unavailable", "Throughline closed while the turn was queued.", "It runs after the next start.");
+}

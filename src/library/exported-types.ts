@@ -1,0 +1,79 @@
+// Every type that a caller of the library meets. A test looks for any that is missing here or in docs/library.md.
+
+export type { Access } from "../access/access.ts";
+export type { Devices } from "../access/devices.ts";
+export type { Tokens } from "../access/tokens.ts";
+export type { Budgets } from "../automation/budgets/budgets.ts";
+export type { Curators } from "../automation/curator/curators.ts";
+export type { Notifications } from "../automation/notifications/notifications.ts";
+export type { SelfDrivingControls } from "../automation/self-driving/self-driving.ts";
+export type { SignedRequest } from "../automation/signatures.ts";
+export type { Triggers } from "../automation/triggers/triggers.ts";
+export type { AccountState } from "../chat/account.ts";
+export type { Approval, ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
+export type { Backup, NewBackup, Verification } from "../chat/backup.ts";
+export type { Budget, BudgetChanges } from "../chat/budget.ts";
+export type {
+  Changes,
+  Checkpoint,
+  Commit,
+  FileChange,
+  GitStatus,
+  NewCommit,
+  Restored,
+  RestorePreview,
+  RestoreRequest,
+} from "../chat/changes.ts";
+export type { Branch, BranchPoint, Chat, ChatChanges, Move, NewWorktree, Promotion, Thinking } from "../chat/chat.ts";
+export type { Command } from "../chat/command.ts";
+export type { Config, Environment } from "../chat/config.ts";
+export type { Curator, CuratorChanges } from "../chat/curator.ts";
+export type { Device } from "../chat/device.ts";
+export type { ChatMessage } from "../chat/entry.ts";
+export type { ChatEvent, ListEvent } from "../chat/event.ts";
+export type { ExportFormat, Import, ImportPreview, ImportRequest, ImportSummary } from "../chat/import.ts";
+export type { Block, FileBlock, TextBlock, ToolCallBlock, ToolResultBlock } from "../chat/message.ts";
+export type { Model } from "../chat/model.ts";
+export type { NodeChanges, ServerNode } from "../chat/node.ts";
+export type { Channel, ChannelWithSecret, NewChannel, Presence } from "../chat/notification.ts";
+export type { ProblemKind } from "../chat/problem.ts";
+export type { Erased, NewProject, Project, ProjectChanges } from "../chat/project.ts";
+export type { FileEntry, FilePreview } from "../chat/project-file.ts";
+export type { NewPruning, Pruning } from "../chat/pruning.ts";
+export type { Kind, Reason } from "../chat/reasons.ts";
+export type { MessagePlace, SearchHit, SearchQuery } from "../chat/search.ts";
+export type { Family, SelfDriving, SelfDrivingChanges } from "../chat/self-driving.ts";
+export type { Starter, TurnTerms } from "../chat/starter.ts";
+export type { Stats } from "../chat/stats.ts";
+export type { Status } from "../chat/status.ts";
+export type { NewTerminal, Terminal } from "../chat/terminal.ts";
+export type { NewToken, Token, TokenWithSecret } from "../chat/token.ts";
+export type { NewTrigger, Schedule, Trigger, TriggerChanges, TriggerRun, TriggerWithSecret } from "../chat/trigger.ts";
+export type { Continuity, FinalStatus, NewTurn, PromptEdit, Resend, Turn, Usage } from "../chat/turn.ts";
+export type { MessagePage } from "../engine/messages.ts";
+export type { Logger } from "../engine/services.ts";
+export type { Export } from "../history/export/export.ts";
+export type { Imports } from "../history/importing/imports.ts";
+export type { SearchRequest } from "../history/search/search.ts";
+export type { Nodes } from "../operations/nodes.ts";
+export type { FolderListing } from "../projects/browse.ts";
+export type { Place } from "../projects/projects.ts";
+export type { ToolDefinition } from "../runtimes/embedder.ts";
+export type { HostTool as McpTool } from "../runtimes/host-tools.ts";
+export type { ChatFilter } from "../store/chats.ts";
+export type { Page, PageRequest } from "../store/page.ts";
+export type { ProjectFilter } from "../store/projects.ts";
+export type { StatsFilter } from "../store/stats.ts";
+export type {
+  Conversations,
+  HostCall,
+  HostChange,
+  HostFile,
+  HostMessage,
+  HostReply,
+  HostToolResult,
+  ReplyBlock,
+} from "./host/types.ts";
+export type { TurnStream } from "./stream.ts";
+export type { TurnEvent } from "./turn-events.ts";
+export type { TurnOptions } from "./turn-options.ts";

@@ -1,0 +1,76 @@
+import { given } from "../../chat/given.ts";
+import type { Message } from "../../chat/message.ts";
+import { Problem } from "../../chat/problem.ts";
+import type { Turn } from "../../chat/turn.ts";
+import { readLivingChat } from "../../engine/chats.ts";
+import type { Core } from "../../engine/core.ts";
+import { storePrompt } from "../../engine/send.ts";
+import { cancelQueuedTurns } from "../../engine/turns.ts";
+import { recordBranchCause, recordTurnAway } from "../../store/bindings.ts";
+import { moveHead } from "../../store/branches.ts";
+import { readChatRow, updateChat } from "../../store/chats.ts";
+import { saveConversation, saveHostMessages } from "../../store/conversations.ts";
+import type { Lease } from "../../store/leases.ts";
+import type { Transaction } from "../../store/store.ts";
+import { readTurnRows } from "../../store/turns.ts";
+import { addBroughtTurns, host } from "./brought-turns.ts";
+import type { Call } from "./call.ts";
+import { changesFor } from "./changes.ts";
+import type { Conversation } from "./conversation.ts";
+import { callsOf } from "./list.ts";
+import { storeAsPrompt, storeMessage } from "./stored-messages.ts";
+
+/**
+ * Makes the log hold the host's list, records why it had to change, and queues the prompt, all in one transaction.
+ * `onQueued` runs inside it, before any worker can see the turn.
+ */
+export async function beginTurn<T>(
+  core: Core,
+  conversation: Conversation,
+  call: Call,
+  onQueued: (turn: Turn) => T,
+): Promise<T> {
+  const { store, workers } = core;
+  const { chatId } = conversation;
+  const { list, model, thinking } = call;
+  const chat = await readLivingChat(store.db, chatId);
+  requireEmbedding(core, model ?? chat.model);
+  const changes = await changesFor(store.db, conversation, list);
+  const { baseId, from, promptAt, cutsTail, branchCause, wasAway } = changes;
+  const prompt = await storeAsPrompt(core, list.slice(promptAt));
+  const brought: Message[] = [];
+  for (const item of list.slice(from, promptAt)) brought.push(await storeMessage(core, item));
+  const [open] = await readTurnRows(store.db, { status: "running", chatId });
+  const isLevel = !open && !cutsTail && !branchCause && brought.length === 0;
+
+  async function write(transaction: Transaction): Promise<T> {
+    const { db } = transaction;
+    if (cutsTail || open) await moveHead(db, chatId, (await readChatRow(db, chatId)).headId, baseId);
+    if (branchCause) await recordBranchCause(db, chatId, branchCause);
+    if (wasAway) await recordTurnAway(db, chatId, "");
+    const ids = brought.length > 0 ? await addBroughtTurns(db, chatId, brought, call.system) : [];
+    if (!isLevel) await transaction.emit(chatId, { type: "rewound" });
+    const rows = list.slice(from).map((item, index) => {
+      return { ...item, entryId: callsOf(item.blocks).length > 0 ? null : (ids[index] ?? null) };
+    });
+    await saveHostMessages(db, chatId, rows);
+    await saveConversation(db, call.key, { tip: list.at(-1)?.digest, isCutShort: 0, cause: null });
+    await updateChat(db, chatId, given({ id: chatId, model, thinking }));
+    const terms = { startedBy: host, permissions: call.builtInTools ? null : ("allow" as const) };
+    const receipt = { idempotencyKey: null, requestDigest: null };
+    return onQueued(await storePrompt(core, transaction, chatId, prompt, { receipt, terms }));
+  }
+
+  call.signal?.throwIfAborted();
+  await cancelQueuedTurns(core, chatId);
+  const commit = (lease: Lease): Promise<T> => store.write(write, { lease, durable: true });
+  if (isLevel) return workers.of(chatId).between(commit);
+  const closeCause = branchCause ?? (wasAway ? "model_selected" : "tainted_abort");
+  return workers.of(chatId).hold(closeCause, commit);
+}
+
+function requireEmbedding({ catalog }: Core, model: string): void {
+  if (catalog.resolve(model).runtime.capabilities.embedding) return;
+  const detail = `The agent of ${model} cannot work with a host's tools and system prompt.`;
+  throw new Problem("invalid", detail, "Choose a model of another provider.");
+}

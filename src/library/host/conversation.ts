@@ -1,0 +1,36 @@
+import type { Project } from "../../chat/project.ts";
+import { forkChat } from "../../engine/branching.ts";
+import { createChat } from "../../engine/chats.ts";
+import type { Core } from "../../engine/core.ts";
+import { readChatRow } from "../../store/chats.ts";
+import {
+  type ConversationRow,
+  findConversation,
+  readHostMessages,
+  saveConversation,
+  saveHostMessages,
+} from "../../store/conversations.ts";
+import type { Call } from "./call.ts";
+
+export type Conversation = ConversationRow & { chatId: string };
+
+/** Makes the conversation's chat on its first call. A fork's starts empty, but knows where its parent's messages are. */
+export async function openConversation(
+  core: Core,
+  { key, projectId, model }: Call,
+  scratchProject: () => Promise<Project>,
+): Promise<Conversation> {
+  const { store } = core;
+  const known = await findConversation(store.db, key);
+  if (known?.chatId) return { ...known, chatId: known.chatId };
+
+  const parentId = known?.forkOf && (await findConversation(store.db, known.forkOf))?.chatId;
+  const canFork = parentId && !(await readChatRow(store.db, parentId)).trashedAt;
+  const { id: chatId } = canFork
+    ? await forkChat(core, parentId, { afterEntry: null })
+    : await createChat(core, projectId ?? (await scratchProject()).id, { model });
+  return store.write(async ({ db }) => {
+    if (canFork) await saveHostMessages(db, chatId, [...(await readHostMessages(db, parentId)).values()]);
+    return { ...(await saveConversation(db, key, { chatId, forkOf: null })), chatId };
+  });
+}

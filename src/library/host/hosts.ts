@@ -1,0 +1,103 @@
+import { z } from "zod";
+import type { Chat } from "../../chat/chat.ts";
+import { OneAtATime } from "../../chat/one-at-a-time.ts";
+import { Problem, parse } from "../../chat/problem.ts";
+import type { Project } from "../../chat/project.ts";
+import type { Reason } from "../../chat/reasons.ts";
+import type { Core } from "../../engine/core.ts";
+import { cancelQueuedTurns } from "../../engine/turns.ts";
+import { readChat } from "../../store/chats.ts";
+import { findConversation, findHostReply, saveConversation } from "../../store/conversations.ts";
+import type { Emit } from "../stream.ts";
+import { whenAborted } from "../turn-options.ts";
+import { type Call, readCall, readKey } from "./call.ts";
+import { openConversation } from "./conversation.ts";
+import { OpenTurns } from "./open-turns.ts";
+import { isWhole } from "./reply.ts";
+import type { HostCall, HostChange, HostReply } from "./types.ts";
+
+const Change = z.discriminatedUnion("cause", [
+  z.strictObject({ cause: z.enum(["compaction", "branch"]) }),
+  z.strictObject({ cause: z.literal("fork"), from: z.string().optional() }),
+]);
+
+const reasonOfCause: Record<HostChange["cause"], Reason> = {
+  compaction: "tainted_compaction",
+  branch: "branch_diverged",
+  fork: "tainted_fork",
+};
+
+/** Takes the calls of hosts, one at a time for each conversation, and sees to it that none is answered twice. */
+export class Hosts {
+  private readonly inOrder = new OneAtATime();
+  /** The calls that wait or run, by conversation and request. */
+  private readonly underWay = new Map<string, Promise<HostReply>>();
+  private readonly turns: OpenTurns;
+
+  constructor(
+    private readonly core: Core,
+    private readonly scratchProject: () => Promise<Project>,
+    closed: AbortSignal,
+  ) {
+    this.turns = new OpenTurns(core, closed);
+  }
+
+  answer(given: HostCall, emit: Emit): Promise<HostReply> {
+    const call = readCall(given);
+    const name = `${call.key} ${call.requestDigest} ${call.idempotencyKey}`;
+    const twin = this.underWay.get(name);
+    return new Promise((resolve, reject) => {
+      const stopListening = whenAborted(call.signal, () => reject(call.signal?.reason));
+      const reply = this.inOrder.run(async () => {
+        stopListening();
+        call.signal?.throwIfAborted();
+        const shared = await twin?.catch(() => undefined);
+        return shared && isWhole(shared) ? retell(shared, emit) : this.answerInTurn(call, emit);
+      }, call.key);
+      this.underWay.set(name, reply);
+      const forget = (): unknown => this.underWay.get(name) === reply && this.underWay.delete(name);
+      reply.finally(forget).then(resolve, reject);
+    });
+  }
+
+  async record(key: string, given: HostChange): Promise<void> {
+    const change = parse(Change, given);
+    const forkOf = change.cause === "fork" && change.from !== undefined ? readKey(change.from) : undefined;
+    const [stored, cause] = [readKey(key), reasonOfCause[change.cause]];
+    const save = (): Promise<unknown> =>
+      this.core.store.write(({ db }) => saveConversation(db, stored, { cause, forkOf }), { durable: true });
+    await this.inOrder.run(save, stored);
+  }
+
+  async close(key: string): Promise<void> {
+    const { chatId } = (await findConversation(this.core.store.db, readKey(key))) ?? {};
+    if (!chatId) return;
+    await cancelQueuedTurns(this.core, chatId);
+    await this.core.workers.find(chatId)?.hold("session_shutdown", async () => {});
+  }
+
+  async chatOf(key: string): Promise<Chat | null> {
+    const { db } = this.core.store;
+    const { chatId } = (await findConversation(db, readKey(key))) ?? {};
+    return chatId ? readChat(db, chatId) : null;
+  }
+
+  private async answerInTurn(call: Call, emit: Emit): Promise<HostReply> {
+    const { core } = this;
+    core.workers.requireOpen();
+    if (call.model !== undefined) core.catalog.resolve(call.model);
+    const conversation = await openConversation(core, call, this.scratchProject);
+    const earlier =
+      call.idempotencyKey && (await findHostReply(core.store.db, conversation.chatId, call.idempotencyKey));
+    if (!earlier) return this.turns.takeStep(conversation, call, emit);
+    if (earlier.requestDigest === call.requestDigest) return retell(JSON.parse(earlier.reply), emit);
+    const detail = "That idempotency key was already used in this conversation, for another call.";
+    throw new Problem("conflict", detail, "Give each new call a key of its own.");
+  }
+}
+
+function retell(reply: HostReply, emit: Emit): HostReply {
+  const copy = structuredClone(reply);
+  for (const block of copy.message.content) emit({ ...block });
+  return copy;
+}

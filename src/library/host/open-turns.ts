@@ -1,0 +1,105 @@
+import type { ChatEvent } from "../../chat/event.ts";
+import { Problem } from "../../chat/problem.ts";
+import type { Core } from "../../engine/core.ts";
+import type { Setting } from "../../engine/setting.ts";
+import type { Embedder } from "../../runtimes/embedder.ts";
+import { saveConversation, saveHostMessages } from "../../store/conversations.ts";
+import { readTurn, type TurnRow } from "../../store/turns.ts";
+import type { Emit } from "../stream.ts";
+import { whenAborted } from "../turn-options.ts";
+import { beginTurn } from "./begin-turn.ts";
+import type { Call } from "./call.ts";
+import type { Conversation } from "./conversation.ts";
+import { HostedTurn } from "./hosted-turn.ts";
+import { finishStep } from "./reply.ts";
+import { Step } from "./step.ts";
+import { storeMessage } from "./stored-messages.ts";
+import type { HostReply } from "./types.ts";
+
+/** The turns that hosts have open, and the engine's way to the host of each. */
+export class OpenTurns {
+  private readonly byChat = new Map<string, HostedTurn>();
+
+  constructor(
+    private readonly core: Core,
+    private readonly closed: AbortSignal,
+  ) {
+    core.hooks.push({ settingFor: (setting, turn) => this.settingFor(setting, turn) });
+    core.store.subscribe(null, (event, chatId) => this.hear(chatId, event));
+    core.cluster?.listen(["round"], () => this.lookForEnds());
+  }
+
+  /** Goes on with the open turn where the call brings just what that waits for, and else starts one. */
+  async takeStep(conversation: Conversation, call: Call, emit: Emit): Promise<HostReply> {
+    const step = new Step(call, emit);
+    const hosted = (await this.resume(conversation, step)) ?? (await this.begin(conversation, step));
+    const stops = [whenAborted(call.signal, () => hosted.stop()), whenAborted(this.closed, step.over.resolve)];
+    await step.over.promise;
+    for (const stopListening of stops) stopListening();
+    if (this.closed.aborted && !hosted.ended) this.core.workers.requireOpen();
+    return finishStep(this.core, hosted).finally(() => hosted.rest());
+  }
+
+  private hear(chatId: string, event: ChatEvent): void {
+    const hosted = this.byChat.get(chatId);
+    hosted?.hear(event);
+    if (hosted?.ended) this.byChat.delete(chatId);
+  }
+
+  /** Where this server has lost a chat, another ends its turn, and no event of that comes here. */
+  private async lookForEnds(): Promise<void> {
+    for (const { id, chatId, run } of [...this.byChat.values()]) {
+      const turn = run ? null : await readTurn(this.core.store.db, id).catch(() => null);
+      if (turn) this.hear(chatId, { type: "turn", turn, id: 0 });
+    }
+  }
+
+  private async resume({ chatId, tip }: Conversation, step: Step): Promise<HostedTurn | null> {
+    const { list, key, setupDigest } = step.call;
+    const [hosted, last] = [this.byChat.get(chatId), list.at(-1)];
+    if (last?.role !== "tool" || last.parent !== tip || hosted?.step.call.setupDigest !== setupDigest) return null;
+    const { blocks } = await storeMessage(this.core, last);
+    const results = blocks.filter((block) => block.type === "tool_result");
+    if (!hosted.resume(results, step)) return null;
+    await this.core.store.write(
+      async ({ db }) => {
+        await saveHostMessages(db, chatId, [{ ...last, entryId: null }]);
+        await saveConversation(db, key, { tip: last.digest, cause: null });
+      },
+      { chatId },
+    );
+    return hosted;
+  }
+
+  private begin(conversation: Conversation, step: Step): Promise<HostedTurn> {
+    return beginTurn(this.core, conversation, step.call, ({ id, chatId }) => {
+      const hosted = new HostedTurn(this.core, id, chatId, step);
+      this.byChat.set(chatId, hosted);
+      return hosted;
+    });
+  }
+
+  private settingFor(setting: Setting, turn: TurnRow): Setting {
+    if (turn.origin !== "host") return setting;
+    const hosted = this.byChat.get(turn.chatId);
+    if (hosted?.id !== turn.id) {
+      throw new Problem(
+        "gone",
+        "The program that sent this prompt no longer waits for it.",
+        "Send it again from there.",
+      );
+    }
+    const { system, tools, builtInTools } = hosted.step.call;
+    // A session outlives its turn, so it asks whichever is open.
+    const resultOf: Embedder["resultOf"] = async (...request) =>
+      (await this.byChat.get(turn.chatId)?.resultOf(...request)) ?? { content: [], isError: true };
+    const { project } = setting;
+    const own = builtInTools ? project : { instructions: "", mcpServers: {} };
+    const instructions = [own.instructions, system].filter(Boolean).join("\n\n");
+    return {
+      ...setting,
+      project: { ...project, instructions, mcpServers: own.mcpServers },
+      embedder: { tools, builtInTools, resultOf },
+    };
+  }
+}

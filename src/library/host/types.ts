@@ -1,0 +1,82 @@
+import type { Chat, Thinking } from "../../chat/chat.ts";
+import type { TextBlock, ToolCallBlock } from "../../chat/message.ts";
+import type { Continuity, FinalStatus, Turn, Usage } from "../../chat/turn.ts";
+import type { ToolDefinition } from "../../runtimes/embedder.ts";
+import type { TurnStream } from "../stream.ts";
+import type { TurnOptions } from "../turn-options.ts";
+
+/** Conversations whose history a host keeps. The host names each by a key of its own, such as its session's id. */
+export interface Conversations {
+  /** Asks for the reply to a list of messages. Calls on one key run one after the other. */
+  stream(call: HostCall): TurnStream<HostReply>;
+  /** Says why the next list will differ from the last. If it does not differ after all, this is forgotten. */
+  record(key: string, change: HostChange): Promise<void>;
+  /** Ends the conversation's process, and stops a call that is under way. The next call resumes where it was. */
+  close(key: string): Promise<void>;
+  /** The chat that holds the conversation's log, to read, export or erase. Null before its first call. */
+  chatOf(key: string): Promise<Chat | null>;
+}
+
+export interface HostCall extends TurnOptions {
+  key: string;
+  /** The whole conversation. It ends in a prompt, or in the results of the last reply's tool calls. */
+  messages: readonly HostMessage[];
+  /** A changed one reaches the model as an appended message, so that the cache holds. */
+  system?: string;
+  /** The host runs them: the reply ends at the model's calls, and the next list brings the results. */
+  tools?: readonly ToolDefinition[];
+  /** As `provider/model`. By default the one of the last call, or else the project's. */
+  model?: string;
+  /** By default that of the last call. */
+  thinking?: Thinking;
+  /** Also gives the agent its own tools and system prompt, as in any chat of the project. */
+  builtInTools?: boolean;
+  /** Where the first call puts the conversation's chat, which sets its drive mode and folder. Scratch by default. */
+  projectId?: string;
+}
+
+/** Fields that are not named here, such as times and ids, are ignored. */
+export type HostMessage =
+  | { role: "user"; content: string | readonly (TextBlock | HostFile)[] }
+  | { role: "assistant"; content: string | readonly ReplyBlock[] }
+  | { role: "tool"; content: readonly HostToolResult[] };
+
+export type ReplyBlock = { type: "text" | "thinking"; text: string } | ToolCallBlock;
+
+/** An image, a PDF or text, judged by its content. */
+export interface HostFile {
+  type: "file";
+  /** The bytes, or their base64. */
+  data: Uint8Array | string;
+  name?: string;
+}
+
+export interface HostToolResult {
+  type: "tool_result";
+  callId: string;
+  content: string | readonly (TextBlock | HostFile)[];
+  isError?: boolean;
+}
+
+export interface HostReply {
+  /** `tool_calls`: run the calls in `message`, and call again with their results. The others are a turn's. */
+  status: "tool_calls" | FinalStatus;
+  /** To append to the host's list. It holds exactly what the events told. */
+  message: { role: "assistant"; content: ReplyBlock[] };
+  /** The message's text. */
+  text: string;
+  error: Turn["error"];
+  /** How this call continued. Null only where its provider has left the configuration. */
+  continuity: Continuity | null;
+  /** Of this call alone. */
+  usage: Usage;
+  chatId: string;
+  /** The calls of one round of tools share a turn. */
+  turnId: string;
+}
+
+export type HostChange =
+  /** The host has replaced old messages by a summary, or has moved to another branch of its tree. */
+  | { cause: "compaction" | "branch" }
+  /** This is a new conversation that starts from another. With `from`, that one's key, the two share their cache. */
+  | { cause: "fork"; from?: string };

@@ -1,0 +1,46 @@
+import { deferred } from "../chat/deferred.ts";
+import type { TurnEvent } from "./turn-events.ts";
+
+/**
+ * Work that has begun. Iterate over it for what happens, await `result` for how it ends, or both. Every loop gets all
+ * events from the first, and leaving one stops nothing: that is what a signal is for.
+ */
+export interface TurnStream<Result> extends AsyncIterable<TurnEvent> {
+  /** Rejects, as does a loop, only if the work was refused or never began. A turn that fails is a result. */
+  result: Promise<Result>;
+}
+
+export type Emit = (event: TurnEvent) => void;
+
+export function streamOf<Result>(work: (emit: Emit) => Promise<Result>): TurnStream<Result> {
+  const events: TurnEvent[] = [];
+  let news = deferred();
+  let isOver = false;
+  const ring = (): void => {
+    news.resolve();
+    news = deferred();
+  };
+  const end = (): void => {
+    isOver = true;
+    ring();
+  };
+  const result = work((event) => {
+    events.push(event);
+    ring();
+  });
+  result.then(end, end);
+
+  return {
+    result,
+    async *[Symbol.asyncIterator]() {
+      for (let next = 0; !isOver || next < events.length; ) {
+        const event = events[next];
+        if (event) {
+          next++;
+          yield event;
+        } else await news.promise;
+      }
+      await result;
+    },
+  };
+}

@@ -1,0 +1,28 @@
+/** What is known of the lists that hosts have passed. Keys are stored as their digests. */
+export interface ConversationTables {
+  conversations: {
+    key: string;
+    /** Null while a cause is all that is known of it. */
+    chatId: string | null;
+    /** The digest of the last message that the host passed or was given. */
+    tip: string | null;
+    /** That message is a reply that was cut short. */
+    isCutShort: number;
+    /** What the host said of its next list. */
+    cause: string | null;
+    forkOf: string | null;
+  };
+  /** A message's digest covers all before it, so these form a tree as the entries do. */
+  hostMessages: {
+    chatId: string;
+    digest: string;
+    parent: string | null;
+    role: "user" | "assistant" | "tool";
+    /**
+     * Where the log holds the list up to and with this message, if that is known. Of a reply that calls tools, it is
+     * where the log holds all but those calls, since a transcript cannot be resumed between a call and its result.
+     */
+    entryId: string | null;
+  };
+  hostReplies: { chatId: string; idempotencyKey: string; requestDigest: string; reply: string };
+}
