@@ -46,11 +46,7 @@ async function benchLoad(t, url: string, pid: number): Promise<void> {
     ["An idle server, for a second", 10, () => delay(1000)],
     ["A warm turn with a short reply", 50, () => say("Done.")],
     ["The same with five tool calls", 10, () => say(bash, bash, bash, bash, bash, "Done.")],
-    [
-      "A reply that streams for ten seconds",
-      2,
-      () => say({ text: "word ".repeat(100), chunkDelayMs: 100 }),
-    ],
+    ["A reply that streams for ten seconds", 2, () => say({ text: "word ".repeat(100), chunkDelayMs: 100 })],
   ];
   const rows = [];
   for (const [name, count, work] of works) {

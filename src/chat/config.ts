@@ -14,7 +14,7 @@ const AccountConfig = z
 
 const ProviderConfig = z
   .strictObject({
-    kind: z.enum(["openai-compatible", "openai", "google"]),
+    kind: z.enum(["openai-compatible", "openai", "google", "codex"]),
     baseUrl: z.url({ protocol: /^https?$/, error: "Give a URL that starts with http:// or https://" }).optional(),
     apiKeyEnv: VariableName.optional(),
     models: z.array(z.string().min(1)).optional(),

@@ -78,6 +78,10 @@ export const limits = {
   heldBytes: 256 * KIB,
   /** The binary mirrors a record within 100 ms, unless the machine is very busy. */
   mirrorLagMs: SECOND,
+  /** Codex's thread is read this often during a turn, and more often while a line is awaited, for at most so long. */
+  threadReadMs: 50,
+  threadRetryMs: 2,
+  threadLagMs: 10 * SECOND,
   /** A crash loses at most this much of the text being streamed. */
   draftSaveMs: 250,
 

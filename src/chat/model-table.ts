@@ -6,8 +6,8 @@ function claude(contextTokens: number, input: number, cacheRead: number): ModelF
   return { contextTokens, vision: true, prices: { input, output: input * 5, cacheRead, cacheWrite: input * 1.25 } };
 }
 
-function other(contextTokens: number, prices: Omit<Prices, "cacheWrite">): ModelFacts {
-  return { contextTokens, vision: true, prices: { ...prices, cacheWrite: prices.input } };
+function other(contextTokens: number, prices: Omit<Prices, "cacheWrite">, writeFactor = 1): ModelFacts {
+  return { contextTokens, vision: true, prices: { ...prices, cacheWrite: prices.input * writeFactor } };
 }
 
 /** Windows and list prices, the first of each provider being its default. `models` in config.json overrides them. */
@@ -32,6 +32,13 @@ export const modelTable: Record<string, ModelFacts> = {
   "openai/gpt-5-mini": other(272_000, { input: 0.25, output: 2, cacheRead: 0.025 }),
   "google/gemini-2.5-pro": other(1_048_576, { input: 1.25, output: 10, cacheRead: 0.125 }),
   "google/gemini-2.5-flash": other(1_048_576, { input: 0.3, output: 2.5, cacheRead: 0.03 }),
+  // Some have a larger window, at twice the price.
+  "codex/gpt-6.2-sol": other(272_000, { input: 2, output: 10, cacheRead: 0.1 }, 1.25),
+  "codex/gpt-6.3-astra": { contextTokens: 272_000, vision: true, prices: null },
+  "codex/gpt-6.1-sol": other(272_000, { input: 2, output: 10, cacheRead: 0.1 }, 1.25),
+  "codex/gpt-6.1-terra": other(272_000, { input: 1, output: 5, cacheRead: 0.05 }, 1.25),
+  "codex/gpt-6-luna": other(272_000, { input: 0.1, output: 0.5, cacheRead: 0.01 }, 1.25),
+  "codex/gpt-5.5": other(272_000, { input: 5, output: 30, cacheRead: 0.5 }),
 };
 
 /** Assumed of a model that neither the table nor the configuration describes. */

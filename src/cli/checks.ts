@@ -8,6 +8,7 @@ import type { Status } from "../chat/status.ts";
 import { Catalog } from "../engine/catalog.ts";
 import { agentProcesses } from "../runtimes/agent-processes.ts";
 import { installedBinaries } from "../runtimes/claude/installation.ts";
+import { findBinary, notInstalled, versionOf } from "../runtimes/codex/installation.ts";
 import { unwrap } from "../server/client.ts";
 import { listen } from "../server/listen.ts";
 import { readConfig } from "../setup/config-file.ts";
@@ -27,6 +28,7 @@ export function runChecks(options: GlobalOptions & { port: number }): Promise<Fi
   const checks: Record<string, () => Promise<string>> = {
     Node: checkNode,
     "Claude binary": checkBinary,
+    Codex: checkCodex,
     "Data folder": () => checkDataFolder(dataFolderFor(options)),
     Key: () => checkKeys(options),
     Port: () => checkPort(options),
@@ -55,6 +57,13 @@ async function checkBinary(): Promise<string> {
   }
   const detail = `None is installed that runs on ${process.platform} ${process.arch}.`;
   throw new Problem("unavailable", detail, "Run `npm ci --include=optional`.");
+}
+
+/** It is optional, so only one that is there and cannot be used is a fault. */
+async function checkCodex(): Promise<string> {
+  const binary = findBinary(process.env.PATH);
+  if (!binary) return `not installed, and optional. ${notInstalled("codex").remedy}`;
+  return versionOf(binary);
 }
 
 async function checkDataFolder(folder: string): Promise<string> {

@@ -36,3 +36,15 @@ function firstKept(branch: readonly Entry[], summary: SpokenEntry): number {
   const index = keepFrom ? branch.findIndex(({ id, native }) => id === keepFrom || native?.id === keepFrom) : -1;
   return index === -1 ? branch.indexOf(summary) : index;
 }
+
+/** Context and summaries are sent in a user message, and must not pass for the user's own words. */
+export function framed(entry: SpokenEntry): SpokenEntry {
+  const { role, blocks } = entry.message;
+  if (role !== "context" && role !== "summary") return entry;
+  const words = textOf(blocks);
+  if (!words.trim() || words.startsWith("<system-reminder>")) return entry;
+  const lead = role === "summary" ? "This stands in for the earlier part of the chat:\n\n" : "";
+  const text = `<system-reminder>\n${lead}${words}\n</system-reminder>`;
+  const others = blocks.filter(({ type }) => type !== "text");
+  return { ...entry, message: { role, blocks: [{ type: "text", text }, ...others] } };
+}

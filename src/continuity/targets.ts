@@ -71,6 +71,11 @@ const gemini: RequestTarget = {
 
 /** Every model takes a text file, which is sent as text. */
 export function targetOf({ kind, dialect }: Pick<ProviderConfig, "kind" | "dialect">, vision: boolean): RequestTarget {
-  const api = { openai: responses, google: gemini, "openai-compatible": dialects[dialect ?? "openai"] }[kind];
+  const api = {
+    openai: responses,
+    codex: responses,
+    google: gemini,
+    "openai-compatible": dialects[dialect ?? "openai"],
+  }[kind];
   return { ...api, takesFile: (file) => isText(file) || (vision && api.takesFile(file)) };
 }

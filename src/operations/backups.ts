@@ -10,7 +10,7 @@ import { copyFolder, explainCopyError } from "./copy-folder.ts";
 export const originFile = "backed-up-from";
 
 /** What belongs to a running server, is copied another way, or is a cache of the log. */
-const leftOut = /^(lock|server-url|backups|demo|throughline\.db.*|claude\/projects\/[^/]+\/[^/]+\.jsonl)$/;
+const leftOut = /^(lock|server-url|backups|demo|codex|throughline\.db.*|claude\/projects\/[^/]+\/[^/]+\.jsonl)$/;
 const settings = ["config.json", "token", "server-id"];
 
 export function requireDatabase(folder: string): void {

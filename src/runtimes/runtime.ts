@@ -27,6 +27,8 @@ export interface Runtime {
     /** It can work for an `Embedder`. */
     embedding?: boolean;
   };
+  /** The format of the imported chats that go on best here, as in `import:codex`. */
+  readonly continuesImportsOf?: string;
   /** Digests of the tools and options that a session in this folder would start with. */
   digests(folder: string, mcpServers?: McpServers): Promise<{ toolsDigest: string; optionsDigest: string }>;
   /** Compares a session's transcript with the log. Under a live process it only checks that the file is there. */

@@ -9,6 +9,8 @@ import { expandHome } from "../engine/folders.ts";
 import type { AgentProcesses } from "../runtimes/agent-processes.ts";
 import { aiSdkRuntime } from "../runtimes/ai-sdk/runtime.ts";
 import { claudeRuntime } from "../runtimes/claude/runtime.ts";
+import { findBinary, notInstalled } from "../runtimes/codex/installation.ts";
+import { codexRuntime } from "../runtimes/codex/runtime.ts";
 import { homeOf } from "./data-folder.ts";
 import { usualKeyVariables } from "./secrets.ts";
 import type { Surroundings } from "./surroundings.ts";
@@ -23,12 +25,13 @@ export function accountsOf({ config, env, dataFolder }: Surroundings): Configure
   }));
 }
 
-/** Claude, then the providers of config.json, then OpenAI and Google unless it has taken their names. */
+/** Claude, then the providers of config.json, then OpenAI, Google and Codex unless it has taken their names. */
 export function providersOf(surroundings: Surroundings, processes: AgentProcesses): Map<string, Provider> {
   const { config, env } = surroundings;
   const usual: Record<string, ProviderConfig> = {
     openai: { kind: "openai", baseUrl: env.OPENAI_BASE_URL || undefined },
     google: { kind: "google" },
+    codex: { kind: "codex", baseUrl: env.OPENAI_BASE_URL || undefined },
   };
   const providers = new Map([["claude", claudeProvider(surroundings, processes)]]);
   for (const [name, settings] of [...Object.entries(config.providers ?? {}), ...Object.entries(usual)]) {
@@ -57,19 +60,22 @@ function claudeProvider(surroundings: Surroundings, processes: AgentProcesses): 
 
 function otherProvider(
   name: string,
-  { models, apiKeyEnv, ...settings }: ProviderConfig,
-  { config, env }: Surroundings,
+  { kind, models, apiKeyEnv, ...settings }: ProviderConfig,
+  { config, env, dataFolder }: Surroundings,
   processes: AgentProcesses,
 ): Provider {
-  const variables = apiKeyEnv ? [apiKeyEnv] : usualKeyVariables[settings.kind];
+  const variables = apiKeyEnv ? [apiKeyEnv] : usualKeyVariables[kind];
   const apiKey = variables.map((variable) => env[variable]?.trim()).find(Boolean);
   // A server that config.json names may be one's own, and need no key.
   const needsKey = apiKeyEnv !== undefined || !config.providers?.[name]?.baseUrl;
-  return {
-    runtime: aiSdkRuntime({ name, apiKey, ...settings }, processes),
-    models: [...new Set([...(models ?? namesOf(settings.kind, modelTable)), ...namesOf(name, config.models ?? {})])],
+  const offer = {
+    models: [...new Set([...(models ?? namesOf(kind, modelTable)), ...namesOf(name, config.models ?? {})])],
     problem: needsKey && !apiKey ? noKey(name, variables) : null,
   };
+  if (kind !== "codex") return { ...offer, runtime: aiSdkRuntime({ name, kind, apiKey, ...settings }, processes) };
+  const binary = findBinary(env.PATH);
+  const runtime = codexRuntime({ name, binary, apiKey, ...settings, folder: join(dataFolder, "codex"), processes });
+  return { ...offer, runtime, problem: binary ? offer.problem : notInstalled(name) };
 }
 
 function namesOf(provider: string, byModelId: object): string[] {

@@ -10,6 +10,7 @@ import type { Surroundings } from "./surroundings.ts";
 export const usualKeyVariables = {
   openai: ["OPENAI_API_KEY"],
   google: ["GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"],
+  codex: ["CODEX_API_KEY", "OPENAI_API_KEY"],
   "openai-compatible": [],
 } satisfies Record<string, string[]>;
 

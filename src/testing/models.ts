@@ -49,7 +49,7 @@ const MODELS: [RegExp, ModelLimits][] = [
   [/claude/, { contextTokens: LONG_CONTEXT, minCacheTokens: 512, bindsThinking: true }],
   [/gemini-[12]\b/, { contextTokens: 1_048_576, minCacheTokens: 0 }],
   [/gemini/, { contextTokens: 1_048_576, minCacheTokens: 0, signsCalls: true }],
-  [/gpt-5/, { contextTokens: 272_000, minCacheTokens: 0 }],
+  [/gpt-[56]/, { contextTokens: 272_000, minCacheTokens: 0 }],
 ];
 
 const OTHER_MODELS: ModelLimits = { contextTokens: 128_000, minCacheTokens: 0, prefill: true };

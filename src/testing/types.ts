@@ -34,7 +34,7 @@ export type Reply = string | DetailedReply;
 export interface DetailedReply {
   thinking?: string;
   text?: string;
-  /** `rawInput` is sent as it is, so it can hold broken JSON. */
+  /** `rawInput` is sent as it is, so it can hold broken JSON. A custom tool of OpenAI's takes a text as `input`. */
   toolCalls?: { name: string; input?: unknown; id?: string; rawInput?: string }[];
   /** The pause between streamed chunks. */
   chunkDelayMs?: number;

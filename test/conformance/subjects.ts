@@ -4,6 +4,7 @@ import { agentProcesses } from "../../src/runtimes/agent-processes.ts";
 import { accountsOf, providersOf } from "../../src/setup/providers.ts";
 import { agentEnvironment } from "../../src/setup/secrets.ts";
 import { surroundingsOf } from "../../src/setup/surroundings.ts";
+import { codex, installWithCodex } from "../harness/codex.ts";
 import { claude, install, other } from "../harness/index.ts";
 import { memoryRuntime } from "../simulation/memory-runtime.ts";
 
@@ -11,10 +12,15 @@ import { memoryRuntime } from "../simulation/memory-runtime.ts";
  * Every runtime, with the model behind it. `next` scripts that model's answer as `{ text, stalls, isAtLimit }`, and
  * `seen` gives the roles and texts of its last request.
  */
-export const subjects = { claude: () => real(claude), "ai-sdk": () => real(other), memory };
+export const subjects = {
+  claude: () => real(claude),
+  "ai-sdk": () => real(other),
+  codex: () => real(codex, installWithCodex),
+  memory,
+};
 
-async function real(modelId) {
-  const t = await install({ server: "none" });
+async function real(modelId, newInstallation = install) {
+  const t = await newInstallation({ server: "none" });
   const surroundings = surroundingsOf({ env: t.env });
   const processes = agentProcesses(randomUUID(), agentEnvironment(t.env, surroundings.config));
   const catalog = new Catalog(providersOf(surroundings, processes), surroundings.config);

@@ -1,4 +1,5 @@
 import { limits } from "../../chat/limits.ts";
+import { splitModelId } from "../../chat/model.ts";
 import { announceChat, blankChat } from "../../engine/chats.ts";
 import { insertChat } from "../../store/chats.ts";
 import { insertBranches, insertHistory, type StoredPlace } from "../../store/history-rows.ts";
@@ -9,9 +10,12 @@ import { projectOfFolder } from "./projects.ts";
 import { RowMaker } from "./row-maker.ts";
 import type { Source } from "./source.ts";
 
-/** The model that a chat had, if it can be used here, and else the default. */
-export function modelHere({ core: { catalog } }: Job, model: string | undefined): string {
-  return catalog.usableModels().find(({ id }) => id === model)?.id ?? catalog.defaultModel();
+/** A model of the agent that wrote the chat, or else the model that it had, if either can be used here. Else the default. */
+export function modelHere({ core: { catalog } }: Job, model: string | undefined, format?: string): string {
+  const usable = catalog.usableModels();
+  const heirs = format ? usable.filter(({ id }) => catalog.find(id).runtime.continuesImportsOf === format) : [];
+  const heir = heirs.find(({ name }) => name === splitModelId(model ?? "").name) ?? heirs[0];
+  return (heir ?? usable.find(({ id }) => id === model))?.id ?? catalog.defaultModel();
 }
 
 /**
@@ -21,7 +25,7 @@ export function modelHere({ core: { catalog } }: Job, model: string | undefined)
 export async function importNewChat(job: Job, source: Source): Promise<void> {
   const { store, catalog } = job.core;
   const { found, transcript, times, title } = source;
-  const blank = blankChat("", modelHere(job, source.model));
+  const blank = blankChat("", modelHere(job, source.model, found.format.runtime));
   const chatId = blank.id;
   const places = new Map<string, StoredPlace>();
   const start = { chatId, runtime: found.format.runtime, model: source.model ?? blank.model, time: times.createdAt };

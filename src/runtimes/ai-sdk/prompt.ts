@@ -6,9 +6,9 @@ import type {
   LanguageModelV3ToolResultOutput,
 } from "@ai-sdk/provider";
 import type { Entry } from "../../chat/entry.ts";
-import { type FileBlock, type TextBlock, type ToolResultBlock, textOf } from "../../chat/message.ts";
+import type { FileBlock, TextBlock, ToolResultBlock } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
-import type { SpokenEntry } from "../../continuity/context.ts";
+import { framed } from "../../continuity/context.ts";
 import { proseOfBlock } from "../../continuity/prose.ts";
 import { repair } from "../../continuity/repair.ts";
 import { isImage, isText, targetOf } from "../../continuity/targets.ts";
@@ -56,18 +56,6 @@ export async function promptOf(branch: readonly Entry[], sources: Sources): Prom
     }
   }
   return target.takesSystemMessage && system ? [{ role: "system", content: system }, ...messages] : messages;
-}
-
-/** These are sent in a user message, and must not pass for the user's own words. */
-function framed(entry: SpokenEntry): SpokenEntry {
-  const { role, blocks } = entry.message;
-  if (role !== "context" && role !== "summary") return entry;
-  const words = textOf(blocks);
-  if (!words.trim() || words.startsWith("<system-reminder>")) return entry;
-  const lead = role === "summary" ? "This stands in for the earlier part of the chat:\n\n" : "";
-  const text = `<system-reminder>\n${lead}${words}\n</system-reminder>`;
-  const others = blocks.filter(({ type }) => type !== "text");
-  return { ...entry, message: { role, blocks: [{ type: "text", text }, ...others] } };
 }
 
 async function outputOf(result: ToolResultBlock, sources: Sources): Promise<LanguageModelV3ToolResultOutput> {

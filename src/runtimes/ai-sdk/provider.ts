@@ -2,7 +2,8 @@ import type { LanguageModelV3, LanguageModelV3CallOptions, SharedV3ProviderOptio
 import type { Thinking } from "../../chat/chat.ts";
 import type { ProviderConfig } from "../../chat/config.ts";
 
-export interface Provider extends Pick<ProviderConfig, "kind" | "baseUrl" | "dialect"> {
+export interface Provider extends Pick<ProviderConfig, "baseUrl" | "dialect"> {
+  kind: Exclude<ProviderConfig["kind"], "codex">;
   name: string;
   apiKey?: string;
 }

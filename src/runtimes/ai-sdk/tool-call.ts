@@ -7,8 +7,10 @@ import { tools as ownTools } from "./tools/catalog.ts";
 import type { Access, ToolOutput } from "./tools/tool.ts";
 import type { RunningTurn } from "./turn.ts";
 
+export type Caller = Pick<RunningTurn, "start" | "env" | "signal" | "settings" | "tools">;
+
 /** Runs one call if it may be run. Whatever goes wrong becomes its result, so no call is left unanswered. */
-export async function answerCall(turn: RunningTurn, call: ToolCallBlock): Promise<NewEntry> {
+export async function answerCall(turn: Caller, call: ToolCallBlock): Promise<NewEntry> {
   const answer = (content: ToolResultBlock["content"], isError: boolean): NewEntry => ({
     message: { role: "tool", blocks: [{ type: "tool_result", callId: call.id, content, isError }] },
   });
@@ -27,7 +29,7 @@ export async function answerCall(turn: RunningTurn, call: ToolCallBlock): Promis
   }
 }
 
-async function run(turn: RunningTurn, call: ToolCallBlock): Promise<ToolOutput> {
+async function run(turn: Caller, call: ToolCallBlock): Promise<ToolOutput> {
   const { env, signal } = turn;
   throwIfStopped(signal);
   const tools = [...ownTools, ...(await turn.tools())];
@@ -44,7 +46,8 @@ async function run(turn: RunningTurn, call: ToolCallBlock): Promise<ToolOutput> 
   return prepared.run();
 }
 
-async function seekPermission(turn: RunningTurn, call: ToolCallBlock, access: Access): Promise<void> {
+/** Rejects with what the model is to be told. */
+export async function seekPermission(turn: Caller, call: ToolCallBlock, access: Access): Promise<void> {
   const decision = decide(call, access, turn.settings());
   if (decision.kind === "refuse") throw new Error(decision.cause);
   if (decision.kind === "allow") return;

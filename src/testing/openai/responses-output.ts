@@ -1,4 +1,5 @@
 import type { Content, Rendering } from "../format.ts";
+import { parseOrKeep } from "../json.ts";
 import type { Usage } from "../prompt-cache.ts";
 import { seal } from "../signatures.ts";
 import { chunksOf, eventFrame, freshId } from "../streaming.ts";
@@ -17,17 +18,20 @@ interface Output {
 
 /** The item that follows reasoning carries the reasoning's id in its own, so the pair is checked without state. */
 export function reasoningIdBehind(itemId: Item["id"]): string | undefined {
-  return /^(?:msg|fc)_(rs_[0-9a-f]+)$/.exec(itemId ?? "")?.[1];
+  return /^(?:msg|fc|ctc)_(rs_[0-9a-f]+)$/.exec(itemId ?? "")?.[1];
 }
 
-export function outputsOf({ thinking, text, toolCalls }: Content): Output[] {
+/** A call to one of the `customTools` carries free text, and not JSON. */
+export function outputsOf({ thinking, text, toolCalls }: Content, customTools: Set<string | undefined>): Output[] {
   const outputs = thinking === undefined ? [] : [reasoningOutput(thinking)];
   const nextId = (prefix: string): string => {
     const last = outputs.at(-1)?.item;
     return last?.type === "reasoning" ? prefix + last.id : freshId(prefix);
   };
   if (text !== undefined) outputs.push(messageOutput(nextId("msg_"), text));
-  for (const call of toolCalls) outputs.push(callOutput(nextId("fc_"), call));
+  for (const call of toolCalls) {
+    outputs.push(customTools.has(call.name) ? customOutput(nextId("ctc_"), call) : callOutput(nextId("fc_"), call));
+  }
   return outputs;
 }
 
@@ -99,5 +103,16 @@ function callOutput(id: string, { id: callId = freshId("call_"), name, json }: C
     start: { status: "in_progress", arguments: "" },
     events: [["function_call_arguments.delta", { delta: json }]],
     closingEvents: [["function_call_arguments.done", { arguments: json }]],
+  };
+}
+
+function customOutput(id: string, { id: callId = freshId("call_"), name, json }: Content["toolCalls"][number]): Output {
+  const given = parseOrKeep(json);
+  const input = typeof given === "string" ? given : json;
+  return {
+    item: { type: "custom_tool_call", id, call_id: callId, name, input, status: "completed" },
+    start: { status: "in_progress", input: "" },
+    events: [["custom_tool_call_input.delta", { delta: input }]],
+    closingEvents: [["custom_tool_call_input.done", { input }]],
   };
 }

@@ -4,6 +4,19 @@ import { parseOrKeep } from "../json.ts";
 import type { Message } from "../types.ts";
 import { contentBlocks, contentSchema } from "./protocol.ts";
 
+interface Tool {
+  type: string;
+  name?: string;
+  /** Those of a namespace. */
+  tools?: Tool[];
+}
+
+const tool: z.ZodType<Tool> = z.looseObject({
+  type: z.string(),
+  name: z.string().optional(),
+  tools: z.lazy(() => z.array(tool)).optional(),
+});
+
 const item = z.looseObject({
   type: z.string().optional(),
   id: z.string().nullish(),
@@ -12,6 +25,8 @@ const item = z.looseObject({
   call_id: z.string().nullish(),
   name: z.string().optional(),
   arguments: z.unknown().optional(),
+  input: z.string().optional(),
+  tools: z.array(tool).optional(),
   output: contentSchema,
   summary: contentSchema,
   encrypted_content: z.string().nullish(),
@@ -23,7 +38,7 @@ export const responsesSchema = z.looseObject({
   store: z.boolean().nullish(),
   instructions: z.string().nullish(),
   previous_response_id: z.string().nullish(),
-  tools: z.array(z.looseObject({ type: z.string(), name: z.string().optional() })).optional(),
+  tools: z.array(tool).optional(),
   input: z.union([z.string(), z.array(item)]),
 });
 
@@ -35,16 +50,29 @@ export function isReference({ type, role, encrypted_content }: Item): boolean {
   return type === "item_reference" || (!type && !role) || (type === "reasoning" && !encrypted_content);
 }
 
+export const isCall = ({ type }: Item): boolean => type === "function_call" || type === "custom_tool_call";
+
+export const isResult = ({ type }: Item): boolean =>
+  type === "function_call_output" || type === "custom_tool_call_output";
+
+/** Codex offers most of its tools in items of the input, so that a change to them keeps the prefix. */
+export function offeredTools(request: ResponsesRequest, items: Item[]): Tool[] {
+  const offered = [...(request.tools ?? []), ...items.flatMap(({ tools = [] }) => tools)];
+  return offered.flatMap((each) => each.tools ?? each);
+}
+
 export function neutralMessage(item: Item): Message {
   const id = item.call_id ?? "";
   switch (item.type) {
     case "reasoning":
       return { role: "assistant", blocks: [{ type: "thinking", text: textOf(contentBlocks(item.summary)) }] };
-    case "function_call": {
-      const input = parseOrKeep(String(item.arguments));
+    case "function_call":
+    case "custom_tool_call": {
+      const input = item.input ?? parseOrKeep(String(item.arguments));
       return { role: "assistant", blocks: [{ type: "tool_call", id, name: item.name ?? "", input }] };
     }
-    case "function_call_output": {
+    case "function_call_output":
+    case "custom_tool_call_output": {
       const text = textOf(contentBlocks(item.output));
       return { role: "user", blocks: [{ type: "tool_result", id, text, isError: false }] };
     }

@@ -2,7 +2,7 @@ import { Refusal } from "../format.ts";
 import { unseal } from "../signatures.ts";
 import { checkLength, checkToolName } from "./protocol.ts";
 import { reasoningIdBehind } from "./responses-output.ts";
-import { type Item, isReference, type ResponsesRequest } from "./responses-request.ts";
+import { type Item, isCall, isReference, isResult, type ResponsesRequest } from "./responses-request.ts";
 
 const MAX_CALL_ID = 64;
 
@@ -22,7 +22,7 @@ export function checkResponses(request: ResponsesRequest, items: Item[]): void {
       throw new Refusal(`Item with id '${item.id}' not found.${reason}`);
     }
     if (item.call_id) checkLength(item.call_id, MAX_CALL_ID, `input[${index}].call_id`);
-    if (item.type === "function_call") checkToolName(item.name ?? "", `input[${index}].name`);
+    if (isCall(item)) checkToolName(item.name ?? "", `input[${index}].name`);
     if (item.type === "reasoning") checkReasoning(item, items[index + 1]);
     const reasoningId = reasoningIdBehind(item.id);
     if (reasoningId && items[index - 1]?.id !== reasoningId) {
@@ -40,7 +40,7 @@ function checkReasoning({ id, encrypted_content }: Item, next: Item | undefined)
       code: "invalid_encrypted_content",
     });
   }
-  const isOutput = next?.type === "function_call" || next?.role === "assistant";
+  const isOutput = next && (isCall(next) || next.role === "assistant");
   // The AI SDK replays a function call without its item id, and the API accepts that.
   if (isOutput && (!id || !next.id || reasoningIdBehind(next.id) === id)) return;
   throw new Refusal(`Item '${id}' of type 'reasoning' was provided without its required following item.`);
@@ -48,9 +48,10 @@ function checkReasoning({ id, encrypted_content }: Item, next: Item | undefined)
 
 function checkPairs(items: Item[]): void {
   const unanswered = new Set<Item["call_id"]>();
-  for (const { type, call_id } of items) {
-    if (type === "function_call") unanswered.add(call_id);
-    if (type === "function_call_output" && !unanswered.delete(call_id)) {
+  for (const item of items) {
+    const { call_id } = item;
+    if (isCall(item)) unanswered.add(call_id);
+    if (isResult(item) && !unanswered.delete(call_id)) {
       throw new Refusal(`No tool call found for function call output with call_id ${call_id}.`);
     }
   }

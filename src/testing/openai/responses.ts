@@ -5,7 +5,7 @@ import { limitsOf } from "../models.ts";
 import { eventFrame } from "../streaming.ts";
 import { errorBody, tooLong } from "./protocol.ts";
 import { outputsOf, renderResponse } from "./responses-output.ts";
-import { type Item, isReference, neutralMessage, responsesSchema } from "./responses-request.ts";
+import { type Item, isReference, neutralMessage, offeredTools, responsesSchema } from "./responses-request.ts";
 import { checkResponses } from "./responses-rules.ts";
 
 /** Bounds memory over a long run. The oldest items go first. */
@@ -31,17 +31,19 @@ function read({ body, apiKey }: Call, stored: Map<string, Item>): Reading {
   const input: Item[] = typeof body.input === "string" ? [{ role: "user", content: body.input }] : body.input;
   const items = input.map((item) => (stores && isReference(item) ? (stored.get(keyOf(item)) ?? item) : item));
   const instructions: Item = { role: "system", content: body.instructions };
+  const tools = offeredTools(body, items);
+  const customTools = new Set(tools.filter(({ type }) => type === "custom").map(({ name }) => name));
   return {
     model: body.model,
     limits: limitsOf(body.model),
     stream: body.stream === true,
-    tools: (body.tools ?? []).map((tool) => tool.name ?? tool.type),
+    tools: tools.map((tool) => tool.name ?? tool.type),
     ...regroup([instructions, ...items].map(neutralMessage)),
     cachePoints: automaticCachePoints([body.tools, body.instructions], items),
     accept() {
       checkResponses(body, items);
       return (content, usage) => {
-        const outputs = outputsOf(content);
+        const outputs = outputsOf(content, customTools);
         if (stores) for (const { item } of outputs) stored.set(keyOf(item), item);
         forgetOldest(stored);
         return renderResponse(body.model, outputs, content, usage);

@@ -8,7 +8,7 @@ import { read } from "./read.ts";
 import { defineTool, type Tool } from "./tool.ts";
 import { write } from "./write.ts";
 
-const exitPlanMode = defineTool({
+export const exitPlanMode = defineTool({
   name: "ExitPlanMode",
   description: "Only in plan mode: presents your finished plan, and asks the user to let you carry it out.",
   input: z.object({ plan: z.string().min(1).describe("The plan, in Markdown.") }),

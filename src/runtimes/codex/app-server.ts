@@ -1,0 +1,117 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { stripVTControlCharacters } from "node:util";
+import { limits } from "../../chat/limits.ts";
+import { messageOf } from "../../chat/problem.ts";
+import type { AgentProcesses } from "../agent-processes.ts";
+import { FailureError } from "../failure.ts";
+import { LineSplitter } from "./line-splitter.ts";
+import type { Notification, Request } from "./protocol.ts";
+import { jsonOf } from "./records.ts";
+
+interface Launch {
+  command: string;
+  args: string[];
+  cwd: string;
+  /** Its CODEX_HOME. */
+  home: string;
+  processes: AgentProcesses;
+  onNotification(notification: Notification): void;
+  onRequest(request: Request): Promise<object>;
+}
+
+interface Incoming {
+  id?: number | string;
+  method?: string;
+  result?: unknown;
+  error?: { message: string };
+}
+
+/** One `codex app-server` process, which speaks JSON-RPC, a line to a message. */
+export class AppServer {
+  /** Resolves with the end of what it printed, to explain its death. */
+  readonly exited: Promise<string>;
+  private readonly child: ChildProcessWithoutNullStreams;
+  private readonly family: ReturnType<AgentProcesses["newFamily"]>;
+  private readonly awaited = new Map<Incoming["id"], (answer: Incoming | FailureError) => void>();
+  private lastId = 0;
+  private death: FailureError | null = null;
+
+  constructor(private readonly launch: Launch) {
+    const { command, args, cwd, home, processes } = launch;
+    this.family = processes.newFamily();
+    const inherited = Object.entries(this.family.env).filter(([name]) => !name.startsWith("CODEX_"));
+    // Detached, so that Ctrl-C in the server's terminal reaches only the server, which then stops turns in order.
+    this.child = spawn(command, args, {
+      cwd,
+      env: { ...Object.fromEntries(inherited), CODEX_HOME: home },
+      detached: true,
+    });
+    const lines = new LineSplitter();
+    let stderr = "";
+    this.child.stdin.on("error", () => {});
+    this.child.stdout.on("data", (chunk: Buffer) => {
+      try {
+        for (const line of lines.add(chunk)) this.receive(JSON.parse(line));
+      } catch (error) {
+        stderr = `Its output could not be read: ${messageOf(error)}`;
+        this.child.kill("SIGKILL");
+      }
+    });
+    this.child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      stderr = (stderr + text).slice(-limits.failureDetailChars);
+    });
+    this.exited = new Promise<string>((resolve) => {
+      this.child.on("error", (error) => resolve(error.message));
+      this.child.on("exit", () => setImmediate(() => resolve(lastWords(stderr))));
+    }).then((detail) => {
+      this.death = new FailureError({ kind: "process", detail });
+      for (const settle of this.awaited.values()) settle(this.death);
+      return detail;
+    });
+  }
+
+  /** Rejects with a `FailureError` if the process dies, and with a plain one if it refuses. */
+  request<Result = unknown>(method: string, params: object): Promise<Result> {
+    if (this.death) return Promise.reject(this.death);
+    const id = ++this.lastId;
+    this.write({ id, method, params });
+    return new Promise((resolve, reject) => {
+      this.awaited.set(id, (answer) => {
+        this.awaited.delete(id);
+        if (answer instanceof FailureError) reject(answer);
+        else if (answer.error) reject(new Error(answer.error.message));
+        else resolve(answer.result as Result);
+      });
+    });
+  }
+
+  write(message: object): void {
+    this.child.stdin.write(`${jsonOf(message)}\n`);
+  }
+
+  /** Ends it and all that it started. It holds nothing that is worth an orderly end. */
+  async end(): Promise<void> {
+    // The family first, while a command that cleared its environment can still be found by its parent.
+    this.child.kill("SIGSTOP");
+    await this.family.end().finally(() => this.child.kill("SIGKILL"));
+    await this.exited;
+  }
+
+  private receive(message: Incoming): void {
+    const { id, method } = message;
+    if (method === undefined) this.awaited.get(id)?.(message);
+    else if (id === undefined) this.launch.onNotification(message as Notification);
+    else {
+      this.launch.onRequest(message as Request).then(
+        (result) => this.write({ id, result }),
+        (error) => this.write({ id, error: { code: -32603, message: messageOf(error) } }),
+      );
+    }
+  }
+}
+
+/** Without its warnings about a home in the temporary folder, which do no harm. */
+function lastWords(stderr: string): string {
+  const lines = stripVTControlCharacters(stderr).split("\n");
+  return lines.filter((line) => line.trim() && !line.includes("CODEX_HOME")).join(" ");
+}

@@ -1,0 +1,20 @@
+import { parseRecord } from "./records.ts";
+
+export const modeNotes = {
+  on:
+    "Plan mode is on. Change nothing. The only commands that will run are cat, grep, head, ls, nl, pwd, rg, " +
+    "sed -n, tail and wc, inside the working folder, with no wildcard or redirect. When your plan is ready, " +
+    "present it with the tool ExitPlanMode.",
+  off: "Plan mode is off. You may change files and run commands.",
+};
+
+/** Whether the model would take itself to be planning. A note that a summary has hidden counts as never given. */
+export function isPlanning(lines: readonly string[]): boolean {
+  for (const line of lines.toReversed()) {
+    const record = line.includes("Plan mode is") || line.includes('"compacted"') ? parseRecord(line) : null;
+    if (record?.type === "compacted") return false;
+    const text = record?.payload.role === "developer" ? record.payload.content?.[0]?.text : undefined;
+    if (text === modeNotes.on || text === modeNotes.off) return text === modeNotes.on;
+  }
+  return false;
+}

@@ -1,0 +1,63 @@
+// What we use of the protocol. `codex app-server generate-ts --experimental` prints all of it.
+
+export type UserInput = { type: "text"; text: string } | { type: "image"; url: string };
+
+export interface CommandItem {
+  type: "commandExecution";
+  id: string;
+  /** A shell and its arguments, quoted as one line. */
+  command: string;
+  cwd: string;
+  status: string;
+  aggregatedOutput: string | null;
+  exitCode: number | null;
+}
+
+export interface FileChange {
+  path: string;
+  kind: { type: "add" | "delete" | "update"; move_path?: string | null };
+  /** Hunks for an update, and otherwise the whole file. */
+  diff: string;
+}
+
+export interface PatchItem {
+  type: "fileChange";
+  id: string;
+  changes: FileChange[];
+  status: string;
+}
+
+export type Item =
+  CommandItem | PatchItem | { type: "userMessage" | "agentMessage" | "reasoning" | "contextCompaction"; id: string };
+
+export interface TurnError {
+  message: string;
+  additionalDetails: string | null;
+  /** A name, or a name that holds the API's status. */
+  codexErrorInfo: string | Record<string, { httpStatusCode?: number | null }> | null;
+}
+
+export interface Turn {
+  id: string;
+  status: "inProgress" | "completed" | "interrupted" | "failed";
+  error: TurnError | null;
+}
+
+export type Notification =
+  | { method: "turn/started" | "turn/completed"; params: { turn: Turn } }
+  | { method: "item/started" | "item/completed"; params: { item: Item } }
+  | { method: "item/agentMessage/delta"; params: { itemId: string; delta: string } }
+  | { method: "item/reasoning/summaryTextDelta"; params: { itemId: string; delta: string; summaryIndex: number } }
+  | { method: "thread/tokenUsage/updated" };
+
+export type Request =
+  | { method: "item/commandExecution/requestApproval"; params: { itemId: string; command: string; cwd: string } }
+  | { method: "item/fileChange/requestApproval"; params: { itemId: string } }
+  | { method: "item/tool/call"; params: { callId: string; tool: string; arguments: unknown } };
+
+export interface DynamicTool {
+  type: "function";
+  name: string;
+  description?: string;
+  inputSchema: object;
+}

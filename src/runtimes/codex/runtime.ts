@@ -1,0 +1,63 @@
+import { existsSync, statSync } from "node:fs";
+import { lstat, rm } from "node:fs/promises";
+import type { BoundSession } from "../../chat/binding.ts";
+import { digest } from "../../chat/digest.ts";
+import { aiSdkRuntime } from "../ai-sdk/runtime.ts";
+import type { Runtime } from "../runtime.ts";
+import type { CodexInstallation } from "./installation.ts";
+import { prepare } from "./preparation.ts";
+import { importedRuntime, render } from "./render.ts";
+import { readThread, sessionFolder, threadPath, upToMark, writeThread } from "./thread-file.ts";
+
+/** Codex's agent, through `codex app-server`. */
+export function codexRuntime(installation: CodexInstallation): Runtime {
+  const { name, binary, baseUrl, apiKey, processes } = installation;
+  // A question needs no agent, so it goes straight to the API. The two commands are the same as there.
+  const { ask, commands } = aiSdkRuntime({ name, kind: "openai", baseUrl, apiKey }, processes);
+  const remove = (bound: BoundSession): Promise<void> =>
+    rm(sessionFolder(installation, bound), { force: true, recursive: true, maxRetries: 3 });
+  // Its size tells one version from another without starting it.
+  const optionsDigest = digest(binary && statSync(binary).size, baseUrl);
+  return {
+    id: name,
+    capabilities: { process: true, accounts: false, embedding: false },
+    continuesImportsOf: importedRuntime,
+
+    async digests(_folder, mcpServers = {}) {
+      const named = Object.entries(mcpServers).sort(([a], [b]) => (a < b ? -1 : 1));
+      return { toolsDigest: digest(...named), optionsDigest };
+    },
+
+    async inspect(bound, live, log) {
+      const path = threadPath(installation, bound);
+      if (bound.mark === "") return "intact";
+      if (live) return existsSync(path) ? "intact" : "missing";
+      const found = await readThread(path);
+      if (!found) return "missing";
+      if (upToMark(found.lines, bound.mark)) return "intact";
+      if (found.isBroken || found.lines.length === 0) return "diverged";
+      const { lines } = await render(await log.history(), name, log.readFile);
+      return found.lines.every((json, index) => json === lines[index]?.json) ? "intact" : "diverged";
+    },
+
+    async open(start) {
+      const loading = import("./session.ts");
+      const preparation = await prepare(installation, start);
+      const path = threadPath(installation, start.bound);
+      // The session writes it when it knows its tools, which may take long. Until then it must not count as lost.
+      if (!existsSync(path))
+        await writeThread(path, { ...preparation.content, lines: [] }, { cwd: start.bound.folder, tools: [] });
+      return new (await loading).CodexSession(installation, start, preparation);
+    },
+
+    forget: remove,
+    async prune(bound) {
+      const stats = await lstat(threadPath(installation, bound)).catch(() => null);
+      await remove(bound);
+      return stats?.size ?? 0;
+    },
+    erase: remove,
+    commands,
+    ask,
+  };
+}

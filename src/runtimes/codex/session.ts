@@ -1,0 +1,202 @@
+import type { NewEntry } from "../../chat/entry.ts";
+import { textMessage } from "../../chat/message.ts";
+import type { Prompt } from "../../chat/turn.ts";
+import { commandOf } from "../../continuity/context.ts";
+import { Toolbox } from "../ai-sdk/toolbox.ts";
+import { definitionOf, exitPlanMode } from "../ai-sdk/tools/catalog.ts";
+import type { Tool } from "../ai-sdk/tools/tool.ts";
+import { failureOf } from "../failure.ts";
+import type { Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
+import { messageItem } from "./content.ts";
+import type { CodexInstallation } from "./installation.ts";
+import { isPlanning, modeNotes } from "./plan-mode.ts";
+import { contentFromLog, type Preparation } from "./preparation.ts";
+import type { Notification, Request } from "./protocol.ts";
+import { recordsRefused } from "./render.ts";
+import { Thread } from "./thread.ts";
+import type { ThreadContent } from "./thread-file.ts";
+import { ToolUse } from "./tool-use.ts";
+import { RunningTurn } from "./turn.ts";
+
+/** Translates between Codex and the engine. It starts Codex anew where the thread has to be written again. */
+export class CodexSession implements Session {
+  readonly written: Session["written"];
+  private settings: TurnSettings;
+  private readonly toolbox: Toolbox;
+  private readonly closed = new AbortController();
+  private stopped = new AbortController();
+  /** Settles when Codex has resumed the thread, or cannot. */
+  private ready: Promise<Thread>;
+  private live: { thread: Thread; toolUse: ToolUse } | null = null;
+  private turn: RunningTurn | null = null;
+  /** Steering prompts that came before the turn could take them. */
+  private early: Prompt[] = [];
+  /** They wait for a prompt, since a session that is started ahead of one may never be used. */
+  private readonly firstEntries: NewEntry[];
+  private wasToldToPlan = false;
+
+  constructor(
+    private readonly installation: CodexInstallation,
+    private readonly start: SessionStart,
+    { content, written, entries }: Preparation,
+  ) {
+    this.written = written;
+    this.settings = start.settings;
+    this.firstEntries = entries;
+    this.toolbox = new Toolbox(start, installation.processes);
+    this.ready = this.launch(content);
+    this.ready.then(
+      () => this.emit({ type: "confirmed", sessionId: start.bound.sessionId }),
+      // The turn reports it.
+      () => {},
+    );
+  }
+
+  /** A live thread would keep the first model's instructions, and so differ from a resumed one. */
+  async apply(settings: TurnSettings): Promise<boolean> {
+    if (settings.model.id !== this.settings.model.id) return false;
+    this.settings = settings;
+    return true;
+  }
+
+  async send(prompt: Prompt): Promise<void> {
+    this.stopped = new AbortController();
+    this.early = [];
+    void this.outcomeOf(prompt)
+      .catch((error): Outcome => ({ status: "failed", failure: failureOf(error) }))
+      .then((outcome) => {
+        this.turn = null;
+        if (this.live?.toolUse.tasks.length) this.reportTasks();
+        this.emit({ type: "ended", outcome });
+      });
+  }
+
+  steer(prompt: Prompt): void {
+    if (this.turn) this.turn.steer(prompt);
+    else this.early.push(prompt);
+  }
+
+  interrupt(): void {
+    this.stopped.abort();
+    this.turn?.interrupt();
+  }
+
+  async close(): Promise<void> {
+    this.closed.abort();
+    this.stopped.abort();
+    await Promise.all([this.endThread(), this.toolbox.close()]);
+    await this.ready.catch(() => {});
+  }
+
+  private emit(event: SessionEvent): void {
+    if (!this.closed.signal.aborted) this.start.host.emit(event);
+  }
+
+  private tools(): Promise<Tool[]> {
+    const notify = (text: string): void => void this.firstEntries.push({ message: textMessage("notice", text) });
+    return this.toolbox.tools(this.closed.signal, notify);
+  }
+
+  private async launch(content: ThreadContent): Promise<Thread> {
+    const definitions = [exitPlanMode, ...(await this.tools())].map(definitionOf);
+    this.closed.signal.throwIfAborted();
+    const thread: Thread = await Thread.launch({
+      installation: this.installation,
+      start: this.start,
+      content,
+      tools: definitions,
+      emit: (event) => this.emit(event),
+      onNotification: (notification) => this.live?.thread === thread && this.hear(notification),
+      onRequest: (request) => this.answer(request),
+    });
+    this.live = { thread, toolUse: new ToolUse(thread) };
+    if (this.closed.signal.aborted) await this.endThread();
+    void thread.server.exited.then((detail) => {
+      if (this.live?.thread !== thread) return;
+      thread.reader.read();
+      this.emit({ type: "exited", detail });
+    });
+    this.wasToldToPlan = isPlanning(content.lines);
+    await thread.resume();
+    return thread;
+  }
+
+  private async endThread(): Promise<void> {
+    const { live } = this;
+    this.live = null;
+    await live?.thread.end();
+  }
+
+  /** Logs what makes the log's thread differ from Codex's, and goes on with the log's. */
+  private async rewriteAfter(entry: NewEntry, prompt: Prompt): Promise<void> {
+    (await this.ready).mirror.record(entry);
+    this.turn = null;
+    const restart = async (): Promise<Thread> => {
+      await this.endThread();
+      this.reportTasks();
+      const { content } = await contentFromLog(this.installation, { ...this.start, promptId: prompt.id });
+      this.emit({ type: "records", entries: [], mark: content.mark });
+      return this.launch(content);
+    };
+    this.ready = restart();
+    await this.ready;
+  }
+
+  private async outcomeOf(prompt: Prompt): Promise<Outcome> {
+    (await this.ready).mirror.record(...this.firstEntries.splice(0));
+    if (commandOf(prompt.text) === "clear") {
+      this.emit({ type: "responding" });
+      await this.rewriteAfter({ message: { role: "clear", blocks: [] } }, prompt);
+      return { status: "done", reply: "" };
+    }
+    const outcome = await this.run(prompt);
+    const isRefused = outcome.status === "failed" && outcome.failure.kind === "rejected";
+    if (!isRefused || this.turn?.record.hasOutput || !/encrypted/i.test(outcome.failure.detail)) return outcome;
+    const text =
+      "The provider refused Codex's earlier reasoning, which is encrypted for another account. The chat goes on " +
+      "without it, so its history is paid for once more.";
+    const native = { runtime: this.installation.name, json: recordsRefused };
+    await this.rewriteAfter({ message: textMessage("notice", text), native }, prompt);
+    return this.run(prompt);
+  }
+
+  private async run(prompt: Prompt): Promise<Outcome> {
+    const thread = await this.ready;
+    const { signal } = this.stopped;
+    const plans = this.settings.permissions === "plan";
+    if (plans !== this.wasToldToPlan) await thread.inject(messageItem("developer", modeNotes[plans ? "on" : "off"]));
+    this.wasToldToPlan = plans;
+    if (signal.aborted) return { status: "stopped", clean: false };
+    const { host } = this.start;
+    const emit = (event: SessionEvent): void => this.emit(event);
+    this.turn = new RunningTurn({ thread, signal, emit, readFile: (hash) => host.readFile(hash) });
+    for (const later of this.early.splice(0)) this.turn.steer(later);
+    return this.turn.run(prompt);
+  }
+
+  private hear(notification: Notification): void {
+    const { thread, toolUse } = this.live ?? {};
+    if (notification.method === "item/started" || notification.method === "item/completed") {
+      const { item } = notification.params;
+      if (this.turn) thread?.reader.read();
+      if (notification.method === "item/started") toolUse?.started(item);
+      else toolUse?.completed(item);
+      if (item.type === "contextCompaction") this.wasToldToPlan = false;
+      if (item.type === "commandExecution" && !this.turn) this.reportTasks();
+    }
+    this.turn?.hear(notification);
+  }
+
+  private async answer(request: Request): Promise<object> {
+    if (!this.live || !this.turn) throw new Error("No turn is running.");
+    this.emit({ type: "responding" });
+    this.emit({ type: "calling" });
+    const { start, stopped } = this;
+    const caller = { start, env: {}, signal: stopped.signal, settings: () => this.settings, tools: () => this.tools() };
+    return this.live.toolUse.answer(request, caller);
+  }
+
+  private reportTasks(): void {
+    this.emit({ type: "background", tasks: this.live?.toolUse.tasks ?? [], busy: false });
+  }
+}

@@ -1,0 +1,54 @@
+import type { Thinking } from "../../chat/chat.ts";
+import { limits } from "../../chat/limits.ts";
+import type { Model } from "../../chat/model.ts";
+import type { CodexInstallation } from "./installation.ts";
+
+const featuresOff = [
+  // They call other servers than the model's, or keep state outside the thread.
+  ...["apps", "plugins", "remote_plugin", "tool_suggest", "api_key_model_discovery", "workspace_dependencies"],
+  ...["skill_mcp_dependency_install", "image_generation", "browser_use", "computer_use", "goals", "daemon_auto_start"],
+  // They run things that nobody is asked about: with a terminal, an approved shell takes any further command.
+  ...["hooks", "shell_snapshot", "unified_exec_tty"],
+  // A steering prompt would cut off the reply that is being shown.
+  "instant_interrupt",
+  "unbounded_connection_retries",
+];
+
+/** A session's config.toml. Nothing of the user's own ~/.codex is read. */
+export function configOf({ baseUrl, apiKey }: CodexInstallation, model: Model, thinking: Thinking): string {
+  const settings = {
+    model_provider: "throughline",
+    // Under OpenAI's own name its summaries would be encrypted, and of no use to another model.
+    "model_providers.throughline.name": "Throughline",
+    "model_providers.throughline.base_url": baseUrl ?? "https://api.openai.com/v1",
+    "model_providers.throughline.requires_openai_auth": apiKey !== undefined,
+    // The engine cannot try again once a tool has run. A broken stream is not asked for again: it was paid for.
+    "model_providers.throughline.request_max_retries": limits.transientTries - 1,
+    "model_providers.throughline.stream_max_retries": 0,
+    model_context_window: model.contextTokens,
+    ...reasoningOf(thinking),
+    // The key then stays in its memory.
+    cli_auth_credentials_store: "ephemeral",
+    // A profile may export the keys that we keep from commands.
+    allow_login_shell: false,
+    "shell_environment_policy.exclude": ["CODEX_HOME"],
+    // Their threads would lie outside the log.
+    "agents.enabled": false,
+    // Their paths, which differ from session to session, would be in the prompt.
+    "skills.bundled.enabled": false,
+    check_for_update_on_startup: false,
+    "analytics.enabled": false,
+    "feedback.enabled": false,
+    ...Object.fromEntries(featuresOff.map((name) => [`features.${name}`, false])),
+  };
+  return Object.entries(settings)
+    .map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`)
+    .join("");
+}
+
+/** None of its models can do without reasoning. */
+function reasoningOf(thinking: Thinking): object {
+  if (thinking === "default") return {};
+  if (thinking === "off") return { model_reasoning_effort: "low" };
+  return { model_reasoning_effort: thinking, model_reasoning_summary: "auto" };
+}

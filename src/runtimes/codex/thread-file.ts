@@ -1,0 +1,82 @@
+import { lstat, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { BoundSession } from "../../chat/binding.ts";
+import { sha256 } from "../../chat/digest.ts";
+import type { CodexInstallation } from "./installation.ts";
+import { LineSplitter } from "./line-splitter.ts";
+import type { DynamicTool } from "./protocol.ts";
+import { keptLine, lineOf, parseRecord } from "./records.ts";
+
+/** All that a start is given of the chat. */
+export interface ThreadContent {
+  /** The API's cache is found by this, so it stays the same through a fork or a rebuild. */
+  threadId: string;
+  lines: string[];
+  mark: string;
+}
+
+export function sessionFolder({ folder }: CodexInstallation, { sessionId }: BoundSession): string {
+  return join(folder, sessionId);
+}
+
+export function threadPath(installation: CodexInstallation, bound: BoundSession): string {
+  return join(sessionFolder(installation, bound), "thread.jsonl");
+}
+
+/** A thread's mark sums up its kept lines so far. An empty one has the mark "". */
+export function nextMark(mark: string, json: string): string {
+  return sha256(mark + json);
+}
+
+export interface FoundThread {
+  threadId: string | undefined;
+  /** The kept ones. A last line with no line feed was torn by a crash, and is passed over. */
+  lines: string[];
+  /** A whole line is no record. `lines` stops before it. */
+  isBroken: boolean;
+}
+
+export async function readThread(path: string): Promise<FoundThread | null> {
+  const stats = await lstat(path).catch(() => null);
+  if (!stats) return null;
+  // A sandboxed agent can write here, and may have left a link or a pipe.
+  const bytes = stats.isFile() ? await readFile(path).catch(() => null) : null;
+  const found: FoundThread = { threadId: undefined, lines: [], isBroken: bytes === null };
+  for (const line of bytes ? new LineSplitter().add(bytes) : []) {
+    const record = parseRecord(line);
+    if (!record) return { ...found, isBroken: true };
+    if (record.type === "session_meta") found.threadId ??= record.payload.id;
+    const kept = keptLine(line, record);
+    if (kept) found.lines.push(kept);
+  }
+  return found;
+}
+
+/** The lines up to a mark, or null if they do not reach it. */
+export function upToMark(lines: readonly string[], wanted: string): string[] | null {
+  let mark = "";
+  for (const [index, line] of lines.entries()) {
+    mark = nextMark(mark, line);
+    if (mark === wanted) return lines.slice(0, index + 1);
+  }
+  return null;
+}
+
+/** Whole or not at all, and never through a link. */
+export async function writeThread(
+  path: string,
+  { threadId: id, lines }: ThreadContent,
+  { cwd, tools }: { cwd: string; tools: DynamicTool[] },
+): Promise<number> {
+  const timestamp = new Date().toISOString();
+  const payload = { id, timestamp, cwd, originator: "throughline", cli_version: "", dynamic_tools: tools };
+  const header = lineOf("session_meta", payload, timestamp);
+  const bytes = Buffer.from(`${[header, ...lines].join("\n")}\n`);
+  const draft = `${path}.new`;
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  await rm(draft, { force: true, recursive: true });
+  await writeFile(draft, bytes, { mode: 0o600, flag: "wx" });
+  if ((await lstat(path).catch(() => null))?.isDirectory()) await rm(path, { recursive: true });
+  await rename(draft, path);
+  return bytes.length;
+}

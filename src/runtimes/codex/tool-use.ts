@@ -1,0 +1,110 @@
+import type { NewEntry } from "../../chat/entry.ts";
+import type { Task } from "../../chat/event.ts";
+import { limits } from "../../chat/limits.ts";
+import { type ToolCallBlock, textOf } from "../../chat/message.ts";
+import { messageOf } from "../../chat/problem.ts";
+import { answerCall, type Caller, seekPermission } from "../ai-sdk/tool-call.ts";
+import { type Action, actionOfCommand, actionsOfPatch, resultOf } from "./actions.ts";
+import { messageItem } from "./content.ts";
+import type { Item, PatchItem, Request } from "./protocol.ts";
+import type { Thread } from "./thread.ts";
+
+/**
+ * Answers Codex when it asks to run a command, change files or call a tool of ours. Its newer models do all of that
+ * from within a script, so each is also logged as a step under the model's own call, for people to read.
+ */
+export class ToolUse {
+  private readonly patches = new Map<string, PatchItem>();
+  /** What was allowed and has not ended, by its item's id. */
+  private readonly running = new Map<string, { calls: ToolCallBlock[]; parentCallId?: string; task?: Task }>();
+
+  constructor(private readonly thread: Thread) {}
+
+  get tasks(): Task[] {
+    return [...this.running.values()].flatMap(({ task }) => task ?? []);
+  }
+
+  started(item: Item): void {
+    if (item.type === "fileChange") this.patches.set(item.id, item);
+  }
+
+  completed(item: Item): void {
+    const { calls = [], parentCallId } = this.running.get(item.id) ?? {};
+    this.running.delete(item.id);
+    this.patches.delete(item.id);
+    if (item.type !== "commandExecution" && item.type !== "fileChange") return;
+    const { text, isError } = resultOf(item);
+    for (const { id: callId } of calls) {
+      const result = { type: "tool_result" as const, callId, content: [{ type: "text" as const, text }], isError };
+      this.recordStep({ message: { role: "tool", blocks: [result] } }, parentCallId);
+    }
+  }
+
+  async answer({ method, params }: Request, caller: Caller): Promise<object> {
+    const { folder } = caller.start.bound;
+    switch (method) {
+      case "item/commandExecution/requestApproval":
+        return this.decide(params.itemId, [await actionOfCommand(params.command, params.cwd, folder)], caller);
+      case "item/fileChange/requestApproval": {
+        const patch = this.patches.get(params.itemId);
+        if (!patch) return { decision: "decline" };
+        return this.decide(patch.id, await actionsOfPatch(patch.changes, folder), caller);
+      }
+      case "item/tool/call":
+        return this.callOurs(
+          { type: "tool_call", id: params.callId, name: params.tool, input: params.arguments },
+          caller,
+        );
+      default:
+        throw new Error(`Throughline does not answer ${method}.`);
+    }
+  }
+
+  private async decide(itemId: string, actions: Action[], caller: Caller): Promise<object> {
+    const parentCallId = await this.callBehind(itemId);
+    const calls: ToolCallBlock[] = [];
+    try {
+      for (const { name, input, access } of actions) {
+        const call: ToolCallBlock = { type: "tool_call", id: `${itemId}-${calls.length}`, name, input };
+        await seekPermission(caller, { ...call, id: parentCallId ?? itemId }, access);
+        calls.push(call);
+      }
+      if (actions.some(({ access }) => access.kind !== "read")) await caller.start.host.beforeTool?.();
+      caller.signal.throwIfAborted();
+    } catch (error) {
+      // The protocol has no place for a reason.
+      if (!caller.signal.aborted) await this.thread.inject(messageItem("developer", messageOf(error)));
+      return { decision: "decline" };
+    }
+    const [{ name, input } = { name: "", input: {} }] = actions;
+    const task: Task | undefined =
+      name === "Bash" ? { id: itemId, kind: "command", description: Object.values(input).join() } : undefined;
+    this.running.set(itemId, { calls, parentCallId, task });
+    this.recordStep({ message: { role: "assistant", blocks: calls } }, parentCallId);
+    return { decision: "accept" };
+  }
+
+  private async callOurs(call: ToolCallBlock, caller: Caller): Promise<object> {
+    const parentCallId = await this.callBehind(call.id);
+    const answer = await this.thread.withClockStopped(() => answerCall(caller, call));
+    if (parentCallId !== call.id) {
+      this.recordStep({ message: { role: "assistant", blocks: [call] } }, parentCallId);
+      this.recordStep(answer, parentCallId);
+    }
+    const [result] = answer.message?.blocks.filter((block) => block.type === "tool_result") ?? [];
+    return { success: !result?.isError, contentItems: [{ type: "inputText", text: textOf(result?.content ?? []) }] };
+  }
+
+  /** The model's call that led to this, once it is in the log. A script may outlast its call, and then has none. */
+  private async callBehind(id: string): Promise<string | undefined> {
+    const { mirror, reader } = this.thread;
+    const find = (): string | undefined =>
+      mirror.openCalls.has(id) ? id : [...mirror.openCalls].find(([, name]) => name === "exec" || name === "wait")?.[0];
+    await reader.readUntil(() => find() !== undefined, limits.mirrorLagMs);
+    return find();
+  }
+
+  private recordStep(entry: NewEntry, parentCallId: string | undefined): void {
+    if (parentCallId !== undefined) this.thread.mirror.record({ ...entry, parentCallId });
+  }
+}

@@ -1,0 +1,138 @@
+import { deferred } from "../../chat/deferred.ts";
+import { limits } from "../../chat/limits.ts";
+import { textMessage } from "../../chat/message.ts";
+import type { Prompt } from "../../chat/turn.ts";
+import { commandOf } from "../../continuity/context.ts";
+import type { Outcome, SessionEvent, SessionHost } from "../runtime.ts";
+import { codexTarget, inputOf, messageItem } from "./content.ts";
+import { failureOfTurn } from "./failures.ts";
+import { TurnRecord } from "./mirror.ts";
+import type { Notification, Turn, UserInput } from "./protocol.ts";
+import type { Thread } from "./thread.ts";
+
+interface Surroundings {
+  thread: Thread;
+  signal: AbortSignal;
+  readFile: SessionHost["readFile"];
+  emit(event: SessionEvent): void;
+}
+
+/** One prompt's run on a thread. */
+export class RunningTurn {
+  readonly record = new TurnRecord();
+  private readonly started = deferred<string>();
+  private ended = deferred<Turn>();
+  /** Steering prompts are sent one after another, once the turn has an id. */
+  private steering: Promise<unknown> = this.started.promise;
+  private id: string | null = null;
+
+  constructor(private readonly given: Surroundings) {
+    given.thread.mirror.turn = this.record;
+  }
+
+  async run(prompt: Prompt): Promise<Outcome> {
+    const { thread } = this.given;
+    // Nothing announces a call that runs no command.
+    const reading = setInterval(() => thread.reader.read(), limits.threadReadMs).unref();
+    void thread.server.exited.then(() => clearInterval(reading));
+    try {
+      if (commandOf(prompt.text) === "compact") {
+        this.record.compacting = "asked";
+        return await this.outcomeOf("thread/compact/start", {});
+      }
+      let outcome = await this.outcomeOf("turn/start", { input: await this.inputOf(prompt, true) });
+      // A steering prompt that comes at the very end is recorded, but not answered.
+      while (outcome.status === "done" && this.record.hasOutput && this.record.unanswered === "prompt") {
+        this.record.unanswered = null;
+        outcome = await this.outcomeOf("turn/start", { input: [] });
+      }
+      return outcome;
+    } finally {
+      clearInterval(reading);
+    }
+  }
+
+  steer(prompt: Prompt): void {
+    const { thread, signal } = this.given;
+    this.steering = this.steering.then(async () => {
+      if (this.id === null || signal.aborted) return;
+      const params = { expectedTurnId: this.id, input: await this.inputOf(prompt, false) };
+      // Too late, so the prompt gets a turn of its own.
+      await thread.request("turn/steer", params).catch(() => this.record.forget(prompt));
+    });
+  }
+
+  /** If it does not answer, the engine closes it. */
+  interrupt(): void {
+    if (this.id !== null) this.given.thread.request("turn/interrupt", { turnId: this.id }).catch(() => {});
+  }
+
+  hear(notification: Notification): void {
+    const { emit, signal } = this.given;
+    const { record } = this;
+    switch (notification.method) {
+      case "turn/started":
+        this.id = notification.params.turn.id;
+        this.started.resolve(this.id);
+        if (signal.aborted) this.interrupt();
+        break;
+      case "turn/completed":
+        this.id = null;
+        this.ended.resolve(notification.params.turn);
+        break;
+      case "item/started": {
+        const { type } = notification.params.item;
+        if (type === "contextCompaction") record.compacting ??= "needed";
+        if (type !== "userMessage") emit({ type: "responding" });
+        break;
+      }
+      case "item/agentMessage/delta":
+        record.drafts.add(notification.params.itemId, "text", notification.params.delta).forEach(emit);
+        break;
+      case "item/reasoning/summaryTextDelta": {
+        const { itemId, delta, summaryIndex } = notification.params;
+        record.drafts.add(itemId, "thinking", delta, summaryIndex).forEach(emit);
+        break;
+      }
+      // It comes when a step's tools have run.
+      case "thread/tokenUsage/updated":
+        if (!record.compacting && !signal.aborted) emit({ type: "requesting" });
+    }
+  }
+
+  private inputOf(prompt: Prompt, isInLog: boolean): Promise<UserInput[]> {
+    const { thread, readFile } = this.given;
+    this.record.awaited.push({ prompt, isInLog });
+    for (const { name, mediaType } of prompt.files.filter((file) => !file.withheld && !codexTarget.takesFile(file))) {
+      const text = `Codex takes only images and text, so it was told of ${name ?? mediaType} but cannot read it.`;
+      thread.mirror.record({ message: textMessage("notice", text) });
+    }
+    return inputOf([...prompt.files, { type: "text", text: prompt.text }], readFile);
+  }
+
+  private async outcomeOf(method: string, params: object): Promise<Outcome> {
+    const { mirror, reader } = this.given.thread;
+    this.ended = deferred();
+    await this.given.thread.request(method, params);
+    const { id, status, error } = await this.ended.promise;
+    await this.steering;
+    const isWhole = await reader.readUntil(() => mirror.endedTurnId === id);
+    if (status === "failed") return { status, failure: failureOfTurn(error) };
+    if (status === "interrupted") return { status: "stopped", clean: isWhole && (await this.tidyUp()) };
+    if (isWhole && !this.record.awaited.some(({ isInLog }) => isInLog))
+      return { status: "done", reply: this.record.reply };
+    return { status: "failed", failure: { kind: "attribution", detail: "Codex did not write the turn to its thread" } };
+  }
+
+  /** Codex lets its commands run on, and forgets the reply that it was writing. False if the thread is of no more use. */
+  private async tidyUp(): Promise<boolean> {
+    const { thread } = this.given;
+    const { awaited, unanswered, drafts, compacting } = this.record;
+    if (awaited.length > 0 || unanswered === "reasoning" || compacting) return false;
+    await thread.request("thread/backgroundTerminals/clean");
+    const text = drafts.unfinishedText.toWellFormed();
+    if (!text.trim()) return true;
+    await thread.inject(messageItem("assistant", text));
+    return thread.reader.readUntil(() => this.record.reply === text);
+  }
+}
