@@ -18,6 +18,7 @@ import { agentEnvironment } from "./setup/secrets.ts";
 import { silence } from "./setup/silence.ts";
 import { surroundingsOf } from "./setup/surroundings.ts";
 import { version } from "./setup/version.ts";
+import { databaseUrlOf } from "./store/postgres-url.ts";
 
 export { Problem } from "./chat/problem.ts";
 export type * from "./library/exported-types.ts";
@@ -51,7 +52,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const sharedFolder = config.cluster?.sharedFolder && resolveFolder(config.cluster.sharedFolder, homeOf(env));
   const core = await openCore({ config, env, dataFolder }, log);
   const engine = createEngine(core);
-  const operations = openOperations(core, dataFolder);
+  const operations = openOperations(core, { dataFolder, databaseUrl: databaseUrlOf(env) });
   const { history, close: closeHistory } = await openHistory(core, { dataFolder, env });
   const gitEnv = gitEnvironment(agentEnvironment(env, config), sharedFolder ?? dataFolder);
   const premises = { core, dataFolder, sharedFolder, env: gitEnv };

@@ -14,7 +14,7 @@ import { listen } from "../server/listen.ts";
 import { readConfig } from "../setup/config-file.ts";
 import { providersOf } from "../setup/providers.ts";
 import { serverClient } from "./connection.ts";
-import { dataFolderFor, type GlobalOptions } from "./site.ts";
+import { dataFolderFor, type GlobalOptions, whereaboutsFor } from "./site.ts";
 
 interface Finding {
   name: string;
@@ -25,11 +25,13 @@ interface Finding {
 
 /** Each check says what it found, or throws a `Problem`. None calls a model, and none creates a file. */
 export function runChecks(options: GlobalOptions & { port: number }): Promise<Finding[]> {
+  const { dataFolder, databaseUrl } = whereaboutsFor(options);
   const checks: Record<string, () => Promise<string>> = {
     Node: checkNode,
     "Claude binary": checkBinary,
     Codex: checkCodex,
-    "Data folder": () => checkDataFolder(dataFolderFor(options)),
+    "Data folder": () => checkDataFolder(dataFolder, databaseUrl === undefined),
+    ...(databaseUrl && { PostgreSQL: () => checkPostgres(databaseUrl) }),
     Key: () => checkKeys(options),
     Port: () => checkPort(options),
   };
@@ -66,7 +68,7 @@ async function checkCodex(): Promise<string> {
   return versionOf(binary);
 }
 
-async function checkDataFolder(folder: string): Promise<string> {
+async function checkDataFolder(folder: string, holdsDatabase: boolean): Promise<string> {
   let nearest = folder;
   while (!existsSync(nearest)) nearest = dirname(nearest);
   try {
@@ -78,8 +80,15 @@ async function checkDataFolder(folder: string): Promise<string> {
   readConfig(folder);
   // Loads SQLite, whose build may be for another version of Node.
   new (await import("better-sqlite3")).default(":memory:").close();
-  await (await import("../store/sqlite.ts")).readSqliteFormat(folder);
+  if (holdsDatabase) {
+    (await import("../store/open.ts")).requireOnSqlite(folder);
+    await (await import("../store/sqlite.ts")).readSqliteFormat(folder);
+  }
   return nearest === folder ? folder : `${folder} will be made on the first start`;
+}
+
+async function checkPostgres(url: string): Promise<string> {
+  return (await import("../store/postgres.ts")).describePostgres(url);
 }
 
 /** A running server has the keys of its own environment, which may differ from this shell's. */

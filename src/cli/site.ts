@@ -1,5 +1,7 @@
 import { join } from "node:path";
+import type { Whereabouts } from "../operations/backups.ts";
 import { dataFolderOf } from "../setup/data-folder.ts";
+import { databaseUrlOf } from "../store/postgres-url.ts";
 import type { ThroughlineOptions } from "../throughline.ts";
 
 export interface GlobalOptions {
@@ -14,7 +16,11 @@ export function dataFolderFor({ demo }: GlobalOptions): string {
   return demo ? join(folder, "demo") : folder;
 }
 
-/** What to open Throughline with. The demo gets a scripted API, and neither a real key nor config.json. */
+export function whereaboutsFor(global: GlobalOptions): Whereabouts {
+  return { dataFolder: dataFolderFor(global), databaseUrl: global.demo ? undefined : databaseUrlOf(process.env) };
+}
+
+/** What to open Throughline with. The demo gets a scripted API, and no real key, database or config.json. */
 export async function openSite(
   global: GlobalOptions,
 ): Promise<{ options: ThroughlineOptions; close(): Promise<void> }> {
@@ -27,7 +33,7 @@ export async function openSite(
     record: false,
     cacheFile: join(dataFolder, "scripted-cache.json"),
   });
-  const withoutKeys = Object.entries(process.env).filter(([name]) => !/_API_KEY$|_BASE_URL$/.test(name));
+  const withoutKeys = Object.entries(process.env).filter(([name]) => !/_API_KEY$|_(BASE|DATABASE)_URL$/.test(name));
   const env = {
     ...Object.fromEntries(withoutKeys),
     ANTHROPIC_API_KEY: "demo",

@@ -1,38 +1,57 @@
 import { existsSync, statSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { type Backup, NewBackup } from "../chat/backup.ts";
+import { type Backup, NewBackup, type Verification } from "../chat/backup.ts";
 import { Problem, parse } from "../chat/problem.ts";
+import { requireOnSqlite } from "../store/open.ts";
 import { copyDatabase, databaseName, newBackupFolder } from "../store/sqlite.ts";
+import { verifyDatabase } from "../store/verify.ts";
 import { copyFolder, explainCopyError } from "./copy-folder.ts";
 
 /** Names the data folder that a backup came from, so that a restore elsewhere can point its projects there. */
 export const originFile = "backed-up-from";
 
 /** What belongs to a running server, is copied another way, or is a cache of the log. */
-const leftOut = /^(lock|server-url|backups|demo|codex|throughline\.db.*|claude\/projects\/[^/]+\/[^/]+\.jsonl)$/;
+const leftOut =
+  /^(lock|server-url|uses-postgres|backups|demo|codex|throughline\.db.*|claude\/projects\/[^/]+\/[^/]+\.jsonl)$/;
 const settings = ["config.json", "token", "server-id"];
 
 export function requireDatabase(folder: string): void {
+  requireOnSqlite(folder);
   if (existsSync(join(folder, databaseName))) return;
   throw new Problem("not_found", `${folder} holds no ${databaseName}.`, "Name a data folder or a backup.");
 }
 
-/** Copies a data folder, also while a server runs on it. The backup appears whole or not at all. */
+/** Where an installation keeps its data. */
+export interface Whereabouts {
+  dataFolder: string;
+  databaseUrl: string | undefined;
+}
+
+export async function verify({ dataFolder, databaseUrl }: Whereabouts): Promise<Verification> {
+  if (!databaseUrl) requireDatabase(dataFolder);
+  return verifyDatabase(dataFolder, databaseUrl);
+}
+
+/**
+ * Copies a data folder, also while a server runs on it. The backup appears whole or not at all. Its database is
+ * always a SQLite file, so any backup can be restored to either database.
+ */
 export async function backUp(
-  dataFolder: string,
+  { dataFolder, databaseUrl }: Whereabouts,
   options: NewBackup = {},
   to = newBackupFolder(dataFolder),
 ): Promise<Backup> {
   const { files = true } = parse(NewBackup, options);
-  requireDatabase(dataFolder);
+  if (!databaseUrl) requireDatabase(dataFolder);
   if ((await readdir(to).catch(() => [])).length > 0)
     throw new Problem("conflict", `${to} is not empty.`, "Name a new folder for the backup.");
   let draft = "";
   try {
     await mkdir(dirname(to), { recursive: true, mode: 0o700 });
     draft = await mkdtemp(`${to}.partial-`);
-    await copyDatabase(dataFolder, draft);
+    if (!databaseUrl) await copyDatabase(dataFolder, draft);
+    else await (await import("../store/postgres-transfer.ts")).copyFromPostgres(databaseUrl, join(draft, databaseName));
     const isOwn = (path: string): boolean => join(dataFolder, path) === draft;
     await copyFolder(dataFolder, draft, (path) =>
       files ? !leftOut.test(path) && !isOwn(path) : settings.includes(path),

@@ -29,7 +29,7 @@ export async function copyFolder(
   }
 }
 
-export function explainCopyError(error: unknown, what: "backup" | "restore"): unknown {
+export function explainCopyError(error: unknown, what: "backup" | "restore" | "move"): unknown {
   if (!codeOf(error)) return error;
   const remedy =
     "Check the free space, and who may read and write that path. On a mounted disk, name a folder inside it.";

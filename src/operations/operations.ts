@@ -2,8 +2,7 @@ import type { Backup, NewBackup, Verification } from "../chat/backup.ts";
 import type { NewPruning, Pruning } from "../chat/pruning.ts";
 import { hasEnded } from "../chat/turn.ts";
 import type { Core } from "../engine/core.ts";
-import { verifyDatabase } from "../store/verify.ts";
-import { backUp, listBackups } from "./backups.ts";
+import { backUp, listBackups, verify, type Whereabouts } from "./backups.ts";
 import type { createMetrics } from "./metrics.ts";
 import { pruneTranscripts } from "./prune.ts";
 
@@ -20,7 +19,7 @@ export interface Operations {
   drain(signal: AbortSignal): Promise<void>;
 }
 
-export function openOperations(core: Core, dataFolder: string): Operations {
+export function openOperations(core: Core, whereabouts: Whereabouts): Operations {
   let loading: Promise<ReturnType<typeof createMetrics>> | undefined;
   // On first use, to keep the start short.
   const metrics = (): NonNullable<typeof loading> => {
@@ -34,8 +33,8 @@ export function openOperations(core: Core, dataFolder: string): Operations {
       .catch((err) => core.log.error({ err }, "could not count a turn"));
   });
   return {
-    backups: { create: (options) => backUp(dataFolder, options), list: () => listBackups(dataFolder) },
-    verify: () => verifyDatabase(dataFolder),
+    backups: { create: (options) => backUp(whereabouts, options), list: () => listBackups(whereabouts.dataFolder) },
+    verify: () => verify(whereabouts),
     prune: (options) => pruneTranscripts(core, options),
     metrics: async () => (await metrics()).read(),
     drain: (signal) => core.workers.drain(signal),

@@ -2,6 +2,7 @@ import { STATUS_CODES } from "node:http";
 import { z } from "@hono/zod-openapi";
 import type { ErrorHandler } from "hono";
 import { HTTPException } from "hono/http-exception";
+import { limits } from "../chat/limits.ts";
 import { Problem, type ProblemKind } from "../chat/problem.ts";
 import type { Logger } from "../engine/services.ts";
 import { problemOfStore } from "../store/trouble.ts";
@@ -38,6 +39,7 @@ export function answerErrors(log: Logger): ErrorHandler {
     if (status >= 500) log.error({ err: error, method: req.method, path: req.path }, "a request failed");
     const headers = new Headers({ "content-type": "application/problem+json" });
     if (kind === "unauthorized") headers.set("www-authenticate", "Bearer");
+    if (status === 503) headers.set("retry-after", String(limits.storeRetryMs / 1000));
     const document = { type: "about:blank", title: STATUS_CODES[status], status, kind, detail, remedy };
     return new Response(JSON.stringify(document), { status, headers });
   };

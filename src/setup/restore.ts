@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { mkdir, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Environment } from "../chat/config.ts";
 import { Problem } from "../chat/problem.ts";
@@ -9,18 +9,26 @@ import { copyFolder, explainCopyError } from "../operations/copy-folder.ts";
 import { shadowPath } from "../projects/checkpoints/shadow.ts";
 import { deleteDevicesOfOtherIssuers } from "../store/devices.ts";
 import { lockFolder } from "../store/folder-lock.ts";
+import { postgresNote, requireOnSqlite } from "../store/open.ts";
+import { databaseUrlOf, nameOfDatabase } from "../store/postgres-url.ts";
 import { relocate } from "../store/relocate.ts";
 import { databaseName, newBackupFolder } from "../store/sqlite.ts";
 import { readChatsWithQueue } from "../store/turns.ts";
-import { verifyDatabase } from "../store/verify.ts";
+import { firstFault, verifyDatabase } from "../store/verify.ts";
 import { openCore } from "./core.ts";
 import { readText } from "./data-folder.ts";
+import { loadFolder } from "./move.ts";
 import { silence } from "./silence.ts";
 import { surroundingsOf } from "./surroundings.ts";
 
-/** Puts a backup in place. Whatever it replaces is moved to a folder, which it gives, or null if there was nothing. */
+/**
+ * Puts a backup in place. Whatever it replaces is moved to a folder, which it gives, or null if there was nothing. A
+ * PostgreSQL database cannot be moved aside, so it must be empty.
+ */
 export async function restore(backup: string, dataFolder: string, env: Environment): Promise<string | null> {
+  const url = databaseUrlOf(env);
   requireDatabase(backup);
+  if (!url) requireOnSqlite(dataFolder);
   const unlock = lockFolder(dataFolder);
   const draft = `${newBackupFolder(dataFolder)}.partial-restore`;
   try {
@@ -29,6 +37,11 @@ export async function restore(backup: string, dataFolder: string, env: Environme
     const kept = ["backups", originFile, ...(existsSync(join(dataFolder, "token")) ? ["token"] : [])];
     await copyFolder(backup, draft, (path) => !kept.includes(path));
     await prepare(draft, { env, from: readText(join(backup, originFile)) ?? dataFolder, to: dataFolder });
+    if (url) {
+      await loadFolder(draft, url);
+      for (const name of [databaseName, "lock"]) await rm(join(draft, name));
+      await writeFile(join(draft, postgresNote), nameOfDatabase(url), { mode: 0o600 });
+    }
     return await swapIn(draft, dataFolder);
   } catch (error) {
     throw explainCopyError(error, "restore");
@@ -39,7 +52,7 @@ export async function restore(backup: string, dataFolder: string, env: Environme
 }
 
 async function requireSound(backup: string): Promise<void> {
-  const [fault] = (await verifyDatabase(backup)).checks.flatMap(({ faults }) => faults);
+  const fault = firstFault(await verifyDatabase(backup));
   if (fault) throw new Problem("invalid", `The backup is damaged: ${fault}. Nothing was changed.`, "Try another one.");
 }
 
@@ -47,7 +60,10 @@ async function prepare(
   draft: string,
   { env, from, to }: { env: Environment; from: string; to: string },
 ): Promise<void> {
-  const core = await openCore(surroundingsOf({ env, dataFolder: draft }), silence);
+  const core = await openCore(
+    surroundingsOf({ env: { ...env, THROUGHLINE_DATABASE_URL: "" }, dataFolder: draft }),
+    silence,
+  );
   try {
     // They have most likely run since the backup was made, and must not run twice.
     for (const chatId of await readChatsWithQueue(core.store.db)) await cancelQueuedTurns(core, chatId);
@@ -67,8 +83,8 @@ async function prepare(
 async function swapIn(draft: string, dataFolder: string): Promise<string | null> {
   const names = await readdir(draft);
   // The old database's log of writes goes with it, or SQLite would apply it to the new one.
-  const sideFiles = ["-wal", "-shm"].map((ending) => databaseName + ending);
-  const replaced = [...new Set([...names, ...sideFiles])].filter((name) => existsSync(join(dataFolder, name)));
+  const databaseFiles = ["", "-wal", "-shm"].map((ending) => databaseName + ending);
+  const replaced = [...new Set([...names, ...databaseFiles])].filter((name) => existsSync(join(dataFolder, name)));
   const aside = newBackupFolder(dataFolder, "replaced");
   if (replaced.length > 0) await mkdir(aside, { mode: 0o700 });
   for (const name of replaced) await rename(join(dataFolder, name), join(aside, name));

@@ -3,6 +3,7 @@ import type { Config, Environment } from "../chat/config.ts";
 import { limits } from "../chat/limits.ts";
 import { codeOf, messageOf } from "../chat/problem.ts";
 import type { Logger, Redact } from "../engine/services.ts";
+import { databaseUrlOf, passwordsOf } from "../store/postgres-url.ts";
 import { readText } from "./data-folder.ts";
 import type { Surroundings } from "./surroundings.ts";
 
@@ -29,6 +30,7 @@ export function keyVariables({ accounts = [], providers = {}, signIn }: Config):
  */
 export function agentEnvironment(env: Environment, config: Config): Environment {
   const keys = new Set(keyVariables(config));
+  if (databaseUrlOf(env)) keys.add("PGPASSWORD");
   const isWithheld = (name: string): boolean => keys.has(name) || /^(THROUGHLINE_|CLAUDE|ANTHROPIC_|npm_)/.test(name);
   return Object.fromEntries(Object.entries(env).filter(([name]) => !isWithheld(name)));
 }
@@ -36,6 +38,8 @@ export function agentEnvironment(env: Environment, config: Config): Environment 
 /** Blanks our keys out. In `content`, as opposed to an error, only those too long to be ordinary words. */
 export function redactor({ env, config, dataFolder }: Surroundings): Redact {
   const keys = [...keyVariables(config).map((name) => env[name]), readText(join(dataFolder, "token"))];
+  const url = databaseUrlOf(env);
+  if (url) keys.push(...passwordsOf(url), env.PGPASSWORD);
   const secrets = keys.flatMap((key) => key?.trim() ?? []);
   return (text, kind) => {
     const shortest = kind === "content" ? limits.safeTokenChars : shortestKeyChars;

@@ -114,7 +114,7 @@ export async function readBranch(db: Database, headId: string | null): Promise<E
 /** Up to `count` entries that hold a message, newest first. */
 export async function readMessagesUpTo(db: Database, headId: string, count: number): Promise<Entry[]> {
   const columns = sql.join(shownColumns.map((column) => sql.ref(`entries.${column}`)));
-  const { rows } = await sql<ShownRow>`${walkUp(headId, sql`walk.shown < ${count}`)}
+  const { rows } = await sql<ShownRow>`${walkUp(headId, sql`walk.shown < cast(${count} as bigint)`)}
     select ${columns} from walk cross join entries
     where entries.id = walk.id and entries.message is not null order by walk.depth desc`.execute(db);
   return rows.map(shownEntry);

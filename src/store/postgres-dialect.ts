@@ -82,8 +82,13 @@ class Connection implements DatabaseConnection {
     }
   }
 
-  streamQuery(): never {
-    throw new Error("Rows are read a page at a time, and not streamed.");
+  /** Only in a transaction, and one at a time. */
+  async *streamQuery<Row>(query: CompiledQuery, rowsAtOnce = 1): AsyncGenerator<QueryResult<Row>> {
+    await this.executeQuery({ ...query, sql: `declare stream no scroll cursor for ${query.sql}` });
+    const next = (): Promise<QueryResult<Row>> =>
+      this.executeQuery(CompiledQuery.raw(`fetch ${rowsAtOnce} from stream`));
+    for (let result = await next(); result.rows.length > 0; result = await next()) yield result;
+    await this.executeQuery(CompiledQuery.raw("close stream"));
   }
 }
 

@@ -40,7 +40,9 @@ const remedies: [RegExp, string][] = [
   [/^3D000$/, "Make it with `createdb`, or correct its name in the URL."],
   [/^(42501|3F000)$/, "Make the URL's user the owner of the database."],
   [/^25006$/, "Name the primary server, and not a replica."],
-  [/^53/, "Give PostgreSQL more of it, and try again."],
+  [/^53300$/, "Raise `max_connections`, or stop another of its clients."],
+  [/^53100$/, "Make room on its disk."],
+  [/^22/, "Run `throughline verify`."],
   [/CERT|SELF_SIGNED|SIGNATURE/, "Name the authority's certificate in the URL, as `?sslrootcert=<file>`."],
 ];
 

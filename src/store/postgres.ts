@@ -4,8 +4,9 @@ import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
 import { applyMigrations, currentFormat, readFormat } from "./migrate.ts";
 import { postgresDialect } from "./postgres-dialect.ts";
-import { checkDatabaseUrl, explainOpening } from "./postgres-url.ts";
+import { checkDatabaseUrl, explainOpening, nameOfDatabase } from "./postgres-url.ts";
 import { valueTypes } from "./postgres-values.ts";
+import { jsonValid } from "./postgres-verify.ts";
 import { commitNotes, transactions, underLocks } from "./postgres-writes.ts";
 import type { Database, Tables } from "./schema.ts";
 import { type Backend, createStore, type Store } from "./store.ts";
@@ -43,7 +44,11 @@ export async function openPostgres(url: string): Promise<Backend> {
     if ((await readFormat(db)) < currentFormat) await underLocks(db, undefined, bringUpToDate);
     await sql`delete from "lastCommits" where at < now() - interval '30 days'`.execute(db);
   });
-  const config = { ...connectionConfig(url), max: limits.databaseConnections, idleTimeoutMillis: limits.idleProcessMs };
+  return backendOf(connectionConfig(url));
+}
+
+export function backendOf(client: pg.PoolConfig): Backend {
+  const config = { ...client, max: limits.databaseConnections, idleTimeoutMillis: limits.idleProcessMs };
   const connect = (): Database =>
     new Kysely<Tables>({ dialect: postgresDialect(config, [alwaysFlush, ...byIndex].join(";")) });
   // Apart, so that writes which wait for a lock leave connections for reads.
@@ -56,7 +61,7 @@ export async function bringUpToDate(locked: Database): Promise<void> {
   const format = await readFormat(locked);
   if (format === currentFormat) return;
   await applyMigrations(locked, format);
-  await sql.raw(commitNotes).execute(locked);
+  await sql.raw(`${commitNotes}; ${jsonValid}`).execute(locked);
 }
 
 /** One connection to a database that suits us, for work that may take long. Errors come as words for the user. */
@@ -73,11 +78,38 @@ export async function withPostgres<T>(url: string, work: (db: Database) => Promi
   }
 }
 
-async function checkServer(db: Database): Promise<void> {
-  const { rows } = await sql<{ encoding: string; version: number }>`select
-    current_setting('server_encoding') as encoding, current_setting('server_version_num')::int / 10000 as version`.execute(
-    db,
+/** For long reading, which must see one moment and may hold up no server. */
+export function inSnapshot<T>(url: string, read: (db: Database) => Promise<T>): Promise<T> {
+  return withPostgres(url, (db) =>
+    db.transaction().execute(async (snapshot) => {
+      const settings = "set transaction isolation level repeatable read, read only";
+      await sql.raw(`${settings}; set local idle_in_transaction_session_timeout = 0`).execute(snapshot);
+      if ((await readFormat(snapshot)) === currentFormat) return read(snapshot);
+      const detail = `The PostgreSQL database ${nameOfDatabase(url)} is empty, or in an older format.`;
+      throw new Problem("unavailable", detail, "Start this Throughline on it first, or use `pg_dump`.");
+    }),
   );
+}
+
+/** Throws what opening the database would, and changes nothing. */
+export function describePostgres(url: string): Promise<string> {
+  return withPostgres(url, async (db) => {
+    const isEmpty = (await readFormat(db)) === 0;
+    const mayCreate = sql`select where has_schema_privilege(current_schema(), 'create')`;
+    if (!isEmpty || (await mayCreate.execute(db)).rows.length > 0)
+      return nameOfDatabase(url) + (isEmpty ? " will get its tables on the first start" : "");
+    throw new Problem(
+      "unavailable",
+      "The URL's user may not make tables.",
+      "Make that user the owner of the database.",
+    );
+  });
+}
+
+async function checkServer(db: Database): Promise<void> {
+  const facts = sql<{ encoding: string; version: number }>`select current_setting('server_encoding') as encoding,
+    current_setting('server_version_num')::int / 10000 as version`;
+  const { rows } = await facts.execute(db);
   for (const { encoding, version } of rows) {
     if (version < oldestVersion)
       throw new Problem("unavailable", `PostgreSQL ${version} is too old.`, `Use ${oldestVersion} or later.`);

@@ -83,11 +83,13 @@ export async function copyDatabase(folder: string, toFolder: string): Promise<vo
   }
 }
 
-function createDatabase(file: string): Promise<void> {
+export function createDatabase(file: string, fill?: (db: Database) => Promise<void>): Promise<void> {
   if (existsSync(`${file}-wal`)) throw damaged(`${file} is gone, and its log of writes is still there`);
   return makeWhole(file, async (draft) => {
     const db = databaseOf(draft);
-    await migrate(db, 0).finally(() => db.destroy());
+    await migrate(db, 0)
+      .then(() => fill && db.transaction().execute(fill))
+      .finally(() => db.destroy());
   });
 }
 

@@ -4,7 +4,9 @@ import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import type { Verification } from "../chat/backup.ts";
 import { limits } from "../chat/limits.ts";
+import { logChecks, missingFiles } from "./log-checks.ts";
 import { currentFormat } from "./migrate.ts";
+import { checkPostgres } from "./postgres-verify.ts";
 import { databaseName, readSqliteFormat } from "./sqlite.ts";
 
 /** Each query gives one sentence for each fault. `sha256` is added to SQLite for them. */
@@ -13,16 +15,7 @@ const checks: Record<Verification["checks"][number]["name"], string[]> = {
     "select integrity_check from pragma_integrity_check where integrity_check <> 'ok'",
     `select 'A row of ' || "table" || ' names a missing row of ' || parent from pragma_foreign_key_check`,
   ],
-  log: [
-    `select 'Entry ' || child.id || ' has lost its parent, or its place below it'
-      from entries as child left join entries as parent on parent.id = child."parentId"
-      where child.depth is not (case when child."parentId" is null then 1 else parent.depth + 1 end)`,
-    "select 'Entry ' || id || ' holds an unreadable message' from entries where not json_valid(coalesce(message, '0'))",
-    `select 'Chat ' || id || ' ends at an entry that is missing' from chats
-      where "headId" is not null and not exists (select 1 from entries where entries.id = "headId")`,
-    `select 'Chat ' || id || ' has a gap in its events' from chats
-      where "lastEventId" <> (select count(*) from events where "chatId" = chats.id)`,
-  ],
+  log: logChecks,
   search: [
     "select 'Document ' || id || ' is not in the index' from searchDocuments where id not in (select id from searchText_docsize)",
     "select 'The index holds the erased document ' || id from searchText_docsize where id not in (select id from searchDocuments)",
@@ -33,8 +26,7 @@ const checks: Record<Verification["checks"][number]["name"], string[]> = {
   ],
   attachments: [
     "select 'File ' || hash || ' is not what was stored' from files where sha256(content) <> hash",
-    `select 'Entry ' || "entryId" || ' needs the missing file ' || hash from entryFiles
-      where hash not in (select hash from files)`,
+    missingFiles,
   ],
 };
 
@@ -55,8 +47,13 @@ const threadSource = `
   db.close();
   parentPort.postMessage(results);`;
 
-/** Checks the database of a data folder or a backup, also while a server runs. It only reads. */
-export async function verifyDatabase(folder: string): Promise<Verification> {
+export function firstFault({ checks }: Verification): string | undefined {
+  return checks.flatMap(({ faults }) => faults)[0];
+}
+
+/** Checks PostgreSQL, or else the database of a data folder or a backup, also while a server runs. It only reads. */
+export async function verifyDatabase(folder: string, url?: string): Promise<Verification> {
+  if (url) return (await import("./postgres.ts")).inSnapshot(url, checkPostgres);
   // The other checks name tables that an older format may lack.
   const isCurrent = (await readSqliteFormat(folder)) === currentFormat;
   const workerData = {

@@ -1,8 +1,8 @@
 import { copyFileSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
-import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
 import { bash, driveModes, how, install, timesSent } from "../harness/index.ts";
+import { runSql } from "../harness/sql.ts";
 import { claudeSession, fixtures, importChat, importPath, lines, save } from "./transcripts.ts";
 
 const allChats = async (it) => (await it.get("/api/chats?limit=200")).items;
@@ -239,13 +239,9 @@ test.each(driveModes)("an undo keeps the continued chat, and its neighbours go o
 });
 
 describe("an import that is cut short", () => {
-  const countsOf = (it) => {
-    const db = new Sqlite(join(it.dataFolder, "throughline.db"), { readonly: true });
-    const count = (table) => `(select count(*) from ${table}) as ${table}`;
-    const counts = db.prepare(`select ${["chats", "entries", "turns", "unfinishedChats"].map(count)}`).get();
-    db.close();
-    return counts;
-  };
+  const count = (table) => `(select cast(count(*) as integer) from "${table}") as "${table}"`;
+  const counts = `select ${["chats", "entries", "turns", "unfinishedChats"].map(count)}`;
+  const countsOf = async (it) => (await runSql(it, counts))[0];
   const whole = (chats) => ({ chats, entries: chats * 800, turns: chats * 400, unfinishedChats: 0 });
 
   test.each([
@@ -262,8 +258,8 @@ describe("an import that is cut short", () => {
 
     const first = await it.get(`/api/imports/${id}`);
     expect(first.status).toBe(status);
-    expect(countsOf(it)).toEqual(whole(first.chats.length));
+    expect(await countsOf(it)).toEqual(whole(first.chats.length));
     expect((await importPath(it, folder)).chats).toHaveLength(readdirSync(folder).length - first.chats.length);
-    expect(countsOf(it)).toEqual(whole(15));
+    expect(await countsOf(it)).toEqual(whole(15));
   });
 });

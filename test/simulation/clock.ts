@@ -9,7 +9,7 @@ const longestRunMs = 24 * 3600 * 1000;
 const toFake = ["setTimeout", "clearTimeout", "setImmediate", "clearImmediate", "Date", "performance"];
 
 /** Runs a scenario in simulated time and with seeded ids, so that a seed always takes the same course. */
-export async function inSimulatedTime(seed, scenario) {
+export async function inSimulatedTime(seed, awaitedAnswers, scenario) {
   const clock = FakeTimers.install({ now: epoch, toFake });
   let ids = 0;
   crypto.randomUUID = () => derivedUuid(seed, ids++);
@@ -22,7 +22,11 @@ export async function inSimulatedTime(seed, scenario) {
   try {
     for (;;) {
       await new Promise(realImmediate);
-      // Time stands still while a real file is read, however long that takes.
+      // Time stands still while a real file is read or a real database answers, however long that takes.
+      if (awaitedAnswers.size > 0) {
+        await Promise.race(awaitedAnswers);
+        continue;
+      }
       if (process.getActiveResourcesInfo().some((name) => /^FSReq|CloseReq/.test(name))) continue;
       if (isOver) return await result;
       if (clock.countTimers() === 0 || clock.now > epoch + longestRunMs) throw new Error("The run hangs.");

@@ -8,20 +8,26 @@ const never = new Promise(() => {});
 let blank = null;
 
 /** A real SQLite database, in memory, that outlives the servers which open it. */
-export async function newDatabase() {
+export async function newSqlite() {
   if (!blank) {
     const first = new Sqlite(":memory:");
     await migrate(new Kysely({ dialect: sqliteDialect(() => first) }), 0);
     blank = first.serialize();
   }
-  return new Sqlite(blank);
+  const database = new Sqlite(blank);
+  return {
+    open: (harm) => faultyStore(database, harm),
+    hangUp: () => database.inTransaction && database.exec("rollback"),
+    awaited: new Set(),
+    close: () => database.close(),
+  };
 }
 
 /**
  * A store that asks `atCommit` what becomes of each commit: nothing, "fails", "crashes before" or "crashes after".
  * Once its server has crashed, no query of that server ever returns.
  */
-export function faultyStore(database, { atCommit, crash, hasCrashed }) {
+function faultyStore(database, { atCommit, crash, hasCrashed }) {
   const dialect = sqliteDialect(() => database);
   const driver = dialect.createDriver();
   const [acquire, commit] = [driver.acquireConnection.bind(driver), driver.commitTransaction.bind(driver)];

@@ -1,8 +1,15 @@
 import { parseArgs } from "node:util";
+import { newSqlite } from "./disk.ts";
+import { simulatedPostgres } from "./postgres.ts";
 import { runSeed } from "./run.ts";
 
 const { values } = parseArgs({
-  options: { from: { type: "string", default: "1" }, seeds: { type: "string" }, seed: { type: "string" } },
+  options: {
+    from: { type: "string", default: "1" },
+    seeds: { type: "string" },
+    seed: { type: "string" },
+    postgres: { type: "boolean" },
+  },
 });
 const [from, count] = values.seed ? [Number(values.seed), 1] : [Number(values.from), Number(values.seeds ?? 10_000)];
 if (!Number.isInteger(from) || !(count > 0)) {
@@ -10,13 +17,16 @@ if (!Number.isInteger(from) || !(count > 0)) {
   process.exit(2);
 }
 
+const postgres = values.postgres && (await simulatedPostgres());
+const replay = `npm run simulate --${postgres ? " --postgres" : ""} --seed`;
 const totals = { seeds: count, turns: 0, crashes: 0, failedWrites: 0, reasons: {} };
 for (let seed = from; seed < from + count; seed++) {
-  const record = await runSeed(seed);
+  const record = await runSeed(seed, postgres ? postgres.newDatabase : newSqlite);
   if (values.seed) console.log(record.story().join("\n"));
   if (record.faults.length > 0) {
-    console.error(`Seed ${seed} failed: ${record.faults[0]}\nReplay it with: npm run simulate -- --seed ${seed}`);
-    process.exit(1);
+    console.error(`Seed ${seed} failed: ${record.faults[0]}\nReplay it with: ${replay} ${seed}`);
+    process.exitCode = 1;
+    break;
   }
   for (const prompt of record.prompts.values()) {
     const { reason } = record.turnOf(prompt)?.continuity ?? {};
@@ -26,4 +36,5 @@ for (let seed = from; seed < from + count; seed++) {
   totals.crashes += record.facts.filter(({ what }) => what === "crash").length;
   totals.failedWrites += record.facts.filter(({ what }) => what === "a write fails").length;
 }
-console.log(JSON.stringify(totals, null, 2));
+if (postgres) await postgres.close();
+if (!process.exitCode) console.log(JSON.stringify(totals, null, 2));

@@ -5,7 +5,6 @@ import { setTimeout as delay } from "node:timers/promises";
 import { chanceOf } from "./chance.ts";
 import { checkPromises } from "./checks.ts";
 import { inSimulatedTime } from "./clock.ts";
-import { newDatabase } from "./disk.ts";
 import { Record } from "./record.ts";
 import { caughtUp, stepsOf, weights } from "./steps.ts";
 import { World } from "./world.ts";
@@ -13,18 +12,18 @@ import { World } from "./world.ts";
 const stepsPerRun = 36;
 
 /** Plays one seed, and gives its record. */
-export async function runSeed(seed) {
+export async function runSeed(seed, newDatabase) {
   const [chance, record, database] = [chanceOf(seed), new Record(), await newDatabase()];
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "throughline-")));
   const world = new World({ chance, record, database, folder });
   const steps = stepsOf(world);
-  await inSimulatedTime(seed, async () => {
+  await inSimulatedTime(seed, database.awaited, async () => {
     for (let count = 0; count < stepsPerRun; count++) await steps[chance.weighted(weights)]();
     await comeToRest(world);
     await checkPromises(world);
   }).catch((error) => record.fault("The run threw", error));
   if (world.life) world.end(world.life);
-  database.close();
+  await database.close();
   rmSync(folder, { recursive: true, force: true });
   return record;
 }

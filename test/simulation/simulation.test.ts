@@ -2,13 +2,14 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCli } from "../harness/cli.ts";
+import { hasPostgres } from "../harness/postgres.ts";
 
 // In a process of its own, because it takes over the clock.
 const simulate = (...args) =>
   runCli(
     [process.execPath, "--import", createRequire(import.meta.url).resolve("tsx")],
     [join(import.meta.dirname, "main.ts"), ...args],
-    { env: {} },
+    { env: { PATH: process.env.PATH } },
   );
 
 test("the promises hold over a fixed set of seeds, which meets many reasons", { timeout: 180_000 }, async () => {
@@ -16,6 +17,13 @@ test("the promises hold over a fixed set of seeds, which meets many reasons", { 
   expect([stderr, code]).toEqual(["", 0]);
   const { reasons, crashes, failedWrites } = JSON.parse(stdout);
   expect(Math.min(crashes, failedWrites, 10 * Object.keys(reasons).length)).toBeGreaterThanOrEqual(200);
+});
+
+test.skipIf(!hasPostgres)("they hold on PostgreSQL too", { timeout: 180_000 }, async () => {
+  const { code, stdout, stderr } = await simulate("--postgres", "--seeds", "8");
+  expect([stderr, code]).toEqual(["", 0]);
+  const { crashes, failedWrites } = JSON.parse(stdout);
+  expect(Math.min(crashes, failedWrites)).toBeGreaterThanOrEqual(5);
 });
 
 test("a seed takes the same course each time", async () => {

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { deferred } from "../../src/chat/deferred.ts";
-import { faultyStore } from "./disk.ts";
+import { mayPass } from "../../src/store/trouble.ts";
 import { pool, startServer } from "./server.ts";
 
 const crashed = Symbol("crashed");
@@ -25,7 +25,7 @@ export class World {
     for (;;) {
       const life = this.life ?? this.start();
       const answer = await Promise.race([life.server.then(request), life.ended.promise]).catch((error) => {
-        if (error.code !== "SQLITE_FULL") throw error;
+        if (!mayPass(error)) throw error;
         return delay(50, crashed);
       });
       if (answer !== crashed) return answer;
@@ -37,12 +37,12 @@ export class World {
     setMaxListeners(0, life.following.signal);
     this.life = life;
     const crash = () => this.life === life && this.crash();
-    const store = faultyStore(this.database, { atCommit: () => this.atCommit(), crash, hasCrashed: () => life.isOver });
+    const store = this.database.open({ atCommit: () => this.atCommit(), crash, hasCrashed: () => life.isOver });
     const unlessOver =
       (listener) =>
       (...args) =>
         life.isOver ? {} : listener(...args);
-    const error = unlessOver(({ err }, message) => err?.code === "SQLITE_FULL" || this.record.fault(message, err));
+    const error = unlessOver(({ err }, message) => mayPass(err) || this.record.fault(message, err));
     life.server = startServer(store, {
       folder: this.folder,
       log: { info() {}, error },
@@ -50,7 +50,7 @@ export class World {
       model: unlessOver((request) => this.answer(request)),
       watch: unlessOver((what, session) => this.watch(what, session)),
     }).catch((error) => {
-      if (error.code !== "SQLITE_FULL") throw error;
+      if (!mayPass(error)) throw error;
       this.end(life);
       return new Promise(() => {});
     });
@@ -65,7 +65,8 @@ export class World {
       for await (const event of chats.follow(chat.id, chat.events.at(-1)?.id ?? 0, life.following.signal))
         if ("id" in event && !life.isOver) chat.events.push(event);
     };
-    life?.server.then(gather).catch((error) => error.kind === "not_found" || this.record.fault("following", error));
+    const isExpected = (error) => life.isOver || error.kind === "not_found";
+    life?.server.then(gather).catch((error) => isExpected(error) || this.record.fault("following", error));
   }
 
   crash() {
@@ -92,7 +93,7 @@ export class World {
     if (this.life !== life) return;
     for (const session of this.sessions) session.isOver = true;
     this.sessions.clear();
-    if (this.database.inTransaction) this.database.exec("rollback");
+    this.database.hangUp();
     this.life = null;
   }
 

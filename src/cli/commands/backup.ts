@@ -1,14 +1,16 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { Backup, Verification } from "../../chat/backup.ts";
+import { Problem } from "../../chat/problem.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { makeDataFolder } from "../../setup/data-folder.ts";
+import { nameOfDatabase } from "../../store/postgres-url.ts";
 import { requireConsent } from "../confirm.ts";
 import { serverClient } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { folderOf } from "../lookup.ts";
 import { print, printJson, warn } from "../output.ts";
-import { dataFolderFor, type GlobalOptions } from "../site.ts";
+import { dataFolderFor, type GlobalOptions, whereaboutsFor } from "../site.ts";
 
 /** These work on the data folder itself, so that they also serve when it is too damaged to open. */
 export function addBackupCommands(program: Command): void {
@@ -26,6 +28,11 @@ export function addBackupCommands(program: Command): void {
     .command("verify [folder]")
     .description("check the database, log, search index and attachments of the data folder, or of a backup")
     .action((folder, _, command: Command) => verify(folder, command.optsWithGlobals()));
+  program
+    .command("migrate")
+    .description("copy the SQLite database into an empty PostgreSQL one, with the server stopped, and verify it")
+    .requiredOption("--to <url>", "as in postgres://user@host/database; the password may be in PGPASSWORD")
+    .action((_, command: Command) => migrate(command.optsWithGlobals()));
 }
 
 /** The server that THROUGHLINE_URL names may be on another machine. */
@@ -39,7 +46,11 @@ async function backUp(folder: string | undefined, options: GlobalOptions & { fil
   const { backUp } = await import("../../operations/backups.ts");
   const backup: Backup = api
     ? await unwrap(api.backups.$post({ json }))
-    : await backUp(folderOf(dataFolderFor(options)), json, folder && resolve(folder));
+    : await backUp(
+        { ...whereaboutsFor(options), dataFolder: folderOf(dataFolderFor(options)) },
+        json,
+        folder && resolve(folder),
+      );
   if (options.json) printJson(backup);
   else print(backup.path);
 }
@@ -47,7 +58,8 @@ async function backUp(folder: string | undefined, options: GlobalOptions & { fil
 async function restore(folder: string, options: GlobalOptions & { yes?: boolean }): Promise<void> {
   const dataFolder = makeDataFolder(dataFolderFor(options));
   await requireConsent(`This replaces the chats and settings in ${dataFolder} with those of the backup.`, options);
-  const replaced = await (await import("../../setup/restore.ts")).restore(resolve(folder), dataFolder, process.env);
+  const env = { ...process.env, THROUGHLINE_DATABASE_URL: whereaboutsFor(options).databaseUrl };
+  const replaced = await (await import("../../setup/restore.ts")).restore(resolve(folder), dataFolder, env);
   if (options.json) printJson({ dataFolder, replaced });
   else print(replaced ? `Restored. What it replaced is in ${replaced}` : "Restored.");
   warn("Browsers must sign in again. Tokens for programs are those of the backup: see `throughline tokens`.");
@@ -55,7 +67,9 @@ async function restore(folder: string, options: GlobalOptions & { yes?: boolean 
 
 async function verify(folder: string | undefined, options: GlobalOptions): Promise<void> {
   const api = await remoteServer(folder, options);
-  const result = api ? await unwrap(api.verifications.$post()) : await verifyFolder(folder ?? dataFolderFor(options));
+  const local = folder === undefined ? whereaboutsFor(options) : { dataFolder: folder, databaseUrl: undefined };
+  const { verify } = await import("../../operations/backups.ts");
+  const result: Verification = api ? await unwrap(api.verifications.$post()) : await verify(local);
   if (options.json) printJson(result);
   else {
     for (const { name, faults } of result.checks)
@@ -65,7 +79,17 @@ async function verify(folder: string | undefined, options: GlobalOptions): Promi
   if (!result.ok) process.exitCode = exitCodes.failed;
 }
 
-async function verifyFolder(folder: string): Promise<Verification> {
-  (await import("../../operations/backups.ts")).requireDatabase(folder);
-  return (await import("../../store/verify.ts")).verifyDatabase(folder);
+async function migrate(options: GlobalOptions & { to: string }): Promise<void> {
+  if (options.demo) throw new Problem("invalid", "The demo stays on SQLite.", "Leave out --demo.");
+  const [{ moveToPostgres }, url] = [await import("../../setup/move.ts"), options.to.trim()];
+  const rows = await moveToPostgres(dataFolderFor(options), url, warn);
+  const database = nameOfDatabase(url);
+  if (options.json) return printJson({ database, rows });
+  const count = (table: keyof typeof rows): string => (rows[table] ?? 0).toLocaleString("en");
+  print(
+    `Copied to ${database}, and verified. Chats: ${count("chats")}. Turns: ${count("turns")}. Files: ${count("files")}.`,
+  );
+  print(
+    "Set THROUGHLINE_DATABASE_URL to that URL, and start the server on this data folder. SQLite's file is unchanged.",
+  );
 }

@@ -7,7 +7,7 @@ import type { GlobalOptions } from "../site.ts";
 export function addDoctorCommand(program: Command): void {
   program
     .command("doctor")
-    .description("check Node, the Claude binary, Codex, keys, the data folder and the port")
+    .description("check Node, the Claude binary, Codex, keys, the data folder, the database and the port")
     .addOption(portOption())
     .action((_, command: Command) => run(command.optsWithGlobals()));
 }

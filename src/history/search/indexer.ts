@@ -1,9 +1,12 @@
 import { limits } from "../../chat/limits.ts";
 import { hasEnded } from "../../chat/turn.ts";
 import type { Core } from "../../engine/core.ts";
+import type { Database } from "../../store/schema.ts";
 import { hasQueued, indexQueued, type Searchable } from "../../store/search.ts";
 import type { Pace } from "../pace.ts";
 import { searchedText, spaceWords } from "./words.ts";
+
+const most = { documents: limits.indexedTogether, chars: limits.sliceChars };
 
 /** Keeps the index level with the log, off the path of any turn. The queue is stored, so a crash loses nothing. */
 export class Indexer {
@@ -23,7 +26,7 @@ export class Indexer {
 
   /** Indexes all that is queued, and calls `pause` between pieces. */
   async catchUp(pause: () => Promise<void>): Promise<void> {
-    while (await this.indexSome()) await pause();
+    while (await hasQueued(this.core.store.db, 1)) await this.indexSome().then(pause);
   }
 
   /** Each transaction adds a segment that the index must merge later, so an import leaves a small rest for the next. */
@@ -38,7 +41,6 @@ export class Indexer {
   }
 
   private indexSome(): Promise<boolean> {
-    const most = { documents: limits.indexedTogether, chars: limits.sliceChars };
     return this.core.store.write(({ db }) => indexQueued(db, most, wordsOf));
   }
 
@@ -52,6 +54,11 @@ export class Indexer {
         });
     }, limits.indexDelayMs).unref();
   }
+}
+
+/** For a database that no server uses yet. */
+export async function indexAll(db: Database): Promise<void> {
+  while (await indexQueued(db, most, wordsOf));
 }
 
 function wordsOf(searchable: Searchable): string {
