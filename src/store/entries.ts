@@ -4,6 +4,7 @@ import type { Entry, NewEntry } from "../chat/entry.ts";
 import { notFound } from "../chat/problem.ts";
 import { extractFiles, linkFiles, restoreFiles } from "./files.ts";
 import { type Database, now, parseOrNull, type Tables } from "./schema.ts";
+import { shareText, unshareText } from "./shared-text.ts";
 
 type Row = Tables["entries"];
 type ShownRow = Pick<Row, (typeof shownColumns)[number]>;
@@ -19,7 +20,7 @@ function shownEntry(row: ShownRow): Entry {
 async function wholeEntry(db: Database, row: Row): Promise<Entry> {
   const entry = shownEntry(row);
   if (row.runtime === null || row.native === null) return entry;
-  const json = await restoreFiles(db, row.native);
+  const json = await restoreFiles(db, unshareText(row.native, row));
   return {
     ...entry,
     native: { runtime: row.runtime, json, id: row.nativeId ?? undefined, path: row.nativePath ?? undefined },
@@ -29,8 +30,8 @@ async function wholeEntry(db: Database, row: Row): Promise<Entry> {
 /** Stores the entry's files on the way. */
 export async function rowOfEntry(db: Database, entry: Entry & NewEntry, depth: number): Promise<Row> {
   const { id, parentId, turnId, createdAt, message, native, parentCallId, files = [] } = entry;
-  const stored = await extractFiles(db, native?.json ?? "", files);
-  return {
+  const record = await extractFiles(db, native?.json ?? "", files);
+  const row: Row = {
     id,
     parentId,
     depth,
@@ -39,10 +40,12 @@ export async function rowOfEntry(db: Database, entry: Entry & NewEntry, depth: n
     parentCallId: parentCallId === undefined ? null : JSON.stringify(parentCallId),
     message: message ? JSON.stringify(message) : null,
     runtime: native?.runtime ?? null,
-    native: native ? stored : null,
+    native: null,
     nativeId: native?.id ?? null,
     nativePath: native?.path ?? null,
   };
+  if (native) row.native = shareText(record, row);
+  return row;
 }
 
 /** Adds entries under the chat's head, and moves the head to the last of them. */

@@ -1,7 +1,8 @@
 import { sql } from "kysely";
+import { filesOf, type Message, textOf } from "../chat/message.ts";
 import type { Prompt } from "../chat/turn.ts";
 import { compiledOnce } from "./compiled.ts";
-import type { Database, Tables } from "./schema.ts";
+import { type Database, parseOrNull, type Tables } from "./schema.ts";
 
 export interface Receipt {
   idempotencyKey: string | null;
@@ -26,9 +27,23 @@ const selectPrompts = compiledOnce((db, turnId: string) =>
   db.selectFrom("prompts").select(["id", "content"]).where("turnId", "=", turnId).orderBy("position"),
 );
 
+const selectUserMessages = compiledOnce((db, turnId: string) =>
+  db
+    .selectFrom("entries")
+    .select(["id", "message"])
+    .where("turnId", "=", turnId)
+    .where("message", "like", sql.lit('{"role":"user"%'))
+    .orderBy("depth"),
+);
+
+/** A turn from a transcript never waited in a queue, so its prompt is stored only in the log. */
 export async function readPrompts(db: Database, turnId: string): Promise<Prompt[]> {
   const rows = await selectPrompts(db, turnId);
-  return rows.map(({ id, content }) => ({ id, ...JSON.parse(content) }));
+  if (rows.length > 0) return rows.map(({ id, content }) => ({ id, ...JSON.parse(content) }));
+  return (await selectUserMessages(db, turnId)).map(({ id, message }) => {
+    const blocks = parseOrNull<Message>(message)?.blocks ?? [];
+    return { id, text: textOf(blocks), files: filesOf(blocks) };
+  });
 }
 
 export function findReceipt(

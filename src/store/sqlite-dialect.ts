@@ -1,8 +1,17 @@
 import type Sqlite from "better-sqlite3";
-import { type Dialect, type SqliteDatabase, SqliteDialect } from "kysely";
+import { type Dialect, type LimitNode, type SqliteDatabase, SqliteDialect, SqliteQueryCompiler } from "kysely";
 
 export function sqliteDialect(open: () => Sqlite.Database): Dialect {
-  return new SqliteDialect({ database: async () => reusingStatements(open()) });
+  const dialect = new SqliteDialect({ database: async () => reusingStatements(open()) });
+  return Object.assign(dialect, { createQueryCompiler: () => new Compiler() });
+}
+
+class Compiler extends SqliteQueryCompiler {
+  /** SQLite plans a statement afresh each time that a bare parameter is bound as its limit. */
+  protected override visitLimit({ limit }: LimitNode): void {
+    this.append("limit +");
+    this.visitNode(limit);
+  }
 }
 
 /** Kysely prepares each query anew, which would cost more than most of them take to run. */

@@ -33,6 +33,8 @@ export async function openSqliteStore(folder: string): Promise<Store> {
     await sql`pragma synchronous = normal`.execute(db);
     // Always, since any freed page may hold an old copy of text that is erased later.
     await sql`pragma secure_delete = on`.execute(db);
+    // A statement that adds many rows keeps a journal, which would otherwise be a file.
+    await sql`pragma temp_store = memory`.execute(db);
     await migrate(db, format).catch((error) => {
       // Nothing has changed, and a service that keeps trying would fill the disk with copies.
       rmSync(backup, { recursive: true, force: true });
@@ -87,6 +89,8 @@ export function createDatabase(file: string, fill?: (db: Database) => Promise<vo
   if (existsSync(`${file}-wal`)) throw damaged(`${file} is gone, and its log of writes is still there`);
   return makeWhole(file, async (draft) => {
     const db = databaseOf(draft);
+    // Entries are a few KB each, and would leave a fifth of smaller pages empty.
+    await sql`pragma page_size = 8192`.execute(db);
     await migrate(db, 0)
       .then(() => fill && db.transaction().execute(fill))
       .finally(() => db.destroy());

@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { sql, type Updateable } from "kysely";
 import { z } from "zod";
+import { textOf } from "../chat/message.ts";
 import { notFound } from "../chat/problem.ts";
 import { cacheMisses, reasons, toReason } from "../chat/reasons.ts";
 import type { Starter, TurnTerms } from "../chat/starter.ts";
 import { type Continuity, hasEnded, noUsage, type Turn, type Usage } from "../chat/turn.ts";
+import { readEntry } from "./entries.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import { readPrompts } from "./prompts.ts";
 import { type Database, now, parseOrNull, type Tables } from "./schema.ts";
@@ -32,9 +34,16 @@ export function usageColumns({ uncachedTokens, ...columns }: Usage): Omit<Usage,
   return columns;
 }
 
+/** A turn from a transcript names the entry that holds its reply. */
+export async function readReply(db: Database, row: TurnRow): Promise<string | null> {
+  const reply = parseOrNull<string | { in: string }>(row.reply);
+  if (reply === null || typeof reply === "string") return reply;
+  return textOf((await readEntry(db, reply.in)).message?.blocks ?? []);
+}
+
 export async function turnOf(db: Database, row: TurnRow): Promise<Turn> {
   const { id, chatId, status, origin, model, waitingUntil, createdAt, startedAt, endedAt } = row;
-  const outcome = { reply: parseOrNull<string>(row.reply), error: parseOrNull<Turn["error"]>(row.error) };
+  const outcome = { reply: await readReply(db, row), error: parseOrNull<Turn["error"]>(row.error) };
   const measures = { continuity: continuityOf(row), usage: usageOf(row) };
   const times = { waitingUntil, createdAt, startedAt, endedAt };
   const terms = { ...termsOf(row), budgetWarning: row.budgetWarning };
@@ -95,8 +104,7 @@ export function readTurnRows(
 ): Promise<TurnRow[]> {
   let query = db.selectFrom("turns").selectAll().where("status", "=", filter.status);
   if (filter.chatId) query = query.where("chatId", "=", filter.chatId).orderBy("position");
-  // SQLite plans a query afresh for each value of a bound limit.
-  return (filter.limit ? query.limit(sql.lit(filter.limit)) : query).execute();
+  return (filter.limit ? query.limit(filter.limit) : query).execute();
 }
 
 export async function readChatsWithQueue(db: Database): Promise<string[]> {

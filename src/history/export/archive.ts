@@ -108,14 +108,13 @@ export function rowOfTurn({ prompts, reply, error, startedBy, ...turn }: Archive
 }
 
 /** A turn that is still running will never end in the copy. */
-export function archivedTurn(row: TurnRow, prompts: ArchivedTurn["prompts"]): ArchivedTurn {
-  const { status, reply, error, endedAt } = row;
+export function archivedTurn(row: TurnRow, said: Pick<ArchivedTurn, "prompts" | "reply">): ArchivedTurn {
+  const { status, error, endedAt } = row;
   return ArchivedTurn.parse({
     ...row,
-    prompts,
+    ...said,
     status: status === "queued" || status === "running" ? "interrupted" : status,
     startedBy: parseOrNull(row.startedBy),
-    reply: parseOrNull(reply),
     error: parseOrNull(error),
     endedAt: endedAt ?? row.createdAt,
   });

@@ -7,7 +7,7 @@ import { readSourceOfChat } from "../../store/imported.ts";
 import { readProject } from "../../store/projects.ts";
 import { readPrompts } from "../../store/prompts.ts";
 import type { Database } from "../../store/schema.ts";
-import { readTurnRow } from "../../store/turns.ts";
+import { readReply, readTurnRow } from "../../store/turns.ts";
 import { type Archive, type ArchivedEntry, type ArchivedTurn, archivedTurn } from "./archive.ts";
 
 /** A chat with all of its branches, native records and files. It holds one entry in memory at a time. */
@@ -86,14 +86,11 @@ async function readTurns(db: Database, chatId: string, reached: ReadonlyMap<stri
     const prompts = await readPrompts(db, id);
     const lastEntryId = lastReached.get(id) ?? null;
     // Of a turn that a fork left in the middle, the rest is not the fork's to give away.
-    if (lastEntryId === row.lastEntryId) turns.push(archivedTurn(row, prompts));
-    else
-      turns.push(
-        archivedTurn(
-          { ...row, lastEntryId, reply: null },
-          prompts.filter((prompt) => reached.has(prompt.id)),
-        ),
-      );
+    const said =
+      lastEntryId === row.lastEntryId
+        ? { prompts, reply: await readReply(db, row) }
+        : { prompts: prompts.filter((prompt) => reached.has(prompt.id)), reply: null };
+    turns.push(archivedTurn({ ...row, lastEntryId }, said));
   }
   return turns.sort((a, b) => a.chatId.localeCompare(b.chatId) || a.position - b.position);
 }

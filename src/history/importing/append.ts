@@ -27,7 +27,7 @@ export const alreadyImported = "Already imported.";
 
 /** Adds to a chat what its files have gained since they were last read. */
 export async function appendToChat(job: Job, source: Source, chatId: string): Promise<void> {
-  const { store, catalog } = job.core;
+  const { store } = job.core;
   const { runtime } = source.found.format;
   const places = await readImportedPlaces(store.db, chatId, runtime);
   const gains = await findGains(job, source, places);
@@ -42,7 +42,7 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
     const { updatedAt } = source.times;
     const { lastPosition } = await countTurns(db, chatId);
     const start = { chatId, runtime, model: source.model ?? chat.model, time: updatedAt };
-    const maker = new RowMaker({ ...start, lastPosition, places }, catalog);
+    const maker = new RowMaker({ ...start, lastPosition, places }, job);
     const growth: Growth = { others: [] };
     for (const { branch, entries, storedTip } of gains) {
       const isLive = branch === source.transcript.live;

@@ -22,6 +22,7 @@ import { now } from "../../store/schema.ts";
 import type { Pace } from "../pace.ts";
 import type { Indexer } from "../search/indexer.ts";
 import { pathsToImport } from "./find-files.ts";
+import { risingIds } from "./job.ts";
 import { previewOf } from "./preview.ts";
 import { runImport, sweepUnfinished } from "./run.ts";
 import { Survey } from "./survey.ts";
@@ -154,9 +155,8 @@ export class Imports {
     const pace = this.pace.until(cancelled);
     let ending: Parameters<typeof updateImport>[2] = { status: "done" };
     try {
-      await runImport({ core, importId, dataFolder: surroundings.dataFolder, pace }, paths, () =>
-        indexer.catchUpIfFar(pace),
-      );
+      const job = { core, importId, dataFolder: surroundings.dataFolder, pace, newId: risingIds() };
+      await runImport(job, paths, () => indexer.catchUpIfFar(pace));
       await indexer.catchUp(pace);
     } catch (error) {
       if (cancelled.aborted) ending = { status: "cancelled" };

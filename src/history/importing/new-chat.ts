@@ -1,10 +1,12 @@
 import { limits } from "../../chat/limits.ts";
 import { splitModelId } from "../../chat/model.ts";
-import { announceChat, blankChat } from "../../engine/chats.ts";
-import { insertChat } from "../../store/chats.ts";
+import { blankChat } from "../../engine/chats.ts";
+import { insertChat, readChat } from "../../store/chats.ts";
 import { insertBranches, insertHistory, type StoredPlace } from "../../store/history-rows.ts";
 import { insertImportedChat, markUnfinished } from "../../store/imported.ts";
 import { saveOutcomes } from "../../store/imports.ts";
+import type { Transaction } from "../../store/store.ts";
+import type { Batch } from "./batch.ts";
 import type { Job } from "./job.ts";
 import { projectOfFolder } from "./projects.ts";
 import { RowMaker } from "./row-maker.ts";
@@ -22,22 +24,25 @@ export function modelHere({ core: { catalog } }: Job, model: string | undefined,
  * Writes a chat in pieces, so that other work goes on between them. Nothing leads to those pieces until the last
  * transaction adds the chat itself, so a crash leaves no half chat, only rows that the next start sweeps away.
  */
-export async function importNewChat(job: Job, source: Source): Promise<void> {
-  const { store, catalog } = job.core;
+export async function importNewChat(job: Job, source: Source, batch: Batch): Promise<void> {
+  const { store } = job.core;
   const { found, transcript, times, title } = source;
   const blank = blankChat("", modelHere(job, source.model, found.format.runtime));
   const chatId = blank.id;
   const places = new Map<string, StoredPlace>();
   const start = { chatId, runtime: found.format.runtime, model: source.model ?? blank.model, time: times.createdAt };
-  const maker = new RowMaker({ ...start, lastPosition: 0, places }, catalog);
+  const maker = new RowMaker({ ...start, lastPosition: 0, places }, job);
   const otherHeads: string[] = [];
   let headId: string | null = null;
+  let isInPieces = false;
 
   for (const branch of transcript.branches) {
     maker.moveTo((branch.after && places.get(branch.after.key)) ?? null);
     for await (const entry of source.entriesOf(branch)) {
       maker.add(entry);
       if (maker.chars < limits.sliceChars && maker.size < limits.sliceRows) continue;
+      if (!isInPieces) await batch.flush();
+      isInPieces = true;
       await store.write(({ db }) => markUnfinished(db, chatId).then(() => insertHistory(db, maker.take())));
       await job.pace();
     }
@@ -45,20 +50,23 @@ export async function importNewChat(job: Job, source: Source): Promise<void> {
     else if (maker.tip && branch.entries.length > 0) otherHeads.push(maker.tip.id);
   }
 
-  await store.write(async (transaction) => {
+  const [size, rows, { identity }] = [{ rows: maker.size, chars: maker.chars }, maker.take(), source];
+  const outcomes = source.outcomes("chat", "", chatId);
+  const write = async (transaction: Transaction): Promise<void> => {
     const { db } = transaction;
     const projectId = await projectOfFolder(job, transaction, found.opening.folder);
     const titledByUser = Number(transcript.titledByUser);
-    await insertHistory(db, maker.take());
+    await insertHistory(db, rows);
     await insertChat(db, { ...blank, ...times, projectId, title, titledByUser, headId, cause: "imported" });
     await insertBranches(db, chatId, otherHeads);
     await insertImportedChat(db, {
       chatId,
       importId: job.importId,
-      source: source.identity,
+      source: identity,
       importedTurns: maker.newTurns,
     });
-    await saveOutcomes(db, job.importId, source.outcomes("chat", "", chatId));
-    await announceChat(transaction, chatId);
-  });
+    await saveOutcomes(db, job.importId, outcomes);
+    await transaction.emit(chatId, { type: "chat", chat: await readChat(db, chatId) });
+  };
+  await (isInPieces ? store.write(write) : batch.add({ found, identity, ...size, write }));
 }

@@ -1,10 +1,8 @@
-import { randomUUID } from "node:crypto";
-import { filesOf, textOf } from "../../chat/message.ts";
 import type { Prices } from "../../chat/model.ts";
-import type { Catalog } from "../../engine/catalog.ts";
 import { type HistoryRows, noRows, type StoredPlace } from "../../store/history-rows.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import type { SourceEntry } from "../reading/transcript.ts";
+import type { Job } from "./job.ts";
 import { foldIntoTurn, importedTurn } from "./turn-rows.ts";
 
 interface Start {
@@ -30,14 +28,11 @@ export class RowMaker {
   private turn: TurnRow | null = null;
   private time: string;
   private model: string;
-  /** Ids with a common start stand together in an index, so a write touches few of its pages. */
-  private readonly idStart = randomUUID().slice(0, 24);
-  private ids = 0;
   private readonly prices = new Map<string, Prices | null>();
 
   constructor(
     private readonly start: Start,
-    private readonly catalog: Catalog,
+    private readonly job: Job,
   ) {
     this.time = start.time;
     this.model = start.model;
@@ -55,22 +50,18 @@ export class RowMaker {
 
   add(entry: SourceEntry): void {
     const { key, json, message, files, agent } = entry;
-    const { chatId, runtime, places } = this.start;
+    const { runtime, places } = this.start;
     const createdAt = entry.at ?? this.time;
     this.time = createdAt;
     const turn = this.turnOf(entry);
-    const [id, depth, turnId] = [this.newId(), (this.tip?.depth ?? 0) + 1, turn.id];
+    const [id, depth, turnId] = [this.job.newId(), (this.tip?.depth ?? 0) + 1, turn.id];
     const place = { id, depth, turnId };
     const native = { runtime, json, id: key, path: agent && `subagents/${key.slice(0, key.indexOf("/"))}` };
     const [parentId, parentCallId] = [this.tip?.id ?? null, agent?.callId];
     this.rows.entries.push({ id, depth, turnId, parentId, createdAt, message, native, files, parentCallId });
-    if (message?.role === "user") {
-      const { blocks } = message;
-      this.rows.prompts.push({ id, chatId, turnId, position: 0, text: textOf(blocks), files: filesOf(blocks) });
-      Object.assign(turn, { createdAt, startedAt: createdAt });
-    }
+    if (message?.role === "user") Object.assign(turn, { createdAt, startedAt: createdAt });
+    turn.lastEntryId = id;
     foldIntoTurn(turn, entry, this.pricesOf);
-    turn.lastEntryId = place.id;
     if (message && !agent) turn.endedAt = createdAt;
     if (this.rows.turns.at(-1) !== turn) this.rows.turns.push(turn);
     this.model = turn.model;
@@ -94,16 +85,12 @@ export class RowMaker {
     this.newTurns += 1;
     const { chatId, lastPosition } = this.start;
     const place = { chatId, position: lastPosition + this.newTurns, baseId: this.tip?.id ?? null };
-    this.turn = importedTurn({ id: this.newId(), ...place, model: this.model, createdAt: this.time });
+    this.turn = importedTurn({ id: this.job.newId(), ...place, model: this.model, createdAt: this.time });
     return this.turn;
   }
 
   private readonly pricesOf = (model: string): Prices | null => {
-    if (!this.prices.has(model)) this.prices.set(model, this.catalog.describe(model).prices);
+    if (!this.prices.has(model)) this.prices.set(model, this.job.core.catalog.describe(model).prices);
     return this.prices.get(model) ?? null;
   };
-
-  private newId(): string {
-    return this.idStart + (this.ids++).toString(16).padStart(12, "0");
-  }
 }

@@ -12,7 +12,9 @@ import {
   updateImport,
 } from "../../store/imports.ts";
 import type { Store } from "../../store/store.ts";
+import { problemOfStore } from "../../store/trouble.ts";
 import { alreadyImported, appendToChat } from "./append.ts";
+import { Batch } from "./batch.ts";
 import type { FoundFile } from "./find-files.ts";
 import type { Job } from "./job.ts";
 import { importNewChat } from "./new-chat.ts";
@@ -28,10 +30,12 @@ export async function runImport(job: Job, paths: readonly string[], afterChat: (
   await store.write(({ db }) => updateImport(db, job.importId, { files: survey.size }));
   await report(job, survey.unusable);
 
+  const batch = new Batch(store, (found, write) => importOne(job, found, write));
   for (const found of survey.transcripts) {
-    await importOne(job, found, () => importTranscript(job, survey, found));
+    await importOne(job, found, () => importTranscript(job, survey, found, batch));
     await afterChat();
   }
+  await batch.flush();
   for (const found of survey.archives) {
     await importOne(job, found, () => restoreArchive(job, found));
     await afterChat();
@@ -64,22 +68,23 @@ async function importOne(job: Job, { file, stamp }: FoundFile, work: () => Promi
   } catch (err) {
     await sweepUnfinished(job.core.store);
     await job.pace();
-    if (/^SQLITE_(FULL|IOERR|CORRUPT)/.test(codeOf(err) ?? "")) throw err;
+    if (problemOfStore(err) || codeOf(err)?.startsWith("SQLITE_IOERR")) throw err;
     if (!(err instanceof Problem)) job.core.log.error({ err, importId: job.importId }, "could not import a file");
     const reason = err instanceof Problem ? err.message : `It could not be imported: ${messageOf(err)}`;
     await report(job, [{ file, stamp, outcome: "failed", reason }]);
   }
 }
 
-async function importTranscript(job: Job, survey: Survey, found: TranscriptFile): Promise<void> {
+async function importTranscript(job: Job, survey: Survey, found: TranscriptFile, batch: Batch): Promise<void> {
   // Only a full read tells all the sessions in a file, but it is named after its own.
   const parts = survey.subagentsOf([found.opening.sessionId, basename(found.file, ".jsonl")]);
   const unchanged = await outcomesIfUnchanged(job, found, parts);
   if (unchanged) return report(job, unchanged);
   const source = await Source.read(job, survey, found);
   if (!source.first) return report(job, source.outcomes("empty", "It holds no conversation."));
+  if (batch.holds(source.identity)) await batch.flush();
   const chatId = await findChat(job, source);
-  return chatId ? appendToChat(job, source, chatId) : importNewChat(job, source);
+  return chatId ? appendToChat(job, source, chatId) : importNewChat(job, source, batch);
 }
 
 async function outcomesIfUnchanged(

@@ -25,6 +25,8 @@ export class Source {
   readonly entries: SourceEntry[];
   /** Undefined if the file holds no conversation. */
   readonly first: SourceEntry | undefined;
+  /** The same for every copy of this conversation, however far each has got. */
+  readonly identity: string;
   private readonly parts: TranscriptFile[];
   private readonly weaver: SubagentWeaver;
 
@@ -43,14 +45,10 @@ export class Source {
   ) {
     this.entries = transcript.branches.flatMap(({ entries }) => entries);
     this.first = this.entries.find(isConversation);
+    const session = transcript.sessionIds.at(-1) ?? this.first?.at;
+    this.identity = digest(found.format.runtime, session, this.first?.key, textOf(this.first?.message?.blocks ?? []));
     this.parts = survey.subagentsOf(transcript.sessionIds);
     this.weaver = new SubagentWeaver([...this.parts.map((part) => this.subagentIn(part)), ...transcript.subagents]);
-  }
-
-  /** The same for every copy of this conversation, however far each has got. */
-  get identity(): string {
-    const session = this.transcript.sessionIds.at(-1) ?? this.first?.at;
-    return digest(this.found.format.runtime, session, this.first?.key, textOf(this.first?.message?.blocks ?? []));
   }
 
   get title(): string {

@@ -1,4 +1,3 @@
-import { textOf } from "../../chat/message.ts";
 import { costOf, type Prices, withoutDate } from "../../chat/model.ts";
 import { noUsage } from "../../chat/turn.ts";
 import { type TurnRow, usageColumns } from "../../store/turns.ts";
@@ -21,7 +20,7 @@ export function importedTurn(
   return { ...blank, id, chatId, position, model, baseId, createdAt, startedAt: createdAt, endedAt: createdAt };
 }
 
-/** Takes into a turn what one of its entries says of its outcome and its cost. */
+/** Takes into a turn what its last entry says of its outcome and its cost. */
 export function foldIntoTurn(
   turn: TurnRow,
   { message, usage, stops, agent }: SourceEntry,
@@ -30,10 +29,9 @@ export function foldIntoTurn(
   if (stops) turn.status = "stopped";
   if (message?.role === "user") turn.origin = "user";
   if (message?.role === "assistant" && !agent) {
-    const text = textOf(message.blocks);
     turn.status = "done";
     turn.model = withoutDate(message.model ?? turn.model);
-    if (text) turn.reply = JSON.stringify(text);
+    if (message.blocks.some(({ type }) => type === "text")) turn.reply = `{"in":"${turn.lastEntryId}"}`;
   }
   if (!usage) return;
   const { tokens, model, contextTokens } = usage;

@@ -20,18 +20,14 @@ export async function createHistoryTables(db: Database): Promise<void> {
 
   await db.schema
     .createTable("searchDocuments")
-    .addColumn("id", "bigint", key)
-    .addColumn(
-      "entryId",
-      "text",
-      goesWith("entries", (column) => column.unique()),
-    )
-    .addColumn(
-      "chatId",
-      "text",
-      goesWith("chats", (column) => column.unique()),
-    )
+    .addColumn("id", "integer", key)
+    .addColumn("entryId", "text", goesWith("entries"))
+    .addColumn("chatId", "text", goesWith("chats"))
     .execute();
+  for (const [name, column] of Object.entries({ documentOfEntry: "entryId", documentOfChat: "chatId" })) {
+    const index = db.schema.createIndex(name).on("searchDocuments").column(column).unique();
+    await index.where(column, "is not", null).execute();
+  }
   await createSearchIndex(db);
 }
 

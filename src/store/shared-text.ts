@@ -1,0 +1,49 @@
+import type { Tables } from "./schema.ts";
+
+// A native record repeats what its entry's other columns hold, and Claude Code writes a tool's output into it twice.
+// So each long JSON string that the two have in common is stored in the record as its place in those columns.
+
+type Columns = Pick<Tables["entries"], "nativeId" | "createdAt" | "message">;
+
+/** JSON text never holds a raw control character, so this cannot be mistaken for part of a record. */
+const fence = "\u0002";
+/** A shorter string is hardly longer than its place. Each of the others is sought in the whole record. */
+const shortestChars = 24;
+const mostStrings = 64;
+
+function sourceOf({ nativeId, createdAt, message }: Columns): string {
+  return `${JSON.stringify(nativeId)}"${createdAt}"${message ?? ""}`;
+}
+
+export function shareText(record: string, columns: Columns): string {
+  const source = sourceOf(columns);
+  let rest = record;
+  for (let start = source.indexOf('"'), sought = 0; start !== -1 && sought < mostStrings; ) {
+    const end = endOfString(source, start);
+    if (end - start >= shortestChars) {
+      rest = rest.split(source.slice(start, end)).join(`${fence}${start}-${end}${fence}`);
+      sought += 1;
+    }
+    start = source.indexOf('"', end);
+  }
+  return rest;
+}
+
+/** Gives back the record byte for byte. */
+export function unshareText(stored: string, columns: Columns): string {
+  const source = sourceOf(columns);
+  const textAt = (place: string): string => source.slice(...place.split("-").map(Number));
+  return stored
+    .split(fence)
+    .map((part, index) => (index % 2 === 1 ? textAt(part) : part))
+    .join("");
+}
+
+function endOfString(json: string, start: number): number {
+  for (let at = json.indexOf('"', start + 1); at !== -1; at = json.indexOf('"', at + 1)) {
+    let backslashes = 0;
+    while (json[at - 1 - backslashes] === "\\") backslashes += 1;
+    if (backslashes % 2 === 0) return at + 1;
+  }
+  return json.length;
+}
