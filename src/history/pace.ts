@@ -18,6 +18,10 @@ export class Pace {
     });
   }
 
+  get closed(): AbortSignal {
+    return this.closing.signal;
+  }
+
   get isClosed(): boolean {
     return this.closing.signal.aborted;
   }

@@ -26,17 +26,24 @@ export async function updateImport(db: Database, id: string, changes: Updateable
   await db.updateTable("imports").set(changes).where("id", "=", id).execute();
 }
 
-export async function readRunningImports(db: Database): Promise<string[]> {
-  return (await db.selectFrom("imports").select("id").where("status", "=", "running").execute()).map(({ id }) => id);
+/** False once it has ended, or was given up with its server. */
+export async function isImportRunning(db: Database, id: string): Promise<boolean> {
+  const query = db.selectFrom("imports").select("id").where("id", "=", id).where("status", "=", "running");
+  return (await query.executeTakeFirst()) !== undefined;
 }
 
-export async function interruptImports(db: Database, ids: string[]): Promise<void> {
-  await db
-    .updateTable("imports")
-    .set({ status: "interrupted", endedAt: now() })
-    .where("id", "in", ids)
-    .where("status", "=", "running")
-    .execute();
+/** The lock that a server holds for as long as it runs an import. */
+export function lockOfImport(id: string): string {
+  return `import ${id}`;
+}
+
+/** Ends the imports that neither this server nor another is running. Gives how many others there are. */
+export async function interruptAbandonedImports(db: Database, runningHere: string[]): Promise<number> {
+  const locks = new Set((await db.selectFrom("locks").select("name").execute()).map(({ name }) => name));
+  const running = await db.selectFrom("imports").select("id").where("status", "=", "running").execute();
+  const abandoned = running.filter(({ id }) => !runningHere.includes(id) && !locks.has(lockOfImport(id)));
+  for (const { id } of abandoned) await updateImport(db, id, { status: "interrupted", endedAt: now() });
+  return running.length - abandoned.length;
 }
 
 /** The first outcome of a file stands. */
@@ -86,7 +93,7 @@ async function summaryOf(db: Database, { paths, files, error, ...row }: Tables["
   return { ...row, paths: JSON.parse(paths), progress, error: parseOrNull(error) };
 }
 
-export async function readImportSummary(db: Database, id: string): Promise<ImportSummary> {
+async function readImportSummary(db: Database, id: string): Promise<ImportSummary> {
   const row = await db.selectFrom("imports").selectAll().where("id", "=", id).executeTakeFirst();
   if (!row) throw notFound("import", id);
   return summaryOf(db, row);

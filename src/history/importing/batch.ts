@@ -1,6 +1,7 @@
 import { limits } from "../../chat/limits.ts";
-import type { Store, Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/store.ts";
 import type { FoundFile } from "./find-files.ts";
+import type { Job } from "./job.ts";
 
 /** A whole chat that has been read and is yet to be stored. */
 export interface ReadChat {
@@ -17,7 +18,7 @@ export class Batch {
 
   /** `alone` is given the write of one chat, and deals with its failure. */
   constructor(
-    private readonly store: Store,
+    private readonly job: Job,
     private readonly alone: (found: FoundFile, write: () => Promise<void>) => Promise<void>,
   ) {}
 
@@ -35,11 +36,11 @@ export class Batch {
     const chats = this.chats.splice(0);
     if (chats.length === 0) return;
     try {
-      await this.store.write(async (transaction) => {
+      await this.job.write(async (transaction) => {
         for (const { write } of chats) await write(transaction);
       });
     } catch {
-      for (const { found, write } of chats) await this.alone(found, () => this.store.write(write));
+      for (const { found, write } of chats) await this.alone(found, () => this.job.write(write));
     }
   }
 }

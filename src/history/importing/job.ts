@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Core } from "../../engine/core.ts";
+import { isImportRunning } from "../../store/imports.ts";
+import type { Transaction } from "../../store/store.ts";
 
 /** What each step of one import works with. */
 export interface Job {
@@ -8,13 +10,23 @@ export interface Job {
   dataFolder: string;
   /** Awaited between pieces of work. It throws once the import is cancelled. */
   pace(): Promise<void>;
+  /** Refused once the import was given up, as it is when its server freezes: its pieces may be gone by now. */
+  write(work: (transaction: Transaction) => Promise<void>): Promise<void>;
   /** For an entry or a turn. */
   newId(): string;
 }
 
-/** Ids that rise from a common start stand together in an index, so a write touches few of its pages. */
-export function risingIds(): Job["newId"] {
-  const start = randomUUID().slice(0, 24);
-  let count = 0;
-  return () => start + (count++).toString(16).padStart(12, "0");
+export function newJob(given: Omit<Job, "write" | "newId">): Job {
+  // Ids that rise from a common start stand together in an index, so a write touches few of its pages.
+  const idStart = randomUUID().slice(0, 24);
+  let ids = 0;
+  return {
+    ...given,
+    newId: () => idStart + (ids++).toString(16).padStart(12, "0"),
+    write: (work) =>
+      given.core.store.write(async (transaction) => {
+        if (!(await isImportRunning(transaction.db, given.importId))) throw new Error("The import was given up.");
+        await work(transaction);
+      }),
+  };
 }

@@ -25,7 +25,6 @@ export function modelHere({ core: { catalog } }: Job, model: string | undefined,
  * transaction adds the chat itself, so a crash leaves no half chat, only rows that the next start sweeps away.
  */
 export async function importNewChat(job: Job, source: Source, batch: Batch): Promise<void> {
-  const { store } = job.core;
   const { found, transcript, times, title } = source;
   const blank = blankChat("", modelHere(job, source.model, found.format.runtime));
   const chatId = blank.id;
@@ -43,7 +42,7 @@ export async function importNewChat(job: Job, source: Source, batch: Batch): Pro
       if (maker.chars < limits.sliceChars && maker.size < limits.sliceRows) continue;
       if (!isInPieces) await batch.flush();
       isInPieces = true;
-      await store.write(({ db }) => markUnfinished(db, chatId).then(() => insertHistory(db, maker.take())));
+      await job.write(({ db }) => markUnfinished(db, chatId).then(() => insertHistory(db, maker.take())));
       await job.pace();
     }
     if (branch === transcript.live) headId = maker.tip?.id ?? null;
@@ -68,5 +67,5 @@ export async function importNewChat(job: Job, source: Source, batch: Batch): Pro
     await saveOutcomes(db, job.importId, outcomes);
     await transaction.emit(chatId, { type: "chat", chat: await readChat(db, chatId) });
   };
-  await (isInPieces ? store.write(write) : batch.add({ found, identity, ...size, write }));
+  await (isInPieces ? job.write(write) : batch.add({ found, identity, ...size, write }));
 }

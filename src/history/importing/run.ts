@@ -11,7 +11,7 @@ import {
   saveOutcomes,
   updateImport,
 } from "../../store/imports.ts";
-import type { Store } from "../../store/store.ts";
+import type { Transaction } from "../../store/store.ts";
 import { problemOfStore } from "../../store/trouble.ts";
 import { alreadyImported, appendToChat } from "./append.ts";
 import { Batch } from "./batch.ts";
@@ -26,11 +26,12 @@ import { Survey, type TranscriptFile } from "./survey.ts";
 /** Gives every file under the paths an outcome, one chat at a time. `afterChat` is awaited between chats. */
 export async function runImport(job: Job, paths: readonly string[], afterChat: () => Promise<void>): Promise<void> {
   const { store } = job.core;
+  await job.write(sweepUnfinished);
   const survey = await Survey.of(paths, job.dataFolder, job.pace);
-  await store.write(({ db }) => updateImport(db, job.importId, { files: survey.size }));
+  await job.write(({ db }) => updateImport(db, job.importId, { files: survey.size }));
   await report(job, survey.unusable);
 
-  const batch = new Batch(store, (found, write) => importOne(job, found, write));
+  const batch = new Batch(job, (found, write) => importOne(job, found, write));
   for (const found of survey.transcripts) {
     await importOne(job, found, () => importTranscript(job, survey, found, batch));
     await afterChat();
@@ -49,14 +50,14 @@ export async function runImport(job: Job, paths: readonly string[], afterChat: (
   );
 }
 
-/** Erases the rows of chats that an import did not finish. */
-export async function sweepUnfinished(store: Store): Promise<void> {
-  for (const chatId of await readUnfinished(store.db)) await store.write(({ db }) => eraseUnfinishedChat(db, chatId));
+/** Erases the rows of chats that an import did not finish. No other import may be under way. */
+export async function sweepUnfinished({ db }: Transaction): Promise<void> {
+  for (const chatId of await readUnfinished(db)) await eraseUnfinishedChat(db, chatId);
 }
 
 async function report(job: Job, outcomes: FileOutcome[]): Promise<void> {
   for (let at = 0; at < outcomes.length; at += limits.sliceRows) {
-    await job.core.store.write(({ db }) => saveOutcomes(db, job.importId, outcomes.slice(at, at + limits.sliceRows)));
+    await job.write(({ db }) => saveOutcomes(db, job.importId, outcomes.slice(at, at + limits.sliceRows)));
     await job.pace();
   }
 }
@@ -66,7 +67,7 @@ async function importOne(job: Job, { file, stamp }: FoundFile, work: () => Promi
   try {
     await work();
   } catch (err) {
-    await sweepUnfinished(job.core.store);
+    await job.write(sweepUnfinished);
     await job.pace();
     if (problemOfStore(err) || codeOf(err)?.startsWith("SQLITE_IOERR")) throw err;
     if (!(err instanceof Problem)) job.core.log.error({ err, importId: job.importId }, "could not import a file");
