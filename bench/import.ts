@@ -6,10 +6,11 @@ import { createClient } from "../src/server/client.ts";
 import { builtCli } from "../test/harness/cli.ts";
 import { startInstallation } from "../test/harness/installation.ts";
 import { realTranscripts } from "../test/history/transcripts.ts";
-import { median, percentile, printTable } from "./figures.ts";
+import { median, printTable } from "./figures.ts";
 import { makeUpHistory } from "./made-up-history.ts";
+import { comparison, comparisonHead, importAll } from "./side-by-side.ts";
 
-const rounds = 3;
+const rounds = 5;
 const server = { server: "child", cli: builtCli, api: { record: false } };
 
 /** An import into a new server, with its search index, beside a bare read and `JSON.parse` of the same lines. */
@@ -24,18 +25,31 @@ export async function benchImport(): Promise<void> {
   const histories: [string, string][] = [
     ["real transcripts", realTranscripts],
     ["200 made-up chats with tools", madeUp(200, "tools")],
-    ["2,000 of them", large],
+    ["2,000 made-up chats with tools", large],
     ["200 made-up chats of short messages", madeUp(200, "talk")],
   ];
-  const rows = [];
-  for (const [name, folder] of histories) if (existsSync(folder)) rows.push([name, ...(await measure(folder))]);
-  const head = ["history", "size", "bare", "import", "ratio", "database ÷ size", "server's peak memory"];
-  printTable(`Import, median of ${rounds}`, head, rows);
+  const [times, sizes]: [string[][], string[][]] = [[], []];
+  for (const [name, folder] of histories.filter(([, path]) => existsSync(path))) {
+    const { bytes, bare, ours, stored, memory } = await measure(folder);
+    times.push([`import of ${name}`, "bare read and parse", ...comparison([ours, bare])]);
+    const [size, speed] = [bytes / 1e6, bytes / 1e3 / median(ours)];
+    sizes.push([name, `${size.toFixed(0)} MB`, `${speed.toFixed(0)} MB/s`, (stored / bytes).toFixed(2), memory]);
+  }
+  printTable(`Import, ${rounds} rounds`, comparisonHead, times);
+  printTable("Its size", ["history", "size", "speed", "database ÷ size", "server's peak memory"], sizes);
   await benchFirstTokenMeanwhile(large);
   await scratch.close();
 }
 
-async function measure(folder: string): Promise<string[]> {
+interface Measures {
+  bytes: number;
+  bare: number[];
+  ours: number[];
+  stored: number;
+  memory: string;
+}
+
+async function measure(folder: string): Promise<Measures> {
   const names = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".jsonl"));
   const files = names.map((name) => join(folder, name));
   const bytes = files.reduce((sum, file) => sum + statSync(file).size, 0);
@@ -48,22 +62,14 @@ async function measure(folder: string): Promise<string[]> {
     bare.push(performance.now() - start);
 
     start = performance.now();
-    const { id } = await t.post("/api/imports", { path: folder });
-    while ((await t.get(`/api/imports/${id}?wait=60`)).status === "running");
+    await importAll(t, folder);
     ours.push(performance.now() - start);
     memory = peakMemoryOf(t.pid);
     await t.stop();
     stored = statSync(join(t.dataFolder, "throughline.db")).size;
     await t.close();
   }
-  const times = [median(bare), median(ours)].map((ms) => `${(ms / 1000).toFixed(2)} s`);
-  return [
-    `${(bytes / 1e6).toFixed(0)} MB`,
-    ...times,
-    (median(ours) / median(bare)).toFixed(1),
-    (stored / bytes).toFixed(1),
-    memory,
-  ];
+  return { bytes, bare, ours, stored, memory };
 }
 
 function peakMemoryOf(pid: number): string {
@@ -99,9 +105,6 @@ async function benchFirstTokenMeanwhile(folder: string): Promise<void> {
   await t.post(`/api/imports/${id}/cancel`);
   const idle = [...before, ...(await firstTokens(30))];
   await t.close();
-  const rows = Object.entries({ median: 0.5, p95: 0.95 }).map(([name, share]) => {
-    const [during, otherwise] = [percentile(busy, share), percentile(idle, share)];
-    return [name, `${during.toFixed(1)} ms`, `${otherwise.toFixed(1)} ms`, (during / otherwise).toFixed(2)];
-  });
-  printTable(`First token while an import runs, ${busy.length} turns`, ["", "importing", "idle", "ratio"], rows);
+  const row = ["first token while an import runs", "when idle", ...comparison([busy, idle])];
+  printTable(`First token meanwhile, ${busy.length} turns`, comparisonHead, [row]);
 }

@@ -48,3 +48,11 @@ export function makeUpHistory(folder: string, chats: number, shape: "tools" | "t
     save(folder, `${chat}.jsonl`, session);
   }
 }
+
+/** Writes one chat of short prompts and replies, which is older than any of a made-up history. */
+export function makeUpChat(folder: string, messages: number): void {
+  const words = writer();
+  const session = claudeSession({ cwd: "/projects/0", start: "2023-01-01T00:00:00.000Z" });
+  while (session.records.length < messages) session.exchange(words(20), words(60));
+  save(folder, "long.jsonl", session);
+}

@@ -12,7 +12,9 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   import: async () => (await import("./import.ts")).benchImport(),
   checkpoints: async () => (await import("./checkpoints.ts")).benchCheckpoints(),
   triggers: async () => (await import("./triggers.ts")).benchTriggers(),
-  search: async () => (await import("./search.ts")).benchSearch(),
+  history: async () => (await import("./history.ts")).benchHistory(2000),
+  million: async () => (await import("./history.ts")).benchHistory(20_000),
+  fork: async () => (await import("./history.ts")).benchFork(),
   web: async () => (await import("./web.ts")).benchWeb(),
 };
 

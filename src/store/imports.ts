@@ -2,6 +2,7 @@ import type { Updateable } from "kysely";
 import { z } from "zod";
 import type { Damage, Import, ImportSummary, SkippedKind } from "../chat/import.ts";
 import { notFound } from "../chat/problem.ts";
+import { isLocked } from "./locks.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import { type Database, now, parseOrNull, type Tables } from "./schema.ts";
 
@@ -37,13 +38,14 @@ export function lockOfImport(id: string): string {
   return `import ${id}`;
 }
 
-/** Ends the imports that neither this server nor another is running. Gives how many others there are. */
+/** Ends the imports that neither this server nor another is running. Gives how many go on. */
 export async function interruptAbandonedImports(db: Database, runningHere: string[]): Promise<number> {
-  const locks = new Set((await db.selectFrom("locks").select("name").execute()).map(({ name }) => name));
-  const running = await db.selectFrom("imports").select("id").where("status", "=", "running").execute();
-  const abandoned = running.filter(({ id }) => !runningHere.includes(id) && !locks.has(lockOfImport(id)));
-  for (const { id } of abandoned) await updateImport(db, id, { status: "interrupted", endedAt: now() });
-  return running.length - abandoned.length;
+  let living = 0;
+  for (const { id } of await db.selectFrom("imports").select("id").where("status", "=", "running").execute()) {
+    if (runningHere.includes(id) || (await isLocked(db, lockOfImport(id)))) living += 1;
+    else await updateImport(db, id, { status: "interrupted", endedAt: now() });
+  }
+  return living;
 }
 
 /** The first outcome of a file stands. */
