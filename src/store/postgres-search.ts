@@ -6,16 +6,18 @@ import type { IdRange, Phrase, SearchIndex } from "./search-index.ts";
 // documents that hold the words, and each phrase is then sought in the words themselves, which stand between spaces.
 
 /** A lexeme may have 2 KB, and a document's lexemes 1 MB. A larger document is filed under "*", and always read. */
-const wordChars = 500;
-const lexemes = `(case when octet_length(words) > 400000 then '*'::tsvector
-  else array_to_tsvector(array_remove(string_to_array(words, ' '), '')) end)`;
+const lexemeChars = 400;
+const lexemesOf = `create function lexemes(words text) returns tsvector language sql immutable parallel safe as $$
+  select case when octet_length(words) > 400000 then '*'::tsvector else array_to_tsvector(array(
+    select left(word, ${lexemeChars}) from unnest(string_to_array(words, ' ')) as word where word <> '')) end $$`;
 
 /** For each match wanted, this many of the newest documents are read before the index is asked. */
 const readPerMatch = 10;
 
 const definitions = [
+  lexemesOf,
   `create table "searchText" (id bigint primary key references "searchDocuments" on delete cascade, words text not null)`,
-  `create index "searchWords" on "searchText" using gin (${lexemes}) with (gin_pending_list_limit = 512)`,
+  `create index "searchWords" on "searchText" using gin (lexemes(words)) with (gin_pending_list_limit = 512)`,
   `create table "searchQueue" (id bigint generated always as identity primary key,
     "entryId" text collate "C", "chatId" text collate "C")`,
   `create function "queueMessage"() returns trigger language plpgsql as $$ begin
@@ -52,7 +54,7 @@ export const postgresSearch: SearchIndex = {
     return idsOf(
       db,
       sql`select id from (
-        select id, words from "searchText" where ${sql.raw(lexemes)} @@ ${lexemeQuery(phrases)}::tsquery
+        select id, words from "searchText" where lexemes(words) @@ ${lexemeQuery(phrases)}::tsquery
         and id + 0 between ${range.lowest} and ${range.highest} order by id + 0 desc offset 0
       ) as found where ${holdsAll(phrases)} limit ${limit}`,
     );
@@ -71,11 +73,7 @@ async function idsOf(db: Database, query: Sql): Promise<number[]> {
 /** As SQLite's tokenizer has it: any ASCII sign parts words, and only ASCII has case. */
 function wordsIn(text: string): string[] {
   const lower = text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
-  return (lower.match(/[a-z0-9\x80-\uffff]+/g) ?? []).map(cut);
-}
-
-function cut(word: string): string {
-  return word.length > wordChars ? word.slice(0, wordChars).replace(/\p{Cs}$/u, "") : word;
+  return lower.match(/[a-z0-9\x80-\uffff]+/g) ?? [];
 }
 
 function within({ lowest, highest }: IdRange): Sql {
@@ -84,11 +82,12 @@ function within({ lowest, highest }: IdRange): Sql {
 
 /** A word holds no sign, so nothing in it means anything to `like` or to a tsquery. */
 function holdsAll(phrases: readonly Phrase[]): Sql {
-  const patterns = phrases.map(({ words, isPrefix }) => `% ${words.map(cut).join(" ")}${isPrefix ? "" : " "}%`);
+  const patterns = phrases.map(({ words, isPrefix }) => `% ${words.join(" ")}${isPrefix ? "" : " "}%`);
   return sql`words like all(${patterns}::text[])`;
 }
 
 function lexemeQuery(phrases: readonly Phrase[]): string {
+  const cut = (word: string): string => [...word].slice(0, lexemeChars).join("");
   const terms = phrases.flatMap(({ words, isPrefix }) =>
     words.map((word, index) => `'${cut(word)}'${isPrefix && index === words.length - 1 ? ":*" : ""}`),
   );
