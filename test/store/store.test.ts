@@ -75,13 +75,14 @@ onEachDatabase((database) => {
     await expect(readChatRow(store.db, "\0")).rejects.toThrow("There is no chat");
   });
 
-  test("text sorts by its bytes, a list may be empty, and a count may be large", async () => {
+  test("text sorts by its bytes, a list may be empty, and a count may be large or a fraction", async () => {
     const { store, turn } = await storeWithChat(database, { id: "a-b", updatedAt: "" });
     for (const id of ["B", "aa", "é"]) await addChat(store, { id, updatedAt: "" });
     const idsIn = async (projectIds) => (await listChats(store.db, { limit: 9, projectIds })).items.map(({ id }) => id);
     expect(await idsIn(["p", '"{\\,\0'])).toEqual(["é", "aa", "a-b", "B"]);
     expect(await idsIn([])).toEqual([]);
-    expect((await updateOpenTurn(store.db, turn.id, { inputTokens: 2 ** 40 })).inputTokens).toBe(2 ** 40);
+    const counts = { payloadBytes: 2 ** 40, inputTokens: 2.5 };
+    expect(await updateOpenTurn(store.db, turn.id, counts)).toMatchObject(counts);
   });
 });
 
