@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { afterEach, expect, test, vi } from "vitest";
 import { deferred } from "../src/chat/deferred.ts";
-import { how, install, timesSent } from "./harness/index.ts";
+import { driveModes, how, install, timesSent } from "./harness/index.ts";
+import { call, results, startHost } from "./library/host.ts";
 
 // The real binary runs behind the real SDK. These faults, which it cannot be made to show, are put in between.
 const faults = vi.hoisted(() => ({}));
@@ -67,6 +68,16 @@ test("a resume that finds no conversation is rebuilt in the same turn, with one 
   expect([how(turn), turn.continuity.attempts]).toEqual(["done rebuild/resume_initialization_failed", 2]);
   expect(t.logs.filter(({ turnId }) => turnId === turn.id)).toHaveLength(1);
   await next("delta/prefix_matched");
+});
+
+test.each(driveModes)("a host is told of replies that arrive whole, in %s mode", async (driveMode) => {
+  const { t, host } = await startHost({ driveMode });
+  faults.message = (message) => (message.type === "stream_event" ? [] : [message]);
+  t.api.next({ text: "Looking.", toolCalls: [call("weather"), call("weather")] }, "Cold.");
+  const first = await host.say("Weather?");
+  expect(first.message.content.map(({ text, name }) => text ?? name)).toEqual(["Looking.", "weather", "weather"]);
+  expect((await host.say(results(first, "Snow", "Ice"))).text).toBe("Cold.");
+  expect(how(await host.say("Thanks"))).toBe(`done ${host.warm}`);
 });
 
 test("a reply that arrives whole, with no stream events, is recorded as usual", async () => {

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";
 import { describe, expect, test } from "vitest";
@@ -170,11 +170,12 @@ test("a result may hold an image, and a call of a tool that the host lacks never
 test.each([claude, other])("a host may ask for the agent's own tools too, and decides on them: %s", async (model) => {
   const { t, host, project } = await startHost({ model });
   const asked = [];
+  host.settings.tools = [weather, { ...weather, name: "Read" }];
   const onApproval = ({ tool }) => asked.push(tool) && { decision: "allow" };
   Object.assign(host.settings, { builtInTools: true, onApproval });
-  t.api.next(bash("touch made && echo Made it"), askWeather("Oslo"));
+  t.api.next(bash("touch made && echo Made it"), { toolCalls: [call("Read", { city: "Oslo" })] });
   const first = await host.say("Go");
-  expect(first.message.content).toMatchObject([{ name: "weather" }]);
+  expect(first.message.content).toMatchObject([{ name: "Read" }]);
   expect(t.lastRequest.tools).toEqual(expect.arrayContaining(["Bash", "weather"]));
   expect(t.lastRequest.system).toContain("You are Marmot.");
   expect([asked, existsSync(join(project.path, "made"))]).toEqual([["Bash"], true]);
@@ -183,5 +184,26 @@ test.each([claude, other])("a host may ask for the agent's own tools too, and de
   expect(await host.say(results(first, "Cold"))).toMatchObject({ status: "done" });
   expect(t.lastRequest.text).toMatch(/Made it.*Oslo.*Cold/s);
   expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+  expect(t.refusals()).toEqual([]);
+});
+
+test("a call in a reply that broke off or was stopped never reaches the host, and one that it drops is gone", async () => {
+  const { t, host } = await startHost();
+  t.api.next({ text: "Looking.", ...askWeather("Oslo", "Rome"), breakOff: "drop" }, "No luck.");
+  expect((await host.say("One")).message.content).toEqual([{ type: "text", text: "Looking.\n\nNo luck." }]);
+
+  t.api.next({ ...askWeather("Lima", "Bern"), stall: "after" });
+  const stopping = new AbortController();
+  const stopped = host.say("Two", { signal: stopping.signal });
+  await expect.poll(() => readFileSync(t.transcripts()[0], "utf8")).toContain("Lima");
+  stopping.abort();
+  expect(await stopped).toMatchObject({ status: "stopped", message: { content: [] } });
+  t.api.next(askWeather("Kyiv"));
+  await host.say("Three");
+  expect(t.lastRequest.text).not.toContain("Lima");
+
+  host.messages.splice(-1, 1, assistant("No call after all"));
+  expect(how(await host.say("Four"))).toBe("done fork/assistant_rewritten");
+  expect(t.lastRequest.text).not.toMatch(/Lima|Kyiv/);
   expect(t.refusals()).toEqual([]);
 });

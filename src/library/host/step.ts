@@ -15,6 +15,8 @@ export class Step {
   firstEntryId: string | undefined;
   lastEntryId: string | undefined;
   private isMidReply = false;
+  /** The agent has called a tool since its last words. The host is not told, so a blank line keeps them apart. */
+  private hasPaused = false;
   /** Calls of the host's tools. They are told only at the step's end, when it is sure that the agent waits for them. */
   private calls: ToolCallBlock[] = [];
 
@@ -43,7 +45,11 @@ export class Step {
     } else if (event.type === "tool_result") {
       // The runtime has answered it itself, as when its arguments were no JSON.
       this.calls = this.calls.filter(({ id }) => id !== event.callId);
-    } else this.tell(event);
+    } else {
+      const isApart = this.hasPaused && this.content.at(-1)?.type === event.type;
+      this.tell(isApart ? { ...event, text: `\n\n${event.text}` } : event);
+    }
+    this.hasPaused = event.type === "tool_call" || event.type === "tool_result";
   }
 
   tellCalls(): void {

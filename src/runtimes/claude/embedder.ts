@@ -1,4 +1,4 @@
-import type { Options } from "@anthropic-ai/claude-agent-sdk/core";
+import type { Options, SDKMessage } from "@anthropic-ai/claude-agent-sdk/core";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { limits } from "../../chat/limits.ts";
@@ -15,24 +15,29 @@ import { WholeReply } from "./whole-reply.ts";
 /** The size is the most that the binary lets a tool ask for. Of a longer result it shows the model only the start. */
 const toolMeta = { "anthropic/alwaysLoad": true, "anthropic/maxResultSizeChars": 500_000 };
 
-/** The start and the options of a session whose tools an embedder runs. */
-export async function embed(
-  start: SessionStart,
-  embedder: Embedder,
-): Promise<{ start: SessionStart; options: Options }> {
+/** What a session needs when an embedder runs its tools. */
+interface Embedded {
+  start: SessionStart;
+  options: Options;
+  observe(message: SDKMessage): void;
+}
+
+export async function embed(start: SessionStart, embedder: Embedder): Promise<Embedded> {
   const { host, account, mcpServers } = start;
   const { text: instructions, added } = firstInstructions(await host.history(), start.instructions);
   const reply = new WholeReply();
   const emit: SessionHost["emit"] = (event) => {
-    host.emit(event.type === "records" ? { ...event, entries: [...added.splice(0), ...event.entries] } : event);
-    reply.hear(event);
+    if (event.type !== "records") return host.emit(event);
+    host.emit({ ...event, entries: [...added.splice(0), ...event.entries] });
+    reply.noteRecorded(event.entries);
   };
   const instance = serverOf(embedder, reply, host.readFile);
   const options: Options = {
     mcpServers: { ...mcpServers, [hostServerName]: { type: "sdk", name: hostServerName, instance } },
     extraArgs: { allowedTools: [`mcp__${hostServerName}`, ...embedder.tools.map(({ name }) => name)].join() },
     systemPrompt: { type: "preset", preset: "claude_code", append: instructions || undefined, snapshot: false },
-    disallowedTools: fleetingTimers,
+    // This takes away only the binary's own tools of those names.
+    disallowedTools: [...fleetingTimers, ...embedder.tools.map(({ name }) => name)],
     // No slash commands, and no reading of the files that a prompt names after an @.
     verbatimPrompts: true,
     env: {
@@ -50,7 +55,11 @@ export async function embed(
     strictMcpConfig: true,
     hooks: {},
   };
-  return { start: { ...start, host: { ...host, emit } }, options: { ...options, ...(!embedder.builtInTools && bare) } };
+  return {
+    start: { ...start, host: { ...host, emit } },
+    options: { ...options, ...(!embedder.builtInTools && bare) },
+    observe: (message) => reply.hear(message),
+  };
 }
 
 /**
@@ -68,8 +77,9 @@ function serverOf({ tools, resultOf }: Embedder, reply: WholeReply, readFile: Se
     tools: tools.map((tool) => ({ ...tool, _meta: toolMeta })),
   }));
   mcp.server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
-    await reply.recorded(signal);
-    const { content, isError } = await resultOf(String(params._meta?.["claudecode/toolUseId"]), signal);
+    const callId = String(params._meta?.["claudecode/toolUseId"]);
+    await reply.waitFor(callId, signal);
+    const { content, isError } = await resultOf(callId, signal);
     return { isError, content: await Promise.all(content.map((block) => partOf(block, readFile))) };
   });
   return mcp;

@@ -8,7 +8,7 @@ export class ReplyStream {
   private request = "";
   private hadOutput = false;
   private isMidReply = false;
-  private callIds: string[] = [];
+  private hasCalls = false;
 
   constructor(private readonly usage: UsageTally) {}
 
@@ -21,11 +21,11 @@ export class ReplyStream {
     switch (event.type) {
       case "message_start":
         this.request = randomUUID();
-        this.callIds = [];
+        this.hasCalls = false;
         return [{ type: "responding" }, this.usage.requestStarted(model, event.message.usage)];
       case "content_block_start":
         if (event.content_block.type !== "tool_use") return [];
-        this.callIds.push(event.content_block.id);
+        this.hasCalls = true;
         return this.output({ type: "calling" });
       case "content_block_delta": {
         const { delta } = event;
@@ -37,8 +37,8 @@ export class ReplyStream {
         // Not at message_stop, which the binary also makes up for a reply that broke off.
         this.isMidReply = false;
         // The binary runs the calls whatever the stop reason says.
-        if (this.callIds.length === 0) return [];
-        return [this.usage.stepEnded(model, event.usage.output_tokens), { type: "stepped", callIds: this.callIds }];
+        if (!this.hasCalls) return [];
+        return [this.usage.stepEnded(model, event.usage.output_tokens), { type: "stepped" }];
       default:
         return [];
     }

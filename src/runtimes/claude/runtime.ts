@@ -10,6 +10,7 @@ import { contextOf } from "../../continuity/context.ts";
 import { proseOf } from "../../continuity/prose.ts";
 import { FailureError } from "../failure.ts";
 import type { Runtime, Session, SessionStart } from "../runtime.ts";
+import { removeCallNotes } from "./call-notes.ts";
 import { eraseMemory, eraseSession, forgetSession, pruneSession } from "./erase.ts";
 import { gapMark } from "./gaps.ts";
 import { type ClaudeInstallation, sdkVersion, transcriptPath } from "./installation.ts";
@@ -47,10 +48,14 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
         prose === null
           ? await prepareTranscript(transcriptPath(installation, start.bound), start)
           : { messages: 1, bytes: Buffer.byteLength(prose), mark: "" };
-      const more = start.tools ? (await import("./host-tools.ts")).hostToolOptions(start) : {};
-      const embedded = start.embedder && (await (await import("./embedder.ts")).embed(start, start.embedder));
       const { ClaudeSession } = await loading;
-      return new ClaudeSession(installation, embedded?.start ?? start, written, prose, embedded?.options ?? more);
+      if (start.embedder) {
+        if (written.mark !== "") await removeCallNotes(transcriptPath(installation, start.bound));
+        const embedded = await (await import("./embedder.ts")).embed(start, start.embedder);
+        return new ClaudeSession(installation, embedded.start, written, prose, embedded.options, embedded.observe);
+      }
+      const more = start.tools ? (await import("./host-tools.ts")).hostToolOptions(start) : {};
+      return new ClaudeSession(installation, start, written, prose, more);
     },
 
     forget: (bound) => forgetSession(installation, bound),

@@ -66,6 +66,8 @@ export class ClaudeSession implements Session {
     /** The history as text, to go ahead of the first prompt. */
     private prose: string | null,
     more: Options,
+    /** Is shown each of the binary's messages, after the session has dealt with it. */
+    private readonly observe?: (message: SDKMessage) => void,
   ) {
     this.settings = start.settings;
     this.modelName = start.settings.model.name;
@@ -173,7 +175,10 @@ export class ClaudeSession implements Session {
   private async read(): Promise<void> {
     let detail = "";
     try {
-      for await (const message of this.binary.query) this.handle(message);
+      for await (const message of this.binary.query) {
+        this.handle(message);
+        this.observe?.(message);
+      }
     } catch (error) {
       detail = messageOf(error);
     }
