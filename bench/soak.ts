@@ -1,5 +1,5 @@
 // Harms servers with eight busy chats on the real binary, again and again, and counts what went wrong.
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { parseArgs } from "node:util";
@@ -12,6 +12,10 @@ const rounds = Number(positionals[0] ?? 200);
 const chance = chanceOf(positionals[1] ?? 1);
 const { servers, disturb, close } = await (values.cluster ? threeServers(chance) : oneServer());
 const [t] = servers;
+process.once("exit", () => {
+  if (process.env.SOAK_LOG) writeFileSync(process.env.SOAK_LOG, servers.flatMap(({ logs }) => logs).join(""));
+  for (const server of servers) void server.stop("SIGKILL");
+});
 const counts = { lost: 0, doubled: 0, misplaced: 0, refused: 0, toolsRunAgain: 0, processesLeft: 0 };
 const promptsIn = (text: string): string[] => text.match(/«\d+\.\d+»/g) ?? [];
 const chatOf = (prompt: string): number => Number.parseInt(prompt.slice(1), 10);
@@ -83,7 +87,6 @@ counts.refused += t.refusals().length;
 const { ok } = await t.post("/api/verifications");
 for (const server of servers) await server.stop();
 counts.processesLeft += servers.flatMap(processesOf).length;
-if (process.env.SOAK_LOGS) console.error(servers.flatMap(({ logs }) => logs).join(""));
 await close();
 
 printTable(
