@@ -3,6 +3,7 @@ import { nullIfNotFound } from "../chat/problem.ts";
 import { hasEnded } from "../chat/turn.ts";
 import type { Core } from "../engine/core.ts";
 import { claimOneOf, readWaitingTurns } from "../store/leases.ts";
+import { readChatsHeldBy } from "../store/nodes.ts";
 import type { Membership } from "./membership.ts";
 import type { Placement } from "./placement.ts";
 import type { Signals } from "./signals.ts";
@@ -14,7 +15,8 @@ export function dispatchTurns(core: Core, membership: Membership, signals: Signa
   const look = signals.chore(async () => {
     const { id: nodeId, state, lost } = membership;
     if (state === "passing" || lost.aborted) return;
-    if (state === "draining") for (const worker of workers.all()) worker.windDown();
+    if (state === "draining")
+      for (const chatId of await readChatsHeldBy(store.db, nodeId)) workers.of(chatId).windDown();
 
     wasFull = false;
     const offers = new Map<string, string>();

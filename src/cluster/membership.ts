@@ -19,6 +19,7 @@ import {
   renewal,
   updateMember,
 } from "../store/nodes.ts";
+import { endStalledWriters } from "../store/postgres-writes.ts";
 import type { Transaction } from "../store/store.ts";
 import type { Signals } from "./signals.ts";
 
@@ -45,7 +46,15 @@ export class Membership {
     this.row = { ...identity, id: "", state: "passing", issuer: null };
     this.renewSoon = signals.chore(() => this.renew());
     const clearSoon = signals.chore(() => this.clearAfterLostNodes());
-    signals.listen(["round"], () => this.state !== "passing" && clearSoon());
+    const lookSoon = signals.chore(async () => {
+      const { db } = core.store;
+      if (this.state === "passing" || this.lost.aborted || !(await readMembers(db)).some((node) => node.isOverdue))
+        return;
+      // Apart, because the clearing waits for the very locks that a frozen server may hold.
+      clearSoon();
+      await endStalledWriters(db);
+    });
+    signals.listen(["round"], lookSoon);
     signals.listen(["node"], (id) => id === this.id && this.renewSoon());
   }
 
@@ -163,7 +172,6 @@ export class Membership {
 
   private async clearAfterLostNodes(): Promise<void> {
     const { store, log } = this.core;
-    if (this.lost.aborted || !(await readMembers(store.db)).some(({ isOverdue }) => isOverdue)) return;
     const lost = await store.write(async (transaction) => {
       const nodes = await markOverdueLost(transaction.db);
       for (const { id, name } of nodes) await clearAfter(transaction, id, lossOfServer(name));

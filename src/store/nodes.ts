@@ -103,6 +103,11 @@ export async function insertDecline(db: Database, turnId: string, nodeId: string
     .execute();
 }
 
+export async function readChatsHeldBy(db: Database, nodeId: string): Promise<string[]> {
+  const rows = await db.selectFrom("leases").select("chatId").where("nodeId", "=", nodeId).execute();
+  return rows.map(({ chatId }) => chatId);
+}
+
 export async function listNodes(db: Database, currentId: string): Promise<ServerNode[]> {
   const held = db.selectFrom("leases").where(sql<boolean>`leases."nodeId" = nodes.id`);
   const running = held.innerJoin("turns", "turns.chatId", "leases.chatId").where("status", "=", "running");

@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
-import { CompiledQuery } from "kysely";
+import { CompiledQuery, sql } from "kysely";
 import { limits } from "../chat/limits.ts";
 import type { Database } from "./schema.ts";
 import type { Backend } from "./store.ts";
@@ -18,6 +18,19 @@ function begin(chatId: string | undefined): string {
       ? `pg_advisory_xact_lock(${installationLock}, 0)`
       : `pg_advisory_xact_lock_shared(${installationLock}, 0), pg_advisory_xact_lock(${chatLock}, ${chat})`;
   return `begin isolation level read committed; select ${locks}`;
+}
+
+/**
+ * Ends the connections that hold these locks and have long waited for their client. PostgreSQL does so itself between
+ * statements, but not for a server that froze in the middle of a large one.
+ */
+export async function endStalledWriters(db: Database): Promise<void> {
+  await sql`select pg_terminate_backend(pid) from pg_stat_activity
+    where datname = current_database() and usename = current_user and wait_event_type = 'Client'
+    and state_change < clock_timestamp() - ${limits.idleTransactionMs}::float8 * interval '1 ms'
+    and pid in (select pid from pg_locks where locktype = 'advisory' and granted and classid = ${installationLock})`.execute(
+    db,
+  );
 }
 
 /** Runs `work` under the locks of a chat or of the installation. `commit` is sent if it succeeds. */

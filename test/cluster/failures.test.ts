@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { sql } from "kysely";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { openPostgres } from "../../src/store/postgres.ts";
 import { bash, driveModes, how, isRunning, other, timesSent } from "../harness/index.ts";
 import { hasPostgres, startPostgres } from "../harness/postgres.ts";
 import { cluster, expectNoGap, filler, idsOf, promptsOf, shortLease, statesOf } from "./steps.ts";
@@ -91,6 +93,39 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
     expect(how(await a.ended(queued))).toBe("done reattach/tainted_abort");
     expect(timesSent(a.lastRequest, "Run it")).toBe(1);
     expect((await a.request("GET", "/readyz")).status).toBe(200);
+  });
+
+  test("a server that froze in the middle of a statement does not keep the others from writing", async () => {
+    const it = await cluster({ servers: 2, server: "child", config: shortLease });
+    const [a, b] = it.nodes;
+    const chat = await a.chat(await a.project({ model: other }));
+    // It reads no more of an answer that is larger than any buffer, and so is never idle.
+    const stalled = await openPostgres(a.link.url);
+    onTestFinished(stalled.close);
+    await a.stop("SIGKILL");
+    const asking = stalled.transact(
+      async (db) => {
+        const answer = sql`select pg_sleep(0.5), repeat('x', 50000000)`.execute(db);
+        await expect
+          .poll(() =>
+            it.sql("select from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'"),
+          )
+          .toHaveLength(1);
+        a.link.cut();
+        return answer;
+      },
+      { chatId: chat.id },
+    );
+    const outcome = asking.catch(() => "ended");
+    await expect
+      .poll(() =>
+        it.sql("select from pg_stat_activity where datname = current_database() and wait_event = 'ClientWrite'"),
+      )
+      .toHaveLength(1);
+
+    expect((await b.say(chat, "Hello")).status).toBe("done");
+    a.link.cut(false);
+    expect(await outcome).toBe("ended");
   });
 
   test("a crash of the database gives 503, a running turn outlasts it, and nothing acknowledged is lost", async () => {

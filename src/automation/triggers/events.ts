@@ -10,6 +10,7 @@ import { now } from "../../store/schema.ts";
 import { hasRunIn } from "../../store/trigger-runs.ts";
 import { readListeners, readTrigger, type TriggerRow, updateTrigger } from "../../store/triggers.ts";
 import { turnOf } from "../../store/turns.ts";
+import { timeIn } from "../alarm.ts";
 import type { Workshop } from "../workshop.ts";
 import { type Firing, recordFiring } from "./firing.ts";
 import { advanceRuns } from "./runs.ts";
@@ -35,7 +36,9 @@ export async function hearMissedTurns(workshop: Workshop): Promise<void> {
   for (const listener of await readListeners(db, ["turn_ended", "turn_failed"])) {
     const { projectId, heardUntil: after, event } = listener;
     const row = await findLastEndedTurn(db, { projectId, after, origins, statuses: statusesOf(event) });
-    if (row) await fireOnTurn(workshop, listener, await turnOf(db, row), true);
+    // One that has only just ended is being heard by the server that ended it.
+    const isMissed = !workshop.core.cluster || (row?.endedAt ?? "") < timeIn(-limits.lateRunMs);
+    if (row) await fireOnTurn(workshop, listener, await turnOf(db, row), isMissed);
   }
 }
 
