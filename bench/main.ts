@@ -7,6 +7,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   listeners: async () => (await import("./listeners.ts")).benchListeners(),
   "many-chats": async () => (await import("./load.ts")).benchManyChats(),
   growth: async () => (await import("./load.ts")).benchGrowth(),
+  cluster: async () => (await import("./cluster.ts")).benchCluster(),
   start: async () => (await import("./start.ts")).benchStart(),
   continuity: async () => (await import("./continuity.ts")).benchContinuity(),
   import: async () => (await import("./import.ts")).benchImport(),
