@@ -55,7 +55,8 @@ export function textMessage(role: Message["role"], text: string): Message {
 }
 
 export function textOf(blocks: readonly Block[]): string {
-  return blocks.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n\n");
+  const texts = blocks.filter((block) => block.type === "text");
+  return texts.map(({ text }) => text).join("\n\n");
 }
 
 export function filesOf(blocks: readonly Block[]): FileBlock[] {

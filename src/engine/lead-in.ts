@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { digest } from "../chat/digest.ts";
 import { type Message, textMessage } from "../chat/message.ts";
-import { readEntry } from "../store/entries.ts";
 import type { Database } from "../store/schema.ts";
-import { readTurnRow } from "../store/turns.ts";
+import { readInstructionsAt } from "../store/turns.ts";
 import { workingFolderOf } from "./folders.ts";
 import type { TurnHook } from "./hooks.ts";
 import type { Setting } from "./setting.ts";
@@ -25,8 +24,7 @@ export async function readLeadIn(db: Database, setting: Setting, hooks: readonly
 /** Changed instructions are appended as a message, because a changed system prompt would lose the cache. */
 async function newInstructions(db: Database, { chat, project: { instructions } }: Setting): Promise<Message | null> {
   if (chat.headId === null) return null;
-  const before = await readTurnRow(db, (await readEntry(db, chat.headId)).turnId);
-  if ((before.instructionsDigest ?? digest("")) === digest(instructions)) return null;
+  if (((await readInstructionsAt(db, chat.headId)) ?? digest("")) === digest(instructions)) return null;
   const text = instructions
     ? `The project's instructions have changed. These replace the earlier ones:\n\n${instructions}`
     : "The project's earlier instructions no longer apply.";

@@ -6,6 +6,7 @@ import { notFound } from "../chat/problem.ts";
 import { cacheMisses, reasons, toReason } from "../chat/reasons.ts";
 import type { Starter, TurnTerms } from "../chat/starter.ts";
 import { type Continuity, hasEnded, noUsage, type Turn, type Usage } from "../chat/turn.ts";
+import { compiledOnce } from "./compiled.ts";
 import { readEntry } from "./entries.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import { readPrompts } from "./prompts.ts";
@@ -91,6 +92,19 @@ export async function readTurnRow(db: Database, id: string): Promise<TurnRow> {
   const row = await db.selectFrom("turns").selectAll().where("id", "=", id).executeTakeFirst();
   if (!row) throw notFound("turn", id);
   return row;
+}
+
+const selectInstructions = compiledOnce((db, entryId: string) =>
+  db
+    .selectFrom("entries")
+    .innerJoin("turns", "turns.id", "entries.turnId")
+    .select("instructionsDigest")
+    .where("entries.id", "=", entryId),
+);
+
+/** The digest of the project's instructions, as they were in an entry's turn. */
+export async function readInstructionsAt(db: Database, entryId: string): Promise<string | null> {
+  return (await selectInstructions(db, entryId))[0]?.instructionsDigest ?? null;
 }
 
 export async function readTurn(db: Database, id: string): Promise<Turn> {

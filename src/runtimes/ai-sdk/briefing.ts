@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { digest } from "../../chat/digest.ts";
 import type { Entry, NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
@@ -94,6 +96,8 @@ async function describeProject(folder: string): Promise<string> {
 }
 
 async function readInstructions(folder: string, name: string): Promise<string> {
+  // Asked before every request, and finding where a missing file would lead takes six trips to the thread pool.
+  if (!existsSync(join(folder, name))) return "";
   const { path, inFolder } = await locate(folder, name);
   // A cloned repository must not be able to send a file from elsewhere to the provider by linking to it.
   if (inFolder === null) return "";

@@ -87,8 +87,10 @@ async function prepareTranscript(path: string, start: SessionStart): Promise<Ses
 
 /** The binary compacts a history that has filled the window, but pays and then gives up on one of several windows. */
 function requireRoom(history: readonly Entry[], { contextTokens }: Model): void {
-  const chars = contextOf(history, isClaudeModel).reduce((sum, { message }) => sum + charsOf(message.blocks), 0);
-  if (chars > contextTokens * limits.mostCharsPerToken) throw new FailureError({ kind: "too_long", detail: "" });
+  const overflows = (entries: readonly Entry[]): boolean =>
+    entries.reduce((sum, { message }) => sum + charsOf(message?.blocks ?? []), 0) >
+    contextTokens * limits.mostCharsPerToken;
+  if (overflows(history) && overflows(contextOf(history, isClaudeModel))) throw new FailureError({ kind: "too_long", detail: "" });
 }
 
 function charsOf(blocks: readonly Block[]): number {

@@ -1,7 +1,9 @@
+import { constants, existsSync, statSync } from "node:fs";
 import { appendFile, mkdir, readFile, rm, truncate, writeFile } from "node:fs/promises";
 import { dirname, join, sep } from "node:path";
 import { sha256 } from "../../chat/digest.ts";
 import { codeOf } from "../../chat/problem.ts";
+import { Turnstile } from "../../chat/turnstile.ts";
 import type { TranscriptState } from "../../continuity/planner.ts";
 import type { Session } from "../runtime.ts";
 import { isLeftOut, type Line, type Transcript } from "./render.ts";
@@ -33,6 +35,8 @@ interface Scan {
   hasBom: boolean;
 }
 
+const turnstile = new Turnstile();
+
 /** Reads a transcript's chain. A last line with no newline was torn by a crash, and is passed over. */
 async function scan(path: string): Promise<Scan | "missing"> {
   let bytes: Buffer;
@@ -43,6 +47,7 @@ async function scan(path: string): Promise<Scan | "missing"> {
   }
   const result: Scan = { links: [], broken: false, hasBom: bytes[0] === 0xef };
   for (let start = 0, end = bytes.indexOf("\n") + 1; end > 0; start = end, end = bytes.indexOf("\n", end) + 1) {
+    await turnstile.pass();
     const line = bytes.toString("utf8", start, end).trim();
     const record = line ? parseRecord(line) : {};
     if (!record) return { ...result, broken: true };
@@ -70,6 +75,19 @@ function countShared(links: readonly Link[], chained: readonly Line[]): number {
   return differing === -1 ? links.length : differing;
 }
 
+/** Where the last inspection found its mark, so that the start which follows need not read the file again. */
+let lastFound = { sought: "", end: 0 };
+
+function soughtIn(path: string, mark: string): string {
+  const stats = existsSync(path) ? statSync(path, { throwIfNoEntry: false, bigint: true }) : undefined;
+  return [path, mark, stats?.ino, stats?.size, stats?.ctimeNs].join();
+}
+
+function endOfMark(found: Scan | "missing", mark: string): number | undefined {
+  if (found === "missing" || found.hasBom) return undefined;
+  return found.links.findLast((link) => link.mark === mark)?.endOfBookkeeping;
+}
+
 /** The log is read, through `expected`, only when the file does not reach the mark. */
 export async function inspectFile(
   path: string,
@@ -77,8 +95,11 @@ export async function inspectFile(
   expected: () => Promise<Transcript>,
 ): Promise<TranscriptState> {
   if (mark === "") return "intact";
+  const sought = soughtIn(path, mark);
   const found = await scan(path);
   if (found === "missing") return found;
+  const end = endOfMark(found, mark);
+  if (end !== undefined) lastFound = { sought, end };
   if (found.links.some((link) => link.mark === mark)) return "intact";
   if (found.broken || found.links.length === 0) return "diverged";
   const chained = (await expected()).lines.filter((line) => line.chained);
@@ -87,10 +108,20 @@ export async function inspectFile(
 
 /** Cuts off whatever follows the mark. False if the file does not reach it. */
 export async function cutAtMark(path: string, mark: string): Promise<boolean> {
-  const found = await scan(path);
-  const link = found === "missing" || found.hasBom ? undefined : found.links.findLast((each) => each.mark === mark);
-  if (link) await truncate(path, link.endOfBookkeeping);
-  return link !== undefined;
+  const end = lastFound.sought === soughtIn(path, mark) ? lastFound.end : endOfMark(await scan(path), mark);
+  return end !== undefined && cutAndAppend(path, end, "");
+}
+
+/** False if the file was pruned meanwhile. It is not made anew: a transcript of only its end would be resumed. */
+async function cutAndAppend(path: string, end: number, text: string): Promise<boolean> {
+  try {
+    await truncate(path, end);
+    if (text) await appendFile(path, text, { flag: constants.O_WRONLY | constants.O_APPEND });
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return false;
+    throw error;
+  }
 }
 
 /** Keeps as much of the file as agrees with the transcript, and appends the rest. An empty transcript is no file. */
@@ -101,14 +132,16 @@ export async function levelFile(path: string, transcript: Transcript): Promise<S
   const shared = countShared(links, chained);
   const [lastLink, lastLine] = [links[shared - 1], chained[shared - 1]];
 
-  await (lastLink ? truncate(path, lastLink.end) : rm(path, { force: true, recursive: true }));
+  if (!lastLink) await rm(path, { force: true, recursive: true });
   if (chained.length === 0) return { messages: 0, bytes: 0, mark: "" };
 
   const missing = transcript.lines.slice(lastLine ? transcript.lines.indexOf(lastLine) + 1 : 0);
   const text = missing.map(({ json }) => `${json}\n`).join("");
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  await appendFile(path, text, { mode: 0o600 });
-  if (!lastLink) await writeSubagents(path.replace(/\.jsonl$/, ""), transcript.subagents);
+  if (!lastLink) {
+    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    await appendFile(path, text, { mode: 0o600 });
+    await writeSubagents(path.replace(/\.jsonl$/, ""), transcript.subagents);
+  } else if (!(await cutAndAppend(path, lastLink.end, text))) return levelFile(path, transcript);
   return {
     messages: missing.filter((line) => line.isMessage).length,
     bytes: Buffer.byteLength(text),
