@@ -1,14 +1,14 @@
 import { setImmediate } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import type { ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
 import type { BoundSession } from "../chat/binding.ts";
 import type { Entry, NewEntry } from "../chat/entry.ts";
 import type { Background, Task } from "../chat/event.ts";
 import { type Message, textMessage } from "../chat/message.ts";
-import type { Model } from "../chat/model.ts";
 import { messageOf } from "../chat/problem.ts";
 import type { Reason } from "../chat/reasons.ts";
 import type { Prompt } from "../chat/turn.ts";
-import type { Outcome, Runtime, Session, SessionEvent, SessionHost } from "../runtimes/runtime.ts";
+import type { Outcome, Runtime, Session, SessionEvent, SessionHost, TurnSettings } from "../runtimes/runtime.ts";
 import { withdrawApprovals } from "../store/approvals.ts";
 import { updateBinding } from "../store/bindings.ts";
 import { readChatRow, updateChat } from "../store/chats.ts";
@@ -19,10 +19,13 @@ import type { Database } from "../store/schema.ts";
 import { rememberSession } from "../store/sessions.ts";
 import type { Transaction } from "../store/store.ts";
 import { readTurnRow, type TurnRow, updateOpenTurn } from "../store/turns.ts";
+import type { Venue } from "./attempt.ts";
 import { type Addition, addToLog } from "./log.ts";
 import type { Progress } from "./progress.ts";
 import type { Services } from "./services.ts";
-import { readSetting } from "./setting.ts";
+import { readSetting, type Setting } from "./setting.ts";
+
+type Rules = Omit<TurnSettings, "model">;
 
 /** The attempt that an agent's output belongs to. */
 export interface Listener {
@@ -56,7 +59,8 @@ export class Agent {
   /** Set while the agent has started a turn of its own that nobody listens to yet. Its output waits for that. */
   private endWake: (() => void) | null = null;
   /** Its account has answered, so the provider's cache of the history is now there. */
-  private wasServed = false;
+  wasServed = false;
+  private rules: Rules | null = null;
   private listener: Listener | null = null;
   private session: Session | null = null;
   private handled: Promise<void> = Promise.resolve();
@@ -112,14 +116,20 @@ export class Agent {
     this.session?.steer(prompt);
   }
 
-  /** Hands the session the chat's present permissions and rules. */
-  async applySettings(model: Model = this.services.catalog.describe(this.bound.model)): Promise<boolean> {
-    const { permissions, project } = await readSetting(
-      this.services.store.db,
-      this.lease.chatId,
-      this.terms.permissions,
+  /**
+   * Hands the session the chat's present permissions and rules. Those of a turn's venue may be stale by now, so they
+   * serve only where they change nothing.
+   */
+  async applySettings(venue?: Venue): Promise<boolean> {
+    const model = venue?.model ?? this.services.catalog.describe(this.bound.model);
+    const rulesOf = ({ permissions, project }: Setting): Rules => ({ permissions, allowRules: project.allowRules });
+    const isUnchanged = venue && isDeepStrictEqual(rulesOf(venue.setting), this.rules);
+    const { store } = this.services;
+    const rules = rulesOf(
+      isUnchanged ? venue.setting : await readSetting(store.db, this.lease.chatId, this.terms.permissions),
     );
-    return (await this.session?.apply({ model, permissions, allowRules: project.allowRules })) ?? true;
+    this.rules = rules;
+    return (await this.session?.apply({ model, ...rules })) ?? true;
   }
 
   /** Resolves once all that it has emitted so far is in the log. */

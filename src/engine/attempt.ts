@@ -6,10 +6,9 @@ import type { Reason } from "../chat/reasons.ts";
 import type { Prompt } from "../chat/turn.ts";
 import { type Plan, plan as planFor, type Situation } from "../continuity/planner.ts";
 import type { Account, Runtime } from "../runtimes/runtime.ts";
-import { deleteBindings, readBindings, saveBinding } from "../store/bindings.ts";
-import { readChatRow, updateChat } from "../store/chats.ts";
+import { deleteBindings, saveBinding } from "../store/bindings.ts";
+import { updateChat } from "../store/chats.ts";
 import { discardEntriesAfter } from "../store/entries.ts";
-import { readPrompts } from "../store/prompts.ts";
 import type { Database } from "../store/schema.ts";
 import { rememberSession } from "../store/sessions.ts";
 import { settingsDigestOf } from "./cache-miss.ts";
@@ -57,7 +56,7 @@ export async function beginAttempt(
   const standby = (await waiting?.keep()) ?? null;
   let plan = planFor(situation);
   if (slot.agent) slot.agent.terms = run.turn;
-  if (plan.kind === "delta" && !(await unlessStopped(run.signal, slot.agent?.applySettings(venue.model)))) {
+  if (plan.kind === "delta" && !(await unlessStopped(run.signal, slot.agent?.applySettings(venue)))) {
     if (run.signal.aborted) {
       // Nobody knows which model it is on now.
       if (plan.reason === "model_changed") await slot.closeAgent("resume_initialization_aborted");
@@ -77,9 +76,14 @@ export async function beginAttempt(
       attempts: run.turn.attempts + 1,
     };
     const started = await startTurn(transaction, run.turn, venue.setting.project.instructions, columns, leadIn);
-    const [prompt] = await readPrompts(db, run.turn.id);
+    const [prompt] = started?.prompts ?? [];
     if (!started || !prompt) return null;
-    return { started, prompt, ...(await bind(db, venue, standby?.bound ?? sessionFor(plan, situation), situation)) };
+    // As it is now: the agent that was just closed may have added its last records.
+    const binding = started.bindings.get(venue.runtime.id) ?? null;
+    const bound = standby?.bound ?? sessionFor(plan, { ...situation, binding });
+    await bind(db, venue, binding, bound);
+    const before = { binding, chatCause: started.chat.cause, headId: started.chat.headId };
+    return { started: started.turn, prompt, bound, before };
   });
   if (!stored) return null;
   const { started, ...attempt } = stored;
@@ -105,20 +109,18 @@ export function sessionFor({ kind }: Plan, { binding, wanted }: Situation): Boun
 async function bind(
   db: Database,
   { runtime, setting }: Venue,
+  binding: Binding | null,
   bound: BoundSession,
-  { continuity }: Situation,
-): Promise<Pick<Attempt, "bound" | "before">> {
-  const { id: chatId, cause: chatCause, headId } = await readChatRow(db, setting.chat.id);
-  const binding = (await readBindings(db, chatId)).get(runtime.id) ?? null;
+): Promise<void> {
+  const chatId = setting.chat.id;
   if (!bound.confirmed) await rememberSession(db, chatId, runtime.id, bound);
-  if (continuity) {
+  if (setting.continuity) {
     const earlier = binding ?? { account: null, branchCause: null, awayCause: null, closeCause: null };
     await saveBinding(db, chatId, runtime.id, { ...earlier, session: bound });
   } else {
     await deleteBindings(db, chatId);
     await updateChat(db, chatId, { cause: "resume_mode_off" });
   }
-  return { bound, before: { binding, chatCause, headId } };
 }
 
 /** The attempt stands, so the session that it replaced will never be resumed. */

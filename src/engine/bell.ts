@@ -5,10 +5,16 @@ export class Bell {
   private ringing = deferred();
   readonly ring = (): void => this.ringing.resolve();
 
-  async wait(signal: AbortSignal): Promise<void> {
+  constructor(private readonly signal: AbortSignal) {
     signal.addEventListener("abort", this.ring);
-    if (!signal.aborted) await this.ringing.promise;
-    signal.removeEventListener("abort", this.ring);
+  }
+
+  async wait(): Promise<void> {
+    if (!this.signal.aborted) await this.ringing.promise;
     this.ringing = deferred();
+  }
+
+  close(): void {
+    this.signal.removeEventListener("abort", this.ring);
   }
 }

@@ -59,6 +59,8 @@ async function openAgent(run: Run, attempt: Attempt): Promise<Agent> {
     );
     return runtime.open({ ...(await startOf(services, venue)), bound, from, promptId: prompt.id, host });
   });
+  // They may have been tightened while it opened.
+  await agent.applySettings();
   progress.sent.deltaMessages += written.messages;
   progress.sent.payloadBytes += written.bytes;
   return agent;

@@ -10,7 +10,7 @@ import type { Core } from "./core.ts";
  * when a change on another server may have been missed, so that the reader fetches its lists again.
  */
 export async function* followLists({ store, cluster }: Core, signal: AbortSignal): AsyncGenerator<ListEvent> {
-  const bell = new Bell();
+  const bell = new Bell(signal);
   const changed = new Map<string, () => Promise<ListEvent>>();
   let hasGap = false;
   const note = (id: string, read: () => Promise<ListEvent>): void => {
@@ -43,9 +43,10 @@ export async function* followLists({ store, cluster }: Core, signal: AbortSignal
         changed.delete(id);
         yield await read();
       }
-      await bell.wait(signal);
+      await bell.wait();
     }
   } finally {
+    bell.close();
     for (const stop of stops) stop?.();
   }
 }

@@ -21,7 +21,7 @@ export async function* followChat(
 ): AsyncGenerator<ChatEvent> {
   const { store, workers, cluster } = core;
   const shown = cluster && new Shown();
-  const bell = new Bell();
+  const bell = new Bell(signal);
   let backlog: ChatEvent[] = [];
   let isBehind = true;
   let last = after;
@@ -56,7 +56,7 @@ export async function* followChat(
         continue;
       }
       const event = backlog.shift();
-      if (!event) await bell.wait(signal);
+      if (!event) await bell.wait();
       else if (!("id" in event)) {
         const news = shown ? shown.newsIn(event) : event;
         if (news) yield news;
@@ -67,6 +67,7 @@ export async function* followChat(
       }
     }
   } finally {
+    bell.close();
     unsubscribe();
     unwatch?.();
   }

@@ -61,7 +61,8 @@ export async function finishTurn(run: Run, { status, reply, error, closeCause }:
 /** The prompt of a turn that failed before any attempt joins the log too, for the user to see why. */
 async function startLate(transaction: Transaction, turn: TurnRow): Promise<TurnRow | undefined> {
   const setting = await readSetting(transaction.db, turn.chatId);
-  return startTurn(transaction, turn, setting.project.instructions, {}, await readLeadIn(transaction.db, setting));
+  const leadIn = await readLeadIn(transaction.db, setting);
+  return (await startTurn(transaction, turn, setting.project.instructions, {}, leadIn))?.turn;
 }
 
 function observationOf({ id, chatId, status, continuity, usage }: Turn): object {

@@ -83,7 +83,9 @@ export class TurnRun {
 
   private async chooseAccount({ chat }: Setting, runtime: Runtime): Promise<AccountChoice> {
     const { store, accounts } = this.run.services;
-    const bound = (await readBindings(store.db, chat.id)).get(runtime.id)?.account ?? null;
+    const { agent } = this.run.slot;
+    const isWarm = agent?.runtime === runtime && agent.wasServed;
+    const bound = (isWarm ? agent.bound : (await readBindings(store.db, chat.id)).get(runtime.id))?.account ?? null;
     return accounts.choose({ chatId: chat.id, pinned: chat.account, bound, tried: this.triedAccounts });
   }
 

@@ -1,14 +1,23 @@
+import type { Binding } from "../chat/binding.ts";
 import { digest } from "../chat/digest.ts";
 import { splitModelId } from "../chat/model.ts";
-import { messageOfPrompt } from "../chat/turn.ts";
+import { messageOfPrompt, type Prompt } from "../chat/turn.ts";
 import { readBindings, recordTurnAway } from "../store/bindings.ts";
-import { readChatRow, updateChat } from "../store/chats.ts";
+import { type ChatRow, readChatRow, updateChat } from "../store/chats.ts";
 import { readPrompts } from "../store/prompts.ts";
 import { now } from "../store/schema.ts";
 import type { Transaction } from "../store/store.ts";
 import { type TurnChanges, type TurnRow, updateOpenTurn } from "../store/turns.ts";
 import type { LeadIn } from "./lead-in.ts";
 import { type Addition, addToLog, announceTurn } from "./log.ts";
+
+/** A running turn, and its chat as the start has left it. */
+export interface Started {
+  turn: TurnRow;
+  prompts: Prompt[];
+  chat: Pick<ChatRow, "cause" | "headId">;
+  bindings: Map<string, Binding>;
+}
 
 /**
  * Marks a turn as running, and the first time moves its prompts into the log. Both are one transaction, so a crash
@@ -20,23 +29,26 @@ export async function startTurn(
   instructions: string,
   changes: TurnChanges,
   leadIn: LeadIn,
-): Promise<TurnRow | undefined> {
+): Promise<Started | undefined> {
   const { db } = transaction;
   const chat = await readChatRow(db, turn.chatId);
   const first = turn.startedAt
     ? {}
     : { startedAt: now(), baseId: chat.headId, instructionsDigest: digest(instructions) };
   const started = await updateOpenTurn(db, turn.id, { ...first, ...changes, status: "running", waitingUntil: null });
-  if (started && turn.status !== "running") await announceTurn(transaction, started);
-  if (!started || turn.startedAt) return started;
+  if (!started) return undefined;
+  const announced = turn.status === "running" ? null : await announceTurn(transaction, started);
+  const prompts = announced?.prompts ?? (await readPrompts(db, turn.id));
+  const bindings = await readBindings(db, chat.id);
+  if (turn.startedAt) return { turn: started, prompts, chat, bindings };
 
-  const prompts = await readPrompts(db, turn.id);
   const additions = prompts.map((prompt): Addition => ({ id: prompt.id, message: messageOfPrompt(prompt) }));
-  await addToLog(transaction, turn, [...leadIn, ...additions]);
-  await recordTurnAway(db, chat.id, splitModelId(turn.model).provider);
+  const headId = (await addToLog(transaction, turn, [...leadIn, ...additions])).at(-1)?.id ?? chat.headId;
+  const { provider } = splitModelId(turn.model);
+  if (bindings.size > Number(bindings.has(provider))) await recordTurnAway(db, chat.id, provider);
   // From here there is history. Should no session ever come of it, the next turn can say so.
-  if (chat.headId === null && chat.cause === null && (await readBindings(db, chat.id)).size === 0) {
-    await updateChat(db, chat.id, { cause: "session_unconfirmed" });
-  }
-  return started;
+  const isUnexplained = chat.headId === null && chat.cause === null && bindings.size === 0;
+  const cause = isUnexplained ? "session_unconfirmed" : chat.cause;
+  if (isUnexplained) await updateChat(db, chat.id, { cause });
+  return { turn: started, prompts, chat: { cause, headId }, bindings };
 }

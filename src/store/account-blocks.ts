@@ -1,10 +1,11 @@
+import { compiledOnce } from "./compiled.ts";
 import type { Database, Tables } from "./schema.ts";
 
 export type AccountBlock = Tables["accountBlocks"];
 
-export function readAccountBlocks(db: Database): Promise<AccountBlock[]> {
-  return db.selectFrom("accountBlocks").selectAll().execute();
-}
+export const readAccountBlocks: (db: Database) => Promise<AccountBlock[]> = compiledOnce((db) =>
+  db.selectFrom("accountBlocks").selectAll(),
+);
 
 export async function saveAccountBlock(db: Database, block: AccountBlock): Promise<void> {
   await db

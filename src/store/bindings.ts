@@ -1,7 +1,7 @@
 import { type Binding, BoundSession } from "../chat/binding.ts";
 import { type Reason, toReason } from "../chat/reasons.ts";
-import { compiledOnce } from "./compiled.ts";
-import type { Database } from "./schema.ts";
+import { compiledOnce, compiledPerColumns } from "./compiled.ts";
+import type { Database, Tables } from "./schema.ts";
 
 function parseSession(json: string | null): Binding["session"] {
   try {
@@ -35,14 +35,22 @@ export async function readBindings(db: Database, chatId: string): Promise<Map<st
   );
 }
 
-export async function saveBinding(db: Database, chatId: string, runtime: string, binding: Binding): Promise<void> {
-  const row = { ...binding, session: binding.session && JSON.stringify(binding.session) };
-  await db
+type Columns = Omit<Tables["bindings"], "chatId" | "runtime">;
+
+const upsert = compiledPerColumns((db, row: Columns, chatId: string, runtime: string) =>
+  db
     .insertInto("bindings")
     .values({ chatId, runtime, ...row })
-    .onConflict((conflict) => conflict.columns(["chatId", "runtime"]).doUpdateSet(row))
-    .execute();
+    .onConflict((conflict) => conflict.columns(["chatId", "runtime"]).doUpdateSet(row)),
+);
+
+export async function saveBinding(db: Database, chatId: string, runtime: string, binding: Binding): Promise<void> {
+  await upsert(db, { ...binding, session: binding.session && JSON.stringify(binding.session) }, chatId, runtime);
 }
+
+const update = compiledPerColumns((db, changes: Partial<Columns>, chatId: string, runtime: string) =>
+  db.updateTable("bindings").set(changes).where("chatId", "=", chatId).where("runtime", "=", runtime),
+);
 
 export async function updateBinding(
   db: Database,
@@ -50,12 +58,7 @@ export async function updateBinding(
   runtime: string,
   { session, ...causes }: Partial<Omit<Binding, "session">> & { session?: BoundSession },
 ): Promise<void> {
-  await db
-    .updateTable("bindings")
-    .set({ ...causes, session: session && JSON.stringify(session) })
-    .where("chatId", "=", chatId)
-    .where("runtime", "=", runtime)
-    .execute();
+  await update(db, { ...causes, session: session && JSON.stringify(session) }, chatId, runtime);
 }
 
 /** Deletes one runtime's binding, or all of a chat's. */

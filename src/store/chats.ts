@@ -2,7 +2,7 @@ import { type SelectQueryBuilder, sql, type Updateable } from "kysely";
 import { z } from "zod";
 import type { Chat } from "../chat/chat.ts";
 import { notFound } from "../chat/problem.ts";
-import { compiledOnce } from "./compiled.ts";
+import { compiledOnce, compiledPerColumns } from "./compiled.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import type { Database, Tables } from "./schema.ts";
 
@@ -43,8 +43,12 @@ export async function insertChat(db: Database, row: ChatRow): Promise<void> {
   await db.insertInto("chats").values(row).execute();
 }
 
+const update = compiledPerColumns((db, changes: Updateable<ChatRow>, id: string) =>
+  db.updateTable("chats").set(changes).where("id", "=", id),
+);
+
 export async function updateChat(db: Database, id: string, changes: Updateable<ChatRow>): Promise<void> {
-  await db.updateTable("chats").set(changes).where("id", "=", id).execute();
+  await update(db, changes, id);
 }
 
 const selectChat = compiledOnce((db, id: string) => db.selectFrom("chats").selectAll().where("id", "=", id));

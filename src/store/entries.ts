@@ -2,6 +2,8 @@ import { randomUUID } from "node:crypto";
 import { type RawBuilder, sql } from "kysely";
 import type { Entry, NewEntry } from "../chat/entry.ts";
 import { notFound } from "../chat/problem.ts";
+import { updateChat } from "./chats.ts";
+import { compiledOnce, compiledPerColumns } from "./compiled.ts";
 import { extractFiles, linkFiles, restoreFiles } from "./files.ts";
 import { type Database, now, parseOrNull, type Tables } from "./schema.ts";
 import { shareText, unshareText } from "./shared-text.ts";
@@ -48,6 +50,16 @@ export async function rowOfEntry(db: Database, entry: Entry & NewEntry, depth: n
   return row;
 }
 
+const selectHead = compiledOnce((db, chatId: string) =>
+  db
+    .selectFrom("chats")
+    .leftJoin("entries", "entries.id", "chats.headId")
+    .select(["entries.id", "entries.depth"])
+    .where("chats.id", "=", chatId),
+);
+
+const insertEntry = compiledPerColumns((db, row: Row) => db.insertInto("entries").values(row));
+
 /** Adds entries under the chat's head, and moves the head to the last of them. */
 export async function appendEntries(
   db: Database,
@@ -55,24 +67,20 @@ export async function appendEntries(
   turnId: string,
   additions: readonly NewEntry[],
 ): Promise<Entry[]> {
-  const head = await db
-    .selectFrom("chats")
-    .leftJoin("entries", "entries.id", "chats.headId")
-    .select(["entries.id", "entries.depth"])
-    .where("chats.id", "=", chatId)
-    .executeTakeFirstOrThrow();
+  const [head] = await selectHead(db, chatId);
+  if (!head) throw notFound("chat", chatId);
   const added: Entry[] = [];
   const createdAt = now();
   let headId = head.id;
   for (const { id = randomUUID(), files = [], ...content } of additions) {
     const entry = { id, parentId: headId, turnId, createdAt, ...content };
     const row = await rowOfEntry(db, { ...entry, files }, (head.depth ?? 0) + added.length + 1);
-    await db.insertInto("entries").values(row).execute();
+    await insertEntry(db, row);
     await linkFiles(db, { ...entry, files });
     added.push(entry);
     headId = id;
   }
-  await db.updateTable("chats").set({ headId, updatedAt: createdAt }).where("id", "=", chatId).execute();
+  await updateChat(db, chatId, { headId, updatedAt: createdAt });
   return added;
 }
 

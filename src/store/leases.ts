@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import type { Background, Draft } from "../chat/event.ts";
 import { notFound, Problem } from "../chat/problem.ts";
+import { compiledOnce } from "./compiled.ts";
 import { type Database, parseOrNull } from "./schema.ts";
 
 /** The right to write one chat's log and bindings. */
@@ -25,15 +26,13 @@ export function takeLease(db: Database, chatId: string, nodeId: string | null = 
     .executeTakeFirstOrThrow();
 }
 
+const touchLease = compiledOnce((db, chatId: string, epoch: number) =>
+  db.updateTable("leases").set({ epoch }).where("chatId", "=", chatId).where("epoch", "=", epoch).returning("epoch"),
+);
+
 /** An update rather than a read, so that the row stays locked until the write that it guards has committed. */
 export async function checkLease(db: Database, { chatId, epoch }: Lease): Promise<void> {
-  const { numUpdatedRows } = await db
-    .updateTable("leases")
-    .set({ epoch })
-    .where("chatId", "=", chatId)
-    .where("epoch", "=", epoch)
-    .executeTakeFirstOrThrow();
-  if (numUpdatedRows === 0n) throw takenOver();
+  if ((await touchLease(db, chatId, epoch)).length === 0) throw takenOver();
 }
 
 export function takenOver(): Problem {

@@ -1,13 +1,18 @@
 import { sql } from "kysely";
 import { filesOf, type Message, textOf } from "../chat/message.ts";
 import type { Prompt } from "../chat/turn.ts";
-import { compiledOnce } from "./compiled.ts";
+import { compiledOnce, compiledPerColumns } from "./compiled.ts";
 import { type Database, parseOrNull, type Tables } from "./schema.ts";
 
 export interface Receipt {
   idempotencyKey: string | null;
   requestDigest: string | null;
 }
+
+const insertLast = compiledPerColumns((db, row: Omit<Tables["prompts"], "position">) => {
+  const position = sql<number>`(select coalesce(max(position) + 1, 0) from prompts where "turnId" = ${row.turnId})`;
+  return db.insertInto("prompts").values({ ...row, position });
+});
 
 export async function insertPrompt(
   db: Database,
@@ -16,11 +21,7 @@ export async function insertPrompt(
   receipt: Receipt,
 ): Promise<void> {
   const { id, ...content } = prompt;
-  const position = sql<number>`(select coalesce(max(position) + 1, 0) from prompts where "turnId" = ${turn.id})`;
-  await db
-    .insertInto("prompts")
-    .values({ id, chatId: turn.chatId, turnId: turn.id, position, content: JSON.stringify(content), ...receipt })
-    .execute();
+  await insertLast(db, { id, chatId: turn.chatId, turnId: turn.id, content: JSON.stringify(content), ...receipt });
 }
 
 const selectPrompts = compiledOnce((db, turnId: string) =>

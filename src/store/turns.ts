@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { sql, type Updateable } from "kysely";
+import { type Insertable, sql, type Updateable } from "kysely";
 import { z } from "zod";
 import { textOf } from "../chat/message.ts";
 import { notFound } from "../chat/problem.ts";
 import { cacheMisses, reasons, toReason } from "../chat/reasons.ts";
 import type { Starter, TurnTerms } from "../chat/starter.ts";
 import { type Continuity, hasEnded, noUsage, type Turn, type Usage } from "../chat/turn.ts";
-import { compiledOnce } from "./compiled.ts";
+import { compiledOnce, compiledPerColumns } from "./compiled.ts";
 import { readEntry } from "./entries.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import { readPrompts } from "./prompts.ts";
@@ -64,28 +64,30 @@ export function termColumns({ startedBy, ...terms }: TurnTerms): Pick<TurnRow, "
   return { ...terms, origin: startedBy?.kind ?? "user", startedBy: startedBy && JSON.stringify(startedBy) };
 }
 
-export function insertTurn(
+const insertLast = compiledPerColumns((db, row: Omit<Insertable<TurnRow>, "position">) => {
+  const position = sql<number>`(select coalesce(max(position), 0) + 1 from turns where "chatId" = ${row.chatId})`;
+  return db
+    .insertInto("turns")
+    .values({ ...row, position })
+    .returningAll();
+});
+
+export async function insertTurn(
   db: Database,
   turn: Pick<TurnRow, "chatId" | "status" | "origin" | "model"> & TurnChanges,
 ): Promise<TurnRow> {
-  const position = sql<number>`(select coalesce(max(position), 0) + 1 from turns where "chatId" = ${turn.chatId})`;
   const counts = { attempts: 0, deltaMessages: 0, payloadBytes: 0, ...usageColumns(noUsage) };
-  return db
-    .insertInto("turns")
-    .values({ id: randomUUID(), createdAt: now(), ...counts, ...turn, position })
-    .returningAll()
-    .executeTakeFirstOrThrow();
+  const [row] = await insertLast(db, { id: randomUUID(), createdAt: now(), ...counts, ...turn });
+  return row as TurnRow;
 }
 
+const updateIfOpen = compiledPerColumns((db, changes: TurnChanges, id: string) =>
+  db.updateTable("turns").set(changes).where("id", "=", id).where("endedAt", "is", null).returningAll(),
+);
+
 /** Changes a turn that is still open. One that has ended is final, and gives undefined. */
-export function updateOpenTurn(db: Database, id: string, changes: TurnChanges): Promise<TurnRow | undefined> {
-  return db
-    .updateTable("turns")
-    .set(changes)
-    .where("id", "=", id)
-    .where("endedAt", "is", null)
-    .returningAll()
-    .executeTakeFirst();
+export async function updateOpenTurn(db: Database, id: string, changes: TurnChanges): Promise<TurnRow | undefined> {
+  return (await updateIfOpen(db, changes, id))[0];
 }
 
 export async function readTurnRow(db: Database, id: string): Promise<TurnRow> {
@@ -126,14 +128,16 @@ export async function readChatsWithQueue(db: Database): Promise<string[]> {
   return rows.map(({ chatId }) => chatId);
 }
 
-export async function countQueuedTurns(db: Database, chatId: string): Promise<number> {
-  const { count } = await db
+const countQueued = compiledOnce((db, chatId: string) =>
+  db
     .selectFrom("turns")
     .select((row) => row.fn.countAll().as("count"))
     .where("status", "=", "queued")
-    .where("chatId", "=", chatId)
-    .executeTakeFirstOrThrow();
-  return Number(count);
+    .where("chatId", "=", chatId),
+);
+
+export async function countQueuedTurns(db: Database, chatId: string): Promise<number> {
+  return Number((await countQueued(db, chatId))[0]?.count);
 }
 
 /** The turns that were sent to a chat, on whichever branch, newest first. */

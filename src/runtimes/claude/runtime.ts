@@ -90,7 +90,8 @@ function requireRoom(history: readonly Entry[], { contextTokens }: Model): void 
   const overflows = (entries: readonly Entry[]): boolean =>
     entries.reduce((sum, { message }) => sum + charsOf(message?.blocks ?? []), 0) >
     contextTokens * limits.mostCharsPerToken;
-  if (overflows(history) && overflows(contextOf(history, isClaudeModel))) throw new FailureError({ kind: "too_long", detail: "" });
+  if (overflows(history) && overflows(contextOf(history, isClaudeModel)))
+    throw new FailureError({ kind: "too_long", detail: "" });
 }
 
 function charsOf(blocks: readonly Block[]): number {
