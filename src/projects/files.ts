@@ -1,8 +1,9 @@
 import { createReadStream, type Dirent } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
-import { join, posix, relative } from "node:path";
+import { join, posix } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { limits } from "../chat/limits.ts";
+import { isInside } from "../chat/paths.ts";
 import { codeOf, Problem, parse } from "../chat/problem.ts";
 import { type FileEntry, FilePath, type FilePreview } from "../chat/project-file.ts";
 import { decodeText } from "../chat/text.ts";
@@ -58,10 +59,6 @@ export async function locate({ folder, dataFolder }: Bounds, path: string): Prom
   if (isInside(real, await realpath(folder)) && (!isInside(real, dataFolder) || isInside(folder, dataFolder)))
     return real;
   throw new Problem("forbidden", `${JSON.stringify(path)} leads out of the project.`, "Choose a file inside it.");
-}
-
-function isInside(path: string, folder: string): boolean {
-  return relative(folder, path).split("/")[0] !== "..";
 }
 
 async function locateFile(bounds: Bounds, path: string): Promise<{ real: string; bytes: number }> {

@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { isInside } from "../chat/paths.ts";
 import { Problem } from "../chat/problem.ts";
 
 interface Invocation {
@@ -33,18 +34,16 @@ const system = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/o
 /** The network stays, since the agent has to reach its model. */
 const isolation = ["--unshare-all", "--unshare-user", "--share-net", "--cap-drop", "ALL"];
 
-const holds = (folder: string, path: string): boolean => join(path, "/").startsWith(join(folder, "/"));
-
 /** Makes sandboxes with bubblewrap. Each may write to the folders that it is given, and starts in the first. */
 export function sandboxMaker({ dataFolder, home, searchPath, readable }: Walls): (...folders: string[]) => Sandbox {
-  const programFolders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder) && !holds(folder, home));
+  const programFolders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder) && !isInside(home, folder));
   // Git makes no commit without its user's name.
   const gitSettings = [".gitconfig", ".config/git/config"].map((name) => join(home, name));
   const visible = [...system, ...gitSettings, ...programFolders.flatMap(withLibraries), ...readable];
   let bwrap: string | undefined;
 
   return (...folders) => {
-    if (folders.some((folder) => holds(folder, dataFolder))) {
+    if (folders.some((folder) => isInside(dataFolder, folder))) {
       const remedy = "Give the project a smaller folder, or switch its sandbox off.";
       throw new Problem("conflict", "The project's folder holds the data folder, which a sandbox must hide.", remedy);
     }
@@ -54,7 +53,9 @@ export function sandboxMaker({ dataFolder, home, searchPath, readable }: Walls):
       confine(invocation, more = {}) {
         const mounts = mountsOf({
           hidden: ["/tmp", home, dataFolder],
-          readable: [...visible, ...(more.readable ?? [])].filter((path) => !folders.some((own) => holds(own, path))),
+          readable: [...visible, ...(more.readable ?? [])].filter(
+            (path) => !folders.some((own) => isInside(path, own)),
+          ),
           writable: [...folders, ...(more.writable ?? [])],
         });
         const start = ["--chdir", folders[0] ?? "/", "--unsetenv", "TMPDIR", "--", invocation.command];
@@ -84,7 +85,7 @@ function mountsOf({ hidden = [], readable = [], writable = [] }: Paths): string[
 /** What another shows already needs no mount, and could not have one if it is a link. */
 function outermost(paths: string[], hidden: string[]): string[] {
   const shows = (outer: string, path: string): boolean =>
-    outer !== path && holds(outer, path) && !hidden.some((wall) => holds(outer, wall) && holds(wall, path));
+    outer !== path && isInside(path, outer) && !hidden.some((wall) => isInside(wall, outer) && isInside(path, wall));
   return [...new Set(paths)].filter((path) => !paths.some((outer) => shows(outer, path)));
 }
 

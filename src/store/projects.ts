@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isInside } from "../chat/paths.ts";
 import { notFound } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
 import { compiledOnce } from "./compiled.ts";
@@ -70,7 +71,7 @@ export async function findScratchProject(db: Database): Promise<Project | undefi
 /** Whether some project's folder is this one, or lies inside it. */
 export async function isFolderInUse(db: Database, folder: string): Promise<boolean> {
   const rows = await db.selectFrom("projects").select("path").execute();
-  return rows.some(({ path }) => `${path}/`.startsWith(`${folder}/`));
+  return rows.some(({ path }) => isInside(path, folder));
 }
 
 export async function hasChatsInFolder(db: Database, folder: string): Promise<boolean> {

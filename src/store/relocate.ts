@@ -1,3 +1,4 @@
+import { pathInside } from "../chat/paths.ts";
 import type { Transaction } from "./store.ts";
 
 const folderColumns = [
@@ -13,8 +14,9 @@ export async function relocate({ db }: Transaction, from: string, to: string): P
   for (const [table, column] of folderColumns) {
     const rows = await db.selectFrom(table).select(`${column} as folder`).distinct().execute();
     for (const { folder } of rows) {
-      if (!folder?.startsWith(`${from}/`)) continue;
-      const moved = to + folder.slice(from.length);
+      const inner = folder && pathInside(folder, from);
+      if (!inner) continue;
+      const moved = `${to}/${inner}`;
       moves.set(folder, moved);
       await db
         .updateTable(table)

@@ -1,5 +1,6 @@
 import type { LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
+import { pathInside } from "../../src/chat/paths.ts";
 
 /** A call, and what has come of it so far. */
 export interface ToolUse {
@@ -28,7 +29,7 @@ export interface ToolView {
 }
 
 export function relativeTo(folder: string, path: string): string {
-  return folder && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : path;
+  return (folder && pathInside(path, folder)) || path;
 }
 
 export function failureOf(output: string | null): string {

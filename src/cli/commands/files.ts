@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { type Command, Option } from "commander";
+import { isInside } from "../../chat/paths.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Project } from "../../chat/project.ts";
 import { type Client, unwrap } from "../../server/client.ts";
@@ -53,7 +54,7 @@ async function findPlace(api: Client, options: PlaceOptions): Promise<{ project:
     const { id: chatId, projectId: id } = await findChat(api, options.chat);
     return { project: await unwrap(api.projects[":id"].$get({ param: { id } })), chatId };
   }
-  const around = (await listProjects(api)).filter(({ path }) => `${folderOf(".")}/`.startsWith(`${path}/`));
+  const around = (await listProjects(api)).filter(({ path }) => isInside(folderOf("."), path));
   const [project] = around.sort((a, b) => b.path.length - a.path.length);
   if (project) return { project };
   throw new Problem("not_found", "The current folder is in no project.", "Name one with --project or --chat.");

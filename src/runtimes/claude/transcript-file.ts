@@ -1,7 +1,8 @@
 import { constants, existsSync, statSync } from "node:fs";
 import { appendFile, mkdir, readFile, rm, truncate, writeFile } from "node:fs/promises";
-import { dirname, join, sep } from "node:path";
+import { dirname, join } from "node:path";
 import { sha256 } from "../../chat/digest.ts";
+import { pathInside } from "../../chat/paths.ts";
 import { codeOf } from "../../chat/problem.ts";
 import { Turnstile } from "../../chat/turnstile.ts";
 import type { TranscriptState } from "../../continuity/planner.ts";
@@ -154,7 +155,7 @@ async function writeSubagents(sessionFolder: string, subagents: Transcript["suba
   const isMetadata = (json: string): boolean => json.startsWith('{"type":"agent_metadata"');
   for (const [subpath, records] of subagents) {
     const base = join(sessionFolder, subpath);
-    if (!base.startsWith(sessionFolder + sep)) continue;
+    if (!pathInside(base, sessionFolder)) continue;
     await mkdir(dirname(base), { recursive: true, mode: 0o700 });
     const lines = records.filter((json) => !isMetadata(json));
     await writeFile(`${base}.jsonl`, lines.map((json) => `${json}\n`).join(""), { mode: 0o600 });

@@ -1,5 +1,6 @@
 import { readlink, realpath, stat } from "node:fs/promises";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
+import { pathInside } from "../../../chat/paths.ts";
 import { codeOf } from "../../../chat/problem.ts";
 
 /** Where a path really leads. A tool works on `path`, so what is touched is what was judged. */
@@ -12,10 +13,8 @@ export interface Place {
 
 export async function locate(folder: string, given: string): Promise<Place> {
   const path = await realPathOf(resolve(folder, given));
-  const fromFolder = relative(await realpath(folder), path);
-  const isOutside = fromFolder.split(sep)[0] === ".." || isAbsolute(fromFolder);
   const isFolder = (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
-  return { path, inFolder: isOutside ? null : fromFolder.replaceAll(sep, "/"), isFolder };
+  return { path, inFolder: pathInside(path, await realpath(folder)), isFolder };
 }
 
 /** As many as Linux follows in one path. */
