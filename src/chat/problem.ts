@@ -46,6 +46,10 @@ export function notFound(
   return new Problem("not_found", `There is no ${what} ${JSON.stringify(id)}.`, `Check the ${what}'s id.`);
 }
 
+export function shuttingDown(): Problem {
+  return new Problem("unavailable", "Throughline is shutting down.", "Try again once it is back.");
+}
+
 /** For `catch`, where a thing may have been erased meanwhile. */
 export function nullIfNotFound(error: unknown): null {
   if (error instanceof Problem && error.kind === "not_found") return null;

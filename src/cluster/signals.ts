@@ -1,5 +1,5 @@
 import { deferred } from "../chat/deferred.ts";
-import { Problem } from "../chat/problem.ts";
+import { Problem, shuttingDown } from "../chat/problem.ts";
 import type { Signal, Topic } from "../engine/cluster.ts";
 import type { Logger } from "../engine/services.ts";
 import { Line } from "../store/line.ts";
@@ -58,7 +58,7 @@ export class Signals {
         const result = await attempt();
         if (result !== undefined) return result;
       }
-      throw new Problem("unavailable", "Throughline is shutting down.", "Try again once it is back.");
+      throw shuttingDown();
     } finally {
       stop();
     }

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Background } from "../chat/event.ts";
 import { limits } from "../chat/limits.ts";
-import { Problem } from "../chat/problem.ts";
+import { shuttingDown } from "../chat/problem.ts";
 import type { Addressee } from "../store/asks.ts";
 import { type Lease, readSavedWork } from "../store/leases.ts";
 import type { Services } from "./services.ts";
@@ -64,7 +64,7 @@ export class Workers {
   }
 
   requireOpen(): void {
-    if (this.isClosed) throw new Problem("unavailable", "Throughline is shutting down.", "Try again once it is back.");
+    if (this.isClosed) throw shuttingDown();
   }
 
   /** Starts no further turn, and waits until the running ones have ended or the signal aborts. */

@@ -36,7 +36,9 @@ export function answerErrors(log: Logger): ErrorHandler {
   return (error, { req }) => {
     const { kind, detail, remedy } = problemOf(error);
     const status = statuses[kind];
-    if (status >= 500) log.error({ err: error, method: req.method, path: req.path }, "a request failed");
+    // A load balancer asks every few seconds.
+    if (status >= 500 && req.path !== "/readyz")
+      log.error({ err: error, method: req.method, path: req.path }, "a request failed");
     const headers = new Headers({ "content-type": "application/problem+json" });
     if (kind === "unauthorized") headers.set("www-authenticate", "Bearer");
     if (status === 503) headers.set("retry-after", String(limits.storeRetryMs / 1000));

@@ -1,4 +1,4 @@
-import { codeOf, messageOf, Problem } from "../chat/problem.ts";
+import { codeOf, messageOf, Problem, shuttingDown } from "../chat/problem.ts";
 
 /** The connection to PostgreSQL failed, and what it had begun is undone. The cause is not kept: it may hold the URL. */
 export class Unreachable extends Error {
@@ -36,6 +36,8 @@ export function damaged(what: string): Problem {
 /** Words for what is wrong with the disk or the database, or null if the error is of another kind. */
 export function problemOfStore(error: unknown): Problem | null {
   if (/^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error) ?? "")) return damaged(messageOf(error));
+  // Kysely's words for a query after the close.
+  if (messageOf(error) === "driver has already been destroyed") return shuttingDown();
   if (error instanceof Unreachable)
     return new Problem("unavailable", "The server cannot reach its database.", "Try again in a moment.");
   if (error instanceof UnansweredCommit) {
