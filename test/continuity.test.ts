@@ -1,8 +1,8 @@
 import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
 import { bash, driveModes, how, install, other, timesSent } from "./harness/index.ts";
+import { runSql } from "./harness/sql.ts";
 
 /** A chat of two turns, the first with thinking and a tool call. */
 async function started(settings = {}, options = {}) {
@@ -25,12 +25,6 @@ async function started(settings = {}, options = {}) {
     return turn;
   }
   return { t, project, chat, turns, goOn };
-}
-
-function editDatabase(t, statement) {
-  const database = new Sqlite(join(t.dataFolder, "throughline.db"));
-  database.exec(statement);
-  database.close();
 }
 
 describe.each(driveModes)("in %s mode", (driveMode) => {
@@ -141,17 +135,17 @@ describe("after a restart", () => {
     [
       "the binding is corrupt",
       "rebuild/transcript_diverged",
-      (t) => editDatabase(t, "update bindings set session = '{\"sess'"),
+      (t) => runSql(t, "update bindings set session = '{\"sess'"),
     ],
     [
       "a newer version stored the cause",
       "reattach/other",
-      (t) => editDatabase(t, "update bindings set closeCause = 'novel'"),
+      (t) => runSql(t, `update bindings set "closeCause" = 'novel'`),
     ],
     [
       "the binary was upgraded",
       "reattach/options_changed",
-      (t) => editDatabase(t, "update bindings set session = json_set(session, '$.optionsDigest', 'old')"),
+      (t) => runSql(t, `update bindings set session = replace(session, '"optionsDigest":"', '"optionsDigest":"old')`),
     ],
     [
       "another server, with a disk of its own, takes over",
@@ -163,7 +157,7 @@ describe("after a restart", () => {
   ])("where %s, the turn is %s and the cache holds", async (_, expected, damage) => {
     const { t, goOn } = await started();
     await t.stop();
-    damage(t);
+    await damage(t);
     await t.start();
     await goOn(expected);
     expect(t.refusals()).toEqual([]);
@@ -246,7 +240,7 @@ test("an expired cache and the cache's lookback are named as that, and not blame
   let skew = 0;
   const later = await started({}, { api: { now: () => Date.now() + skew } });
   skew = 6 * 60_000;
-  editDatabase(later.t, "update turns set endedAt = strftime('%Y-%m-%dT%H:%M:%fZ', endedAt, '-6 minutes')");
+  await runSql(later.t, `update turns set "endedAt" = '${new Date(Date.now() - 360_000).toISOString()}'`);
   expect((await later.goOn("delta/prefix_matched", { cached: false })).continuity.cacheMiss.reason).toBe("expired");
 });
 

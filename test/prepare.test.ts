@@ -2,10 +2,10 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
 import { builtCli } from "./harness/cli.ts";
 import { bash, claude, driveModes, how, install, isRunning, other, timesSent } from "./harness/index.ts";
+import { runSql } from "./harness/sql.ts";
 
 /** A project whose agents each note their process id, once they have read their transcript. */
 async function watchedProject(t, settings = {}) {
@@ -24,10 +24,7 @@ async function watchedProject(t, settings = {}) {
 }
 
 function rowsOf(t, tables = ["chats", "entries", "events", "bindings", "turns"]) {
-  const db = new Sqlite(join(t.dataFolder, "throughline.db"), { readonly: true });
-  const rows = tables.map((table) => db.prepare(`select * from ${table}`).all());
-  db.close();
-  return rows;
+  return Promise.all(tables.map((table) => runSql(t, `select * from ${table}`)));
 }
 
 const ended = (pid) => expect.poll(() => isRunning(pid)).toBe(false);
@@ -38,10 +35,10 @@ describe.each(driveModes)("in %s mode", (driveMode) => {
     const { project, started, prepare } = await watchedProject(t, { driveMode });
     const chat = await t.chat(project);
     async function preparedTurn(text) {
-      const [rows, requests] = [rowsOf(t), t.api.requests.length];
+      const [rows, requests] = [await rowsOf(t), t.api.requests.length];
       const pid = await prepare(chat);
       await t.post(`/api/chats/${chat.id}/prepare`);
-      expect([rowsOf(t), t.api.requests.length]).toEqual([rows, requests]);
+      expect([await rowsOf(t), t.api.requests.length]).toEqual([rows, requests]);
       const turn = await t.say(chat, text);
       expect([started().at(-1), turn.continuity.attempts, timesSent(t.lastRequest, text)]).toEqual([pid, 1, 1]);
       return turn;
@@ -95,7 +92,7 @@ test("an unused process ends with its time, its chat, its project's settings or 
   const parent = await t.chat(project, { model: other });
   const { id: afterTurn } = await t.say(parent, "Aardvark");
   await t.patch(`/api/chats/${parent.id}`, { model: claude });
-  const sessions = rowsOf(t, ["sessions"]);
+  const sessions = await rowsOf(t, ["sessions"]);
   const ends = [
     (chat) => t.delete(`/api/chats/${chat.id}`),
     (chat) => t.patch(`/api/chats/${chat.id}`, { archived: true }),
@@ -113,7 +110,7 @@ test("an unused process ends with its time, its chat, its project's settings or 
     expect(t.transcripts()).toHaveLength(1);
     await end(chat, pid);
     await ended(pid);
-    await expect.poll(() => [t.transcripts(), rowsOf(t, ["sessions"])]).toEqual([[], sessions]);
+    await expect.poll(async () => [t.transcripts(), await rowsOf(t, ["sessions"])]).toEqual([[], sessions]);
   }
   expect(t.api.requests).toHaveLength(1);
 });

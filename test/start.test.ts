@@ -23,7 +23,7 @@ test.each([
   ],
   ["that is damaged", /is damaged.*backup/, (file) => writeFileSync(file, "Not a database. ".repeat(100))],
 ])("a database %s is refused untouched", async (_, message, change) => {
-  const t = await install();
+  const t = await install({ database: "sqlite" });
   await t.stop();
   const file = join(t.dataFolder, "throughline.db");
   change(file);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { openSqliteStore } from "../../src/store/sqlite.ts";
 import { bash, claude, driveModes, how, install, other, timesSent } from "../harness/index.ts";
+import { runSql } from "../harness/sql.ts";
 import { calls, courseOf, familyOf, refusals, selfDriving, turnsOf, whenAsked } from "./clients.ts";
 
 const offered = (request) => request.tools.filter((name) => name.startsWith("mcp__throughline__"));
@@ -134,9 +134,7 @@ test.each(driveModes)("in %s mode a wake-up outlives the agent and the server, a
   await t.say(chat, "Bake");
   expect((await familyOf(t, chat)).wakeUps).toMatchObject([{ text: "Look at the oven" }]);
   await t.stop();
-  const store = await openSqliteStore(t.dataFolder);
-  await store.db.updateTable("wakeUps").set({ dueAt: "2000-01-01T00:00:00.000Z" }).execute();
-  await store.close();
+  await runSql(t, `update "wakeUps" set "dueAt" = '2000-01-01T00:00:00.000Z'`);
   await t.start();
 
   await courseOf(t, chat).toEqual(["user done", "wake_up done"]);

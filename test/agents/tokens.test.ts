@@ -30,7 +30,7 @@ async function routesOf(t) {
 const aimedAt = (things, path) => path.replace(/\{\w+\}/g, things[path.split("/")[2]]?.id ?? "any");
 
 test("a token is shown once, stored as a hash, and dead with its streams once revoked", async () => {
-  const t = await install();
+  const t = await install({ database: "sqlite" });
   const token = await holder(t);
   const stream = await fetch(`${t.url}/api/events`, { headers: { authorization: `Bearer ${token.secret}` } });
   const { items } = await t.get("/api/tokens");

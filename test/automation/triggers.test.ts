@@ -1,10 +1,10 @@
 import { createHmac } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
 import { createThroughline } from "../../src/throughline.ts";
 import { bash, driveModes, install, other, timesSent } from "../harness/index.ts";
+import { runSql } from "../harness/sql.ts";
 import { listenTo, signed } from "./receiver.ts";
 import { addTrigger, faultsOf, leapDay, runNow, runsOf, statusesOf } from "./steps.ts";
 
@@ -79,8 +79,7 @@ test("runs missed while no server ran become one or none, and nothing fires in p
     await add({ event: "turn_ended" }),
   ];
   await library.close();
-  const database = new Sqlite(join(t.dataFolder, "throughline.db"));
-  database.exec(`update triggers set "nextRunAt" = '2012-02-29T00:00:00.000Z' where cron is not null`).close();
+  await runSql(t, `update triggers set "nextRunAt" = '2012-02-29T00:00:00.000Z' where cron is not null`);
 
   library = await createThroughline({ env: t.env, resumeQueues: false });
   await library.triggers.change(triggers[0].id, { name: "Renamed" });

@@ -21,7 +21,7 @@ test("the current format has a recorded data folder", () => {
 });
 
 test.each(readdirSync(data))("data in %s opens whole, and its chats go on", async (format) => {
-  const t = await install({ server: "none" });
+  const t = await install({ database: "sqlite", server: "none" });
   copyFileSync(join(data, format, "throughline.db"), join(t.dataFolder, "throughline.db"));
   await t.start();
   const answers = JSON.parse(readFileSync(join(data, format, "answers.json"), "utf8"));

@@ -42,7 +42,7 @@ test("files are listed and previewed as people saved them", async () => {
 });
 
 test("no path leaves the project", async () => {
-  const t = await install();
+  const t = await install({ database: "sqlite" });
   const path = t.folder({ "in.txt": "inside", "..dots": "fine" }, "app");
   const outside = t.folder({ "secret.txt": "classified" }, "app-secrets");
   symlinkSync(outside, join(path, "folder-link"));

@@ -161,7 +161,7 @@ test("the token that was made for the server is blanked in a tool's result, and 
 });
 
 test("only its owner can read what the data folder and a backup keep secret", async () => {
-  const t = await install({ env: { THROUGHLINE_TOKEN: undefined } });
+  const t = await install({ database: "sqlite", env: { THROUGHLINE_TOKEN: undefined } });
   const { path } = await t.library.backups.create();
   for (const folder of [t.dataFolder, path]) {
     const names = readdirSync(folder).filter((name) => /^(token|throughline\.db)/.test(name));

@@ -22,7 +22,7 @@ import { bash, how, install, other, timesSent } from "../harness/index.ts";
 const databaseOf = (folder) => join(folder, "throughline.db");
 
 test("a backup taken in mid-turn restores elsewhere with its chats, files and cache, and runs nothing twice", async () => {
-  const t = await install();
+  const t = await install({ database: "sqlite" });
   const notebook = await t.post("/api/projects", { name: "Notes", permissions: "allow" });
   const writer = await t.chat(notebook, { model: other });
   t.api.next(bash("printf 'An idea' > ideas.md"));
@@ -65,7 +65,7 @@ test.each([
   ["emptied", (file) => truncateSync(file)],
   ["cut in half", (file) => truncateSync(file, readFileSync(file).length / 2)],
 ])("a database that was %s is reported and kept, and a restore sets it aside", async (_, damage) => {
-  const t = await install();
+  const t = await install({ database: "sqlite" });
   const chat = await t.chat();
   const { path } = await t.post("/api/backups", { files: false });
   await t.stop();
@@ -80,7 +80,7 @@ test.each([
 });
 
 test("verify passes real data, names each kind of damage, and keeps a damaged backup from being restored", async () => {
-  const t = await install();
+  const t = await install({ database: "sqlite" });
   const chat = await t.chat(undefined, { model: other });
   const file = await t.post("/api/files?name=a.txt", new TextEncoder().encode("Attached"));
   await t.say(chat, "Some words", { files: [file] });
@@ -125,7 +125,7 @@ test("verify passes real data, names each kind of damage, and keeps a damaged ba
 });
 
 test("the database is backed up before it is migrated, and only then", async () => {
-  const t = await install({ server: "none" });
+  const t = await install({ database: "sqlite", server: "none" });
   const old = new Kysely({ dialect: sqliteDialect(() => new Sqlite(databaseOf(t.dataFolder))) });
   await migrate(old, 0, currentFormat - 1).finally(() => old.destroy());
   await t.start();

@@ -50,7 +50,7 @@ describe.each([claude, other])("on %s", (model) => {
   });
 
   test("a full disk refuses sends and holds the running turn, and all goes on once there is room", async () => {
-    const t = await install({ server: "child" });
+    const t = await install({ database: "sqlite", server: "child" });
     const chat = await t.chat(undefined, { model });
     await t.say(chat, "Warm up");
     const events = await t.follow(`/api/chats/${chat.id}/events`);
