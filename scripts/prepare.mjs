@@ -23,9 +23,15 @@ function npm(...args) {
   process.exit(1);
 }
 
+// npm itself runs this at the end of an install, such as the one below or one from git. Then only the build is left.
+const isInstalling = process.env.npm_lifecycle_event === "prepare" && !/^(pack|publish)$/.test(process.env.npm_command);
+const hasTools = changedAt("node_modules/.bin/tsdown") > 0;
+// As after `npm ci --omit=dev`.
+if (isInstalling && !hasTools) process.exit(0);
+
 // npm writes this file last, so an install that was cut short is run again.
 const installedAt = changedAt("node_modules/.package-lock.json");
-if (installedAt < changedAt("package-lock.json") - 2000 || changedAt("node_modules/.bin/tsdown") === 0) {
+if (!isInstalling && (installedAt < changedAt("package-lock.json") - 2000 || !hasTools)) {
   console.error("Installing packages. Where no prebuilt SQLite fits it is compiled, which takes about three minutes.");
   // Unlike `ci`, `install` keeps a SQLite that is already compiled.
   npm(installedAt ? "install" : "ci", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error");

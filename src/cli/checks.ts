@@ -40,7 +40,12 @@ export function runChecks(options: GlobalOptions & { port: number }): Promise<Fi
       return { name, ok: true, detail: await check() };
     } catch (error) {
       if (error instanceof Problem) return { name, ok: false, detail: error.detail, remedy: error.remedy };
-      return { name, ok: false, detail: messageOf(error), remedy: "Run `npm ci`, and try again." };
+      return {
+        name,
+        ok: false,
+        detail: messageOf(error),
+        remedy: "Install Throughline again, with its install scripts allowed.",
+      };
     }
   });
   return Promise.all(findings);
@@ -58,7 +63,7 @@ async function checkBinary(): Promise<string> {
     if (run) return run.stdout.trim();
   }
   const detail = `None is installed that runs on ${process.platform} ${process.arch}.`;
-  throw new Problem("unavailable", detail, "Run `npm ci --include=optional`.");
+  throw new Problem("unavailable", detail, "Install Throughline again, with `--include=optional`.");
 }
 
 /** It is optional, so only one that is there and cannot be used is a fault. */

@@ -6,6 +6,7 @@ import { addBackupCommands } from "./commands/backup.ts";
 import { addBranchCommands } from "./commands/branches.ts";
 import { addBudgetCommands } from "./commands/budget.ts";
 import { addChatCommands } from "./commands/chats.ts";
+import { addCompletionsCommand } from "./commands/completions.ts";
 import { addCuratorCommands } from "./commands/curator.ts";
 import { addDeviceCommands } from "./commands/devices.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
@@ -64,5 +65,6 @@ export function createProgram(): Command {
   addBackupCommands(program);
   addPruneCommand(program);
   addDoctorCommand(program);
+  addCompletionsCommand(program);
   return program;
 }
