@@ -28,7 +28,6 @@ export async function benchTyped(): Promise<void> {
   const fresh = await interleave({ ours: startNew, theirs: bareStart(t, cwd) }, course);
 
   const pair = [chat, (await sharedHistory(t, 20)).chat];
-  for (const each of pair) await t.say(each, "Hello");
   const evict: Side = (round) => typeAndSend(pair.reverse()[1], /^reattach\/capacity/, round);
   const evicted = await interleave({ ours: evict, theirs: bareStart(t, cwd, history) }, course);
 
@@ -36,9 +35,9 @@ export async function benchTyped(): Promise<void> {
   const restarted = await interleave({ ours: restart, theirs: bareStart(t, cwd, history) }, course);
   await t.close();
   printRatios("First token after a second of typing", [
-    ["First token in a new chat, typed in", "bare SDK, new process", "0.4", fresh],
-    ["The same in an evicted chat", "bare SDK, resumed", "0.4", evicted],
-    ["The same as a restarted server's first turn", "bare SDK, resumed", "0.4", restarted],
+    ["first token in a new chat, typed in", "bare SDK, new process", fresh],
+    ["the same in an evicted chat", "bare SDK, resumed", evicted],
+    ["the same as a restarted server's first turn", "bare SDK, resumed", restarted],
   ]);
 }
 
@@ -48,7 +47,6 @@ export async function benchCold(): Promise<void> {
   async function inBatchMode(messages: number, expected: RegExp, before = async () => {}) {
     const { chat, cwd, history } = await sharedHistory(t, messages);
     await t.patch(`/api/projects/${chat.projectId}`, { driveMode: "batch" });
-    await t.say(chat, "Hello");
     const talker = await overHttp(t, chat, expected);
     const ours: Side = (round) => before().then(() => talker.say(`Turn ${round}`));
     return interleave({ ours, theirs: bareStart(t, cwd, history) }, { ...course, pauseMs: 250 }).finally(talker.close);
@@ -62,7 +60,7 @@ export async function benchCold(): Promise<void> {
   const rebuild = await inBatchMode(10_000, /^rebuild\/transcript_missing/, prune);
   await t.close();
   printRatios("First token from a new process", [
-    ["First token in batch mode", "bare SDK, resumed", "1.15", batch],
-    ["Rebuild and resume of 10,000 messages", "bare resume of that file", "1.3", rebuild],
+    ["first token in batch mode", "bare SDK, resumed", batch],
+    ["rebuild and resume of 10,000 messages", "bare resume of that file", rebuild],
   ]);
 }

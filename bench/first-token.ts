@@ -14,8 +14,8 @@ export async function benchFirstToken(): Promise<void> {
   const long = await race(await overHttp(t, chat), bareSdk(t, cwd, history), { rounds: 40, warmUps: 3, pauseMs: 200 });
   await t.close();
   printRatios("Send to first token", [
-    ["First token in a warm chat", "bare SDK, live process", "1.3", short],
-    ["The same at 5,000 messages", "bare SDK on that history", "1.3", long],
+    ["first token in a warm chat", "bare SDK, live process", short],
+    ["the same at 5,000 messages", "bare SDK on that history", long],
   ]);
 }
 

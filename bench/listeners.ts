@@ -42,8 +42,8 @@ export async function benchListeners(): Promise<void> {
   for (const socket of sockets) socket.destroy();
   await t.close();
   printRatios("Tokens to many listeners", [
-    ["A token from the model to 200 listeners", "one listener", "3 at p95", fromModel],
-    ["Send to first token at 200 listeners", "one listener", "3 at p95", fromSend],
+    ["a token from the model to 200 listeners", "one listener", fromModel],
+    ["send to first token at 200 listeners", "one listener", fromSend],
   ]);
 }
 

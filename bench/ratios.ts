@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { percentile, printTable } from "./figures.ts";
+import { printTable } from "./figures.ts";
+import { comparison, comparisonHead } from "./side-by-side.ts";
 
 /** Does the work once, and gives its milliseconds. */
 export type Side = (round: number) => Promise<number | number[]>;
@@ -26,17 +27,8 @@ export async function interleave(
   return samples;
 }
 
-export type RatioRow = [work: string, beside: string, reach: string, samples: Samples];
-
 /** Prints rows of the table in docs/performance.md. */
-export function printRatios(title: string, rows: RatioRow[]): void {
-  const cellsOf = ([work, beside, reach, { ours, theirs }]: RatioRow): string[] => {
-    const cell = (share: number): string => {
-      const times = [percentile(ours, share), percentile(theirs, share)] as const;
-      const shown = times.map((ms) => ms.toFixed(ms < 10 ? 2 : ms < 100 ? 1 : 0));
-      return `**${(times[0] / times[1]).toFixed(2)}** (${shown.join(" ÷ ")} ms)`;
-    };
-    return [work, beside, reach, cell(0.5), cell(0.95)];
-  };
-  printTable(title, ["Work", "Beside", "Aim", "Median", "p95"], rows.map(cellsOf));
+export function printRatios(title: string, rows: [work: string, beside: string, samples: Samples][]): void {
+  const cells = rows.map(([work, beside, { ours, theirs }]) => [work, beside, ...comparison([ours, theirs])]);
+  printTable(title, comparisonHead, cells);
 }

@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { copyFileSync, mkdirSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync } from "node:fs";
 import { get, request } from "node:http";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { PassThrough } from "node:stream";
 import { query } from "@anthropic-ai/claude-agent-sdk/core";
 import { createParser } from "eventsource-parser";
+import { projectFolderName } from "../src/runtimes/claude/installation.ts";
 import { claudeSession, importChat, save } from "../test/history/transcripts.ts";
 
 /** Each turn gives the milliseconds to its first token. */
@@ -95,13 +96,18 @@ export function oneTurn(talker: Talker, round: number): Promise<number> {
   return talker.say(`Turn ${round}`).finally(talker.close);
 }
 
-/** The same history as a chat of ours and as a file for the bare SDK. Its messages are short, to fit the window. */
+/**
+ * A chat that has taken one turn, and a copy of its transcript for the bare SDK. The messages are short, so that 10,000
+ * fit the window.
+ */
 export async function sharedHistory(t, messages: number): Promise<{ chat; cwd: string; history: History }> {
   const cwd = t.folder();
-  const session = claudeSession({ cwd, userType: "external", version: "2.1.0", gitBranch: "main" });
-  const usage = { input_tokens: 4, output_tokens: 8 };
+  const session = claudeSession({ cwd });
   for (let index = 0; index < messages; index += 2)
-    session.exchange(`What of step ${index}?`, `Step ${index} is done, and passes.`, { usage });
-  const history = { sessionId: session.id, file: save(t.folder(), "history.jsonl", session) };
-  return { chat: await importChat(t, session), cwd, history };
+    session.exchange(`What of step ${index}?`, `Step ${index} is done, and passes.`);
+  const chat = await importChat(t, session);
+  await t.say(chat, "Hello");
+  const transcript = t.transcripts().find((path: string) => path.includes(projectFolderName(cwd)));
+  const file = save(t.folder(), "history.jsonl", readFileSync(transcript));
+  return { chat, cwd, history: { sessionId: basename(transcript, ".jsonl"), file } };
 }

@@ -113,11 +113,22 @@ export async function readTurn(db: Database, id: string): Promise<Turn> {
   return turnOf(db, await readTurnRow(db, id));
 }
 
+const selectFirst = compiledOnce((db, status: TurnRow["status"], chatId: string) =>
+  db
+    .selectFrom("turns")
+    .selectAll()
+    .where("status", "=", status)
+    .where("chatId", "=", chatId)
+    .orderBy("position")
+    .limit(1),
+);
+
 /** The turns in one state, oldest first, of one chat or of all. */
 export function readTurnRows(
   db: Database,
   filter: { status: "queued" | "running"; chatId?: string; limit?: number },
 ): Promise<TurnRow[]> {
+  if (filter.chatId && filter.limit === 1) return selectFirst(db, filter.status, filter.chatId);
   let query = db.selectFrom("turns").selectAll().where("status", "=", filter.status);
   if (filter.chatId) query = query.where("chatId", "=", filter.chatId).orderBy("position");
   return (filter.limit ? query.limit(filter.limit) : query).execute();
