@@ -5,7 +5,7 @@ import { requireFolder } from "../engine/folders.ts";
 /** The files whose path holds the query, those that are named for it first. What git ignores is left out. */
 export async function findPaths(folder: string, query: string): Promise<string[]> {
   requireFolder(folder);
-  const { filesUnder } = await import("../runtimes/ai-sdk/tools/walk.ts");
+  const { filesUnder } = await import("../runtimes/tools/walk.ts");
   const sought = query.toLowerCase();
   const isMatch = (path: string): boolean => path.toLowerCase().includes(sought);
   const timeUp = AbortSignal.timeout(limits.pathSearchMs);

@@ -23,3 +23,7 @@ export interface Embedder {
    */
   resultOf(callId: string, signal: AbortSignal): Promise<Pick<ToolResultBlock, "content" | "isError">>;
 }
+
+export function runsTool({ tools }: Embedder, name: string): boolean {
+  return tools.some((tool) => tool.name === name);
+}

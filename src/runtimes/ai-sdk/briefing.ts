@@ -6,9 +6,9 @@ import { limits } from "../../chat/limits.ts";
 import { textMessage } from "../../chat/message.ts";
 import { shorten } from "../../chat/text.ts";
 import { contextOf, type SpokenEntry } from "../../continuity/context.ts";
+import { locate } from "../tools/place.ts";
+import { readTextFile } from "../tools/text-file.ts";
 import { nativeOf, type OwnRecord, recordOf } from "./records.ts";
-import { locate } from "./tools/place.ts";
-import { readTextFile } from "./tools/text-file.ts";
 
 const role = `You are a coding agent, working with the user in a folder on their machine.
 

@@ -1,5 +1,5 @@
 import type { LanguageModelV3FunctionTool } from "@ai-sdk/provider";
-import type { Embedder } from "../embedder.ts";
+import { type Embedder, runsTool } from "../embedder.ts";
 
 /** The tools to offer: the embedder's, and the agent's own where it has asked for them and their names are free. */
 export function offeredTools(
@@ -9,8 +9,4 @@ export function offeredTools(
   if (!embedder) return own;
   const kept = embedder.builtInTools ? own.filter(({ name }) => !runsTool(embedder, name)) : [];
   return [...kept, ...embedder.tools.map((tool) => ({ type: "function" as const, ...tool }))];
-}
-
-export function runsTool({ tools }: Embedder, name: string): boolean {
-  return tools.some((tool) => tool.name === name);
 }

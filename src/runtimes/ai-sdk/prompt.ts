@@ -12,10 +12,10 @@ import { framed } from "../../continuity/context.ts";
 import { proseOfBlock } from "../../continuity/prose.ts";
 import { repair } from "../../continuity/repair.ts";
 import { isImage, isText, targetOf } from "../../continuity/targets.ts";
+import { decodeText } from "../tools/text-file.ts";
 import { contextFor } from "./briefing.ts";
 import type { Provider } from "./provider.ts";
 import { assistantParts, ownReplies } from "./replay.ts";
-import { decodeText } from "./tools/text-file.ts";
 
 interface Sources {
   provider: Provider;

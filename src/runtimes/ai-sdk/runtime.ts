@@ -12,7 +12,7 @@ export function aiSdkRuntime(provider: Provider, processes: AgentProcesses): Run
     id: provider.name,
     capabilities: { process: false, accounts: false, embedding: true },
     async digests(_folder, mcpServers = {}) {
-      const { toolDefinitions } = await import("./tools/catalog.ts");
+      const { toolDefinitions } = await import("../tools/catalog.ts");
       const optionsDigest = digest(provider.kind, provider.baseUrl, provider.dialect ?? "openai");
       const named = Object.entries(mcpServers).sort(([a], [b]) => (a < b ? -1 : 1));
       return { toolsDigest: digest(toolDefinitions, ...named), optionsDigest };

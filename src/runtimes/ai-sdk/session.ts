@@ -6,8 +6,8 @@ import { proseOf } from "../../continuity/prose.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import { failureOf } from "../failure.ts";
 import type { Outcome, Session, SessionEvent, SessionStart } from "../runtime.ts";
+import { Toolbox } from "../tools/toolbox.ts";
 import type { Provider } from "./provider.ts";
-import { Toolbox } from "./toolbox.ts";
 import { type RunningTurn, runTurn } from "./turn.ts";
 
 export async function openSession(

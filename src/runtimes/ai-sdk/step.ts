@@ -1,6 +1,7 @@
 import type { Entry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Model } from "../../chat/model.ts";
+import { definitionOf, toolDefinitions } from "../tools/catalog.ts";
 import { brief } from "./briefing.ts";
 import { offeredTools } from "./embedder.ts";
 import { promptOf } from "./prompt.ts";
@@ -8,7 +9,6 @@ import type { Request } from "./provider.ts";
 import { nativeOf } from "./records.ts";
 import { readerOf } from "./replay.ts";
 import { type Reply, streamReply } from "./reply.ts";
-import { definitionOf, toolDefinitions } from "./tools/catalog.ts";
 import type { RunningTurn } from "./turn.ts";
 import { estimateTokens, roomOf } from "./window.ts";
 

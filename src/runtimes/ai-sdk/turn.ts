@@ -1,4 +1,3 @@
-import type { Environment } from "../../chat/config.ts";
 import type { NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import { type Block, textMessage, textOf } from "../../chat/message.ts";
@@ -6,25 +5,16 @@ import type { Model } from "../../chat/model.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { commandOf } from "../../continuity/context.ts";
 import { FailureError } from "../failure.ts";
-import type { SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
+import type { SessionEvent } from "../runtime.ts";
+import { answerCall, type Caller } from "../tools/tool-call.ts";
 import type { Provider } from "./provider.ts";
 import { nativeOf } from "./records.ts";
 import { readerOf } from "./replay.ts";
 import type { Reply } from "./reply.ts";
 import { takeStep } from "./step.ts";
-import { answerCall } from "./tool-call.ts";
-import type { Tool } from "./tools/tool.ts";
 
-export interface RunningTurn {
+export interface RunningTurn extends Caller {
   provider: Provider;
-  start: SessionStart;
-  /** The environment of its commands. */
-  env: Environment;
-  signal: AbortSignal;
-  /** They may change in mid-turn, as after an approval. */
-  settings(): TurnSettings;
-  /** Those beyond the built-in ones. */
-  tools(): Promise<Tool[]>;
   responded(): boolean;
   emit(event: SessionEvent): void;
   record(...entries: NewEntry[]): void;

@@ -1,7 +1,7 @@
 import { limits } from "../../chat/limits.ts";
 import { shorten } from "../../chat/text.ts";
-import { locate } from "../ai-sdk/tools/place.ts";
-import type { Access } from "../ai-sdk/tools/tool.ts";
+import { locate } from "../tools/place.ts";
+import type { Access } from "../tools/tool.ts";
 import { onlyReads } from "./only-reads.ts";
 import type { CommandItem, FileChange, PatchItem } from "./protocol.ts";
 import { scriptOf } from "./shell-words.ts";

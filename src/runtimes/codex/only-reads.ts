@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { locate } from "../ai-sdk/tools/place.ts";
+import { locate } from "../tools/place.ts";
 import { commandsOf } from "./shell-words.ts";
 
 /** The options with which each program neither writes, runs another, follows links, nor reads a list of files. */

@@ -3,7 +3,7 @@ import type { Task } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import { type ToolCallBlock, textOf } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
-import { answerCall, type Caller, seekPermission } from "../ai-sdk/tool-call.ts";
+import { answerCall, type Caller, seekPermission } from "../tools/tool-call.ts";
 import { type Action, actionOfCommand, actionsOfPatch, resultOf } from "./actions.ts";
 import { messageItem } from "./content.ts";
 import type { Item, PatchItem, Request } from "./protocol.ts";

@@ -3,9 +3,9 @@ import { messageOf } from "../../chat/problem.ts";
 import { shorten } from "../../chat/text.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import type { SessionStart } from "../runtime.ts";
+import { hostedTool } from "./hosted.ts";
 import type { McpConnection } from "./mcp-connection.ts";
-import { hostedTool } from "./tools/hosted.ts";
-import type { Tool } from "./tools/tool.ts";
+import type { Tool } from "./tool.ts";
 
 /** A session's tools beyond the built-in ones: the host's, and those of the project's MCP servers. */
 export class Toolbox {

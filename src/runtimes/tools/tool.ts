@@ -1,9 +1,9 @@
 import type { z } from "zod";
-import type { Environment } from "../../../chat/config.ts";
-import { limits } from "../../../chat/limits.ts";
-import type { FileBlock } from "../../../chat/message.ts";
-import { describeIssues } from "../../../chat/problem.ts";
-import type { Sandbox } from "../../sandbox.ts";
+import type { Environment } from "../../chat/config.ts";
+import { limits } from "../../chat/limits.ts";
+import type { FileBlock } from "../../chat/message.ts";
+import { describeIssues } from "../../chat/problem.ts";
+import type { Sandbox } from "../sandbox.ts";
 import type { Place } from "./place.ts";
 
 export interface Workplace {

@@ -1,4 +1,4 @@
-import { fullNameOf, type HostTool } from "../../host-tools.ts";
+import { fullNameOf, type HostTool } from "../host-tools.ts";
 import type { Tool } from "./tool.ts";
 
 export function hostedTool(tool: HostTool): Tool {

@@ -2,7 +2,7 @@ import type { ApprovalRequest } from "../../chat/approval.ts";
 import type { ToolCallBlock } from "../../chat/message.ts";
 import type { TurnSettings } from "../runtime.ts";
 import { covers, rulesFor } from "./rules.ts";
-import type { Access } from "./tools/tool.ts";
+import type { Access } from "./tool.ts";
 
 type Decision = { kind: "allow" } | { kind: "ask"; request: ApprovalRequest } | { kind: "refuse"; cause: string };
 

@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { limits } from "../../../chat/limits.ts";
-import { png } from "../../../continuity/histories.fixture.ts";
-import { startChat, type TestChat } from "../chat.fixture.ts";
+import { limits } from "../../chat/limits.ts";
+import { png } from "../../continuity/histories.fixture.ts";
+import { startChat, type TestChat } from "../ai-sdk/chat.fixture.ts";
 
 const bytesOf = (chat: TestChat, path: string): Buffer => readFileSync(join(chat.folder, path));
 

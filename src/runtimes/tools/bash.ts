@@ -2,9 +2,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { limits } from "../../../chat/limits.ts";
-import { messageOf } from "../../../chat/problem.ts";
-import { killGroup } from "../../kill.ts";
+import { limits } from "../../chat/limits.ts";
+import { messageOf } from "../../chat/problem.ts";
+import { killGroup } from "../kill.ts";
 import { defineTool, type Workplace } from "./tool.ts";
 
 export const bash = defineTool({

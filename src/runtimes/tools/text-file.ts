@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
-import { limits } from "../../../chat/limits.ts";
-import { codeOf } from "../../../chat/problem.ts";
+import { limits } from "../../chat/limits.ts";
+import { codeOf } from "../../chat/problem.ts";
 
 /** A file's text, with what it takes to save it again as its owner had it. */
 export interface TextFile {

@@ -1,13 +1,24 @@
+import type { Environment } from "../../chat/config.ts";
 import type { NewEntry } from "../../chat/entry.ts";
 import type { ToolCallBlock, ToolResultBlock } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
-import { runsTool } from "./embedder.ts";
+import { runsTool } from "../embedder.ts";
+import type { SessionStart, TurnSettings } from "../runtime.ts";
+import { tools as ownTools } from "./catalog.ts";
 import { decide } from "./permissions.ts";
-import { tools as ownTools } from "./tools/catalog.ts";
-import type { Access, ToolOutput } from "./tools/tool.ts";
-import type { RunningTurn } from "./turn.ts";
+import type { Access, Tool, ToolOutput } from "./tool.ts";
 
-export type Caller = Pick<RunningTurn, "start" | "env" | "signal" | "settings" | "tools">;
+/** The turn that a call belongs to. */
+export interface Caller {
+  start: SessionStart;
+  /** The environment of its commands. */
+  env: Environment;
+  signal: AbortSignal;
+  /** They may change in mid-turn, as after an approval. */
+  settings(): TurnSettings;
+  /** Those beyond the built-in ones. */
+  tools(): Promise<Tool[]>;
+}
 
 /** Runs one call if it may be run. Whatever goes wrong becomes its result, so no call is left unanswered. */
 export async function answerCall(turn: Caller, call: ToolCallBlock): Promise<NewEntry> {

@@ -1,6 +1,6 @@
 import picomatch from "picomatch";
-import type { Place } from "./tools/place.ts";
-import type { Access } from "./tools/tool.ts";
+import type { Place } from "./place.ts";
+import type { Access } from "./tool.ts";
 
 type RuledAccess = Exclude<Access, { kind: "plan" | "hosted" }>;
 

@@ -1,7 +1,7 @@
 import { readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
-import { pathInside } from "../../../chat/paths.ts";
-import { codeOf } from "../../../chat/problem.ts";
+import { pathInside } from "../../chat/paths.ts";
+import { codeOf } from "../../chat/problem.ts";
 
 /** Where a path really leads. A tool works on `path`, so what is touched is what was judged. */
 export interface Place {

@@ -8,7 +8,7 @@ import { type CallToolResult, CallToolResultSchema, type Tool as Listed } from "
 import { limits } from "../../chat/limits.ts";
 import type { McpServers } from "../../chat/mcp-servers.ts";
 import { shorten } from "../../chat/text.ts";
-import type { Tool, Workplace } from "./tools/tool.ts";
+import type { Tool, Workplace } from "./tool.ts";
 
 /** One of a project's MCP servers. If it dies, the next call starts it again. */
 export class McpConnection {

@@ -1,7 +1,7 @@
 import picomatch from "picomatch";
 import { z } from "zod";
-import { limits } from "../../../chat/limits.ts";
-import { shorten } from "../../../chat/text.ts";
+import { limits } from "../../chat/limits.ts";
+import { shorten } from "../../chat/text.ts";
 import { locate, type Place } from "./place.ts";
 import { decodeText, linesOf, readStart } from "./text-file.ts";
 import { withinTimeLimit } from "./time-limit.ts";

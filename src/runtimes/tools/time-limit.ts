@@ -1,5 +1,5 @@
 import { createContext, Script } from "node:vm";
-import { limits } from "../../../chat/limits.ts";
+import { limits } from "../../chat/limits.ts";
 
 const context = createContext({});
 const script = new Script("work()");
