@@ -10,6 +10,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   cluster: async () => (await import("./cluster.ts")).benchCluster(),
   start: async () => (await import("./start.ts")).benchStart(),
   continuity: async () => (await import("./continuity.ts")).benchContinuity(),
+  host: async () => (await import("./host.ts")).benchHost(),
   import: async () => (await import("./import.ts")).benchImport(),
   checkpoints: async () => (await import("./checkpoints.ts")).benchCheckpoints(),
   triggers: async () => (await import("./triggers.ts")).benchTriggers(),

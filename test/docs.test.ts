@@ -23,13 +23,27 @@ test("the manual words every kind, reason and cache miss as the product does", (
   ).toEqual([]);
 });
 
-test("the manual names every key of config.json, and its examples are valid", () => {
+/** The names that open the rows of a section's table. */
+function rowNames(page, heading) {
+  const section = read(page)
+    .split(/^## /m)
+    .find((text) => text.startsWith(`${heading}\n`));
+  return [...section.matchAll(/^\| (?:… )?`(\w+)`/gm)].map(([, name]) => name);
+}
+
+test("the manual has no kind, reason or cache miss that the product lacks", () => {
+  for (const [heading, table] of Object.entries({ Kinds: kinds, Reasons: reasons, "Cache misses": cacheMisses }))
+    expect(rowNames("docs/continuity.md", heading).sort()).toEqual(Object.keys(table).sort());
+});
+
+test("the manual names every key of config.json and no other, and its examples are valid", () => {
   const keys = [];
   JSON.stringify(z.toJSONSchema(Config), (name, value) => {
     if (name === "properties") keys.push(...Object.keys(value));
     return value;
   });
   expect(keys.filter((key) => !read("docs/configuration.md").includes(`\`${key}\``))).toEqual([]);
+  expect(rowNames("docs/configuration.md", "config.json").filter((key) => !keys.includes(key))).toEqual([]);
   for (const page of ["docs/configuration.md", "docs/providers.md", "docs/access.md"]) {
     for (const [, example] of read(page).matchAll(/```json(.+?)```/gs))
       expect(Config.safeParse(JSON.parse(example)).error).toBeUndefined();
@@ -39,6 +53,39 @@ test("the manual names every key of config.json, and its examples are valid", ()
 test("the manual names every command", () => {
   const names = createProgram().commands.map((command) => command.name());
   expect(names.filter((name) => !read("docs/cli.md").includes(`\`${name}\``))).toEqual([]);
+});
+
+const withAllBelow = (command) => [command, ...command.commands.flatMap(withAllBelow)];
+const withAllAbove = (command) => (command ? [...withAllAbove(command.parent), command] : []);
+const flagsOf = (commands) => ["--help", ...commands.flatMap(({ options }) => options.map(({ long }) => long))];
+
+test("the manual's table of flags is the program's. Run this test with --update to write it anew", async () => {
+  const rows = withAllBelow(createProgram()).flatMap((command) => {
+    const names = withAllAbove(command).map((it) => it.name());
+    const places = command.registeredArguments.map((it) => (it.required ? `<${it.name()}>` : `[${it.name()}]`));
+    const flags = command.options.filter(({ hidden }) => !hidden).map(({ flags }) => `\`${flags}\``);
+    if (!command.parent || flags.length + places.length === 0) return [];
+    return `| \`${[...names.slice(1), ...places].join(" ")}\` | ${flags.join(", ").replaceAll("|", "\\|")} |\n`;
+  });
+  const head = "| Command | Flags |\n| --- | --- |\n";
+  const page = read("docs/cli.md").replace(/\| Command \| Flags \|\n(\|.*\n)+/, () => head + rows.join(""));
+  expect(page).toContain(head);
+  await expect(page).toMatchFileSnapshot("../docs/cli.md");
+});
+
+test("every command line in the manual uses commands and flags that exist", () => {
+  const lines = pages.flatMap((page) => [...read(page).matchAll(/(?:^|[`|(] ?)throughline ([a-z][^`#|\n]*)/gm)]);
+  const faults = lines.flatMap(([, line]) => {
+    const words = line.replace(/"[^"]*"|'[^']*'| -- .*/g, "").split(/\s+/);
+    let command = createProgram();
+    for (const word of words) command = command.commands.find((it) => it.name() === word) ?? command;
+    // A group's default command takes flags in the group's name.
+    const known = flagsOf([...withAllAbove(command), ...withAllBelow(command)]);
+    const unknown = words.filter((word) => /^--\w/.test(word) && !known.includes(word.split("=")[0]));
+    return !command.parent || unknown.length > 0 ? line : [];
+  });
+  expect(lines.length).toBeGreaterThan(30);
+  expect(faults).toEqual([]);
 });
 
 test("every link between pages leads somewhere, and the README lists every page", () => {

@@ -5,8 +5,6 @@ import { followChat } from "../engine/follow.ts";
 import { send } from "../engine/send.ts";
 import { stopTurn } from "../engine/turns.ts";
 import { readApproval } from "../store/approvals.ts";
-import { readChatRow } from "../store/chats.ts";
-import { findReceipt } from "../store/prompts.ts";
 import { readTurn } from "../store/turns.ts";
 import type { Emit } from "./stream.ts";
 import { TurnEventReader } from "./turn-events.ts";
@@ -21,18 +19,16 @@ interface Request extends TurnOptions {
 
 /** Sends a prompt, and tells of its turn until that ends. */
 export async function sendAndFollow(core: Core, request: Request, emit: Emit): Promise<Turn> {
-  const { chatId, prompt, idempotencyKey, signal, closed } = request;
+  const { chatId, signal, closed } = request;
   const { db } = core.store;
-  const { lastEventId } = await readChatRow(db, chatId);
-  const isRepeat = idempotencyKey !== undefined && (await findReceipt(db, chatId, idempotencyKey));
   signal?.throwIfAborted();
-  const { id } = await send(core, chatId, prompt, idempotencyKey);
+  const { id, after } = await sendNow(core, request);
   const reader = new TurnEventReader(id);
   const stopListening = whenAborted(signal, () => {
     stopTurn(core, id).catch((err) => core.log.error({ err, turnId: id }, "could not stop the turn"));
   });
   try {
-    for await (const event of followChat(core, chatId, isRepeat ? 0 : lastEventId, closed)) {
+    for await (const event of followChat(core, chatId, after, closed)) {
       for (const each of reader.read(event)) emit(each);
       if (event.type === "turn" && event.turn.id === id && hasEnded(event.turn)) return event.turn;
       if (event.type === "erased") break;
@@ -47,4 +43,20 @@ export async function sendAndFollow(core: Core, request: Request, emit: Emit): P
   const turn = await readTurn(db, id);
   if (hasEnded(turn)) return turn;
   throw new Problem("unavailable", "Throughline closed while the turn was queued.", "It runs after the next start.");
+}
+
+/**
+ * Reads nothing first, so that prompts are queued in the order of the calls. The turn's events start with the one that
+ * announced it, which for a repeated send lies somewhere in the past.
+ */
+async function sendNow(
+  core: Core,
+  { chatId, prompt, idempotencyKey }: Request,
+): Promise<{ id: string; after: number }> {
+  const announced = new Map<string, number>();
+  const unsubscribe = core.store.subscribe(chatId, (event) => {
+    if (event.type === "turn" && event.turn.startedAt === null) announced.set(event.turn.id, event.id);
+  });
+  const { id } = await send(core, chatId, prompt, idempotencyKey).finally(unsubscribe);
+  return { id, after: (announced.get(id) ?? 1) - 1 };
 }

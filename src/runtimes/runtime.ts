@@ -162,11 +162,8 @@ export type SessionEvent =
   | { type: "records"; entries: NewEntry[]; mark: string }
   /** `main` is a request that carried the chat's history, unlike a subagent's. */
   | { type: "usage"; model: string; tokens: TokenCounts; main: boolean }
-  /**
-   * A reply has ended in tool calls, so another request will follow. Its usage has been reported. `callIds` names
-   * those whose records may be yet to come.
-   */
-  | { type: "stepped"; callIds?: string[] }
+  /** A reply has ended in tool calls, so another request will follow. Its usage has been reported. */
+  | { type: "stepped" }
   /** The agent has started a turn of its own. */
   | { type: "woke" }
   | { type: "background"; tasks: Task[]; busy: boolean }

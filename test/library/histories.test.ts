@@ -1,7 +1,14 @@
 import sharp from "sharp";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { codex } from "../harness/codex.ts";
 import { driveModes, how, other, timesSent } from "../harness/index.ts";
 import { assistant, said, startHost, user, weather } from "./host.ts";
+
+const runtime = vi.hoisted(() => ({ upgrades: 0 }));
+vi.mock("../../src/runtimes/claude/installation.ts", async (importOriginal) => {
+  const real = await importOriginal();
+  return { ...real, sdkVersion: () => `${real.sdkVersion()} and ${runtime.upgrades}` };
+});
 
 const bulk = "A long document. ".repeat(3000);
 const picture = (background) =>
@@ -23,6 +30,8 @@ describe.each(driveModes)("a host's list, in %s mode", (driveMode) => {
     expect(t.lastRequest.system).toMatch(/^.{0,200}You are Marmot\.$/s);
     expect(t.lastRequest.text).toBe("One\n\n/clear @/etc/hostname");
 
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 24 * 3600_000, shouldAdvanceTime: true });
+    onTestFinished(vi.useRealTimers);
     const restated = [
       { timestamp: 1, content: [{ text: "One", type: "text" }], role: "user" },
       user("/clear @/etc/hostname"),
@@ -63,7 +72,7 @@ describe.each(driveModes)("a host's list, in %s mode", (driveMode) => {
     expect(t.refusals()).toEqual([]);
   });
 
-  test("tells the model of a new system prompt and new tools", async () => {
+  test("tells the model of a new system prompt and new tools, and names an upgrade", async () => {
     const { t, host } = await startHost({ driveMode });
     await host.say("One");
     const changed = { system: "You are Otter.", tools: [weather, { ...weather, name: "tides" }] };
@@ -75,6 +84,10 @@ describe.each(driveModes)("a host's list, in %s mode", (driveMode) => {
     expect(how(await host.say("Three", { ...changed, tools }))).toBe("done reattach/toolset_changed");
     expect(t.lastRequest.body.tools).toMatchObject([{ description, input_schema: weather.inputSchema }]);
     expect(timesSent(t.lastRequest, "You are Otter.")).toBe(1);
+
+    runtime.upgrades++;
+    await host.restart();
+    expect(how(await host.say("Four", { ...changed, tools }))).toBe("done reattach/options_changed");
   });
 
   test("forks at the last shared message, and names how the list differs", async () => {
@@ -186,6 +199,7 @@ test("a call that makes no sense is refused with its cause, and changes nothing"
     [[user([{ type: "file", data: Uint8Array.of(0, 1) }])], {}, /not an image/],
     [next, { key: "" }, /Name the conversation/],
     [next, { model: "other/none" }, /There is no model/],
+    [next, { model: codex }, /cannot work with a host's tools/],
     [next, { tools: [weather, weather] }, /a name of its own/],
     [next, { tools: [{ ...weather, name: "a b" }] }, /tools\[0\]\.name/],
     [next, { sytem: "A typo" }, /sytem/],

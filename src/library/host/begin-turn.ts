@@ -1,6 +1,5 @@
 import { given } from "../../chat/given.ts";
 import type { Message } from "../../chat/message.ts";
-import { Problem } from "../../chat/problem.ts";
 import type { Turn } from "../../chat/turn.ts";
 import { readLivingChat } from "../../engine/chats.ts";
 import type { Core } from "../../engine/core.ts";
@@ -16,7 +15,7 @@ import { readTurnRows } from "../../store/turns.ts";
 import { addBroughtTurns, host } from "./brought-turns.ts";
 import type { Call } from "./call.ts";
 import { changesFor } from "./changes.ts";
-import type { Conversation } from "./conversation.ts";
+import { type Conversation, requireEmbedding } from "./conversation.ts";
 import { callsOf } from "./list.ts";
 import { storeAsPrompt, storeMessage } from "./stored-messages.ts";
 
@@ -67,10 +66,4 @@ export async function beginTurn<T>(
   if (isLevel) return workers.of(chatId).between(commit);
   const closeCause = branchCause ?? (wasAway ? "model_selected" : "tainted_abort");
   return workers.of(chatId).hold(closeCause, commit);
-}
-
-function requireEmbedding({ catalog }: Core, model: string): void {
-  if (catalog.resolve(model).runtime.capabilities.embedding) return;
-  const detail = `The agent of ${model} cannot work with a host's tools and system prompt.`;
-  throw new Problem("invalid", detail, "Choose a model of another provider.");
 }

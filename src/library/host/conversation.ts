@@ -1,3 +1,4 @@
+import { Problem } from "../../chat/problem.ts";
 import type { Project } from "../../chat/project.ts";
 import { forkChat } from "../../engine/branching.ts";
 import { createChat } from "../../engine/chats.ts";
@@ -24,6 +25,7 @@ export async function openConversation(
   const known = await findConversation(store.db, key);
   if (known?.chatId) return { ...known, chatId: known.chatId };
 
+  if (model !== undefined) requireEmbedding(core, model);
   const parentId = known?.forkOf && (await findConversation(store.db, known.forkOf))?.chatId;
   const canFork = parentId && !(await readChatRow(store.db, parentId)).trashedAt;
   const { id: chatId } = canFork
@@ -33,4 +35,14 @@ export async function openConversation(
     if (canFork) await saveHostMessages(db, chatId, [...(await readHostMessages(db, parentId)).values()]);
     return { ...(await saveConversation(db, key, { chatId, forkOf: null })), chatId };
   });
+}
+
+/** Refuses a model that cannot answer a host now. */
+export function requireEmbedding({ catalog }: Core, model: string): void {
+  const { runtime, problem } = catalog.find(model);
+  if (!runtime.capabilities.embedding) {
+    const detail = `The agent of ${model} cannot work with a host's tools and system prompt.`;
+    throw new Problem("invalid", detail, "Choose a model of another provider.");
+  }
+  if (problem) throw problem;
 }

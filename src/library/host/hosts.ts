@@ -85,7 +85,6 @@ export class Hosts {
   private async answerInTurn(call: Call, emit: Emit): Promise<HostReply> {
     const { core } = this;
     core.workers.requireOpen();
-    if (call.model !== undefined) core.catalog.resolve(call.model);
     const conversation = await openConversation(core, call, this.scratchProject);
     const earlier =
       call.idempotencyKey && (await findHostReply(core.store.db, conversation.chatId, call.idempotencyKey));
