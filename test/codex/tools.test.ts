@@ -73,6 +73,8 @@ test("hosted tools, MCP servers and attachments reach the model, and usage is co
   const given = { "a.png": picture, "b.txt": "café", "c.pdf": "%PDF-1.4\n%%EOF\n" };
   const files = await Promise.all(Object.entries(given).map(([name, it]) => t.post(`/api/files?name=${name}`, it)));
   t.api.next(script("mcp__weather__forecast", {}), script("mcp__throughline__list_chats", {}));
+  const asks = { name: "request_user_input_async", input: { questions: [{ title: "Which city?" }] } };
+  t.api.next({ toolCalls: [asks] });
   const { usage, status } = await t.say(chat, "Look", { files });
   const [, forecast, listing] = t.api.requests.map(({ toolResults }) => toolResults[0]?.text);
   expect([status, forecast, listing]).toEqual([
@@ -83,7 +85,11 @@ test("hosted tools, MCP servers and attachments reach the model, and usage is co
   expect(JSON.stringify(t.lastRequest.body.input)).toMatch(/data:image\/png.*café.*c\.pdf.*is not shown/);
   expect(t.lastRequest.body.reasoning).toMatchObject({ effort: "high", summary: "auto" });
   const notices = (await t.messages(chat)).filter(({ role }) => role === "notice").map(({ blocks }) => blocks[0].text);
-  expect(notices).toEqual([expect.stringContaining('"broken" gave no tools'), expect.stringContaining("c.pdf")]);
+  expect(notices).toEqual([
+    expect.stringContaining('"broken" gave no tools'),
+    expect.stringContaining("c.pdf"),
+    "Which city?",
+  ]);
   const bytes = (name) => t.api.requests.reduce((sum, { cache }) => sum + cache[name], 0);
   expect(usage.cacheReadTokens).toBeCloseTo(bytes("readBytes") / 4, -1);
   expect(usage.uncachedTokens).toBeCloseTo(bytes("uncachedBytes") / 4, -1);

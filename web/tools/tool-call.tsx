@@ -23,8 +23,8 @@ export function ToolCall({ item, isLive, renderSteps }: ToolCallProps): ReactNod
   const folder = useProject(useChat(useFeed().chatId).data?.projectId)?.path ?? "";
   const isAsking = useFeedState(({ approvals }) => approvals.some(({ request }) => request.callId === call.id));
   const output = result && outputOf(result);
-  // A call that went on in the background names its task in its result.
-  const isInBackground = useFeedState(({ tasks }) => tasks.some(({ id }) => output?.includes(id)));
+  // A call that went on in the background is its own task, or names it in its result.
+  const isInBackground = useFeedState(({ tasks }) => tasks.some(({ id }) => id === call.id || output?.includes(id)));
   const isSought = holds(item, useSought());
   // The card that asks shows the call in full.
   if (isAsking) return null;
@@ -36,6 +36,9 @@ export function ToolCall({ item, isLive, renderSteps }: ToolCallProps): ReactNod
   const hasPlainError = isError && !view.showsErrors;
   const body = hasPlainError ? viewOf({ ...use, output: null }).body : view.body;
   const files = filesIn(result?.content ?? []);
+  // What a script did says more than its source.
+  if (view.isOnlyWrapper && steps.length > 0 && !isError && !isSought && files.length === 0)
+    return renderSteps(isRunning);
   const calls = steps.filter(({ kind }) => kind === "tool").length;
 
   const summary = (

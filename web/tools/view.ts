@@ -26,6 +26,8 @@ export interface ToolView {
   startsOpen?: boolean;
   /** The body and the outcome already tell of a failure. */
   showsErrors?: boolean;
+  /** Where it has steps, they are shown in its place. */
+  isOnlyWrapper?: boolean;
 }
 
 export function relativeTo(folder: string, path: string): string {

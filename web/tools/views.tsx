@@ -26,6 +26,10 @@ const views = new Map<string, (use: ToolUse) => ToolView>([
   ["WebSearch", webView],
   ["AskUserQuestion", questionView],
   ["ExitPlanMode", planView],
+  ["exec", wrapperView],
+  ["wait", wrapperView],
+  ["exec_command", wrapperView],
+  ["apply_patch", wrapperView],
 ]);
 
 export function viewOf(use: ToolUse): ToolView {
@@ -43,6 +47,11 @@ export function outputOf(result: ToolResultBlock): string {
 function agentView({ input, output }: ToolUse): ToolView {
   const body = <TextLines text={output ?? textField(input, "prompt")} />;
   return { icon: Bot, verb: "Agent", subject: textField(input, "description"), body };
+}
+
+/** Codex's tools. What they run and change is logged as their steps. */
+function wrapperView(use: ToolUse): ToolView {
+  return { ...generalView(use), isOnlyWrapper: true };
 }
 
 function webView(use: ToolUse): ToolView {

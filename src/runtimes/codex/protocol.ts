@@ -28,7 +28,10 @@ export interface PatchItem {
 }
 
 export type Item =
-  CommandItem | PatchItem | { type: "userMessage" | "agentMessage" | "reasoning" | "contextCompaction"; id: string };
+  | CommandItem
+  | PatchItem
+  | { type: "agentMessage"; id: string; text: string; delivery: "async" | null }
+  | { type: "userMessage" | "reasoning" | "contextCompaction"; id: string };
 
 export interface TurnError {
   message: string;

@@ -1,8 +1,9 @@
 import type { NewEntry } from "../../chat/entry.ts";
 import type { Task } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
-import { type ToolCallBlock, textOf } from "../../chat/message.ts";
+import { type ToolCallBlock, textMessage, textOf } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
+import { firstTextOf } from "../../chat/text.ts";
 import { answerCall, type Caller, seekPermission } from "../tools/tool-call.ts";
 import { type Action, actionOfCommand, actionsOfPatch, resultOf } from "./actions.ts";
 import { messageItem } from "./content.ts";
@@ -16,12 +17,13 @@ import type { Thread } from "./thread.ts";
 export class ToolUse {
   private readonly patches = new Map<string, PatchItem>();
   /** What was allowed and has not ended, by its item's id. */
-  private readonly running = new Map<string, { calls: ToolCallBlock[]; parentCallId?: string; task?: Task }>();
+  private readonly running = new Map<string, { calls: ToolCallBlock[]; parentCallId?: string }>();
 
   constructor(private readonly thread: Thread) {}
 
   get tasks(): Task[] {
-    return [...this.running.values()].flatMap(({ task }) => task ?? []);
+    const commands = [...this.running.values()].flatMap(({ calls }) => calls).filter(({ name }) => name === "Bash");
+    return commands.map(({ id, input }) => ({ id, kind: "command", description: firstTextOf(input) }));
   }
 
   started(item: Item): void {
@@ -29,6 +31,9 @@ export class ToolUse {
   }
 
   completed(item: Item): void {
+    // A question or a warning that the model does not wait on. The user answers by steering.
+    if (item.type === "agentMessage" && item.delivery === "async")
+      this.thread.mirror.record({ message: textMessage("notice", item.text) });
     const { calls = [], parentCallId } = this.running.get(item.id) ?? {};
     this.running.delete(item.id);
     this.patches.delete(item.id);
@@ -76,10 +81,7 @@ export class ToolUse {
       if (!caller.signal.aborted) await this.thread.inject(messageItem("developer", messageOf(error)));
       return { decision: "decline" };
     }
-    const [{ name, input } = { name: "", input: {} }] = actions;
-    const task: Task | undefined =
-      name === "Bash" ? { id: itemId, kind: "command", description: Object.values(input).join() } : undefined;
-    this.running.set(itemId, { calls, parentCallId, task });
+    this.running.set(itemId, { calls, parentCallId });
     this.recordStep({ message: { role: "assistant", blocks: calls } }, parentCallId);
     return { decision: "accept" };
   }
