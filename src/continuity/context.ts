@@ -24,8 +24,9 @@ function isSpoken(entry: Entry): entry is SpokenEntry {
 export function contextOf(branch: readonly Entry[], isTarget: (model: string) => boolean): SpokenEntry[] {
   const sinceClear = branch.slice(branch.findLastIndex((entry) => entry.message?.role === "clear") + 1);
   const summary = sinceClear
+    .filter(({ message }) => message?.role === "summary")
     .filter(isSpoken)
-    .findLast(({ message }) => message.role === "summary" && (!message.onlyFor || isTarget(message.onlyFor)));
+    .findLast(({ message }) => !message.onlyFor || isTarget(message.onlyFor));
   const kept = summary ? sinceClear.slice(firstKept(sinceClear, summary)) : sinceClear;
   const spoken = kept.filter(isSpoken).filter(({ message }) => message.role !== "summary");
   return summary ? [summary, ...spoken] : spoken;

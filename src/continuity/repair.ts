@@ -80,6 +80,12 @@ function continues(step: Step, entry: SpokenEntry, awaitsResults: boolean): bool
 
 function repairStep(step: Step, target: Target, usedIds: Set<string>): RepairedMessage[] {
   const [entry] = step;
+  const { role, blocks } = entry.message;
+  // Most steps are one plain text, and a rebuild goes through thousands.
+  if (step.length === 1 && blocks.length === 1 && blocks[0]?.type === "text") {
+    const text = textBlocks(blocks[0].text);
+    return text.length > 0 ? [{ entry, role: role === "assistant" ? role : "user", blocks: text }] : [];
+  }
   const heard = step.flatMap((from) =>
     from.message.role === "assistant" ? [] : [{ entry: from, unclaimed: [...from.message.blocks] }],
   );

@@ -23,10 +23,8 @@ async function wholeEntry(db: Database, row: Row): Promise<Entry> {
   const entry = shownEntry(row);
   if (row.runtime === null || row.native === null) return entry;
   const json = await restoreFiles(db, unshareText(row.native, row));
-  return {
-    ...entry,
-    native: { runtime: row.runtime, json, id: row.nativeId ?? undefined, path: row.nativePath ?? undefined },
-  };
+  entry.native = { runtime: row.runtime, json, id: row.nativeId ?? undefined, path: row.nativePath ?? undefined };
+  return entry;
 }
 
 /** Stores the entry's files on the way. */

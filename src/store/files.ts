@@ -35,6 +35,7 @@ export async function extractFiles(db: Database, json: string, files: readonly U
 
 /** Gives back the record byte for byte. */
 export async function restoreFiles(db: Database, stored: string): Promise<string> {
+  if (!stored.includes(fence)) return stored;
   const parts = stored.split(fence);
   for (const [index, part] of parts.entries()) {
     if (index % 2 === 1) parts[index] = `"${Buffer.from(await readFile(db, part)).toString("base64")}"`;

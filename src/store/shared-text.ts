@@ -32,11 +32,14 @@ export function shareText(record: string, columns: Columns): string {
 /** Gives back the record byte for byte. */
 export function unshareText(stored: string, columns: Columns): string {
   const source = sourceOf(columns);
-  const textAt = (place: string): string => source.slice(...place.split("-").map(Number));
-  return stored
-    .split(fence)
-    .map((part, index) => (index % 2 === 1 ? textAt(part) : part))
-    .join("");
+  let [record, from] = ["", 0];
+  for (let open = stored.indexOf(fence); open !== -1; open = stored.indexOf(fence, from)) {
+    const [dash, close] = [stored.indexOf("-", open), stored.indexOf(fence, open + 1)];
+    if (close === -1) break;
+    record += stored.slice(from, open) + source.slice(+stored.slice(open + 1, dash), +stored.slice(dash + 1, close));
+    from = close + 1;
+  }
+  return record + stored.slice(from);
 }
 
 function endOfString(json: string, start: number): number {

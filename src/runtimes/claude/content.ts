@@ -3,11 +3,14 @@ import { isImage } from "../../continuity/targets.ts";
 import type { SessionHost } from "../runtime.ts";
 
 /** Neutral blocks as the Messages API takes them. */
-export function toApiContent(blocks: readonly Block[], readFile: SessionHost["readFile"]): Promise<object[]> {
-  return Promise.all(blocks.map((block) => toApiBlock(block, readFile)));
+export async function toApiContent(blocks: readonly Block[], readFile: SessionHost["readFile"]): Promise<object[]> {
+  const content: object[] = [];
+  for (const block of blocks)
+    content.push("text" in block ? { type: "text", text: block.text } : await toApiBlock(block, readFile));
+  return content;
 }
 
-async function toApiBlock(block: Block, readFile: SessionHost["readFile"]): Promise<object> {
+async function toApiBlock(block: Exclude<Block, { text: string }>, readFile: SessionHost["readFile"]): Promise<object> {
   switch (block.type) {
     case "tool_call":
       return { type: "tool_use", id: block.id, name: block.name, input: block.input };
@@ -23,7 +26,5 @@ async function toApiBlock(block: Block, readFile: SessionHost["readFile"]): Prom
       const source = { type: "base64", media_type: block.mediaType, data: content.toString("base64") };
       return { type: isImage(block) ? "image" : "document", source };
     }
-    default:
-      return { type: "text", text: block.text };
   }
 }

@@ -47,9 +47,8 @@ export async function render(branch: readonly Entry[], readFile: SessionHost["re
     ({ message, native }) => message?.role === "clear" || native?.json === freshStart.json,
   );
   const entries = branch.slice(start + 1);
-  const recordedAt = new Map(
-    entries.flatMap(({ native }, at) => (native?.runtime === runtimeId ? [[native.id, at]] : [])),
-  );
+  const recordedAt = new Map<string | undefined, number>();
+  for (const [at, { native }] of entries.entries()) if (native?.runtime === runtimeId) recordedAt.set(native.id, at);
   const spoken = new Set<Entry>(
     contextOf(
       entries.filter(({ message }) => message?.role !== "summary"),
@@ -62,14 +61,14 @@ export async function render(branch: readonly Entry[], readFile: SessionHost["re
   for (const [at, entry] of entries.entries()) {
     const { message, native } = entry;
     if (native?.runtime === runtimeId) {
-      await chain.addForeign(foreign.splice(0));
+      if (foreign.length > 0) await chain.addForeign(foreign.splice(0));
       chain.addNative(entry, native);
     } else if (message?.role === "summary" && (!message.onlyFor || isClaudeModel(message.onlyFor))) {
       await chain.addForeign(foreign);
       chain.restartAt(entry);
       foreign = contextOf(entries.slice(0, at + 1), isClaudeModel).filter(({ id }) => (recordedAt.get(id) ?? 0) < at);
     } else if (message && spoken.has(entry) && !recordedAt.has(entry.id)) {
-      foreign.push({ ...entry, message });
+      foreign.push(entry as SpokenEntry);
     }
   }
   await chain.addForeign(foreign);
@@ -103,7 +102,7 @@ class Chain implements Transcript {
       const { entry, role } = repaired;
       const keepsId = role === entry.message.role && !this.summaryId;
       const uuid = keepsId ? entry.id : derivedUuid(entry.id, role, this.summaryId);
-      const message = await this.toApiMessage(repaired, uuid);
+      const message = apiMessageOf(repaired, uuid, await toApiContent(repaired.blocks, this.readFile));
       this.link({ type: role === "assistant" ? role : "user", message }, uuid, entry, true);
     }
   }
@@ -119,25 +118,24 @@ class Chain implements Transcript {
     this.link(boundary, summary.id, summary, false);
   }
 
-  private async toApiMessage({ role, blocks, entry }: RepairedMessage, uuid: string): Promise<object> {
-    const content = await toApiContent(blocks, this.readFile);
-    if (role !== "assistant") return { role: "user", content };
-    const stop_reason = blocks.some((block) => block.type === "tool_call") ? "tool_use" : "end_turn";
-    const usage = { input_tokens: 0, output_tokens: 0 };
-    return {
-      id: `msg_${uuid}`,
-      type: "message",
-      role,
-      model: entry.message.model ?? "unknown",
-      content,
-      stop_reason,
-      usage,
-    };
-  }
-
   private link(fields: object, uuid: string, { createdAt }: Entry, isMessage: boolean): void {
     const record = { parentUuid: this.parentUuid, isSidechain: false, ...fields, uuid, timestamp: createdAt };
     this.lines.push({ json: JSON.stringify(record), chained: true, isMessage });
     this.parentUuid = uuid;
   }
+}
+
+function apiMessageOf({ role, blocks, entry }: RepairedMessage, uuid: string, content: object[]): object {
+  if (role !== "assistant") return { role: "user", content };
+  const stop_reason = blocks.some((block) => block.type === "tool_call") ? "tool_use" : "end_turn";
+  const usage = { input_tokens: 0, output_tokens: 0 };
+  return {
+    id: `msg_${uuid}`,
+    type: "message",
+    role,
+    model: entry.message.model ?? "unknown",
+    content,
+    stop_reason,
+    usage,
+  };
 }
