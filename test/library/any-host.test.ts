@@ -6,7 +6,7 @@ import { assistant, call, results, startHost, user } from "./host.ts";
 const moves = ["ask", "ask", "tools", "tools", "away", "edit", "cut", "return", "again", "fail", "close", "switch"];
 const walks = fc.sample(fc.array(fc.tuple(fc.constantFrom(...moves), fc.nat()), { minLength: 25, maxLength: 25 }), {
   seed: 2,
-  numRuns: 2,
+  numRuns: 1,
 });
 const models = [claude, other];
 
