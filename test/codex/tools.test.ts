@@ -117,6 +117,7 @@ test("a stop ends the running command, a close ends what was left behind, and ne
   expect(filesHolding(t.root, codexKey)).toEqual([]);
 
   const left = await t.pidIn(project, "left");
+  expect(isRunning(left)).toBe(true);
   await t.delete(`/api/chats/${chat.id}`);
   await t.delete("/api/trash");
   await expect.poll(() => isRunning(left)).toBe(false);

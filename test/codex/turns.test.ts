@@ -43,6 +43,11 @@ test("each failure names its cause, and the chat goes on with its prompts once",
   expect(how(await t.say(chat, "Go on"))).toBe("done reattach/query_failed");
   expect(["Try 0", "Try 2", "Half a", "Die"].map((text) => timesSent(t.lastRequest, text))).toEqual([1, 1, 1, 1]);
   expect(t.refusals()).toEqual([]);
+
+  const line = JSON.stringify({ type: "response_item", payload: { type: "message", role: "assistant", content: 5 } });
+  t.api.next(command(`echo '${line}' | tee -a ${t.dataFolder}/codex/*/thread.jsonl; sleep 5`));
+  expect((await t.say(chat, "Scribble")).error.detail).toContain("its output could not be read");
+  expect([(await t.say(chat, "Go on")).status, timesSent(t.lastRequest, "Scribble")]).toEqual(["done", 1]);
 });
 
 test("a process that was started ahead serves the first prompt", async () => {

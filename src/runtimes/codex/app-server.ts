@@ -34,6 +34,7 @@ export class AppServer {
   private readonly family: ReturnType<AgentProcesses["newFamily"]>;
   private readonly awaited = new Map<Incoming["id"], (answer: Incoming | FailureError) => void>();
   private lastId = 0;
+  private fault: string | undefined;
   private death: FailureError | null = null;
 
   constructor(private readonly launch: Launch) {
@@ -53,8 +54,7 @@ export class AppServer {
       try {
         for (const line of lines.add(chunk)) this.receive(JSON.parse(line));
       } catch (error) {
-        stderr = `Its output could not be read: ${messageOf(error)}`;
-        this.child.kill("SIGKILL");
+        this.giveUp(error);
       }
     });
     this.child.stderr.setEncoding("utf8").on("data", (text: string) => {
@@ -62,7 +62,7 @@ export class AppServer {
     });
     this.exited = new Promise<string>((resolve) => {
       this.child.on("error", (error) => resolve(error.message));
-      this.child.on("exit", () => setImmediate(() => resolve(lastWords(stderr))));
+      this.child.on("exit", () => setImmediate(() => resolve(this.fault ?? lastWords(stderr))));
     }).then((detail) => {
       this.death = new FailureError({ kind: "process", detail });
       for (const settle of this.awaited.values()) settle(this.death);
@@ -87,6 +87,12 @@ export class AppServer {
 
   write(message: object): void {
     this.child.stdin.write(`${jsonOf(message)}\n`);
+  }
+
+  /** For output that cannot be followed. */
+  giveUp(error: unknown): void {
+    this.fault ??= `its output could not be read (${messageOf(error)})`;
+    this.child.kill("SIGKILL");
   }
 
   /** Ends it and all that it started. It holds nothing that is worth an orderly end. */

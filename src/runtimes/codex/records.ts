@@ -35,7 +35,7 @@ interface Part {
 export function parseRecord(json: string): ThreadRecord | null {
   try {
     const record = JSON.parse(json);
-    return typeof record.type === "string" && typeof record.payload === "object" && record.payload ? record : null;
+    return typeof record.type === "string" && typeof (record.payload.type ?? "") === "string" ? record : null;
   } catch {
     return null;
   }

@@ -34,6 +34,7 @@ export class CodexSession implements Session {
   /** They wait for a prompt, since a session that is started ahead of one may never be used. */
   private readonly firstEntries: NewEntry[];
   private wasToldToPlan = false;
+  private hadTasks = false;
 
   constructor(
     private readonly installation: CodexInstallation,
@@ -66,7 +67,9 @@ export class CodexSession implements Session {
       .catch((error): Outcome => ({ status: "failed", failure: failureOf(error) }))
       .then((outcome) => {
         this.turn = null;
-        if (this.live?.toolUse.tasks.length) this.reportTasks();
+        // A script may still be waiting for an answer.
+        this.stopped.abort();
+        this.reportTasks();
         this.emit({ type: "ended", outcome });
       });
   }
@@ -133,7 +136,6 @@ export class CodexSession implements Session {
     this.turn = null;
     const restart = async (): Promise<Thread> => {
       await this.endThread();
-      this.reportTasks();
       const { content } = await contentFromLog(this.installation, { ...this.start, promptId: prompt.id });
       this.emit({ type: "records", entries: [], mark: content.mark });
       return this.launch(content);
@@ -197,6 +199,8 @@ export class CodexSession implements Session {
   }
 
   private reportTasks(): void {
-    this.emit({ type: "background", tasks: this.live?.toolUse.tasks ?? [], busy: false });
+    const tasks = this.live?.toolUse.tasks ?? [];
+    if (tasks.length > 0 || this.hadTasks) this.emit({ type: "background", tasks, busy: false });
+    this.hadTasks = tasks.length > 0;
   }
 }

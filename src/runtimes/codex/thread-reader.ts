@@ -12,16 +12,26 @@ export class ThreadReader {
     path: string,
     private position: number,
     private readonly onLines: (lines: string[]) => void,
+    private readonly onFault: (error: unknown) => void,
   ) {
     this.descriptor = openSync(path, "r");
   }
 
+  /** Never throws, though the agent's commands can write anything to the file. */
   read(): void {
-    if (this.descriptor === null) return;
-    const size = fstatSync(this.descriptor).size - this.position;
+    try {
+      if (this.descriptor !== null) this.readFrom(this.descriptor);
+    } catch (error) {
+      this.close();
+      this.onFault(error);
+    }
+  }
+
+  private readFrom(descriptor: number): void {
+    const size = fstatSync(descriptor).size - this.position;
     if (size <= 0) return;
     const chunk = Buffer.allocUnsafe(size);
-    const count = readSync(this.descriptor, chunk, 0, size, this.position);
+    const count = readSync(descriptor, chunk, 0, size, this.position);
     this.position += count;
     this.onLines(this.lines.add(chunk.subarray(0, count)));
   }

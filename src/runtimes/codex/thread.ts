@@ -52,7 +52,12 @@ export class Thread {
     // The whole of Codex is confined, and of the data folder it sees only this session's part.
     const confined = start.sandbox?.confine(plain, { readable: [filesOfBinary(binary)], writable: [dirname(path)] });
     this.mirror = new Mirror(name, start.settings.model.id, content.mark, emit);
-    this.reader = new ThreadReader(path, size, (lines) => this.mirror.add(lines));
+    this.reader = new ThreadReader(
+      path,
+      size,
+      (lines) => this.mirror.add(lines),
+      (error) => this.server.giveUp(error),
+    );
     const cwd = start.bound.folder;
     this.server = new AppServer({ ...(confined ?? plain), cwd, home, processes, onNotification, onRequest });
   }
