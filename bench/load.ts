@@ -72,7 +72,8 @@ export async function benchGrowth(): Promise<void> {
       const models = [claude, other, other, other, other];
       await Promise.all(models.map((model, index) => converse(t, project, model, `${index}`, 25)));
     }
-    await delay(2500);
+    while (/pool_seats.*"(busy|idle)"} [^0]/.test(await t.get("/metrics"))) await delay(250);
+    await delay(1500);
     const { held, rss, handles } = await read(t);
     rows.push([step * rounds * 125, ...[held, rss].map((bytes) => `${(bytes / 2 ** 20).toFixed(1)} MB`), handles]);
   }

@@ -2,7 +2,15 @@ import type { ChatEvent, ListEvent } from "../chat/event.ts";
 import type { Access } from "./access.ts";
 
 /** Ends once the chat is moved out of reach. */
-export async function* chatEventsFor(
+export function chatEventsFor(
+  access: Access,
+  chatId: string,
+  events: AsyncIterable<ChatEvent>,
+): AsyncIterable<ChatEvent> {
+  return access.projectIds === null ? events : whileInReach(access, chatId, events);
+}
+
+async function* whileInReach(
   access: Access,
   chatId: string,
   events: AsyncIterable<ChatEvent>,

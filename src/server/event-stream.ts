@@ -4,7 +4,7 @@ import { streamSSE } from "hono/streaming";
 import type { WebSocket } from "ws";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
-import { frameOf, pingFrame, writerOf } from "./sse.ts";
+import { writerOf } from "./sse.ts";
 
 interface Event {
   type: string;
@@ -38,9 +38,8 @@ export class EventStreams {
     return streamSSE(c, (stream) => {
       const left = new AbortController();
       stream.onAbort(() => left.abort());
-      const write = writerOf(stream, c.env?.outgoing);
-      const send: Client["send"] = (event) => write(frameOf(event));
-      const ping: Client["ping"] = async () => write(pingFrame);
+      const send = writerOf(stream, c.env?.outgoing);
+      const ping: Client["ping"] = async () => send();
       const drop = (): void => {
         c.env?.outgoing?.destroy();
         stream.abort();

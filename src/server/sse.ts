@@ -1,47 +1,69 @@
 import type { ServerResponse } from "node:http";
+import type { Socket } from "node:net";
 import { setImmediate } from "node:timers/promises";
 import type { SSEStreamingApi } from "hono/streaming";
 
-/** Gives a promise only when the client has no room for more. */
-export type Write = (frame: string) => Promise<unknown> | undefined;
+/** Gives a promise only when the client has no room for more. With no event it pings. */
+type Write = (event?: { id?: number }) => Promise<unknown> | undefined;
 
-export const pingFrame = ": ping\n\n";
+/** JSON holds no line break, so the data is one line. */
+function frameOf(event?: { id?: number }): string {
+  if (!event) return ": ping\n\n";
+  return `data: ${JSON.stringify(event)}\n${event.id === undefined ? "" : `id: ${event.id}\n`}\n`;
+}
 
-const frames = new WeakMap<object, string>();
+/** A chat's listeners get an event one after another, so its bytes are made once for all of them. */
+let last: { event?: object; chunk: Buffer } | undefined;
 
-/** Made once for all who follow a chat. JSON holds no line break, so the data is one line. */
-export function frameOf(event: { id?: number }): string {
-  let frame = frames.get(event);
-  if (frame === undefined) {
-    frame = `data: ${JSON.stringify(event)}\n${event.id === undefined ? "" : `id: ${event.id}\n`}\n`;
-    frames.set(event, frame);
+function chunkOf(event?: { id?: number }): Buffer {
+  if (!last || last.event !== event) {
+    const frame = frameOf(event);
+    last = { event, chunk: Buffer.from(`${Buffer.byteLength(frame).toString(16)}\r\n${frame}\r\n`) };
   }
-  return frame;
+  return last.chunk;
 }
 
 /**
- * Writes straight to Node's response where there is one, since the way through two web streams costs several times as
- * much for each token and listener. Only the headers, which middleware may still add to, go the usual way.
+ * Writes HTTP chunks straight to the socket where there is one, since the way through two web streams and the response
+ * costs several times as much for each token and listener. The headers, which middleware adds to, go the usual way.
  */
 export function writerOf(stream: SSEStreamingApi, response: ServerResponse | undefined): Write {
   // A client of a quiet chat is waiting for the headers.
-  const greeted = stream.write(pingFrame);
-  if (!response) return (frame) => stream.write(frame);
-  response.once("close", () => stream.abort());
-  const write: Write = (frame) => {
-    if (response.destroyed || response.writableEnded) return undefined;
-    if (!response.headersSent) return greeted.then(() => setImmediate()).then(() => write(frame));
-    return response.write(frame) ? undefined : drained(response);
-  };
-  return write;
+  const greeted = stream.write(frameOf());
+  response?.once("close", () => stream.abort());
+  const viaStream: Write = (event) => stream.write(frameOf(event));
+  let write: Write | undefined;
+  const settled = greeted
+    .then(() => setImmediate())
+    .then(() => {
+      const socket = response?.headersSent && response.chunkedEncoding && response.socket;
+      write = socket ? writerTo(socket) : viaStream;
+      return write;
+    });
+  return (event) => (write ? write(event) : settled.then((chosen) => chosen(event)));
 }
 
-function drained(response: ServerResponse): Promise<void> {
+function writerTo(socket: Socket): Write {
+  let wroteAt = 0;
+  return (event) => {
+    if (!socket.writable) return undefined;
+    // The first event of a burst goes at once, and the rest together.
+    const at = performance.now();
+    if (at - wroteAt < 1 && !socket.writableCorked) {
+      socket.cork();
+      process.nextTick(() => socket.uncork());
+    }
+    wroteAt = at;
+    return socket.write(chunkOf(event)) ? undefined : drained(socket);
+  };
+}
+
+function drained(socket: Socket): Promise<void> {
   return new Promise((resolve) => {
     const goOn = (): void => {
-      response.off("drain", goOn).off("close", goOn);
+      socket.off("drain", goOn).off("close", goOn);
       resolve();
     };
-    response.on("drain", goOn).on("close", goOn);
+    socket.on("drain", goOn).on("close", goOn);
   });
 }
