@@ -7,6 +7,7 @@ const layers = [
   ["src/engine/"],
   ["src/cluster/", "src/projects/", "src/history/", "src/access/", "src/operations/"],
   ["src/automation/"],
+  ["src/library/"],
   ["src/setup/"],
   ["src/throughline.ts"],
   ["src/server/"],

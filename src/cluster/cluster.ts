@@ -27,7 +27,7 @@ export async function joinCluster(core: Core, options: ClusterOptions): Promise<
   const { store, log, serverId, pools, accounts } = core;
   const signals = new Signals(databaseUrl, leaseMs * limits.renewalShare, log);
   const membership = new Membership(core, signals, {
-    ...{ serverId, place: `${hostname()} ${dataFolder}`, name: hostname(), version, startedAt: now() },
+    ...{ serverId, machine: hostname(), dataFolder, name: hostname(), version, startedAt: now() },
     ...{ capacity: pools.processes.seats.capacity, lifeMs: leaseMs },
   });
   const placement = new Placement(core, membership);
@@ -61,7 +61,7 @@ export async function joinCluster(core: Core, options: ClusterOptions): Promise<
       }),
     async serve(url) {
       if (url) await membership.change({ name: `${hostname()}:${new URL(url).port || 80}` });
-      if (membership.state === "passing") await membership.change({ state: "serving" });
+      await membership.serve();
     },
     drain: () => membership.drainForGood(),
     requireMember: () => membership.lost.throwIfAborted(),

@@ -4,6 +4,7 @@ import { hasEnded } from "../chat/turn.ts";
 import type { Core } from "../engine/core.ts";
 import { claimOneOf, readWaitingTurns } from "../store/leases.ts";
 import { readChatsHeldBy } from "../store/nodes.ts";
+import { countQueuedTurns } from "../store/turns.ts";
 import type { Membership } from "./membership.ts";
 import type { Placement } from "./placement.ts";
 import type { Signals } from "./signals.ts";
@@ -11,10 +12,12 @@ import type { Signals } from "./signals.ts";
 /** Has this server take the queued turns that no other has taken, as far as it has room, and give up its chats when it drains. */
 export function dispatchTurns(core: Core, membership: Membership, signals: Signals, placement: Placement): void {
   const { store, workers } = core;
+  const sentTo = new Set<string>();
   let wasFull = false;
   const look = signals.chore(async () => {
     const { id: nodeId, state, lost } = membership;
-    if (state === "passing" || lost.aborted) return;
+    if (lost.aborted) return;
+    if (state === "passing") return lookAfterOwnSends();
     if (state === "draining")
       for (const chatId of await readChatsHeldBy(store.db, nodeId)) workers.of(chatId).windDown();
 
@@ -43,8 +46,20 @@ export function dispatchTurns(core: Core, membership: Membership, signals: Signa
     if (hasMore && offers.size === 0) look();
   });
 
-  signals.listen(["queue", "round", "gap"], look);
+  /** A command that works in process runs its own turn after all, if no server is left to. */
+  async function lookAfterOwnSends(): Promise<void> {
+    for (const chatId of sentTo) {
+      if ((await countQueuedTurns(store.db, chatId)) > 0) workers.wake(chatId);
+      else sentTo.delete(chatId);
+    }
+  }
+
+  signals.listen(["round", "gap"], look);
+  // Not while passing: letting go of a chat says "queue", and it would take that chat again.
+  signals.listen(["queue"], () => membership.state !== "passing" && look());
   store.subscribe(null, (event) => {
-    if (wasFull && event.type === "turn" && hasEnded(event.turn)) setImmediate(look);
+    if (event.type !== "turn") return;
+    if (membership.state === "passing" && event.turn.status === "queued") sentTo.add(event.turn.chatId);
+    if (wasFull && hasEnded(event.turn)) setImmediate(look);
   });
 }

@@ -10,13 +10,17 @@ import type { Signals } from "./signals.ts";
 export function locking({ store: { db } }: Core, membership: Membership, signals: Signals): Cluster["exclusively"] {
   const here = new OneAtATime();
 
-  /** Waits for the database, since a lock that a living server has forgotten would be held for ever. */
-  async function release(name: string, nodeId: string): Promise<void> {
-    const laterIfAway = (error: unknown): undefined => {
-      if (!mayPass(error)) throw error;
-    };
-    await signals.until(["gap"], () => unlock(db, nodeId, name).then(() => true, laterIfAway));
-    signals.send("unlocked");
+  /** In line with the jobs, so that a late try never frees the lock under one of them. */
+  function release(name: string, nodeId: string): void {
+    const tryOnce = (): Promise<true | undefined> =>
+      here
+        .run(() => unlock(db, nodeId, name), name)
+        .then(
+          () => true,
+          (error) => (mayPass(error) ? undefined : Promise.reject(error)),
+        );
+    // It keeps trying, since a lock that a living server has forgotten would be held for ever.
+    signals.unawaited(() => signals.until(["gap"], tryOnce).then(() => signals.send("unlocked")));
   }
 
   return (name, job) =>
@@ -29,7 +33,7 @@ export function locking({ store: { db } }: Core, membership: Membership, signals
         });
         return await job();
       } finally {
-        await release(name, nodeId);
+        release(name, nodeId);
       }
     }, name);
 }

@@ -11,9 +11,13 @@ import { freeLeasesOf, readUnheldRunning } from "../store/leases.ts";
 import { unlock } from "../store/locks.ts";
 import { currentFormat } from "../store/migrate.ts";
 import {
+  deleteFormerNodes,
   deleteNode,
+  endNode,
   insertNode,
+  isServing,
   markOverdueLost,
+  type NewNode,
   type NodeRow,
   readMembers,
   renewal,
@@ -23,14 +27,14 @@ import { endStalledWriters } from "../store/postgres-writes.ts";
 import type { Transaction } from "../store/store.ts";
 import type { Signals } from "./signals.ts";
 
-export type Identity = Omit<NodeRow, "id" | "state" | "issuer" | "seenAt">;
+export type Identity = Omit<NewNode, "id" | "state" | "issuer">;
 
 /**
  * This server's place among the others. One renewal keeps all its leases. When renewals fail it gives its chats up by
  * itself, before the others may take them, and then joins again as a new node.
  */
 export class Membership {
-  private row: Omit<NodeRow, "seenAt">;
+  private row: NewNode;
   private ended = new AbortController();
   private deadline: NodeJS.Timeout | undefined;
   private rounds: NodeJS.Timeout | undefined;
@@ -48,8 +52,10 @@ export class Membership {
     const clearSoon = signals.chore(() => this.clearAfterLostNodes());
     const lookSoon = signals.chore(async () => {
       const { db } = core.store;
-      if (this.state === "passing" || this.lost.aborted || !(await readMembers(db)).some((node) => node.isOverdue))
-        return;
+      const members = this.lost.aborted ? [] : await readMembers(db);
+      // A passing command sends no notifications, so it leaves this to a server if there is one.
+      const isForOthers = this.state === "passing" && members.some(isServing);
+      if (isForOthers || !members.some((node) => node.isOverdue)) return;
       // Apart, because the clearing waits for the very locks that a frozen server may hold.
       clearSoon();
       await endStalledWriters(db);
@@ -78,7 +84,8 @@ export class Membership {
   async start(): Promise<void> {
     // Listens first, so that it misses nothing that is meant for a member.
     await this.signals.line.query(CompiledQuery.raw("select 1"));
-    await this.join(({ serverId, place }) => serverId === this.row.serverId && place === this.row.place);
+    const marks = ["serverId", "machine", "dataFolder"] as const;
+    await this.join((node) => marks.every((mark) => node[mark] === this.row[mark]));
     this.rounds = setInterval(() => {
       this.renewSoon();
       this.signals.tell("round");
@@ -90,6 +97,12 @@ export class Membership {
     this.row = { ...this.row, ...changes };
     await updateMember(db, this.id, changes);
     this.signals.tell("queue");
+  }
+
+  async serve(): Promise<void> {
+    if (this.state !== "passing") return;
+    await this.change({ state: "serving" });
+    await deleteFormerNodes(this.core.store.db, this.row.serverId);
   }
 
   /** For a shutdown, which no other server can call off. */
@@ -105,7 +118,7 @@ export class Membership {
     clearTimeout(this.deadline);
     const { id, state } = this.row;
     await this.core.store.write(async (transaction) => {
-      await updateMember(transaction.db, id, { state: "stopped" });
+      await endNode(transaction.db, id, "stopped");
       await clearAfter(transaction, id, interruption);
       if (state === "passing") await deleteNode(transaction.db, id);
     });
@@ -118,11 +131,13 @@ export class Membership {
     await this.core.store.write(async (transaction) => {
       const { db } = transaction;
       for (const own of (await readMembers(db)).filter(isOwn)) {
-        await updateMember(db, own.id, { state: "lost" });
+        await endNode(db, own.id, "lost");
         await clearAfter(transaction, own.id, isFirst ? interruption : lossOfServer(own.name));
+        if (own.state === "passing") await deleteNode(db, own.id);
       }
       for (const chatId of await readUnheldRunning(db)) await interruptRunningTurns(transaction, chatId);
       await insertNode(db, { ...this.row, id });
+      if (this.state !== "passing") await deleteFormerNodes(db, this.row.serverId);
     });
     this.row = { ...this.row, id };
     this.ended = new AbortController();

@@ -8,7 +8,7 @@ import { changeTurn } from "../engine/log.ts";
 import type { Setting } from "../engine/setting.ts";
 import { readChatRow } from "../store/chats.ts";
 import { isInTerminal } from "../store/imported.ts";
-import { insertDecline, readMembers, readUndecided } from "../store/nodes.ts";
+import { insertDecline, isServing, readMembers, readUndecided } from "../store/nodes.ts";
 import { readProject } from "../store/projects.ts";
 import { readTurnRow, type TurnRow } from "../store/turns.ts";
 import type { Membership } from "./membership.ts";
@@ -28,8 +28,7 @@ export class Placement implements TurnHook {
     const { state, id: nodeId } = this.membership;
     if (await isInTerminal(db, turn.chatId)) return false;
     // A command that works in process would cut the turn short when it ends.
-    if (state === "passing")
-      return !(await readMembers(db)).some((node) => node.state === "serving" && !node.isOverdue);
+    if (state === "passing") return !(await readMembers(db)).some(isServing);
 
     const chat = await readChatRow(db, turn.chatId);
     const { path, standIn } = await readProject(db, chat.projectId);

@@ -91,7 +91,7 @@ export class Agent {
     const host: SessionHost = {
       emit: (event) => this.enqueue(event),
       history: () => this.history(),
-      readFile: (hash) => readFile(this.services.store.db, hash),
+      readFile: (hash) => this.read((db) => readFile(db, hash)),
       approve: (request, signal) => this.approve(request, signal),
       beforeTool: () => this.handled.then(() => this.listener?.beforeTools()),
       summarise: (extent, signal) => this.handled.then(() => this.listener?.summarise(extent, signal) ?? false),
@@ -139,8 +139,11 @@ export class Agent {
 
   private async history(): Promise<Entry[]> {
     await this.handled;
-    const { db } = this.services.store;
-    return readBranch(db, (await readChatRow(db, this.lease.chatId)).headId);
+    return this.read(async (db) => readBranch(db, (await readChatRow(db, this.lease.chatId)).headId));
+  }
+
+  private read<T>(read: (db: Database) => Promise<T>): Promise<T> {
+    return this.services.store.readPatiently(this.lease, read);
   }
 
   saveBinding(db: Database, changes: Partial<BoundSession>): Promise<void> {
@@ -183,7 +186,7 @@ export class Agent {
     this.listener?.progress.noteOutput();
     const either = AbortSignal.any([signal, this.closed.signal]);
     const answer = await this.services.approvals.ask(this.lease, this.turnId, request, either);
-    if (request.kind === "plan") this.terms = await readTurnRow(this.services.store.db, this.turnId);
+    if (request.kind === "plan") this.terms = await this.read((db) => readTurnRow(db, this.turnId));
     if (answer.decision === "always" || request.kind === "plan") await this.applySettings();
     return answer;
   }

@@ -14,6 +14,8 @@ export class Run {
   readonly steering: Prompt[] = [];
   /** Why a hook stopped it, if one did. */
   stopCause: TurnError | undefined;
+  /** For an account's limit to end. */
+  isWaiting = false;
   private readonly stopping = new AbortController();
   private folder: string | null = null;
   private toolsReady: Promise<void> | null = null;
@@ -29,11 +31,6 @@ export class Run {
 
   get signal(): AbortSignal {
     return this.stopping.signal;
-  }
-
-  /** For an account's limit to end. */
-  get isWaiting(): boolean {
-    return this.turn.waitingUntil !== null;
   }
 
   get isShuttingDown(): boolean {

@@ -8,6 +8,7 @@ import type { Account, Runtime } from "../runtimes/runtime.ts";
 import { readBindings } from "../store/bindings.ts";
 import { readBranch } from "../store/entries.ts";
 import { readFile } from "../store/files.ts";
+import { readSavedWork } from "../store/leases.ts";
 import type { TurnRow } from "../store/turns.ts";
 import type { Agent } from "./agent.ts";
 import { toolsetOf } from "./hooks.ts";
@@ -80,5 +81,10 @@ export async function planOfUnrunTurn(services: Services, turn: TurnRow, agent: 
   const bound = sessionOf((await readBindings(db, turn.chatId)).get(runtime.id) ?? null);
   const account = bound?.account ? { name: bound.account, configFolder: bound.configFolder } : null;
   const setting = await readSetting(db, turn.chatId);
-  return plan(await readSituation(services, { turn, setting, runtime, account, agent, rejected: null }));
+  const situation = await readSituation(services, { turn, setting, runtime, account, agent, rejected: null });
+  const holder = services.cluster && (await readSavedWork(db, turn.chatId))?.nodeId;
+  if (!bound || !holder || holder === services.cluster?.nodeId) return plan(situation);
+  // It would have run on the server that holds the chat, whose disk and process this one cannot see.
+  const live = situation.binding?.closeCause ? null : { switchesModel: true };
+  return plan({ ...situation, transcript: "intact", live, wanted: { ...situation.wanted, server: bound.server } });
 }

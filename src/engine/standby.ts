@@ -49,7 +49,11 @@ export class Standby implements PoolMember {
     };
     this.opening = room
       // So that erasing the chat finds this transcript too, should the server die now.
-      .then(() => store.write(({ db }) => rememberSession(db, setting.chat.id, runtime.id, this.bound)))
+      .then(() =>
+        store.write(({ db }) => rememberSession(db, setting.chat.id, runtime.id, this.bound), {
+          chatId: setting.chat.id,
+        }),
+      )
       .then(() => runtime.open({ ...start, host }))
       .catch((err) => {
         // The turn will meet the same fault, and report it.
@@ -113,6 +117,8 @@ export class Standby implements PoolMember {
       await runtime.forget({ ...this.bound, sessionId });
       await runtime.erase({ ...this.bound, sessionId });
     }
-    await this.services.store.write(({ db }) => deleteSession(db, this.bound.sessionId));
+    await this.services.store.write(({ db }) => deleteSession(db, this.bound.sessionId), {
+      chatId: this.forecast.venue.setting.chat.id,
+    });
   }
 }

@@ -7,6 +7,7 @@ import { type Failure, type FailureKind, failureOf } from "../runtimes/failure.t
 import type { Runtime } from "../runtimes/runtime.ts";
 import type { AccountBlock } from "../store/account-blocks.ts";
 import { readBindings } from "../store/bindings.ts";
+import { mayPass } from "../store/trouble.ts";
 import { readTurnRow } from "../store/turns.ts";
 import { type AccountChoice, blocksAccount } from "./account-choice.ts";
 import { type Attempt, beginAttempt, discardAttempt, keepAttempt, type Venue } from "./attempt.ts";
@@ -75,7 +76,9 @@ export class TurnRun {
       }
       await keepAttempt(attempt);
       if (outcome.status === "stopped") return stoppedEnding(run, closeCause);
-      if (venue.account) await accounts.succeeded(venue.account);
+      // The reply stands, even if the database is away just now.
+      if (venue.account)
+        await accounts.succeeded(venue.account).catch((error) => mayPass(error) || Promise.reject(error));
       return { status: "done", reply: outcome.reply, closeCause };
     }
     return run.isShuttingDown && run.turn.status === "queued" ? null : stoppedEnding(run, null);
@@ -102,7 +105,9 @@ export class TurnRun {
       return readTurnRow(transaction.db, run.turn.id);
     });
     run.slot.release();
+    run.isWaiting = true;
     await run.services.accounts.waitUntil(waitingUntil, run.signal);
+    run.isWaiting = false;
     this.triedAccounts.clear();
   }
 

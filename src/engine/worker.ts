@@ -51,7 +51,8 @@ export class Worker {
     this.enqueue(() => this.step()).catch((err) => {
       // The store failed, as on a full disk. The next step starts by ending the turn that this one left open.
       this.services.log.error({ err, chatId: this.chatId }, "could not go on with the chat");
-      this.lease = null;
+      // A database that was merely away is no reason to end a live agent.
+      if (!(err instanceof Unreachable)) this.lease = null;
       setTimeout(() => this.wake(), limits.storeRetryMs).unref();
     });
   }
@@ -207,7 +208,7 @@ export class Worker {
     if (services.hooks.some((hook) => hook.holdsQueue?.(chatId))) return;
     // With nothing left in its slot it retires, which frees the chat for another server.
     const lacksRoom = isShared && !slot.agent && !cluster.hasRoomFor(next);
-    if (!isAdmitted || lacksRoom || cluster?.isDraining) return slot.standby?.closeAgent();
+    if (!isAdmitted || lacksRoom || (!next && cluster?.isDraining)) return slot.standby?.closeAgent();
     const { isPrepareDue } = this;
     this.isPrepareDue = false;
     if (next) await this.take(new Run(services, slot, lease, next), (run) => new TurnRun(run).tryUntilKept());
@@ -235,6 +236,9 @@ export class Worker {
         return { status: "failed", error: errorOfException(err), closeCause: "query_failed" };
       });
       if (ending) await finishTurn(run, ending);
+    } catch (error) {
+      if (run.turn.status !== "queued") this.lease = null;
+      throw error;
     } finally {
       this.run = null;
     }

@@ -4,11 +4,13 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { type Chat, NewWorktree } from "../chat/chat.ts";
 import { limits } from "../chat/limits.ts";
+import { isInside } from "../chat/paths.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { announceChat, readLivingChat } from "../engine/chats.ts";
 import { requireFolder } from "../engine/folders.ts";
 import { readSetting, type Setting, sandboxOf } from "../engine/setting.ts";
 import { countChatsInWorktree, readChat, readChatRow, updateChat } from "../store/chats.ts";
+import { readMembers } from "../store/nodes.ts";
 import { branchOf, findRepository, headOf, requireRepository } from "./git/repository.ts";
 import { type Premises, requireIdle, sharedFolderOf } from "./premises.ts";
 
@@ -47,10 +49,19 @@ export async function leaveWorktree(premises: Premises, chatId: string): Promise
   const { worktree } = await readChatRow(store.db, chatId);
   if (worktree === null) return readChat(store.db, chatId);
   await requireIdle(premises.core, chatId);
+  await refuseIfElsewhere(premises, worktree);
   return workers.of(chatId).hold("folder_changed", async () => {
     if ((await countChatsInWorktree(store.db, worktree)) === 1) await removeWorktree(premises, worktree);
     return setWorktree(premises, chatId, null);
   });
+}
+
+/** Only a server that sees a worktree can tell whether work would be lost with it. */
+async function refuseIfElsewhere({ core: { cluster, store } }: Premises, worktree: string): Promise<void> {
+  if (!cluster || existsSync(worktree)) return;
+  const others = (await readMembers(store.db)).filter(({ id }) => id !== cluster.nodeId);
+  const owner = others.find(({ dataFolder }) => isInside(worktree, dataFolder));
+  if (owner) throw new Problem("conflict", `The chat's worktree is on the server ${owner.name}.`, "Ask that server.");
 }
 
 /** The usual remedy for a missing folder, another path for the project, would not help here. */

@@ -4,8 +4,9 @@ export interface ClusterTables {
   nodes: {
     id: string;
     serverId: string;
-    /** Its machine and data folder, where only one program runs at a time. */
-    place: string;
+    /** Only one program at a time runs on a machine's data folder. */
+    machine: string;
+    dataFolder: string;
     name: string;
     version: string;
     /** A digest of its token. */
@@ -17,6 +18,8 @@ export interface ClusterTables {
     /** In milliseconds, by the database's clock. It is lost `lifeMs` later. */
     seenAt: number;
     lifeMs: number;
+    /** Once it is gone: until when a turn that only it may be able to take waits for it. */
+    awaitedUntil: number | null;
   };
   /** What another server wants of the one that holds a chat. It is deleted once done. */
   asks: { id: string; chatId: string; ask: string };

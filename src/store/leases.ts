@@ -133,7 +133,7 @@ export async function readSavedWork(db: Database, chatId: string): Promise<Saved
     .selectFrom("chats")
     .leftJoin("leases", "leases.chatId", "chats.id")
     .leftJoin("turns", (join) => join.onRef("turns.chatId", "=", "chats.id").on("status", "=", "running"))
-    .select(["lastEventId", "turns.id as turnId", "drafts", "background"])
+    .select(["lastEventId", "nodeId", "turns.id as turnId", "drafts", "background"])
     .where("chats.id", "=", chatId)
     .executeTakeFirst();
   return row && { ...row, drafts: parseOrNull(row.drafts) ?? [], background: parseOrNull(row.background) };
@@ -141,6 +141,7 @@ export async function readSavedWork(db: Database, chatId: string): Promise<Saved
 
 export interface SavedWork {
   lastEventId: number;
+  nodeId: string | null;
   turnId: string | null;
   drafts: Draft[];
   background: Background | null;

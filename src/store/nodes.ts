@@ -12,21 +12,22 @@ export const memberStates: State[] = ["passing", "serving", "draining"];
 const clock = sql<number>`(extract(epoch from clock_timestamp()) * 1000)::float8`;
 const isOverdue = sql<boolean>`"seenAt" + "lifeMs" < ${clock}`;
 
-/** Also drops the rows of this server's earlier runs, and of servers that are long gone. */
-export async function insertNode(db: Database, node: Omit<NodeRow, "seenAt">): Promise<void> {
-  await db
-    .deleteFrom("nodes")
-    .where("state", "not in", memberStates)
-    .where((row) =>
-      row.or([
-        row("serverId", "=", node.serverId),
-        row("seenAt", "<", sql<number>`${clock} - ${limits.goneNodeListedMs}::float8`),
-      ]),
-    )
-    .execute();
+export type NewNode = Omit<NodeRow, "seenAt" | "awaitedUntil">;
+
+export async function insertNode(db: Database, node: NewNode): Promise<void> {
   await db
     .insertInto("nodes")
     .values({ ...node, seenAt: clock })
+    .execute();
+}
+
+/** Drops the rows of a server's earlier runs, and of servers that are long gone. Until it serves, turns wait on those. */
+export async function deleteFormerNodes(db: Database, serverId: string): Promise<void> {
+  const longAgo = sql<number>`${clock} - ${limits.goneNodeListedMs}::float8`;
+  await db
+    .deleteFrom("nodes")
+    .where("state", "not in", memberStates)
+    .where((row) => row.or([row("serverId", "=", serverId), row("seenAt", "<", longAgo)]))
     .execute();
 }
 
@@ -46,6 +47,16 @@ export async function updateMember(db: Database, id: string, changes: Partial<No
   return (await query.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
 }
 
+/** A lost server may only have been cut off, and is awaited for one more lease. */
+const endings = {
+  lost: { state: "lost", awaitedUntil: sql<number>`${clock} + "lifeMs"` },
+  stopped: { state: "stopped", awaitedUntil: sql<number>`${clock} + ${limits.upgradeMs}::float8` },
+} as const;
+
+export async function endNode(db: Database, id: string, how: keyof typeof endings): Promise<void> {
+  await db.updateTable("nodes").set(endings[how]).where("id", "=", id).where("state", "in", memberStates).execute();
+}
+
 export async function deleteNode(db: Database, id: string): Promise<void> {
   await db.deleteFrom("nodes").where("id", "=", id).execute();
 }
@@ -59,6 +70,10 @@ export function readMembers(db: Database): Promise<(NodeRow & { isOverdue: boole
     .execute();
 }
 
+export function isServing({ state, isOverdue }: { state: State; isOverdue: boolean }): boolean {
+  return state === "serving" && !isOverdue;
+}
+
 export async function isMember(db: Database, id: string): Promise<boolean> {
   const query = db.selectFrom("nodes").select("id").where("id", "=", id).where("state", "in", memberStates);
   return (await query.executeTakeFirst()) !== undefined;
@@ -68,25 +83,19 @@ export async function isMember(db: Database, id: string): Promise<boolean> {
 export function markOverdueLost(db: Database): Promise<NodeRow[]> {
   return db
     .updateTable("nodes")
-    .set({ state: "lost" })
+    .set(endings.lost)
     .where("state", "in", memberStates)
     .where(isOverdue)
     .returningAll()
     .execute();
 }
 
-/** The servers that may yet take a turn: those that are up or were stopped just now, and have not declined it. */
+/** The servers that may yet take a turn: those that are up or went just now, and have not declined it. */
 export function readUndecided(db: Database, turnId: string): Promise<Pick<NodeRow, "id" | "name" | "state">[]> {
-  const justNow = sql<number>`${clock} - ${limits.upgradeMs}::float8`;
   return db
     .selectFrom("nodes")
     .select(["id", "name", "state"])
-    .where((row) =>
-      row.or([
-        row("state", "in", ["serving", "draining"]),
-        row.and([row("state", "=", "stopped"), row("seenAt", ">", justNow)]),
-      ]),
-    )
+    .where((row) => row.or([row("state", "in", ["serving", "draining"]), row("awaitedUntil", ">", clock)]))
     .where("id", "not in", db.selectFrom("declines").select("nodeId").where("turnId", "=", turnId))
     .orderBy("name")
     .execute();

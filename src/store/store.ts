@@ -35,6 +35,8 @@ export interface Store {
   /** For reads. Inside `write`, use the transaction's own: SQLite has one connection, and this would wait for it. */
   db: Database;
   write<T>(work: (transaction: Transaction) => Promise<T>, options?: WriteOptions): Promise<T>;
+  /** For a running turn: waits out a lost database, for as long as the lease holds. */
+  readPatiently<T>(lease: Lease, read: (db: Database) => Promise<T>): Promise<T>;
   publish(chatId: string, event: LiveEvent): void;
   /** Listens to what this server does in one chat, or with null in all. Returns the function that stops it. */
   subscribe(chatId: string | null, listener: Listener): () => void;
@@ -66,13 +68,27 @@ export function createStore({ db, transact, close }: Backend): Store {
     for (const listener of listeners.get(null) ?? []) listener(event, chatId);
   }
 
-  async function write<T>(work: (transaction: Transaction) => Promise<T>, options: WriteOptions = {}): Promise<T> {
-    for (;;) {
+  function write<T>(work: (transaction: Transaction) => Promise<T>, options: WriteOptions = {}): Promise<T> {
+    const once = async (): Promise<T> => {
       await turnstile.pass();
+      return writeOnce(work, options);
+    };
+    return options.patient ? patiently(once) : once();
+  }
+
+  function readPatiently<T>(lease: Lease, read: (db: Database) => Promise<T>): Promise<T> {
+    return patiently(async () => {
+      lease.lost?.throwIfAborted();
+      return read(db);
+    });
+  }
+
+  async function patiently<T>(once: () => Promise<T>): Promise<T> {
+    for (;;) {
       try {
-        return await writeOnce(work, options);
+        return await once();
       } catch (error) {
-        if (!options.patient || !mayPass(error) || waiting.signal.aborted) throw error;
+        if (!mayPass(error) || waiting.signal.aborted) throw error;
       }
       await delay(limits.storeRetryMs, null, { signal: waiting.signal }).catch(() => {});
     }
@@ -111,5 +127,14 @@ export function createStore({ db, transact, close }: Backend): Store {
     return () => projectListeners.delete(listener);
   }
 
-  return { db, write, publish, subscribe, subscribeToProjects, stopWaiting: () => waiting.abort(), close };
+  return {
+    db,
+    write,
+    readPatiently,
+    publish,
+    subscribe,
+    subscribeToProjects,
+    stopWaiting: () => waiting.abort(),
+    close,
+  };
 }

@@ -43,6 +43,9 @@ describe.skipIf(!hasPostgres).each(ways)(
       it.api.next({ text: "So far", stall: "after" });
       const stalled = await b.send(chat, "Stall");
       await expect.poll(async () => (await b.get(`/api/turns/${stalled.id}`)).reply).toBe("So far");
+      expect(how(await b.post(`/api/turns/${(await b.send(chat, "Never")).id}/stop`))).toBe(
+        "stopped delta/prefix_matched",
+      );
       const joiner = await b.follow(`/api/chats/${chat.id}/events`);
       await expect.poll(joiner.text).toBe("So far");
       expect(await b.post(`/api/chats/${chat.id}/stop`)).toMatchObject({ turn: { id: stalled.id, status: "stopped" } });

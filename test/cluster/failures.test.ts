@@ -142,6 +142,9 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
         ? bash("echo $$ > pid; until [ -e go ]; do sleep 0.1; done; touch went")
         : undefined,
     );
+    const background = await c.chat(project);
+    it.api.next(bash("until [ -e go ]; do sleep 0.1; done", { run_in_background: true }));
+    const started = await c.say(background, "In the background");
     const running = await a.send(long, "Long");
     await a.pidIn(project);
     const texts = Array.from({ length: 12 }, (_, index) => `Prompt ${index}`);
@@ -158,6 +161,7 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
     const refused = await send(6);
     expect([refused.status, Number(refused.headers.get("retry-after")) > 0]).toEqual([503, true]);
     expect((await c.request("GET", "/readyz")).status).toBe(503);
+    expect((await c.request("POST", `/api/chats/${background.id}/retry`, { turn: started.id })).status).toBe(503);
     expect((await c.request("GET", "/healthz")).status).toBe(200);
     a.folder({ go: "" }, project.path);
     await expect.poll(() => existsSync(join(project.path, "went"))).toBe(true);
@@ -168,6 +172,9 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
     expect((await b.ended(running)).status).toBe("done");
     expect((await c.ended((await send(11)).body)).status).toBe("done");
     expect(await promptsOf(c, busy)).toEqual(texts);
+    await expect
+      .poll(async () => (await c.get(`/api/chats/${background.id}/turns`)).items[0])
+      .toMatchObject({ origin: "agent", status: "done" });
     expect(await c.post("/api/verifications")).toMatchObject({ ok: true });
     expect(a.refusals()).toEqual([]);
   });

@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { builtCli } from "../harness/cli.ts";
 import { bash, how, install, other } from "../harness/index.ts";
 import { hasPostgres } from "../harness/postgres.ts";
-import { cluster, filler, statesOf } from "./steps.ts";
+import { cluster, filler, shortLease, statesOf } from "./steps.ts";
 
 const nameOf = async (node) => (await node.get("/api/nodes")).items.find(({ current }) => current).name;
 
@@ -34,10 +34,10 @@ describe.skipIf(!hasPostgres)("where a turn runs", () => {
     expect(await it.holder(chats[waiting])).toBe(it.nodes[2]);
   });
 
-  test("on the server that sees its folder; it waits while that one drains, and fails once none can", async () => {
+  test("on the server that sees its folder; it waits while that one drains or restarts, and fails once none can", async () => {
     const volume = temporaryFolder();
     const blind = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", volume, "--die-with-parent", ...builtCli];
-    const it = await cluster({ servers: [{}, { server: "child", cli: blind }] });
+    const it = await cluster({ servers: [{}, { cli: blind }], server: "child" });
     const [a, b] = it.nodes;
     const project = await a.project({ path: a.folder({}, join(volume, "work")), model: other, driveMode: "batch" });
     const chat = await b.chat(project);
@@ -53,6 +53,14 @@ describe.skipIf(!hasPostgres)("where a turn runs", () => {
       .toMatchObject({ status: "queued", error: { detail: expect.stringContaining(`waits for ${name}`) } });
     await a.cli(["nodes", "resume", name]);
     expect(await b.ended(turn)).toMatchObject({ status: "done", error: null });
+
+    for (const signal of ["SIGTERM", "SIGKILL"]) {
+      await a.stop(signal);
+      const waiting = await b.send(chat, "After the restart");
+      await a.cli(["nodes"]);
+      await a.start();
+      expect((await b.ended(waiting)).status).toBe("done");
+    }
 
     rmSync(project.path, { recursive: true });
     expect(await b.say(chat, "Nowhere")).toMatchObject({
@@ -103,6 +111,16 @@ describe.skipIf(!hasPostgres)("where a turn runs", () => {
     const chat = await a.chat();
     expect((await b.cli(["send", "--chat", chat.id, "Hello"])).stdout).toBe("You said: Hello\n");
     expect(await it.holder(chat)).toBe(a);
+  });
+
+  test("a command runs its turn itself once the only server has died", async () => {
+    const it = await cluster({ servers: [{ server: "child" }, {}], config: shortLease });
+    const [a, b] = it.nodes;
+    await b.stop();
+    const chat = await a.chat(await a.project({ model: other }));
+    await a.say(chat, "Warm");
+    await a.stop("SIGKILL");
+    expect((await b.cli(["send", "--chat", chat.id, "Hello"])).stdout).toBe("You said: Hello\n");
   });
 
   test("a server with another token does not start, and signs nobody out", async () => {

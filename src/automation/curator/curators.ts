@@ -36,8 +36,7 @@ export function openCurators(workshop: Workshop): { curators: Curators; start():
     const next = workshop.startedAt === null ? undefined : await findNextCurator(store.db);
     if (!next?.nextRunAt || next.nextRunAt > now()) return next?.nextRunAt ?? null;
     // A server that can see the project's folder has the first go.
-    const isFresh = core.cluster && next.nextRunAt > timeIn(-limits.leaseMs);
-    if (isFresh && !existsSync((await readProject(store.db, next.projectId)).path)) return null;
+    if (next.nextRunAt > timeIn(-limits.leaseMs) && (await isOutOfSight(core, next.projectId))) return null;
     return step(runNextDue).then(now);
   });
   core.cluster?.listen(["round"], () => alarm.ring());
@@ -87,10 +86,15 @@ export function openCurators(workshop: Workshop): { curators: Curators; start():
   };
 
   async function start(): Promise<void> {
-    for (const { projectId } of await readCuratorsAtWork(store.db)) await step(() => settleJob(core, projectId));
+    for (const { projectId } of await readCuratorsAtWork(store.db))
+      if (!(await isOutOfSight(core, projectId))) await step(() => settleJob(core, projectId));
     alarm.ring();
   }
   return { curators, start };
+}
+
+async function isOutOfSight({ cluster, store }: Core, projectId: string): Promise<boolean> {
+  return cluster !== undefined && !existsSync((await readProject(store.db, projectId)).path);
 }
 
 async function waitForQuiet(db: Database, projectId: string): Promise<void> {

@@ -11,7 +11,7 @@ import {
   saveCheckpoint,
 } from "../../store/checkpoints.ts";
 import { type Premises, sharedFolderOf } from "../premises.ts";
-import { Shadow, shadowPath } from "./shadow.ts";
+import { lockOfShadow, Shadow, shadowPath } from "./shadow.ts";
 import { takeSnapshot } from "./snapshot.ts";
 
 /** Snapshots a turn's folder before its first tool and after its last. A turn with no tool costs nothing. */
@@ -60,14 +60,21 @@ export class Checkpoints implements TurnHook {
 
   /** Erases the snapshots that no turn needs any more. */
   async sweep(): Promise<void> {
-    const { db } = this.premises.core.store;
+    const { store, exclusively } = this.premises.core;
+    const { db } = store;
     const names = await readdir(this.root).catch(() => []);
     const folders = [...(await readCheckpointFolders(db)), ...this.shadows.keys()];
     const byName = new Map(folders.map((folder) => this.shadowOf(folder)).map((each) => [basename(each.path), each]));
     for (const name of names) {
       const shadow = byName.get(name);
       const remove = (): Promise<void> => rm(join(this.root, name), { recursive: true, force: true });
-      if (!shadow) await remove();
+      // Another server may be taking a folder's first snapshot, and saves its row under this lock.
+      if (!shadow) {
+        await exclusively(lockOfShadow(join(this.root, name)), async () => {
+          const isNamed = (folder: string): boolean => basename(shadowPath("", folder)) === name;
+          if (!(await readCheckpointFolders(db)).some(isNamed)) await remove();
+        });
+      }
       await shadow?.exclusively(async () => {
         const trees = await readCheckpointTrees(db, shadow.folder);
         await (trees.length > 0 ? shadow.keepOnly(trees) : remove());

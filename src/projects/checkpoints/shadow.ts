@@ -21,6 +21,10 @@ export function shadowPath(dataFolder: string, folder: string): string {
   return join(dataFolder, "checkpoints", digest(folder));
 }
 
+export function lockOfShadow(path: string): string {
+  return `checkpoints ${path}`;
+}
+
 export function shownPath(path: string): string {
   return Buffer.from(path, "latin1").toString();
 }
@@ -54,7 +58,7 @@ export class Shadow {
 
   /** All that writes to it goes through here, one job at a time. */
   exclusively<T>(job: () => Promise<T>): Promise<T> {
-    return this.lock(`checkpoints ${this.path}`, () => this.prepare().then(job));
+    return this.lock(lockOfShadow(this.path), () => this.prepare().then(job));
   }
 
   /** Those of the trees that it has. Another server may have taken the others, into a repository on its own disk. */

@@ -6,7 +6,8 @@ export async function createClusterTables(db: Database): Promise<void> {
     .createTable("nodes")
     .addColumn("id", "text", key)
     .addColumn("serverId", "text", required)
-    .addColumn("place", "text", required)
+    .addColumn("machine", "text", required)
+    .addColumn("dataFolder", "text", required)
     .addColumn("name", "text", required)
     .addColumn("version", "text", required)
     .addColumn("issuer", "text")
@@ -15,6 +16,7 @@ export async function createClusterTables(db: Database): Promise<void> {
     .addColumn("startedAt", "text", required)
     .addColumn("seenAt", "double precision", required)
     .addColumn("lifeMs", "integer", required)
+    .addColumn("awaitedUntil", "double precision")
     .execute();
 
   await db.schema.alterTable("leases").addColumn("nodeId", "text").execute();
