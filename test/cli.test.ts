@@ -31,6 +31,7 @@ test("with no key, send and doctor say how to get going, and nothing is stored",
   expect(findings.map(({ name, ok, remedy }) => [name, ok, Boolean(remedy)])).toEqual([
     ["Node", true, false],
     ["Claude binary", true, false],
+    ["Codex", true, false],
     ["Data folder", true, false],
     ["Key", false, true],
     ["Port", false, true],
