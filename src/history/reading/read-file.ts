@@ -19,7 +19,15 @@ const markOfArchive = /(?<!\\)"format"\s*:\s*"throughline-chat"/;
 
 /** Tells what a file is from its content. A transcript is read no further than its first message. */
 export async function identify(path: string): Promise<Identity> {
-  const start = await readStart(path, limits.firstReadBytes);
+  const text = readText(path, limits.firstReadBytes);
+  try {
+    return await identifyBy(path, (await text.next()).value ?? "", text);
+  } finally {
+    await text.return(undefined);
+  }
+}
+
+async function identifyBy(path: string, start: string, rest: AsyncIterable<string>): Promise<Identity> {
   if (startOfArchive.test(start) && (await hasMarkOfArchive(path))) return { kind: "archive" };
   const longerStart = signOfTranscript.test(start) ? start : await readStart(path, limits.identifyBytes);
   if (!signOfTranscript.test(longerStart)) return { kind: longerStart.trim() === "" ? "empty" : "other" };
@@ -28,7 +36,7 @@ export async function identify(path: string): Promise<Identity> {
   let reader: TranscriptReader | undefined;
   let records = 0;
   const damage: Damage[] = [];
-  for await (const batch of readRecords(readText(path, limits.firstReadBytes), damage)) {
+  for await (const batch of readRecords(joined(start, rest), damage)) {
     for (const record of batch) {
       format ??= [codex, claudeCode].find((each) => each.recognises(record));
       reader ??= format?.newReader();
@@ -41,6 +49,11 @@ export async function identify(path: string): Promise<Identity> {
   }
   if (!format || !reader) return { kind: "other" };
   return { kind: "transcript", format, opening: reader.opening().opening, hasMessages: false };
+}
+
+async function* joined(start: string, rest: AsyncIterable<string>): AsyncGenerator<string> {
+  yield start;
+  yield* rest;
 }
 
 async function readStart(path: string, bytes: number): Promise<string> {

@@ -4,7 +4,6 @@ import { limits } from "../../chat/limits.ts";
 import { withoutDate } from "../../chat/model.ts";
 import { parse } from "../../chat/problem.ts";
 import { type SearchHit, SearchQuery } from "../../chat/search.ts";
-import type { ChatRow } from "../../store/chats.ts";
 import { type Page, type PageRequest, readCursor } from "../../store/page.ts";
 import { readProject } from "../../store/projects.ts";
 import type { Database } from "../../store/schema.ts";
@@ -12,7 +11,7 @@ import { type DocumentFilter, idsOfHour, readDocuments, type SearchDocument } fr
 import { type Phrase, searchIndexOf } from "../../store/search-index.ts";
 import { finderOf, type Place, phrasesOf } from "./query.ts";
 import { scoreOf, snippetOf } from "./ranking.ts";
-import { ShowingChats } from "./showing-chats.ts";
+import { type ShowingChat, ShowingChats } from "./showing-chats.ts";
 import { fold, searchedText } from "./words.ts";
 
 /** Matches are ranked a window at a time, newest window first. A cursor names a window, and a place in its ranking. */
@@ -20,7 +19,7 @@ const Cursor = z.object({ highest: z.int().min(0), offset: z.int().min(0), prefi
 type Cursor = z.infer<typeof Cursor>;
 
 interface Match extends SearchDocument {
-  chat: ChatRow;
+  chat: ShowingChat;
 }
 
 /** `projectIds` are the only projects that the caller may see. */
@@ -80,7 +79,9 @@ async function findNewest(
   for (let count = wanted, { highest } = range; matches.length < wanted; count *= 4) {
     const unread = await searchIndexOf(db).match(db, phrases, { ...range, highest }, count);
     for (let at = 0; at < unread.length && matches.length < wanted; at += wanted) {
-      for (const document of await readDocuments(db, unread.slice(at, at + wanted), filter)) {
+      const documents = await readDocuments(db, unread.slice(at, at + wanted), filter);
+      await chats.expect(documents.map(({ chatId }) => chatId));
+      for (const document of documents) {
         const chat = await chats.showing(document);
         if (chat) matches.push({ ...document, chat });
       }

@@ -3,9 +3,11 @@ import { readReached, readRelatives } from "../../store/family.ts";
 import type { Database } from "../../store/schema.ts";
 import type { SearchDocument } from "../../store/search.ts";
 
+export type ShowingChat = Pick<ChatRow, "id" | "title" | "projectId" | "trashedAt">;
+
 /** Finds the chat in which to open a match: the one where it was said or, if that is gone, a fork that shares it. */
 export class ShowingChats {
-  private readonly chats = new Map<string, ChatRow | undefined>();
+  private readonly chats = new Map<string, ShowingChat | undefined>();
   private readonly relatives = new Map<string, string[]>();
   private readonly reached = new Map<string, Map<string, string>>();
 
@@ -14,7 +16,16 @@ export class ShowingChats {
     private readonly projectIds: readonly string[] | null | undefined,
   ) {}
 
-  async showing({ chatId, entryId }: SearchDocument): Promise<ChatRow | undefined> {
+  /** Reads at once the chats that `showing` is about to be asked for. */
+  async expect(chatIds: readonly string[]): Promise<void> {
+    const unread = [...new Set(chatIds)].filter((id) => !this.chats.has(id));
+    if (unread.length === 0) return;
+    for (const id of unread) this.chats.set(id, undefined);
+    const query = this.db.selectFrom("chats").select(["id", "title", "projectId", "trashedAt"]);
+    for (const chat of await query.where("id", "in", unread).execute()) this.chats.set(chat.id, chat);
+  }
+
+  async showing({ chatId, entryId }: SearchDocument): Promise<ShowingChat | undefined> {
     const own = await this.living(chatId);
     if (own || entryId === null) return own;
     for (const id of await remembered(this.relatives, chatId, () => readRelatives(this.db, chatId))) {
@@ -24,10 +35,9 @@ export class ShowingChats {
     return undefined;
   }
 
-  private async living(id: string): Promise<ChatRow | undefined> {
-    const chat = await remembered(this.chats, id, () =>
-      this.db.selectFrom("chats").selectAll().where("id", "=", id).executeTakeFirst(),
-    );
+  private async living(id: string): Promise<ShowingChat | undefined> {
+    await this.expect([id]);
+    const chat = this.chats.get(id);
     return chat && !chat.trashedAt && (this.projectIds?.includes(chat.projectId) ?? true) ? chat : undefined;
   }
 }
