@@ -5,7 +5,8 @@ import { setTimeout as delay } from "node:timers/promises";
 import { startInstallation } from "../test/harness/installation.ts";
 import { printTable } from "./figures.ts";
 import { commonWord, makeUpChat, makeUpHistory, rareWord } from "./made-up-history.ts";
-import { compare, comparisonHead, importAll } from "./side-by-side.ts";
+import { interleave, type Side, scaled } from "./ratios.ts";
+import { comparison, comparisonHead, importAll } from "./side-by-side.ts";
 
 type Installation = Awaited<ReturnType<typeof startInstallation>>;
 
@@ -58,10 +59,24 @@ export async function benchFork(): Promise<void> {
     rows.push([`fork of 10,000 messages, ${where}`, "of 10 messages", ...(await compare(forks, 2 * rounds, 0))]);
   }
   const after = await Promise.all(sides.map(({ t }) => storedBytes(t)));
-  const [large = 0, small = 0] = after.map((bytes, side) => Math.round((bytes - (before[side] ?? 0)) / (4 * rounds)));
+  const [large = 0, small = 0] = after.map((bytes, side) =>
+    Math.round((bytes - (before[side] ?? 0)) / (2 * scaled(2 * rounds))),
+  );
   rows.push(["disk for each fork", "of 10 messages", `${large} B`, `${small} B`, (large / small).toFixed(2), ""]);
   printTable(`Fork, ${2 * rounds} rounds`, comparisonHead, rows);
   await Promise.all(sides.map(({ t }) => t.close()));
+}
+
+async function compare([ours, theirs]: (() => Promise<unknown>)[], count: number, warmUps = 20): Promise<string[]> {
+  const timed =
+    (work: typeof ours): Side =>
+    async () => {
+      const start = performance.now();
+      await work?.();
+      return performance.now() - start;
+    };
+  const times = await interleave({ ours: timed(ours), theirs: timed(theirs) }, { rounds: count, warmUps, pauseMs: 0 });
+  return comparison([times.ours, times.theirs]);
 }
 
 async function serverWith(chats: number, longMessages: number): Promise<{ t: Installation; long: string }> {

@@ -10,7 +10,6 @@ import { median, printTable } from "./figures.ts";
 import { makeUpHistory } from "./made-up-history.ts";
 import { comparison, comparisonHead, importAll } from "./side-by-side.ts";
 
-const rounds = 5;
 const server = { server: "child", cli: builtCli, api: { record: false } };
 
 /** An import into a new server, with its search index, beside a bare read and `JSON.parse` of the same lines. */
@@ -35,7 +34,7 @@ export async function benchImport(): Promise<void> {
     const [size, speed] = [bytes / 1e6, bytes / 1e3 / median(ours)];
     sizes.push([name, `${size.toFixed(0)} MB`, `${speed.toFixed(0)} MB/s`, (stored / bytes).toFixed(2), memory]);
   }
-  printTable(`Import, ${rounds} rounds`, comparisonHead, times);
+  printTable("Import, 5 rounds, or 3 of the largest", comparisonHead, times);
   printTable("Its size", ["history", "size", "speed", "database ÷ size", "server's peak memory"], sizes);
   await benchFirstTokenMeanwhile(large);
   await scratch.close();
@@ -55,7 +54,7 @@ async function measure(folder: string): Promise<Measures> {
   const bytes = files.reduce((sum, file) => sum + statSync(file).size, 0);
   const [bare, ours]: [number[], number[]] = [[], []];
   let [stored, memory] = [0, ""];
-  for (let round = 0; round < rounds; round++) {
+  for (let round = 0; round < (bytes > 1e8 ? 3 : 5); round++) {
     const t = await startInstallation(server);
     let start = performance.now();
     for (const file of files) for (const line of readFileSync(file, "utf8").split("\n")) if (line) JSON.parse(line);

@@ -10,19 +10,6 @@ export function comparison([ours = [], theirs = []]: number[][]): string[] {
   return [shown(median(ours)), shown(median(theirs)), ...ratios];
 }
 
-/** The two sides take turns, and go first in turn. */
-export async function compare(sides: (() => Promise<unknown>)[], rounds: number, warmUp = 20): Promise<string[]> {
-  const times = sides.map((): number[] => []);
-  for (let round = -warmUp; round < rounds; round++) {
-    for (const side of round % 2 ? [1, 0] : [0, 1]) {
-      const start = performance.now();
-      await sides[side]?.();
-      if (round >= 0) times[side]?.push(performance.now() - start);
-    }
-  }
-  return comparison(times);
-}
-
 /** Gives the import's id once it is done. */
 export async function importAll(t: Awaited<ReturnType<typeof startInstallation>>, path: string): Promise<string> {
   const { id } = await t.post("/api/imports", { path });

@@ -33,6 +33,8 @@ export async function openSqliteStore(folder: string): Promise<Store> {
     await sql`pragma synchronous = normal`.execute(db);
     // Always, since any freed page may hold an old copy of text that is erased later.
     await sql`pragma secure_delete = on`.execute(db);
+    // 8 MB, which is half the default. The system's cache holds the rest, and gives it back when memory is short.
+    await sql`pragma cache_size = -8000`.execute(db);
     // A statement that adds many rows keeps a journal, which would otherwise be a file.
     await sql`pragma temp_store = memory`.execute(db);
     await migrate(db, format).catch((error) => {
