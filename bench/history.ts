@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { rmSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { rmSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { startInstallation } from "../test/harness/installation.ts";
+import { runSql } from "../test/harness/sql.ts";
 import { printTable } from "./figures.ts";
 import { commonWord, makeUpChat, makeUpHistory, rareWord } from "./made-up-history.ts";
 import { interleave, type Side, scaled } from "./ratios.ts";
@@ -101,10 +101,10 @@ async function turnsOf(t: Installation, chatId: string): Promise<string[]> {
   return ids;
 }
 
-/** A restart empties SQLite's log of writes into its file. */
+/** Not the file's size, which stays while free pages are filled. */
 async function storedBytes(t: Installation): Promise<number> {
-  await t.restart();
-  return statSync(join(t.dataFolder, "throughline.db")).size;
+  const used = "(page_count - freelist_count) * page_size as bytes";
+  return (await runSql(t, `select ${used} from pragma_page_count, pragma_freelist_count, pragma_page_size`))[0].bytes;
 }
 
 function residentMb(pid: number): number {

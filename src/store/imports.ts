@@ -2,6 +2,8 @@ import type { Updateable } from "kysely";
 import { z } from "zod";
 import type { Damage, Import, ImportSummary, SkippedKind } from "../chat/import.ts";
 import { notFound } from "../chat/problem.ts";
+import { bulkInsert } from "./bulk.ts";
+import { compiledOnce } from "./compiled.ts";
 import { isLocked } from "./locks.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import { type Database, now, parseOrNull, type Tables } from "./schema.ts";
@@ -48,15 +50,15 @@ export async function interruptAbandonedImports(db: Database, runningHere: strin
   return living;
 }
 
+const insertOutcomes = bulkInsert("importFiles", (insert) => insert.onConflict((conflict) => conflict.doNothing()));
+
 /** The first outcome of a file stands. */
-export async function saveOutcomes(db: Database, importId: string, outcomes: readonly FileOutcome[]): Promise<void> {
-  for (const { reason, damage = [], chatId = null, ...file } of outcomes) {
-    await db
-      .insertInto("importFiles")
-      .values({ importId, ...file, chatId, reason: JSON.stringify(reason), damage: JSON.stringify(damage) })
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
-  }
+export function saveOutcomes(db: Database, importId: string, outcomes: readonly FileOutcome[]): Promise<void> {
+  const rows = outcomes.map(({ reason, damage = [], chatId = null, ...file }) => ({
+    ...{ importId, chatId, ...file },
+    ...{ reason: JSON.stringify(reason), damage: JSON.stringify(damage) },
+  }));
+  return insertOutcomes(db, rows);
 }
 
 export async function readReportedFiles(db: Database, importId: string): Promise<string[]> {
@@ -65,16 +67,15 @@ export async function readReportedFiles(db: Database, importId: string): Promise
 }
 
 /** The chats, among those that still exist, into which a file was read. */
-export function readChatsOfFile(db: Database, file: string): Promise<{ chatId: string; stamp: string }[]> {
-  return db
+export const readChatsOfFile = compiledOnce((db, file: string) =>
+  db
     .selectFrom("importFiles")
     .innerJoin("chats", "chats.id", "importFiles.chatId")
     .select(["chats.id as chatId", "stamp"])
     .distinct()
     .where("file", "=", file)
-    .where("outcome", "<>", "failed")
-    .execute();
-}
+    .where("outcome", "<>", "failed"),
+);
 
 /** Whether an import has read the file as it is now, and found no conversation. */
 export async function wasEmpty(db: Database, { file, stamp }: Pick<FileOutcome, "file" | "stamp">): Promise<boolean> {

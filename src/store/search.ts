@@ -1,6 +1,7 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Message } from "../chat/message.ts";
 import { bulkInsert } from "./bulk.ts";
+import { compiledOnce } from "./compiled.ts";
 import { type Database, parseOrNull } from "./schema.ts";
 import { searchIndexOf } from "./search-index.ts";
 
@@ -12,6 +13,11 @@ export interface Searchable {
 }
 
 const insertDocuments = bulkInsert("searchDocuments");
+
+const forgetTitle = compiledOnce((db, chatId: string) => db.deleteFrom("searchDocuments").where("chatId", "=", chatId));
+const selectQueued = compiledOnce((db, skipped: number) =>
+  db.selectFrom("searchQueue").select("id").limit(1).offset(skipped),
+);
 
 const HOUR_MS = 3_600_000;
 const IDS_PER_HOUR = 2 ** 32;
@@ -51,7 +57,7 @@ export async function indexQueued(
   for (const { id: position, entryId, chatId, message, title, createdAt, indexedAs } of queued) {
     if (chars > most.chars) break;
     last = position;
-    if (chatId !== null) await db.deleteFrom("searchDocuments").where("chatId", "=", chatId).execute();
+    if (chatId !== null) await forgetTitle(db, chatId);
     const words = wordsOf({ message: parseOrNull(message), title, createdAt });
     if (!words || indexedAs !== null) continue;
     chars += words.length;
@@ -71,14 +77,7 @@ export async function indexQueued(
 }
 
 export async function hasQueued(db: Database, count: number): Promise<boolean> {
-  return (
-    (await db
-      .selectFrom("searchQueue")
-      .select("id")
-      .limit(1)
-      .offset(count - 1)
-      .executeTakeFirst()) !== undefined
-  );
+  return (await selectQueued(db, count - 1)).length > 0;
 }
 
 async function firstFreeId(db: Database, { lowest, highest }: ReturnType<typeof idsOfHour>): Promise<number> {

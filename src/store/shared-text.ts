@@ -21,7 +21,7 @@ export function shareText(record: string, columns: Columns): string {
   for (let start = source.indexOf('"'), sought = 0; start !== -1 && sought < mostStrings; ) {
     const end = endOfString(source, start);
     if (end - start >= shortestChars) {
-      rest = rest.split(source.slice(start, end)).join(`${fence}${start}-${end}${fence}`);
+      rest = replaceString(rest, source.slice(start, end), `${fence}${start}-${end}${fence}`);
       sought += 1;
     }
     start = source.indexOf('"', end);
@@ -40,6 +40,19 @@ export function unshareText(stored: string, columns: Columns): string {
     from = close + 1;
   }
   return record + stored.slice(from);
+}
+
+/** Seeks only the string's start, which is several times faster than `replaceAll` with all of it. */
+function replaceString(json: string, string: string, replacement: string): string {
+  const start = string.slice(0, shortestChars);
+  let [result, copied] = ["", 0];
+  for (let at = json.indexOf(start); at !== -1; at = json.indexOf(start, Math.max(at + 1, copied))) {
+    // Only where a string may begin, so that no stretch of the record is compared twice.
+    if (json[at - 1] === "\\" || json.slice(at, at + string.length) !== string) continue;
+    result += json.slice(copied, at) + replacement;
+    copied = at + string.length;
+  }
+  return result + json.slice(copied);
 }
 
 function endOfString(json: string, start: number): number {
