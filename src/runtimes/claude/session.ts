@@ -71,7 +71,6 @@ export class ClaudeSession implements Session {
   ) {
     this.settings = start.settings;
     this.modelName = start.settings.model.name;
-    this.mirror = new Mirror(written.mark);
     const sessionStore: SessionStore = {
       // Resuming through `load` would lose skills and CLAUDE.md, so the transcript is a file that we write.
       load: async () => null,
@@ -83,9 +82,11 @@ export class ClaudeSession implements Session {
       if (request.kind !== "tool" || this.settings.permissions !== "allow") await this.mirror.recorded(request.callId);
       return start.host.approve(request, signal);
     });
-    const usual = sessionOptions(start, written.mark !== "");
+    const hasTranscript = (start.from !== "prose" && written.bytes > 0) || written.mark !== "";
+    const usual = sessionOptions(start, hasTranscript);
     const options = { ...usual, ...more, env: { ...usual.env, ...more.env }, sessionStore, canUseTool };
     this.binary = launch(installation, start.account, this.input, options, start.sandbox);
+    this.mirror = new Mirror(written.mark);
     void this.read();
   }
 

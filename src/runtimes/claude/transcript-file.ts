@@ -143,10 +143,16 @@ export async function levelFile(path: string, transcript: Transcript): Promise<S
     await appendFile(path, text, { mode: 0o600 });
     await writeSubagents(path.replace(/\.jsonl$/, ""), transcript.subagents);
   } else if (!(await cutAndAppend(path, lastLink.end, text))) return levelFile(path, transcript);
+  const unmarked = chained.slice(shared);
+  let mark = lastLink?.mark ?? "";
   return {
     messages: missing.filter((line) => line.isMessage).length,
     bytes: Buffer.byteLength(text),
-    mark: chained.slice(shared).reduce((mark, { json }) => nextMark(mark, json), lastLink?.mark ?? ""),
+    // On first use, so that a long history is hashed while the binary starts.
+    get mark() {
+      for (const { json } of unmarked.splice(0)) mark = nextMark(mark, json);
+      return mark;
+    },
   };
 }
 
