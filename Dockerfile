@@ -1,4 +1,4 @@
-# docs/install.md says how to run it.
+# docs/reference/install.md says how to run it.
 ARG NODE=24
 
 # The full image has the compiler that SQLite needs where no prebuilt one fits.

@@ -1,4 +1,4 @@
-# docs/install.md says how to run it. Settings come from your shell, or from a file named .env beside this one.
+# docs/reference/install.md says how to run it. Settings come from your shell, or from a file named .env beside this one.
 name: throughline
 
 services:

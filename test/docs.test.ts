@@ -10,7 +10,7 @@ import { createProgram } from "../src/cli/program.ts";
 const pages = [
   "README.md",
   "SECURITY.md",
-  ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
+  ...readdirSync("docs", { recursive: true }).flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
 ];
 const read = (page) => readFileSync(page, "utf8");
 
@@ -44,7 +44,7 @@ test("the manual names every key of config.json and no other, and its examples a
   });
   expect(keys.filter((key) => !read("docs/configuration.md").includes(`\`${key}\``))).toEqual([]);
   expect(rowNames("docs/configuration.md", "config.json").filter((key) => !keys.includes(key))).toEqual([]);
-  for (const page of ["docs/configuration.md", "docs/providers.md", "docs/access.md"]) {
+  for (const page of ["docs/configuration.md", "docs/reference/providers.md", "docs/reference/access.md"]) {
     for (const [, example] of read(page).matchAll(/```json(.+?)```/gs))
       expect(Config.safeParse(JSON.parse(example)).error).toBeUndefined();
   }
@@ -52,7 +52,7 @@ test("the manual names every key of config.json and no other, and its examples a
 
 test("the manual names every command", () => {
   const names = createProgram().commands.map((command) => command.name());
-  expect(names.filter((name) => !read("docs/cli.md").includes(`\`${name}\``))).toEqual([]);
+  expect(names.filter((name) => !read("docs/reference/cli.md").includes(`\`${name}\``))).toEqual([]);
 });
 
 const withAllBelow = (command) => [command, ...command.commands.flatMap(withAllBelow)];
@@ -68,9 +68,9 @@ test("the manual's table of flags is the program's. Run this test with --update 
     return `| \`${[...names.slice(1), ...places].join(" ")}\` | ${flags.join(", ").replaceAll("|", "\\|")} |\n`;
   });
   const head = "| Command | Flags |\n| --- | --- |\n";
-  const page = read("docs/cli.md").replace(/\| Command \| Flags \|\n(\|.*\n)+/, () => head + rows.join(""));
+  const page = read("docs/reference/cli.md").replace(/\| Command \| Flags \|\n(\|.*\n)+/, () => head + rows.join(""));
   expect(page).toContain(head);
-  await expect(page).toMatchFileSnapshot("../docs/cli.md");
+  await expect(page).toMatchFileSnapshot("../docs/reference/cli.md");
 });
 
 test("every command line in the manual uses commands and flags that exist", () => {
@@ -96,9 +96,25 @@ test("every link between pages leads somewhere, and the README lists every page"
   expect(pages.slice(1).filter((page) => !read("README.md").includes(`(${page})`))).toEqual([]);
 });
 
+test("every link to a heading finds it", () => {
+  const anchorsOf = (page) =>
+    [...read(page).matchAll(/^#+ (.+)/gm)].map(([, heading]) =>
+      heading
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const broken = pages.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#([^)]+)/g)].flatMap(([link, target, anchor]) =>
+      anchorsOf(target ? join(dirname(page), target) : page).includes(anchor) ? [] : `${page}: ${link}`,
+    ),
+  );
+  expect(broken).toEqual([]);
+});
+
 test("the table of limits gives the code's values", () => {
   const units = { "": 1, KB: 2 ** 10, MB: 2 ** 20 };
-  const rows = [...read("docs/limits.md").matchAll(/^\| `(\w+)` \| ([\d,]+) ?(\w*) \|/gm)];
+  const rows = [...read("docs/reference/limits.md").matchAll(/^\| `(\w+)` \| ([\d,]+) ?(\w*) \|/gm)];
   const stated = rows.map(([, name, count, unit]) => [name, count.replaceAll(",", "") * units[unit]]);
   expect(stated.length).toBeGreaterThan(10);
   expect(limits).toMatchObject(Object.fromEntries(stated));
