@@ -20,7 +20,7 @@ test("every route in the table needs a credential, but for health and sign-in", 
   const trigger = await t.post(`/api/projects/${project.id}/triggers`, { name: "Hook", webhook: true, prompt: "Go" });
   const config = { signIn: { issuer: "http://localhost:1", clientId: "id", allowedUsers: ["sub:1"] } };
   const { routes } = createApp(t.library, { token: t.token, log: silence, config });
-  const open = /^\/(healthz|sign-in(\/.*)?|sign-out|\*)$/;
+  const open = /^\/(healthz|readyz|sign-in(\/.*)?|sign-out|\*)$/;
   const guarded = new Set(routes.flatMap(({ method, path }) => (open.test(path) ? [] : `${method} ${path}`)));
   expect([...guarded]).toEqual(expect.arrayContaining(["POST /api/chats/:id/turns", "POST /mcp", "GET /metrics"]));
 
