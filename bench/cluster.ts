@@ -31,7 +31,7 @@ async function benchFirstToken(alone, shared): Promise<void> {
     { rounds: 100, warmUps: 30, pauseMs: 120 },
   );
   for (const talker of [ours, theirs]) talker.close();
-  printRatios("PostgreSQL", [["First token in a warm chat, on PostgreSQL", "the same on SQLite", "1.5", samples]]);
+  printRatios("PostgreSQL", [["first token in a warm chat, on PostgreSQL", "the same on SQLite", samples]]);
 }
 
 async function benchLoad(t, url: string, pid: number): Promise<void> {

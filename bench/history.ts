@@ -11,7 +11,8 @@ import { comparison, comparisonHead, importAll } from "./side-by-side.ts";
 type Installation = Awaited<ReturnType<typeof startInstallation>>;
 
 const rounds = 100;
-const idleMs = 30_000;
+/** V8 gives memory back only once the program has been quiet for up to a minute or so. */
+const idleMs = 120_000;
 
 /** List, open and search over HTTP, each beside the same in a tenth of the history. */
 export async function benchHistory(chats: number): Promise<void> {
