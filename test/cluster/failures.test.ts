@@ -89,7 +89,7 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
     await expect.poll(() => isRunning(pid)).toBe(false);
     expect((await a.request("GET", "/readyz")).status).toBe(503);
     a.link.cut(false);
-    expect(await a.ended(cut)).toMatchObject({ status: "interrupted", error: { detail: /lost touch/ } });
+    expect(await a.ended(cut)).toMatchObject({ status: "interrupted", error: { detail: expect.stringContaining("lost touch") } });
     expect(how(await a.ended(queued))).toBe("done reattach/tainted_abort");
     expect(timesSent(a.lastRequest, "Run it")).toBe(1);
     expect((await a.request("GET", "/readyz")).status).toBe(200);
@@ -219,5 +219,38 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
     expect(how(await b.ended(queued))).toBe("done rebuild/server_changed");
     expect(it.api.requests.at(-1).cache.uncachedBytes).toBeLessThan(4000);
     expect(await statesOf(b)).toEqual(["serving", "stopped"]);
+  });
+
+  test("SIGTERM ends a server whose database is away, and its commands with it", async () => {
+    const postgres = await startPostgres();
+    onTestFinished(postgres.close);
+    const config = { drainSeconds: 1, ...shortLease };
+    const it = await cluster({ servers: 1, server: "child", config, database: await postgres.newDatabase() });
+    const [a] = it.nodes;
+    const project = await a.project({ model: other });
+    it.api.next(bash("echo $$ > pid; exec sleep 600"));
+    const cut = await a.send(await a.chat(project), "Run it");
+    const pid = await a.pidIn(project);
+    await postgres.crash();
+    await a.stop("SIGTERM");
+    expect(isRunning(pid)).toBe(false);
+
+    await postgres.start();
+    await a.start();
+    expect((await a.ended(cut)).status).toBe("interrupted");
+  });
+
+  test("a turn that is cancelled reports the same plan at any server", async () => {
+    const it = await cluster({ servers: 2 });
+    const [a, b] = it.nodes;
+    const chat = await a.chat();
+    await a.say(chat, "One");
+    it.api.next({ text: "Hm", stall: "after" });
+    await a.send(chat, "Two");
+    await expect.poll(() => it.api.requests).toHaveLength(2);
+    for (const node of [a, b]) {
+      const { id } = await a.send(chat, "Never mind");
+      expect(how(await node.post(`/api/turns/${id}/stop`))).toBe("stopped delta/prefix_matched");
+    }
   });
 });

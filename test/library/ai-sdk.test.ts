@@ -1,4 +1,4 @@
-import { convertToModelMessages, generateText, readUIMessageStream, stepCountIs, streamText, tool } from "ai";
+import { convertToModelMessages, generateText, Output, readUIMessageStream, stepCountIs, streamText, tool } from "ai";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { createThroughlineProvider } from "../../src/library/ai-sdk/index.ts";
@@ -56,6 +56,19 @@ test("generateText gives each step's usage, and warns of the settings that have 
   expect(first.inputTokens).toBeGreaterThan(prompt.length / 4);
   expect(second.inputTokenDetails.cacheReadTokens).toBe(first.inputTokenDetails.cacheWriteTokens);
   expect(Math.min(first.outputTokens, second.outputTokens)).toBeGreaterThan(1);
+});
+
+test("structured output is asked for in words, without paying for the history again", async () => {
+  const { t, model } = await start(claude);
+  const first = [user("Oslo is cold. ".repeat(2000))];
+  const { response } = await generateText({ model, messages: first });
+  t.api.next('{"city":"Oslo"}');
+  const output = Output.object({ schema: z.object({ city: z.string().describe("Where it is cold") }) });
+  const result = await generateText({ model, messages: [...first, ...response.messages, user("Where?")], output });
+  expect([result.output, how(result)]).toEqual([{ city: "Oslo" }, "reattach/system_prompt_changed"]);
+  expect(result.warnings).toMatchObject([{ type: "compatibility", feature: "responseFormat" }]);
+  expect(t.lastRequest.text).toContain("Where it is cold");
+  expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
 });
 
 test("an abort ends the stream as one, and the conversation goes on", async () => {

@@ -12,6 +12,8 @@ export interface ConversationSettings extends Pick<HostCall, "thinking" | "built
   key?: string;
 }
 
+type JsonFormat = Extract<LanguageModelV3CallOptions["responseFormat"], { type: "json" }>;
+
 const ProviderOptions = z.strictObject({
   key: z.string().optional(),
   thinking: Thinking.optional(),
@@ -36,7 +38,7 @@ export function hostCallOf(
   defaults: ConversationSettings,
   options: LanguageModelV3CallOptions,
 ): { call: HostCall; warnings: SharedV3Warning[] } {
-  const { prompt, tools = [], toolChoice, providerOptions, abortSignal: signal } = options;
+  const { prompt, tools = [], toolChoice, responseFormat, providerOptions, abortSignal: signal } = options;
   const { key, ...settings } = { ...defaults, ...given(parse(ProviderOptions, providerOptions?.throughline ?? {})) };
   if (key === undefined) {
     const remedy = "Give the model a `key`, such as your chat's id, or set providerOptions.throughline.key.";
@@ -46,15 +48,27 @@ export function hostCallOf(
     if (tool.type !== "function" || toolChoice?.type === "none") return [];
     return { name: tool.name, description: tool.description, inputSchema: tool.inputSchema };
   });
-  const call = { ...settings, ...readPrompt(prompt), key, model, tools: offered, signal };
-  return { call, warnings: unsupportedIn(options).map((feature) => ({ type: "unsupported", feature })) };
+  const { system, messages } = readPrompt(prompt);
+  const call = { ...settings, key, model, system, messages, tools: offered, signal };
+  const warnings = unsupportedIn(options).map((feature): SharedV3Warning => ({ type: "unsupported", feature }));
+  if (responseFormat?.type !== "json") return { call, warnings };
+  const details = "The model is asked for this JSON in the system prompt. Nothing forces it.";
+  return {
+    call: { ...call, system: [system, requestForJson(responseFormat)].filter(Boolean).join("\n\n") },
+    warnings: [...warnings, { type: "compatibility", feature: "responseFormat", details }],
+  };
+}
+
+function requestForJson({ name, description, schema }: JsonFormat): string {
+  const wish = "Give your final answer as JSON alone, with no code fence and no words around it.";
+  if (!schema) return wish;
+  return `${wish} It must match this schema: ${JSON.stringify({ title: name, description, ...schema })}`;
 }
 
 function unsupportedIn(options: LanguageModelV3CallOptions): string[] {
-  const { tools = [], toolChoice, responseFormat, headers = {} } = options;
+  const { tools = [], toolChoice, headers = {} } = options;
   return [
     ...unsupportedSettings.filter((name) => options[name] !== undefined),
-    ...(responseFormat?.type === "json" ? ["responseFormat"] : []),
     ...(toolChoice?.type === "required" || toolChoice?.type === "tool" ? ["toolChoice"] : []),
     // The SDK adds a user agent to every call.
     ...(Object.keys(headers).some((name) => name !== "user-agent") ? ["headers"] : []),
