@@ -18,7 +18,7 @@ import { agentEnvironment } from "./setup/secrets.ts";
 import { silence } from "./setup/silence.ts";
 import { surroundingsOf } from "./setup/surroundings.ts";
 import { version } from "./setup/version.ts";
-import { databaseUrlOf } from "./store/postgres-url.ts";
+import { databaseUrlOf } from "./store/postgres/url.ts";
 
 export { Problem } from "./chat/problem.ts";
 export type * from "./library/exported-types.ts";

@@ -6,12 +6,12 @@ import { withoutMentions } from "../chat/quoting.ts";
 import type { TurnTerms } from "../chat/starter.ts";
 import type { Reach, Token } from "../chat/token.ts";
 import type { NewTurn } from "../chat/turn.ts";
+import { readTriggerRow } from "../store/automation/triggers.ts";
 import { anyReaches, readAbandonedHeads } from "../store/branches.ts";
 import { readChat, readChatRow } from "../store/chats.ts";
 import { readCursor } from "../store/page.ts";
-import type { Database } from "../store/schema.ts";
+import type { Database } from "../store/schema/tables.ts";
 import { hasUploaded, isFileInProjects } from "../store/tokens.ts";
-import { readTriggerRow } from "../store/triggers.ts";
 import { readTurnRow } from "../store/turns.ts";
 
 /**

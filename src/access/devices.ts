@@ -14,7 +14,7 @@ import {
   readDevices,
   takePairing,
 } from "../store/devices.ts";
-import { now } from "../store/schema.ts";
+import { now } from "../store/schema/tables.ts";
 import type { Store } from "../store/store.ts";
 import { Revocations } from "./revocations.ts";
 

@@ -5,7 +5,7 @@ import { notFound, parse } from "../chat/problem.ts";
 import { NewToken, type Token, type TokenWithSecret } from "../chat/token.ts";
 import type { Core } from "../engine/core.ts";
 import { readProject } from "../store/projects.ts";
-import { now } from "../store/schema.ts";
+import { now } from "../store/schema/tables.ts";
 import { deleteToken, findToken, insertToken, insertUpload, noteTokenUse, readTokens } from "../store/tokens.ts";
 import { Access } from "./access.ts";
 import { Revocations } from "./revocations.ts";

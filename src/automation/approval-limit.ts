@@ -2,9 +2,9 @@ import type { Approval } from "../chat/approval.ts";
 import { limits } from "../chat/limits.ts";
 import type { Starter } from "../chat/starter.ts";
 import { readApproval } from "../store/approvals.ts";
-import { readLastPromptedTurn } from "../store/errands.ts";
-import { type Database, parseOrNull } from "../store/schema.ts";
-import { findTriggerRow } from "../store/triggers.ts";
+import { readLastPromptedTurn } from "../store/automation/errands.ts";
+import { findTriggerRow } from "../store/automation/triggers.ts";
+import { type Database, parseOrNull } from "../store/schema/tables.ts";
 import { readTurn } from "../store/turns.ts";
 import type { Workshop } from "./workshop.ts";
 

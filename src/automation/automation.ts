@@ -1,5 +1,5 @@
 import type { Core } from "../engine/core.ts";
-import { now } from "../store/schema.ts";
+import { now } from "../store/schema/tables.ts";
 import { limitUnattendedApprovals } from "./approval-limit.ts";
 import { Chores } from "./chores.ts";
 import { type Curators, openCurators } from "./curator/curators.ts";

@@ -87,13 +87,13 @@ async function checkDataFolder(folder: string, holdsDatabase: boolean): Promise<
   new (await import("better-sqlite3")).default(":memory:").close();
   if (holdsDatabase) {
     (await import("../store/open.ts")).requireOnSqlite(folder);
-    await (await import("../store/sqlite.ts")).readSqliteFormat(folder);
+    await (await import("../store/sqlite/database.ts")).readSqliteFormat(folder);
   }
   return nearest === folder ? folder : `${folder} will be made on the first start`;
 }
 
 async function checkPostgres(url: string): Promise<string> {
-  return (await import("../store/postgres.ts")).describePostgres(url);
+  return (await import("../store/postgres/database.ts")).describePostgres(url);
 }
 
 /** A running server has the keys of its own environment, which may differ from this shell's. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Whereabouts } from "../operations/backups.ts";
 import { dataFolderOf } from "../setup/data-folder.ts";
-import { databaseUrlOf } from "../store/postgres-url.ts";
+import { databaseUrlOf } from "../store/postgres/url.ts";
 import type { ThroughlineOptions } from "../throughline.ts";
 
 export interface GlobalOptions {

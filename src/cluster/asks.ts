@@ -1,8 +1,8 @@
 import type { Cluster } from "../engine/cluster.ts";
 import type { Core } from "../engine/core.ts";
 import type { Worker } from "../engine/worker.ts";
-import { type Ask, deleteAsk, insertAsks, isAskOpen, readAsksOf } from "../store/asks.ts";
-import { isMember } from "../store/nodes.ts";
+import { type Ask, deleteAsk, insertAsks, isAskOpen, readAsksOf } from "../store/cluster/asks.ts";
+import { isMember } from "../store/cluster/nodes.ts";
 import type { Membership } from "./membership.ts";
 import type { Signals } from "./signals.ts";
 

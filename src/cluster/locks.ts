@@ -1,7 +1,7 @@
 import { OneAtATime } from "../chat/one-at-a-time.ts";
 import type { Cluster } from "../engine/cluster.ts";
 import type { Core } from "../engine/core.ts";
-import { tryLock, unlock } from "../store/locks.ts";
+import { tryLock, unlock } from "../store/cluster/locks.ts";
 import { mayPass } from "../store/trouble.ts";
 import type { Membership } from "./membership.ts";
 import type { Signals } from "./signals.ts";

@@ -7,9 +7,7 @@ import type { TurnError } from "../chat/turn.ts";
 import type { Core } from "../engine/core.ts";
 import { interruptRunningTurns } from "../engine/recover.ts";
 import { interruption, lossOfServer } from "../engine/turn-errors.ts";
-import { freeLeasesOf, readUnheldRunning } from "../store/leases.ts";
-import { unlock } from "../store/locks.ts";
-import { currentFormat } from "../store/migrate.ts";
+import { unlock } from "../store/cluster/locks.ts";
 import {
   deleteFormerNodes,
   deleteNode,
@@ -22,8 +20,10 @@ import {
   readMembers,
   renewal,
   updateMember,
-} from "../store/nodes.ts";
-import { endStalledWriters } from "../store/postgres-writes.ts";
+} from "../store/cluster/nodes.ts";
+import { freeLeasesOf, readUnheldRunning } from "../store/leases.ts";
+import { currentFormat } from "../store/migrate.ts";
+import { endStalledWriters } from "../store/postgres/writes.ts";
 import type { Transaction } from "../store/store.ts";
 import type { Signals } from "./signals.ts";
 

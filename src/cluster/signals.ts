@@ -2,7 +2,7 @@ import { deferred } from "../chat/deferred.ts";
 import { Problem, shuttingDown } from "../chat/problem.ts";
 import type { Signal, Topic } from "../engine/cluster.ts";
 import type { Logger } from "../engine/services.ts";
-import { Line } from "../store/line.ts";
+import { Line } from "../store/postgres/line.ts";
 import { mayPass } from "../store/trouble.ts";
 
 type Listener = (detail: string) => unknown;

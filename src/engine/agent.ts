@@ -15,7 +15,7 @@ import { readChatRow, updateChat } from "../store/chats.ts";
 import { readBranch } from "../store/entries.ts";
 import { readFile } from "../store/files.ts";
 import type { Lease } from "../store/leases.ts";
-import type { Database } from "../store/schema.ts";
+import type { Database } from "../store/schema/tables.ts";
 import { rememberSession } from "../store/sessions.ts";
 import type { Transaction } from "../store/store.ts";
 import { readTurnRow, type TurnRow, updateOpenTurn } from "../store/turns.ts";

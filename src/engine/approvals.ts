@@ -6,7 +6,7 @@ import { insertApproval, readApproval, settleApproval } from "../store/approvals
 import { readChat, updateChat } from "../store/chats.ts";
 import type { Lease } from "../store/leases.ts";
 import { saveProject } from "../store/projects.ts";
-import { now } from "../store/schema.ts";
+import { now } from "../store/schema/tables.ts";
 import type { Store, Transaction } from "../store/store.ts";
 import { readTurnRow } from "../store/turns.ts";
 import { changeTurn } from "./log.ts";

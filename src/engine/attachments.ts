@@ -5,7 +5,7 @@ import { Problem } from "../chat/problem.ts";
 import { decodeText } from "../chat/text.ts";
 import type { NewTurn } from "../chat/turn.ts";
 import { readFile, saveFile } from "../store/files.ts";
-import type { Database } from "../store/schema.ts";
+import type { Database } from "../store/schema/tables.ts";
 import type { Core } from "./core.ts";
 
 const signatures: Record<string, RegExp> = {

@@ -9,7 +9,7 @@ import type { Account, Runtime } from "../runtimes/runtime.ts";
 import { deleteBindings, saveBinding } from "../store/bindings.ts";
 import { updateChat } from "../store/chats.ts";
 import { discardEntriesAfter } from "../store/entries.ts";
-import type { Database } from "../store/schema.ts";
+import type { Database } from "../store/schema/tables.ts";
 import { rememberSession } from "../store/sessions.ts";
 import { settingsDigestOf } from "./cache-miss.ts";
 import { readForecast } from "./forecast.ts";

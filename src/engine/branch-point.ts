@@ -3,7 +3,7 @@ import { Problem } from "../chat/problem.ts";
 import { anyReaches, readAbandonedHeads } from "../store/branches.ts";
 import type { ChatRow } from "../store/chats.ts";
 import { readEntriesOfTurn, readEntry } from "../store/entries.ts";
-import type { Database } from "../store/schema.ts";
+import type { Database } from "../store/schema/tables.ts";
 import { readTurnRow } from "../store/turns.ts";
 
 /** The entry that a point names, on any of the chat's branches. Null is the very start. */

@@ -11,7 +11,7 @@ import { moveHead, readAbandonedHeads } from "../store/branches.ts";
 import { insertChat, readChatRow, updateChat } from "../store/chats.ts";
 import { readEntry } from "../store/entries.ts";
 import { readPrompts } from "../store/prompts.ts";
-import { now } from "../store/schema.ts";
+import { now } from "../store/schema/tables.ts";
 import type { Transaction } from "../store/store.ts";
 import { readTurnRow } from "../store/turns.ts";
 import { entryAt } from "./branch-point.ts";

@@ -5,7 +5,7 @@ import type { Message } from "../chat/message.ts";
 import { splitModelId } from "../chat/model.ts";
 import type { CacheMiss } from "../chat/reasons.ts";
 import { lastRequestOf, readMessagesUpTo } from "../store/entries.ts";
-import type { Database } from "../store/schema.ts";
+import type { Database } from "../store/schema/tables.ts";
 import { readTurnRow, type TurnRow } from "../store/turns.ts";
 import type { Progress } from "./progress.ts";
 

@@ -5,7 +5,7 @@ import { given } from "../chat/given.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { type ChatRow, insertChat, readChat, readChatRow, updateChat } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
-import { type Database, now } from "../store/schema.ts";
+import { type Database, now } from "../store/schema/tables.ts";
 import type { Transaction } from "../store/store.ts";
 import type { Core } from "./core.ts";
 import { cancelQueuedTurns } from "./turns.ts";

@@ -1,5 +1,5 @@
 import type { Reason } from "../chat/reasons.ts";
-import type { Addressee, Ask } from "../store/asks.ts";
+import type { Addressee, Ask } from "../store/cluster/asks.ts";
 import type { Lease } from "../store/leases.ts";
 import type { TurnRow } from "../store/turns.ts";
 

@@ -1,6 +1,6 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import { eraseChat, purgeErased } from "../store/erase.ts";
-import type { Database } from "../store/schema.ts";
+import type { Database } from "../store/schema/tables.ts";
 import { leaveForOtherServers, readSessions } from "../store/sessions.ts";
 import type { Core } from "./core.ts";
 

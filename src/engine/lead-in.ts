@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { digest } from "../chat/digest.ts";
 import { type Message, textMessage } from "../chat/message.ts";
-import type { Database } from "../store/schema.ts";
+import type { Database } from "../store/schema/tables.ts";
 import { readInstructionsAt } from "../store/turns.ts";
 import { workingFolderOf } from "./folders.ts";
 import type { TurnHook } from "./hooks.ts";

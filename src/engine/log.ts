@@ -5,7 +5,7 @@ import type { Turn } from "../chat/turn.ts";
 import { readChatRow, updateChat } from "../store/chats.ts";
 import { appendEntries } from "../store/entries.ts";
 import { movePrompt, readUntakenPrompts } from "../store/prompts.ts";
-import { now } from "../store/schema.ts";
+import { now } from "../store/schema/tables.ts";
 import type { Transaction } from "../store/store.ts";
 import { insertTurn, type TurnChanges, type TurnRow, turnOf, updateOpenTurn } from "../store/turns.ts";
 

@@ -5,7 +5,7 @@ import { Problem } from "../chat/problem.ts";
 import { plan as planFor } from "../continuity/planner.ts";
 import { readBindings } from "../store/bindings.ts";
 import { readBranch } from "../store/entries.ts";
-import { now } from "../store/schema.ts";
+import { now } from "../store/schema/tables.ts";
 import type { AgentSlot } from "./agent-slot.ts";
 import { sessionFor, type Venue } from "./attempt.ts";
 import { sourceOf, startOf } from "./drive.ts";

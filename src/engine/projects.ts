@@ -6,7 +6,7 @@ import { parse } from "../chat/problem.ts";
 import { type Project, ProjectChanges } from "../chat/project.ts";
 import { oneLine, shorten } from "../chat/text.ts";
 import { readProject, saveProject } from "../store/projects.ts";
-import { now } from "../store/schema.ts";
+import { now } from "../store/schema/tables.ts";
 import type { Core } from "./core.ts";
 import { resolveFolder } from "./folders.ts";
 

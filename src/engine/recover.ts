@@ -3,7 +3,7 @@ import { splitModelId } from "../chat/model.ts";
 import type { TurnError } from "../chat/turn.ts";
 import { withdrawApprovals } from "../store/approvals.ts";
 import { updateBinding } from "../store/bindings.ts";
-import { parseOrNull } from "../store/schema.ts";
+import { parseOrNull } from "../store/schema/tables.ts";
 import type { Transaction } from "../store/store.ts";
 import { readTurnRows } from "../store/turns.ts";
 import { endTurn } from "./log.ts";

@@ -7,7 +7,7 @@ import { TurnTerms } from "../chat/starter.ts";
 import { NewTurn, type Prompt, type Turn } from "../chat/turn.ts";
 import { type ChatRow, updateChat } from "../store/chats.ts";
 import { findReceipt, insertPrompt, type Receipt } from "../store/prompts.ts";
-import { type Database, now } from "../store/schema.ts";
+import { type Database, now } from "../store/schema/tables.ts";
 import type { Transaction } from "../store/store.ts";
 import { countQueuedTurns, insertTurn, readTurn, readTurnRows, termColumns } from "../store/turns.ts";
 import { describeAttachments } from "./attachments.ts";

@@ -3,7 +3,7 @@ import type { Embedder } from "../runtimes/embedder.ts";
 import type { Sandbox } from "../runtimes/sandbox.ts";
 import { type ChatRow, readChatRow } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
-import type { Database } from "../store/schema.ts";
+import type { Database } from "../store/schema/tables.ts";
 import { workingFolderOf } from "./folders.ts";
 import type { Services } from "./services.ts";
 

@@ -5,7 +5,7 @@ import { messageOfPrompt, type Prompt } from "../chat/turn.ts";
 import { readBindings, recordTurnAway } from "../store/bindings.ts";
 import { type ChatRow, readChatRow, updateChat } from "../store/chats.ts";
 import { readPrompts } from "../store/prompts.ts";
-import { now } from "../store/schema.ts";
+import { now } from "../store/schema/tables.ts";
 import type { Transaction } from "../store/store.ts";
 import { type TurnChanges, type TurnRow, updateOpenTurn } from "../store/turns.ts";
 import type { LeadIn } from "./lead-in.ts";

@@ -1,5 +1,5 @@
 import { readChatRow } from "../store/chats.ts";
-import { now } from "../store/schema.ts";
+import { now } from "../store/schema/tables.ts";
 import type { Transaction } from "../store/store.ts";
 import { insertTurn, type TurnRow } from "../store/turns.ts";
 import { blocksAccount } from "./account-choice.ts";

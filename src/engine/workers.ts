@@ -2,7 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Background } from "../chat/event.ts";
 import { limits } from "../chat/limits.ts";
 import { shuttingDown } from "../chat/problem.ts";
-import type { Addressee } from "../store/asks.ts";
+import type { Addressee } from "../store/cluster/asks.ts";
 import { type Lease, readSavedWork } from "../store/leases.ts";
 import type { Services } from "./services.ts";
 import { Worker } from "./worker.ts";

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { type Backup, NewBackup, type Verification } from "../chat/backup.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { requireOnSqlite } from "../store/open.ts";
-import { copyDatabase, databaseName, newBackupFolder } from "../store/sqlite.ts";
+import { copyDatabase, databaseName, newBackupFolder } from "../store/sqlite/database.ts";
 import { verifyDatabase } from "../store/verify.ts";
 import { copyFolder, explainCopyError } from "./copy-folder.ts";
 
@@ -51,7 +51,7 @@ export async function backUp(
     await mkdir(dirname(to), { recursive: true, mode: 0o700 });
     draft = await mkdtemp(`${to}.partial-`);
     if (!databaseUrl) await copyDatabase(dataFolder, draft);
-    else await (await import("../store/postgres-transfer.ts")).copyFromPostgres(databaseUrl, join(draft, databaseName));
+    else await (await import("../store/postgres/transfer.ts")).copyFromPostgres(databaseUrl, join(draft, databaseName));
     const isOwn = (path: string): boolean => join(dataFolder, path) === draft;
     await copyFolder(dataFolder, draft, (path) =>
       files ? !leftOut.test(path) && !isOwn(path) : settings.includes(path),

@@ -2,8 +2,8 @@ import { hostname } from "node:os";
 import { NodeChanges, type ServerNode } from "../chat/node.ts";
 import { notFound, Problem, parse } from "../chat/problem.ts";
 import type { Core } from "../engine/core.ts";
-import { listNodes, updateMember } from "../store/nodes.ts";
-import { now } from "../store/schema.ts";
+import { listNodes, updateMember } from "../store/cluster/nodes.ts";
+import { now } from "../store/schema/tables.ts";
 import { countOpenTurns } from "../store/turns.ts";
 
 /** The servers that share the database. With SQLite there is one. */

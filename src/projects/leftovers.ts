@@ -2,7 +2,7 @@ import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type ChatRow, countChatsInWorktree, readChatRows } from "../store/chats.ts";
 import { hasChatsInFolder, readProject } from "../store/projects.ts";
-import type { Database } from "../store/schema.ts";
+import type { Database } from "../store/schema/tables.ts";
 import { readSessions } from "../store/sessions.ts";
 import { type Premises, sharedFolderOf } from "./premises.ts";
 

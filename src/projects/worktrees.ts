@@ -10,7 +10,7 @@ import { announceChat, readLivingChat } from "../engine/chats.ts";
 import { requireFolder } from "../engine/folders.ts";
 import { readSetting, type Setting, sandboxOf } from "../engine/setting.ts";
 import { countChatsInWorktree, readChat, readChatRow, updateChat } from "../store/chats.ts";
-import { readMembers } from "../store/nodes.ts";
+import { readMembers } from "../store/cluster/nodes.ts";
 import { branchOf, findRepository, headOf, requireRepository } from "./git/repository.ts";
 import { type Premises, requireIdle, sharedFolderOf } from "./premises.ts";
 

@@ -14,7 +14,7 @@ import type { Logger, Services } from "../engine/services.ts";
 import { agentProcesses } from "../runtimes/agent-processes.ts";
 import { sandboxMaker } from "../runtimes/sandbox.ts";
 import { openStore } from "../store/open.ts";
-import { databaseUrlOf } from "../store/postgres-url.ts";
+import { databaseUrlOf } from "../store/postgres/url.ts";
 import { problemOfStore } from "../store/trouble.ts";
 import { homeOf, keptValue } from "./data-folder.ts";
 import { accountsOf, providersOf } from "./providers.ts";

@@ -6,9 +6,9 @@ import { indexAll } from "../history/search/indexer.ts";
 import { requireDatabase } from "../operations/backups.ts";
 import { explainCopyError } from "../operations/copy-folder.ts";
 import { lockFolder } from "../store/folder-lock.ts";
-import type { RowCounts, Tell } from "../store/postgres-transfer.ts";
-import { checkDatabaseUrl } from "../store/postgres-url.ts";
-import { databaseName, openSqliteStore } from "../store/sqlite.ts";
+import type { RowCounts, Tell } from "../store/postgres/transfer.ts";
+import { checkDatabaseUrl } from "../store/postgres/url.ts";
+import { databaseName, openSqliteStore } from "../store/sqlite/database.ts";
 import { firstFault, verifyDatabase } from "../store/verify.ts";
 
 /** Copies a data folder's SQLite database into an empty PostgreSQL one. */
@@ -37,7 +37,7 @@ export async function moveToPostgres(dataFolder: string, url: string, tell: Tell
 }
 
 export async function loadFolder(folder: string, url: string, tell: Tell = () => {}): Promise<RowCounts> {
-  const { loadIntoPostgres } = await import("../store/postgres-transfer.ts");
+  const { loadIntoPostgres } = await import("../store/postgres/transfer.ts");
   const source = await openSqliteStore(folder);
   return loadIntoPostgres(source.db, url, { index: indexAll, tell }).finally(source.close);
 }

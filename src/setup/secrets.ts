@@ -3,7 +3,7 @@ import type { Config, Environment } from "../chat/config.ts";
 import { limits } from "../chat/limits.ts";
 import { codeOf, messageOf } from "../chat/problem.ts";
 import type { Logger, Redact } from "../engine/services.ts";
-import { databaseUrlOf, passwordsOf } from "../store/postgres-url.ts";
+import { databaseUrlOf, passwordsOf } from "../store/postgres/url.ts";
 import { readText } from "./data-folder.ts";
 import type { Surroundings } from "./surroundings.ts";
 

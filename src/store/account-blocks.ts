@@ -1,5 +1,5 @@
 import { compiledOnce } from "./compiled.ts";
-import type { Database, Tables } from "./schema.ts";
+import type { Database, Tables } from "./schema/tables.ts";
 
 export type AccountBlock = Tables["accountBlocks"];
 

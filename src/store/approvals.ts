@@ -1,6 +1,6 @@
 import type { Approval } from "../chat/approval.ts";
 import { notFound } from "../chat/problem.ts";
-import { type Database, parseOrNull, type Tables } from "./schema.ts";
+import { type Database, parseOrNull, type Tables } from "./schema/tables.ts";
 import type { Transaction } from "./store.ts";
 
 function fromRow(row: Tables["approvals"]): Approval {

@@ -1,7 +1,7 @@
 import { type Binding, BoundSession } from "../chat/binding.ts";
 import { type Reason, toReason } from "../chat/reasons.ts";
 import { compiledOnce, compiledPerColumns } from "./compiled.ts";
-import type { Database, Tables } from "./schema.ts";
+import type { Database, Tables } from "./schema/tables.ts";
 
 function parseSession(json: string | null): Binding["session"] {
   try {

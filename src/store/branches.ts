@@ -1,5 +1,5 @@
 import { reaches } from "./entries.ts";
-import type { Database } from "./schema.ts";
+import type { Database } from "./schema/tables.ts";
 
 /** The heads that a chat has left behind. */
 export async function readAbandonedHeads(db: Database, chatId: string): Promise<string[]> {

@@ -1,6 +1,6 @@
 import { CompiledQuery, type DialectAdapter, type InsertQueryBuilder } from "kysely";
 import { limits } from "../chat/limits.ts";
-import type { Database, Tables } from "./schema.ts";
+import type { Database, Tables } from "./schema/tables.ts";
 
 type Insert<Table extends keyof Tables> = InsertQueryBuilder<Tables, Table, unknown>;
 

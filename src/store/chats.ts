@@ -4,7 +4,7 @@ import type { Chat } from "../chat/chat.ts";
 import { notFound } from "../chat/problem.ts";
 import { compiledOnce, compiledPerColumns } from "./compiled.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
-import type { Database, Tables } from "./schema.ts";
+import type { Database, Tables } from "./schema/tables.ts";
 
 /** A chat with what only the engine sees: its head, and the cause that it holds. */
 export type ChatRow = Tables["chats"];

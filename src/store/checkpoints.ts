@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import type { Database, Tables } from "./schema.ts";
+import type { Database, Tables } from "./schema/tables.ts";
 
 export type CheckpointRow = Tables["checkpoints"];
 

@@ -1,5 +1,5 @@
 import type { Compilable, CompiledQuery, DialectAdapter } from "kysely";
-import type { Database } from "./schema.ts";
+import type { Database } from "./schema/tables.ts";
 
 type Build<Values extends unknown[], Row> = (db: Database, ...values: Values) => Compilable<Row>;
 type Run<Values extends unknown[], Row> = (db: Database, ...values: Values) => Promise<Row[]>;

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { limits } from "../chat/limits.ts";
-import type { Database, Tables } from "./schema.ts";
+import type { Database, Tables } from "./schema/tables.ts";
 
 export type ConversationRow = Tables["conversations"];
 export type HostMessageRow = Omit<Tables["hostMessages"], "chatId">;

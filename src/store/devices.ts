@@ -1,5 +1,5 @@
 import type { Device } from "../chat/device.ts";
-import { type Database, now, type Tables } from "./schema.ts";
+import { type Database, now, type Tables } from "./schema/tables.ts";
 
 const shown = ["id", "name", "user", "createdAt", "usedAt"] as const;
 

@@ -5,7 +5,7 @@ import { notFound } from "../chat/problem.ts";
 import { updateChat } from "./chats.ts";
 import { compiledOnce, compiledPerColumns } from "./compiled.ts";
 import { extractFiles, linkFiles, restoreFiles } from "./files.ts";
-import { type Database, now, parseOrNull, type Tables } from "./schema.ts";
+import { type Database, now, parseOrNull, type Tables } from "./schema/tables.ts";
 import { shareText, unshareText } from "./shared-text.ts";
 
 type Row = Tables["entries"];

@@ -4,8 +4,8 @@ import { limits } from "../chat/limits.ts";
 import type { Prompt } from "../chat/turn.ts";
 import { readReached, readRelatives } from "./family.ts";
 import { readFilesOfEntry } from "./files.ts";
-import { isPostgres } from "./postgres-sql.ts";
-import type { Database } from "./schema.ts";
+import { isPostgres } from "./postgres/sql.ts";
+import type { Database } from "./schema/tables.ts";
 import { searchIndexOf } from "./search-index.ts";
 import type { Store } from "./store.ts";
 

@@ -4,7 +4,7 @@ import { notFound } from "../chat/problem.ts";
 import { compiledOnce } from "./compiled.ts";
 import { readEntry } from "./entries.ts";
 import { readPrompts } from "./prompts.ts";
-import type { Database } from "./schema.ts";
+import type { Database } from "./schema/tables.ts";
 
 /** A message or a prompt can be large, so its event holds a reference and not a second copy. */
 type SavedEvent =

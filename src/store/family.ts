@@ -1,5 +1,5 @@
 import { type RawBuilder, sql } from "kysely";
-import type { Database } from "./schema.ts";
+import type { Database } from "./schema/tables.ts";
 
 // Only forks share entries, so a chat's family is all that it can share them with. The first of a family may have been
 // erased: its forks still name it, and so stay together.

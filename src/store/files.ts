@@ -2,7 +2,7 @@ import { sha256 } from "../chat/digest.ts";
 import type { NewEntry } from "../chat/entry.ts";
 import { filesOf } from "../chat/message.ts";
 import { Problem } from "../chat/problem.ts";
-import type { Database } from "./schema.ts";
+import type { Database } from "./schema/tables.ts";
 
 /** JSON text never holds a raw control character, so this cannot be mistaken for part of a record. */
 const fence = "\u0001";

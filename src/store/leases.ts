@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import type { Background, Draft } from "../chat/event.ts";
 import { notFound, Problem } from "../chat/problem.ts";
 import { compiledOnce } from "./compiled.ts";
-import { type Database, parseOrNull } from "./schema.ts";
+import { type Database, parseOrNull } from "./schema/tables.ts";
 
 /** The right to write one chat's log and bindings. */
 export interface Lease {

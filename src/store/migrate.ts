@@ -8,8 +8,8 @@ import { createAgentTables } from "./migrations/005-agents.ts";
 import { createTrustTables } from "./migrations/006-trust.ts";
 import { createClusterTables } from "./migrations/007-cluster.ts";
 import { createHostTables } from "./migrations/008-hosts.ts";
-import { isPostgres } from "./postgres-sql.ts";
-import type { Database } from "./schema.ts";
+import { isPostgres } from "./postgres/sql.ts";
+import type { Database } from "./schema/tables.ts";
 import { damaged } from "./trouble.ts";
 
 /** Migration N makes format N. A released one is never edited. */

@@ -2,8 +2,8 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Problem } from "../chat/problem.ts";
 import { lockFolder } from "./folder-lock.ts";
-import { nameOfDatabase } from "./postgres-url.ts";
-import { openSqliteStore } from "./sqlite.ts";
+import { nameOfDatabase } from "./postgres/url.ts";
+import { openSqliteStore } from "./sqlite/database.ts";
 import type { Store } from "./store.ts";
 
 /** Names the PostgreSQL database with which a data folder was last opened. */
@@ -15,7 +15,7 @@ export async function openStore(dataFolder: string, url: string | undefined): Pr
     requireOnSqlite(dataFolder);
     return openSqliteStore(dataFolder);
   }
-  const { openPostgresStore } = await import("./postgres.ts");
+  const { openPostgresStore } = await import("./postgres/database.ts");
   const unlock = lockFolder(dataFolder);
   let store: Store | undefined;
   const close = async (): Promise<void> => void (await (store?.close() ?? Promise.resolve()).finally(unlock));

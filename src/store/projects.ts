@@ -4,7 +4,7 @@ import { notFound } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
 import { compiledOnce } from "./compiled.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
-import type { Database, Tables } from "./schema.ts";
+import type { Database, Tables } from "./schema/tables.ts";
 import type { Transaction } from "./store.ts";
 
 function fromRow(row: Tables["projects"]): Project {

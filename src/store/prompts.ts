@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import { filesOf, type Message, textOf } from "../chat/message.ts";
 import type { Prompt } from "../chat/turn.ts";
 import { compiledOnce, compiledPerColumns } from "./compiled.ts";
-import { type Database, parseOrNull, type Tables } from "./schema.ts";
+import { type Database, parseOrNull, type Tables } from "./schema/tables.ts";
 
 export interface Receipt {
   idempotencyKey: string | null;

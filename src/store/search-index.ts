@@ -1,8 +1,8 @@
 import { sql } from "kysely";
-import { postgresSearch } from "./postgres-search.ts";
-import { isPostgres } from "./postgres-sql.ts";
-import type { Database } from "./schema.ts";
-import { sqliteSearch } from "./sqlite-search.ts";
+import { postgresSearch } from "./postgres/search.ts";
+import { isPostgres } from "./postgres/sql.ts";
+import type { Database } from "./schema/tables.ts";
+import { sqliteSearch } from "./sqlite/search.ts";
 
 /** Words that must stand together. With `isPrefix`, the last may go on. */
 export interface Phrase {

@@ -1,5 +1,5 @@
 import type { BoundSession } from "../chat/binding.ts";
-import type { Database } from "./schema.ts";
+import type { Database } from "./schema/tables.ts";
 
 /** A binding names only a chat's present session. This remembers every one, so that erasing the chat finds their files. */
 export async function rememberSession(

@@ -1,4 +1,4 @@
-import type { Tables } from "./schema.ts";
+import type { Tables } from "./schema/tables.ts";
 
 // A native record repeats what its entry's other columns hold, and Claude Code writes a tool's output into it twice.
 // So each long JSON string that the two have in common is stored in the record as its place in those columns.

@@ -1,6 +1,6 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Stats, Sum } from "../chat/stats.ts";
-import type { Database } from "./schema.ts";
+import type { Database } from "./schema/tables.ts";
 
 export interface StatsFilter {
   since?: string;

@@ -6,7 +6,7 @@ import type { Project } from "../chat/project.ts";
 import { Turnstile } from "../chat/turnstile.ts";
 import { appendEvent } from "./events.ts";
 import { checkLease, type Lease } from "./leases.ts";
-import type { Database } from "./schema.ts";
+import type { Database } from "./schema/tables.ts";
 import { mayPass } from "./trouble.ts";
 
 export interface Transaction {

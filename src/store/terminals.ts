@@ -1,5 +1,5 @@
 import type { TerminalCopy } from "../chat/terminal.ts";
-import type { Database } from "./schema.ts";
+import type { Database } from "./schema/tables.ts";
 
 /** A chat's copy that is open in a terminal, or was and has not joined the chat yet. */
 export interface TerminalSession {

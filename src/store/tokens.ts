@@ -1,5 +1,5 @@
 import type { Token } from "../chat/token.ts";
-import { type Database, now, parseOrNull, type Tables } from "./schema.ts";
+import { type Database, now, parseOrNull, type Tables } from "./schema/tables.ts";
 
 function fromRow({ hash, readOnly, projectIds, ...row }: Tables["tokens"]): Token {
   return { ...row, readOnly: Boolean(readOnly), projectIds: parseOrNull<string[]>(projectIds) };

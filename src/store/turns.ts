@@ -10,7 +10,7 @@ import { compiledOnce, compiledPerColumns } from "./compiled.ts";
 import { readEntry } from "./entries.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import { readPrompts } from "./prompts.ts";
-import { type Database, now, parseOrNull, type Tables } from "./schema.ts";
+import { type Database, now, parseOrNull, type Tables } from "./schema/tables.ts";
 
 export type TurnRow = Tables["turns"];
 export type TurnChanges = Updateable<TurnRow>;

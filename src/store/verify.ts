@@ -6,8 +6,8 @@ import type { Verification } from "../chat/backup.ts";
 import { limits } from "../chat/limits.ts";
 import { logChecks, missingFiles } from "./log-checks.ts";
 import { currentFormat } from "./migrate.ts";
-import { checkPostgres } from "./postgres-verify.ts";
-import { databaseName, readSqliteFormat } from "./sqlite.ts";
+import { checkPostgres } from "./postgres/verify.ts";
+import { databaseName, readSqliteFormat } from "./sqlite/database.ts";
 
 /** Each query gives one sentence for each fault. `sha256` is added to SQLite for them. */
 const checks: Record<Verification["checks"][number]["name"], string[]> = {
@@ -53,7 +53,7 @@ export function firstFault({ checks }: Verification): string | undefined {
 
 /** Checks PostgreSQL, or else the database of a data folder or a backup, also while a server runs. It only reads. */
 export async function verifyDatabase(folder: string, url?: string): Promise<Verification> {
-  if (url) return (await import("./postgres.ts")).inSnapshot(url, checkPostgres);
+  if (url) return (await import("./postgres/database.ts")).inSnapshot(url, checkPostgres);
   // The other checks name tables that an older format may lack.
   const isCurrent = (await readSqliteFormat(folder)) === currentFormat;
   const workerData = {

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { sql } from "kysely";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { openPostgres } from "../../src/store/postgres.ts";
+import { openPostgres } from "../../src/store/postgres/database.ts";
 import { bash, driveModes, how, isRunning, other, timesSent } from "../harness/index.ts";
 import { hasPostgres, startPostgres } from "../harness/postgres.ts";
 import { cluster, expectNoGap, filler, idsOf, promptsOf, shortLease, statesOf } from "./steps.ts";
@@ -89,7 +89,10 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
     await expect.poll(() => isRunning(pid)).toBe(false);
     expect((await a.request("GET", "/readyz")).status).toBe(503);
     a.link.cut(false);
-    expect(await a.ended(cut)).toMatchObject({ status: "interrupted", error: { detail: expect.stringContaining("lost touch") } });
+    expect(await a.ended(cut)).toMatchObject({
+      status: "interrupted",
+      error: { detail: expect.stringContaining("lost touch") },
+    });
     expect(how(await a.ended(queued))).toBe("done reattach/tainted_abort");
     expect(timesSent(a.lastRequest, "Run it")).toBe(1);
     expect((await a.request("GET", "/readyz")).status).toBe(200);

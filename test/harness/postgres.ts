@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import pg from "pg";
-import { openPostgres } from "../../src/store/postgres.ts";
+import { openPostgres } from "../../src/store/postgres/database.ts";
 
 const debian = "/usr/lib/postgresql";
 const newestFirst = existsSync(debian) ? readdirSync(debian).sort((a, b) => b - a) : [];

@@ -38,7 +38,9 @@ describe("Claude Code", () => {
       outputTokens: 70,
       contextTokens: 1210,
     };
-    expect(await turnsOf(chat)).toMatchObject([{ status: "done", origin: "user", usage, reply: expect.stringMatching(/^The price/) }]);
+    expect(await turnsOf(chat)).toMatchObject([
+      { status: "done", origin: "user", usage, reply: expect.stringMatching(/^The price/) },
+    ]);
     expect(await branchesOf(chat)).toHaveLength(1);
   });
 

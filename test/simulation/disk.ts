@@ -1,7 +1,7 @@
 import Sqlite from "better-sqlite3";
 import { Kysely } from "kysely";
 import { migrate } from "../../src/store/migrate.ts";
-import { sqliteDialect } from "../../src/store/sqlite-dialect.ts";
+import { sqliteDialect } from "../../src/store/sqlite/dialect.ts";
 import { createStore } from "../../src/store/store.ts";
 
 const never = new Promise(() => {});

@@ -1,5 +1,5 @@
 import pg from "pg";
-import { backendOf, connectionConfig } from "../../src/store/postgres.ts";
+import { backendOf, connectionConfig } from "../../src/store/postgres/database.ts";
 import { createStore } from "../../src/store/store.ts";
 import { dropDatabase, startPostgres } from "../harness/postgres.ts";
 

@@ -14,8 +14,8 @@ import Sqlite from "better-sqlite3";
 import { Kysely } from "kysely";
 import { expect, test } from "vitest";
 import { currentFormat, migrate } from "../../src/store/migrate.ts";
-import { readSqliteFormat } from "../../src/store/sqlite.ts";
-import { sqliteDialect } from "../../src/store/sqlite-dialect.ts";
+import { readSqliteFormat } from "../../src/store/sqlite/database.ts";
+import { sqliteDialect } from "../../src/store/sqlite/dialect.ts";
 import { verifyDatabase } from "../../src/store/verify.ts";
 import { bash, how, install, other, timesSent } from "../harness/index.ts";
 

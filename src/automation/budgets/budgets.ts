@@ -5,7 +5,7 @@ import type { Project } from "../../chat/project.ts";
 import type { Core } from "../../engine/core.ts";
 import type { HookedTurn } from "../../engine/hooks.ts";
 import { readSetting } from "../../engine/setting.ts";
-import { readBudgets, readSpend, saveBudget } from "../../store/budgets.ts";
+import { readBudgets, readSpend, saveBudget } from "../../store/automation/budgets.ts";
 import { readProject } from "../../store/projects.ts";
 import { keepRules } from "../kept-rules.ts";
 import { type Meter, metersOf, ownMeter, today } from "./meters.ts";

@@ -1,6 +1,6 @@
 import type { BudgetLimits } from "../../chat/budget.ts";
 import type { Project } from "../../chat/project.ts";
-import type { SpendFilter } from "../../store/budgets.ts";
+import type { SpendFilter } from "../../store/automation/budgets.ts";
 
 /** One limit that a turn's cost counts against. */
 export interface Meter {

@@ -1,8 +1,8 @@
 import { limits } from "../../chat/limits.ts";
 import type { HookedTurn } from "../../engine/hooks.ts";
 import { changeTurn } from "../../engine/log.ts";
-import { claimWarning, readSpend } from "../../store/budgets.ts";
-import type { Database } from "../../store/schema.ts";
+import { claimWarning, readSpend } from "../../store/automation/budgets.ts";
+import type { Database } from "../../store/schema/tables.ts";
 import type { Store } from "../../store/store.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import { describeReading, type Meter, today } from "./meters.ts";

@@ -4,9 +4,9 @@ import type { Project } from "../../chat/project.ts";
 import type { Catalog } from "../../engine/catalog.ts";
 import { announceChat, blankChat } from "../../engine/chats.ts";
 import type { Core } from "../../engine/core.ts";
+import { type CuratorRow, eraseWords, isTakenOver } from "../../store/automation/curators.ts";
 import { readBindings } from "../../store/bindings.ts";
 import { insertChat, readChatRows, updateChat } from "../../store/chats.ts";
-import { type CuratorRow, eraseWords, isTakenOver } from "../../store/curators.ts";
 import type { Transaction } from "../../store/store.ts";
 
 /** The curator works in a chat of its own, which lies empty in the archive between its runs. */

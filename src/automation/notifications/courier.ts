@@ -14,8 +14,8 @@ import {
   readChannelRow,
   readChannelRows,
   updateChannel,
-} from "../../store/channels.ts";
-import { now } from "../../store/schema.ts";
+} from "../../store/automation/channels.ts";
+import { now } from "../../store/schema/tables.ts";
 import { Alarm, timeIn } from "../alarm.ts";
 import type { Chores } from "../chores.ts";
 import { type Letter, requestFor } from "./requests.ts";

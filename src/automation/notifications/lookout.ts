@@ -1,6 +1,6 @@
 import { hasEnded } from "../../chat/turn.ts";
+import { isCuratorChat } from "../../store/automation/curators.ts";
 import { readChatRow } from "../../store/chats.ts";
-import { isCuratorChat } from "../../store/curators.ts";
 import type { Workshop } from "../workshop.ts";
 import { type News, newsOfApproval, newsOfEnd } from "./news.ts";
 import type { Viewers } from "./presence.ts";

@@ -17,9 +17,9 @@ import {
   readChannelRow,
   readChannelRows,
   saveChannel,
-} from "../../store/channels.ts";
+} from "../../store/automation/channels.ts";
 import { readChatRow } from "../../store/chats.ts";
-import { now } from "../../store/schema.ts";
+import { now } from "../../store/schema/tables.ts";
 import type { Store } from "../../store/store.ts";
 import { newSecret } from "../signatures.ts";
 import type { Courier } from "./courier.ts";

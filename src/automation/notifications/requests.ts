@@ -1,7 +1,7 @@
 import { unescape as percentDecode } from "node:querystring";
 import type { Notification } from "../../chat/notification.ts";
 import { Problem } from "../../chat/problem.ts";
-import type { ChannelRow } from "../../store/channels.ts";
+import type { ChannelRow } from "../../store/automation/channels.ts";
 import { signingHeaders } from "../signatures.ts";
 import type { WebPush } from "./web-push.ts";
 

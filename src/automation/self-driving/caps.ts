@@ -3,11 +3,11 @@ import { Problem } from "../../chat/problem.ts";
 import type { Permissions } from "../../chat/project.ts";
 import type { SelfDriving } from "../../chat/self-driving.ts";
 import { readSetting } from "../../engine/setting.ts";
-import { findTurnRow } from "../../store/activity.ts";
-import { readSpend } from "../../store/budgets.ts";
-import { findChild, readChildren } from "../../store/children.ts";
-import { countAskedTurns, readPartInErrand } from "../../store/errands.ts";
-import type { Database } from "../../store/schema.ts";
+import { findTurnRow } from "../../store/automation/activity.ts";
+import { readSpend } from "../../store/automation/budgets.ts";
+import { findChild, readChildren } from "../../store/automation/children.ts";
+import { countAskedTurns, readPartInErrand } from "../../store/automation/errands.ts";
+import type { Database } from "../../store/schema/tables.ts";
 import { describeReading, type Meter } from "../budgets/meters.ts";
 
 /** The widest permissions that the chats above this one in the errand have now. A person may have narrowed them. */

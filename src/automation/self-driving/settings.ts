@@ -2,7 +2,7 @@ import { given } from "../../chat/given.ts";
 import { parse } from "../../chat/problem.ts";
 import { type SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
 import type { Core } from "../../engine/core.ts";
-import { readSelfDriving, saveSelfDriving } from "../../store/errands.ts";
+import { readSelfDriving, saveSelfDriving } from "../../store/automation/errands.ts";
 import { readProject } from "../../store/projects.ts";
 import type { Store } from "../../store/store.ts";
 import { type KeptRules, keepRules } from "../kept-rules.ts";

@@ -1,6 +1,6 @@
 import { limits } from "../../chat/limits.ts";
-import { now } from "../../store/schema.ts";
-import { findNextScheduled, updateTrigger } from "../../store/triggers.ts";
+import { findNextScheduled, updateTrigger } from "../../store/automation/triggers.ts";
+import { now } from "../../store/schema/tables.ts";
 import type { Workshop } from "../workshop.ts";
 import { recordFiring } from "./firing.ts";
 import { advanceRuns } from "./runs.ts";

@@ -1,10 +1,10 @@
 import { limits } from "../../chat/limits.ts";
 import type { Trigger } from "../../chat/trigger.ts";
 import { type FinalStatus, hasEnded, type TurnError } from "../../chat/turn.ts";
-import { findTurnRow } from "../../store/activity.ts";
-import { now, parseOrNull } from "../../store/schema.ts";
-import { type RunRow, updateOpenRun } from "../../store/trigger-runs.ts";
-import { readTrigger, updateTrigger } from "../../store/triggers.ts";
+import { findTurnRow } from "../../store/automation/activity.ts";
+import { type RunRow, updateOpenRun } from "../../store/automation/trigger-runs.ts";
+import { readTrigger, updateTrigger } from "../../store/automation/triggers.ts";
+import { now, parseOrNull } from "../../store/schema/tables.ts";
 import type { Workshop } from "../workshop.ts";
 
 interface Outcome {

@@ -6,12 +6,12 @@ import type { Trigger } from "../../chat/trigger.ts";
 import { announceChat, blankChat } from "../../engine/chats.ts";
 import type { Core } from "../../engine/core.ts";
 import { send } from "../../engine/send.ts";
+import { type RunRow, readOpenRuns, readRunRow, updateOpenRun } from "../../store/automation/trigger-runs.ts";
+import { readTrigger, updateTrigger } from "../../store/automation/triggers.ts";
 import { insertChat, readChatRows } from "../../store/chats.ts";
 import { readProject } from "../../store/projects.ts";
 import { findReceipt } from "../../store/prompts.ts";
 import type { Transaction } from "../../store/store.ts";
-import { type RunRow, readOpenRuns, readRunRow, updateOpenRun } from "../../store/trigger-runs.ts";
-import { readTrigger, updateTrigger } from "../../store/triggers.ts";
 import type { Workshop } from "../workshop.ts";
 import { endRun, settleRun } from "./run-end.ts";
 

@@ -4,9 +4,15 @@ import { limits } from "../../chat/limits.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import { NewTrigger, type Trigger, TriggerChanges, type TriggerWithSecret } from "../../chat/trigger.ts";
 import type { Core } from "../../engine/core.ts";
+import {
+  readTriggerRow,
+  saveTrigger,
+  type TriggerRow,
+  triggerOf,
+  updateTrigger,
+} from "../../store/automation/triggers.ts";
 import { readProject } from "../../store/projects.ts";
-import { type Database, now } from "../../store/schema.ts";
-import { readTriggerRow, saveTrigger, type TriggerRow, triggerOf, updateTrigger } from "../../store/triggers.ts";
+import { type Database, now } from "../../store/schema/tables.ts";
 import { newSecret } from "../signatures.ts";
 import { nextRuns, serverTimeZone } from "./schedule.ts";
 import { WallClock } from "./wall-clock.ts";

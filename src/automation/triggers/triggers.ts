@@ -10,10 +10,10 @@ import {
   type TriggerWithSecret,
 } from "../../chat/trigger.ts";
 import { hasEnded } from "../../chat/turn.ts";
+import { listRuns, readRun, readTriggersWithOpenRuns } from "../../store/automation/trigger-runs.ts";
+import { deleteTrigger, listTriggers, readTrigger, readTriggerRow } from "../../store/automation/triggers.ts";
 import type { Page, PageRequest } from "../../store/page.ts";
 import { readProject } from "../../store/projects.ts";
-import { listRuns, readRun, readTriggersWithOpenRuns } from "../../store/trigger-runs.ts";
-import { deleteTrigger, listTriggers, readTrigger, readTriggerRow } from "../../store/triggers.ts";
 import { Alarm } from "../alarm.ts";
 import type { SignedRequest } from "../signatures.ts";
 import type { Workshop } from "../workshop.ts";

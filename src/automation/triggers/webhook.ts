@@ -1,7 +1,7 @@
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import { decodeText } from "../../chat/text.ts";
-import type { TriggerRow } from "../../store/triggers.ts";
+import type { TriggerRow } from "../../store/automation/triggers.ts";
 import { type SignedRequest, verifySignature } from "../signatures.ts";
 import type { Firing } from "./firing.ts";
 

@@ -4,7 +4,7 @@ import type { Backup, Verification } from "../../chat/backup.ts";
 import { Problem } from "../../chat/problem.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { makeDataFolder } from "../../setup/data-folder.ts";
-import { nameOfDatabase } from "../../store/postgres-url.ts";
+import { nameOfDatabase } from "../../store/postgres/url.ts";
 import { requireConsent } from "../confirm.ts";
 import { serverClient } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";

@@ -3,7 +3,7 @@ import { Thinking } from "../../chat/chat.ts";
 import { FileBlock, Message } from "../../chat/message.ts";
 import { Label } from "../../chat/project.ts";
 import { Continuity, TokenCounts, Turn } from "../../chat/turn.ts";
-import { parseOrNull } from "../../store/schema.ts";
+import { parseOrNull } from "../../store/schema/tables.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import { parseRecord } from "../reading/salvage.ts";
 

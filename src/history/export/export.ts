@@ -4,7 +4,7 @@ import { parse } from "../../chat/problem.ts";
 import { shorten } from "../../chat/text.ts";
 import type { Core } from "../../engine/core.ts";
 import { type ChatRow, readChatRow } from "../../store/chats.ts";
-import type { Database } from "../../store/schema.ts";
+import type { Database } from "../../store/schema/tables.ts";
 import { exportJson } from "./json.ts";
 import { exportMarkdown } from "./markdown.ts";
 import { readableOf } from "./readable.ts";

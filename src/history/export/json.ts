@@ -3,10 +3,10 @@ import type { ChatRow } from "../../store/chats.ts";
 import { readWholeEntry } from "../../store/entries.ts";
 import { readFounder, readReached } from "../../store/family.ts";
 import { readFile, readFilesOfEntry } from "../../store/files.ts";
-import { readSourceOfChat } from "../../store/imported.ts";
+import { readSourceOfChat } from "../../store/history/imported.ts";
 import { readProject } from "../../store/projects.ts";
 import { readPrompts } from "../../store/prompts.ts";
-import type { Database } from "../../store/schema.ts";
+import type { Database } from "../../store/schema/tables.ts";
 import { readReply, readTurnRow } from "../../store/turns.ts";
 import { type Archive, type ArchivedEntry, type ArchivedTurn, archivedTurn } from "./archive.ts";
 

@@ -3,7 +3,7 @@ import type { FileBlock } from "../../chat/message.ts";
 import type { ChatRow } from "../../store/chats.ts";
 import { readMessagesUpTo } from "../../store/entries.ts";
 import { readFile } from "../../store/files.ts";
-import type { Database } from "../../store/schema.ts";
+import type { Database } from "../../store/schema/tables.ts";
 
 /** A chat's current branch, for the exports that people read. */
 export interface Readable {

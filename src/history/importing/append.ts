@@ -1,14 +1,14 @@
 import { anyReaches } from "../../store/branches.ts";
 import { type ChatRow, readChatRow, updateChat } from "../../store/chats.ts";
+import { saveOutcomes } from "../../store/history/imports.ts";
 import {
   countTurns,
   findPlace,
   insertHistory,
   readImportedPlaces,
   type StoredPlace,
-} from "../../store/history-rows.ts";
-import { saveOutcomes } from "../../store/imports.ts";
-import type { Database } from "../../store/schema.ts";
+} from "../../store/history/rows.ts";
+import type { Database } from "../../store/schema/tables.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import type { SourceBranch, SourceEntry } from "../reading/transcript.ts";
 import { describeGrowth, type Growth, growChat } from "./grow-chat.ts";

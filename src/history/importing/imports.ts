@@ -14,9 +14,9 @@ import {
   lockOfImport,
   readImport,
   updateImport,
-} from "../../store/imports.ts";
+} from "../../store/history/imports.ts";
 import type { Page, PageRequest } from "../../store/page.ts";
-import { now } from "../../store/schema.ts";
+import { now } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/store.ts";
 import { problemOfStore } from "../../store/trouble.ts";
 import type { Pace } from "../pace.ts";

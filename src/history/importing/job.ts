@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Core } from "../../engine/core.ts";
-import { isImportRunning } from "../../store/imports.ts";
+import { isImportRunning } from "../../store/history/imports.ts";
 import type { Transaction } from "../../store/store.ts";
 
 /** What each step of one import works with. */

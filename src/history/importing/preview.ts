@@ -1,6 +1,6 @@
 import type { ImportPreview } from "../../chat/import.ts";
-import { readChatsOfFile, wasEmpty } from "../../store/imports.ts";
-import type { Database } from "../../store/schema.ts";
+import { readChatsOfFile, wasEmpty } from "../../store/history/imports.ts";
+import type { Database } from "../../store/schema/tables.ts";
 import type { FoundFile } from "./find-files.ts";
 import { existingFolder } from "./projects.ts";
 import type { Survey, TranscriptFile } from "./survey.ts";

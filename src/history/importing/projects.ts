@@ -4,7 +4,7 @@ import { digest } from "../../chat/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import { oneLine, shorten } from "../../chat/text.ts";
 import { blankProject } from "../../engine/projects.ts";
-import { findProjectOfFolder, insertImportedProject } from "../../store/imported.ts";
+import { findProjectOfFolder, insertImportedProject } from "../../store/history/imported.ts";
 import { listProjects, saveProject } from "../../store/projects.ts";
 import type { Transaction } from "../../store/store.ts";
 import type { Job } from "./job.ts";

@@ -1,5 +1,5 @@
 import type { Prices } from "../../chat/model.ts";
-import { type HistoryRows, noRows, type StoredPlace } from "../../store/history-rows.ts";
+import { type HistoryRows, noRows, type StoredPlace } from "../../store/history/rows.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import type { SourceEntry } from "../reading/transcript.ts";
 import type { Job } from "./job.ts";

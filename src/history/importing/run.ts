@@ -2,15 +2,15 @@ import { basename } from "node:path";
 import { limits } from "../../chat/limits.ts";
 import { codeOf, messageOf, Problem } from "../../chat/problem.ts";
 import { eraseUnfinishedChat } from "../../store/erase.ts";
-import { readImportedPlaces } from "../../store/history-rows.ts";
-import { findChatOfSource, readUnfinished } from "../../store/imported.ts";
+import { findChatOfSource, readUnfinished } from "../../store/history/imported.ts";
 import {
   type FileOutcome,
   readChatsOfFile,
   readReportedFiles,
   saveOutcomes,
   updateImport,
-} from "../../store/imports.ts";
+} from "../../store/history/imports.ts";
+import { readImportedPlaces } from "../../store/history/rows.ts";
 import type { Transaction } from "../../store/store.ts";
 import { problemOfStore } from "../../store/trouble.ts";
 import { alreadyImported, appendToChat } from "./append.ts";

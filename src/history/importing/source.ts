@@ -6,8 +6,8 @@ import { limits } from "../../chat/limits.ts";
 import { textOf } from "../../chat/message.ts";
 import { withoutDate } from "../../chat/model.ts";
 import { oneLine, shorten } from "../../chat/text.ts";
-import type { FileOutcome } from "../../store/imports.ts";
-import { now } from "../../store/schema.ts";
+import type { FileOutcome } from "../../store/history/imports.ts";
+import { now } from "../../store/schema/tables.ts";
 import { readTranscript } from "../reading/read-file.ts";
 import { SubagentWeaver } from "../reading/subagents.ts";
 import {

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { codeOf } from "../../chat/problem.ts";
-import type { FileOutcome } from "../../store/imports.ts";
+import type { FileOutcome } from "../../store/history/imports.ts";
 import { identify } from "../reading/read-file.ts";
 import type { Format, Opening } from "../reading/transcript.ts";
 import { type FoundFile, findFiles, pathsBeside } from "./find-files.ts";

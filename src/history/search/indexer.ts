@@ -1,8 +1,8 @@
 import { limits } from "../../chat/limits.ts";
 import { hasEnded } from "../../chat/turn.ts";
 import type { Core } from "../../engine/core.ts";
-import type { Database } from "../../store/schema.ts";
-import { hasQueued, indexQueued, type Searchable } from "../../store/search.ts";
+import { hasQueued, indexQueued, type Searchable } from "../../store/history/search.ts";
+import type { Database } from "../../store/schema/tables.ts";
 import type { Pace } from "../pace.ts";
 import { searchedText, spaceWords } from "./words.ts";
 

@@ -4,7 +4,7 @@ import type { MessagePlace } from "../../chat/search.ts";
 import { anyReaches, readAbandonedHeads } from "../../store/branches.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { readEntry } from "../../store/entries.ts";
-import type { Database } from "../../store/schema.ts";
+import type { Database } from "../../store/schema/tables.ts";
 
 export async function locateMessage(db: Database, chatId: string, entryId: string): Promise<MessagePlace> {
   const { headId } = await readChatRow(db, chatId);

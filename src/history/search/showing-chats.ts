@@ -1,7 +1,7 @@
 import type { ChatRow } from "../../store/chats.ts";
 import { readReached, readRelatives } from "../../store/family.ts";
-import type { Database } from "../../store/schema.ts";
-import type { SearchDocument } from "../../store/search.ts";
+import type { SearchDocument } from "../../store/history/search.ts";
+import type { Database } from "../../store/schema/tables.ts";
 
 export type ShowingChat = Pick<ChatRow, "id" | "title" | "projectId" | "trashedAt">;
 

@@ -1,5 +1,5 @@
 import type { SearchHit } from "../../chat/search.ts";
-import type { Searchable } from "../../store/search.ts";
+import type { Searchable } from "../../store/history/search.ts";
 
 /** Scripts that put no space between words, or that join particles to them. Each character counts as a word. */
 export const unspaced =

@@ -5,7 +5,7 @@ import type { Starter } from "../../chat/starter.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { appendEntries, readEntry } from "../../store/entries.ts";
 import { insertPrompt } from "../../store/prompts.ts";
-import { type Database, now } from "../../store/schema.ts";
+import { type Database, now } from "../../store/schema/tables.ts";
 import { insertTurn, readTurnRow, termColumns } from "../../store/turns.ts";
 
 export const host: Starter = { kind: "host", id: null, label: "Host" };

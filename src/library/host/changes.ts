@@ -3,7 +3,7 @@ import { type Reason, toReason } from "../../chat/reasons.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { readHostMessages } from "../../store/conversations.ts";
 import { readMessagesUpTo } from "../../store/entries.ts";
-import type { Database } from "../../store/schema.ts";
+import type { Database } from "../../store/schema/tables.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import { type Comparison, compare, goesOnFrom } from "./compare.ts";
 import type { Conversation } from "./conversation.ts";

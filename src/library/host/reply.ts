@@ -5,7 +5,7 @@ import type { Core } from "../../engine/core.ts";
 import type { Run } from "../../engine/run.ts";
 import { insertHostReply, saveConversation, saveHostMessages } from "../../store/conversations.ts";
 import { readEntry } from "../../store/entries.ts";
-import type { Database } from "../../store/schema.ts";
+import type { Database } from "../../store/schema/tables.ts";
 import { readTurnRow, turnOf, updateOpenTurn } from "../../store/turns.ts";
 import type { HostedTurn } from "./hosted-turn.ts";
 import { itemAfter, saysAnything, wordsOf } from "./list.ts";

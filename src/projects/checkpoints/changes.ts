@@ -6,7 +6,7 @@ import { readSetting } from "../../engine/setting.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { type CheckpointRow, findCheckpoint, readCheckpointsOfBranch } from "../../store/checkpoints.ts";
 import { readPrompts } from "../../store/prompts.ts";
-import { type Database, parseOrNull } from "../../store/schema.ts";
+import { type Database, parseOrNull } from "../../store/schema/tables.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import { readDiff } from "../git/diff.ts";
 import type { Checkpoints } from "./checkpoints.ts";

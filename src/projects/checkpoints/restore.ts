@@ -9,7 +9,7 @@ import { readLivingChat } from "../../engine/chats.ts";
 import { requireFolder } from "../../engine/folders.ts";
 import { readSetting } from "../../engine/setting.ts";
 import { type CheckpointRow, readCheckpointsOfBranch } from "../../store/checkpoints.ts";
-import { now } from "../../store/schema.ts";
+import { now } from "../../store/schema/tables.ts";
 import { readDiff } from "../git/diff.ts";
 import { backupFolderOf } from "../leftovers.ts";
 import { type Premises, requireIdle } from "../premises.ts";

@@ -9,7 +9,7 @@ import { readBindings, recordTurnAway, updateBinding } from "../../store/binding
 import { moveHead } from "../../store/branches.ts";
 import { readChatRow, updateChat } from "../../store/chats.ts";
 import { insertPrompt } from "../../store/prompts.ts";
-import { now } from "../../store/schema.ts";
+import { now } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/store.ts";
 import type { TerminalSession } from "../../store/terminals.ts";
 import { insertTurn, type TurnChanges } from "../../store/turns.ts";

@@ -12,10 +12,10 @@ import { type AgentProcesses, agentProcesses } from "../../runtimes/agent-proces
 import type { TerminalSupport } from "../../runtimes/runtime.ts";
 import { readBindings } from "../../store/bindings.ts";
 import { readChatRows } from "../../store/chats.ts";
+import { readMembers } from "../../store/cluster/nodes.ts";
 import { readBranch, readEntry } from "../../store/entries.ts";
 import { readFile } from "../../store/files.ts";
 import type { Lease } from "../../store/leases.ts";
-import { readMembers } from "../../store/nodes.ts";
 import { deleteTerminal, insertTerminal, readTerminals, type TerminalSession } from "../../store/terminals.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import { requireIdle } from "../premises.ts";

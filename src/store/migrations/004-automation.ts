@@ -1,5 +1,5 @@
 import type { ColumnDefinitionBuilder as Column } from "kysely";
-import type { Database } from "../schema.ts";
+import type { Database } from "../schema/tables.ts";
 import { goesWith, key, required } from "./columns.ts";
 
 const chatWhileItExists = (column: Column): Column => column.references("chats.id").onDelete("set null");

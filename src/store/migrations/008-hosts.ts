@@ -1,4 +1,4 @@
-import type { Database } from "../schema.ts";
+import type { Database } from "../schema/tables.ts";
 import { goesWith, key, required } from "./columns.ts";
 
 export async function createHostTables(db: Database): Promise<void> {

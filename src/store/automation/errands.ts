@@ -1,0 +1,76 @@
+import type { SelfDriving } from "../../chat/self-driving.ts";
+import type { Database } from "../schema/tables.ts";
+import type { TurnRow } from "../turns.ts";
+
+// An errand is all that agents set going from one turn which no agent sent. It has that turn's id.
+
+export async function readSelfDriving(db: Database): Promise<Map<string, SelfDriving>> {
+  const rows = await db.selectFrom("selfDriving").selectAll().execute();
+  return new Map(rows.map(({ projectId, enabled, ...caps }) => [projectId, { ...caps, enabled: Boolean(enabled) }]));
+}
+
+export async function saveSelfDriving(db: Database, projectId: string, settings: SelfDriving): Promise<void> {
+  const row = { ...settings, projectId, enabled: Number(settings.enabled) };
+  await db
+    .insertInto("selfDriving")
+    .values(row)
+    .onConflict((conflict) => conflict.column("projectId").doUpdateSet(row))
+    .execute();
+}
+
+/** The last turn that a chat began on a prompt. What its agent does by itself afterwards is still that turn's work. */
+export function readLastPromptedTurn(db: Database, chatId: string): Promise<TurnRow | undefined> {
+  return db
+    .selectFrom("turns")
+    .selectAll()
+    .where("chatId", "=", chatId)
+    .where("origin", "<>", "agent")
+    .where("startedAt", "is not", null)
+    .orderBy("position", "desc")
+    .limit(1)
+    .executeTakeFirst();
+}
+
+/** A chat's last turn in an errand, if it has any part in it. */
+export function readPartInErrand(db: Database, chatId: string, errandId: string): Promise<TurnRow | undefined> {
+  return db
+    .selectFrom("turns")
+    .selectAll()
+    .where("chatId", "=", chatId)
+    .where((row) => row("id", "=", errandId).or("errandId", "=", errandId))
+    .orderBy("position", "desc")
+    .limit(1)
+    .executeTakeFirst();
+}
+
+/** The turns that agents have asked for, with the wake-ups that are yet to come. Results are not asked for. */
+export async function countAskedTurns(db: Database, errandId: string): Promise<number> {
+  const sent = db
+    .selectFrom("turns")
+    .select("id")
+    .where("errandId", "=", errandId)
+    .where("origin", "in", ["parent", "wake_up"]);
+  const scheduled = db.selectFrom("wakeUps").select("id").where("errandId", "=", errandId);
+  return (await sent.union(scheduled).execute()).length;
+}
+
+/** The turns of an errand in child chats, or in one, of which the parent has yet to hear. Oldest first. */
+export function readUnreportedTurns(db: Database, chatId?: string): Promise<Pick<TurnRow, "id" | "endedAt">[]> {
+  const query = db
+    .selectFrom("children")
+    .innerJoin("turns", "turns.chatId", "children.chatId")
+    .leftJoin("reportedTurns", "reportedTurns.turnId", "turns.id")
+    .select(["turns.id", "turns.endedAt"])
+    .where("turns.errandId", "is not", null)
+    .where("reportedTurns.turnId", "is", null)
+    .orderBy("turns.createdAt");
+  return (chatId ? query.where("children.chatId", "=", chatId) : query).execute();
+}
+
+export async function markReported(db: Database, turnId: string): Promise<void> {
+  await db
+    .insertInto("reportedTurns")
+    .values({ turnId })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}

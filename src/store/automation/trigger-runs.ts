@@ -1,0 +1,85 @@
+import { randomUUID } from "node:crypto";
+import { sql, type Updateable } from "kysely";
+import { z } from "zod";
+import { limits } from "../../chat/limits.ts";
+import { notFound } from "../../chat/problem.ts";
+import type { TriggerRun } from "../../chat/trigger.ts";
+import { type Page, type PageRequest, pageOf, readCursor } from "../page.ts";
+import { type Database, now, parseOrNull, type Tables } from "../schema/tables.ts";
+
+export type RunRow = Tables["triggerRuns"];
+type NewRun = Pick<RunRow, "triggerId" | "firing" | "cause" | "status" | "detail" | "prompt" | "endedAt">;
+
+const open = ["queued", "running"] as const;
+
+function runOf({ position, firing, prompt, ...row }: RunRow): TriggerRun {
+  return { ...row, detail: parseOrNull(row.detail) };
+}
+
+/** Also forgets the trigger's oldest runs. */
+export async function insertRun(db: Database, run: NewRun): Promise<string> {
+  const { triggerId } = run;
+  const next = sql<number>`(select coalesce(max(position), 0) + 1 from "triggerRuns" where "triggerId" = ${triggerId})`;
+  const { id, position } = await db
+    .insertInto("triggerRuns")
+    .values({ ...run, id: randomUUID(), position: next, createdAt: now() })
+    .returning(["id", "position"])
+    .executeTakeFirstOrThrow();
+  await db
+    .deleteFrom("triggerRuns")
+    .where("triggerId", "=", triggerId)
+    .where("position", "<=", position - limits.keptRuns)
+    .where("endedAt", "is not", null)
+    .execute();
+  return id;
+}
+
+/** False, with nothing done, if the run has ended. */
+export async function updateOpenRun(db: Database, id: string, changes: Updateable<RunRow>): Promise<boolean> {
+  const query = db.updateTable("triggerRuns").set(changes).where("id", "=", id).where("endedAt", "is", null);
+  return (await query.executeTakeFirst()).numUpdatedRows > 0;
+}
+
+export async function readRunRow(db: Database, id: string): Promise<RunRow> {
+  const row = await db.selectFrom("triggerRuns").selectAll().where("id", "=", id).executeTakeFirst();
+  if (!row) throw notFound("run", id);
+  return row;
+}
+
+export async function readRun(db: Database, id: string): Promise<TriggerRun> {
+  return runOf(await readRunRow(db, id));
+}
+
+export async function findRunId(db: Database, triggerId: string, firing: string): Promise<string | undefined> {
+  const query = db.selectFrom("triggerRuns").select("id").where("triggerId", "=", triggerId);
+  return (await query.where("firing", "=", firing).executeTakeFirst())?.id;
+}
+
+export async function hasRunIn(db: Database, chatId: string): Promise<boolean> {
+  return (await db.selectFrom("triggerRuns").select("id").where("chatId", "=", chatId).limit(1).execute()).length > 0;
+}
+
+/** Oldest first. */
+export function readOpenRuns(db: Database, triggerId: string): Promise<Pick<RunRow, "id" | "status" | "cause">[]> {
+  return db
+    .selectFrom("triggerRuns")
+    .select(["id", "status", "cause"])
+    .where("status", "in", open)
+    .where("triggerId", "=", triggerId)
+    .orderBy("position")
+    .execute();
+}
+
+export async function readTriggersWithOpenRuns(db: Database): Promise<string[]> {
+  const rows = await db.selectFrom("triggerRuns").select("triggerId").distinct().where("status", "in", open).execute();
+  return rows.map(({ triggerId }) => triggerId);
+}
+
+/** Newest first. */
+export async function listRuns(db: Database, triggerId: string, request: PageRequest): Promise<Page<TriggerRun>> {
+  const before = readCursor(request, z.int32());
+  let query = db.selectFrom("triggerRuns").selectAll().where("triggerId", "=", triggerId).orderBy("position", "desc");
+  if (before !== undefined) query = query.where("position", "<", before);
+  const { items, next } = pageOf(await query.limit(request.limit + 1).execute(), request.limit, (row) => row.position);
+  return { items: items.map(runOf), next };
+}

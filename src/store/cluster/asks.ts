@@ -1,0 +1,52 @@
+import { randomUUID } from "node:crypto";
+import type { Reason } from "../../chat/reasons.ts";
+import type { Database } from "../schema/tables.ts";
+
+/** What a server wants of the one that holds a chat. Each may be done twice. */
+export type Ask =
+  | { kind: "queue" | "steer" | "settings" }
+  | { kind: "stop"; turnId: string }
+  | { kind: "hand_over"; cause: Reason; nodeId: string };
+
+export type Addressee = { chatId: string } | { projectId: string };
+
+/** Stores the ask for each such chat that another node holds. */
+export async function insertAsks(
+  db: Database,
+  fromNode: string,
+  to: Addressee,
+  ask: Ask,
+): Promise<{ id: string; nodeId: string | null }[]> {
+  const all = db.selectFrom("leases").innerJoin("chats", "chats.id", "chatId").select(["chatId", "nodeId"]);
+  const named = "chatId" in to ? all.where("chatId", "=", to.chatId) : all.where("projectId", "=", to.projectId);
+  const asks = (await named.where("nodeId", "<>", fromNode).execute()).map((lease) => ({ ...lease, id: randomUUID() }));
+  for (const { id, chatId } of asks)
+    await db
+      .insertInto("asks")
+      .values({ id, chatId, ask: JSON.stringify(ask) })
+      .execute();
+  return asks;
+}
+
+export async function readAsksOf(db: Database, nodeId: string): Promise<{ id: string; chatId: string; ask: Ask }[]> {
+  const rows = await db
+    .selectFrom("asks")
+    .innerJoin("leases", "leases.chatId", "asks.chatId")
+    .select(["id", "asks.chatId", "ask"])
+    .where("nodeId", "=", nodeId)
+    .execute();
+  return rows.map((row) => ({ ...row, ask: JSON.parse(row.ask) }));
+}
+
+export async function isAskOpen(db: Database, id: string): Promise<boolean> {
+  return (await db.selectFrom("asks").select("id").where("id", "=", id).executeTakeFirst()) !== undefined;
+}
+
+export async function deleteAsk(db: Database, id: string): Promise<void> {
+  await db.deleteFrom("asks").where("id", "=", id).execute();
+}
+
+/** For a chat that nobody held. Its new holder reads afresh all that these were about, and who still wants it asks again. */
+export async function deleteAsksAbout(db: Database, chatId: string): Promise<void> {
+  await db.deleteFrom("asks").where("chatId", "=", chatId).execute();
+}

@@ -1,0 +1,42 @@
+import type { ImportSummary, SkippedKind } from "../../chat/import.ts";
+
+type Json = string;
+
+export interface HistoryTables {
+  /** Which entries need a stored file, so that it can be erased with the last of them. */
+  entryFiles: { hash: string; entryId: string };
+  imports: {
+    id: string;
+    status: ImportSummary["status"];
+    paths: Json;
+    files: number;
+    error: Json | null;
+    createdAt: string;
+    endedAt: string | null;
+  };
+  importFiles: {
+    importId: string;
+    file: string;
+    outcome: "chat" | SkippedKind;
+    reason: Json;
+    damage: Json;
+    chatId: string | null;
+    /** Its size and time of change, by which a later import passes it over unread. */
+    stamp: string;
+  };
+  importedChats: {
+    chatId: string;
+    importId: string;
+    /** Tells the same conversation again, wherever its file has moved and however it has grown. */
+    source: string;
+    /** How many of its turns were imported. With more, it has been continued here. */
+    importedTurns: number;
+  };
+  /** `folder` is the one that the transcripts name, which stays when the project is pointed at another. */
+  importedProjects: { projectId: string; importId: string; folder: string };
+  /** Chats whose entries are being written piece by piece. The chat's own row comes last. */
+  unfinishedChats: { chatId: string };
+  /** What has yet to be indexed: a message, or a chat's title. */
+  searchQueue: { id: number; entryId: string | null; chatId: string | null };
+  searchDocuments: { id: number; entryId: string | null; chatId: string | null };
+}

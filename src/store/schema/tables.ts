@@ -1,0 +1,170 @@
+import type { Kysely } from "kysely";
+import type { Approval } from "../../chat/approval.ts";
+import type { Thinking } from "../../chat/chat.ts";
+import type { Device } from "../../chat/device.ts";
+import type { Permissions, Project } from "../../chat/project.ts";
+import type { CacheMiss, Kind } from "../../chat/reasons.ts";
+import type { TokenCounts, Turn } from "../../chat/turn.ts";
+import type { AgentTables } from "./agents.ts";
+import type { AutomationTables } from "./automation.ts";
+import type { ClusterTables } from "./cluster.ts";
+import type { ConversationTables } from "./conversations.ts";
+import type { HistoryTables } from "./history.ts";
+
+// Only types that SQLite and PostgreSQL share: flags are 0 or 1, and times are ISO 8601 text. Whatever a user or a
+// model wrote is stored as JSON text, whose escapes carry the NULs and half emoji that a text column would not.
+type Flag = number;
+type Json = string;
+
+export interface Tables extends AgentTables, AutomationTables, ClusterTables, ConversationTables, HistoryTables {
+  format: { version: number };
+  projects: {
+    id: string;
+    name: string;
+    path: string;
+    permissions: Permissions;
+    driveMode: Project["driveMode"];
+    model: string | null;
+    instructions: Json;
+    allowRules: Json;
+    continuity: Flag;
+    waitForLimits: Flag;
+    sandbox: Flag;
+    standIn: string | null;
+    kind: Project["kind"];
+    mcpServers: Json;
+    pinnedFiles: Json;
+    createdAt: string;
+  };
+  chats: {
+    id: string;
+    projectId: string;
+    title: string | null;
+    titledByUser: Flag;
+    model: string;
+    thinking: Thinking;
+    permissions: Permissions | null;
+    continuity: Flag | null;
+    account: string | null;
+    archived: Flag;
+    starred: Flag;
+    unread: Flag;
+    forkedFrom: string | null;
+    worktree: string | null;
+    headId: string | null;
+    cause: string | null;
+    lastEventId: number;
+    createdAt: string;
+    updatedAt: string;
+    trashedAt: string | null;
+  };
+  turns: TokenCounts & {
+    id: string;
+    chatId: string;
+    position: number;
+    status: Turn["status"];
+    origin: Turn["origin"];
+    startedBy: Json | null;
+    permissions: Permissions | null;
+    budgetUsd: number | null;
+    budgetWarning: string | null;
+    errandId: string | null;
+    model: string;
+    /** The chat's head before the turn, and after it. */
+    baseId: string | null;
+    lastEntryId: string | null;
+    instructionsDigest: string | null;
+    /** Of the settings whose change empties the provider's cache. */
+    settingsDigest: string | null;
+    drafts: Json | null;
+    reply: Json | null;
+    error: Json | null;
+    kind: Kind | null;
+    reason: string | null;
+    account: string | null;
+    attempts: number;
+    deltaMessages: number;
+    payloadBytes: number;
+    cacheMiss: CacheMiss | null;
+    contextTokens: number;
+    estimatedCostUsd: number | null;
+    firstTokenMs: number | null;
+    waitingUntil: string | null;
+    createdAt: string;
+    startedAt: string | null;
+    endedAt: string | null;
+  };
+  prompts: {
+    id: string;
+    chatId: string;
+    turnId: string;
+    position: number;
+    content: Json;
+    idempotencyKey: string | null;
+    requestDigest: string | null;
+  };
+  entries: {
+    id: string;
+    parentId: string | null;
+    depth: number;
+    turnId: string;
+    parentCallId: Json | null;
+    message: Json | null;
+    runtime: string | null;
+    native: Json | null;
+    nativeId: string | null;
+    nativePath: string | null;
+    createdAt: string;
+  };
+  branches: { chatId: string; headId: string };
+  files: { hash: string; content: Uint8Array };
+  bindings: {
+    chatId: string;
+    runtime: string;
+    session: Json | null;
+    account: string | null;
+    branchCause: string | null;
+    awayCause: string | null;
+    closeCause: string | null;
+  };
+  sessions: { id: string; chatId: string; runtime: string; session: Json };
+  /** Where servers share the database, `nodeId` holds the chat, and has saved what its agent does in the `background`. */
+  leases: { chatId: string; epoch: number; nodeId: string | null; background: Json | null };
+  events: { chatId: string; id: number; event: Json };
+  approvals: {
+    id: string;
+    chatId: string;
+    turnId: string;
+    status: Approval["status"];
+    request: Json;
+    answer: Json | null;
+    createdAt: string;
+  };
+  checkpoints: {
+    turnId: string;
+    folder: string;
+    /** Git trees in the folder's shadow repository. */
+    before: string | null;
+    after: string | null;
+    files: number;
+    problem: Json | null;
+    /** What `before` does not cover, until `after` is taken. */
+    leftOut: Json | null;
+  };
+  /** `issuer` is a digest of the server's token when the device signed in. */
+  devices: Device & { hash: string; issuer: string };
+  /** `deviceId` is the device that showed the code, if one did. */
+  pairings: { hash: string; deviceId: string | null; expiresAt: string };
+  terminals: { chatId: string; session: Json };
+  accountBlocks: { account: string; kind: string; until: string | null; streak: number; keyDigest: string };
+}
+
+export type Database = Kysely<Tables>;
+
+export function now(): string {
+  return new Date().toISOString();
+}
+
+export function parseOrNull<T>(json: Json | null): T | null {
+  return json === null ? null : JSON.parse(json);
+}

@@ -1,0 +1,123 @@
+import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import Sqlite from "better-sqlite3";
+import { Kysely, sql } from "kysely";
+import { limits } from "../../chat/limits.ts";
+import { codeOf, messageOf, Problem } from "../../chat/problem.ts";
+import { lockFolder } from "../folder-lock.ts";
+import { currentFormat, migrate, readFormat } from "../migrate.ts";
+import type { Database, Tables } from "../schema/tables.ts";
+import { createStore, type Store } from "../store.ts";
+import { damaged, problemOfStore } from "../trouble.ts";
+import { sqliteDialect } from "./dialect.ts";
+
+export const databaseName = "throughline.db";
+
+/** Where a backup goes unless the user names a place. */
+export function newBackupFolder(dataFolder: string, occasion = ""): string {
+  return join(dataFolder, "backups", new Date().toISOString().replace(/[:.]/g, "-") + (occasion && `-${occasion}`));
+}
+
+/** Opens the database in a data folder, which no other program can then open until this one ends. */
+export async function openSqliteStore(folder: string): Promise<Store> {
+  const unlock = lockFolder(folder);
+  const file = join(folder, databaseName);
+  const db = databaseOf(file);
+  const close = (): Promise<void> => db.destroy().finally(unlock);
+  try {
+    if (!existsSync(file)) await createDatabase(file);
+    const format = await readSqliteFormat(folder);
+    const backup = newBackupFolder(folder, `format-${format}`);
+    if (format < currentFormat) await copyDatabase(folder, backup);
+    await sql`pragma journal_mode = wal`.execute(db);
+    await sql`pragma synchronous = normal`.execute(db);
+    // Always, since any freed page may hold an old copy of text that is erased later.
+    await sql`pragma secure_delete = on`.execute(db);
+    // 8 MB, which is half the default. The system's cache holds the rest, and gives it back when memory is short.
+    await sql`pragma cache_size = -8000`.execute(db);
+    // A statement that adds many rows keeps a journal, which would otherwise be a file.
+    await sql`pragma temp_store = memory`.execute(db);
+    await migrate(db, format).catch((error) => {
+      // Nothing has changed, and a service that keeps trying would fill the disk with copies.
+      rmSync(backup, { recursive: true, force: true });
+      throw error;
+    });
+  } catch (error) {
+    await close();
+    throw explained(error, file);
+  }
+  return createStore({ db, transact, close });
+
+  // NORMAL survives a crash of the program. Only FULL also survives a power cut, at the price of a disk flush.
+  function transact<T>(work: (db: Database) => Promise<T>, { durable }: { durable?: boolean }): Promise<T> {
+    if (!durable) return db.transaction().execute(work);
+    return db.connection().execute(async (connection) => {
+      await sql`pragma synchronous = full`.execute(connection);
+      const restore = (): Promise<unknown> => sql`pragma synchronous = normal`.execute(connection);
+      return connection.transaction().execute(work).finally(restore);
+    });
+  }
+}
+
+/** Throws what opening the database would, but changes nothing and needs no lock. 0 where there is none yet. */
+export async function readSqliteFormat(folder: string): Promise<number> {
+  const file = join(folder, databaseName);
+  if (!existsSync(file)) return 0;
+  // SQLite would take an empty file for a new database, and delete the log of writes beside it.
+  if (statSync(file).size === 0) throw damaged(`${file} is empty`);
+  const db = databaseOf(file, { readonly: true });
+  return readFormat(db)
+    .catch((error) => Promise.reject(explained(error, file)))
+    .finally(() => db.destroy());
+}
+
+/** Copies the database as it is at this moment, in pieces, while a server goes on writing to it. */
+export async function copyDatabase(folder: string, toFolder: string): Promise<void> {
+  const source = new Sqlite(join(folder, databaseName), { readonly: true });
+  try {
+    // An open read pins the moment. Without it, each write of the server's would start the copy again.
+    source.exec("begin; select 1 from sqlite_schema limit 1");
+    await makeWhole(join(toFolder, databaseName), async (file) => {
+      await source.backup(file, { progress: () => limits.backupPages });
+      // Or whatever reads the copy would leave two more files beside it.
+      new Sqlite(file).exec("pragma journal_mode = delete").close();
+    });
+  } finally {
+    source.close();
+  }
+}
+
+export function createDatabase(file: string, fill?: (db: Database) => Promise<void>): Promise<void> {
+  if (existsSync(`${file}-wal`)) throw damaged(`${file} is gone, and its log of writes is still there`);
+  return makeWhole(file, async (draft) => {
+    const db = databaseOf(draft);
+    // Entries are a few KB each, and would leave a fifth of smaller pages empty.
+    await sql`pragma page_size = 8192`.execute(db);
+    await migrate(db, 0)
+      .then(() => fill && db.transaction().execute(fill))
+      .finally(() => db.destroy());
+  });
+}
+
+/** The file appears whole or not at all, and only its owner can read it. SQLite gives its side files the same mode. */
+async function makeWhole(file: string, fill: (draft: string) => Promise<void>): Promise<void> {
+  const draft = `${file}.new`;
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  try {
+    closeSync(openSync(draft, "w", 0o600));
+    await fill(draft);
+    renameSync(draft, file);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+function databaseOf(file: string, options?: Sqlite.Options): Database {
+  return new Kysely<Tables>({ dialect: sqliteDialect(() => new Sqlite(file, options)) });
+}
+
+function explained(error: unknown, file: string): unknown {
+  if (!codeOf(error)) return error;
+  const detail = `The database ${file} cannot be opened: ${messageOf(error)}.`;
+  return problemOfStore(error) ?? new Problem("unavailable", detail, "Check the folder's permissions.");
+}
