@@ -2,6 +2,9 @@
 export function sortKeys(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(sortKeys);
   if (value === null || typeof value !== "object" || "toJSON" in value) return value;
-  const fields = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
-  return Object.fromEntries(fields.map(([key, item]) => [key, sortKeys(item)]));
+  return Object.fromEntries(sortedEntries({ ...value }).map(([key, item]) => [key, sortKeys(item)]));
+}
+
+export function sortedEntries<T>(record: Record<string, T>): [string, T][] {
+  return Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
 }

@@ -1,4 +1,5 @@
 import { digest } from "../../chat/digest.ts";
+import { sortedEntries } from "../../chat/sort-keys.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Provider } from "./provider.ts";
@@ -14,8 +15,7 @@ export function aiSdkRuntime(provider: Provider, processes: AgentProcesses): Run
     async digests(_folder, mcpServers = {}) {
       const { toolDefinitions } = await import("../tools/catalog.ts");
       const optionsDigest = digest(provider.kind, provider.baseUrl, provider.dialect ?? "openai");
-      const named = Object.entries(mcpServers).sort(([a], [b]) => (a < b ? -1 : 1));
-      return { toolsDigest: digest(toolDefinitions, ...named), optionsDigest };
+      return { toolsDigest: digest(toolDefinitions, ...sortedEntries(mcpServers)), optionsDigest };
     },
     inspect: async () => "intact",
     open: async (start) => (await import("./session.ts")).openSession(provider, processes, start),

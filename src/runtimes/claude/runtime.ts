@@ -6,6 +6,7 @@ import type { Entry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Block } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
+import { sortedEntries } from "../../chat/sort-keys.ts";
 import { contextOf } from "../../continuity/context.ts";
 import { proseOf } from "../../continuity/prose.ts";
 import { FailureError } from "../failure.ts";
@@ -29,8 +30,10 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
     capabilities: { process: true, accounts: true, embedding: true },
 
     async digests(folder, mcpServers = {}) {
-      const named = Object.entries(mcpServers).sort(([a], [b]) => (a < b ? -1 : 1));
-      return { toolsDigest: digest(readIfPresent(join(folder, ".mcp.json")), ...named), optionsDigest };
+      return {
+        toolsDigest: digest(readIfPresent(join(folder, ".mcp.json")), ...sortedEntries(mcpServers)),
+        optionsDigest,
+      };
     },
 
     async inspect(bound, live, log) {

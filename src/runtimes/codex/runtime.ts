@@ -2,6 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { lstat, rm } from "node:fs/promises";
 import type { BoundSession } from "../../chat/binding.ts";
 import { digest } from "../../chat/digest.ts";
+import { sortedEntries } from "../../chat/sort-keys.ts";
 import { aiSdkRuntime } from "../ai-sdk/runtime.ts";
 import type { Runtime } from "../runtime.ts";
 import type { CodexInstallation } from "./installation.ts";
@@ -24,8 +25,7 @@ export function codexRuntime(installation: CodexInstallation): Runtime {
     continuesImportsOf: importedRuntime,
 
     async digests(_folder, mcpServers = {}) {
-      const named = Object.entries(mcpServers).sort(([a], [b]) => (a < b ? -1 : 1));
-      return { toolsDigest: digest(...named), optionsDigest };
+      return { toolsDigest: digest(...sortedEntries(mcpServers)), optionsDigest };
     },
 
     async inspect(bound, live, log) {

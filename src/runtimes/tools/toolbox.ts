@@ -1,5 +1,6 @@
 import { limits } from "../../chat/limits.ts";
 import { messageOf } from "../../chat/problem.ts";
+import { sortedEntries } from "../../chat/sort-keys.ts";
 import { shorten } from "../../chat/text.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import type { SessionStart } from "../runtime.ts";
@@ -24,7 +25,7 @@ export class Toolbox {
   /** Listed once, since they are part of the cached prefix. What has to be left out is told to `notify`. */
   async tools(signal: AbortSignal, notify: (text: string) => void): Promise<Tool[]> {
     if (this.listed) return this.listed;
-    const servers = Object.entries(this.start.mcpServers ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
+    const servers = sortedEntries(this.start.mcpServers ?? {});
     const lists = servers.map(async ([name, server]) => {
       const { McpConnection } = await import("./mcp-connection.ts");
       signal.throwIfAborted();
