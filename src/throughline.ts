@@ -47,10 +47,11 @@ export interface Throughline extends Library, Projects, History, Automation, Age
 }
 
 export async function createThroughline(options: ThroughlineOptions = {}): Promise<Throughline> {
-  const { log = silence, resumeQueues = true, demo = false } = options;
-  const { config, env, dataFolder } = surroundingsOf(options);
+  const { log = silence, resumeQueues = true } = options;
+  const surroundings = surroundingsOf(options);
+  const { config, env, dataFolder, demo = false } = surroundings;
   const sharedFolder = config.cluster?.sharedFolder && resolveFolder(config.cluster.sharedFolder, homeOf(env));
-  const core = await openCore({ config, env, dataFolder }, log);
+  const core = await openCore(surroundings, log);
   const engine = createEngine(core);
   const operations = openOperations(core, { dataFolder, databaseUrl: databaseUrlOf(env) });
   const { history, close: closeHistory } = await openHistory(core, { dataFolder, env });

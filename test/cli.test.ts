@@ -17,6 +17,8 @@ test("send --demo runs a turn with no server and no key, labelled, in a data fol
   const next = await json(t, ["send", "--demo", "--chat", stderr.match(/--chat (\w+)/)[1], "again"]);
   expect([how(next), next.continuity.cacheMiss]).toEqual(["done reattach/session_shutdown", null]);
   expect([readdirSync(t.dataFolder).sort(), t.api.requests]).toEqual([["config.json", "demo"], []]);
+  const elsewhere = await t.cli(["send", "--demo", "--model", "openai/gpt-5", "hello"]);
+  expect(elsewhere.stderr).toContain("Set OPENAI_API_KEY and start Throughline again without --demo.");
 });
 
 test("with no key, send and doctor say how to get going, and nothing is stored", async () => {

@@ -7,6 +7,8 @@ import { fitToVisualViewport } from "./app/viewport.ts";
 import { applyTheme } from "./settings/theme.ts";
 import "./styles/theme.css";
 
+// Or zod, which is loaded later, would try `eval`, and the browser would report that the security policy refused it.
+Object.assign(globalThis, { __zod_globalConfig: { jitless: true } });
 applyTheme();
 fitToVisualViewport();
 

@@ -1,3 +1,4 @@
+import { plural } from "../chat/amounts.ts";
 import type { Approval } from "../chat/approval.ts";
 import { limits } from "../chat/limits.ts";
 import type { Starter } from "../chat/starter.ts";
@@ -28,7 +29,7 @@ export function limitUnattendedApprovals({ core, chores }: Workshop): void {
     waits.delete(id);
     // Another server may have taken the answer.
     if ((await readApproval(store.db, id)).status !== "pending") return;
-    const detail = `Nobody answered its request for approval within ${minutes} ${minutes === 1 ? "minute" : "minutes"}.`;
+    const detail = `Nobody answered its request for approval within ${plural(minutes, "minute")}.`;
     const remedy = "Allow such calls in the project's rules, give the run wider permissions, or let it wait longer.";
     const run = core.workers.find(chatId)?.run;
     if (run?.turn.id === turnId) run.stopFor({ detail, remedy });

@@ -1,14 +1,7 @@
+import { plural } from "./amounts.ts";
 import type { Import, ImportPreview, ImportSummary, SkippedKind } from "./import.ts";
 
 // The sentences that the terminal and the web app both use of an import.
-
-function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-export function describeBytes(bytes: number): string {
-  return bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} KB` : `${(bytes / 1e6).toFixed(1)} MB`;
-}
 
 export const skippedKinds: Record<SkippedKind, string> = {
   failed: "Not imported",
@@ -22,13 +15,13 @@ export const skippedKinds: Record<SkippedKind, string> = {
 export function summarisePreview({ folders, unchanged }: ImportPreview): string {
   const transcripts = folders.reduce((sum, folder) => sum + folder.transcripts, 0);
   const known =
-    unchanged > 0 ? ` ${counted(unchanged, "transcript")} ${unchanged === 1 ? "was" : "were"} imported before.` : "";
+    unchanged > 0 ? ` ${plural(unchanged, "transcript")} ${unchanged === 1 ? "was" : "were"} imported before.` : "";
   if (transcripts === 0) return `There is nothing new to import.${known}`;
-  return `Found ${counted(transcripts, "transcript")} from ${counted(folders.length, "folder")}.${known}`;
+  return `Found ${plural(transcripts, "transcript")} from ${plural(folders.length, "folder")}.${known}`;
 }
 
 export function summariseImport({ status, progress, error }: ImportSummary): string {
-  const [chats, files] = [counted(progress.chats, "chat"), counted(progress.files, "file")];
+  const [chats, files] = [plural(progress.chats, "chat"), plural(progress.files, "file")];
   switch (status) {
     case "running":
       return progress.files === 0
@@ -46,6 +39,6 @@ export function summariseImport({ status, progress, error }: ImportSummary): str
 }
 
 export function summariseUndo({ progress, chats, kept }: Import): string {
-  const erased = `Erased ${counted(progress.chats - chats.length, "chat")}.`;
-  return kept.length > 0 ? `${erased} Kept ${counted(kept.length, "chat")}:` : erased;
+  const erased = `Erased ${plural(progress.chats - chats.length, "chat")}.`;
+  return kept.length > 0 ? `${erased} Kept ${plural(kept.length, "chat")}:` : erased;
 }

@@ -1,3 +1,4 @@
+import { plural } from "./amounts.ts";
 import type { Trigger, TriggerEvent } from "./trigger.ts";
 
 const eventWording: Record<TriggerEvent, string> = {
@@ -13,5 +14,5 @@ export function describeSource({ cron, timeZone, event }: Pick<Trigger, "cron" |
 
 export function describeState({ paused, failures }: Trigger): string {
   if (!paused) return "active";
-  return failures === 0 ? "paused" : `paused after ${failures} failed ${failures === 1 ? "run" : "runs"}`;
+  return failures === 0 ? "paused" : `paused after ${plural(failures, "failed run")}`;
 }

@@ -1,10 +1,7 @@
+import { plural } from "../chat/amounts.ts";
 import type { Changes, FileChange } from "../chat/changes.ts";
 import type { Erased } from "../chat/project.ts";
 import { table } from "./output.ts";
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
 
 export function listChanges({ files, omitted }: Changes): string {
   if (files.length === 0) return "No file changed.";
@@ -17,9 +14,7 @@ export function describeDiff({ files, omitted }: Changes): string {
 }
 
 export function describeErased({ chats, keptFolders }: Erased): string {
-  return [`Erased ${counted(chats, "chat")}.`, ...keptFolders.map((folder) => `Kept the files in ${folder}`)].join(
-    "\n",
-  );
+  return [`Erased ${plural(chats, "chat")}.`, ...keptFolders.map((folder) => `Kept the files in ${folder}`)].join("\n");
 }
 
 function patchOf({ path, status, lines, patch }: FileChange): string {
@@ -33,5 +28,5 @@ function patchOf({ path, status, lines, patch }: FileChange): string {
 }
 
 function describeOmitted(omitted: number): string {
-  return omitted > 0 ? `\nand ${counted(omitted, "more file")}` : "";
+  return omitted > 0 ? `\nand ${plural(omitted, "more file")}` : "";
 }

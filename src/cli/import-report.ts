@@ -1,11 +1,6 @@
+import { formatBytes } from "../chat/amounts.ts";
 import type { Import, ImportPreview } from "../chat/import.ts";
-import {
-  describeBytes,
-  skippedKinds,
-  summariseImport,
-  summarisePreview,
-  summariseUndo,
-} from "../chat/import-wording.ts";
+import { skippedKinds, summariseImport, summarisePreview, summariseUndo } from "../chat/import-wording.ts";
 import { oneLine } from "../chat/text.ts";
 import { shortId, table } from "./output.ts";
 
@@ -14,7 +9,7 @@ const summaryLines = 10;
 export function describePreview(preview: ImportPreview): string {
   const rows = preview.folders.map(({ path, exists, transcripts, bytes }) => [
     transcripts,
-    describeBytes(bytes),
+    formatBytes(bytes),
     path === null ? "(not recorded)" : exists ? path : `${path} (missing)`,
   ]);
   const folders = rows.length > 0 ? [table(["TRANSCRIPTS", "SIZE", "FOLDER"], rows)] : [];

@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { formatBytes } from "../chat/amounts.ts";
 import { limits } from "../chat/limits.ts";
 import type { FileBlock } from "../chat/message.ts";
 import { Problem } from "../chat/problem.ts";
@@ -86,5 +87,5 @@ function unreadable(): Problem {
 
 function tooLarge(what: string, bytes: number): Problem {
   const remedy = "Put it in the project's folder, where the agent can read it in parts.";
-  return new Problem("too_large", `${what} may be at most ${bytes / 2 ** 20} MB.`, remedy);
+  return new Problem("too_large", `${what} may be at most ${formatBytes(bytes)}.`, remedy);
 }

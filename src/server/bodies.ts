@@ -1,5 +1,6 @@
 import type { MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { formatBytes } from "../chat/amounts.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
 
@@ -9,8 +10,7 @@ export function limitBody(maxSize: number): MiddlewareHandler {
     maxSize,
     onError() {
       const remedy = "Put large content in the project's folder, where the agent can read it in parts.";
-      const size = maxSize < 2 ** 20 ? `${maxSize / 2 ** 10} KB` : `${maxSize / 2 ** 20} MB`;
-      throw new Problem("too_large", `The body is over the limit of ${size}.`, remedy);
+      throw new Problem("too_large", `The body is over the limit of ${formatBytes(maxSize)}.`, remedy);
     },
   });
   // Most requests have no body or a small one, and the limit would build a stream for each.

@@ -49,19 +49,15 @@ function claudeProvider(surroundings: Surroundings, processes: AgentProcesses): 
     processes,
   });
   const accounts = accountsOf(surroundings);
-  const problem = accounts.some(isUsable)
-    ? null
-    : noKey(
-        "claude",
-        accounts.map(({ source }) => source),
-      );
+  const sources = accounts.map(({ source }) => source);
+  const problem = accounts.some(isUsable) ? null : noKey("claude", sources, ", or try it with no key by adding --demo");
   return { runtime, models: namesOf("claude", { ...modelTable, ...config.models }), problem };
 }
 
 function otherProvider(
   name: string,
   { kind, models, apiKeyEnv, ...settings }: ProviderConfig,
-  { config, env, dataFolder }: Surroundings,
+  { config, env, dataFolder, demo }: Surroundings,
   processes: AgentProcesses,
 ): Provider {
   const variables = apiKeyEnv ? [apiKeyEnv] : usualKeyVariables[kind];
@@ -70,7 +66,7 @@ function otherProvider(
   const needsKey = apiKeyEnv !== undefined || !config.providers?.[name]?.baseUrl;
   const offer = {
     models: [...new Set([...(models ?? namesOf(kind, modelTable)), ...namesOf(name, config.models ?? {})])],
-    problem: needsKey && !apiKey ? noKey(name, variables) : null,
+    problem: needsKey && !apiKey ? noKey(name, variables, demo ? " without --demo" : "") : null,
   };
   if (kind !== "codex") return { ...offer, runtime: aiSdkRuntime({ name, kind, apiKey, ...settings }, processes) };
   const binary = findBinary(env.PATH);
@@ -83,7 +79,7 @@ function namesOf(provider: string, byModelId: object): string[] {
   return ids.flatMap((id) => (id.provider === provider ? [id.name] : []));
 }
 
-function noKey(provider: string, variables: string[]): Problem {
-  const remedy = `Set ${variables.join(" or ")} and start Throughline again, or try it with no key by adding --demo.`;
+function noKey(provider: string, variables: string[], aboutDemo: string): Problem {
+  const remedy = `Set ${variables.join(" or ")} and start Throughline again${aboutDemo}.`;
   return new Problem("conflict", `Provider '${provider}' has no API key.`, remedy);
 }

@@ -7,11 +7,12 @@ export interface Surroundings {
   config: Config;
   env: Environment;
   dataFolder: string;
+  demo?: boolean;
 }
 
 /** Fills in whatever was not given, and makes the data folder. */
 export function surroundingsOf(given: Partial<Surroundings>): Surroundings {
-  const { env = process.env } = given;
+  const { env = process.env, demo } = given;
   const dataFolder = makeDataFolder(given.dataFolder ?? dataFolderOf(env));
-  return { env, dataFolder, config: given.config ? parse(Config, given.config) : readConfig(dataFolder) };
+  return { env, dataFolder, demo, config: given.config ? parse(Config, given.config) : readConfig(dataFolder) };
 }

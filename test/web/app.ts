@@ -28,7 +28,7 @@ export function sharedWeb(options) {
     const context = tab.context();
     const faults = [];
     const onError = (error) => faults.push(error.error().message);
-    const onLine = (line) => /Content Security Policy/.test(line.text()) && faults.push(line.text());
+    const onLine = (line) => /Content Security Policy|'script-src'/.test(line.text()) && faults.push(line.text());
     context.on("weberror", onError).on("console", onLine);
     onTestFinished(async () => {
       await Promise.all(context.pages().map((page) => (page === tab ? page.goto("about:blank") : page.close())));

@@ -1,12 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import { GitBranch } from "lucide-react";
 import type { ReactNode } from "react";
+import { plural } from "../../src/chat/amounts.ts";
 import { api, unwrap } from "../api/client.ts";
 import { rewindOrOffer } from "../changes/rewind.ts";
 import { useFeedState } from "../feed/context.tsx";
 import { runningTurnOf } from "../feed/state.ts";
 import { Button } from "../ui/button.tsx";
-import { formatMoment, plural } from "../ui/format.ts";
+import { formatMoment } from "../ui/format.ts";
 import { Menu, MenuChoices } from "../ui/menu.tsx";
 import { showError } from "../ui/toasts.tsx";
 

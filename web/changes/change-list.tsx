@@ -1,11 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
 import { FileMinus, FilePen, FilePlus } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { plural } from "../../src/chat/amounts.ts";
 import type { Changes, FileChange } from "../../src/chat/changes.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { Button } from "../ui/button.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
-import { plural } from "../ui/format.ts";
 import { Patch } from "./patch.tsx";
 
 interface ChangeListProps {

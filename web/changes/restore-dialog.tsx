@@ -1,10 +1,10 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
+import { plural } from "../../src/chat/amounts.ts";
 import { api, unwrap } from "../api/client.ts";
 import { closeOverlay } from "../app/overlay.ts";
 import { Button } from "../ui/button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
-import { plural } from "../ui/format.ts";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { showToast } from "../ui/toasts.tsx";
 import { ChangeList } from "./change-list.tsx";

@@ -2,10 +2,10 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { FileDiff } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { plural } from "../../src/chat/amounts.ts";
 import type { Checkpoint } from "../../src/chat/changes.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useChat } from "../api/queries.ts";
-import { plural } from "../ui/format.ts";
 
 /** The turns of a chat's branch that changed files, or could not be checked. */
 export function useCheckpoints(id: string): Checkpoint[] {

@@ -1,12 +1,12 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { CircleCheck, FolderGit2, GitBranch } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { plural } from "../../src/chat/amounts.ts";
 import type { FileChange, GitStatus } from "../../src/chat/changes.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { api, unwrap } from "../api/client.ts";
 import { fromDisk, type Place, useActivity } from "../files/place.ts";
 import { Button } from "../ui/button.tsx";
-import { plural } from "../ui/format.ts";
 import { Empty, ErrorNotice } from "../ui/notice.tsx";
 import { showToast } from "../ui/toasts.tsx";
 import { ChangeList } from "./change-list.tsx";

@@ -1,9 +1,9 @@
 import { type ReactNode, useState } from "react";
+import { plural } from "../../src/chat/amounts.ts";
 import type { Erased } from "../../src/chat/project.ts";
 import { api, unwrap } from "../api/client.ts";
 import { Button } from "../ui/button.tsx";
 import { ConfirmDialog } from "../ui/confirm-dialog.tsx";
-import { plural } from "../ui/format.ts";
 import { showToast } from "../ui/toasts.tsx";
 
 export function EmptyTrash({ count }: { count: number }): ReactNode {

@@ -1,12 +1,12 @@
 import { useMutation, useMutationState } from "@tanstack/react-query";
 import { Camera, FileText, Paperclip, X } from "lucide-react";
 import { type ComponentProps, type ReactNode, useEffect, useRef, useState } from "react";
+import { formatBytes } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
 import type { FileBlock } from "../../src/chat/message.ts";
 import { uploadFile } from "../api/client.ts";
 import { isImage, urlOf } from "../conversation/attachments.tsx";
 import { IconButton } from "../ui/button.tsx";
-import { formatBytes } from "../ui/format.ts";
 import { isTouchScreen } from "../ui/keys.ts";
 import { Spinner } from "../ui/notice.tsx";
 import { showToast } from "../ui/toasts.tsx";

@@ -1,12 +1,13 @@
 import { useMutation } from "@tanstack/react-query";
 import { Network } from "lucide-react";
 import { lazy, type ReactNode, Suspense, useState } from "react";
+import { plural } from "../../src/chat/amounts.ts";
 import type { Chat } from "../../src/chat/chat.ts";
 import { descendantsOf, isAtWork } from "../../src/chat/family-tree.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useFeedState } from "../feed/context.tsx";
 import { Button } from "../ui/button.tsx";
-import { formatMoment, plural } from "../ui/format.ts";
+import { formatMoment } from "../ui/format.ts";
 import { Notice } from "../ui/notice.tsx";
 import { useFamily } from "./use-family.ts";
 

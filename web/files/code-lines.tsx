@@ -1,8 +1,8 @@
 import { clsx } from "clsx";
 import { type ReactNode, useState } from "react";
+import { plural } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
 import type { Line } from "../tools/lines.tsx";
-import { plural } from "../ui/format.ts";
 import { ScrollBox } from "../ui/scroll-box.tsx";
 
 /** A whole file or diff, as long as the page needs. A very long one is laid out in parts. */

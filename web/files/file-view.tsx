@@ -1,6 +1,7 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { Code, Download, FileQuestion, Pin, PinOff } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { formatBytes } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
 import type { FilePreview } from "../../src/chat/project-file.ts";
 import { api, unwrap } from "../api/client.ts";
@@ -9,7 +10,6 @@ import { useProject } from "../api/queries.ts";
 import { useHighlighted } from "../markdown/highlight.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { Button, buttonClass } from "../ui/button.tsx";
-import { formatBytes } from "../ui/format.ts";
 import { Empty, ErrorNotice } from "../ui/notice.tsx";
 import { CodeLines } from "./code-lines.tsx";
 import { fromDisk, type Place, useActivity } from "./place.ts";

@@ -1,10 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
+import { plural } from "../../src/chat/amounts.ts";
 import type { ImportSummary } from "../../src/chat/import.ts";
 import { summariseImport } from "../../src/chat/import-wording.ts";
 import { Button } from "../ui/button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
-import { formatMoment, plural } from "../ui/format.ts";
+import { formatMoment } from "../ui/format.ts";
 import { ErrorNotice } from "../ui/notice.tsx";
 import { cancelImport, undoImport, useReport } from "./queries.ts";
 import { Report } from "./report.tsx";

@@ -1,11 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
+import { formatBytes, plural } from "../../src/chat/amounts.ts";
 import type { ImportPreview } from "../../src/chat/import.ts";
-import { describeBytes, summarisePreview } from "../../src/chat/import-wording.ts";
+import { summarisePreview } from "../../src/chat/import-wording.ts";
 import { explain } from "../api/failure.ts";
 import { Button } from "../ui/button.tsx";
 import { Field } from "../ui/form.tsx";
-import { plural } from "../ui/format.ts";
 import { ErrorNotice, Notice, Spinner } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { ImportCard } from "./import-card.tsx";
@@ -101,7 +101,7 @@ function Preview({ preview, children }: { preview: ImportPreview; children: Reac
               </span>
               {path !== null && !exists && <span className="text-xs text-warn">missing</span>}
               <span className="ml-auto text-xs text-muted tabular-nums">
-                {plural(transcripts, "transcript")}, {describeBytes(bytes)}
+                {plural(transcripts, "transcript")}, {formatBytes(bytes)}
               </span>
             </li>
           ))}

@@ -1,9 +1,10 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import { formatBytes } from "../../src/chat/amounts.ts";
 import type { Verification } from "../../src/chat/backup.ts";
 import { api, unwrap } from "../api/client.ts";
 import { Button } from "../ui/button.tsx";
-import { formatBytes, formatMoment } from "../ui/format.ts";
+import { formatMoment } from "../ui/format.ts";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 
 export function Backups(): ReactNode {

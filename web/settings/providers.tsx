@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
+import { plural } from "../../src/chat/amounts.ts";
 import { useStatus } from "../api/queries.ts";
-import { plural } from "../ui/format.ts";
 import { Notice } from "../ui/notice.tsx";
 import { StateRow } from "./state-row.tsx";
 

@@ -1,8 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import { formatBytes } from "../../src/chat/amounts.ts";
 import { api, unwrap } from "../api/client.ts";
 import { Button } from "../ui/button.tsx";
-import { formatBytes } from "../ui/format.ts";
 
 export function Prune(): ReactNode {
   const { data, isPending, mutate } = useMutation({ mutationFn: () => unwrap(api.prunings.$post({ json: {} })) });

@@ -1,11 +1,11 @@
 import { PanelLeft } from "lucide-react";
 import type { ReactNode } from "react";
+import { plural } from "../../src/chat/amounts.ts";
 import { useChats } from "../api/queries.ts";
 import { showOverlay } from "../app/overlay.ts";
 import { useShownChat } from "../chats/current.ts";
 import { needsUser } from "../chats/status-mark.tsx";
 import { IconButton } from "../ui/button.tsx";
-import { plural } from "../ui/format.ts";
 
 /** On a narrow screen the sidebar and its marks are out of sight, so the button that opens it carries one. */
 export function SidebarButton(): ReactNode {

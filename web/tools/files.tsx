@@ -1,9 +1,9 @@
 import { type ChangeObject, diffArrays } from "diff";
 import { FilePen, FilePlus, FileText } from "lucide-react";
 import type { ReactNode } from "react";
+import { plural } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { useHighlighted } from "../markdown/highlight.tsx";
-import { plural } from "../ui/format.ts";
 import { fieldOf, textField } from "./input.ts";
 import { type Line, Lines, TextLines } from "./lines.tsx";
 import { relativeTo, type ToolUse, type ToolView } from "./view.ts";

@@ -1,7 +1,7 @@
 import { clsx } from "clsx";
 import { type ReactNode, useState } from "react";
+import { plural } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
-import { plural } from "../ui/format.ts";
 import { ScrollBox } from "../ui/scroll-box.tsx";
 
 export interface Line {

@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
+import { plural } from "../../src/chat/amounts.ts";
 import { useChat, useProject } from "../api/queries.ts";
 import { Attachments } from "../conversation/attachments.tsx";
 import { filesIn, type ToolItem } from "../conversation/transcript.ts";
 import { useFeed, useFeedState } from "../feed/context.tsx";
 import { holds, useSought } from "../search/jump.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
-import { plural } from "../ui/format.ts";
 import { Spinner } from "../ui/notice.tsx";
 import { TextLines } from "./lines.tsx";
 import { failureOf } from "./view.ts";

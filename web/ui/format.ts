@@ -9,10 +9,6 @@ export function formatCompact(count: number): string {
   return compact.format(count);
 }
 
-export function plural(count: number, noun: string, many = `${noun}s`): string {
-  return `${formatCount(count)} ${count === 1 ? noun : many}`;
-}
-
 /** A turn often costs less than a cent, and should not look free. */
 export function formatCost(dollars: number): string {
   if (dollars > 0 && dollars < 0.0001) return "<$0.0001";
@@ -27,11 +23,6 @@ export function formatSpend(sum: { estimatedCostUsd: number; unpricedTurns: numb
 /** Rounded down, so that 100% means all of it. */
 export function formatShare(part: number, whole: number): string {
   return `${whole > 0 ? Math.floor((100 * part) / whole) : 0}%`;
-}
-
-export function formatBytes(bytes: number): string {
-  if (bytes < 1024) return plural(bytes, "byte");
-  return bytes < 1024 ** 2 ? `${Math.round(bytes / 1024)} KB` : `${Number((bytes / 1024 ** 2).toFixed(1))} MB`;
 }
 
 export function formatDuration(ms: number): string {

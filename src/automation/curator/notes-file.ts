@@ -1,5 +1,6 @@
 import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { formatBytes } from "../../chat/amounts.ts";
 import { limits } from "../../chat/limits.ts";
 import { codeOf, Problem } from "../../chat/problem.ts";
 import { decodeText } from "../../chat/text.ts";
@@ -18,7 +19,7 @@ export function openNotes(folder: string, name: "OVERVIEW.md" | "CHANGELOG.md"):
   // A link could lead anywhere, and the curator may write only these two files.
   if (stats && !stats.isFile()) throw new Problem("conflict", `${path} is not a plain file.`, "Put one in its place.");
   if (stats && stats.size > limits.notesBytes) {
-    const detail = `${path} is over the limit of ${limits.notesBytes / 2 ** 20} MB.`;
+    const detail = `${path} is over the limit of ${formatBytes(limits.notesBytes)}.`;
     throw new Problem("too_large", detail, "Move its older part to another file.");
   }
   const bytes = stats ? attempt(path, () => readFileSync(path)) : Buffer.alloc(0);

@@ -1,3 +1,4 @@
+import { formatBytes } from "../../chat/amounts.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import { decodeText } from "../../chat/text.ts";
@@ -8,7 +9,7 @@ import type { Firing } from "./firing.ts";
 export function firingOfWebhook({ secret, paused }: TriggerRow, request: SignedRequest): Firing {
   if (secret === null) throw new Problem("not_found", "This trigger has no webhook.", "Check the URL.");
   if (request.body.length > limits.webhookBytes) {
-    const detail = `The payload is over the limit of ${limits.webhookBytes / 2 ** 20} MB.`;
+    const detail = `The payload is over the limit of ${formatBytes(limits.webhookBytes)}.`;
     throw new Problem("too_large", detail, "Send less, or a link that the agent can follow.");
   }
   const name = verifySignature(secret, request);

@@ -1,4 +1,5 @@
 import { Argument, type Command } from "commander";
+import { plural } from "../../chat/amounts.ts";
 import type { Approval, ApprovalAnswer } from "../../chat/approval.ts";
 import { Problem } from "../../chat/problem.ts";
 import { type Client, unwrap } from "../../server/client.ts";
@@ -44,7 +45,7 @@ async function answer(
   else if (request.kind === "question") {
     const { questions } = request;
     if (words.length !== questions.length) {
-      const detail = `It takes ${questions.length} answer(s), and ${words.length} were given.`;
+      const detail = `It takes ${plural(questions.length, "answer")}, and ${plural(words.length, "was", "were")} given.`;
       throw new Problem("invalid", detail, "Give one for each question, each in quotes.");
     }
     json.answers = Object.fromEntries(

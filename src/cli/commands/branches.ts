@@ -1,8 +1,9 @@
 import { type Command, Option } from "commander";
+import { plural } from "../../chat/amounts.ts";
 import type { Branch, BranchPoint } from "../../chat/chat.ts";
 import { Problem } from "../../chat/problem.ts";
 import { type Client, unwrap } from "../../server/client.ts";
-import { counted, listChanges } from "../change-report.ts";
+import { listChanges } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findChat, findTurn, only } from "../lookup.ts";
@@ -83,7 +84,7 @@ async function rewindWithFiles(api: Client, id: string, to: BranchPoint, yes?: b
   const preview = await unwrap(rewind.preview.$post({ param: { id }, json: to }));
   warn(listChanges(preview));
   for (const path of preview.editedSince) warn(`Changed since by someone else, so a copy is kept: ${path}`);
-  if (preview.uncheckedTurns > 0) warn(`No checkpoint here covers ${counted(preview.uncheckedTurns, "turn")}.`);
+  if (preview.uncheckedTurns > 0) warn(`No checkpoint here covers ${plural(preview.uncheckedTurns, "turn")}.`);
   if (preview.files.length > 0) await requireConsent("Make these changes, and rewind?", { yes });
   const { backup } = await unwrap(rewind.files.$post({ param: { id }, json: { to, preview: preview.id } }));
   if (backup) warn(`The copies are in ${backup}`);

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { plural } from "../../chat/amounts.ts";
 import { kinds } from "../../chat/reasons.ts";
 import type { Stats, Sum } from "../../chat/stats.ts";
 import type { Turn } from "../../chat/turn.ts";
@@ -39,7 +40,7 @@ function explainTurn({ id, status, createdAt, prompts, continuity, usage }: Turn
     `${kind}: ${kinds[kind]}`,
     `${reason}: ${cause}${remedy ? ` ${remedy}` : ""}`,
     cacheMiss && `Cache miss, ${cacheMiss.reason}: ${cacheMiss.cause}`,
-    `${model}${account ? ` on account ${account}` : ""}, ${attempts} attempt(s), ${count(payloadBytes)} bytes handed to the runtime`,
+    `${model}${account ? ` on account ${account}` : ""}, ${plural(attempts, "attempt")}, ${count(payloadBytes)} bytes handed to the runtime`,
     `Tokens: ${count(usage.cacheReadTokens)} read from the cache, ${count(usage.uncachedTokens)} uncached ` +
       `(${count(usage.cacheWriteTokens)} written to it), ${count(usage.outputTokens)} out`,
     `Estimated cost ${dollars(usage.estimatedCostUsd)}${usage.firstTokenMs === null ? "" : `, first token after ${usage.firstTokenMs} ms`}`,

@@ -1,7 +1,8 @@
 import { type Command, Option } from "commander";
+import { plural } from "../../chat/amounts.ts";
 import type { Chat } from "../../chat/chat.ts";
 import { unwrap } from "../../server/client.ts";
-import { counted, describeErased } from "../change-report.ts";
+import { describeErased } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
 import { allPages, findChat, findProject, folderOf } from "../lookup.ts";
@@ -61,7 +62,7 @@ async function reportPlace({ api, report }: Connection, chat: Chat): Promise<voi
 
 async function emptyTrash({ api, report }: Connection, options: { yes?: boolean }): Promise<void> {
   const { length } = await allPages((page) => unwrap(api.chats.$get({ query: { ...page, view: "trash" } })));
-  if (length > 0) await requireConsent(`Erase ${counted(length, "chat")} for good?`, options);
+  if (length > 0) await requireConsent(`Erase ${plural(length, "chat")} for good?`, options);
   const erased = length > 0 ? await unwrap(api.trash.$delete()) : { chats: 0, keptFolders: [] };
   report(erased, describeErased(erased));
 }

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { formatBytes, plural } from "../../chat/amounts.ts";
 import type { NewPruning } from "../../chat/pruning.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
@@ -15,7 +16,6 @@ export function addPruneCommand(program: Command): void {
 async function prune({ api, report }: Connection, { idleDays }: NewPruning): Promise<void> {
   const pruned = await unwrap(api.prunings.$post({ json: { idleDays } }));
   const { transcripts, bytes } = pruned;
-  const size = bytes < 2 ** 20 ? `${Math.ceil(bytes / 2 ** 10)} KB` : `${(bytes / 2 ** 20).toFixed(1)} MB`;
-  const removed = `Removed ${transcripts} ${transcripts === 1 ? "transcript" : "transcripts"}, ${size}.`;
+  const removed = `Removed ${plural(transcripts, "transcript")}, ${formatBytes(bytes)}.`;
   report(pruned, transcripts > 0 ? removed : "There was nothing to prune.");
 }

@@ -3,12 +3,12 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { Writable } from "node:stream";
 import type { Command } from "commander";
+import { plural } from "../../chat/amounts.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
 import type { Terminal } from "../../chat/terminal.ts";
 import { installedBinaries } from "../../runtimes/claude/installation.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { agentEnvironment } from "../../setup/secrets.ts";
-import { counted } from "../change-report.ts";
 import { briefly } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { findChat } from "../lookup.ts";
@@ -45,7 +45,7 @@ async function resume(global: GlobalOptions, name: string, extra: string[]): Pro
     });
     warn(
       joined
-        ? `${counted(joined.turns, "turn")} joined the chat.`
+        ? `${plural(joined.turns, "turn")} joined the chat.`
         : "What was said joins the chat before its next turn.",
     );
   }

@@ -1,3 +1,4 @@
+import { plural } from "../../chat/amounts.ts";
 import { Problem } from "../../chat/problem.ts";
 import { announceChat } from "../../engine/chats.ts";
 import { readBindings, recordBranchCause, updateBinding } from "../../store/bindings.ts";
@@ -16,7 +17,7 @@ export interface Growth {
 }
 
 export function describeGrowth(messages: number): string {
-  return `Already imported. ${messages === 1 ? "1 new message was" : `${messages} new messages were`} added to its chat.`;
+  return `Already imported. ${plural(messages, "new message was", "new messages were")} added to its chat.`;
 }
 
 /** Adds entries to a chat that exists, between two of its turns, and in one transaction. */

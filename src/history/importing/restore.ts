@@ -1,3 +1,4 @@
+import { formatBytes } from "../../chat/amounts.ts";
 import { sha256 } from "../../chat/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import { filesOf } from "../../chat/message.ts";
@@ -66,7 +67,7 @@ async function readArchive({ file, bytes }: FoundFile): Promise<Archive> {
   if (bytes > limits.archiveBytes) {
     throw new Problem(
       "too_large",
-      `An export may be at most ${limits.archiveBytes / 2 ** 20} MB.`,
+      `An export may be at most ${formatBytes(limits.archiveBytes)}.`,
       "Export a shorter fork of the chat.",
     );
   }

@@ -1,5 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { z } from "zod";
+import { plural } from "../../chat/amounts.ts";
 import { locate } from "./place.ts";
 import { encodeText, readTextFile, withEndingsOf } from "./text-file.ts";
 import { defineTool } from "./tool.ts";
@@ -31,7 +32,7 @@ async function replace(path: string, { old_string, new_string, replace_all }: z.
     throw new Error(`old_string occurs ${found} times in ${path}. Add the lines around it, or set replace_all.`);
   }
   await writeFile(path, encodeText({ ...file, text: kept.join(withEndingsOf(file.text, new_string)) }));
-  return `Replaced ${found === 1 ? "1 occurrence" : `${found} occurrences`} in ${path}.`;
+  return `Replaced ${plural(found, "occurrence")} in ${path}.`;
 }
 
 /** Like `split`, but either line ending matches the other, and the pieces keep the ones they had. */

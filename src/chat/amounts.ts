@@ -1,0 +1,8 @@
+export function plural(count: number, noun: string, many = `${noun}s`): string {
+  return `${count.toLocaleString("en")} ${count === 1 ? noun : many}`;
+}
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 2 ** 10) return plural(bytes, "byte");
+  return bytes < 2 ** 20 ? `${Math.round(bytes / 2 ** 10)} KB` : `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
+}
