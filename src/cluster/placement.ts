@@ -8,8 +8,8 @@ import { changeTurn } from "../engine/log.ts";
 import type { Setting } from "../engine/setting.ts";
 import { readChatRow } from "../store/chats.ts";
 import { insertDecline, isServing, readMembers, readUndecided } from "../store/cluster/nodes.ts";
-import { isInTerminal } from "../store/history/imported.ts";
 import { readProject } from "../store/projects.ts";
+import { isInTerminal } from "../store/terminals.ts";
 import { readTurnRow, type TurnRow } from "../store/turns.ts";
 import type { Membership } from "./membership.ts";
 

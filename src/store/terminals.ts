@@ -29,3 +29,8 @@ export async function readTerminals(db: Database): Promise<TerminalSession[]> {
 export async function deleteTerminal(db: Database, chatId: string): Promise<void> {
   await db.deleteFrom("terminals").where("chatId", "=", chatId).execute();
 }
+
+export async function isInTerminal(db: Database, chatId: string): Promise<boolean> {
+  const terminal = await db.selectFrom("terminals").select("chatId").where("chatId", "=", chatId).executeTakeFirst();
+  return terminal !== undefined;
+}

@@ -4,9 +4,10 @@ import { announceChat } from "../../engine/chats.ts";
 import { readBindings, recordBranchCause, updateBinding } from "../../store/bindings.ts";
 import { anyReaches, moveHead } from "../../store/branches.ts";
 import { type ChatRow, readChatRow } from "../../store/chats.ts";
-import { countImportedTurns, isInTerminal, wasContinued } from "../../store/history/imported.ts";
+import { countImportedTurns, wasContinued } from "../../store/history/imported.ts";
 import { countTurns, noteBranch } from "../../store/history/rows.ts";
 import type { Transaction } from "../../store/store.ts";
+import { isInTerminal } from "../../store/terminals.ts";
 import { readTurnRows } from "../../store/turns.ts";
 import type { Job } from "./job.ts";
 

@@ -1,10 +1,11 @@
 import type { Core } from "../../engine/core.ts";
 import { eraseChats } from "../../engine/erase.ts";
 import { readChatRow, updateChat } from "../../store/chats.ts";
-import { isInTerminal, readChatsOfImport, readUntouchedProjects, wasContinued } from "../../store/history/imported.ts";
+import { readChatsOfImport, readUntouchedProjects, wasContinued } from "../../store/history/imported.ts";
 import { updateImport } from "../../store/history/imports.ts";
 import { deleteProjectIfEmpty } from "../../store/projects.ts";
 import { type Database, now } from "../../store/schema/tables.ts";
+import { isInTerminal } from "../../store/terminals.ts";
 
 /** After a crash in the middle, the chats wait in the trash and a second undo finishes the work. */
 export async function undoImport(core: Core, importId: string): Promise<void> {

@@ -77,8 +77,3 @@ export async function readUntouchedProjects(db: Database, importId: string): Pro
     (folder === "" || folder === path) && JSON.parse(instructions) === "";
   return rows.filter(isUntouched).map(({ id }) => id);
 }
-
-export async function isInTerminal(db: Database, chatId: string): Promise<boolean> {
-  const terminal = await db.selectFrom("terminals").select("chatId").where("chatId", "=", chatId).executeTakeFirst();
-  return terminal !== undefined;
-}
