@@ -4,7 +4,8 @@ import { migrate } from "../../src/store/migrate.ts";
 import { sqliteDialect } from "../../src/store/sqlite/dialect.ts";
 import { createStore } from "../../src/store/store.ts";
 
-const never = new Promise(() => {});
+// A shared one would keep every crashed server in memory.
+const never = () => new Promise(() => {});
 let blank = null;
 
 /** A real SQLite database, in memory, that outlives the servers which open it. */
@@ -33,7 +34,7 @@ function faultyStore(database, { atCommit, crash, hasCrashed }) {
   const [acquire, commit] = [driver.acquireConnection.bind(driver), driver.commitTransaction.bind(driver)];
   driver.acquireConnection = async () => {
     const connection = await acquire();
-    return { executeQuery: (query) => (hasCrashed() ? never : connection.executeQuery(query)) };
+    return { executeQuery: (query) => (hasCrashed() ? never() : connection.executeQuery(query)) };
   };
   driver.commitTransaction = async (connection) => {
     const fault = hasCrashed() ? null : atCommit();
@@ -44,7 +45,7 @@ function faultyStore(database, { atCommit, crash, hasCrashed }) {
     if (fault !== "crashes before") await commit(connection);
     if (!fault) return;
     crash();
-    await never;
+    await never();
   };
   dialect.createDriver = () => driver;
   const db = new Kysely({ dialect });
