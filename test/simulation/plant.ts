@@ -48,7 +48,8 @@ const faults = {
 
 for (const [fault, edits] of Object.entries(faults)) {
   const copy = mkdtempSync(join(tmpdir(), "throughline-"));
-  for (const path of ["src", "test/simulation", "package.json"]) cpSync(path, join(copy, path), { recursive: true });
+  for (const path of ["src", "test/harness", "test/simulation", "package.json"])
+    cpSync(path, join(copy, path), { recursive: true });
   symlinkSync(resolve("node_modules"), join(copy, "node_modules"));
   for (let index = 0; index < edits.length; index += 3) {
     const [file, before, after] = edits.slice(index);

@@ -5,12 +5,13 @@ import { runCli } from "../harness/cli.ts";
 import { hasPostgres } from "../harness/postgres.ts";
 
 // In a process of its own, because it takes over the clock.
-const simulate = (...args) =>
+const run = (script, ...args) =>
   runCli(
     [process.execPath, "--import", createRequire(import.meta.url).resolve("tsx")],
-    [join(import.meta.dirname, "main.ts"), ...args],
+    [join(import.meta.dirname, script), ...args],
     { env: { PATH: process.env.PATH } },
   );
+const simulate = (...args) => run("main.ts", ...args);
 
 test("the promises hold over a fixed set of seeds, which meets many reasons", { timeout: 180_000 }, async () => {
   const { code, stdout, stderr } = await simulate("--seeds", "200");
@@ -30,4 +31,9 @@ test("a seed takes the same course each time", async () => {
   const [first, second] = [await simulate("--seed", "21"), await simulate("--seed", "21")];
   expect(first.stdout).toMatch(/import.*crash/s);
   expect(second).toEqual(first);
+});
+
+test("each planted fault is caught", { timeout: 180_000 }, async () => {
+  const { code, stdout, stderr } = await run("plant.ts");
+  expect([stderr, stdout.match(/^MISSED.*/gm), code]).toEqual(["", null, 0]);
 });
