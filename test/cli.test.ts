@@ -22,7 +22,8 @@ test("send --demo runs a turn with no server and no key, labelled, in a data fol
 });
 
 test("with no key, send and doctor say how to get going, and nothing is stored", async () => {
-  const t = await install({ server: "none", env: { ANTHROPIC_API_KEY: undefined }, config: { providers: {} } });
+  const env = { ANTHROPIC_API_KEY: undefined };
+  const t = await install({ server: "none", database: "sqlite", env, config: { providers: {} } });
   expect(await t.cli(["send", "hello"])).toMatchObject({
     code: 2,
     stdout: "",

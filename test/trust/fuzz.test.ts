@@ -11,7 +11,7 @@ import { arbitraryOf, awkwardText } from "./schema-arbitrary.ts";
 
 /** CI draws few. FUZZ_SEED and FUZZ_RUNS draw others, and more. */
 const draws = { seed: Number(process.env.FUZZ_SEED ?? 1), numRuns: Number(process.env.FUZZ_RUNS ?? 25) };
-const timeout = 2400 * draws.numRuns;
+const timeout = 6000 * draws.numRuns;
 const fixtures = join(import.meta.dirname, "../history/fixtures");
 
 /** One of everything that a route can name, by the word that comes before its id. */

@@ -55,12 +55,11 @@ describe.each([claude, other])("on %s", (model) => {
     await t.say(chat, "Warm up");
     const events = await t.follow(`/api/chats/${chat.id}/events`);
     const limitFiles = (bytes) => execFileSync("prlimit", [`--pid=${t.pid}`, `--fsize=${bytes}:`]);
-    t.api.use(({ prompt }) => {
-      if (prompt !== "Fill it") return undefined;
-      limitFiles(statSync(join(t.dataFolder, "throughline.db-wal")).size);
-      return "A reply with no room";
-    });
+    t.api.next({ text: "A reply with no room", chunkDelayMs: 300 });
     const held = await t.send(chat, "Fill it");
+    // Any sooner, and the prompt's own record might be what waits, with the text behind it.
+    await expect.poll(events.text).not.toBe("");
+    limitFiles(statSync(join(t.dataFolder, "throughline.db-wal")).size);
     await expect.poll(events.text).toBe("A reply with no room");
 
     const { status, body } = await t.request("POST", `/api/chats/${chat.id}/turns`, { text: "Refused" });
