@@ -1,5 +1,9 @@
+export function formatCount(count: number): string {
+  return count.toLocaleString("en");
+}
+
 export function plural(count: number, noun: string, many = `${noun}s`): string {
-  return `${count.toLocaleString("en")} ${count === 1 ? noun : many}`;
+  return `${formatCount(count)} ${count === 1 ? noun : many}`;
 }
 
 export function formatBytes(bytes: number): string {

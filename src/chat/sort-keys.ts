@@ -2,7 +2,8 @@
 export function sortKeys(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(sortKeys);
   if (value === null || typeof value !== "object" || "toJSON" in value) return value;
-  return Object.fromEntries(sortedEntries({ ...value }).map(([key, item]) => [key, sortKeys(item)]));
+  const fields = sortedEntries(value as Record<string, unknown>);
+  return Object.fromEntries(fields.map(([key, item]) => [key, sortKeys(item)]));
 }
 
 export function sortedEntries<T>(record: Record<string, T>): [string, T][] {

@@ -1,3 +1,4 @@
+import { formatCount } from "../chat/amounts.ts";
 import { oneLine } from "../chat/text.ts";
 
 /** A model or a file must not be able to move the cursor, set the clipboard or hide a command that awaits approval. */
@@ -21,7 +22,7 @@ export function printJson(value: unknown): void {
 /** Numbers are set to the right. Put free text last, where its width does not matter. */
 export function table(head: string[], rows: (string | number)[][]): string {
   const cells = [head, ...rows].map((row) =>
-    row.map((cell) => (typeof cell === "number" ? cell.toLocaleString("en") : oneLine(cell))),
+    row.map((cell) => (typeof cell === "number" ? formatCount(cell) : oneLine(cell))),
   );
   const widths = head.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
   const pad = (cell: string, column: number): string =>

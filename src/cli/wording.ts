@@ -1,3 +1,4 @@
+import { formatCount } from "../chat/amounts.ts";
 import type { ApprovalRequest } from "../chat/approval.ts";
 import type { ToolCallBlock } from "../chat/message.ts";
 import { oneLine, shorten } from "../chat/text.ts";
@@ -32,7 +33,7 @@ export function describeQuestion({ question, options }: { question: string; opti
 
 /** Says nothing of the cause where the turn simply went on. */
 export function describeEnd({ status, error, continuity, usage, startedAt, budgetWarning }: Turn): string {
-  const tokens = `${usage.cacheReadTokens.toLocaleString("en")} cached, ${usage.uncachedTokens.toLocaleString("en")} uncached`;
+  const tokens = `${formatCount(usage.cacheReadTokens)} cached, ${formatCount(usage.uncachedTokens)} uncached`;
   const how = continuity ? `${continuity.kind} (${continuity.reason})` : startedAt ? "imported" : "not run";
   const lines = [`[${status} · ${how} · ${tokens} · ${dollars(usage.estimatedCostUsd)}]`];
   if (continuity && continuity.kind !== "delta" && continuity.kind !== "bootstrap") lines.push(continuity.cause);

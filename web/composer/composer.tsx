@@ -1,6 +1,7 @@
 import { ArrowUp, Square } from "lucide-react";
 import { type ClipboardEvent, type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
+import { formatCount } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { useChat } from "../api/queries.ts";
 import { stopTurn } from "../chats/actions.ts";
@@ -9,7 +10,6 @@ import { useFeedState } from "../feed/context.tsx";
 import { runningTurnOf } from "../feed/state.ts";
 import { send } from "../outbox/outbox.ts";
 import { Button, IconButton } from "../ui/button.tsx";
-import { formatCount } from "../ui/format.ts";
 import { isComposing, isSubmitKey } from "../ui/keys.ts";
 import { showToast } from "../ui/toasts.tsx";
 import { AttachButtons, AttachedFiles, DropTarget, useUploads } from "./attachments.tsx";

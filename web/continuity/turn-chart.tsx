@@ -1,8 +1,9 @@
 import { ArrowLeftRight, RotateCcw } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { formatCount } from "../../src/chat/amounts.ts";
 import type { Turn } from "../../src/chat/turn.ts";
 import { ColumnChart } from "../ui/column-chart.tsx";
-import { formatCompact, formatCount, formatModel } from "../ui/format.ts";
+import { formatCompact, formatModel } from "../ui/format.ts";
 import { Observation } from "./mark.tsx";
 
 const switchIcon = <ArrowLeftRight className="size-3 text-ink" />;

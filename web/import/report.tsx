@@ -1,12 +1,12 @@
 import { CircleAlert, File, FolderX, type LucideIcon, MessageSquare } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
+import { formatCount } from "../../src/chat/amounts.ts";
 import type { Import } from "../../src/chat/import.ts";
 import { skippedKinds, summariseUndo } from "../../src/chat/import-wording.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { Button } from "../ui/button.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
-import { formatCount } from "../ui/format.ts";
 
 interface Row {
   name: string;

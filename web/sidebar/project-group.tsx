@@ -1,6 +1,7 @@
 import { ChevronDown, ChevronRight, Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
+import { formatCount } from "../../src/chat/amounts.ts";
 import type { Chat } from "../../src/chat/chat.ts";
 import { limits } from "../../src/chat/limits.ts";
 import type { Project } from "../../src/chat/project.ts";
@@ -8,7 +9,6 @@ import { load, save } from "../app/storage.ts";
 import { startChat } from "../chats/actions.ts";
 import { useShownChat } from "../chats/current.ts";
 import { IconButton } from "../ui/button.tsx";
-import { formatCount } from "../ui/format.ts";
 import { ChatRow, NavLink, rowClass } from "./rows.tsx";
 
 export function ProjectGroup({ project, chats }: { project: Project; chats: Chat[] }): ReactNode {

@@ -1,10 +1,6 @@
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const relative = new Intl.RelativeTimeFormat("en", { style: "narrow" });
 
-export function formatCount(count: number): string {
-  return count.toLocaleString("en");
-}
-
 export function formatCompact(count: number): string {
   return compact.format(count);
 }

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
+import { formatCount } from "../../src/chat/amounts.ts";
 import type { Stats } from "../../src/chat/stats.ts";
-import { formatCompact, formatCount, formatShare, formatSpend } from "../ui/format.ts";
+import { formatCompact, formatShare, formatSpend } from "../ui/format.ts";
 
 type Group = Stats["byModel"][number];
 

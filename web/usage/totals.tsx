@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { plural } from "../../src/chat/amounts.ts";
+import { formatCount, plural } from "../../src/chat/amounts.ts";
 import type { Sum } from "../../src/chat/stats.ts";
-import { formatCompact, formatCount, formatShare, formatSpend } from "../ui/format.ts";
+import { formatCompact, formatShare, formatSpend } from "../ui/format.ts";
 
 export function Totals({ sum }: { sum: Sum }): ReactNode {
   const figures = {

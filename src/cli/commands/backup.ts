@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
+import { formatCount } from "../../chat/amounts.ts";
 import type { Backup, Verification } from "../../chat/backup.ts";
 import { Problem } from "../../chat/problem.ts";
 import { type Client, unwrap } from "../../server/client.ts";
@@ -85,7 +86,7 @@ async function migrate(options: GlobalOptions & { to: string }): Promise<void> {
   const rows = await moveToPostgres(dataFolderFor(options), url, warn);
   const database = nameOfDatabase(url);
   if (options.json) return printJson({ database, rows });
-  const count = (table: keyof typeof rows): string => (rows[table] ?? 0).toLocaleString("en");
+  const count = (table: keyof typeof rows): string => formatCount(rows[table] ?? 0);
   print(
     `Copied to ${database}, and verified. Chats: ${count("chats")}. Turns: ${count("turns")}. Files: ${count("files")}.`,
   );

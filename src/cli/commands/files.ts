@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { type Command, Option } from "commander";
+import { formatCount } from "../../chat/amounts.ts";
 import { isInside } from "../../chat/paths.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Project } from "../../chat/project.ts";
@@ -74,7 +75,7 @@ async function show({ api, report }: Connection, path: string, options: PlaceOpt
   const { project, chatId } = await findPlace(api, options);
   const file = await unwrap(api.projects[":id"].preview.$get({ param: { id: project.id }, query: { chatId, path } }));
   const kind = file.kind === "image" ? "An image" : "A binary file";
-  report(file, file.text?.replace(/\n$/, "") ?? `${kind} of ${file.bytes.toLocaleString("en")} bytes.`);
+  report(file, file.text?.replace(/\n$/, "") ?? `${kind} of ${formatCount(file.bytes)} bytes.`);
   if (file.isCut) warn("That is only the start of the file.");
 }
 

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { plural } from "../../chat/amounts.ts";
+import { formatCount, plural } from "../../chat/amounts.ts";
 import { kinds } from "../../chat/reasons.ts";
 import type { Stats, Sum } from "../../chat/stats.ts";
 import type { Turn } from "../../chat/turn.ts";
@@ -30,7 +30,6 @@ async function explain({ api, report }: Connection, name: string): Promise<void>
 }
 
 function explainTurn({ id, status, createdAt, prompts, continuity, usage }: Turn, index: number): string {
-  const count = (tokens: number): string => tokens.toLocaleString("en");
   const head = `Turn ${index + 1} (${shortId(id)}) · ${localTime(createdAt)} · ${status}`;
   const prompt = prompts[0] ? `> ${brief(prompts[0].text)}` : "The agent started it by itself.";
   if (!continuity) return `${head}\n  ${prompt}`;
@@ -40,9 +39,9 @@ function explainTurn({ id, status, createdAt, prompts, continuity, usage }: Turn
     `${kind}: ${kinds[kind]}`,
     `${reason}: ${cause}${remedy ? ` ${remedy}` : ""}`,
     cacheMiss && `Cache miss, ${cacheMiss.reason}: ${cacheMiss.cause}`,
-    `${model}${account ? ` on account ${account}` : ""}, ${plural(attempts, "attempt")}, ${count(payloadBytes)} bytes handed to the runtime`,
-    `Tokens: ${count(usage.cacheReadTokens)} read from the cache, ${count(usage.uncachedTokens)} uncached ` +
-      `(${count(usage.cacheWriteTokens)} written to it), ${count(usage.outputTokens)} out`,
+    `${model}${account ? ` on account ${account}` : ""}, ${plural(attempts, "attempt")}, ${formatCount(payloadBytes)} bytes handed to the runtime`,
+    `Tokens: ${formatCount(usage.cacheReadTokens)} read from the cache, ${formatCount(usage.uncachedTokens)} uncached ` +
+      `(${formatCount(usage.cacheWriteTokens)} written to it), ${formatCount(usage.outputTokens)} out`,
     `Estimated cost ${dollars(usage.estimatedCostUsd)}${usage.firstTokenMs === null ? "" : `, first token after ${usage.firstTokenMs} ms`}`,
   ];
   return [head, ...lines.filter(Boolean)].join("\n  ");
