@@ -23,6 +23,7 @@ const ProjectSettings = z.object({
   model: z.string().nullable().meta({ description: "The model of new chats." }),
   instructions: z.string().max(limits.instructionsChars),
   allowRules: z.array(z.string()).meta({ description: "Tool calls that never ask, such as `Bash(npm test *)`." }),
+  denyRules: z.array(z.string()).meta({ description: "Tool calls that are always refused, such as `Read(./.env)`." }),
   continuity: z.boolean().meta({ description: "When false, each turn gets a throwaway session." }),
   waitForLimits: z.boolean().meta({ description: "When every account is blocked, wait instead of failing." }),
   sandbox: z.boolean().meta({ description: "Confine the agent to the folder. Needs bubblewrap, on Linux." }),

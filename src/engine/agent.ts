@@ -94,6 +94,7 @@ export class Agent {
       readFile: (hash) => this.read((db) => readFile(db, hash)),
       approve: (request, signal) => this.approve(request, signal),
       beforeTool: () => this.handled.then(() => this.listener?.beforeTools()),
+      afterTool: async () => {},
       summarise: (extent, signal) => this.handled.then(() => this.listener?.summarise(extent, signal) ?? false),
     };
     this.session = await start(host);
@@ -122,7 +123,11 @@ export class Agent {
    */
   async applySettings(venue?: Venue): Promise<boolean> {
     const model = venue?.model ?? this.services.catalog.describe(this.bound.model);
-    const rulesOf = ({ permissions, project }: Setting): Rules => ({ permissions, allowRules: project.allowRules });
+    const rulesOf = ({ permissions, project }: Setting): Rules => ({
+      permissions,
+      allowRules: project.allowRules,
+      denyRules: project.denyRules,
+    });
     const isUnchanged = venue && isDeepStrictEqual(rulesOf(venue.setting), this.rules);
     const { store } = this.services;
     const rules = rulesOf(

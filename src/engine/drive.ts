@@ -80,7 +80,7 @@ export async function startOf(
     sandbox: sandboxOf(services, setting),
     tools: (await toolsetOf(services.hooks, setting))?.tools,
     embedder: setting.embedder,
-    settings: { model, permissions, allowRules: project.allowRules },
+    settings: { model, permissions, allowRules: project.allowRules, denyRules: project.denyRules },
   };
 }
 

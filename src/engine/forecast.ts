@@ -47,5 +47,5 @@ export async function readForecast(services: Services, request: Request): Promis
 function digestOf({ venue: { setting }, situation, leadIn }: Forecast): string {
   const { chat, project, permissions } = setting;
   const messages = leadIn.map(({ message }) => message);
-  return digest(situation, chat.headId, messages, project.id, permissions, project.allowRules);
+  return digest(situation, chat.headId, messages, project.id, permissions, project.allowRules, project.denyRules);
 }

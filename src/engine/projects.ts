@@ -16,6 +16,7 @@ const defaults = {
   model: null,
   instructions: "",
   allowRules: [],
+  denyRules: [],
   continuity: true,
   waitForLimits: false,
   sandbox: false,

@@ -44,7 +44,8 @@ export class Standby implements PoolMember {
       history: () => this.heir?.history() ?? history(),
       readFile: (hash) => readFile(store.db, hash),
       approve: async (...request) => (await later).approve(...request),
-      beforeTool: async () => (await later).beforeTool?.(),
+      beforeTool: async (call) => (await later).beforeTool(call),
+      afterTool: async (callId) => (await later).afterTool(callId),
       summarise: async (...request) => this.heir?.summarise(...request) ?? false,
     };
     this.opening = room

@@ -113,6 +113,13 @@ export interface TurnSettings {
   model: Model;
   permissions: Permissions;
   allowRules: string[];
+  denyRules: string[];
+}
+
+export interface ChangingCall {
+  id: string;
+  /** The absolute paths of the only files that it can change. Null where it could change any, as a command can. */
+  paths: string[] | null;
 }
 
 /** The engine, as a session sees it. */
@@ -122,8 +129,10 @@ export interface SessionHost {
   /** The whole branch, with every record emitted so far. Once a turn has started, its prompt is part of it. */
   history(): Promise<Entry[]>;
   readFile(hash: string): Promise<Uint8Array>;
-  /** Awaited before every tool call that could change something, also one that needs no approval. */
-  beforeTool?(): Promise<void>;
+  /** Awaited before every tool call that could change something, once it may run and so after any approval. */
+  beforeTool(call: ChangingCall): Promise<void>;
+  /** Awaited when such a call has ended. It never comes for a call that is cut off with its turn. */
+  afterTool(callId: string): Promise<void>;
   /** Asks the user, or answers at once where permissions are `allow`. Denies when `signal` aborts. */
   approve(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer>;
   /**

@@ -8,6 +8,7 @@ import { createAgentTables } from "./migrations/005-agents.ts";
 import { createTrustTables } from "./migrations/006-trust.ts";
 import { createClusterTables } from "./migrations/007-cluster.ts";
 import { createHostTables } from "./migrations/008-hosts.ts";
+import { addSafety } from "./migrations/009-safety.ts";
 import { isPostgres } from "./postgres/sql.ts";
 import type { Database } from "./schema/tables.ts";
 import { damaged } from "./trouble.ts";
@@ -22,6 +23,7 @@ const migrations: ((db: Database) => Promise<void>)[] = [
   createTrustTables,
   createClusterTables,
   createHostTables,
+  addSafety,
 ];
 
 export const currentFormat: number = migrations.length;

@@ -39,7 +39,7 @@ export class Host {
     this.append({ id: prompt.id, message: textMessage("user", text) });
     this.ended = deferred();
     if (!this.session) {
-      const settings = { model, permissions: "allow", allowRules: [] };
+      const settings = { model, permissions: "allow", allowRules: [], denyRules: [] };
       const start = { bound: this.bound, from, promptId: prompt.id, account, thinking: "default", instructions: "" };
       const session = await runtime.open({ ...start, settings, host: this });
       onTestFinished(() => session.close());
@@ -69,5 +69,7 @@ export class Host {
   history = async () => structuredClone(this.log);
   readFile = async () => new Uint8Array();
   approve = async () => ({ decision: "allow" });
+  beforeTool = async () => {};
+  afterTool = async () => {};
   summarise = async () => false;
 }

@@ -43,7 +43,7 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
       className="space-y-4"
       onSubmit={(event) => {
         event.preventDefault();
-        saving.mutate({ ...changes, allowRules: changes.allowRules?.map((rule) => rule.trim()).filter(Boolean) });
+        saving.mutate({ ...changes, allowRules: tidy(changes.allowRules), denyRules: tidy(changes.denyRules) });
       }}
     >
       <div className="grid gap-4 sm:grid-cols-2">
@@ -86,17 +86,18 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
           />
         )}
       </Field>
-      <Field label="Always allowed" hint="One rule a line, such as Bash(npm test *). Tool calls that match never ask.">
-        {(field) => (
-          <textarea
-            {...field}
-            rows={3}
-            spellCheck={false}
-            value={shown.allowRules.join("\n")}
-            onChange={({ target }) => change({ allowRules: target.value.split("\n") })}
-          />
-        )}
-      </Field>
+      <RulesField
+        label="Always allowed"
+        hint="One rule a line, such as Bash(npm test *). Tool calls that match never ask."
+        rules={shown.allowRules}
+        onChange={(allowRules) => change({ allowRules })}
+      />
+      <RulesField
+        label="Never allowed"
+        hint="One rule a line, such as Read(./.env). Tool calls that match are refused on every model, in every mode."
+        rules={shown.denyRules}
+        onChange={(denyRules) => change({ denyRules })}
+      />
       <Field
         label="MCP servers"
         hint="As JSON, in the form of .mcp.json. Every model gets them, and Claude the folder’s own too."
@@ -142,4 +143,31 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
       </Button>
     </form>
   );
+}
+
+interface RulesFieldProps {
+  label: string;
+  hint: string;
+  rules: string[];
+  onChange(rules: string[]): void;
+}
+
+function RulesField({ label, hint, rules, onChange }: RulesFieldProps): ReactNode {
+  return (
+    <Field label={label} hint={hint}>
+      {(field) => (
+        <textarea
+          {...field}
+          rows={3}
+          spellCheck={false}
+          value={rules.join("\n")}
+          onChange={({ target }) => onChange(target.value.split("\n"))}
+        />
+      )}
+    </Field>
+  );
+}
+
+function tidy(rules: string[] | undefined): string[] | undefined {
+  return rules?.map((rule) => rule.trim()).filter(Boolean);
 }

@@ -12,7 +12,7 @@ import { findProject, folderOf, listProjects } from "../lookup.ts";
 import { onOrOff, permissionsOption, repeatable } from "../options.ts";
 import { shortId, table } from "../output.ts";
 
-type Settings = ProjectChanges & { allow?: string[]; mcp?: string };
+type Settings = ProjectChanges & { allow?: string[]; deny?: string[]; mcp?: string };
 
 export function addProjectCommands(program: Command): void {
   const projects = program.command("projects").description("list, add, change or delete projects");
@@ -60,6 +60,7 @@ function withSettings(command: Command): Command {
       "replace the calls that never ask, as in 'Bash(npm test *)'; repeat it for more",
       repeatable,
     )
+    .option("--deny <rule>", "replace the calls that are refused, as in 'Read(./.env)'; repeat it for more", repeatable)
     .option("--mcp <file>", "replace its MCP servers with those of a file in the form of .mcp.json")
     .option("--continuity <on|off>", "off gives each turn a throwaway session", onOrOff)
     .option("--sandbox <on|off>", "confine the agent to the folder, with bubblewrap", onOrOff)
@@ -98,9 +99,9 @@ async function remove(
   report(erased, describeErased(erased));
 }
 
-function changesOf({ allow, mcp, ...changes }: Settings): ProjectChanges {
+function changesOf({ allow, deny, mcp, ...changes }: Settings): ProjectChanges {
   const mcpServers = mcp === undefined ? undefined : readMcpServers(mcp);
-  return { ...changes, allowRules: allow?.filter(Boolean), mcpServers };
+  return { ...changes, allowRules: allow?.filter(Boolean), denyRules: deny?.filter(Boolean), mcpServers };
 }
 
 function readMcpServers(file: string): McpServers {

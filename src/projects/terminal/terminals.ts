@@ -90,7 +90,7 @@ export class Terminals implements TurnHook {
     const account = accounts.find(choice.account.name);
     const { copy, location, args, env } = await this.supportOf(runtime.id).copy({
       ...{ folder, account, instructions: project.instructions, mcpServers: project.mcpServers },
-      settings: { model, permissions, allowRules: project.allowRules },
+      settings: { model, permissions, allowRules: project.allowRules, denyRules: project.denyRules },
       history: await readBranch(store.db, chat.headId),
       readFile: (hash) => readFile(store.db, hash),
     });

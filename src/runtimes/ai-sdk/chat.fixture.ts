@@ -58,7 +58,7 @@ export class TestChat implements SessionHost {
   ) {
     mkdirSync(this.folder);
     this.provider = providerOf(api, name);
-    this.settings = { model: modelOf(name), permissions: "ask", allowRules: [] };
+    this.settings = { model: modelOf(name), permissions: "ask", allowRules: [], denyRules: [] };
   }
 
   get runtime(): Runtime {
@@ -141,6 +141,10 @@ export class TestChat implements SessionHost {
   }
 
   /** Covers all that came before this turn, once. */
+  async beforeTool(): Promise<void> {}
+
+  async afterTool(): Promise<void> {}
+
   async summarise(extent: "oldest" | "all"): Promise<boolean> {
     this.summaries.push(extent);
     const [first] = this.log;

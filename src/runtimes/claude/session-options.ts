@@ -18,7 +18,8 @@ const readingTools = new Set(["Read", "Glob", "Grep"]);
 
 function waitForHost(host: SessionHost): HookCallback {
   return async (input) => {
-    if (!("tool_name" in input && readingTools.has(input.tool_name))) await host.beforeTool?.();
+    if (input.hook_event_name === "PreToolUse" && !readingTools.has(input.tool_name))
+      await host.beforeTool({ id: input.tool_use_id, paths: null });
     return {};
   };
 }

@@ -74,7 +74,8 @@ export class ToolUse {
         await seekPermission(caller, { ...call, id: parentCallId ?? itemId }, access);
         calls.push(call);
       }
-      if (actions.some(({ access }) => access.kind !== "read")) await caller.start.host.beforeTool?.();
+      if (actions.some(({ access }) => access.kind !== "read"))
+        await caller.start.host.beforeTool({ id: itemId, paths: null });
       caller.signal.throwIfAborted();
     } catch (error) {
       // The protocol has no place for a reason.

@@ -52,9 +52,11 @@ async function run(turn: Caller, call: ToolCallBlock): Promise<ToolOutput> {
   if (sandbox && "place" in prepared.access && prepared.access.place.inFolder === null)
     throw new Error("That is outside the working folder, which a sandbox confines you to.");
   await seekPermission(turn, call, prepared.access);
-  if (prepared.access.kind !== "read") await turn.start.host.beforeTool?.();
+  if (prepared.access.kind === "read") return prepared.run();
+  const { host } = turn.start;
+  await host.beforeTool({ id: call.id, paths: prepared.access.kind === "edit" ? [prepared.access.place.path] : null });
   throwIfStopped(signal);
-  return prepared.run();
+  return prepared.run().finally(() => host.afterTool(call.id));
 }
 
 /** Rejects with what the model is to be told. */

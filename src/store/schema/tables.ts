@@ -27,6 +27,7 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     model: string | null;
     instructions: Json;
     allowRules: Json;
+    denyRules: Json;
     continuity: Flag;
     waitForLimits: Flag;
     sandbox: Flag;
