@@ -33,6 +33,13 @@ test("an image, a PDF and a text file reach the model, and survive a fork with t
   ]).toEqual([false, true, []]);
 });
 
+test("a text file that is not UTF-8 is refused with its line, and one that holds U+FFFD is taken", async () => {
+  const t = await install();
+  const refused = t.library.files.add(Buffer.from("price\n\x805", "latin1"), "a.csv");
+  await expect(refused).rejects.toThrow(/Line 2 of a.csv is not UTF-8.*Save it as UTF-8/);
+  expect((await t.post("/api/files", Buffer.from("a \ufffd"))).mediaType).toBe("text/plain");
+});
+
 test.each(["jpeg", "png", "webp", "gif"])(
   "an oversized %s is scaled down, and a small one is left as it is",
   async (format) => {

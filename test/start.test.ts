@@ -51,7 +51,6 @@ test.each([
   ["plainly", text],
   ["with a BOM, CRLF and blank lines", `\ufeff\r\n${text.replaceAll("\n", "\r\n\r\n")}`],
   ["as UTF-16", Buffer.from(`\ufeff${text}`, "utf16le")],
-  ["as Windows-1252", Buffer.from(text, "latin1")],
 ])("config.json reads the same when saved %s", async (_, content) => {
   const t = await install({ server: "none" });
   writeFileSync(join(t.dataFolder, "config.json"), content);
@@ -62,6 +61,7 @@ test.each([
 
 test.each([
   ['{\n"pool": {},\n}', /not valid JSON at line 3/],
+  [Buffer.from(text, "latin1"), /Line 4 of .*config.json is not UTF-8.*Save it as UTF-8/],
   ['{"acounts": []}', /acounts/],
   ['{"accounts": [{"name": "a", "apiKeyEnv": "sk-secret"}]}', /accounts\[0\]\.apiKeyEnv: Give the name/],
   ['{"providers": {"x": {"kind": "openai-compatible"}}}', /providers\.x\.baseUrl/],

@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { formatBytes } from "../chat/amounts.ts";
+import { decodeOrRefuse, decodeText } from "../chat/decoding.ts";
 import { limits } from "../chat/limits.ts";
 import type { FileBlock } from "../chat/message.ts";
 import { Problem } from "../chat/problem.ts";
-import { decodeText } from "../chat/text.ts";
 import type { NewTurn } from "../chat/turn.ts";
 import { readFile, saveFile } from "../store/files.ts";
 import type { Database } from "../store/schema/tables.ts";
@@ -30,7 +30,7 @@ export async function storeAttachment({ store }: Core, upload: Uint8Array, name?
   if (upload.length > limits.attachmentBytes) throw tooLarge("A file", limits.attachmentBytes);
   const type = mediaTypeOf(upload);
   const content =
-    type === "application/pdf" ? upload : type?.startsWith("image/") ? await fitImage(upload) : asText(upload);
+    type === "application/pdf" ? upload : type?.startsWith("image/") ? await fitImage(upload) : asText(upload, name);
   const hash = await store.write(({ db }) => saveFile(db, content));
   return { type: "file", hash, mediaType: requireType(content), name };
 }
@@ -52,10 +52,9 @@ function requireType(content: Uint8Array): string {
   return type;
 }
 
-function asText(upload: Uint8Array): Uint8Array {
-  const text = decodeText(upload);
-  if (text.includes("\0")) throw unreadable();
-  const content = Buffer.from(text);
+function asText(upload: Uint8Array, name = "the file"): Uint8Array {
+  if (decodeText(upload).includes("\0")) throw unreadable();
+  const content = Buffer.from(decodeOrRefuse(upload, name));
   if (content.length > limits.attachedTextBytes) throw tooLarge("A text file", limits.attachedTextBytes);
   return content;
 }

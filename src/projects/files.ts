@@ -2,11 +2,11 @@ import { createReadStream, type Dirent } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { decodeText } from "../chat/decoding.ts";
 import { limits } from "../chat/limits.ts";
 import { isInside } from "../chat/paths.ts";
 import { codeOf, Problem, parse } from "../chat/problem.ts";
 import { type FileEntry, FilePath, type FilePreview } from "../chat/project-file.ts";
-import { decodeText } from "../chat/text.ts";
 import { mediaTypeOf } from "../engine/attachments.ts";
 
 /** A working folder, and the data folder, which stays closed even where it lies inside. */

@@ -2,8 +2,8 @@ import { mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import type { Environment } from "../chat/config.ts";
+import { decodeOrRefuse } from "../chat/decoding.ts";
 import { codeOf, Problem } from "../chat/problem.ts";
-import { decodeText } from "../chat/text.ts";
 import { expandHome } from "../engine/folders.ts";
 
 export function homeOf(env: Environment): string {
@@ -25,11 +25,12 @@ export function makeDataFolder(folder: string): string {
   }
 }
 
-/** A text file's content, however an editor saved it, or null if there is no such file. */
+/** A text file's content, or null if there is no such file. */
 export function readText(path: string): string | null {
   try {
-    return decodeText(readFileSync(path)).trim();
+    return decodeOrRefuse(readFileSync(path), path).trim();
   } catch (error) {
+    if (error instanceof Problem) throw error;
     if (codeOf(error) === "ENOENT") return null;
     throw new Problem("unavailable", `${path} cannot be read (${codeOf(error)}).`, "Check its permissions.");
   }

@@ -55,6 +55,13 @@ describe("Claude Code", () => {
     expect(messages[0]).toBe("user: Why does the café till show 2.4999 for a croissant?");
   });
 
+  test("a file in Windows-1252 is imported with a report of where its text is wrong", async () => {
+    const damageOf = async (content) => (await importPath(it, save(it.folder(), "chat.jsonl", content))).damage;
+    const wrong = await damageOf(Buffer.from(fixture("claude-code.jsonl", "000000a1"), "latin1"));
+    expect(JSON.stringify(wrong)).toContain("not UTF-8");
+    expect(await damageOf(fixture("claude-code.jsonl", "000000a2").replace("é", "\ufffd"))).toEqual([]);
+  });
+
   test("an edited prompt is a branch, and the edit is the current one", async () => {
     const session = claudeSession().exchange("one", "1");
     const fork = session.records.at(-1).uuid;

@@ -1,7 +1,7 @@
 import { formatBytes } from "../../chat/amounts.ts";
+import { decodeWithNote } from "../../chat/decoding.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
-import { decodeText } from "../../chat/text.ts";
 import type { TriggerRow } from "../../store/automation/triggers.ts";
 import { type SignedRequest, verifySignature } from "../signatures.ts";
 import type { Firing } from "./firing.ts";
@@ -14,7 +14,7 @@ export function firingOfWebhook({ secret, paused }: TriggerRow, request: SignedR
   }
   const name = verifySignature(secret, request);
   if (paused) throw new Problem("conflict", "This trigger is paused.", "Resume it, and send the webhook again.");
-  return { cause: "webhook", name, data: asJson(decodeText(request.body).trim()) };
+  return { cause: "webhook", name, data: asJson(decodeWithNote(request.body, "the payload").trim()) };
 }
 
 /** JSON is passed on as it came, since parsing would round its large numbers. Anything else becomes a string. */

@@ -3,12 +3,12 @@ import { basename } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { type Command, Option } from "commander";
 import type { Chat } from "../../chat/chat.ts";
+import { decodeText, describeBadBytes } from "../../chat/decoding.ts";
 import { limits } from "../../chat/limits.ts";
 import type { FileBlock } from "../../chat/message.ts";
 import { splitModelId, withoutDate } from "../../chat/model.ts";
 import { codeOf, Problem, parse } from "../../chat/problem.ts";
 import type { Permissions, Project } from "../../chat/project.ts";
-import { decodeText } from "../../chat/text.ts";
 import { NewTurn } from "../../chat/turn.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { type Connection, connected, serverClient } from "../connection.ts";
@@ -63,7 +63,11 @@ async function prepareChat(global: GlobalOptions, { chat, model, permissions }: 
 
 async function readPrompt(words: string[]): Promise<string> {
   const readsStdin = words.length === 0 ? !process.stdin.isTTY : words.includes("-");
-  const piped = readsStdin ? decodeText(await buffer(process.stdin)).trimEnd() : "";
+  const bytes = readsStdin ? await buffer(process.stdin) : Buffer.alloc(0);
+  // A log that `head -c` has cut is still worth sending.
+  const cause = describeBadBytes(bytes, "the standard input");
+  if (cause) warn(`${cause} Such bytes are sent as \ufffd.`);
+  const piped = decodeText(bytes).trimEnd();
   const text =
     words.length === 0 ? piped : words.map((word) => (word === "-" && piped ? `\n\n${piped}\n\n` : word)).join(" ");
   if (text.trim() && text !== "-") return words.includes("-") ? text.trim() : text;

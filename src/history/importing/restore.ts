@@ -11,7 +11,7 @@ import { type FileOutcome, saveOutcomes } from "../../store/history/imports.ts";
 import { countTurns, findPlace, insertBranches, insertHistory, noRows } from "../../store/history/rows.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { Archive, rowOfTurn } from "../export/archive.ts";
-import { readText } from "../reading/json-lines.ts";
+import { hasBadBytes, readText } from "../reading/json-lines.ts";
 import { alreadyImported } from "./append.ts";
 import type { FoundFile } from "./find-files.ts";
 import { describeGrowth, growChat } from "./grow-chat.ts";
@@ -73,6 +73,7 @@ async function readArchive({ file, bytes }: FoundFile): Promise<Archive> {
   }
   let text = "";
   for await (const piece of readText(file)) text += piece;
+  if (text.includes("\ufffd") && (await hasBadBytes(file))) throw damaged("It is not UTF-8.");
   const parsed = Archive.safeParse(parseJson(text.trim()));
   if (!parsed.success) throw damaged(describeIssues(parsed.error));
   const fault = faultOf(parsed.data);

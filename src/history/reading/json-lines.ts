@@ -1,5 +1,5 @@
 import { open } from "node:fs/promises";
-import { StringDecoder } from "node:string_decoder";
+import { decodeChunks } from "../../chat/decoding.ts";
 import type { Damage } from "../../chat/import.ts";
 import { limits } from "../../chat/limits.ts";
 import { type FoundRecord, parseRecord, salvage } from "./salvage.ts";
@@ -8,22 +8,28 @@ export interface LineRecord extends FoundRecord {
   line: number;
 }
 
-/** A file's text piece by piece, in UTF-8 or, as Windows PowerShell writes it, in UTF-16 with a BOM. */
-export async function* readText(path: string, firstBytes: number = limits.readBytes): AsyncGenerator<string> {
+export function readText(path: string, firstBytes: number = limits.readBytes): AsyncGenerator<string> {
+  return decodeChunks(readChunks(path, firstBytes));
+}
+
+/** Tells bytes that are no text from a U+FFFD that was written as such, as in the output of many a tool. */
+export async function hasBadBytes(path: string): Promise<boolean> {
+  try {
+    for await (const _ of decodeChunks(readChunks(path, limits.readBytes), true));
+    return false;
+  } catch (error) {
+    if (error instanceof TypeError) return true;
+    throw error;
+  }
+}
+
+async function* readChunks(path: string, firstBytes: number): AsyncGenerator<Uint8Array> {
   const file = await open(path, "r");
   try {
-    let decoder: StringDecoder | undefined;
-    let isBigEndian = false;
     for (let size = firstBytes; ; size = limits.readBytes) {
       const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(size), 0, size);
       if (bytesRead === 0) break;
-      if (!decoder) {
-        const mark = buffer.toString("hex", 0, Math.min(2, bytesRead));
-        isBigEndian = mark === "feff";
-        decoder = new StringDecoder(isBigEndian || mark === "fffe" ? "utf16le" : "utf8");
-      }
-      if (isBigEndian) buffer.swap16();
-      yield decoder.write(buffer.subarray(0, bytesRead));
+      yield buffer.subarray(0, bytesRead);
     }
   } finally {
     await file.close();

@@ -2,7 +2,7 @@ import type { Damage } from "../../chat/import.ts";
 import { limits } from "../../chat/limits.ts";
 import { claudeCode } from "./claude-code.ts";
 import { codex } from "./codex.ts";
-import { readRecords, readText } from "./json-lines.ts";
+import { hasBadBytes, readRecords, readText } from "./json-lines.ts";
 import { withholdSurplusFiles } from "./media.ts";
 import type { Format, Opening, Transcript, TranscriptReader } from "./transcript.ts";
 
@@ -78,9 +78,15 @@ export async function readTranscript(
   pace: () => Promise<void>,
 ): Promise<Transcript> {
   const reader = format.newReader();
+  let doubtfulLine: number | undefined;
   for await (const records of readRecords(readText(path), damage)) {
     for (const record of records) reader.add(record);
+    doubtfulLine ??= records.find(({ json }) => json.includes("\ufffd"))?.line;
     await pace();
+  }
+  if (doubtfulLine !== undefined && (await hasBadBytes(path))) {
+    const detail = "The file is not UTF-8 from here on, and such bytes were read as \ufffd. Save it as UTF-8.";
+    damage.push({ line: doubtfulLine, detail });
   }
   const transcript = reader.finish();
   withholdSurplusFiles(transcript.branches.flatMap(({ entries }) => entries));

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { decodeWithNote } from "../../chat/decoding.ts";
 import { digest } from "../../chat/digest.ts";
 import type { Entry, NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
@@ -101,5 +102,5 @@ async function readInstructions(folder: string, name: string): Promise<string> {
   const { path, inFolder } = await locate(folder, name);
   // A cloned repository must not be able to send a file from elsewhere to the provider by linking to it.
   if (inFolder === null) return "";
-  return shorten((await readTextFile(path)).text.trim(), limits.instructionsChars);
+  return shorten(decodeWithNote((await readTextFile(path)).bytes, name).trim(), limits.instructionsChars);
 }

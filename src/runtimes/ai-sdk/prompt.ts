@@ -12,7 +12,7 @@ import { framed } from "../../continuity/context.ts";
 import { proseOfBlock } from "../../continuity/prose.ts";
 import { repair } from "../../continuity/repair.ts";
 import { isImage, isText, targetOf } from "../../continuity/targets.ts";
-import { decodeText } from "../tools/text-file.ts";
+import { textOf } from "../tools/text-file.ts";
 import { contextFor } from "./briefing.ts";
 import type { Provider } from "./provider.ts";
 import { assistantParts, ownReplies } from "./replay.ts";
@@ -89,7 +89,7 @@ async function filePart(file: FileBlock, sources: Sources): Promise<ContentPart>
     const filename = isImage(file) ? undefined : file.name || "document.pdf";
     return { type: "file", mediaType: file.mediaType, data: bytes.toString("base64"), filename };
   }
-  const text = bytes && decodeText(bytes)?.text;
+  const text = bytes && textOf(bytes);
   const inlined = `<file name=${JSON.stringify(file.name ?? "attachment")}>\n${text}\n</file>`;
   return { type: "text", text: (text === undefined ? proseOfBlock(file) : inlined).toWellFormed() };
 }

@@ -1,5 +1,5 @@
+import { decodeText } from "../../chat/decoding.ts";
 import type { FileBlock, TextBlock } from "../../chat/message.ts";
-import { decodeText } from "../../chat/text.ts";
 import { proseOfBlock } from "../../continuity/prose.ts";
 import type { RepairedMessage, Target } from "../../continuity/repair.ts";
 import { isImage, isText, targetOf } from "../../continuity/targets.ts";

@@ -1,8 +1,9 @@
 import { writeFile } from "node:fs/promises";
 import { z } from "zod";
 import { plural } from "../../chat/amounts.ts";
+import { type Piece, splice } from "../../chat/splicing.ts";
 import { locate } from "./place.ts";
-import { encodeText, readTextFile, withEndingsOf } from "./text-file.ts";
+import { adviceOnBadBytes, encodingInput, readTextFile, requireSavable } from "./text-file.ts";
 import { defineTool } from "./tool.ts";
 
 const Input = z.object({
@@ -10,6 +11,7 @@ const Input = z.object({
   old_string: z.string().min(1).describe("The exact text to replace, with its indentation and without line numbers."),
   new_string: z.string(),
   replace_all: z.boolean().optional().describe("Replace every occurrence. Otherwise there must be exactly one."),
+  encoding: encodingInput,
 });
 
 export const edit = defineTool({
@@ -22,29 +24,42 @@ export const edit = defineTool({
   },
 });
 
-async function replace(path: string, { old_string, new_string, replace_all }: z.infer<typeof Input>): Promise<string> {
-  if (old_string === new_string) throw new Error("old_string and new_string are the same.");
-  const file = await readTextFile(path);
-  const kept = splitAround(file.text, old_string);
-  const found = kept.length - 1;
-  if (found === 0) throw new Error(`old_string is not in ${path}. Read the file, and copy the text exactly.`);
-  if (found > 1 && !replace_all) {
-    throw new Error(`old_string occurs ${found} times in ${path}. Add the lines around it, or set replace_all.`);
+async function replace(path: string, input: z.infer<typeof Input>): Promise<string> {
+  const { encoding } = input;
+  const [wanted, given] = [input.old_string.replaceAll("\r\n", "\n"), input.new_string.replaceAll("\r\n", "\n")];
+  if (wanted === given) throw new Error("old_string and new_string are the same.");
+  const { bytes, text } = await readTextFile(path, encoding);
+  const places: number[] = [];
+  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + wanted.length)) places.push(at);
+  if (places.length === 0) {
+    const advice =
+      (encoding === undefined && adviceOnBadBytes(path, bytes)) || "Read the file, and copy the text exactly.";
+    throw new Error(`old_string is not in ${path}. ${advice}`);
   }
-  await writeFile(path, encodeText({ ...file, text: kept.join(withEndingsOf(file.text, new_string)) }));
-  return `Replaced ${plural(found, "occurrence")} in ${path}.`;
+  if (places.length > 1 && !input.replace_all) {
+    throw new Error(
+      `old_string occurs ${places.length} times in ${path}. Add the lines around it, or set replace_all.`,
+    );
+  }
+
+  // What both strings begin and end with only finds the place, so its bytes stay too.
+  const [before, after] = [[...wanted], [...given]];
+  const head = sharedStart(before, after);
+  const tail = sharedStart(before.slice(head.length).reverse(), after.slice(head.length).reverse());
+  const [headLength, tailLength] = [head.join("").length, tail.join("").length];
+  const added = given.slice(headLength, given.length - tailLength);
+  requireSavable(path, bytes, added, encoding);
+  const pieces: Piece[] = [];
+  let from = 0;
+  for (const at of places) {
+    pieces.push({ from, to: at + headLength }, added);
+    from = at + wanted.length - tailLength;
+  }
+  await writeFile(path, splice(bytes, [...pieces, { from, to: text.length }], encoding));
+  return `Replaced ${plural(places.length, "occurrence")} in ${path}.`;
 }
 
-/** Like `split`, but either line ending matches the other, and the pieces keep the ones they had. */
-function splitAround(text: string, wanted: string): string[] {
-  const plain = (value: string): string => value.replaceAll("\r\n", "\n");
-  const separator = plain(wanted);
-  let at = 0;
-  const advance = (chars: number): number => {
-    for (let passed = 0; passed < chars; passed++) at += text.startsWith("\r\n", at) ? 2 : 1;
-    return at;
-  };
-  return plain(text)
-    .split(separator)
-    .map((piece, index) => text.slice(advance(index === 0 ? 0 : separator.length), advance(piece.length)));
+function sharedStart(one: string[], other: string[]): string[] {
+  const end = one.findIndex((character, index) => character !== other[index]);
+  return end < 0 ? one : one.slice(0, end);
 }

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { limits } from "../../chat/limits.ts";
 import { shorten } from "../../chat/text.ts";
 import { locate, type Place } from "./place.ts";
-import { decodeText, linesOf, readStart } from "./text-file.ts";
+import { encodingInput, linesOf, readStart, textOf } from "./text-file.ts";
 import { withinTimeLimit } from "./time-limit.ts";
 import { defineTool, takeLines } from "./tool.ts";
 import { filesUnder } from "./walk.ts";
@@ -20,6 +20,7 @@ const Input = z.object({
   "-B": count.describe("Lines to show before each match."),
   "-C": count.describe("Lines to show on both sides."),
   head_limit: count.describe("The most lines of output."),
+  encoding: encodingInput,
 });
 type Input = z.infer<typeof Input>;
 
@@ -46,9 +47,9 @@ async function* search(place: Place, pattern: RegExp, input: Input, signal: Abor
     signal.throwIfAborted();
     // One unreadable file does not spoil the search of a folder.
     const start = await (place.isFolder ? readStart(path).catch(() => undefined) : readStart(path));
-    const file = start && decodeText(start.bytes, start.whole);
-    if (!file) continue;
-    const lines = linesOf(file.text);
+    const text = start && textOf(start.bytes, input.encoding);
+    if (!start || !text) continue;
+    const lines = linesOf(text);
     const hits = withinTimeLimit(() => lines.map((line) => pattern.test(line)));
     if (hits.includes(true)) yield* report(path, lines, hits, input);
     if (!start.whole) yield `[${path} is too large to search past line ${lines.length}.]`;

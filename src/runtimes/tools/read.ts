@@ -5,7 +5,7 @@ import { sha256 } from "../../chat/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import { shorten } from "../../chat/text.ts";
 import { locate } from "./place.ts";
-import { decodeText, linesOf, readStart } from "./text-file.ts";
+import { adviceOnBadBytes, encodingInput, linesOf, readStart, textOf } from "./text-file.ts";
 import { defineTool, type ToolOutput, takeLines } from "./tool.ts";
 
 export const read = defineTool({
@@ -16,26 +16,35 @@ export const read = defineTool({
     file_path: z.string().min(1).describe("Absolute, or relative to the working folder."),
     offset: z.number().min(0).optional().describe("The number of the first line to read."),
     limit: z.number().min(1).optional().describe("How many lines to read."),
+    encoding: encodingInput,
   }),
-  async prepare({ file_path, offset = 1, limit }, { folder }) {
+  async prepare({ file_path, offset = 1, limit, encoding }, { folder }) {
     const place = await locate(folder, file_path);
-    return { access: { kind: "read", place }, run: () => show(place.path, Math.max(1, Math.floor(offset)), limit) };
+    return {
+      access: { kind: "read", place },
+      run: () => show(place.path, Math.max(1, Math.floor(offset)), limit, encoding),
+    };
   },
 });
 
-async function show(path: string, first: number, limit: number | undefined): Promise<ToolOutput> {
+async function show(path: string, first: number, limit?: number, encoding?: string): Promise<ToolOutput> {
   const { bytes, whole } = await readStart(path);
-  const file = decodeText(bytes, whole);
-  const mediaType = bytes.toString("latin1", 0, 5) === "%PDF-" ? "application/pdf" : !file && imageTypeOf(bytes);
+  const text = textOf(bytes, encoding);
+  const mediaType =
+    bytes.toString("latin1", 0, 5) === "%PDF-" ? "application/pdf" : text === undefined && imageTypeOf(bytes);
   if (mediaType) {
     if (bytes.length > limits.toolMediaBytes) throw new Error(`${path} is too large to show. Make a smaller copy.`);
     return { file: { type: "file", hash: sha256(bytes), mediaType, name: basename(path) }, bytes };
   }
-  if (!file) throw new Error(`${path} is a binary file.`);
+  if (text === undefined) throw new Error(`${path} is a binary file.`);
 
-  const lines = linesOf(file.text);
+  const lines = linesOf(text);
   const { taken, more } = await takeLines(numbered(lines, first), limit);
-  if (more) return `${taken.join("\n")}\n[The file goes on. Read on with offset ${first + taken.length}.]`;
+  const next = first + taken.length;
+  const isDoubtful = encoding === undefined && taken.some((line) => line.includes("\ufffd"));
+  const advice = isDoubtful && adviceOnBadBytes(path, bytes);
+  if (advice) taken.push(`[${advice}]`);
+  if (more) return `${taken.join("\n")}\n[The file goes on. Read on with offset ${next}.]`;
   if (!whole) return `${taken.join("\n")}\n[The file is too large to read past line ${lines.length}. Use Bash.]`;
   if (taken.length > 0) return taken.join("\n");
   return lines.length === 0 ? "[The file is empty.]" : `[The file ends at line ${lines.length}.]`;

@@ -1,14 +1,14 @@
-import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
+import { z } from "zod";
+import { decodeText, describeBadBytes } from "../../chat/decoding.ts";
 import { limits } from "../../chat/limits.ts";
 import { codeOf } from "../../chat/problem.ts";
 
-/** A file's text, with what it takes to save it again as its owner had it. */
-export interface TextFile {
-  text: string;
-  encoding: "utf8" | "utf8-bom" | "utf16le" | "utf16be" | "latin1";
-}
+export const encodingInput = z
+  .string()
+  .optional()
+  .describe("Only for a file that is not UTF-8: its single-byte encoding, such as windows-1252.");
 
 interface FileStart {
   bytes: Buffer;
@@ -26,51 +26,34 @@ export async function readStart(path: string): Promise<FileStart> {
   return { bytes, whole: stats.size <= limits.toolFileBytes };
 }
 
-export async function readTextFile(path: string): Promise<TextFile> {
+export async function readTextFile(path: string, encoding?: string): Promise<{ bytes: Buffer; text: string }> {
   const { bytes, whole } = await readStart(path);
   if (!whole) throw new Error(`${path} is too large for this tool. Use Bash.`);
-  const file = decodeText(bytes);
-  if (!file) throw new Error(`${path} is a binary file.`);
-  return file;
+  const text = textOf(bytes, encoding);
+  if (text === undefined) throw new Error(`${path} is a binary file.`);
+  return { bytes, text };
 }
 
-/** Undefined for a binary file. What is not UTF-8 is read as Latin-1, which keeps every byte through an edit. */
-export function decodeText(bytes: Buffer, whole = true): TextFile | undefined {
-  const mark = bytes.toString("hex", 0, 3);
-  if (/^(fffe|feff)/.test(mark) && bytes.length % 2 === 0) {
-    const encoding = mark.startsWith("fffe") ? "utf16le" : "utf16be";
-    const units = Buffer.from(bytes.subarray(2));
-    const text = (encoding === "utf16le" ? units : units.swap16()).toString("utf16le");
-    return text.includes("\0") ? undefined : { text, encoding };
-  }
-  if (bytes.includes(0)) return undefined;
-  // The start of a file may end in the middle of a character.
-  const checked = whole ? bytes : bytes.subarray(0, bytes.lastIndexOf("\n") + 1);
-  if (!isUtf8(checked)) return { text: bytes.toString("latin1"), encoding: "latin1" };
-  if (mark === "efbbbf") return { text: bytes.toString("utf8", 3), encoding: "utf8-bom" };
-  return { text: bytes.toString("utf8"), encoding: "utf8" };
+/** Undefined for a binary file. */
+export function textOf(bytes: Buffer, encoding?: string): string | undefined {
+  const text = decodeText(bytes, encoding);
+  return text.includes("\0") ? undefined : text;
 }
 
-export function encodeText({ text, encoding }: TextFile): Buffer {
-  if (encoding === "utf8") return Buffer.from(text);
-  if (encoding === "latin1") {
-    if (/[\u0100-\uffff]/.test(text))
-      throw new Error("The file is not UTF-8, and cannot hold the new text's characters.");
-    return Buffer.from(text, "latin1");
-  }
-  const marked = `\ufeff${text.replace(/^\ufeff/, "")}`;
-  if (encoding === "utf8-bom") return Buffer.from(marked);
-  const units = Buffer.from(marked, "utf16le");
-  return encoding === "utf16le" ? units : units.swap16();
+/** Tells the model of bytes that it cannot be shown, and how to get at them. Null if there are none. */
+export function adviceOnBadBytes(path: string, bytes: Buffer): string | null {
+  const cause = describeBadBytes(bytes, path);
+  return cause && `${cause} Such bytes are shown as \ufffd. Call again with its \`encoding\`, such as windows-1252.`;
+}
+
+/** Refuses new text that would put U+FFFD in the place of a file's bytes, or a second encoding beside its own. */
+export function requireSavable(path: string, bytes: Buffer, added: string, encoding: string | undefined): void {
+  const isDoubtful = encoding === undefined ? /\P{ASCII}/u.test(added) : added.includes("\ufffd");
+  const advice = isDoubtful && adviceOnBadBytes(path, bytes);
+  if (advice) throw new Error(`Nothing was changed, since the new text could damage the file. ${advice}`);
 }
 
 export function linesOf(text: string): string[] {
-  const lines = text.split(/\r?\n/);
+  const lines = text.split("\n");
   return lines.at(-1) === "" ? lines.slice(0, -1) : lines;
-}
-
-/** Gives new text the line ending that most of a file has. */
-export function withEndingsOf(file: string, text: string): string {
-  const count = (ending: string): number => file.split(ending).length - 1;
-  return count("\r\n") * 2 > count("\n") ? text.replace(/\r?\n/g, "\r\n") : text;
 }

@@ -13,7 +13,6 @@ describe.each<[string, (text: string) => Buffer]>([
   ["CRLF and a BOM", (text) => Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`)],
   ["UTF-16", (text) => Buffer.from(`\ufeff${text}`, "utf16le")],
   ["big-endian UTF-16", (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16()],
-  ["Latin-1", (text) => Buffer.from(text, "latin1")],
 ])("a file saved with %s", (_, saved) => {
   test("reads as plain lines, and stays as it was saved through Edit and Write", async () => {
     const chat = await startChat();
@@ -24,6 +23,28 @@ describe.each<[string, (text: string) => Buffer]>([
     await chat.call("Write", { file_path: "a", content: "né\nw\n" });
     expect(bytesOf(chat, "a")).toEqual(saved("né\nw\n"));
   });
+});
+
+test("a file that is not UTF-8 is named as such, and no tool changes a byte of it unasked", async () => {
+  const chat = await startChat();
+  const saved = (text: string): Buffer => Buffer.from(text, "latin1");
+  const call = (name: string, input: object): Promise<string> => chat.call(name, { file_path: "a", ...input });
+  chat.write("a", saved("one\r\ncaf\xe9 = \x801\ntorn \xe2\x82"));
+  expect(await call("Read", {})).toMatch(/2\tcaf\ufffd = \ufffd1\n.*Line 2 of .* is not UTF-8.*encoding/s);
+  await call("Edit", { old_string: "one\ncaf\ufffd = \ufffd1\n", new_string: "one\ncaf\ufffd = \ufffd2\n" });
+  expect(await call("Edit", { old_string: "one", new_string: "thé" })).toContain("not UTF-8");
+  expect(await call("Edit", { old_string: "café", new_string: "tea" })).toContain("not UTF-8");
+  expect(await call("Write", { content: "caf\ufffd", encoding: "utf-8" })).toContain("not UTF-8");
+  expect(bytesOf(chat, "a")).toEqual(saved("one\r\ncaf\xe9 = \x802\ntorn \xe2\x82"));
+
+  const encoding = "windows-1252";
+  expect(await call("Read", { encoding, offset: 2 })).toBe("2\tcafé = €2\n3\ttorn â‚");
+  expect(await chat.call("Grep", { pattern: "€2", encoding, output_mode: "count" })).toMatch(/a:1$/);
+  await call("Edit", { old_string: "café", new_string: "“thé”", encoding });
+  await call("Edit", { old_string: "one", new_string: "日本", encoding });
+  expect(bytesOf(chat, "a")).toEqual(saved("one\r\n\x93th\xe9\x94 = \x802\ntorn \xe2\x82"));
+  await call("Write", { content: "né €", encoding });
+  expect(bytesOf(chat, "a")).toEqual(saved("n\xe9 \x80"));
 });
 
 test("Edit wants one match unless told otherwise, and leaves mixed line endings alone", async () => {

@@ -1,8 +1,10 @@
 import { mkdir, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { z } from "zod";
+import { bomOf } from "../../chat/decoding.ts";
+import { splice } from "../../chat/splicing.ts";
 import { locate } from "./place.ts";
-import { decodeText, encodeText, readStart, withEndingsOf } from "./text-file.ts";
+import { encodingInput, readStart, requireSavable, textOf } from "./text-file.ts";
 import { defineTool } from "./tool.ts";
 
 export const write = defineTool({
@@ -11,21 +13,25 @@ export const write = defineTool({
   input: z.object({
     file_path: z.string().min(1).describe("Absolute, or relative to the working folder."),
     content: z.string(),
+    encoding: encodingInput,
   }),
-  async prepare({ file_path, content }, { folder }) {
+  async prepare({ file_path, content, encoding }, { folder }) {
     const place = await locate(folder, file_path);
-    return { access: { kind: "edit", place }, run: () => save(place.path, content) };
+    return { access: { kind: "edit", place }, run: () => save(place.path, content, encoding) };
   },
 });
 
-async function save(path: string, content: string): Promise<string> {
+async function save(path: string, content: string, encoding: string | undefined): Promise<string> {
   if (!(await stat(path).catch(() => undefined))) {
     await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, content);
+    await writeFile(path, splice(Buffer.alloc(0), [content], encoding));
     return `Created ${path}.`;
   }
   const { bytes, whole } = await readStart(path);
-  const old = decodeText(bytes, whole);
-  await writeFile(path, old ? encodeText({ ...old, text: withEndingsOf(old.text, content) }) : content);
+  const old = textOf(bytes, encoding) === undefined ? Buffer.alloc(0) : bytes;
+  if (whole) requireSavable(path, old, content, encoding);
+  // The file keeps its own BOM, and a second one would be part of its text.
+  const text = bomOf(old).length > 0 ? content.replace(/^\ufeff/, "") : content;
+  await writeFile(path, splice(old, [text], encoding));
   return `Replaced ${path}.`;
 }
