@@ -1,4 +1,6 @@
 import { InvalidArgumentError, Option } from "commander";
+import { limits } from "../chat/limits.ts";
+import { describeRule, type NumberRule, readTypedNumber } from "../chat/typed-number.ts";
 
 /** Options and parsers that several commands share. */
 
@@ -11,16 +13,23 @@ export function onOrOff(value: string): boolean {
   return value === "on";
 }
 
-export function integerFrom(least: number, most: number): (value: string) => number {
-  return (value) => {
-    if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
-    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
-  };
+function readNumber(value: string, rule: NumberRule): number {
+  const reading = readTypedNumber(value, rule);
+  if (reading.kind === "number") return reading.value;
+  if (reading.kind === "ambiguous") throw new InvalidArgumentError(`${reading.message} Give one of those.`);
+  throw new InvalidArgumentError(describeRule(rule));
 }
 
-export function positiveNumber(value: string): number {
-  if (/^\d*\.?\d+$/.test(value) && Number(value) > 0) return Number(value);
-  throw new InvalidArgumentError("Give a number above zero, such as 2.5.");
+export function integerFrom(least: number, most: number): (value: string) => number {
+  return (value) => readNumber(value, { kind: "whole", least, most });
+}
+
+export function dollarAmount(value: string): number {
+  return readNumber(value, { kind: "dollars" });
+}
+
+export function waitMinutes(value: string): number {
+  return readNumber(value, { kind: "positive", most: limits.longestWaitMinutes });
 }
 
 export function repeatable(value: string, earlier: string[] = []): string[] {

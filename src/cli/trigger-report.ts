@@ -1,6 +1,7 @@
 import { oneLine } from "../chat/text.ts";
 import type { Trigger, TriggerRun, TriggerWithSecret } from "../chat/trigger.ts";
 import { describeSource, describeState } from "../chat/trigger-wording.ts";
+import { formatTypedNumber } from "../chat/typed-number.ts";
 import { dollars, localTime, shortId, table } from "./output.ts";
 
 export function tableOfTriggers(triggers: Trigger[]): string {
@@ -24,8 +25,8 @@ export function describeTrigger(trigger: TriggerWithSecret, nextRuns: string[]):
     Secret: secret ? `${secret} (shown only now)` : "",
     Prompt: oneLine(prompt),
     Model: trigger.model ?? "the project's",
-    Permissions: `${trigger.permissions ?? "the project's"}; it waits ${trigger.approvalMinutes} min for an approval`,
-    Budget: budgetUsd === null ? "" : `$${budgetUsd} a run`,
+    Permissions: `${trigger.permissions ?? "the project's"}; it waits ${formatTypedNumber(trigger.approvalMinutes)} min for an approval`,
+    Budget: budgetUsd === null ? "" : `$${formatTypedNumber(budgetUsd)} a run`,
     "Runs in": trigger.runIn === "new" ? "a new chat each time" : "one standing chat",
     Missed: trigger.missed,
     Overlap: trigger.overlap,

@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import type { Curator, CuratorChanges } from "../../src/chat/curator.ts";
+import { limits } from "../../src/chat/limits.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useModels, useProjects } from "../api/queries.ts";
 import { Button, buttonClass } from "../ui/button.tsx";
@@ -10,8 +11,8 @@ import { Facts } from "../ui/facts.tsx";
 import { Checkbox, Select } from "../ui/form.tsx";
 import { formatCost, formatMoment } from "../ui/format.ts";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
+import { NumberField } from "../ui/number-field.tsx";
 import { showToast } from "../ui/toasts.tsx";
-import { NumberField } from "./number-field.tsx";
 import { useCurator } from "./queries.ts";
 import { NoProject } from "./trigger-page.tsx";
 
@@ -109,10 +110,10 @@ function CuratorSettings({ curator, onSaved }: { curator: Curator; onSaved: () =
           onChange={(model) => change({ model: model || null })}
         />
         <NumberField
-          required
+          rule={{ kind: "positive", most: limits.longestWaitMinutes }}
           label="Minutes of quiet before it runs"
           value={shown.quietMinutes}
-          onChange={(minutes) => change({ quietMinutes: minutes ?? curator.quietMinutes })}
+          onChange={(quietMinutes) => change({ quietMinutes })}
         />
       </div>
       <Button type="submit" look="primary" disabled={Object.keys(changes).length === 0 || saving.isPending}>

@@ -7,7 +7,7 @@ import { permissionChoices } from "../projects/permissions.ts";
 import { Button } from "../ui/button.tsx";
 import { Field, Select } from "../ui/form.tsx";
 import { ErrorNotice } from "../ui/notice.tsx";
-import { NumberField } from "./number-field.tsx";
+import { NumberField } from "../ui/number-field.tsx";
 import { ScheduleFields } from "./schedule-fields.tsx";
 import { chatChoices, missedChoices, overlapChoices, type Source, sources } from "./trigger-choices.ts";
 
@@ -93,11 +93,11 @@ export function TriggerForm({ saved, action, save, children }: TriggerFormProps)
           onChange={(permissions) => change({ permissions: permissions || null })}
         />
         <NumberField
-          required
+          rule={{ kind: "positive", most: limits.longestWaitMinutes }}
           label="Minutes to wait for an approval"
           hint="Then the run is stopped. It never approves itself."
           value={shown.approvalMinutes}
-          onChange={(minutes) => change({ approvalMinutes: minutes ?? saved.approvalMinutes })}
+          onChange={(approvalMinutes) => change({ approvalMinutes })}
         />
         <Select
           label="Runs missed while the server was off"
@@ -113,6 +113,8 @@ export function TriggerForm({ saved, action, save, children }: TriggerFormProps)
         />
         <NumberField
           label="Budget for one run, in dollars"
+          rule={{ kind: "dollars" }}
+          whenEmpty="No limit"
           value={shown.budgetUsd}
           onChange={(budgetUsd) => change({ budgetUsd })}
         />

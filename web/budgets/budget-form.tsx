@@ -1,12 +1,12 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import type { BudgetChanges } from "../../src/chat/budget.ts";
 import { cache } from "../api/cache.ts";
 import { api, unwrap } from "../api/client.ts";
 import { Button } from "../ui/button.tsx";
-import { Field } from "../ui/form.tsx";
 import { formatCost } from "../ui/format.ts";
 import { ErrorNotice } from "../ui/notice.tsx";
+import { NumberField } from "../ui/number-field.tsx";
 import { showToast } from "../ui/toasts.tsx";
 
 /** The budgets of a project, or with none those of the server. */
@@ -14,15 +14,19 @@ export function BudgetForm({ projectId }: { projectId?: string }): ReactNode {
   const query = projectId ? { projectId } : {};
   const queryKey = ["budget", query];
   const reading = useQuery({ queryKey, queryFn: () => unwrap(api.budget.$get({ query })), gcTime: 0 });
+  // Only what was changed is sent, or an empty field would lift a limit that was set elsewhere meanwhile.
+  const [changes, setChanges] = useState<BudgetChanges>({});
   const saving = useMutation({
     mutationFn: (json: BudgetChanges) => unwrap(api.budget.$patch({ query, json })),
     onSuccess: (saved) => {
       cache.setQueryData(queryKey, saved);
+      setChanges({});
       showToast({ text: "Saved." });
     },
   });
   const budget = reading.data;
   if (!budget) return reading.error && <ErrorNotice error={reading.error} retry={reading.refetch} />;
+  const shown = { ...budget, ...changes };
   const fields = [
     { name: "turnUsd", label: "Per turn", hint: "For each turn by itself." },
     { name: "dayUsd", label: "Per day", hint: `${formatCost(budget.spentTodayUsd)} spent since midnight UTC.` },
@@ -33,8 +37,7 @@ export function BudgetForm({ projectId }: { projectId?: string }): ReactNode {
       className="space-y-3"
       onSubmit={(event) => {
         event.preventDefault();
-        const typed = [...new FormData(event.currentTarget)];
-        saving.mutate(Object.fromEntries(typed.map(([name, text]) => [name, text === "" ? null : Number(text)])));
+        saving.mutate(changes);
       }}
     >
       <p className="text-muted">
@@ -43,19 +46,15 @@ export function BudgetForm({ projectId }: { projectId?: string }): ReactNode {
       </p>
       <div className="grid gap-4 sm:grid-cols-3">
         {fields.map(({ name, label, hint }) => (
-          <Field key={name} label={label} hint={hint}>
-            {(field) => (
-              <input
-                {...field}
-                name={name}
-                type="number"
-                min={0}
-                step="any"
-                placeholder="No limit"
-                defaultValue={budget[name] ?? ""}
-              />
-            )}
-          </Field>
+          <NumberField
+            key={name}
+            label={label}
+            hint={hint}
+            rule={{ kind: "dollars" }}
+            whenEmpty="No limit"
+            value={shown[name]}
+            onChange={(usd) => setChanges({ ...changes, [name]: usd })}
+          />
         ))}
       </div>
       <Button type="submit" disabled={saving.isPending}>

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import type { Budget } from "../../chat/budget.ts";
+import { formatTypedNumber } from "../../chat/typed-number.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findProject } from "../lookup.ts";
-import { positiveNumber } from "../options.ts";
+import { dollarAmount } from "../options.ts";
 import { dollars, table } from "../output.ts";
 
 type Amount = number | "none";
@@ -29,7 +30,7 @@ export function addBudgetCommands(program: Command): void {
 }
 
 function amount(value: string): Amount {
-  return value === "none" ? value : positiveNumber(value);
+  return value === "none" ? value : dollarAmount(value);
 }
 
 async function queryOf(api: Client, project: string | undefined): Promise<{ projectId?: string }> {
@@ -49,7 +50,7 @@ async function set({ api, report }: Connection, { project, turn, day, total }: O
 }
 
 function describe({ turnUsd, dayUsd, totalUsd, spentTodayUsd, spentUsd }: Budget): string {
-  const limit = (usd: number | null): string => (usd === null ? "none" : `$${usd}`);
+  const limit = (usd: number | null): string => (usd === null ? "none" : `$${formatTypedNumber(usd)}`);
   const rows = [
     ["turn", limit(turnUsd), ""],
     ["day", limit(dayUsd), dollars(spentTodayUsd)],

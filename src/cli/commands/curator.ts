@@ -6,7 +6,7 @@ import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { findProject } from "../lookup.ts";
-import { onOrOff, positiveNumber } from "../options.ts";
+import { onOrOff, waitMinutes } from "../options.ts";
 import { dollars, localTime } from "../output.ts";
 
 export function addCuratorCommands(program: Command): void {
@@ -22,7 +22,7 @@ export function addCuratorCommands(program: Command): void {
     .description("change its settings")
     .option("--enabled <on|off>", "whether it runs by itself", onOrOff)
     .option("-m, --model <model>", "its model; '' takes the cheapest of the project's provider")
-    .option("--quiet-minutes <minutes>", "how long after the last turn it runs", positiveNumber)
+    .option("--quiet-minutes <minutes>", "how long after the last turn it runs", waitMinutes)
     .option("--start-with-overview <on|off>", "give new chats the overview", onOrOff)
     .action(connected(set));
   curator.command("run [project]").description("run it now, and wait for it").action(connected(run));

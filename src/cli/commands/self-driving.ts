@@ -2,10 +2,11 @@ import { Argument, type Command } from "commander";
 import { descendantsOf, isAtWork } from "../../chat/family-tree.ts";
 import { limits } from "../../chat/limits.ts";
 import type { SelfDrivingChanges } from "../../chat/self-driving.ts";
+import { formatTypedNumber } from "../../chat/typed-number.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findChat, findProject, only } from "../lookup.ts";
-import { integerFrom, positiveNumber } from "../options.ts";
+import { dollarAmount, integerFrom } from "../options.ts";
 import { dollars, localTime, shortId, table, warn } from "../output.ts";
 import { brief } from "../wording.ts";
 
@@ -17,7 +18,7 @@ export function addSelfDrivingCommands(program: Command): void {
     .option("--max-depth <number>", "1 allows children, 2 grandchildren", integerFrom(0, limits.familyDepth))
     .option("--max-children <number>", "of one chat, in one errand", integerFrom(0, limits.childrenPerErrand))
     .option("--max-turns <number>", "messages and wake-ups in one errand", integerFrom(0, limits.turnsPerErrand))
-    .option("--max-usd <usd>", "the most that one errand may cost", positiveNumber)
+    .option("--max-usd <usd>", "the most that one errand may cost", dollarAmount)
     .action(connected(configure));
   program
     .command("family <chat>")
@@ -39,7 +40,7 @@ async function configure(
   const now = await (Object.keys(json).length > 0
     ? unwrap(route.$patch({ param, json }))
     : unwrap(route.$get({ param })));
-  const each = `depth ${now.maxDepth}, ${now.maxChildren} children a chat, ${now.maxTurns} turns, $${now.maxUsd}`;
+  const each = `depth ${now.maxDepth}, ${now.maxChildren} children a chat, ${now.maxTurns} turns, $${formatTypedNumber(now.maxUsd)}`;
   report(now, `Self-driving is ${now.enabled ? "on" : "off"} in ${projectName}.\nCaps of each errand: ${each}.`);
 }
 

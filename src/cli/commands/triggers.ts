@@ -7,7 +7,7 @@ import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { allPages, findChat, findProject, named } from "../lookup.ts";
-import { permissionsOption, positiveNumber } from "../options.ts";
+import { dollarAmount, permissionsOption, waitMinutes } from "../options.ts";
 import { warn } from "../output.ts";
 import { describeTrigger, tableOfRuns, tableOfTriggers } from "../trigger-report.ts";
 import { watchTurn } from "../watch-turn.ts";
@@ -60,11 +60,11 @@ function withSettings(command: Command): Command {
     .option("--webhook", "a signed request")
     .option("-m, --model <model>", "the model, by default the project's")
     .addOption(permissionsOption())
-    .option("--budget <dollars>", "the most that one run may cost", positiveNumber)
+    .option("--budget <dollars>", "the most that one run may cost", dollarAmount)
     .addOption(new Option("--run-in <chat>", "a new chat each time, or one of its own").choices(["new", "standing"]))
     .addOption(new Option("--missed <rule>", "runs that fell due while no server ran").choices(["once", "skip"]))
     .addOption(new Option("--overlap <rule>", "a run while the one before still goes").choices(["skip", "queue"]))
-    .option("--approval-minutes <minutes>", "how long a run waits for an approval", positiveNumber);
+    .option("--approval-minutes <minutes>", "how long a run waits for an approval", waitMinutes);
 }
 
 function changesOf({ model, permissions, budget, ...changes }: Settings): TriggerChanges {

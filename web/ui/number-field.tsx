@@ -1,0 +1,102 @@
+import { type FormEvent, type ReactNode, useId, useLayoutEffect, useRef, useState } from "react";
+import {
+  describeRule,
+  formatTypedNumber,
+  type NumberRule,
+  readTypedNumber,
+  type TypedNumber,
+} from "../../src/chat/typed-number.ts";
+import { Button } from "./button.tsx";
+import { Field } from "./form.tsx";
+
+type NumberFieldProps = { label: string; hint?: string; rule: NumberRule } & (
+  | { whenEmpty?: undefined; value: number; onChange: (value: number) => void }
+  /** With `whenEmpty`, which says what that means, the field may be emptied. */
+  | { whenEmpty: string; value: number | null; onChange: (value: number | null) => void }
+);
+
+/**
+ * A text field, because a browser's number field drops the comma of 1,50 and reports what it cannot read as empty.
+ * While the text is no number, the value stays as it was and the form cannot be sent.
+ */
+export function NumberField(props: NumberFieldProps): ReactNode {
+  const { label, hint, rule, value, whenEmpty } = props;
+  const input = useRef<HTMLInputElement>(null);
+  const faultId = useId();
+  const [draft, setDraft] = useState<{ text: string; value: number | null }>();
+  // Half of 1,500.50 is ambiguous, so a fault shows only once the user has left the field or sent the form.
+  const [isChecked, setChecked] = useState(false);
+  const text = draft?.value === value ? draft.text : value === null ? "" : formatTypedNumber(value);
+
+  function read(typed: string): TypedNumber {
+    const reading = readTypedNumber(typed, rule);
+    return reading.kind === "empty" && !whenEmpty ? { kind: "invalid", message: describeRule(rule) } : reading;
+  }
+  const reading = read(text);
+  const fault = "message" in reading ? reading.message : "";
+  const showsFault = isChecked && fault !== "";
+  useLayoutEffect(() => input.current?.setCustomValidity(fault), [fault]);
+
+  function change(typed: string): void {
+    const next = read(typed);
+    const meant = next.kind === "number" ? next.value : next.kind === "empty" ? null : value;
+    setDraft({ text: typed, value: meant });
+    setChecked(false);
+    if (meant !== null) props.onChange(meant);
+    else if (props.whenEmpty !== undefined) props.onChange(null);
+  }
+
+  function leave(): void {
+    if (fault) setChecked(true);
+    else setDraft(undefined);
+  }
+
+  function refuse(event: FormEvent<HTMLInputElement>): void {
+    // The browser's bubble would cover the choices.
+    event.preventDefault();
+    setChecked(true);
+    event.currentTarget.form?.querySelector<HTMLElement>(":invalid")?.focus();
+  }
+
+  return (
+    <Field label={label} hint={hint}>
+      {(field) => (
+        <>
+          <input
+            {...field}
+            ref={input}
+            inputMode={rule.kind === "whole" ? "numeric" : "decimal"}
+            autoComplete="off"
+            aria-required={!whenEmpty}
+            aria-invalid={showsFault}
+            aria-describedby={showsFault ? faultId : field["aria-describedby"]}
+            placeholder={whenEmpty}
+            value={text}
+            onChange={({ target }) => change(target.value)}
+            onBlur={leave}
+            onInvalid={refuse}
+          />
+          {showsFault && (
+            <div className="flex flex-wrap items-center gap-1.5">
+              <p id={faultId} role="alert" className="w-full text-xs text-bad wrap-anywhere">
+                {fault}
+              </p>
+              {reading.kind === "ambiguous" &&
+                reading.choices.map((choice) => (
+                  <Button
+                    key={choice}
+                    onClick={() => {
+                      input.current?.focus();
+                      change(choice);
+                    }}
+                  >
+                    {rule.kind === "dollars" ? `$${choice}` : choice}
+                  </Button>
+                ))}
+            </div>
+          )}
+        </>
+      )}
+    </Field>
+  );
+}
