@@ -27,6 +27,14 @@ const ProjectSettings = z.object({
   continuity: z.boolean().meta({ description: "When false, each turn gets a throwaway session." }),
   waitForLimits: z.boolean().meta({ description: "When every account is blocked, wait instead of failing." }),
   sandbox: z.boolean().meta({ description: "Confine the agent to the folder. Needs bubblewrap, on Linux." }),
+  trusted: z
+    .boolean()
+    .nullable()
+    .meta({
+      description:
+        "Whether the folder's own hooks, MCP servers and allow rules apply. Null is undecided, as after an import: " +
+        "they do not, and the first turn that would need them asks.",
+    }),
   mcpServers: McpServers,
   pinnedFiles: z.array(FilePath.min(1)).max(limits.pinnedFiles),
 });

@@ -20,6 +20,7 @@ const defaults = {
   continuity: true,
   waitForLimits: false,
   sandbox: false,
+  trusted: true,
   mcpServers: {},
   pinnedFiles: [],
   kind: "folder",

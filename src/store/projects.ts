@@ -18,6 +18,7 @@ function fromRow(row: Tables["projects"]): Project {
     continuity: Boolean(row.continuity),
     waitForLimits: Boolean(row.waitForLimits),
     sandbox: Boolean(row.sandbox),
+    trusted: row.trusted === null ? null : Boolean(row.trusted),
   };
 }
 
@@ -32,6 +33,7 @@ export async function saveProject({ db, announceProject }: Transaction, project:
     continuity: Number(project.continuity),
     waitForLimits: Number(project.waitForLimits),
     sandbox: Number(project.sandbox),
+    trusted: project.trusted === null ? null : Number(project.trusted),
   };
   await db
     .insertInto("projects")

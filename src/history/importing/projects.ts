@@ -32,6 +32,12 @@ export async function projectOfFolder(job: Job, transaction: Transaction, named:
   const name = shorten(oneLine(win32.basename(folder)), limits.labelChars) || "Imported chats";
   const project = { ...blankProject(folder || "(unknown)"), name, standIn };
   await saveProject(transaction, project);
-  await insertImportedProject(db, { projectId: project.id, importId: job.importId, folder });
+  await insertImportedProject(db, {
+    projectId: project.id,
+    importId: job.importId,
+    folder,
+    settings: "{}",
+    keptReason: null,
+  });
   return project.id;
 }

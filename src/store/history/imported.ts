@@ -4,8 +4,14 @@ import { countTurns } from "./rows.ts";
 
 // Which chats and projects came from which import.
 
-export async function insertImportedChat(db: Database, row: Tables["importedChats"]): Promise<void> {
-  await db.insertInto("importedChats").values(row).execute();
+export async function insertImportedChat(
+  db: Database,
+  row: Omit<Tables["importedChats"], "importedRewinds">,
+): Promise<void> {
+  await db
+    .insertInto("importedChats")
+    .values({ ...row, importedRewinds: 0 })
+    .execute();
   await db.deleteFrom("unfinishedChats").where("chatId", "=", row.chatId).execute();
 }
 

@@ -31,9 +31,21 @@ export interface HistoryTables {
     source: string;
     /** How many of its turns were imported. With more, it has been continued here. */
     importedTurns: number;
+    /** How often an import has moved its head. With more `rewound` events, it has been rewound here. */
+    importedRewinds: number;
   };
-  /** `folder` is the one that the transcripts name, which stays when the project is pointed at another. */
-  importedProjects: { projectId: string; importId: string; folder: string };
+  importedProjects: {
+    projectId: string;
+    importId: string;
+    /** The one that the transcripts name, which stays when the project is pointed at another. */
+    folder: string;
+    /** Those that the import gave it in place of the defaults. */
+    settings: Json;
+    /** Why an undo left it. */
+    keptReason: string | null;
+  };
+  /** The chats in which a client holds a message that is typed and not sent. The text stays with the client. */
+  chatDrafts: { chatId: string; clientId: string };
   /** Chats whose entries are being written piece by piece. The chat's own row comes last. */
   unfinishedChats: { chatId: string };
   /** What has yet to be indexed: a message, or a chat's title. */

@@ -31,6 +31,7 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     continuity: Flag;
     waitForLimits: Flag;
     sandbox: Flag;
+    trusted: Flag | null;
     standIn: string | null;
     kind: Project["kind"];
     mcpServers: Json;
