@@ -230,6 +230,10 @@ export const limits = {
   /** One answer holds this many changed files and this much diff. A file beyond that is asked for by its path. */
   changedFiles: 5000,
   diffBytes: 8 * MIB,
+  /** A sentence names this many things, and counts the rest. */
+  namesInSentence: 5,
+  /** The preview of a move shows a folder with more files than this as one line. */
+  unfoldedFolderFiles: 10,
   /** A larger file is shown as changed, with no diff. */
   comparedFileBytes: 2 * MIB,
   /** More files than Linux has. A folder beyond this, such as a home folder, gets no checkpoints. */
