@@ -24,7 +24,18 @@ export type Changes = z.infer<typeof Changes>;
 
 export const noChanges: Changes = { files: [], omitted: 0 };
 
+const GitOperation = z.enum(["merge", "rebase", "cherry-pick", "revert", "am", "bisect"]);
+
+const version = z.string().meta({ description: "Differs once the file, its last commit or the branch does." });
+
 export const GitStatus = Changes.extend({
+  files: z.array(FileChange.extend({ version })),
+  operation: GitOperation.nullable().meta({ description: "What git is in the middle of." }),
+  conflicts: z.array(z.string()).meta({ description: "Files with a conflict that is still open." }),
+  refusal: z
+    .object({ detail: z.string(), remedy: z.string() })
+    .nullable()
+    .meta({ description: "Why nothing can be committed now." }),
   isRepository: z.boolean(),
   branch: z.string().nullable().meta({ description: "Null on a detached HEAD." }),
 }).meta({ id: "GitStatus" });
@@ -51,11 +62,22 @@ export const NewCommit = z.strictObject({
     .min(1)
     .max(limits.changedFiles)
     .optional()
-    .meta({ description: "All changes by default." }),
+    .meta({ description: "Files and folders, as they are now. All changes by default." }),
+  files: z
+    .array(z.object({ path: FilePath.min(1), version }))
+    .max(limits.changedFiles)
+    .optional()
+    .meta({ description: "Instead of `paths`: files of the status. If one has changed since, nothing is committed." }),
 });
 export type NewCommit = z.infer<typeof NewCommit>;
 
-export const Commit = z.object({ id: z.string(), branch: z.string().nullable() }).meta({ id: "Commit" });
+export const Commit = z
+  .object({
+    id: z.string(),
+    branch: z.string().nullable(),
+    changedByHooks: z.array(z.string()).meta({ description: "Files that the repository's hooks changed in it." }),
+  })
+  .meta({ id: "Commit" });
 export type Commit = z.infer<typeof Commit>;
 
 export const RestorePreview = Changes.extend({

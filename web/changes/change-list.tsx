@@ -9,7 +9,8 @@ import { Disclosure } from "../ui/disclosure.tsx";
 import { Patch } from "./patch.tsx";
 
 interface ChangeListProps {
-  changes: Changes;
+  /** A diff that was fetched by itself is dropped once its file's `version` changes. */
+  changes: Omit<Changes, "files"> & { files: (FileChange & { version?: string })[] };
   /** Fetches one file's diff, where the list had no room for it. */
   fetchOne?: (path: string) => Promise<Changes>;
   /** A control ahead of each file. */
@@ -33,7 +34,7 @@ export function ChangeList({ changes: { files, omitted }, fetchOne, renderLead }
             {renderLead?.(file)}
             <div className="min-w-0 flex-1">
               <Disclosure icon={icons[file.status]} summary={<Summary file={file} />} suggestOpen={startsOpen}>
-                <Detail file={file} fetchOne={fetchOne} />
+                <Detail key={file.version} file={file} fetchOne={fetchOne} />
               </Disclosure>
             </div>
           </li>

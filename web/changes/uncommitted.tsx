@@ -1,13 +1,13 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { CircleCheck, FolderGit2, GitBranch } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { plural } from "../../src/chat/amounts.ts";
+import { nameSome, plural } from "../../src/chat/amounts.ts";
 import type { FileChange, GitStatus } from "../../src/chat/changes.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { api, unwrap } from "../api/client.ts";
 import { fromDisk, type Place, useActivity } from "../files/place.ts";
 import { Button } from "../ui/button.tsx";
-import { Empty, ErrorNotice } from "../ui/notice.tsx";
+import { Empty, ErrorNotice, Notice } from "../ui/notice.tsx";
 import { showToast } from "../ui/toasts.tsx";
 import { ChangeList } from "./change-list.tsx";
 
@@ -28,13 +28,15 @@ export function Uncommitted({ place }: { place: Place }): ReactNode {
   });
   const [message, setMessage] = useState("");
   const [leftOut, setLeftOut] = useState<string[]>([]);
-  const chosen = status?.files.map(({ path }) => path).filter((path) => !leftOut.includes(path)) ?? [];
+  const chosen = status?.files.filter(({ path }) => !leftOut.includes(path)) ?? [];
+  const files = chosen.map(({ path, version }) => ({ path, version }));
   const committing = useMutation({
-    // By name, so that a file which appeared since the list was drawn is not committed unseen.
+    // By version, so that nothing which changed since the list was drawn is committed unseen.
     mutationFn: () =>
-      unwrap(api.projects[":id"].commits.$post({ param: { id }, query: { chatId }, json: { message, paths: chosen } })),
-    onSuccess: (commit) => {
-      showToast({ text: `Committed ${commit.id.slice(0, 8)}.` });
+      unwrap(api.projects[":id"].commits.$post({ param: { id }, query: { chatId }, json: { message, files } })),
+    onSuccess: ({ id: made, changedByHooks }) => {
+      const byHooks = changedByHooks.length > 0 ? ` The repository’s hooks changed ${nameSome(changedByHooks)}.` : "";
+      showToast({ text: `Committed ${made.slice(0, 8)}.${byHooks}` });
       setMessage("");
       setLeftOut([]);
     },
@@ -62,12 +64,23 @@ export function Uncommitted({ place }: { place: Place }): ReactNode {
       </Empty>
     );
   }
+  const isMerging = status.operation === "merge";
+  const isReady = !status.refusal && message.trim() !== "" && (isMerging || chosen.length > 0);
   return (
     <div className="space-y-3">
       <p className="flex items-center gap-1.5 font-medium wrap-anywhere">
         <GitBranch className="text-muted" /> {status.branch ?? "No branch"}
       </p>
-      {status.files.length === 0 ? (
+      {status.refusal && <Notice tone="warn" {...status.refusal} />}
+      {isMerging && !status.refusal && (
+        <Notice
+          tone="warn"
+          detail="git is in the middle of a merge."
+          remedy="No conflict is open, so this commit ends it."
+        />
+      )}
+      {committing.error && <ErrorNotice error={committing.error} />}
+      {status.files.length === 0 && !isMerging ? (
         <Empty icon={CircleCheck} title="Nothing to commit">
           The folder is as its last commit left it.
         </Empty>
@@ -89,15 +102,10 @@ export function Uncommitted({ place }: { place: Place }): ReactNode {
               value={message}
               onChange={({ target }) => setMessage(target.value)}
             />
-            <Button
-              type="submit"
-              look="primary"
-              disabled={!message.trim() || chosen.length === 0 || committing.isPending}
-            >
+            <Button type="submit" look="primary" disabled={!isReady || committing.isPending}>
               Commit {plural(chosen.length, "file")}
             </Button>
           </form>
-          {committing.error && <ErrorNotice error={committing.error} />}
           <ChangeList changes={status} fetchOne={fetchStatus} renderLead={renderChoice} />
         </>
       )}

@@ -1,6 +1,8 @@
 import { posix } from "node:path";
 import { type Command, Option } from "commander";
-import { formatCount } from "../../chat/amounts.ts";
+import { formatCount, nameSome } from "../../chat/amounts.ts";
+import type { FileChange, GitStatus, NewCommit } from "../../chat/changes.ts";
+import { digest } from "../../chat/digest.ts";
 import { isInside } from "../../chat/paths.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Project } from "../../chat/project.ts";
@@ -40,6 +42,7 @@ export function addFileCommands(program: Command): void {
   withPlace(program.command("commit [files...]"))
     .description("commit all changes of a project, or those to some files")
     .requiredOption("-m, --message <message>", "the commit's message")
+    .option("--expect <list>", "commit only if the changes are still those for which `status` printed this id")
     .action(connected(commit));
 }
 
@@ -97,12 +100,25 @@ async function pin(
 async function status(
   { api, report }: Connection,
   path: string | undefined,
-  options: PlaceOptions & { diff?: boolean },
+  options: PlaceOptions & { diff?: boolean; json?: boolean },
 ): Promise<void> {
   const { project, chatId } = await findPlace(api, options);
   const found = await unwrap(api.projects[":id"].status.$get({ param: { id: project.id }, query: { chatId, path } }));
-  const text = `On ${found.branch ?? "no branch"}\n${options.diff ? describeDiff(found) : listChanges(found)}`;
+  const changes = options.diff ? describeDiff(found) : listChanges(found);
+  const text = [`On ${found.branch ?? "no branch"}`, ...describeProgress(found), changes].join("\n");
   report(found, found.isRepository ? text : "Not in a git repository. `throughline diff <chat>` works all the same.");
+  if (options.json || found.refusal || found.files.length === 0) return;
+  const files = path === undefined ? "" : " and this file's name";
+  warn(`To commit exactly this, give \`commit\` --expect ${idOfList(found.files)}${files}.`);
+}
+
+function describeProgress({ operation, refusal }: GitStatus): string[] {
+  if (refusal) return [`${refusal.detail} ${refusal.remedy}`];
+  return operation ? ["git is in the middle of a merge. The next commit ends it."] : [];
+}
+
+function idOfList(files: GitStatus["files"]): string {
+  return shortId(digest(files.map(({ version }) => version)));
 }
 
 async function diff(
@@ -127,10 +143,24 @@ async function diff(
 async function commit(
   { api, report }: Connection,
   paths: string[],
-  options: PlaceOptions & { message: string },
+  options: PlaceOptions & { message: string; expect?: string },
 ): Promise<void> {
   const { project, chatId } = await findPlace(api, options);
-  const json = { message: options.message, paths: paths.length > 0 ? paths : undefined };
-  const made = await unwrap(api.projects[":id"].commits.$post({ param: { id: project.id }, query: { chatId }, json }));
+  const [route, place] = [api.projects[":id"], { param: { id: project.id }, query: { chatId } }];
+  const choice =
+    options.expect === undefined
+      ? { paths: paths.length > 0 ? paths : undefined }
+      : { files: expectedFiles(await unwrap(route.status.$get(place)), paths, options.expect) };
+  const made = await unwrap(route.commits.$post({ ...place, json: { message: options.message, ...choice } }));
   report(made, `Committed ${shortId(made.id)} on ${made.branch ?? "no branch"}.`);
+  if (made.changedByHooks.length > 0) warn(`The repository's hooks changed ${nameSome(made.changedByHooks)}.`);
+}
+
+/** The id may be that of the whole status, or of the status of just these paths. */
+function expectedFiles({ files }: GitStatus, paths: string[], id: string): NewCommit["files"] {
+  const isChosen = ({ path }: FileChange): boolean => paths.some((named) => isInside(`/${path}`, `/${named}`));
+  const chosen = paths.length > 0 ? files.filter(isChosen) : files;
+  if ([files, chosen].map(idOfList).includes(id)) return chosen.map(({ path, version }) => ({ path, version }));
+  const remedy = "Look at `throughline status --diff` again, and use the id that it prints.";
+  throw new Problem("conflict", "Nothing was committed, since the changes are no longer those of that list.", remedy);
 }

@@ -6,7 +6,7 @@ import { failureOf, type Git, literal } from "./git.ts";
 /** Overrides every setting that would run a program or change the output's form. */
 const plainly = [
   ...["--no-ext-diff", "--no-textconv", "--no-renames", "--no-color"],
-  ...["--ignore-submodules=dirty", "--submodule=short", "--unified=3"],
+  ...["--ignore-submodules=dirty", "--submodule=short", "--no-relative"],
 ];
 const settings = [
   `core.bigFileThreshold=${limits.comparedFileBytes}`,
@@ -18,7 +18,17 @@ const statuses: Record<string, FileChange["status"]> = { A: "added", D: "deleted
 
 /** What `git diff` makes of its `operands`, in all files or in one. */
 export async function readDiff(git: Git, operands: string[], path?: string): Promise<Changes> {
-  const args = ["diff", ...plainly, "--raw", "--numstat", "-z", ...operands, "--", path ? literal(path) : "."];
+  const args = [
+    "diff",
+    ...plainly,
+    "--unified=3",
+    "--raw",
+    "--numstat",
+    "-z",
+    ...operands,
+    "--",
+    path ? literal(path) : ".",
+  ];
   const result = await git.with({}, settings).attempt(args, { maxBytes: limits.diffBytes });
   if (result.code !== 0 && !result.isCut) throw failureOf(args, result);
   // The lists come first, and an empty field parts them from the patches.
@@ -30,6 +40,29 @@ export async function readDiff(git: Git, operands: string[], path?: string): Pro
     files: files.slice(0, limits.changedFiles).map((file, index) => ({ ...file, patch: patches[index] ?? null })),
     omitted: Math.max(0, files.length - limits.changedFiles),
   };
+}
+
+/** One side of a change, as in `100644 <object id>`. A mode of zeros is no file, and an id of zeros is the disk's. */
+type Side = string;
+
+export interface RawChange {
+  /** Its bytes as Latin-1, so that a name in any encoding survives. */
+  path: string;
+  before: Side;
+  after: Side;
+}
+
+/** The same files as `readDiff` lists, with what git holds of each. */
+export async function readRawDiff(git: Git, operands: string[], path?: string): Promise<RawChange[]> {
+  const pathspecs = path ? [literal(path)] : [];
+  const args = ["diff", ...plainly, "--raw", "--no-abbrev", "-z", ...operands, "--", ...pathspecs];
+  const output = await git.with({}, settings).run(args);
+  const records = output.toString("latin1").matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)\0/g);
+  return [...records].map(([, oldMode, newMode, oldId, newId, path = ""]) => ({
+    path,
+    before: `${oldMode} ${oldId}`,
+    after: `${newMode} ${newId}`,
+  }));
 }
 
 function parseLists(lists: string): Omit<FileChange, "patch">[] {

@@ -9,6 +9,7 @@ export interface Repository {
   inert: Git;
   /** For what the user asked to have done, with hooks and filters as in a terminal. */
   git: Git;
+  root: string;
   /** The folder's path from the repository's root. */
   prefix: string;
 }
@@ -23,11 +24,12 @@ export async function findRepository(folder: string, env: Environment): Promise<
   const found = await inert.attempt(args);
   if (/not a git repository|must be run in a work tree/.test(found.complaint)) return null;
   if (found.code !== 0) throw failureOf(args, found);
-  const prefix = relative(found.output.toString().slice(0, -1), folder);
+  const root = found.output.toString().slice(0, -1);
+  const prefix = relative(root, folder);
   // core.worktree can name any folder at all.
   if (prefix.split("/")[0] === "..") return null;
   if (prefix && (await inert.lineOrNull(["check-ignore", "--quiet", "."])) !== null) return null;
-  return { git, inert: await withoutFilters(inert), prefix };
+  return { git, inert: await withoutFilters(inert), root, prefix };
 }
 
 export async function requireRepository(folder: string, env: Environment): Promise<Repository> {
@@ -44,6 +46,21 @@ export function branchOf({ inert }: Repository): Promise<string | null> {
 /** Null before the first commit. */
 export function headOf({ inert }: Repository): Promise<string | null> {
   return inert.lineOrNull(["rev-parse", "--quiet", "--verify", "HEAD"]);
+}
+
+/** What the next commit is compared with: HEAD, or before the first commit an empty tree. */
+export async function baseOf(repository: Repository): Promise<string> {
+  return (await headOf(repository)) ?? repository.inert.line(["hash-object", "-t", "tree", "--stdin"]);
+}
+
+/** Where git keeps one of its own files, such as `index`. */
+export function gitPath(git: Git, name: string): Promise<string> {
+  return git.line(["rev-parse", "--path-format=absolute", "--git-path", name]);
+}
+
+/** The same repository, with paths that start at its root. */
+export function fromRoot({ git, inert, root }: Repository): Repository {
+  return { git: git.with({}, ["-C", root]), inert: inert.with({}, ["-C", root]), root, prefix: "" };
 }
 
 /** Git has no switch for all filters. `-c` would not do either, since a filter's name may hold an equals sign. */

@@ -1,38 +1,92 @@
-import { cp, mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { cp, lstat, mkdir, mkdtemp, readFile, readlink, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { type Changes, type GitStatus, noChanges } from "../../chat/changes.ts";
+import { join } from "node:path";
+import type { GitStatus } from "../../chat/changes.ts";
 import type { Environment } from "../../chat/config.ts";
+import { digest, sha256 } from "../../chat/digest.ts";
+import { limits } from "../../chat/limits.ts";
 import { codeOf } from "../../chat/problem.ts";
-import { readDiff } from "./diff.ts";
+import { type RawChange, readDiff, readRawDiff } from "./diff.ts";
 import type { Git } from "./git.ts";
-import { branchOf, findRepository, headOf, type Repository } from "./repository.ts";
+import { type Progress, readProgress } from "./progress.ts";
+import { fromRaw, onDisk } from "./raw-paths.ts";
+import { baseOf, branchOf, findRepository, gitPath, type Repository } from "./repository.ts";
 
-export async function readStatus(folder: string, env: Environment, path?: string): Promise<GitStatus> {
-  const repository = await findRepository(folder, env);
-  if (!repository) return { isRepository: false, branch: null, ...noChanges };
-  const [branch, changes] = await Promise.all([branchOf(repository), readUncommitted(repository, path)]);
-  return { isRepository: true, branch, ...changes };
+/** Where a commit would go. */
+export interface Position extends Progress {
+  branch: string | null;
+  base: string;
 }
 
 /** How the folder differs from HEAD: staged or not, new files too. It writes nothing into the repository. */
-async function readUncommitted(repository: Repository, path?: string): Promise<Changes> {
+export async function readStatus(folder: string, env: Environment, path?: string): Promise<GitStatus> {
+  const repository = await findRepository(folder, env);
+  if (!repository) {
+    return { isRepository: false, branch: null, operation: null, conflicts: [], refusal: null, files: [], omitted: 0 };
+  }
+  const position = await readPosition(repository);
+  const { base, ...shown } = position;
+  return withNewFiles(repository, async (git) => {
+    // Versions are taken before the diff, so that none stands for newer content than is shown.
+    const versions = new Map<string, string>();
+    for (const change of (await readRawDiff(git, ["--relative", base], path)).slice(0, limits.changedFiles)) {
+      versions.set(fromRaw(change.path), await versionOf(repository, position, change));
+    }
+    const { files, omitted } = await readDiff(git, ["--relative", base], path);
+    const versioned = files.map((file) => ({ ...file, version: versions.get(file.path) ?? "" }));
+    return { isRepository: true, ...shown, files: versioned, omitted };
+  });
+}
+
+export async function readPosition(repository: Repository): Promise<Position> {
+  const [branch, base, progress] = await Promise.all([
+    branchOf(repository),
+    baseOf(repository),
+    readProgress(repository),
+  ]);
+  return { branch, base, ...progress };
+}
+
+/** The files of the status, with no limit and no diffs. */
+export function listUncommitted(repository: Repository, { base }: Position): Promise<RawChange[]> {
+  return withNewFiles(repository, (git) => readRawDiff(git, ["--relative", base]));
+}
+
+export async function versionOf(
+  { inert }: Repository,
+  { branch, operation }: Position,
+  { path, before, after }: RawChange,
+): Promise<string> {
+  const [mode] = after.split(" ");
+  return digest(branch, operation, path, before, mode, mode === "000000" ? null : await contentOf(inert, path));
+}
+
+async function contentOf(git: Git, path: string): Promise<unknown> {
+  const file = onDisk(git.folder, path);
+  const stats = await lstat(file).catch(() => null);
+  if (!stats) return null;
+  if (stats.isSymbolicLink()) return readlink(file, "latin1").catch(() => null);
+  if (stats.isDirectory()) return git.with({}, ["-C", `./${fromRaw(path)}`]).lineOrNull(["rev-parse", "HEAD"]);
+  if (stats.isFile() && stats.size <= limits.comparedFileBytes) return readFile(file).then(sha256, () => null);
+  // Reading every large file would make each look at the list slow.
+  return [stats.size, stats.ino, stats.mtimeMs, stats.ctimeMs];
+}
+
+/** Runs a job on a copy of the index that knows the untracked files too. */
+async function withNewFiles<T>({ inert }: Repository, job: (git: Git) => Promise<T>): Promise<T> {
   const scratch = await mkdtemp(join(tmpdir(), "throughline-index-"));
   try {
-    const git = await onCopyOfIndex(repository.inert, scratch);
+    const git = await onCopyOfIndex(inert, scratch);
     // It fails for a nested repository with no commit, and still adds the rest.
     await git.attempt(["add", "--intent-to-add", "--ignore-errors", "."]);
-    const base = (await headOf(repository)) ?? (await git.line(["hash-object", "-t", "tree", "--stdin"]));
-    return await readDiff(git, ["--relative", base], path);
+    return await job(git);
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
 }
 
 async function onCopyOfIndex(git: Git, scratch: string): Promise<Git> {
-  const pathOf = async (name: string): Promise<string> =>
-    resolve(git.folder, await git.line(["rev-parse", "--git-path", name]));
-  const [index, objects] = await Promise.all([pathOf("index"), pathOf("objects")]);
+  const [index, objects] = await Promise.all([gitPath(git, "index"), gitPath(git, "objects")]);
   // Git judges by the index's own time which of its entries can be trusted.
   await cp(index, join(scratch, "index"), { preserveTimestamps: true, dereference: true }).catch((error) => {
     if (codeOf(error) !== "ENOENT") throw error;

@@ -1,0 +1,46 @@
+import type { Git } from "./git.ts";
+
+// A raw path is a path's bytes as Latin-1, so that a name in any encoding survives.
+
+export function toRaw(path: string): string {
+  return Buffer.from(path).toString("latin1");
+}
+
+export function fromRaw(path: string): string {
+  return Buffer.from(path, "latin1").toString();
+}
+
+export function onDisk(folder: string, path: string): Buffer {
+  return Buffer.from(`${toRaw(folder)}/${path}`, "latin1");
+}
+
+/** `a/b/c` gives `a`, `a/b` and `a/b/c`. */
+export function withParents(path: string): string[] {
+  return path.split("/").map((_, depth, steps) => steps.slice(0, depth + 1).join("/"));
+}
+
+/** The records that a git command with `-z` prints. */
+export async function readRecords(git: Git, args: string[], input: readonly string[] = []): Promise<string[]> {
+  const output = await git.run(args, { input: joinRecords(input) });
+  return output.toString("latin1").split("\0").slice(0, -1);
+}
+
+export function joinRecords(records: readonly string[]): Buffer {
+  return Buffer.from(records.map((record) => `${record}\0`).join(""), "latin1");
+}
+
+export interface IndexEntry {
+  mode: string;
+  id: string;
+  /** In a conflict, 2 is our side and 3 is theirs. */
+  stage: number;
+  path: string;
+}
+
+export async function readIndex(git: Git, which: "--stage" | "--unmerged" | "--resolve-undo"): Promise<IndexEntry[]> {
+  return (await readRecords(git, ["ls-files", "-z", which])).map((record) => {
+    const tab = record.indexOf("\t");
+    const [mode = "", id = "", stage] = record.slice(0, tab).split(" ");
+    return { mode, id, stage: Number(stage), path: record.slice(tab + 1) };
+  });
+}
