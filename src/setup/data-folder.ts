@@ -6,6 +6,9 @@ import { decodeOrRefuse } from "../chat/decoding.ts";
 import { codeOf, Problem } from "../chat/problem.ts";
 import { expandHome } from "../engine/folders.ts";
 
+/** The file in the data folder that holds the keys of an installed service. */
+export const serviceVariables = "service.env";
+
 export function homeOf(env: Environment): string {
   return env.HOME || homedir();
 }

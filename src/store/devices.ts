@@ -1,4 +1,5 @@
 import type { Device } from "../chat/device.ts";
+import { deletePushChannels } from "./automation/channels.ts";
 import { type Database, now, type Tables } from "./schema/tables.ts";
 
 const shown = ["id", "name", "user", "createdAt", "usedAt"] as const;
@@ -25,8 +26,16 @@ export async function deleteDevice(db: Database, id: string): Promise<boolean> {
   return (await db.deleteFrom("devices").where("id", "=", id).executeTakeFirst()).numDeletedRows > 0;
 }
 
+/** Ends what was let in under another token of the server's: devices, unused pairings and push channels. */
 export async function deleteDevicesOfOtherIssuers(db: Database, issuer: string): Promise<void> {
-  await db.deleteFrom("devices").where("issuer", "<>", issuer).execute();
+  const { numDeletedRows } = await db.deleteFrom("devices").where("issuer", "<>", issuer).executeTakeFirst();
+  const last = await db.selectFrom("secrets").select("value").where("name", "=", "issuer").executeTakeFirst();
+  if (last?.value === issuer) return;
+  await db.deleteFrom("secrets").where("name", "=", "issuer").execute();
+  await db.insertInto("secrets").values({ name: "issuer", value: issuer }).execute();
+  if (!last && numDeletedRows === 0n) return;
+  await db.deleteFrom("pairings").execute();
+  await deletePushChannels(db);
 }
 
 export async function insertPairing(db: Database, pairing: Tables["pairings"]): Promise<void> {

@@ -20,6 +20,24 @@ describe("a new installation", () => {
     await page.getByLabel("Token").waitFor();
   });
 
+  test("a link signs in once, also in a tab that shows the form, and does no harm when opened again", async () => {
+    const { url } = await web.it.post("/api/pairings");
+    const page = await web.newPage(phone);
+    await page.goto("/");
+    await page.getByLabel("Token").waitFor();
+    await page.goto(url);
+    await page.getByLabel("Folder path").waitFor();
+    await page.goto("/settings");
+    await page.goto(url);
+    await page.getByLabel("Folder path").waitFor();
+    expect(page.url()).toBe(`${web.it.url}/`);
+
+    await page.context().clearCookies();
+    await page.goto("about:blank");
+    await page.goto(url);
+    await textOf(page.getByRole("alert")).toMatch(/has expired.*throughline devices pair/);
+  });
+
   test("the welcome says which providers are ready, and refuses a folder that is not there", async () => {
     const page = await web.open("/", desktop);
     await textOf(page.getByRole("region", { name: "Providers" })).toMatch(/claude.*Ready/);

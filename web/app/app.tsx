@@ -4,6 +4,7 @@ import { useLocation } from "wouter";
 import { isSignedOut } from "../api/failure.ts";
 import { followLists, useConnection } from "../api/live-lists.ts";
 import { useStatus } from "../api/queries.ts";
+import { claimPush } from "../automation/push.ts";
 import { useCurrentProjectId } from "../chats/current.ts";
 import { useShortcuts } from "../commands/shortcuts.ts";
 import { startOutbox } from "../outbox/outbox.ts";
@@ -26,6 +27,8 @@ function Shell(): ReactNode {
   const [path] = useLocation();
   useEffect(followLists, []);
   useEffect(startOutbox, []);
+  // Without a connection it is tried again at the next load.
+  useEffect(() => void claimPush().catch(() => {}), []);
   useEffect(() => {
     if (path) closeOverlay();
   }, [path]);

@@ -9,6 +9,11 @@ import { ErrorNotice, Notice } from "../ui/notice.tsx";
 const arrival = new URLSearchParams(location.hash.slice(1));
 if (arrival.has("pair") || arrival.has("sign-in")) history.replaceState(null, "", location.pathname);
 
+// A link that is opened in a tab that already shows the app changes only the part after the #, and loads nothing.
+addEventListener("hashchange", () => {
+  if (location.hash.startsWith("#pair=")) location.reload();
+});
+
 const setbacks = new Map([
   [
     "refused",
@@ -49,7 +54,7 @@ export function SignIn(): ReactNode {
             Sign in with your account
           </a>
         )}
-        <Field label="Token" hint="Paste the token, or the whole link, that the server printed when it started.">
+        <Field label="Token" hint="Paste the server’s token, or a sign-in link. “throughline devices pair” makes one.">
           {(attributes) => (
             <input
               {...attributes}

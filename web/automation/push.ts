@@ -1,3 +1,4 @@
+import type { Channel } from "../../src/chat/notification.ts";
 import { Problem } from "../../src/chat/problem.ts";
 import { api, unwrap } from "../api/client.ts";
 import { load, save } from "../app/storage.ts";
@@ -20,9 +21,21 @@ export async function turnPushOn(): Promise<void> {
   const { pushManager } = await navigator.serviceWorker.ready;
   // An older subscription may have run out, or be tied to the key of another data folder.
   await (await pushManager.getSubscription())?.unsubscribe();
-  const subscription = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: publicKey });
+  await addChannel(await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: publicKey }));
+}
+
+/** The server holds back from a channel whose browser it does not know, until that browser adds it again. */
+export async function claimPush(): Promise<void> {
+  if (!canPush || !ownChannelId()) return;
+  const { items } = await unwrap(api.channels.$get({ query: {} }));
+  const own = items.find(({ id, error }) => id === ownChannelId() && error !== null);
+  const subscription = own && (await (await navigator.serviceWorker.ready).pushManager.getSubscription());
+  if (subscription) await addChannel(subscription, own.kinds);
+}
+
+async function addChannel(subscription: PushSubscription, kinds?: Channel["kinds"]): Promise<void> {
   const { p256dh = "", auth = "" } = subscription.toJSON().keys ?? {};
   const name = `Browser on ${/iPhone|iPad|Android|Mac|Windows/.exec(navigator.userAgent)?.[0] ?? "Linux"}`;
-  const json = { format: "push", name, url: subscription.endpoint, keys: { p256dh, auth } } as const;
+  const json = { format: "push", name, kinds, url: subscription.endpoint, keys: { p256dh, auth } } as const;
   save(channelKey, (await unwrap(api.channels.$post({ json }))).id);
 }

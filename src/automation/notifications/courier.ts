@@ -1,6 +1,6 @@
 import { limits } from "../../chat/limits.ts";
 import type { Notification } from "../../chat/notification.ts";
-import { codeOf, messageOf } from "../../chat/problem.ts";
+import { codeOf, messageOf, nullIfNotFound } from "../../chat/problem.ts";
 import { oneLine, shorten } from "../../chat/text.ts";
 import type { Core } from "../../engine/core.ts";
 import {
@@ -44,7 +44,7 @@ export class Courier {
   async post(whole: Notification): Promise<void> {
     const notification = { ...whole, text: shorten(whole.text, limits.notificationChars) };
     const rows = await readChannelRows(this.core.store.db);
-    for (const { id, kinds } of rows.map(channelOf)) {
+    for (const { id, kinds } of rows.filter(({ unclaimed }) => !unclaimed).map(channelOf)) {
       if (!kinds.some((kind) => kind === notification.kind)) continue;
       await this.core.store.write(({ db }) => insertDelivery(db, id, notification));
       this.ring(id);
@@ -81,7 +81,8 @@ export class Courier {
   private async deliverIfDue(channelId: string): Promise<void> {
     const delivery = await findNextDelivery(this.core.store.db, channelId);
     if (!delivery || delivery.nextTryAt > now()) return;
-    const channel = await readChannelRow(this.core.store.db, channelId);
+    const channel = await readChannelRow(this.core.store.db, channelId).catch(nullIfNotFound);
+    if (!channel) return;
     const refusal = await this.carry(channel, { ...delivery, notification: JSON.parse(delivery.notification) });
     const pause = refusal && mayPass(refusal) ? limits.deliveryPausesMs[delivery.tries] : undefined;
     await this.core.store.write(({ db }) =>

@@ -30,8 +30,8 @@ import type { WebPush } from "./web-push.ts";
 /** Where the user is told of what happens in a chat that nobody is looking at. */
 export interface Notifications {
   channels(): Promise<Channel[]>;
-  /** A channel with the same URL is replaced. */
-  add(channel: NewChannel): Promise<ChannelWithSecret>;
+  /** A channel with the same URL is replaced. It ends with the token that made it, and a push channel with its device. */
+  add(channel: NewChannel, maker?: { deviceId?: string; tokenId?: string }): Promise<ChannelWithSecret>;
   remove(id: string): Promise<void>;
   /** Sends one notification now, and rejects with the cause if it is not taken. */
   test(id: string): Promise<Channel>;
@@ -55,7 +55,7 @@ export function createNotifications(store: Store, courier: Courier, push: WebPus
   const { db } = store;
   return {
     channels: async () => (await readChannelRows(db)).map(channelOf),
-    add: async (channel) => addChannel(store, push, parse(NewChannel, channel)),
+    add: async (channel, maker) => addChannel(store, push, parse(NewChannel, channel), maker),
     remove: (id) => store.write(({ db }) => readChannelRow(db, id).then(() => deleteChannel(db, id))),
     async test(id) {
       const letter = { id: randomUUID(), notification: trial, createdAt: now() };
@@ -71,7 +71,12 @@ export function createNotifications(store: Store, courier: Courier, push: WebPus
   };
 }
 
-async function addChannel(store: Store, push: WebPush, input: NewChannel): Promise<ChannelWithSecret> {
+async function addChannel(
+  store: Store,
+  push: WebPush,
+  input: NewChannel,
+  maker: Parameters<Notifications["add"]>[1] = {},
+): Promise<ChannelWithSecret> {
   const { format = "json", kinds = NotificationKind.options, keys } = input;
   const { href: url, host } = new URL(input.url);
   // What could never be sent is refused now.
@@ -85,12 +90,17 @@ async function addChannel(store: Store, push: WebPush, input: NewChannel): Promi
       throw new Problem("too_many", `There are ${limits.channels} channels, which is the limit.`, "Remove one first.");
     }
     const row: ChannelRow = {
-      ...(same ?? { id: randomUUID(), url, deliveredAt: null, error: null, createdAt: now() }),
+      ...(same ?? { id: randomUUID(), url, deliveredAt: null, createdAt: now() }),
+      error: same && !same.unclaimed ? same.error : null,
       name: input.name ?? shorten(host, limits.labelChars),
       format,
       kinds: JSON.stringify([...new Set(kinds)]),
       secret: newSecret(),
       keys: keys ? JSON.stringify(keys) : null,
+      // A webhook that was typed into a browser serves the whole installation, and outlasts a sign-out.
+      deviceId: (format === "push" && maker.deviceId) || null,
+      tokenId: maker.tokenId ?? null,
+      unclaimed: 0,
     };
     await saveChannel(db, row);
     return format === "json" ? { ...channelOf(row), secret: row.secret } : channelOf(row);

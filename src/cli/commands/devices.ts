@@ -9,7 +9,10 @@ import { localTime, shortId, table, warn } from "../output.ts";
 export function addDeviceCommands(program: Command): void {
   const devices = program.command("devices").description("list, pair and sign out browsers and phones");
   devices.command("list", { isDefault: true }).description("list those that are signed in").action(connected(list));
-  devices.command("pair").description("show a QR code that signs a phone in").action(connected(pair));
+  devices
+    .command("pair")
+    .description("make a link, and its QR code, that signs one browser or phone in")
+    .action(connected(pair));
   devices.command("revoke <device>").description("sign one out, by its id").action(connected(revoke));
 }
 
@@ -29,7 +32,7 @@ async function pair({ api, report, isInProcess }: Connection): Promise<void> {
   const code = (await import("uqr")).renderUnicodeCompact(pairing.url, { border: 2 });
   report(pairing, `${code}\n${pairing.url}\nIt signs one browser in, until ${localTime(pairing.expiresAt)}.`);
   if (isLoopback(new URL(pairing.url).hostname))
-    warn("A phone cannot reach this address. Put a proxy in front, and name it as publicUrl in config.json.");
+    warn("A phone cannot reach this address. For one, put a proxy in front, and name it as publicUrl in config.json.");
 }
 
 async function revoke({ api, report }: Connection, name: string): Promise<void> {

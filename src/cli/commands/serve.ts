@@ -1,15 +1,16 @@
 import { once } from "node:events";
+import { join, resolve } from "node:path";
 import type { Command } from "commander";
-import type { Environment } from "../../chat/config.ts";
 import { isLoopback } from "../../chat/device.ts";
 import { limits } from "../../chat/limits.ts";
 import type { RunningServer } from "../../server/serve.ts";
+import { dataFolderOf, serviceVariables } from "../../setup/data-folder.ts";
 import { portOption } from "../options.ts";
 import { print, warn } from "../output.ts";
 import { readVariables } from "../service/variables-file.ts";
 import { demoNotice, type GlobalOptions, openSite } from "../site.ts";
 
-type ServeOptions = GlobalOptions & { port: number; host: string; variables?: Environment };
+type ServeOptions = GlobalOptions & { port: number; host: string; variables?: string };
 
 export function addServeCommand(program: Command): void {
   program
@@ -17,12 +18,13 @@ export function addServeCommand(program: Command): void {
     .description("run the server and the web app")
     .addOption(portOption())
     .option("--host <address>", "the address to listen on", "127.0.0.1")
-    .option("--variables <file>", "add the NAME=value lines of a file to the environment", readVariables)
+    .option("--variables <file>", "add the NAME=value lines of a file to the environment")
     .action((_, command: Command) => run(command.optsWithGlobals()));
 }
 
 async function run({ port, host, variables, ...global }: ServeOptions): Promise<void> {
-  Object.assign(process.env, variables);
+  if (variables !== undefined) Object.assign(process.env, readVariables(variables));
+  const isService = variables !== undefined && resolve(variables) === join(dataFolderOf(process.env), serviceVariables);
   const [{ serve }, { pino }, { webFolder }] = await Promise.all([
     import("../../server/serve.ts"),
     import("pino"),
@@ -37,7 +39,7 @@ async function run({ port, host, variables, ...global }: ServeOptions): Promise<
     );
     const server = await serve({ ...site.options, port, host, log, webFolder });
     const stopped = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
-    greet(server, host);
+    greet(server, host, await invitationTo(server, isService));
     const [signal] = await stopped;
     // `npm start` passes on a Ctrl-C that the terminal has sent us already.
     const hurry = new AbortController();
@@ -53,9 +55,19 @@ async function run({ port, host, variables, ...global }: ServeOptions): Promise<
   }
 }
 
-function greet({ url, token, throughline }: RunningServer, host: string): void {
+/** Output is often kept, so it never holds the token. A service's log, which nobody is waiting to read, gets no code. */
+async function invitationTo({ url, throughline }: RunningServer, isService: boolean): Promise<string> {
+  const command = `\`throughline ${throughline.status().demo ? "--demo " : ""}devices pair\``;
+  // A full disk must not keep the server from starting.
+  const pairing = isService ? null : await throughline.devices.offerPairing(null).catch(() => null);
+  if (!pairing) return `Throughline is running at ${url}/\n${command} makes a link that signs a browser in.`;
+  const terms = `The link signs one browser in, within ${limits.pairingMs / 60_000} minutes. ${command} makes another.`;
+  return `Throughline is running. Open ${url}/#pair=${pairing.code}\n${terms}`;
+}
+
+function greet({ token, throughline }: RunningServer, host: string, invitation: string): void {
   const { demo, dataFolder, providers } = throughline.status();
-  print(`Throughline is running. Open ${url}/?token=${encodeURIComponent(token)}\nIts data is in ${dataFolder}`);
+  print(`${invitation}\nIts data is in ${dataFolder}`);
   if (demo) print(demoNotice);
   const problem = providers.every(({ problem }) => problem) && providers[0]?.problem;
   if (problem) print(`${problem.detail} ${problem.remedy}`);

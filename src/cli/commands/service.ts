@@ -6,7 +6,7 @@ import { limits } from "../../chat/limits.ts";
 import { codeOf, Problem } from "../../chat/problem.ts";
 import { findServer } from "../../server/address.ts";
 import { readConfig } from "../../setup/config-file.ts";
-import { dataFolderOf, makeDataFolder } from "../../setup/data-folder.ts";
+import { dataFolderOf, makeDataFolder, serviceVariables } from "../../setup/data-folder.ts";
 import { keyVariables } from "../../setup/secrets.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { portOption } from "../options.ts";
@@ -66,7 +66,7 @@ function serviceOf({ port, host, demo }: Options): Service {
     "--host",
     host,
     "--variables",
-    inDataFolder("service.env"),
+    inDataFolder(serviceVariables),
   ];
   const variables = { THROUGHLINE_DATA: dataFolderOf(process.env), PATH: process.env.PATH ?? "" };
   const unfit = [...command, ...Object.values(variables)].find((text) => /\p{Cc}/u.test(text));
@@ -86,7 +86,7 @@ async function install(init: InitSystem, options: Options): Promise<void> {
   const carried = Object.entries(process.env).flatMap(([name, value]): [string, string][] =>
     value && isCarried(name) ? [[name, value.trim()]] : [],
   );
-  keepVariables(inDataFolder("service.env"), carried);
+  keepVariables(inDataFolder(serviceVariables), carried);
   await defineAndStart(init, service);
 
   const end = Date.now() + limits.serviceStartMs;
@@ -119,8 +119,9 @@ async function status(init: InitSystem, { json }: Options): Promise<void> {
   if (!installed) return print("The service is not installed. `throughline service install` does that.");
   const lines = [
     url ? `The service is running at ${url}.` : "The service is installed, but its server is not running.",
+    "To sign a browser in: throughline devices pair",
     `Its definition: ${init.file}`,
-    `Its keys: ${inDataFolder("service.env")}`,
+    `Its keys: ${inDataFolder(serviceVariables)}`,
     init.advice({ logFile: inDataFolder("service.log") }),
   ];
   print(lines.join("\n"));
@@ -130,5 +131,5 @@ async function uninstall(init: InitSystem): Promise<void> {
   if (!existsSync(init.file)) return print("The service is not installed.");
   init.stop();
   rmSync(init.file);
-  print(`The service is removed. Its data stays, and so do its keys in ${inDataFolder("service.env")}`);
+  print(`The service is removed. Its data stays, and so do its keys in ${inDataFolder(serviceVariables)}`);
 }

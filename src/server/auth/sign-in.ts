@@ -17,7 +17,7 @@ export function signInRoutes(gate: Gate, devices: Devices, hasOpenId: boolean): 
         await gate.admit(c, null);
       } else {
         const pairing = await gate.guesses.try(c, given.code, () => devices.takePairing(given.code));
-        if (!pairing) throw new Problem("unauthorized", "This code has been used, or has expired.", "Show a new one.");
+        if (!pairing) throw usedCode();
         await gate.admit(c, pairing.user);
       }
       return c.body(null, 204);
@@ -38,4 +38,9 @@ export function signInRoutes(gate: Gate, devices: Devices, hasOpenId: boolean): 
       // Two leading slashes would name another host.
       return c.redirect(url.pathname.replace(/^\/+/, "/") + url.search);
     });
+}
+
+function usedCode(): Problem {
+  const remedy = "Run `throughline devices pair` for a new one, or choose “Pair a phone” in a signed-in browser.";
+  return new Problem("unauthorized", "This link's code has been used, or has expired.", remedy);
 }

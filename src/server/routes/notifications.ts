@@ -52,7 +52,10 @@ const presence = createRoute({
 
 export const notificationRoutes = ({ notifications }: Throughline) =>
   newRoutes()
-    .openapi(add, async (c) => c.json(await notifications.add(c.req.valid("json")), 201))
+    .openapi(add, async (c) => {
+      const maker = { deviceId: c.get("device")?.id, tokenId: c.get("access").holder?.token.id };
+      return c.json(await notifications.add(c.req.valid("json"), maker), 201);
+    })
     .openapi(list, async (c) => c.json(whole(await notifications.channels(), c.req.valid("query")), 200))
     .openapi(remove, async (c) => {
       await notifications.remove(c.req.param("id"));

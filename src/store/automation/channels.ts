@@ -7,7 +7,7 @@ import { type Database, now, type Tables } from "../schema/tables.ts";
 export type ChannelRow = Tables["channels"];
 export type DeliveryRow = Tables["deliveries"];
 
-export function channelOf({ url, secret, keys, ...row }: ChannelRow): Channel {
+export function channelOf({ url, secret, keys, deviceId, tokenId, unclaimed, ...row }: ChannelRow): Channel {
   return { ...row, host: new URL(url).host, kinds: JSON.parse(row.kinds) };
 }
 
@@ -25,6 +25,10 @@ export async function updateChannel(db: Database, id: string, changes: Updateabl
 
 export async function deleteChannel(db: Database, id: string): Promise<void> {
   await db.deleteFrom("channels").where("id", "=", id).execute();
+}
+
+export async function deletePushChannels(db: Database): Promise<void> {
+  await db.deleteFrom("channels").where("format", "=", "push").execute();
 }
 
 export async function readChannelRow(db: Database, id: string): Promise<ChannelRow> {

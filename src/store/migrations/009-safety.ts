@@ -5,6 +5,7 @@ import { goesWith, required } from "./columns.ts";
 export async function addSafety(db: Database): Promise<void> {
   await addDenyRules(db);
   await addFolderTrust(db);
+  await addChannelOwners(db);
   await addWhatUndoKeeps(db);
 }
 
@@ -42,4 +43,15 @@ async function addWhatUndoKeeps(db: Database): Promise<void> {
     .addColumn("clientId", "text", required)
     .addPrimaryKeyConstraint("chatDraftKey", ["chatId", "clientId"])
     .execute();
+}
+
+/** A push channel of format 8 names no device, and its browser may have been signed out long ago. */
+async function addChannelOwners(db: Database): Promise<void> {
+  const channels = db.schema.alterTable("channels");
+  await channels.addColumn("deviceId", "text", goesWith("devices")).execute();
+  await channels.addColumn("tokenId", "text", goesWith("tokens")).execute();
+  await channels.addColumn("unclaimed", "integer", (column) => required(column).defaultTo(0)).execute();
+  const error = "It is paused until its browser next opens the app.";
+  await sql`update channels set unclaimed = 1, error = ${error} where format = 'push'`.execute(db);
+  await sql`delete from deliveries where "channelId" in (select id from channels where unclaimed = 1)`.execute(db);
 }

@@ -38,7 +38,17 @@ export interface AutomationTables {
     lastRunAt: string | null;
     error: Json | null;
   };
-  channels: Omit<Channel, "host" | "kinds"> & { url: string; kinds: Json; secret: string; keys: Json | null };
+  channels: Omit<Channel, "host" | "kinds"> & {
+    url: string;
+    kinds: Json;
+    secret: string;
+    keys: Json | null;
+    /** It is deleted with the device or the token that it names. */
+    deviceId: string | null;
+    tokenId: string | null;
+    /** A push channel whose browser is not known gets nothing, until a signed-in one adds it again. */
+    unclaimed: Flag;
+  };
   deliveries: {
     id: string;
     channelId: string;
