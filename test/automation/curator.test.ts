@@ -76,6 +76,29 @@ test("it reads only what is new, and keeps what a person wrote, however it was s
   );
 });
 
+test("what is typed while its model runs is merged, and a file that is not UTF-8 keeps its bytes", async () => {
+  const t = await install();
+  const [intro, log] = ["Caf\xe9 \x80\n\n", "## 1.0\r\n\r\n- Th\xe9\n"];
+  const files = { "OVERVIEW.md": Buffer.from(intro, "latin1"), "CHANGELOG.md": Buffer.from(log, "latin1") };
+  const project = await t.project({ model: other, path: t.folder(files) });
+  const bytesOf = (name) => readFileSync(join(project.path, name), "latin1");
+  const chat = await t.chat(project);
+  await t.say(chat, "first thing");
+  t.api.next(answer("Né.\nWrong.\nOld."));
+  await curate(t, project);
+
+  const typed = "```sh\nmake\n\nmake\n```\n\nOne \xe8.\n\nTwo.\n\n## Mine\nOld.\n";
+  await t.say(chat, "second thing");
+  t.api.use(() => {
+    const edited = bytesOf("OVERVIEW.md").replace("Wrong.\nOld.\n", `Old.\n\n${typed}`);
+    writeFileSync(join(project.path, "OVERVIEW.md"), edited, "latin1");
+    return answer("Né.\nWrong.\nNew.");
+  });
+  await curate(t, project);
+  expect(bytesOf("OVERVIEW.md").replace(/<!--.*-->/g, "|")).toBe(`${intro}${typed}\n|\nN&#233;.\nNew.\n|\n`);
+  expect(bytesOf("CHANGELOG.md").slice(-log.length)).toBe(log);
+});
+
 test.each([claude, other])("on %s it can run no tool, whatever the project allows", async (model) => {
   const t = await install();
   const project = await t.project({ permissions: "allow", allowRules: ["Bash"] });

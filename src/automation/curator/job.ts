@@ -13,9 +13,10 @@ import { readProject } from "../../store/projects.ts";
 import { findReceipt } from "../../store/prompts.ts";
 import { type Database, now, parseOrNull } from "../../store/schema/tables.ts";
 import { readTurn } from "../../store/turns.ts";
+import { withChanges } from "./changelog.ts";
 import { cheapestModel, clearDesk, takeDesk } from "./desk.ts";
-import { withChanges, withOverview } from "./merging.ts";
 import { openNotes } from "./notes-file.ts";
+import { likelierLastText, withOverview } from "./overview.ts";
 import { type ChatNews, questionAbout, readAnswer } from "./question.ts";
 
 /** One run of a curator. It is stored, so that an answer that was paid for is used also after a restart. */
@@ -25,6 +26,8 @@ interface Job {
   /** In the order of the question. */
   chatIds: string[];
   hasMore: boolean;
+  /** Set before the files are written, which a crash may then have come after. */
+  isWriting?: boolean;
 }
 
 /** Sends the question. False if nothing has happened since the last one. */
@@ -41,7 +44,7 @@ export async function beginJob(core: Core, projectId: string): Promise<boolean> 
   // An answer that could not be written down is not paid for.
   openNotes(folder, "CHANGELOG.md");
   const chats = await readByChat(store.db, finished);
-  const text = questionAbout(project.name, openNotes(folder, "OVERVIEW.md").text, [...chats.values()]);
+  const text = questionAbout(project.name, overviewToShow(folder, lastTextOf(curator)), [...chats.values()]);
   const hasMore = finished.length === limits.curatedTurns;
   const job: Job = { key: randomUUID(), readUntil: last.place, chatIds: [...chats.keys()], hasMore };
   const chatId = await store.write(async (transaction) => {
@@ -52,6 +55,17 @@ export async function beginJob(core: Core, projectId: string): Promise<boolean> 
   const startedBy = { kind: "curator", id: null, label: "Curator" } as const;
   await send(core, chatId, { text, model: model.id }, job.key, { startedBy, permissions: "ask" });
   return true;
+}
+
+function lastTextOf({ overview }: CuratorRow): string {
+  return parseOrNull<string>(overview) ?? "";
+}
+
+/** A person's words are shown outside the markers, where they will be, so that the model does not take them over. */
+function overviewToShow(folder: string, lastText: string): string {
+  const { text } = openNotes(folder, "OVERVIEW.md");
+  const pieces = lastText && text ? withOverview(text, lastText, lastText) : [text];
+  return pieces.map((piece) => (typeof piece === "string" ? piece : text.slice(piece.from, piece.to))).join("");
 }
 
 async function readByChat(db: Database, turns: { id: string }[]): Promise<Map<string, ChatNews>> {
@@ -94,11 +108,14 @@ async function applyAnswer({ store }: Core, curator: CuratorRow, job: Job, turn:
   if (curator.readUntil === job.readUntil) return;
   if (turn.error) throw new Problem("unavailable", turn.error.detail, turn.error.remedy);
   if (turn.status !== "done") throw new Problem("conflict", "The curator was stopped.", "Run it again.");
-  const { overview, changes, titles } = readAnswer(turn.reply ?? "");
+  const { changes, titles, ...answer } = readAnswer(turn.reply ?? "");
   const folder = workingFolderOf(await readProject(store.db, projectId));
+  await store.write(({ db }) => updateCurator(db, projectId, { job: JSON.stringify({ ...job, isWriting: true }) }));
   const [overviewFile, changelog] = [openNotes(folder, "OVERVIEW.md"), openNotes(folder, "CHANGELOG.md")];
-  changelog.save(withChanges(changelog.text, new Date().toLocaleDateString("sv"), changes));
-  overviewFile.save(withOverview(overviewFile.text, parseOrNull<string>(curator.overview) ?? "", overview));
+  changelog.save(withChanges(changelog.text, new Date().toLocaleDateString("sv"), changelog.fit(changes)));
+  const [lastText, overview] = [lastTextOf(curator), overviewFile.fit(answer.overview)];
+  const before = job.isWriting ? likelierLastText(overviewFile.text, lastText, overview) : lastText;
+  overviewFile.save(withOverview(overviewFile.text, before, overview));
 
   await store.write(async (transaction) => {
     const { db } = transaction;

@@ -1,15 +1,18 @@
 import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { formatBytes } from "../../chat/amounts.ts";
+import { decodeText, describeBadBytes } from "../../chat/decoding.ts";
 import { limits } from "../../chat/limits.ts";
 import { codeOf, Problem } from "../../chat/problem.ts";
-import { decodeText } from "../../chat/text.ts";
+import { type Piece, splice } from "../../chat/splicing.ts";
 
 export interface NotesFile {
   /** With plain line ends, and empty if there is no such file. */
   text: string;
-  /** Replaces it whole or not at all, with the line ends, byte order mark and mode that it had. */
-  save(text: string): void;
+  /** New text as the file can hold it. In a file whose encoding is unknown, that is ASCII with character references. */
+  fit(text: string): string;
+  /** Replaces it whole or not at all. It keeps its mode, and the bytes of all that stays. */
+  save(pieces: Piece[]): void;
 }
 
 /** Synchronous, so that nothing of ours comes between reading a person's words and writing them back. */
@@ -23,18 +26,21 @@ export function openNotes(folder: string, name: "OVERVIEW.md" | "CHANGELOG.md"):
     throw new Problem("too_large", detail, "Move its older part to another file.");
   }
   const bytes = stats ? attempt(path, () => readFileSync(path)) : Buffer.alloc(0);
-  const mark = bytes[0] === 0xef || bytes[0] === 0xff || bytes[0] === 0xfe ? "\ufeff" : "";
-  const lineEnd = /\r\0?\n/.test(bytes.toString("latin1")) ? "\r\n" : "\n";
   const text = decodeText(bytes);
+  if (text.includes("\0"))
+    throw new Problem("invalid", `${path} is binary, or UTF-16 with no BOM.`, "Save it as UTF-8.");
   return {
     text,
-    save(changed) {
-      if (changed !== text) attempt(path, () => replace(path, mark + changed.replaceAll("\n", lineEnd), stats?.mode));
+    fit: (added) =>
+      describeBadBytes(bytes, path) ? added.replace(/\P{ASCII}/gu, (sign) => `&#${sign.codePointAt(0)};`) : added,
+    save(pieces) {
+      const content = splice(bytes, pieces);
+      if (!content.equals(bytes)) attempt(path, () => replace(path, content, stats?.mode));
     },
   };
 }
 
-function replace(path: string, content: string, mode: number | undefined): void {
+function replace(path: string, content: Uint8Array, mode: number | undefined): void {
   const draft = join(dirname(path), `.${basename(path)}.new`);
   try {
     rmSync(draft, { force: true });

@@ -3,7 +3,8 @@ import { Problem } from "../../chat/problem.ts";
 import { quoteAsData } from "../../chat/quoting.ts";
 import { oneLine, shorten } from "../../chat/text.ts";
 import type { Turn } from "../../chat/turn.ts";
-import { withoutMarkers } from "./merging.ts";
+import { withFencesClosed } from "./blocks.ts";
+import { withoutMarkers } from "./overview.ts";
 
 /** What the curator's model is asked, and how its answer is read. */
 
@@ -45,7 +46,7 @@ export function questionAbout(project: string, overview: string, chats: ChatNews
 }
 
 export function readAnswer(reply: string): Answer {
-  const overview = withoutMarkers(between(reply, "<overview>", "</overview>"));
+  const overview = withFencesClosed(withoutMarkers(between(reply, "<overview>", "</overview>")));
   if (!overview)
     throw new Problem("invalid", "The model's answer held no overview.", "Give the curator a stronger model.");
   const rest = reply.slice(reply.indexOf("</overview>"));
@@ -53,7 +54,7 @@ export function readAnswer(reply: string): Answer {
   const titles = named.map(
     ([, chat, title = ""]) => [Number(chat), shorten(oneLine(title), limits.derivedTitleChars)] as const,
   );
-  const changes = withoutMarkers(between(rest, "<changes>", "</changes>"));
+  const changes = withFencesClosed(withoutMarkers(between(rest, "<changes>", "</changes>")));
   return { overview, changes, titles: new Map(titles.filter(([, title]) => title)) };
 }
 
