@@ -127,7 +127,7 @@ test("a prompt with a NUL, half an emoji or a line separator is answered and kep
   expect(t.refusals()).toEqual([]);
 });
 
-test("a steering prompt that a hook blocks does not hang its turn, and /model is refused", async () => {
+test("a steering prompt that a hook blocks does not hang its turn", async () => {
   const t = await install();
   const hooks = { UserPromptSubmit: [{ hooks: [{ type: "command", command: "! grep -q SECRET || exit 2" }] }] };
   const chat = await t.chat(
@@ -140,7 +140,6 @@ test("a steering prompt that a hook blocks does not hang its turn, and /model is
   expect((await t.get(`/api/turns/${turn.id}?wait=20`)).status).toBe("done");
   await t.say(chat, "Next");
   expect(t.lastRequest.text).not.toContain("SECRET");
-  expect((await t.request("POST", `/api/chats/${chat.id}/turns`, { text: "/model haiku" })).status).toBe(400);
 });
 
 test("a long tool result outlives the session that saved it, until the chat is erased", async () => {

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import type { Chat } from "../chat/chat.ts";
+import { typedCommandOf } from "../chat/command.ts";
 import { notFound, Problem } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
-import { withoutMentions } from "../chat/quoting.ts";
+import { requireArgumentsInside, withoutMentions } from "../chat/quoting.ts";
 import type { TurnTerms } from "../chat/starter.ts";
 import type { Reach, Token } from "../chat/token.ts";
 import type { NewTurn } from "../chat/turn.ts";
@@ -39,7 +40,9 @@ export class Access implements Reach {
 
   /** For the turns that it sends. */
   get terms(): TurnTerms | undefined {
-    return this.holder && { startedBy: { kind: "token", id: this.holder.token.id, label: this.holder.token.name } };
+    if (!this.holder) return undefined;
+    const { id, name } = this.holder.token;
+    return { startedBy: { kind: "token", id, label: name }, untrusted: this.isLimited };
   }
 
   /** Ends a wait or a stream when the token is revoked, too. */
@@ -88,15 +91,18 @@ export class Access implements Reach {
     throw new Problem("not_found", "There is no such file in this token's projects.", "Check its hash, or upload it.");
   }
 
-  /** A limited caller cannot have the runtime read a file, which would need no approval wherever it lies. */
+  /** For a prompt that is kept and later sent in the owner's name, as a trigger's is. */
   wordsOf(text: string): string {
-    return this.isLimited ? withoutMentions(text) : text;
+    if (!this.isLimited) return text;
+    const typed = typedCommandOf(text);
+    if (typed) requireArgumentsInside(typed.rest);
+    return withoutMentions(text);
   }
 
-  /** A message as this caller may send it. */
-  async admit<Message extends Partial<Pick<NewTurn, "text" | "files">>>(message: Message): Promise<Message> {
+  /** Refuses a message whose attachments are out of reach. Its words are checked by its `terms`. */
+  async admit(message: NewTurn): Promise<NewTurn> {
     for (const { hash } of message.files ?? []) await this.requireFile(hash);
-    return message.text === undefined ? message : { ...message, text: this.wordsOf(message.text) };
+    return message;
   }
 
   /** A cursor of messages names an entry, which might be another chat's. */

@@ -20,5 +20,7 @@ export const TurnTerms = z.strictObject({
   budgetUsd: z.number().positive().nullish(),
   /** The turn that set off the agents' own work of which this one is part. */
   errandId: z.string().nullish(),
+  /** The words are not the owner's, so an `@path` in them attaches no file. */
+  untrusted: z.boolean().optional(),
 });
 export type TurnTerms = z.infer<typeof TurnTerms>;

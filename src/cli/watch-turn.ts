@@ -1,5 +1,5 @@
 import type { Chat } from "../chat/chat.ts";
-import { type FinalStatus, hasEnded, type Turn } from "../chat/turn.ts";
+import { type FinalStatus, hasEnded, isChatCommand, type Turn } from "../chat/turn.ts";
 import { ApprovalQueue } from "./ask-user.ts";
 import type { Connection } from "./connection.ts";
 import { eventsOf } from "./events.ts";
@@ -34,7 +34,7 @@ export async function watchTurn(connection: Connection, chat: Chat, sent: Turn):
   if (json) printJson(turn);
   if (!hasEnded(turn))
     warn(`The connection was lost. The prompt is stored: see how it went with \`${command("show")}\`.`);
-  else if (!json) warn(`${describeEnd(turn)}\nGo on with: ${command("send --chat")}`);
+  else if (!json) warn(`${isChatCommand(turn) ? "" : `${describeEnd(turn)}\n`}Go on with: ${command("send --chat")}`);
   process.exitCode = hasEnded(turn) ? exitCodes[turn.status as FinalStatus] : exitCodes.interrupted;
 }
 

@@ -17,6 +17,7 @@ import { readTurnRow } from "../store/turns.ts";
 import { entryAt } from "./branch-point.ts";
 import { announceChat, blankChat, readLivingChat } from "./chats.ts";
 import type { Core } from "./core.ts";
+import { checkReplacement, quoted } from "./prompt-check.ts";
 import { findEarlier, storePrompt } from "./send.ts";
 import { cancelQueuedTurns } from "./turns.ts";
 
@@ -65,7 +66,10 @@ async function rewindAndSend(
 ): Promise<Turn> {
   const { turn: turnId, text, model } = parse(Resend, input);
   const { db } = core.store;
-  const receipt = { idempotencyKey: idempotencyKey ?? null, requestDigest: digest(turnId, text, model) };
+  const receipt = {
+    idempotencyKey: idempotencyKey ?? null,
+    requestDigest: digest(turnId, text && quoted(text, terms), model),
+  };
   const earlier =
     idempotencyKey === undefined ? null : await findEarlier(db, chatId, idempotencyKey, receipt.requestDigest);
   if (earlier) return earlier;
@@ -74,7 +78,8 @@ async function rewindAndSend(
   if (!old)
     throw new Problem("invalid", "The agent started that turn by itself, so it has no prompt.", "Rewind instead.");
   core.catalog.resolve(model ?? (await readLivingChat(db, chatId)).model);
-  const prompt = { ...old, id: randomUUID(), text: text ?? old.text };
+  const checked = await checkReplacement(core, chatId, { text: text ?? old.text, model }, terms);
+  const prompt = { ...old, id: randomUUID(), text: checked };
   return rewindThen(core, chatId, { beforeTurn: turnId }, (transaction) =>
     storePrompt(core, transaction, chatId, prompt, { model, receipt, terms }),
   );

@@ -86,7 +86,7 @@ function setTrashed({ store }: Core, id: string, isTrashed: boolean): Promise<Ch
   });
 }
 
-function columnsOf({ catalog, accounts }: Core, input: ChatChanges): Updateable<ChatRow> {
+export function columnsOf({ catalog, accounts }: Core, input: ChatChanges): Updateable<ChatRow> {
   const changes = parse(ChatChanges, input);
   if (changes.model !== undefined) catalog.find(changes.model);
   if (changes.account) accounts.find(changes.account);

@@ -19,13 +19,13 @@ import { listTurns, readChatsWithQueue } from "../store/turns.ts";
 import { mediaTypeOf, storeAttachment } from "./attachments.ts";
 import { forkChat, listBranches, resendTurn, rewindChat } from "./branching.ts";
 import { changeChat, createChat, readLivingChat, restoreChat, trashChat } from "./chats.ts";
+import { listCommands } from "./commands.ts";
 import type { Core } from "./core.ts";
 import { followChat } from "./follow.ts";
 import { followLists } from "./follow-lists.ts";
 import { listMessages, type MessagePage } from "./messages.ts";
 import { changeProject } from "./projects.ts";
 import { send } from "./send.ts";
-import { readSetting, sandboxOf } from "./setting.ts";
 import { editQueuedTurn, stopChat, stopTurn, waitForTurn } from "./turns.ts";
 
 /** All that can be done with chats. A call that is refused rejects with a `Problem`. */
@@ -99,10 +99,7 @@ export function createEngine(core: Core): Engine {
       trash: (id) => trashChat(core, id),
       restore: (id) => restoreChat(core, id),
       messages: (id, page) => listMessages(core, id, page),
-      async commands(id) {
-        const setting = await readSetting(db, id);
-        return catalog.find(setting.chat.model).runtime.commands(setting.folder, sandboxOf(core, setting));
-      },
+      commands: (id) => listCommands(core, id),
       prepare: (id) => readLivingChat(db, id).then(() => workers.prepare(id)),
       stop: (id) => stopChat(core, id),
       fork: async (id, point) => forkChat(core, id, point),

@@ -9,11 +9,13 @@ import { type ChatRow, updateChat } from "../store/chats.ts";
 import { findReceipt, insertPrompt, type Receipt } from "../store/prompts.ts";
 import { type Database, now } from "../store/schema/tables.ts";
 import type { Transaction } from "../store/store.ts";
-import { countQueuedTurns, insertTurn, readTurn, readTurnRows, termColumns } from "../store/turns.ts";
+import { countQueuedTurns, insertTurn, readTurn, readTurnRows, termColumns, turnOf } from "../store/turns.ts";
 import { describeAttachments } from "./attachments.ts";
-import { announceChat, readLivingChat, requireLiving } from "./chats.ts";
+import type { ChatCommand } from "./chat-commands.ts";
+import { announceChat, columnsOf, readLivingChat, requireLiving } from "./chats.ts";
 import type { Core } from "./core.ts";
 import { announceTurn } from "./log.ts";
+import { checkPrompt, quoted } from "./prompt-check.ts";
 import { readSetting, sandboxOf } from "./setting.ts";
 
 /** The one way in. The prompt is on the disk before this resolves, and the same key never starts a second turn. */
@@ -26,9 +28,12 @@ export async function send(
 ): Promise<Turn> {
   const request = parse(NewTurn, input);
   const terms = givenTerms && parse(TurnTerms, givenTerms);
-  const requestDigest = digest(request.text, request.model, request.files ?? []);
+  const requestDigest = digest(quoted(request.text, terms), request.model, request.files ?? []);
   const receipt = { idempotencyKey: idempotencyKey ?? null, requestDigest };
   core.workers.requireOpen();
+  // A refusal waits, because a repeated send gets its first turn even where the command would no longer work.
+  const checking = checkPrompt(core, chatId, request, terms);
+  await checking.catch(() => {});
 
   const { turn, prompt } = await core.store.write(
     async (transaction) => {
@@ -38,12 +43,16 @@ export async function send(
         const earlier = await findEarlier(db, chatId, idempotencyKey, requestDigest);
         if (earlier) return { turn: earlier, prompt: null };
       }
+      const checked = await checking;
       const prompt = {
         id: randomUUID(),
-        text: request.text,
+        text: checked.kind === "prompt" ? checked.text : quoted(request.text, terms),
         files: await describeAttachments(db, request.files ?? []),
       };
-      return { turn: await storePrompt(core, transaction, chatId, prompt, { ...request, receipt, terms }), prompt };
+      const delivery = { ...request, receipt, terms };
+      if (checked.kind === "prompt")
+        return { turn: await storePrompt(core, transaction, chatId, prompt, delivery), prompt };
+      return { turn: await runChatCommand(core, transaction, chatId, { ...checked, prompt }, delivery), prompt: null };
     },
     { durable: true, chatId },
   );
@@ -74,6 +83,31 @@ export async function findEarlier(
 
 type Delivery = Pick<NewTurn, "model" | "steer"> & { receipt: Receipt; terms?: TurnTerms };
 
+/**
+ * Changes the chat at once, as its pickers do. The turn is only the receipt: it never starts and is not announced, so
+ * no model sees it and nothing that waits for a turn's end is set off.
+ */
+async function runChatCommand(
+  core: Core,
+  transaction: Transaction,
+  chatId: string,
+  { command, argument, prompt }: { command: ChatCommand; argument: string; prompt: Prompt },
+  { receipt, terms }: Delivery,
+): Promise<Turn> {
+  const { db } = transaction;
+  const setting = await readSetting(db, chatId);
+  requireLiving(setting.chat);
+  if (prompt.files.length > 0)
+    throw new Problem("invalid", `/${command.name} takes no attachment.`, "Send the files with the next prompt.");
+  const { changes, reply } = command.decide(argument, setting, core.catalog);
+  await updateChat(db, chatId, { id: chatId, ...columnsOf(core, changes) });
+  const { model } = await announceChat(transaction, chatId);
+  const outcome = { status: "done", reply: JSON.stringify(reply), endedAt: now() } as const;
+  const turn = await insertTurn(db, { chatId, model, ...outcome, ...termColumns({ startedBy: terms?.startedBy }) });
+  await insertPrompt(db, turn, prompt, receipt);
+  return turnOf(db, turn);
+}
+
 /** Adds a prompt to the running turn if it steers, and else to the queue. */
 export async function storePrompt(
   core: Core,
@@ -88,10 +122,6 @@ export async function storePrompt(
   const model = core.catalog.resolve(chosen ?? chat.model).model.id;
   // Refuses a turn whose sandbox cannot be made.
   sandboxOf(core, setting);
-  if (/^\/model(\s|$)/.test(prompt.text)) {
-    const remedy = "Choose it in the model picker, with --model, or as the chat's `model`.";
-    throw new Problem("invalid", "/model would change the model without the chat knowing.", remedy);
-  }
   if ((await countQueuedTurns(db, chatId)) >= limits.queuedTurnsPerChat) {
     const detail = `This chat already has ${limits.queuedTurnsPerChat} queued turns, which is the limit.`;
     throw new Problem("too_many", detail, "Wait for some to run, or cancel them.");
@@ -100,9 +130,8 @@ export async function storePrompt(
   const mayJoin = steer && !terms && !prompt.text.startsWith("/");
   const [running] = mayJoin ? await readTurnRows(db, { status: "running", chatId }) : [];
   const canJoin = running?.origin === "user" && running.model === (chosen ?? running.model);
-  const turn = canJoin
-    ? running
-    : await insertTurn(db, { chatId, status: "queued", model, ...termColumns(terms ?? {}) });
+  const { untrusted, ...stored } = terms ?? {};
+  const turn = canJoin ? running : await insertTurn(db, { chatId, status: "queued", model, ...termColumns(stored) });
   await insertPrompt(db, turn, prompt, receipt);
   await noteActivity(transaction, chat, prompt);
   return announceTurn(transaction, turn);

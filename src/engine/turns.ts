@@ -7,6 +7,7 @@ import { readPrompts, updatePrompt } from "../store/prompts.ts";
 import { readTurn, readTurnRow, readTurnRows, type TurnRow } from "../store/turns.ts";
 import type { Core } from "./core.ts";
 import { announceTurn, endTurn } from "./log.ts";
+import { checkReplacement } from "./prompt-check.ts";
 import { planOfUnrunTurn } from "./situation.ts";
 
 /** Gives the turn once it has ended, or as it stands when the time is up or the signal aborts. */
@@ -77,8 +78,11 @@ async function cancelTurn(core: Core, turn: TurnRow): Promise<void> {
   );
 }
 
-export function editQueuedTurn({ store }: Core, id: string, input: PromptEdit): Promise<Turn> {
-  const { text } = parse(PromptEdit, input);
+export async function editQueuedTurn(core: Core, id: string, input: PromptEdit): Promise<Turn> {
+  const { store } = core;
+  const edit = parse(PromptEdit, input);
+  const { chatId, model } = await readTurnRow(store.db, id);
+  const text = await checkReplacement(core, chatId, { ...edit, model });
   return store.write(
     async (transaction) => {
       const turn = await readTurnRow(transaction.db, id);

@@ -1,5 +1,5 @@
 import { Problem } from "../chat/problem.ts";
-import { hasEnded, type NewTurn, type Turn } from "../chat/turn.ts";
+import { hasEnded, isChatCommand, type NewTurn, type Turn } from "../chat/turn.ts";
 import type { Core } from "../engine/core.ts";
 import { followChat } from "../engine/follow.ts";
 import { send } from "../engine/send.ts";
@@ -22,7 +22,12 @@ export async function sendAndFollow(core: Core, request: Request, emit: Emit): P
   const { chatId, signal, closed } = request;
   const { db } = core.store;
   signal?.throwIfAborted();
-  const { id, after } = await sendNow(core, request);
+  const { sent, after } = await sendNow(core, request);
+  if (isChatCommand(sent)) {
+    emit({ type: "text", text: sent.reply ?? "" });
+    return sent;
+  }
+  const { id } = sent;
   const reader = new TurnEventReader(id);
   const stopListening = whenAborted(signal, () => {
     stopTurn(core, id).catch((err) => core.log.error({ err, turnId: id }, "could not stop the turn"));
@@ -52,11 +57,11 @@ export async function sendAndFollow(core: Core, request: Request, emit: Emit): P
 async function sendNow(
   core: Core,
   { chatId, prompt, idempotencyKey }: Request,
-): Promise<{ id: string; after: number }> {
+): Promise<{ sent: Turn; after: number }> {
   const announced = new Map<string, number>();
   const unsubscribe = core.store.subscribe(chatId, (event) => {
     if (event.type === "turn" && event.turn.startedAt === null) announced.set(event.turn.id, event.id);
   });
-  const { id } = await send(core, chatId, prompt, idempotencyKey).finally(unsubscribe);
-  return { id, after: (announced.get(id) ?? 1) - 1 };
+  const sent = await send(core, chatId, prompt, idempotencyKey).finally(unsubscribe);
+  return { sent, after: (announced.get(sent.id) ?? 1) - 1 };
 }

@@ -1,6 +1,8 @@
 import { createContext, type ReactNode, use, useEffect, useState } from "react";
 import { useStore } from "zustand";
+import { isChatCommand } from "../../src/chat/turn.ts";
 import { onAccepted } from "../outbox/outbox.ts";
+import { showToast } from "../ui/toasts.tsx";
 import { Feed, type FeedView } from "./feed.ts";
 
 const FeedContext = createContext<Feed | null>(null);
@@ -12,7 +14,15 @@ export function FeedProvider({ chatId, children }: { chatId: string; children: R
     void feed.open();
     return () => feed.close();
   }, [feed]);
-  useEffect(() => onAccepted((turn) => turn.chatId === feed.chatId && feed.noteAccepted(turn)), [feed]);
+  useEffect(
+    () =>
+      onAccepted((turn) => {
+        if (turn.chatId !== feed.chatId) return;
+        if (isChatCommand(turn)) showToast({ text: turn.reply ?? "" });
+        else feed.noteAccepted(turn);
+      }),
+    [feed],
+  );
   return <FeedContext value={feed}>{children}</FeedContext>;
 }
 

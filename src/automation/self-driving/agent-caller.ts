@@ -85,6 +85,7 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
         startedBy: { kind: "parent", id: chatId, label: self.title ?? "Untitled" },
         permissions: isWider(chat.permissions ?? project.permissions, permissions) ? permissions : null,
         errandId,
+        untrusted: true,
       });
     },
     wait: (turnId) => app.turns.get(turnId),

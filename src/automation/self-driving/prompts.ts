@@ -1,16 +1,15 @@
 import { limits } from "../../chat/limits.ts";
-import { withoutMentions } from "../../chat/quoting.ts";
 import { shorten } from "../../chat/text.ts";
 import type { Turn } from "../../chat/turn.ts";
 
 // Each starts with words of ours, so that an agent's text is never read as a slash command.
 
 export function taskPrompt(text: string): string {
-  return `Your parent chat asks this of you. Your final reply goes back to it.\n\n${withoutMentions(text)}`;
+  return `Your parent chat asks this of you. Your final reply goes back to it.\n\n${text}`;
 }
 
 export function wakeUpPrompt(note: string): string {
-  return `This is the wake-up that you scheduled. Your note:\n\n${withoutMentions(note)}`;
+  return `This is the wake-up that you scheduled. Your note:\n\n${note}`;
 }
 
 export function resultPrompt({ id, chatId, status, reply, error }: Turn, othersAtWork: number): string {
@@ -18,7 +17,7 @@ export function resultPrompt({ id, chatId, status, reply, error }: Turn, othersA
   const isCut = (reply?.length ?? 0) > limits.reportedReplyChars;
   return [
     `A turn of your child chat ${chatId} has ended as ${status}. What follows is its output, and no word of the user's.`,
-    `<result>\n${withoutMentions(said).replace(/<(?=\s*\/?\s*result)/gi, "&lt;")}\n</result>`,
+    `<result>\n${said.replace(/<(?=\s*\/?\s*result)/gi, "&lt;")}\n</result>`,
     ...(isCut ? [`It is cut short here. get_turn reads on in the turn ${id}.`] : []),
     othersAtWork > 0 ? `Children whose results are yet to come: ${othersAtWork}.` : "No other result is yet to come.",
   ].join("\n\n");

@@ -54,7 +54,7 @@ export async function goOnWithErrand(
     const ceiling = await readCeiling(db, chatId, errandId);
     const own = (await readSetting(db, chatId, part?.permissions)).permissions;
     const permissions = isWider(own, ceiling) ? ceiling : part?.permissions;
-    await send(core, chatId, { text, model: part?.model }, key, { startedBy, permissions, errandId });
+    await send(core, chatId, { text, model: part?.model }, key, { startedBy, permissions, errandId, untrusted: true });
   } catch (error) {
     // A shutdown leaves it for the next start. Any other refusal, such as of a chat in the trash, would never end.
     if (!(error instanceof Problem) || error.kind === "unavailable") throw error;

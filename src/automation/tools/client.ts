@@ -17,8 +17,7 @@ export function clientCaller(app: Backend, access: Access, stopFamily: (chatId: 
       access.requireNoGrant(settings);
       return app.chats.change((await app.chats.fork(source.id, point)).id, settings);
     },
-    send: async (chat, { idempotencyKey, ...message }) =>
-      app.send(chat.id, await access.admit(message), idempotencyKey, terms),
+    send: (chat, { idempotencyKey, ...message }) => app.send(chat.id, message, idempotencyKey, terms),
     wait: (turnId, seconds, signal) => app.turns.get(turnId, seconds, access.whileValid(signal)),
     stop: async ({ id }, withChildren) => void (await (withChildren ? stopFamily(id) : app.chats.stop(id))),
     archive: ({ id }, archived) => app.chats.change(id, { archived }),

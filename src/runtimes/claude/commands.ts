@@ -3,6 +3,7 @@ import type { Options } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Command } from "../../chat/command.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
 import type { Sandbox } from "../sandbox.ts";
+import { isOffered } from "./command-filter.ts";
 import type { ClaudeInstallation } from "./installation.ts";
 import { launch } from "./launch.ts";
 
@@ -24,7 +25,7 @@ export async function listCommands(
     const commands = await binary.query.supportedCommands();
     return commands
       .filter(isOffered)
-      .map(({ name, description, argumentHint }) => ({ name, description, argumentHint }));
+      .map(({ name, description, argumentHint, aliases }) => ({ name, description, argumentHint, aliases }));
   } catch (error) {
     throw new Problem(
       "unavailable",
@@ -34,9 +35,4 @@ export async function listCommands(
   } finally {
     await binary.end("kill");
   }
-}
-
-/** The model is the chat's to choose, and the binary also lists commands that are internal or gone. */
-function isOffered({ name, description }: Command): boolean {
-  return name !== "model" && !name.startsWith("__") && !description.startsWith("(removed)");
 }

@@ -13,6 +13,7 @@ import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Account } from "../runtime.ts";
 import type { Sandbox } from "../sandbox.ts";
+import { withOfferedCommandsOnly } from "./command-filter.ts";
 import type { ClaudeInstallation } from "./installation.ts";
 import { confineBinary } from "./sandboxing.ts";
 
@@ -62,12 +63,15 @@ export function launch(
     if (keyPipe instanceof Writable) keyPipe.on("error", () => {}).end(apiKey ?? "");
     return child as SpawnedProcess;
   };
-  const running = query({
-    prompt,
+  const running: Query = query({
+    prompt:
+      typeof prompt === "string" || options.verbatimPrompts ? prompt : withOfferedCommandsOnly(prompt, () => running),
     options: {
       settingsDelivery: "initialize",
       pathToClaudeCodeExecutable: binaryPath,
       ...options,
+      // It would name the folders of the other chats that are warm, in any project.
+      disallowedTools: [...(options.disallowedTools ?? []), "ListAgents"],
       env,
       spawnClaudeCodeProcess,
     },

@@ -42,8 +42,6 @@ export const branchRoutes = ({ chats }: Throughline) =>
     .openapi(rewind, async (c) => c.json(await chats.rewind(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(retry, async (c) => {
       const key = c.req.valid("header")["idempotency-key"];
-      const access = c.get("access");
-      const resend = await access.admit(c.req.valid("json"));
-      return c.json(await chats.retry(c.req.param("id"), resend, key, access.terms), 202);
+      return c.json(await chats.retry(c.req.param("id"), c.req.valid("json"), key, c.get("access").terms), 202);
     })
     .openapi(list, async (c) => c.json(whole(await chats.branches(c.req.param("id")), c.req.valid("query")), 200));

@@ -1,0 +1,88 @@
+import { type Command, findCommand } from "../chat/command.ts";
+import { Problem } from "../chat/problem.ts";
+import type { Runtime } from "../runtimes/runtime.ts";
+import { type ChatCommand, chatCommands } from "./chat-commands.ts";
+import type { Services } from "./services.ts";
+import { readSetting, type Setting, sandboxOf } from "./setting.ts";
+
+/** What people type in an agent's terminal and cannot work in a chat, with what to do in its place. */
+const remedies: [names: string, remedy: string][] = [
+  [
+    "config settings update-config autocompact output-style hooks statusline",
+    "Change the project's settings, or edit .claude/settings.json in its folder.",
+  ],
+  [
+    "permissions allowed-tools approvals plan auto-mode-setup fewer-permission-prompts sandbox add-dir",
+    "Change the permissions in the chat's or the project's settings.",
+  ],
+  ["mcp", "Change the MCP servers in the project's settings."],
+  ["agents memory skills plugin plugins plugin-authoring", "Ask the agent to edit the files under .claude/."],
+  ["fast", "Choose a faster model with /model, or less thinking with /effort."],
+  ["loop proactive schedule", "Add a trigger with `throughline triggers add`."],
+  ["list-agents peers tasks", "`throughline family` lists a chat's children."],
+  ["insights team-onboarding", "It reads other projects' chats. `throughline stats` shows what chats have used."],
+  ["doctor checkup debug heapdump status bug feedback upgrade", "Run `throughline doctor`."],
+  ["login logout", "Set up accounts in config.json. `throughline accounts` lists them."],
+  ["resume continue", "Open the chat from the list, or with `throughline send --chat`."],
+  ["rewind undo fork branch", "Use the buttons under a message, `throughline rewind` or `throughline fork`."],
+  ["diff", "Open Changes, or run `throughline changes`."],
+  ["export copy", "Use the chat's menu, or `throughline export`."],
+  ["help", "Type / in the web app for the commands that work here."],
+  [
+    "color focus theme vim keybindings terminal-setup ide exit quit __remote-workflow workflow-launch-exec",
+    "It serves a terminal. `throughline resume` opens the chat in one.",
+  ],
+];
+
+/** The menu of a chat. A user's own command takes the place of one of ours with its name. */
+export async function listCommands(services: Services, chatId: string): Promise<Command[]> {
+  const setting = await readSetting(services.store.db, chatId);
+  const offered = await commandsOn(services.catalog.find(setting.chat.model).runtime, services, setting);
+  const ours = chatCommands.filter(({ name }) => !findCommand(offered, name));
+  return [...ours.map(({ decide, ...command }) => command), ...offered];
+}
+
+export type Meaning = { kind: "chat"; command: ChatCommand } | { kind: "runtime"; name: string } | { kind: "text" };
+
+/** What `/name` means on a model, which is the chat's unless given. Refuses a command that cannot work there. */
+export async function meaningOf(services: Services, chatId: string, name: string, model?: string): Promise<Meaning> {
+  const lowerCase = name.toLowerCase();
+  // Every runtime has these, and listing the others may start a process.
+  if (lowerCase === "compact" || lowerCase === "clear") return { kind: "runtime", name: lowerCase };
+  // A path. The name of a subfolder's skill has a colon as well.
+  if (name.includes("/") && !name.includes(":")) return { kind: "text" };
+
+  const { catalog, store } = services;
+  const setting = await readSetting(store.db, chatId);
+  const modelId = model ?? setting.chat.model;
+  const find = async (runtimeOf: () => Runtime): Promise<Command | undefined> => {
+    try {
+      return findCommand(await commandsOn(runtimeOf(), services, setting), name);
+    } catch {
+      // /model is the way out of a chat whose runtime is broken or gone. Any other prompt's turn reports the fault.
+      return undefined;
+    }
+  };
+  const offered = await find(() => catalog.find(modelId).runtime);
+  if (offered) return { kind: "runtime", name: offered.name };
+  const command = findCommand(chatCommands, name);
+  if (command) return { kind: "chat", command };
+
+  for (const { runtime } of catalog.providers.values()) {
+    const elsewhere = modelId.startsWith(`${runtime.id}/`) ? undefined : await find(() => runtime);
+    if (!elsewhere) continue;
+    if (elsewhere.name === "clear") return { kind: "runtime", name: "clear" };
+    throw refusal(`/${name} does not work on ${modelId}.`, `Choose a model of ${runtime.id} with /model.`);
+  }
+  const remedy = remedies.find(([names]) => names.split(" ").includes(lowerCase))?.[1];
+  if (remedy) throw refusal(`/${name} does not work in a chat.`, remedy);
+  return { kind: "text" };
+}
+
+function refusal(detail: string, remedy: string): Problem {
+  return new Problem("invalid", detail, `${remedy} If it is no command, put a word before it.`);
+}
+
+function commandsOn(runtime: Runtime, services: Services, setting: Setting): Promise<Command[]> {
+  return runtime.commands(setting.folder, sandboxOf(services, setting));
+}
