@@ -42,3 +42,7 @@ export function summariseUndo({ progress, chats, kept }: Import): string {
   const erased = `Erased ${plural(progress.chats - chats.length, "chat")}.`;
   return kept.length > 0 ? `${erased} Kept ${plural(kept.length, "chat")}:` : erased;
 }
+
+export function summariseKeptProjects({ keptProjects }: Import): string {
+  return `Kept ${plural(keptProjects.length, "project")}:`;
+}

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Label } from "./project.ts";
 
 export const ImportRequest = z.strictObject({
   path: z
@@ -46,6 +47,9 @@ export const Import = ImportSummary.extend({
   kept: z
     .array(z.object({ id: z.string(), title: z.string().nullable(), reason: z.string() }))
     .meta({ description: "Once it is undone: the chats that were left as they are." }),
+  keptProjects: z
+    .array(z.object({ id: z.string(), name: z.string(), reason: z.string() }))
+    .meta({ description: "Once it is undone: the projects that it made, and that were left." }),
 }).meta({ id: "Import" });
 export type Import = z.infer<typeof Import>;
 
@@ -61,6 +65,11 @@ export const ImportPreview = z
   })
   .meta({ id: "ImportPreview" });
 export type ImportPreview = z.infer<typeof ImportPreview>;
+
+export const Drafts = z.strictObject({
+  chatIds: z.array(Label).meta({ description: "Every chat in which this client holds an unsent message." }),
+});
+export type Drafts = z.infer<typeof Drafts>;
 
 export const ExportFormat = z.enum(["markdown", "html", "json"]);
 export type ExportFormat = z.infer<typeof ExportFormat>;

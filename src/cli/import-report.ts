@@ -1,6 +1,12 @@
 import { formatBytes } from "../chat/amounts.ts";
 import type { Import, ImportPreview } from "../chat/import.ts";
-import { skippedKinds, summariseImport, summarisePreview, summariseUndo } from "../chat/import-wording.ts";
+import {
+  skippedKinds,
+  summariseImport,
+  summariseKeptProjects,
+  summarisePreview,
+  summariseUndo,
+} from "../chat/import-wording.ts";
 import { oneLine } from "../chat/text.ts";
 import { shortId, table } from "./output.ts";
 
@@ -59,5 +65,7 @@ export function describeImport(report: Import, detail: "summary" | "every file")
 
 export function describeUndo(report: Import): string {
   const kept = report.kept.map(({ id, title, reason }) => `  ${shortId(id)} ${title}: ${reason}`);
-  return [summariseUndo(report), ...kept].join("\n");
+  const projects = report.keptProjects.map(({ id, name, reason }) => `  ${shortId(id)} ${name}: ${reason}`);
+  const heading = projects.length > 0 ? [summariseKeptProjects(report)] : [];
+  return [summariseUndo(report), ...kept, ...heading, ...projects].join("\n");
 }

@@ -12,7 +12,7 @@ import { type SearchRequest, search } from "./search/search.ts";
 
 /** Chats in, chats out, and finding what was said. */
 export interface History {
-  imports: Pick<Imports, "preview" | "start" | "get" | "list" | "cancel" | "undo">;
+  imports: Pick<Imports, "preview" | "start" | "get" | "list" | "cancel" | "undo" | "noteDrafts">;
   search(query: SearchRequest): Promise<Page<SearchHit>>;
   locateMessage(chatId: string, entryId: string): Promise<MessagePlace>;
   exportChat(chatId: string, format: ExportFormat): Promise<Export>;

@@ -116,3 +116,68 @@ test("a chat that moves by its export is still known as its transcript's, in eit
   expect((await bring(elsewhere, archive)).chats).toMatchObject([{ id: chat.id }]);
   expect((await importPath(elsewhere, file)).skipped).toMatchObject([{ kind: "known", chatId: id }]);
 });
+
+test("a chat that is erased and imported again has its own settings, and asks as it did", async () => {
+  const it = await install();
+  const settings = { permissions: "ask", model: other, thinking: "low", continuity: false, account: "default" };
+  const marks = { title: "Careful", starred: true };
+  const path = it.folder();
+  await it.project({ path, name: "Another in the same folder" });
+  const chat = await it.chat(await it.project({ path }), { ...settings, ...marks });
+  await it.say(chat, "hello");
+  const archive = await exported(it, chat, "json");
+  await it.delete(`/api/chats/${chat.id}`);
+  await it.delete("/api/trash");
+
+  await bring(it, archive);
+  expect(await it.get(`/api/chats/${chat.id}`)).toMatchObject({ ...settings, ...marks, projectId: chat.projectId });
+  it.api.next(bash("touch ran"));
+  await it.send(chat, "go on");
+  expect((await it.approval(chat)).request).toMatchObject({ tool: "Bash" });
+});
+
+test("an imported chat is no wider than it was, nor than the project that it lands in", async () => {
+  const [here, there] = [await install(), await install()];
+  const asReleased = ({
+    chat: { permissions, effectivePermissions, account, ...chat },
+    project: { path },
+    ...rest
+  }) => ({
+    ...rest,
+    chat,
+    project: { path },
+  });
+  const cases = [
+    { from: "ask", own: null, into: "allow", is: "ask" },
+    { from: "plan", own: null, into: "ask", is: "plan" },
+    { from: "allow", own: null, into: "allow", is: null },
+    { from: "allow", own: null, into: "ask", is: null },
+    { from: "ask", own: "allow", into: "ask", is: "ask" },
+    { from: "ask", own: "acceptEdits", into: "allow", is: "acceptEdits" },
+    { from: "allow", own: "ask", into: "plan", is: "plan" },
+    { from: "allow", own: "ask", into: "allow", form: asReleased, is: "ask" },
+    { from: "allow", own: null, terms: { permissions: "plan" }, into: "allow", is: "plan" },
+  ];
+  for (const each of cases) {
+    const project = await here.project({ permissions: each.from });
+    await there.project({ permissions: each.into, path: project.path });
+    const chat = await here.chat(project, { permissions: each.own, model: other });
+    const terms = each.terms && { ...each.terms, startedBy: { kind: "trigger", id: null, label: "Nightly" } };
+    await here.ended(await here.library.send(chat.id, { text: "hello" }, undefined, terms));
+    const archive = await exported(here, chat, "json");
+    await bring(there, each.form?.(archive) ?? archive);
+    expect({ ...each, is: (await there.get(`/api/chats/${chat.id}`)).permissions }).toEqual(each);
+  }
+});
+
+test("a project that an export makes has the old one's limits and none of its grants", async () => {
+  const [here, there] = [await install(), await install()];
+  const project = await here.project({ name: "Shop", allowRules: ["Bash"], denyRules: ["Read(./.env)"] });
+  const archive = await exported(here, await here.chat(project), "json");
+  const { id } = await bring(there, { ...archive, project, chat: { ...archive.chat, account: "unknown here" } });
+  expect((await there.get("/api/projects")).items).toMatchObject([
+    { name: "Shop", permissions: "ask", allowRules: [], denyRules: ["Read(./.env)"], trusted: null },
+  ]);
+  expect(await there.get(`/api/chats/${archive.chat.id}`)).toMatchObject({ account: null });
+  expect((await there.delete(`/api/imports/${id}`)).keptProjects).toEqual([]);
+});

@@ -224,7 +224,8 @@ test.each(driveModes)("an undo keeps the continued chat, and its neighbours go o
   const fork = await it.post(`/api/chats/${chats[1].id}/fork`, { afterEntry: (await it.messages(chats[1])).at(-1).id });
 
   const undone = await it.delete(`/api/imports/${id}`);
-  expect(undone).toMatchObject({ status: "undone", kept: [{ id: chats[0].id, reason: "It was continued since." }] });
+  const reasons = ["It was continued since.", "It was forked since."];
+  expect(undone).toMatchObject({ status: "undone", kept: reasons.map((reason, at) => ({ id: chats[at].id, reason })) });
   for (const [chat, word] of [
     [neighbour, "neighbour's word"],
     [chats[0], "word of a"],
@@ -233,9 +234,11 @@ test.each(driveModes)("an undo keeps the continued chat, and its neighbours go o
     expect((await it.say(chat, "again")).status).toBe("done");
     expect(timesSent(it.lastRequest, word)).toBeGreaterThan(0);
   }
-  expect((await allChats(it)).map((chat) => chat.id).sort()).toEqual([neighbour.id, chats[0].id, fork.id].sort());
+  expect((await allChats(it)).map((chat) => chat.id).sort()).toEqual(
+    [neighbour.id, chats[0].id, chats[1].id, fork.id].sort(),
+  );
   expect((await it.get("/api/projects")).items).toHaveLength(1);
-  expect((await importPath(it, folder)).chats).toHaveLength(2);
+  expect((await importPath(it, folder)).chats).toHaveLength(1);
 });
 
 describe("an import that is cut short", () => {

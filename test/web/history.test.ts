@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { other } from "../harness/index.ts";
-import { claudeSession, fixtures, importChat, save } from "../history/transcripts.ts";
-import { button, countOf, devices, flawsOf, log, sharedWeb, sidebar, textOf } from "./app.ts";
+import { claudeSession, fixtures, importChat, importPath, save } from "../history/transcripts.ts";
+import { box, button, countOf, devices, flawsOf, log, sharedWeb, sidebar, textOf } from "./app.ts";
 
 const web = sharedWeb();
 const matches = (page) => page.getByRole("list", { name: "Matches" }).getByRole("link");
@@ -50,6 +50,21 @@ describe.each(devices)("on a %s", (name, device) => {
     await button(page, "Erase the chats").click();
     await textOf(card).toContain(`Erased 1 chat. Kept 1 chat:Kept ${name}It was continued since.`);
     await countOf((await sidebar(page)).getByRole("link", { name: `Erased ${name}` })).toBe(0);
+  });
+
+  test("a chat with a draft outlives an undo from another client, and one whose draft was cleared does not", async () => {
+    const folder = web.it.folder();
+    for (const word of ["typed", "cleared"]) save(folder, word, claudeSession().exchange(word, "ok"));
+    const { id, chats } = await importPath(web.it, folder);
+    const [cleared, typed] = chats;
+    const page = await web.open(`/chats/${typed.id}`, device);
+    const type = (text) => Promise.all([page.waitForResponse(/api\/drafts/), box(page).fill(text)]);
+    await type("half a thought");
+    await page.goto(`/chats/${cleared.id}`, { waitUntil: "networkidle" });
+    await type("never mind");
+    await type("");
+    const { kept } = await web.it.delete(`/api/imports/${id}`);
+    expect(kept).toMatchObject([{ id: typed.id, reason: "It was given a draft since." }]);
   });
 
   test("a search is filtered, and leads to a subagent's message far up a long chat", async () => {

@@ -7,6 +7,7 @@ import { useStatus } from "../api/queries.ts";
 import { claimPush } from "../automation/push.ts";
 import { useCurrentProjectId } from "../chats/current.ts";
 import { useShortcuts } from "../commands/shortcuts.ts";
+import { followDrafts } from "../import/draft-reports.ts";
 import { startOutbox } from "../outbox/outbox.ts";
 import { Sidebar } from "../sidebar/sidebar.tsx";
 import { Toasts } from "../ui/toasts.tsx";
@@ -27,6 +28,7 @@ function Shell(): ReactNode {
   const [path] = useLocation();
   useEffect(followLists, []);
   useEffect(startOutbox, []);
+  useEffect(followDrafts, []);
   // Without a connection it is tried again at the next load.
   useEffect(() => void claimPush().catch(() => {}), []);
   useEffect(() => {

@@ -1,6 +1,6 @@
 import { create } from "zustand";
 import type { FileBlock } from "../../src/chat/message.ts";
-import { load, save } from "../app/storage.ts";
+import { keysUnder, load, save } from "../app/storage.ts";
 import { focusComposer } from "./focus.ts";
 
 export interface MessageDraft {
@@ -25,6 +25,15 @@ export function useDraft(chatId: string): MessageDraft {
 
 export function draftOf(chatId: string): MessageDraft {
   return load<MessageDraft>(PREFIX + chatId) ?? emptyDraft;
+}
+
+export function chatsWithDrafts(): string[] {
+  return keysUnder(PREFIX).map((key) => key.slice(PREFIX.length));
+}
+
+/** Gives the function that stops listening. */
+export function onDraftChange(listener: () => void): () => void {
+  return useRevisions.subscribe(listener);
 }
 
 export function changeDraft(chatId: string, changes: Partial<MessageDraft>): void {

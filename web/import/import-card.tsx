@@ -63,8 +63,8 @@ function UndoDialog(props: { summary: ImportSummary; onClose: () => void; onUndo
   return (
     <Dialog title="Undo this import?" onClose={onClose}>
       <p>
-        This erases the {plural(summary.progress.chats, "chat")} that it made, but keeps any that you have continued
-        since. The files that they came from stay as they are.
+        This erases the {plural(summary.progress.chats, "chat")} that it made, but keeps any chat or project that you
+        have used, changed or typed a draft in since. The files that they came from stay as they are.
       </p>
       <div className="mt-4 flex justify-end gap-2">
         <Button onClick={onClose}>Keep them</Button>

@@ -3,6 +3,7 @@ import type { Import, ImportPreview, ImportSummary } from "../../src/chat/import
 import { limits } from "../../src/chat/limits.ts";
 import { cache } from "../api/cache.ts";
 import { api, unwrap } from "../api/client.ts";
+import { reportDrafts } from "./draft-reports.ts";
 
 /** Newest first. It is asked again for as long as one is running. */
 export function useImports(): UseQueryResult<ImportSummary[]> {
@@ -45,6 +46,7 @@ export async function cancelImport(id: string): Promise<void> {
 }
 
 export async function undoImport(id: string): Promise<void> {
+  await reportDrafts();
   await unwrap(api.imports[":id"].$delete({ param: { id } }));
   await cache.invalidateQueries({ queryKey: ["imports"] });
 }

@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { formatCount } from "../../src/chat/amounts.ts";
 import type { Import } from "../../src/chat/import.ts";
-import { skippedKinds, summariseUndo } from "../../src/chat/import-wording.ts";
+import { skippedKinds, summariseKeptProjects, summariseUndo } from "../../src/chat/import-wording.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { Button } from "../ui/button.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
@@ -16,7 +16,7 @@ interface Row {
 
 /** What became of every file. */
 export function Report({ report }: { report: Import }): ReactNode {
-  const { chats, skipped, damage, missingFolders, kept, paths } = report;
+  const { chats, skipped, damage, missingFolders, kept, keptProjects, paths } = report;
   const short = (file: string): string => file.replace(`${paths.length === 1 ? paths[0] : "\0"}/`, "");
   const chatRow = ({ id, title }: { id: string; title: string | null }, note: string): Row => ({
     name: title ?? "Untitled",
@@ -28,6 +28,8 @@ export function Report({ report }: { report: Import }): ReactNode {
       <div className="space-y-1">
         <p>{summariseUndo(report)}</p>
         <Rows rows={kept.map((chat) => chatRow(chat, chat.reason))} />
+        {keptProjects.length > 0 && <p>{summariseKeptProjects(report)}</p>}
+        <Rows rows={keptProjects.map(({ id, name, reason }) => ({ name, href: `/projects/${id}`, note: reason }))} />
       </div>
     );
   }

@@ -23,7 +23,7 @@ export function addImportCommands(program: Command): void {
   imports.command("cancel <import>").description("stop an import; its finished chats stay").action(connected(cancel));
   imports
     .command("undo <import>")
-    .description("erase the chats that an import made, but for those that were continued")
+    .description("erase the chats that an import made, but for those that you have used or changed")
     .action(connected(undo));
 }
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Thinking } from "../../chat/chat.ts";
 import { FileBlock, Message } from "../../chat/message.ts";
-import { Label } from "../../chat/project.ts";
+import { Label, Permissions } from "../../chat/project.ts";
 import { Continuity, TokenCounts, Turn } from "../../chat/turn.ts";
 import { parseOrNull } from "../../store/schema/tables.ts";
 import type { TurnRow } from "../../store/turns.ts";
@@ -18,6 +18,8 @@ const ArchivedTurn = TokenCounts.extend({
   status: Turn.shape.status.exclude(["queued", "running"]),
   origin: Turn.shape.origin,
   startedBy: Turn.shape.startedBy.default(null),
+  permissions: Permissions.nullable().default(null),
+  budgetUsd: z.number().positive().nullable().default(null),
   model: z.string(),
   prompts: z.array(z.object({ id: Id, text: z.string(), files: z.array(FileBlock) })),
   baseId: Id.nullable(),
@@ -61,17 +63,26 @@ const ArchivedEntry = z.object({
 });
 export type ArchivedEntry = z.infer<typeof ArchivedEntry>;
 
-/** The JSON export. It leaves out a chat's permissions and its account: a file must not be able to grant those. */
+/** The JSON export. Anybody can write one, so what it says of permissions can only narrow them. */
 export const Archive = z.object({
   format: z.literal("throughline-chat"),
   version: z.literal(1),
-  project: z.object({ path: z.string() }),
+  project: z.object({
+    path: z.string(),
+    name: Label.optional(),
+    denyRules: z.array(z.string()).optional(),
+    sandbox: z.boolean().optional(),
+  }),
   chat: z.object({
     id: Id,
     title: Label.nullable(),
     titledByUser: z.boolean(),
     model: z.string(),
     thinking: Thinking,
+    permissions: Permissions.nullable().default(null),
+    /** What it ran under, wherever that came from. A file that does not say may be of a chat that had to ask. */
+    effectivePermissions: Permissions.default("ask"),
+    account: z.string().nullable().default(null),
     continuity: z.boolean().nullable(),
     archived: z.boolean(),
     starred: z.boolean(),
@@ -96,7 +107,7 @@ export type Archive = z.infer<typeof Archive>;
 
 export function rowOfTurn({ prompts, reply, error, startedBy, ...turn }: ArchivedTurn): TurnRow {
   const outcome = { reply: reply === null ? null : JSON.stringify(reply), error: error && JSON.stringify(error) };
-  const terms = { permissions: null, budgetUsd: null, budgetWarning: null, errandId: null };
+  const terms = { budgetWarning: null, errandId: null };
   return {
     ...turn,
     ...outcome,

@@ -1,5 +1,9 @@
+import { narrower } from "../../access/permissions.ts";
+import type { Permissions } from "../../chat/project.ts";
+import { readSetting } from "../../engine/setting.ts";
+import { findChild } from "../../store/automation/children.ts";
 import { readAbandonedHeads } from "../../store/branches.ts";
-import type { ChatRow } from "../../store/chats.ts";
+import { type ChatRow, readChatRows } from "../../store/chats.ts";
 import { readWholeEntry } from "../../store/entries.ts";
 import { readFounder, readReached } from "../../store/family.ts";
 import { readFile, readFilesOfEntry } from "../../store/files.ts";
@@ -53,22 +57,36 @@ async function* separated(items: AsyncIterable<string>): AsyncGenerator<string> 
 }
 
 async function openingOf(db: Database, row: ChatRow): Promise<Omit<Archive, "turns" | "entries" | "files">> {
-  const { id, title, model, thinking, forkedFrom, headId, createdAt, updatedAt } = row;
+  const { id, title, model, thinking, permissions, account, forkedFrom, headId, createdAt, updatedAt } = row;
   const marks = {
     titledByUser: Boolean(row.titledByUser),
     archived: Boolean(row.archived),
     starred: Boolean(row.starred),
   };
-  const settings = { model, thinking, continuity: row.continuity === null ? null : Boolean(row.continuity) };
+  const continuity = row.continuity === null ? null : Boolean(row.continuity);
+  const effectivePermissions = await readEffectivePermissions(db, id);
+  const settings = { model, thinking, permissions, effectivePermissions, account, continuity };
+  const { path, name, denyRules, sandbox } = await readProject(db, row.projectId);
   const [founder, source] = [await readFounder(db, id), await readSourceOfChat(db, id)];
   const history = { forkedFrom, founder, source, headId, createdAt, updatedAt };
   return {
     format: "throughline-chat",
     version: 1,
-    project: { path: (await readProject(db, row.projectId)).path },
+    project: { path, name, denyRules, sandbox },
     chat: { id, title, ...marks, ...settings, ...history },
     branches: await readAbandonedHeads(db, id),
   };
+}
+
+/** The copy has no parent and no trigger, so what those imposed on the chat has to become its own setting. */
+async function readEffectivePermissions(db: Database, chatId: string): Promise<Permissions> {
+  const imposed = [(await readSetting(db, chatId)).permissions];
+  const turns = await db.selectFrom("turns").select(["origin", "permissions"]).where("chatId", "=", chatId).execute();
+  if (!turns.some(({ origin }) => origin === "user")) imposed.push(...turns.flatMap((turn) => turn.permissions ?? []));
+  const child = await findChild(db, chatId);
+  const [parent] = child ? await readChatRows(db, { id: child.parentId }) : [];
+  if (parent) imposed.push(await readEffectivePermissions(db, parent.id));
+  return imposed.reduce(narrower);
 }
 
 /** Those that the chat reaches, and its own that were cancelled before they started. */

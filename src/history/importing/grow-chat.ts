@@ -4,7 +4,7 @@ import { announceChat } from "../../engine/chats.ts";
 import { readBindings, recordBranchCause, updateBinding } from "../../store/bindings.ts";
 import { anyReaches, moveHead } from "../../store/branches.ts";
 import { type ChatRow, readChatRow } from "../../store/chats.ts";
-import { countImportedTurns, wasContinued } from "../../store/history/imported.ts";
+import { countImportedRewind, countImportedTurns, wasContinued } from "../../store/history/imported.ts";
 import { countTurns, noteBranch } from "../../store/history/rows.ts";
 import type { Transaction } from "../../store/store.ts";
 import { isInTerminal } from "../../store/terminals.ts";
@@ -52,6 +52,7 @@ export async function growChat(
       for (const runtime of runtimes) await updateBinding(db, chatId, runtime, { awayCause: "imported" });
       if (!goesOn && runtimes.length > 0) await recordBranchCause(db, chatId, "branch_diverged");
       await emit(chatId, { type: "rewound" });
+      await countImportedRewind(db, chatId);
     }
     await announceChat(transaction, chatId);
   };

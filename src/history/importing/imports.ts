@@ -2,10 +2,12 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Environment } from "../../chat/config.ts";
 import { deferred } from "../../chat/deferred.ts";
-import { type Import, type ImportPreview, ImportRequest, type ImportSummary } from "../../chat/import.ts";
+import { Drafts, type Import, type ImportPreview, ImportRequest, type ImportSummary } from "../../chat/import.ts";
 import { limits } from "../../chat/limits.ts";
 import { messageOf, parse } from "../../chat/problem.ts";
+import { Label } from "../../chat/project.ts";
 import type { Core } from "../../engine/core.ts";
+import { saveDrafts } from "../../store/history/drafts.ts";
 import {
   insertImport,
   interruptAbandonedImports,
@@ -96,13 +98,19 @@ export class Imports {
     return this.get(id);
   }
 
-  /** Erases the chats that the import made, but for those that were continued since, and the projects that it left empty. */
+  /** Erases the chats and projects that the import made, but for those that were used or changed since. */
   async undo(id: string): Promise<Import> {
     await this.cancel(id);
     const undoing = inTurn(this.core, () => undoImport(this.core, id), this.pace.closed);
     this.undos.add(undoing);
     await undoing.finally(() => this.undos.delete(undoing));
     return this.get(id);
+  }
+
+  /** Notes every chat in which a client holds an unsent message, so that an undo keeps them. */
+  async noteDrafts(clientId: string, chatIds: string[]): Promise<void> {
+    const [client, drafts] = [parse(Label, clientId), parse(Drafts, { chatIds })];
+    await this.core.store.write(({ db }) => saveDrafts(db, client, drafts.chatIds));
   }
 
   /** Clears up after an import that its server's death cut short. */

@@ -1,5 +1,5 @@
 import { limits } from "../../chat/limits.ts";
-import { splitModelId } from "../../chat/model.ts";
+import { splitModelId, withoutDate } from "../../chat/model.ts";
 import { blankChat } from "../../engine/chats.ts";
 import { insertChat, readChat } from "../../store/chats.ts";
 import { insertImportedChat, markUnfinished } from "../../store/history/imported.ts";
@@ -17,7 +17,8 @@ export function modelHere({ core: { catalog } }: Job, model: string | undefined,
   const usable = catalog.usableModels();
   const heirs = format ? usable.filter(({ id }) => catalog.find(id).runtime.continuesImportsOf === format) : [];
   const heir = heirs.find(({ name }) => name === splitModelId(model ?? "").name) ?? heirs[0];
-  return (heir ?? usable.find(({ id }) => id === model))?.id ?? catalog.defaultModel();
+  const isUsable = model !== undefined && usable.some(({ id }) => id === model || id === withoutDate(model));
+  return heir?.id ?? (isUsable ? model : catalog.defaultModel());
 }
 
 /**

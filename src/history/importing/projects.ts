@@ -2,6 +2,7 @@ import { realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, win32 } from "node:path";
 import { digest } from "../../chat/digest.ts";
 import { limits } from "../../chat/limits.ts";
+import type { Project } from "../../chat/project.ts";
 import { oneLine, shorten } from "../../chat/text.ts";
 import { blankProject } from "../../engine/projects.ts";
 import { findProjectOfFolder, insertImportedProject } from "../../store/history/imported.ts";
@@ -18,26 +19,35 @@ export function existingFolder(path: string | null): string | null {
   }
 }
 
+/** What an export may say of its project. None of it lets an agent do more. */
+type ImportedSettings = Partial<Pick<Project, "name" | "denyRules" | "sandbox">>;
+
+/** The project that an import makes for a folder. Nobody has chosen that folder, so it is not trusted. */
+export function projectAsImported(folder: string, settings: ImportedSettings): Project {
+  // The Windows rules split at either slash, and a transcript may come from either system.
+  const name = shorten(oneLine(win32.basename(folder)), limits.labelChars) || "Imported chats";
+  return { ...blankProject(folder || "(unknown)"), name, ...settings, trusted: null };
+}
+
 /** The id of the project for a working folder. It is made if need be, with a stand-in if the folder is gone. */
-export async function projectOfFolder(job: Job, transaction: Transaction, named: string | undefined): Promise<string> {
+export async function projectOfFolder(
+  job: Job,
+  transaction: Transaction,
+  named: string | undefined,
+  settings: ImportedSettings = {},
+): Promise<string> {
   const { db } = transaction;
   const existing = existingFolder(named ?? null);
   const folder = existing ?? (named ?? "").toWellFormed().replace(/\p{Cc}/gu, "");
-  const [atFolder] = (await listProjects(db, { path: folder, limit: 1 })).items;
+  const { items } = await listProjects(db, { path: folder, limit: limits.pageItems });
+  const atFolder = items.find(({ name }) => name === settings.name) ?? items[0];
   const known = atFolder?.id ?? (await findProjectOfFolder(db, folder));
   if (known) return known;
 
   const standIn = existing ? null : join(job.dataFolder, "stand-ins", digest(folder).slice(0, 12));
-  // The Windows rules split at either slash, and a transcript may come from either system.
-  const name = shorten(oneLine(win32.basename(folder)), limits.labelChars) || "Imported chats";
-  const project = { ...blankProject(folder || "(unknown)"), name, standIn };
+  const project = { ...projectAsImported(folder, settings), standIn };
   await saveProject(transaction, project);
-  await insertImportedProject(db, {
-    projectId: project.id,
-    importId: job.importId,
-    folder,
-    settings: "{}",
-    keptReason: null,
-  });
+  const origin = { importId: job.importId, folder, settings: JSON.stringify(settings) };
+  await insertImportedProject(db, { projectId: project.id, ...origin });
   return project.id;
 }

@@ -1,14 +1,18 @@
+import { narrower } from "../../access/permissions.ts";
 import { formatBytes } from "../../chat/amounts.ts";
 import { sha256 } from "../../chat/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import { filesOf } from "../../chat/message.ts";
 import { describeIssues, Problem } from "../../chat/problem.ts";
+import type { Permissions } from "../../chat/project.ts";
 import { announceChat, blankChat } from "../../engine/chats.ts";
+import { readSetting } from "../../engine/setting.ts";
 import { insertChat } from "../../store/chats.ts";
 import { saveFile } from "../../store/files.ts";
 import { findChatOfSource, insertImportedChat } from "../../store/history/imported.ts";
 import { type FileOutcome, saveOutcomes } from "../../store/history/imports.ts";
 import { countTurns, findPlace, insertBranches, insertHistory, noRows } from "../../store/history/rows.ts";
+import { readProject } from "../../store/projects.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { Archive, rowOfTurn } from "../export/archive.ts";
 import { hasBadBytes, readText } from "../reading/json-lines.ts";
@@ -23,7 +27,7 @@ import { projectOfFolder } from "./projects.ts";
 export async function restoreArchive(job: Job, found: FoundFile): Promise<void> {
   const { store } = job.core;
   const archive = await readArchive(found);
-  const { founder, source: named, ...chat } = archive.chat;
+  const { founder, source: named, effectivePermissions, ...chat } = archive.chat;
   const report = (db: Database, outcome: FileOutcome["outcome"], reason: string): Promise<void> =>
     saveOutcomes(db, job.importId, [{ file: found.file, stamp: found.stamp, outcome, reason, chatId: chat.id }]);
 
@@ -32,20 +36,26 @@ export async function restoreArchive(job: Job, found: FoundFile): Promise<void> 
     for (const { id, message } of archive.entries) if (message && !(await findPlace(store.db, id))) messages += 1;
     if (messages === 0) return store.write(({ db }) => report(db, "known", alreadyImported));
     return growChat(job, chat.id, async ({ db }) => {
-      await insertMissing(db, archive);
+      await insertMissing(db, archive, (await readSetting(db, chat.id)).permissions);
       await report(db, "appended", describeGrowth(messages));
       return { live: chat.headId ?? undefined, others: archive.branches };
     });
   }
 
+  const accounts = await job.core.accounts.list();
   await store.write(async (transaction) => {
     const { db } = transaction;
-    await insertMissing(db, archive);
+    const { path, ...ofProject } = archive.project;
+    const project = await readProject(db, await projectOfFolder(job, transaction, path, ofProject));
+    const permissions = permissionsHere(archive.chat, project.permissions);
+    await insertMissing(db, archive, permissions ?? project.permissions);
     const isParentHere = chat.forkedFrom === null || (await hasRow(db, "chats", chat.forkedFrom));
     await insertChat(db, {
-      ...blankChat(await projectOfFolder(job, transaction, archive.project.path), ""),
+      ...blankChat(project.id, ""),
       ...chat,
       model: modelHere(job, chat.model),
+      permissions,
+      account: accounts.some(({ name }) => name === chat.account) ? chat.account : null,
       // Chats that share entries must be of one family, even if the chats between them were never imported.
       forkedFrom: isParentHere ? chat.forkedFrom : founder,
       titledByUser: Number(chat.titledByUser),
@@ -61,6 +71,12 @@ export async function restoreArchive(job: Job, found: FoundFile): Promise<void> 
     await report(db, "chat", "");
     await announceChat(transaction, chat.id);
   });
+}
+
+/** No wider than the chat was, and no wider than its new project. Null follows that project. */
+function permissionsHere(chat: Archive["chat"], ofProject: Permissions): Permissions | null {
+  const allowed = [chat.permissions ?? ofProject, chat.effectivePermissions, ofProject].reduce(narrower);
+  return chat.permissions === null && allowed === ofProject ? null : allowed;
 }
 
 async function readArchive({ file, bytes }: FoundFile): Promise<Archive> {
@@ -116,8 +132,8 @@ async function hasRow(db: Database, table: "chats" | "prompts", id: string): Pro
   return (await db.selectFrom(table).select("id").where("id", "=", id).executeTakeFirst()) !== undefined;
 }
 
-/** Some of it may be here already, in this chat or in a relative. */
-async function insertMissing(db: Database, archive: Archive): Promise<void> {
+/** Some of it may be here already, in this chat or in a relative. A retry of its turns gets no more than `widest`. */
+async function insertMissing(db: Database, archive: Archive, widest: Permissions): Promise<void> {
   const rows = noRows();
   const depths = new Map<string | null, number>();
   const contentOf = (hash: string): Uint8Array => Buffer.from(archive.files[hash] ?? "", "base64");
@@ -134,7 +150,11 @@ async function insertMissing(db: Database, archive: Archive): Promise<void> {
     const last = positions.get(turn.chatId) ?? (await countTurns(db, turn.chatId)).lastPosition;
     const position = stored?.position ?? Math.max(turn.position, last + 1);
     positions.set(turn.chatId, Math.max(last, position));
-    rows.turns.push({ ...rowOfTurn(turn), position });
+    rows.turns.push({
+      ...rowOfTurn(turn),
+      position,
+      permissions: turn.permissions && narrower(turn.permissions, widest),
+    });
     for (const [position, prompt] of turn.prompts.entries()) {
       if (!(await hasRow(db, "prompts", prompt.id)))
         rows.prompts.push({ ...prompt, chatId: turn.chatId, turnId: turn.id, position });

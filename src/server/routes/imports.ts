@@ -1,5 +1,5 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import { Import, ImportPreview, ImportRequest, ImportSummary } from "../../chat/import.ts";
+import { Drafts, Import, ImportPreview, ImportRequest, ImportSummary } from "../../chat/import.ts";
 import type { Throughline } from "../../throughline.ts";
 import { body, byId, json, listOf, newRoutes, paging } from "../shapes.ts";
 
@@ -51,9 +51,17 @@ const cancel = createRoute({
 const undo = createRoute({
   method: "delete",
   path: "/imports/{id}",
-  summary: "Erase the chats that an import made, but for those that were continued since",
+  summary: "Erase the chats that an import made, but for those that were used or changed since",
   request: { params: byId },
   responses: { 200: json(Import) },
+});
+
+const drafts = createRoute({
+  method: "put",
+  path: "/drafts/{id}",
+  summary: "Say in which chats a client, under an id of its choice, holds a draft. An undo of an import keeps those",
+  request: { params: byId, body: body(Drafts) },
+  responses: { 204: { description: "It is noted" } },
 });
 
 export const importRoutes = ({ imports }: Throughline) =>
@@ -65,4 +73,8 @@ export const importRoutes = ({ imports }: Throughline) =>
       c.json(await imports.get(c.req.param("id"), c.req.valid("query").wait, c.req.raw.signal), 200),
     )
     .openapi(cancel, async (c) => c.json(await imports.cancel(c.req.param("id")), 200))
-    .openapi(undo, async (c) => c.json(await imports.undo(c.req.param("id")), 200));
+    .openapi(undo, async (c) => c.json(await imports.undo(c.req.param("id")), 200))
+    .openapi(drafts, async (c) => {
+      await imports.noteDrafts(c.req.param("id"), c.req.valid("json").chatIds);
+      return c.body(null, 204);
+    });

@@ -41,6 +41,34 @@ export async function wasContinued(db: Database, chatId: string): Promise<boolea
   return (await countTurns(db, chatId)).count > (row?.importedTurns ?? 0);
 }
 
+export async function countImportedRewind(db: Database, chatId: string): Promise<void> {
+  const importedRewinds = sql<number>`"importedRewinds" + 1`;
+  await db.updateTable("importedChats").set({ importedRewinds }).where("chatId", "=", chatId).execute();
+}
+
+/** Whether an imported chat's head was moved by anything but an import. */
+export async function wasRewound(db: Database, chatId: string): Promise<boolean> {
+  const rewinds = await db
+    .selectFrom("events")
+    .innerJoin("importedChats", "importedChats.chatId", "events.chatId")
+    .select("importedRewinds")
+    .where("events.chatId", "=", chatId)
+    .where("event", "=", JSON.stringify({ type: "rewound" }))
+    .execute();
+  return rewinds.length > (rewinds[0]?.importedRewinds ?? 0);
+}
+
+/** Whether the chat has a fork that was made here. */
+export async function wasForked(db: Database, chatId: string): Promise<boolean> {
+  const forks = await db
+    .selectFrom("chats")
+    .leftJoin("importedChats", "importedChats.chatId", "chats.id")
+    .select("importId")
+    .where("forkedFrom", "=", chatId)
+    .execute();
+  return forks.some(({ importId }) => importId === null);
+}
+
 export async function readChatsOfImport(db: Database, importId: string): Promise<string[]> {
   const rows = await db.selectFrom("importedChats").select("chatId").where("importId", "=", importId).execute();
   return rows.map(({ chatId }) => chatId);
@@ -67,19 +95,34 @@ export async function findProjectOfFolder(db: Database, folder: string): Promise
   return row?.projectId;
 }
 
-export async function insertImportedProject(db: Database, row: Tables["importedProjects"]): Promise<void> {
-  await db.insertInto("importedProjects").values(row).execute();
+export type ImportedProject = Tables["importedProjects"];
+
+export async function insertImportedProject(db: Database, row: Omit<ImportedProject, "keptReason">): Promise<void> {
+  await db
+    .insertInto("importedProjects")
+    .values({ ...row, keptReason: null })
+    .execute();
 }
 
-/** The projects that an import made, but for those that have since been given another folder or instructions. */
-export async function readUntouchedProjects(db: Database, importId: string): Promise<string[]> {
-  const rows = await db
-    .selectFrom("importedProjects")
-    .innerJoin("projects", "projects.id", "importedProjects.projectId")
-    .select(["id", "folder", "path", "instructions"])
-    .where("importId", "=", importId)
-    .execute();
-  const isUntouched = ({ folder, path, instructions }: (typeof rows)[number]): boolean =>
-    (folder === "" || folder === path) && JSON.parse(instructions) === "";
-  return rows.filter(isUntouched).map(({ id }) => id);
+export function readProjectsOfImport(db: Database, importId: string): Promise<ImportedProject[]> {
+  return db.selectFrom("importedProjects").selectAll().where("importId", "=", importId).execute();
+}
+
+export async function noteKeptProject(db: Database, projectId: string, keptReason: string): Promise<void> {
+  await db.updateTable("importedProjects").set({ keptReason }).where("projectId", "=", projectId).execute();
+}
+
+export async function hasRowsOfProject(
+  db: Database,
+  table: "triggers" | "curators" | "selfDriving",
+  projectId: string,
+): Promise<boolean> {
+  return (await db.selectFrom(table).select("projectId").where("projectId", "=", projectId).execute()).length > 0;
+}
+
+/** Whether a limited token names the project. */
+export async function isInToken(db: Database, projectId: string): Promise<boolean> {
+  return (
+    (await db.selectFrom("tokens").select("id").where("projectIds", "like", `%"${projectId}"%`).execute()).length > 0
+  );
 }

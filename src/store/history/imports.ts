@@ -61,6 +61,14 @@ export function saveOutcomes(db: Database, importId: string, outcomes: readonly 
   return insertOutcomes(db, rows);
 }
 
+export async function noteKeptChat(db: Database, importId: string, chatId: string, reason: string): Promise<void> {
+  await db
+    .updateTable("importFiles")
+    .set({ reason: JSON.stringify(reason) })
+    .where((row) => row.and({ importId, chatId, outcome: "chat" }))
+    .execute();
+}
+
 export async function readReportedFiles(db: Database, importId: string): Promise<string[]> {
   const rows = await db.selectFrom("importFiles").select("file").where("importId", "=", importId).execute();
   return rows.map(({ file }) => file);
@@ -123,7 +131,8 @@ export async function readImport(db: Database, id: string): Promise<Import> {
     .where("importId", "=", id)
     .orderBy("file")
     .execute();
-  const report: Import = { ...summary, chats: [], skipped: [], damage: [], missingFolders: [], kept: [] };
+  const keptProjects = summary.status === "undone" ? await readKeptProjects(db, id) : [];
+  const report: Import = { ...summary, chats: [], skipped: [], damage: [], missingFolders: [], kept: [], keptProjects };
   const missing = new Map<string, string>();
   for (const { file, outcome, reason, damage, chatId, title, projectId, path, standIn, trashedAt } of rows) {
     const whereabouts = trashedAt ? " Its chat is in the trash." : "";
@@ -134,8 +143,21 @@ export async function readImport(db: Database, id: string): Promise<Import> {
     if (standIn && projectId && path) missing.set(projectId, path);
     if (summary.status !== "undone" || !chatId || (outcome !== "chat" && outcome !== "appended")) continue;
     const why =
-      outcome === "chat" ? "It was continued since." : "It was there before, and keeps what this import added.";
+      outcome === "chat"
+        ? JSON.parse(reason) || "It was continued since."
+        : "It was there before, and keeps what this import added.";
     report.kept.push({ id: chatId, title, reason: why });
   }
   return { ...report, missingFolders: [...missing].map(([projectId, path]) => ({ projectId, path })) };
+}
+
+async function readKeptProjects(db: Database, importId: string): Promise<Import["keptProjects"]> {
+  const rows = await db
+    .selectFrom("importedProjects")
+    .innerJoin("projects", "projects.id", "importedProjects.projectId")
+    .select(["id", "name", "keptReason"])
+    .where("importId", "=", importId)
+    .orderBy("name")
+    .execute();
+  return rows.flatMap(({ id, name, keptReason }) => (keptReason ? { id, name, reason: keptReason } : []));
 }
