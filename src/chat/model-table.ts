@@ -41,5 +41,8 @@ export const modelTable: Record<string, ModelFacts> = {
   "codex/gpt-5.5": other(272_000, { input: 5, output: 30, cacheRead: 0.5 }),
 };
 
+/** What the self-driving cap charges for a model with no known price. They are those of a dear model. */
+export const assumedPrices: Prices = { input: 5, output: 25, cacheRead: 0.5, cacheWrite: 6.25 };
+
 /** Assumed of a model that neither the table nor the configuration describes. */
 export const unknownModel: ModelFacts = { contextTokens: 128_000, vision: false, prices: null };

@@ -7,12 +7,13 @@ import { cancelQueuedTurns } from "../engine/turns.ts";
 import { originFile, requireDatabase } from "../operations/backups.ts";
 import { copyFolder, explainCopyError } from "../operations/copy-folder.ts";
 import { shadowPath } from "../projects/checkpoints/shadow.ts";
+import { carrySpending } from "../store/carry-spending.ts";
 import { deleteDevicesOfOtherIssuers } from "../store/devices.ts";
 import { lockFolder } from "../store/folder-lock.ts";
 import { postgresNote, requireOnSqlite } from "../store/open.ts";
 import { databaseUrlOf, nameOfDatabase } from "../store/postgres/url.ts";
 import { relocate } from "../store/relocate.ts";
-import { databaseName, newBackupFolder } from "../store/sqlite/database.ts";
+import { databaseName, newBackupFolder, readingDatabase } from "../store/sqlite/database.ts";
 import { readChatsWithQueue } from "../store/turns.ts";
 import { firstFault, verifyDatabase } from "../store/verify.ts";
 import { openCore } from "./core.ts";
@@ -71,6 +72,8 @@ async function prepare(
       await deleteDevicesOfOtherIssuers(transaction.db, "none");
       return relocate(transaction, from, to);
     });
+    // What was spent since the backup stays spent. A database that cannot be read must not stop its own replacement.
+    await readingDatabase(to, (replaced) => core.store.write(({ db }) => carrySpending(replaced, db))).catch(() => {});
     for (const [before, after] of moves)
       if (existsSync(shadowPath(draft, before))) await rename(shadowPath(draft, before), shadowPath(draft, after));
   } finally {

@@ -5,6 +5,7 @@ import type { Project } from "../chat/project.ts";
 import { compiledOnce } from "./compiled.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import type { Database, Tables } from "./schema/tables.ts";
+import { inheritSpending, rememberSpender } from "./spending.ts";
 import type { Transaction } from "./store.ts";
 
 function fromRow(row: Tables["projects"]): Project {
@@ -40,6 +41,7 @@ export async function saveProject({ db, announceProject }: Transaction, project:
     .values(row)
     .onConflict((conflict) => conflict.column("id").doUpdateSet(row))
     .execute();
+  await inheritSpending(db, project);
   announceProject(project.id, project);
 }
 
@@ -92,6 +94,7 @@ export async function hasChatsInFolder(db: Database, folder: string): Promise<bo
 /** False, with nothing done, while the project still holds a chat. */
 export async function deleteProjectIfEmpty({ db, announceProject }: Transaction, id: string): Promise<boolean> {
   if (await db.selectFrom("chats").select("id").where("projectId", "=", id).limit(1).executeTakeFirst()) return false;
+  await rememberSpender(db, id);
   await db.deleteFrom("projects").where("id", "=", id).execute();
   announceProject(id, null);
   return true;

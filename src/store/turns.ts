@@ -11,6 +11,7 @@ import { readEntry } from "./entries.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import { readPrompts } from "./prompts.ts";
 import { type Database, now, parseOrNull, type Tables } from "./schema/tables.ts";
+import { recordSpend } from "./spending.ts";
 
 export type TurnRow = Tables["turns"];
 export type TurnChanges = Updateable<TurnRow>;
@@ -78,6 +79,7 @@ export async function insertTurn(
 ): Promise<TurnRow> {
   const counts = { attempts: 0, deltaMessages: 0, payloadBytes: 0, ...usageColumns(noUsage) };
   const [row] = await insertLast(db, { id: randomUUID(), createdAt: now(), ...counts, ...turn });
+  if (row?.status === "running") await recordSpend(db, row);
   return row as TurnRow;
 }
 
@@ -87,7 +89,11 @@ const updateIfOpen = compiledPerColumns((db, changes: TurnChanges, id: string) =
 
 /** Changes a turn that is still open. One that has ended is final, and gives undefined. */
 export async function updateOpenTurn(db: Database, id: string, changes: TurnChanges): Promise<TurnRow | undefined> {
-  return (await updateIfOpen(db, changes, id))[0];
+  const [row] = await updateIfOpen(db, changes, id);
+  const { startedAt, endedAt, inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens } = changes;
+  if (row && (startedAt || endedAt || inputTokens || cacheReadTokens || cacheWriteTokens || outputTokens))
+    await recordSpend(db, row);
+  return row;
 }
 
 export async function readTurnRow(db: Database, id: string): Promise<TurnRow> {

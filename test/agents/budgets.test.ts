@@ -75,10 +75,17 @@ test("a project's total binds that project alone, and a turn's own budget that t
   expect((await t.say(elsewhere, "Four")).status).toBe("done");
 });
 
-test("a model with no price is said to escape the budget, and a bad amount is refused", async () => {
+test("a model with no price does not run under a budget, and a bad amount is refused", async () => {
   const t = await install({ config: { defaultModel: other } });
+  const chat = await t.chat();
   await t.patch("/api/budget", { dayUsd: 1 });
-  expect((await t.say(await t.chat(), "Hi")).budgetWarning).toContain("No price is known for other/scripted");
+  const { error } = await t.say(chat, "Hi");
+  expect(error.detail).toContain("daily budget bars this turn. No price is known for other/scripted");
+  expect(t.api.requests).toEqual([]);
+  t.configure({ models: { [other]: { prices: { ...prices, output: 0 } } } });
+  await t.restart();
+  expect((await t.say(chat, "Go on")).status).toBe("done");
+
   const { status, body } = await t.request("PATCH", "/api/budget", { dayUsd: 0 });
   expect([status, body.detail]).toEqual([400, "dayUsd: Give an amount above 0, or null for no limit."]);
   expect((await t.get("/api/budget")).dayUsd).toBe(1);

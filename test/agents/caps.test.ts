@@ -72,6 +72,21 @@ test.each([
   expect(t.lastRequest.text).toContain(cause);
 });
 
+test("the cap counts a model with no price at assumed prices", async () => {
+  const { t, parent } = await parentWith({ maxUsd: 0.1 });
+  whenAsked(t, {
+    Delegate: calls(["create_chat", { text: "Spend" }]),
+    Spend: { text: "word".repeat(5000), ...calls(["list_chats", {}]) },
+  });
+  await t.say(parent, "Delegate");
+  await courseOf(t, parent).toEqual(["user done", "child stopped"]);
+  const [turn] = await turnsOf(t, (await familyOf(t, parent)).chats[1]);
+  expect([turn.budgetWarning, turn.error.detail]).toEqual([
+    expect.stringContaining("at assumed prices"),
+    expect.stringContaining("The self-driving cap of $0.10 was reached"),
+  ]);
+});
+
 test("an agent commands neither its parent, itself nor a stranger, and sees no other project", async () => {
   const { t, parent } = await parentWith();
   const [stranger, foreign] = [await t.chat({ id: parent.projectId }), await t.chat()];

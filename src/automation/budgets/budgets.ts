@@ -1,12 +1,12 @@
 import { type Budget, BudgetChanges, type BudgetLimits } from "../../chat/budget.ts";
 import { given } from "../../chat/given.ts";
 import { parse } from "../../chat/problem.ts";
-import type { Project } from "../../chat/project.ts";
 import type { Core } from "../../engine/core.ts";
 import type { HookedTurn } from "../../engine/hooks.ts";
-import { readSetting } from "../../engine/setting.ts";
-import { readBudgets, readSpend, saveBudget } from "../../store/automation/budgets.ts";
+import { readBudgets, saveBudget } from "../../store/automation/budgets.ts";
+import { readLastPromptedTurn } from "../../store/automation/errands.ts";
 import { readProject } from "../../store/projects.ts";
+import { findSpend, readSpend } from "../../store/spending.ts";
 import { keepRules } from "../kept-rules.ts";
 import { type Meter, metersOf, ownMeter, today } from "./meters.ts";
 import { watchSpend } from "./watch.ts";
@@ -18,30 +18,36 @@ export interface Budgets {
   change(projectId: string | null, changes: BudgetChanges): Promise<Budget>;
 }
 
-type ErrandMeters = (errandId: string, project: Project) => Promise<Meter[]>;
+type ErrandMeters = (errandId: string, projectId: string) => Promise<Meter[]>;
 
 const unlimited: BudgetLimits = { turnUsd: null, dayUsd: null, totalUsd: null };
 
-export async function openBudgets({ store, hooks, cluster }: Core, errandMeters: ErrandMeters): Promise<Budgets> {
+export async function openBudgets(
+  { store, hooks, cluster, catalog }: Core,
+  errandMeters: ErrandMeters,
+): Promise<Budgets> {
   const { db } = store;
   // In memory, so that a turn with no budget pays for no query.
   const stored = await keepRules(() => readBudgets(db), cluster);
 
-  async function check(turn: HookedTurn, goesOn: boolean, known?: Project): Promise<void> {
-    const { budgetUsd, errandId } = turn.row;
+  async function check(turn: HookedTurn, goesOn: boolean, startsIn?: string): Promise<void> {
+    const { budgetUsd, errandId, origin, model } = turn.row;
     if (stored.byId.size === 0 && budgetUsd === null && errandId === null) return;
-    const project = known ?? (await readSetting(db, turn.chatId)).project;
+    // A turn is charged to the project that it began in, also after its chat has been moved.
+    const projectId = (turn.row.startedAt ? (await findSpend(db, turn.id))?.projectId : startsIn) ?? null;
+    const began = budgetUsd !== null && origin === "agent" ? await readLastPromptedTurn(db, turn.chatId) : undefined;
     const meters = [
       ...metersOf(stored.byId.get(null) ?? unlimited, null),
-      ...metersOf(stored.byId.get(project.id) ?? unlimited, project),
-      ...(errandId === null ? [] : await errandMeters(errandId, project)),
-      ...(budgetUsd === null ? [] : [ownMeter(budgetUsd)]),
+      ...(projectId === null ? [] : metersOf(stored.byId.get(projectId) ?? unlimited, projectId)),
+      ...(projectId === null || errandId === null ? [] : await errandMeters(errandId, projectId)),
+      ...(budgetUsd === null ? [] : [ownMeter(budgetUsd, began)]),
     ];
-    if (meters.length > 0) await watchSpend(store, turn, meters, goesOn);
+    const costUsd = catalog.describe(model).prices ? turn.costUsd : null;
+    if (meters.length > 0) await watchSpend(store, { ...turn, costUsd }, meters, goesOn);
   }
 
   hooks.push({
-    beforeAttempt: ({ project }, turn) => check(turn, true, project),
+    beforeAttempt: ({ project }, turn) => check(turn, true, project.id),
     afterStep: (turn) => check(turn, true),
     afterTurn: (turn) => check(turn, false),
   });

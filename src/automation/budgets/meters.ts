@@ -1,6 +1,6 @@
 import type { BudgetLimits } from "../../chat/budget.ts";
-import type { Project } from "../../chat/project.ts";
-import type { SpendFilter } from "../../store/automation/budgets.ts";
+import type { SpendFilter } from "../../store/spending.ts";
+import type { TurnRow } from "../../store/turns.ts";
 
 /** One limit that a turn's cost counts against. */
 export interface Meter {
@@ -23,23 +23,27 @@ export function today(): string {
   return new Date().toISOString().slice(0, 10);
 }
 
-export function ownMeter(limitUsd: number): Meter {
-  return { name: "This turn's own budget", limitUsd, remedy: "Raise the budget of whatever started it." };
+/** What an agent goes on to do by itself shares the budget of the turn that `began` the work. */
+export function ownMeter(limitUsd: number, began?: Pick<TurnRow, "id" | "chatId" | "endedAt">): Meter {
+  const meter = { name: "This turn's own budget", limitUsd, remedy: "Raise the budget of whatever started it." };
+  if (!began?.endedAt) return meter;
+  const turns = { chatId: began.chatId, since: began.endedAt };
+  return { ...meter, shared: { turns, id: `own ${began.chatId}`, occasion: began.id } };
 }
 
 /** Of a project, or with null of the server. */
-export function metersOf({ turnUsd, dayUsd, totalUsd }: BudgetLimits, project: Project | null): Meter[] {
-  const whose = project ? "The project's" : "The server's";
-  const projectId = project?.id;
+export function metersOf({ turnUsd, dayUsd, totalUsd }: BudgetLimits, projectId: string | null): Meter[] {
+  const whose = projectId ? "The project's" : "The server's";
   const raise = (flag: string): string =>
-    `Raise it in the app, or with \`throughline budget set ${project ? `--project ${project.id.slice(0, 8)} ` : ""}--${flag}\``;
+    `Raise it in the app, or with \`throughline budget set ${projectId ? `--project ${projectId.slice(0, 8)} ` : ""}--${flag}\``;
+  const owner = projectId ?? "server";
   const meters: Meter[] = [];
   if (totalUsd !== null) {
-    const shared = { turns: { projectId }, id: `total ${projectId}`, occasion: "ever" };
+    const shared = { turns: { projectId }, id: `total ${owner}`, occasion: "ever" };
     meters.push({ name: `${whose} total budget`, limitUsd: totalUsd, remedy: `${raise("total")}.`, shared });
   }
   if (dayUsd !== null) {
-    const shared = { turns: { projectId, since: today() }, id: `day ${projectId}`, occasion: today() };
+    const shared = { turns: { projectId, since: today() }, id: `day ${owner}`, occasion: today() };
     const remedy = `${raise("day")}, or wait until midnight UTC.`;
     meters.push({ name: `${whose} daily budget`, limitUsd: dayUsd, remedy, shared });
   }

@@ -1,8 +1,9 @@
 import { limits } from "../../chat/limits.ts";
 import type { HookedTurn } from "../../engine/hooks.ts";
 import { changeTurn } from "../../engine/log.ts";
-import { claimWarning, readSpend } from "../../store/automation/budgets.ts";
+import { claimWarning } from "../../store/automation/budgets.ts";
 import type { Database } from "../../store/schema/tables.ts";
+import { readSpend } from "../../store/spending.ts";
 import type { Store } from "../../store/store.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import { describeReading, type Meter, today } from "./meters.ts";
@@ -10,8 +11,17 @@ import { describeReading, type Meter, today } from "./meters.ts";
 /** Warns of a budget that is nearly used up. If the turn `goesOn` to another request, one that is reached stops it. */
 export async function watchSpend(store: Store, turn: HookedTurn, meters: Meter[], goesOn: boolean): Promise<void> {
   if (turn.costUsd === null) {
-    const text = `No price is known for ${turn.row.model}, so budgets cannot count its turns. Give its prices in config.json.`;
-    await warn(store, turn, text, { id: `unpriced ${turn.row.model}`, occasion: today() });
+    const { model } = turn.row;
+    const remedy = `Give its prices under "models" in config.json, with 0 for a model that costs nothing`;
+    const blind = meters.find(({ shared }) => !shared?.turns.assumedPrices);
+    const effect = blind ? "no budget can count it" : "the self-driving cap counts it at assumed prices";
+    const detail = `No price is known for ${model}, so ${effect}.`;
+    await warn(store, turn, `${detail} ${remedy}.`, { id: `unpriced ${model}`, occasion: today() });
+    if (blind && goesOn)
+      return turn.stop({
+        detail: `${blind.name} bars this turn. ${detail}`,
+        remedy: `${remedy}, or choose another model.`,
+      });
   }
   for (const meter of meters) {
     const spentUsd = await readMeter(store.db, meter, turn);
@@ -24,10 +34,11 @@ export async function watchSpend(store: Store, turn: HookedTurn, meters: Meter[]
   }
 }
 
-/** The turn's own row lags behind what it has spent. */
+/** What is stored of the turn itself may lag behind what it has spent, so that serves only where it has no price. */
 async function readMeter(db: Database, { shared }: Meter, { id, costUsd }: HookedTurn): Promise<number> {
-  const others = shared ? (await readSpend(db, { ...shared.turns, exceptTurn: id })) + (shared.extraUsd ?? 0) : 0;
-  return others + (costUsd ?? 0);
+  if (!shared) return costUsd ?? 0;
+  const stored = await readSpend(db, costUsd === null ? shared.turns : { ...shared.turns, exceptTurn: id });
+  return stored + (shared.extraUsd ?? 0) + (costUsd ?? 0);
 }
 
 /** A turn holds one warning. Another waits for the next turn. */

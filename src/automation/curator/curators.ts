@@ -8,11 +8,11 @@ import { hasEnded, type Turn } from "../../chat/turn.ts";
 import type { Core } from "../../engine/core.ts";
 import type { Setting } from "../../engine/setting.ts";
 import { isProjectAtWork } from "../../store/automation/activity.ts";
-import { readSpend } from "../../store/automation/budgets.ts";
 import { findNextCurator, readCuratorRow, readCuratorsAtWork, updateCurator } from "../../store/automation/curators.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { readProject } from "../../store/projects.ts";
 import { type Database, now, parseOrNull } from "../../store/schema/tables.ts";
+import { readSpend } from "../../store/spending.ts";
 import { Alarm, timeIn } from "../alarm.ts";
 import type { Workshop } from "../workshop.ts";
 import { stopAtTool } from "./desk.ts";
@@ -114,7 +114,7 @@ function changeCurator({ store, catalog }: Core, projectId: string, changes: Cur
 
 async function readCurator(db: Database, projectId: string): Promise<Curator> {
   const { chatId, job, readUntil, overview, ...row } = await readCuratorRow(db, projectId);
-  const estimatedCostUsd = chatId === null ? 0 : await readSpend(db, { chatId });
+  const estimatedCostUsd = await readSpend(db, { projectId, origin: "curator" });
   const flags = { enabled: Boolean(row.enabled), startWithOverview: Boolean(row.startWithOverview) };
   return { ...row, ...flags, running: job !== null, error: parseOrNull(row.error), estimatedCostUsd };
 }

@@ -1,13 +1,13 @@
 import { narrower } from "../../access/permissions.ts";
+import { assumedPrices } from "../../chat/model-table.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Permissions } from "../../chat/project.ts";
 import type { SelfDriving } from "../../chat/self-driving.ts";
 import { readSetting } from "../../engine/setting.ts";
-import { findTurnRow } from "../../store/automation/activity.ts";
-import { readSpend } from "../../store/automation/budgets.ts";
 import { findChild, readChildren } from "../../store/automation/children.ts";
 import { countAskedTurns, readPartInErrand } from "../../store/automation/errands.ts";
 import type { Database } from "../../store/schema/tables.ts";
+import { findSpend, readSpend } from "../../store/spending.ts";
 import { describeReading, type Meter } from "../budgets/meters.ts";
 
 /** The widest permissions that the chats above this one in the errand have now. A person may have narrowed them. */
@@ -42,19 +42,28 @@ export async function requireRoomForTurn(db: Database, caps: SelfDriving, errand
   if ((await countAskedTurns(db, errandId)) >= caps.maxTurns) {
     throw overCap(`The agents have reached the cap of ${caps.maxTurns} messages and wake-ups with nobody else's word.`);
   }
-  const spentUsd = await readSpend(db, { errandId });
   for (const meter of await errandMeters(db, caps, errandId)) {
-    const totalUsd = spentUsd + (meter.shared?.extraUsd ?? 0);
+    const totalUsd = (await readSpend(db, meter.shared.turns)) + (meter.shared.extraUsd ?? 0);
     if (totalUsd >= meter.limitUsd) throw overCap(describeReading(meter, totalUsd));
   }
 }
 
 /** A turn with a budget of its own, such as a trigger's, cannot get round it by handing its work to children. */
-export async function errandMeters(db: Database, { maxUsd }: SelfDriving, errandId: string): Promise<Meter[]> {
+export async function errandMeters(
+  db: Database,
+  { maxUsd }: SelfDriving,
+  errandId: string,
+): Promise<Required<Meter>[]> {
   const shared = { turns: { errandId }, id: `errand ${errandId}`, occasion: "" };
   const remedy = "Raise it in the project's self-driving settings, or tell the agent to go on.";
-  const cap = { name: "The self-driving cap", limitUsd: maxUsd, remedy, shared };
-  const first = await findTurnRow(db, errandId);
+  // Nobody has to set this cap, so it must not bar a model that has no price.
+  const cap = {
+    name: "The self-driving cap",
+    limitUsd: maxUsd,
+    remedy,
+    shared: { ...shared, turns: { errandId, assumedPrices } },
+  };
+  const first = await findSpend(db, errandId);
   if (!first?.budgetUsd) return [cap];
   return [
     cap,
@@ -62,7 +71,7 @@ export async function errandMeters(db: Database, { maxUsd }: SelfDriving, errand
       name: "The first turn's own budget",
       limitUsd: first.budgetUsd,
       remedy: "Raise the budget of whatever started it.",
-      shared: { ...shared, id: `first ${errandId}`, extraUsd: first.estimatedCostUsd ?? 0 },
+      shared: { ...shared, id: `first ${errandId}`, extraUsd: first.costUsd },
     },
   ];
 }

@@ -1,12 +1,12 @@
 import type { Family, Relative } from "../../chat/self-driving.ts";
 import type { Core } from "../../engine/core.ts";
 import { cancelQueuedTurns, stopChat } from "../../engine/turns.ts";
-import { readSpend } from "../../store/automation/budgets.ts";
 import { findChild, readChildren } from "../../store/automation/children.ts";
 import { markReported, readUnreportedTurns } from "../../store/automation/errands.ts";
 import { readWakeUps } from "../../store/automation/wake-ups.ts";
 import { readChat } from "../../store/chats.ts";
 import type { Database } from "../../store/schema/tables.ts";
+import { readSpend } from "../../store/spending.ts";
 import type { WakeUps } from "./wake-ups.ts";
 
 /** A child that was moved to another project is left out with its own children, since a token may not see that one. */

@@ -1,5 +1,4 @@
 import { OneAtATime } from "../../chat/one-at-a-time.ts";
-import type { Project } from "../../chat/project.ts";
 import type { Family, SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
 import { hasEnded } from "../../chat/turn.ts";
 import type { Core } from "../../engine/core.ts";
@@ -24,7 +23,7 @@ export interface SelfDrivingControls {
 
 interface Opened {
   selfDriving: SelfDrivingControls;
-  errandMeters(errandId: string, project: Project): Promise<Meter[]>;
+  errandMeters(errandId: string, projectId: string): Promise<Meter[]>;
   /** Sends the results and the wake-ups that came due while no server ran, and later wake-ups in their time. */
   start(): void;
 }
@@ -56,7 +55,7 @@ export async function openSelfDriving(core: Core, app: Backend, chores: Chores):
       stopFamily: (chatId) => stopLine(core, wakeUps, chatId).then(() => readFamily(db, chatId)),
       cancelWakeUp: (chatId, id) => wakeUps.cancel(chatId, id),
     },
-    errandMeters: (errandId, project) => errandMeters(db, settings.of(project.id), errandId),
+    errandMeters: (errandId, projectId) => errandMeters(db, settings.of(projectId), errandId),
     start() {
       report();
       wakeUps.start(chores);

@@ -5,6 +5,7 @@ import { findTurnRow } from "../../store/automation/activity.ts";
 import { type RunRow, updateOpenRun } from "../../store/automation/trigger-runs.ts";
 import { readTrigger, updateTrigger } from "../../store/automation/triggers.ts";
 import { now, parseOrNull } from "../../store/schema/tables.ts";
+import { findSpend } from "../../store/spending.ts";
 import type { Workshop } from "../workshop.ts";
 
 interface Outcome {
@@ -16,7 +17,12 @@ interface Outcome {
 /** Ends a run as its turn has ended. False while the turn goes on. */
 export async function settleRun(workshop: Workshop, run: RunRow, turnId: string): Promise<boolean> {
   const turn = await findTurnRow(workshop.core.store.db, turnId);
-  if (!turn) return endRun(workshop, run, { status: "stopped", detail: "Its chat was erased." }).then(() => true);
+  if (!turn) {
+    const spend = await findSpend(workshop.core.store.db, turnId);
+    const estimatedCostUsd = spend && !spend.unpriced ? spend.costUsd : null;
+    await endRun(workshop, run, { status: "stopped", detail: "Its chat was erased.", estimatedCostUsd });
+    return true;
+  }
   if (!hasEnded(turn)) return false;
   const error = parseOrNull<TurnError>(turn.error);
   // A stop that has a cause, such as a budget, was not the user's wish, and the next run may well meet it too.

@@ -58,4 +58,6 @@ export const installationRoutes = (app: Throughline) =>
       await app.accounts.unblock(c.req.param("name"));
       return c.body(null, 204);
     })
-    .openapi(stats, async (c) => c.json(await app.stats(c.req.valid("query")), 200));
+    .openapi(stats, async (c) =>
+      c.json(await app.stats({ ...c.req.valid("query"), projectIds: c.get("access").projectIds }), 200),
+    );

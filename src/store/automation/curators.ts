@@ -44,7 +44,7 @@ export async function isTakenOver(db: Database, chatId: string): Promise<boolean
   return (await turns.unionAll(forks).limit(1).execute()).length > 0;
 }
 
-/** Erases all that was said in a chat that shares nothing with another. Its turns stay, for their cost. */
+/** Erases all that was said in a chat that shares nothing with another. Its turns stay, without their words. */
 export async function eraseWords(db: Database, chatId: string): Promise<void> {
   const turns = db.selectFrom("prompts").select("turnId").where("chatId", "=", chatId);
   await db.updateTable("chats").set({ headId: null, cause: null }).where("id", "=", chatId).execute();

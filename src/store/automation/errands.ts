@@ -45,13 +45,16 @@ export function readPartInErrand(db: Database, chatId: string, errandId: string)
 
 /** The turns that agents have asked for, with the wake-ups that are yet to come. Results are not asked for. */
 export async function countAskedTurns(db: Database, errandId: string): Promise<number> {
-  const sent = db
-    .selectFrom("turns")
-    .select("id")
-    .where("errandId", "=", errandId)
-    .where("origin", "in", ["parent", "wake_up"]);
+  const asked = ["parent", "wake_up"] as const;
+  const sent = db.selectFrom("turns").select("id").where("errandId", "=", errandId).where("origin", "in", asked);
   const scheduled = db.selectFrom("wakeUps").select("id").where("errandId", "=", errandId);
-  return (await sent.union(scheduled).execute()).length;
+  // Erasing a child's chat gives no turns back.
+  const ran = db
+    .selectFrom("spending")
+    .select("turnId as id")
+    .where("errandId", "=", errandId)
+    .where("origin", "in", asked);
+  return (await sent.union(ran).union(scheduled).execute()).length;
 }
 
 /** The turns of an errand in child chats, or in one, of which the parent has yet to hear. Oldest first. */

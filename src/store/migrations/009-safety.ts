@@ -1,12 +1,13 @@
 import { sql } from "kysely";
 import type { Database } from "../schema/tables.ts";
-import { goesWith, required } from "./columns.ts";
+import { goesWith, key, required } from "./columns.ts";
 
 export async function addSafety(db: Database): Promise<void> {
   await addDenyRules(db);
   await addFolderTrust(db);
   await addChannelOwners(db);
   await addWhatUndoKeeps(db);
+  await createSpendingTables(db);
 }
 
 async function addDenyRules(db: Database): Promise<void> {
@@ -54,4 +55,52 @@ async function addChannelOwners(db: Database): Promise<void> {
   const error = "It is paused until its browser next opens the app.";
   await sql`update channels set unclaimed = 1, error = ${error} where format = 'push'`.execute(db);
   await sql`delete from deliveries where "channelId" in (select id from channels where unclaimed = 1)`.execute(db);
+}
+
+async function createSpendingTables(db: Database): Promise<void> {
+  await db.schema
+    .createTable("deletedProjects")
+    .addColumn("id", "text", key)
+    .addColumn("name", "text", required)
+    .addColumn("pathDigest", "text", required)
+    .execute();
+  await db.schema
+    .createTable("spending")
+    .addColumn("turnId", "text", key)
+    .addColumn("chatId", "text", required)
+    .addColumn("projectId", "text")
+    .addColumn("origin", "text", required)
+    .addColumn("errandId", "text")
+    .addColumn("budgetUsd", "double precision")
+    .addColumn("model", "text", required)
+    .addColumn("reason", "text")
+    .addColumn("account", "text")
+    .addColumn("cacheMiss", "text")
+    .addColumn("inputTokens", "double precision", required)
+    .addColumn("cacheReadTokens", "double precision", required)
+    .addColumn("cacheWriteTokens", "double precision", required)
+    .addColumn("outputTokens", "double precision", required)
+    .addColumn("costUsd", "double precision", required)
+    .addColumn("unpriced", "integer", required)
+    .addColumn("endedAt", "text")
+    .execute();
+  // Imported turns have no attempt, plan or instructions. A turn whose chat was erased lives on in a fork.
+  await sql`insert into spending
+    select turns.id, "chatId", coalesce(chats."projectId", forks."projectId"),
+      origin, "errandId", "budgetUsd", turns.model, reason, turns.account, "cacheMiss",
+      "inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens",
+      coalesce("estimatedCostUsd", 0), case when "estimatedCostUsd" is null then 1 else 0 end, "endedAt"
+    from turns left join chats on chats.id = turns."chatId"
+    left join (select "forkedFrom", min("projectId") as "projectId" from chats group by "forkedFrom") as forks
+      on forks."forkedFrom" = turns."chatId"
+    where attempts > 0 or kind is not null or "instructionsDigest" is not null`.execute(db);
+  await db.schema.createIndex("spendingOfProject").on("spending").columns(["projectId", "endedAt"]).execute();
+  await db.schema.createIndex("spendingOfChat").on("spending").column("chatId").execute();
+  await db.schema.createIndex("spendingByEnding").on("spending").column("endedAt").execute();
+  await db.schema
+    .createIndex("spendingOfErrand")
+    .on("spending")
+    .column("errandId")
+    .where("errandId", "is not", null)
+    .execute();
 }

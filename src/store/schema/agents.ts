@@ -1,7 +1,9 @@
 import type { BudgetLimits } from "../../chat/budget.ts";
+import type { CacheMiss } from "../../chat/reasons.ts";
 import type { SelfDriving } from "../../chat/self-driving.ts";
+import type { TokenCounts, Turn } from "../../chat/turn.ts";
 
-/** The tables of tokens, budgets and self-driving. As in the others, a flag is 0 or 1, and free text is JSON. */
+/** The tables of tokens, budgets, spending and self-driving. As in the others, a flag is 0 or 1, and free text is JSON. */
 export interface AgentTables {
   tokens: {
     id: string;
@@ -16,6 +18,26 @@ export interface AgentTables {
   budgets: BudgetLimits & { id: string; projectId: string | null };
   /** The last warning of each budget, so that none is given twice. */
   budgetWarnings: { meter: string; occasion: string };
+  /** It refers to nothing by a foreign key, since it outlives turns, chats and projects. */
+  spending: TokenCounts & {
+    turnId: string;
+    chatId: string;
+    /** Where the turn began. */
+    projectId: string | null;
+    origin: Turn["origin"];
+    errandId: string | null;
+    budgetUsd: number | null;
+    model: string;
+    reason: string | null;
+    account: string | null;
+    cacheMiss: CacheMiss | null;
+    /** As far as it is known. `unpriced` says that some of it is not. */
+    costUsd: number;
+    unpriced: number;
+    endedAt: string | null;
+  };
+  /** Those in which something was spent. */
+  deletedProjects: { id: string; name: string; pathDigest: string };
   selfDriving: Omit<SelfDriving, "enabled"> & { projectId: string; enabled: number };
   children: { chatId: string; parentId: string; errandId: string; depth: number };
   /** Turns of child chats whose parent has been told of their end, or is not to be. */

@@ -5,7 +5,7 @@ import { Kysely, sql } from "kysely";
 import { limits } from "../../chat/limits.ts";
 import { codeOf, messageOf, Problem } from "../../chat/problem.ts";
 import { lockFolder } from "../folder-lock.ts";
-import { currentFormat, migrate, readFormat } from "../migrate.ts";
+import { applyMigrations, currentFormat, migrate, readFormat } from "../migrate.ts";
 import type { Database, Tables } from "../schema/tables.ts";
 import { createStore, type Store } from "../store.ts";
 import { damaged, problemOfStore } from "../trouble.ts";
@@ -69,6 +69,21 @@ export async function readSqliteFormat(folder: string): Promise<number> {
   return readFormat(db)
     .catch((error) => Promise.reject(explained(error, file)))
     .finally(() => db.destroy());
+}
+
+/** Reads the database of a folder as it would be in the current format, and leaves it as it is. */
+export async function readingDatabase(folder: string, read: (db: Database) => Promise<void>): Promise<void> {
+  const format = await readSqliteFormat(folder);
+  if (format === 0) return;
+  const db = databaseOf(join(folder, databaseName), { readonly: format === currentFormat });
+  try {
+    const transaction = await db.startTransaction().execute();
+    if (format < currentFormat) await applyMigrations(transaction, format);
+    await read(transaction);
+  } finally {
+    // Closing rolls the migration back.
+    await db.destroy();
+  }
 }
 
 /** Copies the database as it is at this moment, in pieces, while a server goes on writing to it. */
