@@ -57,7 +57,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const { history, close: closeHistory } = await openHistory(core, { dataFolder, env });
   const gitEnv = gitEnvironment(agentEnvironment(env, config), sharedFolder ?? dataFolder);
   const premises = { core, dataFolder, sharedFolder, env: gitEnv };
-  const { projects, close: closeProjects } = await openProjects(premises, engine);
+  const { projects, close: closeProjects } = await openProjects(premises, engine, (): Agents => agents);
   const { library, close: closeLibrary } = openLibrary(core, projects.projects.scratch);
   const { automation, chores } = openAutomation(core, config.publicUrl);
   const { agents, start: startAgents } = await openAgents(core, { ...projects, ...history, ...automation }, chores);

@@ -31,6 +31,10 @@ export const Chat = ChatSettings.extend({
   createdAt: z.string(),
   updatedAt: z.string(),
   trashedAt: z.string().nullable(),
+  keptFolders: z
+    .array(z.string())
+    .optional()
+    .meta({ description: "Only in the answer to a move: the folders that hold the files which it left behind." }),
 }).meta({ id: "Chat" });
 export type Chat = z.infer<typeof Chat>;
 
@@ -40,10 +44,13 @@ export type ChatChanges = z.infer<typeof ChatChanges>;
 export const Move = z.strictObject({ projectId: z.string() });
 export type Move = z.infer<typeof Move>;
 
-export const Promotion = z.strictObject({
-  name: Label,
+export const PromotionTarget = z.strictObject({
   path: z.string().min(1).optional().meta({ description: "A folder that exists. By default a notebook is made." }),
+  files: z.boolean().optional().meta({ description: "False copies none of the chat's files." }),
 });
+export type PromotionTarget = z.infer<typeof PromotionTarget>;
+
+export const Promotion = z.strictObject({ name: Label, ...PromotionTarget.shape });
 export type Promotion = z.infer<typeof Promotion>;
 
 export const NewWorktree = z.strictObject({ branch: Label.optional() });

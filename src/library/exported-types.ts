@@ -24,7 +24,17 @@ export type {
   RestorePreview,
   RestoreRequest,
 } from "../chat/changes.ts";
-export type { Branch, BranchPoint, Chat, ChatChanges, Move, NewWorktree, Promotion, Thinking } from "../chat/chat.ts";
+export type {
+  Branch,
+  BranchPoint,
+  Chat,
+  ChatChanges,
+  Move,
+  NewWorktree,
+  Promotion,
+  PromotionTarget,
+  Thinking,
+} from "../chat/chat.ts";
 export type { Command } from "../chat/command.ts";
 export type { Config, Environment } from "../chat/config.ts";
 export type { Curator, CuratorChanges } from "../chat/curator.ts";
@@ -34,6 +44,7 @@ export type { ChatEvent, ListEvent } from "../chat/event.ts";
 export type { ExportFormat, Import, ImportPreview, ImportRequest, ImportSummary } from "../chat/import.ts";
 export type { Block, FileBlock, TextBlock, ToolCallBlock, ToolResultBlock } from "../chat/message.ts";
 export type { Model } from "../chat/model.ts";
+export type { FileGroup, MovePreview, Staying } from "../chat/move-preview.ts";
 export type { NodeChanges, ServerNode } from "../chat/node.ts";
 export type { Channel, ChannelWithSecret, NewChannel, Presence } from "../chat/notification.ts";
 export type { ProblemKind } from "../chat/problem.ts";

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { isInside } from "../chat/paths.ts";
 import { Problem } from "../chat/problem.ts";
 import type { Erased, Project } from "../chat/project.ts";
 import { trashChat } from "../engine/chats.ts";
@@ -10,10 +11,12 @@ import { purgeErased } from "../store/erase.ts";
 import { deleteProjectIfEmpty, isFolderInUse, readProject } from "../store/projects.ts";
 import { deleteLeftover, readLeftovers } from "../store/sessions.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
+import { giveOwnRepository } from "./git/own-repository.ts";
+import { findRepository, gitPath } from "./git/repository.ts";
 import { foldersOf, sweepBackups, sweepMemories } from "./leftovers.ts";
 import { type Premises, sharedFolderOf } from "./premises.ts";
+import { planRemoval, removeWorktree } from "./remove-worktree.ts";
 import type { Terminals } from "./terminal/terminals.ts";
-import { removeWorktree } from "./worktrees.ts";
 
 /** Erases chats and projects for good, with all that was kept for them outside the log. */
 export class Eraser {
@@ -51,11 +54,42 @@ export class Eraser {
       total.keptFolders.push(...erased.keptFolders);
     }
     await purgeErased(core.store);
+    const { standIn } = project;
+    if (standIn && (await readdir(standIn).catch(() => [])).length > 0) total.keptFolders.push(standIn);
     if (!this.isManaged(project) || !existsSync(project.path)) return total;
     const isEmpty = (await readdir(project.path)).length === 0;
     const goes = (withFiles || isEmpty) && !(await isFolderInUse(core.store.db, project.path));
-    if (goes) await rm(project.path, { recursive: true, force: true, maxRetries: 3 });
-    return goes ? total : { ...total, keptFolders: [...total.keptFolders, project.path] };
+    const worktrees = goes ? await this.freeWorktrees(project.path) : null;
+    if (worktrees) await rm(project.path, { recursive: true, force: true, maxRetries: 3 });
+    return { ...total, keptFolders: [...new Set([...total.keptFolders, ...(worktrees ?? [project.path])])] };
+  }
+
+  /**
+   * Gives each worktree that outlives a repository one of its own, so that its commits outlive it too. Null if that
+   * failed, and the repository has to stay.
+   */
+  private async freeWorktrees(folder: string): Promise<string[] | null> {
+    const { env, core } = this.premises;
+    const repository = await findRepository(folder, env).catch(() => null);
+    const list =
+      (repository?.prefix === "" && (await repository.inert.lineOrNull(["worktree", "list", "--porcelain"]))) || "";
+    const roots = (list.match(/(?<=^worktree ).+/gm) ?? []).filter(
+      (root) => !isInside(root, folder) && existsSync(root),
+    );
+    const freed: string[] = [];
+    try {
+      for (const root of roots) {
+        const worktree = await findRepository(root, env);
+        // Git's list may be out of date, and name a folder that belongs to another repository by now.
+        if (!worktree || !isInside(await gitPath(worktree.inert, "objects"), folder)) continue;
+        await giveOwnRepository(worktree, root, env);
+        freed.push(root);
+      }
+      return freed;
+    } catch (err) {
+      core.log.error({ err }, "could not give a worktree its own repository");
+      return null;
+    }
   }
 
   /** Erases what this server's disk holds of chats that were erased through another. */
@@ -91,9 +125,12 @@ export class Eraser {
     const keptFolders: string[] = [];
     for (const worktree of new Set(chats.flatMap((chat) => chat.worktree ?? []))) {
       if ((await countChatsInWorktree(core.store.db, worktree)) > 0) continue;
-      // It refuses where work would be lost, and the answer names the folder instead.
-      await removeWorktree(this.premises, worktree).catch(() => {});
-      if (existsSync(worktree)) keptFolders.push(worktree);
+      // The chats are gone whatever git says, so a worktree that it cannot remove stays and is named.
+      keptFolders.push(
+        ...(await planRemoval(this.premises, worktree)
+          .then(removeWorktree)
+          .catch(() => [worktree])),
+      );
     }
     return { chats: erased.length, keptFolders };
   }

@@ -8,7 +8,8 @@ import type {
   RestorePreview,
   RestoreRequest,
 } from "../chat/changes.ts";
-import type { BranchPoint, Chat, Move, NewWorktree, Promotion } from "../chat/chat.ts";
+import type { BranchPoint, Chat, Move, NewWorktree, Promotion, PromotionTarget } from "../chat/chat.ts";
+import type { MovePreview } from "../chat/move-preview.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import type { Erased, NewProject, Project } from "../chat/project.ts";
 import { type FileEntry, FilePath, type FilePreview } from "../chat/project-file.ts";
@@ -28,10 +29,12 @@ import { type Bounds, listFiles, openFile, previewFile } from "./files.ts";
 import { findPaths } from "./find-paths.ts";
 import { commitFiles } from "./git/commit.ts";
 import { readStatus } from "./git/status.ts";
-import { moveChat, promoteChat } from "./move.ts";
+import { moveChat } from "./move.ts";
 import type { Premises } from "./premises.ts";
+import { Promoter } from "./promotion/promote.ts";
+import type { ProjectLimits } from "./promotion/settings.ts";
 import { Terminals } from "./terminal/terminals.ts";
-import { addWorktree, leaveWorktree, requireWorktree } from "./worktrees.ts";
+import { addWorktree, leaveWorktree, previewLeaving, requireWorktree } from "./worktrees.ts";
 
 /** A project's folder or, with `chatId`, that chat's, which differs if it has a worktree. */
 export interface Place {
@@ -48,7 +51,10 @@ export interface Projects extends Engine {
   };
   chats: Engine["chats"] & {
     move(id: string, move: Move): Promise<Chat>;
+    /** Where the chat's files would stay if it moved, or left its worktree. */
+    previewMove(id: string): Promise<MovePreview>;
     promote(id: string, promotion: Promotion): Promise<Chat>;
+    previewPromotion(id: string, target?: PromotionTarget): Promise<MovePreview>;
     erase(id: string): Promise<Erased>;
     addWorktree(id: string, worktree?: NewWorktree): Promise<Chat>;
     leaveWorktree(id: string): Promise<Chat>;
@@ -77,12 +83,14 @@ export interface Projects extends Engine {
 export async function openProjects(
   premises: Premises,
   engine: Engine,
+  limits: () => ProjectLimits,
 ): Promise<{ projects: Projects; close(): Promise<void> }> {
   const { core, env } = premises;
   const { db } = core.store;
   const checkpoints = new Checkpoints(premises);
   const terminals = new Terminals(core);
   const eraser = new Eraser(premises, checkpoints, terminals);
+  const promoter = new Promoter(premises, checkpoints, limits);
   core.hooks.push(checkpoints, terminals, { beforeAttempt: remakeScratchFolder }, { beforeAttempt: requireWorktree });
   // Not awaited: a snapshot can be slow, and those of later turns queue behind it.
   const recovering = checkpoints.recover().catch((err) => core.log.error({ err }, "could not finish a checkpoint"));
@@ -106,7 +114,9 @@ export async function openProjects(
     chats: {
       ...engine.chats,
       move: (id, move) => moveChat(premises, id, move),
-      promote: (id, promotion) => promoteChat(premises, checkpoints, id, promotion),
+      previewMove: (id) => previewLeaving(premises, id),
+      promote: (id, promotion) => recovering.then(() => promoter.promote(id, promotion)),
+      previewPromotion: (id, target) => recovering.then(() => promoter.preview(id, target)),
       erase: (id) => eraser.eraseChat(id),
       addWorktree: (id, worktree) => addWorktree(premises, id, worktree),
       leaveWorktree: (id) => leaveWorktree(premises, id),

@@ -4,6 +4,7 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { type Chat, NewWorktree } from "../chat/chat.ts";
 import { limits } from "../chat/limits.ts";
+import type { MovePreview, Staying } from "../chat/move-preview.ts";
 import { isInside } from "../chat/paths.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { announceChat, readLivingChat } from "../engine/chats.ts";
@@ -11,8 +12,9 @@ import { requireFolder } from "../engine/folders.ts";
 import { readSetting, type Setting, sandboxOf } from "../engine/setting.ts";
 import { countChatsInWorktree, readChat, readChatRow, updateChat } from "../store/chats.ts";
 import { readMembers } from "../store/cluster/nodes.ts";
-import { branchOf, findRepository, headOf, requireRepository } from "./git/repository.ts";
-import { type Premises, requireIdle, sharedFolderOf } from "./premises.ts";
+import { headOf, requireRepository } from "./git/repository.ts";
+import { type Premises, requireIdle } from "./premises.ts";
+import { describeRemoval, planRemoval, type Removal, removeWorktree, worktreesFolderOf } from "./remove-worktree.ts";
 
 /** Gives a chat a checkout of its own, on a new branch from the project's HEAD or on a branch that exists. */
 export async function addWorktree(premises: Premises, chatId: string, input: NewWorktree = {}): Promise<Chat> {
@@ -33,7 +35,7 @@ export async function addWorktree(premises: Premises, chatId: string, input: New
   if (!(await headOf(repository))) {
     throw new Problem("conflict", "The repository has no commit to start a worktree from.", "Commit something first.");
   }
-  const root = join(sharedFolderOf(premises), "worktrees", randomUUID().slice(0, 8));
+  const root = join(worktreesFolderOf(premises), randomUUID().slice(0, 8));
   const exists = (await inert.lineOrNull(["show-ref", "--verify", ref])) !== null;
   const operands = exists ? ["--", root, branch] : ["-b", branch, "--", root];
   const sandbox = sandboxOf(core, { project, folder: root });
@@ -43,21 +45,53 @@ export async function addWorktree(premises: Premises, chatId: string, input: New
   return setWorktree(premises, chatId, join(root, prefix));
 }
 
-/** Sends a chat back to its project's folder. The worktree goes with the last chat in it, and its branch stays. */
-export async function leaveWorktree(premises: Premises, chatId: string): Promise<Chat> {
+/**
+ * Sends a chat back to its project's folder. The worktree goes with the last chat in it. Its branch stays, and what no
+ * commit holds is kept in a folder that the answer names.
+ */
+export async function leaveWorktree(
+  premises: Premises,
+  chatId: string,
+  adjust: (removal: Removal) => Removal = requireRemovable,
+): Promise<Chat> {
   const { store, workers } = premises.core;
   const { worktree } = await readChatRow(store.db, chatId);
-  if (worktree === null) return readChat(store.db, chatId);
+  if (worktree === null) return { ...(await readChat(store.db, chatId)), keptFolders: [] };
   await requireIdle(premises.core, chatId);
   await refuseIfElsewhere(premises, worktree);
   return workers.of(chatId).hold("folder_changed", async () => {
-    if ((await countChatsInWorktree(store.db, worktree)) === 1) await removeWorktree(premises, worktree);
-    return setWorktree(premises, chatId, null);
+    const removal = await planLeaving(premises, worktree);
+    const keptFolders = removal ? await removeWorktree(adjust(removal)) : [worktree];
+    return { ...(await setWorktree(premises, chatId, null)), keptFolders };
   });
 }
 
+/** What becomes of the chat's files if it leaves its worktree or moves. It refuses where that would. */
+export async function previewLeaving(premises: Premises, chatId: string): Promise<MovePreview> {
+  const { chat, folder } = await readSetting(premises.core.store.db, chatId);
+  const staying = (stays: Staying[]): MovePreview => ({ files: [], comes: [], stays });
+  if (!chat.worktree) return staying([{ what: `The chat's files stay in ${folder}.`, files: [] }]);
+  await refuseIfElsewhere(premises, folder);
+  const removal = await planLeaving(premises, folder);
+  return staying(removal ? await describeRemoval(requireRemovable(removal)) : describeSharing(folder));
+}
+
+/** Null while another chat works there too. */
+export async function planLeaving(premises: Premises, worktree: string): Promise<Removal | null> {
+  return (await countChatsInWorktree(premises.core.store.db, worktree)) > 1 ? null : planRemoval(premises, worktree);
+}
+
+export function describeSharing(worktree: string): Staying[] {
+  return [{ what: `The worktree stays in ${worktree}, since another chat works there.`, files: [] }];
+}
+
+function requireRemovable(removal: Removal): Removal {
+  if (removal.kind === "stay" && removal.refusal) throw removal.refusal;
+  return removal;
+}
+
 /** Only a server that sees a worktree can tell whether work would be lost with it. */
-async function refuseIfElsewhere({ core: { cluster, store } }: Premises, worktree: string): Promise<void> {
+export async function refuseIfElsewhere({ core: { cluster, store } }: Premises, worktree: string): Promise<void> {
   if (!cluster || existsSync(worktree)) return;
   const others = (await readMembers(store.db)).filter(({ id }) => id !== cluster.nodeId);
   const owner = others.find(({ dataFolder }) => isInside(worktree, dataFolder));
@@ -69,26 +103,6 @@ export async function requireWorktree({ chat: { worktree } }: Setting): Promise<
   if (worktree === null || existsSync(worktree)) return;
   const remedy = "Have the chat leave its worktree, to go on in the project's folder.";
   throw new Problem("conflict", `The chat's worktree ${worktree} no longer exists.`, remedy);
-}
-
-/** Refuses if work would be lost with it. */
-export async function removeWorktree({ env }: Premises, folder: string): Promise<void> {
-  if (!existsSync(folder)) return;
-  const repository = await findRepository(folder, env);
-  // Its repository is gone, so nothing else holds these files: they stay.
-  if (!repository) return;
-  const root = await repository.inert.line(["rev-parse", "--show-toplevel"]);
-  // It also runs unasked, as when the trash is emptied, so it starts no program that an agent may have named.
-  const git = repository.inert.with({}, ["-C", root]);
-  if (await git.line(["status", "--porcelain", "--untracked-files=normal"])) {
-    const remedy = `Commit them, or discard them in ${root}.`;
-    throw new Problem("conflict", "The chat's worktree has changes that are not committed.", remedy);
-  }
-  if (!(await branchOf(repository))) {
-    const remedy = `Run \`git switch -c NAME\` in ${root}.`;
-    throw new Problem("conflict", "The chat's worktree is on no branch, so its commits would be lost.", remedy);
-  }
-  await git.run(["worktree", "remove", "--", root]);
 }
 
 function setWorktree({ core }: Premises, chatId: string, worktree: string | null): Promise<Chat> {

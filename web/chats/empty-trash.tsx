@@ -30,5 +30,5 @@ export function EmptyTrash({ count }: { count: number }): ReactNode {
 
 export function showErased({ chats, keptFolders }: Erased): void {
   const kept = keptFolders.length > 0 ? ` Files were kept in ${keptFolders.join(", ")}` : "";
-  showToast({ text: `Erased ${plural(chats, "chat")}.${kept}` });
+  showToast({ text: `Erased ${plural(chats, "chat")}.${kept}`, staysOpen: kept !== "" });
 }

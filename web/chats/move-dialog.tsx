@@ -1,12 +1,17 @@
-import { type ReactNode, useState } from "react";
-import type { Chat } from "../../src/chat/chat.ts";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { type ReactNode, useEffect, useState } from "react";
+import type { Chat, PromotionTarget } from "../../src/chat/chat.ts";
 import { limits } from "../../src/chat/limits.ts";
+import type { MovePreview } from "../../src/chat/move-preview.ts";
 import { api, unwrap } from "../api/client.ts";
 import { noteChat } from "../api/live-lists.ts";
 import { useProjects } from "../api/queries.ts";
 import { closeOverlay } from "../app/overlay.ts";
+import { fromDisk } from "../files/place.ts";
 import { ConfirmDialog } from "../ui/confirm-dialog.tsx";
-import { Field, Select } from "../ui/form.tsx";
+import { Checkbox, Field, Select } from "../ui/form.tsx";
+import { showToast } from "../ui/toasts.tsx";
+import { MoveSummary } from "./move-preview.tsx";
 
 interface MoveDialogProps {
   kind: "promote" | "move" | "worktree";
@@ -21,14 +26,42 @@ export default function MoveDialog({ kind, chat }: MoveDialogProps): ReactNode {
 
 const route = api.chats[":id"];
 
+function noteMoved({ keptFolders = [], ...chat }: Chat): void {
+  noteChat(chat);
+  if (keptFolders.length > 0) showToast({ text: `Files were kept in ${keptFolders.join(", ")}`, staysOpen: true });
+}
+
+function WhatStays({ id }: { id: string }): ReactNode {
+  const queryFn = (): Promise<MovePreview> => unwrap(route.move.preview.$get({ param: { id } }));
+  return <MoveSummary query={useQuery({ queryKey: ["move", id], queryFn, retry: false, ...fromDisk })} />;
+}
+
+function WhatComes({ id, path, files }: { id: string } & PromotionTarget): ReactNode {
+  const [settled, setSettled] = useState(path);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(path), limits.typingPauseMs);
+    return () => clearTimeout(timer);
+  }, [path]);
+  const json = { path: settled, files };
+  const query = useQuery({
+    queryKey: ["promotion", id, json],
+    queryFn: () => unwrap(route.promote.preview.$post({ param: { id }, json })),
+    placeholderData: keepPreviousData,
+    retry: false,
+    ...fromDisk,
+  });
+  return <MoveSummary query={query} />;
+}
+
 function Promote({ chat: { id, title } }: { chat: Chat }): ReactNode {
   const [name, setName] = useState(title ?? "");
   const [path, setPath] = useState("");
-  const json = { name, path: path.trim() || undefined };
-  const run = (): Promise<void> => unwrap(route.promote.$post({ param: { id }, json })).then(noteChat);
+  const [files, setFiles] = useState(true);
+  const json = { name, path: path.trim() || undefined, files };
+  const run = (): Promise<void> => unwrap(route.promote.$post({ param: { id }, json })).then(noteMoved);
   return (
     <ConfirmDialog title="Promote to a project" action="Promote" run={run} onClose={closeOverlay}>
-      <p className="text-muted">The chat keeps its history, and the new project starts with this one’s settings.</p>
+      <p className="text-muted">The chat keeps its history, and takes its work and its limits along.</p>
       <Field label="Project name">
         {(field) => (
           <input
@@ -51,6 +84,8 @@ function Promote({ chat: { id, title } }: { chat: Chat }): ReactNode {
           />
         )}
       </Field>
+      <Checkbox label="Copy the chat’s files" hint="No file is overwritten." checked={files} onChange={setFiles} />
+      <WhatComes id={id} path={json.path} files={files} />
     </ConfirmDialog>
   );
 }
@@ -59,13 +94,14 @@ function Move({ chat }: { chat: Chat }): ReactNode {
   const [projectId, setProjectId] = useState(chat.projectId);
   const choices = (useProjects().data ?? []).map(({ id, name, path }) => ({ value: id, label: name, hint: path }));
   const run = (): Promise<void> =>
-    unwrap(route.move.$post({ param: { id: chat.id }, json: { projectId } })).then(noteChat);
+    unwrap(route.move.$post({ param: { id: chat.id }, json: { projectId } })).then(noteMoved);
   return (
     <ConfirmDialog title="Move to another project" action="Move" run={run} onClose={closeOverlay}>
       <p className="text-muted">
-        The chat keeps its history, and works in that project’s folder from its next turn on. Files stay where they are.
+        The chat keeps its history, and works in that project’s folder from its next turn on.
       </p>
       <Select label="Project" choices={choices} value={projectId} onChange={setProjectId} />
+      <WhatStays id={chat.id} />
     </ConfirmDialog>
   );
 }
@@ -95,15 +131,12 @@ function AddWorktree({ chat: { id } }: { chat: Chat }): ReactNode {
   );
 }
 
-function LeaveWorktree({ chat: { id, worktree } }: { chat: Chat }): ReactNode {
-  const run = (): Promise<void> => unwrap(route.worktree.$delete({ param: { id } })).then(noteChat);
+function LeaveWorktree({ chat: { id } }: { chat: Chat }): ReactNode {
+  const run = (): Promise<void> => unwrap(route.worktree.$delete({ param: { id } })).then(noteMoved);
   return (
     <ConfirmDialog title="Leave the worktree" action="Leave it" run={run} onClose={closeOverlay}>
-      <p>
-        The chat goes back to its project’s folder, and its branch stays. Unless a fork still works in{" "}
-        <span className="font-mono text-xs">{worktree}</span>, that folder is removed, with the files that git ignores
-        there.
-      </p>
+      <p className="text-muted">The chat goes back to its project’s folder.</p>
+      <WhatStays id={id} />
     </ConfirmDialog>
   );
 }

@@ -9,6 +9,8 @@ interface Toast {
   text: string;
   /** Makes it an error, which stays until it is dismissed. */
   remedy?: string;
+  /** For what the user may need to copy, such as a path. */
+  staysOpen?: boolean;
   undo?: () => void;
 }
 
@@ -20,7 +22,7 @@ function dismiss(toast: Toast): void {
 
 export function showToast(toast: Toast): void {
   useToasts.setState((all) => [...all.filter(({ text }) => text !== toast.text), toast], true);
-  if (toast.remedy === undefined) setTimeout(() => dismiss(toast), limits.toastMs);
+  if (toast.remedy === undefined && !toast.staysOpen) setTimeout(() => dismiss(toast), limits.toastMs);
 }
 
 export function showError(error: unknown): void {

@@ -1,21 +1,30 @@
 import { type Command, Option } from "commander";
 import { plural } from "../../chat/amounts.ts";
 import type { Chat } from "../../chat/chat.ts";
+import { describeGroup, type MovePreview } from "../../chat/move-preview.ts";
 import { unwrap } from "../../server/client.ts";
 import { describeErased } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
 import { allPages, findChat, findProject, folderOf } from "../lookup.ts";
-import { shortId } from "../output.ts";
+import { shortId, warn } from "../output.ts";
+
+const dryRun = "only list what would come along and what would stay";
 
 /** The commands under `chats` that change where a chat works, or erase it. */
 export function addMoveCommands(chats: Command): void {
   chats
     .command("promote <chat> <name>")
-    .description("move a chat to a new project of its own")
+    .description("move a chat to a new project of its own, with its files and its limits")
     .option("--path <folder>", "its folder; by default a new notebook", folderOf)
+    .option("--no-files", "copy no files")
+    .option("--dry-run", dryRun)
     .action(connected(promote));
-  chats.command("move <chat> <project>").description("move a chat to another project").action(connected(move));
+  chats
+    .command("move <chat> <project>")
+    .description("move a chat to another project")
+    .option("--dry-run", dryRun)
+    .action(connected(move));
   chats
     .command("worktree <chat>")
     .description("give a chat a git worktree of its own")
@@ -29,17 +38,31 @@ export function addMoveCommands(chats: Command): void {
     .action(connected(emptyTrash));
 }
 
-async function promote(connection: Connection, chat: string, name: string, { path }: { path?: string }): Promise<void> {
+async function promote(
+  connection: Connection,
+  chat: string,
+  name: string,
+  options: { path?: string; files: boolean; dryRun?: boolean },
+): Promise<void> {
   const { api } = connection;
   const param = { id: (await findChat(api, chat)).id };
-  await reportPlace(connection, await unwrap(api.chats[":id"].promote.$post({ param, json: { name, path } })));
+  const [route, json] = [api.chats[":id"].promote, { path: options.path, files: options.files }];
+  announce(connection, await unwrap(route.preview.$post({ param, json })), options);
+  if (!options.dryRun) await reportPlace(connection, await unwrap(route.$post({ param, json: { name, ...json } })));
 }
 
-async function move(connection: Connection, chat: string, project: string): Promise<void> {
+async function move(
+  connection: Connection,
+  chat: string,
+  project: string,
+  options: { dryRun?: boolean },
+): Promise<void> {
   const { api } = connection;
-  const param = { id: (await findChat(api, chat)).id };
-  const json = { projectId: (await findProject(api, project)).id };
-  await reportPlace(connection, await unwrap(api.chats[":id"].move.$post({ param, json })));
+  const { id, projectId } = await findChat(api, chat);
+  const [param, json] = [{ id }, { projectId: (await findProject(api, project)).id }];
+  if (json.projectId !== projectId)
+    announce(connection, await unwrap(api.chats[":id"].move.preview.$get({ param })), options);
+  if (!options.dryRun) await reportPlace(connection, await unwrap(api.chats[":id"].move.$post({ param, json })));
 }
 
 async function worktree(
@@ -49,15 +72,31 @@ async function worktree(
 ): Promise<void> {
   const route = connection.api.chats[":id"].worktree;
   const param = { id: (await findChat(connection.api, chat)).id };
+  if (remove) announce(connection, await unwrap(connection.api.chats[":id"].move.preview.$get({ param })), {});
   await reportPlace(
     connection,
     await unwrap(remove ? route.$delete({ param }) : route.$post({ param, json: { branch } })),
   );
 }
 
+/** Before the real thing it goes to stderr, so that stdout holds only the result. */
+function announce({ report }: Connection, preview: MovePreview, { dryRun }: { dryRun?: boolean }): void {
+  const section = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? [title, ...lines.map((line) => `  ${line}`)] : [];
+  const stays = preview.stays.flatMap(({ what, files }) => [
+    what,
+    ...files.map((group) => `  ${describeGroup(group)}`),
+  ]);
+  const comes = [...preview.files.map(describeGroup), ...preview.comes];
+  const text = [...section("Comes along:", comes), ...section("Stays:", stays)].join("\n");
+  if (dryRun) report(preview, text);
+  else if (text) warn(text);
+}
+
 async function reportPlace({ api, report }: Connection, chat: Chat): Promise<void> {
   const { name, path } = await unwrap(api.projects[":id"].$get({ param: { id: chat.projectId } }));
-  report(chat, `${shortId(chat.id)} is in ${name}, and works in ${chat.worktree ?? path}`);
+  const kept = (chat.keptFolders ?? []).map((folder) => `Kept the files in ${folder}`);
+  report(chat, [`${shortId(chat.id)} is in ${name}, and works in ${chat.worktree ?? path}`, ...kept].join("\n"));
 }
 
 async function emptyTrash({ api, report }: Connection, options: { yes?: boolean }): Promise<void> {

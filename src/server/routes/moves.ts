@@ -1,5 +1,6 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import { Chat, Move, NewWorktree, Promotion } from "../../chat/chat.ts";
+import { Chat, Move, NewWorktree, Promotion, PromotionTarget } from "../../chat/chat.ts";
+import { MovePreview } from "../../chat/move-preview.ts";
 import { NewTerminal, Terminal } from "../../chat/terminal.ts";
 import type { Throughline } from "../../throughline.ts";
 import { body, byId, json, newRoutes } from "../shapes.ts";
@@ -7,9 +8,25 @@ import { body, byId, json, newRoutes } from "../shapes.ts";
 const promote = createRoute({
   method: "post",
   path: "/chats/{id}/promote",
-  summary: "Move a chat to a new project of its own. It keeps its id and its history",
+  summary: "Move a chat to a new project of its own. It keeps its id, its history, its files and its limits",
   request: { params: byId, body: body(Promotion) },
   responses: { 200: json(Chat) },
+});
+
+const previewPromotion = createRoute({
+  method: "post",
+  path: "/chats/{id}/promote/preview",
+  summary: "List what a promotion would take along, and what would stay",
+  request: { params: byId, body: body(PromotionTarget) },
+  responses: { 200: json(MovePreview) },
+});
+
+const previewMove = createRoute({
+  method: "get",
+  path: "/chats/{id}/move/preview",
+  summary: "Tell where a chat's files would stay if it moved, or left its worktree",
+  request: { params: byId },
+  responses: { 200: json(MovePreview) },
 });
 
 const move = createRoute({
@@ -55,6 +72,10 @@ const closeTerminal = createRoute({
 export const moveRoutes = ({ chats }: Throughline) =>
   newRoutes()
     .openapi(promote, async (c) => c.json(await chats.promote(c.req.param("id"), c.req.valid("json")), 200))
+    .openapi(previewPromotion, async (c) =>
+      c.json(await chats.previewPromotion(c.req.param("id"), c.req.valid("json")), 200),
+    )
+    .openapi(previewMove, async (c) => c.json(await chats.previewMove(c.req.param("id")), 200))
     .openapi(move, async (c) => c.json(await chats.move(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(addWorktree, async (c) => c.json(await chats.addWorktree(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(leaveWorktree, async (c) => c.json(await chats.leaveWorktree(c.req.param("id")), 200))

@@ -1,0 +1,143 @@
+import { existsSync } from "node:fs";
+import { readdir, rm } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { type Chat, Promotion, PromotionTarget } from "../../chat/chat.ts";
+import type { MovePreview, Staying } from "../../chat/move-preview.ts";
+import { isInside } from "../../chat/paths.ts";
+import { parse } from "../../chat/problem.ts";
+import type { Project } from "../../chat/project.ts";
+import { readLivingChat } from "../../engine/chats.ts";
+import { resolveFolder } from "../../engine/folders.ts";
+import { readSetting, type Setting } from "../../engine/setting.ts";
+import { deleteProjectIfEmpty } from "../../store/projects.ts";
+import type { Checkpoints } from "../checkpoints/checkpoints.ts";
+import { addProject } from "../create.ts";
+import { type FolderFile, filesUnder, groupFiles } from "../folder-files.ts";
+import { giveOwnRepository } from "../git/own-repository.ts";
+import { fromRaw, toRaw, withParents } from "../git/raw-paths.ts";
+import { branchOf, findRepository, headOf, type Repository } from "../git/repository.ts";
+import { moveChat } from "../move.ts";
+import { type Premises, requireIdle, sharedFolderOf } from "../premises.ts";
+import { describeRemoval, type Removal } from "../remove-worktree.ts";
+import { describeSharing, leaveWorktree, planLeaving, refuseIfElsewhere } from "../worktrees.ts";
+import { type CopyPlan, copyFiles, planCopy } from "./copy-files.ts";
+import { findWork } from "./own-files.ts";
+import { describeInherited, type Inherited, type ProjectLimits, readInherited } from "./settings.ts";
+
+interface Plan extends CopyPlan {
+  setting: Setting;
+  inherited: Inherited;
+  others: FolderFile[];
+  /** The worktree whose commits the new project gets. */
+  history: Repository | null;
+  /** Whether the new project's folder is the one in which the chat works now, or a part of it. */
+  isInPlace: boolean;
+}
+
+/** Moves a chat to a new project, with its work and its limits. */
+export class Promoter {
+  constructor(
+    private readonly premises: Premises,
+    private readonly checkpoints: Checkpoints,
+    private readonly limits: () => ProjectLimits,
+  ) {}
+
+  async preview(chatId: string, input: PromotionTarget = {}): Promise<MovePreview> {
+    const plan = await this.plan(chatId, parse(PromotionTarget, input));
+    const { setting, history } = plan;
+    const stays = (what: string, files: FolderFile[]): Staying[] =>
+      groupFiles(files).length > 0 ? [{ what, files: groupFiles(files) }] : [];
+    const commits = history ? [`The commits of ${(await branchOf(history)) ?? "the worktree"}`] : [];
+    const blocked = "These are not copied, since the new folder has other files of these names:";
+    return {
+      files: groupFiles(plan.copied),
+      comes: [...commits, ...describeInherited(plan.inherited)],
+      stays: [
+        ...stays(blocked, plan.blocked),
+        ...(await this.describeOldFolder(plan)),
+        ...stays("These are not copied, since this chat did not write them:", plan.others),
+        { what: `Triggers, notes and what was spent so far stay with ${setting.project.name}.`, files: [] },
+      ],
+    };
+  }
+
+  async promote(chatId: string, input: Promotion): Promise<Chat> {
+    const { name, ...target } = parse(Promotion, input);
+    const { premises } = this;
+    // All that can refuse comes first, so that a refusal leaves no project behind.
+    const { chat, project: old } = await readSetting(premises.core.store.db, chatId);
+    if (old.kind === "scratch" || chat.worktree) await requireIdle(premises.core, chatId);
+    if (chat.worktree) await refuseIfElsewhere(premises, chat.worktree);
+    const plan = await this.plan(chatId, target);
+    const copied = new Set(plan.copied.map(({ path }) => fromRaw(path)));
+    const pinnedFiles = old.pinnedFiles.filter((path) => copied.has(path));
+    const project = await addProject(premises, { ...plan.inherited.project, pinnedFiles, name, path: target.path });
+    await this.fill(project, plan).catch(async (error) => {
+      await premises.core.store.write((transaction) => deleteProjectIfEmpty(transaction, project.id));
+      if (project.kind === "notebook") await rm(project.path, { recursive: true, force: true });
+      throw error;
+    });
+    const blocked = chat.worktree ? await notCopied(plan) : [];
+    const left = await leaveWorktree(premises, chatId, (removal) => afterCopying(removal, { ...plan, blocked }));
+    const behind = !chat.worktree && plan.blocked.length > 0 ? [plan.setting.folder] : [];
+    const moved = await moveChat(premises, chatId, { projectId: project.id });
+    return { ...moved, keptFolders: [...(left.keptFolders ?? []), ...behind] };
+  }
+
+  private async plan(chatId: string, { path, files = true }: PromotionTarget): Promise<Plan> {
+    const { core, env } = this.premises;
+    const { db } = core.store;
+    await readLivingChat(db, chatId);
+    const setting = await readSetting(db, chatId);
+    const { chat, folder } = setting;
+    const target = path === undefined ? undefined : resolveFolder(path, core.home);
+    const isInPlace = target !== undefined && isInside(target, folder);
+    const inherited = await readInherited(this.limits(), setting);
+    const nothing = { setting, inherited, isInPlace, copied: [], blocked: [], others: [], history: null };
+    const isAround =
+      target !== undefined && isInside(folder, target) && !isInside(folder, sharedFolderOf(this.premises));
+    if (!files || isInPlace || isAround || !existsSync(folder)) return nothing;
+    const { own, others } = await findWork(db, this.checkpoints, setting);
+    const isBlank =
+      target === undefined || ((await readdir(target)).length === 0 && !(await findRepository(target, env)));
+    const worktree = chat.worktree && isBlank ? await findRepository(folder, env) : null;
+    // The commits of a larger repository would not fit this part of it.
+    const history = worktree && !worktree.prefix && (await headOf(worktree)) ? worktree : null;
+    return { ...nothing, ...(await planCopy(own, folder, target)), others, history };
+  }
+
+  private async fill(project: Project, { setting, inherited, copied, history }: Plan): Promise<void> {
+    const { budgets, selfDriving } = this.limits();
+    await budgets.change(project.id, inherited.budget);
+    await selfDriving.change(project.id, inherited.selfDriving);
+    // A notebook's empty repository gives way to the one that the chat made.
+    if (project.kind === "notebook" && copied.some(({ path }) => path.startsWith(".git/"))) {
+      await rm(join(project.path, ".git"), { recursive: true, force: true });
+    }
+    await copyFiles(copied, setting.folder, project.path);
+    if (history) await giveOwnRepository(history, project.path, this.premises.env);
+  }
+
+  private async describeOldFolder(plan: Plan): Promise<Staying[]> {
+    const { chat, folder } = plan.setting;
+    if (!chat.worktree || plan.isInPlace) return [{ what: `Every file in ${folder} also stays there.`, files: [] }];
+    const removal = await planLeaving(this.premises, chat.worktree);
+    return removal ? describeRemoval(afterCopying(removal, plan)) : describeSharing(chat.worktree);
+  }
+}
+
+/** Looked at again, since a file may have been written while the others were being copied. */
+async function notCopied({ setting, copied }: Plan): Promise<FolderFile[]> {
+  const times = new Map(copied.map(({ path, stats }) => [path, stats.ctimeMs]));
+  return (await filesUnder(setting.folder)).filter(({ path, stats }) => times.get(path) !== stats.ctimeMs);
+}
+
+/** What was copied need not be kept as well, and work that is not committed holds up nothing. */
+function afterCopying(removal: Removal, { setting, copied, blocked }: Plan): Removal {
+  if (removal.kind !== "remove") return removal.kind === "stay" ? { ...removal, refusal: undefined } : removal;
+  const prefix = toRaw(relative(removal.repository.root, setting.folder));
+  const pathsOf = (files: FolderFile[]): Set<string> =>
+    new Set(files.flatMap(({ path }) => withParents(join(prefix, path))));
+  const [taken, behind] = [pathsOf(copied), pathsOf(blocked)];
+  return { ...removal, copied: removal.untracked.filter((path) => taken.has(path) && !behind.has(path)) };
+}
