@@ -1,10 +1,11 @@
 import { setImmediate } from "node:timers/promises";
-import { isDeepStrictEqual } from "node:util";
 import type { ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
 import type { BoundSession } from "../chat/binding.ts";
 import type { Entry, NewEntry } from "../chat/entry.ts";
 import type { Background, Task } from "../chat/event.ts";
 import { type Message, textMessage } from "../chat/message.ts";
+import type { Model } from "../chat/model.ts";
+import { OneAtATime } from "../chat/one-at-a-time.ts";
 import { messageOf } from "../chat/problem.ts";
 import type { Reason } from "../chat/reasons.ts";
 import type { Prompt } from "../chat/turn.ts";
@@ -18,12 +19,11 @@ import type { Lease } from "../store/leases.ts";
 import type { Database } from "../store/schema/tables.ts";
 import { rememberSession } from "../store/sessions.ts";
 import type { Transaction } from "../store/store.ts";
-import { readTurnRow, type TurnRow, updateOpenTurn } from "../store/turns.ts";
-import type { Venue } from "./attempt.ts";
+import { readTurnRow, updateOpenTurn } from "../store/turns.ts";
 import { type Addition, addToLog } from "./log.ts";
 import type { Progress } from "./progress.ts";
 import type { Services } from "./services.ts";
-import { readSetting, type Setting } from "./setting.ts";
+import { hasMoved, readTurnSetting, type Terms } from "./turn-terms.ts";
 
 type Rules = Omit<TurnSettings, "model">;
 
@@ -51,16 +51,14 @@ export class Agent {
   /** How it ended, if it did so by itself. */
   exit: Outcome | null = null;
   /** Those of the last turn that it was given. They also bind what it then goes on to do by itself. */
-  terms: Pick<TurnRow, "permissions" | "budgetUsd" | "errandId"> = {
-    permissions: null,
-    budgetUsd: null,
-    errandId: null,
-  };
+  terms!: Terms;
   /** Set while the agent has started a turn of its own that nobody listens to yet. Its output waits for that. */
   private endWake: (() => void) | null = null;
   /** Its account has answered, so the provider's cache of the history is now there. */
   wasServed = false;
   private rules: Rules | null = null;
+  /** Or settings that were read earlier could be applied after those that narrow them. */
+  private readonly applying = new OneAtATime();
   private listener: Listener | null = null;
   private session: Session | null = null;
   private handled: Promise<void> = Promise.resolve();
@@ -117,24 +115,26 @@ export class Agent {
     this.session?.steer(prompt);
   }
 
-  /**
-   * Hands the session the chat's present permissions and rules. Those of a turn's venue may be stale by now, so they
-   * serve only where they change nothing.
-   */
-  async applySettings(venue?: Venue): Promise<boolean> {
-    const model = venue?.model ?? this.services.catalog.describe(this.bound.model);
-    const rulesOf = ({ permissions, project }: Setting): Rules => ({
-      permissions,
-      allowRules: project.allowRules,
-      denyRules: project.denyRules,
+  /** Hands the session its turn's present permissions and rules. False if it cannot take them. */
+  applySettings(): Promise<boolean> {
+    return this.applying.run(async () => {
+      const setting = await readTurnSetting(this.services.store.db, this.terms);
+      const { allowRules, denyRules } = setting.project;
+      // The project that it works in may have been erased since, and its rules with it.
+      const kept = hasMoved(this.terms, setting) ? (this.rules?.denyRules ?? []) : [];
+      this.rules = { permissions: setting.permissions, allowRules, denyRules: [...new Set([...kept, ...denyRules])] };
+      const model = this.services.catalog.describe(this.bound.model);
+      return (await this.session?.apply({ model, ...this.rules })) ?? true;
     });
-    const isUnchanged = venue && isDeepStrictEqual(rulesOf(venue.setting), this.rules);
-    const { store } = this.services;
-    const rules = rulesOf(
-      isUnchanged ? venue.setting : await readSetting(store.db, this.lease.chatId, this.terms.permissions),
-    );
-    this.rules = rules;
-    return (await this.session?.apply({ model, ...rules })) ?? true;
+  }
+
+  /** Readies a live session for another turn. A switch of model may stall, so no change of settings waits for it. */
+  async continueOn(model: Model): Promise<boolean> {
+    if (model.id !== this.bound.model && this.rules) {
+      if (!(await this.live.apply({ model, ...this.rules }))) return false;
+      this.bound = { ...this.bound, model: model.id };
+    }
+    return this.applySettings();
   }
 
   /** Resolves once all that it has emitted so far is in the log. */

@@ -17,6 +17,7 @@ import type { Run } from "./run.ts";
 import type { Setting } from "./setting.ts";
 import type { Standby } from "./standby.ts";
 import { startTurn } from "./turn-start.ts";
+import { termsIn } from "./turn-terms.ts";
 
 /** What an attempt runs on. */
 export interface Venue {
@@ -55,8 +56,10 @@ export async function beginAttempt(
   const { situation, leadIn } = await readForecast(services, request);
   const standby = (await waiting?.keep()) ?? null;
   let plan = planFor(situation);
-  if (slot.agent) slot.agent.terms = run.turn;
-  if (plan.kind === "delta" && !(await unlessStopped(run.signal, slot.agent?.applySettings(venue)))) {
+  const terms = { ...termsIn(venue.setting, run.turn), startPermissions: venue.setting.permissions };
+  // An agent that is about to be replaced may still be at work in the background, under its own turn's terms.
+  if (slot.agent && plan.kind === "delta") slot.agent.terms = { ...run.turn, ...terms };
+  if (plan.kind === "delta" && !(await unlessStopped(run.signal, slot.agent?.continueOn(venue.model)))) {
     if (run.signal.aborted) {
       // Nobody knows which model it is on now.
       if (plan.reason === "model_changed") await slot.closeAgent("resume_initialization_aborted");
@@ -71,6 +74,7 @@ export async function beginAttempt(
     const { wanted } = situation;
     const columns = {
       ...plan,
+      ...terms,
       account: wanted.account,
       settingsDigest: settingsDigestOf(wanted),
       attempts: run.turn.attempts + 1,

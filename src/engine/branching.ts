@@ -19,6 +19,7 @@ import { announceChat, blankChat, readLivingChat } from "./chats.ts";
 import type { Core } from "./core.ts";
 import { checkReplacement, quoted } from "./prompt-check.ts";
 import { findEarlier, storePrompt } from "./send.ts";
+import { readRetryTerms } from "./turn-terms.ts";
 import { cancelQueuedTurns } from "./turns.ts";
 
 /** Makes a chat that shares the parent's entries up to a point. Nothing is copied. */
@@ -73,16 +74,17 @@ async function rewindAndSend(
   const earlier =
     idempotencyKey === undefined ? null : await findEarlier(db, chatId, idempotencyKey, receipt.requestDigest);
   if (earlier) return earlier;
-  await readTurnRow(db, turnId);
+  const repeated = await readTurnRow(db, turnId);
   const [old] = await readPrompts(db, turnId);
   if (!old)
     throw new Problem("invalid", "The agent started that turn by itself, so it has no prompt.", "Rewind instead.");
   core.catalog.resolve(model ?? (await readLivingChat(db, chatId)).model);
   const checked = await checkReplacement(core, chatId, { text: text ?? old.text, model }, terms);
   const prompt = { ...old, id: randomUUID(), text: checked };
-  return rewindThen(core, chatId, { beforeTurn: turnId }, (transaction) =>
-    storePrompt(core, transaction, chatId, prompt, { model, receipt, terms }),
-  );
+  return rewindThen(core, chatId, { beforeTurn: turnId }, async (transaction) => {
+    const bounded = await readRetryTerms(transaction.db, chatId, repeated, terms ?? {});
+    return storePrompt(core, transaction, chatId, prompt, { model, receipt, terms: bounded });
+  });
 }
 
 /** The running turn is stopped and the queued ones are cancelled: they were meant for the branch that is left. */

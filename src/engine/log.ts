@@ -61,9 +61,17 @@ export async function endTurn(
 }
 
 /** A prompt that came too late to steer its turn gets a turn of its own. */
-async function requeueUntakenPrompts(transaction: Transaction, { id, chatId, model }: TurnRow): Promise<void> {
+async function requeueUntakenPrompts(transaction: Transaction, row: TurnRow): Promise<void> {
+  const { id, chatId, model, beganIn, chatPermissions } = row;
   for (const promptId of await readUntakenPrompts(transaction.db, id)) {
-    const turn = await insertTurn(transaction.db, { chatId, status: "queued", origin: "user", model });
+    const turn = await insertTurn(transaction.db, {
+      chatId,
+      status: "queued",
+      origin: "user",
+      model,
+      beganIn,
+      chatPermissions,
+    });
     await movePrompt(transaction.db, promptId, turn.id);
     await announceTurn(transaction, turn);
   }

@@ -131,7 +131,8 @@ export async function storePrompt(
   const [running] = mayJoin ? await readTurnRows(db, { status: "running", chatId }) : [];
   const canJoin = running?.origin === "user" && running.model === (chosen ?? running.model);
   const { untrusted, ...stored } = terms ?? {};
-  const turn = canJoin ? running : await insertTurn(db, { chatId, status: "queued", model, ...termColumns(stored) });
+  const bounds = { ...termColumns(stored), beganIn: chat.projectId, chatPermissions: setting.permissions };
+  const turn = canJoin ? running : await insertTurn(db, { chatId, status: "queued", model, ...bounds });
   await insertPrompt(db, turn, prompt, receipt);
   await noteActivity(transaction, chat, prompt);
   return announceTurn(transaction, turn);

@@ -17,11 +17,12 @@ import { settingOfTurn } from "./hooks.ts";
 import { changeTurn } from "./log.ts";
 import { decideRetry } from "./retry.ts";
 import type { Run } from "./run.ts";
-import { readSetting, type Setting, sandboxOf } from "./setting.ts";
+import { type Setting, sandboxOf } from "./setting.ts";
 import type { Standby } from "./standby.ts";
 import { summarise } from "./summarise.ts";
 import { type Ending, stoppedEnding } from "./turn-end.ts";
 import { errorOfBlock, errorOfFailure, loginInSandbox, lossOfAgent } from "./turn-errors.ts";
+import { readStartSetting } from "./turn-terms.ts";
 
 /** Tries a prompted turn until an attempt is kept. */
 export class TurnRun {
@@ -46,7 +47,7 @@ export class TurnRun {
     const { store, catalog, accounts } = run.services;
     const { model, runtime } = catalog.resolve(run.turn.model);
     while (!run.signal.aborted) {
-      const ofChat = await readSetting(store.db, run.turn.chatId, run.turn.permissions);
+      const ofChat = await readStartSetting(store.db, run.turn);
       const setting = settingOfTurn(run.services.hooks, ofChat, run.turn);
       run.slot.isAtLarge ||= !setting.project.sandbox;
       // A crash can come between trashing a chat and cancelling its queue.

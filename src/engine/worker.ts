@@ -2,6 +2,7 @@ import type { LiveEvent } from "../chat/event.ts";
 import { limits } from "../chat/limits.ts";
 import { notFound, Problem } from "../chat/problem.ts";
 import type { Reason } from "../chat/reasons.ts";
+import type { TurnError } from "../chat/turn.ts";
 import { type Lease, takeLease } from "../store/leases.ts";
 import { readPrompts, readUntakenPrompts } from "../store/prompts.ts";
 import { Unreachable } from "../store/trouble.ts";
@@ -17,6 +18,7 @@ import { readSetting, type Setting } from "./setting.ts";
 import { type Ending, finishTurn } from "./turn-end.ts";
 import { errorOfException } from "./turn-errors.ts";
 import { TurnRun } from "./turn-run.ts";
+import { readTurnSetting } from "./turn-terms.ts";
 import { followWakeTurn, startWakeTurn } from "./wake-run.ts";
 
 /** A chat's one writer. It holds the lease, and does one thing at a time: a turn, or a change between turns. */
@@ -110,16 +112,26 @@ export class Worker {
     void this.slot.closeAgent("query_failed");
   }
 
-  /** Has changed settings hold at once. A sandbox cannot be put around an agent that runs, so that one is ended. */
+  /** Applies changed settings to the running agent. One that cannot take them, such as a new sandbox, is ended. */
   async applySettings(): Promise<void> {
-    if (!this.slot.agent && !this.run) return;
-    const { project } = await readSetting(this.services.store.db, this.chatId);
-    if (!project.sandbox || !this.slot.isAtLarge) return void (await this.slot.agent?.applySettings());
-    this.run?.stopFor({
-      detail: "The project's sandbox was switched on.",
-      remedy: "Ask the agent to go on inside it.",
-    });
-    await this.hold("options_changed", async () => {});
+    const { slot, chatId } = this;
+    if (!slot.agent && !this.run) return;
+    const { db } = this.services.store;
+    const terms = this.run ? this.run.turn.startedAt && this.run.turn : slot.agent?.terms;
+    const { project } = await (terms ? readTurnSetting(db, terms) : readSetting(db, chatId));
+    if (project.sandbox && slot.isAtLarge)
+      return this.endAgent({
+        detail: "The project's sandbox was switched on.",
+        remedy: "Ask the agent to go on inside it.",
+      });
+    const { agent } = slot;
+    if (agent && !(await agent.applySettings()) && slot.agent === agent && !agent.hasExited)
+      await this.endAgent({ detail: "The agent did not take the changed settings.", remedy: "Ask it to go on." });
+  }
+
+  private endAgent(cause: TurnError): Promise<void> {
+    this.run?.stopFor(cause);
+    return this.hold("options_changed", async () => {});
   }
 
   /** What is streaming or running in the background now, for a client that joins. */

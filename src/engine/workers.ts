@@ -2,6 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Background } from "../chat/event.ts";
 import { limits } from "../chat/limits.ts";
 import { shuttingDown } from "../chat/problem.ts";
+import { readDescendants } from "../store/automation/children.ts";
 import type { Addressee } from "../store/cluster/asks.ts";
 import { type Lease, readSavedWork } from "../store/leases.ts";
 import type { Services } from "./services.ts";
@@ -42,11 +43,15 @@ export class Workers {
     if (!this.isClosed) this.of(chatId).prepare();
   }
 
-  /** Has changed settings hold at once in a chat, or in all of a project, on whichever server. */
+  /** Applies changed settings to a chat and all chats below it, or to all that a project bears on, on any server. */
   async applySettings(to: Addressee): Promise<void> {
-    const here = "chatId" in to ? [this.find(to.chatId) ?? []].flat() : this.all();
-    const elsewhere = this.services.cluster?.ask(to, { kind: "settings" });
-    await Promise.all([elsewhere, ...here.map((worker) => worker.applySettings())]);
+    const { store, cluster } = this.services;
+    const line = "chatId" in to ? [to.chatId, ...(await readDescendants(store.db, to.chatId))] : null;
+    const here = line?.flatMap((chatId) => this.find(chatId) ?? []) ?? this.all();
+    const elsewhere = (line?.map((chatId) => ({ chatId })) ?? [to]).map((each) =>
+      cluster?.ask(each, { kind: "settings" }),
+    );
+    await Promise.all([...elsewhere, ...here.map((worker) => worker.applySettings())]);
     // A change of drive mode may close an agent.
     for (const worker of here) worker.wake();
   }

@@ -1,15 +1,16 @@
 import { Access } from "../../access/access.ts";
-import { isWider, narrower } from "../../access/permissions.ts";
 import { type Chat, titleFrom } from "../../chat/chat.ts";
+import { isWider, narrower } from "../../chat/permissions.ts";
 import { Problem } from "../../chat/problem.ts";
 import { announceChat } from "../../engine/chats.ts";
 import type { Core } from "../../engine/core.ts";
 import { readSetting } from "../../engine/setting.ts";
+import { hasMoved, readTurnSetting } from "../../engine/turn-terms.ts";
 import { findChild, insertChild } from "../../store/automation/children.ts";
 import { readLastPromptedTurn } from "../../store/automation/errands.ts";
 import { updateChat } from "../../store/chats.ts";
 import { type AgentCaller, type Backend, type ChatStart, onlyPauses } from "../tools/caller.ts";
-import { readCeiling, requireRoomForChild, requireRoomForTurn } from "./caps.ts";
+import { requireRoomForChild, requireRoomForTurn } from "./caps.ts";
 import { silenceChat, stopLine } from "./family.ts";
 import { taskPrompt } from "./prompts.ts";
 import type { SelfDrivingSettings } from "./settings.ts";
@@ -30,13 +31,18 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
   const { store } = core;
   const { db } = store;
   const turn = await readLastPromptedTurn(db, chatId);
-  const { chat: self, project, ...setting } = await readSetting(db, chatId, turn?.permissions);
+  const setting = await readSetting(db, chatId);
+  const { chat: self, project } = setting;
   const caps = settings.of(project.id);
   if (!caps.enabled || !turn) {
     throw new Problem("forbidden", "Self-driving is switched off in this project.", "Go on without these tools.");
   }
+  if (hasMoved(turn, setting)) {
+    const detail = "This chat was moved to another project during this turn.";
+    throw new Problem("forbidden", detail, "Go on without these tools until the next turn.");
+  }
   const errandId = turn.errandId ?? turn.id;
-  const permissions = narrower(setting.permissions, await readCeiling(db, chatId, errandId));
+  const { permissions } = await readTurnSetting(db, turn);
 
   async function adopt(start: ChatStart, make: () => Promise<Chat>): Promise<Chat> {
     const wanted = start.permissions ?? permissions;

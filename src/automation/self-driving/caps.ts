@@ -1,23 +1,11 @@
-import { narrower } from "../../access/permissions.ts";
 import { assumedPrices } from "../../chat/model-table.ts";
 import { Problem } from "../../chat/problem.ts";
-import type { Permissions } from "../../chat/project.ts";
 import type { SelfDriving } from "../../chat/self-driving.ts";
-import { readSetting } from "../../engine/setting.ts";
 import { findChild, readChildren } from "../../store/automation/children.ts";
-import { countAskedTurns, readPartInErrand } from "../../store/automation/errands.ts";
+import { countAskedTurns } from "../../store/automation/errands.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { findSpend, readSpend } from "../../store/spending.ts";
 import { describeReading, type Meter } from "../budgets/meters.ts";
-
-/** The widest permissions that the chats above this one in the errand have now. A person may have narrowed them. */
-export async function readCeiling(db: Database, chatId: string, errandId: string): Promise<Permissions> {
-  const child = await findChild(db, chatId);
-  const part = child && (await readPartInErrand(db, child.parentId, errandId));
-  if (!part) return "allow";
-  const { permissions } = await readSetting(db, part.chatId, part.permissions);
-  return narrower(permissions, await readCeiling(db, part.chatId, errandId));
-}
 
 function overCap(detail: string): Problem {
   return new Problem("too_many", detail, "Finish with what there is, and tell the user, who can raise the cap.");

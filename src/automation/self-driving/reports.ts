@@ -1,14 +1,15 @@
-import { isWider } from "../../access/permissions.ts";
 import { Problem } from "../../chat/problem.ts";
+import type { Permissions } from "../../chat/project.ts";
 import type { Starter } from "../../chat/starter.ts";
 import type { Core } from "../../engine/core.ts";
 import { send } from "../../engine/send.ts";
 import { readSetting } from "../../engine/setting.ts";
+import { readStartSetting } from "../../engine/turn-terms.ts";
 import { findChild, readChildren } from "../../store/automation/children.ts";
 import { markReported, readPartInErrand, readUnreportedTurns } from "../../store/automation/errands.ts";
 import { readChatRow } from "../../store/chats.ts";
-import { readTurnRow, turnOf } from "../../store/turns.ts";
-import { readCeiling } from "./caps.ts";
+import type { Database } from "../../store/schema/tables.ts";
+import { readTurnRow, type TurnRow, turnOf } from "../../store/turns.ts";
 import { resultPrompt } from "./prompts.ts";
 
 /** Wakes parents with the results of one child, or of all, that they have yet to hear. */
@@ -51,13 +52,18 @@ export async function goOnWithErrand(
   const { db } = core.store;
   const part = await readPartInErrand(db, chatId, errandId);
   try {
-    const ceiling = await readCeiling(db, chatId, errandId);
-    const own = (await readSetting(db, chatId, part?.permissions)).permissions;
-    const permissions = isWider(own, ceiling) ? ceiling : part?.permissions;
+    const permissions = part && (await permissionsAfter(db, part));
     await send(core, chatId, { text, model: part?.model }, key, { startedBy, permissions, errandId, untrusted: true });
   } catch (error) {
     // A shutdown leaves it for the next start. Any other refusal, such as of a chat in the trash, would never end.
     if (!(error instanceof Problem) || error.kind === "unavailable") throw error;
     core.log.info({ chatId, cause: error.detail }, "a chat could not be woken");
   }
+}
+
+/** Null where the chat's own are right. */
+async function permissionsAfter(db: Database, part: TurnRow): Promise<Permissions | null> {
+  const { permissions } = await readStartSetting(db, part);
+  const follows = part.permissions === null && permissions === (await readSetting(db, part.chatId)).permissions;
+  return follows ? null : permissions;
 }

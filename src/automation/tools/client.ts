@@ -1,5 +1,5 @@
 import type { Access } from "../../access/access.ts";
-import { isWider } from "../../access/permissions.ts";
+import { isWider } from "../../chat/permissions.ts";
 import { type Backend, type Caller, onlyPauses } from "./caller.ts";
 
 /** A program that calls over MCP. */

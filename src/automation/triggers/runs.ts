@@ -1,5 +1,5 @@
-import { isWider } from "../../access/permissions.ts";
 import { limits } from "../../chat/limits.ts";
+import { isWider } from "../../chat/permissions.ts";
 import { Problem } from "../../chat/problem.ts";
 import { shorten } from "../../chat/text.ts";
 import type { Trigger } from "../../chat/trigger.ts";
@@ -78,7 +78,7 @@ async function newChat({ catalog }: Core, transaction: Transaction, trigger: Tri
   const { model } = catalog.resolve(trigger.model ?? project.model ?? catalog.defaultModel());
   const time = new Date().toLocaleString("sv", { timeZone, dateStyle: "short", timeStyle: "short" });
   const title = runIn === "standing" ? name : `${shorten(name, limits.derivedTitleChars)}, ${time}`;
-  // Or a retry would run a stranger's payload under the project's wider permissions.
+  // Or the next prompt would go on from a stranger's payload under the project's wider permissions.
   const isNarrower = runIn === "new" && trigger.permissions && isWider(project.permissions, trigger.permissions);
   const permissions = isNarrower ? trigger.permissions : null;
   const chat = { ...blankChat(projectId, model.id), title, titledByUser: 1, permissions };

@@ -19,6 +19,8 @@ const ArchivedTurn = TokenCounts.extend({
   origin: Turn.shape.origin,
   startedBy: Turn.shape.startedBy.default(null),
   permissions: Permissions.nullable().default(null),
+  /** It only ever narrows a retry. */
+  startPermissions: Permissions.nullable().default(null),
   budgetUsd: z.number().positive().nullable().default(null),
   model: z.string(),
   prompts: z.array(z.object({ id: Id, text: z.string(), files: z.array(FileBlock) })),
@@ -107,7 +109,7 @@ export type Archive = z.infer<typeof Archive>;
 
 export function rowOfTurn({ prompts, reply, error, startedBy, ...turn }: ArchivedTurn): TurnRow {
   const outcome = { reply: reply === null ? null : JSON.stringify(reply), error: error && JSON.stringify(error) };
-  const terms = { budgetWarning: null, errandId: null };
+  const terms = { budgetWarning: null, errandId: null, beganIn: null, chatPermissions: null };
   return {
     ...turn,
     ...outcome,

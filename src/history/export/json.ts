@@ -1,4 +1,4 @@
-import { narrower } from "../../access/permissions.ts";
+import { narrower } from "../../chat/permissions.ts";
 import type { Permissions } from "../../chat/project.ts";
 import { readSetting } from "../../engine/setting.ts";
 import { findChild } from "../../store/automation/children.ts";

@@ -1,8 +1,8 @@
-import { narrower } from "../../access/permissions.ts";
 import { formatBytes } from "../../chat/amounts.ts";
 import { sha256 } from "../../chat/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import { filesOf } from "../../chat/message.ts";
+import { narrower } from "../../chat/permissions.ts";
 import { describeIssues, Problem } from "../../chat/problem.ts";
 import type { Permissions } from "../../chat/project.ts";
 import { announceChat, blankChat } from "../../engine/chats.ts";

@@ -21,3 +21,11 @@ export function readChildren(db: Database, parentId: string): Promise<ChildRow[]
     .orderBy("chats.createdAt")
     .execute();
 }
+
+/** The ids of a chat's children, of theirs, and so on. */
+export async function readDescendants(db: Database, chatId: string): Promise<string[]> {
+  const ids: string[] = [];
+  for (const child of await readChildren(db, chatId))
+    ids.push(child.chatId, ...(await readDescendants(db, child.chatId)));
+  return ids;
+}

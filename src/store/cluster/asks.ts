@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { type RawBuilder, sql } from "kysely";
 import type { Reason } from "../../chat/reasons.ts";
 import type { Database } from "../schema/tables.ts";
 
@@ -10,6 +11,13 @@ export type Ask =
 
 export type Addressee = { chatId: string } | { projectId: string };
 
+/** A project also binds a turn that began there before its chat moved, and perhaps a child that is now elsewhere. */
+function concerns(projectId: string): RawBuilder<boolean> {
+  return sql`("projectId" = ${projectId}
+    or exists (select 1 from turns where turns."chatId" = chats.id and "beganIn" = ${projectId})
+    or exists (select 1 from children where children."chatId" = chats.id))`;
+}
+
 /** Stores the ask for each such chat that another node holds. */
 export async function insertAsks(
   db: Database,
@@ -18,7 +26,7 @@ export async function insertAsks(
   ask: Ask,
 ): Promise<{ id: string; nodeId: string | null }[]> {
   const all = db.selectFrom("leases").innerJoin("chats", "chats.id", "chatId").select(["chatId", "nodeId"]);
-  const named = "chatId" in to ? all.where("chatId", "=", to.chatId) : all.where("projectId", "=", to.projectId);
+  const named = "chatId" in to ? all.where("chatId", "=", to.chatId) : all.where(concerns(to.projectId));
   const asks = (await named.where("nodeId", "<>", fromNode).execute()).map((lease) => ({ ...lease, id: randomUUID() }));
   for (const { id, chatId } of asks)
     await db

@@ -8,6 +8,7 @@ export async function addSafety(db: Database): Promise<void> {
   await addChannelOwners(db);
   await addWhatUndoKeeps(db);
   await createSpendingTables(db);
+  await addTurnBounds(db);
 }
 
 async function addDenyRules(db: Database): Promise<void> {
@@ -103,4 +104,9 @@ async function createSpendingTables(db: Database): Promise<void> {
     .column("errandId")
     .where("errandId", "is not", null)
     .execute();
+}
+
+async function addTurnBounds(db: Database): Promise<void> {
+  for (const column of ["beganIn", "chatPermissions", "startPermissions"])
+    await db.schema.alterTable("turns").addColumn(column, "text").execute();
 }

@@ -71,6 +71,11 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     budgetUsd: number | null;
     budgetWarning: string | null;
     errandId: string | null;
+    /** The project that it was sent in, and from its start the one that it works in. Its chat may have moved on. */
+    beganIn: string | null;
+    /** Its chat's permissions when it was sent, and those that it really had at its start. */
+    chatPermissions: Permissions | null;
+    startPermissions: Permissions | null;
     model: string;
     /** The chat's head before the turn, and after it. */
     baseId: string | null;

@@ -1,4 +1,4 @@
-import type { Permissions } from "../chat/project.ts";
+import type { Permissions } from "./project.ts";
 
 const narrowestFirst: Permissions[] = ["plan", "ask", "acceptEdits", "allow"];
 
