@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { formatBytes, plural } from "./amounts.ts";
 
 const FileGroup = z.object({
   path: z.string().meta({ description: "A file or, with a slash at the end, files in a folder." }),
@@ -22,7 +21,3 @@ export const MovePreview = z
   })
   .meta({ id: "MovePreview" });
 export type MovePreview = z.infer<typeof MovePreview>;
-
-export function describeGroup({ path, files, bytes }: FileGroup): string {
-  return `${path} (${path.endsWith("/") ? `${plural(files, "file")}, ` : ""}${formatBytes(bytes)})`;
-}

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readlinkSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { codex, command, installWithCodex } from "../harness/codex.ts";
 import { bash, claude, install, other } from "../harness/index.ts";
 import { git, read, repository, run } from "./repositories.ts";
 
@@ -116,27 +117,32 @@ test("a promotion overwrites nothing in a folder that exists, and follows no lin
   expect(read(settled.worktree, ".env")).toBe("KEY=1\n");
 });
 
-test.each([claude, other])(
+test.each([claude, codex, other])(
   "on %s, a scratch chat takes along what no snapshot holds, and nothing of another chat's",
   async (model) => {
-    const t = await install();
+    const t = await (model === codex ? installWithCodex() : install());
+    const call = model === codex ? command : bash;
+    function runIn(one, line) {
+      t.api.next(call(line), "Done.");
+      return t.say(one, "Go");
+    }
     repository(t);
     const scratch = await t.post("/api/projects/scratch");
     const [chat, neighbour] = [
       await t.chat(scratch, { model, permissions: "allow" }),
-      await t.chat(scratch, { model: other, permissions: "allow" }),
+      await t.chat(scratch, { model, permissions: "allow" }),
     ];
     t.folder({ "nobodys.txt": "" }, scratch.path);
-    await run(t, neighbour, "mkdir shared; touch shared/theirs; git init -q lab");
+    await runIn(neighbour, "mkdir shared; touch shared/theirs; git init -q lab");
     const app = "git init -q app; cd app; echo code > main.js; git add .; git commit -qm Begun; cd ..";
     const rest =
       "echo '*.log' > .gitignore; echo x > shared/run.log; head -c 22020096 /dev/zero > big.bin; ln -s app link";
-    await run(t, chat, `${app}; ${rest}; git -C lab status`);
+    await runIn(chat, `${app}; ${rest}; git -C lab status`);
     t.folder({ "app/by-hand.txt": "" }, scratch.path);
-    t.api.next(bash("echo $$ > pid; until [ -e go ]; do sleep 0.05; done"));
+    t.api.next(call("echo $$ > pid; until [ -e go ]; do sleep 0.05; done"));
     const waiting = await t.send(chat, "Wait");
     await t.pidIn(scratch);
-    await run(t, neighbour, "touch meanwhile.txt");
+    await runIn(neighbour, "touch meanwhile.txt");
     t.folder({ go: "" }, scratch.path);
     await t.ended(waiting);
 

@@ -1,7 +1,8 @@
 import { type Command, Option } from "commander";
 import { plural } from "../../chat/amounts.ts";
 import type { Chat } from "../../chat/chat.ts";
-import { describeGroup, type MovePreview } from "../../chat/move-preview.ts";
+import type { MovePreview } from "../../chat/move-preview.ts";
+import { describeGroup } from "../../chat/move-wording.ts";
 import { unwrap } from "../../server/client.ts";
 import { describeErased } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";

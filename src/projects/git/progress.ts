@@ -36,7 +36,8 @@ export async function operationOf({ inert }: Repository): Promise<Operation> {
 }
 
 function refusalOf(operation: Operation, conflicts: string[]): Progress["refusal"] {
-  const during = operation && `git is in the middle of ${operation === "am" ? "`git am`" : `a ${operation}`}.`;
+  const during =
+    operation && `git is in the middle of ${operation === "am" ? "applying patches (git am)" : `a ${operation}`}.`;
   const open = conflicts.length > 0 && `A conflict is still open in ${nameSome(conflicts)}.`;
   const detail = [during, open].filter(Boolean).join(" ");
   if (operation === "bisect") return { detail, remedy: "End it with `git bisect reset` first." };

@@ -42,7 +42,7 @@ export function describeInherited({ project, budget, selfDriving }: Inherited): 
   const amounts = Object.entries({ "a turn": budget.turnUsd, "a day": budget.dayUsd, "in all": budget.totalUsd });
   const capped = amounts.flatMap(([span, usd]) => (usd ? `$${usd} ${span}` : []));
   return [
-    `The project's settings, with the permissions ${project.permissions}${project.sandbox ? " and the sandbox" : ""}`,
+    `The project's settings, with permissions set to "${project.permissions}"${project.sandbox ? " and the sandbox" : ""}`,
     ...(project.denyRules?.length ? [`The deny rules ${nameSome(project.denyRules)}`] : []),
     ...(capped.length > 0 ? [`The budget of ${capped.join(", ")}`] : []),
     ...(selfDriving.enabled ? [`Self-driving, with its caps and at most $${selfDriving.maxUsd} an errand`] : []),
