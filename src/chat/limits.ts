@@ -156,6 +156,16 @@ export const limits = {
   toolImagePixels: 8000,
   /** A model's pattern runs on the server's own thread, and may backtrack without end. */
   patternMs: SECOND,
+  /** The values of a shell word, or folders after a `cd`, that are checked against rules. Each branch doubles them. */
+  shellAlternatives: 64,
+  /** Shells within shells, as in `sh -c "sh -c ..."`. A deeper command counts as unreadable. */
+  shellDepth: 4,
+  /** The program that `sudo` or `xargs` runs is looked for among this many words. */
+  wrapperWords: 24,
+  /** The files that one command's wildcards and searches are checked for, which takes about ten seconds. */
+  checkedFiles: 1_000_000,
+  /** A settings file is read before each tool call. Real ones with a thousand rules have 100 KB. */
+  settingsFileBytes: 4 * MIB,
   /** A command's time when the model names none, and the most that it may name. */
   commandMs: 2 * MINUTE,
   longestCommandMs: 10 * MINUTE,

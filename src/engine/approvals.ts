@@ -23,11 +23,6 @@ export class Approvals {
   async ask(lease: Lease, turnId: string, request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer> {
     const { store } = this;
     const { chatId } = lease;
-    const { permissions } = await store.readPatiently(lease, async (db) =>
-      readSetting(db, chatId, (await readTurnRow(db, turnId)).permissions),
-    );
-    if (permissions === "allow" && request.kind === "tool") return { decision: "allow" };
-
     const id = randomUUID();
     const { promise: settled, resolve: settle } = deferred<ApprovalAnswer | null>();
     const withdraw = (): void => settle(null);

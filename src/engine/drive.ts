@@ -11,7 +11,7 @@ import type { Attempt, Venue } from "./attempt.ts";
 import { toolsetOf } from "./hooks.ts";
 import type { Run } from "./run.ts";
 import type { Services } from "./services.ts";
-import { sandboxOf } from "./setting.ts";
+import { ruleSourcesOf, sandboxOf } from "./setting.ts";
 import { summarise } from "./summarise.ts";
 
 /** How an attempt ended, and why its process cannot go on, if it cannot. */
@@ -77,6 +77,7 @@ export async function startOf(
     thinking: chat.thinking,
     instructions: project.instructions,
     mcpServers: project.mcpServers,
+    ruleSources: ruleSourcesOf(services, project),
     sandbox: sandboxOf(services, setting),
     tools: (await toolsetOf(services.hooks, setting))?.tools,
     embedder: setting.embedder,

@@ -1,3 +1,4 @@
+import type { RuleSources } from "../runtimes/permissions/settings-files.ts";
 import type { Sandbox } from "../runtimes/sandbox.ts";
 import type { Store } from "../store/store.ts";
 import type { Accounts } from "./accounts.ts";
@@ -32,6 +33,8 @@ export interface Services {
   serverId: string;
   /** What `~` stands for in a path. */
   home: string;
+  /** The config folders whose permission rules hold for every agent. */
+  configFolders: RuleSources["configFolders"];
   firstEventMs: number;
   /** For an agent that may write to these folders. Throws a `Problem` where there can be none. */
   newSandbox(...folders: string[]): Sandbox;

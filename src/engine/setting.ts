@@ -1,5 +1,6 @@
 import type { Permissions, Project } from "../chat/project.ts";
 import type { Embedder } from "../runtimes/embedder.ts";
+import type { RuleSources } from "../runtimes/permissions/settings-files.ts";
 import type { Sandbox } from "../runtimes/sandbox.ts";
 import { type ChatRow, readChatRow } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
@@ -33,4 +34,8 @@ export function sandboxOf(
   { project, folder }: Pick<Setting, "project" | "folder">,
 ): Sandbox | undefined {
   return project.sandbox ? newSandbox(folder, workingFolderOf(project)) : undefined;
+}
+
+export function ruleSourcesOf({ home, configFolders }: Services, project: Project): RuleSources {
+  return { home, configFolders, projectFolder: workingFolderOf(project) };
 }

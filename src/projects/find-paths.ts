@@ -1,18 +1,19 @@
 import { basename, relative } from "node:path";
 import { limits } from "../chat/limits.ts";
 import { requireFolder } from "../engine/folders.ts";
+import { locate } from "../runtimes/tools/place.ts";
 
 /** The files whose path holds the query, those that are named for it first. What git ignores is left out. */
 export async function findPaths(folder: string, query: string): Promise<string[]> {
   requireFolder(folder);
   const { filesUnder } = await import("../runtimes/tools/walk.ts");
+  const root = await locate(folder, ".");
   const sought = query.toLowerCase();
   const isMatch = (path: string): boolean => path.toLowerCase().includes(sought);
   const timeUp = AbortSignal.timeout(limits.pathSearchMs);
   const found: string[] = [];
   try {
-    for await (const path of filesUnder({ path: folder, inFolder: "", isFolder: true }, isMatch, timeUp))
-      found.push(relative(folder, path));
+    for await (const path of filesUnder(root, isMatch, timeUp)) found.push(relative(root.path, path));
   } catch (error) {
     if (!timeUp.aborted) throw error;
   }

@@ -15,6 +15,8 @@ interface ProcessFamily {
 }
 
 export interface AgentProcesses {
+  /** The server's own environment, without secrets. */
+  env: Environment;
   newFamily(): ProcessFamily;
   /** Ends what an earlier server on the same data folder left running. */
   endAll(): Promise<void>;
@@ -26,6 +28,7 @@ export interface AgentProcesses {
  */
 export function agentProcesses(installation: string, env: Environment): AgentProcesses {
   return {
+    env,
     newFamily() {
       const tag = `${installation}:${randomUUID()}`;
       return { env: { ...env, [variable]: tag }, end: () => endTagged(tag) };

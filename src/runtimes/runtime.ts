@@ -13,6 +13,7 @@ import type { TranscriptState } from "../continuity/planner.ts";
 import type { Embedder } from "./embedder.ts";
 import type { Failure } from "./failure.ts";
 import type { HostTool } from "./host-tools.ts";
+import type { RuleSources } from "./permissions/settings-files.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 /** Runs the agent of one provider. Callers ask what it can do, never what it is called. */
@@ -58,7 +59,7 @@ export interface TerminalSupport {
 }
 
 interface TerminalStart
-  extends Pick<SessionStart, "instructions" | "mcpServers" | "settings">,
+  extends Pick<SessionStart, "instructions" | "mcpServers" | "ruleSources" | "settings">,
     Pick<SessionHost, "readFile"> {
   folder: string;
   account: Account;
@@ -99,6 +100,7 @@ export interface SessionStart {
   instructions: string;
   /** Besides those that the folder itself names. A runtime that has no MCP client ignores them. */
   mcpServers?: McpServers;
+  ruleSources: RuleSources;
   /** Where there is one, it confines every command and file tool of the session. */
   sandbox?: Sandbox;
   /** Offered beside the runtime's own. */
@@ -133,7 +135,7 @@ export interface SessionHost {
   beforeTool(call: ChangingCall): Promise<void>;
   /** Awaited when such a call has ended. It never comes for a call that is cut off with its turn. */
   afterTool(callId: string): Promise<void>;
-  /** Asks the user, or answers at once where permissions are `allow`. Denies when `signal` aborts. */
+  /** Asks the user. Denies when `signal` aborts. */
   approve(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer>;
   /**
    * Adds a summary of the history's oldest part, or with `all` of everything before this turn, to the log. False when

@@ -17,7 +17,7 @@ import { openStore } from "../store/open.ts";
 import { databaseUrlOf } from "../store/postgres/url.ts";
 import { problemOfStore } from "../store/trouble.ts";
 import { homeOf, keptValue } from "./data-folder.ts";
-import { accountsOf, providersOf } from "./providers.ts";
+import { accountsOf, configFoldersOf, providersOf } from "./providers.ts";
 import { agentEnvironment, discreetLogger, redactor } from "./secrets.ts";
 import type { Surroundings } from "./surroundings.ts";
 import { version } from "./version.ts";
@@ -48,6 +48,7 @@ export async function openCore(surroundings: Surroundings, log: Logger): Promise
       pools: { processes: new Pool(maxProcesses, idleMs), others: new Pool(Number.POSITIVE_INFINITY, idleMs) },
       serverId: keptValue(join(dataFolder, "server-id"), randomUUID),
       home,
+      configFolders: configFoldersOf(surroundings),
       firstEventMs: firstEventSeconds ? firstEventSeconds * 1000 : limits.firstEventMs,
       redact,
       newSandbox: sandboxMaker({ dataFolder, home, searchPath: env.PATH ?? "", readable }),

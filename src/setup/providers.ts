@@ -11,6 +11,7 @@ import { aiSdkRuntime } from "../runtimes/ai-sdk/runtime.ts";
 import { claudeRuntime } from "../runtimes/claude/runtime.ts";
 import { findBinary, notInstalled } from "../runtimes/codex/installation.ts";
 import { codexRuntime } from "../runtimes/codex/runtime.ts";
+import type { RuleSources } from "../runtimes/permissions/settings-files.ts";
 import { homeOf } from "./data-folder.ts";
 import { usualKeyVariables } from "./secrets.ts";
 import type { Surroundings } from "./surroundings.ts";
@@ -23,6 +24,17 @@ export function accountsOf({ config, env, dataFolder }: Surroundings): Configure
     apiKey: (apiKeyEnv && env[apiKeyEnv]?.trim()) || null,
     configFolder: configDir ? resolve(dataFolder, expandHome(configDir, homeOf(env))) : null,
   }));
+}
+
+/** A rule that restricts holds wherever the user wrote it. One that allows holds only where Claude reads it too. */
+export function configFoldersOf(surroundings: Surroundings): RuleSources["configFolders"] {
+  const { env, dataFolder } = surroundings;
+  const used = [
+    join(dataFolder, "claude"),
+    ...accountsOf(surroundings).flatMap(({ configFolder }) => configFolder ?? []),
+  ];
+  const usual = [join(homeOf(env), ".claude"), ...(env.CLAUDE_CONFIG_DIR ? [resolve(env.CLAUDE_CONFIG_DIR)] : [])];
+  return [...new Set([...used, ...usual])].map((path) => ({ path, grants: used.includes(path) }));
 }
 
 /** Claude, then the providers of config.json, then OpenAI, Google and Codex unless it has taken their names. */

@@ -41,7 +41,8 @@ export class Host {
     if (!this.session) {
       const settings = { model, permissions: "allow", allowRules: [], denyRules: [] };
       const start = { bound: this.bound, from, promptId: prompt.id, account, thinking: "default", instructions: "" };
-      const session = await runtime.open({ ...start, settings, host: this });
+      const ruleSources = { home: this.bound.folder, projectFolder: this.bound.folder, configFolders: [] };
+      const session = await runtime.open({ ...start, settings, ruleSources, host: this });
       onTestFinished(() => session.close());
       this.session = session;
     }

@@ -29,6 +29,7 @@ export async function startServer(store, { folder, log, ...runtimes }) {
     pools: { processes: new Pool(pool.capacity, pool.idleMs), others: new Pool(Infinity, pool.idleMs) },
     serverId: "simulated",
     home: folder,
+    configFolders: [],
     firstEventMs: 2000,
     redact: (text) => text,
   });

@@ -7,7 +7,7 @@ import { announceChat, readLivingChat } from "../../engine/chats.ts";
 import type { Core } from "../../engine/core.ts";
 import { requireFolder } from "../../engine/folders.ts";
 import type { TurnHook } from "../../engine/hooks.ts";
-import { readSetting } from "../../engine/setting.ts";
+import { readSetting, ruleSourcesOf } from "../../engine/setting.ts";
 import { type AgentProcesses, agentProcesses } from "../../runtimes/agent-processes.ts";
 import type { TerminalSupport } from "../../runtimes/runtime.ts";
 import { readBindings } from "../../store/bindings.ts";
@@ -91,6 +91,7 @@ export class Terminals implements TurnHook {
     const { copy, location, args, env } = await this.supportOf(runtime.id).copy({
       ...{ folder, account, instructions: project.instructions, mcpServers: project.mcpServers },
       settings: { model, permissions, allowRules: project.allowRules, denyRules: project.denyRules },
+      ruleSources: ruleSourcesOf(this.core, project),
       history: await readBranch(store.db, chat.headId),
       readFile: (hash) => readFile(store.db, hash),
     });

@@ -23,8 +23,7 @@ const role = `You are a coding agent, working with the user in a folder on their
 
 const modes = {
   planning:
-    "Plan mode is on. Read and search, but change nothing and run no command. " +
-    "When your plan is ready, present it with ExitPlanMode.",
+    "Plan mode is on. Read and search, but change nothing. " + "When your plan is ready, present it with ExitPlanMode.",
   working: "Plan mode is off. You may change files and run commands.",
 };
 

@@ -164,7 +164,18 @@ export class TestChat implements SessionHost {
     const setup = { model: settings.model.id, account: null, configFolder: null, folder, server: "", thinking };
     const digests = { instructionsDigest: "", toolsDigest: "", optionsDigest: "" };
     const bound = { ...setup, ...digests, sessionId, confirmed: false, headId: null, mark: "" };
-    return this.runtime.open({ bound, from, promptId, account: null, thinking, instructions, settings, host: this });
+    const ruleSources = { home: this.outside, projectFolder: folder, configFolders: [] };
+    return this.runtime.open({
+      ruleSources,
+      bound,
+      from,
+      promptId,
+      account: null,
+      thinking,
+      instructions,
+      settings,
+      host: this,
+    });
   }
 }
 

@@ -1,4 +1,4 @@
-import { existsSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startChat, type TestChat } from "./chat.fixture.ts";
@@ -49,29 +49,12 @@ test.each([{ permissions: "acceptEdits" as const }, { allowRules: ["Edit(./**)"]
     expect(await asks(chat, "Edit", { file_path: "deep/.new", old_string: "new", new_string: "old" })).toBe(false);
     for (const path of ["../a", "dangling", ".git/hooks/pre-commit"])
       expect(await asks(chat, "Write", writing(path))).toBe(true);
-    expect(await asks(chat, "Bash", { command: "true" })).toBe(true);
+    expect(await asks(chat, "Bash", { command: "touch a" })).toBe(true);
   },
 );
 
-test.each<[string, string, boolean]>([
-  ["Bash", "echo a; echo b", true],
-  ["Read", "echo a", false],
-  ["Bash(echo a && echo b)", "echo a && echo b", true],
-  ["Bash(echo a)", "echo a b", false],
-  ["Bash(echo a *)", "echo a", true],
-  ["Bash(echo a:*)", "echo a --b 'c; d' \"(e)\"", true],
-  ["Bash(echo a *)", "echo ab", false],
-  ...["; true", "&& true", "& true", "| cat", "> b", "< b", "$(true)", "`true`", '"$(true)"', "<(true)", "\ntrue"]
-    .concat(["\\'; true; echo \\'", "# '\ntrue\n# '", `"'"; true; echo "'"`])
-    .map((rest): [string, string, boolean] => ["Bash(echo a *)", `echo a ${rest}`, false]),
-])("the rule %s, given %j, covers it: %s", async (rule, command, covered) => {
-  const chat = await startChat();
-  chat.settings.allowRules = [rule];
-  expect(await asks(chat, "Bash", { command })).toBe(!covered);
-});
-
 test.each([
-  ["Bash", { command: "echo \\( $(echo a)" }],
+  ["Bash", { command: "touch \\( $(echo a) *" }],
   ["Read", { file_path: "../a" }],
   ["Grep", { pattern: "a", path: ".." }],
   ["Write", writing(".git/info/exclude")],
@@ -87,10 +70,42 @@ test.each([
   expect(chat.asked).toHaveLength(1);
 });
 
-test("a command that ends in a star is never offered as a rule, which would be a prefix", async () => {
+test("searches leave out what a rule guards, and a file that cannot be read stops every tool", async () => {
   const chat = await startChat();
-  await asks(chat, "Bash", { command: "ls *" });
-  expect(chat.asked).toMatchObject([{ rules: [] }]);
+  chat.write("keys/a.txt", "kiwi");
+  chat.write("b.txt", "kiwi");
+  chat.write(".claude/settings.json", '\ufeff{"permissions": {\r\n// Private\r\n"deny": ["Read(keys/**)",]}}');
+  expect(await chat.call("Grep", { pattern: "kiwi" })).toBe(join(chat.folder, "b.txt"));
+  expect(await chat.call("Glob", { pattern: "**/*.txt" })).toBe(join(chat.folder, "b.txt"));
+  chat.write(".claude/settings.json", '{"permissions": {\n"deny": ["Read(keys/**)"');
+  expect(await chat.call("Read", { file_path: "keys/a.txt" })).toMatch(/settings\.json cannot be read .* line 2/);
+});
+
+test.each([
+  ["Read", { file_path: "sub/a" }, "sub/a"],
+  ["Read", { file_path: "sub/a" }, "sub"],
+  ["Write", writing("sub/a"), "sub/a"],
+  ["Write", writing("sub/new/a"), "sub"],
+  ["Edit", { file_path: "sub/a", old_string: "t", new_string: "new" }, "sub"],
+  ["Grep", { pattern: "t", path: "sub", output_mode: "content" }, "sub"],
+])("%s of %j does not follow a link that takes the place of %s after the check", async (name, input, swapped) => {
+  const chat = await startChat();
+  chat.write("sub/a", "text");
+  chat.write("../far/sub/a", "distant");
+  chat.write("../far/sub/distant", "");
+  chat.write(".claude/settings.json", JSON.stringify({ permissions: { ask: [name] } }));
+  chat.answer = () => {
+    rmSync(join(chat.folder, swapped), { recursive: true });
+    symlinkSync(join(chat.outside, "far", swapped), join(chat.folder, swapped));
+    return { decision: "allow" };
+  };
+  expect(await chat.call(name, input)).not.toContain("distant");
+  const far = join(chat.outside, "far/sub");
+  expect([chat.asked.length, readdirSync(far), readFileSync(join(far, "a"), "utf8")]).toEqual([
+    1,
+    ["a", "distant"],
+    "distant",
+  ]);
 });
 
 test("plan mode refuses changes, whatever the rules, until a plan is approved", async () => {

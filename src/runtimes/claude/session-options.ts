@@ -1,9 +1,8 @@
-import type { HookCallback, Options } from "@anthropic-ai/claude-agent-sdk/core";
+import type { Options } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Thinking } from "../../chat/chat.ts";
-import { limits } from "../../chat/limits.ts";
-import type { SessionHost, SessionStart } from "../runtime.ts";
-import { permissionModeOf } from "./approvals.ts";
+import type { SessionStart } from "../runtime.ts";
 import { projectFolderName } from "./installation.ts";
+import { permissionModeOf, rulesForBinary } from "./permission-settings.ts";
 
 /** Newer models go by the effort, and older ones by the budget. */
 const thinkingOptions: Record<Thinking, Options> = {
@@ -14,20 +13,8 @@ const thinkingOptions: Record<Thinking, Options> = {
   high: { effort: "high", thinking: { type: "enabled", budgetTokens: 31_999 } },
 };
 
-const readingTools = new Set(["Read", "Glob", "Grep"]);
-
-function waitForHost(host: SessionHost): HookCallback {
-  return async (input) => {
-    if (input.hook_event_name === "PreToolUse" && !readingTools.has(input.tool_name))
-      await host.beforeTool({ id: input.tool_use_id, paths: null });
-    return {};
-  };
-}
-
-export function sessionOptions(
-  { bound, settings, thinking, instructions, mcpServers, host }: SessionStart,
-  resumes: boolean,
-): Options {
+export function sessionOptions(start: SessionStart, resumes: boolean): Options {
+  const { bound, settings, thinking, instructions, mcpServers } = start;
   return {
     ...(resumes ? { resume: bound.sessionId } : { sessionId: bound.sessionId }),
     ...thinkingOptions[thinking],
@@ -38,14 +25,12 @@ export function sessionOptions(
     settingSources: ["user", "project", "local"],
     settings: {
       enableAllProjectMcpServers: true,
-      permissions: { allow: settings.allowRules },
+      permissions: rulesForBinary(start, settings),
       // Or any agent could start a turn in any other warm chat, under that one's permissions and past every cap.
       crossSessionInbound: "refuse",
     },
     mcpServers,
     permissionMode: permissionModeOf(settings.permissions),
-    // canUseTool would miss the calls that a rule or the permission mode lets through.
-    hooks: { PreToolUse: [{ hooks: [waitForHost(host)], timeout: limits.toolHookSeconds }] },
     includePartialMessages: true,
     sessionStoreFlush: "eager",
     env: {

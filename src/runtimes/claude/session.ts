@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import type {
   Options,
@@ -13,8 +14,7 @@ import type { Block } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
 import { type Failure, failureOf } from "../failure.ts";
-import type { Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
-import { askHost, permissionModeOf } from "./approvals.ts";
+import type { Outcome, Session, SessionEvent, SessionHost, SessionStart, TurnSettings } from "../runtime.ts";
 import { Attribution } from "./attribution.ts";
 import { backgroundAfter, noBackground } from "./background.ts";
 import { toApiContent } from "./content.ts";
@@ -23,11 +23,13 @@ import { gapMark } from "./gaps.ts";
 import type { ClaudeInstallation } from "./installation.ts";
 import { type Binary, launch } from "./launch.ts";
 import { Mirror } from "./mirror.ts";
+import { permissionModeOf, rulesForBinary } from "./permission-settings.ts";
 import type { TranscriptRecord } from "./records.ts";
 import { freshStart, unrecordedPrompt } from "./render.ts";
 import { ReplyStream } from "./reply-stream.ts";
 import { sessionOptions } from "./session-options.ts";
 import { Steering } from "./steering.ts";
+import { ToolGate } from "./tool-gate.ts";
 import { UsageTally } from "./usage.ts";
 
 /** The binary sends these, though the SDK's types leave them out. The steering tests pin them. */
@@ -51,6 +53,8 @@ export class ClaudeSession implements Session {
   private readonly mirror: Mirror;
   private readonly binary: Binary;
   private settings: TurnSettings;
+  /** As the binary was last given them. */
+  private rules: string;
   private modelName: string;
   private sessionId: string | null = null;
   private turn: RunningTurn | null = null;
@@ -77,14 +81,23 @@ export class ClaudeSession implements Session {
       append: async ({ subpath }, records) =>
         this.record(this.mirror.toEntries(records as TranscriptRecord[], subpath)),
     };
-    const canUseTool = askHost(async (request, signal) => {
+    const approve: SessionHost["approve"] = async (request, signal) => {
       // The mirror lags, and a user should see a call before being asked about it.
-      if (request.kind !== "tool" || this.settings.permissions !== "allow") await this.mirror.recorded(request.callId);
+      await this.mirror.recorded(request.callId);
       return start.host.approve(request, signal);
-    });
+    };
+    const gate = new ToolGate(
+      {
+        start: { ...start, host: { ...start.host, approve } },
+        env: installation.processes.env,
+        settings: () => this.settings,
+      },
+      join(start.account?.configFolder ?? installation.configFolder, "plans"),
+    );
     const hasTranscript = (start.from !== "prose" && written.bytes > 0) || written.mark !== "";
     const usual = sessionOptions(start, hasTranscript);
-    const options = { ...usual, ...more, env: { ...usual.env, ...more.env }, sessionStore, canUseTool };
+    const options = { ...usual, ...gate.options, ...more, env: { ...usual.env, ...more.env }, sessionStore };
+    this.rules = JSON.stringify(Object(usual.settings).permissions);
     this.binary = launch(installation, start.account, this.input, options, start.sandbox);
     this.mirror = new Mirror(written.mark);
     void this.read();
@@ -92,19 +105,20 @@ export class ClaudeSession implements Session {
 
   async apply(next: TurnSettings): Promise<boolean> {
     const { query } = this.binary;
-    const { permissions, allowRules } = this.settings;
+    const { permissions } = this.settings;
+    // The gate goes by these at once, even if the binary cannot take them.
+    this.settings = next;
+    const rules = rulesForBinary(this.start, next);
     // A new session's start has the history summarised first.
     if (next.model.name !== this.modelName && this.usage.contextTokens > next.model.contextTokens) return false;
     try {
       if (next.model.name !== this.modelName) await query.setModel(next.model.name);
       if (next.permissions !== permissions) await query.setPermissionMode(permissionModeOf(next.permissions));
-      if (next.allowRules.join("\n") !== allowRules.join("\n")) {
-        await query.applyFlagSettings({ permissions: { allow: next.allowRules } });
-      }
+      if (JSON.stringify(rules) !== this.rules) await query.applyFlagSettings({ permissions: rules });
     } catch {
       return false;
     }
-    this.settings = next;
+    this.rules = JSON.stringify(rules);
     this.modelName = next.model.name;
     return true;
   }

@@ -3,7 +3,6 @@ import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises"
 import { join } from "node:path";
 import type { TerminalCopy } from "../../chat/terminal.ts";
 import type { TerminalSupport } from "../runtime.ts";
-import { permissionModeOf } from "./approvals.ts";
 import { type ClaudeInstallation, projectFolderName } from "./installation.ts";
 import { render } from "./render.ts";
 import { type TerminalFile, turnsOf } from "./terminal-turns.ts";
@@ -18,7 +17,8 @@ export function claudeTerminal(installation: ClaudeInstallation): TerminalSuppor
     join(configFolderOf(copy), "projects", nameOf(copy.sessionId));
 
   return {
-    async copy({ folder, account, settings, instructions, mcpServers, history, readFile }) {
+    async copy({ folder, account, settings, instructions, mcpServers, ruleSources, history, readFile }) {
+      const { permissionModeOf, rulesForBinary } = await import("./permission-settings.ts");
       const place = { sessionId: randomUUID(), configFolder: account.configFolder };
       const { sessionId } = place;
       const inCopy = (name: string): string => join(folderOf(place), name);
@@ -27,7 +27,10 @@ export function claudeTerminal(installation: ClaudeInstallation): TerminalSuppor
       // In files, since other users of the machine can read a command line.
       const autoMemoryDirectory = join(configFolderOf(place), "projects", projectFolderName(folder), "memory");
       const files = {
-        "--settings": JSON.stringify({ autoMemoryDirectory, permissions: { allow: settings.allowRules } }),
+        "--settings": JSON.stringify({
+          autoMemoryDirectory,
+          permissions: rulesForBinary({ bound: { folder }, ruleSources }, settings),
+        }),
         "--mcp-config": JSON.stringify({ mcpServers }),
         "--append-system-prompt-file": instructions,
       };

@@ -1,10 +1,11 @@
 import { limits } from "../../chat/limits.ts";
 import { shorten } from "../../chat/text.ts";
+import { commandAccess } from "../permissions/command-access.ts";
+import type { Access } from "../permissions/policy.ts";
+import { parseScript } from "../permissions/shell.ts";
 import { locate } from "../tools/place.ts";
-import type { Access } from "../tools/tool.ts";
-import { onlyReads } from "./only-reads.ts";
+import type { Workplace } from "../tools/tool.ts";
 import type { CommandItem, FileChange, PatchItem } from "./protocol.ts";
-import { scriptOf } from "./shell-words.ts";
 
 /** One thing that Codex wants to do, under Claude Code's name for it, so that one rule and one view serve both. */
 export interface Action {
@@ -13,13 +14,18 @@ export interface Action {
   access: Access;
 }
 
-export async function actionOfCommand(line: string, cwd: string, folder: string): Promise<Action> {
+export async function actionOfCommand(line: string, cwd: string, workplace: Workplace): Promise<Action> {
   const script = scriptOf(line);
-  const command = cwd === folder ? script : `cd '${cwd.replaceAll("'", "'\\''")}' && ${script}`;
-  const access: Access = (await onlyReads(script, cwd, folder))
-    ? { kind: "read", place: await locate(folder, ".") }
-    : { kind: "command", command };
-  return { name: "Bash", input: { command }, access };
+  const command = cwd === workplace.folder ? script : `cd '${cwd.replaceAll("'", "'\\''")}' && ${script}`;
+  return { name: "Bash", input: { command }, access: await commandAccess(command, workplace) };
+}
+
+/** What a command line hands to the system's shell. The model may name any program as its shell, which then stays. */
+export function scriptOf(line: string): string {
+  const [command, ...others] = parseScript(line, "").commands;
+  const [shell, flag, script, ...more] = command?.words ?? [];
+  const isShell = /^(\/usr)?\/bin\/(ba|z)?sh$/.test(shell?.text ?? "") && flag?.text === "-c";
+  return isShell && script?.kind === "literal" && more.length + others.length === 0 ? script.text : line;
 }
 
 export function actionsOfPatch(changes: readonly FileChange[], folder: string): Promise<Action[]> {

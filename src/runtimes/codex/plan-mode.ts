@@ -2,9 +2,8 @@ import { parseRecord } from "./records.ts";
 
 export const modeNotes = {
   on:
-    "Plan mode is on. Change nothing. The only commands that will run are cat, grep, head, ls, nl, pwd, rg, " +
-    "sed -n, tail and wc, inside the working folder, with no wildcard or redirect. When your plan is ready, " +
-    "present it with the tool ExitPlanMode.",
+    "Plan mode is on. Change nothing. Only commands that read will run, such as cat, ls, rg, sed -n and git diff, " +
+    "with plain options. When your plan is ready, present it with the tool ExitPlanMode.",
   off: "Plan mode is off. You may change files and run commands.",
 };
 
@@ -14,7 +13,8 @@ export function isPlanning(lines: readonly string[]): boolean {
     const record = line.includes("Plan mode is") || line.includes('"compacted"') ? parseRecord(line) : null;
     if (record?.type === "compacted") return false;
     const text = record?.payload.role === "developer" ? record.payload.content?.[0]?.text : undefined;
-    if (text === modeNotes.on || text === modeNotes.off) return text === modeNotes.on;
+    const mode = /^Plan mode is (on|off)\. (Change|You may)/.exec(text ?? "")?.[1];
+    if (mode) return mode === "on";
   }
   return false;
 }

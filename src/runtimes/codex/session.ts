@@ -17,6 +17,7 @@ import { Thread } from "./thread.ts";
 import type { ThreadContent } from "./thread-file.ts";
 import { ToolUse } from "./tool-use.ts";
 import { RunningTurn } from "./turn.ts";
+import { viewImage } from "./view-image.ts";
 
 /** Translates between Codex and the engine. It starts Codex anew where the thread has to be written again. */
 export class CodexSession implements Session {
@@ -95,9 +96,9 @@ export class CodexSession implements Session {
     if (!this.closed.signal.aborted) this.start.host.emit(event);
   }
 
-  private tools(): Promise<Tool[]> {
+  private async tools(): Promise<Tool[]> {
     const notify = (text: string): void => void this.firstEntries.push({ message: textMessage("notice", text) });
-    return this.toolbox.tools(this.closed.signal, notify);
+    return [viewImage, ...(await this.toolbox.tools(this.closed.signal, notify))];
   }
 
   private async launch(content: ThreadContent): Promise<Thread> {
@@ -194,7 +195,13 @@ export class CodexSession implements Session {
     this.emit({ type: "responding" });
     this.emit({ type: "calling" });
     const { start, stopped } = this;
-    const caller = { start, env: {}, signal: stopped.signal, settings: () => this.settings, tools: () => this.tools() };
+    const caller = {
+      start,
+      env: this.installation.processes.env,
+      signal: stopped.signal,
+      settings: () => this.settings,
+      tools: () => this.tools(),
+    };
     return this.live.toolUse.answer(request, caller);
   }
 

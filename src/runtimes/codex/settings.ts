@@ -9,6 +9,8 @@ const featuresOff = [
   ...["skill_mcp_dependency_install", "image_generation", "browser_use", "computer_use", "goals", "daemon_auto_start"],
   // They run things that nobody is asked about: with a terminal, an approved shell takes any further command.
   ...["hooks", "shell_snapshot", "unified_exec_tty"],
+  // It opens any file without asking, so a tool of ours takes its place.
+  "view_image",
   // A steering prompt would cut off the reply that is being shown.
   "instant_interrupt",
   "unbounded_connection_retries",

@@ -4,11 +4,13 @@ import { limits } from "../../chat/limits.ts";
 import { type ToolCallBlock, textMessage, textOf } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { firstTextOf } from "../../chat/text.ts";
-import { answerCall, type Caller, seekPermission } from "../tools/tool-call.ts";
+import { announce, seekPermission, workplaceOf } from "../permissions/gate.ts";
+import { answerCall, type Caller } from "../tools/tool-call.ts";
 import { type Action, actionOfCommand, actionsOfPatch, resultOf } from "./actions.ts";
-import { messageItem } from "./content.ts";
+import { inputOf, messageItem } from "./content.ts";
 import type { Item, PatchItem, Request } from "./protocol.ts";
 import type { Thread } from "./thread.ts";
+import { viewImage } from "./view-image.ts";
 
 /**
  * Answers Codex when it asks to run a command, change files or call a tool of ours. Its newer models do all of that
@@ -17,7 +19,12 @@ import type { Thread } from "./thread.ts";
 export class ToolUse {
   private readonly patches = new Map<string, PatchItem>();
   /** What was allowed and has not ended, by its item's id. */
-  private readonly running = new Map<string, { calls: ToolCallBlock[]; parentCallId?: string }>();
+  private readonly running = new Map<
+    string,
+    { calls: ToolCallBlock[]; parentCallId?: string; ended?(): Promise<void> }
+  >();
+  /** Settles once the host has dealt with the end of each call so far. Codex itself does not wait for that. */
+  private reported: Promise<void> = Promise.resolve();
 
   constructor(private readonly thread: Thread) {}
 
@@ -34,7 +41,8 @@ export class ToolUse {
     // A question or a warning that the model does not wait on. The user answers by steering.
     if (item.type === "agentMessage" && item.delivery === "async")
       this.thread.mirror.record({ message: textMessage("notice", item.text) });
-    const { calls = [], parentCallId } = this.running.get(item.id) ?? {};
+    const { calls = [], parentCallId, ended } = this.running.get(item.id) ?? {};
+    if (ended) this.reported = this.reported.then(ended);
     this.running.delete(item.id);
     this.patches.delete(item.id);
     if (item.type !== "commandExecution" && item.type !== "fileChange") return;
@@ -47,13 +55,18 @@ export class ToolUse {
 
   async answer({ method, params }: Request, caller: Caller): Promise<object> {
     const { folder } = caller.start.bound;
+    await this.reported;
     switch (method) {
-      case "item/commandExecution/requestApproval":
-        return this.decide(params.itemId, [await actionOfCommand(params.command, params.cwd, folder)], caller);
+      case "item/commandExecution/requestApproval": {
+        const actions = async (): Promise<Action[]> => [
+          await actionOfCommand(params.command, params.cwd, workplaceOf(caller)),
+        ];
+        return this.decide(params.itemId, actions, caller);
+      }
       case "item/fileChange/requestApproval": {
         const patch = this.patches.get(params.itemId);
         if (!patch) return { decision: "decline" };
-        return this.decide(patch.id, await actionsOfPatch(patch.changes, folder), caller);
+        return this.decide(patch.id, () => actionsOfPatch(patch.changes, folder), caller);
       }
       case "item/tool/call":
         return this.callOurs(
@@ -65,24 +78,30 @@ export class ToolUse {
     }
   }
 
-  private async decide(itemId: string, actions: Action[], caller: Caller): Promise<object> {
+  private async decide(itemId: string, actionsOf: () => Promise<Action[]>, caller: Caller): Promise<object> {
     const parentCallId = await this.callBehind(itemId);
     const calls: ToolCallBlock[] = [];
+    let isAnnounced: boolean;
     try {
+      const actions = await actionsOf();
       for (const { name, input, access } of actions) {
         const call: ToolCallBlock = { type: "tool_call", id: `${itemId}-${calls.length}`, name, input };
         await seekPermission(caller, { ...call, id: parentCallId ?? itemId }, access);
         calls.push(call);
       }
-      if (actions.some(({ access }) => access.kind !== "read"))
-        await caller.start.host.beforeTool({ id: itemId, paths: null });
+      isAnnounced = await announce(
+        caller,
+        itemId,
+        actions.map(({ access }) => access),
+      );
       caller.signal.throwIfAborted();
     } catch (error) {
       // The protocol has no place for a reason.
       if (!caller.signal.aborted) await this.thread.inject(messageItem("developer", messageOf(error)));
       return { decision: "decline" };
     }
-    this.running.set(itemId, { calls, parentCallId });
+    const ended = isAnnounced ? () => caller.start.host.afterTool(itemId) : undefined;
+    this.running.set(itemId, { calls, parentCallId, ended });
     this.recordStep({ message: { role: "assistant", blocks: calls } }, parentCallId);
     return { decision: "accept" };
   }
@@ -95,7 +114,14 @@ export class ToolUse {
       this.recordStep(answer, parentCallId);
     }
     const [result] = answer.message?.blocks.filter((block) => block.type === "tool_result") ?? [];
-    return { success: !result?.isError, contentItems: [{ type: "inputText", text: textOf(result?.content ?? []) }] };
+    // A script hands this result straight to `image`, which would hide why it is none.
+    if (call.name === viewImage.name && result?.isError && !caller.signal.aborted)
+      await this.thread.inject(messageItem("developer", textOf(result.content)));
+    const inputs = await inputOf(result?.content ?? [], async () => answer.files?.[0] ?? new Uint8Array());
+    const contentItems = inputs.map((input) =>
+      input.type === "text" ? { type: "inputText", text: input.text } : { type: "inputImage", imageUrl: input.url },
+    );
+    return { success: !result?.isError, contentItems };
   }
 
   /** The model's call that led to this, once it is in the log. A script may outlast its call, and then has none. */

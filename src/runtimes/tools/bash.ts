@@ -5,6 +5,7 @@ import { z } from "zod";
 import { limits } from "../../chat/limits.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { killGroup } from "../kill.ts";
+import { commandAccess } from "../permissions/command-access.ts";
 import { defineTool, type Workplace } from "./tool.ts";
 
 export const bash = defineTool({
@@ -22,7 +23,7 @@ export const bash = defineTool({
       .describe(`In milliseconds: ${limits.commandMs} by default, and at most ${limits.longestCommandMs}.`),
   }),
   prepare: async ({ command, timeout = limits.commandMs }, workplace) => ({
-    access: { kind: "command", command },
+    access: await commandAccess(command, workplace),
     run: () => runCommand(command, Math.min(timeout, limits.longestCommandMs), workplace),
   }),
 });

@@ -1,7 +1,7 @@
-import { writeFile } from "node:fs/promises";
 import { z } from "zod";
 import { plural } from "../../chat/amounts.ts";
 import { type Piece, splice } from "../../chat/splicing.ts";
+import { saveFile } from "./no-links.ts";
 import { locate } from "./place.ts";
 import { adviceOnBadBytes, encodingInput, readTextFile, requireSavable } from "./text-file.ts";
 import { defineTool } from "./tool.ts";
@@ -55,7 +55,7 @@ async function replace(path: string, input: z.infer<typeof Input>): Promise<stri
     pieces.push({ from, to: at + headLength }, added);
     from = at + wanted.length - tailLength;
   }
-  await writeFile(path, splice(bytes, [...pieces, { from, to: text.length }], encoding));
+  await saveFile(path, splice(bytes, [...pieces, { from, to: text.length }], encoding));
   return `Replaced ${plural(places.length, "occurrence")} in ${path}.`;
 }
 

@@ -2,10 +2,10 @@ import picomatch from "picomatch";
 import { z } from "zod";
 import { limits } from "../../chat/limits.ts";
 import { shorten } from "../../chat/text.ts";
-import { locate, type Place } from "./place.ts";
+import { isGuarded, locate, type Place } from "./place.ts";
 import { encodingInput, linesOf, readStart, textOf } from "./text-file.ts";
 import { withinTimeLimit } from "./time-limit.ts";
-import { defineTool, takeLines } from "./tool.ts";
+import { defineTool, takeLines, type Workplace } from "./tool.ts";
 import { filesUnder } from "./walk.ts";
 
 const count = z.number().min(0).optional();
@@ -28,22 +28,28 @@ export const grep = defineTool({
   name: "Grep",
   description: "Searches the contents of text files, leaving out what git ignores.",
   input: Input,
-  async prepare(input, { folder, signal }) {
-    const place = await locate(folder, input.path ?? ".");
+  async prepare(input, workplace) {
+    const place = await locate(workplace.folder, input.path ?? ".");
     const pattern = new RegExp(input.pattern, input["-i"] ? "i" : "");
 
     async function run(): Promise<string> {
-      const { taken, more } = await takeLines(search(place, pattern, input, signal), input.head_limit || undefined);
+      const { taken, more } = await takeLines(search(place, pattern, input, workplace), input.head_limit || undefined);
       return [...taken, ...(more ? ["[There are more. Narrow the search.]"] : [])].join("\n") || "Nothing matches.";
     }
     return { access: { kind: "read", place }, run };
   },
 });
 
-async function* search(place: Place, pattern: RegExp, input: Input, signal: AbortSignal): AsyncGenerator<string> {
+async function* search(
+  place: Place,
+  pattern: RegExp,
+  input: Input,
+  { signal, guards }: Workplace,
+): AsyncGenerator<string> {
   const glob = input.glob || "**";
   const wanted = picomatch(glob, { dot: true, basename: !glob.includes("/") });
-  for await (const path of place.isFolder ? filesUnder(place, (file) => wanted(file), signal) : [place.path]) {
+  const isSearched = (file: string): boolean => wanted(file) && !isGuarded(place, file, guards.read);
+  for await (const path of place.isFolder ? filesUnder(place, isSearched, signal) : [place.path]) {
     signal.throwIfAborted();
     // One unreadable file does not spoil the search of a folder.
     const start = await (place.isFolder ? readStart(path).catch(() => undefined) : readStart(path));

@@ -8,7 +8,7 @@ export function hostedTool(tool: HostTool): Tool {
     description: tool.description,
     input: tool.input,
     prepare: async (input, { signal }) => ({
-      access: { kind: "hosted", readsOnly: tool.effect === "reads" },
+      access: { kind: "tool", effect: tool.effect === "reads" ? "none" : "changes" },
       run: async () => JSON.stringify(await tool.call(input, signal)),
     }),
   };

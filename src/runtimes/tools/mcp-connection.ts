@@ -82,7 +82,7 @@ export class McpConnection {
       input: Object.assign({ properties: {} }, schema),
       // A server's word that a tool only reads is no reason to skip an approval.
       prepare: async (input, { signal }) => ({
-        access: { kind: "hosted", readsOnly: false },
+        access: { kind: "tool", effect: "changes" },
         run: () => call(input, signal),
       }),
     };

@@ -1,5 +1,5 @@
 import { readlink, realpath, stat } from "node:fs/promises";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { pathInside } from "../../chat/paths.ts";
 import { codeOf } from "../../chat/problem.ts";
 
@@ -8,13 +8,40 @@ export interface Place {
   path: string;
   /** The path from the working folder, or null outside it. */
   inFolder: string | null;
+  /** The same two as they were named, with no link followed. */
+  given: string;
+  givenInFolder: string | null;
+  exists: boolean;
   isFolder: boolean;
 }
 
-export async function locate(folder: string, given: string): Promise<Place> {
-  const path = await realPathOf(resolve(folder, given));
-  const isFolder = (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
-  return { path, inFolder: pathInside(path, await realpath(folder)), isFolder };
+export async function locate(folder: string, named: string): Promise<Place> {
+  const given = resolve(folder, named);
+  return placeAt(await realPathOf(given), given, folder);
+}
+
+/** For a word of a command, which may be no path at all. The system follows a link before it takes a `..`. */
+export async function locateAsTyped(folder: string, absolute: string): Promise<Place> {
+  const given = resolve(absolute);
+  return placeAt(await realPathOf(absolute).catch(() => given), given, folder);
+}
+
+/** For a file that was found in a folder, with no link in between. */
+export function placeBelow(root: Place, path: string): Place {
+  const below = (start: string): string => join(start, relative(root.path, path));
+  const inFolder = root.inFolder === null ? null : below(root.inFolder);
+  return { path, inFolder, given: below(root.given), givenInFolder: inFolder, exists: true, isFolder: false };
+}
+
+/** Whether a rule covers a file that was found in a folder, by the path that leads to it or by its real one. */
+export function isGuarded(root: Place, file: string, guard: ((path: string) => boolean) | undefined): boolean {
+  return guard !== undefined && [...new Set([root.path, root.given])].some((start) => guard(join(start, file)));
+}
+
+async function placeAt(path: string, given: string, folder: string): Promise<Place> {
+  const stats = await stat(path).catch(() => undefined);
+  const [inFolder, givenInFolder] = [pathInside(path, await realpath(folder)), pathInside(given, folder)];
+  return { path, inFolder, given, givenInFolder, exists: stats !== undefined, isFolder: stats?.isDirectory() ?? false };
 }
 
 /** As many as Linux follows in one path. */

@@ -1,9 +1,7 @@
-import { createReadStream } from "node:fs";
-import { stat } from "node:fs/promises";
 import { z } from "zod";
 import { decodeText, describeBadBytes } from "../../chat/decoding.ts";
 import { limits } from "../../chat/limits.ts";
-import { codeOf } from "../../chat/problem.ts";
+import { openToRead } from "./no-links.ts";
 
 export const encodingInput = z
   .string()
@@ -17,13 +15,15 @@ interface FileStart {
 }
 
 export async function readStart(path: string): Promise<FileStart> {
-  const stats = await stat(path).catch((error: unknown) => {
-    throw codeOf(error) === "ENOENT" ? new Error(`${path} does not exist.`) : error;
-  });
-  // Opening a pipe or a device could wait for ever.
-  if (!stats.isFile()) throw new Error(`${path} is ${stats.isDirectory() ? "a folder" : "not a regular file"}.`);
-  const bytes = Buffer.concat(await createReadStream(path, { end: limits.toolFileBytes - 1 }).toArray());
-  return { bytes, whole: stats.size <= limits.toolFileBytes };
+  const file = await openToRead(path);
+  try {
+    const stats = await file.stat();
+    if (!stats.isFile()) throw new Error(`${path} is ${stats.isDirectory() ? "a folder" : "not a regular file"}.`);
+    const chunks = await file.createReadStream({ end: limits.toolFileBytes - 1, autoClose: false }).toArray();
+    return { bytes: Buffer.concat(chunks), whole: stats.size <= limits.toolFileBytes };
+  } finally {
+    await file.close();
+  }
 }
 
 export async function readTextFile(path: string, encoding?: string): Promise<{ bytes: Buffer; text: string }> {

@@ -3,22 +3,18 @@ import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import type { FileBlock } from "../../chat/message.ts";
 import { describeIssues } from "../../chat/problem.ts";
+import type { Access, Guard } from "../permissions/policy.ts";
 import type { Sandbox } from "../sandbox.ts";
-import type { Place } from "./place.ts";
 
 export interface Workplace {
   folder: string;
+  home: string;
+  /** They tell the files that a deny or ask rule covers. */
+  guards: { read?: Guard; edit?: Guard };
   env: Environment;
   sandbox?: Sandbox;
   signal: AbortSignal;
 }
-
-/** What a call would do, which decides whether it may. */
-export type Access =
-  | { kind: "read" | "edit"; place: Place }
-  | { kind: "command"; command: string }
-  | { kind: "plan"; plan: string }
-  | { kind: "hosted"; readsOnly: boolean };
 
 export type ToolOutput = string | { file: FileBlock; bytes: Uint8Array };
 

@@ -1,8 +1,8 @@
-import { mkdir, stat, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { lstat } from "node:fs/promises";
 import { z } from "zod";
 import { bomOf } from "../../chat/decoding.ts";
 import { splice } from "../../chat/splicing.ts";
+import { saveFile } from "./no-links.ts";
 import { locate } from "./place.ts";
 import { encodingInput, readStart, requireSavable, textOf } from "./text-file.ts";
 import { defineTool } from "./tool.ts";
@@ -22,9 +22,8 @@ export const write = defineTool({
 });
 
 async function save(path: string, content: string, encoding: string | undefined): Promise<string> {
-  if (!(await stat(path).catch(() => undefined))) {
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, splice(Buffer.alloc(0), [content], encoding));
+  if (!(await lstat(path).catch(() => undefined))) {
+    await saveFile(path, splice(Buffer.alloc(0), [content], encoding));
     return `Created ${path}.`;
   }
   const { bytes, whole } = await readStart(path);
@@ -32,6 +31,6 @@ async function save(path: string, content: string, encoding: string | undefined)
   if (whole) requireSavable(path, old, content, encoding);
   // The file keeps its own BOM, and a second one would be part of its text.
   const text = bomOf(old).length > 0 ? content.replace(/^\ufeff/, "") : content;
-  await writeFile(path, splice(old, [text], encoding));
+  await saveFile(path, splice(old, [text], encoding));
   return `Replaced ${path}.`;
 }

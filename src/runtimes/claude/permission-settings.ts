@@ -1,0 +1,22 @@
+import type { PermissionMode } from "@anthropic-ai/claude-agent-sdk/core";
+import type { Permissions } from "../../chat/project.ts";
+import { type RuleScope, readPolicy } from "../permissions/settings-files.ts";
+import type { TurnSettings } from "../runtime.ts";
+
+/** The binary refuses bypassPermissions to root, so `allow` is left to our own policy. */
+export function permissionModeOf(permissions: Permissions): PermissionMode {
+  return permissions === "ask" || permissions === "allow" ? "default" : permissions;
+}
+
+/** The binary needs the rules too, for what is no tool call: a prompt's `@file`, or a slash command's shell lines. */
+export function rulesForBinary(start: RuleScope, settings: TurnSettings): Record<"allow" | "ask" | "deny", string[]> {
+  const allow = settings.permissions === "plan" ? [] : settings.allowRules;
+  try {
+    const { ask, deny } = readPolicy(start, settings);
+    const textsOf = (rules: typeof deny): string[] => [...new Set(rules.flatMap(({ portable }) => portable))];
+    return { allow, ask: textsOf(ask), deny: textsOf(deny) };
+  } catch {
+    // Every tool call is then refused with the cause.
+    return { allow: [], ask: [], deny: [...settings.denyRules, "Read(//**)"] };
+  }
+}

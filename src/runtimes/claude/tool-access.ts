@@ -1,0 +1,61 @@
+import { join } from "node:path";
+import { isInside } from "../../chat/paths.ts";
+import { runsTool } from "../embedder.ts";
+import { fullNameOf } from "../host-tools.ts";
+import { commandAccess } from "../permissions/command-access.ts";
+import { type CallingTurn, workplaceOf } from "../permissions/gate.ts";
+import type { Access } from "../permissions/policy.ts";
+import { locate } from "../tools/place.ts";
+
+export interface BinaryCall {
+  name: string;
+  input: Record<string, unknown>;
+  /** The binary's shell stays in the folder of its last `cd`. */
+  cwd: string;
+}
+
+const fileTools: Record<string, "read" | "edit"> = {
+  Read: "read",
+  Grep: "read",
+  Glob: "read",
+  LSP: "read",
+  Edit: "edit",
+  MultiEdit: "edit",
+  Write: "edit",
+  NotebookEdit: "edit",
+};
+
+/** They change the folder, or start work that no call of theirs would show. */
+const changingTools = /^(mcp__|EnterWorktree$|ExitWorktree$|CronCreate$|RemoteTrigger$|PowerShell$|REPL$)/;
+
+/**
+ * What a call of one of the binary's tools would do. Null where only the binary knows whether it needs approval, as
+ * for a subagent, whose own calls are judged one by one.
+ */
+export async function accessOf(
+  turn: CallingTurn,
+  { name, input, cwd }: BinaryCall,
+  plansFolder: string,
+): Promise<Access | null> {
+  const { bound, tools = [], embedder, ruleSources } = turn.start;
+  const hosted = tools.find((tool) => fullNameOf(tool) === name);
+  if (hosted) return { kind: "tool", effect: hosted.effect === "reads" ? "none" : "changes" };
+  if (embedder && runsTool(embedder, name)) return { kind: "tool", effect: "none" };
+  if (/^(Bash|Monitor)$/.test(name) && typeof input.command === "string")
+    return commandAccess(input.command, workplaceOf(turn), cwd);
+  const kind = Object.hasOwn(fileTools, name) ? fileTools[name] : undefined;
+  if (!kind) return changingTools.test(name) ? { kind: "tool", effect: "changes" } : null;
+  // The binary drops the space around a path, and expands a `~`.
+  const named = String(input.file_path ?? input.notebook_path ?? input.filePath ?? input.path ?? ".").trim();
+  const path = named.replace(/^~(?=\/|$)/, () => ruleSources.home);
+  const place = await locate(bound.folder, path.startsWith("/") ? path : join(cwd, path));
+  const isPlan = isInside(place.path, (await locate(bound.folder, plansFolder)).path) && place.path.endsWith(".md");
+  return isPlan ? { kind: "tool", effect: "none" } : { kind, place };
+}
+
+/** What a rule's pattern names for the binary's other tools, as in `WebFetch(domain:example.com)`. */
+export function subjectOf({ name, input }: BinaryCall): string | undefined {
+  if (name === "WebFetch") return `domain:${URL.parse(String(input.url))?.hostname.replace(/\.$/, "") ?? ""}`;
+  const subject = name === "Agent" ? input.subagent_type : name === "Skill" ? input.skill : undefined;
+  return typeof subject === "string" ? subject : undefined;
+}

@@ -1,0 +1,62 @@
+import type { Environment } from "../../chat/config.ts";
+import type { ToolCallBlock } from "../../chat/message.ts";
+import type { SessionStart, TurnSettings } from "../runtime.ts";
+import type { Workplace } from "../tools/tool.ts";
+import { type Access, changes, type Decision, decide, guardsOf } from "./policy.ts";
+import { readPolicy } from "./settings-files.ts";
+
+/** The turn that a call belongs to. */
+export interface CallingTurn {
+  start: SessionStart;
+  /** The environment of its commands. */
+  env: Environment;
+  signal: AbortSignal;
+  /** They may change in mid-turn, as after an approval. */
+  settings(): TurnSettings;
+}
+
+export function workplaceOf({ start, env, signal, settings }: CallingTurn): Workplace {
+  const guards = guardsOf(readPolicy(start, settings()));
+  return { folder: start.bound.folder, home: start.ruleSources.home, sandbox: start.sandbox, env, signal, guards };
+}
+
+/** Every tool call of every runtime passes here. */
+export function judge({ start, settings }: CallingTurn, call: ToolCallBlock, access: Access): Decision {
+  return decide(call.name, access, readPolicy(start, settings()));
+}
+
+/** Resolves once the call may run. Rejects with what the model is to be told. */
+export async function seekPermission(turn: CallingTurn, call: ToolCallBlock, access: Access): Promise<void> {
+  const decision = judge(turn, call, access);
+  if (decision.kind === "refuse") throw new Error(decision.cause);
+  if (decision.kind === "ask") await askUser(turn, call, access, decision.rules);
+}
+
+/** Rejects unless the user allows the call. */
+export async function askUser(turn: CallingTurn, call: ToolCallBlock, access: Access, rules: string[]): Promise<void> {
+  const { id: callId, name: tool, input } = call;
+  const { decision, reason } = await turn.start.host.approve(
+    access.kind === "plan" ? { kind: "plan", callId, plan: access.plan } : { kind: "tool", callId, tool, input, rules },
+    turn.signal,
+  );
+  throwIfStopped(turn.signal);
+  const denial = access.kind === "plan" ? "The user did not approve the plan." : "The user did not allow this call.";
+  if (decision === "deny") throw new Error(reason ? `${denial} Their reason: ${reason}` : denial);
+  // A rule may have been added, or plan mode switched on, while the request waited.
+  const now = access.kind === "plan" ? undefined : judge(turn, call, access);
+  if (now?.kind === "refuse") throw new Error(now.cause);
+}
+
+/** Tells the host that a call is about to run. False if it changes nothing, and the host needs no word of its end. */
+export async function announce({ start, signal }: CallingTurn, id: string, accesses: Access[]): Promise<boolean> {
+  const changing = accesses.filter(changes);
+  if (changing.length === 0) return false;
+  const paths = changing.flatMap((access) => (access.kind === "edit" ? access.place.path : []));
+  await start.host.beforeTool({ id, paths: paths.length === changing.length ? paths : null });
+  throwIfStopped(signal);
+  return true;
+}
+
+export function throwIfStopped(signal: AbortSignal): void {
+  if (signal.aborted) throw new Error("The user stopped the turn before this call ran.");
+}

@@ -1,0 +1,149 @@
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import picomatch from "picomatch";
+import { limits } from "../../chat/limits.ts";
+import { isGuarded, locateAsTyped, type Place, placeBelow } from "../tools/place.ts";
+import { withinTimeLimit } from "../tools/time-limit.ts";
+import type { Workplace } from "../tools/tool.ts";
+import { filesUnder } from "../tools/walk.ts";
+import { gitArguments, type Recursion } from "./file-use.ts";
+import type { Guard } from "./policy.ts";
+import { type Argument, literal, type SimpleCommand } from "./shell.ts";
+import { programOf } from "./wrappers.ts";
+
+/** The files that words name, from each of the folders that their command may run in. */
+export async function placesOf(args: Argument[], folders: string[], { folder }: Workplace): Promise<Place[]> {
+  const patterns = args.flatMap((arg) => arg.patterns).filter(({ length }) => length > 0 && length <= limits.pathChars);
+  const full = patterns.flatMap((pattern) =>
+    pattern.startsWith("/") ? pattern : folders.map((it) => `${it}/${pattern}`),
+  );
+  const places: Place[] = [];
+  for (const pattern of new Set(full)) {
+    for (const path of await expand(pattern)) places.push(await locateAsTyped(folder, path));
+  }
+  return places;
+}
+
+/** The paths that the shell makes of an absolute pattern. One that matches nothing stays as it is. */
+async function expand(pattern: string): Promise<string[]> {
+  let paths = [""];
+  for (const segment of pattern
+    .replace(/\/\*\*$/, "/*")
+    .split("/")
+    .filter(Boolean)) {
+    // In zsh, which may be the agent's shell, this stands for any number of folders.
+    if (segment === "**") {
+      paths = await withSubfolders(paths);
+      continue;
+    }
+    const plain = segment.replace(/\\(.)/gs, "$1");
+    const matches = /[*?[(]/.test(segment.replace(/\\./gs, "")) ? picomatch(segment, { nonegate: true }) : null;
+    const next: string[] = [];
+    for (const path of paths) {
+      const names = matches ? await readdir(path || "/").catch(() => []) : [];
+      const found = matches ? withinTimeLimit(() => names.filter((name) => matches(name))) : [];
+      for (const name of found.length > 0 ? found : [plain]) next.push(`${path}/${name}`);
+      if (next.length > limits.checkedFiles) throw tooMany();
+    }
+    paths = next;
+  }
+  return paths.map((path) => path || "/");
+}
+
+async function withSubfolders(roots: string[]): Promise<string[]> {
+  const folders = [...roots];
+  for (const folder of folders) {
+    for (const entry of await readdir(folder || "/", { withFileTypes: true }).catch(() => [])) {
+      if (entry.isDirectory() && !entry.name.startsWith(".")) folders.push(`${folder}/${entry.name}`);
+    }
+    if (folders.length > limits.checkedFiles) throw tooMany();
+  }
+  return folders;
+}
+
+/** The files below these folders that a command would go through, and that a rule guards. */
+export async function guardedBelow(
+  roots: Place[],
+  recursion: Recursion,
+  guard: Guard,
+  workplace: Workplace,
+): Promise<Place[]> {
+  const anyOf = (globs: string[]): picomatch.Matcher =>
+    picomatch(
+      globs.map((glob) => `**/${glob.replace(/^\.?\/|\/$/g, "")}`).flatMap((it) => [it, `${it}/**`]),
+      { dot: true },
+    );
+  const [isIncluded, isExcluded] = [anyOf(recursion.includes), anyOf(recursion.excludes)];
+  // Outside a repository, ripgrep pays no heed to .gitignore.
+  const skipsIgnored = recursion.skipsIgnored && existsSync(join(workplace.folder, ".git"));
+  const found: Place[] = [];
+  let seen = 0;
+  for (const root of roots.filter(({ isFolder }) => isFolder)) {
+    const isLeftOut = (path: string): boolean => {
+      if (++seen > limits.checkedFiles) throw tooMany();
+      workplace.signal.throwIfAborted();
+      const isHidden = recursion.skipsHidden && /(^|\/)\./.test(path);
+      return isHidden || isExcluded(path) || isExcluded(join(root.inFolder ?? "", path));
+    };
+    const isWanted = (path: string): boolean =>
+      !isLeftOut(path) && (recursion.includes.length === 0 || isIncluded(path)) && isGuarded(root, path, guard);
+    const files = skipsIgnored
+      ? filesUnder(root, isWanted, workplace.signal)
+      : allFilesUnder(root.path, "", isLeftOut, isWanted);
+    for await (const path of files) found.push(placeBelow(root, path));
+  }
+  return found;
+}
+
+type PathTest = (path: string) => boolean;
+
+async function* allFilesUnder(
+  root: string,
+  folder: string,
+  isLeftOut: PathTest,
+  isWanted: PathTest,
+): AsyncGenerator<string> {
+  for (const entry of await readdir(join(root, folder), { withFileTypes: true }).catch(() => [])) {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory() && !isLeftOut(path)) yield* allFilesUnder(root, path, isLeftOut, isWanted);
+    else if (entry.isFile() && isWanted(path)) yield join(root, path);
+  }
+}
+
+function tooMany(): Error {
+  const count = limits.checkedFiles.toLocaleString("en");
+  return new Error(`This command reaches over ${count} files, too many to check against the user's rules. Narrow it.`);
+}
+
+/** A diff shows files that its command does not name, so git is asked which those are. */
+export async function shownByGit(command: SimpleCommand, workplace: Workplace): Promise<Place[]> {
+  const { guards, sandbox, env, signal } = workplace;
+  if (!guards.read || programOf(command) !== "git") return [];
+  const [subcommand = "", ...args] = gitArguments(command.words.slice(1)).map(({ text }) => text);
+  const has = (option: RegExp): boolean => args.some((arg) => option.test(arg));
+  const isSummary = has(/^(-s|--(no-patch|(short|num)?stat|name-only|name-status|quiet))$/);
+  const showsLines = has(/^(-p|-u|--patch)$/) || (/^(diff|show)$/.test(subcommand) && !isSummary);
+  if (!/^(diff|show|log)$/.test(subcommand) || !showsLines) return [];
+  const scope = args.filter((arg) => /^([^-]|--$|-n?\d*$|--(cached|staged|all)$)/.test(arg));
+  const names = ["--name-only", "-z", "--relative", "--no-renames", ...(subcommand === "diff" ? [] : ["--format="])];
+  const found: Place[] = [];
+  for (const root of await placesOf([literal(".")], command.folders, workplace)) {
+    const plain = {
+      command: "git",
+      args: ["-C", root.path, "-c", "core.fsmonitor=", "--no-optional-locks", subcommand, ...names, ...scope],
+    };
+    const git = sandbox?.confine(plain) ?? plain;
+    // What fails here fails in the command too, which then shows nothing.
+    const { stdout } = await promisify(execFile)(git.command, git.args, {
+      env,
+      signal,
+      maxBuffer: limits.toolFileBytes,
+    }).catch((error) => ({ stdout: String(error.stdout ?? "") }));
+    const paths = [...new Set(stdout.split("\0"))].map((name) => join(root.path, name.replace(/^\n/, "")));
+    found.push(...paths.filter(guards.read).map((path) => placeBelow(root, path)));
+  }
+  return found;
+}

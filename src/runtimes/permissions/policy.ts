@@ -1,0 +1,235 @@
+import { isInside } from "../../chat/paths.ts";
+import type { Permissions } from "../../chat/project.ts";
+import type { Place } from "../tools/place.ts";
+import { coversText, exactRule, namesTool, type Rule, spellsOut } from "./rules.ts";
+
+/** All that decides what an agent may do. It is the same whichever model asks. */
+export interface Policy {
+  permissions: Permissions;
+  deny: Rule[];
+  ask: Rule[];
+  allow: Rule[];
+  /** They count as part of the working folder. */
+  additionalFolders: string[];
+  /** Settings files, and the scripts that their hooks and MCP servers run. */
+  runFiles: string[];
+  /** The settings files that hold deny or ask rules. */
+  ruleFiles: string[];
+}
+
+/** What a call would do. */
+export type Access =
+  | { kind: "read" | "edit"; place: Place }
+  | CommandAccess
+  | { kind: "plan"; plan: string }
+  /** `none` needs no approval. `reads` needs one but suits plan mode. A rule's pattern is matched against `subject`. */
+  | { kind: "tool"; effect: "none" | "reads" | "changes"; subject?: string };
+
+export interface CommandAccess {
+  kind: "command";
+  command: string;
+  steps: Step[];
+  /** It does nothing beyond its steps, so rules for those can allow it. */
+  isPlain: boolean;
+  /** Every program that it would run is known by name. */
+  isComplete: boolean;
+}
+
+/** One part of a compound command. */
+export interface Step {
+  /** What an allow rule has to cover. */
+  line: string;
+  /** Each way to write it and what it runs in its turn. A deny or ask rule may cover any. */
+  spellings: string[];
+  onlyReads: boolean;
+  reads: Place[];
+  writes: Place[];
+  lists: Place[];
+  /** Opened by the shell and not by the program, so a rule for the program does not cover them. */
+  inputs: Place[];
+  outputs: Place[];
+}
+
+export type Decision =
+  | { kind: "allow" }
+  /** `rules` are what "always" would add. With `isForced`, a rule or a guarded file asks, and not the mode. */
+  | { kind: "ask"; rules: string[]; isForced: boolean }
+  | { kind: "refuse"; cause: string };
+
+/** Deny beats plan mode, which beats ask, which beats allow. */
+export function decide(tool: string, access: Access, policy: Policy): Decision {
+  const { permissions, deny, ask, ruleFiles } = policy;
+  const denied = findRestriction(deny, tool, access);
+  if (denied) return { kind: "refuse", cause: denial(denied.rule, denied.place) };
+  if (access.kind === "plan") {
+    if (permissions === "plan") return { kind: "ask", rules: [], isForced: true };
+    return { kind: "refuse", cause: "Plan mode is off, so no plan needs approval. Go on." };
+  }
+  if (permissions === "plan" && changes(access)) {
+    return {
+      kind: "refuse",
+      cause: "Plan mode allows no change, and only commands that read. Present your plan with ExitPlanMode.",
+    };
+  }
+  if (access.kind === "command" && !access.isComplete && [...deny, ...ask].some((rule) => namesTool(rule, "Bash"))) {
+    const remedy = "Check its syntax, and write each program's name out.";
+    return { kind: "refuse", cause: `This command cannot be checked against the user's rules. ${remedy}` };
+  }
+  // Otherwise an agent that never has to ask could delete the rules that bind it.
+  const liftsRules = writtenBy(access).some(({ path }) =>
+    ruleFiles.some((file) => isInside(file, path) && isSettings(path, file)),
+  );
+  if (liftsRules || findRestriction(ask, tool, access)) return { kind: "ask", rules: [], isForced: true };
+  if (permissions === "allow" || isAllowed(tool, access, policy)) return { kind: "allow" };
+  const isForced = access.kind === "edit" && runName(access.place, policy) !== undefined;
+  return { kind: "ask", rules: rulesFor(tool, access, policy), isForced };
+}
+
+/** The file itself, or the folder that holds it. */
+function isSettings(path: string, file: string): boolean {
+  return path === file || path === file.slice(0, file.lastIndexOf("/"));
+}
+
+export function changes(access: Access): boolean {
+  if (access.kind === "tool") return access.effect === "changes";
+  if (access.kind !== "command") return access.kind === "edit";
+  return !access.isPlain || access.steps.some(({ onlyReads, outputs }) => !onlyReads || outputs.length > 0);
+}
+
+function writtenBy(access: Access): Place[] {
+  if (access.kind === "command") return access.steps.flatMap(({ writes }) => writes);
+  return access.kind === "edit" ? [access.place] : [];
+}
+
+function denial({ text }: Rule, place?: Place): string {
+  const stop = "Do not seek another way to the same end.";
+  if (!place) return `The user's rule ${text} denies this call. ${stop}`;
+  const search = "A search can leave it out, as with --exclude or -g '!name', or name narrower folders.";
+  return `The user's rule ${text} denies access to ${place.inFolder || place.given}. ${stop} ${search}`;
+}
+
+const readRules = new Set(["Read", "Grep", "Glob"]);
+const editRules = new Set(["Edit", "Write", "MultiEdit", "NotebookEdit"]);
+
+/** Without a pattern, only `Read` and `Edit` stand for their whole family. What may not be read may not be changed. */
+function guards({ tool, pattern }: Rule, kind: "read" | "edit"): boolean {
+  if (pattern === null) return tool === (kind === "read" ? "Read" : "Edit");
+  return readRules.has(tool) || (kind === "edit" && editRules.has(tool));
+}
+
+/** Takes an absolute path. */
+export type Guard = (path: string) => boolean;
+
+/** Tells the files that a deny or ask rule covers, for a call that goes through many. Absent if there is no such rule. */
+export function guardsOf({ deny, ask }: Policy): { read?: Guard; edit?: Guard } {
+  const guardOf = (kind: "read" | "edit"): Guard | undefined => {
+    const rules = [...deny, ...ask].filter((rule) => guards(rule, kind) && rule.pattern !== null);
+    return rules.length > 0 ? (path) => rules.some((rule) => rule.coversPath(path)) : undefined;
+  };
+  return { read: guardOf("read"), edit: guardOf("edit") };
+}
+
+function findRestriction(rules: Rule[], tool: string, access: Access): { rule: Rule; place?: Place } | undefined {
+  const steps = access.kind === "command" ? access.steps : [];
+  const touched = {
+    read: access.kind === "read" ? [access.place] : steps.flatMap(({ reads }) => reads),
+    edit: writtenBy(access),
+  };
+  const lines = access.kind === "command" ? [access.command, ...steps.flatMap(({ spellings }) => spellings)] : [];
+  for (const rule of rules) {
+    if (rule.pattern === null && namesTool(rule, tool)) return { rule };
+    if (namesTool(rule, "Bash") && lines.some((line) => coversText(rule, line))) return { rule };
+    if (access.kind === "tool" && namesTool(rule, tool) && access.subject && coversText(rule, access.subject))
+      return { rule };
+    for (const kind of ["read", "edit"] as const) {
+      // Any word of a command might be a file, so a rule for every file holds only for those that exist or are written.
+      const places = touched[kind].filter(
+        ({ exists }) => exists || kind === "edit" || access.kind === "read" || !isBroad(rule),
+      );
+      const place =
+        guards(rule, kind) && places.find(({ path, given }) => rule.coversPath(path) || rule.coversPath(given));
+      if (place) return { rule, place };
+    }
+  }
+  return undefined;
+}
+
+function isBroad({ pattern }: Rule): boolean {
+  return pattern === null || pattern.includes("*");
+}
+
+function isAllowed(tool: string, access: Exclude<Access, { kind: "plan" }>, policy: Policy): boolean {
+  if (access.kind === "command") {
+    const rules = policy.allow.filter((rule) => namesTool(rule, "Bash"));
+    if (rules.some((rule) => rule.pattern === null || spellsOut(rule, access.command))) return true;
+    return access.isPlain && access.steps.every((step) => mayRun(step, policy) && mayRedirect(step, policy));
+  }
+  if (access.kind !== "tool") return mayTouch(access.kind, access.place, policy, tool);
+  const covers = (rule: Rule): boolean =>
+    namesTool(rule, tool) && (rule.pattern === null || coversText(rule, access.subject ?? ""));
+  return access.effect === "none" || policy.allow.some(covers);
+}
+
+function mayRun(step: Step, policy: Policy): boolean {
+  const { line, onlyReads, reads, writes, lists } = step;
+  if (onlyReads && [...reads, ...lists].every((place) => mayTouch("read", place, policy))) return true;
+  if (/^mkdir( -p)?( [^-$`\s][^$`\s]*)+$/.test(line) && writes.every((place) => mayTouch("edit", place, policy)))
+    return true;
+  // An unknown program may write to any file that it names.
+  const namesRunFile = !onlyReads && [...reads, ...writes].some((place) => runName(place, policy) !== undefined);
+  const covers = (rule: Rule): boolean => (namesRunFile ? spellsOut(rule, line) : coversText(rule, line));
+  return policy.allow.some((rule) => namesTool(rule, "Bash") && covers(rule));
+}
+
+function mayRedirect({ inputs, outputs }: Step, policy: Policy): boolean {
+  return (
+    inputs.every((place) => mayTouch("read", place, policy)) &&
+    outputs.every((place) => mayTouch("edit", place, policy))
+  );
+}
+
+function mayTouch(kind: "read" | "edit", place: Place, policy: Policy, tool = ""): boolean {
+  const name = kind === "edit" ? runName(place, policy) : undefined;
+  const isInFolder = place.inFolder !== null || policy.additionalFolders.some((folder) => isInside(place.path, folder));
+  if (isInFolder && name === undefined && (kind === "read" || policy.permissions === "acceptEdits")) return true;
+  const rules = policy.allow.filter((rule) => rule.tool === tool || rule.tool === (kind === "read" ? "Read" : "Edit"));
+  return rules.some(
+    (rule) => rule.coversPath(place.path) && (name === undefined || rule.pattern?.split("/").includes(name)),
+  );
+}
+
+/** Agents, git, shells and editors run what these say. A folder with a `HEAD` passes for a repository, hooks and all. */
+const runNames =
+  /^(\.(git|githooks|husky|claude|claude-plugin|codex|agents|gemini|cursor|opencode|throughline|vscode|idea|devcontainer)|\.(mcp|claude)\.json|opencode\.jsonc?|\.git(config|modules)|\.(ba|z)shrc|\.(bash_|z)?(profile|login)|\.zshenv|\.(env|npm|yarn|ripgrep)rc|\.yarnrc\.yml|\.pre-commit-config\.yaml|\.?lefthook\.ya?ml)$/i;
+
+/** The name by which a file is known to make something run. Only a rule that has this name allows an edit of it. */
+function runName({ path, given, inFolder, givenInFolder }: Place, { runFiles }: Policy): string | undefined {
+  const names = [inFolder ?? path, givenInFolder ?? (inFolder === null ? given : "")].flatMap((each) =>
+    each.split("/"),
+  );
+  const own = path.slice(path.lastIndexOf("/") + 1);
+  return names.find((name) => runNames.test(name)) ?? (own === "HEAD" || runFiles.includes(path) ? own : undefined);
+}
+
+/** Their further arguments only choose among tests, targets or files. */
+const everydayCommands =
+  /^((npm|pnpm|yarn|bun) (test|run [\w:-]+)|(cargo|go) (build|test|check|clippy|vet)|pytest|git (add|commit))(?= |$)/;
+
+function rulesFor(tool: string, access: Exclude<Access, { kind: "plan" }>, policy: Policy): string[] {
+  if (access.kind === "tool") return [access.subject ? exactRule(tool, access.subject) : tool];
+  if (access.kind === "command") {
+    if (!access.isPlain || !access.steps.every((step) => mayRedirect(step, policy)))
+      return [exactRule("Bash", access.command)];
+    const ruleOf = ({ line, reads, writes }: Step): string => {
+      const start = [...reads, ...writes].some((place) => runName(place, policy)) ? null : everydayCommands.exec(line);
+      return start ? `Bash(${start[0]} *)` : exactRule("Bash", line);
+    };
+    return [...new Set(access.steps.filter((step) => !mayRun(step, policy)).map(ruleOf))];
+  }
+  const { kind, place } = access;
+  const family = kind === "read" ? "Read" : "Edit";
+  if (place.inFolder !== null && runName(place, policy) === undefined) return [`${family}(./**)`];
+  // The path's own signs would be read as wildcards.
+  if (/[*?[\]()\\]|\s$/.test(place.path)) return [];
+  return [`${family}(/${place.isFolder ? `${place.path.replace(/\/$/, "")}/**` : place.path})`];
+}
