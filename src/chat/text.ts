@@ -12,20 +12,6 @@ export function oneLine(text: string): string {
     .trim();
 }
 
-/** A text file's content with plain line ends, whichever encoding an editor or a shell saved it in. */
-export function decodeText(bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  const utf16 = first === 0xff && second === 0xfe ? "utf-16le" : first === 0xfe && second === 0xff ? "utf-16be" : null;
-  try {
-    return new TextDecoder(utf16 ?? "utf-8", { fatal: !utf16 }).decode(bytes).replaceAll("\r\n", "\n");
-  } catch {
-    // UTF-8 with one torn character is still UTF-8. A Windows file has no whole sequence at all.
-    const lenient = new TextDecoder().decode(bytes);
-    const isUtf8 = /[^\p{ASCII}\ufffd]/u.test(lenient);
-    return (isUtf8 ? lenient : new TextDecoder("windows-1252").decode(bytes)).replaceAll("\r\n", "\n");
-  }
-}
-
 /** The first text among a tool's arguments. Codex gives a command as a list of words. */
 export function firstTextOf(input: unknown): string {
   const isText = (value: unknown): boolean => typeof value === "string";

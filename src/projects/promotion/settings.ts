@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import { nameSome } from "../../chat/amounts.ts";
 import type { Budget, BudgetChanges } from "../../chat/budget.ts";
+import { decodeText } from "../../chat/decoding.ts";
 import type { ProjectChanges } from "../../chat/project.ts";
 import type { SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
-import { decodeText } from "../../chat/text.ts";
 import type { Setting } from "../../engine/setting.ts";
 
 interface PerProject<Value, Changes> {
