@@ -8,13 +8,15 @@ import { resolveFolder } from "./engine/folders.ts";
 import type { Logger } from "./engine/services.ts";
 import { type History, openHistory } from "./history/history.ts";
 import { type Library, openLibrary } from "./library/library.ts";
+import { keepKeysOutOfBackups } from "./operations/backups.ts";
 import { type Nodes, openNodes } from "./operations/nodes.ts";
 import { type Operations, openOperations } from "./operations/operations.ts";
 import { gitEnvironment } from "./projects/git/git.ts";
 import { openProjects, type Projects } from "./projects/projects.ts";
 import { openCore } from "./setup/core.ts";
+import { removeCredentialsNote, writeCredentialsNote } from "./setup/credentials.ts";
 import { homeOf } from "./setup/data-folder.ts";
-import { agentEnvironment } from "./setup/secrets.ts";
+import { agentEnvironment, longEnough, secretsOf } from "./setup/secrets.ts";
 import { silence } from "./setup/silence.ts";
 import { surroundingsOf } from "./setup/surroundings.ts";
 import { version } from "./setup/version.ts";
@@ -52,8 +54,12 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const { config, env, dataFolder, demo = false } = surroundings;
   const sharedFolder = config.cluster?.sharedFolder && resolveFolder(config.cluster.sharedFolder, homeOf(env));
   const core = await openCore(surroundings, log);
+  const keys = longEnough(secretsOf(surroundings));
+  removeCredentialsNote(dataFolder);
+  // A full disk must not keep the server from starting.
+  await keepKeysOutOfBackups(dataFolder, keys).catch((err) => core.log.error({ err }, "could not note the keys"));
   const engine = createEngine(core);
-  const operations = openOperations(core, { dataFolder, databaseUrl: databaseUrlOf(env) });
+  const operations = openOperations(core, { dataFolder, databaseUrl: databaseUrlOf(env), keys });
   const { history, close: closeHistory } = await openHistory(core, { dataFolder, env });
   const gitEnv = gitEnvironment(agentEnvironment(env, config), sharedFolder ?? dataFolder);
   const premises = { core, dataFolder, sharedFolder, env: gitEnv };
@@ -84,6 +90,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
       chores.stop();
       closing ??= Promise.all([closeHistory(), closeProjects(), core.workers.close().finally(closeLibrary)])
         .then(() => chores.finished())
+        .then(() => writeCredentialsNote(dataFolder, core.store.db).catch(() => {}))
         .finally(() => core.cluster?.leave())
         .finally(core.store.close);
       return closing;

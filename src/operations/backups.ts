@@ -1,12 +1,14 @@
 import { existsSync, statSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { type Backup, NewBackup, type Verification } from "../chat/backup.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { requireOnSqlite } from "../store/open.ts";
 import { copyDatabase, databaseName, newBackupFolder } from "../store/sqlite/database.ts";
 import { verifyDatabase } from "../store/verify.ts";
+import { keysNote, takeKeysOut } from "./backup-keys.ts";
 import { copyFolder, explainCopyError } from "./copy-folder.ts";
+import { fingerprintsFile, keepFingerprints, readFingerprints } from "./key-marks.ts";
 
 /** Names the data folder that a backup came from, so that a restore elsewhere can point its projects there. */
 export const originFile = "backed-up-from";
@@ -14,7 +16,20 @@ export const originFile = "backed-up-from";
 /** What belongs to a running server, is copied another way, or is a cache of the log. */
 const leftOut =
   /^(lock|server-url|uses-postgres|backups|demo|codex|throughline\.db.*|claude\/projects\/[^/]+\/[^/]+\.jsonl)$/;
-const settings = ["config.json", "token", "server-id"];
+const settings = ["config.json", "server-id"];
+
+/** Lists the credentials that were good when the server last stopped. */
+export const credentialsNote = "credentials-at-stop";
+
+/** Where Claude keeps an account's sign-in, in that account's folder. */
+export const signInFile = ".credentials.json";
+
+/** What holds credentials or tells of them. No backup gets these, and no restore takes them from an older one. */
+export function holdsCredentials(path: string): boolean {
+  const name = path.replace(/\.new$/, "");
+  if (["token", "service.env", "service.log", credentialsNote, fingerprintsFile].includes(name)) return true;
+  return basename(path) === signInFile && dirname(dirname(path)) === ".";
+}
 
 export function requireDatabase(folder: string): void {
   requireOnSqlite(folder);
@@ -35,10 +50,11 @@ export async function verify({ dataFolder, databaseUrl }: Whereabouts): Promise<
 
 /**
  * Copies a data folder, also while a server runs on it. The backup appears whole or not at all. Its database is
- * always a SQLite file, so any backup can be restored to either database.
+ * always a SQLite file, so any backup can be restored to either database. It holds none of `keys`, nor any key that the
+ * data folder was opened with before.
  */
 export async function backUp(
-  { dataFolder, databaseUrl }: Whereabouts,
+  { dataFolder, databaseUrl, keys }: Whereabouts & { keys: readonly string[] },
   options: NewBackup = {},
   to = newBackupFolder(dataFolder),
 ): Promise<Backup> {
@@ -54,8 +70,9 @@ export async function backUp(
     else await (await import("../store/postgres/transfer.ts")).copyFromPostgres(databaseUrl, join(draft, databaseName));
     const isOwn = (path: string): boolean => join(dataFolder, path) === draft;
     await copyFolder(dataFolder, draft, (path) =>
-      files ? !leftOut.test(path) && !isOwn(path) : settings.includes(path),
+      files ? !leftOut.test(path) && !holdsCredentials(path) && !isOwn(path) : settings.includes(path),
     );
+    await takeKeysOut(draft, readFingerprints(dataFolder, keys));
     await writeFile(join(draft, originFile), dataFolder);
     await rename(draft, to);
   } catch (error) {
@@ -63,6 +80,14 @@ export async function backUp(
     throw explainCopyError(error, "backup");
   }
   return describe(to);
+}
+
+/** Notes the keys for later backups, and takes them out of those that the store made before a migration. */
+export async function keepKeysOutOfBackups(dataFolder: string, keys: readonly string[]): Promise<void> {
+  keepFingerprints(dataFolder, keys);
+  for (const { path } of await listBackups(dataFolder))
+    if (/-format-\d+$/.test(path) && !existsSync(join(path, keysNote)))
+      await takeKeysOut(path, readFingerprints(dataFolder, []));
 }
 
 /** Those in the data folder, newest first. */

@@ -19,7 +19,7 @@ export interface Operations {
   drain(signal: AbortSignal): Promise<void>;
 }
 
-export function openOperations(core: Core, whereabouts: Whereabouts): Operations {
+export function openOperations(core: Core, whereabouts: Whereabouts & { keys: readonly string[] }): Operations {
   let loading: Promise<ReturnType<typeof createMetrics>> | undefined;
   // On first use, to keep the start short.
   const metrics = (): NonNullable<typeof loading> => {

@@ -1,14 +1,17 @@
 import { existsSync } from "node:fs";
-import { mkdir, readdir, rename, rm, writeFile } from "node:fs/promises";
+import { copyFile, mkdir, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { newSecret } from "../automation/signatures.ts";
 import type { Environment } from "../chat/config.ts";
 import { Problem } from "../chat/problem.ts";
 import { cancelQueuedTurns } from "../engine/turns.ts";
-import { originFile, requireDatabase } from "../operations/backups.ts";
+import { keysNote, putKeysBack, readKeysNote, takeKeysOut } from "../operations/backup-keys.ts";
+import { holdsCredentials, originFile, requireDatabase, signInFile } from "../operations/backups.ts";
 import { copyFolder, explainCopyError } from "../operations/copy-folder.ts";
+import { type Fingerprint, readFingerprints } from "../operations/key-marks.ts";
 import { shadowPath } from "../projects/checkpoints/shadow.ts";
 import { carrySpending } from "../store/carry-spending.ts";
-import { deleteDevicesOfOtherIssuers } from "../store/devices.ts";
+import { type Credentials, type Ended, keepOnlyCredentials, noCredentials } from "../store/credentials.ts";
 import { lockFolder } from "../store/folder-lock.ts";
 import { postgresNote, requireOnSqlite } from "../store/open.ts";
 import { databaseUrlOf, nameOfDatabase } from "../store/postgres/url.ts";
@@ -17,16 +20,23 @@ import { databaseName, newBackupFolder, readingDatabase } from "../store/sqlite/
 import { readChatsWithQueue } from "../store/turns.ts";
 import { firstFault, verifyDatabase } from "../store/verify.ts";
 import { openCore } from "./core.ts";
+import { presentCredentials } from "./credentials.ts";
 import { readText } from "./data-folder.ts";
 import { loadFolder } from "./move.ts";
+import { keysInFolder } from "./secrets.ts";
 import { silence } from "./silence.ts";
 import { surroundingsOf } from "./surroundings.ts";
 
-/**
- * Puts a backup in place. Whatever it replaces is moved to a folder, which it gives, or null if there was nothing. A
- * PostgreSQL database cannot be moved aside, so it must be empty.
- */
-export async function restore(backup: string, dataFolder: string, env: Environment): Promise<string | null> {
+export interface Restoration {
+  /** The folder that now holds whatever was replaced, or null if there was nothing. */
+  replaced: string | null;
+  ended: Ended;
+  /** Those that held a key that is no longer in use, and now hold nothing in its place. */
+  filesWithoutKey: string[];
+}
+
+/** Puts a backup in place. A PostgreSQL database cannot be moved aside, so it must be empty. */
+export async function restore(backup: string, dataFolder: string, env: Environment): Promise<Restoration> {
   const url = databaseUrlOf(env);
   requireDatabase(backup);
   if (!url) requireOnSqlite(dataFolder);
@@ -34,21 +44,45 @@ export async function restore(backup: string, dataFolder: string, env: Environme
   const draft = `${newBackupFolder(dataFolder)}.partial-restore`;
   try {
     await requireSound(backup);
-    // The present token stays, since the backup's may have been replaced for a reason.
-    const kept = ["backups", originFile, ...(existsSync(join(dataFolder, "token")) ? ["token"] : [])];
-    await copyFolder(backup, draft, (path) => !kept.includes(path));
-    await prepare(draft, { env, from: readText(join(backup, originFile)) ?? dataFolder, to: dataFolder });
+    await copyFolder(
+      backup,
+      draft,
+      (path) => !["backups", originFile, keysNote].includes(path) && !holdsCredentials(path),
+    );
+    const from = readText(join(backup, originFile)) ?? dataFolder;
+    const present = presentFolderOf(backup, dataFolder, from);
+    const keys = [...keysInFolder(present, env), ...keysInFolder(draft, env)];
+    const [fingerprints, note] = [readFingerprints(present, keys), await readKeysNote(backup)];
+    const filesWithoutKey = await putKeysBack(draft, note, { dataFolder: present, keys, fingerprints });
+    const good = (await presentCredentials(present, url)) ?? noCredentials;
+    const ended = await prepare(draft, { env, from, to: dataFolder, good });
+    if (!existsSync(join(dataFolder, "token")) && existsSync(join(present, "token")))
+      await copyFile(join(present, "token"), join(draft, "token"));
     if (url) {
       await loadFolder(draft, url);
       for (const name of [databaseName, "lock"]) await rm(join(draft, name));
       await writeFile(join(draft, postgresNote), nameOfDatabase(url), { mode: 0o600 });
     }
-    return await swapIn(draft, dataFolder);
+    const replaced = await swapIn(draft, dataFolder);
+    if (replaced) await tidyReplaced(replaced, dataFolder, note.checkpoints, fingerprints);
+    return { replaced, ended, filesWithoutKey };
   } catch (error) {
     throw explainCopyError(error, "restore");
   } finally {
     await rm(draft, { recursive: true, force: true });
     unlock();
+  }
+}
+
+/** The folder that knows what has been revoked since the backup: the one it was made of, if a new one is restored to. */
+function presentFolderOf(backup: string, dataFolder: string, origin: string): string {
+  const idOf = (folder: string): string | null => readText(join(folder, "server-id"));
+  if (idOf(dataFolder) === idOf(backup)) return dataFolder;
+  try {
+    return idOf(origin) !== null && idOf(origin) === idOf(backup) ? origin : dataFolder;
+  } catch {
+    // The origin is now another user's.
+    return dataFolder;
   }
 }
 
@@ -59,19 +93,18 @@ async function requireSound(backup: string): Promise<void> {
 
 async function prepare(
   draft: string,
-  { env, from, to }: { env: Environment; from: string; to: string },
-): Promise<void> {
+  { env, from, to, good }: { env: Environment; from: string; to: string; good: Credentials },
+): Promise<Ended> {
   const core = await openCore(
     surroundingsOf({ env: { ...env, THROUGHLINE_DATABASE_URL: "" }, dataFolder: draft }),
     silence,
   );
+  let ended: Ended;
   try {
     // They have most likely run since the backup was made, and must not run twice.
     for (const chatId of await readChatsWithQueue(core.store.db)) await cancelQueuedTurns(core, chatId);
-    const moves = await core.store.write(async (transaction) => {
-      await deleteDevicesOfOtherIssuers(transaction.db, "none");
-      return relocate(transaction, from, to);
-    });
+    ended = await core.store.write(({ db }) => keepOnlyCredentials(db, good, newSecret));
+    const moves = await core.store.write((transaction) => relocate(transaction, from, to));
     // What was spent since the backup stays spent. A database that cannot be read must not stop its own replacement.
     await readingDatabase(to, (replaced) => core.store.write(({ db }) => carrySpending(replaced, db))).catch(() => {});
     for (const [before, after] of moves)
@@ -81,6 +114,7 @@ async function prepare(
   }
   // Opening it took a lock and, if it was migrated, a backup.
   for (const name of ["lock", "backups"]) await rm(join(draft, name), { recursive: true, force: true });
+  return ended;
 }
 
 async function swapIn(draft: string, dataFolder: string): Promise<string | null> {
@@ -93,4 +127,25 @@ async function swapIn(draft: string, dataFolder: string): Promise<string | null>
   for (const name of replaced) await rename(join(dataFolder, name), join(aside, name));
   for (const name of names) await rename(join(draft, name), join(dataFolder, name));
   return replaced.length > 0 ? aside : null;
+}
+
+/** Takes back what no backup holds, and makes the rest a backup like any other. The user's own files stay as they are. */
+async function tidyReplaced(
+  replaced: string,
+  dataFolder: string,
+  checkpoints: string[],
+  fingerprints: Fingerprint[],
+): Promise<void> {
+  const signIns = (await readdir(replaced)).map((name) => join(name, signInFile));
+  const present = await readdir(join(replaced, "checkpoints")).catch(() => []);
+  const leftOut = present.map((name) => join("checkpoints", name)).filter((path) => checkpoints.includes(path));
+  for (const path of [...signIns, ...leftOut])
+    if (existsSync(join(replaced, path)) && !existsSync(join(dataFolder, path)))
+      await rename(join(replaced, path), join(dataFolder, path));
+  // A damaged database is kept exactly as it was, for whoever tries to mend it.
+  const isSound = await verifyDatabase(replaced).then(
+    ({ ok }) => ok,
+    () => false,
+  );
+  if (isSound) await takeKeysOut(replaced, fingerprints, (path) => /^claude(\/|$)/.test(path));
 }

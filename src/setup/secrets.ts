@@ -1,10 +1,12 @@
 import { join } from "node:path";
+import { parseEnv } from "node:util";
 import type { Config, Environment } from "../chat/config.ts";
 import { limits } from "../chat/limits.ts";
-import { codeOf, messageOf } from "../chat/problem.ts";
+import { codeOf, messageOf, Problem } from "../chat/problem.ts";
 import type { Logger, Redact } from "../engine/services.ts";
 import { databaseUrlOf, passwordsOf } from "../store/postgres/url.ts";
-import { readText } from "./data-folder.ts";
+import { readConfig } from "./config-file.ts";
+import { readText, serviceVariables } from "./data-folder.ts";
 import type { Surroundings } from "./surroundings.ts";
 
 /** The variables in which each kind of provider usually finds its key. */
@@ -35,12 +37,35 @@ export function agentEnvironment(env: Environment, config: Config): Environment 
   return Object.fromEntries(Object.entries(env).filter(([name]) => !isWithheld(name)));
 }
 
+/** Those of the environment and the token's file, and those of an installed service, which a shell may lack. */
+export function secretsOf({ env, config, dataFolder }: Surroundings): string[] {
+  const ofService = parseEnv(readText(join(dataFolder, serviceVariables)) ?? "") as Environment;
+  const secrets = [env, ofService].flatMap((variables) => {
+    const url = databaseUrlOf(variables);
+    const passwords = url ? [...passwordsOf(url), variables.PGPASSWORD] : [];
+    return [...keyVariables(config).map((name) => variables[name]), ...passwords];
+  });
+  return [...secrets, readText(join(dataFolder, "token"))].flatMap((secret) => secret?.trim() || []);
+}
+
+/** For a backup or a restore, which must also work where config.json is damaged. */
+export function keysInFolder(dataFolder: string, env: Environment): string[] {
+  let config: Config = {};
+  try {
+    config = readConfig(dataFolder);
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+  }
+  return longEnough(secretsOf({ env, config, dataFolder }));
+}
+
+export function longEnough(secrets: string[]): string[] {
+  return secrets.filter(({ length }) => length >= limits.safeTokenChars);
+}
+
 /** Blanks our keys out. In `content`, as opposed to an error, only those too long to be ordinary words. */
-export function redactor({ env, config, dataFolder }: Surroundings): Redact {
-  const keys = [...keyVariables(config).map((name) => env[name]), readText(join(dataFolder, "token"))];
-  const url = databaseUrlOf(env);
-  if (url) keys.push(...passwordsOf(url), env.PGPASSWORD);
-  const secrets = keys.flatMap((key) => key?.trim() ?? []);
+export function redactor(surroundings: Surroundings): Redact {
+  const secrets = secretsOf(surroundings);
   return (text, kind) => {
     const shortest = kind === "content" ? limits.safeTokenChars : shortestKeyChars;
     return secrets.reduce((rest, secret) => (secret.length < shortest ? rest : rest.replaceAll(secret, "[key]")), text);

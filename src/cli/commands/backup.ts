@@ -5,6 +5,7 @@ import type { Backup, Verification } from "../../chat/backup.ts";
 import { Problem } from "../../chat/problem.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { makeDataFolder } from "../../setup/data-folder.ts";
+import { keysInFolder } from "../../setup/secrets.ts";
 import { nameOfDatabase } from "../../store/postgres/url.ts";
 import { requireConsent } from "../confirm.ts";
 import { serverClient } from "../connection.ts";
@@ -48,7 +49,11 @@ async function backUp(folder: string | undefined, options: GlobalOptions & { fil
   const backup: Backup = api
     ? await unwrap(api.backups.$post({ json }))
     : await backUp(
-        { ...whereaboutsFor(options), dataFolder: folderOf(dataFolderFor(options)) },
+        {
+          ...whereaboutsFor(options),
+          dataFolder: folderOf(dataFolderFor(options)),
+          keys: keysInFolder(dataFolderFor(options), process.env),
+        },
         json,
         folder && resolve(folder),
       );
@@ -60,10 +65,21 @@ async function restore(folder: string, options: GlobalOptions & { yes?: boolean 
   const dataFolder = makeDataFolder(dataFolderFor(options));
   await requireConsent(`This replaces the chats and settings in ${dataFolder} with those of the backup.`, options);
   const env = { ...process.env, THROUGHLINE_DATABASE_URL: whereaboutsFor(options).databaseUrl };
-  const replaced = await (await import("../../setup/restore.ts")).restore(resolve(folder), dataFolder, env);
-  if (options.json) printJson({ dataFolder, replaced });
+  const { replaced, ended, filesWithoutKey } = await (await import("../../setup/restore.ts")).restore(
+    resolve(folder),
+    dataFolder,
+    env,
+  );
+  if (options.json) printJson({ dataFolder, replaced, ended, filesWithoutKey });
   else print(replaced ? `Restored. What it replaced is in ${replaced}` : "Restored.");
-  warn("Browsers must sign in again. Tokens for programs are those of the backup: see `throughline tokens`.");
+  warn("Browsers must sign in again.");
+  const notes: [string, string[]][] = [
+    ["These tokens were revoked, or may have been, and do not work", ended.tokens],
+    ["These channels were removed, or may have been, and are gone", ended.channels],
+    ["The webhooks of these triggers have new secrets, so make new ones to give to their senders", ended.webhooks],
+    ["These files held a key that is not in use here, and now lack it", filesWithoutKey],
+  ];
+  for (const [note, names] of notes) if (names.length > 0) warn(`${note}: ${names.join(", ")}`);
 }
 
 async function verify(folder: string | undefined, options: GlobalOptions): Promise<void> {

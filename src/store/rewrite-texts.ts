@@ -1,0 +1,82 @@
+import { isUtf8 } from "node:buffer";
+import { setImmediate as nextTick } from "node:timers/promises";
+import Sqlite from "better-sqlite3";
+import { sha256 } from "../chat/digest.ts";
+import { limits } from "../chat/limits.ts";
+
+type Row = { rowid: number } & Record<string, unknown>;
+
+/**
+ * Rewrites every text in a copy of the database, in any format, and leaves no trace of the old one in its file or its
+ * search index. `rewrite` must keep a text's length, since a native record names places in its entry's message.
+ */
+export async function rewriteTexts(file: string, rewrite: (text: string) => string): Promise<void> {
+  const db = new Sqlite(file, { fileMustExist: true });
+  try {
+    db.exec("pragma foreign_keys = off; pragma secure_delete = on; begin");
+    const tables = db.prepare<[], string>("select name from sqlite_schema where type = 'table'").pluck().all();
+    const hashes = await rewriteAttachments(db, rewrite);
+    const rename = (text: string): string => text.replace(/\b[\da-f]{64}\b/g, (hash) => hashes.get(hash) ?? hash);
+    const both = hashes.size > 0 ? (text: string) => rename(rewrite(text)) : rewrite;
+    const isIndexed = tables.includes("searchDocuments");
+    let wasIndexChanged = false;
+    for (const table of tables.filter((name) => !/^(files$|search|sqlite_)/.test(name)))
+      for await (const row of rowsOf(db, table)) {
+        if (!rewriteRow(db, table, row, both) || !isIndexed || !["entries", "chats"].includes(table)) continue;
+        const column = table === "entries" ? "entryId" : "chatId";
+        if (db.prepare(`delete from searchDocuments where ${column} = ?`).run(row.id).changes === 0) continue;
+        db.prepare(`insert into searchQueue (${column}) values (?)`).run(row.id);
+        wasIndexChanged = true;
+      }
+    if (wasIndexChanged) db.exec("insert into searchText (searchText) values ('optimize')");
+    db.exec("commit");
+  } finally {
+    db.close();
+  }
+}
+
+/** A file is stored under the hash of its bytes, so this gives the new hash of each that changed. */
+async function rewriteAttachments(
+  db: Sqlite.Database,
+  rewrite: (text: string) => string,
+): Promise<Map<string, string>> {
+  const hashes = new Map<string, string>();
+  for await (const { rowid, hash, content } of rowsOf(db, "files")) {
+    if (!Buffer.isBuffer(content) || !isUtf8(content)) continue;
+    const rewritten = Buffer.from(rewrite(content.toString()));
+    if (rewritten.equals(content)) continue;
+    db.prepare("update or replace files set hash = ?, content = ? where rowid = ?").run(
+      sha256(rewritten),
+      rewritten,
+      rowid,
+    );
+    hashes.set(String(hash), sha256(rewritten));
+  }
+  return hashes;
+}
+
+function rewriteRow(db: Sqlite.Database, table: string, row: Row, rewrite: (text: string) => string): boolean {
+  let isChanged = false;
+  for (const [column, value] of Object.entries(row)) {
+    const rewritten = typeof value === "string" ? rewrite(value) : value;
+    if (rewritten === value) continue;
+    db.prepare(`update "${table}" set "${column}" = ? where rowid = ?`).run(rewritten, row.rowid);
+    isChanged = true;
+  }
+  return isChanged;
+}
+
+/** A slice at a time, with a pause after each, since a server that makes a backup goes on answering. */
+async function* rowsOf(db: Sqlite.Database, table: string): AsyncGenerator<Row> {
+  const rest = db.prepare<[number], Row>(`select rowid as rowid, * from "${table}" where rowid > ? order by rowid`);
+  for (let after: number | undefined = Number.MIN_SAFE_INTEGER; after !== undefined; await nextTick()) {
+    const slice: Row[] = [];
+    let size = 0;
+    for (const row of rest.iterate(after)) {
+      for (const value of Object.values(row)) size += (value as { length?: number } | null)?.length ?? 0;
+      if (slice.push(row) >= limits.sliceRows || size >= limits.sliceChars) break;
+    }
+    yield* slice;
+    after = slice.at(-1)?.rowid;
+  }
+}
