@@ -4,7 +4,7 @@ import { join } from "node:path";
 import sharp from "sharp";
 import { describe, expect, test } from "vitest";
 import { codex, command, installWithCodex, patch } from "./harness/codex.ts";
-import { bash, claude } from "./harness/index.ts";
+import { bash, claude, install } from "./harness/index.ts";
 
 const secret = "SECRET=quince-and-medlar";
 const call = (name, input) => ({ toolCalls: [{ name, input }] });
@@ -161,4 +161,15 @@ test("on Claude, a prompt's @ attaches no denied file, and a hook of the user's 
   await t.say(chat, "See @notes.txt @.env @own.key @project.key");
   expect([t.lastRequest.text.includes("Pears"), t.lastRequest.text.includes("quince")]).toEqual([true, false]);
   expect(await outcomeOf(t, chat, bash("ls"))).toBe("asked");
+});
+
+test("the CLI sets deny rules, and a rule that could match nothing is refused", async () => {
+  const t = await install();
+  const { id } = await t.project();
+  await t.cli(["projects", "set", id, "--deny", "Read(./.env)", "--deny", "mcp__docs"]);
+  for (const rule of [".env", "read(.env)", "Bash(rm *", "npm test *"]) {
+    const { status, body } = await t.request("PATCH", `/api/projects/${id}`, { denyRules: [rule] });
+    expect([status, body.detail]).toEqual([400, expect.stringContaining(`"${rule}" is no rule`)]);
+  }
+  expect((await t.get(`/api/projects/${id}`)).denyRules).toEqual(["Read(./.env)", "mcp__docs"]);
 });

@@ -52,7 +52,15 @@ export const Project = ProjectSettings.extend({
 }).meta({ id: "Project" });
 export type Project = z.infer<typeof Project>;
 
-export const ProjectChanges = ProjectSettings.partial().strict();
+/** A rule that can match nothing would look like protection, and give none. */
+const Rule = z.string().refine((text) => /^([A-Z*]|mcp__)[\w*.-]*(\(.+\))?$/s.test(text.trim()), {
+  error: ({ input }) =>
+    `${JSON.stringify(input)} is no rule. Name a tool, and then any pattern in brackets, as in Bash(npm test *) or Read(./.env)`,
+});
+
+export const ProjectChanges = ProjectSettings.extend({ allowRules: z.array(Rule), denyRules: z.array(Rule) })
+  .partial()
+  .strict();
 export type ProjectChanges = z.infer<typeof ProjectChanges>;
 
 const RepositoryUrl = z

@@ -104,10 +104,11 @@ test("a project's settings are saved", async () => {
   const page = await web.open(`/projects/${project.id}/settings`);
   await page.getByLabel("Drive mode").selectOption("Batch");
   await page.getByLabel("Always allowed").fill("Bash(ls)\n\nRead\n");
+  await page.getByLabel("Never allowed").fill(" Read(./.env) ");
   await button(page, "Save").click();
   await expect
     .poll(() => web.it.get(`/api/projects/${project.id}`))
-    .toMatchObject({ driveMode: "batch", allowRules: ["Bash(ls)", "Read"] });
+    .toMatchObject({ driveMode: "batch", allowRules: ["Bash(ls)", "Read"], denyRules: ["Read(./.env)"] });
 });
 
 test("the whole main flow works by keyboard", async () => {
