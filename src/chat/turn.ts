@@ -99,11 +99,6 @@ export function hasEnded(turn: Pick<Turn, "status">): boolean {
   return turn.status !== "queued" && turn.status !== "running";
 }
 
-/** The receipt of a command such as `/model`, which is done without ever starting. Its reply says what changed. */
-export function isChatCommand(turn: Pick<Turn, "status" | "startedAt">): boolean {
-  return turn.status === "done" && turn.startedAt === null;
-}
-
 const PromptText = z
   .string()
   .max(limits.promptChars, `A prompt holds at most ${limits.promptChars} characters`)

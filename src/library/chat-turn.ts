@@ -1,5 +1,6 @@
+import { isChatCommand } from "../chat/command-receipt.ts";
 import { Problem } from "../chat/problem.ts";
-import { hasEnded, isChatCommand, type NewTurn, type Turn } from "../chat/turn.ts";
+import { hasEnded, type NewTurn, type Turn } from "../chat/turn.ts";
 import type { Core } from "../engine/core.ts";
 import { followChat } from "../engine/follow.ts";
 import { send } from "../engine/send.ts";
