@@ -140,7 +140,8 @@ export async function openProjects(
       status: async (place, path) => readStatus((await bounds(place)).folder, env, checked(path)),
       async commit(place, commit) {
         const [{ folder }, project] = await Promise.all([bounds(place), readProject(db, place.projectId)]);
-        return commitFiles(folder, env, commit, sandboxOf(core, { project, folder }));
+        const sandbox = sandboxOf(core, { project, folder });
+        return core.exclusively(`commit ${folder}`, () => commitFiles(folder, env, commit, sandbox));
       },
     },
     emptyTrash: () => eraser.emptyTrash(),

@@ -114,6 +114,15 @@ test("hooks see the commit, a refusal puts the index back, and a write during a 
   expect(readdirSync(join(r.path, ".git")).filter((name) => name.includes("index"))).toEqual(["index"]);
 });
 
+test("of two commits of one file at once, one is made and the index agrees with it", async () => {
+  const t = await install();
+  const r = await opened(t, { "a.txt": "0\n" });
+  r.write({ "a.txt": "1\n" });
+  const answers = await Promise.all([r.commit(), r.commit()]);
+  expect(answers.flatMap(({ detail }) => detail ?? [])).toEqual(["There is nothing to commit."]);
+  expect([r.git("log", "--format=%s"), r.git("status", "--short")]).toEqual(["Made\nFirst", ""]);
+});
+
 test("a merge is committed whole, and only once its conflicts are resolved", async () => {
   const t = await install();
   const r = await diverged(t);
