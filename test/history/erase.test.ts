@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { relative } from "node:path";
 import { expect, test } from "vitest";
 import { bash, install, other, timesSent } from "../harness/index.ts";
@@ -30,6 +31,17 @@ test("no file of the data folder holds an erased chat's text", async () => {
   expect(await found(it, "zebracorn")).toEqual([]);
   await it.say(neighbour, "and?");
   expect(timesSent(it.lastRequest, "horses")).toBe(2);
+});
+
+test("the output of a background command goes with its chat", async () => {
+  const it = await install();
+  const chat = await it.chat();
+  it.api.next(bash("echo zebracorn; sleep 600", { run_in_background: true }));
+  await it.say(chat, "Start it");
+  const [output] = /\/\S+\.output/.exec(it.lastRequest.toolResults[0].text);
+  expect(existsSync(output)).toBe(true);
+  await erase(it, chat);
+  expect(existsSync(output)).toBe(false);
 });
 
 test("what a fork shares is spared, found in the fork, and erased with the last of the family", async () => {

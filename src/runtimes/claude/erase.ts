@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { lstat, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import type { BoundSession } from "../../chat/binding.ts";
 import { type ClaudeInstallation, projectFolderName, transcriptPath } from "./installation.ts";
@@ -46,9 +47,22 @@ export async function eraseSession(installation: ClaudeInstallation, bound: Boun
     // Only the transcript names its plans, so it goes last.
     ...(await ownPlans(configFolder, transcript)),
     ...["tasks", "file-history", "session-env"].map((name) => join(configFolder, name, bound.sessionId)),
+    ...(await outputFolders(installation, bound)),
     folderOf(transcript),
     transcript,
   ]);
+}
+
+/** Where the binary keeps what background commands printed. It cuts a long folder's name, and adds a hash. */
+async function outputFolders({ env }: ClaudeInstallation, { folder, sessionId }: BoundSession): Promise<string[]> {
+  const start = folder.replace(/[^a-zA-Z0-9]/g, "-").slice(0, 200);
+  const folders: string[] = [];
+  for (const temporary of new Set([env.CLAUDE_CODE_TMPDIR ?? tmpdir(), "/tmp"])) {
+    const root = join(temporary, `claude-${process.getuid?.()}`);
+    const names = await readdir(root).catch(() => []);
+    folders.push(...names.filter((name) => name.startsWith(start)).map((name) => join(root, name, sessionId)));
+  }
+  return folders;
 }
 
 export function eraseMemory(installation: ClaudeInstallation, folder: string, configFolders: string[]): Promise<void> {
