@@ -12,7 +12,7 @@ import { startOutbox } from "../outbox/outbox.ts";
 import { Sidebar } from "../sidebar/sidebar.tsx";
 import { Toasts } from "../ui/toasts.tsx";
 import { CrashGuard } from "./crash-guard.tsx";
-import { closeOverlay } from "./overlay.ts";
+import { closeOverlayOnNavigation } from "./overlay.ts";
 import { Overlays } from "./overlays.tsx";
 import { Routes } from "./routes.tsx";
 import { SignIn } from "./sign-in.tsx";
@@ -31,9 +31,7 @@ function Shell(): ReactNode {
   useEffect(followDrafts, []);
   // Without a connection it is tried again at the next load.
   useEffect(() => void claimPush().catch(() => {}), []);
-  useEffect(() => {
-    if (path) closeOverlay();
-  }, [path]);
+  useEffect(closeOverlayOnNavigation, []);
   return (
     <div className="flex h-(--visible-height,100dvh) pr-[env(safe-area-inset-right)] pb-[env(safe-area-inset-bottom)] pl-[env(safe-area-inset-left)]">
       <div className="hidden w-66 shrink-0 flex-col border-r bg-panel md:flex">

@@ -17,3 +17,18 @@ export function showOverlay(overlay: Overlay): void {
 export function closeOverlay(): void {
   useOverlay.setState(null, true);
 }
+
+/** Closes it in the render that shows the next page, which could not take the focus from an open dialog. */
+export function closeOverlayOnNavigation(): () => void {
+  // The router announces its own changes of address as events.
+  const events = ["popstate", "pushState", "replaceState"];
+  let path = location.pathname;
+  const onChange = (): void => {
+    if (path !== location.pathname) closeOverlay();
+    path = location.pathname;
+  };
+  for (const event of events) addEventListener(event, onChange);
+  return () => {
+    for (const event of events) removeEventListener(event, onChange);
+  };
+}

@@ -1,4 +1,5 @@
-import { useEffect } from "react";
+import { useEffectEvent, useLayoutEffect } from "react";
+import { flushSync } from "react-dom";
 import { tinykeys } from "tinykeys";
 import { navigate } from "wouter/use-browser-location";
 import { closeOverlay, showOverlay, useOverlay } from "../app/overlay.ts";
@@ -20,10 +21,10 @@ export const shortcuts: Shortcut[] = [
   { keys: "$mod+Shift+O", label: "New chat", run: (id) => (id ? startChat(id) : navigate("/projects/new")) },
   { keys: "Alt+ArrowDown", shownAs: "Alt+↓", label: "Next chat", run: () => stepThroughChats(1) },
   { keys: "Alt+ArrowUp", shownAs: "Alt+↑", label: "Previous chat", run: () => stepThroughChats(-1) },
-  { keys: "$mod+.", label: "Go to the agent’s request", run: focusRequest },
+  { keys: "$mod+.", label: "Go to the agent’s request", run: onPage(focusRequest) },
   { keys: "$mod+/", label: "Show these shortcuts", run: () => showOverlay({ kind: "shortcuts" }) },
   { keys: "Shift+?", shownAs: "?", label: "Show these shortcuts", run: () => showOverlay({ kind: "shortcuts" }) },
-  { keys: "/", label: "Go to the message box", run: focusComposer },
+  { keys: "/", label: "Go to the message box", run: onPage(focusComposer) },
   ...places.map(({ keys, label, href }) => ({ keys, label, run: () => navigate(href) })),
 ];
 
@@ -33,7 +34,9 @@ export function worksWhileTyping({ keys }: Shortcut): boolean {
 }
 
 export function useShortcuts(projectId: string | undefined): void {
-  useEffect(() => {
+  const run = useEffectEvent((shortcut: Shortcut) => shortcut.run(projectId));
+  // The keys are bound once, since binding them again would forget the first key of a pair.
+  useLayoutEffect(() => {
     const handlerOf =
       (shortcut: Shortcut) =>
       (event: KeyboardEvent): void => {
@@ -41,10 +44,18 @@ export function useShortcuts(projectId: string | undefined): void {
           event.target instanceof Element && event.target.closest("input, textarea, select, [role=menu]");
         if (isTyping && !worksWhileTyping(shortcut)) return;
         event.preventDefault();
-        shortcut.run(projectId);
+        run(shortcut);
       };
     return tinykeys(window, Object.fromEntries(shortcuts.map((shortcut) => [shortcut.keys, handlerOf(shortcut)])));
-  }, [projectId]);
+  }, []);
+}
+
+/** A dialog keeps the focus to itself, so it must be gone before the page can take it. */
+function onPage(run: () => void): () => void {
+  return () => {
+    flushSync(closeOverlay);
+    run();
+  };
 }
 
 function togglePalette(): void {

@@ -22,8 +22,14 @@ export function useFolder(path: string): UseQueryResult<Listing> {
   });
 }
 
+interface FolderPickerProps {
+  path: string;
+  takesFocus: boolean;
+  onChange: (path: string) => void;
+}
+
 /** A path to type, over the folders that could come next in it. */
-export function FolderPicker({ path, onChange }: { path: string; onChange: (path: string) => void }): ReactNode {
+export function FolderPicker({ path, takesFocus, onChange }: FolderPickerProps): ReactNode {
   const input = useRef<HTMLInputElement>(null);
   const cut = path.lastIndexOf("/") + 1;
   const { data: listing, error } = useFolder(path.slice(0, cut));
@@ -31,8 +37,8 @@ export function FolderPicker({ path, onChange }: { path: string; onChange: (path
   const folders = listing?.folders.filter(({ name }) => name.toLowerCase().includes(begun)) ?? [];
 
   useEffect(() => {
-    if (!isTouchScreen()) input.current?.focus();
-  }, []);
+    if (takesFocus && !isTouchScreen()) input.current?.focus();
+  }, [takesFocus]);
 
   // The end of a long path is the part that says where the user is.
   useEffect(() => {

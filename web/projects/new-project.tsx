@@ -10,14 +10,15 @@ export function NewProjectPage(): ReactNode {
   return (
     <Page title="Add a project">
       <Section title="Folder">
-        <NewProjectForm />
+        <NewProjectForm takesFocus />
       </Section>
       <OtherStarts />
     </Page>
   );
 }
 
-export function NewProjectForm(): ReactNode {
+/** It takes the focus only where the user asked for it. The welcome page shows it unasked, maybe amid a shortcut. */
+export function NewProjectForm({ takesFocus = false }: { takesFocus?: boolean }): ReactNode {
   const home = useFolder("").data?.path ?? "";
   const [typed, setTyped] = useState<string>();
   const path = typed ?? (home && `${home.replace(/\/$/, "")}/`);
@@ -32,6 +33,7 @@ export function NewProjectForm(): ReactNode {
     >
       <FolderPicker
         path={path}
+        takesFocus={takesFocus}
         onChange={(changed) => {
           setTyped(changed);
           adding.reset();

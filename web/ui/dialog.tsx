@@ -1,8 +1,9 @@
 import { clsx } from "clsx";
 import { X } from "lucide-react";
 import { Dialog as Radix } from "radix-ui";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { IconButton } from "./button.tsx";
+import { useFocusReturn } from "./focus-return.ts";
 
 const places = {
   center: "floating top-[10vh] left-1/2 max-h-[80dvh] w-[min(36rem,calc(100vw-1rem))] -translate-x-1/2",
@@ -21,18 +22,14 @@ interface DialogProps {
 
 /** Open for as long as it is mounted. */
 export function Dialog({ title, place = "center", bare, onClose, children }: DialogProps): ReactNode {
-  const [opener] = useState(document.activeElement);
-  // Radix gives the focus back only to a trigger of its own, and these dialogs also open from the keyboard.
-  const restoreFocus = (): void => {
-    if (opener instanceof HTMLElement && document.activeElement === document.body) opener.focus();
-  };
+  const focusReturn = useFocusReturn();
   return (
     <Radix.Root open onOpenChange={onClose}>
       <Radix.Portal>
         <Radix.Overlay className="fixed inset-0 z-40 bg-scrim" />
         <Radix.Content
           aria-describedby={undefined}
-          onCloseAutoFocus={restoreFocus}
+          {...focusReturn}
           className={clsx("fixed flex flex-col overflow-hidden", places[place])}
         >
           <Radix.Title className={bare ? "sr-only" : "px-4 py-3 text-lg font-semibold"}>{title}</Radix.Title>

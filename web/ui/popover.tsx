@@ -1,5 +1,6 @@
 import { Popover as Radix } from "radix-ui";
 import type { ReactElement, ReactNode } from "react";
+import { useFocusReturn } from "./focus-return.ts";
 import { isTouchScreen } from "./keys.ts";
 
 interface PopoverProps extends Pick<Radix.PopoverProps, "open" | "onOpenChange" | "children"> {
@@ -8,11 +9,13 @@ interface PopoverProps extends Pick<Radix.PopoverProps, "open" | "onOpenChange" 
 }
 
 export function Popover({ trigger, label, children, ...state }: PopoverProps): ReactNode {
+  const focusReturn = useFocusReturn();
   return (
     <Radix.Root {...state}>
       <Radix.Trigger asChild>{trigger}</Radix.Trigger>
       <Radix.Portal>
         <Radix.Content
+          {...focusReturn}
           aria-label={label}
           // Focusing a search field would raise the on-screen keyboard over the choices.
           onOpenAutoFocus={(event) => isTouchScreen() && event.preventDefault()}
