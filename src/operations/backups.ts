@@ -3,6 +3,7 @@ import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from "node:fs/promises
 import { basename, dirname, join } from "node:path";
 import { type Backup, NewBackup, type Verification } from "../chat/backup.ts";
 import { Problem, parse } from "../chat/problem.ts";
+import { recordWorktrees } from "../projects/restore-worktrees.ts";
 import { requireOnSqlite } from "../store/open.ts";
 import { copyDatabase, databaseName, newBackupFolder } from "../store/sqlite/database.ts";
 import { verifyDatabase } from "../store/verify.ts";
@@ -68,6 +69,7 @@ export async function backUp(
     draft = await mkdtemp(`${to}.partial-`);
     if (!databaseUrl) await copyDatabase(dataFolder, draft);
     else await (await import("../store/postgres/transfer.ts")).copyFromPostgres(databaseUrl, join(draft, databaseName));
+    if (files) await recordWorktrees(dataFolder, draft);
     const isOwn = (path: string): boolean => join(dataFolder, path) === draft;
     await copyFolder(dataFolder, draft, (path) =>
       files ? !leftOut.test(path) && !holdsCredentials(path) && !isOwn(path) : settings.includes(path),

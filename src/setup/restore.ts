@@ -10,6 +10,7 @@ import { holdsCredentials, originFile, requireDatabase, signInFile } from "../op
 import { copyFolder, explainCopyError } from "../operations/copy-folder.ts";
 import { type Fingerprint, readFingerprints } from "../operations/key-marks.ts";
 import { shadowPath } from "../projects/checkpoints/shadow.ts";
+import { restoreWorktrees } from "../projects/restore-worktrees.ts";
 import { carrySpending } from "../store/carry-spending.ts";
 import { type Credentials, type Ended, keepOnlyCredentials, noCredentials } from "../store/credentials.ts";
 import { lockFolder } from "../store/folder-lock.ts";
@@ -33,6 +34,8 @@ export interface Restoration {
   ended: Ended;
   /** Those that held a key that is no longer in use, and now hold nothing in its place. */
   filesWithoutKey: string[];
+  /** A sentence for each worktree that is not simply as the backup has it. */
+  worktrees: string[];
 }
 
 /** Puts a backup in place. A PostgreSQL database cannot be moved aside, so it must be empty. */
@@ -64,8 +67,10 @@ export async function restore(backup: string, dataFolder: string, env: Environme
       await writeFile(join(draft, postgresNote), nameOfDatabase(url), { mode: 0o600 });
     }
     const replaced = await swapIn(draft, dataFolder);
+    // A worktree that stays is taken back first, so that tidying changes none of its files.
+    const worktrees = await restoreWorktrees({ backup, origin: from, dataFolder, replaced }, env);
     if (replaced) await tidyReplaced(replaced, dataFolder, note.checkpoints, fingerprints);
-    return { replaced, ended, filesWithoutKey };
+    return { replaced, ended, filesWithoutKey, worktrees };
   } catch (error) {
     throw explainCopyError(error, "restore");
   } finally {

@@ -65,12 +65,12 @@ async function restore(folder: string, options: GlobalOptions & { yes?: boolean 
   const dataFolder = makeDataFolder(dataFolderFor(options));
   await requireConsent(`This replaces the chats and settings in ${dataFolder} with those of the backup.`, options);
   const env = { ...process.env, THROUGHLINE_DATABASE_URL: whereaboutsFor(options).databaseUrl };
-  const { replaced, ended, filesWithoutKey } = await (await import("../../setup/restore.ts")).restore(
+  const { replaced, ended, filesWithoutKey, worktrees } = await (await import("../../setup/restore.ts")).restore(
     resolve(folder),
     dataFolder,
     env,
   );
-  if (options.json) printJson({ dataFolder, replaced, ended, filesWithoutKey });
+  if (options.json) printJson({ dataFolder, replaced, ended, filesWithoutKey, worktrees });
   else print(replaced ? `Restored. What it replaced is in ${replaced}` : "Restored.");
   warn("Browsers must sign in again.");
   const notes: [string, string[]][] = [
@@ -80,6 +80,7 @@ async function restore(folder: string, options: GlobalOptions & { yes?: boolean 
     ["These files held a key that is not in use here, and now lack it", filesWithoutKey],
   ];
   for (const [note, names] of notes) if (names.length > 0) warn(`${note}: ${names.join(", ")}`);
+  for (const note of worktrees) warn(note);
 }
 
 async function verify(folder: string | undefined, options: GlobalOptions): Promise<void> {
