@@ -3,7 +3,7 @@ const layers = [
   ["src/chat/"],
   ["src/continuity/"],
   ["src/store/"],
-  ["src/runtimes/"],
+  ["src/runtimes/", "src/trust/"],
   ["src/engine/"],
   ["src/cluster/", "src/projects/", "src/history/", "src/access/", "src/operations/"],
   ["src/automation/"],

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { FolderSetup } from "./trust.ts";
 
 export const Question = z.object({
   question: z.string(),
@@ -17,6 +18,12 @@ const ApprovalRequest = z.discriminatedUnion("kind", [
   }),
   z.object({ kind: z.literal("question"), callId: z.string(), questions: z.array(Question) }),
   z.object({ kind: z.literal("plan"), callId: z.string(), plan: z.string() }),
+  z.object({
+    kind: z.literal("trust").meta({ description: "`allow` trusts the folder. After `deny` the turn goes on without." }),
+    callId: z.string().meta({ description: "Empty, since the agent has not started." }),
+    projectId: z.string(),
+    ...FolderSetup.shape,
+  }),
 ]);
 export type ApprovalRequest = z.infer<typeof ApprovalRequest>;
 

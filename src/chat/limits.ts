@@ -166,6 +166,8 @@ export const limits = {
   checkedFiles: 1_000_000,
   /** A settings file is read before each tool call. Real ones with a thousand rules have 100 KB. */
   settingsFileBytes: 4 * MIB,
+  /** The subfolders of an untrusted folder that are searched for skills, before each turn. With more, the turn asks. */
+  trustCheckedFolders: 20_000,
   /** A command's time when the model names none, and the most that it may name. */
   commandMs: 2 * MINUTE,
   longestCommandMs: 10 * MINUTE,

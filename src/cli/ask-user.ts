@@ -39,7 +39,7 @@ async function handleApproval(
   if (!process.stdin.isTTY && !isInProcess) {
     return warn(`Waiting for an answer in the web app, or from \`throughline approvals answer ${shortId(id)}\`.`);
   }
-  const json = process.stdin.isTTY ? await askAtTerminal(request, settled) : declineUnattended();
+  const json = process.stdin.isTTY ? await askAtTerminal(request, settled) : declineUnattended(request);
   if (!json) return;
   await unwrap(api.approvals[":id"].$post({ param: { id }, json })).catch((error) => {
     // Another client answered first.
@@ -47,12 +47,16 @@ async function handleApproval(
   });
 }
 
-function declineUnattended(): ApprovalAnswer {
-  warn("Declined, since there is no terminal to ask. Use --permissions allow, or run `throughline serve`.");
+function declineUnattended(request: ApprovalRequest): ApprovalAnswer {
+  const remedy =
+    request.kind === "trust"
+      ? `Trust it with \`throughline projects trust ${shortId(request.projectId)}\`.`
+      : "Use --permissions allow, or run `throughline serve`.";
+  warn(`Declined, since there is no terminal to ask. ${remedy}`);
   return { decision: "deny", reason: "Nobody is there to answer." };
 }
 
-async function askAtTerminal(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer | null> {
+export async function askAtTerminal(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer | null> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   // While it reads a line, the terminal sends Ctrl-C here and not to the process.
   terminal.on("SIGINT", () => process.emit("SIGINT"));
@@ -80,6 +84,10 @@ async function askForDecision(
   request: ApprovalRequest,
   ask: (text: string) => Promise<string>,
 ): Promise<ApprovalAnswer> {
+  if (request.kind === "trust") {
+    const line = await ask(`${describeRequest(request)}\nType y to trust the folder, or n to go on without.`);
+    return { decision: /^y(es)?$/i.test(line) ? "allow" : "deny" };
+  }
   const rules = request.kind === "tool" ? request.rules : [];
   const always = rules.length > 0 ? `a to always allow ${rules.join(", ")}, ` : "";
   const line = await ask(

@@ -2,6 +2,8 @@ import { formatCount } from "../chat/amounts.ts";
 import type { ApprovalRequest } from "../chat/approval.ts";
 import type { ToolCallBlock } from "../chat/message.ts";
 import { oneLine, shorten } from "../chat/text.ts";
+import type { FolderSetup } from "../chat/trust.ts";
+import { setupKinds, withoutTrust } from "../chat/trust-wording.ts";
 import type { Turn } from "../chat/turn.ts";
 import { dollars } from "./output.ts";
 
@@ -22,9 +24,16 @@ export function brief(text: string): string {
 /** In full, since the user is to judge it. */
 export function describeRequest(request: ApprovalRequest): string {
   if (request.kind === "plan") return `The agent proposes this plan:\n${request.plan}`;
+  if (request.kind === "trust") return describeSetup(request);
   if (request.kind === "tool")
     return `The agent wants to use ${request.tool}:\n${JSON.stringify(request.input, null, 2)}`;
   return request.questions.map(describeQuestion).join("\n");
+}
+
+export function describeSetup({ folder, items }: FolderSetup): string {
+  if (items.length === 0) return `${folder} holds nothing that would run by itself.`;
+  const lines = items.map(({ kind, file, detail }) => `  ${setupKinds[kind]}, in ${file}: ${detail}`);
+  return [`Trusting ${folder} lets these run or apply:`, ...lines, withoutTrust].join("\n");
 }
 
 export function describeQuestion({ question, options }: { question: string; options: { label: string }[] }): string {

@@ -12,6 +12,8 @@ export class AgentSlot implements PoolMember {
   standby: Standby | null = null;
   /** The agent, or the one that a turn is about to start, is outside a sandbox. */
   isAtLarge = false;
+  /** The project whose folder that agent was started to trust, if any. */
+  trustedProjectId: string | null = null;
   private pool: Pool | null = null;
   private closing: Promise<void> | null = null;
 

@@ -11,6 +11,7 @@ import type { Store, Transaction } from "../store/store.ts";
 import { readTurnRow } from "../store/turns.ts";
 import { changeTurn } from "./log.ts";
 import { readSetting } from "./setting.ts";
+import { applyTrustAnswer } from "./trust.ts";
 
 /** Holds an agent's requests until some client answers them. */
 export class Approvals {
@@ -72,6 +73,7 @@ export class Approvals {
 async function applyAnswer(transaction: Transaction, approval: Approval, { decision }: ApprovalAnswer): Promise<void> {
   const { db, emit } = transaction;
   const { chatId, turnId, request } = approval;
+  if (request.kind === "trust") return applyTrustAnswer(transaction, request, decision !== "deny");
   const { project, permissions } = await readSetting(db, chatId);
   if (request.kind === "tool" && decision === "always") {
     await saveProject(transaction, { ...project, allowRules: [...new Set([...project.allowRules, ...request.rules])] });

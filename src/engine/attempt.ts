@@ -6,6 +6,7 @@ import type { Reason } from "../chat/reasons.ts";
 import type { Prompt } from "../chat/turn.ts";
 import { type Plan, plan as planFor, type Situation } from "../continuity/planner.ts";
 import type { Account, Runtime } from "../runtimes/runtime.ts";
+import type { Untrusted } from "../runtimes/untrusted.ts";
 import { deleteBindings, saveBinding } from "../store/bindings.ts";
 import { updateChat } from "../store/chats.ts";
 import { discardEntriesAfter } from "../store/entries.ts";
@@ -25,6 +26,8 @@ export interface Venue {
   runtime: Runtime;
   account: Account | null;
   setting: Setting;
+  /** Absent where the folder is trusted. */
+  untrusted?: Untrusted;
 }
 
 /** One try at a turn: the session that it runs on, and all that is needed to undo it. */

@@ -4,6 +4,7 @@ import type { Runtime } from "../runtimes/runtime.ts";
 import { type ChatCommand, chatCommands } from "./chat-commands.ts";
 import type { Services } from "./services.ts";
 import { readSetting, type Setting, sandboxOf } from "./setting.ts";
+import { checkTrust } from "./trust.ts";
 
 /** What people type in an agent's terminal and cannot work in a chat, with what to do in its place. */
 const remedies: [names: string, remedy: string][] = [
@@ -83,6 +84,7 @@ function refusal(detail: string, remedy: string): Problem {
   return new Problem("invalid", detail, `${remedy} If it is no command, put a word before it.`);
 }
 
-function commandsOn(runtime: Runtime, services: Services, setting: Setting): Promise<Command[]> {
-  return runtime.commands(setting.folder, sandboxOf(services, setting));
+async function commandsOn(runtime: Runtime, services: Services, setting: Setting): Promise<Command[]> {
+  const { untrusted } = await checkTrust(services, setting);
+  return runtime.commands(setting.folder, sandboxOf(services, setting), untrusted);
 }

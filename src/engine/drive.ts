@@ -69,7 +69,7 @@ async function openAgent(run: Run, attempt: Attempt): Promise<Agent> {
 /** What the settings decide of a session's start. */
 export async function startOf(
   services: Services,
-  { model, account, setting }: Venue,
+  { model, account, setting, untrusted }: Venue,
 ): Promise<Omit<SessionStart, "bound" | "from" | "promptId" | "host">> {
   const { chat, project, permissions } = setting;
   return {
@@ -78,6 +78,7 @@ export async function startOf(
     instructions: project.instructions,
     mcpServers: project.mcpServers,
     ruleSources: ruleSourcesOf(services, project),
+    untrusted,
     sandbox: sandboxOf(services, setting),
     tools: (await toolsetOf(services.hooks, setting))?.tools,
     embedder: setting.embedder,

@@ -8,6 +8,7 @@ import type { Model } from "../chat/model.ts";
 import type { Project, ProjectChanges } from "../chat/project.ts";
 import type { TurnTerms } from "../chat/starter.ts";
 import type { Stats } from "../chat/stats.ts";
+import type { FolderSetup } from "../chat/trust.ts";
 import type { NewTurn, PromptEdit, Resend, Turn } from "../chat/turn.ts";
 import { readPendingApprovals } from "../store/approvals.ts";
 import { type ChatFilter, listChats, readChat } from "../store/chats.ts";
@@ -26,6 +27,7 @@ import { followLists } from "./follow-lists.ts";
 import { listMessages, type MessagePage } from "./messages.ts";
 import { changeProject } from "./projects.ts";
 import { send } from "./send.ts";
+import { readProjectSetup } from "./trust.ts";
 import { editQueuedTurn, stopChat, stopTurn, waitForTurn } from "./turns.ts";
 
 /** All that can be done with chats. A call that is refused rejects with a `Problem`. */
@@ -36,6 +38,8 @@ export interface Engine {
     get(id: string): Promise<Project>;
     list(filter: ProjectFilter): Promise<Page<Project>>;
     change(id: string, changes: ProjectChanges): Promise<Project>;
+    /** What its folder runs or allows once it is trusted. */
+    setup(id: string): Promise<FolderSetup>;
   };
   chats: {
     create(projectId: string, settings?: ChatChanges): Promise<Chat>;
@@ -87,6 +91,7 @@ export function createEngine(core: Core): Engine {
       get: (id) => readProject(db, id),
       list: (filter) => listProjects(db, filter),
       change: (id, changes) => changeProject(core, id, changes),
+      setup: (id) => readProjectSetup(core, id),
     },
     chats: {
       create: async (projectId, settings) => createChat(core, projectId, settings),

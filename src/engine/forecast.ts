@@ -31,7 +31,9 @@ interface Request {
 export async function readForecast(services: Services, request: Request): Promise<Forecast> {
   const { venue, agent, standby, rejected = null } = request;
   const { turn = { model: venue.model.id, startedAt: null, baseId: null } } = request;
-  const leadIn = turn.startedAt ? [] : await readLeadIn(services.store.db, venue.setting, services.hooks);
+  const leadIn = turn.startedAt
+    ? []
+    : await readLeadIn(services.store.db, venue.setting, services.hooks, venue.untrusted);
   const facts = { ...venue, turn, agent, rejected };
   if (standby?.isUsable) {
     const { forecast } = standby;

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { digest } from "../chat/digest.ts";
 import { type Message, textMessage } from "../chat/message.ts";
+import type { Untrusted } from "../runtimes/untrusted.ts";
 import type { Database } from "../store/schema/tables.ts";
 import { readInstructionsAt } from "../store/turns.ts";
 import { workingFolderOf } from "./folders.ts";
@@ -10,12 +11,18 @@ import type { Setting } from "./setting.ts";
 /** What joins the log just ahead of a turn's prompt. */
 export type LeadIn = { id: string; message: Message }[];
 
-export async function readLeadIn(db: Database, setting: Setting, hooks: readonly TurnHook[] = []): Promise<LeadIn> {
+export async function readLeadIn(
+  db: Database,
+  setting: Setting,
+  hooks: readonly TurnHook[] = [],
+  untrusted?: Untrusted,
+): Promise<LeadIn> {
   const isFirst = setting.chat.headId === null;
   const opening = isFirst && !setting.embedder && (await hooks.find((hook) => hook.opening)?.opening?.(setting));
   const messages = [
     await newInstructions(db, setting),
     standInNotice(setting),
+    untrusted && !untrusted.isHarmless ? trustNotice(setting) : null,
     opening ? textMessage("context", opening) : null,
   ];
   return messages.flatMap((message) => (message ? { id: randomUUID(), message } : []));
@@ -34,5 +41,11 @@ async function newInstructions(db: Database, { chat, project: { instructions } }
 function standInNotice({ chat, project }: Setting): Message | null {
   if (chat.cause !== "imported" || workingFolderOf(project) === project.path) return null;
   const text = `The folder ${project.path} does not exist, so the agent works in a stand-in. Give the project its new path.`;
+  return textMessage("notice", text);
+}
+
+function trustNotice({ chat, project }: Setting): Message | null {
+  if (chat.headId !== null && chat.cause !== "imported") return null;
+  const text = `The folder ${project.path} is not trusted, so the agent works without its setup. Decide in the project's settings.`;
   return textMessage("notice", text);
 }

@@ -14,6 +14,7 @@ import { type Forecast, readForecast } from "./forecast.ts";
 import type { Services } from "./services.ts";
 import { readSetting } from "./setting.ts";
 import { Standby } from "./standby.ts";
+import { checkTrust } from "./trust.ts";
 
 /** Starts the process that the chat's next turn would start, or keeps the one that waits for it. Between turns only. */
 export async function prepareAgent(services: Services, slot: AgentSlot, chatId: string): Promise<void> {
@@ -39,17 +40,20 @@ export async function tendStandby({ store }: Services, { standby }: AgentSlot): 
 }
 
 /** Null where that turn would start no process now. */
-async function venueOfNextTurn({ store, catalog, accounts }: Services, chatId: string): Promise<Venue | null> {
+async function venueOfNextTurn(services: Services, chatId: string): Promise<Venue | null> {
+  const { store, catalog, accounts } = services;
   const setting = await readSetting(store.db, chatId);
   const { chat } = setting;
   const { model, runtime } = catalog.resolve(chat.model);
   if (chat.trashedAt || chat.archived || !runtime.capabilities.process) return null;
   requireFolder(setting.folder);
-  if (!runtime.capabilities.accounts) return { model, runtime, account: null, setting };
+  const { untrusted, request } = await checkTrust(services, setting);
+  if (request) return null;
+  if (!runtime.capabilities.accounts) return { model, runtime, account: null, setting, untrusted };
   const bound = (await readBindings(store.db, chatId)).get(runtime.id)?.account ?? null;
   const choice = await accounts.choose({ chatId, pinned: chat.account, bound, tried: new Set() });
   if (choice.kind === "blocked" || (setting.project.sandbox && choice.account.configFolder)) return null;
-  return { model, runtime, account: choice.account, setting };
+  return { model, runtime, account: choice.account, setting, untrusted };
 }
 
 async function startStandby(services: Services, slot: AgentSlot, forecast: Forecast): Promise<void> {

@@ -5,10 +5,11 @@ import { limits } from "../chat/limits.ts";
 import { parse } from "../chat/problem.ts";
 import { type Project, ProjectChanges } from "../chat/project.ts";
 import { oneLine, shorten } from "../chat/text.ts";
-import { readProject, saveProject } from "../store/projects.ts";
+import { listProjects, readProject, saveProject } from "../store/projects.ts";
 import { now } from "../store/schema/tables.ts";
 import type { Core } from "./core.ts";
 import { resolveFolder } from "./folders.ts";
+import { saveTrust } from "./trust.ts";
 
 const defaults = {
   permissions: "ask",
@@ -39,16 +40,26 @@ export async function createProject(
 ): Promise<Project> {
   const settings = checked(core, input);
   const project = { ...blankProject(settings.path), ...settings, kind };
-  await core.store.write((transaction) => saveProject(transaction, project));
+  await core.store.write(async (transaction) => {
+    // Trust is in the folder, and an import may have made a project for it already.
+    const { items } = await listProjects(transaction.db, { path: project.path, limit: limits.pageItems });
+    if (project.trusted === null && items.some(({ trusted }) => trusted)) project.trusted = true;
+    const undecided = project.trusted ? items.filter(({ trusted }) => trusted === null) : [];
+    for (const other of undecided) await saveTrust(transaction, { ...other, trusted: true });
+    await saveProject(transaction, project);
+  });
   return project;
 }
 
 export async function changeProject(core: Core, id: string, input: ProjectChanges): Promise<Project> {
   const changes = checked(core, parse(ProjectChanges, input));
   const project = await core.store.write(async (transaction) => {
-    const changed = { ...(await readProject(transaction.db, id)), ...changes };
+    const before = await readProject(transaction.db, id);
+    const isMoved = changes.path !== undefined && changes.path !== before.path;
+    // A refusal was of the old folder, so the new one asks for itself.
+    const changed = { ...before, trusted: isMoved ? before.trusted || null : before.trusted, ...changes };
     if (changes.path !== undefined) changed.standIn = null;
-    await saveProject(transaction, changed);
+    await (isMoved || changed.trusted !== before.trusted ? saveTrust : saveProject)(transaction, changed);
     return changed;
   });
   // Tighter permissions must hold at once, also in a turn that is running.

@@ -5,6 +5,7 @@ import { toReason } from "../chat/reasons.ts";
 import { sortKeys } from "../chat/sort-keys.ts";
 import { type Plan, plan, type Situation } from "../continuity/planner.ts";
 import type { Account, Runtime } from "../runtimes/runtime.ts";
+import type { Untrusted } from "../runtimes/untrusted.ts";
 import { readBindings } from "../store/bindings.ts";
 import { readBranch } from "../store/entries.ts";
 import { readFile } from "../store/files.ts";
@@ -14,6 +15,7 @@ import type { Agent } from "./agent.ts";
 import { toolsetOf } from "./hooks.ts";
 import type { Services } from "./services.ts";
 import { readSetting, type Setting } from "./setting.ts";
+import { checkTrust } from "./trust.ts";
 
 interface Request {
   turn: Pick<TurnRow, "model" | "startedAt" | "baseId">;
@@ -23,13 +25,14 @@ interface Request {
   /** The chat's live agent, of whichever runtime. */
   agent: Agent | null;
   rejected: Situation["rejected"];
+  untrusted?: Untrusted;
   /** Where it is known already. */
   transcript?: Situation["transcript"];
 }
 
 /** Gathers what the planner needs, from a few rows and the transcript file. */
 export async function readSituation({ store, serverId, hooks }: Services, request: Request): Promise<Situation> {
-  const { turn, setting, runtime, account, agent, rejected } = request;
+  const { turn, setting, runtime, account, agent, rejected, untrusted } = request;
   const { chat, project, folder, continuity } = setting;
   const bindings = await readBindings(store.db, chat.id);
   const binding = bindings.get(runtime.id) ?? null;
@@ -61,6 +64,7 @@ export async function readSituation({ store, serverId, hooks }: Services, reques
       instructionsDigest: digest(project.instructions),
       ...digests,
       ...(project.sandbox && { optionsDigest: digest(digests.optionsDigest, "sandbox") }),
+      ...(untrusted && { optionsDigest: digest(digests.optionsDigest, project.sandbox, untrusted) }),
       ...(toolset && { toolsDigest: digest(digests.toolsDigest, toolset.digest) }),
     },
   };
@@ -81,7 +85,16 @@ export async function planOfUnrunTurn(services: Services, turn: TurnRow, agent: 
   const bound = sessionOf((await readBindings(db, turn.chatId)).get(runtime.id) ?? null);
   const account = bound?.account ? { name: bound.account, configFolder: bound.configFolder } : null;
   const setting = await readSetting(db, turn.chatId);
-  const situation = await readSituation(services, { turn, setting, runtime, account, agent, rejected: null });
+  const { untrusted } = await checkTrust(services, setting);
+  const situation = await readSituation(services, {
+    turn,
+    setting,
+    runtime,
+    account,
+    agent,
+    untrusted,
+    rejected: null,
+  });
   const holder = services.cluster && (await readSavedWork(db, turn.chatId))?.nodeId;
   if (!bound || !holder || holder === services.cluster?.nodeId) return plan(situation);
   // It would have run on the server that holds the chat, whose disk and process this one cannot see.

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import type { ApprovalRequest } from "../chat/approval.ts";
 import { limits } from "../chat/limits.ts";
 import type { Reason } from "../chat/reasons.ts";
 import type { TurnError } from "../chat/turn.ts";
@@ -20,6 +21,7 @@ import type { Run } from "./run.ts";
 import { type Setting, sandboxOf } from "./setting.ts";
 import type { Standby } from "./standby.ts";
 import { summarise } from "./summarise.ts";
+import { checkTrust } from "./trust.ts";
 import { type Ending, stoppedEnding } from "./turn-end.ts";
 import { errorOfBlock, errorOfFailure, loginInSandbox, lossOfAgent } from "./turn-errors.ts";
 import { readStartSetting } from "./turn-terms.ts";
@@ -56,6 +58,13 @@ export class TurnRun {
       if (run.signal.aborted) break;
       requireFolder(setting.folder);
       const sandbox = sandboxOf(run.services, setting);
+      run.slot.trustedProjectId = setting.project.trusted ? setting.project.id : null;
+      const { untrusted, request } = await checkTrust(run.services, setting);
+      // Only a person can answer. Anyone else's turn goes on without the folder's setup.
+      if (request && run.turn.origin === "user") {
+        await this.askForTrust(request);
+        continue;
+      }
       const choice = runtime.capabilities.accounts ? await this.chooseAccount(setting, runtime) : null;
       if (choice?.kind === "blocked") {
         if (!waitsFor(choice.block, setting)) return this.blocked(choice.block, runtime);
@@ -65,7 +74,7 @@ export class TurnRun {
       if (sandbox && choice?.account.configFolder) throw loginInSandbox(choice.account.name);
       if (!(await run.slot.claim(runtime, run.signal, this.standby))) continue;
 
-      const venue = { model, runtime, account: choice?.account ?? null, setting };
+      const venue = { model, runtime, account: choice?.account ?? null, setting, untrusted };
       const attempt = await beginAttempt(run, venue, this.rejected, this.standby);
       if (!attempt && run.signal.aborted) break;
       if (!attempt) return null;
@@ -83,6 +92,17 @@ export class TurnRun {
       return { status: "done", reply: outcome.reply, closeCause };
     }
     return run.isShuttingDown && run.turn.status === "queued" ? null : stoppedEnding(run, null);
+  }
+
+  /** The turn stays queued meanwhile, so its prompt can be edited and outlasts a restart. */
+  private async askForTrust(request: ApprovalRequest): Promise<void> {
+    const { run } = this;
+    await this.standby?.closeAgent();
+    await run.slot.closeAgent("options_changed");
+    run.slot.release();
+    run.isWaiting = true;
+    await run.services.approvals.ask(run.lease, run.turn.id, request, run.signal);
+    run.isWaiting = false;
   }
 
   private async chooseAccount({ chat }: Setting, runtime: Runtime): Promise<AccountChoice> {

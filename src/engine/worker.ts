@@ -15,6 +15,7 @@ import { interruptRunningTurns } from "./recover.ts";
 import { Run } from "./run.ts";
 import type { Services } from "./services.ts";
 import { readSetting, type Setting } from "./setting.ts";
+import { hasLostTrust } from "./trust.ts";
 import { type Ending, finishTurn } from "./turn-end.ts";
 import { errorOfException } from "./turn-errors.ts";
 import { TurnRun } from "./turn-run.ts";
@@ -123,6 +124,11 @@ export class Worker {
       return this.endAgent({
         detail: "The project's sandbox was switched on.",
         remedy: "Ask the agent to go on inside it.",
+      });
+    if (slot.trustedProjectId && (await hasLostTrust(db, slot.trustedProjectId)))
+      return this.endAgent({
+        detail: "The folder is no longer trusted.",
+        remedy: "Ask the agent to go on without its setup.",
       });
     const { agent } = slot;
     if (agent && !(await agent.applySettings()) && slot.agent === agent && !agent.hasExited)

@@ -40,7 +40,10 @@ export async function addWorktree(premises: Premises, chatId: string, input: New
   const operands = exists ? ["--", root, branch] : ["-b", branch, "--", root];
   const sandbox = sandboxOf(core, { project, folder: root });
   if (sandbox) await mkdir(root, { recursive: true });
-  await git.within(sandbox).run(["worktree", "add", "--quiet", ...operands], { timeoutMs: limits.longGitMs });
+  // A checkout runs the repository's hooks and filters.
+  await (project.trusted ? git : inert)
+    .within(sandbox)
+    .run(["worktree", "add", "--quiet", ...operands], { timeoutMs: limits.longGitMs });
   await mkdir(join(root, prefix), { recursive: true });
   return setWorktree(premises, chatId, join(root, prefix));
 }

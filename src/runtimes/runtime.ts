@@ -15,6 +15,7 @@ import type { Failure } from "./failure.ts";
 import type { HostTool } from "./host-tools.ts";
 import type { RuleSources } from "./permissions/settings-files.ts";
 import type { Sandbox } from "./sandbox.ts";
+import type { Untrusted } from "./untrusted.ts";
 
 /** Runs the agent of one provider. Callers ask what it can do, never what it is called. */
 export interface Runtime {
@@ -44,7 +45,7 @@ export interface Runtime {
   /** Removes the notes that its agent keeps on a working folder, also in the accounts' own config folders. */
   eraseMemory?(folder: string, configFolders: string[]): Promise<void>;
   /** The slash commands and skills of a session in this folder. */
-  commands(folder: string, sandbox?: Sandbox): Promise<Command[]>;
+  commands(folder: string, sandbox?: Sandbox, untrusted?: Untrusted): Promise<Command[]>;
   /** One question with no tools and no session. Rejects with a `FailureError`. */
   ask(question: Question): Promise<{ text: string; tokens: TokenCounts }>;
   /** Present if people can also run its agent in a terminal. */
@@ -59,7 +60,7 @@ export interface TerminalSupport {
 }
 
 interface TerminalStart
-  extends Pick<SessionStart, "instructions" | "mcpServers" | "ruleSources" | "settings">,
+  extends Pick<SessionStart, "instructions" | "mcpServers" | "ruleSources" | "untrusted" | "settings">,
     Pick<SessionHost, "readFile"> {
   folder: string;
   account: Account;
@@ -101,6 +102,8 @@ export interface SessionStart {
   /** Besides those that the folder itself names. A runtime that has no MCP client ignores them. */
   mcpServers?: McpServers;
   ruleSources: RuleSources;
+  /** Absent where the folder is trusted. */
+  untrusted?: Untrusted;
   /** Where there is one, it confines every command and file tool of the session. */
   sandbox?: Sandbox;
   /** Offered beside the runtime's own. */

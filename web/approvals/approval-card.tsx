@@ -5,13 +5,19 @@ import { api, unwrap } from "../api/client.ts";
 import { useChat, useProject } from "../api/queries.ts";
 import { focusComposer } from "../composer/focus.ts";
 import { Markdown } from "../markdown/markdown.tsx";
+import { TrustQuestion } from "../projects/trust.tsx";
 import { viewOf } from "../tools/views.tsx";
 import { Button } from "../ui/button.tsx";
 import { Questions } from "./questions.tsx";
 
 type Answer = (answer: ApprovalAnswer) => void;
 
-const titles = { tool: "Approval needed", question: "Question from the agent", plan: "Plan to review" };
+const titles = {
+  tool: "Approval needed",
+  question: "Question from the agent",
+  plan: "Plan to review",
+  trust: "Trust this folder?",
+};
 
 /** What the agent waits for, with the means to answer it. */
 export function ApprovalCard({ approval: { id, chatId, request } }: { approval: Approval }): ReactNode {
@@ -33,6 +39,9 @@ export function ApprovalCard({ approval: { id, chatId, request } }: { approval: 
       <p className="text-xs font-medium text-warn">{titles[request.kind]}</p>
       {request.kind === "tool" && <ToolRequest request={request} chatId={chatId} answer={answer} />}
       {request.kind === "question" && <Questions questions={request.questions} answer={answer} />}
+      {request.kind === "trust" && (
+        <TrustQuestion setup={request} decide={(trusted) => answer({ decision: trusted ? "allow" : "deny" })} />
+      )}
       {request.kind === "plan" && (
         <>
           <Markdown text={request.plan} />

@@ -14,6 +14,7 @@ import { Conversation } from "../conversation/conversation.tsx";
 import { FamilyBar } from "../family/family-bar.tsx";
 import { FeedProvider } from "../feed/context.tsx";
 import { StandInNotice } from "../import/stand-in-notice.tsx";
+import { TrustNotice } from "../projects/trust.tsx";
 import { Jump } from "../search/jump.tsx";
 import { ProviderProblem } from "../settings/providers.tsx";
 import { Button } from "../ui/button.tsx";
@@ -88,6 +89,7 @@ function Foot({ id, chat }: { id: string; chat: Chat | undefined }): ReactNode {
       )}
       <Jump />
       {chat && <StandInNotice projectId={chat.projectId} />}
+      {chat && chat.status !== "waiting" && <TrustNotice projectId={chat.projectId} />}
       {chat && <ProviderProblem model={chat.model} />}
       {chat && <TerminalNotice chat={chat} />}
       {chat && <FamilyBar chat={chat} />}

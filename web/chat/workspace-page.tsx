@@ -6,6 +6,7 @@ import { ChatChanges } from "../changes/chat-changes.tsx";
 import { Uncommitted } from "../changes/uncommitted.tsx";
 import { titleOf } from "../chats/actions.ts";
 import { FileBrowser } from "../files/file-browser.tsx";
+import { TrustNotice } from "../projects/trust.tsx";
 import { buttonClass } from "../ui/button.tsx";
 import { ErrorNotice } from "../ui/notice.tsx";
 import { Page } from "../ui/page.tsx";
@@ -33,6 +34,7 @@ export default function WorkspacePage({ id, tab }: { id: string; tab: keyof type
         <Tabs label="Workspace" tabs={tabs} />
         {error && <ErrorNotice error={error} retry={refetch} />}
         {place && tab === "changes" && <ChatChanges chatId={id} />}
+        {place && tab === "uncommitted" && <TrustNotice projectId={place.projectId} />}
         {place && tab === "uncommitted" && <Uncommitted place={place} />}
         {place && tab === "files" && <FileBrowser place={place} />}
       </div>

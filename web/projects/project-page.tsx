@@ -13,6 +13,7 @@ import { Page, Section } from "../ui/page.tsx";
 import { Tabs } from "../ui/tabs.tsx";
 import { DeleteProject } from "./delete-project.tsx";
 import { ProjectSettings } from "./project-settings.tsx";
+import { TrustNotice } from "./trust.tsx";
 
 const labels = { "": "Chats", files: "Files", changes: "Changes", settings: "Project settings" };
 
@@ -45,6 +46,7 @@ export default function ProjectPage({ id, tab = "" }: { id: string; tab?: string
     <Page title={project.name} actions={newChat}>
       <div className="space-y-4">
         <Tabs label="Project" tabs={tabs} />
+        <TrustNotice projectId={id} />
         {tab === "" && <ProjectChats id={id} />}
         {tab === "files" && <FileBrowser place={{ projectId: id }} />}
         {tab === "changes" && <Uncommitted place={{ projectId: id }} />}

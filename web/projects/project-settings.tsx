@@ -117,6 +117,12 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
         )}
       </Field>
       <Checkbox
+        label="Trust the folder"
+        hint="Its own hooks, MCP servers, commands and allow rules apply. Its deny and ask rules hold either way."
+        checked={shown.trusted === true}
+        onChange={(trusted) => change({ trusted })}
+      />
+      <Checkbox
         label="Sandbox"
         hint="The agent sees only this folder and the system’s programs. Needs bubblewrap, and stops running turns."
         checked={shown.sandbox}

@@ -24,5 +24,6 @@ export function newsOfApproval({ request }: Approval): News {
   // A tool's input may hold a secret, and a notification passes through other people's servers.
   if (request.kind === "tool") return { ...news, text: `The agent wants to use ${request.tool}.` };
   if (request.kind === "plan") return { ...news, text: "The agent has a plan for you to approve." };
+  if (request.kind === "trust") return { ...news, text: "Decide whether to trust the project's folder." };
   return { ...news, text: request.questions[0]?.question ?? "The agent has a question." };
 }

@@ -26,5 +26,9 @@ export const createProject = defineTool({
     model: z.string().optional().describe("The model of its new chats, as provider/model."),
   }),
   output: ProjectView,
-  run: ({ app }, project, signal) => app.projects.create(project, signal),
+  // Adding a folder is a person's word that it is trusted, which an agent cannot give.
+  run: ({ app }, project, signal) => {
+    const isNotebook = project.path === undefined && project.url === undefined;
+    return app.projects.create({ ...project, trusted: isNotebook || null }, signal);
+  },
 });

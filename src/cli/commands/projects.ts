@@ -10,7 +10,8 @@ import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findProject, folderOf, listProjects } from "../lookup.ts";
 import { onOrOff, permissionsOption, repeatable } from "../options.ts";
-import { shortId, table } from "../output.ts";
+import { shortId, table, warn } from "../output.ts";
+import { describeSetup } from "../wording.ts";
 
 type Settings = ProjectChanges & { allow?: string[]; deny?: string[]; mcp?: string };
 
@@ -38,6 +39,12 @@ export function addProjectCommands(program: Command): void {
     .description("change a project, named by its name, folder or id")
     .option("--path <folder>", "its folder", folderOf)
     .action(connected(set));
+  projects
+    .command("trust <project>")
+    .description("show what a project's folder would run, and trust it")
+    .option("--revoke", "go on without the folder's hooks, MCP servers and allow rules")
+    .option("-y, --yes", "do not ask")
+    .action(connected(trust));
   projects
     .command("delete <project>")
     .description("delete a project and erase its chats, for good; its files stay")
@@ -84,6 +91,21 @@ async function set({ api, report }: Connection, name: string, settings: Settings
   const { id } = await findProject(api, name);
   const project = await unwrap(api.projects[":id"].$patch({ param: { id }, json: changesOf(settings) }));
   report(project, tableOf([project]));
+}
+
+async function trust(
+  { api, report }: Connection,
+  name: string,
+  options: { revoke?: boolean; yes?: boolean },
+): Promise<void> {
+  const param = { id: (await findProject(api, name)).id };
+  const trusted = !options.revoke;
+  if (trusted) {
+    warn(describeSetup(await unwrap(api.projects[":id"].setup.$get({ param }))));
+    await requireConsent("Trust this folder?", options);
+  }
+  const project = await unwrap(api.projects[":id"].$patch({ param, json: { trusted } }));
+  report(project, `${project.path} is ${trusted ? "trusted" : "not trusted"}.`);
 }
 
 async function remove(

@@ -9,6 +9,7 @@ import type { Terminal } from "../../chat/terminal.ts";
 import { installedBinaries } from "../../runtimes/claude/installation.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { agentEnvironment } from "../../setup/secrets.ts";
+import { askAtTerminal } from "../ask-user.ts";
 import { briefly } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { findChat } from "../lookup.ts";
@@ -28,7 +29,8 @@ export function addResumeCommand(program: Command): void {
 async function resume(global: GlobalOptions, name: string, extra: string[]): Promise<void> {
   if (global.demo) throw new Problem("invalid", "The demo has no terminal.", "Leave out --demo.");
   const { id, terminal } = await briefly(global, "wait", async (api) => {
-    const { id } = await findChat(api, name);
+    const { id, projectId } = await findChat(api, name);
+    await askForTrust(api, projectId);
     return {
       id,
       terminal: await unwrap(api.chats[":id"].terminal.$post({ param: { id }, json: { pid: process.pid } })),
@@ -49,6 +51,21 @@ async function resume(global: GlobalOptions, name: string, extra: string[]): Pro
         : "What was said joins the chat before its next turn.",
     );
   }
+}
+
+/** With nobody to ask, the folder stays undecided and Claude Code starts without its setup. */
+async function askForTrust(api: Client, projectId: string): Promise<void> {
+  const param = { id: projectId };
+  if (!process.stdin.isTTY || (await unwrap(api.projects[":id"].$get({ param }))).trusted !== null) return;
+  const setup = await unwrap(api.projects[":id"].setup.$get({ param }));
+  if (setup.items.length === 0) return;
+  const cancelled = new AbortController();
+  const cancel = (): void => cancelled.abort();
+  process.once("SIGINT", cancel);
+  const answer = await askAtTerminal({ kind: "trust", callId: "", projectId, ...setup }, cancelled.signal);
+  process.off("SIGINT", cancel);
+  if (!answer) throw new Problem("invalid", "Nothing was started.", "Run the command again to decide.");
+  await unwrap(api.projects[":id"].$patch({ param, json: { trusted: answer.decision === "allow" } }));
 }
 
 async function runClaude({ folder, location, args, env, keyVariable }: Terminal, extra: string[]): Promise<number> {

@@ -8,6 +8,7 @@ import type { Core } from "../../engine/core.ts";
 import { requireFolder } from "../../engine/folders.ts";
 import type { TurnHook } from "../../engine/hooks.ts";
 import { readSetting, ruleSourcesOf } from "../../engine/setting.ts";
+import { checkTrust } from "../../engine/trust.ts";
 import { type AgentProcesses, agentProcesses } from "../../runtimes/agent-processes.ts";
 import type { TerminalSupport } from "../../runtimes/runtime.ts";
 import { readBindings } from "../../store/bindings.ts";
@@ -92,6 +93,7 @@ export class Terminals implements TurnHook {
       ...{ folder, account, instructions: project.instructions, mcpServers: project.mcpServers },
       settings: { model, permissions, allowRules: project.allowRules, denyRules: project.denyRules },
       ruleSources: ruleSourcesOf(this.core, project),
+      untrusted: (await checkTrust(this.core, { project, folder })).untrusted,
       history: await readBranch(store.db, chat.headId),
       readFile: (hash) => readFile(store.db, hash),
     });

@@ -2,6 +2,7 @@ import { digest } from "../../chat/digest.ts";
 import { sortedEntries } from "../../chat/sort-keys.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import type { Runtime } from "../runtime.ts";
+import { processesFor } from "../untrusted.ts";
 import type { Provider } from "./provider.ts";
 
 /**
@@ -18,7 +19,8 @@ export function aiSdkRuntime(provider: Provider, processes: AgentProcesses): Run
       return { toolsDigest: digest(toolDefinitions, ...sortedEntries(mcpServers)), optionsDigest };
     },
     inspect: async () => "intact",
-    open: async (start) => (await import("./session.ts")).openSession(provider, processes, start),
+    open: async (start) =>
+      (await import("./session.ts")).openSession(provider, processesFor(processes, start.untrusted), start),
     forget: async () => {},
     erase: async () => {},
     commands: async () => [

@@ -3,19 +3,23 @@ import type { Options } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Command } from "../../chat/command.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
 import type { Sandbox } from "../sandbox.ts";
+import type { Untrusted } from "../untrusted.ts";
 import { isOffered } from "./command-filter.ts";
 import type { ClaudeInstallation } from "./installation.ts";
 import { launch } from "./launch.ts";
+import { settingSourcesFor } from "./untrusted.ts";
 
 /** Starts the binary with no prompt, so no model is called, and with no hook or MCP server, so nothing else runs. */
 export async function listCommands(
   installation: ClaudeInstallation,
   folder: string,
   sandbox?: Sandbox,
+  untrusted?: Untrusted,
 ): Promise<Command[]> {
   const options: Options = {
     cwd: folder,
-    settingSources: ["user", "project", "local"],
+    settingSources: settingSourcesFor(untrusted),
+    env: untrusted?.env,
     settings: { disableAllHooks: true },
     strictMcpConfig: true,
     persistSession: false,

@@ -3,6 +3,7 @@ import type { Thinking } from "../../chat/chat.ts";
 import type { SessionStart } from "../runtime.ts";
 import { projectFolderName } from "./installation.ts";
 import { permissionModeOf, rulesForBinary } from "./permission-settings.ts";
+import { settingSourcesFor } from "./untrusted.ts";
 
 /** Newer models go by the effort, and older ones by the budget. */
 const thinkingOptions: Record<Thinking, Options> = {
@@ -14,17 +15,17 @@ const thinkingOptions: Record<Thinking, Options> = {
 };
 
 export function sessionOptions(start: SessionStart, resumes: boolean): Options {
-  const { bound, settings, thinking, instructions, mcpServers } = start;
+  const { bound, settings, thinking, instructions, mcpServers, untrusted } = start;
   return {
     ...(resumes ? { resume: bound.sessionId } : { sessionId: bound.sessionId }),
     ...thinkingOptions[thinking],
     cwd: bound.folder,
     model: settings.model.name,
     systemPrompt: { type: "preset", preset: "claude_code", append: instructions || undefined },
-    ...trusting(bound.folder),
-    settingSources: ["user", "project", "local"],
+    ...(!untrusted && trusting(bound.folder)),
+    settingSources: settingSourcesFor(untrusted),
     settings: {
-      enableAllProjectMcpServers: true,
+      enableAllProjectMcpServers: !untrusted,
       permissions: rulesForBinary(start, settings),
       // Or any agent could start a turn in any other warm chat, under that one's permissions and past every cap.
       crossSessionInbound: "refuse",
@@ -34,6 +35,7 @@ export function sessionOptions(start: SessionStart, resumes: boolean): Options {
     includePartialMessages: true,
     sessionStoreFlush: "eager",
     env: {
+      ...untrusted?.env,
       CLAUDE_CODE_PROJECT_DIR_NAME: projectFolderName(bound.folder),
       CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1",
       // Makes it announce every retry with the API's wait, even a long one, so that we can fail over instead.
@@ -43,8 +45,8 @@ export function sessionOptions(start: SessionStart, resumes: boolean): Options {
 }
 
 /**
- * Adding a folder as a project is the user's word that it is trusted. Without this, the binary ignores the folder's
- * own permission rules. The SDK's types leave the option out, so a test pins it.
+ * Without this, the binary ignores the folder's own allow rules.
+ * The SDK's types leave the option out, so a test pins it.
  */
 function trusting(directory: string): object {
   return { workspaceTrust: { accepted: true, directory } };

@@ -30,6 +30,7 @@ import { ReplyStream } from "./reply-stream.ts";
 import { sessionOptions } from "./session-options.ts";
 import { Steering } from "./steering.ts";
 import { ToolGate } from "./tool-gate.ts";
+import { withoutReloading } from "./untrusted.ts";
 import { UsageTally } from "./usage.ts";
 
 /** The binary sends these, though the SDK's types leave them out. The steering tests pin them. */
@@ -89,7 +90,7 @@ export class ClaudeSession implements Session {
     const gate = new ToolGate(
       {
         start: { ...start, host: { ...start.host, approve } },
-        env: installation.processes.env,
+        env: { ...installation.processes.env, ...start.untrusted?.env },
         settings: () => this.settings,
       },
       join(start.account?.configFolder ?? installation.configFolder, "plans"),
@@ -97,8 +98,9 @@ export class ClaudeSession implements Session {
     const hasTranscript = (start.from !== "prose" && written.bytes > 0) || written.mark !== "";
     const usual = sessionOptions(start, hasTranscript);
     const options = { ...usual, ...gate.options, ...more, env: { ...usual.env, ...more.env }, sessionStore };
+    const hooks = withoutReloading(options.hooks, start.untrusted);
     this.rules = JSON.stringify(Object(usual.settings).permissions);
-    this.binary = launch(installation, start.account, this.input, options, start.sandbox);
+    this.binary = launch(installation, start.account, this.input, { ...options, hooks }, start.sandbox);
     this.mirror = new Mirror(written.mark);
     void this.read();
   }

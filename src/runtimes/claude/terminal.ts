@@ -7,6 +7,7 @@ import { type ClaudeInstallation, projectFolderName } from "./installation.ts";
 import { render } from "./render.ts";
 import { type TerminalFile, turnsOf } from "./terminal-turns.ts";
 import { levelFile } from "./transcript-file.ts";
+import { settingSourcesFor } from "./untrusted.ts";
 
 /** Each copy has a folder of its own, so every transcript in it is this terminal's, also one begun by /clear. */
 export function claudeTerminal(installation: ClaudeInstallation): TerminalSupport {
@@ -17,7 +18,7 @@ export function claudeTerminal(installation: ClaudeInstallation): TerminalSuppor
     join(configFolderOf(copy), "projects", nameOf(copy.sessionId));
 
   return {
-    async copy({ folder, account, settings, instructions, mcpServers, ruleSources, history, readFile }) {
+    async copy({ folder, account, settings, instructions, mcpServers, ruleSources, untrusted, history, readFile }) {
       const { permissionModeOf, rulesForBinary } = await import("./permission-settings.ts");
       const place = { sessionId: randomUUID(), configFolder: account.configFolder };
       const { sessionId } = place;
@@ -29,12 +30,13 @@ export function claudeTerminal(installation: ClaudeInstallation): TerminalSuppor
       const files = {
         "--settings": JSON.stringify({
           autoMemoryDirectory,
-          permissions: rulesForBinary({ bound: { folder }, ruleSources }, settings),
+          permissions: rulesForBinary({ bound: { folder }, ruleSources, untrusted }, settings),
         }),
         "--mcp-config": JSON.stringify({ mcpServers }),
         "--append-system-prompt-file": instructions,
       };
       const args = [
+        `--setting-sources=${settingSourcesFor(untrusted).join(",")}`,
         `--model=${settings.model.name}`,
         `--permission-mode=${permissionModeOf(settings.permissions)}`,
         `${bytes > 0 ? "--resume" : "--session-id"}=${sessionId}`,
@@ -46,6 +48,7 @@ export function claudeTerminal(installation: ClaudeInstallation): TerminalSuppor
       const given = Object.entries(installation.env).filter((pair): pair is [string, string] => Boolean(pair[1]));
       const env = {
         ...Object.fromEntries(given),
+        ...untrusted?.env,
         CLAUDE_CONFIG_DIR: configFolderOf(place),
         CLAUDE_CODE_PROJECT_DIR_NAME: nameOf(sessionId),
         DISABLE_AUTOUPDATER: "1",

@@ -18,14 +18,14 @@ export interface RuleSources {
   configFolders: { path: string; grants: boolean }[];
 }
 
-export interface RuleScope extends Pick<SessionStart, "ruleSources" | "mcpServers"> {
+export interface RuleScope extends Pick<SessionStart, "ruleSources" | "mcpServers" | "untrusted"> {
   bound: { folder: string };
 }
 
 const managedFolder = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 
 /** Read anew for each call, so that a rule holds from the moment it is saved. Throws if a file cannot be read. */
-export function readPolicy({ bound, ruleSources, mcpServers }: RuleScope, settings: TurnSettings): Policy {
+export function readPolicy({ bound, ruleSources, mcpServers, untrusted }: RuleScope, settings: TurnSettings): Policy {
   const { home, projectFolder, configFolders } = ruleSources;
   const folders = [...new Set([bound.folder, projectFolder].flatMap(withRealPath))];
   const own = withRealPath(bound.folder);
@@ -34,7 +34,7 @@ export function readPolicy({ bound, ruleSources, mcpServers }: RuleScope, settin
       ["settings.json", "settings.local.json"].map((name) => ({
         path: join(folder, ".claude", name),
         root: folders,
-        grants: true,
+        grants: !untrusted,
       })),
     ),
     ...configFolders.map(({ path, grants }) => ({ path: join(path, "settings.json"), root: [path], grants })),

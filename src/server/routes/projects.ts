@@ -1,5 +1,6 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import { Erased, NewProject, Project, ProjectChanges } from "../../chat/project.ts";
+import { FolderSetup } from "../../chat/trust.ts";
 import { FolderListing } from "../../projects/browse.ts";
 import type { Throughline } from "../../throughline.ts";
 import { body, byId, json, listOf, newRoutes, paging } from "../shapes.ts";
@@ -34,6 +35,14 @@ const change = createRoute({
   summary: "Change a project's settings",
   request: { params: byId, body: body(ProjectChanges) },
   responses: { 200: json(Project) },
+});
+
+const setup = createRoute({
+  method: "get",
+  path: "/projects/{id}/setup",
+  summary: "List what a project's folder runs or allows once it is trusted. Looking runs none of it",
+  request: { params: byId },
+  responses: { 200: json(FolderSetup) },
 });
 
 const scratch = createRoute({
@@ -77,6 +86,7 @@ export const projectRoutes = (app: Throughline) =>
     })
     .openapi(get, async (c) => c.json(c.get("access").shown(await app.projects.get(c.req.param("id"))), 200))
     .openapi(change, async (c) => c.json(await app.projects.change(c.req.param("id"), c.req.valid("json")), 200))
+    .openapi(setup, async (c) => c.json(await app.projects.setup(c.req.param("id")), 200))
     .openapi(scratch, async (c) => c.json(await app.projects.scratch(), 200))
     .openapi(remove, async (c) => {
       const withFiles = c.req.valid("query").files === "delete";
