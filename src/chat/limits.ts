@@ -50,6 +50,15 @@ export const limits = {
   devices: 200,
   /** A shorter secret could be guessed, or be an ordinary word. */
   safeTokenChars: 20,
+  /** A shorter key is a stand-in such as "ollama", and blanking it would garble ordinary text. Errors blank it anyway. */
+  blankedKeyChars: 16,
+  /** This much of a key is blanked where text was cut. Less may be the prefix that all of a vendor's keys share. */
+  blankedPartChars: 20,
+  /** How far before a key its label is looked for. */
+  keyLabelChars: 200,
+  /** Of the files that a call with `[key]` in it names, this many are searched for keys, up to this size. */
+  keyCheckedFiles: 200,
+  keyCheckedBytes: 4_000_000,
   /** Open event streams. A tab holds two. */
   streams: 2000,
   /** How long SIGTERM lets running turns finish. With the shutdown after it, this fits the usual 30 seconds. */
