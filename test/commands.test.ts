@@ -55,6 +55,10 @@ test("a user's own commands and prompts that start with a path go on working", a
     expect(t.lastRequest.prompt).toBe(sent);
   }
 
+  const deep = await t.say(chat, "/deep");
+  expect([t.lastRequest.model, deep.model, deep.continuity.model]).toEqual(["claude-opus-4-5", opus, opus]);
+  expect([(await t.say(chat, "Next")).model, t.lastRequest.model]).toEqual([claude, "claude-sonnet-4-5"]);
+
   // The list still has the user's command, and the binary would now run its own.
   rmSync(join(project.path, ".claude/commands/config.md"));
   const { hash } = await t.post("/api/files?name=note.txt", "A note");
@@ -146,4 +150,16 @@ test("an edit, a retry and a steer pass the same check as a send", async () => {
   }
   expect((await t.request("POST", `/api/chats/${chat.id}/turns`, { text: " /config", steer: true })).status).toBe(400);
   expect((await t.get(`/api/turns/${running.id}`)).endedAt).toBeNull();
+});
+
+test("@path attaches no file that a deny rule covers, even one that was added to a warm chat", async () => {
+  const t = await install();
+  const path = t.folder({ ".env": "FIRST SECRET", "late.txt": "SECOND SECRET", "open.txt": "OPEN WORDS" });
+  const project = await t.project({ path, denyRules: ["Read(./.env)"] });
+  const chat = await t.chat(project);
+  await t.say(chat, `Read @.env and @${path}/.env and @open.txt`);
+  await t.patch(`/api/projects/${project.id}`, { denyRules: ["Read(./.env)", "Read(./late.txt)"] });
+  await t.say(chat, "Read @late.txt");
+  expect(t.lastRequest.text).toContain("OPEN WORDS");
+  expect(t.lastRequest.text).not.toContain("SECRET");
 });

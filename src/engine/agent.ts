@@ -4,7 +4,7 @@ import type { BoundSession } from "../chat/binding.ts";
 import type { Entry, NewEntry } from "../chat/entry.ts";
 import type { Background, Task } from "../chat/event.ts";
 import { type Message, textMessage } from "../chat/message.ts";
-import type { Model } from "../chat/model.ts";
+import { type Model, withoutDate } from "../chat/model.ts";
 import { OneAtATime } from "../chat/one-at-a-time.ts";
 import { messageOf } from "../chat/problem.ts";
 import type { Reason } from "../chat/reasons.ts";
@@ -60,6 +60,8 @@ export class Agent {
   /** Or settings that were read earlier could be applied after those that narrow them. */
   private readonly applying = new OneAtATime();
   private listener: Listener | null = null;
+  /** The model that answers in place of the turn's own, as when a skill names one. */
+  private otherModel: string | null = null;
   private session: Session | null = null;
   private handled: Promise<void> = Promise.resolve();
   private readonly closed = new AbortController();
@@ -102,6 +104,7 @@ export class Agent {
 
   listen(listener: Listener): void {
     this.listener = listener;
+    this.otherModel = null;
     this.turnId = listener.turnId;
     this.releaseWake();
   }
@@ -225,6 +228,7 @@ export class Agent {
         return listener?.progress.noteOutput();
       case "usage":
         this.wasServed ||= event.main;
+        if (event.main && withoutDate(event.model) !== withoutDate(this.bound.model)) this.otherModel = event.model;
         return listener?.progress.addUsage(event);
       case "stepped":
         return listener?.afterStep();
@@ -282,11 +286,13 @@ export class Agent {
   private async record(entries: NewEntry[], mark: string): Promise<void> {
     const progress = this.listener?.progress;
     const turn = { id: this.turnId, chatId: this.lease.chatId };
+    // Only with a reply, since an attempt that has none may be made again on the turn's own model.
+    const model = entries.some(({ message }) => message?.role === "assistant") && this.otherModel;
     const save = (additions: Addition[]): Promise<void> =>
       this.write(async (transaction) => {
         const added = await addToLog(transaction, turn, additions);
         // With the entries, or a crash would find their text in the drafts as well.
-        if (progress) await updateOpenTurn(transaction.db, turn.id, progress.columns());
+        if (progress) await updateOpenTurn(transaction.db, turn.id, { ...progress.columns(), ...(model && { model }) });
         await this.saveBinding(transaction.db, { mark, headId: this.bound.headId && (added.at(-1)?.id ?? null) });
       });
     await (progress ? progress.settle(entries, save) : save(entries));

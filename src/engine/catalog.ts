@@ -50,11 +50,18 @@ export class Catalog {
     };
   }
 
+  /** A turn may report a model that cannot be chosen, as one that a skill named. */
+  ifKnown(id: string | undefined): string | undefined {
+    const { provider, name } = splitModelId(id ?? "");
+    const models = this.providers.get(provider)?.models ?? [];
+    return models.includes(name) || models.includes(withoutDate(name)) ? id : undefined;
+  }
+
   /** Refuses a model that does not exist. One whose key is missing may still be chosen for a chat. */
   find(id: string): Provider {
-    const { provider: providerName, name } = splitModelId(id);
+    const { provider: providerName } = splitModelId(id);
     const provider = this.providers.get(providerName);
-    if (provider?.models.includes(name) || provider?.models.includes(withoutDate(name))) return provider;
+    if (provider && this.ifKnown(id)) return provider;
     const remedy = provider
       ? `Choose one of ${provider.models.map((each) => `${providerName}/${each}`).join(", ")}, or add it to config.json.`
       : `A model id is provider/model, as in ${this.defaultModel()}. The providers are ${[...this.providers.keys()].join(", ")}.`;

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { calls, familyOf, selfDriving, whenAsked } from "../agents/clients.ts";
 import { faultsOf } from "../automation/steps.ts";
 import { bash, how, isRunning, other, timesSent } from "../harness/index.ts";
 import { hasPostgres } from "../harness/postgres.ts";
@@ -96,6 +97,32 @@ describe.skipIf(!hasPostgres).each(ways)(
 );
 
 describe.skipIf(!hasPostgres)("a client of another server", () => {
+  test("narrows a child's running turn through its parent, and a moved turn through its old project", async () => {
+    const it = await cluster({ servers: 2 });
+    const [a, b] = it.nodes;
+    const project = await selfDriving(a, {}, { model: other });
+    const parent = await a.chat(project);
+    whenAsked(it, { Delegate: calls(["create_chat", { text: "Do the work" }]), "Do the work": untilGo });
+    const otherThan = async (chat) => ((await it.holder(chat)) === a ? b : a);
+    await a.say(parent, "Delegate");
+    await a.pidIn(project);
+    const child = (await familyOf(a, parent)).chats[1];
+    await (await otherThan(child)).patch(`/api/chats/${parent.id}`, { permissions: "ask" });
+    it.api.next(bash("touch second"));
+    b.folder({ go: "" }, project.path);
+    expect((await b.approval(child)).request.input.command).toBe("touch second");
+
+    const from = await a.project({ model: other });
+    const moved = await a.chat(from);
+    it.api.next(untilGo, bash("touch third"));
+    await a.send(moved, "Go");
+    await a.pidIn(from);
+    await a.post(`/api/chats/${moved.id}/move`, { projectId: project.id });
+    await (await otherThan(moved)).patch(`/api/projects/${from.id}`, { permissions: "ask" });
+    b.folder({ go: "" }, from.path);
+    expect((await b.approval(moved)).request.input.command).toBe("touch third");
+  });
+
   test("gets a reply's text in pieces and once, and sees lists change until its token is revoked", async () => {
     const it = await cluster({ servers: 2 });
     const [a, b] = it.nodes;

@@ -110,6 +110,17 @@ test("commands, skills and files are completed", async () => {
   await draftOf(page).toBe("/ship-it @src/deep/needle.ts ");
 });
 
+test("/model, /effort and /rename show in the pickers and the title at once", async () => {
+  const { page } = await web.openChat(phone);
+  for (const text of ["/model opus-4-5", "/effort high", "/rename Release notes"]) await send(page, text);
+  await page.getByRole("heading", { name: "Release notes" }).waitFor();
+  await page.getByRole("button", { name: "Thinking: High" }).waitFor();
+  await textOf(button(page, /^Model:/)).toContain("Opus 4.5");
+  await page.getByText('The title is now "Release notes".').waitFor();
+  await send(page, "/config language=Klingon");
+  await page.getByText("/config does not work in a chat.").waitFor();
+});
+
 test.each(devices)("while a turn runs, messages are queued, edited, cancelled and steered (%s)", async (_, device) => {
   const { page, project } = await web.openChat(device);
   const door = gate(project);

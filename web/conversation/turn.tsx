@@ -11,6 +11,7 @@ import { StarterLine } from "../family/starter-line.tsx";
 import { useFeed, useFeedState } from "../feed/context.tsx";
 import { isOpen } from "../feed/state.ts";
 import { send } from "../outbox/outbox.ts";
+import { permissionChoices } from "../projects/permissions.ts";
 import { Button, IconButton } from "../ui/button.tsx";
 import { CopyButton } from "../ui/copy-button.tsx";
 import { Notice } from "../ui/notice.tsx";
@@ -31,6 +32,11 @@ export const TurnView = memo(function TurnView(props: TurnProps): ReactNode {
     <article className="group/turn">
       {turn?.origin === "agent" && <p className="mt-5 mb-1 text-xs text-muted">The agent went on by itself</p>}
       {turn?.startedBy && <StarterLine starter={turn.startedBy} />}
+      {turn?.permissions && turn.origin === "user" && (
+        <p className="mt-5 -mb-3 text-right text-xs text-muted">
+          Permissions of this turn: {permissionChoices.find(({ value }) => value === turn.permissions)?.label}
+        </p>
+      )}
       <Items items={items} turnId={turnId} isLive={turn?.status === "running"} />
       {turn?.budgetWarning && !turn.error && (
         <Notice

@@ -50,7 +50,7 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
       const detail = `A child cannot have wider permissions than its parent, which has \`${permissions}\`.`;
       throw new Problem("forbidden", detail, "Leave them out, or give narrower ones.");
     }
-    const model = core.catalog.resolve(start.model ?? turn?.model ?? self.model).model.id;
+    const model = core.catalog.resolve(start.model ?? core.catalog.ifKnown(turn?.model) ?? self.model).model.id;
     const depth = await requireRoomForChild(db, caps, chatId, errandId);
     if (start.text !== undefined) await requireRoomForTurn(db, caps, errandId);
     const { id } = await make();

@@ -53,7 +53,8 @@ export async function goOnWithErrand(
   const part = await readPartInErrand(db, chatId, errandId);
   try {
     const permissions = part && (await permissionsAfter(db, part));
-    await send(core, chatId, { text, model: part?.model }, key, { startedBy, permissions, errandId, untrusted: true });
+    const model = core.catalog.ifKnown(part?.model);
+    await send(core, chatId, { text, model }, key, { startedBy, permissions, errandId, untrusted: true });
   } catch (error) {
     // A shutdown leaves it for the next start. Any other refusal, such as of a chat in the trash, would never end.
     if (!(error instanceof Problem) || error.kind === "unavailable") throw error;
