@@ -3,15 +3,10 @@ import type { Approval, ApprovalAnswer, ApprovalRequest } from "../chat/approval
 import { deferred } from "../chat/deferred.ts";
 import { Problem } from "../chat/problem.ts";
 import { insertApproval, readApproval, settleApproval } from "../store/approvals.ts";
-import { readChat, updateChat } from "../store/chats.ts";
 import type { Lease } from "../store/leases.ts";
-import { saveProject } from "../store/projects.ts";
 import { now } from "../store/schema/tables.ts";
-import type { Store, Transaction } from "../store/store.ts";
-import { readTurnRow } from "../store/turns.ts";
-import { changeTurn } from "./log.ts";
-import { readSetting } from "./setting.ts";
-import { applyTrustAnswer } from "./trust.ts";
+import type { Store } from "../store/store.ts";
+import { applyAnswer } from "./apply-answer.ts";
 
 /** Holds an agent's requests until some client answers them. */
 export class Approvals {
@@ -67,22 +62,5 @@ export class Approvals {
       await applyAnswer(transaction, approval, answer);
       return approval;
     });
-  }
-}
-
-async function applyAnswer(transaction: Transaction, approval: Approval, { decision }: ApprovalAnswer): Promise<void> {
-  const { db, emit } = transaction;
-  const { chatId, turnId, request } = approval;
-  if (request.kind === "trust") return applyTrustAnswer(transaction, request, decision !== "deny");
-  const { project, permissions } = await readSetting(db, chatId);
-  if (request.kind === "tool" && decision === "always") {
-    await saveProject(transaction, { ...project, allowRules: [...new Set([...project.allowRules, ...request.rules])] });
-  }
-  if (request.kind !== "plan" || decision === "deny") return;
-  if ((await readTurnRow(db, turnId)).permissions === "plan")
-    await changeTurn(transaction, turnId, { permissions: "ask" });
-  if (permissions === "plan") {
-    await updateChat(db, chatId, { permissions: project.permissions === "plan" ? "ask" : null });
-    await emit(chatId, { type: "chat", chat: await readChat(db, chatId) });
   }
 }

@@ -8,7 +8,7 @@ import type { Database } from "../store/schema/tables.ts";
 import { workingFolderOf } from "./folders.ts";
 import type { Services } from "./services.ts";
 
-/** A chat in its project, with the chat's choices laid over the project's, and a turn's own over both. */
+/** A chat in its project, with the chat's choices laid over the project's. `turn-terms.ts` gives that of a turn. */
 export interface Setting {
   chat: ChatRow;
   project: Project;
@@ -20,12 +20,12 @@ export interface Setting {
   embedder?: Embedder;
 }
 
-export async function readSetting(db: Database, chatId: string, ofTurn: Permissions | null = null): Promise<Setting> {
+export async function readSetting(db: Database, chatId: string): Promise<Setting> {
   const chat = await readChatRow(db, chatId);
   const project = await readProject(db, chat.projectId);
   const folder = chat.worktree ?? workingFolderOf(project);
   const continuity = chat.continuity === null ? project.continuity : Boolean(chat.continuity);
-  return { chat, project, folder, permissions: ofTurn ?? chat.permissions ?? project.permissions, continuity };
+  return { chat, project, folder, permissions: chat.permissions ?? project.permissions, continuity };
 }
 
 /** Throws a `Problem` if the project asks for a sandbox and none can be made. A worktree needs its repository. */
