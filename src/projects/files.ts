@@ -54,7 +54,7 @@ export async function openFile(
 }
 
 /** The real path, which is then the one opened, so that what is read is what was judged. */
-export async function locate({ folder, dataFolder }: Bounds, path: string): Promise<string> {
+async function locate({ folder, dataFolder }: Bounds, path: string): Promise<string> {
   const real = await realpath(join(folder, parse(FilePath, path))).catch(explain(path));
   if (isInside(real, await realpath(folder)) && (!isInside(real, dataFolder) || isInside(folder, dataFolder)))
     return real;

@@ -3,6 +3,7 @@ import { lstat, readdir } from "node:fs/promises";
 import { posix } from "node:path";
 import { limits } from "../chat/limits.ts";
 import type { FileGroup } from "../chat/move-preview.ts";
+import { codeOf, Problem } from "../chat/problem.ts";
 import { fromRaw, onDisk } from "./git/raw-paths.ts";
 
 /** A file, a link or an empty folder, by its raw path. */
@@ -12,7 +13,12 @@ export interface FolderFile {
 }
 
 export async function namesIn(folder: string, path: string): Promise<string[]> {
-  return (await readdir(onDisk(folder, path), "latin1")).sort();
+  const names = await readdir(onDisk(folder, path), "latin1").catch((error) => {
+    if (codeOf(error) === "ENOENT") return [];
+    const detail = `The folder ${posix.join(folder, fromRaw(path))} cannot be read (${codeOf(error)}).`;
+    throw new Problem("conflict", detail, "Let the server's user read it, or move it away.");
+  });
+  return names.sort();
 }
 
 /** All that lies at or under a path, whatever git makes of it. Links are not followed, and sockets are passed over. */

@@ -77,8 +77,11 @@ test("a worktree that is kept has its commits even after its clone is deleted", 
 
 test("a chat promoted from a worktree takes its files, its commits and its limits along", async () => {
   const t = await install();
-  const path = repository(t, tracked);
-  t.folder({ ".claude/settings.local.json": '{"permissions": {"deny": ["Bash(rm *)"]}}' }, path);
+  const path = repository(t, { ...tracked, ".gitignore": `${tracked[".gitignore"]}.claude\n` });
+  t.folder(
+    { ".claude/settings.local.json": '{"permissions": {"deny": ["Bash(rm *)"], "ask": ["Bash(git push *)"]}}' },
+    path,
+  );
   const project = await t.project({ path, denyRules: ["Read(./.env)"], pinnedFiles: ["a.txt", "none.txt"] });
   await t.library.budgets.change(project.id, { dayUsd: 5, totalUsd: 1e-9 });
   const caps = await t.library.selfDriving.change(project.id, { maxTurns: 3, maxUsd: 2 });
@@ -90,6 +93,9 @@ test("a chat promoted from a worktree takes its files, its commits and its limit
   expect(own.preview.comes.join("\n")).toMatch(/commits of throughline.*Bash\(rm \*\).*\$5 a day/s);
   expect([read(own.path, ".env"), read(own.path, "data/run.csv")]).toEqual(Object.values(ignored));
   expect([git(t, own.path, "log", "--format=%s"), git(t, own.path, "status", "-s")]).toEqual(["Its work\nFirst", ""]);
+  expect(JSON.parse(read(own.path, ".claude/settings.local.json"))).toEqual({
+    permissions: { ask: ["Bash(git push *)"] },
+  });
   expect([own.keptFolders, existsSync(clean.worktree), git(t, own.path, "remote")]).toEqual([[], false, ""]);
   expect(own).toMatchObject({ denyRules: ["Read(./.env)", "Bash(rm *)"], pinnedFiles: ["a.txt"] });
   expect(await t.library.budgets.get(own.id)).toMatchObject({ turnUsd: null, dayUsd: 5, totalUsd: 1e-9 });

@@ -22,10 +22,21 @@ import { describeRemoval, type Removal } from "../remove-worktree.ts";
 import { describeSharing, leaveWorktree, planLeaving, refuseIfElsewhere } from "../worktrees.ts";
 import { type CopyPlan, copyFiles, planCopy } from "./copy-files.ts";
 import { findWork } from "./own-files.ts";
-import { describeInherited, type Inherited, type ProjectLimits, readInherited } from "./settings.ts";
+import {
+  type AskRules,
+  describeAskRules,
+  describeInherited,
+  type Inherited,
+  type ProjectLimits,
+  planAskRules,
+  readInherited,
+  writeAskRules,
+} from "./settings.ts";
 
 interface Plan extends CopyPlan {
   setting: Setting;
+  /** The folder that the user named. */
+  target: string | undefined;
   inherited: Inherited;
   others: FolderFile[];
   /** The worktree whose commits the new project gets. */
@@ -45,18 +56,20 @@ export class Promoter {
   async preview(chatId: string, input: PromotionTarget = {}): Promise<MovePreview> {
     const plan = await this.plan(chatId, parse(PromotionTarget, input));
     const { setting, history } = plan;
+    const ask = await askRulesOf(plan);
     const stays = (what: string, files: FolderFile[]): Staying[] =>
       groupFiles(files).length > 0 ? [{ what, files: groupFiles(files) }] : [];
     const commits = history ? [`The commits of ${(await branchOf(history)) ?? "the worktree"}`] : [];
     const blocked = "These are not copied, since the new folder has other files of these names:";
     return {
       files: groupFiles(plan.copied),
-      comes: [...commits, ...describeInherited(plan.inherited)],
+      comes: [...commits, ...describeInherited(plan.inherited), ...(ask.canBeWritten ? describeAskRules(ask) : [])],
       stays: [
+        ...(ask.canBeWritten ? [] : describeAskRules(ask)).map((what) => ({ what, files: [] })),
         ...stays(blocked, plan.blocked),
         ...(await this.describeOldFolder(plan)),
         ...stays("These are not copied, since this chat did not write them:", plan.others),
-        { what: `Triggers, notes and what was spent so far stay with ${setting.project.name}.`, files: [] },
+        { what: `Triggers, the curator and what was spent so far stay with ${setting.project.name}.`, files: [] },
       ],
     };
   }
@@ -93,7 +106,7 @@ export class Promoter {
     const target = path === undefined ? undefined : resolveFolder(path, core.home);
     const isInPlace = target !== undefined && isInside(target, folder);
     const inherited = await readInherited(this.limits(), setting);
-    const nothing = { setting, inherited, isInPlace, copied: [], blocked: [], others: [], history: null };
+    const nothing = { setting, target, inherited, isInPlace, copied: [], blocked: [], others: [], history: null };
     const isAround =
       target !== undefined && isInside(folder, target) && !isInside(folder, sharedFolderOf(this.premises));
     if (!files || isInPlace || isAround || !existsSync(folder)) return nothing;
@@ -106,7 +119,9 @@ export class Promoter {
     return { ...nothing, ...(await planCopy(own, folder, target)), others, history };
   }
 
-  private async fill(project: Project, { setting, inherited, copied, history }: Plan): Promise<void> {
+  private async fill(project: Project, plan: Plan): Promise<void> {
+    const { setting, inherited, copied, history } = plan;
+    const ask = await askRulesOf(plan);
     const { budgets, selfDriving } = this.limits();
     await budgets.change(project.id, inherited.budget);
     await selfDriving.change(project.id, inherited.selfDriving);
@@ -115,6 +130,7 @@ export class Promoter {
       await rm(join(project.path, ".git"), { recursive: true, force: true });
     }
     await copyFiles(copied, setting.folder, project.path);
+    await writeAskRules(ask, project.path);
     if (history) await giveOwnRepository(history, project.path, this.premises.env);
   }
 
@@ -124,6 +140,14 @@ export class Promoter {
     const removal = await planLeaving(this.premises, chat.worktree);
     return removal ? describeRemoval(afterCopying(removal, plan)) : describeSharing(chat.worktree);
   }
+}
+
+function askRulesOf({ setting, copied, target }: Plan): Promise<AskRules> {
+  return planAskRules(
+    setting,
+    copied.map(({ path }) => path),
+    target,
+  );
 }
 
 /** Looked at again, since a file may have been written while the others were being copied. */

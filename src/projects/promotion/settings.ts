@@ -1,5 +1,6 @@
-import { readFile, stat } from "node:fs/promises";
-import { join } from "node:path";
+import type { Stats } from "node:fs";
+import { lstat, mkdir, readFile, stat, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { parse } from "jsonc-parser";
 import { nameSome } from "../../chat/amounts.ts";
 import type { Budget, BudgetChanges } from "../../chat/budget.ts";
@@ -7,6 +8,9 @@ import { decodeText } from "../../chat/decoding.ts";
 import type { ProjectChanges } from "../../chat/project.ts";
 import type { SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
 import type { Setting } from "../../engine/setting.ts";
+
+const localSettings = ".claude/settings.local.json";
+const settingsFiles = [".claude/settings.json", localSettings];
 
 interface PerProject<Value, Changes> {
   get(projectId: string): Promise<Value>;
@@ -30,7 +34,7 @@ export async function readInherited(stored: ProjectLimits, { project, folder }: 
   const { id, name, kind, path, standIn, createdAt, pinnedFiles, ...settings } = project;
   const { turnUsd, dayUsd, totalUsd } = await stored.budgets.get(id);
   // These files may stay behind, and what they deny must stay denied.
-  const denyRules = [...new Set([...settings.denyRules, ...(await denyRulesIn([path, folder]))])];
+  const denyRules = [...new Set([...settings.denyRules, ...(await rulesIn(settingsFilesIn([path, folder]), "deny"))])];
   return {
     project: { ...settings, denyRules },
     budget: { turnUsd, dayUsd, totalUsd },
@@ -49,14 +53,49 @@ export function describeInherited({ project, budget, selfDriving }: Inherited): 
   ];
 }
 
-async function denyRulesIn(folders: string[]): Promise<string[]> {
-  const files = folders.flatMap((folder) =>
-    ["settings.json", "settings.local.json"].map((name) => join(folder, ".claude", name)),
-  );
+/** Ask rules of the old folder that the new one would lack. No setting of a project can hold them, but a file can. */
+export interface AskRules {
+  rules: string[];
+  /** False where that file is somebody else's. */
+  canBeWritten: boolean;
+}
+
+export async function planAskRules(
+  { project, folder }: Setting,
+  copied: readonly string[],
+  target: string | undefined,
+): Promise<AskRules> {
+  const coming = settingsFiles.filter((name) => copied.includes(name)).map((name) => join(folder, name));
+  const known = await rulesIn([...coming, ...settingsFilesIn(target ? [target] : [])], "ask");
+  const rules = (await rulesIn(settingsFilesIn([project.path, folder]), "ask")).filter((rule) => !known.includes(rule));
+  const find = async (name: string): Promise<Stats | null> =>
+    target ? lstat(join(target, name)).catch(() => null) : null;
+  const [parent, file] = await Promise.all([find(dirname(localSettings)), find(localSettings)]);
+  const isCopied = copied.includes(localSettings) || copied.includes(dirname(localSettings));
+  return { rules, canBeWritten: !isCopied && !file && (parent?.isDirectory() ?? true) };
+}
+
+export async function writeAskRules({ rules, canBeWritten }: AskRules, folder: string): Promise<void> {
+  if (rules.length === 0 || !canBeWritten) return;
+  await mkdir(join(folder, dirname(localSettings)), { recursive: true });
+  const text = `${JSON.stringify({ permissions: { ask: rules } }, null, 2)}\n`;
+  await writeFile(join(folder, localSettings), text, { flag: "wx" });
+}
+
+export function describeAskRules({ rules, canBeWritten }: AskRules): string[] {
+  const where = canBeWritten ? `, in a new ${localSettings}` : ` do not come along. Add them to ${localSettings}.`;
+  return rules.length > 0 ? [`The ask rules ${nameSome(rules)}${where}`] : [];
+}
+
+function settingsFilesIn(folders: string[]): string[] {
+  return folders.flatMap((folder) => settingsFiles.map((name) => join(folder, name)));
+}
+
+async function rulesIn(files: string[], kind: "deny" | "ask"): Promise<string[]> {
   const rules: unknown[] = [];
   for (const file of files) {
     if ((await stat(file).catch(() => null))?.isFile())
-      rules.push(parse(decodeText(await readFile(file)))?.permissions?.deny);
+      rules.push(parse(decodeText(await readFile(file)))?.permissions?.[kind]);
   }
-  return rules.flat().filter((rule) => typeof rule === "string");
+  return [...new Set(rules.flat().filter((rule) => typeof rule === "string"))];
 }
