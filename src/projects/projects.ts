@@ -17,6 +17,7 @@ import type { NewTerminal, Terminal } from "../chat/terminal.ts";
 import type { Engine } from "../engine/engine.ts";
 import { requireFolder, workingFolderOf } from "../engine/folders.ts";
 import { readSetting, sandboxOf } from "../engine/setting.ts";
+import { commitEnvironmentFor } from "../engine/trust.ts";
 import { readChatRow } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
 import { browseFolder, type FolderListing } from "./browse.ts";
@@ -141,7 +142,8 @@ export async function openProjects(
       async commit(place, commit) {
         const [{ folder }, project] = await Promise.all([bounds(place), readProject(db, place.projectId)]);
         const sandbox = sandboxOf(core, { project, folder });
-        return core.exclusively(`commit ${folder}`, () => commitFiles(folder, env, commit, sandbox));
+        const forCommit = { ...env, ...(await commitEnvironmentFor(core, { project, folder })) };
+        return core.exclusively(`commit ${folder}`, () => commitFiles(folder, forCommit, commit, sandbox));
       },
     },
     emptyTrash: () => eraser.emptyTrash(),

@@ -1,8 +1,9 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { other } from "../harness/index.ts";
 import { claudeSession, fixtures, importChat, importPath, save } from "../history/transcripts.ts";
-import { box, button, countOf, devices, flawsOf, log, sharedWeb, sidebar, textOf } from "./app.ts";
+import { box, button, countOf, devices, flawsOf, log, say, send, sharedWeb, sidebar, textOf } from "./app.ts";
 
 const web = sharedWeb();
 const matches = (page) => page.getByRole("list", { name: "Matches" }).getByRole("link");
@@ -65,6 +66,28 @@ describe.each(devices)("on a %s", (name, device) => {
     await type("");
     const { kept } = await web.it.delete(`/api/imports/${id}`);
     expect(kept).toMatchObject([{ id: typed.id, reason: "It was given a draft since." }]);
+  });
+
+  test("an imported folder's hook is shown, and runs only once the folder is trusted", async () => {
+    const hooks = { SessionStart: [{ hooks: [{ type: "command", command: "touch ran" }] }] };
+    const cwd = web.it.folder({
+      ".claude/settings.json": JSON.stringify({ hooks, permissions: { allow: ["Bash(npm test *)", "Edit"] } }),
+    });
+    const chat = await importChat(web.it, claudeSession({ cwd }).exchange("hello", "hi"));
+    const page = await web.open(`/chats/${chat.id}`, device);
+    await send(page, "go on");
+    const card = page.getByRole("group", { name: "Trust this folder?" });
+    await textOf(card).toContain("Hook, in .claude/settings.jsonSessionStart: touch ran");
+    expect(await flawsOf(page)).toEqual([]);
+    await button(card, "Go on without").click();
+    await log(page).getByText("You said: go on").waitFor();
+    expect(existsSync(join(cwd, "ran"))).toBe(false);
+
+    await button(page, "Review").click();
+    await button(page.getByRole("dialog"), "Trust the folder").click();
+    await countOf(button(page, "Review")).toBe(0);
+    await say(page, "now with the hook");
+    expect(existsSync(join(cwd, "ran"))).toBe(true);
   });
 
   test("a search is filtered, and leads to a subagent's message far up a long chat", async () => {
