@@ -44,8 +44,8 @@ export async function createProject(
     // Trust is in the folder, and an import may have made a project for it already.
     const { items } = await listProjects(transaction.db, { path: project.path, limit: limits.pageItems });
     if (project.trusted === null && items.some(({ trusted }) => trusted)) project.trusted = true;
-    const undecided = project.trusted ? items.filter(({ trusted }) => trusted === null) : [];
-    for (const other of undecided) await saveTrust(transaction, { ...other, trusted: true });
+    const untrusted = project.trusted ? items.filter(({ trusted }) => !trusted) : [];
+    for (const other of untrusted) await saveTrust(transaction, { ...other, trusted: true });
     await saveProject(transaction, project);
   });
   return project;
