@@ -264,8 +264,10 @@ export const limits = {
   /** A larger file is data or a build, and every version of it would be kept. */
   checkpointFileBytes: 20 * MIB,
   checkpointBatchFiles: 5000,
-  /** The longest that a turn's first tool waits for its snapshot. */
+  /** The longest that a command waits for its snapshot. */
   checkpointMs: 45 * SECOND,
+  /** What changes during a command this brief counts as its work. In a longer one a person may have saved a file. */
+  briefCommandMs: 2 * SECOND,
   /** Claude runs a tool anyway once its hook has taken this long, so it is far above any wait of ours. */
   toolHookSeconds: 3600,
   /** Lines of a file or a diff that the web app lays out at once, and the most that it shows unfolded. */
