@@ -118,7 +118,7 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
       </Field>
       <Checkbox
         label="Trust the folder"
-        hint="Its own hooks, MCP servers, commands and allow rules apply. Its deny and ask rules hold either way."
+        hint="Its own hooks, servers, commands and allow rules apply. Its deny and ask rules hold either way."
         checked={shown.trusted === true}
         onChange={(trusted) => change({ trusted })}
       />

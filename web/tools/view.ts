@@ -35,5 +35,5 @@ export function relativeTo(folder: string, path: string): string {
 }
 
 export function failureOf(output: string | null): string {
-  return output?.startsWith("The user declined") ? "declined" : "failed";
+  return /^The user (declined|did not (allow|approve))/.test(output ?? "") ? "declined" : "failed";
 }

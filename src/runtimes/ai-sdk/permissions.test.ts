@@ -88,6 +88,7 @@ test.each([
   ["Write", writing("sub/new/a"), "sub"],
   ["Edit", { file_path: "sub/a", old_string: "t", new_string: "new" }, "sub"],
   ["Grep", { pattern: "t", path: "sub", output_mode: "content" }, "sub"],
+  ["Glob", { pattern: "sub/*" }, "sub"],
 ])("%s of %j does not follow a link that takes the place of %s after the check", async (name, input, swapped) => {
   const chat = await startChat();
   chat.write("sub/a", "text");

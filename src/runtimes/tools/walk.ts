@@ -1,6 +1,6 @@
-import { readdir } from "node:fs/promises";
 import { join, relative } from "node:path";
 import ignore, { type Ignore } from "ignore";
+import { listFolder } from "./no-links.ts";
 import { locate, type Place } from "./place.ts";
 import { readTextFile } from "./text-file.ts";
 import { withinTimeLimit } from "./time-limit.ts";
@@ -22,7 +22,7 @@ export async function* filesUnder(
   async function* visit(folder: string, inherited: IgnoreFile[]): AsyncGenerator<string> {
     signal.throwIfAborted();
     const ignoreFiles = [...inherited, ...(await ignoreFileIn(folder))];
-    const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+    const entries = await listFolder(folder).catch(() => []);
     const kept = withinTimeLimit(() =>
       entries.filter((entry) => {
         const path = join(folder, entry.name);
