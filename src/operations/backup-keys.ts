@@ -77,11 +77,11 @@ export async function putKeysBack(
   return [...lacking];
 }
 
-/** Links are not followed. A change to an object of git's would damage it. */
+/** Links are not followed. The token's own file stays, and a change to an object of git's would damage it. */
 async function* filesOf(folder: string, wanted: (path: string) => boolean, under = ""): AsyncGenerator<string> {
   for (const entry of await readdir(join(folder, under), { withFileTypes: true })) {
     const path = join(under, entry.name);
-    if (!wanted(path) || /^(throughline\.db.*|checkpoints\/[^/]+\/objects)$|\.git\/objects$/.test(path)) continue;
+    if (!wanted(path) || /^(token|throughline\.db.*|checkpoints\/[^/]+\/objects)$|\.git\/objects$/.test(path)) continue;
     if (entry.isDirectory()) yield* filesOf(folder, wanted, path);
     else if (entry.isFile()) yield path;
   }

@@ -17,7 +17,7 @@ export const originFile = "backed-up-from";
 /** What belongs to a running server, is copied another way, or is a cache of the log. */
 const leftOut =
   /^(lock|server-url|uses-postgres|backups|demo|codex|throughline\.db.*|claude\/projects\/[^/]+\/[^/]+\.jsonl)$/;
-const settings = ["config.json", "server-id"];
+const settings = ["config.json", "token", "server-id"];
 
 /** Lists the credentials that were good when the server last stopped. */
 export const credentialsNote = "credentials-at-stop";
@@ -28,7 +28,7 @@ export const signInFile = ".credentials.json";
 /** What holds credentials or tells of them. No backup gets these, and no restore takes them from an older one. */
 export function holdsCredentials(path: string): boolean {
   const name = path.replace(/\.new$/, "");
-  if (["token", "service.env", "service.log", credentialsNote, fingerprintsFile].includes(name)) return true;
+  if (["service.env", "service.log", credentialsNote, fingerprintsFile].includes(name)) return true;
   return basename(path) === signInFile && dirname(dirname(path)) === ".";
 }
 

@@ -50,7 +50,7 @@ export async function restore(backup: string, dataFolder: string, env: Environme
     await copyFolder(
       backup,
       draft,
-      (path) => !["backups", originFile, keysNote].includes(path) && !holdsCredentials(path),
+      (path) => !["backups", "token", originFile, keysNote].includes(path) && !holdsCredentials(path),
     );
     const from = readText(join(backup, originFile)) ?? dataFolder;
     const present = presentFolderOf(backup, dataFolder, from);
@@ -59,6 +59,7 @@ export async function restore(backup: string, dataFolder: string, env: Environme
     const filesWithoutKey = await putKeysBack(draft, note, { dataFolder: present, keys, fingerprints });
     const good = (await presentCredentials(present, url)) ?? noCredentials;
     const ended = await prepare(draft, { env, from, to: dataFolder, good });
+    // Never the backup's token, which may have been replaced for a reason.
     if (!existsSync(join(dataFolder, "token")) && existsSync(join(present, "token")))
       await copyFile(join(present, "token"), join(draft, "token"));
     if (url) {
