@@ -1,4 +1,5 @@
 import { Devices } from "./access/devices.ts";
+import { forReaders } from "./access/readers.ts";
 import { type Agents, openAgents } from "./automation/agents.ts";
 import { type Automation, openAutomation } from "./automation/automation.ts";
 import type { Config, Environment } from "./chat/config.ts";
@@ -16,7 +17,7 @@ import { openProjects, type Projects } from "./projects/projects.ts";
 import { openCore } from "./setup/core.ts";
 import { removeCredentialsNote, writeCredentialsNote } from "./setup/credentials.ts";
 import { homeOf } from "./setup/data-folder.ts";
-import { agentEnvironment, longEnough, secretsOf } from "./setup/secrets.ts";
+import { agentEnvironment } from "./setup/secrets.ts";
 import { silence } from "./setup/silence.ts";
 import { surroundingsOf } from "./setup/surroundings.ts";
 import { version } from "./setup/version.ts";
@@ -54,7 +55,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const { config, env, dataFolder, demo = false } = surroundings;
   const sharedFolder = config.cluster?.sharedFolder && resolveFolder(config.cluster.sharedFolder, homeOf(env));
   const core = await openCore(surroundings, log);
-  const keys = longEnough(secretsOf(surroundings));
+  const keys = core.keys.values;
   removeCredentialsNote(dataFolder);
   // A full disk must not keep the server from starting.
   await keepKeysOutOfBackups(dataFolder, keys).catch((err) => core.log.error({ err }, "could not note the keys"));
@@ -66,7 +67,8 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const { projects, close: closeProjects } = await openProjects(premises, engine, (): Agents => agents);
   const { library, close: closeLibrary } = openLibrary(core, projects.projects.scratch);
   const { automation, chores } = openAutomation(core, config.publicUrl);
-  const { agents, start: startAgents } = await openAgents(core, { ...projects, ...history, ...automation }, chores);
+  const shown = forReaders({ ...projects, ...history, ...automation }, core.keys);
+  const { agents, start: startAgents } = await openAgents(core, shown, chores);
   const startAutomation = (url?: string): Promise<void> =>
     automation
       .startAutomation(url)
@@ -76,12 +78,12 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   let closing: Promise<void> | undefined;
 
   return {
-    ...projects,
-    ...history,
-    ...automation,
+    ...shown,
     ...agents,
+    selfDriving: forReaders(agents.selfDriving, core.keys),
     ...operations,
     ...library,
+    stream: forReaders(library, core.keys).stream,
     devices: new Devices(core.store, core.cluster),
     nodes: openNodes(core, version),
     startAutomation,

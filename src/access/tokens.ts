@@ -8,6 +8,7 @@ import { readProject } from "../store/projects.ts";
 import { now } from "../store/schema/tables.ts";
 import { deleteToken, findToken, insertToken, insertUpload, noteTokenUse, readTokens } from "../store/tokens.ts";
 import { Access } from "./access.ts";
+import { blankingBytes } from "./readers.ts";
 import { Revocations } from "./revocations.ts";
 
 /** Credentials for programs, beside the server's own token. */
@@ -20,11 +21,13 @@ export interface Tokens {
   accessOf(secret: string): Promise<Access | null>;
   /** Lets a token that sees only some projects attach a file that it has uploaded. */
   noteUpload(access: Access, hash: string): Promise<void>;
+  /** A file's bytes. The owner downloads them as they are, and a limited token with our keys blanked. */
+  download(access: Access, content: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array>;
   /** That of the server's own token. */
   ownerAccess: Access;
 }
 
-export function openTokens({ store, cluster }: Core): Tokens {
+export function openTokens({ store, cluster, keys }: Core): Tokens {
   const { db } = store;
   const revocations = new Revocations(cluster, () => readTokens(db));
 
@@ -55,6 +58,7 @@ export function openTokens({ store, cluster }: Core): Tokens {
     async noteUpload({ holder, projectIds }, hash) {
       if (holder && projectIds) await store.write(({ db }) => insertUpload(db, holder.token.id, hash));
     },
+    download: ({ isLimited }, content) => (isLimited ? blankingBytes(content, keys) : content),
     ownerAccess: new Access(db, { readOnly: false, projectIds: null }),
   };
 }

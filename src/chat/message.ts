@@ -46,6 +46,10 @@ export const Message = z
     model: z.string().optional().meta({ description: "The model that wrote it." }),
     keepFrom: z.string().optional().meta({ description: "On a summary: the first entry that it does not cover." }),
     onlyFor: z.string().optional().meta({ description: "On a summary: the model whose window made it necessary." }),
+    keyLabels: z
+      .array(z.string())
+      .optional()
+      .meta({ description: "The words after which `[key]` stands for one of the server's keys in this message." }),
   })
   .meta({ id: "Message" });
 export type Message = z.infer<typeof Message>;

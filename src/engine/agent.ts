@@ -235,10 +235,7 @@ export class Agent {
       case "records":
         // Lets the text that came with them reach clients first.
         await setImmediate();
-        return this.record(
-          event.entries.map((entry) => withoutKeys(entry, this.services.redact)),
-          event.mark,
-        );
+        return this.record(event.entries, event.mark);
       case "background":
         this.background = event;
         this.services.store.publish(this.lease.chatId, event);
@@ -297,12 +294,6 @@ export class Agent {
       });
     await (progress ? progress.settle(entries, save) : save(entries));
   }
-}
-
-/** A command may print one of our keys. The native record has to keep it, or the cache would miss. */
-function withoutKeys(entry: NewEntry, redact: Services["redact"]): NewEntry {
-  if (entry.message?.role !== "tool" && entry.message?.role !== "notice") return entry;
-  return { ...entry, message: JSON.parse(redact(JSON.stringify(entry.message), "content")) };
 }
 
 /** For the closes that come between turns, and that the user did not ask for. */

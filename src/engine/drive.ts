@@ -77,6 +77,7 @@ export async function startOf(
     thinking: chat.thinking,
     instructions: project.instructions,
     mcpServers: project.mcpServers,
+    keys: services.keys,
     ruleSources: ruleSourcesOf(services, project),
     untrusted,
     sandbox: sandboxOf(services, setting),

@@ -1,3 +1,4 @@
+import type { Keys } from "../chat/keys.ts";
 import type { RuleSources } from "../runtimes/permissions/settings-files.ts";
 import type { Sandbox } from "../runtimes/sandbox.ts";
 import type { Store } from "../store/store.ts";
@@ -14,8 +15,8 @@ export interface Logger {
   error(fields: object, message: string): void;
 }
 
-/** Takes our keys out of an error's text, or out of content. */
-export type Redact = (text: string, kind?: "content") => string;
+/** Takes our keys out of an error's text, even those that are too short to be blanked elsewhere. */
+export type Redact = (text: string) => string;
 
 /** What the parts of the engine share. */
 export interface Services {
@@ -39,4 +40,5 @@ export interface Services {
   /** For an agent that may write to these folders. Throws a `Problem` where there can be none. */
   newSandbox(...folders: string[]): Sandbox;
   redact: Redact;
+  keys: Keys;
 }

@@ -48,14 +48,14 @@ export async function readProjectSetup(services: Services, projectId: string): P
 
 /** A worktree takes some settings from its project's folder, so both count. */
 async function findSetup(
-  { home, redact }: Services,
+  { home, keys }: Services,
   { project, folder }: ProjectFolder,
 ): Promise<FolderSetup & Pick<Untrusted, "env">> {
   const main = workingFolderOf(project);
   const own = await readFolderSetup(folder, home);
   const inherited = folder === main ? [] : (await readFolderSetup(main, home)).items;
   const distinct = new Map([...own.items, ...inherited].map((item) => [`${item.kind} ${item.detail}`, item]));
-  const items = [...distinct.values()].map((item) => ({ ...item, detail: redact(item.detail, "content") }));
+  const items = [...distinct.values()].map((item) => ({ ...item, detail: keys.blank(item.detail) }));
   return { folder: main, items, env: own.env };
 }
 

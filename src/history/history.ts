@@ -32,7 +32,7 @@ export async function openHistory(
       imports,
       async search(query) {
         await indexer.catchUp(nextTick);
-        return search(db, query);
+        return search(db, query, core.keys);
       },
       locateMessage: (chatId, entryId) => locateMessage(db, chatId, entryId),
       exportChat: (chatId, format) => exportChat(core, chatId, format, pace.until()),

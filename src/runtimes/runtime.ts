@@ -4,6 +4,7 @@ import type { Thinking } from "../chat/chat.ts";
 import type { Command } from "../chat/command.ts";
 import type { Entry, NewEntry } from "../chat/entry.ts";
 import type { Draft, Task } from "../chat/event.ts";
+import type { Keys } from "../chat/keys.ts";
 import type { McpServers } from "../chat/mcp-servers.ts";
 import type { Model } from "../chat/model.ts";
 import type { Permissions } from "../chat/project.ts";
@@ -102,6 +103,8 @@ export interface SessionStart {
   /** Besides those that the folder itself names. A runtime that has no MCP client ignores them. */
   mcpServers?: McpServers;
   ruleSources: RuleSources;
+  /** The server's own, for which a model may have been shown a placeholder. */
+  keys?: Keys;
   /** Absent where the folder is trusted. */
   untrusted?: Untrusted;
   /** Where there is one, it confines every command and file tool of the session. */

@@ -9,6 +9,7 @@ import { Approvals } from "../engine/approvals.ts";
 import { Catalog } from "../engine/catalog.ts";
 import { type Core, startCore } from "../engine/core.ts";
 import { expandHome } from "../engine/folders.ts";
+import { withBlankedOutput } from "../engine/output-blanking.ts";
 import { Pool } from "../engine/pool.ts";
 import type { Logger, Services } from "../engine/services.ts";
 import { agentProcesses } from "../runtimes/agent-processes.ts";
@@ -18,7 +19,7 @@ import { databaseUrlOf } from "../store/postgres/url.ts";
 import { problemOfStore } from "../store/trouble.ts";
 import { homeOf, keptValue } from "./data-folder.ts";
 import { accountsOf, configFoldersOf, providersOf } from "./providers.ts";
-import { agentEnvironment, discreetLogger, redactor } from "./secrets.ts";
+import { agentEnvironment, discreetLogger, keysOf, redactor } from "./secrets.ts";
 import type { Surroundings } from "./surroundings.ts";
 import { version } from "./version.ts";
 
@@ -27,7 +28,10 @@ export async function openCore(surroundings: Surroundings, log: Logger): Promise
   const { config, env, dataFolder } = surroundings;
   // Tagged by path, so that a server on a copy of the folder never ends this one's agents.
   const processes = agentProcesses(digest(dataFolder), agentEnvironment(env, config));
-  const catalog = new Catalog(providersOf(surroundings, processes), config);
+  const keys = keysOf(surroundings);
+  const providers = providersOf(surroundings, processes);
+  for (const provider of providers.values()) provider.runtime = withBlankedOutput(provider.runtime, keys);
+  const catalog = new Catalog(providers, config);
   checkDefaultModel(catalog);
   const databaseUrl = databaseUrlOf(env);
   const store = await openStore(dataFolder, databaseUrl);
@@ -51,6 +55,7 @@ export async function openCore(surroundings: Surroundings, log: Logger): Promise
       configFolders: configFoldersOf(surroundings),
       firstEventMs: firstEventSeconds ? firstEventSeconds * 1000 : limits.firstEventMs,
       redact,
+      keys,
       newSandbox: sandboxMaker({ dataFolder, home, searchPath: env.PATH ?? "", readable }),
     };
     if (!databaseUrl) return await startCore(services);

@@ -13,7 +13,7 @@ import { findBinary, notInstalled } from "../runtimes/codex/installation.ts";
 import { codexRuntime } from "../runtimes/codex/runtime.ts";
 import type { RuleSources } from "../runtimes/permissions/settings-files.ts";
 import { homeOf } from "./data-folder.ts";
-import { usualKeyVariables } from "./secrets.ts";
+import { keysOf, usualKeyVariables } from "./secrets.ts";
 import type { Surroundings } from "./surroundings.ts";
 
 export function accountsOf({ config, env, dataFolder }: Surroundings): ConfiguredAccount[] {
@@ -55,12 +55,14 @@ export function providersOf(surroundings: Surroundings, processes: AgentProcesse
 function claudeProvider(surroundings: Surroundings, processes: AgentProcesses): Provider {
   const { config, env, dataFolder } = surroundings;
   const { ANTHROPIC_BASE_URL, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC } = env;
+  const accounts = accountsOf(surroundings);
+  const keys = keysOf(surroundings).except(accounts.map(({ apiKey }) => apiKey));
   const runtime = claudeRuntime({
+    upstream: { baseUrl: ANTHROPIC_BASE_URL || "https://api.anthropic.com", keys, env },
     configFolder: join(dataFolder, "claude"),
     env: { ANTHROPIC_BASE_URL, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC },
     processes,
   });
-  const accounts = accountsOf(surroundings);
   const sources = accounts.map(({ source }) => source);
   const problem = accounts.some(isUsable) ? null : noKey("claude", sources, ", or try it with no key by adding --demo");
   return { runtime, models: namesOf("claude", { ...modelTable, ...config.models }), problem };
@@ -69,9 +71,10 @@ function claudeProvider(surroundings: Surroundings, processes: AgentProcesses): 
 function otherProvider(
   name: string,
   { kind, models, apiKeyEnv, ...settings }: ProviderConfig,
-  { config, env, dataFolder, demo }: Surroundings,
+  surroundings: Surroundings,
   processes: AgentProcesses,
 ): Provider {
+  const { config, env, dataFolder, demo } = surroundings;
   const variables = apiKeyEnv ? [apiKeyEnv] : usualKeyVariables[kind];
   const apiKey = variables.map((variable) => env[variable]?.trim()).find(Boolean);
   // A server that config.json names may be one's own, and need no key.
@@ -80,9 +83,20 @@ function otherProvider(
     models: [...new Set([...(models ?? namesOf(kind, modelTable)), ...namesOf(name, config.models ?? {})])],
     problem: needsKey && !apiKey ? noKey(name, variables, demo ? " without --demo" : "") : null,
   };
-  if (kind !== "codex") return { ...offer, runtime: aiSdkRuntime({ name, kind, apiKey, ...settings }, processes) };
+  const keys = keysOf(surroundings).except([apiKey]);
+  if (kind !== "codex")
+    return { ...offer, runtime: aiSdkRuntime({ name, kind, apiKey, keys, ...settings }, processes) };
   const binary = findBinary(env.PATH);
-  const runtime = codexRuntime({ name, binary, apiKey, ...settings, folder: join(dataFolder, "codex"), processes });
+  const upstream = { baseUrl: settings.baseUrl ?? "https://api.openai.com/v1", keys, env };
+  const runtime = codexRuntime({
+    name,
+    binary,
+    apiKey,
+    upstream,
+    ...settings,
+    folder: join(dataFolder, "codex"),
+    processes,
+  });
   return { ...offer, runtime, problem: binary ? offer.problem : notInstalled(name) };
 }
 

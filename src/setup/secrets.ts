@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import type { Config, Environment } from "../chat/config.ts";
-import { limits } from "../chat/limits.ts";
+import { Keys, placeholder } from "../chat/keys.ts";
 import { codeOf, messageOf, Problem } from "../chat/problem.ts";
 import type { Logger, Redact } from "../engine/services.ts";
 import { databaseUrlOf, passwordsOf } from "../store/postgres/url.ts";
@@ -38,7 +38,7 @@ export function agentEnvironment(env: Environment, config: Config): Environment 
 }
 
 /** Those of the environment and the token's file, and those of an installed service, which a shell may lack. */
-export function secretsOf({ env, config, dataFolder }: Surroundings): string[] {
+function secretsOf({ env, config, dataFolder }: Surroundings): string[] {
   const ofService = parseEnv(readText(join(dataFolder, serviceVariables)) ?? "") as Environment;
   const secrets = [env, ofService].flatMap((variables) => {
     const url = databaseUrlOf(variables);
@@ -48,28 +48,25 @@ export function secretsOf({ env, config, dataFolder }: Surroundings): string[] {
   return [...secrets, readText(join(dataFolder, "token"))].flatMap((secret) => secret?.trim() || []);
 }
 
+export function keysOf(surroundings: Surroundings): Keys {
+  return new Keys(secretsOf(surroundings));
+}
+
 /** For a backup or a restore, which must also work where config.json is damaged. */
-export function keysInFolder(dataFolder: string, env: Environment): string[] {
+export function keysInFolder(dataFolder: string, env: Environment): readonly string[] {
   let config: Config = {};
   try {
     config = readConfig(dataFolder);
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
   }
-  return longEnough(secretsOf({ env, config, dataFolder }));
+  return keysOf({ env, config, dataFolder }).values;
 }
 
-export function longEnough(secrets: string[]): string[] {
-  return secrets.filter(({ length }) => length >= limits.safeTokenChars);
-}
-
-/** Blanks our keys out. In `content`, as opposed to an error, only those too long to be ordinary words. */
 export function redactor(surroundings: Surroundings): Redact {
-  const secrets = secretsOf(surroundings);
-  return (text, kind) => {
-    const shortest = kind === "content" ? limits.safeTokenChars : shortestKeyChars;
-    return secrets.reduce((rest, secret) => (secret.length < shortest ? rest : rest.replaceAll(secret, "[key]")), text);
-  };
+  const keys = keysOf(surroundings);
+  const secrets = secretsOf(surroundings).filter(({ length }) => length >= shortestKeyChars);
+  return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, placeholder), keys.blank(text));
 }
 
 /** An error may quote a key, and its other fields may hold a whole request, prompt and all. */

@@ -1,3 +1,4 @@
+import { Keys } from "../../src/chat/keys.ts";
 import { Accounts } from "../../src/engine/accounts.ts";
 import { Approvals } from "../../src/engine/approvals.ts";
 import { Catalog } from "../../src/engine/catalog.ts";
@@ -32,6 +33,7 @@ export async function startServer(store, { folder, log, ...runtimes }) {
     configFolders: [],
     firstEventMs: 2000,
     redact: (text) => text,
+    keys: new Keys([]),
   });
   const engine = createEngine(core);
   const surroundings = { core, dataFolder: folder, env: { HOME: folder } };

@@ -42,7 +42,8 @@ export class Courier {
   }
 
   async post(whole: Notification): Promise<void> {
-    const notification = { ...whole, text: shorten(whole.text, limits.notificationChars) };
+    const { keys } = this.core;
+    const notification = keys.blankAll({ ...whole, text: shorten(keys.blank(whole.text), limits.notificationChars) });
     const rows = await readChannelRows(this.core.store.db);
     for (const { id, kinds } of rows.filter(({ unclaimed }) => !unclaimed).map(channelOf)) {
       if (!kinds.some((kind) => kind === notification.kind)) continue;
@@ -83,7 +84,10 @@ export class Courier {
     if (!delivery || delivery.nextTryAt > now()) return;
     const channel = await readChannelRow(this.core.store.db, channelId).catch(nullIfNotFound);
     if (!channel) return;
-    const refusal = await this.carry(channel, { ...delivery, notification: JSON.parse(delivery.notification) });
+    const refusal = await this.carry(channel, {
+      ...delivery,
+      notification: this.core.keys.blankAll(JSON.parse(delivery.notification)),
+    });
     const pause = refusal && mayPass(refusal) ? limits.deliveryPausesMs[delivery.tries] : undefined;
     await this.core.store.write(({ db }) =>
       pause === undefined ? deleteDelivery(db, delivery.id) : postponeDelivery(db, delivery, timeIn(pause)),

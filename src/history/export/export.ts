@@ -1,4 +1,5 @@
 import { ExportFormat } from "../../chat/import.ts";
+import type { Keys } from "../../chat/keys.ts";
 import { limits } from "../../chat/limits.ts";
 import { parse } from "../../chat/problem.ts";
 import { shorten } from "../../chat/text.ts";
@@ -23,32 +24,33 @@ const kinds: Record<ExportFormat, { extension: string; mediaType: string }> = {
 };
 
 export async function exportChat(
-  { store: { db }, redact }: Core,
+  { store: { db }, keys }: Core,
   chatId: string,
   format: ExportFormat,
   pace: () => Promise<void>,
 ): Promise<Export> {
   const { extension, mediaType } = kinds[parse(ExportFormat, format)];
-  const chat = await readChatRow(db, chatId);
+  const chat = keys.blankAll(await readChatRow(db, chatId));
   const words = shorten(chat.title ?? "", limits.derivedTitleChars).match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["chat"];
-  const content = gathered(await piecesOf(db, chat, format), pace, redact);
+  const content = gathered(await piecesOf(db, chat, format, keys), pace);
   return { fileName: `${words.join("-").toLowerCase()}.${extension}`, mediaType, content };
 }
 
-async function piecesOf(db: Database, chat: ChatRow, format: ExportFormat): Promise<AsyncGenerator<string>> {
-  if (format === "json") return exportJson(db, chat);
+async function piecesOf(
+  db: Database,
+  chat: ChatRow,
+  format: ExportFormat,
+  keys: Keys,
+): Promise<AsyncGenerator<string>> {
+  if (format === "json") return exportJson(db, chat, keys);
   const write = format === "html" ? (await import("./html.ts")).exportHtml : exportMarkdown;
-  return write(await readableOf(db, chat));
+  return write(await readableOf(db, chat, keys));
 }
 
-async function* gathered(
-  pieces: AsyncIterable<string>,
-  pace: () => Promise<void>,
-  redact: Core["redact"],
-): AsyncGenerator<string> {
+async function* gathered(pieces: AsyncIterable<string>, pace: () => Promise<void>): AsyncGenerator<string> {
   let text = "";
   for await (const piece of pieces) {
-    text += redact(piece, "content");
+    text += piece;
     await pace();
     if (text.length < limits.readBytes) continue;
     yield text;

@@ -1,3 +1,5 @@
+import { sha256 } from "../../chat/digest.ts";
+import type { Keys } from "../../chat/keys.ts";
 import { narrower } from "../../chat/permissions.ts";
 import type { Permissions } from "../../chat/project.ts";
 import { readSetting } from "../../engine/setting.ts";
@@ -15,31 +17,43 @@ import { readReply, readTurnRow } from "../../store/turns.ts";
 import { type Archive, type ArchivedEntry, type ArchivedTurn, archivedTurn } from "./archive.ts";
 
 /** A chat with all of its branches, native records and files. It holds one entry in memory at a time. */
-export async function* exportJson(db: Database, chat: ChatRow): AsyncGenerator<string> {
+export async function* exportJson(db: Database, chat: ChatRow, keys: Keys): AsyncGenerator<string> {
   const opening = await openingOf(db, chat);
   const reached = await readReached(db, chat.id);
-  const hashes = new Set<string>();
+  /** A file is named by the hash of its bytes, so one in which a key is blanked gets another name. */
+  const hashes = new Map<string, string>();
+  const contentOf = async (hash: string): Promise<Uint8Array> => keys.blankBytes(await readFile(db, hash));
+
+  async function jsonOf(value: object, files: readonly string[]): Promise<string> {
+    let json = JSON.stringify(keys.blankAll(value));
+    for (const hash of files) {
+      const renamed = hashes.get(hash) ?? sha256(await contentOf(hash));
+      hashes.set(hash, renamed);
+      if (renamed !== hash) json = json.replaceAll(hash, renamed);
+    }
+    return json;
+  }
 
   async function* turns(): AsyncGenerator<string> {
     for (const turn of await readTurns(db, chat.id, reached)) {
-      for (const { files } of turn.prompts) for (const { hash } of files) hashes.add(hash);
-      yield JSON.stringify(turn);
+      const files = turn.prompts.flatMap((prompt) => prompt.files.map(({ hash }) => hash));
+      yield jsonOf(turn, files);
     }
   }
   async function* entries(): AsyncGenerator<string> {
     for (const entryId of reached.keys()) {
       const { id, parentId, turnId, createdAt, parentCallId, message, native } = await readWholeEntry(db, entryId);
       const files = await readFilesOfEntry(db, id);
-      for (const hash of files) hashes.add(hash);
       const entry: ArchivedEntry = { id, parentId, turnId, createdAt, parentCallId, message, native };
-      yield JSON.stringify(files.length > 0 ? { ...entry, files } : entry);
+      yield jsonOf(files.length > 0 ? { ...entry, files } : entry, files);
     }
   }
   async function* files(): AsyncGenerator<string> {
-    for (const hash of hashes) yield `"${hash}":"${Buffer.from(await readFile(db, hash)).toString("base64")}"`;
+    for (const [hash, renamed] of hashes)
+      yield `"${renamed}":"${Buffer.from(await contentOf(hash)).toString("base64")}"`;
   }
 
-  yield `${JSON.stringify(opening).slice(0, -1)},\n"turns":[`;
+  yield `${JSON.stringify(keys.blankAll(opening)).slice(0, -1)},\n"turns":[`;
   yield* separated(turns());
   yield '],\n"entries":[';
   yield* separated(entries());

@@ -1,4 +1,5 @@
 import { type ChatMessage, chatMessagesOf } from "../../chat/entry.ts";
+import type { Keys } from "../../chat/keys.ts";
 import type { FileBlock } from "../../chat/message.ts";
 import type { ChatRow } from "../../store/chats.ts";
 import { readMessagesUpTo } from "../../store/entries.ts";
@@ -15,13 +16,13 @@ export interface Readable {
 /** A browser runs no script in a file of these types. Any other is offered as plain bytes. */
 const harmless = /^(image\/(png|jpeg|gif|webp)|application\/pdf|text\/plain)$/;
 
-export async function readableOf(db: Database, { title, headId }: ChatRow): Promise<Readable> {
+export async function readableOf(db: Database, { title, headId }: ChatRow, keys: Keys): Promise<Readable> {
   const entries = headId === null ? [] : await readMessagesUpTo(db, headId, Number.MAX_SAFE_INTEGER);
   return {
     title: title ?? "Untitled",
-    messages: chatMessagesOf(entries).reverse(),
+    messages: keys.blankAll(chatMessagesOf(entries).reverse()),
     async dataUrlOf({ hash, mediaType }) {
-      const base64 = Buffer.from(await readFile(db, hash)).toString("base64");
+      const base64 = Buffer.from(keys.blankBytes(await readFile(db, hash))).toString("base64");
       return `data:${harmless.test(mediaType) ? mediaType : "application/octet-stream"};base64,${base64}`;
     },
   };

@@ -41,7 +41,7 @@ export class Indexer {
   }
 
   private indexSome(): Promise<boolean> {
-    return this.core.store.write(({ db }) => indexQueued(db, most, wordsOf));
+    return this.core.store.write(({ db }) => indexQueued(db, most, (each) => wordsOf(this.core.keys.blankAll(each))));
   }
 
   private schedule(): void {

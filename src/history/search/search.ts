@@ -1,5 +1,6 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import { z } from "zod";
+import type { Keys } from "../../chat/keys.ts";
 import { limits } from "../../chat/limits.ts";
 import { withoutDate } from "../../chat/model.ts";
 import { parse } from "../../chat/problem.ts";
@@ -25,7 +26,7 @@ interface Match extends SearchDocument {
 /** `projectIds` are the only projects that the caller may see. */
 export type SearchRequest = SearchQuery & PageRequest & { projectIds?: string[] | null };
 
-export async function search(db: Database, request: SearchRequest): Promise<Page<SearchHit>> {
+export async function search(db: Database, request: SearchRequest, keys: Keys): Promise<Page<SearchHit>> {
   const query = parse(SearchQuery, request);
   if (query.projectId !== undefined) await readProject(db, query.projectId);
   const filter = filterOf(query);
@@ -41,7 +42,7 @@ export async function search(db: Database, request: SearchRequest): Promise<Page
   const found = await findNewest(db, phrases, { lowest, highest: cursor.highest }, filter, chats);
   const window = found.slice(0, limits.rankedMatches);
   const end = cursor.offset + request.limit;
-  const items = rank(window, phrases, cursor.offset, end);
+  const items = rank(window, phrases, keys, cursor.offset, end);
   const [first, offset] = end < window.length ? [window[0], end] : [found[window.length], 0];
   const next: Cursor | undefined = first && { ...cursor, highest: first.id, offset };
   return { items, next: next ? Buffer.from(JSON.stringify(next)).toString("base64url") : null };
@@ -93,7 +94,7 @@ async function findNewest(
   return matches;
 }
 
-function rank(window: Match[], phrases: Phrase[], from: number, to: number): SearchHit[] {
+function rank(window: Match[], phrases: Phrase[], keys: Keys, from: number, to: number): SearchHit[] {
   const finders = phrases.map(finderOf);
   const placesIn = (text: string): Place[][] => {
     const folded = fold(text);
@@ -102,8 +103,11 @@ function rank(window: Match[], phrases: Phrase[], from: number, to: number): Sea
   const scored = window.flatMap((match) => {
     const searched = searchedText(match);
     if (!searched) return [];
-    const start = searched.text.slice(0, limits.rankedChars).normalize("NFC");
-    return [{ ...searched, match, score: scoreOf(searched.kind, start.length, placesIn(start)) }];
+    const text = keys.blank(searched.text);
+    // The index may hold a key from before it was one of ours, and a hit would let a reader guess it letter by letter.
+    if (text !== searched.text && placesIn(text.normalize("NFC")).some(({ length }) => length === 0)) return [];
+    const start = text.slice(0, limits.rankedChars).normalize("NFC");
+    return [{ ...searched, text, match, score: scoreOf(searched.kind, start.length, placesIn(start)) }];
   });
   // The sort is stable, so of two that score the same the newer comes first.
   return scored

@@ -1,5 +1,6 @@
 import { APICallError, InvalidResponseDataError, JSONParseError, TypeValidationError } from "ai";
 import { z } from "zod";
+import { placeholder } from "../../chat/keys.ts";
 import { limits } from "../../chat/limits.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { oneLine, shorten } from "../../chat/text.ts";
@@ -22,7 +23,7 @@ export function failureOf(error: unknown, apiKey = ""): Failure {
   if (error instanceof FailureError) return error.failure;
   const failure = describe(error);
   // Local servers take a word such as "none" for a key, which is no secret and may be part of the sentence.
-  const detail = apiKey.length > 8 ? failure.detail.replaceAll(apiKey, "[key]") : failure.detail;
+  const detail = apiKey.length > 8 ? failure.detail.replaceAll(apiKey, placeholder) : failure.detail;
   return { ...failure, detail: shorten(oneLine(detail), limits.failureDetailChars) };
 }
 

@@ -1,11 +1,15 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import type { Thinking } from "../../chat/chat.ts";
 import type { ProviderConfig } from "../../chat/config.ts";
+import type { Keys } from "../../chat/keys.ts";
+import { blankRequest } from "../request-blanking.ts";
 
 export interface Provider extends Pick<ProviderConfig, "baseUrl" | "dialect"> {
   kind: Exclude<ProviderConfig["kind"], "codex">;
   name: string;
   apiKey?: string;
+  /** They are blanked in every request. */
+  keys?: Keys;
 }
 
 /** The key under which the compatible package files what it learns of a reply. */
@@ -13,23 +17,30 @@ export const compatibleName = "compatible";
 
 /** A URL and a key are always passed, since a package that is given none takes them from `process.env`. */
 export async function languageModelOf(provider: Provider, name: string): Promise<LanguageModelV3> {
-  const { baseUrl, apiKey = "" } = provider;
+  const { baseUrl, apiKey = "", keys } = provider;
+  const fetch: typeof globalThis.fetch = (url, init) =>
+    globalThis.fetch(
+      url,
+      keys && typeof init?.body === "string" ? { ...init, body: blankRequest(init.body, keys) } : init,
+    );
   switch (provider.kind) {
     case "openai": {
       const { createOpenAI } = await import("@ai-sdk/openai");
-      return createOpenAI({ baseURL: baseUrl ?? "https://api.openai.com/v1", apiKey }).responses(name);
+      return createOpenAI({ baseURL: baseUrl ?? "https://api.openai.com/v1", apiKey, fetch }).responses(name);
     }
     case "google": {
       const { createGoogleGenerativeAI } = await import("@ai-sdk/google");
       const baseURL = baseUrl ?? "https://generativelanguage.googleapis.com/v1beta";
-      return createGoogleGenerativeAI({ baseURL, apiKey }).languageModel(name);
+      return createGoogleGenerativeAI({ baseURL, apiKey, fetch }).languageModel(name);
     }
     case "openai-compatible": {
       if (!baseUrl) throw new Error("It has no baseUrl in config.json.");
       const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
       // Mistral reports usage unasked, and refuses a field that it does not know.
       const includeUsage = provider.dialect !== "mistral";
-      return createOpenAICompatible({ name: compatibleName, baseURL: baseUrl, apiKey, includeUsage }).chatModel(name);
+      return createOpenAICompatible({ name: compatibleName, baseURL: baseUrl, apiKey, includeUsage, fetch }).chatModel(
+        name,
+      );
     }
   }
 }

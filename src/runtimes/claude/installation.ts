@@ -5,6 +5,8 @@ import type { BoundSession } from "../../chat/binding.ts";
 import type { Environment } from "../../chat/config.ts";
 import { digest } from "../../chat/digest.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
+import { directToLoopback } from "../proxy.ts";
+import type { Upstream } from "../relay.ts";
 
 /** What all Claude sessions of one server share. */
 export interface ClaudeInstallation {
@@ -12,7 +14,19 @@ export interface ClaudeInstallation {
   configFolder: string;
   /** The variables meant for the binary itself. */
   env: Environment;
+  upstream: Upstream;
   processes: AgentProcesses;
+}
+
+/** The same, with its requests sent to a relay. */
+export function viaRelay(installation: ClaudeInstallation, url: string): ClaudeInstallation {
+  const { env, upstream } = installation;
+  const relayed = {
+    ANTHROPIC_BASE_URL: url,
+    // The binary leaves out features on any other address than Anthropic's, unless it is told what lies behind it.
+    _CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL: new URL(upstream.baseUrl).host === "api.anthropic.com" ? "1" : undefined,
+  };
+  return { ...installation, env: { ...env, ...directToLoopback(upstream.env), ...relayed } };
 }
 
 /** The binary's own name for it would be the same for `a.b` and `a-b`, or for two names in Japanese. */

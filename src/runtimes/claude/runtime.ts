@@ -10,11 +10,12 @@ import { sortedEntries } from "../../chat/sort-keys.ts";
 import { contextOf } from "../../continuity/context.ts";
 import { proseOf } from "../../continuity/prose.ts";
 import { FailureError } from "../failure.ts";
+import { openRelay, openRelayed } from "../relay.ts";
 import type { Runtime, Session, SessionStart } from "../runtime.ts";
 import { removeCallNotes } from "./call-notes.ts";
 import { eraseMemory, eraseSession, forgetSession, pruneSession } from "./erase.ts";
 import { gapMark } from "./gaps.ts";
-import { type ClaudeInstallation, sdkVersion, transcriptPath } from "./installation.ts";
+import { type ClaudeInstallation, sdkVersion, transcriptPath, viaRelay } from "./installation.ts";
 import { runtimeId } from "./records.ts";
 import { isClaudeModel, render } from "./render.ts";
 import { removeLinks } from "./sandboxing.ts";
@@ -52,13 +53,16 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
           ? await prepareTranscript(transcriptPath(installation, start.bound), start)
           : { messages: 1, bytes: Buffer.byteLength(prose), mark: "" };
       const { ClaudeSession } = await loading;
-      if (start.embedder) {
-        if (written.mark !== "") await removeCallNotes(transcriptPath(installation, start.bound));
-        const embedded = await (await import("./embedder.ts")).embed(start, start.embedder);
-        return new ClaudeSession(installation, embedded.start, written, prose, embedded.options, embedded.observe);
-      }
-      const more = start.tools ? (await import("./host-tools.ts")).hostToolOptions(start) : {};
-      return new ClaudeSession(installation, start, written, prose, more);
+      return openRelayed(installation.upstream, async (url) => {
+        const relayed = viaRelay(installation, url);
+        if (start.embedder) {
+          if (written.mark !== "") await removeCallNotes(transcriptPath(installation, start.bound));
+          const embedded = await (await import("./embedder.ts")).embed(start, start.embedder);
+          return new ClaudeSession(relayed, embedded.start, written, prose, embedded.options, embedded.observe);
+        }
+        const more = start.tools ? (await import("./host-tools.ts")).hostToolOptions(start) : {};
+        return new ClaudeSession(relayed, start, written, prose, more);
+      });
     },
 
     forget: (bound) => forgetSession(installation, bound),
@@ -75,7 +79,11 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
       return listing;
     },
 
-    ask: async (question) => (await import("./ask.ts")).ask(installation, question),
+    async ask(question) {
+      const { ask } = await import("./ask.ts");
+      const relay = await openRelay(installation.upstream);
+      return ask(viaRelay(installation, relay.url), question).finally(relay.close);
+    },
     terminal: claudeTerminal(installation),
   };
 }

@@ -10,8 +10,10 @@ import { z } from "zod";
 import { type ApprovalRequest, Question } from "../../chat/approval.ts";
 import { limits } from "../../chat/limits.ts";
 import type { ToolCallBlock } from "../../chat/message.ts";
+import { labelsOfKeys } from "../../chat/placeholders.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { announce, askUser, type CallingTurn, judge } from "../permissions/gate.ts";
+import { refusePlaceholder } from "../permissions/placeholder-check.ts";
 import type { Access } from "../permissions/policy.ts";
 import { accessOf, type BinaryCall, subjectOf } from "./tool-access.ts";
 
@@ -26,6 +28,8 @@ export class ToolGate {
   private readonly judged = new Map<string, { access: Access | null; isOurQuestion: boolean }>();
   /** The calls that the host knows to be running, and whether each has finished. */
   private readonly announced = new Map<string, boolean>();
+  /** Those of the keys in results so far. The log may get a result only after the next call has been judged. */
+  private readonly keyLabels = new Set<string>();
 
   constructor(
     private readonly session: Omit<CallingTurn, "signal">,
@@ -35,6 +39,8 @@ export class ToolGate {
   get options(): Pick<Options, "hooks" | "canUseTool"> {
     const hear: HookCallback = async (input, _, { signal }) => {
       if (input.hook_event_name === "PreToolUse") return this.check(input, signal);
+      const { keys } = this.session.start;
+      for (const label of keys ? labelsOfKeys(keys, input) : []) this.keyLabels.add(label);
       const calls =
         input.hook_event_name === "PostToolBatch" ? input.tool_calls : "tool_use_id" in input ? [input] : [];
       for (const { tool_use_id: id = "" } of calls) {
@@ -83,6 +89,7 @@ export class ToolGate {
     const access = await accessOf(turn, own, this.plansFolder);
     const decision = judge(turn, callOf(id, own), access ?? { kind: "tool", effect: "none", subject: subjectOf(own) });
     if (decision.kind === "refuse") throw new Error(decision.cause);
+    if (access) await refusePlaceholder(turn.start, own.input, access, this.keyLabels);
     this.judged.set(id, { access, isOurQuestion: decision.kind === "ask" });
     if (decision.kind === "ask") {
       // Outside the folder the binary has places of its own, such as its memory and long results, and asks for the rest.

@@ -4,6 +4,7 @@ import { limits } from "../../chat/limits.ts";
 import { messageOf } from "../../chat/problem.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import { FailureError } from "../failure.ts";
+import { directToLoopback } from "../proxy.ts";
 import { LineSplitter } from "./line-splitter.ts";
 import type { Notification, Request } from "./protocol.ts";
 import { jsonOf } from "./records.ts";
@@ -44,7 +45,7 @@ export class AppServer {
     // Detached, so that Ctrl-C in the server's terminal reaches only the server, which then stops turns in order.
     this.child = spawn(command, args, {
       cwd,
-      env: { ...Object.fromEntries(inherited), CODEX_HOME: home },
+      env: { ...Object.fromEntries(inherited), ...directToLoopback(this.family.env), CODEX_HOME: home },
       detached: true,
     });
     const lines = new LineSplitter();

@@ -6,6 +6,7 @@ import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { promisify } from "node:util";
 import { codeOf, Problem } from "../../chat/problem.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
+import type { Upstream } from "../relay.ts";
 
 /** What all sessions of one Codex provider share. */
 export interface CodexInstallation {
@@ -15,6 +16,7 @@ export interface CodexInstallation {
   binary: string | null;
   baseUrl?: string;
   apiKey?: string;
+  upstream: Upstream;
   /** Each session has a folder in here. */
   folder: string;
   processes: AgentProcesses;

@@ -4,6 +4,7 @@ import type { BoundSession } from "../../chat/binding.ts";
 import { digest } from "../../chat/digest.ts";
 import { sortedEntries } from "../../chat/sort-keys.ts";
 import { aiSdkRuntime } from "../ai-sdk/runtime.ts";
+import { openRelayed } from "../relay.ts";
 import type { Runtime } from "../runtime.ts";
 import type { CodexInstallation } from "./installation.ts";
 import { prepare } from "./preparation.ts";
@@ -12,9 +13,9 @@ import { readThread, sessionFolder, threadPath, upToMark, writeThread } from "./
 
 /** Codex's agent, through `codex app-server`. */
 export function codexRuntime(installation: CodexInstallation): Runtime {
-  const { name, binary, baseUrl, apiKey, processes } = installation;
+  const { name, binary, baseUrl, apiKey, processes, upstream } = installation;
   // A question needs no agent, so it goes straight to the API. The two commands are the same as there.
-  const { ask, commands } = aiSdkRuntime({ name, kind: "openai", baseUrl, apiKey }, processes);
+  const { ask, commands } = aiSdkRuntime({ name, kind: "openai", baseUrl, apiKey, keys: upstream.keys }, processes);
   const remove = (bound: BoundSession): Promise<void> =>
     rm(sessionFolder(installation, bound), { force: true, recursive: true, maxRetries: 3 });
   // Its size tells one version from another without starting it.
@@ -47,7 +48,11 @@ export function codexRuntime(installation: CodexInstallation): Runtime {
       // The session writes it when it knows its tools, which may take long. Until then it must not count as lost.
       if (!existsSync(path))
         await writeThread(path, { ...preparation.content, lines: [] }, { cwd: start.bound.folder, tools: [] });
-      return new (await loading).CodexSession(installation, start, preparation);
+      const { CodexSession } = await loading;
+      return openRelayed(
+        upstream,
+        async (url) => new CodexSession({ ...installation, baseUrl: url }, start, preparation),
+      );
     },
 
     forget: remove,

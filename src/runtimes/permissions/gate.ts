@@ -2,6 +2,7 @@ import type { Environment } from "../../chat/config.ts";
 import type { ToolCallBlock } from "../../chat/message.ts";
 import type { SessionStart, TurnSettings } from "../runtime.ts";
 import type { Workplace } from "../tools/tool.ts";
+import { refusePlaceholder } from "./placeholder-check.ts";
 import { type Access, changes, type Decision, decide, guardsOf } from "./policy.ts";
 import { readPolicy } from "./settings-files.ts";
 
@@ -29,6 +30,7 @@ export function judge({ start, settings }: CallingTurn, call: ToolCallBlock, acc
 export async function seekPermission(turn: CallingTurn, call: ToolCallBlock, access: Access): Promise<void> {
   const decision = judge(turn, call, access);
   if (decision.kind === "refuse") throw new Error(decision.cause);
+  await refusePlaceholder(turn.start, call.input, access);
   if (decision.kind === "ask") await askUser(turn, call, access, decision.rules);
 }
 

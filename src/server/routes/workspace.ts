@@ -60,7 +60,7 @@ const commit = createRoute({
   responses: { 201: json(Commit) },
 });
 
-export const workspaceRoutes = ({ folders }: Throughline) =>
+export const workspaceRoutes = ({ folders, tokens }: Throughline) =>
   newRoutes()
     .openapi(list, async (c) => {
       const { chatId, path, ...page } = c.req.valid("query");
@@ -78,7 +78,11 @@ export const workspaceRoutes = ({ folders }: Throughline) =>
       const { chatId, path } = c.req.valid("query");
       const { content, mediaType } = await folders.open({ projectId: c.req.param("id"), chatId }, path);
       const headers = { "content-type": mediaType, "content-disposition": "attachment", "cache-control": "no-store" };
-      return c.body(Readable.toWeb(Readable.from(content)) as ReadableStream, 200, headers);
+      return c.body(
+        Readable.toWeb(Readable.from(tokens.download(c.get("access"), content))) as ReadableStream,
+        200,
+        headers,
+      );
     })
     .openapi(status, async (c) => {
       const { chatId, path } = c.req.valid("query");

@@ -1,0 +1,52 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Keys, StreamBlanker } from "./keys.ts";
+
+const key = "sk-ant-api03-q7xw93kfj2m8zp4vn6tb1hc5dd0Ls";
+const short = "s3cret.pass(word)s";
+const url = "postgres://throughline:pw@localhost:5432/chats";
+const keys = new Keys([key, short, url, "ollama"]);
+
+test.each([
+  [`A=${key}\nB=${key}${short}`, "A=[key]\nB=[key][key]"],
+  [`Cut: ${key.slice(0, 24)}…`, "Cut: [key]…"],
+  [`…${key.slice(-21)} is its end`, "…[key] is its end"],
+  ["ollama, sk-ant-api03-another, obj[key]", "ollama, sk-ant-api03-another, obj[key]"],
+  [`${url} ${url.replace("chats", "shop")}`, `[key] ${url.replace("chats", "shop")}`],
+])("%s is blanked as %s", (text, blanked) => {
+  expect(keys.blank(text)).toBe(blanked);
+});
+
+test("data is blanked to any depth, and what holds no key is not copied", () => {
+  const clean = { list: [1, null, "text"], bytes: new Uint8Array([255, 0]) };
+  const blanked = keys.blankAll({ clean, [key]: [{ file: Buffer.from(`é ${key}`) }] });
+  expect(blanked).toEqual({ clean, "[key]": [{ file: Buffer.from("é [key]") }] });
+  expect(blanked.clean).toBe(clean);
+});
+
+test("a vendor's own key stays whole, even where it begins like another", () => {
+  const own = `${key.slice(0, 30)}-own`;
+  expect(new Keys([key, own]).except([own]).blank(`${own} ${key}`)).toBe(`${own} [key]`);
+});
+
+test("however a text is cut into pieces, the stream gives what the whole would", () => {
+  const word = fc.constantFrom(key, short, "sk-", "s", "tests", "😀", "sk-ant-api03-no");
+  fc.assert(
+    fc.property(fc.array(word), fc.infiniteStream(fc.integer({ min: 1, max: 50 })), (words, sizes) => {
+      const [text, blanker] = [words.join(" "), new StreamBlanker(keys)];
+      let given = "";
+      for (let at = 0, size = 0; at < text.length; at += size) {
+        size = sizes.next().value;
+        given += blanker.add(text.slice(at, at + size));
+      }
+      expect(given + blanker.flush()).toBe(keys.blank(text));
+    }),
+    { seed: 1, numRuns: 500 },
+  );
+});
+
+test("a word's last letter is not held back, and a key that began there is still blanked", () => {
+  const blanker = new StreamBlanker(keys);
+  const pieces = [...`its${key.slice(1)}.`].map((char) => blanker.add(char));
+  expect([pieces.slice(0, 3).join(""), pieces.join("")]).toEqual(["its", "itsk-[key]."]);
+});

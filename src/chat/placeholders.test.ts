@@ -1,0 +1,38 @@
+import { expect, test } from "vitest";
+import { Keys } from "./keys.ts";
+import { findPlaceholder, labelsOfKeys, labelsOfPlaceholders } from "./placeholders.ts";
+
+const key = "sk-q7xw93kfj2m8zp4vn6tb1hc5";
+const dotenv = `     1\tOPENAI_API_KEY=${key}`;
+
+function isRefused(shown: string, written: string, file = ""): boolean {
+  const labels = new Set(labelsOfKeys(new Keys([key]), { shown }));
+  return findPlaceholder({ edits: [{ written }] }, labels, new Set(labelsOfPlaceholders(file))) !== null;
+}
+
+test.each([
+  [dotenv, "A=1\nOPENAI_API_KEY=[key]\nB=2"],
+  [dotenv, 'export OPENAI_API_KEY="[key]"'],
+  [dotenv, "printf 'A=1\\nOPENAI_API_KEY=[key]\\n' > .env"],
+  [dotenv, "LLM_TOKEN=[key]"],
+  [`{"apiKey":"${key}"}`, '{\n  "apiKey": "[key]",\n  "port": 1\n}'],
+  [`api_key: ${key}`, "api_key: [key] # ours"],
+  [`https://host/bot${key}/send`, "https://host/bot[key]/send"],
+  [`1\t${key}`, "[key]\nanother line"],
+  [key, "echo [key] > token"],
+  [key, "echo '[key]' > token"],
+])("after %j, %j stands for the key", (shown, written) => {
+  expect(isRefused(shown, written)).toBe(true);
+});
+
+test.each([
+  ["nothing", "OPENAI_API_KEY=[key]", ""],
+  [dotenv, "return obj[key] ?? a?.[key] ?? f()[key];", ""],
+  [dotenv, "const [key] = entry;\nuseEffect(run, [key]);\nreturn {\n  [key]: 1 };", ""],
+  [dotenv, 'expect(text).toBe("[key]");', ""],
+  [`apiKey = "${key}"`, "apiKey[key] = 1", ""],
+  [key, "const keys = [key];\n  [key]: value,", ""],
+  [dotenv, "Set OPENAI_API_KEY=[key]\nMore.", "Set OPENAI_API_KEY=[key]"],
+])("after %j, %j is the text itself", (shown, written, file) => {
+  expect(isRefused(shown, written, file)).toBe(false);
+});

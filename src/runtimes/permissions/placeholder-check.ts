@@ -1,0 +1,63 @@
+import { readFile, stat } from "node:fs/promises";
+import { resolve } from "node:path";
+import { decodeText } from "../../chat/decoding.ts";
+import type { Entry } from "../../chat/entry.ts";
+import { type Keys, placeholder } from "../../chat/keys.ts";
+import { limits } from "../../chat/limits.ts";
+import { findPlaceholder, labelsOfKeys, labelsOfPlaceholders, mentionsPlaceholder } from "../../chat/placeholders.ts";
+import type { SessionStart } from "../runtime.ts";
+import { type Access, changes } from "./policy.ts";
+
+/**
+ * Rejects a call that would write the placeholder where it stands for a key. The key is never put in its place, or a
+ * model could have it copied or sent anywhere. `shown` are labels that the log may not hold yet.
+ */
+export async function refusePlaceholder(
+  start: SessionStart,
+  input: unknown,
+  access: Access,
+  shown: Iterable<string> = [],
+): Promise<void> {
+  const { keys, host } = start;
+  if (!keys || !changes(access) || !mentionsPlaceholder(input)) return;
+  const [inFiles, literal] = [new Set<string>(), new Set<string>()];
+  for (const path of pathsOf(access, start)) {
+    const text = await textOf(path);
+    for (const label of labelsOfKeys(keys, text)) inFiles.add(label);
+    for (const label of labelsOfPlaceholders(text)) literal.add(label);
+  }
+  for (const label of inFiles) literal.delete(label);
+  const inHistory = (await host.history()).flatMap((entry) => labelsIn(entry, keys));
+  const found = findPlaceholder(input, new Set([...shown, ...inFiles, ...inHistory]), literal);
+  if (found === null) return;
+  throw new Error(
+    `Nothing was changed. In ${JSON.stringify(keys.blank(found))}, ${placeholder} is only a placeholder for a secret ` +
+      "key that is hidden from you, and the real key is still where you read it. Leave that line alone: edit only the " +
+      "other lines, append with `>>`, or copy the file with `cp`.",
+  );
+}
+
+/** A prompt and a native record hold the key itself. */
+function labelsIn({ message, native }: Entry, keys: Keys): string[] {
+  const record: unknown = native && keys.find(native.json).length > 0 ? JSON.parse(native.json) : null;
+  return [...(message?.keyLabels ?? []), ...labelsOfKeys(keys, [message, record])];
+}
+
+/** Of a command, every word counts that could name a file, also inside a script that it hands to another program. */
+function pathsOf(access: Access, { bound, ruleSources }: SessionStart): string[] {
+  if (access.kind !== "command") return "place" in access ? [access.place.path] : [];
+  const words = [...new Set(access.command.match(/[^\s"'`<>|;&(),=\0]+/g))];
+  const half = limits.keyCheckedFiles / 2;
+  // A long text that is being written lies in the middle.
+  return [...new Set([...words.slice(0, half), ...words.slice(-half)])].map((word) =>
+    resolve(
+      bound.folder,
+      word.replace(/^~(?=\/)/, () => ruleSources.home),
+    ),
+  );
+}
+
+async function textOf(path: string): Promise<string> {
+  const stats = await stat(path).catch(() => null);
+  return stats?.isFile() && stats.size <= limits.keyCheckedBytes ? readFile(path).then(decodeText, () => "") : "";
+}
