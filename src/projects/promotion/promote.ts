@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { type Chat, Promotion, PromotionTarget } from "../../chat/chat.ts";
+import type { Environment } from "../../chat/config.ts";
 import type { MovePreview, Staying } from "../../chat/move-preview.ts";
 import { isInside } from "../../chat/paths.ts";
 import { parse } from "../../chat/problem.ts";
@@ -111,9 +112,7 @@ export class Promoter {
       target !== undefined && isInside(folder, target) && !isInside(folder, sharedFolderOf(this.premises));
     if (!files || isInPlace || isAround || !existsSync(folder)) return nothing;
     const { own, others } = await findWork(db, this.checkpoints, setting);
-    const isBlank =
-      target === undefined || ((await readdir(target)).length === 0 && !(await findRepository(target, env)));
-    const worktree = chat.worktree && isBlank ? await findRepository(folder, env) : null;
+    const worktree = chat.worktree && (await isBlank(target, env)) ? await findRepository(folder, env) : null;
     // The commits of a larger repository would not fit this part of it.
     const history = worktree && !worktree.prefix && (await headOf(worktree)) ? worktree : null;
     return { ...nothing, ...(await planCopy(own, folder, target)), others, history };
@@ -140,6 +139,11 @@ export class Promoter {
     const removal = await planLeaving(this.premises, chat.worktree);
     return removal ? describeRemoval(afterCopying(removal, plan)) : describeSharing(chat.worktree);
   }
+}
+
+/** A new notebook, or an empty folder outside any repository. */
+async function isBlank(target: string | undefined, env: Environment): Promise<boolean> {
+  return target === undefined || ((await readdir(target)).length === 0 && !(await findRepository(target, env)));
 }
 
 function askRulesOf({ setting, copied, target }: Plan): Promise<AskRules> {
