@@ -12,6 +12,10 @@ import { memoryRuntime } from "./memory-runtime.ts";
 export const models = ["near/small", "near/large", "far/only"];
 export const pool = { capacity: 2, idleMs: 60_000 };
 
+/** Budgets and self-driving belong to a layer that is not simulated, so a promoted chat has none to take along. */
+const unset = { get: async () => ({}), change: async () => {} };
+const noLimits = { budgets: unset, selfDriving: unset };
+
 /** The real engine, projects and history on a store, with two runtimes in memory: one like Claude, and one not. */
 export async function startServer(store, { folder, log, ...runtimes }) {
   const provider = (id, names, isLikeClaude) => {
@@ -38,7 +42,7 @@ export async function startServer(store, { folder, log, ...runtimes }) {
   const engine = createEngine(core);
   const surroundings = { core, dataFolder: folder, env: { HOME: folder } };
   const { history, close: closeHistory } = await openHistory(core, surroundings);
-  const { projects, close: closeProjects } = await openProjects(surroundings, engine);
+  const { projects, close: closeProjects } = await openProjects(surroundings, engine, () => noLimits);
   await engine.resumeQueues();
   return { ...projects, ...history, close: () => Promise.all([closeHistory(), closeProjects(), core.workers.close()]) };
 }
