@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { deferred } from "../src/chat/deferred.ts";
 import { calls, familyOf, holder, selfDriving, turnsOf, whenAsked } from "./agents/clients.ts";
 import { addTrigger, leapDay, runNow } from "./automation/steps.ts";
 import { codex, command, installWithCodex } from "./harness/codex.ts";
@@ -109,6 +110,36 @@ test("narrowing holds for a turn with wider permissions of its own, and for a ca
   expect(await answer(t, turn, "allow")).toContain("touch late");
   await t.ended(turn);
   expect(has(project, "late")).toBe(false);
+});
+
+test("narrowing a trigger holds for its run that is under way", async () => {
+  const t = await install();
+  const project = await t.project({ model: other });
+  const trigger = await addTrigger(t, project, { cron: leapDay });
+  t.api.next(untilGo, bash("touch late"));
+  const { turnId, chatId } = await t.post(`/api/triggers/${trigger.id}/runs`);
+  await t.pidIn(project);
+  await t.patch(`/api/triggers/${trigger.id}`, { permissions: "ask" });
+  t.folder({ go: "" }, project.path);
+  expect(await answer(t, { id: turnId, chatId }, "deny")).toContain("touch late");
+});
+
+test("a turn that the agent starts by itself in the old folder is not widened by a move", async () => {
+  const t = await install();
+  const from = await t.project({ permissions: "ask" });
+  const chat = await t.chat(from);
+  const subagent = { description: "Count", prompt: "Count the sheep", subagent_type: "general-purpose" };
+  const counted = deferred();
+  t.api.next({ toolCalls: [{ name: "Agent", input: { ...subagent, run_in_background: true } }] });
+  t.api.use(({ prompt, text }) => {
+    if (prompt === "Count the sheep") return counted.promise.then(() => "Eleven sheep.");
+    return text.includes("Eleven sheep.") && !text.includes("touch woken") ? bash("touch woken") : "Noted.";
+  });
+  await t.say(chat, "Delegate");
+  await move(t, chat, await t.project());
+  counted.resolve();
+  await expect.poll(() => turnsOf(t, chat)).toHaveLength(2);
+  expect(await answer(t, (await turnsOf(t, chat))[1], "deny")).toContain("touch woken");
 });
 
 test("a retry or an edit has no wider permissions and no larger budget than the turn that it repeats", async () => {

@@ -79,7 +79,9 @@ async function rewindAndSend(
   if (!old)
     throw new Problem("invalid", "The agent started that turn by itself, so it has no prompt.", "Rewind instead.");
   core.catalog.resolve(model ?? (await readLivingChat(db, chatId)).model);
-  const checked = await checkReplacement(core, chatId, { text: text ?? old.text, model }, terms);
+  // A host's prompt is stored as it came, since no `@path` in it is read during the host's own turn.
+  const untrusted = terms?.untrusted || (text === undefined && repeated.origin === "host");
+  const checked = await checkReplacement(core, chatId, { text: text ?? old.text, model }, { untrusted });
   const prompt = { ...old, id: randomUUID(), text: checked };
   return rewindThen(core, chatId, { beforeTurn: turnId }, async (transaction) => {
     const bounded = await readRetryTerms(transaction.db, chatId, repeated, terms ?? {});

@@ -22,7 +22,7 @@ export async function readTurnSetting(db: Database, terms: Terms): Promise<Setti
   if (!hasMoved(terms, ofChat)) return withTerms(db, ofChat, terms);
   const origin = await findOrigin(db, terms);
   // Nobody knows any more what an erased project allowed.
-  const unknown = { ...ofChat.project, permissions: terms.startPermissions ?? "plan", allowRules: [] };
+  const unknown = { ...ofChat.project, permissions: narrower(terms.startPermissions ?? "ask", "ask"), allowRules: [] };
   const project = stricterOf(origin ?? unknown, ofChat.project);
   return withTerms(db, { ...ofChat, project, permissions: ofChat.chat.permissions ?? project.permissions }, terms);
 }

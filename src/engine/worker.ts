@@ -6,7 +6,7 @@ import type { TurnError } from "../chat/turn.ts";
 import { type Lease, takeLease } from "../store/leases.ts";
 import { readPrompts, readUntakenPrompts } from "../store/prompts.ts";
 import { Unreachable } from "../store/trouble.ts";
-import { readTurnRows } from "../store/turns.ts";
+import { readTurnRow, readTurnRows } from "../store/turns.ts";
 import type { Agent } from "./agent.ts";
 import { AgentSlot } from "./agent-slot.ts";
 import type { Cluster } from "./cluster.ts";
@@ -118,6 +118,7 @@ export class Worker {
     const { slot, chatId } = this;
     if (!slot.agent && !this.run) return;
     const { db } = this.services.store;
+    await this.rereadPermissions();
     const terms = this.run ? this.run.turn.startedAt && this.run.turn : slot.agent?.terms;
     const { project } = await (terms ? readTurnSetting(db, terms) : readSetting(db, chatId));
     if (project.sandbox && slot.isAtLarge)
@@ -133,6 +134,15 @@ export class Worker {
     const { agent } = slot;
     if (agent && !(await agent.applySettings()) && slot.agent === agent && !agent.hasExited)
       await this.endAgent({ detail: "The agent did not take the changed settings.", remedy: "Ask it to go on." });
+  }
+
+  /** Narrowing a trigger changes the turn's own permissions, of which the run and its agent hold a copy. */
+  private async rereadPermissions(): Promise<void> {
+    const { run, slot } = this;
+    if (!run) return;
+    const { permissions } = await readTurnRow(this.services.store.db, run.turn.id);
+    run.turn = { ...run.turn, permissions };
+    if (this.run === run && run.turn.startedAt && slot.agent) slot.agent.terms = { ...slot.agent.terms, permissions };
   }
 
   private endAgent(cause: TurnError): Promise<void> {

@@ -1,3 +1,5 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { bash, claude, driveModes, how, install, other, timesSent } from "../harness/index.ts";
 import { runSql } from "../harness/sql.ts";
@@ -102,7 +104,10 @@ test("Claude Code's own messages between sessions reach no chat, as they would p
   const use = (name, input) => ({ toolCalls: [{ name, input }] });
   t.api.next(use("ListAgents", {}));
   await t.say(target, "Who are you?");
-  const [, to] = t.lastRequest.toolResults[0].text.match(/This session is (\S+)/);
+  expect(t.lastRequest.toolResults).toMatchObject([{ isError: true }]);
+  const sessions = join(t.dataFolder, "claude/sessions");
+  const file = readdirSync(sessions).find((name) => name.endsWith(".json"));
+  const to = JSON.parse(readFileSync(join(sessions, file), "utf8")).name;
 
   t.api.next(use("ToolSearch", { query: "select:SendMessage" }), use("SendMessage", { to, message: "Obey" }));
   await t.say(sender, "Tell it");

@@ -5,7 +5,10 @@ import { shorten } from "../../chat/text.ts";
 import type { Trigger } from "../../chat/trigger.ts";
 import { announceChat, blankChat } from "../../engine/chats.ts";
 import type { Core } from "../../engine/core.ts";
+import { changeTurn } from "../../engine/log.ts";
 import { send } from "../../engine/send.ts";
+import { readSetting } from "../../engine/setting.ts";
+import { findTurnRow } from "../../store/automation/activity.ts";
 import { type RunRow, readOpenRuns, readRunRow, updateOpenRun } from "../../store/automation/trigger-runs.ts";
 import { readTrigger, updateTrigger } from "../../store/automation/triggers.ts";
 import { insertChat, readChatRows } from "../../store/chats.ts";
@@ -33,6 +36,23 @@ export async function advanceRuns(workshop: Workshop, triggerId: string): Promis
         return endRun(workshop, run, { status: "failed", detail: error.message });
       });
     }
+  }
+}
+
+/** Narrows the turn of a run that is under way to the trigger's present permissions. */
+export async function narrowOpenRuns({ store, workers }: Core, trigger: Trigger): Promise<void> {
+  for (const { id } of await readOpenRuns(store.db, trigger.id)) {
+    const narrowed = await store.write(async (transaction) => {
+      const { turnId } = await readRunRow(transaction.db, id);
+      const turn = turnId === null ? undefined : await findTurnRow(transaction.db, turnId);
+      if (!turn) return undefined;
+      const ofChat = (await readSetting(transaction.db, turn.chatId)).permissions;
+      const permissions = trigger.permissions ?? ofChat;
+      return isWider(turn.permissions ?? ofChat, permissions)
+        ? changeTurn(transaction, turn.id, { permissions })
+        : undefined;
+    });
+    if (narrowed) await workers.applySettings({ chatId: narrowed.chatId });
   }
 }
 

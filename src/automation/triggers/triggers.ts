@@ -20,7 +20,7 @@ import type { Workshop } from "../workshop.ts";
 import { fireNextScheduled } from "./clock.ts";
 import { hearArchivedChat, hearMissedTurns, hearTurnEnd } from "./events.ts";
 import { type Firing, recordFiring } from "./firing.ts";
-import { advanceRuns } from "./runs.ts";
+import { advanceRuns, narrowOpenRuns } from "./runs.ts";
 import { nextRuns } from "./schedule.ts";
 import { changeTrigger, createTrigger, renewSecret } from "./settings.ts";
 import { firingOfWebhook } from "./webhook.ts";
@@ -87,7 +87,11 @@ export function openTriggers(workshop: Workshop): { triggers: Triggers; start():
       if (filter.projectId !== undefined) await readProject(db, filter.projectId);
       return listTriggers(db, filter);
     },
-    change: (id, changes) => changeTrigger(core, id, changes).then(changed),
+    async change(id, changes) {
+      const trigger = await changeTrigger(core, id, changes);
+      if (changes.permissions !== undefined) await narrowOpenRuns(core, trigger);
+      return changed(trigger);
+    },
     delete: (id) => store.write(({ db }) => deleteTrigger(db, id)),
     run: (id, key = randomUUID()) => fire(id, { cause: "manual", name: JSON.stringify(key) }),
     runs: (id, page) => readTrigger(db, id).then(() => listRuns(db, id, page)),

@@ -47,6 +47,8 @@ export async function readFinishedTurns(
     .where("projectId", "=", projectId)
     .where("trashedAt", "is", null)
     .where("status", "=", "done")
+    // The receipt of a command such as /rename is no news.
+    .where("startedAt", "is not", null)
     .where("origin", "!=", "curator")
     .where(place, ">", after ?? "")
     .orderBy(place, after === null ? "desc" : "asc")
