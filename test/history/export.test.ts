@@ -1,6 +1,7 @@
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
 import { bash, driveModes, how, install, other, timesSent } from "../harness/index.ts";
+import { runSql } from "../harness/sql.ts";
 import { claudeSession, image, importChat, importPath, lines, save } from "./transcripts.ts";
 
 const exported = (it, chat, format) => it.get(`/api/chats/${chat.id}/export?format=${format}`);
@@ -157,6 +158,7 @@ test("an imported chat is no wider than it was, nor than the project that it lan
     { from: "allow", own: "ask", into: "plan", is: "plan" },
     { from: "allow", own: "ask", into: "allow", form: asReleased, is: "ask" },
     { from: "allow", own: null, terms: { permissions: "plan" }, into: "allow", is: "plan" },
+    { from: "allow", own: null, parent: "ask", into: "allow", is: "ask" },
   ];
   for (const each of cases) {
     const project = await here.project({ permissions: each.from });
@@ -164,6 +166,11 @@ test("an imported chat is no wider than it was, nor than the project that it lan
     const chat = await here.chat(project, { permissions: each.own, model: other });
     const terms = each.terms && { ...each.terms, startedBy: { kind: "trigger", id: null, label: "Nightly" } };
     await here.ended(await here.library.send(chat.id, { text: "hello" }, undefined, terms));
+    if (each.parent) {
+      const parent = await here.chat(project, { permissions: each.parent });
+      const columns = `"chatId", "parentId", "errandId", depth`;
+      await runSql(here, `insert into children (${columns}) values ('${chat.id}', '${parent.id}', 'errand', 1)`);
+    }
     const archive = await exported(here, chat, "json");
     await bring(there, each.form?.(archive) ?? archive);
     expect({ ...each, is: (await there.get(`/api/chats/${chat.id}`)).permissions }).toEqual(each);

@@ -28,7 +28,7 @@ export async function newStore(database) {
 export async function addChat(store, changes = {}) {
   const chat = { ...blankChat("p", "m/m"), ...changes };
   const settings = { permissions: "ask", driveMode: "session", instructions: "", allowRules: [], denyRules: [] };
-  const flags = { continuity: true, waitForLimits: false, sandbox: false };
+  const flags = { continuity: true, waitForLimits: false, sandbox: false, trusted: true };
   const turn = await store.write(async (transaction) => {
     await saveProject(transaction, { id: "p", name: "p", path: "/", createdAt: "", ...settings, ...flags });
     await insertChat(transaction.db, chat);

@@ -4,7 +4,7 @@ import { announceChat } from "../../engine/chats.ts";
 import { readBindings, recordBranchCause, updateBinding } from "../../store/bindings.ts";
 import { anyReaches, moveHead } from "../../store/branches.ts";
 import { type ChatRow, readChatRow } from "../../store/chats.ts";
-import { countImportedRewind, countImportedTurns, wasContinued } from "../../store/history/imported.ts";
+import { countImported, wasContinued } from "../../store/history/imported.ts";
 import { countTurns, noteBranch } from "../../store/history/rows.ts";
 import type { Transaction } from "../../store/store.ts";
 import { isInTerminal } from "../../store/terminals.ts";
@@ -41,7 +41,7 @@ export async function growChat(
     const chat = await readChatRow(db, chatId);
     const [before, isContinued] = [await countTurns(db, chatId), await wasContinued(db, chatId)];
     const { live, others } = await addEntries(transaction, chat);
-    await countImportedTurns(db, chatId, (await countTurns(db, chatId)).count - before.count);
+    await countImported(db, chatId, "importedTurns", (await countTurns(db, chatId)).count - before.count);
     for (const head of live ? [...others, live] : others) await noteBranch(db, chat, head);
 
     const goesOn = chat.headId === null || (await anyReaches(db, [live ?? null], chat.headId));
@@ -52,7 +52,7 @@ export async function growChat(
       for (const runtime of runtimes) await updateBinding(db, chatId, runtime, { awayCause: "imported" });
       if (!goesOn && runtimes.length > 0) await recordBranchCause(db, chatId, "branch_diverged");
       await emit(chatId, { type: "rewound" });
-      await countImportedRewind(db, chatId);
+      await countImported(db, chatId, "importedRewinds", 1);
     }
     await announceChat(transaction, chatId);
   };

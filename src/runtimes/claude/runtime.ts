@@ -70,12 +70,13 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
     erase: (bound) => eraseSession(installation, bound),
     eraseMemory: (folder, configFolders) => eraseMemory(installation, folder, configFolders),
 
-    commands(folder, sandbox) {
+    commands(folder, sandbox, untrusted) {
+      const key = digest(folder, untrusted?.isHarmless !== false);
       const listing =
-        commandLists.get(folder) ??
-        import("./commands.ts").then((it) => it.listCommands(installation, folder, sandbox));
-      if (!commandLists.has(folder)) setTimeout(() => commandLists.delete(folder), limits.commandListMs).unref();
-      commandLists.set(folder, listing);
+        commandLists.get(key) ??
+        import("./commands.ts").then((it) => it.listCommands(installation, folder, sandbox, untrusted));
+      if (!commandLists.has(key)) setTimeout(() => commandLists.delete(key), limits.commandListMs).unref();
+      commandLists.set(key, listing);
       return listing;
     },
 

@@ -6,6 +6,7 @@ import { sortedEntries } from "../../chat/sort-keys.ts";
 import { aiSdkRuntime } from "../ai-sdk/runtime.ts";
 import { openRelayed } from "../relay.ts";
 import type { Runtime } from "../runtime.ts";
+import { processesFor } from "../untrusted.ts";
 import type { CodexInstallation } from "./installation.ts";
 import { prepare } from "./preparation.ts";
 import { importedRuntime, render } from "./render.ts";
@@ -49,10 +50,8 @@ export function codexRuntime(installation: CodexInstallation): Runtime {
       if (!existsSync(path))
         await writeThread(path, { ...preparation.content, lines: [] }, { cwd: start.bound.folder, tools: [] });
       const { CodexSession } = await loading;
-      return openRelayed(
-        upstream,
-        async (url) => new CodexSession({ ...installation, baseUrl: url }, start, preparation),
-      );
+      const own = { ...installation, processes: processesFor(processes, start.untrusted) };
+      return openRelayed(upstream, async (url) => new CodexSession({ ...own, baseUrl: url }, start, preparation));
     },
 
     forget: remove,

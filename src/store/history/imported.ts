@@ -1,4 +1,3 @@
-import { sql } from "kysely";
 import type { Database, Tables } from "../schema/tables.ts";
 import { countTurns } from "./rows.ts";
 
@@ -26,9 +25,17 @@ export async function readSourceOfChat(db: Database, chatId: string): Promise<st
   return row && row.source !== chatId ? row.source : null;
 }
 
-export async function countImportedTurns(db: Database, chatId: string, added: number): Promise<void> {
-  const importedTurns = sql<number>`"importedTurns" + ${added}`;
-  await db.updateTable("importedChats").set({ importedTurns }).where("chatId", "=", chatId).execute();
+export async function countImported(
+  db: Database,
+  chatId: string,
+  column: "importedTurns" | "importedRewinds",
+  added: number,
+): Promise<void> {
+  await db
+    .updateTable("importedChats")
+    .set((row) => ({ [column]: row(column, "+", added) }))
+    .where("chatId", "=", chatId)
+    .execute();
 }
 
 /** Whether any turn of the chat was sent here. */
@@ -39,11 +46,6 @@ export async function wasContinued(db: Database, chatId: string): Promise<boolea
     .where("chatId", "=", chatId)
     .executeTakeFirst();
   return (await countTurns(db, chatId)).count > (row?.importedTurns ?? 0);
-}
-
-export async function countImportedRewind(db: Database, chatId: string): Promise<void> {
-  const importedRewinds = sql<number>`"importedRewinds" + 1`;
-  await db.updateTable("importedChats").set({ importedRewinds }).where("chatId", "=", chatId).execute();
 }
 
 /** Whether an imported chat's head was moved by anything but an import. */
