@@ -10,6 +10,11 @@ export interface StatsFilter {
   projectIds?: string[] | null;
 }
 
+type Dimension = "reason" | "projectId" | "model" | "account" | "cacheMiss" | "day";
+/** The turns that agree in every dimension. */
+type Cell = Sum & Record<Dimension | "projectName", string | null>;
+type Groups = Stats["byModel"];
+
 const nothing: Sum = {
   turns: 0,
   inputTokens: 0,
@@ -21,45 +26,40 @@ const nothing: Sum = {
   unpricedTurns: 0,
 };
 
-const projectName = sql<string>`coalesce(projects.name, "deletedProjects".name || ' (deleted)', 'A deleted project')`;
-
 /** Sums the turns that have ended: those that ran here, erased or not, and the imported ones that are still here. */
 export async function readStats(db: Database, filter: StatsFilter): Promise<Stats> {
-  const by = (column: string): Promise<Stats["byModel"]> => sumBy(db, filter, sql.ref(`turns.${column}`));
-  const byModel = await by("model");
-  const total = { ...nothing };
-  for (const group of byModel) for (const field of Object.keys(total) as (keyof Sum)[]) total[field] += group[field];
+  const cells = await readCells(db, filter);
   return {
-    total,
-    byReason: await by("reason"),
-    byProject: await sumBy(db, filter, sql`coalesce(turns."projectId", '')`, projectName),
-    byModel,
-    byAccount: await by("account"),
-    byCacheMiss: await by("cacheMiss"),
-    byDay: await sumBy(db, filter, sql`substr(turns."endedAt", 1, 10)`),
+    total: cells.reduce(add, { ...nothing }),
+    byReason: groupBy(cells, "reason"),
+    byProject: groupBy(cells, "projectId", "projectName"),
+    byModel: groupBy(cells, "model"),
+    byAccount: groupBy(cells, "account"),
+    byCacheMiss: groupBy(cells, "cacheMiss"),
+    byDay: groupBy(cells, "day"),
   };
 }
 
-function sumBy(
-  db: Database,
-  { since, projectId, projectIds, chatId }: StatsFilter,
-  key: RawBuilder<string>,
-  label = key,
-): Promise<Stats["byModel"]> {
+function add<Total extends Sum>(total: Total, cell: Sum): Total {
+  for (const field of Object.keys(nothing) as (keyof Sum)[]) total[field] += cell[field];
+  return total;
+}
+
+function groupBy(cells: Cell[], dimension: Dimension, named: Dimension | "projectName" = dimension): Groups {
+  const groups = new Map<string, Groups[number]>();
+  for (const cell of cells) {
+    const key = cell[dimension];
+    if (key !== null) groups.set(key, add(groups.get(key) ?? { key, label: cell[named] ?? key, ...nothing }, cell));
+  }
+  return [...groups.values()].sort((a, b) => (a.key < b.key ? -1 : 1));
+}
+
+function readCells(db: Database, { since, projectId, projectIds, chatId }: StatsFilter): Promise<Cell[]> {
   // As a double, because PostgreSQL's sum of integers would arrive as text.
-  const sum = (term: RawBuilder<unknown>): RawBuilder<number> =>
-    sql`cast(coalesce(sum(${term}), 0) as double precision)`;
+  const sum = (term: RawBuilder<unknown>): RawBuilder<number> => sql`cast(sum(${term}) as double precision)`;
   const tokens = ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"] as const;
-  const shared = [
-    "chatId",
-    "projectId",
-    "turns.model",
-    "reason",
-    "turns.account",
-    "cacheMiss",
-    "endedAt",
-    ...tokens,
-  ] as const;
+  const dimensions = ["projectId", "turns.model", "reason", "turns.account", "cacheMiss"] as const;
+  const shared = ["chatId", "endedAt", ...dimensions, ...tokens] as const;
   const imported = db
     .selectFrom("turns")
     .leftJoin("chats", "chats.id", "turns.chatId")
@@ -70,21 +70,23 @@ function sumBy(
       not(exists(selectFrom("spending").select("turnId").whereRef("turnId", "=", "turns.id"))),
     );
   const ranHere = db.selectFrom("spending as turns").select([...shared, "costUsd", "unpriced"]);
-  let query = db
+  const day = sql<string>`substr("endedAt", 1, 10)`;
+  let cells = db
     .selectFrom(ranHere.unionAll(imported).as("turns"))
-    .leftJoin("projects", "projects.id", "turns.projectId")
-    .leftJoin("deletedProjects", "deletedProjects.id", "turns.projectId")
-    .select([key.as("key"), label.as("label"), sum(sql`1`).as("turns")])
+    .select([...dimensions, day.as("day"), sum(sql`1`).as("turns")])
     .select(tokens.map((column) => sum(sql.ref(column)).as(column)))
-    .select(sum(sql`"costUsd"`).as("estimatedCostUsd"))
     .select(sum(sql`"inputTokens" + "cacheWriteTokens"`).as("uncachedTokens"))
-    .select(sum(sql`unpriced`).as("unpricedTurns"))
-    .where("turns.endedAt", ">=", since ?? "")
-    .where(key, "is not", null)
-    .groupBy([key, label])
-    .orderBy(key);
-  if (projectId) query = query.where("turns.projectId", "=", projectId);
-  if (projectIds) query = query.where("turns.projectId", "in", projectIds);
-  if (chatId) query = query.where("turns.chatId", "=", chatId);
-  return query.execute();
+    .select([sum(sql`"costUsd"`).as("estimatedCostUsd"), sum(sql`unpriced`).as("unpricedTurns")])
+    .where("endedAt", ">=", since ?? "")
+    .groupBy([...dimensions, day]);
+  if (projectId) cells = cells.where("projectId", "=", projectId);
+  if (projectIds) cells = cells.where("projectId", "in", projectIds);
+  if (chatId) cells = cells.where("chatId", "=", chatId);
+  return db
+    .selectFrom(cells.as("cells"))
+    .leftJoin("projects", "projects.id", "cells.projectId")
+    .leftJoin("deletedProjects as deleted", "deleted.id", "cells.projectId")
+    .selectAll("cells")
+    .select(sql<string | null>`coalesce(projects.name, deleted.name || ' (deleted)')`.as("projectName"))
+    .execute();
 }
