@@ -6,7 +6,15 @@ import { costOf } from "../chat/model.ts";
 import type { TokenCounts, Usage } from "../chat/turn.ts";
 import type { SessionEvent } from "../runtimes/runtime.ts";
 import type { Lease } from "../store/leases.ts";
-import { type TurnChanges, type TurnRow, updateOpenTurn, usageColumns, usageOf } from "../store/turns.ts";
+import type { Transaction } from "../store/store.ts";
+import {
+  type TurnChanges,
+  type TurnRow,
+  updateOpenTurn,
+  updateTurnUsage,
+  usageColumns,
+  usageOf,
+} from "../store/turns.ts";
 import type { Addition } from "./log.ts";
 import type { Services } from "./services.ts";
 
@@ -137,13 +145,21 @@ export class Progress {
     this.saveSoon(limits.firstDraftSaveMs);
   }
 
-  private saveSoon(pauseMs: number = limits.draftSaveMs): void {
+  /** Saves what is waiting to be saved. */
+  async flush(): Promise<void> {
+    if (this.saving === undefined) return;
     const { store, cluster, log } = this.services;
-    this.saving ??= setTimeout(() => {
-      store
-        .write(({ db }) => updateOpenTurn(db, this.turn.id, this.columns()), { lease: this.lease })
-        .then(() => cluster?.signal("chat", this.turn.chatId))
-        .catch((err) => log.error({ err, turnId: this.turn.id }, "could not save the streamed text"));
-    }, pauseMs).unref();
+    const { id, chatId } = this.turn;
+    const save = async ({ db }: Transaction): Promise<void> => {
+      if (!(await updateOpenTurn(db, id, this.columns()))) await updateTurnUsage(db, id, this.usage);
+    };
+    await store
+      .write(save, { lease: this.lease })
+      .then(() => cluster?.signal("chat", chatId))
+      .catch((err) => log.error({ err, turnId: id }, "could not save the streamed text"));
+  }
+
+  private saveSoon(pauseMs: number = limits.draftSaveMs): void {
+    this.saving ??= setTimeout(() => this.flush(), pauseMs).unref();
   }
 }

@@ -14,6 +14,8 @@ export class Run {
   readonly steering: Prompt[] = [];
   /** Why a hook stopped it, if one did. */
   stopCause: TurnError | undefined;
+  /** Why a hook wants no further request. It also binds the background work that goes on after the turn. */
+  refusal: TurnError | undefined;
   /** For an account's limit to end. */
   isWaiting = false;
   private readonly stopping = new AbortController();
@@ -42,6 +44,7 @@ export class Run {
   }
 
   stopFor(cause: TurnError): void {
+    this.refusal = cause;
     if (!this.signal.aborted) this.stopCause = cause;
     this.stop("user");
   }
@@ -62,8 +65,10 @@ export class Run {
     return this.toolsReady;
   }
 
-  afterStep(): Promise<void> {
-    return this.tellHooks("afterStep");
+  async afterStep(): Promise<void> {
+    // A tool may take the server down, and other turns' budgets read what this one has stored.
+    await this.progress.flush();
+    await this.tellHooks("afterStep");
   }
 
   async afterTurn(): Promise<void> {

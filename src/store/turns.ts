@@ -96,6 +96,17 @@ export async function updateOpenTurn(db: Database, id: string, changes: TurnChan
   return row;
 }
 
+/** Unlike the rest of a turn, its usage can grow after its end, as while a subagent works on in the background. */
+export async function updateTurnUsage(db: Database, id: string, usage: Usage): Promise<void> {
+  const row = await db
+    .updateTable("turns")
+    .set(usageColumns(usage))
+    .where("id", "=", id)
+    .returningAll()
+    .executeTakeFirst();
+  if (row) await recordSpend(db, row);
+}
+
 export async function readTurnRow(db: Database, id: string): Promise<TurnRow> {
   const row = await db.selectFrom("turns").selectAll().where("id", "=", id).executeTakeFirst();
   if (!row) throw notFound("turn", id);

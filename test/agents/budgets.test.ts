@@ -1,7 +1,11 @@
-import { existsSync } from "node:fs";
+import { once } from "node:events";
+import { existsSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { codex, command, installWithCodex } from "../harness/codex.ts";
 import { bash, claude, driveModes, install, other, timesSent } from "../harness/index.ts";
+import { courseOf } from "./clients.ts";
 
 /** Only output costs anything: a cent for each token, which is four bytes. */
 const prices = { input: 0, cacheRead: 0, cacheWrite: 0, output: 10_000 };
@@ -17,7 +21,10 @@ describe.each([...driveModes.map((mode) => [claude, mode]), [other, "session"]])
       const chat = await t.chat(project);
       await t.patch(`/api/budget?projectId=${project.id}`, { turnUsd: 10 });
       const events = await t.follow(`/api/chats/${chat.id}/events`);
-      t.api.next({ text: costing(8.5), ...bash("touch first") }, { text: costing(2), ...bash("sleep 60") });
+      t.api.next(
+        { text: costing(8.5), ...bash("touch first") },
+        { text: costing(2), ...{ toolCalls: [{ name: "Glob", input: { pattern: "*" } }] } },
+      );
 
       const turn = await t.say(chat, "Work for ever");
       expect(turn.status).toBe("stopped");
@@ -35,6 +42,43 @@ describe.each([...driveModes.map((mode) => [claude, mode]), [other, "session"]])
     });
   },
 );
+
+test("on Codex a turn is stopped at the limit, and its cost outlives the chat", async () => {
+  const t = await installWithCodex({ config: { models: { [codex]: { prices } } } });
+  const chat = await t.chat();
+  await t.patch("/api/budget", { dayUsd: 1 });
+  t.api.next({ text: costing(2), ...command("sleep 60") });
+  expect((await t.say(chat, "Work")).error.detail).toContain("daily budget of $1.00 was reached");
+  await t.delete(`/api/projects/${chat.projectId}`);
+  expect((await t.say(await t.chat(), "Work")).status).toBe("stopped");
+  expect(t.api.requests).toHaveLength(1);
+});
+
+test("a provider that reports no usage is counted by the size of what it got and gave", async () => {
+  const server = createServer((_, response) => {
+    const choices = [{ index: 0, delta: { content: costing(2) }, finish_reason: "stop" }];
+    response.setHeader("content-type", "text/event-stream").end(`data: ${JSON.stringify({ choices })}\n\n`);
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => server.close());
+  await once(server, "listening");
+  const baseUrl = `http://127.0.0.1:${server.address().port}/v1`;
+  const providers = { other: { kind: "openai-compatible", baseUrl, models: ["scripted"] } };
+  const t = await install({ config: { ...config, providers, defaultModel: other } });
+  const chat = await t.chat();
+  await t.patch("/api/budget", { dayUsd: 1 });
+  expect([(await t.say(chat, "One")).status, (await t.say(chat, "Two")).status]).toEqual(["done", "stopped"]);
+});
+
+test("what an agent does by itself shares the budget of the turn that began it", async () => {
+  const t = await install({ config });
+  const chat = await t.chat();
+  const waiting = bash("until [ -f open ]; do sleep 0.05; done", { run_in_background: true });
+  t.api.next({ text: costing(2), ...waiting }, "Started.", { text: costing(2), ...bash("true") });
+  await t.ended(await t.library.send(chat.id, { text: "Work" }, undefined, { budgetUsd: 3 }));
+  writeFileSync(join((await t.get(`/api/projects/${chat.projectId}`)).path, "open"), "");
+  await courseOf(t, chat).toEqual(["user done", "agent stopped"]);
+  expect(t.api.requests).toHaveLength(3);
+});
 
 test("once the day's budget is used up no request is made, and the refused prompt is kept", async () => {
   const t = await install({ config });

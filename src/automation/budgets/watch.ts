@@ -41,11 +41,12 @@ async function readMeter(db: Database, { shared }: Meter, { id, costUsd }: Hooke
   return stored + (shared.extraUsd ?? 0) + (costUsd ?? 0);
 }
 
-/** A turn holds one warning. Another waits for the next turn. */
+/** A turn takes one warning, while it is open. Another waits for the next turn. */
 function warn(store: Store, { id }: HookedTurn, text: string, once?: { id: string; occasion: string }): Promise<void> {
   return store.write(async (transaction) => {
     const { db } = transaction;
-    if ((await readTurnRow(db, id)).budgetWarning) return;
+    const { budgetWarning, endedAt } = await readTurnRow(db, id);
+    if (budgetWarning || endedAt) return;
     if (!once || (await claimWarning(db, once.id, once.occasion)))
       await changeTurn(transaction, id, { budgetWarning: text });
   });

@@ -1,6 +1,7 @@
 import type { Entry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Model } from "../../chat/model.ts";
+import type { TokenCounts } from "../../chat/turn.ts";
 import { definitionOf, toolDefinitions } from "../tools/catalog.ts";
 import { brief } from "./briefing.ts";
 import { offeredTools } from "./embedder.ts";
@@ -45,11 +46,19 @@ export async function takeStep(turn: RunningTurn, model: Model): Promise<Reply> 
       emit,
     });
     if (reply.tokens) emit({ type: "usage", model: model.id, tokens: reply.tokens, main: true });
+    else if (!reply.failure) emit({ type: "usage", model: model.id, tokens: guessTokens(size, reply), main: false });
     if (!reply.failure || reply.parts.length > 0) return reply;
     if (reply.failure.kind === "too_long" && (await summarise(size))) continue;
     if (!refusesOwnReasoning(reply, request)) return reply;
     turn.record({ native: nativeOf(provider.name, { type: "reasoning_dropped", reader: readerOf(provider, model) }) });
   }
+}
+
+/** Some servers report no usage, and no budget would ever be reached on them. A guess says nothing of the cache. */
+function guessTokens(inputTokens: number, { parts }: Reply): TokenCounts {
+  const said = parts.map((part) => (part.type === "tool_call" ? JSON.stringify(part.input) : part.text)).join("");
+  const outputTokens = Math.ceil(Buffer.byteLength(said) / limits.bytesPerToken);
+  return { inputTokens, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens };
 }
 
 async function requestOf(turn: RunningTurn, model: Model): Promise<Request> {
