@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
+import { credentialsIn } from "../src/projects/checkpoints/credentials.ts";
 import { Shadow } from "../src/projects/checkpoints/shadow.ts";
 import { takeSnapshot } from "../src/projects/checkpoints/snapshot.ts";
 import { startInstallation } from "../test/harness/installation.ts";
@@ -16,7 +17,13 @@ export async function benchCheckpoints(): Promise<void> {
     const folder = t.folder(Object.fromEntries(names.map((name) => [name, `// ${name}\n`.repeat(100)])));
     const git = (...args: string[]): Buffer => execFileSync("git", args, { cwd: folder, env: t.env, stdio: "pipe" });
     git("init");
-    const shadow = new Shadow(join(t.dataFolder, String(count)), folder, t.env, (_, job) => job());
+    const shadow = new Shadow(
+      join(t.dataFolder, String(count)),
+      folder,
+      t.env,
+      (_, job) => job(),
+      credentialsIn(folder, t),
+    );
     const times = { ours: [] as number[], bare: [] as number[] };
     for (let round = 0; round <= rounds; round++) {
       t.folder({ "src/0/0.ts": `// ${round}\n` }, folder);

@@ -14,6 +14,10 @@ const FileChange = z.object({
     .string()
     .nullable()
     .meta({ description: "The hunks of a unified diff. Null where the answer was full: ask for this `path` alone." }),
+  uncertain: z
+    .boolean()
+    .optional()
+    .meta({ description: "In a turn's or a chat's changes: someone else may have made this one, or a part of it." }),
 });
 export type FileChange = z.infer<typeof FileChange>;
 
@@ -45,7 +49,7 @@ export const Checkpoint = z
   .object({
     turnId: z.string(),
     prompt: z.string(),
-    files: z.number().meta({ description: "How many changed during the turn." }),
+    files: z.number().meta({ description: "How many the turn's tools changed, or may have." }),
     problem: z.string().nullable().meta({ description: "Why no snapshot could be taken." }),
   })
   .meta({ id: "Checkpoint" });
@@ -80,25 +84,47 @@ export const Commit = z
   .meta({ id: "Commit" });
 export type Commit = z.infer<typeof Commit>;
 
+const UntickedFile = z.object({ path: z.string(), reason: z.enum(["unknown_author", "conflict", "blocked"]) });
+export type UntickedFile = z.infer<typeof UntickedFile>;
+
 export const RestorePreview = Changes.extend({
   id: z.string(),
   editedSince: z
     .array(z.string())
     .meta({ description: "Those of the files that something other than this chat has changed since." }),
+  unticked: z
+    .array(UntickedFile)
+    .meta({ description: "Those of the files that stay as they are, unless the request includes them." }),
   uncheckedTurns: z.number().meta({ description: "Turns on the way that have no checkpoint in this folder." }),
 }).meta({ id: "RestorePreview" });
 export type RestorePreview = z.infer<typeof RestorePreview>;
 
+const TickedPaths = z.array(FilePath).max(limits.changedFiles).optional();
+
 export const RestoreRequest = z.strictObject({
   to: BranchPoint,
   preview: z.string().meta({ description: "The preview's id. If it no longer holds, nothing is changed." }),
+  include: TickedPaths.meta({ description: "Files to restore although the preview left them unticked." }),
+  exclude: TickedPaths.meta({ description: "Files to leave as they are." }),
 });
 export type RestoreRequest = z.infer<typeof RestoreRequest>;
 
 export const Restored = z
   .object({
+    id: z.string().nullable().meta({ description: "Names it for an undo. Null if no file changed." }),
     files: z.number(),
-    backup: z.string().nullable().meta({ description: "A folder with copies of the files in `editedSince`." }),
+    backup: z.string().nullable().meta({ description: "A folder with a copy of each file replaced or removed." }),
+    skipped: z.array(z.string()).meta({ description: "The unticked files, which were left as they are." }),
   })
   .meta({ id: "Restored" });
 export type Restored = z.infer<typeof Restored>;
+
+export const PastRestore = z
+  .object({ id: z.string(), files: z.number(), backup: Restored.shape.backup, createdAt: z.string() })
+  .meta({ id: "PastRestore" });
+export type PastRestore = z.infer<typeof PastRestore>;
+
+export const UndoRequest = z.strictObject({
+  restore: z.string().optional().meta({ description: "The restore's id. By default the chat's last." }),
+});
+export type UndoRequest = z.infer<typeof UndoRequest>;

@@ -3,9 +3,15 @@ import type { Changes, FileChange } from "../chat/changes.ts";
 import type { Erased } from "../chat/project.ts";
 import { table } from "./output.ts";
 
+const doubt = "may be someone else's change";
+
 export function listChanges({ files, omitted }: Changes): string {
   if (files.length === 0) return "No file changed.";
-  const rows = files.map(({ status, lines, path }) => [status, lines ? `+${lines.added} -${lines.removed}` : "", path]);
+  const rows = files.map(({ status, lines, path, uncertain }) => [
+    status,
+    lines ? `+${lines.added} -${lines.removed}` : "",
+    uncertain ? `${path} (${doubt})` : path,
+  ]);
   return table(["CHANGE", "LINES", "FILE"], rows) + describeOmitted(omitted);
 }
 
@@ -17,14 +23,14 @@ export function describeErased({ chats, keptFolders }: Erased): string {
   return [`Erased ${plural(chats, "chat")}.`, ...keptFolders.map((folder) => `Kept the files in ${folder}`)].join("\n");
 }
 
-function patchOf({ path, status, lines, patch }: FileChange): string {
+function patchOf({ path, status, lines, patch, uncertain }: FileChange): string {
   const [from, to] = [status === "added" ? "/dev/null" : `a/${path}`, status === "deleted" ? "/dev/null" : `b/${path}`];
   const note = !lines
     ? "Binary, or too large to compare."
     : patch === null
       ? "Too much for one answer: name this file."
       : "No line changed.";
-  return `--- ${from}\n+++ ${to}\n${patch ? patch.replace(/\n$/, "") : note}`;
+  return `${uncertain ? `# ${path} ${doubt}\n` : ""}--- ${from}\n+++ ${to}\n${patch ? patch.replace(/\n$/, "") : note}`;
 }
 
 function describeOmitted(omitted: number): string {

@@ -23,19 +23,19 @@ import { readTurnRow, updateOpenTurn } from "../store/turns.ts";
 import { type Addition, addToLog } from "./log.ts";
 import type { Progress } from "./progress.ts";
 import type { Services } from "./services.ts";
+import { ToolCalls, type ToolListener } from "./tool-calls.ts";
 import { hasMoved, readTurnSetting, type Terms } from "./turn-terms.ts";
 
 type Rules = Omit<TurnSettings, "model">;
 
 /** The attempt that an agent's output belongs to. */
-export interface Listener {
+export interface Listener extends ToolListener {
   turnId: string;
   unprompted: boolean;
   progress: Progress;
   summarise: SessionHost["summarise"];
   requesting(): void;
   responding(): void;
-  beforeTools(): Promise<void>;
   afterStep(): Promise<void>;
   ended(outcome: Outcome): void;
 }
@@ -64,6 +64,7 @@ export class Agent {
   private otherModel: string | null = null;
   private session: Session | null = null;
   private handled: Promise<void> = Promise.resolve();
+  private readonly toolCalls = new ToolCalls();
   private readonly closed = new AbortController();
 
   constructor(
@@ -93,8 +94,8 @@ export class Agent {
       history: () => this.history(),
       readFile: (hash) => this.read((db) => readFile(db, hash)),
       approve: (request, signal) => this.approve(request, signal),
-      beforeTool: () => this.handled.then(() => this.listener?.beforeTools()),
-      afterTool: async () => {},
+      beforeTool: (call) => this.handled.then(() => this.toolCalls.begin(call)),
+      afterTool: (callId) => this.toolCalls.end(callId),
       summarise: (extent, signal) => this.handled.then(() => this.listener?.summarise(extent, signal) ?? false),
     };
     this.session = await start(host);
@@ -105,6 +106,7 @@ export class Agent {
   listen(listener: Listener): void {
     this.listener = listener;
     this.otherModel = null;
+    this.toolCalls.listener = listener;
     this.turnId = listener.turnId;
     this.releaseWake();
   }
@@ -176,7 +178,7 @@ export class Agent {
       const message = noticeOfEndedTasks(this.background.tasks, cause);
       if (message) await addToLog(transaction, { id: this.turnId, chatId }, [{ message }]);
     });
-    await Promise.all([record, ending]);
+    await Promise.all([record, ending]).finally(() => this.toolCalls.endAll());
     if (this.isThrowaway) await this.runtime.forget(this.bound);
   }
 

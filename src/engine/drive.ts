@@ -13,6 +13,7 @@ import type { Run } from "./run.ts";
 import type { Services } from "./services.ts";
 import { ruleSourcesOf, sandboxOf } from "./setting.ts";
 import { summarise } from "./summarise.ts";
+import { toolListenerOf } from "./tool-calls.ts";
 
 /** How an attempt ended, and why its process cannot go on, if it cannot. */
 export interface Result {
@@ -137,7 +138,7 @@ export async function watch(run: Run, agent: Agent, { unprompted, summarise, sen
     summarise,
     requesting,
     responding,
-    beforeTools: () => run.beforeTools(),
+    ...toolListenerOf(run, agent.bound.folder),
     afterStep: () => run.afterStep(),
     ended: (outcome) => finish(resultOf(outcome)),
   });

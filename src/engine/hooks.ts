@@ -1,5 +1,6 @@
 import type { TurnError } from "../chat/turn.ts";
 import type { HostTool } from "../runtimes/host-tools.ts";
+import type { ChangingCall } from "../runtimes/runtime.ts";
 import type { TurnRow } from "../store/turns.ts";
 import type { Setting } from "./setting.ts";
 
@@ -37,6 +38,10 @@ export interface TurnHook {
   toolsFor?(setting: Setting): Promise<Toolset> | undefined;
   /** Once, when the turn first wants to run a tool. None runs until this has settled. */
   beforeTools?(turn: HookedTurn): Promise<void>;
+  /** Before each call that could change a file, also one that a background subagent makes after the turn's end. */
+  beforeTool?(turn: HookedTurn, call: ChangingCall): Promise<void>;
+  /** When that call has ended, or its agent has. */
+  afterTool?(turn: HookedTurn, call: ChangingCall): Promise<void>;
   /** After each reply that calls tools, when what it cost is known. */
   afterStep?(turn: HookedTurn): Promise<void>;
   /** When the agent has finished, and before anyone is told that the turn has ended. */

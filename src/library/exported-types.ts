@@ -20,9 +20,11 @@ export type {
   FileChange,
   GitStatus,
   NewCommit,
+  PastRestore,
   Restored,
   RestorePreview,
   RestoreRequest,
+  UndoRequest,
 } from "../chat/changes.ts";
 export type {
   Branch,

@@ -4,9 +4,11 @@ import type {
   Commit,
   GitStatus,
   NewCommit,
+  PastRestore,
   Restored,
   RestorePreview,
   RestoreRequest,
+  UndoRequest,
 } from "../chat/changes.ts";
 import type { BranchPoint, Chat, Move, NewWorktree, Promotion, PromotionTarget } from "../chat/chat.ts";
 import type { MovePreview } from "../chat/move-preview.ts";
@@ -23,7 +25,8 @@ import { readProject } from "../store/projects.ts";
 import { browseFolder, type FolderListing } from "./browse.ts";
 import { changesOfChat, changesOfTurn, listCheckpoints } from "./checkpoints/changes.ts";
 import { Checkpoints } from "./checkpoints/checkpoints.ts";
-import { previewRestore, rewindWithFiles } from "./checkpoints/restore.ts";
+import { listRestores, previewRestore, rewindWithFiles, undoRestore } from "./checkpoints/restore.ts";
+import { scrubSnapshots } from "./checkpoints/scrub.ts";
 import { addProject, remakeScratchFolder, scratchProject } from "./create.ts";
 import { Eraser } from "./erase.ts";
 import { type Bounds, listFiles, openFile, previewFile } from "./files.ts";
@@ -63,6 +66,8 @@ export interface Projects extends Engine {
     checkpoints(id: string): Promise<Checkpoint[]>;
     previewRestore(id: string, to: BranchPoint): Promise<RestorePreview>;
     rewindWithFiles(id: string, request: RestoreRequest): Promise<Restored>;
+    restores(id: string): Promise<PastRestore[]>;
+    undoRestore(id: string, request?: UndoRequest): Promise<Restored>;
     openTerminal(id: string, terminal: NewTerminal): Promise<Terminal>;
     /** Gives the number of turns that joined the chat. */
     closeTerminal(id: string): Promise<number>;
@@ -93,6 +98,8 @@ export async function openProjects(
   const eraser = new Eraser(premises, checkpoints, terminals);
   const promoter = new Promoter(premises, checkpoints, limits);
   core.hooks.push(checkpoints, terminals, { beforeAttempt: remakeScratchFolder }, { beforeAttempt: requireWorktree });
+  // Awaited, so that no backup can copy what it takes out. It has work to do only once.
+  await scrubSnapshots(premises);
   // Not awaited: a snapshot can be slow, and those of later turns queue behind it.
   const recovering = checkpoints.recover().catch((err) => core.log.error({ err }, "could not finish a checkpoint"));
   await terminals.recover();
@@ -124,7 +131,9 @@ export async function openProjects(
       changes: (id, path) => recovering.then(() => changesOfChat(db, checkpoints, id, checked(path))),
       checkpoints: (id) => recovering.then(() => listCheckpoints(db, id)),
       previewRestore: (id, to) => recovering.then(() => previewRestore(premises, checkpoints, id, to)),
-      rewindWithFiles: (id, request) => rewindWithFiles(premises, checkpoints, id, request),
+      rewindWithFiles: (id, request) => recovering.then(() => rewindWithFiles(premises, checkpoints, id, request)),
+      restores: (id) => listRestores(premises, id),
+      undoRestore: (id, request) => recovering.then(() => undoRestore(premises, checkpoints, id, request)),
       openTerminal: (id, terminal) => terminals.open(id, terminal),
       closeTerminal: (id) => readChatRow(db, id).then(() => terminals.close(id)),
     },

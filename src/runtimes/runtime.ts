@@ -128,6 +128,8 @@ export interface ChangingCall {
   id: string;
   /** The absolute paths of the only files that it can change. Null where it could change any, as a command can. */
   paths: string[] | null;
+  /** The shell command that it runs, whose text may tell which files are its work. */
+  command?: string;
 }
 
 /** The engine, as a session sees it. */

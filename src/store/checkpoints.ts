@@ -2,12 +2,19 @@ import { sql } from "kysely";
 import type { Database, Tables } from "./schema/tables.ts";
 
 export type CheckpointRow = Tables["checkpoints"];
+export type BranchCheckpoint = CheckpointRow & { startedAt: string };
+export type RestoreRow = Tables["restores"];
 
 export async function saveCheckpoint(db: Database, row: CheckpointRow): Promise<void> {
+  await db.updateTable("checkpoints").set(row).where("turnId", "=", row.turnId).execute();
+}
+
+/** Notes that a turn has run a tool that could change a file, whether or not one is then seen to change. */
+export async function startCheckpoint(db: Database, turnId: string, folder: string): Promise<void> {
   await db
     .insertInto("checkpoints")
-    .values(row)
-    .onConflict((conflict) => conflict.column("turnId").doUpdateSet(row))
+    .values({ turnId, folder, steps: "[]", files: 0, problem: null, open: null })
+    .onConflict((conflict) => conflict.column("turnId").doNothing())
     .execute();
 }
 
@@ -15,31 +22,48 @@ export function findCheckpoint(db: Database, turnId: string): Promise<Checkpoint
   return db.selectFrom("checkpoints").selectAll().where("turnId", "=", turnId).executeTakeFirst();
 }
 
-/** Those whose turn was running when its server died. */
+/** Those whose turn has ended with a tool still running, as when its server died. */
 export function readOpenCheckpoints(db: Database): Promise<CheckpointRow[]> {
   const all = db.selectFrom("checkpoints").innerJoin("turns", "turns.id", "turnId").selectAll("checkpoints");
-  return all.where("after", "is", null).where("problem", "is", null).where("endedAt", "is not", null).execute();
+  return all.where("open", "is not", null).where("endedAt", "is not", null).execute();
 }
 
 /** The checkpoints of the turns that a branch holds to their end, oldest first. */
-export async function readCheckpointsOfBranch(db: Database, headId: string | null): Promise<CheckpointRow[]> {
-  const { rows } = await sql<CheckpointRow>`with recursive walk as (
+export async function readCheckpointsOfBranch(db: Database, headId: string | null): Promise<BranchCheckpoint[]> {
+  const { rows } = await sql<BranchCheckpoint>`with recursive walk as (
       select id, "parentId", "turnId", depth from entries where id = ${headId}
       union all
       select entries.id, entries."parentId", entries."turnId", entries.depth
       from walk join entries on entries.id = walk."parentId"
-    ) select checkpoints.* from walk cross join turns cross join checkpoints
+    ) select checkpoints.*, turns."startedAt" from walk cross join turns cross join checkpoints
     where turns.id = walk."turnId" and turns."lastEntryId" = walk.id and checkpoints."turnId" = turns.id
     order by walk.depth`.execute(db);
   return rows;
 }
 
-/** The git trees that some turn still needs, of one folder. */
-export async function readCheckpointTrees(db: Database, folder: string): Promise<string[]> {
-  const rows = await db.selectFrom("checkpoints").select(["before", "after"]).where("folder", "=", folder).execute();
-  return [...new Set(rows.flatMap(({ before, after }) => [before ?? [], after ?? []].flat()))];
+export function readCheckpointsOfFolder(db: Database, folder: string): Promise<CheckpointRow[]> {
+  return db.selectFrom("checkpoints").selectAll().where("folder", "=", folder).execute();
 }
 
 export async function readCheckpointFolders(db: Database): Promise<string[]> {
-  return (await db.selectFrom("checkpoints").select("folder").distinct().execute()).map(({ folder }) => folder);
+  const folders = db.selectFrom("checkpoints").select("folder").union(db.selectFrom("restores").select("folder"));
+  return (await folders.execute()).map(({ folder }) => folder);
+}
+
+export async function insertRestore(db: Database, row: RestoreRow): Promise<void> {
+  await db.insertInto("restores").values(row).execute();
+}
+
+/** Newest first. */
+export function readRestores(db: Database, chatId: string): Promise<RestoreRow[]> {
+  return db.selectFrom("restores").selectAll().where("chatId", "=", chatId).orderBy("createdAt", "desc").execute();
+}
+
+export async function readRestoreTrees(db: Database, folder: string): Promise<string[]> {
+  const rows = await db.selectFrom("restores").select(["before", "after"]).where("folder", "=", folder).execute();
+  return rows.flatMap(({ before, after }) => [before, after]);
+}
+
+export async function deleteRestore(db: Database, id: string): Promise<void> {
+  await db.deleteFrom("restores").where("id", "=", id).execute();
 }

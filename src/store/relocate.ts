@@ -6,6 +6,7 @@ const folderColumns = [
   ["projects", "standIn"],
   ["chats", "worktree"],
   ["checkpoints", "folder"],
+  ["restores", "folder"],
 ] as const;
 
 /** Points whatever lay in one data folder at its place in another. Gives each folder's old path and its new one. */

@@ -4,18 +4,7 @@ import { describe, expect, test } from "vitest";
 import { limits } from "../../src/chat/limits.ts";
 import { bash, claude, driveModes, how, install, other, timesSent } from "../harness/index.ts";
 import { fingerprint, git, read, repository, run, summary } from "./repositories.ts";
-
-const changesOf = (t, turn) => t.get(`/api/turns/${turn.id}/changes`);
-const preview = (t, chat, to) => t.post(`/api/chats/${chat.id}/rewind/preview`, to);
-
-async function restore(t, chat, to) {
-  return t.post(`/api/chats/${chat.id}/rewind/files`, { to, preview: (await preview(t, chat, to)).id });
-}
-
-/** The other provider runs the same commands, and starts no process. */
-async function quickChat(t, path) {
-  return t.chat(await t.project({ path }), { model: other });
-}
+import { changesOf, preview, quickChat, restore } from "./restoring.ts";
 
 describe.each(driveModes)("in %s mode", (driveMode) => {
   test("turns show their changes, a rewind restores them, and the user's repository is never written", async () => {
@@ -46,7 +35,7 @@ describe.each(driveModes)("in %s mode", (driveMode) => {
     const to = { afterTurn: first.id };
     expect(summary(await preview(t, chat, to))).toEqual(["modified a.txt", "added b.txt", "deleted new/c.txt"]);
     expect(read(path, "a.txt")).toBe("one\ntwo\nthree\n");
-    expect(await restore(t, chat, to)).toEqual({ files: 3, backup: null });
+    expect(await restore(t, chat, to)).toMatchObject({ files: 3, skipped: [] });
     expect([read(path, "a.txt"), read(path, "b.txt"), read(path, "mine.txt")]).toEqual([
       "one\ntwo\n",
       "bee\n",
@@ -139,7 +128,7 @@ test("a restore keeps a copy of the user's later edit, and refuses a preview tha
   expect(refused.status).toBe(409);
   expect(await t.messages(chat)).not.toEqual([]);
   expect((await preview(t, chat, to)).editedSince).toEqual(["a.txt"]);
-  const { backup } = await restore(t, chat, to);
+  const { backup } = await restore(t, chat, to, { include: ["a.txt"] });
   expect([read(path, "a.txt"), read(backup, "a.txt")]).toEqual(["one\n", "my own work\n"]);
 
   for (const [erased, isKept] of [
@@ -182,11 +171,14 @@ test("a restore never writes through a link that has taken a folder's place", as
   symlinkSync(outside, join(path, "src"));
 
   expect(JSON.stringify(await preview(t, chat, { beforeTurn: turn.id }))).not.toContain("-outside");
+  await expect(restore(t, chat, { beforeTurn: turn.id }, { include: ["src/a.txt"] })).rejects.toThrow(
+    "src is in its way",
+  );
   await restore(t, chat, { beforeTurn: turn.id });
-  expect([read(path, "src/a.txt"), read(outside, "a.txt")]).toEqual(["one\n", "outside\n"]);
+  expect([readlinkSync(join(path, "src")), read(outside, "a.txt")]).toEqual([outside, "outside\n"]);
 });
 
-test("a turn that a crash cut short can still be undone", async () => {
+test("a turn that a crash cut short can still be undone, but for what was written since", async () => {
   const t = await install({ server: "child" });
   const project = await t.project({ path: t.folder({ "a.txt": "one\n" }) });
   const chat = await t.chat(project, { model: other });
@@ -198,11 +190,12 @@ test("a turn that a crash cut short can still be undone", async () => {
       .detail,
   ).toBe("This chat is at work.");
   await t.stop("SIGKILL");
+  t.folder({ "mine.txt": "by hand\n" }, project.path);
   await t.start("inside");
 
-  expect(summary(await changesOf(t, turn))).toEqual(["modified a.txt", "added pid"]);
+  expect(summary(await changesOf(t, turn))).toEqual(["modified a.txt", "added mine.txt", "added pid"]);
   await restore(t, chat, { afterEntry: null });
-  expect(read(project.path, "a.txt")).toBe("one\n");
+  expect([read(project.path, "a.txt"), readdirSync(project.path)]).toEqual(["one\n", ["a.txt", "mine.txt"]]);
 });
 
 test("a turn goes on where no checkpoint can be taken, and says why", async () => {

@@ -35,7 +35,14 @@ test("a clone is worked on in a worktree, reviewed, rewound and committed", { ti
   t.api.next(bash("test -e b.txt || touch c.txt"), "Done.");
   await run("retry", id, "--files", "--yes");
   expect([existsSync(join(worktree, "b.txt")), read(worktree, "c.txt")]).toEqual([false, ""]);
-  await run("rewind", id, "--after", "1", "--files", "--yes");
+  const kept = await t.cli(["rewind", id, "--before", "1", "--exclude", "c.txt", "--yes"]);
+  expect([read(worktree, "a.txt"), read(worktree, "c.txt")]).toEqual(["one\n", ""]);
+  expect(read(/is kept in (.+)/.exec(kept.stderr)[1], "a.txt")).toBe("two\n");
+  expect(await run("rewind", id, "--undo")).toContain("Restored 1 file.");
+  t.folder({ "c.txt": "mine" }, worktree);
+  const { stderr } = await t.cli(["rewind", id, "--after", "1", "--files"]);
+  expect(stderr).toContain("Left alone, unless you --include it: c.txt. Someone else changed the same part");
+  await run("rewind", id, "--after", "1", "--include", "c.txt", "--yes");
   expect(await run("status", "--chat", id)).toMatch(/^On throughline\/\w+\n.*\nmodified +\+1 -1 +a\.txt\n$/);
   await run("commit", "--chat", id, "-m", "--two");
   expect([git(t, worktree, "log", "-1", "--format=%s"), read(project.path, "a.txt")]).toEqual(["--two", "one\n"]);

@@ -69,15 +69,22 @@ describe.each(devices)("on a %s", (name, device) => {
     await textOf(dialog(page)).toContain("mistake.txt deleted");
     web.it.folder({ "mistake.txt": "Mine\n" }, path);
     await button(page, "Restore the files").click();
-    await textOf(dialog(page)).toContain("Changed since by someone else: mistake.txt.");
-    expect(read(path, "mistake.txt")).toBe("Mine\n");
+    await textOf(dialog(page)).toContain("Unticked: mistake.txt.");
+    expect([read(path, "mistake.txt"), await flawsOf(page)]).toEqual(["Mine\n", []]);
+    await page.getByLabel("Restore mistake.txt").check();
     await button(page, "Restore the files").click();
     await expect.poll(() => box(page).inputValue()).toBe("Overdo it");
     expect(existsSync(join(path, "mistake.txt"))).toBe(false);
 
-    await page.getByText("Copies of them are in").waitFor();
+    await page.getByText("What was replaced or removed is kept in").waitFor();
+    await button(page, "Undo").click();
+    await textOf(log(page)).toContain("Overdo it");
+    expect(read(path, "mistake.txt")).toBe("Mine\n");
     await page.reload();
     await link(page, "Changes").click();
+    await button(page, "Undo the restore").click();
+    await page.getByText("The restore is undone.").waitFor();
+    expect(existsSync(join(path, "mistake.txt"))).toBe(false);
     await link(page, "Uncommitted").click();
     await page.getByLabel("Commit NOTES.md").uncheck();
     await page.getByLabel("Commit message").fill("Fix the sum");

@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { FileDiff } from "lucide-react";
 import type { ReactNode } from "react";
 import { useSearchParams } from "wouter";
+import { nameSome } from "../../src/chat/amounts.ts";
 import type { Changes } from "../../src/chat/changes.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { shorten } from "../../src/chat/text.ts";
@@ -9,6 +10,7 @@ import { api, unwrap } from "../api/client.ts";
 import { Select } from "../ui/form.tsx";
 import { Empty, ErrorNotice, Notice } from "../ui/notice.tsx";
 import { ChangeList } from "./change-list.tsx";
+import { LastRestore } from "./last-restore.tsx";
 import { useCheckpoints } from "./turn-changes.tsx";
 
 /** What a chat's turns changed: all of them together, or the one that `?turn=` names. */
@@ -30,8 +32,10 @@ export function ChatChanges({ chatId }: { chatId: string }): ReactNode {
     label: `${index + 1}. ${shorten(prompt, limits.derivedTitleChars) || "A turn that the agent started"}`,
   }));
   const problem = checkpoints.findLast((each) => each.problem)?.problem;
+  const uncertain = data?.files.filter((file) => file.uncertain).map(({ path }) => path) ?? [];
   return (
     <div className="space-y-3">
+      <LastRestore chatId={chatId} />
       {choices.length > 0 && (
         <Select
           label="Turn"
@@ -41,10 +45,17 @@ export function ChatChanges({ chatId }: { chatId: string }): ReactNode {
         />
       )}
       {problem && !turnId && <Notice tone="warn" detail="Some turns have no checkpoint." remedy={problem} />}
+      {uncertain.length > 0 && (
+        <Notice
+          tone="warn"
+          detail={`These may be someone else’s changes: ${nameSome(uncertain)}.`}
+          remedy="They were made while a turn was at work, and it cannot be told by whom."
+        />
+      )}
       {error && <ErrorNotice error={error} retry={refetch} />}
       {data?.files.length === 0 && (
         <Empty icon={FileDiff} title="No file changed">
-          What a turn changes in the chat’s folder is shown here once the turn has ended.
+          What a turn’s tools change in the chat’s folder is shown here once the turn has ended.
         </Empty>
       )}
       {data && data.files.length > 0 && <ChangeList key={turnId} changes={data} fetchOne={fetchChanges} />}

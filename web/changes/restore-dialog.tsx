@@ -1,62 +1,101 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { plural } from "../../src/chat/amounts.ts";
+import { nameSome, plural } from "../../src/chat/amounts.ts";
+import type { FileChange, RestorePreview } from "../../src/chat/changes.ts";
+import { untickedReasons } from "../../src/chat/restore-wording.ts";
 import { api, unwrap } from "../api/client.ts";
 import { closeOverlay } from "../app/overlay.ts";
 import { Button } from "../ui/button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
-import { showToast } from "../ui/toasts.tsx";
 import { ChangeList } from "./change-list.tsx";
 import { previewRestore, type RestoreOffer } from "./rewind.ts";
+import { announceRestore } from "./undo-restore.ts";
 
 export default function RestoreDialog({ offer }: { offer: RestoreOffer }): ReactNode {
   const { chatId: id, to, keepFiles, onRestored } = offer;
   const [preview, setPreview] = useState(offer.preview);
+  const [choices, setChoices] = useState<ReadonlyMap<string, boolean>>(new Map());
+  const unticked = new Set(preview.unticked.map(({ path }) => path));
+  const isTicked = (path: string): boolean => choices.get(path) ?? !unticked.has(path);
+  const paths = preview.files.map(({ path }) => path);
   async function restore(): Promise<void> {
-    const json = { to, preview: preview.id };
-    const { backup } = await unwrap(api.chats[":id"].rewind.files.$post({ param: { id }, json }));
-    if (backup) showToast({ text: "Your own edits were replaced too.", remedy: `Copies of them are in ${backup}` });
+    const chosen = (wanted: boolean): string[] => paths.filter((path) => choices.get(path) === wanted);
+    const json = { to, preview: preview.id, include: chosen(true), exclude: chosen(false) };
+    announceRestore(id, await unwrap(api.chats[":id"].rewind.files.$post({ param: { id }, json })));
     await onRestored();
+  }
+  function show(fresh: RestorePreview): void {
+    // A tick was given to the file as it was, and must not carry over to what has been written since.
+    if (fresh.id !== preview.id) setChoices(new Map([...choices].filter(([, ticked]) => !ticked)));
+    setPreview(fresh);
   }
   const { mutate, isPending, error } = useMutation({
     mutationFn: (withFiles: boolean) => (withFiles ? restore() : keepFiles()),
     onSuccess: closeOverlay,
     // The usual cause is that a file changed meanwhile, and the user must see how before trying again.
-    onError: () => previewRestore(id, to).then(setPreview, () => {}),
+    onError: () => previewRestore(id, to).then(show, () => {}),
   });
-  const { editedSince, uncheckedTurns } = preview;
+  const renderTick = ({ path }: FileChange): ReactNode => (
+    <input
+      type="checkbox"
+      aria-label={`Restore ${path}`}
+      className="mt-1.5 size-4 shrink-0 accent-accent pointer-coarse:mt-2.5"
+      checked={isTicked(path)}
+      onChange={({ target }) => setChoices(new Map([...choices, [path, target.checked]]))}
+    />
+  );
   return (
     <Dialog title="Restore the files too?" onClose={closeOverlay}>
       <div className="space-y-3">
         <p className="text-muted">
-          To match that point of the chat, these files would change. No other file is touched.
+          The ticked files would change as shown, and no other. A copy is kept of each, and you can undo this.
         </p>
-        {editedSince.length > 0 && (
-          <Notice
-            tone="warn"
-            detail={`Changed since by someone else: ${editedSince.join(", ")}.`}
-            remedy="A copy is kept before anything is replaced."
-          />
-        )}
-        {uncheckedTurns > 0 && (
-          <Notice
-            tone="warn"
-            detail={`No checkpoint in this folder covers ${plural(uncheckedTurns, "turn")}.`}
-            remedy="Those changes stay."
-          />
-        )}
-        <ChangeList changes={preview} />
+        <Warnings preview={preview} />
+        <ChangeList changes={preview} renderLead={renderTick} />
         {error && <ErrorNotice error={error} />}
       </div>
       <div className="sticky -bottom-4 -mb-4 flex flex-wrap justify-end gap-2 bg-raised py-3">
         <Button disabled={isPending} onClick={() => mutate(false)}>
           Keep the files
         </Button>
-        <Button look="primary" disabled={isPending} onClick={() => mutate(true)}>
+        <Button
+          look="primary"
+          disabled={isPending || !(preview.omitted > 0 || paths.some(isTicked))}
+          onClick={() => mutate(true)}
+        >
           Restore the files
         </Button>
       </div>
     </Dialog>
+  );
+}
+
+function Warnings({ preview: { editedSince, unticked, uncheckedTurns } }: { preview: RestorePreview }): ReactNode {
+  const leftAlone = new Set(unticked.map(({ path }) => path));
+  const merged = editedSince.filter((path) => !leftAlone.has(path));
+  return (
+    <>
+      {Object.entries(untickedReasons).map(([reason, why]) => {
+        const paths = unticked.filter((file) => file.reason === reason).map(({ path }) => path);
+        return (
+          paths.length > 0 && <Notice key={reason} tone="warn" detail={`Unticked: ${nameSome(paths)}.`} remedy={why} />
+        );
+      })}
+      {merged.length > 0 && (
+        <Notice
+          tone="warn"
+          detail={`Changed since by someone else: ${nameSome(merged)}.`}
+          remedy="Their changes stay."
+        />
+      )}
+      {uncheckedTurns > 0 && (
+        <Notice
+          tone="warn"
+          detail={`No checkpoint in this folder covers ${plural(uncheckedTurns, "turn")}.`}
+          remedy="Those changes stay."
+        />
+      )}
+    </>
   );
 }

@@ -1,12 +1,15 @@
 import { type Command, Option } from "commander";
 import { plural } from "../../chat/amounts.ts";
+import type { Restored } from "../../chat/changes.ts";
 import type { Branch, BranchPoint } from "../../chat/chat.ts";
 import { Problem } from "../../chat/problem.ts";
+import { untickedReasons } from "../../chat/restore-wording.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { listChanges } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findChat, findTurn, only } from "../lookup.ts";
+import { repeatable } from "../options.ts";
 import { localTime, shortId, table, warn } from "../output.ts";
 import { watchTurn } from "../watch-turn.ts";
 import { brief } from "../wording.ts";
@@ -17,23 +20,38 @@ interface PointOptions {
   branch?: string;
 }
 
+interface FileOptions {
+  files?: boolean;
+  include?: string[];
+  exclude?: string[];
+  yes?: boolean;
+}
+
 export function addBranchCommands(program: Command): void {
   withPoint(program.command("fork <chat>"))
     .description("start a new chat from a point in this one, by default its end")
     .action(connected(fork));
-  withPoint(program.command("rewind <chat>"))
+  const rewinding = withPoint(program.command("rewind <chat>"))
     .description("move a chat back, or to another branch; what is left stays reachable")
-    .option("--files", "also restore the files that the turns in between changed, after showing them")
-    .option("-y, --yes", "with --files, do not ask")
+    .option("--files", "also undo what the turns in between did to files, after showing it");
+  withTicks(rewinding)
+    .addOption(
+      new Option("--undo", "undo the chat's last restore of files, and its rewind").conflicts([
+        "after",
+        "before",
+        "branch",
+        "include",
+        "exclude",
+      ]),
+    )
     .action(connected(rewind));
-  program
+  const retrying = program
     .command("retry <chat> [prompt...]")
     .description("send a turn's prompt again in its place, as it was or edited")
     .option("-t, --turn <turn>", "its number or id; by default the last")
     .option("-m, --model <model>", "the model of this one turn")
-    .option("--files", "first restore the files to how they were before that turn, after showing them")
-    .option("-y, --yes", "with --files, do not ask")
-    .action(connected(retry));
+    .option("--files", "first undo what that turn and later ones did to files, after showing it");
+  withTicks(retrying).action(connected(retry));
   program.command("branches <chat>").description("list a chat's branches").action(connected(list));
 }
 
@@ -42,6 +60,15 @@ function withPoint(command: Command): Command {
     .option("--after <turn>", "after this turn, by its number or id")
     .addOption(new Option("--before <turn>", "before this turn").conflicts("after"))
     .addOption(new Option("--branch <branch>", "at the end of this branch").conflicts(["after", "before"]));
+}
+
+function withTicks(command: Command): Command {
+  const tick = (flags: string, description: string): Option =>
+    new Option(flags, description).argParser(repeatable).implies({ files: true });
+  return command
+    .addOption(tick("--include <file>", "also restore this file, which is listed as left alone; can be repeated"))
+    .addOption(tick("--exclude <file>", "leave this file as it is; can be repeated"))
+    .option("-y, --yes", "with --files, do not ask");
 }
 
 async function branchesOf(api: Client, id: string): Promise<Branch[]> {
@@ -66,35 +93,58 @@ async function fork({ api, report }: Connection, name: string, point: PointOptio
 async function rewind(
   { api, report }: Connection,
   name: string,
-  { files, yes, ...point }: PointOptions & { files?: boolean; yes?: boolean },
+  options: PointOptions & FileOptions & { undo?: boolean },
 ): Promise<void> {
+  const { files, include, exclude, yes, undo, ...point } = options;
+  if (undo) {
+    const { id } = await findChat(api, name);
+    const undone = await unwrap(api.chats[":id"].rewind.undo.$post({ param: { id }, json: {} }));
+    return report(undone, describeRestored(undone, id));
+  }
   if (Object.keys(point).length === 0) {
     throw new Problem("invalid", "Rewind to where?", "Give --after <turn>, --before <turn> or --branch <branch>.");
   }
   const { id } = await findChat(api, name);
   const to = await pointOf(api, id, point);
   await (files
-    ? rewindWithFiles(api, id, to, yes)
+    ? rewindWithFiles(api, id, to, options)
     : unwrap(api.chats[":id"].rewind.$post({ param: { id }, json: to })));
   report(await findChat(api, id), `Rewound. \`throughline branches ${shortId(id)}\` lists what was left.`);
 }
 
-async function rewindWithFiles(api: Client, id: string, to: BranchPoint, yes?: boolean): Promise<void> {
+async function rewindWithFiles(api: Client, id: string, to: BranchPoint, options: FileOptions): Promise<void> {
+  const { include = [], exclude = [], yes } = options;
   const { rewind } = api.chats[":id"];
   const preview = await unwrap(rewind.preview.$post({ param: { id }, json: to }));
-  warn(listChanges(preview));
-  for (const path of preview.editedSince) warn(`Changed since by someone else, so a copy is kept: ${path}`);
+  const unticked = preview.unticked.filter(({ path }) => !include.includes(path));
+  const leftAlone = new Set([...exclude, ...unticked.map(({ path }) => path)]);
+  const files = preview.files.filter(({ path }) => !leftAlone.has(path));
+  warn(listChanges({ ...preview, files }));
+  for (const path of preview.editedSince) if (!leftAlone.has(path)) warn(`Changed since by someone else too: ${path}`);
+  for (const { path, reason } of unticked)
+    warn(`Left alone, unless you --include it: ${path}. ${untickedReasons[reason]}`);
   if (preview.uncheckedTurns > 0) warn(`No checkpoint here covers ${plural(preview.uncheckedTurns, "turn")}.`);
   if (preview.files.length > 0) await requireConsent("Make these changes, and rewind?", { yes });
-  const { backup } = await unwrap(rewind.files.$post({ param: { id }, json: { to, preview: preview.id } }));
-  if (backup) warn(`The copies are in ${backup}`);
+  const restored = await unwrap(
+    rewind.files.$post({ param: { id }, json: { to, preview: preview.id, include, exclude } }),
+  );
+  if (restored.id) warn(describeRestored(restored, id));
+}
+
+function describeRestored({ id, files, backup, skipped }: Restored, chatId: string): string {
+  return [
+    `Restored ${plural(files, "file")}.`,
+    ...skipped.map((path) => `Left as it is: ${path}`),
+    ...(backup ? [`What was replaced or removed is kept in ${backup}`] : []),
+    ...(id ? [`To undo this: throughline rewind ${shortId(chatId)} --undo`] : []),
+  ].join("\n");
 }
 
 async function retry(
   connection: Connection,
   name: string,
   words: string[],
-  options: { turn?: string; model?: string; files?: boolean; yes?: boolean },
+  options: FileOptions & { turn?: string; model?: string },
 ): Promise<void> {
   const { api } = connection;
   const chat = await findChat(api, name);
@@ -103,7 +153,7 @@ async function retry(
     text: words.join(" ") || undefined,
     model: options.model,
   };
-  if (options.files) await rewindWithFiles(api, chat.id, { beforeTurn: json.turn }, options.yes);
+  if (options.files) await rewindWithFiles(api, chat.id, { beforeTurn: json.turn }, options);
   await watchTurn(
     connection,
     chat,

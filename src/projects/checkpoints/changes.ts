@@ -9,8 +9,20 @@ import { readPrompts } from "../../store/prompts.ts";
 import { type Database, parseOrNull } from "../../store/schema/tables.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import { readDiff } from "../git/diff.ts";
+import { fromRaw } from "../git/raw-paths.ts";
 import type { Checkpoints } from "./checkpoints.ts";
-import type { Edit, Shadow } from "./shadow.ts";
+import { applyEdits, byFile, reversed } from "./merge.ts";
+import { type Edit, noFile, type Shadow } from "./shadow.ts";
+
+/** Some files before and after a stretch of a turn's tool calls, as two trees in the folder's shadow repository. */
+export interface Step {
+  before: string;
+  after: string;
+  /** False where someone else may have made these changes. */
+  isSure: boolean;
+}
+
+export interface AgentEdit extends Edit, Pick<Step, "isSure"> {}
 
 export async function changesOfTurn(
   db: Database,
@@ -22,14 +34,13 @@ export async function changesOfTurn(
     throw new Problem("conflict", "This turn has not ended.", "Wait for it, or look at the project's git status.");
   }
   const row = await findCheckpoint(db, turnId);
-  if (row?.problem) throw new Problem("conflict", "This turn has no checkpoint.", JSON.parse(row.problem));
-  if (!row?.before || !row.after) return noChanges;
-  const shadow = checkpoints.shadowOf(row.folder);
-  await shadow.requireTrees([row.before, row.after]);
-  return readDiff(shadow.trees, [row.before, row.after], path);
+  if (row?.problem && row.files === 0) {
+    throw new Problem("conflict", "This turn has no checkpoint.", JSON.parse(row.problem));
+  }
+  return row ? changesOf(checkpoints.shadowOf(row.folder), [row], path) : noChanges;
 }
 
-/** Each file that the branch's turns changed in the chat's folder, from before the first of them to after the last. */
+/** What the branch's turns changed in the chat's folder, all together. */
 export async function changesOfChat(
   db: Database,
   checkpoints: Checkpoints,
@@ -37,13 +48,7 @@ export async function changesOfChat(
   path?: string,
 ): Promise<Changes> {
   const { chat, folder } = await readSetting(db, chatId);
-  const shadow = checkpoints.shadowOf(folder);
-  const edits = await editsOf(shadow, await readCheckpointsOfBranch(db, chat.headId));
-  if (edits.length === 0) return noChanges;
-  return shadow.exclusively(async () => {
-    const trees = [await shadow.compose(null, firstVersions(edits)), await shadow.compose(null, lastVersions(edits))];
-    return readDiff(shadow.trees, trees, path);
-  });
+  return changesOf(checkpoints.shadowOf(folder), await readCheckpointsOfBranch(db, chat.headId), path);
 }
 
 /** The turns of the chat's branch that changed files or could not be checked, oldest first. */
@@ -52,22 +57,38 @@ export async function listCheckpoints(db: Database, chatId: string): Promise<Che
   return Promise.all(rows.filter(({ files, problem }) => files > 0 || problem).map((row) => describeTurn(db, row)));
 }
 
-/** What these turns did in the shadow's folder, in order. */
-export async function editsOf(shadow: Shadow, rows: readonly CheckpointRow[]): Promise<Edit[]> {
-  const pairs = rows.flatMap(({ folder, before, after, files }) =>
-    folder === shadow.folder && before && after && files > 0 ? [[before, after] as const] : [],
-  );
-  if (pairs.length === 0) return [];
+/** What the tools of these turns did in the shadow's folder, or may have done, in order. */
+export async function editsOf(shadow: Shadow, rows: readonly CheckpointRow[]): Promise<AgentEdit[]> {
+  const steps = rows.filter(({ folder }) => folder === shadow.folder).flatMap(stepsOf);
+  if (steps.length === 0) return [];
+  const pairs = steps.map(({ before, after }) => [before, after] as const);
   await shadow.requireTrees(pairs.flat());
-  return shadow.edits(pairs);
+  const edits = await shadow.edits(pairs);
+  const all = steps.flatMap(({ isSure }, at) => (edits[at] ?? []).map((edit) => ({ ...edit, isSure })));
+  // A snapshot of format 8 may still name one.
+  return all.filter(({ path }) => !shadow.isCredential(path));
 }
 
-export function firstVersions(edits: readonly Edit[]): Map<string, string> {
-  return new Map(edits.toReversed().map(({ path, before }) => [path, before]));
+export function stepsOf({ steps }: CheckpointRow): Step[] {
+  return JSON.parse(steps);
 }
 
-export function lastVersions(edits: readonly Edit[]): Map<string, string> {
-  return new Map(edits.map(({ path, after }) => [path, after]));
+/** Each file as the turns left it, against the same with their edits undone. What others wrote in between is in both. */
+async function changesOf(shadow: Shadow, rows: readonly CheckpointRow[], only?: string): Promise<Changes> {
+  const editsByFile = byFile(await editsOf(shadow, rows));
+  if (editsByFile.size === 0) return noChanges;
+  return shadow.exclusively(async () => {
+    const totals: Edit[] = [];
+    const uncertain = new Set<string>();
+    for (const [path, edits] of editsByFile) {
+      const after = edits.at(-1)?.after ?? noFile;
+      const { result: before, hasConflict } = await applyEdits(shadow, after, reversed(edits));
+      totals.push({ path, before, after });
+      if (hasConflict || edits.some(({ isSure }) => !isSure)) uncertain.add(fromRaw(path));
+    }
+    const { files, omitted } = await readDiff(shadow.trees, await shadow.treesOf(totals), only);
+    return { files: files.map((file) => (uncertain.has(file.path) ? { ...file, uncertain: true } : file)), omitted };
+  });
 }
 
 async function describeTurn(db: Database, row: CheckpointRow): Promise<Checkpoint> {

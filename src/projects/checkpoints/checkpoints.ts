@@ -1,25 +1,57 @@
-import { readdir, rm } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { lstat, readdir, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 import { limits } from "../../chat/limits.ts";
+import { pathInside } from "../../chat/paths.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
 import type { HookedTurn, TurnHook } from "../../engine/hooks.ts";
+import type { ChangingCall } from "../../runtimes/runtime.ts";
+import { locate } from "../../runtimes/tools/place.ts";
 import {
-  type CheckpointRow,
+  findCheckpoint,
   readCheckpointFolders,
-  readCheckpointTrees,
+  readCheckpointsOfFolder,
   readOpenCheckpoints,
+  readRestoreTrees,
   saveCheckpoint,
+  startCheckpoint,
 } from "../../store/checkpoints.ts";
+import { parseOrNull } from "../../store/schema/tables.ts";
+import { onDisk, toRaw } from "../git/raw-paths.ts";
 import { type Premises, sharedFolderOf } from "../premises.ts";
-import { lockOfShadow, Shadow, shadowPath } from "./shadow.ts";
-import { takeSnapshot } from "./snapshot.ts";
+import { authorFinder, type Interval, type RunningCall } from "./authors.ts";
+import { editsOf, type Step, stepsOf } from "./changes.ts";
+import { targetsOf } from "./command-targets.ts";
+import { credentialsIn } from "./credentials.ts";
+import { byFile } from "./merge.ts";
+import { type Edit, lockOfShadow, Shadow, shadowPath } from "./shadow.ts";
+import { editsBetween, type Snapshot, snapshotFiles, takeSnapshot } from "./snapshot.ts";
 
-/** Snapshots a turn's folder before its first tool and after its last. A turn with no tool costs nothing. */
+/** A look at a folder: at all of it while a command runs, and at the files that edit tools name. */
+interface Look {
+  whole: Snapshot | null;
+  named: Snapshot | null;
+}
+
+/** The calls that run in a folder, and how it looked when the last of them began or ended. */
+interface Watch extends Look {
+  calls: RunningCall[];
+}
+
+/** What one look found for a turn. */
+interface Finding {
+  steps: Step[];
+  problem: string | null;
+}
+
+/**
+ * Looks at a folder whenever a changing tool call begins or ends there, and gives each change to the calls that ran
+ * meanwhile. What changes while none runs is nobody's, and a turn with no such call costs nothing.
+ */
 export class Checkpoints implements TurnHook {
   private readonly shadows = new Map<string, Shadow>();
-  private readonly open = new Map<string, CheckpointRow>();
-  /** Folders that were found too large, so that not every turn waits to find that out again. */
-  private readonly refused = new Map<string, { until: number; problem: Problem }>();
+  private readonly watches = new Map<string, Watch>();
+  /** Folders that were found too large, so that not every command waits to find that out again. */
+  private readonly refused = new Map<string, { until: number; problem: string }>();
   private readonly root: string;
 
   constructor(private readonly premises: Premises) {
@@ -28,37 +60,56 @@ export class Checkpoints implements TurnHook {
 
   shadowOf(folder: string): Shadow {
     const { env, core } = this.premises;
+    const known = this.shadows.get(folder);
     const path = shadowPath(sharedFolderOf(this.premises), folder);
-    const shadow = this.shadows.get(folder) ?? new Shadow(path, folder, env, core.exclusively);
+    const shadow = known ?? new Shadow(path, folder, env, core.exclusively, credentialsIn(folder, this.premises));
     this.shadows.set(folder, shadow);
     return shadow;
   }
 
-  async beforeTools({ id, folder, signal: stopped }: HookedTurn): Promise<void> {
-    const blank = { turnId: id, folder, before: null, after: null, files: 0, problem: null, leftOut: null };
-    const row = await this.record(blank, stopped, async (shadow, signal) => {
-      const { tree, leftOut } = await takeSnapshot(this.premises, shadow, { signal });
-      return { before: tree, leftOut: JSON.stringify(leftOut) };
-    });
-    if (row?.before) this.open.set(id, row);
+  beforeTools({ id, folder }: HookedTurn): Promise<void> {
+    return this.premises.core.store.write(({ db }) => startCheckpoint(db, id, folder));
   }
 
-  async afterTurn({ id }: HookedTurn): Promise<void> {
-    const row = this.open.get(id);
-    this.open.delete(id);
-    if (row) await this.finish(row);
+  async beforeTool({ id: turnId, folder, signal }: HookedTurn, given: ChangingCall): Promise<void> {
+    const shadow = this.shadowOf(folder);
+    const paths = given.paths && (await pathsIn(shadow, given.paths));
+    const command = given.command ?? null;
+    const changesNothing = paths
+      ? paths.length === 0
+      : targetsOf(command, folder, this.premises.core.home).writesNothing;
+    if (changesNothing || signal.aborted) return;
+    const call = { turnId, id: given.id, paths, command, startedAt: 0 };
+    await this.advance(shadow, (calls) => [...calls, call], signal).catch((error) =>
+      this.save(shadow, turnId, { steps: [], problem: messageOf(error) }, null),
+    );
   }
 
-  /** Takes the second snapshot of the turns that a server's death cut short. */
+  afterTool(turn: HookedTurn, call: ChangingCall): Promise<void> {
+    return this.end(turn.folder, ({ turnId, id }) => turnId === turn.id && id === call.id);
+  }
+
+  afterTurn({ id, folder }: HookedTurn): Promise<void> {
+    return this.end(folder, ({ turnId }) => turnId === id);
+  }
+
+  /** Takes the last look for the calls that a server's death cut short. */
   async recover(): Promise<void> {
-    const rows = await readOpenCheckpoints(this.premises.core.store.db);
-    const finishIfHere = async (row: CheckpointRow): Promise<void> => {
-      if ((await this.shadowOf(row.folder).held([row.before ?? ""])).length > 0) await this.finish(row);
-    };
-    await Promise.all(rows.filter(({ turnId }) => !this.open.has(turnId)).map(finishIfHere));
+    for (const { turnId, folder, open } of await readOpenCheckpoints(this.premises.core.store.db)) {
+      const shadow = this.shadowOf(folder);
+      const isRunning = (): boolean => this.watches.get(folder)?.calls.some((call) => call.turnId === turnId) ?? false;
+      if (isRunning() || (await shadow.held(treesIn(parseOrNull<Watch>(open)))).length === 0) continue;
+      await shadow.exclusively(async () => {
+        // Another server may have got here first.
+        const watch = parseOrNull<Watch>((await findCheckpoint(this.premises.core.store.db, turnId))?.open ?? null);
+        if (!watch || isRunning()) return;
+        const { findings } = await this.look(shadow, watch, [], null);
+        await this.save(shadow, turnId, findings.get(turnId), null);
+      });
+    }
   }
 
-  /** Erases the snapshots that no turn needs any more. */
+  /** Erases the snapshots that no turn and no restore needs any more. */
   async sweep(): Promise<void> {
     const { store, exclusively } = this.premises.core;
     const { db } = store;
@@ -76,45 +127,153 @@ export class Checkpoints implements TurnHook {
         });
       }
       await shadow?.exclusively(async () => {
-        const trees = await readCheckpointTrees(db, shadow.folder);
+        const ofTurns = (await readCheckpointsOfFolder(db, shadow.folder)).flatMap((row) => [
+          ...stepsOf(row).flatMap(({ before, after }) => [before, after]),
+          ...treesIn(parseOrNull<Watch>(row.open)),
+        ]);
+        const trees = [...new Set([...ofTurns, ...(await readRestoreTrees(db, shadow.folder))])];
         await (trees.length > 0 ? shadow.keepOnly(trees) : remove());
       });
     }
   }
 
-  private async finish(row: CheckpointRow): Promise<void> {
-    await this.record({ ...row, leftOut: null }, undefined, async (shadow, signal) => {
-      const asBefore = JSON.parse(row.leftOut ?? "[]");
-      const { tree } = await takeSnapshot(this.premises, shadow, { asBefore, signal });
-      return { after: tree, files: tree === row.before ? 0 : (await shadow.edits([[row.before ?? "", tree]])).length };
+  private async end(folder: string, hasEnded: (call: RunningCall) => boolean): Promise<void> {
+    if (!this.watches.get(folder)?.calls.some(hasEnded)) return;
+    await this.advance(this.shadowOf(folder), (calls) => calls.filter((call) => !hasEnded(call)));
+  }
+
+  /** Closes the interval of the calls that were running, and opens one for those that run from now on. */
+  private advance(
+    shadow: Shadow,
+    change: (calls: RunningCall[]) => RunningCall[],
+    stopped?: AbortSignal,
+  ): Promise<void> {
+    // Saved within the job, or a sweep could erase a tree before a row names it.
+    return shadow.exclusively(async () => {
+      const watch = this.watches.get(shadow.folder) ?? { whole: null, named: null, calls: [] };
+      const calls = change(watch.calls);
+      // A call's own end and its turn's may both have been on their way.
+      if (calls.length === watch.calls.length) return;
+      // A stop must not cost another call its look.
+      const signal = watch.calls.length === 0 ? stopped : undefined;
+      const { look, findings } = await this.look(shadow, watch, calls, Date.now(), signal);
+      if (signal?.aborted) return;
+      for (const call of calls) call.startedAt ||= Date.now();
+      try {
+        for (const [turnId, finding] of findings) {
+          const isOpen = treesIn(look).length > 0 && calls.some((call) => call.turnId === turnId);
+          await this.save(shadow, turnId, finding, isOpen ? { ...look, calls } : null);
+        }
+      } finally {
+        // Last, so that a turn whose call is ending still waits for it here.
+        if (calls.length > 0) this.watches.set(shadow.folder, { ...look, calls });
+        else this.watches.delete(shadow.folder);
+      }
     });
   }
 
-  /** Saves what a snapshot gave, or why there is none. Either way the turn goes on. */
-  private async record(
-    row: CheckpointRow,
-    stopped: AbortSignal | undefined,
-    snapshot: (shadow: Shadow, signal: AbortSignal) => Promise<Partial<CheckpointRow>>,
-  ): Promise<CheckpointRow | null> {
-    const save = async (changes: Partial<CheckpointRow>): Promise<CheckpointRow> => {
-      await this.premises.core.store.write(({ db }) => saveCheckpoint(db, { ...row, ...changes }));
-      return { ...row, ...changes };
+  /** Gives what changed since the watch's look, by turn. Where a look fails the turn goes on, and its row says why. */
+  private async look(
+    shadow: Shadow,
+    watch: Watch,
+    next: readonly RunningCall[],
+    endedAt: number | null,
+    stopped?: AbortSignal,
+  ): Promise<{ look: Look; findings: Map<string, Finding> }> {
+    const calls = [...watch.calls, ...next];
+    const findings = new Map<string, Finding>(calls.map(({ turnId }) => [turnId, { steps: [], problem: null }]));
+    const failFor =
+      (some: readonly RunningCall[]) =>
+      (error: unknown): null => {
+        for (const { turnId } of some) findings.set(turnId, { steps: [], problem: messageOf(error) });
+        return null;
+      };
+    const commands = calls.filter(({ paths }) => paths === null);
+    const paths = [...new Set(calls.flatMap((call) => call.paths ?? []))];
+    const look = {
+      whole: commands.length > 0 ? await this.snapshotWhole(shadow, stopped).catch(failFor(commands)) : null,
+      named:
+        paths.length > 0 ? await snapshotFiles(shadow, paths, limits.checkpointFileBytes).catch(failFor(calls)) : null,
     };
-    const shadow = this.shadowOf(row.folder);
+    const claimed = new Set(watch.calls.flatMap((call) => call.paths ?? []));
+    const interval = { folder: shadow.folder, home: this.premises.core.home, calls: watch.calls, endedAt };
+    const share = async (): Promise<void> => {
+      const edits = [
+        ...(await editsBetween(shadow, watch.named, look.named)).filter(({ path }) => claimed.has(path)),
+        ...(await editsBetween(shadow, watch.whole, look.whole)).filter(({ path }) => !claimed.has(path)),
+      ];
+      for (const [turnId, step] of await stepsFrom(shadow, edits, interval)) findings.get(turnId)?.steps.push(step);
+    };
+    await share().catch(failFor(watch.calls));
+    return { look, findings };
+  }
+
+  private async snapshotWhole(shadow: Shadow, stopped?: AbortSignal): Promise<Snapshot> {
+    const refusal = this.refused.get(shadow.folder);
+    if (refusal && refusal.until > Date.now()) throw new Error(refusal.problem);
     const timeUp = AbortSignal.timeout(limits.checkpointMs);
-    const signal = stopped ? AbortSignal.any([stopped, timeUp]) : timeUp;
-    const refusal = this.refused.get(row.folder);
-    if (refusal && refusal.until > Date.now()) return save({ problem: JSON.stringify(refusal.problem.message) });
     try {
-      // Saved within the job, or a sweep could erase the tree before a row names it.
-      return await shadow.exclusively(async () => save(await snapshot(shadow, signal)));
+      return await takeSnapshot(this.premises, shadow, stopped ? AbortSignal.any([stopped, timeUp]) : timeUp);
     } catch (error) {
-      if (stopped?.aborted) return null;
-      if (error instanceof Problem && error.kind === "too_large") {
-        this.refused.set(row.folder, { until: Date.now() + limits.checkpointRetryMs, problem: error });
-      }
-      const late = `Its snapshot took more than ${limits.checkpointMs / 1000} seconds.`;
-      return save({ problem: JSON.stringify(timeUp.aborted ? late : messageOf(error)) });
+      const isTooLarge = error instanceof Problem && error.kind === "too_large";
+      if (!isTooLarge && !timeUp.aborted) throw error;
+      const problem = isTooLarge ? error.message : `Its snapshot took more than ${limits.checkpointMs / 1000} seconds.`;
+      this.refused.set(shadow.folder, { until: Date.now() + limits.checkpointRetryMs, problem });
+      throw new Error(problem);
     }
   }
+
+  private async save(shadow: Shadow, turnId: string, finding: Finding | undefined, open: Watch | null): Promise<void> {
+    const { store } = this.premises.core;
+    const row = await findCheckpoint(store.db, turnId);
+    // Its chat has been erased meanwhile.
+    if (!row) return;
+    row.open = open && JSON.stringify(open);
+    if (finding?.problem) row.problem = JSON.stringify(finding.problem);
+    if (finding?.steps.length) {
+      row.steps = JSON.stringify([...stepsOf(row), ...finding.steps]);
+      row.files = byFile(await editsOf(shadow, [row])).size;
+    }
+    await store.write(({ db }) => saveCheckpoint(db, row));
+  }
+}
+
+/** For each turn, a step with the edits that are surely its own, and one with those that may be. */
+async function stepsFrom(
+  shadow: Shadow,
+  edits: readonly Edit[],
+  interval: Interval,
+): Promise<[turnId: string, Step][]> {
+  if (edits.length === 0) return [];
+  const authorsOf = authorFinder(interval);
+  const judged = [];
+  for (const edit of edits) judged.push({ edit, ...authorsOf(edit, await timeOfChange(shadow.folder, edit.path)) });
+  const steps: [string, Step][] = [];
+  for (const turnId of new Set(interval.calls.map((call) => call.turnId))) {
+    for (const isSure of [true, false]) {
+      const own = judged.filter((each) => each.isSure === isSure && each.turnIds.includes(turnId));
+      if (own.length === 0) continue;
+      const [before, after] = await shadow.treesOf(own.map(({ edit }) => edit));
+      steps.push([turnId, { before, after, isSure }]);
+    }
+  }
+  return steps;
+}
+
+/** A file that is gone left its time on the folder above. */
+async function timeOfChange(folder: string, path: string): Promise<number> {
+  const stats = await lstat(onDisk(folder, path)).catch(() => null);
+  return stats?.ctimeMs ?? (path === "." ? Date.now() : timeOfChange(folder, dirname(path)));
+}
+
+/** Those that a checkpoint may hold. A tool may write through a link or replace it, so both ends count. */
+async function pathsIn(shadow: Shadow, paths: readonly string[]): Promise<string[]> {
+  const places = await Promise.all(paths.map((path) => locate(shadow.folder, path).catch(() => null)));
+  const inner = [...paths.map((path) => pathInside(path, shadow.folder)), ...places.map((place) => place?.inFolder)];
+  const stored = new Set(inner.flatMap((path) => (path ? toRaw(path) : [])));
+  return [...stored].filter((path) => !shadow.isCredential(path) && !/(^|\/)\.git(\/|$)/i.test(path));
+}
+
+function treesIn(look: Look | null): string[] {
+  return [look?.whole?.tree ?? [], look?.named?.tree ?? []].flat();
 }

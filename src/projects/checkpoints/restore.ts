@@ -1,54 +1,67 @@
+import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { noChanges, type Restored, type RestorePreview, RestoreRequest } from "../../chat/changes.ts";
+import {
+  noChanges,
+  type PastRestore,
+  type Restored,
+  type RestorePreview,
+  RestoreRequest,
+  UndoRequest,
+} from "../../chat/changes.ts";
 import { BranchPoint } from "../../chat/chat.ts";
-import { digest } from "../../chat/digest.ts";
-import { Problem, parse } from "../../chat/problem.ts";
+import { messageOf, Problem, parse } from "../../chat/problem.ts";
 import { entryAt } from "../../engine/branch-point.ts";
 import { rewindChat } from "../../engine/branching.ts";
 import { readLivingChat } from "../../engine/chats.ts";
 import { requireFolder } from "../../engine/folders.ts";
 import { readSetting } from "../../engine/setting.ts";
-import { type CheckpointRow, readCheckpointsOfBranch } from "../../store/checkpoints.ts";
-import { now } from "../../store/schema/tables.ts";
+import { readChatRow } from "../../store/chats.ts";
+import {
+  type BranchCheckpoint,
+  deleteRestore,
+  insertRestore,
+  type RestoreRow,
+  readCheckpointsOfBranch,
+  readRestores,
+} from "../../store/checkpoints.ts";
+import { type Database, now } from "../../store/schema/tables.ts";
 import { readDiff } from "../git/diff.ts";
+import { fromRaw } from "../git/raw-paths.ts";
 import { backupFolderOf } from "../leftovers.ts";
 import { type Premises, requireIdle } from "../premises.ts";
-import { editsOf, firstVersions, lastVersions } from "./changes.ts";
+import { type AgentEdit, editsOf } from "./changes.ts";
 import type { Checkpoints } from "./checkpoints.ts";
-import { asInput, type Shadow, shownPath } from "./shadow.ts";
-import { takeSnapshot } from "./snapshot.ts";
+import { reversed } from "./merge.ts";
+import { chooseFiles, emptyPlan, type Plan, planRestore } from "./plan.ts";
+import { type Edit, noFile, type Shadow } from "./shadow.ts";
+import { keepCopies, writeEdits } from "./write-files.ts";
 
-/** The way from the chat's head to a point: the turns that it leaves behind, and those that it takes up again. */
+/** The way from the chat's head to an entry: the turns that it leaves behind, and those that it takes up again. */
 interface Route {
+  chatId: string;
+  headId: string | null;
   shadow: Shadow;
-  left: CheckpointRow[];
-  gained: CheckpointRow[];
+  left: BranchCheckpoint[];
+  gained: BranchCheckpoint[];
 }
 
-interface Plan {
-  id: string;
-  /** The folder now and as it would be. Null if no file would change. */
-  trees: [string, string] | null;
-  files: number;
-  editedSince: string[];
-}
-
-/** What would change if the files followed a rewind. Only files that the turns on the way changed are touched. */
+/** What would change if the files followed a rewind. Only what the turns on the way did is undone, or done again. */
 export async function previewRestore(
   premises: Premises,
   checkpoints: Checkpoints,
   chatId: string,
   to: BranchPoint,
 ): Promise<RestorePreview> {
-  const route = await routeTo(premises, checkpoints, chatId, parse(BranchPoint, to));
+  const route = await routeTo(premises.core.store.db, checkpoints, chatId, parse(BranchPoint, to));
   const { shadow, left, gained } = route;
   const unchecked = [...left, ...gained].filter(
     ({ problem, folder, files }) => problem || (files > 0 && folder !== shadow.folder),
   );
-  return withPlan(premises, route, async ({ id, trees, editedSince }) => ({
-    ...(trees ? await readDiff(shadow.trees, trees) : noChanges),
+  return withPlan(shadow, await editsOn(route), async ({ id, files }) => ({
+    ...(files.length > 0 ? await readDiff(shadow.trees, await shadow.treesOf(files)) : noChanges),
     id,
-    editedSince: editedSince.map(shownPath),
+    editedSince: files.filter(({ isEditedSince }) => isEditedSince).map(({ path }) => fromRaw(path)),
+    unticked: files.flatMap(({ path, untickedFor: reason }) => (reason ? { path: fromRaw(path), reason } : [])),
     uncheckedTurns: unchecked.length,
   }));
 }
@@ -60,48 +73,109 @@ export async function rewindWithFiles(
   chatId: string,
   input: RestoreRequest,
 ): Promise<Restored> {
-  const { to, preview } = parse(RestoreRequest, input);
-  const route = await routeTo(premises, checkpoints, chatId, to);
+  const { to, preview, ...ticks } = parse(RestoreRequest, input);
+  const route = await routeTo(premises.core.store.db, checkpoints, chatId, to);
   await requireIdle(premises.core, chatId);
-  const restored = await withPlan(premises, route, async ({ id, trees, files, editedSince }) => {
-    if (id !== preview) {
+  const restored = await withPlan(route.shadow, await editsOn(route), async (plan) => {
+    if (plan.id !== preview) {
       throw new Problem("conflict", "The files have changed since that preview.", "Look at a new one, and try again.");
     }
-    const { work } = route.shadow;
-    const backup = editedSince.length > 0 ? join(backupFolderOf(premises, chatId), now().replaceAll(":", "-")) : null;
-    if (backup)
-      await work.run(["checkout-index", `--prefix=${backup}/`, "-z", "--stdin"], { input: asInput(editedSince) });
-    // Git checks every file before it writes any, and never writes through a link.
-    if (trees) await work.run(["read-tree", "-m", "-u", ...trees]);
-    return { files, backup };
+    return carryOut(premises, route, plan, await chooseFiles(route.shadow, plan, ticks), null);
   });
   await rewindChat(premises.core, chatId, to);
   return restored;
 }
 
-async function routeTo({ core }: Premises, checkpoints: Checkpoints, chatId: string, to: BranchPoint): Promise<Route> {
-  const { db } = core.store;
+/** Puts the files and the chat back as they were before a restore. It is a restore too, and so can be undone. */
+export async function undoRestore(
+  premises: Premises,
+  checkpoints: Checkpoints,
+  chatId: string,
+  input: UndoRequest = {},
+): Promise<Restored> {
+  const { restore: id } = parse(UndoRequest, input);
+  const { core } = premises;
+  await readLivingChat(core.store.db, chatId);
+  const row = (await readRestores(core.store.db, chatId)).find((each) => id === undefined || each.id === id);
+  if (!row) {
+    const detail = id === undefined ? "No files were restored in this chat." : "This chat has no such restore to undo.";
+    throw new Problem("not_found", detail, "To take back a turn's changes, rewind with files.");
+  }
+  const to = { afterEntry: row.headId };
+  const shadow = checkpoints.shadowOf(row.folder);
+  const way = await routeTo(core.store.db, checkpoints, chatId, to);
+  // Turns that ran since, as a retry does, leave the branch, and their changes go with them.
+  const route = { ...way, shadow, left: way.left.filter(({ startedAt }) => startedAt >= row.createdAt), gained: [] };
+  await requireIdle(core, chatId);
+  await shadow.requireTrees([row.before, row.after]);
+  const own = (await shadow.edits([[row.after, row.before]])).flat().map((edit) => ({ ...edit, isSure: true }));
+  const restored = await withPlan(shadow, [...(await editsOn(route)), ...own], async (plan) =>
+    carryOut(premises, route, plan, await chooseFiles(shadow, plan, {}), copiesOf(premises, row)),
+  );
+  await rewindChat(core, chatId, to);
+  // One that could not be undone in full stays listed, since it names the copies that the user still needs.
+  if (restored.skipped.length === 0) await core.store.write(({ db }) => deleteRestore(db, row.id));
+  return restored;
+}
+
+/** Newest first. */
+export async function listRestores(premises: Premises, chatId: string): Promise<PastRestore[]> {
+  const { db } = premises.core.store;
+  await readChatRow(db, chatId);
+  return (await readRestores(db, chatId)).map((row) => ({
+    id: row.id,
+    files: row.files,
+    backup: copiesOf(premises, row),
+    createdAt: row.createdAt,
+  }));
+}
+
+async function routeTo(db: Database, checkpoints: Checkpoints, chatId: string, to: BranchPoint): Promise<Route> {
   const chat = await readLivingChat(db, chatId);
   const here = await readCheckpointsOfBranch(db, chat.headId);
   const there = await readCheckpointsOfBranch(db, await entryAt(db, chat, to));
   const parting = here.findIndex(({ turnId }, index) => turnId !== there[index]?.turnId);
   const shared = parting === -1 ? here.length : parting;
   const shadow = checkpoints.shadowOf((await readSetting(db, chatId)).folder);
-  return { shadow, left: here.slice(shared), gained: there.slice(shared) };
+  return { chatId, headId: chat.headId, shadow, left: here.slice(shared), gained: there.slice(shared) };
 }
 
-async function withPlan<T>(premises: Premises, route: Route, use: (plan: Plan) => Promise<T>): Promise<T> {
-  const { shadow } = route;
-  const [left, gained] = [await editsOf(shadow, route.left), await editsOf(shadow, route.gained)];
-  const wanted = new Map([...firstVersions(left), ...lastVersions(gained)]);
-  if (wanted.size === 0) return use({ id: digest([]), trees: null, files: 0, editedSince: [] });
-  const expected = new Map([...firstVersions(gained), ...lastVersions(left)]);
+async function editsOn({ shadow, left, gained }: Route): Promise<AgentEdit[]> {
+  return [...reversed(await editsOf(shadow, left)), ...(await editsOf(shadow, gained))];
+}
+
+function withPlan<T>(shadow: Shadow, edits: readonly AgentEdit[], use: (plan: Plan) => Promise<T>): Promise<T> {
+  if (edits.length === 0) return use(emptyPlan);
   requireFolder(shadow.folder);
-  return shadow.exclusively(async () => {
-    const { tree } = await takeSnapshot(premises, shadow, { also: [...wanted.keys()] });
-    const trees: [string, string] = [tree, await shadow.compose(tree, wanted)];
-    const edits = await shadow.edits([trees]);
-    const strange = edits.filter(({ path, before }) => before !== expected.get(path) && !before.startsWith("0"));
-    return use({ id: digest(edits), trees, files: edits.length, editedSince: strange.map(({ path }) => path) });
+  return shadow.exclusively(async () => use(await planRestore(shadow, edits)));
+}
+
+/** The copies and the row come before any file is touched, so that a restore that breaks off can be undone too. */
+async function carryOut(
+  premises: Premises,
+  { chatId, headId, shadow }: Route,
+  plan: Plan,
+  edits: Edit[],
+  earlierCopies: string | null,
+): Promise<Restored> {
+  const chosen = new Set(edits);
+  const skipped = plan.files.filter((file) => !chosen.has(file)).map(({ path }) => fromRaw(path));
+  if (edits.length === 0) return { id: null, files: 0, backup: null, skipped };
+  const [before, after] = await shadow.treesOf(edits);
+  const replaced = edits.filter((edit) => edit.before !== noFile);
+  const counts = { files: edits.length, copies: replaced.length };
+  const row = { id: randomUUID(), chatId, headId, folder: shadow.folder, before, after, ...counts, createdAt: now() };
+  const backup = copiesOf(premises, row);
+  if (backup) await keepCopies(shadow, replaced, backup);
+  await premises.core.store.write(({ db }) => insertRestore(db, row));
+  await writeEdits(shadow, edits, earlierCopies).catch((error) => {
+    const kept = backup ? ` The files as they were are in ${backup}` : "";
+    const remedy = `Put that right and try again, or undo the restore.${kept}`;
+    throw new Problem("conflict", `The restore broke off: ${messageOf(error)}`, remedy);
   });
+  return { id: row.id, files: edits.length, backup, skipped };
+}
+
+function copiesOf(premises: Premises, { chatId, createdAt, copies }: RestoreRow): string | null {
+  return copies > 0 ? join(backupFolderOf(premises, chatId), createdAt.replaceAll(":", "-")) : null;
 }

@@ -6,11 +6,14 @@ import { digest } from "../../chat/digest.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Core } from "../../engine/core.ts";
 import { Git } from "../git/git.ts";
+import { joinRecords } from "../git/raw-paths.ts";
 
-/** A file's mode and content, as in `100644 <object id>`. A mode of zeros is no file. */
-type Version = string;
+/** A file's mode and content, as in `100644 <object id>`, or `noFile`. */
+export type Version = string;
 
-/** One file, before and after. Here a path is its bytes as Latin-1, so that a name in any encoding survives. */
+export const noFile: Version = "000000 0";
+
+/** One file, before and after. Its path is raw. */
 export interface Edit {
   path: string;
   before: Version;
@@ -25,12 +28,9 @@ export function lockOfShadow(path: string): string {
   return `checkpoints ${path}`;
 }
 
-export function shownPath(path: string): string {
-  return Buffer.from(path, "latin1").toString();
-}
-
-export function asInput(records: readonly string[]): Buffer {
-  return Buffer.from(records.map((record) => `${record}\0`).join(""), "latin1");
+/** A file that says that a repository holds no credentials. Those of format 8 may. */
+export function scrubbedMark(path: string): string {
+  return join(path, "info", "scrubbed");
 }
 
 /** Overrides the folder's .gitattributes, so that a file comes back byte for byte. */
@@ -50,6 +50,8 @@ export class Shadow {
     readonly folder: string,
     env: Environment,
     private readonly lock: Core["exclusively"],
+    /** Tells the paths that may never be stored. */
+    readonly isCredential: (path: string) => boolean,
   ) {
     const own = { ...env, GIT_DIR: path, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
     this.trees = new Git(path, own);
@@ -75,25 +77,45 @@ export class Shadow {
     throw new Problem("conflict", "The checkpoints of these turns are not on this server's disk.", remedy);
   }
 
-  /** How the second tree of each pair differs from the first, pair after pair. */
-  async edits(pairs: readonly (readonly [string, string])[]): Promise<Edit[]> {
+  /** How the second tree of each pair differs from the first. */
+  async edits(pairs: readonly (readonly [string, string])[]): Promise<Edit[][]> {
     const input = pairs.map(([before, after]) => `${before} ${after}\n`).join("");
     const output = await this.trees.run(["diff-tree", "-r", "-z", "--no-renames", "--stdin"], { input });
-    const records = output.toString("latin1").matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)\0/g);
-    return [...records].map(([, oldMode, newMode, oldId, newId, path = ""]) => ({
-      path,
-      before: `${oldMode} ${oldId}`,
-      after: `${newMode} ${newId}`,
-    }));
+    const records = output.toString("latin1").matchAll(/\w+ \w+\n|:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)\0/gy);
+    const versionOf = (mode = "", id = ""): Version => (Number(mode) === 0 ? noFile : `${mode} ${id}`);
+    const edits: Edit[][] = [];
+    for (const [, oldMode, newMode, oldId, newId, path] of records) {
+      if (path === undefined) edits.push([]);
+      else edits.at(-1)?.push({ path, before: versionOf(oldMode, oldId), after: versionOf(newMode, newId) });
+    }
+    return edits;
   }
 
-  /** A tree like `base`, or an empty one, with these versions of some files. */
-  async compose(base: string | null, versions: ReadonlyMap<string, Version>): Promise<string> {
-    const git = this.trees.with({ GIT_INDEX_FILE: join(this.path, "draft") });
-    await git.run(["read-tree", base ?? "--empty"]);
-    const records = [...versions].map(([path, version]) => `${version}\t${path}`);
-    await git.run(["update-index", "-z", "--index-info"], { input: asInput(records) });
-    return git.line(["write-tree"]);
+  async versionsIn(tree: string): Promise<Map<string, Version>> {
+    const output = await this.trees.run(["ls-tree", "-r", "-z", tree]);
+    const records = output.toString("latin1").matchAll(/(\d+) blob (\w+)\t([^\0]*)\0/g);
+    return new Map([...records].map(([, mode, id, path = ""]) => [path, `${mode} ${id}`]));
+  }
+
+  /** Two trees that hold only these files: as they were before, and after. */
+  async treesOf(edits: readonly Edit[]): Promise<[string, string]> {
+    const treeOf = async (side: "before" | "after"): Promise<string> =>
+      (await this.draftOf(edits, side)).line(["write-tree"]);
+    return [await treeOf("before"), await treeOf("after")];
+  }
+
+  /** Writes one side of the edits into a folder. Git never writes through a link. */
+  async checkOut(edits: readonly Edit[], side: "before" | "after", to: string, ...options: string[]): Promise<void> {
+    if (edits.length === 0) return;
+    await (await this.draftOf(edits, side))
+      .with({ GIT_WORK_TREE: to }, ["-C", to])
+      .run(["checkout-index", "--all", ...options]);
+  }
+
+  /** Git with an empty index, which leaves the one that follows the whole folder as it is. */
+  async blankDraft(git: Git): Promise<Git> {
+    await rm(join(this.path, "draft"), { force: true });
+    return git.with({ GIT_INDEX_FILE: join(this.path, "draft") });
   }
 
   /** Erases all but these trees and the files of the last snapshot. */
@@ -102,12 +124,21 @@ export class Shadow {
     await this.trees.run(["prune", "--expire=now", await this.trees.line(["mktree"], { input })]);
   }
 
+  private async draftOf(edits: readonly Edit[], side: "before" | "after"): Promise<Git> {
+    const git = await this.blankDraft(this.trees);
+    const records = edits.flatMap((edit) => (edit[side] === noFile ? [] : `${edit[side]}\t${edit.path}`));
+    if (records.length > 0) await git.run(["update-index", "-z", "--index-info"], { input: joinRecords(records) });
+    return git;
+  }
+
   private async prepare(): Promise<void> {
     // No other job runs, so a lock was left by a git that was killed.
     for (const lock of ["index.lock", "draft.lock"]) await rm(join(this.path, lock), { force: true });
     const last = join(this.path, "info", "attributes");
     if (existsSync(last)) return;
+    const isNew = !existsSync(join(this.path, "objects"));
     await mkdir(join(this.path, "info"), { recursive: true, mode: 0o700 });
+    if (isNew) await writeFile(scrubbedMark(this.path), "");
     await this.trees.run(["init", "--bare", "--quiet", "--template="]);
     await writeFile(last, attributes);
   }

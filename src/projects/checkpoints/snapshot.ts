@@ -1,11 +1,12 @@
 import { access, constants, lstat, realpath } from "node:fs/promises";
-import { dirname, join, relative } from "node:path";
+import { dirname, join } from "node:path";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Git } from "../git/git.ts";
+import { joinRecords, onDisk } from "../git/raw-paths.ts";
 import { findRepository } from "../git/repository.ts";
-import { type Premises, sharedFolderOf } from "../premises.ts";
-import { asInput, type Shadow } from "./shadow.ts";
+import type { Premises } from "../premises.ts";
+import type { Edit, Shadow } from "./shadow.ts";
 
 export interface Snapshot {
   tree: string;
@@ -13,72 +14,81 @@ export interface Snapshot {
   leftOut: string[];
 }
 
-interface Options {
-  /**
-   * What the turn's first snapshot left out. The second leaves out the same and drops nothing else, or a change to
-   * .gitignore would pass for files made or deleted, and a restore would then delete or overwrite them.
-   */
-  asBefore?: readonly string[];
-  /** Files to take even if they are ignored or large. */
-  also?: readonly string[];
-  signal?: AbortSignal;
-}
-
 /** Stores the folder as it is now. Only files that changed since the last snapshot are read. */
 export async function takeSnapshot(
-  premises: Pick<Premises, "env" | "dataFolder" | "sharedFolder">,
+  { env }: Pick<Premises, "env">,
   shadow: Shadow,
-  options: Options = {},
+  signal?: AbortSignal,
 ): Promise<Snapshot> {
-  const { asBefore, also = [], signal } = options;
   const list = async (git: Git, ...args: string[]): Promise<string[]> => {
     const output = await git.run([...args, "-z"], { signal, maxBytes: limits.checkpointListBytes });
     return output.toString("latin1").split("\0").slice(0, -1);
   };
   // The user's repository knows best what is ignored, and what is tracked all the same. Where git
   // will not open it, as when another user owns it, the .gitignore files still say most of that.
-  const repository = await findRepository(shadow.folder, premises.env).catch(() => null);
+  const repository = await findRepository(shadow.folder, env).catch(() => null);
   const lister = repository?.inert ?? shadow.work.with({ GIT_INDEX_FILE: join(shadow.path, "no-index") });
   const [listed, ignored, stored, touched] = await Promise.all([
     list(lister, "ls-files", "--cached", "--others", "--exclude-standard"),
-    asBefore ?? list(lister, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory").then(innermost),
+    list(lister, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory").then(innermost),
     list(shadow.work, "ls-files"),
     list(shadow.work, "diff-files", "--name-only"),
   ]);
-  // A nested repository is listed with a slash. The data folder may lie in the project's, and holds the snapshots.
-  const ownData = [premises.dataFolder, sharedFolderOf(premises)].map(
-    (folder) => `${Buffer.from(relative(shadow.folder, folder)).toString("latin1")}/`,
-  );
-  const leftOut = new Set([...ignored, ...listed.filter((path) => path.endsWith("/")), ...ownData]);
-  const wanted = new Set([...listed, ...(asBefore ? stored : [])].filter((path) => !isAmong(path, leftOut)));
-  for (const path of also) wanted.add(path);
+  // A nested repository is listed with a slash.
+  const leftOut = new Set([...ignored, ...listed.filter((path) => path.endsWith("/"))]);
+  const wanted = new Set(listed.filter((path) => !isAmong(path, leftOut) && !shadow.isCredential(path)));
   if (wanted.size > limits.checkpointFiles) {
     const detail = `${shadow.folder} holds more than ${limits.checkpointFiles} files that git does not ignore.`;
     throw new Problem("too_large", detail, "Name some in a .gitignore, or use a smaller folder.");
   }
 
-  const [isStored, isTouched, isForced] = [new Set(stored), new Set(touched), new Set(also)];
-  const dropped = stored.filter((path) => !wanted.has(path));
-  const taken: string[] = [];
-  const sizeOf = measurer(shadow.folder);
-  for (const batch of batchesOf([...wanted].filter((path) => !isStored.has(path) || isTouched.has(path)))) {
-    const sizes = await Promise.all(batch.map(sizeOf));
-    for (const [index, path] of batch.entries()) {
-      const size = sizes[index] ?? null;
-      if (size === null) dropped.push(path);
-      else if (size <= limits.checkpointFileBytes || isForced.has(path)) taken.push(path);
-      else if (!asBefore) {
-        dropped.push(path);
-        leftOut.add(path);
-      }
-    }
-  }
+  const [isStored, isTouched] = [new Set(stored), new Set(touched)];
+  const changed = [...wanted].filter((path) => !isStored.has(path) || isTouched.has(path));
+  const { taken, missing, tooLarge } = await sortBySize(shadow.folder, changed, limits.checkpointFileBytes);
+  const dropped = [...stored.filter((path) => !wanted.has(path)), ...missing, ...tooLarge];
   const update = (paths: string[], ...how: string[]): Promise<Buffer> =>
-    shadow.work.run(["update-index", ...how, "-z", "--stdin"], { input: asInput(paths), signal });
+    shadow.work.run(["update-index", ...how, "-z", "--stdin"], { input: joinRecords(paths), signal });
   if (dropped.length > 0) await update(dropped, "--force-remove");
   // In batches, so that a first snapshot that runs out of time leaves less for the next.
   for (const batch of batchesOf(taken)) await update(batch, "--add", "--remove", "--replace");
-  return { tree: await shadow.work.line(["write-tree"], { signal }), leftOut: [...leftOut] };
+  return { tree: await shadow.work.line(["write-tree"], { signal }), leftOut: [...leftOut, ...tooLarge] };
+}
+
+/** Stores only these files, whether git ignores them or not. */
+export async function snapshotFiles(shadow: Shadow, paths: string[], maxBytes: number): Promise<Snapshot> {
+  const { taken, tooLarge } = await sortBySize(shadow.folder, paths, maxBytes);
+  const git = await shadow.blankDraft(shadow.work);
+  if (taken.length > 0)
+    await git.run(["update-index", "--add", "--remove", "-z", "--stdin"], { input: joinRecords(taken) });
+  return { tree: await git.line(["write-tree"]), leftOut: tooLarge };
+}
+
+/**
+ * Only of the files that both cover. A change to .gitignore would otherwise pass for files made or deleted, and a
+ * restore would then delete or overwrite them.
+ */
+export async function editsBetween(shadow: Shadow, before: Snapshot | null, after: Snapshot | null): Promise<Edit[]> {
+  if (!before || !after || before.tree === after.tree) return [];
+  const leftOut = new Set([...before.leftOut, ...after.leftOut]);
+  const edits = (await shadow.edits([[before.tree, after.tree]])).flat();
+  return edits.filter(({ path }) => !isAmong(path, leftOut) && !shadow.isCredential(path));
+}
+
+async function sortBySize(
+  folder: string,
+  paths: string[],
+  maxBytes: number,
+): Promise<Record<"taken" | "missing" | "tooLarge", string[]>> {
+  const sorted: Record<"taken" | "missing" | "tooLarge", string[]> = { taken: [], missing: [], tooLarge: [] };
+  const sizeOf = measurer(folder);
+  for (const batch of batchesOf(paths)) {
+    const sizes = await Promise.all(batch.map(sizeOf));
+    for (const [index, path] of batch.entries()) {
+      const size = sizes[index] ?? null;
+      sorted[size === null ? "missing" : size <= maxBytes ? "taken" : "tooLarge"].push(path);
+    }
+  }
+  return sorted;
 }
 
 /** Git also lists a folder that is not ignored but holds only ignored files, just before those files. */
@@ -100,18 +110,19 @@ function batchesOf(paths: string[]): string[][] {
 
 /** Gives a file's size: null if there is no such file in the folder, and infinite if it cannot be read. */
 function measurer(folder: string): (path: string) => Promise<number | null> {
-  const onDisk = (path: string): Buffer => Buffer.concat([Buffer.from(folder), Buffer.from(`/${path}`, "latin1")]);
   const parents = new Map<string, Promise<boolean>>();
   const isNoLink = (parent: string): Promise<boolean> => {
-    const check = parents.get(parent) ?? realpath(onDisk(parent), "buffer").then((real) => real.equals(onDisk(parent)));
+    const check =
+      parents.get(parent) ??
+      realpath(onDisk(folder, parent), "buffer").then((real) => real.equals(onDisk(folder, parent)));
     parents.set(parent, check);
     return check;
   };
   return async (path) => {
-    const stats = await lstat(onDisk(path)).catch(() => null);
+    const stats = await lstat(onDisk(folder, path)).catch(() => null);
     if (!stats || (path.includes("/") && !(await isNoLink(dirname(path)).catch(() => false)))) return null;
     if (!stats.isFile()) return stats.isSymbolicLink() ? 0 : null;
-    return access(onDisk(path), constants.R_OK).then(
+    return access(onDisk(folder, path), constants.R_OK).then(
       () => stats.size,
       () => Number.POSITIVE_INFINITY,
     );

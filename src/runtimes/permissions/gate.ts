@@ -54,7 +54,8 @@ export async function announce({ start, signal }: CallingTurn, id: string, acces
   const changing = accesses.filter(changes);
   if (changing.length === 0) return false;
   const paths = changing.flatMap((access) => (access.kind === "edit" ? access.place.path : []));
-  await start.host.beforeTool({ id, paths: paths.length === changing.length ? paths : null });
+  const command = changing.find((access) => access.kind === "command")?.command;
+  await start.host.beforeTool({ id, paths: paths.length === changing.length ? paths : null, command });
   throwIfStopped(signal);
   return true;
 }

@@ -1,5 +1,13 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import { Changes, Checkpoint, Restored, RestorePreview, RestoreRequest } from "../../chat/changes.ts";
+import {
+  Changes,
+  Checkpoint,
+  PastRestore,
+  Restored,
+  RestorePreview,
+  RestoreRequest,
+  UndoRequest,
+} from "../../chat/changes.ts";
 import { BranchPoint } from "../../chat/chat.ts";
 import { FilePath } from "../../chat/project-file.ts";
 import type { Throughline } from "../../throughline.ts";
@@ -26,7 +34,7 @@ const list = createRoute({
 const ofTurn = createRoute({
   method: "get",
   path: "/turns/{id}/changes",
-  summary: "Show what changed in the folder during one turn",
+  summary: "Show what one turn's tools changed",
   request: { params: byId, query },
   responses: { 200: json(Changes) },
 });
@@ -47,10 +55,28 @@ const rewind = createRoute({
   responses: { 200: json(Restored) },
 });
 
+const restores = createRoute({
+  method: "get",
+  path: "/chats/{id}/rewind/restores",
+  summary: "List the chat's restores of files that can be undone, newest first",
+  request: { params: byId, query: shortList },
+  responses: { 200: json(listOf(PastRestore)) },
+});
+
+const undo = createRoute({
+  method: "post",
+  path: "/chats/{id}/rewind/undo",
+  summary: "Put the files and the chat back as they were before a restore",
+  request: { params: byId, body: body(UndoRequest) },
+  responses: { 200: json(Restored) },
+});
+
 export const checkpointRoutes = ({ chats, turns }: Throughline) =>
   newRoutes()
     .openapi(ofChat, async (c) => c.json(await chats.changes(c.req.param("id"), c.req.valid("query").path), 200))
     .openapi(list, async (c) => c.json(whole(await chats.checkpoints(c.req.param("id")), c.req.valid("query")), 200))
     .openapi(ofTurn, async (c) => c.json(await turns.changes(c.req.param("id"), c.req.valid("query").path), 200))
     .openapi(preview, async (c) => c.json(await chats.previewRestore(c.req.param("id"), c.req.valid("json")), 200))
-    .openapi(rewind, async (c) => c.json(await chats.rewindWithFiles(c.req.param("id"), c.req.valid("json")), 200));
+    .openapi(rewind, async (c) => c.json(await chats.rewindWithFiles(c.req.param("id"), c.req.valid("json")), 200))
+    .openapi(restores, async (c) => c.json(whole(await chats.restores(c.req.param("id")), c.req.valid("query")), 200))
+    .openapi(undo, async (c) => c.json(await chats.undoRestore(c.req.param("id"), c.req.valid("json")), 200));

@@ -9,6 +9,8 @@ export async function addSafety(db: Database): Promise<void> {
   await addWhatUndoKeeps(db);
   await createSpendingTables(db);
   await addTurnBounds(db);
+  await addCheckpointSteps(db);
+  await addRestores(db);
 }
 
 async function addDenyRules(db: Database): Promise<void> {
@@ -109,4 +111,36 @@ async function createSpendingTables(db: Database): Promise<void> {
 async function addTurnBounds(db: Database): Promise<void> {
   for (const column of ["beganIn", "chatPermissions", "startPermissions"])
     await db.schema.alterTable("turns").addColumn(column, "text").execute();
+}
+
+/** A checkpoint of format 8 spans a whole turn, waits and all, so nothing in it is surely the agent's. */
+async function addCheckpointSteps(db: Database): Promise<void> {
+  const table = db.schema.alterTable("checkpoints");
+  await table.addColumn("steps", "text", (column) => required(column).defaultTo("[]")).execute();
+  await table.addColumn("open", "text").execute();
+  await sql`update checkpoints set steps = '[{"before":"' || "before" || '","after":"' || "after" || '","isSure":false}]'
+    where files > 0 and "before" is not null and "after" is not null`.execute(db);
+  await sql`update checkpoints
+    set "open" = '{"whole":{"tree":"' || "before" || '","leftOut":' || coalesce("leftOut", '[]') || '},"named":null,'
+      || '"calls":[{"turnId":"' || "turnId" || '","id":"","paths":null,"command":null,"startedAt":0}]}'
+    where "before" is not null and "after" is null and problem is null`.execute(db);
+  await db.schema.dropIndex("checkpointsByEnd").execute();
+  for (const column of ["before", "after", "leftOut"]) await table.dropColumn(column).execute();
+  await sql`create index "openCheckpoints" on checkpoints ("turnId") where "open" is not null`.execute(db);
+}
+
+async function addRestores(db: Database): Promise<void> {
+  await db.schema
+    .createTable("restores")
+    .addColumn("id", "text", key)
+    .addColumn("chatId", "text", goesWith("chats", required))
+    .addColumn("headId", "text")
+    .addColumn("folder", "text", required)
+    .addColumn("before", "text", required)
+    .addColumn("after", "text", required)
+    .addColumn("files", "integer", required)
+    .addColumn("copies", "integer", required)
+    .addColumn("createdAt", "text", required)
+    .execute();
+  await db.schema.createIndex("restoresByChat").on("restores").column("chatId").execute();
 }

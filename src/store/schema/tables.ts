@@ -150,13 +150,26 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
   checkpoints: {
     turnId: string;
     folder: string;
-    /** Git trees in the folder's shadow repository. */
-    before: string | null;
-    after: string | null;
+    /** What its tools changed, as pairs of git trees in the folder's shadow repository. */
+    steps: Json;
     files: number;
     problem: Json | null;
-    /** What `before` does not cover, until `after` is taken. */
-    leftOut: Json | null;
+    /** While one of its tools runs: the calls in the folder, and how it looked before them. */
+    open: Json | null;
+  };
+  restores: {
+    id: string;
+    chatId: string;
+    /** Where the chat was before. */
+    headId: string | null;
+    folder: string;
+    /** Git trees of the files that it changed. */
+    before: string;
+    after: string;
+    files: number;
+    /** How many of them it replaced or removed. */
+    copies: number;
+    createdAt: string;
   };
   /** `issuer` is a digest of the server's token when the device signed in. */
   devices: Device & { hash: string; issuer: string };

@@ -1,0 +1,64 @@
+import { limits } from "../../chat/limits.ts";
+import { fromRaw } from "../git/raw-paths.ts";
+import { type Targets, targetsOf } from "./command-targets.ts";
+import { type Edit, noFile } from "./shadow.ts";
+
+/** A tool call that has begun, and whose end has not been seen. */
+export interface RunningCall {
+  turnId: string;
+  id: string;
+  /** From the folder. Null for a call that could change any file. */
+  paths: string[] | null;
+  command: string | null;
+  startedAt: number;
+}
+
+/** The time between two looks at a folder, in which the same calls ran throughout. */
+export interface Interval {
+  folder: string;
+  home: string;
+  calls: readonly RunningCall[];
+  /** Null where a crash ended the calls, so that it takes in time in which none ran. */
+  endedAt: number | null;
+}
+
+export interface Authors {
+  turnIds: string[];
+  /** False where the user, or another of these turns, may just as well have made the change. */
+  isSure: boolean;
+}
+
+/**
+ * The disk does not say who wrote a file. A change is surely a call's when the call names the file, or was over
+ * too soon for a person to have saved one meanwhile.
+ */
+export function authorFinder({ folder, home, calls, endedAt }: Interval): (edit: Edit, changedAt: number) => Authors {
+  const writers = calls
+    .map((call) => ({ ...call, ...writesOf(call, folder, home) }))
+    .filter((call) => !call.writesNothing);
+  type Writer = (typeof writers)[number];
+  const isSoon = (call: Writer, time: number | null): boolean =>
+    time !== null && time - call.startedAt <= limits.briefCommandMs;
+  const among = (candidates: Writer[], isSureOf: (call: Writer) => boolean): Authors => {
+    const turnIds = [...new Set(candidates.map(({ turnId }) => turnId))];
+    return { turnIds, isSure: turnIds.length === 1 && candidates.some(isSureOf) };
+  };
+  const openEnded = writers.filter(({ isOpenEnded }) => isOpenEnded);
+  // A command may write through a link, so it is not cleared of a file that it does not name.
+  const commands = writers.filter(({ paths }) => paths === null);
+  return ({ path, before }, changedAt) => {
+    // A command that goes on and writes a file late may have found a person's edit in it, unless it made the file.
+    const isAllItsOwn = (call: Writer): boolean =>
+      isSoon(call, changedAt) || (endedAt !== null && (before === noFile || !(call.waits || call.isOpenEnded)));
+    const naming = writers.filter(({ names }) => names(path));
+    if (naming.length > 0) return among(naming, isAllItsOwn);
+    if (openEnded.length > 0) return among(openEnded, (call) => !call.waits && isSoon(call, endedAt));
+    return among(commands, () => false);
+  };
+}
+
+function writesOf({ paths, command }: RunningCall, folder: string, home: string): Targets {
+  if (paths) return { names: (path) => paths.includes(path), isOpenEnded: false, waits: false, writesNothing: false };
+  const targets = targetsOf(command, folder, home);
+  return { ...targets, names: (path) => targets.names(fromRaw(path)) };
+}

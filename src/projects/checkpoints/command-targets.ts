@@ -1,0 +1,55 @@
+import { basename, normalize } from "node:path";
+import picomatch from "picomatch";
+import { type Argument, parseScript } from "../../runtimes/permissions/shell.ts";
+
+/** What a command's text tells of the files that it writes. */
+export interface Targets {
+  /** Whether it writes this path from the folder by name. */
+  names(path: string): boolean;
+  /** It could also write files that it does not name. */
+  isOpenEnded: boolean;
+  /** It stands still for a while, as in `sleep`. */
+  waits: boolean;
+  writesNothing: boolean;
+}
+
+const waiting = new Set(["sleep", "wait", "read"]);
+const writesNoFile = new Set(
+  `: [ true false test echo printf exit set export cd pwd date seq which
+  cat head tail wc cut tr grep rg diff cmp ls stat mkdir rmdir`.split(/\s+/),
+);
+const writesEveryOperand = new Set(["rm", "unlink", "mv", "touch", "chmod", "tee", "truncate"]);
+const writesLastOperand = new Set(["cp", "ln"]);
+
+export function targetsOf(command: string | null, folder: string, home: string): Targets {
+  const { commands, isComplete } = parseScript(command ?? "", home);
+  const written = commands.flatMap(({ words, outputs }) => [...outputs, ...(writtenOperands(words) ?? [null])]);
+  const matchers = written.map((word) => word && matcherOf(word, folder));
+  const isOpenEnded = command === null || !isComplete || matchers.includes(null);
+  return {
+    names: (path) => matchers.some((matches) => matches?.(path)),
+    isOpenEnded,
+    waits: commands.some(({ words }) => waiting.has(words[0]?.text ?? "")),
+    writesNothing: !isOpenEnded && matchers.length === 0,
+  };
+}
+
+/** Null where only the program knows. */
+function writtenOperands([name, ...words]: Argument[]): Argument[] | null {
+  const program = basename(name?.text ?? ":");
+  if (writesNoFile.has(program) || waiting.has(program)) return [];
+  if (writesEveryOperand.has(program)) return words;
+  if (writesLastOperand.has(program)) return words.slice(-1);
+  if (program !== "sed") return null;
+  return words.some(({ text }) => /^(-\w*i|--in-place)/.test(text)) ? words : [];
+}
+
+/** Null for a word whose value only the shell knows. It matches at any depth, since the shell may be in any folder. */
+function matcherOf({ kind, patterns: [pattern = ""] }: Argument, folder: string): ((path: string) => boolean) | null {
+  const name = normalize(pattern).replace(/^(\.\.?(\/|$))+|\/$/g, "");
+  if (kind === "computed" || name === "") return null;
+  const isAbsolute = name.startsWith("/");
+  const glob = isAbsolute ? name : `**/${name}`;
+  const matches = picomatch([glob, `${glob}/**`], { dot: true, flags: "s" });
+  return (path) => matches(isAbsolute ? `${folder}/${path}` : path);
+}

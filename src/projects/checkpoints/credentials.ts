@@ -1,0 +1,46 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { pathInside } from "../../chat/paths.ts";
+import { toRaw } from "../git/raw-paths.ts";
+import { type Premises, sharedFolderOf } from "../premises.ts";
+
+/** Files and folders in which well-known programs keep keys, tokens and passwords. A `*` is any part of one name. */
+const stores = [
+  ...[".ssh", "id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk", "ssh_host_*_key"],
+  ...[".gnupg", ".password-store", ".pki", ".local/share/keyrings", ".local/share/kwalletd", "Library/Keychains"],
+  ...["*.kdbx", ".config/op", ".config/Bitwarden*", ".config/sops/age", ".vault-token"],
+  ...[".aws", ".azure", ".oci", ".kube", ".config/gcloud", ".config/doctl", ".config/hcloud", ".config/rclone"],
+  ...[".boto", ".s3cfg", ".databrickscfg", ".fly", ".config/configstore", ".wrangler/config", ".config/.wrangler"],
+  ...[".terraformrc", ".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json"],
+  ...[".docker/config.json", ".dockercfg", ".config/containers/auth.json", ".config/helm/registry"],
+  ...[".netrc", "_netrc", ".authinfo", ".pgpass", ".my.cnf", ".mylogin.cnf"],
+  ...[".git-credentials", ".config/git/credentials", ".config/gh", ".config/hub", ".config/glab-cli"],
+  ...[".npmrc", ".pypirc", ".config/pypoetry/auth.toml", ".gem/credentials", ".cargo/credentials*"],
+  ...[".m2/settings*.xml", ".gradle/gradle.properties", ".composer/auth.json", ".config/composer/auth.json"],
+  // Claude Code's file has this name in any config folder.
+  ...[".credentials.json", ".claude.json*", ".claude/backups", ".codex/auth.json", ".gemini/oauth_creds.json"],
+  ...[".config/github-copilot", ".local/share/opencode/auth.json", ".huggingface/token", ".cache/huggingface/*token*"],
+  ...[".mozilla", ".thunderbird", ".config/google-chrome*", ".config/chromium", ".config/BraveSoftware"],
+  ...[".config/microsoft-edge*", "Library/Application Support/Google/Chrome", "Library/Application Support/Firefox"],
+  ...[".bash_history", ".zsh_history", ".throughline"],
+];
+
+const patterns = stores.map((store) => store.replaceAll(".", "\\.").replaceAll("*", "[^/]*"));
+const inStore = new RegExp(`/(${patterns.join("|")})(/|$)`, "i");
+
+/** The parts of the data folder that hold keys, chats and the snapshots themselves. Projects lie in the others. */
+const ownParts = /^(claude|codex|backups|checkpoints|replaced)?(\/|$)/;
+
+type DataFolders = Pick<Premises, "dataFolder" | "sharedFolder">;
+
+/** Tells which paths of a folder may never be in a snapshot, whatever git tracks and whichever tool names them. */
+export function credentialsIn(folder: string, data: DataFolders): (path: string) => boolean {
+  const own = [sharedFolderOf(data), data.dataFolder].flatMap((each) =>
+    existsSync(each) ? [each, realpathSync(each)] : each,
+  );
+  const [inner] = own.flatMap((each) => pathInside(folder, each) ?? []);
+  if (inner !== undefined) return (path) => ownParts.test(inner) || inStore.test(`/${toRaw(inner)}/${path}`);
+  const start = toRaw(join(folder, "/"));
+  const closed = own.map((each) => toRaw(join(each, "/")));
+  return (path) => inStore.test(start + path) || closed.some((each) => (start + path).startsWith(each));
+}
