@@ -279,6 +279,10 @@ export const limits = {
 
   /** The share of a budget at which its warning comes. */
   budgetWarningShare: 0.8,
+  /** How long a request waits for Claude's binary to say what its subagents have spent. */
+  usageAnswerMs: 5000,
+  /** The pause before it is asked again, where the answer did not come or took a request to Anthropic. */
+  usagePauseMs: 30_000,
   /** The most that a self-driving project's caps can be raised to. */
   familyDepth: 10,
   childrenPerErrand: 200,

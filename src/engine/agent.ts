@@ -8,7 +8,7 @@ import { type Model, withoutDate } from "../chat/model.ts";
 import { OneAtATime } from "../chat/one-at-a-time.ts";
 import { messageOf } from "../chat/problem.ts";
 import type { Reason } from "../chat/reasons.ts";
-import type { Prompt } from "../chat/turn.ts";
+import type { Prompt, TurnError } from "../chat/turn.ts";
 import type { Outcome, Runtime, Session, SessionEvent, SessionHost, TurnSettings } from "../runtimes/runtime.ts";
 import { withdrawApprovals } from "../store/approvals.ts";
 import { updateBinding } from "../store/bindings.ts";
@@ -36,7 +36,8 @@ export interface Listener extends ToolListener {
   summarise: SessionHost["summarise"];
   requesting(): void;
   responding(): void;
-  afterStep(): Promise<void>;
+  /** Gives the cause if no further request may be made. */
+  afterStep(): Promise<TurnError | undefined>;
   ended(outcome: Outcome): void;
 }
 
@@ -62,6 +63,9 @@ export class Agent {
   private listener: Listener | null = null;
   /** The model that answers in place of the turn's own, as when a skill names one. */
   private otherModel: string | null = null;
+  /** Its turn pays for the background work that goes on after it. */
+  private lastListener: Listener | null = null;
+  private refusal: TurnError | undefined;
   private session: Session | null = null;
   private handled: Promise<void> = Promise.resolve();
   private readonly toolCalls = new ToolCalls();
@@ -96,6 +100,7 @@ export class Agent {
       approve: (request, signal) => this.approve(request, signal),
       beforeTool: (call) => this.handled.then(() => this.toolCalls.begin(call)),
       afterTool: (callId) => this.toolCalls.end(callId),
+      beforeRequest: () => this.handled.then(() => (this.refusal ? new Promise<void>(() => {}) : undefined)),
       summarise: (extent, signal) => this.handled.then(() => this.listener?.summarise(extent, signal) ?? false),
     };
     this.session = await start(host);
@@ -104,7 +109,8 @@ export class Agent {
   }
 
   listen(listener: Listener): void {
-    this.listener = listener;
+    this.listener = this.lastListener = listener;
+    this.refusal = undefined;
     this.otherModel = null;
     this.toolCalls.listener = listener;
     this.turnId = listener.turnId;
@@ -231,9 +237,9 @@ export class Agent {
       case "usage":
         this.wasServed ||= event.main;
         if (event.main && withoutDate(event.model) !== withoutDate(this.bound.model)) this.otherModel = event.model;
-        return listener?.progress.addUsage(event);
+        return this.lastListener?.progress.addUsage(event);
       case "stepped":
-        return listener?.afterStep();
+        return this.afterStep();
       case "records":
         // Lets the text that came with them reach clients first.
         await setImmediate();
@@ -252,10 +258,30 @@ export class Agent {
         // A prompt that was sent just as the agent woke takes in that turn's output, but waits for its own end.
         if (event.unprompted && !listener?.unprompted) return;
         this.listener = null;
-        return listener?.ended(event.outcome);
+        if (!this.refusal || !this.background.busy) return listener?.ended(event.outcome);
+        return this.endRefusedWork().finally(() => listener?.ended(event.outcome));
       case "exited":
         return this.noteExit({ status: "failed", failure: { kind: "process", detail: event.detail } });
     }
+  }
+
+  private async afterStep(): Promise<void> {
+    const { lastListener } = this;
+    const refusal = await lastListener?.afterStep();
+    if (lastListener !== this.lastListener) return;
+    this.refusal = refusal;
+    if (!this.listener) await this.endRefusedWork();
+  }
+
+  /** Stopping a turn does not reach its subagents in the background, so the session has to end. */
+  private async endRefusedWork(): Promise<void> {
+    if (!this.refusal) return;
+    const { detail, remedy } = this.refusal;
+    const message = textMessage("notice", `The agent's background work was stopped. ${detail} ${remedy}`);
+    await this.write(async (transaction) => {
+      await addToLog(transaction, { id: this.turnId, chatId: this.lease.chatId }, [{ message }]);
+    });
+    this.noteExit({ status: "failed", failure: { kind: "process", detail } });
   }
 
   private noteExit(outcome: Outcome): void {

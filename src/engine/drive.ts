@@ -139,7 +139,7 @@ export async function watch(run: Run, agent: Agent, { unprompted, summarise, sen
     requesting,
     responding,
     ...toolListenerOf(run, agent.bound.folder),
-    afterStep: () => run.afterStep(),
+    afterStep: () => run.afterStep().then(() => run.refusal),
     ended: (outcome) => finish(resultOf(outcome)),
   });
   try {

@@ -46,6 +46,7 @@ export class Standby implements PoolMember {
       approve: async (...request) => (await later).approve(...request),
       beforeTool: async (call) => (await later).beforeTool(call),
       afterTool: async (callId) => (await later).afterTool(callId),
+      beforeRequest: async () => (await later).beforeRequest(),
       summarise: async (...request) => this.heir?.summarise(...request) ?? false,
     };
     this.opening = room

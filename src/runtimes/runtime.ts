@@ -143,6 +143,11 @@ export interface SessionHost {
   beforeTool(call: ChangingCall): Promise<void>;
   /** Awaited when such a call has ended. It never comes for a call that is cut off with its turn. */
   afterTool(callId: string): Promise<void>;
+  /**
+   * Awaited before a request that follows tool calls, where `history` is not. It stays pending once a budget has refused
+   * the request, and the session is then interrupted or closed.
+   */
+  beforeRequest(): Promise<void>;
   /** Asks the user. Denies when `signal` aborts. */
   approve(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer>;
   /**

@@ -3,6 +3,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { deferred } from "../../src/chat/deferred.ts";
 import { codex, command, installWithCodex } from "../harness/codex.ts";
 import { bash, claude, driveModes, install, other, timesSent } from "../harness/index.ts";
 import { courseOf } from "./clients.ts";
@@ -43,6 +44,15 @@ describe.each([...driveModes.map((mode) => [claude, mode]), [other, "session"]])
   },
 );
 
+test("on Claude no request follows the reply that reaches a limit, however quick its tool", async () => {
+  const t = await install({ config });
+  const chat = await t.chat();
+  await t.patch("/api/budget", { turnUsd: 1 });
+  t.api.use(() => ({ text: costing(2), toolCalls: [{ name: "NoSuchTool", input: {} }] }));
+  for (let round = 0; round < 10; round++) expect((await t.say(chat, "Work")).status).toBe("stopped");
+  expect(t.api.requests).toHaveLength(10);
+});
+
 test("on Codex a turn is stopped at the limit, and its cost outlives the chat", async () => {
   const t = await installWithCodex({ config: { models: { [codex]: { prices } } } });
   const chat = await t.chat();
@@ -52,6 +62,67 @@ test("on Codex a turn is stopped at the limit, and its cost outlives the chat", 
   await t.delete(`/api/projects/${chat.projectId}`);
   expect((await t.say(await t.chat(), "Work")).status).toBe("stopped");
   expect(t.api.requests).toHaveLength(1);
+});
+
+test.each([
+  ["in its turn", false],
+  ["in the background", true],
+])("a subagent of Claude that works %s is stopped at the limit", async (_, run_in_background) => {
+  const t = await install({ config });
+  const chat = await t.chat();
+  await t.patch("/api/budget", { totalUsd: 5 });
+  const gate = deferred();
+  const ofSubagent = ({ prompt }) => prompt === "Count the sheep";
+  t.api.next({
+    toolCalls: [{ name: "Agent", input: { description: "Count", prompt: "Count the sheep", run_in_background } }],
+  });
+  const replies = Array(8).fill({ text: costing(2), ...bash("true") });
+  t.api.use((request) => (ofSubagent(request) ? gate.promise.then(() => replies.pop()) : "Started."));
+  if (!run_in_background) gate.resolve();
+  const turn = await t.say(chat, "Delegate");
+  gate.resolve();
+
+  const said = async () =>
+    JSON.stringify([turn.error, (await t.messages(chat)).filter(({ role }) => role === "notice")]);
+  await expect.poll(said).toMatch(/total budget of \$5\.00 was reached: about \$6\.\d\d is spent/);
+  expect(turn.status).toBe(run_in_background ? "done" : "stopped");
+  await t.patch("/api/budget", { totalUsd: null });
+  expect((await t.say(chat, "Go on")).status).toBe("done");
+  expect(t.api.requests.filter(ofSubagent)).toHaveLength(3);
+  expect(Math.floor((await t.get("/api/budget")).spentUsd)).toBe(6);
+  expect(t.refusals()).toEqual([]);
+});
+
+test("a turn that is stopped at a limit takes its subagent in the background with it", async () => {
+  const t = await install({ config });
+  const chat = await t.chat();
+  await t.patch("/api/budget", { turnUsd: 1 });
+  const hasBegun = deferred();
+  t.api.next({ toolCalls: [{ name: "Agent", input: { description: "Count", prompt: "Count the sheep" } }] });
+  t.api.use(({ prompt }) => {
+    if (prompt !== "Count the sheep") return hasBegun.promise.then(() => ({ text: costing(2), ...bash("true") }));
+    hasBegun.resolve();
+    return { text: "One", stall: "after" };
+  });
+  expect((await t.say(chat, "Delegate")).error.detail).toContain("budget per turn of $1.00 was reached");
+  expect(JSON.stringify(await t.messages(chat))).toContain("background work was stopped");
+  t.api.next("Going on.");
+  expect(await t.say(chat, "Go on")).toMatchObject({ status: "done", reply: "Going on." });
+  expect(t.refusals()).toEqual([]);
+});
+
+test("Claude's compaction counts while its turn still runs", async () => {
+  const t = await install({ config });
+  const chat = await t.chat();
+  await t.patch("/api/budget", { turnUsd: 1 });
+  t.api.use(({ text }) => {
+    if (text.includes("create a detailed summary")) return `<summary>GIST ${costing(2)}</summary>`;
+    return text.includes("GIST") && !text.includes("no output") ? bash("true") : "Fine.";
+  });
+  const statuses = [];
+  while (statuses.length < 6 && !t.lastRequest?.text.includes("GIST"))
+    statuses.push((await t.say(chat, "Filler. ".repeat(20_000))).status);
+  expect(statuses.slice(-2)).toEqual(["done", "stopped"]);
 });
 
 test("a provider that reports no usage is counted by the size of what it got and gave", async () => {

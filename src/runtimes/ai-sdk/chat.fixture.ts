@@ -141,6 +141,7 @@ export class TestChat implements SessionHost {
   }
 
   /** Covers all that came before this turn, once. */
+  async beforeRequest(): Promise<void> {}
   async beforeTool(): Promise<void> {}
 
   async afterTool(): Promise<void> {}

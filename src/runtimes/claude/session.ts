@@ -17,6 +17,7 @@ import { type Failure, failureOf } from "../failure.ts";
 import type { Outcome, Session, SessionEvent, SessionHost, SessionStart, TurnSettings } from "../runtime.ts";
 import { Attribution } from "./attribution.ts";
 import { backgroundAfter, noBackground } from "./background.ts";
+import { BetweenRequests } from "./between-requests.ts";
 import { toApiContent } from "./content.ts";
 import { failureOfResult, failureOfRetry } from "./failures.ts";
 import { gapMark } from "./gaps.ts";
@@ -51,6 +52,7 @@ export class ClaudeSession implements Session {
   private readonly input = new PassThrough({ objectMode: true });
   private readonly attribution = new Attribution();
   private readonly usage = new UsageTally();
+  private readonly betweenRequests: BetweenRequests;
   private readonly mirror: Mirror;
   private readonly binary: Binary;
   private settings: TurnSettings;
@@ -95,9 +97,17 @@ export class ClaudeSession implements Session {
       },
       join(start.account?.configFolder ?? installation.configFolder, "plans"),
     );
+    const host = { emit: (event: SessionEvent) => this.emit(event), beforeRequest: () => start.host.beforeRequest() };
+    this.betweenRequests = new BetweenRequests(host, this.usage, () => this.binary.query);
     const hasTranscript = (start.from !== "prose" && written.bytes > 0) || written.mark !== "";
     const usual = sessionOptions(start, hasTranscript);
-    const options = { ...usual, ...gate.options, ...more, env: { ...usual.env, ...more.env }, sessionStore };
+    const options = {
+      ...usual,
+      ...this.betweenRequests.addTo(gate.options),
+      ...more,
+      env: { ...usual.env, ...more.env },
+      sessionStore,
+    };
     const hooks = withoutReloading(options.hooks, start.untrusted);
     this.rules = JSON.stringify(Object(usual.settings).permissions);
     this.binary = launch(installation, start.account, this.input, { ...options, hooks }, start.sandbox);
@@ -259,6 +269,7 @@ export class ClaudeSession implements Session {
       case "task_started":
         if (message.tool_use_id) this.mirror.noteSubagent(message.task_id, message.tool_use_id);
     }
+    this.betweenRequests.observe(message);
     const before = this.background;
     this.background = backgroundAfter(before, message);
     if (this.background !== before) this.emit(this.background);
