@@ -119,6 +119,8 @@ test("a chat's command holds once for a key, keeps its place in line, and works 
   await (await overHttp(t)).call("send_message", { chatId: chat.id, text: "/rename Third" });
   expect(await titleOf()).toBe("Third");
 
+  expect((await t.get("/api/stats")).total.turns).toBe(0);
+
   const [set, asked] = ["/model opus-4-5", "Hello"].map((text) => t.library.stream(chat.id, text).result);
   expect([(await set).reply, (await asked).model]).toEqual([`The model is now ${opus}.`, opus]);
 });

@@ -66,6 +66,8 @@ function readCells(db: Database, { since, projectId, projectIds, chatId }: Stats
     .select(shared)
     .select(sql<number>`coalesce("estimatedCostUsd", 0)`.as("costUsd"))
     .select(sql<number>`case when "estimatedCostUsd" is null then 1 else 0 end`.as("unpriced"))
+    // The receipt of a command such as /rename is done without having started.
+    .where((row) => row("status", "<>", "done").or("startedAt", "is not", null))
     .where(({ not, exists, selectFrom }) =>
       not(exists(selectFrom("spending").select("turnId").whereRef("turnId", "=", "turns.id"))),
     );
