@@ -70,6 +70,8 @@ test("snapshots of format 8 lose their credentials, also in backups, and still s
   await runSql(t, `update projects set path = '${path}'`);
   await runSql(t, "delete from checkpoints");
   await runSql(t, `insert into checkpoints values ('${turnId}', '${path}', '${before}', '${after}', 2, null, null)`);
+  const [{ id: cutTurn }] = await runSql(t, `select id from turns where id <> '${turnId}' and chatId <> '${chatId}'`);
+  await runSql(t, `insert into checkpoints values ('${cutTurn}', '${path}', '${before}', null, 0, null, '[]')`);
   const backup = join(t.dataFolder, "backups", "earlier");
   cpSync(join(t.dataFolder, "checkpoints"), join(backup, "checkpoints"), { recursive: true });
   expect(stored(t, backup)).toContain("SECRET, changed");
@@ -77,8 +79,11 @@ test("snapshots of format 8 lose their credentials, also in backups, and still s
   await t.start();
   expect((stored(t) + stored(t, backup)).match(/SECRET.*/g)).toBe(null);
   const chat = { id: chatId };
+  for (const id of [turnId, cutTurn]) {
+    expect((await changesOf(t, { id })).files).toMatchObject([{ path: "a.txt", uncertain: true }]);
+  }
+  await t.delete(`/api/chats/${(await quickChat(t, t.folder())).id}`);
   await t.delete("/api/trash");
-  expect((await changesOf(t, { id: turnId })).files).toMatchObject([{ path: "a.txt", uncertain: true }]);
   expect((await preview(t, chat, toStart)).unticked).toEqual([{ path: "a.txt", reason: "unknown_author" }]);
   await restore(t, chat, toStart, { include: ["a.txt"] });
   expect([read(path, "a.txt"), read(path, ".netrc")]).toEqual(["one\n", "SECRET, changed\n"]);
