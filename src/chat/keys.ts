@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import { limits } from "./limits.ts";
 
 /** What a model or a reader gets in place of a key. */
@@ -76,10 +75,9 @@ export class Keys {
 
   /** Bytes that are no text stay as they are. */
   blankBytes(bytes: Uint8Array): Uint8Array {
-    if (!isUtf8(bytes)) return bytes;
     const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString();
     const blanked = this.blank(text);
-    return blanked === text ? bytes : Buffer.from(blanked);
+    return blanked !== text && Buffer.from(text).equals(bytes) ? Buffer.from(blanked) : bytes;
   }
 
   /** Blanks plain data to any depth, but for the fields that `spares` picks. What holds no key is not copied. */

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { credentialsNote } from "../operations/backups.ts";
 import { type Credentials, readCredentials } from "../store/credentials.ts";
@@ -13,6 +13,12 @@ import { readText, writePrivate } from "./data-folder.ts";
 
 export function removeCredentialsNote(dataFolder: string): void {
   rmSync(join(dataFolder, credentialsNote), { force: true });
+  try {
+    // A SQLite file that was left behind by a move to PostgreSQL must never be taken for the present.
+    if (existsSync(join(dataFolder, postgresNote))) writePrivate(join(dataFolder, credentialsNote), "null");
+  } catch {
+    // A full disk must not keep the server from starting.
+  }
 }
 
 export async function writeCredentialsNote(dataFolder: string, db: Database): Promise<void> {
@@ -21,24 +27,27 @@ export async function writeCredentialsNote(dataFolder: string, db: Database): Pr
     writePrivate(join(dataFolder, credentialsNote), JSON.stringify(credentials));
 }
 
-/** Those of a data folder's database or else of its note, or null where neither tells. `url` is the restore's target. */
+/** Those of a data folder, or null where nothing tells. `url` is the restore's target. */
 export async function presentCredentials(dataFolder: string, url: string | undefined): Promise<Credentials | null> {
-  const ofNote = async (): Promise<Credentials | null> =>
-    JSON.parse(readText(join(dataFolder, credentialsNote)) ?? "null");
-  return (await ofDatabase(dataFolder, url).catch(() => null)) ?? ofNote().catch(() => null);
+  const name = readText(join(dataFolder, postgresNote));
+  // Other servers may have gone on with the database since this one stopped.
+  let found = name && url ? await ofPostgres(name, url).catch(() => null) : null;
+  try {
+    const note = readText(join(dataFolder, credentialsNote));
+    if (note !== null) return found ?? JSON.parse(note);
+    if (name === null)
+      await readingDatabase(dataFolder, async (db) => {
+        found = await readCredentials(db);
+      });
+  } catch {
+    // What cannot be read must not stop its own replacement.
+  }
+  return found;
 }
 
-async function ofDatabase(dataFolder: string, url: string | undefined): Promise<Credentials | null> {
-  const name = readText(join(dataFolder, postgresNote));
-  if (name === null) {
-    let found: Credentials | undefined;
-    await readingDatabase(dataFolder, async (db) => {
-      found = await readCredentials(db);
-    });
-    return found ?? null;
-  }
-  // Other servers may have gone on with it since this one stopped. The target's password is sent to no other host.
-  const former = url?.replace(/^([^/]*\/\/[^/?]*)\/[^?]*/, (_, origin) => origin + name.slice(name.lastIndexOf("/")));
-  if (!former || former === url || nameOfDatabase(former) !== name) return null;
+/** The target's password is sent to no other host, so only a database beside it can be read. */
+async function ofPostgres(name: string, url: string): Promise<Credentials | null> {
+  const former = url.replace(/^([^/]*\/\/[^/?]*)\/[^?]*/, (_, origin) => origin + name.slice(name.lastIndexOf("/")));
+  if (former === url || nameOfDatabase(former) !== name) return null;
   return (await import("../store/postgres/database.ts")).withPostgres(former, readCredentials);
 }

@@ -4,6 +4,7 @@ import Sqlite from "better-sqlite3";
 import { Kysely } from "kysely";
 import { expect, onTestFinished, test } from "vitest";
 import { migrate } from "../../src/store/migrate.ts";
+import { createDatabase } from "../../src/store/sqlite/database.ts";
 import { sqliteDialect } from "../../src/store/sqlite/dialect.ts";
 import { signed } from "../automation/receiver.ts";
 import { bash, install, other } from "../harness/index.ts";
@@ -91,6 +92,16 @@ const places = [
   ["over a damaged database", "sqlite", true, (t) => truncateSync(join(t.dataFolder, "throughline.db"))],
   ["to another folder", "sqlite", true, (t) => Object.assign(t.env, { THROUGHLINE_DATA: join(t.root, "new") })],
   ["where the data folder is lost", "sqlite", false, (t) => rmSync(t.dataFolder, { recursive: true })],
+  [
+    "from PostgreSQL over the SQLite file that was left behind",
+    "postgres",
+    true,
+    async (t) => {
+      await createDatabase(join(t.dataFolder, "throughline.db"));
+      rmSync(join(t.dataFolder, "uses-postgres"));
+      t.env.THROUGHLINE_DATABASE_URL = "";
+    },
+  ],
   [
     "to a new PostgreSQL database, after a crash",
     "postgres",
