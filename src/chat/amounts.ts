@@ -4,6 +4,21 @@ export function formatCount(count: number): string {
   return count.toLocaleString("en");
 }
 
+/** An estimate in dollars and cents. A turn often costs less than a cent, and should not look free. */
+export function formatCost(usd: number): string {
+  if (usd > 0 && usd < 0.0001) return "<$0.0001";
+  return formatDollars(usd, usd < 0.01 ? 4 : 2);
+}
+
+/** A limit or a price, which somebody has set and which is therefore never rounded. */
+export function formatExactCost(usd: number): string {
+  return formatDollars(usd, 12);
+}
+
+function formatDollars(usd: number, maximumFractionDigits: number): string {
+  return usd.toLocaleString("en", { style: "currency", currency: "USD", maximumFractionDigits });
+}
+
 export function plural(count: number, noun: string, many = `${noun}s`): string {
   return `${formatCount(count)} ${count === 1 ? noun : many}`;
 }

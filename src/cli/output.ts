@@ -1,4 +1,4 @@
-import { formatCount } from "../chat/amounts.ts";
+import { formatCost, formatCount } from "../chat/amounts.ts";
 import { oneLine } from "../chat/text.ts";
 
 /** A model or a file must not be able to move the cursor, set the clipboard or hide a command that awaits approval. */
@@ -39,7 +39,6 @@ export function localTime(iso: string): string {
   return new Date(iso).toLocaleString("sv", { dateStyle: "short", timeStyle: "short" });
 }
 
-/** The tilde says that it is an estimate. */
 export function dollars(estimate: number | null): string {
-  return estimate === null ? "unknown" : `~$${estimate.toFixed(estimate < 1 ? 4 : 2)}`;
+  return estimate === null ? "unknown" : formatCost(estimate);
 }

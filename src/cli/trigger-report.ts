@@ -1,3 +1,4 @@
+import { formatExactCost } from "../chat/amounts.ts";
 import { oneLine } from "../chat/text.ts";
 import type { Trigger, TriggerRun, TriggerWithSecret } from "../chat/trigger.ts";
 import { describeSource, describeState } from "../chat/trigger-wording.ts";
@@ -26,7 +27,7 @@ export function describeTrigger(trigger: TriggerWithSecret, nextRuns: string[]):
     Prompt: oneLine(prompt),
     Model: trigger.model ?? "the project's",
     Permissions: `${trigger.permissions ?? "the project's"}; it waits ${formatTypedNumber(trigger.approvalMinutes)} min for an approval`,
-    Budget: budgetUsd === null ? "" : `$${formatTypedNumber(budgetUsd)} a run`,
+    Budget: budgetUsd === null ? "" : `${formatExactCost(budgetUsd)} a run`,
     "Runs in": trigger.runIn === "new" ? "a new chat each time" : "one standing chat",
     Missed: trigger.missed,
     Overlap: trigger.overlap,

@@ -12,7 +12,7 @@ test("tokens, budgets and self-driving are set from the terminal, and `show` say
     t.cli(["budget", "set", "--day", "lots"]),
     t.cli(["self-driving", "Orchard", "--max-usd", "1,500"]),
   ]);
-  expect(budget.stdout).toMatch(/turn +none\nday +\$2\.5 /);
+  expect(budget.stdout).toMatch(/turn +none\nday +\$2\.50 /);
   expect(driving.stdout).toContain("is on in Orchard.\nCaps of each errand: depth 2, 3 children");
   expect(bad.stderr).toContain("Give a number above zero");
   expect(unclear.stderr).toContain("Does 1,500 mean 1.5 or 1500?");

@@ -90,7 +90,7 @@ test("a chat promoted from a worktree takes its files, its commits and its limit
 
   const own = await promote(t, clean);
   expect(pathsOf(own.preview.files)).toEqual([".env", ".gitignore", "a.txt", "data/run.csv", "lib/b.txt"]);
-  expect(own.preview.comes.join("\n")).toMatch(/commits of throughline.*Bash\(rm \*\).*\$5 a day/s);
+  expect(own.preview.comes.join("\n")).toMatch(/commits of throughline.*Bash\(rm \*\).*\$5\.00 a day/s);
   expect([read(own.path, ".env"), read(own.path, "data/run.csv")]).toEqual(Object.values(ignored));
   expect([git(t, own.path, "log", "--format=%s"), git(t, own.path, "status", "-s")]).toEqual(["Its work\nFirst", ""]);
   expect(JSON.parse(read(own.path, ".claude/settings.local.json"))).toEqual({

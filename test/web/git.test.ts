@@ -49,7 +49,7 @@ test("the dialog of a promotion lists what comes and what stays, and the result 
 
   await button(page, "Chat actions").click();
   await page.getByRole("menuitem", { name: "Promote to a project" }).click();
-  await textOf(section("Comes along")).toMatch(/\.env.*data\/run\.csv.*\$5 a day/s);
+  await textOf(section("Comes along")).toMatch(/\.env.*data\/run\.csv.*\$5\.00 a day/s);
   const path = t.folder({ ".env": "MINE=1\n" });
   await page.getByLabel("Project name").fill("Its own");
   await page.getByLabel("Folder", { exact: true }).fill(path);

@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { formatCost } from "../../src/chat/amounts.ts";
 import type { TriggerRun } from "../../src/chat/trigger.ts";
-import { formatCost, formatMoment } from "../ui/format.ts";
+import { formatMoment } from "../ui/format.ts";
 import { ErrorNotice } from "../ui/notice.tsx";
 import { useRuns } from "./queries.ts";
 

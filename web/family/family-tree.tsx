@@ -2,13 +2,14 @@ import { useMutation } from "@tanstack/react-query";
 import { AlarmClock, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { formatCost } from "../../src/chat/amounts.ts";
 import { descendantsOf, isAtWork } from "../../src/chat/family-tree.ts";
 import type { Family, WakeUp } from "../../src/chat/self-driving.ts";
 import { api, unwrap } from "../api/client.ts";
 import { StatusMark } from "../chats/status-mark.tsx";
 import { Button, IconButton } from "../ui/button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
-import { formatCost, formatMoment } from "../ui/format.ts";
+import { formatMoment } from "../ui/format.ts";
 
 interface TreeProps {
   chatId: string;

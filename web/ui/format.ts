@@ -1,14 +1,12 @@
+import { formatCost } from "../../src/chat/amounts.ts";
+
+export { formatCost };
+
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const relative = new Intl.RelativeTimeFormat("en", { style: "narrow" });
 
 export function formatCompact(count: number): string {
   return compact.format(count);
-}
-
-/** A turn often costs less than a cent, and should not look free. */
-export function formatCost(dollars: number): string {
-  if (dollars > 0 && dollars < 0.0001) return "<$0.0001";
-  return `$${dollars.toFixed(dollars > 0 && dollars < 0.01 ? 4 : 2)}`;
 }
 
 /** "$0.00" would call turns free whose price is only unknown. */

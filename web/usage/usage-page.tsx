@@ -1,13 +1,12 @@
 import { ChartColumn } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useSearchParams } from "wouter";
-import { plural } from "../../src/chat/amounts.ts";
+import { formatCost, plural } from "../../src/chat/amounts.ts";
 import { type CacheMiss, cacheMisses, reasons, toReason } from "../../src/chat/reasons.ts";
 import type { Stats } from "../../src/chat/stats.ts";
 import { useStats } from "../api/queries.ts";
 import { BudgetForm } from "../budgets/budget-form.tsx";
 import { ColumnChart } from "../ui/column-chart.tsx";
-import { formatCost } from "../ui/format.ts";
 import { Empty, ErrorNotice } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { Tabs } from "../ui/tabs.tsx";

@@ -1,3 +1,4 @@
+import { formatCost, formatExactCost } from "../../chat/amounts.ts";
 import type { BudgetLimits } from "../../chat/budget.ts";
 import type { SpendFilter } from "../../store/spending.ts";
 import type { TurnRow } from "../../store/turns.ts";
@@ -59,10 +60,5 @@ export function metersOf({ turnUsd, dayUsd, totalUsd }: BudgetLimits, projectId:
 
 export function describeReading({ name, limitUsd }: Meter, spentUsd: number): string {
   const state = spentUsd >= limitUsd ? "was reached" : "is nearly used up";
-  return `${name} of ${dollars(limitUsd)} ${state}: about ${dollars(spentUsd)} is spent.`;
-}
-
-function dollars(amount: number): string {
-  const digits = amount < 0.1 ? { maximumSignificantDigits: 3 } : {};
-  return amount.toLocaleString("en", { style: "currency", currency: "USD", ...digits });
+  return `${name} of ${formatExactCost(limitUsd)} ${state}: about ${formatCost(spentUsd)} is spent.`;
 }

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { AccountState } from "../../chat/account.ts";
+import { formatExactCost } from "../../chat/amounts.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
 import { localTime, table } from "../output.ts";
@@ -34,7 +35,7 @@ async function models({ api, report }: Connection): Promise<void> {
   const rows = items.map(({ id, contextTokens, prices }) => [
     id === defaultModel ? `${id} (default)` : id,
     contextTokens,
-    prices ? `$${prices.input} in, $${prices.output} out` : "unknown",
+    prices ? `${formatExactCost(prices.input)} in, ${formatExactCost(prices.output)} out` : "unknown",
   ]);
   const missing = providers.flatMap(({ problem }) => (problem ? [`${problem.detail} ${problem.remedy}`] : []));
   report(items, [table(["MODEL", "WINDOW", "PER MILLION TOKENS"], rows), ...missing].join("\n"));

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import { formatExactCost } from "../../chat/amounts.ts";
 import type { Budget } from "../../chat/budget.ts";
-import { formatTypedNumber } from "../../chat/typed-number.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findProject } from "../lookup.ts";
@@ -50,7 +50,7 @@ async function set({ api, report }: Connection, { project, turn, day, total }: O
 }
 
 function describe({ turnUsd, dayUsd, totalUsd, spentTodayUsd, spentUsd }: Budget): string {
-  const limit = (usd: number | null): string => (usd === null ? "none" : `$${formatTypedNumber(usd)}`);
+  const limit = (usd: number | null): string => (usd === null ? "none" : formatExactCost(usd));
   const rows = [
     ["turn", limit(turnUsd), ""],
     ["day", limit(dayUsd), dollars(spentTodayUsd)],

@@ -1,8 +1,8 @@
 import { Argument, type Command } from "commander";
+import { formatExactCost } from "../../chat/amounts.ts";
 import { descendantsOf, isAtWork } from "../../chat/family-tree.ts";
 import { limits } from "../../chat/limits.ts";
 import type { SelfDrivingChanges } from "../../chat/self-driving.ts";
-import { formatTypedNumber } from "../../chat/typed-number.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findChat, findProject, only } from "../lookup.ts";
@@ -40,7 +40,7 @@ async function configure(
   const now = await (Object.keys(json).length > 0
     ? unwrap(route.$patch({ param, json }))
     : unwrap(route.$get({ param })));
-  const each = `depth ${now.maxDepth}, ${now.maxChildren} children a chat, ${now.maxTurns} turns, $${formatTypedNumber(now.maxUsd)}`;
+  const each = `depth ${now.maxDepth}, ${now.maxChildren} children a chat, ${now.maxTurns} turns, ${formatExactCost(now.maxUsd)}`;
   report(now, `Self-driving is ${now.enabled ? "on" : "off"} in ${projectName}.\nCaps of each errand: ${each}.`);
 }
 

@@ -2,7 +2,7 @@ import type { Stats } from "node:fs";
 import { lstat, mkdir, readFile, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { parse } from "jsonc-parser";
-import { nameSome } from "../../chat/amounts.ts";
+import { formatExactCost, nameSome } from "../../chat/amounts.ts";
 import type { Budget, BudgetChanges } from "../../chat/budget.ts";
 import { decodeText } from "../../chat/decoding.ts";
 import type { ProjectChanges } from "../../chat/project.ts";
@@ -44,12 +44,14 @@ export async function readInherited(stored: ProjectLimits, { project, folder }: 
 
 export function describeInherited({ project, budget, selfDriving }: Inherited): string[] {
   const amounts = Object.entries({ "a turn": budget.turnUsd, "a day": budget.dayUsd, "in all": budget.totalUsd });
-  const capped = amounts.flatMap(([span, usd]) => (usd ? `$${usd} ${span}` : []));
+  const capped = amounts.flatMap(([span, usd]) => (usd ? `${formatExactCost(usd)} ${span}` : []));
   return [
     `The project's settings, with permissions set to "${project.permissions}"${project.sandbox ? " and the sandbox" : ""}`,
     ...(project.denyRules?.length ? [`The deny rules ${nameSome(project.denyRules)}`] : []),
     ...(capped.length > 0 ? [`The budget of ${capped.join(", ")}`] : []),
-    ...(selfDriving.enabled ? [`Self-driving, with its caps and at most $${selfDriving.maxUsd} an errand`] : []),
+    ...(selfDriving.enabled
+      ? [`Self-driving, with its caps and at most ${formatExactCost(selfDriving.maxUsd)} an errand`]
+      : []),
   ];
 }
 
