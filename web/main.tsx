@@ -5,12 +5,14 @@ import { cache } from "./api/cache.ts";
 import { App } from "./app/app.tsx";
 import { fitToVisualViewport } from "./app/viewport.ts";
 import { applyTheme } from "./settings/theme.ts";
+import { ignoreSecondClicks } from "./ui/double-click.ts";
 import "./styles/theme.css";
 
 // Or zod, which is loaded later, would try `eval`, and the browser would report that the security policy refused it.
 Object.assign(globalThis, { __zod_globalConfig: { jitless: true } });
 applyTheme();
 fitToVisualViewport();
+ignoreSecondClicks();
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>

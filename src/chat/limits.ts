@@ -11,6 +11,8 @@ export const limits = {
   /** No route takes deeper JSON, or more values, and either would cost far more memory than its bytes. */
   bodyDepth: 32,
   bodyValues: 100_000,
+  /** How many of the wrong values of one input an error names. More would bury the first. */
+  namedInputErrors: 5,
   /** About a million tokens: no model reads a longer prompt. */
   promptChars: 4_000_000,
   /** Names, titles and keys are labels, and appear in lists. */

@@ -1,4 +1,6 @@
 import type { z } from "zod";
+import { type FieldError, fieldErrorsOf } from "./issues.ts";
+import { limits } from "./limits.ts";
 
 export type ProblemKind =
   | "invalid"
@@ -20,6 +22,8 @@ export class Problem extends Error {
     readonly kind: ProblemKind,
     readonly detail: string,
     readonly remedy: string,
+    /** The values of the input that are at fault, so that a form can show each error at its field. */
+    readonly fields: FieldError[] = [],
   ) {
     super(`${detail} ${remedy}`);
   }
@@ -56,17 +60,28 @@ export function nullIfNotFound(error: unknown): null {
   throw error;
 }
 
-/** Names each key that is wrong, as in `accounts[0].name: Invalid input`. */
+/** Names each key that is wrong, as in `accounts[0].name: Must not be empty`. */
 export function describeIssues(error: z.ZodError): string {
-  const describe = ({ path, message }: z.core.$ZodIssue): string => {
-    const steps = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step)}`));
-    return steps.length > 0 ? `${steps.join("").replace(/^\./, "")}: ${message}` : message;
-  };
-  return `${error.issues.slice(0, 5).map(describe).join("; ")}.`;
+  return invalidInput(error).detail;
 }
 
 export function invalidInput(error: z.ZodError): Problem {
-  return new Problem("invalid", describeIssues(error), "Correct it and try again.");
+  const fields = fieldErrorsOf(error.issues.slice(0, limits.namedInputErrors)).slice(0, limits.namedInputErrors);
+  const detail = fields.map(({ path, message }) => (path ? `${path}: ${message}` : message)).join("; ");
+  const sentences = fields.map(({ path, message }) => ({ path, message: `${message}.` }));
+  return new Problem("invalid", `${detail}.`, "Correct it and try again.", sentences);
+}
+
+/** Runs a check of one value of the input, and lays any problem that it finds at that value's field. */
+export function atField<Result>(path: string, check: () => Result): Result {
+  try {
+    return check();
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    const inner = error.fields.map((field) => ({ ...field, path: field.path ? `${path}.${field.path}` : path }));
+    const fields = inner.length > 0 ? inner : [{ path, message: error.message }];
+    throw new Problem(error.kind, error.detail, error.remedy, fields);
+  }
 }
 
 export function parse<Output>(shape: z.ZodType<Output>, input: unknown): Output {

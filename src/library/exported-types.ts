@@ -44,6 +44,7 @@ export type { Device } from "../chat/device.ts";
 export type { ChatMessage } from "../chat/entry.ts";
 export type { ChatEvent, ListEvent } from "../chat/event.ts";
 export type { ExportFormat, Import, ImportPreview, ImportRequest, ImportSummary } from "../chat/import.ts";
+export type { FieldError } from "../chat/issues.ts";
 export type { Block, FileBlock, TextBlock, ToolCallBlock, ToolResultBlock } from "../chat/message.ts";
 export type { Model } from "../chat/model.ts";
 export type { FileGroup, MovePreview, Staying } from "../chat/move-preview.ts";

@@ -35,7 +35,7 @@ export async function accepted<Answer extends Pick<Response, "ok" | "status" | "
     .then(JSON.parse)
     .catch(() => null);
   if (document?.detail && document.remedy)
-    throw new Problem(document.kind as ProblemKind, document.detail, document.remedy);
+    throw new Problem(document.kind as ProblemKind, document.detail, document.remedy, document.fields);
   throw new Problem(
     "unavailable",
     `The server answered ${response.status}.`,

@@ -15,6 +15,10 @@ export const ProblemDocument = z
     kind: z.string(),
     detail: z.string().meta({ description: "The cause." }),
     remedy: z.string(),
+    fields: z
+      .array(z.object({ path: z.string(), message: z.string() }))
+      .optional()
+      .meta({ description: "The values of the request that are at fault." }),
   })
   .meta({ id: "Problem" });
 
@@ -34,7 +38,7 @@ const statuses: Record<ProblemKind, number> = {
 /** Answers every error with an RFC 9457 document. */
 export function answerErrors(log: Logger): ErrorHandler {
   return (error, { req }) => {
-    const { kind, detail, remedy } = problemOf(error);
+    const { kind, detail, remedy, fields } = problemOf(error);
     const status = statuses[kind];
     // A load balancer asks every few seconds.
     if (status >= 500 && req.path !== "/readyz")
@@ -43,7 +47,7 @@ export function answerErrors(log: Logger): ErrorHandler {
     if (kind === "unauthorized") headers.set("www-authenticate", "Bearer");
     if (status === 503) headers.set("retry-after", String(limits.storeRetryMs / 1000));
     const document = { type: "about:blank", title: STATUS_CODES[status], status, kind, detail, remedy };
-    return new Response(JSON.stringify(document), { status, headers });
+    return new Response(JSON.stringify(fields.length > 0 ? { ...document, fields } : document), { status, headers });
   };
 }
 

@@ -1,6 +1,7 @@
 import { limits } from "../../src/chat/limits.ts";
 import type { FileBlock } from "../../src/chat/message.ts";
 import { accepted, createClient, unwrap } from "../../src/server/client.ts";
+import { forgetAllUnsaved } from "../ui/unsaved.ts";
 
 export { unwrap };
 
@@ -39,4 +40,5 @@ export async function signInMethods(): Promise<{ openId: boolean }> {
 
 export async function signOut(): Promise<void> {
   await accepted(fetch("/sign-out", { method: "POST" }));
+  forgetAllUnsaved();
 }

@@ -1,27 +1,27 @@
 /** What did not fit the browser's storage. It lasts until the page closes, which beats losing it at once. */
 const overflow = new Map<string, unknown>();
 
-export function load<Value>(key: string): Value | undefined {
+export function load<Value>(key: string, storage: Storage = localStorage): Value | undefined {
   if (overflow.has(key)) return overflow.get(key) as Value;
   try {
-    return JSON.parse(localStorage.getItem(key) ?? "null") ?? undefined;
+    return JSON.parse(storage.getItem(key) ?? "null") ?? undefined;
   } catch {
     return undefined;
   }
 }
 
 /** Saving `undefined` removes the key. */
-export function save(key: string, value: unknown): void {
+export function save(key: string, value: unknown, storage: Storage = localStorage): void {
   overflow.delete(key);
   try {
-    if (value === undefined) localStorage.removeItem(key);
-    else localStorage.setItem(key, JSON.stringify(value));
+    if (value === undefined) storage.removeItem(key);
+    else storage.setItem(key, JSON.stringify(value));
   } catch {
-    localStorage.removeItem(key);
+    storage.removeItem(key);
     overflow.set(key, value);
   }
 }
 
-export function keysUnder(prefix: string): string[] {
-  return [...Object.keys(localStorage), ...overflow.keys()].filter((key) => key.startsWith(prefix));
+export function keysUnder(prefix: string, storage: Storage = localStorage): string[] {
+  return [...Object.keys(storage), ...overflow.keys()].filter((key) => key.startsWith(prefix));
 }

@@ -1,8 +1,7 @@
-import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Button } from "./button.tsx";
 import { Dialog } from "./dialog.tsx";
-import { ErrorNotice } from "./notice.tsx";
+import { Form, SubmitButton } from "./form.tsx";
 
 interface ConfirmDialogProps {
   title: string;
@@ -15,25 +14,15 @@ interface ConfirmDialogProps {
 
 /** A form that closes once its action has worked, and shows why if it has not. */
 export function ConfirmDialog({ title, action, run, onClose, children }: ConfirmDialogProps): ReactNode {
-  const { mutate, isPending, error } = useMutation({ mutationFn: run, onSuccess: onClose, onError: undefined });
   return (
     <Dialog title={title} onClose={onClose}>
-      <form
-        className="space-y-3 wrap-anywhere"
-        onSubmit={(event) => {
-          event.preventDefault();
-          mutate();
-        }}
-      >
+      <Form className="space-y-3 wrap-anywhere" submit={() => run().then(onClose)}>
         {children}
-        {error && <ErrorNotice error={error} />}
         <div className="flex justify-end gap-2">
           <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" look="primary" disabled={isPending}>
-            {action}
-          </Button>
+          <SubmitButton look="primary">{action}</SubmitButton>
         </div>
-      </form>
+      </Form>
     </Dialog>
   );
 }

@@ -1,21 +1,118 @@
-import { type ReactNode, useId } from "react";
+import { useMutation } from "@tanstack/react-query";
+import { clsx } from "clsx";
+import {
+  type ComponentProps,
+  createContext,
+  type FormEvent,
+  type ReactNode,
+  use,
+  useId,
+  useRef,
+  useState,
+} from "react";
+import type { FieldError } from "../../src/chat/issues.ts";
+import { Problem } from "../../src/chat/problem.ts";
+import { Button } from "./button.tsx";
 import type { Choice } from "./menu.tsx";
+import { ErrorNotice, Wording } from "./notice.tsx";
+import { showError } from "./toasts.tsx";
+
+const FormContext = createContext<{ errors: FieldError[]; isPending: boolean }>({ errors: [], isPending: false });
+
+type FormProps = Omit<ComponentProps<"form">, "onSubmit" | "onChange" | "ref"> & { submit: () => Promise<unknown> };
+
+/**
+ * Runs `submit`, one at a time. If that fails, each error stands at the `Field` that has its name until the user
+ * changes that field. Any other error stands under the form until the next change.
+ */
+export function Form({ submit, children, ...rest }: FormProps): ReactNode {
+  const form = useRef<HTMLFormElement>(null);
+  const [errors, setErrors] = useState<FieldError[]>([]);
+  const [otherError, setOtherError] = useState<unknown>(null);
+  const { mutate, isPending } = useMutation({
+    mutationFn: (run: FormProps["submit"]) => run(),
+    onError: (error) => {
+      const all = error instanceof Problem ? error.fields : [];
+      const fields = [...(form.current?.querySelectorAll<HTMLElement>("[data-field]") ?? [])];
+      const fieldOf = (fault: FieldError): HTMLElement | undefined =>
+        fields.find((field) => isAt(fault, field.dataset.field));
+      setErrors(all);
+      if (all.length === 0 || !all.every(fieldOf)) setOtherError(error);
+      // The user has gone elsewhere, and would otherwise take it for saved.
+      if (!form.current) showError(error);
+      all.map(fieldOf).find(Boolean)?.querySelector<HTMLElement>("input, textarea, select")?.focus();
+    },
+  });
+
+  function onSubmit(event: FormEvent): void {
+    event.preventDefault();
+    event.stopPropagation();
+    if (isPending) return;
+    setErrors([]);
+    setOtherError(null);
+    mutate(submit);
+  }
+
+  function onChange({ target }: FormEvent): void {
+    const name = (target as Element).closest<HTMLElement>("[data-field]")?.dataset.field;
+    setErrors(errors.filter((error) => !isAt(error, name)));
+    setOtherError(null);
+  }
+
+  return (
+    <form {...rest} ref={form} onSubmit={onSubmit} onChange={onChange}>
+      <FormContext value={{ errors, isPending }}>{children}</FormContext>
+      {otherError !== null && (
+        <div className="w-full">
+          <ErrorNotice error={otherError} />
+        </div>
+      )}
+    </form>
+  );
+}
+
+/** While its form is being sent it only looks disabled, because a disabled button would drop the focus. */
+export function SubmitButton({ className, ...rest }: ComponentProps<typeof Button>): ReactNode {
+  const { isPending } = use(FormContext);
+  return (
+    <Button type="submit" aria-disabled={isPending} className={clsx(isPending && "opacity-40", className)} {...rest} />
+  );
+}
+
+function isAt({ path }: FieldError, name: string | undefined): boolean {
+  return name !== undefined && (path === name || path.startsWith(`${name}.`) || path.startsWith(`${name}[`));
+}
 
 interface FieldProps {
   label: string;
+  /** The key of its value in the request, by which the server's errors find it. */
+  name?: string;
   hint?: string;
-  /** Renders the control, which takes the attributes that tie it to the label and the hint. */
-  children: (attributes: { id: string; "aria-describedby": string; className: string }) => ReactNode;
+  /** Renders the control, which takes the attributes that tie it to the label, the hint and any error. */
+  children: (attributes: {
+    id: string;
+    "aria-describedby": string;
+    "aria-invalid": boolean;
+    className: string;
+  }) => ReactNode;
 }
 
-export function Field({ label, hint, children }: FieldProps): ReactNode {
+export function Field({ label, name, hint, children }: FieldProps): ReactNode {
   const id = useId();
+  const errors = use(FormContext).errors.filter((error) => isAt(error, name));
+  const isInvalid = errors.length > 0;
+  const describedBy = isInvalid ? `${id}-error` : `${id}-hint`;
   return (
-    <div className="space-y-1">
+    <div className="space-y-1" data-field={name}>
       <label htmlFor={id} className="block font-medium">
         {label}
       </label>
-      {children({ id, "aria-describedby": `${id}-hint`, className: "field block" })}
+      {children({ id, "aria-describedby": describedBy, "aria-invalid": isInvalid, className: "field block" })}
+      {isInvalid && (
+        <p id={`${id}-error`} role="alert" className="text-xs text-bad wrap-anywhere">
+          <Wording text={errors.map((error) => describeInside(error, name)).join(" ")} />
+        </p>
+      )}
       <p id={`${id}-hint`} className="text-xs text-muted empty:hidden">
         {hint}
       </p>
@@ -23,16 +120,23 @@ export function Field({ label, hint, children }: FieldProps): ReactNode {
   );
 }
 
+/** A field that holds a structure, such as JSON, also says which part of it is wrong. */
+function describeInside({ path, message }: FieldError, name = ""): string {
+  const part = path.slice(name.length).replace(/^(\[\d+\])*\.*/, "");
+  return part ? `${part}: ${message}` : message;
+}
+
 interface SelectProps<Value extends string> {
   label: string;
+  name?: string;
   choices: readonly Choice<Value>[];
   value: Value;
   onChange: (value: Value) => void;
 }
 
-export function Select<Value extends string>({ label, choices, value, onChange }: SelectProps<Value>): ReactNode {
+export function Select<Value extends string>({ label, name, choices, value, onChange }: SelectProps<Value>): ReactNode {
   return (
-    <Field label={label} hint={choices.find((choice) => choice.value === value)?.hint}>
+    <Field label={label} name={name} hint={choices.find((choice) => choice.value === value)?.hint}>
       {(attributes) => (
         <select {...attributes} value={value} onChange={(event) => onChange(event.target.value as Value)}>
           {choices.map((choice) => (

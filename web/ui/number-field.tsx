@@ -9,7 +9,7 @@ import {
 import { Button } from "./button.tsx";
 import { Field } from "./form.tsx";
 
-type NumberFieldProps = { label: string; hint?: string; rule: NumberRule } & (
+type NumberFieldProps = { label: string; name?: string; hint?: string; rule: NumberRule } & (
   | { whenEmpty?: undefined; value: number; onChange: (value: number) => void }
   /** With `whenEmpty`, which says what that means, the field may be emptied. */
   | { whenEmpty: string; value: number | null; onChange: (value: number | null) => void }
@@ -20,7 +20,7 @@ type NumberFieldProps = { label: string; hint?: string; rule: NumberRule } & (
  * While the text is no number, the value stays as it was and the form cannot be sent.
  */
 export function NumberField(props: NumberFieldProps): ReactNode {
-  const { label, hint, rule, value, whenEmpty } = props;
+  const { label, name, hint, rule, value, whenEmpty } = props;
   const input = useRef<HTMLInputElement>(null);
   const faultId = useId();
   const [draft, setDraft] = useState<{ text: string; value: number | null }>();
@@ -59,7 +59,7 @@ export function NumberField(props: NumberFieldProps): ReactNode {
   }
 
   return (
-    <Field label={label} hint={hint}>
+    <Field label={label} name={name} hint={hint}>
       {(field) => (
         <>
           <input
@@ -68,7 +68,7 @@ export function NumberField(props: NumberFieldProps): ReactNode {
             inputMode={rule.kind === "whole" ? "numeric" : "decimal"}
             autoComplete="off"
             aria-required={!whenEmpty}
-            aria-invalid={showsFault}
+            aria-invalid={showsFault || field["aria-invalid"]}
             aria-describedby={showsFault ? faultId : field["aria-describedby"]}
             placeholder={whenEmpty}
             value={text}

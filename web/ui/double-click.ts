@@ -1,0 +1,20 @@
+const CONTROLS = "button, a[href], summary, [role^=menuitem], [role=option]";
+
+/**
+ * Drops the second click of a double click on any control. It would do the thing twice, or press whatever the first
+ * click has put under the pointer. A control marked `data-repeats`, such as an arrow that steps, takes every click.
+ */
+export function ignoreSecondClicks(): void {
+  let firstPressed: Element | null = null;
+
+  function onClick(event: MouseEvent): void {
+    const control = event.target instanceof Element ? event.target.closest(CONTROLS) : null;
+    if (event.detail <= 1) firstPressed = control;
+    if (event.detail <= 1 || !control) return;
+    if (control === firstPressed && control.hasAttribute("data-repeats")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+
+  addEventListener("click", onClick, { capture: true });
+}

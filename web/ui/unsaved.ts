@@ -1,0 +1,57 @@
+import { create } from "zustand";
+import { keysUnder, load, save } from "../app/storage.ts";
+
+const PREFIX = "unsaved:";
+/** The storage holds the input. This only tells React which of it changed. */
+const useRevisions = create<Record<string, number>>(() => ({}));
+
+addEventListener("storage", ({ key }) => key?.startsWith(PREFIX) && noteChange(key));
+
+/** The input, a function that changes it, and one that forgets it unless more has been typed since that render. */
+export type Unsaved<Value> = [value: Value, change: (value: Value) => void, forget: () => void];
+
+interface UnsavedOptions {
+  /** For text that may hold a key, such as a webhook's URL. It is then gone once the browser's tab closes. */
+  isPrivate?: boolean;
+}
+
+/**
+ * State for what the user has typed and not yet saved. It outlives its component and a reload.
+ * `name` tells the form from every other, as in `rename:<chat id>`. Never use it for a password or a token.
+ */
+export function useUnsaved<Value>(name: string, initial: Value, { isPrivate }: UnsavedOptions = {}): Unsaved<Value> {
+  const key = PREFIX + name;
+  const storage = isPrivate ? sessionStorage : localStorage;
+  useRevisions((revisions) => revisions[key]);
+  const read = (): Value => (load<{ value: Value }>(key, storage) ?? { value: initial }).value;
+  const value = read();
+
+  function change(next: Value): void {
+    save(key, isSame(next, initial) ? undefined : { value: next }, storage);
+    noteChange(key);
+  }
+
+  function forget(): void {
+    if (isSame(read(), value)) change(initial);
+  }
+
+  return [value, change, forget];
+}
+
+/** Lets an editor that was left open come back open. */
+export function hasUnsaved(name: string): boolean {
+  return [localStorage, sessionStorage].some((storage) => load(PREFIX + name, storage) !== undefined);
+}
+
+export function forgetAllUnsaved(): void {
+  for (const storage of [localStorage, sessionStorage])
+    for (const key of keysUnder(PREFIX, storage)) save(key, undefined, storage);
+}
+
+function isSame(one: unknown, other: unknown): boolean {
+  return JSON.stringify(one) === JSON.stringify(other);
+}
+
+function noteChange(key: string): void {
+  useRevisions.setState((revisions) => ({ [key]: (revisions[key] ?? 0) + 1 }));
+}
