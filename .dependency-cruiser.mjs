@@ -28,7 +28,7 @@ export default {
       { path: "^src/", pathNot: "^src/(testing/|cli/site.ts)" },
       { path: "^src/testing/" },
     ),
-    rule("no-io", { path: "^src/(chat|continuity)/" }, { dependencyTypes: ["core"], pathNot: "crypto" }),
+    rule("no-io", { path: "^src/(chat|continuity)/" }, { dependencyTypes: ["core"], pathNot: "crypto|buffer" }),
     rule("quirks-stay-in-their-runtime", { path: "^src/(engine|server|store)/" }, { path: "^src/runtimes/[^/]+/" }),
     rule("server-has-no-web", { path: "^src/" }, { path: "^web/" }),
     rule(

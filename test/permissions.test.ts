@@ -3,7 +3,7 @@ import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";
 import { describe, expect, test } from "vitest";
-import { codex, command, installWithCodex, patch } from "./harness/codex.ts";
+import { codex, command, installWithCodex, olderCodex, patch } from "./harness/codex.ts";
 import { bash, claude, install } from "./harness/index.ts";
 
 const secret = "SECRET=quince-and-medlar";
@@ -172,4 +172,16 @@ test("the CLI sets deny rules, and a rule that could match nothing is refused", 
     expect([status, body.detail]).toEqual([400, expect.stringContaining(`"${rule}" is no rule`)]);
   }
   expect((await t.get(`/api/projects/${id}`)).denyRules).toEqual(["Read(./.env)", "mcp__docs"]);
+});
+
+test("Codex's search keeps to indexed pages, and goes as soon as a rule restricts it", async () => {
+  const t = await installWithCodex();
+  const project = await t.project();
+  const chat = await t.chat(project, { model: olderCodex });
+  const searches = () => t.lastRequest.body.tools.filter(({ type }) => type === "web_search");
+  await t.say(chat, "One");
+  expect(searches()).toMatchObject([{ indexed_web_access: true }]);
+  t.folder({ ".claude/settings.json": JSON.stringify({ permissions: { deny: ["WebSearch"] } }) }, project.path);
+  const { continuity } = await t.say(chat, "Two");
+  expect([searches(), continuity.reason]).toEqual([[], "toolset_changed"]);
 });

@@ -1,5 +1,5 @@
 import type { Keys } from "../chat/keys.ts";
-import type { RuleSources } from "../runtimes/permissions/settings-files.ts";
+import type { RuleSources } from "../runtimes/runtime.ts";
 import type { Sandbox } from "../runtimes/sandbox.ts";
 import type { Store } from "../store/store.ts";
 import type { Accounts } from "./accounts.ts";

@@ -1,6 +1,6 @@
 import type { Permissions, Project } from "../chat/project.ts";
 import type { Embedder } from "../runtimes/embedder.ts";
-import type { RuleSources } from "../runtimes/permissions/settings-files.ts";
+import type { RuleSources } from "../runtimes/runtime.ts";
 import type { Sandbox } from "../runtimes/sandbox.ts";
 import { type ChatRow, readChatRow } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";

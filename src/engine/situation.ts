@@ -14,7 +14,7 @@ import type { TurnRow } from "../store/turns.ts";
 import type { Agent } from "./agent.ts";
 import { toolsetOf } from "./hooks.ts";
 import type { Services } from "./services.ts";
-import { readSetting, type Setting } from "./setting.ts";
+import { readSetting, ruleSourcesOf, type Setting } from "./setting.ts";
 import { checkTrust } from "./trust.ts";
 
 interface Request {
@@ -31,7 +31,8 @@ interface Request {
 }
 
 /** Gathers what the planner needs, from a few rows and the transcript file. */
-export async function readSituation({ store, serverId, hooks }: Services, request: Request): Promise<Situation> {
+export async function readSituation(services: Services, request: Request): Promise<Situation> {
+  const { store, serverId, hooks } = services;
   const { turn, setting, runtime, account, agent, rejected, untrusted } = request;
   const { chat, project, folder, continuity } = setting;
   const bindings = await readBindings(store.db, chat.id);
@@ -42,7 +43,8 @@ export async function readSituation({ store, serverId, hooks }: Services, reques
     history: () => readBranch(store.db, chat.headId),
     readFile: (hash: string) => readFile(store.db, hash),
   };
-  const digests = withEmbedder(await runtime.digests(folder, project.mcpServers), setting);
+  const rules = { ruleSources: ruleSourcesOf(services, project), denyRules: project.denyRules };
+  const digests = withEmbedder(await runtime.digests(folder, project.mcpServers, rules), setting);
   const toolset = await toolsetOf(hooks, setting);
   return {
     rejected,

@@ -14,7 +14,6 @@ import type { TranscriptState } from "../continuity/planner.ts";
 import type { Embedder } from "./embedder.ts";
 import type { Failure } from "./failure.ts";
 import type { HostTool } from "./host-tools.ts";
-import type { RuleSources } from "./permissions/settings-files.ts";
 import type { Sandbox } from "./sandbox.ts";
 import type { Untrusted } from "./untrusted.ts";
 
@@ -33,7 +32,11 @@ export interface Runtime {
   /** The format of the imported chats that go on best here, as in `import:codex`. */
   readonly continuesImportsOf?: string;
   /** Digests of the tools and options that a session in this folder would start with. */
-  digests(folder: string, mcpServers?: McpServers): Promise<{ toolsDigest: string; optionsDigest: string }>;
+  digests(
+    folder: string,
+    mcpServers?: McpServers,
+    rules?: DenyRules,
+  ): Promise<{ toolsDigest: string; optionsDigest: string }>;
   /** Compares a session's transcript with the log. Under a live process it only checks that the file is there. */
   inspect(bound: BoundSession, live: boolean, log: Pick<SessionHost, "history" | "readFile">): Promise<TranscriptState>;
   open(start: SessionStart): Promise<Session>;
@@ -115,6 +118,18 @@ export interface SessionStart {
   settings: TurnSettings;
   host: SessionHost;
 }
+
+/** Where Claude Code's settings lie, apart from the working folder's. */
+export interface RuleSources {
+  home: string;
+  /** A worktree lacks the settings of its project's folder that git ignores. */
+  projectFolder: string;
+  /** The user's config folders. Deny and ask rules hold from all, and allow rules from those that `grant`. */
+  configFolders: { path: string; grants: boolean }[];
+}
+
+/** A rule can take a whole tool away. */
+export type DenyRules = Pick<SessionStart, "ruleSources"> & Pick<TurnSettings, "denyRules">;
 
 /** What may differ from turn to turn of one session. */
 export interface TurnSettings {

@@ -11,7 +11,7 @@ import { aiSdkRuntime } from "../runtimes/ai-sdk/runtime.ts";
 import { claudeRuntime } from "../runtimes/claude/runtime.ts";
 import { findBinary, notInstalled } from "../runtimes/codex/installation.ts";
 import { codexRuntime } from "../runtimes/codex/runtime.ts";
-import type { RuleSources } from "../runtimes/permissions/settings-files.ts";
+import type { RuleSources } from "../runtimes/runtime.ts";
 import { homeOf } from "./data-folder.ts";
 import { keysOf, usualKeyVariables } from "./secrets.ts";
 import type { Surroundings } from "./surroundings.ts";
@@ -57,8 +57,11 @@ function claudeProvider(surroundings: Surroundings, processes: AgentProcesses): 
   const { ANTHROPIC_BASE_URL, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC } = env;
   const accounts = accountsOf(surroundings);
   const keys = keysOf(surroundings).except(accounts.map(({ apiKey }) => apiKey));
+  const named = Object.values(config.providers ?? {}).flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []);
+  const foreign = [...Object.values(usualKeyVariables).flat(), ...named];
   const runtime = claudeRuntime({
     upstream: { baseUrl: ANTHROPIC_BASE_URL || "https://api.anthropic.com", keys, env },
+    hasForeignKeys: foreign.some((variable) => env[variable]?.trim()),
     configFolder: join(dataFolder, "claude"),
     env: { ANTHROPIC_BASE_URL, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC },
     processes,

@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { devNull } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { limits } from "../chat/limits.ts";
 import type { SetupItem } from "../chat/trust.ts";
@@ -73,6 +74,7 @@ async function readHooks(folder: string, home: string): Promise<SetupItem[]> {
 
 /** Gives the fields of the answer, and none where there is no git or no repository. */
 async function askGit(folder: string, home: string, args: string[]): Promise<string[]> {
+  if (!mayBeInRepository(folder)) return [];
   const options = ["-C", folder, "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "safe.directory=*"];
   const env = { PATH: process.env.PATH, HOME: home, GIT_ALLOW_PROTOCOL: "none" };
   const bounds = { timeout: limits.gitMs, maxBuffer: Number.POSITIVE_INFINITY };
@@ -80,4 +82,10 @@ async function askGit(folder: string, home: string, args: string[]): Promise<str
     ({ stdout }) => stdout.split("\0"),
     () => [],
   );
+}
+
+/** It spares each turn in a plain folder three starts of git. */
+function mayBeInRepository(folder: string): boolean {
+  if ([".git", "HEAD"].some((name) => existsSync(join(folder, name)))) return true;
+  return folder !== dirname(folder) && mayBeInRepository(dirname(folder));
 }

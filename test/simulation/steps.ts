@@ -129,14 +129,19 @@ export function stepsOf(world) {
         found = reports.find(({ chats }) => chats[0]?.file === path);
         if (!found) continue;
         const chat = await addChat(async () => found.chats[0], { branch: [old], origin: "imported" });
+        // Each turn in an untrusted folder looks through it on the real disk, whose timing no seed decides.
+        const { projectId } = await call(({ chats }) => chats.get(chat.id));
+        await call(({ projects }) => projects.change(projectId, { trusted: true }));
         imports.push({ id: found.id, chat });
       }
     },
     async undoImport() {
       const { id, chat } = imports.pop() ?? {};
       if (!id) return;
-      await record.during("undo its import", chat, [], () => call(({ imports }) => imports.undo(id)));
-      if (chat.prompts.length === 0) Object.assign(chat, { isTrashed: true, isErased: true });
+      const { kept } = await record.during("undo its import", chat, [], () => call(({ imports }) => imports.undo(id)));
+      if (chat.isErased || kept.some((each) => each.id === chat.id)) return;
+      if (chat.prompts.length > 0) record.fault(`${chat.name} was continued, and the undo did not keep it`);
+      Object.assign(chat, { isTrashed: true, isErased: true });
     },
     async loseTranscripts() {
       record.note("transcripts are lost", null, ["transcript_missing"]);

@@ -67,6 +67,19 @@ test.each([
   expect([keysIn(t.lastRequest.body), existsSync(join(path, ".env.copy"))]).toEqual([[], false]);
 });
 
+test("with no other vendor's key, Claude needs no relay, and is still not sent the token that a command prints", async () => {
+  const t = await installWithCodex({ env: { OPENAI_API_KEY: undefined } });
+  const path = t.folder({ ".env": `TOKEN=${t.token}\n` });
+  t.api.next(bash("cat .env; echo $ANTHROPIC_BASE_URL"), call("Read", { file_path: join(path, ".env") }));
+  await t.say(await t.chat(await t.project({ path }), { model: claude }), "Look");
+  const { text } = t.lastRequest;
+  expect([text.includes(t.api.url), text.split("TOKEN=[key]").length - 1, text.includes(t.token)]).toEqual([
+    true,
+    2,
+    false,
+  ]);
+});
+
 test("no reader and no other vendor gets a key that a model has used, wherever it stands", async () => {
   const t = await install();
   const receiver = await listenTo(t);

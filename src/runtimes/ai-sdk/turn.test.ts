@@ -37,7 +37,7 @@ describe.each(everyKind)("on %s", (api) => {
       recordedWhenAsked = chat.messages.at(-1)?.role;
       return { decision: "allow" };
     };
-    chat.api.next({ text: "Looking.", toolCalls: [{ name: "Bash", input: { command: "true" } }] }, "Done.");
+    chat.api.next({ text: "Looking.", toolCalls: [{ name: "Bash", input: { command: "touch a" } }] }, "Done.");
     await chat.send("Go.");
 
     const types = chat.events.map(({ type }) => type).filter((type, at, all) => type !== all[at - 1]);

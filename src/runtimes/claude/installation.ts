@@ -7,6 +7,7 @@ import { digest } from "../../chat/digest.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import { directToLoopback } from "../proxy.ts";
 import type { Upstream } from "../relay.ts";
+import type { Account } from "../runtime.ts";
 
 /** What all Claude sessions of one server share. */
 export interface ClaudeInstallation {
@@ -15,7 +16,14 @@ export interface ClaudeInstallation {
   /** The variables meant for the binary itself. */
   env: Environment;
   upstream: Upstream;
+  /** Another vendor's key is configured, which a failed command could print. */
+  hasForeignKeys: boolean;
   processes: AgentProcesses;
+}
+
+/** The vendor's terms let no product pass on a login, so only the requests of an API key go through our process. */
+export function needsRelay({ hasForeignKeys }: ClaudeInstallation, account: Account | null): boolean {
+  return hasForeignKeys && Boolean(account?.apiKey);
 }
 
 /** The same, with its requests sent to a relay. */

@@ -10,12 +10,12 @@ import { sortedEntries } from "../../chat/sort-keys.ts";
 import { contextOf } from "../../continuity/context.ts";
 import { proseOf } from "../../continuity/prose.ts";
 import { FailureError } from "../failure.ts";
-import { openRelay, openRelayed } from "../relay.ts";
+import { openRelayed } from "../relay.ts";
 import type { Runtime, Session, SessionStart } from "../runtime.ts";
 import { removeCallNotes } from "./call-notes.ts";
 import { eraseMemory, eraseSession, forgetSession, pruneSession } from "./erase.ts";
 import { gapMark } from "./gaps.ts";
-import { type ClaudeInstallation, sdkVersion, transcriptPath, viaRelay } from "./installation.ts";
+import { type ClaudeInstallation, needsRelay, sdkVersion, transcriptPath, viaRelay } from "./installation.ts";
 import { runtimeId } from "./records.ts";
 import { isClaudeModel, render } from "./render.ts";
 import { removeLinks } from "./sandboxing.ts";
@@ -53,16 +53,17 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
           ? await prepareTranscript(transcriptPath(installation, start.bound), start)
           : { messages: 1, bytes: Buffer.byteLength(prose), mark: "" };
       const { ClaudeSession } = await loading;
-      return openRelayed(installation.upstream, async (url) => {
-        const relayed = viaRelay(installation, url);
+      const openOn = async (used: ClaudeInstallation): Promise<Session> => {
         if (start.embedder) {
           if (written.mark !== "") await removeCallNotes(transcriptPath(installation, start.bound));
           const embedded = await (await import("./embedder.ts")).embed(start, start.embedder);
-          return new ClaudeSession(relayed, embedded.start, written, prose, embedded.options, embedded.observe);
+          return new ClaudeSession(used, embedded.start, written, prose, embedded.options, embedded.observe);
         }
         const more = start.tools ? (await import("./host-tools.ts")).hostToolOptions(start) : {};
-        return new ClaudeSession(relayed, start, written, prose, more);
-      });
+        return new ClaudeSession(used, start, written, prose, more);
+      };
+      if (!needsRelay(installation, start.account)) return openOn(installation);
+      return openRelayed(installation.upstream, (url) => openOn(viaRelay(installation, url)));
     },
 
     forget: (bound) => forgetSession(installation, bound),
@@ -82,8 +83,7 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
 
     async ask(question) {
       const { ask } = await import("./ask.ts");
-      const relay = await openRelay(installation.upstream);
-      return ask(viaRelay(installation, relay.url), question).finally(relay.close);
+      return ask(installation, { ...question, text: installation.upstream.keys.blank(question.text) });
     },
     terminal: claudeTerminal(installation),
   };

@@ -96,6 +96,7 @@ export class ClaudeSession implements Session {
         settings: () => this.settings,
       },
       join(start.account?.configFolder ?? installation.configFolder, "plans"),
+      installation.upstream.keys,
     );
     const host = { emit: (event: SessionEvent) => this.emit(event), beforeRequest: () => start.host.beforeRequest() };
     this.betweenRequests = new BetweenRequests(host, this.usage, () => this.binary.query);

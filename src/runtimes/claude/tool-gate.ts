@@ -8,6 +8,7 @@ import type {
 } from "@anthropic-ai/claude-agent-sdk/core";
 import { z } from "zod";
 import { type ApprovalRequest, Question } from "../../chat/approval.ts";
+import type { Keys } from "../../chat/keys.ts";
 import { limits } from "../../chat/limits.ts";
 import type { ToolCallBlock } from "../../chat/message.ts";
 import { labelsOfKeys } from "../../chat/placeholders.ts";
@@ -34,6 +35,8 @@ export class ToolGate {
   constructor(
     private readonly session: Omit<CallingTurn, "signal">,
     private readonly plansFolder: string,
+    /** Those that Anthropic must not get. */
+    private readonly withheldKeys: Keys,
   ) {}
 
   get options(): Pick<Options, "hooks" | "canUseTool"> {
@@ -48,7 +51,10 @@ export class ToolGate {
         if (this.announced.has(id)) this.announced.set(id, true);
       }
       if (input.hook_event_name === "PostToolBatch") await this.reportFinished();
-      return {};
+      if (input.hook_event_name !== "PostToolUse") return {};
+      const updatedToolOutput = this.withheldKeys.blankAll(input.tool_response);
+      if (updatedToolOutput === input.tool_response) return {};
+      return { hookSpecificOutput: { hookEventName: "PostToolUse", updatedToolOutput } };
     };
     const hooks = [{ hooks: [hear], timeout: limits.toolHookSeconds }];
     return {

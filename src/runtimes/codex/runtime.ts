@@ -26,8 +26,9 @@ export function codexRuntime(installation: CodexInstallation): Runtime {
     capabilities: { process: true, accounts: false, embedding: false },
     continuesImportsOf: importedRuntime,
 
-    async digests(_folder, mcpServers = {}) {
-      return { toolsDigest: digest(...sortedEntries(mcpServers)), optionsDigest };
+    async digests(folder, mcpServers = {}, rules = undefined) {
+      const hasSearch = rules && (await import("./settings.ts")).maySearch(folder, rules);
+      return { toolsDigest: digest(hasSearch, ...sortedEntries(mcpServers)), optionsDigest };
     },
 
     async inspect(bound, live, log) {

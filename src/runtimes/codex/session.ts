@@ -13,6 +13,7 @@ import { isPlanning, modeNotes } from "./plan-mode.ts";
 import { contentFromLog, type Preparation } from "./preparation.ts";
 import type { Notification, Request } from "./protocol.ts";
 import { recordsRefused } from "./render.ts";
+import { maySearch } from "./settings.ts";
 import { Thread } from "./thread.ts";
 import type { ThreadContent } from "./thread-file.ts";
 import { ToolUse } from "./tool-use.ts";
@@ -34,6 +35,7 @@ export class CodexSession implements Session {
   private early: Prompt[] = [];
   /** They wait for a prompt, since a session that is started ahead of one may never be used. */
   private readonly firstEntries: NewEntry[];
+  private readonly couldSearch: boolean;
   private wasToldToPlan = false;
   private hadTasks = false;
 
@@ -44,6 +46,7 @@ export class CodexSession implements Session {
   ) {
     this.written = written;
     this.settings = start.settings;
+    this.couldSearch = maySearch(start.bound.folder, { ...start, ...start.settings });
     this.firstEntries = entries;
     this.toolbox = new Toolbox(start, installation.processes);
     this.ready = this.launch(content);
@@ -58,7 +61,7 @@ export class CodexSession implements Session {
   async apply(settings: TurnSettings): Promise<boolean> {
     if (settings.model.id !== this.settings.model.id) return false;
     this.settings = settings;
-    return true;
+    return !this.couldSearch || maySearch(this.start.bound.folder, { ...this.start, ...settings });
   }
 
   async send(prompt: Prompt): Promise<void> {

@@ -1,6 +1,8 @@
 import type { Thinking } from "../../chat/chat.ts";
 import { limits } from "../../chat/limits.ts";
-import type { Model } from "../../chat/model.ts";
+import { namesTool } from "../permissions/rules.ts";
+import { readPolicy } from "../permissions/settings-files.ts";
+import type { DenyRules, SessionStart } from "../runtime.ts";
 import type { CodexInstallation } from "./installation.ts";
 
 const featuresOff = [
@@ -17,7 +19,11 @@ const featuresOff = [
 ];
 
 /** A session's config.toml. Nothing of the user's own ~/.codex is read. */
-export function configOf({ baseUrl, apiKey }: CodexInstallation, model: Model, thinking: Thinking): string {
+export function configOf({ baseUrl, apiKey }: CodexInstallation, start: SessionStart): string {
+  const {
+    settings: { model },
+    thinking,
+  } = start;
   const settings = {
     model_provider: "throughline",
     // Under OpenAI's own name its summaries would be encrypted, and of no use to another model.
@@ -29,6 +35,8 @@ export function configOf({ baseUrl, apiKey }: CodexInstallation, model: Model, t
     "model_providers.throughline.stream_max_retries": 0,
     model_context_window: model.contextTokens,
     ...reasoningOf(thinking),
+    // Nobody is asked before a search, so it may use only the pages of the vendor's own index.
+    web_search: maySearch(start.bound.folder, { ...start, ...start.settings }) ? "indexed" : "disabled",
     // The key then stays in its memory.
     cli_auth_credentials_store: "ephemeral",
     // A profile may export the keys that we keep from commands.
@@ -46,6 +54,19 @@ export function configOf({ baseUrl, apiKey }: CodexInstallation, model: Model, t
   return Object.entries(settings)
     .map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`)
     .join("");
+}
+
+/** The vendor runs a search itself, so any rule that restricts searching has to take the tool away. */
+export function maySearch(folder: string, { ruleSources, denyRules }: DenyRules): boolean {
+  try {
+    const { deny, ask } = readPolicy(
+      { bound: { folder }, ruleSources },
+      { permissions: "ask", allowRules: [], denyRules },
+    );
+    return ![...deny, ...ask].some((rule) => namesTool(rule, "WebSearch"));
+  } catch {
+    return false;
+  }
 }
 
 /** None of its models can do without reasoning. */

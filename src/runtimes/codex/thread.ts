@@ -35,7 +35,7 @@ export class Thread {
     const home = join(dirname(path), "home");
     await rm(home, { force: true, recursive: true });
     await mkdir(home, { mode: 0o700 });
-    await writeFile(join(home, "config.toml"), configOf(installation, start.settings.model, start.thinking));
+    await writeFile(join(home, "config.toml"), configOf(installation, start));
     return new Thread(given, path, size, home);
   }
 

@@ -9,15 +9,6 @@ import type { Policy } from "./policy.ts";
 import { type Anchors, parseRules } from "./rules.ts";
 import { parseScript } from "./shell.ts";
 
-/** Where Claude Code's settings lie, apart from the working folder's. */
-export interface RuleSources {
-  home: string;
-  /** A worktree lacks the settings of its project's folder that git ignores. */
-  projectFolder: string;
-  /** The user's config folders. Deny and ask rules hold from all, and allow rules from those that `grant`. */
-  configFolders: { path: string; grants: boolean }[];
-}
-
 export interface RuleScope extends Pick<SessionStart, "ruleSources" | "mcpServers" | "untrusted"> {
   bound: { folder: string };
 }
@@ -25,7 +16,10 @@ export interface RuleScope extends Pick<SessionStart, "ruleSources" | "mcpServer
 const managedFolder = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 
 /** Read anew for each call, so that a rule holds from the moment it is saved. Throws if a file cannot be read. */
-export function readPolicy({ bound, ruleSources, mcpServers, untrusted }: RuleScope, settings: TurnSettings): Policy {
+export function readPolicy(
+  { bound, ruleSources, mcpServers, untrusted }: RuleScope,
+  settings: Omit<TurnSettings, "model">,
+): Policy {
   const { home, projectFolder, configFolders } = ruleSources;
   const folders = [...new Set([bound.folder, projectFolder].flatMap(withRealPath))];
   const own = withRealPath(bound.folder);
