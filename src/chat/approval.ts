@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { limits } from "./limits.ts";
 import { FolderSetup } from "./trust.ts";
 
 export const Question = z.object({
@@ -15,6 +16,7 @@ const ApprovalRequest = z.discriminatedUnion("kind", [
     tool: z.string(),
     input: z.unknown(),
     rules: z.array(z.string()).meta({ description: "What `always` would add to the project's allowRules." }),
+    whyNoRule: z.string().optional().meta({ description: "Why `rules` is empty." }),
   }),
   z.object({ kind: z.literal("question"), callId: z.string(), questions: z.array(Question) }),
   z.object({ kind: z.literal("plan"), callId: z.string(), plan: z.string() }),
@@ -29,7 +31,11 @@ export type ApprovalRequest = z.infer<typeof ApprovalRequest>;
 
 export const ApprovalAnswer = z.strictObject({
   decision: z.enum(["allow", "always", "deny"]),
-  reason: z.string().optional().meta({ description: "With `deny`: told to the agent." }),
+  reason: z
+    .string()
+    .max(limits.promptChars, `A reason holds at most ${limits.promptChars} characters`)
+    .optional()
+    .meta({ description: "Told to the agent. Beside an approval, it steers the turn." }),
   answers: z.record(z.string(), z.string()).optional().meta({ description: "By the text of each question." }),
 });
 export type ApprovalAnswer = z.infer<typeof ApprovalAnswer>;

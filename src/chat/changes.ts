@@ -2,6 +2,7 @@ import { z } from "zod";
 import { BranchPoint } from "./chat.ts";
 import { limits } from "./limits.ts";
 import { FilePath } from "./project-file.ts";
+import { CancelledPrompts } from "./turn.ts";
 
 const FileChange = z.object({
   path: z.string(),
@@ -115,6 +116,7 @@ export const Restored = z
     files: z.number(),
     backup: z.string().nullable().meta({ description: "A folder with a copy of each file replaced or removed." }),
     skipped: z.array(z.string()).meta({ description: "The unticked files, which were left as they are." }),
+    cancelled: CancelledPrompts,
   })
   .meta({ id: "Restored" });
 export type Restored = z.infer<typeof Restored>;

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { limits } from "./limits.ts";
 import { Label, Permissions } from "./project.ts";
 import { oneLine, shorten } from "./text.ts";
+import { CancelledPrompts } from "./turn.ts";
 
 export const Thinking = z.enum(["default", "off", "low", "medium", "high"]);
 export type Thinking = z.infer<typeof Thinking>;
@@ -35,6 +36,7 @@ export const Chat = ChatSettings.extend({
     .array(z.string())
     .optional()
     .meta({ description: "Only in the answer to a move: the folders that hold the files which it left behind." }),
+  cancelled: CancelledPrompts,
 }).meta({ id: "Chat" });
 export type Chat = z.infer<typeof Chat>;
 

@@ -23,6 +23,9 @@ export const limits = {
   instructionsChars: 100_000,
   /** A queue this deep is a script gone wrong. */
   queuedTurnsPerChat: 1000,
+  /** How long a queue waits for a message that is being edited. An open editor renews it; a closed tab cannot. */
+  editHoldMs: 90 * SECOND,
+  editRenewalMs: 20 * SECOND,
   /** With more than 20 images in a request, Anthropic lowers the size that each may have. */
   filesPerPrompt: 20,
   /** A phone's photo, before it is scaled down, or a long PDF that still fits a request as base64. */

@@ -67,6 +67,17 @@ export function messageOfPrompt({ text, files }: Prompt): Message {
 const TurnError = z.object({ detail: z.string(), remedy: z.string() });
 export type TurnError = z.infer<typeof TurnError>;
 
+/** A message that a rewind took off the queue, so that its sender can keep the words. */
+export const CancelledPrompt = Prompt.omit({ id: true })
+  .extend({ turnId: z.string(), startedBy: z.union([Starter, z.null()]) })
+  .meta({ id: "CancelledPrompt" });
+export type CancelledPrompt = z.infer<typeof CancelledPrompt>;
+
+export const CancelledPrompts = z
+  .array(CancelledPrompt)
+  .optional()
+  .meta({ description: "Only in the answer to a rewind or a retry: the queued messages that it cancelled." });
+
 export const Turn = z
   .object({
     id: z.string(),
@@ -85,6 +96,11 @@ export const Turn = z
     error: TurnError.nullable(),
     continuity: Continuity.nullable().meta({ description: "Null until the turn ends." }),
     usage: Usage,
+    held: z
+      .enum(["stop", "edit"])
+      .nullable()
+      .meta({ description: "Why a queued turn does not start until it is released." }),
+    cancelled: CancelledPrompts,
     waitingUntil: z.string().nullable().meta({ description: "Set while it waits for an account's limit to end." }),
     createdAt: z.string(),
     startedAt: z.string().nullable(),

@@ -45,7 +45,7 @@ export function exchangeAsks({ store, workers }: Core, membership: Membership, s
 async function carryOut(worker: Worker, ask: Ask): Promise<void> {
   worker.wake();
   if (ask.kind === "stop") worker.stopTurn(ask.turnId);
-  if (ask.kind === "steer") await worker.steerWithStoredPrompts();
+  if (ask.kind === "steer") await worker.run?.steerWithStoredPrompts();
   if (ask.kind === "settings") await worker.applySettings();
   if (ask.kind === "hand_over") await worker.handOver(ask.cause, ask.nodeId);
 }

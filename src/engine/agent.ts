@@ -36,6 +36,7 @@ export interface Listener extends ToolListener {
   summarise: SessionHost["summarise"];
   requesting(): void;
   responding(): void;
+  steerWithStoredPrompts(): Promise<void>;
   /** Gives the cause if no further request may be made. */
   afterStep(): Promise<TurnError | undefined>;
   ended(outcome: Outcome): void;
@@ -204,7 +205,16 @@ export class Agent {
     const answer = await this.services.approvals.ask(this.lease, this.turnId, request, either);
     if (request.kind === "plan") this.terms = await this.read((db) => readTurnRow(db, this.turnId));
     if (answer.decision === "always" || request.kind === "plan") await this.applySettings();
+    if (answer.decision !== "deny" && answer.reason) await this.passOnNote();
     return answer;
+  }
+
+  /** The note beside an approval was stored as a prompt, of this turn or of one of its own. */
+  private async passOnNote(): Promise<void> {
+    await this.read(async () => this.listener?.steerWithStoredPrompts());
+    this.onChange();
+    // Lets the note reach the agent's process ahead of the answer.
+    await setImmediate();
   }
 
   private enqueue(event: SessionEvent): void {

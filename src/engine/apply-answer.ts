@@ -1,11 +1,13 @@
+import { randomUUID } from "node:crypto";
 import type { Approval, ApprovalAnswer } from "../chat/approval.ts";
 import { narrower } from "../chat/permissions.ts";
 import { Problem } from "../chat/problem.ts";
 import { readChat, updateChat } from "../store/chats.ts";
 import { saveProject } from "../store/projects.ts";
+import { insertPrompt } from "../store/prompts.ts";
 import type { Transaction } from "../store/store.ts";
-import { readTurnRow } from "../store/turns.ts";
-import { changeTurn } from "./log.ts";
+import { insertTurn, readTurnRow } from "../store/turns.ts";
+import { announceTurn, changeTurn } from "./log.ts";
 import { readSetting, type Setting } from "./setting.ts";
 import { applyTrustAnswer } from "./trust.ts";
 import { findOrigin, readTurnSetting } from "./turn-terms.ts";
@@ -14,15 +16,33 @@ import { findOrigin, readTurnSetting } from "./turn-terms.ts";
 export async function applyAnswer(
   transaction: Transaction,
   { turnId, request }: Approval,
-  { decision }: ApprovalAnswer,
+  { decision, reason }: ApprovalAnswer,
 ): Promise<void> {
   if (request.kind === "trust") return applyTrustAnswer(transaction, request, decision !== "deny");
+  if (decision !== "deny" && reason?.trim()) await storeNote(transaction, turnId, reason);
   if (request.kind === "plan" && decision !== "deny") return endPlanMode(transaction, turnId);
   if (request.kind !== "tool" || decision !== "always") return;
   // The rule is about the folder that the turn works in, which is not the chat's once that has moved.
   const project = await findOrigin(transaction.db, await readTurnRow(transaction.db, turnId));
   if (project)
     await saveProject(transaction, { ...project, allowRules: [...new Set([...project.allowRules, ...request.rules])] });
+}
+
+/** A note beside an approval steers the turn that asked. It gets a turn of its own where that takes no prompt. */
+async function storeNote(transaction: Transaction, turnId: string, note: string): Promise<void> {
+  const { db } = transaction;
+  const asker = await readTurnRow(db, turnId);
+  const { chatId, status, origin, model, beganIn, chatPermissions } = asker;
+  // A host keeps the history itself, and would never hear of the note.
+  if (origin === "host") return;
+  const turn =
+    status === "running" && origin !== "agent"
+      ? asker
+      : await insertTurn(db, { chatId, status: "queued", origin: "user", model, beganIn, chatPermissions });
+  // A leading slash would be read as a command.
+  const text = note.trim().replace(/^\//, "Note: /");
+  await insertPrompt(db, turn, { id: randomUUID(), text, files: [] }, { idempotencyKey: null, requestDigest: null });
+  await announceTurn(transaction, turn);
 }
 
 /** The chat goes back to its project's permissions, or to the turn's where those are narrower. */

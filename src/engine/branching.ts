@@ -5,13 +5,13 @@ import { limits } from "../chat/limits.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import type { TurnTerms } from "../chat/starter.ts";
 import { oneLine, shorten } from "../chat/text.ts";
-import { Resend, type Turn } from "../chat/turn.ts";
+import { type Prompt, Resend, type Turn } from "../chat/turn.ts";
 import { readBindings, recordBranchCause, saveBinding } from "../store/bindings.ts";
 import { moveHead, readAbandonedHeads } from "../store/branches.ts";
 import { insertChat, readChatRow, updateChat } from "../store/chats.ts";
 import { readEntry } from "../store/entries.ts";
-import { readPrompts } from "../store/prompts.ts";
-import { now } from "../store/schema/tables.ts";
+import { readPrompts, readUntakenPrompts } from "../store/prompts.ts";
+import { type Database, now } from "../store/schema/tables.ts";
 import type { Transaction } from "../store/store.ts";
 import { readTurnRow } from "../store/turns.ts";
 import { entryAt } from "./branch-point.ts";
@@ -75,22 +75,31 @@ async function rewindAndSend(
     idempotencyKey === undefined ? null : await findEarlier(db, chatId, idempotencyKey, receipt.requestDigest);
   if (earlier) return earlier;
   const repeated = await readTurnRow(db, turnId);
-  const [old] = await readPrompts(db, turnId);
+  const [old, ...corrections] = await readTakenPrompts(db, turnId);
   if (!old)
     throw new Problem("invalid", "The agent started that turn by itself, so it has no prompt.", "Rewind instead.");
   core.catalog.resolve(model ?? (await readLivingChat(db, chatId)).model);
   // A host's prompt is stored as it came, since no `@path` in it is read during the host's own turn.
   const untrusted = terms?.untrusted || (text === undefined && repeated.origin === "host");
-  const checked = await checkReplacement(core, chatId, { text: text ?? old.text, model }, { untrusted });
-  const prompt = { ...old, id: randomUUID(), text: checked };
+  // The steps that the corrections came between will not be the same, so the agent gets them from the start.
+  const whole = [text ?? old.text, ...corrections.map((correction) => correction.text)].join("\n\n");
+  const checked = await checkReplacement(core, chatId, { text: whole, model }, { untrusted });
+  const prompt = { id: randomUUID(), text: checked, files: [old, ...corrections].flatMap(({ files }) => files) };
   return rewindThen(core, chatId, { beforeTurn: turnId }, async (transaction) => {
     const bounded = await readRetryTerms(transaction.db, chatId, repeated, terms ?? {});
     return storePrompt(core, transaction, chatId, prompt, { model, receipt, terms: bounded });
   });
 }
 
+/** A steering prompt that was not taken in counts as queued. */
+async function readTakenPrompts(db: Database, turnId: string): Promise<Prompt[]> {
+  const prompts = await readPrompts(db, turnId);
+  const untaken = await readUntakenPrompts(db, turnId);
+  return prompts.filter(({ id }) => !untaken.includes(id));
+}
+
 /** The running turn is stopped and the queued ones are cancelled: they were meant for the branch that is left. */
-async function rewindThen<T>(
+async function rewindThen<T extends Chat | Turn>(
   core: Core,
   chatId: string,
   point: BranchPoint,
@@ -99,10 +108,10 @@ async function rewindThen<T>(
   const { store, workers } = core;
   // A bad point is refused before anything is stopped.
   await entryAt(store.db, await readLivingChat(store.db, chatId), point);
-  await cancelQueuedTurns(core, chatId);
+  const cancelled = await cancelQueuedTurns(core, chatId);
   return workers.of(chatId).hold("branch_diverged", async (lease) => {
     // Again, for a prompt that came too late to steer the turn that was just stopped.
-    await cancelQueuedTurns(core, chatId);
+    cancelled.push(...(await cancelQueuedTurns(core, chatId)));
     const rewind = async (transaction: Transaction): Promise<T> => {
       const { db, emit } = transaction;
       const chat = await readLivingChat(db, chatId);
@@ -112,7 +121,7 @@ async function rewindThen<T>(
       await emit(chatId, { type: "rewound" });
       return then(transaction);
     };
-    return store.write(rewind, { lease, durable: true });
+    return { ...(await store.write(rewind, { lease, durable: true })), cancelled };
   });
 }
 

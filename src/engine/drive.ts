@@ -139,6 +139,7 @@ export async function watch(run: Run, agent: Agent, { unprompted, summarise, sen
     requesting,
     responding,
     ...toolListenerOf(run, agent.bound.folder),
+    steerWithStoredPrompts: () => run.steerWithStoredPrompts(),
     afterStep: () => run.afterStep().then(() => run.refusal),
     ended: (outcome) => finish(resultOf(outcome)),
   });

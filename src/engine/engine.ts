@@ -26,9 +26,10 @@ import { followChat } from "./follow.ts";
 import { followLists } from "./follow-lists.ts";
 import { listMessages, type MessagePage } from "./messages.ts";
 import { changeProject } from "./projects.ts";
+import { abandonEdit, beginEdit, editQueuedTurn, releaseTurn, restoreCancelledTurn } from "./queue.ts";
 import { send } from "./send.ts";
 import { readProjectSetup } from "./trust.ts";
-import { editQueuedTurn, stopChat, stopTurn, waitForTurn } from "./turns.ts";
+import { holdChat, stopChat, stopTurn, waitForTurn } from "./turns.ts";
 
 /** All that can be done with chats. A call that is refused rejects with a `Problem`. */
 export interface Engine {
@@ -53,6 +54,8 @@ export interface Engine {
     /** Says that a prompt is coming, so that its agent starts now. It calls no model and changes nothing in the chat. */
     prepare(id: string): Promise<void>;
     stop(id: string): Promise<Turn | null>;
+    /** Stops the chat, and holds its queued turns and the steering prompts that it has not taken in. */
+    hold(id: string): Promise<Turn | null>;
     fork(id: string, point: BranchPoint): Promise<Chat>;
     rewind(id: string, point: BranchPoint): Promise<Chat>;
     retry(id: string, resend: Resend, idempotencyKey?: string, terms?: TurnTerms): Promise<Turn>;
@@ -64,6 +67,13 @@ export interface Engine {
     get(id: string, waitSeconds?: number, signal?: AbortSignal): Promise<Turn>;
     list(chatId: string, filter: PageRequest & { open?: boolean }): Promise<Page<Turn>>;
     edit(id: string, edit: PromptEdit): Promise<Turn>;
+    /** Holds a queued turn until `edit` or `abandonEdit`. */
+    beginEdit(id: string): Promise<Turn>;
+    abandonEdit(id: string): Promise<Turn>;
+    /** Lets a held turn start. */
+    release(id: string): Promise<Turn>;
+    /** Puts a cancelled message back in its place in the queue, as a new turn. */
+    restore(id: string): Promise<Turn>;
     stop(id: string): Promise<Turn>;
   };
   approvals: {
@@ -107,6 +117,7 @@ export function createEngine(core: Core): Engine {
       commands: (id) => listCommands(core, id),
       prepare: (id) => readLivingChat(db, id).then(() => workers.prepare(id)),
       stop: (id) => stopChat(core, id),
+      hold: (id) => holdChat(core, id),
       fork: async (id, point) => forkChat(core, id, point),
       rewind: async (id, point) => rewindChat(core, id, point),
       retry: (id, resend, key, terms) => resendTurn(core, id, resend, key, terms),
@@ -117,6 +128,10 @@ export function createEngine(core: Core): Engine {
       get: (id, seconds = 0, signal) => waitForTurn(core, id, seconds, signal),
       list: (chatId, filter) => readChat(db, chatId).then(() => listTurns(db, chatId, filter)),
       edit: async (id, edit) => editQueuedTurn(core, id, edit),
+      beginEdit: (id) => beginEdit(core, id),
+      abandonEdit: (id) => abandonEdit(core, id),
+      release: (id) => releaseTurn(core, id),
+      restore: (id) => restoreCancelledTurn(core, id),
       stop: (id) => stopTurn(core, id),
     },
     approvals: {
@@ -136,7 +151,10 @@ export function createEngine(core: Core): Engine {
     followLists: (signal) => followLists(core, signal),
     async resumeQueues() {
       if (core.cluster) return core.cluster.serve();
-      for (const chatId of await readChatsWithQueue(db)) workers.wake(chatId);
+      for (const chatId of await readChatsWithQueue(db)) {
+        workers.wake(chatId);
+        workers.wakeAfterEdit(chatId);
+      }
     },
   };
 }

@@ -5,9 +5,10 @@ import type { Turn } from "../chat/turn.ts";
 import { readChatRow, updateChat } from "../store/chats.ts";
 import { appendEntries } from "../store/entries.ts";
 import { movePrompt, readUntakenPrompts } from "../store/prompts.ts";
+import { releaseOthersTurns } from "../store/queue.ts";
 import { now } from "../store/schema/tables.ts";
 import type { Transaction } from "../store/store.ts";
-import { insertTurn, type TurnChanges, type TurnRow, turnOf, updateOpenTurn } from "../store/turns.ts";
+import { insertTurn, readTurnRow, type TurnChanges, type TurnRow, turnOf, updateOpenTurn } from "../store/turns.ts";
 
 export type Addition = NewEntry & { replacesDrafts?: string[] };
 
@@ -57,6 +58,9 @@ export async function endTurn(
   const lastEntryId = row.startedAt ? (await readChatRow(transaction.db, row.chatId)).headId : null;
   if (changes.status !== "stopped") await updateChat(transaction.db, row.chatId, { unread: 1 });
   await requeueUntakenPrompts(transaction, row);
+  // The chat has gone on since the stop, and a trigger or another chat must not wait for good.
+  if (row.startedAt && changes.status !== "stopped")
+    for (const other of await releaseOthersTurns(transaction.db, row.chatId)) await announceTurn(transaction, other);
   return changeTurn(transaction, row.id, { ...changes, lastEntryId, drafts: null, waitingUntil: null, endedAt: now() });
 }
 
@@ -64,6 +68,7 @@ export async function endTurn(
 async function requeueUntakenPrompts(transaction: Transaction, row: TurnRow): Promise<void> {
   const { id, chatId, model, beganIn, chatPermissions } = row;
   for (const promptId of await readUntakenPrompts(transaction.db, id)) {
+    const { held } = await readTurnRow(transaction.db, id);
     const turn = await insertTurn(transaction.db, {
       chatId,
       status: "queued",
@@ -71,6 +76,7 @@ async function requeueUntakenPrompts(transaction: Transaction, row: TurnRow): Pr
       model,
       beganIn,
       chatPermissions,
+      held,
     });
     await movePrompt(transaction.db, promptId, turn.id);
     await announceTurn(transaction, turn);

@@ -1,5 +1,6 @@
 import type { Prompt, TurnError } from "../chat/turn.ts";
 import type { Lease } from "../store/leases.ts";
+import { readPrompts, readUntakenPrompts } from "../store/prompts.ts";
 import type { Transaction } from "../store/store.ts";
 import type { TurnRow } from "../store/turns.ts";
 import type { AgentSlot } from "./agent-slot.ts";
@@ -18,6 +19,8 @@ export class Run {
   refusal: TurnError | undefined;
   /** For an account's limit to end. */
   isWaiting = false;
+  /** Its worker has let go of it. */
+  isOver = false;
   private readonly stopping = new AbortController();
   private folder: string | null = null;
   private toolsReady: Promise<void> | null = null;
@@ -53,6 +56,16 @@ export class Run {
     if (this.steering.some(({ id }) => id === prompt.id)) return;
     this.steering.push(prompt);
     this.slot.agent?.steer(prompt);
+  }
+
+  /** Gives the agent the prompts that were stored to steer this turn. */
+  async steerWithStoredPrompts(): Promise<void> {
+    const { id } = this.turn;
+    const { db } = this.services.store;
+    const prompts = await readPrompts(db, id);
+    const untaken = await readUntakenPrompts(db, id);
+    // By now the agent may be on the next turn.
+    if (!this.isOver) for (const prompt of prompts) if (untaken.includes(prompt.id)) this.steer(prompt);
   }
 
   /** Notes where the turn's agent works, for the hooks. */

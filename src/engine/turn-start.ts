@@ -5,9 +5,10 @@ import { messageOfPrompt, type Prompt } from "../chat/turn.ts";
 import { readBindings, recordTurnAway } from "../store/bindings.ts";
 import { type ChatRow, readChatRow, updateChat } from "../store/chats.ts";
 import { readPrompts } from "../store/prompts.ts";
+import { heldBy } from "../store/queue.ts";
 import { now } from "../store/schema/tables.ts";
 import type { Transaction } from "../store/store.ts";
-import { type TurnChanges, type TurnRow, updateOpenTurn } from "../store/turns.ts";
+import { readTurnRow, type TurnChanges, type TurnRow, updateOpenTurn } from "../store/turns.ts";
 import type { LeadIn } from "./lead-in.ts";
 import { type Addition, addToLog, announceTurn } from "./log.ts";
 
@@ -21,7 +22,8 @@ export interface Started {
 
 /**
  * Marks a turn as running, and the first time moves its prompts into the log. Both are one transaction, so a crash
- * leaves the prompt either waiting or in the history, and never in both. Gives undefined if the turn was cancelled.
+ * leaves the prompt either waiting or in the history, and never in both. Gives undefined if the turn was cancelled
+ * or held.
  */
 export async function startTurn(
   transaction: Transaction,
@@ -32,6 +34,7 @@ export async function startTurn(
 ): Promise<Started | undefined> {
   const { db } = transaction;
   const chat = await readChatRow(db, turn.chatId);
+  if (heldBy(await readTurnRow(db, turn.id))) return undefined;
   const first = turn.startedAt
     ? {}
     : { startedAt: now(), baseId: chat.headId, instructionsDigest: digest(instructions) };

@@ -1,13 +1,11 @@
 import { deferred } from "../chat/deferred.ts";
 import { limits } from "../chat/limits.ts";
-import { Problem, parse } from "../chat/problem.ts";
-import { hasEnded, PromptEdit, type Turn } from "../chat/turn.ts";
+import { type CancelledPrompt, hasEnded, type Turn } from "../chat/turn.ts";
 import { readChatRow } from "../store/chats.ts";
-import { readPrompts, updatePrompt } from "../store/prompts.ts";
+import { holdOpenTurns, readNextTurn } from "../store/queue.ts";
 import { readTurn, readTurnRow, readTurnRows, type TurnRow } from "../store/turns.ts";
 import type { Core } from "./core.ts";
 import { announceTurn, endTurn } from "./log.ts";
-import { checkReplacement } from "./prompt-check.ts";
 import { planOfUnrunTurn } from "./situation.ts";
 
 /** Gives the turn once it has ended, or as it stands when the time is up or the signal aborts. */
@@ -47,6 +45,8 @@ export async function stopTurn(core: Core, id: string): Promise<Turn> {
     // Its worker may have taken it meanwhile.
     if (!stopHere()) await core.cluster?.ask({ chatId }, { kind: "stop", turnId: id });
   }
+  // The turns behind it may have waited for its edit.
+  if (turn.editingUntil) core.workers.wake(chatId);
   return waitForTurn(core, id, limits.longPollSeconds);
 }
 
@@ -55,44 +55,53 @@ export async function stopChat(core: Core, chatId: string): Promise<Turn | null>
   const { db } = core.store;
   await readChatRow(db, chatId);
   const [running] = await readTurnRows(db, { status: "running", chatId });
-  const [turn] = running ? [running] : await readTurnRows(db, { status: "queued", chatId, limit: 1 });
+  const turn = running ?? (await readNextTurn(db, chatId));
   if (turn) return stopTurn(core, turn.id);
   const background = await core.workers.backgroundOf(chatId);
   if (background?.tasks.length) await core.workers.of(chatId).hold("tainted_abort", async () => {});
   return null;
 }
 
-export async function cancelQueuedTurns(core: Core, chatId: string): Promise<void> {
-  for (const turn of await readTurnRows(core.store.db, { status: "queued", chatId })) await cancelTurn(core, turn);
+/** Stops the chat and leaves it still: whatever waits is held until it is released. */
+export async function holdChat(core: Core, chatId: string): Promise<Turn | null> {
+  await readChatRow(core.store.db, chatId);
+  // A full disk must not keep an agent from being stopped.
+  await holdQueue(core, chatId).catch((err) => core.log.error({ err, chatId }, "could not hold the queue"));
+  return stopChat(core, chatId);
 }
 
-async function cancelTurn(core: Core, turn: TurnRow): Promise<void> {
-  const agent = core.workers.find(turn.chatId)?.slot.agent ?? null;
-  const plan = turn.attempts === 0 ? await planOfUnrunTurn(core, turn, agent) : {};
-  await core.store.write(
+function holdQueue({ store }: Core, chatId: string): Promise<void> {
+  return store.write(
     async (transaction) => {
-      const row = await readTurnRow(transaction.db, turn.id);
-      if (row.status === "queued") await endTurn(transaction, row, [], { ...plan, status: "stopped", error: null });
+      for (const row of await holdOpenTurns(transaction.db, chatId))
+        if (row.status === "queued") await announceTurn(transaction, row);
     },
-    { chatId: turn.chatId },
+    { durable: true, chatId },
   );
 }
 
-export async function editQueuedTurn(core: Core, id: string, input: PromptEdit): Promise<Turn> {
-  const { store } = core;
-  const edit = parse(PromptEdit, input);
-  const { chatId, model } = await readTurnRow(store.db, id);
-  const text = await checkReplacement(core, chatId, { ...edit, model });
-  return store.write(
+/** Gives the prompts that no agent has seen. */
+export async function cancelQueuedTurns(core: Core, chatId: string): Promise<CancelledPrompt[]> {
+  const cancelled: CancelledPrompt[] = [];
+  for (const row of await readTurnRows(core.store.db, { status: "queued", chatId })) {
+    const turn = await cancelTurn(core, row);
+    if (!turn || turn.startedAt) continue;
+    const { id: turnId, startedBy, prompts } = turn;
+    cancelled.push(...prompts.map(({ text, files }) => ({ turnId, startedBy, text, files })));
+  }
+  return cancelled;
+}
+
+/** Gives undefined if the turn has left the queue meanwhile. */
+async function cancelTurn(core: Core, turn: TurnRow): Promise<Turn | undefined> {
+  const agent = core.workers.find(turn.chatId)?.slot.agent ?? null;
+  const plan = turn.attempts === 0 ? await planOfUnrunTurn(core, turn, agent) : {};
+  return core.store.write(
     async (transaction) => {
-      const turn = await readTurnRow(transaction.db, id);
-      const [prompt] = await readPrompts(transaction.db, id);
-      if (turn.status !== "queued" || turn.startedAt || !prompt) {
-        throw new Problem("conflict", "This turn has left the queue.", "Retry it with the new text instead.");
-      }
-      await updatePrompt(transaction.db, { ...prompt, text });
-      return announceTurn(transaction, turn);
+      const row = await readTurnRow(transaction.db, turn.id);
+      if (row.status !== "queued") return undefined;
+      return endTurn(transaction, row, [], { ...plan, status: "stopped", error: null });
     },
-    { durable: true },
+    { chatId: turn.chatId },
   );
 }

@@ -4,9 +4,9 @@ import { notFound, Problem } from "../chat/problem.ts";
 import type { Reason } from "../chat/reasons.ts";
 import type { TurnError } from "../chat/turn.ts";
 import { type Lease, takeLease } from "../store/leases.ts";
-import { readPrompts, readUntakenPrompts } from "../store/prompts.ts";
+import { readNextTurn } from "../store/queue.ts";
 import { Unreachable } from "../store/trouble.ts";
-import { readTurnRow, readTurnRows } from "../store/turns.ts";
+import { readTurnRow } from "../store/turns.ts";
 import type { Agent } from "./agent.ts";
 import { AgentSlot } from "./agent-slot.ts";
 import type { Cluster } from "./cluster.ts";
@@ -89,16 +89,6 @@ export class Worker {
   stopTurn(id: string): boolean {
     if (this.run?.turn.id === id) this.run.stop("user");
     return this.run?.turn.id === id;
-  }
-
-  /** Gives the running turn the prompts that were stored to steer it. */
-  async steerWithStoredPrompts(): Promise<void> {
-    const { run } = this;
-    if (!run) return;
-    const { db } = this.services.store;
-    const untaken = await readUntakenPrompts(db, run.turn.id);
-    for (const prompt of await readPrompts(db, run.turn.id))
-      if (this.run === run && untaken.includes(prompt.id)) run.steer(prompt);
   }
 
   /** Its server drains. A turn that waits for an account goes back to the queue, and an idle agent is closed. */
@@ -227,7 +217,7 @@ export class Worker {
     const lease = await this.takeLease();
     if (!lease) return;
     await this.tendAgent();
-    const [next] = await readTurnRows(services.store.db, { status: "queued", chatId, limit: 1 });
+    const next = await readNextTurn(services.store.db, chatId);
     // A host's tools run in its own process, so no other server could take its turn.
     const isShared = cluster && next && next.origin !== "host";
     const isAdmitted = !isShared || (slot.agent ? !cluster.isDraining : await cluster.admits(next));
@@ -268,6 +258,7 @@ export class Worker {
       if (run.turn.status !== "queued") this.lease = null;
       throw error;
     } finally {
+      run.isOver = true;
       this.run = null;
     }
     this.wake();

@@ -38,6 +38,12 @@ export class Workers {
     if (!this.isClosed) this.of(chatId).wake();
   }
 
+  /** Wakes a chat once a turn that is being edited now has lost its place in the queue. */
+  wakeAfterEdit(chatId: string): void {
+    // A timer may fire a moment early by the clock.
+    setTimeout(() => this.wake(chatId), limits.editHoldMs * 1.01).unref();
+  }
+
   /** A hint that a prompt is on its way. Nothing depends on its arriving. */
   prepare(chatId: string): void {
     if (!this.isClosed) this.of(chatId).prepare();

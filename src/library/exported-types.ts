@@ -64,7 +64,16 @@ export type { NewTerminal, Terminal } from "../chat/terminal.ts";
 export type { NewToken, Token, TokenWithSecret } from "../chat/token.ts";
 export type { NewTrigger, Schedule, Trigger, TriggerChanges, TriggerRun, TriggerWithSecret } from "../chat/trigger.ts";
 export type { FolderSetup } from "../chat/trust.ts";
-export type { Continuity, FinalStatus, NewTurn, PromptEdit, Resend, Turn, Usage } from "../chat/turn.ts";
+export type {
+  CancelledPrompt,
+  Continuity,
+  FinalStatus,
+  NewTurn,
+  PromptEdit,
+  Resend,
+  Turn,
+  Usage,
+} from "../chat/turn.ts";
 export type { MessagePage } from "../engine/messages.ts";
 export type { Logger } from "../engine/services.ts";
 export type { Export } from "../history/export/export.ts";

@@ -2,6 +2,7 @@ import type { Environment } from "../chat/config.ts";
 import { Problem } from "../chat/problem.ts";
 import type { Core } from "../engine/core.ts";
 import { readChat } from "../store/chats.ts";
+import { readNextTurn } from "../store/queue.ts";
 import { readTurnRows } from "../store/turns.ts";
 
 /** What work on projects is done with. */
@@ -24,9 +25,8 @@ export async function requireIdle({ store, workers }: Core, chatId: string): Pro
   if ((await readChat(store.db, chatId)).inTerminal) {
     throw new Problem("conflict", "This chat is open in a terminal.", "Leave Claude Code there first.");
   }
-  const open = await Promise.all(
-    (["queued", "running"] as const).map((status) => readTurnRows(store.db, { status, chatId, limit: 1 })),
-  );
-  if (open.flat().length === 0 && !(await workers.backgroundOf(chatId))?.busy) return;
+  const next = await readNextTurn(store.db, chatId);
+  const [running] = await readTurnRows(store.db, { status: "running", chatId, limit: 1 });
+  if (!next && !running && !(await workers.backgroundOf(chatId))?.busy) return;
   throw new Problem("conflict", "This chat is at work.", "Wait for its turns to end, or stop them.");
 }

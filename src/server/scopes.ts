@@ -77,6 +77,7 @@ export const scopes: Record<string, Scope> = {
   "POST /api/chats/:id/turns": chat,
   "POST /api/chats/:id/prepare": chat,
   "POST /api/chats/:id/stop": chat,
+  "POST /api/chats/:id/hold": chat,
   "POST /api/chats/:id/fork": chat,
   "POST /api/chats/:id/rewind": chat,
   "POST /api/chats/:id/retry": chat,
@@ -87,6 +88,7 @@ export const scopes: Record<string, Scope> = {
   "GET /api/turns/:id": turn,
   "GET /api/turns/:id/changes": turn,
   "POST /api/turns/:id/stop": turn,
+  "POST /api/turns/:id/release": turn,
 
   "GET /api/triggers/:id": trigger,
   "DELETE /api/triggers/:id": trigger,

@@ -4,6 +4,7 @@ import type { Chat } from "../chat/chat.ts";
 import { notFound } from "../chat/problem.ts";
 import { compiledOnce, compiledPerColumns } from "./compiled.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
+import { isNotHeld } from "./queue.ts";
 import type { Database, Tables } from "./schema/tables.ts";
 
 /** A chat with what only the engine sees: its head, and the cause that it holds. */
@@ -11,7 +12,8 @@ export type ChatRow = Tables["chats"];
 
 const status = sql<Chat["status"]>`case
   when exists (select 1 from approvals where status = 'pending' and "chatId" = chats.id) then 'waiting'
-  when exists (select 1 from turns where status in ('queued', 'running') and "chatId" = chats.id) then 'running'
+  when exists (select 1 from turns where status in ('queued', 'running') and "chatId" = chats.id and ${isNotHeld})
+    then 'running'
   when (select status from turns where "chatId" = chats.id order by position desc limit 1)
     in ('failed', 'interrupted') then 'failed'
   else 'idle' end`;

@@ -2,7 +2,8 @@ import { sql } from "kysely";
 import type { Background, Draft } from "../chat/event.ts";
 import { notFound, Problem } from "../chat/problem.ts";
 import { compiledOnce } from "./compiled.ts";
-import { type Database, parseOrNull } from "./schema/tables.ts";
+import { mayStartAt } from "./queue.ts";
+import { type Database, now, parseOrNull } from "./schema/tables.ts";
 
 /** The right to write one chat's log and bindings. */
 export interface Lease {
@@ -83,6 +84,7 @@ export function readWaitingTurns(db: Database, nodeId: string): Promise<WaitingT
     .select(["turns.id", "turns.chatId", "model", "error", "createdAt", "nodeId"])
     .distinctOn("turns.chatId")
     .where("status", "=", "queued")
+    .where(mayStartAt(now()))
     .where((row) => row.or([row("nodeId", "is", null), row("nodeId", "=", nodeId)]))
     .orderBy("turns.chatId")
     .orderBy("position");

@@ -10,6 +10,7 @@ import { compiledOnce, compiledPerColumns } from "./compiled.ts";
 import { readEntry } from "./entries.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import { readPrompts } from "./prompts.ts";
+import { heldBy } from "./queue.ts";
 import { type Database, now, parseOrNull, type Tables } from "./schema/tables.ts";
 import { recordSpend } from "./spending.ts";
 
@@ -50,7 +51,7 @@ export async function turnOf(db: Database, row: TurnRow): Promise<Turn> {
   const times = { waitingUntil, createdAt, startedAt, endedAt };
   const terms = { ...termsOf(row), budgetWarning: row.budgetWarning };
   const prompts = await readPrompts(db, id);
-  return { id, chatId, status, origin, ...terms, model, prompts, ...outcome, ...measures, ...times };
+  return { id, chatId, status, held: heldBy(row), origin, ...terms, model, prompts, ...outcome, ...measures, ...times };
 }
 
 function termsOf({

@@ -117,6 +117,8 @@ export function rowOfTurn({ prompts, reply, error, startedBy, ...turn }: Archive
     startedBy: startedBy && JSON.stringify(startedBy),
     drafts: null,
     waitingUntil: null,
+    held: null,
+    editingUntil: null,
   };
 }
 

@@ -82,8 +82,8 @@ export async function rewindWithFiles(
     }
     return carryOut(premises, route, plan, await chooseFiles(route.shadow, plan, ticks), null);
   });
-  await rewindChat(premises.core, chatId, to);
-  return restored;
+  const { cancelled } = await rewindChat(premises.core, chatId, to);
+  return { ...restored, cancelled };
 }
 
 /** Puts the files and the chat back as they were before a restore. It is a restore too, and so can be undone. */
@@ -112,10 +112,10 @@ export async function undoRestore(
   const restored = await withPlan(shadow, [...(await editsOn(route)), ...own], async (plan) =>
     carryOut(premises, route, plan, await chooseFiles(shadow, plan, {}), copiesOf(premises, row)),
   );
-  await rewindChat(core, chatId, to);
+  const { cancelled } = await rewindChat(core, chatId, to);
   // One that could not be undone in full stays listed, since it names the copies that the user still needs.
   if (restored.skipped.length === 0) await core.store.write(({ db }) => deleteRestore(db, row.id));
-  return restored;
+  return { ...restored, cancelled };
 }
 
 /** Newest first. */

@@ -53,6 +53,38 @@ const edit = createRoute({
   responses: { 200: json(Turn) },
 });
 
+const beginEdit = createRoute({
+  method: "put",
+  path: "/turns/{id}/editing",
+  summary: "Hold a queued turn while its prompt is edited. Changing the prompt ends the hold",
+  request: { params: byId },
+  responses: { 200: json(Turn) },
+});
+
+const abandonEdit = createRoute({
+  method: "delete",
+  path: "/turns/{id}/editing",
+  summary: "End the hold of an edit, and keep the prompt as it was",
+  request: { params: byId },
+  responses: { 200: json(Turn) },
+});
+
+const release = createRoute({
+  method: "post",
+  path: "/turns/{id}/release",
+  summary: "Let a held turn start",
+  request: { params: byId },
+  responses: { 200: json(Turn) },
+});
+
+const restore = createRoute({
+  method: "post",
+  path: "/turns/{id}/restore",
+  summary: "Put a cancelled message back in its place in the queue, as a new turn",
+  request: { params: byId },
+  responses: { 200: json(Turn) },
+});
+
 const stop = createRoute({
   method: "post",
   path: "/turns/{id}/stop",
@@ -67,6 +99,12 @@ const stopChat = createRoute({
   summary: "Stop the turn that a chat is on, or else its background tasks. Queued turns go on",
   request: { params: byId },
   responses: { 200: json(z.object({ turn: z.union([Turn, z.null()]) })) },
+});
+
+const holdChat = createRoute({
+  ...stopChat,
+  path: "/chats/{id}/hold",
+  summary: "Stop a chat, and hold what waits in it until each turn is released",
 });
 
 export const turnRoutes = (app: Throughline) =>
@@ -91,5 +129,10 @@ export const turnRoutes = (app: Throughline) =>
       ),
     )
     .openapi(edit, async (c) => c.json(await app.turns.edit(c.req.param("id"), c.req.valid("json")), 200))
+    .openapi(beginEdit, async (c) => c.json(await app.turns.beginEdit(c.req.param("id")), 200))
+    .openapi(abandonEdit, async (c) => c.json(await app.turns.abandonEdit(c.req.param("id")), 200))
+    .openapi(release, async (c) => c.json(await app.turns.release(c.req.param("id")), 200))
+    .openapi(restore, async (c) => c.json(await app.turns.restore(c.req.param("id")), 200))
     .openapi(stop, async (c) => c.json(await app.turns.stop(c.req.param("id")), 200))
-    .openapi(stopChat, async (c) => c.json({ turn: await app.chats.stop(c.req.param("id")) }, 200));
+    .openapi(stopChat, async (c) => c.json({ turn: await app.chats.stop(c.req.param("id")) }, 200))
+    .openapi(holdChat, async (c) => c.json({ turn: await app.chats.hold(c.req.param("id")) }, 200));

@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import type { Turn } from "../../chat/turn.ts";
+import { isNotHeld } from "../queue.ts";
 import type { Database } from "../schema/tables.ts";
 import type { TurnRow } from "../turns.ts";
 
@@ -59,7 +60,7 @@ export async function readFinishedTurns(
 
 export async function isProjectAtWork(db: Database, projectId: string): Promise<boolean> {
   const open = db.selectFrom("turns").innerJoin("chats", "chats.id", "turns.chatId").select("turns.id");
-  const query = open.where("status", "in", ["queued", "running"]).where("projectId", "=", projectId);
+  const query = open.where("status", "in", ["queued", "running"]).where(isNotHeld).where("projectId", "=", projectId);
   return (await query.limit(1).execute()).length > 0;
 }
 

@@ -11,6 +11,7 @@ export async function addSafety(db: Database): Promise<void> {
   await addTurnBounds(db);
   await addCheckpointSteps(db);
   await addRestores(db);
+  await addHeldTurns(db);
 }
 
 async function addDenyRules(db: Database): Promise<void> {
@@ -106,6 +107,11 @@ async function createSpendingTables(db: Database): Promise<void> {
     .column("errandId")
     .where("errandId", "is not", null)
     .execute();
+}
+
+async function addHeldTurns(db: Database): Promise<void> {
+  await db.schema.alterTable("turns").addColumn("held", "integer").execute();
+  await db.schema.alterTable("turns").addColumn("editingUntil", "text").execute();
 }
 
 async function addTurnBounds(db: Database): Promise<void> {

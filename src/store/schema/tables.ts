@@ -76,6 +76,10 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     /** Its chat's permissions when it was sent, and those that it really had at its start. */
     chatPermissions: Permissions | null;
     startPermissions: Permissions | null;
+    /** Set by a stop. The turn does not start until it is released. */
+    held: 1 | null;
+    /** Set while its prompt is being edited. Until this time, the turns behind it wait too. */
+    editingUntil: string | null;
     model: string;
     /** The chat's head before the turn, and after it. */
     baseId: string | null;
