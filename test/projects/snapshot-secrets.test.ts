@@ -90,3 +90,19 @@ test("snapshots of format 8 lose their credentials, also in backups, and still s
   expect(summary(await changesOf(t, await run(t, await quickChat(t, path), "touch made")))).toEqual(["added made"]);
   expect(t.logs.filter(({ err }) => err)).toEqual([]);
 });
+
+test("an edit tool brings no ignored file of keys into a snapshot, in a repository or outside one", async () => {
+  const t = await install();
+  const names = [".env", "app/.env.local", "tls/server.key"];
+  const files = { ".gitignore": ".env\n*.local\ntls/\n", ".env": "SECRET=old\n", ".env.example": "KEY=\n" };
+  for (const path of [repository(t, files), t.folder(files)]) {
+    for (const file_path of names) t.api.next(tool("Write", { file_path, content: "SECRET=new\n" }));
+    t.api.next(tool("Write", { file_path: ".env.example", content: "OTHER=\n" }), "Done.");
+    const turn = await t.say(await quickChat(t, path), "Write");
+    expect([read(path, ".env"), summary(await changesOf(t, turn))]).toEqual([
+      "SECRET=new\n",
+      ["modified .env.example"],
+    ]);
+  }
+  expect(stored(t).match(/SECRET.*/g)).toBe(null);
+});

@@ -24,7 +24,7 @@ import { targetsOf } from "./command-targets.ts";
 import { credentialsIn } from "./credentials.ts";
 import { byFile } from "./merge.ts";
 import { type Edit, lockOfShadow, Shadow, shadowPath } from "./shadow.ts";
-import { editsBetween, type Snapshot, snapshotFiles, takeSnapshot } from "./snapshot.ts";
+import { editsBetween, type Snapshot, snapshotFiles, takeSnapshot, withoutIgnoredKeys } from "./snapshot.ts";
 
 /** A look at a folder: at all of it while a command runs, and at the files that edit tools name. */
 interface Look {
@@ -73,7 +73,7 @@ export class Checkpoints implements TurnHook {
 
   async beforeTool({ id: turnId, folder, signal }: HookedTurn, given: ChangingCall): Promise<void> {
     const shadow = this.shadowOf(folder);
-    const paths = given.paths && (await pathsIn(shadow, given.paths));
+    const paths = given.paths && (await withoutIgnoredKeys(this.premises, shadow, await pathsIn(shadow, given.paths)));
     const command = given.command ?? null;
     const changesNothing = paths
       ? paths.length === 0

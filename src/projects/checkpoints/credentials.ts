@@ -44,3 +44,11 @@ export function credentialsIn(folder: string, data: DataFolders): (path: string)
   const closed = own.map((each) => toRaw(join(each, "/")));
   return (path) => inStore.test(start + path) || closed.some((each) => (start + path).startsWith(each));
 }
+
+const keyFile =
+  /(^|\/)(\.env(rc)?(\.[^/]+)?|\.dev\.vars|\.?(secrets?|credentials)(\.[^/]+)?|[^/]+\.(env|pem|key|p12|pfx|tfvars))$/i;
+
+/** A name under which projects keep their keys. Where git does not ignore it, it is as often a sample. */
+export function isNamedLikeKeys(path: string): boolean {
+  return keyFile.test(path);
+}

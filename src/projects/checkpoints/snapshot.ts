@@ -6,6 +6,7 @@ import type { Git } from "../git/git.ts";
 import { joinRecords, onDisk } from "../git/raw-paths.ts";
 import { findRepository } from "../git/repository.ts";
 import type { Premises } from "../premises.ts";
+import { isNamedLikeKeys } from "./credentials.ts";
 import type { Edit, Shadow } from "./shadow.ts";
 
 export interface Snapshot {
@@ -24,10 +25,7 @@ export async function takeSnapshot(
     const output = await git.run([...args, "-z"], { signal, maxBytes: limits.checkpointListBytes });
     return output.toString("latin1").split("\0").slice(0, -1);
   };
-  // The user's repository knows best what is ignored, and what is tracked all the same. Where git
-  // will not open it, as when another user owns it, the .gitignore files still say most of that.
-  const repository = await findRepository(shadow.folder, env).catch(() => null);
-  const lister = repository?.inert ?? shadow.work.with({ GIT_INDEX_FILE: join(shadow.path, "no-index") });
+  const lister = await listerOf({ env }, shadow);
   const [listed, ignored, stored, touched] = await Promise.all([
     list(lister, "ls-files", "--cached", "--others", "--exclude-standard"),
     list(lister, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory").then(innermost),
@@ -52,6 +50,32 @@ export async function takeSnapshot(
   // In batches, so that a first snapshot that runs out of time leaves less for the next.
   for (const batch of batchesOf(taken)) await update(batch, "--add", "--remove", "--replace");
   return { tree: await shadow.work.line(["write-tree"], { signal }), leftOut: [...leftOut, ...tooLarge] };
+}
+
+/** An ignored file of keys was kept out of git on purpose, and a snapshot would carry it into every backup. */
+export async function withoutIgnoredKeys(
+  premises: Pick<Premises, "env">,
+  shadow: Shadow,
+  paths: string[],
+): Promise<string[]> {
+  const suspects = paths.filter(isNamedLikeKeys);
+  if (suspects.length === 0) return paths;
+  const input = joinRecords(suspects.map((path) => `./${path}`));
+  const { output, code } = await shadow.exclusively(async () =>
+    (await listerOf(premises, shadow)).attempt(["check-ignore", "-z", "--stdin"], { input }),
+  );
+  const ignored = output.toString("latin1").split("\0");
+  const hasFailed = code !== 0 && code !== 1;
+  return paths.filter((path) => !(hasFailed ? suspects.includes(path) : ignored.includes(`./${path}`)));
+}
+
+/**
+ * The user's repository knows best what is ignored, and what is tracked all the same. Where git will not open it, as
+ * when another user owns it, the .gitignore files still say most of that.
+ */
+async function listerOf({ env }: Pick<Premises, "env">, shadow: Shadow): Promise<Git> {
+  const repository = await findRepository(shadow.folder, env).catch(() => null);
+  return repository?.inert ?? shadow.work.with({ GIT_INDEX_FILE: join(shadow.path, "no-index") });
 }
 
 /** Stores only these files, whether git ignores them or not. */
