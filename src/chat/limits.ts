@@ -273,6 +273,12 @@ export const limits = {
   checkpointMs: 45 * SECOND,
   /** What changes during a command this brief counts as its work. In a longer one a person may have saved a file. */
   briefCommandMs: 2 * SECOND,
+  /** How often the files that a running command says it writes are checked for another's change. */
+  namedFileCheckMs: 200,
+  /** How many of those are checked, and how many of its scripts are read to find them. */
+  namedFiles: 100,
+  /** A longer script is not read for the files that it writes. */
+  scriptBytes: 256 * 1024,
   /** Claude runs a tool anyway once its hook has taken this long, so it is far above any wait of ours. */
   toolHookSeconds: 3600,
   /** Lines of a file or a diff that the web app lays out at once, and the most that it shows unfolded. */
