@@ -36,7 +36,7 @@ export function releaseTurn(core: Core, id: string): Promise<Turn> {
 }
 
 async function changeQueuedTurn(core: Core, id: string, changes: TurnChanges, text?: string): Promise<Turn> {
-  const { chatId } = await readTurnRow(core.store.db, id);
+  const { chatId, editingUntil } = await readTurnRow(core.store.db, id);
   const turn = await core.store.write(
     async (transaction) => {
       const { db } = transaction;
@@ -51,7 +51,8 @@ async function changeQueuedTurn(core: Core, id: string, changes: TurnChanges, te
     },
     { durable: true, chatId },
   );
-  core.workers.wake(chatId);
+  // Not for new words alone: a passing command must not start a queue that a server left.
+  if (editingUntil || text === undefined) core.workers.wake(chatId);
   return turn;
 }
 
@@ -78,6 +79,6 @@ export async function restoreCancelledTurn(core: Core, id: string): Promise<Turn
     },
     { durable: true, chatId },
   );
-  core.workers.wake(chatId);
+  if (!turn.held) core.workers.wake(chatId);
   return turn;
 }
