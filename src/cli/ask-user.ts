@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline/promises";
 import type { Approval, ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
+import { allowsExactCommand } from "../chat/approval-wording.ts";
 import { messageOf, Problem } from "../chat/problem.ts";
 import { unwrap } from "../server/client.ts";
 import type { Connection } from "./connection.ts";
@@ -88,13 +89,15 @@ async function askForDecision(
     const line = await ask(`${describeRequest(request)}\nType y to trust the folder, or n to go on without.`);
     return { decision: /^y(es)?$/i.test(line) ? "allow" : "deny" };
   }
-  const rules = request.kind === "tool" ? request.rules : [];
-  const always = rules.length > 0 ? `a to always allow ${rules.join(", ")}, ` : "";
-  const line = await ask(
-    `${describeRequest(request)}\nType y to allow, ${always}n to deny, or your reason for denying.`,
-  );
-  if (/^y(es)?$/i.test(line)) return { decision: "allow" };
-  if (always && /^a(lways)?$/i.test(line)) return { decision: "always" };
+  const isTool = request.kind === "tool";
+  const covered = isTool && (allowsExactCommand(request) ? "this exact command" : request.rules.join(", "));
+  const always = covered ? `a to always allow ${covered}, ` : "";
+  const why = isTool && request.whyNoRule ? `\nIt cannot be allowed for good. ${request.whyNoRule}` : "";
+  const choices = `Type y to allow, ${always}n to deny, or your reason for denying. "y: <note>" allows with a note.`;
+  const line = await ask(`${describeRequest(request)}${why}\n${choices}`);
+  const [, word = "", reason] = /^(\w+)(?::\s*(.*))?$/.exec(line) ?? [];
+  if (/^y(es)?$/i.test(word)) return { decision: "allow", reason };
+  if (always && /^a(lways)?$/i.test(word)) return { decision: "always", reason };
   return { decision: "deny", reason: /^no?$/i.test(line) ? undefined : line };
 }
 

@@ -4,7 +4,7 @@ import type { Resend } from "../../src/chat/turn.ts";
 import { api, unwrap } from "../api/client.ts";
 import { noteChat } from "../api/live-lists.ts";
 import { goOrOffer, rewindOrOffer } from "../changes/rewind.ts";
-import { addToDraft, type MessageDraft } from "../composer/draft.ts";
+import { addToDraft, type MessageDraft, returnToDraft } from "../composer/draft.ts";
 import { showToast } from "../ui/toasts.tsx";
 
 /** `prompt` is the message that the fork stops short of. It is put in the new chat's composer. */
@@ -18,7 +18,7 @@ export async function fork(id: string, point: BranchPoint, prompt?: MessageDraft
 /** `prompt` is the message that is taken back. It is put in the composer. */
 export function rewind(id: string, point: BranchPoint, prompt?: MessageDraft): Promise<void> {
   return rewindOrOffer(id, point, (withFiles) => {
-    if (prompt) addToDraft(id, prompt);
+    if (prompt) addToDraft(id, prompt, "start");
     const files = withFiles ? "the files are restored" : "files are as the agent left them";
     showToast({ text: `Rewound. What came after is kept as a branch, and ${files}.` });
   });
@@ -27,7 +27,7 @@ export function rewind(id: string, point: BranchPoint, prompt?: MessageDraft): P
 /** False if it has only asked whether to restore the files first. */
 export function resend(id: string, json: Resend): Promise<boolean> {
   async function send(): Promise<void> {
-    await unwrap(api.chats[":id"].retry.$post({ param: { id }, header: {}, json }));
+    returnToDraft(id, await unwrap(api.chats[":id"].retry.$post({ param: { id }, header: {}, json })));
   }
   // The restore has closed the editor, so an edit that is then refused waits in the composer.
   function keepEdit(error: unknown): never {

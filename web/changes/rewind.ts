@@ -2,6 +2,7 @@ import type { RestorePreview } from "../../src/chat/changes.ts";
 import type { BranchPoint } from "../../src/chat/chat.ts";
 import { api, unwrap } from "../api/client.ts";
 import { showOverlay } from "../app/overlay.ts";
+import { returnToDraft } from "../composer/draft.ts";
 
 export interface RestoreOffer {
   chatId: string;
@@ -36,5 +37,5 @@ export function previewRestore(id: string, to: BranchPoint): Promise<RestorePrev
 }
 
 export async function rewindOnly(id: string, to: BranchPoint): Promise<void> {
-  await unwrap(api.chats[":id"].rewind.$post({ param: { id }, json: to }));
+  returnToDraft(id, await unwrap(api.chats[":id"].rewind.$post({ param: { id }, json: to })));
 }

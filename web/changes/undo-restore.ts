@@ -2,10 +2,12 @@ import { nameSome, plural } from "../../src/chat/amounts.ts";
 import type { Restored } from "../../src/chat/changes.ts";
 import { cache } from "../api/cache.ts";
 import { api, unwrap } from "../api/client.ts";
+import { returnToDraft } from "../composer/draft.ts";
 import { showError, showToast } from "../ui/toasts.tsx";
 
 /** Says where the copies are, and offers the undo. The chat's Changes go on doing both. */
-export function announceRestore(chatId: string, { id, files, backup }: Restored): void {
+export function announceRestore(chatId: string, { id, files, backup, cancelled }: Restored): void {
+  returnToDraft(chatId, { cancelled });
   void cache.invalidateQueries({ queryKey: ["restores", chatId] });
   if (id === null) return;
   const copies = backup ? ` What was replaced or removed is kept in ${backup}` : "";
@@ -16,7 +18,8 @@ export function announceRestore(chatId: string, { id, files, backup }: Restored)
 }
 
 export async function undoRestore(id: string, restore: string): Promise<void> {
-  const { skipped } = await unwrap(api.chats[":id"].rewind.undo.$post({ param: { id }, json: { restore } }));
+  const { skipped, cancelled } = await unwrap(api.chats[":id"].rewind.undo.$post({ param: { id }, json: { restore } }));
+  returnToDraft(id, { cancelled });
   void cache.invalidateQueries({ queryKey: ["restores", id] });
   if (skipped.length === 0) return showToast({ text: "The restore is undone." });
   const remedy = "They have changed since, and were left as they are. The chat’s Changes say where the copies are.";

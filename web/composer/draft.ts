@@ -1,6 +1,8 @@
 import { create } from "zustand";
 import type { FileBlock } from "../../src/chat/message.ts";
+import type { CancelledPrompt } from "../../src/chat/turn.ts";
 import { keysUnder, load, save } from "../app/storage.ts";
+import { showToast } from "../ui/toasts.tsx";
 import { focusComposer } from "./focus.ts";
 
 export interface MessageDraft {
@@ -43,13 +45,20 @@ export function changeDraft(chatId: string, changes: Partial<MessageDraft>): voi
 }
 
 /** Keeps whatever the user has typed there already. */
-export function addToDraft(chatId: string, added: MessageDraft): void {
+export function addToDraft(chatId: string, added: MessageDraft, at: "start" | "end" = "end"): void {
   const { text, files } = draftOf(chatId);
   changeDraft(chatId, {
-    text: [text, added.text].filter(Boolean).join("\n\n"),
+    text: (at === "end" ? [text, added.text] : [added.text, text]).filter(Boolean).join("\n\n"),
     files: [...files.filter(({ hash }) => !added.files.some((file) => file.hash === hash)), ...added.files],
   });
   focusComposer();
+}
+
+/** Takes back what the user had queued, from the answer of whatever cancelled it. */
+export function returnToDraft(chatId: string, { cancelled = [] }: { cancelled?: CancelledPrompt[] }): void {
+  const own = cancelled.filter(({ startedBy }) => startedBy === null);
+  for (const prompt of own) addToDraft(chatId, prompt);
+  if (own.length > 0) showToast({ text: "What you had queued is back in the message box." });
 }
 
 function noteChange(chatId: string): void {

@@ -26,6 +26,12 @@ export function readView({ input, output, folder }: ToolUse): ToolView {
   };
 }
 
+/** Claude drafts a plan in a file of its own. It stays folded, since the plan is shown when it is presented. */
+function asPlanDraft(folder: string, path: string, isProposed?: boolean): Partial<ToolView> {
+  const isPlan = !isProposed && relativeTo(folder, path) === path && /claude[^/]*\/plans\/[^/]+\.md$/.test(path);
+  return isPlan ? { subject: "a draft of the plan", startsOpen: false } : {};
+}
+
 export function writeView({ input, folder, isProposed }: ToolUse): ToolView {
   const path = textField(input, "file_path");
   const code = textField(input, "content").replace(/\n$/, "");
@@ -36,6 +42,7 @@ export function writeView({ input, folder, isProposed }: ToolUse): ToolView {
     outcome: plural(linesOf(code).length, "line"),
     body: <Source path={path} code={code} first={1} whole={isProposed} />,
     startsOpen: true,
+    ...asPlanDraft(folder, path, isProposed),
   };
 }
 
@@ -57,6 +64,7 @@ export function editView({ input, folder, isProposed }: ToolUse): ToolView {
     ),
     body: <Diff path={path} before={before} after={after} changes={changes} whole={isProposed} />,
     startsOpen: true,
+    ...asPlanDraft(folder, path, isProposed),
   };
 }
 

@@ -16,7 +16,7 @@ export function addApprovalCommands(program: Command): void {
     .command("answer <approval>")
     .description("answer a tool call, a plan or a question")
     .addArgument(new Argument("<decision>").choices(["allow", "always", "deny"]))
-    .argument("[words...]", "with deny, the reason; for questions, one answer or option number each")
+    .argument("[words...]", "a note for the agent; for questions, one answer or option number each")
     .action(connected(answer));
 }
 
@@ -41,8 +41,8 @@ async function answer(
   const matches = (await pending(api)).filter(({ id }) => id.startsWith(name));
   const { id, request } = only(matches, "waiting request", name, "approvals");
   const json: ApprovalAnswer = { decision };
-  if (decision === "deny") json.reason = words.join(" ") || undefined;
-  else if (request.kind === "question") {
+  if (decision === "deny" || request.kind !== "question") json.reason = words.join(" ") || undefined;
+  else {
     const { questions } = request;
     if (words.length !== questions.length) {
       const detail = `It takes ${plural(questions.length, "answer")}, and ${plural(words.length, "was", "were")} given.`;

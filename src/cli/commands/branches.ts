@@ -5,6 +5,7 @@ import type { Branch, BranchPoint } from "../../chat/chat.ts";
 import { Problem } from "../../chat/problem.ts";
 import { untickedReasons } from "../../chat/restore-wording.ts";
 import { type Client, unwrap } from "../../server/client.ts";
+import { tellOfCancelled } from "../cancelled.ts";
 import { listChanges } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
@@ -99,6 +100,7 @@ async function rewind(
   if (undo) {
     const { id } = await findChat(api, name);
     const undone = await unwrap(api.chats[":id"].rewind.undo.$post({ param: { id }, json: {} }));
+    tellOfCancelled(undone);
     return report(undone, describeRestored(undone, id));
   }
   if (Object.keys(point).length === 0) {
@@ -106,13 +108,17 @@ async function rewind(
   }
   const { id } = await findChat(api, name);
   const to = await pointOf(api, id, point);
-  await (files
+  const { cancelled } = await (files
     ? rewindWithFiles(api, id, to, options)
     : unwrap(api.chats[":id"].rewind.$post({ param: { id }, json: to })));
-  report(await findChat(api, id), `Rewound. \`throughline branches ${shortId(id)}\` lists what was left.`);
+  tellOfCancelled({ cancelled });
+  report(
+    { ...(await findChat(api, id)), cancelled },
+    `Rewound. \`throughline branches ${shortId(id)}\` lists what was left.`,
+  );
 }
 
-async function rewindWithFiles(api: Client, id: string, to: BranchPoint, options: FileOptions): Promise<void> {
+async function rewindWithFiles(api: Client, id: string, to: BranchPoint, options: FileOptions): Promise<Restored> {
   const { include = [], exclude = [], yes } = options;
   const { rewind } = api.chats[":id"];
   const preview = await unwrap(rewind.preview.$post({ param: { id }, json: to }));
@@ -129,6 +135,7 @@ async function rewindWithFiles(api: Client, id: string, to: BranchPoint, options
     rewind.files.$post({ param: { id }, json: { to, preview: preview.id, include, exclude } }),
   );
   if (restored.id) warn(describeRestored(restored, id));
+  return restored;
 }
 
 function describeRestored({ id, files, backup, skipped }: Restored, chatId: string): string {
@@ -153,12 +160,10 @@ async function retry(
     text: words.join(" ") || undefined,
     model: options.model,
   };
-  if (options.files) await rewindWithFiles(api, chat.id, { beforeTurn: json.turn }, options);
-  await watchTurn(
-    connection,
-    chat,
-    await unwrap(api.chats[":id"].retry.$post({ param: { id: chat.id }, json, header: {} })),
-  );
+  if (options.files) tellOfCancelled(await rewindWithFiles(api, chat.id, { beforeTurn: json.turn }, options));
+  const sent = await unwrap(api.chats[":id"].retry.$post({ param: { id: chat.id }, json, header: {} }));
+  tellOfCancelled(sent);
+  await watchTurn(connection, chat, sent);
 }
 
 async function list({ api, report }: Connection, name: string): Promise<void> {
