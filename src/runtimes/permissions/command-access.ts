@@ -1,6 +1,6 @@
 import type { Place } from "../tools/place.ts";
 import type { Workplace } from "../tools/tool.ts";
-import { fileUseOf, gitArguments, showsFiles } from "./file-use.ts";
+import { fileUseOf, gitArguments, inOwnFolder, showsFiles } from "./file-use.ts";
 import { guardedBelow, placesOf, shownByGit } from "./named-files.ts";
 import type { CommandAccess, Guard, Step } from "./policy.ts";
 import { onlyReads } from "./read-only.ts";
@@ -16,10 +16,11 @@ export async function commandAccess(
   workplace: Workplace,
   cwd = workplace.folder,
 ): Promise<CommandAccess> {
-  const script = parseScript(command, workplace.home, [escapeGlob(cwd)]);
-  const inner = script.commands.map((each) => innerCommandsOf(each, workplace.home));
+  const { home } = workplace;
+  const script = parseScript(command, home, [escapeGlob(cwd)]);
+  const inner = script.commands.map((each) => innerCommandsOf(each, home));
   const all = [...script.commands, ...inner.flatMap(({ commands }) => commands)];
-  const context = { ...workplace, passesNames: passesNames(all) };
+  const context = { ...workplace, passesNames: passesNames(all, home) };
   const steps: Step[] = [];
   for (const [index, each] of script.commands.entries()) {
     steps.push(await stepOf(each, inner[index]?.commands ?? [], context));
@@ -42,11 +43,13 @@ interface Context extends Workplace {
   passesNames: boolean;
 }
 
-function passesNames(commands: SimpleCommand[]): boolean {
-  const showing = commands.filter((each) => showsFiles.has(programOf(each)));
+function passesNames(commands: SimpleCommand[], home: string): boolean {
+  const shows = (command: SimpleCommand): boolean => showsFiles.has(programOf(command));
   const isGivenNames = ({ words }: SimpleCommand): boolean =>
     words.some(({ kind, text, patterns }) => text === "{}" || (kind === "computed" && patterns.includes(".")));
-  return showing.some(isGivenNames) || (showing.length > 0 && commands.some((each) => programOf(each) === "xargs"));
+  return commands.some((each) =>
+    programOf(each) === "xargs" ? innerCommandsOf(each, home).commands.some(shows) : shows(each) && isGivenNames(each),
+  );
 }
 
 async function stepOf(command: SimpleCommand, inner: SimpleCommand[], context: Context): Promise<Step> {
@@ -66,7 +69,8 @@ async function stepOf(command: SimpleCommand, inner: SimpleCommand[], context: C
     onlyReads: isHarmless && assignments.length === 0,
     reads: uses.flatMap(({ reads }) => reads),
     writes: uses.flatMap(({ writes }) => writes),
-    lists: [...uses.flatMap(({ lists }) => lists), ...(await places([literal(".")]))],
+    mayChange: uses.flatMap(({ mayChange }) => mayChange),
+    lists: uses.flatMap(({ lists }) => lists),
     inputs: await places(command.inputs),
     outputs: await places(command.outputs),
   };
@@ -80,22 +84,36 @@ function spellingsOf(command: SimpleCommand): string[] {
   return [...new Set([assigned, command.words, [program, ...args], ...shortened].map(lineOf))];
 }
 
-async function filesOf(command: SimpleCommand, context: Context): Promise<Pick<Step, "reads" | "writes" | "lists">> {
+type Files = Pick<Step, "reads" | "writes" | "mayChange" | "lists">;
+
+async function filesOf(typed: SimpleCommand, context: Context): Promise<Files> {
   const { guards, passesNames } = context;
-  const { recursion, ...use } = fileUseOf(command);
-  const places = async (args: Argument[], guard?: Guard): Promise<Place[]> => {
-    const named = await placesOf(args, command.folders, context);
-    return recursion && guard ? [...named, ...(await guardedBelow(named, recursion, guard, context))] : named;
+  const command = inOwnFolder(typed);
+  const { recursion, isGuessed, keepsReads, ...use } = fileUseOf(command);
+  const named = (args: Argument[]): Promise<Place[]> => placesOf(args, command.folders, context);
+  const redirected = (args: Argument[]): Promise<Place[]> => placesOf(args, typed.folders, context);
+  const reached = async (args: Argument[], guard?: Guard): Promise<Place[]> => {
+    if (isGuessed) {
+      // A bare word is most often a subcommand, a target or a branch, unless a file has that name.
+      const isBare = ({ text }: Argument): boolean => /^[\w:-]+$/.test(text);
+      const files = (await named(args.filter(isBare))).filter(({ exists, isFolder }) => exists && !isFolder);
+      return [...files, ...(await named(args.filter((arg) => !isBare(arg))))];
+    }
+    const places = await named(args);
+    // To git grep, a word that is no file is a revision or a pattern, and may lead anywhere.
+    if (recursion && programOf(command) === "git" && places.some(({ exists }) => !exists))
+      places.push(...(await named([literal(".")])));
+    return recursion && guard ? [...places, ...(await guardedBelow(places, recursion, guard, context))] : places;
   };
   const passed = passesNames ? (programOf(command) === "echo" ? command.words.slice(1) : use.lists) : [];
+  const reads = await reached([...use.reads, ...passed], guards.read);
   // A copy goes through its sources, and not through the folder that it fills.
-  const writes = await places(use.writes, use.reads.length > 0 ? undefined : guards.edit);
+  const changed = await reached(use.writes, use.reads.length > 0 ? undefined : guards.edit);
+  const writes = [...changed, ...(await redirected(command.outputs))];
   return {
-    reads: [
-      ...(await places([...use.reads, ...passed, ...command.inputs], guards.read)),
-      ...(await shownByGit(command, context)),
-    ],
-    writes: [...writes, ...(await placesOf(command.outputs, command.folders, context))],
-    lists: await places(use.lists),
+    reads: [...reads, ...(await redirected(command.inputs)), ...(await shownByGit(command, context))],
+    writes,
+    mayChange: keepsReads ? writes : [...reads, ...writes],
+    lists: await named([...use.lists, literal(".")]),
   };
 }

@@ -1,4 +1,4 @@
-import { type Argument, literal, type SimpleCommand } from "./shell.ts";
+import { type Argument, literal, pathsFrom, type SimpleCommand } from "./shell.ts";
 import { programOf } from "./wrappers.ts";
 
 /** Which files below a folder a command goes through. */
@@ -17,6 +17,10 @@ export interface FileUse {
   /** Only their names, sizes and times are looked at. */
   lists: Argument[];
   recursion: Recursion | null;
+  /** Its words need not be files at all, as `build` in `npm run build`. */
+  isGuessed: boolean;
+  /** It is known to change none of the files that it reads. */
+  keepsReads: boolean;
 }
 
 const setOf = (names: string): Set<string> => new Set(names.split(" "));
@@ -31,35 +35,44 @@ const interpreters = /^(python[\d.]*|node|deno|bun|ruby|perl|php|g?awk)$/;
 export const showsFiles = setOf("cat tac head tail nl sed awk cut sort strings base64 xxd od grep egrep rg cp");
 
 const everything: Recursion = { includes: [], excludes: [], skipsHidden: false, skipsIgnored: false };
+const nothing: FileUse = { reads: [], writes: [], lists: [], recursion: null, isGuessed: false, keepsReads: false };
 const here = literal(".");
 
 export function fileUseOf(command: SimpleCommand): FileUse {
   const program = programOf(command);
   const args = command.words.slice(1);
-  const use = (given: Partial<FileUse>): FileUse => ({ reads: [], writes: [], lists: [], recursion: null, ...given });
+  const use = (given: Partial<FileUse>): FileUse => ({ ...nothing, ...given });
   const has = (option: RegExp): boolean => args.some(({ text }) => option.test(text));
-  const operands = args.filter(({ text }) => !text.startsWith("-"));
+  const operands = operandsOf(args);
 
   if (printers.has(program)) return use({});
   if (listers.has(program)) return use({ lists: operands.length > 0 || program === "cd" ? operands : [here] });
   if (program === "find") return use(findUse(args));
   if (program === "git") return use(gitUse(args));
-  if (searchers.has(program)) return use(searchUse(program, args));
+  if (searchers.has(program)) return use(searchUse(program, args, command.isPiped));
+  // Its first operand is a filter, such as `.env`.
+  if (program === "jq" && !has(/^(-[a-zA-Z]*f|--\w*-?file)/)) return use({ reads: operands.slice(1) });
   const isRecursive = has(/^(-[a-zA-Z]*[rRa]|--recursive|--archive)/);
   if (writers.has(program))
     return use({ writes: operands, recursion: isRecursive || program === "mv" ? everything : null });
   const { values, rest } = takeOptions(args, /^(--exclude|-x)$/);
-  const recursion = program === "tar" || isRecursive ? { ...everything, excludes: values(/./) } : null;
-  const files = rest.filter(({ text }) => !text.startsWith("-"));
+  const recursion = /^(tar|7z)$/.test(program) || isRecursive ? { ...everything, excludes: values(/./) } : null;
+  const files = operandsOf(rest);
   if (copiers.has(program)) return use({ reads: files.slice(0, -1), writes: files.slice(-1), recursion });
-  if (/^(tar|zip|diff)$/.test(program))
+  if (/^(tar|7z|zip|diff)$/.test(program))
     return use({ reads: files, recursion: has(/^-?x|^--extract/) ? null : recursion });
 
   const code = interpreters.test(program) ? [command.document, ...args.map(({ text }) => text)].join("\n") : "";
   const quoted = [...code.matchAll(/["'`]([^"'`\s]+)(?=["'`])/g)].map(([, text = ""]) => literal(text));
   const editsInPlace = /^(sed|perl)$/.test(program) && has(/^(-[a-zA-Z]*i|--in-place)/);
   const written = program === "dd" ? args.filter(({ text }) => text.startsWith("of=")).flatMap(tailOf) : [];
-  return use({ reads: [...operands, ...args.flatMap(tailOf), ...quoted], writes: editsInPlace ? operands : written });
+  const reads = [...operands, ...args.flatMap(tailOf), ...quoted];
+  return use({ reads, writes: editsInPlace ? operands : written, isGuessed: true });
+}
+
+function operandsOf(args: Argument[]): Argument[] {
+  const end = args.findIndex(({ text }) => text === "--");
+  return args.filter(({ text }, at) => !text.startsWith("-") || (end !== -1 && at > end));
 }
 
 /** The path in `--file=path`, `@path` or `HEAD:path`. */
@@ -69,7 +82,7 @@ function tailOf(arg: Argument): Argument[] {
 }
 
 /** Separates the options that take a value, written as `--name value` or `--name=value`, from the other words. */
-function takeOptions(args: Argument[], names: RegExp): { values(name: RegExp): string[]; rest: Argument[] } {
+export function takeOptions(args: Argument[], names: RegExp): { values(name: RegExp): string[]; rest: Argument[] } {
   const taken: [name: string, value: string][] = [];
   const rest: Argument[] = [];
   const words = args.values();
@@ -81,7 +94,7 @@ function takeOptions(args: Argument[], names: RegExp): { values(name: RegExp): s
   return { rest, values: (wanted) => taken.filter(([name]) => wanted.test(name)).map(([, value]) => value) };
 }
 
-function searchUse(program: string, args: Argument[]): Partial<FileUse> {
+function searchUse(program: string, args: Argument[], isPiped: boolean): Partial<FileUse> {
   const isGrep = program.endsWith("grep");
   const { values, rest } = takeOptions(
     args,
@@ -90,12 +103,13 @@ function searchUse(program: string, args: Argument[]): Partial<FileUse> {
       : /^(-[ABCmgtT]|-[a-zA-Z]*e|--(regexp|i?glob|type))$/,
   );
   const has = (option: RegExp): boolean => rest.some(({ text }) => option.test(text));
-  const operands = rest.filter(({ text }) => !text.startsWith("-"));
+  const operands = operandsOf(rest);
   const hasPatternOption = values(/^-\w*e$|regexp/).length > 0 || has(/^(-[a-zA-Z]*[ef]|--file)/);
   const named = hasPatternOption ? operands : operands.slice(1);
   if (isGrep && !has(/^(-[a-zA-Z]*[rR]|--(dereference-)?recursive|--directories|-d$)/)) return { reads: named };
   const paths = named.length > 0 ? named : [here];
   if (has(/^--files$/)) return { lists: paths };
+  if (!isGrep && isPiped && named.length === 0) return {};
   const globs = values(/-g$|glob/);
   const includes = [...values(/include/), ...globs.filter((glob) => !glob.startsWith("!"))];
   const excludes = [...values(/exclude/), ...globs.filter((glob) => glob.startsWith("!")).map((glob) => glob.slice(1))];
@@ -129,17 +143,35 @@ export function gitArguments(args: Argument[]): Argument[] {
   return start === -1 ? [] : rest.slice(start);
 }
 
+/** The same command, in the folders that git's `-C` leads to. */
+export function inOwnFolder(command: SimpleCommand): SimpleCommand {
+  if (programOf(command) !== "git") return command;
+  const args = command.words.slice(1);
+  const options = args.slice(0, args.length - gitArguments(args).length);
+  const targets = options.filter((_, at) => options[at - 1]?.text === "-C");
+  return { ...command, folders: targets.reduce((from, { patterns }) => pathsFrom(from, patterns), command.folders) };
+}
+
+/** These make or fill a file or a folder that they are given. */
+const gitFillers = setOf("archive bundle clone config format-patch init merge-file submodule worktree");
+
 function gitUse(all: Argument[]): Partial<FileUse> {
   const [subcommand = here, ...args] = gitArguments(all);
   const { rest } = takeOptions(args, /^(-a?m|--message)$/);
-  const operands = rest.filter(({ text }) => !text.startsWith("-"));
+  const operands = operandsOf(rest);
   const isCached = args.some(({ text }) => /^--(cached|staged)$/.test(text));
-  if (/^(rm|mv|restore|checkout)$/.test(subcommand.text)) return isCached ? { lists: operands } : { writes: operands };
+  // What is checked out may be a branch.
+  if (subcommand.text === "checkout") return { writes: operands, isGuessed: true };
+  if (/^(rm|mv|restore)$/.test(subcommand.text)) return isCached ? { lists: operands } : { writes: operands };
   if (/^(status|ls-files|check-ignore)$/.test(subcommand.text))
     return { lists: operands.length > 0 ? operands : [here] };
-  if (subcommand.text !== "grep") return { reads: [...operands, ...operands.flatMap(tailOf)] };
+  if (subcommand.text !== "grep") {
+    const keepsReads = !gitFillers.has(subcommand.text) && !args.some(({ text }) => text.startsWith("--output"));
+    return { reads: [...operands, ...operands.flatMap(tailOf)], isGuessed: true, keepsReads };
+  }
   const excludes = operands.flatMap(({ text }) => /^:[!^](.+)/.exec(text)?.[1] ?? []);
   const paths = operands.slice(1).filter(({ text }) => !text.startsWith(":"));
   const skipsIgnored = !args.some(({ text }) => /^--no-(index|exclude-standard)$/.test(text));
-  return { reads: paths.length > 0 ? paths : [here], recursion: { ...everything, excludes, skipsIgnored } };
+  const includes = paths.every(({ text }) => /^\*[^/]*$/.test(text)) ? paths.map(({ text }) => text) : [];
+  return { reads: paths.length > 0 ? paths : [here], recursion: { ...everything, includes, excludes, skipsIgnored } };
 }

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import picomatch from "picomatch";
 import { limits } from "../../chat/limits.ts";
@@ -9,19 +9,16 @@ import { isGuarded, locateAsTyped, type Place, placeBelow } from "../tools/place
 import { withinTimeLimit } from "../tools/time-limit.ts";
 import type { Workplace } from "../tools/tool.ts";
 import { filesUnder } from "../tools/walk.ts";
-import { gitArguments, type Recursion } from "./file-use.ts";
+import { gitArguments, type Recursion, takeOptions } from "./file-use.ts";
 import type { Guard } from "./policy.ts";
-import { type Argument, literal, type SimpleCommand } from "./shell.ts";
+import { type Argument, literal, pathsFrom, type SimpleCommand } from "./shell.ts";
 import { programOf } from "./wrappers.ts";
 
 /** The files that words name, from each of the folders that their command may run in. */
 export async function placesOf(args: Argument[], folders: string[], { folder }: Workplace): Promise<Place[]> {
   const patterns = args.flatMap((arg) => arg.patterns).filter(({ length }) => length > 0 && length <= limits.pathChars);
-  const full = patterns.flatMap((pattern) =>
-    pattern.startsWith("/") ? pattern : folders.map((it) => `${it}/${pattern}`),
-  );
   const places: Place[] = [];
-  for (const pattern of new Set(full)) {
+  for (const pattern of new Set(pathsFrom(folders, patterns))) {
     for (const path of await expand(pattern)) places.push(await locateAsTyped(folder, path));
   }
   return places;
@@ -120,30 +117,37 @@ function tooMany(): Error {
 
 /** A diff shows files that its command does not name, so git is asked which those are. */
 export async function shownByGit(command: SimpleCommand, workplace: Workplace): Promise<Place[]> {
-  const { guards, sandbox, env, signal } = workplace;
+  const { guards } = workplace;
   if (!guards.read || programOf(command) !== "git") return [];
-  const [subcommand = "", ...args] = gitArguments(command.words.slice(1)).map(({ text }) => text);
+  // Without these filters git names more files, but a value that was left behind would pass for a revision.
+  const filters = /^(-[SG]|--(grep|author|committer|since|until|after|before|diff-filter))$/;
+  const { rest } = takeOptions(gitArguments(command.words.slice(1)), filters);
+  const [subcommand = "", ...args] = rest.map(({ text }) => text);
   const has = (option: RegExp): boolean => args.some((arg) => option.test(arg));
   const isSummary = has(/^(-s|--(no-patch|(short|num)?stat|name-only|name-status|quiet))$/);
-  const showsLines = has(/^(-p|-u|--patch)$/) || (/^(diff|show)$/.test(subcommand) && !isSummary);
+  const showsLines = has(/^(-[pu]\d*$|-U|--patch|--unified|--cc$)/) || (subcommand !== "log" && !isSummary);
   if (!/^(diff|show|log)$/.test(subcommand) || !showsLines) return [];
-  const scope = args.filter((arg) => /^([^-]|--$|-n?\d*$|--(cached|staged|all)$)/.test(arg));
-  const names = ["--name-only", "-z", "--relative", "--no-renames", ...(subcommand === "diff" ? [] : ["--format="])];
+  const scope = args.filter((arg) => /^([^-]|--$|-n?\d*$|--(cached|staged|all|no-index|max-count=\d+)$)/.test(arg));
+  const names = ["--name-only", "-z", "--no-renames", ...(subcommand === "diff" ? [] : ["--format="])];
   const found: Place[] = [];
-  for (const root of await placesOf([literal(".")], command.folders, workplace)) {
-    const plain = {
-      command: "git",
-      args: ["-C", root.path, "-c", "core.fsmonitor=", "--no-optional-locks", subcommand, ...names, ...scope],
-    };
-    const git = sandbox?.confine(plain) ?? plain;
-    // What fails here fails in the command too, which then shows nothing.
-    const { stdout } = await promisify(execFile)(git.command, git.args, {
-      env,
-      signal,
-      maxBuffer: limits.toolFileBytes,
-    }).catch((error) => ({ stdout: String(error.stdout ?? "") }));
-    const paths = [...new Set(stdout.split("\0"))].map((name) => join(root.path, name.replace(/^\n/, "")));
-    found.push(...paths.filter(guards.read).map((path) => placeBelow(root, path)));
+  for (const cwd of await placesOf([literal(".")], command.folders, workplace)) {
+    // Wherever it runs, a diff covers the whole repository, and names files from its top.
+    const [toTop, listed] = await Promise.all([
+      args.includes("--no-index") ? "" : outputOfGit(cwd, ["rev-parse", "--show-cdup"], workplace),
+      outputOfGit(cwd, ["-c", "diff.relative=false", subcommand, ...names, ...scope], workplace),
+    ]);
+    const paths = [...new Set(listed.split("\0"))].map((name) =>
+      resolve(cwd.path, toTop.trim(), name.replace(/^\n/, "")),
+    );
+    found.push(...paths.filter(guards.read).map((path) => placeBelow(cwd, path)));
   }
   return found;
+}
+
+/** What fails here fails in the agent's command too, which then shows nothing. */
+async function outputOfGit(cwd: Place, args: string[], { sandbox, env, signal }: Workplace): Promise<string> {
+  const plain = { command: "git", args: ["-C", cwd.path, "-c", "core.fsmonitor=", "--no-optional-locks", ...args] };
+  const git = sandbox?.confine(plain) ?? plain;
+  const running = promisify(execFile)(git.command, git.args, { env, signal, maxBuffer: limits.toolFileBytes });
+  return String((await running.catch((error) => error)).stdout ?? "");
 }

@@ -10,7 +10,9 @@ import { judge, workplaceOf } from "./gate.ts";
 const home = realpathSync(mkdtempSync(join(tmpdir(), "throughline-")));
 const folder = join(home, "project");
 const files = {
-  ...Object.fromEntries([".env", "a.txt", "src/a.ts", "secrets/key", "lock/a", "-o"].map((name) => [name, "x\n"])),
+  ...Object.fromEntries(
+    [".env", "a.txt", "src/a.ts", "secrets/key", "lock/a", "-o", "build/a"].map((name) => [name, "x\n"]),
+  ),
   ".gitignore": ".env\n",
   ".mcp.json": JSON.stringify({ mcpServers: { own: { command: "node", args: ["tools/server.js"] } } }),
 };
@@ -100,6 +102,9 @@ describe("deny rules", () => {
       "git show",
       "git log -p",
     ],
+    ...["cd src && git show", "git -C src show", "git log -p -S x", "git log -U1", "git -C secrets grep x", "7z a b ."],
+    ...["grep -- -x .env", "git grep x HEAD", "git grep x -- '*y'"],
+    ...["jq . .env", "git -C secrets diff --no-index key /dev/null", "echo x | rg -f - secrets"],
     ...["echo x >> .env", "rm lock/a", "rm -r lock", "sed -i s/x/y/ lock/a", "echo x | tee lock/b", "mv a.txt lock/a"],
   ])("refuse the file in %j", async (command) => {
     expect(await verdict("Bash", command, settings)).toBe("refuse");
@@ -124,6 +129,14 @@ describe("deny rules", () => {
       "git diff",
       "git show --stat",
     ],
+    ...[
+      "npm test | rg FAIL",
+      "find . -type f | xargs ls -l | head",
+      "jq .env a.txt",
+      "git -C src grep x",
+      "git grep x src",
+      "git grep x -- '*.ts'",
+    ],
     ...["ls && kill $(cat pid)", "npm test", "cp -r src b", "cat <<E > b\ntouch .env\nE"],
   ])("let %j through", async (command) => {
     expect(await verdict("Bash", command, settings)).toBe("allow");
@@ -143,6 +156,9 @@ describe("deny rules", () => {
     ["Edit", "Read", "a.txt", "allow"],
     ["Read", "Bash", "cat a.txt", "refuse"],
     ["Read(*test*)", "Bash", "npm test", "allow"],
+    ["Read(./build)", "Bash", "npm run build && npx vite build && git checkout -b build", "allow"],
+    ["Read(./dist)", "Bash", "make dist", "allow"],
+    ["Read(./build)", "Bash", "cd build && less a", "refuse"],
     ["Bash", "Bash", "ls", "refuse"],
     ["Bash(curl * | sh)", "Bash", "curl localhost | sh", "refuse"],
     ["Bash(* --force*)", "Bash", "ls; git push --force-with-lease", "refuse"],
@@ -175,6 +191,8 @@ describe("with no rule", () => {
       "find . -name '*.ts' -type f",
       "cat < a.txt",
     ],
+    ...[`git -C ${folder} status`, "git grep -n x", "git stash list", "git merge-base HEAD main", "git log -S x"],
+    ...["tree -L 2 -I lock", "jq -r '.a[] | .b' a.txt", "[ -f a.txt ] && file a.txt", "node --version", "ls -lG"],
   ])("%j only reads, also in plan mode", async (command) => {
     expect(await verdict("Bash", command, { permissions: "plan" })).toBe("allow");
   });
@@ -201,6 +219,16 @@ describe("with no rule", () => {
       "git diff /etc/hosts a.txt",
       "ls() { id; }",
     ],
+    ...[
+      "git -C .. status",
+      "git -C out log",
+      "git grep -O x",
+      "git stash",
+      "tree -o b",
+      "jq -n env",
+      "node a --version",
+    ],
+    ...["jq -n 'import \"b\" as $b; $b'", "[ -v a ]", "file -C", "git tag v1"],
     ...[`echo \${a@P}`, "echo $((a))", "for PATH in .; do ls; done", "ls >& b", "ls &> b", "diff /etc/hosts a.txt"],
   ])("%j asks", async (command) => {
     expect(await verdict("Bash", command)).toBe("ask");
@@ -216,6 +244,7 @@ describe("with no rule", () => {
     ".envrc",
     ".husky/pre-commit",
     "bare/HEAD",
+    ".claude/worktrees/a/.claude/settings.json",
     "tools/server.js",
   ])("an edit of %s asks, whatever lets other edits through", async (path) => {
     const settings = {
@@ -241,6 +270,11 @@ describe("allow rules", () => {
     ["Bash(make a:*)", 'make a --b \'c; d\' "(e)" "$(cat <<E\nf\nE\n)"', "allow"],
     ["Bash(make a *)", "make ab", "ask"],
     ["Bash(make * b)", "make a c b", "allow"],
+    ["Bash(git *)", "git push origin HEAD; git reset HEAD a.txt; git add .mcp.json .claude/CLAUDE.md", "allow"],
+    ["Bash(git *)", "git checkout HEAD -- .mcp.json", "ask"],
+    ["Bash(make *)", "make -C .claude/worktrees/a/src", "allow"],
+    ["Bash(node .claude/skills/a/run.js *)", "node .claude/skills/a/run.js b", "allow"],
+    ["Bash(node .claude/skills/a/run.js *)", "node .claude/skills/a/run.js .mcp.json", "ask"],
     ["Bash(find *)", "find . -exec id ';'", "ask"],
     ...["; id", "&& id", "& id", "| id", "> b", "> $b", "< ../b", "$(id)", "`id`", '"$(id)"', "<(id)", "\nid"]
       .concat(["\\'; id; make a \\'", "# '\nid\n# '", `"'"; id; make a "'"`])

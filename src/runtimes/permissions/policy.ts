@@ -1,7 +1,7 @@
 import { isInside } from "../../chat/paths.ts";
 import type { Permissions } from "../../chat/project.ts";
 import type { Place } from "../tools/place.ts";
-import { coversText, exactRule, namesTool, type Rule, spellsOut } from "./rules.ts";
+import { coversText, exactRule, namesFile, namesTool, type Rule, spellsOut } from "./rules.ts";
 
 /** All that decides what an agent may do. It is the same whichever model asks. */
 export interface Policy {
@@ -44,6 +44,8 @@ export interface Step {
   onlyReads: boolean;
   reads: Place[];
   writes: Place[];
+  /** Also those that it only names, since an unknown program may write to any of them. */
+  mayChange: Place[];
   lists: Place[];
   /** Opened by the shell and not by the program, so a rule for the program does not cover them. */
   inputs: Place[];
@@ -175,10 +177,19 @@ function mayRun(step: Step, policy: Policy): boolean {
   if (onlyReads && [...reads, ...lists].every((place) => mayTouch("read", place, policy))) return true;
   if (/^mkdir( -p)?( [^-$`\s][^$`\s]*)+$/.test(line) && writes.every((place) => mayTouch("edit", place, policy)))
     return true;
-  // An unknown program may write to any file that it names.
-  const namesRunFile = !onlyReads && [...reads, ...writes].some((place) => runName(place, policy) !== undefined);
-  const covers = (rule: Rule): boolean => (namesRunFile ? spellsOut(rule, line) : coversText(rule, line));
+  const runFiles = runFilesOf(step, policy);
+  const covers = (rule: Rule): boolean =>
+    spellsOut(rule, line) ||
+    (coversText(rule, line) && runFiles.every(({ name, path }) => namesFile(rule, name, path)));
   return policy.allow.some((rule) => namesTool(rule, "Bash") && covers(rule));
+}
+
+/** The files that make something run, among those that a step could change. */
+function runFilesOf({ onlyReads, mayChange }: Step, policy: Policy): { name: string; path: string }[] {
+  return (onlyReads ? [] : mayChange).flatMap((place) => {
+    const name = runName(place, policy);
+    return name === undefined ? [] : { name, path: place.given };
+  });
 }
 
 function mayRedirect({ inputs, outputs }: Step, policy: Policy): boolean {
@@ -203,12 +214,13 @@ const runNames =
   /^(\.(git|githooks|husky|claude|claude-plugin|codex|agents|gemini|cursor|opencode|throughline|vscode|idea|devcontainer)|\.(mcp|claude)\.json|opencode\.jsonc?|\.git(config|modules)|\.(ba|z)shrc|\.(bash_|z)?(profile|login)|\.zshenv|\.(env|npm|yarn|ripgrep)rc|\.yarnrc\.yml|\.pre-commit-config\.yaml|\.?lefthook\.ya?ml)$/i;
 
 /** The name by which a file is known to make something run. Only a rule that has this name allows an edit of it. */
-function runName({ path, given, inFolder, givenInFolder }: Place, { runFiles }: Policy): string | undefined {
-  const names = [inFolder ?? path, givenInFolder ?? (inFolder === null ? given : "")].flatMap((each) =>
-    each.split("/"),
-  );
+function runName({ path, given, inFolder, givenInFolder, isFolder }: Place, { runFiles }: Policy): string | undefined {
+  const paths = inFolder === null ? [path, givenInFolder ?? given] : [inFolder, givenInFolder ?? ""];
+  // Claude keeps its subagents' worktrees there, and their files are ordinary ones.
+  const names = paths.flatMap((each) => each.replace(/^\.claude\/worktrees(\/|$)/, "").split("/"));
   const own = path.slice(path.lastIndexOf("/") + 1);
-  return names.find((name) => runNames.test(name)) ?? (own === "HEAD" || runFiles.includes(path) ? own : undefined);
+  const isRunFile = !isFolder && (own === "HEAD" || runFiles.includes(path));
+  return names.find((name) => runNames.test(name)) ?? (isRunFile ? own : undefined);
 }
 
 /** Their further arguments only choose among tests, targets or files. */
@@ -220,9 +232,9 @@ function rulesFor(tool: string, access: Exclude<Access, { kind: "plan" }>, polic
   if (access.kind === "command") {
     if (!access.isPlain || !access.steps.every((step) => mayRedirect(step, policy)))
       return [exactRule("Bash", access.command)];
-    const ruleOf = ({ line, reads, writes }: Step): string => {
-      const start = [...reads, ...writes].some((place) => runName(place, policy)) ? null : everydayCommands.exec(line);
-      return start ? `Bash(${start[0]} *)` : exactRule("Bash", line);
+    const ruleOf = (step: Step): string => {
+      const start = runFilesOf(step, policy).length > 0 ? null : everydayCommands.exec(step.line);
+      return start ? `Bash(${start[0]} *)` : exactRule("Bash", step.line);
     };
     return [...new Set(access.steps.filter((step) => !mayRun(step, policy)).map(ruleOf))];
   }

@@ -1,10 +1,11 @@
 import type { Argument } from "./shell.ts";
 
 const grep =
-  /^(-[rnilLwxcqsovhHIEFPABCem\d]+|--(color(=\w+)?|recursive|line-number|ignore-case|(include|exclude(-dir)?)(=.*)?))$/;
+  /^(--|-[rnilLwxcqsovhHIaEFPABCem\d]+|--(color(=\w+)?|recursive|line-number|ignore-case|count|files-with-matches|(include|exclude(-dir)?)(=.*)?))$/;
 
 /** The options with which each program neither writes, runs another, follows links, nor reads a list of files. */
 const programs: Record<string, RegExp> = {
+  "[": /^-[defsnz]$/,
   basename: /^$/,
   cat: /^-[nbAvET]+$/,
   cd: /^$/,
@@ -16,27 +17,37 @@ const programs: Record<string, RegExp> = {
   echo: /^-/,
   egrep: grep,
   false: /^$/,
+  file: /^-[bi]+$/,
   find: /^-(i?name|i?path|i?regex|type|m(ax|in)depth|size|m(time|min)|newer|empty|prune|print0?|not|o|or|a|and|\d+\w?)$/,
   grep,
   head: /^-[nc]?\d*$/,
-  ls: /^-[1lAahtrSRFdp]+$/,
+  jq: /^(-[rcseSMj]+|--raw-output)$/,
+  ls: /^(-[1lAahtrSRFdpGis]+|--color(=\w+)?)$/,
   nl: /^-ba$/,
   pwd: /^-P$/,
-  rg: /^(-[nilwxcovuFPSsUNHIABCegtTm\d]+|--(files|hidden|no-ignore|no-heading|line-number|ignore-case|files-with-matches|count|(glob|type)(=.*)?))$/,
+  readlink: /^-f$/,
+  realpath: /^$/,
+  rg: /^(--|-[nilwxcovuFPSsUNHIABCegtTm\d]+|--(files|hidden|no-ignore|no-heading|line-number|ignore-case|files-with-matches|count|(glob|type)(=.*)?))$/,
   sed: /^-n$/,
+  sleep: /^$/,
   sort: /^-[nrufhVk\d,]+$/,
   stat: /^-c$/,
   tail: /^-[nc]?\d*$/,
+  test: /^-[defsnz]$/,
   tr: /^-[dsc]+$/,
+  tree: /^(-[adfFLIP\d]+|--(dirsfirst|gitignore|noreport))$/,
   true: /^$/,
   uniq: /^-[cdui]+$/,
   wc: /^-[lwcm]+$/,
   which: /^-a$/,
 };
 
+/** Asked for their version, these run nothing of the folder's. */
+const versionQuery = /^((node|npm|python3?|git|ruby|java) --version|node -v)$/;
+
 /** Git takes any unique start of a long option, so only whole ones that are known to be safe will do. */
 const gitOption =
-  /^(--|-[psbuwLnU]?[\d,]*|-sb|--(short|branch|porcelain|cached|staged|oneline|graph|all|decorate|patch|no-patch|no-color|no-merges|reverse|follow|stat|shortstat|numstat|name-only|name-status|check|others|exclude-standard|abbrev-ref|show-toplevel|(format|pretty|since|until|author|grep|max-count|unified|date)=(?!.*%G).*))$/s;
+  /^(--|-[psbuwLnU]?[\d,]*|-sb|-[rilSGE]|--(short|branch|porcelain|cached|staged|oneline|graph|all|decorate|patch|no-patch|no-color|no-merges|reverse|follow|stat|shortstat|numstat|name-only|name-status|check|others|exclude-standard|abbrev-ref|show-toplevel|(format|pretty|since|until|author|grep|max-count|unified|date)=(?!.*%G).*))$/s;
 
 /** Whether a command surely changes nothing and starts no other program. Where it reads is another question. */
 export function onlyReads([program, ...args]: readonly Argument[]): boolean {
@@ -44,7 +55,10 @@ export function onlyReads([program, ...args]: readonly Argument[]): boolean {
   const options = texts.filter((text) => text.startsWith("-"));
   if (program?.kind !== "literal") return false;
   if (args.some(({ kind }) => kind === "computed")) return false;
-  if (program.text === "git") return gitOnlyReads(texts[0] === "--no-pager" ? texts.slice(1) : texts);
+  if (versionQuery.test([program.text, ...texts].join(" "))) return true;
+  if (program.text === "git") return gitOnlyReads(texts);
+  // These words of a filter would read the environment or other files.
+  if (program.text === "jq" && texts.some((text) => /(?<![.\w])(env|ENV|import|include)\b/.test(text))) return false;
   // Any other script of sed's could write or run something, and uniq writes to its second file.
   if (program.text === "sed" && !(texts[0] === "-n" && /^\d+(,(\d+|\$))?p$/.test(texts[1] ?? ""))) return false;
   if (program.text === "uniq" && texts.length > options.length) return false;
@@ -53,8 +67,13 @@ export function onlyReads([program, ...args]: readonly Argument[]): boolean {
 }
 
 function gitOnlyReads([subcommand = "", ...args]: string[]): boolean {
-  // With a name, these two would make or change something.
-  if (/^(branch|remote)$/.test(subcommand)) return args.every((arg) => /^(-[arv]+|--show-current)$/.test(arg));
-  if (!/^(status|log|diff|show|blame|ls-files|rev-parse)$/.test(subcommand)) return false;
+  if (subcommand === "--no-pager") return gitOnlyReads(args);
+  if (subcommand === "-C") return gitOnlyReads(args.slice(1));
+  if (/^(stash|worktree)$/.test(subcommand)) return args.join() === "list";
+  // With a name, these would make or change something.
+  if (/^(branch|remote|tag)$/.test(subcommand))
+    return args.every((arg) => /^(-[arv]+|--show-current|--list)$/.test(arg));
+  if (!/^(status|log|diff|show|blame|grep|ls-files|ls-tree|rev-parse|rev-list|merge-base)$/.test(subcommand))
+    return false;
   return args.every((arg) => !arg.startsWith("-") || gitOption.test(arg));
 }

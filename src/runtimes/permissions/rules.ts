@@ -16,7 +16,7 @@ export interface Rule {
 
 /** Where the patterns of one list start. A chat in a worktree has two working folders: its own and its project's. */
 export interface Anchors {
-  home: string;
+  homes: string[];
   folders: string[];
   /** For a pattern that begins with one slash. */
   roots: string[];
@@ -72,6 +72,14 @@ export function coversText({ pattern }: Rule, text: string): boolean {
   return fitsPieces(pieces, text) || (pieces.length === 2 && end === "" && start === `${text} `);
 }
 
+/** Whether a word of a command's pattern has this name in it, and stands for this absolute path. */
+export function namesFile({ pattern }: Rule, name: string, path: string): boolean {
+  const words = pattern?.replace(/:\*$/, "").split(/\s+/) ?? [];
+  return words.some(
+    (word) => word.split("/").includes(name) && fitsPieces(piecesOf(word.replace(/^([.~]?\/)?/, "*/")), path),
+  );
+}
+
 /** The texts between a pattern's wildcards. */
 function piecesOf(pattern: string): string[] {
   const pieces = [""];
@@ -116,7 +124,7 @@ function pathMatcher(pattern: string, exceptions: string[], anchors: Anchors, pu
 function startsOf(pattern: string, anchors: Anchors, purpose: Purpose): { folder: string; line: string }[] {
   const from = (folders: string[], line: string) => folders.map((folder) => ({ folder, line }));
   if (pattern.startsWith("//")) return from(["/"], pattern.slice(1));
-  if (pattern.startsWith("~/")) return from([anchors.home], pattern.slice(1));
+  if (pattern.startsWith("~/")) return from(anchors.homes, pattern.slice(1));
   // People often write one slash for an absolute path.
   if (pattern.startsWith("/")) return from(purpose === "grant" ? anchors.roots : [...anchors.roots, "/"], pattern);
   const [, dots = "", rest = ""] = /^((?:\.\.?\/)*)(.*)$/s.exec(pattern) ?? [];

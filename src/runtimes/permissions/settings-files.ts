@@ -6,7 +6,7 @@ import { limits } from "../../chat/limits.ts";
 import { codeOf, messageOf } from "../../chat/problem.ts";
 import type { SessionStart, TurnSettings } from "../runtime.ts";
 import type { Policy } from "./policy.ts";
-import { type Anchors, parseRules } from "./rules.ts";
+import { type Anchors, type Purpose, parseRules, type Rule } from "./rules.ts";
 import { parseScript } from "./shell.ts";
 
 export interface RuleScope extends Pick<SessionStart, "ruleSources" | "mcpServers" | "untrusted"> {
@@ -15,59 +15,89 @@ export interface RuleScope extends Pick<SessionStart, "ruleSources" | "mcpServer
 
 const managedFolder = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 
+interface SettingsFile {
+  path: string;
+  /** The folder that a pattern with one leading slash starts in. Null for the working folder. */
+  root: string | null;
+  /** Its allow rules count. Deny and ask rules always do. */
+  grants: boolean;
+}
+
+/** The rules of a settings file or of the project. */
+interface RuleList extends Omit<SettingsFile, "path"> {
+  deny: string[];
+  ask: string[];
+  allow: string[];
+  additionalDirectories: string[];
+}
+
 /** Read anew for each call, so that a rule holds from the moment it is saved. Throws if a file cannot be read. */
 export function readPolicy(
-  { bound, ruleSources, mcpServers, untrusted }: RuleScope,
-  settings: Omit<TurnSettings, "model">,
+  scope: RuleScope,
+  { permissions, allowRules, denyRules }: Omit<TurnSettings, "model">,
 ): Policy {
-  const { home, projectFolder, configFolders } = ruleSources;
-  const folders = [...new Set([bound.folder, projectFolder].flatMap(withRealPath))];
-  const own = withRealPath(bound.folder);
-  const files = [
-    ...[...new Set([bound.folder, projectFolder])].flatMap((folder) =>
-      ["settings.json", "settings.local.json"].map((name) => ({
-        path: join(folder, ".claude", name),
-        root: folders,
-        grants: !untrusted,
-      })),
-    ),
-    ...configFolders.map(({ path, grants }) => ({ path: join(path, "settings.json"), root: [path], grants })),
-    ...managedFiles().map((path) => ({ path, root: [dirname(path)], grants: true })),
-  ].map((file) => ({ ...file, content: readSettings(file.path) }));
+  const { folder } = scope.bound;
+  const { home } = scope.ruleSources;
+  const files = settingsFilesOf(scope).map((file) => {
+    const content = readSettings(file.path);
+    return { ...file, ...listsIn(Object(content).permissions), content };
+  });
+  const project = { root: null, grants: true, ...listsIn({ allow: allowRules, deny: denyRules }) };
+  const lists: RuleList[] = [project, ...files];
+  const granting = lists.filter(({ grants }) => grants);
+  const anchorsOf = anchorsFor(scope);
+  const rulesIn = (texts: string[], { root }: RuleList, purpose: Purpose): Rule[] =>
+    texts.length > 0 ? parseRules(texts, anchorsOf(root, purpose), purpose) : [];
 
-  const restricting = (roots: string[]): Anchors => ({ home: withRealPath(home).at(-1) ?? home, folders, roots });
-  const granting = (roots: string[]): Anchors => ({ ...restricting(roots === folders ? own : roots), folders: own });
-  const listIn = (content: unknown, name: string): string[] => textsIn(Object(Object(content).permissions)[name]);
-  const restrictions = (name: string): Policy["deny"] =>
-    files.flatMap(({ content, root }) =>
-      parseRules(listIn(content, name), restricting([...root, ...folders]), "restrict"),
-    );
-  const grants = files.filter((file) => file.grants);
-  const restricts = ({ content }: { content: unknown }): boolean =>
-    [...listIn(content, "deny"), ...listIn(content, "ask")].length > 0;
-  const mcpFile = join(bound.folder, ".mcp.json");
-  const programs = [...files.map(({ content }) => content), readLeniently(mcpFile), mcpServers].flatMap(programsIn);
-  const scripts = programs.flatMap((line) => pathsIn(line, bound.folder, home));
+  const mcpFile = join(folder, ".mcp.json");
+  const programs = [...files.map(({ content }) => content), readLeniently(mcpFile), scope.mcpServers].flatMap(
+    programsIn,
+  );
+  const scripts = programs.flatMap((line) => pathsIn(line, folder, home));
   return {
-    permissions: settings.permissions,
-    deny: [...parseRules(settings.denyRules, restricting(folders), "restrict"), ...restrictions("deny")],
-    ask: restrictions("ask"),
-    allow: [
-      ...parseRules(settings.allowRules, granting(folders), "grant"),
-      ...grants.flatMap(({ content, root }) => parseRules(listIn(content, "allow"), granting(root), "grant")),
-    ],
-    additionalFolders: grants
-      .flatMap(({ content }) => listIn(content, "additionalDirectories"))
-      .flatMap((path) =>
-        withRealPath(
-          resolve(
-            bound.folder,
-            path.replace(/^~(?=\/|$)/, () => home),
-          ),
-        ),
-      ),
+    permissions,
+    deny: lists.flatMap((list) => rulesIn(list.deny, list, "restrict")),
+    ask: lists.flatMap((list) => rulesIn(list.ask, list, "restrict")),
+    allow: granting.flatMap((list) => rulesIn(list.allow, list, "grant")),
+    additionalFolders: granting
+      .flatMap(({ additionalDirectories }) => additionalDirectories)
+      .map((path) => path.replace(/^~(?=\/|$)/, () => home))
+      .flatMap((path) => withRealPath(resolve(folder, path))),
     runFiles: [...files.map(({ path }) => path), mcpFile, ...scripts].flatMap(withRealPath),
-    ruleFiles: files.filter(restricts).flatMap(({ path }) => withRealPath(path)),
+    ruleFiles: files.filter(({ deny, ask }) => deny.length + ask.length > 0).flatMap(({ path }) => withRealPath(path)),
+  };
+}
+
+function settingsFilesOf({ bound, ruleSources, untrusted }: RuleScope): SettingsFile[] {
+  const inFolders = [...new Set([bound.folder, ruleSources.projectFolder])].flatMap((folder) =>
+    ["settings.json", "settings.local.json"].map((name) => join(folder, ".claude", name)),
+  );
+  return [
+    ...inFolders.map((path) => ({ path, root: null, grants: !untrusted })),
+    ...ruleSources.configFolders.map(({ path, grants }) => ({ path: join(path, "settings.json"), root: path, grants })),
+    ...managedFiles().map((path) => ({ path, root: dirname(path), grants: true })),
+  ];
+}
+
+/** In a worktree a restriction holds for the project's folder too, and a grant does not. */
+function anchorsFor({ bound, ruleSources }: RuleScope): (root: string | null, purpose: Purpose) => Anchors {
+  const homes = withRealPath(ruleSources.home);
+  const own = withRealPath(bound.folder);
+  const both = [...new Set([...own, ...withRealPath(ruleSources.projectFolder)])];
+  return (root, purpose) => {
+    const roots = root === null ? [] : withRealPath(root);
+    if (purpose === "restrict") return { homes, folders: both, roots: [...roots, ...both] };
+    return { homes, folders: own, roots: root === null ? own : roots };
+  };
+}
+
+function listsIn(permissions: unknown): Omit<RuleList, "root" | "grants"> {
+  const { deny, ask, allow, additionalDirectories } = Object(permissions);
+  return {
+    deny: textsIn(deny),
+    ask: textsIn(ask),
+    allow: textsIn(allow),
+    additionalDirectories: textsIn(additionalDirectories),
   };
 }
 

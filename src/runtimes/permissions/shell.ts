@@ -21,6 +21,8 @@ export interface SimpleCommand {
   outputs: Argument[];
   /** The text of its here-documents. */
   document: string;
+  /** Its input is what the command before it prints. */
+  isPiped: boolean;
   /** Each folder that an earlier `cd` may have left it in, as an absolute glob pattern. */
   folders: string[];
 }
@@ -48,6 +50,7 @@ const streams = /^\/dev\/(null|stdin|stdout|stderr)$/;
 export function parseScript(source: string, home: string, start = ["/"]): Script {
   const script: Script = { commands: [], isPlain: true, isComplete: true };
   const variables = new Map([["HOME", [escapeGlob(home)]]]);
+  const piped = new Set<SyntaxNode>();
   let folders = start;
 
   const assign = (name: string, words: readonly Word[]): void => {
@@ -61,6 +64,7 @@ export function parseScript(source: string, home: string, start = ["/"]): Script
     if (node.type === "Script" && node.errors?.length) script.isComplete = false;
     if (node.type === "For") assign(node.name.value, node.wordlist ?? []);
     if (node.type === "Assignment") assign(node.name, node.value.type === "Word" ? [node.value] : node.value.elements);
+    if (node.type === "Pipeline") for (const each of node.commands.slice(1)) piped.add(each);
     if (node.type === "AndOr" && node.operators.every((operator) => operator === "&&")) {
       const passed = [...folders];
       for (const each of node.commands) {
@@ -72,11 +76,12 @@ export function parseScript(source: string, home: string, start = ["/"]): Script
     }
     forEachChild(node, (child) => visit(child));
     if (node.type !== "Command" && node.type !== "Redirected") return;
-    const command = { ...simpleCommandOf(node.type === "Command" ? node : null, node.redirects, variables), folders };
+    const parts = simpleCommandOf(node.type === "Command" ? node : null, node.redirects, variables);
+    const command = { ...parts, isPiped: piped.has(node), folders };
     script.commands.push(command);
     if (!/^(cd|pushd)$/.test(command.words[0]?.text ?? "")) return;
     const targets = command.words.slice(1).find(({ text }) => !text.startsWith("-"))?.patterns ?? [escapeGlob(home)];
-    const reached = folders.flatMap((from) => targets.map((to) => (to.startsWith("/") ? to : `${from}/${to}`)));
+    const reached = pathsFrom(folders, targets);
     moveTo(isCertain ? reached : [...folders, ...reached]);
   }
 
@@ -109,7 +114,7 @@ function simpleCommandOf(
   node: Command | null,
   redirects: readonly Redirection[],
   variables: Variables,
-): Omit<SimpleCommand, "folders"> {
+): Omit<SimpleCommand, "isPiped" | "folders"> {
   const filesBehind = (operators: RegExp): Argument[] =>
     redirects.flatMap((redirect) => {
       if (redirect.type !== "Redirect" || !redirect.target || !operators.test(redirect.operator)) return [];
@@ -168,6 +173,11 @@ function patternsOf(part: WordPart, variables: Variables): string[] | undefined 
     default:
       return undefined;
   }
+}
+
+/** Where these paths lead from each of these folders. */
+export function pathsFrom(folders: string[], paths: string[]): string[] {
+  return paths.flatMap((path) => (path.startsWith("/") ? path : folders.map((folder) => `${folder}/${path}`)));
 }
 
 export function escapeGlob(text: string): string {

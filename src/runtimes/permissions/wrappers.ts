@@ -36,7 +36,11 @@ export function withoutHarmlessWrappers(words: Argument[]): Argument[] {
 export function innerCommandsOf(command: SimpleCommand, home: string, depth = 0): Omit<Script, "isPlain"> {
   const { words, folders } = command;
   const program = programOf(command);
-  const from = (start: number, end?: number): SimpleCommand => ({ ...command, words: words.slice(start, end) });
+  const from = (start: number, end?: number): SimpleCommand => ({
+    ...command,
+    words: words.slice(start, end),
+    isPiped: command.isPiped && program !== "xargs",
+  });
   const isLookUp = program === "command" && /^-[vV]/.test(words[1]?.text ?? "");
   const starts = wrappers.has(program) && !isLookUp ? [...words.slice(0, limits.wrapperWords).keys()].slice(1) : [];
   const wrapped = starts.map((start) => from(start));
