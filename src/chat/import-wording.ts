@@ -20,7 +20,8 @@ export function summarisePreview({ folders, unchanged }: ImportPreview): string 
   return `Found ${plural(transcripts, "transcript")} from ${plural(folders.length, "folder")}.${known}`;
 }
 
-export function summariseImport({ status, progress, error }: ImportSummary): string {
+export function summariseImport(summary: ImportSummary): string {
+  const { status, progress, error } = summary;
   const [chats, files] = [plural(progress.chats, "chat"), plural(progress.files, "file")];
   switch (status) {
     case "running":
@@ -28,7 +29,7 @@ export function summariseImport({ status, progress, error }: ImportSummary): str
         ? "Looking for transcripts…"
         : `Read ${progress.filesDone} of ${files}, ${chats} so far.`;
     case "done":
-      return `Imported ${chats} from ${files}.`;
+      return [`Imported ${chats} from ${files}.`, ...accountForFiles(summary)].join(" ");
     case "undone":
       return "Undone.";
     case "failed":
@@ -36,6 +37,32 @@ export function summariseImport({ status, progress, error }: ImportSummary): str
     default:
       return `The import was ${status} after ${chats}. Import again to complete it.`;
   }
+}
+
+/** Leads from the transcripts that a preview counts to the chats that were made, and on to all the files. */
+function accountForFiles({ progress, skippedCounts }: ImportSummary): string[] {
+  const { appended = 0, known = 0, part = 0, empty = 0, other = 0, failed = 0 } = skippedCounts;
+  const ofTranscripts = listCounts([
+    [progress.chats, "became a chat", "became chats"],
+    [appended, "added to an earlier chat", "added to earlier chats"],
+    [known, "only repeats a chat that is here", "only repeat chats that are here"],
+  ]);
+  const ofRest = listCounts([
+    [part, "is a chat’s subagent", "are subagents of chats"],
+    [empty, "holds no conversation", "hold no conversation"],
+    [other, "is of another kind", "are of other kinds"],
+    [failed, "could not be imported", "could not be imported"],
+  ]);
+  const transcripts = plural(progress.chats + appended + known, "transcript");
+  return [
+    ...(appended + known > 0 ? [`Of ${transcripts}, ${ofTranscripts}.`] : []),
+    ...(ofRest ? [`Of the other files, ${ofRest}.`] : []),
+  ];
+}
+
+function listCounts(counts: [count: number, one: string, many: string][]): string {
+  const phrases = counts.filter(([count]) => count > 0).map((phrase) => plural(...phrase));
+  return new Intl.ListFormat("en-GB").format(phrases);
 }
 
 export function summariseUndo({ progress, chats, kept }: Import): string {

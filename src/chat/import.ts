@@ -26,6 +26,9 @@ export const ImportSummary = z
     status: z.enum(["running", "done", "cancelled", "failed", "interrupted", "undone"]),
     paths: z.array(z.string()),
     progress: z.object({ files: z.number(), filesDone: z.number(), chats: z.number() }),
+    skippedCounts: z
+      .partialRecord(SkippedKind, z.number())
+      .meta({ description: "How many files made no chat, by kind. With `progress.chats` they add up to `filesDone`." }),
     error: z.string().nullable(),
     createdAt: z.string(),
     endedAt: z.string().nullable(),

@@ -14,6 +14,9 @@ const Groups = z.array(Sum.extend({ key: z.string(), label: z.string() }));
 export const Stats = z
   .object({
     total: Sum,
+    importedCostUsd: z
+      .number()
+      .meta({ description: "The part of the total that imported turns cost elsewhere. No budget counts it." }),
     byReason: Groups,
     byProject: Groups,
     byModel: Groups,

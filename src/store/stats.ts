@@ -12,7 +12,7 @@ export interface StatsFilter {
 
 type Dimension = "reason" | "projectId" | "model" | "account" | "cacheMiss" | "day";
 /** The turns that agree in every dimension. */
-type Cell = Sum & Record<Dimension | "projectName", string | null>;
+type Cell = Sum & Pick<Stats, "importedCostUsd"> & Record<Dimension | "projectName", string | null>;
 type Groups = Stats["byModel"];
 
 const nothing: Sum = {
@@ -31,6 +31,7 @@ export async function readStats(db: Database, filter: StatsFilter): Promise<Stat
   const cells = await readCells(db, filter);
   return {
     total: cells.reduce(add, { ...nothing }),
+    importedCostUsd: cells.reduce((usd, cell) => usd + cell.importedCostUsd, 0),
     byReason: groupBy(cells, "reason"),
     byProject: groupBy(cells, "projectId", "projectName"),
     byModel: groupBy(cells, "model"),
@@ -66,12 +67,15 @@ function readCells(db: Database, { since, projectId, projectIds, chatId }: Stats
     .select(shared)
     .select(sql<number>`coalesce("estimatedCostUsd", 0)`.as("costUsd"))
     .select(sql<number>`case when "estimatedCostUsd" is null then 1 else 0 end`.as("unpriced"))
+    .select(sql<number>`1`.as("isImported"))
     // The receipt of a command such as /rename is done without having started.
     .where((row) => row("status", "<>", "done").or("startedAt", "is not", null))
     .where(({ not, exists, selectFrom }) =>
       not(exists(selectFrom("spending").select("turnId").whereRef("turnId", "=", "turns.id"))),
     );
-  const ranHere = db.selectFrom("spending as turns").select([...shared, "costUsd", "unpriced"]);
+  const ranHere = db
+    .selectFrom("spending as turns")
+    .select([...shared, "costUsd", "unpriced", sql<number>`0`.as("isImported")]);
   const day = sql<string>`substr("endedAt", 1, 10)`;
   let cells = db
     .selectFrom(ranHere.unionAll(imported).as("turns"))
@@ -79,6 +83,7 @@ function readCells(db: Database, { since, projectId, projectIds, chatId }: Stats
     .select(tokens.map((column) => sum(sql.ref(column)).as(column)))
     .select(sum(sql`"inputTokens" + "cacheWriteTokens"`).as("uncachedTokens"))
     .select([sum(sql`"costUsd"`).as("estimatedCostUsd"), sum(sql`unpriced`).as("unpricedTurns")])
+    .select(sum(sql`"costUsd" * "isImported"`).as("importedCostUsd"))
     .where("endedAt", ">=", since ?? "")
     .groupBy([...dimensions, day]);
   if (projectId) cells = cells.where("projectId", "=", projectId);

@@ -1,19 +1,21 @@
 import type { ReactNode } from "react";
 import { formatCount } from "../../src/chat/amounts.ts";
 import type { Stats } from "../../src/chat/stats.ts";
+import { type Dimension, groupsWithRest } from "../../src/chat/stats-wording.ts";
 import { formatCompact, formatShare, formatSpend } from "../ui/format.ts";
 
 type Group = Stats["byModel"][number];
 
 interface BreakdownProps {
   title: string;
-  groups: Group[];
+  stats: Stats;
+  by: Dimension;
   describe?: (group: Group) => string;
 }
 
 /** A table whose rows are also bars, dearest first. */
-export function Breakdown({ title, groups, describe }: BreakdownProps): ReactNode {
-  const sorted = groups.toSorted((a, b) => b.estimatedCostUsd - a.estimatedCostUsd);
+export function Breakdown({ title, stats, by, describe }: BreakdownProps): ReactNode {
+  const sorted = groupsWithRest(stats, by).toSorted((a, b) => b.estimatedCostUsd - a.estimatedCostUsd);
   const dearest = sorted[0]?.estimatedCostUsd;
   if (dearest === undefined) return null;
   return (
@@ -32,7 +34,7 @@ export function Breakdown({ title, groups, describe }: BreakdownProps): ReactNod
         {sorted.map((group) => (
           <tr key={group.key} className="align-top *:pt-2">
             <th scope="row" className="text-left font-normal wrap-anywhere">
-              {group.label} <span className="text-xs text-muted">{describe?.(group)}</span>
+              {group.label} <span className="text-xs text-muted">{group.key && describe?.(group)}</span>
               <div
                 className="mt-1 h-1 rounded-full bg-accent"
                 style={{ width: formatShare(group.estimatedCostUsd, dearest) }}

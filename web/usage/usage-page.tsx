@@ -4,6 +4,7 @@ import { useSearchParams } from "wouter";
 import { formatCost, plural } from "../../src/chat/amounts.ts";
 import { type CacheMiss, cacheMisses, reasons, toReason } from "../../src/chat/reasons.ts";
 import type { Stats } from "../../src/chat/stats.ts";
+import { describeImportedCost } from "../../src/chat/stats-wording.ts";
 import { useStats } from "../api/queries.ts";
 import { BudgetForm } from "../budgets/budget-form.tsx";
 import { ColumnChart } from "../ui/column-chart.tsx";
@@ -31,6 +32,7 @@ export default function UsagePage(): ReactNode {
         <Tabs label="Period" tabs={tabs} />
         {error && <ErrorNotice error={error} retry={refetch} />}
         {stats && <Totals sum={stats.total} />}
+        <p className="text-xs text-muted empty:hidden">{stats && describeImportedCost(stats)}</p>
       </div>
       {stats?.total.turns === 0 && (
         <Empty icon={ChartColumn} title="No turns in this period">
@@ -40,18 +42,28 @@ export default function UsagePage(): ReactNode {
       {stats && stats.total.turns > 0 && (
         <>
           <CostByDay days={days} groups={stats.byDay} />
-          <Breakdown title="By project" groups={stats.byProject} />
-          <Breakdown title="By model" groups={stats.byModel} />
-          <Breakdown title="By reason" groups={stats.byReason} describe={({ key }) => reasons[toReason(key)].cause} />
+          <Breakdown title="By project" stats={stats} by="byProject" />
+          <Breakdown title="By model" stats={stats} by="byModel" />
+          <Breakdown
+            title="By reason"
+            stats={stats}
+            by="byReason"
+            describe={({ key }) => reasons[toReason(key)].cause}
+          />
           <Breakdown
             title="Cache misses"
-            groups={stats.byCacheMiss}
+            stats={stats}
+            by="byCacheMiss"
             describe={({ key }) => cacheMisses[key as CacheMiss]}
           />
-          <Breakdown title="By account" groups={stats.byAccount} />
+          <Breakdown title="By account" stats={stats} by="byAccount" />
         </>
       )}
       <Section title="Budgets">
+        <p className="text-muted">
+          What is spent below counts every turn that ran on this server, also those that still run or are older than{" "}
+          {span} days, and no imported turn. So it can differ from the total above.
+        </p>
         <BudgetForm />
       </Section>
     </Page>

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { formatCount, plural } from "../../chat/amounts.ts";
 import { kinds } from "../../chat/reasons.ts";
 import type { Stats, Sum } from "../../chat/stats.ts";
+import { describeImportedCost, groupsWithRest } from "../../chat/stats-wording.ts";
 import type { Turn } from "../../chat/turn.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
@@ -55,17 +56,17 @@ async function stats(
   const chatId = options.chat && (await findChat(api, options.chat)).id;
   const sums: Stats = await unwrap(api.stats.$get({ query: { since: options.since, projectId, chatId } }));
   const groups = {
-    REASON: sums.byReason,
-    PROJECT: sums.byProject,
-    MODEL: sums.byModel,
-    ACCOUNT: sums.byAccount,
-    "CACHE MISS": sums.byCacheMiss,
+    REASON: groupsWithRest(sums, "byReason"),
+    PROJECT: groupsWithRest(sums, "byProject"),
+    MODEL: groupsWithRest(sums, "byModel"),
+    ACCOUNT: groupsWithRest(sums, "byAccount"),
+    "CACHE MISS": groupsWithRest(sums, "byCacheMiss"),
     "": [{ ...sums.total, label: "total" }],
   };
   const tables = Object.entries(groups).flatMap(([name, rows]) =>
     rows.length > 0 ? [table([name, "TURNS", "CACHED", "UNCACHED", "OUT", "ESTIMATED COST"], rows.map(rowOf))] : [],
   );
-  report(sums, tables.join("\n\n"));
+  report(sums, [...tables, describeImportedCost(sums) ?? []].flat().join("\n\n"));
 }
 
 function rowOf(sum: Sum & { label: string }): (string | number)[] {

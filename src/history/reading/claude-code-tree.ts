@@ -36,6 +36,11 @@ export class RecordTree {
     return this.placed.has(uuid);
   }
 
+  /** A command counts as a prompt until its output shows that it ran without the model, as /model does. */
+  awaitsOutput(entry: SourceEntry): boolean {
+    return entry === this.lastCommand;
+  }
+
   add({ fields: record, json }: LineRecord): SourceEntry | undefined {
     const { isCommand, isCommandOutput, isCaveat, ...said } = readSaid(record);
     const uuid = stringIn(record.uuid);

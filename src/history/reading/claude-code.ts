@@ -54,11 +54,12 @@ class ClaudeCodeReader implements TranscriptReader {
     const message = entry?.message;
     if (sidechain && message?.role === "user") sidechain.promptDigest ??= digestOfPrompt(textOf(message.blocks));
     if (this.hasMessage || !entry || !isConversation(entry)) return;
+    // The versions that wrote subagents into the chat's own file gave them no id. Their words alone make no chat.
+    if (sidechain && !fields.agentId) return;
+    if (this.main.awaitsOutput(entry)) return;
     this.hasMessage = true;
-    // The versions that wrote subagents into the chat's own file gave them no id.
-    if (sidechain && fields.agentId) {
+    if (sidechain)
       this.found.subagent = { id: sidechain.id, parentId: sessionId, promptDigest: sidechain.promptDigest };
-    }
   }
 
   opening(): ReturnType<TranscriptReader["opening"]> {

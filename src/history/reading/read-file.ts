@@ -4,7 +4,7 @@ import { claudeCode } from "./claude-code.ts";
 import { codex } from "./codex.ts";
 import { hasBadBytes, readRecords, readText } from "./json-lines.ts";
 import { withholdSurplusFiles } from "./media.ts";
-import type { Format, Opening, Transcript, TranscriptReader } from "./transcript.ts";
+import { type Format, isConversation, type Opening, type Transcript, type TranscriptReader } from "./transcript.ts";
 
 export type Identity =
   | { kind: "transcript"; format: Format; opening: Opening; hasMessages: boolean }
@@ -48,7 +48,8 @@ async function identifyBy(path: string, start: string, rest: AsyncIterable<strin
     if (!format && records + damage.length > limits.identifyLines) break;
   }
   if (!format || !reader) return { kind: "other" };
-  return { kind: "transcript", format, opening: reader.opening().opening, hasMessages: false };
+  const hasMessages = reader.finish().branches.some(({ entries }) => entries.some(isConversation));
+  return { kind: "transcript", format, opening: reader.opening().opening, hasMessages };
 }
 
 async function* joined(start: string, rest: AsyncIterable<string>): AsyncGenerator<string> {

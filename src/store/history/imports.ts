@@ -101,7 +101,9 @@ async function summaryOf(db: Database, { paths, files, error, ...row }: Tables["
   const filesDone = counts.reduce((sum, { count }) => sum + Number(count), 0);
   const chats = Number(counts.find(({ outcome }) => outcome === "chat")?.count ?? 0);
   const progress = { files: Math.max(files, filesDone), filesDone, chats };
-  return { ...row, paths: JSON.parse(paths), progress, error: parseOrNull(error) };
+  const skipped = counts.filter(({ outcome }) => outcome !== "chat");
+  const skippedCounts = Object.fromEntries(skipped.map(({ outcome, count }) => [outcome, Number(count)]));
+  return { ...row, paths: JSON.parse(paths), progress, skippedCounts, error: parseOrNull(error) };
 }
 
 async function readImportSummary(db: Database, id: string): Promise<ImportSummary> {
