@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type Branch, BranchPoint, type Chat } from "../chat/chat.ts";
 import { digest } from "../chat/digest.ts";
+import { titleOfFork } from "../chat/distinct-names.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import type { TurnTerms } from "../chat/starter.ts";
@@ -8,7 +9,7 @@ import { oneLine, shorten } from "../chat/text.ts";
 import { type Prompt, Resend, type Turn } from "../chat/turn.ts";
 import { readBindings, recordBranchCause, saveBinding } from "../store/bindings.ts";
 import { moveHead, readAbandonedHeads } from "../store/branches.ts";
-import { insertChat, readChatRow, updateChat } from "../store/chats.ts";
+import { insertChat, readChatRow, readForkTitles, updateChat } from "../store/chats.ts";
 import { readEntry } from "../store/entries.ts";
 import { readPrompts, readUntakenPrompts } from "../store/prompts.ts";
 import { type Database, now } from "../store/schema/tables.ts";
@@ -32,7 +33,7 @@ export function forkChat({ store }: Core, parentId: string, input: BranchPoint):
     const fork = {
       ...blankChat(projectId, model),
       ...{ thinking, permissions, continuity, account, worktree },
-      title: title && `${shorten(title.replace(/ \(fork\)$/, ""), limits.labelChars - 7)} (fork)`,
+      title: title && titleOfFork(title, await readForkTitles(db, projectId)),
       forkedFrom: parentId,
       headId: await entryAt(db, parent, point),
       cause: "tainted_fork",

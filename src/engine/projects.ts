@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
+import { nameAmongFolders } from "../chat/distinct-names.ts";
 import { given } from "../chat/given.ts";
 import { limits } from "../chat/limits.ts";
 import { parse } from "../chat/problem.ts";
 import { type Project, ProjectChanges } from "../chat/project.ts";
 import { oneLine, shorten } from "../chat/text.ts";
-import { listProjects, readProject, saveProject } from "../store/projects.ts";
+import { listProjects, readProject, readProjectFolders, saveProject } from "../store/projects.ts";
 import { now } from "../store/schema/tables.ts";
 import type { Core } from "./core.ts";
 import { resolveFolder } from "./folders.ts";
@@ -43,6 +44,8 @@ export async function createProject(
   await core.store.write(async (transaction) => {
     // Trust is in the folder, and an import may have made a project for it already.
     const { items } = await listProjects(transaction.db, { path: project.path, limit: limits.pageItems });
+    if (settings.name === undefined)
+      project.name = nameAmongFolders(project.name, project.path, await readProjectFolders(transaction.db));
     if (project.trusted === null && items.some(({ trusted }) => trusted)) project.trusted = true;
     const untrusted = project.trusted ? items.filter(({ trusted }) => !trusted) : [];
     for (const other of untrusted) await saveTrust(transaction, { ...other, trusted: true });

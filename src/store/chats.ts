@@ -71,6 +71,11 @@ export function readChatRows(
   ).execute();
 }
 
+export async function readForkTitles(db: Database, projectId: string): Promise<Set<string | null>> {
+  const query = db.selectFrom("chats").select("title").where("projectId", "=", projectId);
+  return new Set((await query.where("title", "like", "% (fork%").execute()).map(({ title }) => title));
+}
+
 export async function countChatsInWorktree(db: Database, worktree: string): Promise<number> {
   return (await db.selectFrom("chats").select("id").where("worktree", "=", worktree).execute()).length;
 }

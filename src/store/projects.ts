@@ -74,10 +74,13 @@ export async function findScratchProject(db: Database): Promise<Project | undefi
   return row && fromRow(row);
 }
 
+export async function readProjectFolders(db: Database): Promise<string[]> {
+  return (await db.selectFrom("projects").select("path").execute()).map(({ path }) => path);
+}
+
 /** Whether some project's folder is this one, or lies inside it. */
 export async function isFolderInUse(db: Database, folder: string): Promise<boolean> {
-  const rows = await db.selectFrom("projects").select("path").execute();
-  return rows.some(({ path }) => isInside(path, folder));
+  return (await readProjectFolders(db)).some((path) => isInside(path, folder));
 }
 
 export async function hasChatsInFolder(db: Database, folder: string): Promise<boolean> {

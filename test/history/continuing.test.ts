@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { summariseImport, summarisePreview } from "../../src/chat/import-wording.ts";
 import { claude, driveModes, how, install, other, timesSent } from "../harness/index.ts";
 import { claudeSession, image, importChat, importPath, lacksRealTranscripts, realTranscripts } from "./transcripts.ts";
 
@@ -97,7 +98,15 @@ describe.skipIf(lacksRealTranscripts())("real transcripts", () => {
 
   test("every file is accounted for, and a second import makes no chat", async () => {
     const it = await install();
+    const preview = async () => summarisePreview(await it.post("/api/imports/preview", { path: realTranscripts }));
+    expect(await preview()).toContain("Found 53 transcripts");
     const done = await importPath(it, realTranscripts);
+    expect(summariseImport(done)).toContain(
+      "Of 53 transcripts, 51 became chats and 2 only repeat chats that are here.",
+    );
+    expect(await preview()).toContain("53 transcripts were imported before.");
+    const names = (await it.get("/api/projects")).items.map(({ name }) => name);
+    expect(names).toEqual([...new Set(names)]);
     const files = readdirSync(realTranscripts, { recursive: true, withFileTypes: true }).filter((each) =>
       each.isFile(),
     );

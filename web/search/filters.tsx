@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { SearchQuery } from "../../src/chat/search.ts";
 import { useProjects, useStats } from "../api/queries.ts";
+import { nameOf } from "../projects/name.ts";
 import { Field, Select } from "../ui/form.tsx";
 import { formatModel } from "../ui/format.ts";
 
@@ -11,7 +12,10 @@ export function Filters({
   query: SearchQuery;
   onChange: (changes: Partial<SearchQuery>) => void;
 }): ReactNode {
-  const projects = (useProjects().data ?? []).map(({ id, name }) => ({ value: id, label: name }));
+  const projects = (useProjects().data ?? []).map((project, _, all) => ({
+    value: project.id,
+    label: nameOf(project, all),
+  }));
   // Those that ever answered, which after an import is more than those on offer.
   const models = (useStats({}).data?.byModel ?? []).map(({ key }) => ({ value: key, label: formatModel(key) }));
   const day = (label: string, bound: "since" | "until"): ReactNode => (

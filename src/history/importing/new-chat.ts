@@ -54,7 +54,7 @@ export async function importNewChat(job: Job, source: Source, batch: Batch): Pro
   const outcomes = source.outcomes("chat", "", chatId);
   const write = async (transaction: Transaction): Promise<void> => {
     const { db } = transaction;
-    const projectId = await projectOfFolder(job, transaction, found.opening.folder);
+    const projectId = await projectOfFolder(job, transaction, found.opening.folder, {}, source.neighbours);
     const titledByUser = Number(transcript.titledByUser);
     await insertHistory(db, rows);
     await insertChat(db, { ...blank, ...times, projectId, title, titledByUser, headId, cause: "imported" });

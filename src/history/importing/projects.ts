@@ -1,12 +1,13 @@
 import { realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, win32 } from "node:path";
 import { digest } from "../../chat/digest.ts";
+import { nameAmongFolders } from "../../chat/distinct-names.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Project } from "../../chat/project.ts";
 import { oneLine, shorten } from "../../chat/text.ts";
 import { blankProject } from "../../engine/projects.ts";
 import { findProjectOfFolder, insertImportedProject } from "../../store/history/imported.ts";
-import { listProjects, saveProject } from "../../store/projects.ts";
+import { listProjects, readProjectFolders, saveProject } from "../../store/projects.ts";
 import type { Transaction } from "../../store/store.ts";
 import type { Job } from "./job.ts";
 
@@ -29,21 +30,27 @@ export function projectAsImported(folder: string, settings: ImportedSettings): P
   return { ...blankProject(folder || "(unknown)"), name, ...settings, trusted: null };
 }
 
-/** The id of the project for a working folder. It is made if need be, with a stand-in if the folder is gone. */
+/**
+ * The id of the project for a working folder. It is made if need be, with a stand-in if the folder is gone, and with a
+ * name that tells it from the other projects and from its `neighbours` in this import.
+ */
 export async function projectOfFolder(
   job: Job,
   transaction: Transaction,
   named: string | undefined,
-  settings: ImportedSettings = {},
+  given: ImportedSettings = {},
+  neighbours: readonly string[] = [],
 ): Promise<string> {
   const { db } = transaction;
   const existing = existingFolder(named ?? null);
   const folder = existing ?? (named ?? "").toWellFormed().replace(/\p{Cc}/gu, "");
   const { items } = await listProjects(db, { path: folder, limit: limits.pageItems });
-  const atFolder = items.find(({ name }) => name === settings.name) ?? items[0];
+  const atFolder = items.find(({ name }) => name === given.name) ?? items[0];
   const known = atFolder?.id ?? (await findProjectOfFolder(db, folder));
   if (known) return known;
 
+  const folders = [...neighbours.filter((each) => each !== named), ...(await readProjectFolders(db))];
+  const settings = { name: nameAmongFolders(projectAsImported(folder, {}).name, folder, folders), ...given };
   const standIn = existing ? null : join(job.dataFolder, "stand-ins", digest(folder).slice(0, 12));
   const project = { ...projectAsImported(folder, settings), standIn };
   await saveProject(transaction, project);

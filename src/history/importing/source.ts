@@ -63,6 +63,11 @@ export class Source {
     return shorten(oneLine(plain(given)), limits.labelChars) || titleFrom(plain(textOf(typed ?? [])));
   }
 
+  /** The working folders of all the chats that are being imported. */
+  get neighbours(): readonly string[] {
+    return this.survey.folders;
+  }
+
   /** The one that answered last. */
   get model(): string | undefined {
     const last = this.entries.findLast(({ message }) => message?.model)?.message?.model;

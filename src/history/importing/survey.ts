@@ -17,6 +17,8 @@ export class Survey {
   readonly transcripts: TranscriptFile[] = [];
   readonly archives: FoundFile[] = [];
   readonly subagents: TranscriptFile[] = [];
+  /** The working folder of each transcript that holds a conversation. */
+  readonly folders: string[] = [];
   readonly unusable: FileOutcome[] = [];
   /** Claude Code often writes a chat's title into the file of another. */
   readonly titles = new Map<string, string>();
@@ -75,6 +77,7 @@ export class Survey {
       const transcript = { ...found, format: identity.format, opening, hasMessages: identity.hasMessages };
       if (opening.subagent) this.addSubagent(transcript);
       else this.transcripts.push(transcript);
+      if (identity.hasMessages && !opening.subagent && opening.folder) this.folders.push(opening.folder);
     } catch (error) {
       if (!codeOf(error)) throw error;
       skip("failed", `It cannot be read (${codeOf(error)}).`);
