@@ -1,15 +1,17 @@
-import { clsx } from "clsx";
 import { Star } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { Chat } from "../../src/chat/chat.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { useProjects } from "../api/queries.ts";
+import { nameOf } from "../projects/name.ts";
 import { Button } from "../ui/button.tsx";
 import { useNow } from "../ui/clock.ts";
 import { formatAge, formatMoment } from "../ui/format.ts";
-import { restoreChat, titleOf } from "./actions.ts";
+import { restoreChat } from "./actions.ts";
 import { ChatMenu } from "./chat-menu.tsx";
+import { ChatTitle } from "./chat-title.tsx";
+import { EraseChat } from "./empty-trash.tsx";
 import { StatusMark } from "./status-mark.tsx";
 
 interface ChatListProps {
@@ -22,6 +24,7 @@ interface ChatListProps {
 export function ChatList({ chats, hidesProject, renderDetail }: ChatListProps): ReactNode {
   const [count, setCount] = useState<number>(limits.defaultPageItems);
   const projects = useProjects().data ?? [];
+  const projectNames = new Map(projects.map((project) => [project.id, nameOf(project, projects)]));
   const now = useNow(60_000);
   return (
     <div className="space-y-2">
@@ -34,10 +37,10 @@ export function ChatList({ chats, hidesProject, renderDetail }: ChatListProps): 
                 className="flex h-10 min-w-0 flex-1 items-center gap-2.5 pl-3 -outline-offset-2"
               >
                 <StatusMark chat={chat} />
-                <span className={clsx("truncate", chat.unread && "font-semibold")}>{titleOf(chat)}</span>
+                <ChatTitle chat={chat} />
                 {chat.starred && <Star role="img" aria-label="Starred" className="size-3 fill-current text-warn" />}
                 <span className="ml-auto max-w-1/4 shrink-0 truncate text-xs text-muted">
-                  {!hidesProject && projects.find(({ id }) => id === chat.projectId)?.name}
+                  {!hidesProject && projectNames.get(chat.projectId)}
                 </span>
                 <time
                   dateTime={chat.updatedAt}
@@ -48,9 +51,12 @@ export function ChatList({ chats, hidesProject, renderDetail }: ChatListProps): 
                 </time>
               </Link>
               {chat.trashedAt ? (
-                <Button look="quiet" onClick={() => restoreChat(chat)}>
-                  Restore
-                </Button>
+                <>
+                  <Button look="quiet" onClick={() => restoreChat(chat)}>
+                    Restore
+                  </Button>
+                  <EraseChat chat={chat} />
+                </>
               ) : (
                 <ChatMenu inList chat={chat} />
               )}

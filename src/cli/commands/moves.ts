@@ -33,6 +33,11 @@ export function addMoveCommands(chats: Command): void {
     .addOption(new Option("--remove", "go back to the project's folder; the branch stays").conflicts("branch"))
     .action(connected(worktree));
   chats
+    .command("erase <chat>")
+    .description("erase one chat that is in the trash, for good")
+    .option("-y, --yes", "do not ask")
+    .action(connected(erase));
+  chats
     .command("empty-trash")
     .description("erase the chats in the trash, for good")
     .option("-y, --yes", "do not ask")
@@ -98,6 +103,14 @@ async function reportPlace({ api, report }: Connection, chat: Chat): Promise<voi
   const { name, path } = await unwrap(api.projects[":id"].$get({ param: { id: chat.projectId } }));
   const kept = (chat.keptFolders ?? []).map((folder) => `Kept the files in ${folder}`);
   report(chat, [`${shortId(chat.id)} is in ${name}, and works in ${chat.worktree ?? path}`, ...kept].join("\n"));
+}
+
+async function erase({ api, report }: Connection, name: string, options: { yes?: boolean }): Promise<void> {
+  const { id, title, trashedAt } = await findChat(api, name);
+  // The server refuses a chat that is not in the trash, and says why.
+  if (trashedAt) await requireConsent(`Erase "${title ?? shortId(id)}" for good?`, options);
+  const erased = await unwrap(api.trash[":id"].$delete({ param: { id } }));
+  report(erased, describeErased(erased));
 }
 
 async function emptyTrash({ api, report }: Connection, options: { yes?: boolean }): Promise<void> {

@@ -1,0 +1,16 @@
+import { clsx } from "clsx";
+import type { ReactNode } from "react";
+import type { Chat } from "../../src/chat/chat.ts";
+import { splitForkTitle } from "../../src/chat/distinct-names.ts";
+import { titleOf } from "./actions.ts";
+
+/** For a row. A long title is cut ahead of its "(fork 2)", which is all that tells forks apart. */
+export function ChatTitle({ chat }: { chat: Chat }): ReactNode {
+  const { stem, suffix } = splitForkTitle(titleOf(chat));
+  return (
+    <span className={clsx("flex min-w-0", chat.unread && "font-semibold")}>
+      <span className="truncate">{stem}</span>
+      {suffix && <span className="whitespace-pre">{suffix}</span>}
+    </span>
+  );
+}
