@@ -17,6 +17,7 @@ export function FileBrowser({ place }: { place: Place }): ReactNode {
   const file = params.get("file");
   const path = file ?? params.get("folder") ?? "";
   const pins = useProject(place.projectId)?.pinnedFiles ?? [];
+  const listing = <Listing key={path} place={place} path={path} />;
   return (
     <div className="space-y-3">
       <Trail path={path} />
@@ -27,7 +28,7 @@ export function FileBrowser({ place }: { place: Place }): ReactNode {
           ))}
         </ul>
       )}
-      {file ? <FileView key={path} place={place} path={path} /> : <Listing key={path} place={place} path={path} />}
+      {file ? <FileView key={path} place={place} path={path} listing={listing} /> : listing}
     </div>
   );
 }

@@ -1,35 +1,29 @@
-import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
+import { useMutation } from "@tanstack/react-query";
 import { Code, Download, FileQuestion, Pin, PinOff } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { formatBytes } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
+import { Problem } from "../../src/chat/problem.ts";
 import type { FilePreview } from "../../src/chat/project-file.ts";
 import { api, unwrap } from "../api/client.ts";
 import { noteProject } from "../api/live-lists.ts";
 import { useProject } from "../api/queries.ts";
 import { useHighlighted } from "../markdown/highlight.tsx";
-import { Markdown } from "../markdown/markdown.tsx";
 import { Button, buttonClass } from "../ui/button.tsx";
 import { Empty, ErrorNotice } from "../ui/notice.tsx";
 import { CodeLines } from "./code-lines.tsx";
-import { fromDisk, type Place, useActivity } from "./place.ts";
+import { MarkdownFile } from "./markdown-file.tsx";
+import type { Place } from "./place.ts";
+import { rawAddressOf, usePreview } from "./preview.ts";
 
-export function FileView({ place, path }: { place: Place; path: string }): ReactNode {
-  const request = { param: { id: place.projectId }, query: { chatId: place.chatId, path } };
-  const {
-    data: file,
-    error,
-    refetch,
-  } = useQuery({
-    queryKey: ["preview", place, path, useActivity(place)],
-    queryFn: () => unwrap(api.projects[":id"].preview.$get(request)),
-    placeholderData: keepPreviousData,
-    ...fromDisk,
-  });
+/** A link in a Markdown file does not say whether it names a folder, in which case `listing` is shown. */
+export function FileView({ place, path, listing }: { place: Place; path: string; listing: ReactNode }): ReactNode {
+  const { data: file, error, refetch } = usePreview(place, path);
   const [showsSource, setShowsSource] = useState(false);
-  const address = api.projects[":id"].raw.$url(request).href;
+  const address = rawAddressOf(place, path);
   const isMarkdown =
     /\.(md|markdown)$/i.test(path) && (file?.text?.length ?? Number.POSITIVE_INFINITY) <= limits.highlightedChars;
+  if (error instanceof Problem && error.kind === "invalid") return listing;
   return (
     <div className="space-y-2">
       <div className="flex items-center gap-1">
@@ -52,24 +46,16 @@ export function FileView({ place, path }: { place: Place; path: string }): React
       {error && <ErrorNotice error={error} retry={refetch} />}
       {file && (
         <section aria-label="Preview" className="card overflow-hidden">
-          <Content file={file} address={address} isRendered={isMarkdown && !showsSource} />
+          <Content file={file} place={place} isRendered={isMarkdown && !showsSource} />
         </section>
       )}
     </div>
   );
 }
 
-function Content({
-  file,
-  address,
-  isRendered,
-}: {
-  file: FilePreview;
-  address: string;
-  isRendered: boolean;
-}): ReactNode {
+function Content({ file, place, isRendered }: { file: FilePreview; place: Place; isRendered: boolean }): ReactNode {
   const { path, kind, text } = file;
-  if (kind === "image") return <img src={address} alt={path} className="mx-auto max-w-full p-3" />;
+  if (kind === "image") return <img src={rawAddressOf(place, path)} alt={path} className="mx-auto max-w-full p-3" />;
   if (!text) {
     return (
       <Empty icon={FileQuestion} title={text === null ? "This file is not text" : "This file is empty"}>
@@ -78,11 +64,7 @@ function Content({
     );
   }
   if (!isRendered) return <Source path={path} code={text.replace(/\n$/, "")} />;
-  return (
-    <div className="p-4">
-      <Markdown text={text} />
-    </div>
-  );
+  return <MarkdownFile place={place} path={path} text={text} />;
 }
 
 function Source({ path, code }: { path: string; code: string }): ReactNode {

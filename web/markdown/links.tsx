@@ -1,11 +1,20 @@
 import { ImageOff } from "lucide-react";
-import type { ReactNode } from "react";
+import { createContext, type ReactNode, use } from "react";
 
 /** Any other scheme could run code, and a relative link names a file in the agent's folder, not a page of this app. */
 const FOLLOWABLE = /^(https?:\/\/|mailto:)/i;
 
+/** How a text that is itself a file shows what lies beside it. Each gives null for an address that it cannot follow. */
+export interface RelativeAddresses {
+  link: (href: string, children: ReactNode) => ReactNode;
+  image: (href: string, alt: string, fallback: ReactNode) => ReactNode;
+}
+
+export const RelativeAddresses = createContext<RelativeAddresses | null>(null);
+
 export function Anchor({ href, children }: { href: string; children: ReactNode }): ReactNode {
-  if (!FOLLOWABLE.test(href)) return <span title={href}>{children}</span>;
+  if (!FOLLOWABLE.test(href))
+    return use(RelativeAddresses)?.link(href, children) ?? <span title={href}>{children}</span>;
   return (
     <a href={href} title={href} target="_blank" rel="noreferrer">
       {children}
@@ -13,12 +22,13 @@ export function Anchor({ href, children }: { href: string; children: ReactNode }
   );
 }
 
-/** Fetching an image would hand its address, and whatever a model was tricked into putting there, to a stranger. */
+/** Fetching a remote image would hand its address, and whatever a model was tricked into putting there, to a stranger. */
 export function ImageLink({ href, alt }: { href: string; alt: string }): ReactNode {
-  return (
+  const link = (
     <Anchor href={href}>
       <ImageOff className="mr-1 inline align-text-bottom" />
       {alt || href}
     </Anchor>
   );
+  return use(RelativeAddresses)?.image(href, alt, link) ?? link;
 }
