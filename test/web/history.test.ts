@@ -34,7 +34,8 @@ describe.each(devices)("on a %s", (name, device) => {
     );
     save(folder, "other.jsonl", claudeSession().exchange(`Erased ${name}`, "ok"));
     const page = await web.open("/import", device);
-    await textOf(page.getByRole("note")).toContain("None of the usual folders exists");
+    await page.getByText("keep no chats in their usual folders").waitFor();
+    await countOf(page.getByRole("note")).toBe(0);
     await textOf(await preview(page, folder)).toContain("Found 2 transcripts from 2 folders.");
     await button(page, "Import").click();
 
@@ -163,3 +164,35 @@ test("the exported page opens from the disk, and asks for nothing", async () => 
   expect(requests).toEqual([`file://${folder}/chat.html`]);
   expect(await flawsOf(offline)).toEqual([]);
 });
+
+test.each(devices)(
+  "a search lands on its words, deep in a long prompt, reply or tool call (%s)",
+  async (name, device) => {
+    const filler = `Not ripe.\n\n${"Only a line of padding.\n\n".repeat(100)}`;
+    const around = (word) => `${filler}The ripe ${word}${name} pear.\n\n${filler}`;
+    const session = claudeSession();
+    session.user(around("prompt"));
+    session.assistant([
+      { type: "text", text: around("reply") },
+      { type: "tool_use", id: "t", name: "Write", input: { file_path: "/a.txt", content: around("call") } },
+    ]);
+    session.result("t", "ok");
+    await importChat(web.it, session.exchange("thanks", filler));
+    const page = await web.open("/search", device);
+    const wordInView = () => {
+      const [range] = CSS.highlights.get("sought") ?? [];
+      if (!range) return null;
+      const { x, y, width, height } = range.getBoundingClientRect();
+      const isSeen = document.elementFromPoint(x + width / 2, y + height / 2)?.contains(range.startContainer);
+      return isSeen && range.startContainer.textContent.slice(range.startOffset).split(".")[0];
+    };
+    for (const word of ["prompt", "reply", "call"]) {
+      await page.getByRole("searchbox").fill(`ripe ${word}${name}`);
+      await matches(page)
+        .filter({ hasText: `${word}${name}` })
+        .click();
+      await expect.poll(() => page.evaluate(wordInView)).toBe(`ripe ${word}${name} pear`);
+      await page.goBack();
+    }
+  },
+);

@@ -1,8 +1,9 @@
 import { clsx } from "clsx";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, use, useState } from "react";
 import { limits } from "../../src/chat/limits.ts";
 import type { FileBlock } from "../../src/chat/message.ts";
 import { shorten } from "../../src/chat/text.ts";
+import { IsSought } from "../search/sought-words.ts";
 import { Attachments } from "./attachments.tsx";
 
 interface BubbleProps {
@@ -14,7 +15,7 @@ interface BubbleProps {
 
 /** The user's words, exactly as typed. */
 export function Bubble({ text, files, isTentative }: BubbleProps): ReactNode {
-  const [isUnfolded, setUnfolded] = useState(false);
+  const [isUnfolded, setUnfolded] = useState(use(IsSought));
   const preview = shorten(text, limits.previewChars);
   return (
     <div

@@ -13,14 +13,11 @@ const kinds: Record<SearchHit["kind"], string> = {
 };
 
 export function Hit({ hit }: { hit: SearchHit }): ReactNode {
-  const { kind, chatId, chatTitle, entryId, createdAt } = hit;
+  const { kind, chatTitle, createdAt } = hit;
   const project = useProject(hit.projectId);
   return (
     <li>
-      <Link
-        href={entryId ? `/chats/${chatId}?message=${entryId}` : `/chats/${chatId}`}
-        className="block space-y-0.5 px-3 py-2 -outline-offset-2 hover:bg-panel"
-      >
+      <Link href={addressOf(hit)} className="block space-y-0.5 px-3 py-2 -outline-offset-2 hover:bg-panel">
         <span className="block truncate font-medium">{kind === "title" ? <Snippet hit={hit} /> : chatTitle}</span>
         {kind !== "title" && (
           <span className={clsx("block wrap-anywhere", kind === "tool_call" && "font-mono text-xs")}>
@@ -33,6 +30,13 @@ export function Hit({ hit }: { hit: SearchHit }): ReactNode {
       </Link>
     </li>
   );
+}
+
+function addressOf({ chatId, entryId, snippet, highlights }: SearchHit): string {
+  if (!entryId) return `/chats/${chatId}`;
+  const query = new URLSearchParams({ message: entryId });
+  for (const word of new Set(highlights.map(({ start, end }) => snippet.slice(start, end)))) query.append("word", word);
+  return `/chats/${chatId}?${query}`;
 }
 
 function Snippet({ hit: { snippet, highlights } }: { hit: SearchHit }): ReactNode {

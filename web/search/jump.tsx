@@ -1,6 +1,6 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { type ReactNode, useEffect, useRef } from "react";
-import { useSearchParams } from "wouter";
+import { type ReactNode, useEffect, useMemo, useRef } from "react";
+import { useSearch, useSearchParams } from "wouter";
 import { limits } from "../../src/chat/limits.ts";
 import { api, unwrap } from "../api/client.ts";
 import { rewindOnly } from "../changes/rewind.ts";
@@ -9,10 +9,28 @@ import { useFeed, useFeedState } from "../feed/context.tsx";
 import { Button } from "../ui/button.tsx";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { showError } from "../ui/toasts.tsx";
+import { findWords, IsSought, rangesOfWords, reveal } from "./sought-words.ts";
 
 /** The message that the address names. */
 export function useSought(): string | null {
   return useSearchParams()[0].get("message");
+}
+
+/** The words that the search matched in that message. */
+function useSoughtWords(): string[] {
+  const search = useSearch();
+  return useMemo(() => new URLSearchParams(search).getAll("word").filter(Boolean), [search]);
+}
+
+/** The part of the sought message that holds the words. A reply and its tool calls are parts of one message. */
+export function useSoughtItem(items: Item[]): Item | undefined {
+  const [entryId, words] = [useSought(), useSoughtWords()];
+  const parts = items.filter((item) => isFrom(item, entryId));
+  const holdsWords = (item: Item): boolean => {
+    if (item.kind === "tool") return findWords(JSON.stringify(item.call.input).replace(/\\./g, " "), words).length > 0;
+    return (item.kind === "reply" || item.kind === "prompt") && findWords(item.text, words).length > 0;
+  };
+  return parts.find(holdsWords) ?? parts.at(-1);
 }
 
 export function isFrom(item: Item, entryId: string | null): boolean {
@@ -26,12 +44,26 @@ export function holds(item: Item, entryId: string | null): boolean {
 
 export function Spotlight({ children }: { children: ReactNode }): ReactNode {
   const box = useRef<HTMLDivElement>(null);
+  const words = useSoughtWords();
   useEffect(() => {
-    box.current?.scrollIntoView({ block: "start" });
-  }, []);
+    const element = box.current;
+    if (!element) return;
+    const mark = (): Range[] => {
+      const ranges = rangesOfWords(element, words);
+      CSS.highlights?.set("sought", new Highlight(...ranges));
+      return ranges;
+    };
+    element.scrollIntoView({ block: "start" });
+    const [first] = mark();
+    if (first) reveal(first);
+    // Code is coloured a moment later, in new nodes.
+    const observer = new MutationObserver(mark);
+    observer.observe(element, { subtree: true, childList: true });
+    return () => observer.disconnect();
+  }, [words]);
   return (
     <div ref={box} aria-current className="-mx-2 flow-root scroll-mt-24 rounded-lg px-2 ring-2 ring-accent/60">
-      {children}
+      <IsSought value>{children}</IsSought>
     </div>
   );
 }

@@ -1,7 +1,8 @@
 import { clsx } from "clsx";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, use, useState } from "react";
 import { plural } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
+import { IsSought } from "../search/sought-words.ts";
 import { ScrollBox } from "../ui/scroll-box.tsx";
 
 export interface Line {
@@ -13,7 +14,7 @@ export interface Line {
 
 /** Monospaced lines. Many are cut to the first few until the user asks for the rest. */
 export function Lines({ lines, wrap, whole }: { lines: Line[]; wrap?: boolean; whole?: boolean }): ReactNode {
-  const [isUnfolded, setUnfolded] = useState(false);
+  const [isUnfolded, setUnfolded] = useState(use(IsSought));
   // A button in the place of a line or two would save nothing.
   const isLong = !whole && lines.length > limits.previewLines + 2;
   const shown = isLong && !isUnfolded ? lines.slice(0, limits.previewLines) : lines;

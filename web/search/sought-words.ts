@@ -1,0 +1,67 @@
+import { createContext } from "react";
+import { limits } from "../../src/chat/limits.ts";
+
+/** True within the message that a search led to. What is folded there opens, since the word may be in that part. */
+export const IsSought = createContext(false);
+
+interface Match {
+  start: number;
+  end: number;
+  word: string;
+}
+
+/** Where the words stand in the text. The first match begins the passage that holds most of them, as a snippet does. */
+export function findWords(text: string, words: readonly string[]): Match[] {
+  const any = words.map((word) => word.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")).join("|");
+  if (any === "") return [];
+  const find = (pattern: string): Match[] =>
+    [...text.matchAll(new RegExp(pattern, "giu"))].map(({ 0: word, index }) => ({
+      start: index,
+      end: index + word.length,
+      word: word.toLowerCase(),
+    }));
+  const whole = find(`(?<![\\p{L}\\p{N}])(?:${any})(?![\\p{L}\\p{N}])`);
+  // Some scripts put no space between words.
+  const matches = whole.length > 0 ? whole : find(any);
+  const wordsNear = matches.map(({ start }, index) => {
+    const near = matches
+      .slice(index, index + limits.snippetChars)
+      .filter(({ end }) => end <= start + limits.snippetChars);
+    return new Set(near.map(({ word }) => word)).size;
+  });
+  const best = wordsNear.indexOf(wordsNear.reduce((most, count) => Math.max(most, count), 0));
+  return [...matches.slice(best), ...matches.slice(0, best)];
+}
+
+/** The same, in what an element shows. A word may run over several nodes, as highlighted code does. */
+export function rangesOfWords(element: Element, words: readonly string[]): Range[] {
+  const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+  const pieces: { node: Node; start: number }[] = [];
+  let text = "";
+  let block: Element | null | undefined;
+  for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+    const previous = block;
+    block = node.parentElement?.closest("p, li, td, th, div, pre, h2, h3, h4, h5, h6");
+    if (block !== previous) text += "\n";
+    pieces.push({ node, start: text.length });
+    text += node.textContent;
+  }
+  return findWords(text, words).flatMap(({ start, end }) => {
+    const [first, last] = [start, end - 1].map((at) => pieces.findLast((piece) => piece.start <= at));
+    if (!first || !last) return [];
+    const range = new Range();
+    range.setStart(first.node, start - first.start);
+    range.setEnd(last.node, end - last.start);
+    return [range];
+  });
+}
+
+/** Scrolls each box around the range that hides it, from the innermost out. */
+export function reveal(range: Range): void {
+  for (let box = range.startContainer.parentElement; box?.closest("main"); box = box.parentElement) {
+    const [word, frame] = [range.getBoundingClientRect(), box.getBoundingClientRect()];
+    if (word.top < frame.top || word.bottom > frame.top + 0.75 * frame.height)
+      box.scrollTop += word.top - frame.top - frame.height / 3;
+    if (word.right > frame.right) box.scrollLeft += word.left - frame.left - frame.width / 3;
+  }
+}
