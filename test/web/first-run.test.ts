@@ -26,7 +26,7 @@ describe("a new installation", () => {
     await page.goto("/");
     await page.getByLabel("Token").waitFor();
     await page.goto(url);
-    await page.getByLabel("Folder path").waitFor();
+    await page.getByText("This browser is paired").waitFor();
     await page.goto("/settings");
     await page.goto(url);
     await page.getByLabel("Folder path").waitFor();
@@ -41,6 +41,9 @@ describe("a new installation", () => {
   test("the welcome says which providers are ready, and refuses a folder that is not there", async () => {
     const page = await web.open("/", desktop);
     await textOf(page.getByRole("region", { name: "Providers" })).toMatch(/claude.*Ready/);
+    await page.getByRole("list", { name: "Folders" }).getByRole("listitem").first().waitFor();
+    expect(await page.getByLabel("Folder path").inputValue()).toBe("");
+    expect(await button(page, "Use this folder").isDisabled()).toBe(true);
     await page.getByLabel("Folder path").fill(`${web.it.root}/nowhere`);
     await button(page, "Use this folder").click();
     await textOf(page.getByRole("alert")).toContain("nowhere");

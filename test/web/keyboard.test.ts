@@ -87,3 +87,52 @@ test("a dialog that a menu opened hands the focus to the menu's button", async (
   await page.keyboard.press("Escape");
   await hasFocus(button(page, "Chat actions")).toBe(true);
 });
+
+test("after a choice in a picker, what is typed reaches the message box", async () => {
+  const { page } = await web.openChat(desktop, { model: other });
+  await button(page, /^Model:/).click();
+  await page.getByRole("option", { name: /Sonnet 4.5/ }).click();
+  await hasFocus(box(page)).toBe(true);
+  await button(page, /^Thinking:/).focus();
+  await page.keyboard.press("Enter");
+  await page.getByRole("menuitemradio", { name: "High" }).press("Enter");
+  await hasFocus(box(page)).toBe(true);
+  await button(page, /^Model:/).click();
+  await page.keyboard.press("Escape");
+  await hasFocus(box(page)).toBe(true);
+});
+
+test("the focus stays near when its row is removed, its button is disabled or its page is left", async () => {
+  const project = await web.it.project();
+  for (const title of ["Last", "Erased", "Restored"]) {
+    const { id } = await web.it.chat(project);
+    await web.it.patch(`/api/chats/${id}`, { title });
+    await web.it.delete(`/api/chats/${id}`);
+  }
+  const page = await web.open("/trash");
+  const row = (title) => page.getByRole("main").getByRole("listitem").filter({ hasText: title });
+  await button(row("Restored"), "Restore").press("Enter");
+  await hasFocus(row("Erased")).toBe(true);
+
+  await button(row("Erased"), "Erase").press("Enter");
+  await button(page, "Erase for good").press("Enter");
+  await countOf(row("Erased")).toBe(0);
+  await countOf(page.locator("main :focus")).toBe(1);
+  expect((await web.it.get("/api/chats?view=trash")).items).toMatchObject([{ title: "Last" }]);
+
+  await row("Last").getByRole("link").press("Enter");
+  await page.getByText("This chat is in the trash.").waitFor();
+  await countOf(page.locator("main :focus")).toBe(1);
+  await page.keyboard.type("gs");
+  await hasFocus(page.getByRole("heading", { level: 1, name: "Settings" })).toBe(true);
+
+  await page.keyboard.type("gp");
+  await page.getByLabel("Folder path").fill(`${project.path}/`);
+  await page.getByText("No folders inside.").waitFor();
+  const parent = button(page, "Parent folder");
+  await parent.focus();
+  await parent.evaluate((element) => element.toggleAttribute("disabled"));
+  await hasFocus(parent.locator("..")).toBe(true);
+  await parent.evaluate((element) => element.toggleAttribute("disabled"));
+  await hasFocus(parent).toBe(true);
+});

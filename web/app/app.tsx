@@ -10,15 +10,17 @@ import { useShortcuts } from "../commands/shortcuts.ts";
 import { followDrafts } from "../import/draft-reports.ts";
 import { startOutbox } from "../outbox/outbox.ts";
 import { Sidebar } from "../sidebar/sidebar.tsx";
+import { keepFocus } from "../ui/focus-keeper.ts";
 import { Toasts } from "../ui/toasts.tsx";
 import { CrashGuard } from "./crash-guard.tsx";
 import { closeOverlayOnNavigation } from "./overlay.ts";
 import { Overlays } from "./overlays.tsx";
 import { Routes } from "./routes.tsx";
-import { SignIn } from "./sign-in.tsx";
+import { confirmPairing, SignIn } from "./sign-in.tsx";
 
 export function App(): ReactNode {
   const { error } = useStatus();
+  useEffect(keepFocus, []);
   const [needsSignIn, setNeedsSignIn] = useState(false);
   if (isSignedOut(error) && !needsSignIn) setNeedsSignIn(true);
   return needsSignIn ? <SignIn /> : <Shell />;
@@ -32,6 +34,7 @@ function Shell(): ReactNode {
   // Without a connection it is tried again at the next load.
   useEffect(() => void claimPush().catch(() => {}), []);
   useEffect(closeOverlayOnNavigation, []);
+  useEffect(confirmPairing, []);
   return (
     <div className="flex h-(--visible-height,100dvh) pr-[env(safe-area-inset-right)] pb-[env(safe-area-inset-bottom)] pl-[env(safe-area-inset-left)]">
       <div className="hidden w-66 shrink-0 flex-col border-r bg-panel md:flex">

@@ -26,18 +26,24 @@ export function Routes(): ReactNode {
           {({ id }) => <WorkspacePage key={id} id={id} tab={tab} />}
         </Route>
       ))}
-      <Route path="/chats/:id/:panel?">
+      <Route<{ id: string; panel?: string }> path={/^\/chats\/(?<id>[^/]+)(?:\/(?<panel>context))?\/?$/}>
         {({ id, panel }) => <ChatPage key={id} id={id} showsContext={panel === "context"} />}
       </Route>
       <Route path="/projects/new" component={NewProjectPage} />
-      <Route path="/projects/:id/:tab?">{({ id, tab }) => <ProjectPage key={id} id={id} tab={tab} />}</Route>
+      <Route<{ id: string; tab?: string }> path={/^\/projects\/(?<id>[^/]+)(?:\/(?<tab>files|changes|settings))?\/?$/}>
+        {({ id, tab }) => <ProjectPage key={id} id={id} tab={tab} />}
+      </Route>
       <Route path="/archive">
         <ShelfPage view="archived" />
       </Route>
       <Route path="/trash">
         <ShelfPage view="trash" />
       </Route>
-      <Route path="/automation/:tab?/:id?">{({ tab, id }) => <AutomationPage tab={tab} id={id} />}</Route>
+      <Route<{ tab?: string; id?: string }>
+        path={/^\/automation(?:\/(?<tab>triggers|curator|notifications)(?:\/(?<id>[^/]+))?)?\/?$/}
+      >
+        {({ tab, id }) => <AutomationPage tab={tab} id={id} />}
+      </Route>
       <Route path="/search" component={SearchPage} />
       <Route path="/import" component={ImportPage} />
       <Route path="/usage" component={UsagePage} />

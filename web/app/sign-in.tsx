@@ -4,6 +4,7 @@ import { signIn, signInMethods } from "../api/client.ts";
 import { Button, buttonClass } from "../ui/button.tsx";
 import { Field } from "../ui/form.tsx";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
+import { showToast } from "../ui/toasts.tsx";
 
 /** What the address carried after its #: a pairing's code, or how a sign-in with OpenID Connect went. */
 const arrival = new URLSearchParams(location.hash.slice(1));
@@ -22,13 +23,25 @@ const setbacks = new Map([
   ["failed", { detail: "The sign-in did not go through.", remedy: "Try again. The server’s log says why." }],
 ]);
 
+const JUST_PAIRED = "just paired";
+
+/** Signing in loads the page again, so the word that it worked is left for the next one. */
+export function confirmPairing(): void {
+  if (!sessionStorage.getItem(JUST_PAIRED)) return;
+  sessionStorage.removeItem(JUST_PAIRED);
+  showToast({ text: "This browser is paired, and stays signed in." });
+}
+
 export function SignIn(): ReactNode {
   const hasOpenId = useQuery({ queryKey: ["sign-in methods"], queryFn: signInMethods }).data?.openId;
   const setback = setbacks.get(arrival.get("sign-in") ?? "");
   const [token, setToken] = useState("");
   const { mutate, error, isPending } = useMutation({
     mutationFn: signIn,
-    onSuccess: () => location.replace(location.pathname),
+    onSuccess: (_, proof) => {
+      if ("code" in proof) sessionStorage.setItem(JUST_PAIRED, "yes");
+      location.replace(location.pathname);
+    },
     // Shown in the form instead of a toast.
     onError: undefined,
   });

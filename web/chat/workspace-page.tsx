@@ -24,7 +24,7 @@ export default function WorkspacePage({ id, tab }: { id: string; tab: keyof type
     isCurrent: name === tab,
   }));
   const back = (
-    <Link href={`/chats/${id}`} className={buttonClass("quiet")}>
+    <Link href={`/chats/${id}`} className={`${buttonClass("quiet")} max-md:hidden`}>
       <ArrowLeft /> Back to the chat
     </Link>
   );

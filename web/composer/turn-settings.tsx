@@ -5,7 +5,9 @@ import { useProject } from "../api/queries.ts";
 import { changeChat } from "../chats/actions.ts";
 import { permissionChoices } from "../projects/permissions.ts";
 import { Button } from "../ui/button.tsx";
+import { AfterPicking } from "../ui/focus-return.ts";
 import { type Choice, Menu, MenuChoices } from "../ui/menu.tsx";
+import { focusComposer } from "./focus.ts";
 import { ModelPicker } from "./model-picker.tsx";
 
 const thinkingChoices: Choice<Thinking>[] = [
@@ -26,36 +28,38 @@ export function TurnSettings({ chat }: { chat: Chat }): ReactNode {
   const thinkingLabel = thinkingChoices.find(({ value }) => value === chat.thinking)?.label;
   const PermissionIcon = permissionIcons[permissions];
   return (
-    <div className="flex min-w-0 items-center">
-      <ModelPicker chat={chat} />
-      <Menu
-        trigger={
-          <Button look="quiet" aria-label={`Thinking: ${thinkingLabel}`} title="Thinking level">
-            <Brain /> {chat.thinking !== "default" && thinkingLabel}
-          </Button>
-        }
-      >
-        <MenuChoices
-          title="Thinking"
-          choices={thinkingChoices}
-          value={chat.thinking}
-          onChange={(thinking) => changeChat(chat, { thinking })}
-        />
-      </Menu>
-      <Menu
-        trigger={
-          <Button look="quiet" aria-label={`Permissions: ${permissionsLabel}`} title="Permission mode">
-            <PermissionIcon className={permissions === "allow" ? "text-warn" : undefined} /> {permissionsLabel}
-          </Button>
-        }
-      >
-        <MenuChoices
-          title="Permissions"
-          choices={permissionChoices}
-          value={permissions}
-          onChange={(chosen) => changeChat(chat, { permissions: chosen })}
-        />
-      </Menu>
-    </div>
+    <AfterPicking value={focusComposer}>
+      <div className="flex min-w-0 flex-wrap items-center">
+        <ModelPicker chat={chat} />
+        <Menu
+          trigger={
+            <Button look="quiet" aria-label={`Thinking: ${thinkingLabel}`} title="Thinking level">
+              <Brain /> {chat.thinking !== "default" && thinkingLabel}
+            </Button>
+          }
+        >
+          <MenuChoices
+            title="Thinking"
+            choices={thinkingChoices}
+            value={chat.thinking}
+            onChange={(thinking) => changeChat(chat, { thinking })}
+          />
+        </Menu>
+        <Menu
+          trigger={
+            <Button look="quiet" aria-label={`Permissions: ${permissionsLabel}`} title="Permission mode">
+              <PermissionIcon className={permissions === "allow" ? "text-warn" : undefined} /> {permissionsLabel}
+            </Button>
+          }
+        >
+          <MenuChoices
+            title="Permissions"
+            choices={permissionChoices}
+            value={permissions}
+            onChange={(chosen) => changeChat(chat, { permissions: chosen })}
+          />
+        </Menu>
+      </div>
+    </AfterPicking>
   );
 }

@@ -63,6 +63,7 @@ export function FolderPicker({ path, takesFocus, onChange }: FolderPickerProps):
         <input
           ref={input}
           aria-label="Folder path"
+          placeholder="Choose a folder below, or type its path"
           autoCapitalize="none"
           spellCheck={false}
           className="field font-mono text-xs"

@@ -11,7 +11,7 @@ import { useShownChat } from "../chats/current.ts";
 import { IconButton } from "../ui/button.tsx";
 import { ChatRow, NavLink, rowClass } from "./rows.tsx";
 
-export function ProjectGroup({ project, chats }: { project: Project; chats: Chat[] }): ReactNode {
+export function ProjectGroup({ project, name, chats }: { project: Project; name: string; chats: Chat[] }): ReactNode {
   const key = `folded:${project.id}`;
   const [isFolded, setFolded] = useState(() => load<boolean>(key) ?? false);
   const shownId = useShownChat()?.id;
@@ -30,19 +30,19 @@ export function ProjectGroup({ project, chats }: { project: Project; chats: Chat
         <IconButton
           small
           icon={isFolded ? ChevronRight : ChevronDown}
-          label={`${isFolded ? "Unfold" : "Fold"} ${project.name}`}
+          label={`${isFolded ? "Unfold" : "Fold"} ${name}`}
           onClick={toggle}
         />
         <NavLink
           href={`/projects/${project.id}`}
           title={project.path}
-          className="min-w-0 flex-1 truncate py-1 text-xs font-medium text-muted hover:text-ink aria-[current]:text-ink"
+          className="min-w-0 flex-1 content-center truncate py-1 text-xs font-medium text-muted hover:text-ink aria-[current]:text-ink"
         >
-          {project.name}
+          {name}
         </NavLink>
-        <IconButton small icon={Plus} label={`New chat in ${project.name}`} onClick={() => startChat(project.id)} />
+        <IconButton small icon={Plus} label={`New chat in ${name}`} onClick={() => startChat(project.id)} />
       </div>
-      <ul aria-label={project.name} className="space-y-px">
+      <ul aria-label={name} className="space-y-px">
         {listed.map((chat) => (
           <ChatRow key={chat.id} chat={chat} />
         ))}

@@ -5,10 +5,11 @@ import type { Chat } from "../../src/chat/chat.ts";
 import { closeOverlay } from "../app/overlay.ts";
 import { titleOf } from "../chats/actions.ts";
 import { ChatMenu } from "../chats/chat-menu.tsx";
+import { ChatTitle } from "../chats/chat-title.tsx";
 import { StatusMark } from "../chats/status-mark.tsx";
 
 export const rowClass =
-  "flex h-7.5 w-full min-w-0 items-center gap-2 rounded-md px-2 hover:bg-fill aria-[current]:bg-fill pointer-coarse:h-10";
+  "flex h-7.5 w-full min-w-0 items-center gap-2 rounded-md px-2 hover:bg-fill aria-[current]:bg-fill";
 
 export function NavLink(
   props: Pick<ComponentProps<"a">, "className" | "title" | "children"> & { href: string },
@@ -26,13 +27,13 @@ export const ChatRow = memo(function ChatRow({ chat }: { chat: Chat }): ReactNod
         title={titleOf(chat)}
         className={clsx(
           rowClass,
-          "group-focus-within:pr-8 group-hover:pr-8 group-has-aria-expanded:pr-8 [@media(hover:none)]:pr-9",
+          "group-focus-within:pr-8 group-hover:pr-8 group-has-aria-expanded:pr-8 [@media(hover:none)]:pr-11",
         )}
       >
         <StatusMark chat={chat} />
-        <span className={clsx("truncate", chat.unread && "font-semibold")}>{titleOf(chat)}</span>
+        <ChatTitle chat={chat} />
       </NavLink>
-      <span className="on-hover absolute inset-y-0 right-1 flex items-center">
+      <span className="on-hover absolute inset-y-0 right-1 pointer-coarse:right-0 flex items-center">
         <ChatMenu inList chat={chat} />
       </span>
     </li>

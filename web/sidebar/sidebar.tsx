@@ -19,6 +19,7 @@ import { showOverlay } from "../app/overlay.ts";
 import { startChat } from "../chats/actions.ts";
 import { useCurrentProjectId } from "../chats/current.ts";
 import { needsUser } from "../chats/status-mark.tsx";
+import { nameOf } from "../projects/name.ts";
 import { IconButton } from "../ui/button.tsx";
 import { modifierName } from "../ui/keys.ts";
 import { ProjectGroup } from "./project-group.tsx";
@@ -70,17 +71,20 @@ export function Sidebar(): ReactNode {
           <ProjectGroup
             key={project.id}
             project={project}
+            name={nameOf(project, projects)}
             chats={chats.filter((chat) => chat.projectId === project.id && !chat.starred)}
           />
         ))}
+      </div>
+      <div className="space-y-px border-t px-2 pt-2">
         <NavLink href="/projects/new" className={`${rowClass} text-muted`}>
           <FolderPlus /> Add a project
         </NavLink>
-        <NavLink href="/import" className={`${rowClass} -mt-3 text-muted`}>
+        <NavLink href="/import" className={`${rowClass} text-muted`}>
           <Import /> Import chats
         </NavLink>
       </div>
-      <div className="flex items-center gap-1 border-t p-2">
+      <div className="flex items-center gap-1 p-2">
         <FootLink href="/usage" icon={ChartColumn} label="Usage" />
         <FootLink href="/automation" icon={AlarmClock} label="Automation" />
         <FootLink href="/archive" icon={Archive} label="Archive" />

@@ -1,6 +1,8 @@
-import { type ReactNode, useId } from "react";
+import { type ReactNode, useEffect, useId } from "react";
+import { BackLink } from "../app/back-link.tsx";
 import { useTabTitle } from "../app/tab-title.ts";
 import { SidebarButton } from "../sidebar/sidebar-button.tsx";
+import { focusTitleIfLost } from "./focus-keeper.ts";
 
 interface TitleBarProps {
   title: string;
@@ -11,11 +13,15 @@ interface TitleBarProps {
 
 export function TitleBar({ title, parent, actions }: TitleBarProps): ReactNode {
   useTabTitle(title);
+  useEffect(focusTitleIfLost, []);
   return (
-    <header className="flex h-12 shrink-0 items-center gap-1 border-b px-2 md:pl-4">
+    <header className="flex h-12 shrink-0 items-center border-b px-1 md:gap-1 md:pr-2 md:pl-4">
       <SidebarButton />
+      <BackLink />
       {parent}
-      <h1 className="min-w-0 flex-1 truncate font-semibold">{title}</h1>
+      <h1 tabIndex={-1} className="min-w-0 flex-1 truncate font-semibold">
+        {title}
+      </h1>
       {actions}
     </header>
   );

@@ -16,7 +16,7 @@ export function Tabs({ label, tabs }: { label: string; tabs: Tab[] }): ReactNode
           key={tab.href}
           href={tab.href}
           aria-current={tab.isCurrent ? "page" : undefined}
-          className="rounded-md px-3 py-1 font-medium text-muted hover:text-ink aria-[current]:bg-canvas aria-[current]:text-ink pointer-coarse:py-1.5"
+          className="grid place-items-center rounded-md px-2.5 py-1 text-center sm:px-3 font-medium text-muted hover:text-ink aria-[current]:bg-canvas aria-[current]:text-ink"
         >
           {tab.label}
         </Link>

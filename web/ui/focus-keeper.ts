@@ -1,0 +1,83 @@
+/** Gives the focus to the page's title if nothing has it. */
+export function focusTitleIfLost(): void {
+  if (document.activeElement === document.body) document.querySelector<HTMLElement>("main h1")?.focus();
+}
+
+/**
+ * Catches the focus when its element is removed, hidden or disabled, so that the next Tab goes on from that place. It
+ * goes to what stands there and never to a button, where a second Enter would do something that was not meant.
+ */
+export function keepFocus(): () => void {
+  let last: Element | null = null;
+  /** The disabled control that gets the focus back once it works again, and what holds the focus until then. */
+  let waiting: { control: HTMLElement; holder: Element | null } | undefined;
+
+  function rescue(changes: MutationRecord[]): void {
+    const active = document.activeElement;
+    if (waiting && active === waiting.holder && isUsable(waiting.control)) waiting.control.focus();
+    if (!(last instanceof HTMLElement) || isUsable(last) || (active !== document.body && active !== last)) return;
+    const lost = last;
+    holdFocus(placeOf(lost, changes));
+    if (lost.isConnected) waiting = { control: lost, holder: document.activeElement };
+  }
+
+  const onFocus = (): void => {
+    last = document.activeElement;
+    waiting = undefined;
+  };
+  // After a click on plain text the browser itself goes on from there, and the focus is not to be taken back.
+  const onPointerUp = (): void => {
+    if (document.activeElement === document.body && last instanceof HTMLElement && isUsable(last)) last = null;
+  };
+  // A layer that closes hands the focus to its opener in a microtask, which must come first.
+  const observer = new MutationObserver((changes) => queueMicrotask(() => rescue(changes)));
+  observer.observe(document.body, { subtree: true, childList: true, attributeFilter: ["disabled", "hidden", "style"] });
+  addEventListener("focusin", onFocus);
+  addEventListener("pointerup", onPointerUp);
+  return () => {
+    observer.disconnect();
+    removeEventListener("focusin", onFocus);
+    removeEventListener("pointerup", onPointerUp);
+  };
+}
+
+function isUsable(element: HTMLElement): boolean {
+  // The test of the style stands in for a measurement, which would lay the page out at every change.
+  return element.isConnected && !element.matches(":disabled") && !element.closest("[hidden], [style*='display: none']");
+}
+
+/** The row that took a removed row's place, or else the nearest thing around the element that is still there. */
+function placeOf(lost: Element, changes: MutationRecord[]): Element | null {
+  if (lost.isConnected) return lost.parentElement;
+  const removal = changes.find(({ removedNodes }) => [...removedNodes].some((node) => node.contains(lost)));
+  if (!(removal?.target instanceof Element)) return null;
+  const isRow = (node: Node | null): node is Element => node instanceof HTMLLIElement && node.isConnected;
+  const { nextSibling, previousSibling, target } = removal;
+  return [nextSibling, previousSibling].find(isRow) ?? (target.isConnected ? target : placeOf(target, changes));
+}
+
+function holdFocus(place: Element | null): void {
+  for (let holder = place; holder instanceof HTMLElement; holder = holder.parentElement) {
+    if (holder.matches("main, #root, body")) break;
+    if (!holder.matches("a, button") && lendFocus(holder)) return;
+  }
+  document.querySelector<HTMLElement>("main h1")?.focus();
+}
+
+/** Focuses an element that takes no focus by itself, and leaves it as it was afterwards. */
+function lendFocus(holder: HTMLElement): boolean {
+  const restore = (): void => {
+    // The window's own loss of the focus is announced as a blur too.
+    if (document.activeElement === holder) return;
+    holder.removeEventListener("blur", restore);
+    holder.removeAttribute("tabindex");
+  };
+  const isLent = !holder.hasAttribute("tabindex");
+  if (isLent) holder.tabIndex = -1;
+  holder.focus({ preventScroll: true });
+  if (isLent) {
+    holder.addEventListener("blur", restore);
+    restore();
+  }
+  return document.activeElement === holder;
+}
