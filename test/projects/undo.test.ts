@@ -2,6 +2,7 @@ import { appendFileSync, chmodSync, existsSync, readdirSync, rmSync, statSync } 
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { deferred } from "../../src/chat/deferred.ts";
+import { limits } from "../../src/chat/limits.ts";
 import { codex, command, installWithCodex, patch } from "../harness/codex.ts";
 import { bash, claude, install, other } from "../harness/index.ts";
 import { fingerprint, read, run, summary } from "./repositories.ts";
@@ -199,4 +200,29 @@ test("parallel calls, and those of a background subagent after the turn's end, a
   await expect.poll(async () => summary(await changesOf(t, turn))).toEqual(["added late", "added one", "added two"]);
   await expect.poll(() => restore(t, chat, toStart).catch(String)).toMatchObject({ files: 3 });
   expect(readdirSync(path)).toEqual(["mine"]);
+});
+
+test("what a slow script writes by name is undone, and what the user saves meanwhile is left", async () => {
+  const t = await install();
+  const script = `const fs = require("fs");
+    fs.writeFileSync(process.env.HOME + "/started", "");
+    while (fs.statSync("both.txt").size === 0) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+    setTimeout(() => {
+      fs.writeFileSync("out.txt", fs.readFileSync("in.txt", "utf8").toUpperCase());
+      fs.appendFileSync("both.txt", "built\\n");
+      fs.writeFileSync("new.txt", "built\\n");
+    }, ${limits.briefCommandMs + 100});`;
+  const scripts = { build: "node build.cjs", prebuild: "sh stamp.sh" };
+  const path = t.folder({
+    ...{ "package.json": JSON.stringify({ scripts }), "build.cjs": script, "stamp.sh": "date > stamp.txt" },
+    ...{ "in.txt": "old\n", "out.txt": "OLD\n", "both.txt": "" },
+  });
+  const chat = await quickChat(t, path);
+  t.api.next(bash("npm run --no-update-notifier --offline build"), "Done.");
+  const turn = await t.send(chat, "Build");
+  await expect.poll(() => existsSync(join(t.home, "started"))).toBe(true);
+  t.folder({ "in.txt": "mine\n", "both.txt": "mine\n" }, path);
+  await t.ended(turn);
+  expect(await restore(t, chat, toStart)).toMatchObject({ files: 3, skipped: ["both.txt", "in.txt"] });
+  expect(["out.txt", "in.txt"].map((name) => read(path, name))).toEqual(["OLD\n", "mine\n"]);
 });

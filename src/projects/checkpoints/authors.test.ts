@@ -69,3 +69,14 @@ test("among calls that run at once, a change goes to the one that names the file
   expect(authors([command("make"), command("make", "b")])).toBe("a b?");
   expect(authors([command("touch src/x.ts"), editTool("b")])).toBe("a b?");
 });
+
+test("a file that is named after a wait is the command's if it changed once, at the end of a run that was not stopped", () => {
+  const watched = (firstChange, more) => {
+    const firstChanges = { times: new Map([["src/x.ts", firstChange]]) };
+    return [{ ...command("sleep 5; echo a >> src/x.ts"), seen: { files: ["src/x.ts"], firstChanges }, ...more }];
+  };
+  expect(authors(watched(500, { isCutShort: true }), { endedAt: 600, changedAt: 500 })).toBe("a?");
+  expect(authors(watched(500), { endedAt: 1500, changedAt: 1500 })).toBe("a?");
+  expect(authors(watched(500), { endedAt: 5000, changedAt: 500 })).toBe("a?");
+  expect(authors(watched(5000), { endedAt: 5000, changedAt: 5000 })).toBe("a");
+});

@@ -1,6 +1,8 @@
 import { limits } from "../../chat/limits.ts";
 import { fromRaw } from "../git/raw-paths.ts";
 import { type Targets, targetsOf } from "./command-targets.ts";
+import type { FirstChanges } from "./first-changes.ts";
+import type { ScriptTargets } from "./script-targets.ts";
 import { type Edit, noFile } from "./shadow.ts";
 
 /** A tool call that has begun, and whose end has not been seen. */
@@ -11,6 +13,10 @@ export interface RunningCall {
   paths: string[] | null;
   command: string | null;
   startedAt: number;
+  /** Unknown after a crash. */
+  seen?: ScriptTargets & { firstChanges: FirstChanges };
+  /** Its turn was stopped, so it may not have come to all that it meant to write. */
+  isCutShort?: boolean;
 }
 
 /** The time between two looks at a folder, in which the same calls ran throughout. */
@@ -29,8 +35,8 @@ export interface Authors {
 }
 
 /**
- * The disk does not say who wrote a file. A change is surely a call's when the call names the file, or was over
- * too soon for a person to have saved one meanwhile.
+ * The disk does not say who wrote a file. A change is surely a call's when the call or its script names the file, or
+ * it was over too soon for a person to have saved one meanwhile.
  */
 export function authorFinder({ folder, home, calls, endedAt }: Interval): (edit: Edit, changedAt: number) => Authors {
   const writers = calls
@@ -47,9 +53,16 @@ export function authorFinder({ folder, home, calls, endedAt }: Interval): (edit:
   // A command may write through a link, so it is not cleared of a file that it does not name.
   const commands = writers.filter(({ paths }) => paths === null);
   return ({ path, before }, changedAt) => {
-    // A command that goes on and writes a file late may have found a person's edit in it, unless it made the file.
-    const isAllItsOwn = (call: Writer): boolean =>
-      isSoon(call, changedAt) || (endedAt !== null && (before === noFile || !(call.waits || call.isOpenEnded)));
+    const isAllItsOwn = (call: Writer): boolean => {
+      const isAtOnce = call.namesAtOnce(path);
+      const isOneWrite = changedAt - (call.seen?.firstChanges.times.get(path) ?? changedAt) <= limits.namedFileCheckMs;
+      if (isAtOnce && isSoon(call, changedAt) && (isOneWrite || !call.waits)) return true;
+      if (endedAt === null || (call.isCutShort && !isAtOnce)) return false;
+      if (before === noFile || !(call.waits || call.isOpenEnded)) return true;
+      // A command that writes a file late may have found a person's edit in it, or have failed before it got there.
+      const isWatched = call.seen?.files.includes(path) ?? false;
+      return isWatched && isOneWrite && !call.isCutShort && endedAt - changedAt <= limits.briefCommandMs;
+    };
     const naming = writers.filter(({ names }) => names(path));
     if (naming.length > 0) return among(naming, isAllItsOwn);
     if (openEnded.length > 0) return among(openEnded, (call) => !call.waits && isSoon(call, endedAt));
@@ -57,8 +70,15 @@ export function authorFinder({ folder, home, calls, endedAt }: Interval): (edit:
   };
 }
 
-function writesOf({ paths, command }: RunningCall, folder: string, home: string): Targets {
-  if (paths) return { names: (path) => paths.includes(path), isOpenEnded: false, waits: false, writesNothing: false };
+function writesOf({ paths, command, seen }: RunningCall, folder: string, home: string): Targets {
+  const isNamed = (path: string): boolean => (paths ?? seen?.files ?? []).includes(path);
+  if (paths) return { names: isNamed, namesAtOnce: isNamed, isOpenEnded: false, waits: false, writesNothing: false };
   const targets = targetsOf(command, folder, home);
-  return { ...targets, names: (path) => targets.names(fromRaw(path)) };
+  const waits = targets.waits || (seen?.waits ?? false);
+  return {
+    ...targets,
+    waits,
+    names: (path) => isNamed(path) || targets.names(fromRaw(path)),
+    namesAtOnce: (path) => (!waits && isNamed(path)) || targets.namesAtOnce(fromRaw(path)),
+  };
 }

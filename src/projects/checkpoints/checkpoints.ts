@@ -22,7 +22,9 @@ import { authorFinder, type Interval, type RunningCall } from "./authors.ts";
 import { editsOf, type Step, stepsOf } from "./changes.ts";
 import { targetsOf } from "./command-targets.ts";
 import { credentialsIn } from "./credentials.ts";
+import { watchFirstChanges } from "./first-changes.ts";
 import { byFile } from "./merge.ts";
+import { readScriptTargets } from "./script-targets.ts";
 import { type Edit, lockOfShadow, Shadow, shadowPath } from "./shadow.ts";
 import { editsBetween, type Snapshot, snapshotFiles, takeSnapshot, withoutIgnoredKeys } from "./snapshot.ts";
 
@@ -79,18 +81,22 @@ export class Checkpoints implements TurnHook {
       ? paths.length === 0
       : targetsOf(command, folder, this.premises.core.home).writesNothing;
     if (changesNothing || signal.aborted) return;
-    const call = { turnId, id: given.id, paths, command, startedAt: 0 };
+    const call: RunningCall = { turnId, id: given.id, paths, command, startedAt: 0 };
     await this.advance(shadow, (calls) => [...calls, call], signal).catch((error) =>
       this.save(shadow, turnId, { steps: [], problem: messageOf(error) }, null),
     );
+    if (paths || command === null) return;
+    const targets = await readScriptTargets(command, folder, this.premises.core.home);
+    call.seen = { ...targets, firstChanges: await watchFirstChanges(folder, targets.files) };
+    if (!this.watches.get(folder)?.calls.includes(call)) call.seen.firstChanges.stop();
   }
 
   afterTool(turn: HookedTurn, call: ChangingCall): Promise<void> {
-    return this.end(turn.folder, ({ turnId, id }) => turnId === turn.id && id === call.id);
+    return this.end(turn, ({ turnId, id }) => turnId === turn.id && id === call.id);
   }
 
-  afterTurn({ id, folder }: HookedTurn): Promise<void> {
-    return this.end(folder, ({ turnId }) => turnId === id);
+  afterTurn(turn: HookedTurn): Promise<void> {
+    return this.end(turn, ({ turnId }) => turnId === turn.id);
   }
 
   /** Takes the last look for the calls that a server's death cut short. */
@@ -137,8 +143,13 @@ export class Checkpoints implements TurnHook {
     }
   }
 
-  private async end(folder: string, hasEnded: (call: RunningCall) => boolean): Promise<void> {
-    if (!this.watches.get(folder)?.calls.some(hasEnded)) return;
+  private async end({ folder, signal }: HookedTurn, hasEnded: (call: RunningCall) => boolean): Promise<void> {
+    const ended = this.watches.get(folder)?.calls.filter(hasEnded) ?? [];
+    if (ended.length === 0) return;
+    for (const call of ended) {
+      call.isCutShort = signal.aborted;
+      call.seen?.firstChanges.stop();
+    }
     await this.advance(this.shadowOf(folder), (calls) => calls.filter((call) => !hasEnded(call)));
   }
 
@@ -228,7 +239,7 @@ export class Checkpoints implements TurnHook {
     const row = await findCheckpoint(store.db, turnId);
     // Its chat has been erased meanwhile.
     if (!row) return;
-    row.open = open && JSON.stringify(open);
+    row.open = open && JSON.stringify({ ...open, calls: open.calls.map(({ seen, ...call }) => call) });
     if (finding?.problem) row.problem = JSON.stringify(finding.problem);
     if (finding?.steps.length) {
       row.steps = JSON.stringify([...stepsOf(row), ...finding.steps]);

@@ -1,11 +1,13 @@
 import { basename, normalize } from "node:path";
 import picomatch from "picomatch";
-import { type Argument, parseScript } from "../../runtimes/permissions/shell.ts";
+import { type Argument, parseScript, type SimpleCommand } from "../../runtimes/permissions/shell.ts";
 
 /** What a command's text tells of the files that it writes. */
 export interface Targets {
   /** Whether it writes this path from the folder by name. */
   names(path: string): boolean;
+  /** Whether it does so before it first waits. */
+  namesAtOnce(path: string): boolean;
   /** It could also write files that it does not name. */
   isOpenEnded: boolean;
   /** It stands still for a while, as in `sleep`. */
@@ -23,15 +25,27 @@ const writesLastOperand = new Set(["cp", "ln"]);
 
 export function targetsOf(command: string | null, folder: string, home: string): Targets {
   const { commands, isComplete } = parseScript(command ?? "", home);
-  const written = commands.flatMap(({ words, outputs }) => [...outputs, ...(writtenOperands(words) ?? [null])]);
-  const matchers = written.map((word) => word && matcherOf(word, folder));
+  const ofParts = commands.map((part) => writtenBy(part).map((word) => word && matcherOf(word, folder)));
+  const matchers = ofParts.flat();
+  const firstWait = commands.findIndex(isWaiting);
+  const early = firstWait === -1 ? matchers : ofParts.slice(0, firstWait).flat();
   const isOpenEnded = command === null || !isComplete || matchers.includes(null);
   return {
     names: (path) => matchers.some((matches) => matches?.(path)),
+    namesAtOnce: (path) => early.some((matches) => matches?.(path)),
     isOpenEnded,
-    waits: commands.some(({ words }) => waiting.has(words[0]?.text ?? "")),
+    waits: firstWait !== -1,
     writesNothing: !isOpenEnded && matchers.length === 0,
   };
+}
+
+export function isWaiting({ words }: SimpleCommand): boolean {
+  return waiting.has(words[0]?.text ?? "");
+}
+
+/** A null stands for files that only the program knows. */
+export function writtenBy({ words, outputs }: SimpleCommand): (Argument | null)[] {
+  return [...outputs, ...(writtenOperands(words) ?? [null])];
 }
 
 /** Null where only the program knows. */
