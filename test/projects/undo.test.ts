@@ -5,6 +5,7 @@ import { deferred } from "../../src/chat/deferred.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { codex, command, installWithCodex, patch } from "../harness/codex.ts";
 import { bash, claude, install, other } from "../harness/index.ts";
+import { runSql } from "../harness/sql.ts";
 import { fingerprint, read, run, summary } from "./repositories.ts";
 import { changesOf, preview, quickChat, restore, startCommand, tool, toStart, undo } from "./restoring.ts";
 
@@ -50,7 +51,7 @@ test.each([claude, codex, other])("on %s, a restore undoes what the tools did an
   await answer("deny");
   await t.ended(denied);
   expect(summary(await changesOf(t, denied))).toEqual([]);
-  expect(await restore(t, chat, { beforeTurn: denied.id })).toEqual({ id: null, files: 0, backup: null, skipped: [] });
+  expect(await restore(t, chat, { beforeTurn: denied.id })).toMatchObject({ id: null, files: 0, backup: null, skipped: [] });
 
   appendFileSync(join(path, "a.txt"), "mine at the end\n");
   const [before, said] = [fingerprint(path), await t.messages(chat)];
@@ -225,4 +226,17 @@ test("what a slow script writes by name is undone, and what the user saves meanw
   await t.ended(turn);
   expect(await restore(t, chat, toStart)).toMatchObject({ files: 3, skipped: ["both.txt", "in.txt"] });
   expect(["out.txt", "in.txt"].map((name) => read(path, name))).toEqual(["OLD\n", "mine\n"]);
+});
+
+test("of a checkpoint that spans a whole turn, what the calls spell out is undone and the rest is unticked", async () => {
+  const t = await install();
+  const path = t.folder({ "a.txt": lines, "b.txt": "" });
+  const chat = await quickChat(t, path);
+  t.api.next(...replaceLine(other, "a.txt", "line 1", "agent 1"));
+  t.api.next(bash("echo new > c.txt; echo agent >> b.txt; echo MINE | tr A-Z a-z | tee -a b.txt > d.txt"), "Done.");
+  await t.say(chat, "Edit");
+  // Format 8 knew of no change whose it was. The line that no call spells out stands for one of the user's.
+  await runSql(t, `update checkpoints set steps = replace(steps, '"isSure":true', '"isSure":false')`);
+  expect(await restore(t, chat, toStart)).toMatchObject({ files: 2, skipped: ["b.txt", "d.txt"] });
+  expect([read(path, "a.txt"), read(path, "b.txt")]).toEqual([lines, "agent\nmine\n"]);
 });

@@ -13,6 +13,7 @@ import { fromRaw } from "../git/raw-paths.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { applyEdits, byFile, reversed } from "./merge.ts";
 import { type Edit, noFile, type Shadow } from "./shadow.ts";
+import { spelledOutFinder } from "./spelled-out.ts";
 
 /** Some files before and after a stretch of a turn's tool calls, as two trees in the folder's shadow repository. */
 export interface Step {
@@ -37,7 +38,7 @@ export async function changesOfTurn(
   if (row?.problem && row.files === 0) {
     throw new Problem("conflict", "This turn has no checkpoint.", JSON.parse(row.problem));
   }
-  return row ? changesOf(checkpoints.shadowOf(row.folder), [row], path) : noChanges;
+  return row ? changesOf(db, checkpoints.shadowOf(row.folder), [row], path) : noChanges;
 }
 
 /** What the branch's turns changed in the chat's folder, all together. */
@@ -48,7 +49,7 @@ export async function changesOfChat(
   path?: string,
 ): Promise<Changes> {
   const { chat, folder } = await readSetting(db, chatId);
-  return changesOf(checkpoints.shadowOf(folder), await readCheckpointsOfBranch(db, chat.headId), path);
+  return changesOf(db, checkpoints.shadowOf(folder), await readCheckpointsOfBranch(db, chat.headId), path);
 }
 
 /** The turns of the chat's branch that changed files or could not be checked, oldest first. */
@@ -58,15 +59,22 @@ export async function listCheckpoints(db: Database, chatId: string): Promise<Che
 }
 
 /** What the tools of these turns did in the shadow's folder, or may have done, in order. */
-export async function editsOf(shadow: Shadow, rows: readonly CheckpointRow[]): Promise<AgentEdit[]> {
-  const steps = rows.filter(({ folder }) => folder === shadow.folder).flatMap(stepsOf);
+export async function editsOf(db: Database, shadow: Shadow, rows: readonly CheckpointRow[]): Promise<AgentEdit[]> {
+  const steps = rows
+    .filter(({ folder }) => folder === shadow.folder)
+    .flatMap((row) => stepsOf(row).map((step) => ({ ...step, turnId: row.turnId })));
   if (steps.length === 0) return [];
   const pairs = steps.map(({ before, after }) => [before, after] as const);
   await shadow.requireTrees(pairs.flat());
   const edits = await shadow.edits(pairs);
-  const all = steps.flatMap(({ isSure }, at) => (edits[at] ?? []).map((edit) => ({ ...edit, isSure })));
-  // A snapshot of format 8 may still name one.
-  return all.filter(({ path }) => !shadow.isCredential(path));
+  const isSpelledOut = spelledOutFinder(db, shadow);
+  const all: AgentEdit[] = [];
+  for (const [at, { isSure, turnId }] of steps.entries()) {
+    // A snapshot of format 8 may still name a credential.
+    for (const edit of (edits[at] ?? []).filter(({ path }) => !shadow.isCredential(path)))
+      all.push({ ...edit, isSure: isSure || (await isSpelledOut(turnId, edit)) });
+  }
+  return all;
 }
 
 export function stepsOf({ steps }: CheckpointRow): Step[] {
@@ -74,8 +82,13 @@ export function stepsOf({ steps }: CheckpointRow): Step[] {
 }
 
 /** Each file as the turns left it, against the same with their edits undone. What others wrote in between is in both. */
-async function changesOf(shadow: Shadow, rows: readonly CheckpointRow[], only?: string): Promise<Changes> {
-  const editsByFile = byFile(await editsOf(shadow, rows));
+async function changesOf(
+  db: Database,
+  shadow: Shadow,
+  rows: readonly CheckpointRow[],
+  only?: string,
+): Promise<Changes> {
+  const editsByFile = byFile(await editsOf(db, shadow, rows));
   if (editsByFile.size === 0) return noChanges;
   return shadow.exclusively(async () => {
     const totals: Edit[] = [];

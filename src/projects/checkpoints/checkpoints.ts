@@ -243,7 +243,7 @@ export class Checkpoints implements TurnHook {
     if (finding?.problem) row.problem = JSON.stringify(finding.problem);
     if (finding?.steps.length) {
       row.steps = JSON.stringify([...stepsOf(row), ...finding.steps]);
-      row.files = byFile(await editsOf(shadow, [row])).size;
+      row.files = byFile(await editsOf(store.db, shadow, [row])).size;
     }
     await store.write(({ db }) => saveCheckpoint(db, row));
   }

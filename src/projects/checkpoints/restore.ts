@@ -57,7 +57,7 @@ export async function previewRestore(
   const unchecked = [...left, ...gained].filter(
     ({ problem, folder, files }) => problem || (files > 0 && folder !== shadow.folder),
   );
-  return withPlan(shadow, await editsOn(route), async ({ id, files }) => ({
+  return withPlan(shadow, await editsOn(premises.core.store.db, route), async ({ id, files }) => ({
     ...(files.length > 0 ? await readDiff(shadow.trees, await shadow.treesOf(files)) : noChanges),
     id,
     editedSince: files.filter(({ isEditedSince }) => isEditedSince).map(({ path }) => fromRaw(path)),
@@ -76,7 +76,7 @@ export async function rewindWithFiles(
   const { to, preview, ...ticks } = parse(RestoreRequest, input);
   const route = await routeTo(premises.core.store.db, checkpoints, chatId, to);
   await requireIdle(premises.core, chatId);
-  const restored = await withPlan(route.shadow, await editsOn(route), async (plan) => {
+  const restored = await withPlan(route.shadow, await editsOn(premises.core.store.db, route), async (plan) => {
     if (plan.id !== preview) {
       throw new Problem("conflict", "The files have changed since that preview.", "Look at a new one, and try again.");
     }
@@ -109,7 +109,7 @@ export async function undoRestore(
   await requireIdle(core, chatId);
   await shadow.requireTrees([row.before, row.after]);
   const own = (await shadow.edits([[row.after, row.before]])).flat().map((edit) => ({ ...edit, isSure: true }));
-  const restored = await withPlan(shadow, [...(await editsOn(route)), ...own], async (plan) =>
+  const restored = await withPlan(shadow, [...(await editsOn(premises.core.store.db, route)), ...own], async (plan) =>
     carryOut(premises, route, plan, await chooseFiles(shadow, plan, {}), copiesOf(premises, row)),
   );
   const { cancelled } = await rewindChat(core, chatId, to);
@@ -140,8 +140,8 @@ async function routeTo(db: Database, checkpoints: Checkpoints, chatId: string, t
   return { chatId, headId: chat.headId, shadow, left: here.slice(shared), gained: there.slice(shared) };
 }
 
-async function editsOn({ shadow, left, gained }: Route): Promise<AgentEdit[]> {
-  return [...reversed(await editsOf(shadow, left)), ...(await editsOf(shadow, gained))];
+async function editsOn(db: Database, { shadow, left, gained }: Route): Promise<AgentEdit[]> {
+  return [...reversed(await editsOf(db, shadow, left)), ...(await editsOf(db, shadow, gained))];
 }
 
 function withPlan<T>(shadow: Shadow, edits: readonly AgentEdit[], use: (plan: Plan) => Promise<T>): Promise<T> {
