@@ -53,7 +53,8 @@ test("a command that only reads or waits is no author, and one that waits is nev
 });
 
 test("a named file that changed late is in doubt, unless the call made it and was seen to end", () => {
-  const calls = [command("sleep 9; echo a >> src/x.ts")];
+  const seen = { files: ["src/x.ts"], firstChanges: { times: new Map([["src/x.ts", 1]]) } };
+  const calls = [{ ...command("echo a >> src/x.ts; sleep 9"), seen }];
   expect(authors(calls, { endedAt: late, changedAt: late })).toBe("a?");
   expect(authors(calls, { endedAt: late, changedAt: late, before: noFile })).toBe("a");
   expect(authors(calls, { endedAt: null, changedAt: late, before: noFile })).toBe("a?");
@@ -80,3 +81,8 @@ test("a file that is named after a wait is the command's if it changed once, at 
   expect(authors(watched(500), { endedAt: 5000, changedAt: 500 })).toBe("a?");
   expect(authors(watched(5000), { endedAt: 5000, changedAt: 5000 })).toBe("a");
 });
+
+test.each(["mv a.ts src/ && npm test", "rm -rf src; make", "echo a > x.ts; sleep 9"])(
+  "a file that appears late is not that of `%s`, which names only its folder or a namesake",
+  (text) => expect(authors([command(text)], { endedAt: late, changedAt: late, before: noFile })).toBe("a?"),
+);

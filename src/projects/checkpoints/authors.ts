@@ -58,10 +58,12 @@ export function authorFinder({ folder, home, calls, endedAt }: Interval): (edit:
       const isOneWrite = changedAt - (call.seen?.firstChanges.times.get(path) ?? changedAt) <= limits.namedFileCheckMs;
       if (isAtOnce && isSoon(call, changedAt) && (isOneWrite || !call.waits)) return true;
       if (endedAt === null || (call.isCutShort && !isAtOnce)) return false;
-      if (before === noFile || !(call.waits || call.isOpenEnded)) return true;
+      if (!(call.waits || call.isOpenEnded)) return true;
+      // Its folder or its name alone may as well fit a file that a person made meanwhile.
+      if (!call.seen?.files.includes(path)) return false;
+      if (before === noFile) return isAtOnce || isOneWrite;
       // A command that writes a file late may have found a person's edit in it, or have failed before it got there.
-      const isWatched = call.seen?.files.includes(path) ?? false;
-      return isWatched && isOneWrite && !call.isCutShort && endedAt - changedAt <= limits.briefCommandMs;
+      return isOneWrite && !call.isCutShort && endedAt - changedAt <= limits.briefCommandMs;
     };
     const naming = writers.filter(({ names }) => names(path));
     if (naming.length > 0) return among(naming, isAllItsOwn);
