@@ -51,7 +51,12 @@ test.each([claude, codex, other])("on %s, a restore undoes what the tools did an
   await answer("deny");
   await t.ended(denied);
   expect(summary(await changesOf(t, denied))).toEqual([]);
-  expect(await restore(t, chat, { beforeTurn: denied.id })).toMatchObject({ id: null, files: 0, backup: null, skipped: [] });
+  expect(await restore(t, chat, { beforeTurn: denied.id })).toMatchObject({
+    id: null,
+    files: 0,
+    backup: null,
+    skipped: [],
+  });
 
   appendFileSync(join(path, "a.txt"), "mine at the end\n");
   const [before, said] = [fingerprint(path), await t.messages(chat)];
