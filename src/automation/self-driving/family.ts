@@ -2,11 +2,12 @@ import type { Family, Relative } from "../../chat/self-driving.ts";
 import type { Core } from "../../engine/core.ts";
 import { cancelQueuedTurns, stopChat } from "../../engine/turns.ts";
 import { findChild, readChildren } from "../../store/automation/children.ts";
-import { markReported, readUnreportedTurns } from "../../store/automation/errands.ts";
+import { readUnreportedTurns } from "../../store/automation/errands.ts";
 import { readWakeUps } from "../../store/automation/wake-ups.ts";
 import { readChat } from "../../store/chats.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { readSpend } from "../../store/spending.ts";
+import { noteReported } from "./reports.ts";
 import type { WakeUps } from "./wake-ups.ts";
 
 /** A child that was moved to another project is left out with its own children, since a token may not see that one. */
@@ -35,8 +36,8 @@ export async function readFamily(db: Database, chatId: string): Promise<Family> 
 
 /** Its parent will not hear how its present turns end. */
 export function silenceChat({ store }: Core, chatId: string): Promise<void> {
-  return store.write(async ({ db }) => {
-    for (const { id } of await readUnreportedTurns(db, chatId)) await markReported(db, id);
+  return store.write(async (transaction) => {
+    for (const { id } of await readUnreportedTurns(transaction.db, chatId)) await noteReported(transaction, chatId, id);
   });
 }
 

@@ -1,25 +1,33 @@
 import { Problem } from "../../chat/problem.ts";
 import type { Permissions } from "../../chat/project.ts";
 import type { Starter } from "../../chat/starter.ts";
+import { announceChat } from "../../engine/chats.ts";
 import type { Core } from "../../engine/core.ts";
 import { send } from "../../engine/send.ts";
 import { readSetting } from "../../engine/setting.ts";
 import { readStartSetting } from "../../engine/turn-terms.ts";
-import { findChild, readChildren } from "../../store/automation/children.ts";
+import { findChild } from "../../store/automation/children.ts";
 import { markReported, readPartInErrand, readUnreportedTurns } from "../../store/automation/errands.ts";
 import { readChatRow } from "../../store/chats.ts";
 import type { Database } from "../../store/schema/tables.ts";
+import type { Transaction } from "../../store/store.ts";
 import { readTurnRow, type TurnRow, turnOf } from "../../store/turns.ts";
-import { resultPrompt } from "./prompts.ts";
+import { resultKey, resultPrompt } from "./prompts.ts";
 
 /** Wakes parents with the results of one child, or of all, that they have yet to hear. */
 export async function reportResults(core: Core, childId?: string): Promise<void> {
-  for (const { id, endedAt } of await readUnreportedTurns(core.store.db, childId)) {
+  for (const { id, chatId, endedAt } of await readUnreportedTurns(core.store.db, childId)) {
     if (!endedAt) continue;
     // Sent first and marked after. If a crash comes between, the key makes the second send a repeat.
     await report(core, id);
-    await core.store.write(({ db }) => markReported(db, id));
+    await core.store.write((transaction) => noteReported(transaction, chatId, id));
   }
+}
+
+/** The chat is announced because a trigger's run may have been waiting for only this. */
+export async function noteReported(transaction: Transaction, chatId: string, turnId: string): Promise<void> {
+  await markReported(transaction.db, turnId);
+  await announceChat(transaction, chatId);
 }
 
 async function report(core: Core, turnId: string): Promise<void> {
@@ -31,13 +39,9 @@ async function report(core: Core, turnId: string): Promise<void> {
   const { title, projectId } = await readChatRow(db, row.chatId);
   // Whoever can read the parent may have no right to another project's words.
   if (projectId !== (await readChatRow(db, child.parentId)).projectId) return;
-  let othersAtWork = 0;
-  for (const { chatId } of await readChildren(db, child.parentId)) {
-    if ((await readUnreportedTurns(db, chatId)).some(({ id }) => id !== turnId)) othersAtWork++;
-  }
   await goOnWithErrand(core, child.parentId, row.errandId, {
-    text: resultPrompt(await turnOf(db, row), othersAtWork),
-    key: `result ${turnId}`,
+    text: resultPrompt(await turnOf(db, row)),
+    key: resultKey(turnId),
     startedBy: { kind: "child", id: row.chatId, label: title ?? "Untitled" },
   });
 }

@@ -8,6 +8,7 @@ import type { Backend } from "../tools/caller.ts";
 import { errandMeters } from "./caps.ts";
 import { readFamily, stopLine } from "./family.ts";
 import { reportResults } from "./reports.ts";
+import { addResultsToCome } from "./results-to-come.ts";
 import { SelfDrivingSettings } from "./settings.ts";
 import { WakeUps } from "./wake-ups.ts";
 
@@ -38,6 +39,7 @@ export async function openSelfDriving(core: Core, app: Backend, chores: Chores):
   const report = (childId?: string): void => chores.do(() => reports.run(() => reportResults(core, childId)));
 
   core.hooks.push({
+    beforeAttempt: (_, { row }) => addResultsToCome(store, row),
     toolsFor({ project, chat }) {
       if (!settings.of(project.id).enabled) return undefined;
       return import("./toolset.ts").then(({ toolsetOf }) => toolsetOf(driving, chat, calls));

@@ -1,5 +1,6 @@
+import type { SelectQueryBuilder } from "kysely";
 import type { SelfDriving } from "../../chat/self-driving.ts";
-import type { Database } from "../schema/tables.ts";
+import type { Database, Tables } from "../schema/tables.ts";
 import type { TurnRow } from "../turns.ts";
 
 // An errand is all that agents set going from one turn which no agent sent. It has that turn's id.
@@ -57,16 +58,44 @@ export async function countAskedTurns(db: Database, errandId: string): Promise<n
   return (await sent.union(ran).union(scheduled).execute()).length;
 }
 
-/** The turns of an errand in child chats, or in one, of which the parent has yet to hear. Oldest first. */
-export function readUnreportedTurns(db: Database, chatId?: string): Promise<Pick<TurnRow, "id" | "endedAt">[]> {
-  const query = db
+/** The first turn and all that came of it, oldest first. */
+export function readErrandTurns(db: Database, errandId: string): Promise<TurnRow[]> {
+  return db
+    .selectFrom("turns")
+    .selectAll()
+    .where((row) => row("id", "=", errandId).or("errandId", "=", errandId))
+    .orderBy("createdAt")
+    .orderBy("position")
+    .execute();
+}
+
+/** Erased chats count too. Null if a price is unknown. */
+export async function readErrandCost(db: Database, errandId: string): Promise<number | null> {
+  const rows = await db
+    .selectFrom("spending")
+    .select(["costUsd", "unpriced"])
+    .where((row) => row("turnId", "=", errandId).or("errandId", "=", errandId))
+    .execute();
+  return rows.some(({ unpriced }) => unpriced) ? null : rows.reduce((sum, { costUsd }) => sum + costUsd, 0);
+}
+
+type UnreportedTurn = Pick<TurnRow, "id" | "chatId" | "endedAt" | "errandId">;
+
+/** The turns of errands in child chats of which the parent has yet to hear. */
+export function selectUnreportedTurns(db: Database): SelectQueryBuilder<Tables, "children" | "turns", UnreportedTurn> {
+  return db
     .selectFrom("children")
     .innerJoin("turns", "turns.chatId", "children.chatId")
-    .leftJoin("reportedTurns", "reportedTurns.turnId", "turns.id")
-    .select(["turns.id", "turns.endedAt"])
+    .select(["turns.id", "turns.chatId", "turns.endedAt", "turns.errandId"])
     .where("turns.errandId", "is not", null)
-    .where("reportedTurns.turnId", "is", null)
-    .orderBy("turns.createdAt");
+    .where(({ not, exists, selectFrom }) =>
+      not(exists(selectFrom("reportedTurns").select("turnId").whereRef("reportedTurns.turnId", "=", "turns.id"))),
+    );
+}
+
+/** Of one child or of all, oldest first. */
+export function readUnreportedTurns(db: Database, chatId?: string): Promise<UnreportedTurn[]> {
+  const query = selectUnreportedTurns(db).orderBy("turns.createdAt");
   return (chatId ? query.where("children.chatId", "=", chatId) : query).execute();
 }
 
