@@ -4,9 +4,10 @@ import { limits } from "../chat/limits.ts";
 import type { Starter } from "../chat/starter.ts";
 import { readApproval } from "../store/approvals.ts";
 import { readLastPromptedTurn } from "../store/automation/errands.ts";
+import { findRunOfTurn } from "../store/automation/trigger-runs.ts";
 import { findTriggerRow } from "../store/automation/triggers.ts";
 import { type Database, parseOrNull } from "../store/schema/tables.ts";
-import { readTurn } from "../store/turns.ts";
+import { readTurn, readTurnRow } from "../store/turns.ts";
 import type { Workshop } from "./workshop.ts";
 
 /** Stops a turn that no person started, once it has waited too long for one. A denial would only make it ask again. */
@@ -19,7 +20,9 @@ export function limitUnattendedApprovals({ core, chores }: Workshop): void {
     const wait: { timer?: NodeJS.Timeout } = {};
     waits.set(id, wait);
     const startedBy = await starterOf(store.db, turnId);
-    const trigger = startedBy?.kind === "trigger" ? await findTriggerRow(store.db, startedBy.id ?? "") : undefined;
+    const run = await findRunOfTurn(store.db, await readTurnRow(store.db, turnId));
+    const triggerId = startedBy?.kind === "trigger" ? startedBy.id : run?.triggerId;
+    const trigger = triggerId ? await findTriggerRow(store.db, triggerId) : undefined;
     if (!startedBy || !waits.has(id)) return void waits.delete(id);
     const minutes = trigger?.approvalMinutes ?? limits.approvalMinutes;
     wait.timer = setTimeout(() => chores.do(() => giveUp(approval, minutes)), minutes * 60_000).unref();

@@ -38,7 +38,7 @@ export function openAutomation(core: Core, publicUrl: string | undefined): { aut
     serverUrl = url;
     if (workshop.startedAt !== null) return;
     workshop.startedAt = now();
-    keepLookout(workshop, viewers);
+    workshop.tell = keepLookout(workshop, viewers);
     const catchUp = (): void => {
       if (chores.signal.aborted) return;
       for (const start of [() => courier.start(), startTriggers, startCurators]) chores.do(start);

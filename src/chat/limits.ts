@@ -321,6 +321,10 @@ export const limits = {
   queuedRuns: 100,
   keptRuns: 1000,
   failedRuns: 3,
+  /** A run waits for a wake-up that is due within this. A later one would keep its trigger from running for too long. */
+  runWakeUpMs: 60 * MINUTE,
+  /** The GitHub events that one trigger can name. */
+  githubEvents: 100,
   /** How long a turn that no person started waits for an approval, while it holds a process. */
   approvalMinutes: 60,
   /** Two weeks. Node's timers overflow after 24 days. */
@@ -350,6 +354,8 @@ export const limits = {
   /** A viewer of a chat reports this often, and counts as gone once it has missed twice. */
   presenceEveryMs: 15 * SECOND,
   presenceLifeMs: 35 * SECOND,
+  /** What a chat's last viewer left unanswered is notified after this, which is time enough to reload a page. */
+  presenceGraceMs: 3 * SECOND,
   /** The web app asks this often for the triggers, runs and channels that it shows. */
   automationPollMs: 2 * SECOND,
   /** How long `service install` waits for the server to come up. */

@@ -9,6 +9,13 @@ export type TriggerEvent = z.infer<typeof TriggerEvent>;
 const CronLine = z.string().max(limits.labelChars).overwrite(oneLine);
 const TimeZone = z.string().trim().max(limits.labelChars).meta({ description: "Such as `Europe/Berlin`." });
 
+const GitHubEvent = z
+  .string()
+  .trim()
+  .max(limits.labelChars)
+  .regex(/^[a-z][a-z\d_]*(\.[\w-]+)?$/, "Name an event as GitHub does, such as push or pull_request.opened")
+  .refine((name) => name !== "ping", "GitHub's ping never starts a run, so leave it out");
+
 const TriggerSettings = z.object({
   name: Label,
   prompt: z.string().max(limits.instructionsChars).regex(/\S/, "Must not be blank"),
@@ -16,6 +23,12 @@ const TriggerSettings = z.object({
   timeZone: TimeZone,
   event: TriggerEvent.nullable(),
   webhook: z.boolean().meta({ description: "It fires on a signed `POST /hooks/{id}`." }),
+  githubEvents: z
+    .array(GitHubEvent)
+    .min(1, "Name at least one event, or give null for all")
+    .max(limits.githubEvents)
+    .nullable()
+    .meta({ description: "Its webhook fires only on these, as `push` or `pull_request.opened`. Null is all." }),
   model: z.string().nullable().meta({ description: "Null follows the project." }),
   permissions: Permissions.nullable().meta({ description: "Null follows the project." }),
   budgetUsd: z.number().positive().nullable().meta({ description: "The most that one run may cost." }),
@@ -59,13 +72,13 @@ export const TriggerRun = z
     id: z.string(),
     triggerId: z.string(),
     cause: z.enum(["schedule", "event", "webhook", "manual"]),
-    status: z
-      .enum(["queued", "running", "done", "failed", "stopped", "interrupted", "skipped"])
-      .meta({ description: "`queued` waits for the run before it." }),
+    status: z.enum(["queued", "running", "done", "failed", "stopped", "interrupted", "skipped"]).meta({
+      description: "`queued` waits for the run before it. `running` lasts as long as its child chats and wake-ups.",
+    }),
     detail: z.string().nullable().meta({ description: "Why it was skipped, was late or failed." }),
     chatId: z.string().nullable(),
     turnId: z.string().nullable(),
-    estimatedCostUsd: z.number().nullable(),
+    estimatedCostUsd: z.number().nullable().meta({ description: "With its child chats and wake-ups." }),
     createdAt: z.string(),
     endedAt: z.string().nullable(),
   })

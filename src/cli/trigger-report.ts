@@ -21,6 +21,7 @@ export function describeTrigger(trigger: TriggerWithSecret, nextRuns: string[]):
   const inZone = (time: string): string => new Date(time).toLocaleString("sv", { timeZone });
   const facts = {
     Fires: describeSource(trigger),
+    "Cron line": trigger.cron ?? "",
     "Next runs": nextRuns.map(inZone).join(", "),
     Webhook: webhook ? `POST /hooks/${id}` : "",
     Secret: secret ? `${secret} (shown only now)` : "",

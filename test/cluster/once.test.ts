@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { listenTo } from "../automation/receiver.ts";
 import { addTrigger, faultsOf, isCurators, runsOf } from "../automation/steps.ts";
-import { other } from "../harness/index.ts";
+import { bash, other } from "../harness/index.ts";
 import { hasPostgres } from "../harness/postgres.ts";
 import { cluster, shortLease } from "./steps.ts";
 
@@ -53,6 +53,25 @@ describe.skipIf(!hasPostgres)("among three servers", () => {
     expect(receiver.got.map(({ body }) => String(body))).toEqual([expect.stringContaining(unwatched.id)]);
     expect(new Set(await Promise.all(it.nodes.map((node) => node.library.notifications.pushKey()))).size).toBe(1);
     expect(it.nodes.flatMap(faultsOf)).toEqual([]);
+  });
+
+  test("an approval notifies once when its last viewer leaves another server, unless it was answered there", async () => {
+    const it = await three();
+    const [a, b, c] = it.nodes;
+    const receiver = await listenTo(a, { kinds: ["approval"] });
+    const project = await a.project({ permissions: "ask" });
+    const [answered, left] = [await a.chat(project), await a.chat(project)];
+    const look = ({ id }, looking) => c.post(`/api/chats/${id}/presence`, { viewer: "phone", looking });
+    it.api.use(({ toolResults }) => (toolResults.length === 0 ? bash("touch file") : undefined));
+    for (const chat of [answered, left]) {
+      await look(chat, true);
+      await b.send(chat, "Go");
+      await c.approval(chat);
+    }
+    await c.post(`/api/approvals/${(await c.approval(answered)).id}`, { decision: "allow" });
+    expect(receiver.got).toEqual([]);
+    for (const chat of [answered, left]) await look(chat, false);
+    await expect.poll(() => receiver.json().map(({ chatId }) => chatId)).toEqual([left.id]);
   });
 
   test("an account's block holds on all, and clearing it at one starts the turn that waits at another", async () => {

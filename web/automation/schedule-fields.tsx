@@ -1,5 +1,6 @@
 import { type ReactNode, useId } from "react";
 import type { TriggerChanges } from "../../src/chat/trigger.ts";
+import { describeSchedule } from "../../src/chat/trigger-wording.ts";
 import { explain } from "../api/failure.ts";
 import { Field } from "../ui/form.tsx";
 import { useNextRuns } from "./queries.ts";
@@ -18,7 +19,7 @@ export function ScheduleFields({ cron, timeZone, onChange }: ScheduleFieldsProps
   return (
     <div className="grid gap-4 sm:grid-cols-2">
       <div className="space-y-4">
-        <Field label="Cron line" hint="Minute, hour, day, month and weekday, as in 30 9 * * MON-FRI.">
+        <Field label="Cron line" name="cron" hint="Minute, hour, day, month and weekday, as in 30 9 * * MON-FRI.">
           {(field) => (
             <input
               {...field}
@@ -30,7 +31,7 @@ export function ScheduleFields({ cron, timeZone, onChange }: ScheduleFieldsProps
             />
           )}
         </Field>
-        <Field label="Time zone">
+        <Field label="Time zone" name="timeZone">
           {(field) => (
             <input
               {...field}
@@ -49,6 +50,7 @@ export function ScheduleFields({ cron, timeZone, onChange }: ScheduleFieldsProps
       </div>
       <section aria-label="Next runs" className="card min-h-36 space-y-1 px-3 py-2 wrap-anywhere">
         <p className="font-medium">Next runs</p>
+        {data && <p className="first-letter:uppercase">{describeSchedule(cron.trim())}</p>}
         {error && <p className="text-bad">{explain(error).detail}</p>}
         <ol className="space-y-1 text-xs text-muted">
           {data?.nextRuns.map((time) => (

@@ -8,6 +8,7 @@ import { Button } from "../ui/button.tsx";
 import { Field, Select } from "../ui/form.tsx";
 import { ErrorNotice } from "../ui/notice.tsx";
 import { NumberField } from "../ui/number-field.tsx";
+import { GitHubEventsField } from "./github-events-field.tsx";
 import { ScheduleFields } from "./schedule-fields.tsx";
 import { chatChoices, missedChoices, overlapChoices, type Source, sources } from "./trigger-choices.ts";
 
@@ -18,15 +19,16 @@ const asTheProject = { value: "", label: "As the project" } as const;
 
 export function blankTrigger(): Settings {
   const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
-  const source = { cron: everyMorning, timeZone, event: null, webhook: false };
+  const source = { cron: everyMorning, timeZone, event: null, webhook: false, githubEvents: null };
   const terms = { model: null, permissions: null, budgetUsd: null, approvalMinutes: limits.approvalMinutes };
   return { name: "", prompt: "", ...source, ...terms, runIn: "new", missed: "once", overlap: "skip", paused: false };
 }
 
 function settingsOf(source: Source): TriggerChanges {
-  if (source === "cron") return { cron: everyMorning, event: null, webhook: false, overlap: "skip" };
+  if (source === "cron")
+    return { cron: everyMorning, event: null, webhook: false, githubEvents: null, overlap: "skip" };
   const webhook = source === "webhook";
-  return { cron: null, event: webhook ? null : source, webhook, overlap: "queue" };
+  return { cron: null, event: webhook ? null : source, webhook, githubEvents: null, overlap: "queue" };
 }
 
 interface TriggerFormProps {
@@ -78,6 +80,9 @@ export function TriggerForm({ saved, action, save, children }: TriggerFormProps)
         onChange={(source) => change(settingsOf(source))}
       />
       {shown.cron !== null && <ScheduleFields cron={shown.cron} timeZone={shown.timeZone} onChange={change} />}
+      {shown.webhook && (
+        <GitHubEventsField events={shown.githubEvents} onChange={(githubEvents) => change({ githubEvents })} />
+      )}
       <div className="grid gap-4 sm:grid-cols-2">
         <Select
           label="Model"

@@ -1,41 +1,78 @@
-import { hasEnded } from "../../chat/turn.ts";
+import { hasEnded, type Turn } from "../../chat/turn.ts";
+import { readApproval } from "../../store/approvals.ts";
+import { findChild } from "../../store/automation/children.ts";
 import { isCuratorChat } from "../../store/automation/curators.ts";
+import { readPartInErrand } from "../../store/automation/errands.ts";
+import { findRunOfTurn } from "../../store/automation/trigger-runs.ts";
 import { readChatRow } from "../../store/chats.ts";
+import type { Database } from "../../store/schema/tables.ts";
+import { readTurnRow } from "../../store/turns.ts";
 import type { Workshop } from "../workshop.ts";
-import { type News, newsOfApproval, newsOfEnd } from "./news.ts";
+import { HeldNews } from "./held-news.ts";
+import { type ChatNews, newsOfApproval, newsOfEnd } from "./news.ts";
 import type { Viewers } from "./presence.ts";
 
-/** Turns what happens in chats into notifications. Each is told by the server on which it happened. */
-export function keepLookout(workshop: Workshop, viewers: Viewers): void {
+/**
+ * Turns what happens in chats into notifications. Each is told by the server on which it happened. Gives the function
+ * that tells other news of a chat.
+ */
+export function keepLookout(workshop: Workshop, viewers: Viewers): (news: ChatNews) => void {
   const { core, chores, notify } = workshop;
   const { db } = core.store;
   const warnedTurns = new Set<string>();
+  const held = new HeldNews(viewers, send, (work) => chores.do(work));
 
-  function tell(news: News | null, chatId: string, turnId: string): void {
-    if (!news || viewers.areLookingAt(chatId)) return;
-    chores.do(async () => {
-      const { title, projectId, trashedAt } = await readChatRow(db, chatId);
-      if (trashedAt || (news.kind === "approval" && (await isCuratorChat(db, chatId)))) return;
-      const { kind, headline, text } = news;
-      const about = { path: `/chats/${chatId}`, projectId, chatId, turnId };
-      await notify({ kind, title: `${headline}: ${title ?? "Untitled"}`, text, ...about });
-    });
+  async function send({
+    kind,
+    headline,
+    text,
+    chatId,
+    turnId,
+    approvalId,
+    isToldElsewhere,
+  }: ChatNews): Promise<boolean> {
+    const { title, projectId, trashedAt } = await readChatRow(db, chatId);
+    if (trashedAt || (await isToldElsewhere?.())) return false;
+    // Another server may have taken the answer.
+    if (approvalId && (await readApproval(db, approvalId)).status !== "pending") return false;
+    if (approvalId && (await isCuratorChat(db, chatId))) return false;
+    const about = { path: `/chats/${chatId}`, projectId, chatId, turnId };
+    await notify({ kind, title: `${headline}: ${title ?? "Untitled"}`, text, ...about });
+    return true;
   }
 
-  for (const turn of core.cutTurns.splice(0)) tell(newsOfEnd(turn), turn.chatId, turn.id);
+  function tellEnd(turn: Turn): void {
+    const news = newsOfEnd(turn);
+    const isToldElsewhere = (): Promise<boolean> => isPartOfLargerWork(db, turn.id);
+    if (news) held.tell({ ...news, chatId: turn.chatId, turnId: turn.id, isToldElsewhere });
+  }
+
+  for (const turn of core.cutTurns.splice(0)) tellEnd(turn);
 
   core.store.subscribe(null, (event, chatId) => {
-    if (event.type === "approval" && event.approval.status === "pending") {
-      tell(newsOfApproval(event.approval), chatId, event.approval.turnId);
+    if (event.type === "approval") {
+      const { id: approvalId, turnId, status } = event.approval;
+      if (status === "pending") held.tell({ ...newsOfApproval(event.approval), chatId, turnId, approvalId });
+      else held.forgetApproval(chatId, approvalId);
     }
     if (event.type !== "turn") return;
     const { turn } = event;
     if (turn.budgetWarning && core.workers.find(chatId)?.run && !warnedTurns.has(turn.id)) {
       warnedTurns.add(turn.id);
-      tell({ kind: "budget", headline: "Near a budget", text: turn.budgetWarning }, chatId, turn.id);
+      held.tell({ kind: "budget", headline: "Near a budget", text: turn.budgetWarning, chatId, turnId: turn.id });
     }
     if (!hasEnded(turn)) return;
     warnedTurns.delete(turn.id);
-    tell(newsOfEnd(turn), chatId, turn.id);
+    tellEnd(turn);
   });
+  return (news) => held.tell(news);
+}
+
+/** A trigger's run notifies once, at its end. A child's result goes to its parent, whose own turn is then the news. */
+async function isPartOfLargerWork(db: Database, turnId: string): Promise<boolean> {
+  const turn = await readTurnRow(db, turnId);
+  if (await findRunOfTurn(db, turn)) return true;
+  const child = await findChild(db, turn.chatId);
+  if (!child || !turn.errandId || turn.status !== "done") return false;
+  return (await readPartInErrand(db, child.parentId, turn.errandId)) !== undefined;
 }

@@ -7,15 +7,28 @@ export interface News extends Pick<Notification, "kind" | "text"> {
   headline: string;
 }
 
-export function newsOfEnd({ status, origin, reply, error }: Turn): News | null {
+export interface ChatNews extends News {
+  chatId: string;
+  turnId: string;
+  /** The request that it is about. It is news for as long as that is unanswered. */
+  approvalId?: string;
+  /** Asked just before it is sent. True drops it. */
+  isToldElsewhere?(): Promise<boolean>;
+}
+
+export function newsOfEnd({
+  status,
+  origin,
+  reply,
+  error,
+}: Pick<Turn, "status" | "origin" | "reply" | "error">): News | null {
   // The curator's page tells how it fared, and a host tells its own user.
   if (origin === "curator" || origin === "host") return null;
   if (error) {
     const headline = status === "stopped" ? "Stopped" : status === "interrupted" ? "Interrupted" : "Failed";
     return { kind: "turn_failed", headline, text: `${error.detail} ${error.remedy}` };
   }
-  // A child chat's result goes to its parent, whose own turn is then the news.
-  if (status !== "done" || origin === "parent") return null;
+  if (status !== "done") return null;
   return { kind: "turn_ended", headline: "Done", text: reply?.trim() || "The turn has ended." };
 }
 

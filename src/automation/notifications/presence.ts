@@ -2,10 +2,18 @@ import { limits } from "../../chat/limits.ts";
 import type { Presence } from "../../chat/notification.ts";
 import type { Cluster } from "../../engine/cluster.ts";
 
+interface ViewerListener {
+  /** A viewer is still connected, so it has been shown all that has happened so far. */
+  onSeen(chatId: string): void;
+  /** The last viewer has left, and none has come back. */
+  onLeft(chatId: string): void;
+}
+
 /** Who is looking at which chat. A viewer says so again and again, because a phone that is put away says nothing. */
 export class Viewers {
-  /** The one heard longest ago comes first. */
-  private readonly heard = new Map<string, { chatId: string; until: number }>();
+  listener: ViewerListener | undefined;
+  /** For each chat, its viewers and the timers that drop them. */
+  private readonly chats = new Map<string, Map<string, NodeJS.Timeout>>();
 
   constructor(private readonly cluster?: Cluster) {
     cluster?.listen(["presence"], (json) => this.hear(JSON.parse(json)));
@@ -16,22 +24,23 @@ export class Viewers {
     this.cluster?.signal("presence", JSON.stringify({ chatId, ...presence }));
   }
 
+  areLookingAt(chatId: string): boolean {
+    return this.chats.has(chatId);
+  }
+
   private hear({ chatId, viewer, looking }: Presence & { chatId: string }): void {
-    const key = `${chatId} ${viewer}`;
-    this.heard.delete(key);
-    if (looking) this.heard.set(key, { chatId, until: Date.now() + limits.presenceLifeMs });
-    this.forgetSilent();
-  }
-
-  areLookingAt(id: string): boolean {
-    this.forgetSilent();
-    return [...this.heard.values()].some(({ chatId }) => chatId === id);
-  }
-
-  private forgetSilent(): void {
-    for (const [key, { until }] of this.heard) {
-      if (until > Date.now()) return;
-      this.heard.delete(key);
-    }
+    const timers = this.chats.get(chatId) ?? new Map<string, NodeJS.Timeout>();
+    if (!looking && !timers.has(viewer)) return;
+    this.listener?.onSeen(chatId);
+    clearTimeout(timers.get(viewer));
+    const drop = (): void => {
+      timers.delete(viewer);
+      if (timers.size > 0) return;
+      this.chats.delete(chatId);
+      // A page that is reloaded leaves and comes back.
+      setTimeout(() => this.areLookingAt(chatId) || this.listener?.onLeft(chatId), limits.presenceGraceMs).unref();
+    };
+    if (looking) this.chats.set(chatId, timers.set(viewer, setTimeout(drop, limits.presenceLifeMs).unref()));
+    else drop();
   }
 }

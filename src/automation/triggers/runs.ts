@@ -8,8 +8,14 @@ import type { Core } from "../../engine/core.ts";
 import { changeTurn } from "../../engine/log.ts";
 import { send } from "../../engine/send.ts";
 import { readSetting } from "../../engine/setting.ts";
-import { findTurnRow } from "../../store/automation/activity.ts";
-import { type RunRow, readOpenRuns, readRunRow, updateOpenRun } from "../../store/automation/trigger-runs.ts";
+import { readErrandTurns } from "../../store/automation/errands.ts";
+import {
+  type RunRow,
+  readFinishedRuns,
+  readOpenRuns,
+  readRunRow,
+  updateOpenRun,
+} from "../../store/automation/trigger-runs.ts";
 import { readTrigger, updateTrigger } from "../../store/automation/triggers.ts";
 import { insertChat, readChatRows } from "../../store/chats.ts";
 import { readProject } from "../../store/projects.ts";
@@ -39,20 +45,26 @@ export async function advanceRuns(workshop: Workshop, triggerId: string): Promis
   }
 }
 
-/** Narrows the turn of a run that is under way to the trigger's present permissions. */
+/** Ends the runs whose families have finished, and starts those that waited for them. */
+export async function advanceFinishedRuns(workshop: Workshop): Promise<void> {
+  for (const { triggerId } of await readFinishedRuns(workshop.core.store.db)) await advanceRuns(workshop, triggerId);
+}
+
+/** Narrows the open turns of a run that is under way to the trigger's present permissions. */
 export async function narrowOpenRuns({ store, workers }: Core, trigger: Trigger): Promise<void> {
   for (const { id } of await readOpenRuns(store.db, trigger.id)) {
     const narrowed = await store.write(async (transaction) => {
       const { turnId } = await readRunRow(transaction.db, id);
-      const turn = turnId === null ? undefined : await findTurnRow(transaction.db, turnId);
-      if (!turn) return undefined;
-      const ofChat = (await readSetting(transaction.db, turn.chatId)).permissions;
-      const permissions = trigger.permissions ?? ofChat;
-      return isWider(turn.permissions ?? ofChat, permissions)
-        ? changeTurn(transaction, turn.id, { permissions })
-        : undefined;
+      const chatIds = new Set<string>();
+      for (const turn of turnId === null ? [] : await readErrandTurns(transaction.db, turnId)) {
+        const ofChat = (await readSetting(transaction.db, turn.chatId)).permissions;
+        const permissions = trigger.permissions ?? ofChat;
+        if (!isWider(turn.permissions ?? ofChat, permissions)) continue;
+        if (await changeTurn(transaction, turn.id, { permissions })) chatIds.add(turn.chatId);
+      }
+      return chatIds;
     });
-    if (narrowed) await workers.applySettings({ chatId: narrowed.chatId });
+    for (const chatId of narrowed) await workers.applySettings({ chatId });
   }
 }
 

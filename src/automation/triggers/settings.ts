@@ -20,6 +20,7 @@ import { WallClock } from "./wall-clock.ts";
 const noSource = { cron: null, event: null, webhook: false };
 const defaults = {
   ...noSource,
+  githubEvents: null,
   model: null,
   permissions: null,
   budgetUsd: null,
@@ -50,7 +51,8 @@ export async function changeTrigger(core: Core, id: string, input: TriggerChange
   const replaced = changes.cron || changes.event || changes.webhook ? noSource : {};
   return core.store.write(async ({ db }) => {
     const before = await readTriggerRow(db, id);
-    const trigger = { ...triggerOf(before), ...replaced, ...changes };
+    const dropped = changes.cron || changes.event ? { githubEvents: null } : {};
+    const trigger = { ...triggerOf(before), ...replaced, ...dropped, ...changes };
     return save(db, before.paused && !trigger.paused ? { ...trigger, failures: 0 } : trigger, before);
   });
 }
@@ -69,6 +71,13 @@ async function save(db: Database, wanted: Trigger, before?: TriggerRow): Promise
   const { cron, timeZone, event, webhook, paused } = wanted;
   if ([cron !== null, event !== null, webhook].filter(Boolean).length !== 1) {
     throw new Problem("invalid", "A trigger fires on one thing.", "Give exactly one of cron, event and webhook.");
+  }
+  if (wanted.githubEvents && !webhook) {
+    throw new Problem(
+      "invalid",
+      "Only a webhook gets GitHub's events.",
+      "Have it fire on a webhook, or name no events.",
+    );
   }
   const [next = null] = cron === null ? [] : await nextRuns({ cron, timeZone }, 1);
   // A run that is due already must outlast a change of name or prompt.

@@ -20,7 +20,7 @@ import type { Workshop } from "../workshop.ts";
 import { fireNextScheduled } from "./clock.ts";
 import { hearArchivedChat, hearMissedTurns, hearTurnEnd } from "./events.ts";
 import { type Firing, recordFiring } from "./firing.ts";
-import { advanceRuns, narrowOpenRuns } from "./runs.ts";
+import { advanceFinishedRuns, advanceRuns, narrowOpenRuns } from "./runs.ts";
 import { nextRuns } from "./schedule.ts";
 import { changeTrigger, createTrigger, renewSecret } from "./settings.ts";
 import { firingOfWebhook } from "./webhook.ts";
@@ -49,15 +49,22 @@ export function openTriggers(workshop: Workshop): { triggers: Triggers; start():
   const { store } = core;
   const { db } = store;
   const clock = new Alarm(chores, () => fireNextScheduled(workshop));
-  core.cluster?.listen(["round"], () => clock.ring());
+  const runEnds = new Alarm(chores, () => advanceFinishedRuns(workshop).then(() => null));
+  core.cluster?.listen(["round"], () => {
+    clock.ring();
+    runEnds.ring();
+  });
 
   store.subscribe(null, (event) => {
     const isListening = workshop.startedAt !== null;
     if (event.type === "chat" && event.chat.archived && isListening) {
       chores.do(() => hearArchivedChat(workshop, event.chat, event.id));
     }
+    // A chat is announced when its result has been passed on, and when a wake-up is sent or cancelled.
+    if (event.type === "chat") runEnds.ring();
     if (event.type !== "turn" || !hasEnded(event.turn)) return;
     const { turn } = event;
+    if (turn.origin !== "user") runEnds.ring();
     const triggerId = turn.startedBy?.kind === "trigger" && turn.startedBy.id;
     if (triggerId) chores.do(() => advanceRuns(workshop, triggerId));
     else if (isListening) chores.do(() => hearTurnEnd(workshop, turn));

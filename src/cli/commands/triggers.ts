@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import { Problem } from "../../chat/problem.ts";
 import type { Permissions } from "../../chat/project.ts";
 import { type Trigger, type TriggerChanges, TriggerEvent, type TriggerWithSecret } from "../../chat/trigger.ts";
+import { splitEvents } from "../../chat/trigger-wording.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
@@ -9,11 +10,13 @@ import { exitCodes } from "../exit-codes.ts";
 import { allPages, findChat, findProject, named } from "../lookup.ts";
 import { dollarAmount, permissionsOption, waitMinutes } from "../options.ts";
 import { warn } from "../output.ts";
+import { watchRestOfRun } from "../run-watch.ts";
 import { describeTrigger, tableOfRuns, tableOfTriggers } from "../trigger-report.ts";
 import { watchTurn } from "../watch-turn.ts";
 
 /** False comes from a `--no-` option. */
-type Settings = Omit<TriggerChanges, "model" | "permissions"> & {
+type Settings = Omit<TriggerChanges, "model" | "permissions" | "githubEvents"> & {
+  githubEvents?: string[] | false;
   model?: string | false;
   permissions?: Permissions | false;
   budget?: number | false;
@@ -31,6 +34,7 @@ export function addTriggerCommands(program: Command): void {
     .option("--name <name>", "its name")
     .option("--prompt <text>", "what it sends")
     .option("--no-budget", "lift its budget")
+    .option("--no-github-events", "fire on every GitHub event again")
     .option("--no-model", "follow the project's model again")
     .option("--no-permissions", "follow the project's permissions again")
     .action(connected((connection, name: string, settings: Settings) => change(connection, name, changesOf(settings))));
@@ -58,6 +62,7 @@ function withSettings(command: Command): Command {
     .option("--time-zone <zone>", "of the schedule, by default the server's")
     .addOption(new Option("--event <event>", "something that happens in the project").choices(TriggerEvent.options))
     .option("--webhook", "a signed request")
+    .option("--github-events <events>", "only these, as in push,pull_request.opened", splitEvents)
     .option("-m, --model <model>", "the model, by default the project's")
     .addOption(permissionsOption())
     .option("--budget <dollars>", "the most that one run may cost", dollarAmount)
@@ -67,9 +72,15 @@ function withSettings(command: Command): Command {
     .option("--approval-minutes <minutes>", "how long a run waits for an approval", waitMinutes);
 }
 
-function changesOf({ model, permissions, budget, ...changes }: Settings): TriggerChanges {
+function changesOf({ model, permissions, budget, githubEvents, ...changes }: Settings): TriggerChanges {
   const orNull = <T>(value: T | false): T | null => (value === false ? null : value);
-  return { ...changes, model: orNull(model), permissions: orNull(permissions), budgetUsd: orNull(budget) };
+  return {
+    ...changes,
+    model: orNull(model),
+    permissions: orNull(permissions),
+    budgetUsd: orNull(budget),
+    githubEvents: orNull(githubEvents),
+  };
 }
 
 function listTriggers(api: Client): Promise<Trigger[]> {
@@ -127,6 +138,7 @@ async function run(connection: Connection, name: string): Promise<void> {
   }
   const chat = await findChat(api, run.chatId);
   await watchTurn(connection, chat, await unwrap(api.turns[":id"].$get({ param: { id: run.turnId }, query: {} })));
+  await watchRestOfRun(connection, run, chat.id);
 }
 
 async function runs({ api, report }: Connection, name: string): Promise<void> {

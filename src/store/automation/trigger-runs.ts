@@ -6,6 +6,8 @@ import { notFound } from "../../chat/problem.ts";
 import type { TriggerRun } from "../../chat/trigger.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "../page.ts";
 import { type Database, now, parseOrNull, type Tables } from "../schema/tables.ts";
+import type { TurnRow } from "../turns.ts";
+import { selectUnreportedTurns } from "./errands.ts";
 
 export type RunRow = Tables["triggerRuns"];
 type NewRun = Pick<RunRow, "triggerId" | "firing" | "cause" | "status" | "detail" | "prompt" | "endedAt">;
@@ -73,6 +75,52 @@ export function readOpenRuns(db: Database, triggerId: string): Promise<Pick<RunR
 export async function readTriggersWithOpenRuns(db: Database): Promise<string[]> {
   const rows = await db.selectFrom("triggerRuns").select("triggerId").distinct().where("status", "in", open).execute();
   return rows.map(({ triggerId }) => triggerId);
+}
+
+/** The run that a turn is part of, or was part of when it ended. */
+export function findRunOfTurn(db: Database, turn: TurnRow): Promise<RunRow | undefined> {
+  const { id, errandId, origin, chatId, endedAt } = turn;
+  if (!errandId && origin !== "trigger") return Promise.resolve(undefined);
+  return db
+    .selectFrom("triggerRuns")
+    .selectAll()
+    .where(({ eb, or, and }) =>
+      or([
+        eb("turnId", "=", errandId ?? id),
+        // A run learns the id of its first turn only after that has begun.
+        and([eb("chatId", "=", chatId), eb("turnId", "is", null), eb("status", "=", "running")]),
+      ]),
+    )
+    .where((run) => run("endedAt", "is", null).or("endedAt", ">=", endedAt ?? now()))
+    .executeTakeFirst();
+}
+
+/**
+ * The running runs whose errand has no open turn, no result on its way to a parent and no wake-up due soon. Work passes
+ * from one of these to the next, so they are read in one statement.
+ */
+export function readFinishedRuns(db: Database, runId?: string): Promise<Pick<RunRow, "triggerId">[]> {
+  const errandId = sql.ref<string>("triggerRuns.turnId");
+  const openTurns = db
+    .selectFrom("turns")
+    .select("turns.id")
+    .where("turns.status", "in", open)
+    .where((turn) => turn("turns.id", "=", errandId).or("turns.errandId", "=", errandId));
+  const wakeUps = db
+    .selectFrom("wakeUps")
+    .innerJoin("chats", "chats.id", "wakeUps.chatId")
+    .select("wakeUps.id")
+    .where("wakeUps.errandId", "=", errandId)
+    .where("dueAt", "<=", new Date(Date.now() + limits.runWakeUpMs).toISOString())
+    .where("trashedAt", "is", null);
+  const work = [openTurns, wakeUps, selectUnreportedTurns(db).where("turns.errandId", "=", errandId)];
+  const query = db
+    .selectFrom("triggerRuns")
+    .select("triggerId")
+    .where("status", "=", "running")
+    .where("turnId", "is not", null)
+    .where(({ not, or, exists }) => not(or(work.map((each) => exists(each)))));
+  return (runId ? query.where("id", "=", runId) : query).execute();
 }
 
 /** Newest first. */

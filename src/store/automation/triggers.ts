@@ -3,12 +3,13 @@ import { z } from "zod";
 import { notFound } from "../../chat/problem.ts";
 import type { Trigger, TriggerEvent } from "../../chat/trigger.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "../page.ts";
-import type { Database, Tables } from "../schema/tables.ts";
+import { type Database, parseOrNull, type Tables } from "../schema/tables.ts";
 
 export type TriggerRow = Tables["triggers"];
 
 export function triggerOf({ secret, heardUntil, ...row }: TriggerRow): Trigger {
-  return { ...row, prompt: JSON.parse(row.prompt), webhook: Boolean(row.webhook), paused: Boolean(row.paused) };
+  const flags = { webhook: Boolean(row.webhook), paused: Boolean(row.paused) };
+  return { ...row, ...flags, prompt: JSON.parse(row.prompt), githubEvents: parseOrNull(row.githubEvents) };
 }
 
 export async function saveTrigger(
@@ -16,8 +17,9 @@ export async function saveTrigger(
   trigger: Trigger,
   hidden: Pick<TriggerRow, "secret" | "heardUntil">,
 ): Promise<void> {
-  const { prompt, webhook, paused } = trigger;
-  const row = { ...trigger, ...hidden, prompt: JSON.stringify(prompt), webhook: +webhook, paused: +paused };
+  const { prompt, githubEvents, webhook, paused } = trigger;
+  const json = { prompt: JSON.stringify(prompt), githubEvents: githubEvents && JSON.stringify(githubEvents) };
+  const row = { ...trigger, ...hidden, ...json, webhook: +webhook, paused: +paused };
   await db
     .insertInto("triggers")
     .values(row)

@@ -11,6 +11,7 @@ export async function addSafety(db: Database): Promise<void> {
   await addTurnBounds(db);
   await addCheckpointSteps(db);
   await addRestores(db);
+  await extendTriggers(db);
   await addHeldTurns(db);
 }
 
@@ -149,4 +150,9 @@ async function addRestores(db: Database): Promise<void> {
     .addColumn("createdAt", "text", required)
     .execute();
   await db.schema.createIndex("restoresByChat").on("restores").column("chatId").execute();
+}
+
+async function extendTriggers(db: Database): Promise<void> {
+  await db.schema.alterTable("triggers").addColumn("githubEvents", "text").execute();
+  await db.schema.createIndex("runsByTurn").on("triggerRuns").column("turnId").execute();
 }

@@ -5,8 +5,9 @@ type Flag = number;
 type Json = string;
 
 export interface AutomationTables {
-  triggers: Omit<Trigger, "prompt" | "webhook" | "paused"> & {
+  triggers: Omit<Trigger, "prompt" | "githubEvents" | "webhook" | "paused"> & {
     prompt: Json;
+    githubEvents: Json | null;
     webhook: Flag;
     paused: Flag;
     secret: string | null;
