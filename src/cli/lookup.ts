@@ -7,6 +7,7 @@ import { Problem } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
 import type { Turn } from "../chat/turn.ts";
 import { type Client, unwrap } from "../server/client.ts";
+import { warn } from "./output.ts";
 
 /** Finds what the user named on the command line, where the start of an id is enough. */
 
@@ -23,6 +24,13 @@ export async function allPages<Item>(
     if (next === null || all.length >= most) return all;
     cursor = next;
   }
+}
+
+/** As many as `--limit` allows. It says so if there are more. */
+export async function upToLimit<Item>(read: Parameters<typeof allPages<Item>>[0], limit: number): Promise<Item[]> {
+  const items = await allPages(read, limit + 1);
+  if (items.length > limit) warn(`There are more than these ${limit}. Raise --limit to see them.`);
+  return items.slice(0, limit);
 }
 
 export function only<Item>(matches: Item[], what: string, name: string, listedBy: string): Item {

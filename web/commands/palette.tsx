@@ -25,17 +25,20 @@ const everywhere: Entry[] = [
 
 export function Palette(): ReactNode {
   const [search, setSearch] = useState("");
+  const [pages, setPages] = useState<Record<string, number>>({});
   const groups = Object.entries(useEntries()).map(([heading, entries]) => {
     const matching = entries.filter(({ label, hint = "" }) => matchWords(search, `${label} ${hint}`));
     const isCutShort = !search && heading === "Chats";
-    return { heading, entries: matching.slice(0, isCutShort ? limits.recentChats : limits.defaultPageItems) };
+    const count =
+      (isCutShort ? limits.recentChats : limits.defaultPageItems) + (pages[heading] ?? 0) * limits.pageItems;
+    return { heading, entries: matching.slice(0, count), hasMore: matching.length > count };
   });
   return (
     <Dialog bare title="Command palette" onClose={closeOverlay}>
       <SearchList label="Find a chat, a project or a command" search={search} onSearch={setSearch}>
         {groups
           .filter(({ entries }) => entries.length > 0)
-          .map(({ heading, entries }) => (
+          .map(({ heading, entries, hasMore }) => (
             <Command.Group key={heading} heading={heading}>
               {entries.map(({ label, id = label, hint, icon: Icon, run }) => (
                 <Command.Item
@@ -52,6 +55,15 @@ export function Palette(): ReactNode {
                   <span className="ml-auto max-w-1/3 shrink-0 truncate text-xs text-muted">{hint}</span>
                 </Command.Item>
               ))}
+              {hasMore && (
+                <Command.Item
+                  value={`${heading} more`}
+                  className="option text-muted"
+                  onSelect={() => setPages({ ...pages, [heading]: (pages[heading] ?? 0) + 1 })}
+                >
+                  Show more
+                </Command.Item>
+              )}
             </Command.Group>
           ))}
       </SearchList>

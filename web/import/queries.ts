@@ -2,14 +2,14 @@ import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { Import, ImportPreview, ImportSummary } from "../../src/chat/import.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { cache } from "../api/cache.ts";
-import { api, unwrap } from "../api/client.ts";
+import { allPages, api, unwrap } from "../api/client.ts";
 import { reportDrafts } from "./draft-reports.ts";
 
 /** Newest first. It is asked again for as long as one is running. */
 export function useImports(): UseQueryResult<ImportSummary[]> {
   return useQuery({
     queryKey: ["imports", "list"],
-    queryFn: async () => (await unwrap(api.imports.$get({ query: {} }))).items,
+    queryFn: () => allPages((query) => unwrap(api.imports.$get({ query }))),
     staleTime: 0,
     refetchInterval: ({ state }) => state.data?.some(({ status }) => status === "running") && limits.progressPollMs,
   });

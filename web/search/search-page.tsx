@@ -1,13 +1,13 @@
-import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
 import { SearchX, TextSearch } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { useSearchParams } from "wouter";
 import { limits } from "../../src/chat/limits.ts";
 import type { SearchQuery } from "../../src/chat/search.ts";
 import { api, unwrap } from "../api/client.ts";
-import { Button } from "../ui/button.tsx";
+import { usePages } from "../api/pages.ts";
 import { Empty, ErrorNotice } from "../ui/notice.tsx";
 import { Page } from "../ui/page.tsx";
+import { ShowMore } from "../ui/show-more.tsx";
 import { Filters } from "./filters.tsx";
 import { Hit } from "./hit.tsx";
 
@@ -61,17 +61,13 @@ function Results({ query }: { query: SearchQuery }): ReactNode {
   const moment = (day: string | undefined, time: string): string | undefined =>
     day && (new Date(`${day}T${time}`).toJSON() ?? day);
   const asked = { ...query, since: moment(query.since, "00:00"), until: moment(query.until, "23:59:59.999") };
-  const { data, error, refetch, hasNextPage, fetchNextPage, isFetching } = useInfiniteQuery({
+  const list = usePages({
     queryKey: ["search", asked],
-    queryFn: ({ pageParam: cursor, signal }) =>
-      unwrap(api.search.$get({ query: { ...asked, cursor } }, { init: { signal } })),
-    initialPageParam: "",
-    getNextPageParam: ({ next }) => next,
-    placeholderData: keepPreviousData,
-    staleTime: 0,
+    fetchPage: (cursor, signal) => unwrap(api.search.$get({ query: { ...asked, cursor } }, { init: { signal } })),
+    keepsPrevious: true,
   });
+  const { data: hits, error, refetch } = list;
   if (error) return <ErrorNotice error={error} retry={refetch} />;
-  const hits = data?.pages.flatMap(({ items }) => items);
   if (!hits) return null;
   if (hits.length === 0) {
     return (
@@ -87,11 +83,7 @@ function Results({ query }: { query: SearchQuery }): ReactNode {
           <Hit key={hit.entryId ?? hit.chatId} hit={hit} />
         ))}
       </ul>
-      {hasNextPage && (
-        <Button disabled={isFetching} onClick={() => fetchNextPage()}>
-          Show more
-        </Button>
-      )}
+      <ShowMore list={list} />
     </div>
   );
 }

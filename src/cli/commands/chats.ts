@@ -3,7 +3,7 @@ import type { Chat, ChatChanges } from "../../chat/chat.ts";
 import { limits } from "../../chat/limits.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
-import { allPages, findChat, findProject, listProjects } from "../lookup.ts";
+import { findChat, findProject, listProjects, upToLimit } from "../lookup.ts";
 import { integerFrom, onOrOff, permissionsOption } from "../options.ts";
 import { localTime, shortId, table } from "../output.ts";
 import { addMoveCommands } from "./moves.ts";
@@ -62,7 +62,7 @@ export function addChatCommands(program: Command): void {
 async function list({ api, report }: Connection, { project, archived, trash, limit }: ListOptions): Promise<void> {
   const view = trash ? "trash" : archived ? "archived" : "active";
   const id = project === undefined ? null : (await findProject(api, project)).id;
-  const chats: Chat[] = await allPages((paging) => {
+  const chats: Chat[] = await upToLimit((paging) => {
     const query = { ...paging, view } as const;
     return unwrap(id ? api.projects[":id"].chats.$get({ param: { id }, query }) : api.chats.$get({ query }));
   }, limit);

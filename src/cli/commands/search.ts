@@ -3,7 +3,7 @@ import { limits } from "../../chat/limits.ts";
 import type { SearchHit } from "../../chat/search.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
-import { allPages, findProject } from "../lookup.ts";
+import { findProject, upToLimit } from "../lookup.ts";
 import { integerFrom } from "../options.ts";
 import { localTime, printable, shortId } from "../output.ts";
 
@@ -34,7 +34,7 @@ async function search(
 ): Promise<void> {
   const projectId = project === undefined ? undefined : (await findProject(api, project)).id;
   const q = words.join(" ");
-  const hits = await allPages(
+  const hits = await upToLimit(
     (page) => unwrap(api.search.$get({ query: { ...page, ...filters, projectId, q } })),
     limit,
   );
