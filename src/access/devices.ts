@@ -2,6 +2,7 @@ import { randomBytes, randomUUID } from "node:crypto";
 import type { Device } from "../chat/device.ts";
 import { sha256 } from "../chat/digest.ts";
 import { limits } from "../chat/limits.ts";
+import { numberedName } from "../chat/numbered-name.ts";
 import { notFound } from "../chat/problem.ts";
 import type { Cluster } from "../engine/cluster.ts";
 import {
@@ -45,7 +46,9 @@ export class Devices {
   async add(device: Pick<Device, "name" | "user"> & { issuer: string }): Promise<string> {
     const secret = newSecret();
     const row = { ...device, id: randomUUID(), hash: sha256(secret), createdAt: now(), usedAt: now() };
-    await this.store.write(({ db }) => insertDevice(db, row));
+    await this.store.write(async ({ db }) =>
+      insertDevice(db, { ...row, name: numberedName(row.name, await readDevices(db)) }),
+    );
     for (const { id } of (await this.list()).slice(limits.devices)) await this.revoke(id);
     return secret;
   }

@@ -17,7 +17,7 @@ export interface Notification {
 }
 
 const Format = z.enum(["json", "ntfy", "slack", "push"]);
-const Kinds = z.array(NotificationKind).min(1).max(limits.pageItems);
+const Kinds = z.array(NotificationKind).min(1, "Choose at least one kind").max(limits.pageItems);
 
 /** Somewhere that notifications go: a webhook, or a browser's push service. */
 export const Channel = z
@@ -57,6 +57,9 @@ export const NewChannel = z
     error: "Give them with the format push, and only then",
   });
 export type NewChannel = z.infer<typeof NewChannel>;
+
+export const ChannelChanges = z.strictObject({ name: Label, kinds: Kinds }).partial();
+export type ChannelChanges = z.infer<typeof ChannelChanges>;
 
 export const Presence = z.strictObject({
   viewer: Label.meta({ description: "Any name that tells this tab or program from others." }),

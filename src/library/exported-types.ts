@@ -49,7 +49,7 @@ export type { Block, FileBlock, TextBlock, ToolCallBlock, ToolResultBlock } from
 export type { Model } from "../chat/model.ts";
 export type { FileGroup, MovePreview, Staying } from "../chat/move-preview.ts";
 export type { NodeChanges, ServerNode } from "../chat/node.ts";
-export type { Channel, ChannelWithSecret, NewChannel, Presence } from "../chat/notification.ts";
+export type { Channel, ChannelChanges, ChannelWithSecret, NewChannel, Presence } from "../chat/notification.ts";
 export type { ProblemKind } from "../chat/problem.ts";
 export type { Erased, NewProject, Project, ProjectChanges } from "../chat/project.ts";
 export type { FileEntry, FilePreview } from "../chat/project-file.ts";

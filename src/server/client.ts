@@ -18,10 +18,10 @@ export function createClient({ url, token, fetch }: Connection): Client {
   return hc<Api>(`${url.replace(/\/+$/, "")}/api`, { headers, fetch });
 }
 
-/** The body of an answer. Rejects with a `Problem`, of the kind `unavailable` if the server was not reached. */
+/** The body of an answer, or undefined. Rejects with a `Problem`, of the kind `unavailable` if the server was not reached. */
 export async function unwrap<Body>(request: Promise<ClientResponse<Body, number, string>>): Promise<Body> {
   const response = await accepted(request);
-  return (response.status === 204 ? null : await response.json().catch(unreachable)) as Body;
+  return (response.status === 204 ? undefined : await response.json().catch(unreachable)) as Body;
 }
 
 /** For an answer that is not JSON, such as a stream or a file. */

@@ -16,7 +16,7 @@ test("triggers, the curator and notifications work from a terminal, with no serv
 
   const schedule = ["--cron", "30 9 * * MON", "--time-zone", "Asia/Tokyo"];
   expect(await say("triggers", "add", "Weekly", "Sum it up", ...schedule)).toMatch(
-    /Next runs +([\d-]+ 09:30:00,? ?){5}/,
+    /Fires +at 09:30, only on Monday \(Asia\/Tokyo\)\n.*\nNext runs +([\d-]+ 09:30:00,? ?){5}/,
   );
   expect(await say("triggers", "run", "Weekly")).toContain("You said: Sum it up");
   expect(await say("triggers", "runs", "Weekly")).toMatch(/manual +done/);
@@ -36,4 +36,6 @@ test("triggers, the curator and notifications work from a terminal, with no serv
   await say("notifications", "add", `${receiver.url}/alerts`, "--format", "ntfy", "--name", "Phone");
   await say("notifications", "test", "Phone");
   expect(receiver.json()).toMatchObject([{ topic: "alerts" }]);
+  expect(await say("notifications", "set", "Phone", "--name", "Pager", "--kinds", "budget")).toMatch(/Pager.* budget /);
+  expect(await say("notifications", "set", "Pager", "--all-kinds")).toMatch(/Pager.* all /);
 });

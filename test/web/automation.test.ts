@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { listenTo, pushSubscriber, signed, startReceiver } from "../automation/receiver.ts";
-import { other } from "../harness/index.ts";
+import { bash, other } from "../harness/index.ts";
 import { button, devices, flawsOf, log, sharedWeb, sidebar, textOf } from "./app.ts";
 
 const web = sharedWeb();
@@ -22,6 +22,7 @@ test.each(devices)("on a %s, a trigger is added, run, paused and deleted", async
   await field(page, "Cron line").fill("30 6 29 2 *");
   await field(page, "Time zone").fill("Asia/Tokyo");
   await textOf(region(page, "Next runs")).toMatch(/February 29, \d+ at 6:30:00\sAM GMT\+9/);
+  await textOf(region(page, "Next runs")).toContain("at 06:30, on day 29 of the month, only in February");
   await button(page, "Add the trigger").click();
 
   await button(page, "Run now").click();
@@ -34,6 +35,7 @@ test.each(devices)("on a %s, a trigger is added, run, paused and deleted", async
   await page.goBack();
 
   await field(page, "Fires").selectOption("webhook");
+  await field(page, "GitHub events").pressSequentially("push, issues.opened");
   await button(page, "Save").click();
   const shownSecret = page.getByText(/^whsec_/);
   const firstSecret = await shownSecret.textContent();
@@ -43,8 +45,12 @@ test.each(devices)("on a %s, a trigger is added, run, paused and deleted", async
   const secret = await shownSecret.textContent();
   await button(page, "Resume").click();
   await button(page, "Pause").waitFor();
-  await web.it.post(new URL(await page.getByText(/\/hooks\//).textContent()).pathname, "{}", signed(secret, "{}"));
-  await textOf(region(page, "Latest runs")).toContain("on a webhook");
+  await web.it.post(new URL(await page.getByText(/\/hooks\//).textContent()).pathname, "{}", {
+    ...signed(secret, "{}"),
+    "x-github-event": "star",
+  });
+  await textOf(region(page, "Latest runs")).toMatch(/on a webhook.*does not want the GitHub event star/s);
+  expect((await web.it.get("/api/triggers")).items[0].githubEvents).toEqual(["push", "issues.opened"]);
 
   await button(page, "Delete the trigger").click();
   await button(page, "Delete").click();
@@ -77,6 +83,44 @@ test("a chat notifies only once its page is left", async () => {
   await Promise.all([reported(false), (await sidebar(page)).getByRole("link", { name: "Automation" }).click()]);
   await web.it.say(chat, "unseen");
   await expect.poll(() => receiver.json().map(({ text }) => text)).toEqual(["You said: unseen"]);
+});
+
+test("an approval that was left on screen notifies once its tab leaves the app", async () => {
+  const receiver = await listenTo(web.it, { kinds: ["approval"] });
+  const chat = await web.it.chat(await web.it.project({ model: other, permissions: "ask" }));
+  const page = await web.newPage(devices[0][1]);
+  await Promise.all([page.waitForResponse(/presence$/), page.goto(`/chats/${chat.id}?token=${web.it.token}`)]);
+  web.it.api.next(bash("touch left"));
+  await web.it.send(chat, "Go");
+  await button(page, "Deny").waitFor();
+  expect(receiver.got).toEqual([]);
+  await page.goto("about:blank");
+  await expect.poll(receiver.json).toMatchObject([{ kind: "approval", chatId: chat.id }]);
+});
+
+test("channels, devices and tokens can be told apart, and a channel is changed and removed", async () => {
+  const t = web.it;
+  for (const { id } of (await t.get("/api/channels")).items) await t.delete(`/api/channels/${id}`);
+  const receiver = await startReceiver();
+  for (const topic of ["one", "two"]) await t.post("/api/channels", { url: `${receiver.url}/${topic}` });
+  const page = await web.open("/automation/notifications", devices[0][1]);
+  const row = (text) => page.getByRole("main").getByRole("listitem").filter({ hasText: text });
+  await button(row("(2)"), "Edit").click();
+  const dialog = page.getByRole("dialog");
+  await field(dialog, "Name").fill("Pager");
+  for (const name of [/ends/, /pauses/, /budget/]) await dialog.getByRole("checkbox", { name }).uncheck();
+  await button(dialog, "Save").click();
+  await textOf(row("Pager")).toContain("Only when a turn fails, or an approval is needed");
+  await button(row("Pager"), "Remove").click();
+  await row("Pager").waitFor({ state: "detached" });
+  expect(await page.getByText("Cannot destructure").count()).toBe(0);
+
+  const tokens = [await t.post("/api/tokens", { name: "Robot" }), await t.post("/api/tokens", { name: "Robot" })];
+  await page.goto("/tokens");
+  for (const { id } of tokens) await row(id.slice(0, 8)).waitFor();
+  await web.open("/", devices[0][1]);
+  await page.goto("/settings");
+  await textOf(row("(2)")).toMatch(/Chrome.*Signed in/s);
 });
 
 test("a webhook and this browser are added, and a push is shown with its link", async () => {

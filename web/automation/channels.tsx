@@ -1,36 +1,21 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import type { Channel, NewChannel, NotificationKind } from "../../src/chat/notification.ts";
+import type { Channel } from "../../src/chat/notification.ts";
 import { api, unwrap } from "../api/client.ts";
 import { Button } from "../ui/button.tsx";
-import { Checkbox, Field, Select } from "../ui/form.tsx";
 import { formatMoment } from "../ui/format.ts";
-import type { Choice } from "../ui/menu.tsx";
+import { describeIdentity } from "../ui/identity.ts";
 import { ErrorNotice } from "../ui/notice.tsx";
 import { Section } from "../ui/page.tsx";
 import { showToast } from "../ui/toasts.tsx";
+import { ChannelDialog, describeKinds, formats, WebhookForm } from "./channel-forms.tsx";
 import { canPush, ownChannelId, turnPushOn } from "./push.ts";
 import { useChannels } from "./queries.ts";
-import { NewSecret } from "./secret.tsx";
-
-const formats: Choice<Channel["format"]>[] = [
-  { value: "ntfy", label: "ntfy", hint: "The topic’s URL, as in https://ntfy.sh/TOPIC." },
-  { value: "slack", label: "Slack", hint: "The URL of an incoming webhook." },
-  { value: "json", label: "Signed JSON", hint: "For a receiver of your own." },
-];
-
-const kindLabels: Record<NotificationKind, string> = {
-  turn_ended: "A turn ends",
-  turn_failed: "A turn fails",
-  approval: "An approval is needed",
-  trigger_paused: "A trigger pauses itself",
-  budget: "A budget is near",
-};
-const allKinds = Object.keys(kindLabels) as NotificationKind[];
 
 export function Channels(): ReactNode {
   const { data: channels, error, refetch } = useChannels();
-  const subscribing = useMutation({ mutationFn: turnPushOn, onSuccess: () => refetch() });
+  const refresh = (): Promise<unknown> => refetch();
+  const subscribing = useMutation({ mutationFn: turnPushOn, onSuccess: refresh });
   if (!channels) return error && <ErrorNotice error={error} retry={refetch} />;
   const isPushOn = channels.some(({ id }) => id === ownChannelId());
   return (
@@ -41,7 +26,7 @@ export function Channels(): ReactNode {
         </p>
         <ul className="card divide-y empty:hidden">
           {channels.map((channel) => (
-            <ChannelRow key={channel.id} channel={channel} onChange={refetch} />
+            <ChannelRow key={channel.id} channel={channel} onChange={refresh} />
           ))}
         </ul>
         {canPush && !isPushOn && (
@@ -56,14 +41,15 @@ export function Channels(): ReactNode {
         )}
       </Section>
       <Section title="Add a webhook">
-        <WebhookForm onAdded={refetch} />
+        <WebhookForm onAdded={refresh} />
       </Section>
     </>
   );
 }
 
 function ChannelRow({ channel, onChange }: { channel: Channel; onChange: () => unknown }): ReactNode {
-  const { id, name, format, error, deliveredAt } = channel;
+  const { id, name, format, host, kinds, error, deliveredAt } = channel;
+  const [isEditing, setEditing] = useState(false);
   const route = api.channels[":id"];
   const testing = useMutation({
     mutationFn: () => unwrap(route.test.$post({ param: { id } })),
@@ -77,61 +63,17 @@ function ChannelRow({ channel, onChange }: { channel: Channel; onChange: () => u
       <p className="min-w-0 flex-1 basis-48 font-medium">
         {name} {id === ownChannelId() && "(this one)"}
         <span className={error ? "block font-normal text-bad" : "block font-normal text-muted"}>
-          {label} · {error ?? (deliveredAt ? `last sent ${formatMoment(deliveredAt)}` : "nothing sent yet")}
+          {label} to {host} · {error ?? (deliveredAt ? `last sent ${formatMoment(deliveredAt)}` : "nothing sent yet")}
         </span>
+        <span className="block text-xs font-normal text-muted">{describeKinds(kinds)}</span>
+        <span className="block text-xs font-normal text-muted">{describeIdentity("Added", channel)}</span>
       </p>
       <Button disabled={testing.isPending} onClick={() => testing.mutate()}>
         Send a test
       </Button>
-      <Button onClick={() => removing.mutate()}>Remove</Button>
+      <Button onClick={() => setEditing(true)}>Edit</Button>
+      <Button onClick={() => removing.isPending || removing.mutate()}>Remove</Button>
+      {isEditing && <ChannelDialog channel={channel} onSaved={onChange} onClose={() => setEditing(false)} />}
     </li>
-  );
-}
-
-function WebhookForm({ onAdded }: { onAdded: () => unknown }): ReactNode {
-  const [url, setUrl] = useState("");
-  const [format, setFormat] = useState<Channel["format"]>("ntfy");
-  const [kinds, setKinds] = useState(allKinds);
-  const adding = useMutation({
-    mutationFn: (json: NewChannel) => unwrap(api.channels.$post({ json })),
-    onSuccess: () => {
-      setUrl("");
-      return onAdded();
-    },
-    onError: undefined,
-  });
-  return (
-    <form
-      className="space-y-4"
-      onSubmit={(event) => {
-        event.preventDefault();
-        adding.mutate({ url, format, kinds });
-      }}
-    >
-      <div className="grid gap-4 sm:grid-cols-2">
-        <Select label="Format" choices={formats} value={format} onChange={setFormat} />
-        <Field label="URL">
-          {(field) => (
-            <input {...field} required type="url" value={url} onChange={({ target }) => setUrl(target.value)} />
-          )}
-        </Field>
-      </div>
-      <div className="grid gap-2 sm:grid-cols-2">
-        {allKinds.map((kind) => (
-          <Checkbox
-            key={kind}
-            label={kindLabels[kind]}
-            hint=""
-            checked={kinds.includes(kind)}
-            onChange={(isOn) => setKinds(isOn ? [...kinds, kind] : kinds.filter((each) => each !== kind))}
-          />
-        ))}
-      </div>
-      {adding.error && <ErrorNotice error={adding.error} />}
-      {adding.data?.secret && <NewSecret secret={adding.data.secret} />}
-      <Button type="submit" disabled={kinds.length === 0 || adding.isPending}>
-        Add the webhook
-      </Button>
-    </form>
   );
 }

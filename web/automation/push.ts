@@ -30,12 +30,18 @@ export async function claimPush(): Promise<void> {
   const { items } = await unwrap(api.channels.$get({ query: {} }));
   const own = items.find(({ id, error }) => id === ownChannelId() && error !== null);
   const subscription = own && (await (await navigator.serviceWorker.ready).pushManager.getSubscription());
-  if (subscription) await addChannel(subscription, own.kinds);
+  if (subscription) await addChannel(subscription, own);
 }
 
-async function addChannel(subscription: PushSubscription, kinds?: Channel["kinds"]): Promise<void> {
+async function addChannel(subscription: PushSubscription, earlier?: Channel): Promise<void> {
   const { p256dh = "", auth = "" } = subscription.toJSON().keys ?? {};
   const name = `Browser on ${/iPhone|iPad|Android|Mac|Windows/.exec(navigator.userAgent)?.[0] ?? "Linux"}`;
-  const json = { format: "push", name, kinds, url: subscription.endpoint, keys: { p256dh, auth } } as const;
+  const json = {
+    format: "push",
+    name: earlier?.name ?? name,
+    kinds: earlier?.kinds,
+    url: subscription.endpoint,
+    keys: { p256dh, auth },
+  } as const;
   save(channelKey, (await unwrap(api.channels.$post({ json }))).id);
 }

@@ -8,6 +8,7 @@ import { Button } from "../ui/button.tsx";
 import { Copyable } from "../ui/copyable.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { formatMoment } from "../ui/format.ts";
+import { describeIdentity } from "../ui/identity.ts";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 
 export function Devices(): ReactNode {
@@ -34,6 +35,7 @@ export function Devices(): ReactNode {
                 {device.user && `${device.user} · `}
                 {device.isCaller ? "This browser" : `Used ${formatMoment(device.usedAt)}`}
               </span>
+              <span className="block text-xs font-normal text-muted">{describeIdentity("Signed in", device)}</span>
             </p>
             {!device.isCaller && (
               <Button aria-label={`Revoke ${device.name}`} onClick={() => revoking.mutate(device)}>

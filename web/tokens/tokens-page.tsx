@@ -7,6 +7,7 @@ import { Button } from "../ui/button.tsx";
 import { ConfirmDialog } from "../ui/confirm-dialog.tsx";
 import { Copyable } from "../ui/copyable.tsx";
 import { formatMoment } from "../ui/format.ts";
+import { describeIdentity } from "../ui/identity.ts";
 import { ErrorNotice } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { TokenForm } from "./token-form.tsx";
@@ -63,6 +64,7 @@ function TokenRow({ token, onRevoked }: { token: Token; onRevoked: () => unknown
           {readOnly ? "Reads" : "Reads and writes"} {projectIds?.map(nameOf).join(", ") ?? "all projects"} ·{" "}
           {usedAt ? `used ${formatMoment(usedAt)}` : "never used"}
         </span>
+        <span className="block text-xs font-normal text-muted">{describeIdentity("Made", token)}</span>
       </p>
       <Button aria-label={`Revoke ${name}`} onClick={() => setAsking(true)}>
         Revoke
@@ -70,6 +72,7 @@ function TokenRow({ token, onRevoked }: { token: Token; onRevoked: () => unknown
       {isAsking && (
         <ConfirmDialog title="Revoke this token?" action="Revoke" run={revoke} onClose={() => setAsking(false)}>
           <p>Whatever uses “{name}” loses its access at once. The turns that it started go on.</p>
+          <p className="text-muted">{describeIdentity("Made", token)}</p>
         </ConfirmDialog>
       )}
     </li>

@@ -2,14 +2,15 @@ import { randomUUID } from "node:crypto";
 import { limits } from "../../chat/limits.ts";
 import {
   type Channel,
+  ChannelChanges,
   type ChannelWithSecret,
   NewChannel,
   type Notification,
   NotificationKind,
   Presence,
 } from "../../chat/notification.ts";
+import { numberedName } from "../../chat/numbered-name.ts";
 import { Problem, parse } from "../../chat/problem.ts";
-import { shorten } from "../../chat/text.ts";
 import {
   type ChannelRow,
   channelOf,
@@ -17,6 +18,7 @@ import {
   readChannelRow,
   readChannelRows,
   saveChannel,
+  updateChannel,
 } from "../../store/automation/channels.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { now } from "../../store/schema/tables.ts";
@@ -32,6 +34,8 @@ export interface Notifications {
   channels(): Promise<Channel[]>;
   /** A channel with the same URL is replaced. It ends with the token that made it, and a push channel with its device. */
   add(channel: NewChannel, maker?: { deviceId?: string; tokenId?: string }): Promise<ChannelWithSecret>;
+  /** Its URL and its secret stay as they are. */
+  change(id: string, changes: ChannelChanges): Promise<Channel>;
   remove(id: string): Promise<void>;
   /** Sends one notification now, and rejects with the cause if it is not taken. */
   test(id: string): Promise<Channel>;
@@ -56,6 +60,7 @@ export function createNotifications(store: Store, courier: Courier, push: WebPus
   return {
     channels: async () => (await readChannelRows(db)).map(channelOf),
     add: async (channel, maker) => addChannel(store, push, parse(NewChannel, channel), maker),
+    change: async (id, changes) => changeChannel(store, id, parse(ChannelChanges, changes)),
     remove: (id) => store.write(({ db }) => readChannelRow(db, id).then(() => deleteChannel(db, id))),
     async test(id) {
       const letter = { id: randomUUID(), notification: trial, createdAt: now() };
@@ -78,7 +83,7 @@ async function addChannel(
   maker: Parameters<Notifications["add"]>[1] = {},
 ): Promise<ChannelWithSecret> {
   const { format = "json", kinds = NotificationKind.options, keys } = input;
-  const { href: url, host } = new URL(input.url);
+  const { href: url } = new URL(input.url);
   // What could never be sent is refused now.
   if (format === "ntfy") splitTopic(url);
   if (keys) await push.request(url, keys, trial);
@@ -92,7 +97,7 @@ async function addChannel(
     const row: ChannelRow = {
       ...(same ?? { id: randomUUID(), url, deliveredAt: null, createdAt: now() }),
       error: same && !same.unclaimed ? same.error : null,
-      name: input.name ?? shorten(host, limits.labelChars),
+      name: nameOf(input, same, others),
       format,
       kinds: JSON.stringify([...new Set(kinds)]),
       secret: newSecret(),
@@ -104,5 +109,21 @@ async function addChannel(
     };
     await saveChannel(db, row);
     return format === "json" ? { ...channelOf(row), secret: row.secret } : channelOf(row);
+  });
+}
+
+/** A browser names its channel itself, so two browsers may well give the same name. */
+function nameOf({ name, url, format }: NewChannel, same: ChannelRow | undefined, all: ChannelRow[]): string {
+  if (name !== undefined && format !== "push") return name;
+  const others = all.filter((other) => other !== same);
+  return numberedName(name ?? same?.name ?? new URL(url).host, others);
+}
+
+function changeChannel(store: Store, id: string, { name, kinds }: ChannelChanges): Promise<Channel> {
+  return store.write(async ({ db }) => {
+    const row = await readChannelRow(db, id);
+    const changes = { name: name ?? row.name, kinds: kinds ? JSON.stringify([...new Set(kinds)]) : row.kinds };
+    await updateChannel(db, id, changes);
+    return channelOf({ ...row, ...changes });
   });
 }

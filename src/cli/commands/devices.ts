@@ -3,7 +3,7 @@ import { type Device, isLoopback } from "../../chat/device.ts";
 import { Problem } from "../../chat/problem.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
-import { only } from "../lookup.ts";
+import { named } from "../lookup.ts";
 import { localTime, shortId, table, warn } from "../output.ts";
 
 export function addDeviceCommands(program: Command): void {
@@ -13,7 +13,7 @@ export function addDeviceCommands(program: Command): void {
     .command("pair")
     .description("make a link, and its QR code, that signs one browser or phone in")
     .action(connected(pair));
-  devices.command("revoke <device>").description("sign one out, by its id").action(connected(revoke));
+  devices.command("revoke <device>").description("sign one out, by its name or id").action(connected(revoke));
 }
 
 async function listDevices(api: Client): Promise<Device[]> {
@@ -22,8 +22,17 @@ async function listDevices(api: Client): Promise<Device[]> {
 
 async function list({ api, report }: Connection): Promise<void> {
   const devices = await listDevices(api);
-  const rows = devices.map(({ id, name, user, usedAt }) => [shortId(id), localTime(usedAt), name, user ?? ""]);
-  report(devices, rows.length > 0 ? table(["DEVICE", "USED", "NAME", "USER"], rows) : "No browser is signed in.");
+  const rows = devices.map(({ id, name, user, createdAt, usedAt }) => [
+    shortId(id),
+    localTime(createdAt),
+    localTime(usedAt),
+    name,
+    user ?? "",
+  ]);
+  report(
+    devices,
+    rows.length > 0 ? table(["DEVICE", "SIGNED IN", "USED", "NAME", "USER"], rows) : "No browser is signed in.",
+  );
 }
 
 async function pair({ api, report, isInProcess }: Connection): Promise<void> {
@@ -36,8 +45,7 @@ async function pair({ api, report, isInProcess }: Connection): Promise<void> {
 }
 
 async function revoke({ api, report }: Connection, name: string): Promise<void> {
-  const matches = (await listDevices(api)).filter(({ id }) => id.startsWith(name));
-  const device = only(matches, "device", name, "devices");
+  const device = named(await listDevices(api), "device", name, "devices");
   await unwrap(api.devices[":id"].$delete({ param: { id: device.id } }));
   report(device, `Signed out ${device.name}.`);
 }

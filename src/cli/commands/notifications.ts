@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { type Channel, type NewChannel, NotificationKind } from "../../chat/notification.ts";
+import { type Channel, type ChannelChanges, type NewChannel, NotificationKind } from "../../chat/notification.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
 import { named } from "../lookup.ts";
@@ -13,10 +13,21 @@ export function addNotificationCommands(program: Command): void {
     .description("send notifications to a webhook; Web Push is turned on in the web app")
     .addOption(new Option("--format <format>", "what it expects").choices(["json", "ntfy", "slack"]).default("json"))
     .option("--name <name>", "its name, by default its host")
-    .addOption(new Option("--kinds <kind...>", "only these").choices(NotificationKind.options))
+    .addOption(kindsOption())
     .action(connected(add));
+  notifications
+    .command("set <channel>")
+    .description("change a channel, named by its name or id")
+    .option("--name <name>", "its name")
+    .addOption(kindsOption())
+    .option("--all-kinds", "every kind again")
+    .action(connected(change));
   notifications.command("test <channel>").description("send one to it now").action(connected(test));
   notifications.command("remove <channel>").description("stop sending to it").action(connected(remove));
+}
+
+function kindsOption(): Option {
+  return new Option("--kinds <kind...>", "only these").choices(NotificationKind.options).conflicts("allKinds");
 }
 
 async function list({ api, report }: Connection): Promise<void> {
@@ -28,6 +39,17 @@ async function add({ api, report }: Connection, url: string, options: Omit<NewCh
   const channel = await unwrap(api.channels.$post({ json: { url, ...options } }));
   const secret = channel.secret ? `\nIts requests are signed with ${channel.secret} (shown only now).` : "";
   report(channel, tableOf([channel]) + secret);
+}
+
+async function change(
+  { api, report }: Connection,
+  name: string,
+  { allKinds, ...changes }: ChannelChanges & { allKinds?: boolean },
+): Promise<void> {
+  const { id } = await findChannel(api, name);
+  const json = allKinds ? { ...changes, kinds: NotificationKind.options } : changes;
+  const channel = await unwrap(api.channels[":id"].$patch({ param: { id }, json }));
+  report(channel, tableOf([channel]));
 }
 
 async function test({ api, report }: Connection, name: string): Promise<void> {
@@ -48,12 +70,13 @@ async function findChannel(api: Client, name: string): Promise<Channel> {
 }
 
 function tableOf(channels: Channel[]): string {
-  const rows = channels.map(({ id, name, format, kinds, deliveredAt, error }) => [
+  const rows = channels.map(({ id, name, format, host, kinds, deliveredAt, error }) => [
     shortId(id),
     name,
     format,
+    host,
     kinds.length === NotificationKind.options.length ? "all" : kinds.join(),
     error ?? (deliveredAt ? `delivered ${localTime(deliveredAt)}` : "none yet"),
   ]);
-  return table(["CHANNEL", "NAME", "FORMAT", "KINDS", "LAST TRY"], rows);
+  return table(["CHANNEL", "NAME", "FORMAT", "HOST", "KINDS", "LAST TRY"], rows);
 }

@@ -25,15 +25,16 @@ async function listTokens(api: Client): Promise<Token[]> {
 async function list({ api, report }: Connection): Promise<void> {
   const tokens = await listTokens(api);
   const names = new Map((await listProjects(api)).map(({ id, name }) => [id, name]));
-  const rows = tokens.map(({ id, name, readOnly, projectIds, usedAt }) => [
+  const rows = tokens.map(({ id, name, readOnly, projectIds, createdAt, usedAt }) => [
     shortId(id),
     name,
     readOnly ? "read" : "read, write",
+    localTime(createdAt),
     usedAt ? localTime(usedAt) : "never",
     projectIds?.map((each) => names.get(each) ?? "(deleted)").join(", ") ?? "all",
   ]);
   const none = "No tokens yet. Make one with `throughline tokens add <name>`.";
-  report(tokens, rows.length > 0 ? table(["TOKEN", "NAME", "MAY", "USED", "PROJECTS"], rows) : none);
+  report(tokens, rows.length > 0 ? table(["TOKEN", "NAME", "MAY", "MADE", "USED", "PROJECTS"], rows) : none);
 }
 
 async function add(

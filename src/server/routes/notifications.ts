@@ -1,5 +1,5 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import { Channel, ChannelWithSecret, NewChannel, Presence } from "../../chat/notification.ts";
+import { Channel, ChannelChanges, ChannelWithSecret, NewChannel, Presence } from "../../chat/notification.ts";
 import type { Throughline } from "../../throughline.ts";
 import { body, byId, json, listOf, newRoutes, shortList, whole } from "../shapes.ts";
 
@@ -17,6 +17,14 @@ const list = createRoute({
   summary: "List where notifications go",
   request: { query: shortList },
   responses: { 200: json(listOf(Channel)) },
+});
+
+const change = createRoute({
+  method: "patch",
+  path: "/channels/{id}",
+  summary: "Rename a channel, or change the kinds that it is sent",
+  request: { params: byId, body: body(ChannelChanges) },
+  responses: { 200: json(Channel) },
 });
 
 const remove = createRoute({
@@ -57,6 +65,7 @@ export const notificationRoutes = ({ notifications }: Throughline) =>
       return c.json(await notifications.add(c.req.valid("json"), maker), 201);
     })
     .openapi(list, async (c) => c.json(whole(await notifications.channels(), c.req.valid("query")), 200))
+    .openapi(change, async (c) => c.json(await notifications.change(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(remove, async (c) => {
       await notifications.remove(c.req.param("id"));
       return c.body(null, 204);
