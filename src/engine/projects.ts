@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { nameAmongFolders } from "../chat/distinct-names.ts";
 import { given } from "../chat/given.ts";
 import { limits } from "../chat/limits.ts";
-import { parse } from "../chat/problem.ts";
+import { atField, parse } from "../chat/problem.ts";
 import { type Project, ProjectChanges } from "../chat/project.ts";
 import { oneLine, shorten } from "../chat/text.ts";
 import { listProjects, readProject, readProjectFolders, saveProject } from "../store/projects.ts";
@@ -34,14 +35,33 @@ export function blankProject(path: string): Project {
   return { id: randomUUID(), name, path, ...defaults, standIn: null, createdAt: now() };
 }
 
-export async function createProject(
+type FolderSettings = ProjectChanges & Pick<Project, "path">;
+
+export function createProject(core: Core, input: FolderSettings, kind: Project["kind"]): Promise<Project> {
+  return addToFolder(core, input, kind, () => undefined);
+}
+
+/**
+ * The folder's project, which is made if there is none. Settings that differ from an existing project's get a project
+ * of their own: ignoring them would break a promise to this caller, and applying them one to that project's chats.
+ */
+export function findOrCreateProject(core: Core, input: FolderSettings): Promise<Project> {
+  const { path: _, trusted, ...settings } = given(input);
+  const asked = Object.entries(trusted === false ? { ...settings, trusted } : settings);
+  const fits = (project: Project): boolean =>
+    asked.every(([name, value]) => isDeepStrictEqual(project[name as keyof Project], value));
+  return addToFolder(core, input, "folder", (known) => known.find(fits));
+}
+
+async function addToFolder(
   core: Core,
-  input: ProjectChanges & Pick<Project, "path">,
+  input: FolderSettings,
   kind: Project["kind"],
+  choose: (known: Project[]) => Project | undefined,
 ): Promise<Project> {
   const settings = checked(core, input);
   const project = { ...blankProject(settings.path), ...settings, kind };
-  await core.store.write(async (transaction) => {
+  return core.store.write(async (transaction) => {
     // Trust is in the folder, and an import may have made a project for it already.
     const { items } = await listProjects(transaction.db, { path: project.path, limit: limits.pageItems });
     if (settings.name === undefined)
@@ -49,9 +69,11 @@ export async function createProject(
     if (project.trusted === null && items.some(({ trusted }) => trusted)) project.trusted = true;
     const untrusted = project.trusted ? items.filter(({ trusted }) => !trusted) : [];
     for (const other of untrusted) await saveTrust(transaction, { ...other, trusted: true });
+    const existing = choose(items);
+    if (existing) return readProject(transaction.db, existing.id);
     await saveProject(transaction, project);
+    return project;
   });
-  return project;
 }
 
 export async function changeProject(core: Core, id: string, input: ProjectChanges): Promise<Project> {
@@ -71,7 +93,7 @@ export async function changeProject(core: Core, id: string, input: ProjectChange
 }
 
 function checked<Changes extends ProjectChanges>({ catalog, home }: Core, changes: Changes): Changes {
-  if (changes.model) catalog.find(changes.model);
-  const path = changes.path === undefined ? undefined : resolveFolder(changes.path, home);
-  return given({ ...changes, path });
+  const { model, path } = changes;
+  if (model) atField("model", () => catalog.find(model));
+  return given({ ...changes, path: path && atField("path", () => resolveFolder(path, home)) });
 }

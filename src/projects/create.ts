@@ -6,14 +6,21 @@ import { limits } from "../chat/limits.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { NewProject, type Project, type ProjectChanges } from "../chat/project.ts";
 import { oneLine, shorten } from "../chat/text.ts";
-import { blankProject, createProject } from "../engine/projects.ts";
+import { blankProject, createProject, findOrCreateProject } from "../engine/projects.ts";
 import type { Setting } from "../engine/setting.ts";
 import { findScratchProject, saveProject } from "../store/projects.ts";
 import { Git } from "./git/git.ts";
 import { type Premises, sharedFolderOf } from "./premises.ts";
 
-/** With a `path`, that folder; with a `url`, a clone of it; with only a `name`, a notebook. */
+/** As `addNewProject`, but a folder that is a project already gives that project. */
 export async function addProject(premises: Premises, input: NewProject, signal?: AbortSignal): Promise<Project> {
+  const { path, ...settings } = parse(NewProject, input);
+  if (path === undefined) return addNewProject(premises, settings, signal);
+  return findOrCreateProject(premises.core, { ...settings, path });
+}
+
+/** With a `path`, that folder; with a `url`, a clone of it; with only a `name`, a notebook. */
+export async function addNewProject(premises: Premises, input: NewProject, signal?: AbortSignal): Promise<Project> {
   const { url, path, ...settings } = parse(NewProject, input);
   if (path !== undefined) return createProject(premises.core, { ...settings, path }, "folder");
   const name = settings.name ?? nameOfRepository(url ?? "");

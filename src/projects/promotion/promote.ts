@@ -12,7 +12,7 @@ import { resolveFolder } from "../../engine/folders.ts";
 import { readSetting, type Setting } from "../../engine/setting.ts";
 import { deleteProjectIfEmpty } from "../../store/projects.ts";
 import type { Checkpoints } from "../checkpoints/checkpoints.ts";
-import { addProject } from "../create.ts";
+import { addNewProject } from "../create.ts";
 import { type FolderFile, filesUnder, groupFiles } from "../folder-files.ts";
 import { giveOwnRepository } from "../git/own-repository.ts";
 import { fromRaw, toRaw, withParents } from "../git/raw-paths.ts";
@@ -85,7 +85,7 @@ export class Promoter {
     const plan = await this.plan(chatId, target);
     const copied = new Set(plan.copied.map(({ path }) => fromRaw(path)));
     const pinnedFiles = old.pinnedFiles.filter((path) => copied.has(path));
-    const project = await addProject(premises, { ...plan.inherited.project, pinnedFiles, name, path: target.path });
+    const project = await addNewProject(premises, { ...plan.inherited.project, pinnedFiles, name, path: target.path });
     await this.fill(project, plan).catch(async (error) => {
       await premises.core.store.write((transaction) => deleteProjectIfEmpty(transaction, project.id));
       if (project.kind === "notebook") await rm(project.path, { recursive: true, force: true });
