@@ -1,11 +1,29 @@
 import { limits } from "../../src/chat/limits.ts";
 import type { FileBlock } from "../../src/chat/message.ts";
 import { accepted, createClient, unwrap } from "../../src/server/client.ts";
-import { forgetAllUnsaved } from "../ui/unsaved.ts";
+import { forgetUnsaved } from "../ui/unsaved.ts";
 
 export { unwrap };
 
-export const api = createClient({ url: location.origin });
+export const api = createClient({ url: location.origin, fetch: fetchWithKey });
+
+/** The idempotency keys of the requests that the server has yet to answer, by what they ask. */
+const openKeys = new Map<string, string>();
+
+/** The same request sent again before its answer came, or after that was lost, has the same key and is done once. */
+async function fetchWithKey(url: RequestInfo | URL, init: RequestInit = {}): Promise<Response> {
+  const { method, body = "" } = init;
+  const headers = new Headers(init.headers);
+  if (method !== "POST" || typeof body !== "string" || headers.has("idempotency-key")) return fetch(url, init);
+  const request = `${url} ${body}`;
+  const key = openKeys.get(request) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  openKeys.set(request, key);
+  headers.set("idempotency-key", key);
+  const response = await fetch(url, { ...init, headers });
+  // A proxy may give up on a request that the server goes on with.
+  if (response.status < 500 && openKeys.get(request) === key) openKeys.delete(request);
+  return response;
+}
 
 interface Page<Item> {
   items: Item[];
@@ -40,5 +58,5 @@ export async function signInMethods(): Promise<{ openId: boolean }> {
 
 export async function signOut(): Promise<void> {
   await accepted(fetch("/sign-out", { method: "POST" }));
-  forgetAllUnsaved();
+  forgetUnsaved();
 }

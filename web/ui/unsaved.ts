@@ -38,14 +38,47 @@ export function useUnsaved<Value>(name: string, initial: Value, { isPrivate }: U
   return [value, change, forget];
 }
 
+export interface Edits<Values> {
+  /** The saved values, with the changes laid over them. */
+  shown: Values;
+  /** Only these are sent, so a value that was set elsewhere meanwhile is not overwritten. */
+  changes: Partial<Values>;
+  isChanged: boolean;
+  change: (more: Partial<Values>) => void;
+  /** For once the changes are saved. */
+  forget: () => void;
+}
+
+/** Unsaved changes to values that the server holds. */
+export function useEdits<Values extends object>(name: string, saved: Values, options?: UnsavedOptions): Edits<Values> {
+  const [kept, keep, forget] = useUnsaved<Partial<Values>>(name, {}, options);
+  const differing = (values: Partial<Values>): Partial<Values> =>
+    Object.fromEntries(
+      Object.entries(values).filter(([key, value]) => !isSame(value, saved[key as keyof Values])),
+    ) as Partial<Values>;
+  const changes = differing(kept);
+  return {
+    shown: { ...saved, ...changes },
+    changes,
+    isChanged: Object.keys(changes).length > 0,
+    change: (more) => keep(differing({ ...changes, ...more })),
+    forget,
+  };
+}
+
 /** Lets an editor that was left open come back open. */
 export function hasUnsaved(name: string): boolean {
   return [localStorage, sessionStorage].some((storage) => load(PREFIX + name, storage) !== undefined);
 }
 
-export function forgetAllUnsaved(): void {
-  for (const storage of [localStorage, sessionStorage])
-    for (const key of keysUnder(PREFIX, storage)) save(key, undefined, storage);
+/** Forgets the input of every form whose name starts so, and by default that of all. */
+export function forgetUnsaved(nameStart = ""): void {
+  for (const storage of [localStorage, sessionStorage]) {
+    for (const key of keysUnder(PREFIX + nameStart, storage)) {
+      save(key, undefined, storage);
+      noteChange(key);
+    }
+  }
 }
 
 function isSame(one: unknown, other: unknown): boolean {
