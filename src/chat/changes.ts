@@ -4,7 +4,7 @@ import { limits } from "./limits.ts";
 import { FilePath } from "./project-file.ts";
 import { CancelledPrompts } from "./turn.ts";
 
-const FileChange = z.object({
+const FileDiff = z.object({
   path: z.string(),
   status: z.enum(["added", "modified", "deleted"]),
   lines: z
@@ -15,6 +15,12 @@ const FileChange = z.object({
     .string()
     .nullable()
     .meta({ description: "The hunks of a unified diff. Null where the answer was full: ask for this `path` alone." }),
+});
+
+const FileChange = FileDiff.extend({
+  renamedFrom: FileDiff.omit({ status: true })
+    .optional()
+    .meta({ description: "On an added file: the deleted one that it came from, and how it differs from that." }),
   uncertain: z
     .boolean()
     .optional()

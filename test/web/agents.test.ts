@@ -12,7 +12,7 @@ test.each(devices)("on a %s a parent shows its family, and stopping it offers to
   const page = await web.open(`/projects/${project.id}/settings`, device);
   await page.getByRole("checkbox", { name: /^Let agents start chats/ }).check();
   await page.getByLabel("Spend").fill("100");
-  await button(page, "Save self-driving").click();
+  await button(page, "Save").click();
   await page.getByText("Saved.").waitFor();
   expect(await flawsOf(page)).toEqual([]);
 
@@ -53,7 +53,7 @@ test("a budget that is set in the app warns in the chat, and then stops it", asy
   const { page, chat, project } = await web.openChat();
   await page.goto(`/projects/${project.id}/settings`);
   await page.getByLabel("Per day").fill("1");
-  await button(page, "Save budgets").click();
+  await button(page, "Save").click();
   await page.getByText("Saved.").waitFor();
   await page.goto(`/chats/${chat.id}`);
   web.it.api.next("word ".repeat(72), "word ".repeat(20));

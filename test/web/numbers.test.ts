@@ -14,7 +14,7 @@ test.each(devices)("on a %s a budget is read as it was meant, and only emptying 
   const stored = () => expect.poll(() => web.it.get(path));
   await web.it.patch(path, { turnUsd: 1.125, dayUsd: 5 });
   const page = await web.open(`/projects/${project.id}/settings`, device);
-  const [day, save] = [page.getByLabel("Per day"), button(page, "Save budgets")];
+  const [day, save] = [page.getByLabel("Per day"), button(page, "Save")];
 
   await type(day, "1,50");
   await web.it.patch(path, { totalUsd: 90 });
@@ -44,7 +44,7 @@ test("the self-driving caps and a trigger's numbers are read the same way", asyn
   await page.getByLabel("Spend").press("Enter");
   await textOf(page.getByRole("alert")).toContain("Give a whole number from 0 to");
   await type(page.getByLabel("Depth"), "１");
-  await button(page, "Save self-driving").click();
+  await button(page, "Save").click();
   const caps = () => web.it.get(`/api/projects/${project.id}/self-driving`);
   await expect.poll(caps).toMatchObject({ maxUsd: 1.5, maxDepth: 1 });
 

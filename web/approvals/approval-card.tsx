@@ -8,6 +8,7 @@ import { Markdown } from "../markdown/markdown.tsx";
 import { TrustQuestion } from "../projects/trust.tsx";
 import { viewOf } from "../tools/views.tsx";
 import { Button } from "../ui/button.tsx";
+import { forgetUnsaved } from "../ui/unsaved.ts";
 import { Questions } from "./questions.tsx";
 
 type Answer = (answer: ApprovalAnswer) => void;
@@ -21,24 +22,24 @@ const titles = {
 
 /** What the agent waits for, with the means to answer it. */
 export function ApprovalCard({ approval: { id, chatId, request } }: { approval: Approval }): ReactNode {
+  const unsavedName = `approval:${id}`;
   const answering = useMutation({
     mutationFn: (json: ApprovalAnswer) => unwrap(api.approvals[":id"].$post({ param: { id }, json })),
     // The button that has the focus is about to go.
     onMutate: focusComposer,
+    onSuccess: () => forgetUnsaved(unsavedName),
   });
   const answer: Answer = answering.mutate;
   return (
     <fieldset
       data-approval
-      // The next request can take this one's place between the two halves of a double click.
-      onClickCapture={(event) => event.detail > 1 && event.stopPropagation()}
       aria-label={titles[request.kind]}
       disabled={answering.isPending || answering.isSuccess}
       className="my-2 min-w-0 space-y-3 rounded-lg border border-warn/50 p-3"
     >
       <p className="text-xs font-medium text-warn">{titles[request.kind]}</p>
       {request.kind === "tool" && <ToolRequest request={request} chatId={chatId} answer={answer} />}
-      {request.kind === "question" && <Questions questions={request.questions} answer={answer} />}
+      {request.kind === "question" && <Questions name={unsavedName} questions={request.questions} answer={answer} />}
       {request.kind === "trust" && (
         <TrustQuestion setup={request} decide={(trusted) => answer({ decision: trusted ? "allow" : "deny" })} />
       )}

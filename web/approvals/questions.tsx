@@ -1,6 +1,7 @@
-import { type ReactNode, useId, useState } from "react";
+import { type ReactNode, useId } from "react";
 import type { ApprovalAnswer, ApprovalRequest } from "../../src/chat/approval.ts";
 import { Button } from "../ui/button.tsx";
+import { useUnsaved } from "../ui/unsaved.ts";
 
 type Question = Extract<ApprovalRequest, { kind: "question" }>["questions"][number];
 
@@ -12,12 +13,17 @@ interface Reply {
 const noReply: Reply = { chosen: [], own: "" };
 
 interface QuestionsProps {
+  /** What the replies are kept under until they are sent. */
+  name: string;
   questions: Question[];
   answer: (answer: ApprovalAnswer) => void;
 }
 
-export function Questions({ questions, answer }: QuestionsProps): ReactNode {
-  const [replies, setReplies] = useState(() => questions.map(() => noReply));
+export function Questions({ name, questions, answer }: QuestionsProps): ReactNode {
+  const [replies, setReplies] = useUnsaved(
+    name,
+    questions.map(() => noReply),
+  );
   const texts = replies.map(({ chosen, own }) => [...chosen, own.trim()].filter(Boolean).join(", "));
   return (
     <form

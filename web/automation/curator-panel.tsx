@@ -1,9 +1,9 @@
 import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import { formatCost } from "../../src/chat/amounts.ts";
-import type { Curator, CuratorChanges } from "../../src/chat/curator.ts";
+import type { Curator } from "../../src/chat/curator.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useModels, useProjects } from "../api/queries.ts";
@@ -13,7 +13,8 @@ import { Checkbox, Select } from "../ui/form.tsx";
 import { formatMoment } from "../ui/format.ts";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { NumberField } from "../ui/number-field.tsx";
-import { showToast } from "../ui/toasts.tsx";
+import { SettingsForm } from "../ui/settings-form.tsx";
+import { useEdits } from "../ui/unsaved.ts";
 import { useCurator } from "./queries.ts";
 import { NoProject } from "./trigger-page.tsx";
 
@@ -71,26 +72,13 @@ function ProjectCurator({ id }: { id: string }): ReactNode {
 }
 
 function CuratorSettings({ curator, onSaved }: { curator: Curator; onSaved: () => Promise<unknown> }): ReactNode {
-  const [changes, setChanges] = useState<CuratorChanges>({});
-  const shown = { ...curator, ...changes };
-  const change = (more: CuratorChanges): void => setChanges({ ...changes, ...more });
+  const edits = useEdits(`curator:${curator.projectId}`, curator);
+  const { shown, changes, change } = edits;
   const models = useModels().map(({ id }) => ({ value: id, label: id }));
-  const saving = useMutation({
-    mutationFn: () =>
-      unwrap(api.projects[":id"].curator.$patch({ param: { id: curator.projectId }, json: changes })).then(onSaved),
-    onSuccess: () => {
-      setChanges({});
-      showToast({ text: "Saved." });
-    },
-  });
+  const save = (): Promise<unknown> =>
+    unwrap(api.projects[":id"].curator.$patch({ param: { id: curator.projectId }, json: changes })).then(onSaved);
   return (
-    <form
-      className="space-y-4"
-      onSubmit={(event) => {
-        event.preventDefault();
-        saving.mutate();
-      }}
-    >
+    <SettingsForm parts={[{ ...edits, save }]}>
       <Checkbox
         label="Run by itself"
         hint="On by default only in a notebook."
@@ -106,20 +94,19 @@ function CuratorSettings({ curator, onSaved }: { curator: Curator; onSaved: () =
       <div className="grid gap-4 sm:grid-cols-2">
         <Select
           label="Model"
+          name="model"
           choices={[{ value: "", label: "The provider’s cheapest" }, ...models]}
           value={shown.model ?? ""}
           onChange={(model) => change({ model: model || null })}
         />
         <NumberField
           rule={{ kind: "positive", most: limits.longestWaitMinutes }}
+          name="quietMinutes"
           label="Minutes of quiet before it runs"
           value={shown.quietMinutes}
           onChange={(quietMinutes) => change({ quietMinutes })}
         />
       </div>
-      <Button type="submit" look="primary" disabled={Object.keys(changes).length === 0 || saving.isPending}>
-        Save
-      </Button>
-    </form>
+    </SettingsForm>
   );
 }

@@ -1,4 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
+import { clsx } from "clsx";
 import { GitFork, Undo2 } from "lucide-react";
 import type { ReactNode } from "react";
 import type { BranchPoint } from "../../src/chat/chat.ts";
@@ -22,15 +23,15 @@ export function BranchButtons({ point, prompt, isHead }: BranchButtonsProps): Re
   return (
     <>
       <IconButton small icon={GitFork} label={`Fork from ${place}`} disabled={isPending} onClick={() => mutate(fork)} />
-      {!isHead && (
-        <IconButton
-          small
-          icon={Undo2}
-          label={`Rewind to ${place}`}
-          disabled={isPending}
-          onClick={() => mutate(rewind)}
-        />
-      )}
+      <IconButton
+        small
+        icon={Undo2}
+        label={`Rewind to ${place}`}
+        // It keeps its room, so that the others stay put when a new turn begins.
+        className={clsx(isHead && "invisible")}
+        disabled={isPending}
+        onClick={() => mutate(rewind)}
+      />
     </>
   );
 }

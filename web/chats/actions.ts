@@ -14,11 +14,14 @@ import {
 import { navigate } from "wouter/use-browser-location";
 import type { Chat, ChatChanges } from "../../src/chat/chat.ts";
 import { limits } from "../../src/chat/limits.ts";
+import type { Project } from "../../src/chat/project.ts";
+import type { Status } from "../../src/chat/status.ts";
 import { shorten } from "../../src/chat/text.ts";
 import { cache } from "../api/cache.ts";
 import { api, unwrap } from "../api/client.ts";
 import { noteChat } from "../api/live-lists.ts";
 import { closeOverlay, showOverlay } from "../app/overlay.ts";
+import { chatsWithDrafts } from "../composer/draft.ts";
 import { focusComposer } from "../composer/focus.ts";
 import type { Action } from "../ui/menu.tsx";
 import { showError, showToast } from "../ui/toasts.tsx";
@@ -28,16 +31,25 @@ export function titleOf(chat: Chat): string {
   return chat.title ?? "New chat";
 }
 
-/** Opens an empty chat. One that was started and never used is taken again, so that they do not pile up. */
+/** Opens an empty chat. One that was started and never touched is taken again, so that they do not pile up. */
 export async function startChat(projectId: string): Promise<void> {
-  const isUnused = (chat: Chat): boolean => chat.projectId === projectId && chat.title === null && !chat.forkedFrom;
-  const unused = cache.getQueryData<Chat[]>(["chats", "active"])?.find(isUnused);
+  const unused = cache.getQueryData<Chat[]>(["chats", "active"])?.find((chat) => isUntouched(chat, projectId));
   const chat =
     unused ?? (await applied(unwrap(api.projects[":id"].chats.$post({ param: { id: projectId }, json: {} }))));
   if (!chat) return;
   if (!isShown(chat)) navigate(`/chats/${chat.id}`);
   closeOverlay();
   focusComposer();
+}
+
+/** Whether the chat is just what a new one in the project would be. */
+function isUntouched(chat: Chat, projectId: string): boolean {
+  if (chat.projectId !== projectId || chat.status !== "idle" || chat.starred || chat.inTerminal) return false;
+  const project = cache.getQueryData<Project[]>(["projects"])?.find(({ id }) => id === projectId);
+  const model = project?.model ?? cache.getQueryData<Status>(["status"])?.defaultModel;
+  const own = [chat.title, chat.forkedFrom, chat.permissions, chat.continuity, chat.account, chat.worktree];
+  const hasDefaults = chat.model === model && chat.thinking === "default" && own.every((value) => value === null);
+  return hasDefaults && !chatsWithDrafts().includes(chat.id);
 }
 
 export function changeChat({ id }: Chat, json: ChatChanges): Promise<Chat | undefined> {

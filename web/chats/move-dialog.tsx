@@ -11,6 +11,7 @@ import { fromDisk } from "../files/place.ts";
 import { ConfirmDialog } from "../ui/confirm-dialog.tsx";
 import { Checkbox, Field, Select } from "../ui/form.tsx";
 import { showToast } from "../ui/toasts.tsx";
+import { useEdits, useUnsaved } from "../ui/unsaved.ts";
 import { MoveSummary } from "./move-preview.tsx";
 
 interface MoveDialogProps {
@@ -54,47 +55,57 @@ function WhatComes({ id, path, files }: { id: string } & PromotionTarget): React
 }
 
 function Promote({ chat: { id, title } }: { chat: Chat }): ReactNode {
-  const [name, setName] = useState(title ?? "");
-  const [path, setPath] = useState("");
-  const [files, setFiles] = useState(true);
+  const { shown, change, forget } = useEdits(`promote:${id}`, { name: title ?? "", path: "", files: true });
+  const { name, path, files } = shown;
   const json = { name, path: path.trim() || undefined, files };
-  const run = (): Promise<void> => unwrap(route.promote.$post({ param: { id }, json })).then(noteMoved);
+  const run = (): Promise<void> =>
+    unwrap(route.promote.$post({ param: { id }, json }))
+      .then(noteMoved)
+      .then(forget);
   return (
     <ConfirmDialog title="Promote to a project" action="Promote" run={run} onClose={closeOverlay}>
       <p className="text-muted">The chat keeps its history, and takes its work and its limits along.</p>
-      <Field label="Project name">
+      <Field label="Project name" name="name">
         {(field) => (
           <input
             {...field}
             required
             maxLength={limits.labelChars}
             value={name}
-            onChange={({ target }) => setName(target.value)}
+            onChange={({ target }) => change({ name: target.value })}
           />
         )}
       </Field>
-      <Field label="Folder" hint="Leave it empty for a new notebook folder.">
+      <Field label="Folder" name="path" hint="Leave it empty for a new notebook folder.">
         {(field) => (
           <input
             {...field}
             autoCapitalize="none"
             spellCheck={false}
             value={path}
-            onChange={({ target }) => setPath(target.value)}
+            onChange={({ target }) => change({ path: target.value })}
           />
         )}
       </Field>
-      <Checkbox label="Copy the chat’s files" hint="No file is overwritten." checked={files} onChange={setFiles} />
+      <Checkbox
+        label="Copy the chat’s files"
+        hint="No file is overwritten."
+        checked={files}
+        onChange={(files) => change({ files })}
+      />
       <WhatComes id={id} path={json.path} files={files} />
     </ConfirmDialog>
   );
 }
 
 function Move({ chat }: { chat: Chat }): ReactNode {
-  const [projectId, setProjectId] = useState(chat.projectId);
+  const [chosen, setProjectId, forget] = useUnsaved(`move:${chat.id}`, chat.projectId);
   const choices = (useProjects().data ?? []).map(({ id, name, path }) => ({ value: id, label: name, hint: path }));
+  const projectId = choices.some(({ value }) => value === chosen) ? chosen : chat.projectId;
   const run = (): Promise<void> =>
-    unwrap(route.move.$post({ param: { id: chat.id }, json: { projectId } })).then(noteMoved);
+    unwrap(route.move.$post({ param: { id: chat.id }, json: { projectId } }))
+      .then(noteMoved)
+      .then(forget);
   return (
     <ConfirmDialog title="Move to another project" action="Move" run={run} onClose={closeOverlay}>
       <p className="text-muted">
@@ -107,15 +118,18 @@ function Move({ chat }: { chat: Chat }): ReactNode {
 }
 
 function AddWorktree({ chat: { id } }: { chat: Chat }): ReactNode {
-  const [branch, setBranch] = useState(`throughline/${id.slice(0, 8)}`);
-  const run = (): Promise<void> => unwrap(route.worktree.$post({ param: { id }, json: { branch } })).then(noteChat);
+  const [branch, setBranch, forget] = useUnsaved(`worktree:${id}`, `throughline/${id.slice(0, 8)}`);
+  const run = (): Promise<void> =>
+    unwrap(route.worktree.$post({ param: { id }, json: { branch } }))
+      .then(noteChat)
+      .then(forget);
   return (
     <ConfirmDialog title="Work in a worktree" action="Make the worktree" run={run} onClose={closeOverlay}>
       <p className="text-muted">
         The chat gets a checkout of its own, so it disturbs neither you nor other chats. Changes that are not committed
         stay behind.
       </p>
-      <Field label="Branch" hint="A new one starts from the project’s last commit.">
+      <Field label="Branch" name="branch" hint="A new one starts from the project’s last commit.">
         {(field) => (
           <input
             {...field}

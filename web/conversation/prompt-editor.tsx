@@ -1,9 +1,12 @@
 import { useMutation } from "@tanstack/react-query";
-import { type KeyboardEvent, type ReactNode, useState } from "react";
+import type { KeyboardEvent, ReactNode } from "react";
 import { Button } from "../ui/button.tsx";
 import { isSubmitKey } from "../ui/keys.ts";
+import { useUnsaved } from "../ui/unsaved.ts";
 
 interface PromptEditorProps {
+  /** What its unsaved text is kept under. */
+  name: string;
   text: string;
   saveLabel: string;
   /** The editor stays open if this gives false. */
@@ -11,9 +14,13 @@ interface PromptEditorProps {
   onClose: () => void;
 }
 
-export function PromptEditor({ text: original, saveLabel, save, onClose }: PromptEditorProps): ReactNode {
-  const [text, setText] = useState(original);
-  const saving = useMutation({ mutationFn: save, onSuccess: (isDone) => isDone !== false && onClose() });
+export function PromptEditor({ name, text: original, saveLabel, save, onClose }: PromptEditorProps): ReactNode {
+  const [text, setText, forget] = useUnsaved(name, original);
+  function finish(): void {
+    onClose();
+    forget();
+  }
+  const saving = useMutation({ mutationFn: save, onSuccess: (isDone) => isDone !== false && finish() });
   const canSave = text.trim() !== "" && !saving.isPending;
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -34,7 +41,7 @@ export function PromptEditor({ text: original, saveLabel, save, onClose }: Promp
         onKeyDown={onKeyDown}
       />
       <div className="flex justify-end gap-2">
-        <Button onClick={onClose}>Cancel</Button>
+        <Button onClick={finish}>Cancel</Button>
         <Button look="primary" disabled={!canSave} onClick={() => saving.mutate(text)}>
           {saveLabel}
         </Button>

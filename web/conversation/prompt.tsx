@@ -5,6 +5,7 @@ import { BranchButtons } from "../branches/branch-buttons.tsx";
 import { useFeed, useFeedState } from "../feed/context.tsx";
 import { IconButton } from "../ui/button.tsx";
 import { CopyButton } from "../ui/copy-button.tsx";
+import { hasUnsaved } from "../ui/unsaved.ts";
 import { Bubble } from "./bubble.tsx";
 import { PromptEditor } from "./prompt-editor.tsx";
 import type { Item } from "./transcript.ts";
@@ -13,12 +14,13 @@ export function Prompt({ item, turnId }: { item: Extract<Item, { kind: "prompt" 
   const { entryId, text, files } = item;
   const { chatId } = useFeed();
   const opensTurn = useFeedState(({ turns }) => turns[turnId]?.prompts[0]?.id === entryId);
-  const [isEditing, setEditing] = useState(false);
+  const name = `prompt:${chatId}:${entryId}`;
+  const [isEditing, setEditing] = useState(() => hasUnsaved(name));
   if (isEditing) {
     const save = (edited: string): Promise<boolean> => resend(chatId, { turn: turnId, text: edited });
     return (
       <div className="my-4">
-        <PromptEditor text={text} saveLabel="Send again" save={save} onClose={() => setEditing(false)} />
+        <PromptEditor name={name} text={text} saveLabel="Send again" save={save} onClose={() => setEditing(false)} />
       </div>
     );
   }

@@ -50,7 +50,13 @@ function QueuedTurn({ turn, prompt, isNext }: { turn: Turn; prompt?: Prompt; isN
     const save = (text: string): Promise<Turn> => unwrap(api.turns[":id"].$patch({ param, json: { text } }));
     return (
       <div className="mt-4">
-        <PromptEditor text={prompt.text} saveLabel="Save" save={save} onClose={() => setEditing(false)} />
+        <PromptEditor
+          name={`queued:${prompt.id}`}
+          text={prompt.text}
+          saveLabel="Save"
+          save={save}
+          onClose={() => setEditing(false)}
+        />
       </div>
     );
   }

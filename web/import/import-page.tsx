@@ -8,6 +8,7 @@ import { Button } from "../ui/button.tsx";
 import { Field } from "../ui/form.tsx";
 import { ErrorNotice, Notice, Spinner } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
+import { useUnsaved } from "../ui/unsaved.ts";
 import { ImportCard } from "./import-card.tsx";
 import { startImport, useImports, usePreview } from "./queries.ts";
 
@@ -33,12 +34,9 @@ export default function ImportPage(): ReactNode {
   );
 }
 
-/** Outlasts the form, which gives way to a running import. */
-let lastPath = "";
-
 function Chooser({ after }: { after: string }): ReactNode {
-  const [typed, setTyped] = useState(lastPath);
-  const [path, setPath] = useState(lastPath);
+  const [typed, setTyped] = useUnsaved("import-path", "");
+  const [path, setPath] = useState(typed.trim());
   const preview = usePreview(path, after);
   const starting = useMutation({ mutationFn: () => startImport(path) });
   const isCurrent = typed.trim() === path;
@@ -47,9 +45,8 @@ function Chooser({ after }: { after: string }): ReactNode {
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          lastPath = typed.trim();
           if (isCurrent) void preview.refetch();
-          else setPath(lastPath);
+          else setPath(typed.trim());
         }}
       >
         <Field label="File or folder" hint="On the server’s machine. Leave it empty for the usual folders.">

@@ -1,17 +1,17 @@
-import { type UseMutationResult, useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
-import type { Project } from "../../src/chat/project.ts";
+import type { ReactNode } from "react";
+import { navigate } from "wouter/use-browser-location";
+import type { NewProject, Project } from "../../src/chat/project.ts";
+import { cache } from "../api/cache.ts";
 import { api, unwrap } from "../api/client.ts";
 import { noteProject } from "../api/live-lists.ts";
 import { startChat } from "../chats/actions.ts";
-import { Button } from "../ui/button.tsx";
-import { Field } from "../ui/form.tsx";
-import { ErrorNotice, Spinner } from "../ui/notice.tsx";
+import { Field, Form, SubmitButton } from "../ui/form.tsx";
 import { Section } from "../ui/page.tsx";
+import { showToast } from "../ui/toasts.tsx";
+import { useUnsaved } from "../ui/unsaved.ts";
 
 /** The ways to start that need no folder of the user's. */
 export function OtherStarts(): ReactNode {
-  const scratch = useAdding(() => unwrap(api.projects.scratch.$post()));
   return (
     <Section title="Or start another way">
       <div className="space-y-4">
@@ -19,59 +19,56 @@ export function OtherStarts(): ReactNode {
           label="Git URL"
           hint="Cloned on the server, with its git login. Clone only what you trust."
           action="Clone"
-          add={(url) => unwrap(api.projects.$post({ json: { url } }))}
+          name="url"
         />
         <OneFieldForm
           label="Notebook name"
           hint="A new, empty folder that Throughline keeps for you."
           action="Start a notebook"
-          add={(name) => unwrap(api.projects.$post({ json: { name } }))}
+          name="name"
         />
-        <div className="flex flex-wrap items-center gap-3">
-          <Button disabled={scratch.isPending} onClick={() => scratch.mutate()}>
-            Start a scratch chat
-          </Button>
+        <Form
+          className="flex flex-wrap items-center gap-3"
+          submit={() => unwrap(api.projects.scratch.$post()).then(startIn)}
+        >
+          <SubmitButton>Start a scratch chat</SubmitButton>
           <p className="flex-1 basis-64 text-xs text-muted">
             It belongs nowhere yet, and can be promoted to a project later.
           </p>
-        </div>
-        {scratch.error && <ErrorNotice error={scratch.error} />}
+        </Form>
       </div>
     </Section>
   );
 }
 
-/** Adds a project and opens a chat in it. The caller shows an error in its form, so there is no toast. */
-export function useAdding(add: () => Promise<Project>): UseMutationResult<Project, Error, void> {
-  return useMutation({
-    mutationFn: add,
-    onSuccess: async (project) => {
-      await startChat(project.id);
-      noteProject(project);
-    },
-    onError: undefined,
-  });
+/** Adds a project and opens a chat in it. A folder that is a project already opens as that project. */
+export async function addProject(json: NewProject): Promise<void> {
+  const known = cache.getQueryData<Project[]>(["projects"]) ?? [];
+  const project = await unwrap(api.projects.$post({ json }));
+  if (!known.some(({ id }) => id === project.id)) return startIn(project);
+  noteProject(project);
+  navigate(`/projects/${project.id}`);
+  showToast({ text: `This folder is already the project “${project.name}”.` });
+}
+
+async function startIn(project: Project): Promise<void> {
+  await startChat(project.id);
+  noteProject(project);
 }
 
 interface OneFieldFormProps {
   label: string;
   hint: string;
   action: string;
-  add: (text: string) => Promise<Project>;
+  name: "url" | "name";
 }
 
-function OneFieldForm({ label, hint, action, add }: OneFieldFormProps): ReactNode {
-  const [text, setText] = useState("");
-  const adding = useAdding(() => add(text));
+function OneFieldForm({ label, hint, action, name }: OneFieldFormProps): ReactNode {
+  // A git URL may hold a password.
+  const [text, setText, forget] = useUnsaved(`new-project:${name}`, "", { isPrivate: name === "url" });
   return (
-    <form
-      className="space-y-2"
-      onSubmit={(event) => {
-        event.preventDefault();
-        adding.mutate();
-      }}
-    >
-      <Field label={label} hint={hint}>
+    <Form className="space-y-2" submit={() => addProject({ [name]: text }).then(forget)}>
+      <Field label={label} name={name} hint={hint}>
         {(field) => (
           <div className="flex items-center gap-2">
             <input
@@ -81,13 +78,10 @@ function OneFieldForm({ label, hint, action, add }: OneFieldFormProps): ReactNod
               value={text}
               onChange={({ target }) => setText(target.value)}
             />
-            <Button type="submit" disabled={text.trim() === "" || adding.isPending}>
-              {adding.isPending && <Spinner label="Working" />} {action}
-            </Button>
+            <SubmitButton disabled={text.trim() === ""}>{action}</SubmitButton>
           </div>
         )}
       </Field>
-      {adding.error && <ErrorNotice error={adding.error} />}
-    </form>
+    </Form>
   );
 }

@@ -1,15 +1,13 @@
 import { FolderX, MessageSquare, Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { useChats, useProjects } from "../api/queries.ts";
-import { BudgetForm } from "../budgets/budget-form.tsx";
 import { Uncommitted } from "../changes/uncommitted.tsx";
 import { startChat } from "../chats/actions.ts";
 import { ChatList } from "../chats/chat-list.tsx";
-import { SelfDrivingForm } from "../family/self-driving-form.tsx";
 import { FileBrowser } from "../files/file-browser.tsx";
 import { Button } from "../ui/button.tsx";
 import { Empty, ErrorNotice } from "../ui/notice.tsx";
-import { Page, Section } from "../ui/page.tsx";
+import { Page } from "../ui/page.tsx";
 import { Tabs } from "../ui/tabs.tsx";
 import { DeleteProject } from "./delete-project.tsx";
 import { ProjectSettings } from "./project-settings.tsx";
@@ -51,16 +49,6 @@ export default function ProjectPage({ id, tab = "" }: { id: string; tab?: string
         {tab === "files" && <FileBrowser place={{ projectId: id }} />}
         {tab === "changes" && <Uncommitted place={{ projectId: id }} />}
         {tab === "settings" && <ProjectSettings project={project} />}
-        {tab === "settings" && (
-          <div className="space-y-8 py-4">
-            <Section title="Budgets">
-              <BudgetForm projectId={id} />
-            </Section>
-            <Section title="Self-driving">
-              <SelfDrivingForm projectId={id} />
-            </Section>
-          </div>
-        )}
         {tab === "settings" && <DeleteProject project={project} />}
       </div>
     </Page>

@@ -1,14 +1,17 @@
-import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { parseMcpServers } from "../../src/chat/mcp-servers.ts";
-import type { Project, ProjectChanges } from "../../src/chat/project.ts";
+import { atField } from "../../src/chat/problem.ts";
+import type { Project } from "../../src/chat/project.ts";
 import { api, unwrap } from "../api/client.ts";
 import { noteProject } from "../api/live-lists.ts";
 import { useModels } from "../api/queries.ts";
-import { Button } from "../ui/button.tsx";
+import { BudgetFields, useBudgetEdits } from "../budgets/budget-form.tsx";
+import { SelfDrivingFields, useSelfDrivingEdits } from "../family/self-driving-form.tsx";
 import { Checkbox, Field, Select } from "../ui/form.tsx";
 import type { Choice } from "../ui/menu.tsx";
-import { showToast } from "../ui/toasts.tsx";
+import { Section } from "../ui/page.tsx";
+import { SettingsForm } from "../ui/settings-form.tsx";
+import { type Edits, useEdits } from "../ui/unsaved.ts";
 import { permissionChoices } from "./permissions.ts";
 
 const driveModes: Choice<Project["driveMode"]>[] = [
@@ -17,42 +20,60 @@ const driveModes: Choice<Project["driveMode"]>[] = [
 ];
 
 export function ProjectSettings({ project }: { project: Project }): ReactNode {
-  // Only what the user changed is sent, so a rule that an approval adds meanwhile is not lost.
-  const [changes, setChanges] = useState<ProjectChanges>({});
-  const [mcpText, setMcpText] = useState<string>();
-  const shown = { ...project, ...changes };
-  const change = (more: ProjectChanges): void => setChanges({ ...changes, ...more });
+  const { id, mcpServers } = project;
+  const edits = useEdits(`project:${id}`, project);
+  const json = Object.keys(mcpServers).length > 0 ? JSON.stringify(mcpServers, null, 2) : "";
+  // A server's environment and headers often hold keys.
+  const servers = useEdits(`mcp-servers:${id}`, { json }, { isPrivate: true });
+  const budget = useBudgetEdits(id);
+  const selfDriving = useSelfDrivingEdits(id);
+
+  async function save(): Promise<void> {
+    const { allowRules, denyRules, ...rest } = edits.changes;
+    const parsed = servers.isChanged ? atField("mcpServers", () => parseMcpServers(servers.shown.json)) : undefined;
+    const changes = { ...rest, allowRules: tidy(allowRules), denyRules: tidy(denyRules), mcpServers: parsed };
+    noteProject(await unwrap(api.projects[":id"].$patch({ param: { id }, json: changes })));
+  }
+
+  function forget(): void {
+    edits.forget();
+    servers.forget();
+  }
+
+  return (
+    <SettingsForm parts={[{ isChanged: edits.isChanged || servers.isChanged, save, forget }, budget, selfDriving]}>
+      <ProjectFields edits={edits} servers={servers} />
+      <div className="space-y-8 pt-4">
+        <Section title="Budgets">
+          <BudgetFields {...budget} />
+        </Section>
+        <Section title="Self-driving">
+          <SelfDrivingFields {...selfDriving} />
+        </Section>
+      </div>
+    </SettingsForm>
+  );
+}
+
+interface ProjectFieldsProps {
+  edits: Edits<Project>;
+  servers: Edits<{ json: string }>;
+}
+
+function ProjectFields({ edits: { shown, change }, servers }: ProjectFieldsProps): ReactNode {
   const models = [
     { value: "", label: "The server’s default" },
     ...useModels().map(({ id }) => ({ value: id, label: id })),
   ];
-  const saving = useMutation({
-    mutationFn: async (changes: ProjectChanges) => {
-      const json = { ...changes, mcpServers: mcpText === undefined ? undefined : parseMcpServers(mcpText) };
-      return unwrap(api.projects[":id"].$patch({ param: { id: project.id }, json }));
-    },
-    onSuccess: (saved) => {
-      noteProject(saved);
-      setChanges({});
-      setMcpText(undefined);
-      showToast({ text: "Saved." });
-    },
-  });
   return (
-    <form
-      className="space-y-4"
-      onSubmit={(event) => {
-        event.preventDefault();
-        saving.mutate({ ...changes, allowRules: tidy(changes.allowRules), denyRules: tidy(changes.denyRules) });
-      }}
-    >
+    <div className="space-y-4">
       <div className="grid gap-4 sm:grid-cols-2">
-        <Field label="Name">
+        <Field label="Name" name="name">
           {(field) => (
             <input {...field} required value={shown.name} onChange={({ target }) => change({ name: target.value })} />
           )}
         </Field>
-        <Field label="Folder">
+        <Field label="Folder" name="path">
           {(field) => (
             <input {...field} required value={shown.path} onChange={({ target }) => change({ path: target.value })} />
           )}
@@ -71,12 +92,17 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
         />
         <Select
           label="Model of new chats"
+          name="model"
           choices={models}
           value={shown.model ?? ""}
           onChange={(model) => change({ model: model || null })}
         />
       </div>
-      <Field label="Instructions" hint="Given to the agent in every chat of this project, along with the folder’s own.">
+      <Field
+        label="Instructions"
+        name="instructions"
+        hint="Given to the agent in every chat of this project, along with the folder’s own."
+      >
         {(field) => (
           <textarea
             {...field}
@@ -88,18 +114,21 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
       </Field>
       <RulesField
         label="Always allowed"
+        name="allowRules"
         hint="One rule a line, such as Bash(npm test *). Tool calls that match never ask."
         rules={shown.allowRules}
         onChange={(allowRules) => change({ allowRules })}
       />
       <RulesField
         label="Never allowed"
+        name="denyRules"
         hint="One rule a line, such as Read(./.env). Tool calls that match are refused on every model, in every mode."
         rules={shown.denyRules}
         onChange={(denyRules) => change({ denyRules })}
       />
       <Field
         label="MCP servers"
+        name="mcpServers"
         hint="As JSON, in the form of .mcp.json. Every model gets them, and Claude the folder’s own too."
       >
         {(field) => (
@@ -109,10 +138,8 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
             spellCheck={false}
             className={`${field.className} font-mono text-xs`}
             placeholder={'{ "docs": { "command": "node", "args": ["docs-server.js"] } }'}
-            value={
-              mcpText ?? (Object.keys(project.mcpServers).length > 0 ? JSON.stringify(project.mcpServers, null, 2) : "")
-            }
-            onChange={({ target }) => setMcpText(target.value)}
+            value={servers.shown.json}
+            onChange={({ target }) => servers.change({ json: target.value })}
           />
         )}
       </Field>
@@ -140,27 +167,21 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
         checked={shown.waitForLimits}
         onChange={(waitForLimits) => change({ waitForLimits })}
       />
-      <Button
-        type="submit"
-        look="primary"
-        disabled={(Object.keys(changes).length === 0 && mcpText === undefined) || saving.isPending}
-      >
-        Save
-      </Button>
-    </form>
+    </div>
   );
 }
 
 interface RulesFieldProps {
   label: string;
+  name: string;
   hint: string;
   rules: string[];
   onChange(rules: string[]): void;
 }
 
-function RulesField({ label, hint, rules, onChange }: RulesFieldProps): ReactNode {
+function RulesField({ label, name, hint, rules, onChange }: RulesFieldProps): ReactNode {
   return (
-    <Field label={label} hint={hint}>
+    <Field label={label} name={name} hint={hint}>
       {(field) => (
         <textarea
           {...field}

@@ -14,12 +14,14 @@ import type { FieldError } from "../../src/chat/issues.ts";
 import { Problem } from "../../src/chat/problem.ts";
 import { Button } from "./button.tsx";
 import type { Choice } from "./menu.tsx";
-import { ErrorNotice, Wording } from "./notice.tsx";
+import { ErrorNotice, Spinner, Wording } from "./notice.tsx";
 import { showError } from "./toasts.tsx";
 
 const FormContext = createContext<{ errors: FieldError[]; isPending: boolean }>({ errors: [], isPending: false });
 
-type FormProps = Omit<ComponentProps<"form">, "onSubmit" | "onChange" | "ref"> & { submit: () => Promise<unknown> };
+type FormProps = Omit<ComponentProps<"form">, "onSubmit" | "onChange" | "onReset" | "ref"> & {
+  submit: () => Promise<unknown>;
+};
 
 /**
  * Runs `submit`, one at a time. If that fails, each error stands at the `Field` that has its name until the user
@@ -44,12 +46,22 @@ export function Form({ submit, children, ...rest }: FormProps): ReactNode {
     },
   });
 
+  function clearErrors(): void {
+    setErrors([]);
+    setOtherError(null);
+  }
+
+  function onReset(event: FormEvent): void {
+    // The fields' values are React's, and the browser would put back older ones.
+    event.preventDefault();
+    clearErrors();
+  }
+
   function onSubmit(event: FormEvent): void {
     event.preventDefault();
     event.stopPropagation();
     if (isPending) return;
-    setErrors([]);
-    setOtherError(null);
+    clearErrors();
     mutate(submit);
   }
 
@@ -60,10 +72,10 @@ export function Form({ submit, children, ...rest }: FormProps): ReactNode {
   }
 
   return (
-    <form {...rest} ref={form} onSubmit={onSubmit} onChange={onChange}>
+    <form {...rest} ref={form} onSubmit={onSubmit} onChange={onChange} onReset={onReset}>
       <FormContext value={{ errors, isPending }}>{children}</FormContext>
       {otherError !== null && (
-        <div className="w-full">
+        <div ref={bringIntoView} className="w-full">
           <ErrorNotice error={otherError} />
         </div>
       )}
@@ -71,11 +83,22 @@ export function Form({ submit, children, ...rest }: FormProps): ReactNode {
   );
 }
 
-/** While its form is being sent it only looks disabled, because a disabled button would drop the focus. */
-export function SubmitButton({ className, ...rest }: ComponentProps<typeof Button>): ReactNode {
+function bringIntoView(element: HTMLElement | null): void {
+  element?.scrollIntoView({ block: "nearest" });
+}
+
+/** While its form is being sent it keeps its size, and the focus, which a disabled button would drop. */
+export function SubmitButton({ className, children, ...rest }: ComponentProps<typeof Button>): ReactNode {
   const { isPending } = use(FormContext);
   return (
-    <Button type="submit" aria-disabled={isPending} className={clsx(isPending && "opacity-40", className)} {...rest} />
+    <Button type="submit" aria-disabled={isPending} className={clsx("relative", className)} {...rest}>
+      {children}
+      {isPending && (
+        <span aria-hidden className="absolute inset-0 grid place-items-center rounded-md bg-raised">
+          <Spinner label="Working" />
+        </span>
+      )}
+    </Button>
   );
 }
 
