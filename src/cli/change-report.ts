@@ -1,16 +1,17 @@
 import { plural } from "../chat/amounts.ts";
 import type { Changes, FileChange } from "../chat/changes.ts";
 import type { Erased } from "../chat/project.ts";
+import { joinRenames } from "../chat/renames.ts";
 import { table } from "./output.ts";
 
 const doubt = "may be someone else's change";
 
 export function listChanges({ files, omitted }: Changes): string {
   if (files.length === 0) return "No file changed.";
-  const rows = files.map(({ status, lines, path, uncertain }) => [
+  const rows = joinRenames(files).map(({ status, lines, paths, uncertain }) => [
     status,
     lines ? `+${lines.added} -${lines.removed}` : "",
-    uncertain ? `${path} (${doubt})` : path,
+    paths.join(" → ") + (uncertain ? ` (${doubt})` : ""),
   ]);
   return table(["CHANGE", "LINES", "FILE"], rows) + describeOmitted(omitted);
 }

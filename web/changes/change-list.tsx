@@ -1,23 +1,25 @@
 import { useMutation } from "@tanstack/react-query";
-import { FileMinus, FilePen, FilePlus } from "lucide-react";
+import { FileMinus, FilePen, FilePlus, FileSymlink } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { plural } from "../../src/chat/amounts.ts";
 import type { Changes, FileChange } from "../../src/chat/changes.ts";
 import { limits } from "../../src/chat/limits.ts";
+import { joinRenames, type ShownChange } from "../../src/chat/renames.ts";
 import { Button } from "../ui/button.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Patch } from "./patch.tsx";
+import { Tick, type Ticks } from "./ticks.tsx";
 
 interface ChangeListProps {
   /** A diff that was fetched by itself is dropped once its file's `version` changes. */
   changes: Omit<Changes, "files"> & { files: (FileChange & { version?: string })[] };
   /** Fetches one file's diff, where the list had no room for it. */
   fetchOne?: (path: string) => Promise<Changes>;
-  /** A control ahead of each file. */
-  renderLead?: (file: FileChange) => ReactNode;
+  ticks?: Ticks;
 }
 
-export function ChangeList({ changes: { files, omitted }, fetchOne, renderLead }: ChangeListProps): ReactNode {
+export function ChangeList({ changes, fetchOne, ticks }: ChangeListProps): ReactNode {
+  const [files, omitted] = [joinRenames(changes.files), changes.omitted];
   const [count, setCount] = useState<number>(limits.pageItems);
   const sum = (side: "added" | "removed"): number => files.reduce((all, { lines }) => all + (lines?.[side] ?? 0), 0);
   const total = { added: sum("added"), removed: sum("removed") };
@@ -25,13 +27,25 @@ export function ChangeList({ changes: { files, omitted }, fetchOne, renderLead }
     total.added + total.removed <= limits.unfoldedDiffLines && files.length <= limits.unfoldedDiffFiles;
   return (
     <div className="space-y-1">
-      <p className="text-xs text-muted">
-        {plural(files.length + omitted, "file")} <Counts lines={total} />
-      </p>
+      <div className="flex items-center gap-2.5">
+        {ticks && files.length > 1 && (
+          <Tick ticks={ticks} paths={files.flatMap(({ paths }) => paths)} name="all files" />
+        )}
+        <p className="text-xs text-muted">
+          {plural(files.length + omitted, "file")} <Counts lines={total} />
+        </p>
+      </div>
       <ul aria-label="Changed files">
         {files.slice(0, count).map((file) => (
           <li key={file.path} className="flex gap-2.5">
-            {renderLead?.(file)}
+            {ticks && (
+              <Tick
+                ticks={ticks}
+                paths={file.paths}
+                name={file.paths.join(" → ")}
+                className="mt-1.5 pointer-coarse:mt-2.5"
+              />
+            )}
             <div className="min-w-0 flex-1">
               <Disclosure icon={icons[file.status]} summary={<Summary file={file} />} suggestOpen={startsOpen}>
                 <Detail key={file.version} file={file} fetchOne={fetchOne} />
@@ -48,12 +62,12 @@ export function ChangeList({ changes: { files, omitted }, fetchOne, renderLead }
   );
 }
 
-const icons = { added: FilePlus, modified: FilePen, deleted: FileMinus };
+const icons = { added: FilePlus, modified: FilePen, deleted: FileMinus, renamed: FileSymlink };
 
-function Summary({ file: { path, status, lines } }: { file: FileChange }): ReactNode {
+function Summary({ file: { paths, status, lines } }: { file: ShownChange }): ReactNode {
   return (
     <>
-      <span className="min-w-0 py-1 font-mono text-xs text-ink wrap-anywhere">{path}</span>{" "}
+      <span className="min-w-0 py-1 font-mono text-xs text-ink wrap-anywhere">{paths.join(" → ")}</span>{" "}
       <span className="ml-auto shrink-0 text-xs">
         {status !== "modified" && status} {lines && <Counts lines={lines} />}
       </span>
@@ -69,7 +83,7 @@ function Counts({ lines }: { lines: NonNullable<FileChange["lines"]> }): ReactNo
   );
 }
 
-function Detail({ file, fetchOne }: Pick<ChangeListProps, "fetchOne"> & { file: FileChange }): ReactNode {
+function Detail({ file, fetchOne }: Pick<ChangeListProps, "fetchOne"> & { file: ShownChange }): ReactNode {
   const fetching = useMutation({ mutationFn: async () => (await fetchOne?.(file.path))?.files[0]?.patch });
   const patch = file.patch ?? fetching.data;
   if (!file.lines) return <p className="text-muted">Binary, or too large to compare.</p>;

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { nameSome, plural } from "../../src/chat/amounts.ts";
-import type { FileChange, RestorePreview } from "../../src/chat/changes.ts";
+import type { RestorePreview } from "../../src/chat/changes.ts";
 import { untickedReasons } from "../../src/chat/restore-wording.ts";
 import { api, unwrap } from "../api/client.ts";
 import { closeOverlay } from "../app/overlay.ts";
@@ -36,15 +36,8 @@ export default function RestoreDialog({ offer }: { offer: RestoreOffer }): React
     // The usual cause is that a file changed meanwhile, and the user must see how before trying again.
     onError: () => previewRestore(id, to).then(show, () => {}),
   });
-  const renderTick = ({ path }: FileChange): ReactNode => (
-    <input
-      type="checkbox"
-      aria-label={`Restore ${path}`}
-      className="mt-1.5 size-4 shrink-0 accent-accent pointer-coarse:mt-2.5"
-      checked={isTicked(path)}
-      onChange={({ target }) => setChoices(new Map([...choices, [path, target.checked]]))}
-    />
-  );
+  const tick = (some: string[], ticked: boolean): void =>
+    setChoices(new Map([...choices, ...some.map((path) => [path, ticked] as const)]));
   return (
     <Dialog title="Restore the files too?" onClose={closeOverlay}>
       <div className="space-y-3">
@@ -52,7 +45,7 @@ export default function RestoreDialog({ offer }: { offer: RestoreOffer }): React
           The ticked files would change as shown, and no other. A copy is kept of each, and you can undo this.
         </p>
         <Warnings preview={preview} />
-        <ChangeList changes={preview} renderLead={renderTick} />
+        <ChangeList changes={preview} ticks={{ verb: "Restore", isTicked, onChange: tick }} />
         {error && <ErrorNotice error={error} />}
       </div>
       <div className="sticky -bottom-4 -mb-4 flex flex-wrap justify-end gap-2 bg-raised py-3">

@@ -1,14 +1,16 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { CircleCheck, FolderGit2, GitBranch } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { nameSome, plural } from "../../src/chat/amounts.ts";
-import type { FileChange, GitStatus } from "../../src/chat/changes.ts";
+import type { GitStatus } from "../../src/chat/changes.ts";
 import { limits } from "../../src/chat/limits.ts";
+import { joinRenames } from "../../src/chat/renames.ts";
 import { api, unwrap } from "../api/client.ts";
 import { fromDisk, type Place, useActivity } from "../files/place.ts";
 import { Button } from "../ui/button.tsx";
 import { Empty, ErrorNotice, Notice } from "../ui/notice.tsx";
 import { showToast } from "../ui/toasts.tsx";
+import { useUnsaved } from "../ui/unsaved.ts";
 import { ChangeList } from "./change-list.tsx";
 
 /** The folder's git status, and a form that commits it. */
@@ -26,9 +28,12 @@ export function Uncommitted({ place }: { place: Place }): ReactNode {
     placeholderData: keepPreviousData,
     ...fromDisk,
   });
-  const [message, setMessage] = useState("");
-  const [leftOut, setLeftOut] = useState<string[]>([]);
-  const chosen = status?.files.filter(({ path }) => !leftOut.includes(path)) ?? [];
+  const name = `commit:${id}:${chatId ?? ""}`;
+  const [message, setMessage, forgetMessage] = useUnsaved(`${name}:message`, "");
+  const [leftOut, setLeftOut] = useUnsaved<string[]>(`${name}:left-out`, []);
+  const unticked = new Set(leftOut);
+  const isTicked = (path: string): boolean => !unticked.has(path);
+  const chosen = status?.files.filter(({ path }) => isTicked(path)) ?? [];
   const files = chosen.map(({ path, version }) => ({ path, version }));
   const committing = useMutation({
     // By version, so that nothing which changed since the list was drawn is committed unseen.
@@ -37,24 +42,17 @@ export function Uncommitted({ place }: { place: Place }): ReactNode {
     onSuccess: ({ id: made, changedByHooks }) => {
       const byHooks = changedByHooks.length > 0 ? ` The repository’s hooks changed ${nameSome(changedByHooks)}.` : "";
       showToast({ text: `Committed ${made.slice(0, 8)}.${byHooks}` });
-      setMessage("");
+      forgetMessage();
       setLeftOut([]);
     },
     onSettled: () => refetch(),
     // Shown in the form instead of a toast.
     onError: undefined,
   });
-  const renderChoice = ({ path }: FileChange): ReactNode => (
-    <input
-      type="checkbox"
-      aria-label={`Commit ${path}`}
-      className="mt-1.5 size-4 shrink-0 accent-accent pointer-coarse:mt-2.5"
-      checked={!leftOut.includes(path)}
-      onChange={({ target }) =>
-        setLeftOut(target.checked ? leftOut.filter((each) => each !== path) : [...leftOut, path])
-      }
-    />
-  );
+  const tick = (paths: string[], ticked: boolean): void => {
+    for (const path of paths) unticked[ticked ? "delete" : "add"](path);
+    setLeftOut([...unticked]);
+  };
 
   if (!status) return error && <ErrorNotice error={error} retry={refetch} />;
   if (!status.isRepository) {
@@ -64,6 +62,7 @@ export function Uncommitted({ place }: { place: Place }): ReactNode {
       </Empty>
     );
   }
+  const failure = committing.error && <ErrorNotice error={committing.error} />;
   const isMerging = status.operation === "merge";
   const isReady = !status.refusal && message.trim() !== "" && (isMerging || chosen.length > 0);
   return (
@@ -79,11 +78,13 @@ export function Uncommitted({ place }: { place: Place }): ReactNode {
           remedy="No conflict is open, so this commit ends it."
         />
       )}
-      {committing.error && <ErrorNotice error={committing.error} />}
       {status.files.length === 0 && !isMerging ? (
-        <Empty icon={CircleCheck} title="Nothing to commit">
-          The folder is as its last commit left it.
-        </Empty>
+        <>
+          {failure}
+          <Empty icon={CircleCheck} title="Nothing to commit">
+            The folder is as its last commit left it.
+          </Empty>
+        </>
       ) : (
         <>
           <form
@@ -103,10 +104,11 @@ export function Uncommitted({ place }: { place: Place }): ReactNode {
               onChange={({ target }) => setMessage(target.value)}
             />
             <Button type="submit" look="primary" disabled={!isReady || committing.isPending}>
-              Commit {plural(chosen.length, "file")}
+              Commit {plural(joinRenames(chosen).length, "file")}
             </Button>
           </form>
-          <ChangeList changes={status} fetchOne={fetchStatus} renderLead={renderChoice} />
+          {failure}
+          <ChangeList changes={status} fetchOne={fetchStatus} ticks={{ verb: "Commit", isTicked, onChange: tick }} />
         </>
       )}
     </div>

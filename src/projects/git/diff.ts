@@ -18,28 +18,39 @@ const statuses: Record<string, FileChange["status"]> = { A: "added", D: "deleted
 
 /** What `git diff` makes of its `operands`, in all files or in one. */
 export async function readDiff(git: Git, operands: string[], path?: string): Promise<Changes> {
-  const args = [
-    "diff",
-    ...plainly,
-    "--unified=3",
-    "--raw",
-    "--numstat",
-    "-z",
-    ...operands,
-    "--",
-    path ? literal(path) : ".",
-  ];
+  const { lists, patches } = await runDiff(git, [...operands, "--", path ? literal(path) : "."]);
+  const all = parseLists(lists);
+  const files = all.slice(0, limits.changedFiles).map((file, index) => ({ ...file, patch: patches[index] ?? null }));
+  const has = (wanted: FileChange["status"]): boolean => files.some(({ status }) => status === wanted);
+  const renames = has("added") && has("deleted") ? await readRenames(git, operands) : new Map<string, never>();
+  return {
+    files: files.map((file) => (renames.has(file.path) ? { ...file, renamedFrom: renames.get(file.path) } : file)),
+    omitted: all.length - files.length,
+  };
+}
+
+async function runDiff(git: Git, more: string[]): Promise<{ lists: string; patches: string[] }> {
+  const args = ["diff", ...plainly, "--unified=3", "--raw", "--numstat", "-z", ...more];
   const result = await git.with({}, settings).attempt(args, { maxBytes: limits.diffBytes });
   if (result.code !== 0 && !result.isCut) throw failureOf(args, result);
   // The lists come first, and an empty field parts them from the patches.
   const end = result.output.indexOf("\0\0");
-  const files = parseLists(result.output.toString("utf8", 0, end === -1 ? undefined : end + 1));
   const patches = end === -1 ? [] : splitPatches(result.output.toString("latin1", end + 2));
   if (result.isCut) patches.pop();
-  return {
-    files: files.slice(0, limits.changedFiles).map((file, index) => ({ ...file, patch: patches[index] ?? null })),
-    omitted: Math.max(0, files.length - limits.changedFiles),
-  };
+  return { lists: result.output.toString("utf8", 0, end === -1 ? undefined : end + 1), patches };
+}
+
+/** By their new paths. They are read apart from the list, because a commit or a restore takes each path by itself. */
+async function readRenames(git: Git, operands: string[]): Promise<Map<string, FileChange["renamedFrom"]>> {
+  const onlyRenames = ["--find-renames", "--no-rename-empty", "--diff-filter=R"];
+  const { lists, patches } = await runDiff(git, [...onlyRenames, ...operands, "--", "."]);
+  const records = [...lists.matchAll(/\0([\d-]+)\t([\d-]+)\t\0([^\0]*)\0([^\0]*)/g)];
+  return new Map(
+    records.map(([, added, removed, path = "", newPath = ""], index) => {
+      const lines = added === "-" ? null : { added: Number(added), removed: Number(removed) };
+      return [newPath, { path, lines, patch: patches[index] ?? null }];
+    }),
+  );
 }
 
 /** One side of a change, as in `100644 <object id>`. A mode of zeros is no file, and an id of zeros is the disk's. */

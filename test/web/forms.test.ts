@@ -1,0 +1,157 @@
+import { renameSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { other } from "../harness/index.ts";
+import { git, repository } from "../projects/repositories.ts";
+import { box, button, countOf, flawsOf, log, say, sharedWeb, sidebar, textOf } from "./app.ts";
+
+const web = sharedWeb({ config: { defaultModel: other } });
+
+const link = (page, name) => page.getByRole("main").getByRole("link", { name, exact: true });
+const inputOf = (field) => expect.poll(() => field.inputValue());
+const errorAt = (field) => field.locator("..").getByRole("alert");
+const chatsOf = async ({ id }) => (await web.it.get(`/api/projects/${id}/chats`)).items;
+
+test("a project's settings outlast another tab and a reload, show errors at their field, and have one Save", async () => {
+  const { id } = await web.it.project();
+  const page = await web.open(`/projects/${id}/settings`);
+  const labels = ["Instructions", "MCP servers", "Always allowed", "Per day", "Spend"];
+  const [instructions, servers, rules, day, spend] = labels.map((label) => page.getByLabel(label, { exact: true }));
+  await instructions.fill("Be brief.");
+  await servers.fill('{ "docs": { "command": "node", "args": "docs.js" } }');
+  await rules.fill("npm test *");
+  await day.fill("3");
+  await spend.fill("7");
+  await link(page, "Files").click();
+  await link(page, "Project settings").click();
+  await page.reload();
+  await inputOf(instructions).toBe("Be brief.");
+  await countOf(page.getByRole("button", { name: /^Save/ })).toBe(1);
+
+  await button(page, "Save").click();
+  await textOf(errorAt(servers)).toBe("docs.args: Must be a list.");
+  await servers.fill('{ "docs": { "command": "node", "args": ["docs.js"] } }');
+  await countOf(page.getByRole("alert")).toBe(0);
+  await button(page, "Save").click();
+  await textOf(errorAt(rules)).toContain('"npm test *" is no rule.');
+  await rules.fill("Bash(npm test *)");
+  await button(page, "Save").click();
+  await page.getByText("Saved.", { exact: true }).waitFor();
+  const paths = [`/api/projects/${id}`, `/api/budget?projectId=${id}`, `/api/projects/${id}/self-driving`];
+  expect(await Promise.all(paths.map((path) => web.it.get(path)))).toMatchObject([
+    { instructions: "Be brief.", allowRules: ["Bash(npm test *)"], mcpServers: { docs: { args: ["docs.js"] } } },
+    { dayUsd: 3 },
+    { maxUsd: 7 },
+  ]);
+
+  await instructions.fill("Never mind.");
+  await button(page, "Discard").click();
+  await inputOf(instructions).toBe("Be brief.");
+});
+
+test("Changes keeps its message and ticks, ticks all or none, and takes a rename as one change", async () => {
+  const t = web.it;
+  const lines = "one\ntwo\nthree\nfour\n";
+  const path = repository(t, { "old.txt": lines, "b.txt": "b\n" });
+  renameSync(join(path, "old.txt"), join(path, "new.txt"));
+  t.folder({ "new.txt": `${lines}five\n`, "b.txt": "changed\n" }, path);
+  const page = await web.open(`/projects/${(await t.project({ path })).id}/changes`);
+  await textOf(page.getByRole("list", { name: "Changed files" })).toContain("old.txt → new.txt renamed +1 −0");
+  await page.getByLabel("Commit all files").uncheck();
+  await button(page, "Commit 0 files").waitFor();
+  await page.getByLabel("Commit all files").check();
+  await page.getByLabel("Commit b.txt").uncheck();
+  await page.getByLabel("Commit message").fill("Rename it");
+  await link(page, "Files").click();
+  await link(page, "Changes").click();
+  expect(await flawsOf(page)).toEqual([]);
+  await button(page, "Commit 1 file").click();
+  await inputOf(page.getByLabel("Commit message")).toBe("");
+  expect(git(t, path, "show", "--format=%s", "--name-status")).toMatch(/^Rename it\n\nR\d+\told.txt\tnew.txt$/);
+});
+
+test("a closed dialog and an open editor keep their text, and a double click on Retry retries once", async () => {
+  const { page, chat, project } = await web.openChat();
+  await say(page, "Hello");
+  const rename = async () => {
+    await button(page.getByRole("main"), "Chat actions").click();
+    await page.getByRole("menuitem", { name: "Rename" }).click();
+  };
+  await rename();
+  await page.getByLabel("Title").fill("Half a title");
+  await page.keyboard.press("Escape");
+  await button(page, "Edit message").click();
+  await page.getByLabel("Edited message").fill("Hello again");
+  await page.reload();
+  await inputOf(page.getByLabel("Edited message")).toBe("Hello again");
+  await button(log(page), "Cancel").click();
+  await rename();
+  await inputOf(page.getByLabel("Title")).toBe("Half a title");
+  await page.keyboard.press("Escape");
+
+  const posted = [];
+  const release = await holdAnswers(page, "**/api/chats/*/{retry,fork}", posted);
+  const fork = button(page, "Fork from here");
+  const place = await fork.boundingBox();
+  await button(page, "Retry this turn").dblclick();
+  expect(await fork.boundingBox()).toEqual(place);
+  release();
+  await button(page, "2 branches").waitFor();
+  expect(posted).toEqual([`/api/chats/${chat.id}/retry`]);
+  expect(await chatsOf(project)).toHaveLength(1);
+});
+
+/** Makes a slow link: requests wait until the returned function is called. */
+async function holdAnswers(page, pattern, posted) {
+  let release;
+  const released = new Promise((resolve) => {
+    release = resolve;
+  });
+  await page.route(pattern, async (route) => {
+    if (route.request().method() === "POST") posted.push(new URL(route.request().url()).pathname);
+    await released;
+    await route.continue();
+  });
+  onTestFinished(() => page.unrouteAll());
+  return release;
+}
+
+test("New chat makes one chat on a slow link, with the project's settings, and leaves an old draft alone", async () => {
+  const { page, chat, project } = await web.openChat(undefined, { permissions: "ask" });
+  await box(page).fill("Half a thought");
+  const { id: lax } = await web.it.chat(project, { permissions: "allow" });
+  await page.goto(`/projects/${project.id}`);
+  await countOf(link(page, /New chat/)).toBe(2);
+  const posted = [];
+  const release = await holdAnswers(page, "**/api/projects/*/chats", posted);
+  const newChat = button(page.getByRole("main"), "New chat");
+  await newChat.dblclick();
+  await newChat.click();
+  await expect.poll(() => posted.length).toBe(2);
+  const answers = [];
+  page.on("response", (answer) => answer.status() === 201 && answers.push(answer));
+  release();
+  await expect.poll(() => answers.length).toBe(2);
+  const made = (await chatsOf(project)).filter(({ id }) => id !== chat.id && id !== lax);
+  expect(made).toMatchObject([{ permissions: null }]);
+  await page.waitForURL(`**/chats/${made[0].id}`);
+  await page.goto(`/chats/${chat.id}`);
+  await inputOf(box(page)).toBe("Half a thought");
+});
+
+test("adding a project's folder opens that project, and signing out forgets what was typed", async () => {
+  const project = await web.it.project({ name: "Known" });
+  const page = await web.open("/projects/new");
+  await (await sidebar(page)).getByText("Known").waitFor();
+  await page.getByLabel("Notebook name").fill("Private plans");
+  await page.getByLabel("Folder path").fill(`${project.path}/`);
+  await button(page, "Use this folder").click();
+  await page.waitForURL(`**/projects/${project.id}`);
+
+  await page.goto("/projects/new");
+  await inputOf(page.getByLabel("Notebook name")).toBe("Private plans");
+  await page.goto("/settings");
+  await button(page, "Sign out").first().click();
+  await page.getByLabel("Token").waitFor();
+  expect(await page.evaluate(() => JSON.stringify([localStorage, sessionStorage]))).not.toContain("Private plans");
+});
