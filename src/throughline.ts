@@ -1,4 +1,5 @@
 import { Devices } from "./access/devices.ts";
+import { runOnce } from "./access/idempotency.ts";
 import { forReaders } from "./access/readers.ts";
 import { type Agents, openAgents } from "./automation/agents.ts";
 import { type Automation, openAutomation } from "./automation/automation.ts";
@@ -45,6 +46,8 @@ export interface Throughline extends Library, Projects, History, Automation, Age
   devices: Devices;
   nodes: Nodes;
   status(): Status;
+  /** Runs `work` once for a key. A repeat with the same input gets its result, as JSON carries it, for a day. */
+  once<Result>(key: string, input: string, work: () => Promise<Result>): Promise<Result>;
   /** Interrupts running turns and ends every agent. Queued turns run after the next start. */
   close(): Promise<void>;
 }
@@ -88,6 +91,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
     nodes: openNodes(core, version),
     startAutomation,
     status: () => ({ version, demo, dataFolder, ...core.catalog.status() }),
+    once: (key, input, work) => runOnce(core.store, key, input, work),
     close() {
       chores.stop();
       closing ??= Promise.all([closeHistory(), closeProjects(), core.workers.close().finally(closeLibrary)])

@@ -13,6 +13,12 @@ export const limits = {
   bodyValues: 100_000,
   /** How many of the wrong values of one input an error names. More would bury the first. */
   namedInputErrors: 5,
+  /** How long the answer to a creating request is kept for a repeat. It outlasts any client's retries. */
+  idempotencyKeyMs: 24 * 60 * MINUTE,
+  /** A request with an idempotency key that shows no sign of life for this long died with its server. */
+  keyedRequestLifeMs: 20 * SECOND,
+  /** How often a repeat looks for the answer of the first request, which another server may be running. */
+  keyedRequestPollMs: 50,
   /** About a million tokens: no model reads a longer prompt. */
   promptChars: 4_000_000,
   /** Names, titles and keys are labels, and appear in lists. */

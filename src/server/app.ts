@@ -12,6 +12,7 @@ import { openIdRoutes } from "./auth/openid.ts";
 import { requireKnownHost, requireOwnOrigin } from "./auth/origins.ts";
 import { signInRoutes } from "./auth/sign-in.ts";
 import { bodyAsJson, limitBody } from "./bodies.ts";
+import { honourIdempotencyKey } from "./idempotency.ts";
 import { mcpRoutes } from "./mcp.ts";
 import { openApiDocument } from "./openapi.ts";
 import { answerErrors } from "./problems.ts";
@@ -63,6 +64,7 @@ export function createApp(throughline: Throughline, options: AppOptions): Hono {
   app
     .use("/api/files", limitBody(limits.attachmentBytes))
     .use("/api/*", except("/api/files", ...limitJson(limits.bodyBytes)), requireScope)
+    .use("/api/*", honourIdempotencyKey(throughline, api, token))
     .use("/mcp/*", ...limitJson(limits.bodyBytes))
     .use("/sign-in", ...limitJson(limits.signInBytes))
     .route("/mcp", mcpRoutes(throughline))

@@ -1,9 +1,11 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { version } from "../setup/version.ts";
 import type { Api } from "./api.ts";
+import { isGuardedByKey } from "./idempotency.ts";
 import { ProblemDocument } from "./problems.ts";
+import { idempotency } from "./shapes.ts";
 
-/** What every route shares is added here, once: the token, and the shape of an error. */
+/** What every route shares is added here, once: the token, the idempotency key and the shape of an error. */
 export function openApiDocument(routes: Api): object {
   const api = new OpenAPIHono().route("/api", routes);
   const { openAPIRegistry: registry } = api;
@@ -12,6 +14,8 @@ export function openApiDocument(routes: Api): object {
     if (definition.type !== "route") continue;
     const content = { "application/problem+json": { schema: ProblemDocument } };
     definition.route.responses.default = { description: "A problem, with its cause and remedy", content };
+    const { request } = definition.route;
+    if (isGuardedByKey(definition.route)) definition.route.request = { ...request, headers: idempotency };
   }
   return api.getOpenAPI31Document({
     openapi: "3.1.0",

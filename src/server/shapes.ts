@@ -61,6 +61,6 @@ export const byId = z.object({ id: z.string() });
 
 export const idempotency = z.object({
   "idempotency-key": z.string().min(1).max(limits.labelChars).optional().meta({
-    description: "A repeat with the same key in the same chat gives the first turn. With another body it gets 409.",
+    description: "A repeat with the same key at the same path gets the first result. With another body it gets 409.",
   }),
 });

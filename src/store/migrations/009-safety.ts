@@ -13,6 +13,7 @@ export async function addSafety(db: Database): Promise<void> {
   await addRestores(db);
   await extendTriggers(db);
   await addHeldTurns(db);
+  await createKeyedRequests(db);
 }
 
 async function addDenyRules(db: Database): Promise<void> {
@@ -155,4 +156,15 @@ async function addRestores(db: Database): Promise<void> {
 async function extendTriggers(db: Database): Promise<void> {
   await db.schema.alterTable("triggers").addColumn("githubEvents", "text").execute();
   await db.schema.createIndex("runsByTurn").on("triggerRuns").column("turnId").execute();
+}
+
+async function createKeyedRequests(db: Database): Promise<void> {
+  await db.schema
+    .createTable("keyedRequests")
+    .addColumn("id", "text", key)
+    .addColumn("inputDigest", "text", required)
+    .addColumn("result", "text")
+    .addColumn("updatedAt", "text", required)
+    .execute();
+  await db.schema.createIndex("keyedRequestsByTime").on("keyedRequests").column("updatedAt").execute();
 }

@@ -1,4 +1,4 @@
-/** What lets several servers share one database. With SQLite, all but `secrets` stay empty. */
+/** What lets several servers share one database. With SQLite, all but `secrets` and `keyedRequests` stay empty. */
 export interface ClusterTables {
   /** One unbroken membership of a server. It joins under a new id after a restart, and after it was given up for lost. */
   nodes: {
@@ -29,4 +29,6 @@ export interface ClusterTables {
   /** Sessions of erased chats, whose files lie on another server's disk. */
   leftovers: { id: string; serverId: string; runtime: string; session: string };
   secrets: { name: string; value: string };
+  /** A request that came with an idempotency key. `result` is encrypted, and null while the request runs. */
+  keyedRequests: { id: string; inputDigest: string; result: string | null; updatedAt: string };
 }
