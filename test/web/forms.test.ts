@@ -49,6 +49,28 @@ test("a project's settings outlast another tab and a reload, show errors at thei
   await inputOf(instructions).toBe("Be brief.");
 });
 
+test("a new trigger and a new token outlast a reload, and are forgotten once they are made", async () => {
+  await web.it.project();
+  const page = await web.open("/automation/triggers/new");
+  const name = page.getByLabel("Name", { exact: true });
+  await name.fill("  ");
+  await page.getByLabel("Prompt").fill("Review it");
+  await page.reload();
+  await button(page, "Add the trigger").click();
+  await textOf(errorAt(name)).toBe("Must not be blank.");
+  await name.fill("Review");
+  await button(page, "Add the trigger").click();
+  await button(page, "Delete the trigger").waitFor();
+  await inputOf(page.getByLabel("Prompt")).toBe("Review it");
+
+  await page.goto("/tokens");
+  await name.fill("Script");
+  await page.reload();
+  await button(page, "Make token").click();
+  await page.getByText("Copy the token “Script” now.").waitFor();
+  await inputOf(name).toBe("");
+});
+
 test("Changes keeps its message and ticks, ticks all or none, and takes a rename as one change", async () => {
   const t = web.it;
   const lines = "one\ntwo\nthree\nfour\n";
@@ -103,7 +125,7 @@ test("a closed dialog and an open editor keep their text, and a double click on 
 
 /** Makes a slow link: requests wait until the returned function is called. */
 async function holdAnswers(page, pattern, posted) {
-  let release;
+  let release = null;
   const released = new Promise((resolve) => {
     release = resolve;
   });

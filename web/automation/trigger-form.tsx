@@ -1,13 +1,12 @@
-import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { limits } from "../../src/chat/limits.ts";
 import type { Trigger, TriggerChanges } from "../../src/chat/trigger.ts";
 import { useModels } from "../api/queries.ts";
 import { permissionChoices } from "../projects/permissions.ts";
-import { Button } from "../ui/button.tsx";
-import { Field, Select } from "../ui/form.tsx";
-import { ErrorNotice } from "../ui/notice.tsx";
+import { Field, Form, Select, SubmitButton } from "../ui/form.tsx";
 import { NumberField } from "../ui/number-field.tsx";
+import { UnsavedNote } from "../ui/settings-form.tsx";
+import { useEdits } from "../ui/unsaved.ts";
 import { GitHubEventsField } from "./github-events-field.tsx";
 import { ScheduleFields } from "./schedule-fields.tsx";
 import { chatChoices, missedChoices, overlapChoices, type Source, sources } from "./trigger-choices.ts";
@@ -32,6 +31,8 @@ function settingsOf(source: Source): TriggerChanges {
 }
 
 interface TriggerFormProps {
+  /** What its unsaved input is kept under. */
+  name: string;
   saved: Settings;
   action: string;
   /** Is given only what the user changed. */
@@ -40,29 +41,20 @@ interface TriggerFormProps {
   children?: ReactNode;
 }
 
-export function TriggerForm({ saved, action, save, children }: TriggerFormProps): ReactNode {
-  const [changes, setChanges] = useState<TriggerChanges>({});
-  const shown = { ...saved, ...changes };
-  const change = (more: TriggerChanges): void => setChanges({ ...changes, ...more });
-  const saving = useMutation({ mutationFn: save, onSuccess: () => setChanges({}), onError: undefined });
+export function TriggerForm({ name, saved, action, save, children }: TriggerFormProps): ReactNode {
+  const { shown, changes, isChanged, change, forget } = useEdits(name, saved);
   const models = useModels().map(({ id }) => ({ value: id, label: id }));
   return (
-    <form
-      className="space-y-4"
-      onSubmit={(event) => {
-        event.preventDefault();
-        saving.mutate(changes);
-      }}
-    >
+    <Form className="space-y-4" submit={() => save(changes).then(forget)}>
       <div className="grid gap-4 sm:grid-cols-2">
-        <Field label="Name">
+        <Field label="Name" name="name">
           {(field) => (
             <input {...field} required value={shown.name} onChange={({ target }) => change({ name: target.value })} />
           )}
         </Field>
         {children}
       </div>
-      <Field label="Prompt">
+      <Field label="Prompt" name="prompt">
         {(field) => (
           <textarea
             {...field}
@@ -86,6 +78,7 @@ export function TriggerForm({ saved, action, save, children }: TriggerFormProps)
       <div className="grid gap-4 sm:grid-cols-2">
         <Select
           label="Model"
+          name="model"
           choices={[asTheProject, ...models]}
           value={shown.model ?? ""}
           onChange={(model) => change({ model: model || null })}
@@ -100,6 +93,7 @@ export function TriggerForm({ saved, action, save, children }: TriggerFormProps)
         <NumberField
           rule={{ kind: "positive", most: limits.longestWaitMinutes }}
           label="Minutes to wait for an approval"
+          name="approvalMinutes"
           hint="Then the run is stopped. It never approves itself."
           value={shown.approvalMinutes}
           onChange={(approvalMinutes) => change({ approvalMinutes })}
@@ -118,16 +112,19 @@ export function TriggerForm({ saved, action, save, children }: TriggerFormProps)
         />
         <NumberField
           label="Budget for one run, in dollars"
+          name="budgetUsd"
           rule={{ kind: "dollars" }}
           whenEmpty="No limit"
           value={shown.budgetUsd}
           onChange={(budgetUsd) => change({ budgetUsd })}
         />
       </div>
-      {saving.error && <ErrorNotice error={saving.error} />}
-      <Button type="submit" look="primary" disabled={Object.keys(changes).length === 0 || saving.isPending}>
-        {action}
-      </Button>
-    </form>
+      <div className="flex items-center justify-between gap-3">
+        <SubmitButton look="primary" disabled={!isChanged}>
+          {action}
+        </SubmitButton>
+        <UnsavedNote isChanged={isChanged} discard={forget} />
+      </div>
+    </Form>
   );
 }

@@ -15,6 +15,7 @@ import { Select } from "../ui/form.tsx";
 import { Empty, ErrorNotice, Notice } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { showToast } from "../ui/toasts.tsx";
+import { useUnsaved } from "../ui/unsaved.ts";
 import { useTrigger } from "./queries.ts";
 import { RunList } from "./run-list.tsx";
 import { NewSecret } from "./secret.tsx";
@@ -41,19 +42,20 @@ const parent = (
 
 export function NewTriggerPage(): ReactNode {
   const projects = useProjects().data;
-  const [chosen, choose] = useState<string>();
-  const id = chosen ?? projects?.[0]?.id;
+  const [chosen, choose, forgetChoice] = useUnsaved("new-trigger-project", "");
+  const id = (projects?.find((project) => project.id === chosen) ?? projects?.[0])?.id;
   async function create(changes: TriggerChanges): Promise<void> {
     const json: NewTrigger = { ...blankTrigger(), ...changes };
     const trigger = await unwrap(api.projects[":id"].triggers.$post({ param: { id: id ?? "" }, json }));
     await noteChange(trigger);
+    forgetChoice();
     navigate(`/automation/triggers/${trigger.id}`, { replace: true });
   }
   return (
     <Page title="New trigger" parent={parent}>
       {projects?.length === 0 && <NoProject />}
       {projects && id && (
-        <TriggerForm saved={blankTrigger()} action="Add the trigger" save={create}>
+        <TriggerForm name="new-trigger" saved={blankTrigger()} action="Add the trigger" save={create}>
           <Select
             label="Project"
             choices={projects.map(({ id, name }) => ({ value: id, label: name }))}
@@ -138,6 +140,8 @@ export function TriggerPage({ id }: { id: string }): ReactNode {
       </Section>
       <Section title={project ? `Settings, in ${project.name}` : "Settings"}>
         <TriggerForm
+          key={id}
+          name={`trigger:${id}`}
           saved={trigger}
           action="Save"
           save={(changes) => change(changes).then(() => showToast({ text: "Saved." }))}

@@ -57,6 +57,7 @@ export function FolderPicker({ path, takesFocus, onChange }: FolderPickerProps):
         <IconButton
           icon={CornerLeftUp}
           label="Parent folder"
+          data-repeats
           disabled={!listing?.parent}
           onClick={() => listing?.parent && enter(listing.parent)}
         />

@@ -1,26 +1,31 @@
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import type { NewToken } from "../../src/chat/token.ts";
 import { useProjects } from "../api/queries.ts";
-import { Button } from "../ui/button.tsx";
-import { Checkbox, Field } from "../ui/form.tsx";
+import { Checkbox, Field, Form, SubmitButton } from "../ui/form.tsx";
+import { useEdits } from "../ui/unsaved.ts";
 
-export function TokenForm({ isBusy, onSubmit }: { isBusy: boolean; onSubmit: (token: NewToken) => void }): ReactNode {
-  const [name, setName] = useState("");
-  const [readOnly, setReadOnly] = useState(false);
-  const [projectIds, setProjectIds] = useState<string[] | null>(null);
+const blankToken: Required<NewToken> = { name: "", readOnly: false, projectIds: null };
+
+export function TokenForm({ make }: { make: (token: NewToken) => Promise<unknown> }): ReactNode {
+  const { shown, change, forget } = useEdits("new-token", blankToken);
   const projects = useProjects().data ?? [];
+  const { name, readOnly } = shown;
+  // A project may have been deleted since it was ticked.
+  const projectIds = shown.projectIds?.filter((id) => projects.some((project) => project.id === id)) ?? null;
+  const setProjectIds = (ids: string[] | null): void => change({ projectIds: ids });
   return (
-    <form
-      className="space-y-4"
-      onSubmit={(event) => {
-        event.preventDefault();
-        onSubmit({ name, readOnly, projectIds });
-      }}
-    >
-      <Field label="Name" hint="Shown on every turn that it starts.">
-        {(field) => <input {...field} required value={name} onChange={({ target }) => setName(target.value)} />}
+    <Form className="space-y-4" submit={() => make({ name, readOnly, projectIds }).then(forget)}>
+      <Field label="Name" name="name" hint="Shown on every turn that it starts.">
+        {(field) => (
+          <input {...field} required value={name} onChange={({ target }) => change({ name: target.value })} />
+        )}
       </Field>
-      <Checkbox label="Read only" hint="It can send and change nothing." checked={readOnly} onChange={setReadOnly} />
+      <Checkbox
+        label="Read only"
+        hint="It can send and change nothing."
+        checked={readOnly}
+        onChange={(readOnly) => change({ readOnly })}
+      />
       <Checkbox
         label="Only some projects"
         hint="It sees nothing of the others."
@@ -40,9 +45,9 @@ export function TokenForm({ isBusy, onSubmit }: { isBusy: boolean; onSubmit: (to
           ))}
         </fieldset>
       )}
-      <Button type="submit" look="primary" disabled={isBusy || projectIds?.length === 0}>
+      <SubmitButton look="primary" disabled={projectIds?.length === 0}>
         Make token
-      </Button>
-    </form>
+      </SubmitButton>
+    </Form>
   );
 }

@@ -18,6 +18,8 @@ export default function TokensPage(): ReactNode {
   const making = useMutation({
     mutationFn: (json: NewToken) => unwrap(api.tokens.$post({ json })),
     onSuccess: () => refetch(),
+    // The form shows it.
+    onError: undefined,
     gcTime: 0,
   });
   const made = data?.items.some(({ id }) => id === making.data?.id) ? making.data : undefined;
@@ -44,7 +46,7 @@ export default function TokensPage(): ReactNode {
         </div>
       </Section>
       <Section title="New token">
-        <TokenForm key={making.data?.id} isBusy={making.isPending} onSubmit={making.mutate} />
+        <TokenForm make={making.mutateAsync} />
       </Section>
     </Page>
   );

@@ -37,11 +37,20 @@ export function SettingsForm({ parts, saveLabel = "Save", children }: SettingsFo
       {children}
       <div className={clsx("flex items-center gap-3 bg-canvas py-2", changed.length > 0 && "sticky bottom-0")}>
         <SubmitButton look="primary">{saveLabel}</SubmitButton>
-        <p className="flex-1 text-muted">{changed.length > 0 && "Not saved yet."}</p>
-        <Button type="reset" look="quiet" className={clsx(changed.length === 0 && "invisible")} onClick={discard}>
-          Discard
-        </Button>
+        <UnsavedNote isChanged={changed.length > 0} discard={discard} />
       </div>
     </Form>
+  );
+}
+
+/** Beside a form's button, it tells input that was only kept from what is saved. */
+export function UnsavedNote({ isChanged, discard }: { isChanged: boolean; discard: () => void }): ReactNode {
+  return (
+    <div className={clsx("flex flex-1 items-center justify-between gap-3", !isChanged && "invisible")}>
+      <p className="text-muted">Not saved yet.</p>
+      <Button type="reset" look="quiet" onClick={discard}>
+        Discard
+      </Button>
+    </div>
   );
 }
