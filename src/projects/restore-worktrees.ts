@@ -96,7 +96,8 @@ async function restoreWorktree(folders: Folders, name: string, then: Head | null
     // The present files belong to the present commit, and all that the backup has of them stays in the backup.
     await rm(root, { recursive: true });
     await rename(later, root);
-    return [`stays as it was, since its branch has moved on. Its files as backed up are in ${inBackup}`];
+    const cause = then ? "its branch has moved on" : "the backup does not say which commit it was on";
+    return [`stays as it was, since ${cause}. Its files as backed up are in ${inBackup}`];
   }
   const isTaken = owner !== null && owner !== root && existsSync(join(owner, ".git"));
   const notes =

@@ -53,6 +53,9 @@ function sdkFolder(): string {
   return dirname(createRequire(import.meta.url).resolve(sdk));
 }
 
+/** Tools of the binary that no chat is offered. This one would name the folders of other warm chats, in any project. */
+export const hiddenTools: readonly string[] = ["ListAgents"];
+
 export function sdkVersion(): string {
   return JSON.parse(readFileSync(join(sdkFolder(), "package.json"), "utf8")).version;
 }

@@ -14,7 +14,7 @@ import { limits } from "../../chat/limits.ts";
 import type { Account } from "../runtime.ts";
 import type { Sandbox } from "../sandbox.ts";
 import { withOfferedCommandsOnly } from "./command-filter.ts";
-import type { ClaudeInstallation } from "./installation.ts";
+import { type ClaudeInstallation, hiddenTools } from "./installation.ts";
 import { confineBinary } from "./sandboxing.ts";
 
 /** One running copy of the Claude binary. */
@@ -70,8 +70,7 @@ export function launch(
       settingsDelivery: "initialize",
       pathToClaudeCodeExecutable: binaryPath,
       ...options,
-      // It would name the folders of the other chats that are warm, in any project.
-      disallowedTools: [...(options.disallowedTools ?? []), "ListAgents"],
+      disallowedTools: [...(options.disallowedTools ?? []), ...hiddenTools],
       env,
       spawnClaudeCodeProcess,
     },
