@@ -2,7 +2,7 @@ import { readFile, stat } from "node:fs/promises";
 import { basename, resolve } from "node:path";
 import { limits } from "../../chat/limits.ts";
 import { pathInside } from "../../chat/paths.ts";
-import { parseScript, type SimpleCommand } from "../../runtimes/permissions/shell.ts";
+import { type Argument, parseScript, type SimpleCommand } from "../../runtimes/permissions/shell.ts";
 import { toRaw } from "../git/raw-paths.ts";
 import { isWaiting, writtenBy } from "./command-targets.ts";
 
@@ -51,7 +51,7 @@ export async function readScriptTargets(command: string, folder: string, home: s
     for (const part of parseScript(text, home, ["/."]).commands) {
       const from = resolve(start, (part.folders.at(-1) ?? "").replace(/^\/\.(\/|$)/, ""));
       waits ||= isWaiting(part);
-      for (const word of writtenBy(part)) if (word?.kind === "literal") note(from, word.text);
+      for (const name of writtenBy(part).flatMap(namesOf)) note(from, name);
       await follow(part, from);
     }
   }
@@ -81,6 +81,12 @@ export async function readScriptTargets(command: string, folder: string, home: s
 
   await readShell(command, folder);
   return { files: [...files], waits };
+}
+
+/** A variable that the script itself sets, as in a loop, has known values. */
+function namesOf(word: Argument | null): string[] {
+  if (word?.kind === "literal") return [word.text];
+  return word?.patterns.filter((pattern) => !/[*?[\\]/.test(pattern)) ?? [];
 }
 
 /** Empty for what is no small file, such as a pipe, whose read would never end. */
