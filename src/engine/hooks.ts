@@ -32,6 +32,8 @@ export interface TurnHook {
   settingFor?(setting: Setting, turn: TurnRow): Setting;
   /** Before each attempt, and so in the way of the first token. A `Problem` fails the turn with its cause. */
   beforeAttempt?(setting: Setting, turn: HookedTurn): Promise<void>;
+  /** Before a chat is lent to a terminal, whose turns pass no other hook. A `Problem` refuses it. */
+  beforeTerminal?(setting: Setting): Promise<void>;
   /** What the agent is told ahead of a chat's first prompt. It joins the log, so it never changes afterwards. */
   opening?(setting: Setting): Promise<string | null>;
   /** Tools to offer the chat's agent. Asked at every turn, so it must be quick. */

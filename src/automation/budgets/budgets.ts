@@ -1,6 +1,6 @@
 import { type Budget, BudgetChanges, type BudgetLimits } from "../../chat/budget.ts";
 import { given } from "../../chat/given.ts";
-import { parse } from "../../chat/problem.ts";
+import { Problem, parse } from "../../chat/problem.ts";
 import type { Core } from "../../engine/core.ts";
 import type { HookedTurn } from "../../engine/hooks.ts";
 import { readBudgets, saveBudget } from "../../store/automation/budgets.ts";
@@ -8,7 +8,7 @@ import { readLastPromptedTurn } from "../../store/automation/errands.ts";
 import { readProject } from "../../store/projects.ts";
 import { findSpend, readSpend } from "../../store/spending.ts";
 import { keepRules } from "../kept-rules.ts";
-import { type Meter, metersOf, ownMeter, today } from "./meters.ts";
+import { describeReading, type Meter, metersOf, ownMeter, today } from "./meters.ts";
 import { watchSpend } from "./watch.ts";
 
 /** Limits on estimated cost: those of a project, or with null those of the whole server. */
@@ -46,7 +46,15 @@ export async function openBudgets(
     if (meters.length > 0) await watchSpend(store, { ...turn, costUsd }, meters, goesOn);
   }
 
+  async function requireRoom(projectId: string): Promise<void> {
+    for (const meter of [null, projectId].flatMap((id) => metersOf(stored.byId.get(id) ?? unlimited, id))) {
+      const spentUsd = meter.shared ? await readSpend(db, meter.shared.turns) : 0;
+      if (spentUsd >= meter.limitUsd) throw new Problem("conflict", describeReading(meter, spentUsd), meter.remedy);
+    }
+  }
+
   hooks.push({
+    beforeTerminal: ({ project }) => requireRoom(project.id),
     beforeAttempt: ({ project }, turn) => check(turn, true, project.id),
     afterStep: (turn) => check(turn, true),
     afterTurn: (turn) => check(turn, false),
