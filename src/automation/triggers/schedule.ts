@@ -1,5 +1,5 @@
 import type { Cron } from "croner";
-import { messageOf, Problem } from "../../chat/problem.ts";
+import { atField, messageOf, Problem } from "../../chat/problem.ts";
 import type { Schedule } from "../../chat/trigger.ts";
 import { WallClock } from "./wall-clock.ts";
 
@@ -15,7 +15,7 @@ export function serverTimeZone(): string {
  */
 export async function nextRuns(schedule: Schedule, count: number, after = new Date()): Promise<string[]> {
   const { cron: line, timeZone = serverTimeZone() } = schedule;
-  const clock = WallClock.in(timeZone);
+  const clock = atField("timeZone", () => WallClock.in(timeZone));
   const isEveryHour = /^@hourly$/i.test(line) || /^(\*|\*\/1|0-23)$/.test(line.split(" ").at(-4) ?? "");
   const cron = await readCron(line, isEveryHour ? timeZone : "UTC");
   const times: string[] = [];
@@ -25,7 +25,12 @@ export async function nextRuns(schedule: Schedule, count: number, after = new Da
     times.push(last.toISOString());
   }
   if (times.length > 0) return times;
-  throw new Problem("invalid", `The cron line ${JSON.stringify(line)} never comes true.`, "Check its day and month.");
+  throw badCron(line, "never comes true", "Check its day and month.");
+}
+
+function badCron(line: string, fault: string, advice: string): Problem {
+  const detail = `The cron line ${JSON.stringify(line)} ${fault}.`;
+  return new Problem("invalid", detail, advice, [{ path: "cron", message: `${detail} ${advice}` }]);
 }
 
 function nextOnWallClock(cron: Cron, clock: WallClock, after: Date): Date | null {
@@ -38,8 +43,7 @@ function nextOnWallClock(cron: Cron, clock: WallClock, after: Date): Date | null
 
 async function readCron(line: string, timezone: string): Promise<Cron> {
   const { Cron } = await import("croner");
-  const refusal = (cause: string): Problem =>
-    new Problem("invalid", `The cron line ${JSON.stringify(line)} is not valid: ${cause}.`, remedy);
+  const refusal = (cause: string): Problem => badCron(line, `is not valid: ${cause}`, remedy);
   const fields = line.split(" ").length;
   if (!line.startsWith("@") && fields !== 5 && fields !== 6) throw refusal("it needs five fields, or six");
   // The library would take it for a date.

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { given } from "../../chat/given.ts";
 import { limits } from "../../chat/limits.ts";
-import { Problem, parse } from "../../chat/problem.ts";
+import { atField, Problem, parse } from "../../chat/problem.ts";
 import { NewTrigger, type Trigger, TriggerChanges, type TriggerWithSecret } from "../../chat/trigger.ts";
 import type { Core } from "../../engine/core.ts";
 import {
@@ -89,7 +89,8 @@ async function save(db: Database, wanted: Trigger, before?: TriggerRow): Promise
 }
 
 function checked<Changes extends TriggerChanges>({ catalog }: Core, changes: Changes): Changes {
-  if (typeof changes.model === "string") catalog.find(changes.model);
-  if (changes.timeZone !== undefined) WallClock.in(changes.timeZone);
+  const { model, timeZone } = changes;
+  if (typeof model === "string") atField("model", () => catalog.find(model));
+  if (timeZone !== undefined) atField("timeZone", () => WallClock.in(timeZone));
   return given(changes);
 }
