@@ -13,6 +13,7 @@ export const FileBlock = z.object({
     .boolean()
     .optional()
     .meta({ description: "Too large or too many for a model, which gets a note instead." }),
+  mentioned: z.boolean().optional().meta({ description: "Read when the turn began, because an `@path` named it." }),
 });
 export type FileBlock = z.infer<typeof FileBlock>;
 

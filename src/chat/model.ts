@@ -17,6 +17,10 @@ export const Model = z
     name: z.string().meta({ description: "The provider's own name for it." }),
     contextTokens: z.number(),
     vision: z.boolean(),
+    unreadableTypes: z
+      .array(z.string())
+      .optional()
+      .meta({ description: "The media types of the attachments of which it gets only the name." }),
     prices: Prices.nullable(),
   })
   .meta({ id: "Model" });

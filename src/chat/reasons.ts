@@ -83,6 +83,11 @@ export type Reason = keyof typeof explanations;
 /** Why a turn continued as it did. The list is closed: error text is mapped onto it, never passed through. */
 export const reasons: Record<Reason, Explanation> = explanations;
 
+/** Such a turn's kind and reason are only its plan. */
+export const notStarted: Explanation = {
+  cause: "The turn ended before it was given to an agent, so nothing was sent.",
+};
+
 export function toReason(stored: string): Reason {
   return Object.hasOwn(reasons, stored) ? (stored as Reason) : "other";
 }

@@ -6,6 +6,7 @@ export const Status = z
     version: z.string(),
     demo: z.boolean().meta({ description: "Replies come from a script, not from a model." }),
     dataFolder: z.string(),
+    cli: z.string().optional().meta({ description: "What runs the CLI on the server's machine." }),
     defaultModel: z.string(),
     providers: z.array(
       z.object({

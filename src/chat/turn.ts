@@ -64,7 +64,11 @@ export function messageOfPrompt({ text, files }: Prompt): Message {
   return { role: "user", blocks: [...files, { type: "text", text }] };
 }
 
-const TurnError = z.object({ detail: z.string(), remedy: z.string() });
+const TurnError = z.object({
+  detail: z.string(),
+  remedy: z.string(),
+  blockedAccount: z.string().optional().meta({ description: "The account whose block would refuse a retry." }),
+});
 export type TurnError = z.infer<typeof TurnError>;
 
 /** A message that a rewind took off the queue, so that its sender can keep the words. */

@@ -4,6 +4,7 @@ import { allowsExactCommand } from "../chat/approval-wording.ts";
 import { messageOf, Problem } from "../chat/problem.ts";
 import { unwrap } from "../server/client.ts";
 import type { Connection } from "./connection.ts";
+import { hint, ownCommand } from "./hints.ts";
 import { shortId, warn } from "./output.ts";
 import { describeQuestion, describeRequest } from "./wording.ts";
 
@@ -38,7 +39,9 @@ async function handleApproval(
   const { id, request } = approval;
   if (!process.stdin.isTTY) warn(describeRequest(request));
   if (!process.stdin.isTTY && !isInProcess) {
-    return warn(`Waiting for an answer in the web app, or from \`throughline approvals answer ${shortId(id)}\`.`);
+    const allow = request.kind === "question" ? "--help" : `${shortId(id)} allow`;
+    const commands = [allow, `${shortId(id)} deny`].map((words) => `\`${ownCommand(`approvals answer ${words}`)}\``);
+    return warn(`Waiting for an answer in the web app, or from ${commands.join(" or ")}.`);
   }
   const json = process.stdin.isTTY ? await askAtTerminal(request, settled) : declineUnattended(request);
   if (!json) return;
@@ -53,7 +56,7 @@ function declineUnattended(request: ApprovalRequest): ApprovalAnswer {
     request.kind === "trust"
       ? `Trust it with \`throughline projects trust ${shortId(request.projectId)}\`.`
       : "Use --permissions allow, or run `throughline serve`.";
-  warn(`Declined, since there is no terminal to ask. ${remedy}`);
+  warn(`Declined, since there is no terminal to ask. ${hint(remedy)}`);
   return { decision: "deny", reason: "Nobody is there to answer." };
 }
 

@@ -8,6 +8,7 @@ import { findServer } from "../server/address.ts";
 import { type Connection as Address, type Client, createClient } from "../server/client.ts";
 import { readText } from "../setup/data-folder.ts";
 import { silence } from "../setup/silence.ts";
+import { hint } from "./hints.ts";
 import { print, printJson, warn } from "./output.ts";
 import { dataFolderFor, type GlobalOptions, openSite } from "./site.ts";
 
@@ -71,7 +72,8 @@ async function connect(global: GlobalOptions, ifBusy: "wait" | "refuse" = "wait"
       return await openInProcess(global);
     } catch (error) {
       if (ifBusy === "refuse" || !(error instanceof Problem && error.kind === "conflict")) throw error;
-      if (tries === 0) warn("Waiting for another command to finish. With `throughline serve` they run side by side.");
+      if (tries === 0)
+        warn(hint("Waiting for another command to finish. With `throughline serve` they run side by side."));
       await delay(limits.lockRetryMs);
     }
   }

@@ -8,6 +8,7 @@ import {
   summariseUndo,
 } from "../chat/import-wording.ts";
 import { oneLine } from "../chat/text.ts";
+import { hint } from "./hints.ts";
 import { shortId, table } from "./output.ts";
 
 const summaryLines = 10;
@@ -55,11 +56,19 @@ export function describeImport(report: Import, detail: "summary" | "every file")
       missingFolders.map(({ projectId, path }) => `${shortId(projectId)} ${path}`),
     ),
     ...(missingFolders.length > 0
-      ? ["Their chats go on in a stand-in folder until `throughline projects set <project> --path <folder>`."]
+      ? [
+          hint(
+            "Their chats go on in a stand-in folder until they get a new --path: see `throughline projects set --help`.",
+          ),
+        ]
       : []),
     ...(isFull
       ? []
-      : [`\`throughline imports show ${id}\` lists every file, and \`throughline imports undo ${id}\` takes it back.`]),
+      : [
+          hint(
+            `\`throughline imports show ${id}\` lists every file, and \`throughline imports undo ${id}\` takes it back.`,
+          ),
+        ]),
   ].join("\n");
 }
 

@@ -2,6 +2,7 @@
 import { CommanderError } from "commander";
 import { Problem } from "../chat/problem.ts";
 import { exitCodes } from "./exit-codes.ts";
+import { hint } from "./hints.ts";
 import { warn } from "./output.ts";
 import { createProgram } from "./program.ts";
 
@@ -11,7 +12,7 @@ process.stdout.on("error", () => {});
 try {
   await createProgram().parseAsync();
 } catch (error) {
-  if (error instanceof Problem) warn(`${error.detail}\n${error.remedy}`);
+  if (error instanceof Problem) warn(`${error.detail}\n${hint(error.remedy)}`);
   else if (!(error instanceof CommanderError)) throw error;
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : exitCodes.refused;
 }

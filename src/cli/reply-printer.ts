@@ -2,7 +2,7 @@ import type { ChatMessage } from "../chat/entry.ts";
 import type { LiveEvent } from "../chat/event.ts";
 import { textOf } from "../chat/message.ts";
 import { printable, warn } from "./output.ts";
-import { brief, describeCall } from "./wording.ts";
+import { brief, describeCall, describeError } from "./wording.ts";
 
 /** Prints the agent's text once, whether it came in pieces or whole, with its tool calls beside it on stderr. */
 export class ReplyPrinter {
@@ -31,7 +31,8 @@ export class ReplyPrinter {
     if (role === "notice") this.note(textOf(blocks));
     for (const block of blocks) {
       if (block.type === "tool_call") this.note(`${indent}→ ${describeCall(block)}`);
-      if (block.type === "tool_result" && block.isError) this.note(`${indent}✗ ${brief(textOf(block.content))}`);
+      if (block.type === "tool_result" && block.isError)
+        this.note(`${indent}✗ ${brief(describeError(textOf(block.content)))}`);
     }
   }
 

@@ -5,6 +5,7 @@ import { ApprovalQueue } from "./ask-user.ts";
 import type { Connection } from "./connection.ts";
 import { eventsOf } from "./events.ts";
 import { exitCodes } from "./exit-codes.ts";
+import { hint, ownCommand } from "./hints.ts";
 import { localTime, print, printJson, shortId, warn } from "./output.ts";
 import { lookAt } from "./presence.ts";
 import { ReplyPrinter } from "./reply-printer.ts";
@@ -12,7 +13,7 @@ import { describeEnd } from "./wording.ts";
 
 /** Shows a turn until it ends, and sets the exit code by how. `chat` is as it was read before the send. */
 export async function watchTurn(connection: Connection, chat: Chat, sent: Turn): Promise<void> {
-  const { api, json, demo } = connection;
+  const { api, json } = connection;
   let turn = sent;
   const stop = (): void => {
     const [target, id] = hasEnded(turn) ? [api.chats, chat.id] : [api.turns, turn.id];
@@ -31,7 +32,7 @@ export async function watchTurn(connection: Connection, chat: Chat, sent: Turn):
     await lookAway();
   }
 
-  const command = (words: string): string => `throughline ${words} ${shortId(chat.id)}${demo ? " --demo" : ""}`;
+  const command = (words: string): string => ownCommand(`${words} ${shortId(chat.id)}`);
   if (json) printJson(turn);
   if (!hasEnded(turn))
     warn(`The connection was lost. The prompt is stored: see how it went with \`${command("show")}\`.`);
@@ -62,7 +63,7 @@ async function* follow(connection: Connection, chat: Chat, turnId: string): Asyn
       if (turn.origin === "agent" && !open.has(turnId)) watched.add(turn.id);
       if (watched.has(turn.id)) open[hasEnded(turn) ? "delete" : "add"](turn.id);
       if (turn.id === turnId && turn.status === "queued" && turn.error)
-        warn(`${turn.error.detail} ${turn.error.remedy}`);
+        warn(hint(`${turn.error.detail} ${turn.error.remedy}`));
       if (turn.id === turnId && turn.waitingUntil)
         warn(`Every account is blocked. Waiting until ${localTime(turn.waitingUntil)}.`);
     }

@@ -1,10 +1,12 @@
 import { formatCount } from "../chat/amounts.ts";
 import type { ApprovalRequest } from "../chat/approval.ts";
+import { callEndingOf } from "../chat/call-ending.ts";
 import type { ToolCallBlock } from "../chat/message.ts";
 import { oneLine, shorten } from "../chat/text.ts";
 import type { FolderSetup } from "../chat/trust.ts";
 import { setupKinds, withoutTrust } from "../chat/trust-wording.ts";
 import type { Turn } from "../chat/turn.ts";
+import { hint } from "./hints.ts";
 import { dollars } from "./output.ts";
 
 /** How the terminal words a tool call, a request for approval and a turn's end. */
@@ -15,6 +17,12 @@ export function describeCall({ name, input }: Pick<ToolCallBlock, "name" | "inpu
   const fields: Record<string, unknown> = Object(input);
   const subject = fields.command ?? fields.file_path ?? fields.pattern ?? fields.url ?? fields.description;
   return brief(`${name} ${typeof subject === "string" ? subject : JSON.stringify(input)}`);
+}
+
+/** A result that is marked as an error. */
+export function describeError(result: string): string {
+  const ending = callEndingOf(result);
+  return ending ? [`${ending.word}.`, ending.cause].filter(Boolean).join(" ") : result;
 }
 
 export function brief(text: string): string {
@@ -41,14 +49,16 @@ export function describeQuestion({ question, options }: { question: string; opti
 }
 
 /** Says nothing of the cause where the turn simply went on. */
-export function describeEnd({ status, error, continuity, usage, startedAt, budgetWarning }: Turn): string {
+export function describeEnd({ status, error, continuity: planned, usage, startedAt, budgetWarning }: Turn): string {
   const tokens = `${formatCount(usage.cacheReadTokens)} cached, ${formatCount(usage.uncachedTokens)} uncached`;
-  const how = continuity ? `${continuity.kind} (${continuity.reason})` : startedAt ? "imported" : "not run";
-  const lines = [`[${status} · ${how} · ${tokens} · ${dollars(usage.estimatedCostUsd)}]`];
+  const continuity = planned?.attempts ? planned : null;
+  const how = continuity ? `${continuity.kind} (${continuity.reason})` : startedAt && !planned ? "imported" : "not run";
+  const lines: string[] = [];
   if (continuity && continuity.kind !== "delta" && continuity.kind !== "bootstrap") lines.push(continuity.cause);
   if (continuity?.kind === "flatten") lines.push(`The history went as ${continuity.payloadBytes} bytes of prose.`);
   if (continuity?.cacheMiss) lines.push(`Cache miss: ${continuity.cacheMiss.cause}`);
   if (budgetWarning && !error) lines.push(budgetWarning);
   if (error) lines.push(error.detail, error.remedy);
-  return lines.join("\n");
+  lines.push(`[${status} · ${how} · ${tokens} · ${dollars(usage.estimatedCostUsd)}]`);
+  return hint(lines.join("\n"));
 }

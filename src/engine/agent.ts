@@ -22,7 +22,9 @@ import type { Transaction } from "../store/store.ts";
 import { readTurnRow, updateOpenTurn } from "../store/turns.ts";
 import { type Addition, addToLog } from "./log.ts";
 import type { Progress } from "./progress.ts";
+import { completePrompt } from "./prompt-files.ts";
 import type { Services } from "./services.ts";
+import { SteeringFiles } from "./steering-files.ts";
 import { ToolCalls, type ToolListener } from "./tool-calls.ts";
 import { hasMoved, readTurnSetting, type Terms } from "./turn-terms.ts";
 
@@ -67,6 +69,7 @@ export class Agent {
   /** Its turn pays for the background work that goes on after it. */
   private lastListener: Listener | null = null;
   private refusal: TurnError | undefined;
+  private steering: SteeringFiles | null = null;
   private session: Session | null = null;
   private handled: Promise<void> = Promise.resolve();
   private readonly toolCalls = new ToolCalls();
@@ -115,6 +118,14 @@ export class Agent {
     this.otherModel = null;
     this.toolCalls.listener = listener;
     this.turnId = listener.turnId;
+    this.steering = new SteeringFiles(
+      async (prompt) => {
+        const { store, catalog } = this.services;
+        const setting = await readTurnSetting(store.db, this.terms);
+        return completePrompt(this.services, setting, catalog.describe(this.bound.model), prompt);
+      },
+      (prompt) => this.listener === listener && this.session?.steer(prompt),
+    );
     this.releaseWake();
   }
 
@@ -124,7 +135,8 @@ export class Agent {
   }
 
   steer(prompt: Prompt): void {
-    this.session?.steer(prompt);
+    // One that is not taken in gets a turn of its own.
+    this.steering?.offer(prompt).catch((err) => this.services.log.error({ err }, "could not steer the turn"));
   }
 
   /** Hands the session its turn's present permissions and rules. False if it cannot take them. */
@@ -253,7 +265,7 @@ export class Agent {
       case "records":
         // Lets the text that came with them reach clients first.
         await setImmediate();
-        return this.record(event.entries, event.mark);
+        return this.record(this.steering?.withNotices(event.entries) ?? event.entries, event.mark);
       case "background":
         this.background = event;
         this.services.store.publish(this.lease.chatId, event);

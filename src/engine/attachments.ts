@@ -17,6 +17,8 @@ const signatures: Record<string, RegExp> = {
   "application/pdf": /^%PDF-\d/,
 };
 
+export const binaryTypes: string[] = Object.keys(signatures);
+
 /** Judged by content, since a name or a header can say anything. Null for what no model reads. */
 export function mediaTypeOf(content: Uint8Array): string | null {
   const start = Buffer.from(content.subarray(0, 16)).toString("latin1");
@@ -25,7 +27,11 @@ export function mediaTypeOf(content: Uint8Array): string | null {
 }
 
 /** Stores a file for a later prompt, in a form that every model takes. */
-export async function storeAttachment({ store }: Core, upload: Uint8Array, name?: string): Promise<FileBlock> {
+export async function storeAttachment(
+  { store }: Pick<Core, "store">,
+  upload: Uint8Array,
+  name?: string,
+): Promise<FileBlock> {
   if (upload.length === 0) throw new Problem("invalid", "The file is empty.", "Attach another.");
   if (upload.length > limits.attachmentBytes) throw tooLarge("A file", limits.attachmentBytes);
   const type = mediaTypeOf(upload);

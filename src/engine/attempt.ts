@@ -10,10 +10,12 @@ import type { Untrusted } from "../runtimes/untrusted.ts";
 import { deleteBindings, saveBinding } from "../store/bindings.ts";
 import { updateChat } from "../store/chats.ts";
 import { discardEntriesAfter } from "../store/entries.ts";
+import { readPrompts } from "../store/prompts.ts";
 import type { Database } from "../store/schema/tables.ts";
 import { rememberSession } from "../store/sessions.ts";
 import { settingsDigestOf } from "./cache-miss.ts";
 import { readForecast } from "./forecast.ts";
+import { completePrompt } from "./prompt-files.ts";
 import type { Run } from "./run.ts";
 import type { Setting } from "./setting.ts";
 import type { Standby } from "./standby.ts";
@@ -72,6 +74,11 @@ export async function beginAttempt(
   }
   if (plan.kind !== "delta") await slot.closeAgent(plan.reason);
 
+  const typed = run.turn.startedAt ? [] : await readPrompts(services.store.db, run.turn.id);
+  const completed = await Promise.all(
+    typed.map((prompt) => completePrompt(services, venue.setting, venue.model, prompt)),
+  );
+
   const stored = await run.write(async (transaction) => {
     const { db } = transaction;
     const { wanted } = situation;
@@ -82,7 +89,14 @@ export async function beginAttempt(
       settingsDigest: settingsDigestOf(wanted),
       attempts: run.turn.attempts + 1,
     };
-    const started = await startTurn(transaction, run.turn, venue.setting.project.instructions, columns, leadIn);
+    const started = await startTurn(
+      transaction,
+      run.turn,
+      venue.setting.project.instructions,
+      columns,
+      leadIn,
+      completed,
+    );
     const [prompt] = started?.prompts ?? [];
     if (!started || !prompt) return null;
     // As it is now: the agent that was just closed may have added its last records.

@@ -2,7 +2,7 @@ import type { SessionSetup } from "../chat/binding.ts";
 import { digest } from "../chat/digest.ts";
 import { limits } from "../chat/limits.ts";
 import type { Message } from "../chat/message.ts";
-import { splitModelId } from "../chat/model.ts";
+import { splitModelId, withoutDate } from "../chat/model.ts";
 import type { CacheMiss } from "../chat/reasons.ts";
 import { lastRequestOf, readMessagesUpTo } from "../store/entries.ts";
 import type { Database } from "../store/schema/tables.ts";
@@ -26,7 +26,7 @@ export async function explainCacheMiss(
   if (turn.kind === "flatten") return "flattened";
   if (request.inputTokens + request.cacheWriteTokens <= slackTokens) return null;
   const found = await lastRequestOf(db, turn.baseId, splitModelId(turn.model).provider);
-  if (!found) return "other_model";
+  if (!found) return (await wasAnsweredByAnother(db, turn.baseId, turn.model)) ? "other_model" : null;
   const last = await readTurnRow(db, found.turnId);
   if (request.cacheReadTokens + slackTokens >= last.contextTokens) return null;
 
@@ -43,6 +43,14 @@ export async function explainCacheMiss(
   if (summarised) return "summarised";
   // The request's own prompt, and the reminder that the runtime puts before it, are two more.
   return countPositions(since) + 2 >= limits.cacheLookbackBlocks ? "lookback" : "unexplained";
+}
+
+/** Where no model has answered yet, as after a first turn that failed, nothing was cached that could be missed. */
+async function wasAnsweredByAnother(db: Database, headId: string, model: string): Promise<boolean> {
+  const recent = await readMessagesUpTo(db, headId, limits.defaultPageItems);
+  return recent.some(
+    ({ message }) => message?.role === "assistant" && withoutDate(message.model ?? "") !== withoutDate(model),
+  );
 }
 
 /** The lookback counts a run of tool calls, or of results, as one block. */

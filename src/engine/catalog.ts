@@ -4,6 +4,7 @@ import { modelTable, unknownModel } from "../chat/model-table.ts";
 import { Problem } from "../chat/problem.ts";
 import type { Status } from "../chat/status.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
+import { binaryTypes } from "./attachments.ts";
 
 export interface Provider {
   runtime: Runtime;
@@ -42,12 +43,17 @@ export class Catalog {
 
   describe(id: string): Model {
     const facts = modelTable[withoutDate(id)] ?? unknownModel;
-    return {
+    const model = {
       id,
       ...splitModelId(id),
       ...facts,
       ...(this.config.models?.[id] ?? this.config.models?.[withoutDate(id)]),
     };
+    const runtime = this.providers.get(model.provider)?.runtime;
+    const unreadableTypes = binaryTypes.filter(
+      (mediaType) => runtime?.takesFile?.({ type: "file", hash: "", mediaType }, model.vision) === false,
+    );
+    return { ...model, unreadableTypes };
   }
 
   /** A turn may report a model that cannot be chosen, as one that a skill named. */

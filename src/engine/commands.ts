@@ -7,6 +7,7 @@ import { readSetting, type Setting, sandboxOf } from "./setting.ts";
 import { checkTrust } from "./trust.ts";
 
 /** What people type in an agent's terminal and cannot work in a chat, with what to do in its place. */
+/** `$chat` stands for the chat's id. */
 const remedies: [names: string, remedy: string][] = [
   [
     "config settings update-config autocompact output-style hooks statusline",
@@ -19,19 +20,22 @@ const remedies: [names: string, remedy: string][] = [
   ["mcp", "Change the MCP servers in the project's settings."],
   ["agents memory skills plugin plugins plugin-authoring", "Ask the agent to edit the files under .claude/."],
   ["fast", "Choose a faster model with /model, or less thinking with /effort."],
-  ["loop proactive schedule", "Add a trigger with `throughline triggers add`."],
-  ["list-agents peers tasks", "`throughline family` lists a chat's children."],
+  ["loop proactive schedule", "Add a trigger: `throughline triggers add --help` says how."],
+  ["list-agents peers tasks", "`throughline family $chat` lists a chat's children."],
   ["insights team-onboarding", "It reads other projects' chats. `throughline stats` shows what chats have used."],
   ["doctor checkup debug heapdump status bug feedback upgrade", "Run `throughline doctor`."],
   ["login logout", "Set up accounts in config.json. `throughline accounts` lists them."],
-  ["resume continue", "Open the chat from the list, or with `throughline send --chat`."],
-  ["rewind undo fork branch", "Use the buttons under a message, `throughline rewind` or `throughline fork`."],
-  ["diff", "Open Changes, or run `throughline changes`."],
-  ["export copy", "Use the chat's menu, or `throughline export`."],
+  ["resume continue", "Open the chat from the list, or with `throughline send --chat $chat`."],
+  [
+    "rewind undo fork branch",
+    "Use the buttons under a message, or see `throughline rewind --help` and `throughline fork --help`.",
+  ],
+  ["diff", "Open Changes, or run `throughline diff $chat`."],
+  ["export copy", "Use the chat's menu, or `throughline export $chat`."],
   ["help", "Type / in the web app for the commands that work here."],
   [
     "color focus theme vim keybindings terminal-setup ide exit quit __remote-workflow workflow-launch-exec",
-    "It serves a terminal. `throughline resume` opens the chat in one.",
+    "It serves a terminal. `throughline resume $chat` opens the chat in one.",
   ],
 ];
 
@@ -76,7 +80,7 @@ export async function meaningOf(services: Services, chatId: string, name: string
     throw refusal(`/${name} does not work on ${modelId}.`, `Choose a model of ${runtime.id} with /model.`);
   }
   const remedy = remedies.find(([names]) => names.split(" ").includes(lowerCase))?.[1];
-  if (remedy) throw refusal(`/${name} does not work in a chat.`, remedy);
+  if (remedy) throw refusal(`/${name} does not work in a chat.`, remedy.replace("$chat", chatId.slice(0, 8)));
   return { kind: "text" };
 }
 

@@ -69,7 +69,11 @@ export async function commitEnvironmentFor(
   const needed = items.filter(({ detail }) => project.trusted === null || detail.startsWith("filter."));
   if (needed.length === 0) return env;
   const detail = `The folder is not trusted, and git would run: ${needed.map((item) => item.detail).join(", ")}.`;
-  throw new Problem("conflict", detail, "Decide in the project's settings, or with `throughline projects trust`.");
+  throw new Problem(
+    "conflict",
+    detail,
+    `Decide in the project's settings, or with \`throughline projects trust ${project.id.slice(0, 8)}\`.`,
+  );
 }
 
 /** The answer counts only for the folder that was shown. */

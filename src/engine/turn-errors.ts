@@ -1,9 +1,11 @@
+import { shellWord } from "../chat/command-hints.ts";
 import { messageOf, Problem } from "../chat/problem.ts";
 import { shorten } from "../chat/text.ts";
 import type { TurnError } from "../chat/turn.ts";
 import type { Failure, FailureKind } from "../runtimes/failure.ts";
 import type { AccountBlock } from "../store/account-blocks.ts";
 import { problemOfStore } from "../store/trouble.ts";
+import { blocksAccount } from "./account-choice.ts";
 
 const wording: Record<FailureKind, { what: string; remedy: string }> = {
   limit: { what: "is at a rate or usage limit", remedy: "Retry when the limit ends, or choose another model." },
@@ -36,7 +38,11 @@ export function errorOfFailure({ kind, detail }: Failure, provider: string, acco
   const { what, remedy } = wording[kind];
   const who = account ? `Provider '${provider}' (account '${account}')` : `Provider '${provider}'`;
   const words = shorten(detail.trim(), 600).replace(/\.$/, "");
-  return { detail: `${who} ${what}${words ? `: ${words}` : ""}.`, remedy };
+  const error = { detail: `${who} ${what}${words ? `: ${words}` : ""}.`, remedy };
+  // An overloaded account is still tried when no other is free.
+  return account && kind !== "overload" && blocksAccount({ kind, detail })
+    ? { ...error, blockedAccount: account }
+    : error;
 }
 
 /** For a turn that no account can take. `block` is the one that ends first. */
@@ -45,14 +51,14 @@ export function errorOfBlock(block: AccountBlock, provider: string, lastError?: 
   const { detail } = lastError ?? ofBlock;
   const { remedy } = ofBlock;
   if (block.until === null) {
-    return {
-      detail,
-      remedy: `${remedy} To try the same key again, run \`throughline accounts unblock ${block.account}\`.`,
-    };
+    const command = `\`throughline accounts unblock ${shellWord(block.account)}\``;
+    const again = `To try the same key again, unblock the account in the app or with ${command}.`;
+    return { detail, remedy: `${remedy} ${again}`, blockedAccount: block.account };
   }
   return {
     detail: `${detail} Every account is blocked, the first until ${block.until}.`,
     remedy: `${remedy} A project that is set to wait for limits goes on by itself.`,
+    blockedAccount: block.account,
   };
 }
 

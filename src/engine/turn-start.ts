@@ -11,6 +11,7 @@ import type { Transaction } from "../store/store.ts";
 import { readTurnRow, type TurnChanges, type TurnRow, updateOpenTurn } from "../store/turns.ts";
 import type { LeadIn } from "./lead-in.ts";
 import { type Addition, addToLog, announceTurn } from "./log.ts";
+import { type CompletedPrompt, withLoggedFiles } from "./prompt-files.ts";
 
 /** A running turn, and its chat as the start has left it. */
 export interface Started {
@@ -31,6 +32,7 @@ export async function startTurn(
   instructions: string,
   changes: TurnChanges,
   leadIn: LeadIn,
+  completed: readonly CompletedPrompt[] = [],
 ): Promise<Started | undefined> {
   const { db } = transaction;
   const chat = await readChatRow(db, turn.chatId);
@@ -43,9 +45,19 @@ export async function startTurn(
   const announced = turn.status === "running" ? null : await announceTurn(transaction, started);
   const prompts = announced?.prompts ?? (await readPrompts(db, turn.id));
   const bindings = await readBindings(db, chat.id);
-  if (turn.startedAt) return { turn: started, prompts, chat, bindings };
+  if (turn.startedAt) return { turn: started, prompts: await withLoggedFiles(db, prompts), chat, bindings };
 
-  const additions = prompts.map((prompt): Addition => ({ id: prompt.id, message: messageOfPrompt(prompt) }));
+  const logged = prompts.map(
+    (typed) =>
+      completed.find(({ prompt }) => prompt.id === typed.id && prompt.text === typed.text) ?? {
+        prompt: typed,
+        notices: [],
+      },
+  );
+  const additions = logged.flatMap(({ prompt, notices }): Addition[] => [
+    { id: prompt.id, message: messageOfPrompt(prompt) },
+    ...notices.map((message) => ({ message })),
+  ]);
   const headId = (await addToLog(transaction, turn, [...leadIn, ...additions])).at(-1)?.id ?? chat.headId;
   const { provider } = splitModelId(turn.model);
   if (bindings.size > Number(bindings.has(provider))) await recordTurnAway(db, chat.id, provider);
@@ -53,5 +65,5 @@ export async function startTurn(
   const isUnexplained = chat.headId === null && chat.cause === null && bindings.size === 0;
   const cause = isUnexplained ? "session_unconfirmed" : chat.cause;
   if (isUnexplained) await updateChat(db, chat.id, { cause });
-  return { turn: started, prompts, chat: { cause, headId }, bindings };
+  return { turn: started, prompts: logged.map(({ prompt }) => prompt), chat: { cause, headId }, bindings };
 }

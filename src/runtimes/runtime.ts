@@ -6,6 +6,7 @@ import type { Entry, NewEntry } from "../chat/entry.ts";
 import type { Draft, Task } from "../chat/event.ts";
 import type { Keys } from "../chat/keys.ts";
 import type { McpServers } from "../chat/mcp-servers.ts";
+import type { FileBlock } from "../chat/message.ts";
 import type { Model } from "../chat/model.ts";
 import type { Permissions } from "../chat/project.ts";
 import type { Terminal, TerminalCopy } from "../chat/terminal.ts";
@@ -31,6 +32,8 @@ export interface Runtime {
   };
   /** The format of the imported chats that go on best here, as in `import:codex`. */
   readonly continuesImportsOf?: string;
+  /** Whether a model gets an attachment's content. Absent where every model does. */
+  takesFile?(file: FileBlock, vision: boolean): boolean;
   /** Digests of the tools and options that a session in this folder would start with. */
   digests(
     folder: string,

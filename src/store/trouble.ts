@@ -29,7 +29,8 @@ export function mayPass(error: unknown): boolean {
 }
 
 export function damaged(what: string): Problem {
-  const remedy = "Nothing was overwritten. Run `throughline verify`, and `throughline restore` with a backup.";
+  const remedy =
+    "Nothing was overwritten. Run `throughline verify`. To put a backup in place, see `throughline restore --help`.";
   return new Problem("unavailable", `The database is damaged: ${what}.`, remedy);
 }
 

@@ -3,7 +3,7 @@ import { type Insertable, sql, type Updateable } from "kysely";
 import { z } from "zod";
 import { textOf } from "../chat/message.ts";
 import { notFound } from "../chat/problem.ts";
-import { cacheMisses, reasons, toReason } from "../chat/reasons.ts";
+import { cacheMisses, notStarted, reasons, toReason } from "../chat/reasons.ts";
 import type { Starter, TurnTerms } from "../chat/starter.ts";
 import { type Continuity, hasEnded, noUsage, type Turn, type Usage } from "../chat/turn.ts";
 import { compiledOnce, compiledPerColumns } from "./compiled.ts";
@@ -23,7 +23,8 @@ function continuityOf(row: TurnRow): Continuity | null {
   const { kind, model, account, attempts, deltaMessages, payloadBytes } = row;
   const reason = toReason(row.reason);
   const cacheMiss = row.cacheMiss && { reason: row.cacheMiss, cause: cacheMisses[row.cacheMiss] };
-  return { kind, reason, ...reasons[reason], model, account, attempts, deltaMessages, payloadBytes, cacheMiss };
+  const explanation = attempts === 0 ? notStarted : reasons[reason];
+  return { kind, reason, ...explanation, model, account, attempts, deltaMessages, payloadBytes, cacheMiss };
 }
 
 export function usageOf(row: TurnRow): Usage {

@@ -35,24 +35,25 @@ export function ownMeter(limitUsd: number, began?: Pick<TurnRow, "id" | "chatId"
 /** Of a project, or with null of the server. */
 export function metersOf({ turnUsd, dayUsd, totalUsd }: BudgetLimits, projectId: string | null): Meter[] {
   const whose = projectId ? "The project's" : "The server's";
-  const raise = (flag: string): string =>
-    `Raise it in the app, or with \`throughline budget set ${projectId ? `--project ${projectId.slice(0, 8)} ` : ""}--${flag}\``;
+  const project = projectId ? `--project ${projectId.slice(0, 8)} ` : "";
+  const raise = (flag: string, limitUsd: number): string =>
+    `Raise it in the app, or with \`throughline budget set ${project}--${flag} ${Math.floor(limitUsd * 2) + 1}\``;
   const owner = projectId ?? "server";
   const meters: Meter[] = [];
   if (totalUsd !== null) {
     const shared = { turns: { projectId }, id: `total ${owner}`, occasion: "ever" };
-    meters.push({ name: `${whose} total budget`, limitUsd: totalUsd, remedy: `${raise("total")}.`, shared });
+    meters.push({ name: `${whose} total budget`, limitUsd: totalUsd, remedy: `${raise("total", totalUsd)}.`, shared });
   }
   if (dayUsd !== null) {
     const shared = { turns: { projectId, since: today() }, id: `day ${owner}`, occasion: today() };
-    const remedy = `${raise("day")}, or wait until midnight UTC.`;
+    const remedy = `${raise("day", dayUsd)}, or wait until midnight UTC.`;
     meters.push({ name: `${whose} daily budget`, limitUsd: dayUsd, remedy, shared });
   }
   if (turnUsd !== null) {
     meters.push({
       name: `${whose} budget per turn`,
       limitUsd: turnUsd,
-      remedy: `${raise("turn")}, or tell the agent to go on.`,
+      remedy: `${raise("turn", turnUsd)}, or tell the agent to go on.`,
     });
   }
   return meters;

@@ -3,6 +3,7 @@ import type { AccountState } from "../../chat/account.ts";
 import { formatExactCost } from "../../chat/amounts.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
+import { hint } from "../hints.ts";
 import { localTime, table } from "../output.ts";
 
 export function addAccountCommands(program: Command): void {
@@ -37,6 +38,6 @@ async function models({ api, report }: Connection): Promise<void> {
     contextTokens,
     prices ? `${formatExactCost(prices.input)} in, ${formatExactCost(prices.output)} out` : "unknown",
   ]);
-  const missing = providers.flatMap(({ problem }) => (problem ? [`${problem.detail} ${problem.remedy}`] : []));
+  const missing = providers.flatMap(({ problem }) => (problem ? [hint(`${problem.detail} ${problem.remedy}`)] : []));
   report(items, [table(["MODEL", "WINDOW", "PER MILLION TOKENS"], rows), ...missing].join("\n"));
 }

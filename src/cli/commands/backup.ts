@@ -10,6 +10,7 @@ import { nameOfDatabase } from "../../store/postgres/url.ts";
 import { requireConsent } from "../confirm.ts";
 import { serverClient } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";
+import { hint } from "../hints.ts";
 import { folderOf } from "../lookup.ts";
 import { print, printJson, warn } from "../output.ts";
 import { dataFolderFor, type GlobalOptions, whereaboutsFor } from "../site.ts";
@@ -92,7 +93,7 @@ async function verify(folder: string | undefined, options: GlobalOptions): Promi
   else {
     for (const { name, faults } of result.checks)
       print([`${faults.length ? "FAIL" : "ok  "}  ${name}`, ...faults].join("\n      "));
-    if (!result.ok) print("Nothing was changed. `throughline restore` puts a backup in place.");
+    if (!result.ok) print(hint("Nothing was changed. `throughline restore --help` says how to put a backup in place."));
   }
   if (!result.ok) process.exitCode = exitCodes.failed;
 }

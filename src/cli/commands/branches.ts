@@ -9,6 +9,7 @@ import { tellOfCancelled } from "../cancelled.ts";
 import { listChanges } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
+import { hint, ownCommand } from "../hints.ts";
 import { findChat, findTurn, only } from "../lookup.ts";
 import { repeatable } from "../options.ts";
 import { localTime, shortId, table, warn } from "../output.ts";
@@ -88,7 +89,7 @@ async function pointOf(api: Client, id: string, { after, before, branch }: Point
 async function fork({ api, report }: Connection, name: string, point: PointOptions): Promise<void> {
   const { id } = await findChat(api, name);
   const chat = await unwrap(api.chats[":id"].fork.$post({ param: { id }, json: await pointOf(api, id, point) }));
-  report(chat, `Forked. Go on with: throughline send --chat ${shortId(chat.id)}`);
+  report(chat, `Forked. Go on with: ${ownCommand(`send --chat ${shortId(chat.id)}`)}`);
 }
 
 async function rewind(
@@ -114,7 +115,7 @@ async function rewind(
   tellOfCancelled({ cancelled });
   report(
     { ...(await findChat(api, id)), cancelled },
-    `Rewound. \`throughline branches ${shortId(id)}\` lists what was left.`,
+    hint(`Rewound. \`throughline branches ${shortId(id)}\` lists what was left.`),
   );
 }
 
@@ -143,7 +144,7 @@ function describeRestored({ id, files, backup, skipped }: Restored, chatId: stri
     `Restored ${plural(files, "file")}.`,
     ...skipped.map((path) => `Left as it is: ${path}`),
     ...(backup ? [`What was replaced or removed is kept in ${backup}`] : []),
-    ...(id ? [`To undo this: throughline rewind ${shortId(chatId)} --undo`] : []),
+    ...(id ? [`To undo this: ${ownCommand(`rewind ${shortId(chatId)} --undo`)}`] : []),
   ].join("\n");
 }
 

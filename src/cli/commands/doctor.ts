@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { exitCodes } from "../exit-codes.ts";
+import { hint } from "../hints.ts";
 import { portOption } from "../options.ts";
 import { print, printJson } from "../output.ts";
 import type { GlobalOptions } from "../site.ts";
@@ -17,7 +18,7 @@ async function run(options: GlobalOptions & { port: number }): Promise<void> {
   if (options.json) printJson(findings);
   else {
     for (const { name, ok, detail, remedy } of findings)
-      print(`${ok ? "ok  " : "FAIL"}  ${name}: ${detail}${remedy ? `\n      ${remedy}` : ""}`);
+      print(`${ok ? "ok  " : "FAIL"}  ${name}: ${detail}${remedy ? `\n      ${hint(remedy)}` : ""}`);
   }
   if (findings.some(({ ok }) => !ok)) process.exitCode = exitCodes.failed;
 }

@@ -9,6 +9,7 @@ import type { Project } from "../../chat/project.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { describeDiff, listChanges } from "../change-report.ts";
 import { type Connection, connected } from "../connection.ts";
+import { hint } from "../hints.ts";
 import { findChat, findProject, findTurn, folderOf, listProjects } from "../lookup.ts";
 import { shortId, table, warn } from "../output.ts";
 
@@ -106,10 +107,15 @@ async function status(
   const found = await unwrap(api.projects[":id"].status.$get({ param: { id: project.id }, query: { chatId, path } }));
   const changes = options.diff ? describeDiff(found) : listChanges(found);
   const text = [`On ${found.branch ?? "no branch"}`, ...describeProgress(found), changes].join("\n");
-  report(found, found.isRepository ? text : "Not in a git repository. `throughline diff <chat>` works all the same.");
+  report(
+    found,
+    found.isRepository
+      ? text
+      : hint("Not in a git repository. A chat's changes can still be shown: see `throughline diff --help`."),
+  );
   if (options.json || found.refusal || found.files.length === 0) return;
   const files = path === undefined ? "" : " and this file's name";
-  warn(`To commit exactly this, give \`commit\` --expect ${idOfList(found.files)}${files}.`);
+  warn(`To commit exactly this, give the commit command --expect ${idOfList(found.files)}${files}.`);
 }
 
 function describeProgress({ operation, refusal }: GitStatus): string[] {
@@ -161,6 +167,6 @@ function expectedFiles({ files }: GitStatus, paths: string[], id: string): NewCo
   const isChosen = ({ path }: FileChange): boolean => paths.some((named) => isInside(`/${path}`, `/${named}`));
   const chosen = paths.length > 0 ? files.filter(isChosen) : files;
   if ([files, chosen].map(idOfList).includes(id)) return chosen.map(({ path, version }) => ({ path, version }));
-  const remedy = "Look at `throughline status --diff` again, and use the id that it prints.";
+  const remedy = "List the changes again as you did before, and use the id that is printed.";
   throw new Problem("conflict", "Nothing was committed, since the changes are no longer those of that list.", remedy);
 }

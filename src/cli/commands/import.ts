@@ -6,6 +6,7 @@ import { summariseImport } from "../../chat/import-wording.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";
+import { hint } from "../hints.ts";
 import { describeImport, describePreview, describeUndo } from "../import-report.ts";
 import { allPages, only } from "../lookup.ts";
 import { localTime, shortId, table, warn } from "../output.ts";
@@ -91,7 +92,10 @@ async function list(connection: Connection): Promise<void> {
     ...[progress.chats, progress.filesDone, paths.join(", ")],
   ]);
   const head = ["IMPORT", "STARTED", "STATUS", "CHATS", "FILES", "FROM"];
-  connection.report(imports, rows.length > 0 ? table(head, rows) : "No imports yet. Start with `throughline import`.");
+  connection.report(
+    imports,
+    rows.length > 0 ? table(head, rows) : hint("No imports yet. Start with `throughline import`."),
+  );
 }
 
 async function show(connection: Connection, name: string): Promise<void> {

@@ -37,9 +37,9 @@ function explainTurn({ id, status, createdAt, prompts, continuity, usage }: Turn
   const { kind, reason, cause, remedy, model, account, attempts, payloadBytes, cacheMiss } = continuity;
   const lines = [
     prompt,
-    `${kind}: ${kinds[kind]}`,
-    `${reason}: ${cause}${remedy ? ` ${remedy}` : ""}`,
-    cacheMiss && `Cache miss, ${cacheMiss.reason}: ${cacheMiss.cause}`,
+    attempts === 0 ? cause : `${cause}${remedy ? ` ${remedy}` : ""} (${reason})`,
+    attempts > 0 && `${kinds[kind]} (${kind})`,
+    cacheMiss && `Cache miss: ${cacheMiss.cause} (${cacheMiss.reason})`,
     `${model}${account ? ` on account ${account}` : ""}, ${plural(attempts, "attempt")}, ${formatCount(payloadBytes)} bytes handed to the runtime`,
     `Tokens: ${formatCount(usage.cacheReadTokens)} read from the cache, ${formatCount(usage.uncachedTokens)} uncached ` +
       `(${formatCount(usage.cacheWriteTokens)} written to it), ${formatCount(usage.outputTokens)} out`,

@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import { type Channel, type ChannelChanges, type NewChannel, NotificationKind } from "../../chat/notification.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
+import { hint } from "../hints.ts";
 import { named } from "../lookup.ts";
 import { localTime, shortId, table } from "../output.ts";
 
@@ -32,7 +33,12 @@ function kindsOption(): Option {
 
 async function list({ api, report }: Connection): Promise<void> {
   const { items } = await unwrap(api.channels.$get({ query: {} }));
-  report(items, items.length > 0 ? tableOf(items) : "No channels yet. Add one with `throughline notifications add`.");
+  report(
+    items,
+    items.length > 0
+      ? tableOf(items)
+      : hint("No channels yet. `throughline notifications add --help` says how to add one."),
+  );
 }
 
 async function add({ api, report }: Connection, url: string, options: Omit<NewChannel, "url">): Promise<void> {

@@ -8,6 +8,7 @@ import { readText } from "../../setup/data-folder.ts";
 import { describeErased } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
+import { hint } from "../hints.ts";
 import { findProject, folderOf, listProjects } from "../lookup.ts";
 import { onOrOff, permissionsOption, repeatable } from "../options.ts";
 import { shortId, table, warn } from "../output.ts";
@@ -78,7 +79,7 @@ async function list({ api, report }: Connection): Promise<void> {
   const projects = await listProjects(api);
   report(
     projects,
-    projects.length > 0 ? tableOf(projects) : "No projects yet. Add one with `throughline projects add`.",
+    projects.length > 0 ? tableOf(projects) : hint("No projects yet. Add one with `throughline projects add`."),
   );
 }
 

@@ -5,6 +5,7 @@ import { limits } from "../../chat/limits.ts";
 import type { SelfDrivingChanges } from "../../chat/self-driving.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
+import { ownCommand } from "../hints.ts";
 import { findChat, findProject, only } from "../lookup.ts";
 import { dollarAmount, integerFrom } from "../options.ts";
 import { dollars, localTime, shortId, table, warn } from "../output.ts";
@@ -75,5 +76,5 @@ export async function offerToStopChildren({ api }: Connection, id: string): Prom
   const family = await unwrap(api.chats[":id"].family.$get({ param: { id } }));
   const atWork = descendantsOf(family, id).filter(isAtWork).length;
   if (atWork === 0) return;
-  warn(`Child chats still at work: ${atWork}. Stop them too with: throughline stop ${shortId(id)} --children`);
+  warn(`Child chats still at work: ${atWork}. Stop them too with: ${ownCommand(`stop ${shortId(id)} --children`)}`);
 }

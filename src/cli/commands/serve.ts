@@ -5,6 +5,7 @@ import { isLoopback } from "../../chat/device.ts";
 import { limits } from "../../chat/limits.ts";
 import type { RunningServer } from "../../server/serve.ts";
 import { dataFolderOf, serviceVariables } from "../../setup/data-folder.ts";
+import { hint } from "../hints.ts";
 import { portOption } from "../options.ts";
 import { print, warn } from "../output.ts";
 import { readVariables } from "../service/variables-file.ts";
@@ -57,7 +58,7 @@ async function run({ port, host, variables, ...global }: ServeOptions): Promise<
 
 /** Output is often kept, so it never holds the token. A service's log, which nobody is waiting to read, gets no code. */
 async function invitationTo({ url, throughline }: RunningServer, isService: boolean): Promise<string> {
-  const command = `\`throughline ${throughline.status().demo ? "--demo " : ""}devices pair\``;
+  const command = hint("`throughline devices pair`");
   // A full disk must not keep the server from starting.
   const pairing = isService ? null : await throughline.devices.offerPairing(null).catch(() => null);
   if (!pairing) return `Throughline is running at ${url}/\n${command} makes a link that signs a browser in.`;
@@ -70,7 +71,7 @@ function greet({ token, throughline }: RunningServer, host: string, invitation: 
   print(`${invitation}\nIts data is in ${dataFolder}`);
   if (demo) print(demoNotice);
   const problem = providers.every(({ problem }) => problem) && providers[0]?.problem;
-  if (problem) print(`${problem.detail} ${problem.remedy}`);
+  if (problem) print(hint(`${problem.detail} ${problem.remedy}`));
   if (isLoopback(host)) return;
   warn("It listens beyond this machine without TLS, and its token lets anyone run commands. Put a TLS proxy in front.");
   if (token.length < limits.safeTokenChars)

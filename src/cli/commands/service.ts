@@ -9,6 +9,7 @@ import { readConfig } from "../../setup/config-file.ts";
 import { dataFolderOf, makeDataFolder, serviceVariables } from "../../setup/data-folder.ts";
 import { keyVariables } from "../../setup/secrets.ts";
 import { exitCodes } from "../exit-codes.ts";
+import { hint, ownCommand } from "../hints.ts";
 import { portOption } from "../options.ts";
 import { print, printJson } from "../output.ts";
 import type { InitSystem, Service } from "../service/init-system.ts";
@@ -116,10 +117,10 @@ async function status(init: InitSystem, { json }: Options): Promise<void> {
   const url = installed && init.isRunning() ? await findServer(dataFolderOf(process.env)) : null;
   if (!url) process.exitCode = exitCodes.failed;
   if (json) return printJson({ installed, running: url !== null, url, file: init.file });
-  if (!installed) return print("The service is not installed. `throughline service install` does that.");
+  if (!installed) return print(hint("The service is not installed. `throughline service install` does that."));
   const lines = [
     url ? `The service is running at ${url}.` : "The service is installed, but its server is not running.",
-    "To sign a browser in: throughline devices pair",
+    `To sign a browser in: ${ownCommand("devices pair")}`,
     `Its definition: ${init.file}`,
     `Its keys: ${inDataFolder(serviceVariables)}`,
     init.advice({ logFile: inDataFolder("service.log") }),

@@ -1,13 +1,14 @@
 import type { Command } from "commander";
 import type { ChatMessage } from "../../chat/entry.ts";
 import { type Block, textOf } from "../../chat/message.ts";
+import { readRelayedPrompt } from "../../chat/relayed-prompt.ts";
 import { describeStarter } from "../../chat/starter-wording.ts";
 import { hasEnded, type Turn } from "../../chat/turn.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
 import { allPages, findChat, readBranch } from "../lookup.ts";
 import { localTime, shortId } from "../output.ts";
-import { brief, describeCall, describeEnd } from "../wording.ts";
+import { brief, describeCall, describeEnd, describeError } from "../wording.ts";
 
 export function addShowCommand(program: Command): void {
   program
@@ -26,7 +27,11 @@ async function show({ api, report }: Connection, name: string, { full = false }:
   const queued = open.filter(({ startedAt }) => !startedAt).reverse();
 
   const linesOfTurn = new Map<string, string[]>(turns.map(({ id }) => [id, []]));
-  for (const message of messages) linesOfTurn.get(message.turnId)?.push(...linesOf(message, full));
+  const starters = new Map(turns.map(({ id, startedBy }) => [id, startedBy]));
+  for (const message of messages) {
+    const relayed = full ? null : relayedLines(message, starters.get(message.turnId));
+    linesOfTurn.get(message.turnId)?.push(...(relayed ?? linesOf(message, full)));
+  }
   const sections = turns.map((turn, index) =>
     [
       `── Turn ${index + 1} · ${localTime(turn.createdAt)} · ${turn.model}`,
@@ -44,6 +49,13 @@ async function show({ api, report }: Connection, name: string, { full = false }:
 
 function starterOf({ startedBy }: Turn): string[] {
   return startedBy ? [`(${describeStarter(startedBy)})`] : [];
+}
+
+function relayedLines({ role, blocks }: ChatMessage, starter: Turn["startedBy"] | undefined): string[] | null {
+  const relayed = role === "user" && starter && readRelayedPrompt(starter, textOf(blocks));
+  if (!relayed) return null;
+  const { heading, text, data } = relayed;
+  return [`${heading}:`, indented("| ", text), ...(data ? [`| Data: ${brief(data)}`] : [])];
 }
 
 function linesOf({ role, blocks, parentCallId }: ChatMessage, full: boolean): string[] {
@@ -64,8 +76,10 @@ function textOfBlock(block: Block, full: boolean): string | null {
       return `(${block.name ?? block.mediaType})`;
     case "tool_call":
       return `  → ${full ? `${block.name} ${JSON.stringify(block.input)}` : describeCall(block)}`;
-    case "tool_result":
-      return indented(block.isError ? "  ✗ " : "  ← ", full ? textOf(block.content) : brief(textOf(block.content)));
+    case "tool_result": {
+      const text = textOf(block.content);
+      return indented(block.isError ? "  ✗ " : "  ← ", full ? text : brief(block.isError ? describeError(text) : text));
+    }
   }
 }
 

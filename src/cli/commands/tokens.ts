@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { Token } from "../../chat/token.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
+import { hint } from "../hints.ts";
 import { findProject, listProjects, named } from "../lookup.ts";
 import { repeatable } from "../options.ts";
 import { localTime, shortId, table, warn } from "../output.ts";
@@ -33,7 +34,7 @@ async function list({ api, report }: Connection): Promise<void> {
     usedAt ? localTime(usedAt) : "never",
     projectIds?.map((each) => names.get(each) ?? "(deleted)").join(", ") ?? "all",
   ]);
-  const none = "No tokens yet. Make one with `throughline tokens add <name>`.";
+  const none = hint("No tokens yet. `throughline tokens add --help` says how to make one.");
   report(tokens, rows.length > 0 ? table(["TOKEN", "NAME", "MAY", "MADE", "USED", "PROJECTS"], rows) : none);
 }
 

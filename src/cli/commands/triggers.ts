@@ -7,6 +7,7 @@ import { type Client, unwrap } from "../../server/client.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";
+import { hint } from "../hints.ts";
 import { allPages, findChat, findProject, named } from "../lookup.ts";
 import { dollarAmount, permissionsOption, waitMinutes } from "../options.ts";
 import { warn } from "../output.ts";
@@ -93,7 +94,12 @@ async function findTrigger(api: Client, name: string): Promise<Trigger> {
 
 async function list({ api, report }: Connection): Promise<void> {
   const all = await listTriggers(api);
-  report(all, all.length > 0 ? tableOfTriggers(all) : "No triggers yet. Add one with `throughline triggers add`.");
+  report(
+    all,
+    all.length > 0
+      ? tableOfTriggers(all)
+      : hint("No triggers yet. `throughline triggers add --help` says how to add one."),
+  );
 }
 
 async function add(
@@ -124,7 +130,7 @@ async function show({ api, report, isInProcess }: Connection, trigger: TriggerWi
   const { nextRuns = [] } = cron && !paused ? await unwrap(api.schedule.$get({ query: { cron, timeZone } })) : {};
   report({ ...trigger, nextRuns }, describeTrigger(trigger, nextRuns));
   if (isInProcess && !paused)
-    warn("It fires only while a server runs: `throughline serve`, or `throughline service install`.");
+    warn(hint("It fires only while a server runs: `throughline serve`, or `throughline service install`."));
 }
 
 async function run(connection: Connection, name: string): Promise<void> {

@@ -23,7 +23,8 @@ export interface InitSystem {
 export function ask(program: string, ...args: string[]): { ok: boolean; output: string } {
   const { status, stdout, stderr, error } = spawnSync(program, args, { encoding: "utf8" });
   if (!error) return { ok: status === 0, output: `${stdout}${stderr}`.trim() };
-  const remedy = "Run `throughline serve` under this machine's own supervisor. `service install --print` shows how.";
+  const remedy =
+    "Run `throughline serve` under this machine's own supervisor. `throughline service install --print` shows how.";
   throw new Problem("unavailable", `${program} cannot be run (${codeOf(error)}).`, remedy);
 }
 

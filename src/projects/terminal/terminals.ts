@@ -79,7 +79,7 @@ export class Terminals implements TurnHook {
     const { chat, project, folder, permissions } = await readSetting(store.db, chatId);
     requireFolder(folder);
     if (project.sandbox) {
-      const remedy = "Go on with `throughline send`, or switch the project's sandbox off.";
+      const remedy = `Go on with \`throughline send --chat ${chatId.slice(0, 8)}\`, or switch the project's sandbox off.`;
       throw new Problem("conflict", "A terminal would run this project's agent outside its sandbox.", remedy);
     }
     const { model, runtime } = catalog.resolve(this.modelFor(chat.model));

@@ -1,5 +1,6 @@
 import { digest } from "../../chat/digest.ts";
 import { sortedEntries } from "../../chat/sort-keys.ts";
+import { targetOf } from "../../continuity/targets.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import type { Runtime } from "../runtime.ts";
 import { processesFor } from "../untrusted.ts";
@@ -13,6 +14,7 @@ export function aiSdkRuntime(provider: Provider, processes: AgentProcesses): Run
   return {
     id: provider.name,
     capabilities: { process: false, accounts: false, embedding: true },
+    takesFile: (file, vision) => targetOf(provider, vision).takesFile(file),
     async digests(_folder, mcpServers = {}) {
       const { toolDefinitions } = await import("../tools/catalog.ts");
       const optionsDigest = digest(provider.kind, provider.baseUrl, provider.dialect ?? "openai");

@@ -1,5 +1,6 @@
 import type { SDKAPIRetryMessage, SDKResultMessage } from "@anthropic-ai/claude-agent-sdk/core";
 import { classifyApiError, type Failure } from "../failure.ts";
+import type { ApiError } from "./records.ts";
 
 /** The binary's own first pause is under a second, so a longer one is the API's retry-after, plus up to a quarter. */
 const shortestNamedWaitMs = 1000;
@@ -10,6 +11,16 @@ export function failureOfRetry(retry: SDKAPIRetryMessage): Failure {
   const resetsIn = retry.usage_limit && retry.usage_limit.resets_at * 1000 - Date.now();
   const retryAfterMs = resetsIn ?? (retry.attempt === 1 && delay >= shortestNamedWaitMs ? delay : undefined);
   return { kind, detail: status === null ? "" : `HTTP ${status}`, retryAfterMs };
+}
+
+/** The message that announces a retry has only the status. The API's words are in the transcript. */
+export function withApiWords(failure: Failure, { status = null, formatted }: ApiError = {}): Failure {
+  if (!formatted || failure.detail !== (status === null ? "" : `HTTP ${status}`)) return failure;
+  if (status === null) return { ...failure, detail: formatted };
+  const words = formatted.replace(/^\d{3}\s*/, "").replace(/\.$/, "");
+  // Only the words tell a spend limit from a rate limit.
+  const kind = failure.kind === "limit" ? classifyApiError(status, words) : failure.kind;
+  return { ...failure, kind, detail: `${words} (${failure.detail})` };
 }
 
 export function failureOfResult(result: SDKResultMessage): Failure {

@@ -2,7 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import { Gaps } from "./gaps.ts";
-import { isInterruptionNote, readRecord, runtimeId, type TranscriptRecord } from "./records.ts";
+import { type ApiError, isInterruptionNote, readRecord, runtimeId, type TranscriptRecord } from "./records.ts";
 import type { Steering } from "./steering.ts";
 import { nextMark } from "./transcript-file.ts";
 
@@ -14,6 +14,8 @@ export class Mirror {
   dropsInterruption = false;
   /** That of the last prompted turn. */
   steering: Steering | null = null;
+  /** Of the last request that failed. */
+  apiError: ApiError | undefined;
   readonly gaps = new Gaps();
   private dropping = false;
   private readonly openCalls = new Set<string>();
@@ -38,6 +40,7 @@ export class Mirror {
       const json = JSON.stringify(record);
       const native = { runtime: runtimeId, json, id: record.uuid, path };
       if (path !== undefined) return [{ ...this.readSubagent(record, path), native }];
+      if (record.subtype === "api_error") this.apiError = record.error;
       const lost = this.gaps.noteMirrored(record, this.awaitedPrompt);
       this.dropping ||= this.dropsInterruption && isInterruptionNote(record);
       if (this.dropping) return [];

@@ -17,7 +17,15 @@ export interface TranscriptRecord {
   compactMetadata?: { preservedSegment?: { headUuid?: string } };
   origin?: { kind?: string };
   toolUseId?: string;
+  error?: ApiError;
   attachment?: { source_uuid?: string };
+}
+
+/** In the record of a request that failed. */
+export interface ApiError {
+  status?: number | null;
+  /** The status, and then the API's own message. */
+  formatted?: string;
 }
 
 interface ApiBlock {

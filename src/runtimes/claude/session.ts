@@ -19,10 +19,11 @@ import { Attribution } from "./attribution.ts";
 import { backgroundAfter, noBackground } from "./background.ts";
 import { BetweenRequests } from "./between-requests.ts";
 import { toApiContent } from "./content.ts";
-import { failureOfResult, failureOfRetry } from "./failures.ts";
+import { failureOfResult, failureOfRetry, withApiWords } from "./failures.ts";
 import { gapMark } from "./gaps.ts";
 import type { ClaudeInstallation } from "./installation.ts";
 import { type Binary, launch } from "./launch.ts";
+import { McpNotices } from "./mcp-notices.ts";
 import { Mirror } from "./mirror.ts";
 import { permissionModeOf, rulesForBinary } from "./permission-settings.ts";
 import type { TranscriptRecord } from "./records.ts";
@@ -52,6 +53,7 @@ export class ClaudeSession implements Session {
   private readonly input = new PassThrough({ objectMode: true });
   private readonly attribution = new Attribution();
   private readonly usage = new UsageTally();
+  private readonly mcpNotices = new McpNotices();
   private readonly betweenRequests: BetweenRequests;
   private readonly mirror: Mirror;
   private readonly binary: Binary;
@@ -165,8 +167,10 @@ export class ClaudeSession implements Session {
   }
 
   private async toUserMessage(prompt: Prompt, blocks: Block[]): Promise<object> {
+    // The binary attaches what a prompt mentions by itself.
+    const sent = blocks.filter((block) => block.type !== "file" || !block.mentioned);
     // Only a plain string is read as a slash command.
-    const content = blocks.length === 1 ? prompt.text : await toApiContent(blocks, this.start.host.readFile);
+    const content = sent.length === 1 ? prompt.text : await toApiContent(sent, this.start.host.readFile);
     const message = { role: "user", content };
     return { type: "user", uuid: prompt.id, message, origin: { kind: "human" }, parent_tool_use_id: null };
   }
@@ -225,6 +229,7 @@ export class ClaudeSession implements Session {
       case "assistant":
       case "user":
         if (!message.parent_tool_use_id) this.mirror.gaps.noteStreamed(message as TranscriptRecord);
+        if (message.type === "assistant" && !message.error) this.record(this.mcpNotices.take());
         break;
       case "command_lifecycle":
         if (message.state === "started") this.attribution.commandStarted(message.command_uuid);
@@ -251,6 +256,7 @@ export class ClaudeSession implements Session {
       case "init":
         this.modelName = message.model;
         this.attribution.turnStarted();
+        void this.mcpNotices.check(message.mcp_servers, this.binary.query);
         if (message.session_id !== this.sessionId) this.emit({ type: "confirmed", sessionId: message.session_id });
         this.sessionId = message.session_id;
         if (this.turn) {
@@ -301,12 +307,12 @@ export class ClaudeSession implements Session {
     const { turn } = this;
     if (!turn) return;
     const { awaitedPrompt, steering, gaps } = this.mirror;
-    if (turn.failure) this.end({ status: "failed", failure: turn.failure });
+    if (turn.failure) this.end({ status: "failed", failure: withApiWords(turn.failure, this.mirror.apiError) });
     else if (owner === "earlier") return;
     else if (owner === "stranger") this.end({ status: "failed", failure: { kind: "attribution", detail: "" } });
     else if (result.subtype === "success" && !result.is_error) {
       this.noteAccepted();
-      this.record(gaps.takeLost());
+      this.record([...gaps.takeLost(), ...this.mcpNotices.take()]);
       if (awaitedPrompt && !gaps.isFound) this.record([{ native: unrecordedPrompt(awaitedPrompt) }]);
       this.mirror.awaitedPrompt = null;
       turn.reply = result.result;

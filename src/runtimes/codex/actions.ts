@@ -48,10 +48,16 @@ function sideOf(hunks: string, sign: "-" | "+"): string {
   return lines.map((line) => line.slice(1)).join("\n");
 }
 
+export interface Result {
+  text: string;
+  isError: boolean;
+}
+
 /** How it went, worded as the other runtimes word it. */
-export function resultOf(item: CommandItem | PatchItem): { text: string; isError: boolean } {
+export function resultOf(item: CommandItem | PatchItem, wasStopped = false): Result {
   const isError = item.status !== "completed";
   if (item.type === "fileChange") return { text: isError ? "The change could not be made." : "Done.", isError };
   const output = shorten(item.aggregatedOutput ?? "", limits.toolOutputChars);
+  if (isError && wasStopped) return { text: `The user stopped the command.\n${output}`.trimEnd(), isError };
   return { text: item.exitCode ? `Exit code ${item.exitCode}\n${output}` : output, isError };
 }

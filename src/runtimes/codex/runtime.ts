@@ -7,6 +7,7 @@ import { aiSdkRuntime } from "../ai-sdk/runtime.ts";
 import { openRelayed } from "../relay.ts";
 import type { Runtime } from "../runtime.ts";
 import { processesFor } from "../untrusted.ts";
+import { codexTarget } from "./content.ts";
 import type { CodexInstallation } from "./installation.ts";
 import { prepare } from "./preparation.ts";
 import { importedRuntime, render } from "./render.ts";
@@ -25,6 +26,7 @@ export function codexRuntime(installation: CodexInstallation): Runtime {
     id: name,
     capabilities: { process: true, accounts: false, embedding: false },
     continuesImportsOf: importedRuntime,
+    takesFile: codexTarget.takesFile,
 
     async digests(folder, mcpServers = {}, rules = undefined) {
       const hasSearch = rules && (await import("./settings.ts")).maySearch(folder, rules);

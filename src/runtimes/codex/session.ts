@@ -85,6 +85,7 @@ export class CodexSession implements Session {
 
   interrupt(): void {
     this.stopped.abort();
+    this.live?.toolUse.noteStop();
     this.turn?.interrupt();
   }
 

@@ -4,9 +4,9 @@ import { limits } from "../../chat/limits.ts";
 import { type ToolCallBlock, textMessage, textOf } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { firstTextOf } from "../../chat/text.ts";
-import { announce, seekPermission, workplaceOf } from "../permissions/gate.ts";
+import { announce, seekPermission, throwIfStopped, workplaceOf } from "../permissions/gate.ts";
 import { answerCall, type Caller } from "../tools/tool-call.ts";
-import { type Action, actionOfCommand, actionsOfPatch, resultOf } from "./actions.ts";
+import { type Action, actionOfCommand, actionsOfPatch, type Result, resultOf } from "./actions.ts";
 import { inputOf, messageItem } from "./content.ts";
 import type { Item, PatchItem, Request } from "./protocol.ts";
 import type { Thread } from "./thread.ts";
@@ -21,7 +21,7 @@ export class ToolUse {
   /** What was allowed and has not ended, by its item's id. */
   private readonly running = new Map<
     string,
-    { calls: ToolCallBlock[]; parentCallId?: string; ended?(): Promise<void> }
+    { calls: ToolCallBlock[]; parentCallId?: string; wasStopped?: boolean; ended?(): Promise<void> }
   >();
   /** Settles once the host has dealt with the end of each call so far. Codex itself does not wait for that. */
   private reported: Promise<void> = Promise.resolve();
@@ -37,20 +37,21 @@ export class ToolUse {
     if (item.type === "fileChange") this.patches.set(item.id, item);
   }
 
+  /** Codex ends its commands after a stop, and reports them as failed. */
+  noteStop(): void {
+    for (const each of this.running.values()) each.wasStopped = true;
+  }
+
   completed(item: Item): void {
     // A question or a warning that the model does not wait on. The user answers by steering.
     if (item.type === "agentMessage" && item.delivery === "async")
       this.thread.mirror.record({ message: textMessage("notice", item.text) });
-    const { calls = [], parentCallId, ended } = this.running.get(item.id) ?? {};
+    const { calls = [], parentCallId, wasStopped, ended } = this.running.get(item.id) ?? {};
     if (ended) this.reported = this.reported.then(ended);
     this.running.delete(item.id);
     this.patches.delete(item.id);
     if (item.type !== "commandExecution" && item.type !== "fileChange") return;
-    const { text, isError } = resultOf(item);
-    for (const { id: callId } of calls) {
-      const result = { type: "tool_result" as const, callId, content: [{ type: "text" as const, text }], isError };
-      this.recordStep({ message: { role: "tool", blocks: [result] } }, parentCallId);
-    }
+    this.recordResults(calls, resultOf(item, wasStopped), parentCallId);
   }
 
   async answer({ method, params }: Request, caller: Caller): Promise<object> {
@@ -84,18 +85,19 @@ export class ToolUse {
     let isAnnounced: boolean;
     try {
       const actions = await actionsOf();
-      for (const { name, input, access } of actions) {
-        const call: ToolCallBlock = { type: "tool_call", id: `${itemId}-${calls.length}`, name, input };
-        await seekPermission(caller, { ...call, id: parentCallId ?? itemId }, access);
-        calls.push(call);
-      }
+      for (const { name, input } of actions)
+        calls.push({ type: "tool_call", id: `${itemId}-${calls.length}`, name, input });
+      for (const { name, input, access } of actions)
+        await seekPermission(caller, { type: "tool_call", id: parentCallId ?? itemId, name, input }, access);
       isAnnounced = await announce(
         caller,
         itemId,
         actions.map(({ access }) => access),
       );
-      caller.signal.throwIfAborted();
+      throwIfStopped(caller.signal);
     } catch (error) {
+      if (calls.length > 0) this.recordStep({ message: { role: "assistant", blocks: calls } }, parentCallId);
+      this.recordResults(calls, { text: messageOf(error), isError: true }, parentCallId);
       // The protocol has no place for a reason.
       if (!caller.signal.aborted) await this.thread.inject(messageItem("developer", messageOf(error)));
       return { decision: "decline" };
@@ -131,6 +133,13 @@ export class ToolUse {
       mirror.openCalls.has(id) ? id : [...mirror.openCalls].find(([, name]) => name === "exec" || name === "wait")?.[0];
     await reader.readUntil(() => find() !== undefined, limits.mirrorLagMs);
     return find();
+  }
+
+  private recordResults(calls: ToolCallBlock[], { text, isError }: Result, parentCallId: string | undefined): void {
+    for (const { id: callId } of calls) {
+      const result = { type: "tool_result" as const, callId, content: [{ type: "text" as const, text }], isError };
+      this.recordStep({ message: { role: "tool", blocks: [result] } }, parentCallId);
+    }
   }
 
   private recordStep(entry: NewEntry, parentCallId: string | undefined): void {

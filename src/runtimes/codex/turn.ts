@@ -1,10 +1,9 @@
 import { deferred } from "../../chat/deferred.ts";
 import { limits } from "../../chat/limits.ts";
-import { textMessage } from "../../chat/message.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { commandOf } from "../../continuity/context.ts";
 import type { Outcome, SessionEvent, SessionHost } from "../runtime.ts";
-import { codexTarget, inputOf, messageItem } from "./content.ts";
+import { inputOf, messageItem } from "./content.ts";
 import { failureOfTurn } from "./failures.ts";
 import { TurnRecord } from "./mirror.ts";
 import type { Notification, Turn, UserInput } from "./protocol.ts";
@@ -101,13 +100,8 @@ export class RunningTurn {
   }
 
   private inputOf(prompt: Prompt, isInLog: boolean): Promise<UserInput[]> {
-    const { thread, readFile } = this.given;
     this.record.awaited.push({ prompt, isInLog });
-    for (const { name, mediaType } of prompt.files.filter((file) => !file.withheld && !codexTarget.takesFile(file))) {
-      const text = `Codex takes only images and text, so it was told of ${name ?? mediaType} but cannot read it.`;
-      thread.mirror.record({ message: textMessage("notice", text) });
-    }
-    return inputOf([...prompt.files, { type: "text", text: prompt.text }], readFile);
+    return inputOf([...prompt.files, { type: "text", text: prompt.text }], this.given.readFile);
   }
 
   private async outcomeOf(method: string, params: object): Promise<Outcome> {

@@ -5,7 +5,7 @@ import { sha256 } from "../../chat/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import { shorten } from "../../chat/text.ts";
 import { locate } from "./place.ts";
-import { adviceOnBadBytes, encodingInput, linesOf, readStart, textOf } from "./text-file.ts";
+import { adviceOnBadBytes, encodingInput, type FileStart, linesOf, readStart, textOf } from "./text-file.ts";
 import { defineTool, type ToolOutput, takeLines } from "./tool.ts";
 
 export const read = defineTool({
@@ -28,14 +28,26 @@ export const read = defineTool({
 });
 
 async function show(path: string, first: number, limit?: number, encoding?: string): Promise<ToolOutput> {
-  const { bytes, whole } = await readStart(path);
-  const text = textOf(bytes, encoding);
-  const mediaType =
-    bytes.toString("latin1", 0, 5) === "%PDF-" ? "application/pdf" : text === undefined && imageTypeOf(bytes);
+  const start = await readStart(path);
+  const { bytes } = start;
+  const isPdf = bytes.toString("latin1", 0, 5) === "%PDF-";
+  const mediaType = isPdf ? "application/pdf" : textOf(bytes, encoding) === undefined && imageTypeOf(bytes);
   if (mediaType) {
     if (bytes.length > limits.toolMediaBytes) throw new Error(`${path} is too large to show. Make a smaller copy.`);
     return { file: { type: "file", hash: sha256(bytes), mediaType, name: basename(path) }, bytes };
   }
+  return showLines(path, start, first, limit, encoding);
+}
+
+/** As many numbered lines as a result holds, and how to read on. */
+export async function showLines(
+  path: string,
+  { bytes, whole }: FileStart,
+  first: number,
+  limit?: number,
+  encoding?: string,
+): Promise<string> {
+  const text = textOf(bytes, encoding);
   if (text === undefined) throw new Error(`${path} is a binary file.`);
 
   const lines = linesOf(text);

@@ -8,7 +8,7 @@ export const encodingInput = z
   .optional()
   .describe("Only for a file that is not UTF-8: its single-byte encoding, such as windows-1252.");
 
-interface FileStart {
+export interface FileStart {
   bytes: Buffer;
   /** False when the file is larger than a tool reads. */
   whole: boolean;

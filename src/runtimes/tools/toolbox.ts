@@ -1,8 +1,8 @@
 import { limits } from "../../chat/limits.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { sortedEntries } from "../../chat/sort-keys.ts";
-import { shorten } from "../../chat/text.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
+import { describeMcpFailure } from "../mcp-notice.ts";
 import type { SessionStart } from "../runtime.ts";
 import { hostedTool } from "./hosted.ts";
 import type { McpConnection } from "./mcp-connection.ts";
@@ -37,8 +37,7 @@ export class Toolbox {
       this.connections.push(connection);
       return connection.listTools(signal).catch((error) => {
         signal.throwIfAborted();
-        const cause = shorten(messageOf(error), limits.failureDetailChars);
-        notify(`The MCP server "${name}" gave no tools (${cause}). Check it in the project's settings.`);
+        notify(describeMcpFailure(name, messageOf(error)));
         return [];
       });
     });

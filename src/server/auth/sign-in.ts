@@ -41,6 +41,7 @@ export function signInRoutes(gate: Gate, devices: Devices, hasOpenId: boolean): 
 }
 
 function usedCode(): Problem {
-  const remedy = "Run `throughline devices pair` for a new one, or choose “Pair a phone” in a signed-in browser.";
+  const remedy =
+    "For a new one, run `throughline devices pair` as the server printed it at its start, or choose “Pair a phone” in a signed-in browser.";
   return new Problem("unauthorized", "This link's code has been used, or has expired.", remedy);
 }

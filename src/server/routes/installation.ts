@@ -3,6 +3,7 @@ import { AccountState } from "../../chat/account.ts";
 import { Model } from "../../chat/model.ts";
 import { Stats } from "../../chat/stats.ts";
 import { Status } from "../../chat/status.ts";
+import { cliCommand } from "../../setup/cli-command.ts";
 import type { Throughline } from "../../throughline.ts";
 import { json, listOf, newRoutes, shortList, whole } from "../shapes.ts";
 
@@ -51,7 +52,7 @@ const stats = createRoute({
 
 export const installationRoutes = (app: Throughline) =>
   newRoutes()
-    .openapi(status, (c) => c.json(app.status(), 200))
+    .openapi(status, (c) => c.json({ ...app.status(), cli: cliCommand(process.env) }, 200))
     .openapi(models, (c) => c.json(whole(app.models(), c.req.valid("query")), 200))
     .openapi(accounts, async (c) => c.json(whole(await app.accounts.list(), c.req.valid("query")), 200))
     .openapi(unblock, async (c) => {

@@ -1,0 +1,19 @@
+import { commandLine, type Invocation, withRunnableCommands } from "../chat/command-hints.ts";
+import { withLocalTimes } from "../chat/local-times.ts";
+import { cliCommand } from "../setup/cli-command.ts";
+import { localTime } from "./output.ts";
+
+/** For our own sentences only. A chat's text and a call that awaits approval are printed as they are. */
+export function hint(text: string): string {
+  return withRunnableCommands(withLocalTimes(text, localTime), invocation());
+}
+
+/** A command of ours, as the user of this one would type it. */
+export function ownCommand(words: string): string {
+  return commandLine(words, invocation());
+}
+
+function invocation(): Invocation {
+  const end = process.argv.indexOf("--");
+  return { cli: cliCommand(process.env), demo: process.argv.slice(0, end === -1 ? undefined : end).includes("--demo") };
+}

@@ -1,0 +1,48 @@
+import { mentionsIn } from "../chat/mentions.ts";
+import { filesOf, type Message, textMessage } from "../chat/message.ts";
+import type { Model } from "../chat/model.ts";
+import type { Prompt } from "../chat/turn.ts";
+import { describeUnreadable } from "../chat/unreadable-files.ts";
+import { commandOf } from "../continuity/context.ts";
+import { readEntry } from "../store/entries.ts";
+import type { Database } from "../store/schema/tables.ts";
+import type { Services } from "./services.ts";
+import type { Setting } from "./setting.ts";
+
+/** A prompt as it joins the log: with the files that it mentions, and a notice of each that the model does not get. */
+export interface CompletedPrompt {
+  prompt: Prompt;
+  notices: Message[];
+}
+
+export function involvesFiles({ text, files }: Prompt): boolean {
+  return files.length > 0 || mentionsIn(text).length > 0;
+}
+
+/** The files are read once and kept, so that a later change to them does not change the cached history. */
+export async function completePrompt(
+  services: Services,
+  setting: Setting,
+  model: Model,
+  typed: Prompt,
+): Promise<CompletedPrompt> {
+  // A host compares its own messages with the log's.
+  if (setting.embedder || commandOf(typed.text)) return { prompt: typed, notices: [] };
+  const mentions = mentionsIn(typed.text);
+  const { files, refusals } =
+    mentions.length === 0
+      ? { files: [], refusals: [] }
+      : await (await import("./mentioned-files.ts")).readMentionedFiles(services, setting, mentions);
+  const prompt = { ...typed, files: [...typed.files, ...files] };
+  const unreadable = describeUnreadable(model, prompt.files);
+  const texts = unreadable ? [...refusals, `${unreadable} Retry with another model if it matters.`] : refusals;
+  return { prompt, notices: texts.map((text) => textMessage("notice", text)) };
+}
+
+/** For a further attempt, which must send what the log holds. Only the first prompt is sure to be there. */
+export async function withLoggedFiles(db: Database, prompts: Prompt[]): Promise<Prompt[]> {
+  const [first, ...later] = prompts;
+  if (!first || mentionsIn(first.text).length === 0) return prompts;
+  const { message } = await readEntry(db, first.id);
+  return [{ ...first, files: filesOf(message?.blocks ?? []) }, ...later];
+}
