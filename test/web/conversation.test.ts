@@ -85,7 +85,7 @@ test("a tool call is denied with a reason, allowed once, and allowed always", as
     true,
   ]);
   expect(web.it.lastRequest.text).toContain("Not that one");
-  await textOf(row(page, /^Shell touch denied/)).toContain("declined");
+  await textOf(row(page, /^Shell touch denied/)).toContain("Declined");
 });
 
 test("a question and a plan are answered in place", async () => {

@@ -18,7 +18,7 @@ test("each turn's mark, the gauge, the chart and the usage page show what the se
 
   await marks(page).last().click();
   const opened = textOf(page.getByRole("dialog", { name: "Continuity" }));
-  await opened.toContain(`reattach / session_shutdown${continuity.cause}`);
+  await opened.toMatch(new RegExp(`^${continuity.cause}.*reattach / session_shutdown`));
   await opened.toContain(`Cached tokens${count(usage.cacheReadTokens)}Uncached tokens${count(usage.uncachedTokens)}`);
   await page.keyboard.press("Escape");
   await textOf(page.getByRole("link", { name: /^Context/ })).toBe(`${Math.floor(usage.contextTokens / 2000)}%`);

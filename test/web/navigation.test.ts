@@ -94,7 +94,7 @@ test("on a phone, the sidebar's button says when another chat needs the user", a
 
 test("an address that leads nowhere says so", async () => {
   const page = await web.open("/chats/missing");
-  await textOf(page.getByRole("alert")).toContain('There is no chat "missing".');
+  await textOf(page.getByRole("main")).toContain("It was erased, or the address is wrong.");
   await page.goto("/elsewhere");
   await textOf(page.getByRole("main")).toContain("There is no page at this address");
 });

@@ -7,6 +7,10 @@ export function explain(error: unknown): TurnError {
   return { detail: messageOf(error), remedy: "Reload the page and try again." };
 }
 
+export function isNotFound(error: unknown): boolean {
+  return error instanceof Problem && error.kind === "not_found";
+}
+
 export function isSignedOut(error: unknown): boolean {
   return error instanceof Problem && error.kind === "unauthorized";
 }

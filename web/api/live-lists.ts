@@ -8,6 +8,10 @@ import { follow } from "./socket.ts";
 
 export const useConnection = create<"connecting" | "open" | "lost">(() => "connecting");
 
+export function useIsLost(): boolean {
+  return useConnection((connection) => connection === "lost");
+}
+
 /** Keeps the cached chats and projects level with the server, until the returned function is called. */
 export function followLists(): () => void {
   return follow<ListEvent>({

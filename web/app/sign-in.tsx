@@ -67,7 +67,10 @@ export function SignIn(): ReactNode {
             Sign in with your account
           </a>
         )}
-        <Field label="Token" hint="Paste the server’s token, or a sign-in link. “throughline devices pair” makes one.">
+        <Field
+          label="Token"
+          hint="Paste the server’s token, or a sign-in link. At its start the server prints a link, and the command that makes another."
+        >
           {(attributes) => (
             <input
               {...attributes}

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { Link } from "wouter";
 import { formatCost } from "../../src/chat/amounts.ts";
 import type { TriggerRun } from "../../src/chat/trigger.ts";
+import { ChatLink } from "../chats/chat-link.tsx";
 import { formatMoment } from "../ui/format.ts";
 import { ErrorNotice } from "../ui/notice.tsx";
 import { useRuns } from "./queries.ts";
@@ -31,9 +31,13 @@ export function RunList({ triggerId }: { triggerId: string }): ReactNode {
             </span>
           </p>
           {chatId && (
-            <Link href={`/chats/${chatId}`} className="link">
+            <ChatLink
+              chatId={chatId}
+              className="link"
+              ifErased={<span className="text-muted">Its chat was erased</span>}
+            >
               Open the chat
-            </Link>
+            </ChatLink>
           )}
           {detail && <p className="col-span-2 text-muted">{detail}</p>}
         </li>

@@ -2,10 +2,10 @@ import { useMutation } from "@tanstack/react-query";
 import { Square } from "lucide-react";
 import type { ReactNode } from "react";
 import { api, unwrap } from "../api/client.ts";
+import { Activity } from "../chats/status-mark.tsx";
 import { useFeed, useFeedState } from "../feed/context.tsx";
 import { runningTurnOf } from "../feed/state.ts";
 import { IconButton } from "../ui/button.tsx";
-import { Spinner } from "../ui/notice.tsx";
 
 /** What the agent has left running. When one ends, the conversation says how. */
 export function BackgroundTasks(): ReactNode {
@@ -19,7 +19,7 @@ export function BackgroundTasks(): ReactNode {
       <ul aria-label="Background tasks" className="max-h-24 min-w-0 flex-1 overflow-y-auto py-0.5">
         {tasks.map(({ id: taskId, kind, description }) => (
           <li key={taskId} className="flex items-center gap-2 px-3 py-1">
-            <Spinner label="Running" />
+            <Activity label="Running" />
             <span className="truncate">{description}</span>{" "}
             <span className="ml-auto shrink-0 text-muted">background {kind}</span>
           </li>

@@ -1,6 +1,7 @@
-import { CircleAlert, Hand } from "lucide-react";
+import { CircleAlert, CircleHelp, Hand } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Chat } from "../../src/chat/chat.ts";
+import { useIsLost } from "../api/live-lists.ts";
 import { Spinner } from "../ui/notice.tsx";
 
 /** Each state has a shape of its own as well as a colour. */
@@ -9,11 +10,17 @@ export function StatusMark({ chat }: { chat: Pick<Chat, "status" | "unread"> }):
 }
 
 function markOf({ status, unread }: Pick<Chat, "status" | "unread">): ReactNode {
-  if (status === "running") return <Spinner label="Running" />;
+  if (status === "running") return <Activity label="Running" />;
   if (status === "waiting") return <Hand role="img" aria-label="Waiting for you" className="size-3.5 text-warn" />;
   if (status === "failed") return <CircleAlert role="img" aria-label="Failed" className="size-3.5 text-bad" />;
   if (unread) return <span role="img" aria-label="Unread" className="size-2 rounded-full bg-accent" />;
   return <span className="size-1 rounded-full bg-edge" />;
+}
+
+/** Marks work that is under way. Without the server, nobody knows whether it still is. */
+export function Activity({ label }: { label: string }): ReactNode {
+  if (useIsLost()) return <CircleHelp role="img" aria-label="State unknown" className="size-3.5 text-muted" />;
+  return <Spinner label={label} />;
 }
 
 export function needsUser({ status, unread }: Chat): boolean {

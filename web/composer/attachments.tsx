@@ -4,9 +4,12 @@ import { type ComponentProps, type ReactNode, useEffect, useRef, useState } from
 import { formatBytes } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
 import type { FileBlock } from "../../src/chat/message.ts";
+import { describeUnreadable } from "../../src/chat/unreadable-files.ts";
 import { uploadFile } from "../api/client.ts";
+import { useChat, useModels } from "../api/queries.ts";
 import { isImage, urlOf } from "../conversation/attachments.tsx";
 import { IconButton } from "../ui/button.tsx";
+import { formatModel } from "../ui/format.ts";
 import { isTouchScreen } from "../ui/keys.ts";
 import { Spinner } from "../ui/notice.tsx";
 import { showToast } from "../ui/toasts.tsx";
@@ -114,6 +117,9 @@ export function AttachedFiles({
   files: FileBlock[];
   uploading: File[];
 }): ReactNode {
+  const modelId = useChat(chatId).data?.model;
+  const model = useModels().find(({ id }) => id === modelId);
+  const unreadable = model && describeUnreadable(model, files, formatModel(model.id));
   if (files.length + uploading.length === 0) return null;
   const chip = "card flex h-9 max-w-56 items-center gap-2 px-1.5";
   return (
@@ -141,7 +147,13 @@ export function AttachedFiles({
           </li>
         ))}
       </ul>
-      <p className="text-xs text-muted">{statedLimits}</p>
+      {unreadable ? (
+        <p role="status" className="text-xs text-warn wrap-anywhere">
+          {unreadable} Choose another model, or send it as it is.
+        </p>
+      ) : (
+        <p className="text-xs text-muted">{statedLimits}</p>
+      )}
     </div>
   );
 }

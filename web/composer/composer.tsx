@@ -3,6 +3,7 @@ import { type ClipboardEvent, type KeyboardEvent, type ReactNode, useEffect, use
 import { flushSync } from "react-dom";
 import { formatCount } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
+import { useIsLost } from "../api/live-lists.ts";
 import { useChat } from "../api/queries.ts";
 import { stopTurn } from "../chats/actions.ts";
 import { ContextGauge } from "../continuity/gauge.tsx";
@@ -34,7 +35,8 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
   const [caret, setCaret] = useState(0);
   const { attach, uploading } = useUploads(chatId);
   const runningTurnId = useFeedState((feed) => runningTurnOf(feed)?.id);
-  const isRunning = runningTurnId !== undefined;
+  const isLost = useIsLost();
+  const isRunning = runningTurnId !== undefined && !isLost;
   const canSend = /\S/.test(text) && uploading.length === 0;
   const mention = mentionAt(text, caret);
   const completion = useCompletion(chatId, mention, accept);
@@ -62,7 +64,7 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
   }
 
   function stop(): void {
-    if (runningTurnId) stopTurn(runningTurnId);
+    if (isRunning) stopTurn(runningTurnId);
     focusComposer();
   }
 

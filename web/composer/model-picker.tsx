@@ -1,5 +1,5 @@
 import { Command } from "cmdk";
-import { Check, ChevronDown } from "lucide-react";
+import { Check, ChevronDown, Eye } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Chat } from "../../src/chat/chat.ts";
 import type { Model } from "../../src/chat/model.ts";
@@ -45,6 +45,11 @@ function Models({ current, choose }: { current: string; choose: (id: string) => 
               <Command.Item key={model.id} value={model.id} className="option" onSelect={() => choose(model.id)}>
                 <Check className={model.id === current ? "text-accent" : "invisible"} />
                 <span className="truncate">{formatModel(model.id)}</span>{" "}
+                {!model.unreadableTypes?.includes("image/png") && (
+                  <span role="img" aria-label="Sees images" title="Sees images" className="text-muted">
+                    <Eye className="size-3.5" />
+                  </span>
+                )}{" "}
                 <span className="ml-auto shrink-0 text-xs text-muted">{forecast(model, turns)}</span>
               </Command.Item>
             ))}

@@ -22,11 +22,11 @@ const words: Record<Kind, string | null> = {
 export function ContinuityMark({ turn, followsDisabled }: { turn: Turn; followsDisabled: boolean }): ReactNode {
   const { continuity, usage } = turn;
   if (!continuity) return null;
-  const { kind } = continuity;
+  const { kind, attempts } = continuity;
   const input = usage.cacheReadTokens + usage.uncachedTokens;
   const parts = [
-    kind === "disabled" && followsDisabled ? null : words[kind],
-    kind === "flatten" && `${formatBytes(continuity.payloadBytes)} sent as prose`,
+    attempts === 0 ? "Not started" : kind === "disabled" && followsDisabled ? null : words[kind],
+    kind === "flatten" && attempts > 0 && `${formatBytes(continuity.payloadBytes)} sent as prose`,
     input > 0 && `${formatShare(usage.cacheReadTokens, input)} cached`,
     input > 0 && usage.estimatedCostUsd !== null && formatCost(usage.estimatedCostUsd),
   ];
@@ -59,11 +59,9 @@ export function Observation({ turn, continuity }: { turn: Turn; continuity: Cont
   const { usage, endedAt } = turn;
   return (
     <div className="space-y-2">
-      <p className="font-mono text-xs">
-        <span className="font-semibold">{kind}</span> <span className="text-muted">/ {reason}</span>
-      </p>
       <p>
-        {cause} {reason !== "prefix_matched" && kinds[kind]} {remedy && <span className="text-muted">{remedy}</span>}
+        {cause} {attempts > 0 && reason !== "prefix_matched" && kinds[kind]}{" "}
+        {remedy && <span className="text-muted">{remedy}</span>}
       </p>
       {cacheMiss && (
         <p>
@@ -80,6 +78,7 @@ export function Observation({ turn, continuity }: { turn: Turn; continuity: Cont
             "Estimated cost":
               usage.estimatedCostUsd === null ? "No price is known" : formatCost(usage.estimatedCostUsd),
             "First token": usage.firstTokenMs === null ? null : formatDuration(usage.firstTokenMs),
+            Continuity: attempts > 0 ? `${kind} / ${reason}` : null,
             Model: formatModel(model),
             Account: account,
             Attempts: attempts > 1 ? attempts : null,

@@ -15,7 +15,7 @@ export function TurnChart({ turns }: { turns: Turn[] }): ReactNode {
   const chosen = turns.find(({ id }) => id === chosenId) ?? turns.at(-1);
   const columns = turns.map(({ id, model, usage, continuity }, index) => {
     const isSwitch = index > 0 && turns[index - 1]?.model !== model;
-    const isRestart = continuity?.kind !== "delta" && continuity?.kind !== "bootstrap";
+    const isRestart = continuity?.attempts !== 0 && continuity?.kind !== "delta" && continuity?.kind !== "bootstrap";
     const tokens = `${formatCount(usage.cacheReadTokens)} cached and ${formatCount(usage.uncachedTokens)} uncached tokens`;
     return {
       key: id,

@@ -1,13 +1,16 @@
 import { replaceEqualDeep } from "@tanstack/react-query";
-import { ArrowDown } from "lucide-react";
+import { ArrowDown, MessageSquareOff } from "lucide-react";
 import { type ReactNode, useEffect, useMemo, useRef } from "react";
+import { Link } from "wouter";
+import { isNotFound } from "../api/failure.ts";
+import { useChat } from "../api/queries.ts";
 import { ApprovalCard } from "../approvals/approval-card.tsx";
 import { useFeed, useFeedState } from "../feed/context.tsx";
 import { isOpen } from "../feed/state.ts";
 import { useOutbox } from "../outbox/outbox.ts";
 import { PendingSends } from "../outbox/pending-sends.tsx";
 import { IconButton } from "../ui/button.tsx";
-import { ErrorNotice } from "../ui/notice.tsx";
+import { Empty, ErrorNotice } from "../ui/notice.tsx";
 import { Drafts, Working } from "./live.tsx";
 import { Older } from "./older.tsx";
 import { Queue } from "./queue.tsx";
@@ -21,6 +24,7 @@ export function Conversation({ welcome }: { welcome: ReactNode }): ReactNode {
   const older = useFeedState((view) => view.older);
   const approvals = useFeedState((view) => view.approvals);
   const loadError = useFeedState((view) => view.loadError);
+  const isErased = isNotFound(useChat(feed.chatId).error ?? loadError);
   const isBlank = useFeedState(
     (view) => view.isLoaded && view.messages.length === 0 && !Object.values(view.turns).some(isOpen),
   );
@@ -32,6 +36,16 @@ export function Conversation({ welcome }: { welcome: ReactNode }): ReactNode {
     if (newestSend) follow();
   }, [newestSend, follow]);
 
+  if (isErased) {
+    return (
+      <Empty icon={MessageSquareOff} title="This chat is not here">
+        <p>It was erased, or the address is wrong.</p>
+        <Link href="/" className="link">
+          Go to Home
+        </Link>
+      </Empty>
+    );
+  }
   return (
     <div className="relative min-h-0 flex-1">
       <div

@@ -1,5 +1,7 @@
 import { memo, type ReactNode } from "react";
+import { readRelayedPrompt } from "../../src/chat/relayed-prompt.ts";
 import { BranchButtons } from "../branches/branch-buttons.tsx";
+import { useFeedState } from "../feed/context.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { isFrom, Spotlight, useSought } from "../search/jump.tsx";
 import { Checklist } from "../tools/checklist.tsx";
@@ -8,6 +10,7 @@ import { CopyButton } from "../ui/copy-button.tsx";
 import { Attachments } from "./attachments.tsx";
 import { Note, Thinking } from "./notes.tsx";
 import { Prompt } from "./prompt.tsx";
+import { RelayedPromptCard } from "./relayed-prompt.tsx";
 import type { Item } from "./transcript.ts";
 
 interface ItemsProps {
@@ -34,7 +37,7 @@ type ItemViewProps = Omit<ItemsProps, "items"> & { item: Item /** Of its kind, i
 const ItemView = memo(function ItemView({ item, turnId, isLive, isLast }: ItemViewProps): ReactNode {
   switch (item.kind) {
     case "prompt":
-      return turnId === null ? <Note about="context" text={item.text} /> : <Prompt item={item} turnId={turnId} />;
+      return turnId === null ? <Note about="context" text={item.text} /> : <AnyPrompt item={item} turnId={turnId} />;
     case "reply":
       // The turn's footer has these buttons for the reply that closes it.
       return <Reply item={item} hasButtons={turnId !== null && !isLast} />;
@@ -56,6 +59,22 @@ const ItemView = memo(function ItemView({ item, turnId, isLive, isLast }: ItemVi
       );
   }
 });
+
+function AnyPrompt({ item, turnId }: { item: Extract<Item, { kind: "prompt" }>; turnId: string }): ReactNode {
+  const starter = useFeedState(({ turns }) => turns[turnId]?.startedBy);
+  const relayed = starter && readRelayedPrompt(starter, item.text);
+  // They are read anew at each send, so an edit or a rewind must not carry them along.
+  const mentioned = item.files.filter((file) => file.mentioned);
+  const typed = { ...item, files: item.files.filter((file) => !file.mentioned) };
+  return (
+    <>
+      {relayed ? <RelayedPromptCard {...relayed} /> : <Prompt item={typed} turnId={turnId} />}
+      <div className="mb-2 flex justify-end empty:hidden">
+        <Attachments files={mentioned} />
+      </div>
+    </>
+  );
+}
 
 function Reply({ item, hasButtons }: { item: Extract<Item, { kind: "reply" }>; hasButtons: boolean }): ReactNode {
   return (

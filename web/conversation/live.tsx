@@ -1,11 +1,12 @@
 import { memo, type ReactNode } from "react";
 import type { Draft } from "../../src/chat/event.ts";
+import { useIsLost } from "../api/live-lists.ts";
+import { Activity } from "../chats/status-mark.tsx";
 import { useFeedState } from "../feed/context.tsx";
 import { runningTurnOf } from "../feed/state.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 import { useNow } from "../ui/clock.ts";
 import { formatDuration } from "../ui/format.ts";
-import { Spinner } from "../ui/notice.tsx";
 import { Thinking } from "./notes.tsx";
 
 /** The only component that a streamed token renders. */
@@ -32,10 +33,11 @@ const DraftView = memo(function DraftView({ draft }: { draft: Draft }): ReactNod
 
 export function Working(): ReactNode {
   const startedAt = useFeedState((feed) => feed.approvals.length === 0 && runningTurnOf(feed)?.startedAt);
+  const isLost = useIsLost();
   return (
     startedAt && (
       <p className="mt-1 flex h-6 items-center gap-2 text-xs text-muted pointer-coarse:h-8">
-        <Spinner label="Working" /> <Elapsed since={startedAt} />
+        <Activity label="Working" /> {isLost ? "State unknown until the server is back" : <Elapsed since={startedAt} />}
       </p>
     )
   );

@@ -17,6 +17,7 @@ import { CopyButton } from "../ui/copy-button.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Items } from "./items.tsx";
 import type { Section } from "./transcript.ts";
+import { UnblockButton } from "./unblock-button.tsx";
 
 interface TurnProps {
   section: Section;
@@ -61,13 +62,16 @@ function Ending({ turn, section, isLast, followsDisabled }: TurnProps & { turn: 
   const canRetry = turn.prompts.length > 0 && !retry.isPending;
   const error = turn.error ?? (turn.status === "interrupted" ? interruption : null);
   const reply = section.items.findLast((item) => item.kind === "reply");
-  const hasOutput = section.items.some(({ kind }) => kind !== "prompt");
+  const hasOutput = section.items.some(({ kind }) => kind !== "prompt" && kind !== "note");
   return (
     <footer className="mt-1 space-y-1">
       {error && (
         <Notice tone={isLast ? "bad" : "warn"} {...error}>
           {isLast && hasOutput && (
             <Button onClick={() => send({ chatId, text: "Go on.", files: [], steer: false })}>Go on</Button>
+          )}
+          {isLast && canRetry && turn.error?.blockedAccount && (
+            <UnblockButton name={turn.error.blockedAccount} retry={() => retry.mutate()} />
           )}
           {isLast && canRetry && <Button onClick={() => retry.mutate()}>Retry</Button>}
         </Notice>

@@ -3,28 +3,36 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Starter } from "../../src/chat/starter.ts";
 import { describeStarter } from "../../src/chat/starter-wording.ts";
+import { ChatLink } from "../chats/chat-link.tsx";
 
-function pageOf({ kind, id }: Starter): string | null {
-  if (kind === "token") return "/tokens";
-  if (id === null) return null;
-  if (kind === "trigger") return `/automation/triggers/${encodeURIComponent(id)}`;
-  return kind === "parent" || kind === "child" ? `/chats/${encodeURIComponent(id)}` : null;
-}
+const linkClass = "truncate underline decoration-edge underline-offset-2 hover:text-ink";
 
 /** Says who sent a prompt that the user did not. */
 export function StarterLine({ starter }: { starter: Starter }): ReactNode {
-  const href = pageOf(starter);
-  const words = describeStarter(starter);
   return (
     <p className="mt-5 -mb-3 flex items-center justify-end gap-1.5 text-xs text-muted">
       <Bot className="size-3.5" />
-      {href ? (
-        <Link href={href} className="truncate underline decoration-edge underline-offset-2 hover:text-ink">
-          {words}
-        </Link>
-      ) : (
-        words
-      )}
+      <Sender starter={starter} />
     </p>
+  );
+}
+
+function Sender({ starter }: { starter: Starter }): ReactNode {
+  const { kind, id } = starter;
+  const words = describeStarter(starter);
+  if (id !== null && (kind === "parent" || kind === "child")) {
+    return (
+      <ChatLink chatId={id} className={linkClass} ifErased={`${words}, which was erased`}>
+        {words}
+      </ChatLink>
+    );
+  }
+  const href =
+    kind === "token" ? "/tokens" : kind === "trigger" && id && `/automation/triggers/${encodeURIComponent(id)}`;
+  if (!href) return words;
+  return (
+    <Link href={href} className={linkClass}>
+      {words}
+    </Link>
   );
 }

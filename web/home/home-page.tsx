@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 import type { Chat } from "../../src/chat/chat.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { api, unwrap } from "../api/client.ts";
+import { useIsLost } from "../api/live-lists.ts";
 import { useChats, useProjects } from "../api/queries.ts";
 import { ApprovalCard } from "../approvals/approval-card.tsx";
 import { startChat } from "../chats/actions.ts";
@@ -42,6 +43,7 @@ export function HomePage(): ReactNode {
 }
 
 function Overview({ chats }: { chats: Chat[] }): ReactNode {
+  const isLost = useIsLost();
   const needing = chats.filter(needsUser).sort((a, b) => urgency[a.status] - urgency[b.status]);
   const running = chats.filter(({ status }) => status === "running");
   const recent = chats.filter((chat) => !needsUser(chat) && chat.status !== "running").slice(0, limits.recentChats);
@@ -49,13 +51,13 @@ function Overview({ chats }: { chats: Chat[] }): ReactNode {
     <>
       <Section title="Needs you">
         {needing.length === 0 ? (
-          <p className="text-muted">Nothing is waiting for you.</p>
+          <p className="text-muted">{isLost ? "Not known until the server is back." : "Nothing is waiting for you."}</p>
         ) : (
           <ChatList chats={needing} renderDetail={(chat) => chat.status === "waiting" && <Requests chat={chat} />} />
         )}
       </Section>
       {running.length > 0 && (
-        <Section title="Running">
+        <Section title={isLost ? "State unknown" : "Running"}>
           <ChatList chats={running} />
         </Section>
       )}

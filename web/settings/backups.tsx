@@ -5,7 +5,7 @@ import type { Verification } from "../../src/chat/backup.ts";
 import { api, unwrap } from "../api/client.ts";
 import { Button } from "../ui/button.tsx";
 import { formatMoment } from "../ui/format.ts";
-import { ErrorNotice, Notice } from "../ui/notice.tsx";
+import { ErrorNotice, Notice, Wording } from "../ui/notice.tsx";
 
 export function Backups(): ReactNode {
   const { data, error, refetch } = useQuery({
@@ -22,8 +22,7 @@ export function Backups(): ReactNode {
     <>
       {error && <ErrorNotice error={error} retry={refetch} />}
       <p className="text-muted">
-        Copy a backup’s folder to another disk. <code className="font-mono text-xs">throughline restore</code> puts one
-        back.
+        <Wording text="Copy a backup’s folder to another disk. `throughline restore --help` says how to put one back." />
       </p>
       <ul className="card divide-y empty:hidden">
         {data?.items.map(({ path, createdAt, databaseBytes }) => (

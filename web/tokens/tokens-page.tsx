@@ -8,7 +8,7 @@ import { ConfirmDialog } from "../ui/confirm-dialog.tsx";
 import { Copyable } from "../ui/copyable.tsx";
 import { formatMoment } from "../ui/format.ts";
 import { describeIdentity } from "../ui/identity.ts";
-import { ErrorNotice } from "../ui/notice.tsx";
+import { ErrorNotice, Wording } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { TokenForm } from "./token-form.tsx";
 
@@ -28,7 +28,7 @@ export default function TokensPage(): ReactNode {
       <Section title="MCP server">
         <p className="text-muted">
           Other agents and programs can read and drive your chats. Give an MCP client this address and a token, or have
-          it run <code className="font-mono text-xs">throughline mcp</code>.
+          it run <Wording text="`throughline mcp`" />.
         </p>
         <Copyable name="address" text={`${location.origin}/mcp`} />
       </Section>

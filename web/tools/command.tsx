@@ -4,7 +4,7 @@ import { useHighlighted } from "../markdown/highlight.tsx";
 import { CopyButton } from "../ui/copy-button.tsx";
 import { textField } from "./input.ts";
 import { Lines, TextLines } from "./lines.tsx";
-import { failureOf, type ToolUse, type ToolView } from "./view.ts";
+import type { ToolUse, ToolView } from "./view.ts";
 
 /** Claude's runtime starts a failed command's output with this line, and ours ends it so. */
 const EXIT_LINE = /^Exit code (\d+)(?:\n|$)|\nExit code (\d+)$/;
@@ -35,7 +35,7 @@ function readResult(output: string, isError: boolean): { outcome: string; printe
       ? { outcome: "in the background", printed: "" }
       : { outcome: "exit 0", printed: output };
   const exit = EXIT_LINE.exec(output);
-  return { outcome: exit ? `exit ${exit[1] ?? exit[2]}` : failureOf(output), printed: output.replace(EXIT_LINE, "") };
+  return { outcome: exit ? `exit ${exit[1] ?? exit[2]}` : "failed", printed: output.replace(EXIT_LINE, "") };
 }
 
 function Command({ command, whole }: { command: string; whole?: boolean }): ReactNode {

@@ -1,14 +1,14 @@
 import type { ReactNode } from "react";
 import { plural } from "../../src/chat/amounts.ts";
+import { callEndingOf } from "../../src/chat/call-ending.ts";
 import { useChat, useProject } from "../api/queries.ts";
+import { Activity } from "../chats/status-mark.tsx";
 import { Attachments } from "../conversation/attachments.tsx";
 import { filesIn, type ToolItem } from "../conversation/transcript.ts";
 import { useFeed, useFeedState } from "../feed/context.tsx";
 import { holds, useSought } from "../search/jump.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
-import { Spinner } from "../ui/notice.tsx";
 import { TextLines } from "./lines.tsx";
-import { failureOf } from "./view.ts";
 import { outputOf, viewOf } from "./views.tsx";
 
 interface ToolCallProps {
@@ -31,13 +31,14 @@ export function ToolCall({ item, isLive, renderSteps }: ToolCallProps): ReactNod
 
   const isError = result?.isError ?? false;
   const isRunning = isInBackground || (isLive && !result);
-  const use = { name: call.name, input: call.input, output, isError, folder };
+  const ending = isError ? callEndingOf(output ?? "") : null;
+  const use = { name: call.name, input: call.input, output: ending ? null : output, isError, folder };
   const view = viewOf(use);
-  const hasPlainError = isError && !view.showsErrors;
+  const hasPlainError = isError && !ending && !view.showsErrors;
   const body = hasPlainError ? viewOf({ ...use, output: null }).body : view.body;
   const files = filesIn(result?.content ?? []);
   // What a script did says more than its source.
-  if (view.isOnlyWrapper && steps.length > 0 && !isError && !isSought && files.length === 0)
+  if (view.isOnlyWrapper && steps.length > 0 && (!isError || ending) && !isSought && files.length === 0)
     return renderSteps(isRunning);
   const calls = steps.filter(({ kind }) => kind === "tool").length;
 
@@ -46,11 +47,11 @@ export function ToolCall({ item, isLive, renderSteps }: ToolCallProps): ReactNod
       <span className="max-w-2/3 shrink-0 truncate font-medium text-ink">{view.verb}</span>{" "}
       <span className="truncate">{view.subject}</span>{" "}
       <span className="ml-auto max-w-1/2 shrink-0 truncate text-xs tabular-nums">
-        {hasPlainError ? <span className="text-bad">{failureOf(output)}</span> : view.outcome}
+        {hasPlainError ? <span className="text-bad">failed</span> : (ending?.word ?? view.outcome)}
         {calls > 0 && ` ${plural(calls, "tool call")}`}
         {!result && !isRunning && " unfinished"}
       </span>
-      {isRunning && <Spinner label="Running" />}
+      {isRunning && <Activity label="Running" />}
     </>
   );
   const suggestOpen = isSought || view.startsOpen || isError || files.length > 0 || (isRunning && steps.length > 0);
@@ -59,6 +60,8 @@ export function ToolCall({ item, isLive, renderSteps }: ToolCallProps): ReactNod
       <div className="card divide-y overflow-hidden empty:hidden">
         {steps.length === 0 && body}
         {hasPlainError && <TextLines text={output ?? ""} />}
+        {ending && <TextLines text={ending.printed} />}
+        {ending?.cause && <p className="px-3 py-2 whitespace-pre-wrap text-muted wrap-anywhere">{ending.cause}</p>}
       </div>
       <Attachments files={files} />
       {steps.length > 0 && <div className="border-l-2 pl-3 [&_.prose]:text-sm">{renderSteps(isRunning)}</div>}

@@ -33,7 +33,3 @@ export interface ToolView {
 export function relativeTo(folder: string, path: string): string {
   return (folder && pathInside(path, folder)) || path;
 }
-
-export function failureOf(output: string | null): string {
-  return /^The user (declined|did not (allow|approve))/.test(output ?? "") ? "declined" : "failed";
-}

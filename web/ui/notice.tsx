@@ -1,8 +1,13 @@
+import { useQueryClient } from "@tanstack/react-query";
 import { clsx } from "clsx";
 import { CircleAlert, LoaderCircle, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
+import { withRunnableCommands } from "../../src/chat/command-hints.ts";
+import { withLocalTimes } from "../../src/chat/local-times.ts";
+import type { Status } from "../../src/chat/status.ts";
 import { explain } from "../api/failure.ts";
 import { Button } from "./button.tsx";
+import { formatMoment } from "./format.ts";
 
 interface NoticeProps {
   tone: "bad" | "warn";
@@ -24,7 +29,7 @@ export function Notice({ tone, detail, remedy, children }: NoticeProps): ReactNo
     >
       <CircleAlert className={clsx("mt-0.5 self-start", isBad ? "text-bad" : "text-warn")} />
       <p className="min-w-0 flex-1 basis-56 wrap-anywhere">
-        {detail}{" "}
+        {withLocalTimes(detail, formatMoment)}{" "}
         <span className="block text-muted">
           <Wording text={remedy} />
         </span>
@@ -36,14 +41,17 @@ export function Notice({ tone, detail, remedy, children }: NoticeProps): ReactNo
 
 /** The server words a remedy for a terminal too, with `commands` and --options, which a line must not break. */
 export function Wording({ text }: { text: string }): ReactNode {
-  return [...text.matchAll(/`([^`]+)`|(--[a-z][a-z-]*)|[^`-]+|./gs)].map(({ 0: all, 1: command, 2: option, index }) =>
-    (command ?? option) ? (
-      <code key={index} className="inline-block font-mono text-xs">
-        {command ?? option}
-      </code>
-    ) : (
-      all
-    ),
+  const { cli = "throughline", demo = false } = useQueryClient().getQueryData<Status>(["status"]) ?? {};
+  const runnable = withRunnableCommands(withLocalTimes(text, formatMoment), { cli, demo });
+  return [...runnable.matchAll(/`([^`]+)`|(--[a-z][a-z-]*)|[^`-]+|./gs)].map(
+    ({ 0: all, 1: command, 2: option, index }) =>
+      (command ?? option) ? (
+        <code key={index} className="inline-block font-mono text-xs wrap-anywhere">
+          {command ?? option}
+        </code>
+      ) : (
+        all
+      ),
   );
 }
 

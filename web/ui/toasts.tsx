@@ -4,6 +4,7 @@ import { create } from "zustand";
 import { limits } from "../../src/chat/limits.ts";
 import { explain } from "../api/failure.ts";
 import { Button, IconButton } from "./button.tsx";
+import { Wording } from "./notice.tsx";
 
 interface Toast {
   text: string;
@@ -41,7 +42,7 @@ export function Toasts(): ReactNode {
         <div key={toast.text} className="floating pointer-events-auto flex max-w-md items-center gap-2 py-1 pr-1 pl-3">
           {toast.remedy !== undefined && <CircleAlert className="text-bad" />}
           <p className="min-w-0 py-1 wrap-anywhere">
-            {toast.text} <span className="text-muted">{toast.remedy}</span>
+            {toast.text} <span className="text-muted">{toast.remedy && <Wording text={toast.remedy} />}</span>
           </p>
           {toast.undo && (
             <Button
