@@ -147,6 +147,11 @@ test("once a parent's permissions are narrowed, its child hands on and wakes wit
   );
   await t.patch(`/api/chats/${parent.id}`, { permissions: "ask" });
   open();
+  for (const tool of ["create_chat", "schedule_wake_up"]) {
+    const { id, request } = await t.approval(child);
+    expect(request.tool).toContain(tool);
+    await t.post(`/api/approvals/${id}`, { decision: "allow" });
+  }
   await expect.poll(async () => (await turnsOf(t, child)).length).toBe(3);
   expect((await turnsOf(t, child)).slice(1).map(({ permissions }) => permissions)).toEqual(["ask", "ask"]);
   expect((await familyOf(t, parent)).chats[2].permissions).toBe("ask");
