@@ -59,7 +59,9 @@ const interruption = {
 function Ending({ turn, section, isLast, followsDisabled }: TurnProps & { turn: Turn }): ReactNode {
   const { chatId } = useFeed();
   const retry = useMutation({ mutationFn: () => resend(chatId, { turn: turn.id }) });
-  const canRetry = turn.prompts.length > 0 && !retry.isPending;
+  const canRetry = turn.prompts.length > 0;
+  // The button stays meanwhile, or its neighbour would move under the pointer.
+  const retryOnce = (): unknown => retry.isPending || retry.mutate();
   const error = turn.error ?? (turn.status === "interrupted" ? interruption : null);
   const reply = section.items.findLast((item) => item.kind === "reply");
   const hasOutput = section.items.some(({ kind }) => kind !== "prompt" && kind !== "note");
@@ -73,16 +75,16 @@ function Ending({ turn, section, isLast, followsDisabled }: TurnProps & { turn: 
           {isLast && canRetry && turn.error?.blockedAccount && (
             <UnblockButton name={turn.error.blockedAccount} retry={() => retry.mutate()} />
           )}
-          {isLast && canRetry && <Button onClick={() => retry.mutate()}>Retry</Button>}
+          {isLast && canRetry && <Button onClick={retryOnce}>Retry</Button>}
         </Notice>
       )}
       <div className="group flex flex-wrap items-center gap-x-2">
         {turn.status === "stopped" && <span className="text-xs font-medium text-muted">Stopped</span>}
         <ContinuityMark turn={turn} followsDisabled={followsDisabled} />
         <TurnChanges chatId={chatId} turnId={turn.id} />
-        <div className={clsx("flex", !isLast && "on-hover group-hover/turn:opacity-100")}>
+        <div className={clsx("ml-auto flex", !isLast && "on-hover group-hover/turn:opacity-100")}>
           {reply && <CopyButton label="Copy reply" text={reply.text} />}
-          {canRetry && <IconButton small icon={RotateCw} label="Retry this turn" onClick={() => retry.mutate()} />}
+          {canRetry && <IconButton small icon={RotateCw} label="Retry this turn" onClick={retryOnce} />}
           <BranchButtons point={{ afterTurn: turn.id }} isHead={isLast} />
         </div>
       </div>
