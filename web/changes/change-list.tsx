@@ -43,7 +43,7 @@ export function ChangeList({ changes, fetchOne, ticks }: ChangeListProps): React
                 ticks={ticks}
                 paths={file.paths}
                 name={file.paths.join(" → ")}
-                className="mt-1.5 pointer-coarse:mt-2.5"
+                className="mt-1.5 pointer-coarse:mt-3.5"
               />
             )}
             <div className="min-w-0 flex-1">

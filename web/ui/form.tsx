@@ -42,7 +42,10 @@ export function Form({ submit, children, ...rest }: FormProps): ReactNode {
       if (all.length === 0 || !all.every(fieldOf)) setOtherError(error);
       // The user has gone elsewhere, and would otherwise take it for saved.
       if (!form.current) showError(error);
-      all.map(fieldOf).find(Boolean)?.querySelector<HTMLElement>("input, textarea, select")?.focus();
+      const first = all.map(fieldOf).find(Boolean);
+      // At the edge of the screen, the error under the field would be out of sight.
+      first?.scrollIntoView({ block: "center" });
+      first?.querySelector<HTMLElement>("input, textarea, select")?.focus({ preventScroll: true });
     },
   });
 

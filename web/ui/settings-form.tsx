@@ -35,7 +35,9 @@ export function SettingsForm({ parts, saveLabel = "Save", children }: SettingsFo
   return (
     <Form className="space-y-4 **:scroll-mb-20" submit={save}>
       {children}
-      <div className={clsx("flex items-center gap-3 bg-canvas py-2", changed.length > 0 && "sticky bottom-0")}>
+      <div
+        className={clsx("-mx-1 flex items-center gap-3 bg-canvas px-1 py-2", changed.length > 0 && "sticky bottom-0")}
+      >
         <SubmitButton look="primary">{saveLabel}</SubmitButton>
         <UnsavedNote isChanged={changed.length > 0} discard={discard} />
       </div>
