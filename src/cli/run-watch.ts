@@ -6,6 +6,7 @@ import type { FinalStatus } from "../chat/turn.ts";
 import { type Client, unwrap } from "../server/client.ts";
 import type { Connection } from "./connection.ts";
 import { exitCodes } from "./exit-codes.ts";
+import { ownCommand } from "./hints.ts";
 import { allPages } from "./lookup.ts";
 import { shortId, warn } from "./output.ts";
 
@@ -22,7 +23,7 @@ export async function watchRestOfRun({ api }: Connection, started: TriggerRun, c
     }
     const awaited = chats.some(({ status }) => status === "waiting") ? "an approval" : wakeUps[0] && "a wake-up";
     if (awaited && !chats.some(({ status }) => status === "running"))
-      return warn(`The run waits for ${awaited}. See its chats with: throughline family ${shortId(chatId)}`);
+      return warn(`The run waits for ${awaited}. See its chats with: ${ownCommand(`family ${shortId(chatId)}`)}`);
     if (isFirstLook) warn("The run goes on in its child chats.");
     await delay(limits.progressPollMs);
   }

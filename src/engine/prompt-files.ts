@@ -33,7 +33,8 @@ export async function completePrompt(
     mentions.length === 0
       ? { files: [], refusals: [] }
       : await (await import("./mentioned-files.ts")).readMentionedFiles(services, setting, mentions);
-  const prompt = { ...typed, files: [...typed.files, ...files] };
+  // A prompt that is read back from the log has the copies of its first run.
+  const prompt = { ...typed, files: [...typed.files.filter(({ mentioned }) => !mentioned), ...files] };
   const unreadable = describeUnreadable(model, prompt.files);
   const texts = unreadable ? [...refusals, `${unreadable} Retry with another model if it matters.`] : refusals;
   return { prompt, notices: texts.map((text) => textMessage("notice", text)) };
