@@ -69,7 +69,7 @@ describe.each([
       /Turn 1.*> Make it.*→ Bash touch made.*Turn 2.*> From\n> stdin/s,
     );
     expect((await t.cli(["explain", id])).stdout).toMatch(
-      /bootstrap: .*new_chat: .*read from the cache.*Estimated cost.*Turn 2/s,
+      /first turn\. \(new_chat\).*\(bootstrap\).*read from the cache.*Estimated cost.*Turn 2/s,
     );
     expect((await t.cli(["stats"])).stdout).toMatch(/new_chat +1.*my work +2.*default +2.*total +2/s);
   });

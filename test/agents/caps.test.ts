@@ -181,7 +181,7 @@ async function busyFamily() {
 
 test("stopping a parent offers to stop its children, who then wake nobody", async () => {
   const { t, parent } = await busyFamily();
-  expect((await t.cli(["stop", parent.id])).stderr).toContain(`throughline stop ${parent.id.slice(0, 8)} --children`);
+  expect((await t.cli(["stop", parent.id])).stderr).toContain(`cli.js stop ${parent.id.slice(0, 8)} --children`);
   await statuses(t, parent).toEqual(["idle", "running"]);
   expect((await t.cli(["stop", parent.id, "--children"])).code).toBe(0);
   const { chats, wakeUps } = await familyOf(t, parent);

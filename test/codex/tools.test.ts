@@ -86,8 +86,8 @@ test("hosted tools, MCP servers and attachments reach the model, and usage is co
   expect(t.lastRequest.body.reasoning).toMatchObject({ effort: "high", summary: "auto" });
   const notices = (await t.messages(chat)).filter(({ role }) => role === "notice").map(({ blocks }) => blocks[0].text);
   expect(notices).toEqual([
+    expect.stringContaining("cannot read c.pdf"),
     expect.stringContaining('"broken" gave no tools'),
-    expect.stringContaining("c.pdf"),
     "Which city?",
   ]);
   const bytes = (name) => t.api.requests.reduce((sum, { cache }) => sum + cache[name], 0);

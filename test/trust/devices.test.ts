@@ -39,7 +39,7 @@ test("the start prints a link that works once and never the token, and a service
 
   writeFileSync(join(t.dataFolder, "service.env"), "");
   const logged = await greetingOf(t, ["--variables", join(t.dataFolder, "service.env")]);
-  expect(logged).toContain("throughline devices pair");
+  expect(logged).toContain("cli.js devices pair");
   expect(logged).not.toMatch(new RegExp(`pair=|${t.token}`));
 });
 
