@@ -3,7 +3,7 @@ import { readRelayedPrompt } from "../../src/chat/relayed-prompt.ts";
 import { BranchButtons } from "../branches/branch-buttons.tsx";
 import { useFeedState } from "../feed/context.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
-import { isFrom, Spotlight, useSought } from "../search/jump.tsx";
+import { Spotlight, useSoughtItem } from "../search/jump.tsx";
 import { Checklist } from "../tools/checklist.tsx";
 import { ToolCall } from "../tools/tool-call.tsx";
 import { CopyButton } from "../ui/copy-button.tsx";
@@ -23,8 +23,7 @@ interface ItemsProps {
 export function Items({ items, turnId, isLive }: ItemsProps): ReactNode {
   const lastChecklist = items.findLast(({ kind }) => kind === "todos");
   const closingReply = items.at(-1)?.kind === "reply" ? items.at(-1) : undefined;
-  const sought = useSought();
-  const found = items.findLast((item) => isFrom(item, sought));
+  const found = useSoughtItem(items);
   return items.map((item) => {
     const isLast = item === lastChecklist || item === closingReply;
     const view = <ItemView key={item.key} item={item} turnId={turnId} isLive={isLive} isLast={isLast} />;

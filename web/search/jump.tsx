@@ -26,14 +26,16 @@ function useSoughtWords(): string[] {
 export function useSoughtItem(items: Item[]): Item | undefined {
   const [entryId, words] = [useSought(), useSoughtWords()];
   const parts = items.filter((item) => isFrom(item, entryId));
-  const holdsWords = (item: Item): boolean => {
-    if (item.kind === "tool") return findWords(JSON.stringify(item.call.input).replace(/\\./g, " "), words).length > 0;
-    return (item.kind === "reply" || item.kind === "prompt") && findWords(item.text, words).length > 0;
-  };
-  return parts.find(holdsWords) ?? parts.at(-1);
+  const counts = parts.map((item) => new Set(findWords(searchedText(item), words).map(({ word }) => word)).size);
+  return parts[counts.lastIndexOf(Math.max(...counts))];
 }
 
-export function isFrom(item: Item, entryId: string | null): boolean {
+function searchedText(item: Item): string {
+  if (item.kind === "tool") return JSON.stringify(item.call.input).replace(/\\./g, " ");
+  return item.kind === "reply" || item.kind === "prompt" ? item.text : "";
+}
+
+function isFrom(item: Item, entryId: string | null): boolean {
   return entryId !== null && item.key.startsWith(entryId);
 }
 
