@@ -67,6 +67,7 @@ describe("a server with OpenID Connect", () => {
     expect(pocket.url()).toBe(`${web.it.url}/`);
     const [{ id }] = (await web.it.get("/api/devices")).items;
 
+    await textOf(desk.getByRole("dialog")).toMatch(/It worked: .+ is paired/);
     await button(desk, "Close").click();
     await button(desk, /^Revoke/)
       .first()

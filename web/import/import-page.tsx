@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import { formatBytes, plural } from "../../src/chat/amounts.ts";
 import type { ImportPreview } from "../../src/chat/import.ts";
 import { summarisePreview } from "../../src/chat/import-wording.ts";
+import { Problem } from "../../src/chat/problem.ts";
 import { explain } from "../api/failure.ts";
 import { Button } from "../ui/button.tsx";
 import { Field } from "../ui/form.tsx";
@@ -39,6 +40,7 @@ function Chooser({ after }: { after: string }): ReactNode {
   const [path, setPath] = useState(typed.trim());
   const preview = usePreview(path, after);
   const starting = useMutation({ mutationFn: () => startImport(path) });
+  const hasNoUsualFolders = path === "" && preview.error instanceof Problem && preview.error.kind === "not_found";
   const isCurrent = typed.trim() === path;
   return (
     <div className="space-y-3">
@@ -65,7 +67,14 @@ function Chooser({ after }: { after: string }): ReactNode {
         </Field>
       </form>
       {preview.isPending && <Spinner label="Looking for transcripts" />}
-      {preview.error && <Notice tone="warn" {...explain(preview.error)} />}
+      {hasNoUsualFolders ? (
+        <p className="text-muted">
+          Claude Code and Codex keep no chats in their usual folders on this machine. If yours are elsewhere, or you
+          have an export, give its path above.
+        </p>
+      ) : (
+        preview.error && <Notice tone="warn" {...explain(preview.error)} />
+      )}
       {isCurrent && preview.isSuccess && (
         <Preview preview={preview.data}>
           <Button look="primary" disabled={starting.isPending} onClick={() => starting.mutate()}>

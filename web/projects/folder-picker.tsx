@@ -13,7 +13,7 @@ interface Listing {
 }
 
 /** A folder on the server's machine. The empty path is its home folder. */
-export function useFolder(path: string): UseQueryResult<Listing> {
+function useFolder(path: string): UseQueryResult<Listing> {
   return useQuery({
     queryKey: ["folder", path],
     queryFn: () => unwrap(api.folders.$get({ query: path ? { path } : {} })),

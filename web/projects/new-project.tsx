@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { Form, SubmitButton } from "../ui/form.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { useUnsaved } from "../ui/unsaved.ts";
-import { FolderPicker, useFolder } from "./folder-picker.tsx";
+import { FolderPicker } from "./folder-picker.tsx";
 import { addProject, OtherStarts } from "./other-starts.tsx";
 
 export function NewProjectPage(): ReactNode {
@@ -18,12 +18,11 @@ export function NewProjectPage(): ReactNode {
 
 /** It takes the focus only where the user asked for it. The welcome page shows it unasked, maybe amid a shortcut. */
 export function NewProjectForm({ takesFocus = false }: { takesFocus?: boolean }): ReactNode {
-  const home = useFolder("").data?.path ?? "";
-  const [typed, setTyped, forget] = useUnsaved<string | null>("new-project:path", null);
-  const path = typed ?? (home && `${home.replace(/\/$/, "")}/`);
+  // Nothing is chosen at first, or one click would hand the whole home folder to an agent.
+  const [path, setPath, forget] = useUnsaved("new-project:path", "");
   return (
     <Form className="space-y-3" submit={() => addProject({ path }).then(forget)}>
-      <FolderPicker path={path} takesFocus={takesFocus} onChange={setTyped} />
+      <FolderPicker path={path} takesFocus={takesFocus} onChange={setPath} />
       <div className="flex flex-wrap items-center gap-3">
         <SubmitButton look="primary" disabled={path === ""}>
           Use this folder

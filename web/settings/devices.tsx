@@ -12,7 +12,7 @@ import { describeIdentity } from "../ui/identity.ts";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 
 export function Devices(): ReactNode {
-  const pairing = useMutation({ mutationFn: () => unwrap(api.pairings.$post()), gcTime: 0 });
+  const pairing = useMutation({ mutationFn: startPairing, gcTime: 0 });
   const { data, error, refetch } = useQuery({
     queryKey: ["devices"],
     queryFn: () => unwrap(api.devices.$get({ query: {} })),
@@ -23,6 +23,8 @@ export function Devices(): ReactNode {
     mutationFn: ({ id }: Device) => unwrap(api.devices[":id"].$delete({ param: { id } })),
     onSuccess: () => refetch(),
   });
+  const paired = pairing.data && data?.items.find(({ id }) => !pairing.data.earlierIds.includes(id));
+  const endPairing = (): void => void refetch().then(pairing.reset);
   return (
     <>
       {error && <ErrorNotice error={error} retry={refetch} />}
@@ -46,34 +48,43 @@ export function Devices(): ReactNode {
         ))}
       </ul>
       <Button onClick={() => pairing.mutate()}>Pair a phone</Button>
-      {pairing.data && <PairingDialog {...pairing.data} onClose={() => refetch().then(pairing.reset)} />}
+      {pairing.data && (
+        <Dialog title="Pair a phone" onClose={endPairing}>
+          <p role="status" className="font-medium text-good empty:hidden">
+            {paired && `It worked: ${paired.name} is paired.`}
+          </p>
+          {!paired && <PairingCode {...pairing.data} />}
+        </Dialog>
+      )}
     </>
   );
 }
 
-function PairingDialog({ url, expiresAt, onClose }: Pairing & { onClose: () => void }): ReactNode {
+/** Also gives the devices that were there before, so that the new one can be told from them. */
+async function startPairing(): Promise<Pairing & { earlierIds: string[] }> {
+  const { items } = await unwrap(api.devices.$get({ query: {} }));
+  return { ...(await unwrap(api.pairings.$post())), earlierIds: items.map(({ id }) => id) };
+}
+
+function PairingCode({ url, expiresAt }: Pairing): ReactNode {
   const { data, size } = encode(url, { border: 4 });
   const squares = data.flatMap((row, y) => row.map((isDark, x) => (isDark ? `M${x} ${y}h1v1h-1z` : ""))).join("");
   return (
-    <Dialog title="Pair a phone" onClose={onClose}>
-      <div className="space-y-3">
-        <p className="text-muted">
-          Scan this with its camera. It signs one browser in, until {formatMoment(expiresAt)}.
-        </p>
-        {isLoopback(new URL(url).hostname) && (
-          <Notice
-            tone="warn"
-            detail="A phone cannot reach this address."
-            remedy="Put a proxy in front, and name it as publicUrl in config.json."
-          />
-        )}
-        {/* Black on white in both themes, for the sake of scanners. */}
-        <svg role="img" aria-label="QR code" viewBox={`0 0 ${size} ${size}`} className="mx-auto size-60 rounded-lg">
-          <rect width={size} height={size} fill="#fff" />
-          <path d={squares} fill="#000" shapeRendering="crispEdges" />
-        </svg>
-        <Copyable name="link" text={url} />
-      </div>
-    </Dialog>
+    <div className="space-y-3">
+      <p className="text-muted">Scan this with its camera. It signs one browser in, until {formatMoment(expiresAt)}.</p>
+      {isLoopback(new URL(url).hostname) && (
+        <Notice
+          tone="warn"
+          detail="A phone cannot reach this address."
+          remedy="Put a proxy in front, and name it as publicUrl in config.json."
+        />
+      )}
+      {/* Black on white in both themes, for the sake of scanners. */}
+      <svg role="img" aria-label="QR code" viewBox={`0 0 ${size} ${size}`} className="mx-auto size-60 rounded-lg">
+        <rect width={size} height={size} fill="#fff" />
+        <path d={squares} fill="#000" shapeRendering="crispEdges" />
+      </svg>
+      <Copyable name="link" text={url} />
+    </div>
   );
 }
