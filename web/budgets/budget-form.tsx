@@ -1,9 +1,9 @@
 import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import { formatCost } from "../../src/chat/amounts.ts";
 import type { Budget } from "../../src/chat/budget.ts";
 import { cache } from "../api/cache.ts";
 import { api, unwrap } from "../api/client.ts";
-import { formatCost } from "../ui/format.ts";
 import { ErrorNotice } from "../ui/notice.tsx";
 import { NumberField } from "../ui/number-field.tsx";
 import { SettingsForm, type SettingsPart } from "../ui/settings-form.tsx";

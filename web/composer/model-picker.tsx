@@ -1,6 +1,7 @@
 import { Command } from "cmdk";
 import { Check, ChevronDown, Eye } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { formatCost } from "../../src/chat/amounts.ts";
 import type { Chat } from "../../src/chat/chat.ts";
 import type { Model } from "../../src/chat/model.ts";
 import type { Turn } from "../../src/chat/turn.ts";
@@ -9,15 +10,21 @@ import { changeChat } from "../chats/actions.ts";
 import { useMeasuredTurns } from "../continuity/measured-turns.ts";
 import { estimateResend } from "../continuity/resend.ts";
 import { Button } from "../ui/button.tsx";
-import { formatCompact, formatCost, formatModel } from "../ui/format.ts";
+import { formatCompact, formatModel } from "../ui/format.ts";
 import { Popover } from "../ui/popover.tsx";
 import { matchWords, SearchList } from "../ui/search-list.tsx";
 
 export function ModelPicker({ chat }: { chat: Chat }): ReactNode {
   const [isOpen, setOpen] = useState(false);
   const trigger = (
-    <Button look="quiet" aria-label={`Model: ${formatModel(chat.model)}`} title={chat.model} className="min-w-0">
-      <span className="truncate">{formatModel(chat.model)}</span> <ChevronDown className="size-3.5" />
+    <Button
+      look="quiet"
+      aria-label={`Model: ${formatModel(chat.model)}`}
+      title={chat.model}
+      className="h-auto! min-h-8 min-w-0"
+    >
+      <span className="text-left whitespace-normal wrap-anywhere">{formatModel(chat.model)}</span>{" "}
+      <ChevronDown className="size-3.5" />
     </Button>
   );
   const choose = (model: string): void => {
@@ -44,7 +51,7 @@ function Models({ current, choose }: { current: string; choose: (id: string) => 
             .map((model) => (
               <Command.Item key={model.id} value={model.id} className="option" onSelect={() => choose(model.id)}>
                 <Check className={model.id === current ? "text-accent" : "invisible"} />
-                <span className="truncate">{formatModel(model.id)}</span>{" "}
+                <span className="min-w-0 wrap-anywhere">{formatModel(model.id)}</span>{" "}
                 {!model.unreadableTypes?.includes("image/png") && (
                   <span role="img" aria-label="Sees images" title="Sees images" className="text-muted">
                     <Eye className="size-3.5" />

@@ -1,10 +1,10 @@
 import { clsx } from "clsx";
 import type { ReactNode } from "react";
-import { formatBytes, formatCount } from "../../src/chat/amounts.ts";
+import { formatBytes, formatCost, formatCount } from "../../src/chat/amounts.ts";
 import { type Kind, kinds } from "../../src/chat/reasons.ts";
 import type { Continuity, Turn } from "../../src/chat/turn.ts";
 import { Facts } from "../ui/facts.tsx";
-import { formatCost, formatDuration, formatModel, formatMoment, formatShare } from "../ui/format.ts";
+import { formatDuration, formatModel, formatMoment, formatShare } from "../ui/format.ts";
 import { Popover } from "../ui/popover.tsx";
 
 /** A delta is how a turn should go, so it has no word. */

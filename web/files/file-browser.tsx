@@ -47,7 +47,7 @@ function Trail({ path }: { path: string }): ReactNode {
           name
         ) : (
           <Fragment key={folder}>
-            <Link href={`${here}?${new URLSearchParams({ folder })}`} className="link">
+            <Link href={`${here}?${new URLSearchParams({ folder })}`} className="link justify-center">
               {name}
             </Link>
             <span className="mx-1.5 text-muted">/</span>

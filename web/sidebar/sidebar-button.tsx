@@ -20,7 +20,7 @@ export function SidebarButton(): ReactNode {
         onClick={() => showOverlay({ kind: "sidebar" })}
       />
       {needing > 0 && (
-        <span className="pointer-events-none absolute top-1.5 right-1.5 size-2 rounded-full bg-accent ring-2 ring-canvas" />
+        <span className="pointer-events-none absolute top-1/5 right-1/5 size-2 rounded-full bg-accent ring-2 ring-canvas" />
       )}
     </div>
   );

@@ -1,7 +1,5 @@
 import { formatCost } from "../../src/chat/amounts.ts";
 
-export { formatCost };
-
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const relative = new Intl.RelativeTimeFormat("en", { style: "narrow" });
 

@@ -15,7 +15,7 @@ export function TitleBar({ title, parent, actions }: TitleBarProps): ReactNode {
   useTabTitle(title);
   useEffect(focusTitleIfLost, []);
   return (
-    <header className="flex h-12 shrink-0 items-center border-b px-1 md:gap-1 md:pr-2 md:pl-4">
+    <header className="flex h-14 shrink-0 items-center border-b px-1.5 md:h-12 md:gap-1 md:pr-2 md:pl-4">
       <SidebarButton />
       <BackLink />
       {parent}
