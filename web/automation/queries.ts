@@ -1,9 +1,10 @@
-import { type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { type UseInfiniteQueryResult, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { Curator } from "../../src/chat/curator.ts";
 import { limits } from "../../src/chat/limits.ts";
 import type { Channel } from "../../src/chat/notification.ts";
 import type { Trigger, TriggerRun } from "../../src/chat/trigger.ts";
 import { allPages, api, unwrap } from "../api/client.ts";
+import { usePages } from "../api/pages.ts";
 
 /** No event tells of these, so a page that shows one asks again while it is visible. */
 const watched = { staleTime: 0, refetchInterval: limits.automationPollMs };
@@ -18,11 +19,11 @@ export function useTrigger(id: string): UseQueryResult<Trigger> {
   return useQuery({ queryKey: ["triggers", id], queryFn, ...watched });
 }
 
-export function useRuns(id: string): UseQueryResult<{ items: TriggerRun[] }> {
-  return useQuery({
+export function useRuns(id: string): UseInfiniteQueryResult<TriggerRun[]> {
+  return usePages({
     queryKey: ["triggers", id, "runs"],
-    queryFn: () => unwrap(api.triggers[":id"].runs.$get({ param: { id }, query: {} })),
-    ...watched,
+    fetchPage: (cursor) => unwrap(api.triggers[":id"].runs.$get({ param: { id }, query: { cursor } })),
+    refetchInterval: watched.refetchInterval,
   });
 }
 

@@ -4,6 +4,7 @@ import type { TriggerRun } from "../../src/chat/trigger.ts";
 import { ChatLink } from "../chats/chat-link.tsx";
 import { formatMoment } from "../ui/format.ts";
 import { ErrorNotice } from "../ui/notice.tsx";
+import { ShowMore } from "../ui/show-more.tsx";
 import { useRuns } from "./queries.ts";
 
 const causes: Record<TriggerRun["cause"], string> = {
@@ -14,34 +15,38 @@ const causes: Record<TriggerRun["cause"], string> = {
 };
 
 export function RunList({ triggerId }: { triggerId: string }): ReactNode {
-  const { data, error, refetch } = useRuns(triggerId);
+  const list = useRuns(triggerId);
+  const { data, error, refetch } = list;
   if (!data) return error && <ErrorNotice error={error} retry={refetch} />;
-  if (data.items.length === 0) return <p className="text-muted">It has not run yet.</p>;
+  if (data.length === 0) return <p className="text-muted">It has not run yet.</p>;
   return (
-    <ul className="card max-h-96 divide-y overflow-y-auto">
-      {data.items.map(({ id, status, cause, detail, chatId, createdAt, estimatedCostUsd }) => (
-        <li key={id} className="grid grid-cols-[minmax(0,1fr)_auto] gap-x-3 px-3 py-2 wrap-anywhere">
-          <p>
-            <span className={status === "failed" ? "font-medium text-bad capitalize" : "font-medium capitalize"}>
-              {status}
-            </span>{" "}
-            <span className="text-muted">
-              {formatMoment(createdAt)}, {causes[cause]}
-              {estimatedCostUsd !== null && `, ${formatCost(estimatedCostUsd)}`}
-            </span>
-          </p>
-          {chatId && (
-            <ChatLink
-              chatId={chatId}
-              className="link"
-              ifErased={<span className="text-muted">Its chat was erased</span>}
-            >
-              Open the chat
-            </ChatLink>
-          )}
-          {detail && <p className="col-span-2 text-muted">{detail}</p>}
-        </li>
-      ))}
-    </ul>
+    <>
+      <ul className="card max-h-96 divide-y overflow-y-auto">
+        {data.map(({ id, status, cause, detail, chatId, createdAt, estimatedCostUsd }) => (
+          <li key={id} className="grid grid-cols-[minmax(0,1fr)_auto] gap-x-3 px-3 py-2 wrap-anywhere">
+            <p>
+              <span className={status === "failed" ? "font-medium text-bad capitalize" : "font-medium capitalize"}>
+                {status}
+              </span>{" "}
+              <span className="text-muted">
+                {formatMoment(createdAt)}, {causes[cause]}
+                {estimatedCostUsd !== null && `, ${formatCost(estimatedCostUsd)}`}
+              </span>
+            </p>
+            {chatId && (
+              <ChatLink
+                chatId={chatId}
+                className="link"
+                ifErased={<span className="text-muted">Its chat was erased</span>}
+              >
+                Open the chat
+              </ChatLink>
+            )}
+            {detail && <p className="col-span-2 text-muted">{detail}</p>}
+          </li>
+        ))}
+      </ul>
+      <ShowMore list={list} />
+    </>
   );
 }
