@@ -19,6 +19,7 @@ import { addNodeCommands } from "./commands/nodes.ts";
 import { addNotificationCommands } from "./commands/notifications.ts";
 import { addProjectCommands } from "./commands/projects.ts";
 import { addPruneCommand } from "./commands/prune.ts";
+import { addQueueCommands } from "./commands/queue.ts";
 import { addResumeCommand } from "./commands/resume.ts";
 import { addSearchCommand } from "./commands/search.ts";
 import { addSelfDrivingCommands } from "./commands/self-driving.ts";
@@ -41,6 +42,7 @@ export function createProgram(): Command {
   addServeCommand(program);
   addSendCommand(program);
   addChatCommands(program);
+  addQueueCommands(program);
   addShowCommand(program);
   addSearchCommand(program);
   addImportCommands(program);

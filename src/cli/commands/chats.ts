@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { plural } from "../../chat/amounts.ts";
 import type { Chat, ChatChanges } from "../../chat/chat.ts";
 import { limits } from "../../chat/limits.ts";
 import { unwrap } from "../../server/client.ts";
@@ -7,6 +8,7 @@ import { findChat, findProject, listProjects, upToLimit } from "../lookup.ts";
 import { integerFrom, onOrOff, permissionsOption } from "../options.ts";
 import { localTime, shortId, table } from "../output.ts";
 import { addMoveCommands } from "./moves.ts";
+import { readQueue } from "./queue.ts";
 import { offerToStopChildren } from "./self-driving.ts";
 
 interface ListOptions {
@@ -54,7 +56,7 @@ export function addChatCommands(program: Command): void {
   addMoveCommands(chats);
   program
     .command("stop <chat>")
-    .description("stop a chat's running turn")
+    .description("stop a chat's running turn, and hold what waits")
     .option("--children", "and every chat below it, with their queued turns and wake-ups")
     .action(connected(stop));
 }
@@ -107,7 +109,9 @@ async function stop(connection: Connection, name: string, { children }: { childr
     const family = await unwrap(api.chats[":id"].family.stop.$post({ param: { id } }));
     return report(family, "The chat and its children are stopped.");
   }
-  const { turn } = await unwrap(api.chats[":id"].stop.$post({ param: { id } }));
-  report(turn, turn ? `The turn is ${turn.status}.` : "No turn was running.");
+  const { turn } = await unwrap(api.chats[":id"].hold.$post({ param: { id } }));
+  const held = (await readQueue(api, id)).filter((each) => each.held).length;
+  const waiting = ` ${plural(held, "message is", "messages are")} held. See: throughline queue ${shortId(id)}`;
+  report(turn, `${turn ? `The turn is ${turn.status}.` : "No turn was running."}${held > 0 ? waiting : ""}`);
   await offerToStopChildren(connection, id);
 }
