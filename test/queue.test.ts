@@ -140,3 +140,32 @@ test.each(runtimes)("on %s, a note beside an approval reaches the model, also in
   expect(said.at(-1).blocks).toEqual([{ type: "text", text: "but skip the tests" }]);
   expect(t.refusals()).toEqual([]);
 });
+
+test("the command line holds, lists, edits, cancels, restores and sends what waits", async () => {
+  const t = await install();
+  const { chat } = await busyChat(t);
+  const [one, two] = [await t.send(chat, "one"), await t.send(chat, "two")];
+  expect((await t.cli(["stop", chat.id])).stdout).toContain("2 messages are held");
+  await t.cli(["queue", "edit", chat.id, one.id, "first"]);
+  const [, undo] = (await t.cli(["queue", "cancel", chat.id, two.id])).stdout.match(/throughline (.*)/);
+  await t.cli(undo.split(" "));
+  expect((await t.cli(["queue", chat.id])).stdout).toMatch(/held +other\/scripted +first\n.*held .* two/);
+  expect((await t.cli(["queue", "send", chat.id, one.id])).stdout).toContain("first");
+  expect((await t.cli(["rewind", chat.id, "--after", "1"])).stderr).toContain("Taken off the queue:\n> two");
+});
+
+test("on Claude, a command with a redirection or a pipe never asks again once it is always allowed", async () => {
+  const t = await install();
+  const project = await t.project({ permissions: "ask" });
+  const commands = [bash("echo hi > out.txt"), bash("npm --version | tee v.txt")];
+  const chat = await t.chat(project);
+  t.api.next(...commands, ...commands);
+  const turn = await t.send(chat, "go");
+  for (const _ of commands) await t.post(`/api/approvals/${(await t.approval(chat)).id}`, { decision: "always" });
+  expect((await t.ended(turn)).status).toBe("done");
+  for (const model of [claude, other]) {
+    t.api.next(...commands);
+    expect((await t.say(await t.chat(project, { model }), "again")).status).toBe("done");
+    expect(t.lastRequest.toolResults).toMatchObject([{ text: expect.stringMatching(/^\d+\.\d+/) }]);
+  }
+});

@@ -16,8 +16,9 @@ export async function watchTurn(connection: Connection, chat: Chat, sent: Turn):
   const { api, json } = connection;
   let turn = sent;
   const stop = (): void => {
-    const [target, id] = hasEnded(turn) ? [api.chats, chat.id] : [api.turns, turn.id];
-    target[":id"].stop.$post({ param: { id } }).catch(() => {});
+    // A turn that still waits is cancelled, and the one that runs ahead of it is left alone.
+    const [route, id] = turn.status === "queued" ? [api.turns[":id"].stop, turn.id] : [api.chats[":id"].hold, chat.id];
+    route.$post({ param: { id } }).catch(() => {});
   };
   // A repeated idempotency key may give a turn that ended long ago.
   if (hasEnded(sent) && !json) print(sent.reply ?? "");
@@ -34,6 +35,11 @@ export async function watchTurn(connection: Connection, chat: Chat, sent: Turn):
 
   const command = (words: string): string => ownCommand(`${words} ${shortId(chat.id)}`);
   if (json) printJson(turn);
+  if (turn.held === "stop") {
+    warn(`The chat was stopped, and the prompt is held. Send it with: ${command("queue send")} ${shortId(turn.id)}`);
+    process.exitCode = exitCodes.stopped;
+    return;
+  }
   if (!hasEnded(turn))
     warn(`The connection was lost. The prompt is stored: see how it went with \`${command("show")}\`.`);
   else if (!json) warn(`${isChatCommand(turn) ? "" : `${describeEnd(turn)}\n`}Go on with: ${command("send --chat")}`);
@@ -60,6 +66,7 @@ async function* follow(connection: Connection, chat: Chat, turnId: string): Asyn
     if (event.type === "turn") {
       const { turn } = event;
       if (turn.id === turnId) yield turn;
+      if (turn.id === turnId && turn.held === "stop") break;
       if (turn.origin === "agent" && !open.has(turnId)) watched.add(turn.id);
       if (watched.has(turn.id)) open[hasEnded(turn) ? "delete" : "add"](turn.id);
       if (turn.id === turnId && turn.status === "queued" && turn.error)

@@ -73,7 +73,7 @@ test("a tool call is denied with a reason, allowed once, and allowed always", as
   web.it.api.next(bash("touch denied"), bash("touch once"), bash("touch always"), bash("touch always"));
   await send(page, "work");
 
-  await request("touch denied").getByLabel("Reason").fill("Not that one");
+  await request("touch denied").getByLabel("Note for the agent").fill("Not that one");
   expect(await flawsOf(page)).toEqual([]);
   await button(page, "Deny").click();
   await button(request("touch once"), "Allow").click();

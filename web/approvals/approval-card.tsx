@@ -1,15 +1,17 @@
 import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
-import type { Approval, ApprovalAnswer, ApprovalRequest } from "../../src/chat/approval.ts";
+import type { ReactNode } from "react";
+import type { Approval, ApprovalAnswer } from "../../src/chat/approval.ts";
+import { allowsExactCommand, type ToolRequest } from "../../src/chat/approval-wording.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useChat, useProject } from "../api/queries.ts";
 import { focusComposer } from "../composer/focus.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 import { TrustQuestion } from "../projects/trust.tsx";
 import { viewOf } from "../tools/views.tsx";
-import { Button } from "../ui/button.tsx";
 import { forgetUnsaved } from "../ui/unsaved.ts";
+import { Decision } from "./decision.tsx";
 import { Questions } from "./questions.tsx";
+import { unsavedNameOf } from "./rescue.ts";
 
 type Answer = (answer: ApprovalAnswer) => void;
 
@@ -22,12 +24,11 @@ const titles = {
 
 /** What the agent waits for, with the means to answer it. */
 export function ApprovalCard({ approval: { id, chatId, request } }: { approval: Approval }): ReactNode {
-  const unsavedName = `approval:${id}`;
   const answering = useMutation({
     mutationFn: (json: ApprovalAnswer) => unwrap(api.approvals[":id"].$post({ param: { id }, json })),
     // The button that has the focus is about to go.
     onMutate: focusComposer,
-    onSuccess: () => forgetUnsaved(unsavedName),
+    onSuccess: () => forgetUnsaved(unsavedNameOf(id)),
   });
   const answer: Answer = answering.mutate;
   return (
@@ -38,33 +39,30 @@ export function ApprovalCard({ approval: { id, chatId, request } }: { approval: 
       className="my-2 min-w-0 space-y-3 rounded-lg border border-warn/50 p-3"
     >
       <p className="text-xs font-medium text-warn">{titles[request.kind]}</p>
-      {request.kind === "tool" && <ToolRequest request={request} chatId={chatId} answer={answer} />}
-      {request.kind === "question" && <Questions name={unsavedName} questions={request.questions} answer={answer} />}
+      {request.kind === "tool" && <ProposedCall approvalId={id} request={request} chatId={chatId} answer={answer} />}
+      {request.kind === "question" && <Questions approvalId={id} questions={request.questions} answer={answer} />}
       {request.kind === "trust" && (
         <TrustQuestion setup={request} decide={(trusted) => answer({ decision: trusted ? "allow" : "deny" })} />
       )}
       {request.kind === "plan" && (
         <>
           <Markdown text={request.plan} />
-          <Decision
-            allowLabel="Approve plan"
-            denyLabel="Keep planning"
-            reasonLabel="What should change?"
-            answer={answer}
-          />
+          <Decision allowLabel="Approve plan" denyLabel="Keep planning" approvalId={id} answer={answer} />
         </>
       )}
     </fieldset>
   );
 }
 
-interface ToolRequestProps {
-  request: Extract<ApprovalRequest, { kind: "tool" }>;
+interface ProposedCallProps {
+  approvalId: string;
+  request: ToolRequest;
   chatId: string;
   answer: Answer;
 }
 
-function ToolRequest({ request: { tool, input, rules }, chatId, answer }: ToolRequestProps): ReactNode {
+function ProposedCall({ approvalId, request, chatId, answer }: ProposedCallProps): ReactNode {
+  const { tool, input, rules } = request;
   const folder = useProject(useChat(chatId).data?.projectId)?.path ?? "";
   const view = viewOf({ name: tool, input, output: null, isError: false, folder, isProposed: true });
   return (
@@ -72,53 +70,30 @@ function ToolRequest({ request: { tool, input, rules }, chatId, answer }: ToolRe
       <p className="-mt-1.5 flex gap-2 wrap-anywhere">
         <view.icon className="mt-0.5 text-muted" />
         <span>
-          <span className="mr-1 font-medium">{view.verb}</span> {view.subject}
+          <span className="mr-1 font-medium">{view.verb}</span> {view.subject !== Object(input).command && view.subject}
         </span>
         <span className="ml-auto shrink-0 text-xs text-muted">{view.outcome}</span>
       </p>
       <div className="card divide-y overflow-hidden empty:hidden">{view.body}</div>
-      <Decision allowLabel="Allow" denyLabel="Deny" reasonLabel="Reason, if you deny it" answer={answer}>
-        {rules.length > 0 && <Button onClick={() => answer({ decision: "always" })}>Always allow</Button>}
-      </Decision>
-      {rules.length > 0 && (
-        <p className="text-xs text-muted wrap-anywhere">
-          “Always” adds <code className="font-mono">{rules.join(", ")}</code> to the project’s rules.
-        </p>
-      )}
+      <Decision
+        approvalId={approvalId}
+        allowLabel="Allow"
+        denyLabel="Deny"
+        offersAlways={rules.length > 0}
+        answer={answer}
+      />
+      <p className="text-xs text-muted wrap-anywhere empty:hidden">{describeAlways(request)}</p>
     </>
   );
 }
 
-interface DecisionProps {
-  allowLabel: string;
-  denyLabel: string;
-  reasonLabel: string;
-  answer: Answer;
-  children?: ReactNode;
-}
-
-function Decision({ allowLabel, denyLabel, reasonLabel, answer, children }: DecisionProps): ReactNode {
-  const [reason, setReason] = useState("");
+function describeAlways(request: ToolRequest): ReactNode {
+  const { rules, whyNoRule } = request;
+  if (rules.length === 0) return whyNoRule && `It cannot be always allowed. ${whyNoRule}`;
+  if (allowsExactCommand(request)) return "“Always allow” adds this exact command to the project’s rules.";
   return (
-    <form
-      className="flex flex-wrap gap-2"
-      onSubmit={(event) => {
-        event.preventDefault();
-        answer({ decision: "deny", reason: reason.trim() || undefined });
-      }}
-    >
-      <Button look="primary" onClick={() => answer({ decision: "allow" })}>
-        {allowLabel}
-      </Button>
-      {children}
-      <Button type="submit">{denyLabel}</Button>
-      <input
-        aria-label={reasonLabel}
-        placeholder={reasonLabel}
-        className="field flex-1 basis-48"
-        value={reason}
-        onChange={(event) => setReason(event.target.value)}
-      />
-    </form>
+    <>
+      “Always allow” adds <code className="font-mono">{rules.join(", ")}</code> to the project’s rules.
+    </>
   );
 }

@@ -2,6 +2,7 @@ import { type ReactNode, useId } from "react";
 import type { ApprovalAnswer, ApprovalRequest } from "../../src/chat/approval.ts";
 import { Button } from "../ui/button.tsx";
 import { useUnsaved } from "../ui/unsaved.ts";
+import { unsavedNameOf, useRescue } from "./rescue.ts";
 
 type Question = Extract<ApprovalRequest, { kind: "question" }>["questions"][number];
 
@@ -13,17 +14,17 @@ interface Reply {
 const noReply: Reply = { chosen: [], own: "" };
 
 interface QuestionsProps {
-  /** What the replies are kept under until they are sent. */
-  name: string;
+  approvalId: string;
   questions: Question[];
   answer: (answer: ApprovalAnswer) => void;
 }
 
-export function Questions({ name, questions, answer }: QuestionsProps): ReactNode {
+export function Questions({ approvalId, questions, answer }: QuestionsProps): ReactNode {
   const [replies, setReplies] = useUnsaved(
-    name,
+    unsavedNameOf(approvalId),
     questions.map(() => noReply),
   );
+  const noteSent = useRescue(approvalId, replies.flatMap(({ own }) => own.trim() || []).join("\n"));
   const texts = replies.map(({ chosen, own }) => [...chosen, own.trim()].filter(Boolean).join(", "));
   return (
     <form
@@ -31,6 +32,7 @@ export function Questions({ name, questions, answer }: QuestionsProps): ReactNod
       onSubmit={(event) => {
         event.preventDefault();
         const answers = Object.fromEntries(questions.map(({ question }, index) => [question, texts[index] ?? ""]));
+        noteSent();
         answer({ decision: "allow", answers });
       }}
     >

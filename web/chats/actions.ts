@@ -60,8 +60,9 @@ export function restoreChat({ id }: Chat): Promise<Chat | undefined> {
   return applied(unwrap(api.chats[":id"].restore.$post({ param: { id } })));
 }
 
-export function stopTurn(id: string): void {
-  unwrap(api.turns[":id"].stop.$post({ param: { id } })).catch(showError);
+/** Stops the agent, and keeps what waits from starting. */
+export function holdChat(id: string): void {
+  unwrap(api.chats[":id"].hold.$post({ param: { id } })).catch(showError);
 }
 
 /** Everything that can be done to a chat as a whole, in groups of a kind. */

@@ -5,7 +5,7 @@ import { formatCount } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { useIsLost } from "../api/live-lists.ts";
 import { useChat } from "../api/queries.ts";
-import { stopTurn } from "../chats/actions.ts";
+import { holdChat } from "../chats/actions.ts";
 import { ContextGauge } from "../continuity/gauge.tsx";
 import { useFeedState } from "../feed/context.tsx";
 import { runningTurnOf } from "../feed/state.ts";
@@ -64,7 +64,7 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
   }
 
   function stop(): void {
-    if (isRunning) stopTurn(runningTurnId);
+    if (isRunning) holdChat(chatId);
     focusComposer();
   }
 

@@ -96,6 +96,7 @@ function Turns(): ReactNode {
       key={section.turnId}
       section={section}
       isLast={index === sections.length - 1}
+      previousModel={turns[sections[index - 1]?.turnId ?? ""]?.model}
       followsDisabled={firstDisabled >= 0 && index > firstDisabled}
     />
   ));

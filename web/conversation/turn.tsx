@@ -14,6 +14,7 @@ import { send } from "../outbox/outbox.ts";
 import { permissionChoices } from "../projects/permissions.ts";
 import { Button, IconButton } from "../ui/button.tsx";
 import { CopyButton } from "../ui/copy-button.tsx";
+import { formatModel } from "../ui/format.ts";
 import { Notice } from "../ui/notice.tsx";
 import { Items } from "./items.tsx";
 import type { Section } from "./transcript.ts";
@@ -24,6 +25,8 @@ interface TurnProps {
   isLast: boolean;
   /** Continuity was already off in an earlier turn, which said so. */
   followsDisabled: boolean;
+  /** The model of the turn before. */
+  previousModel: string | undefined;
 }
 
 export const TurnView = memo(function TurnView(props: TurnProps): ReactNode {
@@ -31,6 +34,11 @@ export const TurnView = memo(function TurnView(props: TurnProps): ReactNode {
   const turn = useFeedState(({ turns }) => turns[turnId]);
   return (
     <article className="group/turn">
+      {turn && props.previousModel && formatModel(props.previousModel) !== formatModel(turn.model) && (
+        <p className="mt-5 flex items-center gap-3 text-xs text-muted before:flex-1 before:border-t before:border-line after:flex-1 after:border-t after:border-line">
+          Switched to {formatModel(turn.model)}
+        </p>
+      )}
       {turn?.origin === "agent" && <p className="mt-5 mb-1 text-xs text-muted">The agent went on by itself</p>}
       {turn?.startedBy && <StarterLine starter={turn.startedBy} />}
       {turn?.permissions && turn.origin === "user" && (
@@ -80,6 +88,7 @@ function Ending({ turn, section, isLast, followsDisabled }: TurnProps & { turn: 
       )}
       <div className="group flex flex-wrap items-center gap-x-2">
         {turn.status === "stopped" && <span className="text-xs font-medium text-muted">Stopped</span>}
+        <span className="text-xs text-muted">{formatModel(turn.model)}</span>
         <ContinuityMark turn={turn} followsDisabled={followsDisabled} />
         <TurnChanges chatId={chatId} turnId={turn.id} />
         <div className={clsx("ml-auto flex", !isLast && "on-hover group-hover/turn:opacity-100")}>

@@ -41,7 +41,11 @@ async function show({ api, report }: Connection, name: string, { full = false }:
     ].join("\n"),
   );
   const waiting = queued.map((turn) =>
-    ["── Queued", ...starterOf(turn), indented("> ", turn.prompts[0]?.text ?? "")].join("\n"),
+    [
+      `── ${turn.held ? "Held" : "Queued"} · ${turn.model}`,
+      ...starterOf(turn),
+      indented("> ", turn.prompts[0]?.text ?? ""),
+    ].join("\n"),
   );
   const heading = `${chat.title ?? "(no prompt yet)"} (${shortId(chat.id)})`;
   report({ chat, messages, turns: [...turns, ...queued] }, [heading, ...sections, ...waiting].join("\n\n"));

@@ -1,0 +1,42 @@
+import type { ReactNode } from "react";
+import type { ApprovalAnswer } from "../../src/chat/approval.ts";
+import { Button } from "../ui/button.tsx";
+import { useUnsaved } from "../ui/unsaved.ts";
+import { unsavedNameOf, useRescue } from "./rescue.ts";
+
+interface DecisionProps {
+  approvalId: string;
+  allowLabel: string;
+  denyLabel: string;
+  offersAlways?: boolean;
+  answer: (answer: ApprovalAnswer) => void;
+}
+
+/** The buttons that answer a request, and a note that goes with whichever is pressed. No key in the note decides. */
+export function Decision({ approvalId, allowLabel, denyLabel, offersAlways, answer }: DecisionProps): ReactNode {
+  const [note, setNote] = useUnsaved(unsavedNameOf(approvalId), "");
+  const noteSent = useRescue(approvalId, note);
+
+  function decide(decision: ApprovalAnswer["decision"]): void {
+    noteSent();
+    answer({ decision, reason: note.trim() || undefined });
+  }
+
+  return (
+    <div className="flex flex-wrap items-start gap-2">
+      <Button look="primary" onClick={() => decide("allow")}>
+        {allowLabel}
+      </Button>
+      {offersAlways && <Button onClick={() => decide("always")}>Always allow</Button>}
+      <Button onClick={() => decide("deny")}>{denyLabel}</Button>
+      <textarea
+        aria-label="Note for the agent"
+        placeholder="Note for the agent, either way"
+        rows={1}
+        className="field h-auto max-h-40 flex-1 basis-56 resize-none field-sizing-content"
+        value={note}
+        onChange={(event) => setNote(event.target.value)}
+      />
+    </div>
+  );
+}

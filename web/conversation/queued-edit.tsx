@@ -1,0 +1,71 @@
+import { type ReactNode, useEffect } from "react";
+import { limits } from "../../src/chat/limits.ts";
+import { OneAtATime } from "../../src/chat/one-at-a-time.ts";
+import type { Turn } from "../../src/chat/turn.ts";
+import { api, unwrap } from "../api/client.ts";
+import { addToDraft } from "../composer/draft.ts";
+import { useFeed, useFeedState } from "../feed/context.tsx";
+import { showToast } from "../ui/toasts.tsx";
+import { hasUnsaved, type Unsaved, useUnsaved } from "../ui/unsaved.ts";
+import { PromptEditor } from "./prompt-editor.tsx";
+
+/** Or a renewal could overtake the end of its edit, and hold the message again. */
+const requests = new OneAtATime();
+
+function nameOf(turnId: string): string {
+  return `queued:${turnId}`;
+}
+
+/** The ids of the chat's queued turns that have an editor open in this browser. */
+export function useOpenEdits(): Unsaved<string[]> {
+  return useUnsaved<string[]>(`queue:${useFeed().chatId}`, []);
+}
+
+export function isEditable(turn: Turn | undefined): boolean {
+  return turn?.status === "queued" && turn.startedAt === null;
+}
+
+/** The server keeps the message waiting while this is on screen. */
+export function QueuedEditor({ id, text, onClose }: { id: string; text: string; onClose: () => void }): ReactNode {
+  const turn = api.turns[":id"];
+  const param = { id };
+  useEffect(() => {
+    // If the message gets away all the same, the new words go to the composer.
+    const hold = (): Promise<unknown> =>
+      requests.run(() => unwrap(api.turns[":id"].editing.$put({ param: { id } })), id).catch(() => {});
+    void hold();
+    const renewal = setInterval(hold, limits.editRenewalMs);
+    return () => clearInterval(renewal);
+  }, [id]);
+
+  function save(edited: string): Promise<Turn> {
+    return requests.run(() => unwrap(turn.$patch({ param, json: { text: edited } })), id);
+  }
+
+  function close(): void {
+    onClose();
+    // A saved message may have started already. One that stays held has a Send button.
+    requests.run(() => unwrap(turn.editing.$delete({ param })), id).catch(() => {});
+  }
+
+  return <PromptEditor name={nameOf(id)} text={text} saveLabel="Save" save={save} onClose={close} />;
+}
+
+/** Moves an edit to the composer once its message has left the queue, also if that was while the page was closed. */
+export function EditRescue({ id, onClose }: { id: string; onClose: () => void }): ReactNode {
+  const { chatId } = useFeed();
+  const [text, , forget] = useUnsaved(nameOf(id), "");
+  const turn = useFeedState(({ turns }) => turns[id]);
+  const hasLeft = useFeedState(({ isLoaded }) => isLoaded) && !isEditable(turn);
+  useEffect(() => {
+    if (!hasLeft) return;
+    // Another tab may just have done this.
+    if (hasUnsaved(nameOf(id)) && text.trim() && text !== turn?.prompts[0]?.text) {
+      addToDraft(chatId, { text, files: turn?.startedAt ? [] : (turn?.prompts[0]?.files ?? []) });
+      showToast({ text: "That message has left the queue. Your edit is in the message box." });
+    }
+    forget();
+    onClose();
+  });
+  return null;
+}
