@@ -22,6 +22,7 @@ import { agentEnvironment } from "./setup/secrets.ts";
 import { silence } from "./setup/silence.ts";
 import { surroundingsOf } from "./setup/surroundings.ts";
 import { version } from "./setup/version.ts";
+import { keepingKeys } from "./setup/written-keys.ts";
 import { databaseUrlOf } from "./store/postgres/url.ts";
 
 export { Problem } from "./chat/problem.ts";
@@ -70,7 +71,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const { projects, close: closeProjects } = await openProjects(premises, engine, (): Agents => agents);
   const { library, close: closeLibrary } = openLibrary(core, projects.projects.scratch);
   const { automation, chores } = openAutomation(core, config.publicUrl);
-  const shown = forReaders({ ...projects, ...history, ...automation }, core.keys);
+  const shown = forReaders(keepingKeys({ ...projects, ...history, ...automation }, core.keys), core.keys);
   const { agents, start: startAgents } = await openAgents(core, shown, chores);
   const startAutomation = (url?: string): Promise<void> =>
     automation

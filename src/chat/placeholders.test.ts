@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Keys } from "./keys.ts";
-import { findPlaceholder, labelsOfKeys, labelsOfPlaceholders } from "./placeholders.ts";
+import { findPlaceholder, labelsOfKeys, labelsOfPlaceholders, restoreKeys } from "./placeholders.ts";
 
 const key = "sk-q7xw93kfj2m8zp4vn6tb1hc5";
 const dotenv = `     1\tOPENAI_API_KEY=${key}`;
@@ -35,4 +35,18 @@ test.each([
   [dotenv, "Set OPENAI_API_KEY=[key]\nMore.", "Set OPENAI_API_KEY=[key]"],
 ])("after %j, %j is the text itself", (shown, written, file) => {
   expect(isRefused(shown, written, file)).toBe(false);
+});
+
+const second = "sk-z5rd28gya4u6ek0mw9vs3";
+
+test.each([
+  [`A=${key}\nB=${second}`, "B=[key]\nC=1\nA=[key]", `B=${second}\nC=1\nA=${key}`],
+  [`A=[key] A=${key} A=${second}`, "A=[key] A=[key] A=[key]!", `A=[key] A=${key} A=${second}!`],
+  [`A=${key}`, "No key, but obj[key]", "No key, but obj[key]"],
+  [`A=${key}`, "A=[key], shown as [key]", `A=${key}, shown as [key]`],
+  ["A=1", "A=[key]", "A=[key]"],
+  [`A=${key}`, "B=[key]", null],
+  [`A=${key}\nA=${second}`, "A=[key]", null],
+])("%j, edited to %j, is stored as %j", (stored, edited, expected) => {
+  expect(restoreKeys(new Keys([key, second]), stored, edited)).toBe(expected);
 });

@@ -42,8 +42,33 @@ export function findPlaceholder(
   return use ? `${use.lead}${placeholder}`.trim() : null;
 }
 
+/**
+ * Puts the keys of a stored text back into an edit of its blanked form, each after the label that it had. Null if a
+ * placeholder may stand for a key and it cannot be told for which.
+ */
+export function restoreKeys(keys: Keys, stored: string, edited: string): string | null {
+  const blanked = keys.blank(stored);
+  const values = [
+    ...keys.find(stored).map(({ start, end }) => ({ at: start, value: stored.slice(start, end) })),
+    ...usesIn(stored).map(({ at }) => ({ at, value: placeholder })),
+  ].sort((one, other) => one.at - other.at);
+  const before = labelsOfPlaceholders(blanked).map((label, index) => ({ label, value: values[index]?.value }));
+  const after = labelsOfPlaceholders(edited);
+  const losesKey = before.some(({ label, value }) => value !== placeholder && !after.includes(label));
+  const fills = after.map((label, index) => {
+    const known = before.filter((each) => each.label === label).map(({ value }) => value);
+    if (known.length === 0) return losesKey && !label.endsWith("[") ? undefined : placeholder;
+    const countUpTo = (end: number): number => after.slice(0, end).filter((each) => each === label).length;
+    if (countUpTo(after.length) === known.length) return known[countUpTo(index)];
+    return new Set(known).size === 1 ? known[0] : undefined;
+  });
+  if (fills.includes(undefined)) return null;
+  return edited.replaceAll(placeholder, () => fills.shift() ?? placeholder);
+}
+
 /** What stands before a placeholder on its line, and after it. */
 interface Use {
+  at: number;
   lead: string;
   rest: string;
 }
@@ -52,7 +77,7 @@ function usesIn(text: string): Use[] {
   const uses: Use[] = [];
   for (let at = text.indexOf(placeholder); at !== -1; at = text.indexOf(placeholder, at + 1)) {
     const [rest = ""] = text.slice(at + placeholder.length, at + limits.keyLabelChars).split("\n");
-    uses.push({ lead: leadOf(text, at), rest });
+    uses.push({ at, lead: leadOf(text, at), rest });
   }
   return uses;
 }

@@ -137,6 +137,30 @@ test("no reader and no other vendor gets a key that a model has used, wherever i
   expect([(await t.get("/api/chats")).items.length, (await t.post("/api/verifications")).ok]).toEqual([1, true]);
 });
 
+test("text that was read with a placeholder is saved with its key", async () => {
+  const t = await install();
+  const text = `Use ANTHROPIC_API_KEY=${anthropicKey} with obj[key]`;
+  const project = await t.project({ instructions: text });
+  const { id } = await t.post(`/api/projects/${project.id}/triggers`, {
+    name: "Check",
+    prompt: text,
+    cron: "0 0 1 1 *",
+  });
+  const edited = `First. ${project.instructions}`;
+  expect(edited).toBe("First. Use ANTHROPIC_API_KEY=[key] with obj[key]");
+  await t.patch(`/api/projects/${project.id}`, { instructions: edited });
+  await t.patch(`/api/triggers/${id}`, { prompt: `Fired. ${edited}` });
+  const moved = await t.request("PATCH", `/api/triggers/${id}`, { prompt: "Send it to https://host/?k=[key]" });
+  expect([moved.status, moved.body.detail]).toEqual([400, expect.stringContaining("hidden key")]);
+
+  const { chatId, turnId } = await t.post(`/api/triggers/${id}/runs`);
+  await t.ended({ id: turnId });
+  expect(JSON.stringify(t.lastRequest.body.system)).toContain(`First. ${text}`);
+  expect(t.lastRequest.text).toContain(`Fired. First. ${text}`);
+  await t.ended(await t.post(`/api/chats/${chatId}/retry`, { turn: turnId, text: `Again. ${edited}` }));
+  expect(t.lastRequest.text).toContain(`Again. First. ${text}`);
+});
+
 test("what was stored before its key was one of ours is blanked too, and cannot be guessed by searching", async () => {
   const t = await installWithCodex();
   const chat = await t.chat(undefined, { model: "openai/gpt-5" });
