@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";
 import { describe, expect, test } from "vitest";
@@ -161,6 +161,48 @@ test("on Claude, a prompt's @ attaches no denied file, and a hook of the user's 
   await t.say(chat, "See @notes.txt @.env @own.key @project.key");
   expect([t.lastRequest.text.includes("Pears"), t.lastRequest.text.includes("quince")]).toEqual([true, false]);
   expect(await outcomeOf(t, chat, bash("ls"))).toBe("asked");
+});
+
+test("on Claude, its memory and long results need no approval, and a command's shell lines are judged", async () => {
+  const t = await install({ server: "none" });
+  // The data folder's default name is one of those that guard a file.
+  t.env.THROUGHLINE_DATA = join(t.home, ".throughline");
+  renameSync(t.dataFolder, t.env.THROUGHLINE_DATA);
+  await t.start();
+  const path = t.folder({
+    "a.txt": "Pears",
+    ".env": secret,
+    ".claude/skills/mark/SKILL.md": "---\nallowed-tools: Bash(mkdir *)\n---\n!`mkdir made`\n",
+    ".claude/commands/my/search.md": "Found: !`grep -r . $ARGUMENTS`",
+  });
+  const project = await t.project({
+    path,
+    permissions: "ask",
+    allowRules: ["Bash(seq *)", "Skill"],
+    denyRules: ["Read(.env)"],
+  });
+  const chat = await t.chat(project, { model: claude });
+  await outcomeOf(t, chat, bash("seq 40000"));
+  const [result, own] = /(\/[^\s"]+)\/[\w-]+\/tool-results\/[\w.-]+\.txt/.exec(t.lastRequest.text);
+  const calls = [bash(`tail -1 ${result}`), byName.write(`${own}/memory/MEMORY.md`), byName.write(`${own}/other.md`)];
+  const outcomes = [];
+  for (const each of calls) outcomes.push(await outcomeOf(t, chat, each));
+  expect([outcomes, existsSync(`${own}/memory/MEMORY.md`)]).toEqual([["ran", "ran", "asked"], true]);
+
+  await t.patch(`/api/chats/${chat.id}`, { permissions: "plan" });
+  expect(await outcomeOf(t, chat, call("Skill", { skill: "mark" }))).toBe("refused");
+  expect((await t.say(chat, "/mark")).reply).toContain("/mark would run `mkdir made`. Plan mode");
+  expect((await t.say(chat, "/my:search .")).reply).toContain("Read(.env) denies");
+  await t.say(chat, "/my:search a.txt");
+  const { text } = t.lastRequest;
+  expect([/Found: \S*Pears/.test(text), text.includes("quince"), existsSync(join(path, "made"))]).toEqual([
+    true,
+    false,
+    false,
+  ]);
+  await t.patch(`/api/chats/${chat.id}`, { permissions: "ask" });
+  await t.say(chat, "/mark");
+  expect(existsSync(join(path, "made"))).toBe(true);
 });
 
 test("the CLI sets deny rules, and a rule that could match nothing is refused", async () => {

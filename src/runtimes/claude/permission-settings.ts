@@ -1,11 +1,20 @@
+import { join } from "node:path";
 import type { PermissionMode } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Permissions } from "../../chat/project.ts";
-import { type RuleScope, readPolicy } from "../permissions/settings-files.ts";
+import { type RuleScope, readPolicy, withRealPath } from "../permissions/settings-files.ts";
 import type { TurnSettings } from "../runtime.ts";
+import { projectFolderName } from "./installation.ts";
 
 /** The binary refuses bypassPermissions to root, so `allow` is left to our own policy. */
 export function permissionModeOf(permissions: Permissions): PermissionMode {
   return permissions === "ask" || permissions === "allow" ? "default" : permissions;
+}
+
+/** Allow rules for what the binary keeps for a folder: the agent's memory, and results that were too long to show. */
+export function rulesForOwnFiles(configFolder: string, folder: string): string[] {
+  return withRealPath(configFolder)
+    .map((path) => join(path, "projects", projectFolderName(folder)))
+    .flatMap((own) => [`Read(/${own}/memory/**)`, `Edit(/${own}/memory/**)`, `Read(/${own}/*/tool-results/**)`]);
 }
 
 /** The binary needs the rules too, for what is no tool call: a prompt's `@file`, or a slash command's shell lines. */

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import type {
   Options,
@@ -97,7 +96,7 @@ export class ClaudeSession implements Session {
         env: { ...installation.processes.env, ...start.untrusted?.env },
         settings: () => this.settings,
       },
-      join(start.account?.configFolder ?? installation.configFolder, "plans"),
+      start.account?.configFolder ?? installation.configFolder,
       installation.upstream.keys,
     );
     const host = { emit: (event: SessionEvent) => this.emit(event), beforeRequest: () => start.host.beforeRequest() };

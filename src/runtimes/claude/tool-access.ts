@@ -35,7 +35,7 @@ const changingTools = /^(mcp__|EnterWorktree$|ExitWorktree$|CronCreate$|RemoteTr
 export async function accessOf(
   turn: CallingTurn,
   { name, input, cwd }: BinaryCall,
-  plansFolder: string,
+  configFolder: string,
 ): Promise<Access | null> {
   const { bound, tools = [], embedder, ruleSources } = turn.start;
   const hosted = tools.find((tool) => fullNameOf(tool) === name);
@@ -49,7 +49,8 @@ export async function accessOf(
   const named = String(input.file_path ?? input.notebook_path ?? input.filePath ?? input.path ?? ".").trim();
   const path = named.replace(/^~(?=\/|$)/, () => ruleSources.home);
   const place = await locate(bound.folder, path.startsWith("/") ? path : join(cwd, path));
-  const isPlan = isInside(place.path, (await locate(bound.folder, plansFolder)).path) && place.path.endsWith(".md");
+  const plans = await locate(bound.folder, join(configFolder, "plans"));
+  const isPlan = isInside(place.path, plans.path) && place.path.endsWith(".md");
   return isPlan ? { kind: "tool", effect: "none" } : { kind, place };
 }
 

@@ -1,6 +1,7 @@
 import type {
   CanUseTool,
-  HookCallback,
+  HookCallbackMatcher,
+  HookInput,
   HookJSONOutput,
   Options,
   PermissionResult,
@@ -16,6 +17,9 @@ import { messageOf } from "../../chat/problem.ts";
 import { announce, askUser, type CallingTurn, judge } from "../permissions/gate.ts";
 import { refusePlaceholder } from "../permissions/placeholder-check.ts";
 import type { Access } from "../permissions/policy.ts";
+import type { TurnSettings } from "../runtime.ts";
+import { rulesForOwnFiles } from "./permission-settings.ts";
+import { checkShellLines } from "./shell-lines.ts";
 import { accessOf, type BinaryCall, subjectOf } from "./tool-access.ts";
 
 type Verdict = "allow" | "ask" | "deny";
@@ -32,36 +36,82 @@ export class ToolGate {
   /** Those of the keys in results so far. The log may get a result only after the next call has been judged. */
   private readonly keyLabels = new Set<string>();
 
+  private readonly ownRules: string[];
+
   constructor(
     private readonly session: Omit<CallingTurn, "signal">,
-    private readonly plansFolder: string,
+    private readonly configFolder: string,
     /** Those that Anthropic must not get. */
     private readonly withheldKeys: Keys,
-  ) {}
+  ) {
+    this.ownRules = rulesForOwnFiles(configFolder, session.start.bound.folder);
+  }
 
   get options(): Pick<Options, "hooks" | "canUseTool"> {
-    const hear: HookCallback = async (input, _, { signal }) => {
-      if (input.hook_event_name === "PreToolUse") return this.check(input, signal);
-      const { keys } = this.session.start;
-      for (const label of keys ? labelsOfKeys(keys, input) : []) this.keyLabels.add(label);
-      const calls =
-        input.hook_event_name === "PostToolBatch" ? input.tool_calls : "tool_use_id" in input ? [input] : [];
-      for (const { tool_use_id: id = "" } of calls) {
-        this.judged.delete(id);
-        if (this.announced.has(id)) this.announced.set(id, true);
-      }
-      if (input.hook_event_name === "PostToolBatch") await this.reportFinished();
-      if (input.hook_event_name !== "PostToolUse") return {};
-      const updatedToolOutput = this.withheldKeys.blankAll(input.tool_response);
-      if (updatedToolOutput === input.tool_response) return {};
-      return { hookSpecificOutput: { hookEventName: "PostToolUse", updatedToolOutput } };
-    };
-    const hooks = [{ hooks: [hear], timeout: limits.toolHookSeconds }];
+    const hooks: HookCallbackMatcher[] = [
+      { hooks: [(hook, _, { signal }) => this.hear(hook, signal)], timeout: limits.toolHookSeconds },
+    ];
     return {
-      hooks: { PreToolUse: hooks, PostToolUse: hooks, PostToolUseFailure: hooks, PostToolBatch: hooks },
+      hooks: {
+        UserPromptExpansion: hooks,
+        PreToolUse: hooks,
+        PostToolUse: hooks,
+        PostToolUseFailure: hooks,
+        PostToolBatch: hooks,
+      },
       canUseTool: (...request) =>
         this.ask(...request).catch((error): PermissionResult => ({ behavior: "deny", message: messageOf(error) })),
     };
+  }
+
+  /** The binary goes ahead after a hook that failed, so a check's error becomes its refusal. */
+  private async hear(hook: HookInput, signal: AbortSignal): Promise<HookJSONOutput> {
+    switch (hook.hook_event_name) {
+      case "UserPromptExpansion": {
+        const use = { name: hook.command_name, args: hook.command_args, cwd: hook.cwd };
+        return checkShellLines(this.turnOf(signal, hook), use, this.configFolder).then(
+          () => ({}),
+          (error) => ({ decision: "block", reason: messageOf(error) }),
+        );
+      }
+      case "PreToolUse":
+        return this.verdictOn(hook, signal).then(
+          (verdict) => (verdict ? answerOf(verdict) : {}),
+          (error) => answerOf("deny", messageOf(error)),
+        );
+      case "PostToolUse": {
+        this.noteFinished(hook, [hook]);
+        const updatedToolOutput = this.withheldKeys.blankAll(hook.tool_response);
+        if (updatedToolOutput === hook.tool_response) return {};
+        return { hookSpecificOutput: { hookEventName: "PostToolUse", updatedToolOutput } };
+      }
+      case "PostToolUseFailure":
+        this.noteFinished(hook, [hook]);
+        break;
+      case "PostToolBatch":
+        this.noteFinished(hook, hook.tool_calls);
+        await this.reportFinished();
+    }
+    return {};
+  }
+
+  private turnOf(signal: AbortSignal, hook?: HookInput): CallingTurn {
+    const settings = (): TurnSettings => {
+      const now = this.session.settings();
+      // The model can enter plan mode by itself.
+      const permissions = hook?.permission_mode === "plan" ? "plan" : now.permissions;
+      return { ...now, permissions, allowRules: [...now.allowRules, ...this.ownRules] };
+    };
+    return { ...this.session, signal, settings };
+  }
+
+  private noteFinished(hook: HookInput, calls: { tool_use_id: string }[]): void {
+    const { keys } = this.session.start;
+    for (const label of keys ? labelsOfKeys(keys, hook) : []) this.keyLabels.add(label);
+    for (const { tool_use_id: id } of calls) {
+      this.judged.delete(id);
+      if (this.announced.has(id)) this.announced.set(id, true);
+    }
   }
 
   /** Not as soon as a call has finished, since the user's own hooks, such as a formatter, are then still at work. */
@@ -71,34 +121,23 @@ export class ToolGate {
     }
   }
 
-  private async check(hook: PreToolUseHookInput, signal: AbortSignal): Promise<HookJSONOutput> {
-    const answer = (permissionDecision: Verdict, permissionDecisionReason?: string): HookJSONOutput => ({
-      hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason },
-    });
-    try {
-      const verdict = await this.verdictOn(hook, signal);
-      return verdict ? answer(verdict) : {};
-    } catch (error) {
-      // The binary would run the call after a hook that failed.
-      return answer("deny", messageOf(error));
-    }
-  }
-
   /** Null leaves the call to the binary. Rejects with the cause of a refusal. */
   private async verdictOn(hook: PreToolUseHookInput, signal: AbortSignal): Promise<Verdict | null> {
     await this.reportFinished();
     const { tool_use_id: id, tool_name: name, cwd } = hook;
     const own: BinaryCall = { name, input: Object(hook.tool_input), cwd };
-    // The model can enter plan mode by itself.
-    const narrowed = hook.permission_mode === "plan" ? ({ permissions: "plan" } as const) : {};
-    const turn = { ...this.session, signal, settings: () => ({ ...this.session.settings(), ...narrowed }) };
-    const access = await accessOf(turn, own, this.plansFolder);
+    const turn = this.turnOf(signal, hook);
+    const access = await accessOf(turn, own, this.configFolder);
     const decision = judge(turn, callOf(id, own), access ?? { kind: "tool", effect: "none", subject: subjectOf(own) });
     if (decision.kind === "refuse") throw new Error(decision.cause);
+    if (name === "Skill") {
+      const use = { name: String(own.input.skill), args: String(own.input.args ?? ""), cwd };
+      await checkShellLines(turn, use, this.configFolder);
+    }
     if (access) await refusePlaceholder(turn.start, own.input, access, this.keyLabels);
     this.judged.set(id, { access, isOurQuestion: decision.kind === "ask" });
     if (decision.kind === "ask") {
-      // Outside the folder the binary has places of its own, such as its memory and long results, and asks for the rest.
+      // Outside the folder the binary has more places of its own, such as a skill's files, and asks for the rest.
       const isOutside = access !== null && "place" in access && access.place.inFolder === null;
       return isOutside && !decision.isForced ? null : "ask";
     }
@@ -113,7 +152,7 @@ export class ToolGate {
 
   private async ask(...[name, input, options]: Parameters<CanUseTool>): Promise<PermissionResult> {
     const { signal, toolUseID: id } = options;
-    const turn = { ...this.session, signal };
+    const turn = this.turnOf(signal);
     const own: BinaryCall = { name, input, cwd: turn.start.bound.folder };
     const request = requestOf(id, own);
     if (request) {
@@ -125,7 +164,7 @@ export class ToolGate {
     // The wait for an answer is not the agent's time.
     if (this.announced.delete(id)) await turn.start.host.afterTool(id);
     const judged = this.judged.get(id);
-    const known = judged ? judged.access : await accessOf(turn, own, this.plansFolder);
+    const known = judged ? judged.access : await accessOf(turn, own, this.configFolder);
     const access = known ?? {
       kind: "tool",
       effect: /^(Web|Skill$|Agent$)/.test(name) ? "reads" : "changes",
@@ -142,6 +181,10 @@ export class ToolGate {
     await this.begin(turn, id, access);
     return { behavior: "allow", updatedInput: input };
   }
+}
+
+function answerOf(permissionDecision: Verdict, permissionDecisionReason?: string): HookJSONOutput {
+  return { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason } };
 }
 
 function callOf(id: string, { name, input }: BinaryCall): ToolCallBlock {

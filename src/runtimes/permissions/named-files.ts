@@ -25,7 +25,7 @@ export async function placesOf(args: Argument[], folders: string[], { folder }: 
 }
 
 /** The paths that the shell makes of an absolute pattern. One that matches nothing stays as it is. */
-async function expand(pattern: string): Promise<string[]> {
+export async function expand(pattern: string): Promise<string[]> {
   let paths = [""];
   for (const segment of pattern
     .replace(/\/\*\*$/, "/*")

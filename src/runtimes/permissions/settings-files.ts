@@ -162,7 +162,7 @@ function pathsIn(line: string, folder: string, home: string): string[] {
   return paths.map((path) => resolve(folder, path.replace(/\\(.)/gs, "$1")));
 }
 
-function withRealPath(path: string): string[] {
+export function withRealPath(path: string): string[] {
   try {
     return [...new Set([path, realpathSync.native(path)])];
   } catch {
