@@ -77,6 +77,8 @@ interface TerminalStart
 export interface TerminalTurn {
   entries: NewEntry[];
   requests: TokenCounts[];
+  /** The earlier prompt that the terminal was rewound to before, so that this turn takes its place. */
+  replaces?: string;
 }
 
 export interface Account {

@@ -2,8 +2,10 @@ import { spawn } from "node:child_process";
 import { appendFileSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { bash, driveModes, how, install, isRunning, other, timesSent } from "../harness/index.ts";
-import { filesHolding } from "./repositories.ts";
+import { installedBinaries } from "../../src/runtimes/claude/installation.ts";
+import { runCli } from "../harness/cli.ts";
+import { bash, claude, driveModes, how, install, isRunning, other, timesSent } from "../harness/index.ts";
+import { filesHolding, read } from "./repositories.ts";
 
 /** Claude Code's print mode writes the same transcript as its interactive one, and needs no terminal. */
 function resume(t, chat, prompt) {
@@ -112,4 +114,34 @@ test("a chat that was rewound meanwhile keeps the terminal's words as a branch, 
   const { location } = await t.post(`/api/chats/${chat.id}/terminal`, { pid: holder.pid });
   await t.delete(`/api/projects/${project.id}`);
   expect([existsSync(location), filesHolding(t.dataFolder, "Codeword-plum")]).toEqual([false, []]);
+});
+
+test("turns that were rewound in the terminal become a branch, that no model is sent, and a spent budget bars the terminal", async () => {
+  const t = await install({ api: { script: () => "Noted." } });
+  const chat = await t.chat();
+  await t.say(chat, "Codeword-kiwi");
+  await t.say(chat, "Codeword-fig");
+  const { folder, location, args, env } = await t.post(`/api/chats/${chat.id}/terminal`, { pid: process.pid });
+  const inTerminal = (...more) =>
+    runCli([installedBinaries()[0], ...args], ["--print", ...more], { cwd: folder, env: { ...t.env, ...env } });
+  await inTerminal("Codeword-plum");
+  const records = read(location, filesHolding(location, "Codeword-plum")[0]).trim().split("\n").map(JSON.parse);
+  // This flag writes what a prompt after /rewind does: a record whose parent is an earlier one.
+  await inTerminal(`--resume-session-at=${records.find(({ type }) => type === "assistant").uuid}`, "Codeword-pear");
+  await t.delete(`/api/chats/${chat.id}/terminal`);
+
+  expect(await prompts(t, chat)).toEqual(["Codeword-kiwi", "Codeword-pear"]);
+  const { items } = await t.get(`/api/chats/${chat.id}/branches`);
+  expect(items.map(({ lastPrompt }) => lastPrompt)).toEqual(["Codeword-pear", "Codeword-plum"]);
+  for (const model of [claude, other]) {
+    await t.say(chat, "Go on", { model });
+    expect(["kiwi", "fig", "plum", "pear"].map((word) => timesSent(t.lastRequest, `Codeword-${word}`))).toEqual([
+      1, 0, 0, 1,
+    ]);
+  }
+  expect(t.refusals()).toEqual([]);
+
+  await t.patch(`/api/budget?projectId=${chat.projectId}`, { totalUsd: 0.001 });
+  const { body } = await t.request("POST", `/api/chats/${chat.id}/terminal`, { pid: process.pid });
+  expect(body.detail).toMatch(/total budget .* was reached/);
 });

@@ -5,11 +5,12 @@ import { costOf, withoutDate } from "../../chat/model.ts";
 import type { Catalog } from "../../engine/catalog.ts";
 import { addToLog, announceTurn, changeTurn } from "../../engine/log.ts";
 import type { TerminalTurn } from "../../runtimes/runtime.ts";
-import { readBindings, recordTurnAway, updateBinding } from "../../store/bindings.ts";
+import { readBindings, recordBranchCause, recordTurnAway, updateBinding } from "../../store/bindings.ts";
 import { moveHead } from "../../store/branches.ts";
 import { readChatRow, updateChat } from "../../store/chats.ts";
+import { readBranch } from "../../store/entries.ts";
 import { insertPrompt } from "../../store/prompts.ts";
-import { now } from "../../store/schema/tables.ts";
+import { type Database, now } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/store.ts";
 import type { TerminalSession } from "../../store/terminals.ts";
 import { insertTurn, type TurnChanges } from "../../store/turns.ts";
@@ -26,7 +27,11 @@ export async function joinTurns(
   const { chatId, runtime, baseId } = session;
   const { headId, cause } = await readChatRow(db, chatId);
   if (headId !== baseId) await moveHead(db, chatId, headId, baseId);
-  for (const turn of turns) await addTurn(transaction, catalog, session, turn);
+  let isRewound = false;
+  for (const turn of turns) {
+    if (turn.replaces && (await rewindToBefore(db, chatId, turn.replaces))) isRewound = true;
+    await addTurn(transaction, catalog, session, turn);
+  }
   if (headId !== baseId) {
     await moveHead(db, chatId, (await readChatRow(db, chatId)).headId, headId);
     return emit(chatId, { type: "rewound" });
@@ -35,6 +40,17 @@ export async function joinTurns(
   await updateBinding(db, chatId, runtime, { awayCause: "session_shutdown" });
   if (cause === null && (await readBindings(db, chatId)).size === 0)
     await updateChat(db, chatId, { cause: "imported" });
+  if (!isRewound) return;
+  await recordBranchCause(db, chatId, "branch_diverged");
+  await emit(chatId, { type: "rewound" });
+}
+
+/** What is left behind stays as a branch, and its cost still counts. */
+async function rewindToBefore(db: Database, chatId: string, promptId: string): Promise<boolean> {
+  const { headId } = await readChatRow(db, chatId);
+  const prompt = (await readBranch(db, headId)).find(({ id }) => id === promptId);
+  if (prompt) await moveHead(db, chatId, headId, prompt.parentId);
+  return prompt !== undefined;
 }
 
 async function addTurn(

@@ -76,7 +76,9 @@ export class Terminals implements TurnHook {
     const { store, catalog, accounts } = this.core;
     const { chatId } = lease;
     if (this.lent.has(chatId)) throw new Problem("conflict", "This chat is open in a terminal.", "Go on there.");
-    const { chat, project, folder, permissions } = await readSetting(store.db, chatId);
+    const setting = await readSetting(store.db, chatId);
+    const { chat, project, folder, permissions } = setting;
+    for (const hook of this.core.hooks) await hook.beforeTerminal?.(setting);
     requireFolder(folder);
     if (project.sandbox) {
       const remedy = `Go on with \`throughline send --chat ${chatId.slice(0, 8)}\`, or switch the project's sandbox off.`;

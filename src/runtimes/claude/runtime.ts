@@ -15,7 +15,14 @@ import type { Runtime, Session, SessionStart } from "../runtime.ts";
 import { removeCallNotes } from "./call-notes.ts";
 import { eraseMemory, eraseSession, forgetSession, pruneSession } from "./erase.ts";
 import { gapMark } from "./gaps.ts";
-import { type ClaudeInstallation, hiddenTools, needsRelay, sdkVersion, transcriptPath, viaRelay } from "./installation.ts";
+import {
+  type ClaudeInstallation,
+  hiddenTools,
+  needsRelay,
+  sdkVersion,
+  transcriptPath,
+  viaRelay,
+} from "./installation.ts";
 import { runtimeId } from "./records.ts";
 import { isClaudeModel, render } from "./render.ts";
 import { removeLinks } from "./sandboxing.ts";

@@ -40,3 +40,22 @@ test("what was typed in mid-turn is a message, a reply in parts counts once, and
   expect(said(turns)).toEqual([["user plum", "assistant a", "user also", "assistant b"]]);
   expect(turns[0].requests).toMatchObject([{ outputTokens: 5 }]);
 });
+
+test("a prompt replaces the first one that its parent leaves behind, and none after a summary or a lost line", () => {
+  const after = (parentUuid, record) => ({ ...record, parentUuid });
+  const text = lines(
+    after("1", reply("2", "a")),
+    after("2", user("3", "plum")),
+    after("3", reply("4", "b")),
+    after("2", { type: "attachment", uuid: "5" }),
+    after("5", user("6", "pear")),
+    after("lost", user("7", "fig")),
+    after(null, { type: "system", subtype: "compact_boundary", uuid: "8" }),
+    after("8", { ...user("9", "So far"), isCompactSummary: true }),
+    after("9", user("10", "lime")),
+    after(null, user("11", "anew")),
+  );
+  const turns = turnsOf(copied, [{ text, isCopy: true }]);
+  expect(turns.map(({ replaces }) => replaces ?? "")).toEqual(["", "", "3", "", "", "1"]);
+  expect(JSON.parse(turns[2].entries[1].native.json).parentUuid).toBe("2");
+});

@@ -20,22 +20,30 @@ type TerminalRecord = TranscriptRecord & {
 export function turnsOf(copied: string, files: readonly TerminalFile[]): TerminalTurn[] {
   const known = new Set(recordsOf(copied).flatMap(({ uuid }) => uuid ?? []));
   const mirror = new Mirror("");
-  const turns: { entries: NewEntry[]; requests: Map<string | undefined, TokenCounts> }[] = [];
+  const branch = new Branch();
+  for (const record of recordsOf(copied)) branch.add(record);
+  const turns: (Omit<TerminalTurn, "requests"> & { requests: Map<string | undefined, TokenCounts> })[] = [];
   let pending: NewEntry[] = [];
   for (const { text, isCopy } of files) {
     const records = recordsOf(text);
     const first = records.find(({ uuid }) => uuid !== undefined)?.uuid;
     // A fork of the session repeats its records. /clear starts with none of them.
-    if (!isCopy && first && !known.has(first)) pending.push({ message: { role: "clear", blocks: [] } });
+    if (!isCopy && first && !known.has(first)) {
+      pending.push({ message: { role: "clear", blocks: [] } });
+      branch.clear();
+    }
     for (const record of records) {
       if (record.uuid !== undefined && known.has(record.uuid)) continue;
       if (record.uuid !== undefined) known.add(record.uuid);
       const { message } = readRecord(record);
       const isPrompt = message?.role === "user";
       if (isPrompt) pending.push({ id: record.uuid, message });
-      pending.push(...mirror.toEntries([record], undefined).map((entry) => withSteering(entry, record)));
+      const rewind = branch.add(record);
+      // The records between the prompt and the last message that stays are left behind with the abandoned turns.
+      const kept = rewind ? { ...record, parentUuid: rewind.after } : record;
+      pending.push(...mirror.toEntries([kept], undefined).map((entry) => withSteering(entry, record)));
       const startsTurn = isPrompt || (turns.length === 0 && message && message.role !== "notice");
-      if (startsTurn) turns.push({ entries: [], requests: new Map() });
+      if (startsTurn) turns.push({ entries: [], requests: new Map(), replaces: rewind?.prompt });
       const turn = turns.at(-1);
       if (!turn) continue;
       for (const entry of pending) turn.entries.push(entry);
@@ -43,7 +51,45 @@ export function turnsOf(copied: string, files: readonly TerminalFile[]): Termina
       if (message?.role === "assistant") turn.requests.set(record.message?.id, tokensOf(record));
     }
   }
-  return turns.map(({ entries, requests }) => ({ entries, requests: [...requests.values()] }));
+  return turns.map((turn) => ({ ...turn, requests: [...turn.requests.values()] }));
+}
+
+/** The messages that the terminal goes on from. A /rewind shows only in the parent of the prompt after it. */
+class Branch {
+  private readonly parents = new Map<string, string | null | undefined>();
+  private messages: { uuid: string; isPrompt: boolean }[] = [];
+  private readonly places = new Map<string, number>();
+
+  clear(): void {
+    this.messages = [];
+  }
+
+  /** For a prompt that follows a rewind, gives the first prompt that it abandons and the last message that stays. */
+  add(record: TerminalRecord): { prompt: string; after: string | null } | undefined {
+    const { uuid, parentUuid } = record;
+    if (uuid === undefined) return;
+    this.parents.set(uuid, parentUuid);
+    const role = readRecord(record).message?.role;
+    if (!role || role === "notice") return;
+    const kept = role === "user" ? this.countUpTo(parentUuid) : this.messages.length;
+    const prompt = this.messages.slice(kept).find(({ isPrompt }) => isPrompt)?.uuid;
+    if (prompt) this.messages.length = kept;
+    const after = this.messages.at(-1)?.uuid ?? null;
+    this.places.set(uuid, this.messages.push({ uuid, isPrompt: role === "user" }) - 1);
+    return prompt ? { prompt, after } : undefined;
+  }
+
+  /** How many messages lead to a record. All of them, where a lost line breaks the chain. */
+  private countUpTo(start: string | null | undefined): number {
+    const seen = new Set<string>();
+    let uuid = start;
+    for (; uuid && !seen.has(uuid); uuid = this.parents.get(uuid)) {
+      const place = this.places.get(uuid);
+      if (place !== undefined) return this.messages[place]?.uuid === uuid ? place + 1 : this.messages.length;
+      seen.add(uuid);
+    }
+    return uuid === null ? 0 : this.messages.length;
+  }
 }
 
 /** A line that a kill tore, or that is no record, costs only itself. */
