@@ -60,7 +60,7 @@ function ChannelRow({ channel, onChange }: { channel: Channel; onChange: () => u
   const label = formats.find(({ value }) => value === format)?.label ?? "Web Push";
   return (
     <li className="flex flex-wrap items-center gap-2 px-3 py-2.5 wrap-anywhere">
-      <p className="min-w-0 flex-1 basis-48 font-medium">
+      <p className="min-w-0 flex-1 basis-72 font-medium">
         {name} {id === ownChannelId() && "(this one)"}
         <span className={error ? "block font-normal text-bad" : "block font-normal text-muted"}>
           {label} to {host} · {error ?? (deliveredAt ? `last sent ${formatMoment(deliveredAt)}` : "nothing sent yet")}
