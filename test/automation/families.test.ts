@@ -101,6 +101,17 @@ test("a run waits for a wake-up that is due soon, over a restart, and not for on
   await statusesOf(t, trigger).toEqual(["done", "skipped", "done"]);
 });
 
+test("a run ends as stopped when Stop holds a result that waits in its chat", async () => {
+  const t = await install();
+  t.api.use(({ toolResults }) => (toolResults.length > 0 ? { stall: "before" } : undefined));
+  whenAsked(t, { "Check the build": calls(child("Count")) });
+  const trigger = await addTrigger(t, await selfDriving(t, {}, { model: other }), { cron: leapDay });
+  const { chatId: id } = await t.post(`/api/triggers/${trigger.id}/runs`);
+  await courseOf(t, { id }).toEqual(["trigger running", "child queued"]);
+  await t.post(`/api/chats/${id}/hold`);
+  await statusesOf(t, trigger).toEqual(["stopped"]);
+});
+
 test("with no server, `triggers run` waits for the children and exits as the run ended", async () => {
   const t = await install();
   whenAsked(t, {

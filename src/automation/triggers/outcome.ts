@@ -34,6 +34,8 @@ export async function readOutcome(db: Database, firstTurnId: string): Promise<Ou
 
 /** A stop that has a cause, such as a budget, was not the user's wish, and the next run may well meet it too. */
 function statusOf({ status, error }: TurnRow): FinalStatus {
+  // Only a turn that Stop has held is still queued when its run ends.
+  if (status === "queued") return "stopped";
   return status === "stopped" && error ? "failed" : (status as FinalStatus);
 }
 

@@ -62,6 +62,7 @@ export function openTriggers(workshop: Workshop): { triggers: Triggers; start():
     }
     // A chat is announced when its result has been passed on, and when a wake-up is sent or cancelled.
     if (event.type === "chat") runEnds.ring();
+    if (event.type === "turn" && event.turn.held === "stop") runEnds.ring();
     if (event.type !== "turn" || !hasEnded(event.turn)) return;
     const { turn } = event;
     if (turn.origin !== "user") runEnds.ring();

@@ -105,6 +105,8 @@ export function readFinishedRuns(db: Database, runId?: string): Promise<Pick<Run
     .selectFrom("turns")
     .select("turns.id")
     .where("turns.status", "in", open)
+    // A turn that Stop has held may never be released.
+    .where((turn) => turn("turns.held", "is", null).or("turns.startedAt", "is not", null))
     .where((turn) => turn("turns.id", "=", errandId).or("turns.errandId", "=", errandId));
   const wakeUps = db
     .selectFrom("wakeUps")
