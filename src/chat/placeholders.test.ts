@@ -19,6 +19,10 @@ test.each([
   [`api_key: ${key}`, "api_key: [key] # ours"],
   [`https://host/bot${key}/send`, "https://host/bot[key]/send"],
   [`1\t${key}`, "[key]\nanother line"],
+  [`{"apiKey":"${key}"}`, '{\n  "apiKey":\n    "[key]"\n}'],
+  [`K = "${key}"`, 'OPENAI = "[key]"'],
+  [`token: ${key}`, "api_token: [key]"],
+  [dotenv, "OPENAI=[key]"],
   [key, "echo [key] > token"],
   [key, "echo '[key]' > token"],
 ])("after %j, %j stands for the key", (shown, written) => {

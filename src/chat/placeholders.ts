@@ -4,6 +4,9 @@ import { limits } from "./limits.ts";
 // The placeholder is also ordinary code, as in `obj[key]`. What tells the two apart is the word before it, its label:
 // a model that was shown `OPENAI_API_KEY=[key]` for a real key means that key when it writes the same.
 
+/** What stands before a value in a settings file: a quoted one, a shell's, or that of a name for a secret. */
+const assignsText = /([=:]\s*|^[\s+]*)\\?["'`]$|^(\+|export )?\w+=$|(api.?key|token|secret|password)\s*[=:]\s*$/i;
+
 /** The labels of the keys in any plain data. A key with no word before it on its line has the empty label. */
 export function labelsOfKeys(keys: Keys, data: unknown): string[] {
   const labels = textsOf(data).flatMap((text) => keys.find(text).map(({ start }) => labelOf(leadOf(text, start))));
@@ -36,6 +39,7 @@ export function findPlaceholder(
     // A key may be given another name, and one that stood alone may be put anywhere.
     const isWholeValue = /^\\?["'`]?(\s*$|\s+[>|&;#])|^\\?["'`]|^\\n/.test(rest);
     if (/(KEY|TOKEN|SECRET|PASSWORD)[A-Z\d_]*=\\?["']?$/.test(lead)) return isWholeValue;
+    if (isWholeValue && assignsText.test(lead)) return true;
     return blanked.has("") && isWholeValue && /^[\s+]*$|["'`]$|\S=$|: $|\b(echo|printf)( -\w)? $/.test(lead);
   };
   const use = textsOf(input).flatMap(usesIn).find(standsForKey);
