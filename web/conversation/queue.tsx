@@ -2,9 +2,9 @@ import type { ReactNode } from "react";
 import type { Prompt, Turn } from "../../src/chat/turn.ts";
 import { useFeedState } from "../feed/context.tsx";
 import { isOpen } from "../feed/state.ts";
-import { Bubble } from "./bubble.tsx";
 import { EditRescue, useOpenEdits } from "./queued-edit.tsx";
 import { Caption, QueuedTurn } from "./queued-turn.tsx";
+import { WaitingPrompt } from "./relayed-prompt.tsx";
 
 /** Messages that the server has, and the agent has not yet. */
 export function Queue(): ReactNode {
@@ -31,7 +31,7 @@ export function Queue(): ReactNode {
       const isSteering = prompt !== turn.prompts[0];
       return (
         <div key={prompt.id} className="mt-4">
-          <Bubble text={prompt.text} files={prompt.files} isTentative={isSteering} />
+          <WaitingPrompt turn={turn} prompt={prompt} isTentative={isSteering} />
           <Caption>{isSteering && "Steering. The agent reads it at its next step."}</Caption>
         </div>
       );

@@ -8,8 +8,8 @@ import { focusComposer } from "../composer/focus.ts";
 import { Button, IconButton } from "../ui/button.tsx";
 import { formatModel, formatMoment } from "../ui/format.ts";
 import { showError, showToast } from "../ui/toasts.tsx";
-import { Bubble } from "./bubble.tsx";
 import { isEditable, QueuedEditor, useOpenEdits } from "./queued-edit.tsx";
+import { WaitingPrompt } from "./relayed-prompt.tsx";
 
 /** It has no prompt to show if it had started before it was made to wait for an account. */
 export function QueuedTurn({ turn, prompt, isNext }: { turn: Turn; prompt?: Prompt; isNext: boolean }): ReactNode {
@@ -28,7 +28,7 @@ export function QueuedTurn({ turn, prompt, isNext }: { turn: Turn; prompt?: Prom
     <div className="mt-4">
       {prompt && isEditing && <QueuedEditor id={id} text={prompt.text} onClose={closeEditor} />}
       {prompt && !isEditing && (
-        <Bubble text={prompt.text} files={prompt.files} isTentative={!isNext || turn.waitingUntil !== null} />
+        <WaitingPrompt turn={turn} prompt={prompt} isTentative={!isNext || turn.waitingUntil !== null} />
       )}
       <Caption>
         <span className="mr-1">{describeWait(turn, isNext)}</span>

@@ -1,9 +1,26 @@
 import { Braces } from "lucide-react";
 import type { ReactNode } from "react";
-import type { RelayedPrompt } from "../../src/chat/relayed-prompt.ts";
+import { type RelayedPrompt, readRelayedPrompt } from "../../src/chat/relayed-prompt.ts";
+import type { Prompt, Turn } from "../../src/chat/turn.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 import { TextLines } from "../tools/lines.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
+import { Bubble } from "./bubble.tsx";
+
+/** A prompt that has not joined the log yet, whoever wrote it. */
+export function WaitingPrompt({
+  turn,
+  prompt,
+  isTentative,
+}: {
+  turn: Turn;
+  prompt: Prompt;
+  isTentative: boolean;
+}): ReactNode {
+  const { text, files } = prompt;
+  const relayed = turn.startedBy && readRelayedPrompt(turn.startedBy, text);
+  return relayed ? <RelayedPromptCard {...relayed} /> : <Bubble text={text} files={files} isTentative={isTentative} />;
+}
 
 /** What another chat or a trigger said, which must not pass for the user's own words. */
 export function RelayedPromptCard({ heading, text, data }: RelayedPrompt): ReactNode {

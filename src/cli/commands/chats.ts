@@ -4,6 +4,7 @@ import type { Chat, ChatChanges } from "../../chat/chat.ts";
 import { limits } from "../../chat/limits.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
+import { hint, ownCommand } from "../hints.ts";
 import { findChat, findProject, listProjects, upToLimit } from "../lookup.ts";
 import { integerFrom, onOrOff, permissionsOption } from "../options.ts";
 import { localTime, shortId, table } from "../output.ts";
@@ -76,7 +77,7 @@ async function list({ api, report }: Connection, { project, archived, trash, lim
     names.get(chat.projectId) ?? "",
     `${chat.starred ? "★ " : ""}${chat.title ?? "(no prompt yet)"}`,
   ]);
-  const none = view === "active" ? 'No chats yet. Start one with `throughline send "hello"`.' : "None.";
+  const none = view === "active" ? hint('No chats yet. Start one with `throughline send "hello"`.') : "None.";
   report(chats, rows.length > 0 ? table(["CHAT", "ACTIVE", "STATUS", "PROJECT", "TITLE"], rows) : none);
 }
 
@@ -93,7 +94,7 @@ async function change({ api, report }: Connection, name: string, json: ChatChang
 async function trash({ api, report }: Connection, name: string): Promise<void> {
   const { id } = await findChat(api, name);
   await unwrap(api.chats[":id"].$delete({ param: { id } }));
-  report(await findChat(api, id), `Moved to the trash. Undo it with: throughline chats restore ${shortId(id)}`);
+  report(await findChat(api, id), `Moved to the trash. Undo it with: ${ownCommand(`chats restore ${shortId(id)}`)}`);
 }
 
 async function restore(connection: Connection, name: string): Promise<void> {
