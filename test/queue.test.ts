@@ -169,3 +169,15 @@ test("on Claude, a command with a redirection or a pipe never asks again once it
     expect(t.lastRequest.toolResults).toMatchObject([{ text: expect.stringMatching(/^\d+\.\d+/) }]);
   }
 });
+
+test.each(runtimes)("on %s, a request with no rule to offer says why", async (model, run) => {
+  const t = await installAll();
+  const path = t.folder({ ".claude/settings.json": JSON.stringify({ permissions: { ask: ["Bash(touch *)"] } }) });
+  const chat = await t.chat(await t.project({ path }), { model });
+  t.api.next(run("touch made"));
+  await t.send(chat, "go");
+  expect((await t.approval(chat)).request).toMatchObject({
+    rules: [],
+    whyNoRule: "The rule Bash(touch *) asks each time.",
+  });
+});

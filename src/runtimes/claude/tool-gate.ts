@@ -176,8 +176,9 @@ export class ToolGate {
     const isBinarysQuestion =
       known !== null && judged?.isOurQuestion === false && !/sensitive file/.test(options.decisionReason ?? "");
     const isWanted = options.matchedAskRule || (isBinarysQuestion && turn.settings().permissions !== "allow");
-    const rules = decision.kind === "ask" && !options.suppressAlwaysAllowRule ? decision.rules : [];
-    if (decision.kind === "ask" || isWanted) await askUser(turn, callOf(id, own), access, rules);
+    const hasOffer = decision.kind === "ask" && (decision.rules.length === 0 || !options.suppressAlwaysAllowRule);
+    const offer = hasOffer ? decision : { rules: [], whyNoRule: "Claude Code, or a hook of yours, asks each time." };
+    if (decision.kind === "ask" || isWanted) await askUser(turn, callOf(id, own), access, offer);
     await this.begin(turn, id, access);
     return { behavior: "allow", updatedInput: input };
   }

@@ -3,7 +3,7 @@ import type { ToolCallBlock } from "../../chat/message.ts";
 import type { SessionStart, TurnSettings } from "../runtime.ts";
 import type { Workplace } from "../tools/tool.ts";
 import { refusePlaceholder } from "./placeholder-check.ts";
-import { type Access, changes, type Decision, decide, guardsOf } from "./policy.ts";
+import { type Access, changes, type Decision, decide, guardsOf, type RuleOffer } from "./policy.ts";
 import { readPolicy } from "./settings-files.ts";
 
 /** The turn that a call belongs to. */
@@ -31,14 +31,21 @@ export async function seekPermission(turn: CallingTurn, call: ToolCallBlock, acc
   const decision = judge(turn, call, access);
   if (decision.kind === "refuse") throw new Error(decision.cause);
   await refusePlaceholder(turn.start, call.input, access);
-  if (decision.kind === "ask") await askUser(turn, call, access, decision.rules);
+  if (decision.kind === "ask") await askUser(turn, call, access, decision);
 }
 
 /** Rejects unless the user allows the call. */
-export async function askUser(turn: CallingTurn, call: ToolCallBlock, access: Access, rules: string[]): Promise<void> {
+export async function askUser(
+  turn: CallingTurn,
+  call: ToolCallBlock,
+  access: Access,
+  { rules, whyNoRule }: RuleOffer,
+): Promise<void> {
   const { id: callId, name: tool, input } = call;
   const { decision, reason } = await turn.start.host.approve(
-    access.kind === "plan" ? { kind: "plan", callId, plan: access.plan } : { kind: "tool", callId, tool, input, rules },
+    access.kind === "plan"
+      ? { kind: "plan", callId, plan: access.plan }
+      : { kind: "tool", callId, tool, input, rules, whyNoRule },
     turn.signal,
   );
   throwIfStopped(turn.signal);

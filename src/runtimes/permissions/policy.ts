@@ -52,10 +52,16 @@ export interface Step {
   outputs: Place[];
 }
 
+/** The rules that "always" would add, or why there are none. */
+export interface RuleOffer {
+  rules: string[];
+  whyNoRule?: string;
+}
+
 export type Decision =
   | { kind: "allow" }
-  /** `rules` are what "always" would add. With `isForced`, a rule or a guarded file asks, and not the mode. */
-  | { kind: "ask"; rules: string[]; isForced: boolean }
+  /** With `isForced`, a rule or a guarded file asks, and not the mode. */
+  | ({ kind: "ask"; isForced: boolean } & RuleOffer)
   | { kind: "refuse"; cause: string };
 
 /** Deny beats plan mode, which beats ask, which beats allow. */
@@ -81,10 +87,18 @@ export function decide(tool: string, access: Access, policy: Policy): Decision {
   const liftsRules = writtenBy(access).some(({ path }) =>
     ruleFiles.some((file) => isInside(file, path) && isSettings(path, file)),
   );
-  if (liftsRules || findRestriction(ask, tool, access)) return { kind: "ask", rules: [], isForced: true };
+  const asking = findRestriction(ask, tool, access);
+  if (liftsRules || asking) {
+    const whyNoRule = asking
+      ? `The rule ${asking.rule.text} asks each time.`
+      : "It changes a file that holds your rules.";
+    return { kind: "ask", rules: [], whyNoRule, isForced: true };
+  }
   if (permissions === "allow" || isAllowed(tool, access, policy)) return { kind: "allow" };
   const isForced = access.kind === "edit" && runName(access.place, policy) !== undefined;
-  return { kind: "ask", rules: rulesFor(tool, access, policy), isForced };
+  const rules = rulesFor(tool, access, policy);
+  if (rules.length > 0) return { kind: "ask", rules, isForced };
+  return { kind: "ask", rules, whyNoRule: "A rule cannot name this without covering more.", isForced };
 }
 
 /** The file itself, or the folder that holds it. */
