@@ -29,7 +29,11 @@ export default {
       { path: "^src/testing/" },
     ),
     rule("no-io", { path: "^src/(chat|continuity)/" }, { dependencyTypes: ["core"], pathNot: "crypto|buffer" }),
-    rule("quirks-stay-in-their-runtime", { path: "^src/(engine|server|store)/" }, { path: "^src/runtimes/[^/]+/" }),
+    rule(
+      "quirks-stay-in-their-runtime",
+      { path: "^src/(engine|server|store)/" },
+      { path: "^src/runtimes/[^/]+/", pathNot: "^src/runtimes/(tools|permissions)/" },
+    ),
     rule("server-has-no-web", { path: "^src/" }, { path: "^web/" }),
     rule(
       "web-knows-only-the-client",

@@ -71,7 +71,11 @@ test("whatever changes before the send, the turn runs as it would have, and the 
   const changes = {
     "reattach/thinking_level_selected": patch({ thinking: "off" }),
     "reattach/session_shutdown": patch({ permissions: "ask" }),
-    "rebuild/transcript_missing": () => t.transcripts().map((path) => rmSync(path)),
+    "rebuild/transcript_missing": (pid) => {
+      // Otherwise the process may still be writing down its hook's run, and begin the file anew.
+      process.kill(Number(pid), "SIGSTOP");
+      for (const path of t.transcripts()) rmSync(path);
+    },
     "reattach/model_changed": patch({ model: "claude/claude-haiku-4-5" }),
     "fork/branch_diverged": () => t.post(`/api/chats/${chat.id}/rewind`, { afterTurn: first.id }),
     "rebuild/model_selected": patch({ model: other }),
@@ -79,7 +83,7 @@ test("whatever changes before the send, the turn runs as it would have, and the 
   for (const [expected, change] of Object.entries(changes)) {
     await t.restart();
     const pid = await prepare(chat);
-    await change();
+    await change(pid);
     expect(how(await t.say(chat, "Go on"))).toBe(`done ${expected}`);
     expect([isRunning(pid), timesSent(t.lastRequest, "You said: Aardvark")]).toEqual([false, 1]);
   }

@@ -10,6 +10,8 @@ export interface Provider {
   runtime: Runtime;
   /** Its own names for the models that it offers. */
   models: string[];
+  /** It is called with no key, as a model on one's own machine is, so nobody can be billed. */
+  isKeyless?: boolean;
   /** What is missing before it can be used, if anything is. */
   problem: Problem | null;
 }

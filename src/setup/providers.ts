@@ -84,6 +84,7 @@ function otherProvider(
   const needsKey = apiKeyEnv !== undefined || !config.providers?.[name]?.baseUrl;
   const offer = {
     models: [...new Set([...(models ?? namesOf(kind, modelTable)), ...namesOf(name, config.models ?? {})])],
+    isKeyless: !apiKey,
     problem: needsKey && !apiKey ? noKey(name, variables, demo ? " without --demo" : "") : null,
   };
   const keys = keysOf(surroundings).except([apiKey]);

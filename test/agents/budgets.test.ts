@@ -190,14 +190,18 @@ test("a project's total binds that project alone, and a turn's own budget that t
   expect((await t.say(elsewhere, "Four")).status).toBe("done");
 });
 
-test("a model with no price does not run under a budget, and a bad amount is refused", async () => {
-  const t = await install({ config: { defaultModel: other } });
+test("a model with no price runs under a budget only if it has no key, and a bad amount is refused", async () => {
+  const providers = (url, more) => ({
+    other: { kind: "openai-compatible", baseUrl: `${url}/v1`, models: ["scripted"], ...more },
+  });
+  const config = (url) => ({ defaultModel: other, providers: providers(url, { apiKeyEnv: "OTHER_KEY" }) });
+  const t = await install({ config, env: { OTHER_KEY: "dummy" } });
   const chat = await t.chat();
   await t.patch("/api/budget", { dayUsd: 1 });
   const { error } = await t.say(chat, "Hi");
   expect(error.detail).toContain("daily budget bars this turn. No price is known for other/scripted");
   expect(t.api.requests).toEqual([]);
-  t.configure({ models: { [other]: { prices: { ...prices, output: 0 } } } });
+  t.configure((url) => ({ providers: providers(url) }));
   await t.restart();
   expect((await t.say(chat, "Go on")).status).toBe("done");
 

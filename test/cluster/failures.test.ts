@@ -50,7 +50,7 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
     const project = await a.project();
     const chat = await a.chat(project);
     const events = await a.follow(`/api/chats/${chat.id}/events`);
-    const command = "echo $PPID > agent; until [ -e go ]; do sleep 0.1; done; echo Late result";
+    const command = "echo $PPID > agent; until [ -e go ]; do sleep 0.1; done; echo Late result; echo $$ > ended";
     it.api.next(bash(command));
     const cut = await a.send(chat, "Frozen");
     const agent = await a.pidIn(project, "agent");
@@ -60,9 +60,9 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
 
     expect(how(await b.ended(queued))).toBe("done rebuild/server_changed");
     // The old agent now has output for a server that no longer holds the chat.
-    it.api.next("Late reply");
     b.folder({ go: "" }, project.path);
-    await expect.poll(() => it.api.requests).toHaveLength(3);
+    const shell = await b.pidIn(project, "ended");
+    await expect.poll(() => isRunning(shell)).toBe(false);
     const messages = await b.messages(chat);
     process.kill(a.pid, "SIGCONT");
 
@@ -72,7 +72,7 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
     expect((await a.ended(cut)).status).toBe("interrupted");
     expect(how(await a.say(chat, "Afterwards"))).toBe("done delta/prefix_matched");
     expect(await promptsOf(a, chat)).toEqual(["Frozen", "Meanwhile", "Afterwards"]);
-    expect(it.api.requests.at(-1).text).not.toContain("Late reply");
+    expect(it.api.requests.at(-1).text.replace("echo Late result", "")).not.toContain("Late result");
     await expectNoGap(it, chat, events);
   });
 

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { Keys } from "../../src/chat/keys.ts";
 import { textMessage } from "../../src/chat/message.ts";
 import { indexAll } from "../../src/history/search/indexer.ts";
 import { search } from "../../src/history/search/search.ts";
@@ -8,6 +9,7 @@ import { verifyDatabase } from "../../src/store/verify.ts";
 import { hasPostgres } from "../harness/postgres.ts";
 import { addChat, newStore, storeWithChat } from "./stores.ts";
 
+const noKeys = new Keys([]);
 const pieces = [
   "build",
   "Builder",
@@ -48,7 +50,7 @@ describe.skipIf(!hasPostgres)("search on PostgreSQL", () => {
     let hits = 0;
     for (const q of ['"the end"', '"so far"', "word14999", ...fc.sample(texts(3), { seed: 2, numRuns: 120 })]) {
       const found = stores.map(async ({ store }) =>
-        (await search(store.db, { q, limit: 200 })).items.map(({ entryId }) => entryId),
+        (await search(store.db, { q, limit: 200 }, noKeys)).items.map(({ entryId }) => entryId),
       );
       const [inSqlite, inPostgres] = await Promise.all(found);
       expect([q, inPostgres]).toEqual([q, inSqlite]);
@@ -68,7 +70,7 @@ describe.skipIf(!hasPostgres)("search on PostgreSQL", () => {
       }
     }
     await Promise.all(servers.map(work));
-    expect((await search(store.db, { q: "kiwi", limit: 200 })).items).toHaveLength(120);
+    expect((await search(store.db, { q: "kiwi", limit: 200 }, noKeys)).items).toHaveLength(120);
     expect(await verifyDatabase("", url)).toMatchObject({ ok: true });
   });
 });

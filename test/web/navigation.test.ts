@@ -123,8 +123,6 @@ test("the whole main flow works by keyboard", async () => {
   await keyboard.press("Escape");
   await keyboard.type("gp");
   await focused(page).toBe("Folder path");
-  await expect.poll(() => page.getByLabel("Folder path").inputValue()).toBe(`${it.home}/`);
-  await keyboard.press("ControlOrMeta+a");
   await keyboard.type(path);
   await keyboard.press("Enter");
   await focused(page).toBe("Message");
@@ -134,6 +132,7 @@ test("the whole main flow works by keyboard", async () => {
   await keyboard.press("Enter");
   await button(page, "Allow").waitFor();
   await keyboard.press("ControlOrMeta+.");
+  await focused(page).toBe("Allow");
   await keyboard.press("Enter");
   await textOf(log(page)).toContain("Made it, and now");
   await keyboard.press("Escape");

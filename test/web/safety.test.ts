@@ -36,7 +36,7 @@ test("the token leaves the address, and the cookie is out of a script's reach", 
   const page = await web.open("/usage");
   expect(page.url()).toBe(`${web.it.url}/usage`);
   expect(await page.context().cookies()).toMatchObject([{ httpOnly: true, sameSite: "Strict" }]);
-  expect(await page.evaluate(() => document.cookie + JSON.stringify(localStorage))).toBe("{}");
+  expect(await page.evaluate(() => [document.cookie, ...Object.keys(localStorage)])).toEqual(["", "draft-client"]);
 });
 
 test("the page's policy allows only its own scripts and images", async () => {

@@ -73,5 +73,5 @@ function stepThroughChats(step: 1 | -1): void {
 
 /** It moves the focus and answers nothing, so that a slip of the hand cannot allow a command. */
 function focusRequest(): void {
-  document.querySelector<HTMLElement>("[data-approval] form :is(button, input)")?.focus();
+  document.querySelector<HTMLElement>("[data-approval] :is(button, input):not(.card *, .prose *)")?.focus();
 }

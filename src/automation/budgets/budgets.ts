@@ -43,7 +43,8 @@ export async function openBudgets(
       ...(budgetUsd === null ? [] : [ownMeter(budgetUsd, began)]),
     ];
     const costUsd = catalog.describe(model).prices ? turn.costUsd : null;
-    if (meters.length > 0) await watchSpend(store, { ...turn, costUsd }, meters, goesOn);
+    if (meters.length > 0)
+      await watchSpend(store, { ...turn, costUsd }, meters, { goesOn, mayBill: !catalog.find(model).isKeyless });
   }
 
   async function requireRoom(projectId: string): Promise<void> {

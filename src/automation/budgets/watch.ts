@@ -8,8 +8,19 @@ import type { Store } from "../../store/store.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import { describeReading, type Meter, today } from "./meters.ts";
 
-/** Warns of a budget that is nearly used up. If the turn `goesOn` to another request, one that is reached stops it. */
-export async function watchSpend(store: Store, turn: HookedTurn, meters: Meter[], goesOn: boolean): Promise<void> {
+interface Outlook {
+  /** Another request follows. */
+  goesOn: boolean;
+  mayBill: boolean;
+}
+
+/** Warns of a budget that is nearly used up. If the turn goes on, one that is reached stops it. */
+export async function watchSpend(
+  store: Store,
+  turn: HookedTurn,
+  meters: Meter[],
+  { goesOn, mayBill }: Outlook,
+): Promise<void> {
   if (turn.costUsd === null) {
     const { model } = turn.row;
     const remedy = `Give its prices under "models" in config.json, with 0 for a model that costs nothing`;
@@ -17,7 +28,7 @@ export async function watchSpend(store: Store, turn: HookedTurn, meters: Meter[]
     const effect = blind ? "no budget can count it" : "the self-driving cap counts it at assumed prices";
     const detail = `No price is known for ${model}, so ${effect}.`;
     await warn(store, turn, `${detail} ${remedy}.`, { id: `unpriced ${model}`, occasion: today() });
-    if (blind && goesOn)
+    if (blind && goesOn && mayBill)
       return turn.stop({
         detail: `${blind.name} bars this turn. ${detail}`,
         remedy: `${remedy}, or choose another model.`,
