@@ -55,6 +55,11 @@ test("the self-driving caps and a trigger's numbers are read the same way", asyn
   await type(budget, "€4");
   await budget.press("Enter");
   await textOf(page.getByRole("alert")).toContain("in US dollars");
+  await page.reload();
+  await expect.poll(() => budget.inputValue()).toBe("€4");
+  await textOf(page.getByRole("alert")).toContain("in US dollars");
+  await button(page, "Discard").click();
+  await expect.poll(() => budget.inputValue()).toBe("3");
   await type(budget, "$1,50");
   await type(page.getByLabel("Minutes to wait"), "2,5");
   await budget.press("Enter");

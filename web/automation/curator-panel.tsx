@@ -73,7 +73,7 @@ function ProjectCurator({ id }: { id: string }): ReactNode {
 
 function CuratorSettings({ curator, onSaved }: { curator: Curator; onSaved: () => Promise<unknown> }): ReactNode {
   const edits = useEdits(`curator:${curator.projectId}`, curator);
-  const { shown, changes, change } = edits;
+  const { shown, changes, change, unreadable } = edits;
   const models = useModels().map(({ id }) => ({ value: id, label: id }));
   const save = (): Promise<unknown> =>
     unwrap(api.projects[":id"].curator.$patch({ param: { id: curator.projectId }, json: changes })).then(onSaved);
@@ -103,6 +103,7 @@ function CuratorSettings({ curator, onSaved }: { curator: Curator; onSaved: () =
           rule={{ kind: "positive", most: limits.longestWaitMinutes }}
           name="quietMinutes"
           label="Minutes of quiet before it runs"
+          unreadable={unreadable}
           value={shown.quietMinutes}
           onChange={(quietMinutes) => change({ quietMinutes })}
         />

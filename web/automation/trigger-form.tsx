@@ -42,7 +42,7 @@ interface TriggerFormProps {
 }
 
 export function TriggerForm({ name, saved, action, save, children }: TriggerFormProps): ReactNode {
-  const { shown, changes, isChanged, change, forget } = useEdits(name, saved);
+  const { shown, changes, isChanged, change, unreadable, forget } = useEdits(name, saved);
   const models = useModels().map(({ id }) => ({ value: id, label: id }));
   return (
     <Form className="space-y-4" submit={() => save(changes).then(forget)}>
@@ -95,6 +95,7 @@ export function TriggerForm({ name, saved, action, save, children }: TriggerForm
           label="Minutes to wait for an approval"
           name="approvalMinutes"
           hint="Then the run is stopped. It never approves itself."
+          unreadable={unreadable}
           value={shown.approvalMinutes}
           onChange={(approvalMinutes) => change({ approvalMinutes })}
         />
@@ -115,6 +116,7 @@ export function TriggerForm({ name, saved, action, save, children }: TriggerForm
           name="budgetUsd"
           rule={{ kind: "dollars" }}
           whenEmpty="No limit"
+          unreadable={unreadable}
           value={shown.budgetUsd}
           onChange={(budgetUsd) => change({ budgetUsd })}
         />

@@ -35,7 +35,7 @@ export function BudgetForm(): ReactNode {
   );
 }
 
-export function BudgetFields({ projectId, reading, shown, change }: BudgetEdits): ReactNode {
+export function BudgetFields({ projectId, reading, shown, change, unreadable }: BudgetEdits): ReactNode {
   const budget = reading.data;
   if (!budget) return reading.error && <ErrorNotice error={reading.error} retry={reading.refetch} />;
   const fields = [
@@ -58,6 +58,7 @@ export function BudgetFields({ projectId, reading, shown, change }: BudgetEdits)
             hint={hint}
             rule={{ kind: "dollars" }}
             whenEmpty="No limit"
+            unreadable={unreadable}
             value={shown[name] ?? null}
             onChange={(usd) => change({ [name]: usd })}
           />

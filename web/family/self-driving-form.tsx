@@ -35,7 +35,8 @@ export function useSelfDrivingEdits(projectId: string): SelfDrivingEdits {
   return { ...edits, save, reading };
 }
 
-export function SelfDrivingFields({ reading: { data, error, refetch }, changes, change }: SelfDrivingEdits): ReactNode {
+export function SelfDrivingFields({ reading, changes, change, unreadable }: SelfDrivingEdits): ReactNode {
+  const { data, error, refetch } = reading;
   if (!data) return error && <ErrorNotice error={error} retry={refetch} />;
   const shown = { ...data, ...changes };
   return (
@@ -54,6 +55,7 @@ export function SelfDrivingFields({ reading: { data, error, refetch }, changes, 
             label={label}
             hint={hint}
             rule={rule}
+            unreadable={unreadable}
             value={shown[name]}
             onChange={(cap: number) => change({ [name]: cap })}
           />

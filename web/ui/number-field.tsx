@@ -8,8 +8,9 @@ import {
 } from "../../src/chat/typed-number.ts";
 import { Button } from "./button.tsx";
 import { Field } from "./form.tsx";
+import type { Unreadable } from "./unsaved.ts";
 
-type NumberFieldProps = { label: string; name?: string; hint?: string; rule: NumberRule } & (
+type NumberFieldProps = { label: string; name: string; hint?: string; rule: NumberRule; unreadable: Unreadable } & (
   | { whenEmpty?: undefined; value: number; onChange: (value: number) => void }
   /** With `whenEmpty`, which says what that means, the field may be emptied. */
   | { whenEmpty: string; value: number | null; onChange: (value: number | null) => void }
@@ -20,13 +21,14 @@ type NumberFieldProps = { label: string; name?: string; hint?: string; rule: Num
  * While the text is no number, the value stays as it was and the form cannot be sent.
  */
 export function NumberField(props: NumberFieldProps): ReactNode {
-  const { label, name, hint, rule, value, whenEmpty } = props;
+  const { label, name, hint, rule, value, whenEmpty, unreadable } = props;
+  const kept = unreadable.texts[name];
   const input = useRef<HTMLInputElement>(null);
   const faultId = useId();
   const [draft, setDraft] = useState<{ text: string; value: number | null }>();
   // Half of 1,500.50 is ambiguous, so a fault shows only once the user has left the field or sent the form.
-  const [isChecked, setChecked] = useState(false);
-  const text = draft?.value === value ? draft.text : value === null ? "" : formatTypedNumber(value);
+  const [isChecked, setChecked] = useState(kept !== undefined);
+  const text = kept ?? (draft?.value === value ? draft.text : value === null ? "" : formatTypedNumber(value));
 
   function read(typed: string): TypedNumber {
     const reading = readTypedNumber(typed, rule);
@@ -39,9 +41,11 @@ export function NumberField(props: NumberFieldProps): ReactNode {
 
   function change(typed: string): void {
     const next = read(typed);
-    const meant = next.kind === "number" ? next.value : next.kind === "empty" ? null : value;
-    setDraft({ text: typed, value: meant });
+    const meant = next.kind === "number" ? next.value : next.kind === "empty" ? null : undefined;
+    unreadable.keep(name, meant === undefined ? typed : undefined);
+    setDraft(meant === undefined ? undefined : { text: typed, value: meant });
     setChecked(false);
+    if (meant === undefined) return;
     if (meant !== null) props.onChange(meant);
     else if (props.whenEmpty !== undefined) props.onChange(null);
   }

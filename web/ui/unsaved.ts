@@ -38,6 +38,12 @@ export function useUnsaved<Value>(name: string, initial: Value, { isPrivate }: U
   return [value, change, forget];
 }
 
+/** Text that stands in a field and is no value yet, such as "abc" for a number, by the field's name. */
+export interface Unreadable {
+  texts: Record<string, string | undefined>;
+  keep: (name: string, text: string | undefined) => void;
+}
+
 export interface Edits<Values> {
   /** The saved values, with the changes laid over them. */
   shown: Values;
@@ -45,6 +51,7 @@ export interface Edits<Values> {
   changes: Partial<Values>;
   isChanged: boolean;
   change: (more: Partial<Values>) => void;
+  unreadable: Unreadable;
   /** For once the changes are saved. */
   forget: () => void;
 }
@@ -52,6 +59,7 @@ export interface Edits<Values> {
 /** Unsaved changes to values that the server holds. */
 export function useEdits<Values extends object>(name: string, saved: Values, options?: UnsavedOptions): Edits<Values> {
   const [kept, keep, forget] = useUnsaved<Partial<Values>>(name, {}, options);
+  const [texts, keepTexts, forgetTexts] = useUnsaved<Unreadable["texts"]>(`${name}:unreadable`, {}, options);
   const differing = (values: Partial<Values>): Partial<Values> =>
     Object.fromEntries(
       Object.entries(values).filter(([key, value]) => !isSame(value, saved[key as keyof Values])),
@@ -60,15 +68,27 @@ export function useEdits<Values extends object>(name: string, saved: Values, opt
   return {
     shown: { ...saved, ...changes },
     changes,
-    isChanged: Object.keys(changes).length > 0,
+    isChanged: Object.keys({ ...changes, ...texts }).length > 0,
     change: (more) => keep(differing({ ...changes, ...more })),
-    forget,
+    unreadable: { texts, keep: (field, text) => keepTexts({ ...texts, [field]: text }) },
+    forget() {
+      forget();
+      forgetTexts();
+    },
   };
 }
 
 /** Lets an editor that was left open come back open. */
 export function hasUnsaved(name: string): boolean {
   return [localStorage, sessionStorage].some((storage) => load(PREFIX + name, storage) !== undefined);
+}
+
+/** The input of every form whose name starts so, with that name. Private input is left out. */
+export function unsavedUnder<Value>(nameStart: string): [name: string, value: Value][] {
+  return keysUnder(PREFIX + nameStart).flatMap((key) => {
+    const kept = load<{ value: Value }>(key);
+    return kept ? [[key.slice(PREFIX.length), kept.value]] : [];
+  });
 }
 
 /** Forgets the input of every form whose name starts so, and by default that of all. */
