@@ -8,10 +8,9 @@ import { focusComposer } from "../composer/focus.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 import { TrustQuestion } from "../projects/trust.tsx";
 import { viewOf } from "../tools/views.tsx";
-import { forgetUnsaved } from "../ui/unsaved.ts";
 import { Decision } from "./decision.tsx";
 import { Questions } from "./questions.tsx";
-import { unsavedNameOf } from "./rescue.ts";
+import { deliverWords, unsavedNameOf } from "./rescue.ts";
 
 type Answer = (answer: ApprovalAnswer) => void;
 
@@ -24,11 +23,14 @@ const titles = {
 
 /** What the agent waits for, with the means to answer it. */
 export function ApprovalCard({ approval: { id, chatId, request } }: { approval: Approval }): ReactNode {
+  const name = unsavedNameOf({ chatId, id });
   const answering = useMutation({
-    mutationFn: (json: ApprovalAnswer) => unwrap(api.approvals[":id"].$post({ param: { id }, json })),
+    mutationFn(json: ApprovalAnswer) {
+      const send = (): Promise<unknown> => unwrap(api.approvals[":id"].$post({ param: { id }, json }));
+      return json.reason || json.answers ? deliverWords(name, send) : send();
+    },
     // The button that has the focus is about to go.
     onMutate: focusComposer,
-    onSuccess: () => forgetUnsaved(unsavedNameOf(id)),
   });
   const answer: Answer = answering.mutate;
   return (
@@ -39,15 +41,15 @@ export function ApprovalCard({ approval: { id, chatId, request } }: { approval: 
       className="my-2 min-w-0 space-y-3 rounded-lg border border-warn/50 p-3"
     >
       <p className="text-xs font-medium text-warn">{titles[request.kind]}</p>
-      {request.kind === "tool" && <ProposedCall approvalId={id} request={request} chatId={chatId} answer={answer} />}
-      {request.kind === "question" && <Questions approvalId={id} questions={request.questions} answer={answer} />}
+      {request.kind === "tool" && <ProposedCall name={name} request={request} chatId={chatId} answer={answer} />}
+      {request.kind === "question" && <Questions name={name} questions={request.questions} answer={answer} />}
       {request.kind === "trust" && (
         <TrustQuestion setup={request} decide={(trusted) => answer({ decision: trusted ? "allow" : "deny" })} />
       )}
       {request.kind === "plan" && (
         <>
           <Markdown text={request.plan} />
-          <Decision allowLabel="Approve plan" denyLabel="Keep planning" approvalId={id} answer={answer} />
+          <Decision allowLabel="Approve plan" denyLabel="Keep planning" name={name} answer={answer} />
         </>
       )}
     </fieldset>
@@ -55,13 +57,13 @@ export function ApprovalCard({ approval: { id, chatId, request } }: { approval: 
 }
 
 interface ProposedCallProps {
-  approvalId: string;
+  name: string;
   request: ToolRequest;
   chatId: string;
   answer: Answer;
 }
 
-function ProposedCall({ approvalId, request, chatId, answer }: ProposedCallProps): ReactNode {
+function ProposedCall({ name, request, chatId, answer }: ProposedCallProps): ReactNode {
   const { tool, input, rules } = request;
   const folder = useProject(useChat(chatId).data?.projectId)?.path ?? "";
   const view = viewOf({ name: tool, input, output: null, isError: false, folder, isProposed: true });
@@ -75,13 +77,7 @@ function ProposedCall({ approvalId, request, chatId, answer }: ProposedCallProps
         <span className="ml-auto shrink-0 text-xs text-muted">{view.outcome}</span>
       </p>
       <div className="card divide-y overflow-hidden empty:hidden">{view.body}</div>
-      <Decision
-        approvalId={approvalId}
-        allowLabel="Allow"
-        denyLabel="Deny"
-        offersAlways={rules.length > 0}
-        answer={answer}
-      />
+      <Decision name={name} allowLabel="Allow" denyLabel="Deny" offersAlways={rules.length > 0} answer={answer} />
       <p className="text-xs text-muted wrap-anywhere empty:hidden">{describeAlways(request)}</p>
     </>
   );

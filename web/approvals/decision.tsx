@@ -2,10 +2,10 @@ import type { ReactNode } from "react";
 import type { ApprovalAnswer } from "../../src/chat/approval.ts";
 import { Button } from "../ui/button.tsx";
 import { useUnsaved } from "../ui/unsaved.ts";
-import { unsavedNameOf, useRescue } from "./rescue.ts";
 
 interface DecisionProps {
-  approvalId: string;
+  /** What its unsaved input is kept under. */
+  name: string;
   allowLabel: string;
   denyLabel: string;
   offersAlways?: boolean;
@@ -13,12 +13,10 @@ interface DecisionProps {
 }
 
 /** The buttons that answer a request, and a note that goes with whichever is pressed. No key in the note decides. */
-export function Decision({ approvalId, allowLabel, denyLabel, offersAlways, answer }: DecisionProps): ReactNode {
-  const [note, setNote] = useUnsaved(unsavedNameOf(approvalId), "");
-  const noteSent = useRescue(approvalId, note);
+export function Decision({ name, allowLabel, denyLabel, offersAlways, answer }: DecisionProps): ReactNode {
+  const [note, setNote] = useUnsaved(name, "");
 
   function decide(decision: ApprovalAnswer["decision"]): void {
-    noteSent();
     answer({ decision, reason: note.trim() || undefined });
   }
 

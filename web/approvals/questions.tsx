@@ -2,7 +2,6 @@ import { type ReactNode, useId } from "react";
 import type { ApprovalAnswer, ApprovalRequest } from "../../src/chat/approval.ts";
 import { Button } from "../ui/button.tsx";
 import { useUnsaved } from "../ui/unsaved.ts";
-import { unsavedNameOf, useRescue } from "./rescue.ts";
 
 type Question = Extract<ApprovalRequest, { kind: "question" }>["questions"][number];
 
@@ -14,17 +13,17 @@ interface Reply {
 const noReply: Reply = { chosen: [], own: "" };
 
 interface QuestionsProps {
-  approvalId: string;
+  /** What its unsaved input is kept under. */
+  name: string;
   questions: Question[];
   answer: (answer: ApprovalAnswer) => void;
 }
 
-export function Questions({ approvalId, questions, answer }: QuestionsProps): ReactNode {
+export function Questions({ name, questions, answer }: QuestionsProps): ReactNode {
   const [replies, setReplies] = useUnsaved(
-    unsavedNameOf(approvalId),
+    name,
     questions.map(() => noReply),
   );
-  const noteSent = useRescue(approvalId, replies.flatMap(({ own }) => own.trim() || []).join("\n"));
   const texts = replies.map(({ chosen, own }) => [...chosen, own.trim()].filter(Boolean).join(", "));
   return (
     <form
@@ -32,7 +31,6 @@ export function Questions({ approvalId, questions, answer }: QuestionsProps): Re
       onSubmit={(event) => {
         event.preventDefault();
         const answers = Object.fromEntries(questions.map(({ question }, index) => [question, texts[index] ?? ""]));
-        noteSent();
         answer({ decision: "allow", answers });
       }}
     >

@@ -1,29 +1,38 @@
-import { useEffect, useRef } from "react";
+import { useEffect } from "react";
+import type { Approval } from "../../src/chat/approval.ts";
 import { addToDraft } from "../composer/draft.ts";
-import { useFeed } from "../feed/context.tsx";
-import { forgetUnsaved, hasUnsaved } from "../ui/unsaved.ts";
+import { useFeed, useFeedState } from "../feed/context.tsx";
+import { forgetUnsaved, unsavedUnder } from "../ui/unsaved.ts";
+
+/** A note, or the replies to questions. */
+type Typed = string | { own: string }[];
+
+/** The forms whose words are on their way. A request may leave the page before its answer is confirmed. */
+const sending = new Set<string>();
 
 /** What is typed into a request's form is kept under this name. */
-export function unsavedNameOf(approvalId: string): string {
-  return `approval:${approvalId}`;
+export function unsavedNameOf({ chatId, id }: Pick<Approval, "chatId" | "id">): string {
+  return `approval:${chatId}:${id}`;
 }
 
-/** Moves typed words to the composer if their request ends without them, as at a stop. Call the result on sending. */
-export function useRescue(approvalId: string, text: string): () => void {
-  const feed = useFeed();
-  const words = useRef({ typed: "", sent: "" });
-  words.current.typed = text;
-  useEffect(
-    () => () => {
-      if (feed.view.getState().approvals.some(({ id }) => id === approvalId)) return;
-      const { typed, sent } = words.current;
-      const name = unsavedNameOf(approvalId);
-      if (hasUnsaved(name) && typed !== sent) addToDraft(feed.chatId, { text: typed, files: [] });
+/** Forgets a form's words once `send` has delivered them. */
+export async function deliverWords(name: string, send: () => Promise<unknown>): Promise<void> {
+  sending.add(name);
+  await send().finally(() => sending.delete(name));
+  forgetUnsaved(name);
+}
+
+/** Moves typed words to the composer if their request has ended without them, also while another page was shown. */
+export function useRescue(): void {
+  const { chatId } = useFeed();
+  const approvals = useFeedState((feed) => (feed.isLoaded ? feed.approvals : null));
+  useEffect(() => {
+    if (!approvals) return;
+    for (const [name, typed] of unsavedUnder<Typed>(unsavedNameOf({ chatId, id: "" }))) {
+      if (sending.has(name) || approvals.some((approval) => unsavedNameOf(approval) === name)) continue;
+      const text = typeof typed === "string" ? typed : typed.flatMap(({ own }) => own.trim() || []).join("\n");
+      if (text.trim()) addToDraft(chatId, { text, files: [] });
       forgetUnsaved(name);
-    },
-    [feed, approvalId],
-  );
-  return () => {
-    words.current.sent = text;
-  };
+    }
+  }, [chatId, approvals]);
 }

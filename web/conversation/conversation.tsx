@@ -5,6 +5,7 @@ import { Link } from "wouter";
 import { isNotFound } from "../api/failure.ts";
 import { useChat } from "../api/queries.ts";
 import { ApprovalCard } from "../approvals/approval-card.tsx";
+import { useRescue } from "../approvals/rescue.ts";
 import { useFeed, useFeedState } from "../feed/context.tsx";
 import { isOpen } from "../feed/state.ts";
 import { useOutbox } from "../outbox/outbox.ts";
@@ -29,6 +30,7 @@ export function Conversation({ welcome }: { welcome: ReactNode }): ReactNode {
     (view) => view.isLoaded && view.messages.length === 0 && !Object.values(view.turns).some(isOpen),
   );
   const { viewport, isFollowing, follow } = useScrolling(useFeedState((view) => view.messages[0]?.id));
+  useRescue();
 
   // Whoever sends a message wants to see it.
   const newestSend = useOutbox((sends) => sends.findLast(({ chatId }) => chatId === feed.chatId)?.key);
