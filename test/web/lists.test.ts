@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
+import { deferred } from "../../src/chat/deferred.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { addTrigger, leapDay } from "../automation/steps.ts";
 import { other } from "../harness/index.ts";
-import { button, devices, sharedWeb } from "./app.ts";
+import { button, countOf, devices, sharedWeb, textOf } from "./app.ts";
 
 const web = sharedWeb();
 const many = limits.defaultPageItems + 7;
@@ -33,4 +34,26 @@ test("a trigger's runs, the imports and the palette page to their end, and the C
   await page.goto("/import");
   await expect.poll(() => page.getByRole("region", { name: "Imports" }).getByText(path).count()).toBe(many);
   expect((await t.cli(["chats"])).stderr).toContain("There are more than these 50. Raise --limit");
+});
+
+test("the context chart goes back to the first turn, and Search takes keys before the rest of it has loaded", async () => {
+  const chat = await web.it.chat(await web.it.project({ model: other }));
+  for (let index = 0; index <= limits.chartedTurns; index++) await web.it.say(chat, `Step ${index}.`);
+  const page = await web.open(`/chats/${chat.id}/context`);
+  const panel = page.getByRole("dialog");
+  await countOf(panel.getByRole("radio")).toBe(limits.chartedTurns);
+  expect(await page.evaluate(() => document.activeElement.role)).toBe("dialog");
+  await button(panel, "Earlier turns").click();
+  await textOf(panel).toContain("Step 0.");
+  await button(panel, "Later turns").click();
+  await textOf(panel).toContain(`Step ${limits.chartedTurns}.`);
+  await page.keyboard.press("Escape");
+
+  const loading = deferred();
+  await page.route("**/assets/*.js", (route) => loading.promise.then(() => route.continue()));
+  await page.getByRole("heading", { level: 1 }).focus();
+  await page.keyboard.type("gfStep 7");
+  loading.resolve();
+  await expect.poll(() => page.getByRole("searchbox").inputValue()).toBe("Step 7");
+  await page.unrouteAll({ behavior: "wait" });
 });

@@ -5,13 +5,13 @@ import { ChatPage } from "../chat/chat-page.tsx";
 import { ShelfPage } from "../chats/shelf-page.tsx";
 import { HomePage } from "../home/home-page.tsx";
 import { NewProjectPage } from "../projects/new-project.tsx";
+import { SearchPage } from "../search/search-page.tsx";
 import { Empty } from "../ui/notice.tsx";
 import { Page } from "../ui/page.tsx";
 
 const AutomationPage = lazy(() => import("../automation/automation-page.tsx"));
 const ImportPage = lazy(() => import("../import/import-page.tsx"));
 const ProjectPage = lazy(() => import("../projects/project-page.tsx"));
-const SearchPage = lazy(() => import("../search/search-page.tsx"));
 const SettingsPage = lazy(() => import("../settings/settings-page.tsx"));
 const TokensPage = lazy(() => import("../tokens/tokens-page.tsx"));
 const UsagePage = lazy(() => import("../usage/usage-page.tsx"));

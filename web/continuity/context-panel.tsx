@@ -1,10 +1,11 @@
-import { useQuery } from "@tanstack/react-query";
-import { type ReactNode, useEffect } from "react";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { type ReactNode, useEffect, useState } from "react";
 import type { Chat } from "../../src/chat/chat.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useAccounts, useStats } from "../api/queries.ts";
 import { changeChat } from "../chats/actions.ts";
+import { Button } from "../ui/button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { Select } from "../ui/form.tsx";
 import { formatCompact, formatModel, formatShare } from "../ui/format.ts";
@@ -18,19 +19,9 @@ export default function ContextPanel({ chat, onClose }: { chat: Chat; onClose: (
   const { id, status } = chat;
   const { used, window } = useContextUse(chat);
   const { data: stats, refetch: refetchStats } = useStats({ chatId: id });
-  const {
-    data: page,
-    error,
-    refetch,
-  } = useQuery({
-    queryKey: ["turns", id],
-    queryFn: () =>
-      unwrap(api.chats[":id"].turns.$get({ param: { id }, query: { limit: String(limits.chartedTurns) } })),
-  });
   useEffect(() => {
-    if (status !== "waiting") void Promise.all([refetch(), refetchStats()]);
-  }, [status, refetch, refetchStats]);
-  const turns = page?.items.filter(({ continuity, startedAt }) => continuity && startedAt).reverse() ?? [];
+    if (status !== "waiting") void refetchStats();
+  }, [status, refetchStats]);
 
   return (
     <Dialog title="Context and cost" place="right" onClose={onClose}>
@@ -45,17 +36,49 @@ export default function ContextPanel({ chat, onClose }: { chat: Chat; onClose: (
           </p>
         </div>
         {stats && <Totals sum={stats.total} />}
-        <Section title={page?.next ? `Input tokens of the last ${turns.length} turns` : "Input tokens by turn"}>
-          {error && <ErrorNotice error={error} retry={refetch} />}
-          {turns.length > 0 ? (
-            <TurnChart turns={turns} />
-          ) : (
-            page && <p className="text-muted">No turn has ended yet.</p>
-          )}
-        </Section>
+        <ChartedTurns chat={chat} />
         <ContinuitySettings chat={chat} />
       </div>
     </Dialog>
+  );
+}
+
+function ChartedTurns({ chat: { id, status } }: { chat: Chat }): ReactNode {
+  // One for each step back from the newest turns.
+  const [cursors, setCursors] = useState<string[]>([]);
+  const query = { limit: String(limits.chartedTurns), cursor: cursors.at(-1) };
+  const reading = useQuery({
+    queryKey: ["turns", id, query],
+    queryFn: () => unwrap(api.chats[":id"].turns.$get({ param: { id }, query })),
+    placeholderData: keepPreviousData,
+    staleTime: 0,
+  });
+  const { data: page, error, refetch } = reading;
+  useEffect(() => {
+    if (status !== "waiting") void refetch();
+  }, [status, refetch]);
+  const turns = page?.items.filter(({ continuity, startedAt }) => continuity && startedAt).reverse() ?? [];
+  const next = page?.next;
+
+  function showEarlier(): void {
+    if (next && !reading.isPlaceholderData) setCursors([...cursors, next]);
+  }
+
+  return (
+    <Section title="Input tokens by turn">
+      {(next || cursors.length > 0) && (
+        <div className="flex justify-between">
+          <Button data-repeats disabled={!next} onClick={showEarlier}>
+            Earlier turns
+          </Button>
+          <Button data-repeats disabled={cursors.length === 0} onClick={() => setCursors(cursors.slice(0, -1))}>
+            Later turns
+          </Button>
+        </div>
+      )}
+      {error && <ErrorNotice error={error} retry={refetch} />}
+      {turns.length > 0 ? <TurnChart turns={turns} /> : page && <p className="text-muted">No turn has ended yet.</p>}
+    </Section>
   );
 }
 

@@ -64,7 +64,7 @@ export function FolderPicker({ path, takesFocus, onChange }: FolderPickerProps):
         <input
           ref={input}
           aria-label="Folder path"
-          placeholder="Choose a folder below, or type its path"
+          placeholder="Choose, or type a path"
           autoCapitalize="none"
           spellCheck={false}
           className="field font-mono text-xs"

@@ -30,6 +30,7 @@ export function Dialog({ title, place = "center", bare, onClose, children }: Dia
         <Radix.Content
           aria-describedby={undefined}
           {...focusReturn}
+          onOpenAutoFocus={place === "right" ? focusPanel : undefined}
           className={clsx("fixed flex flex-col overflow-hidden", places[place])}
         >
           <Radix.Title className={bare ? "sr-only" : "px-4 py-3 text-lg font-semibold"}>{title}</Radix.Title>
@@ -39,4 +40,10 @@ export function Dialog({ title, place = "center", bare, onClose, children }: Dia
       </Radix.Portal>
     </Radix.Root>
   );
+}
+
+/** A panel is there to be read. Its first control may be far down, where an arrow key would change a setting unseen. */
+function focusPanel(event: Event): void {
+  event.preventDefault();
+  if (event.target instanceof HTMLElement) event.target.focus();
 }
