@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Chat } from "./chat.ts";
 import { limits } from "./limits.ts";
+import { CancelledPrompts } from "./turn.ts";
 
 /** The caps count per errand: all that agents set going from one turn which no agent sent. */
 export const SelfDriving = z
@@ -33,6 +34,7 @@ export const Family = z
   .object({
     chats: z.array(Relative).meta({ description: "The whole tree from its root, each chat before its children." }),
     wakeUps: z.array(WakeUp).meta({ description: "Those that any of them has scheduled, soonest first." }),
+    cancelled: CancelledPrompts,
   })
   .meta({ id: "Family" });
 export type Family = z.infer<typeof Family>;

@@ -71,16 +71,16 @@ const TurnError = z.object({
 });
 export type TurnError = z.infer<typeof TurnError>;
 
-/** A message that a rewind took off the queue, so that its sender can keep the words. */
+/** A message that was taken off the queue, so that its sender can keep the words. */
 export const CancelledPrompt = Prompt.omit({ id: true })
-  .extend({ turnId: z.string(), startedBy: z.union([Starter, z.null()]) })
+  .extend({ chatId: z.string(), turnId: z.string(), startedBy: z.union([Starter, z.null()]) })
   .meta({ id: "CancelledPrompt" });
 export type CancelledPrompt = z.infer<typeof CancelledPrompt>;
 
 export const CancelledPrompts = z
   .array(CancelledPrompt)
   .optional()
-  .meta({ description: "Only in the answer to a rewind or a retry: the queued messages that it cancelled." });
+  .meta({ description: "Only in the answer to a rewind, a retry or a family's stop: the messages it cancelled." });
 
 export const Turn = z
   .object({

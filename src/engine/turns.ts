@@ -87,7 +87,7 @@ export async function cancelQueuedTurns(core: Core, chatId: string): Promise<Can
     const turn = await cancelTurn(core, row);
     if (!turn || turn.startedAt) continue;
     const { id: turnId, startedBy, prompts } = turn;
-    cancelled.push(...prompts.map(({ text, files }) => ({ turnId, startedBy, text, files })));
+    cancelled.push(...prompts.map(({ text, files }) => ({ chatId, turnId, startedBy, text, files })));
   }
   return cancelled;
 }

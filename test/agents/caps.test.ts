@@ -183,7 +183,9 @@ test("stopping a parent offers to stop its children, who then wake nobody", asyn
   const { t, parent } = await busyFamily();
   expect((await t.cli(["stop", parent.id])).stderr).toContain(`cli.js stop ${parent.id.slice(0, 8)} --children`);
   await statuses(t, parent).toEqual(["idle", "running"]);
-  expect((await t.cli(["stop", parent.id, "--children"])).code).toBe(0);
+  await t.send((await familyOf(t, parent)).chats[1], "And then rest");
+  const stopped = await t.cli(["stop", parent.id, "--children"]);
+  expect(stopped).toMatchObject({ code: 0, stderr: expect.stringContaining("> And then rest") });
   const { chats, wakeUps } = await familyOf(t, parent);
   expect([(await turnsOf(t, chats[1]))[0].status, wakeUps]).toEqual(["stopped", []]);
   await t.restart();

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { calls, whenAsked } from "../agents/clients.ts";
 import { other } from "../harness/index.ts";
-import { button, countOf, devices, flawsOf, log, say, send, sharedWeb, textOf } from "./app.ts";
+import { box, button, countOf, devices, flawsOf, log, say, send, sharedWeb, textOf } from "./app.ts";
 
 const prices = { input: 0, cacheRead: 0, cacheWrite: 0, output: 10_000 };
 const web = sharedWeb({ config: { defaultModel: other, models: { [other]: { prices } } } });
@@ -41,12 +41,16 @@ test.each(devices)("on a %s a parent shows its family, and stopping it offers to
   await button(tree, "Cancel this wake-up").click();
   await textOf(tree).not.toContain("oven");
   await button(tree, "Close").click();
+  const child = (await it.get(`/api/chats/${parent.id}/family`)).chats.find(({ title }) => title.includes("pears"));
+  await it.send(child, "And plums");
+  await it.send(child, "Ripe ones", { steer: true });
   await button(page, "Stop them too").click();
   await countOf(page.getByText("at work")).toBe(0);
 
   await button(page, "Family tree").click();
   await tree.getByRole("link", { name: /Ponder/ }).click();
   await textOf(log(page)).toMatch(/Started by the parent chat “Delegate”.*Stopped/s);
+  await expect.poll(() => box(page).inputValue()).toBe("And plums\n\nRipe ones");
 });
 
 test("a budget that is set in the app warns in the chat, and then stops it", async () => {

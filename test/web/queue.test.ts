@@ -43,6 +43,28 @@ test("an edit of a queued message outlasts the running turn, a reload and a canc
   await draftOf(page).toBe("worth keeping");
 });
 
+test("a note that was typed on Home reaches the message box when its request ends there", async () => {
+  const chat = await web.it.chat(await web.it.project({ model: other, permissions: "ask" }), { title: "Asking" });
+  web.it.api.next(bash("touch made"));
+  await web.it.send(chat, "go");
+  const page = await web.open("/");
+  await note(page).fill("a late note");
+  await web.it.post(`/api/chats/${chat.id}/stop`);
+  await countOf(note(page)).toBe(0);
+  await page.getByRole("main").getByRole("link", { name: chat.title }).click();
+  await draftOf(page).toBe("a late note");
+});
+
+test("a deleted chat comes back with what waited in its message box", async () => {
+  const { page, chat } = await openBusyChat(desktop);
+  await web.it.send(chat, "queued words");
+  await web.it.send(chat, "turn left", { steer: true });
+  await button(page.getByRole("main"), "Chat actions").click();
+  await page.getByRole("menuitem", { name: "Delete" }).click();
+  await button(page, "Undo").click();
+  await draftOf(page).toBe("queued words\n\nturn left");
+});
+
 test.each(devices)(
   "Stop holds what waits, a cancel has an undo, and a retry returns the queue (%s)",
   async (_, device) => {

@@ -18,10 +18,10 @@ import type { Project } from "../../src/chat/project.ts";
 import type { Status } from "../../src/chat/status.ts";
 import { shorten } from "../../src/chat/text.ts";
 import { cache } from "../api/cache.ts";
-import { api, unwrap } from "../api/client.ts";
+import { allPages, api, unwrap } from "../api/client.ts";
 import { noteChat } from "../api/live-lists.ts";
 import { closeOverlay, showOverlay } from "../app/overlay.ts";
-import { chatsWithDrafts } from "../composer/draft.ts";
+import { addToDraft, chatsWithDrafts } from "../composer/draft.ts";
 import { focusComposer } from "../composer/focus.ts";
 import type { Action } from "../ui/menu.tsx";
 import { showError, showToast } from "../ui/toasts.tsx";
@@ -108,10 +108,19 @@ async function archive(chat: Chat): Promise<void> {
     offerUndo("Archived", chat, () => changeChat(chat, { archived: false }));
 }
 
+/** The trash cancels the queue, so its words go to the draft, where a restore finds them. */
 async function trash(chat: Chat): Promise<void> {
   const [route, param] = [api.chats[":id"], { id: chat.id }];
-  const trashed = await applied(unwrap(route.$delete({ param })).then(() => unwrap(route.$get({ param }))));
-  if (trashed) offerUndo("Deleted", chat, () => restoreChat(chat));
+  async function remove(): Promise<Chat> {
+    // Held first, so that the queue stands still and includes any steering that the agent had not read.
+    await unwrap(route.hold.$post({ param }));
+    const open = await allPages((page) => unwrap(route.turns.$get({ param, query: { ...page, open: "true" } })));
+    await unwrap(route.$delete({ param }));
+    const own = open.reverse().filter(({ startedAt, startedBy }) => !startedAt && !startedBy);
+    for (const prompt of own.flatMap(({ prompts }) => prompts)) addToDraft(chat.id, prompt);
+    return unwrap(route.$get({ param }));
+  }
+  if (await applied(remove())) offerUndo("Deleted", chat, () => restoreChat(chat));
 }
 
 function offerUndo(done: string, chat: Chat, reverse: () => Promise<Chat | undefined>): void {

@@ -55,10 +55,11 @@ export function addToDraft(chatId: string, added: MessageDraft, at: "start" | "e
 }
 
 /** Takes back what the user had queued, from the answer of whatever cancelled it. */
-export function returnToDraft(chatId: string, { cancelled = [] }: { cancelled?: CancelledPrompt[] }): void {
+export function returnToDraft(shownId: string, { cancelled = [] }: { cancelled?: CancelledPrompt[] }): void {
   const own = cancelled.filter(({ startedBy }) => startedBy === null);
-  for (const prompt of own) addToDraft(chatId, prompt);
-  if (own.length > 0) showToast({ text: "What you had queued is back in the message box." });
+  for (const prompt of own) addToDraft(prompt.chatId, prompt);
+  const place = own.every((prompt) => prompt.chatId === shownId) ? "the message box" : "the message box of its chat";
+  if (own.length > 0) showToast({ text: `What you had queued is back in ${place}.` });
 }
 
 function noteChange(chatId: string): void {

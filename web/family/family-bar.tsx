@@ -6,7 +6,7 @@ import type { Chat } from "../../src/chat/chat.ts";
 import { descendantsOf, isAtWork } from "../../src/chat/family-tree.ts";
 import { api, unwrap } from "../api/client.ts";
 import { returnToDraft } from "../composer/draft.ts";
-import { useFeed, useFeedState } from "../feed/context.tsx";
+import { useFeedState } from "../feed/context.tsx";
 import { Button } from "../ui/button.tsx";
 import { formatMoment } from "../ui/format.ts";
 import { Notice } from "../ui/notice.tsx";
@@ -20,16 +20,10 @@ export function FamilyBar({ chat }: { chat: Chat }): ReactNode {
   const family = useFamily(chat);
   const [showsTree, setShowsTree] = useState(false);
   const wasStopped = useFeedState(({ turns, messages }) => turns[messages.at(-1)?.turnId ?? ""]?.status === "stopped");
-  const feed = useFeed();
-  async function stopAll(): Promise<void> {
-    const cancelled = Object.values(feed.view.getState().turns)
-      .filter(({ status, startedAt }) => status === "queued" && !startedAt)
-      .sort((a, b) => a.createdAt.localeCompare(b.createdAt))
-      .flatMap(({ id: turnId, startedBy, prompts }) => prompts.map((prompt) => ({ ...prompt, turnId, startedBy })));
-    await unwrap(api.chats[":id"].family.stop.$post({ param: { id } }));
-    returnToDraft(id, { cancelled });
-  }
-  const stopping = useMutation({ mutationFn: stopAll });
+  const stopping = useMutation({
+    mutationFn: () => unwrap(api.chats[":id"].family.stop.$post({ param: { id } })),
+    onSuccess: (stopped) => returnToDraft(id, stopped),
+  });
   if (!family) return null;
 
   const below = descendantsOf(family, id);

@@ -1,6 +1,7 @@
 import type { Family, Relative } from "../../chat/self-driving.ts";
+import type { CancelledPrompt } from "../../chat/turn.ts";
 import type { Core } from "../../engine/core.ts";
-import { cancelQueuedTurns, stopChat } from "../../engine/turns.ts";
+import { cancelQueuedTurns, holdChat } from "../../engine/turns.ts";
 import { findChild, readChildren } from "../../store/automation/children.ts";
 import { readUnreportedTurns } from "../../store/automation/errands.ts";
 import { readWakeUps } from "../../store/automation/wake-ups.ts";
@@ -42,12 +43,15 @@ export function silenceChat({ store }: Core, chatId: string): Promise<void> {
 }
 
 /** Stops a chat and all below it, with their queues and wake-ups. None of them is woken with news of it. */
-export async function stopLine(core: Core, wakeUps: WakeUps, chatId: string): Promise<void> {
+export async function stopLine(core: Core, wakeUps: WakeUps, chatId: string): Promise<CancelledPrompt[]> {
   const { db } = core.store;
   const { projectId } = await readChat(db, chatId);
+  const cancelled: CancelledPrompt[] = [];
   const halt = async (id: string): Promise<void> => {
-    await cancelQueuedTurns(core, id);
-    await stopChat(core, id);
+    cancelled.push(...(await cancelQueuedTurns(core, id)));
+    // A steering prompt that the turn leaves behind would start a new one unless it is held.
+    await holdChat(core, id);
+    cancelled.push(...(await cancelQueuedTurns(core, id)));
     await wakeUps.remove({ chatId: id });
   };
   const stop = async (id: string): Promise<void> => {
@@ -62,4 +66,5 @@ export async function stopLine(core: Core, wakeUps: WakeUps, chatId: string): Pr
     await halt(id);
   };
   await stop(chatId);
+  return cancelled;
 }

@@ -54,7 +54,10 @@ export async function openSelfDriving(core: Core, app: Backend, chores: Chores):
       get: (projectId) => settings.get(projectId),
       change: (projectId, changes) => settings.change(projectId, changes),
       family: (chatId) => readFamily(db, chatId),
-      stopFamily: (chatId) => stopLine(core, wakeUps, chatId).then(() => readFamily(db, chatId)),
+      async stopFamily(chatId) {
+        const cancelled = await stopLine(core, wakeUps, chatId);
+        return { ...(await readFamily(db, chatId)), cancelled };
+      },
       cancelWakeUp: (chatId, id) => wakeUps.cancel(chatId, id),
     },
     errandMeters: (errandId, projectId) => errandMeters(db, settings.of(projectId), errandId),
