@@ -41,6 +41,20 @@ test("an edit of a queued message outlasts the running turn, a reload and a canc
   await editor(page).fill("worth keeping");
   await web.it.post(`/api/turns/${doomed.id}/stop`);
   await draftOf(page).toBe("worth keeping");
+
+  await box(page).clear();
+  const closed = await web.it.send(chat, "closed");
+  await button(page, "Edit queued message").click();
+  await editor(page).fill("left by Escape");
+  await page.keyboard.press("Escape");
+  await web.it.post(`/api/turns/${closed.id}/stop`);
+  await draftOf(page).toBe("left by Escape");
+
+  await box(page).clear();
+  await button(page, "Edit message").last().click();
+  await editor(page).fill("again, but better");
+  await web.it.post(`/api/chats/${chat.id}/rewind`, { afterEntry: null });
+  await draftOf(page).toBe("again, but better");
 });
 
 test("a note that was typed on Home reaches the message box when its request ends there", async () => {
@@ -81,7 +95,11 @@ test.each(devices)(
 
     await button(page, "Cancel queued message").first().click();
     await countOf(button(page, "Send held message")).toBe(1);
-    await button(page, "Undo").click();
+    await button(page, "Cancel queued message").click();
+    await countOf(button(page, "Undo")).toBe(2);
+    await button(page, "Undo").first().click();
+    await button(page, "Undo").press("Enter");
+    await countOf(button(page, "Send held message")).toBe(2);
     await textOf(log(page)).toMatch(/queued words.*turn left/);
     await button(page, "Send held message").last().click();
     await countOf(marks(page)).toBe(2);

@@ -1,11 +1,12 @@
 import { Pencil } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, type RefObject, useEffect, useRef, useState } from "react";
 import { resend } from "../branches/actions.ts";
 import { BranchButtons } from "../branches/branch-buttons.tsx";
+import { addToDraft } from "../composer/draft.ts";
 import { useFeed, useFeedState } from "../feed/context.tsx";
 import { IconButton } from "../ui/button.tsx";
 import { CopyButton } from "../ui/copy-button.tsx";
-import { hasUnsaved } from "../ui/unsaved.ts";
+import { forgetUnsaved, hasUnsaved, unsavedUnder } from "../ui/unsaved.ts";
 import { Bubble } from "./bubble.tsx";
 import { PromptEditor } from "./prompt-editor.tsx";
 import type { Item } from "./transcript.ts";
@@ -16,8 +17,12 @@ export function Prompt({ item, turnId }: { item: Extract<Item, { kind: "prompt" 
   const opensTurn = useFeedState(({ turns }) => turns[turnId]?.prompts[0]?.id === entryId);
   const name = `prompt:${chatId}:${entryId}`;
   const [isEditing, setEditing] = useState(() => hasUnsaved(name));
+  const sent = useEditRescue(name, entryId);
   if (isEditing) {
-    const save = (edited: string): Promise<boolean> => resend(chatId, { turn: turnId, text: edited });
+    const save = (edited: string): Promise<boolean> => {
+      sent.current = edited;
+      return resend(chatId, { turn: turnId, text: edited });
+    };
     return (
       <div className="my-4">
         <PromptEditor name={name} text={text} saveLabel="Send again" save={save} onClose={() => setEditing(false)} />
@@ -38,4 +43,20 @@ export function Prompt({ item, turnId }: { item: Extract<Item, { kind: "prompt" 
       </div>
     </div>
   );
+}
+
+/** Moves an edit to the composer if its message leaves the branch. Put the words that were sent in the result. */
+function useEditRescue(name: string, entryId: string): RefObject<string> {
+  const feed = useFeed();
+  const sent = useRef("");
+  useEffect(
+    () => () => {
+      if (!hasUnsaved(name) || feed.view.getState().messages.some(({ id }) => id === entryId)) return;
+      for (const [, text] of unsavedUnder<string>(name))
+        if (text !== sent.current) addToDraft(feed.chatId, { text, files: [] });
+      forgetUnsaved(name);
+    },
+    [feed, name, entryId],
+  );
+  return sent;
 }

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import type { Prompt, Turn } from "../../src/chat/turn.ts";
-import { useFeedState } from "../feed/context.tsx";
+import { useFeed, useFeedState } from "../feed/context.tsx";
 import { isOpen } from "../feed/state.ts";
-import { EditRescue, useOpenEdits } from "./queued-edit.tsx";
+import { EditRescue, unsavedEditsOf, useOpenEdits } from "./queued-edit.tsx";
 import { Caption, QueuedTurn } from "./queued-turn.tsx";
 import { WaitingPrompt } from "./relayed-prompt.tsx";
 
@@ -12,6 +12,7 @@ export function Queue(): ReactNode {
   const messages = useFeedState((feed) => feed.messages);
   const hasOlder = useFeedState((feed) => feed.older !== null);
   const [edits, setEdits] = useOpenEdits();
+  const edited = new Set([...edits, ...unsavedEditsOf(useFeed().chatId)]);
   const open = Object.values(turns)
     .filter(isOpen)
     .sort((a, b) => Number(!a.startedAt) - Number(!b.startedAt) || a.createdAt.localeCompare(b.createdAt));
@@ -40,7 +41,7 @@ export function Queue(): ReactNode {
   return (
     <>
       {waiting}
-      {edits.map((id) => (
+      {[...edited].map((id) => (
         <EditRescue key={id} id={id} onClose={() => setEdits(edits.filter((each) => each !== id))} />
       ))}
     </>

@@ -6,14 +6,20 @@ import { api, unwrap } from "../api/client.ts";
 import { addToDraft } from "../composer/draft.ts";
 import { useFeed, useFeedState } from "../feed/context.tsx";
 import { showToast } from "../ui/toasts.tsx";
-import { hasUnsaved, type Unsaved, useUnsaved } from "../ui/unsaved.ts";
+import { hasUnsaved, type Unsaved, unsavedUnder, useUnsaved } from "../ui/unsaved.ts";
 import { PromptEditor } from "./prompt-editor.tsx";
 
 /** Or a renewal could overtake the end of its edit, and hold the message again. */
 const requests = new OneAtATime();
 
-function nameOf(turnId: string): string {
-  return `queued:${turnId}`;
+function nameOf(chatId: string, turnId: string): string {
+  return `queued:${chatId}:${turnId}`;
+}
+
+/** The ids of the chat's turns with edited words that were never saved, as after Escape. */
+export function unsavedEditsOf(chatId: string): string[] {
+  const start = nameOf(chatId, "");
+  return unsavedUnder(start).map(([name]) => name.slice(start.length));
 }
 
 /** The ids of the chat's queued turns that have an editor open in this browser. */
@@ -27,6 +33,7 @@ export function isEditable(turn: Turn | undefined): boolean {
 
 /** The server keeps the message waiting while this is on screen. */
 export function QueuedEditor({ id, text, onClose }: { id: string; text: string; onClose: () => void }): ReactNode {
+  const { chatId } = useFeed();
   const turn = api.turns[":id"];
   const param = { id };
   useEffect(() => {
@@ -48,19 +55,19 @@ export function QueuedEditor({ id, text, onClose }: { id: string; text: string; 
     requests.run(() => unwrap(turn.editing.$delete({ param })), id).catch(() => {});
   }
 
-  return <PromptEditor name={nameOf(id)} text={text} saveLabel="Save" save={save} onClose={close} />;
+  return <PromptEditor name={nameOf(chatId, id)} text={text} saveLabel="Save" save={save} onClose={close} />;
 }
 
 /** Moves an edit to the composer once its message has left the queue, also if that was while the page was closed. */
 export function EditRescue({ id, onClose }: { id: string; onClose: () => void }): ReactNode {
   const { chatId } = useFeed();
-  const [text, , forget] = useUnsaved(nameOf(id), "");
+  const [text, , forget] = useUnsaved(nameOf(chatId, id), "");
   const turn = useFeedState(({ turns }) => turns[id]);
   const hasLeft = useFeedState(({ isLoaded }) => isLoaded) && !isEditable(turn);
   useEffect(() => {
     if (!hasLeft) return;
     // Another tab may just have done this.
-    if (hasUnsaved(nameOf(id)) && text.trim() && text !== turn?.prompts[0]?.text) {
+    if (hasUnsaved(nameOf(chatId, id)) && text.trim() && text !== turn?.prompts[0]?.text) {
       addToDraft(chatId, { text, files: turn?.startedAt ? [] : (turn?.prompts[0]?.files ?? []) });
       showToast({ text: "That message has left the queue. Your edit is in the message box." });
     }

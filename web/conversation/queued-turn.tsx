@@ -1,7 +1,9 @@
 import { useMutation } from "@tanstack/react-query";
 import { Pencil, X } from "lucide-react";
 import type { ReactNode } from "react";
+import { limits } from "../../src/chat/limits.ts";
 import { describeStarter } from "../../src/chat/starter-wording.ts";
+import { shorten } from "../../src/chat/text.ts";
 import type { Prompt, Turn } from "../../src/chat/turn.ts";
 import { api, unwrap } from "../api/client.ts";
 import { focusComposer } from "../composer/focus.ts";
@@ -63,8 +65,9 @@ function release({ id }: Turn): Promise<Turn> {
 }
 
 async function cancel({ id }: Turn): Promise<void> {
-  const { origin, startedAt } = await unwrap(api.turns[":id"].stop.$post({ param: { id } }));
+  const { origin, startedAt, prompts } = await unwrap(api.turns[":id"].stop.$post({ param: { id } }));
   if (origin !== "user" || startedAt) return;
   const undo = (): Promise<unknown> => unwrap(api.turns[":id"].restore.$post({ param: { id } })).catch(showError);
-  showToast({ text: "The message is cancelled.", undo });
+  // A toast replaces one with the same text, and would take its undo along.
+  showToast({ text: `Cancelled “${shorten(prompts[0]?.text ?? "", limits.derivedTitleChars)}”.`, undo });
 }
