@@ -47,6 +47,7 @@ test("a project's settings outlast another tab and a reload, show errors at thei
   await instructions.fill("Never mind.");
   await button(page, "Discard").click();
   await inputOf(instructions).toBe("Be brief.");
+  await countOf(page.locator("main :focus:visible")).toBe(1);
 });
 
 test("a new trigger and a new token outlast a reload, and are forgotten once they are made", async () => {

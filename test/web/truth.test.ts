@@ -65,7 +65,7 @@ test("a child's result and a trigger's data are not the user's words, and an era
   await it.request("DELETE", "/api/trash");
   await log(page).getByText("Started by the parent chat “Delegate”, which was erased").waitFor();
   await countOf(log(page).getByRole("link", { name: /parent chat/ })).toBe(0);
-  await page.goto(`/chats/${chat.id}`);
+  await page.goto(`/chats/${chat.id}/files`);
   await page.getByText("It was erased, or the address is wrong.").waitFor();
   await countOf(button(page, "Try again")).toBe(0);
 

@@ -1,6 +1,7 @@
 import { ArrowLeft } from "lucide-react";
 import type { ReactNode } from "react";
-import { Link } from "wouter";
+import { Link, Redirect } from "wouter";
+import { isNotFound } from "../api/failure.ts";
 import { useChat } from "../api/queries.ts";
 import { ChatChanges } from "../changes/chat-changes.tsx";
 import { Uncommitted } from "../changes/uncommitted.tsx";
@@ -17,6 +18,8 @@ const labels = { changes: "This chat’s changes", uncommitted: "Uncommitted", f
 /** The folder in which a chat works, and what has changed there. */
 export default function WorkspacePage({ id, tab }: { id: string; tab: keyof typeof labels }): ReactNode {
   const { data: chat, error, refetch } = useChat(id);
+  // The chat's own page says that it was erased.
+  if (isNotFound(error)) return <Redirect replace to={`/chats/${id}`} />;
   const place = chat && { projectId: chat.projectId, chatId: id };
   const tabs = Object.entries(labels).map(([name, label]) => ({
     href: `/chats/${id}/${name}`,

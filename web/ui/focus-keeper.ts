@@ -1,3 +1,5 @@
+const HIDDEN = "[hidden], .invisible, [style*='display: none']";
+
 /** Gives the focus to the page's title if nothing has it. */
 export function focusTitleIfLost(): void {
   if (document.activeElement === document.body) document.querySelector<HTMLElement>("main h1")?.focus();
@@ -31,7 +33,11 @@ export function keepFocus(): () => void {
   };
   // A layer that closes hands the focus to its opener in a microtask, which must come first.
   const observer = new MutationObserver((changes) => queueMicrotask(() => rescue(changes)));
-  observer.observe(document.body, { subtree: true, childList: true, attributeFilter: ["disabled", "hidden", "style"] });
+  observer.observe(document.body, {
+    subtree: true,
+    childList: true,
+    attributeFilter: ["disabled", "hidden", "style", "class"],
+  });
   addEventListener("focusin", onFocus);
   addEventListener("pointerup", onPointerUp);
   return () => {
@@ -43,7 +49,7 @@ export function keepFocus(): () => void {
 
 function isUsable(element: HTMLElement): boolean {
   // The test of the style stands in for a measurement, which would lay the page out at every change.
-  return element.isConnected && !element.matches(":disabled") && !element.closest("[hidden], [style*='display: none']");
+  return element.isConnected && !element.matches(":disabled") && !element.closest(HIDDEN);
 }
 
 /** The row that took a removed row's place, or else the nearest thing around the element that is still there. */
