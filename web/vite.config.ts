@@ -12,6 +12,8 @@ export default defineConfig({
     assetsInlineLimit: 0,
     // Some grammars are large, and load only for code in their language. The benchmark watches the first load.
     chunkSizeWarningLimit: 1000,
+    // A browser that cannot preload a module still loads it.
+    modulePreload: { polyfill: false },
     reportCompressedSize: false,
   },
 });

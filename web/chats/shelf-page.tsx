@@ -12,7 +12,7 @@ const shelves = {
 };
 
 /** The chats that have left the sidebar. */
-export function ShelfPage({ view }: { view: keyof typeof shelves }): ReactNode {
+export default function ShelfPage({ view }: { view: keyof typeof shelves }): ReactNode {
   const { data: chats, error, refetch } = useChats(view);
   const { title, icon, about } = shelves[view];
   return (

@@ -6,7 +6,7 @@ import { OtherStarts } from "../projects/other-starts.tsx";
 import { ProviderProblem, Providers } from "../settings/providers.tsx";
 import { Page, Section } from "../ui/page.tsx";
 
-export function FirstRun(): ReactNode {
+export default function FirstRun(): ReactNode {
   const status = useStatus().data;
   return (
     <Page title="Welcome">

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { MessageSquare, Plus } from "lucide-react";
-import type { ReactNode } from "react";
+import { lazy, type ReactNode } from "react";
 import type { Chat } from "../../src/chat/chat.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { api, unwrap } from "../api/client.ts";
@@ -14,7 +14,8 @@ import { needsUser } from "../chats/status-mark.tsx";
 import { Button } from "../ui/button.tsx";
 import { Empty, ErrorNotice } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
-import { FirstRun } from "./first-run.tsx";
+
+const FirstRun = lazy(() => import("./first-run.tsx"));
 
 const urgency = { waiting: 0, failed: 1, idle: 2, running: 3 };
 

@@ -5,7 +5,7 @@ import { nameOf } from "../projects/name.ts";
 import { Field, Select } from "../ui/form.tsx";
 import { formatModel } from "../ui/format.ts";
 
-export function Filters({
+export default function Filters({
   query,
   onChange,
 }: {

@@ -5,9 +5,9 @@ import { limits } from "../../src/chat/limits.ts";
 import type { SearchQuery } from "../../src/chat/search.ts";
 import { Empty } from "../ui/notice.tsx";
 import { Page } from "../ui/page.tsx";
-import { Filters } from "./filters.tsx";
 
 // The box is part of the first load, so that it is there for the keys that follow its shortcut.
+const Filters = lazy(() => import("./filters.tsx"));
 const Results = lazy(() => import("./results.tsx"));
 
 /** The search is in the address, so the way back from a match finds it as it was. */
@@ -41,7 +41,9 @@ export function SearchPage(): ReactNode {
             value={typed}
             onChange={({ target }) => setTyped(target.value)}
           />
-          <Filters query={query} onChange={change} />
+          <Suspense>
+            <Filters query={query} onChange={change} />
+          </Suspense>
         </search>
         {query.q.trim() ? (
           <Suspense>

@@ -1,4 +1,6 @@
-import { type ChangeObject, diffArrays } from "diff";
+import type { ChangeObject } from "diff";
+// The package's index would bring all its other kinds of diff into the first load.
+import { diffArrays } from "diff/lib/diff/array.js";
 import { FilePen, FilePlus, FileText } from "lucide-react";
 import type { ReactNode } from "react";
 import { plural } from "../../src/chat/amounts.ts";
