@@ -99,3 +99,10 @@ test("with many projects, adding one and importing stay in view, and namesakes a
     expect(y + height, name).toBeLessThan(phone.viewport.height);
   }
 });
+
+test("a chat in the trash has room for its title", async () => {
+  const title = "Draft the release notes";
+  await web.it.delete(`/api/chats/${(await web.it.chat(staged.billing, { title })).id}`);
+  const shown = (await web.open("/trash", phone)).getByText(title);
+  expect(await shown.evaluate(({ scrollWidth, clientWidth }) => scrollWidth - clientWidth)).toBe(0);
+});

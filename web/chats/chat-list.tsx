@@ -1,3 +1,4 @@
+import { clsx } from "clsx";
 import { Star } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
@@ -31,10 +32,14 @@ export function ChatList({ chats, hidesProject, renderDetail }: ChatListProps): 
       <ul className="card divide-y overflow-hidden">
         {chats.slice(0, count).map((chat) => (
           <li key={chat.id}>
-            <div className="flex items-center gap-2 pr-2 hover:bg-panel">
+            <div className="flex flex-wrap items-center justify-end gap-x-2 pr-2 hover:bg-panel">
               <Link
                 href={`/chats/${chat.id}`}
-                className="flex h-10 min-w-0 flex-1 items-center gap-2.5 pl-3 -outline-offset-2"
+                className={clsx(
+                  "flex h-10 min-w-0 flex-1 items-center gap-2.5 pl-3 -outline-offset-2",
+                  // Beside two buttons, a phone would show only the first letters of the title.
+                  chat.trashedAt && "max-sm:basis-full",
+                )}
               >
                 <StatusMark chat={chat} />
                 <ChatTitle chat={chat} />
