@@ -19,8 +19,8 @@ const patience = {
 export default defineConfig({
   test: {
     globalSetup: ["test/harness/build.ts", "test/harness/postgres.ts"],
-    // Most tests start the real agent binary, and a small machine runs several files at once.
-    maxWorkers: Math.min(4, availableParallelism()),
+    // Tests often wait for a process or a timer, so one worker more than there are cores keeps those busy.
+    maxWorkers: Math.min(4, availableParallelism() + 1),
     projects: [
       { test: { ...patience, name: "isolated", include: isolated } },
       {

@@ -31,6 +31,8 @@ export function sharedWeb(options) {
     const onLine = (line) => /Content Security Policy|'script-src'/.test(line.text()) && faults.push(line.text());
     context.on("weberror", onError).on("console", onLine);
     onTestFinished(async () => {
+      // The next test shares the tab, and must not find this one's unsaved input.
+      await tab.evaluate(() => [localStorage.clear(), sessionStorage.clear()]).catch(() => {});
       await Promise.all(context.pages().map((page) => (page === tab ? page.goto("about:blank") : page.close())));
       await Promise.all([context.setOffline(false), tab.setViewportSize(device.viewport)]);
       context.off("weberror", onError).off("console", onLine);
