@@ -1,9 +1,22 @@
 import tailwindcss from "@tailwindcss/vite";
 import react from "@vitejs/plugin-react";
-import { defineConfig } from "vite";
+import { defineConfig, type Plugin } from "vite";
+import { limits } from "../src/chat/limits.ts";
+
+/** The app uses few of the server's limits, and the bundler cannot leave out part of an object. */
+const inlineLimits: Plugin = {
+  name: "inline-limits",
+  transform: {
+    filter: { id: { exclude: /node_modules/ }, code: "limits." },
+    handler: (code) =>
+      code.replace(/(?<![\w./])limits\.(\w+)/g, (text, name: keyof typeof limits) =>
+        typeof limits[name] === "number" ? `(${limits[name]})` : text,
+      ),
+  },
+};
 
 export default defineConfig({
-  plugins: [react(), tailwindcss()],
+  plugins: [react(), tailwindcss(), inlineLimits],
   worker: { format: "es" },
   build: {
     outDir: "../dist/web",
