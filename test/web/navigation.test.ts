@@ -95,6 +95,8 @@ test("on a phone, the sidebar's button says when another chat needs the user", a
 test("an address that leads nowhere says so", async () => {
   const page = await web.open("/chats/missing");
   await textOf(page.getByRole("main")).toContain("It was erased, or the address is wrong.");
+  await page.goto("/automation/triggers/missing");
+  await textOf(page.getByRole("alert")).toBe("This trigger was deleted, or the address is wrong. Choose another.");
   await page.goto("/elsewhere");
   await textOf(page.getByRole("main")).toContain("There is no page at this address");
 });

@@ -36,7 +36,9 @@ test("the token leaves the address, and the cookie is out of a script's reach", 
   const page = await web.open("/usage");
   expect(page.url()).toBe(`${web.it.url}/usage`);
   expect(await page.context().cookies()).toMatchObject([{ httpOnly: true, sameSite: "Strict" }]);
-  expect(await page.evaluate(() => [document.cookie, ...Object.keys(localStorage)])).toEqual(["", "draft-client"]);
+  const readable = await page.evaluate(() => document.cookie + JSON.stringify([localStorage, sessionStorage]));
+  const [{ value }] = await page.context().cookies();
+  expect([web.it.token, value].filter((secret) => readable.includes(secret))).toEqual([]);
 });
 
 test("the page's policy allows only its own scripts and images", async () => {

@@ -33,7 +33,7 @@ test.each([
     };
     for (const [path, lastToLoad] of Object.entries(screens)) {
       await page.evaluate((to) => history.pushState(null, "", to), path);
-      await page.getByText(lastToLoad).waitFor();
+      await page.getByText(lastToLoad).first().waitFor();
       expect(await flawsOf(page), path).toEqual([]);
     }
 

@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 import { withRunnableCommands } from "../../src/chat/command-hints.ts";
 import { withLocalTimes } from "../../src/chat/local-times.ts";
 import type { Status } from "../../src/chat/status.ts";
-import { explain } from "../api/failure.ts";
+import { explain, isNotFound } from "../api/failure.ts";
 import { Button } from "./button.tsx";
 import { formatMoment } from "./format.ts";
 
@@ -58,7 +58,7 @@ export function Wording({ text }: { text: string }): ReactNode {
 export function ErrorNotice({ error, retry }: { error: unknown; retry?: () => unknown }): ReactNode {
   return (
     <Notice tone="bad" {...explain(error)}>
-      {retry && <Button onClick={() => retry()}>Try again</Button>}
+      {retry && !isNotFound(error) && <Button onClick={() => retry()}>Try again</Button>}
     </Notice>
   );
 }
