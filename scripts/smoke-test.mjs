@@ -37,8 +37,11 @@ export async function smokeTest(folder, node = process.execPath) {
   }
 }
 
-async function checkWebApp({ origin, searchParams }) {
-  const headers = { authorization: `Bearer ${searchParams.get("token")}` };
+async function checkWebApp({ origin, hash }) {
+  const body = JSON.stringify({ code: hash.replace("#pair=", "") });
+  const signIn = await fetch(`${origin}/sign-in`, { method: "POST", body, headers: { origin } });
+  assert.equal(signIn.status, 204, "The printed link signs nobody in.");
+  const headers = { cookie: signIn.headers.getSetCookie()[0].split(";")[0] };
   const get = async (path) => {
     const response = await fetch(origin + path, { headers });
     assert.equal(response.status, 200, `GET ${path}`);
