@@ -3,6 +3,7 @@ import { limits } from "../chat/limits.ts";
 import { notFound, Problem } from "../chat/problem.ts";
 import type { Reason } from "../chat/reasons.ts";
 import type { TurnError } from "../chat/turn.ts";
+import { chatExists } from "../store/chats.ts";
 import { type Lease, takeLease } from "../store/leases.ts";
 import { readNextTurn } from "../store/queue.ts";
 import { Unreachable } from "../store/trouble.ts";
@@ -197,6 +198,7 @@ export class Worker {
     if (cluster) this.lease = await (cause ? cluster.seizeLease(chatId, cause) : cluster.takeLease(chatId));
     else {
       this.lease = await store.write(async (transaction) => {
+        if (!(await chatExists(transaction.db, chatId))) return null;
         await interruptRunningTurns(transaction, chatId);
         return takeLease(transaction.db, chatId);
       });

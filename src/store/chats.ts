@@ -107,3 +107,7 @@ export async function listChats(db: Database, filter: ChatFilter): Promise<Page<
   const rows = await query.limit(limit + 1).execute();
   return pageOf(rows.map(fromRow), limit, ({ updatedAt, id }) => [updatedAt, id]);
 }
+
+export async function chatExists(db: Database, id: string): Promise<boolean> {
+  return (await db.selectFrom("chats").select("id").where("id", "=", id).executeTakeFirst()) !== undefined;
+}
