@@ -4,6 +4,7 @@ import { readdir, stat } from "node:fs/promises";
 import { devNull } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
+import { singleQuoted } from "../chat/command-hints.ts";
 import { limits } from "../chat/limits.ts";
 import type { SetupItem } from "../chat/trust.ts";
 
@@ -41,8 +42,7 @@ export async function readGitSetup(folder: string, home: string): Promise<GitSet
     items.push(...(await readHooks(folder, home)));
     overrides.set("core.hookspath", devNull);
   }
-  const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
-  const parameters = [...overrides].map(([key, value]) => `${quoted(key)}=${quoted(value)}`);
+  const parameters = [...overrides].map(([key, value]) => `${singleQuoted(key)}=${singleQuoted(value)}`);
   return { items, env: { GIT_CONFIG_PARAMETERS: parameters.join(" ") } };
 }
 

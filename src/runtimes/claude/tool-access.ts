@@ -49,8 +49,8 @@ export async function accessOf(
   const named = String(input.file_path ?? input.notebook_path ?? input.filePath ?? input.path ?? ".").trim();
   const path = named.replace(/^~(?=\/|$)/, () => ruleSources.home);
   const place = await locate(bound.folder, path.startsWith("/") ? path : join(cwd, path));
-  const plans = await locate(bound.folder, join(configFolder, "plans"));
-  const isPlan = isInside(place.path, plans.path) && place.path.endsWith(".md");
+  const isPlan =
+    place.path.endsWith(".md") && isInside(place.path, (await locate(bound.folder, join(configFolder, "plans"))).path);
   return isPlan ? { kind: "tool", effect: "none" } : { kind, place };
 }
 

@@ -1,3 +1,4 @@
+import { singleQuoted } from "../../chat/command-hints.ts";
 import { limits } from "../../chat/limits.ts";
 import { shorten } from "../../chat/text.ts";
 import { commandAccess } from "../permissions/command-access.ts";
@@ -16,7 +17,7 @@ export interface Action {
 
 export async function actionOfCommand(line: string, cwd: string, workplace: Workplace): Promise<Action> {
   const script = scriptOf(line);
-  const command = cwd === workplace.folder ? script : `cd '${cwd.replaceAll("'", "'\\''")}' && ${script}`;
+  const command = cwd === workplace.folder ? script : `cd ${singleQuoted(cwd)} && ${script}`;
   return { name: "Bash", input: { command }, access: await commandAccess(command, workplace) };
 }
 

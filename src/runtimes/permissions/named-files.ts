@@ -4,6 +4,7 @@ import { readdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import picomatch from "picomatch";
+import { formatCount } from "../../chat/amounts.ts";
 import { limits } from "../../chat/limits.ts";
 import { isGuarded, locateAsTyped, type Place, placeBelow } from "../tools/place.ts";
 import { withinTimeLimit } from "../tools/time-limit.ts";
@@ -111,7 +112,7 @@ async function* allFilesUnder(
 }
 
 function tooMany(): Error {
-  const count = limits.checkedFiles.toLocaleString("en");
+  const count = formatCount(limits.checkedFiles);
   return new Error(`This command reaches over ${count} files, too many to check against the user's rules. Narrow it.`);
 }
 
