@@ -1,6 +1,8 @@
 // A layer imports only from those before it. docs/architecture.md says what each is for.
 const layers = [
+  ["src/base/"],
   ["src/chat/"],
+  ["src/text/", "src/wording/"],
   ["src/continuity/"],
   ["src/store/"],
   ["src/runtimes/", "src/trust/"],
@@ -28,7 +30,11 @@ export default {
       { path: "^src/", pathNot: "^src/(testing/|cli/site.ts)" },
       { path: "^src/testing/" },
     ),
-    rule("no-io", { path: "^src/(chat|continuity)/" }, { dependencyTypes: ["core"], pathNot: "crypto|buffer" }),
+    rule(
+      "no-io",
+      { path: "^src/(base|chat|text|wording|continuity)/" },
+      { dependencyTypes: ["core"], pathNot: "crypto|buffer" },
+    ),
     rule(
       "quirks-stay-in-their-runtime",
       { path: "^src/(engine|server|store)/" },
@@ -38,7 +44,11 @@ export default {
     rule(
       "web-knows-only-the-client",
       { path: "^web/" },
-      { path: "^src/", pathNot: "^src/(chat/|server/client.ts)", dependencyTypesNot: ["type-only"] },
+      {
+        path: "^src/",
+        pathNot: "^src/(base/|chat/|text/|wording/|server/client.ts)",
+        dependencyTypesNot: ["type-only"],
+      },
     ),
     rule("no-cycles", {}, { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } }),
   ],

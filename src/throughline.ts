@@ -18,9 +18,9 @@ import { openProjects, type Projects } from "./projects/projects.ts";
 import { openCore } from "./setup/core.ts";
 import { removeCredentialsNote, writeCredentialsNote } from "./setup/credentials.ts";
 import { homeOf } from "./setup/data-folder.ts";
+import { resolveOptions } from "./setup/options.ts";
 import { agentEnvironment } from "./setup/secrets.ts";
 import { silence } from "./setup/silence.ts";
-import { surroundingsOf } from "./setup/surroundings.ts";
 import { version } from "./setup/version.ts";
 import { keepingKeys } from "./setup/written-keys.ts";
 import { databaseUrlOf } from "./store/postgres/url.ts";
@@ -55,10 +55,10 @@ export interface Throughline extends Library, Projects, History, Automation, Age
 
 export async function createThroughline(options: ThroughlineOptions = {}): Promise<Throughline> {
   const { log = silence, resumeQueues = true } = options;
-  const surroundings = surroundingsOf(options);
-  const { config, env, dataFolder, demo = false } = surroundings;
+  const resolved = resolveOptions(options);
+  const { config, env, dataFolder, demo = false } = resolved;
   const sharedFolder = config.cluster?.sharedFolder && resolveFolder(config.cluster.sharedFolder, homeOf(env));
-  const core = await openCore(surroundings, log);
+  const core = await openCore(resolved, log);
   const keys = core.keys.values;
   removeCredentialsNote(dataFolder);
   // A full disk must not keep the server from starting.
@@ -67,12 +67,12 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const operations = openOperations(core, { dataFolder, databaseUrl: databaseUrlOf(env), keys });
   const { history, close: closeHistory } = await openHistory(core, { dataFolder, env });
   const gitEnv = gitEnvironment(agentEnvironment(env, config), sharedFolder ?? dataFolder);
-  const premises = { core, dataFolder, sharedFolder, env: gitEnv };
-  const { projects, close: closeProjects } = await openProjects(premises, engine, (): Agents => agents);
+  const deps = { core, dataFolder, sharedFolder, env: gitEnv };
+  const { projects, close: closeProjects } = await openProjects(deps, engine, (): Agents => agents);
   const { library, close: closeLibrary } = openLibrary(core, projects.projects.scratch);
-  const { automation, chores } = openAutomation(core, config.publicUrl);
+  const { automation, tasks } = openAutomation(core, config.publicUrl);
   const shown = forReaders(keepingKeys({ ...projects, ...history, ...automation }, core.keys), core.keys);
-  const { agents, start: startAgents } = await openAgents(core, shown, chores);
+  const { agents, start: startAgents } = await openAgents(core, shown, tasks);
   const startAutomation = (url?: string): Promise<void> =>
     automation
       .startAutomation(url)
@@ -94,9 +94,9 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
     status: () => ({ version, demo, dataFolder, ...core.catalog.status() }),
     once: (key, input, work) => runOnce(core.store, key, input, work),
     close() {
-      chores.stop();
+      tasks.stop();
       closing ??= Promise.all([closeHistory(), closeProjects(), core.workers.close().finally(closeLibrary)])
-        .then(() => chores.finished())
+        .then(() => tasks.finished())
         .then(() => writeCredentialsNote(dataFolder, core.store.db).catch(() => {}))
         .finally(() => core.cluster?.leave())
         .finally(core.store.close);

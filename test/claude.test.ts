@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import deferred from "p-defer";
 import { describe, expect, test } from "vitest";
-import { deferred } from "../src/chat/deferred.ts";
 import { bash, driveModes, how, install, timesSent } from "./harness/index.ts";
 
 /** The least that the binary takes for an MCP server. */
@@ -45,7 +45,7 @@ describe.each(driveModes)("in %s mode", (driveMode) => {
     const t = await install();
     const chat = await t.chat(await t.project({ driveMode }));
     const events = await t.follow(`/api/chats/${chat.id}/events`);
-    const gate = deferred();
+    const gate = deferred<void>();
     t.api.next(subagent);
     t.api.use(({ prompt, text }) => {
       if (prompt === "Count the sheep") return gate.promise.then(() => "Eleven sheep.");

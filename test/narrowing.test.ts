@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import deferred from "p-defer";
 import { expect, test } from "vitest";
-import { deferred } from "../src/chat/deferred.ts";
 import { calls, familyOf, holder, selfDriving, turnsOf, whenAsked } from "./agents/clients.ts";
 import { addTrigger, leapDay, runNow } from "./automation/steps.ts";
 import { codex, command, installWithCodex } from "./harness/codex.ts";
@@ -129,7 +129,7 @@ test("a turn that the agent starts by itself in the old folder is not widened by
   const from = await t.project({ permissions: "ask" });
   const chat = await t.chat(from);
   const subagent = { description: "Count", prompt: "Count the sheep", subagent_type: "general-purpose" };
-  const counted = deferred();
+  const counted = deferred<void>();
   t.api.next({ toolCalls: [{ name: "Agent", input: { ...subagent, run_in_background: true } }] });
   t.api.use(({ prompt, text }) => {
     if (prompt === "Count the sheep") return counted.promise.then(() => "Eleven sheep.");

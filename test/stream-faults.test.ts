@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
+import deferred from "p-defer";
 import { afterEach, expect, test, vi } from "vitest";
-import { deferred } from "../src/chat/deferred.ts";
 import { driveModes, how, install, timesSent } from "./harness/index.ts";
 import { call, results, startHost } from "./library/host.ts";
 
@@ -114,7 +114,7 @@ test.each([
 test("a stop during a resume ends the turn, and what the replaced process still sends is dropped", async () => {
   const { t, chat, next } = await started();
   await t.restart();
-  const [reached, released] = [deferred(), deferred()];
+  const [reached, released] = [deferred<void>(), deferred<void>()];
   faults.message = (message) => {
     reached.resolve();
     return released.promise.then(() => [message]);

@@ -3,7 +3,6 @@ import type { Chat } from "../chat/chat.ts";
 import { typedCommandOf } from "../chat/command.ts";
 import { notFound, Problem } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
-import { requireArgumentsInside, withoutMentions } from "../chat/quoting.ts";
 import type { TurnTerms } from "../chat/starter.ts";
 import type { Reach, Token } from "../chat/token.ts";
 import type { NewTurn } from "../chat/turn.ts";
@@ -14,6 +13,7 @@ import { readCursor } from "../store/page.ts";
 import type { Database } from "../store/schema/tables.ts";
 import { hasUploaded, isFileInProjects } from "../store/tokens.ts";
 import { readTurnRow } from "../store/turns.ts";
+import { requireArgumentsInside, withoutMentions } from "../text/quoting.ts";
 
 /**
  * What one caller may see and do, for HTTP and MCP alike. Whatever is out of reach is refused as if it did not exist,

@@ -1,8 +1,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
+import { sha256 } from "../base/digest.ts";
 import type { Device } from "../chat/device.ts";
-import { sha256 } from "../chat/digest.ts";
 import { limits } from "../chat/limits.ts";
-import { numberedName } from "../chat/numbered-name.ts";
 import { notFound } from "../chat/problem.ts";
 import type { Cluster } from "../engine/cluster.ts";
 import {
@@ -17,6 +16,7 @@ import {
 } from "../store/devices.ts";
 import { now } from "../store/schema/tables.ts";
 import type { Store } from "../store/store.ts";
+import { numberedName } from "../wording/numbered-name.ts";
 import { Revocations } from "./revocations.ts";
 
 const newSecret = (): string => randomBytes(32).toString("base64url");

@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
-import { digest, sha256 } from "../chat/digest.ts";
+import { digest, sha256 } from "../base/digest.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
 import {

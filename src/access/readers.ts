@@ -1,5 +1,5 @@
-import { type Keys, StreamBlanker } from "../chat/keys.ts";
 import { Problem } from "../chat/problem.ts";
+import { type Keys, StreamBlanker } from "../text/keys.ts";
 
 /**
  * Gives the same methods, with our keys blanked in all that they return, stream or throw. HTTP, MCP, the CLI and the

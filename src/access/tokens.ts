@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { sha256 } from "../chat/digest.ts";
+import { sha256 } from "../base/digest.ts";
 import { limits } from "../chat/limits.ts";
 import { notFound, parse } from "../chat/problem.ts";
 import { NewToken, type Token, type TokenWithSecret } from "../chat/token.ts";

@@ -1,5 +1,5 @@
 import { limits } from "../chat/limits.ts";
-import type { Chores } from "./chores.ts";
+import type { BackgroundTasks } from "./background-tasks.ts";
 
 /** Does what is due now, and gives the time at which more will be, or null. */
 type DueWork = () => Promise<string | null>;
@@ -11,22 +11,22 @@ export class Alarm {
   private rangMeanwhile = false;
 
   constructor(
-    private readonly chores: Chores,
+    private readonly tasks: BackgroundTasks,
     private readonly work: DueWork,
   ) {}
 
   /** Looks at the appointments now, as after a change to them. */
   ring(): void {
     clearTimeout(this.timer);
-    if (this.chores.signal.aborted) return;
+    if (this.tasks.signal.aborted) return;
     if (this.isWorking) this.rangMeanwhile = true;
-    else this.chores.do(() => this.workAndWait());
+    else this.tasks.do(() => this.workAndWait());
   }
 
   private async workAndWait(): Promise<void> {
     [this.isWorking, this.rangMeanwhile] = [true, false];
     const next = await this.work().catch((error) => {
-      this.chores.report(error);
+      this.tasks.report(error);
       return timeIn(limits.storeRetryMs);
     });
     this.isWorking = false;

@@ -1,17 +1,17 @@
-import { plural } from "../chat/amounts.ts";
 import type { Approval } from "../chat/approval.ts";
 import { limits } from "../chat/limits.ts";
 import type { Starter } from "../chat/starter.ts";
 import { readApproval } from "../store/approvals.ts";
-import { readLastPromptedTurn } from "../store/automation/errands.ts";
+import { readLastPromptedTurn } from "../store/automation/root-runs.ts";
 import { findRunOfTurn } from "../store/automation/trigger-runs.ts";
 import { findTriggerRow } from "../store/automation/triggers.ts";
 import { type Database, parseOrNull } from "../store/schema/tables.ts";
 import { readTurn, readTurnRow } from "../store/turns.ts";
-import type { Workshop } from "./workshop.ts";
+import { plural } from "../wording/amounts.ts";
+import type { AutomationDeps } from "./deps.ts";
 
 /** Stops a turn that no person started, once it has waited too long for one. A denial would only make it ask again. */
-export function limitUnattendedApprovals({ core, chores }: Workshop): void {
+export function limitUnattendedApprovals({ core, tasks }: AutomationDeps): void {
   const { store } = core;
   const waits = new Map<string, { timer?: NodeJS.Timeout }>();
 
@@ -25,7 +25,7 @@ export function limitUnattendedApprovals({ core, chores }: Workshop): void {
     const trigger = triggerId ? await findTriggerRow(store.db, triggerId) : undefined;
     if (!startedBy || !waits.has(id)) return void waits.delete(id);
     const minutes = trigger?.approvalMinutes ?? limits.approvalMinutes;
-    wait.timer = setTimeout(() => chores.do(() => giveUp(approval, minutes)), minutes * 60_000).unref();
+    wait.timer = setTimeout(() => tasks.do(() => giveUp(approval, minutes)), minutes * 60_000).unref();
   }
 
   async function giveUp({ id, chatId, turnId }: Approval, minutes: number): Promise<void> {
@@ -43,7 +43,7 @@ export function limitUnattendedApprovals({ core, chores }: Workshop): void {
   store.subscribe(null, (event) => {
     if (event.type !== "approval") return;
     const { approval } = event;
-    if (approval.status === "pending") return chores.do(() => watch(approval));
+    if (approval.status === "pending") return tasks.do(() => watch(approval));
     clearTimeout(waits.get(approval.id)?.timer);
     waits.delete(approval.id);
   });

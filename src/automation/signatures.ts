@@ -1,5 +1,5 @@
 import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
-import { sha256 } from "../chat/digest.ts";
+import { sha256 } from "../base/digest.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
 

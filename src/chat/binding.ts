@@ -22,7 +22,7 @@ export const BoundSession = SessionSetup.extend({
   /** The last entry that the session holds. Null during a turn, and after one that did not end cleanly. */
   headId: z.string().nullable(),
   /** The runtime's fingerprint of its transcript up to there, to check the file without reading the log. */
-  mark: z.string(),
+  transcriptHash: z.string(),
 });
 export type BoundSession = z.infer<typeof BoundSession>;
 

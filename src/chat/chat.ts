@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { oneLine, shorten } from "../base/text.ts";
 import { limits } from "./limits.ts";
 import { Label, Permissions } from "./project.ts";
-import { oneLine, shorten } from "./text.ts";
 import { CancelledPrompts } from "./turn.ts";
 
 export const Thinking = z.enum(["default", "off", "low", "medium", "high"]);

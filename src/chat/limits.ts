@@ -84,7 +84,7 @@ export const limits = {
   memoryPerProcessBytes: 300 * MIB,
   idleProcessMs: 30 * MINUTE,
   /** How long a process that was started ahead waits for its prompt. A client asks again while its user types on. */
-  standbyMs: 2 * MINUTE,
+  prewarmedIdleMs: 2 * MINUTE,
   /** A prompt that takes longer to come down a pipe leaves time to start its agent ahead. */
   slowPipeMs: 50,
   /** A model that has said nothing by now is tried once more. */
@@ -302,8 +302,8 @@ export const limits = {
   usagePauseMs: 30_000,
   /** The most that a self-driving project's caps can be raised to. */
   familyDepth: 10,
-  childrenPerErrand: 200,
-  turnsPerErrand: 10_000,
+  childrenPerRootRun: 200,
+  turnsPerRootRun: 10_000,
   /** A child's longer reply is cut in its parent's prompt, and can be read whole with a tool. */
   reportedReplyChars: 20_000,
   wakeUpsPerChat: 20,

@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { oneLine } from "../base/text.ts";
 import { limits } from "./limits.ts";
 import { McpServers } from "./mcp-servers.ts";
 import { FilePath } from "./project-file.ts";
-import { oneLine } from "./text.ts";
 
 export const Label = z.string().max(limits.labelChars).overwrite(oneLine).min(1, "Must not be blank");
 

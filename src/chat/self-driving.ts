@@ -3,14 +3,18 @@ import { Chat } from "./chat.ts";
 import { limits } from "./limits.ts";
 import { CancelledPrompts } from "./turn.ts";
 
-/** The caps count per errand: all that agents set going from one turn which no agent sent. */
+/** The caps count per root run: all that agents set going from one turn which no agent sent. */
 export const SelfDriving = z
   .object({
     enabled: z.boolean(),
     maxDepth: z.int().min(0).max(limits.familyDepth).meta({ description: "1 allows children, 2 grandchildren." }),
-    maxChildren: z.int().min(0).max(limits.childrenPerErrand).meta({ description: "Of one chat, in one errand." }),
-    maxTurns: z.int().min(0).max(limits.turnsPerErrand).meta({ description: "Messages and wake-ups in one errand." }),
-    maxUsd: z.number().positive().meta({ description: "The most that one errand may cost." }),
+    maxChildren: z.int().min(0).max(limits.childrenPerRootRun).meta({ description: "Of one chat, in one root run." }),
+    maxTurns: z
+      .int()
+      .min(0)
+      .max(limits.turnsPerRootRun)
+      .meta({ description: "Messages and wake-ups in one root run." }),
+    maxUsd: z.number().positive().meta({ description: "The most that one root run may cost." }),
   })
   .meta({ id: "SelfDriving" });
 export type SelfDriving = z.infer<typeof SelfDriving>;

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { oneLine } from "../base/text.ts";
 import { limits } from "./limits.ts";
 import { Label, Permissions } from "./project.ts";
-import { oneLine } from "./text.ts";
 
 export const TriggerEvent = z.enum(["turn_ended", "turn_failed", "chat_archived"]);
 export type TriggerEvent = z.infer<typeof TriggerEvent>;

@@ -1,8 +1,8 @@
 import { createInterface } from "node:readline/promises";
 import type { Approval, ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
-import { allowsExactCommand } from "../chat/approval-wording.ts";
 import { messageOf, Problem } from "../chat/problem.ts";
 import { unwrap } from "../server/client.ts";
+import { allowsExactCommand } from "../wording/approval.ts";
 import type { Connection } from "./connection.ts";
 import { hint, ownCommand } from "./hints.ts";
 import { shortId, warn } from "./output.ts";

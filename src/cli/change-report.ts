@@ -1,7 +1,7 @@
-import { plural } from "../chat/amounts.ts";
 import type { Changes, FileChange } from "../chat/changes.ts";
 import type { Erased } from "../chat/project.ts";
-import { joinRenames } from "../chat/renames.ts";
+import { plural } from "../wording/amounts.ts";
+import { joinRenames } from "../wording/renames.ts";
 import { table } from "./output.ts";
 
 const doubt = "may be someone else's change";

@@ -1,6 +1,6 @@
-import { commandLine, type Invocation, withRunnableCommands } from "../chat/command-hints.ts";
-import { withLocalTimes } from "../chat/local-times.ts";
 import { cliCommand } from "../setup/cli-command.ts";
+import { commandLine, type Invocation, withRunnableCommands } from "../wording/command-hints.ts";
+import { withLocalTimes } from "../wording/local-times.ts";
 import { localTime } from "./output.ts";
 
 /** For our own sentences only. A chat's text and a call that awaits approval are printed as they are. */

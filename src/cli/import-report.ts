@@ -1,13 +1,13 @@
-import { formatBytes } from "../chat/amounts.ts";
+import { oneLine } from "../base/text.ts";
 import type { Import, ImportPreview } from "../chat/import.ts";
+import { formatBytes } from "../wording/amounts.ts";
 import {
   skippedKinds,
   summariseImport,
   summariseKeptProjects,
   summarisePreview,
   summariseUndo,
-} from "../chat/import-wording.ts";
-import { oneLine } from "../chat/text.ts";
+} from "../wording/import.ts";
 import { hint } from "./hints.ts";
 import { shortId, table } from "./output.ts";
 

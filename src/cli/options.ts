@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from "commander";
 import { limits } from "../chat/limits.ts";
-import { describeRule, type NumberRule, readTypedNumber } from "../chat/typed-number.ts";
+import { describeRule, type NumberRule, readTypedNumber } from "../text/typed-number.ts";
 
 /** Options and parsers that several commands share. */
 

@@ -1,5 +1,5 @@
-import { formatCost, formatCount } from "../chat/amounts.ts";
-import { oneLine } from "../chat/text.ts";
+import { oneLine } from "../base/text.ts";
+import { formatCost, formatCount } from "../wording/amounts.ts";
 
 /** A model or a file must not be able to move the cursor, set the clipboard or hide a command that awaits approval. */
 export function printable(text: string): string {

@@ -1,9 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { formatCost } from "../chat/amounts.ts";
 import { limits } from "../chat/limits.ts";
 import type { TriggerRun } from "../chat/trigger.ts";
 import type { FinalStatus } from "../chat/turn.ts";
 import { type Client, unwrap } from "../server/client.ts";
+import { formatCost } from "../wording/amounts.ts";
 import type { Connection } from "./connection.ts";
 import { exitCodes } from "./exit-codes.ts";
 import { ownCommand } from "./hints.ts";

@@ -1,8 +1,8 @@
-import { formatExactCost } from "../chat/amounts.ts";
-import { oneLine } from "../chat/text.ts";
+import { oneLine } from "../base/text.ts";
 import type { Trigger, TriggerRun, TriggerWithSecret } from "../chat/trigger.ts";
-import { describeSource, describeState } from "../chat/trigger-wording.ts";
-import { formatTypedNumber } from "../chat/typed-number.ts";
+import { formatTypedNumber } from "../text/typed-number.ts";
+import { formatExactCost } from "../wording/amounts.ts";
+import { describeSource, describeState } from "../wording/trigger.ts";
 import { dollars, localTime, shortId, table } from "./output.ts";
 
 export function tableOfTriggers(triggers: Trigger[]): string {

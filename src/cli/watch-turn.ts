@@ -1,6 +1,6 @@
 import type { Chat } from "../chat/chat.ts";
-import { isChatCommand } from "../chat/command-receipt.ts";
 import { type FinalStatus, hasEnded, type Turn } from "../chat/turn.ts";
+import { isChatCommand } from "../wording/command-receipt.ts";
 import { ApprovalQueue } from "./ask-user.ts";
 import type { Connection } from "./connection.ts";
 import { eventsOf } from "./events.ts";

@@ -1,11 +1,11 @@
-import { formatCount } from "../chat/amounts.ts";
+import { oneLine, shorten } from "../base/text.ts";
 import type { ApprovalRequest } from "../chat/approval.ts";
-import { callEndingOf } from "../chat/call-ending.ts";
 import type { ToolCallBlock } from "../chat/message.ts";
-import { oneLine, shorten } from "../chat/text.ts";
 import type { FolderSetup } from "../chat/trust.ts";
-import { setupKinds, withoutTrust } from "../chat/trust-wording.ts";
 import type { Turn } from "../chat/turn.ts";
+import { formatCount } from "../wording/amounts.ts";
+import { callEndingOf } from "../wording/call-ending.ts";
+import { setupKinds, withoutTrust } from "../wording/trust.ts";
 import { hint } from "./hints.ts";
 import { dollars } from "./output.ts";
 

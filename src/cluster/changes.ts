@@ -15,7 +15,7 @@ export function exchangeChanges({ store }: Core, membership: Membership, signals
     if (event.type !== "background") return signals.send("chat", chatId);
     const { id } = membership;
     signals.unawaited(async () => {
-      await store.write(({ db }) => saveBackground(db, chatId, id, event), { chatId, patient: true });
+      await store.write(({ db }) => saveBackground(db, chatId, id, event), { chatId, retryTransient: true });
       signals.send("chat", chatId);
     });
   });

@@ -65,7 +65,7 @@ export function leasing({ store }: Core, membership: Membership, signals: Signal
           await passLease(db, lease, toNode && (await isMember(db, toNode)) ? toNode : null);
           return (await countQueuedTurns(db, chatId)) > 0;
         },
-        { chatId, patient: true },
+        { chatId, retryTransient: true },
       );
       if (toNode) signals.send("asks", toNode);
       else if (hasQueue) signals.tellAll("queue");

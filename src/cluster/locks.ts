@@ -1,14 +1,14 @@
-import { OneAtATime } from "../chat/one-at-a-time.ts";
+import { SerialQueue } from "../base/serial-queue.ts";
 import type { Cluster } from "../engine/cluster.ts";
 import type { Core } from "../engine/core.ts";
 import { tryLock, unlock } from "../store/cluster/locks.ts";
-import { mayPass } from "../store/trouble.ts";
+import { isTransient } from "../store/trouble.ts";
 import type { Membership } from "./membership.ts";
 import type { Signals } from "./signals.ts";
 
 /** A lock lasts as long as its holder's leases do. */
 export function locking({ store: { db } }: Core, membership: Membership, signals: Signals): Cluster["exclusively"] {
-  const here = new OneAtATime();
+  const here = new SerialQueue();
 
   /** In line with the jobs, so that a late try never frees the lock under one of them. */
   function release(name: string, nodeId: string): void {
@@ -17,7 +17,7 @@ export function locking({ store: { db } }: Core, membership: Membership, signals
         .run(() => unlock(db, nodeId, name), name)
         .then(
           () => true,
-          (error) => (mayPass(error) ? undefined : Promise.reject(error)),
+          (error) => (isTransient(error) ? undefined : Promise.reject(error)),
         );
     // It keeps trying, since a lock that a living server has forgotten would be held for ever.
     signals.unawaited(() => signals.until(["gap"], tryOnce).then(() => signals.send("unlocked")));

@@ -5,7 +5,7 @@ import type { TurnError } from "../chat/turn.ts";
 import type { Core } from "../engine/core.ts";
 import type { HookedTurn, TurnHook } from "../engine/hooks.ts";
 import { changeTurn } from "../engine/log.ts";
-import type { Setting } from "../engine/setting.ts";
+import type { ChatContext } from "../engine/setting.ts";
 import { readChatRow } from "../store/chats.ts";
 import { insertDecline, isServing, readMembers, readUndecided } from "../store/cluster/nodes.ts";
 import { readProject } from "../store/projects.ts";
@@ -57,7 +57,7 @@ export class Placement implements TurnHook {
     return pools.processes.seats.capacity - busy.length;
   }
 
-  async beforeAttempt({ folder, project }: Setting, { id }: HookedTurn): Promise<void> {
+  async beforeAttempt({ folder, project }: ChatContext, { id }: HookedTurn): Promise<void> {
     if (project.kind === "scratch" || existsSync(folder)) return;
     const { db } = this.core.store;
     const names = (await readMembers(db)).flatMap(({ name, state }) => (state === "passing" ? [] : name));

@@ -1,9 +1,9 @@
-import { deferred } from "../chat/deferred.ts";
+import deferred from "p-defer";
 import { Problem, shuttingDown } from "../chat/problem.ts";
 import type { Signal, Topic } from "../engine/cluster.ts";
 import type { Logger } from "../engine/services.ts";
 import { Line } from "../store/postgres/line.ts";
-import { mayPass } from "../store/trouble.ts";
+import { isTransient } from "../store/trouble.ts";
 
 type Listener = (detail: string) => unknown;
 
@@ -50,11 +50,11 @@ export class Signals {
 
   /** Tries until there is a result, each time that one of the topics comes up. */
   async until<T>(topics: readonly Topic[], attempt: () => Promise<T | undefined>): Promise<T> {
-    let next = deferred();
+    let next = deferred<void>();
     const stop = this.listen([...topics, "round"], () => next.resolve());
     try {
       for (; !this.isClosed; await next.promise) {
-        next = deferred();
+        next = deferred<void>();
         const result = await attempt();
         if (result !== undefined) return result;
       }
@@ -85,7 +85,7 @@ export class Signals {
   /** What fails for want of the database is done again in a later round. */
   unawaited(work: () => Promise<unknown>): void {
     work().catch((err) => {
-      const isExpected = this.isClosed || mayPass(err) || (err instanceof Problem && err.kind !== "internal");
+      const isExpected = this.isClosed || isTransient(err) || (err instanceof Problem && err.kind !== "internal");
       if (!isExpected) this.log.error({ err }, "work among the servers failed");
     });
   }

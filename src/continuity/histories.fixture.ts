@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { sha256 } from "../chat/digest.ts";
+import { sha256 } from "../base/digest.ts";
 import type { Block, FileBlock, Message } from "../chat/message.ts";
 import type { SpokenEntry } from "./context.ts";
 

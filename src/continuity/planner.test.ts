@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import type { Binding, BoundSession, SessionSetup } from "../chat/binding.ts";
 import type { Kind, Reason } from "../chat/reasons.ts";
-import { plan, type Situation } from "./planner.ts";
+import { type PlanInput, plan } from "./planner.ts";
 
 const setup: SessionSetup = {
   model: "claude/one",
@@ -17,14 +17,14 @@ const setup: SessionSetup = {
 };
 
 /** A difference from a chat whose live process is level with the log. */
-interface Change extends Partial<Omit<Situation, "binding" | "wanted">> {
+interface Change extends Partial<Omit<PlanInput, "binding" | "wanted">> {
   binding?: Partial<Binding> | null;
   session?: Partial<BoundSession>;
 }
 
-function situationOf(...changes: Change[]): Situation {
+function planInputOf(...changes: Change[]): PlanInput {
   const { binding, session: _, ...rest }: Change = Object.assign({}, ...changes);
-  const held = { ...setup, sessionId: "s", confirmed: true, headId: "h", mark: "" };
+  const held = { ...setup, sessionId: "s", confirmed: true, headId: "h", transcriptHash: "" };
   const session: BoundSession = Object.assign(held, ...changes.map((change) => change.session));
   const causes = { branchCause: null, awayCause: null, closeCause: null };
   const bound: Binding = Object.assign(
@@ -39,7 +39,7 @@ function situationOf(...changes: Change[]): Situation {
 type Planned = `${Kind} ${Reason}`;
 
 function planned(...changes: Change[]): Planned {
-  const { kind, reason } = plan(situationOf(...changes));
+  const { kind, reason } = plan(planInputOf(...changes));
   return `${kind} ${reason}`;
 }
 
@@ -178,12 +178,12 @@ test("registry_miss is planned only where no record ever existed", () => {
   const damaged: Change[] = [{ binding: { session: "corrupt" } }, { binding: { session: null } }];
   let misses = 0;
   const property = fc.property(fc.shuffledSubarray([...changes, ...damaged], { maxLength: 4 }), (chosen) => {
-    const situation = situationOf(...chosen);
-    if (plan(situation).reason !== "registry_miss") return;
+    const input = planInputOf(...chosen);
+    if (plan(input).reason !== "registry_miss") return;
     misses += 1;
-    expect(situation).toMatchObject({ chatCause: null, hasOtherBindings: false, hasHistory: true });
-    expect(situation.binding?.session ?? null).toBeNull();
-    expect(situation.binding?.branchCause ?? null).toBeNull();
+    expect(input).toMatchObject({ chatCause: null, hasOtherBindings: false, hasHistory: true });
+    expect(input.binding?.session ?? null).toBeNull();
+    expect(input.binding?.branchCause ?? null).toBeNull();
   });
   fc.assert(property, { seed: 3, numRuns: 5000 });
   expect(misses).toBeGreaterThan(0);

@@ -4,7 +4,7 @@ import type { Kind, Reason } from "../chat/reasons.ts";
 export type TranscriptState = "intact" | "missing" | "diverged";
 
 /** All that a plan depends on. None of it takes more than a few rows to learn. */
-export interface Situation {
+export interface PlanInput {
   /** What was refused earlier in this turn. */
   rejected: "rebuild" | "resume" | null;
   continuity: boolean;
@@ -24,39 +24,39 @@ export interface Plan {
 }
 
 /** Decides how an attempt continues its chat. The order of the tests is the order of precedence. */
-export function plan(situation: Situation): Plan {
-  const { rejected, binding, chatCause } = situation;
+export function plan(input: PlanInput): Plan {
+  const { rejected, binding, chatCause } = input;
   if (rejected === "rebuild") return { kind: "flatten", reason: "rebuild_rejected" };
   if (rejected === "resume") return rebuild("resume_initialization_failed");
-  if (!situation.continuity) return { kind: "disabled", reason: "resume_mode_off" };
+  if (!input.continuity) return { kind: "disabled", reason: "resume_mode_off" };
 
   const explainsNoBinding = chatCause === "imported" || chatCause === "resume_mode_off";
   const neverConfirmed = chatCause === "session_unconfirmed";
   const branchCause = binding?.branchCause ?? (explainsNoBinding || neverConfirmed ? null : chatCause);
   if (branchCause) return { kind: "fork", reason: branchCause };
-  if (!situation.hasHistory) return { kind: "bootstrap", reason: "new_chat" };
+  if (!input.hasHistory) return { kind: "bootstrap", reason: "new_chat" };
 
   if (!binding?.session) {
     if (explainsNoBinding) return rebuild(chatCause);
-    if (situation.hasOtherBindings) return rebuild("model_selected");
+    if (input.hasOtherBindings) return rebuild("model_selected");
     return rebuild(neverConfirmed ? chatCause : "registry_miss");
   }
   if (binding.session === "corrupt") return rebuild("transcript_diverged");
 
-  const unusable = whyTranscriptIsUnusable(binding.session, situation);
+  const unusable = whyTranscriptIsUnusable(binding.session, input);
   if (unusable) return rebuild(unusable);
-  const outdated = whySessionIsOutdated(binding.session, binding.awayCause, situation.wanted);
+  const outdated = whySessionIsOutdated(binding.session, binding.awayCause, input.wanted);
   if (outdated) return reattach(outdated);
 
-  if (binding.session.model !== situation.wanted.model) {
-    return { kind: situation.live?.switchesModel ? "delta" : "reattach", reason: "model_changed" };
+  if (binding.session.model !== input.wanted.model) {
+    return { kind: input.live?.switchesModel ? "delta" : "reattach", reason: "model_changed" };
   }
-  if (situation.live) return { kind: "delta", reason: "prefix_matched" };
+  if (input.live) return { kind: "delta", reason: "prefix_matched" };
   // Every orderly close records a cause, so only the server's death leaves none.
   return reattach(binding.closeCause ?? "server_restarted");
 }
 
-function whyTranscriptIsUnusable(bound: BoundSession, { wanted, transcript }: Situation): Reason | null {
+function whyTranscriptIsUnusable(bound: BoundSession, { wanted, transcript }: PlanInput): Reason | null {
   if (!bound.confirmed) return "session_unconfirmed";
   if (bound.configFolder !== wanted.configFolder) return "account_changed";
   if (bound.folder !== wanted.folder) return "folder_changed";

@@ -1,4 +1,4 @@
-import { digest } from "../chat/digest.ts";
+import { digest } from "../base/digest.ts";
 import {
   type Block,
   type FileBlock,

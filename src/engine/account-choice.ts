@@ -1,4 +1,4 @@
-import { digest } from "../chat/digest.ts";
+import { digest } from "../base/digest.ts";
 import { limits } from "../chat/limits.ts";
 import type { Failure, FailureKind } from "../runtimes/failure.ts";
 import type { Account } from "../runtimes/runtime.ts";

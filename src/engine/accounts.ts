@@ -43,7 +43,7 @@ export class Accounts {
       const last = (await readAccountBlocks(db)).find((block) => block.account === account.name);
       await saveAccountBlock(db, nextBlock(account, failure, last, Date.now()));
     };
-    return this.store.write(save, { patient: true });
+    return this.store.write(save, { retryTransient: true });
   }
 
   /** Ends the run of blocks. One that another chat earned while this turn ran stays. */
@@ -54,7 +54,7 @@ export class Accounts {
 
   async unblock(name: string): Promise<void> {
     this.find(name);
-    await this.store.write(({ db }) => deleteAccountBlock(db, name), { patient: true });
+    await this.store.write(({ db }) => deleteAccountBlock(db, name), { retryTransient: true });
     this.lookAgain();
   }
 

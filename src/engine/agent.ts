@@ -1,11 +1,11 @@
 import { setImmediate } from "node:timers/promises";
+import { SerialQueue } from "../base/serial-queue.ts";
 import type { ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
 import type { BoundSession } from "../chat/binding.ts";
 import type { Entry, NewEntry } from "../chat/entry.ts";
 import type { Background, Task } from "../chat/event.ts";
 import { type Message, textMessage } from "../chat/message.ts";
 import { type Model, withoutDate } from "../chat/model.ts";
-import { OneAtATime } from "../chat/one-at-a-time.ts";
 import { messageOf } from "../chat/problem.ts";
 import type { Reason } from "../chat/reasons.ts";
 import type { Prompt, TurnError } from "../chat/turn.ts";
@@ -26,7 +26,7 @@ import { completePrompt } from "./prompt-files.ts";
 import type { Services } from "./services.ts";
 import { SteeringFiles } from "./steering-files.ts";
 import { ToolCalls, type ToolListener } from "./tool-calls.ts";
-import { hasMoved, readTurnSetting, type Terms } from "./turn-terms.ts";
+import { hasMoved, readTurnContext, type Terms } from "./turn-terms.ts";
 
 type Rules = Omit<TurnSettings, "model">;
 
@@ -62,7 +62,7 @@ export class Agent {
   wasServed = false;
   private rules: Rules | null = null;
   /** Or settings that were read earlier could be applied after those that narrow them. */
-  private readonly applying = new OneAtATime();
+  private readonly applying = new SerialQueue();
   private listener: Listener | null = null;
   /** The model that answers in place of the turn's own, as when a skill names one. */
   private otherModel: string | null = null;
@@ -108,7 +108,7 @@ export class Agent {
       summarise: (extent, signal) => this.handled.then(() => this.listener?.summarise(extent, signal) ?? false),
     };
     this.session = await start(host);
-    this.bound = { ...this.bound, mark: this.session.written.mark };
+    this.bound = { ...this.bound, transcriptHash: this.session.written.transcriptHash };
     return this.session.written;
   }
 
@@ -121,8 +121,8 @@ export class Agent {
     this.steering = new SteeringFiles(
       async (prompt) => {
         const { store, catalog } = this.services;
-        const setting = await readTurnSetting(store.db, this.terms);
-        return completePrompt(this.services, setting, catalog.describe(this.bound.model), prompt);
+        const context = await readTurnContext(store.db, this.terms);
+        return completePrompt(this.services, context, catalog.describe(this.bound.model), prompt);
       },
       (prompt) => this.listener === listener && this.session?.steer(prompt),
     );
@@ -142,11 +142,11 @@ export class Agent {
   /** Hands the session its turn's present permissions and rules. False if it cannot take them. */
   applySettings(): Promise<boolean> {
     return this.applying.run(async () => {
-      const setting = await readTurnSetting(this.services.store.db, this.terms);
-      const { allowRules, denyRules } = setting.project;
+      const context = await readTurnContext(this.services.store.db, this.terms);
+      const { allowRules, denyRules } = context.project;
       // The project that it works in may have been erased since, and its rules with it.
-      const kept = hasMoved(this.terms, setting) ? (this.rules?.denyRules ?? []) : [];
-      this.rules = { permissions: setting.permissions, allowRules, denyRules: [...new Set([...kept, ...denyRules])] };
+      const kept = hasMoved(this.terms, context) ? (this.rules?.denyRules ?? []) : [];
+      this.rules = { permissions: context.permissions, allowRules, denyRules: [...new Set([...kept, ...denyRules])] };
       const model = this.services.catalog.describe(this.bound.model);
       return (await this.session?.apply({ model, ...this.rules })) ?? true;
     });
@@ -172,7 +172,7 @@ export class Agent {
   }
 
   private read<T>(read: (db: Database) => Promise<T>): Promise<T> {
-    return this.services.store.readPatiently(this.lease, read);
+    return this.services.store.readRetrying(this.lease, read);
   }
 
   saveBinding(db: Database, changes: Partial<BoundSession>): Promise<void> {
@@ -202,7 +202,7 @@ export class Agent {
   }
 
   private write(work: (transaction: Transaction) => Promise<void>): Promise<void> {
-    return this.services.store.write(work, { lease: this.lease, patient: true });
+    return this.services.store.write(work, { lease: this.lease, retryTransient: true });
   }
 
   private releaseWake(): void {
@@ -265,7 +265,7 @@ export class Agent {
       case "records":
         // Lets the text that came with them reach clients first.
         await setImmediate();
-        return this.record(this.steering?.withNotices(event.entries) ?? event.entries, event.mark);
+        return this.record(this.steering?.withNotices(event.entries) ?? event.entries, event.transcriptHash);
       case "background":
         this.background = event;
         this.services.store.publish(this.lease.chatId, event);
@@ -330,7 +330,7 @@ export class Agent {
     if (replaced.sessionId !== sessionId) await this.runtime.forget(replaced);
   }
 
-  private async record(entries: NewEntry[], mark: string): Promise<void> {
+  private async record(entries: NewEntry[], transcriptHash: string): Promise<void> {
     const progress = this.listener?.progress;
     const turn = { id: this.turnId, chatId: this.lease.chatId };
     // Only with a reply, since an attempt that has none may be made again on the turn's own model.
@@ -340,7 +340,10 @@ export class Agent {
         const added = await addToLog(transaction, turn, additions);
         // With the entries, or a crash would find their text in the drafts as well.
         if (progress) await updateOpenTurn(transaction.db, turn.id, { ...progress.columns(), ...(model && { model }) });
-        await this.saveBinding(transaction.db, { mark, headId: this.bound.headId && (added.at(-1)?.id ?? null) });
+        await this.saveBinding(transaction.db, {
+          transcriptHash,
+          headId: this.bound.headId && (added.at(-1)?.id ?? null),
+        });
       });
     await (progress ? progress.settle(entries, save) : save(entries));
   }

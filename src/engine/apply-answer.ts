@@ -8,9 +8,9 @@ import { insertPrompt } from "../store/prompts.ts";
 import type { Transaction } from "../store/store.ts";
 import { insertTurn, readTurnRow } from "../store/turns.ts";
 import { announceTurn, changeTurn } from "./log.ts";
-import { readSetting, type Setting } from "./setting.ts";
+import { type ChatContext, readChatContext } from "./setting.ts";
 import { applyTrustAnswer } from "./trust.ts";
-import { findOrigin, readTurnSetting } from "./turn-terms.ts";
+import { findOrigin, readTurnContext } from "./turn-terms.ts";
 
 /** Stores what an answer changes beyond its own request. */
 export async function applyAnswer(
@@ -49,9 +49,9 @@ async function storeNote(transaction: Transaction, turnId: string, note: string)
 async function endPlanMode(transaction: Transaction, turnId: string): Promise<void> {
   const { db, emit } = transaction;
   const { chatId, permissions: own } = await readTurnRow(db, turnId);
-  const ofTurn = async (): Promise<Setting> => readTurnSetting(db, await readTurnRow(db, turnId));
+  const ofTurn = async (): Promise<ChatContext> => readTurnContext(db, await readTurnRow(db, turnId));
   if (own === "plan") await changeTurn(transaction, turnId, { permissions: "ask" });
-  const { project, permissions: ofChat } = await readSetting(db, chatId);
+  const { project, permissions: ofChat } = await readChatContext(db, chatId);
   if (ofChat !== "plan" && (await ofTurn()).permissions !== "plan") return;
 
   await updateChat(db, chatId, { permissions: null });

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
+import deferred from "p-defer";
 import type { Approval, ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
-import { deferred } from "../chat/deferred.ts";
 import { Problem } from "../chat/problem.ts";
 import { insertApproval, readApproval, settleApproval } from "../store/approvals.ts";
 import type { Lease } from "../store/leases.ts";
@@ -34,10 +34,10 @@ export class Approvals {
     signal.addEventListener("abort", withdraw);
     try {
       const approval: Approval = { id, chatId, turnId, status: "pending", request, answer: null, createdAt: now() };
-      await store.write((transaction) => insertApproval(transaction, approval), { lease, patient: true });
+      await store.write((transaction) => insertApproval(transaction, approval), { lease, retryTransient: true });
       const answer = signal.aborted ? null : await settled;
       if (answer) return answer;
-      await store.write((transaction) => settleApproval(transaction, id, null), { lease, patient: true });
+      await store.write((transaction) => settleApproval(transaction, id, null), { lease, retryTransient: true });
       return { decision: "deny", reason: "The turn ended before an answer came." };
     } finally {
       signal.removeEventListener("abort", withdraw);

@@ -1,12 +1,12 @@
 import { isUtf8 } from "node:buffer";
-import { formatBytes } from "../chat/amounts.ts";
-import { decodeOrRefuse, decodeText } from "../chat/decoding.ts";
 import { limits } from "../chat/limits.ts";
 import type { FileBlock } from "../chat/message.ts";
 import { Problem } from "../chat/problem.ts";
 import type { NewTurn } from "../chat/turn.ts";
 import { readFile, saveFile } from "../store/files.ts";
 import type { Database } from "../store/schema/tables.ts";
+import { decodeOrRefuse, decodeText } from "../text/decoding.ts";
+import { formatBytes } from "../wording/amounts.ts";
 import type { Core } from "./core.ts";
 
 const signatures: Record<string, RegExp> = {

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
+import deferred from "p-defer";
 import { type Binding, type BoundSession, sessionOf } from "../chat/binding.ts";
-import { deferred } from "../chat/deferred.ts";
 import type { Model } from "../chat/model.ts";
 import type { Reason } from "../chat/reasons.ts";
 import type { Prompt } from "../chat/turn.ts";
-import { type Plan, plan as planFor, type Situation } from "../continuity/planner.ts";
+import { type Plan, type PlanInput, plan as planFor } from "../continuity/planner.ts";
 import type { Account, Runtime } from "../runtimes/runtime.ts";
 import type { Untrusted } from "../runtimes/untrusted.ts";
 import { deleteBindings, saveBinding } from "../store/bindings.ts";
@@ -17,7 +17,7 @@ import { settingsDigestOf } from "./cache-miss.ts";
 import { readForecast } from "./forecast.ts";
 import { completePrompt } from "./prompt-files.ts";
 import type { Run } from "./run.ts";
-import type { Setting } from "./setting.ts";
+import type { ChatContext } from "./setting.ts";
 import type { Standby } from "./standby.ts";
 import { startTurn } from "./turn-start.ts";
 import { termsIn } from "./turn-terms.ts";
@@ -27,7 +27,7 @@ export interface Venue {
   model: Model;
   runtime: Runtime;
   account: Account | null;
-  setting: Setting;
+  context: ChatContext;
   /** Absent where the folder is trusted. */
   untrusted?: Untrusted;
 }
@@ -38,7 +38,7 @@ export interface Attempt {
   plan: Plan;
   prompt: Prompt;
   bound: BoundSession;
-  situation: Situation;
+  input: PlanInput;
   /** The process that was started ahead for it. */
   standby: Standby | null;
   before: { binding: Binding | null; chatCause: string | null; headId: string | null };
@@ -51,17 +51,17 @@ export interface Attempt {
 export async function beginAttempt(
   run: Run,
   venue: Venue,
-  rejected: Situation["rejected"],
+  rejected: PlanInput["rejected"],
   waiting: Standby | null,
 ): Promise<Attempt | null> {
   const { slot, services } = run;
   if (slot.agent?.hasExited) await slot.closeAgent("query_failed");
   if (slot.agent && slot.agent.runtime !== venue.runtime) await slot.closeAgent("model_selected");
   const request = { venue, turn: run.turn, agent: slot.agent, standby: waiting, rejected };
-  const { situation, leadIn } = await readForecast(services, request);
+  const { input, leadIn } = await readForecast(services, request);
   const standby = (await waiting?.keep()) ?? null;
-  let plan = planFor(situation);
-  const terms = { ...termsIn(venue.setting, run.turn), startPermissions: venue.setting.permissions };
+  let plan = planFor(input);
+  const terms = { ...termsIn(venue.context, run.turn), startPermissions: venue.context.permissions };
   // An agent that is about to be replaced may still be at work in the background, under its own turn's terms.
   if (slot.agent && plan.kind === "delta") slot.agent.terms = { ...run.turn, ...terms };
   if (plan.kind === "delta" && !(await unlessStopped(run.signal, slot.agent?.continueOn(venue.model)))) {
@@ -76,12 +76,12 @@ export async function beginAttempt(
 
   const typed = run.turn.startedAt ? [] : await readPrompts(services.store.db, run.turn.id);
   const completed = await Promise.all(
-    typed.map((prompt) => completePrompt(services, venue.setting, venue.model, prompt)),
+    typed.map((prompt) => completePrompt(services, venue.context, venue.model, prompt)),
   );
 
   const stored = await run.write(async (transaction) => {
     const { db } = transaction;
-    const { wanted } = situation;
+    const { wanted } = input;
     const columns = {
       ...plan,
       ...terms,
@@ -92,7 +92,7 @@ export async function beginAttempt(
     const started = await startTurn(
       transaction,
       run.turn,
-      venue.setting.project.instructions,
+      venue.context.project.instructions,
       columns,
       leadIn,
       completed,
@@ -101,7 +101,7 @@ export async function beginAttempt(
     if (!started || !prompt) return null;
     // As it is now: the agent that was just closed may have added its last records.
     const binding = started.bindings.get(venue.runtime.id) ?? null;
-    const bound = standby?.bound ?? sessionFor(plan, { ...situation, binding });
+    const bound = standby?.bound ?? sessionFor(plan, { ...input, binding });
     await bind(db, venue, binding, bound);
     const before = { binding, chatCause: started.chat.cause, headId: started.chat.headId };
     return { started: started.turn, prompt, bound, before };
@@ -110,7 +110,7 @@ export async function beginAttempt(
   const { started, ...attempt } = stored;
   run.turn = started;
   if (slot.agent) slot.agent.bound = attempt.bound;
-  return { venue, plan, situation, standby, ...attempt };
+  return { venue, plan, input, standby, ...attempt };
 }
 
 /** A switch of model asks the API, which may stall. */
@@ -122,20 +122,20 @@ async function unlessStopped<T>(signal: AbortSignal, work: Promise<T> | undefine
 }
 
 /** The bound session where the plan goes on with it, or else a new one. */
-export function sessionFor({ kind }: Plan, { binding, wanted }: Situation): BoundSession {
+export function sessionFor({ kind }: Plan, { binding, wanted }: PlanInput): BoundSession {
   const resumed = kind === "delta" || kind === "reattach" ? sessionOf(binding) : null;
-  return { sessionId: randomUUID(), confirmed: false, mark: "", ...resumed, ...wanted, headId: null };
+  return { sessionId: randomUUID(), confirmed: false, transcriptHash: "", ...resumed, ...wanted, headId: null };
 }
 
 async function bind(
   db: Database,
-  { runtime, setting }: Venue,
+  { runtime, context }: Venue,
   binding: Binding | null,
   bound: BoundSession,
 ): Promise<void> {
-  const chatId = setting.chat.id;
+  const chatId = context.chat.id;
   if (!bound.confirmed) await rememberSession(db, chatId, runtime.id, bound);
-  if (setting.continuity) {
+  if (context.continuity) {
     const earlier = binding ?? { account: null, branchCause: null, awayCause: null, closeCause: null };
     await saveBinding(db, chatId, runtime.id, { ...earlier, session: bound });
   } else {

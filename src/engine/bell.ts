@@ -1,8 +1,8 @@
-import { deferred } from "../chat/deferred.ts";
+import deferred from "p-defer";
 
 /** Wakes a reader when there is news, or when its signal aborts. */
 export class Bell {
-  private ringing = deferred();
+  private ringing = deferred<void>();
   readonly ring = (): void => this.ringing.resolve();
 
   constructor(private readonly signal: AbortSignal) {
@@ -11,7 +11,7 @@ export class Bell {
 
   async wait(): Promise<void> {
     if (!this.signal.aborted) await this.ringing.promise;
-    this.ringing = deferred();
+    this.ringing = deferred<void>();
   }
 
   close(): void {

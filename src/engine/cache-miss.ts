@@ -1,5 +1,5 @@
+import { digest } from "../base/digest.ts";
 import type { SessionSetup } from "../chat/binding.ts";
-import { digest } from "../chat/digest.ts";
 import { limits } from "../chat/limits.ts";
 import type { Message } from "../chat/message.ts";
 import { splitModelId, withoutDate } from "../chat/model.ts";

@@ -4,11 +4,11 @@ import { splitModelId } from "../chat/model.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { Label } from "../chat/project.ts";
 import type { Catalog } from "./catalog.ts";
-import type { Setting } from "./setting.ts";
+import type { ChatContext } from "./setting.ts";
 
 /** A command that sets one of the chat's own settings, on every runtime and without a model. */
 export interface ChatCommand extends Command {
-  decide(argument: string, setting: Setting, catalog: Catalog): { changes: ChatChanges; reply: string };
+  decide(argument: string, context: ChatContext, catalog: Catalog): { changes: ChatChanges; reply: string };
 }
 
 export const chatCommands: ChatCommand[] = [
@@ -16,9 +16,9 @@ export const chatCommands: ChatCommand[] = [
     name: "model",
     description: "Choose this chat's model",
     argumentHint: "<model>",
-    decide(argument, setting, catalog) {
-      if (!argument) return { changes: {}, reply: `The model is ${setting.chat.model}.` };
-      const model = modelNamed(argument, setting, catalog);
+    decide(argument, context, catalog) {
+      if (!argument) return { changes: {}, reply: `The model is ${context.chat.model}.` };
+      const model = modelNamed(argument, context, catalog);
       return { changes: { model }, reply: `The model is now ${model}.` };
     },
   },
@@ -49,7 +49,7 @@ export const chatCommands: ChatCommand[] = [
 ];
 
 /** Takes an id, a name without its provider, or a word of one such as `opus`. The chat's own provider comes first. */
-function modelNamed(argument: string, { chat, project }: Setting, catalog: Catalog): string {
+function modelNamed(argument: string, { chat, project }: ChatContext, catalog: Catalog): string {
   const wanted = argument.toLowerCase();
   if (wanted === "default") return project.model ?? catalog.defaultModel();
   const { provider } = splitModelId(chat.model);

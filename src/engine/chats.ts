@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Updateable } from "kysely";
+import { withoutUndefined } from "../base/without-undefined.ts";
 import { type Chat, ChatChanges } from "../chat/chat.ts";
-import { given } from "../chat/given.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { type ChatRow, insertChat, readChat, readChatRow, updateChat } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
@@ -90,7 +90,7 @@ export function columnsOf({ catalog, accounts }: Core, input: ChatChanges): Upda
   const changes = parse(ChatChanges, input);
   if (changes.model !== undefined) catalog.find(changes.model);
   if (changes.account) accounts.find(changes.account);
-  const fields = Object.entries(given(changes));
+  const fields = Object.entries(withoutUndefined(changes));
   const columns = Object.fromEntries(fields.map(([key, value]) => [key, typeof value === "boolean" ? +value : value]));
   return changes.title === undefined ? columns : { ...columns, titledByUser: Number(changes.title !== null) };
 }

@@ -3,7 +3,7 @@ import { Problem } from "../chat/problem.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
 import { type ChatCommand, chatCommands } from "./chat-commands.ts";
 import type { Services } from "./services.ts";
-import { readSetting, type Setting, sandboxOf } from "./setting.ts";
+import { type ChatContext, readChatContext, sandboxOf } from "./setting.ts";
 import { checkTrust } from "./trust.ts";
 
 /** What people type in an agent's terminal and cannot work in a chat, with what to do in its place. */
@@ -41,8 +41,8 @@ const remedies: [names: string, remedy: string][] = [
 
 /** The menu of a chat. A user's own command takes the place of one of ours with its name. */
 export async function listCommands(services: Services, chatId: string): Promise<Command[]> {
-  const setting = await readSetting(services.store.db, chatId);
-  const offered = await commandsOn(services.catalog.find(setting.chat.model).runtime, services, setting);
+  const context = await readChatContext(services.store.db, chatId);
+  const offered = await commandsOn(services.catalog.find(context.chat.model).runtime, services, context);
   const ours = chatCommands.filter(({ name }) => !findCommand(offered, name));
   return [...ours.map(({ decide, ...command }) => command), ...offered];
 }
@@ -58,11 +58,11 @@ export async function meaningOf(services: Services, chatId: string, name: string
   if (name.includes("/") && !name.includes(":")) return { kind: "text" };
 
   const { catalog, store } = services;
-  const setting = await readSetting(store.db, chatId);
-  const modelId = model ?? setting.chat.model;
+  const context = await readChatContext(store.db, chatId);
+  const modelId = model ?? context.chat.model;
   const find = async (runtimeOf: () => Runtime): Promise<Command | undefined> => {
     try {
-      return findCommand(await commandsOn(runtimeOf(), services, setting), name);
+      return findCommand(await commandsOn(runtimeOf(), services, context), name);
     } catch {
       // /model is the way out of a chat whose runtime is broken or gone. Any other prompt's turn reports the fault.
       return undefined;
@@ -88,7 +88,7 @@ function refusal(detail: string, remedy: string): Problem {
   return new Problem("invalid", detail, `${remedy} If it is no command, put a word before it.`);
 }
 
-async function commandsOn(runtime: Runtime, services: Services, setting: Setting): Promise<Command[]> {
-  const { untrusted } = await checkTrust(services, setting);
-  return runtime.commands(setting.folder, sandboxOf(services, setting), untrusted);
+async function commandsOn(runtime: Runtime, services: Services, context: ChatContext): Promise<Command[]> {
+  const { untrusted } = await checkTrust(services, context);
+  return runtime.commands(context.folder, sandboxOf(services, context), untrusted);
 }

@@ -1,4 +1,4 @@
-import { OneAtATime } from "../chat/one-at-a-time.ts";
+import { SerialQueue } from "../base/serial-queue.ts";
 import type { Turn } from "../chat/turn.ts";
 import type { Cluster } from "./cluster.ts";
 import { interruptRunningTurns } from "./recover.ts";
@@ -16,7 +16,7 @@ export interface Core extends Services {
 
 /** Ends the turns that this server left running when it last used the store. */
 export async function startCore(services: Services, joinCluster?: (core: Core) => Promise<Cluster>): Promise<Core> {
-  const jobs = new OneAtATime();
+  const jobs = new SerialQueue();
   const core: Core = Object.assign(services, {
     workers: new Workers(services),
     exclusively: <T>(name: string, job: () => Promise<T>) =>

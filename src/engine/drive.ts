@@ -1,8 +1,8 @@
+import deferred from "p-defer";
 import { sessionOf } from "../chat/binding.ts";
-import { deferred } from "../chat/deferred.ts";
 import { limits } from "../chat/limits.ts";
 import type { Reason } from "../chat/reasons.ts";
-import type { Plan, Situation } from "../continuity/planner.ts";
+import type { Plan, PlanInput } from "../continuity/planner.ts";
 import { FailureError, failureOf } from "../runtimes/failure.ts";
 import type { Outcome, SessionStart } from "../runtimes/runtime.ts";
 import { readEntry } from "../store/entries.ts";
@@ -44,20 +44,16 @@ export async function driveAttempt(run: Run, attempt: Attempt): Promise<Result> 
 
 async function openAgent(run: Run, attempt: Attempt): Promise<Agent> {
   const { services, slot, lease, turn, progress } = run;
-  const { venue, plan, situation, bound, prompt, standby, before } = attempt;
-  const { runtime, setting } = venue;
-  const agent = new Agent(services, lease, runtime, bound, turn.id, !setting.continuity, slot.onChange);
+  const { venue, plan, input, bound, prompt, standby, before } = attempt;
+  const { runtime, context } = venue;
+  const agent = new Agent(services, lease, runtime, bound, turn.id, !context.continuity, slot.onChange);
   agent.terms = turn;
   slot.agent = agent;
-  slot.isAtLarge = !setting.project.sandbox;
+  slot.isAtLarge = !context.project.sandbox;
   const written = await agent.open(async (host) => {
     if (standby) return standby.handOver(host);
     const isPromptLast = before.headId === prompt.id;
-    const from = sourceOf(
-      plan,
-      situation,
-      isPromptLast ? (await readEntry(services.store.db, prompt.id)).parentId : null,
-    );
+    const from = sourceOf(plan, input, isPromptLast ? (await readEntry(services.store.db, prompt.id)).parentId : null);
     return runtime.open({ ...(await startOf(services, venue)), bound, from, promptId: prompt.id, host });
   });
   // They may have been tightened while it opened.
@@ -70,9 +66,9 @@ async function openAgent(run: Run, attempt: Attempt): Promise<Agent> {
 /** What the settings decide of a session's start. */
 export async function startOf(
   services: Services,
-  { model, account, setting, untrusted }: Venue,
+  { model, account, context, untrusted }: Venue,
 ): Promise<Omit<SessionStart, "bound" | "from" | "promptId" | "host">> {
-  const { chat, project, permissions } = setting;
+  const { chat, project, permissions } = context;
   return {
     account,
     thinking: chat.thinking,
@@ -81,15 +77,15 @@ export async function startOf(
     keys: services.keys,
     ruleSources: ruleSourcesOf(services, project),
     untrusted,
-    sandbox: sandboxOf(services, setting),
-    tools: (await toolsetOf(services.hooks, setting))?.tools,
-    embedder: setting.embedder,
+    sandbox: sandboxOf(services, context),
+    tools: (await toolsetOf(services.hooks, context))?.tools,
+    clientTools: context.clientTools,
     settings: { model, permissions, allowRules: project.allowRules, denyRules: project.denyRules },
   };
 }
 
 /** Where the prompt is all that is new, and the same model has seen the rest, the log need not be read. */
-export function sourceOf({ kind }: Plan, { binding, wanted }: Situation, lastId: string | null): SessionStart["from"] {
+export function sourceOf({ kind }: Plan, { binding, wanted }: PlanInput, lastId: string | null): SessionStart["from"] {
   if (kind === "flatten") return "prose";
   const held = sessionOf(binding);
   if (kind !== "reattach" || !held?.headId || held.model !== wanted.model) return "log";

@@ -4,7 +4,7 @@ import { limits } from "../chat/limits.ts";
 import { readChatRow } from "../store/chats.ts";
 import { readEvents } from "../store/events.ts";
 import { readSavedWork } from "../store/leases.ts";
-import { mayPass } from "../store/trouble.ts";
+import { isTransient } from "../store/trouble.ts";
 import { Bell } from "./bell.ts";
 import type { Core } from "./core.ts";
 import { liveEventsOf, Shown } from "./saved-work.ts";
@@ -38,7 +38,7 @@ export async function* followChat(
     bell.ring();
   });
   const waitOutOutage = (error: unknown): Promise<Missed> => {
-    if (!mayPass(error) && !workers.isClosed) throw error;
+    if (!isTransient(error) && !workers.isClosed) throw error;
     return delay(workers.isClosed ? 0 : limits.storeRetryMs, { stored: [] });
   };
   try {

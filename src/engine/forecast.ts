@@ -1,5 +1,5 @@
-import { digest } from "../chat/digest.ts";
-import type { Situation } from "../continuity/planner.ts";
+import { digest } from "../base/digest.ts";
+import type { PlanInput } from "../continuity/planner.ts";
 import type { TurnRow } from "../store/turns.ts";
 import type { Agent } from "./agent.ts";
 import type { Venue } from "./attempt.ts";
@@ -11,7 +11,7 @@ import type { Standby } from "./standby.ts";
 /** All that decides how an attempt starts. */
 export interface Forecast {
   venue: Venue;
-  situation: Situation;
+  input: PlanInput;
   leadIn: LeadIn;
 }
 
@@ -21,7 +21,7 @@ interface Request {
   standby: Standby | null;
   /** Absent for a turn that has yet to be sent. */
   turn?: Pick<TurnRow, "model" | "startedAt" | "baseId">;
-  rejected?: Situation["rejected"];
+  rejected?: PlanInput["rejected"];
 }
 
 /**
@@ -33,21 +33,21 @@ export async function readForecast(services: Services, request: Request): Promis
   const { turn = { model: venue.model.id, startedAt: null, baseId: null } } = request;
   const leadIn = turn.startedAt
     ? []
-    : await readLeadIn(services.store.db, venue.setting, services.hooks, venue.untrusted);
+    : await readLeadIn(services.store.db, venue.context, services.hooks, venue.untrusted);
   const facts = { ...venue, turn, agent, rejected };
   if (standby?.isUsable) {
     const { forecast } = standby;
     // The process has read the transcript, so a long one need not be checked again.
-    const situation = await readSituation(services, { ...facts, transcript: forecast.situation.transcript });
-    const isSame = digestOf(forecast) === digestOf({ venue, situation, leadIn });
-    if (isSame && (await standby.isWhole())) return { venue, situation, leadIn: forecast.leadIn };
+    const input = await readSituation(services, { ...facts, transcript: forecast.input.transcript });
+    const isSame = digestOf(forecast) === digestOf({ venue, input, leadIn });
+    if (isSame && (await standby.isWhole())) return { venue, input, leadIn: forecast.leadIn };
   }
   await standby?.closeAgent();
-  return { venue, situation: await readSituation(services, facts), leadIn };
+  return { venue, input: await readSituation(services, facts), leadIn };
 }
 
-function digestOf({ venue: { setting }, situation, leadIn }: Forecast): string {
-  const { chat, project, permissions } = setting;
+function digestOf({ venue: { context }, input, leadIn }: Forecast): string {
+  const { chat, project, permissions } = context;
   const messages = leadIn.map(({ message }) => message);
-  return digest(situation, chat.headId, messages, project.id, permissions, project.allowRules, project.denyRules);
+  return digest(input, chat.headId, messages, project.id, permissions, project.allowRules, project.denyRules);
 }

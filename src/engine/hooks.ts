@@ -1,8 +1,8 @@
 import type { TurnError } from "../chat/turn.ts";
-import type { HostTool } from "../runtimes/host-tools.ts";
 import type { ChangingCall } from "../runtimes/runtime.ts";
+import type { ServerTool } from "../runtimes/server-tools.ts";
 import type { TurnRow } from "../store/turns.ts";
-import type { Setting } from "./setting.ts";
+import type { ChatContext } from "./setting.ts";
 
 export interface HookedTurn {
   id: string;
@@ -19,7 +19,7 @@ export interface HookedTurn {
 }
 
 interface Toolset {
-  tools: readonly HostTool[];
+  tools: readonly ServerTool[];
   /** Differs whenever what the model is told of the tools does. */
   digest: string;
 }
@@ -29,15 +29,15 @@ export interface TurnHook {
   /** True keeps the chat's turns queued. Wake its worker once that changes. */
   holdsQueue?(chatId: string): boolean;
   /** Gives the setting that a turn is to run in, where that is not its chat's. A `Problem` fails the turn. */
-  settingFor?(setting: Setting, turn: TurnRow): Setting;
+  contextFor?(context: ChatContext, turn: TurnRow): ChatContext;
   /** Before each attempt, and so in the way of the first token. A `Problem` fails the turn with its cause. */
-  beforeAttempt?(setting: Setting, turn: HookedTurn): Promise<void>;
+  beforeAttempt?(context: ChatContext, turn: HookedTurn): Promise<void>;
   /** Before a chat is lent to a terminal, whose turns pass no other hook. A `Problem` refuses it. */
-  beforeTerminal?(setting: Setting): Promise<void>;
+  beforeTerminal?(context: ChatContext): Promise<void>;
   /** What the agent is told ahead of a chat's first prompt. It joins the log, so it never changes afterwards. */
-  opening?(setting: Setting): Promise<string | null>;
+  opening?(context: ChatContext): Promise<string | null>;
   /** Tools to offer the chat's agent. Asked at every turn, so it must be quick. */
-  toolsFor?(setting: Setting): Promise<Toolset> | undefined;
+  toolsFor?(context: ChatContext): Promise<Toolset> | undefined;
   /** Once, when the turn first wants to run a tool. None runs until this has settled. */
   beforeTools?(turn: HookedTurn): Promise<void>;
   /** Before each call that could change a file, also one that a background subagent makes after the turn's end. */
@@ -50,10 +50,10 @@ export interface TurnHook {
   afterTurn?(turn: HookedTurn): Promise<void>;
 }
 
-export function settingOfTurn(hooks: readonly TurnHook[], ofChat: Setting, turn: TurnRow): Setting {
-  return hooks.reduce((setting, hook) => hook.settingFor?.(setting, turn) ?? setting, ofChat);
+export function contextOfTurn(hooks: readonly TurnHook[], ofChat: ChatContext, turn: TurnRow): ChatContext {
+  return hooks.reduce((context, hook) => hook.contextFor?.(context, turn) ?? context, ofChat);
 }
 
-export function toolsetOf(hooks: readonly TurnHook[], setting: Setting): Promise<Toolset> | undefined {
-  return setting.embedder ? undefined : hooks.find((hook) => hook.toolsFor)?.toolsFor?.(setting);
+export function toolsetOf(hooks: readonly TurnHook[], context: ChatContext): Promise<Toolset> | undefined {
+  return context.clientTools ? undefined : hooks.find((hook) => hook.toolsFor)?.toolsFor?.(context);
 }

@@ -1,6 +1,5 @@
 import { readdir } from "node:fs/promises";
 import { limits } from "../chat/limits.ts";
-import type { Mention } from "../chat/mentions.ts";
 import type { FileBlock } from "../chat/message.ts";
 import { messageOf } from "../chat/problem.ts";
 import { decide, guardsOf, type Policy } from "../runtimes/permissions/policy.ts";
@@ -9,25 +8,26 @@ import { isGuarded, locate, type Place } from "../runtimes/tools/place.ts";
 import { showLines } from "../runtimes/tools/read.ts";
 import { readStart } from "../runtimes/tools/text-file.ts";
 import { takeLines } from "../runtimes/tools/tool.ts";
+import type { Mention } from "../text/mentions.ts";
 import { binaryTypes, mediaTypeOf, storeAttachment } from "./attachments.ts";
 import type { Services } from "./services.ts";
-import { ruleSourcesOf, type Setting } from "./setting.ts";
+import { type ChatContext, ruleSourcesOf } from "./setting.ts";
 
 /** Reads and stores what a prompt's mentions name. One that names nothing is only a word, and gets no refusal. */
 export async function readMentionedFiles(
   services: Services,
-  setting: Setting,
+  context: ChatContext,
   mentions: readonly Mention[],
 ): Promise<{ files: FileBlock[]; refusals: string[] }> {
   const files: FileBlock[] = [];
   const refusals: string[] = [];
   for (const mention of mentions) {
     const path = mention.path.replace(/^~(?=\/)/, () => services.home);
-    const place = await locate(setting.folder, path).catch(() => null);
+    const place = await locate(context.folder, path).catch(() => null);
     if (!place?.exists) continue;
     try {
       if (files.length === limits.filesPerPrompt) throw new Error(`A prompt takes at most ${files.length} files.`);
-      const content = await contentOf(services, place, mention, policyThatAllows(services, setting, place));
+      const content = await contentOf(services, place, mention, policyThatAllows(services, context, place));
       files.push({ ...(await storeAttachment(services, content, mention.name)), mentioned: true });
     } catch (error) {
       refusals.push(`\`@${mention.name}\` was not attached. ${messageOf(error)}`);
@@ -37,7 +37,7 @@ export async function readMentionedFiles(
 }
 
 /** Naming a file is the owner's leave to read it, but overrides neither a deny rule nor the sandbox. Throws the cause. */
-function policyThatAllows(services: Services, { project, folder, permissions }: Setting, place: Place): Policy {
+function policyThatAllows(services: Services, { project, folder, permissions }: ChatContext, place: Place): Policy {
   if (project.sandbox && place.inFolder === null) throw new Error("It is outside the sandbox's folder.");
   const scope = { bound: { folder }, ruleSources: ruleSourcesOf(services, project) };
   const policy = readPolicy(scope, { permissions, allowRules: [], denyRules: project.denyRules });

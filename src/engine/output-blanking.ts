@@ -1,7 +1,7 @@
 import type { NewEntry } from "../chat/entry.ts";
-import { type Keys, StreamBlanker } from "../chat/keys.ts";
-import { labelsOfKeys } from "../chat/placeholders.ts";
 import type { Runtime, SessionEvent } from "../runtimes/runtime.ts";
+import { type Keys, StreamBlanker } from "../text/keys.ts";
+import { labelsOfKeys } from "../text/placeholders.ts";
 
 type Emit = (event: SessionEvent) => void;
 type Delta = Extract<SessionEvent, { type: "delta" }>;

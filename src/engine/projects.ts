@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { nameAmongFolders } from "../chat/distinct-names.ts";
-import { given } from "../chat/given.ts";
+import { oneLine, shorten } from "../base/text.ts";
+import { withoutUndefined } from "../base/without-undefined.ts";
 import { limits } from "../chat/limits.ts";
 import { atField, parse } from "../chat/problem.ts";
 import { type Project, ProjectChanges } from "../chat/project.ts";
-import { oneLine, shorten } from "../chat/text.ts";
 import { listProjects, readProject, readProjectFolders, saveProject } from "../store/projects.ts";
 import { now } from "../store/schema/tables.ts";
+import { nameAmongFolders } from "../wording/distinct-names.ts";
 import type { Core } from "./core.ts";
 import { resolveFolder } from "./folders.ts";
 import { saveTrust } from "./trust.ts";
@@ -46,7 +46,7 @@ export function createProject(core: Core, input: FolderSettings, kind: Project["
  * of their own: ignoring them would break a promise to this caller, and applying them one to that project's chats.
  */
 export function findOrCreateProject(core: Core, input: FolderSettings): Promise<Project> {
-  const { path: _, trusted, ...settings } = given(input);
+  const { path: _, trusted, ...settings } = withoutUndefined(input);
   const asked = Object.entries(trusted === false ? { ...settings, trusted } : settings);
   const fits = (project: Project): boolean =>
     asked.every(([name, value]) => isDeepStrictEqual(project[name as keyof Project], value));
@@ -95,5 +95,5 @@ export async function changeProject(core: Core, id: string, input: ProjectChange
 function checked<Changes extends ProjectChanges>({ catalog, home }: Core, changes: Changes): Changes {
   const { model, path } = changes;
   if (model) atField("model", () => catalog.find(model));
-  return given({ ...changes, path: path && atField("path", () => resolveFolder(path, home)) });
+  return withoutUndefined({ ...changes, path: path && atField("path", () => resolveFolder(path, home)) });
 }

@@ -1,9 +1,9 @@
+import { SerialQueue } from "../base/serial-queue.ts";
 import { typedCommandOf } from "../chat/command.ts";
-import { OneAtATime } from "../chat/one-at-a-time.ts";
 import { Problem } from "../chat/problem.ts";
-import { requireArgumentsInside, withoutMentions } from "../chat/quoting.ts";
 import type { TurnTerms } from "../chat/starter.ts";
 import type { NewTurn } from "../chat/turn.ts";
+import { requireArgumentsInside, withoutMentions } from "../text/quoting.ts";
 import type { ChatCommand } from "./chat-commands.ts";
 import { meaningOf } from "./commands.ts";
 import type { Services } from "./services.ts";
@@ -14,7 +14,7 @@ export type CheckedPrompt =
 type Words = Pick<NewTurn, "text" | "model">;
 
 /** A command takes longer to check than a plain prompt, which must not overtake it. */
-const checks = new OneAtATime();
+const checks = new SerialQueue();
 
 /** The one check of all words that enter a chat. It gives them as they are to be stored, or refuses them. */
 export function checkPrompt(

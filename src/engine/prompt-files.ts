@@ -1,13 +1,13 @@
-import { mentionsIn } from "../chat/mentions.ts";
 import { filesOf, type Message, textMessage } from "../chat/message.ts";
 import type { Model } from "../chat/model.ts";
 import type { Prompt } from "../chat/turn.ts";
-import { describeUnreadable } from "../chat/unreadable-files.ts";
 import { commandOf } from "../continuity/context.ts";
 import { readEntry } from "../store/entries.ts";
 import type { Database } from "../store/schema/tables.ts";
+import { mentionsIn } from "../text/mentions.ts";
+import { describeUnreadable } from "../wording/unreadable-files.ts";
 import type { Services } from "./services.ts";
-import type { Setting } from "./setting.ts";
+import type { ChatContext } from "./setting.ts";
 
 /** A prompt as it joins the log: with the files that it mentions, and a notice of each that the model does not get. */
 export interface CompletedPrompt {
@@ -22,17 +22,17 @@ export function involvesFiles({ text, files }: Prompt): boolean {
 /** The files are read once and kept, so that a later change to them does not change the cached history. */
 export async function completePrompt(
   services: Services,
-  setting: Setting,
+  context: ChatContext,
   model: Model,
   typed: Prompt,
 ): Promise<CompletedPrompt> {
   // A host compares its own messages with the log's.
-  if (setting.embedder || commandOf(typed.text)) return { prompt: typed, notices: [] };
+  if (context.clientTools || commandOf(typed.text)) return { prompt: typed, notices: [] };
   const mentions = mentionsIn(typed.text);
   const { files, refusals } =
     mentions.length === 0
       ? { files: [], refusals: [] }
-      : await (await import("./mentioned-files.ts")).readMentionedFiles(services, setting, mentions);
+      : await (await import("./mentioned-files.ts")).readMentionedFiles(services, context, mentions);
   // A prompt that is read back from the log has the copies of its first run.
   const prompt = { ...typed, files: [...typed.files.filter(({ mentioned }) => !mentioned), ...files] };
   const unreadable = describeUnreadable(model, prompt.files);

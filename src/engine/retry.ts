@@ -1,6 +1,6 @@
 import { limits } from "../chat/limits.ts";
 import type { Kind } from "../chat/reasons.ts";
-import type { Situation } from "../continuity/planner.ts";
+import type { PlanInput } from "../continuity/planner.ts";
 import type { Failure, FailureKind } from "../runtimes/failure.ts";
 import { blocksAccount } from "./account-choice.ts";
 
@@ -8,7 +8,7 @@ export type Retry =
   | { kind: "give_up" }
   | { kind: "again"; pauseMs: number }
   | { kind: "other_account" }
-  | { kind: "rewrite"; rejected: NonNullable<Situation["rejected"]> }
+  | { kind: "rewrite"; rejected: NonNullable<PlanInput["rejected"]> }
   | { kind: "summarise" };
 
 export interface FailedAttempt {

@@ -106,6 +106,6 @@ export class Run {
   }
 
   write<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
-    return this.services.store.write(work, { lease: this.lease, patient: true });
+    return this.services.store.write(work, { lease: this.lease, retryTransient: true });
   }
 }

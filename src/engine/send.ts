@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { digest } from "../base/digest.ts";
 import { titleFrom } from "../chat/chat.ts";
-import { digest } from "../chat/digest.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { TurnTerms } from "../chat/starter.ts";
@@ -16,7 +16,7 @@ import { announceChat, columnsOf, readLivingChat, requireLiving } from "./chats.
 import type { Core } from "./core.ts";
 import { announceTurn } from "./log.ts";
 import { checkPrompt, quoted } from "./prompt-check.ts";
-import { readSetting, sandboxOf } from "./setting.ts";
+import { readChatContext, sandboxOf } from "./setting.ts";
 
 /** The one way in. The prompt is on the disk before this resolves, and the same key never starts a second turn. */
 export async function send(
@@ -95,11 +95,11 @@ async function runChatCommand(
   { receipt, terms }: Delivery,
 ): Promise<Turn> {
   const { db } = transaction;
-  const setting = await readSetting(db, chatId);
-  requireLiving(setting.chat);
+  const context = await readChatContext(db, chatId);
+  requireLiving(context.chat);
   if (prompt.files.length > 0)
     throw new Problem("invalid", `/${command.name} takes no attachment.`, "Send the files with the next prompt.");
-  const { changes, reply } = command.decide(argument, setting, core.catalog);
+  const { changes, reply } = command.decide(argument, context, core.catalog);
   await updateChat(db, chatId, { id: chatId, ...columnsOf(core, changes) });
   const { model } = await announceChat(transaction, chatId);
   const outcome = { status: "done", reply: JSON.stringify(reply), endedAt: now() } as const;
@@ -117,11 +117,11 @@ export async function storePrompt(
   { model: chosen, steer, receipt, terms }: Delivery,
 ): Promise<Turn> {
   const { db } = transaction;
-  const setting = await readSetting(db, chatId);
-  const chat = requireLiving(setting.chat);
+  const context = await readChatContext(db, chatId);
+  const chat = requireLiving(context.chat);
   const model = core.catalog.resolve(chosen ?? chat.model).model.id;
   // Refuses a turn whose sandbox cannot be made.
-  sandboxOf(core, setting);
+  sandboxOf(core, context);
   if ((await countQueuedTurns(db, chatId)) >= limits.queuedTurnsPerChat) {
     const detail = `This chat already has ${limits.queuedTurnsPerChat} queued turns, which is the limit.`;
     throw new Problem("too_many", detail, "Wait for some to run, or cancel them.");
@@ -131,7 +131,7 @@ export async function storePrompt(
   const [running] = mayJoin ? await readTurnRows(db, { status: "running", chatId }) : [];
   const canJoin = running?.origin === "user" && running.model === (chosen ?? running.model);
   const { untrusted, ...stored } = terms ?? {};
-  const bounds = { ...termColumns(stored), beganIn: chat.projectId, chatPermissions: setting.permissions };
+  const bounds = { ...termColumns(stored), beganIn: chat.projectId, chatPermissions: context.permissions };
   const turn = canJoin ? running : await insertTurn(db, { chatId, status: "queued", model, ...bounds });
   await insertPrompt(db, turn, prompt, receipt);
   await noteActivity(transaction, chat, prompt);

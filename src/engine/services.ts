@@ -1,7 +1,7 @@
-import type { Keys } from "../chat/keys.ts";
 import type { RuleSources } from "../runtimes/runtime.ts";
 import type { Sandbox } from "../runtimes/sandbox.ts";
 import type { Store } from "../store/store.ts";
+import type { Keys } from "../text/keys.ts";
 import type { Accounts } from "./accounts.ts";
 import type { Approvals } from "./approvals.ts";
 import type { Catalog } from "./catalog.ts";

@@ -1,5 +1,5 @@
 import type { Permissions, Project } from "../chat/project.ts";
-import type { Embedder } from "../runtimes/embedder.ts";
+import type { ClientTools } from "../runtimes/client-tools.ts";
 import type { RuleSources } from "../runtimes/runtime.ts";
 import type { Sandbox } from "../runtimes/sandbox.ts";
 import { type ChatRow, readChatRow } from "../store/chats.ts";
@@ -9,7 +9,7 @@ import { workingFolderOf } from "./folders.ts";
 import type { Services } from "./services.ts";
 
 /** A chat in its project, with the chat's choices laid over the project's. `turn-terms.ts` gives that of a turn. */
-export interface Setting {
+export interface ChatContext {
   chat: ChatRow;
   project: Project;
   /** Where the agent works: in the chat's worktree, or else in the project's folder or its stand-in. */
@@ -17,10 +17,10 @@ export interface Setting {
   permissions: Permissions;
   continuity: boolean;
   /** The program that started the turn, if it runs tools itself. */
-  embedder?: Embedder;
+  clientTools?: ClientTools;
 }
 
-export async function readSetting(db: Database, chatId: string): Promise<Setting> {
+export async function readChatContext(db: Database, chatId: string): Promise<ChatContext> {
   const chat = await readChatRow(db, chatId);
   const project = await readProject(db, chat.projectId);
   const folder = chat.worktree ?? workingFolderOf(project);
@@ -31,7 +31,7 @@ export async function readSetting(db: Database, chatId: string): Promise<Setting
 /** Throws a `Problem` if the project asks for a sandbox and none can be made. A worktree needs its repository. */
 export function sandboxOf(
   { newSandbox }: Services,
-  { project, folder }: Pick<Setting, "project" | "folder">,
+  { project, folder }: Pick<ChatContext, "project" | "folder">,
 ): Sandbox | undefined {
   return project.sandbox ? newSandbox(folder, workingFolderOf(project)) : undefined;
 }

@@ -1,9 +1,9 @@
+import { digest } from "../base/digest.ts";
+import { sortKeys } from "../base/sort-keys.ts";
 import { sessionOf } from "../chat/binding.ts";
-import { digest } from "../chat/digest.ts";
 import { splitModelId } from "../chat/model.ts";
 import { toReason } from "../chat/reasons.ts";
-import { sortKeys } from "../chat/sort-keys.ts";
-import { type Plan, plan, type Situation } from "../continuity/planner.ts";
+import { type Plan, type PlanInput, plan } from "../continuity/planner.ts";
 import type { Account, Runtime } from "../runtimes/runtime.ts";
 import type { Untrusted } from "../runtimes/untrusted.ts";
 import { readBindings } from "../store/bindings.ts";
@@ -14,27 +14,27 @@ import type { TurnRow } from "../store/turns.ts";
 import type { Agent } from "./agent.ts";
 import { toolsetOf } from "./hooks.ts";
 import type { Services } from "./services.ts";
-import { readSetting, ruleSourcesOf, type Setting } from "./setting.ts";
+import { type ChatContext, readChatContext, ruleSourcesOf } from "./setting.ts";
 import { checkTrust } from "./trust.ts";
 
 interface Request {
   turn: Pick<TurnRow, "model" | "startedAt" | "baseId">;
-  setting: Setting;
+  context: ChatContext;
   runtime: Runtime;
   account: Pick<Account, "name" | "configFolder"> | null;
   /** The chat's live agent, of whichever runtime. */
   agent: Agent | null;
-  rejected: Situation["rejected"];
+  rejected: PlanInput["rejected"];
   untrusted?: Untrusted;
   /** Where it is known already. */
-  transcript?: Situation["transcript"];
+  transcript?: PlanInput["transcript"];
 }
 
 /** Gathers what the planner needs, from a few rows and the transcript file. */
-export async function readSituation(services: Services, request: Request): Promise<Situation> {
+export async function readSituation(services: Services, request: Request): Promise<PlanInput> {
   const { store, serverId, hooks } = services;
-  const { turn, setting, runtime, account, agent, rejected, untrusted } = request;
-  const { chat, project, folder, continuity } = setting;
+  const { turn, context, runtime, account, agent, rejected, untrusted } = request;
+  const { chat, project, folder, continuity } = context;
   const bindings = await readBindings(store.db, chat.id);
   const binding = bindings.get(runtime.id) ?? null;
   const bound = sessionOf(binding);
@@ -44,8 +44,8 @@ export async function readSituation(services: Services, request: Request): Promi
     readFile: (hash: string) => readFile(store.db, hash),
   };
   const rules = { ruleSources: ruleSourcesOf(services, project), denyRules: project.denyRules };
-  const digests = withEmbedder(await runtime.digests(folder, project.mcpServers, rules), setting);
-  const toolset = await toolsetOf(hooks, setting);
+  const digests = withClientTools(await runtime.digests(folder, project.mcpServers, rules), context);
+  const toolset = await toolsetOf(hooks, context);
   return {
     rejected,
     continuity,
@@ -74,9 +74,9 @@ export async function readSituation(services: Services, request: Request): Promi
 
 type Digests = Awaited<ReturnType<Runtime["digests"]>>;
 
-function withEmbedder(own: Digests, { embedder }: Setting): Digests {
-  if (!embedder) return own;
-  return { ...own, toolsDigest: digest(embedder.builtInTools && own.toolsDigest, sortKeys(embedder.tools)) };
+function withClientTools(own: Digests, { clientTools }: ChatContext): Digests {
+  if (!clientTools) return own;
+  return { ...own, toolsDigest: digest(clientTools.builtInTools && own.toolsDigest, sortKeys(clientTools.tools)) };
 }
 
 /** What a turn reports if it ends with no attempt. There is no plan where its provider has left the configuration. */
@@ -86,11 +86,11 @@ export async function planOfUnrunTurn(services: Services, turn: TurnRow, agent: 
   if (!runtime) return {};
   const bound = sessionOf((await readBindings(db, turn.chatId)).get(runtime.id) ?? null);
   const account = bound?.account ? { name: bound.account, configFolder: bound.configFolder } : null;
-  const setting = await readSetting(db, turn.chatId);
-  const { untrusted } = await checkTrust(services, setting);
-  const situation = await readSituation(services, {
+  const context = await readChatContext(db, turn.chatId);
+  const { untrusted } = await checkTrust(services, context);
+  const input = await readSituation(services, {
     turn,
-    setting,
+    context,
     runtime,
     account,
     agent,
@@ -98,8 +98,8 @@ export async function planOfUnrunTurn(services: Services, turn: TurnRow, agent: 
     rejected: null,
   });
   const holder = services.cluster && (await readSavedWork(db, turn.chatId))?.nodeId;
-  if (!bound || !holder || holder === services.cluster?.nodeId) return plan(situation);
+  if (!bound || !holder || holder === services.cluster?.nodeId) return plan(input);
   // It would have run on the server that holds the chat, whose disk and process this one cannot see.
-  const live = situation.binding?.closeCause ? null : { switchesModel: true };
-  return plan({ ...situation, transcript: "intact", live, wanted: { ...situation.wanted, server: bound.server } });
+  const live = input.binding?.closeCause ? null : { switchesModel: true };
+  return plan({ ...input, transcript: "intact", live, wanted: { ...input.wanted, server: bound.server } });
 }

@@ -1,5 +1,5 @@
+import deferred from "p-defer";
 import type { BoundSession } from "../chat/binding.ts";
-import { deferred } from "../chat/deferred.ts";
 import type { Entry } from "../chat/entry.ts";
 import type { Session, SessionEvent, SessionHost, SessionStart } from "../runtimes/runtime.ts";
 import { readFile } from "../store/files.ts";
@@ -37,7 +37,7 @@ export class Standby implements PoolMember {
   /** Returns at once, and opens the session when `room` has been made. */
   open(room: Promise<void>, start: Omit<SessionStart, "host">, history: () => Promise<Entry[]>): void {
     const { store, log } = this.services;
-    const { runtime, setting } = this.forecast.venue;
+    const { runtime, context } = this.forecast.venue;
     const later = this.takenOver.promise;
     const host: SessionHost = {
       emit: (event) => this.hear(event),
@@ -52,14 +52,14 @@ export class Standby implements PoolMember {
     this.opening = room
       // So that erasing the chat finds this transcript too, should the server die now.
       .then(() =>
-        store.write(({ db }) => rememberSession(db, setting.chat.id, runtime.id, this.bound), {
-          chatId: setting.chat.id,
+        store.write(({ db }) => rememberSession(db, context.chat.id, runtime.id, this.bound), {
+          chatId: context.chat.id,
         }),
       )
       .then(() => runtime.open({ ...start, host }))
       .catch((err) => {
         // The turn will meet the same fault, and report it.
-        log.info({ err, chatId: setting.chat.id }, "could not start an agent ahead of its prompt");
+        log.info({ err, chatId: context.chat.id }, "could not start an agent ahead of its prompt");
         void this.closeAgent();
         return null;
       });
@@ -69,7 +69,7 @@ export class Standby implements PoolMember {
   async isWhole(): Promise<boolean> {
     const session = await this.opening;
     if (!session || !this.isUsable) return false;
-    const bound = { ...this.bound, mark: session.written.mark };
+    const bound = { ...this.bound, transcriptHash: session.written.transcriptHash };
     const log = { history: async () => [], readFile: (hash: string) => readFile(this.services.store.db, hash) };
     return (await this.forecast.venue.runtime.inspect(bound, true, log)) === "intact";
   }
@@ -108,7 +108,7 @@ export class Standby implements PoolMember {
     if (!this.isKept && (event.type === "exited" || event.type === "woke")) void this.closeAgent();
   }
 
-  /** The transcript of a bound session stays: the next start cuts off whatever lies behind the binding's mark. */
+  /** The transcript of a bound session stays: the next start cuts off whatever lies behind the binding's hash. */
   private async end(): Promise<void> {
     await (await this.opening)?.close();
     if (this.bound.confirmed) return;
@@ -120,7 +120,7 @@ export class Standby implements PoolMember {
       await runtime.erase({ ...this.bound, sessionId });
     }
     await this.services.store.write(({ db }) => deleteSession(db, this.bound.sessionId), {
-      chatId: this.forecast.venue.setting.chat.id,
+      chatId: this.forecast.venue.context.chat.id,
     });
   }
 }

@@ -1,12 +1,12 @@
+import { SerialQueue } from "../base/serial-queue.ts";
 import type { NewEntry } from "../chat/entry.ts";
 import type { Message } from "../chat/message.ts";
-import { OneAtATime } from "../chat/one-at-a-time.ts";
 import type { Prompt } from "../chat/turn.ts";
 import { type CompletedPrompt, involvesFiles } from "./prompt-files.ts";
 
 /** Completes the prompts that steer one attempt, and keeps them in order while their files are read. */
 export class SteeringFiles {
-  private readonly reading = new OneAtATime();
+  private readonly reading = new SerialQueue();
   private readonly notices = new Map<string, Message[]>();
 
   constructor(

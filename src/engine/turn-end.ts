@@ -7,7 +7,7 @@ import { explainCacheMiss } from "./cache-miss.ts";
 import { readLeadIn } from "./lead-in.ts";
 import { endTurn } from "./log.ts";
 import type { Run } from "./run.ts";
-import { readSetting } from "./setting.ts";
+import { readChatContext } from "./setting.ts";
 import { planOfUnrunTurn } from "./situation.ts";
 import { interruption } from "./turn-errors.ts";
 import { startTurn } from "./turn-start.ts";
@@ -60,9 +60,9 @@ export async function finishTurn(run: Run, { status, reply, error, closeCause }:
 
 /** The prompt of a turn that failed before any attempt joins the log too, for the user to see why. */
 async function startLate(transaction: Transaction, turn: TurnRow): Promise<TurnRow | undefined> {
-  const setting = await readSetting(transaction.db, turn.chatId);
-  const leadIn = await readLeadIn(transaction.db, setting);
-  return (await startTurn(transaction, turn, setting.project.instructions, {}, leadIn))?.turn;
+  const context = await readChatContext(transaction.db, turn.chatId);
+  const leadIn = await readLeadIn(transaction.db, context);
+  return (await startTurn(transaction, turn, context.project.instructions, {}, leadIn))?.turn;
 }
 
 function observationOf({ id, chatId, status, continuity, usage }: Turn): object {

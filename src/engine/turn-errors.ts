@@ -1,10 +1,10 @@
-import { shellWord } from "../chat/command-hints.ts";
+import { shorten } from "../base/text.ts";
 import { messageOf, Problem } from "../chat/problem.ts";
-import { shorten } from "../chat/text.ts";
 import type { TurnError } from "../chat/turn.ts";
 import type { Failure, FailureKind } from "../runtimes/failure.ts";
 import type { AccountBlock } from "../store/account-blocks.ts";
 import { problemOfStore } from "../store/trouble.ts";
+import { shellWord } from "../wording/command-hints.ts";
 import { blocksAccount } from "./account-choice.ts";
 
 const wording: Record<FailureKind, { what: string; remedy: string }> = {

@@ -3,34 +3,34 @@ import type { ApprovalRequest } from "../chat/approval.ts";
 import { limits } from "../chat/limits.ts";
 import type { Reason } from "../chat/reasons.ts";
 import type { TurnError } from "../chat/turn.ts";
-import type { Situation } from "../continuity/planner.ts";
+import type { PlanInput } from "../continuity/planner.ts";
 import { type Failure, type FailureKind, failureOf } from "../runtimes/failure.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
 import type { AccountBlock } from "../store/account-blocks.ts";
 import { readBindings } from "../store/bindings.ts";
-import { mayPass } from "../store/trouble.ts";
+import { isTransient } from "../store/trouble.ts";
 import { readTurnRow } from "../store/turns.ts";
 import { type AccountChoice, blocksAccount } from "./account-choice.ts";
 import { type Attempt, beginAttempt, discardAttempt, keepAttempt, type Venue } from "./attempt.ts";
 import { driveAttempt } from "./drive.ts";
 import { requireFolder } from "./folders.ts";
-import { settingOfTurn } from "./hooks.ts";
+import { contextOfTurn } from "./hooks.ts";
 import { changeTurn } from "./log.ts";
 import { decideRetry } from "./retry.ts";
 import type { Run } from "./run.ts";
-import { type Setting, sandboxOf } from "./setting.ts";
+import { type ChatContext, sandboxOf } from "./setting.ts";
 import type { Standby } from "./standby.ts";
 import { summarise } from "./summarise.ts";
 import { checkTrust } from "./trust.ts";
 import { type Ending, stoppedEnding } from "./turn-end.ts";
 import { errorOfBlock, errorOfFailure, loginInSandbox, lossOfAgent } from "./turn-errors.ts";
-import { readStartSetting } from "./turn-terms.ts";
+import { readStartContext } from "./turn-terms.ts";
 
 /** Tries a prompted turn until an attempt is kept. */
 export class TurnRun {
   private readonly failures: FailureKind[] = [];
   private readonly triedAccounts = new Set<string>();
-  private rejected: Situation["rejected"] = null;
+  private rejected: PlanInput["rejected"] = null;
   private lastError: TurnError | undefined;
   private readonly standby: Standby | null;
 
@@ -49,32 +49,32 @@ export class TurnRun {
     const { store, catalog, accounts } = run.services;
     const { model, runtime } = catalog.resolve(run.turn.model);
     while (!run.signal.aborted) {
-      const ofChat = await readStartSetting(store.db, run.turn);
-      const setting = settingOfTurn(run.services.hooks, ofChat, run.turn);
-      run.slot.isAtLarge ||= !setting.project.sandbox;
+      const ofChat = await readStartContext(store.db, run.turn);
+      const context = contextOfTurn(run.services.hooks, ofChat, run.turn);
+      run.slot.isAtLarge ||= !context.project.sandbox;
       // A crash can come between trashing a chat and cancelling its queue.
-      if (setting.chat.trashedAt) return stoppedEnding(run, null);
-      for (const hook of run.services.hooks) await hook.beforeAttempt?.(setting, run.forHooks(setting.folder));
+      if (context.chat.trashedAt) return stoppedEnding(run, null);
+      for (const hook of run.services.hooks) await hook.beforeAttempt?.(context, run.forHooks(context.folder));
       if (run.signal.aborted) break;
-      requireFolder(setting.folder);
-      const sandbox = sandboxOf(run.services, setting);
-      run.slot.trustedProjectId = setting.project.trusted ? setting.project.id : null;
-      const { untrusted, request } = await checkTrust(run.services, setting);
+      requireFolder(context.folder);
+      const sandbox = sandboxOf(run.services, context);
+      run.slot.trustedProjectId = context.project.trusted ? context.project.id : null;
+      const { untrusted, request } = await checkTrust(run.services, context);
       // Only a person can answer. Anyone else's turn goes on without the folder's setup.
       if (request && run.turn.origin === "user") {
         await this.askForTrust(request);
         continue;
       }
-      const choice = runtime.capabilities.accounts ? await this.chooseAccount(setting, runtime) : null;
+      const choice = runtime.capabilities.accounts ? await this.chooseAccount(context, runtime) : null;
       if (choice?.kind === "blocked") {
-        if (!waitsFor(choice.block, setting)) return this.blocked(choice.block, runtime);
+        if (!waitsFor(choice.block, context)) return this.blocked(choice.block, runtime);
         await this.waitFor(choice.block);
         continue;
       }
       if (sandbox && choice?.account.configFolder) throw loginInSandbox(choice.account.name);
       if (!(await run.slot.claim(runtime, run.signal, this.standby))) continue;
 
-      const venue = { model, runtime, account: choice?.account ?? null, setting, untrusted };
+      const venue = { model, runtime, account: choice?.account ?? null, context, untrusted };
       const attempt = await beginAttempt(run, venue, this.rejected, this.standby);
       if (!attempt && run.signal.aborted) break;
       if (!attempt) return null;
@@ -88,7 +88,7 @@ export class TurnRun {
       if (outcome.status === "stopped") return stoppedEnding(run, closeCause);
       // The reply stands, even if the database is away just now.
       if (venue.account)
-        await accounts.succeeded(venue.account).catch((error) => mayPass(error) || Promise.reject(error));
+        await accounts.succeeded(venue.account).catch((error) => isTransient(error) || Promise.reject(error));
       return { status: "done", reply: outcome.reply, closeCause };
     }
     return run.isShuttingDown && run.turn.status === "queued" ? null : stoppedEnding(run, null);
@@ -105,7 +105,7 @@ export class TurnRun {
     run.isWaiting = false;
   }
 
-  private async chooseAccount({ chat }: Setting, runtime: Runtime): Promise<AccountChoice> {
+  private async chooseAccount({ chat }: ChatContext, runtime: Runtime): Promise<AccountChoice> {
     const { store, accounts } = this.run.services;
     const { agent } = this.run.slot;
     const isWarm = agent?.runtime === runtime && agent.wasServed;
@@ -135,7 +135,7 @@ export class TurnRun {
   /** Gives the turn's ending, or null once all is ready for another attempt. */
   private async afterFailure(attempt: Attempt, failure: Failure, closeCause: Reason): Promise<Ending | null> {
     const { run } = this;
-    const { runtime, account, setting } = attempt.venue;
+    const { runtime, account, context } = attempt.venue;
     const wasCutOff = failure.kind === "process" && run.slot.agent?.isConfirmed;
     // Its last records may show that it had done something after all.
     await run.slot.closeAgent(run.isShuttingDown ? "session_shutdown" : closeCause);
@@ -153,8 +153,8 @@ export class TurnRun {
     if (wasCutOff) return keep({ status: "interrupted", error: lossOfAgent(this.lastError), closeCause });
     if (retry.kind === "give_up") return keep(failed);
     if (retry.kind === "other_account") {
-      const choice = await this.chooseAccount(setting, runtime);
-      if (choice.kind === "blocked" && !waitsFor(choice.block, setting))
+      const choice = await this.chooseAccount(context, runtime);
+      if (choice.kind === "blocked" && !waitsFor(choice.block, context))
         return keep(this.blocked(choice.block, runtime));
     }
 
@@ -181,6 +181,6 @@ export class TurnRun {
 }
 
 /** A block with no end is never waited for. */
-function waitsFor(block: AccountBlock | undefined, { project }: Setting): boolean {
+function waitsFor(block: AccountBlock | undefined, { project }: ChatContext): boolean {
   return project.waitForLimits && block?.until !== null;
 }

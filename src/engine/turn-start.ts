@@ -1,5 +1,5 @@
+import { digest } from "../base/digest.ts";
 import type { Binding } from "../chat/binding.ts";
-import { digest } from "../chat/digest.ts";
 import { splitModelId } from "../chat/model.ts";
 import { messageOfPrompt, type Prompt } from "../chat/turn.ts";
 import { readBindings, recordTurnAway } from "../store/bindings.ts";

@@ -3,22 +3,22 @@ import type { Permissions, Project } from "../chat/project.ts";
 import type { TurnTerms } from "../chat/starter.ts";
 import { findTurnRow } from "../store/automation/activity.ts";
 import { findChild } from "../store/automation/children.ts";
-import { readPartInErrand } from "../store/automation/errands.ts";
+import { readPartInRootRun } from "../store/automation/root-runs.ts";
 import { readProject } from "../store/projects.ts";
 import type { Database } from "../store/schema/tables.ts";
 import type { TurnRow } from "../store/turns.ts";
-import { readSetting, type Setting } from "./setting.ts";
+import { type ChatContext, readChatContext } from "./setting.ts";
 
 // What a turn may do is worked out anew from these columns each time, so no change has to find and rewrite turns.
 
 export type Terms = Pick<
   TurnRow,
-  "chatId" | "origin" | "permissions" | "budgetUsd" | "errandId" | "beganIn" | "chatPermissions" | "startPermissions"
+  "chatId" | "origin" | "permissions" | "budgetUsd" | "rootRunId" | "beganIn" | "chatPermissions" | "startPermissions"
 >;
 
 /** The setting of a turn that is under way. One whose chat has moved still works in the old folder, and obeys both. */
-export async function readTurnSetting(db: Database, terms: Terms): Promise<Setting> {
-  const ofChat = await readSetting(db, terms.chatId);
+export async function readTurnContext(db: Database, terms: Terms): Promise<ChatContext> {
+  const ofChat = await readChatContext(db, terms.chatId);
   if (!hasMoved(terms, ofChat)) return withTerms(db, ofChat, terms);
   const origin = await findOrigin(db, terms);
   // Nobody knows any more what an erased project allowed.
@@ -28,15 +28,15 @@ export async function readTurnSetting(db: Database, terms: Terms): Promise<Setti
 }
 
 /** The setting of a turn that is about to start, and so will work where its chat is now. */
-export async function readStartSetting(db: Database, terms: Terms): Promise<Setting> {
-  const ofChat = await readSetting(db, terms.chatId);
+export async function readStartContext(db: Database, terms: Terms): Promise<ChatContext> {
+  const ofChat = await readChatContext(db, terms.chatId);
   return withTerms(db, ofChat, { ...terms, ...termsIn(ofChat, terms) });
 }
 
 /** A turn that was sent before a move takes into the new project no more than it had. */
-export function termsIn(setting: Setting, terms: Terms): Pick<Terms, "beganIn" | "permissions"> {
-  const { chat, project } = setting;
-  if (!hasMoved(terms, setting)) return { beganIn: project.id, permissions: terms.permissions };
+export function termsIn(context: ChatContext, terms: Terms): Pick<Terms, "beganIn" | "permissions"> {
+  const { chat, project } = context;
+  if (!hasMoved(terms, context)) return { beganIn: project.id, permissions: terms.permissions };
   const ofChat = chat.permissions ?? project.permissions;
   const had = terms.permissions ?? terms.chatPermissions ?? ofChat;
   const follows = terms.permissions === null && !isWider(ofChat, had);
@@ -54,9 +54,9 @@ export async function readRetryTerms(db: Database, chatId: string, old: TurnRow,
   // An imported turn, or one of an older release, has no record. A person's then follows the chat.
   const had = old.startPermissions ?? old.permissions ?? old.chatPermissions ?? (old.startedBy ? "ask" : "allow");
   const most = narrower(had, await readCeiling(db, old));
-  const wanted = given.permissions ?? (await readSetting(db, chatId)).permissions;
+  const wanted = given.permissions ?? (await readChatContext(db, chatId)).permissions;
   const follows = !given.permissions && !old.permissions && !old.startedBy && !isWider(wanted, most);
-  const first = old.errandId === null ? undefined : await findTurnRow(db, old.errandId);
+  const first = old.rootRunId === null ? undefined : await findTurnRow(db, old.rootRunId);
   const budgets = [given.budgetUsd, old.budgetUsd, first?.budgetUsd].flatMap((usd) => usd ?? []);
   return {
     ...given,
@@ -65,11 +65,11 @@ export async function readRetryTerms(db: Database, chatId: string, old: TurnRow,
   };
 }
 
-export function hasMoved({ beganIn }: Terms, { project }: Setting): boolean {
+export function hasMoved({ beganIn }: Terms, { project }: ChatContext): boolean {
   return beganIn !== null && beganIn !== project.id;
 }
 
-async function withTerms(db: Database, ofChat: Setting, terms: Terms): Promise<Setting> {
+async function withTerms(db: Database, ofChat: ChatContext, terms: Terms): Promise<ChatContext> {
   return { ...ofChat, permissions: narrower(ownPermissions(terms, ofChat.permissions), await readCeiling(db, terms)) };
 }
 
@@ -81,11 +81,11 @@ function ownPermissions({ origin, permissions, chatPermissions }: Terms, ofChat:
   return wasNarrowed ? narrower(permissions, ofChat) : permissions;
 }
 
-/** What the chat above this one in the errand may do now, which is in turn bound by the one above that. */
-async function readCeiling(db: Database, { chatId, errandId }: Terms): Promise<Permissions> {
-  const child = errandId === null ? undefined : await findChild(db, chatId);
-  const part = child && errandId && (await readPartInErrand(db, child.parentId, errandId));
-  return part ? (await readTurnSetting(db, part)).permissions : "allow";
+/** What the chat above this one in the root run may do now, which is in turn bound by the one above that. */
+async function readCeiling(db: Database, { chatId, rootRunId }: Terms): Promise<Permissions> {
+  const child = rootRunId === null ? undefined : await findChild(db, chatId);
+  const part = child && rootRunId && (await readPartInRootRun(db, child.parentId, rootRunId));
+  return part ? (await readTurnContext(db, part)).permissions : "allow";
 }
 
 function stricterOf(origin: Project, present: Project): Project {

@@ -1,4 +1,4 @@
-import { deferred } from "../chat/deferred.ts";
+import deferred from "p-defer";
 import { limits } from "../chat/limits.ts";
 import { type CancelledPrompt, hasEnded, type Turn } from "../chat/turn.ts";
 import { readChatRow } from "../store/chats.ts";
@@ -12,7 +12,7 @@ import { planOfUnrunTurn } from "./situation.ts";
 export async function waitForTurn(core: Core, id: string, seconds: number, signal?: AbortSignal): Promise<Turn> {
   const { store, cluster } = core;
   const { chatId } = await readTurnRow(store.db, id);
-  const { promise, resolve } = deferred();
+  const { promise, resolve } = deferred<void>();
   const giveUp = (): void => resolve();
   const timer = setTimeout(giveUp, Math.min(seconds, limits.longPollSeconds) * 1000);
   const unsubscribe = store.subscribe(chatId, (event) => {

@@ -15,12 +15,12 @@ import { prepareAgent, tendStandby } from "./prepare.ts";
 import { interruptRunningTurns } from "./recover.ts";
 import { Run } from "./run.ts";
 import type { Services } from "./services.ts";
-import { readSetting, type Setting } from "./setting.ts";
+import { type ChatContext, readChatContext } from "./setting.ts";
 import { hasLostTrust } from "./trust.ts";
 import { type Ending, finishTurn } from "./turn-end.ts";
 import { errorOfException } from "./turn-errors.ts";
 import { TurnRun } from "./turn-run.ts";
-import { readTurnSetting } from "./turn-terms.ts";
+import { readTurnContext } from "./turn-terms.ts";
 import { followWakeTurn, startWakeTurn } from "./wake-run.ts";
 
 /** A chat's one writer. It holds the lease, and does one thing at a time: a turn, or a change between turns. */
@@ -111,7 +111,7 @@ export class Worker {
     const { db } = this.services.store;
     await this.rereadPermissions();
     const terms = this.run ? this.run.turn.startedAt && this.run.turn : slot.agent?.terms;
-    const { project } = await (terms ? readTurnSetting(db, terms) : readSetting(db, chatId));
+    const { project } = await (terms ? readTurnContext(db, terms) : readChatContext(db, chatId));
     if (project.sandbox && slot.isAtLarge)
       return this.endAgent({
         detail: "The project's sandbox was switched on.",
@@ -240,7 +240,7 @@ export class Worker {
     slot.reclaim();
     const turn = await services.store.write((transaction) => startWakeTurn(transaction, chatId, agent), {
       lease,
-      patient: true,
+      retryTransient: true,
     });
     await this.take(new Run(services, slot, lease, turn), (run) => followWakeTurn(run, agent));
   }
@@ -270,14 +270,14 @@ export class Worker {
   private async tendAgent(): Promise<void> {
     const { agent } = this.slot;
     const cause =
-      agent && whyClose(agent, await readSetting(this.services.store.db, this.chatId), this.services.cluster);
+      agent && whyClose(agent, await readChatContext(this.services.store.db, this.chatId), this.services.cluster);
     if (cause) await this.slot.closeAgent(cause);
     await tendStandby(this.services, this.slot);
     if (!this.slot.agent?.isAwake) this.slot.release();
   }
 }
 
-function whyClose(agent: Agent, { chat, project, folder }: Setting, cluster?: Cluster): Reason | null {
+function whyClose(agent: Agent, { chat, project, folder }: ChatContext, cluster?: Cluster): Reason | null {
   if (agent.hasExited) return "query_failed";
   if (agent.isAwake || agent.background.busy) return null;
   if (chat.archived || cluster?.isDraining) return "session_shutdown";

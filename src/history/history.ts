@@ -4,7 +4,7 @@ import type { MessagePlace, SearchHit } from "../chat/search.ts";
 import type { Core } from "../engine/core.ts";
 import type { Page } from "../store/page.ts";
 import { type Export, exportChat } from "./export/export.ts";
-import { Imports, type Surroundings } from "./importing/imports.ts";
+import { type ImportOptions, Imports } from "./importing/imports.ts";
 import { Pace } from "./pace.ts";
 import { Indexer } from "./search/indexer.ts";
 import { locateMessage } from "./search/locate.ts";
@@ -20,12 +20,12 @@ export interface History {
 
 export async function openHistory(
   core: Core,
-  surroundings: Surroundings,
+  options: ImportOptions,
 ): Promise<{ history: History; close(): Promise<void> }> {
   const { db } = core.store;
   const pace = new Pace(core.store);
   const indexer = new Indexer(core, pace);
-  const imports = new Imports(core, surroundings, pace, indexer);
+  const imports = new Imports(core, options, pace, indexer);
   await imports.recover();
   return {
     history: {

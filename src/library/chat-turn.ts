@@ -1,4 +1,3 @@
-import { isChatCommand } from "../chat/command-receipt.ts";
 import { Problem } from "../chat/problem.ts";
 import { hasEnded, type NewTurn, type Turn } from "../chat/turn.ts";
 import type { Core } from "../engine/core.ts";
@@ -7,6 +6,7 @@ import { send } from "../engine/send.ts";
 import { stopTurn } from "../engine/turns.ts";
 import { readApproval } from "../store/approvals.ts";
 import { readTurn } from "../store/turns.ts";
+import { isChatCommand } from "../wording/command-receipt.ts";
 import type { Emit } from "./stream.ts";
 import { TurnEventReader } from "./turn-events.ts";
 import { answerApproval, type TurnOptions, whenAborted } from "./turn-options.ts";

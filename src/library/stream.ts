@@ -1,4 +1,4 @@
-import { deferred } from "../chat/deferred.ts";
+import deferred from "p-defer";
 import type { TurnEvent } from "./turn-events.ts";
 
 /**
@@ -14,11 +14,11 @@ export type Emit = (event: TurnEvent) => void;
 
 export function streamOf<Result>(work: (emit: Emit) => Promise<Result>): TurnStream<Result> {
   const events: TurnEvent[] = [];
-  let news = deferred();
+  let news = deferred<void>();
   let isOver = false;
   const ring = (): void => {
     news.resolve();
-    news = deferred();
+    news = deferred<void>();
   };
   const end = (): void => {
     isOver = true;

@@ -1,6 +1,6 @@
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { sha256 } from "../chat/digest.ts";
+import { sha256 } from "../base/digest.ts";
 
 // In a backup, each key gives way to a mark of the same length, made from its hash. A restore that has the key puts it
 // back, so files and native records come back byte for byte, and one that lacks it cannot revive it.

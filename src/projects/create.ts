@@ -2,37 +2,37 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { oneLine, shorten } from "../base/text.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { NewProject, type Project, type ProjectChanges } from "../chat/project.ts";
-import { oneLine, shorten } from "../chat/text.ts";
 import { blankProject, createProject, findOrCreateProject } from "../engine/projects.ts";
-import type { Setting } from "../engine/setting.ts";
+import type { ChatContext } from "../engine/setting.ts";
 import { findScratchProject, saveProject } from "../store/projects.ts";
+import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
 import { Git } from "./git/git.ts";
-import { type Premises, sharedFolderOf } from "./premises.ts";
 
 /** As `addNewProject`, but a folder that is a project already gives that project. */
-export async function addProject(premises: Premises, input: NewProject, signal?: AbortSignal): Promise<Project> {
+export async function addProject(deps: ProjectDeps, input: NewProject, signal?: AbortSignal): Promise<Project> {
   const { path, ...settings } = parse(NewProject, input);
-  if (path === undefined) return addNewProject(premises, settings, signal);
-  return findOrCreateProject(premises.core, { ...settings, path });
+  if (path === undefined) return addNewProject(deps, settings, signal);
+  return findOrCreateProject(deps.core, { ...settings, path });
 }
 
 /** With a `path`, that folder; with a `url`, a clone of it; with only a `name`, a notebook. */
-export async function addNewProject(premises: Premises, input: NewProject, signal?: AbortSignal): Promise<Project> {
+export async function addNewProject(deps: ProjectDeps, input: NewProject, signal?: AbortSignal): Promise<Project> {
   const { url, path, ...settings } = parse(NewProject, input);
-  if (path !== undefined) return createProject(premises.core, { ...settings, path }, "folder");
+  if (path !== undefined) return createProject(deps.core, { ...settings, path }, "folder");
   const name = settings.name ?? nameOfRepository(url ?? "");
-  if (url === undefined) return addManaged(premises, { ...settings, name }, "notebook", startRepository);
-  return addManaged(premises, { ...settings, name }, "clone", (git) => clone(git, url, premises.core.home, signal));
+  if (url === undefined) return addManaged(deps, { ...settings, name }, "notebook", startRepository);
+  return addManaged(deps, { ...settings, name }, "clone", (git) => clone(git, url, deps.core.home, signal));
 }
 
 /** The one project for chats that belong nowhere yet. It is made when first needed. */
-export async function scratchProject(premises: Premises): Promise<Project> {
-  const path = join(sharedFolderOf(premises), "scratch");
+export async function scratchProject(deps: ProjectDeps): Promise<Project> {
+  const path = join(sharedFolderOf(deps), "scratch");
   await mkdir(path, { recursive: true });
-  return premises.core.store.write(async (transaction) => {
+  return deps.core.store.write(async (transaction) => {
     const known = await findScratchProject(transaction.db);
     const project: Project = known ?? { ...blankProject(path), name: "Scratch", kind: "scratch" };
     if (!known) await saveProject(transaction, project);
@@ -41,20 +41,20 @@ export async function scratchProject(premises: Premises): Promise<Project> {
 }
 
 /** Nobody expects to break a chat by clearing the scratch folder away. */
-export async function remakeScratchFolder({ project }: Setting): Promise<void> {
+export async function remakeScratchFolder({ project }: ChatContext): Promise<void> {
   if (project.kind === "scratch" && !existsSync(project.path)) await mkdir(project.path, { recursive: true });
 }
 
 async function addManaged(
-  premises: Premises,
+  deps: ProjectDeps,
   settings: ProjectChanges & { name: string },
   kind: Project["kind"],
   fill: (git: Git) => Promise<void>,
 ): Promise<Project> {
-  const { core, env } = premises;
+  const { core, env } = deps;
   if (settings.model) core.catalog.find(settings.model);
   const words = settings.name.toLowerCase().match(/[\p{L}\p{N}]{1,12}/gu) ?? [];
-  const path = join(sharedFolderOf(premises), "projects", [...words.slice(0, 4), randomUUID().slice(0, 8)].join("-"));
+  const path = join(sharedFolderOf(deps), "projects", [...words.slice(0, 4), randomUUID().slice(0, 8)].join("-"));
   await mkdir(path, { recursive: true });
   try {
     await fill(new Git(path, env));

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { isInside } from "../chat/paths.ts";
+import { isInside } from "../base/paths.ts";
 import { Problem } from "../chat/problem.ts";
 import type { Erased, Project } from "../chat/project.ts";
 import { trashChat } from "../engine/chats.ts";
@@ -11,34 +11,34 @@ import { purgeErased } from "../store/erase.ts";
 import { deleteProjectIfEmpty, isFolderInUse, readProject } from "../store/projects.ts";
 import { deleteLeftover, readLeftovers } from "../store/sessions.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
+import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
 import { giveOwnRepository } from "./git/own-repository.ts";
 import { findRepository, gitPath } from "./git/repository.ts";
 import { foldersOf, sweepBackups, sweepMemories } from "./leftovers.ts";
-import { type Premises, sharedFolderOf } from "./premises.ts";
 import { planRemoval, removeWorktree } from "./remove-worktree.ts";
 import type { Terminals } from "./terminal/terminals.ts";
 
 /** Erases chats and projects for good, with all that was kept for them outside the log. */
 export class Eraser {
   constructor(
-    private readonly premises: Premises,
+    private readonly deps: ProjectDeps,
     private readonly checkpoints: Checkpoints,
     private readonly terminals: Terminals,
   ) {}
 
   async emptyTrash(): Promise<Erased> {
-    return this.erase(await readChatRows(this.premises.core.store.db, { inTrash: true }));
+    return this.erase(await readChatRows(this.deps.core.store.db, { inTrash: true }));
   }
 
   async eraseChat(chatId: string): Promise<Erased> {
-    const chat = await readChatRow(this.premises.core.store.db, chatId);
+    const chat = await readChatRow(this.deps.core.store.db, chatId);
     if (!chat.trashedAt) throw new Problem("conflict", "This chat is not in the trash.", "Delete it first.");
     return this.erase([chat]);
   }
 
   /** A folder that Throughline did not make is never deleted, and one that it made only if empty or on request. */
   async deleteProject(projectId: string, { withFiles = false } = {}): Promise<Erased> {
-    const { core } = this.premises;
+    const { core } = this.deps;
     const project = await readProject(core.store.db, projectId);
     if (withFiles && !this.isManaged(project)) {
       const detail = `Throughline did not make the folder ${project.path}, and will not delete it.`;
@@ -69,7 +69,7 @@ export class Eraser {
    * failed, and the repository has to stay.
    */
   private async freeWorktrees(folder: string): Promise<string[] | null> {
-    const { env, core } = this.premises;
+    const { env, core } = this.deps;
     const repository = await findRepository(folder, env).catch(() => null);
     const list =
       (repository?.prefix === "" && (await repository.inert.lineOrNull(["worktree", "list", "--porcelain"]))) || "";
@@ -94,7 +94,7 @@ export class Eraser {
 
   /** Erases what this server's disk holds of chats that were erased through another. */
   async sweepLeftovers(): Promise<void> {
-    const { store, catalog, serverId } = this.premises.core;
+    const { store, catalog, serverId } = this.deps.core;
     const sessions = await readLeftovers(store.db, serverId);
     if (sessions.length === 0) return;
     for (const { runtime, bound } of sessions) await catalog.providers.get(runtime)?.runtime.erase(bound);
@@ -103,20 +103,18 @@ export class Eraser {
   }
 
   private async sweep(folders: ReadonlySet<string>): Promise<void> {
-    await Promise.all([sweepMemories(this.premises, folders), sweepBackups(this.premises)]);
+    await Promise.all([sweepMemories(this.deps, folders), sweepBackups(this.deps)]);
     // The chats are gone whatever git says, and the next sweep tries again.
-    await this.checkpoints
-      .sweep()
-      .catch((err) => this.premises.core.log.error({ err }, "could not erase old checkpoints"));
+    await this.checkpoints.sweep().catch((err) => this.deps.core.log.error({ err }, "could not erase old checkpoints"));
   }
 
   private isManaged({ kind, path }: Project): boolean {
-    const shared = sharedFolderOf(this.premises);
+    const shared = sharedFolderOf(this.deps);
     return kind !== "folder" && (dirname(path) === join(shared, "projects") || path === join(shared, "scratch"));
   }
 
   private async erase(chats: ChatRow[]): Promise<Erased> {
-    const { core } = this.premises;
+    const { core } = this.deps;
     const ids = chats.map(({ id }) => id);
     for (const id of ids) await this.terminals.close(id);
     const folders = await foldersOf(core.store.db, chats);
@@ -127,7 +125,7 @@ export class Eraser {
       if ((await countChatsInWorktree(core.store.db, worktree)) > 0) continue;
       // The chats are gone whatever git says, so a worktree that it cannot remove stays and is named.
       keptFolders.push(
-        ...(await planRemoval(this.premises, worktree)
+        ...(await planRemoval(this.deps, worktree)
           .then(removeWorktree)
           .catch(() => [worktree])),
       );

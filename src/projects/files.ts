@@ -2,12 +2,12 @@ import { createReadStream, type Dirent } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { decodeText } from "../chat/decoding.ts";
+import { isInside } from "../base/paths.ts";
 import { limits } from "../chat/limits.ts";
-import { isInside } from "../chat/paths.ts";
 import { codeOf, Problem, parse } from "../chat/problem.ts";
 import { type FileEntry, FilePath, type FilePreview } from "../chat/project-file.ts";
 import { mediaTypeOf } from "../engine/attachments.ts";
+import { decodeText } from "../text/decoding.ts";
 
 /** A working folder, and the data folder, which stays closed even where it lies inside. */
 export interface Bounds {

@@ -4,19 +4,19 @@ import { type ChatRow, countChatsInWorktree, readChatRows } from "../store/chats
 import { hasChatsInFolder, readProject } from "../store/projects.ts";
 import type { Database } from "../store/schema/tables.ts";
 import { readSessions } from "../store/sessions.ts";
-import { type Premises, sharedFolderOf } from "./premises.ts";
+import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
 
 // What is kept for chats outside the log, the transcripts and the checkpoints.
 
 /** For copies of the user's edits that a restore in this chat replaced. */
-export function backupFolderOf(premises: Premises, chatId = ""): string {
-  return join(sharedFolderOf(premises), "replaced", chatId);
+export function backupFolderOf(deps: ProjectDeps, chatId = ""): string {
+  return join(sharedFolderOf(deps), "replaced", chatId);
 }
 
-export async function sweepBackups(premises: Premises): Promise<void> {
-  for (const id of await readdir(backupFolderOf(premises)).catch(() => [])) {
-    const [chat] = await readChatRows(premises.core.store.db, { id });
-    if (!chat) await rm(backupFolderOf(premises, id), { recursive: true, force: true });
+export async function sweepBackups(deps: ProjectDeps): Promise<void> {
+  for (const id of await readdir(backupFolderOf(deps)).catch(() => [])) {
+    const [chat] = await readChatRows(deps.core.store.db, { id });
+    if (!chat) await rm(backupFolderOf(deps, id), { recursive: true, force: true });
   }
 }
 
@@ -32,7 +32,7 @@ export async function foldersOf(db: Database, chats: readonly ChatRow[]): Promis
 }
 
 /** The chats of a folder share the agent's memory of it, so that goes with the last of them. */
-export async function sweepMemories({ core }: Premises, folders: ReadonlySet<string>): Promise<void> {
+export async function sweepMemories({ core }: ProjectDeps, folders: ReadonlySet<string>): Promise<void> {
   const { db } = core.store;
   for (const folder of folders) {
     if ((await hasChatsInFolder(db, folder)) || (await countChatsInWorktree(db, folder)) > 0) continue;

@@ -3,19 +3,19 @@ import { parse } from "../chat/problem.ts";
 import { announceChat, readLivingChat } from "../engine/chats.ts";
 import { readChat, updateChat } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
-import type { Premises } from "./premises.ts";
+import type { ProjectDeps } from "./deps.ts";
 import { leaveWorktree } from "./worktrees.ts";
 
 /**
  * Only the chat's row changes. A running turn ends where it began, and the next one finds that its folder differs from
  * the binding's and rebuilds there.
  */
-export async function moveChat(premises: Premises, chatId: string, input: Move): Promise<Chat> {
+export async function moveChat(deps: ProjectDeps, chatId: string, input: Move): Promise<Chat> {
   const { projectId } = parse(Move, input);
-  const { store, workers } = premises.core;
+  const { store, workers } = deps.core;
   await readProject(store.db, projectId);
   if ((await readLivingChat(store.db, chatId)).projectId === projectId) return readChat(store.db, chatId);
-  const { keptFolders } = await leaveWorktree(premises, chatId);
+  const { keptFolders } = await leaveWorktree(deps, chatId);
   const chat = await store.write(async (transaction) => {
     await readLivingChat(transaction.db, chatId);
     await readProject(transaction.db, projectId);

@@ -18,7 +18,7 @@ import { type FileEntry, FilePath, type FilePreview } from "../chat/project-file
 import type { NewTerminal, Terminal } from "../chat/terminal.ts";
 import type { Engine } from "../engine/engine.ts";
 import { requireFolder, workingFolderOf } from "../engine/folders.ts";
-import { readSetting, sandboxOf } from "../engine/setting.ts";
+import { readChatContext, sandboxOf } from "../engine/setting.ts";
 import { commitEnvironmentFor } from "../engine/trust.ts";
 import { readChatRow } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
@@ -28,13 +28,13 @@ import { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { listRestores, previewRestore, rewindWithFiles, undoRestore } from "./checkpoints/restore.ts";
 import { scrubSnapshots } from "./checkpoints/scrub.ts";
 import { addProject, remakeScratchFolder, scratchProject } from "./create.ts";
+import type { ProjectDeps } from "./deps.ts";
 import { Eraser } from "./erase.ts";
 import { type Bounds, listFiles, openFile, previewFile } from "./files.ts";
 import { findPaths } from "./find-paths.ts";
 import { commitFiles } from "./git/commit.ts";
 import { readStatus } from "./git/status.ts";
 import { moveChat } from "./move.ts";
-import type { Premises } from "./premises.ts";
 import { Promoter } from "./promotion/promote.ts";
 import type { ProjectLimits } from "./promotion/settings.ts";
 import { Terminals } from "./terminal/terminals.ts";
@@ -87,19 +87,19 @@ export interface Projects extends Engine {
 }
 
 export async function openProjects(
-  premises: Premises,
+  deps: ProjectDeps,
   engine: Engine,
   limits: () => ProjectLimits,
 ): Promise<{ projects: Projects; close(): Promise<void> }> {
-  const { core, env } = premises;
+  const { core, env } = deps;
   const { db } = core.store;
-  const checkpoints = new Checkpoints(premises);
+  const checkpoints = new Checkpoints(deps);
   const terminals = new Terminals(core);
-  const eraser = new Eraser(premises, checkpoints, terminals);
-  const promoter = new Promoter(premises, checkpoints, limits);
+  const eraser = new Eraser(deps, checkpoints, terminals);
+  const promoter = new Promoter(deps, checkpoints, limits);
   core.hooks.push(checkpoints, terminals, { beforeAttempt: remakeScratchFolder }, { beforeAttempt: requireWorktree });
   // Awaited, so that no backup can copy what it takes out. It has work to do only once.
-  await scrubSnapshots(premises);
+  await scrubSnapshots(deps);
   // Not awaited: a snapshot can be slow, and those of later turns queue behind it.
   const recovering = checkpoints.recover().catch((err) => core.log.error({ err }, "could not finish a checkpoint"));
   await terminals.recover();
@@ -108,32 +108,32 @@ export async function openProjects(
     ["erased", "round"],
     core.cluster.chore(() => eraser.sweepLeftovers()),
   );
-  const bounds = (place: Place): Promise<Bounds> => boundsOf(premises, place);
+  const bounds = (place: Place): Promise<Bounds> => boundsOf(deps, place);
   const checked = (path?: string): string | undefined => parse(FilePath.optional(), path);
 
   const projects: Projects = {
     ...engine,
     projects: {
       ...engine.projects,
-      create: (project, signal) => addProject(premises, project, signal),
-      scratch: () => scratchProject(premises),
+      create: (project, signal) => addProject(deps, project, signal),
+      scratch: () => scratchProject(deps),
       delete: (id, options) => eraser.deleteProject(id, options),
     },
     chats: {
       ...engine.chats,
-      move: (id, move) => moveChat(premises, id, move),
-      previewMove: (id) => previewLeaving(premises, id),
+      move: (id, move) => moveChat(deps, id, move),
+      previewMove: (id) => previewLeaving(deps, id),
       promote: (id, promotion) => recovering.then(() => promoter.promote(id, promotion)),
       previewPromotion: (id, target) => recovering.then(() => promoter.preview(id, target)),
       erase: (id) => eraser.eraseChat(id),
-      addWorktree: (id, worktree) => addWorktree(premises, id, worktree),
-      leaveWorktree: (id) => leaveWorktree(premises, id),
+      addWorktree: (id, worktree) => addWorktree(deps, id, worktree),
+      leaveWorktree: (id) => leaveWorktree(deps, id),
       changes: (id, path) => recovering.then(() => changesOfChat(db, checkpoints, id, checked(path))),
       checkpoints: (id) => recovering.then(() => listCheckpoints(db, id)),
-      previewRestore: (id, to) => recovering.then(() => previewRestore(premises, checkpoints, id, to)),
-      rewindWithFiles: (id, request) => recovering.then(() => rewindWithFiles(premises, checkpoints, id, request)),
-      restores: (id) => listRestores(premises, id),
-      undoRestore: (id, request) => recovering.then(() => undoRestore(premises, checkpoints, id, request)),
+      previewRestore: (id, to) => recovering.then(() => previewRestore(deps, checkpoints, id, to)),
+      rewindWithFiles: (id, request) => recovering.then(() => rewindWithFiles(deps, checkpoints, id, request)),
+      restores: (id) => listRestores(deps, id),
+      undoRestore: (id, request) => recovering.then(() => undoRestore(deps, checkpoints, id, request)),
       openTerminal: (id, terminal) => terminals.open(id, terminal),
       closeTerminal: (id) => readChatRow(db, id).then(() => terminals.close(id)),
     },
@@ -160,13 +160,13 @@ export async function openProjects(
   return { projects, close: () => terminals.stop().then(() => recovering) };
 }
 
-async function boundsOf({ core, dataFolder }: Premises, { projectId, chatId }: Place): Promise<Bounds> {
+async function boundsOf({ core, dataFolder }: ProjectDeps, { projectId, chatId }: Place): Promise<Bounds> {
   const project = await readProject(core.store.db, projectId);
-  const setting = chatId === undefined ? null : await readSetting(core.store.db, chatId);
-  if (setting && setting.project.id !== projectId) {
+  const context = chatId === undefined ? null : await readChatContext(core.store.db, chatId);
+  if (context && context.project.id !== projectId) {
     throw new Problem("invalid", "That chat is in another project.", "Ask that project for its files.");
   }
-  const folder = setting?.folder ?? workingFolderOf(project);
+  const folder = context?.folder ?? workingFolderOf(project);
   requireFolder(folder);
   return { folder, dataFolder };
 }

@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import { lstat, mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join, posix } from "node:path";
+import { pathInside } from "../base/paths.ts";
 import type { Staying } from "../chat/move-preview.ts";
-import { pathInside } from "../chat/paths.ts";
 import { Problem } from "../chat/problem.ts";
 import { isFolderInUse } from "../store/projects.ts";
+import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
 import { filesUnder, groupFiles, namesIn } from "./folder-files.ts";
 import { onDisk, readRecords, withParents } from "./git/raw-paths.ts";
 import { branchOf, findRepository, gitPath, type Repository } from "./git/repository.ts";
-import { type Premises, sharedFolderOf } from "./premises.ts";
 
 /** What becomes of a worktree when its last chat leaves. */
 export type Removal =
@@ -28,22 +28,22 @@ export type Removal =
       strays: string[];
     };
 
-export function worktreesFolderOf(premises: Premises): string {
-  return join(sharedFolderOf(premises), "worktrees");
+export function worktreesFolderOf(deps: ProjectDeps): string {
+  return join(sharedFolderOf(deps), "worktrees");
 }
 
 /** A chat works below its worktree's root if its project is a part of a repository. */
-function rootOf(premises: Premises, worktree: string): string {
-  const [name] = pathInside(worktree, worktreesFolderOf(premises))?.split("/") ?? [];
-  return name ? join(worktreesFolderOf(premises), name) : worktree;
+function rootOf(deps: ProjectDeps, worktree: string): string {
+  const [name] = pathInside(worktree, worktreesFolderOf(deps))?.split("/") ?? [];
+  return name ? join(worktreesFolderOf(deps), name) : worktree;
 }
 
 /** It also runs unasked, as when the trash is emptied, so it starts no program that an agent may have named. */
-export async function planRemoval(premises: Premises, worktree: string): Promise<Removal> {
-  const root = rootOf(premises, worktree);
+export async function planRemoval(deps: ProjectDeps, worktree: string): Promise<Removal> {
+  const root = rootOf(deps, worktree);
   if (!existsSync(root)) return { kind: "gone" };
-  if (await isFolderInUse(premises.core.store.db, root)) return { kind: "stay", root, cause: "is a project's folder" };
-  const repository = await findRepository(root, premises.env);
+  if (await isFolderInUse(deps.core.store.db, root)) return { kind: "stay", root, cause: "is a project's folder" };
+  const repository = await findRepository(root, deps.env);
   if (!repository || repository.prefix) return { kind: "stay", root, cause: "has lost its repository" };
   const { inert } = repository;
   const refuse = (cause: string, remedy: string): Removal => {

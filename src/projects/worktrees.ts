@@ -2,29 +2,29 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
+import { isInside } from "../base/paths.ts";
 import { type Chat, NewWorktree } from "../chat/chat.ts";
 import { limits } from "../chat/limits.ts";
 import type { MovePreview, Staying } from "../chat/move-preview.ts";
-import { isInside } from "../chat/paths.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { announceChat, readLivingChat } from "../engine/chats.ts";
 import { requireFolder } from "../engine/folders.ts";
-import { readSetting, type Setting, sandboxOf } from "../engine/setting.ts";
+import { type ChatContext, readChatContext, sandboxOf } from "../engine/setting.ts";
 import { countChatsInWorktree, readChat, readChatRow, updateChat } from "../store/chats.ts";
 import { readMembers } from "../store/cluster/nodes.ts";
+import { type ProjectDeps, requireIdle } from "./deps.ts";
 import { headOf, requireRepository } from "./git/repository.ts";
-import { type Premises, requireIdle } from "./premises.ts";
 import { describeRemoval, planRemoval, type Removal, removeWorktree, worktreesFolderOf } from "./remove-worktree.ts";
 
 /** Gives a chat a checkout of its own, on a new branch from the project's HEAD or on a branch that exists. */
-export async function addWorktree(premises: Premises, chatId: string, input: NewWorktree = {}): Promise<Chat> {
-  const { core, env } = premises;
+export async function addWorktree(deps: ProjectDeps, chatId: string, input: NewWorktree = {}): Promise<Chat> {
+  const { core, env } = deps;
   const { branch = `throughline/${chatId.slice(0, 8)}` } = parse(NewWorktree, input);
   if ((await readLivingChat(core.store.db, chatId)).worktree) {
     throw new Problem("conflict", "This chat already has a worktree.", "Remove that one first.");
   }
   await requireIdle(core, chatId);
-  const { project, folder } = await readSetting(core.store.db, chatId);
+  const { project, folder } = await readChatContext(core.store.db, chatId);
   requireFolder(folder);
   const repository = await requireRepository(folder, env);
   const { git, inert, prefix } = repository;
@@ -35,7 +35,7 @@ export async function addWorktree(premises: Premises, chatId: string, input: New
   if (!(await headOf(repository))) {
     throw new Problem("conflict", "The repository has no commit to start a worktree from.", "Commit something first.");
   }
-  const root = join(worktreesFolderOf(premises), randomUUID().slice(0, 8));
+  const root = join(worktreesFolderOf(deps), randomUUID().slice(0, 8));
   const exists = (await inert.lineOrNull(["show-ref", "--verify", ref])) !== null;
   const operands = exists ? ["--", root, branch] : ["-b", branch, "--", root];
   const sandbox = sandboxOf(core, { project, folder: root });
@@ -45,7 +45,7 @@ export async function addWorktree(premises: Premises, chatId: string, input: New
     .within(sandbox)
     .run(["worktree", "add", "--quiet", ...operands], { timeoutMs: limits.longGitMs });
   await mkdir(join(root, prefix), { recursive: true });
-  return setWorktree(premises, chatId, join(root, prefix));
+  return setWorktree(deps, chatId, join(root, prefix));
 }
 
 /**
@@ -53,35 +53,35 @@ export async function addWorktree(premises: Premises, chatId: string, input: New
  * commit holds is kept in a folder that the answer names.
  */
 export async function leaveWorktree(
-  premises: Premises,
+  deps: ProjectDeps,
   chatId: string,
   adjust: (removal: Removal) => Removal = requireRemovable,
 ): Promise<Chat> {
-  const { store, workers } = premises.core;
+  const { store, workers } = deps.core;
   const { worktree } = await readChatRow(store.db, chatId);
   if (worktree === null) return { ...(await readChat(store.db, chatId)), keptFolders: [] };
-  await requireIdle(premises.core, chatId);
-  await refuseIfElsewhere(premises, worktree);
+  await requireIdle(deps.core, chatId);
+  await refuseIfElsewhere(deps, worktree);
   return workers.of(chatId).hold("folder_changed", async () => {
-    const removal = await planLeaving(premises, worktree);
+    const removal = await planLeaving(deps, worktree);
     const keptFolders = removal ? await removeWorktree(adjust(removal)) : [worktree];
-    return { ...(await setWorktree(premises, chatId, null)), keptFolders };
+    return { ...(await setWorktree(deps, chatId, null)), keptFolders };
   });
 }
 
 /** What becomes of the chat's files if it leaves its worktree or moves. It refuses where that would. */
-export async function previewLeaving(premises: Premises, chatId: string): Promise<MovePreview> {
-  const { chat, folder } = await readSetting(premises.core.store.db, chatId);
+export async function previewLeaving(deps: ProjectDeps, chatId: string): Promise<MovePreview> {
+  const { chat, folder } = await readChatContext(deps.core.store.db, chatId);
   const staying = (stays: Staying[]): MovePreview => ({ files: [], comes: [], stays });
   if (!chat.worktree) return staying([{ what: `The chat's files stay in ${folder}.`, files: [] }]);
-  await refuseIfElsewhere(premises, folder);
-  const removal = await planLeaving(premises, folder);
+  await refuseIfElsewhere(deps, folder);
+  const removal = await planLeaving(deps, folder);
   return staying(removal ? await describeRemoval(requireRemovable(removal)) : describeSharing(folder));
 }
 
 /** Null while another chat works there too. */
-export async function planLeaving(premises: Premises, worktree: string): Promise<Removal | null> {
-  return (await countChatsInWorktree(premises.core.store.db, worktree)) > 1 ? null : planRemoval(premises, worktree);
+export async function planLeaving(deps: ProjectDeps, worktree: string): Promise<Removal | null> {
+  return (await countChatsInWorktree(deps.core.store.db, worktree)) > 1 ? null : planRemoval(deps, worktree);
 }
 
 export function describeSharing(worktree: string): Staying[] {
@@ -94,7 +94,7 @@ function requireRemovable(removal: Removal): Removal {
 }
 
 /** Only a server that sees a worktree can tell whether work would be lost with it. */
-export async function refuseIfElsewhere({ core: { cluster, store } }: Premises, worktree: string): Promise<void> {
+export async function refuseIfElsewhere({ core: { cluster, store } }: ProjectDeps, worktree: string): Promise<void> {
   if (!cluster || existsSync(worktree)) return;
   const others = (await readMembers(store.db)).filter(({ id }) => id !== cluster.nodeId);
   const owner = others.find(({ dataFolder }) => isInside(worktree, dataFolder));
@@ -102,13 +102,13 @@ export async function refuseIfElsewhere({ core: { cluster, store } }: Premises, 
 }
 
 /** The usual remedy for a missing folder, another path for the project, would not help here. */
-export async function requireWorktree({ chat: { worktree } }: Setting): Promise<void> {
+export async function requireWorktree({ chat: { worktree } }: ChatContext): Promise<void> {
   if (worktree === null || existsSync(worktree)) return;
   const remedy = "Have the chat leave its worktree, to go on in the project's folder.";
   throw new Problem("conflict", `The chat's worktree ${worktree} no longer exists.`, remedy);
 }
 
-function setWorktree({ core }: Premises, chatId: string, worktree: string | null): Promise<Chat> {
+function setWorktree({ core }: ProjectDeps, chatId: string, worktree: string | null): Promise<Chat> {
   return core.store.write(async (transaction) => {
     await updateChat(transaction.db, chatId, { worktree });
     return announceChat(transaction, chatId);

@@ -1,5 +1,5 @@
+import { shorten } from "../base/text.ts";
 import { limits } from "../chat/limits.ts";
-import { shorten } from "../chat/text.ts";
 
 export function describeMcpFailure(server: string, cause: string): string {
   const words = shorten(cause, limits.failureDetailChars);

@@ -1,8 +1,8 @@
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
-import { type HostTool, hostServerName } from "./host-tools.ts";
+import { hostServerName, type ServerTool } from "./server-tools.ts";
 
 /** Serves tools over whichever transport it is then connected to. The SDK turns a rejection into an error result. */
-export function mcpServerOf(tools: readonly HostTool[], version = "1"): McpServer {
+export function mcpServerOf(tools: readonly ServerTool[], version = "1"): McpServer {
   const server = new McpServer({ name: hostServerName, version });
   for (const { name, description, input, output, effect, call } of tools) {
     const annotations = { readOnlyHint: effect === "reads", destructiveHint: effect === "destroys" };

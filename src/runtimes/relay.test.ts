@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import type { Environment } from "../chat/config.ts";
-import { Keys } from "../chat/keys.ts";
+import { Keys } from "../text/keys.ts";
 import { proxyFor } from "./proxy.ts";
 import { openRelay } from "./relay.ts";
 

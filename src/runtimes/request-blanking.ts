@@ -1,4 +1,4 @@
-import type { Keys } from "../chat/keys.ts";
+import type { Keys } from "../text/keys.ts";
 
 /** A request's JSON body, as its vendor may get it. The same history always gives the same bytes, so the cache holds. */
 export function blankRequest(body: string, keys: Keys): string {

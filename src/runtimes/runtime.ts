@@ -4,7 +4,6 @@ import type { Thinking } from "../chat/chat.ts";
 import type { Command } from "../chat/command.ts";
 import type { Entry, NewEntry } from "../chat/entry.ts";
 import type { Draft, Task } from "../chat/event.ts";
-import type { Keys } from "../chat/keys.ts";
 import type { McpServers } from "../chat/mcp-servers.ts";
 import type { FileBlock } from "../chat/message.ts";
 import type { Model } from "../chat/model.ts";
@@ -12,10 +11,11 @@ import type { Permissions } from "../chat/project.ts";
 import type { Terminal, TerminalCopy } from "../chat/terminal.ts";
 import type { Prompt, TokenCounts } from "../chat/turn.ts";
 import type { TranscriptState } from "../continuity/planner.ts";
-import type { Embedder } from "./embedder.ts";
+import type { Keys } from "../text/keys.ts";
+import type { ClientTools } from "./client-tools.ts";
 import type { Failure } from "./failure.ts";
-import type { HostTool } from "./host-tools.ts";
 import type { Sandbox } from "./sandbox.ts";
+import type { ServerTool } from "./server-tools.ts";
 import type { Untrusted } from "./untrusted.ts";
 
 /** Runs the agent of one provider. Callers ask what it can do, never what it is called. */
@@ -27,7 +27,7 @@ export interface Runtime {
     process: boolean;
     /** It runs on the configured accounts, and so can fail over. */
     accounts: boolean;
-    /** It can work for an `Embedder`. */
+    /** It can work for an `ClientTools`. */
     embedding?: boolean;
   };
   /** The format of the imported chats that go on best here, as in `import:codex`. */
@@ -99,7 +99,7 @@ export interface SessionStart {
   /** The binding as it was stored for this start. */
   bound: BoundSession;
   /**
-   * `held`: the transcript holds the history up to `bound.mark`, and nothing was added since.
+   * `held`: the transcript holds the history up to `bound.transcriptHash`, and nothing was added since.
    * `log`: bring the transcript level with the log. `prose`: start empty, and paste the history.
    */
   from: "held" | "log" | "prose";
@@ -118,8 +118,8 @@ export interface SessionStart {
   /** Where there is one, it confines every command and file tool of the session. */
   sandbox?: Sandbox;
   /** Offered beside the runtime's own. */
-  tools?: readonly HostTool[];
-  embedder?: Embedder;
+  tools?: readonly ServerTool[];
+  clientTools?: ClientTools;
   settings: TurnSettings;
   host: SessionHost;
 }
@@ -179,7 +179,7 @@ export interface SessionHost {
 
 export interface Session {
   /** What the start had to write for the runtime. */
-  readonly written: { messages: number; bytes: number; mark: string };
+  readonly written: { messages: number; bytes: number; transcriptHash: string };
   /** Takes over changed settings, also in mid-turn. False when that needs a new session. */
   apply(settings: TurnSettings): Promise<boolean>;
   /** Starts a turn on a prompt that is already in the log. An `ended` or `exited` event follows. */
@@ -203,7 +203,7 @@ export type SessionEvent =
   | { type: "delta"; block: string; kind: Draft["kind"]; text: string }
   /** The model has begun a tool call. From here on the turn is not tried again. */
   | { type: "calling" }
-  | { type: "records"; entries: NewEntry[]; mark: string }
+  | { type: "records"; entries: NewEntry[]; transcriptHash: string }
   /** `main` is a request that carried the chat's history, unlike a subagent's. */
   | { type: "usage"; model: string; tokens: TokenCounts; main: boolean }
   /** A reply has ended in tool calls, so another request will follow. Its usage has been reported. */

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
-import { isInside } from "../chat/paths.ts";
+import { isInside } from "../base/paths.ts";
 import { Problem } from "../chat/problem.ts";
 
 interface Invocation {

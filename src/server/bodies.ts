@@ -1,8 +1,8 @@
 import type { MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import { formatBytes } from "../chat/amounts.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
+import { formatBytes } from "../wording/amounts.ts";
 
 /** Refuses by the declared length where there is one, so that a huge body is never read. */
 export function limitBody(maxSize: number): MiddlewareHandler {

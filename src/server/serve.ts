@@ -4,9 +4,9 @@ import { createAdaptorServer } from "@hono/node-server";
 import { WebSocketServer } from "ws";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
+import { type ResolvedOptions, resolveOptions } from "../setup/options.ts";
 import { discreetLogger, redactor } from "../setup/secrets.ts";
 import { silence } from "../setup/silence.ts";
-import { type Surroundings, surroundingsOf } from "../setup/surroundings.ts";
 import { createThroughline, type Throughline, type ThroughlineOptions } from "../throughline.ts";
 import { announceServer, tokenOf } from "./address.ts";
 import { type AppOptions, createApp } from "./app.ts";
@@ -30,16 +30,16 @@ export interface RunningServer {
 }
 
 export async function serve({ port, host = "127.0.0.1", webFolder, ...options }: ServeOptions): Promise<RunningServer> {
-  const surroundings = surroundingsOf(options);
-  const { config, env, dataFolder } = surroundings;
-  const clientSecret = clientSecretOf(surroundings);
+  const resolved = resolveOptions(options);
+  const { config, env, dataFolder } = resolved;
+  const clientSecret = clientSecretOf(resolved);
   // Made first, so that it is among the secrets that are blanked out.
   const token = tokenOf(dataFolder, env);
   // No queued turn starts until the port is ours, or a port in use would interrupt it.
-  const throughline = await createThroughline({ ...options, ...surroundings, resumeQueues: false });
+  const throughline = await createThroughline({ ...options, ...resolved, resumeQueues: false });
   try {
     await throughline.devices.keepOnly(issuerOf(token), (user) => isAllowedUser(user, config.signIn));
-    const log = discreetLogger(options.log ?? silence, redactor(surroundings));
+    const log = discreetLogger(options.log ?? silence, redactor(resolved));
     const allowedHosts = [host, ...(config.allowedHosts ?? [])];
     const { fetch } = createApp(throughline, {
       token,
@@ -75,7 +75,7 @@ export async function serve({ port, host = "127.0.0.1", webFolder, ...options }:
   }
 }
 
-function clientSecretOf({ config, env }: Surroundings): string | undefined {
+function clientSecretOf({ config, env }: ResolvedOptions): string | undefined {
   const variable = config.signIn?.clientSecretEnv;
   if (!variable || env[variable]?.trim()) return variable && env[variable]?.trim();
   throw new Problem(

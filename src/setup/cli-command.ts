@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { shellWord } from "../chat/command-hints.ts";
 import type { Environment } from "../chat/config.ts";
+import { shellWord } from "../wording/command-hints.ts";
 
 /** What a user types to run this installation's CLI. After `npm start` alone, no `throughline` is on the path. */
 export function cliCommand({ PATH = "" }: Environment): string {

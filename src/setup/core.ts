@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { totalmem } from "node:os";
 import { join } from "node:path";
-import { digest } from "../chat/digest.ts";
+import { digest } from "../base/digest.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
 import { Accounts } from "../engine/accounts.ts";
@@ -18,18 +18,18 @@ import { openStore } from "../store/open.ts";
 import { databaseUrlOf } from "../store/postgres/url.ts";
 import { problemOfStore } from "../store/trouble.ts";
 import { homeOf, keptValue } from "./data-folder.ts";
+import type { ResolvedOptions } from "./options.ts";
 import { accountsOf, configFoldersOf, providersOf } from "./providers.ts";
 import { agentEnvironment, discreetLogger, keysOf, redactor } from "./secrets.ts";
-import type { Surroundings } from "./surroundings.ts";
 import { version } from "./version.ts";
 
 /** Opens a data folder, and clears up after whoever last used it and did not close it. */
-export async function openCore(surroundings: Surroundings, log: Logger): Promise<Core> {
-  const { config, env, dataFolder } = surroundings;
+export async function openCore(resolved: ResolvedOptions, log: Logger): Promise<Core> {
+  const { config, env, dataFolder } = resolved;
   // Tagged by path, so that a server on a copy of the folder never ends this one's agents.
   const processes = agentProcesses(digest(dataFolder), agentEnvironment(env, config));
-  const keys = keysOf(surroundings);
-  const providers = providersOf(surroundings, processes);
+  const keys = keysOf(resolved);
+  const providers = providersOf(resolved, processes);
   for (const provider of providers.values()) provider.runtime = withBlankedOutput(provider.runtime, keys);
   const catalog = new Catalog(providers, config);
   checkDefaultModel(catalog);
@@ -39,20 +39,20 @@ export async function openCore(surroundings: Surroundings, log: Logger): Promise
     await processes.endAll();
     const { maxProcesses = processesThatFit(), idleSeconds, firstEventSeconds } = config.pool ?? {};
     const idleMs = idleSeconds ? idleSeconds * 1000 : limits.idleProcessMs;
-    const redact = redactor(surroundings);
+    const redact = redactor(resolved);
     const home = homeOf(env);
     const readable = (config.sandboxReadable ?? []).map((path) => expandHome(path, home));
     const services: Services = {
       store,
       catalog,
       log: discreetLogger(log, redact),
-      accounts: new Accounts(store, accountsOf(surroundings)),
+      accounts: new Accounts(store, accountsOf(resolved)),
       approvals: new Approvals(store, (chatId, listener) => services.cluster?.watch(chatId, listener)),
       hooks: [],
       pools: { processes: new Pool(maxProcesses, idleMs), others: new Pool(Number.POSITIVE_INFINITY, idleMs) },
       serverId: keptValue(join(dataFolder, "server-id"), randomUUID),
       home,
-      configFolders: configFoldersOf(surroundings),
+      configFolders: configFoldersOf(resolved),
       firstEventMs: firstEventSeconds ? firstEventSeconds * 1000 : limits.firstEventMs,
       redact,
       keys,

@@ -2,9 +2,9 @@ import { mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import type { Environment } from "../chat/config.ts";
-import { decodeOrRefuse } from "../chat/decoding.ts";
 import { codeOf, Problem } from "../chat/problem.ts";
 import { expandHome } from "../engine/folders.ts";
+import { decodeOrRefuse } from "../text/decoding.ts";
 
 /** The file in the data folder that holds the keys of an installed service. */
 export const serviceVariables = "service.env";

@@ -13,10 +13,10 @@ import { findBinary, notInstalled } from "../runtimes/codex/installation.ts";
 import { codexRuntime } from "../runtimes/codex/runtime.ts";
 import type { RuleSources } from "../runtimes/runtime.ts";
 import { homeOf } from "./data-folder.ts";
+import type { ResolvedOptions } from "./options.ts";
 import { keysOf, usualKeyVariables } from "./secrets.ts";
-import type { Surroundings } from "./surroundings.ts";
 
-export function accountsOf({ config, env, dataFolder }: Surroundings): ConfiguredAccount[] {
+export function accountsOf({ config, env, dataFolder }: ResolvedOptions): ConfiguredAccount[] {
   const accounts = config.accounts?.length ? config.accounts : [{ name: "default", apiKeyEnv: "ANTHROPIC_API_KEY" }];
   return accounts.map(({ name, apiKeyEnv, configDir }) => ({
     name,
@@ -27,36 +27,33 @@ export function accountsOf({ config, env, dataFolder }: Surroundings): Configure
 }
 
 /** A rule that restricts holds wherever the user wrote it. One that allows holds only where Claude reads it too. */
-export function configFoldersOf(surroundings: Surroundings): RuleSources["configFolders"] {
-  const { env, dataFolder } = surroundings;
-  const used = [
-    join(dataFolder, "claude"),
-    ...accountsOf(surroundings).flatMap(({ configFolder }) => configFolder ?? []),
-  ];
+export function configFoldersOf(resolved: ResolvedOptions): RuleSources["configFolders"] {
+  const { env, dataFolder } = resolved;
+  const used = [join(dataFolder, "claude"), ...accountsOf(resolved).flatMap(({ configFolder }) => configFolder ?? [])];
   const usual = [join(homeOf(env), ".claude"), ...(env.CLAUDE_CONFIG_DIR ? [resolve(env.CLAUDE_CONFIG_DIR)] : [])];
   return [...new Set([...used, ...usual])].map((path) => ({ path, grants: used.includes(path) }));
 }
 
 /** Claude, then the providers of config.json, then OpenAI, Google and Codex unless it has taken their names. */
-export function providersOf(surroundings: Surroundings, processes: AgentProcesses): Map<string, Provider> {
-  const { config, env } = surroundings;
+export function providersOf(resolved: ResolvedOptions, processes: AgentProcesses): Map<string, Provider> {
+  const { config, env } = resolved;
   const usual: Record<string, ProviderConfig> = {
     openai: { kind: "openai", baseUrl: env.OPENAI_BASE_URL || undefined },
     google: { kind: "google" },
     codex: { kind: "codex", baseUrl: env.OPENAI_BASE_URL || undefined },
   };
-  const providers = new Map([["claude", claudeProvider(surroundings, processes)]]);
+  const providers = new Map([["claude", claudeProvider(resolved, processes)]]);
   for (const [name, settings] of [...Object.entries(config.providers ?? {}), ...Object.entries(usual)]) {
-    if (!providers.has(name)) providers.set(name, otherProvider(name, settings, surroundings, processes));
+    if (!providers.has(name)) providers.set(name, otherProvider(name, settings, resolved, processes));
   }
   return providers;
 }
 
-function claudeProvider(surroundings: Surroundings, processes: AgentProcesses): Provider {
-  const { config, env, dataFolder } = surroundings;
+function claudeProvider(resolved: ResolvedOptions, processes: AgentProcesses): Provider {
+  const { config, env, dataFolder } = resolved;
   const { ANTHROPIC_BASE_URL, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC } = env;
-  const accounts = accountsOf(surroundings);
-  const keys = keysOf(surroundings).except(accounts.map(({ apiKey }) => apiKey));
+  const accounts = accountsOf(resolved);
+  const keys = keysOf(resolved).except(accounts.map(({ apiKey }) => apiKey));
   const named = Object.values(config.providers ?? {}).flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []);
   const foreign = [...Object.values(usualKeyVariables).flat(), ...named];
   const runtime = claudeRuntime({
@@ -74,10 +71,10 @@ function claudeProvider(surroundings: Surroundings, processes: AgentProcesses): 
 function otherProvider(
   name: string,
   { kind, models, apiKeyEnv, ...settings }: ProviderConfig,
-  surroundings: Surroundings,
+  resolved: ResolvedOptions,
   processes: AgentProcesses,
 ): Provider {
-  const { config, env, dataFolder, demo } = surroundings;
+  const { config, env, dataFolder, demo } = resolved;
   const variables = apiKeyEnv ? [apiKeyEnv] : usualKeyVariables[kind];
   const apiKey = variables.map((variable) => env[variable]?.trim()).find(Boolean);
   // A server that config.json names may be one's own, and need no key.
@@ -87,7 +84,7 @@ function otherProvider(
     isKeyless: !apiKey,
     problem: needsKey && !apiKey ? noKey(name, variables, demo ? " without --demo" : "") : null,
   };
-  const keys = keysOf(surroundings).except([apiKey]);
+  const keys = keysOf(resolved).except([apiKey]);
   if (kind !== "codex")
     return { ...offer, runtime: aiSdkRuntime({ name, kind, apiKey, keys, ...settings }, processes) };
   const binary = findBinary(env.PATH);

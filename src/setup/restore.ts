@@ -24,9 +24,9 @@ import { openCore } from "./core.ts";
 import { presentCredentials } from "./credentials.ts";
 import { readText } from "./data-folder.ts";
 import { loadFolder } from "./move.ts";
+import { resolveOptions } from "./options.ts";
 import { keysInFolder } from "./secrets.ts";
 import { silence } from "./silence.ts";
-import { surroundingsOf } from "./surroundings.ts";
 
 export interface Restoration {
   /** The folder that now holds whatever was replaced, or null if there was nothing. */
@@ -102,7 +102,7 @@ async function prepare(
   { env, from, to, good }: { env: Environment; from: string; to: string; good: Credentials },
 ): Promise<Ended> {
   const core = await openCore(
-    surroundingsOf({ env: { ...env, THROUGHLINE_DATABASE_URL: "" }, dataFolder: draft }),
+    resolveOptions({ env: { ...env, THROUGHLINE_DATABASE_URL: "" }, dataFolder: draft }),
     silence,
   );
   let ended: Ended;

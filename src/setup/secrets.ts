@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import type { Config, Environment } from "../chat/config.ts";
-import { Keys, placeholder } from "../chat/keys.ts";
 import { codeOf, messageOf, Problem } from "../chat/problem.ts";
 import type { Logger, Redact } from "../engine/services.ts";
 import { databaseUrlOf, passwordsOf } from "../store/postgres/url.ts";
+import { Keys, placeholder } from "../text/keys.ts";
 import { readConfig } from "./config-file.ts";
 import { readText, serviceVariables } from "./data-folder.ts";
-import type { Surroundings } from "./surroundings.ts";
+import type { ResolvedOptions } from "./options.ts";
 
 /** The variables in which each kind of provider usually finds its key. */
 export const usualKeyVariables = {
@@ -38,7 +38,7 @@ export function agentEnvironment(env: Environment, config: Config): Environment 
 }
 
 /** Those of the environment and the token's file, and those of an installed service, which a shell may lack. */
-function secretsOf({ env, config, dataFolder }: Surroundings): string[] {
+function secretsOf({ env, config, dataFolder }: ResolvedOptions): string[] {
   const ofService = parseEnv(readText(join(dataFolder, serviceVariables)) ?? "") as Environment;
   const secrets = [env, ofService].flatMap((variables) => {
     const url = databaseUrlOf(variables);
@@ -48,8 +48,8 @@ function secretsOf({ env, config, dataFolder }: Surroundings): string[] {
   return [...secrets, readText(join(dataFolder, "token"))].flatMap((secret) => secret?.trim() || []);
 }
 
-export function keysOf(surroundings: Surroundings): Keys {
-  return new Keys(secretsOf(surroundings));
+export function keysOf(resolved: ResolvedOptions): Keys {
+  return new Keys(secretsOf(resolved));
 }
 
 /** For a backup or a restore, which must also work where config.json is damaged. */
@@ -63,9 +63,9 @@ export function keysInFolder(dataFolder: string, env: Environment): readonly str
   return keysOf({ env, config, dataFolder }).values;
 }
 
-export function redactor(surroundings: Surroundings): Redact {
-  const keys = keysOf(surroundings);
-  const secrets = secretsOf(surroundings).filter(({ length }) => length >= shortestKeyChars);
+export function redactor(resolved: ResolvedOptions): Redact {
+  const keys = keysOf(resolved);
+  const secrets = secretsOf(resolved).filter(({ length }) => length >= shortestKeyChars);
   return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, placeholder), keys.blank(text));
 }
 

@@ -1,9 +1,9 @@
 import type { Automation } from "../automation/automation.ts";
-import type { Keys } from "../chat/keys.ts";
-import { mentionsPlaceholder, restoreKeys } from "../chat/placeholders.ts";
 import { Problem } from "../chat/problem.ts";
 import type { Turn } from "../chat/turn.ts";
 import type { Projects } from "../projects/projects.ts";
+import type { Keys } from "../text/keys.ts";
+import { mentionsPlaceholder, restoreKeys } from "../text/placeholders.ts";
 
 type Editable = Pick<Projects, "projects" | "chats" | "turns"> & Pick<Automation, "triggers">;
 

@@ -1,4 +1,4 @@
-import { sha256 } from "../chat/digest.ts";
+import { sha256 } from "../base/digest.ts";
 import type { NewEntry } from "../chat/entry.ts";
 import { filesOf } from "../chat/message.ts";
 import { Problem } from "../chat/problem.ts";

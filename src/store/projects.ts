@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isInside } from "../chat/paths.ts";
+import { isInside } from "../base/paths.ts";
 import { notFound } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
 import { compiledOnce } from "./compiled.ts";

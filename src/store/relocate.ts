@@ -1,4 +1,4 @@
-import { pathInside } from "../chat/paths.ts";
+import { pathInside } from "../base/paths.ts";
 import type { Transaction } from "./store.ts";
 
 const folderColumns = [

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { setImmediate as nextTick } from "node:timers/promises";
 import Sqlite from "better-sqlite3";
-import { sha256 } from "../chat/digest.ts";
+import { sha256 } from "../base/digest.ts";
 import { limits } from "../chat/limits.ts";
 
 type Row = { rowid: number } & Record<string, unknown>;

@@ -1,13 +1,13 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
+import { EventLoopThrottle } from "../base/event-loop-throttle.ts";
 import type { ChatEvent, LiveEvent, StoredEvent } from "../chat/event.ts";
 import { limits } from "../chat/limits.ts";
 import type { Project } from "../chat/project.ts";
-import { Turnstile } from "../chat/turnstile.ts";
 import { appendEvent } from "./events.ts";
 import { checkLease, type Lease } from "./leases.ts";
 import type { Database } from "./schema/tables.ts";
-import { mayPass } from "./trouble.ts";
+import { isTransient } from "./trouble.ts";
 
 export interface Transaction {
   db: Database;
@@ -25,7 +25,7 @@ interface WriteOptions {
   /** Refuses the write if another writer has taken the chat since. */
   lease?: Lease;
   /** Waits out a full disk or a lost database, and runs again. So it must change nothing outside the database. */
-  patient?: boolean;
+  retryTransient?: boolean;
 }
 
 type ProjectListener = (id: string, project: Project | null) => void;
@@ -36,22 +36,22 @@ export interface Store {
   db: Database;
   write<T>(work: (transaction: Transaction) => Promise<T>, options?: WriteOptions): Promise<T>;
   /** For a running turn: waits out a lost database, for as long as the lease holds. */
-  readPatiently<T>(lease: Lease, read: (db: Database) => Promise<T>): Promise<T>;
+  readRetrying<T>(lease: Lease, read: (db: Database) => Promise<T>): Promise<T>;
   publish(chatId: string, event: LiveEvent): void;
   /** Listens to what this server does in one chat, or with null in all. Returns the function that stops it. */
   subscribe(chatId: string | null, listener: Listener): () => void;
   subscribeToProjects(listener: ProjectListener): () => void;
-  /** Patient writes fail from now on like any other, so that a full disk does not hold up a shutdown. */
+  /** Retried writes fail from now on like any other, so that a full disk does not hold up a shutdown. */
   stopWaiting(): void;
   close(): Promise<void>;
 }
 
 export interface Backend {
   db: Database;
-  /** Until `patience` aborts, it waits to learn what became of a commit that was sent and not answered. */
+  /** Until `retryUntil` aborts, it waits to learn what became of a commit that was sent and not answered. */
   transact<T>(
     work: (db: Database) => Promise<T>,
-    options: { durable?: boolean; chatId?: string; patience?: AbortSignal },
+    options: { durable?: boolean; chatId?: string; retryUntil?: AbortSignal },
   ): Promise<T>;
   close(): Promise<void>;
 }
@@ -60,7 +60,7 @@ export function createStore({ db, transact, close }: Backend): Store {
   const listeners = new Map<string | null, Set<Listener>>();
   const projectListeners = new Set<ProjectListener>();
   const waiting = new AbortController();
-  const turnstile = new Turnstile();
+  const throttle = new EventLoopThrottle(limits.busySliceMs);
   setMaxListeners(0, waiting.signal);
 
   function publish(chatId: string, event: ChatEvent): void {
@@ -70,25 +70,25 @@ export function createStore({ db, transact, close }: Backend): Store {
 
   function write<T>(work: (transaction: Transaction) => Promise<T>, options: WriteOptions = {}): Promise<T> {
     const once = async (): Promise<T> => {
-      await turnstile.pass();
+      await throttle.pass();
       return writeOnce(work, options);
     };
-    return options.patient ? patiently(once) : once();
+    return options.retryTransient ? retrying(once) : once();
   }
 
-  function readPatiently<T>(lease: Lease, read: (db: Database) => Promise<T>): Promise<T> {
-    return patiently(async () => {
+  function readRetrying<T>(lease: Lease, read: (db: Database) => Promise<T>): Promise<T> {
+    return retrying(async () => {
       lease.lost?.throwIfAborted();
       return read(db);
     });
   }
 
-  async function patiently<T>(once: () => Promise<T>): Promise<T> {
+  async function retrying<T>(once: () => Promise<T>): Promise<T> {
     for (;;) {
       try {
         return await once();
       } catch (error) {
-        if (!mayPass(error) || waiting.signal.aborted) throw error;
+        if (!isTransient(error) || waiting.signal.aborted) throw error;
       }
       await delay(limits.storeRetryMs, null, { signal: waiting.signal }).catch(() => {});
     }
@@ -97,7 +97,7 @@ export function createStore({ db, transact, close }: Backend): Store {
   async function writeOnce<T>(work: (transaction: Transaction) => Promise<T>, options: WriteOptions): Promise<T> {
     const emitted: [string, ChatEvent][] = [];
     const projects: Parameters<ProjectListener>[] = [];
-    const { durable, lease, patient } = options;
+    const { durable, lease, retryTransient } = options;
     lease?.lost?.throwIfAborted();
     const result = await transact(
       async (inner) => {
@@ -107,7 +107,7 @@ export function createStore({ db, transact, close }: Backend): Store {
         };
         return work({ db: inner, emit, announceProject: (...change) => projects.push(change) });
       },
-      { durable, chatId: options.chatId ?? lease?.chatId, patience: patient ? waiting.signal : undefined },
+      { durable, chatId: options.chatId ?? lease?.chatId, retryUntil: retryTransient ? waiting.signal : undefined },
     );
     for (const [chatId, event] of emitted) publish(chatId, event);
     for (const change of projects) for (const listener of projectListeners) listener(...change);
@@ -130,7 +130,7 @@ export function createStore({ db, transact, close }: Backend): Store {
   return {
     db,
     write,
-    readPatiently,
+    readRetrying,
     publish,
     subscribe,
     subscribeToProjects,

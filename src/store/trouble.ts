@@ -24,7 +24,7 @@ function lacksRoom(error: unknown): boolean {
 }
 
 /** A write that failed for this reason stored nothing, and may succeed later, unchanged. */
-export function mayPass(error: unknown): boolean {
+export function isTransient(error: unknown): boolean {
   return error instanceof Unreachable || lacksRoom(error);
 }
 

@@ -1,11 +1,11 @@
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import { type ParseError, parse } from "jsonc-parser";
-import { decodeText } from "../chat/decoding.ts";
+import { oneLine } from "../base/text.ts";
 import { limits } from "../chat/limits.ts";
 import { messageOf } from "../chat/problem.ts";
-import { oneLine } from "../chat/text.ts";
 import type { SetupItem } from "../chat/trust.ts";
+import { decodeText } from "../text/decoding.ts";
 import { type Finding, findInMarkdown, findInMcpFile, findInSettings } from "./agent-setup.ts";
 import { type GitSetup, readGitSetup, readIgnoredPaths } from "./git-setup.ts";
 

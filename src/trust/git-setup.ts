@@ -4,9 +4,9 @@ import { readdir, stat } from "node:fs/promises";
 import { devNull } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { singleQuoted } from "../chat/command-hints.ts";
 import { limits } from "../chat/limits.ts";
 import type { SetupItem } from "../chat/trust.ts";
+import { singleQuoted } from "../wording/command-hints.ts";
 
 /** The settings whose value git runs. */
 const programKeys = [

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { existsSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import deferred from "p-defer";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { deferred } from "../../src/chat/deferred.ts";
 import { codex, command, installWithCodex } from "../harness/codex.ts";
 import { bash, claude, driveModes, install, other, timesSent } from "../harness/index.ts";
 import { courseOf } from "./clients.ts";
@@ -71,7 +71,7 @@ test.each([
   const t = await install({ config });
   const chat = await t.chat();
   await t.patch("/api/budget", { totalUsd: 5 });
-  const gate = deferred();
+  const gate = deferred<void>();
   const ofSubagent = ({ prompt }) => prompt === "Count the sheep";
   t.api.next({
     toolCalls: [{ name: "Agent", input: { description: "Count", prompt: "Count the sheep", run_in_background } }],
@@ -97,7 +97,7 @@ test("a turn that is stopped at a limit takes its subagent in the background wit
   const t = await install({ config });
   const chat = await t.chat();
   await t.patch("/api/budget", { turnUsd: 1 });
-  const hasBegun = deferred();
+  const hasBegun = deferred<void>();
   t.api.next({ toolCalls: [{ name: "Agent", input: { description: "Count", prompt: "Count the sheep" } }] });
   t.api.use(({ prompt }) => {
     if (prompt !== "Count the sheep") return hasBegun.promise.then(() => ({ text: costing(2), ...bash("true") }));

@@ -13,7 +13,7 @@ test("tokens, budgets and self-driving are set from the terminal, and `show` say
     t.cli(["self-driving", "Orchard", "--max-usd", "1,500"]),
   ]);
   expect(budget.stdout).toMatch(/turn +none\nday +\$2\.50 /);
-  expect(driving.stdout).toContain("is on in Orchard.\nCaps of each errand: depth 2, 3 children");
+  expect(driving.stdout).toContain("is on in Orchard.\nCaps of each root run: depth 2, 3 children");
   expect(bad.stderr).toContain("Give a number above zero");
   expect(unclear.stderr).toContain("Does 1,500 mean 1.5 or 1500?");
 

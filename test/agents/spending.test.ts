@@ -96,7 +96,7 @@ test("an export that is imported counts once where it was spent, and against no 
   expect(Object.values(await sums(elsewhere))).toEqual([0, 2]);
 });
 
-test("erasing a child gives its errand neither money nor turns back", async () => {
+test("erasing a child gives its root run neither money nor turns back", async () => {
   const t = await install({ config });
   for (const [caps, cause] of [
     [{ maxUsd: 1 }, "self-driving cap of $1.00 was reached"],

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
+import deferred from "p-defer";
 import { onTestFinished } from "vitest";
-import { deferred } from "../../src/chat/deferred.ts";
 import { textMessage } from "../../src/chat/message.ts";
 
 /** The least of an engine that a runtime needs: a log in memory, and a binding. */
@@ -16,7 +16,7 @@ export class Host {
 
   rebind() {
     const { folder, model } = this.subject;
-    this.bound = { sessionId: randomUUID(), mark: "", folder, configFolder: null, model: model.id };
+    this.bound = { sessionId: randomUUID(), transcriptHash: "", folder, configFolder: null, model: model.id };
   }
 
   append(entry) {
@@ -37,7 +37,7 @@ export class Host {
     const prompt = { id: randomUUID(), text, files: [] };
     this.turnId = randomUUID();
     this.append({ id: prompt.id, message: textMessage("user", text) });
-    this.ended = deferred();
+    this.ended = deferred<void>();
     if (!this.session) {
       const settings = { model, permissions: "allow", allowRules: [], denyRules: [] };
       const start = { bound: this.bound, from, promptId: prompt.id, account, thinking: "default", instructions: "" };
@@ -62,7 +62,7 @@ export class Host {
   emit(event) {
     this.events.push(event);
     if (event.type === "confirmed") this.bound = { ...this.bound, sessionId: event.sessionId };
-    if (event.type === "records") this.bound = { ...this.bound, mark: event.mark };
+    if (event.type === "records") this.bound = { ...this.bound, transcriptHash: event.transcriptHash };
     if (event.type === "records") for (const entry of event.entries) this.append(entry);
     if (event.type === "ended") this.ended.resolve(event.outcome);
   }

@@ -57,7 +57,9 @@ describe.each(Object.keys(subjects))("the %s runtime", (name) => {
     await exchange("c", "d");
     await host.close();
     await subject.runtime.erase(host.bound);
-    expect(await subject.runtime.inspect(host.bound, false, host)).toBe(host.bound.mark ? "missing" : "intact");
+    expect(await subject.runtime.inspect(host.bound, false, host)).toBe(
+      host.bound.transcriptHash ? "missing" : "intact",
+    );
     host.log = branch;
     host.rebind();
     await exchange("e", "f");

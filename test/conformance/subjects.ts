@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { Catalog } from "../../src/engine/catalog.ts";
 import { agentProcesses } from "../../src/runtimes/agent-processes.ts";
+import { resolveOptions } from "../../src/setup/options.ts";
 import { accountsOf, providersOf } from "../../src/setup/providers.ts";
 import { agentEnvironment } from "../../src/setup/secrets.ts";
-import { surroundingsOf } from "../../src/setup/surroundings.ts";
 import { codex, installWithCodex } from "../harness/codex.ts";
 import { claude, install, other } from "../harness/index.ts";
 import { memoryRuntime } from "../simulation/memory-runtime.ts";
@@ -21,7 +21,7 @@ export const subjects = {
 
 async function real(modelId, newInstallation = install) {
   const t = await newInstallation({ server: "none" });
-  const surroundings = surroundingsOf({ env: t.env });
+  const surroundings = resolveOptions({ env: t.env });
   const processes = agentProcesses(randomUUID(), agentEnvironment(t.env, surroundings.config));
   const catalog = new Catalog(providersOf(surroundings, processes), surroundings.config);
   const limit = { error: { status: 429, retryAfter: 60 } };

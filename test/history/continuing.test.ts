@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { summariseImport, summarisePreview } from "../../src/chat/import-wording.ts";
+import { summariseImport, summarisePreview } from "../../src/wording/import.ts";
 import { claude, driveModes, how, install, other, timesSent } from "../harness/index.ts";
 import { claudeSession, image, importChat, importPath, lacksRealTranscripts, realTranscripts } from "./transcripts.ts";
 

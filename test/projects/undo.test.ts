@@ -1,7 +1,7 @@
 import { appendFileSync, chmodSync, existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import deferred from "p-defer";
 import { expect, test } from "vitest";
-import { deferred } from "../../src/chat/deferred.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { codex, command, installWithCodex, patch } from "../harness/codex.ts";
 import { bash, claude, install, other } from "../harness/index.ts";
@@ -192,7 +192,7 @@ test("parallel calls, and those of a background subagent after the turn's end, a
   const chat = await t.chat(await t.project({ path }));
   const write = (name) => ({ name: "Write", input: { file_path: join(path, name), content: "agent\n" } });
   const task = { description: "Note", prompt: "Write the note", run_in_background: true };
-  const turnEnd = deferred();
+  const turnEnd = deferred<void>();
   t.api.next({ toolCalls: [write("one"), write("two"), { name: "Agent", input: task }] });
   t.api.use(({ prompt, toolResults }) =>
     prompt === task.prompt && toolResults.length === 0

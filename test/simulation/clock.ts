@@ -1,7 +1,7 @@
 import crypto from "node:crypto";
 import { syncBuiltinESMExports } from "node:module";
 import FakeTimers from "@sinonjs/fake-timers";
-import { derivedUuid } from "../../src/chat/digest.ts";
+import { derivedUuid } from "../../src/base/digest.ts";
 
 const realImmediate = setImmediate;
 const epoch = Date.parse("2030-01-01");

@@ -1,11 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { digest } from "../../src/chat/digest.ts";
+import { digest } from "../../src/base/digest.ts";
 import { textMessage, textOf } from "../../src/chat/message.ts";
 
 const stepMs = 100;
 
-const markOf = (lines) => (lines.length === 0 ? "" : `${lines.length}:${digest(lines)}`);
-const upTo = (mark, lines = []) => lines.slice(0, Number.parseInt(mark, 10) || 0);
+const hashOf = (lines) => (lines.length === 0 ? "" : `${lines.length}:${digest(lines)}`);
+const upTo = (transcriptHash, lines = []) => lines.slice(0, Number.parseInt(transcriptHash, 10) || 0);
 
 /**
  * An agent with no process and no network. Like Claude it keeps a transcript, and its model sees only what that holds.
@@ -20,15 +20,15 @@ export function memoryRuntime({ id, disk, model, watch = () => {}, capabilities 
     id,
     capabilities,
     digests: async () => ({ toolsDigest: "", optionsDigest: "" }),
-    async inspect({ sessionId, mark }, live) {
-      if (mark === "") return "intact";
+    async inspect({ sessionId, transcriptHash }, live) {
+      if (transcriptHash === "") return "intact";
       if (!disk.has(sessionId)) return "missing";
-      return live || markOf(upTo(mark, disk.get(sessionId))) === mark ? "intact" : "diverged";
+      return live || hashOf(upTo(transcriptHash, disk.get(sessionId))) === transcriptHash ? "intact" : "diverged";
     },
     async open(start) {
-      const { sessionId, mark } = start.bound;
-      const held = upTo(mark, disk.get(sessionId));
-      const lines = start.from === "held" && markOf(held) === mark ? held : await linesOfLog(start);
+      const { sessionId, transcriptHash } = start.bound;
+      const held = upTo(transcriptHash, disk.get(sessionId));
+      const lines = start.from === "held" && hashOf(held) === transcriptHash ? held : await linesOfLog(start);
       disk.set(sessionId, [...lines]);
       return new MemorySession({ runtime: id, disk, model, watch }, start, lines);
     },
@@ -57,7 +57,7 @@ class MemorySession {
 
   constructor(surroundings, start, lines) {
     Object.assign(this, surroundings, { start, lines, settings: start.settings });
-    this.written = { messages: lines.length, bytes: 0, mark: markOf(lines) };
+    this.written = { messages: lines.length, bytes: 0, transcriptHash: hashOf(lines) };
     this.watch("opened", this);
   }
 
@@ -123,7 +123,7 @@ class MemorySession {
     this.lines.push(line);
     this.disk.set(sessionId, [...(this.disk.get(sessionId) ?? []), line]);
     const native = { runtime: this.runtime, json: JSON.stringify(line), id };
-    this.emit({ type: "records", entries: [{ ...entry, native }], mark: markOf(this.lines) });
+    this.emit({ type: "records", entries: [{ ...entry, native }], transcriptHash: hashOf(this.lines) });
   }
 
   emit(event) {

@@ -7,8 +7,8 @@ import { join, resolve } from "node:path";
 const faults = {
   "A project has one current session, which its chats share": [
     "src/engine/attempt.ts",
-    "standby?.bound ?? sessionFor(plan, { ...situation, binding })",
-    "{ ...sessionFor(plan, situation), sessionId: venue.setting.project.id }",
+    "standby?.bound ?? sessionFor(plan, { ...input, binding })",
+    "{ ...sessionFor(plan, input), sessionId: venue.context.project.id }",
   ],
   "A rewind's cause is kept only in memory": [
     "src/store/bindings.ts",

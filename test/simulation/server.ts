@@ -1,4 +1,3 @@
-import { Keys } from "../../src/chat/keys.ts";
 import { Accounts } from "../../src/engine/accounts.ts";
 import { Approvals } from "../../src/engine/approvals.ts";
 import { Catalog } from "../../src/engine/catalog.ts";
@@ -7,6 +6,7 @@ import { createEngine } from "../../src/engine/engine.ts";
 import { Pool } from "../../src/engine/pool.ts";
 import { openHistory } from "../../src/history/history.ts";
 import { openProjects } from "../../src/projects/projects.ts";
+import { Keys } from "../../src/text/keys.ts";
 import { memoryRuntime } from "./memory-runtime.ts";
 
 export const models = ["near/small", "near/large", "far/only"];

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
-import { deferred } from "../../src/chat/deferred.ts";
-import { mayPass } from "../../src/store/trouble.ts";
+import deferred from "p-defer";
+import { isTransient } from "../../src/store/trouble.ts";
 import { pool, startServer } from "./server.ts";
 
 const crashed = Symbol("crashed");
@@ -25,7 +25,7 @@ export class World {
     for (;;) {
       const life = this.life ?? this.start();
       const answer = await Promise.race([life.server.then(request), life.ended.promise]).catch((error) => {
-        if (!mayPass(error)) throw error;
+        if (!isTransient(error)) throw error;
         return delay(50, crashed);
       });
       if (answer !== crashed) return answer;
@@ -33,7 +33,7 @@ export class World {
   }
 
   start() {
-    const life = { ended: deferred(), isOver: false, following: new AbortController() };
+    const life = { ended: deferred<void>(), isOver: false, following: new AbortController() };
     setMaxListeners(0, life.following.signal);
     this.life = life;
     const crash = () => this.life === life && this.crash();
@@ -42,7 +42,7 @@ export class World {
       (listener) =>
       (...args) =>
         life.isOver ? {} : listener(...args);
-    const error = unlessOver(({ err }, message) => mayPass(err) || this.record.fault(message, err));
+    const error = unlessOver(({ err }, message) => isTransient(err) || this.record.fault(message, err));
     life.server = startServer(store, {
       folder: this.folder,
       log: { info() {}, error },
@@ -50,7 +50,7 @@ export class World {
       model: unlessOver((request) => this.answer(request)),
       watch: unlessOver((what, session) => this.watch(what, session)),
     }).catch((error) => {
-      if (!mayPass(error)) throw error;
+      if (!isTransient(error)) throw error;
       this.end(life);
       return new Promise(() => {});
     });

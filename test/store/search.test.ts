@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { Keys } from "../../src/chat/keys.ts";
 import { textMessage } from "../../src/chat/message.ts";
 import { indexAll } from "../../src/history/search/indexer.ts";
 import { search } from "../../src/history/search/search.ts";
 import { appendEntries } from "../../src/store/entries.ts";
 import { verifyDatabase } from "../../src/store/verify.ts";
+import { Keys } from "../../src/text/keys.ts";
 import { hasPostgres } from "../harness/postgres.ts";
 import { addChat, newStore, storeWithChat } from "./stores.ts";
 

@@ -56,7 +56,7 @@ describe.skipIf(!hasPostgres)("trouble with PostgreSQL", () => {
     const { network, write, published, stored } = await behindNetwork();
     await write();
     Object.assign(network, { cutAtCommit: when, staysDown: true });
-    const writing = write({ patient: true });
+    const writing = write({ retryTransient: true });
     await expect.poll(() => network.isDown).toBe(true);
     await expect(write()).rejects.toThrow();
     network.isDown = false;

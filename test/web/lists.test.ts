@@ -1,5 +1,5 @@
+import deferred from "p-defer";
 import { expect, test } from "vitest";
-import { deferred } from "../../src/chat/deferred.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { addTrigger, leapDay } from "../automation/steps.ts";
 import { other } from "../harness/index.ts";
@@ -49,7 +49,7 @@ test("the context chart goes back to the first turn, and Search takes keys befor
   await textOf(panel).toContain(`Step ${limits.chartedTurns}.`);
   await page.keyboard.press("Escape");
 
-  const loading = deferred();
+  const loading = deferred<void>();
   await page.route("**/assets/*.js", (route) => loading.promise.then(() => route.continue()));
   await page.getByRole("heading", { level: 1 }).focus();
   await page.keyboard.type("gfStep 7");

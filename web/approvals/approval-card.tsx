@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { Approval, ApprovalAnswer } from "../../src/chat/approval.ts";
-import { allowsExactCommand, type ToolRequest } from "../../src/chat/approval-wording.ts";
+import { allowsExactCommand, type ToolRequest } from "../../src/wording/approval.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useChat, useProject } from "../api/queries.ts";
 import { focusComposer } from "../composer/focus.ts";

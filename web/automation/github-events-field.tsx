@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import { splitEvents } from "../../src/chat/trigger-wording.ts";
+import { splitEvents } from "../../src/wording/trigger.ts";
 import { Field } from "../ui/form.tsx";
 
 interface GitHubEventsFieldProps {

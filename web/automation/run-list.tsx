@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatCost } from "../../src/chat/amounts.ts";
 import type { TriggerRun } from "../../src/chat/trigger.ts";
+import { formatCost } from "../../src/wording/amounts.ts";
 import { ChatLink } from "../chats/chat-link.tsx";
 import { formatMoment } from "../ui/format.ts";
 import { ErrorNotice } from "../ui/notice.tsx";

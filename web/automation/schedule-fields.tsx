@@ -1,6 +1,6 @@
 import { type ReactNode, useId } from "react";
 import type { TriggerChanges } from "../../src/chat/trigger.ts";
-import { describeSchedule } from "../../src/chat/trigger-wording.ts";
+import { describeSchedule } from "../../src/wording/trigger.ts";
 import { explain } from "../api/failure.ts";
 import { Field } from "../ui/form.tsx";
 import { useNextRuns } from "./queries.ts";

@@ -1,7 +1,7 @@
 import { AlarmClock, Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { describeSource, describeState } from "../../src/chat/trigger-wording.ts";
+import { describeSource, describeState } from "../../src/wording/trigger.ts";
 import { useProjects } from "../api/queries.ts";
 import { buttonClass } from "../ui/button.tsx";
 import { formatMoment } from "../ui/format.ts";

@@ -4,7 +4,7 @@ import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import type { NewTrigger, TriggerChanges, TriggerWithSecret } from "../../src/chat/trigger.ts";
-import { describeState } from "../../src/chat/trigger-wording.ts";
+import { describeState } from "../../src/wording/trigger.ts";
 import { cache } from "../api/cache.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useProject, useProjects } from "../api/queries.ts";

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { GitBranch } from "lucide-react";
 import type { ReactNode } from "react";
-import { plural } from "../../src/chat/amounts.ts";
+import { plural } from "../../src/wording/amounts.ts";
 import { api, unwrap } from "../api/client.ts";
 import { rewindOrOffer } from "../changes/rewind.ts";
 import { useFeedState } from "../feed/context.tsx";

@@ -1,7 +1,7 @@
 import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { formatCost } from "../../src/chat/amounts.ts";
 import type { Budget } from "../../src/chat/budget.ts";
+import { formatCost } from "../../src/wording/amounts.ts";
 import { cache } from "../api/cache.ts";
 import { api, unwrap } from "../api/client.ts";
 import { ErrorNotice } from "../ui/notice.tsx";

@@ -1,10 +1,10 @@
 import { useMutation } from "@tanstack/react-query";
 import { FileMinus, FilePen, FilePlus, FileSymlink } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { plural } from "../../src/chat/amounts.ts";
 import type { Changes, FileChange } from "../../src/chat/changes.ts";
 import { limits } from "../../src/chat/limits.ts";
-import { joinRenames, type ShownChange } from "../../src/chat/renames.ts";
+import { plural } from "../../src/wording/amounts.ts";
+import { joinRenames, type ShownChange } from "../../src/wording/renames.ts";
 import { Button } from "../ui/button.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Patch } from "./patch.tsx";

@@ -1,6 +1,6 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { plural } from "../../src/chat/amounts.ts";
+import { plural } from "../../src/wording/amounts.ts";
 import { api, unwrap } from "../api/client.ts";
 import { Button } from "../ui/button.tsx";
 import { formatMoment } from "../ui/format.ts";

@@ -1,8 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { nameSome, plural } from "../../src/chat/amounts.ts";
 import type { RestorePreview } from "../../src/chat/changes.ts";
-import { untickedReasons } from "../../src/chat/restore-wording.ts";
+import { nameSome, plural } from "../../src/wording/amounts.ts";
+import { untickedReasons } from "../../src/wording/restore.ts";
 import { api, unwrap } from "../api/client.ts";
 import { closeOverlay } from "../app/overlay.ts";
 import { Button } from "../ui/button.tsx";

@@ -2,8 +2,8 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { FileDiff } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { plural } from "../../src/chat/amounts.ts";
 import type { Checkpoint } from "../../src/chat/changes.ts";
+import { plural } from "../../src/wording/amounts.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useChat } from "../api/queries.ts";
 

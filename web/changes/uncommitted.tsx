@@ -1,10 +1,10 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { CircleCheck, FolderGit2, GitBranch } from "lucide-react";
 import type { ReactNode } from "react";
-import { nameSome, plural } from "../../src/chat/amounts.ts";
 import type { GitStatus } from "../../src/chat/changes.ts";
 import { limits } from "../../src/chat/limits.ts";
-import { joinRenames } from "../../src/chat/renames.ts";
+import { nameSome, plural } from "../../src/wording/amounts.ts";
+import { joinRenames } from "../../src/wording/renames.ts";
 import { api, unwrap } from "../api/client.ts";
 import { fromDisk, type Place, useActivity } from "../files/place.ts";
 import { Button } from "../ui/button.tsx";

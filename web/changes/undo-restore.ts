@@ -1,5 +1,5 @@
-import { nameSome, plural } from "../../src/chat/amounts.ts";
 import type { Restored } from "../../src/chat/changes.ts";
+import { nameSome, plural } from "../../src/wording/amounts.ts";
 import { cache } from "../api/cache.ts";
 import { api, unwrap } from "../api/client.ts";
 import { returnToDraft } from "../composer/draft.ts";

@@ -12,11 +12,11 @@ import {
   Undo2,
 } from "lucide-react";
 import { navigate } from "wouter/use-browser-location";
+import { shorten } from "../../src/base/text.ts";
 import type { Chat, ChatChanges } from "../../src/chat/chat.ts";
 import { limits } from "../../src/chat/limits.ts";
 import type { Project } from "../../src/chat/project.ts";
 import type { Status } from "../../src/chat/status.ts";
-import { shorten } from "../../src/chat/text.ts";
 import { cache } from "../api/cache.ts";
 import { allPages, api, unwrap } from "../api/client.ts";
 import { noteChat } from "../api/live-lists.ts";

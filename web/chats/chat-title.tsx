@@ -1,7 +1,7 @@
 import { clsx } from "clsx";
 import type { ReactNode } from "react";
 import type { Chat } from "../../src/chat/chat.ts";
-import { splitForkTitle } from "../../src/chat/distinct-names.ts";
+import { splitForkTitle } from "../../src/wording/distinct-names.ts";
 import { titleOf } from "./actions.ts";
 
 /** For a row. A long title is cut ahead of its "(fork 2)", which is all that tells forks apart. */

@@ -1,8 +1,8 @@
 import { Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { plural } from "../../src/chat/amounts.ts";
 import type { Chat } from "../../src/chat/chat.ts";
 import type { Erased } from "../../src/chat/project.ts";
+import { plural } from "../../src/wording/amounts.ts";
 import { api, unwrap } from "../api/client.ts";
 import { Button, IconButton } from "../ui/button.tsx";
 import { ConfirmDialog } from "../ui/confirm-dialog.tsx";

@@ -1,9 +1,9 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { plural } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
 import type { FileGroup, MovePreview } from "../../src/chat/move-preview.ts";
-import { describeGroup } from "../../src/chat/move-wording.ts";
+import { plural } from "../../src/wording/amounts.ts";
+import { describeGroup } from "../../src/wording/move.ts";
 import { explain } from "../api/failure.ts";
 import { Notice, Spinner } from "../ui/notice.tsx";
 

@@ -1,10 +1,10 @@
 import { useMutation, useMutationState } from "@tanstack/react-query";
 import { Camera, FileText, Paperclip, X } from "lucide-react";
 import { type ComponentProps, type ReactNode, useEffect, useRef, useState } from "react";
-import { formatBytes } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
 import type { FileBlock } from "../../src/chat/message.ts";
-import { describeUnreadable } from "../../src/chat/unreadable-files.ts";
+import { formatBytes } from "../../src/wording/amounts.ts";
+import { describeUnreadable } from "../../src/wording/unreadable-files.ts";
 import { uploadFile } from "../api/client.ts";
 import { useChat, useModels } from "../api/queries.ts";
 import { isImage, urlOf } from "../conversation/attachments.tsx";

@@ -1,8 +1,8 @@
 import { ArrowUp, Square } from "lucide-react";
 import { type ClipboardEvent, type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
-import { formatCount } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
+import { formatCount } from "../../src/wording/amounts.ts";
 import { useIsLost } from "../api/live-lists.ts";
 import { useChat } from "../api/queries.ts";
 import { holdChat } from "../chats/actions.ts";

@@ -1,10 +1,10 @@
 import { Command } from "cmdk";
 import { Check, ChevronDown, Eye } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { formatCost } from "../../src/chat/amounts.ts";
 import type { Chat } from "../../src/chat/chat.ts";
 import type { Model } from "../../src/chat/model.ts";
 import type { Turn } from "../../src/chat/turn.ts";
+import { formatCost } from "../../src/wording/amounts.ts";
 import { useModels } from "../api/queries.ts";
 import { changeChat } from "../chats/actions.ts";
 import { useMeasuredTurns } from "../continuity/measured-turns.ts";

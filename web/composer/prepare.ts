@@ -10,7 +10,7 @@ export function usePreparedAgent(chat: Chat | undefined, text: string, isRunning
   const basis = `${chat?.id} ${chat?.lastEventId}`;
   const id = isRunning ? undefined : chat?.id;
   useEffect(() => {
-    const isFresh = asked.current.basis === basis && Date.now() - asked.current.at < limits.standbyMs / 4;
+    const isFresh = asked.current.basis === basis && Date.now() - asked.current.at < limits.prewarmedIdleMs / 4;
     if (!id || text === "" || isFresh || document.hidden) return;
     asked.current = { basis, at: Date.now() };
     // Only a hint: whatever is wrong, the send will say so.

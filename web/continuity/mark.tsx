@@ -1,8 +1,8 @@
 import { clsx } from "clsx";
 import type { ReactNode } from "react";
-import { formatBytes, formatCost, formatCount } from "../../src/chat/amounts.ts";
 import { type Kind, kinds } from "../../src/chat/reasons.ts";
 import type { Continuity, Turn } from "../../src/chat/turn.ts";
+import { formatBytes, formatCost, formatCount } from "../../src/wording/amounts.ts";
 import { Facts } from "../ui/facts.tsx";
 import { formatDuration, formatModel, formatMoment, formatShare } from "../ui/format.ts";
 import { Popover } from "../ui/popover.tsx";

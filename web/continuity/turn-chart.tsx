@@ -1,7 +1,7 @@
 import { ArrowLeftRight, RotateCcw } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { formatCount } from "../../src/chat/amounts.ts";
 import type { Turn } from "../../src/chat/turn.ts";
+import { formatCount } from "../../src/wording/amounts.ts";
 import { ColumnChart } from "../ui/column-chart.tsx";
 import { formatCompact, formatModel } from "../ui/format.ts";
 import { Observation } from "./mark.tsx";

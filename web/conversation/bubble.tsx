@@ -1,8 +1,8 @@
 import { clsx } from "clsx";
 import { type ReactNode, use, useState } from "react";
+import { shorten } from "../../src/base/text.ts";
 import { limits } from "../../src/chat/limits.ts";
 import type { FileBlock } from "../../src/chat/message.ts";
-import { shorten } from "../../src/chat/text.ts";
 import { IsSought } from "../search/sought-words.ts";
 import { Attachments } from "./attachments.tsx";
 

@@ -1,5 +1,5 @@
 import { memo, type ReactNode } from "react";
-import { readRelayedPrompt } from "../../src/chat/relayed-prompt.ts";
+import { readRelayedPrompt } from "../../src/wording/relayed-prompt.ts";
 import { BranchButtons } from "../branches/branch-buttons.tsx";
 import { useFeedState } from "../feed/context.tsx";
 import { Markdown } from "../markdown/markdown.tsx";

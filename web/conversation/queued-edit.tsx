@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect } from "react";
+import { SerialQueue } from "../../src/base/serial-queue.ts";
 import { limits } from "../../src/chat/limits.ts";
-import { OneAtATime } from "../../src/chat/one-at-a-time.ts";
 import type { Turn } from "../../src/chat/turn.ts";
 import { api, unwrap } from "../api/client.ts";
 import { addToDraft } from "../composer/draft.ts";
@@ -10,7 +10,7 @@ import { hasUnsaved, type Unsaved, unsavedUnder, useUnsaved } from "../ui/unsave
 import { PromptEditor } from "./prompt-editor.tsx";
 
 /** Or a renewal could overtake the end of its edit, and hold the message again. */
-const requests = new OneAtATime();
+const requests = new SerialQueue();
 
 function nameOf(chatId: string, turnId: string): string {
   return `queued:${chatId}:${turnId}`;

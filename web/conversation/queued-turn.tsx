@@ -1,10 +1,10 @@
 import { useMutation } from "@tanstack/react-query";
 import { Pencil, X } from "lucide-react";
 import type { ReactNode } from "react";
+import { shorten } from "../../src/base/text.ts";
 import { limits } from "../../src/chat/limits.ts";
-import { describeStarter } from "../../src/chat/starter-wording.ts";
-import { shorten } from "../../src/chat/text.ts";
 import type { Prompt, Turn } from "../../src/chat/turn.ts";
+import { describeStarter } from "../../src/wording/starter.ts";
 import { api, unwrap } from "../api/client.ts";
 import { focusComposer } from "../composer/focus.ts";
 import { Button, IconButton } from "../ui/button.tsx";

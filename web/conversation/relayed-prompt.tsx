@@ -1,7 +1,7 @@
 import { Braces } from "lucide-react";
 import type { ReactNode } from "react";
-import { type RelayedPrompt, readRelayedPrompt } from "../../src/chat/relayed-prompt.ts";
 import type { Prompt, Turn } from "../../src/chat/turn.ts";
+import { type RelayedPrompt, readRelayedPrompt } from "../../src/wording/relayed-prompt.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 import { TextLines } from "../tools/lines.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";

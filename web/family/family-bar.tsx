@@ -1,9 +1,9 @@
 import { useMutation } from "@tanstack/react-query";
 import { Network } from "lucide-react";
 import { lazy, type ReactNode, Suspense, useState } from "react";
-import { plural } from "../../src/chat/amounts.ts";
 import type { Chat } from "../../src/chat/chat.ts";
-import { descendantsOf, isAtWork } from "../../src/chat/family-tree.ts";
+import { plural } from "../../src/wording/amounts.ts";
+import { descendantsOf, isAtWork } from "../../src/wording/family-tree.ts";
 import { api, unwrap } from "../api/client.ts";
 import { returnToDraft } from "../composer/draft.ts";
 import { useFeedState } from "../feed/context.tsx";

@@ -2,7 +2,7 @@ import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { limits } from "../../src/chat/limits.ts";
 import type { SelfDrivingChanges } from "../../src/chat/self-driving.ts";
-import type { NumberRule } from "../../src/chat/typed-number.ts";
+import type { NumberRule } from "../../src/text/typed-number.ts";
 import { cache } from "../api/cache.ts";
 import { api, unwrap } from "../api/client.ts";
 import { Checkbox } from "../ui/form.tsx";
@@ -15,8 +15,8 @@ const upTo = (most: number): NumberRule => ({ kind: "whole", least: 0, most });
 
 const caps = [
   { name: "maxDepth", label: "Depth", hint: "1 allows children, 2 grandchildren.", rule: upTo(limits.familyDepth) },
-  { name: "maxChildren", label: "Children", hint: "Of any one chat.", rule: upTo(limits.childrenPerErrand) },
-  { name: "maxTurns", label: "Turns", hint: "Messages to children, and wake-ups.", rule: upTo(limits.turnsPerErrand) },
+  { name: "maxChildren", label: "Children", hint: "Of any one chat.", rule: upTo(limits.childrenPerRootRun) },
+  { name: "maxTurns", label: "Turns", hint: "Messages to children, and wake-ups.", rule: upTo(limits.turnsPerRootRun) },
   { name: "maxUsd", label: "Spend", hint: "In US dollars, for all of those turns.", rule: { kind: "dollars" } },
 ] as const;
 

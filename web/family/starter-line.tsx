@@ -2,7 +2,7 @@ import { Bot } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Starter } from "../../src/chat/starter.ts";
-import { describeStarter } from "../../src/chat/starter-wording.ts";
+import { describeStarter } from "../../src/wording/starter.ts";
 import { ChatLink } from "../chats/chat-link.tsx";
 
 const linkClass = "truncate underline decoration-edge underline-offset-2 hover:text-ink";

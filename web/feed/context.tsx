@@ -1,6 +1,6 @@
 import { createContext, type ReactNode, use, useEffect, useState } from "react";
 import { useStore } from "zustand";
-import { isChatCommand } from "../../src/chat/command-receipt.ts";
+import { isChatCommand } from "../../src/wording/command-receipt.ts";
 import { onAccepted } from "../outbox/outbox.ts";
 import { showToast } from "../ui/toasts.tsx";
 import { Feed, type FeedView } from "./feed.ts";

@@ -1,7 +1,7 @@
 import { clsx } from "clsx";
 import { type ReactNode, useState } from "react";
-import { plural } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
+import { plural } from "../../src/wording/amounts.ts";
 import type { Line } from "../tools/lines.tsx";
 import { ScrollBox } from "../ui/scroll-box.tsx";
 

@@ -1,10 +1,10 @@
 import { useMutation } from "@tanstack/react-query";
 import { Code, Download, FileQuestion, Pin, PinOff } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { formatBytes } from "../../src/chat/amounts.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { Problem } from "../../src/chat/problem.ts";
 import type { FilePreview } from "../../src/chat/project-file.ts";
+import { formatBytes } from "../../src/wording/amounts.ts";
 import { api, unwrap } from "../api/client.ts";
 import { noteProject } from "../api/live-lists.ts";
 import { useProject } from "../api/queries.ts";

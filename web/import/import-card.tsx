@@ -1,8 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { plural } from "../../src/chat/amounts.ts";
 import type { ImportSummary } from "../../src/chat/import.ts";
-import { summariseImport } from "../../src/chat/import-wording.ts";
+import { plural } from "../../src/wording/amounts.ts";
+import { summariseImport } from "../../src/wording/import.ts";
 import { Button } from "../ui/button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { formatMoment } from "../ui/format.ts";

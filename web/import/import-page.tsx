@@ -1,9 +1,9 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { formatBytes, plural } from "../../src/chat/amounts.ts";
 import type { ImportPreview } from "../../src/chat/import.ts";
-import { summarisePreview } from "../../src/chat/import-wording.ts";
 import { Problem } from "../../src/chat/problem.ts";
+import { formatBytes, plural } from "../../src/wording/amounts.ts";
+import { summarisePreview } from "../../src/wording/import.ts";
 import { explain } from "../api/failure.ts";
 import { Button } from "../ui/button.tsx";
 import { Field } from "../ui/form.tsx";

@@ -1,10 +1,10 @@
 import { CircleAlert, File, FolderX, type LucideIcon, MessageSquare } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
-import { formatCount } from "../../src/chat/amounts.ts";
 import type { Import } from "../../src/chat/import.ts";
-import { skippedKinds, summariseKeptProjects, summariseUndo } from "../../src/chat/import-wording.ts";
 import { limits } from "../../src/chat/limits.ts";
+import { formatCount } from "../../src/wording/amounts.ts";
+import { skippedKinds, summariseKeptProjects, summariseUndo } from "../../src/wording/import.ts";
 import { Button } from "../ui/button.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 

@@ -1,5 +1,5 @@
-import { nameAmongNamesakes } from "../../src/chat/distinct-names.ts";
 import type { Project } from "../../src/chat/project.ts";
+import { nameAmongNamesakes } from "../../src/wording/distinct-names.ts";
 
 /** A project's name for a list, where others may have been given the same one. */
 export function nameOf({ name, path }: Project, all: readonly Project[]): string {

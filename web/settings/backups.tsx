@@ -1,7 +1,7 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { formatBytes } from "../../src/chat/amounts.ts";
 import type { Verification } from "../../src/chat/backup.ts";
+import { formatBytes } from "../../src/wording/amounts.ts";
 import { api, unwrap } from "../api/client.ts";
 import { Button } from "../ui/button.tsx";
 import { formatMoment } from "../ui/format.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { plural } from "../../src/chat/amounts.ts";
+import { plural } from "../../src/wording/amounts.ts";
 import { useStatus } from "../api/queries.ts";
 import { Notice } from "../ui/notice.tsx";
 import { StateRow } from "./state-row.tsx";

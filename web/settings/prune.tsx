@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { formatBytes } from "../../src/chat/amounts.ts";
+import { formatBytes } from "../../src/wording/amounts.ts";
 import { api, unwrap } from "../api/client.ts";
 import { Button } from "../ui/button.tsx";
 

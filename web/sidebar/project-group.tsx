@@ -1,10 +1,10 @@
 import { ChevronDown, ChevronRight, Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
-import { formatCount } from "../../src/chat/amounts.ts";
 import type { Chat } from "../../src/chat/chat.ts";
 import { limits } from "../../src/chat/limits.ts";
 import type { Project } from "../../src/chat/project.ts";
+import { formatCount } from "../../src/wording/amounts.ts";
 import { load, save } from "../app/storage.ts";
 import { startChat } from "../chats/actions.ts";
 import { useShownChat } from "../chats/current.ts";

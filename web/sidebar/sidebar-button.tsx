@@ -1,6 +1,6 @@
 import { PanelLeft } from "lucide-react";
 import type { ReactNode } from "react";
-import { plural } from "../../src/chat/amounts.ts";
+import { plural } from "../../src/wording/amounts.ts";
 import { useChats } from "../api/queries.ts";
 import { showOverlay } from "../app/overlay.ts";
 import { useShownChat } from "../chats/current.ts";

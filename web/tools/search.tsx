@@ -1,5 +1,5 @@
 import { Search } from "lucide-react";
-import { plural } from "../../src/chat/amounts.ts";
+import { plural } from "../../src/wording/amounts.ts";
 import { textField } from "./input.ts";
 import { type Line, Lines } from "./lines.tsx";
 import { relativeTo, type ToolUse, type ToolView } from "./view.ts";

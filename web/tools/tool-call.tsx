@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { plural } from "../../src/chat/amounts.ts";
-import { callEndingOf } from "../../src/chat/call-ending.ts";
+import { plural } from "../../src/wording/amounts.ts";
+import { callEndingOf } from "../../src/wording/call-ending.ts";
 import { useChat, useProject } from "../api/queries.ts";
 import { Activity } from "../chats/status-mark.tsx";
 import { Attachments } from "../conversation/attachments.tsx";

@@ -1,6 +1,6 @@
 import type { LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
-import { pathInside } from "../../src/chat/paths.ts";
+import { pathInside } from "../../src/base/paths.ts";
 
 /** A call, and what has come of it so far. */
 export interface ToolUse {

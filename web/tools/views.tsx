@@ -1,8 +1,8 @@
 import { Bot, Globe, ListTodo, MessageCircleQuestion, Plug, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
 import stripAnsi from "strip-ansi";
+import { firstTextOf } from "../../src/base/text.ts";
 import type { ToolResultBlock } from "../../src/chat/message.ts";
-import { firstTextOf } from "../../src/chat/text.ts";
 import { textIn } from "../conversation/transcript.ts";
 import { useHighlighted } from "../markdown/highlight.tsx";
 import { Markdown } from "../markdown/markdown.tsx";

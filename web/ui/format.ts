@@ -1,4 +1,4 @@
-import { formatCost } from "../../src/chat/amounts.ts";
+import { formatCost } from "../../src/wording/amounts.ts";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const relative = new Intl.RelativeTimeFormat("en", { style: "narrow" });

@@ -5,7 +5,7 @@ import {
   type NumberRule,
   readTypedNumber,
   type TypedNumber,
-} from "../../src/chat/typed-number.ts";
+} from "../../src/text/typed-number.ts";
 import { Button } from "./button.tsx";
 import { Field } from "./form.tsx";
 import type { Unreadable } from "./unsaved.ts";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { formatCount } from "../../src/chat/amounts.ts";
 import type { Stats } from "../../src/chat/stats.ts";
-import { type Dimension, groupsWithRest } from "../../src/chat/stats-wording.ts";
+import { formatCount } from "../../src/wording/amounts.ts";
+import { type Dimension, groupsWithRest } from "../../src/wording/stats.ts";
 import { formatCompact, formatShare, formatSpend } from "../ui/format.ts";
 
 type Group = Stats["byModel"][number];

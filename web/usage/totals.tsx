@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { formatCount, plural } from "../../src/chat/amounts.ts";
 import type { Sum } from "../../src/chat/stats.ts";
+import { formatCount, plural } from "../../src/wording/amounts.ts";
 import { formatCompact, formatShare, formatSpend } from "../ui/format.ts";
 
 export function Totals({ sum }: { sum: Sum }): ReactNode {

@@ -1,10 +1,10 @@
 import { ChartColumn } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useSearchParams } from "wouter";
-import { formatCost, plural } from "../../src/chat/amounts.ts";
 import { type CacheMiss, cacheMisses, reasons, toReason } from "../../src/chat/reasons.ts";
 import type { Stats } from "../../src/chat/stats.ts";
-import { describeImportedCost } from "../../src/chat/stats-wording.ts";
+import { formatCost, plural } from "../../src/wording/amounts.ts";
+import { describeImportedCost } from "../../src/wording/stats.ts";
 import { useStats } from "../api/queries.ts";
 import { BudgetForm } from "../budgets/budget-form.tsx";
 import { ColumnChart } from "../ui/column-chart.tsx";

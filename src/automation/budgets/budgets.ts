@@ -1,13 +1,13 @@
+import { withoutUndefined } from "../../base/without-undefined.ts";
 import { type Budget, BudgetChanges, type BudgetLimits } from "../../chat/budget.ts";
-import { given } from "../../chat/given.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import type { Core } from "../../engine/core.ts";
 import type { HookedTurn } from "../../engine/hooks.ts";
 import { readBudgets, saveBudget } from "../../store/automation/budgets.ts";
-import { readLastPromptedTurn } from "../../store/automation/errands.ts";
+import { readLastPromptedTurn } from "../../store/automation/root-runs.ts";
 import { readProject } from "../../store/projects.ts";
 import { findSpend, readSpend } from "../../store/spending.ts";
-import { keepRules } from "../kept-rules.ts";
+import { cacheRules } from "../cached-rules.ts";
 import { describeReading, type Meter, metersOf, ownMeter, today } from "./meters.ts";
 import { watchSpend } from "./watch.ts";
 
@@ -18,28 +18,28 @@ export interface Budgets {
   change(projectId: string | null, changes: BudgetChanges): Promise<Budget>;
 }
 
-type ErrandMeters = (errandId: string, projectId: string) => Promise<Meter[]>;
+type RootRunMeters = (rootRunId: string, projectId: string) => Promise<Meter[]>;
 
 const unlimited: BudgetLimits = { turnUsd: null, dayUsd: null, totalUsd: null };
 
 export async function openBudgets(
   { store, hooks, cluster, catalog }: Core,
-  errandMeters: ErrandMeters,
+  rootRunMeters: RootRunMeters,
 ): Promise<Budgets> {
   const { db } = store;
   // In memory, so that a turn with no budget pays for no query.
-  const stored = await keepRules(() => readBudgets(db), cluster);
+  const stored = await cacheRules(() => readBudgets(db), cluster);
 
   async function check(turn: HookedTurn, goesOn: boolean, startsIn?: string): Promise<void> {
-    const { budgetUsd, errandId, origin, model } = turn.row;
-    if (stored.byId.size === 0 && budgetUsd === null && errandId === null) return;
+    const { budgetUsd, rootRunId, origin, model } = turn.row;
+    if (stored.byId.size === 0 && budgetUsd === null && rootRunId === null) return;
     // A turn is charged to the project that it began in, also after its chat has been moved.
     const projectId = (turn.row.startedAt ? (await findSpend(db, turn.id))?.projectId : startsIn) ?? null;
     const began = budgetUsd !== null && origin === "agent" ? await readLastPromptedTurn(db, turn.chatId) : undefined;
     const meters = [
       ...metersOf(stored.byId.get(null) ?? unlimited, null),
       ...(projectId === null ? [] : metersOf(stored.byId.get(projectId) ?? unlimited, projectId)),
-      ...(projectId === null || errandId === null ? [] : await errandMeters(errandId, projectId)),
+      ...(projectId === null || rootRunId === null ? [] : await rootRunMeters(rootRunId, projectId)),
       ...(budgetUsd === null ? [] : [ownMeter(budgetUsd, began)]),
     ];
     const costUsd = catalog.describe(model).prices ? turn.costUsd : null;
@@ -73,7 +73,7 @@ export async function openBudgets(
   return {
     get,
     async change(projectId, input) {
-      const changes = given(parse(BudgetChanges, input));
+      const changes = withoutUndefined(parse(BudgetChanges, input));
       await store.write(async ({ db }) => {
         if (projectId !== null) await readProject(db, projectId);
         const before = (await readBudgets(db)).get(projectId) ?? unlimited;

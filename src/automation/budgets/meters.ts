@@ -1,7 +1,7 @@
-import { formatCost, formatExactCost } from "../../chat/amounts.ts";
 import type { BudgetLimits } from "../../chat/budget.ts";
 import type { SpendFilter } from "../../store/spending.ts";
 import type { TurnRow } from "../../store/turns.ts";
+import { formatCost, formatExactCost } from "../../wording/amounts.ts";
 
 /** One limit that a turn's cost counts against. */
 export interface Meter {

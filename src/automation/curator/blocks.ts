@@ -1,4 +1,4 @@
-import type { Span } from "../../chat/splicing.ts";
+import type { Span } from "../../text/splicing.ts";
 
 /** A line of Markdown with its line end, or a whole fenced code block, in which no line is a heading or a marker. */
 export interface Block extends Span {

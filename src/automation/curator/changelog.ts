@@ -1,4 +1,4 @@
-import type { Piece } from "../../chat/splicing.ts";
+import type { Piece } from "../../text/splicing.ts";
 import { blocksOf, gapAfter } from "./blocks.ts";
 
 /** Adds lines under the day's heading, which goes above the other days and releases. Nothing that is there changes. */

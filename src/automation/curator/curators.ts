@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
+import { shorten } from "../../base/text.ts";
+import { withoutUndefined } from "../../base/without-undefined.ts";
 import { type Curator, CuratorChanges } from "../../chat/curator.ts";
-import { given } from "../../chat/given.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem, parse } from "../../chat/problem.ts";
-import { shorten } from "../../chat/text.ts";
 import { hasEnded, type Turn } from "../../chat/turn.ts";
 import type { Core } from "../../engine/core.ts";
-import type { Setting } from "../../engine/setting.ts";
+import type { ChatContext } from "../../engine/setting.ts";
 import { isProjectAtWork } from "../../store/automation/activity.ts";
 import { findNextCurator, readCuratorRow, readCuratorsAtWork, updateCurator } from "../../store/automation/curators.ts";
 import { readChatRow } from "../../store/chats.ts";
@@ -14,8 +14,8 @@ import { readProject } from "../../store/projects.ts";
 import { type Database, now, parseOrNull } from "../../store/schema/tables.ts";
 import { readSpend } from "../../store/spending.ts";
 import { Alarm, timeIn } from "../alarm.ts";
-import type { Workshop } from "../workshop.ts";
-import { stopAtTool } from "./desk.ts";
+import type { AutomationDeps } from "../deps.ts";
+import { stopAtTool } from "./curator-chat.ts";
 import { beginJob, noteFailure, settleJob } from "./job.ts";
 import { openNotes } from "./notes-file.ts";
 
@@ -27,13 +27,13 @@ export interface Curators {
   run(projectId: string): Promise<Curator>;
 }
 
-export function openCurators(workshop: Workshop): { curators: Curators; start(): Promise<void> } {
-  const { core, chores } = workshop;
+export function openCurators(deps: AutomationDeps): { curators: Curators; start(): Promise<void> } {
+  const { core, tasks } = deps;
   const { store } = core;
   // A job's steps are short, as none waits for the model, and must not mix with each other.
   const step = <T>(work: () => Promise<T>): Promise<T> => core.exclusively("curators", work);
-  const alarm = new Alarm(chores, async () => {
-    const next = workshop.startedAt === null ? undefined : await findNextCurator(store.db);
+  const alarm = new Alarm(tasks, async () => {
+    const next = deps.startedAt === null ? undefined : await findNextCurator(store.db);
     if (!next?.nextRunAt || next.nextRunAt > now()) return next?.nextRunAt ?? null;
     // A server that can see the project's folder has the first go.
     if (next.nextRunAt > timeIn(-limits.leaseMs) && (await isOutOfSight(core, next.projectId))) return null;
@@ -62,12 +62,12 @@ export function openCurators(workshop: Workshop): { curators: Curators; start():
   }
 
   store.subscribe(null, (event, chatId) => {
-    if (event.type === "turn" && hasEnded(event.turn)) chores.do(() => hearTurnEnd(event.turn));
-    if (event.type === "approval" && event.approval.status === "pending") chores.do(() => stopAtTool(core, chatId));
+    if (event.type === "turn" && hasEnded(event.turn)) tasks.do(() => hearTurnEnd(event.turn));
+    if (event.type === "approval" && event.approval.status === "pending") tasks.do(() => stopAtTool(core, chatId));
   });
   core.hooks.unshift({
     beforeTools: ({ chatId }) => stopAtTool(core, chatId),
-    opening: (setting) => openingOf(core, setting),
+    opening: (context) => openingOf(core, context),
   });
 
   const curators: Curators = {
@@ -104,7 +104,7 @@ async function waitForQuiet(db: Database, projectId: string): Promise<void> {
 
 function changeCurator({ store, catalog }: Core, projectId: string, changes: CuratorChanges): Promise<void> {
   if (typeof changes.model === "string") catalog.find(changes.model);
-  const entries = Object.entries(given(changes));
+  const entries = Object.entries(withoutUndefined(changes));
   const columns = Object.fromEntries(entries.map(([key, value]) => [key, typeof value === "boolean" ? +value : value]));
   return store.write(async ({ db }) => {
     await updateCurator(db, projectId, columns);
@@ -119,7 +119,7 @@ async function readCurator(db: Database, projectId: string): Promise<Curator> {
   return { ...row, ...flags, running: job !== null, error: parseOrNull(row.error), estimatedCostUsd };
 }
 
-async function openingOf({ store }: Core, { chat, project, folder }: Setting): Promise<string | null> {
+async function openingOf({ store }: Core, { chat, project, folder }: ChatContext): Promise<string | null> {
   const { enabled, startWithOverview, chatId } = await readCuratorRow(store.db, project.id);
   if (!enabled || !startWithOverview || chatId === chat.id) return null;
   try {

@@ -14,7 +14,7 @@ import { findReceipt } from "../../store/prompts.ts";
 import { type Database, now, parseOrNull } from "../../store/schema/tables.ts";
 import { readTurn } from "../../store/turns.ts";
 import { withChanges } from "./changelog.ts";
-import { cheapestModel, clearDesk, takeDesk } from "./desk.ts";
+import { cheapestModel, clearCuratorChat, takeCuratorChat } from "./curator-chat.ts";
 import { openNotes } from "./notes-file.ts";
 import { likelierLastText, withOverview } from "./overview.ts";
 import { type ChatNews, questionAbout, readAnswer } from "./question.ts";
@@ -48,7 +48,7 @@ export async function beginJob(core: Core, projectId: string): Promise<boolean> 
   const hasMore = finished.length === limits.curatedTurns;
   const job: Job = { key: randomUUID(), readUntil: last.place, chatIds: [...chats.keys()], hasMore };
   const chatId = await store.write(async (transaction) => {
-    const chatId = await takeDesk(transaction, curator, model.id);
+    const chatId = await takeCuratorChat(transaction, curator, model.id);
     await updateCurator(transaction.db, projectId, { chatId, job: JSON.stringify(job), nextRunAt: null });
     return chatId;
   });
@@ -94,7 +94,7 @@ export async function settleJob(core: Core, projectId: string): Promise<boolean>
   }
   const isCutShort = !turn || turn.status === "interrupted";
   if (!isCutShort) await applyAnswer(core, curator, job, turn).catch((error) => noteFailure(core, projectId, error));
-  if (chatId !== null) await clearDesk(core, chatId);
+  if (chatId !== null) await clearCuratorChat(core, chatId);
   await store.write(async ({ db }) => {
     const { enabled, readUntil } = await readCuratorRow(db, projectId);
     const goesOn = enabled && (isCutShort || (job.hasMore && readUntil === job.readUntil));

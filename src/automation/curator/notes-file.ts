@@ -1,10 +1,10 @@
 import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { formatBytes } from "../../chat/amounts.ts";
-import { decodeText, describeBadBytes } from "../../chat/decoding.ts";
 import { limits } from "../../chat/limits.ts";
 import { codeOf, Problem } from "../../chat/problem.ts";
-import { type Piece, splice } from "../../chat/splicing.ts";
+import { decodeText, describeBadBytes } from "../../text/decoding.ts";
+import { type Piece, splice } from "../../text/splicing.ts";
+import { formatBytes } from "../../wording/amounts.ts";
 
 export interface NotesFile {
   /** With plain line ends, and empty if there is no such file. */

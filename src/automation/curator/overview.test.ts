@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decodeText } from "../../chat/decoding.ts";
-import { splice } from "../../chat/splicing.ts";
+import { decodeText } from "../../text/decoding.ts";
+import { splice } from "../../text/splicing.ts";
 import { withFencesClosed } from "./blocks.ts";
 import { withChanges } from "./changelog.ts";
 import { likelierLastText, withOverview } from "./overview.ts";

@@ -1,4 +1,4 @@
-import type { Piece, Span } from "../../chat/splicing.ts";
+import type { Piece, Span } from "../../text/splicing.ts";
 import { type Block, blocksOf, gapAfter, isHeading, linesOf } from "./blocks.ts";
 
 /** How the curator's part of OVERVIEW.md is replaced. Only what the curator wrote last is ever taken out. */

@@ -1,8 +1,8 @@
+import { oneLine, shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
-import { quoteAsData } from "../../chat/quoting.ts";
-import { oneLine, shorten } from "../../chat/text.ts";
 import type { Turn } from "../../chat/turn.ts";
+import { quoteAsData } from "../../text/quoting.ts";
 import { withFencesClosed } from "./blocks.ts";
 import { withoutMarkers } from "./overview.ts";
 

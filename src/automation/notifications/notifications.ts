@@ -9,7 +9,6 @@ import {
   NotificationKind,
   Presence,
 } from "../../chat/notification.ts";
-import { numberedName } from "../../chat/numbered-name.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import {
   type ChannelRow,
@@ -23,10 +22,11 @@ import {
 import { readChatRow } from "../../store/chats.ts";
 import { now } from "../../store/schema/tables.ts";
 import type { Store } from "../../store/store.ts";
+import { numberedName } from "../../wording/numbered-name.ts";
 import { newSecret } from "../signatures.ts";
-import type { Courier } from "./courier.ts";
 import type { Viewers } from "./presence.ts";
 import { splitTopic } from "./requests.ts";
+import type { NotificationSender } from "./sender.ts";
 import type { WebPush } from "./web-push.ts";
 
 /** Where the user is told of what happens in a chat that nobody is looking at. */
@@ -55,7 +55,12 @@ const trial: Notification = {
   turnId: null,
 };
 
-export function createNotifications(store: Store, courier: Courier, push: WebPush, viewers: Viewers): Notifications {
+export function createNotifications(
+  store: Store,
+  sender: NotificationSender,
+  push: WebPush,
+  viewers: Viewers,
+): Notifications {
   const { db } = store;
   return {
     channels: async () => (await readChannelRows(db)).map(channelOf),
@@ -64,7 +69,7 @@ export function createNotifications(store: Store, courier: Courier, push: WebPus
     remove: (id) => store.write(({ db }) => readChannelRow(db, id).then(() => deleteChannel(db, id))),
     async test(id) {
       const letter = { id: randomUUID(), notification: trial, createdAt: now() };
-      const refusal = await courier.carry(await readChannelRow(db, id), letter);
+      const refusal = await sender.carry(await readChannelRow(db, id), letter);
       if (refusal) throw new Problem("conflict", refusal.cause, "Check that it is running, and the channel's URL.");
       return channelOf(await readChannelRow(db, id));
     },

@@ -4,10 +4,10 @@ import { isWider, narrower } from "../../chat/permissions.ts";
 import { Problem } from "../../chat/problem.ts";
 import { announceChat } from "../../engine/chats.ts";
 import type { Core } from "../../engine/core.ts";
-import { readSetting } from "../../engine/setting.ts";
-import { hasMoved, readTurnSetting } from "../../engine/turn-terms.ts";
+import { readChatContext } from "../../engine/setting.ts";
+import { hasMoved, readTurnContext } from "../../engine/turn-terms.ts";
 import { findChild, insertChild } from "../../store/automation/children.ts";
-import { readLastPromptedTurn } from "../../store/automation/errands.ts";
+import { readLastPromptedTurn } from "../../store/automation/root-runs.ts";
 import { updateChat } from "../../store/chats.ts";
 import { type AgentCaller, type Backend, type ChatStart, onlyPauses } from "../tools/caller.ts";
 import { requireRoomForChild, requireRoomForTurn } from "./caps.ts";
@@ -31,18 +31,18 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
   const { store } = core;
   const { db } = store;
   const turn = await readLastPromptedTurn(db, chatId);
-  const setting = await readSetting(db, chatId);
-  const { chat: self, project } = setting;
+  const context = await readChatContext(db, chatId);
+  const { chat: self, project } = context;
   const caps = settings.of(project.id);
   if (!caps.enabled || !turn) {
     throw new Problem("forbidden", "Self-driving is switched off in this project.", "Go on without these tools.");
   }
-  if (hasMoved(turn, setting)) {
+  if (hasMoved(turn, context)) {
     const detail = "This chat was moved to another project during this turn.";
     throw new Problem("forbidden", detail, "Go on without these tools until the next turn.");
   }
-  const errandId = turn.errandId ?? turn.id;
-  const { permissions } = await readTurnSetting(db, turn);
+  const rootRunId = turn.rootRunId ?? turn.id;
+  const { permissions } = await readTurnContext(db, turn);
 
   async function adopt(start: ChatStart, make: () => Promise<Chat>): Promise<Chat> {
     const wanted = start.permissions ?? permissions;
@@ -51,15 +51,15 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
       throw new Problem("forbidden", detail, "Leave them out, or give narrower ones.");
     }
     const model = core.catalog.resolve(start.model ?? core.catalog.ifKnown(turn?.model) ?? self.model).model.id;
-    const depth = await requireRoomForChild(db, caps, chatId, errandId);
-    if (start.text !== undefined) await requireRoomForTurn(db, caps, errandId);
+    const depth = await requireRoomForChild(db, caps, chatId, rootRunId);
+    if (start.text !== undefined) await requireRoomForTurn(db, caps, rootRunId);
     const { id } = await make();
     const title = start.title ?? (start.text === undefined ? undefined : titleFrom(start.text));
     // Where the parent follows the project, so does the child, and tightening the project reaches both.
     const follows = wanted === project.permissions && self.permissions === null && turn?.permissions === null;
     const { worktree, account, thinking } = self;
     return store.write(async (transaction) => {
-      await insertChild(transaction.db, { chatId: id, parentId: chatId, errandId, depth });
+      await insertChild(transaction.db, { chatId: id, parentId: chatId, rootRunId, depth });
       await updateChat(transaction.db, id, {
         title,
         model,
@@ -86,11 +86,11 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
     forkChat: (source, point, start) => adopt(start, () => app.chats.fork(source.id, point)),
     async send(chat, { text, model, idempotencyKey }) {
       await requireOwnChild(chat);
-      await requireRoomForTurn(db, caps, errandId);
+      await requireRoomForTurn(db, caps, rootRunId);
       return app.send(chat.id, { text: taskPrompt(text), model }, idempotencyKey, {
         startedBy: { kind: "parent", id: chatId, label: self.title ?? "Untitled" },
         permissions: isWider(chat.permissions ?? project.permissions, permissions) ? permissions : null,
-        errandId,
+        rootRunId,
         untrusted: true,
       });
     },
@@ -108,8 +108,8 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
       return { ...changes, paused: true, permissions: narrower(wanted ?? project.permissions, permissions) };
     },
     async scheduleWakeUp(seconds, text) {
-      await requireRoomForTurn(db, caps, errandId);
-      return wakeUps.schedule(chatId, errandId, seconds, text);
+      await requireRoomForTurn(db, caps, rootRunId);
+      return wakeUps.schedule(chatId, rootRunId, seconds, text);
     },
     cancelWakeUp: (id) => wakeUps.cancel(chatId, id),
   };

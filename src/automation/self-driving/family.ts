@@ -3,7 +3,7 @@ import type { CancelledPrompt } from "../../chat/turn.ts";
 import type { Core } from "../../engine/core.ts";
 import { cancelQueuedTurns, holdChat } from "../../engine/turns.ts";
 import { findChild, readChildren } from "../../store/automation/children.ts";
-import { readUnreportedTurns } from "../../store/automation/errands.ts";
+import { readUnreportedTurns } from "../../store/automation/root-runs.ts";
 import { readWakeUps } from "../../store/automation/wake-ups.ts";
 import { readChat } from "../../store/chats.ts";
 import type { Database } from "../../store/schema/tables.ts";

@@ -1,5 +1,5 @@
+import { shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
-import { shorten } from "../../chat/text.ts";
 import type { Turn } from "../../chat/turn.ts";
 
 // Each starts with words of ours, so that an agent's text is never read as a slash command.

@@ -4,10 +4,10 @@ import type { Starter } from "../../chat/starter.ts";
 import { announceChat } from "../../engine/chats.ts";
 import type { Core } from "../../engine/core.ts";
 import { send } from "../../engine/send.ts";
-import { readSetting } from "../../engine/setting.ts";
-import { readStartSetting } from "../../engine/turn-terms.ts";
+import { readChatContext } from "../../engine/setting.ts";
+import { readStartContext } from "../../engine/turn-terms.ts";
 import { findChild } from "../../store/automation/children.ts";
-import { markReported, readPartInErrand, readUnreportedTurns } from "../../store/automation/errands.ts";
+import { markReported, readPartInRootRun, readUnreportedTurns } from "../../store/automation/root-runs.ts";
 import { readChatRow } from "../../store/chats.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/store.ts";
@@ -35,30 +35,30 @@ async function report(core: Core, turnId: string): Promise<void> {
   const row = await readTurnRow(db, turnId);
   const child = await findChild(db, row.chatId);
   // Where a person set the child going, its parent is waiting for nothing.
-  if (!child || !row.errandId || !(await readPartInErrand(db, child.parentId, row.errandId))) return;
+  if (!child || !row.rootRunId || !(await readPartInRootRun(db, child.parentId, row.rootRunId))) return;
   const { title, projectId } = await readChatRow(db, row.chatId);
   // Whoever can read the parent may have no right to another project's words.
   if (projectId !== (await readChatRow(db, child.parentId)).projectId) return;
-  await goOnWithErrand(core, child.parentId, row.errandId, {
+  await goOnWithRootRun(core, child.parentId, row.rootRunId, {
     text: resultPrompt(await turnOf(db, row)),
     key: resultKey(turnId),
     startedBy: { kind: "child", id: row.chatId, label: title ?? "Untitled" },
   });
 }
 
-/** Sends a turn under the permissions that the chat last had in the errand, so that waking up never widens them. */
-export async function goOnWithErrand(
+/** Sends a turn under the permissions that the chat last had in the root run, so that waking up never widens them. */
+export async function goOnWithRootRun(
   core: Core,
   chatId: string,
-  errandId: string,
+  rootRunId: string,
   { text, key, startedBy }: { text: string; key: string; startedBy: Starter },
 ): Promise<void> {
   const { db } = core.store;
-  const part = await readPartInErrand(db, chatId, errandId);
+  const part = await readPartInRootRun(db, chatId, rootRunId);
   try {
     const permissions = part && (await permissionsAfter(db, part));
     const model = core.catalog.ifKnown(part?.model);
-    await send(core, chatId, { text, model }, key, { startedBy, permissions, errandId, untrusted: true });
+    await send(core, chatId, { text, model }, key, { startedBy, permissions, rootRunId, untrusted: true });
   } catch (error) {
     // A shutdown leaves it for the next start. Any other refusal, such as of a chat in the trash, would never end.
     if (!(error instanceof Problem) || error.kind === "unavailable") throw error;
@@ -68,7 +68,7 @@ export async function goOnWithErrand(
 
 /** Null where the chat's own are right. */
 async function permissionsAfter(db: Database, part: TurnRow): Promise<Permissions | null> {
-  const { permissions } = await readStartSetting(db, part);
-  const follows = part.permissions === null && permissions === (await readSetting(db, part.chatId)).permissions;
+  const { permissions } = await readStartContext(db, part);
+  const follows = part.permissions === null && permissions === (await readChatContext(db, part.chatId)).permissions;
   return follows ? null : permissions;
 }

@@ -1,6 +1,6 @@
 import type { Starter } from "../../chat/starter.ts";
 import { readChildren, readDescendants } from "../../store/automation/children.ts";
-import { readPartInErrand, readUnreportedTurns } from "../../store/automation/errands.ts";
+import { readPartInRootRun, readUnreportedTurns } from "../../store/automation/root-runs.ts";
 import { readWakeUps } from "../../store/automation/wake-ups.ts";
 import { findReceipt, readPrompts, updatePrompt } from "../../store/prompts.ts";
 import { type Database, parseOrNull } from "../../store/schema/tables.ts";
@@ -33,8 +33,8 @@ async function countChildren(db: Database, { id: turnId, chatId: parentId }: Tur
 async function owesResult(db: Database, childId: string, parentId: string): Promise<boolean> {
   for (const chatId of [childId, ...(await readDescendants(db, childId))].reverse()) {
     if ((await readWakeUps(db, chatId)).length > 0) return true;
-    for (const { id, errandId } of await readUnreportedTurns(db, chatId)) {
-      const isAwaited = errandId && (await readPartInErrand(db, parentId, errandId));
+    for (const { id, rootRunId } of await readUnreportedTurns(db, chatId)) {
+      const isAwaited = rootRunId && (await readPartInRootRun(db, parentId, rootRunId));
       if (isAwaited && !(await findReceipt(db, parentId, resultKey(id)))) return true;
     }
   }

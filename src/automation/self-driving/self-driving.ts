@@ -1,11 +1,11 @@
-import { OneAtATime } from "../../chat/one-at-a-time.ts";
+import { SerialQueue } from "../../base/serial-queue.ts";
 import type { Family, SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
 import { hasEnded } from "../../chat/turn.ts";
 import type { Core } from "../../engine/core.ts";
+import type { BackgroundTasks } from "../background-tasks.ts";
 import type { Meter } from "../budgets/meters.ts";
-import type { Chores } from "../chores.ts";
 import type { Backend } from "../tools/caller.ts";
-import { errandMeters } from "./caps.ts";
+import { rootRunMeters } from "./caps.ts";
 import { readFamily, stopLine } from "./family.ts";
 import { reportResults } from "./reports.ts";
 import { addResultsToCome } from "./results-to-come.ts";
@@ -24,19 +24,19 @@ export interface SelfDrivingControls {
 
 interface Opened {
   selfDriving: SelfDrivingControls;
-  errandMeters(errandId: string, projectId: string): Promise<Meter[]>;
+  rootRunMeters(rootRunId: string, projectId: string): Promise<Meter[]>;
   /** Sends the results and the wake-ups that came due while no server ran, and later wake-ups in their time. */
   start(): void;
 }
 
-export async function openSelfDriving(core: Core, app: Backend, chores: Chores): Promise<Opened> {
+export async function openSelfDriving(core: Core, app: Backend, tasks: BackgroundTasks): Promise<Opened> {
   const { store } = core;
   const { db } = store;
   const settings = await SelfDrivingSettings.open(core);
   const wakeUps = new WakeUps(core, settings);
   const driving = { core, app, settings, wakeUps };
-  const [calls, reports] = [new OneAtATime(), new OneAtATime()];
-  const report = (childId?: string): void => chores.do(() => reports.run(() => reportResults(core, childId)));
+  const [calls, reports] = [new SerialQueue(), new SerialQueue()];
+  const report = (childId?: string): void => tasks.do(() => reports.run(() => reportResults(core, childId)));
 
   core.hooks.push({
     beforeAttempt: (_, { row }) => addResultsToCome(store, row),
@@ -60,12 +60,12 @@ export async function openSelfDriving(core: Core, app: Backend, chores: Chores):
       },
       cancelWakeUp: (chatId, id) => wakeUps.cancel(chatId, id),
     },
-    errandMeters: (errandId, projectId) => errandMeters(db, settings.of(projectId), errandId),
+    rootRunMeters: (rootRunId, projectId) => rootRunMeters(db, settings.of(projectId), rootRunId),
     start() {
       report();
-      wakeUps.start(chores);
-      core.cluster?.listen(["round"], () => wakeUps.start(chores));
-      core.cluster?.listen(["gap"], () => chores.signal.aborted || report());
+      wakeUps.start(tasks);
+      core.cluster?.listen(["round"], () => wakeUps.start(tasks));
+      core.cluster?.listen(["gap"], () => tasks.signal.aborted || report());
     },
   };
 }

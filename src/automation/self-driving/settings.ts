@@ -1,11 +1,11 @@
-import { given } from "../../chat/given.ts";
+import { withoutUndefined } from "../../base/without-undefined.ts";
 import { parse } from "../../chat/problem.ts";
 import { type SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
 import type { Core } from "../../engine/core.ts";
-import { readSelfDriving, saveSelfDriving } from "../../store/automation/errands.ts";
+import { readSelfDriving, saveSelfDriving } from "../../store/automation/root-runs.ts";
 import { readProject } from "../../store/projects.ts";
 import type { Store } from "../../store/store.ts";
-import { type KeptRules, keepRules } from "../kept-rules.ts";
+import { type CachedRules, cacheRules } from "../cached-rules.ts";
 
 const defaults: SelfDriving = { enabled: false, maxDepth: 2, maxChildren: 8, maxTurns: 50, maxUsd: 10 };
 
@@ -13,11 +13,11 @@ const defaults: SelfDriving = { enabled: false, maxDepth: 2, maxChildren: 8, max
 export class SelfDrivingSettings {
   private constructor(
     private readonly store: Store,
-    private readonly stored: KeptRules<Map<string, SelfDriving>>,
+    private readonly stored: CachedRules<Map<string, SelfDriving>>,
   ) {}
 
   static async open({ store, cluster }: Core): Promise<SelfDrivingSettings> {
-    return new SelfDrivingSettings(store, await keepRules(() => readSelfDriving(store.db), cluster));
+    return new SelfDrivingSettings(store, await cacheRules(() => readSelfDriving(store.db), cluster));
   }
 
   of(projectId: string): SelfDriving {
@@ -29,7 +29,7 @@ export class SelfDrivingSettings {
   }
 
   async change(projectId: string, input: SelfDrivingChanges): Promise<SelfDriving> {
-    const changes = given(parse(SelfDrivingChanges, input));
+    const changes = withoutUndefined(parse(SelfDrivingChanges, input));
     await this.store.write(async ({ db }) => {
       await readProject(db, projectId);
       const before = (await readSelfDriving(db)).get(projectId) ?? defaults;

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { digest } from "../../chat/digest.ts";
-import type { OneAtATime } from "../../chat/one-at-a-time.ts";
-import type { HostTool } from "../../runtimes/host-tools.ts";
+import { digest } from "../../base/digest.ts";
+import type { SerialQueue } from "../../base/serial-queue.ts";
+import type { ServerTool } from "../../runtimes/server-tools.ts";
 import type { ChatRow } from "../../store/chats.ts";
 import { agentTools } from "../tools/catalog.ts";
 import { callTool } from "../tools/tool.ts";
@@ -12,9 +12,13 @@ const toolsDigest = digest(
 );
 
 /** Every chat gets the same list, whatever it may do, so that a child forked from its parent shares its cache. */
-export function toolsetOf(driving: Driving, chat: ChatRow, calls: OneAtATime): { tools: HostTool[]; digest: string } {
-  const tools = agentTools.map((tool): HostTool => {
-    const call: HostTool["call"] = async (input, signal) => {
+export function toolsetOf(
+  driving: Driving,
+  chat: ChatRow,
+  calls: SerialQueue,
+): { tools: ServerTool[]; digest: string } {
+  const tools = agentTools.map((tool): ServerTool => {
+    const call: ServerTool["call"] = async (input, signal) => {
       signal.throwIfAborted();
       return callTool(tool, await agentCaller(driving, chat.id), input, signal);
     };

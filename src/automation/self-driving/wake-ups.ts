@@ -8,9 +8,9 @@ import { deleteWakeUps, insertWakeUp, readNextWakeUp, readWakeUps } from "../../
 import { readChatRow } from "../../store/chats.ts";
 import { now } from "../../store/schema/tables.ts";
 import { Alarm, timeIn } from "../alarm.ts";
-import type { Chores } from "../chores.ts";
+import type { BackgroundTasks } from "../background-tasks.ts";
 import { wakeUpPrompt } from "./prompts.ts";
-import { goOnWithErrand } from "./reports.ts";
+import { goOnWithRootRun } from "./reports.ts";
 import type { SelfDrivingSettings } from "./settings.ts";
 
 /** Wake-ups are rows and not an agent's timers, so they outlive its process and the server's. */
@@ -23,12 +23,12 @@ export class WakeUps {
   ) {}
 
   /** Until this, as in a command that works in process, none is sent. */
-  start(chores: Chores): void {
-    this.alarm ??= new Alarm(chores, () => this.sendDue());
+  start(tasks: BackgroundTasks): void {
+    this.alarm ??= new Alarm(tasks, () => this.sendDue());
     this.alarm.ring();
   }
 
-  async schedule(chatId: string, errandId: string, seconds: number, text: string): Promise<WakeUp> {
+  async schedule(chatId: string, rootRunId: string, seconds: number, text: string): Promise<WakeUp> {
     const wakeUp = { id: randomUUID(), chatId, dueAt: timeIn(seconds * 1000), text };
     await this.core.store.write(
       async (transaction) => {
@@ -36,7 +36,7 @@ export class WakeUps {
           const detail = `This chat already has ${limits.wakeUpsPerChat} wake-ups, which is the limit.`;
           throw new Problem("too_many", detail, "Cancel one first.");
         }
-        await insertWakeUp(transaction.db, { ...wakeUp, errandId });
+        await insertWakeUp(transaction.db, { ...wakeUp, rootRunId });
         await announceChat(transaction, chatId);
       },
       { durable: true },
@@ -62,10 +62,10 @@ export class WakeUps {
     const { core } = this;
     const next = await readNextWakeUp(core.store.db);
     if (!next || next.dueAt > now()) return next?.dueAt ?? null;
-    const { id, chatId, errandId, text } = next;
+    const { id, chatId, rootRunId, text } = next;
     if (this.settings.of((await readChatRow(core.store.db, chatId)).projectId).enabled) {
       const startedBy = { kind: "wake_up", id: chatId, label: "Wake-up" } as const;
-      await goOnWithErrand(core, chatId, errandId, { text: wakeUpPrompt(text), key: `wake-up ${id}`, startedBy });
+      await goOnWithRootRun(core, chatId, rootRunId, { text: wakeUpPrompt(text), key: `wake-up ${id}`, startedBy });
     }
     await this.remove({ chatId, id });
     return now();

@@ -1,6 +1,6 @@
 import type { Access } from "../../access/access.ts";
+import { withoutUndefined } from "../../base/without-undefined.ts";
 import type { BranchPoint, Chat } from "../../chat/chat.ts";
-import { given } from "../../chat/given.ts";
 import type { Permissions } from "../../chat/project.ts";
 import type { WakeUp } from "../../chat/self-driving.ts";
 import type { Trigger, TriggerChanges } from "../../chat/trigger.ts";
@@ -44,5 +44,5 @@ export interface AgentCaller extends Caller {
 
 /** Or resumes. Any other change could bring the caller's own words into a run: as its prompt, payload or history. */
 export function onlyPauses(changes: TriggerChanges): boolean {
-  return Object.keys(given(changes)).every((key) => key === "paused");
+  return Object.keys(withoutUndefined(changes)).every((key) => key === "paused");
 }

@@ -1,4 +1,4 @@
-import type { HostTool } from "../../runtimes/host-tools.ts";
+import type { ServerTool } from "../../runtimes/server-tools.ts";
 import type { AgentCaller, Caller } from "./caller.ts";
 import { archiveChat, createChat, forkChat, listChats, stopChat } from "./chats.ts";
 import { createProject, listProjects } from "./projects.ts";
@@ -18,7 +18,7 @@ const common: Tool[] = [
 export const agentTools: Tool<AgentCaller>[] = [...common, scheduleWakeUp, cancelWakeUp];
 
 /** A client is offered only what its token lets it use. */
-export function clientTools(caller: Caller): HostTool[] {
+export function clientTools(caller: Caller): ServerTool[] {
   const { readOnly, projectIds } = caller.access;
   return [...common, runTrigger, ...(projectIds === null ? [createProject] : [])]
     .filter(({ effect }) => effect === "reads" || !readOnly)

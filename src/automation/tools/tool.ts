@@ -1,14 +1,14 @@
 import { z } from "zod";
 import { limits } from "../../chat/limits.ts";
 import { Problem, parse } from "../../chat/problem.ts";
-import type { HostTool } from "../../runtimes/host-tools.ts";
+import type { ServerTool } from "../../runtimes/server-tools.ts";
 import type { Caller } from "./caller.ts";
 
 export interface Tool<
   Who extends Caller = Caller,
   Input extends z.ZodObject = z.ZodObject,
   Output extends z.ZodObject = z.ZodObject,
-> extends Omit<HostTool, "call"> {
+> extends Omit<ServerTool, "call"> {
   input: Input;
   output: Output;
   run(caller: Who, input: z.output<Input>, signal: AbortSignal): Promise<z.input<Output>>;

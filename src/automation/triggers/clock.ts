@@ -1,14 +1,14 @@
 import { limits } from "../../chat/limits.ts";
 import { findNextScheduled, updateTrigger } from "../../store/automation/triggers.ts";
 import { now } from "../../store/schema/tables.ts";
-import type { Workshop } from "../workshop.ts";
+import type { AutomationDeps } from "../deps.ts";
 import { recordFiring } from "./firing.ts";
 import { advanceRuns } from "./runs.ts";
 import { nextRuns } from "./schedule.ts";
 
 /** Fires the trigger whose time comes first, if that time has come. Gives the time to look again. */
-export async function fireNextScheduled(workshop: Workshop): Promise<string | null> {
-  const { core, chores, startedAt } = workshop;
+export async function fireNextScheduled(deps: AutomationDeps): Promise<string | null> {
+  const { core, tasks, startedAt } = deps;
   if (startedAt === null) return null;
   const first = await findNextScheduled(core.store.db);
   if (!first?.nextRunAt || first.nextRunAt > now()) return first?.nextRunAt ?? null;
@@ -27,6 +27,6 @@ export async function fireNextScheduled(workshop: Workshop): Promise<string | nu
     },
     { durable: true },
   );
-  if (fired) chores.do(() => advanceRuns(workshop, fired.id));
+  if (fired) tasks.do(() => advanceRuns(deps, fired.id));
   return now();
 }

@@ -1,6 +1,6 @@
+import { shorten } from "../../base/text.ts";
 import type { Chat } from "../../chat/chat.ts";
 import { limits } from "../../chat/limits.ts";
-import { shorten } from "../../chat/text.ts";
 import type { TriggerEvent } from "../../chat/trigger.ts";
 import type { Turn } from "../../chat/turn.ts";
 import { findLastEndedTurn, wasArchivedBefore } from "../../store/automation/activity.ts";
@@ -11,7 +11,7 @@ import { readChatRow } from "../../store/chats.ts";
 import { now } from "../../store/schema/tables.ts";
 import { turnOf } from "../../store/turns.ts";
 import { timeIn } from "../alarm.ts";
-import type { Workshop } from "../workshop.ts";
+import type { AutomationDeps } from "../deps.ts";
 import { type Firing, recordFiring } from "./firing.ts";
 import { advanceRuns } from "./runs.ts";
 
@@ -22,48 +22,58 @@ function statusesOf(event: TriggerEvent | null): Turn["status"][] {
   return event === "turn_ended" ? ["done"] : ["failed", "interrupted"];
 }
 
-export async function hearTurnEnd(workshop: Workshop, turn: Turn): Promise<void> {
-  const { db } = workshop.core.store;
+export async function hearTurnEnd(deps: AutomationDeps, turn: Turn): Promise<void> {
+  const { db } = deps.core.store;
   const event = (["turn_ended", "turn_failed"] as const).find((each) => statusesOf(each).includes(turn.status));
   if (!event || !origins.includes(turn.origin)) return;
   const { projectId } = await readChatRow(db, turn.chatId);
-  for (const listener of await readListeners(db, [event], projectId)) await fireOnTurn(workshop, listener, turn);
+  for (const listener of await readListeners(db, [event], projectId)) await fireOnTurn(deps, listener, turn);
 }
 
 /** Turns also end in a command that works in process, and in a crash. */
-export async function hearMissedTurns(workshop: Workshop): Promise<void> {
-  const { db } = workshop.core.store;
+export async function hearMissedTurns(deps: AutomationDeps): Promise<void> {
+  const { db } = deps.core.store;
   for (const listener of await readListeners(db, ["turn_ended", "turn_failed"])) {
     const { projectId, heardUntil: after, event } = listener;
     const row = await findLastEndedTurn(db, { projectId, after, origins, statuses: statusesOf(event) });
     // One that has only just ended is being heard by the server that ended it.
-    const isMissed = !workshop.core.cluster || (row?.endedAt ?? "") < timeIn(-limits.lateRunMs);
-    if (row) await fireOnTurn(workshop, listener, await turnOf(db, row), isMissed);
+    const isMissed = !deps.core.cluster || (row?.endedAt ?? "") < timeIn(-limits.lateRunMs);
+    if (row) await fireOnTurn(deps, listener, await turnOf(db, row), isMissed);
   }
 }
 
-export async function hearArchivedChat(workshop: Workshop, chat: Chat, eventId: number): Promise<void> {
-  const { db } = workshop.core.store;
+export async function hearArchivedChat(deps: AutomationDeps, chat: Chat, eventId: number): Promise<void> {
+  const { db } = deps.core.store;
   const listeners = await readListeners(db, ["chat_archived"], chat.projectId);
   if (listeners.length === 0 || (await wasArchivedBefore(db, chat.id, eventId))) return;
   if ((await hasRunIn(db, chat.id)) || (await isCuratorChat(db, chat.id))) return;
   const data = JSON.stringify({ event: "chat_archived", chatId: chat.id, title: chat.title }, null, 2);
-  for (const { id } of listeners) await fire(workshop, id, { name: `${chat.id} ${eventId}`, data }, now());
+  for (const { id } of listeners) await fire(deps, id, { name: `${chat.id} ${eventId}`, data }, now());
 }
 
-async function fireOnTurn(workshop: Workshop, { id, event }: TriggerRow, turn: Turn, isMissed = false): Promise<void> {
+async function fireOnTurn(
+  deps: AutomationDeps,
+  { id, event }: TriggerRow,
+  turn: Turn,
+  isMissed = false,
+): Promise<void> {
   const { id: turnId, chatId, status, error } = turn;
-  const { title } = await readChatRow(workshop.core.store.db, chatId);
+  const { title } = await readChatRow(deps.core.store.db, chatId);
   const prompt = shorten(turn.prompts.map(({ text }) => text).join("\n\n"), limits.eventExcerptChars);
   const reply = shorten(turn.reply ?? "", limits.eventExcerptChars);
   const data = JSON.stringify({ event, chatId, title, turnId, status, prompt, reply, error }, null, 2);
-  await fire(workshop, id, { name: turnId, data, isMissed }, turn.endedAt ?? now());
+  await fire(deps, id, { name: turnId, data, isMissed }, turn.endedAt ?? now());
 }
 
-async function fire(workshop: Workshop, id: string, firing: Omit<Firing, "cause">, heardUntil: string): Promise<void> {
-  await workshop.core.store.write(async ({ db }) => {
+async function fire(
+  deps: AutomationDeps,
+  id: string,
+  firing: Omit<Firing, "cause">,
+  heardUntil: string,
+): Promise<void> {
+  await deps.core.store.write(async ({ db }) => {
     await recordFiring(db, await readTrigger(db, id), { ...firing, cause: "event" });
     await updateTrigger(db, id, { heardUntil });
   });
-  workshop.chores.do(() => advanceRuns(workshop, id));
+  deps.tasks.do(() => advanceRuns(deps, id));
 }

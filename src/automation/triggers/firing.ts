@@ -1,9 +1,9 @@
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
-import { quoteAsData } from "../../chat/quoting.ts";
 import type { Trigger, TriggerRun } from "../../chat/trigger.ts";
 import { findRunId, insertRun, readOpenRuns } from "../../store/automation/trigger-runs.ts";
 import { type Database, now } from "../../store/schema/tables.ts";
+import { quoteAsData } from "../../text/quoting.ts";
 
 export interface Firing {
   cause: TriggerRun["cause"];

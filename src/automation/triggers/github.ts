@@ -1,5 +1,5 @@
+import { shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
-import { shorten } from "../../chat/text.ts";
 
 /** A hook of GitHub's sends its JSON either as the body or as this field of a form. */
 export function gitHubPayload(body: string): string {

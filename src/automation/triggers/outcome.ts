@@ -1,6 +1,6 @@
 import type { FinalStatus, TurnError } from "../../chat/turn.ts";
 import { findChild } from "../../store/automation/children.ts";
-import { readErrandTurns } from "../../store/automation/errands.ts";
+import { readRootRunTurns } from "../../store/automation/root-runs.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { findReceipt } from "../../store/prompts.ts";
 import { type Database, parseOrNull } from "../../store/schema/tables.ts";
@@ -16,7 +16,7 @@ export interface Outcome {
 
 /** A run ends as the worst of its family's turns did. */
 export async function readOutcome(db: Database, firstTurnId: string): Promise<Outcome> {
-  const turns = await readErrandTurns(db, firstTurnId);
+  const turns = await readRootRunTurns(db, firstTurnId);
   const first = turns.find(({ id }) => id === firstTurnId);
   if (!first) return { status: "stopped", detail: "Its chat was erased." };
   const turn = (await findWorstTurn(db, turns)) ?? turns.findLast(({ chatId }) => chatId === first.chatId) ?? first;

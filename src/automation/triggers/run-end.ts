@@ -1,22 +1,22 @@
 import { limits } from "../../chat/limits.ts";
 import type { Trigger } from "../../chat/trigger.ts";
-import { readErrandCost } from "../../store/automation/errands.ts";
+import { readRootRunCost } from "../../store/automation/root-runs.ts";
 import { type RunRow, readFinishedRuns, updateOpenRun } from "../../store/automation/trigger-runs.ts";
 import { readTrigger, updateTrigger } from "../../store/automation/triggers.ts";
 import { now } from "../../store/schema/tables.ts";
-import type { Workshop } from "../workshop.ts";
+import type { AutomationDeps } from "../deps.ts";
 import { type Outcome, readOutcome } from "./outcome.ts";
 
 /** Ends a run once all that its first turn set going has ended. False while some of that goes on. */
-export async function settleRun(workshop: Workshop, run: RunRow, turnId: string): Promise<boolean> {
-  const { db } = workshop.core.store;
+export async function settleRun(deps: AutomationDeps, run: RunRow, turnId: string): Promise<boolean> {
+  const { db } = deps.core.store;
   if ((await readFinishedRuns(db, run.id)).length === 0) return false;
-  await endRun(workshop, run, await readOutcome(db, turnId), await readErrandCost(db, turnId));
+  await endRun(deps, run, await readOutcome(db, turnId), await readRootRunCost(db, turnId));
   return true;
 }
 
 export async function endRun(
-  { core, notify, tell }: Workshop,
+  { core, notify, tell }: AutomationDeps,
   run: RunRow,
   { status, detail, news }: Outcome,
   estimatedCostUsd: number | null = null,

@@ -1,14 +1,14 @@
+import { shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
 import { isWider } from "../../chat/permissions.ts";
 import { Problem } from "../../chat/problem.ts";
-import { shorten } from "../../chat/text.ts";
 import type { Trigger } from "../../chat/trigger.ts";
 import { announceChat, blankChat } from "../../engine/chats.ts";
 import type { Core } from "../../engine/core.ts";
 import { changeTurn } from "../../engine/log.ts";
 import { send } from "../../engine/send.ts";
-import { readSetting } from "../../engine/setting.ts";
-import { readErrandTurns } from "../../store/automation/errands.ts";
+import { readChatContext } from "../../engine/setting.ts";
+import { readRootRunTurns } from "../../store/automation/root-runs.ts";
 import {
   type RunRow,
   readFinishedRuns,
@@ -21,33 +21,33 @@ import { insertChat, readChatRows } from "../../store/chats.ts";
 import { readProject } from "../../store/projects.ts";
 import { findReceipt } from "../../store/prompts.ts";
 import type { Transaction } from "../../store/store.ts";
-import type { Workshop } from "../workshop.ts";
+import type { AutomationDeps } from "../deps.ts";
 import { endRun, settleRun } from "./run-end.ts";
 
 /**
  * Takes a trigger's runs as far as they can go, one at a time. Each step is stored and can be taken twice, so the same
  * call serves a new run, the end of a turn and the start after a crash.
  */
-export async function advanceRuns(workshop: Workshop, triggerId: string): Promise<void> {
-  const { core, chores } = workshop;
+export async function advanceRuns(deps: AutomationDeps, triggerId: string): Promise<void> {
+  const { core, tasks } = deps;
   for (;;) {
-    const run = await core.store.write((transaction) => takeNextRun(workshop, transaction, triggerId));
+    const run = await core.store.write((transaction) => takeNextRun(deps, transaction, triggerId));
     if (!run) return;
     if (run.turnId !== null) {
-      if (!(await settleRun(workshop, run, run.turnId))) return;
+      if (!(await settleRun(deps, run, run.turnId))) return;
     } else {
-      if (chores.signal.aborted) return;
+      if (tasks.signal.aborted) return;
       await startRun(core, run).catch((error) => {
-        if (!(error instanceof Problem) || chores.signal.aborted) throw error;
-        return endRun(workshop, run, { status: "failed", detail: error.message });
+        if (!(error instanceof Problem) || tasks.signal.aborted) throw error;
+        return endRun(deps, run, { status: "failed", detail: error.message });
       });
     }
   }
 }
 
 /** Ends the runs whose families have finished, and starts those that waited for them. */
-export async function advanceFinishedRuns(workshop: Workshop): Promise<void> {
-  for (const { triggerId } of await readFinishedRuns(workshop.core.store.db)) await advanceRuns(workshop, triggerId);
+export async function advanceFinishedRuns(deps: AutomationDeps): Promise<void> {
+  for (const { triggerId } of await readFinishedRuns(deps.core.store.db)) await advanceRuns(deps, triggerId);
 }
 
 /** Narrows the open turns of a run that is under way to the trigger's present permissions. */
@@ -56,8 +56,8 @@ export async function narrowOpenRuns({ store, workers }: Core, trigger: Trigger)
     const narrowed = await store.write(async (transaction) => {
       const { turnId } = await readRunRow(transaction.db, id);
       const chatIds = new Set<string>();
-      for (const turn of turnId === null ? [] : await readErrandTurns(transaction.db, turnId)) {
-        const ofChat = (await readSetting(transaction.db, turn.chatId)).permissions;
+      for (const turn of turnId === null ? [] : await readRootRunTurns(transaction.db, turnId)) {
+        const ofChat = (await readChatContext(transaction.db, turn.chatId)).permissions;
         const permissions = trigger.permissions ?? ofChat;
         if (!isWider(turn.permissions ?? ofChat, permissions)) continue;
         if (await changeTurn(transaction, turn.id, { permissions })) chatIds.add(turn.chatId);
@@ -68,7 +68,11 @@ export async function narrowOpenRuns({ store, workers }: Core, trigger: Trigger)
   }
 }
 
-async function takeNextRun({ startedAt }: Workshop, { db }: Transaction, triggerId: string): Promise<RunRow | null> {
+async function takeNextRun(
+  { startedAt }: AutomationDeps,
+  { db }: Transaction,
+  triggerId: string,
+): Promise<RunRow | null> {
   const { paused } = await readTrigger(db, triggerId);
   const open = await readOpenRuns(db, triggerId);
   const runsByItself = startedAt !== null && !paused;

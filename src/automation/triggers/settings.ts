@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { given } from "../../chat/given.ts";
+import { withoutUndefined } from "../../base/without-undefined.ts";
 import { limits } from "../../chat/limits.ts";
 import { atField, Problem, parse } from "../../chat/problem.ts";
 import { NewTrigger, type Trigger, TriggerChanges, type TriggerWithSecret } from "../../chat/trigger.ts";
@@ -92,5 +92,5 @@ function checked<Changes extends TriggerChanges>({ catalog }: Core, changes: Cha
   const { model, timeZone } = changes;
   if (typeof model === "string") atField("model", () => catalog.find(model));
   if (timeZone !== undefined) atField("timeZone", () => WallClock.in(timeZone));
-  return given(changes);
+  return withoutUndefined(changes);
 }

@@ -15,8 +15,8 @@ import { deleteTrigger, listTriggers, readTrigger, readTriggerRow } from "../../
 import type { Page, PageRequest } from "../../store/page.ts";
 import { readProject } from "../../store/projects.ts";
 import { Alarm } from "../alarm.ts";
+import type { AutomationDeps } from "../deps.ts";
 import type { SignedRequest } from "../signatures.ts";
-import type { Workshop } from "../workshop.ts";
 import { fireNextScheduled } from "./clock.ts";
 import { hearArchivedChat, hearMissedTurns, hearTurnEnd } from "./events.ts";
 import { type Firing, recordFiring } from "./firing.ts";
@@ -44,21 +44,21 @@ export interface Triggers {
   receiveWebhook(id: string, request: SignedRequest): Promise<TriggerRun>;
 }
 
-export function openTriggers(workshop: Workshop): { triggers: Triggers; start(): Promise<void> } {
-  const { core, chores } = workshop;
+export function openTriggers(deps: AutomationDeps): { triggers: Triggers; start(): Promise<void> } {
+  const { core, tasks } = deps;
   const { store } = core;
   const { db } = store;
-  const clock = new Alarm(chores, () => fireNextScheduled(workshop));
-  const runEnds = new Alarm(chores, () => advanceFinishedRuns(workshop).then(() => null));
+  const clock = new Alarm(tasks, () => fireNextScheduled(deps));
+  const runEnds = new Alarm(tasks, () => advanceFinishedRuns(deps).then(() => null));
   core.cluster?.listen(["round"], () => {
     clock.ring();
     runEnds.ring();
   });
 
   store.subscribe(null, (event) => {
-    const isListening = workshop.startedAt !== null;
+    const isListening = deps.startedAt !== null;
     if (event.type === "chat" && event.chat.archived && isListening) {
-      chores.do(() => hearArchivedChat(workshop, event.chat, event.id));
+      tasks.do(() => hearArchivedChat(deps, event.chat, event.id));
     }
     // A chat is announced when its result has been passed on, and when a wake-up is sent or cancelled.
     if (event.type === "chat") runEnds.ring();
@@ -67,24 +67,24 @@ export function openTriggers(workshop: Workshop): { triggers: Triggers; start():
     const { turn } = event;
     if (turn.origin !== "user") runEnds.ring();
     const triggerId = turn.startedBy?.kind === "trigger" && turn.startedBy.id;
-    if (triggerId) chores.do(() => advanceRuns(workshop, triggerId));
-    else if (isListening) chores.do(() => hearTurnEnd(workshop, turn));
+    if (triggerId) tasks.do(() => advanceRuns(deps, triggerId));
+    else if (isListening) tasks.do(() => hearTurnEnd(deps, turn));
   });
 
   async function fire(id: string, firing: Firing): Promise<TriggerRun> {
     core.workers.requireOpen();
     // First, so that a run whose turn has just ended is not taken for one that still goes.
-    await advanceRuns(workshop, id);
+    await advanceRuns(deps, id);
     const runId = await store.write(async ({ db }) => recordFiring(db, await readTrigger(db, id), firing), {
       durable: true,
     });
-    await advanceRuns(workshop, id);
+    await advanceRuns(deps, id);
     return readRun(db, runId);
   }
 
   function changed(trigger: TriggerWithSecret): TriggerWithSecret {
     clock.ring();
-    chores.do(() => advanceRuns(workshop, trigger.id));
+    tasks.do(() => advanceRuns(deps, trigger.id));
     return trigger;
   }
 
@@ -109,8 +109,8 @@ export function openTriggers(workshop: Workshop): { triggers: Triggers; start():
   };
 
   async function start(): Promise<void> {
-    for (const id of await readTriggersWithOpenRuns(db)) await advanceRuns(workshop, id);
-    await hearMissedTurns(workshop);
+    for (const id of await readTriggersWithOpenRuns(db)) await advanceRuns(deps, id);
+    await hearMissedTurns(deps);
     clock.ring();
   }
   return { triggers, start };

@@ -1,9 +1,9 @@
-import { formatBytes } from "../../chat/amounts.ts";
-import { decodeWithNote } from "../../chat/decoding.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { TriggerRow } from "../../store/automation/triggers.ts";
 import { parseOrNull } from "../../store/schema/tables.ts";
+import { decodeWithNote } from "../../text/decoding.ts";
+import { formatBytes } from "../../wording/amounts.ts";
 import { type SignedRequest, verifySignature } from "../signatures.ts";
 import type { Firing } from "./firing.ts";
 import { gitHubEventOf, gitHubPayload, whyUnwanted } from "./github.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { AccountState } from "../../chat/account.ts";
-import { formatExactCost } from "../../chat/amounts.ts";
 import { unwrap } from "../../server/client.ts";
+import { formatExactCost } from "../../wording/amounts.ts";
 import { type Connection, connected } from "../connection.ts";
 import { hint } from "../hints.ts";
 import { localTime, table } from "../output.ts";

@@ -1,8 +1,8 @@
 import { Argument, type Command } from "commander";
-import { plural } from "../../chat/amounts.ts";
 import type { Approval, ApprovalAnswer } from "../../chat/approval.ts";
 import { Problem } from "../../chat/problem.ts";
 import { type Client, unwrap } from "../../server/client.ts";
+import { plural } from "../../wording/amounts.ts";
 import { chosenOf } from "../ask-user.ts";
 import { type Connection, connected } from "../connection.ts";
 import { only } from "../lookup.ts";

@@ -1,12 +1,12 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { formatCount } from "../../chat/amounts.ts";
 import type { Backup, Verification } from "../../chat/backup.ts";
 import { Problem } from "../../chat/problem.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { makeDataFolder } from "../../setup/data-folder.ts";
 import { keysInFolder } from "../../setup/secrets.ts";
 import { nameOfDatabase } from "../../store/postgres/url.ts";
+import { formatCount } from "../../wording/amounts.ts";
 import { requireConsent } from "../confirm.ts";
 import { serverClient } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";

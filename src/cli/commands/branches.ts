@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
-import { plural } from "../../chat/amounts.ts";
 import type { Restored } from "../../chat/changes.ts";
 import type { Branch, BranchPoint } from "../../chat/chat.ts";
 import { Problem } from "../../chat/problem.ts";
-import { untickedReasons } from "../../chat/restore-wording.ts";
 import { type Client, unwrap } from "../../server/client.ts";
+import { plural } from "../../wording/amounts.ts";
+import { untickedReasons } from "../../wording/restore.ts";
 import { tellOfCancelled } from "../cancelled.ts";
 import { listChanges } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { formatExactCost } from "../../chat/amounts.ts";
 import type { Budget } from "../../chat/budget.ts";
 import { type Client, unwrap } from "../../server/client.ts";
+import { formatExactCost } from "../../wording/amounts.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findProject } from "../lookup.ts";
 import { dollarAmount } from "../options.ts";

@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
-import { plural } from "../../chat/amounts.ts";
 import type { Chat, ChatChanges } from "../../chat/chat.ts";
 import { limits } from "../../chat/limits.ts";
 import { unwrap } from "../../server/client.ts";
+import { plural } from "../../wording/amounts.ts";
 import { tellOfCancelled } from "../cancelled.ts";
 import { type Connection, connected } from "../connection.ts";
 import { hint, ownCommand } from "../hints.ts";

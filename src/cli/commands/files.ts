@@ -1,12 +1,12 @@
 import { posix } from "node:path";
 import { type Command, Option } from "commander";
-import { formatCount, nameSome } from "../../chat/amounts.ts";
+import { digest } from "../../base/digest.ts";
+import { isInside } from "../../base/paths.ts";
 import type { FileChange, GitStatus, NewCommit } from "../../chat/changes.ts";
-import { digest } from "../../chat/digest.ts";
-import { isInside } from "../../chat/paths.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Project } from "../../chat/project.ts";
 import { type Client, unwrap } from "../../server/client.ts";
+import { formatCount, nameSome } from "../../wording/amounts.ts";
 import { describeDiff, listChanges } from "../change-report.ts";
 import { type Connection, connected } from "../connection.ts";
 import { hint } from "../hints.ts";

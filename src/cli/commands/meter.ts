@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import { formatCount, plural } from "../../chat/amounts.ts";
 import { kinds } from "../../chat/reasons.ts";
 import type { Stats, Sum } from "../../chat/stats.ts";
-import { describeImportedCost, groupsWithRest } from "../../chat/stats-wording.ts";
 import type { Turn } from "../../chat/turn.ts";
 import { unwrap } from "../../server/client.ts";
+import { formatCount, plural } from "../../wording/amounts.ts";
+import { describeImportedCost, groupsWithRest } from "../../wording/stats.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findChat, findProject, readBranch } from "../lookup.ts";
 import { dollars, localTime, shortId, table } from "../output.ts";

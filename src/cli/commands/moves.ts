@@ -1,9 +1,9 @@
 import { type Command, Option } from "commander";
-import { plural } from "../../chat/amounts.ts";
 import type { Chat } from "../../chat/chat.ts";
 import type { MovePreview } from "../../chat/move-preview.ts";
-import { describeGroup } from "../../chat/move-wording.ts";
 import { unwrap } from "../../server/client.ts";
+import { plural } from "../../wording/amounts.ts";
+import { describeGroup } from "../../wording/move.ts";
 import { describeErased } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { formatBytes, plural } from "../../chat/amounts.ts";
 import type { NewPruning } from "../../chat/pruning.ts";
 import { unwrap } from "../../server/client.ts";
+import { formatBytes, plural } from "../../wording/amounts.ts";
 import { type Connection, connected } from "../connection.ts";
 import { integerFrom } from "../options.ts";
 

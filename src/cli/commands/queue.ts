@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { describeStarter } from "../../chat/starter-wording.ts";
 import type { Turn } from "../../chat/turn.ts";
 import { type Client, unwrap } from "../../server/client.ts";
+import { describeStarter } from "../../wording/starter.ts";
 import { type Connection, connected } from "../connection.ts";
 import { allPages, findChat, only } from "../lookup.ts";
 import { shortId, table } from "../output.ts";

@@ -1,9 +1,9 @@
 import { Argument, type Command } from "commander";
-import { formatExactCost } from "../../chat/amounts.ts";
-import { descendantsOf, isAtWork } from "../../chat/family-tree.ts";
 import { limits } from "../../chat/limits.ts";
 import type { SelfDrivingChanges } from "../../chat/self-driving.ts";
 import { unwrap } from "../../server/client.ts";
+import { formatExactCost } from "../../wording/amounts.ts";
+import { descendantsOf, isAtWork } from "../../wording/family-tree.ts";
 import { type Connection, connected } from "../connection.ts";
 import { ownCommand } from "../hints.ts";
 import { findChat, findProject, only } from "../lookup.ts";
@@ -17,9 +17,9 @@ export function addSelfDrivingCommands(program: Command): void {
     .description("let a project's agents start child chats and wake themselves, or show whether they may")
     .addArgument(new Argument("[state]").choices(["on", "off"]))
     .option("--max-depth <number>", "1 allows children, 2 grandchildren", integerFrom(0, limits.familyDepth))
-    .option("--max-children <number>", "of one chat, in one errand", integerFrom(0, limits.childrenPerErrand))
-    .option("--max-turns <number>", "messages and wake-ups in one errand", integerFrom(0, limits.turnsPerErrand))
-    .option("--max-usd <usd>", "the most that one errand may cost", dollarAmount)
+    .option("--max-children <number>", "of one chat, in one root run", integerFrom(0, limits.childrenPerRootRun))
+    .option("--max-turns <number>", "messages and wake-ups in one root run", integerFrom(0, limits.turnsPerRootRun))
+    .option("--max-usd <usd>", "the most that one root run may cost", dollarAmount)
     .action(connected(configure));
   program
     .command("family <chat>")
@@ -42,7 +42,7 @@ async function configure(
     ? unwrap(route.$patch({ param, json }))
     : unwrap(route.$get({ param })));
   const each = `depth ${now.maxDepth}, ${now.maxChildren} children a chat, ${now.maxTurns} turns, ${formatExactCost(now.maxUsd)}`;
-  report(now, `Self-driving is ${now.enabled ? "on" : "off"} in ${projectName}.\nCaps of each errand: ${each}.`);
+  report(now, `Self-driving is ${now.enabled ? "on" : "off"} in ${projectName}.\nCaps of each root run: ${each}.`);
 }
 
 async function showFamily({ api, report }: Connection, name: string, { cancel }: { cancel?: string }): Promise<void> {

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { ChatMessage } from "../../chat/entry.ts";
 import { type Block, textOf } from "../../chat/message.ts";
-import { readRelayedPrompt } from "../../chat/relayed-prompt.ts";
-import { describeStarter } from "../../chat/starter-wording.ts";
 import { hasEnded, type Turn } from "../../chat/turn.ts";
 import { unwrap } from "../../server/client.ts";
+import { readRelayedPrompt } from "../../wording/relayed-prompt.ts";
+import { describeStarter } from "../../wording/starter.ts";
 import { type Connection, connected } from "../connection.ts";
 import { allPages, findChat, readBranch } from "../lookup.ts";
 import { localTime, shortId } from "../output.ts";

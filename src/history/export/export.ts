@@ -1,11 +1,11 @@
+import { shorten } from "../../base/text.ts";
 import { ExportFormat } from "../../chat/import.ts";
-import type { Keys } from "../../chat/keys.ts";
 import { limits } from "../../chat/limits.ts";
 import { parse } from "../../chat/problem.ts";
-import { shorten } from "../../chat/text.ts";
 import type { Core } from "../../engine/core.ts";
 import { type ChatRow, readChatRow } from "../../store/chats.ts";
 import type { Database } from "../../store/schema/tables.ts";
+import type { Keys } from "../../text/keys.ts";
 import { exportJson } from "./json.ts";
 import { exportMarkdown } from "./markdown.ts";
 import { readableOf } from "./readable.ts";

@@ -1,5 +1,5 @@
 import MarkdownIt from "markdown-it";
-import { firstTextOf, oneLine, shorten } from "../../chat/text.ts";
+import { firstTextOf, oneLine, shorten } from "../../base/text.ts";
 import { isImage } from "../../continuity/targets.ts";
 import type { Readable } from "./readable.ts";
 import { type Part, type Passage, passagesOf, timeOf } from "./reading-order.ts";

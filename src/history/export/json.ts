@@ -1,8 +1,7 @@
-import { sha256 } from "../../chat/digest.ts";
-import type { Keys } from "../../chat/keys.ts";
+import { sha256 } from "../../base/digest.ts";
 import { narrower } from "../../chat/permissions.ts";
 import type { Permissions } from "../../chat/project.ts";
-import { readSetting } from "../../engine/setting.ts";
+import { readChatContext } from "../../engine/setting.ts";
 import { findChild } from "../../store/automation/children.ts";
 import { readAbandonedHeads } from "../../store/branches.ts";
 import { type ChatRow, readChatRows } from "../../store/chats.ts";
@@ -14,6 +13,7 @@ import { readProject } from "../../store/projects.ts";
 import { readPrompts } from "../../store/prompts.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { readReply, readTurnRow } from "../../store/turns.ts";
+import type { Keys } from "../../text/keys.ts";
 import { type Archive, type ArchivedEntry, type ArchivedTurn, archivedTurn } from "./archive.ts";
 
 /** A chat with all of its branches, native records and files. It holds one entry in memory at a time. */
@@ -94,7 +94,7 @@ async function openingOf(db: Database, row: ChatRow): Promise<Omit<Archive, "tur
 
 /** The copy has no parent and no trigger, so what those imposed on the chat has to become its own setting. */
 async function readEffectivePermissions(db: Database, chatId: string): Promise<Permissions> {
-  const imposed = [(await readSetting(db, chatId)).permissions];
+  const imposed = [(await readChatContext(db, chatId)).permissions];
   const turns = await db.selectFrom("turns").select(["origin", "permissions"]).where("chatId", "=", chatId).execute();
   if (!turns.some(({ origin }) => origin === "user")) imposed.push(...turns.flatMap((turn) => turn.permissions ?? []));
   const child = await findChild(db, chatId);

@@ -1,5 +1,5 @@
+import { oneLine } from "../../base/text.ts";
 import { type FileBlock, filesOf } from "../../chat/message.ts";
-import { oneLine } from "../../chat/text.ts";
 import { isImage } from "../../continuity/targets.ts";
 import type { Readable } from "./readable.ts";
 import { type Part, passagesOf, timeOf } from "./reading-order.ts";

@@ -1,10 +1,10 @@
 import { type ChatMessage, chatMessagesOf } from "../../chat/entry.ts";
-import type { Keys } from "../../chat/keys.ts";
 import type { FileBlock } from "../../chat/message.ts";
 import type { ChatRow } from "../../store/chats.ts";
 import { readMessagesUpTo } from "../../store/entries.ts";
 import { readFile } from "../../store/files.ts";
 import type { Database } from "../../store/schema/tables.ts";
+import type { Keys } from "../../text/keys.ts";
 
 /** A chat's current branch, for the exports that people read. */
 export interface Readable {

@@ -1,4 +1,3 @@
-import { plural } from "../../chat/amounts.ts";
 import { Problem } from "../../chat/problem.ts";
 import { announceChat } from "../../engine/chats.ts";
 import { readBindings, recordBranchCause, updateBinding } from "../../store/bindings.ts";
@@ -9,6 +8,7 @@ import { countTurns, noteBranch } from "../../store/history/rows.ts";
 import type { Transaction } from "../../store/store.ts";
 import { isInTerminal } from "../../store/terminals.ts";
 import { readTurnRows } from "../../store/turns.ts";
+import { plural } from "../../wording/amounts.ts";
 import type { Job } from "./job.ts";
 
 /** The ends of the branches that have grown. `live` is the one on which the file's conversation now stands. */

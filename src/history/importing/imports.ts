@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
+import deferred from "p-defer";
 import type { Environment } from "../../chat/config.ts";
-import { deferred } from "../../chat/deferred.ts";
 import { Drafts, type Import, type ImportPreview, ImportRequest, type ImportSummary } from "../../chat/import.ts";
 import { limits } from "../../chat/limits.ts";
 import { messageOf, parse } from "../../chat/problem.ts";
@@ -24,14 +24,14 @@ import { problemOfStore } from "../../store/trouble.ts";
 import type { Pace } from "../pace.ts";
 import type { Indexer } from "../search/indexer.ts";
 import { pathsToImport } from "./find-files.ts";
-import { inTurn } from "./in-turn.ts";
+import { withImportLock } from "./import-lock.ts";
 import { newJob } from "./job.ts";
 import { previewOf } from "./preview.ts";
 import { runImport, sweepUnfinished } from "./run.ts";
 import { Survey } from "./survey.ts";
 import { undoImport } from "./undo.ts";
 
-export interface Surroundings {
+export interface ImportOptions {
   dataFolder: string;
   env: Environment;
 }
@@ -43,7 +43,7 @@ export class Imports {
 
   constructor(
     private readonly core: Core,
-    private readonly surroundings: Surroundings,
+    private readonly options: ImportOptions,
     private readonly pace: Pace,
     private readonly indexer: Indexer,
   ) {
@@ -54,7 +54,7 @@ export class Imports {
   /** Tells what an import would take, from the start of each file. It stores nothing. */
   async preview(request: ImportRequest = {}, signal?: AbortSignal): Promise<ImportPreview> {
     const paths = this.pathsOf(request);
-    const survey = await Survey.of(paths, this.surroundings.dataFolder, this.pace.until(signal));
+    const survey = await Survey.of(paths, this.options.dataFolder, this.pace.until(signal));
     return previewOf(this.core.store.db, paths, survey);
   }
 
@@ -64,7 +64,7 @@ export class Imports {
     const id = randomUUID();
     const cancel = new AbortController();
     this.core.workers.requireOpen();
-    const stored = deferred();
+    const stored = deferred<void>();
     const held = this.core.exclusively(lockOfImport(id), async () => {
       await this.core.store.write(({ db }) => insertImport(db, id, paths));
       stored.resolve();
@@ -101,7 +101,7 @@ export class Imports {
   /** Erases the chats and projects that the import made, but for those that were used or changed since. */
   async undo(id: string): Promise<Import> {
     await this.cancel(id);
-    const undoing = inTurn(this.core, () => undoImport(this.core, id), this.pace.closed);
+    const undoing = withImportLock(this.core, () => undoImport(this.core, id), this.pace.closed);
     this.undos.add(undoing);
     await undoing.finally(() => this.undos.delete(undoing));
     return this.get(id);
@@ -126,7 +126,7 @@ export class Imports {
   }
 
   private pathsOf(request: ImportRequest): string[] {
-    return pathsToImport(parse(ImportRequest, request).path, this.core.home, this.surroundings.env);
+    return pathsToImport(parse(ImportRequest, request).path, this.core.home, this.options.env);
   }
 
   private async goesOn(id: string): Promise<boolean> {
@@ -142,9 +142,9 @@ export class Imports {
   }
 
   private async run(importId: string, paths: string[], cancelled: AbortSignal): Promise<void> {
-    const { core, surroundings, indexer } = this;
+    const { core, options, indexer } = this;
     const pace = this.pace.until(cancelled);
-    const job = newJob({ core, importId, dataFolder: surroundings.dataFolder, pace });
+    const job = newJob({ core, importId, dataFolder: options.dataFolder, pace });
     const work = async (): Promise<void> => {
       await this.recover();
       await runImport(job, paths, () => indexer.catchUpIfFar(pace));
@@ -152,7 +152,7 @@ export class Imports {
     };
     let ending: Parameters<typeof updateImport>[2] = { status: "done" };
     try {
-      await inTurn(core, work, AbortSignal.any([cancelled, this.pace.closed]));
+      await withImportLock(core, work, AbortSignal.any([cancelled, this.pace.closed]));
     } catch (error) {
       if (cancelled.aborted) ending = { status: "cancelled" };
       else if (this.pace.isClosed) ending = { status: "interrupted" };
@@ -161,6 +161,6 @@ export class Imports {
     const end = async ({ db }: Transaction): Promise<void> => {
       if (await isImportRunning(db, importId)) await updateImport(db, importId, { ...ending, endedAt: now() });
     };
-    await core.store.write(end, { patient: true });
+    await core.store.write(end, { retryTransient: true });
   }
 }

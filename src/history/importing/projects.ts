@@ -1,14 +1,14 @@
 import { realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, win32 } from "node:path";
-import { digest } from "../../chat/digest.ts";
-import { nameAmongFolders } from "../../chat/distinct-names.ts";
+import { digest } from "../../base/digest.ts";
+import { oneLine, shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Project } from "../../chat/project.ts";
-import { oneLine, shorten } from "../../chat/text.ts";
 import { blankProject } from "../../engine/projects.ts";
 import { findProjectOfFolder, insertImportedProject } from "../../store/history/imported.ts";
 import { listProjects, readProjectFolders, saveProject } from "../../store/projects.ts";
 import type { Transaction } from "../../store/store.ts";
+import { nameAmongFolders } from "../../wording/distinct-names.ts";
 import type { Job } from "./job.ts";
 
 /** Its real path, or null if there is no such folder on this machine. */

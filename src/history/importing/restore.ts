@@ -1,12 +1,11 @@
-import { formatBytes } from "../../chat/amounts.ts";
-import { sha256 } from "../../chat/digest.ts";
+import { sha256 } from "../../base/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import { filesOf } from "../../chat/message.ts";
 import { narrower } from "../../chat/permissions.ts";
 import { describeIssues, Problem } from "../../chat/problem.ts";
 import type { Permissions } from "../../chat/project.ts";
 import { announceChat, blankChat } from "../../engine/chats.ts";
-import { readSetting } from "../../engine/setting.ts";
+import { readChatContext } from "../../engine/setting.ts";
 import { insertChat } from "../../store/chats.ts";
 import { saveFile } from "../../store/files.ts";
 import { findChatOfSource, insertImportedChat } from "../../store/history/imported.ts";
@@ -14,6 +13,7 @@ import { type FileOutcome, saveOutcomes } from "../../store/history/imports.ts";
 import { countTurns, findPlace, insertBranches, insertHistory, noRows } from "../../store/history/rows.ts";
 import { readProject } from "../../store/projects.ts";
 import type { Database } from "../../store/schema/tables.ts";
+import { formatBytes } from "../../wording/amounts.ts";
 import { Archive, rowOfTurn } from "../export/archive.ts";
 import { hasBadBytes, readText } from "../reading/json-lines.ts";
 import { alreadyImported } from "./append.ts";
@@ -36,7 +36,7 @@ export async function restoreArchive(job: Job, found: FoundFile): Promise<void> 
     for (const { id, message } of archive.entries) if (message && !(await findPlace(store.db, id))) messages += 1;
     if (messages === 0) return store.write(({ db }) => report(db, "known", alreadyImported));
     return growChat(job, chat.id, async ({ db }) => {
-      await insertMissing(db, archive, (await readSetting(db, chat.id)).permissions);
+      await insertMissing(db, archive, (await readChatContext(db, chat.id)).permissions);
       await report(db, "appended", describeGrowth(messages));
       return { live: chat.headId ?? undefined, others: archive.branches };
     });

@@ -1,11 +1,11 @@
 import { stripVTControlCharacters as plain } from "node:util";
+import { digest } from "../../base/digest.ts";
+import { oneLine, shorten } from "../../base/text.ts";
 import { titleFrom } from "../../chat/chat.ts";
-import { digest } from "../../chat/digest.ts";
 import type { Damage } from "../../chat/import.ts";
 import { limits } from "../../chat/limits.ts";
 import { textOf } from "../../chat/message.ts";
 import { withoutDate } from "../../chat/model.ts";
-import { oneLine, shorten } from "../../chat/text.ts";
 import type { FileOutcome } from "../../store/history/imports.ts";
 import { now } from "../../store/schema/tables.ts";
 import { readTranscript } from "../reading/read-file.ts";

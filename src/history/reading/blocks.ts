@@ -1,4 +1,4 @@
-import { sha256 } from "../../chat/digest.ts";
+import { sha256 } from "../../base/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import type { FileBlock, TextBlock, ToolCallBlock } from "../../chat/message.ts";
 import { stringIn } from "./fields.ts";

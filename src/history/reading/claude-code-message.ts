@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
+import { oneLine } from "../../base/text.ts";
 import { type Block, type FileBlock, type Message, type TextBlock, textMessage, textOf } from "../../chat/message.ts";
-import { oneLine } from "../../chat/text.ts";
 import { callBlock, fileBlock, textBlocks } from "./blocks.ts";
 import { type Fields, fieldsIn, stringIn } from "./fields.ts";
 import type { SourceEntry } from "./transcript.ts";

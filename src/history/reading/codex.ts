@@ -1,5 +1,5 @@
+import { oneLine } from "../../base/text.ts";
 import { textMessage, textOf } from "../../chat/message.ts";
-import { oneLine } from "../../chat/text.ts";
 import { folderIn, readItem } from "./codex-message.ts";
 import { countIn, type Fields, fieldsIn, isFields, stringIn, timeIn } from "./fields.ts";
 import type { LineRecord } from "./json-lines.ts";

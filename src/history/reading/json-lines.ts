@@ -1,7 +1,7 @@
 import { open } from "node:fs/promises";
-import { decodeChunks } from "../../chat/decoding.ts";
 import type { Damage } from "../../chat/import.ts";
 import { limits } from "../../chat/limits.ts";
+import { decodeChunks } from "../../text/decoding.ts";
 import { type FoundRecord, parseRecord, salvage } from "./salvage.ts";
 
 export interface LineRecord extends FoundRecord {

@@ -1,4 +1,4 @@
-import { digest } from "../../chat/digest.ts";
+import { digest } from "../../base/digest.ts";
 import type { ToolCallBlock } from "../../chat/message.ts";
 import { fieldsIn, stringIn } from "./fields.ts";
 import type { SourceEntry, Subagent } from "./transcript.ts";

@@ -1,6 +1,5 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import { z } from "zod";
-import type { Keys } from "../../chat/keys.ts";
 import { limits } from "../../chat/limits.ts";
 import { withoutDate } from "../../chat/model.ts";
 import { parse } from "../../chat/problem.ts";
@@ -10,6 +9,7 @@ import { type Page, type PageRequest, readCursor } from "../../store/page.ts";
 import { readProject } from "../../store/projects.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { type Phrase, searchIndexOf } from "../../store/search-index.ts";
+import type { Keys } from "../../text/keys.ts";
 import { finderOf, type Place, phrasesOf } from "./query.ts";
 import { scoreOf, snippetOf } from "./ranking.ts";
 import { type ShowingChat, ShowingChats } from "./showing-chats.ts";

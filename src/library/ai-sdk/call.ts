@@ -1,7 +1,7 @@
 import type { LanguageModelV3CallOptions, SharedV3Warning } from "@ai-sdk/provider";
 import { z } from "zod";
+import { withoutUndefined } from "../../base/without-undefined.ts";
 import { Thinking } from "../../chat/chat.ts";
-import { given } from "../../chat/given.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import type { HostCall } from "../host/types.ts";
 import { readPrompt } from "./prompt.ts";
@@ -39,7 +39,10 @@ export function hostCallOf(
   options: LanguageModelV3CallOptions,
 ): { call: HostCall; warnings: SharedV3Warning[] } {
   const { prompt, tools = [], toolChoice, responseFormat, providerOptions, abortSignal: signal } = options;
-  const { key, ...settings } = { ...defaults, ...given(parse(ProviderOptions, providerOptions?.throughline ?? {})) };
+  const { key, ...settings } = {
+    ...defaults,
+    ...withoutUndefined(parse(ProviderOptions, providerOptions?.throughline ?? {})),
+  };
   if (key === undefined) {
     const remedy = "Give the model a `key`, such as your chat's id, or set providerOptions.throughline.key.";
     throw new Problem("invalid", "The call does not say which conversation it belongs to.", remedy);

@@ -6,8 +6,8 @@ import type {
   LanguageModelV3ToolResultOutput,
   LanguageModelV3ToolResultPart,
 } from "@ai-sdk/provider";
+import { sortKeys } from "../../base/sort-keys.ts";
 import type { TextBlock } from "../../chat/message.ts";
-import { sortKeys } from "../../chat/sort-keys.ts";
 import type { HostCall, HostFile, HostMessage, HostToolResult, ReplyBlock } from "../host/types.ts";
 
 type AssistantPart = Extract<LanguageModelV3Message, { role: "assistant" }>["content"][number];

@@ -1,4 +1,4 @@
-import { given } from "../../chat/given.ts";
+import { withoutUndefined } from "../../base/without-undefined.ts";
 import type { Message } from "../../chat/message.ts";
 import type { Turn } from "../../chat/turn.ts";
 import { readLivingChat } from "../../engine/chats.ts";
@@ -54,7 +54,7 @@ export async function beginTurn<T>(
     });
     await saveHostMessages(db, chatId, rows);
     await saveConversation(db, call.key, { tip: list.at(-1)?.digest, isCutShort: 0, cause: null });
-    await updateChat(db, chatId, given({ id: chatId, model, thinking }));
+    await updateChat(db, chatId, withoutUndefined({ id: chatId, model, thinking }));
     const terms = { startedBy: host, permissions: call.builtInTools ? null : ("allow" as const) };
     const receipt = { idempotencyKey: null, requestDigest: null };
     return onQueued(await storePrompt(core, transaction, chatId, prompt, { receipt, terms }));

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { digest } from "../../chat/digest.ts";
+import { digest } from "../../base/digest.ts";
 import { filesOf, type Message, textOf } from "../../chat/message.ts";
 import type { Starter } from "../../chat/starter.ts";
 import { readChatRow } from "../../store/chats.ts";

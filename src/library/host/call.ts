@@ -1,9 +1,9 @@
 import { z } from "zod";
+import { digest, sha256 } from "../../base/digest.ts";
+import { sortKeys } from "../../base/sort-keys.ts";
 import { Thinking } from "../../chat/chat.ts";
-import { digest, sha256 } from "../../chat/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import { parse } from "../../chat/problem.ts";
-import { sortKeys } from "../../chat/sort-keys.ts";
 import { type List, Messages, readList } from "./list.ts";
 import type { HostCall } from "./types.ts";
 

@@ -1,4 +1,4 @@
-import { deferred } from "../../chat/deferred.ts";
+import deferred from "p-defer";
 import type { ChatEvent } from "../../chat/event.ts";
 import type { ToolResultBlock } from "../../chat/message.ts";
 import { hasEnded, type Turn } from "../../chat/turn.ts";
@@ -6,12 +6,12 @@ import type { Agent } from "../../engine/agent.ts";
 import type { Core } from "../../engine/core.ts";
 import type { Run } from "../../engine/run.ts";
 import { stopTurn } from "../../engine/turns.ts";
-import type { Embedder } from "../../runtimes/embedder.ts";
+import type { ClientTools } from "../../runtimes/client-tools.ts";
 import { TurnEventReader } from "../turn-events.ts";
 import { answerApproval, whenAborted } from "../turn-options.ts";
 import type { Step } from "./step.ts";
 
-type Result = Awaited<ReturnType<Embedder["resultOf"]>>;
+type Result = Awaited<ReturnType<ClientTools["resultOf"]>>;
 
 const refusal = (text: string): Result => ({ content: [{ type: "text", text }], isError: true });
 
@@ -67,7 +67,7 @@ export class HostedTurn {
     await run?.slot.agent?.caughtUp();
     if (!this.step.awaits(callId)) return refusal("Only the main agent can call this tool.");
     if (run && !run.signal.aborted && !signal.aborted) {
-      this.pause ??= { agent: run.slot.agent, over: deferred() };
+      this.pause ??= { agent: run.slot.agent, over: deferred<void>() };
       const { over } = this.pause;
       this.step.over.resolve();
       const stopListening = whenAborted(signal, over.resolve);

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { SerialQueue } from "../../base/serial-queue.ts";
 import type { Chat } from "../../chat/chat.ts";
-import { OneAtATime } from "../../chat/one-at-a-time.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import type { Project } from "../../chat/project.ts";
 import type { Reason } from "../../chat/reasons.ts";
@@ -29,7 +29,7 @@ const reasonOfCause: Record<HostChange["cause"], Reason> = {
 
 /** Takes the calls of hosts, one at a time for each conversation, and sees to it that none is answered twice. */
 export class Hosts {
-  private readonly inOrder = new OneAtATime();
+  private readonly inOrder = new SerialQueue();
   /** The calls that wait or run, by conversation and request. */
   private readonly underWay = new Map<string, Promise<HostReply>>();
   private readonly turns: OpenTurns;

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { digest, sha256 } from "../../chat/digest.ts";
+import { digest, sha256 } from "../../base/digest.ts";
+import { sortKeys } from "../../base/sort-keys.ts";
 import { Problem } from "../../chat/problem.ts";
-import { sortKeys } from "../../chat/sort-keys.ts";
 
 const Text = z.object({ type: z.literal("text"), text: z.string() });
 const Thought = z.object({ type: z.literal("thinking"), text: z.string() });

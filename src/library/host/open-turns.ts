@@ -1,8 +1,8 @@
 import type { ChatEvent } from "../../chat/event.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Core } from "../../engine/core.ts";
-import type { Setting } from "../../engine/setting.ts";
-import type { Embedder } from "../../runtimes/embedder.ts";
+import type { ChatContext } from "../../engine/setting.ts";
+import type { ClientTools } from "../../runtimes/client-tools.ts";
 import { saveConversation, saveHostMessages } from "../../store/conversations.ts";
 import { readTurn, type TurnRow } from "../../store/turns.ts";
 import type { Emit } from "../stream.ts";
@@ -24,7 +24,7 @@ export class OpenTurns {
     private readonly core: Core,
     private readonly closed: AbortSignal,
   ) {
-    core.hooks.push({ settingFor: (setting, turn) => this.settingFor(setting, turn) });
+    core.hooks.push({ contextFor: (context, turn) => this.contextFor(context, turn) });
     core.store.subscribe(null, (event, chatId) => this.hear(chatId, event));
     core.cluster?.listen(["round"], () => this.lookForEnds());
   }
@@ -79,8 +79,8 @@ export class OpenTurns {
     });
   }
 
-  private settingFor(setting: Setting, turn: TurnRow): Setting {
-    if (turn.origin !== "host") return setting;
+  private contextFor(context: ChatContext, turn: TurnRow): ChatContext {
+    if (turn.origin !== "host") return context;
     const hosted = this.byChat.get(turn.chatId);
     if (hosted?.id !== turn.id) {
       throw new Problem(
@@ -91,15 +91,15 @@ export class OpenTurns {
     }
     const { system, tools, builtInTools } = hosted.step.call;
     // A session outlives its turn, so it asks whichever is open.
-    const resultOf: Embedder["resultOf"] = async (...request) =>
+    const resultOf: ClientTools["resultOf"] = async (...request) =>
       (await this.byChat.get(turn.chatId)?.resultOf(...request)) ?? { content: [], isError: true };
-    const { project } = setting;
+    const { project } = context;
     const own = builtInTools ? project : { instructions: "", mcpServers: {} };
     const instructions = [own.instructions, system].filter(Boolean).join("\n\n");
     return {
-      ...setting,
+      ...context,
       project: { ...project, instructions, mcpServers: own.mcpServers },
-      embedder: { tools, builtInTools, resultOf },
+      clientTools: { tools, builtInTools, resultOf },
     };
   }
 }

@@ -35,7 +35,7 @@ export async function finishStep({ store }: Core, hosted: HostedTurn): Promise<H
         await insertHostReply(db, { chatId, idempotencyKey, requestDigest, reply: JSON.stringify(reply) });
       return reply;
     },
-    { chatId, patient: true },
+    { chatId, retryTransient: true },
   );
 }
 

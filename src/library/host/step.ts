@@ -1,4 +1,4 @@
-import { deferred } from "../../chat/deferred.ts";
+import deferred from "p-defer";
 import type { ChatMessage } from "../../chat/entry.ts";
 import type { ToolCallBlock } from "../../chat/message.ts";
 import type { Emit } from "../stream.ts";
@@ -10,7 +10,7 @@ import type { ReplyBlock } from "./types.ts";
 export class Step {
   readonly content: ReplyBlock[] = [];
   /** Resolves when the agent waits for the host, or the turn has ended. */
-  readonly over = deferred();
+  readonly over = deferred<void>();
   /** The first entry of the model's first reply, and of its last. They differ if the agent ran tools of its own. */
   firstEntryId: string | undefined;
   lastEntryId: string | undefined;

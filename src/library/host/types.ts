@@ -1,7 +1,7 @@
 import type { Chat, Thinking } from "../../chat/chat.ts";
 import type { TextBlock, ToolCallBlock } from "../../chat/message.ts";
 import type { Continuity, FinalStatus, Turn, Usage } from "../../chat/turn.ts";
-import type { ToolDefinition } from "../../runtimes/embedder.ts";
+import type { ToolDefinition } from "../../runtimes/client-tools.ts";
 import type { TurnStream } from "../stream.ts";
 import type { TurnOptions } from "../turn-options.ts";
 

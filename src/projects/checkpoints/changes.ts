@@ -1,8 +1,8 @@
+import { oneLine, shorten } from "../../base/text.ts";
 import { type Changes, type Checkpoint, noChanges } from "../../chat/changes.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
-import { oneLine, shorten } from "../../chat/text.ts";
-import { readSetting } from "../../engine/setting.ts";
+import { readChatContext } from "../../engine/setting.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { type CheckpointRow, findCheckpoint, readCheckpointsOfBranch } from "../../store/checkpoints.ts";
 import { readPrompts } from "../../store/prompts.ts";
@@ -48,7 +48,7 @@ export async function changesOfChat(
   chatId: string,
   path?: string,
 ): Promise<Changes> {
-  const { chat, folder } = await readSetting(db, chatId);
+  const { chat, folder } = await readChatContext(db, chatId);
   return changesOf(db, checkpoints.shadowOf(folder), await readCheckpointsOfBranch(db, chat.headId), path);
 }
 

@@ -1,7 +1,7 @@
 import { lstat, readdir, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { pathInside } from "../../base/paths.ts";
 import { limits } from "../../chat/limits.ts";
-import { pathInside } from "../../chat/paths.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
 import type { HookedTurn, TurnHook } from "../../engine/hooks.ts";
 import type { ChangingCall } from "../../runtimes/runtime.ts";
@@ -16,8 +16,8 @@ import {
   startCheckpoint,
 } from "../../store/checkpoints.ts";
 import { parseOrNull } from "../../store/schema/tables.ts";
+import { type ProjectDeps, sharedFolderOf } from "../deps.ts";
 import { onDisk, toRaw } from "../git/raw-paths.ts";
-import { type Premises, sharedFolderOf } from "../premises.ts";
 import { authorFinder, type Interval, type RunningCall } from "./authors.ts";
 import { editsOf, type Step, stepsOf } from "./changes.ts";
 import { targetsOf } from "./command-targets.ts";
@@ -56,37 +56,35 @@ export class Checkpoints implements TurnHook {
   private readonly refused = new Map<string, { until: number; problem: string }>();
   private readonly root: string;
 
-  constructor(private readonly premises: Premises) {
-    this.root = join(sharedFolderOf(premises), "checkpoints");
+  constructor(private readonly deps: ProjectDeps) {
+    this.root = join(sharedFolderOf(deps), "checkpoints");
   }
 
   shadowOf(folder: string): Shadow {
-    const { env, core } = this.premises;
+    const { env, core } = this.deps;
     const known = this.shadows.get(folder);
-    const path = shadowPath(sharedFolderOf(this.premises), folder);
-    const shadow = known ?? new Shadow(path, folder, env, core.exclusively, credentialsIn(folder, this.premises));
+    const path = shadowPath(sharedFolderOf(this.deps), folder);
+    const shadow = known ?? new Shadow(path, folder, env, core.exclusively, credentialsIn(folder, this.deps));
     this.shadows.set(folder, shadow);
     return shadow;
   }
 
   beforeTools({ id, folder }: HookedTurn): Promise<void> {
-    return this.premises.core.store.write(({ db }) => startCheckpoint(db, id, folder));
+    return this.deps.core.store.write(({ db }) => startCheckpoint(db, id, folder));
   }
 
   async beforeTool({ id: turnId, folder, signal }: HookedTurn, given: ChangingCall): Promise<void> {
     const shadow = this.shadowOf(folder);
-    const paths = given.paths && (await withoutIgnoredKeys(this.premises, shadow, await pathsIn(shadow, given.paths)));
+    const paths = given.paths && (await withoutIgnoredKeys(this.deps, shadow, await pathsIn(shadow, given.paths)));
     const command = given.command ?? null;
-    const changesNothing = paths
-      ? paths.length === 0
-      : targetsOf(command, folder, this.premises.core.home).writesNothing;
+    const changesNothing = paths ? paths.length === 0 : targetsOf(command, folder, this.deps.core.home).writesNothing;
     if (changesNothing || signal.aborted) return;
     const call: RunningCall = { turnId, id: given.id, paths, command, startedAt: 0 };
     await this.advance(shadow, (calls) => [...calls, call], signal).catch((error) =>
       this.save(shadow, turnId, { steps: [], problem: messageOf(error) }, null),
     );
     if (paths || command === null) return;
-    const targets = await readScriptTargets(command, folder, this.premises.core.home);
+    const targets = await readScriptTargets(command, folder, this.deps.core.home);
     call.seen = { ...targets, firstChanges: await watchFirstChanges(folder, targets.files) };
     if (!this.watches.get(folder)?.calls.includes(call)) call.seen.firstChanges.stop();
   }
@@ -101,13 +99,13 @@ export class Checkpoints implements TurnHook {
 
   /** Takes the last look for the calls that a server's death cut short. */
   async recover(): Promise<void> {
-    for (const { turnId, folder, open } of await readOpenCheckpoints(this.premises.core.store.db)) {
+    for (const { turnId, folder, open } of await readOpenCheckpoints(this.deps.core.store.db)) {
       const shadow = this.shadowOf(folder);
       const isRunning = (): boolean => this.watches.get(folder)?.calls.some((call) => call.turnId === turnId) ?? false;
       if (isRunning() || (await shadow.held(treesIn(parseOrNull<Watch>(open)))).length === 0) continue;
       await shadow.exclusively(async () => {
         // Another server may have got here first.
-        const watch = parseOrNull<Watch>((await findCheckpoint(this.premises.core.store.db, turnId))?.open ?? null);
+        const watch = parseOrNull<Watch>((await findCheckpoint(this.deps.core.store.db, turnId))?.open ?? null);
         if (!watch || isRunning()) return;
         const { findings } = await this.look(shadow, watch, [], null);
         await this.save(shadow, turnId, findings.get(turnId), null);
@@ -117,7 +115,7 @@ export class Checkpoints implements TurnHook {
 
   /** Erases the snapshots that no turn and no restore needs any more. */
   async sweep(): Promise<void> {
-    const { store, exclusively } = this.premises.core;
+    const { store, exclusively } = this.deps.core;
     const { db } = store;
     const names = await readdir(this.root).catch(() => []);
     const folders = [...(await readCheckpointFolders(db)), ...this.shadows.keys()];
@@ -207,7 +205,7 @@ export class Checkpoints implements TurnHook {
         paths.length > 0 ? await snapshotFiles(shadow, paths, limits.checkpointFileBytes).catch(failFor(calls)) : null,
     };
     const claimed = new Set(watch.calls.flatMap((call) => call.paths ?? []));
-    const interval = { folder: shadow.folder, home: this.premises.core.home, calls: watch.calls, endedAt };
+    const interval = { folder: shadow.folder, home: this.deps.core.home, calls: watch.calls, endedAt };
     const share = async (): Promise<void> => {
       const edits = [
         ...(await editsBetween(shadow, watch.named, look.named)).filter(({ path }) => claimed.has(path)),
@@ -224,7 +222,7 @@ export class Checkpoints implements TurnHook {
     if (refusal && refusal.until > Date.now()) throw new Error(refusal.problem);
     const timeUp = AbortSignal.timeout(limits.checkpointMs);
     try {
-      return await takeSnapshot(this.premises, shadow, stopped ? AbortSignal.any([stopped, timeUp]) : timeUp);
+      return await takeSnapshot(this.deps, shadow, stopped ? AbortSignal.any([stopped, timeUp]) : timeUp);
     } catch (error) {
       const isTooLarge = error instanceof Problem && error.kind === "too_large";
       if (!isTooLarge && !timeUp.aborted) throw error;
@@ -235,7 +233,7 @@ export class Checkpoints implements TurnHook {
   }
 
   private async save(shadow: Shadow, turnId: string, finding: Finding | undefined, open: Watch | null): Promise<void> {
-    const { store } = this.premises.core;
+    const { store } = this.deps.core;
     const row = await findCheckpoint(store.db, turnId);
     // Its chat has been erased meanwhile.
     if (!row) return;

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { pathInside } from "../../chat/paths.ts";
+import { pathInside } from "../../base/paths.ts";
+import { type ProjectDeps, sharedFolderOf } from "../deps.ts";
 import { toRaw } from "../git/raw-paths.ts";
-import { type Premises, sharedFolderOf } from "../premises.ts";
 
 /** Files and folders in which well-known programs keep keys, tokens and passwords. A `*` is any part of one name. */
 const stores = [
@@ -31,7 +31,7 @@ const inStore = new RegExp(`/(${patterns.join("|")})(/|$)`, "i");
 /** The parts of the data folder that hold keys, chats and the snapshots themselves. Projects lie in the others. */
 const ownParts = /^(claude|codex|backups|checkpoints|replaced)?(\/|$)/;
 
-type DataFolders = Pick<Premises, "dataFolder" | "sharedFolder">;
+type DataFolders = Pick<ProjectDeps, "dataFolder" | "sharedFolder">;
 
 /** Tells which paths of a folder may never be in a snapshot, whatever git tracks and whichever tool names them. */
 export function credentialsIn(folder: string, data: DataFolders): (path: string) => boolean {

@@ -1,5 +1,5 @@
+import { digest } from "../../base/digest.ts";
 import type { UntickedFile } from "../../chat/changes.ts";
-import { digest } from "../../chat/digest.ts";
 import { Problem } from "../../chat/problem.ts";
 import { fromRaw } from "../git/raw-paths.ts";
 import type { AgentEdit } from "./changes.ts";

@@ -14,7 +14,7 @@ import { entryAt } from "../../engine/branch-point.ts";
 import { rewindChat } from "../../engine/branching.ts";
 import { readLivingChat } from "../../engine/chats.ts";
 import { requireFolder } from "../../engine/folders.ts";
-import { readSetting } from "../../engine/setting.ts";
+import { readChatContext } from "../../engine/setting.ts";
 import { readChatRow } from "../../store/chats.ts";
 import {
   type BranchCheckpoint,
@@ -25,10 +25,10 @@ import {
   readRestores,
 } from "../../store/checkpoints.ts";
 import { type Database, now } from "../../store/schema/tables.ts";
+import { type ProjectDeps, requireIdle } from "../deps.ts";
 import { readDiff } from "../git/diff.ts";
 import { fromRaw } from "../git/raw-paths.ts";
 import { backupFolderOf } from "../leftovers.ts";
-import { type Premises, requireIdle } from "../premises.ts";
 import { type AgentEdit, editsOf } from "./changes.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { reversed } from "./merge.ts";
@@ -47,17 +47,17 @@ interface Route {
 
 /** What would change if the files followed a rewind. Only what the turns on the way did is undone, or done again. */
 export async function previewRestore(
-  premises: Premises,
+  deps: ProjectDeps,
   checkpoints: Checkpoints,
   chatId: string,
   to: BranchPoint,
 ): Promise<RestorePreview> {
-  const route = await routeTo(premises.core.store.db, checkpoints, chatId, parse(BranchPoint, to));
+  const route = await routeTo(deps.core.store.db, checkpoints, chatId, parse(BranchPoint, to));
   const { shadow, left, gained } = route;
   const unchecked = [...left, ...gained].filter(
     ({ problem, folder, files }) => problem || (files > 0 && folder !== shadow.folder),
   );
-  return withPlan(shadow, await editsOn(premises.core.store.db, route), async ({ id, files }) => ({
+  return withPlan(shadow, await editsOn(deps.core.store.db, route), async ({ id, files }) => ({
     ...(files.length > 0 ? await readDiff(shadow.trees, await shadow.treesOf(files)) : noChanges),
     id,
     editedSince: files.filter(({ isEditedSince }) => isEditedSince).map(({ path }) => fromRaw(path)),
@@ -68,33 +68,33 @@ export async function previewRestore(
 
 /** The files go first: after a crash in between, the same rewind finds nothing left to restore. */
 export async function rewindWithFiles(
-  premises: Premises,
+  deps: ProjectDeps,
   checkpoints: Checkpoints,
   chatId: string,
   input: RestoreRequest,
 ): Promise<Restored> {
   const { to, preview, ...ticks } = parse(RestoreRequest, input);
-  const route = await routeTo(premises.core.store.db, checkpoints, chatId, to);
-  await requireIdle(premises.core, chatId);
-  const restored = await withPlan(route.shadow, await editsOn(premises.core.store.db, route), async (plan) => {
+  const route = await routeTo(deps.core.store.db, checkpoints, chatId, to);
+  await requireIdle(deps.core, chatId);
+  const restored = await withPlan(route.shadow, await editsOn(deps.core.store.db, route), async (plan) => {
     if (plan.id !== preview) {
       throw new Problem("conflict", "The files have changed since that preview.", "Look at a new one, and try again.");
     }
-    return carryOut(premises, route, plan, await chooseFiles(route.shadow, plan, ticks), null);
+    return carryOut(deps, route, plan, await chooseFiles(route.shadow, plan, ticks), null);
   });
-  const { cancelled } = await rewindChat(premises.core, chatId, to);
+  const { cancelled } = await rewindChat(deps.core, chatId, to);
   return { ...restored, cancelled };
 }
 
 /** Puts the files and the chat back as they were before a restore. It is a restore too, and so can be undone. */
 export async function undoRestore(
-  premises: Premises,
+  deps: ProjectDeps,
   checkpoints: Checkpoints,
   chatId: string,
   input: UndoRequest = {},
 ): Promise<Restored> {
   const { restore: id } = parse(UndoRequest, input);
-  const { core } = premises;
+  const { core } = deps;
   await readLivingChat(core.store.db, chatId);
   const row = (await readRestores(core.store.db, chatId)).find((each) => id === undefined || each.id === id);
   if (!row) {
@@ -109,8 +109,8 @@ export async function undoRestore(
   await requireIdle(core, chatId);
   await shadow.requireTrees([row.before, row.after]);
   const own = (await shadow.edits([[row.after, row.before]])).flat().map((edit) => ({ ...edit, isSure: true }));
-  const restored = await withPlan(shadow, [...(await editsOn(premises.core.store.db, route)), ...own], async (plan) =>
-    carryOut(premises, route, plan, await chooseFiles(shadow, plan, {}), copiesOf(premises, row)),
+  const restored = await withPlan(shadow, [...(await editsOn(deps.core.store.db, route)), ...own], async (plan) =>
+    carryOut(deps, route, plan, await chooseFiles(shadow, plan, {}), copiesOf(deps, row)),
   );
   const { cancelled } = await rewindChat(core, chatId, to);
   // One that could not be undone in full stays listed, since it names the copies that the user still needs.
@@ -119,13 +119,13 @@ export async function undoRestore(
 }
 
 /** Newest first. */
-export async function listRestores(premises: Premises, chatId: string): Promise<PastRestore[]> {
-  const { db } = premises.core.store;
+export async function listRestores(deps: ProjectDeps, chatId: string): Promise<PastRestore[]> {
+  const { db } = deps.core.store;
   await readChatRow(db, chatId);
   return (await readRestores(db, chatId)).map((row) => ({
     id: row.id,
     files: row.files,
-    backup: copiesOf(premises, row),
+    backup: copiesOf(deps, row),
     createdAt: row.createdAt,
   }));
 }
@@ -136,7 +136,7 @@ async function routeTo(db: Database, checkpoints: Checkpoints, chatId: string, t
   const there = await readCheckpointsOfBranch(db, await entryAt(db, chat, to));
   const parting = here.findIndex(({ turnId }, index) => turnId !== there[index]?.turnId);
   const shared = parting === -1 ? here.length : parting;
-  const shadow = checkpoints.shadowOf((await readSetting(db, chatId)).folder);
+  const shadow = checkpoints.shadowOf((await readChatContext(db, chatId)).folder);
   return { chatId, headId: chat.headId, shadow, left: here.slice(shared), gained: there.slice(shared) };
 }
 
@@ -152,7 +152,7 @@ function withPlan<T>(shadow: Shadow, edits: readonly AgentEdit[], use: (plan: Pl
 
 /** The copies and the row come before any file is touched, so that a restore that breaks off can be undone too. */
 async function carryOut(
-  premises: Premises,
+  deps: ProjectDeps,
   { chatId, headId, shadow }: Route,
   plan: Plan,
   edits: Edit[],
@@ -165,9 +165,9 @@ async function carryOut(
   const replaced = edits.filter((edit) => edit.before !== noFile);
   const counts = { files: edits.length, copies: replaced.length };
   const row = { id: randomUUID(), chatId, headId, folder: shadow.folder, before, after, ...counts, createdAt: now() };
-  const backup = copiesOf(premises, row);
+  const backup = copiesOf(deps, row);
   if (backup) await keepCopies(shadow, replaced, backup);
-  await premises.core.store.write(({ db }) => insertRestore(db, row));
+  await deps.core.store.write(({ db }) => insertRestore(db, row));
   await writeEdits(shadow, edits, earlierCopies).catch((error) => {
     const kept = backup ? ` The files as they were are in ${backup}` : "";
     const remedy = `Put that right and try again, or undo the restore.${kept}`;
@@ -176,6 +176,6 @@ async function carryOut(
   return { id: row.id, files: edits.length, backup, skipped };
 }
 
-function copiesOf(premises: Premises, { chatId, createdAt, copies }: RestoreRow): string | null {
-  return copies > 0 ? join(backupFolderOf(premises, chatId), createdAt.replaceAll(":", "-")) : null;
+function copiesOf(deps: ProjectDeps, { chatId, createdAt, copies }: RestoreRow): string | null {
+  return copies > 0 ? join(backupFolderOf(deps, chatId), createdAt.replaceAll(":", "-")) : null;
 }

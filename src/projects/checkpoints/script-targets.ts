@@ -1,7 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
 import { basename, resolve } from "node:path";
+import { pathInside } from "../../base/paths.ts";
 import { limits } from "../../chat/limits.ts";
-import { pathInside } from "../../chat/paths.ts";
 import { type Argument, parseScript, type SimpleCommand } from "../../runtimes/permissions/shell.ts";
 import { toRaw } from "../git/raw-paths.ts";
 import { isWaiting, writtenBy } from "./command-targets.ts";

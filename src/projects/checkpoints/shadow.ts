@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { digest } from "../../base/digest.ts";
 import type { Environment } from "../../chat/config.ts";
-import { digest } from "../../chat/digest.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Core } from "../../engine/core.ts";
 import { Git } from "../git/git.ts";

@@ -2,10 +2,10 @@ import { access, constants, lstat, realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
+import type { ProjectDeps } from "../deps.ts";
 import type { Git } from "../git/git.ts";
 import { joinRecords, onDisk } from "../git/raw-paths.ts";
 import { findRepository } from "../git/repository.ts";
-import type { Premises } from "../premises.ts";
 import { isNamedLikeKeys } from "./credentials.ts";
 import type { Edit, Shadow } from "./shadow.ts";
 
@@ -17,7 +17,7 @@ export interface Snapshot {
 
 /** Stores the folder as it is now. Only files that changed since the last snapshot are read. */
 export async function takeSnapshot(
-  { env }: Pick<Premises, "env">,
+  { env }: Pick<ProjectDeps, "env">,
   shadow: Shadow,
   signal?: AbortSignal,
 ): Promise<Snapshot> {
@@ -54,7 +54,7 @@ export async function takeSnapshot(
 
 /** An ignored file of keys was kept out of git on purpose, and a snapshot would carry it into every backup. */
 export async function withoutIgnoredKeys(
-  premises: Pick<Premises, "env">,
+  deps: Pick<ProjectDeps, "env">,
   shadow: Shadow,
   paths: string[],
 ): Promise<string[]> {
@@ -62,7 +62,7 @@ export async function withoutIgnoredKeys(
   if (suspects.length === 0) return paths;
   const input = joinRecords(suspects.map((path) => `./${path}`));
   const { output, code } = await shadow.exclusively(async () =>
-    (await listerOf(premises, shadow)).attempt(["check-ignore", "-z", "--stdin"], { input }),
+    (await listerOf(deps, shadow)).attempt(["check-ignore", "-z", "--stdin"], { input }),
   );
   const ignored = output.toString("latin1").split("\0");
   const hasFailed = code !== 0 && code !== 1;
@@ -73,7 +73,7 @@ export async function withoutIgnoredKeys(
  * The user's repository knows best what is ignored, and what is tracked all the same. Where git will not open it, as
  * when another user owns it, the .gitignore files still say most of that.
  */
-async function listerOf({ env }: Pick<Premises, "env">, shadow: Shadow): Promise<Git> {
+async function listerOf({ env }: Pick<ProjectDeps, "env">, shadow: Shadow): Promise<Git> {
   const repository = await findRepository(shadow.folder, env).catch(() => null);
   return repository?.inert ?? shadow.work.with({ GIT_INDEX_FILE: join(shadow.path, "no-index") });
 }

@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { posix } from "node:path";
-import { nameSome } from "../../chat/amounts.ts";
 import { type Commit, NewCommit } from "../../chat/changes.ts";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import type { Sandbox } from "../../runtimes/sandbox.ts";
+import { nameSome } from "../../wording/amounts.ts";
 import { type RawChange, readRawDiff } from "./diff.ts";
 import { failureOf, type Git, literal } from "./git.ts";
 import { fromRaw, joinRecords, readIndex, readRecords, toRaw, withParents } from "./raw-paths.ts";

@@ -1,6 +1,6 @@
 import type { Changes, FileChange } from "../../chat/changes.ts";
-import { decodeText } from "../../chat/decoding.ts";
 import { limits } from "../../chat/limits.ts";
+import { decodeText } from "../../text/decoding.ts";
 import { failureOf, type Git, literal } from "./git.ts";
 
 /** Overrides every setting that would run a program or change the output's form. */

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { lstat, readFile } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { nameSome } from "../../chat/amounts.ts";
 import type { GitStatus } from "../../chat/changes.ts";
 import { limits } from "../../chat/limits.ts";
+import { nameSome } from "../../wording/amounts.ts";
 import { fromRaw, type IndexEntry, onDisk, readIndex, readRecords } from "./raw-paths.ts";
 import { fromRoot, type Repository } from "./repository.ts";
 

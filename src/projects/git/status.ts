@@ -1,9 +1,9 @@
 import { cp, lstat, mkdir, mkdtemp, readFile, readlink, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { digest, sha256 } from "../../base/digest.ts";
 import type { GitStatus } from "../../chat/changes.ts";
 import type { Environment } from "../../chat/config.ts";
-import { digest, sha256 } from "../../chat/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import { codeOf } from "../../chat/problem.ts";
 import { type RawChange, readDiff, readRawDiff } from "./diff.ts";

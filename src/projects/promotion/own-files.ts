@@ -2,7 +2,7 @@ import type { Stats } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { dirname } from "node:path";
 import { Problem } from "../../chat/problem.ts";
-import type { Setting } from "../../engine/setting.ts";
+import type { ChatContext } from "../../engine/setting.ts";
 import { readCheckpointsOfBranch } from "../../store/checkpoints.ts";
 import { readEntriesOfTurn } from "../../store/entries.ts";
 import type { Database } from "../../store/schema/tables.ts";
@@ -19,8 +19,8 @@ export interface Work {
   others: FolderFile[];
 }
 
-export async function findWork(db: Database, checkpoints: Checkpoints, setting: Setting): Promise<Work> {
-  const { chat, project, folder } = setting;
+export async function findWork(db: Database, checkpoints: Checkpoints, context: ChatContext): Promise<Work> {
+  const { chat, project, folder } = context;
   if (chat.worktree) {
     // Such a file ties a checkout to its repository, and a copy of it would commit to the original's branch.
     const isLink = ({ path, stats }: FolderFile): boolean => /(^|\/)\.git$/.test(path) && !stats.isDirectory();
@@ -29,7 +29,7 @@ export async function findWork(db: Database, checkpoints: Checkpoints, setting: 
   const changed = await changedPaths(db, checkpoints, chat.id);
   if (project.kind === "folder" && folder === project.path) return { own: await filesAt(folder, changed), others: [] };
   const all = await filesUnder(folder);
-  const own = await chooseOwn(await readTurns(db, setting), all, changed, project.kind === "scratch");
+  const own = await chooseOwn(await readTurns(db, context), all, changed, project.kind === "scratch");
   return { own: all.filter((file) => own.has(file)), others: all.filter((file) => !own.has(file)) };
 }
 
@@ -59,7 +59,7 @@ interface Turns {
   name(turns: ToolTurn[], name: string): Promise<boolean>;
 }
 
-async function readTurns(db: Database, { chat, folder }: Setting): Promise<Turns> {
+async function readTurns(db: Database, { chat, folder }: ChatContext): Promise<Turns> {
   // A fork's branch also holds turns of the chat that it came from.
   const onBranch = new Set((await readCheckpointsOfBranch(db, chat.headId)).map(({ turnId }) => turnId));
   const isOwn = ({ id, chatId }: ToolTurn): boolean => chatId === chat.id || onBranch.has(id);

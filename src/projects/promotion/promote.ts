@@ -1,24 +1,24 @@
 import { existsSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
+import { isInside } from "../../base/paths.ts";
 import { type Chat, Promotion, PromotionTarget } from "../../chat/chat.ts";
 import type { Environment } from "../../chat/config.ts";
 import type { MovePreview, Staying } from "../../chat/move-preview.ts";
-import { isInside } from "../../chat/paths.ts";
 import { parse } from "../../chat/problem.ts";
 import type { Project } from "../../chat/project.ts";
 import { readLivingChat } from "../../engine/chats.ts";
 import { resolveFolder } from "../../engine/folders.ts";
-import { readSetting, type Setting } from "../../engine/setting.ts";
+import { type ChatContext, readChatContext } from "../../engine/setting.ts";
 import { deleteProjectIfEmpty } from "../../store/projects.ts";
 import type { Checkpoints } from "../checkpoints/checkpoints.ts";
 import { addNewProject } from "../create.ts";
+import { type ProjectDeps, requireIdle, sharedFolderOf } from "../deps.ts";
 import { type FolderFile, filesUnder, groupFiles } from "../folder-files.ts";
 import { giveOwnRepository } from "../git/own-repository.ts";
 import { fromRaw, toRaw, withParents } from "../git/raw-paths.ts";
 import { branchOf, findRepository, headOf, type Repository } from "../git/repository.ts";
 import { moveChat } from "../move.ts";
-import { type Premises, requireIdle, sharedFolderOf } from "../premises.ts";
 import { describeRemoval, type Removal } from "../remove-worktree.ts";
 import { describeSharing, leaveWorktree, planLeaving, refuseIfElsewhere } from "../worktrees.ts";
 import { type CopyPlan, copyFiles, planCopy } from "./copy-files.ts";
@@ -35,7 +35,7 @@ import {
 } from "./settings.ts";
 
 interface Plan extends CopyPlan {
-  setting: Setting;
+  context: ChatContext;
   /** The folder that the user named. */
   target: string | undefined;
   inherited: Inherited;
@@ -49,14 +49,14 @@ interface Plan extends CopyPlan {
 /** Moves a chat to a new project, with its work and its limits. */
 export class Promoter {
   constructor(
-    private readonly premises: Premises,
+    private readonly deps: ProjectDeps,
     private readonly checkpoints: Checkpoints,
     private readonly limits: () => ProjectLimits,
   ) {}
 
   async preview(chatId: string, input: PromotionTarget = {}): Promise<MovePreview> {
     const plan = await this.plan(chatId, parse(PromotionTarget, input));
-    const { setting, history } = plan;
+    const { context, history } = plan;
     const ask = await askRulesOf(plan);
     const stays = (what: string, files: FolderFile[]): Staying[] =>
       groupFiles(files).length > 0 ? [{ what, files: groupFiles(files) }] : [];
@@ -70,48 +70,47 @@ export class Promoter {
         ...stays(blocked, plan.blocked),
         ...(await this.describeOldFolder(plan)),
         ...stays("These are not copied, since this chat did not write them:", plan.others),
-        { what: `Triggers, the curator and what was spent so far stay with ${setting.project.name}.`, files: [] },
+        { what: `Triggers, the curator and what was spent so far stay with ${context.project.name}.`, files: [] },
       ],
     };
   }
 
   async promote(chatId: string, input: Promotion): Promise<Chat> {
     const { name, ...target } = parse(Promotion, input);
-    const { premises } = this;
+    const { deps } = this;
     // All that can refuse comes first, so that a refusal leaves no project behind.
-    const { chat, project: old } = await readSetting(premises.core.store.db, chatId);
-    if (old.kind === "scratch" || chat.worktree) await requireIdle(premises.core, chatId);
-    if (chat.worktree) await refuseIfElsewhere(premises, chat.worktree);
+    const { chat, project: old } = await readChatContext(deps.core.store.db, chatId);
+    if (old.kind === "scratch" || chat.worktree) await requireIdle(deps.core, chatId);
+    if (chat.worktree) await refuseIfElsewhere(deps, chat.worktree);
     const plan = await this.plan(chatId, target);
     const copied = new Set(plan.copied.map(({ path }) => fromRaw(path)));
     const pinnedFiles = old.pinnedFiles.filter((path) => copied.has(path));
-    const project = await addNewProject(premises, { ...plan.inherited.project, pinnedFiles, name, path: target.path });
+    const project = await addNewProject(deps, { ...plan.inherited.project, pinnedFiles, name, path: target.path });
     await this.fill(project, plan).catch(async (error) => {
-      await premises.core.store.write((transaction) => deleteProjectIfEmpty(transaction, project.id));
+      await deps.core.store.write((transaction) => deleteProjectIfEmpty(transaction, project.id));
       if (project.kind === "notebook") await rm(project.path, { recursive: true, force: true });
       throw error;
     });
     const blocked = chat.worktree ? await notCopied(plan) : [];
-    const left = await leaveWorktree(premises, chatId, (removal) => afterCopying(removal, { ...plan, blocked }));
-    const behind = !chat.worktree && plan.blocked.length > 0 ? [plan.setting.folder] : [];
-    const moved = await moveChat(premises, chatId, { projectId: project.id });
+    const left = await leaveWorktree(deps, chatId, (removal) => afterCopying(removal, { ...plan, blocked }));
+    const behind = !chat.worktree && plan.blocked.length > 0 ? [plan.context.folder] : [];
+    const moved = await moveChat(deps, chatId, { projectId: project.id });
     return { ...moved, keptFolders: [...(left.keptFolders ?? []), ...behind] };
   }
 
   private async plan(chatId: string, { path, files = true }: PromotionTarget): Promise<Plan> {
-    const { core, env } = this.premises;
+    const { core, env } = this.deps;
     const { db } = core.store;
     await readLivingChat(db, chatId);
-    const setting = await readSetting(db, chatId);
-    const { chat, folder } = setting;
+    const context = await readChatContext(db, chatId);
+    const { chat, folder } = context;
     const target = path === undefined ? undefined : resolveFolder(path, core.home);
     const isInPlace = target !== undefined && isInside(target, folder);
-    const inherited = await readInherited(this.limits(), setting);
-    const nothing = { setting, target, inherited, isInPlace, copied: [], blocked: [], others: [], history: null };
-    const isAround =
-      target !== undefined && isInside(folder, target) && !isInside(folder, sharedFolderOf(this.premises));
+    const inherited = await readInherited(this.limits(), context);
+    const nothing = { context, target, inherited, isInPlace, copied: [], blocked: [], others: [], history: null };
+    const isAround = target !== undefined && isInside(folder, target) && !isInside(folder, sharedFolderOf(this.deps));
     if (!files || isInPlace || isAround || !existsSync(folder)) return nothing;
-    const { own, others } = await findWork(db, this.checkpoints, setting);
+    const { own, others } = await findWork(db, this.checkpoints, context);
     const worktree = chat.worktree && (await isBlank(target, env)) ? await findRepository(folder, env) : null;
     // The commits of a larger repository would not fit this part of it.
     const history = worktree && !worktree.prefix && (await headOf(worktree)) ? worktree : null;
@@ -119,7 +118,7 @@ export class Promoter {
   }
 
   private async fill(project: Project, plan: Plan): Promise<void> {
-    const { setting, inherited, copied, history } = plan;
+    const { context, inherited, copied, history } = plan;
     const ask = await askRulesOf(plan);
     const { budgets, selfDriving } = this.limits();
     await budgets.change(project.id, inherited.budget);
@@ -128,15 +127,15 @@ export class Promoter {
     if (project.kind === "notebook" && copied.some(({ path }) => path.startsWith(".git/"))) {
       await rm(join(project.path, ".git"), { recursive: true, force: true });
     }
-    await copyFiles(copied, setting.folder, project.path);
+    await copyFiles(copied, context.folder, project.path);
     await writeAskRules(ask, project.path);
-    if (history) await giveOwnRepository(history, project.path, this.premises.env);
+    if (history) await giveOwnRepository(history, project.path, this.deps.env);
   }
 
   private async describeOldFolder(plan: Plan): Promise<Staying[]> {
-    const { chat, folder } = plan.setting;
+    const { chat, folder } = plan.context;
     if (!chat.worktree || plan.isInPlace) return [{ what: `Every file in ${folder} also stays there.`, files: [] }];
-    const removal = await planLeaving(this.premises, chat.worktree);
+    const removal = await planLeaving(this.deps, chat.worktree);
     return removal ? describeRemoval(afterCopying(removal, plan)) : describeSharing(chat.worktree);
   }
 }
@@ -146,24 +145,24 @@ async function isBlank(target: string | undefined, env: Environment): Promise<bo
   return target === undefined || ((await readdir(target)).length === 0 && !(await findRepository(target, env)));
 }
 
-function askRulesOf({ setting, copied, target }: Plan): Promise<AskRules> {
+function askRulesOf({ context, copied, target }: Plan): Promise<AskRules> {
   return planAskRules(
-    setting,
+    context,
     copied.map(({ path }) => path),
     target,
   );
 }
 
 /** Looked at again, since a file may have been written while the others were being copied. */
-async function notCopied({ setting, copied }: Plan): Promise<FolderFile[]> {
+async function notCopied({ context, copied }: Plan): Promise<FolderFile[]> {
   const times = new Map(copied.map(({ path, stats }) => [path, stats.ctimeMs]));
-  return (await filesUnder(setting.folder)).filter(({ path, stats }) => times.get(path) !== stats.ctimeMs);
+  return (await filesUnder(context.folder)).filter(({ path, stats }) => times.get(path) !== stats.ctimeMs);
 }
 
 /** What was copied need not be kept as well, and work that is not committed holds up nothing. */
-function afterCopying(removal: Removal, { setting, copied, blocked }: Plan): Removal {
+function afterCopying(removal: Removal, { context, copied, blocked }: Plan): Removal {
   if (removal.kind !== "remove") return removal.kind === "stay" ? { ...removal, refusal: undefined } : removal;
-  const prefix = toRaw(relative(removal.repository.root, setting.folder));
+  const prefix = toRaw(relative(removal.repository.root, context.folder));
   const pathsOf = (files: FolderFile[]): Set<string> =>
     new Set(files.flatMap(({ path }) => withParents(join(prefix, path))));
   const [taken, behind] = [pathsOf(copied), pathsOf(blocked)];

@@ -2,12 +2,12 @@ import type { Stats } from "node:fs";
 import { lstat, mkdir, readFile, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { parse } from "jsonc-parser";
-import { formatExactCost, nameSome } from "../../chat/amounts.ts";
 import type { Budget, BudgetChanges } from "../../chat/budget.ts";
-import { decodeText } from "../../chat/decoding.ts";
 import type { ProjectChanges } from "../../chat/project.ts";
 import type { SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
-import type { Setting } from "../../engine/setting.ts";
+import type { ChatContext } from "../../engine/setting.ts";
+import { decodeText } from "../../text/decoding.ts";
+import { formatExactCost, nameSome } from "../../wording/amounts.ts";
 
 const localSettings = ".claude/settings.local.json";
 const settingsFiles = [".claude/settings.json", localSettings];
@@ -30,7 +30,7 @@ export interface Inherited {
   selfDriving: SelfDriving;
 }
 
-export async function readInherited(stored: ProjectLimits, { project, folder }: Setting): Promise<Inherited> {
+export async function readInherited(stored: ProjectLimits, { project, folder }: ChatContext): Promise<Inherited> {
   const { id, name, kind, path, standIn, createdAt, pinnedFiles, ...settings } = project;
   const { turnUsd, dayUsd, totalUsd } = await stored.budgets.get(id);
   // These files may stay behind, and what they deny must stay denied.
@@ -50,7 +50,7 @@ export function describeInherited({ project, budget, selfDriving }: Inherited): 
     ...(project.denyRules?.length ? [`The deny rules ${nameSome(project.denyRules)}`] : []),
     ...(capped.length > 0 ? [`The budget of ${capped.join(", ")}`] : []),
     ...(selfDriving.enabled
-      ? [`Self-driving, with its caps and at most ${formatExactCost(selfDriving.maxUsd)} an errand`]
+      ? [`Self-driving, with its caps and at most ${formatExactCost(selfDriving.maxUsd)} a root run`]
       : []),
   ];
 }
@@ -63,7 +63,7 @@ export interface AskRules {
 }
 
 export async function planAskRules(
-  { project, folder }: Setting,
+  { project, folder }: ChatContext,
   copied: readonly string[],
   target: string | undefined,
 ): Promise<AskRules> {

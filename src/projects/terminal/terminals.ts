@@ -1,4 +1,4 @@
-import { digest } from "../../chat/digest.ts";
+import { digest } from "../../base/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import { splitModelId } from "../../chat/model.ts";
 import { Problem, parse } from "../../chat/problem.ts";
@@ -7,7 +7,7 @@ import { announceChat, readLivingChat } from "../../engine/chats.ts";
 import type { Core } from "../../engine/core.ts";
 import { requireFolder } from "../../engine/folders.ts";
 import type { TurnHook } from "../../engine/hooks.ts";
-import { readSetting, ruleSourcesOf } from "../../engine/setting.ts";
+import { readChatContext, ruleSourcesOf } from "../../engine/setting.ts";
 import { checkTrust } from "../../engine/trust.ts";
 import { type AgentProcesses, agentProcesses } from "../../runtimes/agent-processes.ts";
 import type { TerminalSupport } from "../../runtimes/runtime.ts";
@@ -19,7 +19,7 @@ import { readFile } from "../../store/files.ts";
 import type { Lease } from "../../store/leases.ts";
 import { deleteTerminal, insertTerminal, readTerminals, type TerminalSession } from "../../store/terminals.ts";
 import { readTurnRow } from "../../store/turns.ts";
-import { requireIdle } from "../premises.ts";
+import { requireIdle } from "../deps.ts";
 import { startOfProcess } from "./holder.ts";
 import { joinTurns } from "./join.ts";
 
@@ -76,9 +76,9 @@ export class Terminals implements TurnHook {
     const { store, catalog, accounts } = this.core;
     const { chatId } = lease;
     if (this.lent.has(chatId)) throw new Problem("conflict", "This chat is open in a terminal.", "Go on there.");
-    const setting = await readSetting(store.db, chatId);
-    const { chat, project, folder, permissions } = setting;
-    for (const hook of this.core.hooks) await hook.beforeTerminal?.(setting);
+    const context = await readChatContext(store.db, chatId);
+    const { chat, project, folder, permissions } = context;
+    for (const hook of this.core.hooks) await hook.beforeTerminal?.(context);
     requireFolder(folder);
     if (project.sandbox) {
       const remedy = `Go on with \`throughline send --chat ${chatId.slice(0, 8)}\`, or switch the project's sandbox off.`;

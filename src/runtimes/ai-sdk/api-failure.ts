@@ -1,9 +1,9 @@
 import { APICallError, InvalidResponseDataError, JSONParseError, TypeValidationError } from "ai";
 import { z } from "zod";
-import { placeholder } from "../../chat/keys.ts";
+import { oneLine, shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
 import { messageOf } from "../../chat/problem.ts";
-import { oneLine, shorten } from "../../chat/text.ts";
+import { placeholder } from "../../text/keys.ts";
 import { classifyApiError, type Failure, FailureError, type FailureKind } from "../failure.ts";
 
 /** An error sent within a stream. Servers disagree on where its status goes. */

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { decodeWithNote } from "../../chat/decoding.ts";
-import { digest } from "../../chat/digest.ts";
+import { digest } from "../../base/digest.ts";
+import { shorten } from "../../base/text.ts";
 import type { Entry, NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import { textMessage } from "../../chat/message.ts";
-import { shorten } from "../../chat/text.ts";
 import { contextOf, type SpokenEntry } from "../../continuity/context.ts";
+import { decodeWithNote } from "../../text/decoding.ts";
 import { locate } from "../tools/place.ts";
 import { readTextFile } from "../tools/text-file.ts";
 import { nativeOf, type OwnRecord, recordOf } from "./records.ts";

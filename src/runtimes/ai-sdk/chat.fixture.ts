@@ -3,9 +3,9 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
+import { sha256 } from "../../base/digest.ts";
 import type { ApprovalAnswer, ApprovalRequest } from "../../chat/approval.ts";
 import type { Thinking } from "../../chat/chat.ts";
-import { sha256 } from "../../chat/digest.ts";
 import type { Entry, NewEntry } from "../../chat/entry.ts";
 import { type FileBlock, type Message, textMessage } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
@@ -164,7 +164,7 @@ export class TestChat implements SessionHost {
     const { from, thinking, instructions, settings, folder, sessionId } = this;
     const setup = { model: settings.model.id, account: null, configFolder: null, folder, server: "", thinking };
     const digests = { instructionsDigest: "", toolsDigest: "", optionsDigest: "" };
-    const bound = { ...setup, ...digests, sessionId, confirmed: false, headId: null, mark: "" };
+    const bound = { ...setup, ...digests, sessionId, confirmed: false, headId: null, transcriptHash: "" };
     const ruleSources = { home: this.outside, projectFolder: folder, configFolders: [] };
     return this.runtime.open({
       ruleSources,

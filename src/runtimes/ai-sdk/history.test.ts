@@ -182,7 +182,7 @@ test("a refused history goes as prose to that model alone, and stays so", async 
   chat.from = "log";
   await chat.restart();
   await chat.send("Three.");
-  expect(chat.session?.written).toEqual({ messages: 0, bytes: 0, mark: "" });
+  expect(chat.session?.written).toEqual({ messages: 0, bytes: 0, transcriptHash: "" });
   expectOnlyAppended(chat.api.requests);
   await chat.restart("responses");
   await chat.send("Four.");

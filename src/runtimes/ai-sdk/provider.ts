@@ -1,7 +1,7 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import type { Thinking } from "../../chat/chat.ts";
 import type { ProviderConfig } from "../../chat/config.ts";
-import type { Keys } from "../../chat/keys.ts";
+import type { Keys } from "../../text/keys.ts";
 import { blankRequest } from "../request-blanking.ts";
 
 export interface Provider extends Pick<ProviderConfig, "baseUrl" | "dialect"> {

@@ -5,11 +5,11 @@ import type {
   LanguageModelV3Usage,
   SharedV3ProviderMetadata,
 } from "@ai-sdk/provider";
+import { EventLoopThrottle } from "../../base/event-loop-throttle.ts";
 import type { Thinking } from "../../chat/chat.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Model } from "../../chat/model.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
-import { Turnstile } from "../../chat/turnstile.ts";
 import { type Failure, FailureError } from "../failure.ts";
 import type { SessionEvent } from "../runtime.ts";
 import { failureOf } from "./api-failure.ts";
@@ -40,7 +40,7 @@ interface Exchange {
   emit(event: SessionEvent): void;
 }
 
-const turnstile = new Turnstile();
+const throttle = new EventLoopThrottle(limits.busySliceMs);
 
 /**
  * Makes one request and never rejects. It calls the model itself rather than `streamText`, which would turn broken
@@ -60,7 +60,7 @@ export async function streamReply(exchange: Exchange): Promise<Reply> {
   };
 
   try {
-    await turnstile.pass();
+    await throttle.pass();
     signal.throwIfAborted();
     const languageModel = await languageModelOf(provider, model.name);
     if (!exchange.startIsTimed) expectMore();
@@ -69,7 +69,7 @@ export async function streamReply(exchange: Exchange): Promise<Reply> {
     const { stream } = await languageModel.doStream({ ...options, abortSignal: connection.signal });
     const collect = collector(reply, exchange.emit);
     for await (const event of stream) {
-      await turnstile.pass();
+      await throttle.pass();
       connection.signal.throwIfAborted();
       if (event.type === "raw") {
         exchange.emit({ type: "responding" });

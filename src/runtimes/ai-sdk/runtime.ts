@@ -1,5 +1,5 @@
-import { digest } from "../../chat/digest.ts";
-import { sortedEntries } from "../../chat/sort-keys.ts";
+import { digest } from "../../base/digest.ts";
+import { sortedEntries } from "../../base/sort-keys.ts";
 import { targetOf } from "../../continuity/targets.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import type { Runtime } from "../runtime.ts";

@@ -27,7 +27,7 @@ export async function openSession(
   const emit = (event: SessionEvent): void => {
     if (!closed) start.host.emit(event);
   };
-  const record = (...entries: NewEntry[]): void => emit({ type: "records", entries, mark: "" });
+  const record = (...entries: NewEntry[]): void => emit({ type: "records", entries, transcriptHash: "" });
 
   async function outcomeOf(prompt: Prompt, signal: AbortSignal): Promise<Outcome> {
     let responded = false;
@@ -67,7 +67,7 @@ export async function openSession(
   }
 
   return {
-    written: { messages: prose ? 1 : 0, bytes: Buffer.byteLength(prose), mark: "" },
+    written: { messages: prose ? 1 : 0, bytes: Buffer.byteLength(prose), transcriptHash: "" },
     async apply(changed) {
       settings = changed;
       return true;

@@ -4,7 +4,7 @@ import type { Model } from "../../chat/model.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
 import { definitionOf, toolDefinitions } from "../tools/catalog.ts";
 import { brief } from "./briefing.ts";
-import { offeredTools } from "./embedder.ts";
+import { offeredTools } from "./client-tools.ts";
 import { promptOf } from "./prompt.ts";
 import type { Request } from "./provider.ts";
 import { nativeOf } from "./records.ts";
@@ -63,7 +63,7 @@ function guessTokens(inputTokens: number, { parts }: Reply): TokenCounts {
 
 async function requestOf(turn: RunningTurn, model: Model): Promise<Request> {
   const { provider } = turn;
-  const { host, bound, instructions, embedder } = turn.start;
+  const { host, bound, instructions, clientTools } = turn.start;
   const tools = await turn.tools();
   let branch: Entry[] = await host.history();
   const { system, added } = await brief(branch, {
@@ -72,14 +72,14 @@ async function requestOf(turn: RunningTurn, model: Model): Promise<Request> {
     folder: bound.folder,
     instructions,
     planning: turn.settings().permissions === "plan",
-    isBare: embedder?.builtInTools === false,
+    isBare: clientTools?.builtInTools === false,
   });
   if (added.length > 0) {
     turn.record(...added);
     branch = await host.history();
   }
   const prompt = await promptOf(branch, { provider, model, system, readFile: (hash) => host.readFile(hash) });
-  return { prompt, tools: offeredTools([...toolDefinitions, ...tools.map(definitionOf)], embedder) };
+  return { prompt, tools: offeredTools([...toolDefinitions, ...tools.map(definitionOf)], clientTools) };
 }
 
 function refusesOwnReasoning({ failure }: Reply, { prompt }: Request): boolean {

@@ -1,8 +1,8 @@
 import type { NewEntry } from "../../chat/entry.ts";
 import { readRecord, type TranscriptRecord } from "./records.ts";
 
-/** The mark of a transcript that lacks part of the conversation. No file reaches it. */
-export const gapMark = "gap";
+/** The hash of a transcript that lacks part of the conversation. No file reaches it. */
+export const gapHash = "gap";
 
 /**
  * The binary mirrors a record only once it has written it, and on a full disk it goes on in silence. This notices what

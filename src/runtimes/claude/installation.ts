@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
+import { digest } from "../../base/digest.ts";
 import type { BoundSession } from "../../chat/binding.ts";
 import type { Environment } from "../../chat/config.ts";
-import { digest } from "../../chat/digest.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import { directToLoopback } from "../proxy.ts";
 import type { Upstream } from "../relay.ts";

@@ -4,7 +4,7 @@ import { limits } from "../../chat/limits.ts";
 import { Gaps } from "./gaps.ts";
 import { type ApiError, isInterruptionNote, readRecord, runtimeId, type TranscriptRecord } from "./records.ts";
 import type { Steering } from "./steering.ts";
-import { nextMark } from "./transcript-file.ts";
+import { nextHash } from "./transcript-file.ts";
 
 /** Turns the records that the SDK mirrors from a live process into entries. */
 export class Mirror {
@@ -22,7 +22,7 @@ export class Mirror {
   private keepFrom: string | undefined;
   private readonly callOfSubagent = new Map<string, string>();
 
-  constructor(public mark: string) {}
+  constructor(public transcriptHash: string) {}
 
   /** The subagent's path ends in its id, which the message that announces its task also names. */
   noteSubagent(agentId: string, callId: string): void {
@@ -46,7 +46,7 @@ export class Mirror {
       if (this.dropping) return [];
       const [steered, entry] = [this.steering?.takenIn(record) ?? [], this.readMain(record)];
       if (this.gaps.isFound) return [...lost, ...steered, ...(entry.message ? [entry] : [])];
-      if (record.uuid !== undefined) this.mark = nextMark(this.mark, json);
+      if (record.uuid !== undefined) this.transcriptHash = nextHash(this.transcriptHash, json);
       return [...steered, { ...entry, native }];
     });
     for (const block of entries.flatMap(({ message }) => message?.blocks ?? [])) {

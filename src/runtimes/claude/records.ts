@@ -1,4 +1,4 @@
-import { sha256 } from "../../chat/digest.ts";
+import { sha256 } from "../../base/digest.ts";
 import type { NewEntry } from "../../chat/entry.ts";
 import { type Block, type FileBlock, type Message, type TextBlock, textMessage, textOf } from "../../chat/message.ts";
 

@@ -1,4 +1,4 @@
-import { derivedUuid } from "../../chat/digest.ts";
+import { derivedUuid } from "../../base/digest.ts";
 import { belongsToSubagent, type Entry, type NativeRecord } from "../../chat/entry.ts";
 import { splitModelId } from "../../chat/model.ts";
 import { contextOf, type SpokenEntry } from "../../continuity/context.ts";

@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { digest } from "../../base/digest.ts";
+import { sortedEntries } from "../../base/sort-keys.ts";
 import type { Command } from "../../chat/command.ts";
-import { digest } from "../../chat/digest.ts";
 import type { Entry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Block } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
-import { sortedEntries } from "../../chat/sort-keys.ts";
 import { contextOf } from "../../continuity/context.ts";
 import { proseOf } from "../../continuity/prose.ts";
 import { FailureError } from "../failure.ts";
@@ -14,7 +14,7 @@ import { openRelayed } from "../relay.ts";
 import type { Runtime, Session, SessionStart } from "../runtime.ts";
 import { removeCallNotes } from "./call-notes.ts";
 import { eraseMemory, eraseSession, forgetSession, pruneSession } from "./erase.ts";
-import { gapMark } from "./gaps.ts";
+import { gapHash } from "./gaps.ts";
 import {
   type ClaudeInstallation,
   hiddenTools,
@@ -27,7 +27,7 @@ import { runtimeId } from "./records.ts";
 import { isClaudeModel, render } from "./render.ts";
 import { removeLinks } from "./sandboxing.ts";
 import { claudeTerminal } from "./terminal.ts";
-import { cutAtMark, inspectFile, levelFile } from "./transcript-file.ts";
+import { cutAtHash, inspectFile, levelFile } from "./transcript-file.ts";
 
 /** Claude Code's agent, through the Agent SDK. The SDK loads on first use, to keep the server's start short. */
 export function claudeRuntime(installation: ClaudeInstallation): Runtime {
@@ -46,9 +46,9 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
 
     async inspect(bound, live, log) {
       const path = transcriptPath(installation, bound);
-      if (bound.mark === gapMark) return "diverged";
-      if (live) return bound.mark === "" || existsSync(path) ? "intact" : "missing";
-      return inspectFile(path, bound.mark, async () => render(await log.history(), log.readFile));
+      if (bound.transcriptHash === gapHash) return "diverged";
+      if (live) return bound.transcriptHash === "" || existsSync(path) ? "intact" : "missing";
+      return inspectFile(path, bound.transcriptHash, async () => render(await log.history(), log.readFile));
     },
 
     async open(start) {
@@ -58,15 +58,15 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
       const written =
         prose === null
           ? await prepareTranscript(transcriptPath(installation, start.bound), start)
-          : { messages: 1, bytes: Buffer.byteLength(prose), mark: "" };
+          : { messages: 1, bytes: Buffer.byteLength(prose), transcriptHash: "" };
       const { ClaudeSession } = await loading;
       const openOn = async (used: ClaudeInstallation): Promise<Session> => {
-        if (start.embedder) {
-          if (written.mark !== "") await removeCallNotes(transcriptPath(installation, start.bound));
-          const embedded = await (await import("./embedder.ts")).embed(start, start.embedder);
+        if (start.clientTools) {
+          if (written.transcriptHash !== "") await removeCallNotes(transcriptPath(installation, start.bound));
+          const embedded = await (await import("./client-tools.ts")).embed(start, start.clientTools);
           return new ClaudeSession(used, embedded.start, written, prose, embedded.options, embedded.observe);
         }
-        const more = start.tools ? (await import("./host-tools.ts")).hostToolOptions(start) : {};
+        const more = start.tools ? (await import("./server-tools.ts")).serverToolOptions(start) : {};
         return new ClaudeSession(used, start, written, prose, more);
       };
       if (!needsRelay(installation, start.account)) return openOn(installation);
@@ -97,8 +97,9 @@ export function claudeRuntime(installation: ClaudeInstallation): Runtime {
 }
 
 async function prepareTranscript(path: string, start: SessionStart): Promise<Session["written"]> {
-  const { mark } = start.bound;
-  if (start.from === "held" && (await cutAtMark(path, mark))) return { messages: 0, bytes: 0, mark };
+  const { transcriptHash } = start.bound;
+  if (start.from === "held" && (await cutAtHash(path, transcriptHash)))
+    return { messages: 0, bytes: 0, transcriptHash };
   const history = await historyBeforePrompt(start);
   requireRoom(history, start.settings.model);
   return levelFile(path, await render(history, start.host.readFile));

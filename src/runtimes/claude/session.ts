@@ -19,7 +19,7 @@ import { backgroundAfter, noBackground } from "./background.ts";
 import { BetweenRequests } from "./between-requests.ts";
 import { toApiContent } from "./content.ts";
 import { failureOfResult, failureOfRetry, withApiWords } from "./failures.ts";
-import { gapMark } from "./gaps.ts";
+import { gapHash } from "./gaps.ts";
 import type { ClaudeInstallation } from "./installation.ts";
 import { type Binary, launch } from "./launch.ts";
 import { McpNotices } from "./mcp-notices.ts";
@@ -101,7 +101,7 @@ export class ClaudeSession implements Session {
     );
     const host = { emit: (event: SessionEvent) => this.emit(event), beforeRequest: () => start.host.beforeRequest() };
     this.betweenRequests = new BetweenRequests(host, this.usage, () => this.binary.query);
-    const hasTranscript = (start.from !== "prose" && written.bytes > 0) || written.mark !== "";
+    const hasTranscript = (start.from !== "prose" && written.bytes > 0) || written.transcriptHash !== "";
     const usual = sessionOptions(start, hasTranscript);
     const options = {
       ...usual,
@@ -113,7 +113,7 @@ export class ClaudeSession implements Session {
     const hooks = withoutReloading(options.hooks, start.untrusted);
     this.rules = JSON.stringify(Object(usual.settings).permissions);
     this.binary = launch(installation, start.account, this.input, { ...options, hooks }, start.sandbox);
-    this.mirror = new Mirror(written.mark);
+    this.mirror = new Mirror(written.transcriptHash);
     void this.read();
   }
 
@@ -192,9 +192,9 @@ export class ClaudeSession implements Session {
   }
 
   private record(entries: NewEntry[]): void {
-    const mark = this.mirror.gaps.isFound ? gapMark : this.mirror.mark;
+    const transcriptHash = this.mirror.gaps.isFound ? gapHash : this.mirror.transcriptHash;
     if (this.unanswered) this.unanswered.push(...entries);
-    else if (entries.length > 0) this.emit({ type: "records", entries, mark });
+    else if (entries.length > 0) this.emit({ type: "records", entries, transcriptHash });
   }
 
   private noteAccepted(): void {
@@ -238,7 +238,7 @@ export class ClaudeSession implements Session {
         }
         break;
       case "conversation_reset":
-        this.mirror.mark = "";
+        this.mirror.transcriptHash = "";
         this.usage.reset();
         this.record([{ message: { role: "clear", blocks: [] } }]);
         break;

@@ -1,7 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { decodeText } from "../../chat/decoding.ts";
 import { limits } from "../../chat/limits.ts";
+import { decodeText } from "../../text/decoding.ts";
 import { commandAccess } from "../permissions/command-access.ts";
 import { type CallingTurn, judge, workplaceOf } from "../permissions/gate.ts";
 import { expand } from "../permissions/named-files.ts";

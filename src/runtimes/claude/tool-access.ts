@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import { isInside } from "../../chat/paths.ts";
-import { runsTool } from "../embedder.ts";
-import { fullNameOf } from "../host-tools.ts";
+import { isInside } from "../../base/paths.ts";
+import { runsTool } from "../client-tools.ts";
 import { commandAccess } from "../permissions/command-access.ts";
 import { type CallingTurn, workplaceOf } from "../permissions/gate.ts";
 import type { Access } from "../permissions/policy.ts";
+import { fullNameOf } from "../server-tools.ts";
 import { locate } from "../tools/place.ts";
 
 export interface BinaryCall {
@@ -37,10 +37,10 @@ export async function accessOf(
   { name, input, cwd }: BinaryCall,
   configFolder: string,
 ): Promise<Access | null> {
-  const { bound, tools = [], embedder, ruleSources } = turn.start;
+  const { bound, tools = [], clientTools, ruleSources } = turn.start;
   const hosted = tools.find((tool) => fullNameOf(tool) === name);
   if (hosted) return { kind: "tool", effect: hosted.effect === "reads" ? "none" : "changes" };
-  if (embedder && runsTool(embedder, name)) return { kind: "tool", effect: "none" };
+  if (clientTools && runsTool(clientTools, name)) return { kind: "tool", effect: "none" };
   if (/^(Bash|Monitor)$/.test(name) && typeof input.command === "string")
     return commandAccess(input.command, workplaceOf(turn), cwd);
   const kind = Object.hasOwn(fileTools, name) ? fileTools[name] : undefined;

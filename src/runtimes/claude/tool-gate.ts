@@ -9,11 +9,11 @@ import type {
 } from "@anthropic-ai/claude-agent-sdk/core";
 import { z } from "zod";
 import { type ApprovalRequest, Question } from "../../chat/approval.ts";
-import type { Keys } from "../../chat/keys.ts";
 import { limits } from "../../chat/limits.ts";
 import type { ToolCallBlock } from "../../chat/message.ts";
-import { labelsOfKeys } from "../../chat/placeholders.ts";
 import { messageOf } from "../../chat/problem.ts";
+import type { Keys } from "../../text/keys.ts";
+import { labelsOfKeys } from "../../text/placeholders.ts";
 import { announce, askUser, type CallingTurn, judge } from "../permissions/gate.ts";
 import { refusePlaceholder } from "../permissions/placeholder-check.ts";
 import type { Access } from "../permissions/policy.ts";

@@ -1,17 +1,18 @@
 import { constants, existsSync, statSync } from "node:fs";
 import { appendFile, mkdir, readFile, rm, truncate, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { sha256 } from "../../chat/digest.ts";
-import { pathInside } from "../../chat/paths.ts";
+import { sha256 } from "../../base/digest.ts";
+import { EventLoopThrottle } from "../../base/event-loop-throttle.ts";
+import { pathInside } from "../../base/paths.ts";
+import { limits } from "../../chat/limits.ts";
 import { codeOf } from "../../chat/problem.ts";
-import { Turnstile } from "../../chat/turnstile.ts";
 import type { TranscriptState } from "../../continuity/planner.ts";
 import type { Session } from "../runtime.ts";
 import { isLeftOut, type Line, type Transcript } from "./render.ts";
 
-/** A transcript's mark sums up its chained records so far. An empty one has the mark "". */
-export function nextMark(mark: string, json: string): string {
-  return sha256(mark + wellFormed(json));
+/** A transcript's hash sums up its chained records so far. An empty one has the hash "". */
+export function nextHash(transcriptHash: string, json: string): string {
+  return sha256(transcriptHash + wellFormed(json));
 }
 
 /** The binary mirrors half an emoji as it is, but writes it to its file as a replacement character. */
@@ -22,7 +23,7 @@ function wellFormed(json: string): string {
 
 interface Link {
   json: string;
-  mark: string;
+  transcriptHash: string;
   /** Where its line ends, and where the bookkeeping after it does. */
   end: number;
   endOfBookkeeping: number;
@@ -36,7 +37,7 @@ interface Scan {
   hasBom: boolean;
 }
 
-const turnstile = new Turnstile();
+const throttle = new EventLoopThrottle(limits.busySliceMs);
 
 /** Reads a transcript's chain. A last line with no newline was torn by a crash, and is passed over. */
 async function scan(path: string): Promise<Scan | "missing"> {
@@ -48,7 +49,7 @@ async function scan(path: string): Promise<Scan | "missing"> {
   }
   const result: Scan = { links: [], broken: false, hasBom: bytes[0] === 0xef };
   for (let start = 0, end = bytes.indexOf("\n") + 1; end > 0; start = end, end = bytes.indexOf("\n", end) + 1) {
-    await turnstile.pass();
+    await throttle.pass();
     const line = bytes.toString("utf8", start, end).trim();
     const record = line ? parseRecord(line) : {};
     if (!record) return { ...result, broken: true };
@@ -56,7 +57,12 @@ async function scan(path: string): Promise<Scan | "missing"> {
     if (record.uuid !== undefined) {
       // The log holds what the SDK parsed, so compare in that form and not in the binary's choice of escapes.
       const json = JSON.stringify(record);
-      result.links.push({ json, mark: nextMark(last?.mark ?? "", json), end, endOfBookkeeping: end });
+      result.links.push({
+        json,
+        transcriptHash: nextHash(last?.transcriptHash ?? "", json),
+        end,
+        endOfBookkeeping: end,
+      });
     } else if (last?.endOfBookkeeping === start && !isLeftOut(line)) last.endOfBookkeeping = end;
   }
   return result;
@@ -76,40 +82,41 @@ function countShared(links: readonly Link[], chained: readonly Line[]): number {
   return differing === -1 ? links.length : differing;
 }
 
-/** Where the last inspection found its mark, so that the start which follows need not read the file again. */
+/** Where the last inspection found its hash, so that the start which follows need not read the file again. */
 let lastFound = { sought: "", end: 0 };
 
-function soughtIn(path: string, mark: string): string {
+function soughtIn(path: string, transcriptHash: string): string {
   const stats = existsSync(path) ? statSync(path, { throwIfNoEntry: false, bigint: true }) : undefined;
-  return [path, mark, stats?.ino, stats?.size, stats?.ctimeNs].join();
+  return [path, transcriptHash, stats?.ino, stats?.size, stats?.ctimeNs].join();
 }
 
-function endOfMark(found: Scan | "missing", mark: string): number | undefined {
+function endOfHash(found: Scan | "missing", transcriptHash: string): number | undefined {
   if (found === "missing" || found.hasBom) return undefined;
-  return found.links.findLast((link) => link.mark === mark)?.endOfBookkeeping;
+  return found.links.findLast((link) => link.transcriptHash === transcriptHash)?.endOfBookkeeping;
 }
 
-/** The log is read, through `expected`, only when the file does not reach the mark. */
+/** The log is read, through `expected`, only when the file does not reach the hash. */
 export async function inspectFile(
   path: string,
-  mark: string,
+  transcriptHash: string,
   expected: () => Promise<Transcript>,
 ): Promise<TranscriptState> {
-  if (mark === "") return "intact";
-  const sought = soughtIn(path, mark);
+  if (transcriptHash === "") return "intact";
+  const sought = soughtIn(path, transcriptHash);
   const found = await scan(path);
   if (found === "missing") return found;
-  const end = endOfMark(found, mark);
+  const end = endOfHash(found, transcriptHash);
   if (end !== undefined) lastFound = { sought, end };
-  if (found.links.some((link) => link.mark === mark)) return "intact";
+  if (found.links.some((link) => link.transcriptHash === transcriptHash)) return "intact";
   if (found.broken || found.links.length === 0) return "diverged";
   const chained = (await expected()).lines.filter((line) => line.chained);
   return countShared(found.links, chained) === found.links.length ? "intact" : "diverged";
 }
 
-/** Cuts off whatever follows the mark. False if the file does not reach it. */
-export async function cutAtMark(path: string, mark: string): Promise<boolean> {
-  const end = lastFound.sought === soughtIn(path, mark) ? lastFound.end : endOfMark(await scan(path), mark);
+/** Cuts off whatever follows the hash. False if the file does not reach it. */
+export async function cutAtHash(path: string, transcriptHash: string): Promise<boolean> {
+  const end =
+    lastFound.sought === soughtIn(path, transcriptHash) ? lastFound.end : endOfHash(await scan(path), transcriptHash);
   return end !== undefined && cutAndAppend(path, end, "");
 }
 
@@ -134,7 +141,7 @@ export async function levelFile(path: string, transcript: Transcript): Promise<S
   const [lastLink, lastLine] = [links[shared - 1], chained[shared - 1]];
 
   if (!lastLink) await rm(path, { force: true, recursive: true });
-  if (chained.length === 0) return { messages: 0, bytes: 0, mark: "" };
+  if (chained.length === 0) return { messages: 0, bytes: 0, transcriptHash: "" };
 
   const missing = transcript.lines.slice(lastLine ? transcript.lines.indexOf(lastLine) + 1 : 0);
   const text = missing.map(({ json }) => `${json}\n`).join("");
@@ -143,15 +150,15 @@ export async function levelFile(path: string, transcript: Transcript): Promise<S
     await appendFile(path, text, { mode: 0o600 });
     await writeSubagents(path.replace(/\.jsonl$/, ""), transcript.subagents);
   } else if (!(await cutAndAppend(path, lastLink.end, text))) return levelFile(path, transcript);
-  const unmarked = chained.slice(shared);
-  let mark = lastLink?.mark ?? "";
+  const unhashed = chained.slice(shared);
+  let transcriptHash = lastLink?.transcriptHash ?? "";
   return {
     messages: missing.filter((line) => line.isMessage).length,
     bytes: Buffer.byteLength(text),
     // On first use, so that a long history is hashed while the binary starts.
-    get mark() {
-      for (const { json } of unmarked.splice(0)) mark = nextMark(mark, json);
-      return mark;
+    get transcriptHash() {
+      for (const { json } of unhashed.splice(0)) transcriptHash = nextHash(transcriptHash, json);
+      return transcriptHash;
     },
   };
 }

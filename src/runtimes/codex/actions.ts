@@ -1,6 +1,6 @@
-import { singleQuoted } from "../../chat/command-hints.ts";
+import { shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
-import { shorten } from "../../chat/text.ts";
+import { singleQuoted } from "../../wording/command-hints.ts";
 import { commandAccess } from "../permissions/command-access.ts";
 import type { Access } from "../permissions/policy.ts";
 import { parseScript } from "../permissions/shell.ts";

@@ -1,8 +1,8 @@
-import { decodeText } from "../../chat/decoding.ts";
 import type { FileBlock, TextBlock } from "../../chat/message.ts";
 import { proseOfBlock } from "../../continuity/prose.ts";
 import type { RepairedMessage, Target } from "../../continuity/repair.ts";
 import { isImage, isText, targetOf } from "../../continuity/targets.ts";
+import { decodeText } from "../../text/decoding.ts";
 import type { SessionHost } from "../runtime.ts";
 import type { UserInput } from "./protocol.ts";
 

@@ -1,5 +1,5 @@
+import { oneLine, shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
-import { oneLine, shorten } from "../../chat/text.ts";
 import { classifyApiError, type Failure, type FailureKind } from "../failure.ts";
 import type { TurnError } from "./protocol.ts";
 

@@ -12,7 +12,7 @@ import {
   type ThreadRecord,
   tokensOf,
 } from "./records.ts";
-import { nextMark } from "./thread-file.ts";
+import { nextHash } from "./thread-file.ts";
 
 /** What the lines of one turn have shown so far. */
 export class TurnRecord {
@@ -42,13 +42,13 @@ export class Mirror {
   constructor(
     private readonly runtime: string,
     private readonly model: string,
-    private mark: string,
+    private transcriptHash: string,
     private readonly emit: (event: SessionEvent) => void,
   ) {}
 
   /** For entries that are no line of the thread. */
   record(...entries: NewEntry[]): void {
-    if (entries.length > 0) this.emit({ type: "records", entries, mark: this.mark });
+    if (entries.length > 0) this.emit({ type: "records", entries, transcriptHash: this.transcriptHash });
   }
 
   add(lines: string[]): void {
@@ -64,7 +64,7 @@ export class Mirror {
       if (!json) continue;
       const entry = this.read(record);
       entries.push({ ...entry, native: { ...entry.native, runtime: this.runtime, json } });
-      this.mark = nextMark(this.mark, json);
+      this.transcriptHash = nextHash(this.transcriptHash, json);
     }
     this.record(...entries);
   }

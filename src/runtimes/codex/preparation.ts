@@ -9,7 +9,7 @@ import { FailureError } from "../failure.ts";
 import type { Session, SessionStart } from "../runtime.ts";
 import type { CodexInstallation } from "./installation.ts";
 import { type Line, render } from "./render.ts";
-import { nextMark, readThread, type ThreadContent, threadPath, upToMark } from "./thread-file.ts";
+import { nextHash, readThread, type ThreadContent, threadPath, upToHash } from "./thread-file.ts";
 
 export interface Preparation {
   content: ThreadContent;
@@ -20,19 +20,19 @@ export interface Preparation {
 
 /** Decides what a new session's thread holds. The log is read only where the file does not hold it all. */
 export async function prepare(installation: CodexInstallation, start: SessionStart): Promise<Preparation> {
-  const { mark } = start.bound;
+  const { transcriptHash } = start.bound;
   const found = await readThread(threadPath(installation, start.bound));
-  const held = start.from === "held" && found && upToMark(found.lines, mark);
+  const held = start.from === "held" && found && upToHash(found.lines, transcriptHash);
   if (held && found.threadId) {
-    const content = { threadId: found.threadId, lines: held, mark };
-    return { content, written: { messages: 0, bytes: 0, mark }, entries: [] };
+    const content = { threadId: found.threadId, lines: held, transcriptHash };
+    return { content, written: { messages: 0, bytes: 0, transcriptHash }, entries: [] };
   }
   const { content, lines, entries } = await contentFromLog(installation, start, start.from === "prose");
   const firstNew = lines.findIndex(({ json }, index) => json !== found?.lines[index]);
   const added = firstNew === -1 ? [] : lines.slice(firstNew);
   const bytes = added.reduce((sum, { json }) => sum + Buffer.byteLength(json) + 1, 0);
   const messages = added.filter(({ isMessage }) => isMessage).length;
-  return { content, written: { messages, bytes, mark: content.mark }, entries };
+  return { content, written: { messages, bytes, transcriptHash: content.transcriptHash }, entries };
 }
 
 export async function contentFromLog(
@@ -56,6 +56,6 @@ export async function contentFromLog(
   const header = JSON.stringify({ type: "session_meta", payload: { id: bound.sessionId } });
   if (!threadId) entries.push({ native: { runtime, json: header } });
   const texts = lines.map(({ json }) => json);
-  const content = { threadId: threadId ?? bound.sessionId, lines: texts, mark: texts.reduce(nextMark, "") };
+  const content = { threadId: threadId ?? bound.sessionId, lines: texts, transcriptHash: texts.reduce(nextHash, "") };
   return { content, lines, entries };
 }

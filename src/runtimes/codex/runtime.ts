@@ -1,8 +1,8 @@
 import { existsSync, statSync } from "node:fs";
 import { lstat, rm } from "node:fs/promises";
+import { digest } from "../../base/digest.ts";
+import { sortedEntries } from "../../base/sort-keys.ts";
 import type { BoundSession } from "../../chat/binding.ts";
-import { digest } from "../../chat/digest.ts";
-import { sortedEntries } from "../../chat/sort-keys.ts";
 import { aiSdkRuntime } from "../ai-sdk/runtime.ts";
 import { openRelayed } from "../relay.ts";
 import type { Runtime } from "../runtime.ts";
@@ -11,7 +11,7 @@ import { codexTarget } from "./content.ts";
 import type { CodexInstallation } from "./installation.ts";
 import { prepare } from "./preparation.ts";
 import { importedRuntime, render } from "./render.ts";
-import { readThread, sessionFolder, threadPath, upToMark, writeThread } from "./thread-file.ts";
+import { readThread, sessionFolder, threadPath, upToHash, writeThread } from "./thread-file.ts";
 
 /** Codex's agent, through `codex app-server`. */
 export function codexRuntime(installation: CodexInstallation): Runtime {
@@ -35,11 +35,11 @@ export function codexRuntime(installation: CodexInstallation): Runtime {
 
     async inspect(bound, live, log) {
       const path = threadPath(installation, bound);
-      if (bound.mark === "") return "intact";
+      if (bound.transcriptHash === "") return "intact";
       if (live) return existsSync(path) ? "intact" : "missing";
       const found = await readThread(path);
       if (!found) return "missing";
-      if (upToMark(found.lines, bound.mark)) return "intact";
+      if (upToHash(found.lines, bound.transcriptHash)) return "intact";
       if (found.isBroken || found.lines.length === 0) return "diverged";
       const { lines } = await render(await log.history(), name, log.readFile);
       return found.lines.every((json, index) => json === lines[index]?.json) ? "intact" : "diverged";

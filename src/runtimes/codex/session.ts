@@ -142,7 +142,7 @@ export class CodexSession implements Session {
     const restart = async (): Promise<Thread> => {
       await this.endThread();
       const { content } = await contentFromLog(this.installation, { ...this.start, promptId: prompt.id });
-      this.emit({ type: "records", entries: [], mark: content.mark });
+      this.emit({ type: "records", entries: [], transcriptHash: content.transcriptHash });
       return this.launch(content);
     };
     this.ready = restart();

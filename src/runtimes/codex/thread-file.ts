@@ -1,7 +1,7 @@
 import { lstat, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { sha256 } from "../../base/digest.ts";
 import type { BoundSession } from "../../chat/binding.ts";
-import { sha256 } from "../../chat/digest.ts";
 import type { CodexInstallation } from "./installation.ts";
 import { LineSplitter } from "./line-splitter.ts";
 import type { DynamicTool } from "./protocol.ts";
@@ -12,7 +12,7 @@ export interface ThreadContent {
   /** The API's cache is found by this, so it stays the same through a fork or a rebuild. */
   threadId: string;
   lines: string[];
-  mark: string;
+  transcriptHash: string;
 }
 
 export function sessionFolder({ folder }: CodexInstallation, { sessionId }: BoundSession): string {
@@ -23,9 +23,9 @@ export function threadPath(installation: CodexInstallation, bound: BoundSession)
   return join(sessionFolder(installation, bound), "thread.jsonl");
 }
 
-/** A thread's mark sums up its kept lines so far. An empty one has the mark "". */
-export function nextMark(mark: string, json: string): string {
-  return sha256(mark + json);
+/** A thread's hash sums up its kept lines so far. An empty one has the hash "". */
+export function nextHash(transcriptHash: string, json: string): string {
+  return sha256(transcriptHash + json);
 }
 
 export interface FoundThread {
@@ -52,12 +52,12 @@ export async function readThread(path: string): Promise<FoundThread | null> {
   return found;
 }
 
-/** The lines up to a mark, or null if they do not reach it. */
-export function upToMark(lines: readonly string[], wanted: string): string[] | null {
-  let mark = "";
+/** The lines up to a hash, or null if they do not reach it. */
+export function upToHash(lines: readonly string[], wanted: string): string[] | null {
+  let transcriptHash = "";
   for (const [index, line] of lines.entries()) {
-    mark = nextMark(mark, line);
-    if (mark === wanted) return lines.slice(0, index + 1);
+    transcriptHash = nextHash(transcriptHash, line);
+    if (transcriptHash === wanted) return lines.slice(0, index + 1);
   }
   return null;
 }

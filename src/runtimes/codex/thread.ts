@@ -51,7 +51,7 @@ export class Thread {
     const plain = { command: binary, args: ["app-server"] };
     // The whole of Codex is confined, and of the data folder it sees only this session's part.
     const confined = start.sandbox?.confine(plain, { readable: [filesOfBinary(binary)], writable: [dirname(path)] });
-    this.mirror = new Mirror(name, start.settings.model.id, content.mark, emit);
+    this.mirror = new Mirror(name, start.settings.model.id, content.transcriptHash, emit);
     this.reader = new ThreadReader(
       path,
       size,

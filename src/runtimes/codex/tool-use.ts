@@ -1,9 +1,9 @@
+import { firstTextOf } from "../../base/text.ts";
 import type { NewEntry } from "../../chat/entry.ts";
 import type { Task } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import { type ToolCallBlock, textMessage, textOf } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
-import { firstTextOf } from "../../chat/text.ts";
 import { announce, seekPermission, throwIfStopped, workplaceOf } from "../permissions/gate.ts";
 import { answerCall, type Caller } from "../tools/tool-call.ts";
 import { type Action, actionOfCommand, actionsOfPatch, type Result, resultOf } from "./actions.ts";

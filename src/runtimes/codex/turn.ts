@@ -1,4 +1,4 @@
-import { deferred } from "../../chat/deferred.ts";
+import deferred from "p-defer";
 import { limits } from "../../chat/limits.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { commandOf } from "../../continuity/context.ts";
@@ -106,7 +106,7 @@ export class RunningTurn {
 
   private async outcomeOf(method: string, params: object): Promise<Outcome> {
     const { mirror, reader } = this.given.thread;
-    this.ended = deferred();
+    this.ended = deferred<Turn>();
     await this.given.thread.request(method, params);
     const { id, status, error } = await this.ended.promise;
     await this.steering;

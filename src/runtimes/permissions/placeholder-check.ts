@@ -1,10 +1,10 @@
 import { readFile, stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import { decodeText } from "../../chat/decoding.ts";
 import type { Entry } from "../../chat/entry.ts";
-import { type Keys, placeholder } from "../../chat/keys.ts";
 import { limits } from "../../chat/limits.ts";
-import { findPlaceholder, labelsOfKeys, labelsOfPlaceholders, mentionsPlaceholder } from "../../chat/placeholders.ts";
+import { decodeText } from "../../text/decoding.ts";
+import { type Keys, placeholder } from "../../text/keys.ts";
+import { findPlaceholder, labelsOfKeys, labelsOfPlaceholders, mentionsPlaceholder } from "../../text/placeholders.ts";
 import type { SessionStart } from "../runtime.ts";
 import { type Access, changes } from "./policy.ts";
 

@@ -1,4 +1,4 @@
-import { isInside } from "../../chat/paths.ts";
+import { isInside } from "../../base/paths.ts";
 import type { Permissions } from "../../chat/project.ts";
 import type { Place } from "../tools/place.ts";
 import { coversText, exactRule, namesFile, namesTool, type Rule, spellsOut } from "./rules.ts";

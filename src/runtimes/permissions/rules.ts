@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import ignore from "ignore";
-import { pathInside } from "../../chat/paths.ts";
+import { pathInside } from "../../base/paths.ts";
 
 /** A permission rule in Claude Code's syntax: `Tool`, or `Tool(pattern)`. */
 export interface Rule {

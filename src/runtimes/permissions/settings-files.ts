@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
-import { decodeText } from "../../chat/decoding.ts";
 import { limits } from "../../chat/limits.ts";
 import { codeOf, messageOf } from "../../chat/problem.ts";
+import { decodeText } from "../../text/decoding.ts";
 import type { SessionStart, TurnSettings } from "../runtime.ts";
 import type { Policy } from "./policy.ts";
 import { type Anchors, type Purpose, parseRules, type Rule } from "./rules.ts";

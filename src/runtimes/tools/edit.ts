@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { plural } from "../../chat/amounts.ts";
-import { type Piece, splice } from "../../chat/splicing.ts";
+import { type Piece, splice } from "../../text/splicing.ts";
+import { plural } from "../../wording/amounts.ts";
 import { saveFile } from "./no-links.ts";
 import { locate } from "./place.ts";
 import { adviceOnBadBytes, encodingInput, readTextFile, requireSavable } from "./text-file.ts";

@@ -1,7 +1,7 @@
 import picomatch from "picomatch";
 import { z } from "zod";
+import { shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
-import { shorten } from "../../chat/text.ts";
 import { isGuarded, locate, type Place } from "./place.ts";
 import { encodingInput, linesOf, readStart, textOf } from "./text-file.ts";
 import { withinTimeLimit } from "./time-limit.ts";

@@ -5,9 +5,9 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type CallToolResult, CallToolResultSchema, type Tool as Listed } from "@modelcontextprotocol/sdk/types.js";
+import { shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
 import type { McpServers } from "../../chat/mcp-servers.ts";
-import { shorten } from "../../chat/text.ts";
 import type { Tool, Workplace } from "./tool.ts";
 
 /** One of a project's MCP servers. If it dies, the next call starts it again. */

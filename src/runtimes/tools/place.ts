@@ -1,6 +1,6 @@
 import { readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { pathInside } from "../../chat/paths.ts";
+import { pathInside } from "../../base/paths.ts";
 import { codeOf } from "../../chat/problem.ts";
 
 /** Where a path really leads. A tool works on `path`, so what is touched is what was judged. */

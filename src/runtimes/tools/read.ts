@@ -1,9 +1,9 @@
 import { basename } from "node:path";
 import { imageMeta } from "image-meta";
 import { z } from "zod";
-import { sha256 } from "../../chat/digest.ts";
+import { sha256 } from "../../base/digest.ts";
+import { shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
-import { shorten } from "../../chat/text.ts";
 import { locate } from "./place.ts";
 import { adviceOnBadBytes, encodingInput, type FileStart, linesOf, readStart, textOf } from "./text-file.ts";
 import { defineTool, type ToolOutput, takeLines } from "./tool.ts";

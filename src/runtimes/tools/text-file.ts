@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { decodeText, describeBadBytes } from "../../chat/decoding.ts";
 import { limits } from "../../chat/limits.ts";
+import { decodeText, describeBadBytes } from "../../text/decoding.ts";
 import { openToRead } from "./no-links.ts";
 
 export const encodingInput = z

@@ -1,7 +1,7 @@
 import type { NewEntry } from "../../chat/entry.ts";
 import type { ToolCallBlock, ToolResultBlock } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
-import { runsTool } from "../embedder.ts";
+import { runsTool } from "../client-tools.ts";
 import { announce, type CallingTurn, seekPermission, throwIfStopped, workplaceOf } from "../permissions/gate.ts";
 import { tools as ownTools } from "./catalog.ts";
 import type { Tool, ToolOutput } from "./tool.ts";
@@ -17,12 +17,12 @@ export async function answerCall(turn: Caller, call: ToolCallBlock): Promise<New
     message: { role: "tool", blocks: [{ type: "tool_result", callId: call.id, content, isError }] },
   });
   try {
-    const { embedder } = turn.start;
-    if (embedder && runsTool(embedder, call.name)) {
-      const { content, isError } = await embedder.resultOf(call.id, turn.signal);
+    const { clientTools } = turn.start;
+    if (clientTools && runsTool(clientTools, call.name)) {
+      const { content, isError } = await clientTools.resultOf(call.id, turn.signal);
       return answer(content, isError);
     }
-    if (embedder?.builtInTools === false) throw new Error(`There is no tool ${call.name}.`);
+    if (clientTools?.builtInTools === false) throw new Error(`There is no tool ${call.name}.`);
     const output = await run(turn, call);
     if (typeof output === "string") return answer([{ type: "text", text: output }], false);
     return { ...answer([output.file], false), files: [output.bytes] };

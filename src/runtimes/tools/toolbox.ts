@@ -1,11 +1,11 @@
+import { sortedEntries } from "../../base/sort-keys.ts";
 import { limits } from "../../chat/limits.ts";
 import { messageOf } from "../../chat/problem.ts";
-import { sortedEntries } from "../../chat/sort-keys.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import { describeMcpFailure } from "../mcp-notice.ts";
 import type { SessionStart } from "../runtime.ts";
-import { hostedTool } from "./hosted.ts";
 import type { McpConnection } from "./mcp-connection.ts";
+import { serverTool } from "./server-tool.ts";
 import type { Tool } from "./tool.ts";
 
 /** A session's tools beyond the built-in ones: the host's, and those of the project's MCP servers. */
@@ -42,7 +42,7 @@ export class Toolbox {
       });
     });
     const byName = new Map<string, Tool>();
-    for (const tool of [...(this.start.tools ?? []).map(hostedTool), ...(await Promise.all(lists)).flat()]) {
+    for (const tool of [...(this.start.tools ?? []).map(serverTool), ...(await Promise.all(lists)).flat()]) {
       if (tool.name.length <= limits.toolNameChars && !byName.has(tool.name)) byName.set(tool.name, tool);
       else notify(`The tool ${tool.name} is left out: its name is taken or too long. Rename its MCP server.`);
     }

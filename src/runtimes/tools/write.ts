@@ -1,7 +1,7 @@
 import { lstat } from "node:fs/promises";
 import { z } from "zod";
-import { bomOf } from "../../chat/decoding.ts";
-import { splice } from "../../chat/splicing.ts";
+import { bomOf } from "../../text/decoding.ts";
+import { splice } from "../../text/splicing.ts";
 import { saveFile } from "./no-links.ts";
 import { locate } from "./place.ts";
 import { encodingInput, readStart, requireSavable, textOf } from "./text-file.ts";

@@ -2,7 +2,7 @@ import { timingSafeEqual } from "node:crypto";
 import type { Context, MiddlewareHandler } from "hono";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import type { Access } from "../../access/access.ts";
-import { digest, sha256 } from "../../chat/digest.ts";
+import { digest, sha256 } from "../../base/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Throughline } from "../../throughline.ts";

@@ -1,5 +1,5 @@
 import * as openId from "openid-client";
-import { digest } from "../../chat/digest.ts";
+import { digest } from "../../base/digest.ts";
 import type { OpenIdOptions } from "./openid.ts";
 
 export interface OpenIdProvider {

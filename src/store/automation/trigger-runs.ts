@@ -7,7 +7,7 @@ import type { TriggerRun } from "../../chat/trigger.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "../page.ts";
 import { type Database, now, parseOrNull, type Tables } from "../schema/tables.ts";
 import type { TurnRow } from "../turns.ts";
-import { selectUnreportedTurns } from "./errands.ts";
+import { selectUnreportedTurns } from "./root-runs.ts";
 
 export type RunRow = Tables["triggerRuns"];
 type NewRun = Pick<RunRow, "triggerId" | "firing" | "cause" | "status" | "detail" | "prompt" | "endedAt">;
@@ -79,14 +79,14 @@ export async function readTriggersWithOpenRuns(db: Database): Promise<string[]> 
 
 /** The run that a turn is part of, or was part of when it ended. */
 export function findRunOfTurn(db: Database, turn: TurnRow): Promise<RunRow | undefined> {
-  const { id, errandId, origin, chatId, endedAt } = turn;
-  if (!errandId && origin !== "trigger") return Promise.resolve(undefined);
+  const { id, rootRunId, origin, chatId, endedAt } = turn;
+  if (!rootRunId && origin !== "trigger") return Promise.resolve(undefined);
   return db
     .selectFrom("triggerRuns")
     .selectAll()
     .where(({ eb, or, and }) =>
       or([
-        eb("turnId", "=", errandId ?? id),
+        eb("turnId", "=", rootRunId ?? id),
         // A run learns the id of its first turn only after that has begun.
         and([eb("chatId", "=", chatId), eb("turnId", "is", null), eb("status", "=", "running")]),
       ]),
@@ -96,26 +96,26 @@ export function findRunOfTurn(db: Database, turn: TurnRow): Promise<RunRow | und
 }
 
 /**
- * The running runs whose errand has no open turn, no result on its way to a parent and no wake-up due soon. Work passes
+ * The running runs whose root run has no open turn, no result on its way to a parent and no wake-up due soon. Work passes
  * from one of these to the next, so they are read in one statement.
  */
 export function readFinishedRuns(db: Database, runId?: string): Promise<Pick<RunRow, "triggerId">[]> {
-  const errandId = sql.ref<string>("triggerRuns.turnId");
+  const rootRunId = sql.ref<string>("triggerRuns.turnId");
   const openTurns = db
     .selectFrom("turns")
     .select("turns.id")
     .where("turns.status", "in", open)
     // A turn that Stop has held may never be released.
     .where((turn) => turn("turns.held", "is", null).or("turns.startedAt", "is not", null))
-    .where((turn) => turn("turns.id", "=", errandId).or("turns.errandId", "=", errandId));
+    .where((turn) => turn("turns.id", "=", rootRunId).or("turns.rootRunId", "=", rootRunId));
   const wakeUps = db
     .selectFrom("wakeUps")
     .innerJoin("chats", "chats.id", "wakeUps.chatId")
     .select("wakeUps.id")
-    .where("wakeUps.errandId", "=", errandId)
+    .where("wakeUps.rootRunId", "=", rootRunId)
     .where("dueAt", "<=", new Date(Date.now() + limits.runWakeUpMs).toISOString())
     .where("trashedAt", "is", null);
-  const work = [openTurns, wakeUps, selectUnreportedTurns(db).where("turns.errandId", "=", errandId)];
+  const work = [openTurns, wakeUps, selectUnreportedTurns(db).where("turns.rootRunId", "=", rootRunId)];
   const query = db
     .selectFrom("triggerRuns")
     .select("triggerId")

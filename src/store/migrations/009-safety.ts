@@ -3,6 +3,7 @@ import type { Database } from "../schema/tables.ts";
 import { goesWith, key, required } from "./columns.ts";
 
 export async function addSafety(db: Database): Promise<void> {
+  await renameFields(db);
   await addDenyRules(db);
   await addFolderTrust(db);
   await addChannelOwners(db);
@@ -14,6 +15,14 @@ export async function addSafety(db: Database): Promise<void> {
   await extendTriggers(db);
   await addHeldTurns(db);
   await createKeyedRequests(db);
+}
+
+async function renameFields(db: Database): Promise<void> {
+  for (const table of ["turns", "children", "wakeUps"])
+    await db.schema.alterTable(table).renameColumn("errandId", "rootRunId").execute();
+  // A quote inside a JSON string is escaped, so only the key itself can match.
+  for (const table of ["bindings", "sessions", "leftovers"])
+    await sql`update ${sql.table(table)} set session = replace(session, '"mark":', '"transcriptHash":')`.execute(db);
 }
 
 async function addDenyRules(db: Database): Promise<void> {
@@ -76,7 +85,7 @@ async function createSpendingTables(db: Database): Promise<void> {
     .addColumn("chatId", "text", required)
     .addColumn("projectId", "text")
     .addColumn("origin", "text", required)
-    .addColumn("errandId", "text")
+    .addColumn("rootRunId", "text")
     .addColumn("budgetUsd", "double precision")
     .addColumn("model", "text", required)
     .addColumn("reason", "text")
@@ -93,7 +102,7 @@ async function createSpendingTables(db: Database): Promise<void> {
   // Imported turns have no attempt, plan or instructions. A turn whose chat was erased lives on in a fork.
   await sql`insert into spending
     select turns.id, "chatId", coalesce(chats."projectId", forks."projectId"),
-      origin, "errandId", "budgetUsd", turns.model, reason, turns.account, "cacheMiss",
+      origin, "rootRunId", "budgetUsd", turns.model, reason, turns.account, "cacheMiss",
       "inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens",
       coalesce("estimatedCostUsd", 0), case when "estimatedCostUsd" is null then 1 else 0 end, "endedAt"
     from turns left join chats on chats.id = turns."chatId"
@@ -104,10 +113,10 @@ async function createSpendingTables(db: Database): Promise<void> {
   await db.schema.createIndex("spendingOfChat").on("spending").column("chatId").execute();
   await db.schema.createIndex("spendingByEnding").on("spending").column("endedAt").execute();
   await db.schema
-    .createIndex("spendingOfErrand")
+    .createIndex("spendingOfRootRun")
     .on("spending")
-    .column("errandId")
-    .where("errandId", "is not", null)
+    .column("rootRunId")
+    .where("rootRunId", "is not", null)
     .execute();
 }
 

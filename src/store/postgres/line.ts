@@ -1,7 +1,7 @@
 import type { CompiledQuery } from "kysely";
 import pg from "pg";
+import { SerialQueue } from "../../base/serial-queue.ts";
 import { limits } from "../../chat/limits.ts";
-import { OneAtATime } from "../../chat/one-at-a-time.ts";
 import { connectionConfig } from "./database.ts";
 
 const channel = "throughline";
@@ -12,7 +12,7 @@ const channel = "throughline";
  */
 export class Line {
   private client: pg.Client | null = null;
-  private readonly uses = new OneAtATime();
+  private readonly uses = new SerialQueue();
   private readonly unsent = new Set<string>();
   private ownProcess = 0;
   private isClosed = false;

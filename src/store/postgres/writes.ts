@@ -63,7 +63,7 @@ export function transactions(db: Database): Backend["transact"] {
   const idleWriters: string[] = [];
   let commits = 0;
 
-  return async <T>(work: (db: Database) => Promise<T>, { chatId, patience }: Parameters<Backend["transact"]>[1]) => {
+  return async <T>(work: (db: Database) => Promise<T>, { chatId, retryUntil }: Parameters<Backend["transact"]>[1]) => {
     const serial = ++commits;
     let sent: { writer: string; result: T } | undefined;
     const noteResult = async (connection: Database): Promise<T> => {
@@ -77,7 +77,7 @@ export function transactions(db: Database): Backend["transact"] {
       return await inOrder(chatId, () => underLocks(db, chatId, noteResult, commit));
     } catch (error) {
       if (!sent || !(error instanceof Unreachable)) throw error;
-      if ((await lastCommitOf(sent.writer, chatId, patience)) === serial) return sent.result;
+      if ((await lastCommitOf(sent.writer, chatId, retryUntil)) === serial) return sent.result;
       throw error;
     } finally {
       if (sent) idleWriters.push(sent.writer);
@@ -85,16 +85,16 @@ export function transactions(db: Database): Backend["transact"] {
   };
 
   /** The locks are free only once the transaction in doubt has ended, one way or the other. */
-  async function lastCommitOf(writer: string, chatId?: string, patience?: AbortSignal): Promise<number | undefined> {
+  async function lastCommitOf(writer: string, chatId?: string, retryUntil?: AbortSignal): Promise<number | undefined> {
     const query = CompiledQuery.raw(`select serial from "lastCommits" where writer = $1`, [writer]);
     for (;;) {
       try {
         const { rows } = await underLocks(db, chatId, (locked) => locked.executeQuery<{ serial: number }>(query));
         return rows[0]?.serial;
       } catch (error) {
-        if (!patience || patience.aborted || !(error instanceof Unreachable)) throw new UnansweredCommit(error);
+        if (!retryUntil || retryUntil.aborted || !(error instanceof Unreachable)) throw new UnansweredCommit(error);
       }
-      await delay(limits.storeRetryMs, null, { signal: patience }).catch(() => {});
+      await delay(limits.storeRetryMs, null, { signal: retryUntil }).catch(() => {});
     }
   }
 }

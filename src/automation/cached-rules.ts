@@ -1,0 +1,21 @@
+import { SerialQueue } from "../base/serial-queue.ts";
+import type { Cluster } from "../engine/cluster.ts";
+
+/** A small table that every turn consults, and that is therefore kept in memory. */
+export interface CachedRules<Table> {
+  byId: Table;
+  /** Reads it again, here and on the other servers. */
+  changed(): Promise<void>;
+}
+
+export async function cacheRules<Table>(read: () => Promise<Table>, cluster?: Cluster): Promise<CachedRules<Table>> {
+  // In order, so that a slow read never replaces a later one.
+  const reads = new SerialQueue();
+  const readAgain = (): Promise<void> =>
+    reads.run(async () => {
+      rules.byId = await read();
+    });
+  const rules = { byId: await read(), changed: () => readAgain().then(() => cluster?.signal("rules")) };
+  cluster?.listen(["rules", "round"], readAgain);
+  return rules;
+}

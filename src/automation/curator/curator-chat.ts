@@ -1,0 +1,61 @@
+import { sessionOf } from "../../chat/binding.ts";
+import { splitModelId } from "../../chat/model.ts";
+import type { Project } from "../../chat/project.ts";
+import type { Catalog } from "../../engine/catalog.ts";
+import { announceChat, blankChat } from "../../engine/chats.ts";
+import type { Core } from "../../engine/core.ts";
+import { type CuratorRow, eraseWords, isTakenOver } from "../../store/automation/curators.ts";
+import { readBindings } from "../../store/bindings.ts";
+import { insertChat, readChatRows, updateChat } from "../../store/chats.ts";
+import type { Transaction } from "../../store/store.ts";
+
+/** The curator works in a chat of its own, which lies empty in the archive between its runs. */
+
+export function cheapestModel(catalog: Catalog, project: Project): string {
+  const usual = project.model ?? catalog.defaultModel();
+  // The project's words go to no provider that its chats do not use.
+  const { provider } = splitModelId(usual);
+  const priced = catalog.usableModels().filter((model) => model.provider === provider && model.prices);
+  return priced.sort((a, b) => (a.prices?.input ?? 0) - (b.prices?.input ?? 0))[0]?.id ?? usual;
+}
+
+export async function takeCuratorChat(
+  transaction: Transaction,
+  { projectId, chatId }: CuratorRow,
+  model: string,
+): Promise<string> {
+  const { db } = transaction;
+  const [known] = chatId === null ? [] : await readChatRows(db, { id: chatId });
+  if (known?.projectId === projectId && !known.trashedAt && !(await isTakenOver(db, known.id))) return known.id;
+  const chat = { ...blankChat(projectId, model), title: "Curator", titledByUser: 1, thinking: "off" as const };
+  await insertChat(db, chat);
+  await announceChat(transaction, chat.id);
+  return chat.id;
+}
+
+/** Its question quoted other chats, whose words must not turn up in a search twice, or outlive those chats. */
+export async function clearCuratorChat({ store, workers, catalog }: Core, chatId: string): Promise<void> {
+  if (await isTakenOver(store.db, chatId)) return;
+  await workers.of(chatId).hold("session_shutdown", async () => {
+    for (const [runtime, binding] of await readBindings(store.db, chatId)) {
+      const session = sessionOf(binding);
+      if (session) await catalog.providers.get(runtime)?.runtime.forget(session);
+    }
+    await store.write(async (transaction) => {
+      if (await isTakenOver(transaction.db, chatId)) return;
+      await eraseWords(transaction.db, chatId);
+      await updateChat(transaction.db, chatId, { archived: 1, unread: 0 });
+      await transaction.emit(chatId, { type: "rewound" });
+      await announceChat(transaction, chatId);
+    });
+  });
+}
+
+/** The project's rules may allow any tool, so the agent is ended before one can run. */
+export async function stopAtTool({ workers }: Core, chatId: string): Promise<void> {
+  const worker = workers.find(chatId);
+  const run = worker?.run;
+  if (run?.turn.origin !== "curator") return;
+  run.stopFor({ detail: "The curator's model tried to use a tool.", remedy: "Give the curator a stronger model." });
+  await worker?.slot.closeAgent("tainted_abort");
+}

@@ -1,0 +1,78 @@
+import { hasEnded, type Turn } from "../../chat/turn.ts";
+import { readApproval } from "../../store/approvals.ts";
+import { findChild } from "../../store/automation/children.ts";
+import { isCuratorChat } from "../../store/automation/curators.ts";
+import { readPartInRootRun } from "../../store/automation/root-runs.ts";
+import { findRunOfTurn } from "../../store/automation/trigger-runs.ts";
+import { readChatRow } from "../../store/chats.ts";
+import type { Database } from "../../store/schema/tables.ts";
+import { readTurnRow } from "../../store/turns.ts";
+import type { AutomationDeps } from "../deps.ts";
+import { HeldNews } from "./held-news.ts";
+import { type ChatNews, newsOfApproval, newsOfEnd } from "./news.ts";
+import type { Viewers } from "./presence.ts";
+
+/**
+ * Turns what happens in chats into notifications. Each is told by the server on which it happened. Gives the function
+ * that tells other news of a chat.
+ */
+export function watchChats(deps: AutomationDeps, viewers: Viewers): (news: ChatNews) => void {
+  const { core, tasks, notify } = deps;
+  const { db } = core.store;
+  const warnedTurns = new Set<string>();
+  const held = new HeldNews(viewers, send, (work) => tasks.do(work));
+
+  async function send({
+    kind,
+    headline,
+    text,
+    chatId,
+    turnId,
+    approvalId,
+    isToldElsewhere,
+  }: ChatNews): Promise<boolean> {
+    const { title, projectId, trashedAt } = await readChatRow(db, chatId);
+    if (trashedAt || (await isToldElsewhere?.())) return false;
+    // Another server may have taken the answer.
+    if (approvalId && (await readApproval(db, approvalId)).status !== "pending") return false;
+    if (approvalId && (await isCuratorChat(db, chatId))) return false;
+    const about = { path: `/chats/${chatId}`, projectId, chatId, turnId };
+    await notify({ kind, title: `${headline}: ${title ?? "Untitled"}`, text, ...about });
+    return true;
+  }
+
+  function tellEnd(turn: Turn): void {
+    const news = newsOfEnd(turn);
+    const isToldElsewhere = (): Promise<boolean> => isPartOfLargerWork(db, turn.id);
+    if (news) held.tell({ ...news, chatId: turn.chatId, turnId: turn.id, isToldElsewhere });
+  }
+
+  for (const turn of core.cutTurns.splice(0)) tellEnd(turn);
+
+  core.store.subscribe(null, (event, chatId) => {
+    if (event.type === "approval") {
+      const { id: approvalId, turnId, status } = event.approval;
+      if (status === "pending") held.tell({ ...newsOfApproval(event.approval), chatId, turnId, approvalId });
+      else held.forgetApproval(chatId, approvalId);
+    }
+    if (event.type !== "turn") return;
+    const { turn } = event;
+    if (turn.budgetWarning && core.workers.find(chatId)?.run && !warnedTurns.has(turn.id)) {
+      warnedTurns.add(turn.id);
+      held.tell({ kind: "budget", headline: "Near a budget", text: turn.budgetWarning, chatId, turnId: turn.id });
+    }
+    if (!hasEnded(turn)) return;
+    warnedTurns.delete(turn.id);
+    tellEnd(turn);
+  });
+  return (news) => held.tell(news);
+}
+
+/** A trigger's run notifies once, at its end. A child's result goes to its parent, whose own turn is then the news. */
+async function isPartOfLargerWork(db: Database, turnId: string): Promise<boolean> {
+  const turn = await readTurnRow(db, turnId);
+  if (await findRunOfTurn(db, turn)) return true;
+  const child = await findChild(db, turn.chatId);
+  if (!child || !turn.rootRunId || turn.status !== "done") return false;
+  return (await readPartInRootRun(db, child.parentId, turn.rootRunId)) !== undefined;
+}

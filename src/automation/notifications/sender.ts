@@ -1,0 +1,116 @@
+import { oneLine, shorten } from "../../base/text.ts";
+import { limits } from "../../chat/limits.ts";
+import type { Notification } from "../../chat/notification.ts";
+import { codeOf, messageOf, nullIfNotFound } from "../../chat/problem.ts";
+import type { Core } from "../../engine/core.ts";
+import {
+  type ChannelRow,
+  channelOf,
+  deleteChannel,
+  deleteDelivery,
+  findNextDelivery,
+  insertDelivery,
+  postponeDelivery,
+  readChannelRow,
+  readChannelRows,
+  updateChannel,
+} from "../../store/automation/channels.ts";
+import { now } from "../../store/schema/tables.ts";
+import { Alarm, timeIn } from "../alarm.ts";
+import type { BackgroundTasks } from "../background-tasks.ts";
+import { type Letter, requestFor } from "./requests.ts";
+import type { WebPush } from "./web-push.ts";
+
+/** A status of null means that no answer came. */
+type Refusal = { cause: string; status: number | null };
+
+/** Stores notifications and carries them to their channels. Each channel has its own line, so a dead one delays no other. */
+export class NotificationSender {
+  private readonly lines = new Map<string, Alarm>();
+  private isStarted = false;
+
+  constructor(
+    private readonly core: Core,
+    private readonly tasks: BackgroundTasks,
+    private readonly push: WebPush,
+    private readonly linkTo: (path: string) => string,
+  ) {}
+
+  async start(): Promise<void> {
+    this.isStarted = true;
+    for (const { id } of await readChannelRows(this.core.store.db)) this.ring(id);
+  }
+
+  async post(whole: Notification): Promise<void> {
+    const { keys } = this.core;
+    const notification = keys.blankAll({ ...whole, text: shorten(keys.blank(whole.text), limits.notificationChars) });
+    const rows = await readChannelRows(this.core.store.db);
+    for (const { id, kinds } of rows.filter(({ unclaimed }) => !unclaimed).map(channelOf)) {
+      if (!kinds.some((kind) => kind === notification.kind)) continue;
+      await this.core.store.write(({ db }) => insertDelivery(db, id, notification));
+      this.ring(id);
+    }
+  }
+
+  /** One try, whose outcome is noted on the channel. */
+  async carry(channel: ChannelRow, letter: Omit<Letter, "link">): Promise<Refusal | null> {
+    const refusal = await this.tryOnce(channel, { ...letter, link: this.linkTo(letter.notification.path) });
+    this.tasks.signal.throwIfAborted();
+    const hasUnsubscribed = channel.format === "push" && (refusal?.status === 404 || refusal?.status === 410);
+    const outcome = refusal ? { error: refusal.cause } : { error: null, deliveredAt: now() };
+    await this.core.store.write(({ db }) =>
+      hasUnsubscribed ? deleteChannel(db, channel.id) : updateChannel(db, channel.id, outcome),
+    );
+    return refusal;
+  }
+
+  private ring(channelId: string): void {
+    if (!this.isStarted) return;
+    const line = this.lines.get(channelId) ?? new Alarm(this.tasks, () => this.deliverNext(channelId));
+    this.lines.set(channelId, line);
+    line.ring();
+  }
+
+  private async deliverNext(channelId: string): Promise<string | null> {
+    const delivery = await findNextDelivery(this.core.store.db, channelId);
+    if (!delivery || delivery.nextTryAt > now()) return delivery?.nextTryAt ?? null;
+    await this.core.exclusively(`channel ${channelId}`, () => this.deliverIfDue(channelId));
+    return now();
+  }
+
+  /** Looks again, since another server may have been first. */
+  private async deliverIfDue(channelId: string): Promise<void> {
+    const delivery = await findNextDelivery(this.core.store.db, channelId);
+    if (!delivery || delivery.nextTryAt > now()) return;
+    const channel = await readChannelRow(this.core.store.db, channelId).catch(nullIfNotFound);
+    if (!channel) return;
+    const refusal = await this.carry(channel, {
+      ...delivery,
+      notification: this.core.keys.blankAll(JSON.parse(delivery.notification)),
+    });
+    const pause = refusal && isTransient(refusal) ? limits.deliveryPausesMs[delivery.tries] : undefined;
+    await this.core.store.write(({ db }) =>
+      pause === undefined ? deleteDelivery(db, delivery.id) : postponeDelivery(db, delivery, timeIn(pause)),
+    );
+  }
+
+  private async tryOnce(channel: ChannelRow, letter: Letter): Promise<Refusal | null> {
+    const timeout = AbortSignal.timeout(limits.deliveryMs);
+    try {
+      const { url, ...request } = await requestFor(channel, letter, this.push);
+      const signal = AbortSignal.any([timeout, this.tasks.signal]);
+      // A redirect would take a chat's words to a host that the user never named.
+      const { ok, status, body } = await fetch(url, { ...request, method: "POST", redirect: "manual", signal });
+      await body?.cancel();
+      return ok ? null : { cause: `The receiver answered ${status}.`, status };
+    } catch (error) {
+      const cause = error instanceof Error && error.cause ? error.cause : error;
+      const why = timeout.aborted ? "no answer in time" : (codeOf(cause) ?? oneLine(messageOf(cause)));
+      return { cause: `The receiver was not reached (${why}).`, status: null };
+    }
+  }
+}
+
+function isTransient({ status }: Refusal): boolean {
+  return status === null || status >= 500 || status === 408 || status === 429;
+}

@@ -1,4 +1,0 @@
-/** Without the fields that are undefined, which would blank out what they are spread over. */
-export function given<Changes extends object>(changes: Changes): Changes {
-  return Object.fromEntries(Object.entries(changes).filter(([, value]) => value !== undefined)) as Changes;
-}

@@ -1,8 +1,0 @@
-import { formatBytes, plural } from "./amounts.ts";
-import type { FileGroup } from "./move-preview.ts";
-
-// Apart from the schemas, since the web app does not load zod.
-
-export function describeGroup({ path, files, bytes }: FileGroup): string {
-  return `${path} (${path.endsWith("/") ? `${plural(files, "file")}, ` : ""}${formatBytes(bytes)})`;
-}

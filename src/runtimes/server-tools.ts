@@ -1,0 +1,20 @@
+import type { z } from "zod";
+
+/** A tool of Throughline's own. It runs in the server, so an agent needs no credential to call it. */
+export interface ServerTool {
+  name: string;
+  description: string;
+  input: z.ZodObject;
+  output: z.ZodObject;
+  /** `destroys` ends or replaces something that was there. */
+  effect: "reads" | "adds" | "destroys";
+  /** Checks the input itself. Rejects with a `Problem`. */
+  call(input: unknown, signal: AbortSignal): Promise<Record<string, unknown>>;
+}
+
+export const hostServerName = "throughline";
+
+/** Claude Code's name for the tool, which every runtime uses, so that one history reads the same to every model. */
+export function fullNameOf({ name }: Pick<ServerTool, "name">): string {
+  return `mcp__${hostServerName}__${name}`;
+}

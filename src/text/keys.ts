@@ -1,0 +1,164 @@
+import { limits } from "../chat/limits.ts";
+
+/** What a model or a reader gets in place of a key. */
+export const placeholder = "[key]";
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** A piece of a key, by which it is looked for, and where in the key it lies. */
+interface Probe {
+  key: string;
+  offset: number;
+}
+
+/** The server's own secrets: provider keys, its token and the database's password. It finds them, and blanks them. */
+export class Keys {
+  /** Each as it is, and as JSON spells it. */
+  readonly values: readonly string[];
+  private readonly probes = new Map<string, Probe[]>();
+  private readonly pattern: RegExp;
+
+  constructor(
+    secrets: readonly string[],
+    private readonly spared: readonly string[] = [],
+  ) {
+    const long = secrets.filter((secret) => secret.length >= limits.blankedKeyChars && !spared.includes(secret));
+    this.values = [...new Set(long.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]))];
+    // Any part that is long enough to be blanked holds one of these pieces whole.
+    const size = limits.blankedPartChars / 2;
+    for (const key of this.values)
+      for (let offset = 0; offset + size <= key.length; offset += size) {
+        const piece = key.slice(offset, offset + size);
+        this.probes.set(piece, [...(this.probes.get(piece) ?? []), { key, offset }]);
+      }
+    const pieces = [...this.probes.keys()].map((piece) => piece.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+    this.pattern = new RegExp(pieces.join("|") || "[^\\s\\S]", "g");
+  }
+
+  /** Without the keys that a vendor issued itself, which tell it nothing. */
+  except(own: readonly (string | null | undefined)[]): Keys {
+    return new Keys(
+      this.values,
+      own.flatMap((key) => key ?? []),
+    );
+  }
+
+  /** In order, and apart. A long part of a key counts too, since titles, previews and tools cut text anywhere. */
+  find(text: string): Span[] {
+    const spans: Span[] = [];
+    if (text.length < limits.blankedKeyChars) return spans;
+    this.pattern.lastIndex = 0;
+    for (let match = this.pattern.exec(text); match; match = this.pattern.exec(text)) {
+      const { index } = match;
+      const found = (this.probes.get(match[0]) ?? []).flatMap((probe) => this.spanAround(text, index, probe) ?? []);
+      this.pattern.lastIndex = Math.max(index + 1, ...found.map(({ end }) => end - match[0].length + 1));
+      for (const span of found) {
+        for (let last = spans.at(-1); last && last.end > span.start; last = spans.at(-1)) {
+          Object.assign(span, { start: Math.min(last.start, span.start), end: Math.max(last.end, span.end) });
+          spans.pop();
+        }
+        spans.push(span);
+      }
+    }
+    return spans;
+  }
+
+  blank(text: string): string {
+    let [result, from] = ["", 0];
+    for (const { start, end } of this.find(text))
+      [result, from] = [result + text.slice(from, start) + placeholder, end];
+    return from === 0 ? text : result + text.slice(from);
+  }
+
+  /** Bytes that are no text stay as they are. */
+  blankBytes(bytes: Uint8Array): Uint8Array {
+    const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString();
+    const blanked = this.blank(text);
+    return blanked !== text && Buffer.from(text).equals(bytes) ? Buffer.from(blanked) : bytes;
+  }
+
+  /** Blanks plain data to any depth, but for the fields that `spares` picks. What holds no key is not copied. */
+  blankAll<Value>(value: Value, spares?: (holder: Record<string, unknown>, name: string) => boolean): Value {
+    const visit = (each: unknown): unknown => {
+      if (typeof each === "string") return this.blank(each);
+      if (each instanceof Uint8Array) return this.blankBytes(each);
+      if (Array.isArray(each)) {
+        const items = each.map(visit);
+        return items.every((item, index) => item === each[index]) ? each : items;
+      }
+      if (!isPlain(each)) return each;
+      let isChanged = false;
+      const fields = Object.entries(each).map(([name, field]) => {
+        const pair = spares?.(each, name) ? [name, field] : [this.blank(name), visit(field)];
+        isChanged ||= pair[0] !== name || pair[1] !== field;
+        return pair;
+      });
+      return isChanged ? Object.fromEntries(fields) : each;
+    };
+    return visit(value) as Value;
+  }
+
+  private spanAround(text: string, index: number, { key, offset }: Probe): Span | null {
+    const origin = index - offset;
+    let [start, end] = [index, index];
+    while (start > Math.max(origin, 0) && text[start - 1] === key[start - 1 - origin]) start -= 1;
+    while (end < origin + key.length && text[end] === key[end - origin]) end += 1;
+    if (end - start === key.length) return { start, end };
+    // The parts of a URL or a phrase also occur in innocent text.
+    if (end - start < limits.blankedPartChars || !/^[\w+/=.-]+$/.test(key)) return null;
+    if (this.spared.some((own) => own.includes(text.slice(start, end)))) return null;
+    // In JSON text, the letter after a backslash belongs to the escape.
+    return { start: start > origin && text[start - 1] === "\\" ? start + 1 : start, end };
+  }
+}
+
+function isPlain(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && [Object.prototype, null].includes(Object.getPrototypeOf(value));
+}
+
+/** Within a word, fewer characters that match a key's start are far more often the word's end, and tell nothing. */
+const tellingChars = 4;
+
+/** Blanks text that comes in pieces. It holds back an end that could be the start of a key. */
+export class StreamBlanker {
+  held = "";
+  /** The end of what it has given out, in which a key may yet turn out to have begun. */
+  private given = "";
+
+  constructor(private readonly keys: Keys) {}
+
+  add(piece: string): string {
+    const text = this.given + this.held + piece;
+    return this.giveOut(text, Math.max(this.safeLengthOf(text), this.given.length));
+  }
+
+  /** Gives out what it held back. */
+  flush(): string {
+    const text = this.given + this.held;
+    return this.giveOut(text, text.length);
+  }
+
+  private giveOut(text: string, length: number): string {
+    const blanked = this.keys.blank(text.slice(0, length));
+    let known = 0;
+    while (known < this.given.length && blanked[known] === this.given[known]) known += 1;
+    this.held = text.slice(length);
+    this.given = blanked.slice(-tellingChars);
+    return blanked.slice(known);
+  }
+
+  private safeLengthOf(text: string): number {
+    const longest = Math.max(0, ...this.keys.values.map(({ length }) => length));
+    for (let at = Math.max(0, text.length - longest); at < text.length; at++) {
+      const begins = (key: string): boolean =>
+        key[0] === text[at] && key.length > text.length - at && key.startsWith(text.slice(at));
+      if (!this.keys.values.some(begins)) continue;
+      if (text.length - at < tellingChars && /\w/.test(text[at - 1] ?? "")) continue;
+      if (!this.keys.find(text).some(({ start, end }) => start < at && at < end)) return at;
+    }
+    return text.length;
+  }
+}
