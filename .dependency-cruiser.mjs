@@ -33,7 +33,7 @@ export default {
     rule(
       "no-io",
       { path: "^src/(base|chat|text|wording|continuity)/" },
-      { dependencyTypes: ["core"], pathNot: "crypto|buffer" },
+      { dependencyTypes: ["core"], pathNot: "crypto|buffer|path" },
     ),
     rule(
       "quirks-stay-in-their-runtime",

@@ -1,11 +1,8 @@
 import { mkdirSync, realpathSync, statSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
+import { isAbsolute } from "node:path";
+import { expandHome } from "../base/home.ts";
 import { codeOf, Problem } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
-
-export function expandHome(path: string, home: string): string {
-  return /^~(\/|$)/.test(path) ? join(home, path.slice(1)) : path;
-}
 
 /** The folder's real path, so that one folder has one name. */
 export function resolveFolder(typed: string, home: string): string {

@@ -1,4 +1,5 @@
 import { readdir } from "node:fs/promises";
+import { expandHome } from "../base/home.ts";
 import { limits } from "../chat/limits.ts";
 import type { FileBlock } from "../chat/message.ts";
 import { messageOf } from "../chat/problem.ts";
@@ -22,7 +23,7 @@ export async function readMentionedFiles(
   const files: FileBlock[] = [];
   const refusals: string[] = [];
   for (const mention of mentions) {
-    const path = mention.path.replace(/^~(?=\/)/, () => services.home);
+    const path = mention.path === "~" ? "~" : expandHome(mention.path, services.home);
     const place = await locate(context.folder, path).catch(() => null);
     if (!place?.exists) continue;
     try {

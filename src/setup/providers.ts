@@ -1,11 +1,11 @@
 import { join, resolve } from "node:path";
+import { expandHome } from "../base/home.ts";
 import type { ProviderConfig } from "../chat/config.ts";
 import { splitModelId } from "../chat/model.ts";
 import { modelTable } from "../chat/model-table.ts";
 import { Problem } from "../chat/problem.ts";
 import { type ConfiguredAccount, isUsable } from "../engine/accounts.ts";
 import type { Provider } from "../engine/catalog.ts";
-import { expandHome } from "../engine/folders.ts";
 import type { AgentProcesses } from "../runtimes/agent-processes.ts";
 import { aiSdkRuntime } from "../runtimes/ai-sdk/runtime.ts";
 import { claudeRuntime } from "../runtimes/claude/runtime.ts";

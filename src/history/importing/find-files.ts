@@ -1,10 +1,10 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { expandHome } from "../../base/home.ts";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import { codeOf, Problem } from "../../chat/problem.ts";
-import { expandHome } from "../../engine/folders.ts";
 
 export interface FoundFile {
   file: string;
