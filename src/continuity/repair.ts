@@ -86,34 +86,34 @@ function repairStep(step: Step, target: Target, usedIds: Set<string>): RepairedM
     const text = textBlocks(blocks[0].text);
     return text.length > 0 ? [{ entry, role: role === "assistant" ? role : "user", blocks: text }] : [];
   }
-  const heard = step.flatMap((from) =>
+  const inputs = step.flatMap((from) =>
     from.message.role === "assistant" ? [] : [{ entry: from, unclaimed: [...from.message.blocks] }],
   );
-  const said: (TextBlock | ToolCallBlock)[] = [];
+  const output: (TextBlock | ToolCallBlock)[] = [];
   const results: ToolResultBlock[] = [];
 
   for (const block of step.flatMap(({ message }) => (message.role === "assistant" ? message.blocks : []))) {
     if (block.type !== "tool_call") {
-      said.push(...textBlocks(proseOfBlock(block)));
+      output.push(...textBlocks(proseOfBlock(block)));
       continue;
     }
     const call = repairCall(block, entry.id, target, usedIds);
     const answers = (other: Block): boolean => other.type === "tool_result" && other.callId === block.id;
-    const holder = heard.find(({ unclaimed }) => unclaimed.some(answers))?.unclaimed;
-    said.push(call);
+    const holder = inputs.find(({ unclaimed }) => unclaimed.some(answers))?.unclaimed;
+    output.push(call);
     results.push(repairResult(call.id, holder?.splice(holder.findIndex(answers), 1)[0], target));
   }
 
   const moved = target.textOnlyResults ? filesOf(results) : [];
   const messages: RepairedMessage[] = [
-    { entry, role: "assistant", blocks: said },
+    { entry, role: "assistant", blocks: output },
     { entry, role: "tool", blocks: moved.length > 0 ? results.map(withoutFiles) : results },
     {
       entry,
       role: "user",
       blocks: moved.length > 0 ? [...textBlocks("The tools returned these files:"), ...moved] : [],
     },
-    ...heard.map(({ entry, unclaimed }) => ({
+    ...inputs.map(({ entry, unclaimed }) => ({
       entry,
       role: "user" as const,
       blocks: repairContent(unclaimed, target),

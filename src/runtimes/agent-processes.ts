@@ -3,7 +3,6 @@ import { randomUUID } from "node:crypto";
 import { readdir, readFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import type { Environment } from "../chat/config.ts";
-import { kill } from "./kill.ts";
 
 const variable = "THROUGHLINE_AGENT";
 
@@ -26,14 +25,14 @@ export interface AgentProcesses {
  * Finds an agent's processes by a tag in their environment. Neither a process group nor a stored id would do: shells
  * start groups of their own, orphans lose their parent, and ids are reused.
  */
-export function agentProcesses(installation: string, env: Environment): AgentProcesses {
+export function agentProcesses(installationId: string, env: Environment): AgentProcesses {
   return {
     env,
     newFamily() {
-      const tag = `${installation}:${randomUUID()}`;
+      const tag = `${installationId}:${randomUUID()}`;
       return { env: { ...env, [variable]: tag }, end: () => endTagged(tag) };
     },
-    endAll: () => endTagged(`${installation}:`),
+    endAll: () => endTagged(`${installationId}:`),
   };
 }
 
@@ -72,4 +71,17 @@ async function withDescendants(tagged: number[], pids: number[]): Promise<number
 
 function readOfProcess(pid: number, file: string): Promise<string> {
   return readFile(`/proc/${pid}/${file}`, "latin1").catch(() => "");
+}
+
+function kill(pid: number): void {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch {
+    // It ended by itself meanwhile.
+  }
+}
+
+/** Ends a child that was started detached, and the rest of its process group. */
+export function killGroup({ pid }: { pid?: number }): void {
+  if (pid !== undefined) kill(-pid);
 }

@@ -1,3 +1,5 @@
+import { oneLine, shorten } from "../base/text.ts";
+import { limits } from "../chat/limits.ts";
 import { messageOf } from "../chat/problem.ts";
 
 export type FailureKind =
@@ -52,4 +54,14 @@ export function classifyApiError(status: number | null, text: string): FailureKi
   if (aboutLimits.test(text)) return "limit";
   if (status === null) return "connection";
   return status === 400 && aboutHistory.test(text) ? "rejected" : "other";
+}
+
+/** Fits an API's error text into a failure's `detail`. */
+export function detailOf(text: string): string {
+  return shorten(oneLine(text), limits.failureDetailChars);
+}
+
+export function describeMcpFailure(server: string, cause: string): string {
+  const words = shorten(cause, limits.failureDetailChars);
+  return `The MCP server "${server}" gave no tools (${words}). Check it in the project's settings.`;
 }

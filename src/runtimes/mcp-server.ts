@@ -1,9 +1,9 @@
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
-import { hostServerName, type ServerTool } from "./server-tools.ts";
+import { ownServerName, type ServerTool } from "./server-tools.ts";
 
 /** Serves tools over whichever transport it is then connected to. The SDK turns a rejection into an error result. */
 export function mcpServerOf(tools: readonly ServerTool[], version = "1"): McpServer {
-  const server = new McpServer({ name: hostServerName, version });
+  const server = new McpServer({ name: ownServerName, version });
   for (const { name, description, input, output, effect, call } of tools) {
     const annotations = { readOnlyHint: effect === "reads", destructiveHint: effect === "destroys" };
     const definition = { description, inputSchema: input, outputSchema: output, annotations };

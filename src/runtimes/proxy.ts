@@ -40,7 +40,7 @@ export function directToLoopback(env: Environment): Environment {
 
 /** Keeps connections to one origin open, through the proxy if there is one. */
 export function agentFor(target: URL, env: Environment): http.Agent {
-  const secureContext = target.protocol === "https:" ? trustOf(env) : undefined;
+  const secureContext = target.protocol === "https:" ? secureContextOf(env) : undefined;
   const agent = secureContext
     ? new https.Agent({ keepAlive: true, secureContext })
     : new http.Agent({ keepAlive: true });
@@ -78,7 +78,7 @@ function tunnel(proxy: URL, authority: string): Promise<Duplex> {
 /** Reading the authorities takes tens of milliseconds, so it is done once. */
 const contexts = new Map<string, tls.SecureContext>();
 
-function trustOf(env: Environment): tls.SecureContext {
+function secureContextOf(env: Environment): tls.SecureContext {
   const named = [env.NODE_EXTRA_CA_CERTS, env.SSL_CERT_FILE, env.CODEX_CA_CERTIFICATE];
   const files = [...named, systemBundles.find(existsSync)].flatMap((file) => (file && existsSync(file) ? file : []));
   // Only newer versions of Node can read the keychain of macOS.

@@ -21,7 +21,7 @@ export interface Sandbox {
   confine(invocation: Invocation, more?: Omit<Paths, "hidden">): Required<Invocation>;
 }
 
-interface Walls {
+interface SandboxOptions {
   dataFolder: string;
   home: string;
   /** The value of PATH. */
@@ -35,7 +35,12 @@ const system = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/o
 const isolation = ["--unshare-all", "--unshare-user", "--share-net", "--cap-drop", "ALL"];
 
 /** Makes sandboxes with bubblewrap. Each may write to the folders that it is given, and starts in the first. */
-export function sandboxMaker({ dataFolder, home, searchPath, readable }: Walls): (...folders: string[]) => Sandbox {
+export function sandboxMaker({
+  dataFolder,
+  home,
+  searchPath,
+  readable,
+}: SandboxOptions): (...folders: string[]) => Sandbox {
   const programFolders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder) && !isInside(home, folder));
   // Git makes no commit without its user's name.
   const gitSettings = [".gitconfig", ".config/git/config"].map((name) => join(home, name));
@@ -85,7 +90,9 @@ function mountsOf({ hidden = [], readable = [], writable = [] }: Paths): string[
 /** What another shows already needs no mount, and could not have one if it is a link. */
 function outermost(paths: string[], hidden: string[]): string[] {
   const shows = (outer: string, path: string): boolean =>
-    outer !== path && isInside(path, outer) && !hidden.some((wall) => isInside(wall, outer) && isInside(path, wall));
+    outer !== path &&
+    isInside(path, outer) &&
+    !hidden.some((folder) => isInside(folder, outer) && isInside(path, folder));
   return [...new Set(paths)].filter((path) => !paths.some((outer) => shows(outer, path)));
 }
 

@@ -12,9 +12,9 @@ export interface ServerTool {
   call(input: unknown, signal: AbortSignal): Promise<Record<string, unknown>>;
 }
 
-export const hostServerName = "throughline";
+export const ownServerName = "throughline";
 
 /** Claude Code's name for the tool, which every runtime uses, so that one history reads the same to every model. */
 export function fullNameOf({ name }: Pick<ServerTool, "name">): string {
-  return `mcp__${hostServerName}__${name}`;
+  return `mcp__${ownServerName}__${name}`;
 }

@@ -1,4 +1,5 @@
 import type { SetupItem } from "../chat/trust.ts";
+import { shellLinesIn } from "../text/claude-files.ts";
 
 // What an agent's own files would run or allow. Only what is known to be harmless passes, so a new setting is listed.
 
@@ -36,16 +37,13 @@ export function findInMcpFile(content: unknown): Finding[] {
 
 /** A slash command, a skill or a subagent. */
 export function findInMarkdown(text: string): Finding[] {
-  const shellLines = [...text.matchAll(/```!([\s\S]*?)(?:```|$)|(?<![\w`])!`([^`]+)`/g)].map(
-    (match) => match[1] ?? match[2] ?? "",
-  );
   const lines = (/^\s*---([\s\S]*?)\n\s*---/.exec(text)?.[1] ?? "")
     .split("\n")
     .filter((line) => /^\s*[^\s#]/.test(line));
   const indent = lines[0]?.search(/\S/) ?? 0;
   const fields = lines.join("\n").split(new RegExp(`\\n(?=\\s{0,${indent}}[^\\s-])`));
   const others = fields.filter((field) => field !== "" && !harmlessFrontMatter.test(field.trimStart()));
-  return [...shellLines, ...others].map((detail) => ({ kind: "command", detail }));
+  return [...shellLinesIn(text), ...others].map((detail) => ({ kind: "command", detail }));
 }
 
 function findInPermissions(permissions: unknown): Finding[] {

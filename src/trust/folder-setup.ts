@@ -1,10 +1,10 @@
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
-import { type ParseError, parse } from "jsonc-parser";
 import { oneLine } from "../base/text.ts";
 import { limits } from "../chat/limits.ts";
 import { messageOf } from "../chat/problem.ts";
 import type { SetupItem } from "../chat/trust.ts";
+import { parseSettings } from "../text/claude-files.ts";
 import { decodeText } from "../text/decoding.ts";
 import { type Finding, findInMarkdown, findInMcpFile, findInSettings } from "./agent-setup.ts";
 import { type GitSetup, readGitSetup, readIgnoredPaths } from "./git-setup.ts";
@@ -90,8 +90,7 @@ class Search {
 }
 
 function parseJson(text: string): unknown {
-  const errors: ParseError[] = [];
-  const content = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  if (errors.length > 0) throw new Error("It is not valid JSON.");
+  const { content, error } = parseSettings(text);
+  if (error) throw new Error("It is not valid JSON.");
   return content;
 }

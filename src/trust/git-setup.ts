@@ -25,7 +25,7 @@ export interface GitSetup {
 
 /** The hooks and programs that the repository around a folder names. Looking runs none of them. */
 export async function readGitSetup(folder: string, home: string): Promise<GitSetup> {
-  const fields = await askGit(folder, home, ["config", "-z", "--show-scope", "--list"]);
+  const fields = await queryGit(folder, home, ["config", "-z", "--show-scope", "--list"]);
   // A submodule may name one too, and git is only slower without.
   const overrides = new Map([["core.fsmonitor", "false"]]);
   const items: SetupItem[] = [];
@@ -49,7 +49,7 @@ export async function readGitSetup(folder: string, home: string): Promise<GitSet
 /** The paths below a folder that git ignores as a whole. */
 export async function readIgnoredPaths(folder: string, home: string): Promise<Set<string>> {
   const args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-  return new Set((await askGit(folder, home, args)).filter(Boolean).map((path) => resolve(folder, path)));
+  return new Set((await queryGit(folder, home, args)).filter(Boolean).map((path) => resolve(folder, path)));
 }
 
 function namesProgram(key: string, value: string): boolean {
@@ -59,7 +59,7 @@ function namesProgram(key: string, value: string): boolean {
 }
 
 async function readHooks(folder: string, home: string): Promise<SetupItem[]> {
-  const [path] = await askGit(folder, home, ["rev-parse", "--git-path", "hooks"]);
+  const [path] = await queryGit(folder, home, ["rev-parse", "--git-path", "hooks"]);
   if (!path) return [];
   const hooks = resolve(folder, path.replace(/\n$/, ""));
   const items: SetupItem[] = [];
@@ -73,7 +73,7 @@ async function readHooks(folder: string, home: string): Promise<SetupItem[]> {
 }
 
 /** Gives the fields of the answer, and none where there is no git or no repository. */
-async function askGit(folder: string, home: string, args: string[]): Promise<string[]> {
+async function queryGit(folder: string, home: string, args: string[]): Promise<string[]> {
   if (!mayBeInRepository(folder)) return [];
   const options = ["-C", folder, "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "safe.directory=*"];
   const env = { PATH: process.env.PATH, HOME: home, GIT_ALLOW_PROTOCOL: "none" };

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import { codeOf, Problem } from "../../chat/problem.ts";
-import { killGroup } from "../../runtimes/kill.ts";
+import { killGroup } from "../../runtimes/agent-processes.ts";
 import type { Sandbox } from "../../runtimes/sandbox.ts";
 
 interface RunOptions {

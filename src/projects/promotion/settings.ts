@@ -1,11 +1,11 @@
 import type { Stats } from "node:fs";
 import { lstat, mkdir, readFile, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { parse } from "jsonc-parser";
 import type { Budget, BudgetChanges } from "../../chat/budget.ts";
 import type { ProjectChanges } from "../../chat/project.ts";
 import type { SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
 import type { ChatContext } from "../../engine/setting.ts";
+import { parseSettings, permissionsIn } from "../../text/claude-files.ts";
 import { decodeText } from "../../text/decoding.ts";
 import { formatExactCost, nameSome } from "../../wording/amounts.ts";
 
@@ -94,10 +94,10 @@ function settingsFilesIn(folders: string[]): string[] {
 }
 
 async function rulesIn(files: string[], kind: "deny" | "ask"): Promise<string[]> {
-  const rules: unknown[] = [];
+  const rules: string[] = [];
   for (const file of files) {
     if ((await stat(file).catch(() => null))?.isFile())
-      rules.push(parse(decodeText(await readFile(file)))?.permissions?.[kind]);
+      rules.push(...permissionsIn(parseSettings(decodeText(await readFile(file))).content)[kind]);
   }
-  return [...new Set(rules.flat().filter((rule) => typeof rule === "string"))];
+  return [...new Set(rules)];
 }

@@ -1,10 +1,8 @@
 import { APICallError, InvalidResponseDataError, JSONParseError, TypeValidationError } from "ai";
 import { z } from "zod";
-import { oneLine, shorten } from "../../base/text.ts";
-import { limits } from "../../chat/limits.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { placeholder } from "../../text/keys.ts";
-import { classifyApiError, type Failure, FailureError, type FailureKind } from "../failure.ts";
+import { classifyApiError, detailOf, type Failure, FailureError, type FailureKind } from "../failure.ts";
 
 /** An error sent within a stream. Servers disagree on where its status goes. */
 const StreamError = z.looseObject({
@@ -19,12 +17,12 @@ const aboutHistory =
   /tool[ _](call|output)s?\b|(tool_call|call)_id|function[ _]?(call|response)|\broles?\b|reasoning|encrypted|(input|contents)\[/i;
 
 /** Says who is at fault for whatever a request threw or streamed as an error. */
-export function failureOf(error: unknown, apiKey = ""): Failure {
+export function failureOfRequest(error: unknown, apiKey = ""): Failure {
   if (error instanceof FailureError) return error.failure;
   const failure = describe(error);
   // Local servers take a word such as "none" for a key, which is no secret and may be part of the sentence.
   const detail = apiKey.length > 8 ? failure.detail.replaceAll(apiKey, placeholder) : failure.detail;
-  return { ...failure, detail: shorten(oneLine(detail), limits.failureDetailChars) };
+  return { ...failure, detail: detailOf(detail) };
 }
 
 function describe(error: unknown): Failure {
@@ -51,8 +49,8 @@ function describeCall(error: APICallError): Failure {
   const words = error.data || !responseBody ? error.message : responseBody;
   const retryAfterMs = retryAfterOf(error.responseHeaders ?? {}, responseBody);
   // Google mentions billing in every 429, also in one that ends within seconds.
-  const passes = statusCode === 429 && retryAfterMs !== undefined;
-  const kind = passes ? "limit" : kindOf(statusCode, `${error.message} ${responseBody}`);
+  const isTransient = statusCode === 429 && retryAfterMs !== undefined;
+  const kind = isTransient ? "limit" : kindOf(statusCode, `${error.message} ${responseBody}`);
   return { kind, detail: `${statusCode} ${words}`, retryAfterMs };
 }
 

@@ -13,9 +13,9 @@ import { proseOfBlock } from "../../continuity/prose.ts";
 import { repair } from "../../continuity/repair.ts";
 import { isImage, isText, targetOf } from "../../continuity/targets.ts";
 import { textOf } from "../tools/text-file.ts";
-import { contextFor } from "./briefing.ts";
 import type { Provider } from "./provider.ts";
 import { assistantParts, ownReplies } from "./replay.ts";
+import { contextFor } from "./system-prompt.ts";
 
 interface Sources {
   provider: Provider;

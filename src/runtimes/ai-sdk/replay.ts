@@ -8,7 +8,7 @@ import { type OwnRecord, recordOf } from "./records.ts";
 
 type AssistantPart = Extract<LanguageModelV3Message, { role: "assistant" }>["content"][number];
 type RecordedPart = Extract<OwnRecord, { type: "reply" }>["parts"][number];
-type Said = TextBlock | ToolCallBlock;
+type OutputBlock = TextBlock | ToolCallBlock;
 
 /** Signatures and encrypted reasoning are for the model that made them. Another has its own cache, so loses nothing. */
 export function readerOf(provider: Provider, model: Model): string {
@@ -39,7 +39,7 @@ function isWhole(parts: RecordedPart[]): boolean {
 
 /** A repaired reply, with the reasoning and signatures of its record where there is one. */
 export function assistantParts(
-  said: Said[],
+  said: OutputBlock[],
   recorded: RecordedPart[] | undefined,
   target: RequestTarget,
 ): AssistantPart[] {
@@ -50,7 +50,7 @@ export function assistantParts(
   return lacksReasoning ? [{ type: "reasoning", text: "(No reasoning was kept for this step.)" }, ...parts] : parts;
 }
 
-function replay(said: Said[], recorded: RecordedPart[]): AssistantPart[] | undefined {
+function replay(said: OutputBlock[], recorded: RecordedPart[]): AssistantPart[] | undefined {
   const rest = [...said];
   const parts: AssistantPart[] = [];
   for (const part of recorded) {
@@ -74,7 +74,7 @@ function optionsOf({ metadata }: RecordedPart): SharedV3ProviderOptions | undefi
   return compatible ? { google: compatible } : metadata;
 }
 
-function partOf(block: Said, providerOptions?: SharedV3ProviderOptions): AssistantPart {
+function partOf(block: OutputBlock, providerOptions?: SharedV3ProviderOptions): AssistantPart {
   if (block.type === "text") return { type: "text", text: block.text, providerOptions };
   return { type: "tool-call", toolCallId: block.id, toolName: block.name, input: block.input, providerOptions };
 }

@@ -2,17 +2,18 @@ import { randomUUID } from "node:crypto";
 import type {
   LanguageModelV3FinishReason,
   LanguageModelV3StreamPart,
-  LanguageModelV3Usage,
   SharedV3ProviderMetadata,
 } from "@ai-sdk/provider";
 import { EventLoopThrottle } from "../../base/event-loop-throttle.ts";
 import type { Thinking } from "../../chat/chat.ts";
 import { limits } from "../../chat/limits.ts";
+import { textOf } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
 import { type Failure, FailureError } from "../failure.ts";
-import type { SessionEvent } from "../runtime.ts";
-import { failureOf } from "./api-failure.ts";
+import type { Question, SessionEvent } from "../runtime.ts";
+import { noTokens, tokensFromTotal } from "../transcript.ts";
+import { failureOfRequest } from "./api-failure.ts";
 import { callOptionsOf, languageModelOf, type Provider, type Request } from "./provider.ts";
 
 /** `metadata` holds what only the provider can read: signatures, item ids and encrypted reasoning. */
@@ -77,7 +78,7 @@ export async function streamReply(exchange: Exchange): Promise<Reply> {
       } else collect(event);
     }
   } catch (error) {
-    reply.failure = failureOf(connection.signal.reason ?? error, provider.apiKey);
+    reply.failure = failureOfRequest(connection.signal.reason ?? error, provider.apiKey);
   } finally {
     clearTimeout(stall);
     signal.removeEventListener("abort", abort);
@@ -126,7 +127,9 @@ function collector(reply: Reply, emit: Exchange["emit"]): (event: LanguageModelV
       case "error":
         throw event.error;
       case "finish": {
-        if (event.usage.inputTokens.total !== undefined) reply.tokens = tokensOf(event.usage);
+        const { inputTokens, outputTokens } = event.usage;
+        if (inputTokens.total !== undefined)
+          reply.tokens = tokensFromTotal({ ...inputTokens, output: outputTokens.total });
         reply.cutShort = event.finishReason.unified === "length";
         const failure = failureAtEnd(event.finishReason, brokenCall);
         if (failure) throw new FailureError(failure);
@@ -155,12 +158,11 @@ function failureAtEnd({ unified, raw }: LanguageModelV3FinishReason, brokenCall?
   return undefined;
 }
 
-function tokensOf({ inputTokens, outputTokens }: LanguageModelV3Usage): TokenCounts {
-  const { total = 0, cacheRead = 0, cacheWrite = 0 } = inputTokens;
-  return {
-    inputTokens: Math.max(0, total - cacheRead - cacheWrite),
-    cacheReadTokens: cacheRead,
-    cacheWriteTokens: cacheWrite,
-    outputTokens: outputTokens.total ?? 0,
-  };
+export async function ask(provider: Provider, question: Question): Promise<{ text: string; tokens: TokenCounts }> {
+  const { model, signal, text } = question;
+  const request: Request = { prompt: [{ role: "user", content: [{ type: "text", text: text.toWellFormed() }] }] };
+  const emit = (): void => {};
+  const reply = await streamReply({ provider, model, thinking: "default", request, signal, startIsTimed: false, emit });
+  if (reply.failure) throw new FailureError(reply.failure);
+  return { text: textOf(reply.parts), tokens: reply.tokens ?? noTokens };
 }

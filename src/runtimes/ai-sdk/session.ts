@@ -1,12 +1,10 @@
 import type { NewEntry } from "../../chat/entry.ts";
-import { textMessage } from "../../chat/message.ts";
-import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
-import { contextOf } from "../../continuity/context.ts";
-import { proseOf } from "../../continuity/prose.ts";
+import type { Prompt } from "../../chat/turn.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import { failureOf } from "../failure.ts";
 import type { Outcome, Session, SessionEvent, SessionStart } from "../runtime.ts";
 import { Toolbox } from "../tools/toolbox.ts";
+import { contextAsProse, noticeEntry, proseSummary, steeringEntry } from "../transcript.ts";
 import type { Provider } from "./provider.ts";
 import { type RunningTurn, runTurn } from "./turn.ts";
 
@@ -37,7 +35,7 @@ export async function openSession(
       env: family.env,
       signal,
       settings: () => settings,
-      tools: () => toolbox.tools(signal, (text) => record({ message: textMessage("notice", text) })),
+      tools: () => toolbox.tools(signal, (text) => record(noticeEntry(text))),
       responded: () => responded,
       emit(event) {
         if (event.type !== "responding" || !responded) emit(event);
@@ -47,7 +45,7 @@ export async function openSession(
       takeSteering() {
         const taken = [...steering];
         steering.clear();
-        for (const each of taken) record({ id: each.id, message: messageOfPrompt(each) });
+        for (const each of taken) record(steeringEntry(each));
         return taken.length > 0;
       },
     };
@@ -79,8 +77,7 @@ export async function openSession(
       const { signal } = running;
       if (!confirmed) emit({ type: "confirmed", sessionId: start.bound.sessionId });
       confirmed = true;
-      if (prose)
-        record({ message: { ...textMessage("summary", prose), onlyFor: settings.model.id, keepFrom: prompt.id } });
+      if (prose) record({ message: proseSummary(prose, settings.model, prompt.id) });
       prose = "";
       void outcomeOf(prompt, signal).then((outcome) => {
         running = undefined;
@@ -100,6 +97,5 @@ export async function openSession(
 async function proseBeforePrompt({ host, settings, promptId }: SessionStart): Promise<string> {
   const branch = await host.history();
   const prompt = branch.findIndex(({ id }) => id === promptId);
-  const earlier = contextOf(prompt === -1 ? branch : branch.slice(0, prompt), (model) => model === settings.model.id);
-  return proseOf(earlier.map(({ message }) => message));
+  return contextAsProse(prompt === -1 ? branch : branch.slice(0, prompt), (model) => model === settings.model.id);
 }

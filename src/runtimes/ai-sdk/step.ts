@@ -1,17 +1,18 @@
+import type { LanguageModelV3FunctionTool } from "@ai-sdk/provider";
 import type { Entry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Model } from "../../chat/model.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
+import { type ClientTools, runsTool } from "../client-tools.ts";
 import { definitionOf, toolDefinitions } from "../tools/catalog.ts";
-import { brief } from "./briefing.ts";
-import { offeredTools } from "./client-tools.ts";
+import { noTokens } from "../transcript.ts";
 import { promptOf } from "./prompt.ts";
 import type { Request } from "./provider.ts";
 import { nativeOf } from "./records.ts";
 import { readerOf } from "./replay.ts";
 import { type Reply, streamReply } from "./reply.ts";
+import { systemPromptOf } from "./system-prompt.ts";
 import type { RunningTurn } from "./turn.ts";
-import { estimateTokens, roomOf } from "./window.ts";
 
 /** Gets the model's next reply, first making the history fit where it is too long or holds reasoning that is refused. */
 export async function takeStep(turn: RunningTurn, model: Model): Promise<Reply> {
@@ -33,7 +34,7 @@ export async function takeStep(turn: RunningTurn, model: Model): Promise<Reply> 
     const request = await requestOf(turn, model);
     const size = estimateTokens(request);
     // The estimate errs on the high side, so with nothing to summarise the API has the last word.
-    if (size > roomOf(model) && (await summarise(size))) continue;
+    if (size > maxRequestTokens(model) && (await summarise(size))) continue;
 
     const { thinking } = turn.start;
     const reply = await streamReply({
@@ -58,7 +59,7 @@ export async function takeStep(turn: RunningTurn, model: Model): Promise<Reply> 
 function guessTokens(inputTokens: number, { parts }: Reply): TokenCounts {
   const said = parts.map((part) => (part.type === "tool_call" ? JSON.stringify(part.input) : part.text)).join("");
   const outputTokens = Math.ceil(Buffer.byteLength(said) / limits.bytesPerToken);
-  return { inputTokens, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens };
+  return { ...noTokens, inputTokens, outputTokens };
 }
 
 async function requestOf(turn: RunningTurn, model: Model): Promise<Request> {
@@ -66,7 +67,7 @@ async function requestOf(turn: RunningTurn, model: Model): Promise<Request> {
   const { host, bound, instructions, clientTools } = turn.start;
   const tools = await turn.tools();
   let branch: Entry[] = await host.history();
-  const { system, added } = await brief(branch, {
+  const { system, added } = await systemPromptOf(branch, {
     runtime: provider.name,
     model: model.id,
     folder: bound.folder,
@@ -85,4 +86,33 @@ async function requestOf(turn: RunningTurn, model: Model): Promise<Request> {
 function refusesOwnReasoning({ failure }: Reply, { prompt }: Request): boolean {
   if (failure?.kind !== "rejected" || !/encrypted|signature|reasoning/i.test(failure.detail)) return false;
   return prompt.some(({ role, content }) => role === "assistant" && content.some((part) => part.providerOptions));
+}
+
+const fileParts = new Set(["file", "file-data", "image-data"]);
+
+function estimateTokens({ prompt, tools }: Request): number {
+  let files = 0;
+  const json = JSON.stringify([prompt, tools], function (this: { type?: string }, key: string, value: unknown) {
+    // Neither encrypted reasoning nor a file's base64 is read as text.
+    if (key === "providerOptions") return undefined;
+    if (key !== "data" || !fileParts.has(this.type ?? "")) return value;
+    files += 1;
+    return undefined;
+  });
+  return Math.ceil(Buffer.byteLength(json) / limits.bytesPerToken) + files * limits.fileTokens;
+}
+
+/** The largest request that leaves room for a reply. */
+function maxRequestTokens({ contextTokens }: Model): number {
+  return contextTokens - Math.min(limits.replyTokens, contextTokens * limits.replyShareOfWindow);
+}
+
+/** The tools to offer: the embedder's, and the agent's own where it has asked for them and their names are free. */
+function offeredTools(
+  own: LanguageModelV3FunctionTool[],
+  clientTools: ClientTools | undefined,
+): LanguageModelV3FunctionTool[] {
+  if (!clientTools) return own;
+  const kept = clientTools.builtInTools ? own.filter(({ name }) => !runsTool(clientTools, name)) : [];
+  return [...kept, ...clientTools.tools.map((tool) => ({ type: "function" as const, ...tool }))];
 }

@@ -1,19 +1,20 @@
 import type { NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
-import { type Block, textMessage, textOf } from "../../chat/message.ts";
+import { type Block, textOf } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { commandOf } from "../../continuity/context.ts";
 import { FailureError } from "../failure.ts";
 import type { SessionEvent } from "../runtime.ts";
-import { answerCall, type Caller } from "../tools/tool-call.ts";
+import { answerCall, type ToolCaller } from "../tools/tool-call.ts";
+import { clearEntry, noticeEntry } from "../transcript.ts";
 import type { Provider } from "./provider.ts";
 import { nativeOf } from "./records.ts";
 import { readerOf } from "./replay.ts";
 import type { Reply } from "./reply.ts";
 import { takeStep } from "./step.ts";
 
-export interface RunningTurn extends Caller {
+export interface RunningTurn extends ToolCaller {
   provider: Provider;
   responded(): boolean;
   emit(event: SessionEvent): void;
@@ -28,9 +29,9 @@ export async function runTurn(turn: RunningTurn, prompt: Prompt): Promise<string
   if (!command) return runToolLoop(turn);
 
   turn.emit({ type: "responding" });
-  if (command === "clear") turn.record({ message: { role: "clear", blocks: [] } });
+  if (command === "clear") turn.record(clearEntry());
   else if (!(await turn.start.host.summarise("all", turn.signal))) {
-    turn.record({ message: textMessage("notice", "There is nothing to summarise.") });
+    turn.record(noticeEntry("There is nothing to summarise."));
   }
   return "";
 }
@@ -44,8 +45,7 @@ async function runToolLoop(turn: RunningTurn): Promise<string> {
 
     const calls = reply.parts.filter((part) => part.type === "tool_call");
     if (calls.length === 0) {
-      if (reply.cutShort)
-        turn.record({ message: textMessage("notice", "The reply reached the model's output limit.") });
+      if (reply.cutShort) turn.record(noticeEntry("The reply reached the model's output limit."));
       if (turn.takeSteering()) continue;
       return textOf(reply.parts);
     }

@@ -4,12 +4,12 @@ import { messageOf } from "../../chat/problem.ts";
 import { FailureError } from "../failure.ts";
 import type { Question, Runtime } from "../runtime.ts";
 import { failureOfResult } from "./failures.ts";
-import type { ClaudeInstallation } from "./installation.ts";
+import type { ClaudeConfig } from "./installation.ts";
 import { launch } from "./launch.ts";
 import { tokensOf } from "./usage.ts";
 
-export async function ask(installation: ClaudeInstallation, question: Question): ReturnType<Runtime["ask"]> {
-  const binary = launch(installation, question.account, question.text, {
+export async function ask(config: ClaudeConfig, question: Question): ReturnType<Runtime["ask"]> {
+  const binary = launch(config, question.account, question.text, {
     cwd: tmpdir(),
     model: question.model.name,
     systemPrompt: "Follow the instructions in the message.",

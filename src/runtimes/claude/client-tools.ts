@@ -1,31 +1,32 @@
+import { EventEmitter, once } from "node:events";
 import type { Options, SDKMessage } from "@anthropic-ai/claude-agent-sdk/core";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import type { Entry, NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import type { ToolResultBlock } from "../../chat/message.ts";
 import { proseOfBlock } from "../../continuity/prose.ts";
 import { isImage, isText } from "../../continuity/targets.ts";
 import type { ClientTools } from "../client-tools.ts";
 import type { SessionHost, SessionStart } from "../runtime.ts";
-import { hostServerName } from "../server-tools.ts";
-import { firstInstructions } from "./first-instructions.ts";
-import { fleetingTimers } from "./server-tools.ts";
-import { WholeReply } from "./whole-reply.ts";
+import { ownServerName } from "../server-tools.ts";
+import { runtimeId } from "./records.ts";
+import { inMemoryTimerTools } from "./server-tools.ts";
 
 /** The size is the most that the binary lets a tool ask for. Of a longer result it shows the model only the start. */
 const toolMeta = { "anthropic/alwaysLoad": true, "anthropic/maxResultSizeChars": 500_000 };
 
 /** What a session needs when an embedder runs its tools. */
-interface Embedded {
+interface ClientToolSetup {
   start: SessionStart;
   options: Options;
   observe(message: SDKMessage): void;
 }
 
-export async function embed(start: SessionStart, clientTools: ClientTools): Promise<Embedded> {
+export async function setUpClientTools(start: SessionStart, clientTools: ClientTools): Promise<ClientToolSetup> {
   const { host, account, mcpServers } = start;
   const { text: instructions, added } = firstInstructions(await host.history(), start.instructions);
-  const reply = new WholeReply();
+  const reply = new ReplyCompletion();
   const emit: SessionHost["emit"] = (event) => {
     if (event.type !== "records") return host.emit(event);
     host.emit({ ...event, entries: [...added.splice(0), ...event.entries] });
@@ -33,11 +34,11 @@ export async function embed(start: SessionStart, clientTools: ClientTools): Prom
   };
   const instance = serverOf(clientTools, reply, host.readFile);
   const options: Options = {
-    mcpServers: { ...mcpServers, [hostServerName]: { type: "sdk", name: hostServerName, instance } },
-    extraArgs: { allowedTools: [`mcp__${hostServerName}`, ...clientTools.tools.map(({ name }) => name)].join() },
+    mcpServers: { ...mcpServers, [ownServerName]: { type: "sdk", name: ownServerName, instance } },
+    extraArgs: { allowedTools: [`mcp__${ownServerName}`, ...clientTools.tools.map(({ name }) => name)].join() },
     systemPrompt: { type: "preset", preset: "claude_code", append: instructions || undefined, snapshot: false },
     // This takes away only the binary's own tools of those names.
-    disallowedTools: [...fleetingTimers, ...clientTools.tools.map(({ name }) => name)],
+    disallowedTools: [...inMemoryTimerTools, ...clientTools.tools.map(({ name }) => name)],
     // No slash commands, and no reading of the files that a prompt names after an @.
     verbatimPrompts: true,
     env: {
@@ -58,7 +59,7 @@ export async function embed(start: SessionStart, clientTools: ClientTools): Prom
   return {
     start: { ...start, host: { ...host, emit } },
     options: { ...options, ...(!clientTools.builtInTools && bare) },
-    observe: (message) => reply.hear(message),
+    observe: (message) => reply.observe(message),
   };
 }
 
@@ -71,8 +72,12 @@ function bareMode(apiKey: string): Options["env"] {
 }
 
 /** On the protocol's own requests, because the server's `registerTool` takes no JSON Schema. */
-function serverOf({ tools, resultOf }: ClientTools, reply: WholeReply, readFile: SessionHost["readFile"]): McpServer {
-  const mcp = new McpServer({ name: hostServerName, version: "1" }, { capabilities: { tools: {} } });
+function serverOf(
+  { tools, resultOf }: ClientTools,
+  reply: ReplyCompletion,
+  readFile: SessionHost["readFile"],
+): McpServer {
+  const mcp = new McpServer({ name: ownServerName, version: "1" }, { capabilities: { tools: {} } });
   mcp.server.setRequestHandler(ListToolsRequestSchema, () => ({
     tools: tools.map((tool) => ({ ...tool, _meta: toolMeta })),
   }));
@@ -93,4 +98,57 @@ async function partOf(
   const content = Buffer.from(await readFile(block.hash));
   if (isText(block)) return { type: "text", text: content.toString() };
   return { type: "image", mimeType: block.mediaType, data: content.toString("base64") };
+}
+
+const type = "throughline-instructions";
+
+/**
+ * The instructions that a branch was first sent with, and the entry that the log lacks to remember them. The binary's
+ * own snapshot of the system prompt would do, but that one also holds on to each tool's first description and schema.
+ */
+function firstInstructions(history: readonly Entry[], now: string): { text: string; added: NewEntry[] } {
+  // The message that told of newer instructions may have gone into a summary.
+  const since = history.slice(history.findLastIndex(({ message }) => message?.role === "summary") + 1);
+  const kept = since.find(({ native }) => native?.json.startsWith(`{"type":"${type}"`))?.native;
+  if (kept) return { text: JSON.parse(kept.json).text, added: [] };
+  return { text: now, added: [{ native: { runtime: runtimeId, json: JSON.stringify({ type, text: now }) } }] };
+}
+
+/** The binary starts a tool while the reply still streams, and mirrors the reply later. This tells when both are over. */
+class ReplyCompletion {
+  private readonly changes = new EventEmitter().setMaxListeners(0);
+  private readonly recorded = new Set<string>();
+  private announced: string[] = [];
+  private state: "streaming" | "whole" | "broken" = "whole";
+
+  observe(message: SDKMessage): void {
+    if (message.type === "result") {
+      this.announced = [];
+      this.recorded.clear();
+    } else if (message.type === "assistant" && !message.parent_tool_use_id) {
+      for (const block of message.message.content) if (block.type === "tool_use") this.announced.push(block.id);
+    } else if (message.type === "stream_event" && !message.parent_tool_use_id) {
+      const { type } = message.event;
+      if (type === "message_start") [this.state, this.announced] = ["streaming", []];
+      if (type === "message_delta") this.state = "whole";
+      // The binary makes this one up when the stream breaks off, and then waits for the tools that it has started.
+      if (type === "message_stop" && this.state === "streaming") this.state = "broken";
+      this.changes.emit("changed");
+    }
+  }
+
+  noteRecorded(entries: readonly NewEntry[]): void {
+    for (const block of entries.flatMap(({ message }) => message?.blocks ?? []))
+      if (block.type === "tool_call") this.recorded.add(block.id);
+    this.changes.emit("changed");
+  }
+
+  /** Rejects if the reply that holds this call broke off, or if its records never come, as on a full disk. */
+  async waitFor(callId: string, signal: AbortSignal): Promise<void> {
+    while (this.state === "streaming") await once(this.changes, "changed", { signal });
+    if (this.state === "broken") throw new Error("The reply broke off, so this call was not run.");
+    const giveUp = AbortSignal.any([signal, AbortSignal.timeout(limits.firstEventMs)]);
+    while (![callId, ...this.announced].every((id) => this.recorded.has(id)))
+      await once(this.changes, "changed", { signal: giveUp });
+  }
 }

@@ -4,14 +4,13 @@ import type { Command } from "../../chat/command.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
 import type { Sandbox } from "../sandbox.ts";
 import type { Untrusted } from "../untrusted.ts";
-import { isOffered } from "./command-filter.ts";
-import type { ClaudeInstallation } from "./installation.ts";
-import { launch } from "./launch.ts";
-import { settingSourcesFor } from "./untrusted.ts";
+import type { ClaudeConfig } from "./installation.ts";
+import { isOffered, launch } from "./launch.ts";
+import { settingSourcesFor } from "./permission-settings.ts";
 
 /** Starts the binary with no prompt, so no model is called, and with no hook or MCP server, so nothing else runs. */
 export async function listCommands(
-  installation: ClaudeInstallation,
+  config: ClaudeConfig,
   folder: string,
   sandbox?: Sandbox,
   untrusted?: Untrusted,
@@ -24,7 +23,7 @@ export async function listCommands(
     strictMcpConfig: true,
     persistSession: false,
   };
-  const binary = launch(installation, null, new PassThrough({ objectMode: true }), options, sandbox);
+  const binary = launch(config, null, new PassThrough({ objectMode: true }), options, sandbox);
   try {
     const commands = await binary.query.supportedCommands();
     return commands

@@ -3,7 +3,7 @@ import { lstat, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import type { BoundSession } from "../../chat/binding.ts";
-import { type ClaudeInstallation, projectFolderName, transcriptPath } from "./installation.ts";
+import { type ClaudeConfig, projectFolderName, transcriptPath } from "./installation.ts";
 import { removeLinksAt } from "./sandboxing.ts";
 import { parseRecord } from "./transcript-file.ts";
 
@@ -11,13 +11,13 @@ import { parseRecord } from "./transcript-file.ts";
 const plansNote = "plans.jsonl";
 
 /** The session's own folder stays: it holds tool results that were too long to send, which the history names. */
-export function forgetSession(installation: ClaudeInstallation, bound: BoundSession): Promise<void> {
-  const transcript = transcriptPath(installation, bound);
+export function forgetSession(config: ClaudeConfig, bound: BoundSession): Promise<void> {
+  const transcript = transcriptPath(config, bound);
   return remove([transcript, join(folderOf(transcript), "subagents")]);
 }
 
-export async function pruneSession(installation: ClaudeInstallation, bound: BoundSession): Promise<number> {
-  const transcript = transcriptPath(installation, bound);
+export async function pruneSession(config: ClaudeConfig, bound: BoundSession): Promise<number> {
+  const transcript = transcriptPath(config, bound);
   if (!existsSync(transcript)) return 0;
   // As before every write of ours among files that a sandboxed agent can reach.
   await removeLinksAt(folderOf(transcript));
@@ -26,13 +26,13 @@ export async function pruneSession(installation: ClaudeInstallation, bound: Boun
   let bytes = 0;
   for (const path of [transcript, ...names.map((name) => join(subagents, name))])
     bytes += (await lstat(path).catch(() => null))?.size ?? 0;
-  const plans = await plansOf(bound.configFolder ?? installation.configFolder, transcript);
+  const plans = await plansOf(bound.configFolder ?? config.configFolder, transcript);
   if (plans.length > 0) {
     const lines = plans.map((plan) => JSON.stringify({ slug: basename(plan, ".md") }));
     await mkdir(folderOf(transcript), { recursive: true, mode: 0o700 });
     await writeFile(join(folderOf(transcript), plansNote), lines.join("\n"));
   }
-  await forgetSession(installation, bound);
+  await forgetSession(config, bound);
   return bytes;
 }
 
@@ -40,21 +40,21 @@ function folderOf(transcript: string): string {
   return transcript.replace(/\.jsonl$/, "");
 }
 
-export async function eraseSession(installation: ClaudeInstallation, bound: BoundSession): Promise<void> {
-  const configFolder = bound.configFolder ?? installation.configFolder;
-  const transcript = transcriptPath(installation, bound);
+export async function eraseSession(config: ClaudeConfig, bound: BoundSession): Promise<void> {
+  const configFolder = bound.configFolder ?? config.configFolder;
+  const transcript = transcriptPath(config, bound);
   await remove([
     // Only the transcript names its plans, so it goes last.
     ...(await ownPlans(configFolder, transcript)),
     ...["tasks", "file-history", "session-env"].map((name) => join(configFolder, name, bound.sessionId)),
-    ...(await outputFolders(installation, bound)),
+    ...(await outputFolders(config, bound)),
     folderOf(transcript),
     transcript,
   ]);
 }
 
 /** Where the binary keeps what background commands printed. It cuts a long folder's name, and adds a hash. */
-async function outputFolders({ env }: ClaudeInstallation, { folder, sessionId }: BoundSession): Promise<string[]> {
+async function outputFolders({ env }: ClaudeConfig, { folder, sessionId }: BoundSession): Promise<string[]> {
   const start = folder.replace(/[^a-zA-Z0-9]/g, "-").slice(0, 200);
   const folders: string[] = [];
   for (const temporary of new Set([env.CLAUDE_CODE_TMPDIR ?? tmpdir(), "/tmp"])) {
@@ -65,10 +65,10 @@ async function outputFolders({ env }: ClaudeInstallation, { folder, sessionId }:
   return folders;
 }
 
-export function eraseMemory(installation: ClaudeInstallation, folder: string, configFolders: string[]): Promise<void> {
+export function eraseMemory(config: ClaudeConfig, folder: string, configFolders: string[]): Promise<void> {
   const memoryIn = (configFolder: string): string =>
     join(configFolder, "projects", projectFolderName(folder), "memory");
-  return remove([installation.configFolder, ...configFolders].map(memoryIn));
+  return remove([config.configFolder, ...configFolders].map(memoryIn));
 }
 
 /** A fork goes on with its parent's plan, which then stays for as long as a transcript beside this one names it. */

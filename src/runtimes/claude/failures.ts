@@ -14,7 +14,7 @@ export function failureOfRetry(retry: SDKAPIRetryMessage): Failure {
 }
 
 /** The message that announces a retry has only the status. The API's words are in the transcript. */
-export function withApiWords(failure: Failure, { status = null, formatted }: ApiError = {}): Failure {
+export function withApiMessage(failure: Failure, { status = null, formatted }: ApiError = {}): Failure {
   if (!formatted || failure.detail !== (status === null ? "" : `HTTP ${status}`)) return failure;
   if (status === null) return { ...failure, detail: formatted };
   const words = formatted.replace(/^\d{3}\s*/, "").replace(/\.$/, "");

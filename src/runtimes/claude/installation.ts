@@ -10,7 +10,7 @@ import type { Upstream } from "../relay.ts";
 import type { Account } from "../runtime.ts";
 
 /** What all Claude sessions of one server share. */
-export interface ClaudeInstallation {
+export interface ClaudeConfig {
   /** Accounts with a key all use this one, so that a failover between them moves no file. */
   configFolder: string;
   /** The variables meant for the binary itself. */
@@ -22,19 +22,19 @@ export interface ClaudeInstallation {
 }
 
 /** The vendor's terms let no product pass on a login, so only the requests of an API key go through our process. */
-export function needsRelay({ hasForeignKeys }: ClaudeInstallation, account: Account | null): boolean {
+export function needsRelay({ hasForeignKeys }: ClaudeConfig, account: Account | null): boolean {
   return hasForeignKeys && Boolean(account?.apiKey);
 }
 
 /** The same, with its requests sent to a relay. */
-export function viaRelay(installation: ClaudeInstallation, url: string): ClaudeInstallation {
-  const { env, upstream } = installation;
+export function viaRelay(config: ClaudeConfig, url: string): ClaudeConfig {
+  const { env, upstream } = config;
   const relayed = {
     ANTHROPIC_BASE_URL: url,
     // The binary leaves out features on any other address than Anthropic's, unless it is told what lies behind it.
     _CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL: new URL(upstream.baseUrl).host === "api.anthropic.com" ? "1" : undefined,
   };
-  return { ...installation, env: { ...env, ...directToLoopback(upstream.env), ...relayed } };
+  return { ...config, env: { ...env, ...directToLoopback(upstream.env), ...relayed } };
 }
 
 /** The binary's own name for it would be the same for `a.b` and `a-b`, or for two names in Japanese. */
@@ -42,8 +42,8 @@ export function projectFolderName(folder: string): string {
   return `throughline-${digest(folder)}`;
 }
 
-export function transcriptPath(installation: ClaudeInstallation, bound: BoundSession): string {
-  const configFolder = bound.configFolder ?? installation.configFolder;
+export function transcriptPath(config: ClaudeConfig, bound: BoundSession): string {
+  const configFolder = bound.configFolder ?? config.configFolder;
   return join(configFolder, "projects", projectFolderName(bound.folder), `${bound.sessionId}.jsonl`);
 }
 

@@ -7,14 +7,14 @@ import {
   type Query,
   query,
   type SDKUserMessage,
+  type SlashCommand,
   type SpawnedProcess,
 } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Account } from "../runtime.ts";
 import type { Sandbox } from "../sandbox.ts";
-import { withOfferedCommandsOnly } from "./command-filter.ts";
-import { type ClaudeInstallation, hiddenTools } from "./installation.ts";
+import { type ClaudeConfig, hiddenTools } from "./installation.ts";
 import { confineBinary } from "./sandboxing.ts";
 
 /** One running copy of the Claude binary. */
@@ -23,25 +23,25 @@ export interface Binary {
   /** The end of what it printed, to explain its death. */
   stderr(): string;
   /** Ends it and all that it started. Only an idle one is asked first: a busy one would go on with its turn. */
-  end(how: "ask" | "kill"): Promise<void>;
+  end(how: "close" | "kill"): Promise<void>;
 }
 
 /** The SDK would look for the binary at every start, with a report on the whole process that blocks it for a while. */
 let binaryPath: string | undefined;
 
 export function launch(
-  installation: ClaudeInstallation,
+  config: ClaudeConfig,
   account: Account | null,
   prompt: string | AsyncIterable<SDKUserMessage>,
   options: Options & { env?: Environment },
   sandbox?: Sandbox,
 ): Binary {
-  const family = installation.processes.newFamily();
+  const family = config.processes.newFamily();
   const apiKey = account?.apiKey;
   const env: Environment = {
     ...family.env,
-    ...installation.env,
-    CLAUDE_CONFIG_DIR: account?.configFolder ?? installation.configFolder,
+    ...config.env,
+    CLAUDE_CONFIG_DIR: account?.configFolder ?? config.configFolder,
     // Through a pipe, so that the agent's shell does not inherit the key.
     CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR: apiKey ? "3" : undefined,
     // After a broken stream it would otherwise ask again unseen, and the history would be paid for twice.
@@ -53,7 +53,7 @@ export function launch(
 
   const spawnClaudeCodeProcess: Options["spawnClaudeCodeProcess"] = ({ cwd, env, ...plain }) => {
     binaryPath = plain.command;
-    const { command, args } = sandbox ? confineBinary(installation, sandbox, { ...plain, cwd }) : plain;
+    const { command, args } = sandbox ? confineBinary(config, sandbox, { ...plain, cwd }) : plain;
     // Detached, so that Ctrl-C in the server's terminal reaches only the server, which then stops turns in order.
     child = spawn(command, args, { cwd, env, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] });
     child.stderr?.setEncoding("utf8").on("data", (text: string) => {
@@ -76,7 +76,7 @@ export function launch(
     },
   });
 
-  async function end(how: "ask" | "kill"): Promise<void> {
+  async function end(how: "close" | "kill"): Promise<void> {
     const isAlive = child?.pid !== undefined && child.exitCode === null && child.signalCode === null;
     const exited = child && isAlive ? once(child, "exit") : undefined;
     if (how === "kill") child?.kill("SIGKILL");
@@ -87,4 +87,45 @@ export function launch(
   }
 
   return { query: running, stderr: () => stderr.trim(), end };
+}
+
+/**
+ * The binary's own commands that stay inside their chat. The rest write settings that all projects share, read other
+ * chats' transcripts, or serve a terminal. One that a later binary adds is left out until it is named here.
+ */
+const safeBuiltIns = new Set([
+  ...["clear", "compact", "context", "goal", "recap", "reload-plugins", "reload-skills", "usage"],
+  ...["batch", "code-review", "init", "run", "run-skill-generator", "security-review", "simplify", "verify"],
+  ...["claude-api", "dataviz", "deep-research", "workflow-authoring"],
+]);
+
+export function isOffered({ name, builtin }: SlashCommand): boolean {
+  return !builtin || safeBuiltIns.has(name);
+}
+
+/**
+ * Keeps the binary from running a command that is not offered. It has hidden ones, which no list shows, so the check
+ * of a prompt cannot tell them from a path. It reads a prompt that starts with a space as plain text.
+ */
+async function* withOfferedCommandsOnly(
+  messages: AsyncIterable<SDKUserMessage>,
+  queryOf: () => Query,
+): AsyncGenerator<SDKUserMessage> {
+  const filter = async (text: string): Promise<string> => {
+    // The prompts of MCP servers are listed only once those have connected.
+    const name = /^\/(?!mcp__)([\w-]+)(\s|$)/.exec(text)?.[1];
+    if (!name) return text;
+    const all = await queryOf().supportedCommands();
+    const command = all.find((each) => each.name === name) ?? all.find(({ aliases }) => aliases?.includes(name));
+    return command && isOffered(command) ? text : ` ${text}`;
+  };
+  for await (const each of messages) {
+    let { content } = each.message;
+    if (typeof content === "string") content = await filter(content);
+    else {
+      const last = content.at(-1);
+      if (last?.type === "text") content = [...content.slice(0, -1), { ...last, text: await filter(last.text) }];
+    }
+    yield { ...each, message: { role: "user", content } };
+  }
 }

@@ -1,7 +1,7 @@
 import type { McpServerStatus, Query } from "@anthropic-ai/claude-agent-sdk/core";
 import type { NewEntry } from "../../chat/entry.ts";
-import { textMessage } from "../../chat/message.ts";
-import { describeMcpFailure } from "../mcp-notice.ts";
+import { describeMcpFailure } from "../failure.ts";
+import { noticeEntry } from "../transcript.ts";
 
 /** Tells the user, once in a session, of each MCP server that the binary could not start. */
 export class McpNotices {
@@ -15,7 +15,7 @@ export class McpNotices {
       const cause = causeOf(server);
       if (cause === null || this.told.has(server.name)) continue;
       this.told.add(server.name);
-      this.waiting.push({ message: textMessage("notice", describeMcpFailure(server.name, cause)) });
+      this.waiting.push(noticeEntry(describeMcpFailure(server.name, cause)));
     }
   }
 

@@ -1,10 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
-import { Gaps } from "./gaps.ts";
+import type { Prompt } from "../../chat/turn.ts";
+import { steeringEntry } from "../transcript.ts";
 import { type ApiError, isInterruptionNote, readRecord, runtimeId, type TranscriptRecord } from "./records.ts";
-import type { Steering } from "./steering.ts";
-import { nextHash } from "./transcript-file.ts";
+import { unrecordedPrompt } from "./render.ts";
+import { hashRecord } from "./transcript-file.ts";
 
 /** Turns the records that the SDK mirrors from a live process into entries. */
 export class Mirror {
@@ -16,7 +17,7 @@ export class Mirror {
   steering: Steering | null = null;
   /** Of the last request that failed. */
   apiError: ApiError | undefined;
-  readonly gaps = new Gaps();
+  readonly missing = new MissingRecords();
   private dropping = false;
   private readonly openCalls = new Set<string>();
   private keepFrom: string | undefined;
@@ -41,12 +42,12 @@ export class Mirror {
       const native = { runtime: runtimeId, json, id: record.uuid, path };
       if (path !== undefined) return [{ ...this.readSubagent(record, path), native }];
       if (record.subtype === "api_error") this.apiError = record.error;
-      const lost = this.gaps.noteMirrored(record, this.awaitedPrompt);
+      const lost = this.missing.noteMirrored(record, this.awaitedPrompt);
       this.dropping ||= this.dropsInterruption && isInterruptionNote(record);
       if (this.dropping) return [];
       const [steered, entry] = [this.steering?.takenIn(record) ?? [], this.readMain(record)];
-      if (this.gaps.isFound) return [...lost, ...steered, ...(entry.message ? [entry] : [])];
-      if (record.uuid !== undefined) this.transcriptHash = nextHash(this.transcriptHash, json);
+      if (this.missing.hasAny) return [...lost, ...steered, ...(entry.message ? [entry] : [])];
+      if (record.uuid !== undefined) this.transcriptHash = hashRecord(this.transcriptHash, json);
       return [...steered, { ...entry, native }];
     });
     for (const block of entries.flatMap(({ message }) => message?.blocks ?? [])) {
@@ -71,5 +72,108 @@ export class Mirror {
     const { message, files } = readRecord(record);
     const isShown = parentCallId !== undefined && (message?.role === "assistant" || message?.role === "tool");
     return { parentCallId, message: isShown ? message : undefined, files };
+  }
+}
+
+/** The hash of a transcript that lacks part of the conversation. No file reaches it. */
+export const incompleteHash = "gap";
+
+/**
+ * The binary mirrors a record only once it has written it, and on a full disk it goes on in silence. This notices what
+ * is missing, and makes up for it from the messages that the binary streamed.
+ */
+class MissingRecords {
+  /** From then on the chain of records is broken, and none of them can be resumed from. */
+  hasAny = false;
+  private readonly mirrored = new Set<string>();
+  private readonly awaited = new Map<string, NewEntry>();
+
+  noteStreamed(record: TranscriptRecord): void {
+    if (record.uuid === undefined || this.mirrored.has(record.uuid)) return;
+    const entry = readRecord(record);
+    if (entry.message?.role === "assistant" || entry.message?.role === "tool") this.awaited.set(record.uuid, entry);
+  }
+
+  /** Gives what was lost before this record. */
+  noteMirrored({ uuid, parentUuid }: TranscriptRecord, awaitedPrompt: string | null): NewEntry[] {
+    if (uuid === undefined) return [];
+    // A resumed session's first record follows one from before our time.
+    const mayBeOld = this.mirrored.size === 0 && parentUuid !== awaitedPrompt;
+    this.hasAny ||= Boolean(parentUuid) && !this.mirrored.has(parentUuid ?? "") && !mayBeOld;
+    this.mirrored.add(uuid);
+    const lost = this.hasAny && this.awaited.has(uuid) ? this.takeUpTo(uuid) : [];
+    this.awaited.delete(uuid);
+    return lost;
+  }
+
+  /** Gives what never came. The binary mirrors all that it can before it reports a turn's success. */
+  takeLost(): NewEntry[] {
+    this.hasAny ||= this.awaited.size > 0;
+    return this.takeUpTo(null);
+  }
+
+  /** What a turn that was cut short has streamed may never be recorded, and is no gap. */
+  forgetStreamed(): void {
+    this.awaited.clear();
+  }
+
+  private takeUpTo(end: string | null): NewEntry[] {
+    const lost: NewEntry[] = [];
+    for (const [uuid, entry] of this.awaited) {
+      if (uuid === end) break;
+      this.awaited.delete(uuid);
+      lost.push(entry);
+    }
+    return lost;
+  }
+}
+
+/** Hands one turn's steering prompts to the binary, one at a time: it would merge several into a single record. */
+export class Steering {
+  private readonly offered = new Set<string>();
+  private readonly waiting: Prompt[] = [];
+  private sent: Prompt | null = null;
+  private hasEnded = false;
+
+  constructor(private readonly write: (prompt: Prompt) => void) {}
+
+  /** The binary holds a prompt that it has not recorded, and would go on with it. */
+  get isOpen(): boolean {
+    return this.sent !== null;
+  }
+
+  offer(prompt: Prompt): void {
+    if (this.offered.has(prompt.id)) return;
+    this.offered.add(prompt.id);
+    this.waiting.push(prompt);
+    if (!this.sent) this.sendNext();
+  }
+
+  /** Between tool calls the binary records a prompt as an attachment, and after the last as a message of its own. */
+  takenIn({ uuid, attachment }: TranscriptRecord): NewEntry[] {
+    return this.sent?.id === (attachment?.source_uuid ?? uuid ?? "") ? this.take(!attachment) : [];
+  }
+
+  commandEnded(id: string): void {
+    this.hasEnded ||= id === this.sent?.id;
+  }
+
+  /** Call once the mirror has caught up. A prompt that a hook blocked has ended with no record. */
+  takenUnrecorded(): NewEntry[] {
+    return this.hasEnded ? this.take(false) : [];
+  }
+
+  private take(hasOwnRecord: boolean): NewEntry[] {
+    const prompt = this.sent;
+    if (!prompt) return [];
+    this.sendNext();
+    const entry = steeringEntry(prompt);
+    return hasOwnRecord ? [entry] : [entry, { native: unrecordedPrompt(prompt.id) }];
+  }
+
+  private sendNext(): void {
+    this.hasEnded = false;
+    this.sent = this.waiting.shift() ?? null;
+    if (this.sent) this.write(this.sent);
   }
 }

@@ -1,8 +1,9 @@
 import { join } from "node:path";
-import type { PermissionMode } from "@anthropic-ai/claude-agent-sdk/core";
+import type { HookCallback, Options, PermissionMode } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Permissions } from "../../chat/project.ts";
-import { type RuleScope, readPolicy, withRealPath } from "../permissions/settings-files.ts";
+import { type RuleScope, readRestrictions, withRealPath } from "../permissions/settings-files.ts";
 import type { TurnSettings } from "../runtime.ts";
+import type { Untrusted } from "../untrusted.ts";
 import { projectFolderName } from "./installation.ts";
 
 /** The binary refuses bypassPermissions to root, so `allow` is left to our own policy. */
@@ -21,11 +22,25 @@ export function rulesForOwnFiles(configFolder: string, folder: string): string[]
 export function rulesForBinary(start: RuleScope, settings: TurnSettings): Record<"allow" | "ask" | "deny", string[]> {
   const allow = settings.permissions === "plan" ? [] : settings.allowRules;
   try {
-    const { ask, deny } = readPolicy(start, settings);
+    const { ask, deny } = readRestrictions(start, settings.denyRules);
     const textsOf = (rules: typeof deny): string[] => [...new Set(rules.flatMap(({ portable }) => portable))];
     return { allow, ask: textsOf(ask), deny: textsOf(deny) };
   } catch {
     // Every tool call is then refused with the cause.
     return { allow: [], ask: [], deny: [...settings.denyRules, "Read(//**)"] };
   }
+}
+
+/** Without the last two, the binary reads none of the folder's settings, MCP servers, commands, skills or CLAUDE.md. */
+export function settingSourcesFor(untrusted: Untrusted | undefined): NonNullable<Options["settingSources"]> {
+  return untrusted && !untrusted.isHarmless ? ["user"] : ["user", "project", "local"];
+}
+
+/** The binary reloads files that change under it, and nobody has checked those. The next turn does. */
+export function withoutReloading(hooks: Options["hooks"], untrusted: Untrusted | undefined): Options["hooks"] {
+  const refuse: HookCallback = async (input) =>
+    input.hook_event_name === "ConfigChange" && input.source !== "user_settings"
+      ? { decision: "block", reason: "The folder is not trusted." }
+      : {};
+  return untrusted ? { ...hooks, ConfigChange: [{ hooks: [refuse] }] } : hooks;
 }

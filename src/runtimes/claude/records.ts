@@ -1,6 +1,6 @@
-import { sha256 } from "../../base/digest.ts";
 import type { NewEntry } from "../../chat/entry.ts";
-import { type Block, type FileBlock, type Message, type TextBlock, textMessage, textOf } from "../../chat/message.ts";
+import { type Block, type FileBlock, type Message, type TextBlock, textOf } from "../../chat/message.ts";
+import { extractFile, noticeEntry } from "../transcript.ts";
 
 export const runtimeId = "claude";
 
@@ -46,7 +46,7 @@ interface ApiBlock {
 export function readRecord(record: TranscriptRecord): Pick<NewEntry, "message" | "files"> {
   if (record.subtype === "local_command") {
     const output = record.content?.match(/^<local-command-std(?:out|err)>(.+)<\/local-command-std\w+>$/s)?.[1];
-    return output ? { message: textMessage("notice", output) } : {};
+    return output ? noticeEntry(output) : {};
   }
   const files: Uint8Array[] = [];
   const blocks = blocksOf(record.message?.content).flatMap((block) => readBlock(block, files));
@@ -94,7 +94,5 @@ function readBlock(block: ApiBlock, files: Uint8Array[]): Block[] {
 function readContent(block: ApiBlock, files: Uint8Array[]): (TextBlock | FileBlock)[] {
   if (block.type === "tool_reference") return [{ type: "text", text: `Loaded the tool ${block.tool_name}.` }];
   if (block.source?.type !== "base64") return block.text ? [{ type: "text", text: block.text }] : [];
-  const content = Buffer.from(block.source.data, "base64");
-  files.push(content);
-  return [{ type: "file", hash: sha256(content), mediaType: block.source.media_type }];
+  return [extractFile(block.source.data, block.source.media_type, files)];
 }

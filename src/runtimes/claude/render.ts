@@ -1,11 +1,11 @@
 import { derivedUuid } from "../../base/digest.ts";
 import { belongsToSubagent, type Entry, type NativeRecord } from "../../chat/entry.ts";
-import { splitModelId } from "../../chat/model.ts";
+import type { Block } from "../../chat/message.ts";
 import { contextOf, type SpokenEntry } from "../../continuity/context.ts";
 import { type RepairedMessage, repair } from "../../continuity/repair.ts";
-import { anthropicTarget } from "../../continuity/targets.ts";
+import { anthropicTarget, isImage } from "../../continuity/targets.ts";
 import type { SessionHost } from "../runtime.ts";
-import { toApiContent } from "./content.ts";
+import { attachedText, isModelOf } from "../transcript.ts";
 import { runtimeId } from "./records.ts";
 
 /** Ours, and never written to a transcript: the session started afresh here, with the history as prose. */
@@ -34,9 +34,7 @@ export interface Transcript {
   subagents: Map<string, string[]>;
 }
 
-export function isClaudeModel(model: string): boolean {
-  return splitModelId(model).provider === runtimeId;
-}
+export const isClaudeModel = isModelOf(runtimeId);
 
 /**
  * Writes a branch as a transcript: the binary's own records byte for byte, and everything else as the records that it
@@ -138,4 +136,31 @@ function apiMessageOf({ role, blocks, entry }: RepairedMessage, uuid: string, co
     stop_reason,
     usage,
   };
+}
+
+/** Neutral blocks as the Messages API takes them. */
+export async function toApiContent(blocks: readonly Block[], readFile: SessionHost["readFile"]): Promise<object[]> {
+  const content: object[] = [];
+  for (const block of blocks)
+    content.push("text" in block ? { type: "text", text: block.text } : await toApiBlock(block, readFile));
+  return content;
+}
+
+async function toApiBlock(block: Exclude<Block, { text: string }>, readFile: SessionHost["readFile"]): Promise<object> {
+  switch (block.type) {
+    case "tool_call":
+      return { type: "tool_use", id: block.id, name: block.name, input: block.input };
+    case "tool_result": {
+      const content = await toApiContent(block.content, readFile);
+      return { type: "tool_result", tool_use_id: block.callId, content, is_error: block.isError };
+    }
+    case "file": {
+      const content = Buffer.from(await readFile(block.hash));
+      if (block.mediaType === "text/plain") {
+        return { type: "text", text: attachedText(block, content.toString()) };
+      }
+      const source = { type: "base64", media_type: block.mediaType, data: content.toString("base64") };
+      return { type: isImage(block) ? "image" : "document", source };
+    }
+  }
 }

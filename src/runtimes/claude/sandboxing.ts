@@ -2,9 +2,9 @@ import { mkdirSync } from "node:fs";
 import { lstat, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Sandbox } from "../sandbox.ts";
-import { type ClaudeInstallation, projectFolderName } from "./installation.ts";
+import { type ClaudeConfig, projectFolderName } from "./installation.ts";
 
-function transcriptsOf({ configFolder }: ClaudeInstallation, folder: string): string {
+function transcriptsOf({ configFolder }: ClaudeConfig, folder: string): string {
   return join(configFolder, "projects", projectFolderName(folder));
 }
 
@@ -13,18 +13,18 @@ function transcriptsOf({ configFolder }: ClaudeInstallation, folder: string): st
  * the transcripts and memory of its own working folder.
  */
 export function confineBinary(
-  installation: ClaudeInstallation,
+  config: ClaudeConfig,
   sandbox: Sandbox,
   { command, args, cwd = "" }: { command: string; args: string[]; cwd?: string },
 ): { command: string; args: string[] } {
-  const transcripts = transcriptsOf(installation, cwd);
+  const transcripts = transcriptsOf(config, cwd);
   mkdirSync(transcripts, { recursive: true, mode: 0o700 });
   return sandbox.confine({ command, args }, { readable: [command], writable: [transcripts] });
 }
 
 /** We write transcripts from outside the sandbox, so a link that the agent left among them could lead anywhere. */
-export function removeLinks(installation: ClaudeInstallation, folder: string): Promise<void> {
-  return removeLinksAt(transcriptsOf(installation, folder));
+export function removeLinks(config: ClaudeConfig, folder: string): Promise<void> {
+  return removeLinksAt(transcriptsOf(config, folder));
 }
 
 export async function removeLinksAt(path: string): Promise<void> {

@@ -2,8 +2,7 @@ import type { Options } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Thinking } from "../../chat/chat.ts";
 import type { SessionStart } from "../runtime.ts";
 import { projectFolderName } from "./installation.ts";
-import { permissionModeOf, rulesForBinary } from "./permission-settings.ts";
-import { settingSourcesFor } from "./untrusted.ts";
+import { permissionModeOf, rulesForBinary, settingSourcesFor } from "./permission-settings.ts";
 
 /** Newer models go by the effort, and older ones by the budget. */
 const thinkingOptions: Record<Thinking, Options> = {

@@ -14,25 +14,20 @@ import { messageOf } from "../../chat/problem.ts";
 import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
 import { type Failure, failureOf } from "../failure.ts";
 import type { Outcome, Session, SessionEvent, SessionHost, SessionStart, TurnSettings } from "../runtime.ts";
+import { clearEntry } from "../transcript.ts";
 import { Attribution } from "./attribution.ts";
 import { backgroundAfter, noBackground } from "./background.ts";
-import { BetweenRequests } from "./between-requests.ts";
-import { toApiContent } from "./content.ts";
-import { failureOfResult, failureOfRetry, withApiWords } from "./failures.ts";
-import { gapHash } from "./gaps.ts";
-import type { ClaudeInstallation } from "./installation.ts";
+import { failureOfResult, failureOfRetry, withApiMessage } from "./failures.ts";
+import type { ClaudeConfig } from "./installation.ts";
 import { type Binary, launch } from "./launch.ts";
 import { McpNotices } from "./mcp-notices.ts";
-import { Mirror } from "./mirror.ts";
-import { permissionModeOf, rulesForBinary } from "./permission-settings.ts";
+import { incompleteHash, Mirror, Steering } from "./mirror.ts";
+import { permissionModeOf, rulesForBinary, withoutReloading } from "./permission-settings.ts";
 import type { TranscriptRecord } from "./records.ts";
-import { freshStart, unrecordedPrompt } from "./render.ts";
-import { ReplyStream } from "./reply-stream.ts";
+import { freshStart, toApiContent, unrecordedPrompt } from "./render.ts";
 import { sessionOptions } from "./session-options.ts";
-import { Steering } from "./steering.ts";
 import { ToolGate } from "./tool-gate.ts";
-import { withoutReloading } from "./untrusted.ts";
-import { UsageTally } from "./usage.ts";
+import { BetweenRequests, ReplyStream, UsageTally } from "./usage.ts";
 
 /** The binary sends these, though the SDK's types leave them out. The steering tests pin them. */
 type Lifecycle = { type: "command_lifecycle"; command_uuid: string; state: string };
@@ -68,7 +63,7 @@ export class ClaudeSession implements Session {
   private unanswered: NewEntry[] | null = null;
 
   constructor(
-    installation: ClaudeInstallation,
+    config: ClaudeConfig,
     private readonly start: SessionStart,
     readonly written: Session["written"],
     /** The history as text, to go ahead of the first prompt. */
@@ -93,11 +88,11 @@ export class ClaudeSession implements Session {
     const gate = new ToolGate(
       {
         start: { ...start, host: { ...start.host, approve } },
-        env: { ...installation.processes.env, ...start.untrusted?.env },
+        env: { ...config.processes.env, ...start.untrusted?.env },
         settings: () => this.settings,
       },
-      start.account?.configFolder ?? installation.configFolder,
-      installation.upstream.keys,
+      start.account?.configFolder ?? config.configFolder,
+      config.upstream.keys,
     );
     const host = { emit: (event: SessionEvent) => this.emit(event), beforeRequest: () => start.host.beforeRequest() };
     this.betweenRequests = new BetweenRequests(host, this.usage, () => this.binary.query);
@@ -112,7 +107,7 @@ export class ClaudeSession implements Session {
     };
     const hooks = withoutReloading(options.hooks, start.untrusted);
     this.rules = JSON.stringify(Object(usual.settings).permissions);
-    this.binary = launch(installation, start.account, this.input, { ...options, hooks }, start.sandbox);
+    this.binary = launch(config, start.account, this.input, { ...options, hooks }, start.sandbox);
     this.mirror = new Mirror(written.transcriptHash);
     void this.read();
   }
@@ -184,7 +179,7 @@ export class ClaudeSession implements Session {
     this.closed = true;
     const isIdle =
       !this.turn && !this.background.busy && !this.mirror.dropsInterruption && !this.mirror.steering?.isOpen;
-    return this.binary.end(isIdle ? "ask" : "kill");
+    return this.binary.end(isIdle ? "close" : "kill");
   }
 
   private emit(event: SessionEvent): void {
@@ -192,7 +187,7 @@ export class ClaudeSession implements Session {
   }
 
   private record(entries: NewEntry[]): void {
-    const transcriptHash = this.mirror.gaps.isFound ? gapHash : this.mirror.transcriptHash;
+    const transcriptHash = this.mirror.missing.hasAny ? incompleteHash : this.mirror.transcriptHash;
     if (this.unanswered) this.unanswered.push(...entries);
     else if (entries.length > 0) this.emit({ type: "records", entries, transcriptHash });
   }
@@ -227,7 +222,7 @@ export class ClaudeSession implements Session {
       }
       case "assistant":
       case "user":
-        if (!message.parent_tool_use_id) this.mirror.gaps.noteStreamed(message as TranscriptRecord);
+        if (!message.parent_tool_use_id) this.mirror.missing.noteStreamed(message as TranscriptRecord);
         if (message.type === "assistant" && !message.error) this.record(this.mcpNotices.take());
         break;
       case "command_lifecycle":
@@ -240,7 +235,7 @@ export class ClaudeSession implements Session {
       case "conversation_reset":
         this.mirror.transcriptHash = "";
         this.usage.reset();
-        this.record([{ message: { role: "clear", blocks: [] } }]);
+        this.record([clearEntry()]);
         break;
       case "result":
         this.handleResult(message);
@@ -291,8 +286,8 @@ export class ClaudeSession implements Session {
     const { turn } = this;
     if (!turn || turn.failure) return;
     const failure = failureOfRetry(retry);
-    const isPassing = (failure.kind === "overload" || failure.kind === "connection") && !failure.retryAfterMs;
-    if (isPassing && turn.stream.isBetweenReplies && retry.attempt < limits.transientTries) return;
+    const isTransient = (failure.kind === "overload" || failure.kind === "connection") && !failure.retryAfterMs;
+    if (isTransient && turn.stream.isBetweenReplies && retry.attempt < limits.transientTries) return;
     // Interrupted rather than killed, so that it first hands over the records of the tools that it ran.
     turn.failure = failure;
     this.mirror.dropsInterruption = true;
@@ -305,14 +300,14 @@ export class ClaudeSession implements Session {
     const owner = this.attribution.turnEnded(result);
     const { turn } = this;
     if (!turn) return;
-    const { awaitedPrompt, steering, gaps } = this.mirror;
-    if (turn.failure) this.end({ status: "failed", failure: withApiWords(turn.failure, this.mirror.apiError) });
+    const { awaitedPrompt, steering, missing } = this.mirror;
+    if (turn.failure) this.end({ status: "failed", failure: withApiMessage(turn.failure, this.mirror.apiError) });
     else if (owner === "earlier") return;
     else if (owner === "stranger") this.end({ status: "failed", failure: { kind: "attribution", detail: "" } });
     else if (result.subtype === "success" && !result.is_error) {
       this.noteAccepted();
-      this.record([...gaps.takeLost(), ...this.mcpNotices.take()]);
-      if (awaitedPrompt && !gaps.isFound) this.record([{ native: unrecordedPrompt(awaitedPrompt) }]);
+      this.record([...missing.takeLost(), ...this.mcpNotices.take()]);
+      if (awaitedPrompt && !missing.hasAny) this.record([{ native: unrecordedPrompt(awaitedPrompt) }]);
       this.mirror.awaitedPrompt = null;
       turn.reply = result.result;
       this.endUnlessSteered();
@@ -336,7 +331,7 @@ export class ClaudeSession implements Session {
     const { unprompted } = this.turn;
     this.turn = null;
     this.attribution.expect(null);
-    this.mirror.gaps.forgetStreamed();
+    this.mirror.missing.forgetStreamed();
     this.mirror.awaitedPrompt = null;
     this.emit({ type: "ended", outcome, unprompted });
   }

@@ -1,9 +1,10 @@
 import { readFile, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { limits } from "../../chat/limits.ts";
+import { shellLinesIn } from "../../text/claude-files.ts";
 import { decodeText } from "../../text/decoding.ts";
 import { commandAccess } from "../permissions/command-access.ts";
-import { type CallingTurn, judge, workplaceOf } from "../permissions/gate.ts";
+import { type CallingTurn, decideCall, toolContextOf } from "../permissions/gate.ts";
 import { expand } from "../permissions/named-files.ts";
 import { escapeGlob } from "../permissions/shell.ts";
 
@@ -23,9 +24,9 @@ export async function checkShellLines(turn: CallingTurn, use: Invocation, config
   for (const path of await filesOf(name, turn.start.bound.folder, configFolder)) {
     const stats = await stat(path).catch(() => null);
     if (!stats?.isFile() || stats.size > limits.settingsFileBytes) continue;
-    for (const command of shellLinesIn(decodeText(await readFile(path)), use.args)) {
-      const access = await commandAccess(command, workplaceOf(turn), use.cwd);
-      const decision = judge(turn, { type: "tool_call", id: "", name: "Bash", input: { command } }, access);
+    for (const command of commandsIn(decodeText(await readFile(path)), use.args)) {
+      const access = await commandAccess(command, toolContextOf(turn), use.cwd);
+      const decision = decideCall(turn, { type: "tool_call", id: "", name: "Bash", input: { command } }, access);
       if (decision.kind === "refuse") throw new Error(`/${name} would run \`${command}\`. ${decision.cause}`);
     }
   }
@@ -48,12 +49,10 @@ function withParents(folder: string): string[] {
   return dirname(folder) === folder ? [folder] : [folder, ...withParents(dirname(folder))];
 }
 
-function shellLinesIn(text: string, args: string): string[] {
+function commandsIn(text: string, args: string): string[] {
   const words = args.split(/\s+/);
   const filled = text.replace(/\$ARGUMENTS\[(\d+)\]|\$(\d+)|\$ARGUMENTS/g, (_, index, short) =>
     (index ?? short) === undefined ? args : (words[Number(index ?? short)] ?? ""),
   );
-  return [...filled.matchAll(/```!(.*?)```|(?<!\S)!`([^`]+)`/gs)].map(([, block, line]) =>
-    (block ?? line ?? "").trim(),
-  );
+  return shellLinesIn(filled).map((line) => line.trim());
 }

@@ -2,8 +2,10 @@ import type { NewEntry } from "../../chat/entry.ts";
 import { type Message, textMessage } from "../../chat/message.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
 import type { TerminalTurn } from "../runtime.ts";
+import { clearEntry } from "../transcript.ts";
 import { Mirror } from "./mirror.ts";
 import { readRecord, type TranscriptRecord } from "./records.ts";
+import { type ApiUsage, tokensOf } from "./usage.ts";
 
 /** What a terminal wrote to one transcript: to the copy, or to one that it began itself. */
 export interface TerminalFile {
@@ -13,7 +15,7 @@ export interface TerminalFile {
 
 type TerminalRecord = TranscriptRecord & {
   attachment?: { type?: string; prompt?: unknown };
-  message?: { id?: string; usage?: Record<string, number | undefined> };
+  message?: { id?: string; usage?: ApiUsage };
 };
 
 /** Divides a terminal's records into turns. They stay verbatim, so the provider's cache of them holds. */
@@ -29,7 +31,7 @@ export function turnsOf(copied: string, files: readonly TerminalFile[]): Termina
     const first = records.find(({ uuid }) => uuid !== undefined)?.uuid;
     // A fork of the session repeats its records. /clear starts with none of them.
     if (!isCopy && first && !known.has(first)) {
-      pending.push({ message: { role: "clear", blocks: [] } });
+      pending.push(clearEntry());
       branch.clear();
     }
     for (const record of records) {
@@ -48,7 +50,7 @@ export function turnsOf(copied: string, files: readonly TerminalFile[]): Termina
       if (!turn) continue;
       for (const entry of pending) turn.entries.push(entry);
       pending = [];
-      if (message?.role === "assistant") turn.requests.set(record.message?.id, tokensOf(record));
+      if (message?.role === "assistant") turn.requests.set(record.message?.id, tokensOf(record.message?.usage ?? {}));
     }
   }
   return turns.map((turn) => ({ ...turn, requests: [...turn.requests.values()] }));
@@ -58,7 +60,7 @@ export function turnsOf(copied: string, files: readonly TerminalFile[]): Termina
 class Branch {
   private readonly parents = new Map<string, string | null | undefined>();
   private messages: { uuid: string; isPrompt: boolean }[] = [];
-  private readonly places = new Map<string, number>();
+  private readonly indexes = new Map<string, number>();
 
   clear(): void {
     this.messages = [];
@@ -75,7 +77,7 @@ class Branch {
     const prompt = this.messages.slice(kept).find(({ isPrompt }) => isPrompt)?.uuid;
     if (prompt) this.messages.length = kept;
     const after = this.messages.at(-1)?.uuid ?? null;
-    this.places.set(uuid, this.messages.push({ uuid, isPrompt: role === "user" }) - 1);
+    this.indexes.set(uuid, this.messages.push({ uuid, isPrompt: role === "user" }) - 1);
     return prompt ? { prompt, after } : undefined;
   }
 
@@ -84,8 +86,8 @@ class Branch {
     const seen = new Set<string>();
     let uuid = start;
     for (; uuid && !seen.has(uuid); uuid = this.parents.get(uuid)) {
-      const place = this.places.get(uuid);
-      if (place !== undefined) return this.messages[place]?.uuid === uuid ? place + 1 : this.messages.length;
+      const index = this.indexes.get(uuid);
+      if (index !== undefined) return this.messages[index]?.uuid === uuid ? index + 1 : this.messages.length;
       seen.add(uuid);
     }
     return uuid === null ? 0 : this.messages.length;
@@ -109,14 +111,4 @@ function withSteering(entry: NewEntry, { attachment }: TerminalRecord): NewEntry
   if (attachment?.type !== "queued_command" || typeof attachment.prompt !== "string") return entry;
   const role: Message["role"] = attachment.prompt.startsWith("<task-notification>") ? "context" : "user";
   return { ...entry, message: textMessage(role, attachment.prompt) };
-}
-
-function tokensOf({ message }: TerminalRecord): TokenCounts {
-  const usage = message?.usage ?? {};
-  return {
-    inputTokens: usage.input_tokens ?? 0,
-    cacheReadTokens: usage.cache_read_input_tokens ?? 0,
-    cacheWriteTokens: usage.cache_creation_input_tokens ?? 0,
-    outputTokens: usage.output_tokens ?? 0,
-  };
 }

@@ -3,30 +3,28 @@ import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises"
 import { join } from "node:path";
 import type { TerminalCopy } from "../../chat/terminal.ts";
 import type { TerminalSupport } from "../runtime.ts";
-import { type ClaudeInstallation, projectFolderName } from "./installation.ts";
+import { type ClaudeConfig, projectFolderName } from "./installation.ts";
 import { render } from "./render.ts";
 import { type TerminalFile, turnsOf } from "./terminal-turns.ts";
-import { levelFile } from "./transcript-file.ts";
-import { settingSourcesFor } from "./untrusted.ts";
+import { syncFile } from "./transcript-file.ts";
 
 /** Each copy has a folder of its own, so every transcript in it is this terminal's, also one begun by /clear. */
-export function claudeTerminal(installation: ClaudeInstallation): TerminalSupport {
-  const configFolderOf = (copy: Pick<TerminalCopy, "configFolder">): string =>
-    copy.configFolder ?? installation.configFolder;
+export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
+  const configFolderOf = (copy: Pick<TerminalCopy, "configFolder">): string => copy.configFolder ?? config.configFolder;
   const nameOf = (sessionId: string): string => `throughline-terminal-${sessionId}`;
   const folderOf = (copy: Omit<TerminalCopy, "bytes">): string =>
     join(configFolderOf(copy), "projects", nameOf(copy.sessionId));
 
   return {
     async copy({ folder, account, settings, instructions, mcpServers, ruleSources, untrusted, history, readFile }) {
-      const { permissionModeOf, rulesForBinary } = await import("./permission-settings.ts");
-      const place = { sessionId: randomUUID(), configFolder: account.configFolder };
-      const { sessionId } = place;
-      const inCopy = (name: string): string => join(folderOf(place), name);
-      await mkdir(folderOf(place), { recursive: true, mode: 0o700 });
-      const { bytes } = await levelFile(inCopy(`${sessionId}.jsonl`), await render(history, readFile));
+      const { permissionModeOf, rulesForBinary, settingSourcesFor } = await import("./permission-settings.ts");
+      const target = { sessionId: randomUUID(), configFolder: account.configFolder };
+      const { sessionId } = target;
+      const inCopy = (name: string): string => join(folderOf(target), name);
+      await mkdir(folderOf(target), { recursive: true, mode: 0o700 });
+      const { bytes } = await syncFile(inCopy(`${sessionId}.jsonl`), await render(history, readFile));
       // In files, since other users of the machine can read a command line.
-      const autoMemoryDirectory = join(configFolderOf(place), "projects", projectFolderName(folder), "memory");
+      const autoMemoryDirectory = join(configFolderOf(target), "projects", projectFolderName(folder), "memory");
       const files = {
         "--settings": JSON.stringify({
           autoMemoryDirectory,
@@ -45,15 +43,15 @@ export function claudeTerminal(installation: ClaudeInstallation): TerminalSuppor
         await writeFile(inCopy(flag.slice(2)), content, { mode: 0o600 });
         if (content) args.push(`${flag}=${inCopy(flag.slice(2))}`);
       }
-      const given = Object.entries(installation.env).filter((pair): pair is [string, string] => Boolean(pair[1]));
+      const given = Object.entries(config.env).filter((pair): pair is [string, string] => Boolean(pair[1]));
       const env = {
         ...Object.fromEntries(given),
         ...untrusted?.env,
-        CLAUDE_CONFIG_DIR: configFolderOf(place),
+        CLAUDE_CONFIG_DIR: configFolderOf(target),
         CLAUDE_CODE_PROJECT_DIR_NAME: nameOf(sessionId),
         DISABLE_AUTOUPDATER: "1",
       };
-      return { copy: { ...place, bytes }, location: folderOf(place), args, env };
+      return { copy: { ...target, bytes }, location: folderOf(target), args, env };
     },
 
     async read(copy) {
@@ -75,7 +73,7 @@ export function claudeTerminal(installation: ClaudeInstallation): TerminalSuppor
       for (const id of ids) await rm(join(configFolderOf(copy), "file-history", id), { recursive: true, force: true });
       // The terminal also keeps what was typed, for the up arrow. In an account's own folder that list is not ours.
       for (const name of copy.configFolder === null ? ["history.jsonl", "paste-cache"] : []) {
-        await rm(join(installation.configFolder, name), { recursive: true, force: true });
+        await rm(join(config.configFolder, name), { recursive: true, force: true });
       }
       await rm(folderOf(copy), { recursive: true, force: true, maxRetries: 3 });
     },

@@ -1,8 +1,9 @@
 import { join } from "node:path";
+import { expandHome } from "../../base/home.ts";
 import { isInside } from "../../base/paths.ts";
 import { runsTool } from "../client-tools.ts";
 import { commandAccess } from "../permissions/command-access.ts";
-import { type CallingTurn, workplaceOf } from "../permissions/gate.ts";
+import { type CallingTurn, toolContextOf } from "../permissions/gate.ts";
 import type { Access } from "../permissions/policy.ts";
 import { fullNameOf } from "../server-tools.ts";
 import { locate } from "../tools/place.ts";
@@ -38,16 +39,16 @@ export async function accessOf(
   configFolder: string,
 ): Promise<Access | null> {
   const { bound, tools = [], clientTools, ruleSources } = turn.start;
-  const hosted = tools.find((tool) => fullNameOf(tool) === name);
-  if (hosted) return { kind: "tool", effect: hosted.effect === "reads" ? "none" : "changes" };
+  const serverTool = tools.find((tool) => fullNameOf(tool) === name);
+  if (serverTool) return { kind: "tool", effect: serverTool.effect === "reads" ? "none" : "changes" };
   if (clientTools && runsTool(clientTools, name)) return { kind: "tool", effect: "none" };
   if (/^(Bash|Monitor)$/.test(name) && typeof input.command === "string")
-    return commandAccess(input.command, workplaceOf(turn), cwd);
+    return commandAccess(input.command, toolContextOf(turn), cwd);
   const kind = Object.hasOwn(fileTools, name) ? fileTools[name] : undefined;
   if (!kind) return changingTools.test(name) ? { kind: "tool", effect: "changes" } : null;
   // The binary drops the space around a path, and expands a `~`.
   const named = String(input.file_path ?? input.notebook_path ?? input.filePath ?? input.path ?? ".").trim();
-  const path = named.replace(/^~(?=\/|$)/, () => ruleSources.home);
+  const path = expandHome(named, ruleSources.home);
   const place = await locate(bound.folder, path.startsWith("/") ? path : join(cwd, path));
   const isPlan =
     place.path.endsWith(".md") && isInside(place.path, (await locate(bound.folder, join(configFolder, "plans"))).path);

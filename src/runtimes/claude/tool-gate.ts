@@ -14,7 +14,7 @@ import type { ToolCallBlock } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
 import type { Keys } from "../../text/keys.ts";
 import { labelsOfKeys } from "../../text/placeholders.ts";
-import { announce, askUser, type CallingTurn, judge } from "../permissions/gate.ts";
+import { type CallingTurn, decideCall, reportToolStart, requestApproval } from "../permissions/gate.ts";
 import { refusePlaceholder } from "../permissions/placeholder-check.ts";
 import type { Access } from "../permissions/policy.ts";
 import type { TurnSettings } from "../runtime.ts";
@@ -30,9 +30,9 @@ type Verdict = "allow" | "ask" | "deny";
  */
 export class ToolGate {
   /** The calls that the hook has judged, until their batch ends. */
-  private readonly judged = new Map<string, { access: Access | null; isOurQuestion: boolean }>();
+  private readonly decided = new Map<string, { access: Access | null; policyAsks: boolean }>();
   /** The calls that the host knows to be running, and whether each has finished. */
-  private readonly announced = new Map<string, boolean>();
+  private readonly started = new Map<string, boolean>();
   /** Those of the keys in results so far. The log may get a result only after the next call has been judged. */
   private readonly keyLabels = new Set<string>();
 
@@ -49,7 +49,7 @@ export class ToolGate {
 
   get options(): Pick<Options, "hooks" | "canUseTool"> {
     const hooks: HookCallbackMatcher[] = [
-      { hooks: [(hook, _, { signal }) => this.hear(hook, signal)], timeout: limits.toolHookSeconds },
+      { hooks: [(hook, _, { signal }) => this.handleHook(hook, signal)], timeout: limits.toolHookSeconds },
     ];
     return {
       hooks: {
@@ -60,12 +60,14 @@ export class ToolGate {
         PostToolBatch: hooks,
       },
       canUseTool: (...request) =>
-        this.ask(...request).catch((error): PermissionResult => ({ behavior: "deny", message: messageOf(error) })),
+        this.canUseTool(...request).catch(
+          (error): PermissionResult => ({ behavior: "deny", message: messageOf(error) }),
+        ),
     };
   }
 
   /** The binary goes ahead after a hook that failed, so a check's error becomes its refusal. */
-  private async hear(hook: HookInput, signal: AbortSignal): Promise<HookJSONOutput> {
+  private async handleHook(hook: HookInput, signal: AbortSignal): Promise<HookJSONOutput> {
     switch (hook.hook_event_name) {
       case "UserPromptExpansion": {
         const use = { name: hook.command_name, args: hook.command_args, cwd: hook.cwd };
@@ -109,15 +111,15 @@ export class ToolGate {
     const { keys } = this.session.start;
     for (const label of keys ? labelsOfKeys(keys, hook) : []) this.keyLabels.add(label);
     for (const { tool_use_id: id } of calls) {
-      this.judged.delete(id);
-      if (this.announced.has(id)) this.announced.set(id, true);
+      this.decided.delete(id);
+      if (this.started.has(id)) this.started.set(id, true);
     }
   }
 
   /** Not as soon as a call has finished, since the user's own hooks, such as a formatter, are then still at work. */
   private async reportFinished(): Promise<void> {
-    for (const [id, hasFinished] of this.announced) {
-      if (hasFinished && this.announced.delete(id)) await this.session.start.host.afterTool(id);
+    for (const [id, hasFinished] of this.started) {
+      if (hasFinished && this.started.delete(id)) await this.session.start.host.afterTool(id);
     }
   }
 
@@ -128,14 +130,18 @@ export class ToolGate {
     const own: BinaryCall = { name, input: Object(hook.tool_input), cwd };
     const turn = this.turnOf(signal, hook);
     const access = await accessOf(turn, own, this.configFolder);
-    const decision = judge(turn, callOf(id, own), access ?? { kind: "tool", effect: "none", subject: subjectOf(own) });
+    const decision = decideCall(
+      turn,
+      callOf(id, own),
+      access ?? { kind: "tool", effect: "none", subject: subjectOf(own) },
+    );
     if (decision.kind === "refuse") throw new Error(decision.cause);
     if (name === "Skill") {
       const use = { name: String(own.input.skill), args: String(own.input.args ?? ""), cwd };
       await checkShellLines(turn, use, this.configFolder);
     }
     if (access) await refusePlaceholder(turn.start, own.input, access, this.keyLabels);
-    this.judged.set(id, { access, isOurQuestion: decision.kind === "ask" });
+    this.decided.set(id, { access, policyAsks: decision.kind === "ask" });
     if (decision.kind === "ask") {
       // Outside the folder the binary has more places of its own, such as a skill's files, and asks for the rest.
       const isOutside = access !== null && "place" in access && access.place.inFolder === null;
@@ -147,10 +153,10 @@ export class ToolGate {
   }
 
   private async begin(turn: CallingTurn, id: string, access: Access): Promise<void> {
-    if (await announce(turn, id, [access])) this.announced.set(id, false);
+    if (await reportToolStart(turn, id, [access])) this.started.set(id, false);
   }
 
-  private async ask(...[name, input, options]: Parameters<CanUseTool>): Promise<PermissionResult> {
+  private async canUseTool(...[name, input, options]: Parameters<CanUseTool>): Promise<PermissionResult> {
     const { signal, toolUseID: id } = options;
     const turn = this.turnOf(signal);
     const own: BinaryCall = { name, input, cwd: turn.start.bound.folder };
@@ -162,23 +168,23 @@ export class ToolGate {
     }
 
     // The wait for an answer is not the agent's time.
-    if (this.announced.delete(id)) await turn.start.host.afterTool(id);
-    const judged = this.judged.get(id);
-    const known = judged ? judged.access : await accessOf(turn, own, this.configFolder);
+    if (this.started.delete(id)) await turn.start.host.afterTool(id);
+    const decided = this.decided.get(id);
+    const known = decided ? decided.access : await accessOf(turn, own, this.configFolder);
     const access = known ?? {
       kind: "tool",
       effect: /^(Web|Skill$|Agent$)/.test(name) ? "reads" : "changes",
       subject: subjectOf(own),
     };
-    const decision = judge(turn, callOf(id, own), access);
+    const decision = decideCall(turn, callOf(id, own), access);
     if (decision.kind === "refuse") throw new Error(decision.cause);
     // A hook of the user's may want a question where our policy needs none. Sensitive files are the policy's to judge.
-    const isBinarysQuestion =
-      known !== null && judged?.isOurQuestion === false && !/sensitive file/.test(options.decisionReason ?? "");
-    const isWanted = options.matchedAskRule || (isBinarysQuestion && turn.settings().permissions !== "allow");
+    const binaryAsks =
+      known !== null && decided?.policyAsks === false && !/sensitive file/.test(options.decisionReason ?? "");
+    const isWanted = options.matchedAskRule || (binaryAsks && turn.settings().permissions !== "allow");
     const hasOffer = decision.kind === "ask" && (decision.rules.length === 0 || !options.suppressAlwaysAllowRule);
     const offer = hasOffer ? decision : { rules: [], whyNoRule: "Claude Code, or a hook of yours, asks each time." };
-    if (decision.kind === "ask" || isWanted) await askUser(turn, callOf(id, own), access, offer);
+    if (decision.kind === "ask" || isWanted) await requestApproval(turn, callOf(id, own), access, offer);
     await this.begin(turn, id, access);
     return { behavior: "allow", updatedInput: input };
   }

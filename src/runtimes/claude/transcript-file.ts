@@ -1,18 +1,18 @@
 import { constants, existsSync, statSync } from "node:fs";
 import { appendFile, mkdir, readFile, rm, truncate, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { sha256 } from "../../base/digest.ts";
 import { EventLoopThrottle } from "../../base/event-loop-throttle.ts";
 import { pathInside } from "../../base/paths.ts";
 import { limits } from "../../chat/limits.ts";
 import { codeOf } from "../../chat/problem.ts";
 import type { TranscriptState } from "../../continuity/planner.ts";
 import type { Session } from "../runtime.ts";
+import { nextHash } from "../transcript.ts";
 import { isLeftOut, type Line, type Transcript } from "./render.ts";
 
-/** A transcript's hash sums up its chained records so far. An empty one has the hash "". */
-export function nextHash(transcriptHash: string, json: string): string {
-  return sha256(transcriptHash + wellFormed(json));
+/** Only the records that are chained by their ids count towards the hash. */
+export function hashRecord(transcriptHash: string, json: string): string {
+  return nextHash(transcriptHash, wellFormed(json));
 }
 
 /** The binary mirrors half an emoji as it is, but writes it to its file as a replacement character. */
@@ -59,7 +59,7 @@ async function scan(path: string): Promise<Scan | "missing"> {
       const json = JSON.stringify(record);
       result.links.push({
         json,
-        transcriptHash: nextHash(last?.transcriptHash ?? "", json),
+        transcriptHash: hashRecord(last?.transcriptHash ?? "", json),
         end,
         endOfBookkeeping: end,
       });
@@ -83,9 +83,9 @@ function countShared(links: readonly Link[], chained: readonly Line[]): number {
 }
 
 /** Where the last inspection found its hash, so that the start which follows need not read the file again. */
-let lastFound = { sought: "", end: 0 };
+let lastFound = { cacheKey: "", end: 0 };
 
-function soughtIn(path: string, transcriptHash: string): string {
+function cacheKeyOf(path: string, transcriptHash: string): string {
   const stats = existsSync(path) ? statSync(path, { throwIfNoEntry: false, bigint: true }) : undefined;
   return [path, transcriptHash, stats?.ino, stats?.size, stats?.ctimeNs].join();
 }
@@ -102,11 +102,11 @@ export async function inspectFile(
   expected: () => Promise<Transcript>,
 ): Promise<TranscriptState> {
   if (transcriptHash === "") return "intact";
-  const sought = soughtIn(path, transcriptHash);
+  const cacheKey = cacheKeyOf(path, transcriptHash);
   const found = await scan(path);
   if (found === "missing") return found;
   const end = endOfHash(found, transcriptHash);
-  if (end !== undefined) lastFound = { sought, end };
+  if (end !== undefined) lastFound = { cacheKey, end };
   if (found.links.some((link) => link.transcriptHash === transcriptHash)) return "intact";
   if (found.broken || found.links.length === 0) return "diverged";
   const chained = (await expected()).lines.filter((line) => line.chained);
@@ -116,7 +116,9 @@ export async function inspectFile(
 /** Cuts off whatever follows the hash. False if the file does not reach it. */
 export async function cutAtHash(path: string, transcriptHash: string): Promise<boolean> {
   const end =
-    lastFound.sought === soughtIn(path, transcriptHash) ? lastFound.end : endOfHash(await scan(path), transcriptHash);
+    lastFound.cacheKey === cacheKeyOf(path, transcriptHash)
+      ? lastFound.end
+      : endOfHash(await scan(path), transcriptHash);
   return end !== undefined && cutAndAppend(path, end, "");
 }
 
@@ -133,7 +135,7 @@ async function cutAndAppend(path: string, end: number, text: string): Promise<bo
 }
 
 /** Keeps as much of the file as agrees with the transcript, and appends the rest. An empty transcript is no file. */
-export async function levelFile(path: string, transcript: Transcript): Promise<Session["written"]> {
+export async function syncFile(path: string, transcript: Transcript): Promise<Session["written"]> {
   const found = await scan(path);
   const links = found === "missing" || found.hasBom ? [] : found.links;
   const chained = transcript.lines.filter((line) => line.chained);
@@ -149,7 +151,7 @@ export async function levelFile(path: string, transcript: Transcript): Promise<S
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
     await appendFile(path, text, { mode: 0o600 });
     await writeSubagents(path.replace(/\.jsonl$/, ""), transcript.subagents);
-  } else if (!(await cutAndAppend(path, lastLink.end, text))) return levelFile(path, transcript);
+  } else if (!(await cutAndAppend(path, lastLink.end, text))) return syncFile(path, transcript);
   const unhashed = chained.slice(shared);
   let transcriptHash = lastLink?.transcriptHash ?? "";
   return {
@@ -157,7 +159,7 @@ export async function levelFile(path: string, transcript: Transcript): Promise<S
     bytes: Buffer.byteLength(text),
     // On first use, so that a long history is hashed while the binary starts.
     get transcriptHash() {
-      for (const { json } of unhashed.splice(0)) transcriptHash = nextHash(transcriptHash, json);
+      for (const { json } of unhashed.splice(0)) transcriptHash = hashRecord(transcriptHash, json);
       return transcriptHash;
     },
   };
@@ -175,4 +177,17 @@ async function writeSubagents(sessionFolder: string, subagents: Transcript["suba
     const metadata = records.findLast(isMetadata);
     if (metadata) await writeFile(`${base}.meta.json`, metadata, { mode: 0o600 });
   }
+}
+
+const note = '{"type":"call-started"';
+
+/**
+ * The binary notes a call's start ahead of the records that lead up to it, and on a resume brings back each noted call
+ * that has no result. An embedder may have dropped that call from its history, so the notes have to go.
+ */
+export async function removeCallNotes(transcript: string): Promise<void> {
+  const text = await readFile(transcript, "utf8");
+  if (!text.includes(note)) return;
+  const kept = text.split("\n").filter((line) => !line.startsWith(note));
+  await writeFile(transcript, kept.join("\n"));
 }

@@ -5,7 +5,7 @@ import { commandAccess } from "../permissions/command-access.ts";
 import type { Access } from "../permissions/policy.ts";
 import { parseScript } from "../permissions/shell.ts";
 import { locate } from "../tools/place.ts";
-import type { Workplace } from "../tools/tool.ts";
+import type { ToolContext } from "../tools/tool.ts";
 import type { CommandItem, FileChange, PatchItem } from "./protocol.ts";
 
 /** One thing that Codex wants to do, under Claude Code's name for it, so that one rule and one view serve both. */
@@ -15,10 +15,10 @@ export interface Action {
   access: Access;
 }
 
-export async function actionOfCommand(line: string, cwd: string, workplace: Workplace): Promise<Action> {
+export async function actionOfCommand(line: string, cwd: string, context: ToolContext): Promise<Action> {
   const script = scriptOf(line);
-  const command = cwd === workplace.folder ? script : `cd ${singleQuoted(cwd)} && ${script}`;
-  return { name: "Bash", input: { command }, access: await commandAccess(command, workplace) };
+  const command = cwd === context.folder ? script : `cd ${singleQuoted(cwd)} && ${script}`;
+  return { name: "Bash", input: { command }, access: await commandAccess(command, context) };
 }
 
 /** What a command line hands to the system's shell. The model may name any program as its shell, which then stays. */

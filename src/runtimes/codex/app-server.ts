@@ -63,7 +63,7 @@ export class AppServer {
     });
     this.exited = new Promise<string>((resolve) => {
       this.child.on("error", (error) => resolve(error.message));
-      this.child.on("exit", () => setImmediate(() => resolve(this.fault ?? lastWords(stderr))));
+      this.child.on("exit", () => setImmediate(() => resolve(this.fault ?? errorOutput(stderr))));
     }).then((detail) => {
       this.death = new FailureError({ kind: "process", detail });
       for (const settle of this.awaited.values()) settle(this.death);
@@ -118,7 +118,7 @@ export class AppServer {
 }
 
 /** Without its warnings about a home in the temporary folder, which do no harm. */
-function lastWords(stderr: string): string {
+function errorOutput(stderr: string): string {
   const lines = stripVTControlCharacters(stderr).split("\n");
   return lines.filter((line) => line.trim() && !line.includes("CODEX_HOME")).join(" ");
 }

@@ -4,6 +4,7 @@ import type { RepairedMessage, Target } from "../../continuity/repair.ts";
 import { isImage, isText, targetOf } from "../../continuity/targets.ts";
 import { decodeText } from "../../text/decoding.ts";
 import type { SessionHost } from "../runtime.ts";
+import { attachedText } from "../transcript.ts";
 import type { UserInput } from "./protocol.ts";
 
 type ReadFile = SessionHost["readFile"];
@@ -22,7 +23,7 @@ export function inputOf(blocks: readonly (TextBlock | FileBlock)[], readFile: Re
     if (!isCarried || !bytes) return { type: "text", text: proseOfBlock(block).toWellFormed() };
     if (isImage(block))
       return { type: "image", url: `data:${block.mediaType};base64,${Buffer.from(bytes).toString("base64")}` };
-    const text = `The attached file ${block.name ?? ""}:\n\n${decodeText(bytes)}`;
+    const text = attachedText(block, decodeText(bytes));
     return { type: "text", text: text.toWellFormed() };
   };
   return Promise.all(blocks.map(convert));

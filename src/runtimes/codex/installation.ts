@@ -9,7 +9,7 @@ import type { AgentProcesses } from "../agent-processes.ts";
 import type { Upstream } from "../relay.ts";
 
 /** What all sessions of one Codex provider share. */
-export interface CodexInstallation {
+export interface CodexConfig {
   /** The provider's name. */
   name: string;
   /** Null where Codex is not installed. */

@@ -1,8 +1,8 @@
 import type { NewEntry } from "../../chat/entry.ts";
-import { textMessage } from "../../chat/message.ts";
-import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
+import { type Message, textMessage } from "../../chat/message.ts";
+import type { Prompt } from "../../chat/turn.ts";
 import type { SessionEvent } from "../runtime.ts";
-import { Drafts } from "./drafts.ts";
+import { nextHash, steeringEntry } from "../transcript.ts";
 import {
   isModelOutput,
   keptLine,
@@ -12,7 +12,6 @@ import {
   type ThreadRecord,
   tokensOf,
 } from "./records.ts";
-import { nextHash } from "./thread-file.ts";
 
 /** What the lines of one turn have shown so far. */
 export class TurnRecord {
@@ -20,8 +19,8 @@ export class TurnRecord {
   /** Prompts that were sent, and are not in the thread yet. The first of a turn is in the log already. */
   awaited: { prompt: Prompt; isInLog: boolean }[] = [];
   reply = "";
-  /** `asked` by the user, so that the summary is for every model. */
-  compacting: "asked" | "needed" | null = null;
+  /** `requested` by the user, so that the summary is for every model. */
+  compacting: "requested" | "needed" | null = null;
   /** The last item, if a reply has to follow it. */
   unanswered: "prompt" | "reasoning" | null = null;
   hasOutput = false;
@@ -73,7 +72,7 @@ export class Mirror {
     const { turn } = this;
     if (type === "response_item") return payload.role === "user" ? this.readPrompt(payload) : this.readItem(payload);
     if (type === "compacted") {
-      const onlyFor = turn.compacting === "asked" ? undefined : this.model;
+      const onlyFor = turn.compacting === "requested" ? undefined : this.model;
       turn.compacting = null;
       return payload.message ? { message: { ...textMessage("summary", payload.message), onlyFor } } : {};
     }
@@ -92,9 +91,7 @@ export class Mirror {
     const { prompt, isInLog } = found;
     turn.forget(prompt);
     turn.unanswered = "prompt";
-    return isInLog
-      ? { native: { runtime, json: "", id: prompt.id } }
-      : { id: prompt.id, message: messageOfPrompt(prompt) };
+    return isInLog ? { native: { runtime, json: "", id: prompt.id } } : steeringEntry(prompt);
   }
 
   private readItem(item: Payload): NewEntry {
@@ -115,5 +112,39 @@ export class Mirror {
     }
     if (isOutput) for (const delta of turn.drafts.finish(item.id, entry.message)) this.emit(delta);
     return entry;
+  }
+}
+
+type Delta = Extract<SessionEvent, { type: "delta" }>;
+
+/** A turn's streamed text. An item's pieces come through a pipe and its record through a file, and either may be first. */
+class Drafts {
+  private readonly open = new Map<string, { kind: Delta["kind"]; text: string; part: number }>();
+  private readonly finished = new Set<string>();
+
+  add(id: string, kind: Delta["kind"], piece: string, part = 0): Delta[] {
+    if (this.finished.has(id) || piece === "") return [];
+    const draft = this.open.get(id) ?? { kind, text: "", part };
+    const text = part === draft.part ? piece : `\n\n${piece}`;
+    this.open.set(id, { kind, text: draft.text + text, part });
+    return [{ type: "delta", block: id, kind, text }];
+  }
+
+  /** What of a recorded item has yet to be streamed. */
+  finish(id: string | undefined, message: Message | undefined): Delta[] {
+    const [block] = message?.blocks ?? [];
+    if (id === undefined) return [];
+    const { text: streamed = "", part = 0 } = this.open.get(id) ?? {};
+    const isSpoken = block?.type === "text" || block?.type === "thinking";
+    const isBehind = isSpoken && message?.role === "assistant" && block.text.startsWith(streamed);
+    const rest = isBehind ? this.add(id, block.type, block.text.slice(streamed.length), part) : [];
+    this.open.delete(id);
+    this.finished.add(id);
+    return rest;
+  }
+
+  /** The text that was shown and never recorded. */
+  get unfinishedText(): string {
+    return [...this.open.values()].flatMap(({ kind, text }) => (kind === "text" ? text : [])).join("\n\n");
   }
 }

@@ -1,7 +1,7 @@
-import { sha256 } from "../../base/digest.ts";
 import type { NewEntry } from "../../chat/entry.ts";
 import { type Block, type FileBlock, type TextBlock, textOf } from "../../chat/message.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
+import { extractFile, noticeEntry, tokensFromTotal } from "../transcript.ts";
 
 /** The fields of a thread's line that we read. The format is Codex's own. */
 export interface ThreadRecord {
@@ -93,9 +93,7 @@ export function readItem(item: Payload, model: string): Pick<NewEntry, "message"
       return { message: { role: "tool", blocks: [{ type: "tool_result", callId: id, content, isError }] }, files };
     }
     case "web_search_call":
-      return {
-        message: { role: "notice", blocks: [{ type: "text", text: `Web search: ${item.action?.query ?? ""}` }] },
-      };
+      return noticeEntry(`Web search: ${item.action?.query ?? ""}`);
     default:
       return {};
   }
@@ -113,14 +111,15 @@ function blocksOf(parts: Part[] | null | undefined, files: Uint8Array[]): (TextB
   return (parts ?? []).flatMap<TextBlock | FileBlock>(({ text, image_url = "" }) => {
     const [head, mediaType] = /^data:([^;,]+);base64,/.exec(image_url) ?? [];
     if (!head || !mediaType) return text ? [{ type: "text", text }] : [];
-    const bytes = Buffer.from(image_url.slice(head.length), "base64");
-    files.push(bytes);
-    return [{ type: "file", hash: sha256(bytes), mediaType }];
+    return [extractFile(image_url.slice(head.length), mediaType, files)];
   });
 }
 
 export function tokensOf({ usage = {} }: Payload): TokenCounts {
-  const { cached_input_tokens: cacheReadTokens = 0, cache_write_input_tokens: cacheWriteTokens = 0 } = usage;
-  const inputTokens = Math.max(0, (usage.input_tokens ?? 0) - cacheReadTokens - cacheWriteTokens);
-  return { inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens: usage.output_tokens ?? 0 };
+  return tokensFromTotal({
+    total: usage.input_tokens ?? 0,
+    cacheRead: usage.cached_input_tokens,
+    cacheWrite: usage.cache_write_input_tokens,
+    output: usage.output_tokens ?? 0,
+  });
 }

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { belongsToSubagent, type Entry } from "../../chat/entry.ts";
-import { splitModelId } from "../../chat/model.ts";
 import { contextOf, framed, type SpokenEntry } from "../../continuity/context.ts";
 import { proseOf } from "../../continuity/prose.ts";
 import { repair } from "../../continuity/repair.ts";
 import type { SessionHost } from "../runtime.ts";
+import { isModelOf } from "../transcript.ts";
 import { codexTarget, itemsOf } from "./content.ts";
 import { isModelOutput, keptLine, lineOf, parseRecord, type ThreadRecord } from "./records.ts";
 
@@ -37,7 +37,7 @@ export async function render(
   readFile: SessionHost["readFile"],
 ): Promise<Transcript> {
   const isOwn = ({ native }: Entry): boolean => native?.runtime === runtime || native?.runtime === importedRuntime;
-  const isTarget = (model: string): boolean => splitModelId(model).provider === runtime;
+  const isTarget = isModelOf(runtime);
   const entries = branch.filter((entry) => !belongsToSubagent(entry));
   const breaksThread = (entry: Entry): boolean => {
     const { role, onlyFor } = entry.message ?? {};

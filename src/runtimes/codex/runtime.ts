@@ -8,18 +8,18 @@ import { openRelayed } from "../relay.ts";
 import type { Runtime } from "../runtime.ts";
 import { processesFor } from "../untrusted.ts";
 import { codexTarget } from "./content.ts";
-import type { CodexInstallation } from "./installation.ts";
+import type { CodexConfig } from "./installation.ts";
 import { prepare } from "./preparation.ts";
 import { importedRuntime, render } from "./render.ts";
 import { readThread, sessionFolder, threadPath, upToHash, writeThread } from "./thread-file.ts";
 
 /** Codex's agent, through `codex app-server`. */
-export function codexRuntime(installation: CodexInstallation): Runtime {
-  const { name, binary, baseUrl, apiKey, processes, upstream } = installation;
+export function codexRuntime(config: CodexConfig): Runtime {
+  const { name, binary, baseUrl, apiKey, processes, upstream } = config;
   // A question needs no agent, so it goes straight to the API. The two commands are the same as there.
   const { ask, commands } = aiSdkRuntime({ name, kind: "openai", baseUrl, apiKey, keys: upstream.keys }, processes);
   const remove = (bound: BoundSession): Promise<void> =>
-    rm(sessionFolder(installation, bound), { force: true, recursive: true, maxRetries: 3 });
+    rm(sessionFolder(config, bound), { force: true, recursive: true, maxRetries: 3 });
   // Its size tells one version from another without starting it.
   const optionsDigest = digest(binary && statSync(binary).size, baseUrl);
   return {
@@ -34,7 +34,7 @@ export function codexRuntime(installation: CodexInstallation): Runtime {
     },
 
     async inspect(bound, live, log) {
-      const path = threadPath(installation, bound);
+      const path = threadPath(config, bound);
       if (bound.transcriptHash === "") return "intact";
       if (live) return existsSync(path) ? "intact" : "missing";
       const found = await readThread(path);
@@ -47,19 +47,19 @@ export function codexRuntime(installation: CodexInstallation): Runtime {
 
     async open(start) {
       const loading = import("./session.ts");
-      const preparation = await prepare(installation, start);
-      const path = threadPath(installation, start.bound);
+      const preparation = await prepare(config, start);
+      const path = threadPath(config, start.bound);
       // The session writes it when it knows its tools, which may take long. Until then it must not count as lost.
       if (!existsSync(path))
         await writeThread(path, { ...preparation.content, lines: [] }, { cwd: start.bound.folder, tools: [] });
       const { CodexSession } = await loading;
-      const own = { ...installation, processes: processesFor(processes, start.untrusted) };
+      const own = { ...config, processes: processesFor(processes, start.untrusted) };
       return openRelayed(upstream, async (url) => new CodexSession({ ...own, baseUrl: url }, start, preparation));
     },
 
     forget: remove,
     async prune(bound) {
-      const stats = await lstat(threadPath(installation, bound)).catch(() => null);
+      const stats = await lstat(threadPath(config, bound)).catch(() => null);
       await remove(bound);
       return stats?.size ?? 0;
     },

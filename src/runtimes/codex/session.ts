@@ -1,5 +1,4 @@
 import type { NewEntry } from "../../chat/entry.ts";
-import { textMessage } from "../../chat/message.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { commandOf } from "../../continuity/context.ts";
 import { failureOf } from "../failure.ts";
@@ -7,18 +6,18 @@ import type { Outcome, Session, SessionEvent, SessionStart, TurnSettings } from 
 import { definitionOf, exitPlanMode } from "../tools/catalog.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Toolbox } from "../tools/toolbox.ts";
+import { clearEntry, noticeEntry } from "../transcript.ts";
 import { messageItem } from "./content.ts";
-import type { CodexInstallation } from "./installation.ts";
-import { isPlanning, modeNotes } from "./plan-mode.ts";
+import type { CodexConfig } from "./installation.ts";
 import { contentFromLog, type Preparation } from "./preparation.ts";
 import type { Notification, Request } from "./protocol.ts";
+import { parseRecord } from "./records.ts";
 import { recordsRefused } from "./render.ts";
 import { maySearch } from "./settings.ts";
 import { Thread } from "./thread.ts";
 import type { ThreadContent } from "./thread-file.ts";
-import { ToolUse } from "./tool-use.ts";
+import { ToolUse, viewImage } from "./tool-use.ts";
 import { RunningTurn } from "./turn.ts";
-import { viewImage } from "./view-image.ts";
 
 /** Translates between Codex and the engine. It starts Codex anew where the thread has to be written again. */
 export class CodexSession implements Session {
@@ -40,7 +39,7 @@ export class CodexSession implements Session {
   private hadTasks = false;
 
   constructor(
-    private readonly installation: CodexInstallation,
+    private readonly config: CodexConfig,
     private readonly start: SessionStart,
     { content, written, entries }: Preparation,
   ) {
@@ -48,7 +47,7 @@ export class CodexSession implements Session {
     this.settings = start.settings;
     this.couldSearch = maySearch(start.bound.folder, { ...start, ...start.settings });
     this.firstEntries = entries;
-    this.toolbox = new Toolbox(start, installation.processes);
+    this.toolbox = new Toolbox(start, config.processes);
     this.ready = this.launch(content);
     this.ready.then(
       () => this.emit({ type: "confirmed", sessionId: start.bound.sessionId }),
@@ -101,7 +100,7 @@ export class CodexSession implements Session {
   }
 
   private async tools(): Promise<Tool[]> {
-    const notify = (text: string): void => void this.firstEntries.push({ message: textMessage("notice", text) });
+    const notify = (text: string): void => void this.firstEntries.push(noticeEntry(text));
     return [viewImage, ...(await this.toolbox.tools(this.closed.signal, notify))];
   }
 
@@ -109,12 +108,12 @@ export class CodexSession implements Session {
     const definitions = [exitPlanMode, ...(await this.tools())].map(definitionOf);
     this.closed.signal.throwIfAborted();
     const thread: Thread = await Thread.launch({
-      installation: this.installation,
+      config: this.config,
       start: this.start,
       content,
       tools: definitions,
       emit: (event) => this.emit(event),
-      onNotification: (notification) => this.live?.thread === thread && this.hear(notification),
+      onNotification: (notification) => this.live?.thread === thread && this.handleNotification(notification),
       onRequest: (request) => this.answer(request),
     });
     this.live = { thread, toolUse: new ToolUse(thread) };
@@ -141,7 +140,7 @@ export class CodexSession implements Session {
     this.turn = null;
     const restart = async (): Promise<Thread> => {
       await this.endThread();
-      const { content } = await contentFromLog(this.installation, { ...this.start, promptId: prompt.id });
+      const { content } = await contentFromLog(this.config, { ...this.start, promptId: prompt.id });
       this.emit({ type: "records", entries: [], transcriptHash: content.transcriptHash });
       return this.launch(content);
     };
@@ -153,7 +152,7 @@ export class CodexSession implements Session {
     (await this.ready).mirror.record(...this.firstEntries.splice(0));
     if (commandOf(prompt.text) === "clear") {
       this.emit({ type: "responding" });
-      await this.rewriteAfter({ message: { role: "clear", blocks: [] } }, prompt);
+      await this.rewriteAfter(clearEntry(), prompt);
       return { status: "done", reply: "" };
     }
     const outcome = await this.run(prompt);
@@ -162,8 +161,8 @@ export class CodexSession implements Session {
     const text =
       "The provider refused Codex's earlier reasoning, which is encrypted for another account. The chat goes on " +
       "without it, so its history is paid for once more.";
-    const native = { runtime: this.installation.name, json: recordsRefused };
-    await this.rewriteAfter({ message: textMessage("notice", text), native }, prompt);
+    const native = { runtime: this.config.name, json: recordsRefused };
+    await this.rewriteAfter({ ...noticeEntry(text), native }, prompt);
     return this.run(prompt);
   }
 
@@ -181,7 +180,7 @@ export class CodexSession implements Session {
     return this.turn.run(prompt);
   }
 
-  private hear(notification: Notification): void {
+  private handleNotification(notification: Notification): void {
     const { thread, toolUse } = this.live ?? {};
     if (notification.method === "item/started" || notification.method === "item/completed") {
       const { item } = notification.params;
@@ -191,7 +190,7 @@ export class CodexSession implements Session {
       if (item.type === "contextCompaction") this.wasToldToPlan = false;
       if (item.type === "commandExecution" && !this.turn) this.reportTasks();
     }
-    this.turn?.hear(notification);
+    this.turn?.handleNotification(notification);
   }
 
   private async answer(request: Request): Promise<object> {
@@ -201,7 +200,7 @@ export class CodexSession implements Session {
     const { start, stopped } = this;
     const caller = {
       start,
-      env: this.installation.processes.env,
+      env: this.config.processes.env,
       signal: stopped.signal,
       settings: () => this.settings,
       tools: () => this.tools(),
@@ -214,4 +213,23 @@ export class CodexSession implements Session {
     if (tasks.length > 0 || this.hadTasks) this.emit({ type: "background", tasks, busy: false });
     this.hadTasks = tasks.length > 0;
   }
+}
+
+const modeNotes = {
+  on:
+    "Plan mode is on. Change nothing. Only commands that read will run, such as cat, ls, rg, sed -n and git diff, " +
+    "with plain options. When your plan is ready, present it with the tool ExitPlanMode.",
+  off: "Plan mode is off. You may change files and run commands.",
+};
+
+/** Whether the model would take itself to be planning. A note that a summary has hidden counts as never given. */
+function isPlanning(lines: readonly string[]): boolean {
+  for (const line of lines.toReversed()) {
+    const record = line.includes("Plan mode is") || line.includes('"compacted"') ? parseRecord(line) : null;
+    if (record?.type === "compacted") return false;
+    const text = record?.payload.role === "developer" ? record.payload.content?.[0]?.text : undefined;
+    const mode = /^Plan mode is (on|off)\. (Change|You may)/.exec(text ?? "")?.[1];
+    if (mode) return mode === "on";
+  }
+  return false;
 }

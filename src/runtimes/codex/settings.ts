@@ -1,9 +1,9 @@
 import type { Thinking } from "../../chat/chat.ts";
 import { limits } from "../../chat/limits.ts";
 import { namesTool } from "../permissions/rules.ts";
-import { readPolicy } from "../permissions/settings-files.ts";
+import { readRestrictions } from "../permissions/settings-files.ts";
 import type { DenyRules, SessionStart } from "../runtime.ts";
-import type { CodexInstallation } from "./installation.ts";
+import type { CodexConfig } from "./installation.ts";
 
 const featuresOff = [
   // They call other servers than the model's, or keep state outside the thread.
@@ -19,7 +19,7 @@ const featuresOff = [
 ];
 
 /** A session's config.toml. Nothing of the user's own ~/.codex is read. */
-export function configOf({ baseUrl, apiKey }: CodexInstallation, start: SessionStart): string {
+export function configTomlOf({ baseUrl, apiKey }: CodexConfig, start: SessionStart): string {
   const {
     settings: { model },
     thinking,
@@ -59,10 +59,7 @@ export function configOf({ baseUrl, apiKey }: CodexInstallation, start: SessionS
 /** The vendor runs a search itself, so any rule that restricts searching has to take the tool away. */
 export function maySearch(folder: string, { ruleSources, denyRules }: DenyRules): boolean {
   try {
-    const { deny, ask } = readPolicy(
-      { bound: { folder }, ruleSources },
-      { permissions: "ask", allowRules: [], denyRules },
-    );
+    const { deny, ask } = readRestrictions({ bound: { folder }, ruleSources }, denyRules);
     return ![...deny, ...ask].some((rule) => namesTool(rule, "WebSearch"));
   } catch {
     return false;

@@ -1,8 +1,11 @@
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { lstat, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { sha256 } from "../../base/digest.ts";
+import { setTimeout as delay } from "node:timers/promises";
 import type { BoundSession } from "../../chat/binding.ts";
-import type { CodexInstallation } from "./installation.ts";
+import { limits } from "../../chat/limits.ts";
+import { nextHash } from "../transcript.ts";
+import type { CodexConfig } from "./installation.ts";
 import { LineSplitter } from "./line-splitter.ts";
 import type { DynamicTool } from "./protocol.ts";
 import { keptLine, lineOf, parseRecord } from "./records.ts";
@@ -15,17 +18,12 @@ export interface ThreadContent {
   transcriptHash: string;
 }
 
-export function sessionFolder({ folder }: CodexInstallation, { sessionId }: BoundSession): string {
+export function sessionFolder({ folder }: CodexConfig, { sessionId }: BoundSession): string {
   return join(folder, sessionId);
 }
 
-export function threadPath(installation: CodexInstallation, bound: BoundSession): string {
-  return join(sessionFolder(installation, bound), "thread.jsonl");
-}
-
-/** A thread's hash sums up its kept lines so far. An empty one has the hash "". */
-export function nextHash(transcriptHash: string, json: string): string {
-  return sha256(transcriptHash + json);
+export function threadPath(config: CodexConfig, bound: BoundSession): string {
+  return join(sessionFolder(config, bound), "thread.jsonl");
 }
 
 export interface FoundThread {
@@ -79,4 +77,53 @@ export async function writeThread(
   if ((await lstat(path).catch(() => null))?.isDirectory()) await rm(path, { recursive: true });
   await rename(draft, path);
   return bytes.length;
+}
+
+/** Follows what Codex appends to its thread. Reads are synchronous, which keeps them in order with its messages. */
+export class ThreadReader {
+  private descriptor: number | null;
+  private readonly lines = new LineSplitter();
+
+  constructor(
+    path: string,
+    private position: number,
+    private readonly onLines: (lines: string[]) => void,
+    private readonly onFault: (error: unknown) => void,
+  ) {
+    this.descriptor = openSync(path, "r");
+  }
+
+  /** Never throws, though the agent's commands can write anything to the file. */
+  read(): void {
+    try {
+      if (this.descriptor !== null) this.readFrom(this.descriptor);
+    } catch (error) {
+      this.close();
+      this.onFault(error);
+    }
+  }
+
+  private readFrom(descriptor: number): void {
+    const size = fstatSync(descriptor).size - this.position;
+    if (size <= 0) return;
+    const chunk = Buffer.allocUnsafe(size);
+    const count = readSync(descriptor, chunk, 0, size, this.position);
+    this.position += count;
+    this.onLines(this.lines.add(chunk.subarray(0, count)));
+  }
+
+  /** The file lags a little behind what Codex says. False if it does not catch up. */
+  async readUntil(isThere: () => boolean, longestMs: number = limits.threadLagMs): Promise<boolean> {
+    for (let waited = 0; waited < longestMs && this.descriptor !== null; waited += limits.threadRetryMs) {
+      this.read();
+      if (isThere()) return true;
+      await delay(limits.threadRetryMs);
+    }
+    return false;
+  }
+
+  close(): void {
+    if (this.descriptor !== null) closeSync(this.descriptor);
+    this.descriptor = null;
+  }
 }

@@ -4,15 +4,14 @@ import { messageOf, Problem } from "../../chat/problem.ts";
 import { FailureError } from "../failure.ts";
 import type { SessionEvent, SessionStart } from "../runtime.ts";
 import { AppServer } from "./app-server.ts";
-import { type CodexInstallation, filesOfBinary, notInstalled, requireVersion } from "./installation.ts";
+import { type CodexConfig, filesOfBinary, notInstalled, requireVersion } from "./installation.ts";
 import { Mirror } from "./mirror.ts";
 import type { DynamicTool, Notification, Request } from "./protocol.ts";
-import { configOf } from "./settings.ts";
-import { type ThreadContent, threadPath, writeThread } from "./thread-file.ts";
-import { ThreadReader } from "./thread-reader.ts";
+import { configTomlOf } from "./settings.ts";
+import { type ThreadContent, ThreadReader, threadPath, writeThread } from "./thread-file.ts";
 
 interface ThreadStart {
-  installation: CodexInstallation;
+  config: CodexConfig;
   start: SessionStart;
   content: ThreadContent;
   tools: DynamicTool[];
@@ -28,25 +27,25 @@ export class Thread {
   readonly reader: ThreadReader;
 
   /** Each process gets a new home: Codex's databases would hold on to an older form of the thread. */
-  static async launch(given: ThreadStart): Promise<Thread> {
-    const { installation, start, content, tools } = given;
-    const path = threadPath(installation, start.bound);
+  static async launch(deps: ThreadStart): Promise<Thread> {
+    const { config, start, content, tools } = deps;
+    const path = threadPath(config, start.bound);
     const size = await writeThread(path, content, { cwd: start.bound.folder, tools });
     const home = join(dirname(path), "home");
     await rm(home, { force: true, recursive: true });
     await mkdir(home, { mode: 0o700 });
-    await writeFile(join(home, "config.toml"), configOf(installation, start));
-    return new Thread(given, path, size, home);
+    await writeFile(join(home, "config.toml"), configTomlOf(config, start));
+    return new Thread(deps, path, size, home);
   }
 
   private constructor(
-    private readonly given: ThreadStart,
+    private readonly deps: ThreadStart,
     private readonly path: string,
     size: number,
     private readonly home: string,
   ) {
-    const { installation, start, content, emit, onNotification, onRequest } = given;
-    const { binary, name, processes } = installation;
+    const { config, start, content, emit, onNotification, onRequest } = deps;
+    const { binary, name, processes } = config;
     if (!binary) throw notInstalled(name);
     const plain = { command: binary, args: ["app-server"] };
     // The whole of Codex is confined, and of the data folder it sees only this session's part.
@@ -63,7 +62,7 @@ export class Thread {
   }
 
   async resume(): Promise<void> {
-    const { installation, start } = this.given;
+    const { config, start } = this.deps;
     const { userAgent } = await this.server.request<{ userAgent: string }>("initialize", {
       clientInfo: { name: "throughline", version: "1" },
       capabilities: { experimentalApi: true },
@@ -75,7 +74,7 @@ export class Thread {
     }
     this.server.write({ method: "initialized" });
     // Through the pipe, so that the agent's commands do not inherit the key.
-    const { apiKey } = installation;
+    const { apiKey } = config;
     if (apiKey) await this.server.request("account/login/start", { type: "apiKey", apiKey });
     await this.request("thread/resume", {
       path: this.path,
@@ -94,7 +93,7 @@ export class Thread {
   }
 
   request<Result = unknown>(method: string, params: object = {}): Promise<Result> {
-    return this.server.request(method, { threadId: this.given.content.threadId, ...params });
+    return this.server.request(method, { threadId: this.deps.content.threadId, ...params });
   }
 
   /** Adds an item to what the model is sent. In mid-step, it follows the results. */

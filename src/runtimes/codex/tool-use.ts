@@ -1,16 +1,19 @@
+import { z } from "zod";
 import { firstTextOf } from "../../base/text.ts";
 import type { NewEntry } from "../../chat/entry.ts";
 import type { Task } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
-import { type ToolCallBlock, textMessage, textOf } from "../../chat/message.ts";
+import { type ToolCallBlock, textOf } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
-import { announce, seekPermission, throwIfStopped, workplaceOf } from "../permissions/gate.ts";
-import { answerCall, type Caller } from "../tools/tool-call.ts";
+import { reportToolStart, requirePermission, throwIfStopped, toolContextOf } from "../permissions/gate.ts";
+import { read } from "../tools/read.ts";
+import { defineTool } from "../tools/tool.ts";
+import { answerCall, type ToolCaller } from "../tools/tool-call.ts";
+import { noticeEntry } from "../transcript.ts";
 import { type Action, actionOfCommand, actionsOfPatch, type Result, resultOf } from "./actions.ts";
 import { inputOf, messageItem } from "./content.ts";
 import type { Item, PatchItem, Request } from "./protocol.ts";
 import type { Thread } from "./thread.ts";
-import { viewImage } from "./view-image.ts";
 
 /**
  * Answers Codex when it asks to run a command, change files or call a tool of ours. Its newer models do all of that
@@ -44,8 +47,7 @@ export class ToolUse {
 
   completed(item: Item): void {
     // A question or a warning that the model does not wait on. The user answers by steering.
-    if (item.type === "agentMessage" && item.delivery === "async")
-      this.thread.mirror.record({ message: textMessage("notice", item.text) });
+    if (item.type === "agentMessage" && item.delivery === "async") this.thread.mirror.record(noticeEntry(item.text));
     const { calls = [], parentCallId, wasStopped, ended } = this.running.get(item.id) ?? {};
     if (ended) this.reported = this.reported.then(ended);
     this.running.delete(item.id);
@@ -54,13 +56,13 @@ export class ToolUse {
     this.recordResults(calls, resultOf(item, wasStopped), parentCallId);
   }
 
-  async answer({ method, params }: Request, caller: Caller): Promise<object> {
+  async answer({ method, params }: Request, caller: ToolCaller): Promise<object> {
     const { folder } = caller.start.bound;
     await this.reported;
     switch (method) {
       case "item/commandExecution/requestApproval": {
         const actions = async (): Promise<Action[]> => [
-          await actionOfCommand(params.command, params.cwd, workplaceOf(caller)),
+          await actionOfCommand(params.command, params.cwd, toolContextOf(caller)),
         ];
         return this.decide(params.itemId, actions, caller);
       }
@@ -70,7 +72,7 @@ export class ToolUse {
         return this.decide(patch.id, () => actionsOfPatch(patch.changes, folder), caller);
       }
       case "item/tool/call":
-        return this.callOurs(
+        return this.callServerTool(
           { type: "tool_call", id: params.callId, name: params.tool, input: params.arguments },
           caller,
         );
@@ -79,17 +81,17 @@ export class ToolUse {
     }
   }
 
-  private async decide(itemId: string, actionsOf: () => Promise<Action[]>, caller: Caller): Promise<object> {
-    const parentCallId = await this.callBehind(itemId);
+  private async decide(itemId: string, actionsOf: () => Promise<Action[]>, caller: ToolCaller): Promise<object> {
+    const parentCallId = await this.parentCallOf(itemId);
     const calls: ToolCallBlock[] = [];
-    let isAnnounced: boolean;
+    let wasReported: boolean;
     try {
       const actions = await actionsOf();
       for (const { name, input } of actions)
         calls.push({ type: "tool_call", id: `${itemId}-${calls.length}`, name, input });
       for (const { name, input, access } of actions)
-        await seekPermission(caller, { type: "tool_call", id: parentCallId ?? itemId, name, input }, access);
-      isAnnounced = await announce(
+        await requirePermission(caller, { type: "tool_call", id: parentCallId ?? itemId, name, input }, access);
+      wasReported = await reportToolStart(
         caller,
         itemId,
         actions.map(({ access }) => access),
@@ -102,14 +104,14 @@ export class ToolUse {
       if (!caller.signal.aborted) await this.thread.inject(messageItem("developer", messageOf(error)));
       return { decision: "decline" };
     }
-    const ended = isAnnounced ? () => caller.start.host.afterTool(itemId) : undefined;
+    const ended = wasReported ? () => caller.start.host.afterTool(itemId) : undefined;
     this.running.set(itemId, { calls, parentCallId, ended });
     this.recordStep({ message: { role: "assistant", blocks: calls } }, parentCallId);
     return { decision: "accept" };
   }
 
-  private async callOurs(call: ToolCallBlock, caller: Caller): Promise<object> {
-    const parentCallId = await this.callBehind(call.id);
+  private async callServerTool(call: ToolCallBlock, caller: ToolCaller): Promise<object> {
+    const parentCallId = await this.parentCallOf(call.id);
     const answer = await this.thread.withClockStopped(() => answerCall(caller, call));
     if (parentCallId !== call.id) {
       this.recordStep({ message: { role: "assistant", blocks: [call] } }, parentCallId);
@@ -127,7 +129,7 @@ export class ToolUse {
   }
 
   /** The model's call that led to this, once it is in the log. A script may outlast its call, and then has none. */
-  private async callBehind(id: string): Promise<string | undefined> {
+  private async parentCallOf(id: string): Promise<string | undefined> {
     const { mirror, reader } = this.thread;
     const find = (): string | undefined =>
       mirror.openCalls.has(id) ? id : [...mirror.openCalls].find(([, name]) => name === "exec" || name === "wait")?.[0];
@@ -146,3 +148,11 @@ export class ToolUse {
     if (parentCallId !== undefined) this.thread.mirror.record({ ...entry, parentCallId });
   }
 }
+
+/** It has the name and the argument of Codex's own, which its models know. */
+export const viewImage = defineTool({
+  name: "view_image",
+  description: "Shows an image file. In a script it gives a data URL: pass that to `image`.",
+  input: z.object({ path: z.string().min(1) }),
+  prepare: ({ path }, context) => read.prepare({ file_path: path }, context),
+});

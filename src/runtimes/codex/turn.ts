@@ -2,14 +2,14 @@ import deferred from "p-defer";
 import { limits } from "../../chat/limits.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { commandOf } from "../../continuity/context.ts";
+import { classifyApiError, detailOf, type Failure, type FailureKind } from "../failure.ts";
 import type { Outcome, SessionEvent, SessionHost } from "../runtime.ts";
 import { inputOf, messageItem } from "./content.ts";
-import { failureOfTurn } from "./failures.ts";
 import { TurnRecord } from "./mirror.ts";
-import type { Notification, Turn, UserInput } from "./protocol.ts";
+import type { Notification, Turn, TurnError, UserInput } from "./protocol.ts";
 import type { Thread } from "./thread.ts";
 
-interface Surroundings {
+interface TurnDeps {
   thread: Thread;
   signal: AbortSignal;
   readFile: SessionHost["readFile"];
@@ -25,18 +25,18 @@ export class RunningTurn {
   private steering: Promise<unknown> = this.started.promise;
   private id: string | null = null;
 
-  constructor(private readonly given: Surroundings) {
-    given.thread.mirror.turn = this.record;
+  constructor(private readonly deps: TurnDeps) {
+    deps.thread.mirror.turn = this.record;
   }
 
   async run(prompt: Prompt): Promise<Outcome> {
-    const { thread } = this.given;
+    const { thread } = this.deps;
     // Nothing announces a call that runs no command.
     const reading = setInterval(() => thread.reader.read(), limits.threadReadMs).unref();
     void thread.server.exited.then(() => clearInterval(reading));
     try {
       if (commandOf(prompt.text) === "compact") {
-        this.record.compacting = "asked";
+        this.record.compacting = "requested";
         return await this.outcomeOf("thread/compact/start", {});
       }
       let outcome = await this.outcomeOf("turn/start", { input: await this.inputOf(prompt, true) });
@@ -52,7 +52,7 @@ export class RunningTurn {
   }
 
   steer(prompt: Prompt): void {
-    const { thread, signal } = this.given;
+    const { thread, signal } = this.deps;
     this.steering = this.steering.then(async () => {
       if (this.id === null || signal.aborted) return;
       const params = { expectedTurnId: this.id, input: await this.inputOf(prompt, false) };
@@ -63,11 +63,11 @@ export class RunningTurn {
 
   /** If it does not answer, the engine closes it. */
   interrupt(): void {
-    if (this.id !== null) this.given.thread.request("turn/interrupt", { turnId: this.id }).catch(() => {});
+    if (this.id !== null) this.deps.thread.request("turn/interrupt", { turnId: this.id }).catch(() => {});
   }
 
-  hear(notification: Notification): void {
-    const { emit, signal } = this.given;
+  handleNotification(notification: Notification): void {
+    const { emit, signal } = this.deps;
     const { record } = this;
     switch (notification.method) {
       case "turn/started":
@@ -101,26 +101,26 @@ export class RunningTurn {
 
   private inputOf(prompt: Prompt, isInLog: boolean): Promise<UserInput[]> {
     this.record.awaited.push({ prompt, isInLog });
-    return inputOf([...prompt.files, { type: "text", text: prompt.text }], this.given.readFile);
+    return inputOf([...prompt.files, { type: "text", text: prompt.text }], this.deps.readFile);
   }
 
   private async outcomeOf(method: string, params: object): Promise<Outcome> {
-    const { mirror, reader } = this.given.thread;
+    const { mirror, reader } = this.deps.thread;
     this.ended = deferred<Turn>();
-    await this.given.thread.request(method, params);
+    await this.deps.thread.request(method, params);
     const { id, status, error } = await this.ended.promise;
     await this.steering;
     const isWhole = await reader.readUntil(() => mirror.endedTurnId === id);
     if (status === "failed") return { status, failure: failureOfTurn(error) };
-    if (status === "interrupted") return { status: "stopped", clean: isWhole && (await this.tidyUp()) };
+    if (status === "interrupted") return { status: "stopped", clean: isWhole && (await this.cleanUpAfterStop()) };
     if (isWhole && !this.record.awaited.some(({ isInLog }) => isInLog))
       return { status: "done", reply: this.record.reply };
     return { status: "failed", failure: { kind: "attribution", detail: "Codex did not write the turn to its thread" } };
   }
 
   /** Codex lets its commands run on, and forgets the reply that it was writing. False if the thread is of no more use. */
-  private async tidyUp(): Promise<boolean> {
-    const { thread } = this.given;
+  private async cleanUpAfterStop(): Promise<boolean> {
+    const { thread } = this.deps;
     const { awaited, unanswered, drafts, compacting } = this.record;
     if (awaited.length > 0 || unanswered === "reasoning" || compacting) return false;
     await thread.request("thread/backgroundTerminals/clean");
@@ -128,5 +128,41 @@ export class RunningTurn {
     if (!text.trim()) return true;
     await thread.inject(messageItem("assistant", text));
     return thread.reader.readUntil(() => this.record.reply === text);
+  }
+}
+
+const kinds: Record<string, FailureKind> = {
+  contextWindowExceeded: "too_long",
+  // With an API key there is no plan to run out of, only credit.
+  usageLimitExceeded: "billing",
+  apiKeySpendLimitExceeded: "billing",
+  projectSpendLimitExceeded: "billing",
+  organizationSpendLimitExceeded: "billing",
+  rateLimitExceeded: "limit",
+  serverOverloaded: "overload",
+  internalServerError: "overload",
+  unauthorized: "authentication",
+};
+
+const aboutHistory = /encrypted|reasoning' item|of type 'reasoning'|tool (call|output)|call_id|input\[/i;
+
+function failureOfTurn(error: TurnError | null): Failure {
+  const { message = "", additionalDetails, codexErrorInfo: info } = error ?? {};
+  const text = [message, additionalDetails ?? []].flat().join(" ");
+  const detail = detailOf(messageOfBody(message) ?? text);
+  if (info && typeof info === "object")
+    return { kind: classifyApiError(Object.values(info)[0]?.httpStatusCode ?? null, text), detail };
+  const named = kinds[info ?? ""];
+  if (named) return { kind: named, detail };
+  if (message.startsWith("stream disconnected")) return { kind: "connection", detail };
+  return { kind: aboutHistory.test(text) ? "rejected" : classifyApiError(400, text), detail };
+}
+
+/** For a refused request, Codex passes on the API's whole answer. */
+function messageOfBody(message: string): string | undefined {
+  try {
+    return String(JSON.parse(message).error.message);
+  } catch {
+    return undefined;
   }
 }

@@ -1,5 +1,5 @@
 import type { Place } from "../tools/place.ts";
-import type { Workplace } from "../tools/tool.ts";
+import type { ToolContext } from "../tools/tool.ts";
 import { fileUseOf, gitArguments, inOwnFolder, showsFiles } from "./file-use.ts";
 import { guardedBelow, placesOf, shownByGit } from "./named-files.ts";
 import type { CommandAccess, Guard, Step } from "./policy.ts";
@@ -13,17 +13,17 @@ const harmlessVariables = /^(CI|LANG|LC_\w+|TZ|TERM|NO_COLOR|FORCE_COLOR|NODE_EN
 /** Finds out what a command would run and which files it would touch, without running it. */
 export async function commandAccess(
   command: string,
-  workplace: Workplace,
-  cwd = workplace.folder,
+  context: ToolContext,
+  cwd = context.folder,
 ): Promise<CommandAccess> {
-  const { home } = workplace;
+  const { home } = context;
   const script = parseScript(command, home, [escapeGlob(cwd)]);
   const inner = script.commands.map((each) => innerCommandsOf(each, home));
   const all = [...script.commands, ...inner.flatMap(({ commands }) => commands)];
-  const context = { ...workplace, passesNames: passesNames(all, home) };
+  const scriptContext = { ...context, passesNames: passesNames(all, home) };
   const steps: Step[] = [];
   for (const [index, each] of script.commands.entries()) {
-    steps.push(await stepOf(each, inner[index]?.commands ?? [], context));
+    steps.push(await stepOf(each, inner[index]?.commands ?? [], scriptContext));
   }
   const findActs = (each: SimpleCommand): boolean =>
     programOf(each) === "find" && each.words.some(({ text }) => /^-(exec|ok|delete|fp|fls)/.test(text));
@@ -38,7 +38,7 @@ export async function commandAccess(
   };
 }
 
-interface Context extends Workplace {
+interface ScriptContext extends ToolContext {
   /** Some command shows files whose names another one gives it, as in `find . | xargs cat`. */
   passesNames: boolean;
 }
@@ -52,7 +52,7 @@ function passesNames(commands: SimpleCommand[], home: string): boolean {
   );
 }
 
-async function stepOf(command: SimpleCommand, inner: SimpleCommand[], context: Context): Promise<Step> {
+async function stepOf(command: SimpleCommand, inner: SimpleCommand[], context: ScriptContext): Promise<Step> {
   const words = withoutHarmlessWrappers(command.words);
   const assignments = command.assignments.filter(({ name }) => !harmlessVariables.test(name));
   const places = (args: Argument[]): Promise<Place[]> => placesOf(args, command.folders, context);
@@ -86,7 +86,7 @@ function spellingsOf(command: SimpleCommand): string[] {
 
 type Files = Pick<Step, "reads" | "writes" | "mayChange" | "lists">;
 
-async function filesOf(typed: SimpleCommand, context: Context): Promise<Files> {
+async function filesOf(typed: SimpleCommand, context: ScriptContext): Promise<Files> {
   const { guards, passesNames } = context;
   const command = inOwnFolder(typed);
   const { recursion, isGuessed, keepsReads, ...use } = fileUseOf(command);

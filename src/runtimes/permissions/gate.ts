@@ -1,10 +1,10 @@
 import type { Environment } from "../../chat/config.ts";
 import type { ToolCallBlock } from "../../chat/message.ts";
 import type { SessionStart, TurnSettings } from "../runtime.ts";
-import type { Workplace } from "../tools/tool.ts";
+import type { ToolContext } from "../tools/tool.ts";
 import { refusePlaceholder } from "./placeholder-check.ts";
 import { type Access, changes, type Decision, decide, guardsOf, type RuleOffer } from "./policy.ts";
-import { readPolicy } from "./settings-files.ts";
+import { readPolicy, readRestrictions } from "./settings-files.ts";
 
 /** The turn that a call belongs to. */
 export interface CallingTurn {
@@ -16,26 +16,35 @@ export interface CallingTurn {
   settings(): TurnSettings;
 }
 
-export function workplaceOf({ start, env, signal, settings }: CallingTurn): Workplace {
-  const guards = guardsOf(readPolicy(start, settings()));
-  return { folder: start.bound.folder, home: start.ruleSources.home, sandbox: start.sandbox, env, signal, guards };
+export function toolContextOf({ start, env, signal, settings }: CallingTurn): ToolContext {
+  return {
+    folder: start.bound.folder,
+    home: start.ruleSources.home,
+    sandbox: start.sandbox,
+    env,
+    signal,
+    // Only commands and searches use the guards, so other calls never read the rules for them.
+    get guards() {
+      return guardsOf(readRestrictions(start, settings().denyRules));
+    },
+  };
 }
 
 /** Every tool call of every runtime passes here. */
-export function judge({ start, settings }: CallingTurn, call: ToolCallBlock, access: Access): Decision {
+export function decideCall({ start, settings }: CallingTurn, call: ToolCallBlock, access: Access): Decision {
   return decide(call.name, access, readPolicy(start, settings()));
 }
 
 /** Resolves once the call may run. Rejects with what the model is to be told. */
-export async function seekPermission(turn: CallingTurn, call: ToolCallBlock, access: Access): Promise<void> {
-  const decision = judge(turn, call, access);
+export async function requirePermission(turn: CallingTurn, call: ToolCallBlock, access: Access): Promise<void> {
+  const decision = decideCall(turn, call, access);
   if (decision.kind === "refuse") throw new Error(decision.cause);
   await refusePlaceholder(turn.start, call.input, access);
-  if (decision.kind === "ask") await askUser(turn, call, access, decision);
+  if (decision.kind === "ask") await requestApproval(turn, call, access, decision);
 }
 
 /** Rejects unless the user allows the call. */
-export async function askUser(
+export async function requestApproval(
   turn: CallingTurn,
   call: ToolCallBlock,
   access: Access,
@@ -52,12 +61,16 @@ export async function askUser(
   const denial = access.kind === "plan" ? "The user did not approve the plan." : "The user did not allow this call.";
   if (decision === "deny") throw new Error(reason ? `${denial} Their reason: ${reason}` : denial);
   // A rule may have been added, or plan mode switched on, while the request waited.
-  const now = access.kind === "plan" ? undefined : judge(turn, call, access);
+  const now = access.kind === "plan" ? undefined : decideCall(turn, call, access);
   if (now?.kind === "refuse") throw new Error(now.cause);
 }
 
 /** Tells the host that a call is about to run. False if it changes nothing, and the host needs no word of its end. */
-export async function announce({ start, signal }: CallingTurn, id: string, accesses: Access[]): Promise<boolean> {
+export async function reportToolStart(
+  { start, signal }: CallingTurn,
+  id: string,
+  accesses: Access[],
+): Promise<boolean> {
   const changing = accesses.filter(changes);
   if (changing.length === 0) return false;
   const paths = changing.flatMap((access) => (access.kind === "edit" ? access.place.path : []));

@@ -1,22 +1,22 @@
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
+import { type Dirent, existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 import picomatch from "picomatch";
 import { limits } from "../../chat/limits.ts";
 import { formatCount } from "../../wording/amounts.ts";
 import { isGuarded, locateAsTyped, type Place, placeBelow } from "../tools/place.ts";
 import { withinTimeLimit } from "../tools/time-limit.ts";
-import type { Workplace } from "../tools/tool.ts";
-import { filesUnder } from "../tools/walk.ts";
+import type { ToolContext } from "../tools/tool.ts";
+import { filesUnder, walk } from "../tools/walk.ts";
 import { gitArguments, type Recursion, takeOptions } from "./file-use.ts";
 import type { Guard } from "./policy.ts";
 import { type Argument, literal, pathsFrom, type SimpleCommand } from "./shell.ts";
 import { programOf } from "./wrappers.ts";
 
 /** The files that words name, from each of the folders that their command may run in. */
-export async function placesOf(args: Argument[], folders: string[], { folder }: Workplace): Promise<Place[]> {
+export async function placesOf(args: Argument[], folders: string[], { folder }: ToolContext): Promise<Place[]> {
   const patterns = args.flatMap((arg) => arg.patterns).filter(({ length }) => length > 0 && length <= limits.pathChars);
   const places: Place[] = [];
   for (const pattern of new Set(pathsFrom(folders, patterns))) {
@@ -53,11 +53,10 @@ export async function expand(pattern: string): Promise<string[]> {
 
 async function withSubfolders(roots: string[]): Promise<string[]> {
   const folders = [...roots];
-  for (const folder of folders) {
-    for (const entry of await readdir(folder || "/", { withFileTypes: true }).catch(() => [])) {
-      if (entry.isDirectory() && !entry.name.startsWith(".")) folders.push(`${folder}/${entry.name}`);
-    }
-    if (folders.length > limits.checkedFiles) throw tooMany();
+  const list = async (folder: string): Promise<Dirent[]> =>
+    (await entriesOf(folder || "/")).filter((entry) => entry.isDirectory() && !entry.name.startsWith("."));
+  for (const root of roots) {
+    for await (const { path } of walk(root, list)) if (folders.push(path) > limits.checkedFiles) throw tooMany();
   }
   return folders;
 }
@@ -67,7 +66,7 @@ export async function guardedBelow(
   roots: Place[],
   recursion: Recursion,
   guard: Guard,
-  workplace: Workplace,
+  context: ToolContext,
 ): Promise<Place[]> {
   const anyOf = (globs: string[]): picomatch.Matcher =>
     picomatch(
@@ -76,39 +75,34 @@ export async function guardedBelow(
     );
   const [isIncluded, isExcluded] = [anyOf(recursion.includes), anyOf(recursion.excludes)];
   // Outside a repository, ripgrep pays no heed to .gitignore.
-  const skipsIgnored = recursion.skipsIgnored && existsSync(join(workplace.folder, ".git"));
+  const skipsIgnored = recursion.skipsIgnored && existsSync(join(context.folder, ".git"));
   const found: Place[] = [];
   let seen = 0;
   for (const root of roots.filter(({ isFolder }) => isFolder)) {
     const isLeftOut = (path: string): boolean => {
       if (++seen > limits.checkedFiles) throw tooMany();
-      workplace.signal.throwIfAborted();
+      context.signal.throwIfAborted();
       const isHidden = recursion.skipsHidden && /(^|\/)\./.test(path);
       return isHidden || isExcluded(path) || isExcluded(join(root.inFolder ?? "", path));
     };
     const isWanted = (path: string): boolean =>
       !isLeftOut(path) && (recursion.includes.length === 0 || isIncluded(path)) && isGuarded(root, path, guard);
-    const files = skipsIgnored
-      ? filesUnder(root, isWanted, workplace.signal)
-      : allFilesUnder(root.path, "", isLeftOut, isWanted);
-    for await (const path of files) found.push(placeBelow(root, path));
+    const list = async (folder: string): Promise<Dirent[]> =>
+      (await entriesOf(folder)).filter((entry) => {
+        const path = relative(root.path, join(folder, entry.name));
+        return entry.isDirectory() ? !isLeftOut(path) : entry.isFile() && isWanted(path);
+      });
+    if (skipsIgnored) {
+      for await (const path of filesUnder(root, isWanted, context.signal)) found.push(placeBelow(root, path));
+    } else {
+      for await (const { path, isFolder } of walk(root.path, list)) if (!isFolder) found.push(placeBelow(root, path));
+    }
   }
   return found;
 }
 
-type PathTest = (path: string) => boolean;
-
-async function* allFilesUnder(
-  root: string,
-  folder: string,
-  isLeftOut: PathTest,
-  isWanted: PathTest,
-): AsyncGenerator<string> {
-  for (const entry of await readdir(join(root, folder), { withFileTypes: true }).catch(() => [])) {
-    const path = join(folder, entry.name);
-    if (entry.isDirectory() && !isLeftOut(path)) yield* allFilesUnder(root, path, isLeftOut, isWanted);
-    else if (entry.isFile() && isWanted(path)) yield join(root, path);
-  }
+function entriesOf(folder: string): Promise<Dirent[]> {
+  return readdir(folder, { withFileTypes: true }).catch(() => []);
 }
 
 function tooMany(): Error {
@@ -117,8 +111,8 @@ function tooMany(): Error {
 }
 
 /** A diff shows files that its command does not name, so git is asked which those are. */
-export async function shownByGit(command: SimpleCommand, workplace: Workplace): Promise<Place[]> {
-  const { guards } = workplace;
+export async function shownByGit(command: SimpleCommand, context: ToolContext): Promise<Place[]> {
+  const { guards } = context;
   if (!guards.read || programOf(command) !== "git") return [];
   // Without these filters git names more files, but a value that was left behind would pass for a revision.
   const filters = /^(-[SG]|--(grep|author|committer|since|until|after|before|diff-filter))$/;
@@ -131,11 +125,11 @@ export async function shownByGit(command: SimpleCommand, workplace: Workplace): 
   const scope = args.filter((arg) => /^([^-]|--$|-n?\d*$|--(cached|staged|all|no-index|max-count=\d+)$)/.test(arg));
   const names = ["--name-only", "-z", "--no-renames", ...(subcommand === "diff" ? [] : ["--format="])];
   const found: Place[] = [];
-  for (const cwd of await placesOf([literal(".")], command.folders, workplace)) {
+  for (const cwd of await placesOf([literal(".")], command.folders, context)) {
     // Wherever it runs, a diff covers the whole repository, and names files from its top.
     const [toTop, listed] = await Promise.all([
-      args.includes("--no-index") ? "" : outputOfGit(cwd, ["rev-parse", "--show-cdup"], workplace),
-      outputOfGit(cwd, ["-c", "diff.relative=false", subcommand, ...names, ...scope], workplace),
+      args.includes("--no-index") ? "" : outputOfGit(cwd, ["rev-parse", "--show-cdup"], context),
+      outputOfGit(cwd, ["-c", "diff.relative=false", subcommand, ...names, ...scope], context),
     ]);
     const paths = [...new Set(listed.split("\0"))].map((name) =>
       resolve(cwd.path, toTop.trim(), name.replace(/^\n/, "")),
@@ -146,7 +140,7 @@ export async function shownByGit(command: SimpleCommand, workplace: Workplace): 
 }
 
 /** What fails here fails in the agent's command too, which then shows nothing. */
-async function outputOfGit(cwd: Place, args: string[], { sandbox, env, signal }: Workplace): Promise<string> {
+async function outputOfGit(cwd: Place, args: string[], { sandbox, env, signal }: ToolContext): Promise<string> {
   const plain = { command: "git", args: ["-C", cwd.path, "-c", "core.fsmonitor=", "--no-optional-locks", ...args] };
   const git = sandbox?.confine(plain) ?? plain;
   const running = promisify(execFile)(git.command, git.args, { env, signal, maxBuffer: limits.toolFileBytes });

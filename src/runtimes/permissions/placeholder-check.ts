@@ -1,5 +1,6 @@
 import { readFile, stat } from "node:fs/promises";
 import { resolve } from "node:path";
+import { expandHome } from "../../base/home.ts";
 import type { Entry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import { decodeText } from "../../text/decoding.ts";
@@ -50,10 +51,7 @@ function pathsOf(access: Access, { bound, ruleSources }: SessionStart): string[]
   const half = limits.keyCheckedFiles / 2;
   // A long text that is being written lies in the middle.
   return [...new Set([...words.slice(0, half), ...words.slice(-half)])].map((word) =>
-    resolve(
-      bound.folder,
-      word.replace(/^~(?=\/)/, () => ruleSources.home),
-    ),
+    resolve(bound.folder, expandHome(word, ruleSources.home)),
   );
 }
 

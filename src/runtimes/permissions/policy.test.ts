@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { locate } from "../tools/place.ts";
 import { commandAccess } from "./command-access.ts";
-import { judge, workplaceOf } from "./gate.ts";
+import { decideCall, toolContextOf } from "./gate.ts";
 
 const home = realpathSync(mkdtempSync(join(tmpdir(), "throughline-")));
 const folder = join(home, "project");
@@ -38,11 +38,11 @@ async function decision(tool, target, settings = {}) {
   const kind = { Read: "read", Write: "edit" }[tool];
   const access =
     tool === "Bash"
-      ? await commandAccess(target, workplaceOf(turn))
+      ? await commandAccess(target, toolContextOf(turn))
       : kind
         ? { kind, place: await locate(folder, target) }
         : { kind: "tool", effect: "changes", subject: target };
-  return judge(turn, { name: tool }, access);
+  return decideCall(turn, { name: tool }, access);
 }
 
 const verdict = async (...call) => (await decision(...call)).kind;

@@ -12,10 +12,12 @@ export interface Policy {
   /** They count as part of the working folder. */
   additionalFolders: string[];
   /** Settings files, and the scripts that their hooks and MCP servers run. */
-  runFiles: string[];
+  executedFiles: string[];
   /** The settings files that hold deny or ask rules. */
   ruleFiles: string[];
 }
+
+export type Restrictions = Pick<Policy, "deny" | "ask">;
 
 /** What a call would do. */
 export type Access =
@@ -95,7 +97,7 @@ export function decide(tool: string, access: Access, policy: Policy): Decision {
     return { kind: "ask", rules: [], whyNoRule, isForced: true };
   }
   if (permissions === "allow" || isAllowed(tool, access, policy)) return { kind: "allow" };
-  const isForced = access.kind === "edit" && runName(access.place, policy) !== undefined;
+  const isForced = access.kind === "edit" && executedName(access.place, policy) !== undefined;
   const rules = rulesFor(tool, access, policy);
   if (rules.length > 0) return { kind: "ask", rules, isForced };
   return { kind: "ask", rules, whyNoRule: "A rule cannot name this without covering more.", isForced };
@@ -137,7 +139,7 @@ function guards({ tool, pattern }: Rule, kind: "read" | "edit"): boolean {
 export type Guard = (path: string) => boolean;
 
 /** Tells the files that a deny or ask rule covers, for a call that goes through many. Absent if there is no such rule. */
-export function guardsOf({ deny, ask }: Policy): { read?: Guard; edit?: Guard } {
+export function guardsOf({ deny, ask }: Restrictions): { read?: Guard; edit?: Guard } {
   const guardOf = (kind: "read" | "edit"): Guard | undefined => {
     const rules = [...deny, ...ask].filter((rule) => guards(rule, kind) && rule.pattern !== null);
     return rules.length > 0 ? (path) => rules.some((rule) => rule.coversPath(path)) : undefined;
@@ -191,17 +193,17 @@ function mayRun(step: Step, policy: Policy): boolean {
   if (onlyReads && [...reads, ...lists].every((place) => mayTouch("read", place, policy))) return true;
   if (/^mkdir( -p)?( [^-$`\s][^$`\s]*)+$/.test(line) && writes.every((place) => mayTouch("edit", place, policy)))
     return true;
-  const runFiles = runFilesOf(step, policy);
+  const executedFiles = executedFilesOf(step, policy);
   const covers = (rule: Rule): boolean =>
     spellsOut(rule, line) ||
-    (coversText(rule, line) && runFiles.every(({ name, path }) => namesFile(rule, name, path)));
+    (coversText(rule, line) && executedFiles.every(({ name, path }) => namesFile(rule, name, path)));
   return policy.allow.some((rule) => namesTool(rule, "Bash") && covers(rule));
 }
 
 /** The files that make something run, among those that a step could change. */
-function runFilesOf({ onlyReads, mayChange }: Step, policy: Policy): { name: string; path: string }[] {
+function executedFilesOf({ onlyReads, mayChange }: Step, policy: Policy): { name: string; path: string }[] {
   return (onlyReads ? [] : mayChange).flatMap((place) => {
-    const name = runName(place, policy);
+    const name = executedName(place, policy);
     return name === undefined ? [] : { name, path: place.given };
   });
 }
@@ -214,7 +216,7 @@ function mayRedirect({ inputs, outputs }: Step, policy: Policy): boolean {
 }
 
 function mayTouch(kind: "read" | "edit", place: Place, policy: Policy, tool = ""): boolean {
-  const name = kind === "edit" ? runName(place, policy) : undefined;
+  const name = kind === "edit" ? executedName(place, policy) : undefined;
   const isInFolder = place.inFolder !== null || policy.additionalFolders.some((folder) => isInside(place.path, folder));
   if (isInFolder && name === undefined && (kind === "read" || policy.permissions === "acceptEdits")) return true;
   const rules = policy.allow.filter((rule) => rule.tool === tool || rule.tool === (kind === "read" ? "Read" : "Edit"));
@@ -224,17 +226,20 @@ function mayTouch(kind: "read" | "edit", place: Place, policy: Policy, tool = ""
 }
 
 /** Agents, git, shells and editors run what these say. A folder with a `HEAD` passes for a repository, hooks and all. */
-const runNames =
+const executedNames =
   /^(\.(git|githooks|husky|claude|claude-plugin|codex|agents|gemini|cursor|opencode|throughline|vscode|idea|devcontainer)|\.(mcp|claude)\.json|opencode\.jsonc?|\.git(config|modules)|\.(ba|z)shrc|\.(bash_|z)?(profile|login)|\.zshenv|\.(env|npm|yarn|ripgrep)rc|\.yarnrc\.yml|\.pre-commit-config\.yaml|\.?lefthook\.ya?ml)$/i;
 
 /** The name by which a file is known to make something run. Only a rule that has this name allows an edit of it. */
-function runName({ path, given, inFolder, givenInFolder, isFolder }: Place, { runFiles }: Policy): string | undefined {
+function executedName(
+  { path, given, inFolder, givenInFolder, isFolder }: Place,
+  { executedFiles }: Policy,
+): string | undefined {
   const paths = inFolder === null ? [path, givenInFolder ?? given] : [inFolder, givenInFolder ?? ""];
   // Claude keeps its subagents' worktrees there, and their files are ordinary ones.
   const names = paths.flatMap((each) => each.replace(/^\.claude\/worktrees(\/|$)/, "").split("/"));
   const own = path.slice(path.lastIndexOf("/") + 1);
-  const isRunFile = !isFolder && (own === "HEAD" || runFiles.includes(path));
-  return names.find((name) => runNames.test(name)) ?? (isRunFile ? own : undefined);
+  const isExecuted = !isFolder && (own === "HEAD" || executedFiles.includes(path));
+  return names.find((name) => executedNames.test(name)) ?? (isExecuted ? own : undefined);
 }
 
 /** Their further arguments only choose among tests, targets or files. */
@@ -247,14 +252,14 @@ function rulesFor(tool: string, access: Exclude<Access, { kind: "plan" }>, polic
     if (!access.isPlain || !access.steps.every((step) => mayRedirect(step, policy)))
       return [exactRule("Bash", access.command)];
     const ruleOf = (step: Step): string => {
-      const start = runFilesOf(step, policy).length > 0 ? null : everydayCommands.exec(step.line);
+      const start = executedFilesOf(step, policy).length > 0 ? null : everydayCommands.exec(step.line);
       return start ? `Bash(${start[0]} *)` : exactRule("Bash", step.line);
     };
     return [...new Set(access.steps.filter((step) => !mayRun(step, policy)).map(ruleOf))];
   }
   const { kind, place } = access;
   const family = kind === "read" ? "Read" : "Edit";
-  if (place.inFolder !== null && runName(place, policy) === undefined) return [`${family}(./**)`];
+  if (place.inFolder !== null && executedName(place, policy) === undefined) return [`${family}(./**)`];
   // The path's own signs would be read as wildcards.
   if (/[*?[\]()\\]|\s$/.test(place.path)) return [];
   return [`${family}(/${place.isFolder ? `${place.path.replace(/\/$/, "")}/**` : place.path})`];

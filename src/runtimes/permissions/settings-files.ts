@@ -1,11 +1,12 @@
-import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { expandHome } from "../../base/home.ts";
 import { limits } from "../../chat/limits.ts";
 import { codeOf, messageOf } from "../../chat/problem.ts";
+import { type PermissionLists, parseSettings, permissionsIn, stringsIn } from "../../text/claude-files.ts";
 import { decodeText } from "../../text/decoding.ts";
 import type { SessionStart, TurnSettings } from "../runtime.ts";
-import type { Policy } from "./policy.ts";
+import type { Policy, Restrictions } from "./policy.ts";
 import { type Anchors, type Purpose, parseRules, type Rule } from "./rules.ts";
 import { parseScript } from "./shell.ts";
 
@@ -23,31 +24,23 @@ interface SettingsFile {
   grants: boolean;
 }
 
-/** The rules of a settings file or of the project. */
-interface RuleList extends Omit<SettingsFile, "path"> {
-  deny: string[];
-  ask: string[];
-  allow: string[];
-  additionalDirectories: string[];
+type RuleList = Omit<SettingsFile, "path"> & PermissionLists;
+
+/** Reads only the deny and ask rules. A warm turn needs no more, and the rest of the policy costs far more to read. */
+export function readRestrictions(scope: RuleScope, denyRules: string[]): Restrictions {
+  return restrictionsIn([projectRules([], denyRules), ...readSettingsFiles(scope)], scope);
 }
 
-/** Read anew for each call, so that a rule holds from the moment it is saved. Throws if a file cannot be read. */
+/** Nothing is cached, so a rule holds from the moment it is saved. Throws if a file cannot be read. */
 export function readPolicy(
   scope: RuleScope,
   { permissions, allowRules, denyRules }: Omit<TurnSettings, "model">,
 ): Policy {
   const { folder } = scope.bound;
   const { home } = scope.ruleSources;
-  const files = settingsFilesOf(scope).map((file) => {
-    const content = readSettings(file.path);
-    return { ...file, ...listsIn(Object(content).permissions), content };
-  });
-  const project = { root: null, grants: true, ...listsIn({ allow: allowRules, deny: denyRules }) };
-  const lists: RuleList[] = [project, ...files];
+  const files = readSettingsFiles(scope);
+  const lists = [projectRules(allowRules, denyRules), ...files];
   const granting = lists.filter(({ grants }) => grants);
-  const anchorsOf = anchorsFor(scope);
-  const rulesIn = (texts: string[], { root }: RuleList, purpose: Purpose): Rule[] =>
-    texts.length > 0 ? parseRules(texts, anchorsOf(root, purpose), purpose) : [];
 
   const mcpFile = join(folder, ".mcp.json");
   const programs = [...files.map(({ content }) => content), readLeniently(mcpFile), scope.mcpServers].flatMap(
@@ -56,16 +49,36 @@ export function readPolicy(
   const scripts = programs.flatMap((line) => pathsIn(line, folder, home));
   return {
     permissions,
-    deny: lists.flatMap((list) => rulesIn(list.deny, list, "restrict")),
-    ask: lists.flatMap((list) => rulesIn(list.ask, list, "restrict")),
-    allow: granting.flatMap((list) => rulesIn(list.allow, list, "grant")),
+    ...restrictionsIn(lists, scope),
+    allow: rulesIn(granting, "allow", scope),
     additionalFolders: granting
       .flatMap(({ additionalDirectories }) => additionalDirectories)
-      .map((path) => path.replace(/^~(?=\/|$)/, () => home))
-      .flatMap((path) => withRealPath(resolve(folder, path))),
-    runFiles: [...files.map(({ path }) => path), mcpFile, ...scripts].flatMap(withRealPath),
+      .flatMap((path) => withRealPath(resolve(folder, expandHome(path, home)))),
+    executedFiles: [...files.map(({ path }) => path), mcpFile, ...scripts].flatMap(withRealPath),
     ruleFiles: files.filter(({ deny, ask }) => deny.length + ask.length > 0).flatMap(({ path }) => withRealPath(path)),
   };
+}
+
+function projectRules(allow: string[], deny: string[]): RuleList {
+  return { root: null, grants: true, allow, deny, ask: [], additionalDirectories: [] };
+}
+
+function restrictionsIn(lists: RuleList[], scope: RuleScope): Restrictions {
+  return { deny: rulesIn(lists, "deny", scope), ask: rulesIn(lists, "ask", scope) };
+}
+
+function rulesIn(lists: RuleList[], kind: "deny" | "ask" | "allow", scope: RuleScope): Rule[] {
+  const purpose = kind === "allow" ? "grant" : "restrict";
+  return lists
+    .filter((list) => list[kind].length > 0)
+    .flatMap((list) => parseRules(list[kind], anchorsOf(scope, list.root, purpose), purpose));
+}
+
+function readSettingsFiles(scope: RuleScope): (RuleList & { path: string; content: unknown })[] {
+  return settingsFilesOf(scope).map((file) => {
+    const content = readSettings(file.path);
+    return { ...file, ...permissionsIn(content), content };
+  });
 }
 
 function settingsFilesOf({ bound, ruleSources, untrusted }: RuleScope): SettingsFile[] {
@@ -80,25 +93,13 @@ function settingsFilesOf({ bound, ruleSources, untrusted }: RuleScope): Settings
 }
 
 /** In a worktree a restriction holds for the project's folder too, and a grant does not. */
-function anchorsFor({ bound, ruleSources }: RuleScope): (root: string | null, purpose: Purpose) => Anchors {
+function anchorsOf({ bound, ruleSources }: RuleScope, root: string | null, purpose: Purpose): Anchors {
   const homes = withRealPath(ruleSources.home);
   const own = withRealPath(bound.folder);
+  const roots = root === null ? [] : withRealPath(root);
+  if (purpose === "grant") return { homes, folders: own, roots: root === null ? own : roots };
   const both = [...new Set([...own, ...withRealPath(ruleSources.projectFolder)])];
-  return (root, purpose) => {
-    const roots = root === null ? [] : withRealPath(root);
-    if (purpose === "restrict") return { homes, folders: both, roots: [...roots, ...both] };
-    return { homes, folders: own, roots: root === null ? own : roots };
-  };
-}
-
-function listsIn(permissions: unknown): Omit<RuleList, "root" | "grants"> {
-  const { deny, ask, allow, additionalDirectories } = Object(permissions);
-  return {
-    deny: textsIn(deny),
-    ask: textsIn(ask),
-    allow: textsIn(allow),
-    additionalDirectories: textsIn(additionalDirectories),
-  };
+  return { homes, folders: both, roots: [...roots, ...both] };
 }
 
 function managedFiles(): string[] {
@@ -127,11 +128,9 @@ function readSettings(path: string): unknown {
     if (codeOf(error) === "ENOTDIR") return undefined;
     throw refuse(messageOf(error));
   }
-  const errors: ParseError[] = [];
-  const content = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [first] = errors;
-  if (!first) return content;
-  throw refuse(`${printParseErrorCode(first.error)} in line ${text.slice(0, first.offset).split("\n").length}`);
+  const { content, error } = parseSettings(text);
+  if (error) throw refuse(error);
+  return content;
 }
 
 function readLeniently(path: string): unknown {
@@ -143,15 +142,11 @@ function readLeniently(path: string): unknown {
   }
 }
 
-function textsIn(value: unknown): string[] {
-  return [value].flat().filter((item) => typeof item === "string");
-}
-
 /** The command lines of hooks, helpers and MCP servers, wherever a settings file has them. */
 function programsIn(value: unknown): string[] {
   if (typeof value !== "object" || value === null) return [];
   return Object.entries(value).flatMap(([key, inner]) => {
-    if (key === "args") return textsIn(inner).map((arg) => `"${arg.replace(/["\\`]/g, "\\$&")}"`);
+    if (key === "args") return stringsIn(inner).map((arg) => `"${arg.replace(/["\\`]/g, "\\$&")}"`);
     return /^command$|Helper$|Refresh$|Export$/.test(key) && typeof inner === "string" ? inner : programsIn(inner);
   });
 }
@@ -163,6 +158,8 @@ function pathsIn(line: string, folder: string, home: string): string[] {
 }
 
 export function withRealPath(path: string): string[] {
+  // Most of these paths do not exist, and a thrown error costs more than this check.
+  if (!existsSync(path)) return [path];
   try {
     return [...new Set([path, realpathSync.native(path)])];
   } catch {

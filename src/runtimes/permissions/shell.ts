@@ -85,8 +85,8 @@ export function parseScript(source: string, home: string, start = ["/"]): Script
     moveTo(isCertain ? reached : [...folders, ...reached]);
   }
 
-  function moveTo(places: string[]): void {
-    const distinct = [...new Set(places)];
+  function moveTo(targets: string[]): void {
+    const distinct = [...new Set(targets)];
     if (distinct.length > limits.shellAlternatives) script.isPlain = false;
     folders = distinct.slice(-limits.shellAlternatives);
   }

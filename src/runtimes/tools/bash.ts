@@ -4,9 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { limits } from "../../chat/limits.ts";
 import { messageOf } from "../../chat/problem.ts";
-import { killGroup } from "../kill.ts";
+import { killGroup } from "../agent-processes.ts";
 import { commandAccess } from "../permissions/command-access.ts";
-import { defineTool, type Workplace } from "./tool.ts";
+import { defineTool, type ToolContext } from "./tool.ts";
 
 export const bash = defineTool({
   name: "Bash",
@@ -22,14 +22,14 @@ export const bash = defineTool({
       .optional()
       .describe(`In milliseconds: ${limits.commandMs} by default, and at most ${limits.longestCommandMs}.`),
   }),
-  prepare: async ({ command, timeout = limits.commandMs }, workplace) => ({
-    access: await commandAccess(command, workplace),
-    run: () => runCommand(command, Math.min(timeout, limits.longestCommandMs), workplace),
+  prepare: async ({ command, timeout = limits.commandMs }, context) => ({
+    access: await commandAccess(command, context),
+    run: () => runCommand(command, Math.min(timeout, limits.longestCommandMs), context),
   }),
 });
 
-async function runCommand(command: string, timeoutMs: number, workplace: Workplace): Promise<string> {
-  const { folder, env, signal, sandbox } = workplace;
+async function runCommand(command: string, timeoutMs: number, context: ToolContext): Promise<string> {
+  const { folder, env, signal, sandbox } = context;
   const plain = { command: "bash", args: ["-c", "--", command] };
   const shell = sandbox?.confine(plain) ?? plain;
   // A group of its own lets a timeout end this command's children, and spare those of earlier commands.

@@ -29,16 +29,16 @@ async function replace(path: string, input: z.infer<typeof Input>): Promise<stri
   const [wanted, given] = [input.old_string.replaceAll("\r\n", "\n"), input.new_string.replaceAll("\r\n", "\n")];
   if (wanted === given) throw new Error("old_string and new_string are the same.");
   const { bytes, text } = await readTextFile(path, encoding);
-  const places: number[] = [];
-  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + wanted.length)) places.push(at);
-  if (places.length === 0) {
+  const offsets: number[] = [];
+  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + wanted.length)) offsets.push(at);
+  if (offsets.length === 0) {
     const advice =
       (encoding === undefined && adviceOnBadBytes(path, bytes)) || "Read the file, and copy the text exactly.";
     throw new Error(`old_string is not in ${path}. ${advice}`);
   }
-  if (places.length > 1 && !input.replace_all) {
+  if (offsets.length > 1 && !input.replace_all) {
     throw new Error(
-      `old_string occurs ${places.length} times in ${path}. Add the lines around it, or set replace_all.`,
+      `old_string occurs ${offsets.length} times in ${path}. Add the lines around it, or set replace_all.`,
     );
   }
 
@@ -51,12 +51,12 @@ async function replace(path: string, input: z.infer<typeof Input>): Promise<stri
   requireSavable(path, bytes, added, encoding);
   const pieces: Piece[] = [];
   let from = 0;
-  for (const at of places) {
+  for (const at of offsets) {
     pieces.push({ from, to: at + headLength }, added);
     from = at + wanted.length - tailLength;
   }
   await saveFile(path, splice(bytes, [...pieces, { from, to: text.length }], encoding));
-  return `Replaced ${plural(places.length, "occurrence")} in ${path}.`;
+  return `Replaced ${plural(offsets.length, "occurrence")} in ${path}.`;
 }
 
 function sharedStart(one: string[], other: string[]): string[] {

@@ -5,7 +5,7 @@ import { limits } from "../../chat/limits.ts";
 import { isGuarded, locate, type Place } from "./place.ts";
 import { encodingInput, linesOf, readStart, textOf } from "./text-file.ts";
 import { withinTimeLimit } from "./time-limit.ts";
-import { defineTool, takeLines, type Workplace } from "./tool.ts";
+import { defineTool, type ToolContext, takeLines } from "./tool.ts";
 import { filesUnder } from "./walk.ts";
 
 const count = z.number().min(0).optional();
@@ -28,12 +28,12 @@ export const grep = defineTool({
   name: "Grep",
   description: "Searches the contents of text files, leaving out what git ignores.",
   input: Input,
-  async prepare(input, workplace) {
-    const place = await locate(workplace.folder, input.path ?? ".");
+  async prepare(input, context) {
+    const place = await locate(context.folder, input.path ?? ".");
     const pattern = new RegExp(input.pattern, input["-i"] ? "i" : "");
 
     async function run(): Promise<string> {
-      const { taken, more } = await takeLines(search(place, pattern, input, workplace), input.head_limit || undefined);
+      const { taken, more } = await takeLines(search(place, pattern, input, context), input.head_limit || undefined);
       return [...taken, ...(more ? ["[There are more. Narrow the search.]"] : [])].join("\n") || "Nothing matches.";
     }
     return { access: { kind: "read", place }, run };
@@ -44,7 +44,7 @@ async function* search(
   place: Place,
   pattern: RegExp,
   input: Input,
-  { signal, guards }: Workplace,
+  { signal, guards }: ToolContext,
 ): AsyncGenerator<string> {
   const glob = input.glob || "**";
   const wanted = picomatch(glob, { dot: true, basename: !glob.includes("/") });

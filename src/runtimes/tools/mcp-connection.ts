@@ -8,7 +8,7 @@ import { type CallToolResult, CallToolResultSchema, type Tool as Listed } from "
 import { shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
 import type { McpServers } from "../../chat/mcp-servers.ts";
-import type { Tool, Workplace } from "./tool.ts";
+import type { Tool, ToolContext } from "./tool.ts";
 
 /** One of a project's MCP servers. If it dies, the next call starts it again. */
 export class McpConnection {
@@ -17,7 +17,7 @@ export class McpConnection {
   constructor(
     private readonly name: string,
     private readonly server: McpServers[string],
-    private readonly place: Pick<Workplace, "folder" | "env" | "sandbox">,
+    private readonly context: Pick<ToolContext, "folder" | "env" | "sandbox">,
   ) {}
 
   async listTools(stopped: AbortSignal): Promise<Tool[]> {
@@ -54,12 +54,12 @@ export class McpConnection {
   }
 
   private newTransport(): Transport {
-    const { server, place } = this;
+    const { server, context } = this;
     if ("command" in server) {
-      const variables = Object.entries({ ...place.env, ...server.env });
+      const variables = Object.entries({ ...context.env, ...server.env });
       const env = Object.fromEntries(variables.filter((pair): pair is [string, string] => pair[1] !== undefined));
-      const { command, args } = place.sandbox?.confine(server) ?? server;
-      return new StdioClientTransport({ command, args, env, cwd: place.folder, stderr: "ignore" });
+      const { command, args } = context.sandbox?.confine(server) ?? server;
+      return new StdioClientTransport({ command, args, env, cwd: context.folder, stderr: "ignore" });
     }
     const Remote = server.type === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
     return new Remote(new URL(server.url), { requestInit: { headers: server.headers } });

@@ -2,17 +2,23 @@ import type { NewEntry } from "../../chat/entry.ts";
 import type { ToolCallBlock, ToolResultBlock } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { runsTool } from "../client-tools.ts";
-import { announce, type CallingTurn, seekPermission, throwIfStopped, workplaceOf } from "../permissions/gate.ts";
+import {
+  type CallingTurn,
+  reportToolStart,
+  requirePermission,
+  throwIfStopped,
+  toolContextOf,
+} from "../permissions/gate.ts";
 import { tools as ownTools } from "./catalog.ts";
 import type { Tool, ToolOutput } from "./tool.ts";
 
-export interface Caller extends CallingTurn {
+export interface ToolCaller extends CallingTurn {
   /** Those beyond the built-in ones. */
   tools(): Promise<Tool[]>;
 }
 
 /** Runs one call if it may be run. Whatever goes wrong becomes its result, so no call is left unanswered. */
-export async function answerCall(turn: Caller, call: ToolCallBlock): Promise<NewEntry> {
+export async function answerCall(turn: ToolCaller, call: ToolCallBlock): Promise<NewEntry> {
   const answer = (content: ToolResultBlock["content"], isError: boolean): NewEntry => ({
     message: { role: "tool", blocks: [{ type: "tool_result", callId: call.id, content, isError }] },
   });
@@ -31,16 +37,16 @@ export async function answerCall(turn: Caller, call: ToolCallBlock): Promise<New
   }
 }
 
-async function run(turn: Caller, call: ToolCallBlock): Promise<ToolOutput> {
+async function run(turn: ToolCaller, call: ToolCallBlock): Promise<ToolOutput> {
   throwIfStopped(turn.signal);
   const tools = [...ownTools, ...(await turn.tools())];
   const tool = tools.find(({ name }) => name === call.name);
   if (!tool) throw new Error(`There is no tool ${call.name}. Use one of ${tools.map(({ name }) => name).join(", ")}.`);
-  const { access, run } = await tool.prepare(call.input, workplaceOf(turn));
+  const { access, run } = await tool.prepare(call.input, toolContextOf(turn));
   // File tools run in the server's own process, which no sandbox holds.
   if (turn.start.sandbox && "place" in access && access.place.inFolder === null)
     throw new Error("That is outside the working folder, which a sandbox confines you to.");
-  await seekPermission(turn, call, access);
-  const isAnnounced = await announce(turn, call.id, [access]);
-  return run().finally(() => isAnnounced && turn.start.host.afterTool(call.id));
+  await requirePermission(turn, call, access);
+  const wasReported = await reportToolStart(turn, call.id, [access]);
+  return run().finally(() => wasReported && turn.start.host.afterTool(call.id));
 }

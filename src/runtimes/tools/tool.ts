@@ -6,7 +6,7 @@ import { describeIssues } from "../../chat/problem.ts";
 import type { Access, Guard } from "../permissions/policy.ts";
 import type { Sandbox } from "../sandbox.ts";
 
-export interface Workplace {
+export interface ToolContext {
   folder: string;
   home: string;
   /** They tell the files that a deny or ask rule covers. */
@@ -24,16 +24,16 @@ export interface Tool<Input = unknown> {
   /** A plain JSON Schema where someone else checks the input. */
   input: z.ZodType<Input> | { type: "object" };
   /** Changes nothing. What it or `run` throws is told to the model. */
-  prepare(input: Input, workplace: Workplace): Promise<{ access: Access; run(): Promise<ToolOutput> }>;
+  prepare(input: Input, context: ToolContext): Promise<{ access: Access; run(): Promise<ToolOutput> }>;
 }
 
 export function defineTool<Input>(tool: Omit<Tool<Input>, "input"> & { input: z.ZodType<Input> }): Tool {
   return {
     ...tool,
-    async prepare(input, workplace) {
+    async prepare(input, context) {
       const parsed = tool.input.safeParse(input);
       if (!parsed.success) throw new Error(`The arguments do not fit ${tool.name}. ${describeIssues(parsed.error)}`);
-      return tool.prepare(parsed.data, workplace);
+      return tool.prepare(parsed.data, context);
     },
   };
 }

@@ -2,10 +2,10 @@ import { sortedEntries } from "../../base/sort-keys.ts";
 import { limits } from "../../chat/limits.ts";
 import { messageOf } from "../../chat/problem.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
-import { describeMcpFailure } from "../mcp-notice.ts";
+import { describeMcpFailure } from "../failure.ts";
 import type { SessionStart } from "../runtime.ts";
+import { fullNameOf, type ServerTool } from "../server-tools.ts";
 import type { McpConnection } from "./mcp-connection.ts";
-import { serverTool } from "./server-tool.ts";
 import type { Tool } from "./tool.ts";
 
 /** A session's tools beyond the built-in ones: the host's, and those of the project's MCP servers. */
@@ -55,4 +55,17 @@ export class Toolbox {
     await Promise.allSettled(this.connections.map((connection) => connection.close()));
     await this.family.end();
   }
+}
+
+function serverTool(tool: ServerTool): Tool {
+  const name = fullNameOf(tool);
+  return {
+    name,
+    description: tool.description,
+    input: tool.input,
+    prepare: async (input, { signal }) => ({
+      access: { kind: "tool", effect: tool.effect === "reads" ? "none" : "changes" },
+      run: async () => JSON.stringify(await tool.call(input, signal)),
+    }),
+  };
 }

@@ -1,4 +1,5 @@
-import { join, relative } from "node:path";
+import type { Dirent } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { listFolder } from "./no-links.ts";
 import { locate, type Place } from "./place.ts";
@@ -10,8 +11,21 @@ interface IgnoreFile {
   rules: Ignore;
 }
 
+/** Walks a folder depth first, without following links. `list` gives the entries of each folder that are to be visited. */
+export async function* walk(
+  folder: string,
+  list: (folder: string) => Promise<Dirent[]>,
+): AsyncGenerator<{ path: string; isFolder: boolean }> {
+  for (const entry of await list(folder)) {
+    // `join` would resolve a `..` by its text, which is wrong after a link.
+    const path = `${folder.replace(/\/$/, "")}/${entry.name}`;
+    yield { path, isFolder: entry.isDirectory() };
+    if (entry.isDirectory()) yield* walk(path, list);
+  }
+}
+
 /**
- * The files under a folder, in order of name, without what git ignores. Links are not followed, so a search that was
+ * Lists the files under a folder, in order of name, without what git ignores. Links are not followed, so a search that was
  * allowed for one folder stays in it. `wanted` is given a file's path from that folder.
  */
 export async function* filesUnder(
@@ -19,9 +33,17 @@ export async function* filesUnder(
   wanted: (path: string) => boolean,
   signal: AbortSignal,
 ): AsyncGenerator<string> {
-  async function* visit(folder: string, inherited: IgnoreFile[]): AsyncGenerator<string> {
+  const depth = root.inFolder ? root.inFolder.split("/").length : 0;
+  const parents = Array.from({ length: depth }, (_, index) => join(root.path, "../".repeat(depth - index)));
+  const above = (await Promise.all(parents.map(ignoreFileIn))).flat();
+  // A caller that names an ignored folder, such as node_modules, means to look inside.
+  const inherited = withinTimeLimit(() => isIgnored(root.path, true, above)) ? [] : above;
+  const ignoreFilesOf = new Map<string, IgnoreFile[]>();
+
+  async function list(folder: string): Promise<Dirent[]> {
     signal.throwIfAborted();
-    const ignoreFiles = [...inherited, ...(await ignoreFileIn(folder))];
+    const ignoreFiles = [...(ignoreFilesOf.get(dirname(folder)) ?? inherited), ...(await ignoreFileIn(folder))];
+    ignoreFilesOf.set(folder, ignoreFiles);
     const entries = await listFolder(folder).catch(() => []);
     const kept = withinTimeLimit(() =>
       entries.filter((entry) => {
@@ -30,17 +52,10 @@ export async function* filesUnder(
         return entry.isDirectory() || (entry.isFile() && wanted(relative(root.path, path)));
       }),
     );
-    for (const entry of kept.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-      if (entry.isDirectory()) yield* visit(join(folder, entry.name), ignoreFiles);
-      else yield join(folder, entry.name);
-    }
+    return kept.sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  const depth = root.inFolder ? root.inFolder.split("/").length : 0;
-  const parents = Array.from({ length: depth }, (_, index) => join(root.path, "../".repeat(depth - index)));
-  const above = (await Promise.all(parents.map(ignoreFileIn))).flat();
-  // Whoever names an ignored folder, such as node_modules, means to look inside.
-  yield* visit(root.path, withinTimeLimit(() => isIgnored(root.path, true, above)) ? [] : above);
+  for await (const { path, isFolder } of walk(root.path, list)) if (!isFolder) yield path;
 }
 
 async function ignoreFileIn(folder: string): Promise<IgnoreFile[]> {

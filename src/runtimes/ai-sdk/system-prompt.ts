@@ -27,7 +27,7 @@ const modes = {
   working: "Plan mode is off. You may change files and run commands.",
 };
 
-interface Circumstances {
+interface PromptInput {
   runtime: string;
   model: string;
   folder: string;
@@ -50,9 +50,9 @@ export function contextFor(branch: readonly Entry[], runtime: string, model: str
  * The system prompt, and the entries that the log lacks for the model to know its circumstances. The prompt is written
  * once and then read back, because a changed byte in it would miss the cache for the whole chat.
  */
-export async function brief(
+export async function systemPromptOf(
   branch: readonly Entry[],
-  now: Circumstances,
+  now: PromptInput,
 ): Promise<{ system: string; added: NewEntry[] }> {
   const { runtime } = now;
   const project = now.isBare ? "" : await describeProject(now.folder);
@@ -65,8 +65,8 @@ export async function brief(
   const text = sections.filter(Boolean).join("\n\n").toWellFormed();
   const system = recorded ?? { type: "system", text, project: digest(project) };
   const added: OwnRecord[] = recorded ? [] : [system];
-  const briefing = () => ({ system: system.text, added: added.map((it) => ({ native: nativeOf(runtime, it) })) });
-  if (now.isBare) return briefing();
+  const result = () => ({ system: system.text, added: added.map((it) => ({ native: nativeOf(runtime, it) })) });
+  if (now.isBare) return result();
 
   // A note that a summary has hidden counts as never given.
   const notes = contextFor(branch, runtime, now.model)
@@ -80,7 +80,7 @@ export async function brief(
   const mode = now.planning ? modes.planning : modes.working;
   if (mode !== (told("mode") ?? modes.working)) added.push({ type: "note", topic: "mode", text: mode });
 
-  return briefing();
+  return result();
 }
 
 async function describeProject(folder: string): Promise<string> {
