@@ -1,10 +1,10 @@
 import { belongsToSubagent, type Entry } from "../chat/entry.ts";
 import { type Message, textOf } from "../chat/message.ts";
 
-/** An entry that says something to the model. */
+/** A spoken entry is one whose message the model is sent. */
 export type SpokenEntry = Entry & { message: Message };
 
-/** The command that a prompt is, as typed or as Claude's runtime records it. It is for the runtime, not the model. */
+/** Finds the command in a prompt, as typed or as Claude's runtime records it. The model is never sent such a prompt. */
 export function commandOf(text: string): "compact" | "clear" | null {
   const [, typed, recorded] = /^(?:\/(compact|clear)(?:\s|$)|<command-name>\/(compact|clear)<)/.exec(text) ?? [];
   const name = typed ?? recorded;
@@ -18,8 +18,8 @@ function isSpoken(entry: Entry): entry is SpokenEntry {
 }
 
 /**
- * The part of a branch that a model is to see: what follows the last clear, with the newest summary in place of what
- * it covers. `isTarget` says whether a summary that was made for one model's window applies to this one.
+ * Gives the part of a branch that a model is to see: what follows the last clear, with the newest summary in place of
+ * what it covers. `isTarget` says whether a summary that was made for one model's window applies to this one.
  */
 export function contextOf(branch: readonly Entry[], isTarget: (model: string) => boolean): SpokenEntry[] {
   const sinceClear = branch.slice(branch.findLastIndex((entry) => entry.message?.role === "clear") + 1);

@@ -3,13 +3,13 @@ import type { Kind, Reason } from "../chat/reasons.ts";
 
 export type TranscriptState = "intact" | "missing" | "diverged";
 
-/** All that a plan depends on. None of it takes more than a few rows to learn. */
+/** A plan depends on these facts alone. Each takes only a few rows to read. */
 export interface PlanInput {
-  /** What was refused earlier in this turn. */
+  /** This names what was refused earlier in this turn. */
   rejected: "rebuild" | "resume" | null;
   continuity: boolean;
   hasHistory: boolean;
-  /** The cause that the chat holds for want of a binding. */
+  /** The chat holds this cause while it has no binding to hold it. */
   chatCause: Reason | null;
   binding: Binding | null;
   hasOtherBindings: boolean;

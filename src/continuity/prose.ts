@@ -23,7 +23,7 @@ export function proseOfBlock(block: Block): string {
   }
 }
 
-/** A history as plain text, to be summarised or, as the last resort, pasted into a new session. */
+/** Writes a history as plain text, to be summarised or, as the last resort, pasted into a new session. */
 export function proseOf(messages: readonly Message[]): string {
   const paragraphs = messages.flatMap(({ role, blocks }) => {
     const text = blocks.map(proseOfBlock).filter(Boolean).join("\n");

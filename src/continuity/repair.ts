@@ -12,19 +12,19 @@ import { proseOfBlock } from "./prose.ts";
 
 type Role = RepairedMessage["role"];
 
-/** What one API demands of a history. */
+/** A target describes what one API demands of a history. */
 export interface Target {
   toolId: RegExp;
-  /** The length of the alphanumeric id that replaces one which is refused or was used before. */
+  /** An id that is refused or was used before is replaced by an alphanumeric one of this length. */
   newToolIdChars: number;
   takesFile(file: FileBlock): boolean;
   /** A tool's result holds only text, so its files follow in a user message. */
   textOnlyResults?: boolean;
-  /** Roles that may not be neighbours. */
+  /** The API refuses these roles as neighbours. */
   refusedOrders?: readonly `${Role | "start"} then ${Role}`[];
 }
 
-/** A message fit to send. `entry` is where it began; the results of a step's calls follow it, in the calls' order. */
+/** `entry` is where the message began. The results of a step's calls follow it, in the calls' order. */
 export type RepairedMessage = { entry: SpokenEntry } & (
   | { role: "user"; blocks: (TextBlock | FileBlock)[] }
   | { role: "assistant"; blocks: (TextBlock | ToolCallBlock)[] }
@@ -46,12 +46,15 @@ export function repair(
   return repairOrder(messages, target);
 }
 
-/** One user message, or one reply of the model, which may span entries, with all that came while its calls ran. */
+/**
+ * A step is one user message, or one reply of the model, which may span entries, with all that came while its calls
+ * ran.
+ */
 type Step = [SpokenEntry, ...SpokenEntry[]];
 
 function stepsOf(history: readonly SpokenEntry[]): Step[] {
   const steps: Step[] = [];
-  // A list, since some servers give every call of a reply the same id.
+  // This is a list and not a set, since some servers give every call of a reply the same id.
   let awaited: string[] = [];
   for (const entry of history) {
     const { role, blocks } = entry.message;

@@ -18,9 +18,9 @@ export const anthropicTarget: Target = {
   takesFile: (file) => isImage(file) || isPdf(file) || file.mediaType === "text/plain",
 };
 
-/** An API whose requests we write ourselves, and so with demands on more than the history. */
+/** We write this API's requests ourselves, so its demands cover more than the history. */
 export interface RequestTarget extends Target {
-  /** What becomes of the model's own reasoning. `required`: a reply that calls a tool must have some. */
+  /** This says what becomes of the model's own reasoning. With `required`, a reply that calls a tool must have some. */
   reasoning: "replayed" | "refused" | "required";
   takesSystemMessage: boolean;
 }

@@ -6,15 +6,15 @@ import type { Environment } from "../chat/config.ts";
 
 const variable = "THROUGHLINE_AGENT";
 
-/** Every process that one session starts, however deep. */
+/** A family is every process that one session starts, however deep. */
 interface ProcessFamily {
-  /** The environment for its first members: the server's own, without secrets, and with the family's tag. */
+  /** The family's first members get the server's environment, without secrets and with the family's tag. */
   env: Environment;
   end(): Promise<void>;
 }
 
 export interface AgentProcesses {
-  /** The server's own environment, without secrets. */
+  /** This is the server's own environment, without secrets. */
   env: Environment;
   newFamily(): ProcessFamily;
   /** Ends what an earlier server on the same data folder left running. */
@@ -77,7 +77,7 @@ function kill(pid: number): void {
   try {
     process.kill(pid, "SIGKILL");
   } catch {
-    // It ended by itself meanwhile.
+    // The process has already ended.
   }
 }
 

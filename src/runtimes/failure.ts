@@ -8,11 +8,11 @@ export type FailureKind =
   | "billing"
   | "barred"
   | "authentication"
-  /** The provider is, for now. */
+  /** The provider is at fault, for now. */
   | "overload"
   | "connection"
   | "timeout"
-  /** The history is: the runtime cannot load it, the API refuses its shape, or it outgrew the window. */
+  /** The history is at fault: the runtime cannot load it, the API refuses its shape, or it outgrew the window. */
   | "rejected"
   | "too_long"
   /** The process died, or its output matched no prompt of ours. */
@@ -22,9 +22,9 @@ export type FailureKind =
 
 export interface Failure {
   kind: FailureKind;
-  /** The provider's or the runtime's own words. */
+  /** These are the provider's or the runtime's own words. */
   detail: string;
-  /** The wait that the API named. */
+  /** The API asked for this wait. */
   retryAfterMs?: number;
 }
 

@@ -30,7 +30,7 @@ export function proxyFor(target: URL, env: Environment): URL | null {
   return new URL(proxy.includes("://") ? proxy : `http://${proxy}`);
 }
 
-/** The variables that keep a program from sending its requests for this machine to a proxy. */
+/** Gives the variables that keep a program from sending its requests for this machine to a proxy. */
 export function directToLoopback(env: Environment): Environment {
   if (!["https_proxy", "http_proxy", "all_proxy"].some((name) => variable(env, name))) return {};
   const before = variable(env, "no_proxy");

@@ -13,12 +13,12 @@ import { agentFor } from "./proxy.ts";
 import { blankRequest } from "./request-blanking.ts";
 import type { Session } from "./runtime.ts";
 
-/** A vendor's API, as the agents' binaries are to reach it. */
+/** The agents' binaries reach a vendor's API through this. */
 export interface Upstream {
   baseUrl: string;
-  /** Those that this vendor must not get. */
+  /** The vendor must not get these keys. */
   keys: Keys;
-  /** Names the proxy and the trusted authorities. */
+  /** The environment names the proxy and the trusted authorities. */
   env: Environment;
 }
 

@@ -1,6 +1,6 @@
 import type { Keys } from "../text/keys.ts";
 
-/** A request's JSON body, as its vendor may get it. The same history always gives the same bytes, so the cache holds. */
+/** Blanks keys in a request's JSON body. The same history always gives the same bytes, so the cache holds. */
 export function blankRequest(body: string, keys: Keys): string {
   if (keys.find(body).length === 0) return body;
   try {

@@ -12,7 +12,7 @@ interface Invocation {
 interface Paths {
   writable?: string[];
   readable?: string[];
-  /** Each becomes an empty folder that lasts as long as the command. */
+  /** Each of these becomes an empty folder that lasts as long as the command. */
   hidden?: string[];
 }
 
@@ -24,7 +24,7 @@ export interface Sandbox {
 interface SandboxOptions {
   dataFolder: string;
   home: string;
-  /** The value of PATH. */
+  /** This is the value of PATH. */
   searchPath: string;
   readable: string[];
 }
@@ -87,7 +87,7 @@ function mountsOf({ hidden = [], readable = [], writable = [] }: Paths): string[
   return ["--proc", "/proc", "--dev", "/dev", ...inOrder];
 }
 
-/** What another shows already needs no mount, and could not have one if it is a link. */
+/** A path inside another mounted path needs no mount, and could not have one if it is a link. */
 function outermost(paths: string[], hidden: string[]): string[] {
   const shows = (outer: string, path: string): boolean =>
     outer !== path &&
@@ -96,7 +96,7 @@ function outermost(paths: string[], hidden: string[]): string[] {
   return [...new Set(paths)].filter((path) => !paths.some((outer) => shows(outer, path)));
 }
 
-/** Being installed is not enough: containers and some distributions forbid the namespaces that it needs. */
+/** Bubblewrap is tried once, because containers and some distributions forbid the namespaces that it needs. */
 function findBubblewrap(programFolders: string[]): string {
   const path = programFolders.map((folder) => join(folder, "bwrap")).find(existsSync);
   const args = [...isolation, ...mountsOf({ readable: system }), "--", "/bin/sh", "-c", ""];

@@ -1,6 +1,6 @@
 import type { z } from "zod";
 
-/** A tool of Throughline's own. It runs in the server, so an agent needs no credential to call it. */
+/** Throughline's own tools run in the server, so an agent needs no credential to call it. */
 export interface ServerTool {
   name: string;
   description: string;
@@ -14,7 +14,9 @@ export interface ServerTool {
 
 export const ownServerName = "throughline";
 
-/** Claude Code's name for the tool, which every runtime uses, so that one history reads the same to every model. */
+/**
+ * Gives Claude Code's name for the tool, which every runtime uses, so that one history reads the same to every model.
+ */
 export function fullNameOf({ name }: Pick<ServerTool, "name">): string {
   return `mcp__${ownServerName}__${name}`;
 }

@@ -16,7 +16,7 @@ export function textOf(blocks: Block[]): string {
   return blocks.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
 }
 
-/** For formats that put the system prompt among the messages and give each tool result a message of its own. */
+/** Regroups a format that puts the system prompt among the messages and gives each tool result a message of its own. */
 export function regroup(flat: Message[]): Pick<RecordedRequest, "system" | "messages"> {
   const system: Block[] = [];
   const messages: Message[] = [];

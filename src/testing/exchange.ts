@@ -81,7 +81,7 @@ function contentOf({ thinking, text, toolCalls = [] }: DetailedReply): Content {
   };
 }
 
-/** What is known of a request even when its body cannot be read. */
+/** Records what is known of a request even when its body cannot be read. */
 function unreadRecord(format: Format, { apiKey, body, bytes }: Incoming): RecordedRequest {
   return {
     format: format.name,

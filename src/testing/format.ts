@@ -4,7 +4,7 @@ import type { ModelLimits } from "./models.ts";
 import type { CachePoint, Usage } from "./prompt-cache.ts";
 import type { Message, RecordedRequest } from "./types.ts";
 
-/** One vendor's protocol. Everything that differs between vendors sits behind this. */
+/** A format is one vendor's protocol. Everything that differs between vendors sits behind this. */
 export interface Format {
   name: RecordedRequest["format"];
   requiresKey: boolean;
@@ -41,11 +41,11 @@ export interface Content {
 }
 
 export interface Rendering {
-  /** The body of an answer that is not streamed. */
+  /** This is the body of an answer that is not streamed. */
   whole: unknown;
-  /** Stream frames up to the last piece of content. Faults strike after these. */
+  /** These frames run up to the last piece of content. Faults strike after them. */
   frames: string[];
-  /** Stream frames that finish the last block and the answer. */
+  /** These frames finish the last block and the answer. */
   ending: string[];
 }
 

@@ -2,13 +2,13 @@ export interface ModelLimits {
   contextTokens: number;
   /** A shorter prefix is not cached, and no error says so. */
   minCacheTokens: number;
-  /** Whether a request may end in an assistant message. */
+  /** A request may end in an assistant message. */
   prefill?: boolean;
-  /** Whether thinking is valid only after the prefix it was made with. */
+  /** Thinking is valid only after the prefix that it was made with. */
   bindsThinking?: boolean;
-  /** Whether thinking made with another key is dropped. */
+  /** Thinking that was made with another key is dropped. */
   thinkingPerAccount?: boolean;
-  /** Whether the tool calls of the current turn need a thought signature. */
+  /** The tool calls of the current turn need a thought signature. */
   signsCalls?: boolean;
 }
 

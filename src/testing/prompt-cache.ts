@@ -6,18 +6,18 @@ export const FIVE_MINUTES = 5 * 60_000;
 export const ONE_HOUR = 60 * 60_000;
 const LOOKBACK_POSITIONS = 20;
 
-/** One piece of the prompt. A cached prefix can end after any of them. */
+/** A point is one piece of the prompt. A cached prefix can end after any of them. */
 export interface CachePoint {
   /** Two prefixes match when the identities of all their points do. */
   identity: string;
   bytes: number;
-  /** Set on a marked point: how long the prefix ending here lives. */
+  /** On a marked point, the prefix that ends here lives this long. */
   ttlMs?: number | undefined;
-  /** Whether the lookback counts this point and the one before it as one position. */
+  /** The lookback counts this point and the one before it as one position. */
   continuesRun?: boolean;
 }
 
-/** In tokens. The other four add up to `total`. */
+/** The counts are in tokens. The other four add up to `total`. */
 export interface Usage {
   total: number;
   read: number;

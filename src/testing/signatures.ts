@@ -1,6 +1,8 @@
 import { createHash, createHmac } from "node:crypto";
 
-/** Public on purpose: it guards nothing, and being fixed lets a signature outlive the server that made it. */
+/**
+ * The secret is public on purpose: it guards nothing, and being fixed lets a signature outlive the server that made it.
+ */
 const SECRET = "throughline scripted api";
 const MAC_BYTES = 16;
 

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 
 const MAX_CHUNKS = 400;
 
-/** Word by word, or several words at a time when the text is huge. The chunks join to the text exactly. */
+/** Cuts a text word by word, or several words at a time when it is huge. The chunks join to the text exactly. */
 export function chunksOf(text: string): string[] {
   const words = text.split(/(?<=\s)(?=\S)/);
   const size = Math.ceil(words.length / MAX_CHUNKS);
@@ -19,7 +19,7 @@ export function eventFrame(type: string, fields: object = {}): string {
   return `event: ${type}\n${dataFrame({ type, ...fields })}`;
 }
 
-/** Random rather than counted, so that a restarted server never repeats an id that a history already holds. */
+/** Ids are random rather than counted, so that a restarted server never repeats an id that a history already holds. */
 export function freshId(prefix: string): string {
   return prefix + randomBytes(12).toString("hex");
 }

@@ -1,23 +1,23 @@
 export interface ScriptedApiOptions {
   script?: Script;
-  /** A free port by default. */
+  /** The server takes a free port by default. */
   port?: number;
-  /** The clock of the prompt cache, in milliseconds. */
+  /** This is the clock of the prompt cache, in milliseconds. */
   now?: () => number;
-  /** Keeps the prompt cache here, so that it outlives the server as a provider's would. */
+  /** The prompt cache is kept in this file, so that it outlives the server as a provider's would. */
   cacheFile?: string;
-  /** Context windows by model name, overriding the built-in table. */
+  /** These context windows, by model name, override the built-in table. */
   contextTokens?: Record<string, number>;
   /** `false` leaves `requests` empty, which keeps memory flat over a long run. */
   record?: boolean;
 }
 
 export interface ScriptedApi {
-  /** `http://127.0.0.1:PORT` */
+  /** The URL has the form `http://127.0.0.1:PORT`. */
   url: string;
-  /** Variables that point the Claude binary and the vendors' SDKs here, with a dummy key. */
+  /** These variables point the Claude binary and the vendors' SDKs here, with a dummy key. */
   env: Record<string, string>;
-  /** Every model request in arrival order, refused ones too. Token counts are not recorded. */
+  /** This lists every model request in arrival order, refused ones too. Token counts are not recorded. */
   requests: RecordedRequest[];
   /** Queues replies. They are used before any script, one per accepted request. */
   next(...replies: Reply[]): void;
@@ -36,11 +36,11 @@ export interface DetailedReply {
   text?: string;
   /** `rawInput` is sent as it is, so it can hold broken JSON. A custom tool of OpenAI's takes a text as `input`. */
   toolCalls?: { name: string; input?: unknown; id?: string; rawInput?: string }[];
-  /** The pause between streamed chunks. */
+  /** The server pauses this long between streamed chunks. */
   chunkDelayMs?: number;
-  /** Never answer at all, or send the content and hang without finishing the last block. */
+  /** The server never answers, or sends the content and hangs without finishing the last block. */
   stall?: "before" | "after";
-  /** After the content: destroy the socket, end with no stop event, or send an error event. */
+  /** After the content, the server destroys the socket, ends with no stop event, or sends an error event. */
   breakOff?: "drop" | "end" | "error";
   /** `retryAfter` is in seconds. With `breakOff: "error"`, this is the error sent in mid-stream. */
   error?: { status: number; message?: string; type?: string; retryAfter?: number };
@@ -51,25 +51,25 @@ export interface RecordedRequest {
   model: string;
   apiKey: string | undefined;
   stream: boolean;
-  /** The JSON as sent. */
+  /** This is the JSON as sent. */
   body: unknown;
   bytes: number;
   system: string;
-  /** Names of the offered tools. */
+  /** These are the names of the offered tools. */
   tools: string[];
-  /** One view for all formats. Tool results sit in a user message. */
+  /** The messages have one shape for all formats. Tool results sit in a user message. */
   messages: Message[];
-  /** All text, tool inputs and tool results of `messages`, joined. */
+  /** This joins all text, tool inputs and tool results of `messages`. */
   text: string;
-  /** The newest user text block that is not a `<system-reminder>`, trimmed. */
+  /** This is the newest user text block that is not a `<system-reminder>`, trimmed. */
   prompt: string;
-  /** Results that came after the last assistant message. Empty when the request ends in a fresh prompt. */
+  /** These results came after the last assistant message. There are none when the request ends in a fresh prompt. */
   toolResults: { id: string; text: string; isError: boolean }[];
-  /** What the server answered; 200 while stalled. */
+  /** The server answered with this status. It is 200 while stalled. */
   status: number;
-  /** Set when the strict check refused the request, never for a scripted error. */
+  /** This is set when the strict check refused the request, never for a scripted error. */
   refusal?: string;
-  /** Bytes of tools, system and messages: those found in the cache, and the rest. */
+  /** These count the bytes of tools, system and messages: those found in the cache, and the rest. */
   cache: { readBytes: number; uncachedBytes: number };
 }
 

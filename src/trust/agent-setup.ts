@@ -1,14 +1,15 @@
 import type { SetupItem } from "../chat/trust.ts";
 import { shellLinesIn } from "../text/claude-files.ts";
 
-// What an agent's own files would run or allow. Only what is known to be harmless passes, so a new setting is listed.
+// This file finds what an agent's own files would run or allow. Only what is known to be harmless passes, so a new
+// setting is listed.
 
 export type Finding = Omit<SetupItem, "file">;
 
 const harmlessSettings = new Set([
   ...["$schema", "model", "effortLevel", "alwaysThinkingEnabled", "language", "outputStyle", "respectGitignore"],
   ...["includeCoAuthoredBy", "attribution", "spinnerTipsEnabled", "companyAnnouncements", "prefersReducedMotion"],
-  // They choose among the servers of .mcp.json, which are listed themselves.
+  // These settings choose among the servers of .mcp.json, which are listed themselves.
   ...["enableAllProjectMcpServers", "enabledMcpjsonServers", "disabledMcpjsonServers"],
 ]);
 
@@ -35,7 +36,7 @@ export function findInMcpFile(content: unknown): Finding[] {
   return entriesOf(servers).map(([name, server]) => ({ kind: "mcp_server", detail: `${name}: ${programsIn(server)}` }));
 }
 
-/** A slash command, a skill or a subagent. */
+/** Checks a slash command, a skill or a subagent. */
 export function findInMarkdown(text: string): Finding[] {
   const lines = (/^\s*---([\s\S]*?)\n\s*---/.exec(text)?.[1] ?? "")
     .split("\n")
@@ -61,7 +62,7 @@ function entriesOf(value: unknown): [string, unknown][] {
   return typeof value === "object" ? Object.entries(value ?? {}).filter(([, inner]) => !isEmpty(inner)) : [];
 }
 
-/** The command lines and addresses in a value, or else all of it. */
+/** Gives the command lines and addresses in a value, or else all of it. */
 function programsIn(value: unknown): string {
   const collect = (inner: unknown): string[] => {
     const { command, args = [], url, env, headersHelper } = Object(inner);

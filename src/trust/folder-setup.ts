@@ -9,7 +9,7 @@ import { decodeText } from "../text/decoding.ts";
 import { type Finding, findInMarkdown, findInMcpFile, findInSettings } from "./agent-setup.ts";
 import { type GitSetup, readGitSetup, readIgnoredPaths } from "./git-setup.ts";
 
-/** All that an agent or git would run or allow in a folder, on the folder's own word. Looking runs none of it. */
+/** Lists all that a folder's own files would make an agent or git run or allow. Reading them runs nothing. */
 export async function readFolderSetup(folder: string, home: string): Promise<GitSetup> {
   const [git, ignored] = await Promise.all([readGitSetup(folder, home), readIgnoredPaths(folder, home)]);
   const search = new Search(ignored);
@@ -67,7 +67,7 @@ class Search {
     }
   }
 
-  /** It follows links, as Claude Code does. */
+  /** The search follows links, as Claude Code does. */
   private async checkCommands(path: string, kind: string): Promise<void> {
     const stats = await stat(path).catch(() => null);
     if (!stats) return;

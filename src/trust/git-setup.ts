@@ -8,7 +8,7 @@ import { limits } from "../chat/limits.ts";
 import type { SetupItem } from "../chat/trust.ts";
 import { singleQuoted } from "../wording/command-hints.ts";
 
-/** The settings whose value git runs. */
+/** Git runs the values of these settings. */
 const programKeys = [
   /^core\.(sshcommand|pager|editor|askpass|gitproxy|alternaterefscommand)$/,
   /^(sequence\.editor|diff\.external|interactive\.difffilter|gpg\.ssh\.defaultkeycommand|pager\..*)$/s,
@@ -19,14 +19,14 @@ const programKeys = [
 
 export interface GitSetup {
   items: SetupItem[];
-  /** With this, git runs none of them. The user's own configuration still applies. */
+  /** With these variables, git runs none of the items. The user's own configuration still applies. */
   env: Record<string, string>;
 }
 
-/** The hooks and programs that the repository around a folder names. Looking runs none of them. */
+/** Lists the hooks and programs that the repository around a folder names. Looking runs none of them. */
 export async function readGitSetup(folder: string, home: string): Promise<GitSetup> {
   const fields = await queryGit(folder, home, ["config", "-z", "--show-scope", "--list"]);
-  // A submodule may name one too, and git is only slower without.
+  // A submodule may name a file system monitor too, and git is only slower without one.
   const overrides = new Map([["core.fsmonitor", "false"]]);
   const items: SetupItem[] = [];
   let hasUsersHooks = false;
@@ -46,7 +46,7 @@ export async function readGitSetup(folder: string, home: string): Promise<GitSet
   return { items, env: { GIT_CONFIG_PARAMETERS: parameters.join(" ") } };
 }
 
-/** The paths below a folder that git ignores as a whole. */
+/** Lists the paths below a folder that git ignores as a whole. */
 export async function readIgnoredPaths(folder: string, home: string): Promise<Set<string>> {
   const args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
   return new Set((await queryGit(folder, home, args)).filter(Boolean).map((path) => resolve(folder, path)));
@@ -84,7 +84,7 @@ async function queryGit(folder: string, home: string, args: string[]): Promise<s
   );
 }
 
-/** It spares each turn in a plain folder three starts of git. */
+/** This check spares each turn in a plain folder three starts of git. */
 function mayBeInRepository(folder: string): boolean {
   if ([".git", "HEAD"].some((name) => existsSync(join(folder, name)))) return true;
   return folder !== dirname(folder) && mayBeInRepository(dirname(folder));

@@ -4,7 +4,7 @@ import { messageOf } from "../../chat/problem.ts";
 import { placeholder } from "../../text/keys.ts";
 import { classifyApiError, detailOf, type Failure, FailureError, type FailureKind } from "../failure.ts";
 
-/** An error sent within a stream. Servers disagree on where its status goes. */
+/** Servers disagree on where the status goes in an error that is sent within a stream. */
 const StreamError = z.looseObject({
   message: z.string(),
   statusCode: z.unknown().optional(),
@@ -37,7 +37,7 @@ function describe(error: unknown): Failure {
   const text = JSON.stringify(error) ?? "";
   const status = [data?.statusCode, data?.code].map(Number).find((code) => code >= 400 && code < 600);
   const kind = kindOf(status ?? null, text);
-  // The server was reached, since it said this.
+  // The server sent this error, so the connection was not at fault.
   return { kind: kind === "connection" ? "overload" : kind, detail: data?.message ?? text };
 }
 

@@ -38,7 +38,7 @@ export async function promptOf(branch: readonly Entry[], sources: Sources): Prom
     if (message.role === "assistant") {
       for (const block of message.blocks) if (block.type === "tool_call") toolNames.set(block.id, block.name);
       const parts = assistantParts(message.blocks, replies.get(message.entry.id), target);
-      // A filler after the results of this reply names the same entry.
+      // A filler message after this reply's results has the same entry id, and must not replay the reply.
       replies.delete(message.entry.id);
       messages.push({ role: "assistant", content: joinTexts(parts) });
     } else if (message.role === "tool") {

@@ -8,11 +8,11 @@ export interface Provider extends Pick<ProviderConfig, "baseUrl" | "dialect"> {
   kind: Exclude<ProviderConfig["kind"], "codex">;
   name: string;
   apiKey?: string;
-  /** They are blanked in every request. */
+  /** These keys are blanked in every request. */
   keys?: Keys;
 }
 
-/** The key under which the compatible package files what it learns of a reply. */
+/** The compatible package stores a reply's metadata under this key. */
 export const compatibleName = "compatible";
 
 /** A URL and a key are always passed, since a package that is given none takes them from `process.env`. */

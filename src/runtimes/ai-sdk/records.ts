@@ -6,9 +6,9 @@ const metadata = z.record(z.string(), z.record(z.string(), z.json())).optional()
 const OwnRecord = z.discriminatedUnion("type", [
   /** `project` is the part of the text that describes the folder, to tell later whether it still holds. */
   z.object({ type: z.literal("system"), text: z.string(), project: z.string() }),
-  /** What this provider's models were told after the system prompt had been sent. */
+  /** A note holds what this provider's models were told after the system prompt had been sent. */
   z.object({ type: z.literal("note"), topic: z.enum(["project", "mode"]), text: z.string() }),
-  /** `reader` names who can take the metadata back. */
+  /** `reader` names the model that accepts this metadata back. */
   z.object({
     type: z.literal("reply"),
     reader: z.string(),

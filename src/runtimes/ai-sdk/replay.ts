@@ -10,12 +10,15 @@ type AssistantPart = Extract<LanguageModelV3Message, { role: "assistant" }>["con
 type RecordedPart = Extract<OwnRecord, { type: "reply" }>["parts"][number];
 type OutputBlock = TextBlock | ToolCallBlock;
 
-/** Signatures and encrypted reasoning are for the model that made them. Another has its own cache, so loses nothing. */
+/**
+ * Signatures and encrypted reasoning go only to the model that made them. Another model has its own cache, so it loses
+ * nothing.
+ */
 export function readerOf(provider: Provider, model: Model): string {
   return `${provider.kind} ${model.name}`;
 }
 
-/** The replies that go back to this model as it gave them, by their entry's id. */
+/** Finds the replies that go back to this model as it gave them, by their entry's id. */
 export function ownReplies(branch: readonly Entry[], provider: Provider, model: Model): Map<string, RecordedPart[]> {
   const reader = readerOf(provider, model);
   const replies = new Map<string, RecordedPart[]>();
@@ -37,7 +40,7 @@ function isWhole(parts: RecordedPart[]): boolean {
   return items.every((item) => encrypted.has(item.itemId));
 }
 
-/** A repaired reply, with the reasoning and signatures of its record where there is one. */
+/** Builds a repaired reply, with the reasoning and signatures of its record where there is one. */
 export function assistantParts(
   said: OutputBlock[],
   recorded: RecordedPart[] | undefined,

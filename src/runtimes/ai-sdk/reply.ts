@@ -21,11 +21,11 @@ type WrittenPart = { type: "text" | "thinking"; text: string; metadata?: SharedV
 type CallPart = { type: "tool_call"; id: string; name: string; input: unknown; metadata?: SharedV3ProviderMetadata };
 type ReplyPart = WrittenPart | CallPart;
 
-/** What one request gave. With a failure, `parts` is what had come by then. */
+/** With a failure, `parts` holds what had arrived before it. */
 export interface Reply {
   parts: ReplyPart[];
   tokens?: TokenCounts;
-  /** It ended at the model's output limit. */
+  /** The reply ended at the model's output limit. */
   cutShort?: boolean;
   failure?: Failure;
 }
@@ -36,7 +36,7 @@ interface Exchange {
   thinking: Thinking;
   request: Request;
   signal: AbortSignal;
-  /** Whether the caller times the wait for the first event itself. */
+  /** The caller times the wait for the first event itself. */
   startIsTimed: boolean;
   emit(event: SessionEvent): void;
 }
@@ -119,7 +119,7 @@ function collector(reply: Reply, emit: Exchange["emit"]): (event: LanguageModelV
         try {
           reply.parts.push({ type: "tool_call", id, name, input: JSON.parse(event.input.trim() || "{}"), metadata });
         } catch {
-          // Judged at the end, which tells a model's mistake from a stream that was cut.
+          // The call is reported at the end, when a model's mistake can be told from a stream that was cut.
           brokenCall ??= name;
         }
         return;

@@ -53,7 +53,7 @@ export async function openSession(
       return { status: "done", reply: await runTurn(turn, prompt) };
     } catch (error) {
       if (signal.aborted) {
-        // The next turn's commands carry the same tag, so this must be over before it starts.
+        // The next turn's commands carry the same tag, so the old ones must have ended before it starts.
         const clean = await family.end().then(
           () => true,
           () => false,

@@ -102,12 +102,12 @@ function estimateTokens({ prompt, tools }: Request): number {
   return Math.ceil(Buffer.byteLength(json) / limits.bytesPerToken) + files * limits.fileTokens;
 }
 
-/** The largest request that leaves room for a reply. */
+/** Gives the largest request that leaves room for a reply. */
 function maxRequestTokens({ contextTokens }: Model): number {
   return contextTokens - Math.min(limits.replyTokens, contextTokens * limits.replyShareOfWindow);
 }
 
-/** The tools to offer: the embedder's, and the agent's own where it has asked for them and their names are free. */
+/** Gives the host's tools, plus the built-in ones if the host wants them and their names are free. */
 function offeredTools(
   own: LanguageModelV3FunctionTool[],
   clientTools: ClientTools | undefined,

@@ -37,7 +37,7 @@ interface PromptInput {
   isBare: boolean;
 }
 
-/** What a model is to see of a branch, with this runtime's notes in their places. */
+/** Gives what a model is to see of a branch, with this runtime's notes in their places. */
 export function contextFor(branch: readonly Entry[], runtime: string, model: string): SpokenEntry[] {
   const noted = branch.map((entry) => {
     const record = entry.message ? undefined : recordOf(entry, runtime);
@@ -47,7 +47,7 @@ export function contextFor(branch: readonly Entry[], runtime: string, model: str
 }
 
 /**
- * The system prompt, and the entries that the log lacks for the model to know its circumstances. The prompt is written
+ * Gives the system prompt, and the notes that the model still needs about its folder and mode. The prompt is written
  * once and then read back, because a changed byte in it would miss the cache for the whole chat.
  */
 export async function systemPromptOf(
@@ -88,7 +88,7 @@ async function describeProject(folder: string): Promise<string> {
   const seen = new Set([""]);
   for (const name of ["CLAUDE.md", "AGENTS.md"]) {
     const text = await readInstructions(folder, name).catch(() => "");
-    // One is often a link to the other.
+    // One file is often a link to the other.
     if (!seen.has(text)) sections.push(`The project's ${name}, which you are to follow:\n\n${text}`);
     seen.add(text);
   }
@@ -96,7 +96,7 @@ async function describeProject(folder: string): Promise<string> {
 }
 
 async function readInstructions(folder: string, name: string): Promise<string> {
-  // Asked before every request, and finding where a missing file would lead takes six trips to the thread pool.
+  // This runs before every request, and resolving a missing file's path takes six trips to the thread pool.
   if (!existsSync(join(folder, name))) return "";
   const { path, inFolder } = await locate(folder, name);
   // A cloned repository must not be able to send a file from elsewhere to the provider by linking to it.

@@ -19,7 +19,7 @@ export interface RunningTurn extends ToolCaller {
   responded(): boolean;
   emit(event: SessionEvent): void;
   record(...entries: NewEntry[]): void;
-  /** Records the prompts that have come since the last step. False if there were none. */
+  /** Records the prompts that have come since the last step. Returns false if there were none. */
   takeSteering(): boolean;
 }
 
@@ -58,7 +58,7 @@ async function runToolLoop(turn: RunningTurn): Promise<string> {
   throw new FailureError({ kind: "other", detail });
 }
 
-/** Of an unfinished reply only the words are kept: its calls never ran, and its signatures may be incomplete. */
+/** Only the text of an unfinished reply is kept: its calls never ran, and its signatures may be incomplete. */
 function recordReply(turn: RunningTurn, model: Model, { parts, failure }: Reply): void {
   const blocks = parts.flatMap<Block>((part) => {
     if (part.type !== "tool_call") return part.text ? [{ type: part.type, text: part.text }] : [];

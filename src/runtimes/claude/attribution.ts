@@ -1,7 +1,7 @@
 import type { SDKMessage, SDKResultMessage } from "@anthropic-ai/claude-agent-sdk/core";
 import { limits } from "../../chat/limits.ts";
 
-/** Tells the output of our prompt from that of a turn which the agent started by itself, or from nobody's. */
+/** Tells whether output belongs to our prompt, to a turn that the agent started itself, or to neither. */
 export class Attribution {
   private promptIds: string[] = [];
   private promptStarted = false;
@@ -37,7 +37,7 @@ export class Attribution {
     return this.held.length > limits.heldEvents || this.heldBytes > limits.heldBytes ? "overflow" : [];
   }
 
-  /** Whose turn a result ends. An error that names no prompt came before the binary had read ours. */
+  /** Tells whose turn a result ends. An error that names no prompt came before the binary had read ours. */
   turnEnded(result: SDKResultMessage): "ours" | "earlier" | "stranger" {
     this.trusted = false;
     this.held = [];

@@ -5,7 +5,7 @@ type Background = Extract<SessionEvent, { type: "background" }>;
 
 export const noBackground: Background = { type: "background", tasks: [], busy: false };
 
-/** The binary's background work after one of its messages. The same object if nothing changed. */
+/** Gives the binary's background work after one of its messages, or the same object if nothing changed. */
 export function backgroundAfter(before: Background, message: Extract<SDKMessage, { type: "system" }>): Background {
   if (message.subtype === "background_tasks_changed") {
     const tasks = message.tasks.map(({ task_id: id, task_type: type, description }) => {

@@ -13,10 +13,10 @@ import { ownServerName } from "../server-tools.ts";
 import { runtimeId } from "./records.ts";
 import { inMemoryTimerTools } from "./server-tools.ts";
 
-/** The size is the most that the binary lets a tool ask for. Of a longer result it shows the model only the start. */
+/** The size is the largest that the binary allows a tool. It shows the model only the start of a longer result. */
 const toolMeta = { "anthropic/alwaysLoad": true, "anthropic/maxResultSizeChars": 500_000 };
 
-/** What a session needs when an embedder runs its tools. */
+/** A session needs these when a host runs its tools. */
 interface ClientToolSetup {
   start: SessionStart;
   options: Options;
@@ -39,12 +39,12 @@ export async function setUpClientTools(start: SessionStart, clientTools: ClientT
     systemPrompt: { type: "preset", preset: "claude_code", append: instructions || undefined, snapshot: false },
     // This takes away only the binary's own tools of those names.
     disallowedTools: [...inMemoryTimerTools, ...clientTools.tools.map(({ name }) => name)],
-    // No slash commands, and no reading of the files that a prompt names after an @.
+    // A host's prompts run no slash commands, and attach no files that they name after an @.
     verbatimPrompts: true,
     env: {
       CLAUDE_AGENT_SDK_MCP_NO_PREFIX: "1",
       CLAUDE_CODE_MAX_MCP_DESCRIPTION_LENGTH: String(limits.instructionsChars),
-      // Nobody would hear a turn that the agent started by itself.
+      // The host would never receive a turn that the agent started by itself.
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
       ...(!clientTools.builtInTools && account?.apiKey && bareMode(account.apiKey)),
     },
@@ -71,7 +71,7 @@ function bareMode(apiKey: string): Options["env"] {
   return { CLAUDE_CODE_SIMPLE: "1", ANTHROPIC_API_KEY: apiKey };
 }
 
-/** On the protocol's own requests, because the server's `registerTool` takes no JSON Schema. */
+/** Handles the protocol's requests directly, because the server's `registerTool` takes no JSON Schema. */
 function serverOf(
   { tools, resultOf }: ClientTools,
   reply: ReplyCompletion,
@@ -103,8 +103,9 @@ async function partOf(
 const type = "throughline-instructions";
 
 /**
- * The instructions that a branch was first sent with, and the entry that the log lacks to remember them. The binary's
- * own snapshot of the system prompt would do, but that one also holds on to each tool's first description and schema.
+ * Gives the instructions that a branch was first sent with, and the entry that the log lacks to remember them. The
+ * binary's own snapshot of the system prompt would do, but that one also holds on to each tool's first description and
+ * schema.
  */
 function firstInstructions(history: readonly Entry[], now: string): { text: string; added: NewEntry[] } {
   // The message that told of newer instructions may have gone into a summary.
@@ -131,7 +132,7 @@ class ReplyCompletion {
       const { type } = message.event;
       if (type === "message_start") [this.state, this.announced] = ["streaming", []];
       if (type === "message_delta") this.state = "whole";
-      // The binary makes this one up when the stream breaks off, and then waits for the tools that it has started.
+      // The binary invents a message_stop when the stream breaks off, and then waits for the tools that it has started.
       if (type === "message_stop" && this.state === "streaming") this.state = "broken";
       this.changes.emit("changed");
     }

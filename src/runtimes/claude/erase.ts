@@ -7,7 +7,7 @@ import { type ClaudeConfig, projectFolderName, transcriptPath } from "./installa
 import { removeLinksAt } from "./sandboxing.ts";
 import { parseRecord } from "./transcript-file.ts";
 
-/** Takes the place of a pruned transcript in naming its plans, so that erasing the session still finds them. */
+/** This file names a pruned transcript's plans, so that erasing the session still finds them. */
 const plansNote = "plans.jsonl";
 
 /** The session's own folder stays: it holds tool results that were too long to send, which the history names. */
@@ -19,7 +19,7 @@ export function forgetSession(config: ClaudeConfig, bound: BoundSession): Promis
 export async function pruneSession(config: ClaudeConfig, bound: BoundSession): Promise<number> {
   const transcript = transcriptPath(config, bound);
   if (!existsSync(transcript)) return 0;
-  // As before every write of ours among files that a sandboxed agent can reach.
+  // A sandboxed agent may have left a link here, and our write would follow it.
   await removeLinksAt(folderOf(transcript));
   const subagents = join(folderOf(transcript), "subagents");
   const names = await readdir(subagents, { recursive: true }).catch(() => []);
@@ -53,7 +53,7 @@ export async function eraseSession(config: ClaudeConfig, bound: BoundSession): P
   ]);
 }
 
-/** Where the binary keeps what background commands printed. It cuts a long folder's name, and adds a hash. */
+/** Finds the folders that hold background commands' output. The binary cuts a long folder name and adds a hash. */
 async function outputFolders({ env }: ClaudeConfig, { folder, sessionId }: BoundSession): Promise<string[]> {
   const start = folder.replace(/[^a-zA-Z0-9]/g, "-").slice(0, 200);
   const folders: string[] = [];

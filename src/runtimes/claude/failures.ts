@@ -13,12 +13,12 @@ export function failureOfRetry(retry: SDKAPIRetryMessage): Failure {
   return { kind, detail: status === null ? "" : `HTTP ${status}`, retryAfterMs };
 }
 
-/** The message that announces a retry has only the status. The API's words are in the transcript. */
+/** The message that announces a retry has only the status. The API's own message is in the transcript. */
 export function withApiMessage(failure: Failure, { status = null, formatted }: ApiError = {}): Failure {
   if (!formatted || failure.detail !== (status === null ? "" : `HTTP ${status}`)) return failure;
   if (status === null) return { ...failure, detail: formatted };
   const words = formatted.replace(/^\d{3}\s*/, "").replace(/\.$/, "");
-  // Only the words tell a spend limit from a rate limit.
+  // Only the message tells a spend limit from a rate limit.
   const kind = failure.kind === "limit" ? classifyApiError(status, words) : failure.kind;
   return { ...failure, kind, detail: `${words} (${failure.detail})` };
 }

@@ -9,11 +9,11 @@ import { directToLoopback } from "../proxy.ts";
 import type { Upstream } from "../relay.ts";
 import type { Account } from "../runtime.ts";
 
-/** What all Claude sessions of one server share. */
+/** All Claude sessions of one server share this. */
 export interface ClaudeConfig {
-  /** Accounts with a key all use this one, so that a failover between them moves no file. */
+  /** Accounts with a key all use this folder, so that a failover between them moves no file. */
   configFolder: string;
-  /** The variables meant for the binary itself. */
+  /** These variables are meant for the binary itself. */
   env: Environment;
   upstream: Upstream;
   /** Another vendor's key is configured, which a failed command could print. */
@@ -26,7 +26,7 @@ export function needsRelay({ hasForeignKeys }: ClaudeConfig, account: Account | 
   return hasForeignKeys && Boolean(account?.apiKey);
 }
 
-/** The same, with its requests sent to a relay. */
+/** Gives a config whose requests go to a relay. */
 export function viaRelay(config: ClaudeConfig, url: string): ClaudeConfig {
   const { env, upstream } = config;
   const relayed = {
@@ -37,7 +37,7 @@ export function viaRelay(config: ClaudeConfig, url: string): ClaudeConfig {
   return { ...config, env: { ...env, ...directToLoopback(upstream.env), ...relayed } };
 }
 
-/** The binary's own name for it would be the same for `a.b` and `a-b`, or for two names in Japanese. */
+/** The binary's own name for the folder would be the same for `a.b` and `a-b`, or for two names in Japanese. */
 export function projectFolderName(folder: string): string {
   return `throughline-${digest(folder)}`;
 }
@@ -53,14 +53,14 @@ function sdkFolder(): string {
   return dirname(createRequire(import.meta.url).resolve(sdk));
 }
 
-/** Tools of the binary that no chat is offered. This one would name the folders of other warm chats, in any project. */
+/** No chat is offered these tools. ListAgents would name the folders of other warm chats, in any project. */
 export const hiddenTools: readonly string[] = ["ListAgents"];
 
 export function sdkVersion(): string {
   return JSON.parse(readFileSync(join(sdkFolder(), "package.json"), "utf8")).version;
 }
 
-/** The binaries that npm installed for this platform, beside the SDK. */
+/** Finds the binaries that npm installed for this platform, beside the SDK. */
 export function installedBinaries(): string[] {
   const platform = `${sdkFolder()}-${process.platform}-${process.arch}`;
   return [join(platform, "claude"), join(`${platform}-musl`, "claude")].filter(existsSync);

@@ -17,12 +17,11 @@ import type { Sandbox } from "../sandbox.ts";
 import { type ClaudeConfig, hiddenTools } from "./installation.ts";
 import { confineBinary } from "./sandboxing.ts";
 
-/** One running copy of the Claude binary. */
 export interface Binary {
   query: Query;
-  /** The end of what it printed, to explain its death. */
+  /** Gives the end of the process's error output, which explains why it died. */
   stderr(): string;
-  /** Ends it and all that it started. Only an idle one is asked first: a busy one would go on with its turn. */
+  /** Ends the process and all that it started. `close` suits only an idle one: a busy one would go on with its turn. */
   end(how: "close" | "kill"): Promise<void>;
 }
 
@@ -42,9 +41,9 @@ export function launch(
     ...family.env,
     ...config.env,
     CLAUDE_CONFIG_DIR: account?.configFolder ?? config.configFolder,
-    // Through a pipe, so that the agent's shell does not inherit the key.
+    // The key goes through a pipe, so that the agent's shell does not inherit the key.
     CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR: apiKey ? "3" : undefined,
-    // After a broken stream it would otherwise ask again unseen, and the history would be paid for twice.
+    // After a broken stream the binary would otherwise retry unseen, and the history would be paid for twice.
     CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK: "1",
     ...options.env,
   };
@@ -54,7 +53,8 @@ export function launch(
   const spawnClaudeCodeProcess: Options["spawnClaudeCodeProcess"] = ({ cwd, env, ...plain }) => {
     binaryPath = plain.command;
     const { command, args } = sandbox ? confineBinary(config, sandbox, { ...plain, cwd }) : plain;
-    // Detached, so that Ctrl-C in the server's terminal reaches only the server, which then stops turns in order.
+    // The process is detached, so that Ctrl-C in the server's terminal reaches only the server, which then stops turns
+    // in order.
     child = spawn(command, args, { cwd, env, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] });
     child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       stderr = (stderr + text).slice(-500);
@@ -90,8 +90,8 @@ export function launch(
 }
 
 /**
- * The binary's own commands that stay inside their chat. The rest write settings that all projects share, read other
- * chats' transcripts, or serve a terminal. One that a later binary adds is left out until it is named here.
+ * These built-in commands stay inside their chat. The rest write settings that all projects share, read other chats'
+ * transcripts, or serve a terminal. One that a later binary adds is left out until it is named here.
  */
 const safeBuiltIns = new Set([
   ...["clear", "compact", "context", "goal", "recap", "reload-plugins", "reload-skills", "usage"],

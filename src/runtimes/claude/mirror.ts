@@ -9,13 +9,13 @@ import { hashRecord } from "./transcript-file.ts";
 
 /** Turns the records that the SDK mirrors from a live process into entries. */
 export class Mirror {
-  /** The prompt whose own record has not come yet. */
+  /** This prompt's own record has not arrived yet. */
   awaitedPrompt: string | null = null;
-  /** Set when we interrupt the binary over an API error: its note that the user did so would be untrue. */
+  /** This is set when we interrupt the binary over an API error: its note that the user did so would be untrue. */
   dropsInterruption = false;
-  /** That of the last prompted turn. */
+  /** This belongs to the last prompted turn. */
   steering: Steering | null = null;
-  /** Of the last request that failed. */
+  /** This is the error of the last request that failed. */
   apiError: ApiError | undefined;
   readonly missing = new MissingRecords();
   private dropping = false;
@@ -75,7 +75,7 @@ export class Mirror {
   }
 }
 
-/** The hash of a transcript that lacks part of the conversation. No file reaches it. */
+/** A transcript that lacks part of the conversation gets this hash, which no file matches. */
 export const incompleteHash = "gap";
 
 /**
@@ -83,7 +83,7 @@ export const incompleteHash = "gap";
  * is missing, and makes up for it from the messages that the binary streamed.
  */
 class MissingRecords {
-  /** From then on the chain of records is broken, and none of them can be resumed from. */
+  /** Once a record is missing, the chain is broken and the transcript cannot be resumed. */
   hasAny = false;
   private readonly mirrored = new Set<string>();
   private readonly awaited = new Map<string, NewEntry>();
@@ -97,7 +97,7 @@ class MissingRecords {
   /** Gives what was lost before this record. */
   noteMirrored({ uuid, parentUuid }: TranscriptRecord, awaitedPrompt: string | null): NewEntry[] {
     if (uuid === undefined) return [];
-    // A resumed session's first record follows one from before our time.
+    // A resumed session's first record has a parent that an earlier process wrote.
     const mayBeOld = this.mirrored.size === 0 && parentUuid !== awaitedPrompt;
     this.hasAny ||= Boolean(parentUuid) && !this.mirrored.has(parentUuid ?? "") && !mayBeOld;
     this.mirrored.add(uuid);
@@ -106,13 +106,13 @@ class MissingRecords {
     return lost;
   }
 
-  /** Gives what never came. The binary mirrors all that it can before it reports a turn's success. */
+  /** Gives the records that never arrived. The binary mirrors all that it can before it reports a turn's success. */
   takeLost(): NewEntry[] {
     this.hasAny ||= this.awaited.size > 0;
     return this.takeUpTo(null);
   }
 
-  /** What a turn that was cut short has streamed may never be recorded, and is no gap. */
+  /** A turn that was cut short may never record what it streamed, so that does not count as missing. */
   forgetStreamed(): void {
     this.awaited.clear();
   }
@@ -128,7 +128,9 @@ class MissingRecords {
   }
 }
 
-/** Hands one turn's steering prompts to the binary, one at a time: it would merge several into a single record. */
+/**
+ * Hands one turn's steering prompts to the binary, one at a time: the binary would merge several into a single record.
+ */
 export class Steering {
   private readonly offered = new Set<string>();
   private readonly waiting: Prompt[] = [];

@@ -11,7 +11,7 @@ export function permissionModeOf(permissions: Permissions): PermissionMode {
   return permissions === "ask" || permissions === "allow" ? "default" : permissions;
 }
 
-/** Allow rules for what the binary keeps for a folder: the agent's memory, and results that were too long to show. */
+/** Allows access to what the binary keeps for a folder: the agent's memory, and results that were too long to show. */
 export function rulesForOwnFiles(configFolder: string, folder: string): string[] {
   return withRealPath(configFolder)
     .map((path) => join(path, "projects", projectFolderName(folder)))
@@ -31,7 +31,10 @@ export function rulesForBinary(start: RuleScope, settings: TurnSettings): Record
   }
 }
 
-/** Without the last two, the binary reads none of the folder's settings, MCP servers, commands, skills or CLAUDE.md. */
+/**
+ * Without "project" and "local", the binary reads none of the folder's settings, MCP servers, commands, skills or
+ * CLAUDE.md.
+ */
 export function settingSourcesFor(untrusted: Untrusted | undefined): NonNullable<Options["settingSources"]> {
   return untrusted && !untrusted.isHarmless ? ["user"] : ["user", "project", "local"];
 }

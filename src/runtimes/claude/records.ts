@@ -4,7 +4,7 @@ import { extractFile, noticeEntry } from "../transcript.ts";
 
 export const runtimeId = "claude";
 
-/** The fields of a transcript line that we read. The format is the binary's own, and all of it is kept. */
+/** We read only these fields of a transcript line. The format is the binary's own, and all of it is stored. */
 export interface TranscriptRecord {
   type: string;
   subtype?: string;
@@ -21,10 +21,10 @@ export interface TranscriptRecord {
   attachment?: { source_uuid?: string };
 }
 
-/** In the record of a request that failed. */
+/** The record of a failed request holds this. */
 export interface ApiError {
   status?: number | null;
-  /** The status, and then the API's own message. */
+  /** This holds the status, and then the API's own message. */
   formatted?: string;
 }
 
@@ -42,7 +42,7 @@ interface ApiBlock {
   source?: { type: string; media_type: string; data: string };
 }
 
-/** What a record says, in neutral form, with the bytes of its images. Most records are bookkeeping and say nothing. */
+/** Converts a record to a neutral message, with the bytes of its images. Most records are bookkeeping and give none. */
 export function readRecord(record: TranscriptRecord): Pick<NewEntry, "message" | "files"> {
   if (record.subtype === "local_command") {
     const output = record.content?.match(/^<local-command-std(?:out|err)>(.+)<\/local-command-std\w+>$/s)?.[1];

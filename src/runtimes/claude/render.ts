@@ -8,10 +8,12 @@ import type { SessionHost } from "../runtime.ts";
 import { attachedText, isModelOf } from "../transcript.ts";
 import { runtimeId } from "./records.ts";
 
-/** Ours, and never written to a transcript: the session started afresh here, with the history as prose. */
+/** This marker of ours says that the session restarted here with the history as prose. No transcript holds it. */
 export const freshStart: NativeRecord = { runtime: runtimeId, json: '{"type":"throughline-fresh-start"}' };
 
-/** Ours too: the binary has dealt with this prompt, but has no message under its id, as when a hook blocks it. */
+/**
+ * This marker of ours says that the binary handled a prompt but recorded no message for it, as when a hook blocks it.
+ */
 export function unrecordedPrompt(id: string): NativeRecord {
   return { runtime: runtimeId, json: '{"type":"throughline-unrecorded-prompt"}', id };
 }
@@ -23,14 +25,14 @@ export function isLeftOut(json: string): boolean {
 
 export interface Line {
   json: string;
-  /** Whether it is a link in the conversation's chain of records, and not bookkeeping. */
+  /** The line is a link in the conversation's chain of records, and not bookkeeping. */
   chained: boolean;
   isMessage: boolean;
 }
 
 export interface Transcript {
   lines: Line[];
-  /** The records of subagents, by their path under the session's folder. */
+  /** Subagents' records are keyed by their path under the session's folder. */
   subagents: Map<string, string[]>;
 }
 
@@ -138,7 +140,7 @@ function apiMessageOf({ role, blocks, entry }: RepairedMessage, uuid: string, co
   };
 }
 
-/** Neutral blocks as the Messages API takes them. */
+/** Converts neutral blocks to the Messages API's form. */
 export async function toApiContent(blocks: readonly Block[], readFile: SessionHost["readFile"]): Promise<object[]> {
   const content: object[] = [];
   for (const block of blocks)

@@ -21,7 +21,7 @@ import { removeLinks } from "./sandboxing.ts";
 import { claudeTerminal } from "./terminal.ts";
 import { cutAtHash, inspectFile, removeCallNotes, syncFile } from "./transcript-file.ts";
 
-/** Claude Code's agent, through the Agent SDK. The SDK loads on first use, to keep the server's start short. */
+/** Runs Claude Code's agent through the Agent SDK. The SDK loads on first use, to keep the server's start short. */
 export function claudeRuntime(config: ClaudeConfig): Runtime {
   const optionsDigest = digest(sdkVersion());
   const commandLists = new Map<string, Promise<Command[]>>();
@@ -97,7 +97,10 @@ async function prepareTranscript(path: string, start: SessionStart): Promise<Ses
   return syncFile(path, await render(history, start.host.readFile));
 }
 
-/** The binary compacts a history that has filled the window, but pays and then gives up on one of several windows. */
+/**
+ * The binary can compact a history that fills the window. On one of several windows it pays for a request and then
+ * fails.
+ */
 function requireFitsWindow(history: readonly Entry[], model: Model): void {
   const overflows = (entries: readonly Entry[]): boolean =>
     exceedsWindow(
@@ -121,7 +124,7 @@ async function historyAsProse(start: SessionStart): Promise<string> {
   return `This conversation began in another session. It went as follows.\n\n${prose}\n\nIt now goes on.`;
 }
 
-/** Synchronous, because it is on the path of every turn and a trip to the thread pool takes longer than the read. */
+/** This is synchronous because every turn runs it, and a trip to the thread pool takes longer than the read. */
 function readIfPresent(path: string): string | null {
   try {
     return existsSync(path) ? readFileSync(path, "utf8") : null;

@@ -3,7 +3,7 @@ import { mcpServerOf } from "../mcp-server.ts";
 import type { SessionStart } from "../runtime.ts";
 import { fullNameOf, ownServerName } from "../server-tools.ts";
 
-/** The binary keeps what these schedule in its own memory, which an eviction or a restart would lose. */
+/** The binary keeps what these tools schedule in its own memory, which an eviction or a restart would lose. */
 export const inMemoryTimerTools = ["ScheduleWakeup", "CronCreate", "CronDelete", "CronList"];
 
 /** The calls travel over the binary's own pipes, so no token or port is involved. */

@@ -26,7 +26,7 @@ export function sessionOptions(start: SessionStart, resumes: boolean): Options {
     settings: {
       enableAllProjectMcpServers: !untrusted,
       permissions: rulesForBinary(start, settings),
-      // Or any agent could start a turn in any other warm chat, under that one's permissions and past every cap.
+      // Otherwise any agent could start a turn in any other warm chat, under that one's permissions and past every cap.
       crossSessionInbound: "refuse",
     },
     mcpServers,
@@ -37,7 +37,8 @@ export function sessionOptions(start: SessionStart, resumes: boolean): Options {
       ...untrusted?.env,
       CLAUDE_CODE_PROJECT_DIR_NAME: projectFolderName(bound.folder),
       CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1",
-      // Makes it announce every retry with the API's wait, even a long one, so that we can fail over instead.
+      // This makes the binary announce every retry with the API's wait, even a long one, so that we can fail over
+      // instead.
       CLAUDE_CODE_RETRY_WATCHDOG: "1",
     },
   };

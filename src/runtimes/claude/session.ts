@@ -36,9 +36,9 @@ interface RunningTurn {
   unprompted: boolean;
   stream: ReplyStream;
   interrupted: boolean;
-  /** Why we interrupted it, if that was not for the user. */
+  /** This is why we interrupted the turn, unless the user did. */
   failure?: Failure;
-  /** Its last result, while the binary has not gone on. */
+  /** This holds the turn's last result until the binary goes on. */
   reply?: string;
 }
 
@@ -52,24 +52,24 @@ export class ClaudeSession implements Session {
   private readonly mirror: Mirror;
   private readonly binary: Binary;
   private settings: TurnSettings;
-  /** As the binary was last given them. */
+  /** These are the rules that the binary was last given, as JSON. */
   private rules: string;
   private modelName: string;
   private sessionId: string | null = null;
   private turn: RunningTurn | null = null;
   private background = noBackground;
   private closed = false;
-  /** The records of a start from prose. They replace the native history, so they count only once it is accepted. */
+  /** The records of a start from prose replace the native history, so they are held back until the API accepts it. */
   private unanswered: NewEntry[] | null = null;
 
   constructor(
     config: ClaudeConfig,
     private readonly start: SessionStart,
     readonly written: Session["written"],
-    /** The history as text, to go ahead of the first prompt. */
+    /** This history as text goes ahead of the first prompt. */
     private prose: string | null,
     more: Options,
-    /** Is shown each of the binary's messages, after the session has dealt with it. */
+    /** This receives each of the binary's messages after the session has handled it. */
     private readonly observe?: (message: SDKMessage) => void,
   ) {
     this.settings = start.settings;
@@ -118,7 +118,7 @@ export class ClaudeSession implements Session {
     // The gate goes by these at once, even if the binary cannot take them.
     this.settings = next;
     const rules = rulesForBinary(this.start, next);
-    // A new session's start has the history summarised first.
+    // The context does not fit the new model, and only a new session summarises the history first.
     if (next.model.name !== this.modelName && this.usage.contextTokens > next.model.contextTokens) return false;
     try {
       if (next.model.name !== this.modelName) await query.setModel(next.model.name);
@@ -171,7 +171,7 @@ export class ClaudeSession implements Session {
 
   interrupt(): void {
     if (this.turn) this.turn.interrupted = true;
-    // If it does not answer, the engine closes it.
+    // If the binary does not answer, the engine closes the session.
     this.binary.query.interrupt().catch(() => {});
   }
 
@@ -288,7 +288,7 @@ export class ClaudeSession implements Session {
     const failure = failureOfRetry(retry);
     const isTransient = (failure.kind === "overload" || failure.kind === "connection") && !failure.retryAfterMs;
     if (isTransient && turn.stream.isBetweenReplies && retry.attempt < limits.transientTries) return;
-    // Interrupted rather than killed, so that it first hands over the records of the tools that it ran.
+    // The binary is interrupted rather than killed, so that it first hands over the records of the tools that it ran.
     turn.failure = failure;
     this.mirror.dropsInterruption = true;
     this.interrupt();

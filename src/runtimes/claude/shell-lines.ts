@@ -8,7 +8,7 @@ import { type CallingTurn, decideCall, toolContextOf } from "../permissions/gate
 import { expand } from "../permissions/named-files.ts";
 import { escapeGlob } from "../permissions/shell.ts";
 
-/** A use of a slash command or a skill. */
+/** An invocation is a use of a slash command or a skill. */
 export interface Invocation {
   name: string;
   args: string;
@@ -32,7 +32,7 @@ export async function checkShellLines(turn: CallingTurn, use: Invocation, config
   }
 }
 
-/** Each file that could define it. The part of a name before a colon is a subfolder or a plugin. */
+/** Finds each file that could define the command. The part of a name before a colon is a subfolder or a plugin. */
 async function filesOf(name: string, folder: string, configFolder: string): Promise<string[]> {
   const parts = name.split(":").map(escapeGlob);
   const inside = (root: string, path: string[]): string[] => [

@@ -7,7 +7,7 @@ import { Mirror } from "./mirror.ts";
 import { readRecord, type TranscriptRecord } from "./records.ts";
 import { type ApiUsage, tokensOf } from "./usage.ts";
 
-/** What a terminal wrote to one transcript: to the copy, or to one that it began itself. */
+/** A terminal wrote this to one transcript: to the copy, or to one that it began itself. */
 export interface TerminalFile {
   text: string;
   isCopy: boolean;
@@ -56,7 +56,7 @@ export function turnsOf(copied: string, files: readonly TerminalFile[]): Termina
   return turns.map((turn) => ({ ...turn, requests: [...turn.requests.values()] }));
 }
 
-/** The messages that the terminal goes on from. A /rewind shows only in the parent of the prompt after it. */
+/** Tracks the messages that the terminal goes on from. A /rewind shows only in the parent of the prompt after it. */
 class Branch {
   private readonly parents = new Map<string, string | null | undefined>();
   private messages: { uuid: string; isPrompt: boolean }[] = [];
@@ -81,7 +81,7 @@ class Branch {
     return prompt ? { prompt, after } : undefined;
   }
 
-  /** How many messages lead to a record. All of them, where a lost line breaks the chain. */
+  /** Counts the messages that lead to a record. Where a lost line breaks the chain, all of them count. */
   private countUpTo(start: string | null | undefined): number {
     const seen = new Set<string>();
     let uuid = start;
@@ -94,7 +94,7 @@ class Branch {
   }
 }
 
-/** A line that a kill tore, or that is no record, costs only itself. */
+/** Skips a line that a kill cut short or that is no record, and keeps the others. */
 function recordsOf(text: string): TerminalRecord[] {
   return text.split("\n").flatMap((line) => {
     try {

@@ -23,7 +23,7 @@ export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
       const inCopy = (name: string): string => join(folderOf(target), name);
       await mkdir(folderOf(target), { recursive: true, mode: 0o700 });
       const { bytes } = await syncFile(inCopy(`${sessionId}.jsonl`), await render(history, readFile));
-      // In files, since other users of the machine can read a command line.
+      // The settings go in files, since other users of the machine can read a command line.
       const autoMemoryDirectory = join(configFolderOf(target), "projects", projectFolderName(folder), "memory");
       const files = {
         "--settings": JSON.stringify({

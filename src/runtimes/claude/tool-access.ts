@@ -26,12 +26,12 @@ const fileTools: Record<string, "read" | "edit"> = {
   NotebookEdit: "edit",
 };
 
-/** They change the folder, or start work that no call of theirs would show. */
+/** These tools change the folder, or start work that no call of theirs would show. */
 const changingTools = /^(mcp__|EnterWorktree$|ExitWorktree$|CronCreate$|RemoteTrigger$|PowerShell$|REPL$)/;
 
 /**
- * What a call of one of the binary's tools would do. Null where only the binary knows whether it needs approval, as
- * for a subagent, whose own calls are judged one by one.
+ * Describes what a call of one of the binary's tools would do. Gives null where only the binary knows whether it needs
+ * approval, as for a subagent, whose own calls are checked one by one.
  */
 export async function accessOf(
   turn: CallingTurn,
@@ -55,7 +55,7 @@ export async function accessOf(
   return isPlan ? { kind: "tool", effect: "none" } : { kind, place };
 }
 
-/** What a rule's pattern names for the binary's other tools, as in `WebFetch(domain:example.com)`. */
+/** Gives what a rule's pattern names for the binary's other tools, as in `WebFetch(domain:example.com)`. */
 export function subjectOf({ name, input }: BinaryCall): string | undefined {
   if (name === "WebFetch") return `domain:${URL.parse(String(input.url))?.hostname.replace(/\.$/, "") ?? ""}`;
   const subject = name === "Agent" ? input.subagent_type : name === "Skill" ? input.skill : undefined;

@@ -26,14 +26,14 @@ type Verdict = "allow" | "ask" | "deny";
 
 /**
  * Puts each of the binary's tool calls before our policy. `canUseTool` alone would miss those that the binary's own
- * rules let through, so a hook judges every call first, and `canUseTool` only does the asking.
+ * rules let through, so a hook checks every call first, and `canUseTool` only requests approval.
  */
 export class ToolGate {
-  /** The calls that the hook has judged, until their batch ends. */
+  /** The hook's decisions are kept until their batch of calls ends. */
   private readonly decided = new Map<string, { access: Access | null; policyAsks: boolean }>();
-  /** The calls that the host knows to be running, and whether each has finished. */
+  /** The engine knows these calls to be running. The value says whether each has finished. */
   private readonly started = new Map<string, boolean>();
-  /** Those of the keys in results so far. The log may get a result only after the next call has been judged. */
+  /** These label the keys in results so far. The log may get a result only after the next call has been checked. */
   private readonly keyLabels = new Set<string>();
 
   private readonly ownRules: string[];
@@ -41,7 +41,7 @@ export class ToolGate {
   constructor(
     private readonly session: Omit<CallingTurn, "signal">,
     private readonly configFolder: string,
-    /** Those that Anthropic must not get. */
+    /** Anthropic must not get these keys. */
     private readonly withheldKeys: Keys,
   ) {
     this.ownRules = rulesForOwnFiles(configFolder, session.start.bound.folder);
@@ -116,7 +116,9 @@ export class ToolGate {
     }
   }
 
-  /** Not as soon as a call has finished, since the user's own hooks, such as a formatter, are then still at work. */
+  /**
+   * Calls are reported late, since the user's own hooks, such as a formatter, still run just after a call has finished.
+   */
   private async reportFinished(): Promise<void> {
     for (const [id, hasFinished] of this.started) {
       if (hasFinished && this.started.delete(id)) await this.session.start.host.afterTool(id);
@@ -143,7 +145,7 @@ export class ToolGate {
     if (access) await refusePlaceholder(turn.start, own.input, access, this.keyLabels);
     this.decided.set(id, { access, policyAsks: decision.kind === "ask" });
     if (decision.kind === "ask") {
-      // Outside the folder the binary has more places of its own, such as a skill's files, and asks for the rest.
+      // Outside the folder the binary allows some paths of its own, such as a skill's files, and asks about the rest.
       const isOutside = access !== null && "place" in access && access.place.inFolder === null;
       return isOutside && !decision.isForced ? null : "ask";
     }
@@ -178,7 +180,7 @@ export class ToolGate {
     };
     const decision = decideCall(turn, callOf(id, own), access);
     if (decision.kind === "refuse") throw new Error(decision.cause);
-    // A hook of the user's may want a question where our policy needs none. Sensitive files are the policy's to judge.
+    // A user's hook may require approval where our policy does not. The policy alone decides on sensitive files.
     const binaryAsks =
       known !== null && decided?.policyAsks === false && !/sensitive file/.test(options.decisionReason ?? "");
     const isWanted = options.matchedAskRule || (binaryAsks && turn.settings().permissions !== "allow");

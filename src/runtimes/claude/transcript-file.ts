@@ -24,7 +24,7 @@ function wellFormed(json: string): string {
 interface Link {
   json: string;
   transcriptHash: string;
-  /** Where its line ends, and where the bookkeeping after it does. */
+  /** These are the byte offsets at which the record's line ends, and at which the bookkeeping after it does. */
   end: number;
   endOfBookkeeping: number;
 }
@@ -33,7 +33,7 @@ interface Scan {
   links: Link[];
   /** A whole line is not a record. `links` stops before it. */
   broken: boolean;
-  /** It starts with a BOM, behind which the binary would not see its first record. */
+  /** The file starts with a BOM, behind which the binary would not see its first record. */
   hasBom: boolean;
 }
 
@@ -82,7 +82,7 @@ function countShared(links: readonly Link[], chained: readonly Line[]): number {
   return differing === -1 ? links.length : differing;
 }
 
-/** Where the last inspection found its hash, so that the start which follows need not read the file again. */
+/** This remembers where the last inspection found its hash, so that the next start need not read the file again. */
 let lastFound = { cacheKey: "", end: 0 };
 
 function cacheKeyOf(path: string, transcriptHash: string): string {
@@ -113,7 +113,7 @@ export async function inspectFile(
   return countShared(found.links, chained) === found.links.length ? "intact" : "diverged";
 }
 
-/** Cuts off whatever follows the hash. False if the file does not reach it. */
+/** Cuts off whatever follows the hash. Returns false if the file does not reach it. */
 export async function cutAtHash(path: string, transcriptHash: string): Promise<boolean> {
   const end =
     lastFound.cacheKey === cacheKeyOf(path, transcriptHash)
@@ -122,7 +122,7 @@ export async function cutAtHash(path: string, transcriptHash: string): Promise<b
   return end !== undefined && cutAndAppend(path, end, "");
 }
 
-/** False if the file was pruned meanwhile. It is not made anew: a transcript of only its end would be resumed. */
+/** Returns false if the file was pruned meanwhile. It is not created again, or only its end would be resumed. */
 async function cutAndAppend(path: string, end: number, text: string): Promise<boolean> {
   try {
     await truncate(path, end);
@@ -157,7 +157,7 @@ export async function syncFile(path: string, transcript: Transcript): Promise<Se
   return {
     messages: missing.filter((line) => line.isMessage).length,
     bytes: Buffer.byteLength(text),
-    // On first use, so that a long history is hashed while the binary starts.
+    // The hash is computed on first use, so that a long history is hashed while the binary starts.
     get transcriptHash() {
       for (const { json } of unhashed.splice(0)) transcriptHash = hashRecord(transcriptHash, json);
       return transcriptHash;
@@ -183,7 +183,7 @@ const note = '{"type":"call-started"';
 
 /**
  * The binary notes a call's start ahead of the records that lead up to it, and on a resume brings back each noted call
- * that has no result. An embedder may have dropped that call from its history, so the notes have to go.
+ * that has no result. A host may have dropped that call from its history, so the notes have to go.
  */
 export async function removeCallNotes(transcript: string): Promise<void> {
   const text = await readFile(transcript, "utf8");

@@ -42,7 +42,7 @@ function combine(a: TokenCounts, b: TokenCounts, operation: (a: number, b: numbe
  * running totals, which alone cover output, subagents and compaction.
  */
 export class UsageTally {
-  /** The size of the last request. */
+  /** This is the size of the last request. */
   contextTokens = 0;
   private readonly reported = new Map<string, TokenCounts>();
 
@@ -114,7 +114,7 @@ export class ReplyStream {
         return text ? this.output({ type: "delta", block: `${this.request}:${event.index}`, kind, text }) : [];
       }
       case "message_delta":
-        // Not at message_stop, which the binary also makes up for a reply that broke off.
+        // The reply ends here and not at message_stop, which the binary also invents for a reply that broke off.
         this.isMidReply = false;
         // The binary runs the calls whatever the stop reason says.
         if (!this.hasCalls) return [];

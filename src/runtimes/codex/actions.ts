@@ -8,7 +8,9 @@ import { locate } from "../tools/place.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import type { CommandItem, FileChange, PatchItem } from "./protocol.ts";
 
-/** One thing that Codex wants to do, under Claude Code's name for it, so that one rule and one view serve both. */
+/**
+ * An action is one thing that Codex wants to do. It has Claude Code's name, so that one rule and one view serve both.
+ */
 export interface Action {
   name: string;
   input: object;
@@ -21,7 +23,7 @@ export async function actionOfCommand(line: string, cwd: string, context: ToolCo
   return { name: "Bash", input: { command }, access: await commandAccess(command, context) };
 }
 
-/** What a command line hands to the system's shell. The model may name any program as its shell, which then stays. */
+/** Gives the script that a command line hands to the system's shell. A line that names any other shell stays whole. */
 export function scriptOf(line: string): string {
   const [command, ...others] = parseScript(line, "").commands;
   const [shell, flag, script, ...more] = command?.words ?? [];
@@ -54,7 +56,7 @@ export interface Result {
   isError: boolean;
 }
 
-/** How it went, worded as the other runtimes word it. */
+/** Describes an item's result in the words that the other runtimes use. */
 export function resultOf(item: CommandItem | PatchItem, wasStopped = false): Result {
   const isError = item.status !== "completed";
   if (item.type === "fileChange") return { text: isError ? "The change could not be made." : "Done.", isError };

@@ -13,7 +13,7 @@ interface Launch {
   command: string;
   args: string[];
   cwd: string;
-  /** Its CODEX_HOME. */
+  /** This becomes the process's CODEX_HOME. */
   home: string;
   processes: AgentProcesses;
   onNotification(notification: Notification): void;
@@ -27,9 +27,9 @@ interface Incoming {
   error?: { message: string };
 }
 
-/** One `codex app-server` process, which speaks JSON-RPC, a line to a message. */
+/** Runs one `codex app-server` process, which speaks JSON-RPC with one message on each line. */
 export class AppServer {
-  /** Resolves with the end of what it printed, to explain its death. */
+  /** Resolves with the end of the process's error output, which explains why it died. */
   readonly exited: Promise<string>;
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly family: ReturnType<AgentProcesses["newFamily"]>;
@@ -42,7 +42,8 @@ export class AppServer {
     const { command, args, cwd, home, processes } = launch;
     this.family = processes.newFamily();
     const inherited = Object.entries(this.family.env).filter(([name]) => !name.startsWith("CODEX_"));
-    // Detached, so that Ctrl-C in the server's terminal reaches only the server, which then stops turns in order.
+    // The process is detached, so that Ctrl-C in the server's terminal reaches only the server, which then stops turns
+    // in order.
     this.child = spawn(command, args, {
       cwd,
       env: { ...Object.fromEntries(inherited), ...directToLoopback(this.family.env), CODEX_HOME: home },
@@ -90,15 +91,15 @@ export class AppServer {
     this.child.stdin.write(`${jsonOf(message)}\n`);
   }
 
-  /** For output that cannot be followed. */
+  /** Kills the process after output that cannot be read. */
   giveUp(error: unknown): void {
     this.fault ??= `its output could not be read (${messageOf(error)})`;
     this.child.kill("SIGKILL");
   }
 
-  /** Ends it and all that it started. It holds nothing that is worth an orderly end. */
+  /** Ends the process and all that it started. It holds no state that needs an orderly shutdown. */
   async end(): Promise<void> {
-    // The family first, while a command that cleared its environment can still be found by its parent.
+    // The family ends first, while a command that cleared its environment can still be found by its parent.
     this.child.kill("SIGSTOP");
     await this.family.end().finally(() => this.child.kill("SIGKILL"));
     await this.exited;
@@ -117,7 +118,7 @@ export class AppServer {
   }
 }
 
-/** Without its warnings about a home in the temporary folder, which do no harm. */
+/** Leaves out Codex's harmless warnings about a home in the temporary folder. */
 function errorOutput(stderr: string): string {
   const lines = stripVTControlCharacters(stderr).split("\n");
   return lines.filter((line) => line.trim() && !line.includes("CODEX_HOME")).join(" ");

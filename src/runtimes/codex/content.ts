@@ -33,7 +33,7 @@ export function messageItem(role: "assistant" | "developer", text: string): obje
   return { type: "message", role, content: [{ type: role === "assistant" ? "output_text" : "input_text", text }] };
 }
 
-/** A message that Codex did not write, as the items that it would have written. */
+/** Converts a message that Codex did not write to the items that it would have written. */
 export async function itemsOf(message: RepairedMessage, readFile: ReadFile): Promise<object[]> {
   const partsOf = async (blocks: (TextBlock | FileBlock)[]): Promise<object[]> =>
     (await inputOf(blocks, readFile)).map((input) =>

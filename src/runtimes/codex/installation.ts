@@ -8,11 +8,11 @@ import { codeOf, Problem } from "../../chat/problem.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import type { Upstream } from "../relay.ts";
 
-/** What all sessions of one Codex provider share. */
+/** All sessions of one Codex provider share this. */
 export interface CodexConfig {
-  /** The provider's name. */
+  /** This is the provider's name. */
   name: string;
-  /** Null where Codex is not installed. */
+  /** This is null where Codex is not installed. */
   binary: string | null;
   baseUrl?: string;
   apiKey?: string;
@@ -22,7 +22,7 @@ export interface CodexConfig {
   processes: AgentProcesses;
 }
 
-/** The version that the tests run. An older one keeps its threads in another form. */
+/** The tests run this version. An older one keeps its threads in another form. */
 const testedVersion = "0.177.3";
 
 const remedy = "Run `npm install -g @openai/codex`, and start Throughline again.";
@@ -38,9 +38,9 @@ export function requireVersion(text: string): void {
   throw new Problem("conflict", `Codex ${version} is too old: ${testedVersion} or later is needed.`, remedy);
 }
 
-/** Rejects with a `Problem` unless it runs and is new enough. */
+/** Rejects with a `Problem` unless the binary runs and is new enough. */
 export async function versionOf(binary: string): Promise<string> {
-  // Even this would write to its home, so it gets one that cannot be made.
+  // Even `--version` would write to Codex's home, so it gets a home that cannot be created.
   const env = { PATH: process.env.PATH, CODEX_HOME: join(devNull, "codex") };
   const { stdout } = await promisify(execFile)(binary, ["--version"], { env }).catch((error) => {
     throw new Problem("unavailable", `${binary} does not run (${codeOf(error)}).`, remedy);
@@ -49,7 +49,7 @@ export async function versionOf(binary: string): Promise<string> {
   return stdout.trim();
 }
 
-/** The package beside ours, or else the `codex` on the path. */
+/** Finds the package beside ours, or else the `codex` on the path. */
 export function findBinary(searchPath = ""): string | null {
   const besideUs = createRequire(import.meta.url).resolve.paths("@openai/codex") ?? [];
   const candidates = [
@@ -74,12 +74,12 @@ function binaryBehind(launcher: string): string | undefined {
       .map((target) => join(vendor, target, "bin/codex"))
       .find(existsSync);
   } catch {
-    // It was installed without its optional dependencies.
+    // The package was installed without its optional dependencies.
     return undefined;
   }
 }
 
-/** The binary, with the programs that it ships with. */
+/** Gives the path that holds the binary and the programs that it ships with. */
 export function filesOfBinary(binary: string): string {
   const root = dirname(dirname(binary));
   return existsSync(join(root, "codex-package.json")) ? root : binary;

@@ -2,7 +2,7 @@
 export class LineSplitter {
   private unfinished: Buffer[] = [];
 
-  /** The lines that this chunk completes, without blank ones, a BOM or a carriage return. */
+  /** Gives the lines that this chunk completes, without blank ones, a BOM or a carriage return. */
   add(chunk: Buffer): string[] {
     const lines: string[] = [];
     let start = 0;

@@ -13,15 +13,15 @@ import {
   tokensOf,
 } from "./records.ts";
 
-/** What the lines of one turn have shown so far. */
+/** Holds what the lines of one turn have shown so far. */
 export class TurnRecord {
   readonly drafts = new Drafts();
-  /** Prompts that were sent, and are not in the thread yet. The first of a turn is in the log already. */
+  /** These prompts were sent and are not in the thread yet. The first of a turn is in the log already. */
   awaited: { prompt: Prompt; isInLog: boolean }[] = [];
   reply = "";
-  /** `requested` by the user, so that the summary is for every model. */
+  /** A summary that the user `requested` applies to every model. */
   compacting: "requested" | "needed" | null = null;
-  /** The last item, if a reply has to follow it. */
+  /** This names the last item, if a reply has to follow it. */
   unanswered: "prompt" | "reasoning" | null = null;
   hasOutput = false;
 
@@ -33,9 +33,9 @@ export class TurnRecord {
 /** Turns the lines that Codex adds to its thread into entries of the log. */
 export class Mirror {
   turn = new TurnRecord();
-  /** The calls that have no result yet, oldest first. */
+  /** These calls have no result yet. The oldest comes first. */
   readonly openCalls = new Map<string, string>();
-  /** Codex's id of the last turn whose end is in the thread. */
+  /** This is Codex's id of the last turn whose end is in the thread. */
   endedTurnId: string | undefined;
 
   constructor(
@@ -45,7 +45,7 @@ export class Mirror {
     private readonly emit: (event: SessionEvent) => void,
   ) {}
 
-  /** For entries that are no line of the thread. */
+  /** Records entries that are not lines of the thread. */
   record(...entries: NewEntry[]): void {
     if (entries.length > 0) this.emit({ type: "records", entries, transcriptHash: this.transcriptHash });
   }
@@ -117,7 +117,10 @@ export class Mirror {
 
 type Delta = Extract<SessionEvent, { type: "delta" }>;
 
-/** A turn's streamed text. An item's pieces come through a pipe and its record through a file, and either may be first. */
+/**
+ * Tracks a turn's streamed text. An item's pieces come through a pipe and its record through a file, and either may be
+ * first.
+ */
 class Drafts {
   private readonly open = new Map<string, { kind: Delta["kind"]; text: string; part: number }>();
   private readonly finished = new Set<string>();
@@ -130,7 +133,7 @@ class Drafts {
     return [{ type: "delta", block: id, kind, text }];
   }
 
-  /** What of a recorded item has yet to be streamed. */
+  /** Gives the part of a recorded item that has not been streamed yet. */
   finish(id: string | undefined, message: Message | undefined): Delta[] {
     const [block] = message?.blocks ?? [];
     if (id === undefined) return [];
@@ -143,7 +146,7 @@ class Drafts {
     return rest;
   }
 
-  /** The text that was shown and never recorded. */
+  /** Gives the text that was shown and never recorded. */
   get unfinishedText(): string {
     return [...this.open.values()].flatMap(({ kind, text }) => (kind === "text" ? text : [])).join("\n\n");
   }

@@ -17,7 +17,7 @@ import { readThread, type ThreadContent, threadPath, upToHash } from "./thread-f
 export interface Preparation {
   content: ThreadContent;
   written: Session["written"];
-  /** What the log needs in order to give this same thread later. */
+  /** The log needs these entries in order to give this same thread later. */
   entries: NewEntry[];
 }
 

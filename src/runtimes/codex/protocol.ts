@@ -1,11 +1,11 @@
-// What we use of the protocol. `codex app-server generate-ts --experimental` prints all of it.
+// We use only this part of the protocol. `codex app-server generate-ts --experimental` prints all of it.
 
 export type UserInput = { type: "text"; text: string } | { type: "image"; url: string };
 
 export interface CommandItem {
   type: "commandExecution";
   id: string;
-  /** A shell and its arguments, quoted as one line. */
+  /** This is a shell and its arguments, quoted as one line. */
   command: string;
   cwd: string;
   status: string;
@@ -16,7 +16,7 @@ export interface CommandItem {
 export interface FileChange {
   path: string;
   kind: { type: "add" | "delete" | "update"; move_path?: string | null };
-  /** Hunks for an update, and otherwise the whole file. */
+  /** This holds hunks for an update, and otherwise the whole file. */
   diff: string;
 }
 
@@ -36,7 +36,7 @@ export type Item =
 export interface TurnError {
   message: string;
   additionalDetails: string | null;
-  /** A name, or a name that holds the API's status. */
+  /** This is the error's name, or an object that maps the name to the API's status. */
   codexErrorInfo: string | Record<string, { httpStatusCode?: number | null }> | null;
 }
 

@@ -3,13 +3,13 @@ import { type Block, type FileBlock, type TextBlock, textOf } from "../../chat/m
 import type { TokenCounts } from "../../chat/turn.ts";
 import { extractFile, noticeEntry, tokensFromTotal } from "../transcript.ts";
 
-/** The fields of a thread's line that we read. The format is Codex's own. */
+/** We read only these fields of a thread's line. The format is Codex's own. */
 export interface ThreadRecord {
   type: string;
   payload: Payload;
 }
 
-/** In a `response_item`, an item of the Responses API. */
+/** In a `response_item`, the payload is an item of the Responses API. */
 export interface Payload {
   type?: string;
   id?: string;
@@ -50,14 +50,14 @@ export function lineOf(type: string, payload: object, timestamp: string): string
   return jsonOf({ timestamp, type, payload });
 }
 
-/** By these a resumed thread knows where its turns lie, and how full its window is. */
+/** These events tell a resumed thread where its turns lie, and how full its window is. */
 const keptEvents = ["task_started", "user_message", "token_count", "task_complete", "turn_aborted"];
 
-/** A line as a resume needs it, if at all. The header is written anew at each start, and the rest repeats other lines. */
+/** Gives a line as a resume needs it, or null. Each start writes a new header, and most events repeat other lines. */
 export function keptLine(json: string, { type, payload }: ThreadRecord): string | null {
   if (type === "session_meta" || type === "token_usage_record") return null;
   if (type === "event_msg") return keptEvents.includes(payload.type ?? "") ? json : null;
-  // The model never sees this. Where another model's differs, Codex would replace the whole history with a summary.
+  // The model never sees `comp_hash`. If another model's differs, Codex replaces the whole history with a summary.
   return type === "response_item" ? json : json.replace(/,"comp_hash":"[^"\\]*"/g, "");
 }
 
@@ -65,11 +65,11 @@ export function isModelOutput({ type = "", role }: Payload): boolean {
   return type === "reasoning" || type.endsWith("_call") || role === "assistant";
 }
 
-/** Codex does not record that a call failed, but words it so. */
+/** Codex does not record that a call failed, so only the wording of the output shows it. */
 const failed =
   /^(Script (failed|terminated)|aborted|\w+ failed|.*rejected)|^(Process exited with code|Exit code:) [1-9]/m;
 
-/** What a reply or a result says, in neutral form. The other items are prompts, or Codex's own briefing. */
+/** Converts a reply or a result to a neutral message. The other items are prompts, or Codex's own instructions. */
 export function readItem(item: Payload, model: string): Pick<NewEntry, "message" | "files"> {
   const said = (...blocks: Block[]): NewEntry =>
     blocks.length > 0 ? { message: { role: "assistant", blocks, model } } : {};

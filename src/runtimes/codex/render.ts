@@ -8,10 +8,13 @@ import { isModelOf } from "../transcript.ts";
 import { codexTarget, itemsOf } from "./content.ts";
 import { isModelOutput, keptLine, lineOf, parseRecord, type ThreadRecord } from "./records.ts";
 
-/** The runtime that the records of an imported Codex chat are filed under. */
+/** The records of an imported Codex chat are stored under this runtime name. */
 export const importedRuntime = "import:codex";
 
-/** Ours, and never written to a thread: the API refused Codex's records up to here, so their messages stand in. */
+/**
+ * This marker of ours says that the API refused Codex's records up to here, so their messages replace them. No thread
+ * holds it.
+ */
 export const recordsRefused = '{"type":"throughline-records-refused"}';
 
 export interface Line {
@@ -21,9 +24,9 @@ export interface Line {
 
 export interface Transcript {
   lines: Line[];
-  /** The id under which the chat first ran on Codex, if it ever did. */
+  /** The chat first ran on Codex under this id, if it ever did. */
   threadId: string | undefined;
-  /** Of what the model would be sent, without files. */
+  /** This counts what the model would be sent, without files. */
   chars: number;
 }
 
@@ -74,7 +77,7 @@ class Thread {
   chars = 0;
   private readonly lines: Line[] = [];
   private readonly usedToolIds = new Set<string>();
-  /** Reasoning that no reply has followed yet. A stop can leave some, and the API refuses it. */
+  /** No reply has followed this reasoning yet. A stop can leave some, and the API refuses it. */
   private unanswered: Line[] = [];
   private readonly dropped = new Set<Line>();
 

@@ -13,14 +13,14 @@ import { prepare } from "./preparation.ts";
 import { importedRuntime, render } from "./render.ts";
 import { readThread, sessionFolder, threadPath, upToHash, writeThread } from "./thread-file.ts";
 
-/** Codex's agent, through `codex app-server`. */
+/** Runs Codex's agent through `codex app-server`. */
 export function codexRuntime(config: CodexConfig): Runtime {
   const { name, binary, baseUrl, apiKey, processes, upstream } = config;
-  // A question needs no agent, so it goes straight to the API. The two commands are the same as there.
+  // A one-off completion needs no agent, so it goes straight to the API. /compact and /clear are the same as there.
   const { ask, commands } = aiSdkRuntime({ name, kind: "openai", baseUrl, apiKey, keys: upstream.keys }, processes);
   const remove = (bound: BoundSession): Promise<void> =>
     rm(sessionFolder(config, bound), { force: true, recursive: true, maxRetries: 3 });
-  // Its size tells one version from another without starting it.
+  // The binary's size tells one version from another without starting it.
   const optionsDigest = digest(binary && statSync(binary).size, baseUrl);
   return {
     id: name,
@@ -49,7 +49,8 @@ export function codexRuntime(config: CodexConfig): Runtime {
       const loading = import("./session.ts");
       const preparation = await prepare(config, start);
       const path = threadPath(config, start.bound);
-      // The session writes it when it knows its tools, which may take long. Until then it must not count as lost.
+      // The session writes the thread once it knows its tools, which may take long. Until then the file must not count
+      // as lost.
       if (!existsSync(path))
         await writeThread(path, { ...preparation.content, lines: [] }, { cwd: start.bound.folder, tools: [] });
       const { CodexSession } = await loading;

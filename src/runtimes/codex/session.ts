@@ -30,9 +30,9 @@ export class CodexSession implements Session {
   private ready: Promise<Thread>;
   private live: { thread: Thread; toolUse: ToolUse } | null = null;
   private turn: RunningTurn | null = null;
-  /** Steering prompts that came before the turn could take them. */
+  /** These steering prompts came before the turn could take them. */
   private early: Prompt[] = [];
-  /** They wait for a prompt, since a session that is started ahead of one may never be used. */
+  /** These entries wait for a prompt, since a session that is started ahead of one may never be used. */
   private readonly firstEntries: NewEntry[];
   private readonly couldSearch: boolean;
   private wasToldToPlan = false;
@@ -51,7 +51,7 @@ export class CodexSession implements Session {
     this.ready = this.launch(content);
     this.ready.then(
       () => this.emit({ type: "confirmed", sessionId: start.bound.sessionId }),
-      // The turn reports it.
+      // The turn reports the failure.
       () => {},
     );
   }
@@ -134,7 +134,7 @@ export class CodexSession implements Session {
     await live?.thread.end();
   }
 
-  /** Logs what makes the log's thread differ from Codex's, and goes on with the log's. */
+  /** Records an entry that changes the thread, and restarts Codex on the thread as the log now gives it. */
   private async rewriteAfter(entry: NewEntry, prompt: Prompt): Promise<void> {
     (await this.ready).mirror.record(entry);
     this.turn = null;
@@ -222,7 +222,7 @@ const modeNotes = {
   off: "Plan mode is off. You may change files and run commands.",
 };
 
-/** Whether the model would take itself to be planning. A note that a summary has hidden counts as never given. */
+/** Tells whether the model would take itself to be planning. A note that a summary has hidden counts as never given. */
 function isPlanning(lines: readonly string[]): boolean {
   for (const line of lines.toReversed()) {
     const record = line.includes("Plan mode is") || line.includes('"compacted"') ? parseRecord(line) : null;

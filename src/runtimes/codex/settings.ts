@@ -6,19 +6,19 @@ import type { DenyRules, SessionStart } from "../runtime.ts";
 import type { CodexConfig } from "./installation.ts";
 
 const featuresOff = [
-  // They call other servers than the model's, or keep state outside the thread.
+  // These features call other servers than the model's, or keep state outside the thread.
   ...["apps", "plugins", "remote_plugin", "tool_suggest", "api_key_model_discovery", "workspace_dependencies"],
   ...["skill_mcp_dependency_install", "image_generation", "browser_use", "computer_use", "goals", "daemon_auto_start"],
-  // They run things that nobody is asked about: with a terminal, an approved shell takes any further command.
+  // These features run things without approval: with a terminal, an approved shell takes any further command.
   ...["hooks", "shell_snapshot", "unified_exec_tty"],
-  // It opens any file without asking, so a tool of ours takes its place.
+  // This tool opens any file without approval, so a tool of ours takes its place.
   "view_image",
   // A steering prompt would cut off the reply that is being shown.
   "instant_interrupt",
   "unbounded_connection_retries",
 ];
 
-/** A session's config.toml. Nothing of the user's own ~/.codex is read. */
+/** Writes a session's config.toml. Nothing of the user's own ~/.codex is read. */
 export function configTomlOf({ baseUrl, apiKey }: CodexConfig, start: SessionStart): string {
   const {
     settings: { model },
@@ -26,7 +26,7 @@ export function configTomlOf({ baseUrl, apiKey }: CodexConfig, start: SessionSta
   } = start;
   const settings = {
     model_provider: "throughline",
-    // Under OpenAI's own name its summaries would be encrypted, and of no use to another model.
+    // Under OpenAI's own name Codex's summaries would be encrypted, and of no use to another model.
     "model_providers.throughline.name": "Throughline",
     "model_providers.throughline.base_url": baseUrl ?? "https://api.openai.com/v1",
     "model_providers.throughline.requires_openai_auth": apiKey !== undefined,
@@ -35,16 +35,16 @@ export function configTomlOf({ baseUrl, apiKey }: CodexConfig, start: SessionSta
     "model_providers.throughline.stream_max_retries": 0,
     model_context_window: model.contextTokens,
     ...reasoningOf(thinking),
-    // Nobody is asked before a search, so it may use only the pages of the vendor's own index.
+    // A search gets no approval, so it may use only the pages of the vendor's own index.
     web_search: maySearch(start.bound.folder, { ...start, ...start.settings }) ? "indexed" : "disabled",
-    // The key then stays in its memory.
+    // The key then stays in Codex's memory.
     cli_auth_credentials_store: "ephemeral",
     // A profile may export the keys that we keep from commands.
     allow_login_shell: false,
     "shell_environment_policy.exclude": ["CODEX_HOME"],
-    // Their threads would lie outside the log.
+    // Subagents' threads would lie outside the log.
     "agents.enabled": false,
-    // Their paths, which differ from session to session, would be in the prompt.
+    // The skills' paths, which differ from session to session, would be in the prompt.
     "skills.bundled.enabled": false,
     check_for_update_on_startup: false,
     "analytics.enabled": false,
@@ -66,7 +66,7 @@ export function maySearch(folder: string, { ruleSources, denyRules }: DenyRules)
   }
 }
 
-/** None of its models can do without reasoning. */
+/** None of Codex's models can do without reasoning. */
 function reasoningOf(thinking: Thinking): object {
   if (thinking === "default") return {};
   if (thinking === "off") return { model_reasoning_effort: "low" };

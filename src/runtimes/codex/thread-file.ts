@@ -10,9 +10,9 @@ import { LineSplitter } from "./line-splitter.ts";
 import type { DynamicTool } from "./protocol.ts";
 import { keptLine, lineOf, parseRecord } from "./records.ts";
 
-/** All that a start is given of the chat. */
+/** A Codex process is given only this much of the chat. */
 export interface ThreadContent {
-  /** The API's cache is found by this, so it stays the same through a fork or a rebuild. */
+  /** The API's cache is found by this id, so the id stays the same through a fork or a rebuild. */
   threadId: string;
   lines: string[];
   transcriptHash: string;
@@ -28,7 +28,7 @@ export function threadPath(config: CodexConfig, bound: BoundSession): string {
 
 export interface FoundThread {
   threadId: string | undefined;
-  /** The kept ones. A last line with no line feed was torn by a crash, and is passed over. */
+  /** These are the lines that a resume needs. A last line with no line feed was torn by a crash, and is passed over. */
   lines: string[];
   /** A whole line is no record. `lines` stops before it. */
   isBroken: boolean;
@@ -50,7 +50,7 @@ export async function readThread(path: string): Promise<FoundThread | null> {
   return found;
 }
 
-/** The lines up to a hash, or null if they do not reach it. */
+/** Gives the lines up to a hash, or null if they do not reach it. */
 export function upToHash(lines: readonly string[], wanted: string): string[] | null {
   let transcriptHash = "";
   for (const [index, line] of lines.entries()) {
@@ -60,7 +60,7 @@ export function upToHash(lines: readonly string[], wanted: string): string[] | n
   return null;
 }
 
-/** Whole or not at all, and never through a link. */
+/** Writes the file atomically, and never through a link. */
 export async function writeThread(
   path: string,
   { threadId: id, lines }: ThreadContent,
@@ -112,7 +112,7 @@ export class ThreadReader {
     this.onLines(this.lines.add(chunk.subarray(0, count)));
   }
 
-  /** The file lags a little behind what Codex says. False if it does not catch up. */
+  /** The file lags a little behind what Codex says. Resolves with false if it does not catch up. */
   async readUntil(isThere: () => boolean, longestMs: number = limits.threadLagMs): Promise<boolean> {
     for (let waited = 0; waited < longestMs && this.descriptor !== null; waited += limits.threadRetryMs) {
       this.read();

@@ -20,7 +20,7 @@ interface ThreadStart {
   onRequest(request: Request): Promise<object>;
 }
 
-/** One Codex process, resumed on a thread that we wrote. A first turn resumes an empty one. */
+/** Runs one Codex process, resumed on a thread that we wrote. A first turn resumes an empty one. */
 export class Thread {
   readonly server: AppServer;
   readonly mirror: Mirror;
@@ -73,7 +73,7 @@ export class Thread {
       throw error instanceof Problem ? new Error(`${error.detail} ${error.remedy}`) : error;
     }
     this.server.write({ method: "initialized" });
-    // Through the pipe, so that the agent's commands do not inherit the key.
+    // The key goes through the pipe, so that the agent's commands do not inherit the key.
     const { apiKey } = config;
     if (apiKey) await this.server.request("account/login/start", { type: "apiKey", apiKey });
     await this.request("thread/resume", {
@@ -83,7 +83,7 @@ export class Thread {
       modelProvider: "throughline",
       cwd: start.bound.folder,
       developerInstructions: start.instructions || null,
-      // It then asks before every command and change, and the project's permissions decide.
+      // Codex then requests approval before every command and change, and the project's permissions decide.
       approvalPolicy: "untrusted",
       approvalsReviewer: "user",
       sandbox: "danger-full-access",
@@ -101,7 +101,7 @@ export class Thread {
     await this.request("thread/inject_items", { items: [item] });
   }
 
-  /** A script that waits for long is handed back to the model, which would pay to ask after it again and again. */
+  /** Stops Codex's timer during `work`. Otherwise a waiting script returns to the model, which pays to poll it. */
   async withClockStopped<Result>(work: () => Promise<Result>): Promise<Result> {
     await this.request("thread/increment_elicitation");
     return work().finally(() => this.request("thread/decrement_elicitation"));

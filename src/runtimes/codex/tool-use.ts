@@ -21,12 +21,12 @@ import type { Thread } from "./thread.ts";
  */
 export class ToolUse {
   private readonly patches = new Map<string, PatchItem>();
-  /** What was allowed and has not ended, by its item's id. */
+  /** These items were allowed and have not ended. */
   private readonly running = new Map<
     string,
     { calls: ToolCallBlock[]; parentCallId?: string; wasStopped?: boolean; ended?(): Promise<void> }
   >();
-  /** Settles once the host has dealt with the end of each call so far. Codex itself does not wait for that. */
+  /** Settles once the engine has dealt with the end of each call so far. Codex itself does not wait for that. */
   private reported: Promise<void> = Promise.resolve();
 
   constructor(private readonly thread: Thread) {}
@@ -46,7 +46,7 @@ export class ToolUse {
   }
 
   completed(item: Item): void {
-    // A question or a warning that the model does not wait on. The user answers by steering.
+    // The model does not wait for an answer to this question or warning. The user answers by steering.
     if (item.type === "agentMessage" && item.delivery === "async") this.thread.mirror.record(noticeEntry(item.text));
     const { calls = [], parentCallId, wasStopped, ended } = this.running.get(item.id) ?? {};
     if (ended) this.reported = this.reported.then(ended);
@@ -118,7 +118,7 @@ export class ToolUse {
       this.recordStep(answer, parentCallId);
     }
     const [result] = answer.message?.blocks.filter((block) => block.type === "tool_result") ?? [];
-    // A script hands this result straight to `image`, which would hide why it is none.
+    // A script hands this result straight to `image`, which would hide the error from the model.
     if (call.name === viewImage.name && result?.isError && !caller.signal.aborted)
       await this.thread.inject(messageItem("developer", textOf(result.content)));
     const inputs = await inputOf(result?.content ?? [], async () => answer.files?.[0] ?? new Uint8Array());
@@ -128,7 +128,10 @@ export class ToolUse {
     return { success: !result?.isError, contentItems };
   }
 
-  /** The model's call that led to this, once it is in the log. A script may outlast its call, and then has none. */
+  /**
+   * Finds the model's call that led to an item, once it is in the log. A script may outlast its call, and then has
+   * none.
+   */
   private async parentCallOf(id: string): Promise<string | undefined> {
     const { mirror, reader } = this.thread;
     const find = (): string | undefined =>
@@ -149,7 +152,7 @@ export class ToolUse {
   }
 }
 
-/** It has the name and the argument of Codex's own, which its models know. */
+/** This tool has the name and the argument of Codex's own, which Codex's models know. */
 export const viewImage = defineTool({
   name: "view_image",
   description: "Shows an image file. In a script it gives a data URL: pass that to `image`.",

@@ -16,7 +16,7 @@ interface TurnDeps {
   emit(event: SessionEvent): void;
 }
 
-/** One prompt's run on a thread. */
+/** Runs one prompt on a thread. */
 export class RunningTurn {
   readonly record = new TurnRecord();
   private readonly started = deferred<string>();
@@ -31,7 +31,7 @@ export class RunningTurn {
 
   async run(prompt: Prompt): Promise<Outcome> {
     const { thread } = this.deps;
-    // Nothing announces a call that runs no command.
+    // Codex sends no notification for a call that runs no command, so the thread is polled.
     const reading = setInterval(() => thread.reader.read(), limits.threadReadMs).unref();
     void thread.server.exited.then(() => clearInterval(reading));
     try {
@@ -56,12 +56,12 @@ export class RunningTurn {
     this.steering = this.steering.then(async () => {
       if (this.id === null || signal.aborted) return;
       const params = { expectedTurnId: this.id, input: await this.inputOf(prompt, false) };
-      // Too late, so the prompt gets a turn of its own.
+      // If the turn has already ended, the prompt gets a turn of its own.
       await thread.request("turn/steer", params).catch(() => this.record.forget(prompt));
     });
   }
 
-  /** If it does not answer, the engine closes it. */
+  /** If Codex does not answer, the engine closes the session. */
   interrupt(): void {
     if (this.id !== null) this.deps.thread.request("turn/interrupt", { turnId: this.id }).catch(() => {});
   }
@@ -93,7 +93,7 @@ export class RunningTurn {
         record.drafts.add(itemId, "thinking", delta, summaryIndex).forEach(emit);
         break;
       }
-      // It comes when a step's tools have run.
+      // This notification comes when a step's tools have run.
       case "thread/tokenUsage/updated":
         if (!record.compacting && !signal.aborted) emit({ type: "requesting" });
     }
@@ -118,7 +118,10 @@ export class RunningTurn {
     return { status: "failed", failure: { kind: "attribution", detail: "Codex did not write the turn to its thread" } };
   }
 
-  /** Codex lets its commands run on, and forgets the reply that it was writing. False if the thread is of no more use. */
+  /**
+   * After a stop, Codex lets its commands run on and forgets the unfinished reply. Resolves with false if the thread
+   * cannot be used again.
+   */
   private async cleanUpAfterStop(): Promise<boolean> {
     const { thread } = this.deps;
     const { awaited, unanswered, drafts, compacting } = this.record;

@@ -7,7 +7,7 @@ import { onlyReads } from "./read-only.ts";
 import { type Argument, escapeGlob, literal, parseScript, type SimpleCommand } from "./shell.ts";
 import { hasKnownProgram, innerCommandsOf, lineOf, programOf, withoutHarmlessWrappers } from "./wrappers.ts";
 
-/** These change no program's choice of what to run or to load. */
+/** These variables change no program's choice of what to run or to load. */
 const harmlessVariables = /^(CI|LANG|LC_\w+|TZ|TERM|NO_COLOR|FORCE_COLOR|NODE_ENV|RUST_LOG|RUST_BACKTRACE)$/;
 
 /** Finds out what a command would run and which files it would touch, without running it. */
@@ -76,7 +76,9 @@ async function stepOf(command: SimpleCommand, inner: SimpleCommand[], context: S
   };
 }
 
-/** The same command as it may stand in a rule: as written, by its program's name alone, and without git's options. */
+/**
+ * Gives the same command as it may stand in a rule: as written, by its program's name alone, and without git's options.
+ */
 function spellingsOf(command: SimpleCommand): string[] {
   const [program, args] = [literal(programOf(command)), command.words.slice(1)];
   const assigned = [...command.assignments.map(({ text }) => literal(text)), ...command.words];

@@ -1,7 +1,7 @@
 import { type Argument, literal, pathsFrom, type SimpleCommand } from "./shell.ts";
 import { programOf } from "./wrappers.ts";
 
-/** Which files below a folder a command goes through. */
+/** This says which files below a folder a command goes through. */
 export interface Recursion {
   includes: string[];
   excludes: string[];
@@ -9,17 +9,17 @@ export interface Recursion {
   skipsIgnored: boolean;
 }
 
-/** What a command does with the files that it names, as far as its program is known. */
+/** This says what a command does with the files that it names, as far as its program is known. */
 export interface FileUse {
-  /** Their content may be shown or copied. A program that is not known is taken to read all that it names. */
+  /** These files' content may be shown or copied. A program that is not known is taken to read all that it names. */
   reads: Argument[];
   writes: Argument[];
-  /** Only their names, sizes and times are looked at. */
+  /** Only these files' names, sizes and times are looked at. */
   lists: Argument[];
   recursion: Recursion | null;
-  /** Its words need not be files at all, as `build` in `npm run build`. */
+  /** The command's words need not be files at all, as `build` in `npm run build`. */
   isGuessed: boolean;
-  /** It is known to change none of the files that it reads. */
+  /** The command is known to change none of the files that it reads. */
   keepsReads: boolean;
 }
 
@@ -31,7 +31,7 @@ const copiers = setOf("cp rsync install ln scp");
 const searchers = setOf("grep egrep fgrep rg ag ack");
 const interpreters = /^(python[\d.]*|node|deno|bun|ruby|perl|php|g?awk)$/;
 
-/** These show whatever file they are given, also one whose name comes from another command. */
+/** These programs show whatever file they are given, also one whose name comes from another command. */
 export const showsFiles = setOf("cat tac head tail nl sed awk cut sort strings base64 xxd od grep egrep rg cp");
 
 const everything: Recursion = { includes: [], excludes: [], skipsHidden: false, skipsIgnored: false };
@@ -50,7 +50,7 @@ export function fileUseOf(command: SimpleCommand): FileUse {
   if (program === "find") return use(findUse(args));
   if (program === "git") return use(gitUse(args));
   if (searchers.has(program)) return use(searchUse(program, args, command.isPiped));
-  // Its first operand is a filter, such as `.env`.
+  // The first operand of jq is a filter, such as `.env`.
   if (program === "jq" && !has(/^(-[a-zA-Z]*f|--\w*-?file)/)) return use({ reads: operands.slice(1) });
   const isRecursive = has(/^(-[a-zA-Z]*[rRa]|--recursive|--archive)/);
   if (writers.has(program))
@@ -75,7 +75,7 @@ function operandsOf(args: Argument[]): Argument[] {
   return args.filter(({ text }, at) => !text.startsWith("-") || (end !== -1 && at > end));
 }
 
-/** The path in `--file=path`, `@path` or `HEAD:path`. */
+/** Gives the path in `--file=path`, `@path` or `HEAD:path`. */
 function tailOf(arg: Argument): Argument[] {
   const patterns = arg.patterns.flatMap((pattern) => /[=@:]([^=@:]+)$/.exec(pattern)?.[1] ?? []);
   return patterns.length > 0 ? [{ ...arg, patterns }] : [];
@@ -143,7 +143,7 @@ export function gitArguments(args: Argument[]): Argument[] {
   return start === -1 ? [] : rest.slice(start);
 }
 
-/** The same command, in the folders that git's `-C` leads to. */
+/** Gives the same command, in the folders that git's `-C` leads to. */
 export function inOwnFolder(command: SimpleCommand): SimpleCommand {
   if (programOf(command) !== "git") return command;
   const args = command.words.slice(1);
@@ -152,7 +152,7 @@ export function inOwnFolder(command: SimpleCommand): SimpleCommand {
   return { ...command, folders: targets.reduce((from, { patterns }) => pathsFrom(from, patterns), command.folders) };
 }
 
-/** These make or fill a file or a folder that they are given. */
+/** These subcommands make or fill a file or a folder that they are given. */
 const gitFillers = setOf("archive bundle clone config format-patch init merge-file submodule worktree");
 
 function gitUse(all: Argument[]): Partial<FileUse> {

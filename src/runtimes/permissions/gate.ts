@@ -6,13 +6,13 @@ import { refusePlaceholder } from "./placeholder-check.ts";
 import { type Access, changes, type Decision, decide, guardsOf, type RuleOffer } from "./policy.ts";
 import { readPolicy, readRestrictions } from "./settings-files.ts";
 
-/** The turn that a call belongs to. */
+/** A tool call needs this much of the turn that it belongs to. */
 export interface CallingTurn {
   start: SessionStart;
-  /** The environment of its commands. */
+  /** The turn's commands get this environment. */
   env: Environment;
   signal: AbortSignal;
-  /** They may change in mid-turn, as after an approval. */
+  /** The settings may change in mid-turn, as after an approval. */
   settings(): TurnSettings;
 }
 
@@ -65,7 +65,10 @@ export async function requestApproval(
   if (now?.kind === "refuse") throw new Error(now.cause);
 }
 
-/** Tells the host that a call is about to run. False if it changes nothing, and the host needs no word of its end. */
+/**
+ * Tells the engine that a call is about to run. Resolves with false if the call changes nothing, so that its end need
+ * not be reported.
+ */
 export async function reportToolStart(
   { start, signal }: CallingTurn,
   id: string,

@@ -15,7 +15,7 @@ import type { Guard } from "./policy.ts";
 import { type Argument, literal, pathsFrom, type SimpleCommand } from "./shell.ts";
 import { programOf } from "./wrappers.ts";
 
-/** The files that words name, from each of the folders that their command may run in. */
+/** Finds the files that words name, from each of the folders that their command may run in. */
 export async function placesOf(args: Argument[], folders: string[], { folder }: ToolContext): Promise<Place[]> {
   const patterns = args.flatMap((arg) => arg.patterns).filter(({ length }) => length > 0 && length <= limits.pathChars);
   const places: Place[] = [];
@@ -25,14 +25,14 @@ export async function placesOf(args: Argument[], folders: string[], { folder }: 
   return places;
 }
 
-/** The paths that the shell makes of an absolute pattern. One that matches nothing stays as it is. */
+/** Gives the paths that the shell makes of an absolute pattern. One that matches nothing stays as it is. */
 export async function expand(pattern: string): Promise<string[]> {
   let paths = [""];
   for (const segment of pattern
     .replace(/\/\*\*$/, "/*")
     .split("/")
     .filter(Boolean)) {
-    // In zsh, which may be the agent's shell, this stands for any number of folders.
+    // In zsh, which may be the agent's shell, `**` stands for any number of folders.
     if (segment === "**") {
       paths = await withSubfolders(paths);
       continue;
@@ -61,7 +61,7 @@ async function withSubfolders(roots: string[]): Promise<string[]> {
   return folders;
 }
 
-/** The files below these folders that a command would go through, and that a rule guards. */
+/** Finds the files below these folders that a command would go through, and that a rule guards. */
 export async function guardedBelow(
   roots: Place[],
   recursion: Recursion,

@@ -44,12 +44,12 @@ function labelsIn({ message, native }: Entry, keys: Keys): string[] {
   return [...(message?.keyLabels ?? []), ...labelsOfKeys(keys, [message, record])];
 }
 
-/** Of a command, every word counts that could name a file, also inside a script that it hands to another program. */
+/** Gives every word of a command that could name a file, also inside a script that it hands to another program. */
 function pathsOf(access: Access, { bound, ruleSources }: SessionStart): string[] {
   if (access.kind !== "command") return "place" in access ? [access.place.path] : [];
   const words = [...new Set(access.command.match(/[^\s"'`<>|;&(),=\0]+/g))];
   const half = limits.keyCheckedFiles / 2;
-  // A long text that is being written lies in the middle.
+  // Only the first and last words are checked, since a long text that is being written lies in the middle.
   return [...new Set([...words.slice(0, half), ...words.slice(-half)])].map((word) =>
     resolve(bound.folder, expandHome(word, ruleSources.home)),
   );

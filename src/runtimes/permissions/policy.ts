@@ -3,23 +3,23 @@ import type { Permissions } from "../../chat/project.ts";
 import type { Place } from "../tools/place.ts";
 import { coversText, exactRule, namesFile, namesTool, type Rule, spellsOut } from "./rules.ts";
 
-/** All that decides what an agent may do. It is the same whichever model asks. */
+/** The policy alone decides what an agent may do. It is the same for every model. */
 export interface Policy {
   permissions: Permissions;
   deny: Rule[];
   ask: Rule[];
   allow: Rule[];
-  /** They count as part of the working folder. */
+  /** These folders count as part of the working folder. */
   additionalFolders: string[];
-  /** Settings files, and the scripts that their hooks and MCP servers run. */
+  /** These are settings files, and the scripts that their hooks and MCP servers run. */
   executedFiles: string[];
-  /** The settings files that hold deny or ask rules. */
+  /** These settings files hold deny or ask rules. */
   ruleFiles: string[];
 }
 
 export type Restrictions = Pick<Policy, "deny" | "ask">;
 
-/** What a call would do. */
+/** An access describes what a call would do. */
 export type Access =
   | { kind: "read" | "edit"; place: Place }
   | CommandAccess
@@ -31,30 +31,30 @@ export interface CommandAccess {
   kind: "command";
   command: string;
   steps: Step[];
-  /** It does nothing beyond its steps, so rules for those can allow it. */
+  /** The command does nothing beyond its steps, so rules for those can allow it. */
   isPlain: boolean;
-  /** Every program that it would run is known by name. */
+  /** Every program that the command would run is known by name. */
   isComplete: boolean;
 }
 
-/** One part of a compound command. */
+/** A step is one part of a compound command. */
 export interface Step {
-  /** What an allow rule has to cover. */
+  /** An allow rule has to cover this line. */
   line: string;
-  /** Each way to write it and what it runs in its turn. A deny or ask rule may cover any. */
+  /** These are the ways to write the step and the commands that it starts. A deny or ask rule may cover any. */
   spellings: string[];
   onlyReads: boolean;
   reads: Place[];
   writes: Place[];
-  /** Also those that it only names, since an unknown program may write to any of them. */
+  /** This includes files that the step only names, since an unknown program may write to any of them. */
   mayChange: Place[];
   lists: Place[];
-  /** Opened by the shell and not by the program, so a rule for the program does not cover them. */
+  /** The shell opens these files, so a rule for the program does not cover them. */
   inputs: Place[];
   outputs: Place[];
 }
 
-/** The rules that "always" would add, or why there are none. */
+/** An offer holds the rules that "always" would add, or why there are none. */
 export interface RuleOffer {
   rules: string[];
   whyNoRule?: string;
@@ -103,7 +103,7 @@ export function decide(tool: string, access: Access, policy: Policy): Decision {
   return { kind: "ask", rules, whyNoRule: "A rule cannot name this without covering more.", isForced };
 }
 
-/** The file itself, or the folder that holds it. */
+/** Tells whether a path is the settings file itself, or the folder that holds it. */
 function isSettings(path: string, file: string): boolean {
   return path === file || path === file.slice(0, file.lastIndexOf("/"));
 }
@@ -135,10 +135,10 @@ function guards({ tool, pattern }: Rule, kind: "read" | "edit"): boolean {
   return readRules.has(tool) || (kind === "edit" && editRules.has(tool));
 }
 
-/** Takes an absolute path. */
+/** A guard tells whether a deny or ask rule covers an absolute path. */
 export type Guard = (path: string) => boolean;
 
-/** Tells the files that a deny or ask rule covers, for a call that goes through many. Absent if there is no such rule. */
+/** Makes the guards for a call that goes through many files. A guard is absent if there is no rule of its kind. */
 export function guardsOf({ deny, ask }: Restrictions): { read?: Guard; edit?: Guard } {
   const guardOf = (kind: "read" | "edit"): Guard | undefined => {
     const rules = [...deny, ...ask].filter((rule) => guards(rule, kind) && rule.pattern !== null);
@@ -200,7 +200,7 @@ function mayRun(step: Step, policy: Policy): boolean {
   return policy.allow.some((rule) => namesTool(rule, "Bash") && covers(rule));
 }
 
-/** The files that make something run, among those that a step could change. */
+/** Finds the files that make something run, among those that a step could change. */
 function executedFilesOf({ onlyReads, mayChange }: Step, policy: Policy): { name: string; path: string }[] {
   return (onlyReads ? [] : mayChange).flatMap((place) => {
     const name = executedName(place, policy);
@@ -225,11 +225,16 @@ function mayTouch(kind: "read" | "edit", place: Place, policy: Policy, tool = ""
   );
 }
 
-/** Agents, git, shells and editors run what these say. A folder with a `HEAD` passes for a repository, hooks and all. */
+/**
+ * Agents, git, shells and editors run what these files say. A folder with a `HEAD` passes for a repository, hooks and
+ * all.
+ */
 const executedNames =
   /^(\.(git|githooks|husky|claude|claude-plugin|codex|agents|gemini|cursor|opencode|throughline|vscode|idea|devcontainer)|\.(mcp|claude)\.json|opencode\.jsonc?|\.git(config|modules)|\.(ba|z)shrc|\.(bash_|z)?(profile|login)|\.zshenv|\.(env|npm|yarn|ripgrep)rc|\.yarnrc\.yml|\.pre-commit-config\.yaml|\.?lefthook\.ya?ml)$/i;
 
-/** The name by which a file is known to make something run. Only a rule that has this name allows an edit of it. */
+/**
+ * Gives the name by which a file is known to make something run. Only a rule that has this name allows an edit of it.
+ */
 function executedName(
   { path, given, inFolder, givenInFolder, isFolder }: Place,
   { executedFiles }: Policy,
@@ -242,7 +247,7 @@ function executedName(
   return names.find((name) => executedNames.test(name)) ?? (isExecuted ? own : undefined);
 }
 
-/** Their further arguments only choose among tests, targets or files. */
+/** These commands' further arguments only choose among tests, targets or files. */
 const everydayCommands =
   /^((npm|pnpm|yarn|bun) (test|run [\w:-]+)|(cargo|go) (build|test|check|clippy|vet)|pytest|git (add|commit))(?= |$)/;
 
@@ -260,7 +265,7 @@ function rulesFor(tool: string, access: Exclude<Access, { kind: "plan" }>, polic
   const { kind, place } = access;
   const family = kind === "read" ? "Read" : "Edit";
   if (place.inFolder !== null && executedName(place, policy) === undefined) return [`${family}(./**)`];
-  // The path's own signs would be read as wildcards.
+  // The path's special characters would be read as wildcards.
   if (/[*?[\]()\\]|\s$/.test(place.path)) return [];
   return [`${family}(/${place.isFolder ? `${place.path.replace(/\/$/, "")}/**` : place.path})`];
 }

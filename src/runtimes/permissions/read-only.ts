@@ -3,7 +3,7 @@ import type { Argument } from "./shell.ts";
 const grep =
   /^(--|-[rnilLwxcqsovhHIaEFPABCem\d]+|--(color(=\w+)?|recursive|line-number|ignore-case|count|files-with-matches|(include|exclude(-dir)?)(=.*)?))$/;
 
-/** The options with which each program neither writes, runs another, follows links, nor reads a list of files. */
+/** With these options, a program does not write, run another, follow links or read a list of files. */
 const programs: Record<string, RegExp> = {
   "[": /^-[defsnz]$/,
   basename: /^$/,
@@ -42,14 +42,14 @@ const programs: Record<string, RegExp> = {
   which: /^-a$/,
 };
 
-/** Asked for their version, these run nothing of the folder's. */
+/** These version queries run nothing from the folder. */
 const versionQuery = /^((node|npm|python3?|git|ruby|java) --version|node -v)$/;
 
 /** Git takes any unique start of a long option, so only whole ones that are known to be safe will do. */
 const gitOption =
   /^(--|-[psbuwLnU]?[\d,]*|-sb|-[rilSGE]|--(short|branch|porcelain|cached|staged|oneline|graph|all|decorate|patch|no-patch|no-color|no-merges|reverse|follow|stat|shortstat|numstat|name-only|name-status|check|others|exclude-standard|abbrev-ref|show-toplevel|(format|pretty|since|until|author|grep|max-count|unified|date)=(?!.*%G).*))$/s;
 
-/** Whether a command surely changes nothing and starts no other program. Where it reads is another question. */
+/** Tells whether a command surely changes nothing and starts no other program. Where it reads is another question. */
 export function onlyReads([program, ...args]: readonly Argument[]): boolean {
   const texts = args.map(({ text }) => text);
   const options = texts.filter((text) => text.startsWith("-"));
@@ -70,7 +70,7 @@ function gitOnlyReads([subcommand = "", ...args]: string[]): boolean {
   if (subcommand === "--no-pager") return gitOnlyReads(args);
   if (subcommand === "-C") return gitOnlyReads(args.slice(1));
   if (/^(stash|worktree)$/.test(subcommand)) return args.join() === "list";
-  // With a name, these would make or change something.
+  // With a name, these subcommands would make or change something.
   if (/^(branch|remote|tag)$/.test(subcommand))
     return args.every((arg) => /^(-[arv]+|--show-current|--list)$/.test(arg));
   if (!/^(status|log|diff|show|blame|grep|ls-files|ls-tree|rev-parse|rev-list|merge-base)$/.test(subcommand))

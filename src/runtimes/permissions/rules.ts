@@ -2,23 +2,26 @@ import { posix } from "node:path";
 import ignore from "ignore";
 import { pathInside } from "../../base/paths.ts";
 
-/** A permission rule in Claude Code's syntax: `Tool`, or `Tool(pattern)`. */
+/** A permission rule has Claude Code's syntax: `Tool`, or `Tool(pattern)`. */
 export interface Rule {
   text: string;
   tool: string;
-  /** As written, with its backslashes. Null covers every call of the tool. */
+  /** The pattern is kept as written, with its backslashes. Null covers every call of the tool. */
   pattern: string | null;
-  /** The same rule for a list that lies elsewhere, where a leading slash would mean another folder. */
+  /** This is the same rule for a list that lies elsewhere, where a leading slash would mean another folder. */
   portable: string[];
   /** Reads the pattern as one of paths, and takes an absolute path. */
   coversPath(path: string): boolean;
 }
 
-/** Where the patterns of one list start. A chat in a worktree has two working folders: its own and its project's. */
+/**
+ * The patterns of one list start in these folders. A chat in a worktree has two working folders: its own and its
+ * project's.
+ */
 export interface Anchors {
   homes: string[];
   folders: string[];
-  /** For a pattern that begins with one slash. */
+  /** A pattern that begins with one slash starts in these. */
   roots: string[];
 }
 
@@ -48,7 +51,7 @@ export function parseRules(texts: readonly string[], anchors: Anchors, purpose: 
   });
 }
 
-/** The rule that covers this text and no other. */
+/** Makes the rule that covers this text and no other. */
 export function exactRule(tool: string, text: string): string {
   return `${tool}(${text.replace(/[()\\*]/g, "\\$&")})`;
 }
@@ -58,7 +61,7 @@ export function namesTool({ tool }: Rule, name: string): boolean {
   return (tool.startsWith("mcp__") && name.startsWith(`${tool}__`)) || fitsPieces(tool.split("*"), name);
 }
 
-/** Whether a pattern has no wildcard, and spells out this text. */
+/** Tells whether a pattern has no wildcard, and spells out this text. */
 export function spellsOut({ pattern }: Rule, text: string): boolean {
   const pieces = pattern === null ? [] : piecesOf(pattern);
   return pieces.length === 1 && pieces[0]?.trim() === text;
@@ -72,7 +75,7 @@ export function coversText({ pattern }: Rule, text: string): boolean {
   return fitsPieces(pieces, text) || (pieces.length === 2 && end === "" && start === `${text} `);
 }
 
-/** Whether a word of a command's pattern has this name in it, and stands for this absolute path. */
+/** Tells whether a word of a command's pattern has this name in it, and stands for this absolute path. */
 export function namesFile({ pattern }: Rule, name: string, path: string): boolean {
   const words = pattern?.replace(/:\*$/, "").split(/\s+/) ?? [];
   return words.some(
@@ -80,7 +83,7 @@ export function namesFile({ pattern }: Rule, name: string, path: string): boolea
   );
 }
 
-/** The texts between a pattern's wildcards. */
+/** Gives the texts between a pattern's wildcards. */
 function piecesOf(pattern: string): string[] {
   const pieces = [""];
   for (const [token, escaped] of pattern.matchAll(/\\([()\\*])|\*|[^\\*]+|\\/g)) {

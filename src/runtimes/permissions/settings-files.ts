@@ -18,9 +18,9 @@ const managedFolder = process.platform === "darwin" ? "/Library/Application Supp
 
 interface SettingsFile {
   path: string;
-  /** The folder that a pattern with one leading slash starts in. Null for the working folder. */
+  /** A pattern with one leading slash starts in this folder. Null means the working folder. */
   root: string | null;
-  /** Its allow rules count. Deny and ask rules always do. */
+  /** The file's allow rules count. Deny and ask rules always do. */
   grants: boolean;
 }
 
@@ -137,12 +137,12 @@ function readLeniently(path: string): unknown {
   try {
     return readSettings(path);
   } catch {
-    // It holds no rules, and no server starts from it.
+    // The file holds no rules, and no server starts from it.
     return undefined;
   }
 }
 
-/** The command lines of hooks, helpers and MCP servers, wherever a settings file has them. */
+/** Finds the command lines of hooks, helpers and MCP servers, wherever a settings file has them. */
 function programsIn(value: unknown): string[] {
   if (typeof value !== "object" || value === null) return [];
   return Object.entries(value).flatMap(([key, inner]) => {

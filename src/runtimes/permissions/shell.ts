@@ -1,38 +1,38 @@
 import { type Command, forEachChild, parse, type Redirection, type SyntaxNode, type Word, type WordPart } from "unbash";
 import { limits } from "../../chat/limits.ts";
 
-/** One word of a command. */
+/** An argument is one word of a command. */
 export interface Argument {
-  /** Without its quotes. A variable or a substitution stands as it was written. */
+  /** The text has no quotes. A variable or a substitution stands as it was written. */
   text: string;
-  /** What the shell may make of it, as glob patterns. Where it is computed, these are guesses. */
+  /** The shell may expand the word to these glob patterns. For a computed word they are guesses. */
   patterns: string[];
   /** `computed` depends on a variable or on another command. */
   kind: "literal" | "wildcard" | "computed";
 }
 
-/** A program with its arguments: one part of a compound command. */
+/** A simple command is a program with its arguments, and one part of a compound command. */
 export interface SimpleCommand {
   assignments: { name: string; text: string }[];
   words: Argument[];
-  /** The files behind `<`. */
+  /** These are the files behind `<`. */
   inputs: Argument[];
-  /** The files behind `>` and its relatives. */
+  /** These are the files behind `>` and its relatives. */
   outputs: Argument[];
-  /** The text of its here-documents. */
+  /** This is the text of the command's here-documents. */
   document: string;
-  /** Its input is what the command before it prints. */
+  /** The command reads what the one before it prints. */
   isPiped: boolean;
-  /** Each folder that an earlier `cd` may have left it in, as an absolute glob pattern. */
+  /** An earlier `cd` may have left the command in any of these folders. Each is an absolute glob pattern. */
   folders: string[];
 }
 
 export interface Script {
-  /** Wherever they stand: in a list, a pipe, a loop, a function or a substitution. */
+  /** Commands are listed wherever they stand: in a list, a pipe, a loop, a function or a substitution. */
   commands: SimpleCommand[];
   /** The shell itself does nothing but run those commands. */
   isPlain: boolean;
-  /** False when some of it could not be read, so that `commands` may lack some. */
+  /** This is false when part of the script could not be read, so that `commands` may lack some. */
   isComplete: boolean;
 }
 
@@ -175,7 +175,7 @@ function patternsOf(part: WordPart, variables: Variables): string[] | undefined 
   }
 }
 
-/** Where these paths lead from each of these folders. */
+/** Resolves where these paths lead from each of these folders. */
 export function pathsFrom(folders: string[], paths: string[]): string[] {
   return paths.flatMap((path) => (path.startsWith("/") ? path : folders.map((folder) => `${folder}/${path}`)));
 }

@@ -1,11 +1,11 @@
 import { limits } from "../../chat/limits.ts";
 import { type Argument, parseScript, type Script, type SimpleCommand } from "./shell.ts";
 
-/** These only change how long or how fast a command runs, so a rule for the command itself allows them. */
+/** These wrappers only change how long or how fast a command runs, so a rule for the command itself allows them. */
 const harmless =
   /^(?:timeout [\d.]+[smhd]?|nice(?: -n \d+| -n?\d+)?|nohup|time|command|builtin|noglob|stdbuf -[ioe]\w+) (?!-)/;
 
-/** These run some of their arguments as a command. */
+/** These programs run some of their arguments as a command. */
 const wrappers = new Set(
   `builtin busybox caffeinate chronic command doas env exec flock ionice nice noglob nohup npx bunx parallel setsid
   stdbuf strace sudo time timeout unbuffer watch xargs`.split(/\s+/),
@@ -30,8 +30,8 @@ export function withoutHarmlessWrappers(words: Argument[]): Argument[] {
 }
 
 /**
- * What a command may run in its turn, as through `sudo`, `xargs`, `find -exec`, `sh -c` or `eval`. Wrappers differ in
- * their options, so each of their first words is taken for a possible program.
+ * Finds the commands that a command may start, as through `sudo`, `xargs`, `find -exec`, `sh -c` or `eval`. Wrappers
+ * differ in their options, so each of their first words is taken for a possible program.
  */
 export function innerCommandsOf(command: SimpleCommand, home: string, depth = 0): Omit<Script, "isPlain"> {
   const { words, folders } = command;
@@ -66,7 +66,7 @@ export function hasKnownProgram(command: SimpleCommand): boolean {
   return (command.words[0]?.kind ?? "literal") === "literal" || /^[\w.+-]+$/.test(programOf(command));
 }
 
-/** The script that a shell is handed as text. */
+/** Gives the script that a shell is handed as text. */
 function sourceOf(command: SimpleCommand): string[] {
   const args = command.words.slice(1);
   const program = programOf(command);
@@ -74,6 +74,6 @@ function sourceOf(command: SimpleCommand): string[] {
   if (!shells.test(program)) return [];
   const flag = args.findIndex(({ text }) => /^-[a-z]*c[a-z]*$/.test(text));
   if (flag !== -1) return [args.slice(flag).find(({ text }) => !text.startsWith("-"))?.text ?? ""];
-  // With no file to run, it runs its input, and what a pipe will bring cannot be known.
+  // With no file to run, a shell runs its input, and what a pipe will bring cannot be known.
   return args.every(({ text }) => /^-\w*$/.test(text)) ? [command.document || "$input"] : [];
 }

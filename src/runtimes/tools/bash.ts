@@ -66,7 +66,7 @@ async function runCommand(command: string, timeoutMs: number, context: ToolConte
   throw new Error(`${ending}\n${output.text()}`.trimEnd());
 }
 
-/** Keeps the start and the end, where a command says what it does and how that went. */
+/** Keeps the start and the end of the output, where a command says what it does and how that went. */
 function boundedOutput(): { add(chunk: string): void; text(): string } {
   const half = limits.toolOutputChars / 2;
   let head = "";

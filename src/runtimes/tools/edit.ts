@@ -42,7 +42,7 @@ async function replace(path: string, input: z.infer<typeof Input>): Promise<stri
     );
   }
 
-  // What both strings begin and end with only finds the place, so its bytes stay too.
+  // The start and end that both strings share only locate the edit, so the file keeps its own bytes there.
   const [before, after] = [[...wanted], [...given]];
   const head = sharedStart(before, after);
   const tail = sharedStart(before.slice(head.length).reverse(), after.slice(head.length).reverse());

@@ -14,7 +14,7 @@ export const glob = defineTool({
     path: z.string().optional().describe("The folder to search. By default the working folder."),
   }),
   async prepare({ pattern, path = "." }, { folder, signal, guards }) {
-    // The fixed start of the pattern may lead out of the folder, so it is judged as part of the path.
+    // The fixed start of the pattern may lead out of the folder, so it is checked as part of the path.
     const { base, glob: rest, negated } = picomatch.scan(pattern, { unescape: true });
     const place = await locate(folder, resolve(folder, path, negated ? "." : base));
     const matches = picomatch(negated ? pattern : rest || "**", { dot: true });

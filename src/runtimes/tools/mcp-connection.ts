@@ -10,7 +10,7 @@ import { limits } from "../../chat/limits.ts";
 import type { McpServers } from "../../chat/mcp-servers.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 
-/** One of a project's MCP servers. If it dies, the next call starts it again. */
+/** Connects to one of a project's MCP servers. If the server dies, the next call starts it again. */
 export class McpConnection {
   private client: Client | undefined;
 
@@ -76,7 +76,7 @@ export class McpConnection {
     };
     const { $schema: _, ...schema } = inputSchema;
     return {
-      // As Claude Code names it, so that one history and one rule serve every model.
+      // The name follows Claude Code's form, so that one history and one rule serve every model.
       name: `mcp__${this.name}__${name}`.replace(/[^\w-]/g, "_"),
       description,
       input: Object.assign({ properties: {} }, schema),

@@ -3,8 +3,8 @@ import { type FileHandle, mkdir, open, readdir, readlink, realpath } from "node:
 import { basename, dirname, join } from "node:path";
 import { codeOf } from "../../chat/problem.ts";
 
-// File tools run in the server, outside any sandbox. A path that was judged has no link in it, so these refuse any link
-// that a command has put there since.
+// File tools run in the server, outside any sandbox. A path that was checked has no link in it, so these functions
+// refuse any link that a command has put there since.
 
 const { O_CREAT, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_TRUNC, O_WRONLY } = constants;
 

@@ -3,12 +3,12 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { pathInside } from "../../base/paths.ts";
 import { codeOf } from "../../chat/problem.ts";
 
-/** Where a path really leads. A tool works on `path`, so what is touched is what was judged. */
+/** A place is a path with its links resolved. A tool works on `path`, so it touches the file that was checked. */
 export interface Place {
   path: string;
-  /** The path from the working folder, or null outside it. */
+  /** This is the path from the working folder, or null outside it. */
   inFolder: string | null;
-  /** The same two as they were named, with no link followed. */
+  /** `given` and `givenInFolder` are the same two paths as they were named, with no link followed. */
   given: string;
   givenInFolder: string | null;
   exists: boolean;
@@ -20,20 +20,20 @@ export async function locate(folder: string, named: string): Promise<Place> {
   return placeAt(await realPathOf(given), given, folder);
 }
 
-/** For a word of a command, which may be no path at all. The system follows a link before it takes a `..`. */
+/** Resolves a word of a command, which may be no path at all. The system follows a link before it takes a `..`. */
 export async function locateAsTyped(folder: string, absolute: string): Promise<Place> {
   const given = resolve(absolute);
   return placeAt(await realPathOf(absolute).catch(() => given), given, folder);
 }
 
-/** For a file that was found in a folder, with no link in between. */
+/** Describes a file that was found in a folder, with no link in between. */
 export function placeBelow(root: Place, path: string): Place {
   const below = (start: string): string => join(start, relative(root.path, path));
   const inFolder = root.inFolder === null ? null : below(root.inFolder);
   return { path, inFolder, given: below(root.given), givenInFolder: inFolder, exists: true, isFolder: false };
 }
 
-/** Whether a rule covers a file that was found in a folder, by the path that leads to it or by its real one. */
+/** Tells whether a rule covers a file that was found in a folder, by the path that leads to it or by its real one. */
 export function isGuarded(root: Place, file: string, guard: ((path: string) => boolean) | undefined): boolean {
   return guard !== undefined && [...new Set([root.path, root.given])].some((start) => guard(join(start, file)));
 }
@@ -44,10 +44,10 @@ async function placeAt(path: string, given: string, folder: string): Promise<Pla
   return { path, inFolder, given, givenInFolder, exists: stats !== undefined, isFolder: stats?.isDirectory() ?? false };
 }
 
-/** As many as Linux follows in one path. */
+/** Linux follows this many links in one path. */
 const mostLinks = 40;
 
-/** Also for a file that does not exist yet, and for a link to one: a write would follow it. */
+/** Also resolves a file that does not exist yet, and a link to one, because a write would follow that link. */
 async function realPathOf(path: string, links = 0): Promise<string> {
   try {
     return await realpath(path);

@@ -39,7 +39,7 @@ async function show(path: string, first: number, limit?: number, encoding?: stri
   return showLines(path, start, first, limit, encoding);
 }
 
-/** As many numbered lines as a result holds, and how to read on. */
+/** Gives as many numbered lines as a result holds, and how to read on. */
 export async function showLines(
   path: string,
   { bytes, whole }: FileStart,
@@ -75,7 +75,7 @@ const imageTypes: Record<string, string> = {
   webp: "image/webp",
 };
 
-/** By its bytes and never its name, since an API refuses an image that is not what it is said to be. */
+/** The type comes from the bytes and never the name, since an API refuses an image of the wrong type. */
 function imageTypeOf(bytes: Buffer): string | undefined {
   let meta: ReturnType<typeof imageMeta>;
   try {

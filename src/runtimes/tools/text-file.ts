@@ -10,7 +10,7 @@ export const encodingInput = z
 
 export interface FileStart {
   bytes: Buffer;
-  /** False when the file is larger than a tool reads. */
+  /** This is false when the file is larger than a tool reads. */
   whole: boolean;
 }
 
@@ -34,13 +34,13 @@ export async function readTextFile(path: string, encoding?: string): Promise<{ b
   return { bytes, text };
 }
 
-/** Undefined for a binary file. */
+/** Gives undefined for a binary file. */
 export function textOf(bytes: Buffer, encoding?: string): string | undefined {
   const text = decodeText(bytes, encoding);
   return text.includes("\0") ? undefined : text;
 }
 
-/** Tells the model of bytes that it cannot be shown, and how to get at them. Null if there are none. */
+/** Tells the model of bytes that it cannot be shown, and how to get at them. Gives null if there are none. */
 export function adviceOnBadBytes(path: string, bytes: Buffer): string | null {
   const cause = describeBadBytes(bytes, path);
   return cause && `${cause} Such bytes are shown as \ufffd. Call again with its \`encoding\`, such as windows-1252.`;

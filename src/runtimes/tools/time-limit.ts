@@ -10,7 +10,7 @@ export function withinTimeLimit<Result>(work: () => Result): Result {
   try {
     return script.runInContext(context, { timeout: limits.patternMs });
   } catch (error) {
-    // It comes from the other context, so it is no instance of our `Error`.
+    // The error comes from the other context, so it is no instance of our `Error`.
     if (Object(error).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
     throw new Error("The pattern takes too long to match. Use a simpler one.");
   } finally {

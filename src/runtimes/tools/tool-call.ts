@@ -13,7 +13,7 @@ import { tools as ownTools } from "./catalog.ts";
 import type { Tool, ToolOutput } from "./tool.ts";
 
 export interface ToolCaller extends CallingTurn {
-  /** Those beyond the built-in ones. */
+  /** Lists the tools beyond the built-in ones. */
   tools(): Promise<Tool[]>;
 }
 

@@ -9,7 +9,6 @@ import type { Sandbox } from "../sandbox.ts";
 export interface ToolContext {
   folder: string;
   home: string;
-  /** They tell the files that a deny or ask rule covers. */
   guards: { read?: Guard; edit?: Guard };
   env: Environment;
   sandbox?: Sandbox;
@@ -21,9 +20,9 @@ export type ToolOutput = string | { file: FileBlock; bytes: Uint8Array };
 export interface Tool<Input = unknown> {
   name: string;
   description: string;
-  /** A plain JSON Schema where someone else checks the input. */
+  /** The input is a plain JSON Schema where someone else checks it. */
   input: z.ZodType<Input> | { type: "object" };
-  /** Changes nothing. What it or `run` throws is told to the model. */
+  /** Preparing changes nothing. What `prepare` or `run` throws is told to the model. */
   prepare(input: Input, context: ToolContext): Promise<{ access: Access; run(): Promise<ToolOutput> }>;
 }
 

@@ -8,10 +8,10 @@ import { fullNameOf, type ServerTool } from "../server-tools.ts";
 import type { McpConnection } from "./mcp-connection.ts";
 import type { Tool } from "./tool.ts";
 
-/** A session's tools beyond the built-in ones: the host's, and those of the project's MCP servers. */
+/** Holds a session's tools beyond the built-in ones: the server's own, and those of the project's MCP servers. */
 export class Toolbox {
   private readonly connections: McpConnection[] = [];
-  /** Apart from that of the commands, which a stopped turn ends. */
+  /** The MCP servers have their own process family, because a stopped turn ends that of the commands. */
   private readonly family: ReturnType<AgentProcesses["newFamily"]>;
   private listed: Tool[] | undefined;
 
@@ -22,7 +22,9 @@ export class Toolbox {
     this.family = processes.newFamily();
   }
 
-  /** Listed once, since they are part of the cached prefix. What has to be left out is told to `notify`. */
+  /**
+   * The tools are listed once, since they are part of the cached prefix. What has to be left out is told to `notify`.
+   */
   async tools(signal: AbortSignal, notify: (text: string) => void): Promise<Tool[]> {
     if (this.listed) return this.listed;
     const servers = sortedEntries(this.start.mcpServers ?? {});

@@ -41,7 +41,7 @@ export function cachePointsOf(request: MessagesRequest, turns: Turn[], blocks: P
   return points;
 }
 
-/** Takes no room and no position, but a change in it loses everything after it. */
+/** This point takes no room and no position, but a change in it loses everything after it. */
 function settingsPoint(settings: unknown[]): CachePoint {
   return { identity: JSON.stringify(settings), bytes: 0, continuesRun: true };
 }

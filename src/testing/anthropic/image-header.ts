@@ -4,7 +4,7 @@ interface ImageHeader {
   height: number;
 }
 
-/** The type and size of a JPEG, PNG, GIF or WebP image; `undefined` for anything else. */
+/** Reads the type and size of a JPEG, PNG, GIF or WebP image, and gives `undefined` for anything else. */
 export function readImageHeader(bytes: Buffer): ImageHeader | undefined {
   const start = bytes.toString("latin1", 0, 16);
   try {

@@ -4,7 +4,7 @@ import type { Block } from "../types.ts";
 
 const mark = z.looseObject({ type: z.literal("ephemeral"), ttl: z.enum(["5m", "1h"]).optional() }).nullish();
 
-/** Loose on purpose: the API gains block types faster than a stand-in can list them. */
+/** The schema is loose on purpose: the API gains block types faster than a stand-in can list them. */
 const block = z.looseObject({
   type: z.string(),
   cache_control: mark,
@@ -48,11 +48,11 @@ type Role = MessagesRequest["messages"][number]["role"];
 
 export interface PlacedBlock {
   block: WireBlock;
-  /** Such as `messages.2.content.0`, as error messages name it. */
+  /** Error messages name the block by this path, such as `messages.2.content.0`. */
   path: string;
 }
 
-/** Neighbouring messages of one role, which the API merges. */
+/** A turn is a run of neighbouring messages of one role, which the API merges. */
 export interface Turn {
   role: Role;
   path: string;
@@ -80,7 +80,7 @@ function withResultBlocks(placed: PlacedBlock): PlacedBlock[] {
   return [placed, ...inner.map((block, index) => ({ block, path: `${placed.path}.content.${index}` }))];
 }
 
-/** Every block of the system prompt and the messages, those inside tool results too. */
+/** Lists every block of the system prompt and the messages, those inside tool results too. */
 export function everyBlockOf(request: MessagesRequest, turns: Turn[]): PlacedBlock[] {
   const system = blocksOf(request.system).map((block, index) => ({ block, path: `system.${index}` }));
   return [...system, ...turns.flatMap((turn) => turn.blocks.flatMap(withResultBlocks))];
@@ -100,7 +100,7 @@ export function turnsOf(request: MessagesRequest): Turn[] {
   return turns;
 }
 
-/** Without the billing block, which changes between requests and which the model never sees. */
+/** Leaves out the billing block, which changes between requests and which the model never sees. */
 export function systemBlocksOf(request: MessagesRequest): WireBlock[] {
   const blocks = blocksOf(request.system);
   return blocks[0]?.text?.startsWith("x-anthropic-billing-header") ? blocks.slice(1) : blocks;
@@ -111,7 +111,7 @@ export function loadedToolsOf(request: MessagesRequest): NonNullable<MessagesReq
   return (request.tools ?? []).filter((tool) => !tool.defer_loading);
 }
 
-/** The block as the model sees it: no cache marks, and a result's string content as one text block. */
+/** Gives the block as the model sees it: no cache marks, and a result's string content as one text block. */
 export function unmarked(wire: WireBlock): object {
   const content = wire.type === "tool_result" ? { content: resultBlocksOf(wire).map(unmarked) } : {};
   return { ...wire, ...content, cache_control: undefined };

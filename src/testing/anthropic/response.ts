@@ -8,7 +8,7 @@ interface OutputBlock {
   whole: object;
   start: object;
   deltas: object[];
-  /** Sent only when the block is finished, so that thinking cut short has no signature. */
+  /** These are sent only when the block is finished, so that thinking cut short has no signature. */
   closingDeltas?: object[];
 }
 

@@ -21,14 +21,14 @@ interface Reader {
   betas: string;
 }
 
-/** What a signature vouches for, each as a digest. */
+/** A signature vouches for these, each as a digest. */
 interface Claims {
   text: string;
   model: string;
   account: string;
-  /** System, tools and earlier messages, thinking left out. */
+  /** This covers the system prompt, the tools and earlier messages, without thinking. */
   prefix: string;
-  /** The thinking block before this one. A chain lets blocks go from either end but not from the middle. */
+  /** This names the thinking block before this one. A chain lets blocks go from either end but not from the middle. */
   previous: string;
 }
 

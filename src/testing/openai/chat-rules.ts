@@ -5,7 +5,7 @@ import { checkLength, checkToolName, contentBlocks } from "./protocol.ts";
 const MAX_CALL_ID = 40;
 const MISTRAL_CALL_ID = /^[a-zA-Z0-9]{9}$/;
 
-/** Providers that speak this format with rules of their own, chosen by the model's name. */
+/** These providers speak this format with rules of their own. The model's name chooses among them. */
 const DIALECTS: [model: RegExp, check: (messages: ChatMessage[]) => void][] = [
   [/mistral/i, checkMistral],
   [/deepseek/i, checkDeepSeek],

@@ -10,7 +10,7 @@ type StreamEvent = [type: string, fields: object];
 
 interface Output {
   item: Item & { id: string };
-  /** How the item differs while it is still empty. */
+  /** This says how the item differs while it is still empty. */
   start: object;
   events: StreamEvent[];
   closingEvents: StreamEvent[];

@@ -7,7 +7,7 @@ import { contentBlocks, contentSchema } from "./protocol.ts";
 interface Tool {
   type: string;
   name?: string;
-  /** Those of a namespace. */
+  /** A namespace holds these tools. */
   tools?: Tool[];
 }
 
@@ -45,7 +45,7 @@ export const responsesSchema = z.looseObject({
 export type ResponsesRequest = z.infer<typeof responsesSchema>;
 export type Item = z.infer<typeof item>;
 
-/** An item that names stored content and does not carry it. */
+/** A reference names stored content and does not carry it. */
 export function isReference({ type, role, encrypted_content }: Item): boolean {
   return type === "item_reference" || (!type && !role) || (type === "reasoning" && !encrypted_content);
 }

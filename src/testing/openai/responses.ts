@@ -8,7 +8,7 @@ import { outputsOf, renderResponse } from "./responses-output.ts";
 import { type Item, isReference, neutralMessage, offeredTools, responsesSchema } from "./responses-request.ts";
 import { checkResponses } from "./responses-rules.ts";
 
-/** Bounds memory over a long run. The oldest items go first. */
+/** This limit bounds memory over a long run. The oldest items go first. */
 const MAX_STORED_ITEMS = 10_000;
 
 /** Unless told `store: false`, this API keeps its output so that later requests can name it by id. */
