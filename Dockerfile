@@ -1,8 +1,7 @@
 # docs/reference/install.md says how to run it.
 ARG NODE=24
 
-# The full image has the compiler that SQLite needs where no prebuilt one fits.
-FROM node:${NODE}-bookworm AS build
+FROM node:${NODE}-bookworm-slim AS build
 WORKDIR /opt/throughline
 COPY package.json package-lock.json .npmrc ./
 COPY scripts/prepare.mjs scripts/

@@ -1,7 +1,7 @@
 // Packs Throughline, installs it into an empty folder and uses it there. With --release it also installs the last commit
-// from git, and the tarball on a newer Node. Each of those may compile SQLite again.
+// from git, and the tarball on a newer Node.
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -28,7 +28,7 @@ function install(name, args, env = {}) {
   const cwd = join(root, name);
   mkdirSync(cwd);
   // Without what `npm run` has set, which would lead npm back to this repository.
-  const own = Object.entries(process.env).filter(([key]) => !/^npm_(?!config_(registry|cache|nodedir)$)/.test(key));
+  const own = Object.entries(process.env).filter(([key]) => !/^npm_(?!config_(registry|cache)$)/.test(key));
   const quiet = ["--prefer-offline", "--no-audit", "--no-fund", "--loglevel=error"];
   run("npm", ["install", "--prefix", cwd, ...quiet, ...args], { cwd, env: { ...Object.fromEntries(own), ...env } });
   return cwd;
@@ -40,20 +40,11 @@ try {
   run("publint", ["run", "--strict", tarball]);
   run("attw", ["--profile", "esm-only", "--format", "ascii", "--no-definitely-typed", tarball]);
 
-  // SQLite takes three minutes to compile, so the build at hand stands in for its install script.
-  const sqlite = "node_modules/better-sqlite3";
-  const { version } = JSON.parse(readFileSync(`${sqlite}/package.json`, "utf8"));
-  const folder = install("tarball", ["--ignore-scripts", tarball, `better-sqlite3@${version}`]);
-  const addon = `${sqlite}/build/Release/better_sqlite3.node`;
-  cpSync(addon, join(folder, addon));
-  await smokeTest(folder);
+  await smokeTest(install("tarball", [tarball]));
 
   if (ltsNode) {
     await smokeTest(install("git", [`git+${pathToFileURL(".").href.replace(/\/$/, "")}`]));
-    const prefix = dirname(dirname(ltsNode));
-    // Its own headers, where it has them, and not those of the Node that runs this.
-    const npm_config_nodedir = existsSync(join(prefix, "include/node")) ? prefix : undefined;
-    const env = { PATH: `${dirname(ltsNode)}:${process.env.PATH}`, npm_config_nodedir };
+    const env = { PATH: `${dirname(ltsNode)}:${process.env.PATH}` };
     await smokeTest(install("lts", [tarball], env), ltsNode);
   }
   console.error("The package works.");

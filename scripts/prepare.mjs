@@ -23,7 +23,7 @@ function npm(...args) {
   process.exit(1);
 }
 
-// npm itself runs this at the end of an install, such as the one below or one from git. Then only the build is left.
+// npm itself runs this at the end of an install, such as one from git. Then only the build is left.
 const isInstalling = process.env.npm_lifecycle_event === "prepare" && !/^(pack|publish)$/.test(process.env.npm_command);
 const hasTools = changedAt("node_modules/.bin/tsdown") > 0;
 // As after `npm ci --omit=dev`.
@@ -32,14 +32,25 @@ if (isInstalling && !hasTools) process.exit(0);
 // npm writes this file last, so an install that was cut short is run again.
 const installedAt = changedAt("node_modules/.package-lock.json");
 if (!isInstalling && (installedAt < changedAt("package-lock.json") - 2000 || !hasTools)) {
-  console.error("Installing packages. Where no prebuilt SQLite fits it is compiled, which takes about three minutes.");
-  // Unlike `ci`, `install` keeps a SQLite that is already compiled.
-  npm(installedAt ? "install" : "ci", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error");
+  console.error("Installing packages.");
+  // No package needs its install script, and ours would build before it is known whether types are wanted.
+  const flags = [
+    "--include=dev",
+    "--ignore-scripts",
+    "--prefer-offline",
+    "--no-audit",
+    "--no-fund",
+    "--loglevel=error",
+  ];
+  npm(installedAt ? "install" : "ci", ...flags);
 }
 
 const sources = ["src", "web", "package.json", "package-lock.json", "tsdown.config.ts"];
-if (changedAt("dist/built") < Math.max(...sources.map(changedAt))) {
+const isStale = changedAt("dist/built") < Math.max(...sources.map(changedAt));
+// Type declarations take most of a build's time, and a server needs none.
+const needsTypes = process.env.npm_lifecycle_event !== "start";
+if (isStale || (needsTypes && !changedAt("dist/lib/throughline.d.ts"))) {
   console.error("Building.");
-  npm("run", "--silent", "build");
+  npm("run", "--silent", "build", ...(needsTypes ? [] : ["--", "--no-dts"]));
   writeFileSync("dist/built", "");
 }

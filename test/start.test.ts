@@ -1,9 +1,9 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
 import { serve } from "../src/server/serve.ts";
 import { install } from "./harness/index.ts";
+import { changeSqlite } from "./harness/sql.ts";
 
 test("a second server on the same data folder, or on the same port, is refused and harms nothing", async () => {
   const t = await install();
@@ -16,11 +16,7 @@ test("a second server on the same data folder, or on the same port, is refused a
 });
 
 test.each([
-  [
-    "in a newer format",
-    /format 999.*Upgrade/,
-    (file) => new Sqlite(file).exec("update format set version = 999").close(),
-  ],
+  ["in a newer format", /format 999.*Upgrade/, (file) => changeSqlite(file, "update format set version = 999")],
   ["that is damaged", /is damaged.*backup/, (file) => writeFileSync(file, "Not a database. ".repeat(100))],
 ])("a database %s is refused untouched", async (_, message, change) => {
   const t = await install({ database: "sqlite" });

@@ -134,6 +134,8 @@ export const limits = {
   unsentSignals: 10_000,
   /** How long a start waits for a data folder that another command has, or has only glanced at. */
   lockRetryMs: 200,
+  /** How long a query waits while another program has locked the SQLite database. */
+  sqliteBusyMs: 5000,
   /** Asking a runtime for its commands starts a process, so the answer is kept this long. */
   commandListMs: MINUTE,
 

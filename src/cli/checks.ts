@@ -83,8 +83,8 @@ async function checkDataFolder(folder: string, holdsDatabase: boolean): Promise<
     throw new Problem("unavailable", `${folder} cannot be written to (${codeOf(error)}).`, remedy);
   }
   readConfig(folder);
-  // Loads SQLite, whose build may be for another version of Node.
-  new (await import("better-sqlite3")).default(":memory:").close();
+  // Loading SQLite fails on a system that its package has no binary for.
+  await import("@photostructure/sqlite");
   if (holdsDatabase) {
     (await import("../store/open.ts")).requireOnSqlite(folder);
     await (await import("../store/sqlite/database.ts")).readSqliteFormat(folder);

@@ -1,7 +1,9 @@
 import { join } from "node:path";
-import Sqlite from "better-sqlite3";
+import type { DatabaseSyncInstance } from "@photostructure/sqlite";
 import { limits } from "../chat/limits.ts";
-import { codeOf, messageOf, Problem } from "../chat/problem.ts";
+import { messageOf, Problem } from "../chat/problem.ts";
+import { openSqlite } from "./sqlite/connection.ts";
+import { isSqliteError } from "./trouble.ts";
 
 /**
  * Takes a data folder for this program alone, and gives the function that lets go of it. The system releases this lock
@@ -9,24 +11,28 @@ import { codeOf, messageOf, Problem } from "../chat/problem.ts";
  */
 export function lockFolder(folder: string): () => void {
   const lock = tryLock(folder, limits.lockRetryMs);
-  if (lock) return () => lock.close();
+  if (lock) return () => void (lock.isOpen && lock.close());
   const remedy = "Use that one, stop it, or set THROUGHLINE_DATA to another folder.";
   throw new Problem("conflict", `Another Throughline is already using the data folder ${folder}.`, remedy);
 }
 
 export function isFolderLocked(folder: string): boolean {
-  return tryLock(folder, 0)?.close() === undefined;
+  const lock = tryLock(folder, 0);
+  lock?.close();
+  return !lock;
 }
 
-function tryLock(folder: string, timeout: number): Sqlite.Database | null {
-  let lock: Sqlite.Database | undefined;
+function tryLock(folder: string, timeout: number): DatabaseSyncInstance | null {
+  let lock: DatabaseSyncInstance | undefined;
   try {
-    lock = new Sqlite(join(folder, "lock"), { timeout });
-    return lock.exec("pragma journal_mode = memory; begin exclusive");
+    lock = openSqlite(join(folder, "lock"), { timeout });
+    // A prepared statement would keep the lock past `close`.
+    lock.exec("pragma journal_mode = memory; begin exclusive");
+    return lock;
   } catch (error) {
     lock?.close();
-    if (codeOf(error) === "SQLITE_BUSY") return null;
-    const remedy = "Check its permissions. After a change of Node version, run `npm rebuild better-sqlite3`.";
+    if (isSqliteError(error, "busy")) return null;
+    const remedy = "Check its permissions.";
     throw new Problem("unavailable", `The data folder ${folder} cannot be locked: ${messageOf(error)}.`, remedy);
   }
 }

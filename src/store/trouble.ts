@@ -18,9 +18,27 @@ export class UnansweredCommit extends Error {
   }
 }
 
+/** SQLite's result codes. The low byte of an extended code is the primary code that it refines. */
+export const sqliteCodes = {
+  busy: 5,
+  ioError: 10,
+  corrupt: 11,
+  full: 13,
+  notADatabase: 26,
+  ioErrorOnWrite: 778,
+  ioErrorOnSync: 1034,
+  ioErrorOnIndexGrowth: 4874,
+};
+
+export function isSqliteError(error: unknown, ...names: (keyof typeof sqliteCodes)[]): boolean {
+  const code = error instanceof Error && "errcode" in error ? Number(error.errcode) : 0;
+  return names.some((name) => sqliteCodes[name] === code || sqliteCodes[name] === code % 256);
+}
+
 /** A quota or a file size limit is an I/O error. 53100 is PostgreSQL's full disk. */
 function lacksRoom(error: unknown): boolean {
-  return /^(SQLITE_FULL|SQLITE_IOERR_(WRITE|FSYNC|SHMSIZE)|ENOSPC|EDQUOT|53100)$/.test(codeOf(error) ?? "");
+  if (isSqliteError(error, "full", "ioErrorOnWrite", "ioErrorOnSync", "ioErrorOnIndexGrowth")) return true;
+  return /^(ENOSPC|EDQUOT|53100)$/.test(codeOf(error) ?? "");
 }
 
 /** A write that failed for this reason stored nothing, and may succeed later, unchanged. */
@@ -36,7 +54,7 @@ export function damaged(what: string): Problem {
 
 /** Words for what is wrong with the disk or the database, or null if the error is of another kind. */
 export function problemOfStore(error: unknown): Problem | null {
-  if (/^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error) ?? "")) return damaged(messageOf(error));
+  if (isSqliteError(error, "corrupt", "notADatabase")) return damaged(messageOf(error));
   // Kysely's words for a query after the close.
   if (messageOf(error) === "driver has already been destroyed") return shuttingDown();
   if (error instanceof Unreachable)

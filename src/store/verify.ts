@@ -32,18 +32,19 @@ const checks: Record<Verification["checks"][number]["name"], string[]> = {
 
 /** In a thread of its own, because one of these queries can take a minute, and all must see the same moment. */
 const threadSource = `
-  const { parentPort, workerData: { driver, file, checks, most } } = require("node:worker_threads");
-  const db = new (require(driver))(file, { readonly: true });
+  const { parentPort, workerData: { driver, file, checks, most, timeout } } = require("node:worker_threads");
+  const db = new (require(driver).DatabaseSync)(file, { readOnly: true, returnArrays: true, timeout });
   db.function("sha256", (content) => require("node:crypto").createHash("sha256").update(content).digest("hex"));
-  db.exec("begin");
+  db.exec("pragma cache_size = -16000; begin");
   const faultsOf = (query) => {
     try {
-      return db.prepare(query + " limit " + most).pluck().all();
+      return db.prepare(query + " limit " + most).all().flat();
     } catch (error) {
       return ["It cannot be read: " + error.message];
     }
   };
   const results = checks.map(([name, queries]) => ({ name, faults: [...new Set(queries.flatMap(faultsOf))] }));
+  if (db.isTransaction) db.exec("rollback");
   db.close();
   parentPort.postMessage(results);`;
 
@@ -57,10 +58,11 @@ export async function verifyDatabase(folder: string, url?: string): Promise<Veri
   // The other checks name tables that an older format may lack.
   const isCurrent = (await readSqliteFormat(folder)) === currentFormat;
   const workerData = {
-    driver: createRequire(import.meta.url).resolve("better-sqlite3"),
+    driver: createRequire(import.meta.url).resolve("@photostructure/sqlite"),
     file: join(folder, databaseName),
     checks: Object.entries(checks).filter(([name]) => isCurrent || name === "database"),
     most: limits.reportedFaults,
+    timeout: limits.sqliteBusyMs,
   };
   const thread = new Worker(threadSource, { eval: true, execArgv: [], workerData });
   const [results] = (await once(thread, "message")) as [Verification["checks"]];

@@ -2,9 +2,9 @@
 // It never removes a line or replaces a folder.
 import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import Sqlite from "better-sqlite3";
 import { currentFormat } from "../../src/store/migrate.ts";
 import { other, startInstallation } from "../harness/installation.ts";
+import { runSql } from "../harness/sql.ts";
 import { surfacesOf } from "./surface.ts";
 
 const t = await startInstallation({ config: { defaultModel: other } });
@@ -16,7 +16,7 @@ if (!existsSync(folder)) {
   const answers = Object.fromEntries(await Promise.all((await fill()).map(async (path) => [path, await t.get(path)])));
   await t.stop();
   mkdirSync(folder, { recursive: true });
-  new Sqlite(join(t.dataFolder, "throughline.db")).prepare("vacuum into ?").run(join(folder, "throughline.db"));
+  await runSql(t, `vacuum into '${join(folder, "throughline.db").replaceAll("'", "''")}'`);
   writeFileSync(join(folder, "answers.json"), `${JSON.stringify(answers)}\n`);
 }
 await t.close();

@@ -1,24 +1,28 @@
-import Sqlite from "better-sqlite3";
 import { Kysely } from "kysely";
 import { migrate } from "../../src/store/migrate.ts";
+import { connect } from "../../src/store/sqlite/connection.ts";
 import { sqliteDialect } from "../../src/store/sqlite/dialect.ts";
 import { createStore } from "../../src/store/store.ts";
+import { sqliteCodes } from "../../src/store/trouble.ts";
 
 // A shared one would keep every crashed server in memory.
 const never = () => new Promise(() => {});
 let blank = null;
+let copies = 0;
 
 /** A real SQLite database, in memory, that outlives the servers which open it. */
 export async function newSqlite() {
   if (!blank) {
-    const first = new Sqlite(":memory:");
-    await migrate(new Kysely({ dialect: sqliteDialect(() => first) }), 0);
-    blank = first.serialize();
+    blank = connect(":memory:");
+    await migrate(new Kysely({ dialect: sqliteDialect(() => blank) }), 0);
   }
-  const database = new Sqlite(blank);
+  // A database in memory that has a name can be filled by another connection.
+  const name = `file:/copy-${copies++}?vfs=memdb`;
+  const database = connect(name);
+  blank.prepare("vacuum into ?").run([name]);
   return {
     open: (harm) => faultyStore(database, harm),
-    hangUp: () => database.inTransaction && database.exec("rollback"),
+    hangUp: () => database.inTransaction && database.prepare("rollback").run([]),
     awaited: new Set(),
     close: () => database.close(),
   };
@@ -39,8 +43,8 @@ function faultyStore(database, { atCommit, crash, hasCrashed }) {
   driver.commitTransaction = async (connection) => {
     const fault = hasCrashed() ? null : atCommit();
     if (fault === "fails") {
-      database.exec("rollback");
-      throw new Sqlite.SqliteError("database or disk is full", "SQLITE_FULL");
+      database.prepare("rollback").run([]);
+      throw Object.assign(new Error("database or disk is full"), { errcode: sqliteCodes.full });
     }
     if (fault !== "crashes before") await commit(connection);
     if (!fault) return;

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
 import { how, install, other, timesSent } from "../harness/index.ts";
 import { hasPostgres, newDatabase, postgresPassword, query } from "../harness/postgres.ts";
+import { changeSqlite } from "../harness/sql.ts";
 
 const title = "Odd \uffff0041 \u{1f600}";
 
@@ -66,7 +66,7 @@ describe.skipIf(!hasPostgres)("between the databases", () => {
   test("a move that fails halfway leaves the target empty", async () => {
     const { t } = await withHistory({ database: "sqlite" });
     await t.stop();
-    new Sqlite(join(t.dataFolder, "throughline.db")).exec("update turns set attempts = 'many'").close();
+    changeSqlite(join(t.dataFolder, "throughline.db"), "update turns set attempts = 'many'");
     const url = await newDatabase({ empty: true });
     expect(await t.cli(["migrate", "--to", url])).toMatchObject({ code: 2, stderr: expect.stringContaining("many") });
     expect(await query(url, "select tablename from pg_tables where schemaname = 'public'")).toEqual([]);

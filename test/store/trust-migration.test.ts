@@ -1,8 +1,8 @@
-import Sqlite from "better-sqlite3";
 import { Kysely } from "kysely";
 import { expect, test } from "vitest";
 import { migrate } from "../../src/store/migrate.ts";
 import { withPostgres } from "../../src/store/postgres/database.ts";
+import { connect } from "../../src/store/sqlite/connection.ts";
 import { sqliteDialect } from "../../src/store/sqlite/dialect.ts";
 import { newDatabase, query } from "../harness/postgres.ts";
 import { onEachDatabase } from "./stores.ts";
@@ -13,7 +13,7 @@ async function withEmptyDatabase(database, work) {
     await query(url, "drop schema public cascade; create schema public");
     return withPostgres(url, work);
   }
-  const db = new Kysely({ dialect: sqliteDialect(() => new Sqlite(":memory:")) });
+  const db = new Kysely({ dialect: sqliteDialect(() => connect(":memory:")) });
   return work(db).finally(() => db.destroy());
 }
 

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import Sqlite from "better-sqlite3";
 import { Kysely } from "kysely";
 import { expect, onTestFinished, test } from "vitest";
 import { migrate } from "../../src/store/migrate.ts";
+import { connect } from "../../src/store/sqlite/connection.ts";
 import { createDatabase } from "../../src/store/sqlite/database.ts";
 import { sqliteDialect } from "../../src/store/sqlite/dialect.ts";
 import { signed } from "../automation/receiver.ts";
@@ -69,7 +69,7 @@ test("a backup holds no key, and a restore puts back only one that is still in u
 
 test("the backup before a migration holds no key", async () => {
   const t = await install({ database: "sqlite", server: "none", env: { OPENAI_API_KEY: key } });
-  const old = new Kysely({ dialect: sqliteDialect(() => new Sqlite(join(t.dataFolder, "throughline.db"))) });
+  const old = new Kysely({ dialect: sqliteDialect(() => connect(join(t.dataFolder, "throughline.db"))) });
   await migrate(old, 0, 8);
   await old
     .insertInto("files")

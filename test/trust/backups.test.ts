@@ -10,14 +10,15 @@ import {
   writeSync,
 } from "node:fs";
 import { join } from "node:path";
-import Sqlite from "better-sqlite3";
 import { Kysely } from "kysely";
 import { expect, test } from "vitest";
 import { currentFormat, migrate } from "../../src/store/migrate.ts";
+import { connect } from "../../src/store/sqlite/connection.ts";
 import { readSqliteFormat } from "../../src/store/sqlite/database.ts";
 import { sqliteDialect } from "../../src/store/sqlite/dialect.ts";
 import { verifyDatabase } from "../../src/store/verify.ts";
 import { bash, how, install, other, timesSent } from "../harness/index.ts";
+import { changeSqlite } from "../harness/sql.ts";
 
 const databaseOf = (folder) => join(folder, "throughline.db");
 
@@ -96,7 +97,7 @@ test("verify passes real data, names each kind of damage, and keeps a damaged ba
     const { checks } = await verifyDatabase(path);
     return [path, checks.flatMap(({ name, faults }) => (faults.length > 0 ? name : []))];
   };
-  const sql = (statement) => (path) => new Sqlite(path).exec(`pragma foreign_keys = off; ${statement}`).close();
+  const sql = (statement) => (path) => changeSqlite(path, `pragma foreign_keys = off; ${statement}`);
   const damages = [
     ["update entries set parentId = 'gone' where depth = 3", "log"],
     ["update chats set headId = 'gone'", "log"],
@@ -111,8 +112,10 @@ test("verify passes real data, names each kind of damage, and keeps a damaged ba
     expect([statement, (await failing(sql(statement)))[1]]).toEqual([statement, [check]]);
 
   const [path, failed] = await failing((database) => {
-    const reader = new Sqlite(database);
-    const page = reader.prepare("select rootpage from sqlite_schema where name = 'entriesOfTurn'").pluck().get();
+    const reader = connect(database);
+    const [{ page }] = reader
+      .prepare("select rootpage as page from sqlite_schema where name = 'entriesOfTurn'")
+      .all([]);
     reader.close();
     const handle = openSync(database, "r+");
     writeSync(handle, Buffer.alloc(4096, "x"), 0, 4096, (page - 1) * 4096);
@@ -126,7 +129,7 @@ test("verify passes real data, names each kind of damage, and keeps a damaged ba
 
 test("the database is backed up before it is migrated, and only then", async () => {
   const t = await install({ database: "sqlite", server: "none" });
-  const old = new Kysely({ dialect: sqliteDialect(() => new Sqlite(databaseOf(t.dataFolder))) });
+  const old = new Kysely({ dialect: sqliteDialect(() => connect(databaseOf(t.dataFolder))) });
   await migrate(old, 0, currentFormat - 1).finally(() => old.destroy());
   await t.start();
   await t.restart();

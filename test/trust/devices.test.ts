@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import Sqlite from "better-sqlite3";
 import { Kysely } from "kysely";
 import { expect, test } from "vitest";
 import { migrate } from "../../src/store/migrate.ts";
+import { connect } from "../../src/store/sqlite/connection.ts";
 import { sqliteDialect } from "../../src/store/sqlite/dialect.ts";
 import { pushSubscriber, startReceiver } from "../automation/receiver.ts";
 import { install, other } from "../harness/index.ts";
@@ -85,7 +85,7 @@ test("a push channel of format 8 gets nothing until a signed-in browser adds it 
   const t = await install({ database: "sqlite", server: "none" });
   const receiver = await startReceiver();
   const { keys } = pushSubscriber();
-  const old = new Kysely({ dialect: sqliteDialect(() => new Sqlite(join(t.dataFolder, "throughline.db"))) });
+  const old = new Kysely({ dialect: sqliteDialect(() => connect(join(t.dataFolder, "throughline.db"))) });
   await migrate(old, 0, 8);
   const common = { kinds: '["turn_ended"]', secret: "whsec_AAAA", createdAt: "2026-01-01", keys: JSON.stringify(keys) };
   const rowOf = (format) => ({ ...common, id: format, name: format, format, url: `${receiver.url}/${format}` });

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { limits } from "../../chat/limits.ts";
-import { codeOf, messageOf, Problem } from "../../chat/problem.ts";
+import { messageOf, Problem } from "../../chat/problem.ts";
 import { eraseUnfinishedChat } from "../../store/erase.ts";
 import { findChatOfSource, readUnfinished } from "../../store/history/imported.ts";
 import {
@@ -12,7 +12,7 @@ import {
 } from "../../store/history/imports.ts";
 import { readImportedPlaces } from "../../store/history/rows.ts";
 import type { Transaction } from "../../store/store.ts";
-import { problemOfStore } from "../../store/trouble.ts";
+import { isSqliteError, problemOfStore } from "../../store/trouble.ts";
 import { alreadyImported, appendToChat } from "./append.ts";
 import { Batch } from "./batch.ts";
 import type { FoundFile } from "./find-files.ts";
@@ -69,7 +69,7 @@ async function importOne(job: Job, { file, stamp }: FoundFile, work: () => Promi
   } catch (err) {
     await job.write(sweepUnfinished);
     await job.pace();
-    if (problemOfStore(err) || codeOf(err)?.startsWith("SQLITE_IOERR")) throw err;
+    if (problemOfStore(err) || isSqliteError(err, "ioError")) throw err;
     if (!(err instanceof Problem)) job.core.log.error({ err, importId: job.importId }, "could not import a file");
     const reason = err instanceof Problem ? err.message : `It could not be imported: ${messageOf(err)}`;
     await report(job, [{ file, stamp, outcome: "failed", reason }]);

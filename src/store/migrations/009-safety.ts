@@ -1,8 +1,10 @@
 import { sql } from "kysely";
+import { isPostgres } from "../postgres/sql.ts";
 import type { Database } from "../schema/tables.ts";
 import { goesWith, key, required } from "./columns.ts";
 
 export async function addSafety(db: Database): Promise<void> {
+  if (!isPostgres(db)) await escapeTexts(db);
   await renameFields(db);
   await addDenyRules(db);
   await addFolderTrust(db);
@@ -15,6 +17,24 @@ export async function addSafety(db: Database): Promise<void> {
   await extendTriggers(db);
   await addHeldTurns(db);
   await createKeyedRequests(db);
+}
+
+/** SQLite now stores a NUL and U+FFFF as PostgreSQL does. This comes first, since no step could read them whole. */
+async function escapeTexts(db: Database): Promise<void> {
+  const columns = await sql<{ table: string; column: string }>`select tables.name as "table", columns.name as "column"
+    from pragma_table_list as tables, pragma_table_info(tables.name) as columns
+    where tables.schema = 'main' and tables.type = 'table' and tables.name not like 'sqlite%'
+    and columns.type like 'text'`.execute(db);
+  // A key may change before the rows that name it do.
+  await sql`pragma defer_foreign_keys = on`.execute(db);
+  for (const names of columns.rows) {
+    const [table, column] = [sql.table(names.table), sql.id(names.column)];
+    const { rows } = await sql<{ id: number; bytes: Buffer }>`select rowid as id, cast(${column} as blob) as bytes
+      from ${table} where instr(${column}, char(0)) or instr(${column}, char(65535))`.execute(db);
+    // The connection escapes every text that it is given.
+    for (const { id, bytes } of rows)
+      await sql`update ${table} set ${column} = ${bytes.toString()} where rowid = ${id}`.execute(db);
+  }
 }
 
 async function renameFields(db: Database): Promise<void> {

@@ -1,23 +1,17 @@
 import pg from "pg";
-
-// PostgreSQL's text takes no NUL, and UTF-8 has no half of a surrogate pair. Each is stored as U+FFFF, which is no
-// character, and four hexadecimal digits. So is U+FFFF itself.
-const unstorable = /[\0\uffff\p{Cs}]/gu;
-const escaped = /\uffff([0-9a-f]{4})/g;
+import { fromStoredText, toStoredText } from "../stored-text.ts";
 
 export function toStored(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(toStored);
-  if (typeof value !== "string") return value;
-  return value.replace(unstorable, (char) => `\uffff${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
-}
-
-function fromStored(text: string): string {
-  if (!text.includes("\uffff")) return text;
-  return text.replace(escaped, (_, code: string) => String.fromCharCode(Number.parseInt(code, 16)));
+  return typeof value === "string" ? toStoredText(value) : value;
 }
 
 const { TEXT, INT8, NUMERIC } = pg.types.builtins;
-const parsers: Record<number, (text: string) => unknown> = { [TEXT]: fromStored, [INT8]: Number, [NUMERIC]: Number };
+const parsers: Record<number, (text: string) => unknown> = {
+  [TEXT]: fromStoredText,
+  [INT8]: Number,
+  [NUMERIC]: Number,
+};
 
 /** For our connections alone: a program that uses us as a library keeps its own parsers. */
 export const valueTypes: pg.CustomTypesConfig = {

@@ -1,6 +1,6 @@
 import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import Sqlite from "better-sqlite3";
+import { backup, type DatabaseSyncOptions } from "@photostructure/sqlite";
 import { Kysely, sql } from "kysely";
 import { limits } from "../../chat/limits.ts";
 import { codeOf, messageOf, Problem } from "../../chat/problem.ts";
@@ -9,6 +9,7 @@ import { applyMigrations, currentFormat, migrate, readFormat } from "../migrate.
 import type { Database, Tables } from "../schema/tables.ts";
 import { createStore, type Store } from "../store.ts";
 import { damaged, problemOfStore } from "../trouble.ts";
+import { connect, openSqlite } from "./connection.ts";
 import { sqliteDialect } from "./dialect.ts";
 
 export const databaseName = "throughline.db";
@@ -27,19 +28,19 @@ export async function openSqliteStore(folder: string): Promise<Store> {
   try {
     if (!existsSync(file)) await createDatabase(file);
     const format = await readSqliteFormat(folder);
-    const backup = newBackupFolder(folder, `format-${format}`);
-    if (format < currentFormat) await copyDatabase(folder, backup);
+    const copy = newBackupFolder(folder, `format-${format}`);
+    if (format < currentFormat) await copyDatabase(folder, copy);
     await sql`pragma journal_mode = wal`.execute(db);
     await sql`pragma synchronous = normal`.execute(db);
     // Always, since any freed page may hold an old copy of text that is erased later.
     await sql`pragma secure_delete = on`.execute(db);
-    // 8 MB, which is half the default. The system's cache holds the rest, and gives it back when memory is short.
+    // This is 8 MB. The system's cache holds the rest, and gives it back when memory is short.
     await sql`pragma cache_size = -8000`.execute(db);
     // A statement that adds many rows keeps a journal, which would otherwise be a file.
     await sql`pragma temp_store = memory`.execute(db);
     await migrate(db, format).catch((error) => {
       // Nothing has changed, and a service that keeps trying would fill the disk with copies.
-      rmSync(backup, { recursive: true, force: true });
+      rmSync(copy, { recursive: true, force: true });
       throw error;
     });
   } catch (error) {
@@ -65,7 +66,7 @@ export async function readSqliteFormat(folder: string): Promise<number> {
   if (!existsSync(file)) return 0;
   // SQLite would take an empty file for a new database, and delete the log of writes beside it.
   if (statSync(file).size === 0) throw damaged(`${file} is empty`);
-  const db = databaseOf(file, { readonly: true });
+  const db = databaseOf(file, { readOnly: true });
   return readFormat(db)
     .catch((error) => Promise.reject(explained(error, file)))
     .finally(() => db.destroy());
@@ -75,7 +76,7 @@ export async function readSqliteFormat(folder: string): Promise<number> {
 export async function readingDatabase(folder: string, read: (db: Database) => Promise<void>): Promise<void> {
   const format = await readSqliteFormat(folder);
   if (format === 0) return;
-  const db = databaseOf(join(folder, databaseName), { readonly: format === currentFormat });
+  const db = databaseOf(join(folder, databaseName), { readOnly: format === currentFormat });
   try {
     const transaction = await db.startTransaction().execute();
     if (format < currentFormat) await applyMigrations(transaction, format);
@@ -88,14 +89,19 @@ export async function readingDatabase(folder: string, read: (db: Database) => Pr
 
 /** Copies the database as it is at this moment, in pieces, while a server goes on writing to it. */
 export async function copyDatabase(folder: string, toFolder: string): Promise<void> {
-  const source = new Sqlite(join(folder, databaseName), { readonly: true });
+  const source = openSqlite(join(folder, databaseName), { readOnly: true });
   try {
     // An open read pins the moment. Without it, each write of the server's would start the copy again.
     source.exec("begin; select 1 from sqlite_schema limit 1");
     await makeWhole(join(toFolder, databaseName), async (file) => {
-      await source.backup(file, { progress: () => limits.backupPages });
+      await backup(source, file, { rate: limits.backupPages });
       // Or whatever reads the copy would leave two more files beside it.
-      new Sqlite(file).exec("pragma journal_mode = delete").close();
+      const copy = openSqlite(file);
+      try {
+        copy.exec("pragma journal_mode = delete");
+      } finally {
+        copy.close();
+      }
     });
   } finally {
     source.close();
@@ -103,11 +109,15 @@ export async function copyDatabase(folder: string, toFolder: string): Promise<vo
 }
 
 export function createDatabase(file: string, fill?: (db: Database) => Promise<void>): Promise<void> {
-  if (existsSync(`${file}-wal`)) throw damaged(`${file} is gone, and its log of writes is still there`);
+  if (statSync(`${file}-wal`, { throwIfNoEntry: false })?.size)
+    throw damaged(`${file} is gone, and its log of writes is still there`);
+  // A clean stop may leave an empty log and its index behind.
+  for (const ending of ["-wal", "-shm"]) rmSync(file + ending, { force: true });
   return makeWhole(file, async (draft) => {
     const db = databaseOf(draft);
     // Entries are a few KB each, and would leave a fifth of smaller pages empty.
     await sql`pragma page_size = 8192`.execute(db);
+    await sql`pragma cache_size = -16000`.execute(db);
     await migrate(db, 0)
       .then(() => fill && db.transaction().execute(fill))
       .finally(() => db.destroy());
@@ -127,8 +137,8 @@ async function makeWhole(file: string, fill: (draft: string) => Promise<void>): 
   }
 }
 
-function databaseOf(file: string, options?: Sqlite.Options): Database {
-  return new Kysely<Tables>({ dialect: sqliteDialect(() => new Sqlite(file, options)) });
+function databaseOf(file: string, options?: DatabaseSyncOptions): Database {
+  return new Kysely<Tables>({ dialect: sqliteDialect(() => connect(file, options)) });
 }
 
 function explained(error: unknown, file: string): unknown {

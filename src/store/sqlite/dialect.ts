@@ -1,4 +1,3 @@
-import type Sqlite from "better-sqlite3";
 import {
   type Dialect,
   type LimitNode,
@@ -8,7 +7,7 @@ import {
   type SqliteStatement,
 } from "kysely";
 
-export function sqliteDialect(open: () => Sqlite.Database): Dialect {
+export function sqliteDialect(open: () => SqliteDatabase): Dialect {
   const dialect = new SqliteDialect({ database: async () => reusingStatements(open()) });
   return Object.assign(dialect, { createQueryCompiler: () => new Compiler() });
 }
@@ -22,7 +21,7 @@ class Compiler extends SqliteQueryCompiler {
 }
 
 /** Kysely prepares each query anew, which would cost more than most of them take to run. */
-function reusingStatements(database: Sqlite.Database): SqliteDatabase {
+function reusingStatements(database: SqliteDatabase): SqliteDatabase {
   const prepared = new Map<string, SqliteStatement>();
   return {
     close: () => database.close(),
@@ -31,29 +30,9 @@ function reusingStatements(database: Sqlite.Database): SqliteDatabase {
       if (source.startsWith("pragma")) return database.prepare(source);
       // On a full disk SQLite rolls back by itself, and the error of a second rollback would hide that cause.
       if (source === "rollback" && !database.inTransaction) return database.prepare("select 1");
-      const statement = prepared.get(source) ?? withQuickRows(database.prepare(source));
+      const statement = prepared.get(source) ?? database.prepare(source);
       prepared.set(source, statement);
       return statement;
     },
-  };
-}
-
-/** The driver makes a row's object more slowly than we can from an array. */
-function withQuickRows(statement: Sqlite.Statement): SqliteStatement {
-  if (!statement.reader) return statement;
-  let names: string[] = [];
-  const rowOf = (values: unknown): object => {
-    const cells = values as unknown[];
-    // A migration may have added columns since.
-    if (names.length !== cells.length) names = statement.columns().map(({ name }) => name);
-    const row: Record<string, unknown> = {};
-    for (let at = 0; at < names.length; at++) row[names[at] as string] = cells[at];
-    return row;
-  };
-  return {
-    reader: true,
-    all: (parameters) => statement.raw(true).all(parameters).map(rowOf),
-    iterate: (parameters) => statement.raw(false).iterate(parameters),
-    run: (parameters) => statement.run(parameters),
   };
 }

@@ -27,7 +27,7 @@ export const sqliteSearch: SearchIndex = {
   async match(db, phrases, range, limit) {
     // Inside quotes nothing is an operator, and a word never holds a quote.
     const query = phrases.map(({ words, isPrefix }) => `"${words.join(" ")}"${isPrefix ? "*" : ""}`).join(" ");
-    // As a JavaScript number a bound would arrive as a real, which the index does not seek to.
+    // As a JavaScript number a large bound would arrive as a real, which the index does not seek to.
     const { rows } = await sql<{ id: number }>`select rowid as id from searchText
     where searchText match ${query} and rowid >= ${BigInt(range.lowest)} and rowid <= ${BigInt(range.highest)}
     order by rowid desc limit ${limit}`.execute(db);
