@@ -34,6 +34,9 @@ export async function beginTurn<T>(
   const { list, model, thinking } = call;
   const chat = await readLivingChat(store.db, chatId);
   requireEmbedding(core, model ?? chat.model);
+  call.signal?.throwIfAborted();
+  // A turn that a crash left queued adds its prompt to the log as it fails, so it must end before the log is compared.
+  await cancelQueuedTurns(core, chatId);
   const changes = await changesFor(store.db, conversation, list);
   const { baseId, from, promptAt, cutsTail, branchCause, wasAway } = changes;
   const prompt = await storeAsPrompt(core, list.slice(promptAt));
@@ -61,7 +64,6 @@ export async function beginTurn<T>(
   }
 
   call.signal?.throwIfAborted();
-  await cancelQueuedTurns(core, chatId);
   const commit = (lease: Lease): Promise<T> => store.write(write, { lease, durable: true });
   if (isLevel) return workers.of(chatId).between(commit);
   const closeCause = branchCause ?? (wasAway ? "model_selected" : "tainted_abort");
