@@ -9,6 +9,7 @@ export function isTrueCause(record, prompt) {
   const { kind, reason, attempts } = turn.continuity;
   const request = prompt.requests.length === attempts ? prompt.requests.at(-1) : undefined;
   if (request && request.isWarm !== (kind === "delta")) return false;
+  if (request && !request.isWarm && request.session.start.bound.confirmed !== (kind === "reattach")) return false;
   const move = request && unheededMove(record, prompt, runtimeOf(turn), request);
   return move ? kind === "fork" && reason === move.reason : possibleReasons(record, prompt, turn).includes(reason);
 }
@@ -28,13 +29,15 @@ function unheededMove(record, prompt, runtime, { order }) {
 }
 
 function possibleReasons(record, prompt, turn) {
-  const { chat, before } = prompt;
+  const { chat } = prompt;
   const runtime = runtimeOf(turn);
-  const earlier = chat.prompts.slice(0, chat.prompts.indexOf(prompt)).map((each) => record.turnOf(each));
-  const isDone = (each) => each.status === "done" && runtimeOf(each) === runtime;
+  const earlier = record.turnsOf(chat).filter(({ place }) => place < turn.place);
+  // A turn that was taken in a terminal has no observation.
+  const isOwn = (each) => runtimeOf(each) === runtime && each.continuity;
+  const isDone = (each) => each.status === "done" && isOwn(each) && each.origin !== "agent";
   const lastDone = earlier.findLast(isDone);
   const since = earlier.slice(Math.max(0, earlier.indexOf(lastDone)));
-  const own = since.filter((each) => runtimeOf(each) === runtime && each.startedAt);
+  const own = since.filter((each) => isOwn(each) && each.startedAt);
   /** What happened from the moment at which an earlier turn could first be planned. */
   const factsSince = (first) => {
     const ahead = earlier.slice(0, earlier.indexOf(first)).findLast(({ startedAt }) => startedAt);
@@ -46,7 +49,7 @@ function possibleReasons(record, prompt, turn) {
   // A live agent goes on without its file, so the loss shows only when the next one starts.
   const sinceStart = factsSince(earlier.findLast((each) => isDone(each) && each.continuity.kind !== "delta"));
   const ofTurns = {
-    new_chat: !before.some((each) => typeof record.turnOf(each)?.startedAt === "string"),
+    new_chat: record.branchOf(chat, turn.place).length === 0,
     tainted_fork: !lastDone && chat.origin === "fork",
     imported: !lastDone && chat.origin === "imported",
     prefix_matched: own.at(-1)?.model === turn.model,

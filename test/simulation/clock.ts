@@ -5,8 +5,9 @@ import { derivedUuid } from "../../src/base/digest.ts";
 
 const realImmediate = setImmediate;
 const epoch = Date.parse("2030-01-01");
-const longestRunMs = 24 * 3600 * 1000;
-const toFake = ["setTimeout", "clearTimeout", "setImmediate", "clearImmediate", "Date", "performance"];
+const longestRunMs = 3 * 3600 * 1000;
+const timers = ["Timeout", "Interval", "Immediate"].flatMap((kind) => [`set${kind}`, `clear${kind}`]);
+const toFake = [...timers, "Date", "performance"];
 
 /** Runs a scenario in simulated time and with seeded ids, so that a seed always takes the same course. */
 export async function inSimulatedTime(seed, awaitedAnswers, scenario) {

@@ -19,7 +19,8 @@ if (!Number.isInteger(from) || !(count > 0)) {
 
 const postgres = values.postgres && (await simulatedPostgres());
 const replay = `npm run simulate --${postgres ? " --postgres" : ""} --seed`;
-const totals = { seeds: count, turns: 0, crashes: 0, failedWrites: 0, reasons: {} };
+const totals = { seeds: count, turns: 0, crashes: 0, failedWrites: 0, reasons: {}, met: {} };
+const began = performance.now();
 for (let seed = from; seed < from + count; seed++) {
   const record = await runSeed(seed, postgres ? postgres.newDatabase : newSqlite);
   if (values.seed) console.log(record.story().join("\n"));
@@ -32,9 +33,11 @@ for (let seed = from; seed < from + count; seed++) {
     const { reason } = record.turnOf(prompt)?.continuity ?? {};
     if (reason) totals.reasons[reason] = (totals.reasons[reason] ?? 0) + 1;
   }
+  for (const what of record.met) totals.met[what] = (totals.met[what] ?? 0) + 1;
   totals.turns += record.prompts.size;
   totals.crashes += record.facts.filter(({ what }) => what === "crash").length;
   totals.failedWrites += record.facts.filter(({ what }) => what === "a write fails").length;
 }
+if (!values.seed) Object.assign(totals, { msPerSeed: Math.round((performance.now() - began) / count) });
 if (postgres) await postgres.close();
 if (!process.exitCode) console.log(JSON.stringify(totals, null, 2));

@@ -1,8 +1,10 @@
+import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import { digest } from "../../src/base/digest.ts";
-import { textMessage, textOf } from "../../src/chat/message.ts";
+import { textMessage } from "../../src/chat/message.ts";
 
 const stepMs = 100;
+const tokens = { inputTokens: 1, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 1 };
 
 const hashOf = (lines) => (lines.length === 0 ? "" : `${lines.length}:${digest(lines)}`);
 const upTo = (transcriptHash, lines = []) => lines.slice(0, Number.parseInt(transcriptHash, 10) || 0);
@@ -11,10 +13,11 @@ const upTo = (transcriptHash, lines = []) => lines.slice(0, Number.parseInt(tran
  * An agent with no process and no network. Like Claude it keeps a transcript, and its model sees only what that holds.
  *
  * - `disk`: the transcripts, by session id
- * - `model`: gets each request, and gives `{ chunks, failure, stalls, dies, ignoresStop }`
+ * - `copies`: the copies that terminals work on, by session id
+ * - `model`: gets each request, and gives `{ chunks, failure, stalls, dies, ignoresStop, takesSteering, asks, calls, task }`
  * - `watch`: hears of each session's life
  */
-export function memoryRuntime({ id, disk, model, watch = () => {}, capabilities }) {
+export function memoryRuntime({ id, disk, copies = undefined, model, watch = () => {}, capabilities }) {
   const forget = async ({ sessionId }) => void disk.delete(sessionId);
   return {
     id,
@@ -28,7 +31,10 @@ export function memoryRuntime({ id, disk, model, watch = () => {}, capabilities 
     async open(start) {
       const { sessionId, transcriptHash } = start.bound;
       const held = upTo(transcriptHash, disk.get(sessionId));
-      const lines = start.from === "held" && hashOf(held) === transcriptHash ? held : await linesOfLog(start);
+      const lines =
+        start.from === "held" && hashOf(held) === transcriptHash
+          ? held
+          : linesOf(await start.host.history(), start.promptId);
       disk.set(sessionId, [...lines]);
       return new MemorySession({ runtime: id, disk, model, watch }, start, lines);
     },
@@ -37,23 +43,45 @@ export function memoryRuntime({ id, disk, model, watch = () => {}, capabilities 
     commands: async () => [],
     async ask({ text }) {
       const { chunks } = model({ lines: [{ role: "user", text }] });
-      const tokens = { inputTokens: 1, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 1 };
       return { text: chunks.join(""), tokens };
     },
+    terminal: copies && memoryTerminal(copies),
   };
 }
 
-async function linesOfLog({ host, promptId }) {
-  const messages = (await host.history()).flatMap(({ id, message }) => (id !== promptId && message) || []);
-  const spoken = messages.filter(({ role }) => role === "user" || role === "assistant");
-  return spoken.map(({ role, blocks }) => ({ role, text: textOf(blocks) }));
+function memoryTerminal(copies) {
+  return {
+    async copy({ history }) {
+      const sessionId = randomUUID();
+      copies.set(sessionId, { lines: linesOf(history), turns: [] });
+      return { location: "", args: [sessionId], env: {}, copy: { sessionId, configFolder: null, bytes: 0 } };
+    },
+    read: async ({ sessionId }) =>
+      copies.get(sessionId).turns.map((lines) => ({
+        entries: lines.map(({ role, text }) => ({ message: textMessage(role, text) })),
+        requests: [tokens],
+      })),
+    forget: async ({ sessionId }) => void copies.delete(sessionId),
+  };
+}
+
+export const wordsOf = (blocks) => blocks.map((block) => block.text ?? wordsOf(block.content ?? [])).join("");
+
+function linesOf(history, promptId = "") {
+  const messages = history.flatMap(({ id, message }) => (id !== promptId && message) || []);
+  const spoken = messages.filter(({ role }) => ["user", "assistant", "tool"].includes(role));
+  return spoken.map(({ role, blocks }) => ({ role, text: wordsOf(blocks) }));
 }
 
 class MemorySession {
   isOver = false;
   isConfirmed = false;
-  isInterrupted = false;
   turns = 0;
+  /** The turn that it is on. */
+  turn = null;
+  /** Its background work. */
+  task = null;
+  ending = new AbortController();
 
   constructor(surroundings, start, lines) {
     Object.assign(this, surroundings, { start, lines, settings: start.settings });
@@ -67,22 +95,26 @@ class MemorySession {
   }
 
   async send(prompt) {
-    this.isInterrupted = false;
-    const lines = [...this.lines, { role: "user", text: prompt.text }];
-    const answer = this.model({ session: this, lines });
+    // A prompt that comes just as the agent wakes takes that turn's place.
+    if (this.turn?.unprompted) this.end(this.turn, { status: "done", reply: "" });
+    const turn = this.begin({ prompt });
+    const answer = this.model({ session: this, lines: [...this.lines, { role: "user", text: prompt.text }] });
     this.turns++;
-    void this.reply(prompt, answer).then((outcome) => outcome && this.emit({ type: "ended", outcome }));
+    void this.takePrompt(turn, answer).then((outcome) => this.end(turn, outcome));
   }
 
-  steer() {}
+  steer(prompt) {
+    this.turn?.offered.push(prompt);
+  }
 
   interrupt() {
-    this.isInterrupted = true;
+    this.turn?.stopping.abort();
   }
 
   async close() {
     this.watch("closed", this);
     this.isOver = true;
+    this.ending.abort();
     await delay(stepMs / 10);
   }
 
@@ -91,18 +123,40 @@ class MemorySession {
     this.isOver = true;
   }
 
-  async reply(prompt, { chunks = [], failure, stalls, dies, ignoresStop }) {
+  begin(facts) {
+    this.turn = { ...facts, offered: [], taken: [], stopping: new AbortController() };
+    return this.turn;
+  }
+
+  end(turn, outcome) {
+    if (!outcome || this.turn !== turn || this.isOver) return;
+    Object.assign(turn, { outcome, endedAt: Date.now() });
+    this.turn = null;
+    this.emit({ type: "ended", outcome, ...(turn.unprompted && { unprompted: true }) });
+  }
+
+  async takePrompt(turn, answer) {
     if (!this.isConfirmed) await delay(stepMs);
-    if (dies === "at once") return this.die();
+    if (answer.dies === "at once") return this.die();
     if (!this.isConfirmed) this.emit({ type: "confirmed", sessionId: this.start.bound.sessionId });
     this.isConfirmed = true;
-    this.record({ role: "user", text: prompt.text }, {}, prompt.id);
+    this.record({ role: "user", text: turn.prompt.text }, {}, turn.prompt.id);
+    return this.reply(turn, answer);
+  }
+
+  async reply(turn, { chunks = [], failure, stalls, dies, ignoresStop, takesSteering, asks, calls, task }) {
+    const { signal } = turn.stopping;
+    const isStopped = () => this.isOver || (signal.aborted && !ignoresStop);
+    if (task && !this.task) void this.workInBackground(task);
+    if (asks || calls) this.emit({ type: "responding" });
+    if (asks) await this.askUser(signal);
+    if (calls) return this.callHost(turn, calls);
 
     let text = "";
-    const isStopped = () => this.isOver || (this.isInterrupted && !ignoresStop);
     for (const chunk of chunks) {
       await delay(stepMs);
       if (isStopped()) break;
+      if (takesSteering) this.takeSteering(turn);
       if (text === "") this.emit({ type: "responding" });
       this.emit({ type: "delta", block: "0", kind: "text", text: chunk });
       text += chunk;
@@ -112,9 +166,59 @@ class MemorySession {
     if (failure) return { status: "failed", failure };
     if (text) this.record({ role: "assistant", text }, { message: textMessage("assistant", text) });
     if (isStopped()) return { status: "stopped", clean: true };
-    const tokens = { inputTokens: this.lines.length, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 1 };
-    this.emit({ type: "usage", model: this.settings.model.id, tokens, main: true });
+    const used = { ...tokens, inputTokens: this.lines.length };
+    this.emit({ type: "usage", model: this.settings.model.id, tokens: used, main: true });
     return { status: "done", reply: text };
+  }
+
+  takeSteering(turn) {
+    for (const { id, text } of turn.offered.slice(turn.taken.length)) {
+      turn.taken.push(text);
+      this.record({ role: "user", text }, { id, message: textMessage("user", text) });
+    }
+  }
+
+  async askUser(signal, isBackground = false) {
+    if (this.isOver) return;
+    const ask = { callId: randomUUID(), session: this, signal, isBackground, answer: null };
+    this.watch("asks", this, ask);
+    const request = { kind: "tool", callId: ask.callId, tool: "Bash", input: {}, rules: [] };
+    ask.answer = await this.start.host.approve(request, signal).catch(() => ({ decision: "deny" }));
+    ask.wasWanted = !this.isOver && !signal.aborted;
+  }
+
+  async callHost(turn, name) {
+    const call = { type: "tool_call", id: randomUUID(), name, input: {} };
+    this.emit({ type: "calling" });
+    this.record({ role: "assistant", text: "" }, { message: { role: "assistant", blocks: [call] } });
+    this.emit({ type: "usage", model: this.settings.model.id, tokens, main: true });
+    if (this.isOver) return;
+    const signal = AbortSignal.any([turn.stopping.signal, this.ending.signal]);
+    const { content, isError } = await this.start.clientTools.resultOf(call.id, signal);
+    const result = { type: "tool_result", callId: call.id, content, isError };
+    this.record({ role: "tool", text: wordsOf(content) }, { message: { role: "tool", blocks: [result] } });
+    if (this.isOver || signal.aborted || isError) return { status: "stopped", clean: true };
+    return this.reply(turn, this.model({ session: this, lines: [...this.lines] }));
+  }
+
+  /** The task outlasts its turn, and its end makes the agent start one of its own. */
+  async workInBackground(task) {
+    const { kind, lastsMs, asks } = task;
+    this.task = task;
+    this.emit({ type: "background", tasks: [{ id: "1", kind, description: "A task" }], busy: kind === "agent" });
+    await delay(lastsMs);
+    if (asks) await this.askUser(this.ending.signal, true);
+    while (this.turn && !this.isOver) await delay(7 * stepMs);
+    if (this.isOver) return;
+    this.task = null;
+    const turn = this.begin({ unprompted: true });
+    this.emit({ type: "background", tasks: [], busy: false });
+    this.emit({ type: "woke" });
+    await this.start.host.beforeRequest();
+    await delay(stepMs);
+    if (this.turn !== turn || this.isOver) return;
+    const answer = turn.stopping.signal.aborted ? {} : this.model({ session: this, lines: [...this.lines] });
+    this.end(turn, await this.reply(turn, answer));
   }
 
   record(line, entry, id = undefined) {

@@ -1,18 +1,50 @@
+import { EventEmitter } from "node:events";
 import pg from "pg";
 import { backendOf, connectionConfig } from "../../src/store/postgres/database.ts";
 import { createStore } from "../../src/store/store.ts";
-import { dropDatabase, startPostgres } from "../harness/postgres.ts";
+import { startPostgres } from "../harness/postgres.ts";
 
-/** A real PostgreSQL, with a database for each seed. Its answers come in real time, so a seed's course may vary. */
+const tablesQuery = `select format('%I', tablename) as name from pg_tables where schemaname = 'public'`;
+
+/**
+ * A real PostgreSQL. Its answers come in real time, so a seed's course may vary. All seeds share one database and its
+ * connections, because a new connection must plan each statement again.
+ */
 export async function simulatedPostgres() {
   const server = await startPostgres();
-  return { newDatabase: async () => databaseAt(await server.newDatabase()), close: server.close };
+  const { connectionString, types } = connectionConfig(await server.newDatabase());
+  const spare = [];
+  async function connect() {
+    const client = new pg.Client({ connectionString, types }).on("error", () => {});
+    await client.connect();
+    return client;
+  }
+
+  const owner = await connect();
+  const clearing = ["set session_replication_role = replica"];
+  for (const { name } of (await owner.query(tablesQuery)).rows) {
+    await owner.query(`create temporary table blank${clearing.length} as table ${name}`);
+    clearing.push(`delete from ${name}; insert into ${name} table blank${clearing.length}`);
+  }
+  let seeds = 0;
+  async function newDatabase() {
+    await owner.query(clearing.join(";"));
+    if (++seeds % 50 === 0) await owner.query("vacuum");
+    return databaseOn({ take: async () => spare.pop() ?? connect(), giveBack: (client) => spare.push(client) });
+  }
+  return { newDatabase, close: server.close };
 }
 
-function databaseAt(url) {
+function databaseOn({ take, giveBack }) {
   const clients = new Set();
   const awaited = new Set();
   let commits = 0;
+
+  function awaiting(answer) {
+    const settled = answer.catch(() => {}).then(() => awaited.delete(settled));
+    awaited.add(settled);
+    return settled;
+  }
 
   /** The same harm as in disk.ts. A commit that fails loses its connection, and every 50th of the rest its answer. */
   function open({ atCommit, crash, hasCrashed }) {
@@ -20,21 +52,35 @@ function databaseAt(url) {
     async function inRealTime(ask) {
       if (hasCrashed()) return never;
       const answer = ask();
-      const settled = answer.catch(() => {});
-      awaited.add(settled);
-      await settled;
-      awaited.delete(settled);
+      await awaiting(answer);
       return hasCrashed() ? never : answer;
     }
 
-    class Client extends pg.Client {
+    /** What the pool takes for a connection. Ending it rolls back, as losing a real one does. */
+    class Client extends EventEmitter {
+      _queryable = true;
+
       connect(done) {
-        clients.add(this);
-        inRealTime(() => super.connect()).then(() => done(), done);
+        const borrow = () => {
+          clients.add(this);
+          this.last = take().then((real) => Object.assign(this, { real }));
+          return this.last;
+        };
+        inRealTime(borrow).then(() => done(), done);
+      }
+
+      end(done = undefined) {
+        const rollBack = () => this.real.query("rollback").then(() => giveBack(this.real));
+        if (clients.delete(this)) awaiting(this.last.then(rollBack, rollBack));
+        done?.();
       }
 
       async query(query) {
-        const send = () => inRealTime(() => super.query(query));
+        const send = () =>
+          inRealTime(() => {
+            this.last = this.real.query(query);
+            return this.last;
+          });
         if (hasCrashed() || !query.text?.endsWith("; commit") || !query.text.includes("noteCommit")) return send();
         const fault = atCommit();
         if (fault === "fails") throw new Error("The connection was lost before the commit.");
@@ -47,13 +93,12 @@ function databaseAt(url) {
         return result;
       }
     }
-    return createStore({ ...backendOf({ ...connectionConfig(url), Client }), close: async () => {} });
+    return createStore({ ...backendOf({ Client }), close: async () => {} });
   }
 
   function hangUp() {
-    for (const client of clients) client.connection.stream.destroy();
-    clients.clear();
+    for (const client of clients) client.end();
   }
 
-  return { open, hangUp, awaited, close: () => dropDatabase(url) };
+  return { open, hangUp, awaited, close: () => Promise.all(awaited) };
 }

@@ -2,13 +2,17 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import deferred from "p-defer";
 import { isTransient } from "../../src/store/trouble.ts";
-import { pool, startServer } from "./server.ts";
+import { answerHost } from "./hosts.ts";
+import { watchSession } from "./lifetimes.ts";
+import { startServer } from "./server.ts";
 
 const crashed = Symbol("crashed");
 
 /** The machine, the models and a client. It does the harm, and writes what really happened into the record. */
 export class World {
   disk = new Map();
+  copies = new Map();
+  conversations = [];
   sessions = new Set();
   commits = 0;
   /** What becomes of the commits with these numbers. */
@@ -16,8 +20,8 @@ export class World {
   isCalm = false;
   life = null;
 
-  constructor({ chance, record, database, folder }) {
-    Object.assign(this, { chance, record, database, folder });
+  constructor({ chance, record, database, folder, features }) {
+    Object.assign(this, { chance, record, database, folder, features });
   }
 
   /** Asks until the server has answered, as a client does, and starts the server whenever it is down. */
@@ -25,11 +29,16 @@ export class World {
     for (;;) {
       const life = this.life ?? this.start();
       const answer = await Promise.race([life.server.then(request), life.ended.promise]).catch((error) => {
-        if (!isTransient(error)) throw error;
+        if (!isTransient(error) && !life.isClosing) throw error;
         return delay(50, crashed);
       });
       if (answer !== crashed) return answer;
     }
+  }
+
+  /** As `call`, for a request that may come too late. Gives null if it did. */
+  attempt(request) {
+    return this.call(request).catch((error) => (error.kind === "conflict" ? null : Promise.reject(error)));
   }
 
   start() {
@@ -47,8 +56,9 @@ export class World {
       folder: this.folder,
       log: { info() {}, error },
       disk: this.disk,
+      copies: this.copies,
       model: unlessOver((request) => this.answer(request)),
-      watch: unlessOver((what, session) => this.watch(what, session)),
+      watch: unlessOver((...news) => watchSession(this, ...news)),
     }).catch((error) => {
       if (!isTransient(error)) throw error;
       this.end(life);
@@ -63,10 +73,18 @@ export class World {
     const { life } = this;
     const gather = async ({ chats }) => {
       for await (const event of chats.follow(chat.id, chat.events.at(-1)?.id ?? 0, life.following.signal))
-        if ("id" in event && !life.isOver) chat.events.push(event);
+        if ("id" in event && !life.isOver) this.record.hear(chat, event);
     };
     const isExpected = (error) => life.isOver || error.kind === "not_found";
     life?.server.then(gather).catch((error) => isExpected(error) || this.record.fault("following", error));
+  }
+
+  /** Waits until the client has every stored event. */
+  async caughtUp(chats = this.record.chats) {
+    for (const chat of chats.filter(({ isErased }) => !isErased)) {
+      const { lastEventId } = await this.call(({ chats }) => chats.get(chat.id));
+      while ((chat.events.at(-1)?.id ?? 0) < lastEventId) await this.call(() => delay(10));
+    }
   }
 
   crash() {
@@ -83,6 +101,7 @@ export class World {
     await this.record.during("shutdown", null, ["session_shutdown"], () =>
       Promise.race([life.server.then((server) => server.close()), life.ended.promise]),
     );
+    if (!life.isOver && this.sessions.size > 0) this.record.fault("An agent outlived the shutdown");
     this.end(life);
   }
 
@@ -99,11 +118,14 @@ export class World {
 
   atCommit() {
     const fault = this.faults.get(++this.commits);
+    if (fault) this.record.spoiledCommits++;
     if (fault === "fails") this.record.note("a write fails", null, this.life.isClosing ? ["server_restarted"] : []);
     return fault;
   }
 
   answer({ session, lines }) {
+    if (session.start.clientTools) return answerHost(this, session, lines);
+    if (session.turn.unprompted) return this.answerWake(session, lines);
     const prompt = this.record.noteRequest(session, lines);
     const chunks = ["Re ", "ply ", "to ", prompt.text.toLowerCase()];
     const odds = { replies: 22, limit: 2, stall: 1, breaks: 1, dies: 1, stillborn: 1, deaf: 1 };
@@ -118,21 +140,28 @@ export class World {
       deaf: [{ chunks: [...chunks, ..." and on and on and on"], ignoresStop: true }, "abort_timeout"],
     }[course];
     this.record.note(`${session.runtime} gets ${prompt.text}: ${course}`, prompt.chat, reasons, session.runtime);
-    return answer;
+    return course === "replies" && !this.isCalm ? { ...answer, ...this.habits() } : answer;
   }
 
-  watch(what, session) {
-    if (what === "opened") this.sessions.add(session);
-    if (what === "confirmed") this.record.noteConfirmed(session);
-    if (what === "ended") session.idleSince = Date.now();
-    if (what !== "closed") return;
-    const processes = [...this.sessions].filter(({ runtime }) => runtime === "near").length;
-    const reasons = [
-      Date.now() - session.idleSince >= pool.idleMs && "idle_ttl",
-      // A seat may also be taken by a chat whose agent is yet to open.
-      session.runtime === "near" && processes > 0 && this.record.chats.length > pool.capacity && "capacity",
-    ];
-    this.sessions.delete(session);
-    if (session.chat) this.record.note("closed", session.chat, reasons.filter(Boolean), session.runtime);
+  /** What an agent does beside replying, as far as the run has those features. */
+  habits() {
+    const { chance, features } = this;
+    const asks = () => features.includes("approvals") && chance.oneIn(3);
+    const hasTask = features.includes("background") && chance.oneIn(2);
+    const kind = chance.pick(["agent", "command"]);
+    const task = hasTask && {
+      kind,
+      lastsMs: chance.pick([200, 450, 900, 4000, 70_000]),
+      asks: kind === "agent" && asks(),
+    };
+    return { takesSteering: !chance.oneIn(3), asks: asks(), task };
+  }
+
+  answerWake({ chat, runtime }, lines) {
+    const chunks = ["Woke ", `${this.record.wakes.length + 1}`];
+    const dies = !this.isCalm && this.chance.oneIn(10);
+    this.record.wakes.push({ chat, lines, at: Date.now(), reply: chunks.join("") });
+    this.record.note(`${runtime} wakes: ${dies ? "dies" : "replies"}`, chat, dies ? ["query_failed"] : [], runtime);
+    return { chunks, dies };
   }
 }
