@@ -24,7 +24,7 @@ export async function simulatedPostgres() {
   const clearing = ["set session_replication_role = replica"];
   for (const { name } of (await owner.query(tablesQuery)).rows) {
     await owner.query(`create temporary table blank${clearing.length} as table ${name}`);
-    clearing.push(`delete from ${name}; insert into ${name} table blank${clearing.length}`);
+    clearing.push(`delete from ${name}; insert into ${name} overriding system value table blank${clearing.length}`);
   }
   let seeds = 0;
   async function newDatabase() {

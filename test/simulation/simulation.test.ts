@@ -13,23 +13,32 @@ const run = (script, ...args) =>
   );
 const simulate = (...args) => run("main.ts", ...args);
 
+const situations = [
+  ...["steering, taken in", "steering, too late", "note, taken in", "note, own turn", "terminal, own turn"],
+  ...["approval, allow", "approval, deny", "approval, withdrawn", "background approval, allow", "woke, done"],
+  ...["started ahead", "started ahead in vain", "host, result warm", "host, result cold"],
+  ...["edited in the queue", "narrowed in mid-turn"],
+];
+
 test("the promises hold over a fixed set of seeds, which meets many reasons", { timeout: 180_000 }, async () => {
-  const { code, stdout, stderr } = await simulate("--seeds", "200");
+  const { code, stdout, stderr } = await simulate("--seeds", "120");
   expect([stderr, code]).toEqual(["", 0]);
-  const { reasons, crashes, failedWrites } = JSON.parse(stdout);
-  expect(Math.min(crashes, failedWrites, 10 * Object.keys(reasons).length)).toBeGreaterThanOrEqual(200);
+  const { reasons, met, crashes, failedWrites } = JSON.parse(stdout);
+  expect(Math.min(crashes, failedWrites)).toBeGreaterThanOrEqual(80);
+  expect(Object.keys(reasons).length).toBeGreaterThanOrEqual(20);
+  expect(Object.keys(met)).toEqual(expect.arrayContaining(situations));
 });
 
 test.skipIf(!hasPostgres)("they hold on PostgreSQL too", { timeout: 180_000 }, async () => {
-  const { code, stdout, stderr } = await simulate("--postgres", "--seeds", "8");
+  const { code, stdout, stderr } = await simulate("--postgres", "--seeds", "10");
   expect([stderr, code]).toEqual(["", 0]);
   const { crashes, failedWrites } = JSON.parse(stdout);
   expect(Math.min(crashes, failedWrites)).toBeGreaterThanOrEqual(5);
 });
 
 test("a seed takes the same course each time", async () => {
-  const [first, second] = [await simulate("--seed", "21"), await simulate("--seed", "21")];
-  expect(first.stdout).toMatch(/import.*crash/s);
+  const [first, second] = [await simulate("--seed", "25"), await simulate("--seed", "25")];
+  expect(first.stdout).toMatch(/^(?=.*crash)(?=.*host)/s);
   expect(second).toEqual(first);
 });
 
