@@ -8,7 +8,7 @@ import { applyTheme } from "./settings/theme.ts";
 import { ignoreSecondClicks } from "./ui/double-click.ts";
 import "./styles/theme.css";
 
-// Or zod, which is loaded later, would try `eval`, and the browser would report that the security policy refused it.
+// Without this, zod would try `eval` when it loads, and the browser would report a security policy violation.
 Object.assign(globalThis, { __zod_globalConfig: { jitless: true } });
 applyTheme();
 fitToVisualViewport();

@@ -2,7 +2,7 @@ import { MutationCache, QueryCache, QueryClient } from "@tanstack/react-query";
 import { showError } from "../ui/toasts.tsx";
 import { isPassing, isSignedOut } from "./failure.ts";
 
-/** Events keep the cache true, and all of it is fetched again after a lost connection, so nothing goes stale by age. */
+/** Nothing goes stale by age, because events update the cache and a lost connection refetches all of it. */
 export const cache: QueryClient = new QueryClient({
   defaultOptions: {
     queries: {

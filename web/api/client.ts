@@ -7,10 +7,10 @@ export { unwrap };
 
 export const api = createClient({ url: location.origin, fetch: fetchWithKey });
 
-/** The idempotency keys of the requests that the server has yet to answer, by what they ask. */
+/** This maps each unanswered request to its idempotency key. */
 const openKeys = new Map<string, string>();
 
-/** The same request sent again before its answer came, or after that was lost, has the same key and is done once. */
+/** A request that is resent before its response arrives keeps its key, so the server carries it out once. */
 async function fetchWithKey(url: RequestInfo | URL, init: RequestInit = {}): Promise<Response> {
   const { method, body = "" } = init;
   const headers = new Headers(init.headers);

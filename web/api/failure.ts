@@ -1,9 +1,8 @@
 import { messageOf, Problem } from "../../src/chat/problem.ts";
 import type { TurnError } from "../../src/chat/turn.ts";
 
-/** What went wrong and what to do about it, for any error. */
 export function explain(error: unknown): TurnError {
-  // An id tells a person nothing.
+  // An id means nothing to a user, so the message leaves it out.
   const missing =
     isNotFound(error) && /^There is no (project|chat|trigger|import|channel) "/.exec(messageOf(error))?.[1];
   if (missing) return { detail: `This ${missing} was deleted, or the address is wrong.`, remedy: "Choose another." };
@@ -19,7 +18,7 @@ export function isSignedOut(error: unknown): boolean {
   return error instanceof Problem && error.kind === "unauthorized";
 }
 
-/** The request may succeed later as it is: the server was not reached, or could not serve it just now. */
+/** A request may succeed later if the server was unreachable or temporarily unable to serve it. */
 export function isPassing(error: unknown): boolean {
   return !(error instanceof Problem) || error.kind === "unavailable";
 }

@@ -12,7 +12,7 @@ export function useIsLost(): boolean {
   return useConnection((connection) => connection === "lost");
 }
 
-/** Keeps the cached chats and projects level with the server, until the returned function is called. */
+/** This keeps cached chats and projects in sync until the returned function is called. */
 export function followLists(): () => void {
   return follow<ListEvent>({
     path: () => "/api/events",
@@ -24,7 +24,7 @@ export function followLists(): () => void {
     },
     onOpen: () => {
       useConnection.setState("open");
-      // These events are not numbered, so what was missed can only be fetched, by requests that start from now on.
+      // These events have no ids, so only a fresh request can recover the missed ones.
       const underWay = cache.refetchQueries({ fetchStatus: "fetching" }, { cancelRefetch: false });
       void underWay.then(() => cache.invalidateQueries());
     },

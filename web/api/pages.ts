@@ -4,11 +4,11 @@ interface PagesOptions<Item> {
   queryKey: QueryKey;
   fetchPage(cursor: string | undefined, signal: AbortSignal): Promise<{ items: Item[]; next: string | null }>;
   refetchInterval?: number;
-  /** Shows the list of the last key until that of a new one has come. */
+  /** The previous key's list stays visible until the new one arrives. */
   keepsPrevious?: boolean;
 }
 
-/** A list that may be too long to fetch whole. Its data is the items so far, and `ShowMore` fetches further ones. */
+/** The data holds only the pages loaded so far, because a whole list may be too long. `ShowMore` loads more. */
 export function usePages<Item>({
   fetchPage,
   keepsPrevious,

@@ -32,7 +32,7 @@ export function useProject(id: string | undefined): Project | undefined {
 
 export type ChatView = "active" | "archived" | "trash";
 
-/** Newest first. */
+/** The newest chat comes first. */
 export function useChats(view: ChatView = "active"): UseQueryResult<Chat[]> {
   const fetchAll = (): Promise<Chat[]> => allPages((page) => unwrap(api.chats.$get({ query: { ...page, view } })));
   return useQuery({ queryKey: ["chats", view], queryFn: () => withLaterChanges(view, fetchAll) });

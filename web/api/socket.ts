@@ -1,7 +1,7 @@
 import { limits } from "../../src/chat/limits.ts";
 
 interface Follower<Event> {
-  /** Asked before each connection, so that it can say where to resume. */
+  /** This is called before each connection, so that the path can say where to resume. */
   path: () => string;
   onEvent: (event: Event) => void;
   onOpen?: () => void;
@@ -9,8 +9,8 @@ interface Follower<Event> {
 }
 
 /**
- * Follows an event stream, and connects again whenever it is lost, until the returned function is called. It is a
- * WebSocket because those do not count against the browser's six connections to a host.
+ * This follows an event stream, and reconnects, until the returned function is called. It uses a WebSocket because
+ * those do not count against the browser's six connections to a host.
  */
 export function follow<Event extends { type: string }>({ path, onEvent, onOpen, onLost }: Follower<Event>): () => void {
   const stopped = new AbortController();

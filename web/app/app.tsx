@@ -31,7 +31,7 @@ function Shell(): ReactNode {
   useEffect(followLists, []);
   useEffect(startOutbox, []);
   useEffect(followDrafts, []);
-  // Without a connection it is tried again at the next load.
+  // A failure is ignored because the next load tries again.
   useEffect(() => void claimPush().catch(() => {}), []);
   useEffect(closeOverlayOnNavigation, []);
   useEffect(confirmPairing, []);
@@ -55,7 +55,7 @@ function Shell(): ReactNode {
   );
 }
 
-/** On its own, because shortcuts depend on the list of chats, whose changes should not render the whole app. */
+/** This is a separate component so that changes to the list of chats do not render the whole app. */
 function Shortcuts(): ReactNode {
   useShortcuts(useCurrentProjectId());
   return null;

@@ -3,12 +3,12 @@ import { ErrorNotice } from "../ui/notice.tsx";
 import { Page } from "../ui/page.tsx";
 
 interface Props {
-  /** Going to another place gives the app a fresh start. */
+  /** Navigating to another place clears the error. */
   place: string;
   children: ReactNode;
 }
 
-/** Keeps the sidebar usable when a page throws, as when the server was upgraded and a page's script is gone. */
+/** The sidebar stays usable when a page throws, as when an upgrade has removed the page's script. */
 export class CrashGuard extends Component<Props, { error?: unknown }> {
   override state: { error?: unknown } = {};
 

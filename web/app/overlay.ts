@@ -18,7 +18,7 @@ export function closeOverlay(): void {
   useOverlay.setState(null, true);
 }
 
-/** Closes it in the render that shows the next page, which could not take the focus from an open dialog. */
+/** The overlay closes in the render that shows the next page, because an open dialog would keep the focus. */
 export function closeOverlayOnNavigation(): () => void {
   // The router announces its own changes of address as events.
   const events = ["popstate", "pushState", "replaceState"];

@@ -6,7 +6,7 @@ import { Field } from "../ui/form.tsx";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { showToast } from "../ui/toasts.tsx";
 
-/** What the address carried after its #: a pairing's code, or how a sign-in with OpenID Connect went. */
+/** The URL's fragment carries a pairing code or the result of an OpenID Connect sign-in. */
 const arrival = new URLSearchParams(location.hash.slice(1));
 if (arrival.has("pair") || arrival.has("sign-in")) history.replaceState(null, "", location.pathname);
 
@@ -25,7 +25,7 @@ const setbacks = new Map([
 
 const JUST_PAIRED = "just paired";
 
-/** Signing in loads the page again, so the word that it worked is left for the next one. */
+/** Signing in reloads the page, so the confirmation is shown after the reload. */
 export function confirmPairing(): void {
   if (!sessionStorage.getItem(JUST_PAIRED)) return;
   sessionStorage.removeItem(JUST_PAIRED);
@@ -42,7 +42,7 @@ export function SignIn(): ReactNode {
       if ("code" in proof) sessionStorage.setItem(JUST_PAIRED, "yes");
       location.replace(location.pathname);
     },
-    // Shown in the form instead of a toast.
+    // The form shows the error, so no toast is needed.
     onError: undefined,
   });
   useEffect(() => {

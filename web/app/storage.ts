@@ -1,4 +1,4 @@
-/** What did not fit the browser's storage. It lasts until the page closes, which beats losing it at once. */
+/** Values that do not fit the browser's storage stay here, so that they last until the page closes. */
 const overflow = new Map<string, unknown>();
 
 export function load<Value>(key: string, storage: Storage = localStorage): Value | undefined {

@@ -1,7 +1,7 @@
 import { useEffect } from "react";
 import { useChats } from "../api/queries.ts";
 
-/** Led by the number of chats that wait for an answer, so that a tab in the background can call the user back. */
+/** The title starts with the number of waiting chats, so that a background tab can get the user's attention. */
 export function useTabTitle(title: string): void {
   const waiting = useChats().data?.filter(({ status }) => status === "waiting").length;
   useEffect(() => {

@@ -21,7 +21,6 @@ const titles = {
   trust: "Trust this folder?",
 };
 
-/** What the agent waits for, with the means to answer it. */
 export function ApprovalCard({ approval: { id, chatId, request } }: { approval: Approval }): ReactNode {
   const name = unsavedNameOf({ chatId, id });
   const answering = useMutation({
@@ -29,7 +28,7 @@ export function ApprovalCard({ approval: { id, chatId, request } }: { approval: 
       const send = (): Promise<unknown> => unwrap(api.approvals[":id"].$post({ param: { id }, json }));
       return json.reason || json.answers ? deliverWords(name, send) : send();
     },
-    // The button that has the focus is about to go.
+    // The focused button is about to disappear.
     onMutate: focusComposer,
   });
   const answer: Answer = answering.mutate;

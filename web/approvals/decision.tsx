@@ -4,7 +4,7 @@ import { Button } from "../ui/button.tsx";
 import { useUnsaved } from "../ui/unsaved.ts";
 
 interface DecisionProps {
-  /** What its unsaved input is kept under. */
+  /** Unsaved input is stored under this name. */
   name: string;
   allowLabel: string;
   denyLabel: string;
@@ -12,7 +12,7 @@ interface DecisionProps {
   answer: (answer: ApprovalAnswer) => void;
 }
 
-/** The buttons that answer a request, and a note that goes with whichever is pressed. No key in the note decides. */
+/** The note is sent with whichever button is pressed. No key press in the note answers the request. */
 export function Decision({ name, allowLabel, denyLabel, offersAlways, answer }: DecisionProps): ReactNode {
   const [note, setNote] = useUnsaved(name, "");
 

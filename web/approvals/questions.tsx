@@ -13,7 +13,7 @@ interface Reply {
 const noReply: Reply = { chosen: [], own: "" };
 
 interface QuestionsProps {
-  /** What its unsaved input is kept under. */
+  /** Unsaved input is stored under this name. */
   name: string;
   questions: Question[];
   answer: (answer: ApprovalAnswer) => void;

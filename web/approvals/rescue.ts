@@ -4,25 +4,24 @@ import { addToDraft } from "../composer/draft.ts";
 import { useFeed, useFeedState } from "../feed/context.tsx";
 import { forgetUnsaved, unsavedUnder } from "../ui/unsaved.ts";
 
-/** A note, or the replies to questions. */
+/** The input is a note or the replies to questions. */
 type Typed = string | { own: string }[];
 
-/** The forms whose words are on their way. A request may leave the page before its answer is confirmed. */
+/** These forms are being sent. A request may leave the page before its answer is confirmed. */
 const sending = new Set<string>();
 
-/** What is typed into a request's form is kept under this name. */
 export function unsavedNameOf({ chatId, id }: Pick<Approval, "chatId" | "id">): string {
   return `approval:${chatId}:${id}`;
 }
 
-/** Forgets a form's words once `send` has delivered them. */
+/** The saved input is cleared only after `send` has delivered it. */
 export async function deliverWords(name: string, send: () => Promise<unknown>): Promise<void> {
   sending.add(name);
   await send().finally(() => sending.delete(name));
   forgetUnsaved(name);
 }
 
-/** Moves typed words to the composer if their request has ended without them, also while another page was shown. */
+/** Typed text moves to the composer if its request ends unanswered, so that it is not lost. */
 export function useRescue(): void {
   const { chatId } = useFeed();
   const approvals = useFeedState((feed) => (feed.isLoaded ? feed.approvals : null));

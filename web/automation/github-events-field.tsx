@@ -9,7 +9,7 @@ interface GitHubEventsFieldProps {
 
 export function GitHubEventsField({ events, onChange }: GitHubEventsFieldProps): ReactNode {
   const listed = events?.join(", ") ?? "";
-  // The list alone would swallow each comma as it is typed.
+  // The raw text is kept, because the parsed list would drop each comma as it is typed.
   const [typed, setTyped] = useState(listed);
   function change(text: string): void {
     const names = splitEvents(text);

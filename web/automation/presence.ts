@@ -2,11 +2,11 @@ import { useEffect } from "react";
 import { limits } from "../../src/chat/limits.ts";
 import { api } from "../api/client.ts";
 
-/** Keeps a chat from notifying for as long as its tab can be seen. */
+/** A chat sends no notifications while its tab is visible. */
 export function usePresence(id: string): void {
   useEffect(() => {
     const viewer = Math.random().toString(36);
-    // `keepalive` lets the last word out of a tab that is closing.
+    // `keepalive` lets the last request finish while the tab closes.
     const say = (looking: boolean): void =>
       void api.chats[":id"].presence
         .$post({ param: { id }, json: { viewer, looking } }, { init: { keepalive: true } })

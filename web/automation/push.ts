@@ -3,12 +3,11 @@ import { Problem } from "../../src/chat/problem.ts";
 import { api, unwrap } from "../api/client.ts";
 import { load, save } from "../app/storage.ts";
 
-/** Browsers offer it only on HTTPS and localhost, and an iPhone only to an app on its home screen. */
+/** Browsers offer push only on HTTPS and localhost, and an iPhone only to an app on its home screen. */
 export const canPush = "serviceWorker" in navigator && "PushManager" in window;
 
 const channelKey = "push-channel";
 
-/** The channel that this browser last made for itself. */
 export function ownChannelId(): string | undefined {
   return load<string>(channelKey);
 }
@@ -24,7 +23,7 @@ export async function turnPushOn(): Promise<void> {
   await addChannel(await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: publicKey }));
 }
 
-/** The server holds back from a channel whose browser it does not know, until that browser adds it again. */
+/** The server sends nothing to a channel whose browser it does not know, until that browser adds it again. */
 export async function claimPush(): Promise<void> {
   if (!canPush || !ownChannelId()) return;
   const { items } = await unwrap(api.channels.$get({ query: {} }));

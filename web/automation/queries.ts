@@ -6,7 +6,7 @@ import type { Trigger, TriggerRun } from "../../src/chat/trigger.ts";
 import { allPages, api, unwrap } from "../api/client.ts";
 import { usePages } from "../api/pages.ts";
 
-/** No event tells of these, so a page that shows one asks again while it is visible. */
+/** No event reports changes to these, so a visible page polls them. */
 const watched = { staleTime: 0, refetchInterval: limits.automationPollMs };
 
 export function useTriggers(): UseQueryResult<Trigger[]> {

@@ -31,13 +31,13 @@ function settingsOf(source: Source): TriggerChanges {
 }
 
 interface TriggerFormProps {
-  /** What its unsaved input is kept under. */
+  /** Unsaved input is stored under this name. */
   name: string;
   saved: Settings;
   action: string;
-  /** Is given only what the user changed. */
+  /** This receives only what the user changed. */
   save: (changes: TriggerChanges) => Promise<void>;
-  /** A field beside the name. */
+  /** These fields appear beside the name. */
   children?: ReactNode;
 }
 

@@ -21,7 +21,7 @@ import { RunList } from "./run-list.tsx";
 import { NewSecret } from "./secret.tsx";
 import { blankTrigger, TriggerForm } from "./trigger-form.tsx";
 
-/** The server tells a secret once, and it is kept until this tab is reloaded. */
+/** The server reveals a secret only once, so the tab keeps it until a reload. */
 const secrets = new Map<string, string>();
 
 function noteChange({ id, secret }: TriggerWithSecret): Promise<void> {

@@ -24,7 +24,7 @@ export function rewind(id: string, point: BranchPoint, prompt?: MessageDraft): P
   });
 }
 
-/** False if it has only asked whether to restore the files first. */
+/** The result is false if the user was only asked whether to restore the files. */
 export function resend(id: string, json: Resend): Promise<boolean> {
   async function send(): Promise<void> {
     returnToDraft(id, await unwrap(api.chats[":id"].retry.$post({ param: { id }, header: {}, json })));

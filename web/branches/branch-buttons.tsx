@@ -10,7 +10,7 @@ import { fork, rewind } from "./actions.ts";
 
 interface BranchButtonsProps {
   point: BranchPoint;
-  /** The message just after the point, to be offered for editing. */
+  /** This message follows the point, and is offered for editing. */
   prompt?: MessageDraft;
   /** The point is the end of the chat, so there is nothing to rewind. */
   isHead?: boolean;
@@ -27,7 +27,7 @@ export function BranchButtons({ point, prompt, isHead }: BranchButtonsProps): Re
         small
         icon={Undo2}
         label={`Rewind to ${place}`}
-        // It keeps its room, so that the others stay put when a new turn begins.
+        // The hidden button keeps its space, so that the others do not move when a turn begins.
         className={clsx(isHead && "invisible")}
         disabled={isPending}
         onClick={() => mutate(rewind)}

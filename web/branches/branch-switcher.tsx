@@ -11,7 +11,6 @@ import { formatMoment } from "../ui/format.ts";
 import { Menu, MenuChoices } from "../ui/menu.tsx";
 import { showError } from "../ui/toasts.tsx";
 
-/** Shown once a rewind, an edit or a retry has left a branch behind. */
 export function BranchSwitcher({ chatId: id }: { chatId: string }): ReactNode {
   const runningTurnId = useFeedState((feed) => runningTurnOf(feed)?.id);
   const { data: branches = [] } = useQuery({

@@ -14,7 +14,7 @@ interface BudgetEdits extends Edits<Partial<Pick<Budget, "turnUsd" | "dayUsd" | 
   reading: UseQueryResult<Budget>;
 }
 
-/** The budgets of a project, or with none those of the server. */
+/** Without a project, this edits the server's budgets. */
 export function useBudgetEdits(projectId?: string): BudgetEdits {
   const query = projectId ? { projectId } : {};
   const queryKey = ["budget", query];
@@ -25,7 +25,6 @@ export function useBudgetEdits(projectId?: string): BudgetEdits {
   return { ...edits, save, projectId, reading };
 }
 
-/** The server's budgets. */
 export function BudgetForm(): ReactNode {
   const edits = useBudgetEdits();
   return (

@@ -13,7 +13,7 @@ import { Tick, type Ticks } from "./ticks.tsx";
 interface ChangeListProps {
   /** A diff that was fetched by itself is dropped once its file's `version` changes. */
   changes: Omit<Changes, "files"> & { files: (FileChange & { version?: string })[] };
-  /** Fetches one file's diff, where the list had no room for it. */
+  /** This fetches one file's diff when the list was too large to include it. */
   fetchOne?: (path: string) => Promise<Changes>;
   ticks?: Ticks;
 }

@@ -13,7 +13,7 @@ import { ChangeList } from "./change-list.tsx";
 import { LastRestore } from "./last-restore.tsx";
 import { useCheckpoints } from "./turn-changes.tsx";
 
-/** What a chat's turns changed: all of them together, or the one that `?turn=` names. */
+/** `?turn=` narrows the changes to one turn. */
 export function ChatChanges({ chatId }: { chatId: string }): ReactNode {
   const [params, setParams] = useSearchParams();
   const turnId = params.get("turn") ?? "";

@@ -3,7 +3,7 @@ import { CodeLines } from "../files/code-lines.tsx";
 import { useHighlighted } from "../markdown/highlight.tsx";
 import type { Line } from "../tools/lines.tsx";
 
-/** The hunks of a unified diff, with the new file's line numbers. Each side is highlighted by itself. */
+/** The old and new sides are highlighted separately, because each is its own source text. */
 export function Patch({ path, patch }: { path: string; patch: string }): ReactNode {
   const rows = patch.replace(/\n$/, "").split("\n");
   const language = path.split(/[./]/).at(-1);

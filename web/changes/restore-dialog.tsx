@@ -26,7 +26,7 @@ export default function RestoreDialog({ offer }: { offer: RestoreOffer }): React
     await onRestored();
   }
   function show(fresh: RestorePreview): void {
-    // A tick was given to the file as it was, and must not carry over to what has been written since.
+    // The user selected the file as it was, so the choice must not carry over to later changes.
     if (fresh.id !== preview.id) setChoices(new Map([...choices].filter(([, ticked]) => !ticked)));
     setPreview(fresh);
   }

@@ -8,13 +8,13 @@ export interface RestoreOffer {
   chatId: string;
   to: BranchPoint;
   preview: RestorePreview;
-  /** Takes the chat to that point and leaves the files as they are. */
+  /** This rewinds the chat and leaves the files as they are. */
   keepFiles(): Promise<void>;
-  /** Called once both the chat and the files are at that point. */
+  /** This is called once both the chat and the files are restored. */
   onRestored(): Promise<void> | void;
 }
 
-/** Goes on at once where no file would change, and otherwise asks first. False if it only asked. */
+/** The user is asked first only if a file would change, and the result is then false. */
 export async function goOrOffer(way: Omit<RestoreOffer, "preview">): Promise<boolean> {
   // A folder that is gone must not stand in the way of a rewind, which reports any fault of its own.
   const preview = await previewRestore(way.chatId, way.to).catch(() => null);

@@ -1,9 +1,8 @@
 import { clsx } from "clsx";
 import type { ReactNode } from "react";
 
-/** Which files of a list an action takes. */
 export interface Ticks {
-  /** The action, as in "Commit". */
+  /** The verb names the action, as in "Commit". */
   verb: string;
   isTicked: (path: string) => boolean;
   onChange: (paths: string[], isTicked: boolean) => void;
@@ -12,12 +11,12 @@ export interface Ticks {
 interface TickProps {
   ticks: Ticks;
   paths: string[];
-  /** What the paths are called together. */
+  /** This name labels the paths as a group. */
   name: string;
   className?: string;
 }
 
-/** One box for one or more files. It is half ticked while only some of them are. */
+/** The checkbox is indeterminate while only some of its files are selected. */
 export function Tick({ ticks: { verb, isTicked, onChange }, paths, name, className }: TickProps): ReactNode {
   const count = paths.filter(isTicked).length;
   return (

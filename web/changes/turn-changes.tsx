@@ -7,7 +7,7 @@ import { plural } from "../../src/wording/amounts.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useChat } from "../api/queries.ts";
 
-/** The turns of a chat's branch that changed files, or could not be checked. */
+/** The result includes turns whose changes could not be checked. */
 export function useCheckpoints(id: string): Checkpoint[] {
   const chat = useChat(id).data;
   const { data } = useQuery({
@@ -19,7 +19,6 @@ export function useCheckpoints(id: string): Checkpoint[] {
   return data?.items ?? [];
 }
 
-/** In a turn's footer, where it changed files. */
 export function TurnChanges({ chatId, turnId }: { chatId: string; turnId: string }): ReactNode {
   const checkpoint = useCheckpoints(chatId).find((each) => each.turnId === turnId);
   if (!checkpoint?.files) return null;

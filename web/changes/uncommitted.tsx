@@ -13,7 +13,6 @@ import { showToast } from "../ui/toasts.tsx";
 import { useUnsaved } from "../ui/unsaved.ts";
 import { ChangeList } from "./change-list.tsx";
 
-/** The folder's git status, and a form that commits it. */
 export function Uncommitted({ place }: { place: Place }): ReactNode {
   const { projectId: id, chatId } = place;
   const fetchStatus = (path?: string): Promise<GitStatus> =>
@@ -36,7 +35,7 @@ export function Uncommitted({ place }: { place: Place }): ReactNode {
   const chosen = status?.files.filter(({ path }) => isTicked(path)) ?? [];
   const files = chosen.map(({ path, version }) => ({ path, version }));
   const committing = useMutation({
-    // By version, so that nothing which changed since the list was drawn is committed unseen.
+    // Files are sent with their versions, so that nothing is committed that the user has not seen.
     mutationFn: () =>
       unwrap(api.projects[":id"].commits.$post({ param: { id }, query: { chatId }, json: { message, files } })),
     onSuccess: ({ id: made, changedByHooks }) => {
@@ -46,7 +45,7 @@ export function Uncommitted({ place }: { place: Place }): ReactNode {
       setLeftOut([]);
     },
     onSettled: () => refetch(),
-    // Shown in the form instead of a toast.
+    // The form shows the error, so no toast is needed.
     onError: undefined,
   });
   const tick = (paths: string[], ticked: boolean): void => {

@@ -5,7 +5,7 @@ import { api, unwrap } from "../api/client.ts";
 import { returnToDraft } from "../composer/draft.ts";
 import { showError, showToast } from "../ui/toasts.tsx";
 
-/** Says where the copies are, and offers the undo. The chat's Changes go on doing both. */
+/** The toast may be missed, so the chat's Changes page also shows the copies and the undo. */
 export function announceRestore(chatId: string, { id, files, backup, cancelled }: Restored): void {
   returnToDraft(chatId, { cancelled });
   void cache.invalidateQueries({ queryKey: ["restores", chatId] });

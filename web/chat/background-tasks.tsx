@@ -7,7 +7,7 @@ import { useFeed, useFeedState } from "../feed/context.tsx";
 import { runningTurnOf } from "../feed/state.ts";
 import { IconButton } from "../ui/button.tsx";
 
-/** What the agent has left running. When one ends, the conversation says how. */
+/** A finished task leaves this list, because the conversation shows its result. */
 export function BackgroundTasks(): ReactNode {
   const tasks = useFeedState((feed) => feed.tasks);
   const isBetweenTurns = useFeedState((feed) => runningTurnOf(feed) === undefined);

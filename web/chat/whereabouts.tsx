@@ -7,7 +7,6 @@ import { Button, buttonClass } from "../ui/button.tsx";
 import { ConfirmDialog } from "../ui/confirm-dialog.tsx";
 import { Notice } from "../ui/notice.tsx";
 
-/** In the title bar: the way to a chat's folder. */
 export function WorkspaceLinks({ chat }: { chat: Chat }): ReactNode {
   const files = chat.worktree ? "Files in its worktree" : "Files";
   return (

@@ -15,7 +15,6 @@ import { Tabs } from "../ui/tabs.tsx";
 
 const labels = { changes: "This chat’s changes", uncommitted: "Uncommitted", files: "Files" };
 
-/** The folder in which a chat works, and what has changed there. */
 export default function WorkspacePage({ id, tab }: { id: string; tab: keyof typeof labels }): ReactNode {
   const { data: chat, error, refetch } = useChat(id);
   // The chat's own page says that it was erased.

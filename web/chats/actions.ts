@@ -31,7 +31,7 @@ export function titleOf(chat: Chat): string {
   return chat.title ?? "New chat";
 }
 
-/** Opens an empty chat. One that was started and never touched is taken again, so that they do not pile up. */
+/** An untouched chat is reused, so that empty chats do not pile up. */
 export async function startChat(projectId: string): Promise<void> {
   const unused = cache.getQueryData<Chat[]>(["chats", "active"])?.find((chat) => isUntouched(chat, projectId));
   const chat =
@@ -42,7 +42,6 @@ export async function startChat(projectId: string): Promise<void> {
   focusComposer();
 }
 
-/** Whether the chat is just what a new one in the project would be. */
 function isUntouched(chat: Chat, projectId: string): boolean {
   if (chat.projectId !== projectId || chat.status !== "idle" || chat.starred || chat.inTerminal) return false;
   const project = cache.getQueryData<Project[]>(["projects"])?.find(({ id }) => id === projectId);
@@ -60,12 +59,11 @@ export function restoreChat({ id }: Chat): Promise<Chat | undefined> {
   return applied(unwrap(api.chats[":id"].restore.$post({ param: { id } })));
 }
 
-/** Stops the agent, and keeps what waits from starting. */
+/** A hold stops the agent and also keeps queued turns from starting. */
 export function holdChat(id: string): void {
   unwrap(api.chats[":id"].hold.$post({ param: { id } })).catch(showError);
 }
 
-/** Everything that can be done to a chat as a whole, in groups of a kind. */
 export function actionsOn(chat: Chat): Record<string, Action[]> {
   if (chat.trashedAt) return { shelve: [{ label: "Restore", icon: Undo2, run: () => restoreChat(chat) }] };
   return {
@@ -108,11 +106,11 @@ async function archive(chat: Chat): Promise<void> {
     offerUndo("Archived", chat, () => changeChat(chat, { archived: false }));
 }
 
-/** The trash cancels the queue, so its words go to the draft, where a restore finds them. */
+/** Deleting cancels the queue, so its text goes to the draft, where it survives a restore. */
 async function trash(chat: Chat): Promise<void> {
   const [route, param] = [api.chats[":id"], { id: chat.id }];
   async function remove(): Promise<Chat> {
-    // Held first, so that the queue stands still and includes any steering that the agent had not read.
+    // The chat is held first, so that the queue stops changing and includes unread steering prompts.
     await unwrap(route.hold.$post({ param }));
     const open = await allPages((page) => unwrap(route.turns.$get({ param, query: { ...page, open: "true" } })));
     await unwrap(route.$delete({ param }));
@@ -136,7 +134,7 @@ function isShown(chat: Chat): boolean {
   return location.pathname.startsWith(`/chats/${chat.id}`);
 }
 
-/** Shows the changed chat everywhere. If the server refused, it tells the user why and gives undefined. */
+/** If the server refuses, the user is told why and the result is undefined. */
 async function applied(request: Promise<Chat>): Promise<Chat | undefined> {
   try {
     const chat = await request;

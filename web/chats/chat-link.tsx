@@ -6,12 +6,12 @@ import { useChat, useChats } from "../api/queries.ts";
 interface ChatLinkProps {
   chatId: string;
   className: string;
-  /** Stands in the link's place once the chat is gone. */
+  /** This replaces the link once the chat is erased. */
   ifErased: ReactNode;
   children: ReactNode;
 }
 
-/** A link from a record that may outlive its chat. */
+/** The record that holds this link may outlive its chat. */
 export function ChatLink({ chatId, className, ifErased, children }: ChatLinkProps): ReactNode {
   const listed = useChats().data;
   // Most chats are in the list, and need no request of their own.

@@ -18,7 +18,6 @@ import { StatusMark } from "./status-mark.tsx";
 interface ChatListProps {
   chats: Chat[];
   hidesProject?: boolean;
-  /** Goes under a chat's line. */
   renderDetail?: (chat: Chat) => ReactNode;
 }
 

@@ -5,7 +5,7 @@ import { IconButton } from "../ui/button.tsx";
 import { Menu, MenuActions } from "../ui/menu.tsx";
 import { actionsOn, titleOf } from "./actions.ts";
 
-/** In a list the button is small, and described by the chat that it belongs to. */
+/** In a list the button is small, and its description names its chat. */
 export function ChatMenu({ chat, inList }: { chat: Chat; inList?: boolean }): ReactNode {
   const trigger = inList ? (
     <IconButton small icon={Ellipsis} label="More" aria-description={titleOf(chat)} />

@@ -4,7 +4,7 @@ import type { Chat } from "../../src/chat/chat.ts";
 import { splitForkTitle } from "../../src/wording/distinct-names.ts";
 import { titleOf } from "./actions.ts";
 
-/** For a row. A long title is cut ahead of its "(fork 2)", which is all that tells forks apart. */
+/** A long title is truncated before its "(fork 2)", because only that suffix tells forks apart. */
 export function ChatTitle({ chat }: { chat: Chat }): ReactNode {
   const { stem, suffix } = splitForkTitle(titleOf(chat));
   return (

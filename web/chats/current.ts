@@ -7,7 +7,7 @@ export function useShownChat(): Chat | undefined {
   return useChat(params?.id).data;
 }
 
-/** Where a new chat goes: the project on screen, or else the one used last. */
+/** A new chat goes to the project on screen, or else to the one used last. */
 export function useCurrentProjectId(): string | undefined {
   const [, params] = useRoute("/projects/:id/:tab?");
   const shownChat = useShownChat();

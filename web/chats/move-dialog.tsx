@@ -19,7 +19,6 @@ interface MoveDialogProps {
   chat: Chat;
 }
 
-/** Each of these changes where a chat works. It keeps its address and its history. */
 export default function MoveDialog({ kind, chat }: MoveDialogProps): ReactNode {
   if (kind === "worktree") return chat.worktree ? <LeaveWorktree chat={chat} /> : <AddWorktree chat={chat} />;
   return kind === "promote" ? <Promote chat={chat} /> : <Move chat={chat} />;

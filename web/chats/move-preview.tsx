@@ -7,7 +7,6 @@ import { describeGroup } from "../../src/wording/move.ts";
 import { explain } from "../api/failure.ts";
 import { Notice, Spinner } from "../ui/notice.tsx";
 
-/** What comes along with a chat, and what stays. */
 export function MoveSummary({ query: { data, error } }: { query: UseQueryResult<MovePreview> }): ReactNode {
   if (error) return <Notice tone="warn" {...explain(error)} />;
   if (!data) return <Spinner label="Looking at the chat’s files" />;

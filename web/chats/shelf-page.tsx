@@ -11,7 +11,7 @@ const shelves = {
   trash: { title: "Trash", icon: Trash2, about: "A deleted chat waits here, and can be restored." },
 };
 
-/** The chats that have left the sidebar. */
+/** This page lists the chats that the sidebar leaves out. */
 export default function ShelfPage({ view }: { view: keyof typeof shelves }): ReactNode {
   const { data: chats, error, refetch } = useChats(view);
   const { title, icon, about } = shelves[view];

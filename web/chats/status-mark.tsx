@@ -4,7 +4,7 @@ import type { Chat } from "../../src/chat/chat.ts";
 import { useIsLost } from "../api/live-lists.ts";
 import { Spinner } from "../ui/notice.tsx";
 
-/** Each state has a shape of its own as well as a colour. */
+/** Each state has its own shape, so that colour is not the only cue. */
 export function StatusMark({ chat }: { chat: Pick<Chat, "status" | "unread"> }): ReactNode {
   return <span className="grid size-4 shrink-0 place-items-center">{markOf(chat)}</span>;
 }
@@ -17,7 +17,7 @@ function markOf({ status, unread }: Pick<Chat, "status" | "unread">): ReactNode 
   return <span className="size-1 rounded-full bg-edge" />;
 }
 
-/** Marks work that is under way. Without the server, nobody knows whether it still is. */
+/** Without a connection, the app cannot know whether the work is still running. */
 export function Activity({ label }: { label: string }): ReactNode {
   if (useIsLost()) return <CircleHelp role="img" aria-label="State unknown" className="size-3.5 text-muted" />;
   return <Spinner label={label} />;

@@ -13,7 +13,7 @@ import type { Action } from "../ui/menu.tsx";
 import { matchWords, SearchList } from "../ui/search-list.tsx";
 import { places } from "./places.ts";
 
-type Entry = Action & { /** Where labels can repeat. */ id?: string; hint?: string };
+type Entry = Action & { /** An id is needed where labels can repeat. */ id?: string; hint?: string };
 
 const everywhere: Entry[] = [
   ...places.map(({ label, icon, href }) => ({ label, icon, run: () => navigate(href) })),

@@ -10,7 +10,7 @@ import {
   Trash2,
 } from "lucide-react";
 
-/** The pages that the palette and the keyboard can go to. */
+/** The palette and the keyboard shortcuts share this list. */
 export const places = [
   { label: "Home", href: "/", icon: House, keys: "g h" },
   { label: "Search", href: "/search", icon: TextSearch, keys: "g f" },

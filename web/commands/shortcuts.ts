@@ -8,9 +8,9 @@ import { focusComposer } from "../composer/focus.ts";
 import { places } from "./places.ts";
 
 interface Shortcut {
-  /** As tinykeys writes them. */
+  /** The keys use the syntax of tinykeys. */
   keys: string;
-  /** Where the keys read badly as they are. */
+  /** This replaces keys that are hard to read in that syntax. */
   shownAs?: string;
   label: string;
   run: (projectId: string | undefined) => void;
@@ -63,7 +63,7 @@ function togglePalette(): void {
   else showOverlay({ kind: "palette" });
 }
 
-/** In the order in which the sidebar shows them. */
+/** The order comes from the sidebar's links, so that it matches what the user sees. */
 function stepThroughChats(step: 1 | -1): void {
   const links = [...document.querySelectorAll<HTMLAnchorElement>("nav a[href^='/chats/']")];
   const current = links.findIndex((link) => link.ariaCurrent);
@@ -71,7 +71,7 @@ function stepThroughChats(step: 1 | -1): void {
   if (next) navigate(next.pathname);
 }
 
-/** It moves the focus and answers nothing, so that a slip of the hand cannot allow a command. */
+/** The shortcut only moves the focus, so that a stray key press cannot allow a command. */
 function focusRequest(): void {
   document.querySelector<HTMLElement>("[data-approval] :is(button, input):not(.card *, .prose *)")?.focus();
 }

@@ -25,7 +25,7 @@ export function useUploads(chatId: string): { attach: Attach; uploading: File[] 
   const mutationKey = ["upload", chatId];
   const { mutate } = useMutation({
     mutationKey,
-    // One at a time, so that files keep the order in which they were given.
+    // Uploads run one at a time, so that files keep their order.
     scope: { id: "upload" },
     mutationFn: uploadFile,
     onSuccess: (file) => addToDraft(chatId, { text: "", files: [file] }),
@@ -46,7 +46,6 @@ export function useUploads(chatId: string): { attach: Attach; uploading: File[] 
   return { attach, uploading };
 }
 
-/** Takes files that are dropped anywhere on the page. */
 export function DropTarget({ attach }: { attach: Attach }): ReactNode {
   const [isOver, setOver] = useState(false);
   useEffect(() => {
@@ -100,7 +99,7 @@ function Picker({ attach, input, ...button }: PickerProps): ReactNode {
         type="file"
         onChange={({ target }) => {
           attach(target.files ?? []);
-          // So that choosing the same file again counts as a change.
+          // Clearing the value makes choosing the same file again count as a change.
           target.value = "";
         }}
       />

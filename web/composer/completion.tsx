@@ -13,7 +13,7 @@ interface Suggestion {
 interface Completion {
   list: ReactNode;
   boxAttributes: ComponentProps<"textarea">;
-  /** Gives true if the key was the list's to handle. */
+  /** The result is true if the list handled the key. */
   takesKey: (event: KeyboardEvent) => boolean;
 }
 

@@ -27,7 +27,7 @@ const tooLong = {
   remedy: "Save the text in the project's folder, and mention the file with @.",
 };
 
-/** It needs only the chat's id, so a message can be written while the server is out of reach. */
+/** The composer needs only the chat's id, so the user can write while the server is unreachable. */
 export function Composer({ chatId }: { chatId: string }): ReactNode {
   const chat = useChat(chatId).data;
   const box = useRef<HTMLTextAreaElement>(null);

@@ -4,7 +4,7 @@ import { IconButton } from "../ui/button.tsx";
 import { showToast } from "../ui/toasts.tsx";
 import { changeDraft, draftOf } from "./draft.ts";
 
-/** The part of the Web Speech API that is used here. TypeScript describes only its events. */
+/** TypeScript describes only the events of the Web Speech API, so the rest is declared here. */
 interface Recognition {
   continuous: boolean;
   lang: string;

@@ -7,7 +7,7 @@ import { focusComposer } from "./focus.ts";
 
 export interface MessageDraft {
   text: string;
-  /** Already uploaded, so that they too survive a reload. */
+  /** The files are already uploaded, so that they survive a reload too. */
   files: FileBlock[];
 }
 
@@ -33,7 +33,7 @@ export function chatsWithDrafts(): string[] {
   return keysUnder(PREFIX).map((key) => key.slice(PREFIX.length));
 }
 
-/** Gives the function that stops listening. */
+/** The returned function stops listening. */
 export function onDraftChange(listener: () => void): () => void {
   return useRevisions.subscribe(listener);
 }
@@ -44,7 +44,7 @@ export function changeDraft(chatId: string, changes: Partial<MessageDraft>): voi
   noteChange(chatId);
 }
 
-/** Keeps whatever the user has typed there already. */
+/** Text that the user has already typed is kept. */
 export function addToDraft(chatId: string, added: MessageDraft, at: "start" | "end" = "end"): void {
   const { text, files } = draftOf(chatId);
   changeDraft(chatId, {
@@ -54,7 +54,7 @@ export function addToDraft(chatId: string, added: MessageDraft, at: "start" | "e
   focusComposer();
 }
 
-/** Takes back what the user had queued, from the answer of whatever cancelled it. */
+/** Cancelled messages return to the draft, so that the user's text is not lost. */
 export function returnToDraft(shownId: string, { cancelled = [] }: { cancelled?: CancelledPrompt[] }): void {
   const own = cancelled.filter(({ startedBy }) => startedBy === null);
   for (const prompt of own) addToDraft(prompt.chatId, prompt);

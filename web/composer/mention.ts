@@ -1,4 +1,3 @@
-/** The word being typed, where it asks for completion. */
 export interface Mention {
   sign: "/" | "@";
   query: string;

@@ -3,17 +3,17 @@ import type { Chat } from "../../src/chat/chat.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { api } from "../api/client.ts";
 
-/** Has the chat's agent start while its prompt is being typed, and again after a change that needs another start. */
+/** The session is prewarmed while the user types, and again after a change that invalidates it. */
 export function usePreparedAgent(chat: Chat | undefined, text: string, isRunning: boolean): void {
   const asked = useRef({ basis: "", at: 0 });
-  // Each change to the chat is an event.
+  // Every change to the chat advances its event id.
   const basis = `${chat?.id} ${chat?.lastEventId}`;
   const id = isRunning ? undefined : chat?.id;
   useEffect(() => {
     const isFresh = asked.current.basis === basis && Date.now() - asked.current.at < limits.prewarmedIdleMs / 4;
     if (!id || text === "" || isFresh || document.hidden) return;
     asked.current = { basis, at: Date.now() };
-    // Only a hint: whatever is wrong, the send will say so.
+    // A failure is ignored because the send will report the same problem.
     api.chats[":id"].prepare.$post({ param: { id } }).catch(() => {});
   }, [id, basis, text]);
 }

@@ -20,7 +20,6 @@ const thinkingChoices: Choice<Thinking>[] = [
 
 const permissionIcons = { ask: Shield, acceptEdits: FilePen, plan: ClipboardList, allow: ShieldOff };
 
-/** How the chat's next turn will run. */
 export function TurnSettings({ chat }: { chat: Chat }): ReactNode {
   const project = useProject(chat.projectId);
   const permissions = chat.permissions ?? project?.permissions ?? "ask";

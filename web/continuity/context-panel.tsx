@@ -44,7 +44,7 @@ export default function ContextPanel({ chat, onClose }: { chat: Chat; onClose: (
 }
 
 function ChartedTurns({ chat: { id, status } }: { chat: Chat }): ReactNode {
-  // One for each step back from the newest turns.
+  // The stack has one cursor for each page back from the newest turns.
   const [cursors, setCursors] = useState<string[]>([]);
   const query = { limit: String(limits.chartedTurns), cursor: cursors.at(-1) };
   const reading = useQuery({

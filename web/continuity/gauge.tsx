@@ -16,7 +16,6 @@ export function useContextUse(chat: Chat): { used: number; window: number } {
   };
 }
 
-/** How full the model's window is. It leads to the chat's chart. */
 export function ContextGauge({ chat }: { chat: Chat }): ReactNode {
   const { used, window } = useContextUse(chat);
   const share = window > 0 ? Math.min(1, used / window) : 0;

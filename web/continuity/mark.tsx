@@ -7,7 +7,7 @@ import { Facts } from "../ui/facts.tsx";
 import { formatDuration, formatModel, formatMoment, formatShare } from "../ui/format.ts";
 import { Popover } from "../ui/popover.tsx";
 
-/** A delta is how a turn should go, so it has no word. */
+/** A delta is the normal case, so it has no label. */
 const words: Record<Kind, string | null> = {
   delta: null,
   bootstrap: "New session",
@@ -18,7 +18,6 @@ const words: Record<Kind, string | null> = {
   disabled: "Continuity off",
 };
 
-/** One quiet line on how a turn continued and what it cost, which opens to the whole observation. */
 export function ContinuityMark({ turn, followsDisabled }: { turn: Turn; followsDisabled: boolean }): ReactNode {
   const { continuity, usage } = turn;
   if (!continuity) return null;

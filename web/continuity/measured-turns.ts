@@ -2,7 +2,7 @@ import { useMemo } from "react";
 import type { Turn } from "../../src/chat/turn.ts";
 import { useFeedState } from "../feed/context.tsx";
 
-/** The loaded turns of the current branch that reached a model since it was last cleared, oldest first. */
+/** Only loaded turns that reached a model since the last clear are included, oldest first. */
 export function useMeasuredTurns(): Turn[] {
   const messages = useFeedState((feed) => feed.messages);
   const turns = useFeedState((feed) => feed.turns);

@@ -8,7 +8,7 @@ interface Resend {
   fits: boolean;
 }
 
-/** Roughly how much of the history a model would read afresh: each has a cache of its own, which soon expires. */
+/** The estimate is per model, because each has its own cache, which soon expires. */
 export function estimateResend(model: Model, turns: Turn[], now: number): Resend {
   const history = turns.at(-1)?.usage.contextTokens ?? 0;
   const visit = turns.findLast((turn) => turn.model === model.id);

@@ -9,7 +9,7 @@ import { Observation } from "./mark.tsx";
 const switchIcon = <ArrowLeftRight className="size-3 text-ink" />;
 const restartIcon = <RotateCcw className="size-3 text-ink" />;
 
-/** `turns` have ended, and come oldest first. */
+/** `turns` must have ended, and come oldest first. */
 export function TurnChart({ turns }: { turns: Turn[] }): ReactNode {
   const [chosenId, choose] = useState<string>();
   const chosen = turns.find(({ id }) => id === chosenId) ?? turns.at(-1);

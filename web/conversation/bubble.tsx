@@ -9,11 +9,11 @@ import { Attachments } from "./attachments.tsx";
 interface BubbleProps {
   text: string;
   files: FileBlock[];
-  /** The agent has not seen it yet. */
+  /** The agent has not seen a tentative message yet. */
   isTentative?: boolean;
 }
 
-/** The user's words, exactly as typed. */
+/** The user's text is shown exactly as typed. */
 export function Bubble({ text, files, isTentative }: BubbleProps): ReactNode {
   const [isUnfolded, setUnfolded] = useState(use(IsSought));
   const preview = shorten(text, limits.previewChars);

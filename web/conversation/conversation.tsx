@@ -32,7 +32,7 @@ export function Conversation({ welcome }: { welcome: ReactNode }): ReactNode {
   const { viewport, isFollowing, follow } = useScrolling(useFeedState((view) => view.messages[0]?.id));
   useRescue();
 
-  // Whoever sends a message wants to see it.
+  // A user who sends a message expects to see it.
   const newestSend = useOutbox((sends) => sends.findLast(({ chatId }) => chatId === feed.chatId)?.key);
   useEffect(() => {
     if (newestSend) follow();

@@ -15,7 +15,7 @@ import type { Item } from "./transcript.ts";
 
 interface ItemsProps {
   items: Item[];
-  /** Null within a subagent, whose messages are no place to branch from. */
+  /** The id is null within a subagent, because its messages cannot be branched from. */
   turnId: string | null;
   isLive: boolean;
 }
@@ -31,7 +31,11 @@ export function Items({ items, turnId, isLive }: ItemsProps): ReactNode {
   });
 }
 
-type ItemViewProps = Omit<ItemsProps, "items"> & { item: Item /** Of its kind, in its turn. */; isLast: boolean };
+type ItemViewProps = Omit<ItemsProps, "items"> & {
+  item: Item;
+  /** The item is the last of its kind in its turn. */
+  isLast: boolean;
+};
 
 const ItemView = memo(function ItemView({ item, turnId, isLive, isLast }: ItemViewProps): ReactNode {
   switch (item.kind) {
@@ -62,7 +66,7 @@ const ItemView = memo(function ItemView({ item, turnId, isLive, isLast }: ItemVi
 function AnyPrompt({ item, turnId }: { item: Extract<Item, { kind: "prompt" }>; turnId: string }): ReactNode {
   const starter = useFeedState(({ turns }) => turns[turnId]?.startedBy);
   const relayed = starter && readRelayedPrompt(starter, item.text);
-  // They are read anew at each send, so an edit or a rewind must not carry them along.
+  // Mentioned files are read again at each send, so an edit or a rewind must not carry them along.
   const mentioned = item.files.filter((file) => file.mentioned);
   const typed = { ...item, files: item.files.filter((file) => !file.mentioned) };
   return (
@@ -77,7 +81,7 @@ function AnyPrompt({ item, turnId }: { item: Extract<Item, { kind: "prompt" }>; 
 
 function Reply({ item, hasButtons }: { item: Extract<Item, { kind: "reply" }>; hasButtons: boolean }): ReactNode {
   return (
-    // It can take the focus so that a tap, which cannot hover, brings the buttons out.
+    // The reply is focusable so that a tap, which cannot hover, reveals the buttons.
     <div tabIndex={-1} className="group/reply relative my-2.5 outline-none">
       <Markdown text={item.text} />
       {hasButtons && (

@@ -9,11 +9,11 @@ import { useNow } from "../ui/clock.ts";
 import { formatDuration } from "../ui/format.ts";
 import { Thinking } from "./notes.tsx";
 
-/** The only component that a streamed token renders. */
+/** This is the only component that a streamed token renders. */
 export function Drafts(): ReactNode {
   const drafts = useFeedState((feed) => feed.drafts);
   return (
-    // Busy, so that a screen reader waits for the whole message instead of reading each token.
+    // `aria-busy` makes a screen reader wait for the whole message instead of reading each token.
     <div aria-busy={drafts.length > 0}>
       {drafts.map((draft) => (
         <DraftView key={draft.id} draft={draft} />

@@ -22,7 +22,7 @@ export function Thinking({ text, isStreaming }: { text: string; isStreaming?: bo
   );
 }
 
-/** What neither the user nor the model said. */
+/** A note is text that neither the user nor the model wrote. */
 export function Note({ about, text }: { about: Extract<Item, { kind: "note" }>["role"]; text: string }): ReactNode {
   switch (about) {
     case "clear":

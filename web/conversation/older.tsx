@@ -3,7 +3,7 @@ import { type ReactNode, type RefObject, useEffect, useRef } from "react";
 import { useFeed } from "../feed/context.tsx";
 import { Button } from "../ui/button.tsx";
 
-/** Loads the page before the first shown message as the user nears it. Give it that page's cursor as its key. */
+/** This loads the previous page as the user nears it. Its key must be that page's cursor. */
 export function Older({ viewport }: { viewport: RefObject<HTMLElement | null> }): ReactNode {
   const feed = useFeed();
   const button = useRef<HTMLButtonElement>(null);

@@ -5,7 +5,7 @@ import { isSubmitKey } from "../ui/keys.ts";
 import { useUnsaved } from "../ui/unsaved.ts";
 
 interface PromptEditorProps {
-  /** What its unsaved text is kept under. */
+  /** Unsaved text is stored under this name. */
   name: string;
   text: string;
   saveLabel: string;

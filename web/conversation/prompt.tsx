@@ -45,7 +45,7 @@ export function Prompt({ item, turnId }: { item: Extract<Item, { kind: "prompt" 
   );
 }
 
-/** Moves an edit to the composer if its message leaves the branch. Put the words that were sent in the result. */
+/** An edit moves to the composer if its message leaves the branch. The caller stores sent text in the returned ref. */
 function useEditRescue(name: string, entryId: string): RefObject<string> {
   const feed = useFeed();
   const sent = useRef("");

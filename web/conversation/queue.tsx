@@ -6,7 +6,6 @@ import { EditRescue, unsavedEditsOf, useOpenEdits } from "./queued-edit.tsx";
 import { Caption, QueuedTurn } from "./queued-turn.tsx";
 import { WaitingPrompt } from "./relayed-prompt.tsx";
 
-/** Messages that the server has, and the agent has not yet. */
 export function Queue(): ReactNode {
   const turns = useFeedState((feed) => feed.turns);
   const messages = useFeedState((feed) => feed.messages);

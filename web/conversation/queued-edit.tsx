@@ -9,20 +9,20 @@ import { showToast } from "../ui/toasts.tsx";
 import { hasUnsaved, type Unsaved, unsavedUnder, useUnsaved } from "../ui/unsaved.ts";
 import { PromptEditor } from "./prompt-editor.tsx";
 
-/** Or a renewal could overtake the end of its edit, and hold the message again. */
+/** Requests run in order, because a late renewal would hold the message again after its edit ended. */
 const requests = new SerialQueue();
 
 function nameOf(chatId: string, turnId: string): string {
   return `queued:${chatId}:${turnId}`;
 }
 
-/** The ids of the chat's turns with edited words that were never saved, as after Escape. */
+/** An edit stays unsaved if the user closed it, as with Escape. */
 export function unsavedEditsOf(chatId: string): string[] {
   const start = nameOf(chatId, "");
   return unsavedUnder(start).map(([name]) => name.slice(start.length));
 }
 
-/** The ids of the chat's queued turns that have an editor open in this browser. */
+/** The ids are those of queued turns whose editor is open in this browser. */
 export function useOpenEdits(): Unsaved<string[]> {
   return useUnsaved<string[]>(`queue:${useFeed().chatId}`, []);
 }
@@ -31,13 +31,13 @@ export function isEditable(turn: Turn | undefined): boolean {
   return turn?.status === "queued" && turn.startedAt === null;
 }
 
-/** The server keeps the message waiting while this is on screen. */
+/** The server holds the message while this editor is mounted. */
 export function QueuedEditor({ id, text, onClose }: { id: string; text: string; onClose: () => void }): ReactNode {
   const { chatId } = useFeed();
   const turn = api.turns[":id"];
   const param = { id };
   useEffect(() => {
-    // If the message gets away all the same, the new words go to the composer.
+    // If the message starts anyway, the new text goes to the composer.
     const hold = (): Promise<unknown> =>
       requests.run(() => unwrap(api.turns[":id"].editing.$put({ param: { id } })), id).catch(() => {});
     void hold();
@@ -58,7 +58,7 @@ export function QueuedEditor({ id, text, onClose }: { id: string; text: string; 
   return <PromptEditor name={nameOf(chatId, id)} text={text} saveLabel="Save" save={save} onClose={close} />;
 }
 
-/** Moves an edit to the composer once its message has left the queue, also if that was while the page was closed. */
+/** An edit moves to the composer once its message leaves the queue, even if the page was closed then. */
 export function EditRescue({ id, onClose }: { id: string; onClose: () => void }): ReactNode {
   const { chatId } = useFeed();
   const [text, , forget] = useUnsaved(nameOf(chatId, id), "");

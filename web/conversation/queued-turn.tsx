@@ -13,7 +13,7 @@ import { showError, showToast } from "../ui/toasts.tsx";
 import { isEditable, QueuedEditor, useOpenEdits } from "./queued-edit.tsx";
 import { WaitingPrompt } from "./relayed-prompt.tsx";
 
-/** It has no prompt to show if it had started before it was made to wait for an account. */
+/** A turn has no prompt to show if it started and then had to wait for an account. */
 export function QueuedTurn({ turn, prompt, isNext }: { turn: Turn; prompt?: Prompt; isNext: boolean }): ReactNode {
   const { id, held } = turn;
   const [edits, setEdits] = useOpenEdits();

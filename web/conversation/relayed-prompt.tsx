@@ -7,7 +7,6 @@ import { TextLines } from "../tools/lines.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Bubble } from "./bubble.tsx";
 
-/** A prompt that has not joined the log yet, whoever wrote it. */
 export function WaitingPrompt({
   turn,
   prompt,
@@ -22,7 +21,7 @@ export function WaitingPrompt({
   return relayed ? <RelayedPromptCard {...relayed} /> : <Bubble text={text} files={files} isTentative={isTentative} />;
 }
 
-/** What another chat or a trigger said, which must not pass for the user's own words. */
+/** Text from another chat or a trigger gets a card, so that it cannot be mistaken for the user's. */
 export function RelayedPromptCard({ heading, text, data }: RelayedPrompt): ReactNode {
   return (
     <section aria-label={heading} className="card mt-4 mb-2 space-y-1 bg-panel px-3.5 py-2">

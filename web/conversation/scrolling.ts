@@ -10,8 +10,8 @@ interface Scrolling {
 }
 
 /**
- * Keeps the end in view as the content grows, but only while the user is at the end. When `firstKey` changes,
- * older content has been put on top, and what the user was reading stays where it was.
+ * The view follows new content only while the user is at the end. When `firstKey` changes, older content was added on
+ * top, and the reading position is preserved.
  */
 export function useScrolling(firstKey: string | undefined): Scrolling {
   const viewport = useRef<HTMLDivElement>(null);
@@ -37,7 +37,7 @@ export function useScrolling(firstKey: string | undefined): Scrolling {
     const judge = (): void => {
       const state = last.current;
       const toEnd = box.scrollHeight - box.scrollTop - box.clientHeight;
-      // Growth also leaves the end behind, and shrinking also moves the view up. Only the user does one without the other.
+      // A resize also moves the view, so only a move up without shrinking content comes from the user.
       const wentUp = box.scrollTop < state.top && box.scrollHeight >= state.height && toEnd > 1;
       const wentDown = box.scrollTop > state.top;
       if (wentUp) state.isFollowing = false;
@@ -45,7 +45,7 @@ export function useScrolling(firstKey: string | undefined): Scrolling {
       Object.assign(state, { top: box.scrollTop, height: box.scrollHeight });
       setFollowing(state.isFollowing);
     };
-    // What the user unfolds should open under their eyes, not push its own start out of view.
+    // Content that the user unfolds must not push its own start out of view.
     const hold = ({ target }: MouseEvent): void => {
       if (target instanceof Element && target.closest("[aria-expanded]:not([aria-haspopup])"))
         last.current.isFollowing = false;

@@ -7,7 +7,7 @@ export interface ToolItem {
   key: string;
   call: ToolCallBlock;
   result: ToolResultBlock | null;
-  /** What the subagent that this call started has said and done. */
+  /** The steps belong to the subagent that this call started. */
   steps: Item[];
 }
 
@@ -20,19 +20,18 @@ export type Item =
   | { kind: "note"; key: string; role: "context" | "summary" | "clear" | "notice"; text: string }
   | ToolItem;
 
-/** One turn's part of the conversation. */
 export interface Section {
   turnId: string;
   items: Item[];
 }
 
 /**
- * Lays the log out for reading: each result joins its call, and each subagent's messages go under the call that
- * started it. A result or a step whose call is on a page not yet loaded is left out until that page is.
+ * Each result joins its call, and a subagent's messages go under the call that started it. A result or step is left out
+ * until its call's page is loaded.
  */
 export function layOut(messages: readonly ChatMessage[]): Section[] {
   const sections: Section[] = [];
-  // Some providers use a call's id again, so it names the latest call that had it.
+  // Some providers reuse call ids, so an id refers to the latest call that had it.
   const calls = new Map<string, ToolItem>();
   for (const message of messages) {
     if (sections.at(-1)?.turnId !== message.turnId) sections.push({ turnId: message.turnId, items: [] });
@@ -70,7 +69,7 @@ function itemsOf({ id, role, blocks }: ChatMessage): Item[] {
   });
 }
 
-/** Replaces each run of calls that change the agent's to-do list with the list as it stood after them. */
+/** Consecutive changes to the to-do list collapse into the list as it stood after them. */
 function withChecklists(sections: Section[]): Section[] {
   let todos: Todo[] = [];
   return sections.map(({ turnId, items }) => {

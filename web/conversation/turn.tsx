@@ -23,9 +23,8 @@ import { UnblockButton } from "./unblock-button.tsx";
 interface TurnProps {
   section: Section;
   isLast: boolean;
-  /** Continuity was already off in an earlier turn, which said so. */
+  /** An earlier turn has already said that continuity is off. */
   followsDisabled: boolean;
-  /** The model of the turn before. */
   previousModel: string | undefined;
 }
 
@@ -68,7 +67,7 @@ function Ending({ turn, section, isLast, followsDisabled }: TurnProps & { turn: 
   const { chatId } = useFeed();
   const retry = useMutation({ mutationFn: () => resend(chatId, { turn: turn.id }) });
   const canRetry = turn.prompts.length > 0;
-  // The button stays meanwhile, or its neighbour would move under the pointer.
+  // The button stays during the request, because its neighbour would otherwise move under the pointer.
   const retryOnce = (): unknown => retry.isPending || retry.mutate();
   const error = turn.error ?? (turn.status === "interrupted" ? interruption : null);
   const reply = section.items.findLast((item) => item.kind === "reply");

@@ -14,7 +14,6 @@ import { useFamily } from "./use-family.ts";
 
 const FamilyTree = lazy(() => import("./family-tree.tsx"));
 
-/** Above the composer of a chat that has a parent, children or a wake-up. */
 export function FamilyBar({ chat }: { chat: Chat }): ReactNode {
   const { id } = chat;
   const family = useFamily(chat);

@@ -7,7 +7,6 @@ import { ChatLink } from "../chats/chat-link.tsx";
 
 const linkClass = "truncate underline decoration-edge underline-offset-2 hover:text-ink";
 
-/** Says who sent a prompt that the user did not. */
 export function StarterLine({ starter }: { starter: Starter }): ReactNode {
   return (
     <p className="mt-5 -mb-3 flex items-center justify-end gap-1.5 text-xs text-muted">

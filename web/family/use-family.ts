@@ -5,7 +5,7 @@ import type { Family } from "../../src/chat/self-driving.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useChats } from "../api/queries.ts";
 
-/** Null for a chat with neither relatives nor wake-ups. It is fetched again whenever a chat of its project changes. */
+/** The result is null without relatives or wake-ups. It is refetched whenever a chat in the project changes. */
 export function useFamily({ id, projectId }: Chat): Family | null {
   const { data, refetch } = useQuery({
     queryKey: ["family", id],

@@ -7,7 +7,7 @@ import { Feed, type FeedView } from "./feed.ts";
 
 const FeedContext = createContext<Feed | null>(null);
 
-/** Follows one chat for as long as it is mounted. Give it the chat's id as its key. */
+/** The provider follows one chat while it is mounted, so its key must be the chat's id. */
 export function FeedProvider({ chatId, children }: { chatId: string; children: ReactNode }): ReactNode {
   const [feed] = useState(() => new Feed(chatId));
   useEffect(() => {
@@ -32,7 +32,7 @@ export function useFeed(): Feed {
   return feed;
 }
 
-/** Renders again only when the selected part changes, which is what keeps a token from touching the rest. */
+/** A component renders only when its selected part changes, so a streamed token leaves the rest alone. */
 export function useFeedState<Part>(select: (view: FeedView) => Part): Part {
   return useStore(useFeed().view, select);
 }

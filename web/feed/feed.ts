@@ -14,17 +14,17 @@ export interface FeedView extends FeedState {
   loadError: unknown;
 }
 
-/** One chat, live: its newest page, and then every event after that page. */
+/** A feed loads a chat's newest page, and then applies every later event. */
 export class Feed {
   readonly view = createStore<FeedView>(() => ({ ...emptyFeed, isLoaded: false, loadError: null }));
-  /** Ahead of the view by at most a frame. */
+  /** The state is at most one frame ahead of the view. */
   private state = emptyFeed;
   private opening = new AbortController();
   private frame: number | undefined;
 
   constructor(readonly chatId: string) {}
 
-  /** Starts afresh from the server's present state. What is on screen stays until that has arrived. */
+  /** The current content stays on screen until the server's fresh state arrives. */
   async open(): Promise<void> {
     this.close();
     this.opening = new AbortController();
@@ -64,7 +64,7 @@ export class Feed {
     });
   }
 
-  /** Shows a turn that the server has just accepted, in case its answer outran its event. */
+  /** The response to a send can arrive before its event, so the turn is shown at once. */
   noteAccepted(turn: Turn): void {
     this.show({ ...this.state, turns: { [turn.id]: turn, ...this.state.turns } });
   }
@@ -93,7 +93,7 @@ export class Feed {
 async function fetchSnapshot(id: string): Promise<FeedState> {
   const chat = api.chats[":id"];
   const page = await unwrap(chat.messages.$get({ param: { id }, query: {} }));
-  // Asked after the page, so that whatever changes in between is in the events after the page as well.
+  // These are fetched after the page, so that any change in between also arrives as an event.
   const [open, approvals] = await Promise.all([
     allPages((query) => unwrap(chat.turns.$get({ param: { id }, query: { ...query, open: "true" } }))),
     allPages((query) => unwrap(api.approvals.$get({ query: { ...query, chatId: id } }))),

@@ -3,14 +3,13 @@ import type { ChatMessage } from "../../src/chat/entry.ts";
 import type { ChatEvent, Draft, Task } from "../../src/chat/event.ts";
 import type { Turn } from "../../src/chat/turn.ts";
 
-/** What this page knows of one chat. */
 export interface FeedState {
-  /** The newest stretch of the current branch, oldest first. */
+  /** These are the current branch's newest messages, oldest first. */
   messages: ChatMessage[];
-  /** The cursor of the page before `messages`, or null where they reach back to the start. */
+  /** This is the cursor of the previous page, or null at the start of the chat. */
   older: string | null;
   turns: Record<string, Turn>;
-  /** Only those that wait for an answer. */
+  /** Only unanswered approvals are kept. */
   approvals: Approval[];
   drafts: Draft[];
   tasks: Task[];

@@ -5,7 +5,7 @@ import { plural } from "../../src/wording/amounts.ts";
 import type { Line } from "../tools/lines.tsx";
 import { ScrollBox } from "../ui/scroll-box.tsx";
 
-/** A whole file or diff, as long as the page needs. A very long one is laid out in parts. */
+/** A very long file or diff is laid out in parts, to keep the page responsive. */
 export function CodeLines({ lines }: { lines: Line[] }): ReactNode {
   const [count, setCount] = useState<number>(limits.laidOutLines);
   const shown = lines.slice(0, count);

@@ -11,7 +11,7 @@ import { Empty, ErrorNotice } from "../ui/notice.tsx";
 import { FileView } from "./file-view.tsx";
 import { fromDisk, type Place, useActivity } from "./place.ts";
 
-/** What is open is in the address, as `?folder=` or `?file=`, so it can be linked to and the back button works. */
+/** The open folder or file is in the URL, so that links and the back button work. */
 export function FileBrowser({ place }: { place: Place }): ReactNode {
   const [params] = useSearchParams();
   const file = params.get("file");

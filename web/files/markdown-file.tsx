@@ -6,7 +6,7 @@ import type { Place } from "./place.ts";
 import { rawAddressOf, usePreview } from "./preview.ts";
 import { fragmentOf, resolvePath, slugOf } from "./relative-path.ts";
 
-/** Its links open other files of the project, and its images come from there. Nothing is fetched from elsewhere. */
+/** Links and images resolve within the project, and nothing is fetched from elsewhere. */
 export function MarkdownFile({ place, path, text }: { place: Place; path: string; text: string }): ReactNode {
   const [here] = useLocation();
   const heading = useSearchParams()[0].get("heading");
@@ -18,7 +18,7 @@ export function MarkdownFile({ place, path, text }: { place: Place; path: string
         const [file, heading] = [resolvePath(path, href), fragmentOf(href)];
         if (file === null) return null;
         const to = `${here}?${new URLSearchParams({ file, ...(heading && { heading }) })}`;
-        // A second click changes no address, and should still lead there.
+        // A second click does not change the URL, but must still scroll to the target.
         return (
           <Link href={to} title={file} onClick={() => file === path && scrollToHeading(box.current, heading)}>
             {children}
@@ -52,6 +52,6 @@ function ProjectImage(props: { place: Place; path: string; alt: string; fallback
   if (isPending) return null;
   if (file?.kind === "image") return <img src={rawAddressOf(place, path)} alt={alt} className="inline max-w-full" />;
   if (!file?.text || file.isCut || !/\.svg$/i.test(path)) return fallback;
-  // The server never calls a drawing an image, since it may hold a script. As an <img> it runs none and fetches nothing.
+  // The server never serves SVG as an image, since it may hold a script. In an <img> it can run and fetch nothing.
   return <img src={`data:image/svg+xml,${encodeURIComponent(file.text)}`} alt={alt} className="inline max-w-full" />;
 }

@@ -1,6 +1,6 @@
 /**
- * The path within the project that an address in the file `from` names. A leading slash is the project's folder, as on
- * GitHub. It is null for an address with a scheme or a host, and for one that leads out of the project.
+ * A leading slash means the project's folder, as on GitHub. The result is null for an address that has a scheme or a
+ * host, or leads out of the project.
  */
 export function resolvePath(from: string, href: string): string | null {
   if (/^\s*([a-z][a-z\d+.-]*:|[/\\]{2})/i.test(href)) return null;
@@ -15,12 +15,12 @@ export function resolvePath(from: string, href: string): string | null {
   return steps.join("/");
 }
 
-/** The name of the heading after the #, in the form that `slugOf` gives. */
+/** The fragment is normalised so that it can be compared with `slugOf`. */
 export function fragmentOf(href: string): string {
   return slugOf(decode(/#(.*)/s.exec(href)?.[1] ?? ""));
 }
 
-/** GitHub's name for a heading. */
+/** Slugs follow GitHub's rules, so that existing links to headings work. */
 export function slugOf(heading: string): string {
   return heading
     .trim()

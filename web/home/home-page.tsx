@@ -71,7 +71,7 @@ function Overview({ chats }: { chats: Chat[] }): ReactNode {
   );
 }
 
-/** What a chat waits for, to be answered without opening it. */
+/** The user can answer these without opening the chat. */
 function Requests({ chat }: { chat: Chat }): ReactNode {
   const { data } = useQuery({
     queryKey: ["approvals", chat.id, chat.lastEventId],

@@ -9,9 +9,9 @@ const CLIENT_KEY = "draft-client";
 let reported: string | undefined;
 let reporting: Promise<void> = Promise.resolve();
 
-/** Keeps the server's list level with this browser's drafts, until the returned function is called. */
+/** This keeps the server's list in sync with this browser's drafts until the returned function is called. */
 export function followDrafts(): () => void {
-  // A report that fails is made again with the next key, or when the server is back.
+  // A failed report is retried at the next key press, or when the server is back.
   const report = (): void => void reportDrafts().catch(() => {});
   const stops = [onDraftChange(report), useConnection.subscribe((connection) => connection === "open" && report())];
   report();
@@ -20,7 +20,7 @@ export function followDrafts(): () => void {
   };
 }
 
-/** One at a time, so that an older list never replaces a newer one. */
+/** Reports go one at a time, so that an older list never replaces a newer one. */
 export function reportDrafts(): Promise<void> {
   reporting = reporting.then(reportIfChanged, reportIfChanged);
   return reporting;

@@ -5,7 +5,7 @@ import { cache } from "../api/cache.ts";
 import { allPages, api, unwrap } from "../api/client.ts";
 import { reportDrafts } from "./draft-reports.ts";
 
-/** Newest first. It is asked again for as long as one is running. */
+/** The list is newest first, and is polled while an import runs. */
 export function useImports(): UseQueryResult<ImportSummary[]> {
   return useQuery({
     queryKey: ["imports", "list"],
@@ -15,7 +15,7 @@ export function useImports(): UseQueryResult<ImportSummary[]> {
   });
 }
 
-/** The account of every file can be long, so it is read once the import has ended. */
+/** The report can be long, so it is fetched only after the import ends. */
 export function useReport({ id, status }: ImportSummary, isWanted: boolean): UseQueryResult<Import> {
   return useQuery({
     queryKey: ["imports", "report", id, status],

@@ -14,7 +14,6 @@ interface Row {
   note: string;
 }
 
-/** What became of every file. */
 export function Report({ report }: { report: Import }): ReactNode {
   const { chats, skipped, damage, missingFolders, kept, keptProjects, paths } = report;
   const short = (file: string): string => file.replace(`${paths.length === 1 ? paths[0] : "\0"}/`, "");

@@ -6,7 +6,7 @@ interface Grammar {
   load: LanguageInput;
 }
 
-/** Shiki knows hundreds. Each one here is a file in the build, fetched when code in its language is first shown. */
+/** Only common languages are listed, because each grammar adds a file to the build. Each loads on first use. */
 const grammars: Grammar[] = [
   { name: "c", aliases: ["h"], load: () => import("@shikijs/langs/c") },
   { name: "cpp", aliases: ["c++", "cc", "hpp"], load: () => import("@shikijs/langs/cpp") },

@@ -5,7 +5,7 @@ import { grammarOf } from "./grammars.ts";
 
 export interface HighlightJob {
   code: string;
-  /** A language's name, or a file's extension. */
+  /** This is a language's name or a file's extension. */
   language: string;
 }
 export type Token = Pick<ThemedToken, "content" | "color" | "offset">;

@@ -5,7 +5,7 @@ import type { HighlightJob, Token } from "./highlight-worker.ts";
 let worker: Worker | undefined;
 let queue: Promise<unknown> = Promise.resolve();
 
-/** One job at a time, so that a job whose code has grown in the meantime is never run. */
+/** Jobs run one at a time, so that one whose code has since grown can be skipped. */
 function highlight(job: HighlightJob, signal: AbortSignal): Promise<Token[][] | null> {
   const tokens = queue.then(() => (signal.aborted ? null : askWorker(job)));
   queue = tokens;
@@ -25,7 +25,7 @@ function askWorker(job: HighlightJob): Promise<Token[][] | null> {
   });
 }
 
-/** The lines of some code: plain at once, and in colour as soon as the highlighter has seen them. */
+/** The lines are plain at first, so that they need not wait for the highlighter. */
 export function useHighlighted(code: string, language: string | undefined): ReactNode[] {
   const [coloured, setColoured] = useState<{ text: string; node: ReactNode }[]>([]);
   useEffect(() => {

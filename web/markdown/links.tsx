@@ -4,7 +4,7 @@ import { createContext, type ReactNode, use } from "react";
 /** Any other scheme could run code, and a relative link names a file in the agent's folder, not a page of this app. */
 const FOLLOWABLE = /^(https?:\/\/|mailto:)/i;
 
-/** How a text that is itself a file shows what lies beside it. Each gives null for an address that it cannot follow. */
+/** These resolve a Markdown file's relative addresses. Each returns null for one that it cannot follow. */
 export interface RelativeAddresses {
   link: (href: string, children: ReactNode) => ReactNode;
   image: (href: string, alt: string, fallback: ReactNode) => ReactNode;

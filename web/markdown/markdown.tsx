@@ -76,7 +76,7 @@ function renderAll(tokens: Token[]): ReactNode {
   return inOrder(tokens.map(render));
 }
 
-/** Children that are known by their place, and so need no keys. */
+/** These children are identified by position, so they need no keys. */
 function inOrder(children: ReactNode[]): ReactNode {
   return createElement(Fragment, null, ...children);
 }

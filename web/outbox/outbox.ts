@@ -7,9 +7,9 @@ import { explain, isPassing, isSignedOut } from "../api/failure.ts";
 import { useConnection } from "../api/live-lists.ts";
 import { keysUnder, load, save } from "../app/storage.ts";
 
-/** A message that the server has not acknowledged. It is kept in the browser's storage until it has. */
+/** A send stays in the browser's storage until the server acknowledges it. */
 export interface Send {
-  /** The idempotency key: however often it is posted, by however many tabs, it starts one turn. */
+  /** The idempotency key makes repeated posts, from any tab, start one turn. */
   key: string;
   chatId: string;
   text: string;
@@ -20,7 +20,7 @@ export interface Send {
   refusal?: TurnError;
 }
 
-// One storage key for each, so that two tabs never write over each other's sends.
+// Each send has its own storage key, so that two tabs never overwrite each other's.
 const PREFIX = "outbox:";
 
 export const useOutbox = create<Send[]>(stored);
@@ -29,7 +29,7 @@ let isDelivering = false;
 let retry: number | undefined;
 
 export function send(message: Pick<Send, "chatId" | "text" | "files" | "steer">): void {
-  // Not randomUUID, which browsers withhold from pages served over plain HTTP.
+  // Browsers withhold randomUUID from pages served over plain HTTP.
   const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
   write(key, { ...message, key, madeAt: Date.now() });
   void deliver();
@@ -49,7 +49,7 @@ export function onAccepted(listener: (turn: Turn) => void): () => void {
   return () => listeners.delete(listener);
 }
 
-/** Delivers what earlier visits and other tabs left, now and whenever the server is back, until the result is called. */
+/** Stored sends are delivered now and after each reconnect, until the returned function is called. */
 export function startOutbox(): () => void {
   const unsubscribe = useConnection.subscribe((connection) => connection === "open" && void deliver());
   addEventListener("storage", refresh);
@@ -60,7 +60,7 @@ export function startOutbox(): () => void {
   };
 }
 
-/** One at a time and oldest first, so that messages arrive in the order in which they were written. */
+/** Sends go one at a time, oldest first, so that they arrive in the order in which they were written. */
 async function deliver(): Promise<void> {
   if (isDelivering) return;
   isDelivering = true;
@@ -71,7 +71,7 @@ async function deliver(): Promise<void> {
   isDelivering = false;
 }
 
-/** Gives false if it has to be tried again. */
+/** The result is false if the send must be retried. */
 async function settle(sent: Send): Promise<boolean> {
   try {
     const turn = await post(sent);

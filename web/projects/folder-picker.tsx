@@ -12,7 +12,7 @@ interface Listing {
   folders: { name: string; path: string }[];
 }
 
-/** A folder on the server's machine. The empty path is its home folder. */
+/** The empty path means the server's home folder. */
 function useFolder(path: string): UseQueryResult<Listing> {
   return useQuery({
     queryKey: ["folder", path],
@@ -28,7 +28,6 @@ interface FolderPickerProps {
   onChange: (path: string) => void;
 }
 
-/** A path to type, over the folders that could come next in it. */
 export function FolderPicker({ path, takesFocus, onChange }: FolderPickerProps): ReactNode {
   const input = useRef<HTMLInputElement>(null);
   const cut = path.lastIndexOf("/") + 1;

@@ -16,7 +16,7 @@ export function NewProjectPage(): ReactNode {
   );
 }
 
-/** It takes the focus only where the user asked for it. The welcome page shows it unasked, maybe amid a shortcut. */
+/** The form takes the focus only on request, because the welcome page may show it in the middle of a shortcut. */
 export function NewProjectForm({ takesFocus = false }: { takesFocus?: boolean }): ReactNode {
   // Nothing is chosen at first, or one click would hand the whole home folder to an agent.
   const [path, setPath, forget] = useUnsaved("new-project:path", "");

@@ -10,7 +10,6 @@ import { Section } from "../ui/page.tsx";
 import { showToast } from "../ui/toasts.tsx";
 import { useUnsaved } from "../ui/unsaved.ts";
 
-/** The ways to start that need no folder of the user's. */
 export function OtherStarts(): ReactNode {
   return (
     <Section title="Or start another way">
@@ -41,7 +40,7 @@ export function OtherStarts(): ReactNode {
   );
 }
 
-/** Adds a project and opens a chat in it. A folder that is a project already opens as that project. */
+/** A folder that is already a project opens as that project. */
 export async function addProject(json: NewProject): Promise<void> {
   const known = cache.getQueryData<Project[]>(["projects"]) ?? [];
   const project = await unwrap(api.projects.$post({ json }));

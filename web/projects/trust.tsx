@@ -10,7 +10,6 @@ import { Button } from "../ui/button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { Notice } from "../ui/notice.tsx";
 
-/** Shows what a folder would run, and takes the decision. */
 export function TrustQuestion({ setup, decide }: { setup: FolderSetup; decide(trusted: boolean): void }): ReactNode {
   return (
     <div className="space-y-3">
@@ -38,7 +37,7 @@ export function TrustQuestion({ setup, decide }: { setup: FolderSetup; decide(tr
   );
 }
 
-/** Shown while a folder has a setup that is left out. */
+/** The notice appears while an untrusted folder's setup is being ignored. */
 export function TrustNotice({ projectId }: { projectId: string }): ReactNode {
   const project = useProject(projectId);
   const { data: setup, refetch } = useSetup(project);

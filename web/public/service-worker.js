@@ -1,4 +1,4 @@
-// Lets the app open with no network, so that drafts and unsent messages stay in reach. It never stores a chat.
+// The app opens offline so that drafts and unsent messages stay reachable. This worker never stores a chat.
 const CACHE = "app";
 const PAGE = "/";
 
@@ -20,7 +20,7 @@ self.addEventListener("fetch", (event) => {
 
 self.addEventListener("push", (event) => {
   const { title, text, path } = event.data.json();
-  // One for each chat: the newer takes the place of the older.
+  // The tag makes a chat's newer notification replace its older one.
   const options = { body: text, icon: "/icon-192.png", tag: path, renotify: true, data: path };
   event.waitUntil(self.registration.showNotification(title, options));
 });
@@ -39,7 +39,7 @@ async function show(path) {
 async function page(event) {
   try {
     const response = await fetch(event.request);
-    // A proxy answers for a server that is away.
+    // These statuses come from a proxy whose server is down.
     if (response.status >= 502) return (await caches.match(PAGE)) ?? response;
     // An app that cannot be stored still works online.
     event.waitUntil(keepPage(response.clone()).catch(() => {}));

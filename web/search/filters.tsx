@@ -16,7 +16,7 @@ export default function Filters({
     value: project.id,
     label: nameOf(project, all),
   }));
-  // Those that ever answered, which after an import is more than those on offer.
+  // The choices come from usage, because imported chats include models that are not on offer.
   const models = (useStats({}).data?.byModel ?? []).map(({ key }) => ({ value: key, label: formatModel(key) }));
   const day = (label: string, bound: "since" | "until"): ReactNode => (
     <Field label={label}>

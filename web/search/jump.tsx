@@ -11,18 +11,17 @@ import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { showError } from "../ui/toasts.tsx";
 import { findWords, IsSought, rangesOfWords, reveal } from "./sought-words.ts";
 
-/** The message that the address names. */
+/** The URL names the message that a search led to. */
 export function useSought(): string | null {
   return useSearchParams()[0].get("message");
 }
 
-/** The words that the search matched in that message. */
 function useSoughtWords(): string[] {
   const search = useSearch();
   return useMemo(() => new URLSearchParams(search).getAll("word").filter(Boolean), [search]);
 }
 
-/** The part of the sought message that holds the words. A reply and its tool calls are parts of one message. */
+/** A reply and its tool calls are one message, so this finds the part that holds the words. */
 export function useSoughtItem(items: Item[]): Item | undefined {
   const [entryId, words] = [useSought(), useSoughtWords()];
   const parts = items.filter((item) => isFrom(item, entryId));
@@ -39,7 +38,7 @@ function isFrom(item: Item, entryId: string | null): boolean {
   return entryId !== null && item.key.startsWith(entryId);
 }
 
-/** Whether a tool call is that message, or hides it among its subagent's steps. */
+/** A tool call also holds the messages among its subagent's steps. */
 export function holds(item: Item, entryId: string | null): boolean {
   return isFrom(item, entryId) || (item.kind === "tool" && item.steps.some((step) => holds(step, entryId)));
 }
@@ -70,7 +69,7 @@ export function Spotlight({ children }: { children: ReactNode }): ReactNode {
   );
 }
 
-/** Loads the conversation back to the sought message, or says why it is not there. */
+/** This loads older pages until it reaches the sought message, or says why it is missing. */
 export function Jump(): ReactNode {
   const entryId = useSought();
   return entryId && <JumpTo key={entryId} entryId={entryId} />;
@@ -88,7 +87,7 @@ function JumpTo({ entryId }: { entryId: string }): ReactNode {
     gcTime: 0,
   });
   const older = useFeedState((view) => view.older);
-  // Back to the start of its turn, since a subagent's message is shown only under its call.
+  // The whole turn must be loaded, since a subagent's message is shown only under its call.
   const isLoaded = useFeedState(
     ({ messages }) => messages[0]?.turnId !== place?.message.turnId && messages.some(({ id }) => id === entryId),
   );

@@ -8,7 +8,7 @@ import { ShowMore } from "../ui/show-more.tsx";
 import { Hit } from "./hit.tsx";
 
 export default function Results({ query }: { query: SearchQuery }): ReactNode {
-  // A day is the user's own, not UTC's.
+  // Days are in the user's time zone, not in UTC.
   const moment = (day: string | undefined, time: string): string | undefined =>
     day && (new Date(`${day}T${time}`).toJSON() ?? day);
   const asked = { ...query, since: moment(query.since, "00:00"), until: moment(query.until, "23:59:59.999") };

@@ -1,7 +1,7 @@
 import { createContext } from "react";
 import { limits } from "../../src/chat/limits.ts";
 
-/** True within the message that a search led to. What is folded there opens, since the word may be in that part. */
+/** Folded parts of the sought message open, since the words may be in them. */
 export const IsSought = createContext(false);
 
 interface Match {
@@ -10,7 +10,7 @@ interface Match {
   word: string;
 }
 
-/** Where the words stand in the text. The first match begins the passage that holds most of them, as a snippet does. */
+/** The first match begins the passage with the most words, as a snippet does. */
 export function findWords(text: string, words: readonly string[]): Match[] {
   const any = words.map((word) => word.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")).join("|");
   if (any === "") return [];
@@ -33,7 +33,7 @@ export function findWords(text: string, words: readonly string[]): Match[] {
   return [...matches.slice(best), ...matches.slice(0, best)];
 }
 
-/** The same, in what an element shows. A word may run over several nodes, as highlighted code does. */
+/** A word may span several nodes, as in highlighted code. */
 export function rangesOfWords(element: Element, words: readonly string[]): Range[] {
   const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
   const pieces: { node: Node; start: number }[] = [];
@@ -56,7 +56,7 @@ export function rangesOfWords(element: Element, words: readonly string[]): Range
   });
 }
 
-/** Scrolls each box around the range that hides it, from the innermost out. */
+/** Nested boxes may each hide the range, so they scroll from the innermost out. */
 export function reveal(range: Range): void {
   for (let box = range.startContainer.parentElement; box?.closest("main"); box = box.parentElement) {
     const [word, frame] = [range.getBoundingClientRect(), box.getBoundingClientRect()];

@@ -60,7 +60,7 @@ export function Devices(): ReactNode {
   );
 }
 
-/** Also gives the devices that were there before, so that the new one can be told from them. */
+/** The earlier devices are returned too, so that the new one can be recognised. */
 async function startPairing(): Promise<Pairing & { earlierIds: string[] }> {
   const { items } = await unwrap(api.devices.$get({ query: {} }));
   return { ...(await unwrap(api.pairings.$post())), earlierIds: items.map(({ id }) => id) };
@@ -79,7 +79,7 @@ function PairingCode({ url, expiresAt }: Pairing): ReactNode {
           remedy="Put a proxy in front, and name it as publicUrl in config.json."
         />
       )}
-      {/* Black on white in both themes, for the sake of scanners. */}
+      {/* The code is black on white in both themes, because scanners need that. */}
       <svg role="img" aria-label="QR code" viewBox={`0 0 ${size} ${size}`} className="mx-auto size-60 rounded-lg">
         <rect width={size} height={size} fill="#fff" />
         <path d={squares} fill="#000" shapeRendering="crispEdges" />

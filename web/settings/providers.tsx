@@ -28,7 +28,7 @@ export function Providers(): ReactNode {
   );
 }
 
-/** Says so before the user sends, if the model's provider cannot answer. */
+/** The user learns that a provider cannot answer before sending to it. */
 export function ProviderProblem({ model }: { model: string }): ReactNode {
   const problem = useStatus().data?.providers.find(({ name }) => model.startsWith(`${name}/`))?.problem;
   return problem && <Notice tone="warn" {...problem} />;

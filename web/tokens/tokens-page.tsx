@@ -18,7 +18,7 @@ export default function TokensPage(): ReactNode {
   const making = useMutation({
     mutationFn: (json: NewToken) => unwrap(api.tokens.$post({ json })),
     onSuccess: () => refetch(),
-    // The form shows it.
+    // The form shows the error, so no toast is needed.
     onError: undefined,
     gcTime: 0,
   });

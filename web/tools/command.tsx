@@ -6,7 +6,7 @@ import { textField } from "./input.ts";
 import { Lines, TextLines } from "./lines.tsx";
 import type { ToolUse, ToolView } from "./view.ts";
 
-/** Claude's runtime starts a failed command's output with this line, and ours ends it so. */
+/** Claude's runtime starts a failed command's output with this line, and our tool loop ends it with the line. */
 const EXIT_LINE = /^Exit code (\d+)(?:\n|$)|\nExit code (\d+)$/;
 const BACKGROUND_RECEIPT = /^Command .*\bbackground\b.* ID: /;
 

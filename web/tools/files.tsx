@@ -86,7 +86,7 @@ function linesOf(text: string): string[] {
   return text === "" ? [] : text.split(/\r?\n/);
 }
 
-/** The extension, or the whole name of a file such as Makefile. */
+/** A file with no extension, such as Makefile, is identified by its whole name. */
 function languageOf(path: string): string | undefined {
   return path.split(/[./]/).at(-1);
 }

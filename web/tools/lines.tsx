@@ -7,12 +7,12 @@ import { ScrollBox } from "../ui/scroll-box.tsx";
 
 export interface Line {
   content: ReactNode;
-  /** In the margin, and left out of a selection: a line's number, or the sign of a change. */
+  /** The gutter holds a line number or a change's sign, and is left out of a selection. */
   gutter?: string;
   className?: string;
 }
 
-/** Monospaced lines. Many are cut to the first few until the user asks for the rest. */
+/** Long output is cut to its first lines until the user asks for the rest. */
 export function Lines({ lines, wrap, whole }: { lines: Line[]; wrap?: boolean; whole?: boolean }): ReactNode {
   const [isUnfolded, setUnfolded] = useState(use(IsSought));
   // A button in the place of a line or two would save nothing.

@@ -4,7 +4,7 @@ import { textField } from "./input.ts";
 import { type Line, Lines } from "./lines.tsx";
 import { relativeTo, type ToolUse, type ToolView } from "./view.ts";
 
-/** What the tools say around their results. */
+/** These lines are the tools' remarks, and not results. */
 const REMARK = /^(Found \d+ |No (files|matches)|[([].*[)\]]$|--$)/;
 const MATCH = /^(?:(.+?):)??(\d+):(.*)$/;
 

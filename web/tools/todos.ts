@@ -4,11 +4,11 @@ import { listField, textField } from "./input.ts";
 export interface Todo {
   id: string;
   text: string;
-  /** `pending`, `in_progress` or `completed`. */
+  /** The status is `pending`, `in_progress` or `completed`. */
   status: string;
 }
 
-/** The agent's to-do list after a call. Null if the call does not change it, or changes an item that is not known. */
+/** The result is null if the call does not change the list, or changes an unknown item. */
 export function todosAfter(todos: Todo[], { call, result }: ToolItem): Todo[] | null {
   const { name, input } = call;
   if (result?.isError) return null;

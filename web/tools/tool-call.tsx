@@ -13,7 +13,7 @@ import { outputOf, viewOf } from "./views.tsx";
 
 interface ToolCallProps {
   item: ToolItem;
-  /** Its turn or its subagent is at work, so a missing result is still to come. */
+  /** A live call's turn or subagent is still working, so a missing result may yet arrive. */
   isLive: boolean;
   renderSteps: (isLive: boolean) => ReactNode;
 }
@@ -26,7 +26,7 @@ export function ToolCall({ item, isLive, renderSteps }: ToolCallProps): ReactNod
   // A call that went on in the background is its own task, or names it in its result.
   const isInBackground = useFeedState(({ tasks }) => tasks.some(({ id }) => id === call.id || output?.includes(id)));
   const isSought = holds(item, useSought());
-  // The card that asks shows the call in full.
+  // The approval card already shows the call in full.
   if (isAsking) return null;
 
   const isError = result?.isError ?? false;

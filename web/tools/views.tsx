@@ -36,7 +36,7 @@ export function viewOf(use: ToolUse): ToolView {
   return (views.get(use.name) ?? generalView)(use);
 }
 
-/** A result's text without what is meant only for the model or for a terminal. */
+/** Text that is meant only for the model or a terminal is removed. */
 export function outputOf(result: ToolResultBlock): string {
   return stripAnsi(textIn(result.content))
     .replace(/\n*<system-reminder>(?:(?!<system-reminder>).)*<\/system-reminder>\s*$/s, "")
@@ -49,7 +49,7 @@ function agentView({ input, output }: ToolUse): ToolView {
   return { icon: Bot, verb: "Agent", subject: textField(input, "description"), body };
 }
 
-/** Codex's tools. What they run and change is logged as their steps. */
+/** Codex logs what these tools run and change as their steps. */
 function wrapperView(use: ToolUse): ToolView {
   return { ...generalView(use), isOnlyWrapper: true };
 }

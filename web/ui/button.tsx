@@ -11,7 +11,7 @@ type Look = keyof typeof looks;
 
 const shape = "inline-flex items-center justify-center gap-1.5 rounded-md whitespace-nowrap disabled:opacity-40";
 
-/** For a link that should look like a button. */
+/** The class is exported so that a link can look like a button. */
 export function buttonClass(look: Look): string {
   return clsx(shape, looks[look], "h-8 pointer-coarse:h-9", look === "quiet" ? "px-2" : "px-3");
 }

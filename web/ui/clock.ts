@@ -1,6 +1,6 @@
 import { useEffect, useState } from "react";
 
-/** The time, for text such as "5m ago" that must not go stale on a page left open. */
+/** Text such as "5m ago" must not go stale on a page left open. */
 export function useNow(everyMs: number): number {
   const [now, setNow] = useState(Date.now);
   useEffect(() => {

@@ -3,11 +3,10 @@ import type { ReactNode } from "react";
 
 interface Column {
   key: string;
-  /** Says in words what the column shows. */
   description: string;
-  /** From the bottom up. */
+  /** The parts stack from the bottom up. */
   parts: { value: number; className: string }[];
-  /** Shown under the column. */
+  /** The marker appears under the column. */
   marker?: ReactNode;
 }
 
@@ -65,7 +64,7 @@ export function ColumnChart({ label, columns, formatValue, chosen, onChoose }: C
   );
 }
 
-/** The next round number whose half is round too. */
+/** The maximum's half must be round too, because the axis shows it. */
 function roundUp(value: number): number {
   if (value <= 0) return 1;
   const magnitude = 10 ** Math.floor(Math.log10(value));

@@ -5,14 +5,14 @@ import { Form, SubmitButton } from "./form.tsx";
 
 interface ConfirmDialogProps {
   title: string;
-  /** The words on the button that goes ahead. */
+  /** This labels the confirming button. */
   action: string;
   run: () => Promise<unknown>;
   onClose: () => void;
   children: ReactNode;
 }
 
-/** A form that closes once its action has worked, and shows why if it has not. */
+/** The dialog closes only if its action succeeds, so that it can show an error. */
 export function ConfirmDialog({ title, action, run, onClose, children }: ConfirmDialogProps): ReactNode {
   return (
     <Dialog title={title} onClose={onClose}>

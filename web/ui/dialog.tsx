@@ -20,7 +20,7 @@ interface DialogProps {
   children: ReactNode;
 }
 
-/** Open for as long as it is mounted. */
+/** The dialog is open for as long as it is mounted. */
 export function Dialog({ title, place = "center", bare, onClose, children }: DialogProps): ReactNode {
   const focusReturn = useFocusReturn();
   return (
@@ -42,7 +42,7 @@ export function Dialog({ title, place = "center", bare, onClose, children }: Dia
   );
 }
 
-/** A panel is there to be read. Its first control may be far down, where an arrow key would change a setting unseen. */
+/** The panel itself takes the focus, because an arrow key on an off-screen control would change a setting unseen. */
 function focusPanel(event: Event): void {
   event.preventDefault();
   if (event.target instanceof HTMLElement) event.target.focus();

@@ -5,12 +5,12 @@ import { type ReactNode, useState } from "react";
 interface DisclosureProps {
   icon: LucideIcon;
   summary: ReactNode;
-  /** Holds until the user opens or closes it. */
+  /** The suggestion applies until the user opens or closes the disclosure. */
   suggestOpen?: boolean;
   children: ReactNode;
 }
 
-/** One line that unfolds. What is folded is not rendered, which keeps a long chat light. */
+/** Folded content is not rendered, which keeps a long chat fast. */
 export function Disclosure({ icon: Icon, summary, suggestOpen = false, children }: DisclosureProps): ReactNode {
   const [choice, setChoice] = useState<boolean>();
   const isOpen = choice ?? suggestOpen;

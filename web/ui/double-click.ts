@@ -1,8 +1,8 @@
 const CONTROLS = "button, a[href], summary, [role^=menuitem], [role=option]";
 
 /**
- * Drops the second click of a double click on any control. It would do the thing twice, or press whatever the first
- * click has put under the pointer. A control marked `data-repeats`, such as an arrow that steps, takes every click.
+ * The second click of a double click would repeat an action, or press whatever appeared under the pointer. A control
+ * marked `data-repeats`, such as a stepping arrow, still gets every click.
  */
 export function ignoreSecondClicks(): void {
   let firstPressed: Element | null = null;

@@ -1,6 +1,6 @@
 import { Fragment, type ReactNode } from "react";
 
-/** Names and values side by side. A fact whose value is null is left out. */
+/** A fact whose value is null is left out. */
 export function Facts({ facts }: { facts: Record<string, ReactNode> }): ReactNode {
   return (
     <dl className="grid grid-cols-[auto_1fr] gap-x-4 gap-y-1">

@@ -1,17 +1,16 @@
 const HIDDEN = "[hidden], .invisible, [style*='display: none']";
 
-/** Gives the focus to the page's title if nothing has it. */
 export function focusTitleIfLost(): void {
   if (document.activeElement === document.body) document.querySelector<HTMLElement>("main h1")?.focus();
 }
 
 /**
- * Catches the focus when its element is removed, hidden or disabled, so that the next Tab goes on from that place. It
- * goes to what stands there and never to a button, where a second Enter would do something that was not meant.
+ * When the focused element is removed, hidden or disabled, the focus moves to its place so that Tab continues from
+ * there. It never moves to a button, where a second Enter would do something unintended.
  */
 export function keepFocus(): () => void {
   let last: Element | null = null;
-  /** The disabled control that gets the focus back once it works again, and what holds the focus until then. */
+  /** A disabled control gets the focus back once it is enabled, and `holder` has it until then. */
   let waiting: { control: HTMLElement; holder: Element | null } | undefined;
 
   function rescue(changes: MutationRecord[]): void {
@@ -48,11 +47,11 @@ export function keepFocus(): () => void {
 }
 
 function isUsable(element: HTMLElement): boolean {
-  // The test of the style stands in for a measurement, which would lay the page out at every change.
+  // Checking the style avoids a measurement, which would lay the page out at every change.
   return element.isConnected && !element.matches(":disabled") && !element.closest(HIDDEN);
 }
 
-/** The row that took a removed row's place, or else the nearest thing around the element that is still there. */
+/** The place is the row that replaced a removed row, or else the nearest remaining ancestor. */
 function placeOf(lost: Element, changes: MutationRecord[]): Element | null {
   if (lost.isConnected) return lost.parentElement;
   const removal = changes.find(({ removedNodes }) => [...removedNodes].some((node) => node.contains(lost)));
@@ -70,7 +69,7 @@ function holdFocus(place: Element | null): void {
   document.querySelector<HTMLElement>("main h1")?.focus();
 }
 
-/** Focuses an element that takes no focus by itself, and leaves it as it was afterwards. */
+/** The element is focusable only while it holds the focus, so the tab order does not change. */
 function lendFocus(holder: HTMLElement): boolean {
   const restore = (): void => {
     // The window's own loss of the focus is announced as a blur too.

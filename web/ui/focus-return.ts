@@ -6,15 +6,15 @@ interface ContentProps {
   onEscapeKeyDown: () => void;
 }
 
-/** Around pickers that serve a text box: it focuses that box, so that the user can choose and type on. */
+/** A picker that serves a text box calls this to refocus the box, so that the user can keep typing. */
 export const AfterPicking = createContext<(() => void) | undefined>(undefined);
 
-/** For each open layer, where the focus goes back to: the first of these that is still on the page. */
+/** When a layer closes, the focus returns to the first of its openers that is still on the page. */
 const openers = new Map<HTMLElement, (Element | null)[]>();
 
 /**
- * Props for the content of a layer (a dialog, a menu or a popover), which hand the focus back as it closes. Radix does
- * so in a timer, and a busy browser runs the next key presses ahead of that.
+ * These props make a dialog, menu or popover return the focus as it closes. Radix does that in a timer, and a busy
+ * browser handles the next key presses first.
  */
 export function useFocusReturn(): ContentProps {
   const shown = useRef<HTMLElement>(null);
@@ -30,7 +30,7 @@ export function useFocusReturn(): ContentProps {
         noteOpeners(element);
       }
       if (element || !previous) return;
-      // Whoever tabbed to a picker and backs out of it wants to tab on from there.
+      // A user who tabbed to a picker and escaped from it expects to continue tabbing from there.
       const goesBack = way.current.cameByKeyboard && way.current.escaped;
       // React is still changing the page here, and a microtask runs after that but before any key.
       queueMicrotask(() => returnFocus(previous, goesBack ? undefined : afterPicking));

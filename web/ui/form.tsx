@@ -24,8 +24,8 @@ type FormProps = Omit<ComponentProps<"form">, "onSubmit" | "onChange" | "onReset
 };
 
 /**
- * Runs `submit`, one at a time. If that fails, each error stands at the `Field` that has its name until the user
- * changes that field. Any other error stands under the form until the next change.
+ * Only one submission runs at a time. An error stays at the `Field` with its name until that field changes. Any other
+ * error stays under the form until the next change.
  */
 export function Form({ submit, children, ...rest }: FormProps): ReactNode {
   const form = useRef<HTMLFormElement>(null);
@@ -40,7 +40,7 @@ export function Form({ submit, children, ...rest }: FormProps): ReactNode {
         fields.find((field) => isAt(fault, field.dataset.field));
       setErrors(all);
       if (all.length === 0 || !all.every(fieldOf)) setOtherError(error);
-      // The user has gone elsewhere, and would otherwise take it for saved.
+      // The user has left the form, and would otherwise assume that it was saved.
       if (!form.current) showError(error);
       const first = all.map(fieldOf).find(Boolean);
       // At the edge of the screen, the error under the field would be out of sight.
@@ -90,7 +90,7 @@ function bringIntoView(element: HTMLElement | null): void {
   element?.scrollIntoView({ block: "nearest" });
 }
 
-/** While its form is being sent it keeps its size, and the focus, which a disabled button would drop. */
+/** The button is not disabled during a submission, because that would drop the focus. */
 export function SubmitButton({ className, children, ...rest }: ComponentProps<typeof Button>): ReactNode {
   const { isPending } = use(FormContext);
   return (
@@ -111,10 +111,10 @@ function isAt({ path }: FieldError, name: string | undefined): boolean {
 
 interface FieldProps {
   label: string;
-  /** The key of its value in the request, by which the server's errors find it. */
+  /** The name is the value's key in the request, which is how the server's errors find the field. */
   name?: string;
   hint?: string;
-  /** Renders the control, which takes the attributes that tie it to the label, the hint and any error. */
+  /** The control must take these attributes, which tie it to the label, the hint and any error. */
   children: (attributes: {
     id: string;
     "aria-describedby": string;

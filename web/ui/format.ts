@@ -7,12 +7,12 @@ export function formatCompact(count: number): string {
   return compact.format(count);
 }
 
-/** "$0.00" would call turns free whose price is only unknown. */
+/** "$0.00" would suggest that turns with an unknown price were free. */
 export function formatSpend(sum: { estimatedCostUsd: number; unpricedTurns: number }): string {
   return sum.estimatedCostUsd === 0 && sum.unpricedTurns > 0 ? "no price" : formatCost(sum.estimatedCostUsd);
 }
 
-/** Rounded down, so that 100% means all of it. */
+/** The share is rounded down, so that 100% means all of it. */
 export function formatShare(part: number, whole: number): string {
   return `${whole > 0 ? Math.floor((100 * part) / whole) : 0}%`;
 }

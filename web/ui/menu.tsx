@@ -23,7 +23,7 @@ export function Menu({ trigger, children }: { trigger: ReactElement; children: R
   );
 }
 
-/** Something that the user can do, from a menu or from the command palette. */
+/** Menus and the command palette share these actions. */
 export interface Action {
   label: string;
   icon: LucideIcon;

@@ -13,7 +13,7 @@ interface NoticeProps {
   tone: "bad" | "warn";
   detail: string;
   remedy: string;
-  /** Buttons that carry out the remedy. */
+  /** The children are buttons that carry out the remedy. */
   children?: ReactNode;
 }
 

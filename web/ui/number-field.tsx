@@ -12,13 +12,13 @@ import type { Unreadable } from "./unsaved.ts";
 
 type NumberFieldProps = { label: string; name: string; hint?: string; rule: NumberRule; unreadable: Unreadable } & (
   | { whenEmpty?: undefined; value: number; onChange: (value: number) => void }
-  /** With `whenEmpty`, which says what that means, the field may be emptied. */
+  /** The field may be emptied only with `whenEmpty`, which says what empty means. */
   | { whenEmpty: string; value: number | null; onChange: (value: number | null) => void }
 );
 
 /**
- * A text field, because a browser's number field drops the comma of 1,50 and reports what it cannot read as empty.
- * While the text is no number, the value stays as it was and the form cannot be sent.
+ * This is a text field because a browser's number field drops the comma of 1,50 and reports invalid text as empty.
+ * While the text is not a number, the value is unchanged and the form cannot be sent.
  */
 export function NumberField(props: NumberFieldProps): ReactNode {
   const { label, name, hint, rule, value, whenEmpty, unreadable } = props;

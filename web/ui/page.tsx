@@ -6,7 +6,7 @@ import { focusTitleIfLost } from "./focus-keeper.ts";
 
 interface TitleBarProps {
   title: string;
-  /** Ahead of the title: where the page belongs. */
+  /** The parent appears before the title. */
   parent?: ReactNode;
   actions?: ReactNode;
 }

@@ -5,9 +5,9 @@ interface SearchListProps {
   label: string;
   search: string;
   onSearch: (search: string) => void;
-  /** The value of the item that is active at first. */
+  /** The item with this value is active at first. */
   initial?: string;
-  /** The groups and items that match the search. */
+  /** The caller passes only the groups and items that match the search. */
   children: ReactNode;
 }
 
@@ -35,7 +35,7 @@ export function SearchList({ label, search, onSearch, initial, children }: Searc
   );
 }
 
-/** Every word of the search is somewhere in the text, in any order and any case. */
+/** The words may occur in any order and any case. */
 export function matchWords(search: string, text: string): boolean {
   const lowered = text.toLowerCase();
   return search

@@ -5,7 +5,7 @@ import { Form, SubmitButton } from "./form.tsx";
 import { showToast } from "./toasts.tsx";
 import type { Edits } from "./unsaved.ts";
 
-/** The settings that one request saves. */
+/** Each part is saved by one request. */
 export interface SettingsPart extends Pick<Edits<object>, "isChanged" | "forget"> {
   save: () => Promise<unknown>;
 }
@@ -16,7 +16,7 @@ interface SettingsFormProps {
   children: ReactNode;
 }
 
-/** One Save for all the settings of a page. It stays in view, and says so, while anything is unsaved. */
+/** A page has one Save button, which stays in view while anything is unsaved. */
 export function SettingsForm({ parts, saveLabel = "Save", children }: SettingsFormProps): ReactNode {
   const changed = parts.filter(({ isChanged }) => isChanged);
 
@@ -45,7 +45,7 @@ export function SettingsForm({ parts, saveLabel = "Save", children }: SettingsFo
   );
 }
 
-/** Beside a form's button, it tells input that was only kept from what is saved. */
+/** Input survives a reload, so the user needs to be told that it is not saved yet. */
 export function UnsavedNote({ isChanged, discard }: { isChanged: boolean; discard: () => void }): ReactNode {
   return (
     <div className={clsx("flex flex-1 items-center justify-between gap-3", !isChanged && "invisible")}>

@@ -7,7 +7,7 @@ interface Tab {
   isCurrent: boolean;
 }
 
-/** Links, so that each tab has an address and the back button works. */
+/** The tabs are links, so that each has a URL and the back button works. */
 export function Tabs({ label, tabs }: { label: string; tabs: Tab[] }): ReactNode {
   return (
     <nav aria-label={label} className="flex w-fit rounded-lg bg-fill p-0.5">

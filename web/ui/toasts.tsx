@@ -8,9 +8,9 @@ import { Wording } from "./notice.tsx";
 
 interface Toast {
   text: string;
-  /** Makes it an error, which stays until it is dismissed. */
+  /** A toast with a remedy is an error, and stays until it is dismissed. */
   remedy?: string;
-  /** For what the user may need to copy, such as a path. */
+  /** A toast stays open if the user may need to copy from it, as with a path. */
   staysOpen?: boolean;
   undo?: () => void;
 }

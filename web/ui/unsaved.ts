@@ -7,17 +7,17 @@ const useRevisions = create<Record<string, number>>(() => ({}));
 
 addEventListener("storage", ({ key }) => key?.startsWith(PREFIX) && noteChange(key));
 
-/** The input, a function that changes it, and one that forgets it unless more has been typed since that render. */
+/** `forget` does nothing if more has been typed since the render that returned it. */
 export type Unsaved<Value> = [value: Value, change: (value: Value) => void, forget: () => void];
 
 interface UnsavedOptions {
-  /** For text that may hold a key, such as a webhook's URL. It is then gone once the browser's tab closes. */
+  /** Private input may hold a secret, such as a webhook's URL, so it lasts only until the tab closes. */
   isPrivate?: boolean;
 }
 
 /**
- * State for what the user has typed and not yet saved. It outlives its component and a reload.
- * `name` tells the form from every other, as in `rename:<chat id>`. Never use it for a password or a token.
+ * This state outlives its component and a reload, so it must never hold a password or a token. `name` must be unique to
+ * the form, as in `rename:<chat id>`.
  */
 export function useUnsaved<Value>(name: string, initial: Value, { isPrivate }: UnsavedOptions = {}): Unsaved<Value> {
   const key = PREFIX + name;
@@ -38,25 +38,24 @@ export function useUnsaved<Value>(name: string, initial: Value, { isPrivate }: U
   return [value, change, forget];
 }
 
-/** Text that stands in a field and is no value yet, such as "abc" for a number, by the field's name. */
+/** Text that is not yet a valid value, such as "abc" for a number, is kept by its field's name. */
 export interface Unreadable {
   texts: Record<string, string | undefined>;
   keep: (name: string, text: string | undefined) => void;
 }
 
 export interface Edits<Values> {
-  /** The saved values, with the changes laid over them. */
+  /** These are the saved values with the changes applied. */
   shown: Values;
   /** Only these are sent, so a value that was set elsewhere meanwhile is not overwritten. */
   changes: Partial<Values>;
   isChanged: boolean;
   change: (more: Partial<Values>) => void;
   unreadable: Unreadable;
-  /** For once the changes are saved. */
+  /** The caller calls this once the changes are saved. */
   forget: () => void;
 }
 
-/** Unsaved changes to values that the server holds. */
 export function useEdits<Values extends object>(name: string, saved: Values, options?: UnsavedOptions): Edits<Values> {
   const [kept, keep, forget] = useUnsaved<Partial<Values>>(name, {}, options);
   const [texts, keepTexts, forgetTexts] = useUnsaved<Unreadable["texts"]>(`${name}:unreadable`, {}, options);
@@ -78,12 +77,12 @@ export function useEdits<Values extends object>(name: string, saved: Values, opt
   };
 }
 
-/** Lets an editor that was left open come back open. */
+/** This lets an editor that was left open reopen. */
 export function hasUnsaved(name: string): boolean {
   return [localStorage, sessionStorage].some((storage) => load(PREFIX + name, storage) !== undefined);
 }
 
-/** The input of every form whose name starts so, with that name. Private input is left out. */
+/** Private input is left out. */
 export function unsavedUnder<Value>(nameStart: string): [name: string, value: Value][] {
   return keysUnder(PREFIX + nameStart).flatMap((key) => {
     const kept = load<{ value: Value }>(key);
@@ -91,7 +90,7 @@ export function unsavedUnder<Value>(nameStart: string): [name: string, value: Va
   });
 }
 
-/** Forgets the input of every form whose name starts so, and by default that of all. */
+/** Without a prefix, this forgets the input of every form. */
 export function forgetUnsaved(nameStart = ""): void {
   for (const storage of [localStorage, sessionStorage]) {
     for (const key of keysUnder(PREFIX + nameStart, storage)) {

@@ -13,7 +13,7 @@ interface BreakdownProps {
   describe?: (group: Group) => string;
 }
 
-/** A table whose rows are also bars, dearest first. */
+/** The most expensive row comes first. */
 export function Breakdown({ title, stats, by, describe }: BreakdownProps): ReactNode {
   const sorted = groupsWithRest(stats, by).toSorted((a, b) => b.estimatedCostUsd - a.estimatedCostUsd);
   const dearest = sorted[0]?.estimatedCostUsd;
