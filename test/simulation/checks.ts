@@ -72,6 +72,9 @@ function checkPrompt(record, prompt) {
   if (requests.length > continuity.attempts) record.fault(`${text} was sent more often than it says`);
   if (status === "done") {
     if (!turn.reply.includes(text.toLowerCase())) record.fault(`${text} lacks its reply`);
+    const { model, account } = requests.at(-1) ?? {};
+    if (model !== turn.model || account !== continuity.account)
+      record.fault(`${text} says ${turn.model} on ${continuity.account}, and ran as ${model} on ${account}`);
     const steering = turn.prompts.slice(1).map((each) => each.text);
     const taken = requests.at(-1)?.course.taken;
     if (!isDeepStrictEqual(steering, taken))

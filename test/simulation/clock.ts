@@ -4,6 +4,7 @@ import FakeTimers from "@sinonjs/fake-timers";
 import { derivedUuid } from "../../src/base/digest.ts";
 
 const realImmediate = setImmediate;
+const neverNotified = new Int32Array(new SharedArrayBuffer(4));
 const epoch = Date.parse("2030-01-01");
 const longestRunMs = 3 * 3600 * 1000;
 const timers = ["Timeout", "Interval", "Immediate"].flatMap((kind) => [`set${kind}`, `clear${kind}`]);
@@ -28,7 +29,11 @@ export async function inSimulatedTime(seed, awaitedAnswers, scenario) {
         await Promise.race(awaitedAnswers);
         continue;
       }
-      if (process.getActiveResourcesInfo().some((name) => /^FSReq|CloseReq/.test(name))) continue;
+      if (process.getActiveResourcesInfo().some((name) => /^FSReq|CloseReq/.test(name))) {
+        // Spinning would take the processor from the thread that reads.
+        Atomics.wait(neverNotified, 0, 0, 0.02);
+        continue;
+      }
       if (isOver) return await result;
       if (clock.countTimers() === 0 || clock.now > epoch + longestRunMs) throw new Error("The run hangs.");
       clock.next();

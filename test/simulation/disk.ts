@@ -8,7 +8,6 @@ import { sqliteCodes } from "../../src/store/trouble.ts";
 // A shared one would keep every crashed server in memory.
 const never = () => new Promise(() => {});
 let blank = null;
-let copies = 0;
 
 /** A real SQLite database, in memory, that outlives the servers which open it. */
 export async function newSqlite() {
@@ -17,7 +16,7 @@ export async function newSqlite() {
     await migrate(new Kysely({ dialect: sqliteDialect(() => blank) }), 0);
   }
   // A database in memory that has a name can be filled by another connection.
-  const name = `file:/copy-${copies++}?vfs=memdb`;
+  const name = `file:/copy-${process.hrtime.bigint()}?vfs=memdb`;
   const database = connect(name);
   blank.prepare("vacuum into ?").run([name]);
   return {

@@ -1,5 +1,5 @@
 // Shows that the simulation can fail: each fault is planted in a bundle of the source, and must be caught.
-// An argument chooses the faults whose names hold it.
+// Arguments choose the faults whose names hold one of them.
 import { mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -8,8 +8,10 @@ import { Rolldown } from "tsdown";
 import { faults } from "./faults.ts";
 
 const mostSeeds = 300;
-const wanted = process.argv[2]?.toLowerCase() ?? "";
-const chosen = Object.entries(faults).filter(([name]) => name.toLowerCase().includes(wanted));
+const wanted = process.argv.slice(2).map((part) => part.toLowerCase());
+const chosen = Object.entries(faults).filter(
+  ([name]) => wanted.length === 0 || wanted.some((part) => name.toLowerCase().includes(part)),
+);
 if (chosen.length === 0) {
   console.error(`No fault has that name. Choose among these:\n${Object.keys(faults).join("\n")}`);
   process.exit(2);
@@ -18,7 +20,7 @@ if (chosen.length === 0) {
 const folder = mkdtempSync(join(tmpdir(), "throughline-"));
 symlinkSync(resolve("node_modules"), join(folder, "node_modules"));
 for (const [index, [name, [firstSeed, ...edits]]] of chosen.entries()) {
-  const verdict = await search(firstSeed, edits, join(folder, `${index}.mjs`)).catch((error) => ({
+  const verdict = await search(name, firstSeed, edits, join(folder, `${index}.mjs`)).catch((error) => ({
     why: error.message,
   }));
   console.log(`${verdict.seed ? "caught" : "MISSED"}  ${name}\n        ${verdict.why}`);
@@ -26,7 +28,7 @@ for (const [index, [name, [firstSeed, ...edits]]] of chosen.entries()) {
 }
 rmSync(folder, { recursive: true });
 
-async function search(firstSeed, edits, file) {
+async function search(name, firstSeed, edits, file) {
   const sources = new Map();
   for (let index = 0; index < edits.length; index += 3) {
     const [path, before, after] = edits.slice(index);
@@ -43,8 +45,10 @@ async function search(firstSeed, edits, file) {
     plugins: [{ name: "plant", load: (id) => sources.get(id) }],
     output: { file, codeSplitting: false },
   });
-  const { runSeed } = await import(pathToFileURL(file).href);
+  const { featuresOf, runSeed } = await import(pathToFileURL(file).href);
+  const feature = name.match(/^(\w+):/)?.[1];
   for (let seed = firstSeed; seed < firstSeed + mostSeeds; seed++) {
+    if (feature && !featuresOf(seed).includes(feature)) continue;
     const [breach] = (await runSeed(seed)).faults;
     if (breach) return { seed, why: `Seed ${seed} failed: ${breach.split("\n")[0].slice(0, 150)}` };
   }

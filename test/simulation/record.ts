@@ -83,8 +83,16 @@ export class Record {
     const folders = prompt.chat.folders.slice(prompt.folderAt);
     if (!folders.includes(session.start.bound.folder))
       this.fault(`${prompt.text} ran in a folder that its chat had left`);
+    const setup = { model: session.settings.model.id, account: session.start.account?.name ?? null };
     Object.assign(session, { chat: prompt.chat, prompt });
-    prompt.requests.push({ lines, session, course: session.turn, isWarm: session.turns > 0, order: this.facts.length });
+    prompt.requests.push({
+      lines,
+      session,
+      ...setup,
+      course: session.turn,
+      isWarm: session.turns > 0,
+      order: this.facts.length,
+    });
     return prompt;
   }
 

@@ -15,12 +15,15 @@ import { World } from "./world.ts";
 
 const stepsPerRun = 36;
 
+/** A run with a few features goes deeper into each than one with all of them. */
+const drawFeatures = (chance) => Object.keys(featureWeights).filter(() => chance.oneIn(3));
+export const featuresOf = (seed) => drawFeatures(chanceOf(seed));
+
 /** Plays one seed, and gives its record. */
 export async function runSeed(seed, newDatabase = newSqlite) {
   const [chance, record, database] = [chanceOf(seed), new Record(), await newDatabase()];
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "throughline-")));
-  // A run with a few features goes deeper into each than one with all of them.
-  const features = Object.keys(featureWeights).filter(() => chance.oneIn(3));
+  const features = drawFeatures(chance);
   const odds = Object.assign({}, weights, ...features.map((name) => featureWeights[name]));
   const world = new World({ chance, record, database, folder, features });
   const steps = stepsOf(world);
