@@ -3,21 +3,53 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { currentFormat } from "../../src/store/migrate.ts";
 import { claude, install, other } from "../harness/index.ts";
-import { surfacesOf } from "./surface.ts";
+import { documented } from "./documented.ts";
+import { readReleased, readSurface } from "./surface.ts";
 
 const data = join(import.meta.dirname, "data");
-const remedy = "Run `npm run record-compatibility`";
 
-test("no route, field, flag or exported type has gone, and each new one is recorded", async () => {
-  for (const { recorded, present } of await surfacesOf(await install())) {
-    const lackedBy = (lines, others) => others.filter((line) => !lines.has(line));
-    expect(lackedBy(new Set(present), recorded), "Programs rely on these").toEqual([]);
-    expect(lackedBy(new Set(recorded), present), remedy).toEqual([]);
+test("no route, field, flag or exported name that a release's manual showed has gone", async () => {
+  for (const [part, lines] of Object.entries(await readSurface(await install()))) {
+    const present = new Set(lines);
+    expect(
+      readReleased(part).filter((line) => !present.has(line)),
+      "Programs rely on these",
+    ).toEqual([]);
   }
 });
 
+test("a release records only what its manual shows", () => {
+  const http = ["Turn.usage.input: number", "POST /api/projects body.path: string"];
+  const shown = {
+    cli: ["send", "send --model", "send --thinking off", "send argument 1"],
+    types: [
+      "Turn",
+      "Turn.usage",
+      "NewProject",
+      "NewProject.path",
+      "Access",
+      "Throughline",
+      "Throughline.chats",
+      "Throughline.chats.create",
+    ],
+  };
+  const unshown = {
+    cli: ["debug", "send --hidden", "send --thinking secret"],
+    types: ["Turn.epoch", "Access.chats", "Throughline.chats.seize", "Worker"],
+  };
+  const linesOf = (...sets) => {
+    const of = (part) => sets.flatMap((set) => set[part].map((line) => `throughline ${line}`));
+    return { http, cli: of("cli"), types: of("types") };
+  };
+  const pages = {
+    "docs/reference/cli.md": "`throughline send --model --thinking`, and no debug",
+    "docs/library.md": "`Turn`, `NewProject`, `Access`, `Throughline`, `off`\n```js\nchats.create()\n```",
+  };
+  expect(documented(linesOf(shown, unshown), pages)).toEqual(linesOf(shown));
+});
+
 test("the current format has a recorded data folder", () => {
-  expect(readdirSync(data), remedy).toContain(`format-${currentFormat}`);
+  expect(readdirSync(data), "Run `npm run record-compatibility`").toContain(`format-${currentFormat}`);
 });
 
 test.each(readdirSync(data))("data in %s opens whole, and its chats go on", async (format) => {
@@ -27,6 +59,8 @@ test.each(readdirSync(data))("data in %s opens whole, and its chats go on", asyn
   const answers = JSON.parse(readFileSync(join(data, format, "answers.json"), "utf8"));
   for (const [path, answer] of Object.entries(answers))
     expect({ [path]: await t.get(path) }).toMatchObject({ [path]: answer });
+  const { items: hits } = await t.get("/api/search?q=pea");
+  expect(hits.map(({ snippet }) => snippet)).toContain("There are pears.");
   expect(await t.post("/api/verifications")).toMatchObject({ ok: true });
 
   for (const chat of answers["/api/chats"].items) {

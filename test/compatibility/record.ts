@@ -1,15 +1,21 @@
-// Adds what is new to the recorded surface, and records a data folder of the current format if there is none.
-// It never removes a line or replaces a folder.
-import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+// Records a data folder of the current format, if there is none. With --release it also adds the names that the manual
+// now shows to surface/. It never removes a line or replaces a folder.
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { currentFormat } from "../../src/store/migrate.ts";
 import { other, startInstallation } from "../harness/installation.ts";
 import { runSql } from "../harness/sql.ts";
-import { surfacesOf } from "./surface.ts";
+import { documented } from "./documented.ts";
+import { fileOf, readReleased, readSurface } from "./surface.ts";
 
 const t = await startInstallation({ config: { defaultModel: other } });
-for (const { file, recorded, present } of await surfacesOf(t))
-  writeFileSync(file, `${[...new Set([...recorded, ...present])].sort().join("\n")}\n`);
+if (process.argv.includes("--release")) {
+  const paths = ["README.md", ...readdirSync("docs", { recursive: true }).map((name) => `docs/${name}`)];
+  const manual = paths.filter((path) => /(?<!architecture|contributing|proof)\.md$/.test(path));
+  const pages = Object.fromEntries(manual.map((path) => [path, readFileSync(path, "utf8")]));
+  for (const [part, lines] of Object.entries(documented(await readSurface(t), pages)))
+    writeFileSync(fileOf(part), `${[...new Set([...readReleased(part), ...lines])].sort().join("\n")}\n`);
+}
 
 const folder = join(import.meta.dirname, "data", `format-${currentFormat}`);
 if (!existsSync(folder)) {

@@ -1,19 +1,13 @@
+// Everything that the product exposes, one fact a line. documented.ts picks the lines that the manual shows.
 import { readFileSync } from "node:fs";
 import ts from "typescript";
 import { createProgram } from "../../src/cli/program.ts";
 
-/** All that outside programs may rely on, one fact a line, by the name of the file that records it. */
-export async function surfacesOf(t) {
-  const surfaces = {
-    http: ofOpenApi(await t.get("/api/openapi.json")),
-    cli: ofCommand(createProgram()),
-    types: ofTypes(),
-  };
-  return Object.entries(surfaces).map(([name, lines]) => {
-    const file = new URL(`surface/${name}.txt`, import.meta.url);
-    const recorded = readFileSync(file, { encoding: "utf8", flag: "a+" }).match(/.+/g) ?? [];
-    return { file, recorded, present: [...new Set(lines)].sort() };
-  });
+export const fileOf = (part) => new URL(`surface/${part}.txt`, import.meta.url);
+export const readReleased = (part) => readFileSync(fileOf(part), "utf8").match(/.+/g);
+
+export async function readSurface(t) {
+  return { http: ofOpenApi(await t.get("/api/openapi.json")), cli: ofCommand(createProgram()), types: ofTypes() };
 }
 
 function ofOpenApi({ paths, components }) {
@@ -40,7 +34,11 @@ function ofSchema(at, { $ref, type = [], enum: values, properties = {}, items, a
   const kinds = $ref ? [$ref.split("/").at(-1)] : (values?.map((value) => JSON.stringify(value)) ?? [type].flat());
   return [
     ...kinds.flatMap((kind) => (["null", "object", "array"].includes(kind) ? [] : `${at}: ${kind}`)),
-    ...Object.entries(properties).flatMap(([name, schema]) => ofSchema(`${at}.${name}`, schema)),
+    ...Object.entries(properties).flatMap(([name, schema]) => {
+      const lines = ofSchema(`${at}.${name}`, schema);
+      // A field of any shape has only its name to keep.
+      return lines.length > 0 ? lines : `${at}.${name}`;
+    }),
     ...(items ? ofSchema(`${at}[]`, items) : []),
     ...[...anyOf, ...oneOf, ...allOf].flatMap((schema) => ofSchema(at, schema)),
   ];
@@ -66,10 +64,16 @@ const entryPoints = {
   "throughline/testing": "src/testing/index.ts",
 };
 
-/** Each export, its members to a depth of two, and the parameters of those that can be called. */
+/** Each export, and its members to a depth of two. */
 function ofTypes() {
   const { options } = ts.parseJsonConfigFileContent(JSON.parse(readFileSync("tsconfig.json", "utf8")), ts.sys, ".");
-  const program = ts.createProgram(Object.values(entryPoints), options);
+  Object.assign(options, { types: [], lib: ["lib.es2022.d.ts"] });
+  const host = ts.createCompilerHost(options);
+  host.jsDocParsingMode = ts.JSDocParsingMode.ParseNone;
+  // Only zod shapes our members, and reading every other package would take most of the time.
+  host.resolveModuleNameLiterals = (names, from) =>
+    names.map(({ text }) => (/^(\.|zod)/.test(text) ? ts.resolveModuleName(text, from, options, host) : {}));
+  const program = ts.createProgram(Object.values(entryPoints), options, host);
   const checker = program.getTypeChecker();
   const isOurs = (member) =>
     member.declarations?.some(
@@ -80,15 +84,8 @@ function ofTypes() {
 
   function ofType(at, type, depth) {
     if (type.isUnion()) return type.types.flatMap((each) => ofType(at, each, depth));
-    const parameters = type
-      .getCallSignatures()
-      .flatMap((it) => it.parameters.map((_, index) => `${at} parameter ${index + 1}`));
     const members = depth === 0 ? [] : type.getProperties().filter(isOurs);
-    return [
-      at,
-      ...parameters,
-      ...members.flatMap((it) => ofType(`${at}.${it.name}`, checker.getTypeOfSymbol(it), depth - 1)),
-    ];
+    return [at, ...members.flatMap((it) => ofType(`${at}.${it.name}`, checker.getTypeOfSymbol(it), depth - 1))];
   }
 
   return Object.entries(entryPoints).flatMap(([name, file]) =>
