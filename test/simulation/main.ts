@@ -1,4 +1,6 @@
 import { parseArgs } from "node:util";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { newSqlite } from "./disk.ts";
 import { simulatedPostgres } from "./postgres.ts";
 import { runSeed } from "./run.ts";
@@ -17,12 +19,17 @@ if (!Number.isInteger(from) || !(count > 0)) {
   process.exit(2);
 }
 
+// A closed SQLite database is freed only with its statements, which are too small to bring on a collection.
+setFlagsFromString("--expose-gc");
+const collectGarbage = runInNewContext("gc");
+
 const postgres = values.postgres && (await simulatedPostgres());
 const replay = `npm run simulate --${postgres ? " --postgres" : ""} --seed`;
 const totals = { seeds: count, turns: 0, crashes: 0, failedWrites: 0, reasons: {}, met: {} };
 const began = performance.now();
 for (let seed = from; seed < from + count; seed++) {
   const record = await runSeed(seed, postgres ? postgres.newDatabase : newSqlite);
+  if (seed % 25 === 0) collectGarbage();
   if (values.seed) console.log(record.story().join("\n"));
   if (record.faults.length > 0) {
     console.error(`Seed ${seed} failed: ${record.faults[0]}\nReplay it with: ${replay} ${seed}`);
