@@ -1,28 +1,9 @@
 import assert from "node:assert/strict";
 import { setTimeout as delay } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import { builtCli } from "../test/harness/cli.ts";
-import { claude, other, startInstallation } from "../test/harness/installation.ts";
+import { claude, other } from "../test/harness/installation.ts";
 import { printTable } from "./figures.ts";
+import { read, startProbed } from "./probed.ts";
 import { scaled } from "./ratios.ts";
-
-type Reading = Record<"median" | "p99" | "longest" | "held" | "rss" | "handles", number>;
-
-function startProbed(config: object) {
-  const probe = fileURLToPath(new URL("probe.mjs", import.meta.url));
-  const cli = [builtCli[0], "--expose-gc", "--import", probe, builtCli[1]];
-  return startInstallation({ server: "child", cli, config, api: { record: false } });
-}
-
-async function read(t): Promise<Reading> {
-  t.logs.length = 0;
-  process.kill(t.pid, "SIGUSR2");
-  for (;;) {
-    await delay(20);
-    const line = /^probe (.*)\n/m.exec(t.logs.join(""))?.[1];
-    if (line) return JSON.parse(line);
-  }
-}
 
 /** Each chat is followed, as by an open tab. A turn lands if the model saw all of its chat's prompts and no other. */
 async function converse(t, project, model: string, name: string, turns: number): Promise<void> {

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { claude, how, install, other, timesSent } from "./harness/index.ts";
 
@@ -126,4 +126,17 @@ test("a prompt that no summary can make fit fails with that cause, and can be re
   expect(turn).toMatchObject({ status: "failed", error: { detail: expect.stringContaining("window") } });
   const retried = await t.ended(await t.post(`/api/chats/${chat.id}/retry`, { turn: turn.id, text: "Small" }));
   expect([retried.status, timesSent(t.lastRequest, "<first>")]).toEqual(["done", 1]);
+});
+
+test("a transcript that is rebuilt after several compactions leaves out the oldest part, and the cache holds", async () => {
+  const { t, chat, loseTranscripts } = await chatOn(claude);
+  for (const [part, model] of [claude, other, claude].entries()) {
+    await t.say(chat, `<part ${part}> ${"Filler. ".repeat(500)}`, { model });
+    await t.say(chat, "/compact", { model: claude });
+  }
+  await t.say(chat, "<last>");
+  await loseTranscripts();
+  expect(how(await t.say(chat, "Again"))).toBe("done rebuild/transcript_missing");
+  expect([timesSent(t.lastRequest, "<last>"), t.lastRequest.cache.uncachedBytes < 1000]).toEqual([1, true]);
+  expect(readFileSync(t.transcripts()[0], "utf8")).not.toContain("<part 0>");
 });

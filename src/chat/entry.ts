@@ -31,6 +31,31 @@ export interface Entry extends Omit<NewEntry, "files"> {
   createdAt: string;
 }
 
+/** What is known of an entry without reading its message or its record. */
+export interface EntryOutline {
+  id: string;
+  turnId: string;
+  runtime: string | null;
+  nativeId: string | null;
+  isSubagent: boolean;
+  /** The stored sizes, which leave out files. They are 0 where the entry has no message, or no record. */
+  messageBytes: number;
+  recordBytes: number;
+}
+
+/** Reads one branch in pages, because it may be far larger than memory. */
+export interface BranchReader {
+  /** Gives the entries from the head, or from another of them, towards the root. */
+  outlines(fromId?: string): AsyncIterable<EntryOutline[]>;
+  /** Gives these entries, in this order. The `json` of a record that is not needed, or is too large, is empty. */
+  load(outlines: readonly EntryOutline[], needsRecord: (outline: EntryOutline) => boolean): AsyncIterable<Entry>;
+}
+
+/** Only imported entries lie before an imported one, so a search for our own records can end there. */
+export function isImported({ runtime }: Pick<EntryOutline, "runtime">): boolean {
+  return runtime?.startsWith("import:") ?? false;
+}
+
 /** An entry as clients see it. */
 export const ChatMessage = Message.extend({
   id: z.string().meta({ description: "The entry's id." }),

@@ -153,6 +153,30 @@ export const limits = {
   bytesPerToken: 3,
   /** High on purpose, for the opposite case: a history that is too long by this measure surely is. */
   mostCharsPerToken: 5,
+  leastTokensPerMessage: 4,
+
+  /**
+   * The most of a branch that a turn reads, or more for a model whose window could hold more. It is about ten windows of
+   * 200,000 tokens. A summary covers only this much, since all of a huge import would take thousands of paid requests.
+   */
+  contextChars: 8_000_000,
+  contextMessages: 50_000,
+  /** A runtime's own records of one context: twice the largest request, since Claude records each image twice. */
+  contextRecordChars: 64 * MIB,
+  /** The newest records of subagents that a rebuild writes, so that the agent can go on talking to them. */
+  contextSubagentChars: 16 * MIB,
+  /** A turn does not read a larger message or record. No window holds it, and reading it would hold up the server. */
+  entryBytes: 16 * MIB,
+  /** How far back the messages that a runtime's own summary preserves are looked for. They are usually a few. */
+  preservedMessages: 5000,
+  /** How far back a model's last request is looked for, to explain a cache miss. */
+  lastRequestEntries: 2000,
+  /** One query of a walk through a branch takes this many steps, in a few milliseconds. */
+  outlineRows: 1024,
+  /** A larger transcript is mostly what summaries have replaced, so it is written again from the log, and not checked. */
+  heldTranscriptBytes: 16 * MIB,
+  /** A transcript up to this size is hashed in one piece while the binary starts. */
+  hashedAtOnceBytes: 4 * MIB,
 
   /** Requests in one turn of our own tool loop. A model that needs more is going in circles. */
   stepsPerTurn: 200,

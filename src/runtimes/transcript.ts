@@ -1,12 +1,15 @@
 import { sha256 } from "../base/digest.ts";
-import type { Entry, NewEntry } from "../chat/entry.ts";
+import { EventLoopThrottle } from "../base/event-loop-throttle.ts";
+import type { BranchReader, Entry, NewEntry } from "../chat/entry.ts";
 import { limits } from "../chat/limits.ts";
 import { type FileBlock, type Message, textMessage } from "../chat/message.ts";
 import { type Model, splitModelId } from "../chat/model.ts";
 import { messageOfPrompt, type Prompt, type TokenCounts } from "../chat/turn.ts";
+import { branchWith, readContext } from "../continuity/branch.ts";
 import { contextOf } from "../continuity/context.ts";
+import type { TranscriptState } from "../continuity/planner.ts";
 import { proseOf } from "../continuity/prose.ts";
-import type { SessionStart } from "./runtime.ts";
+import type { SessionHost, SessionStart } from "./runtime.ts";
 
 // Every runtime translates between the log and its own transcript. This file holds the steps that they share.
 
@@ -15,9 +18,55 @@ export function nextHash(transcriptHash: string, line: string): string {
   return sha256(transcriptHash + line);
 }
 
+export async function branchOf(host: Pick<SessionHost, "history">): Promise<BranchReader> {
+  return branchWith(await host.history());
+}
+
 /** The prompt is left out because the session sends it itself. */
-export async function historyWithoutPrompt({ host, promptId }: SessionStart): Promise<Entry[]> {
-  return (await host.history()).filter(({ id }) => id !== promptId);
+export function withoutPrompt(entries: readonly Entry[], { promptId }: SessionStart): Entry[] {
+  return entries.filter(({ id }) => id !== promptId);
+}
+
+/** Reads the messages that the session's model is to see before its prompt. */
+export async function readContextBefore(start: SessionStart, isTarget: (model: string) => boolean): Promise<Entry[]> {
+  const { contextTokens } = start.settings.model;
+  return withoutPrompt((await readContext(await branchOf(start.host), { contextTokens, isTarget })).entries, start);
+}
+
+/** Work on a transcript passes this between its lines. */
+export const throttle = new EventLoopThrottle(limits.busySliceMs);
+
+/** Joins lines into a file's text, a piece at a time. */
+export function* inSlices(lines: readonly string[]): Generator<string> {
+  let slice = "";
+  for (const line of lines) {
+    slice += `${line}\n`;
+    if (slice.length < limits.sliceChars) continue;
+    yield slice;
+    slice = "";
+  }
+  if (slice) yield slice;
+}
+
+/** The lines that the log gives. After a summary they are `isPartial`, and a file may hold older ones before them. */
+interface Expected {
+  lines: readonly string[];
+  isPartial: boolean;
+}
+
+/** Finds where a file's lines reach the first expected one, and how many agree from there. */
+export function overlapOf(held: readonly string[], { lines, isPartial }: Expected): { start: number; count: number } {
+  const start = isPartial ? Math.max(0, held.lastIndexOf(lines[0] ?? "")) : 0;
+  let count = 0;
+  while (count < lines.length && held[start + count] === lines[count]) count += 1;
+  return { start, count };
+}
+
+/** Judges a file that does not reach its binding's hash. One that ends before a summary has nothing of use. */
+export function stateOfShortFile(held: readonly string[], expected: Expected): TranscriptState {
+  const { start, count } = overlapOf(held, expected);
+  if (count === 0 && expected.isPartial) return "missing";
+  return start + count === held.length ? "intact" : "diverged";
 }
 
 /** Gives a test for whether a model id belongs to this provider. */

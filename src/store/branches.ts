@@ -1,4 +1,4 @@
-import { reaches } from "./entries.ts";
+import { outlinesFrom } from "./branch-reader.ts";
 import type { Database } from "./schema/tables.ts";
 
 /** The heads that a chat has left behind. */
@@ -7,8 +7,17 @@ export async function readAbandonedHeads(db: Database, chatId: string): Promise<
   return rows.map(({ headId }) => headId);
 }
 
+/** Whether an entry is one of the heads, or an ancestor of one. It walks no further than the distance between them. */
 export async function anyReaches(db: Database, heads: readonly (string | null)[], entryId: string): Promise<boolean> {
-  for (const head of heads) if (head !== null && (await reaches(db, head, entryId))) return true;
+  const sought = await db.selectFrom("entries").select("depth").where("id", "=", entryId).executeTakeFirst();
+  if (!sought) return false;
+  for (const head of heads) {
+    for await (const page of outlinesFrom(db, head)) {
+      const level = page.find(({ depth }) => depth <= sought.depth);
+      if (level?.id === entryId) return true;
+      if (level) break;
+    }
+  }
   return false;
 }
 

@@ -1,4 +1,5 @@
 import { sql } from "kysely";
+import { isOneOf, outlinesFrom } from "./branch-reader.ts";
 import type { Database, Tables } from "./schema/tables.ts";
 
 export type CheckpointRow = Tables["checkpoints"];
@@ -30,15 +31,16 @@ export function readOpenCheckpoints(db: Database): Promise<CheckpointRow[]> {
 
 /** The checkpoints of the turns that a branch holds to their end, oldest first. */
 export async function readCheckpointsOfBranch(db: Database, headId: string | null): Promise<BranchCheckpoint[]> {
-  const { rows } = await sql<BranchCheckpoint>`with recursive walk as (
-      select id, "parentId", "turnId", depth from entries where id = ${headId}
-      union all
-      select entries.id, entries."parentId", entries."turnId", entries.depth
-      from walk join entries on entries.id = walk."parentId"
-    ) select checkpoints.*, turns."startedAt" from walk cross join turns cross join checkpoints
-    where turns.id = walk."turnId" and turns."lastEntryId" = walk.id and checkpoints."turnId" = turns.id
-    order by walk.depth`.execute(db);
-  return rows;
+  const found: BranchCheckpoint[] = [];
+  for await (const page of outlinesFrom(db, headId)) {
+    const turnIds = [...new Set(page.map(({ turnId }) => turnId))];
+    const { rows } = await sql<BranchCheckpoint & { lastEntryId: string }>`
+      select checkpoints.*, turns."startedAt", turns."lastEntryId" from checkpoints
+      join turns on turns.id = checkpoints."turnId" where checkpoints."turnId" ${isOneOf(db, turnIds)}`.execute(db);
+    const byEnd = new Map(rows.map(({ lastEntryId, ...row }) => [lastEntryId, row]));
+    found.push(...page.flatMap(({ id, turnId }) => (byEnd.get(id)?.turnId === turnId && byEnd.get(id)) || []));
+  }
+  return found.reverse();
 }
 
 export function readCheckpointsOfFolder(db: Database, folder: string): Promise<CheckpointRow[]> {

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type RawBuilder, sql } from "kysely";
 import type { Entry, NewEntry } from "../chat/entry.ts";
+import { limits } from "../chat/limits.ts";
 import { notFound } from "../chat/problem.ts";
 import { updateChat } from "./chats.ts";
 import { compiledOnce, compiledPerColumns } from "./compiled.ts";
@@ -11,9 +12,10 @@ import { shareText, unshareText } from "./shared-text.ts";
 type Row = Tables["entries"];
 type ShownRow = Pick<Row, (typeof shownColumns)[number]>;
 
-const shownColumns = ["id", "parentId", "turnId", "parentCallId", "createdAt", "message"] as const;
+export const shownColumns = ["id", "parentId", "turnId", "parentCallId", "createdAt", "message"] as const;
 
-function shownEntry(row: ShownRow): Entry {
+/** Gives the entry without its native record. */
+export function shownEntry(row: ShownRow): Entry {
   const { id, parentId, turnId, createdAt } = row;
   const message = parseOrNull<Entry["message"]>(row.message) ?? undefined;
   return { id, parentId, turnId, createdAt, message, parentCallId: parseOrNull<string>(row.parentCallId) ?? undefined };
@@ -129,13 +131,6 @@ export async function readMessagesUpTo(db: Database, headId: string, count: numb
   return rows.map(shownEntry);
 }
 
-/** Whether an entry is the head or one of its ancestors. It walks no further than the distance between them. */
-export async function reaches(db: Database, headId: string, entryId: string): Promise<boolean> {
-  const deeper = sql`walk.depth > (select depth from entries as sought where sought.id = ${entryId})`;
-  const { rows } = await sql`${walkUp(headId, deeper)} select 1 from walk where id = ${entryId}`.execute(db);
-  return rows.length > 0;
-}
-
 /** The branch's newest turn in which a runtime sent the history to its model, and the number of messages since. */
 export async function lastRequestOf(
   db: Database,
@@ -144,7 +139,9 @@ export async function lastRequestOf(
 ): Promise<{ turnId: string; shown: number } | undefined> {
   const isSought = sql`coalesce(walk.runtime, '') = ${runtime}
     and (select "contextTokens" from turns where turns.id = walk."turnId") > 0`;
-  const { rows } = await sql<{ turnId: string; shown: number }>`${walkUp(headId, sql`not (${isSought})`)}
+  const isNear = sql`walk.depth + ${limits.lastRequestEntries} > (select depth from entries as head where head.id = ${headId})`;
+  const goOn = sql`not (${isSought}) and coalesce(walk.runtime, '') not like 'import:%' and ${isNear}`;
+  const { rows } = await sql<{ turnId: string; shown: number }>`${walkUp(headId, goOn)}
     select "turnId", shown from walk where ${isSought}`.execute(db);
   return rows[0];
 }

@@ -6,9 +6,9 @@ import type { Catalog } from "../../engine/catalog.ts";
 import { addToLog, announceTurn, changeTurn } from "../../engine/log.ts";
 import type { TerminalTurn } from "../../runtimes/runtime.ts";
 import { readBindings, recordBranchCause, recordTurnAway, updateBinding } from "../../store/bindings.ts";
-import { moveHead } from "../../store/branches.ts";
+import { anyReaches, moveHead } from "../../store/branches.ts";
 import { readChatRow, updateChat } from "../../store/chats.ts";
-import { readBranch } from "../../store/entries.ts";
+import { readEntry } from "../../store/entries.ts";
 import { insertPrompt } from "../../store/prompts.ts";
 import { type Database, now } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/store.ts";
@@ -48,9 +48,9 @@ export async function joinTurns(
 /** What is left behind stays as a branch, and its cost still counts. */
 async function rewindToBefore(db: Database, chatId: string, promptId: string): Promise<boolean> {
   const { headId } = await readChatRow(db, chatId);
-  const prompt = (await readBranch(db, headId)).find(({ id }) => id === promptId);
-  if (prompt) await moveHead(db, chatId, headId, prompt.parentId);
-  return prompt !== undefined;
+  if (!(await anyReaches(db, [headId], promptId))) return false;
+  await moveHead(db, chatId, headId, (await readEntry(db, promptId)).parentId);
+  return true;
 }
 
 async function addTurn(

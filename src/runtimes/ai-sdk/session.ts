@@ -1,10 +1,11 @@
 import type { NewEntry } from "../../chat/entry.ts";
 import type { Prompt } from "../../chat/turn.ts";
+import { readContext } from "../../continuity/branch.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import { failureOf } from "../failure.ts";
 import type { Outcome, Session, SessionEvent, SessionStart } from "../runtime.ts";
 import { Toolbox } from "../tools/toolbox.ts";
-import { contextAsProse, noticeEntry, proseSummary, steeringEntry } from "../transcript.ts";
+import { branchOf, contextAsProse, noticeEntry, proseSummary, steeringEntry } from "../transcript.ts";
 import type { Provider } from "./provider.ts";
 import { type RunningTurn, runTurn } from "./turn.ts";
 
@@ -94,8 +95,10 @@ export async function openSession(
   };
 }
 
-async function proseBeforePrompt({ host, settings, promptId }: SessionStart): Promise<string> {
-  const branch = await host.history();
-  const prompt = branch.findIndex(({ id }) => id === promptId);
-  return contextAsProse(prompt === -1 ? branch : branch.slice(0, prompt), (model) => model === settings.model.id);
+async function proseBeforePrompt(start: SessionStart): Promise<string> {
+  const isTarget = (model: string): boolean => model === start.settings.model.id;
+  const { contextTokens } = start.settings.model;
+  const { entries } = await readContext(await branchOf(start.host), { contextTokens, isTarget });
+  const prompt = entries.findIndex(({ id }) => id === start.promptId);
+  return contextAsProse(prompt === -1 ? entries : entries.slice(0, prompt), isTarget);
 }

@@ -1,11 +1,12 @@
 import type { LanguageModelV3FunctionTool } from "@ai-sdk/provider";
-import type { Entry } from "../../chat/entry.ts";
+import type { BranchReader, EntryOutline } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Model } from "../../chat/model.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
+import { type ContextRead, readContext } from "../../continuity/branch.ts";
 import { type ClientTools, runsTool } from "../client-tools.ts";
 import { definitionOf, toolDefinitions } from "../tools/catalog.ts";
-import { noTokens } from "../transcript.ts";
+import { branchOf, exceedsWindow, noTokens } from "../transcript.ts";
 import { promptOf } from "./prompt.ts";
 import type { Request } from "./provider.ts";
 import { nativeOf } from "./records.ts";
@@ -31,7 +32,16 @@ export async function takeStep(turn: RunningTurn, model: Model): Promise<Reply> 
 
   for (;;) {
     signal.throwIfAborted();
-    const request = await requestOf(turn, model);
+    const tools = await turn.tools();
+    const history = await readHistory(turn, model);
+    // Such a history is not worth writing out as a request only to measure it.
+    const isFarTooLong = history.isCut || exceedsWindow(history.chars, model);
+    if (isFarTooLong && (await summarise(history.chars / limits.bytesPerToken))) continue;
+    const prompt = await promptFor(turn, model, history);
+    const request = {
+      prompt,
+      tools: offeredTools([...toolDefinitions, ...tools.map(definitionOf)], turn.start.clientTools),
+    };
     const size = estimateTokens(request);
     // The estimate errs on the high side, so with nothing to summarise the API has the last word.
     if (size > maxRequestTokens(model) && (await summarise(size))) continue;
@@ -62,12 +72,18 @@ function guessTokens(inputTokens: number, { parts }: Reply): TokenCounts {
   return { ...noTokens, inputTokens, outputTokens };
 }
 
-async function requestOf(turn: RunningTurn, model: Model): Promise<Request> {
+type History = ContextRead & { branch: BranchReader };
+
+async function readHistory({ provider, start }: RunningTurn, { id, contextTokens }: Model): Promise<History> {
+  const branch = await branchOf(start.host);
+  const needsRecord = ({ runtime }: EntryOutline): boolean => runtime === provider.name;
+  return { ...(await readContext(branch, { contextTokens, isTarget: (model) => model === id, needsRecord })), branch };
+}
+
+async function promptFor(turn: RunningTurn, model: Model, { branch, entries }: History): Promise<Request["prompt"]> {
   const { provider } = turn;
   const { host, bound, instructions, clientTools } = turn.start;
-  const tools = await turn.tools();
-  let branch: Entry[] = await host.history();
-  const { system, added } = await systemPromptOf(branch, {
+  const { system, added } = await systemPromptOf(branch, entries, {
     runtime: provider.name,
     model: model.id,
     folder: bound.folder,
@@ -75,12 +91,9 @@ async function requestOf(turn: RunningTurn, model: Model): Promise<Request> {
     planning: turn.settings().permissions === "plan",
     isBare: clientTools?.builtInTools === false,
   });
-  if (added.length > 0) {
-    turn.record(...added);
-    branch = await host.history();
-  }
-  const prompt = await promptOf(branch, { provider, model, system, readFile: (hash) => host.readFile(hash) });
-  return { prompt, tools: offeredTools([...toolDefinitions, ...tools.map(definitionOf)], clientTools) };
+  if (added.length > 0) turn.record(...added);
+  const current = added.length > 0 ? (await readHistory(turn, model)).entries : entries;
+  return promptOf(current, { provider, model, system, readFile: (hash) => host.readFile(hash) });
 }
 
 function refusesOwnReasoning({ failure }: Reply, { prompt }: Request): boolean {

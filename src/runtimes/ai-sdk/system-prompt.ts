@@ -2,13 +2,15 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { digest } from "../../base/digest.ts";
 import { shorten } from "../../base/text.ts";
-import type { Entry, NewEntry } from "../../chat/entry.ts";
+import { type BranchReader, type Entry, isImported, type NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import { textMessage } from "../../chat/message.ts";
+import { searchBranch } from "../../continuity/branch.ts";
 import { contextOf, type SpokenEntry } from "../../continuity/context.ts";
 import { decodeWithNote } from "../../text/decoding.ts";
 import { locate } from "../tools/place.ts";
 import { readTextFile } from "../tools/text-file.ts";
+import { clearEntry } from "../transcript.ts";
 import { nativeOf, type OwnRecord, recordOf } from "./records.ts";
 
 const role = `You are a coding agent, working with the user in a folder on their machine.
@@ -51,25 +53,25 @@ export function contextFor(branch: readonly Entry[], runtime: string, model: str
  * once and then read back, because a changed byte in it would miss the cache for the whole chat.
  */
 export async function systemPromptOf(
-  branch: readonly Entry[],
+  branch: BranchReader,
+  context: readonly Entry[],
   now: PromptInput,
 ): Promise<{ system: string; added: NewEntry[] }> {
   const { runtime } = now;
   const project = now.isBare ? "" : await describeProject(now.folder);
-  const sinceClear = branch.slice(branch.findLastIndex(({ message }) => message?.role === "clear") + 1);
-  const recorded = sinceClear
-    .map((entry) => (entry.message ? undefined : recordOf(entry, runtime)))
-    .find((record) => record?.type === "system");
+  const inContext = context.map((entry) => systemRecordOf(entry, runtime)).find(Boolean);
+  const recorded = inContext ?? (await findSystemRecord(branch, context[0], runtime));
   const instructions = now.instructions.trim() && `The user's instructions for this project:\n\n${now.instructions}`;
   const sections = now.isBare ? [now.instructions] : [role, project, instructions];
   const text = sections.filter(Boolean).join("\n\n").toWellFormed();
   const system = recorded ?? { type: "system", text, project: digest(project) };
-  const added: OwnRecord[] = recorded ? [] : [system];
+  // A copy after each summary keeps the next search short.
+  const added: OwnRecord[] = inContext ? [] : [system];
   const result = () => ({ system: system.text, added: added.map((it) => ({ native: nativeOf(runtime, it) })) });
   if (now.isBare) return result();
 
   // A note that a summary has hidden counts as never given.
-  const notes = contextFor(branch, runtime, now.model)
+  const notes = contextFor(context, runtime, now.model)
     .flatMap((entry) => (entry.message.role === "context" ? [recordOf(entry, runtime)] : []))
     .filter((record) => record?.type === "note");
   const told = (about: string): string | undefined => notes.findLast(({ topic }) => topic === about)?.text;
@@ -81,6 +83,34 @@ export async function systemPromptOf(
   if (mode !== (told("mode") ?? modes.working)) added.push({ type: "note", topic: "mode", text: mode });
 
   return result();
+}
+
+type SystemRecord = Extract<OwnRecord, { type: "system" }>;
+
+function systemRecordOf(entry: Entry, runtime: string): SystemRecord | undefined {
+  const record = entry.message ? undefined : recordOf(entry, runtime);
+  return record?.type === "system" ? record : undefined;
+}
+
+/** Looks for the system prompt from the context's first entry back to the last clear. */
+async function findSystemRecord(
+  branch: BranchReader,
+  first: Entry | undefined,
+  runtime: string,
+): Promise<SystemRecord | undefined> {
+  if (!first?.parentId || first.message?.role === "clear") return undefined;
+  const clearBytes = JSON.stringify(clearEntry().message).length;
+  const earlier = searchBranch(branch, {
+    fromId: first.parentId,
+    reads: (it) => it.messageBytes === clearBytes || (it.runtime === runtime && it.messageBytes === 0),
+    needsRecord: () => true,
+    endsBefore: isImported,
+  });
+  for await (const entry of earlier) {
+    const record = systemRecordOf(entry, runtime);
+    if (record || entry.message?.role === "clear") return record;
+  }
+  return undefined;
 }
 
 async function describeProject(folder: string): Promise<string> {

@@ -2,14 +2,16 @@ import { EventEmitter, once } from "node:events";
 import type { Options, SDKMessage } from "@anthropic-ai/claude-agent-sdk/core";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
-import type { Entry, NewEntry } from "../../chat/entry.ts";
+import { type BranchReader, isImported, type NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import type { ToolResultBlock } from "../../chat/message.ts";
+import { searchBranch } from "../../continuity/branch.ts";
 import { proseOfBlock } from "../../continuity/prose.ts";
 import { isImage, isText } from "../../continuity/targets.ts";
 import type { ClientTools } from "../client-tools.ts";
 import type { SessionHost, SessionStart } from "../runtime.ts";
 import { ownServerName } from "../server-tools.ts";
+import { branchOf } from "../transcript.ts";
 import { runtimeId } from "./records.ts";
 import { inMemoryTimerTools } from "./server-tools.ts";
 
@@ -25,7 +27,7 @@ interface ClientToolSetup {
 
 export async function setUpClientTools(start: SessionStart, clientTools: ClientTools): Promise<ClientToolSetup> {
   const { host, account, mcpServers } = start;
-  const { text: instructions, added } = firstInstructions(await host.history(), start.instructions);
+  const { text: instructions, added } = await firstInstructions(await branchOf(host), start.instructions);
   const reply = new ReplyCompletion();
   const emit: SessionHost["emit"] = (event) => {
     if (event.type !== "records") return host.emit(event);
@@ -107,11 +109,17 @@ const type = "throughline-instructions";
  * binary's own snapshot of the system prompt would do, but that one also holds on to each tool's first description and
  * schema.
  */
-function firstInstructions(history: readonly Entry[], now: string): { text: string; added: NewEntry[] } {
-  // The message that told of newer instructions may have gone into a summary.
-  const since = history.slice(history.findLastIndex(({ message }) => message?.role === "summary") + 1);
-  const kept = since.find(({ native }) => native?.json.startsWith(`{"type":"${type}"`))?.native;
-  if (kept) return { text: JSON.parse(kept.json).text, added: [] };
+async function firstInstructions(branch: BranchReader, now: string): Promise<{ text: string; added: NewEntry[] }> {
+  const entries = searchBranch(branch, {
+    reads: ({ runtime, messageBytes }) => messageBytes > 0 || runtime === runtimeId,
+    needsRecord: ({ messageBytes }) => messageBytes === 0,
+    endsBefore: isImported,
+  });
+  for await (const { message, native } of entries) {
+    // The message that told of newer instructions may have gone into a summary.
+    if (message?.role === "summary") break;
+    if (native?.json.startsWith(`{"type":"${type}"`)) return { text: JSON.parse(native.json).text, added: [] };
+  }
   return { text: now, added: [{ native: { runtime: runtimeId, json: JSON.stringify({ type, text: now }) } }] };
 }
 

@@ -1,11 +1,12 @@
 import { derivedUuid } from "../../base/digest.ts";
 import { belongsToSubagent, type Entry, type NativeRecord } from "../../chat/entry.ts";
 import type { Block } from "../../chat/message.ts";
+import type { ContextRead } from "../../continuity/branch.ts";
 import { contextOf, type SpokenEntry } from "../../continuity/context.ts";
 import { type RepairedMessage, repair } from "../../continuity/repair.ts";
 import { anthropicTarget, isImage } from "../../continuity/targets.ts";
 import type { SessionHost } from "../runtime.ts";
-import { attachedText, isModelOf } from "../transcript.ts";
+import { attachedText, isModelOf, throttle } from "../transcript.ts";
 import { runtimeId } from "./records.ts";
 
 /** This marker of ours says that the session restarted here with the history as prose. No transcript holds it. */
@@ -23,6 +24,11 @@ export function isLeftOut(json: string): boolean {
   return json.startsWith('{"type":"throughline-') || json.startsWith('{"type":"cost-state"');
 }
 
+export interface History extends ContextRead {
+  /** Finds the newest summary before these entries that the binary did not write. Made-up ids depend on it. */
+  earlierSummaryId(): Promise<string | null>;
+}
+
 export interface Line {
   json: string;
   /** The line is a link in the conversation's chain of records, and not bookkeeping. */
@@ -34,19 +40,29 @@ export interface Transcript {
   lines: Line[];
   /** Subagents' records are keyed by their path under the session's folder. */
   subagents: Map<string, string[]>;
+  /** A summary has replaced the branch's start, so the lines begin later than those of an older file. */
+  isPartial: boolean;
 }
 
 export const isClaudeModel = isModelOf(runtimeId);
 
-/**
- * Writes a branch as a transcript: the binary's own records byte for byte, and everything else as the records that it
- * would have written. The same branch always gives the same bytes, and a longer one only adds to them.
- */
-export async function render(branch: readonly Entry[], readFile: SessionHost["readFile"]): Promise<Transcript> {
-  const start = branch.findLastIndex(
-    ({ message, native }) => message?.role === "clear" || native?.json === freshStart.json,
+export function startsAfresh({ message, native }: Entry): boolean {
+  return message?.role === "clear" || native?.json === freshStart.json;
+}
+
+/** A summary that Claude is to see, and that the binary did not write here. */
+export function isForeignSummary({ message, native }: Entry): boolean {
+  return (
+    native?.runtime !== runtimeId && message?.role === "summary" && (!message.onlyFor || isClaudeModel(message.onlyFor))
   );
-  const entries = branch.slice(start + 1);
+}
+
+/**
+ * Writes a history as a transcript: the binary's own records byte for byte, and everything else as the records that it
+ * would have written. The same branch always gives the same bytes, and a longer one only adds to them, except at a summary.
+ */
+export async function render(history: History, readFile: SessionHost["readFile"]): Promise<Transcript> {
+  const entries = history.entries.slice(history.entries.findLastIndex(startsAfresh) + 1);
   const recordedAt = new Map<string | undefined, number>();
   for (const [at, { native }] of entries.entries()) if (native?.runtime === runtimeId) recordedAt.set(native.id, at);
   const spoken = new Set<Entry>(
@@ -55,7 +71,7 @@ export async function render(branch: readonly Entry[], readFile: SessionHost["re
       isClaudeModel,
     ),
   );
-  const chain = new Chain(readFile);
+  const chain = new Chain(readFile, history.earlierSummaryId, entries.findLast(isForeignSummary));
   let foreign: SpokenEntry[] = [];
 
   for (const [at, entry] of entries.entries()) {
@@ -63,42 +79,53 @@ export async function render(branch: readonly Entry[], readFile: SessionHost["re
     if (native?.runtime === runtimeId) {
       if (foreign.length > 0) await chain.addForeign(foreign.splice(0));
       chain.addNative(entry, native);
-    } else if (message?.role === "summary" && (!message.onlyFor || isClaudeModel(message.onlyFor))) {
+    } else if (isForeignSummary(entry)) {
+      await throttle.pass();
       await chain.addForeign(foreign);
       chain.restartAt(entry);
-      foreign = contextOf(entries.slice(0, at + 1), isClaudeModel).filter(({ id }) => (recordedAt.get(id) ?? 0) < at);
+      foreign = contextOf(entries.slice(0, at + 1), isClaudeModel).filter(({ id }) => (recordedAt.get(id) ?? -1) < at);
     } else if (message && spoken.has(entry) && !recordedAt.has(entry.id)) {
       foreign.push(entry as SpokenEntry);
     }
   }
   await chain.addForeign(foreign);
-  return chain;
+  const { lines, subagents } = chain;
+  return { lines, subagents, isPartial: entries.some(({ message }) => message?.role === "summary") };
 }
 
-class Chain implements Transcript {
+class Chain {
   readonly lines: Line[] = [];
   readonly subagents = new Map<string, string[]>();
   private readonly usedToolIds = new Set<string>();
   private parentUuid: string | null = null;
   /** After a summary, the entries that it keeps are written a second time and need new ids. */
-  private summaryId: string | null = null;
+  private summaryId: string | null | undefined;
 
-  constructor(private readonly readFile: SessionHost["readFile"]) {}
+  constructor(
+    private readonly readFile: SessionHost["readFile"],
+    private readonly earlierSummaryId: History["earlierSummaryId"],
+    /** The binary reads nothing before this summary's boundary, so until then only tool ids are noted. */
+    private awaited: Entry | undefined,
+  ) {}
 
   addNative(entry: Entry, { json, id, path }: NativeRecord): void {
-    if (path !== undefined) {
+    if (path !== undefined && json) {
       const records = this.subagents.get(path) ?? [];
       records.push(json);
       this.subagents.set(path, records);
     }
     if (belongsToSubagent(entry) || isLeftOut(json)) return;
-    this.lines.push({ json, chained: id !== undefined, isMessage: entry.message !== undefined });
+    if (!this.awaited && json)
+      this.lines.push({ json, chained: id !== undefined, isMessage: entry.message !== undefined });
     this.parentUuid = id ?? this.parentUuid;
     for (const block of entry.message?.blocks ?? []) if (block.type === "tool_call") this.usedToolIds.add(block.id);
   }
 
   async addForeign(entries: SpokenEntry[]): Promise<void> {
     for (const repaired of repair(entries, anthropicTarget, this.usedToolIds)) {
+      if (this.awaited) continue;
+      await throttle.pass();
+      if (this.summaryId === undefined) this.summaryId = await this.earlierSummaryId();
       const { entry, role } = repaired;
       const keepsId = role === entry.message.role && !this.summaryId;
       const uuid = keepsId ? entry.id : derivedUuid(entry.id, role, this.summaryId);
@@ -108,6 +135,8 @@ class Chain implements Transcript {
   }
 
   restartAt(summary: Entry): void {
+    if (summary !== this.awaited) return;
+    this.awaited = undefined;
     this.parentUuid = null;
     this.summaryId = summary.id;
     const boundary = {

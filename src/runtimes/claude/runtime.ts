@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { digest } from "../../base/digest.ts";
 import { sortedEntries } from "../../base/sort-keys.ts";
 import type { Command } from "../../chat/command.ts";
-import type { Entry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Block } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
@@ -11,12 +10,13 @@ import { contextOf } from "../../continuity/context.ts";
 import { FailureError } from "../failure.ts";
 import { openRelayed } from "../relay.ts";
 import type { Runtime, Session, SessionStart } from "../runtime.ts";
-import { contextAsProse, exceedsWindow, historyWithoutPrompt } from "../transcript.ts";
+import { branchOf, contextAsProse, exceedsWindow, readContextBefore, withoutPrompt } from "../transcript.ts";
 import { eraseMemory, eraseSession, forgetSession, pruneSession } from "./erase.ts";
+import { readHistory } from "./history.ts";
 import { type ClaudeConfig, hiddenTools, needsRelay, sdkVersion, transcriptPath, viaRelay } from "./installation.ts";
 import { incompleteHash } from "./mirror.ts";
 import { runtimeId } from "./records.ts";
-import { isClaudeModel, render } from "./render.ts";
+import { type History, isClaudeModel, render } from "./render.ts";
 import { removeLinks } from "./sandboxing.ts";
 import { claudeTerminal } from "./terminal.ts";
 import { cutAtHash, inspectFile, removeCallNotes, syncFile } from "./transcript-file.ts";
@@ -40,7 +40,9 @@ export function claudeRuntime(config: ClaudeConfig): Runtime {
       const path = transcriptPath(config, bound);
       if (bound.transcriptHash === incompleteHash) return "diverged";
       if (live) return bound.transcriptHash === "" || existsSync(path) ? "intact" : "missing";
-      return inspectFile(path, bound.transcriptHash, async () => render(await log.history(), log.readFile));
+      return inspectFile(path, bound.transcriptHash, async () =>
+        render(await readHistory(await branchOf(log)), log.readFile),
+      );
     },
 
     async open(start) {
@@ -92,8 +94,10 @@ async function prepareTranscript(path: string, start: SessionStart): Promise<Ses
   const { transcriptHash } = start.bound;
   if (start.from === "held" && (await cutAtHash(path, transcriptHash)))
     return { messages: 0, bytes: 0, transcriptHash };
-  const history = await historyWithoutPrompt(start);
-  requireFitsWindow(history, start.settings.model);
+  const { model } = start.settings;
+  const whole = await readHistory(await branchOf(start.host), model.contextTokens);
+  const history = { ...whole, entries: withoutPrompt(whole.entries, start) };
+  requireFitsWindow(history, model);
   return syncFile(path, await render(history, start.host.readFile));
 }
 
@@ -101,13 +105,10 @@ async function prepareTranscript(path: string, start: SessionStart): Promise<Ses
  * The binary can compact a history that fills the window. On one of several windows it pays for a request and then
  * fails.
  */
-function requireFitsWindow(history: readonly Entry[], model: Model): void {
-  const overflows = (entries: readonly Entry[]): boolean =>
-    exceedsWindow(
-      entries.reduce((sum, { message }) => sum + charsOf(message?.blocks ?? []), 0),
-      model,
-    );
-  if (overflows(history) && overflows(contextOf(history, isClaudeModel)))
+function requireFitsWindow({ entries, chars, isCut }: History, model: Model): void {
+  const charsSent = (): number =>
+    contextOf(entries, isClaudeModel).reduce((sum, { message }) => sum + charsOf(message.blocks), 0);
+  if (isCut || (exceedsWindow(chars, model) && exceedsWindow(charsSent(), model)))
     throw new FailureError({ kind: "too_long", detail: "" });
 }
 
@@ -120,7 +121,7 @@ function charsOf(blocks: readonly Block[]): number {
 }
 
 async function historyAsProse(start: SessionStart): Promise<string> {
-  const prose = contextAsProse(await historyWithoutPrompt(start), isClaudeModel);
+  const prose = contextAsProse(await readContextBefore(start, isClaudeModel), isClaudeModel);
   return `This conversation began in another session. It went as follows.\n\n${prose}\n\nIt now goes on.`;
 }
 

@@ -2,7 +2,9 @@ import { randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { TerminalCopy } from "../../chat/terminal.ts";
+import { branchWith } from "../../continuity/branch.ts";
 import type { TerminalSupport } from "../runtime.ts";
+import { readHistory } from "./history.ts";
 import { type ClaudeConfig, projectFolderName } from "./installation.ts";
 import { render } from "./render.ts";
 import { type TerminalFile, turnsOf } from "./terminal-turns.ts";
@@ -22,7 +24,10 @@ export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
       const { sessionId } = target;
       const inCopy = (name: string): string => join(folderOf(target), name);
       await mkdir(folderOf(target), { recursive: true, mode: 0o700 });
-      const { bytes } = await syncFile(inCopy(`${sessionId}.jsonl`), await render(history, readFile));
+      const { bytes } = await syncFile(
+        inCopy(`${sessionId}.jsonl`),
+        await render(await readHistory(branchWith(history), settings.model.contextTokens), readFile),
+      );
       // The settings go in files, since other users of the machine can read a command line.
       const autoMemoryDirectory = join(configFolderOf(target), "projects", projectFolderName(folder), "memory");
       const files = {

@@ -1,14 +1,13 @@
 import { constants, existsSync, statSync } from "node:fs";
-import { appendFile, mkdir, readFile, rm, truncate, writeFile } from "node:fs/promises";
+import { mkdir, readFile, rm, stat, truncate, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { EventLoopThrottle } from "../../base/event-loop-throttle.ts";
 import { pathInside } from "../../base/paths.ts";
 import { limits } from "../../chat/limits.ts";
 import { codeOf } from "../../chat/problem.ts";
 import type { TranscriptState } from "../../continuity/planner.ts";
 import type { Session } from "../runtime.ts";
-import { nextHash } from "../transcript.ts";
-import { isLeftOut, type Line, type Transcript } from "./render.ts";
+import { inSlices, nextHash, overlapOf, stateOfShortFile, throttle } from "../transcript.ts";
+import { isLeftOut, type Transcript } from "./render.ts";
 
 /** Only the records that are chained by their ids count towards the hash. */
 export function hashRecord(transcriptHash: string, json: string): string {
@@ -35,14 +34,16 @@ interface Scan {
   broken: boolean;
   /** The file starts with a BOM, behind which the binary would not see its first record. */
   hasBom: boolean;
+  /** It was not read, because writing the context again from the log is less work. */
+  isLarge?: boolean;
 }
-
-const throttle = new EventLoopThrottle(limits.busySliceMs);
 
 /** Reads a transcript's chain. A last line with no newline was torn by a crash, and is passed over. */
 async function scan(path: string): Promise<Scan | "missing"> {
   let bytes: Buffer;
   try {
+    if ((await stat(path)).size > limits.heldTranscriptBytes)
+      return { links: [], broken: false, hasBom: false, isLarge: true };
     bytes = await readFile(path);
   } catch (error) {
     return codeOf(error) === "ENOENT" ? "missing" : { links: [], broken: true, hasBom: false };
@@ -77,9 +78,8 @@ export function parseRecord(line: string): { uuid?: unknown; slug?: unknown } | 
   }
 }
 
-function countShared(links: readonly Link[], chained: readonly Line[]): number {
-  const differing = links.findIndex((link, index) => wellFormed(link.json) !== wellFormed(chained[index]?.json ?? ""));
-  return differing === -1 ? links.length : differing;
+function comparable(lines: readonly { json: string }[]): string[] {
+  return lines.map(({ json }) => wellFormed(json));
 }
 
 /** This remembers where the last inspection found its hash, so that the next start need not read the file again. */
@@ -105,12 +105,16 @@ export async function inspectFile(
   const cacheKey = cacheKeyOf(path, transcriptHash);
   const found = await scan(path);
   if (found === "missing") return found;
+  if (found.isLarge) return "intact";
   const end = endOfHash(found, transcriptHash);
   if (end !== undefined) lastFound = { cacheKey, end };
   if (found.links.some((link) => link.transcriptHash === transcriptHash)) return "intact";
   if (found.broken || found.links.length === 0) return "diverged";
-  const chained = (await expected()).lines.filter((line) => line.chained);
-  return countShared(found.links, chained) === found.links.length ? "intact" : "diverged";
+  const { lines, isPartial } = await expected();
+  return stateOfShortFile(comparable(found.links), {
+    lines: comparable(lines.filter((line) => line.chained)),
+    isPartial,
+  });
 }
 
 /** Cuts off whatever follows the hash. Returns false if the file does not reach it. */
@@ -119,14 +123,14 @@ export async function cutAtHash(path: string, transcriptHash: string): Promise<b
     lastFound.cacheKey === cacheKeyOf(path, transcriptHash)
       ? lastFound.end
       : endOfHash(await scan(path), transcriptHash);
-  return end !== undefined && cutAndAppend(path, end, "");
+  return end !== undefined && cutAndAppend(path, end, []);
 }
 
 /** Returns false if the file was pruned meanwhile. It is not created again, or only its end would be resumed. */
-async function cutAndAppend(path: string, end: number, text: string): Promise<boolean> {
+async function cutAndAppend(path: string, end: number, lines: string[]): Promise<boolean> {
   try {
     await truncate(path, end);
-    if (text) await appendFile(path, text, { flag: constants.O_WRONLY | constants.O_APPEND });
+    if (lines.length > 0) await writeFile(path, inSlices(lines), { flag: constants.O_WRONLY | constants.O_APPEND });
     return true;
   } catch (error) {
     if (codeOf(error) === "ENOENT") return false;
@@ -139,24 +143,34 @@ export async function syncFile(path: string, transcript: Transcript): Promise<Se
   const found = await scan(path);
   const links = found === "missing" || found.hasBom ? [] : found.links;
   const chained = transcript.lines.filter((line) => line.chained);
-  const shared = countShared(links, chained);
-  const [lastLink, lastLine] = [links[shared - 1], chained[shared - 1]];
+  const expected = { lines: links.length > 0 ? comparable(chained) : [], isPartial: transcript.isPartial };
+  const { start, count: shared } = overlapOf(comparable(links), expected);
+  const [lastLink, lastLine] = shared > 0 ? [links[start + shared - 1], chained[shared - 1]] : [];
 
   if (!lastLink) await rm(path, { force: true, recursive: true });
   if (chained.length === 0) return { messages: 0, bytes: 0, transcriptHash: "" };
 
   const missing = transcript.lines.slice(lastLine ? transcript.lines.indexOf(lastLine) + 1 : 0);
-  const text = missing.map(({ json }) => `${json}\n`).join("");
+  const text = missing.map(({ json }) => json);
   if (!lastLink) {
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-    await appendFile(path, text, { mode: 0o600 });
-    await writeSubagents(path.replace(/\.jsonl$/, ""), transcript.subagents);
+    await writeFile(path, inSlices(text), { mode: 0o600 });
+    await writeSubagents(path.replace(/\.jsonl$/, ""), transcript);
   } else if (!(await cutAndAppend(path, lastLink.end, text))) return syncFile(path, transcript);
   const unhashed = chained.slice(shared);
   let transcriptHash = lastLink?.transcriptHash ?? "";
+  let bytes = 0;
+  for (const json of text) {
+    bytes += Buffer.byteLength(json) + 1;
+    await throttle.pass();
+  }
+  for (const { json } of bytes > limits.hashedAtOnceBytes ? unhashed.splice(0) : []) {
+    transcriptHash = hashRecord(transcriptHash, json);
+    await throttle.pass();
+  }
   return {
     messages: missing.filter((line) => line.isMessage).length,
-    bytes: Buffer.byteLength(text),
+    bytes,
     // The hash is computed on first use, so that a long history is hashed while the binary starts.
     get transcriptHash() {
       for (const { json } of unhashed.splice(0)) transcriptHash = hashRecord(transcriptHash, json);
@@ -166,14 +180,16 @@ export async function syncFile(path: string, transcript: Transcript): Promise<Se
 }
 
 /** Lets the agent go on talking to the subagents that it started before the rebuild. */
-async function writeSubagents(sessionFolder: string, subagents: Transcript["subagents"]): Promise<void> {
+async function writeSubagents(sessionFolder: string, { subagents, isPartial }: Transcript): Promise<void> {
   const isMetadata = (json: string): boolean => json.startsWith('{"type":"agent_metadata"');
   for (const [subpath, records] of subagents) {
     const base = join(sessionFolder, subpath);
     if (!pathInside(base, sessionFolder)) continue;
-    await mkdir(dirname(base), { recursive: true, mode: 0o700 });
     const lines = records.filter((json) => !isMetadata(json));
-    await writeFile(`${base}.jsonl`, lines.map((json) => `${json}\n`).join(""), { mode: 0o600 });
+    // This subagent began before the part of the log that was read, and its end alone is no conversation.
+    if (isPartial && lines[0]?.startsWith('{"parentUuid":"')) continue;
+    await mkdir(dirname(base), { recursive: true, mode: 0o700 });
+    await writeFile(`${base}.jsonl`, inSlices(lines), { mode: 0o600 });
     const metadata = records.findLast(isMetadata);
     if (metadata) await writeFile(`${base}.meta.json`, metadata, { mode: 0o600 });
   }

@@ -3,15 +3,20 @@ import type { NewEntry } from "../../chat/entry.ts";
 import { FailureError } from "../failure.ts";
 import type { Session, SessionStart } from "../runtime.ts";
 import {
+  branchOf,
   contextAsProse,
   exceedsWindow,
-  historyWithoutPrompt,
   isModelOf,
   nextHash,
+  overlapOf,
   proseSummary,
+  readContextBefore,
+  throttle,
+  withoutPrompt,
 } from "../transcript.ts";
+import { findThreadId, headerOf, isHeader, readHistory } from "./history.ts";
 import type { CodexConfig } from "./installation.ts";
-import { type Line, render } from "./render.ts";
+import { render, type Transcript } from "./render.ts";
 import { readThread, type ThreadContent, threadPath, upToHash } from "./thread-file.ts";
 
 export interface Preparation {
@@ -25,14 +30,13 @@ export interface Preparation {
 export async function prepare(config: CodexConfig, start: SessionStart): Promise<Preparation> {
   const { transcriptHash } = start.bound;
   const found = await readThread(threadPath(config, start.bound));
-  const held = start.from === "held" && found && upToHash(found.lines, transcriptHash);
+  const held = start.from === "held" && found && (await upToHash(found.lines, transcriptHash));
   if (held && found.threadId) {
     const content = { threadId: found.threadId, lines: held, transcriptHash };
     return { content, written: { messages: 0, bytes: 0, transcriptHash }, entries: [] };
   }
-  const { content, lines, entries } = await contentFromLog(config, start, start.from === "prose");
-  const firstNew = lines.findIndex(({ json }, index) => json !== found?.lines[index]);
-  const added = firstNew === -1 ? [] : lines.slice(firstNew);
+  const { content, lines, entries, isPartial } = await contentFromLog(config, start, start.from === "prose");
+  const added = lines.slice(overlapOf(found?.lines ?? [], { lines: content.lines, isPartial }).count);
   const bytes = added.reduce((sum, { json }) => sum + Buffer.byteLength(json) + 1, 0);
   const messages = added.filter(({ isMessage }) => isMessage).length;
   return { content, written: { messages, bytes, transcriptHash: content.transcriptHash }, entries };
@@ -42,10 +46,13 @@ export async function contentFromLog(
   { name: runtime }: CodexConfig,
   start: SessionStart,
   asProse = false,
-): Promise<Pick<Preparation, "content" | "entries"> & { lines: Line[] }> {
+): Promise<Pick<Preparation, "content" | "entries"> & Pick<Transcript, "lines" | "isPartial">> {
   const { host, promptId, bound } = start;
   const { model } = start.settings;
-  const history = await historyWithoutPrompt(start);
+  const branch = await branchOf(host);
+  const read = asProse ? undefined : await readHistory(branch, runtime, model.contextTokens);
+  if (read?.isCut) throw new FailureError({ kind: "too_long", detail: "" });
+  const history = read ? withoutPrompt(read.entries, start) : await readContextBefore(start, isModelOf(runtime));
   const entries: NewEntry[] = [];
   const last = history.at(-1);
   if (asProse && last) {
@@ -53,12 +60,17 @@ export async function contentFromLog(
     entries.push({ message });
     history.push({ ...last, id: randomUUID(), native: undefined, parentCallId: undefined, message });
   }
-  const { lines, chars, threadId } = await render(history, runtime, (hash) => host.readFile(hash));
+  const { lines, chars, isPartial } = await render(history, runtime, (hash) => host.readFile(hash));
   // Codex would drop the oldest items one by one, and pay for a request each time.
   if (exceedsWindow(chars, model)) throw new FailureError({ kind: "too_long", detail: "" });
-  const header = JSON.stringify({ type: "session_meta", payload: { id: bound.sessionId } });
-  if (!threadId) entries.push({ native: { runtime, json: header } });
-  const texts = lines.map(({ json }) => json);
-  const content = { threadId: threadId ?? bound.sessionId, lines: texts, transcriptHash: texts.reduce(nextHash, "") };
-  return { content, lines, entries };
+  const foundId = await findThreadId(branch, runtime);
+  const threadId = foundId ?? bound.sessionId;
+  // A copy of the header after each summary keeps the next search short.
+  if (!foundId || !history.some(isHeader)) entries.push({ native: { runtime, json: headerOf(threadId) } });
+  let transcriptHash = "";
+  for (const { json } of lines) {
+    await throttle.pass();
+    transcriptHash = nextHash(transcriptHash, json);
+  }
+  return { content: { threadId, lines: lines.map(({ json }) => json), transcriptHash }, lines, isPartial, entries };
 }

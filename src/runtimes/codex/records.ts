@@ -24,6 +24,7 @@ export interface Payload {
   action?: { query?: string };
   turn_id?: string;
   message?: string;
+  replacement_history?: unknown[];
   usage?: Partial<Record<`${"input" | "cached_input" | "cache_write_input" | "output"}_tokens`, number>>;
 }
 

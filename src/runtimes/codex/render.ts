@@ -1,10 +1,9 @@
-import { z } from "zod";
 import { belongsToSubagent, type Entry } from "../../chat/entry.ts";
 import { contextOf, framed, type SpokenEntry } from "../../continuity/context.ts";
 import { proseOf } from "../../continuity/prose.ts";
 import { repair } from "../../continuity/repair.ts";
 import type { SessionHost } from "../runtime.ts";
-import { isModelOf } from "../transcript.ts";
+import { isModelOf, throttle } from "../transcript.ts";
 import { codexTarget, itemsOf } from "./content.ts";
 import { isModelOutput, keptLine, lineOf, parseRecord, type ThreadRecord } from "./records.ts";
 
@@ -24,8 +23,8 @@ export interface Line {
 
 export interface Transcript {
   lines: Line[];
-  /** The chat first ran on Codex under this id, if it ever did. */
-  threadId: string | undefined;
+  /** Codex has compacted the thread, so the lines begin later than those of an older file. */
+  isPartial: boolean;
   /** This counts what the model would be sent, without files. */
   chars: number;
 }
@@ -54,6 +53,7 @@ export async function render(
   const thread = new Thread(readFile);
   let foreign = contextOf(entries.slice(0, start), isTarget).filter(({ id }) => !recorded.has(id));
   for (const entry of rest) {
+    await throttle.pass();
     const json = isOwn(entry) ? entry.native?.json : undefined;
     const record = json && parseRecord(json);
     if (record) {
@@ -65,16 +65,12 @@ export async function render(
     } else if (!recorded.has(entry.id)) foreign.push(...contextOf([entry], isTarget));
   }
   await thread.addForeign(foreign);
-  return { lines: thread.finish(), chars: thread.chars, threadId: threadIdOf(entries.filter(isOwn)) };
-}
-
-function threadIdOf(own: readonly Entry[]): string | undefined {
-  const header = own.find(({ native }) => native?.json.slice(0, 100).includes('"session_meta"'));
-  return z.uuid().safeParse(parseRecord(header?.native?.json ?? "")?.payload.id).data;
+  return { lines: thread.finish(), chars: thread.chars, isPartial: thread.isCompacted };
 }
 
 class Thread {
   chars = 0;
+  isCompacted = false;
   private readonly lines: Line[] = [];
   private readonly usedToolIds = new Set<string>();
   /** No reply has followed this reasoning yet. A stop can leave some, and the API refuses it. */
@@ -86,7 +82,7 @@ class Thread {
   addOwn({ message }: Entry, json: string, { type, payload }: ThreadRecord): void {
     const line = { json, isMessage: message !== undefined };
     this.lines.push(line);
-    if (type === "compacted") this.chars = 0;
+    if (type === "compacted") [this.chars, this.isCompacted] = [0, true];
     if (message) this.chars += proseOf([message]).length;
     if (type !== "response_item") return;
     if (payload.call_id) this.usedToolIds.add(payload.call_id);
@@ -97,6 +93,7 @@ class Thread {
 
   async addForeign(entries: SpokenEntry[]): Promise<void> {
     for (const message of repair(entries.map(framed), codexTarget, this.usedToolIds)) {
+      await throttle.pass();
       this.dropUnanswered();
       this.chars += proseOf([message]).length;
       for (const item of await itemsOf(message, this.readFile)) {

@@ -6,8 +6,10 @@ import type { BoundSession } from "../../chat/binding.ts";
 import { aiSdkRuntime } from "../ai-sdk/runtime.ts";
 import { openRelayed } from "../relay.ts";
 import type { Runtime } from "../runtime.ts";
+import { branchOf, stateOfShortFile } from "../transcript.ts";
 import { processesFor } from "../untrusted.ts";
 import { codexTarget } from "./content.ts";
+import { readHistory } from "./history.ts";
 import type { CodexConfig } from "./installation.ts";
 import { prepare } from "./preparation.ts";
 import { importedRuntime, render } from "./render.ts";
@@ -39,10 +41,11 @@ export function codexRuntime(config: CodexConfig): Runtime {
       if (live) return existsSync(path) ? "intact" : "missing";
       const found = await readThread(path);
       if (!found) return "missing";
-      if (upToHash(found.lines, bound.transcriptHash)) return "intact";
+      if (found.isLarge || (await upToHash(found.lines, bound.transcriptHash))) return "intact";
       if (found.isBroken || found.lines.length === 0) return "diverged";
-      const { lines } = await render(await log.history(), name, log.readFile);
-      return found.lines.every((json, index) => json === lines[index]?.json) ? "intact" : "diverged";
+      const { entries } = await readHistory(await branchOf(log), name);
+      const { lines, isPartial } = await render(entries, name, log.readFile);
+      return stateOfShortFile(found.lines, { lines: lines.map(({ json }) => json), isPartial });
     },
 
     async open(start) {

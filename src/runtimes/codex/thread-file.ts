@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { BoundSession } from "../../chat/binding.ts";
 import { limits } from "../../chat/limits.ts";
-import { nextHash } from "../transcript.ts";
+import { inSlices, nextHash, throttle } from "../transcript.ts";
 import type { CodexConfig } from "./installation.ts";
 import { LineSplitter } from "./line-splitter.ts";
 import type { DynamicTool } from "./protocol.ts";
@@ -32,15 +32,20 @@ export interface FoundThread {
   lines: string[];
   /** A whole line is no record. `lines` stops before it. */
   isBroken: boolean;
+  /** It was not read, because writing the context again from the log is less work. */
+  isLarge?: boolean;
 }
 
 export async function readThread(path: string): Promise<FoundThread | null> {
   const stats = await lstat(path).catch(() => null);
   if (!stats) return null;
+  if (stats.size > limits.heldTranscriptBytes)
+    return { threadId: undefined, lines: [], isBroken: false, isLarge: true };
   // A sandboxed agent can write here, and may have left a link or a pipe.
   const bytes = stats.isFile() ? await readFile(path).catch(() => null) : null;
   const found: FoundThread = { threadId: undefined, lines: [], isBroken: bytes === null };
   for (const line of bytes ? new LineSplitter().add(bytes) : []) {
+    await throttle.pass();
     const record = parseRecord(line);
     if (!record) return { ...found, isBroken: true };
     if (record.type === "session_meta") found.threadId ??= record.payload.id;
@@ -51,9 +56,10 @@ export async function readThread(path: string): Promise<FoundThread | null> {
 }
 
 /** Gives the lines up to a hash, or null if they do not reach it. */
-export function upToHash(lines: readonly string[], wanted: string): string[] | null {
+export async function upToHash(lines: readonly string[], wanted: string): Promise<string[] | null> {
   let transcriptHash = "";
   for (const [index, line] of lines.entries()) {
+    await throttle.pass();
     transcriptHash = nextHash(transcriptHash, line);
     if (transcriptHash === wanted) return lines.slice(0, index + 1);
   }
@@ -69,14 +75,14 @@ export async function writeThread(
   const timestamp = new Date().toISOString();
   const payload = { id, timestamp, cwd, originator: "throughline", cli_version: "", dynamic_tools: tools };
   const header = lineOf("session_meta", payload, timestamp);
-  const bytes = Buffer.from(`${[header, ...lines].join("\n")}\n`);
   const draft = `${path}.new`;
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   await rm(draft, { force: true, recursive: true });
-  await writeFile(draft, bytes, { mode: 0o600, flag: "wx" });
+  await writeFile(draft, inSlices([header, ...lines]), { mode: 0o600, flag: "wx" });
+  const { size } = await lstat(draft);
   if ((await lstat(path).catch(() => null))?.isDirectory()) await rm(path, { recursive: true });
   await rename(draft, path);
-  return bytes.length;
+  return size;
 }
 
 /** Follows what Codex appends to its thread. Reads are synchronous, which keeps them in order with its messages. */

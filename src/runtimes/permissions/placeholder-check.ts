@@ -3,10 +3,12 @@ import { resolve } from "node:path";
 import { expandHome } from "../../base/home.ts";
 import type { Entry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
+import { searchBranch } from "../../continuity/branch.ts";
 import { decodeText } from "../../text/decoding.ts";
 import { type Keys, placeholder } from "../../text/keys.ts";
 import { findPlaceholder, labelsOfKeys, labelsOfPlaceholders, mentionsPlaceholder } from "../../text/placeholders.ts";
 import type { SessionStart } from "../runtime.ts";
+import { branchOf } from "../transcript.ts";
 import { type Access, changes } from "./policy.ts";
 
 /**
@@ -28,7 +30,10 @@ export async function refusePlaceholder(
     for (const label of labelsOfPlaceholders(text)) literal.add(label);
   }
   for (const label of inFiles) literal.delete(label);
-  const inHistory = (await host.history()).flatMap((entry) => labelsIn(entry, keys));
+  // The whole branch counts, because a summary may repeat a placeholder from before it.
+  const inHistory = new Set<string>();
+  for await (const entry of searchBranch(await branchOf(host), { reads: () => true, needsRecord: () => true }))
+    for (const label of labelsIn(entry, keys)) inHistory.add(label);
   const found = findPlaceholder(input, new Set([...shown, ...inFiles, ...inHistory]), literal);
   if (found === null) return;
   throw new Error(

@@ -1,4 +1,3 @@
-import { sql } from "kysely";
 import type { Entry, NewEntry } from "../../chat/entry.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { anyReaches, readAbandonedHeads } from "../branches.ts";
@@ -107,10 +106,9 @@ export async function noteBranch(
 ): Promise<void> {
   const abandoned = await readAbandonedHeads(db, chat.id);
   if (await anyReaches(db, [chat.headId, ...abandoned], headId)) return;
-  const passed = sql<string>`(with recursive passed(id) as (
-    select id from entries where id = ${headId}
-    union all select "parentId" from passed join entries on entries.id = passed.id
-  ) select id from passed)`;
-  await db.deleteFrom("branches").where("chatId", "=", chat.id).where("headId", "in", passed).execute();
+  for (const passed of abandoned) {
+    if (await anyReaches(db, [headId], passed))
+      await db.deleteFrom("branches").where("chatId", "=", chat.id).where("headId", "=", passed).execute();
+  }
   await insertBranches(db, chat.id, [headId]);
 }

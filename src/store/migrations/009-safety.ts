@@ -17,6 +17,7 @@ export async function addSafety(db: Database): Promise<void> {
   await extendTriggers(db);
   await addHeldTurns(db);
   await createKeyedRequests(db);
+  await createDraftPieces(db);
 }
 
 /** SQLite now stores a NUL and U+FFFF as PostgreSQL does. This comes first, since no step could read them whole. */
@@ -196,4 +197,16 @@ async function createKeyedRequests(db: Database): Promise<void> {
     .addColumn("updatedAt", "text", required)
     .execute();
   await db.schema.createIndex("keyedRequestsByTime").on("keyedRequests").column("updatedAt").execute();
+}
+
+/** A draft of format 8 is whole in its turn's row, which is a draft that has no further pieces. */
+async function createDraftPieces(db: Database): Promise<void> {
+  await db.schema
+    .createTable("draftPieces")
+    .addColumn("turnId", "text", goesWith("turns", required))
+    .addColumn("draftId", "text", required)
+    .addColumn("length", "integer", required)
+    .addColumn("text", "text", required)
+    .addPrimaryKeyConstraint("draftPieceKey", ["turnId", "draftId", "length"])
+    .execute();
 }

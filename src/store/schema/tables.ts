@@ -105,6 +105,8 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     startedAt: string | null;
     endedAt: string | null;
   };
+  /** `text` continues one of a running turn's `drafts`, and `length` is the draft's length with it. */
+  draftPieces: { turnId: string; draftId: string; length: number; text: Json };
   prompts: {
     id: string;
     chatId: string;
