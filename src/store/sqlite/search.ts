@@ -21,7 +21,9 @@ export const sqliteSearch: SearchIndex = {
 
   async add(db, documents) {
     const insert = "insert into searchText (rowid, words) values (?, ?)";
-    for (const { id, words } of documents) await db.executeQuery(CompiledQuery.raw(insert, [BigInt(id), words]));
+    // A NUL parts two words, and the escape that would be stored for it would join them.
+    for (const { id, words } of documents)
+      await db.executeQuery(CompiledQuery.raw(insert, [BigInt(id), words.replaceAll("\0", " ")]));
   },
 
   async match(db, phrases, range, limit) {
