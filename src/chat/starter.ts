@@ -19,7 +19,7 @@ export const TurnTerms = z.strictObject({
   /** The most that this turn may cost. The project's and the server's budgets hold as well. */
   budgetUsd: z.number().positive().nullish(),
   /** The turn that set off the agents' own work of which this one is part. */
-  rootRunId: z.string().nullish(),
+  errandId: z.string().nullish(),
   /** The words are not the owner's, so an `@path` in them attaches no file. */
   untrusted: z.boolean().optional(),
 });

@@ -13,7 +13,7 @@ import { type ChatContext, readChatContext } from "./setting.ts";
 
 export type Terms = Pick<
   TurnRow,
-  "chatId" | "origin" | "permissions" | "budgetUsd" | "rootRunId" | "beganIn" | "chatPermissions" | "startPermissions"
+  "chatId" | "origin" | "permissions" | "budgetUsd" | "errandId" | "beganIn" | "chatPermissions" | "startPermissions"
 >;
 
 /** The setting of a turn that is under way. One whose chat has moved still works in the old folder, and obeys both. */
@@ -56,7 +56,7 @@ export async function readRetryTerms(db: Database, chatId: string, old: TurnRow,
   const most = narrower(had, await readCeiling(db, old));
   const wanted = given.permissions ?? (await readChatContext(db, chatId)).permissions;
   const follows = !given.permissions && !old.permissions && !old.startedBy && !isWider(wanted, most);
-  const first = old.rootRunId === null ? undefined : await findTurnRow(db, old.rootRunId);
+  const first = old.errandId === null ? undefined : await findTurnRow(db, old.errandId);
   const budgets = [given.budgetUsd, old.budgetUsd, first?.budgetUsd].flatMap((usd) => usd ?? []);
   return {
     ...given,
@@ -82,9 +82,9 @@ function ownPermissions({ origin, permissions, chatPermissions }: Terms, ofChat:
 }
 
 /** What the chat above this one in the root run may do now, which is in turn bound by the one above that. */
-async function readCeiling(db: Database, { chatId, rootRunId }: Terms): Promise<Permissions> {
-  const child = rootRunId === null ? undefined : await findChild(db, chatId);
-  const part = child && rootRunId && (await readPartInRootRun(db, child.parentId, rootRunId));
+async function readCeiling(db: Database, { chatId, errandId }: Terms): Promise<Permissions> {
+  const child = errandId === null ? undefined : await findChild(db, chatId);
+  const part = child && errandId && (await readPartInRootRun(db, child.parentId, errandId));
   return part ? (await readTurnContext(db, part)).permissions : "allow";
 }
 

@@ -25,8 +25,8 @@ export async function startWakeTurn(transaction: Transaction, chatId: string, ag
     settingsDigest: settingsDigestOf(agent.bound),
     attempts: 1,
   };
-  const { permissions, budgetUsd, rootRunId, beganIn, chatPermissions, startPermissions } = agent.terms;
-  const terms = { permissions, budgetUsd, rootRunId, beganIn, chatPermissions, startPermissions };
+  const { permissions, budgetUsd, errandId, beganIn, chatPermissions, startPermissions } = agent.terms;
+  const terms = { permissions, budgetUsd, errandId, beganIn, chatPermissions, startPermissions };
   const columns = { model, account, ...terms, ...plan, ...start };
   const turn = await insertTurn(db, { chatId, status: "running", origin: "agent", ...columns });
   await agent.saveBinding(db, { headId: null });

@@ -3,9 +3,19 @@ import { type Reason, toReason } from "../chat/reasons.ts";
 import { compiledOnce, compiledPerColumns } from "./compiled.ts";
 import type { Database, Tables } from "./schema/tables.ts";
 
+/** Releases store the transcript's hash as `mark`. */
+export function encodeSession({ transcriptHash, ...rest }: BoundSession): string {
+  return JSON.stringify({ ...rest, mark: transcriptHash });
+}
+
+export function decodeSession(json: string): BoundSession {
+  const { mark, ...rest } = JSON.parse(json);
+  return { ...rest, transcriptHash: mark };
+}
+
 function parseSession(json: string | null): Binding["session"] {
   try {
-    return json === null ? null : BoundSession.parse(JSON.parse(json));
+    return json === null ? null : BoundSession.parse(decodeSession(json));
   } catch {
     // The log holds everything, so a damaged binding costs a rebuild and no more.
     return "corrupt";
@@ -45,7 +55,13 @@ const upsert = compiledPerColumns((db, row: Columns, chatId: string, runtime: st
 );
 
 export async function saveBinding(db: Database, chatId: string, runtime: string, binding: Binding): Promise<void> {
-  await upsert(db, { ...binding, session: binding.session && JSON.stringify(binding.session) }, chatId, runtime);
+  const { session } = binding;
+  await upsert(
+    db,
+    { ...binding, session: session && (session === "corrupt" ? "" : encodeSession(session)) },
+    chatId,
+    runtime,
+  );
 }
 
 const update = compiledPerColumns((db, changes: Partial<Columns>, chatId: string, runtime: string) =>
@@ -58,7 +74,7 @@ export async function updateBinding(
   runtime: string,
   { session, ...causes }: Partial<Omit<Binding, "session">> & { session?: BoundSession },
 ): Promise<void> {
-  await update(db, { ...causes, session: session && JSON.stringify(session) }, chatId, runtime);
+  await update(db, { ...causes, session: session && encodeSession(session) }, chatId, runtime);
 }
 
 /** Deletes one runtime's binding, or all of a chat's. */

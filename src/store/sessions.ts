@@ -1,4 +1,5 @@
 import type { BoundSession } from "../chat/binding.ts";
+import { decodeSession, encodeSession } from "./bindings.ts";
 import type { Database } from "./schema/tables.ts";
 
 /** A binding names only a chat's present session. This remembers every one, so that erasing the chat finds their files. */
@@ -10,7 +11,7 @@ export async function rememberSession(
 ): Promise<void> {
   await db
     .insertInto("sessions")
-    .values({ id: bound.sessionId, chatId, runtime, session: JSON.stringify(bound) })
+    .values({ id: bound.sessionId, chatId, runtime, session: encodeSession(bound) })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
 }
@@ -36,19 +37,19 @@ export async function readSessionsAfter(
     .orderBy("sessions.id")
     .limit(limit)
     .execute();
-  return rows.map(({ session, ...row }) => ({ ...row, bound: JSON.parse(session) }));
+  return rows.map(({ session, ...row }) => ({ ...row, bound: decodeSession(session) }));
 }
 
 export async function readSessions(db: Database, chatId: string): Promise<{ runtime: string; bound: BoundSession }[]> {
   const rows = await db.selectFrom("sessions").select(["runtime", "session"]).where("chatId", "=", chatId).execute();
-  return rows.map(({ runtime, session }) => ({ runtime, bound: JSON.parse(session) }));
+  return rows.map(({ runtime, session }) => ({ runtime, bound: decodeSession(session) }));
 }
 
 /** Before a chat is erased: leaves word of its sessions for the other servers that ran them. */
 export async function leaveForOtherServers(db: Database, chatId: string, serverId: string): Promise<void> {
   for (const { runtime, bound } of await readSessions(db, chatId)) {
     if (bound.server === serverId) continue;
-    const leftover = { id: bound.sessionId, serverId: bound.server, runtime, session: JSON.stringify(bound) };
+    const leftover = { id: bound.sessionId, serverId: bound.server, runtime, session: encodeSession(bound) };
     await db.insertInto("leftovers").values(leftover).execute();
   }
 }
@@ -58,7 +59,7 @@ export async function readLeftovers(
   serverId: string,
 ): Promise<{ runtime: string; bound: BoundSession }[]> {
   const rows = await db.selectFrom("leftovers").selectAll().where("serverId", "=", serverId).execute();
-  return rows.map(({ runtime, session }) => ({ runtime, bound: JSON.parse(session) }));
+  return rows.map(({ runtime, session }) => ({ runtime, bound: decodeSession(session) }));
 }
 
 export async function deleteLeftover(db: Database, sessionId: string): Promise<void> {

@@ -38,11 +38,11 @@ const upsert = compiledPerColumns((db, row: Omit<SpendRow, "projectId">) =>
 
 /** Notes what a turn has cost so far. The first call fixes its project, so a later move does not take the cost along. */
 export async function recordSpend(db: Database, turn: Tables["turns"]): Promise<void> {
-  const { id, chatId, origin, rootRunId, budgetUsd, model, reason, account, cacheMiss, estimatedCostUsd, endedAt } =
+  const { id, chatId, origin, errandId, budgetUsd, model, reason, account, cacheMiss, estimatedCostUsd, endedAt } =
     turn;
   const { inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens } = turn;
   await upsert(db, {
-    ...{ turnId: id, chatId, origin, rootRunId, budgetUsd, model, reason, account, cacheMiss, endedAt },
+    ...{ turnId: id, chatId, origin, errandId, budgetUsd, model, reason, account, cacheMiss, endedAt },
     ...{ inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens },
     ...{ costUsd: estimatedCostUsd ?? 0, unpriced: Number(estimatedCostUsd === null) },
   });
@@ -58,7 +58,7 @@ export interface SpendFilter {
   origin?: SpendRow["origin"];
   /** Turns that ended since then, or are still running. */
   since?: string;
-  rootRunId?: string;
+  errandId?: string;
   exceptTurn?: string;
   /** For the turns whose price is unknown, which otherwise count only as far as it is known. */
   assumedPrices?: Prices;
@@ -73,7 +73,7 @@ export async function readSpend(db: Database, filter: SpendFilter): Promise<numb
         ${times("cacheWriteTokens", prices.cacheWrite)} + ${times("outputTokens", prices.output)} end`
     : sql`"costUsd"`;
   let query = db.selectFrom("spending").select(sql<number>`coalesce(sum(${cost}), 0)`.as("usd"));
-  for (const column of ["projectId", "chatId", "origin", "rootRunId"] as const) {
+  for (const column of ["projectId", "chatId", "origin", "errandId"] as const) {
     const wanted = filter[column];
     if (wanted) query = query.where(column, "=", wanted);
   }

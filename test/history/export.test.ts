@@ -168,7 +168,7 @@ test("an imported chat is no wider than it was, nor than the project that it lan
     await here.ended(await here.library.send(chat.id, { text: "hello" }, undefined, terms));
     if (each.parent) {
       const parent = await here.chat(project, { permissions: each.parent });
-      const columns = `"chatId", "parentId", "rootRunId", depth`;
+      const columns = `"chatId", "parentId", "errandId", depth`;
       await runSql(here, `insert into children (${columns}) values ('${chat.id}', '${parent.id}', 'root run', 1)`);
     }
     const archive = await exported(here, chat, "json");

@@ -18,7 +18,7 @@ export interface Budgets {
   change(projectId: string | null, changes: BudgetChanges): Promise<Budget>;
 }
 
-type RootRunMeters = (rootRunId: string, projectId: string) => Promise<Meter[]>;
+type RootRunMeters = (errandId: string, projectId: string) => Promise<Meter[]>;
 
 const unlimited: BudgetLimits = { turnUsd: null, dayUsd: null, totalUsd: null };
 
@@ -31,15 +31,15 @@ export async function openBudgets(
   const stored = await cacheRules(() => readBudgets(db), cluster);
 
   async function check(turn: HookedTurn, goesOn: boolean, startsIn?: string): Promise<void> {
-    const { budgetUsd, rootRunId, origin, model } = turn.row;
-    if (stored.byId.size === 0 && budgetUsd === null && rootRunId === null) return;
+    const { budgetUsd, errandId, origin, model } = turn.row;
+    if (stored.byId.size === 0 && budgetUsd === null && errandId === null) return;
     // A turn is charged to the project that it began in, also after its chat has been moved.
     const projectId = (turn.row.startedAt ? (await findSpend(db, turn.id))?.projectId : startsIn) ?? null;
     const began = budgetUsd !== null && origin === "agent" ? await readLastPromptedTurn(db, turn.chatId) : undefined;
     const meters = [
       ...metersOf(stored.byId.get(null) ?? unlimited, null),
       ...(projectId === null ? [] : metersOf(stored.byId.get(projectId) ?? unlimited, projectId)),
-      ...(projectId === null || rootRunId === null ? [] : await rootRunMeters(rootRunId, projectId)),
+      ...(projectId === null || errandId === null ? [] : await rootRunMeters(errandId, projectId)),
       ...(budgetUsd === null ? [] : [ownMeter(budgetUsd, began)]),
     ];
     const costUsd = catalog.describe(model).prices ? turn.costUsd : null;

@@ -73,6 +73,6 @@ async function isPartOfLargerWork(db: Database, turnId: string): Promise<boolean
   const turn = await readTurnRow(db, turnId);
   if (await findRunOfTurn(db, turn)) return true;
   const child = await findChild(db, turn.chatId);
-  if (!child || !turn.rootRunId || turn.status !== "done") return false;
-  return (await readPartInRootRun(db, child.parentId, turn.rootRunId)) !== undefined;
+  if (!child || !turn.errandId || turn.status !== "done") return false;
+  return (await readPartInRootRun(db, child.parentId, turn.errandId)) !== undefined;
 }

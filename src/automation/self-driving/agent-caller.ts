@@ -41,7 +41,7 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
     const detail = "This chat was moved to another project during this turn.";
     throw new Problem("forbidden", detail, "Go on without these tools until the next turn.");
   }
-  const rootRunId = turn.rootRunId ?? turn.id;
+  const errandId = turn.errandId ?? turn.id;
   const { permissions } = await readTurnContext(db, turn);
 
   async function adopt(start: ChatStart, make: () => Promise<Chat>): Promise<Chat> {
@@ -51,15 +51,15 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
       throw new Problem("forbidden", detail, "Leave them out, or give narrower ones.");
     }
     const model = core.catalog.resolve(start.model ?? core.catalog.ifKnown(turn?.model) ?? self.model).model.id;
-    const depth = await requireRoomForChild(db, caps, chatId, rootRunId);
-    if (start.text !== undefined) await requireRoomForTurn(db, caps, rootRunId);
+    const depth = await requireRoomForChild(db, caps, chatId, errandId);
+    if (start.text !== undefined) await requireRoomForTurn(db, caps, errandId);
     const { id } = await make();
     const title = start.title ?? (start.text === undefined ? undefined : titleFrom(start.text));
     // Where the parent follows the project, so does the child, and tightening the project reaches both.
     const follows = wanted === project.permissions && self.permissions === null && turn?.permissions === null;
     const { worktree, account, thinking } = self;
     return store.write(async (transaction) => {
-      await insertChild(transaction.db, { chatId: id, parentId: chatId, rootRunId, depth });
+      await insertChild(transaction.db, { chatId: id, parentId: chatId, errandId, depth });
       await updateChat(transaction.db, id, {
         title,
         model,
@@ -86,11 +86,11 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
     forkChat: (source, point, start) => adopt(start, () => app.chats.fork(source.id, point)),
     async send(chat, { text, model, idempotencyKey }) {
       await requireOwnChild(chat);
-      await requireRoomForTurn(db, caps, rootRunId);
+      await requireRoomForTurn(db, caps, errandId);
       return app.send(chat.id, { text: taskPrompt(text), model }, idempotencyKey, {
         startedBy: { kind: "parent", id: chatId, label: self.title ?? "Untitled" },
         permissions: isWider(chat.permissions ?? project.permissions, permissions) ? permissions : null,
-        rootRunId,
+        errandId,
         untrusted: true,
       });
     },
@@ -108,8 +108,8 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
       return { ...changes, paused: true, permissions: narrower(wanted ?? project.permissions, permissions) };
     },
     async scheduleWakeUp(seconds, text) {
-      await requireRoomForTurn(db, caps, rootRunId);
-      return wakeUps.schedule(chatId, rootRunId, seconds, text);
+      await requireRoomForTurn(db, caps, errandId);
+      return wakeUps.schedule(chatId, errandId, seconds, text);
     },
     cancelWakeUp: (id) => wakeUps.cancel(chatId, id),
   };

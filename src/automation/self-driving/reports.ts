@@ -35,11 +35,11 @@ async function report(core: Core, turnId: string): Promise<void> {
   const row = await readTurnRow(db, turnId);
   const child = await findChild(db, row.chatId);
   // Where a person set the child going, its parent is waiting for nothing.
-  if (!child || !row.rootRunId || !(await readPartInRootRun(db, child.parentId, row.rootRunId))) return;
+  if (!child || !row.errandId || !(await readPartInRootRun(db, child.parentId, row.errandId))) return;
   const { title, projectId } = await readChatRow(db, row.chatId);
   // Whoever can read the parent may have no right to another project's words.
   if (projectId !== (await readChatRow(db, child.parentId)).projectId) return;
-  await goOnWithRootRun(core, child.parentId, row.rootRunId, {
+  await goOnWithRootRun(core, child.parentId, row.errandId, {
     text: resultPrompt(await turnOf(db, row)),
     key: resultKey(turnId),
     startedBy: { kind: "child", id: row.chatId, label: title ?? "Untitled" },
@@ -50,15 +50,15 @@ async function report(core: Core, turnId: string): Promise<void> {
 export async function goOnWithRootRun(
   core: Core,
   chatId: string,
-  rootRunId: string,
+  errandId: string,
   { text, key, startedBy }: { text: string; key: string; startedBy: Starter },
 ): Promise<void> {
   const { db } = core.store;
-  const part = await readPartInRootRun(db, chatId, rootRunId);
+  const part = await readPartInRootRun(db, chatId, errandId);
   try {
     const permissions = part && (await permissionsAfter(db, part));
     const model = core.catalog.ifKnown(part?.model);
-    await send(core, chatId, { text, model }, key, { startedBy, permissions, rootRunId, untrusted: true });
+    await send(core, chatId, { text, model }, key, { startedBy, permissions, errandId, untrusted: true });
   } catch (error) {
     // A shutdown leaves it for the next start. Any other refusal, such as of a chat in the trash, would never end.
     if (!(error instanceof Problem) || error.kind === "unavailable") throw error;

@@ -33,8 +33,8 @@ async function countChildren(db: Database, { id: turnId, chatId: parentId }: Tur
 async function owesResult(db: Database, childId: string, parentId: string): Promise<boolean> {
   for (const chatId of [childId, ...(await readDescendants(db, childId))].reverse()) {
     if ((await readWakeUps(db, chatId)).length > 0) return true;
-    for (const { id, rootRunId } of await readUnreportedTurns(db, chatId)) {
-      const isAwaited = rootRunId && (await readPartInRootRun(db, parentId, rootRunId));
+    for (const { id, errandId } of await readUnreportedTurns(db, chatId)) {
+      const isAwaited = errandId && (await readPartInRootRun(db, parentId, errandId));
       if (isAwaited && !(await findReceipt(db, parentId, resultKey(id)))) return true;
     }
   }

@@ -24,7 +24,7 @@ export interface SelfDrivingControls {
 
 interface Opened {
   selfDriving: SelfDrivingControls;
-  rootRunMeters(rootRunId: string, projectId: string): Promise<Meter[]>;
+  rootRunMeters(errandId: string, projectId: string): Promise<Meter[]>;
   /** Sends the results and the wake-ups that came due while no server ran, and later wake-ups in their time. */
   start(): void;
 }
@@ -60,7 +60,7 @@ export async function openSelfDriving(core: Core, app: Backend, tasks: Backgroun
       },
       cancelWakeUp: (chatId, id) => wakeUps.cancel(chatId, id),
     },
-    rootRunMeters: (rootRunId, projectId) => rootRunMeters(db, settings.of(projectId), rootRunId),
+    rootRunMeters: (errandId, projectId) => rootRunMeters(db, settings.of(projectId), errandId),
     start() {
       report();
       wakeUps.start(tasks);

@@ -28,7 +28,7 @@ export class WakeUps {
     this.alarm.ring();
   }
 
-  async schedule(chatId: string, rootRunId: string, seconds: number, text: string): Promise<WakeUp> {
+  async schedule(chatId: string, errandId: string, seconds: number, text: string): Promise<WakeUp> {
     const wakeUp = { id: randomUUID(), chatId, dueAt: timeIn(seconds * 1000), text };
     await this.core.store.write(
       async (transaction) => {
@@ -36,7 +36,7 @@ export class WakeUps {
           const detail = `This chat already has ${limits.wakeUpsPerChat} wake-ups, which is the limit.`;
           throw new Problem("too_many", detail, "Cancel one first.");
         }
-        await insertWakeUp(transaction.db, { ...wakeUp, rootRunId });
+        await insertWakeUp(transaction.db, { ...wakeUp, errandId });
         await announceChat(transaction, chatId);
       },
       { durable: true },
@@ -62,10 +62,10 @@ export class WakeUps {
     const { core } = this;
     const next = await readNextWakeUp(core.store.db);
     if (!next || next.dueAt > now()) return next?.dueAt ?? null;
-    const { id, chatId, rootRunId, text } = next;
+    const { id, chatId, errandId, text } = next;
     if (this.settings.of((await readChatRow(core.store.db, chatId)).projectId).enabled) {
       const startedBy = { kind: "wake_up", id: chatId, label: "Wake-up" } as const;
-      await goOnWithRootRun(core, chatId, rootRunId, { text: wakeUpPrompt(text), key: `wake-up ${id}`, startedBy });
+      await goOnWithRootRun(core, chatId, errandId, { text: wakeUpPrompt(text), key: `wake-up ${id}`, startedBy });
     }
     await this.remove({ chatId, id });
     return now();

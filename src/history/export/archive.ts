@@ -109,7 +109,7 @@ export type Archive = z.infer<typeof Archive>;
 
 export function rowOfTurn({ prompts, reply, error, startedBy, ...turn }: ArchivedTurn): TurnRow {
   const outcome = { reply: reply === null ? null : JSON.stringify(reply), error: error && JSON.stringify(error) };
-  const terms = { budgetWarning: null, rootRunId: null, beganIn: null, chatPermissions: null };
+  const terms = { budgetWarning: null, errandId: null, beganIn: null, chatPermissions: null };
   return {
     ...turn,
     ...outcome,

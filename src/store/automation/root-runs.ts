@@ -33,61 +33,61 @@ export function readLastPromptedTurn(db: Database, chatId: string): Promise<Turn
 }
 
 /** A chat's last turn in a root run, if it has any part in it. */
-export function readPartInRootRun(db: Database, chatId: string, rootRunId: string): Promise<TurnRow | undefined> {
+export function readPartInRootRun(db: Database, chatId: string, errandId: string): Promise<TurnRow | undefined> {
   return db
     .selectFrom("turns")
     .selectAll()
     .where("chatId", "=", chatId)
-    .where((row) => row("id", "=", rootRunId).or("rootRunId", "=", rootRunId))
+    .where((row) => row("id", "=", errandId).or("errandId", "=", errandId))
     .orderBy("position", "desc")
     .limit(1)
     .executeTakeFirst();
 }
 
 /** The turns that agents have asked for, with the wake-ups that are yet to come. Results are not asked for. */
-export async function countAskedTurns(db: Database, rootRunId: string): Promise<number> {
+export async function countAskedTurns(db: Database, errandId: string): Promise<number> {
   const asked = ["parent", "wake_up"] as const;
-  const sent = db.selectFrom("turns").select("id").where("rootRunId", "=", rootRunId).where("origin", "in", asked);
-  const scheduled = db.selectFrom("wakeUps").select("id").where("rootRunId", "=", rootRunId);
+  const sent = db.selectFrom("turns").select("id").where("errandId", "=", errandId).where("origin", "in", asked);
+  const scheduled = db.selectFrom("wakeUps").select("id").where("errandId", "=", errandId);
   // Erasing a child's chat gives no turns back.
   const ran = db
     .selectFrom("spending")
     .select("turnId as id")
-    .where("rootRunId", "=", rootRunId)
+    .where("errandId", "=", errandId)
     .where("origin", "in", asked);
   return (await sent.union(ran).union(scheduled).execute()).length;
 }
 
 /** The first turn and all that came of it, oldest first. */
-export function readRootRunTurns(db: Database, rootRunId: string): Promise<TurnRow[]> {
+export function readRootRunTurns(db: Database, errandId: string): Promise<TurnRow[]> {
   return db
     .selectFrom("turns")
     .selectAll()
-    .where((row) => row("id", "=", rootRunId).or("rootRunId", "=", rootRunId))
+    .where((row) => row("id", "=", errandId).or("errandId", "=", errandId))
     .orderBy("createdAt")
     .orderBy("position")
     .execute();
 }
 
 /** Erased chats count too. Null if a price is unknown. */
-export async function readRootRunCost(db: Database, rootRunId: string): Promise<number | null> {
+export async function readRootRunCost(db: Database, errandId: string): Promise<number | null> {
   const rows = await db
     .selectFrom("spending")
     .select(["costUsd", "unpriced"])
-    .where((row) => row("turnId", "=", rootRunId).or("rootRunId", "=", rootRunId))
+    .where((row) => row("turnId", "=", errandId).or("errandId", "=", errandId))
     .execute();
   return rows.some(({ unpriced }) => unpriced) ? null : rows.reduce((sum, { costUsd }) => sum + costUsd, 0);
 }
 
-type UnreportedTurn = Pick<TurnRow, "id" | "chatId" | "endedAt" | "rootRunId">;
+type UnreportedTurn = Pick<TurnRow, "id" | "chatId" | "endedAt" | "errandId">;
 
 /** The turns of root runs in child chats of which the parent has yet to hear. */
 export function selectUnreportedTurns(db: Database): SelectQueryBuilder<Tables, "children" | "turns", UnreportedTurn> {
   return db
     .selectFrom("children")
     .innerJoin("turns", "turns.chatId", "children.chatId")
-    .select(["turns.id", "turns.chatId", "turns.endedAt", "turns.rootRunId"])
-    .where("turns.rootRunId", "is not", null)
+    .select(["turns.id", "turns.chatId", "turns.endedAt", "turns.errandId"])
+    .where("turns.errandId", "is not", null)
     .where(({ not, exists, selectFrom }) =>
       not(exists(selectFrom("reportedTurns").select("turnId").whereRef("reportedTurns.turnId", "=", "turns.id"))),
     );

@@ -79,14 +79,14 @@ export async function readTriggersWithOpenRuns(db: Database): Promise<string[]> 
 
 /** The run that a turn is part of, or was part of when it ended. */
 export function findRunOfTurn(db: Database, turn: TurnRow): Promise<RunRow | undefined> {
-  const { id, rootRunId, origin, chatId, endedAt } = turn;
-  if (!rootRunId && origin !== "trigger") return Promise.resolve(undefined);
+  const { id, errandId, origin, chatId, endedAt } = turn;
+  if (!errandId && origin !== "trigger") return Promise.resolve(undefined);
   return db
     .selectFrom("triggerRuns")
     .selectAll()
     .where(({ eb, or, and }) =>
       or([
-        eb("turnId", "=", rootRunId ?? id),
+        eb("turnId", "=", errandId ?? id),
         // A run learns the id of its first turn only after that has begun.
         and([eb("chatId", "=", chatId), eb("turnId", "is", null), eb("status", "=", "running")]),
       ]),
@@ -100,22 +100,22 @@ export function findRunOfTurn(db: Database, turn: TurnRow): Promise<RunRow | und
  * from one of these to the next, so they are read in one statement.
  */
 export function readFinishedRuns(db: Database, runId?: string): Promise<Pick<RunRow, "triggerId">[]> {
-  const rootRunId = sql.ref<string>("triggerRuns.turnId");
+  const errandId = sql.ref<string>("triggerRuns.turnId");
   const openTurns = db
     .selectFrom("turns")
     .select("turns.id")
     .where("turns.status", "in", open)
     // A turn that Stop has held may never be released.
     .where((turn) => turn("turns.held", "is", null).or("turns.startedAt", "is not", null))
-    .where((turn) => turn("turns.id", "=", rootRunId).or("turns.rootRunId", "=", rootRunId));
+    .where((turn) => turn("turns.id", "=", errandId).or("turns.errandId", "=", errandId));
   const wakeUps = db
     .selectFrom("wakeUps")
     .innerJoin("chats", "chats.id", "wakeUps.chatId")
     .select("wakeUps.id")
-    .where("wakeUps.rootRunId", "=", rootRunId)
+    .where("wakeUps.errandId", "=", errandId)
     .where("dueAt", "<=", new Date(Date.now() + limits.runWakeUpMs).toISOString())
     .where("trashedAt", "is", null);
-  const work = [openTurns, wakeUps, selectUnreportedTurns(db).where("turns.rootRunId", "=", rootRunId)];
+  const work = [openTurns, wakeUps, selectUnreportedTurns(db).where("turns.errandId", "=", errandId)];
   const query = db
     .selectFrom("triggerRuns")
     .select("triggerId")

@@ -1,7 +1,7 @@
 import type { WakeUp } from "../../chat/self-driving.ts";
 import type { Database, Tables } from "../schema/tables.ts";
 
-export type StoredWakeUp = WakeUp & { rootRunId: string };
+export type StoredWakeUp = WakeUp & { errandId: string };
 
 function fromRow(row: Tables["wakeUps"]): StoredWakeUp {
   return { ...row, text: JSON.parse(row.text) };
@@ -16,7 +16,7 @@ export async function insertWakeUp(db: Database, wakeUp: StoredWakeUp): Promise<
 
 export async function readWakeUps(db: Database, chatId: string): Promise<WakeUp[]> {
   const rows = await db.selectFrom("wakeUps").selectAll().where("chatId", "=", chatId).orderBy("dueAt").execute();
-  return rows.map(fromRow).map(({ rootRunId, ...wakeUp }) => wakeUp);
+  return rows.map(fromRow).map(({ errandId, ...wakeUp }) => wakeUp);
 }
 
 export async function readNextWakeUp(db: Database): Promise<StoredWakeUp | undefined> {

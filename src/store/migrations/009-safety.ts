@@ -5,7 +5,6 @@ import { goesWith, key, required } from "./columns.ts";
 
 export async function addSafety(db: Database): Promise<void> {
   if (!isPostgres(db)) await escapeTexts(db);
-  await renameFields(db);
   await addDenyRules(db);
   await addFolderTrust(db);
   await addChannelOwners(db);
@@ -36,14 +35,6 @@ async function escapeTexts(db: Database): Promise<void> {
     for (const { id, bytes } of rows)
       await sql`update ${table} set ${column} = ${bytes.toString()} where rowid = ${id}`.execute(db);
   }
-}
-
-async function renameFields(db: Database): Promise<void> {
-  for (const table of ["turns", "children", "wakeUps"])
-    await db.schema.alterTable(table).renameColumn("errandId", "rootRunId").execute();
-  // A quote inside a JSON string is escaped, so only the key itself can match.
-  for (const table of ["bindings", "sessions", "leftovers"])
-    await sql`update ${sql.table(table)} set session = replace(session, '"mark":', '"transcriptHash":')`.execute(db);
 }
 
 async function addDenyRules(db: Database): Promise<void> {
@@ -106,7 +97,7 @@ async function createSpendingTables(db: Database): Promise<void> {
     .addColumn("chatId", "text", required)
     .addColumn("projectId", "text")
     .addColumn("origin", "text", required)
-    .addColumn("rootRunId", "text")
+    .addColumn("errandId", "text")
     .addColumn("budgetUsd", "double precision")
     .addColumn("model", "text", required)
     .addColumn("reason", "text")
@@ -123,7 +114,7 @@ async function createSpendingTables(db: Database): Promise<void> {
   // Imported turns have no attempt, plan or instructions. A turn whose chat was erased lives on in a fork.
   await sql`insert into spending
     select turns.id, "chatId", coalesce(chats."projectId", forks."projectId"),
-      origin, "rootRunId", "budgetUsd", turns.model, reason, turns.account, "cacheMiss",
+      origin, "errandId", "budgetUsd", turns.model, reason, turns.account, "cacheMiss",
       "inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens",
       coalesce("estimatedCostUsd", 0), case when "estimatedCostUsd" is null then 1 else 0 end, "endedAt"
     from turns left join chats on chats.id = turns."chatId"
@@ -134,10 +125,10 @@ async function createSpendingTables(db: Database): Promise<void> {
   await db.schema.createIndex("spendingOfChat").on("spending").column("chatId").execute();
   await db.schema.createIndex("spendingByEnding").on("spending").column("endedAt").execute();
   await db.schema
-    .createIndex("spendingOfRootRun")
+    .createIndex("spendingOfErrand")
     .on("spending")
-    .column("rootRunId")
-    .where("rootRunId", "is not", null)
+    .column("errandId")
+    .where("errandId", "is not", null)
     .execute();
 }
 

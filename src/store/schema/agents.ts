@@ -25,7 +25,7 @@ export interface AgentTables {
     /** Where the turn began. */
     projectId: string | null;
     origin: Turn["origin"];
-    rootRunId: string | null;
+    errandId: string | null;
     budgetUsd: number | null;
     model: string;
     reason: string | null;
@@ -39,8 +39,8 @@ export interface AgentTables {
   /** Those in which something was spent. */
   deletedProjects: { id: string; name: string; pathDigest: string };
   selfDriving: Omit<SelfDriving, "enabled"> & { projectId: string; enabled: number };
-  children: { chatId: string; parentId: string; rootRunId: string; depth: number };
+  children: { chatId: string; parentId: string; errandId: string; depth: number };
   /** Turns of child chats whose parent has been told of their end, or is not to be. */
   reportedTurns: { turnId: string };
-  wakeUps: { id: string; chatId: string; rootRunId: string; dueAt: string; text: string };
+  wakeUps: { id: string; chatId: string; errandId: string; dueAt: string; text: string };
 }

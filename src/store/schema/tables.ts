@@ -70,7 +70,8 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     permissions: Permissions | null;
     budgetUsd: number | null;
     budgetWarning: string | null;
-    rootRunId: string | null;
+    /** The first turn of its root run. Released data gives the column this name. */
+    errandId: string | null;
     /** The project that it was sent in, and from its start the one that it works in. Its chat may have moved on. */
     beganIn: string | null;
     /** Its chat's permissions when it was sent, and those that it really had at its start. */
