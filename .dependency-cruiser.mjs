@@ -6,8 +6,10 @@ const layers = [
   ["src/continuity/"],
   ["src/store/"],
   ["src/runtimes/", "src/trust/"],
+  ["src/workspace/"],
+  ["src/providers/", "src/cluster/"],
   ["src/engine/"],
-  ["src/cluster/", "src/projects/", "src/history/", "src/access/", "src/operations/"],
+  ["src/projects/", "src/history/", "src/access/", "src/operations/"],
   ["src/automation/"],
   ["src/library/"],
   ["src/setup/"],
@@ -37,9 +39,10 @@ export default {
     ),
     rule(
       "quirks-stay-in-their-runtime",
-      { path: "^src/(engine|server|store)/" },
+      { path: "^src/(engine|workspace|cluster|server|store)/" },
       { path: "^src/runtimes/[^/]+/", pathNot: "^src/runtimes/(tools|permissions)/" },
     ),
+    rule("engine-only-through-its-index", { pathNot: "^src/engine/" }, { path: "^src/engine/", pathNot: "^src/engine/index.ts" }),
     rule("server-has-no-web", { path: "^src/" }, { path: "^web/" }),
     rule(
       "web-knows-only-the-client",
@@ -50,7 +53,7 @@ export default {
         dependencyTypesNot: ["type-only"],
       },
     ),
-    rule("no-cycles", {}, { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } }),
+    rule("no-cycles", {}, { circular: true }),
   ],
   options: {
     doNotFollow: { path: "node_modules" },

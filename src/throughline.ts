@@ -3,11 +3,11 @@ import { runOnce } from "./access/idempotency.ts";
 import { forReaders } from "./access/readers.ts";
 import { type Agents, openAgents } from "./automation/agents.ts";
 import { type Automation, openAutomation } from "./automation/automation.ts";
+import { BackgroundTasks } from "./automation/background-tasks.ts";
+import type { Logger } from "./base/logger.ts";
+import { silence } from "./base/logger.ts";
 import type { Config, Environment } from "./chat/config.ts";
 import type { Status } from "./chat/status.ts";
-import { createEngine } from "./engine/engine.ts";
-import { resolveFolder } from "./engine/folders.ts";
-import type { Logger } from "./engine/services.ts";
 import { type History, openHistory } from "./history/history.ts";
 import { type Library, openLibrary } from "./library/library.ts";
 import { keepKeysOutOfBackups } from "./operations/backups.ts";
@@ -15,15 +15,15 @@ import { type Nodes, openNodes } from "./operations/nodes.ts";
 import { type Operations, openOperations } from "./operations/operations.ts";
 import { gitEnvironment } from "./projects/git/git.ts";
 import { openProjects, type Projects } from "./projects/projects.ts";
-import { openCore } from "./setup/core.ts";
 import { removeCredentialsNote, writeCredentialsNote } from "./setup/credentials.ts";
 import { homeOf } from "./setup/data-folder.ts";
+import { openDataFolder } from "./setup/engine.ts";
 import { resolveOptions } from "./setup/options.ts";
 import { agentEnvironment } from "./setup/secrets.ts";
-import { silence } from "./setup/silence.ts";
 import { version } from "./setup/version.ts";
 import { keepingKeys } from "./setup/written-keys.ts";
 import { databaseUrlOf } from "./store/postgres/url.ts";
+import { resolveFolder } from "./workspace/folders.ts";
 
 export { Problem } from "./chat/problem.ts";
 export type * from "./library/exported-types.ts";
@@ -54,52 +54,63 @@ export interface Throughline extends Library, Projects, History, Automation, Age
 }
 
 export async function createThroughline(options: ThroughlineOptions = {}): Promise<Throughline> {
-  const { log = silence, resumeQueues = true } = options;
   const resolved = resolveOptions(options);
   const { config, env, dataFolder, demo = false } = resolved;
   const sharedFolder = config.cluster?.sharedFolder && resolveFolder(config.cluster.sharedFolder, homeOf(env));
-  const core = await openCore(resolved, log);
-  const keys = core.keys.values;
+  const opened = await openDataFolder(resolved, options.log ?? silence);
+  const { store, log, keys, catalog, accounts, serverId, home, configFolders, newSandbox } = opened;
+  const { engine, control, lifecycle, coordinator, interruptedTurns } = opened;
   removeCredentialsNote(dataFolder);
   // A full disk must not keep the server from starting.
-  await keepKeysOutOfBackups(dataFolder, keys).catch((err) => core.log.error({ err }, "could not note the keys"));
-  const engine = createEngine(core);
-  const operations = openOperations(core, { dataFolder, databaseUrl: databaseUrlOf(env), keys });
-  const { history, close: closeHistory } = await openHistory(core, { dataFolder, env });
+  await keepKeysOutOfBackups(dataFolder, keys.values).catch((err) => log.error({ err }, "could not note the keys"));
+
+  const operations = openOperations(
+    { store, log, catalog, control, lifecycle },
+    { dataFolder, databaseUrl: databaseUrlOf(env), keys: keys.values },
+  );
+  const common = { store, log, keys, catalog, control, coordinator };
+  const history = await openHistory({ ...common, accounts, serverId, home, dataFolder, env });
   const gitEnv = gitEnvironment(agentEnvironment(env, config), sharedFolder ?? dataFolder);
-  const deps = { core, dataFolder, sharedFolder, env: gitEnv };
-  const { projects, close: closeProjects } = await openProjects(deps, engine, (): Agents => agents);
-  const { library, close: closeLibrary } = openLibrary(core, projects.projects.scratch);
-  const { automation, tasks } = openAutomation(core, config.publicUrl);
-  const shown = forReaders(keepingKeys({ ...projects, ...history, ...automation }, core.keys), core.keys);
-  const { agents, start: startAgents } = await openAgents(core, shown, tasks);
+  const projects = await openProjects(
+    { ...common, engine, accounts, serverId, home, configFolders, newSandbox, dataFolder, sharedFolder, env: gitEnv },
+    (): Agents => agents.api,
+  );
+  const library = openLibrary({ ...common, engine }, projects.api.projects.scratch);
+  const tasks = new BackgroundTasks(log);
+  const automationDeps = { ...common, engine, tasks };
+  const automation = openAutomation(automationDeps, { publicUrl: config.publicUrl, interruptedTurns });
+  const shown = forReaders(keepingKeys({ ...projects.api, ...history.api, ...automation.api }, keys), keys);
+  const agents = await openAgents(automationDeps, shown);
+  // The curator's hook comes first, so that its turn is stopped before a checkpoint is taken for a tool.
+  lifecycle.start([automation.hook, ...projects.hooks, library.hook, ...agents.hooks]);
+
   const startAutomation = (url?: string): Promise<void> =>
-    automation
+    automation.api
       .startAutomation(url)
-      .then(startAgents)
-      .then(() => core.cluster?.serve(url));
-  if (resumeQueues) await startAutomation().then(engine.resumeQueues);
+      .then(agents.start)
+      .then(() => coordinator.serve(url));
+  if (options.resumeQueues ?? true) await startAutomation().then(engine.resumeQueues);
   let closing: Promise<void> | undefined;
 
   return {
     ...shown,
-    ...agents,
-    selfDriving: forReaders(agents.selfDriving, core.keys),
+    ...agents.api,
+    selfDriving: forReaders(agents.api.selfDriving, keys),
     ...operations,
-    ...library,
-    stream: forReaders(library, core.keys).stream,
-    devices: new Devices(core.store, core.cluster),
-    nodes: openNodes(core, version),
+    ...library.api,
+    stream: forReaders(library.api, keys).stream,
+    devices: new Devices(store, coordinator),
+    nodes: openNodes({ store, coordinator, control, lifecycle }),
     startAutomation,
-    status: () => ({ version, demo, dataFolder, ...core.catalog.status() }),
-    once: (key, input, work) => runOnce(core.store, key, input, work),
+    status: () => ({ version, demo, dataFolder, ...catalog.status() }),
+    once: (key, input, work) => runOnce(store, key, input, work),
     close() {
       tasks.stop();
-      closing ??= Promise.all([closeHistory(), closeProjects(), core.workers.close().finally(closeLibrary)])
+      closing ??= Promise.all([history.close(), projects.close(), lifecycle.close().finally(library.close)])
         .then(() => tasks.finished())
-        .then(() => writeCredentialsNote(dataFolder, core.store.db).catch(() => {}))
-        .finally(() => core.cluster?.leave())
-        .finally(core.store.close);
+        .then(() => writeCredentialsNote(dataFolder, store.db).catch(() => {}))
+        .finally(() => coordinator.leave())
+        .finally(store.close);
       return closing;
     },
   };

@@ -3,7 +3,7 @@ import { sha256 } from "../base/digest.ts";
 import type { Device } from "../chat/device.ts";
 import { limits } from "../chat/limits.ts";
 import { notFound } from "../chat/problem.ts";
-import type { Cluster } from "../engine/cluster.ts";
+import type { Coordinator, SignalBus } from "../cluster/coordinator.ts";
 import {
   deleteDevice,
   deleteDevicesOfOtherIssuers,
@@ -27,9 +27,9 @@ export class Devices {
 
   constructor(
     private readonly store: Store,
-    private readonly cluster?: Cluster,
+    private readonly coordinator: SignalBus & Pick<Coordinator, "requireSameToken">,
   ) {
-    this.revocations = new Revocations(cluster, () => this.list());
+    this.revocations = new Revocations(coordinator, () => this.list());
   }
 
   list(): Promise<Device[]> {
@@ -64,7 +64,7 @@ export class Devices {
 
   /** Signs out the devices that came in under another token, or as a user who is no longer allowed. */
   async keepOnly(issuer: string, isAllowed: (user: string) => boolean): Promise<void> {
-    await this.cluster?.requireSameToken(issuer);
+    await this.coordinator.requireSameToken(issuer);
     await this.store.write(async ({ db }) => {
       await deleteDevicesOfOtherIssuers(db, issuer);
       for (const { id, user } of await readDevices(db))

@@ -1,14 +1,14 @@
-import type { Cluster } from "../engine/cluster.ts";
+import type { SignalBus } from "../cluster/coordinator.ts";
 
 /** Lets the revoking of a credential end the streams and waits that it has open, on every server. */
 export class Revocations {
   private readonly byId = new Map<string, AbortController>();
 
   constructor(
-    private readonly cluster: Cluster | undefined,
+    private readonly coordinator: SignalBus,
     readValid: () => Promise<{ id: string }[]>,
   ) {
-    cluster?.listen(["revoked", "round"], async () => {
+    coordinator.listen(["revoked", "round"], async () => {
       const used = [...this.byId].filter(([, { signal }]) => !signal.aborted);
       if (used.length === 0) return;
       const valid = new Set((await readValid()).map(({ id }) => id));
@@ -22,7 +22,7 @@ export class Revocations {
 
   revoke(id: string): void {
     this.of(id).abort();
-    this.cluster?.signal("revoked");
+    this.coordinator.signal("revoked");
   }
 
   private of(id: string): AbortController {

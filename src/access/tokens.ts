@@ -3,10 +3,12 @@ import { sha256 } from "../base/digest.ts";
 import { limits } from "../chat/limits.ts";
 import { notFound, parse } from "../chat/problem.ts";
 import { NewToken, type Token, type TokenWithSecret } from "../chat/token.ts";
-import type { Core } from "../engine/core.ts";
+import type { SignalBus } from "../cluster/coordinator.ts";
 import { readProject } from "../store/projects.ts";
 import { now } from "../store/schema/tables.ts";
+import type { Store } from "../store/store.ts";
 import { deleteToken, findToken, insertToken, insertUpload, noteTokenUse, readTokens } from "../store/tokens.ts";
+import type { Keys } from "../text/keys.ts";
 import { Access } from "./access.ts";
 import { blankingBytes } from "./readers.ts";
 import { Revocations } from "./revocations.ts";
@@ -27,9 +29,9 @@ export interface Tokens {
   ownerAccess: Access;
 }
 
-export function openTokens({ store, cluster, keys }: Core): Tokens {
+export function openTokens({ store, coordinator, keys }: { store: Store; coordinator: SignalBus; keys: Keys }): Tokens {
   const { db } = store;
-  const revocations = new Revocations(cluster, () => readTokens(db));
+  const revocations = new Revocations(coordinator, () => readTokens(db));
 
   return {
     async create(input) {

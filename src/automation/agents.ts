@@ -1,9 +1,9 @@
 import type { Access } from "../access/access.ts";
 import { openTokens, type Tokens } from "../access/tokens.ts";
-import type { Core } from "../engine/core.ts";
+import type { TurnHook } from "../engine/index.ts";
 import type { ServerTool } from "../runtimes/server-tools.ts";
-import type { BackgroundTasks } from "./background-tasks.ts";
 import { type Budgets, openBudgets } from "./budgets/budgets.ts";
+import type { AutomationDeps } from "./deps.ts";
 import { openSelfDriving, type SelfDrivingControls } from "./self-driving/self-driving.ts";
 import type { Backend } from "./tools/caller.ts";
 import { clientCaller } from "./tools/client.ts";
@@ -18,14 +18,13 @@ export interface Agents {
 }
 
 export async function openAgents(
-  core: Core,
+  deps: AutomationDeps,
   app: Backend,
-  tasks: BackgroundTasks,
-): Promise<{ agents: Agents; start(): void }> {
-  const tokens = openTokens(core);
-  const { selfDriving, rootRunMeters, start } = await openSelfDriving(core, app, tasks);
-  const budgets = await openBudgets(core, rootRunMeters);
+): Promise<{ api: Agents; hooks: TurnHook[]; start(): void }> {
+  const tokens = openTokens(deps);
+  const { selfDriving, rootRunMeters, hook, start } = await openSelfDriving(deps, app);
+  const { budgets, hook: budgetHook } = await openBudgets(deps, rootRunMeters);
   const tools: Agents["tools"] = async (access = tokens.ownerAccess) =>
     (await import("./tools/catalog.ts")).clientTools(clientCaller(app, access, selfDriving.stopFamily));
-  return { agents: { tokens, budgets, selfDriving, tools }, start };
+  return { api: { tokens, budgets, selfDriving, tools }, hooks: [hook, budgetHook], start };
 }

@@ -11,8 +11,7 @@ import { plural } from "../wording/amounts.ts";
 import type { AutomationDeps } from "./deps.ts";
 
 /** Stops a turn that no person started, once it has waited too long for one. A denial would only make it ask again. */
-export function limitUnattendedApprovals({ core, tasks }: AutomationDeps): void {
-  const { store } = core;
+export function limitUnattendedApprovals({ store, engine, control, tasks }: AutomationDeps): void {
   const waits = new Map<string, { timer?: NodeJS.Timeout }>();
 
   async function watch(approval: Approval): Promise<void> {
@@ -34,10 +33,9 @@ export function limitUnattendedApprovals({ core, tasks }: AutomationDeps): void 
     if ((await readApproval(store.db, id)).status !== "pending") return;
     const detail = `Nobody answered its request for approval within ${plural(minutes, "minute")}.`;
     const remedy = "Allow such calls in the project's rules, give the run wider permissions, or let it wait longer.";
-    const run = core.workers.find(chatId)?.run;
-    if (run?.turn.id === turnId) run.stopFor({ detail, remedy });
     // A subagent may ask after its turn has ended.
-    else await core.approvals.answer(id, { decision: "deny", reason: detail });
+    if (!control.stop({ id: turnId, chatId }, { detail, remedy }))
+      await engine.approvals.answer(id, { decision: "deny", reason: detail });
   }
 
   store.subscribe(null, (event) => {

@@ -1,9 +1,9 @@
-import type { Core } from "../engine/core.ts";
+import type { Turn } from "../chat/turn.ts";
+import type { TurnHook } from "../engine/index.ts";
 import { now } from "../store/schema/tables.ts";
 import { limitUnattendedApprovals } from "./approval-limit.ts";
-import { BackgroundTasks } from "./background-tasks.ts";
 import { type Curators, openCurators } from "./curator/curators.ts";
-import type { AutomationDeps } from "./deps.ts";
+import type { AutomationContext, AutomationDeps } from "./deps.ts";
 import { watchChats } from "./notifications/chat-watcher.ts";
 import { createNotifications, type Notifications } from "./notifications/notifications.ts";
 import { Viewers } from "./notifications/presence.ts";
@@ -22,34 +22,34 @@ export interface Automation {
   startAutomation(url?: string): Promise<void>;
 }
 
-/** To shut down, stop the chores first, then the workers, and then wait for the chores. */
+/** To shut down, stop the background tasks first, then the engine, and then wait for the tasks. */
 export function openAutomation(
-  core: Core,
-  publicUrl: string | undefined,
-): { automation: Automation; tasks: BackgroundTasks } {
+  deps: AutomationDeps,
+  { publicUrl, interruptedTurns }: { publicUrl: string | undefined; interruptedTurns: Turn[] },
+): { api: Automation; hook: TurnHook } {
+  const { tasks } = deps;
   let serverUrl = "http://127.0.0.1:4747";
   const linkTo = (path: string): string => (publicUrl ?? serverUrl).replace(/\/+$/, "") + path;
-  const tasks = new BackgroundTasks(core.log);
-  const [push, viewers] = [new WebPush(core.store, publicUrl), new Viewers(core.cluster)];
-  const sender = new NotificationSender(core, tasks, push, linkTo);
-  const deps: AutomationDeps = { core, tasks, startedAt: null, notify: (notification) => sender.post(notification) };
-  const { triggers, start: startTriggers } = openTriggers(deps);
-  const { curators, start: startCurators } = openCurators(deps);
-  limitUnattendedApprovals(deps);
+  const [push, viewers] = [new WebPush(deps.store, publicUrl), new Viewers(deps.coordinator)];
+  const sender = new NotificationSender(deps, tasks, push, linkTo);
+  const context: AutomationContext = { ...deps, startedAt: null, notify: (notification) => sender.post(notification) };
+  const { triggers, start: startTriggers } = openTriggers(context);
+  const { curators, hook, start: startCurators } = openCurators(context);
+  limitUnattendedApprovals(context);
 
   async function startAutomation(url = serverUrl): Promise<void> {
     serverUrl = url;
-    if (deps.startedAt !== null) return;
-    deps.startedAt = now();
-    deps.tell = watchChats(deps, viewers);
+    if (context.startedAt !== null) return;
+    context.startedAt = now();
+    context.tell = watchChats(context, viewers, interruptedTurns);
     const catchUp = (): void => {
       if (tasks.signal.aborted) return;
       for (const start of [() => sender.start(), startTriggers, startCurators]) tasks.do(start);
     };
     catchUp();
     // Each step is stored, so any server can finish what another has left.
-    core.cluster?.listen(["gap"], catchUp);
+    deps.coordinator.listen(["gap"], catchUp);
   }
-  const notifications = createNotifications(core.store, sender, push, viewers);
-  return { automation: { triggers, curators, notifications, startAutomation }, tasks };
+  const notifications = createNotifications(deps.store, sender, push, viewers);
+  return { api: { triggers, curators, notifications, startAutomation }, hook };
 }

@@ -1,5 +1,5 @@
+import type { Logger } from "../base/logger.ts";
 import { codeOf, Problem } from "../chat/problem.ts";
-import type { Logger } from "../engine/services.ts";
 import { Unreachable } from "../store/trouble.ts";
 
 /** Work that nobody awaits. A fault in it is logged, and a shutdown waits for it. */

@@ -1,5 +1,5 @@
 import { SerialQueue } from "../base/serial-queue.ts";
-import type { Cluster } from "../engine/cluster.ts";
+import type { SignalBus } from "../cluster/coordinator.ts";
 
 /** A small table that every turn consults, and that is therefore kept in memory. */
 export interface CachedRules<Table> {
@@ -8,14 +8,17 @@ export interface CachedRules<Table> {
   changed(): Promise<void>;
 }
 
-export async function cacheRules<Table>(read: () => Promise<Table>, cluster?: Cluster): Promise<CachedRules<Table>> {
+export async function cacheRules<Table>(
+  read: () => Promise<Table>,
+  coordinator: SignalBus,
+): Promise<CachedRules<Table>> {
   // In order, so that a slow read never replaces a later one.
   const reads = new SerialQueue();
   const readAgain = (): Promise<void> =>
     reads.run(async () => {
       rules.byId = await read();
     });
-  const rules = { byId: await read(), changed: () => readAgain().then(() => cluster?.signal("rules")) };
-  cluster?.listen(["rules", "round"], readAgain);
+  const rules = { byId: await read(), changed: () => readAgain().then(() => coordinator.signal("rules")) };
+  coordinator.listen(["rules", "round"], readAgain);
   return rules;
 }

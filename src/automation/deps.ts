@@ -1,12 +1,27 @@
+import type { Logger } from "../base/logger.ts";
 import type { Notification } from "../chat/notification.ts";
-import type { Core } from "../engine/core.ts";
+import type { Coordinator } from "../cluster/coordinator.ts";
+import type { ChatControl, Engine } from "../engine/index.ts";
+import type { Catalog } from "../providers/catalog.ts";
+import type { Store } from "../store/store.ts";
+import type { Keys } from "../text/keys.ts";
 import type { BackgroundTasks } from "./background-tasks.ts";
 import type { ChatNews } from "./notifications/news.ts";
 
-/** What the parts of the automation share. */
+/** What triggers, curators, notifications, budgets and self-driving are done with. */
 export interface AutomationDeps {
-  core: Core;
+  store: Store;
+  log: Logger;
+  keys: Keys;
+  catalog: Catalog;
+  engine: Pick<Engine, "send" | "chats" | "approvals">;
+  control: ChatControl;
+  coordinator: Coordinator;
   tasks: BackgroundTasks;
+}
+
+/** What triggers, curators and notifications share besides. */
+export interface AutomationContext extends AutomationDeps {
   /** Null in a command that works in process, where nothing happens unless it is asked for. */
   startedAt: string | null;
   notify(notification: Notification): Promise<void>;

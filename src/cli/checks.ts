@@ -5,7 +5,7 @@ import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { codeOf, messageOf, Problem } from "../chat/problem.ts";
 import type { Status } from "../chat/status.ts";
-import { Catalog } from "../engine/catalog.ts";
+import { Catalog } from "../providers/catalog.ts";
 import { agentProcesses } from "../runtimes/agent-processes.ts";
 import { installedBinaries } from "../runtimes/claude/installation.ts";
 import { findBinary, notInstalled, versionOf } from "../runtimes/codex/installation.ts";

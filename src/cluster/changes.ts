@@ -1,13 +1,13 @@
 import { isShownInLists } from "../chat/event.ts";
-import type { Cluster } from "../engine/cluster.ts";
-import type { Core } from "../engine/core.ts";
 import { readLastEventIds } from "../store/events.ts";
 import { saveBackground } from "../store/leases.ts";
+import type { Store } from "../store/store.ts";
+import type { Coordinator } from "./coordinator.ts";
 import type { Membership } from "./membership.ts";
 import type { Signals } from "./signals.ts";
 
 /** Signals the other servers what this one has stored, and gives the function that watches for what they store. */
-export function exchangeChanges({ store }: Core, membership: Membership, signals: Signals): Cluster["watch"] {
+export function exchangeChanges(store: Store, membership: Membership, signals: Signals): Coordinator["watch"] {
   store.subscribe(null, (event, chatId) => {
     // Text is signalled once it is saved.
     if (event.type === "delta") return;
@@ -31,7 +31,7 @@ export function exchangeChanges({ store }: Core, membership: Membership, signals
     for (const listener of watch.listeners) Promise.resolve(listener()).catch(ringNextRound);
   };
   // One query a round for all watched chats makes up for any signal that was lost.
-  const compare = signals.chore(async () => {
+  const compare = signals.coalesce(async () => {
     if (watched.size === 0) return;
     const before = [...watched];
     const stored = await readLastEventIds(store.db, [...watched.keys()]);

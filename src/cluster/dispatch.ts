@@ -1,46 +1,50 @@
 import { limits } from "../chat/limits.ts";
 import { nullIfNotFound } from "../chat/problem.ts";
 import { hasEnded } from "../chat/turn.ts";
-import type { Core } from "../engine/core.ts";
 import { readChatsHeldBy } from "../store/cluster/nodes.ts";
 import { claimOneOf, readWaitingTurns } from "../store/leases.ts";
+import type { Store } from "../store/store.ts";
 import { countQueuedTurns } from "../store/turns.ts";
+import type { LocalChats } from "./coordinator.ts";
 import type { Membership } from "./membership.ts";
 import type { Placement } from "./placement.ts";
 import type { Signals } from "./signals.ts";
 
 /** Has this server take the queued turns that no other has taken, as far as it has room, and give up its chats when it drains. */
-export function dispatchTurns(core: Core, membership: Membership, signals: Signals, placement: Placement): void {
-  const { store, workers } = core;
+export function dispatchTurns(
+  store: Store,
+  chats: LocalChats,
+  membership: Membership,
+  signals: Signals,
+  placement: Placement,
+): void {
   const sentTo = new Set<string>();
   let wasFull = false;
-  const look = signals.chore(async () => {
+  const look = signals.coalesce(async () => {
     const { id: nodeId, state, lost } = membership;
     if (lost.aborted) return;
     if (state === "passing") return lookAfterOwnSends();
-    if (state === "draining")
-      for (const chatId of await readChatsHeldBy(store.db, nodeId)) workers.of(chatId).windDown();
+    if (state === "draining") for (const chatId of await readChatsHeldBy(store.db, nodeId)) chats.windDown(chatId);
 
     wasFull = false;
     const offers = new Map<string, string>();
     for (const turn of await readWaitingTurns(store.db, nodeId)) {
-      const worker = workers.find(turn.chatId);
-      // Its sender may have died between storing it and asking.
-      if (turn.nodeId !== null && !worker?.run) workers.wake(turn.chatId);
+      // Its sender may have died between storing it and telling this server.
+      if (turn.nodeId !== null && !chats.hasTurn(turn.chatId)) chats.wake(turn.chatId);
       if (turn.nodeId !== null || offers.size >= limits.claimedAtOnce) continue;
-      if (placement.roomFor(turn.model) <= 0) wasFull = true;
+      if (chats.roomFor(turn.model) <= 0) wasFull = true;
       else if (await placement.admits(turn).catch(nullIfNotFound)) offers.set(turn.chatId, turn.model);
     }
     const hasMore = offers.size >= limits.claimedAtOnce;
 
     // The workers that are woken here take their seats a moment later.
     for (let seats = 0; ; ) {
-      const fitting = [...offers].flatMap(([chatId, model]) => (placement.roomFor(model) > seats ? chatId : []));
+      const fitting = [...offers].flatMap(([chatId, model]) => (chats.roomFor(model) > seats ? chatId : []));
       const chatId = fitting.length > 0 ? await claimOneOf(store.db, fitting, nodeId) : undefined;
       if (chatId === undefined) break;
-      if (Number.isFinite(placement.roomFor(offers.get(chatId) ?? ""))) seats++;
+      if (Number.isFinite(chats.roomFor(offers.get(chatId) ?? ""))) seats++;
       offers.delete(chatId);
-      workers.wake(chatId);
+      chats.wake(chatId);
     }
     wasFull ||= offers.size > 0;
     if (hasMore && offers.size === 0) look();
@@ -49,7 +53,7 @@ export function dispatchTurns(core: Core, membership: Membership, signals: Signa
   /** A command that works in process runs its own turn after all, if no server is left to. */
   async function lookAfterOwnSends(): Promise<void> {
     for (const chatId of sentTo) {
-      if ((await countQueuedTurns(store.db, chatId)) > 0) workers.wake(chatId);
+      if ((await countQueuedTurns(store.db, chatId)) > 0) chats.wake(chatId);
       else sentTo.delete(chatId);
     }
   }

@@ -1,20 +1,30 @@
 import { nullIfNotFound, Problem } from "../chat/problem.ts";
-import type { Cluster } from "../engine/cluster.ts";
-import type { Core } from "../engine/core.ts";
-import { interruptRunningTurns } from "../engine/recover.ts";
-import { type Ask, deleteAsk, deleteAsksAbout, insertAsks, isAskOpen } from "../store/cluster/asks.ts";
 import { isMember } from "../store/cluster/nodes.ts";
+import {
+  deleteRequest,
+  deleteRequestsAbout,
+  insertRequests,
+  isRequestOpen,
+  type NodeRequest,
+} from "../store/cluster/requests.ts";
 import { type Lease, lockHolder, passLease, takeLease, takenOver } from "../store/leases.ts";
+import { interruptRunningTurns } from "../store/log.ts";
+import type { Store } from "../store/store.ts";
 import { countQueuedTurns } from "../store/turns.ts";
+import type { Coordinator } from "./coordinator.ts";
 import type { Membership } from "./membership.ts";
 import type { Signals } from "./signals.ts";
 
-type Leasing = Pick<Cluster, "takeLease" | "seizeLease" | "release">;
+type Leasing = Pick<Coordinator, "takeLease" | "seizeLease" | "release">;
 
 /** How chats pass between servers. */
-export function leasing({ store }: Core, membership: Membership, signals: Signals): Leasing {
-  /** Takes the chat if it is free, or else stores an ask for its holder, unless `openAsk` still waits for that. */
-  async function takeOrAsk(chatId: string, ask: Ask, openAsk?: string): Promise<{ lease?: Lease; askId?: string }> {
+export function leasing(store: Store, membership: Membership, signals: Signals): Leasing {
+  /** Takes the chat if it is free, or else stores a request for its holder, unless `openRequest` still waits for that. */
+  async function takeOrRequest(
+    chatId: string,
+    request: NodeRequest,
+    openRequest?: string,
+  ): Promise<{ lease?: Lease; requestId?: string }> {
     const { id: nodeId, lost } = membership;
     lost.throwIfAborted();
     const result = await store.write(
@@ -22,12 +32,12 @@ export function leasing({ store }: Core, membership: Membership, signals: Signal
         const { db } = transaction;
         const holder = await lockHolder(db, chatId);
         if (holder !== null && holder !== nodeId) {
-          if (openAsk && (await isAskOpen(db, openAsk))) return { askId: openAsk };
-          return { askId: (await insertAsks(db, nodeId, { chatId }, ask))[0]?.id, holder };
+          if (openRequest && (await isRequestOpen(db, openRequest))) return { requestId: openRequest };
+          return { requestId: (await insertRequests(db, nodeId, { chatId }, request))[0]?.id, holder };
         }
         if (!(await isMember(db, nodeId))) throw takenOver();
-        if (holder === null) await deleteAsksAbout(db, chatId);
-        else if (openAsk) await deleteAsk(db, openAsk);
+        if (holder === null) await deleteRequestsAbout(db, chatId);
+        else if (openRequest) await deleteRequest(db, openRequest);
         await interruptRunningTurns(transaction, chatId);
         return { lease: { ...(await takeLease(db, chatId, nodeId)), lost } };
       },
@@ -39,21 +49,21 @@ export function leasing({ store }: Core, membership: Membership, signals: Signal
 
   return {
     async takeLease(chatId) {
-      return (await takeOrAsk(chatId, { kind: "queue" }).catch(nullIfNotFound))?.lease ?? null;
+      return (await takeOrRequest(chatId, { kind: "queue" }).catch(nullIfNotFound))?.lease ?? null;
     },
 
     async seizeLease(chatId, cause) {
-      let askId: string | undefined;
+      let requestId: string | undefined;
       const giveUpAt = Date.now() + 2 * membership.lifeMs;
       try {
         return await signals.until(["asks", "gap"], async () => {
-          const result = await takeOrAsk(chatId, { kind: "hand_over", cause, nodeId: membership.id }, askId);
-          askId = result.askId;
+          const result = await takeOrRequest(chatId, { kind: "hand_over", cause, nodeId: membership.id }, requestId);
+          requestId = result.requestId;
           if (result.lease || Date.now() < giveUpAt) return result.lease;
           throw new Problem("unavailable", "The server that holds this chat does not let go of it.", "Try again.");
         });
       } finally {
-        if (askId) await deleteAsk(store.db, askId);
+        if (requestId) await deleteRequest(store.db, requestId);
       }
     },
 

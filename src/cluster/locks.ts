@@ -1,13 +1,13 @@
 import { SerialQueue } from "../base/serial-queue.ts";
-import type { Cluster } from "../engine/cluster.ts";
-import type { Core } from "../engine/core.ts";
 import { tryLock, unlock } from "../store/cluster/locks.ts";
+import type { Store } from "../store/store.ts";
 import { isTransient } from "../store/trouble.ts";
+import type { Coordinator } from "./coordinator.ts";
 import type { Membership } from "./membership.ts";
 import type { Signals } from "./signals.ts";
 
 /** A lock lasts as long as its holder's leases do. */
-export function locking({ store: { db } }: Core, membership: Membership, signals: Signals): Cluster["exclusively"] {
+export function locking({ db }: Store, membership: Membership, signals: Signals): Coordinator["withLock"] {
   const here = new SerialQueue();
 
   /** In line with the jobs, so that a late try never frees the lock under one of them. */

@@ -4,9 +4,6 @@ import { CompiledQuery } from "kysely";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
 import type { TurnError } from "../chat/turn.ts";
-import type { Core } from "../engine/core.ts";
-import { interruptRunningTurns } from "../engine/recover.ts";
-import { interruption, lossOfServer } from "../engine/turn-errors.ts";
 import { unlock } from "../store/cluster/locks.ts";
 import {
   deleteFormerNodes,
@@ -22,9 +19,11 @@ import {
   updateMember,
 } from "../store/cluster/nodes.ts";
 import { freeLeasesOf, readUnheldRunning } from "../store/leases.ts";
+import { interruption, interruptRunningTurns, lossOfServer } from "../store/log.ts";
 import { currentFormat } from "../store/migrate.ts";
 import { endStalledWriters } from "../store/postgres/writes.ts";
 import type { Transaction } from "../store/store.ts";
+import type { LocalChats, NodeDeps } from "./coordinator.ts";
 import type { Signals } from "./signals.ts";
 
 export type Identity = Omit<NewNode, "id" | "state" | "issuer">;
@@ -43,15 +42,16 @@ export class Membership {
   private readonly renewSoon: () => void;
 
   constructor(
-    private readonly core: Core,
+    private readonly deps: NodeDeps,
+    private readonly chats: LocalChats,
     private readonly signals: Signals,
     identity: Identity,
   ) {
     this.row = { ...identity, id: "", state: "passing", issuer: null };
-    this.renewSoon = signals.chore(() => this.renew());
-    const clearSoon = signals.chore(() => this.clearAfterLostNodes());
-    const lookSoon = signals.chore(async () => {
-      const { db } = core.store;
+    this.renewSoon = signals.coalesce(() => this.renew());
+    const clearSoon = signals.coalesce(() => this.clearAfterLostNodes());
+    const lookSoon = signals.coalesce(async () => {
+      const { db } = deps.store;
       const members = this.lost.aborted ? [] : await readMembers(db);
       // A passing command sends no notifications, so it leaves this to a server if there is one.
       const isForOthers = this.state === "passing" && members.some(isServing);
@@ -93,7 +93,7 @@ export class Membership {
   }
 
   /** Also holds for the next id. */
-  async change(changes: Partial<Pick<NodeRow, "state" | "name" | "issuer">>, db = this.core.store.db): Promise<void> {
+  async change(changes: Partial<Pick<NodeRow, "state" | "name" | "issuer">>, db = this.deps.store.db): Promise<void> {
     this.row = { ...this.row, ...changes };
     await updateMember(db, this.id, changes);
     this.signals.tell("queue");
@@ -102,7 +102,7 @@ export class Membership {
   async serve(): Promise<void> {
     if (this.state !== "passing") return;
     await this.change({ state: "serving" });
-    await deleteFormerNodes(this.core.store.db, this.row.serverId);
+    await deleteFormerNodes(this.deps.store.db, this.row.serverId);
   }
 
   /** For a shutdown, which no other server can call off. */
@@ -117,7 +117,7 @@ export class Membership {
     clearInterval(this.rounds);
     clearTimeout(this.deadline);
     const { id, state } = this.row;
-    await this.core.store.write(async (transaction) => {
+    await this.deps.store.write(async (transaction) => {
       await endNode(transaction.db, id, "stopped");
       await clearAfter(transaction, id, interruption);
       if (state === "passing") await deleteNode(transaction.db, id);
@@ -128,7 +128,7 @@ export class Membership {
   /** `isOwn` picks the nodes that this server was before, whose leases nobody need wait out. */
   private async join(isOwn: (node: NodeRow) => boolean): Promise<void> {
     const [askedAt, id, isFirst] = [performance.now(), randomUUID(), this.id === ""];
-    await this.core.store.write(async (transaction) => {
+    await this.deps.store.write(async (transaction) => {
       const { db } = transaction;
       for (const own of (await readMembers(db)).filter(isOwn)) {
         await endNode(db, own.id, "lost");
@@ -151,10 +151,10 @@ export class Membership {
     const { id, state: before } = this.row;
     if (this.lost.aborted) {
       await this.join((node) => node.id === id);
-      return this.core.log.info({ nodeId: this.id }, "joined the other servers again");
+      return this.deps.log.info({ nodeId: this.id }, "joined the other servers again");
     }
     const askedAt = performance.now();
-    const rows = await this.signals.line.query(renewal(this.core.store.db, id).compile()).catch(() => null);
+    const rows = await this.signals.line.query(renewal(this.deps.store.db, id).compile()).catch(() => null);
     if (!rows || this.lost.aborted || this.hasLeft) return;
     const [renewed] = rows;
     if (!renewed) return this.giveUp();
@@ -177,16 +177,16 @@ export class Membership {
 
   private giveUp(): void {
     if (this.lost.aborted) return;
-    this.core.log.error({ nodeId: this.id }, "could not renew the leases, and so ends its agents");
+    this.deps.log.error({ nodeId: this.id }, "could not renew the leases, and so ends its agents");
     this.ended.abort(
       new Problem("unavailable", "The server has lost touch with its database.", "Try again in a moment."),
     );
-    for (const worker of this.core.workers.all()) worker.abandon();
+    this.chats.abandonAll();
     this.renewSoon();
   }
 
   private async clearAfterLostNodes(): Promise<void> {
-    const { store, log } = this.core;
+    const { store, log } = this.deps;
     const lost = await store.write(async (transaction) => {
       const nodes = await markOverdueLost(transaction.db);
       for (const { id, name } of nodes) await clearAfter(transaction, id, lossOfServer(name));

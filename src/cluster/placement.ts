@@ -1,30 +1,28 @@
 import { existsSync } from "node:fs";
-import { splitModelId } from "../chat/model.ts";
 import { Problem } from "../chat/problem.ts";
 import type { TurnError } from "../chat/turn.ts";
-import type { Core } from "../engine/core.ts";
-import type { HookedTurn, TurnHook } from "../engine/hooks.ts";
-import { changeTurn } from "../engine/log.ts";
-import type { ChatContext } from "../engine/setting.ts";
 import { readChatRow } from "../store/chats.ts";
 import { insertDecline, isServing, readMembers, readUndecided } from "../store/cluster/nodes.ts";
+import { changeTurn } from "../store/log.ts";
 import { readProject } from "../store/projects.ts";
+import type { Store } from "../store/store.ts";
 import { isInTerminal } from "../store/terminals.ts";
 import { readTurnRow, type TurnRow } from "../store/turns.ts";
+import type { ChatContext } from "../workspace/chat-context.ts";
 import type { Membership } from "./membership.ts";
 
 type Candidate = Pick<TurnRow, "id" | "chatId" | "error">;
 
 /** Decides whether a turn whose chat has no live agent is for this server. */
-export class Placement implements TurnHook {
+export class Placement {
   constructor(
-    private readonly core: Core,
+    private readonly store: Store,
     private readonly membership: Membership,
   ) {}
 
   /** A turn whose folder no server can see is admitted by the last to look, and fails there with that cause. */
   async admits(turn: Candidate): Promise<boolean> {
-    const { db } = this.core.store;
+    const { db } = this.store;
     const { state, id: nodeId } = this.membership;
     if (await isInTerminal(db, turn.chatId)) return false;
     // A command that works in process would cut the turn short when it ends.
@@ -45,23 +43,11 @@ export class Placement implements TurnHook {
     return true;
   }
 
-  /** How many more turns on this model it can start without making one wait. */
-  roomFor(model: string): number {
-    const { pools, workers } = this.core;
-    if (!this.needsProcess(model)) return Number.POSITIVE_INFINITY;
-    const busy = workers
-      .all()
-      .filter(({ run, slot }) =>
-        run ? !run.isWaiting && this.needsProcess(run.turn.model) : slot.agent?.background.busy,
-      );
-    return pools.processes.seats.capacity - busy.length;
-  }
-
-  async beforeAttempt({ folder, project }: ChatContext, { id }: HookedTurn): Promise<void> {
+  async requireVisible({ folder, project }: ChatContext, turnId: string): Promise<void> {
     if (project.kind === "scratch" || existsSync(folder)) return;
-    const { db } = this.core.store;
+    const { db } = this.store;
     const names = (await readMembers(db)).flatMap(({ name, state }) => (state === "passing" ? [] : name));
-    if (names.length < 2 || (await readUndecided(db, id)).length > 0) return;
+    if (names.length < 2 || (await readUndecided(db, turnId)).length > 0) return;
     throw new Problem(
       "conflict",
       `No server can see the folder ${folder}. Those that run are ${names.sort().join(", ")}.`,
@@ -69,15 +55,11 @@ export class Placement implements TurnHook {
     );
   }
 
-  private needsProcess(model: string): boolean {
-    return this.core.catalog.providers.get(splitModelId(model).provider)?.runtime.capabilities.process ?? false;
-  }
-
   /** A queued turn's error says what it waits for. */
   private async note({ id, chatId, error: before }: Candidate, cause: TurnError | null): Promise<void> {
     const error = cause && JSON.stringify(cause);
     if (error === before) return;
-    await this.core.store.write(
+    await this.store.write(
       async (transaction) => {
         const row = await readTurnRow(transaction.db, id);
         if (row.status === "queued" && row.error !== error) await changeTurn(transaction, id, { error });

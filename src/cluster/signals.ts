@@ -1,9 +1,9 @@
 import deferred from "p-defer";
+import type { Logger } from "../base/logger.ts";
 import { Problem, shuttingDown } from "../chat/problem.ts";
-import type { Signal, Topic } from "../engine/cluster.ts";
-import type { Logger } from "../engine/services.ts";
 import { Line } from "../store/postgres/line.ts";
 import { isTransient } from "../store/trouble.ts";
+import type { Signal, Topic } from "./coordinator.ts";
 
 type Listener = (detail: string) => unknown;
 
@@ -64,7 +64,7 @@ export class Signals {
     }
   }
 
-  chore(work: () => Promise<void>): () => void {
+  coalesce(work: () => Promise<void>): () => void {
     let state: "idle" | "working" | "due" = "idle";
     const run = (): void => {
       if (this.isClosed) return;

@@ -1,8 +1,9 @@
+import type { Logger } from "../base/logger.ts";
 import type { TurnError } from "../chat/turn.ts";
 import type { ChangingCall } from "../runtimes/runtime.ts";
 import type { ServerTool } from "../runtimes/server-tools.ts";
 import type { TurnRow } from "../store/turns.ts";
-import type { ChatContext } from "./setting.ts";
+import type { ChatContext } from "../workspace/chat-context.ts";
 
 export interface HookedTurn {
   id: string;
@@ -24,13 +25,13 @@ interface Toolset {
   digest: string;
 }
 
-/** How a later layer reaches into turns. Add one to `Services.hooks` before the queues resume. */
+/** How a feature takes part in turns. */
 export interface TurnHook {
   /** True keeps the chat's turns queued. Wake its worker once that changes. */
   holdsQueue?(chatId: string): boolean;
-  /** Gives the setting that a turn is to run in, where that is not its chat's. A `Problem` fails the turn. */
+  /** Gives the context that a turn is to run in, where that is not its chat's. A `Problem` fails the turn. */
   contextFor?(context: ChatContext, turn: TurnRow): ChatContext;
-  /** Before each attempt, and so in the way of the first token. A `Problem` fails the turn with its cause. */
+  /** This runs before each attempt, and so delays the first token. A `Problem` ends the turn with its cause. */
   beforeAttempt?(context: ChatContext, turn: HookedTurn): Promise<void>;
   /** Before a chat is lent to a terminal, whose turns pass no other hook. A `Problem` refuses it. */
   beforeTerminal?(context: ChatContext): Promise<void>;
@@ -50,10 +51,46 @@ export interface TurnHook {
   afterTurn?(turn: HookedTurn): Promise<void>;
 }
 
-export function contextOfTurn(hooks: readonly TurnHook[], ofChat: ChatContext, turn: TurnRow): ChatContext {
-  return hooks.reduce((context, hook) => hook.contextFor?.(context, turn) ?? context, ofChat);
-}
+type Moment = "beforeTools" | "beforeTool" | "afterTool" | "afterStep" | "afterTurn";
 
-export function toolsetOf(hooks: readonly TurnHook[], context: ChatContext): Promise<Toolset> | undefined {
-  return context.clientTools ? undefined : hooks.find((hook) => hook.toolsFor)?.toolsFor?.(context);
+/** Calls the features' hooks, in their order. */
+export class Hooks {
+  // No turn may start before the list is known, or it would miss its checkpoints and budgets.
+  private list: readonly TurnHook[] = [{ holdsQueue: () => true }];
+
+  constructor(private readonly log: Logger) {}
+
+  install(list: readonly TurnHook[]): void {
+    this.list = list;
+  }
+
+  holdsQueue(chatId: string): boolean {
+    return this.list.some((hook) => hook.holdsQueue?.(chatId));
+  }
+
+  contextFor(ofChat: ChatContext, turn: TurnRow): ChatContext {
+    return this.list.reduce((context, hook) => hook.contextFor?.(context, turn) ?? context, ofChat);
+  }
+
+  async beforeAttempt(context: ChatContext, turn: HookedTurn): Promise<void> {
+    for (const hook of this.list) await hook.beforeAttempt?.(context, turn);
+  }
+
+  async beforeTerminal(context: ChatContext): Promise<void> {
+    for (const hook of this.list) await hook.beforeTerminal?.(context);
+  }
+
+  opening(context: ChatContext): Promise<string | null> | undefined {
+    return context.clientTools ? undefined : this.list.find((hook) => hook.opening)?.opening?.(context);
+  }
+
+  toolsFor(context: ChatContext): Promise<Toolset> | undefined {
+    return context.clientTools ? undefined : this.list.find((hook) => hook.toolsFor)?.toolsFor?.(context);
+  }
+
+  /** The turn is under way at these moments, so a hook that fails is logged and does not fail the turn. */
+  async notify(moment: Moment, turn: HookedTurn, call?: ChangingCall): Promise<void> {
+    const report = (err: unknown): void => this.log.error({ err, turnId: turn.id }, "a hook failed");
+    for (const hook of this.list) await hook[moment]?.(turn, call as ChangingCall).catch(report);
+  }
 }

@@ -1,10 +1,10 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import type { ExportFormat } from "../chat/import.ts";
 import type { MessagePlace, SearchHit } from "../chat/search.ts";
-import type { Core } from "../engine/core.ts";
 import type { Page } from "../store/page.ts";
+import type { HistoryDeps } from "./deps.ts";
 import { type Export, exportChat } from "./export/export.ts";
-import { type ImportOptions, Imports } from "./importing/imports.ts";
+import { Imports } from "./importing/imports.ts";
 import { Pace } from "./pace.ts";
 import { Indexer } from "./search/indexer.ts";
 import { locateMessage } from "./search/locate.ts";
@@ -18,24 +18,21 @@ export interface History {
   exportChat(chatId: string, format: ExportFormat): Promise<Export>;
 }
 
-export async function openHistory(
-  core: Core,
-  options: ImportOptions,
-): Promise<{ history: History; close(): Promise<void> }> {
-  const { db } = core.store;
-  const pace = new Pace(core.store);
-  const indexer = new Indexer(core, pace);
-  const imports = new Imports(core, options, pace, indexer);
+export async function openHistory(deps: HistoryDeps): Promise<{ api: History; close(): Promise<void> }> {
+  const { db } = deps.store;
+  const pace = new Pace(deps.store);
+  const indexer = new Indexer(deps, pace);
+  const imports = new Imports(deps, pace, indexer);
   await imports.recover();
   return {
-    history: {
+    api: {
       imports,
       async search(query) {
         await indexer.catchUp(nextTick);
-        return search(db, query, core.keys);
+        return search(db, query, deps.keys);
       },
       locateMessage: (chatId, entryId) => locateMessage(db, chatId, entryId),
-      exportChat: (chatId, format) => exportChat(core, chatId, format, pace.until()),
+      exportChat: (chatId, format) => exportChat(deps, chatId, format, pace.until()),
     },
     async close() {
       pace.close();

@@ -1,12 +1,9 @@
 import { Problem } from "../chat/problem.ts";
 import { hasEnded, type NewTurn, type Turn } from "../chat/turn.ts";
-import type { Core } from "../engine/core.ts";
-import { followChat } from "../engine/follow.ts";
-import { send } from "../engine/send.ts";
-import { stopTurn } from "../engine/turns.ts";
 import { readApproval } from "../store/approvals.ts";
 import { readTurn } from "../store/turns.ts";
 import { isChatCommand } from "../wording/command-receipt.ts";
+import type { LibraryDeps } from "./deps.ts";
 import type { Emit } from "./stream.ts";
 import { TurnEventReader } from "./turn-events.ts";
 import { answerApproval, type TurnOptions, whenAborted } from "./turn-options.ts";
@@ -19,11 +16,11 @@ interface Request extends TurnOptions {
 }
 
 /** Sends a prompt, and tells of its turn until that ends. */
-export async function sendAndFollow(core: Core, request: Request, emit: Emit): Promise<Turn> {
+export async function sendAndFollow(deps: LibraryDeps, request: Request, emit: Emit): Promise<Turn> {
   const { chatId, signal, closed } = request;
-  const { db } = core.store;
+  const { db } = deps.store;
   signal?.throwIfAborted();
-  const { sent, after } = await sendNow(core, request);
+  const { sent, after } = await sendNow(deps, request);
   if (isChatCommand(sent)) {
     emit({ type: "text", text: sent.reply ?? "" });
     return sent;
@@ -31,17 +28,17 @@ export async function sendAndFollow(core: Core, request: Request, emit: Emit): P
   const { id } = sent;
   const reader = new TurnEventReader(id);
   const stopListening = whenAborted(signal, () => {
-    stopTurn(core, id).catch((err) => core.log.error({ err, turnId: id }, "could not stop the turn"));
+    deps.engine.turns.stop(id).catch((err) => deps.log.error({ err, turnId: id }, "could not stop the turn"));
   });
   try {
-    for await (const event of followChat(core, chatId, after, closed)) {
+    for await (const event of deps.engine.chats.follow(chatId, after, closed)) {
       for (const each of reader.read(event)) emit(each);
       if (event.type === "turn" && event.turn.id === id && hasEnded(event.turn)) return event.turn;
       if (event.type === "erased") break;
       if (event.type !== "approval" || event.approval.turnId !== id || event.approval.status !== "pending") continue;
       // A repeated send reads the turn's past, in which requests were pending that no longer are.
       const approval = await readApproval(db, event.approval.id);
-      if (approval.status === "pending") void answerApproval(core, approval, request);
+      if (approval.status === "pending") void answerApproval(deps, approval, request);
     }
   } finally {
     stopListening();
@@ -56,13 +53,13 @@ export async function sendAndFollow(core: Core, request: Request, emit: Emit): P
  * announced it, which for a repeated send lies somewhere in the past.
  */
 async function sendNow(
-  core: Core,
+  deps: LibraryDeps,
   { chatId, prompt, idempotencyKey }: Request,
 ): Promise<{ sent: Turn; after: number }> {
   const announced = new Map<string, number>();
-  const unsubscribe = core.store.subscribe(chatId, (event) => {
+  const unsubscribe = deps.store.subscribe(chatId, (event) => {
     if (event.type === "turn" && event.turn.startedAt === null) announced.set(event.turn.id, event.id);
   });
-  const sent = await send(core, chatId, prompt, idempotencyKey).finally(unsubscribe);
+  const sent = await deps.engine.send(chatId, prompt, idempotencyKey).finally(unsubscribe);
   return { sent, after: (announced.get(sent.id) ?? 1) - 1 };
 }

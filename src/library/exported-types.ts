@@ -9,6 +9,7 @@ export type { Notifications } from "../automation/notifications/notifications.ts
 export type { SelfDrivingControls } from "../automation/self-driving/self-driving.ts";
 export type { SignedRequest } from "../automation/signatures.ts";
 export type { Triggers } from "../automation/triggers/triggers.ts";
+export type { Logger } from "../base/logger.ts";
 export type { AccountState } from "../chat/account.ts";
 export type { Approval, ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
 export type { Backup, NewBackup, Verification } from "../chat/backup.ts";
@@ -74,8 +75,7 @@ export type {
   Turn,
   Usage,
 } from "../chat/turn.ts";
-export type { MessagePage } from "../engine/messages.ts";
-export type { Logger } from "../engine/services.ts";
+export type { MessagePage } from "../engine/index.ts";
 export type { Export } from "../history/export/export.ts";
 export type { Imports } from "../history/importing/imports.ts";
 export type { SearchRequest } from "../history/search/search.ts";

@@ -1,8 +1,9 @@
 import { setMaxListeners } from "node:events";
 import type { Project } from "../chat/project.ts";
 import type { NewTurn, Turn } from "../chat/turn.ts";
-import type { Core } from "../engine/core.ts";
+import type { TurnHook } from "../engine/index.ts";
 import { sendAndFollow } from "./chat-turn.ts";
+import type { LibraryDeps } from "./deps.ts";
 import { Hosts } from "./host/hosts.ts";
 import type { Conversations } from "./host/types.ts";
 import { streamOf, type TurnStream } from "./stream.ts";
@@ -16,19 +17,19 @@ export interface Library {
   conversations: Conversations;
 }
 
-/** Call `close` once the workers have closed. It resolves when no caller needs the store any more. */
+/** Call `close` once the engine has closed. It resolves when no caller needs the store any more. */
 export function openLibrary(
-  core: Core,
+  deps: LibraryDeps,
   scratchProject: () => Promise<Project>,
-): { library: Library; close(): Promise<void> } {
+): { api: Library; hook: TurnHook; close(): Promise<void> } {
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const closed = closing.signal;
-  const hosts = new Hosts(core, scratchProject, closed);
+  const hosts = new Hosts(deps, scratchProject, closed);
   const underWay = new Set<Promise<unknown>>();
 
   async function whileOpen<T>(work: () => Promise<T>): Promise<T> {
-    core.workers.requireOpen();
+    deps.control.requireOpen();
     const result = work();
     underWay.add(result);
     return result.finally(() => underWay.delete(result));
@@ -37,7 +38,7 @@ export function openLibrary(
   const library: Library = {
     stream(chatId, given, options) {
       const prompt = typeof given === "string" ? { text: given } : given;
-      return streamOf((emit) => whileOpen(() => sendAndFollow(core, { ...options, chatId, prompt, closed }, emit)));
+      return streamOf((emit) => whileOpen(() => sendAndFollow(deps, { ...options, chatId, prompt, closed }, emit)));
     },
     conversations: {
       stream: (call) => streamOf((emit) => whileOpen(() => hosts.answer(call, emit))),
@@ -47,7 +48,8 @@ export function openLibrary(
     },
   };
   return {
-    library,
+    api: library,
+    hook: hosts.turns,
     async close() {
       closing.abort();
       await Promise.allSettled(underWay);

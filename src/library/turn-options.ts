@@ -1,6 +1,6 @@
 import { type Approval, ApprovalAnswer } from "../chat/approval.ts";
 import { messageOf, Problem, parse } from "../chat/problem.ts";
-import type { Core } from "../engine/core.ts";
+import type { LibraryDeps } from "./deps.ts";
 
 export interface TurnOptions {
   /** Stops the turn, which keeps its text so far. If it aborts before the prompt is stored, nothing is sent. */
@@ -13,19 +13,19 @@ export interface TurnOptions {
 
 /** Never rejects, and never leaves the agent waiting for an answer that will not come. */
 export async function answerApproval(
-  core: Core,
+  deps: LibraryDeps,
   { id, request }: Approval,
   { onApproval }: TurnOptions,
 ): Promise<void> {
   try {
     if (!onApproval) throw new Error("Nobody is there to approve it.");
-    await core.approvals.answer(id, parse(ApprovalAnswer, await onApproval(request)));
+    await deps.engine.approvals.answer(id, parse(ApprovalAnswer, await onApproval(request)));
   } catch (error) {
     // It was withdrawn, or someone else answered first.
     if (error instanceof Problem && error.kind === "conflict") return;
-    await core.approvals
+    await deps.engine.approvals
       .answer(id, { decision: "deny", reason: messageOf(error) })
-      .catch((err) => core.log.info({ err }, "could not deny a request for approval"));
+      .catch((err) => deps.log.info({ err }, "could not deny a request for approval"));
   }
 }
 

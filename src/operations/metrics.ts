@@ -1,10 +1,14 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import type { Turn } from "../chat/turn.ts";
-import type { Core } from "../engine/core.ts";
+import type { EngineLifecycle } from "../engine/index.ts";
+import type { Store } from "../store/store.ts";
 import { countOpenTurns } from "../store/turns.ts";
 
 /** Prometheus metrics since this start. No label names a chat, a project or an account. */
-export function createMetrics({ store, pools }: Core): { observe(turn: Turn): void; read(): Promise<string> } {
+export function createMetrics(
+  store: Store,
+  seats: EngineLifecycle["seats"],
+): { observe(turn: Turn): void; read(): Promise<string> } {
   const registry = new Registry();
   const named = (name: string, help: string, ...labelNames: string[]) => ({
     ...{ name: `throughline_${name}`, help, labelNames },
@@ -41,7 +45,7 @@ export function createMetrics({ store, pools }: Core): { observe(turn: Turn): vo
       hasDefaults = true;
       share.set(input === 0 ? 0 : cached / input);
       for (const [status, count] of Object.entries(await countOpenTurns(store.db))) open.set({ status }, count);
-      for (const [state, count] of Object.entries(pools.processes.seats)) pool.set({ state }, count);
+      for (const [state, count] of Object.entries(seats())) pool.set({ state }, count);
       return registry.metrics();
     },
   };

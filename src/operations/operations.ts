@@ -1,9 +1,11 @@
+import type { Logger } from "../base/logger.ts";
 import type { Backup, NewBackup, Verification } from "../chat/backup.ts";
 import type { NewPruning, Pruning } from "../chat/pruning.ts";
 import { hasEnded } from "../chat/turn.ts";
-import type { Core } from "../engine/core.ts";
+import type { EngineLifecycle } from "../engine/index.ts";
 import { backUp, listBackups, verify, type Whereabouts } from "./backups.ts";
 import type { createMetrics } from "./metrics.ts";
+import type { PruneDeps } from "./prune.ts";
 import { pruneTranscripts } from "./prune.ts";
 
 /** Looking after an installation. */
@@ -19,24 +21,32 @@ export interface Operations {
   drain(signal: AbortSignal): Promise<void>;
 }
 
-export function openOperations(core: Core, whereabouts: Whereabouts & { keys: readonly string[] }): Operations {
+interface OperationsDeps extends PruneDeps {
+  log: Logger;
+  lifecycle: EngineLifecycle;
+}
+
+export function openOperations(
+  deps: OperationsDeps,
+  whereabouts: Whereabouts & { keys: readonly string[] },
+): Operations {
   let loading: Promise<ReturnType<typeof createMetrics>> | undefined;
   // On first use, to keep the start short.
   const metrics = (): NonNullable<typeof loading> => {
-    loading ??= import("./metrics.ts").then(({ createMetrics }) => createMetrics(core));
+    loading ??= import("./metrics.ts").then(({ createMetrics }) => createMetrics(deps.store, deps.lifecycle.seats));
     return loading;
   };
-  core.store.subscribe(null, (event) => {
+  deps.store.subscribe(null, (event) => {
     if (event.type !== "turn" || !hasEnded(event.turn)) return;
     metrics()
       .then(({ observe }) => observe(event.turn))
-      .catch((err) => core.log.error({ err }, "could not count a turn"));
+      .catch((err) => deps.log.error({ err }, "could not count a turn"));
   });
   return {
     backups: { create: (options) => backUp(whereabouts, options), list: () => listBackups(whereabouts.dataFolder) },
     verify: () => verify(whereabouts),
-    prune: (options) => pruneTranscripts(core, options),
+    prune: (options) => pruneTranscripts(deps, options),
     metrics: async () => (await metrics()).read(),
-    drain: (signal) => core.workers.drain(signal),
+    drain: (signal) => deps.lifecycle.drain(signal),
   };
 }

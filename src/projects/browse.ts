@@ -2,7 +2,7 @@ import { readdir, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { codeOf, Problem } from "../chat/problem.ts";
-import { resolveFolder } from "../engine/folders.ts";
+import { resolveFolder } from "../workspace/folders.ts";
 
 export const FolderListing = z
   .object({

@@ -6,33 +6,33 @@ import { oneLine, shorten } from "../base/text.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { NewProject, type Project, type ProjectChanges } from "../chat/project.ts";
-import { blankProject, createProject, findOrCreateProject } from "../engine/projects.ts";
-import type { ChatContext } from "../engine/setting.ts";
-import { findScratchProject, saveProject } from "../store/projects.ts";
+import { blankProject, findScratchProject, saveProject } from "../store/projects.ts";
+import type { ChatContext } from "../workspace/chat-context.ts";
 import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
 import { Git } from "./git/git.ts";
+import { createProject, findOrCreateProject } from "./records.ts";
 
 /** As `addNewProject`, but a folder that is a project already gives that project. */
 export async function addProject(deps: ProjectDeps, input: NewProject, signal?: AbortSignal): Promise<Project> {
   const { path, ...settings } = parse(NewProject, input);
   if (path === undefined) return addNewProject(deps, settings, signal);
-  return findOrCreateProject(deps.core, { ...settings, path });
+  return findOrCreateProject(deps, { ...settings, path });
 }
 
 /** With a `path`, that folder; with a `url`, a clone of it; with only a `name`, a notebook. */
 export async function addNewProject(deps: ProjectDeps, input: NewProject, signal?: AbortSignal): Promise<Project> {
   const { url, path, ...settings } = parse(NewProject, input);
-  if (path !== undefined) return createProject(deps.core, { ...settings, path }, "folder");
+  if (path !== undefined) return createProject(deps, { ...settings, path }, "folder");
   const name = settings.name ?? nameOfRepository(url ?? "");
   if (url === undefined) return addManaged(deps, { ...settings, name }, "notebook", startRepository);
-  return addManaged(deps, { ...settings, name }, "clone", (git) => clone(git, url, deps.core.home, signal));
+  return addManaged(deps, { ...settings, name }, "clone", (git) => clone(git, url, deps.home, signal));
 }
 
 /** The one project for chats that belong nowhere yet. It is made when first needed. */
 export async function scratchProject(deps: ProjectDeps): Promise<Project> {
   const path = join(sharedFolderOf(deps), "scratch");
   await mkdir(path, { recursive: true });
-  return deps.core.store.write(async (transaction) => {
+  return deps.store.write(async (transaction) => {
     const known = await findScratchProject(transaction.db);
     const project: Project = known ?? { ...blankProject(path), name: "Scratch", kind: "scratch" };
     if (!known) await saveProject(transaction, project);
@@ -51,14 +51,14 @@ async function addManaged(
   kind: Project["kind"],
   fill: (git: Git) => Promise<void>,
 ): Promise<Project> {
-  const { core, env } = deps;
-  if (settings.model) core.catalog.find(settings.model);
+  const { env } = deps;
+  if (settings.model) deps.catalog.find(settings.model);
   const words = settings.name.toLowerCase().match(/[\p{L}\p{N}]{1,12}/gu) ?? [];
   const path = join(sharedFolderOf(deps), "projects", [...words.slice(0, 4), randomUUID().slice(0, 8)].join("-"));
   await mkdir(path, { recursive: true });
   try {
     await fill(new Git(path, env));
-    return await createProject(core, { ...settings, path }, kind);
+    return await createProject(deps, { ...settings, path }, kind);
   } catch (error) {
     await rm(path, { recursive: true, force: true, maxRetries: 3 });
     throw error;

@@ -1,13 +1,24 @@
+import type { Logger } from "../base/logger.ts";
 import type { Environment } from "../chat/config.ts";
 import { Problem } from "../chat/problem.ts";
-import type { Core } from "../engine/core.ts";
+import type { Coordinator } from "../cluster/coordinator.ts";
+import type { ChatControl, Engine } from "../engine/index.ts";
+import type { Accounts } from "../providers/accounts.ts";
+import type { Catalog } from "../providers/catalog.ts";
 import { readChat } from "../store/chats.ts";
-import { readNextTurn } from "../store/queue.ts";
-import { readTurnRows } from "../store/turns.ts";
+import type { Store } from "../store/store.ts";
+import type { Machine } from "../workspace/chat-context.ts";
 
 /** What work on projects is done with. */
-export interface ProjectDeps {
-  core: Core;
+export interface ProjectDeps extends Machine {
+  store: Store;
+  log: Logger;
+  catalog: Catalog;
+  accounts: Accounts;
+  engine: Pick<Engine, "chats">;
+  control: ChatControl;
+  coordinator: Coordinator;
+  serverId: string;
   dataFolder: string;
   /** A folder that all servers see, where the data folder is one server's alone. */
   sharedFolder?: string;
@@ -21,12 +32,10 @@ export function sharedFolderOf({ sharedFolder, dataFolder }: Pick<ProjectDeps, "
 }
 
 /** For a change that would pull files from under a working agent. */
-export async function requireIdle({ store, workers }: Core, chatId: string): Promise<void> {
+export async function requireIdle({ store, control }: ProjectDeps, chatId: string): Promise<void> {
   if ((await readChat(store.db, chatId)).inTerminal) {
     throw new Problem("conflict", "This chat is open in a terminal.", "Leave Claude Code there first.");
   }
-  const next = await readNextTurn(store.db, chatId);
-  const [running] = await readTurnRows(store.db, { status: "running", chatId, limit: 1 });
-  if (!next && !running && !(await workers.backgroundOf(chatId))?.busy) return;
+  if (!(await control.isBusy(chatId))) return;
   throw new Problem("conflict", "This chat is at work.", "Wait for its turns to end, or stop them.");
 }

@@ -6,8 +6,8 @@ import { isInside } from "../base/paths.ts";
 import { limits } from "../chat/limits.ts";
 import { codeOf, Problem, parse } from "../chat/problem.ts";
 import { type FileEntry, FilePath, type FilePreview } from "../chat/project-file.ts";
-import { mediaTypeOf } from "../engine/attachments.ts";
 import { decodeText } from "../text/decoding.ts";
+import { mediaTypeOf } from "../workspace/attachments.ts";
 
 /** A working folder, and the data folder, which stays closed even where it lies inside. */
 export interface Bounds {

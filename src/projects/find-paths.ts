@@ -1,7 +1,7 @@
 import { basename, relative } from "node:path";
 import { limits } from "../chat/limits.ts";
-import { requireFolder } from "../engine/folders.ts";
 import { locate } from "../runtimes/tools/place.ts";
+import { requireFolder } from "../workspace/folders.ts";
 
 /** The files whose path holds the query, those that are named for it first. What git ignores is left out. */
 export async function findPaths(folder: string, query: string): Promise<string[]> {

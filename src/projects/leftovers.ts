@@ -15,7 +15,7 @@ export function backupFolderOf(deps: ProjectDeps, chatId = ""): string {
 
 export async function sweepBackups(deps: ProjectDeps): Promise<void> {
   for (const id of await readdir(backupFolderOf(deps)).catch(() => [])) {
-    const [chat] = await readChatRows(deps.core.store.db, { id });
+    const [chat] = await readChatRows(deps.store.db, { id });
     if (!chat) await rm(backupFolderOf(deps, id), { recursive: true, force: true });
   }
 }
@@ -32,12 +32,12 @@ export async function foldersOf(db: Database, chats: readonly ChatRow[]): Promis
 }
 
 /** The chats of a folder share the agent's memory of it, so that goes with the last of them. */
-export async function sweepMemories({ core }: ProjectDeps, folders: ReadonlySet<string>): Promise<void> {
-  const { db } = core.store;
+export async function sweepMemories(deps: ProjectDeps, folders: ReadonlySet<string>): Promise<void> {
+  const { db } = deps.store;
   for (const folder of folders) {
     if ((await hasChatsInFolder(db, folder)) || (await countChatsInWorktree(db, folder)) > 0) continue;
-    for (const { runtime } of core.catalog.providers.values()) {
-      await runtime.eraseMemory?.(folder, core.accounts.configFolders());
+    for (const { runtime } of deps.catalog.providers.values()) {
+      await runtime.eraseMemory?.(folder, deps.accounts.configFolders());
     }
   }
 }

@@ -1,7 +1,6 @@
 import { type Chat, Move } from "../chat/chat.ts";
 import { parse } from "../chat/problem.ts";
-import { announceChat, readLivingChat } from "../engine/chats.ts";
-import { readChat, updateChat } from "../store/chats.ts";
+import { announceChat, readChat, readLivingChat, updateChat } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
 import type { ProjectDeps } from "./deps.ts";
 import { leaveWorktree } from "./worktrees.ts";
@@ -12,7 +11,7 @@ import { leaveWorktree } from "./worktrees.ts";
  */
 export async function moveChat(deps: ProjectDeps, chatId: string, input: Move): Promise<Chat> {
   const { projectId } = parse(Move, input);
-  const { store, workers } = deps.core;
+  const { store, control } = deps;
   await readProject(store.db, projectId);
   if ((await readLivingChat(store.db, chatId)).projectId === projectId) return readChat(store.db, chatId);
   const { keptFolders } = await leaveWorktree(deps, chatId);
@@ -23,6 +22,6 @@ export async function moveChat(deps: ProjectDeps, chatId: string, input: Move): 
     return announceChat(transaction, chatId);
   });
   // The new project's permissions hold at once, and its drive mode may close the agent.
-  await workers.applySettings({ chatId });
+  await control.applySettings({ chatId });
   return { ...chat, keptFolders };
 }

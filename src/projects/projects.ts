@@ -13,15 +13,18 @@ import type {
 import type { BranchPoint, Chat, Move, NewWorktree, Promotion, PromotionTarget } from "../chat/chat.ts";
 import type { MovePreview } from "../chat/move-preview.ts";
 import { Problem, parse } from "../chat/problem.ts";
-import type { Erased, NewProject, Project } from "../chat/project.ts";
+import type { Erased, NewProject, Project, ProjectChanges } from "../chat/project.ts";
 import { type FileEntry, FilePath, type FilePreview } from "../chat/project-file.ts";
 import type { NewTerminal, Terminal } from "../chat/terminal.ts";
-import type { Engine } from "../engine/engine.ts";
-import { requireFolder, workingFolderOf } from "../engine/folders.ts";
-import { readChatContext, sandboxOf } from "../engine/setting.ts";
-import { commitEnvironmentFor } from "../engine/trust.ts";
+import type { FolderSetup } from "../chat/trust.ts";
+import type { Engine, TurnHook } from "../engine/index.ts";
 import { readChatRow } from "../store/chats.ts";
-import { readProject } from "../store/projects.ts";
+import type { Page } from "../store/page.ts";
+import type { ProjectFilter } from "../store/projects.ts";
+import { listProjects, readProject } from "../store/projects.ts";
+import { readChatContext, sandboxOf } from "../workspace/chat-context.ts";
+import { requireFolder, workingFolderOf } from "../workspace/folders.ts";
+import { commitEnvironmentFor, readProjectSetup } from "../workspace/trust.ts";
 import { browseFolder, type FolderListing } from "./browse.ts";
 import { changesOfChat, changesOfTurn, listCheckpoints } from "./checkpoints/changes.ts";
 import { Checkpoints } from "./checkpoints/checkpoints.ts";
@@ -37,6 +40,7 @@ import { readStatus } from "./git/status.ts";
 import { moveChat } from "./move.ts";
 import { Promoter } from "./promotion/promote.ts";
 import type { ProjectLimits } from "./promotion/settings.ts";
+import { changeProject } from "./records.ts";
 import { Terminals } from "./terminal/terminals.ts";
 import { addWorktree, leaveWorktree, previewLeaving, requireWorktree } from "./worktrees.ts";
 
@@ -48,7 +52,12 @@ export interface Place {
 
 /** The engine, with all that has to do with folders and git. A `path` narrows a diff to one file. */
 export interface Projects extends Engine {
-  projects: Engine["projects"] & {
+  projects: {
+    get(id: string): Promise<Project>;
+    list(filter: ProjectFilter): Promise<Page<Project>>;
+    change(id: string, changes: ProjectChanges): Promise<Project>;
+    /** What its folder runs or allows once it is trusted. */
+    setup(id: string): Promise<FolderSetup>;
     create(project: NewProject, signal?: AbortSignal): Promise<Project>;
     scratch(): Promise<Project>;
     delete(id: string, options?: { withFiles?: boolean }): Promise<Erased>;
@@ -87,26 +96,25 @@ export interface Projects extends Engine {
 }
 
 export async function openProjects(
-  deps: ProjectDeps,
-  engine: Engine,
+  deps: ProjectDeps & { engine: Engine },
   limits: () => ProjectLimits,
-): Promise<{ projects: Projects; close(): Promise<void> }> {
-  const { core, env } = deps;
-  const { db } = core.store;
+): Promise<{ api: Projects; hooks: TurnHook[]; close(): Promise<void> }> {
+  const { engine, env } = deps;
+  const { db } = deps.store;
   const checkpoints = new Checkpoints(deps);
-  const terminals = new Terminals(core);
+  const terminals = new Terminals(deps);
   const eraser = new Eraser(deps, checkpoints, terminals);
   const promoter = new Promoter(deps, checkpoints, limits);
-  core.hooks.push(checkpoints, terminals, { beforeAttempt: remakeScratchFolder }, { beforeAttempt: requireWorktree });
+  const hooks = [checkpoints, terminals, { beforeAttempt: remakeScratchFolder }, { beforeAttempt: requireWorktree }];
   // Awaited, so that no backup can copy what it takes out. It has work to do only once.
   await scrubSnapshots(deps);
   // Not awaited: a snapshot can be slow, and those of later turns queue behind it.
-  const recovering = checkpoints.recover().catch((err) => core.log.error({ err }, "could not finish a checkpoint"));
+  const recovering = checkpoints.recover().catch((err) => deps.log.error({ err }, "could not finish a checkpoint"));
   await terminals.recover();
-  core.cluster?.listen(["gap"], () => checkpoints.recover());
-  core.cluster?.listen(
+  deps.coordinator.listen(["gap"], () => checkpoints.recover());
+  deps.coordinator.listen(
     ["erased", "round"],
-    core.cluster.chore(() => eraser.sweepLeftovers()),
+    deps.coordinator.coalesce(() => eraser.sweepLeftovers()),
   );
   const bounds = (place: Place): Promise<Bounds> => boundsOf(deps, place);
   const checked = (path?: string): string | undefined => parse(FilePath.optional(), path);
@@ -114,7 +122,10 @@ export async function openProjects(
   const projects: Projects = {
     ...engine,
     projects: {
-      ...engine.projects,
+      get: (id) => readProject(db, id),
+      list: (filter) => listProjects(db, filter),
+      change: (id, changes) => changeProject(deps, id, changes),
+      setup: async (id) => readProjectSetup(deps, await readProject(db, id)),
       create: (project, signal) => addProject(deps, project, signal),
       scratch: () => scratchProject(deps),
       delete: (id, options) => eraser.deleteProject(id, options),
@@ -142,7 +153,7 @@ export async function openProjects(
       changes: (id, path) => recovering.then(() => changesOfTurn(db, checkpoints, id, checked(path))),
     },
     folders: {
-      browse: (path = "~") => browseFolder(path, core.home),
+      browse: (path = "~") => browseFolder(path, deps.home),
       findPaths: async (place, query) => findPaths((await bounds(place)).folder, query),
       list: async (place, path) => listFiles(await bounds(place), path),
       preview: async (place, path) => previewFile(await bounds(place), path),
@@ -150,19 +161,19 @@ export async function openProjects(
       status: async (place, path) => readStatus((await bounds(place)).folder, env, checked(path)),
       async commit(place, commit) {
         const [{ folder }, project] = await Promise.all([bounds(place), readProject(db, place.projectId)]);
-        const sandbox = sandboxOf(core, { project, folder });
-        const forCommit = { ...env, ...(await commitEnvironmentFor(core, { project, folder })) };
-        return core.exclusively(`commit ${folder}`, () => commitFiles(folder, forCommit, commit, sandbox));
+        const sandbox = sandboxOf(deps, { project, folder });
+        const forCommit = { ...env, ...(await commitEnvironmentFor(deps, { project, folder })) };
+        return deps.coordinator.withLock(`commit ${folder}`, () => commitFiles(folder, forCommit, commit, sandbox));
       },
     },
     emptyTrash: () => eraser.emptyTrash(),
   };
-  return { projects, close: () => terminals.stop().then(() => recovering) };
+  return { api: projects, hooks, close: () => terminals.stop().then(() => recovering) };
 }
 
-async function boundsOf({ core, dataFolder }: ProjectDeps, { projectId, chatId }: Place): Promise<Bounds> {
-  const project = await readProject(core.store.db, projectId);
-  const context = chatId === undefined ? null : await readChatContext(core.store.db, chatId);
+async function boundsOf({ store, dataFolder }: ProjectDeps, { projectId, chatId }: Place): Promise<Bounds> {
+  const project = await readProject(store.db, projectId);
+  const context = chatId === undefined ? null : await readChatContext(store.db, chatId);
   if (context && context.project.id !== projectId) {
     throw new Problem("invalid", "That chat is in another project.", "Ask that project for its files.");
   }

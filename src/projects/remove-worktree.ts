@@ -42,7 +42,7 @@ function rootOf(deps: ProjectDeps, worktree: string): string {
 export async function planRemoval(deps: ProjectDeps, worktree: string): Promise<Removal> {
   const root = rootOf(deps, worktree);
   if (!existsSync(root)) return { kind: "gone" };
-  if (await isFolderInUse(deps.core.store.db, root)) return { kind: "stay", root, cause: "is a project's folder" };
+  if (await isFolderInUse(deps.store.db, root)) return { kind: "stay", root, cause: "is a project's folder" };
   const repository = await findRepository(root, deps.env);
   if (!repository || repository.prefix) return { kind: "stay", root, cause: "has lost its repository" };
   const { inert } = repository;

@@ -7,24 +7,30 @@ import { type Chat, NewWorktree } from "../chat/chat.ts";
 import { limits } from "../chat/limits.ts";
 import type { MovePreview, Staying } from "../chat/move-preview.ts";
 import { Problem, parse } from "../chat/problem.ts";
-import { announceChat, readLivingChat } from "../engine/chats.ts";
-import { requireFolder } from "../engine/folders.ts";
-import { type ChatContext, readChatContext, sandboxOf } from "../engine/setting.ts";
-import { countChatsInWorktree, readChat, readChatRow, updateChat } from "../store/chats.ts";
+import {
+  announceChat,
+  countChatsInWorktree,
+  readChat,
+  readChatRow,
+  readLivingChat,
+  updateChat,
+} from "../store/chats.ts";
 import { readMembers } from "../store/cluster/nodes.ts";
+import { type ChatContext, readChatContext, sandboxOf } from "../workspace/chat-context.ts";
+import { requireFolder } from "../workspace/folders.ts";
 import { type ProjectDeps, requireIdle } from "./deps.ts";
 import { headOf, requireRepository } from "./git/repository.ts";
 import { describeRemoval, planRemoval, type Removal, removeWorktree, worktreesFolderOf } from "./remove-worktree.ts";
 
 /** Gives a chat a checkout of its own, on a new branch from the project's HEAD or on a branch that exists. */
 export async function addWorktree(deps: ProjectDeps, chatId: string, input: NewWorktree = {}): Promise<Chat> {
-  const { core, env } = deps;
+  const { env } = deps;
   const { branch = `throughline/${chatId.slice(0, 8)}` } = parse(NewWorktree, input);
-  if ((await readLivingChat(core.store.db, chatId)).worktree) {
+  if ((await readLivingChat(deps.store.db, chatId)).worktree) {
     throw new Problem("conflict", "This chat already has a worktree.", "Remove that one first.");
   }
-  await requireIdle(core, chatId);
-  const { project, folder } = await readChatContext(core.store.db, chatId);
+  await requireIdle(deps, chatId);
+  const { project, folder } = await readChatContext(deps.store.db, chatId);
   requireFolder(folder);
   const repository = await requireRepository(folder, env);
   const { git, inert, prefix } = repository;
@@ -38,7 +44,7 @@ export async function addWorktree(deps: ProjectDeps, chatId: string, input: NewW
   const root = join(worktreesFolderOf(deps), randomUUID().slice(0, 8));
   const exists = (await inert.lineOrNull(["show-ref", "--verify", ref])) !== null;
   const operands = exists ? ["--", root, branch] : ["-b", branch, "--", root];
-  const sandbox = sandboxOf(core, { project, folder: root });
+  const sandbox = sandboxOf(deps, { project, folder: root });
   if (sandbox) await mkdir(root, { recursive: true });
   // A checkout runs the repository's hooks and filters.
   await (project.trusted ? git : inert)
@@ -57,12 +63,12 @@ export async function leaveWorktree(
   chatId: string,
   adjust: (removal: Removal) => Removal = requireRemovable,
 ): Promise<Chat> {
-  const { store, workers } = deps.core;
+  const { store, control } = deps;
   const { worktree } = await readChatRow(store.db, chatId);
   if (worktree === null) return { ...(await readChat(store.db, chatId)), keptFolders: [] };
-  await requireIdle(deps.core, chatId);
+  await requireIdle(deps, chatId);
   await refuseIfElsewhere(deps, worktree);
-  return workers.of(chatId).hold("folder_changed", async () => {
+  return control.exclusive(chatId, "folder_changed", async () => {
     const removal = await planLeaving(deps, worktree);
     const keptFolders = removal ? await removeWorktree(adjust(removal)) : [worktree];
     return { ...(await setWorktree(deps, chatId, null)), keptFolders };
@@ -71,7 +77,7 @@ export async function leaveWorktree(
 
 /** What becomes of the chat's files if it leaves its worktree or moves. It refuses where that would. */
 export async function previewLeaving(deps: ProjectDeps, chatId: string): Promise<MovePreview> {
-  const { chat, folder } = await readChatContext(deps.core.store.db, chatId);
+  const { chat, folder } = await readChatContext(deps.store.db, chatId);
   const staying = (stays: Staying[]): MovePreview => ({ files: [], comes: [], stays });
   if (!chat.worktree) return staying([{ what: `The chat's files stay in ${folder}.`, files: [] }]);
   await refuseIfElsewhere(deps, folder);
@@ -81,7 +87,7 @@ export async function previewLeaving(deps: ProjectDeps, chatId: string): Promise
 
 /** Null while another chat works there too. */
 export async function planLeaving(deps: ProjectDeps, worktree: string): Promise<Removal | null> {
-  return (await countChatsInWorktree(deps.core.store.db, worktree)) > 1 ? null : planRemoval(deps, worktree);
+  return (await countChatsInWorktree(deps.store.db, worktree)) > 1 ? null : planRemoval(deps, worktree);
 }
 
 export function describeSharing(worktree: string): Staying[] {
@@ -94,9 +100,9 @@ function requireRemovable(removal: Removal): Removal {
 }
 
 /** Only a server that sees a worktree can tell whether work would be lost with it. */
-export async function refuseIfElsewhere({ core: { cluster, store } }: ProjectDeps, worktree: string): Promise<void> {
-  if (!cluster || existsSync(worktree)) return;
-  const others = (await readMembers(store.db)).filter(({ id }) => id !== cluster.nodeId);
+export async function refuseIfElsewhere({ coordinator, store }: ProjectDeps, worktree: string): Promise<void> {
+  if (!coordinator.isShared || existsSync(worktree)) return;
+  const others = (await readMembers(store.db)).filter(({ id }) => id !== coordinator.nodeId);
   const owner = others.find(({ dataFolder }) => isInside(worktree, dataFolder));
   if (owner) throw new Problem("conflict", `The chat's worktree is on the server ${owner.name}.`, "Ask that server.");
 }
@@ -108,8 +114,8 @@ export async function requireWorktree({ chat: { worktree } }: ChatContext): Prom
   throw new Problem("conflict", `The chat's worktree ${worktree} no longer exists.`, remedy);
 }
 
-function setWorktree({ core }: ProjectDeps, chatId: string, worktree: string | null): Promise<Chat> {
-  return core.store.write(async (transaction) => {
+function setWorktree(deps: ProjectDeps, chatId: string, worktree: string | null): Promise<Chat> {
+  return deps.store.write(async (transaction) => {
     await updateChat(transaction.db, chatId, { worktree });
     return announceChat(transaction, chatId);
   });

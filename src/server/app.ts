@@ -1,10 +1,10 @@
 import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { except } from "hono/combine";
 import { secureHeaders } from "hono/secure-headers";
+import type { Logger } from "../base/logger.ts";
 import type { Config } from "../chat/config.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
-import type { Logger } from "../engine/services.ts";
 import type { Throughline } from "../throughline.ts";
 import { apiRoutes } from "./api.ts";
 import { Gate } from "./auth/gate.ts";

@@ -2,9 +2,9 @@ import { STATUS_CODES } from "node:http";
 import { z } from "@hono/zod-openapi";
 import type { ErrorHandler } from "hono";
 import { HTTPException } from "hono/http-exception";
+import type { Logger } from "../base/logger.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem, type ProblemKind } from "../chat/problem.ts";
-import type { Logger } from "../engine/services.ts";
 import { problemOfStore } from "../store/trouble.ts";
 
 export const ProblemDocument = z

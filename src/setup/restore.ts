@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { copyFile, mkdir, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { newSecret } from "../automation/signatures.ts";
+import { silence } from "../base/logger.ts";
 import type { Environment } from "../chat/config.ts";
 import { Problem } from "../chat/problem.ts";
-import { cancelQueuedTurns } from "../engine/turns.ts";
 import { keysNote, putKeysBack, readKeysNote, takeKeysOut } from "../operations/backup-keys.ts";
 import { holdsCredentials, originFile, requireDatabase, signInFile } from "../operations/backups.ts";
 import { copyFolder, explainCopyError } from "../operations/copy-folder.ts";
@@ -20,13 +20,12 @@ import { relocate } from "../store/relocate.ts";
 import { databaseName, newBackupFolder, readingDatabase } from "../store/sqlite/database.ts";
 import { readChatsWithQueue } from "../store/turns.ts";
 import { firstFault, verifyDatabase } from "../store/verify.ts";
-import { openCore } from "./core.ts";
 import { presentCredentials } from "./credentials.ts";
 import { readText } from "./data-folder.ts";
+import { openDataFolder } from "./engine.ts";
 import { loadFolder } from "./move.ts";
 import { resolveOptions } from "./options.ts";
 import { keysInFolder } from "./secrets.ts";
-import { silence } from "./silence.ts";
 
 export interface Restoration {
   /** The folder that now holds whatever was replaced, or null if there was nothing. */
@@ -101,22 +100,22 @@ async function prepare(
   draft: string,
   { env, from, to, good }: { env: Environment; from: string; to: string; good: Credentials },
 ): Promise<Ended> {
-  const core = await openCore(
+  const { store, control } = await openDataFolder(
     resolveOptions({ env: { ...env, THROUGHLINE_DATABASE_URL: "" }, dataFolder: draft }),
     silence,
   );
   let ended: Ended;
   try {
     // They have most likely run since the backup was made, and must not run twice.
-    for (const chatId of await readChatsWithQueue(core.store.db)) await cancelQueuedTurns(core, chatId);
-    ended = await core.store.write(({ db }) => keepOnlyCredentials(db, good, newSecret));
-    const moves = await core.store.write((transaction) => relocate(transaction, from, to));
+    for (const chatId of await readChatsWithQueue(store.db)) await control.cancelQueue(chatId);
+    ended = await store.write(({ db }) => keepOnlyCredentials(db, good, newSecret));
+    const moves = await store.write((transaction) => relocate(transaction, from, to));
     // What was spent since the backup stays spent. A database that cannot be read must not stop its own replacement.
-    await readingDatabase(to, (replaced) => core.store.write(({ db }) => carrySpending(replaced, db))).catch(() => {});
+    await readingDatabase(to, (replaced) => store.write(({ db }) => carrySpending(replaced, db))).catch(() => {});
     for (const [before, after] of moves)
       if (existsSync(shadowPath(draft, before))) await rename(shadowPath(draft, before), shadowPath(draft, after));
   } finally {
-    await core.store.close();
+    await store.close();
   }
   // Opening it took a lock and, if it was migrated, a backup.
   for (const name of ["lock", "backups"]) await rm(join(draft, name), { recursive: true, force: true });

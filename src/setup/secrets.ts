@@ -1,13 +1,15 @@
 import { join } from "node:path";
 import { parseEnv } from "node:util";
+import type { Logger } from "../base/logger.ts";
 import type { Config, Environment } from "../chat/config.ts";
 import { codeOf, messageOf, Problem } from "../chat/problem.ts";
-import type { Logger, Redact } from "../engine/services.ts";
 import { databaseUrlOf, passwordsOf } from "../store/postgres/url.ts";
 import { Keys, placeholder } from "../text/keys.ts";
 import { readConfig } from "./config-file.ts";
 import { readText, serviceVariables } from "./data-folder.ts";
 import type { ResolvedOptions } from "./options.ts";
+
+type Redact = (text: string) => string;
 
 /** The variables in which each kind of provider usually finds its key. */
 export const usualKeyVariables = {

@@ -1,11 +1,14 @@
+import { randomUUID } from "node:crypto";
 import { type SelectQueryBuilder, sql, type Updateable } from "kysely";
 import { z } from "zod";
 import type { Chat } from "../chat/chat.ts";
-import { notFound } from "../chat/problem.ts";
+import { notFound, Problem } from "../chat/problem.ts";
 import { compiledOnce, compiledPerColumns } from "./compiled.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import { isNotHeld } from "./queue.ts";
 import type { Database, Tables } from "./schema/tables.ts";
+import { now } from "./schema/tables.ts";
+import type { Transaction } from "./store.ts";
 
 /** A chat with what only the engine sees: its head, and the cause that it holds. */
 export type ChatRow = Tables["chats"];
@@ -110,4 +113,35 @@ export async function listChats(db: Database, filter: ChatFilter): Promise<Page<
 
 export async function chatExists(db: Database, id: string): Promise<boolean> {
   return (await db.selectFrom("chats").select("id").where("id", "=", id).executeTakeFirst()) !== undefined;
+}
+
+export async function announceChat({ db, emit }: Transaction, id: string): Promise<Chat> {
+  await emit(id, { type: "chat", chat: await readChat(db, id) });
+  return readChat(db, id);
+}
+
+export async function readLivingChat(db: Database, id: string): Promise<ChatRow> {
+  return requireLiving(await readChatRow(db, id));
+}
+
+/** Refuses a chat that is in the trash. */
+export function requireLiving(chat: ChatRow): ChatRow {
+  if (chat.trashedAt) throw new Problem("gone", "This chat is in the trash.", "Restore it, or start a new chat.");
+  return chat;
+}
+
+/** A chat with no history and every setting at its default. */
+export function blankChat(projectId: string, model: string): ChatRow {
+  const marks = { title: null, titledByUser: 0, archived: 0, starred: 0, unread: 0 };
+  const settings = {
+    model,
+    thinking: "default",
+    permissions: null,
+    continuity: null,
+    account: null,
+    worktree: null,
+  } as const;
+  const history = { forkedFrom: null, headId: null, cause: null, lastEventId: 0 };
+  const times = { createdAt: now(), updatedAt: now(), trashedAt: null };
+  return { id: randomUUID(), projectId, ...marks, ...settings, ...history, ...times };
 }

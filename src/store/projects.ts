@@ -1,10 +1,15 @@
+import { randomUUID } from "node:crypto";
+import { basename } from "node:path";
 import { z } from "zod";
 import { isInside } from "../base/paths.ts";
+import { oneLine, shorten } from "../base/text.ts";
+import { limits } from "../chat/limits.ts";
 import { notFound } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
 import { compiledOnce } from "./compiled.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import type { Database, Tables } from "./schema/tables.ts";
+import { now } from "./schema/tables.ts";
 import { inheritSpending, rememberSpender } from "./spending.ts";
 import type { Transaction } from "./store.ts";
 
@@ -101,4 +106,26 @@ export async function deleteProjectIfEmpty({ db, announceProject }: Transaction,
   await db.deleteFrom("projects").where("id", "=", id).execute();
   announceProject(id, null);
   return true;
+}
+
+const defaults = {
+  permissions: "ask",
+  driveMode: "session",
+  model: null,
+  instructions: "",
+  allowRules: [],
+  denyRules: [],
+  continuity: true,
+  waitForLimits: false,
+  sandbox: false,
+  trusted: true,
+  mcpServers: {},
+  pinnedFiles: [],
+  kind: "folder",
+} satisfies Partial<Project>;
+
+/** A project with every setting at its default. */
+export function blankProject(path: string): Project {
+  const name = shorten(oneLine(basename(path)), limits.labelChars) || "Project";
+  return { id: randomUUID(), name, path, ...defaults, standIn: null, createdAt: now() };
 }

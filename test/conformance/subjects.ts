@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Catalog } from "../../src/engine/catalog.ts";
+import { Catalog } from "../../src/providers/catalog.ts";
 import { agentProcesses } from "../../src/runtimes/agent-processes.ts";
 import { resolveOptions } from "../../src/setup/options.ts";
 import { accountsOf, providersOf } from "../../src/setup/providers.ts";

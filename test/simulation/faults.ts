@@ -5,9 +5,9 @@
 export const faults = {
   "A project has one current session, which its chats share": [
     2,
-    "src/engine/attempt.ts",
-    "standby?.bound ?? sessionFor(plan, { ...input, binding })",
-    "{ ...sessionFor(plan, input), sessionId: venue.context.project.id }",
+    "src/engine/worker/attempt.ts",
+    "prewarmed?.bound ?? sessionFor(plan, { ...input, binding })",
+    "{ ...sessionFor(plan, input), sessionId: context.project.id }",
   ],
   "A rewind's cause is kept only in memory": [
     7,
@@ -15,16 +15,16 @@ export const faults = {
     "export async function recordBranchCause(db: Database, chatId: string, cause: Reason): Promise<void> {",
     `export async function recordBranchCause(db: Database, chatId: string, cause: Reason): Promise<void> {
       (globalThis.causes ??= new Set()).add(chatId);`,
-    "src/engine/core.ts",
-    "else await services.store.write(interruptRunningTurns);",
-    `else await services.store.write(interruptRunningTurns);
+    "src/cluster/single-node.ts",
+    "serve: done,",
+    `serve: done, async start() { await store.write(interruptRunningTurns, { installation: true });
       for (const chatId of globalThis.causes ?? [])
-        await services.store.db.updateTable("bindings").set({ branchCause: null }).where("chatId", "=", chatId).execute();`,
+        await store.db.updateTable("bindings").set({ branchCause: null }).where("chatId", "=", chatId).execute(); },`,
   ],
-  "A resend is not known by its key": [1, "src/engine/send.ts", "if (!receipt) return null;", "return null;"],
+  "A resend is not known by its key": [1, "src/engine/api/send.ts", "if (!receipt) return null;", "return null;"],
   "A turn that a crash cut runs again": [
     11,
-    "src/engine/recover.ts",
+    "src/store/log.ts",
     "    const drafts = ",
     `    await db.updateTable("turns").set({ status: "queued" }).where("id", "=", turn.id).execute();
     if (turn) continue;
@@ -32,7 +32,7 @@ export const faults = {
   ],
   "Another provider's turns are not handed to the session": [
     3,
-    "src/engine/drive.ts",
+    "src/engine/worker/plan.ts",
     '=== held.headId ? "held" : "log";',
     '? "held" : "log";',
   ],
@@ -44,25 +44,25 @@ export const faults = {
   ],
   "A clean shutdown is reported as an eviction": [
     48,
-    "src/engine/worker.ts",
-    'closeAgent("session_shutdown")',
-    'closeAgent("idle_ttl")',
+    "src/engine/worker/state.ts",
+    'cause: "session_shutdown"',
+    'cause: "idle_ttl"',
   ],
   "steering: a prompt that came too late is dropped": [
     6,
-    "src/engine/log.ts",
+    "src/store/log.ts",
     "await requeueUntakenPrompts(transaction, row);",
     "",
   ],
   "steering: the running agent is not offered the prompt": [
     1,
-    "src/engine/run.ts",
-    "this.slot.agent?.steer(prompt);",
+    "src/engine/worker/run.ts",
+    "this.onSteer?.(prompt);",
     "",
   ],
   "approvals: a crash leaves a request pending": [
     6,
-    "src/engine/recover.ts",
+    "src/store/log.ts",
     "await withdrawApprovals(transaction, chatId);",
     "",
   ],
@@ -74,27 +74,28 @@ export const faults = {
   ],
   "prepare: the agent is used although the chat has changed": [
     137,
-    "src/engine/forecast.ts",
+    "src/engine/worker/prewarm.ts",
     "isSame && (await",
     "(await",
   ],
   "prepare: an unused agent leaves its transcript": [
     10,
-    "src/engine/standby.ts",
-    "if (this.bound.confirmed) return;",
+    "src/engine/worker/prewarm.ts",
+    "if (bound.confirmed) return;",
     "return;",
   ],
-  "eviction: a full pool closes nobody": [2, "src/engine/pool.ts", "isFull && longestIdle ?", "false ?"],
+  "eviction: a full pool closes nobody": [2, "src/engine/worker/pool.ts", "isFull && longestIdle ?", "false ?"],
   "background: the pool evicts an agent whose subagents are at work": [
     148,
-    "src/engine/agent-slot.ts",
+    "src/engine/worker/slot.ts",
     "else if (!this.agent.background.busy)",
     "else",
+"src/engine/worker/slot.ts"," && !agent.background.busy","",
   ],
   "background: an agent's own turn is not recorded": [
     9,
-    "src/engine/agent.ts",
-    "if (listener || this.closed.signal.aborted) return;",
+    "src/engine/worker/agent.ts",
+    "if (open || this.closed.signal.aborted) return;",
     "return;",
   ],
   "moves: the agent stays in the old folder": [
@@ -129,9 +130,9 @@ export const faults = {
   ],
   "queue: a turn starts while it is being edited": [
     13,
-    "src/engine/queue.ts",
-    "changeQueuedTurn(core, id, { editingUntil });",
-    "changeQueuedTurn(core, id, { editingUntil: null });",
+    "src/engine/api/turns.ts",
+    "changeQueuedTurn(deps, id, { editingUntil });",
+    "changeQueuedTurn(deps, id, { editingUntil: null });",
   ],
-  "permissions: narrower ones wait for the next turn": [2, "src/engine/workers.ts", "worker.applySettings()", "worker"],
+  "permissions: narrower ones wait for the next turn": [2, "src/engine/worker/workers.ts", "=> worker.applySettings()", "=> worker"],
 };

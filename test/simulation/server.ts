@@ -1,10 +1,8 @@
 import { limits } from "../../src/chat/limits.ts";
-import { Accounts } from "../../src/engine/accounts.ts";
-import { Approvals } from "../../src/engine/approvals.ts";
-import { Catalog } from "../../src/engine/catalog.ts";
-import { startCore } from "../../src/engine/core.ts";
-import { createEngine } from "../../src/engine/engine.ts";
-import { Pool } from "../../src/engine/pool.ts";
+import { singleNode } from "../../src/cluster/single-node.ts";
+import { openEngine } from "../../src/engine/index.ts";
+import { Accounts } from "../../src/providers/accounts.ts";
+import { Catalog } from "../../src/providers/catalog.ts";
 import { openHistory } from "../../src/history/history.ts";
 import { openLibrary } from "../../src/library/library.ts";
 import { openProjects } from "../../src/projects/projects.ts";
@@ -30,14 +28,12 @@ export async function startServer(store, { folder, log, copies, ...runtimes }) {
   };
   const accounts = ["one", "two"].map((name) => ({ name, source: name, apiKey: name, configFolder: null }));
   const providers = new Map([provider("near", ["small", "large"], true), provider("far", ["only"], false)]);
-  const core = await startCore({
+  const options = ({
     store,
     log,
     catalog: new Catalog(providers, { defaultModel: models[0] }),
     accounts: new Accounts(store, accounts),
-    approvals: new Approvals(store),
-    hooks: [],
-    pools: { processes: new Pool(pool.capacity, pool.idleMs), others: new Pool(Infinity, pool.idleMs) },
+    pool,
     serverId: "simulated",
     home: folder,
     configFolders: [],
@@ -45,12 +41,13 @@ export async function startServer(store, { folder, log, copies, ...runtimes }) {
     redact: (text) => text,
     keys: new Keys([]),
   });
-  const engine = createEngine(core);
-  const surroundings = { core, dataFolder: folder, env: { HOME: folder } };
-  const { history, close: closeHistory } = await openHistory(core, surroundings);
-  const { projects, close: closeProjects } = await openProjects(surroundings, engine, () => noLimits);
-  const { library, close: closeLibrary } = openLibrary(core, projects.projects.scratch);
-  await engine.resumeQueues();
-  const close = () => Promise.all([closeHistory(), closeProjects(), core.workers.close().finally(closeLibrary)]);
-  return { ...projects, ...history, ...library, close };
+  const opened = await openEngine(options, (chats) => singleNode(options, chats));
+  const deps = { ...options, ...opened, dataFolder: folder, env: { HOME: folder } };
+  const history = await openHistory(deps);
+  const projects = await openProjects(deps, () => noLimits);
+  const library = openLibrary(deps, projects.api.projects.scratch);
+  opened.lifecycle.start([...projects.hooks, library.hook]);
+  await opened.engine.resumeQueues();
+  const close = () => Promise.all([history.close(), projects.close(), opened.lifecycle.close().finally(library.close)]);
+  return { ...projects.api, ...history.api, ...library.api, close };
 }

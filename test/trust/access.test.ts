@@ -1,9 +1,9 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { silence } from "../../src/base/logger.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { createApp } from "../../src/server/app.ts";
-import { silence } from "../../src/setup/silence.ts";
 import { bash, claude, install, other } from "../harness/index.ts";
 import { rawRequest } from "../harness/raw.ts";
 

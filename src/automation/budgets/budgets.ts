@@ -1,13 +1,13 @@
 import { withoutUndefined } from "../../base/without-undefined.ts";
 import { type Budget, BudgetChanges, type BudgetLimits } from "../../chat/budget.ts";
 import { Problem, parse } from "../../chat/problem.ts";
-import type { Core } from "../../engine/core.ts";
-import type { HookedTurn } from "../../engine/hooks.ts";
+import type { HookedTurn, TurnHook } from "../../engine/index.ts";
 import { readBudgets, saveBudget } from "../../store/automation/budgets.ts";
 import { readLastPromptedTurn } from "../../store/automation/root-runs.ts";
 import { readProject } from "../../store/projects.ts";
 import { findSpend, readSpend } from "../../store/spending.ts";
 import { cacheRules } from "../cached-rules.ts";
+import type { AutomationDeps } from "../deps.ts";
 import { describeReading, type Meter, metersOf, ownMeter, today } from "./meters.ts";
 import { watchSpend } from "./watch.ts";
 
@@ -23,12 +23,12 @@ type RootRunMeters = (errandId: string, projectId: string) => Promise<Meter[]>;
 const unlimited: BudgetLimits = { turnUsd: null, dayUsd: null, totalUsd: null };
 
 export async function openBudgets(
-  { store, hooks, cluster, catalog }: Core,
+  { store, coordinator, catalog }: AutomationDeps,
   rootRunMeters: RootRunMeters,
-): Promise<Budgets> {
+): Promise<{ budgets: Budgets; hook: TurnHook }> {
   const { db } = store;
   // In memory, so that a turn with no budget pays for no query.
-  const stored = await cacheRules(() => readBudgets(db), cluster);
+  const stored = await cacheRules(() => readBudgets(db), coordinator);
 
   async function check(turn: HookedTurn, goesOn: boolean, startsIn?: string): Promise<void> {
     const { budgetUsd, errandId, origin, model } = turn.row;
@@ -54,12 +54,12 @@ export async function openBudgets(
     }
   }
 
-  hooks.push({
+  const hook: TurnHook = {
     beforeTerminal: ({ project }) => requireRoom(project.id),
     beforeAttempt: ({ project }, turn) => check(turn, true, project.id),
     afterStep: (turn) => check(turn, true),
     afterTurn: (turn) => check(turn, false),
-  });
+  };
 
   async function get(projectId: string | null): Promise<Budget> {
     if (projectId !== null) await readProject(db, projectId);
@@ -70,7 +70,7 @@ export async function openBudgets(
     };
   }
 
-  return {
+  const budgets: Budgets = {
     get,
     async change(projectId, input) {
       const changes = withoutUndefined(parse(BudgetChanges, input));
@@ -83,4 +83,5 @@ export async function openBudgets(
       return get(projectId);
     },
   };
+  return { budgets, hook };
 }

@@ -1,7 +1,7 @@
 import { limits } from "../../chat/limits.ts";
-import type { HookedTurn } from "../../engine/hooks.ts";
-import { changeTurn } from "../../engine/log.ts";
+import type { HookedTurn } from "../../engine/index.ts";
 import { claimWarning } from "../../store/automation/budgets.ts";
+import { changeTurn } from "../../store/log.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { readSpend } from "../../store/spending.ts";
 import type { Store } from "../../store/store.ts";

@@ -1,13 +1,12 @@
 import { sessionOf } from "../../chat/binding.ts";
 import { splitModelId } from "../../chat/model.ts";
 import type { Project } from "../../chat/project.ts";
-import type { Catalog } from "../../engine/catalog.ts";
-import { announceChat, blankChat } from "../../engine/chats.ts";
-import type { Core } from "../../engine/core.ts";
+import type { Catalog } from "../../providers/catalog.ts";
 import { type CuratorRow, eraseWords, isTakenOver } from "../../store/automation/curators.ts";
 import { readBindings } from "../../store/bindings.ts";
-import { insertChat, readChatRows, updateChat } from "../../store/chats.ts";
+import { announceChat, blankChat, insertChat, readChatRows, updateChat } from "../../store/chats.ts";
 import type { Transaction } from "../../store/store.ts";
+import type { AutomationDeps } from "../deps.ts";
 
 /** The curator works in a chat of its own, which lies empty in the archive between its runs. */
 
@@ -34,9 +33,9 @@ export async function takeCuratorChat(
 }
 
 /** Its question quoted other chats, whose words must not turn up in a search twice, or outlive those chats. */
-export async function clearCuratorChat({ store, workers, catalog }: Core, chatId: string): Promise<void> {
+export async function clearCuratorChat({ store, control, catalog }: AutomationDeps, chatId: string): Promise<void> {
   if (await isTakenOver(store.db, chatId)) return;
-  await workers.of(chatId).hold("session_shutdown", async () => {
+  await control.exclusive(chatId, "session_shutdown", async () => {
     for (const [runtime, binding] of await readBindings(store.db, chatId)) {
       const session = sessionOf(binding);
       if (session) await catalog.providers.get(runtime)?.runtime.forget(session);
@@ -52,10 +51,12 @@ export async function clearCuratorChat({ store, workers, catalog }: Core, chatId
 }
 
 /** The project's rules may allow any tool, so the agent is ended before one can run. */
-export async function stopAtTool({ workers }: Core, chatId: string): Promise<void> {
-  const worker = workers.find(chatId);
-  const run = worker?.run;
-  if (run?.turn.origin !== "curator") return;
-  run.stopFor({ detail: "The curator's model tried to use a tool.", remedy: "Give the curator a stronger model." });
-  await worker?.slot.closeAgent("tainted_abort");
+export async function stopAtTool({ control }: AutomationDeps, chatId: string): Promise<void> {
+  const turn = control.currentTurn(chatId);
+  if (turn?.origin !== "curator") return;
+  control.stop(turn, {
+    detail: "The curator's model tried to use a tool.",
+    remedy: "Give the curator a stronger model.",
+  });
+  await control.closeAgent(chatId, "tainted_abort");
 }

@@ -5,16 +5,16 @@ import { type Curator, CuratorChanges } from "../../chat/curator.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import { hasEnded, type Turn } from "../../chat/turn.ts";
-import type { Core } from "../../engine/core.ts";
-import type { ChatContext } from "../../engine/setting.ts";
+import type { TurnHook } from "../../engine/index.ts";
 import { isProjectAtWork } from "../../store/automation/activity.ts";
 import { findNextCurator, readCuratorRow, readCuratorsAtWork, updateCurator } from "../../store/automation/curators.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { readProject } from "../../store/projects.ts";
 import { type Database, now, parseOrNull } from "../../store/schema/tables.ts";
 import { readSpend } from "../../store/spending.ts";
+import type { ChatContext } from "../../workspace/chat-context.ts";
 import { Alarm, timeIn } from "../alarm.ts";
-import type { AutomationDeps } from "../deps.ts";
+import type { AutomationContext, AutomationDeps } from "../deps.ts";
 import { stopAtTool } from "./curator-chat.ts";
 import { beginJob, noteFailure, settleJob } from "./job.ts";
 import { openNotes } from "./notes-file.ts";
@@ -27,19 +27,19 @@ export interface Curators {
   run(projectId: string): Promise<Curator>;
 }
 
-export function openCurators(deps: AutomationDeps): { curators: Curators; start(): Promise<void> } {
-  const { core, tasks } = deps;
-  const { store } = core;
+export function openCurators(deps: AutomationContext): { curators: Curators; hook: TurnHook; start(): Promise<void> } {
+  const { tasks } = deps;
+  const { store } = deps;
   // A job's steps are short, as none waits for the model, and must not mix with each other.
-  const step = <T>(work: () => Promise<T>): Promise<T> => core.exclusively("curators", work);
+  const step = <T>(work: () => Promise<T>): Promise<T> => deps.coordinator.withLock("curators", work);
   const alarm = new Alarm(tasks, async () => {
     const next = deps.startedAt === null ? undefined : await findNextCurator(store.db);
     if (!next?.nextRunAt || next.nextRunAt > now()) return next?.nextRunAt ?? null;
     // A server that can see the project's folder has the first go.
-    if (next.nextRunAt > timeIn(-limits.leaseMs) && (await isOutOfSight(core, next.projectId))) return null;
+    if (next.nextRunAt > timeIn(-limits.leaseMs) && (await isOutOfSight(deps, next.projectId))) return null;
     return step(runNextDue).then(now);
   });
-  core.cluster?.listen(["round"], () => alarm.ring());
+  deps.coordinator.listen(["round"], () => alarm.ring());
 
   async function runNextDue(): Promise<void> {
     const next = await findNextCurator(store.db);
@@ -48,13 +48,13 @@ export function openCurators(deps: AutomationDeps): { curators: Curators; start(
     if (await isProjectAtWork(store.db, projectId)) await store.write(({ db }) => waitForQuiet(db, projectId));
     else {
       await store.write(({ db }) => updateCurator(db, projectId, { nextRunAt: null }));
-      await beginJob(core, projectId).catch((error) => noteFailure(core, projectId, error));
+      await beginJob(deps, projectId).catch((error) => noteFailure(deps, projectId, error));
     }
   }
 
   async function hearTurnEnd({ chatId, origin }: Turn): Promise<void> {
     const { projectId } = await readChatRow(store.db, chatId);
-    if (origin === "curator") await step(() => settleJob(core, projectId));
+    if (origin === "curator") await step(() => settleJob(deps, projectId));
     else if ((await readCuratorRow(store.db, projectId)).enabled)
       await store.write(({ db }) => waitForQuiet(db, projectId));
     else return;
@@ -63,22 +63,22 @@ export function openCurators(deps: AutomationDeps): { curators: Curators; start(
 
   store.subscribe(null, (event, chatId) => {
     if (event.type === "turn" && hasEnded(event.turn)) tasks.do(() => hearTurnEnd(event.turn));
-    if (event.type === "approval" && event.approval.status === "pending") tasks.do(() => stopAtTool(core, chatId));
+    if (event.type === "approval" && event.approval.status === "pending") tasks.do(() => stopAtTool(deps, chatId));
   });
-  core.hooks.unshift({
-    beforeTools: ({ chatId }) => stopAtTool(core, chatId),
-    opening: (context) => openingOf(core, context),
-  });
+  const hook: TurnHook = {
+    beforeTools: ({ chatId }) => stopAtTool(deps, chatId),
+    opening: (context) => openingOf(deps, context),
+  };
 
   const curators: Curators = {
     get: (projectId) => readCurator(store.db, projectId),
     async change(projectId, changes) {
-      await changeCurator(core, projectId, parse(CuratorChanges, changes));
+      await changeCurator(deps, projectId, parse(CuratorChanges, changes));
       alarm.ring();
       return readCurator(store.db, projectId);
     },
     async run(projectId) {
-      if (await step(async () => !(await settleJob(core, projectId)) || beginJob(core, projectId))) {
+      if (await step(async () => !(await settleJob(deps, projectId)) || beginJob(deps, projectId))) {
         return readCurator(store.db, projectId);
       }
       throw new Problem("conflict", "No turn has ended since the curator's last run.", "Its files are up to date.");
@@ -87,14 +87,14 @@ export function openCurators(deps: AutomationDeps): { curators: Curators; start(
 
   async function start(): Promise<void> {
     for (const { projectId } of await readCuratorsAtWork(store.db))
-      if (!(await isOutOfSight(core, projectId))) await step(() => settleJob(core, projectId));
+      if (!(await isOutOfSight(deps, projectId))) await step(() => settleJob(deps, projectId));
     alarm.ring();
   }
-  return { curators, start };
+  return { curators, hook, start };
 }
 
-async function isOutOfSight({ cluster, store }: Core, projectId: string): Promise<boolean> {
-  return cluster !== undefined && !existsSync((await readProject(store.db, projectId)).path);
+async function isOutOfSight({ coordinator, store }: AutomationDeps, projectId: string): Promise<boolean> {
+  return coordinator.isShared && !existsSync((await readProject(store.db, projectId)).path);
 }
 
 async function waitForQuiet(db: Database, projectId: string): Promise<void> {
@@ -102,7 +102,7 @@ async function waitForQuiet(db: Database, projectId: string): Promise<void> {
   await updateCurator(db, projectId, { nextRunAt: enabled ? timeIn(quietMinutes * 60_000) : null });
 }
 
-function changeCurator({ store, catalog }: Core, projectId: string, changes: CuratorChanges): Promise<void> {
+function changeCurator({ store, catalog }: AutomationDeps, projectId: string, changes: CuratorChanges): Promise<void> {
   if (typeof changes.model === "string") catalog.find(changes.model);
   const entries = Object.entries(withoutUndefined(changes));
   const columns = Object.fromEntries(entries.map(([key, value]) => [key, typeof value === "boolean" ? +value : value]));
@@ -119,7 +119,7 @@ async function readCurator(db: Database, projectId: string): Promise<Curator> {
   return { ...row, ...flags, running: job !== null, error: parseOrNull(row.error), estimatedCostUsd };
 }
 
-async function openingOf({ store }: Core, { chat, project, folder }: ChatContext): Promise<string | null> {
+async function openingOf({ store }: AutomationDeps, { chat, project, folder }: ChatContext): Promise<string | null> {
   const { enabled, startWithOverview, chatId } = await readCuratorRow(store.db, project.id);
   if (!enabled || !startWithOverview || chatId === chat.id) return null;
   try {

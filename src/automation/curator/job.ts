@@ -2,17 +2,15 @@ import { randomUUID } from "node:crypto";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import { hasEnded, type Turn } from "../../chat/turn.ts";
-import { announceChat } from "../../engine/chats.ts";
-import type { Core } from "../../engine/core.ts";
-import { workingFolderOf } from "../../engine/folders.ts";
-import { send } from "../../engine/send.ts";
 import { readFinishedTurns } from "../../store/automation/activity.ts";
 import { type CuratorRow, readCuratorRow, updateCurator } from "../../store/automation/curators.ts";
-import { readChatRow, readChatRows, updateChat } from "../../store/chats.ts";
+import { announceChat, readChatRow, readChatRows, updateChat } from "../../store/chats.ts";
 import { readProject } from "../../store/projects.ts";
 import { findReceipt } from "../../store/prompts.ts";
 import { type Database, now, parseOrNull } from "../../store/schema/tables.ts";
 import { readTurn } from "../../store/turns.ts";
+import { workingFolderOf } from "../../workspace/folders.ts";
+import type { AutomationDeps } from "../deps.ts";
 import { withChanges } from "./changelog.ts";
 import { cheapestModel, clearCuratorChat, takeCuratorChat } from "./curator-chat.ts";
 import { openNotes } from "./notes-file.ts";
@@ -31,8 +29,8 @@ interface Job {
 }
 
 /** Sends the question. False if nothing has happened since the last one. */
-export async function beginJob(core: Core, projectId: string): Promise<boolean> {
-  const { store, catalog } = core;
+export async function beginJob(deps: AutomationDeps, projectId: string): Promise<boolean> {
+  const { store, catalog } = deps;
   const curator = await readCuratorRow(store.db, projectId);
   const project = await readProject(store.db, projectId);
   const finished = await readFinishedTurns(store.db, projectId, curator.readUntil, limits.curatedTurns);
@@ -53,7 +51,7 @@ export async function beginJob(core: Core, projectId: string): Promise<boolean> 
     return chatId;
   });
   const startedBy = { kind: "curator", id: null, label: "Curator" } as const;
-  await send(core, chatId, { text, model: model.id }, job.key, { startedBy, permissions: "ask" });
+  await deps.engine.send(chatId, { text, model: model.id }, job.key, { startedBy, permissions: "ask" });
   return true;
 }
 
@@ -80,8 +78,8 @@ async function readByChat(db: Database, turns: { id: string }[]): Promise<Map<st
 }
 
 /** Ends the project's job, if it has one whose turn is over. False while the turn goes on. */
-export async function settleJob(core: Core, projectId: string): Promise<boolean> {
-  const { store, workers } = core;
+export async function settleJob(deps: AutomationDeps, projectId: string): Promise<boolean> {
+  const { store, control } = deps;
   const curator = await readCuratorRow(store.db, projectId);
   const { chatId } = curator;
   const job = parseOrNull<Job>(curator.job);
@@ -89,12 +87,12 @@ export async function settleJob(core: Core, projectId: string): Promise<boolean>
   const receipt = chatId === null ? undefined : await findReceipt(store.db, chatId, job.key);
   const turn = receipt && (await readTurn(store.db, receipt.turnId));
   if (turn && !hasEnded(turn)) {
-    workers.wake(turn.chatId);
+    control.wake(turn.chatId);
     return false;
   }
   const isCutShort = !turn || turn.status === "interrupted";
-  if (!isCutShort) await applyAnswer(core, curator, job, turn).catch((error) => noteFailure(core, projectId, error));
-  if (chatId !== null) await clearCuratorChat(core, chatId);
+  if (!isCutShort) await applyAnswer(deps, curator, job, turn).catch((error) => noteFailure(deps, projectId, error));
+  if (chatId !== null) await clearCuratorChat(deps, chatId);
   await store.write(async ({ db }) => {
     const { enabled, readUntil } = await readCuratorRow(db, projectId);
     const goesOn = enabled && (isCutShort || (job.hasMore && readUntil === job.readUntil));
@@ -103,7 +101,7 @@ export async function settleJob(core: Core, projectId: string): Promise<boolean>
   return true;
 }
 
-async function applyAnswer({ store }: Core, curator: CuratorRow, job: Job, turn: Turn): Promise<void> {
+async function applyAnswer({ store }: AutomationDeps, curator: CuratorRow, job: Job, turn: Turn): Promise<void> {
   const { projectId } = curator;
   if (curator.readUntil === job.readUntil) return;
   if (turn.error) throw new Problem("unavailable", turn.error.detail, turn.error.remedy);
@@ -131,7 +129,7 @@ async function applyAnswer({ store }: Core, curator: CuratorRow, job: Job, turn:
 }
 
 /** The turns stay unread, and are read after the project's next turn. Trying sooner could cost without end. */
-export async function noteFailure({ store }: Core, projectId: string, error: unknown): Promise<void> {
+export async function noteFailure({ store }: AutomationDeps, projectId: string, error: unknown): Promise<void> {
   if (!(error instanceof Problem)) throw error;
   await store.write(({ db }) =>
     updateCurator(db, projectId, { error: JSON.stringify(error.message), lastRunAt: now() }),

@@ -7,7 +7,7 @@ import { findRunOfTurn } from "../../store/automation/trigger-runs.ts";
 import { readChatRow } from "../../store/chats.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { readTurnRow } from "../../store/turns.ts";
-import type { AutomationDeps } from "../deps.ts";
+import type { AutomationContext } from "../deps.ts";
 import { HeldNews } from "./held-news.ts";
 import { type ChatNews, newsOfApproval, newsOfEnd } from "./news.ts";
 import type { Viewers } from "./presence.ts";
@@ -16,9 +16,13 @@ import type { Viewers } from "./presence.ts";
  * Turns what happens in chats into notifications. Each is told by the server on which it happened. Gives the function
  * that tells other news of a chat.
  */
-export function watchChats(deps: AutomationDeps, viewers: Viewers): (news: ChatNews) => void {
-  const { core, tasks, notify } = deps;
-  const { db } = core.store;
+export function watchChats(
+  deps: AutomationContext,
+  viewers: Viewers,
+  interruptedTurns: Turn[],
+): (news: ChatNews) => void {
+  const { tasks, notify } = deps;
+  const { db } = deps.store;
   const warnedTurns = new Set<string>();
   const held = new HeldNews(viewers, send, (work) => tasks.do(work));
 
@@ -47,9 +51,9 @@ export function watchChats(deps: AutomationDeps, viewers: Viewers): (news: ChatN
     if (news) held.tell({ ...news, chatId: turn.chatId, turnId: turn.id, isToldElsewhere });
   }
 
-  for (const turn of core.cutTurns.splice(0)) tellEnd(turn);
+  for (const turn of interruptedTurns.splice(0)) tellEnd(turn);
 
-  core.store.subscribe(null, (event, chatId) => {
+  deps.store.subscribe(null, (event, chatId) => {
     if (event.type === "approval") {
       const { id: approvalId, turnId, status } = event.approval;
       if (status === "pending") held.tell({ ...newsOfApproval(event.approval), chatId, turnId, approvalId });
@@ -57,7 +61,7 @@ export function watchChats(deps: AutomationDeps, viewers: Viewers): (news: ChatN
     }
     if (event.type !== "turn") return;
     const { turn } = event;
-    if (turn.budgetWarning && core.workers.find(chatId)?.run && !warnedTurns.has(turn.id)) {
+    if (turn.budgetWarning && deps.control.currentTurn(chatId) && !warnedTurns.has(turn.id)) {
       warnedTurns.add(turn.id);
       held.tell({ kind: "budget", headline: "Near a budget", text: turn.budgetWarning, chatId, turnId: turn.id });
     }

@@ -1,6 +1,6 @@
 import { limits } from "../../chat/limits.ts";
 import type { Presence } from "../../chat/notification.ts";
-import type { Cluster } from "../../engine/cluster.ts";
+import type { SignalBus } from "../../cluster/coordinator.ts";
 
 interface ViewerListener {
   /** A viewer is still connected, so it has been shown all that has happened so far. */
@@ -15,13 +15,13 @@ export class Viewers {
   /** For each chat, its viewers and the timers that drop them. */
   private readonly chats = new Map<string, Map<string, NodeJS.Timeout>>();
 
-  constructor(private readonly cluster?: Cluster) {
-    cluster?.listen(["presence"], (json) => this.hear(JSON.parse(json)));
+  constructor(private readonly coordinator: SignalBus) {
+    coordinator.listen(["presence"], (json) => this.hear(JSON.parse(json)));
   }
 
   note(chatId: string, presence: Presence): void {
     this.hear({ chatId, ...presence });
-    this.cluster?.signal("presence", JSON.stringify({ chatId, ...presence }));
+    this.coordinator.signal("presence", JSON.stringify({ chatId, ...presence }));
   }
 
   areLookingAt(chatId: string): boolean {

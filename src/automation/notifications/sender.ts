@@ -2,7 +2,6 @@ import { oneLine, shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Notification } from "../../chat/notification.ts";
 import { codeOf, messageOf, nullIfNotFound } from "../../chat/problem.ts";
-import type { Core } from "../../engine/core.ts";
 import {
   type ChannelRow,
   channelOf,
@@ -18,6 +17,7 @@ import {
 import { now } from "../../store/schema/tables.ts";
 import { Alarm, timeIn } from "../alarm.ts";
 import type { BackgroundTasks } from "../background-tasks.ts";
+import type { AutomationDeps } from "../deps.ts";
 import { type Letter, requestFor } from "./requests.ts";
 import type { WebPush } from "./web-push.ts";
 
@@ -30,7 +30,7 @@ export class NotificationSender {
   private isStarted = false;
 
   constructor(
-    private readonly core: Core,
+    private readonly deps: AutomationDeps,
     private readonly tasks: BackgroundTasks,
     private readonly push: WebPush,
     private readonly linkTo: (path: string) => string,
@@ -38,16 +38,16 @@ export class NotificationSender {
 
   async start(): Promise<void> {
     this.isStarted = true;
-    for (const { id } of await readChannelRows(this.core.store.db)) this.ring(id);
+    for (const { id } of await readChannelRows(this.deps.store.db)) this.ring(id);
   }
 
   async post(whole: Notification): Promise<void> {
-    const { keys } = this.core;
+    const { keys } = this.deps;
     const notification = keys.blankAll({ ...whole, text: shorten(keys.blank(whole.text), limits.notificationChars) });
-    const rows = await readChannelRows(this.core.store.db);
+    const rows = await readChannelRows(this.deps.store.db);
     for (const { id, kinds } of rows.filter(({ unclaimed }) => !unclaimed).map(channelOf)) {
       if (!kinds.some((kind) => kind === notification.kind)) continue;
-      await this.core.store.write(({ db }) => insertDelivery(db, id, notification));
+      await this.deps.store.write(({ db }) => insertDelivery(db, id, notification));
       this.ring(id);
     }
   }
@@ -58,7 +58,7 @@ export class NotificationSender {
     this.tasks.signal.throwIfAborted();
     const hasUnsubscribed = channel.format === "push" && (refusal?.status === 404 || refusal?.status === 410);
     const outcome = refusal ? { error: refusal.cause } : { error: null, deliveredAt: now() };
-    await this.core.store.write(({ db }) =>
+    await this.deps.store.write(({ db }) =>
       hasUnsubscribed ? deleteChannel(db, channel.id) : updateChannel(db, channel.id, outcome),
     );
     return refusal;
@@ -72,24 +72,24 @@ export class NotificationSender {
   }
 
   private async deliverNext(channelId: string): Promise<string | null> {
-    const delivery = await findNextDelivery(this.core.store.db, channelId);
+    const delivery = await findNextDelivery(this.deps.store.db, channelId);
     if (!delivery || delivery.nextTryAt > now()) return delivery?.nextTryAt ?? null;
-    await this.core.exclusively(`channel ${channelId}`, () => this.deliverIfDue(channelId));
+    await this.deps.coordinator.withLock(`channel ${channelId}`, () => this.deliverIfDue(channelId));
     return now();
   }
 
   /** Looks again, since another server may have been first. */
   private async deliverIfDue(channelId: string): Promise<void> {
-    const delivery = await findNextDelivery(this.core.store.db, channelId);
+    const delivery = await findNextDelivery(this.deps.store.db, channelId);
     if (!delivery || delivery.nextTryAt > now()) return;
-    const channel = await readChannelRow(this.core.store.db, channelId).catch(nullIfNotFound);
+    const channel = await readChannelRow(this.deps.store.db, channelId).catch(nullIfNotFound);
     if (!channel) return;
     const refusal = await this.carry(channel, {
       ...delivery,
-      notification: this.core.keys.blankAll(JSON.parse(delivery.notification)),
+      notification: this.deps.keys.blankAll(JSON.parse(delivery.notification)),
     });
     const pause = refusal && isTransient(refusal) ? limits.deliveryPausesMs[delivery.tries] : undefined;
-    await this.core.store.write(({ db }) =>
+    await this.deps.store.write(({ db }) =>
       pause === undefined ? deleteDelivery(db, delivery.id) : postponeDelivery(db, delivery, timeIn(pause)),
     );
   }

@@ -2,13 +2,12 @@ import { Access } from "../../access/access.ts";
 import { type Chat, titleFrom } from "../../chat/chat.ts";
 import { isWider, narrower } from "../../chat/permissions.ts";
 import { Problem } from "../../chat/problem.ts";
-import { announceChat } from "../../engine/chats.ts";
-import type { Core } from "../../engine/core.ts";
-import { readChatContext } from "../../engine/setting.ts";
-import { hasMoved, readTurnContext } from "../../engine/turn-terms.ts";
 import { findChild, insertChild } from "../../store/automation/children.ts";
 import { readLastPromptedTurn } from "../../store/automation/root-runs.ts";
-import { updateChat } from "../../store/chats.ts";
+import { announceChat, updateChat } from "../../store/chats.ts";
+import { readChatContext } from "../../workspace/chat-context.ts";
+import { hasMoved, readTurnContext } from "../../workspace/turn-terms.ts";
+import type { AutomationDeps } from "../deps.ts";
 import { type AgentCaller, type Backend, type ChatStart, onlyPauses } from "../tools/caller.ts";
 import { requireRoomForChild, requireRoomForTurn } from "./caps.ts";
 import { silenceChat, stopLine } from "./family.ts";
@@ -17,7 +16,7 @@ import type { SelfDrivingSettings } from "./settings.ts";
 import type { WakeUps } from "./wake-ups.ts";
 
 export interface Driving {
-  core: Core;
+  deps: AutomationDeps;
   app: Backend;
   settings: SelfDrivingSettings;
   wakeUps: WakeUps;
@@ -27,8 +26,8 @@ export interface Driving {
  * An agent, as its chat stands at the moment of one call. It reads its project, commands only its own children and
  * never waits, so no two chats can wait on each other, and no parent holds a process that its child needs.
  */
-export async function agentCaller({ core, app, settings, wakeUps }: Driving, chatId: string): Promise<AgentCaller> {
-  const { store } = core;
+export async function agentCaller({ deps, app, settings, wakeUps }: Driving, chatId: string): Promise<AgentCaller> {
+  const { store } = deps;
   const { db } = store;
   const turn = await readLastPromptedTurn(db, chatId);
   const context = await readChatContext(db, chatId);
@@ -50,7 +49,7 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
       const detail = `A child cannot have wider permissions than its parent, which has \`${permissions}\`.`;
       throw new Problem("forbidden", detail, "Leave them out, or give narrower ones.");
     }
-    const model = core.catalog.resolve(start.model ?? core.catalog.ifKnown(turn?.model) ?? self.model).model.id;
+    const model = deps.catalog.resolve(start.model ?? deps.catalog.ifKnown(turn?.model) ?? self.model).model.id;
     const depth = await requireRoomForChild(db, caps, chatId, errandId);
     if (start.text !== undefined) await requireRoomForTurn(db, caps, errandId);
     const { id } = await make();
@@ -97,8 +96,8 @@ export async function agentCaller({ core, app, settings, wakeUps }: Driving, cha
     wait: (turnId) => app.turns.get(turnId),
     async stop(chat) {
       await requireOwnChild(chat);
-      await silenceChat(core, chat.id);
-      await stopLine(core, wakeUps, chat.id);
+      await silenceChat(deps, chat.id);
+      await stopLine(deps, wakeUps, chat.id);
     },
     archive: (chat, archived) => requireOwnChild(chat).then(() => app.chats.change(chat.id, { archived })),
     // A trigger's runs are outside every cap, so it takes a person to switch one on.

@@ -1,13 +1,12 @@
 import type { Family, Relative } from "../../chat/self-driving.ts";
 import type { CancelledPrompt } from "../../chat/turn.ts";
-import type { Core } from "../../engine/core.ts";
-import { cancelQueuedTurns, holdChat } from "../../engine/turns.ts";
 import { findChild, readChildren } from "../../store/automation/children.ts";
 import { readUnreportedTurns } from "../../store/automation/root-runs.ts";
 import { readWakeUps } from "../../store/automation/wake-ups.ts";
 import { readChat } from "../../store/chats.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { readSpend } from "../../store/spending.ts";
+import type { AutomationDeps } from "../deps.ts";
 import { noteReported } from "./reports.ts";
 import type { WakeUps } from "./wake-ups.ts";
 
@@ -36,22 +35,22 @@ export async function readFamily(db: Database, chatId: string): Promise<Family> 
 }
 
 /** Its parent will not hear how its present turns end. */
-export function silenceChat({ store }: Core, chatId: string): Promise<void> {
+export function silenceChat({ store }: AutomationDeps, chatId: string): Promise<void> {
   return store.write(async (transaction) => {
     for (const { id } of await readUnreportedTurns(transaction.db, chatId)) await noteReported(transaction, chatId, id);
   });
 }
 
 /** Stops a chat and all below it, with their queues and wake-ups. None of them is woken with news of it. */
-export async function stopLine(core: Core, wakeUps: WakeUps, chatId: string): Promise<CancelledPrompt[]> {
-  const { db } = core.store;
+export async function stopLine(deps: AutomationDeps, wakeUps: WakeUps, chatId: string): Promise<CancelledPrompt[]> {
+  const { db } = deps.store;
   const { projectId } = await readChat(db, chatId);
   const cancelled: CancelledPrompt[] = [];
   const halt = async (id: string): Promise<void> => {
-    cancelled.push(...(await cancelQueuedTurns(core, id)));
+    cancelled.push(...(await deps.control.cancelQueue(id)));
     // A steering prompt that the turn leaves behind would start a new one unless it is held.
-    await holdChat(core, id);
-    cancelled.push(...(await cancelQueuedTurns(core, id)));
+    await deps.engine.chats.hold(id);
+    cancelled.push(...(await deps.control.cancelQueue(id)));
     await wakeUps.remove({ chatId: id });
   };
   const stop = async (id: string): Promise<void> => {
@@ -59,7 +58,7 @@ export async function stopLine(core: Core, wakeUps: WakeUps, chatId: string): Pr
     await halt(id);
     for (const child of await readChildren(db, id)) {
       if ((await readChat(db, child.chatId)).projectId !== projectId) continue;
-      await silenceChat(core, child.chatId);
+      await silenceChat(deps, child.chatId);
       await stop(child.chatId);
     }
     // A child may have ended, and woken it, in the meantime.

@@ -1,26 +1,24 @@
 import { Problem } from "../../chat/problem.ts";
 import type { Permissions } from "../../chat/project.ts";
 import type { Starter } from "../../chat/starter.ts";
-import { announceChat } from "../../engine/chats.ts";
-import type { Core } from "../../engine/core.ts";
-import { send } from "../../engine/send.ts";
-import { readChatContext } from "../../engine/setting.ts";
-import { readStartContext } from "../../engine/turn-terms.ts";
 import { findChild } from "../../store/automation/children.ts";
 import { markReported, readPartInRootRun, readUnreportedTurns } from "../../store/automation/root-runs.ts";
-import { readChatRow } from "../../store/chats.ts";
+import { announceChat, readChatRow } from "../../store/chats.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/store.ts";
 import { readTurnRow, type TurnRow, turnOf } from "../../store/turns.ts";
+import { readChatContext } from "../../workspace/chat-context.ts";
+import { readStartContext } from "../../workspace/turn-terms.ts";
+import type { AutomationDeps } from "../deps.ts";
 import { resultKey, resultPrompt } from "./prompts.ts";
 
 /** Wakes parents with the results of one child, or of all, that they have yet to hear. */
-export async function reportResults(core: Core, childId?: string): Promise<void> {
-  for (const { id, chatId, endedAt } of await readUnreportedTurns(core.store.db, childId)) {
+export async function reportResults(deps: AutomationDeps, childId?: string): Promise<void> {
+  for (const { id, chatId, endedAt } of await readUnreportedTurns(deps.store.db, childId)) {
     if (!endedAt) continue;
     // Sent first and marked after. If a crash comes between, the key makes the second send a repeat.
-    await report(core, id);
-    await core.store.write((transaction) => noteReported(transaction, chatId, id));
+    await report(deps, id);
+    await deps.store.write((transaction) => noteReported(transaction, chatId, id));
   }
 }
 
@@ -30,8 +28,8 @@ export async function noteReported(transaction: Transaction, chatId: string, tur
   await announceChat(transaction, chatId);
 }
 
-async function report(core: Core, turnId: string): Promise<void> {
-  const { db } = core.store;
+async function report(deps: AutomationDeps, turnId: string): Promise<void> {
+  const { db } = deps.store;
   const row = await readTurnRow(db, turnId);
   const child = await findChild(db, row.chatId);
   // Where a person set the child going, its parent is waiting for nothing.
@@ -39,7 +37,7 @@ async function report(core: Core, turnId: string): Promise<void> {
   const { title, projectId } = await readChatRow(db, row.chatId);
   // Whoever can read the parent may have no right to another project's words.
   if (projectId !== (await readChatRow(db, child.parentId)).projectId) return;
-  await goOnWithRootRun(core, child.parentId, row.errandId, {
+  await goOnWithRootRun(deps, child.parentId, row.errandId, {
     text: resultPrompt(await turnOf(db, row)),
     key: resultKey(turnId),
     startedBy: { kind: "child", id: row.chatId, label: title ?? "Untitled" },
@@ -48,21 +46,21 @@ async function report(core: Core, turnId: string): Promise<void> {
 
 /** Sends a turn under the permissions that the chat last had in the root run, so that waking up never widens them. */
 export async function goOnWithRootRun(
-  core: Core,
+  deps: AutomationDeps,
   chatId: string,
   errandId: string,
   { text, key, startedBy }: { text: string; key: string; startedBy: Starter },
 ): Promise<void> {
-  const { db } = core.store;
+  const { db } = deps.store;
   const part = await readPartInRootRun(db, chatId, errandId);
   try {
     const permissions = part && (await permissionsAfter(db, part));
-    const model = core.catalog.ifKnown(part?.model);
-    await send(core, chatId, { text, model }, key, { startedBy, permissions, errandId, untrusted: true });
+    const model = deps.catalog.ifKnown(part?.model);
+    await deps.engine.send(chatId, { text, model }, key, { startedBy, permissions, errandId, untrusted: true });
   } catch (error) {
     // A shutdown leaves it for the next start. Any other refusal, such as of a chat in the trash, would never end.
     if (!(error instanceof Problem) || error.kind === "unavailable") throw error;
-    core.log.info({ chatId, cause: error.detail }, "a chat could not be woken");
+    deps.log.info({ chatId, cause: error.detail }, "a chat could not be woken");
   }
 }
 

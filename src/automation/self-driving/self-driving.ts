@@ -1,9 +1,9 @@
 import { SerialQueue } from "../../base/serial-queue.ts";
 import type { Family, SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
 import { hasEnded } from "../../chat/turn.ts";
-import type { Core } from "../../engine/core.ts";
-import type { BackgroundTasks } from "../background-tasks.ts";
+import type { TurnHook } from "../../engine/index.ts";
 import type { Meter } from "../budgets/meters.ts";
+import type { AutomationDeps } from "../deps.ts";
 import type { Backend } from "../tools/caller.ts";
 import { rootRunMeters } from "./caps.ts";
 import { readFamily, stopLine } from "./family.ts";
@@ -24,38 +24,40 @@ export interface SelfDrivingControls {
 
 interface Opened {
   selfDriving: SelfDrivingControls;
+  hook: TurnHook;
   rootRunMeters(errandId: string, projectId: string): Promise<Meter[]>;
   /** Sends the results and the wake-ups that came due while no server ran, and later wake-ups in their time. */
   start(): void;
 }
 
-export async function openSelfDriving(core: Core, app: Backend, tasks: BackgroundTasks): Promise<Opened> {
-  const { store } = core;
+export async function openSelfDriving(deps: AutomationDeps, app: Backend): Promise<Opened> {
+  const { store, tasks } = deps;
   const { db } = store;
-  const settings = await SelfDrivingSettings.open(core);
-  const wakeUps = new WakeUps(core, settings);
-  const driving = { core, app, settings, wakeUps };
+  const settings = await SelfDrivingSettings.open(deps);
+  const wakeUps = new WakeUps(deps, settings);
+  const driving = { deps, app, settings, wakeUps };
   const [calls, reports] = [new SerialQueue(), new SerialQueue()];
-  const report = (childId?: string): void => tasks.do(() => reports.run(() => reportResults(core, childId)));
+  const report = (childId?: string): void => tasks.do(() => reports.run(() => reportResults(deps, childId)));
 
-  core.hooks.push({
+  const hook: TurnHook = {
     beforeAttempt: (_, { row }) => addResultsToCome(store, row),
     toolsFor({ project, chat }) {
       if (!settings.of(project.id).enabled) return undefined;
       return import("./toolset.ts").then(({ toolsetOf }) => toolsetOf(driving, chat, calls));
     },
-  });
+  };
   store.subscribe(null, (event, chatId) => {
     if (event.type === "turn" && event.turn.origin !== "user" && hasEnded(event.turn)) report(chatId);
   });
 
   return {
+    hook,
     selfDriving: {
       get: (projectId) => settings.get(projectId),
       change: (projectId, changes) => settings.change(projectId, changes),
       family: (chatId) => readFamily(db, chatId),
       async stopFamily(chatId) {
-        const cancelled = await stopLine(core, wakeUps, chatId);
+        const cancelled = await stopLine(deps, wakeUps, chatId);
         return { ...(await readFamily(db, chatId)), cancelled };
       },
       cancelWakeUp: (chatId, id) => wakeUps.cancel(chatId, id),
@@ -64,8 +66,8 @@ export async function openSelfDriving(core: Core, app: Backend, tasks: Backgroun
     start() {
       report();
       wakeUps.start(tasks);
-      core.cluster?.listen(["round"], () => wakeUps.start(tasks));
-      core.cluster?.listen(["gap"], () => tasks.signal.aborted || report());
+      deps.coordinator.listen(["round"], () => wakeUps.start(tasks));
+      deps.coordinator.listen(["gap"], () => tasks.signal.aborted || report());
     },
   };
 }

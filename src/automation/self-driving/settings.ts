@@ -1,11 +1,11 @@
 import { withoutUndefined } from "../../base/without-undefined.ts";
 import { parse } from "../../chat/problem.ts";
 import { type SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
-import type { Core } from "../../engine/core.ts";
 import { readSelfDriving, saveSelfDriving } from "../../store/automation/root-runs.ts";
 import { readProject } from "../../store/projects.ts";
 import type { Store } from "../../store/store.ts";
 import { type CachedRules, cacheRules } from "../cached-rules.ts";
+import type { AutomationDeps } from "../deps.ts";
 
 const defaults: SelfDriving = { enabled: false, maxDepth: 2, maxChildren: 8, maxTurns: 50, maxUsd: 10 };
 
@@ -16,8 +16,8 @@ export class SelfDrivingSettings {
     private readonly stored: CachedRules<Map<string, SelfDriving>>,
   ) {}
 
-  static async open({ store, cluster }: Core): Promise<SelfDrivingSettings> {
-    return new SelfDrivingSettings(store, await cacheRules(() => readSelfDriving(store.db), cluster));
+  static async open({ store, coordinator }: AutomationDeps): Promise<SelfDrivingSettings> {
+    return new SelfDrivingSettings(store, await cacheRules(() => readSelfDriving(store.db), coordinator));
   }
 
   of(projectId: string): SelfDriving {

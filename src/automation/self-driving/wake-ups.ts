@@ -2,13 +2,12 @@ import { randomUUID } from "node:crypto";
 import { limits } from "../../chat/limits.ts";
 import { notFound, Problem } from "../../chat/problem.ts";
 import type { WakeUp } from "../../chat/self-driving.ts";
-import { announceChat } from "../../engine/chats.ts";
-import type { Core } from "../../engine/core.ts";
 import { deleteWakeUps, insertWakeUp, readNextWakeUp, readWakeUps } from "../../store/automation/wake-ups.ts";
-import { readChatRow } from "../../store/chats.ts";
+import { announceChat, readChatRow } from "../../store/chats.ts";
 import { now } from "../../store/schema/tables.ts";
 import { Alarm, timeIn } from "../alarm.ts";
 import type { BackgroundTasks } from "../background-tasks.ts";
+import type { AutomationDeps } from "../deps.ts";
 import { wakeUpPrompt } from "./prompts.ts";
 import { goOnWithRootRun } from "./reports.ts";
 import type { SelfDrivingSettings } from "./settings.ts";
@@ -18,7 +17,7 @@ export class WakeUps {
   private alarm: Alarm | null = null;
 
   constructor(
-    private readonly core: Core,
+    private readonly deps: AutomationDeps,
     private readonly settings: SelfDrivingSettings,
   ) {}
 
@@ -30,7 +29,7 @@ export class WakeUps {
 
   async schedule(chatId: string, errandId: string, seconds: number, text: string): Promise<WakeUp> {
     const wakeUp = { id: randomUUID(), chatId, dueAt: timeIn(seconds * 1000), text };
-    await this.core.store.write(
+    await this.deps.store.write(
       async (transaction) => {
         if ((await readWakeUps(transaction.db, chatId)).length >= limits.wakeUpsPerChat) {
           const detail = `This chat already has ${limits.wakeUpsPerChat} wake-ups, which is the limit.`;
@@ -51,7 +50,7 @@ export class WakeUps {
 
   /** Gives how many there were. */
   remove(which: { chatId: string; id?: string }): Promise<number> {
-    return this.core.store.write(async (transaction) => {
+    return this.deps.store.write(async (transaction) => {
       const count = await deleteWakeUps(transaction.db, which);
       if (count > 0) await announceChat(transaction, which.chatId);
       return count;
@@ -59,13 +58,13 @@ export class WakeUps {
   }
 
   private async sendDue(): Promise<string | null> {
-    const { core } = this;
-    const next = await readNextWakeUp(core.store.db);
+    const { deps } = this;
+    const next = await readNextWakeUp(deps.store.db);
     if (!next || next.dueAt > now()) return next?.dueAt ?? null;
     const { id, chatId, errandId, text } = next;
-    if (this.settings.of((await readChatRow(core.store.db, chatId)).projectId).enabled) {
+    if (this.settings.of((await readChatRow(deps.store.db, chatId)).projectId).enabled) {
       const startedBy = { kind: "wake_up", id: chatId, label: "Wake-up" } as const;
-      await goOnWithRootRun(core, chatId, errandId, { text: wakeUpPrompt(text), key: `wake-up ${id}`, startedBy });
+      await goOnWithRootRun(deps, chatId, errandId, { text: wakeUpPrompt(text), key: `wake-up ${id}`, startedBy });
     }
     await this.remove({ chatId, id });
     return now();

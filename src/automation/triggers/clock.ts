@@ -1,20 +1,20 @@
 import { limits } from "../../chat/limits.ts";
 import { findNextScheduled, updateTrigger } from "../../store/automation/triggers.ts";
 import { now } from "../../store/schema/tables.ts";
-import type { AutomationDeps } from "../deps.ts";
+import type { AutomationContext } from "../deps.ts";
 import { recordFiring } from "./firing.ts";
 import { advanceRuns } from "./runs.ts";
 import { nextRuns } from "./schedule.ts";
 
 /** Fires the trigger whose time comes first, if that time has come. Gives the time to look again. */
-export async function fireNextScheduled(deps: AutomationDeps): Promise<string | null> {
-  const { core, tasks, startedAt } = deps;
+export async function fireNextScheduled(deps: AutomationContext): Promise<string | null> {
+  const { tasks, startedAt } = deps;
   if (startedAt === null) return null;
-  const first = await findNextScheduled(core.store.db);
+  const first = await findNextScheduled(deps.store.db);
   if (!first?.nextRunAt || first.nextRunAt > now()) return first?.nextRunAt ?? null;
 
   // One transaction stores the run and moves the time on, so a crash leaves both done or neither.
-  const fired = await core.store.write(
+  const fired = await deps.store.write(
     async ({ db }) => {
       const trigger = await findNextScheduled(db);
       if (!trigger?.cron || !trigger.nextRunAt || trigger.nextRunAt > now()) return null;

@@ -11,7 +11,7 @@ import { readChatRow } from "../../store/chats.ts";
 import { now } from "../../store/schema/tables.ts";
 import { turnOf } from "../../store/turns.ts";
 import { timeIn } from "../alarm.ts";
-import type { AutomationDeps } from "../deps.ts";
+import type { AutomationContext } from "../deps.ts";
 import { type Firing, recordFiring } from "./firing.ts";
 import { advanceRuns } from "./runs.ts";
 
@@ -22,8 +22,8 @@ function statusesOf(event: TriggerEvent | null): Turn["status"][] {
   return event === "turn_ended" ? ["done"] : ["failed", "interrupted"];
 }
 
-export async function hearTurnEnd(deps: AutomationDeps, turn: Turn): Promise<void> {
-  const { db } = deps.core.store;
+export async function hearTurnEnd(deps: AutomationContext, turn: Turn): Promise<void> {
+  const { db } = deps.store;
   const event = (["turn_ended", "turn_failed"] as const).find((each) => statusesOf(each).includes(turn.status));
   if (!event || !origins.includes(turn.origin)) return;
   const { projectId } = await readChatRow(db, turn.chatId);
@@ -31,19 +31,19 @@ export async function hearTurnEnd(deps: AutomationDeps, turn: Turn): Promise<voi
 }
 
 /** Turns also end in a command that works in process, and in a crash. */
-export async function hearMissedTurns(deps: AutomationDeps): Promise<void> {
-  const { db } = deps.core.store;
+export async function hearMissedTurns(deps: AutomationContext): Promise<void> {
+  const { db } = deps.store;
   for (const listener of await readListeners(db, ["turn_ended", "turn_failed"])) {
     const { projectId, heardUntil: after, event } = listener;
     const row = await findLastEndedTurn(db, { projectId, after, origins, statuses: statusesOf(event) });
     // One that has only just ended is being heard by the server that ended it.
-    const isMissed = !deps.core.cluster || (row?.endedAt ?? "") < timeIn(-limits.lateRunMs);
+    const isMissed = !deps.coordinator.isShared || (row?.endedAt ?? "") < timeIn(-limits.lateRunMs);
     if (row) await fireOnTurn(deps, listener, await turnOf(db, row), isMissed);
   }
 }
 
-export async function hearArchivedChat(deps: AutomationDeps, chat: Chat, eventId: number): Promise<void> {
-  const { db } = deps.core.store;
+export async function hearArchivedChat(deps: AutomationContext, chat: Chat, eventId: number): Promise<void> {
+  const { db } = deps.store;
   const listeners = await readListeners(db, ["chat_archived"], chat.projectId);
   if (listeners.length === 0 || (await wasArchivedBefore(db, chat.id, eventId))) return;
   if ((await hasRunIn(db, chat.id)) || (await isCuratorChat(db, chat.id))) return;
@@ -52,13 +52,13 @@ export async function hearArchivedChat(deps: AutomationDeps, chat: Chat, eventId
 }
 
 async function fireOnTurn(
-  deps: AutomationDeps,
+  deps: AutomationContext,
   { id, event }: TriggerRow,
   turn: Turn,
   isMissed = false,
 ): Promise<void> {
   const { id: turnId, chatId, status, error } = turn;
-  const { title } = await readChatRow(deps.core.store.db, chatId);
+  const { title } = await readChatRow(deps.store.db, chatId);
   const prompt = shorten(turn.prompts.map(({ text }) => text).join("\n\n"), limits.eventExcerptChars);
   const reply = shorten(turn.reply ?? "", limits.eventExcerptChars);
   const data = JSON.stringify({ event, chatId, title, turnId, status, prompt, reply, error }, null, 2);
@@ -66,12 +66,12 @@ async function fireOnTurn(
 }
 
 async function fire(
-  deps: AutomationDeps,
+  deps: AutomationContext,
   id: string,
   firing: Omit<Firing, "cause">,
   heardUntil: string,
 ): Promise<void> {
-  await deps.core.store.write(async ({ db }) => {
+  await deps.store.write(async ({ db }) => {
     await recordFiring(db, await readTrigger(db, id), { ...firing, cause: "event" });
     await updateTrigger(db, id, { heardUntil });
   });

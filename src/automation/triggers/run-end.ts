@@ -4,24 +4,24 @@ import { readRootRunCost } from "../../store/automation/root-runs.ts";
 import { type RunRow, readFinishedRuns, updateOpenRun } from "../../store/automation/trigger-runs.ts";
 import { readTrigger, updateTrigger } from "../../store/automation/triggers.ts";
 import { now } from "../../store/schema/tables.ts";
-import type { AutomationDeps } from "../deps.ts";
+import type { AutomationContext } from "../deps.ts";
 import { type Outcome, readOutcome } from "./outcome.ts";
 
 /** Ends a run once all that its first turn set going has ended. False while some of that goes on. */
-export async function settleRun(deps: AutomationDeps, run: RunRow, turnId: string): Promise<boolean> {
-  const { db } = deps.core.store;
+export async function settleRun(deps: AutomationContext, run: RunRow, turnId: string): Promise<boolean> {
+  const { db } = deps.store;
   if ((await readFinishedRuns(db, run.id)).length === 0) return false;
   await endRun(deps, run, await readOutcome(db, turnId), await readRootRunCost(db, turnId));
   return true;
 }
 
 export async function endRun(
-  { core, notify, tell }: AutomationDeps,
+  { store, notify, tell }: AutomationContext,
   run: RunRow,
   { status, detail, news }: Outcome,
   estimatedCostUsd: number | null = null,
 ): Promise<void> {
-  const ended = await core.store.write(async ({ db }): Promise<{ trigger: Trigger; givesUp: boolean } | null> => {
+  const ended = await store.write(async ({ db }): Promise<{ trigger: Trigger; givesUp: boolean } | null> => {
     const changes = {
       status,
       estimatedCostUsd,

@@ -3,11 +3,6 @@ import { limits } from "../../chat/limits.ts";
 import { isWider } from "../../chat/permissions.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Trigger } from "../../chat/trigger.ts";
-import { announceChat, blankChat } from "../../engine/chats.ts";
-import type { Core } from "../../engine/core.ts";
-import { changeTurn } from "../../engine/log.ts";
-import { send } from "../../engine/send.ts";
-import { readChatContext } from "../../engine/setting.ts";
 import { readRootRunTurns } from "../../store/automation/root-runs.ts";
 import {
   type RunRow,
@@ -17,27 +12,29 @@ import {
   updateOpenRun,
 } from "../../store/automation/trigger-runs.ts";
 import { readTrigger, updateTrigger } from "../../store/automation/triggers.ts";
-import { insertChat, readChatRows } from "../../store/chats.ts";
+import { announceChat, blankChat, insertChat, readChatRows } from "../../store/chats.ts";
+import { changeTurn } from "../../store/log.ts";
 import { readProject } from "../../store/projects.ts";
 import { findReceipt } from "../../store/prompts.ts";
 import type { Transaction } from "../../store/store.ts";
-import type { AutomationDeps } from "../deps.ts";
+import { readChatContext } from "../../workspace/chat-context.ts";
+import type { AutomationContext, AutomationDeps } from "../deps.ts";
 import { endRun, settleRun } from "./run-end.ts";
 
 /**
  * Takes a trigger's runs as far as they can go, one at a time. Each step is stored and can be taken twice, so the same
  * call serves a new run, the end of a turn and the start after a crash.
  */
-export async function advanceRuns(deps: AutomationDeps, triggerId: string): Promise<void> {
-  const { core, tasks } = deps;
+export async function advanceRuns(deps: AutomationContext, triggerId: string): Promise<void> {
+  const { tasks } = deps;
   for (;;) {
-    const run = await core.store.write((transaction) => takeNextRun(deps, transaction, triggerId));
+    const run = await deps.store.write((transaction) => takeNextRun(deps, transaction, triggerId));
     if (!run) return;
     if (run.turnId !== null) {
       if (!(await settleRun(deps, run, run.turnId))) return;
     } else {
       if (tasks.signal.aborted) return;
-      await startRun(core, run).catch((error) => {
+      await startRun(deps, run).catch((error) => {
         if (!(error instanceof Problem) || tasks.signal.aborted) throw error;
         return endRun(deps, run, { status: "failed", detail: error.message });
       });
@@ -46,12 +43,12 @@ export async function advanceRuns(deps: AutomationDeps, triggerId: string): Prom
 }
 
 /** Ends the runs whose families have finished, and starts those that waited for them. */
-export async function advanceFinishedRuns(deps: AutomationDeps): Promise<void> {
-  for (const { triggerId } of await readFinishedRuns(deps.core.store.db)) await advanceRuns(deps, triggerId);
+export async function advanceFinishedRuns(deps: AutomationContext): Promise<void> {
+  for (const { triggerId } of await readFinishedRuns(deps.store.db)) await advanceRuns(deps, triggerId);
 }
 
 /** Narrows the open turns of a run that is under way to the trigger's present permissions. */
-export async function narrowOpenRuns({ store, workers }: Core, trigger: Trigger): Promise<void> {
+export async function narrowOpenRuns({ store, control }: AutomationDeps, trigger: Trigger): Promise<void> {
   for (const { id } of await readOpenRuns(store.db, trigger.id)) {
     const narrowed = await store.write(async (transaction) => {
       const { turnId } = await readRunRow(transaction.db, id);
@@ -64,12 +61,12 @@ export async function narrowOpenRuns({ store, workers }: Core, trigger: Trigger)
       }
       return chatIds;
     });
-    for (const chatId of narrowed) await workers.applySettings({ chatId });
+    for (const chatId of narrowed) await control.applySettings({ chatId });
   }
 }
 
 async function takeNextRun(
-  { startedAt }: AutomationDeps,
+  { startedAt }: AutomationContext,
   { db }: Transaction,
   triggerId: string,
 ): Promise<RunRow | null> {
@@ -82,31 +79,37 @@ async function takeNextRun(
   return next ? readRunRow(db, next.id) : null;
 }
 
-async function startRun(core: Core, { id, triggerId, prompt }: RunRow): Promise<void> {
-  const { store } = core;
+async function startRun(deps: AutomationDeps, { id, triggerId, prompt }: RunRow): Promise<void> {
+  const { store } = deps;
   const trigger = await readTrigger(store.db, triggerId);
-  const chatId = await store.write((transaction) => chatOfRun(core, transaction, trigger, id));
+  const chatId = await store.write((transaction) => chatOfRun(deps, transaction, trigger, id));
   const { name: label, model, permissions, budgetUsd } = trigger;
   const terms = { startedBy: { kind: "trigger", id: triggerId, label } as const, permissions, budgetUsd };
   const turn = { text: JSON.parse(prompt ?? '""'), model: model ?? undefined };
   // After a crash the send may have got through, and with a model that the trigger has given up since.
-  const turnId = (await findReceipt(store.db, chatId, id))?.turnId ?? (await send(core, chatId, turn, id, terms)).id;
+  const turnId =
+    (await findReceipt(store.db, chatId, id))?.turnId ?? (await deps.engine.send(chatId, turn, id, terms)).id;
   await store.write(({ db }) => updateOpenRun(db, id, { turnId, prompt: null }));
 }
 
-async function chatOfRun(core: Core, transaction: Transaction, trigger: Trigger, runId: string): Promise<string> {
+async function chatOfRun(
+  deps: AutomationDeps,
+  transaction: Transaction,
+  trigger: Trigger,
+  runId: string,
+): Promise<string> {
   const { db } = transaction;
   const { chatId: chosen } = await readRunRow(db, runId);
   if (chosen !== null) return chosen;
   const { chatId: standingId } = trigger;
   const [standing] = trigger.runIn === "standing" && standingId ? await readChatRows(db, { id: standingId }) : [];
   const isUsable = standing && !standing.trashedAt && standing.projectId === trigger.projectId;
-  const chatId = isUsable ? standing.id : await newChat(core, transaction, trigger);
+  const chatId = isUsable ? standing.id : await newChat(deps, transaction, trigger);
   await updateOpenRun(db, runId, { chatId });
   return chatId;
 }
 
-async function newChat({ catalog }: Core, transaction: Transaction, trigger: Trigger): Promise<string> {
+async function newChat({ catalog }: AutomationDeps, transaction: Transaction, trigger: Trigger): Promise<string> {
   const { db } = transaction;
   const { id, projectId, name, timeZone, runIn } = trigger;
   const project = await readProject(db, projectId);

@@ -3,7 +3,6 @@ import { withoutUndefined } from "../../base/without-undefined.ts";
 import { limits } from "../../chat/limits.ts";
 import { atField, Problem, parse } from "../../chat/problem.ts";
 import { NewTrigger, type Trigger, TriggerChanges, type TriggerWithSecret } from "../../chat/trigger.ts";
-import type { Core } from "../../engine/core.ts";
 import {
   readTriggerRow,
   saveTrigger,
@@ -13,6 +12,7 @@ import {
 } from "../../store/automation/triggers.ts";
 import { readProject } from "../../store/projects.ts";
 import { type Database, now } from "../../store/schema/tables.ts";
+import type { AutomationDeps } from "../deps.ts";
 import { newSecret } from "../signatures.ts";
 import { nextRuns, serverTimeZone } from "./schedule.ts";
 import { WallClock } from "./wall-clock.ts";
@@ -33,23 +33,31 @@ const defaults = {
   nextRunAt: null,
 } satisfies Partial<Trigger>;
 
-export async function createTrigger(core: Core, projectId: string, input: NewTrigger): Promise<TriggerWithSecret> {
-  const settings = checked(core, parse(NewTrigger, input));
+export async function createTrigger(
+  deps: AutomationDeps,
+  projectId: string,
+  input: NewTrigger,
+): Promise<TriggerWithSecret> {
+  const settings = checked(deps, parse(NewTrigger, input));
   // The next tick of a schedule makes up for a skipped one. Nothing makes up for an event or a payload.
   const overlap = settings.cron ? "skip" : "queue";
   const identity = { id: randomUUID(), projectId, createdAt: now() };
   const trigger: Trigger = { ...identity, ...defaults, overlap, timeZone: serverTimeZone(), ...settings };
-  return core.store.write(async ({ db }) => {
+  return deps.store.write(async ({ db }) => {
     await readProject(db, projectId);
     return save(db, trigger);
   });
 }
 
 /** A new cron line, event or webhook takes the place of whatever fired it before. */
-export async function changeTrigger(core: Core, id: string, input: TriggerChanges): Promise<TriggerWithSecret> {
-  const changes = checked(core, parse(TriggerChanges, input));
+export async function changeTrigger(
+  deps: AutomationDeps,
+  id: string,
+  input: TriggerChanges,
+): Promise<TriggerWithSecret> {
+  const changes = checked(deps, parse(TriggerChanges, input));
   const replaced = changes.cron || changes.event || changes.webhook ? noSource : {};
-  return core.store.write(async ({ db }) => {
+  return deps.store.write(async ({ db }) => {
     const before = await readTriggerRow(db, id);
     const dropped = changes.cron || changes.event ? { githubEvents: null } : {};
     const trigger = { ...triggerOf(before), ...replaced, ...dropped, ...changes };
@@ -57,7 +65,7 @@ export async function changeTrigger(core: Core, id: string, input: TriggerChange
   });
 }
 
-export function renewSecret({ store }: Core, id: string): Promise<TriggerWithSecret> {
+export function renewSecret({ store }: AutomationDeps, id: string): Promise<TriggerWithSecret> {
   return store.write(async ({ db }) => {
     const trigger = triggerOf(await readTriggerRow(db, id));
     if (!trigger.webhook) throw new Problem("conflict", "This trigger has no webhook.", "Set its `webhook` to true.");
@@ -88,7 +96,7 @@ async function save(db: Database, wanted: Trigger, before?: TriggerRow): Promise
   return secret === null || secret === before?.secret ? trigger : { ...trigger, secret };
 }
 
-function checked<Changes extends TriggerChanges>({ catalog }: Core, changes: Changes): Changes {
+function checked<Changes extends TriggerChanges>({ catalog }: AutomationDeps, changes: Changes): Changes {
   const { model, timeZone } = changes;
   if (typeof model === "string") atField("model", () => catalog.find(model));
   if (timeZone !== undefined) atField("timeZone", () => WallClock.in(timeZone));

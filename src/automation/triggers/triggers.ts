@@ -15,7 +15,7 @@ import { deleteTrigger, listTriggers, readTrigger, readTriggerRow } from "../../
 import type { Page, PageRequest } from "../../store/page.ts";
 import { readProject } from "../../store/projects.ts";
 import { Alarm } from "../alarm.ts";
-import type { AutomationDeps } from "../deps.ts";
+import type { AutomationContext } from "../deps.ts";
 import type { SignedRequest } from "../signatures.ts";
 import { fireNextScheduled } from "./clock.ts";
 import { hearArchivedChat, hearMissedTurns, hearTurnEnd } from "./events.ts";
@@ -44,13 +44,13 @@ export interface Triggers {
   receiveWebhook(id: string, request: SignedRequest): Promise<TriggerRun>;
 }
 
-export function openTriggers(deps: AutomationDeps): { triggers: Triggers; start(): Promise<void> } {
-  const { core, tasks } = deps;
-  const { store } = core;
+export function openTriggers(deps: AutomationContext): { triggers: Triggers; start(): Promise<void> } {
+  const { tasks } = deps;
+  const { store } = deps;
   const { db } = store;
   const clock = new Alarm(tasks, () => fireNextScheduled(deps));
   const runEnds = new Alarm(tasks, () => advanceFinishedRuns(deps).then(() => null));
-  core.cluster?.listen(["round"], () => {
+  deps.coordinator.listen(["round"], () => {
     clock.ring();
     runEnds.ring();
   });
@@ -72,7 +72,7 @@ export function openTriggers(deps: AutomationDeps): { triggers: Triggers; start(
   });
 
   async function fire(id: string, firing: Firing): Promise<TriggerRun> {
-    core.workers.requireOpen();
+    deps.control.requireOpen();
     // First, so that a run whose turn has just ended is not taken for one that still goes.
     await advanceRuns(deps, id);
     const runId = await store.write(async ({ db }) => recordFiring(db, await readTrigger(db, id), firing), {
@@ -89,22 +89,22 @@ export function openTriggers(deps: AutomationDeps): { triggers: Triggers; start(
   }
 
   const triggers: Triggers = {
-    create: (projectId, trigger) => createTrigger(core, projectId, trigger).then(changed),
+    create: (projectId, trigger) => createTrigger(deps, projectId, trigger).then(changed),
     get: (id) => readTrigger(db, id),
     async list(filter) {
       if (filter.projectId !== undefined) await readProject(db, filter.projectId);
       return listTriggers(db, filter);
     },
     async change(id, changes) {
-      const trigger = await changeTrigger(core, id, changes);
-      if (changes.permissions !== undefined) await narrowOpenRuns(core, trigger);
+      const trigger = await changeTrigger(deps, id, changes);
+      if (changes.permissions !== undefined) await narrowOpenRuns(deps, trigger);
       return changed(trigger);
     },
     delete: (id) => store.write(({ db }) => deleteTrigger(db, id)),
     run: (id, key = randomUUID()) => fire(id, { cause: "manual", name: JSON.stringify(key) }),
     runs: (id, page) => readTrigger(db, id).then(() => listRuns(db, id, page)),
     upcoming: async (schedule) => nextRuns(parse(Schedule, schedule), limits.upcomingRuns),
-    renewSecret: (id) => renewSecret(core, id),
+    renewSecret: (id) => renewSecret(deps, id),
     receiveWebhook: async (id, request) => fire(id, firingOfWebhook(await readTriggerRow(db, id), request)),
   };
 

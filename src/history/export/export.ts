@@ -2,10 +2,10 @@ import { shorten } from "../../base/text.ts";
 import { ExportFormat } from "../../chat/import.ts";
 import { limits } from "../../chat/limits.ts";
 import { parse } from "../../chat/problem.ts";
-import type { Core } from "../../engine/core.ts";
 import { type ChatRow, readChatRow } from "../../store/chats.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import type { Keys } from "../../text/keys.ts";
+import type { HistoryDeps } from "../deps.ts";
 import { exportJson } from "./json.ts";
 import { exportMarkdown } from "./markdown.ts";
 import { readableOf } from "./readable.ts";
@@ -24,7 +24,7 @@ const kinds: Record<ExportFormat, { extension: string; mediaType: string }> = {
 };
 
 export async function exportChat(
-  { store: { db }, keys }: Core,
+  { store: { db }, keys }: HistoryDeps,
   chatId: string,
   format: ExportFormat,
   pace: () => Promise<void>,

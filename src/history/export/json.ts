@@ -1,7 +1,6 @@
 import { sha256 } from "../../base/digest.ts";
 import { narrower } from "../../chat/permissions.ts";
 import type { Permissions } from "../../chat/project.ts";
-import { readChatContext } from "../../engine/setting.ts";
 import { findChild } from "../../store/automation/children.ts";
 import { readAbandonedHeads } from "../../store/branches.ts";
 import { type ChatRow, readChatRows } from "../../store/chats.ts";
@@ -14,6 +13,7 @@ import { readPrompts } from "../../store/prompts.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { readReply, readTurnRow } from "../../store/turns.ts";
 import type { Keys } from "../../text/keys.ts";
+import { readChatContext } from "../../workspace/chat-context.ts";
 import { type Archive, type ArchivedEntry, type ArchivedTurn, archivedTurn } from "./archive.ts";
 
 /** A chat with all of its branches, native records and files. It holds one entry in memory at a time. */

@@ -27,7 +27,7 @@ export const alreadyImported = "Already imported.";
 
 /** Adds to a chat what its files have gained since they were last read. */
 export async function appendToChat(job: Job, source: Source, chatId: string): Promise<void> {
-  const { store } = job.core;
+  const { store } = job.deps;
   const { runtime } = source.found.format;
   const places = await readImportedPlaces(store.db, chatId, runtime);
   const gains = await findGains(job, source, places);

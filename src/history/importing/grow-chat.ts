@@ -1,13 +1,11 @@
 import { Problem } from "../../chat/problem.ts";
-import { announceChat } from "../../engine/chats.ts";
 import { readBindings, recordBranchCause, updateBinding } from "../../store/bindings.ts";
 import { anyReaches, moveHead } from "../../store/branches.ts";
-import { type ChatRow, readChatRow } from "../../store/chats.ts";
+import { announceChat, type ChatRow, readChatRow } from "../../store/chats.ts";
 import { countImported, wasContinued } from "../../store/history/imported.ts";
 import { countTurns, noteBranch } from "../../store/history/rows.ts";
 import type { Transaction } from "../../store/store.ts";
 import { isInTerminal } from "../../store/terminals.ts";
-import { readTurnRows } from "../../store/turns.ts";
 import { plural } from "../../wording/amounts.ts";
 import type { Job } from "./job.ts";
 
@@ -23,13 +21,11 @@ export function describeGrowth(messages: number): string {
 
 /** Adds entries to a chat that exists, between two of its turns, and in one transaction. */
 export async function growChat(
-  { core: { store, workers } }: Job,
+  { deps: { store, control } }: Job,
   chatId: string,
   addEntries: (transaction: Transaction, chat: ChatRow) => Promise<Growth>,
 ): Promise<void> {
-  const isElsewhere = await isInTerminal(store.db, chatId);
-  const [running] = await readTurnRows(store.db, { status: "running", chatId });
-  if (isElsewhere || running || workers.find(chatId)?.run || (await workers.backgroundOf(chatId))?.busy) {
+  if ((await isInTerminal(store.db, chatId)) || (await control.isBusy(chatId))) {
     throw new Problem(
       "conflict",
       "It has new messages, but its chat is at work.",
@@ -56,5 +52,5 @@ export async function growChat(
     }
     await announceChat(transaction, chatId);
   };
-  await workers.of(chatId).hold("imported", (lease) => store.write(grow, { lease }));
+  await control.exclusive(chatId, "imported", (lease) => store.write(grow, { lease }));
 }

@@ -1,7 +1,7 @@
-import type { Core } from "../../engine/core.ts";
+import type { HistoryDeps } from "../deps.ts";
 
 /** Imports and undos run one at a time, or two could each make the same chat. The signal ends the wait for that. */
-export function withImportLock(core: Core, job: () => Promise<void>, signal: AbortSignal): Promise<void> {
+export function withImportLock(deps: HistoryDeps, job: () => Promise<void>, signal: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const giveUp = (): void => reject(signal.reason);
@@ -10,6 +10,6 @@ export function withImportLock(core: Core, job: () => Promise<void>, signal: Abo
       signal.removeEventListener("abort", giveUp);
       if (!signal.aborted) await job();
     };
-    core.exclusively("imports", unlessGivenUp).then(resolve, reject);
+    deps.coordinator.withLock("imports", unlessGivenUp).then(resolve, reject);
   });
 }

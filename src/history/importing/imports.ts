@@ -1,12 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import deferred from "p-defer";
-import type { Environment } from "../../chat/config.ts";
 import { Drafts, type Import, type ImportPreview, ImportRequest, type ImportSummary } from "../../chat/import.ts";
 import { limits } from "../../chat/limits.ts";
 import { messageOf, parse } from "../../chat/problem.ts";
 import { Label } from "../../chat/project.ts";
-import type { Core } from "../../engine/core.ts";
 import { saveDrafts } from "../../store/history/drafts.ts";
 import {
   insertImport,
@@ -21,6 +19,7 @@ import type { Page, PageRequest } from "../../store/page.ts";
 import { now } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/store.ts";
 import { problemOfStore } from "../../store/trouble.ts";
+import type { HistoryDeps } from "../deps.ts";
 import type { Pace } from "../pace.ts";
 import type { Indexer } from "../search/indexer.ts";
 import { pathsToImport } from "./find-files.ts";
@@ -31,31 +30,25 @@ import { runImport, sweepUnfinished } from "./run.ts";
 import { Survey } from "./survey.ts";
 import { undoImport } from "./undo.ts";
 
-export interface ImportOptions {
-  dataFolder: string;
-  env: Environment;
-}
-
 /** Brings in transcripts and exports. It only ever reads them. */
 export class Imports {
   private readonly open = new Map<string, { cancel: AbortController; ended: Promise<void> }>();
   private readonly undos = new Set<Promise<void>>();
 
   constructor(
-    private readonly core: Core,
-    private readonly options: ImportOptions,
+    private readonly deps: HistoryDeps,
     private readonly pace: Pace,
     private readonly indexer: Indexer,
   ) {
-    core.cluster?.listen(["cancel_import"], (id) => this.open.get(id)?.cancel.abort());
-    core.cluster?.listen(["gap"], () => pace.isClosed || this.recover());
+    deps.coordinator.listen(["cancel_import"], (id) => this.open.get(id)?.cancel.abort());
+    deps.coordinator.listen(["gap"], () => pace.isClosed || this.recover());
   }
 
   /** Tells what an import would take, from the start of each file. It stores nothing. */
   async preview(request: ImportRequest = {}, signal?: AbortSignal): Promise<ImportPreview> {
     const paths = this.pathsOf(request);
-    const survey = await Survey.of(paths, this.options.dataFolder, this.pace.until(signal));
-    return previewOf(this.core.store.db, paths, survey);
+    const survey = await Survey.of(paths, this.deps.dataFolder, this.pace.until(signal));
+    return previewOf(this.deps.store.db, paths, survey);
   }
 
   /** Gives the import at once, while it runs. */
@@ -63,13 +56,13 @@ export class Imports {
     const paths = this.pathsOf(request);
     const id = randomUUID();
     const cancel = new AbortController();
-    this.core.workers.requireOpen();
+    this.deps.control.requireOpen();
     const stored = deferred<void>();
-    const held = this.core.exclusively(lockOfImport(id), async () => {
-      await this.core.store.write(({ db }) => insertImport(db, id, paths));
+    const held = this.deps.coordinator.withLock(lockOfImport(id), async () => {
+      await this.deps.store.write(({ db }) => insertImport(db, id, paths));
       stored.resolve();
       await this.run(id, paths, cancel.signal).catch((err) =>
-        this.core.log.error({ err, importId: id }, "could not record the end of an import"),
+        this.deps.log.error({ err, importId: id }, "could not record the end of an import"),
       );
     });
     this.open.set(id, { cancel, ended: held.catch(() => {}).finally(() => this.open.delete(id)) });
@@ -81,18 +74,18 @@ export class Imports {
   async get(id: string, waitSeconds = 0, signal?: AbortSignal): Promise<Import> {
     const end = performance.now() + Math.min(waitSeconds, limits.longPollSeconds) * 1000;
     while (performance.now() < end && !signal?.aborted && (await this.goesOn(id))) await this.aWhileOrEndOf(id);
-    return readImport(this.core.store.db, id);
+    return readImport(this.deps.store.db, id);
   }
 
   list(page: PageRequest): Promise<Page<ImportSummary>> {
-    return listImports(this.core.store.db, page);
+    return listImports(this.deps.store.db, page);
   }
 
   /** The chats that are whole by now stay. */
   async cancel(id: string): Promise<Import> {
     while (await this.goesOn(id)) {
       this.open.get(id)?.cancel.abort();
-      this.core.cluster?.signal("cancel_import", id);
+      this.deps.coordinator.signal("cancel_import", id);
       await this.aWhileOrEndOf(id);
     }
     return this.get(id);
@@ -101,7 +94,7 @@ export class Imports {
   /** Erases the chats and projects that the import made, but for those that were used or changed since. */
   async undo(id: string): Promise<Import> {
     await this.cancel(id);
-    const undoing = withImportLock(this.core, () => undoImport(this.core, id), this.pace.closed);
+    const undoing = withImportLock(this.deps, () => undoImport(this.deps, id), this.pace.closed);
     this.undos.add(undoing);
     await undoing.finally(() => this.undos.delete(undoing));
     return this.get(id);
@@ -110,12 +103,12 @@ export class Imports {
   /** Notes every chat in which a client holds an unsent message, so that an undo keeps them. */
   async noteDrafts(clientId: string, chatIds: string[]): Promise<void> {
     const [client, drafts] = [parse(Label, clientId), parse(Drafts, { chatIds })];
-    await this.core.store.write(({ db }) => saveDrafts(db, client, drafts.chatIds));
+    await this.deps.store.write(({ db }) => saveDrafts(db, client, drafts.chatIds));
   }
 
   /** Clears up after an import that its server's death cut short. */
   recover(): Promise<void> {
-    return this.core.store.write(async (transaction) => {
+    return this.deps.store.write(async (transaction) => {
       const running = await interruptAbandonedImports(transaction.db, [...this.open.keys()]);
       if (running === 0) await sweepUnfinished(transaction);
     });
@@ -126,12 +119,12 @@ export class Imports {
   }
 
   private pathsOf(request: ImportRequest): string[] {
-    return pathsToImport(parse(ImportRequest, request).path, this.core.home, this.options.env);
+    return pathsToImport(parse(ImportRequest, request).path, this.deps.home, this.deps.env);
   }
 
   private async goesOn(id: string): Promise<boolean> {
     if (this.open.has(id)) return true;
-    return this.core.cluster !== undefined && !this.pace.isClosed && isImportRunning(this.core.store.db, id);
+    return this.deps.coordinator.isShared && !this.pace.isClosed && isImportRunning(this.deps.store.db, id);
   }
 
   private async aWhileOrEndOf(id: string): Promise<void> {
@@ -142,9 +135,9 @@ export class Imports {
   }
 
   private async run(importId: string, paths: string[], cancelled: AbortSignal): Promise<void> {
-    const { core, options, indexer } = this;
+    const { deps, indexer } = this;
     const pace = this.pace.until(cancelled);
-    const job = newJob({ core, importId, dataFolder: options.dataFolder, pace });
+    const job = newJob({ deps, importId, dataFolder: deps.dataFolder, pace });
     const work = async (): Promise<void> => {
       await this.recover();
       await runImport(job, paths, () => indexer.catchUpIfFar(pace));
@@ -152,7 +145,7 @@ export class Imports {
     };
     let ending: Parameters<typeof updateImport>[2] = { status: "done" };
     try {
-      await withImportLock(core, work, AbortSignal.any([cancelled, this.pace.closed]));
+      await withImportLock(deps, work, AbortSignal.any([cancelled, this.pace.closed]));
     } catch (error) {
       if (cancelled.aborted) ending = { status: "cancelled" };
       else if (this.pace.isClosed) ending = { status: "interrupted" };
@@ -161,6 +154,6 @@ export class Imports {
     const end = async ({ db }: Transaction): Promise<void> => {
       if (await isImportRunning(db, importId)) await updateImport(db, importId, { ...ending, endedAt: now() });
     };
-    await core.store.write(end, { retryTransient: true });
+    await deps.store.write(end, { retryTransient: true });
   }
 }

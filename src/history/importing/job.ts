@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
-import type { Core } from "../../engine/core.ts";
 import { isImportRunning } from "../../store/history/imports.ts";
 import type { Transaction } from "../../store/store.ts";
+import type { HistoryDeps } from "../deps.ts";
 
 /** What each step of one import works with. */
 export interface Job {
-  core: Core;
+  deps: HistoryDeps;
   importId: string;
   dataFolder: string;
   /** Awaited between pieces of work. It throws once the import is cancelled. */
@@ -24,7 +24,7 @@ export function newJob(given: Omit<Job, "write" | "newId">): Job {
     ...given,
     newId: () => idStart + (ids++).toString(16).padStart(12, "0"),
     write: (work) =>
-      given.core.store.write(async (transaction) => {
+      given.deps.store.write(async (transaction) => {
         if (!(await isImportRunning(transaction.db, given.importId))) throw new Error("The import was given up.");
         await work(transaction);
       }),

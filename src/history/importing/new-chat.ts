@@ -1,7 +1,6 @@
 import { limits } from "../../chat/limits.ts";
 import { splitModelId, withoutDate } from "../../chat/model.ts";
-import { blankChat } from "../../engine/chats.ts";
-import { insertChat, readChat } from "../../store/chats.ts";
+import { blankChat, insertChat, readChat } from "../../store/chats.ts";
 import { insertImportedChat, markUnfinished } from "../../store/history/imported.ts";
 import { saveOutcomes } from "../../store/history/imports.ts";
 import { insertBranches, insertHistory, type StoredPlace } from "../../store/history/rows.ts";
@@ -13,7 +12,7 @@ import { RowMaker } from "./row-maker.ts";
 import type { Source } from "./source.ts";
 
 /** A model of the agent that wrote the chat, or else the model that it had, if either can be used here. Else the default. */
-export function modelHere({ core: { catalog } }: Job, model: string | undefined, format?: string): string {
+export function modelHere({ deps: { catalog } }: Job, model: string | undefined, format?: string): string {
   const usable = catalog.usableModels();
   const heirs = format ? usable.filter(({ id }) => catalog.find(id).runtime.continuesImportsOf === format) : [];
   const heir = heirs.find(({ name }) => name === splitModelId(model ?? "").name) ?? heirs[0];

@@ -4,9 +4,7 @@ import { filesOf } from "../../chat/message.ts";
 import { narrower } from "../../chat/permissions.ts";
 import { describeIssues, Problem } from "../../chat/problem.ts";
 import type { Permissions } from "../../chat/project.ts";
-import { announceChat, blankChat } from "../../engine/chats.ts";
-import { readChatContext } from "../../engine/setting.ts";
-import { insertChat } from "../../store/chats.ts";
+import { announceChat, blankChat, insertChat } from "../../store/chats.ts";
 import { saveFile } from "../../store/files.ts";
 import { findChatOfSource, insertImportedChat } from "../../store/history/imported.ts";
 import { type FileOutcome, saveOutcomes } from "../../store/history/imports.ts";
@@ -14,6 +12,7 @@ import { countTurns, findPlace, insertBranches, insertHistory, noRows } from "..
 import { readProject } from "../../store/projects.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { formatBytes } from "../../wording/amounts.ts";
+import { readChatContext } from "../../workspace/chat-context.ts";
 import { Archive, rowOfTurn } from "../export/archive.ts";
 import { hasBadBytes, readText } from "../reading/json-lines.ts";
 import { alreadyImported } from "./append.ts";
@@ -25,7 +24,7 @@ import { projectOfFolder } from "./projects.ts";
 
 /** Brings a JSON export back under its own ids. If the chat is here already, it gains the entries that it lacks. */
 export async function restoreArchive(job: Job, found: FoundFile): Promise<void> {
-  const { store } = job.core;
+  const { store } = job.deps;
   const archive = await readArchive(found);
   const { founder, source: named, effectivePermissions, ...chat } = archive.chat;
   const report = (db: Database, outcome: FileOutcome["outcome"], reason: string): Promise<void> =>
@@ -42,7 +41,7 @@ export async function restoreArchive(job: Job, found: FoundFile): Promise<void> 
     });
   }
 
-  const accounts = await job.core.accounts.list();
+  const accounts = await job.deps.accounts.list();
   await store.write(async (transaction) => {
     const { db } = transaction;
     const { path, ...ofProject } = archive.project;

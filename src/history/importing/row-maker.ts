@@ -90,7 +90,7 @@ export class RowMaker {
   }
 
   private readonly pricesOf = (model: string): Prices | null => {
-    if (!this.prices.has(model)) this.prices.set(model, this.job.core.catalog.describe(model).prices);
+    if (!this.prices.has(model)) this.prices.set(model, this.job.deps.catalog.describe(model).prices);
     return this.prices.get(model) ?? null;
   };
 }

@@ -25,7 +25,7 @@ import { Survey, type TranscriptFile } from "./survey.ts";
 
 /** Gives every file under the paths an outcome, one chat at a time. `afterChat` is awaited between chats. */
 export async function runImport(job: Job, paths: readonly string[], afterChat: () => Promise<void>): Promise<void> {
-  const { store } = job.core;
+  const { store } = job.deps;
   await job.write(sweepUnfinished);
   const survey = await Survey.of(paths, job.dataFolder, job.pace);
   await job.write(({ db }) => updateImport(db, job.importId, { files: survey.size }));
@@ -70,7 +70,7 @@ async function importOne(job: Job, { file, stamp }: FoundFile, work: () => Promi
     await job.write(sweepUnfinished);
     await job.pace();
     if (problemOfStore(err) || isSqliteError(err, "ioError")) throw err;
-    if (!(err instanceof Problem)) job.core.log.error({ err, importId: job.importId }, "could not import a file");
+    if (!(err instanceof Problem)) job.deps.log.error({ err, importId: job.importId }, "could not import a file");
     const reason = err instanceof Problem ? err.message : `It could not be imported: ${messageOf(err)}`;
     await report(job, [{ file, stamp, outcome: "failed", reason }]);
   }
@@ -95,7 +95,7 @@ async function outcomesIfUnchanged(
 ): Promise<FileOutcome[] | null> {
   const outcomes: FileOutcome[] = [];
   for (const each of [found, ...parts]) {
-    const chatId = await chatOfUnchanged(job.core.store.db, each);
+    const chatId = await chatOfUnchanged(job.deps.store.db, each);
     if (!chatId) return null;
     const verdict = each === found ? ({ outcome: "known", reason: alreadyImported } as const) : partOf(found);
     outcomes.push({ file: each.file, stamp: each.stamp, chatId, ...verdict });
@@ -104,7 +104,7 @@ async function outcomesIfUnchanged(
 }
 
 /** A file that goes on under a new session id, or that was repaired, is still known by its path and its records. */
-async function findChat({ core: { store } }: Job, source: Source): Promise<string | undefined> {
+async function findChat({ deps: { store } }: Job, source: Source): Promise<string | undefined> {
   const same = await findChatOfSource(store.db, source.identity);
   if (same) return same;
   const { file, format } = source.found;

@@ -1,8 +1,8 @@
 import { limits } from "../../chat/limits.ts";
 import { hasEnded } from "../../chat/turn.ts";
-import type { Core } from "../../engine/core.ts";
 import { hasQueued, indexQueued, type Searchable } from "../../store/history/search.ts";
 import type { Database } from "../../store/schema/tables.ts";
+import type { HistoryDeps } from "../deps.ts";
 import type { Pace } from "../pace.ts";
 import { searchedText, spaceWords } from "./words.ts";
 
@@ -15,10 +15,10 @@ export class Indexer {
   private readonly unsubscribe: () => void;
 
   constructor(
-    private readonly core: Core,
+    private readonly deps: HistoryDeps,
     private readonly pace: Pace,
   ) {
-    this.unsubscribe = core.store.subscribe(null, (event) => {
+    this.unsubscribe = deps.store.subscribe(null, (event) => {
       if (event.type === "turn" && hasEnded(event.turn)) this.schedule();
     });
     this.schedule();
@@ -26,12 +26,12 @@ export class Indexer {
 
   /** Indexes all that is queued, and calls `pause` between pieces. */
   async catchUp(pause: () => Promise<void>): Promise<void> {
-    while (await hasQueued(this.core.store.db, 1)) await this.indexSome().then(pause);
+    while (await hasQueued(this.deps.store.db, 1)) await this.indexSome().then(pause);
   }
 
   /** Each transaction adds a segment that the index must merge later, so an import leaves a small rest for the next. */
   async catchUpIfFar(pause: () => Promise<void>): Promise<void> {
-    while (await hasQueued(this.core.store.db, limits.indexedTogether)) await this.indexSome().then(pause);
+    while (await hasQueued(this.deps.store.db, limits.indexedTogether)) await this.indexSome().then(pause);
   }
 
   async close(): Promise<void> {
@@ -41,7 +41,7 @@ export class Indexer {
   }
 
   private indexSome(): Promise<boolean> {
-    return this.core.store.write(({ db }) => indexQueued(db, most, (each) => wordsOf(this.core.keys.blankAll(each))));
+    return this.deps.store.write(({ db }) => indexQueued(db, most, (each) => wordsOf(this.deps.keys.blankAll(each))));
   }
 
   private schedule(): void {
@@ -50,7 +50,7 @@ export class Indexer {
       this.running = this.running
         .then(() => this.catchUp(this.pace.until()))
         .catch((err) => {
-          if (!this.pace.isClosed) this.core.log.error({ err }, "could not index new messages");
+          if (!this.pace.isClosed) this.deps.log.error({ err }, "could not index new messages");
         });
     }, limits.indexDelayMs).unref();
   }

@@ -1,17 +1,14 @@
 import { withoutUndefined } from "../../base/without-undefined.ts";
 import type { Message } from "../../chat/message.ts";
 import type { Turn } from "../../chat/turn.ts";
-import { readLivingChat } from "../../engine/chats.ts";
-import type { Core } from "../../engine/core.ts";
-import { storePrompt } from "../../engine/send.ts";
-import { cancelQueuedTurns } from "../../engine/turns.ts";
 import { recordBranchCause, recordTurnAway } from "../../store/bindings.ts";
 import { moveHead } from "../../store/branches.ts";
-import { readChatRow, updateChat } from "../../store/chats.ts";
+import { readChatRow, readLivingChat, updateChat } from "../../store/chats.ts";
 import { saveConversation, saveHostMessages } from "../../store/conversations.ts";
 import type { Lease } from "../../store/leases.ts";
 import type { Transaction } from "../../store/store.ts";
 import { readTurnRows } from "../../store/turns.ts";
+import type { LibraryDeps } from "../deps.ts";
 import { addBroughtTurns, host } from "./brought-turns.ts";
 import type { Call } from "./call.ts";
 import { changesFor } from "./changes.ts";
@@ -24,24 +21,24 @@ import { storeAsPrompt, storeMessage } from "./stored-messages.ts";
  * `onQueued` runs inside it, before any worker can see the turn.
  */
 export async function beginTurn<T>(
-  core: Core,
+  deps: LibraryDeps,
   conversation: Conversation,
   call: Call,
   onQueued: (turn: Turn) => T,
 ): Promise<T> {
-  const { store, workers } = core;
+  const { store, control } = deps;
   const { chatId } = conversation;
   const { list, model, thinking } = call;
   const chat = await readLivingChat(store.db, chatId);
-  requireEmbedding(core, model ?? chat.model);
+  requireEmbedding(deps, model ?? chat.model);
   call.signal?.throwIfAborted();
   // A turn that a crash left queued adds its prompt to the log as it fails, so it must end before the log is compared.
-  await cancelQueuedTurns(core, chatId);
+  await control.cancelQueue(chatId);
   const changes = await changesFor(store.db, conversation, list);
   const { baseId, from, promptAt, cutsTail, branchCause, wasAway } = changes;
-  const prompt = await storeAsPrompt(core, list.slice(promptAt));
+  const prompt = await storeAsPrompt(deps, list.slice(promptAt));
   const brought: Message[] = [];
-  for (const item of list.slice(from, promptAt)) brought.push(await storeMessage(core, item));
+  for (const item of list.slice(from, promptAt)) brought.push(await storeMessage(deps, item));
   const [open] = await readTurnRows(store.db, { status: "running", chatId });
   const isLevel = !open && !cutsTail && !branchCause && brought.length === 0;
 
@@ -60,12 +57,12 @@ export async function beginTurn<T>(
     await updateChat(db, chatId, withoutUndefined({ id: chatId, model, thinking }));
     const terms = { startedBy: host, permissions: call.builtInTools ? null : ("allow" as const) };
     const receipt = { idempotencyKey: null, requestDigest: null };
-    return onQueued(await storePrompt(core, transaction, chatId, prompt, { receipt, terms }));
+    return onQueued(await deps.control.enqueue(transaction, chatId, prompt, { receipt, terms }));
   }
 
   call.signal?.throwIfAborted();
   const commit = (lease: Lease): Promise<T> => store.write(write, { lease, durable: true });
-  if (isLevel) return workers.of(chatId).between(commit);
+  if (isLevel) return control.betweenTurns(chatId, commit);
   const closeCause = branchCause ?? (wasAway ? "model_selected" : "tainted_abort");
-  return workers.of(chatId).hold(closeCause, commit);
+  return control.exclusive(chatId, closeCause, commit);
 }

@@ -1,12 +1,10 @@
-import deferred from "p-defer";
+import deferred, { type DeferredPromise } from "p-defer";
 import type { ChatEvent } from "../../chat/event.ts";
 import type { ToolResultBlock } from "../../chat/message.ts";
 import { hasEnded, type Turn } from "../../chat/turn.ts";
-import type { Agent } from "../../engine/agent.ts";
-import type { Core } from "../../engine/core.ts";
-import type { Run } from "../../engine/run.ts";
-import { stopTurn } from "../../engine/turns.ts";
+import type { PausedTurn } from "../../engine/index.ts";
 import type { ClientTools } from "../../runtimes/client-tools.ts";
+import type { LibraryDeps } from "../deps.ts";
 import { TurnEventReader } from "../turn-events.ts";
 import { answerApproval, whenAborted } from "../turn-options.ts";
 import type { Step } from "./step.ts";
@@ -21,22 +19,17 @@ export class HostedTurn {
   /** The turn as it stood when the host was last answered. */
   reported: Turn | null = null;
   /** Set while the host runs tools. */
-  private pause: { agent: Agent | null; over: ReturnType<typeof deferred<void>> } | null = null;
+  private pause: { turn: PausedTurn; over: DeferredPromise<void> } | null = null;
   private results: ToolResultBlock[] = [];
   private readonly reader: TurnEventReader;
 
   constructor(
-    private readonly core: Core,
+    private readonly deps: LibraryDeps,
     readonly id: string,
     readonly chatId: string,
     public step: Step,
   ) {
     this.reader = new TurnEventReader(id);
-  }
-
-  get run(): Run | null {
-    const run = this.core.workers.find(this.chatId)?.run;
-    return run?.turn.id === this.id ? run : null;
   }
 
   hear(event: ChatEvent): void {
@@ -47,7 +40,7 @@ export class HostedTurn {
       step.over.resolve();
     }
     if (event.type === "approval" && event.approval.status === "pending")
-      void answerApproval(this.core, event.approval, step.call);
+      void answerApproval(this.deps, event.approval, step.call);
     const events = this.reader.read(event);
     if (this.pause) return;
     if (event.type === "message" && event.message.turnId === this.id && !event.message.parentCallId)
@@ -56,18 +49,17 @@ export class HostedTurn {
   }
 
   stop(): void {
-    stopTurn(this.core, this.id).catch((err) => this.core.log.error({ err }, "could not stop a host's turn"));
+    this.deps.engine.turns.stop(this.id).catch((err) => this.deps.log.error({ err }, "could not stop a host's turn"));
   }
 
   /** Ends the step, unless the host has brought this result already. */
   async resultOf(callId: string, signal: AbortSignal): Promise<Result> {
     const brought = this.take(callId);
     if (brought) return brought;
-    const { run } = this;
-    await run?.slot.agent?.caughtUp();
+    const turn = await this.deps.control.pause(this);
     if (!this.step.awaits(callId)) return refusal("Only the main agent can call this tool.");
-    if (run && !run.signal.aborted && !signal.aborted) {
-      this.pause ??= { agent: run.slot.agent, over: deferred<void>() };
+    if (turn && !signal.aborted) {
+      this.pause ??= { turn, over: deferred<void>() };
       const { over } = this.pause;
       this.step.over.resolve();
       const stopListening = whenAborted(signal, over.resolve);
@@ -81,15 +73,13 @@ export class HostedTurn {
 
   /** A host may never come back, so the pool may close an agent that waits for it like any that is idle. */
   rest(): void {
-    if (this.pause) this.run?.slot.release();
+    this.pause?.turn.offerSeat();
   }
 
   /** Hands a waiting agent its results, and starts the next step. False if the agent is no longer there. */
   resume(results: ToolResultBlock[], step: Step): boolean {
-    const { run, pause } = this;
-    if (!run || run.signal.aborted || !pause?.agent || pause.agent !== run.slot.agent || pause.agent.hasExited)
-      return false;
-    run.slot.reclaim();
+    const { pause } = this;
+    if (!pause?.turn.resume()) return false;
     Object.assign(this, { results, step, pause: null });
     pause.over.resolve();
     return true;

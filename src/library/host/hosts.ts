@@ -4,10 +4,9 @@ import type { Chat } from "../../chat/chat.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import type { Project } from "../../chat/project.ts";
 import type { Reason } from "../../chat/reasons.ts";
-import type { Core } from "../../engine/core.ts";
-import { cancelQueuedTurns } from "../../engine/turns.ts";
 import { readChat } from "../../store/chats.ts";
 import { findConversation, findHostReply, saveConversation } from "../../store/conversations.ts";
+import type { LibraryDeps } from "../deps.ts";
 import type { Emit } from "../stream.ts";
 import { whenAborted } from "../turn-options.ts";
 import { type Call, readCall, readKey } from "./call.ts";
@@ -32,14 +31,14 @@ export class Hosts {
   private readonly inOrder = new SerialQueue();
   /** The calls that wait or run, by conversation and request. */
   private readonly underWay = new Map<string, Promise<HostReply>>();
-  private readonly turns: OpenTurns;
+  readonly turns: OpenTurns;
 
   constructor(
-    private readonly core: Core,
+    private readonly deps: LibraryDeps,
     private readonly scratchProject: () => Promise<Project>,
     closed: AbortSignal,
   ) {
-    this.turns = new OpenTurns(core, closed);
+    this.turns = new OpenTurns(deps, closed);
   }
 
   answer(given: HostCall, emit: Emit): Promise<HostReply> {
@@ -65,29 +64,30 @@ export class Hosts {
     const forkOf = change.cause === "fork" && change.from !== undefined ? readKey(change.from) : undefined;
     const [stored, cause] = [readKey(key), reasonOfCause[change.cause]];
     const save = (): Promise<unknown> =>
-      this.core.store.write(({ db }) => saveConversation(db, stored, { cause, forkOf }), { durable: true });
+      this.deps.store.write(({ db }) => saveConversation(db, stored, { cause, forkOf }), { durable: true });
     await this.inOrder.run(save, stored);
   }
 
   async close(key: string): Promise<void> {
-    const { chatId } = (await findConversation(this.core.store.db, readKey(key))) ?? {};
+    const { chatId } = (await findConversation(this.deps.store.db, readKey(key))) ?? {};
     if (!chatId) return;
-    await cancelQueuedTurns(this.core, chatId);
-    await this.core.workers.find(chatId)?.hold("session_shutdown", async () => {});
+    await this.deps.control.cancelQueue(chatId);
+    if (this.deps.control.isLoaded(chatId))
+      await this.deps.control.exclusive(chatId, "session_shutdown", async () => {});
   }
 
   async chatOf(key: string): Promise<Chat | null> {
-    const { db } = this.core.store;
+    const { db } = this.deps.store;
     const { chatId } = (await findConversation(db, readKey(key))) ?? {};
     return chatId ? readChat(db, chatId) : null;
   }
 
   private async answerInTurn(call: Call, emit: Emit): Promise<HostReply> {
-    const { core } = this;
-    core.workers.requireOpen();
-    const conversation = await openConversation(core, call, this.scratchProject);
+    const { deps } = this;
+    deps.control.requireOpen();
+    const conversation = await openConversation(deps, call, this.scratchProject);
     const earlier =
-      call.idempotencyKey && (await findHostReply(core.store.db, conversation.chatId, call.idempotencyKey));
+      call.idempotencyKey && (await findHostReply(deps.store.db, conversation.chatId, call.idempotencyKey));
     if (!earlier) return this.turns.takeStep(conversation, call, emit);
     if (earlier.requestDigest === call.requestDigest) return retell(JSON.parse(earlier.reply), emit);
     const detail = "That idempotency key was already used in this conversation, for another call.";

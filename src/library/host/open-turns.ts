@@ -1,10 +1,11 @@
 import type { ChatEvent } from "../../chat/event.ts";
 import { Problem } from "../../chat/problem.ts";
-import type { Core } from "../../engine/core.ts";
-import type { ChatContext } from "../../engine/setting.ts";
+import type { TurnHook } from "../../engine/index.ts";
 import type { ClientTools } from "../../runtimes/client-tools.ts";
 import { saveConversation, saveHostMessages } from "../../store/conversations.ts";
 import { readTurn, type TurnRow } from "../../store/turns.ts";
+import type { ChatContext } from "../../workspace/chat-context.ts";
+import type { LibraryDeps } from "../deps.ts";
 import type { Emit } from "../stream.ts";
 import { whenAborted } from "../turn-options.ts";
 import { beginTurn } from "./begin-turn.ts";
@@ -17,16 +18,15 @@ import { storeMessage } from "./stored-messages.ts";
 import type { HostReply } from "./types.ts";
 
 /** The turns that hosts have open, and the engine's way to the host of each. */
-export class OpenTurns {
+export class OpenTurns implements TurnHook {
   private readonly byChat = new Map<string, HostedTurn>();
 
   constructor(
-    private readonly core: Core,
+    private readonly deps: LibraryDeps,
     private readonly closed: AbortSignal,
   ) {
-    core.hooks.push({ contextFor: (context, turn) => this.contextFor(context, turn) });
-    core.store.subscribe(null, (event, chatId) => this.hear(chatId, event));
-    core.cluster?.listen(["round"], () => this.lookForEnds());
+    deps.store.subscribe(null, (event, chatId) => this.hear(chatId, event));
+    deps.coordinator.listen(["round"], () => this.lookForEnds());
   }
 
   /** Goes on with the open turn where the call brings just what that waits for, and else starts one. */
@@ -36,8 +36,8 @@ export class OpenTurns {
     const stops = [whenAborted(call.signal, () => hosted.stop()), whenAborted(this.closed, step.over.resolve)];
     await step.over.promise;
     for (const stopListening of stops) stopListening();
-    if (this.closed.aborted && !hosted.ended) this.core.workers.requireOpen();
-    return finishStep(this.core, hosted).finally(() => hosted.rest());
+    if (this.closed.aborted && !hosted.ended) this.deps.control.requireOpen();
+    return finishStep(this.deps, hosted).finally(() => hosted.rest());
   }
 
   private hear(chatId: string, event: ChatEvent): void {
@@ -48,8 +48,11 @@ export class OpenTurns {
 
   /** Where this server has lost a chat, another ends its turn, and no event of that comes here. */
   private async lookForEnds(): Promise<void> {
-    for (const { id, chatId, run } of [...this.byChat.values()]) {
-      const turn = run ? null : await readTurn(this.core.store.db, id).catch(() => null);
+    for (const { id, chatId } of [...this.byChat.values()]) {
+      const turn =
+        this.deps.control.currentTurn(chatId)?.id === id
+          ? null
+          : await readTurn(this.deps.store.db, id).catch(() => null);
       if (turn) this.hear(chatId, { type: "turn", turn, id: 0 });
     }
   }
@@ -58,10 +61,10 @@ export class OpenTurns {
     const { list, key, setupDigest } = step.call;
     const [hosted, last] = [this.byChat.get(chatId), list.at(-1)];
     if (last?.role !== "tool" || last.parent !== tip || hosted?.step.call.setupDigest !== setupDigest) return null;
-    const { blocks } = await storeMessage(this.core, last);
+    const { blocks } = await storeMessage(this.deps, last);
     const results = blocks.filter((block) => block.type === "tool_result");
     if (!hosted.resume(results, step)) return null;
-    await this.core.store.write(
+    await this.deps.store.write(
       async ({ db }) => {
         await saveHostMessages(db, chatId, [{ ...last, entryId: null }]);
         await saveConversation(db, key, { tip: last.digest, cause: null });
@@ -72,14 +75,14 @@ export class OpenTurns {
   }
 
   private begin(conversation: Conversation, step: Step): Promise<HostedTurn> {
-    return beginTurn(this.core, conversation, step.call, ({ id, chatId }) => {
-      const hosted = new HostedTurn(this.core, id, chatId, step);
+    return beginTurn(this.deps, conversation, step.call, ({ id, chatId }) => {
+      const hosted = new HostedTurn(this.deps, id, chatId, step);
       this.byChat.set(chatId, hosted);
       return hosted;
     });
   }
 
-  private contextFor(context: ChatContext, turn: TurnRow): ChatContext {
+  contextFor(context: ChatContext, turn: TurnRow): ChatContext {
     if (turn.origin !== "host") return context;
     const hosted = this.byChat.get(turn.chatId);
     if (hosted?.id !== turn.id) {

@@ -1,24 +1,23 @@
 import { reasons } from "../../chat/reasons.ts";
 import { noUsage, type Turn, type Usage } from "../../chat/turn.ts";
-import { explainCacheMiss } from "../../engine/cache-miss.ts";
-import type { Core } from "../../engine/core.ts";
-import type { Run } from "../../engine/run.ts";
 import { insertHostReply, saveConversation, saveHostMessages } from "../../store/conversations.ts";
 import { readEntry } from "../../store/entries.ts";
 import type { Database } from "../../store/schema/tables.ts";
-import { readTurnRow, turnOf, updateOpenTurn } from "../../store/turns.ts";
+import { readTurnRow, turnOf } from "../../store/turns.ts";
+import type { LibraryDeps } from "../deps.ts";
 import type { HostedTurn } from "./hosted-turn.ts";
 import { itemAfter, saysAnything, wordsOf } from "./list.ts";
 import type { HostReply } from "./types.ts";
 
 /** Ends a step. Where the log holds the reply is stored before the host has it, and so before it can come back. */
-export async function finishStep({ store }: Core, hosted: HostedTurn): Promise<HostReply> {
-  const { step, ended, run, chatId, reported } = hosted;
+export async function finishStep({ store, control }: LibraryDeps, hosted: HostedTurn): Promise<HostReply> {
+  const { step, ended, chatId, reported } = hosted;
   const { idempotencyKey, requestDigest } = step.call;
   if (!ended) step.tellCalls();
   return store.write(
     async ({ db }) => {
-      const turn = ended ?? (await turnSoFar(db, hosted.id, run));
+      const turn =
+        ended ?? (await turnOf(db, { ...(await control.snapshot(db, hosted)), status: "done", error: null }));
       const reply: HostReply = {
         status: ended ? (ended.status as HostReply["status"]) : "tool_calls",
         message: { role: "assistant", content: step.content },
@@ -41,13 +40,6 @@ export async function finishStep({ store }: Core, hosted: HostedTurn): Promise<H
 
 export function isWhole({ status }: HostReply): boolean {
   return status === "done" || status === "tool_calls";
-}
-
-/** What an open turn would report if it ended now. */
-async function turnSoFar(db: Database, id: string, run: Run | null): Promise<Turn> {
-  const row = (run && (await updateOpenTurn(db, id, run.progress.columns()))) ?? (await readTurnRow(db, id));
-  const cacheMiss = run && (await explainCacheMiss(db, row, run.progress));
-  return turnOf(db, { ...row, cacheMiss, status: "done", error: null });
 }
 
 /** The same process has taken the results, whatever it took to start the turn. */

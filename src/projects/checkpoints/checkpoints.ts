@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { pathInside } from "../../base/paths.ts";
 import { limits } from "../../chat/limits.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
-import type { HookedTurn, TurnHook } from "../../engine/hooks.ts";
+import type { HookedTurn, TurnHook } from "../../engine/index.ts";
 import type { ChangingCall } from "../../runtimes/runtime.ts";
 import { locate } from "../../runtimes/tools/place.ts";
 import {
@@ -61,30 +61,31 @@ export class Checkpoints implements TurnHook {
   }
 
   shadowOf(folder: string): Shadow {
-    const { env, core } = this.deps;
+    const { deps } = this;
+    const { env } = deps;
     const known = this.shadows.get(folder);
     const path = shadowPath(sharedFolderOf(this.deps), folder);
-    const shadow = known ?? new Shadow(path, folder, env, core.exclusively, credentialsIn(folder, this.deps));
+    const shadow = known ?? new Shadow(path, folder, env, deps.coordinator.withLock, credentialsIn(folder, this.deps));
     this.shadows.set(folder, shadow);
     return shadow;
   }
 
   beforeTools({ id, folder }: HookedTurn): Promise<void> {
-    return this.deps.core.store.write(({ db }) => startCheckpoint(db, id, folder));
+    return this.deps.store.write(({ db }) => startCheckpoint(db, id, folder));
   }
 
   async beforeTool({ id: turnId, folder, signal }: HookedTurn, given: ChangingCall): Promise<void> {
     const shadow = this.shadowOf(folder);
     const paths = given.paths && (await withoutIgnoredKeys(this.deps, shadow, await pathsIn(shadow, given.paths)));
     const command = given.command ?? null;
-    const changesNothing = paths ? paths.length === 0 : targetsOf(command, folder, this.deps.core.home).writesNothing;
+    const changesNothing = paths ? paths.length === 0 : targetsOf(command, folder, this.deps.home).writesNothing;
     if (changesNothing || signal.aborted) return;
     const call: RunningCall = { turnId, id: given.id, paths, command, startedAt: 0 };
     await this.advance(shadow, (calls) => [...calls, call], signal).catch((error) =>
       this.save(shadow, turnId, { steps: [], problem: messageOf(error) }, null),
     );
     if (paths || command === null) return;
-    const targets = await readScriptTargets(command, folder, this.deps.core.home);
+    const targets = await readScriptTargets(command, folder, this.deps.home);
     call.seen = { ...targets, firstChanges: await watchFirstChanges(folder, targets.files) };
     if (!this.watches.get(folder)?.calls.includes(call)) call.seen.firstChanges.stop();
   }
@@ -99,13 +100,13 @@ export class Checkpoints implements TurnHook {
 
   /** Takes the last look for the calls that a server's death cut short. */
   async recover(): Promise<void> {
-    for (const { turnId, folder, open } of await readOpenCheckpoints(this.deps.core.store.db)) {
+    for (const { turnId, folder, open } of await readOpenCheckpoints(this.deps.store.db)) {
       const shadow = this.shadowOf(folder);
       const isRunning = (): boolean => this.watches.get(folder)?.calls.some((call) => call.turnId === turnId) ?? false;
       if (isRunning() || (await shadow.held(treesIn(parseOrNull<Watch>(open)))).length === 0) continue;
       await shadow.exclusively(async () => {
         // Another server may have got here first.
-        const watch = parseOrNull<Watch>((await findCheckpoint(this.deps.core.store.db, turnId))?.open ?? null);
+        const watch = parseOrNull<Watch>((await findCheckpoint(this.deps.store.db, turnId))?.open ?? null);
         if (!watch || isRunning()) return;
         const { findings } = await this.look(shadow, watch, [], null);
         await this.save(shadow, turnId, findings.get(turnId), null);
@@ -115,7 +116,7 @@ export class Checkpoints implements TurnHook {
 
   /** Erases the snapshots that no turn and no restore needs any more. */
   async sweep(): Promise<void> {
-    const { store, exclusively } = this.deps.core;
+    const { store, coordinator } = this.deps;
     const { db } = store;
     const names = await readdir(this.root).catch(() => []);
     const folders = [...(await readCheckpointFolders(db)), ...this.shadows.keys()];
@@ -125,7 +126,7 @@ export class Checkpoints implements TurnHook {
       const remove = (): Promise<void> => rm(join(this.root, name), { recursive: true, force: true });
       // Another server may be taking a folder's first snapshot, and saves its row under this lock.
       if (!shadow) {
-        await exclusively(lockOfShadow(join(this.root, name)), async () => {
+        await coordinator.withLock(lockOfShadow(join(this.root, name)), async () => {
           const isNamed = (folder: string): boolean => basename(shadowPath("", folder)) === name;
           if (!(await readCheckpointFolders(db)).some(isNamed)) await remove();
         });
@@ -205,7 +206,7 @@ export class Checkpoints implements TurnHook {
         paths.length > 0 ? await snapshotFiles(shadow, paths, limits.checkpointFileBytes).catch(failFor(calls)) : null,
     };
     const claimed = new Set(watch.calls.flatMap((call) => call.paths ?? []));
-    const interval = { folder: shadow.folder, home: this.deps.core.home, calls: watch.calls, endedAt };
+    const interval = { folder: shadow.folder, home: this.deps.home, calls: watch.calls, endedAt };
     const share = async (): Promise<void> => {
       const edits = [
         ...(await editsBetween(shadow, watch.named, look.named)).filter(({ path }) => claimed.has(path)),
@@ -233,7 +234,7 @@ export class Checkpoints implements TurnHook {
   }
 
   private async save(shadow: Shadow, turnId: string, finding: Finding | undefined, open: Watch | null): Promise<void> {
-    const { store } = this.deps.core;
+    const { store } = this.deps;
     const row = await findCheckpoint(store.db, turnId);
     // Its chat has been erased meanwhile.
     if (!row) return;

@@ -10,12 +10,8 @@ import {
 } from "../../chat/changes.ts";
 import { BranchPoint } from "../../chat/chat.ts";
 import { messageOf, Problem, parse } from "../../chat/problem.ts";
-import { entryAt } from "../../engine/branch-point.ts";
-import { rewindChat } from "../../engine/branching.ts";
-import { readLivingChat } from "../../engine/chats.ts";
-import { requireFolder } from "../../engine/folders.ts";
-import { readChatContext } from "../../engine/setting.ts";
-import { readChatRow } from "../../store/chats.ts";
+import { entryAt } from "../../store/branch-point.ts";
+import { readChatRow, readLivingChat } from "../../store/chats.ts";
 import {
   type BranchCheckpoint,
   deleteRestore,
@@ -25,6 +21,8 @@ import {
   readRestores,
 } from "../../store/checkpoints.ts";
 import { type Database, now } from "../../store/schema/tables.ts";
+import { readChatContext } from "../../workspace/chat-context.ts";
+import { requireFolder } from "../../workspace/folders.ts";
 import { type ProjectDeps, requireIdle } from "../deps.ts";
 import { readDiff } from "../git/diff.ts";
 import { fromRaw } from "../git/raw-paths.ts";
@@ -52,12 +50,12 @@ export async function previewRestore(
   chatId: string,
   to: BranchPoint,
 ): Promise<RestorePreview> {
-  const route = await routeTo(deps.core.store.db, checkpoints, chatId, parse(BranchPoint, to));
+  const route = await routeTo(deps.store.db, checkpoints, chatId, parse(BranchPoint, to));
   const { shadow, left, gained } = route;
   const unchecked = [...left, ...gained].filter(
     ({ problem, folder, files }) => problem || (files > 0 && folder !== shadow.folder),
   );
-  return withPlan(shadow, await editsOn(deps.core.store.db, route), async ({ id, files }) => ({
+  return withPlan(shadow, await editsOn(deps.store.db, route), async ({ id, files }) => ({
     ...(files.length > 0 ? await readDiff(shadow.trees, await shadow.treesOf(files)) : noChanges),
     id,
     editedSince: files.filter(({ isEditedSince }) => isEditedSince).map(({ path }) => fromRaw(path)),
@@ -74,15 +72,15 @@ export async function rewindWithFiles(
   input: RestoreRequest,
 ): Promise<Restored> {
   const { to, preview, ...ticks } = parse(RestoreRequest, input);
-  const route = await routeTo(deps.core.store.db, checkpoints, chatId, to);
-  await requireIdle(deps.core, chatId);
-  const restored = await withPlan(route.shadow, await editsOn(deps.core.store.db, route), async (plan) => {
+  const route = await routeTo(deps.store.db, checkpoints, chatId, to);
+  await requireIdle(deps, chatId);
+  const restored = await withPlan(route.shadow, await editsOn(deps.store.db, route), async (plan) => {
     if (plan.id !== preview) {
       throw new Problem("conflict", "The files have changed since that preview.", "Look at a new one, and try again.");
     }
     return carryOut(deps, route, plan, await chooseFiles(route.shadow, plan, ticks), null);
   });
-  const { cancelled } = await rewindChat(deps.core, chatId, to);
+  const { cancelled } = await deps.engine.chats.rewind(chatId, to);
   return { ...restored, cancelled };
 }
 
@@ -94,33 +92,32 @@ export async function undoRestore(
   input: UndoRequest = {},
 ): Promise<Restored> {
   const { restore: id } = parse(UndoRequest, input);
-  const { core } = deps;
-  await readLivingChat(core.store.db, chatId);
-  const row = (await readRestores(core.store.db, chatId)).find((each) => id === undefined || each.id === id);
+  await readLivingChat(deps.store.db, chatId);
+  const row = (await readRestores(deps.store.db, chatId)).find((each) => id === undefined || each.id === id);
   if (!row) {
     const detail = id === undefined ? "No files were restored in this chat." : "This chat has no such restore to undo.";
     throw new Problem("not_found", detail, "To take back a turn's changes, rewind with files.");
   }
   const to = { afterEntry: row.headId };
   const shadow = checkpoints.shadowOf(row.folder);
-  const way = await routeTo(core.store.db, checkpoints, chatId, to);
+  const way = await routeTo(deps.store.db, checkpoints, chatId, to);
   // Turns that ran since, as a retry does, leave the branch, and their changes go with them.
   const route = { ...way, shadow, left: way.left.filter(({ startedAt }) => startedAt >= row.createdAt), gained: [] };
-  await requireIdle(core, chatId);
+  await requireIdle(deps, chatId);
   await shadow.requireTrees([row.before, row.after]);
   const own = (await shadow.edits([[row.after, row.before]])).flat().map((edit) => ({ ...edit, isSure: true }));
-  const restored = await withPlan(shadow, [...(await editsOn(deps.core.store.db, route)), ...own], async (plan) =>
+  const restored = await withPlan(shadow, [...(await editsOn(deps.store.db, route)), ...own], async (plan) =>
     carryOut(deps, route, plan, await chooseFiles(shadow, plan, {}), copiesOf(deps, row)),
   );
-  const { cancelled } = await rewindChat(core, chatId, to);
+  const { cancelled } = await deps.engine.chats.rewind(chatId, to);
   // One that could not be undone in full stays listed, since it names the copies that the user still needs.
-  if (restored.skipped.length === 0) await core.store.write(({ db }) => deleteRestore(db, row.id));
+  if (restored.skipped.length === 0) await deps.store.write(({ db }) => deleteRestore(db, row.id));
   return { ...restored, cancelled };
 }
 
 /** Newest first. */
 export async function listRestores(deps: ProjectDeps, chatId: string): Promise<PastRestore[]> {
-  const { db } = deps.core.store;
+  const { db } = deps.store;
   await readChatRow(db, chatId);
   return (await readRestores(db, chatId)).map((row) => ({
     id: row.id,
@@ -167,7 +164,7 @@ async function carryOut(
   const row = { id: randomUUID(), chatId, headId, folder: shadow.folder, before, after, ...counts, createdAt: now() };
   const backup = copiesOf(deps, row);
   if (backup) await keepCopies(shadow, replaced, backup);
-  await deps.core.store.write(({ db }) => insertRestore(db, row));
+  await deps.store.write(({ db }) => insertRestore(db, row));
   await writeEdits(shadow, edits, earlierCopies).catch((error) => {
     const kept = backup ? ` The files as they were are in ${backup}` : "";
     const remedy = `Put that right and try again, or undo the restore.${kept}`;

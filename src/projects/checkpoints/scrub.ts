@@ -9,20 +9,20 @@ import { noFile, Shadow, scrubbedMark, shadowPath } from "./shadow.ts";
 
 /** Takes credentials out of the snapshots of format 8, also in the backups that lie in the data folder. */
 export async function scrubSnapshots(deps: ProjectDeps): Promise<void> {
-  const { core, env, dataFolder } = deps;
+  const { env, dataFolder } = deps;
   const backups = await readdir(join(dataFolder, "backups")).catch(() => []);
   const copies = backups.filter((name) => !name.includes(".partial-")).map((name) => join(dataFolder, "backups", name));
   for (const place of [sharedFolderOf(deps), ...copies]) {
     for (const name of await readdir(join(place, "checkpoints")).catch(() => [])) {
       const path = join(place, "checkpoints", name);
       if (existsSync(scrubbedMark(path))) continue;
-      const folders = await readCheckpointFolders(core.store.db);
+      const folders = await readCheckpointFolders(deps.store.db);
       // A backup may hold a folder that has since been forgotten. Its paths alone then decide.
       const folder = folders.find((each) => basename(shadowPath("", each)) === name) ?? "/";
-      const shadow = new Shadow(path, folder, env, core.exclusively, credentialsIn(folder, deps));
+      const shadow = new Shadow(path, folder, env, deps.coordinator.withLock, credentialsIn(folder, deps));
       await shadow
         .exclusively(() => scrub(shadow))
-        .catch((err) => core.log.error({ err, path }, "could not take credentials out of old checkpoints"));
+        .catch((err) => deps.log.error({ err, path }, "could not take credentials out of old checkpoints"));
     }
   }
 }

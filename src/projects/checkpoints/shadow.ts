@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { digest } from "../../base/digest.ts";
 import type { Environment } from "../../chat/config.ts";
 import { Problem } from "../../chat/problem.ts";
-import type { Core } from "../../engine/core.ts";
+import type { Coordinator } from "../../cluster/coordinator.ts";
 import { Git } from "../git/git.ts";
 import { joinRecords } from "../git/raw-paths.ts";
 
@@ -49,7 +49,7 @@ export class Shadow {
     readonly path: string,
     readonly folder: string,
     env: Environment,
-    private readonly lock: Core["exclusively"],
+    private readonly lock: Coordinator["withLock"],
     /** Tells the paths that may never be stored. */
     readonly isCredential: (path: string) => boolean,
   ) {

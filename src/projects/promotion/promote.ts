@@ -7,10 +7,10 @@ import type { Environment } from "../../chat/config.ts";
 import type { MovePreview, Staying } from "../../chat/move-preview.ts";
 import { parse } from "../../chat/problem.ts";
 import type { Project } from "../../chat/project.ts";
-import { readLivingChat } from "../../engine/chats.ts";
-import { resolveFolder } from "../../engine/folders.ts";
-import { type ChatContext, readChatContext } from "../../engine/setting.ts";
+import { readLivingChat } from "../../store/chats.ts";
 import { deleteProjectIfEmpty } from "../../store/projects.ts";
+import { type ChatContext, readChatContext } from "../../workspace/chat-context.ts";
+import { resolveFolder } from "../../workspace/folders.ts";
 import type { Checkpoints } from "../checkpoints/checkpoints.ts";
 import { addNewProject } from "../create.ts";
 import { type ProjectDeps, requireIdle, sharedFolderOf } from "../deps.ts";
@@ -79,15 +79,15 @@ export class Promoter {
     const { name, ...target } = parse(Promotion, input);
     const { deps } = this;
     // All that can refuse comes first, so that a refusal leaves no project behind.
-    const { chat, project: old } = await readChatContext(deps.core.store.db, chatId);
-    if (old.kind === "scratch" || chat.worktree) await requireIdle(deps.core, chatId);
+    const { chat, project: old } = await readChatContext(deps.store.db, chatId);
+    if (old.kind === "scratch" || chat.worktree) await requireIdle(deps, chatId);
     if (chat.worktree) await refuseIfElsewhere(deps, chat.worktree);
     const plan = await this.plan(chatId, target);
     const copied = new Set(plan.copied.map(({ path }) => fromRaw(path)));
     const pinnedFiles = old.pinnedFiles.filter((path) => copied.has(path));
     const project = await addNewProject(deps, { ...plan.inherited.project, pinnedFiles, name, path: target.path });
     await this.fill(project, plan).catch(async (error) => {
-      await deps.core.store.write((transaction) => deleteProjectIfEmpty(transaction, project.id));
+      await deps.store.write((transaction) => deleteProjectIfEmpty(transaction, project.id));
       if (project.kind === "notebook") await rm(project.path, { recursive: true, force: true });
       throw error;
     });
@@ -99,12 +99,13 @@ export class Promoter {
   }
 
   private async plan(chatId: string, { path, files = true }: PromotionTarget): Promise<Plan> {
-    const { core, env } = this.deps;
-    const { db } = core.store;
+    const { deps } = this;
+    const { env } = deps;
+    const { db } = deps.store;
     await readLivingChat(db, chatId);
     const context = await readChatContext(db, chatId);
     const { chat, folder } = context;
-    const target = path === undefined ? undefined : resolveFolder(path, core.home);
+    const target = path === undefined ? undefined : resolveFolder(path, deps.home);
     const isInPlace = target !== undefined && isInside(target, folder);
     const inherited = await readInherited(this.limits(), context);
     const nothing = { context, target, inherited, isInPlace, copied: [], blocked: [], others: [], history: null };

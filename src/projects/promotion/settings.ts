@@ -4,10 +4,10 @@ import { dirname, join } from "node:path";
 import type { Budget, BudgetChanges } from "../../chat/budget.ts";
 import type { ProjectChanges } from "../../chat/project.ts";
 import type { SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
-import type { ChatContext } from "../../engine/setting.ts";
 import { parseSettings, permissionsIn } from "../../text/claude-files.ts";
 import { decodeText } from "../../text/decoding.ts";
 import { formatExactCost, nameSome } from "../../wording/amounts.ts";
+import type { ChatContext } from "../../workspace/chat-context.ts";
 
 const localSettings = ".claude/settings.local.json";
 const settingsFiles = [".claude/settings.json", localSettings];

@@ -1,24 +1,21 @@
 import { digest } from "../../base/digest.ts";
 import { limits } from "../../chat/limits.ts";
-import { splitModelId } from "../../chat/model.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import { NewTerminal, type Terminal } from "../../chat/terminal.ts";
-import { announceChat, readLivingChat } from "../../engine/chats.ts";
-import type { Core } from "../../engine/core.ts";
-import { requireFolder } from "../../engine/folders.ts";
-import type { TurnHook } from "../../engine/hooks.ts";
-import { readChatContext, ruleSourcesOf } from "../../engine/setting.ts";
-import { checkTrust } from "../../engine/trust.ts";
+import type { TurnHook } from "../../engine/index.ts";
 import { type AgentProcesses, agentProcesses } from "../../runtimes/agent-processes.ts";
 import type { TerminalSupport } from "../../runtimes/runtime.ts";
-import { readBindings } from "../../store/bindings.ts";
-import { readChatRows } from "../../store/chats.ts";
+import { announceChat, readChatRows, readLivingChat } from "../../store/chats.ts";
 import { readMembers } from "../../store/cluster/nodes.ts";
 import { readBranch, readEntry } from "../../store/entries.ts";
 import { readFile } from "../../store/files.ts";
 import type { Lease } from "../../store/leases.ts";
 import { deleteTerminal, insertTerminal, readTerminals, type TerminalSession } from "../../store/terminals.ts";
 import { readTurnRow } from "../../store/turns.ts";
+import { readChatContext, ruleSourcesOf } from "../../workspace/chat-context.ts";
+import { requireFolder } from "../../workspace/folders.ts";
+import { checkTrust } from "../../workspace/trust.ts";
+import type { ProjectDeps } from "../deps.ts";
 import { requireIdle } from "../deps.ts";
 import { startOfProcess } from "./holder.ts";
 import { joinTurns } from "./join.ts";
@@ -31,7 +28,7 @@ export class Terminals implements TurnHook {
   private readonly heldBack = new Set<string>();
   private watch: NodeJS.Timeout | undefined;
 
-  constructor(private readonly core: Core) {}
+  constructor(private readonly deps: ProjectDeps) {}
 
   holdsQueue(chatId: string): boolean {
     if (this.lent.has(chatId)) this.heldBack.add(chatId);
@@ -40,14 +37,14 @@ export class Terminals implements TurnHook {
 
   async open(chatId: string, input: NewTerminal): Promise<Terminal> {
     const { pid } = parse(NewTerminal, input);
-    await readLivingChat(this.core.store.db, chatId);
+    await readLivingChat(this.deps.store.db, chatId);
     const startedAt = await startOfProcess(pid);
     if (startedAt === null) {
       throw new Problem("invalid", `The server's machine has no process ${pid}.`, "Run this on that machine.");
     }
     await this.closeAbandoned();
-    await requireIdle(this.core, chatId);
-    return this.core.workers.of(chatId).hold("session_shutdown", (lease) => this.lend(lease, { pid, startedAt }));
+    await requireIdle(this.deps, chatId);
+    return this.deps.control.exclusive(chatId, "session_shutdown", (lease) => this.lend(lease, { pid, startedAt }));
   }
 
   /** Ends what still runs on the copy, and gives the number of turns that joined the chat. */
@@ -61,9 +58,9 @@ export class Terminals implements TurnHook {
 
   /** A terminal outlives a server. */
   async recover(): Promise<void> {
-    const { store, cluster, serverId } = this.core;
+    const { store, coordinator, serverId } = this.deps;
     for (const session of await readTerminals(store.db))
-      if (!cluster || session.serverId === serverId) this.hold(session);
+      if (!coordinator.isShared || session.serverId === serverId) this.hold(session);
     await this.closeAbandoned();
   }
 
@@ -73,20 +70,19 @@ export class Terminals implements TurnHook {
   }
 
   private async lend(lease: Lease, holder: TerminalSession["holder"]): Promise<Terminal> {
-    const { store, catalog, accounts } = this.core;
+    const { store, catalog, accounts } = this.deps;
     const { chatId } = lease;
     if (this.lent.has(chatId)) throw new Problem("conflict", "This chat is open in a terminal.", "Go on there.");
     const context = await readChatContext(store.db, chatId);
     const { chat, project, folder, permissions } = context;
-    for (const hook of this.core.hooks) await hook.beforeTerminal?.(context);
+    await this.deps.control.beforeTerminal(context);
     requireFolder(folder);
     if (project.sandbox) {
       const remedy = `Go on with \`throughline send --chat ${chatId.slice(0, 8)}\`, or switch the project's sandbox off.`;
       throw new Problem("conflict", "A terminal would run this project's agent outside its sandbox.", remedy);
     }
     const { model, runtime } = catalog.resolve(this.modelFor(chat.model));
-    const bound = (await readBindings(store.db, chatId)).get(runtime.id)?.account ?? null;
-    const choice = await accounts.choose({ chatId, pinned: chat.account, bound, tried: new Set() });
+    const choice = await accounts.choose(chat, runtime.id);
     if (choice.kind === "blocked") {
       throw new Problem("conflict", "Every account is blocked.", "`throughline accounts` says until when.");
     }
@@ -94,8 +90,8 @@ export class Terminals implements TurnHook {
     const { copy, location, args, env } = await this.supportOf(runtime.id).copy({
       ...{ folder, account, instructions: project.instructions, mcpServers: project.mcpServers },
       settings: { model, permissions, allowRules: project.allowRules, denyRules: project.denyRules },
-      ruleSources: ruleSourcesOf(this.core, project),
-      untrusted: (await checkTrust(this.core, { project, folder })).untrusted,
+      ruleSources: ruleSourcesOf(this.deps, project),
+      untrusted: (await checkTrust(this.deps, { project, folder })).untrusted,
       history: await readBranch(store.db, chat.headId),
       readFile: (hash) => readFile(store.db, hash),
     });
@@ -103,7 +99,7 @@ export class Terminals implements TurnHook {
     const last = chat.headId && (await readTurnRow(store.db, (await readEntry(store.db, chat.headId)).turnId));
     const instructionsDigest = last ? (last.instructionsDigest ?? digest("")) : digest(project.instructions);
     const origin = { baseId: chat.headId, instructionsDigest, model: model.id };
-    const session = { chatId, runtime: runtime.id, copy, holder, serverId: this.core.serverId, ...origin };
+    const session = { chatId, runtime: runtime.id, copy, holder, serverId: this.deps.serverId, ...origin };
     await store.write(
       (transaction) => insertTerminal(transaction.db, session).then(() => announceChat(transaction, chatId)),
       { lease, durable: true },
@@ -114,7 +110,7 @@ export class Terminals implements TurnHook {
   }
 
   private async takeBack(session: TerminalSession): Promise<number> {
-    const { store, workers, catalog } = this.core;
+    const { store, control, catalog } = this.deps;
     const { chatId, copy } = session;
     const support = this.supportOf(session.runtime);
     // Claude Code may have outlived the command that started it, and must not write after this read.
@@ -130,7 +126,7 @@ export class Terminals implements TurnHook {
       { durable: true },
     );
     this.lent.delete(chatId);
-    if (this.heldBack.delete(chatId) && !isErased) workers.wake(chatId);
+    if (this.heldBack.delete(chatId) && !isErased) control.wake(chatId);
     if (this.lent.size === 0) clearInterval(this.watch);
     await support.forget(copy);
     return turns.length;
@@ -138,8 +134,8 @@ export class Terminals implements TurnHook {
 
   /** Only the server that lent a chat can read the copy. If it is gone, the chat goes on without what was said there. */
   private async endLoanElsewhere(chatId: string): Promise<void> {
-    const { store, cluster } = this.core;
-    const loan = cluster && (await readTerminals(store.db)).find((session) => session.chatId === chatId);
+    const { store, coordinator } = this.deps;
+    const loan = coordinator.isShared && (await readTerminals(store.db)).find((session) => session.chatId === chatId);
     if (!loan) return;
     const lender = (await readMembers(store.db)).find(({ serverId }) => serverId === loan.serverId);
     if (lender) throw new Problem("conflict", `This chat is open in a terminal at ${lender.name}.`, "Leave it there.");
@@ -158,21 +154,21 @@ export class Terminals implements TurnHook {
     for (const session of this.lent.values()) {
       const { chatId, holder } = session;
       if ((await startOfProcess(holder.pid)) === holder.startedAt || this.lent.get(chatId) !== session) continue;
-      await this.close(chatId).catch((err) => this.core.log.error({ err, chatId }, "could not take a chat back"));
+      await this.close(chatId).catch((err) => this.deps.log.error({ err, chatId }, "could not take a chat back"));
     }
   }
 
   /** The chat's own model, or else the default one, or else the first that a terminal can run. */
   private modelFor(own: string): string {
-    const { catalog } = this.core;
+    const { catalog } = this.deps;
     const ids = [own, catalog.defaultModel(), ...catalog.usableModels().map(({ id }) => id)];
-    const model = ids.find((id) => catalog.providers.get(splitModelId(id).provider)?.runtime.terminal);
+    const model = ids.find((id) => catalog.runtimeOf(id)?.terminal);
     if (model) return model;
     throw new Problem("conflict", "No Claude account is set up.", "Set ANTHROPIC_API_KEY, and try again.");
   }
 
   private supportOf(runtime: string): TerminalSupport {
-    const support = this.core.catalog.providers.get(runtime)?.runtime.terminal;
+    const support = this.deps.catalog.providers.get(runtime)?.runtime.terminal;
     if (!support) throw new Error(`The runtime ${runtime} has no terminal.`);
     return support;
   }

@@ -1,8 +1,8 @@
 import { type Context, Hono } from "hono";
 import { deleteCookie, setCookie } from "hono/cookie";
+import type { Logger } from "../../base/logger.ts";
 import type { SignInConfig } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
-import type { Logger } from "../../engine/services.ts";
 import type { Gate } from "./gate.ts";
 import type { OpenIdProvider } from "./openid-provider.ts";
 import { ownOrigin } from "./origins.ts";

@@ -1,0 +1,92 @@
+import type { Updateable } from "kysely";
+import { z } from "zod";
+import { withoutUndefined } from "../../base/without-undefined.ts";
+import type { Chat } from "../../chat/chat.ts";
+import { ChatChanges } from "../../chat/chat.ts";
+import type { ChatMessage } from "../../chat/entry.ts";
+import { chatMessagesOf } from "../../chat/entry.ts";
+import { parse } from "../../chat/problem.ts";
+import type { Turn } from "../../chat/turn.ts";
+import type { ChatRow } from "../../store/chats.ts";
+import { announceChat, blankChat, insertChat, readChatRow, updateChat } from "../../store/chats.ts";
+import { readMessagesUpTo } from "../../store/entries.ts";
+import type { Page, PageRequest } from "../../store/page.ts";
+import { pageOf, readCursor } from "../../store/page.ts";
+import { readProject } from "../../store/projects.ts";
+import { now } from "../../store/schema/tables.ts";
+import { readTurn } from "../../store/turns.ts";
+import type { ApiDeps } from "./deps.ts";
+import { cancelQueuedTurns } from "./turns.ts";
+
+export function createChat(deps: ApiDeps, projectId: string, input: ChatChanges = {}): Promise<Chat> {
+  const columns = columnsOf(deps, input);
+  return deps.store.write(async (transaction) => {
+    const project = await readProject(transaction.db, projectId);
+    const chat = { ...blankChat(projectId, project.model ?? deps.catalog.defaultModel()), ...columns };
+    await insertChat(transaction.db, chat);
+    return announceChat(transaction, chat.id);
+  });
+}
+
+/** No binding is touched: the next turn's plan finds what differs. */
+export async function changeChat(deps: ApiDeps, id: string, input: ChatChanges): Promise<Chat> {
+  const columns = columnsOf(deps, input);
+  const chat = await deps.store.write(
+    async (transaction) => {
+      await readChatRow(transaction.db, id);
+      await updateChat(transaction.db, id, { id, ...columns });
+      return announceChat(transaction, id);
+    },
+    { chatId: id },
+  );
+  if (input.permissions !== undefined || input.archived) await deps.workers.applySettings({ chatId: id });
+  return chat;
+}
+
+/** Marked first, so that no send slips in while its turns are being stopped. */
+export async function trashChat(deps: ApiDeps, id: string): Promise<void> {
+  await setTrashed(deps, id, true);
+  await cancelQueuedTurns(deps, id);
+  await deps.workers.of(id).exclusive("session_shutdown", () => cancelQueuedTurns(deps, id));
+}
+
+export function restoreChat(deps: ApiDeps, id: string): Promise<Chat> {
+  return setTrashed(deps, id, false);
+}
+
+function setTrashed({ store }: ApiDeps, id: string, isTrashed: boolean): Promise<Chat> {
+  return store.write(async (transaction) => {
+    const { trashedAt } = await readChatRow(transaction.db, id);
+    await updateChat(transaction.db, id, { trashedAt: isTrashed ? (trashedAt ?? now()) : null });
+    return announceChat(transaction, id);
+  });
+}
+
+export function columnsOf({ catalog, accounts }: ApiDeps, input: ChatChanges): Updateable<ChatRow> {
+  const changes = parse(ChatChanges, input);
+  if (changes.model !== undefined) catalog.find(changes.model);
+  if (changes.account) accounts.find(changes.account);
+  const fields = Object.entries(withoutUndefined(changes));
+  const columns = Object.fromEntries(fields.map(([key, value]) => [key, typeof value === "boolean" ? +value : value]));
+  return changes.title === undefined ? columns : { ...columns, titledByUser: Number(changes.title !== null) };
+}
+
+export interface MessagePage extends Page<ChatMessage> {
+  turns: Turn[];
+  lastEventId: number;
+}
+
+/** Pages backwards from the newest message of the chat's branch. Within a page, the oldest comes first. */
+export async function listMessages(
+  { store: { db } }: ApiDeps,
+  chatId: string,
+  request: PageRequest,
+): Promise<MessagePage> {
+  const { headId, lastEventId } = await readChatRow(db, chatId);
+  const from = readCursor(request, z.string()) ?? headId;
+  const entries = from === null ? [] : await readMessagesUpTo(db, from, request.limit + 1);
+  const page = pageOf(entries, request.limit, ({ parentId }) => parentId);
+  const items = chatMessagesOf(page.items).reverse();
+  const turns = await Promise.all([...new Set(items.map(({ turnId }) => turnId))].map((id) => readTurn(db, id)));
+  return { items, next: page.next, turns, lastEventId };
+}

@@ -1,0 +1,141 @@
+import { randomUUID } from "node:crypto";
+import { digest } from "../../base/digest.ts";
+import { sortKeys } from "../../base/sort-keys.ts";
+import type { BoundSession } from "../../chat/binding.ts";
+import { sessionOf } from "../../chat/binding.ts";
+import type { Model } from "../../chat/model.ts";
+import { toReason } from "../../chat/reasons.ts";
+import type { Plan, PlanInput } from "../../continuity/planner.ts";
+import { plan } from "../../continuity/planner.ts";
+import type { Account, Runtime, SessionStart } from "../../runtimes/runtime.ts";
+import type { Untrusted } from "../../runtimes/untrusted.ts";
+import { readBindings } from "../../store/bindings.ts";
+import { readBranch } from "../../store/entries.ts";
+import { readFile } from "../../store/files.ts";
+import type { TurnRow } from "../../store/turns.ts";
+import type { ChatContext } from "../../workspace/chat-context.ts";
+import { readChatContext, ruleSourcesOf, sandboxOf } from "../../workspace/chat-context.ts";
+import { checkTrust } from "../../workspace/trust.ts";
+import type { EngineDeps } from "../deps.ts";
+import type { AgentState } from "./state.ts";
+
+/** What an attempt runs on. */
+export interface AttemptTarget {
+  model: Model;
+  runtime: Runtime;
+  account: Account | null;
+  context: ChatContext;
+  /** This is absent where the folder is trusted. */
+  untrusted?: Untrusted;
+}
+
+export interface PlanRequest {
+  target: Omit<AttemptTarget, "model" | "account"> & { account: Pick<Account, "name" | "configFolder"> | null };
+  turn: Pick<TurnRow, "model" | "startedAt" | "baseId">;
+  /** The chat's live agent, of whichever runtime. */
+  agent?: { runtime: Runtime; state: AgentState } | null;
+  rejected?: PlanInput["rejected"];
+  /** The state of the transcript, where it is known already. */
+  transcript?: PlanInput["transcript"];
+}
+
+/** Gathers what the planner needs, from a few rows and the transcript file. */
+export async function readPlanInput(deps: EngineDeps, request: PlanRequest): Promise<PlanInput> {
+  const { store, serverId, hooks } = deps;
+  const { turn, agent, rejected = null } = request;
+  const { context, runtime, account, untrusted } = request.target;
+  const { chat, project, folder, continuity, clientTools } = context;
+  const bindings = await readBindings(store.db, chat.id);
+  const binding = bindings.get(runtime.id) ?? null;
+  const bound = sessionOf(binding);
+  const isLive = agent?.runtime === runtime && !agent.state.hasExited;
+  const log = {
+    history: () => readBranch(store.db, chat.headId),
+    readFile: (hash: string) => readFile(store.db, hash),
+  };
+  const rules = { ruleSources: ruleSourcesOf(deps, project), denyRules: project.denyRules };
+  let { toolsDigest, optionsDigest } = await runtime.digests(folder, project.mcpServers, rules);
+  const toolset = await hooks.toolsFor(context);
+  if (clientTools) toolsDigest = digest(clientTools.builtInTools && toolsDigest, sortKeys(clientTools.tools));
+  if (toolset) toolsDigest = digest(toolsDigest, toolset.digest);
+  if (untrusted) optionsDigest = digest(optionsDigest, project.sandbox, untrusted);
+  else if (project.sandbox) optionsDigest = digest(optionsDigest, "sandbox");
+  return {
+    rejected,
+    continuity,
+    hasHistory: (turn.startedAt ? turn.baseId : chat.headId) !== null,
+    chatCause: chat.cause === null ? null : toReason(chat.cause),
+    binding,
+    hasOtherBindings: [...bindings.keys()].some((id) => id !== runtime.id),
+    transcript:
+      request.transcript ?? (bound && !binding?.branchCause ? await runtime.inspect(bound, isLive, log) : "intact"),
+    live: isLive ? { switchesModel: true } : null,
+    wanted: {
+      model: turn.model,
+      account: account?.name ?? null,
+      configFolder: account?.configFolder ?? null,
+      folder,
+      server: serverId,
+      thinking: chat.thinking,
+      instructionsDigest: digest(project.instructions),
+      toolsDigest,
+      optionsDigest,
+    },
+  };
+}
+
+/** What a turn reports if it ends with no attempt. There is no plan where its provider has left the configuration. */
+export async function planOfUnrunTurn(
+  deps: EngineDeps,
+  turn: TurnRow,
+  agent: PlanRequest["agent"],
+): Promise<Partial<Plan>> {
+  const { store, catalog, coordinator } = deps;
+  const runtime = catalog.runtimeOf(turn.model);
+  if (!runtime || turn.attempts > 0) return {};
+  const bound = sessionOf((await readBindings(store.db, turn.chatId)).get(runtime.id) ?? null);
+  const account = bound?.account ? { name: bound.account, configFolder: bound.configFolder } : null;
+  const context = await readChatContext(store.db, turn.chatId);
+  const { untrusted } = await checkTrust(deps, context);
+  const input = await readPlanInput(deps, { target: { context, runtime, account, untrusted }, turn, agent });
+  const holder = (await coordinator.readSavedWork(turn.chatId))?.nodeId;
+  if (!bound || !holder || holder === coordinator.nodeId) return plan(input);
+  // The turn would have run on the server that holds the chat, whose disk and process this one cannot see.
+  const live = input.binding?.closeCause ? null : { switchesModel: true };
+  return plan({ ...input, transcript: "intact", live, wanted: { ...input.wanted, server: bound.server } });
+}
+
+/** Gives the bound session where the plan goes on with it, or else a new one. */
+export function sessionFor({ kind }: Plan, { binding, wanted }: PlanInput): BoundSession {
+  const resumed = kind === "delta" || kind === "reattach" ? sessionOf(binding) : null;
+  return { sessionId: randomUUID(), confirmed: false, transcriptHash: "", ...resumed, ...wanted, headId: null };
+}
+
+/** Where the prompt is all that is new, and the same model has seen the rest, the log need not be read. */
+export function sourceOf({ kind }: Plan, { binding, wanted }: PlanInput, lastId: string | null): SessionStart["from"] {
+  if (kind === "flatten") return "prose";
+  const held = sessionOf(binding);
+  if (kind !== "reattach" || !held?.headId || held.model !== wanted.model) return "log";
+  return lastId === held.headId ? "held" : "log";
+}
+
+/** Gives what the chat's settings decide of a session's start. */
+export async function startOf(
+  deps: EngineDeps,
+  { model, account, context, untrusted }: AttemptTarget,
+): Promise<Omit<SessionStart, "bound" | "from" | "promptId" | "host">> {
+  const { chat, project, permissions } = context;
+  return {
+    account,
+    thinking: chat.thinking,
+    instructions: project.instructions,
+    mcpServers: project.mcpServers,
+    keys: deps.keys,
+    ruleSources: ruleSourcesOf(deps, project),
+    untrusted,
+    sandbox: sandboxOf(deps, context),
+    tools: (await deps.hooks.toolsFor(context))?.tools,
+    clientTools: context.clientTools,
+    settings: { model, permissions, allowRules: project.allowRules, denyRules: project.denyRules },
+  };
+}

@@ -1,0 +1,107 @@
+/** A chat that holds an agent process, or is about to. */
+export interface PoolMember {
+  /** Closing it would end commands that run in the background. */
+  readonly hasTasks: boolean;
+  /** Must let go of the process at once, and resolve when it has ended. */
+  close(cause: "idle_ttl" | "capacity"): Promise<void>;
+}
+
+/** Bounds the number of agent processes, and closes idle ones. A busy one is never touched. */
+export class Pool {
+  private readonly busy = new Set<PoolMember>();
+  /** In the order in which they fell idle, each with the timer that ends it. */
+  private readonly idle = new Map<PoolMember, NodeJS.Timeout>();
+  private readonly waiting = new Set<() => void>();
+
+  constructor(
+    private readonly capacity: number,
+    private readonly idleMs: number,
+  ) {}
+
+  get seats(): Record<"busy" | "idle" | "waiting" | "capacity", number> {
+    return { busy: this.busy.size, idle: this.idle.size, waiting: this.waiting.size, capacity: this.capacity };
+  }
+
+  seatOf(member: PoolMember): "busy" | "idle" | null {
+    return this.busy.has(member) ? "busy" : this.idle.has(member) ? "idle" : null;
+  }
+
+  /** Marks a member busy if it still has its seat. */
+  reclaim(member: PoolMember): boolean {
+    if (this.stopIdling(member)) this.busy.add(member);
+    return this.busy.has(member);
+  }
+
+  /** Seats a new member, making room or waiting its turn for it. False if the signal aborted first. */
+  async claim(member: PoolMember, signal: AbortSignal): Promise<boolean> {
+    if (signal.aborted) return false;
+    return new Promise((resolve) => {
+      const giveUp = (): void => {
+        this.waiting.delete(admit);
+        resolve(false);
+      };
+      const admit = (): void => {
+        signal.removeEventListener("abort", giveUp);
+        const [longestIdle] = this.idle.keys();
+        const isFull = this.busy.size + this.idle.size >= this.capacity;
+        this.busy.add(member);
+        resolve(isFull && longestIdle ? this.evict(longestIdle, "capacity").then(() => true) : true);
+      };
+      signal.addEventListener("abort", giveUp);
+      this.waiting.add(admit);
+      this.admitWaiting();
+    });
+  }
+
+  /**
+   * Seats a new member as an idle one, which any turn may evict, for at most `idleMs`. Resolves when there is room for
+   * its process. Null if that would take more than closing a process that does nothing.
+   */
+  claimSpare(member: PoolMember, idleMs: number): Promise<void> | null {
+    const isFull = this.busy.size + this.idle.size >= this.capacity;
+    const spare = isFull ? [...this.idle.keys()].find(({ hasTasks }) => !hasTasks) : undefined;
+    if (isFull && !spare) return null;
+    this.startIdling(member, idleMs);
+    return spare ? this.evict(spare, "capacity") : Promise.resolve();
+  }
+
+  /** Counts an idle member's time afresh. */
+  renew(member: PoolMember, idleMs: number): void {
+    if (this.stopIdling(member)) this.startIdling(member, idleMs);
+  }
+
+  rest(member: PoolMember): void {
+    if (!this.busy.delete(member)) return;
+    this.startIdling(member, this.idleMs);
+    this.admitWaiting();
+  }
+
+  leave(member: PoolMember): void {
+    this.stopIdling(member);
+    this.busy.delete(member);
+    this.admitWaiting();
+  }
+
+  private admitWaiting(): void {
+    for (const admit of this.waiting) {
+      if (this.busy.size >= this.capacity) return;
+      this.waiting.delete(admit);
+      admit();
+    }
+  }
+
+  private evict(member: PoolMember, cause: "idle_ttl" | "capacity"): Promise<void> {
+    this.stopIdling(member);
+    return member.close(cause);
+  }
+
+  private startIdling(member: PoolMember, idleMs: number): void {
+    const expire = (): void => void this.evict(member, "idle_ttl");
+    this.idle.set(member, setTimeout(expire, Math.min(idleMs, this.idleMs)).unref());
+  }
+
+  private stopIdling(member: PoolMember): boolean {
+    clearTimeout(this.idle.get(member));
+    return this.idle.delete(member);
+  }
+}

@@ -1,0 +1,185 @@
+import type { NewEntry } from "../../chat/entry.ts";
+import type { Draft, LiveEvent } from "../../chat/event.ts";
+import { limits } from "../../chat/limits.ts";
+import { textOf } from "../../chat/message.ts";
+import { costOf } from "../../chat/model.ts";
+import type { Prompt, TokenCounts, Usage } from "../../chat/turn.ts";
+import type { SessionEvent } from "../../runtimes/runtime.ts";
+import type { Lease } from "../../store/leases.ts";
+import type { Addition } from "../../store/log.ts";
+import type { Transaction } from "../../store/store.ts";
+import {
+  type TurnChanges,
+  type TurnRow,
+  updateOpenTurn,
+  updateTurnUsage,
+  usageColumns,
+  usageOf,
+} from "../../store/turns.ts";
+import type { EngineDeps } from "../deps.ts";
+
+type Event<Type> = Extract<SessionEvent, { type: Type }>;
+
+/** What a running turn has produced so far. Text is published at once and saved in batches. */
+export class Progress {
+  drafts: Draft[] = [];
+  /** The model's newest text, which is the reply of a turn that does not reach its end. */
+  lastText = "";
+  /** Output was shown or a tool was called, so the turn must not be tried again. */
+  isCommitted = false;
+  /** The kept attempt's first request, which tells whether the cache held. */
+  firstRequest: TokenCounts | null = null;
+  /** When a summary was recorded, by the first request. */
+  summarised: "before" | "after" | null = null;
+  private sent: Pick<TurnRow, "deltaMessages" | "payloadBytes">;
+  private readonly usage: Usage;
+  private readonly startedAt = performance.now();
+  private saving: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly deps: EngineDeps,
+    private readonly turn: TurnRow,
+    private readonly lease: Lease,
+  ) {
+    this.usage = usageOf(turn);
+    this.sent = { deltaMessages: turn.deltaMessages, payloadBytes: turn.payloadBytes };
+  }
+
+  get costUsd(): number | null {
+    return this.usage.estimatedCostUsd;
+  }
+
+  /** Begins the count of what an attempt has sent, with its prompt and what its session's start had to write. */
+  noteSent({ text }: Prompt, written = { messages: 0, bytes: 0 }): void {
+    this.sent = { deltaMessages: 1 + written.messages, payloadBytes: Buffer.byteLength(text) + written.bytes };
+  }
+
+  /** A summary that a live agent has used commits the turn, since undoing the attempt would erase it. */
+  noteSummary(commits: boolean): void {
+    this.summarised ??= this.firstRequest ? "after" : "before";
+    this.isCommitted ||= commits;
+  }
+
+  forgetAttempt(): void {
+    this.firstRequest = null;
+  }
+
+  /** The turn's end has moved the drafts into the log. */
+  forgetDrafts(): void {
+    this.drafts = [];
+  }
+
+  addDelta({ block, kind, text }: Event<"delta">): void {
+    const id = `${this.turn.id}:${block}`;
+    const draft = this.drafts.find((each) => each.id === id) ?? { id, kind, text: "" };
+    if (draft.text === "") this.drafts.push(draft);
+    const offset = draft.text.length;
+    draft.text += text;
+    if (kind === "text") this.lastText = draft.text;
+    this.noteOutput();
+    this.deps.store.publish(this.turn.chatId, {
+      type: "delta",
+      turnId: this.turn.id,
+      draftId: id,
+      kind,
+      offset,
+      text,
+    });
+    // The clients of other servers see only what is saved.
+    if (offset === 0 && this.deps.coordinator.isShared) this.saveAtOnce();
+    else this.saveSoon();
+  }
+
+  noteOutput(): void {
+    this.isCommitted = true;
+    this.usage.firstTokenMs ??= Math.round(performance.now() - this.startedAt);
+  }
+
+  addUsage({ model, tokens, main }: Omit<Event<"usage">, "type">): void {
+    const { usage } = this;
+    const input = tokens.inputTokens + tokens.cacheReadTokens + tokens.cacheWriteTokens;
+    if (input + tokens.outputTokens === 0) return;
+    usage.inputTokens += tokens.inputTokens;
+    usage.cacheReadTokens += tokens.cacheReadTokens;
+    usage.cacheWriteTokens += tokens.cacheWriteTokens;
+    usage.outputTokens += tokens.outputTokens;
+    const { prices } = this.deps.catalog.describe(model);
+    usage.estimatedCostUsd =
+      prices && usage.estimatedCostUsd !== null ? usage.estimatedCostUsd + costOf(tokens, prices) : null;
+    if (main) {
+      usage.contextTokens = input;
+      this.firstRequest ??= tokens;
+    }
+    this.saveSoon();
+  }
+
+  /** Has whole messages saved in place of the drafts that streamed them. If that fails, the drafts stay. */
+  async settle(entries: NewEntry[], save: (additions: Addition[]) => Promise<void>): Promise<void> {
+    const { drafts, lastText } = this;
+    try {
+      await save(entries.map((entry) => this.takeDraftsOf(entry)));
+    } catch (error) {
+      Object.assign(this, { drafts, lastText });
+      throw error;
+    }
+  }
+
+  private takeDraftsOf(entry: NewEntry): Addition {
+    const { message } = entry;
+    if (!message) return entry;
+    this.isCommitted = true;
+    if (message.role === "summary") this.noteSummary(true);
+    if (message.role !== "assistant" || entry.parentCallId !== undefined) return entry;
+    this.noteOutput();
+    const replacesDrafts = message.blocks.flatMap((block) => {
+      const ofKind = this.drafts.filter((draft) => draft.kind === block.type);
+      const draft = ofKind.find(({ text }) => "text" in block && text.trim() === block.text.trim()) ?? ofKind[0];
+      this.drafts = this.drafts.filter((each) => each !== draft);
+      return draft ? [draft.id] : [];
+    });
+    if (!this.drafts.some(({ kind }) => kind === "text")) this.lastText = textOf(message.blocks) || this.lastText;
+    return { ...entry, replacesDrafts };
+  }
+
+  /** The text so far, for a client that joins now. */
+  replay(): LiveEvent[] {
+    const turnId = this.turn.id;
+    return this.drafts.map(({ id, kind, text }) => ({ type: "delta", turnId, draftId: id, kind, offset: 0, text }));
+  }
+
+  /** What the turn's row must hold for a crash to report it truly. */
+  columns(): TurnChanges {
+    clearTimeout(this.saving);
+    this.saving = undefined;
+    return {
+      ...usageColumns(this.usage),
+      ...this.sent,
+      drafts: JSON.stringify(this.drafts),
+      reply: JSON.stringify(this.lastText),
+    };
+  }
+
+  private saveAtOnce(): void {
+    clearTimeout(this.saving);
+    this.saving = undefined;
+    this.saveSoon(limits.firstDraftSaveMs);
+  }
+
+  /** Saves what is waiting to be saved. */
+  async flush(): Promise<void> {
+    if (this.saving === undefined) return;
+    const { store, coordinator, log } = this.deps;
+    const { id, chatId } = this.turn;
+    const save = async ({ db }: Transaction): Promise<void> => {
+      if (!(await updateOpenTurn(db, id, this.columns()))) await updateTurnUsage(db, id, this.usage);
+    };
+    await store
+      .write(save, { lease: this.lease })
+      .then(() => coordinator.signal("chat", chatId))
+      .catch((err) => log.error({ err, turnId: id }, "could not save the streamed text"));
+  }
+
+  private saveSoon(pauseMs: number = limits.draftSaveMs): void {
+    this.saving ??= setTimeout(() => this.flush(), pauseMs).unref();
+  }
+}

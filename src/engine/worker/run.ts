@@ -1,0 +1,141 @@
+import type { Prompt, TurnError } from "../../chat/turn.ts";
+import type { ChangingCall } from "../../runtimes/runtime.ts";
+import type { Lease } from "../../store/leases.ts";
+import { readPrompts, readUntakenPrompts } from "../../store/prompts.ts";
+import type { Transaction } from "../../store/store.ts";
+import type { TurnRow } from "../../store/turns.ts";
+import type { ChatContext } from "../../workspace/chat-context.ts";
+import { readStartContext } from "../../workspace/turn-terms.ts";
+import type { EngineDeps } from "../deps.ts";
+import type { HookedTurn, Hooks } from "../hooks.ts";
+import { Progress } from "./progress.ts";
+
+/** A turn that a worker has taken up: its row, its progress, its steering prompts, and the ways to stop it. */
+export class Run {
+  readonly progress: Progress;
+  private readonly stopping = new AbortController();
+  private readonly steering = new Map<string, Prompt>();
+  private onSteer: ((prompt: Prompt) => void) | null = null;
+  private lastContext: ChatContext | null = null;
+  private firstCause: TurnError | undefined;
+  private lastCause: TurnError | undefined;
+  /** Where its agent works. The hooks hear of nothing until the turn has reached an agent. */
+  private folder: string | null = null;
+  /** Settles when the hooks have heard of every tool call that has begun. */
+  private toolHooks: Promise<void> | null = null;
+
+  constructor(
+    private readonly deps: EngineDeps,
+    readonly lease: Lease,
+    private row: TurnRow,
+  ) {
+    this.progress = new Progress(deps, row, lease);
+  }
+
+  get turn(): TurnRow {
+    return this.row;
+  }
+
+  /** The context in which its latest attempt runs, or is about to. */
+  get context(): ChatContext | null {
+    return this.lastContext;
+  }
+
+  get signal(): AbortSignal {
+    return this.stopping.signal;
+  }
+
+  get isShuttingDown(): boolean {
+    return this.signal.reason === "shutdown";
+  }
+
+  /** Why a feature stopped the turn, if one did. */
+  get stopCause(): TurnError | undefined {
+    return this.firstCause;
+  }
+
+  /** Why a feature wants no further request. This also binds the background work that goes on after the turn. */
+  get refusal(): TurnError | undefined {
+    return this.lastCause;
+  }
+
+  update(row: TurnRow): void {
+    this.row = row;
+  }
+
+  async readContext(): Promise<ChatContext> {
+    const { store, hooks } = this.deps;
+    this.lastContext = hooks.contextFor(await readStartContext(store.db, this.row), this.row);
+    return this.lastContext;
+  }
+
+  write<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
+    return this.deps.store.write(work, { lease: this.lease, retryTransient: true });
+  }
+
+  stop(why: "user" | "shutdown"): void {
+    this.stopping.abort(why);
+  }
+
+  stopFor(cause: TurnError): void {
+    this.lastCause = cause;
+    if (!this.signal.aborted) this.firstCause = cause;
+    this.stop("user");
+  }
+
+  steer(prompt: Prompt): void {
+    if (this.steering.has(prompt.id)) return;
+    this.steering.set(prompt.id, prompt);
+    this.onSteer?.(prompt);
+  }
+
+  async steerWithStoredPrompts(): Promise<void> {
+    const { db } = this.deps.store;
+    const prompts = await readPrompts(db, this.row.id);
+    const untaken = await readUntakenPrompts(db, this.row.id);
+    for (const prompt of prompts) if (untaken.includes(prompt.id)) this.steer(prompt);
+  }
+
+  /** Gives the present attempt every steering prompt, also those that came before it. */
+  followSteering(onSteer: (prompt: Prompt) => void): void {
+    this.onSteer = onSteer;
+    for (const prompt of this.steering.values()) onSteer(prompt);
+  }
+
+  enterFolder(folder: string): void {
+    this.folder = folder;
+  }
+
+  beforeTool(call: ChangingCall): Promise<void> {
+    const earlier = this.toolHooks ?? this.notify("beforeTools");
+    this.toolHooks = earlier.then(() => this.notify("beforeTool", call));
+    return this.toolHooks;
+  }
+
+  async afterTool(call: ChangingCall): Promise<void> {
+    // An agent may die while the hooks still prepare for its call.
+    await this.toolHooks;
+    await this.notify("afterTool", call);
+  }
+
+  async afterStep(): Promise<void> {
+    // A tool may take the server down, and other turns' budgets read what this one has stored.
+    await this.progress.flush();
+    await this.notify("afterStep");
+  }
+
+  async afterTurn(): Promise<void> {
+    await this.toolHooks;
+    await this.notify("afterTurn");
+  }
+
+  forHooks(folder: string): HookedTurn {
+    const { row, signal, progress } = this;
+    const stop = (cause: TurnError): void => this.stopFor(cause);
+    return { id: row.id, chatId: row.chatId, folder, signal, row, costUsd: progress.costUsd, stop };
+  }
+
+  private async notify(moment: Parameters<Hooks["notify"]>[0], call?: ChangingCall): Promise<void> {
+    if (this.folder !== null) await this.deps.hooks.notify(moment, this.forHooks(this.folder), call);
+  }
+}

@@ -1,0 +1,114 @@
+import type { BoundSession } from "../../chat/binding.ts";
+import type { Reason } from "../../chat/reasons.ts";
+import type { Runtime } from "../../runtimes/runtime.ts";
+import type { EngineDeps } from "../deps.ts";
+import { Agent } from "./agent.ts";
+import type { AttemptTarget } from "./plan.ts";
+import type { Pool, PoolMember } from "./pool.ts";
+import type { PrewarmedSession } from "./prewarm.ts";
+import type { Run } from "./run.ts";
+import type { SlotState } from "./state.ts";
+
+type Occupant = { kind: "none" } | { kind: "live"; agent: Agent } | { kind: "closing"; closed: Promise<void> };
+
+/** A chat's one place for a live agent, and its seat in a pool. The seat outlasts an agent that a turn replaces. */
+export class AgentSlot implements PoolMember {
+  private occupant: Occupant = { kind: "none" };
+  /** A prewarmed session has a seat of its own, until a turn takes the session over. */
+  private waiting: PrewarmedSession | null = null;
+  private pool: Pool | null = null;
+
+  constructor(
+    private readonly deps: EngineDeps,
+    /** Called when the agent wakes, exits, ends its background work or is closed. */
+    private readonly onChange: () => void,
+  ) {}
+
+  get agent(): Agent | null {
+    return this.occupant.kind === "live" ? this.occupant.agent : null;
+  }
+
+  get prewarmed(): PrewarmedSession | null {
+    return this.waiting;
+  }
+
+  get hasTasks(): boolean {
+    return Boolean(this.agent?.background.tasks.length);
+  }
+
+  get state(): SlotState {
+    const { agent, occupant } = this;
+    const seat = this.pool?.seatOf(this);
+    return {
+      agent: occupant.kind === "closing" ? "closing" : (agent?.state ?? null),
+      isPrewarmed: this.waiting !== null,
+      hasSpareSeat: agent ? seat === "busy" && !agent.background.busy : Boolean(seat),
+    };
+  }
+
+  /** The slot must be empty, and the caller opens the agent's session. */
+  newAgent(run: Run, target: AttemptTarget, bound: BoundSession): Agent {
+    const agent = new Agent(this.deps, run, target, bound, this.onChange);
+    this.occupant = { kind: "live", agent };
+    return agent;
+  }
+
+  keepPrewarmed(session: PrewarmedSession): void {
+    this.waiting = session;
+  }
+
+  /** The caller must use or close the session. */
+  takePrewarmed(): PrewarmedSession | null {
+    const session = this.waiting;
+    this.waiting = null;
+    return session;
+  }
+
+  dropPrewarmed(session: PrewarmedSession): void {
+    if (this.waiting !== session) return;
+    this.waiting = null;
+    this.onChange();
+  }
+
+  /** Takes a seat for a turn. Gives true if it was at hand; after a wait, what the caller knew may be stale. */
+  async claimSeat(runtime: Runtime, signal: AbortSignal, prewarmed: PrewarmedSession | null): Promise<boolean> {
+    const { pools } = this.deps;
+    const pool = runtime.capabilities.process ? pools.processes : pools.others;
+    if (pool.reclaim(this)) return true;
+    // Nobody waits while a seat is idle, so the one that is given up here is ours.
+    if (prewarmed) pool.leave(prewarmed);
+    if (!(await pool.claim(this, signal))) return false;
+    if (this.pool !== pool) {
+      await this.close("model_selected");
+      this.pool?.leave(this);
+      this.pool = pool;
+    }
+    if (this.occupant.kind === "closing") await this.occupant.closed;
+    return false;
+  }
+
+  reclaimSeat(): void {
+    this.pool?.reclaim(this);
+  }
+
+  /** Gives the seat up, or lets another chat take it. An agent whose subagents are at work keeps it. */
+  offerSeat(): void {
+    if (!this.agent) this.pool?.leave(this);
+    else if (!this.agent.background.busy) this.pool?.rest(this);
+  }
+
+  /** Closes the agent and the prewarmed session. It lets go of the agent at once, and never rejects. */
+  async close(cause: Reason): Promise<void> {
+    if (this.occupant.kind === "live") {
+      const closed = this.occupant.agent
+        .close(cause)
+        .catch((err) => this.deps.log.error({ err }, "could not record that an agent was closed"))
+        .then(() => {
+          if (this.occupant.kind === "closing") this.occupant = { kind: "none" };
+          this.onChange();
+        });
+      this.occupant = { kind: "closing", closed };
+    }
+    await Promise.all([this.occupant.kind === "closing" && this.occupant.closed, this.waiting?.close()]);
+  }
+}

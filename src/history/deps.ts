@@ -1,0 +1,15 @@
+import type { Logger } from "../base/logger.ts";
+import type { Environment } from "../chat/config.ts";
+import type { EraseDeps } from "../projects/erase-chats.ts";
+import type { Accounts } from "../providers/accounts.ts";
+import type { Keys } from "../text/keys.ts";
+
+/** What import, export and search are done with. Undoing an import erases chats. */
+export interface HistoryDeps extends EraseDeps {
+  log: Logger;
+  keys: Keys;
+  accounts: Pick<Accounts, "list">;
+  home: string;
+  dataFolder: string;
+  env: Environment;
+}

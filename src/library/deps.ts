@@ -1,0 +1,15 @@
+import type { Logger } from "../base/logger.ts";
+import type { SignalBus } from "../cluster/coordinator.ts";
+import type { ChatControl, Engine } from "../engine/index.ts";
+import type { Catalog } from "../providers/catalog.ts";
+import type { Store } from "../store/store.ts";
+
+/** What the library's own calls are done with. */
+export interface LibraryDeps {
+  store: Store;
+  log: Logger;
+  catalog: Catalog;
+  engine: Pick<Engine, "send" | "chats" | "turns" | "approvals">;
+  control: ChatControl;
+  coordinator: SignalBus;
+}

@@ -1,3 +1,0 @@
-import type { Logger } from "../engine/services.ts";
-
-export const silence: Logger = { info() {}, error() {} };

@@ -1,0 +1,120 @@
+import { chatMessagesOf, type Entry, type NewEntry } from "../chat/entry.ts";
+import type { Draft } from "../chat/event.ts";
+import type { Message } from "../chat/message.ts";
+import { splitModelId } from "../chat/model.ts";
+import type { Turn, TurnError } from "../chat/turn.ts";
+import { withdrawApprovals } from "./approvals.ts";
+import { updateBinding } from "./bindings.ts";
+import { readChatRow, updateChat } from "./chats.ts";
+import { appendEntries } from "./entries.ts";
+import { movePrompt, readUntakenPrompts } from "./prompts.ts";
+import { releaseOthersTurns } from "./queue.ts";
+import { now, parseOrNull } from "./schema/tables.ts";
+import type { Transaction } from "./store.ts";
+import {
+  insertTurn,
+  readTurnRow,
+  readTurnRows,
+  type TurnChanges,
+  type TurnRow,
+  turnOf,
+  updateOpenTurn,
+} from "./turns.ts";
+
+export type Addition = NewEntry & { replacesDrafts?: string[] };
+
+/** Adds entries to a chat's log, and an event for each that holds a message. */
+export async function addToLog(
+  { db, emit }: Transaction,
+  turn: Pick<TurnRow, "id" | "chatId">,
+  additions: readonly Addition[],
+): Promise<Entry[]> {
+  const entries = await appendEntries(db, turn.chatId, turn.id, additions);
+  for (const [index, entry] of entries.entries()) {
+    const replacesDrafts = additions[index]?.replacesDrafts ?? [];
+    for (const message of chatMessagesOf([entry]))
+      await emit(turn.chatId, { type: "message", message, replacesDrafts });
+  }
+  return entries;
+}
+
+/** Changes an open turn and tells clients. Gives undefined if the turn has ended. */
+export async function changeTurn(
+  transaction: Transaction,
+  id: string,
+  changes: TurnChanges,
+): Promise<Turn | undefined> {
+  const row = await updateOpenTurn(transaction.db, id, changes);
+  return row && announceTurn(transaction, row);
+}
+
+export async function announceTurn({ db, emit }: Transaction, row: TurnRow): Promise<Turn> {
+  const turn = await turnOf(db, row);
+  await emit(row.chatId, { type: "turn", turn });
+  return turn;
+}
+
+/** Gives a turn its one final status. What was still streaming becomes its last message, so that nothing shown is lost. */
+export async function endTurn(
+  transaction: Transaction,
+  row: TurnRow,
+  drafts: readonly Draft[],
+  changes: TurnChanges,
+): Promise<Turn | undefined> {
+  const blocks = drafts.filter(({ text }) => text.trim()).map(({ kind, text }) => ({ type: kind, text }));
+  if (blocks.length > 0) {
+    const message: Message = { role: "assistant", blocks, model: row.model };
+    await addToLog(transaction, row, [{ message, replacesDrafts: drafts.map(({ id }) => id) }]);
+  }
+  const lastEntryId = row.startedAt ? (await readChatRow(transaction.db, row.chatId)).headId : null;
+  if (changes.status !== "stopped") await updateChat(transaction.db, row.chatId, { unread: 1 });
+  await requeueUntakenPrompts(transaction, row);
+  // The chat has gone on since the stop, and a trigger or another chat must not wait for good.
+  if (row.startedAt && changes.status !== "stopped")
+    for (const other of await releaseOthersTurns(transaction.db, row.chatId)) await announceTurn(transaction, other);
+  return changeTurn(transaction, row.id, { ...changes, lastEntryId, drafts: null, waitingUntil: null, endedAt: now() });
+}
+
+/** A prompt that came too late to steer its turn gets a turn of its own. */
+async function requeueUntakenPrompts(transaction: Transaction, row: TurnRow): Promise<void> {
+  const { id, chatId, model, beganIn, chatPermissions } = row;
+  for (const promptId of await readUntakenPrompts(transaction.db, id)) {
+    const { held } = await readTurnRow(transaction.db, id);
+    const turn = await insertTurn(transaction.db, {
+      chatId,
+      status: "queued",
+      origin: "user",
+      model,
+      beganIn,
+      chatPermissions,
+      held,
+    });
+    await movePrompt(transaction.db, promptId, turn.id);
+    await announceTurn(transaction, turn);
+  }
+}
+
+export const interruption: TurnError = {
+  detail: "The server stopped while this turn was running.",
+  remedy: "Ask the agent to go on: it has everything that was saved.",
+};
+
+export function lossOfServer(name: string): TurnError {
+  const detail = `The server ${name} stopped, or lost touch with the database, while it ran this turn.`;
+  return { detail, remedy: interruption.remedy };
+}
+
+/** Ends the turns whose writer died, of one chat or of all. They keep what was saved, and never run again. */
+export async function interruptRunningTurns(
+  transaction: Transaction,
+  chatId?: string,
+  error: TurnError = interruption,
+): Promise<void> {
+  const { db } = transaction;
+  await withdrawApprovals(transaction, chatId);
+  for (const turn of await readTurnRows(db, { status: "running", chatId })) {
+    await updateBinding(db, turn.chatId, splitModelId(turn.model).provider, { closeCause: "tainted_abort" });
+    const drafts = parseOrNull<Draft[]>(turn.drafts) ?? [];
+    await endTurn(transaction, turn, drafts, { status: "interrupted", error: JSON.stringify(error) });
+  }
+}

@@ -1,0 +1,52 @@
+import type { Permissions, Project } from "../chat/project.ts";
+import type { ClientTools } from "../runtimes/client-tools.ts";
+import type { RuleSources } from "../runtimes/runtime.ts";
+import type { Sandbox } from "../runtimes/sandbox.ts";
+import { type ChatRow, readChatRow } from "../store/chats.ts";
+import { readProject } from "../store/projects.ts";
+import type { Database } from "../store/schema/tables.ts";
+import type { Keys } from "../text/keys.ts";
+import { workingFolderOf } from "./folders.ts";
+
+/** What decides an agent's reach on this machine. */
+export interface Machine {
+  /** The folder that `~` stands for. */
+  home: string;
+  /** The config folders whose permission rules hold for every agent. */
+  configFolders: RuleSources["configFolders"];
+  /** Makes a sandbox that may write to these folders. Throws a `Problem` where there can be none. */
+  newSandbox(...folders: string[]): Sandbox;
+  keys: Keys;
+}
+
+/** A chat in its project, with the chat's choices laid over the project's. `turn-terms.ts` gives that of a turn. */
+export interface ChatContext {
+  chat: ChatRow;
+  project: Project;
+  /** Where the agent works: in the chat's worktree, or else in the project's folder or its stand-in. */
+  folder: string;
+  permissions: Permissions;
+  continuity: boolean;
+  /** The program that started the turn, if it runs tools itself. */
+  clientTools?: ClientTools;
+}
+
+export async function readChatContext(db: Database, chatId: string): Promise<ChatContext> {
+  const chat = await readChatRow(db, chatId);
+  const project = await readProject(db, chat.projectId);
+  const folder = chat.worktree ?? workingFolderOf(project);
+  const continuity = chat.continuity === null ? project.continuity : Boolean(chat.continuity);
+  return { chat, project, folder, permissions: chat.permissions ?? project.permissions, continuity };
+}
+
+/** Throws a `Problem` if the project asks for a sandbox and none can be made. A worktree needs its repository. */
+export function sandboxOf(
+  { newSandbox }: Pick<Machine, "newSandbox">,
+  { project, folder }: Pick<ChatContext, "project" | "folder">,
+): Sandbox | undefined {
+  return project.sandbox ? newSandbox(folder, workingFolderOf(project)) : undefined;
+}
+
+export function ruleSourcesOf({ home, configFolders }: Machine, project: Project): RuleSources {
+  return { home, configFolders, projectFolder: workingFolderOf(project) };
+}

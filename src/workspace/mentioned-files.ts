@@ -1,0 +1,75 @@
+import { readdir } from "node:fs/promises";
+import { expandHome } from "../base/home.ts";
+import { limits } from "../chat/limits.ts";
+import type { FileBlock } from "../chat/message.ts";
+import { messageOf } from "../chat/problem.ts";
+import { decide, guardsOf, type Policy } from "../runtimes/permissions/policy.ts";
+import { readPolicy } from "../runtimes/permissions/settings-files.ts";
+import { isGuarded, locate, type Place } from "../runtimes/tools/place.ts";
+import { showLines } from "../runtimes/tools/read.ts";
+import { readStart } from "../runtimes/tools/text-file.ts";
+import { takeLines } from "../runtimes/tools/tool.ts";
+import type { Store } from "../store/store.ts";
+import type { Mention } from "../text/mentions.ts";
+import { binaryTypes, mediaTypeOf, storeAttachment } from "./attachments.ts";
+import type { Machine } from "./chat-context.ts";
+import { type ChatContext, ruleSourcesOf } from "./chat-context.ts";
+
+export interface FileDeps extends Machine {
+  store: Store;
+  /** Takes our keys out of a text, even those that are too short to be blanked elsewhere. */
+  redact(text: string): string;
+}
+
+/** Reads and stores what a prompt's mentions name. One that names nothing is only a word, and gets no refusal. */
+export async function readMentionedFiles(
+  deps: FileDeps,
+  context: ChatContext,
+  mentions: readonly Mention[],
+): Promise<{ files: FileBlock[]; refusals: string[] }> {
+  const files: FileBlock[] = [];
+  const refusals: string[] = [];
+  for (const mention of mentions) {
+    const path = mention.path === "~" ? "~" : expandHome(mention.path, deps.home);
+    const place = await locate(context.folder, path).catch(() => null);
+    if (!place?.exists) continue;
+    try {
+      if (files.length === limits.filesPerPrompt) throw new Error(`A prompt takes at most ${files.length} files.`);
+      const content = await contentOf(deps, place, mention, policyThatAllows(deps, context, place));
+      files.push({ ...(await storeAttachment(deps.store, content, mention.name)), mentioned: true });
+    } catch (error) {
+      refusals.push(`\`@${mention.name}\` was not attached. ${messageOf(error)}`);
+    }
+  }
+  return { files, refusals };
+}
+
+/** Naming a file is the owner's leave to read it, but overrides neither a deny rule nor the sandbox. Throws the cause. */
+function policyThatAllows(deps: FileDeps, { project, folder, permissions }: ChatContext, place: Place): Policy {
+  if (project.sandbox && place.inFolder === null) throw new Error("It is outside the sandbox's folder.");
+  const scope = { bound: { folder }, ruleSources: ruleSourcesOf(deps, project) };
+  const policy = readPolicy(scope, { permissions, allowRules: [], denyRules: project.denyRules });
+  if (decide("Read", { kind: "read", place }, policy).kind === "refuse") throw new Error("A deny rule covers it.");
+  return policy;
+}
+
+async function contentOf({ redact }: FileDeps, place: Place, { lines }: Mention, policy: Policy): Promise<Uint8Array> {
+  if (place.isFolder) return Buffer.from(await listFolder(place, policy));
+  const start = await readStart(place.path);
+  if (!binaryTypes.includes(mediaTypeOf(start.bytes) ?? "")) {
+    const limit = lines && Math.max(1, lines.last - lines.first + 1);
+    // Whoever may read the chat can download the copy.
+    return Buffer.from(redact(await showLines(place.path, start, Math.max(1, lines?.first ?? 1), limit)));
+  }
+  if (!start.whole) throw new Error("It is too large.");
+  return start.bytes;
+}
+
+async function listFolder(place: Place, policy: Policy): Promise<string> {
+  const guard = guardsOf(policy).read;
+  const entries = (await readdir(place.path, { withFileTypes: true })).filter(
+    ({ name }) => !isGuarded(place, name, guard),
+  );
+  const { taken, more } = await takeLines(entries.map((entry) => entry.name + (entry.isDirectory() ? "/" : "")).sort());
+  return ["[A folder. It holds these:]", ...taken, ...(more ? ["[The list goes on.]"] : [])].join("\n");
+}
