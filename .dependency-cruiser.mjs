@@ -42,7 +42,11 @@ export default {
       { path: "^src/(engine|workspace|cluster|server|store)/" },
       { path: "^src/runtimes/[^/]+/", pathNot: "^src/runtimes/(tools|permissions)/" },
     ),
-    rule("engine-only-through-its-index", { pathNot: "^src/engine/" }, { path: "^src/engine/", pathNot: "^src/engine/index.ts" }),
+    rule(
+      "engine-only-through-its-index",
+      { pathNot: "^src/engine/" },
+      { path: "^src/engine/", pathNot: "^src/engine/index.ts" },
+    ),
     rule("server-has-no-web", { path: "^src/" }, { path: "^web/" }),
     rule(
       "web-knows-only-the-client",

@@ -90,7 +90,9 @@ export const faults = {
     "src/engine/worker/slot.ts",
     "else if (!this.agent.background.busy)",
     "else",
-"src/engine/worker/slot.ts"," && !agent.background.busy","",
+    "src/engine/worker/slot.ts",
+    " && !agent.background.busy",
+    "",
   ],
   "background: an agent's own turn is not recorded": [
     9,
@@ -134,5 +136,10 @@ export const faults = {
     "changeQueuedTurn(deps, id, { editingUntil });",
     "changeQueuedTurn(deps, id, { editingUntil: null });",
   ],
-  "permissions: narrower ones wait for the next turn": [2, "src/engine/worker/workers.ts", "=> worker.applySettings()", "=> worker"],
+  "permissions: narrower ones wait for the next turn": [
+    2,
+    "src/engine/worker/workers.ts",
+    "=> worker.applySettings()",
+    "=> worker",
+  ],
 };

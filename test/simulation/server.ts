@@ -1,11 +1,11 @@
 import { limits } from "../../src/chat/limits.ts";
 import { singleNode } from "../../src/cluster/single-node.ts";
 import { openEngine } from "../../src/engine/index.ts";
-import { Accounts } from "../../src/providers/accounts.ts";
-import { Catalog } from "../../src/providers/catalog.ts";
 import { openHistory } from "../../src/history/history.ts";
 import { openLibrary } from "../../src/library/library.ts";
 import { openProjects } from "../../src/projects/projects.ts";
+import { Accounts } from "../../src/providers/accounts.ts";
+import { Catalog } from "../../src/providers/catalog.ts";
 import { Keys } from "../../src/text/keys.ts";
 import { memoryRuntime } from "./memory-runtime.ts";
 
@@ -28,7 +28,7 @@ export async function startServer(store, { folder, log, copies, ...runtimes }) {
   };
   const accounts = ["one", "two"].map((name) => ({ name, source: name, apiKey: name, configFolder: null }));
   const providers = new Map([provider("near", ["small", "large"], true), provider("far", ["only"], false)]);
-  const options = ({
+  const options = {
     store,
     log,
     catalog: new Catalog(providers, { defaultModel: models[0] }),
@@ -40,7 +40,7 @@ export async function startServer(store, { folder, log, copies, ...runtimes }) {
     firstEventMs: 2000,
     redact: (text) => text,
     keys: new Keys([]),
-  });
+  };
   const opened = await openEngine(options, (chats) => singleNode(options, chats));
   const deps = { ...options, ...opened, dataFolder: folder, env: { HOME: folder } };
   const history = await openHistory(deps);

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { digest } from "../../base/digest.ts";
 import { sortKeys } from "../../base/sort-keys.ts";
-import type { BoundSession } from "../../chat/binding.ts";
+import type { Binding, BoundSession } from "../../chat/binding.ts";
 import { sessionOf } from "../../chat/binding.ts";
 import type { Model } from "../../chat/model.ts";
 import { toReason } from "../../chat/reasons.ts";
@@ -46,9 +46,12 @@ export async function readPlanInput(deps: EngineDeps, request: PlanRequest): Pro
   const { context, runtime, account, untrusted } = request.target;
   const { chat, project, folder, continuity, clientTools } = context;
   const bindings = await readBindings(store.db, chat.id);
-  const binding = bindings.get(runtime.id) ?? null;
+  const stored = bindings.get(runtime.id) ?? null;
+  const hasExited = agent?.runtime === runtime && agent.state.hasExited;
+  // An agent that has only just exited has yet to be closed, so the binding does not hold the cause.
+  const binding: Binding | null = stored && hasExited ? { ...stored, closeCause: "query_failed" } : stored;
   const bound = sessionOf(binding);
-  const isLive = agent?.runtime === runtime && !agent.state.hasExited;
+  const isLive = agent?.runtime === runtime && !hasExited;
   const log = {
     history: () => readBranch(store.db, chat.headId),
     readFile: (hash: string) => readFile(store.db, hash),
