@@ -12,7 +12,7 @@ export function changeSqlite(file, text) {
 /** Runs one statement behind an installation's back, on whichever database it has, and gives its rows. */
 export async function runSql({ env, dataFolder }, text) {
   if (env.THROUGHLINE_DATABASE_URL) return query(env.THROUGHLINE_DATABASE_URL, text);
-  const database = connect(join(dataFolder, "throughline.db"));
+  const database = connect(join(dataFolder, "throughline.db"), { readOnly: text.startsWith("select") });
   try {
     const statement = database.prepare(text);
     return statement.reader ? statement.all([]) : statement.run([]) && [];

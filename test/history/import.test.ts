@@ -256,7 +256,9 @@ describe("an import that is cut short", () => {
     const folder = it.folder();
     saveLongChats(folder, 15);
     const { id } = await it.post("/api/imports", { path: folder });
-    await expect.poll(() => countsOf(it), { interval: 1 }).toSatisfy((now) => now.chats > 0 && now.unfinishedChats > 0);
+    await expect
+      .poll(() => countsOf(it), { interval: 20 })
+      .toSatisfy((now) => now.chats > 0 && now.unfinishedChats > 0);
     await cut(it, id);
 
     const first = await it.get(`/api/imports/${id}`);

@@ -1,4 +1,4 @@
-import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Kysely, sql } from "kysely";
@@ -15,8 +15,8 @@ function newFile() {
   return join(folder, "test.db");
 }
 
-function open(file) {
-  const db = new Kysely({ dialect: sqliteDialect(() => connect(file)) });
+function open(file, options) {
+  const db = new Kysely({ dialect: sqliteDialect(() => connect(file, options)) });
   return { db, query: async (...template) => (await sql(...template).execute(db)).rows };
 }
 
@@ -69,4 +69,16 @@ test("a NUL or U+FFFF that format 8 stored as it is survives a rewrite and the u
   expect(await query`select hash from files order by hash`).toEqual([{ hash: "a\0b" }, { hash: "\uffff0041" }]);
   expect(await query`select text from notes where text = ${"***\0***"}`).toEqual([{ text: "***\0***" }]);
   await db.destroy();
+});
+
+test("a reader leaves the log of writes alone when it closes, so that it never locks a running server out", async () => {
+  const file = newFile();
+  const { query } = open(file);
+  await query`pragma journal_mode = wal`;
+  await query`create table notes (text)`;
+  await query`pragma wal_checkpoint(passive)`;
+  const reader = open(file, { readOnly: true });
+  await reader.query`select * from notes`;
+  await reader.db.destroy();
+  expect(statSync(`${file}-wal`).size).toBeGreaterThan(0);
 });

@@ -19,12 +19,13 @@ export function openSqlite(file: string, options?: DatabaseSyncOptions): Databas
  * The driver keeps a closed connection alive until its statements are garbage collected. So this does at once what
  * closing should: it ends the transaction, and moves the log of writes into the database file.
  */
-export function closeSqlite(database: DatabaseSyncInstance): void {
+export function closeSqlite(database: DatabaseSyncInstance, { readOnly }: DatabaseSyncOptions = {}): void {
   try {
     if (database.isTransaction) database.exec("rollback");
-    database.exec("pragma busy_timeout = 0; pragma wal_checkpoint(truncate)");
+    // Even a reader's attempt takes the write lock, and a server's write at that moment would fail.
+    if (!readOnly) database.exec("pragma busy_timeout = 0; pragma wal_checkpoint(truncate)");
   } catch {
-    // A connection that only reads, or a full disk, leaves the log of writes for the next start.
+    // A full disk leaves the log of writes for the next start.
   }
   database.close();
 }
@@ -37,7 +38,7 @@ export function connect(file: string, options?: DatabaseSyncOptions): SqliteData
       return database.isTransaction;
     },
     prepare: (source) => adapted(database.prepare(source)),
-    close: () => closeSqlite(database),
+    close: () => closeSqlite(database, options),
   };
 }
 
