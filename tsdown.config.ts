@@ -1,5 +1,11 @@
 import { defineConfig } from "tsdown";
 
+/** Every start needs these. Loading their hundreds of files one by one would double its time. */
+const bundled = [
+  ...["@exodus", "@hono", "commander", "cronstrue", "eventsource-parser", "hono", "ignore", "image-meta"],
+  ...["jsonc-parser", "kysely", "p-defer", "picomatch", "unbash"],
+];
+
 export default defineConfig({
   entry: {
     cli: "src/cli/main.ts",
@@ -12,10 +18,13 @@ export default defineConfig({
   target: "node20.19",
   fixedExtension: false,
   dts: true,
-  // Loading their hundreds of files one by one would double the time to start.
   deps: {
-    alwaysBundle: (id, importer) => /^(kysely|hono|@hono)\b/.test(id) && !importer?.endsWith(".d.ts"),
+    alwaysBundle: (id, importer) => bundled.includes(id.replace(/\/.*/, "")) && !importer?.endsWith(".d.ts"),
     onlyBundle: false,
   },
-  inputOptions: { checks: { pluginTimings: false } },
+  inputOptions: {
+    checks: { pluginTimings: false },
+    // The `main` of jsonc-parser loads its parts in a way that no bundler can follow.
+    resolve: { mainFields: ["module", "main"] },
+  },
 });
