@@ -8,6 +8,7 @@ import {
   readFileSync,
   realpathSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
@@ -15,6 +16,7 @@ import { dirname, join, resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { serve } from "../../src/server/serve.ts";
 import { webFolder } from "../../src/server/web-files.ts";
+import { createDatabase, databaseName } from "../../src/store/sqlite/database.ts";
 import { startScriptedApi } from "../../src/testing/index.ts";
 import { builtCli, runCli } from "./cli.ts";
 import { httpClient } from "./http.ts";
@@ -155,8 +157,19 @@ export async function startInstallation(options = {}) {
   };
 
   it.configure(options.config);
+  const isInside = (options.server ?? "inside") === "inside";
+  if (isInside && !env.THROUGHLINE_DATABASE_URL) await placeEmptyDatabase(join(dataFolder, databaseName));
   if (options.server !== "none") await it.start();
   return it;
+}
+
+let emptyDatabase = null;
+
+/** The migrations cost more than the rest of a start, so a process runs them once and copies the result. */
+async function placeEmptyDatabase(file) {
+  if (emptyDatabase) return writeFileSync(file, emptyDatabase.bytes, { mode: emptyDatabase.mode });
+  await createDatabase(file);
+  emptyDatabase = { bytes: readFileSync(file), mode: statSync(file).mode };
 }
 
 async function startChild([command, ...args], env, port, logs) {
@@ -170,10 +183,10 @@ async function startChild([command, ...args], env, port, logs) {
 }
 
 async function until(read) {
-  for (let tries = 0; tries < 1500; tries++) {
+  for (let tries = 0; tries < 600; tries++) {
     const value = await read();
     if (value) return value;
-    await delay(20);
+    await delay(50);
   }
   throw new Error(`Gave up waiting for ${read}`);
 }

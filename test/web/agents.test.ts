@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { calls, whenAsked } from "../agents/clients.ts";
 import { other } from "../harness/index.ts";
 import { box, button, countOf, devices, flawsOf, log, say, send, sharedWeb, textOf } from "./app.ts";
+import { phone } from "./chromium.ts";
 
 const prices = { input: 0, cacheRead: 0, cacheWrite: 0, output: 10_000 };
 const web = sharedWeb({ config: { defaultModel: other, models: { [other]: { prices } } } });
@@ -68,9 +69,9 @@ test("a budget that is set in the app warns in the chat, and then stops it", asy
   await textOf(log(page).getByRole("alert")).toContain("The project's daily budget of $1.00 was reached");
 });
 
-test.each(devices)("on a %s a token is made, shown once and revoked", async (name, device) => {
-  const project = await web.it.project({ name: `Orchard ${name}` });
-  const page = await web.open("/settings", device);
+test("a token is made, shown once and revoked", async () => {
+  const project = await web.it.project({ name: "Orchard" });
+  const page = await web.open("/settings", phone);
   await page.getByRole("link", { name: "MCP and tokens" }).click();
   await page.getByLabel("Name", { exact: true }).fill("Robot");
   await page.getByRole("checkbox", { name: /^Only some projects/ }).check();

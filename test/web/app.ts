@@ -14,7 +14,7 @@ export const devices = [
 export function sharedWeb(options) {
   let web = null;
   beforeAll(async () => {
-    web = await startWeb(options);
+    web = await startWeb({ shell: true, ...options });
   });
   afterAll(() => web?.close());
 
@@ -111,7 +111,8 @@ export async function flawsOf(page) {
   const axeSource = (await page.evaluate(() => "axe" in window)) ? ";" : undefined;
   const { violations } = await new AxeBuilder({ page, axeSource })
     .setLegacyMode()
-    .options({ resultTypes: ["violations"] })
+    // The rule `region` is among the slowest, and what it finds is never serious.
+    .options({ resultTypes: ["violations"], rules: { region: { enabled: false } } })
     .analyze();
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
   const tooWide = await page.evaluate(() =>

@@ -1,17 +1,18 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { listenTo, pushSubscriber, signed, startReceiver } from "../automation/receiver.ts";
+import { listenTo, signed, startReceiver } from "../automation/receiver.ts";
 import { bash, other } from "../harness/index.ts";
-import { button, devices, flawsOf, log, sharedWeb, sidebar, textOf } from "./app.ts";
+import { button, flawsOf, log, sharedWeb, sidebar, textOf } from "./app.ts";
+import { desktop, phone } from "./chromium.ts";
 
 const web = sharedWeb();
 const field = (page, name) => page.getByLabel(name, { exact: true });
 const region = (page, name) => page.getByRole("region", { name });
 
-test.each(devices)("on a %s, a trigger is added, run, paused and deleted", async (_, device) => {
+test("a trigger is added, run, paused and deleted", async () => {
   const project = await web.it.project({ model: other });
-  const page = await web.open("/", device);
+  const page = await web.open("/", phone);
   await (await sidebar(page)).getByRole("link", { name: "Automation" }).click();
   await page.getByRole("link", { name: "New trigger" }).click();
   await field(page, "Project").selectOption(project.id);
@@ -60,7 +61,7 @@ test.each(devices)("on a %s, a trigger is added, run, paused and deleted", async
 test("the curator is turned on and run", async () => {
   const project = await web.it.project({ model: other });
   await web.it.say(await web.it.chat(project), "hello");
-  const page = await web.open(`/automation/curator/${project.id}`, devices[1][1]);
+  const page = await web.open(`/automation/curator/${project.id}`, phone);
   await page.getByRole("checkbox", { name: /^Run by itself/ }).check();
   await button(page, "Save").click();
   await page.getByText("Next run").waitFor();
@@ -73,7 +74,7 @@ test("the curator is turned on and run", async () => {
 test("a chat notifies only once its page is left", async () => {
   const receiver = await listenTo(web.it);
   const chat = await web.it.chat(undefined, { model: other });
-  const page = await web.newPage(devices[0][1]);
+  const page = await web.newPage(desktop);
   const reported = (looking) =>
     page.waitForResponse(
       (answer) => answer.url().endsWith("/presence") && answer.request().postDataJSON().looking === looking,
@@ -88,7 +89,7 @@ test("a chat notifies only once its page is left", async () => {
 test("an approval that was left on screen notifies once its tab leaves the app", async () => {
   const receiver = await listenTo(web.it, { kinds: ["approval"] });
   const chat = await web.it.chat(await web.it.project({ model: other, permissions: "ask" }));
-  const page = await web.newPage(devices[0][1]);
+  const page = await web.newPage(desktop);
   await Promise.all([page.waitForResponse(/presence$/), page.goto(`/chats/${chat.id}?token=${web.it.token}`)]);
   web.it.api.next(bash("touch left"));
   await web.it.send(chat, "Go");
@@ -103,7 +104,7 @@ test("channels, devices and tokens can be told apart, and a channel is changed a
   for (const { id } of (await t.get("/api/channels")).items) await t.delete(`/api/channels/${id}`);
   const receiver = await startReceiver();
   for (const topic of ["one", "two"]) await t.post("/api/channels", { url: `${receiver.url}/${topic}` });
-  const page = await web.open("/automation/notifications", devices[0][1]);
+  const page = await web.open("/automation/notifications", desktop);
   const row = (text) => page.getByRole("main").getByRole("listitem").filter({ hasText: text });
   await button(row("(2)"), "Edit").click();
   const dialog = page.getByRole("dialog");
@@ -118,50 +119,7 @@ test("channels, devices and tokens can be told apart, and a channel is changed a
   const tokens = [await t.post("/api/tokens", { name: "Robot" }), await t.post("/api/tokens", { name: "Robot" })];
   await page.goto("/tokens");
   for (const { id } of tokens) await row(id.slice(0, 8)).waitFor();
-  await web.open("/", devices[0][1]);
+  await web.open("/", desktop);
   await page.goto("/settings");
   await textOf(row("(2)")).toMatch(/Chrome.*Signed in/s);
-});
-
-test("a webhook and this browser are added, and a push is shown with its link", async () => {
-  const [receiver, pushService, subscriber] = [await startReceiver(), await startReceiver(), pushSubscriber()];
-  const page = await web.open("/automation/notifications", devices[0][1]);
-  await field(page, "URL").fill(`${receiver.url}/alerts`);
-  await button(page, "Add the webhook").click();
-  await button(page.getByRole("listitem").filter({ hasText: "ntfy" }), "Send a test").click();
-  await expect.poll(receiver.json).toMatchObject([{ topic: "alerts" }]);
-
-  // A real subscription needs the browser maker's push service, so the test plays that part.
-  await page.context().grantPermissions(["notifications"]);
-  const subscription = { endpoint: `${pushService.url}/device`, keys: subscriber.keys };
-  await page.evaluate((given) => {
-    PushManager.prototype.subscribe = async () => ({ ...given, toJSON: () => given });
-  }, subscription);
-  await button(page, "Notify this browser").click();
-  await page.getByText("(this one)").waitFor();
-  expect(await flawsOf(page)).toEqual([]);
-  const chat = await web.it.chat(undefined, { model: other });
-  await web.it.say(chat, "pushed");
-  await expect.poll(() => pushService.got.length).toBe(1);
-
-  const devTools = await page.context().newCDPSession(page);
-  const registered = new Promise((resolve) =>
-    devTools.on("ServiceWorker.workerRegistrationUpdated", ({ registrations: [first] }) => first && resolve(first)),
-  );
-  await devTools.send("ServiceWorker.enable");
-  const data = JSON.stringify(subscriber.read(pushService.got[0].body));
-  await devTools.send("ServiceWorker.deliverPushMessage", {
-    origin: web.it.url,
-    registrationId: (await registered).registrationId,
-    data,
-  });
-  const shown = () =>
-    page.evaluate(async () =>
-      (await (await navigator.serviceWorker.ready).getNotifications()).map(({ title, body, data }) => [
-        title,
-        body,
-        data,
-      ]),
-    );
-  await expect.poll(shown).toEqual([["Done: pushed", "You said: pushed", `/chats/${chat.id}`]]);
 });

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { timesSent } from "../harness/index.ts";
+import { other, timesSent } from "../harness/index.ts";
 import { box, button, countOf, log, marks, say, sharedWeb, textOf } from "./app.ts";
 import { desktop, phone } from "./chromium.ts";
 
-const web = sharedWeb();
+const web = sharedWeb({ config: { defaultModel: other } });
 const turn = (page, prompt) =>
   log(page)
     .getByRole("article")

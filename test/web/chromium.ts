@@ -21,11 +21,17 @@ const costlyFeatures = [
   "PaintHolding",
 ];
 
+/** These save two processes, and the optimising of scripts in pages that are gone a moment later. */
+const frugalFlags = ["--in-process-gpu", "--enable-features=NetworkServiceInProcess2", "--js-flags=--max-opt=1"];
+
 export const desktop = { viewport: { width: 1280, height: 800 } };
 export const phone = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 
-/** An installation that serves the built app, and a Chromium that can reach only loopback. */
-export async function startWeb(options = {}) {
+/**
+ * An installation that serves the built app, and a Chromium that can reach only loopback. With `shell` that is the
+ * headless shell, where it is installed. It costs less, but can neither install an app nor show a notification.
+ */
+export async function startWeb({ shell = false, ...options } = {}) {
   const scratch = mkdtempSync(join(tmpdir(), "throughline-web-"));
   const env = { PATH: process.env.PATH, HOME: scratch };
   const it = await startInstallation(options);
@@ -37,8 +43,9 @@ export async function startWeb(options = {}) {
     "--renderer-process-limit=1",
     "--disable-site-isolation-trials",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    ...(shell ? frugalFlags : []),
   ];
-  const browser = await chromium.launch({ executablePath: findChromium(), args, env });
+  const browser = await chromium.launch({ executablePath: findChromium(shell), args, env });
   return {
     it,
     async newContext(device) {
@@ -54,9 +61,9 @@ export async function startWeb(options = {}) {
   };
 }
 
-function findChromium() {
-  const names = ["chromium", "chromium-browser", "google-chrome"];
-  const candidates = process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
+function findChromium(shell) {
+  const names = [...(shell ? ["chromium-headless-shell"] : []), "chromium", "chromium-browser", "google-chrome"];
+  const candidates = names.flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)));
   const found = [process.env.CHROMIUM ?? "", ...candidates].find(existsSync);
   if (!found) throw new Error("The web app's tests need Chromium. Install it, or set CHROMIUM to its program.");
   return found;

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { limits } from "../../src/chat/limits.ts";
-import { timesSent } from "../harness/index.ts";
+import { other, timesSent } from "../harness/index.ts";
 import { box, button, countOf, devices, flawsOf, gate, log, marks, say, send, sharedWeb, textOf } from "./app.ts";
 import { desktop, phone } from "./chromium.ts";
 import { png } from "./pictures.ts";
@@ -21,7 +21,7 @@ async function pick(page, label, ...files) {
 }
 
 test("each chat keeps its draft, with its files, across a reload", async () => {
-  const { page, project } = await web.openChat(desktop);
+  const { page, project } = await web.openChat(desktop, { model: other });
   await box(page).fill("half a thought");
   await pick(page, "Attach files", file("notes.txt", "some notes"));
   await button(page, "Remove notes.txt").waitFor();
@@ -158,7 +158,7 @@ test("Stop keeps what was shown and leaves the chat usable", async () => {
 });
 
 test("a file over the limit is refused before it is uploaded, with the limits stated", async () => {
-  const { page } = await web.openChat();
+  const { page } = await web.openChat(desktop, { model: other });
   await box(page).evaluate((_, size) => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File([new Uint8Array(size)], "huge.pdf"));
@@ -168,7 +168,7 @@ test("a file over the limit is refused before it is uploaded, with the limits st
 });
 
 test("a phone offers its camera, and Enter makes a new line there", async () => {
-  const { page } = await web.openChat(phone);
+  const { page } = await web.openChat(phone, { model: other });
   const input = await pick(page, "Take a photo", file("photo.png", png(8, 8)));
   expect(await input.getAttribute("capture")).toBe("environment");
   await button(page, "Remove photo.png").waitFor();
@@ -177,7 +177,7 @@ test("a phone offers its camera, and Enter makes a new line there", async () => 
 });
 
 test("dictation adds what the browser heard to the draft", async () => {
-  const { page } = await web.openChat();
+  const { page } = await web.openChat(desktop, { model: other });
   // Chromium's own recognition is a service on the internet, so this one stands in for it.
   await page.addInitScript(() => {
     window.SpeechRecognition = class {

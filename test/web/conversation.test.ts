@@ -122,7 +122,7 @@ test("an error says what to do, and Retry sends the prompt again", async () => {
 });
 
 test.each(devices)("scrolling follows the stream only while the user is at the end (%s)", async (_, device) => {
-  const { page, project } = await web.openChat(device);
+  const { page, project } = await web.openChat(device, { model: other });
   const lines = (word) => Array.from({ length: 60 }, (_, index) => `${word} ${index}`).join("\n\n");
   const toEnd = () =>
     expect.poll(() => log(page).evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight));

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { other } from "../harness/index.ts";
 import { claudeSession, fixtures, importChat, importPath, save } from "../history/transcripts.ts";
 import { box, button, countOf, devices, flawsOf, log, say, send, sharedWeb, sidebar, textOf } from "./app.ts";
+import { phone } from "./chromium.ts";
 
 const web = sharedWeb();
 const matches = (page) => page.getByRole("list", { name: "Matches" }).getByRole("link");
@@ -54,43 +55,6 @@ describe.each(devices)("on a %s", (name, device) => {
     await countOf((await sidebar(page)).getByRole("link", { name: `Erased ${name}` })).toBe(0);
   });
 
-  test("a chat with a draft outlives an undo from another client, and one whose draft was cleared does not", async () => {
-    const folder = web.it.folder();
-    for (const word of ["typed", "cleared"]) save(folder, word, claudeSession().exchange(word, "ok"));
-    const { id, chats } = await importPath(web.it, folder);
-    const [cleared, typed] = chats;
-    const page = await web.open(`/chats/${typed.id}`, device);
-    const type = (text) => Promise.all([page.waitForResponse(/api\/drafts/), box(page).fill(text)]);
-    await type("half a thought");
-    await page.goto(`/chats/${cleared.id}`, { waitUntil: "networkidle" });
-    await type("never mind");
-    await type("");
-    const { kept } = await web.it.delete(`/api/imports/${id}`);
-    expect(kept).toMatchObject([{ id: typed.id, reason: "It was given a draft since." }]);
-  });
-
-  test("an imported folder's hook is shown, and runs only once the folder is trusted", async () => {
-    const hooks = { SessionStart: [{ hooks: [{ type: "command", command: "touch ran" }] }] };
-    const cwd = web.it.folder({
-      ".claude/settings.json": JSON.stringify({ hooks, permissions: { allow: ["Bash(npm test *)", "Edit"] } }),
-    });
-    const chat = await importChat(web.it, claudeSession({ cwd }).exchange("hello", "hi"));
-    const page = await web.open(`/chats/${chat.id}`, device);
-    await send(page, "go on");
-    const card = page.getByRole("group", { name: "Trust this folder?" });
-    await textOf(card).toContain("Hook, in .claude/settings.jsonSessionStart: touch ran");
-    expect(await flawsOf(page)).toEqual([]);
-    await button(card, "Go on without").click();
-    await log(page).getByText("You said: go on").waitFor();
-    expect(existsSync(join(cwd, "ran"))).toBe(false);
-
-    await button(page, "Review").click();
-    await button(page.getByRole("dialog"), "Trust the folder").click();
-    await countOf(button(page, "Review")).toBe(0);
-    await say(page, "now with the hook");
-    expect(existsSync(join(cwd, "ran"))).toBe(true);
-  });
-
   test("a search is filtered, and leads to a subagent's message far up a long chat", async () => {
     const session = claudeSession({ cwd: `/long/${name}` });
     session.user("dig");
@@ -120,6 +84,43 @@ describe.each(devices)("on a %s", (name, device) => {
     await page.getByLabel("From").fill("2026-04-01");
     await page.getByRole("heading", { name: "Nothing matches" }).waitFor();
   });
+});
+
+test("a chat with a draft outlives an undo from another client, and one whose draft was cleared does not", async () => {
+  const folder = web.it.folder();
+  for (const word of ["typed", "cleared"]) save(folder, word, claudeSession().exchange(word, "ok"));
+  const { id, chats } = await importPath(web.it, folder);
+  const [cleared, typed] = chats;
+  const page = await web.open(`/chats/${typed.id}`, phone);
+  const type = (text) => Promise.all([page.waitForResponse(/api\/drafts/), box(page).fill(text)]);
+  await type("half a thought");
+  await page.goto(`/chats/${cleared.id}`, { waitUntil: "networkidle" });
+  await type("never mind");
+  await type("");
+  const { kept } = await web.it.delete(`/api/imports/${id}`);
+  expect(kept).toMatchObject([{ id: typed.id, reason: "It was given a draft since." }]);
+});
+
+test("an imported folder's hook is shown, and runs only once the folder is trusted", async () => {
+  const hooks = { SessionStart: [{ hooks: [{ type: "command", command: "touch ran" }] }] };
+  const cwd = web.it.folder({
+    ".claude/settings.json": JSON.stringify({ hooks, permissions: { allow: ["Bash(npm test *)", "Edit"] } }),
+  });
+  const chat = await importChat(web.it, claudeSession({ cwd }).exchange("hello", "hi"));
+  const page = await web.open(`/chats/${chat.id}`, phone);
+  await send(page, "go on");
+  const card = page.getByRole("group", { name: "Trust this folder?" });
+  await textOf(card).toContain("Hook, in .claude/settings.jsonSessionStart: touch ran");
+  expect(await flawsOf(page)).toEqual([]);
+  await button(card, "Go on without").click();
+  await log(page).getByText("You said: go on").waitFor();
+  expect(existsSync(join(cwd, "ran"))).toBe(false);
+
+  await button(page, "Review").click();
+  await button(page.getByRole("dialog"), "Trust the folder").click();
+  await countOf(button(page, "Review")).toBe(0);
+  await say(page, "now with the hook");
+  expect(existsSync(join(cwd, "ran"))).toBe(true);
 });
 
 test("a match on a branch that was left is shown after a switch to it", async () => {

@@ -3,7 +3,7 @@ import { bash, other } from "../harness/index.ts";
 import { button, countOf, gate, log, marks, sharedWeb, sidebar, textOf } from "./app.ts";
 import { desktop, phone } from "./chromium.ts";
 
-const web = sharedWeb();
+const web = sharedWeb({ config: { defaultModel: other } });
 const pathOf = (page) => expect.poll(() => new URL(page.url()).pathname);
 const focused = (page) =>
   expect.poll(() => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent));
@@ -28,7 +28,7 @@ test("marks and the home page follow a chat from waiting to running to unread, r
   await expect.poll(async () => (await it.get(`/api/chats/${chat.id}`)).unread).toBe(false);
 
   it.api.next({ error: { status: 400 } });
-  await it.send(chat, "again", { model: other });
+  await it.send(chat, "again");
   const row = (await sidebar(page)).getByRole("link", { name: chat.title });
   await countOf(row.getByRole("img", { name: "Failed" })).toBe(1);
 });
@@ -83,7 +83,7 @@ test("the palette finds a chat, every view has an address, and back retraces the
 });
 
 test("on a phone, the sidebar's button says when another chat needs the user", async () => {
-  const { page, project } = await web.openChat(phone, { model: other });
+  const { page, project } = await web.openChat(phone);
   const { items } = await web.it.get("/api/chats");
   for (const { id } of items) await web.it.patch(`/api/chats/${id}`, { unread: false });
   const description = () => expect.poll(() => button(page, "Open the sidebar").getAttribute("aria-description"));

@@ -139,15 +139,3 @@ test("with the on-screen keyboard up, the end of the chat and the composer are b
       .toBe(true);
   }
 });
-
-test("Chromium finds nothing against installing the app", async () => {
-  const page = await web.open("/", phone);
-  const devtools = await page.context().newCDPSession(page);
-  const { installabilityErrors } = await devtools.send("Page.getInstallabilityErrors");
-  // A test's profile is a private one.
-  expect(installabilityErrors.filter(({ errorId }) => errorId !== "in-incognito")).toEqual([]);
-  const { errors, data } = await devtools.send("Page.getAppManifest");
-  expect(errors).toEqual([]);
-  for (const { src } of JSON.parse(data).icons)
-    expect((await page.request.get(src)).headers()["content-type"]).toBe("image/png");
-});

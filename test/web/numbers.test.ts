@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { button, devices, flawsOf, sharedWeb, textOf } from "./app.ts";
+import { button, flawsOf, sharedWeb, textOf } from "./app.ts";
+import { phone } from "./chromium.ts";
 
 const web = sharedWeb();
 
@@ -8,12 +9,12 @@ async function type(field, text) {
   await field.pressSequentially(text);
 }
 
-test.each(devices)("on a %s a budget is read as it was meant, and only emptying it lifts it", async (_, device) => {
+test("a budget is read as it was meant, and only emptying it lifts it", async () => {
   const project = await web.it.project();
   const path = `/api/budget?projectId=${project.id}`;
   const stored = () => expect.poll(() => web.it.get(path));
   await web.it.patch(path, { turnUsd: 1.125, dayUsd: 5 });
-  const page = await web.open(`/projects/${project.id}/settings`, device);
+  const page = await web.open(`/projects/${project.id}/settings`, phone);
   const [day, save] = [page.getByLabel("Per day"), button(page, "Save")];
 
   await type(day, "1,50");

@@ -83,7 +83,7 @@ describe.each(devices)("on a %s", (name, device) => {
     await page.reload();
     await link(page, "Changes").click();
     await button(page, "Undo the restore").click();
-    await page.getByText("The restore is undone.").waitFor();
+    await button(page.getByText("The restore is undone.").locator(".."), "Dismiss").click();
     expect(existsSync(join(path, "mistake.txt"))).toBe(false);
     await link(page, "Uncommitted").click();
     await page.getByLabel("Commit NOTES.md").uncheck();

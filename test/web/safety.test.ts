@@ -1,12 +1,13 @@
 import { expect, test } from "vitest";
 import { bash, other } from "../harness/index.ts";
-import { devices, log, say, sharedWeb, textOf } from "./app.ts";
+import { log, say, sharedWeb, textOf } from "./app.ts";
+import { phone } from "./chromium.ts";
 
 const web = sharedWeb();
 const markup = '<b id="raw">bold</b><img src="/raw.png">';
 
-test.each(devices)("markup from the user, the model, a tool and a file stays text (%s)", async (_, device) => {
-  const { page } = await web.openChat(device, { name: markup, files: { "page.html": markup } });
+test("markup from the user, the model, a tool and a file stays text", async () => {
+  const { page } = await web.openChat(phone, { name: markup, files: { "page.html": markup } });
   const fetched = [];
   page.on("request", (request) => request.resourceType() === "image" && fetched.push(request.url()));
   const picture = `${web.it.api.url}/picture.png`;

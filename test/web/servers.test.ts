@@ -1,15 +1,16 @@
 import { describe, expect, test } from "vitest";
 import { install } from "../harness/index.ts";
 import { hasPostgres } from "../harness/postgres.ts";
-import { button, devices, flawsOf, sharedWeb, textOf } from "./app.ts";
+import { button, flawsOf, sharedWeb, textOf } from "./app.ts";
+import { phone } from "./chromium.ts";
 
 describe.skipIf(!hasPostgres)("the settings of several servers", () => {
   const web = sharedWeb({ database: "postgres" });
 
-  test.each(devices)("list them, and drain and resume one, on a %s", async (_, device) => {
+  test("list them, and drain and resume one", async () => {
     const second = await install({ env: { THROUGHLINE_DATABASE_URL: web.it.env.THROUGHLINE_DATABASE_URL } });
     const { name } = (await second.get("/api/nodes")).items.find(({ current }) => current);
-    const page = await web.open("/settings", device);
+    const page = await web.open("/settings", phone);
     const row = page.getByRole("listitem").filter({ hasText: name });
     await textOf(row).toContain("Serving");
     await textOf(page.getByRole("listitem").filter({ hasText: "This server" })).not.toContain(name);

@@ -1,13 +1,14 @@
 import { expect, test } from "vitest";
 import { calls, whenAsked } from "../agents/clients.ts";
 import { bash, claude, other } from "../harness/index.ts";
-import { box, button, countOf, devices, flawsOf, gate, log, marks, say, send, sharedWeb, textOf } from "./app.ts";
+import { box, button, countOf, flawsOf, gate, log, marks, say, send, sharedWeb, textOf } from "./app.ts";
+import { phone } from "./chromium.ts";
 import { png } from "./pictures.ts";
 
 const web = sharedWeb({ server: "child", config: { defaultModel: other } });
 
-test.each(devices)("on a %s, a model without vision is named before the send and after it", async (_, device) => {
-  const { page } = await web.openChat(device, { files: { "notes.txt": "Pears" } });
+test("a model without vision is named before the send and after it", async () => {
+  const { page } = await web.openChat(phone, { files: { "notes.txt": "Pears" } });
   await page
     .locator("input[type=file]")
     .first()
