@@ -16,24 +16,23 @@ async function threeTurns(settings = {}, model = claude) {
 
 describe.each(driveModes)("in %s mode", (driveMode) => {
   const goesOn = driveMode === "session" ? "done delta/prefix_matched" : "done reattach/batch_mode";
+  // In batch mode no process outlives a turn, so a restart would close none.
+  const restarts = driveMode === "session" ? [false, true] : [false];
 
-  test.each([false, true])(
-    "a fork shares the cached prefix and leaves its parent alone (restart: %s)",
-    async (restart) => {
-      const { t, chat, turns, path, promptsSent } = await threeTurns({ driveMode });
-      const fork = await t.post(`${path}/fork`, { afterTurn: turns[1].id });
-      expect(fork).toMatchObject({ forkedFrom: chat.id, projectId: chat.projectId });
-      if (restart) await t.restart();
+  test.each(restarts)("a fork shares the cached prefix and leaves its parent alone (restart: %s)", async (restart) => {
+    const { t, chat, turns, path, promptsSent } = await threeTurns({ driveMode });
+    const fork = await t.post(`${path}/fork`, { afterTurn: turns[1].id });
+    expect(fork).toMatchObject({ forkedFrom: chat.id, projectId: chat.projectId });
+    if (restart) await t.restart();
 
-      expect(how(await t.say(fork, "<delta>"))).toBe("done fork/tainted_fork");
-      expect([promptsSent(), t.lastRequest.cache.uncachedBytes < 2000]).toEqual(["alpha bravo delta", true]);
-      const parent = await t.say(chat, "<echo>");
-      expect(how(parent)).toMatch(restart ? /^done reattach\/(session_shutdown|batch_mode)/ : goesOn);
-      expect([promptsSent(), t.lastRequest.cache.uncachedBytes < 2000]).toEqual(["alpha bravo charlie echo", true]);
-    },
-  );
+    expect(how(await t.say(fork, "<delta>"))).toBe("done fork/tainted_fork");
+    expect([promptsSent(), t.lastRequest.cache.uncachedBytes < 2000]).toEqual(["alpha bravo delta", true]);
+    const parent = await t.say(chat, "<echo>");
+    expect(how(parent)).toBe(restart ? "done reattach/session_shutdown" : goesOn);
+    expect([promptsSent(), t.lastRequest.cache.uncachedBytes < 2000]).toEqual(["alpha bravo charlie echo", true]);
+  });
 
-  test.each([false, true])("a rewind drops the later turns, which stay reachable (restart: %s)", async (restart) => {
+  test.each(restarts)("a rewind drops the later turns, which stay reachable (restart: %s)", async (restart) => {
     const { t, chat, turns, path, promptsSent } = await threeTurns({ driveMode });
     await t.post(`${path}/rewind`, { afterTurn: turns[0].id });
     if (restart) await t.restart();

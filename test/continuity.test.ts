@@ -29,6 +29,8 @@ async function started(settings = {}, options = {}) {
 
 describe.each(driveModes)("in %s mode", (driveMode) => {
   const goesOn = driveMode === "session" ? "delta/prefix_matched" : "reattach/batch_mode";
+  // In batch mode no process outlives a turn, so a restart would close none.
+  const restarts = driveMode === "session" ? [false, true] : [false];
 
   test("cycling through the model picker and back closes nothing", async () => {
     const { t, chat, goOn } = await started({ driveMode });
@@ -37,43 +39,40 @@ describe.each(driveModes)("in %s mode", (driveMode) => {
     await goOn(goesOn);
   });
 
-  test.each([false, true])(
-    "turns taken on another provider come back as real messages (restart: %s)",
-    async (restart) => {
-      const { t, chat, goOn } = await started({ driveMode });
-      t.api.next(
-        {
-          thinking: "Foreign.",
-          toolCalls: [{ id: "call:1/x", name: "Bash", input: { command: "echo away-$((6*7))" } }],
-        },
-        "Away reply.",
-      );
-      const away = await t.say(chat, "Away prompt.", { model: other });
-      expect([how(away), away.continuity.cacheMiss.reason]).toEqual(["done rebuild/model_selected", "other_model"]);
-      const seenAway = t.lastRequest.messages.flatMap(({ blocks }) => blocks);
-      expect(seenAway).toContainEqual(expect.objectContaining({ type: "tool_result", text: "from-the-shell" }));
-      if (restart) await t.restart();
+  test.each(restarts)("turns taken on another provider come back as real messages (restart: %s)", async (restart) => {
+    const { t, chat, goOn } = await started({ driveMode });
+    t.api.next(
+      {
+        thinking: "Foreign.",
+        toolCalls: [{ id: "call:1/x", name: "Bash", input: { command: "echo away-$((6*7))" } }],
+      },
+      "Away reply.",
+    );
+    const away = await t.say(chat, "Away prompt.", { model: other });
+    expect([how(away), away.continuity.cacheMiss.reason]).toEqual(["done rebuild/model_selected", "other_model"]);
+    const seenAway = t.lastRequest.messages.flatMap(({ blocks }) => blocks);
+    expect(seenAway).toContainEqual(expect.objectContaining({ type: "tool_result", text: "from-the-shell" }));
+    if (restart) await t.restart();
 
-      const back = await goOn("reattach/model_selected");
-      expect(back.continuity.deltaMessages).toBe(5);
-      const said = t.lastRequest.messages.flatMap(({ role, blocks }) =>
-        blocks.map(({ type, text }) => `${role} ${type} ${text ?? ""}`.trim()),
-      );
-      const expected = [
-        "user text Away prompt.",
-        "assistant tool_call",
-        "user tool_result away-42",
-        "assistant text Away reply.",
-      ];
-      const from = said.indexOf(expected[0]);
-      expect(said.slice(from, from + 4)).toEqual(expected);
-      await goOn(goesOn);
+    const back = await goOn("reattach/model_selected");
+    expect(back.continuity.deltaMessages).toBe(5);
+    const said = t.lastRequest.messages.flatMap(({ role, blocks }) =>
+      blocks.map(({ type, text }) => `${role} ${type} ${text ?? ""}`.trim()),
+    );
+    const expected = [
+      "user text Away prompt.",
+      "assistant tool_call",
+      "user tool_result away-42",
+      "assistant text Away reply.",
+    ];
+    const from = said.indexOf(expected[0]);
+    expect(said.slice(from, from + 4)).toEqual(expected);
+    await goOn(goesOn);
 
-      expect(how(await t.say(chat, "Away again.", { model: other }))).toBe("done reattach/model_selected");
-      expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
-      expect(t.refusals()).toEqual([]);
-    },
-  );
+    expect(how(await t.say(chat, "Away again.", { model: other }))).toBe("done reattach/model_selected");
+    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+    expect(t.refusals()).toEqual([]);
+  });
 
   test("another Claude model keeps the native history, and the miss is named as the model's", async () => {
     const { t, chat, goOn } = await started({ driveMode });

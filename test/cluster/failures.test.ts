@@ -7,11 +7,14 @@ import { bash, driveModes, how, isRunning, other, timesSent } from "../harness/i
 import { hasPostgres, startPostgres } from "../harness/postgres.ts";
 import { cluster, expectNoGap, filler, idsOf, promptsOf, shortLease, statesOf } from "./steps.ts";
 
-describe.skipIf(!hasPostgres)("three server processes", () => {
+/** Only a server that gets a signal needs a process of its own. */
+const child = { server: "child" };
+
+describe.skipIf(!hasPostgres)("several servers", () => {
   test.each(driveModes)(
     "in %s mode, another server goes on with a killed one's chat, from the cache",
     async (driveMode) => {
-      const it = await cluster({ server: "child", config: shortLease });
+      const it = await cluster({ servers: [child, {}, {}], config: shortLease });
       const [a, b, c] = it.nodes;
       const chat = await a.chat(await a.project({ driveMode }));
       const before = await a.follow(`/api/chats/${chat.id}/events`);
@@ -45,7 +48,7 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
   );
 
   test("a frozen server that comes back writes nothing of its old turn, ends its agent, and serves again", async () => {
-    const it = await cluster({ server: "child", config: shortLease });
+    const it = await cluster({ servers: [child, {}, {}], config: shortLease });
     const [a, b] = it.nodes;
     const project = await a.project();
     const chat = await a.chat(project);
@@ -99,7 +102,7 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
   });
 
   test("a server that froze in the middle of a statement does not keep the others from writing", async () => {
-    const it = await cluster({ servers: 2, server: "child", config: shortLease });
+    const it = await cluster({ servers: [child, {}], config: shortLease });
     const [a, b] = it.nodes;
     const chat = await a.chat(await a.project({ model: other }));
     // It reads no more of an answer that is larger than any buffer, and so is never idle.
@@ -205,7 +208,7 @@ describe.skipIf(!hasPostgres)("three server processes", () => {
   });
 
   test("SIGTERM lets a running turn finish, and the queue goes on elsewhere", async () => {
-    const it = await cluster({ servers: 2, server: "child", config: { drainSeconds: 50 } });
+    const it = await cluster({ servers: [child, {}], config: { drainSeconds: 50 } });
     const [a, b] = it.nodes;
     const project = await a.project();
     const chat = await a.chat(project);

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { summariseImport, summarisePreview } from "../../src/wording/import.ts";
-import { claude, driveModes, how, install, other, timesSent } from "../harness/index.ts";
+import { claude, how, install, other, timesSent } from "../harness/index.ts";
 import { claudeSession, image, importChat, importPath, lacksRealTranscripts, realTranscripts } from "./transcripts.ts";
 
 const imagesIn = (request) => JSON.stringify(request.body).match(/"type":"image(_url)?"/g)?.length ?? 0;
@@ -26,18 +26,16 @@ async function unrulySession(cwd) {
   return session;
 }
 
-describe.each(driveModes)("in %s mode", (driveMode) => {
-  test.each([claude, other])("a history that the API would refuse goes on with %s", async (model) => {
-    const it = await install({ config: { models: { [other]: { vision: true } } } });
-    const chat = await importChat(it, await unrulySession((await it.project({ driveMode })).path));
-    expect(how(await it.say(chat, "go on", { model }))).toBe("done rebuild/imported");
-    expect([0, 1, 2, 3, 4].map((index) => timesSent(it.lastRequest, `outcome ${index}`))).toEqual([1, 1, 1, 1, 1]);
-    expect(imagesIn(it.lastRequest)).toBe(1);
-    await it.restart();
-    expect((await it.say(chat, "and on", { model })).status).toBe("done");
-    expect(it.lastRequest.cache.uncachedBytes).toBeLessThan(1000);
-    expect(it.refusals()).toEqual([]);
-  });
+test.each([claude, other])("a history that the API would refuse goes on with %s", async (model) => {
+  const it = await install({ config: { models: { [other]: { vision: true } } } });
+  const chat = await importChat(it, await unrulySession((await it.project()).path));
+  expect(how(await it.say(chat, "go on", { model }))).toBe("done rebuild/imported");
+  expect([0, 1, 2, 3, 4].map((index) => timesSent(it.lastRequest, `outcome ${index}`))).toEqual([1, 1, 1, 1, 1]);
+  expect(imagesIn(it.lastRequest)).toBe(1);
+  await it.restart();
+  expect((await it.say(chat, "and on", { model })).status).toBe("done");
+  expect(it.lastRequest.cache.uncachedBytes).toBeLessThan(1000);
+  expect(it.refusals()).toEqual([]);
 });
 
 test("after a compaction the model gets the summary, what it preserved, and what followed", async () => {
