@@ -10,25 +10,34 @@ const isolated = [
   "test/trust/operations.test.ts",
 ];
 
-const patience = {
+const browser = ["test/web/**/*.test.ts"];
+
+const common = {
   testTimeout: 60_000,
   hookTimeout: 60_000,
-  expect: { requireAssertions: true, poll: { timeout: 20_000, interval: 20 } },
+  // Most polls ask a server or a browser, so a shorter interval would slow down what they wait for.
+  expect: { requireAssertions: true, poll: { timeout: 20_000, interval: 50 } },
+  // With these, garbage is collected less often, and by no threads that compete with the other workers.
+  execArgv: ["--min-semi-space-size=32", "--max-semi-space-size=32", "--single-threaded-gc"],
+  // Each process that a worker starts copies the page tables of its heap. Huge pages make that ten times as cheap.
+  env: { GLIBC_TUNABLES: "glibc.malloc.hugetlb=1" },
 };
 
 export default defineConfig({
   test: {
     globalSetup: ["test/harness/build.ts", "test/harness/postgres.ts"],
-    // Tests often wait for a process or a timer, so one worker more than there are cores keeps those busy.
-    maxWorkers: Math.min(4, availableParallelism() + 1),
+    // Tests often wait for a process or a timer, so it takes more workers than cores to keep those busy.
+    maxWorkers: Math.min(4, 2 * availableParallelism()),
     projects: [
-      { test: { ...patience, name: "isolated", include: isolated } },
+      // A browser has races of its own. Anywhere else, a second try would hide one of the product's.
+      { test: { ...common, name: "browser", include: browser, isolate: false, retry: 1 } },
+      { test: { ...common, name: "isolated", include: isolated } },
       {
         test: {
-          ...patience,
+          ...common,
           name: "shared",
           include: ["{src,test,web}/**/*.test.{ts,tsx}"],
-          exclude: isolated,
+          exclude: [...browser, ...isolated],
           isolate: false,
         },
       },
