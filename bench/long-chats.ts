@@ -62,6 +62,7 @@ export async function benchHugeChat(): Promise<void> {
   const rows: string[][] = [];
   const env = {
     PATH: `${codexFolder}:${dirname(process.execPath)}:/usr/bin:/bin`,
+    PROBE_BUSY: "1",
     OPENAI_API_KEY: "dummy-key-for-codex",
   };
   const config = (url: string) => ({
@@ -83,17 +84,18 @@ export async function benchHugeChat(): Promise<void> {
         const before = countersOf(t.pid).cpuMs;
         for (let turn = 0; turn < turns; turn++) await say(t, chat, "Go on", model);
         const { cpuMs, peakMb } = countersOf(t.pid);
-        return { pauseMs: (await read(t)).longest, peakMb, cpuMs: cpuMs - before };
+        const { longest, busy } = await read(t);
+        return { pauseMs: longest, busyMs: busy, peakMb, cpuMs: cpuMs - before };
       };
       const both = [await measure(2), await measure(1)];
       const cell = (name: string, unit: string): string =>
         `${both.map((it) => it[name].toFixed(0)).join(", ")} ${unit}`;
-      rows.push([shape, model, cell("pauseMs", "ms"), cell("peakMb", "MB"), cell("cpuMs", "ms")]);
+      rows.push([shape, model, cell("pauseMs", "ms"), cell("busyMs", "ms"), cell("peakMb", "MB"), cell("cpuMs", "ms")]);
     }
     await t.close();
   }
   const title = `An imported chat of ${scaled(500)} MB: its first two turns, and one after a restart`;
-  printTable(title, ["chat", "model", "longest pause", "peak memory", "CPU time"], rows);
+  printTable(title, ["chat", "model", "longest pause", "in CPU time", "peak memory", "CPU time"], rows);
 }
 
 /** The bytes that the server writes for a streamed reply, of two lengths at one speed. Nobody listens. */

@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { builtCli } from "../test/harness/cli.ts";
 import { startInstallation } from "../test/harness/installation.ts";
 
-type Reading = Record<"median" | "p99" | "longest" | "held" | "rss" | "handles", number>;
+type Reading = Record<"median" | "p99" | "longest" | "busy" | "held" | "rss" | "handles", number>;
 
 /** Starts the built server with probe.mjs loaded. */
 export function startProbed(config: object, env: object = {}) {

@@ -48,13 +48,15 @@ test("text that was streaming at a kill -9 is kept, and a pending approval is wi
   const cut = await t.send(streaming, "stream");
   await t.send(asking, "ask");
   const { id } = await t.approval(asking);
-  await expect.poll(async () => (await t.get(`/api/turns/${cut.id}`)).reply).toContain("word");
+  const replyOf = async () => (await t.get(`/api/turns/${cut.id}`)).reply;
+  // This much takes several saves.
+  await expect.poll(replyOf).toContain("word ".repeat(8));
+  const saved = await replyOf();
   await t.restart("SIGKILL");
 
-  expect((await t.messages(streaming)).at(-1)).toMatchObject({
-    role: "assistant",
-    blocks: [{ text: expect.stringMatching(/^word/) }],
-  });
+  const text = await replyOf();
+  expect(text).toMatch(new RegExp(`^${saved}(word )*$`));
+  expect((await t.messages(streaming)).at(-1)).toMatchObject({ role: "assistant", blocks: [{ text }] });
   expect((await t.request("POST", `/api/approvals/${id}`, { decision: "allow" })).body.detail).toContain("withdrawn");
   expect(how(await t.say(asking, "Never mind"))).toBe("done reattach/tainted_abort");
   expect(t.refusals()).toEqual([]);

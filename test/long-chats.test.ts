@@ -1,6 +1,8 @@
 import { readFileSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { limits } from "../src/chat/limits.ts";
 import { claude, how, install, other, timesSent } from "./harness/index.ts";
+import { claudeSession, importChat } from "./history/transcripts.ts";
 
 const isAskedToSummarise = ({ text }) => /Write the summary from which|create a detailed summary/.test(text);
 
@@ -139,4 +141,22 @@ test("a transcript that is rebuilt after several compactions leaves out the olde
   expect(how(await t.say(chat, "Again"))).toBe("done rebuild/transcript_missing");
   expect([timesSent(t.lastRequest, "<last>"), t.lastRequest.cache.uncachedBytes < 1000]).toEqual([1, true]);
   expect(readFileSync(t.transcripts()[0], "utf8")).not.toContain("<part 0>");
+});
+
+test("of an imported chat that is far longer than any window, the newest part is summarised, and says so", async () => {
+  const { t, summaries } = await chatOn(other);
+  const session = claudeSession();
+  const filler = "Filler. ".repeat(limits.contextChars / 8 / 40);
+  for (let part = 0; part < 50; part++) session.exchange(`<part ${part}>`, filler);
+  const chat = await importChat(t, session.exchange("<newest>", "ok"));
+  expect((await t.say(chat, "Go on", { model: other })).status).toBe("done");
+
+  const wasSent = (text) => t.api.requests.some((request) => request.text.includes(text));
+  expect(["<part 5>", "<part 15>"].map(wasSent)).toEqual([false, true]);
+  expect(["GIST", "oldest part is left out", "<newest>"].map((text) => timesSent(t.lastRequest, text))).toEqual([
+    1, 1, 1,
+  ]);
+  const paidFor = summaries();
+  await t.say(chat, "Again", { model: other });
+  expect([summaries(), t.lastRequest.cache.uncachedBytes < 2000]).toEqual([paidFor, true]);
 });

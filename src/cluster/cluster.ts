@@ -57,7 +57,7 @@ export function clusterNode(deps: ClusterDeps, chats: LocalChats): Coordinator {
     hasRoomFor: ({ model }) => membership.state === "passing" || chats.roomFor(model) > 0,
     requireVisible: (context, turnId) => placement.requireVisible(context, turnId),
     forward: exchangeRequests(store, chats, membership, signals),
-    readSavedWork: (chatId) => readSavedWork(store.db, chatId),
+    readSavedWork: (chatId, known) => readSavedWork(store.db, chatId, known),
     withLock: locking(store, membership, signals),
     signal: (signal, detail) => signals.send(signal, detail),
     listen: (topics, listener) => signals.listen(topics, listener),

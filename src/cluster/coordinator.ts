@@ -83,7 +83,7 @@ export interface Coordinator {
   /** Reaches those of the chats that other servers hold. It waits only for new settings to be applied. */
   forward(to: Addressee, request: NodeRequest): Promise<void>;
   /** What the chat's holder last saved of its work. Null where no other server can hold it, undefined if it is erased. */
-  readSavedWork(chatId: string): Promise<SavedWork | null | undefined>;
+  readSavedWork(chatId: string, known?: ReadonlyMap<string, number>): Promise<SavedWork | null | undefined>;
 
   /** Runs a job while no other of that name runs, on any server. */
   withLock<T>(name: string, job: () => Promise<T>): Promise<T>;

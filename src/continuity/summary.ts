@@ -1,7 +1,8 @@
-import type { Entry } from "../chat/entry.ts";
+import type { BranchReader } from "../chat/entry.ts";
 import { limits } from "../chat/limits.ts";
 import { type Message, textMessage } from "../chat/message.ts";
 import type { Model } from "../chat/model.ts";
+import { readContext } from "./branch.ts";
 import { contextOf, type SpokenEntry } from "./context.ts";
 import { proseOf } from "./prose.ts";
 
@@ -11,7 +12,7 @@ const instruction =
   "and what is still open. Answer with the summary alone.";
 
 interface SummaryRequest {
-  branch: readonly Entry[];
+  branch: BranchReader;
   turnId: string;
   extent: "oldest" | "all";
   model: Model;
@@ -28,7 +29,8 @@ export async function writeSummary({
   isTarget,
   ask,
 }: SummaryRequest): Promise<Message | null> {
-  const context = contextOf(branch, isTarget);
+  const { entries, isCut } = await readContext(branch, { contextTokens: model.contextTokens, isTarget });
+  const context = contextOf(entries, isTarget);
   const windowChars = model.contextTokens * limits.bytesPerToken;
   const cut = extent === "all" ? startOfTurn(context, turnId) : startOfNewest(context, turnId, windowChars / 4);
   const covered = context.slice(0, cut).map(({ message }) => message);
@@ -43,7 +45,8 @@ export async function writeSummary({
     summary = await ask(`${instruction}\n\n${soFar}${prose.slice(start, start + pieceChars).toWellFormed()}`);
   }
   if (!summary.trim()) return null;
-  const message = textMessage("summary", `The conversation before this point is summarised here.\n\n${summary}`);
+  const gap = isCut ? " Its oldest part is left out, because it was too long to be read." : "";
+  const message = textMessage("summary", `The conversation before this point is summarised here.${gap}\n\n${summary}`);
   return { ...message, model: model.id, keepFrom: context[cut]?.id, onlyFor: extent === "all" ? undefined : model.id };
 }
 

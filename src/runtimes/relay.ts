@@ -2,16 +2,17 @@ import { once } from "node:events";
 import http, { type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import https from "node:https";
 import type { AddressInfo } from "node:net";
-import { buffer } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import type { Environment } from "../chat/config.ts";
+import { limits } from "../chat/limits.ts";
 import { codeOf, messageOf } from "../chat/problem.ts";
 import type { Keys } from "../text/keys.ts";
 import { FailureError } from "./failure.ts";
 import { agentFor } from "./proxy.ts";
 import { blankRequest } from "./request-blanking.ts";
 import type { Session } from "./runtime.ts";
+import { throttle } from "./transcript.ts";
 
 /** The agents' binaries reach a vendor's API through this. */
 export interface Upstream {
@@ -37,7 +38,11 @@ export async function openRelay({ baseUrl, keys, env }: Upstream): Promise<{ url
   const agent = agentFor(target, env);
 
   async function forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { body, headers } = await withoutKeys(await buffer(request), endToEnd(request.headers), keys);
+    const { body, headers } = await withoutKeys(
+      Buffer.concat(await request.toArray()),
+      endToEnd(request.headers),
+      keys,
+    );
     if (response.destroyed) return;
     const options = { agent, method: request.method, path: request.url, headers: { ...headers, host: target.host } };
     const outgoing = (target.protocol === "https:" ? https : http).request(target, options);
@@ -95,7 +100,19 @@ async function withoutKeys(
 ): Promise<{ body: Buffer; headers: IncomingHttpHeaders }> {
   const { "content-encoding": encoding, "content-length": length, ...others } = headers;
   if (encoding && encoding !== "gzip") throw new Error(`a request in ${encoding} cannot be checked for keys`);
-  const text = (encoding ? await promisify(gunzip)(body) : body).toString();
+  const plain = encoding ? await promisify(gunzip)(body) : body;
+  if (!(await mayHoldKey(plain, keys))) return { body, headers };
+  const text = plain.toString();
   const blanked = blankRequest(text, keys);
   return blanked === text ? { body, headers } : { body: Buffer.from(blanked), headers: others };
+}
+
+/** A request with images has tens of megabytes, so it is searched in slices. They overlap by the longest key. */
+async function mayHoldKey(body: Buffer, keys: Keys): Promise<boolean> {
+  const overlap = Math.max(0, ...keys.values.map((key) => Buffer.byteLength(key)));
+  for (let start = 0; start < body.length; start += limits.sliceChars) {
+    if (start > 0) await throttle.pass();
+    if (keys.find(body.toString("utf8", start, start + limits.sliceChars + overlap)).length > 0) return true;
+  }
+  return false;
 }

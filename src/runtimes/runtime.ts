@@ -2,7 +2,7 @@ import type { ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
 import type { BoundSession } from "../chat/binding.ts";
 import type { Thinking } from "../chat/chat.ts";
 import type { Command } from "../chat/command.ts";
-import type { Entry, NewEntry } from "../chat/entry.ts";
+import type { BranchReader, NewEntry } from "../chat/entry.ts";
 import type { Draft, Task } from "../chat/event.ts";
 import type { McpServers } from "../chat/mcp-servers.ts";
 import type { FileBlock } from "../chat/message.ts";
@@ -71,7 +71,7 @@ interface TerminalStart
     Pick<SessionHost, "readFile"> {
   folder: string;
   account: Account;
-  history: Entry[];
+  history: BranchReader;
 }
 
 export interface TerminalTurn {
@@ -156,8 +156,8 @@ export interface ChangingCall {
 export interface SessionHost {
   /** Events are handled in order. */
   emit(event: SessionEvent): void;
-  /** Gives the whole branch, with every record emitted so far. Once a turn has started, its prompt is part of it. */
-  history(): Promise<Entry[]>;
+  /** Gives a reader of the branch, with every record emitted so far. Once a turn has started, its prompt is part of it. */
+  history(): Promise<BranchReader>;
   readFile(hash: string): Promise<Uint8Array>;
   /**
    * A session awaits this awaited before every tool call that could change something, once it may run and so after any

@@ -1,25 +1,21 @@
 import { sha256 } from "../base/digest.ts";
 import { EventLoopThrottle } from "../base/event-loop-throttle.ts";
-import type { BranchReader, Entry, NewEntry } from "../chat/entry.ts";
+import type { Entry, NewEntry } from "../chat/entry.ts";
 import { limits } from "../chat/limits.ts";
 import { type FileBlock, type Message, textMessage } from "../chat/message.ts";
 import { type Model, splitModelId } from "../chat/model.ts";
 import { messageOfPrompt, type Prompt, type TokenCounts } from "../chat/turn.ts";
-import { branchWith, readContext } from "../continuity/branch.ts";
+import { readContext } from "../continuity/branch.ts";
 import { contextOf } from "../continuity/context.ts";
 import type { TranscriptState } from "../continuity/planner.ts";
 import { proseOf } from "../continuity/prose.ts";
-import type { SessionHost, SessionStart } from "./runtime.ts";
+import type { SessionStart } from "./runtime.ts";
 
 // Every runtime translates between the log and its own transcript. This file holds the steps that they share.
 
 /** Extends a transcript's running hash by one line. An empty transcript has the hash "". */
 export function nextHash(transcriptHash: string, line: string): string {
   return sha256(transcriptHash + line);
-}
-
-export async function branchOf(host: Pick<SessionHost, "history">): Promise<BranchReader> {
-  return branchWith(await host.history());
 }
 
 /** The prompt is left out because the session sends it itself. */
@@ -30,7 +26,7 @@ export function withoutPrompt(entries: readonly Entry[], { promptId }: SessionSt
 /** Reads the messages that the session's model is to see before its prompt. */
 export async function readContextBefore(start: SessionStart, isTarget: (model: string) => boolean): Promise<Entry[]> {
   const { contextTokens } = start.settings.model;
-  return withoutPrompt((await readContext(await branchOf(start.host), { contextTokens, isTarget })).entries, start);
+  return withoutPrompt((await readContext(await start.host.history(), { contextTokens, isTarget })).entries, start);
 }
 
 /** Work on a transcript passes this between its lines. */

@@ -3,6 +3,7 @@ import { EventLoopThrottle } from "../base/event-loop-throttle.ts";
 import type { BranchReader, Entry, EntryOutline } from "../chat/entry.ts";
 import { limits } from "../chat/limits.ts";
 import { textMessage } from "../chat/message.ts";
+import { readChatRow } from "./chats.ts";
 import { shownColumns, shownEntry } from "./entries.ts";
 import { restoreFiles } from "./files.ts";
 import { isPostgres } from "./postgres/sql.ts";
@@ -15,15 +16,14 @@ type Row = Tables["entries"];
 type Read = <T>(read: (db: Database) => Promise<T>) => Promise<T>;
 type StoredOutline = EntryOutline & Pick<Row, "parentId" | "depth">;
 
-const throttle = new EventLoopThrottle(limits.busySliceMs);
-
 /** The branch that ends at an entry. A running turn passes the function that retries its reads. */
 export function branchAt(source: Database | Read, headId: string | null): BranchReader {
-  const read: Read = typeof source === "function" ? source : (query) => query(source);
+  const read = readOf(source);
+  const throttle = new EventLoopThrottle(limits.busySliceMs);
   return {
     outlines: (fromId) => outlinesFrom(read, fromId ?? headId),
     async *load(outlines, needsRecord) {
-      for (const batch of batchesOf(outlines, needsRecord)) {
+      for (const batch of batchesOf(outlines, needsRecord, limits.entryBytes)) {
         const rows = await read((db) => readRows(db, batch));
         for (const { outline, hasRecord } of batch) {
           await throttle.pass();
@@ -37,9 +37,34 @@ export function branchAt(source: Database | Read, headId: string | null): Branch
   };
 }
 
+export async function branchOfChat(source: Database | Read, chatId: string): Promise<BranchReader> {
+  return branchAt(source, (await readOf(source)((db) => readChatRow(db, chatId))).headId);
+}
+
+function readOf(source: Database | Read): Read {
+  return typeof source === "function" ? source : (query) => query(source);
+}
+
+/** Gives up to `count` entries that hold a message, newest first, whatever their size. */
+export async function readMessagesUpTo(db: Database, headId: string, count: number): Promise<Entry[]> {
+  const entries: Entry[] = [];
+  const throttle = new EventLoopThrottle(limits.busySliceMs);
+  for await (const page of outlinesFrom(db, headId)) {
+    const wanted = page.filter(({ messageBytes }) => messageBytes > 0).slice(0, count - entries.length);
+    for (const batch of batchesOf(wanted, () => false, Number.POSITIVE_INFINITY)) {
+      await throttle.pass();
+      const rows = await readRows(db, batch);
+      entries.push(...batch.flatMap(({ outline }) => rows.get(outline.id) ?? []).map(shownEntry));
+    }
+    if (entries.length >= count) break;
+  }
+  return entries;
+}
+
 /** Pages of a branch's entries, newest first. The pages grow, because most walks end soon. */
 export async function* outlinesFrom(source: Database | Read, headId: string | null): AsyncGenerator<StoredOutline[]> {
-  const read: Read = typeof source === "function" ? source : (query) => query(source);
+  const read = readOf(source);
+  const throttle = new EventLoopThrottle(limits.busySliceMs);
   let count: number = limits.sliceRows;
   for (let fromId = headId; fromId !== null; count = Math.min(count * 2, limits.outlineRows)) {
     await throttle.pass();
@@ -66,12 +91,16 @@ async function readOutlines(db: Database, fromId: string, count: number): Promis
 
 type Batch = { outline: EntryOutline; hasMessage: boolean; hasRecord: boolean }[];
 
-function* batchesOf(outlines: readonly EntryOutline[], needsRecord: (it: EntryOutline) => boolean): Generator<Batch> {
+function* batchesOf(
+  outlines: readonly EntryOutline[],
+  needsRecord: (it: EntryOutline) => boolean,
+  mostBytes: number,
+): Generator<Batch> {
   let [batch, bytes]: [Batch, number] = [[], 0];
   for (const outline of outlines) {
     const { messageBytes, recordBytes } = outline;
-    const hasMessage = messageBytes <= limits.entryBytes;
-    const hasRecord = hasMessage && recordBytes <= limits.entryBytes && needsRecord(outline);
+    const hasMessage = messageBytes <= mostBytes;
+    const hasRecord = hasMessage && recordBytes <= mostBytes && needsRecord(outline);
     batch.push({ outline, hasMessage, hasRecord });
     bytes += messageBytes + (hasRecord ? recordBytes : 0);
     if (batch.length < limits.outlineRows && bytes < limits.sliceChars) continue;

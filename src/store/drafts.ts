@@ -86,15 +86,17 @@ export async function readDrafts(db: Database, row: Row, known?: ReadonlyMap<str
 export async function readLastText(db: Database, row: Row): Promise<string> {
   const draft = (await readDrafts(db, row)).findLast(({ kind }) => kind === "text");
   if (draft) return draft.text;
-  const last = await db
+  const replies = db
     .selectFrom("entries")
     .select("message")
     .where("turnId", "=", row.id)
     .where("parentCallId", "is", null)
-    // A quote inside a JSON string is escaped, so only a block's own fields can match.
     .where("message", "like", '{"role":"assistant"%"type":"text"%')
-    .orderBy("depth", "desc")
-    .limit(1)
-    .executeTakeFirst();
-  return textOf(JSON.parse(last?.message ?? "{}").blocks ?? []);
+    .orderBy("depth", "desc");
+  for (let skipped = 0; ; skipped++) {
+    const [reply] = await replies.limit(1).offset(skipped).execute();
+    // A tool call's input can match the pattern too.
+    const text = textOf(JSON.parse(reply?.message ?? "{}").blocks ?? []);
+    if (text || !reply) return text;
+  }
 }

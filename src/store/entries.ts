@@ -111,26 +111,6 @@ function walkUp(fromId: string, goOn: RawBuilder<unknown>): RawBuilder<unknown> 
   )`;
 }
 
-/** A whole branch from its root, with native records. */
-export async function readBranch(db: Database, headId: string | null): Promise<Entry[]> {
-  if (headId === null) return [];
-  const { rows } = await sql<Row>`${walkUp(headId, sql`true`)}
-    select entries.* from walk cross join entries where entries.id = walk.id`.execute(db);
-  const branch: Entry[] = [];
-  // Sorted here, because the database would copy every record to sort them.
-  for (const row of rows.sort((a, b) => a.depth - b.depth)) branch.push(await wholeEntry(db, row));
-  return branch;
-}
-
-/** Up to `count` entries that hold a message, newest first. */
-export async function readMessagesUpTo(db: Database, headId: string, count: number): Promise<Entry[]> {
-  const columns = sql.join(shownColumns.map((column) => sql.ref(`entries.${column}`)));
-  const { rows } = await sql<ShownRow>`${walkUp(headId, sql`walk.shown < cast(${count} as bigint)`)}
-    select ${columns} from walk cross join entries
-    where entries.id = walk.id and entries.message is not null order by walk.depth desc`.execute(db);
-  return rows.map(shownEntry);
-}
-
 /** The branch's newest turn in which a runtime sent the history to its model, and the number of messages since. */
 export async function lastRequestOf(
   db: Database,

@@ -1,7 +1,8 @@
 import { sql } from "kysely";
-import type { Background, Draft } from "../chat/event.ts";
+import type { Background } from "../chat/event.ts";
 import { notFound, Problem } from "../chat/problem.ts";
 import { compiledOnce } from "./compiled.ts";
+import { type DraftPart, readDrafts } from "./drafts.ts";
 import { mayStartAt } from "./queue.ts";
 import { type Database, now, parseOrNull } from "./schema/tables.ts";
 
@@ -130,7 +131,11 @@ export async function saveBackground(db: Database, chatId: string, nodeId: strin
 }
 
 /** What the holder of a chat last saved of its work, as of one moment. Undefined if the chat is erased. */
-export async function readSavedWork(db: Database, chatId: string): Promise<SavedWork | undefined> {
+export async function readSavedWork(
+  db: Database,
+  chatId: string,
+  known?: ReadonlyMap<string, number>,
+): Promise<SavedWork | undefined> {
   const row = await db
     .selectFrom("chats")
     .leftJoin("leases", "leases.chatId", "chats.id")
@@ -138,13 +143,16 @@ export async function readSavedWork(db: Database, chatId: string): Promise<Saved
     .select(["lastEventId", "nodeId", "turns.id as turnId", "drafts", "background"])
     .where("chats.id", "=", chatId)
     .executeTakeFirst();
-  return row && { ...row, drafts: parseOrNull(row.drafts) ?? [], background: parseOrNull(row.background) };
+  if (!row) return undefined;
+  const drafts = known && row.turnId ? await readDrafts(db, { id: row.turnId, drafts: row.drafts }, known) : [];
+  return { ...row, drafts, background: parseOrNull(row.background) };
 }
 
 export interface SavedWork {
   lastEventId: number;
   nodeId: string | null;
   turnId: string | null;
-  drafts: Draft[];
+  /** They are read only for a caller that says how much of each it has. */
+  drafts: DraftPart[];
   background: Background | null;
 }

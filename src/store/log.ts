@@ -6,13 +6,15 @@ import type { Turn, TurnError } from "../chat/turn.ts";
 import { withdrawApprovals } from "./approvals.ts";
 import { updateBinding } from "./bindings.ts";
 import { readChatRow, updateChat } from "./chats.ts";
+import { deleteDrafts, readDrafts } from "./drafts.ts";
 import { appendEntries } from "./entries.ts";
 import { movePrompt, readUntakenPrompts } from "./prompts.ts";
 import { releaseOthersTurns } from "./queue.ts";
-import { now, parseOrNull } from "./schema/tables.ts";
+import { now } from "./schema/tables.ts";
 import type { Transaction } from "./store.ts";
 import {
   insertTurn,
+  readReply,
   readTurnRow,
   readTurnRows,
   type TurnChanges,
@@ -32,6 +34,7 @@ export async function addToLog(
   const entries = await appendEntries(db, turn.chatId, turn.id, additions);
   for (const [index, entry] of entries.entries()) {
     const replacesDrafts = additions[index]?.replacesDrafts ?? [];
+    await deleteDrafts(db, turn.id, replacesDrafts);
     for (const message of chatMessagesOf([entry]))
       await emit(turn.chatId, { type: "message", message, replacesDrafts });
   }
@@ -66,6 +69,7 @@ export async function endTurn(
     const message: Message = { role: "assistant", blocks, model: row.model };
     await addToLog(transaction, row, [{ message, replacesDrafts: drafts.map(({ id }) => id) }]);
   }
+  await deleteDrafts(transaction.db, row.id);
   const lastEntryId = row.startedAt ? (await readChatRow(transaction.db, row.chatId)).headId : null;
   if (changes.status !== "stopped") await updateChat(transaction.db, row.chatId, { unread: 1 });
   await requeueUntakenPrompts(transaction, row);
@@ -114,7 +118,12 @@ export async function interruptRunningTurns(
   await withdrawApprovals(transaction, chatId);
   for (const turn of await readTurnRows(db, { status: "running", chatId })) {
     await updateBinding(db, turn.chatId, splitModelId(turn.model).provider, { closeCause: "tainted_abort" });
-    const drafts = parseOrNull<Draft[]>(turn.drafts) ?? [];
-    await endTurn(transaction, turn, drafts, { status: "interrupted", error: JSON.stringify(error) });
+    const drafts = await readDrafts(db, turn);
+    const reply = await readReply(db, turn);
+    await endTurn(transaction, turn, drafts, {
+      status: "interrupted",
+      reply: reply === null ? null : JSON.stringify(reply),
+      error: JSON.stringify(error),
+    });
   }
 }

@@ -7,6 +7,7 @@ import { cacheMisses, notStarted, reasons, toReason } from "../chat/reasons.ts";
 import type { Starter, TurnTerms } from "../chat/starter.ts";
 import { type Continuity, hasEnded, noUsage, type Turn, type Usage } from "../chat/turn.ts";
 import { compiledOnce, compiledPerColumns } from "./compiled.ts";
+import { readLastText } from "./drafts.ts";
 import { readEntry } from "./entries.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import { readPrompts } from "./prompts.ts";
@@ -38,8 +39,9 @@ export function usageColumns({ uncachedTokens, ...columns }: Usage): Omit<Usage,
   return columns;
 }
 
-/** A turn from a transcript names the entry that holds its reply. */
+/** A running turn has no reply in its row yet, and a turn from a transcript names the entry that holds it. */
 export async function readReply(db: Database, row: TurnRow): Promise<string | null> {
+  if (row.status === "running" && row.firstTokenMs !== null) return readLastText(db, row);
   const reply = parseOrNull<string | { in: string }>(row.reply);
   if (reply === null || typeof reply === "string") return reply;
   return textOf((await readEntry(db, reply.in)).message?.blocks ?? []);

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import deferred from "p-defer";
 import { onTestFinished } from "vitest";
 import { textMessage } from "../../src/chat/message.ts";
+import { branchWith } from "../../src/continuity/branch.ts";
 
 /** The least of an engine that a runtime needs: a log in memory, and a binding. */
 export class Host {
@@ -67,7 +68,7 @@ export class Host {
     if (event.type === "ended") this.ended.resolve(event.outcome);
   }
 
-  history = async () => structuredClone(this.log);
+  history = async () => branchWith(structuredClone(this.log));
   readFile = async () => new Uint8Array();
   approve = async () => ({ decision: "allow" });
   beforeTool = async () => {};

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import { digest } from "../../src/base/digest.ts";
 import { textMessage } from "../../src/chat/message.ts";
+import { searchBranch } from "../../src/continuity/branch.ts";
 
 const stepMs = 100;
 const tokens = { inputTokens: 1, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 1 };
@@ -34,7 +35,7 @@ export function memoryRuntime({ id, disk, copies = undefined, model, watch = () 
       const lines =
         start.from === "held" && hashOf(held) === transcriptHash
           ? held
-          : linesOf(await start.host.history(), start.promptId);
+          : await linesOf(await start.host.history(), start.promptId);
       disk.set(sessionId, [...lines]);
       return new MemorySession({ runtime: id, disk, model, watch }, start, lines);
     },
@@ -53,7 +54,7 @@ function memoryTerminal(copies) {
   return {
     async copy({ history }) {
       const sessionId = randomUUID();
-      copies.set(sessionId, { lines: linesOf(history), turns: [] });
+      copies.set(sessionId, { lines: await linesOf(history), turns: [] });
       return { location: "", args: [sessionId], env: {}, copy: { sessionId, configFolder: null, bytes: 0 } };
     },
     read: async ({ sessionId }) =>
@@ -67,7 +68,9 @@ function memoryTerminal(copies) {
 
 export const wordsOf = (blocks) => blocks.map((block) => block.text ?? wordsOf(block.content ?? [])).join("");
 
-function linesOf(history, promptId = "") {
+async function linesOf(branch, promptId = "") {
+  const history = [];
+  for await (const entry of searchBranch(branch, { reads: () => true })) history.unshift(entry);
   const messages = history.flatMap(({ id, message }) => (id !== promptId && message) || []);
   const spoken = messages.filter(({ role }) => ["user", "assistant", "tool"].includes(role));
   return spoken.map(({ role, blocks }) => ({ role, text: wordsOf(blocks) }));

@@ -1,7 +1,9 @@
 import { sql } from "kysely";
 import { expect, test } from "vitest";
+import { readContext } from "../../src/continuity/branch.ts";
+import { branchOfChat } from "../../src/store/branch-reader.ts";
 import { listChats, readChatRow, updateChat } from "../../src/store/chats.ts";
-import { appendEntries, readBranch } from "../../src/store/entries.ts";
+import { appendEntries } from "../../src/store/entries.ts";
 import { readEvents } from "../../src/store/events.ts";
 import { takeLease } from "../../src/store/leases.ts";
 import { updateOpenTurn } from "../../src/store/turns.ts";
@@ -39,7 +41,8 @@ onEachDatabase((database) => {
     const entry = { native: { runtime: "r", json }, files: [image] };
     await store.write(({ db }) => appendEntries(db, chatId, turn.id, [entry, entry]));
 
-    const branch = await readBranch(store.db, (await readChatRow(store.db, chatId)).headId);
+    const query = { contextTokens: 0, isTarget: () => true, needsRecord: () => true };
+    const { entries: branch } = await readContext(await branchOfChat(store.db, chatId), query);
     expect(branch.map(({ native }) => native.json)).toEqual([json, json]);
     const { rows } =
       await sql`select (select count(*) from files) as files, max(length(native)) as longest from entries`.execute(

@@ -51,7 +51,7 @@ export async function* followChat(
     while (!signal.aborted) {
       if (isBehind || isStale) {
         isStale = false;
-        const { stored, live } = await readMissed(deps, chatId, last).catch(waitOutOutage);
+        const { stored, live } = await readMissed(deps, chatId, last, shown).catch(waitOutOutage);
         if (!live && stored.length === 0 && workers.isClosed) return;
         isBehind = !live;
         if (live) backlog = [...backlog.filter((event) => "id" in event), ...live()];
@@ -80,11 +80,16 @@ export async function* followChat(
 /** The next stored events. Once there are none, `live` gives what is streaming at the moment of its call. */
 type Missed = { stored: ChatEvent[]; live?(): LiveEvent[] };
 
-async function readMissed({ store, workers, coordinator }: ApiDeps, chatId: string, last: number): Promise<Missed> {
+async function readMissed(
+  { store, workers, coordinator }: ApiDeps,
+  chatId: string,
+  last: number,
+  shown: Shown,
+): Promise<Missed> {
   const stored = await readEvents(store.db, chatId, last, limits.defaultPageItems);
   if (stored.length > 0) return { stored };
   const isHere = (): boolean => Boolean(workers.find(chatId)?.holdsLease);
-  const saved = isHere() ? null : await coordinator.readSavedWork(chatId);
+  const saved = isHere() ? null : await coordinator.readSavedWork(chatId, shown.lengths);
   if (saved && saved.lastEventId > last) return { stored };
   return {
     stored,
@@ -144,7 +149,7 @@ export async function* followLists({ store, coordinator }: ApiDeps, signal: Abor
   }
 }
 
-// A client whose chat runs on another server is shown what that server has saved, each time whole.
+// A client whose chat runs on another server is shown what that server has saved.
 
 const idle: LiveEvent = { type: "background", tasks: [], busy: false };
 
@@ -152,16 +157,14 @@ function liveEventsOf(saved: SavedWork | undefined): LiveEvent[] {
   if (!saved) return [{ type: "erased" }];
   const { drafts, background } = saved;
   const turnId = saved.turnId ?? "";
-  const deltas = drafts.map(
-    ({ id, ...draft }): LiveEvent => ({ type: "delta", turnId, draftId: id, offset: 0, ...draft }),
-  );
+  const deltas = drafts.map(({ id, ...draft }): LiveEvent => ({ type: "delta", turnId, draftId: id, ...draft }));
   return [...deltas, background ?? idle];
 }
 
 /** What one client has been shown, so that it is sent only the rest. */
 class Shown {
   private turnId = "";
-  private readonly lengths = new Map<string, number>();
+  readonly lengths = new Map<string, number>();
   private state = JSON.stringify(idle);
 
   newsIn(event: LiveEvent): LiveEvent | null {

@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { SerialQueue } from "../../base/serial-queue.ts";
 import type { ApprovalAnswer, ApprovalRequest } from "../../chat/approval.ts";
 import type { BoundSession } from "../../chat/binding.ts";
-import type { Entry, NewEntry } from "../../chat/entry.ts";
+import type { NewEntry } from "../../chat/entry.ts";
 import type { Background } from "../../chat/event.ts";
 import type { Model } from "../../chat/model.ts";
 import { withoutDate } from "../../chat/model.ts";
@@ -19,8 +19,7 @@ import type {
   SessionHost,
   TurnSettings,
 } from "../../runtimes/runtime.ts";
-import { readChatRow } from "../../store/chats.ts";
-import { readBranch } from "../../store/entries.ts";
+import { branchOfChat } from "../../store/branch-reader.ts";
 import { readFile } from "../../store/files.ts";
 import type { Lease } from "../../store/leases.ts";
 import type { Database } from "../../store/schema/tables.ts";
@@ -128,7 +127,7 @@ export class Agent {
     const never = (): Promise<void> => new Promise(() => {});
     this.session = await start({
       emit: (event) => this.enqueue(event),
-      history: () => this.handled.then(() => this.read((db) => readHistory(db, this.lease.chatId))),
+      history: () => this.handled.then(() => branchOfChat((read) => this.read(read), this.lease.chatId)),
       readFile: (hash) => this.read((db) => readFile(db, hash)),
       approve: (request, signal) => this.approve(request, signal),
       beforeTool: (call) => this.handled.then(() => this.beginCall(call)),
@@ -345,8 +344,4 @@ export class Agent {
   private read<T>(read: (db: Database) => Promise<T>): Promise<T> {
     return this.deps.store.readRetrying(this.lease, read);
   }
-}
-
-export async function readHistory(db: Database, chatId: string): Promise<Entry[]> {
-  return readBranch(db, (await readChatRow(db, chatId)).headId);
 }

@@ -10,6 +10,7 @@ import { plan as planFor } from "../../continuity/planner.ts";
 import { writeSummary } from "../../continuity/summary.ts";
 import { FailureError, failureOf } from "../../runtimes/failure.ts";
 import { deleteBindings, saveBinding, updateBinding } from "../../store/bindings.ts";
+import { branchOfChat } from "../../store/branch-reader.ts";
 import { updateChat } from "../../store/chats.ts";
 import { discardEntriesAfter, readEntry } from "../../store/entries.ts";
 import { addToLog } from "../../store/log.ts";
@@ -21,7 +22,6 @@ import type { Terms } from "../../workspace/turn-terms.ts";
 import { termsIn } from "../../workspace/turn-terms.ts";
 import type { EngineDeps } from "../deps.ts";
 import type { Agent } from "./agent.ts";
-import { readHistory } from "./agent.ts";
 import type { AttemptResult } from "./attempt-timer.ts";
 import { resultOf } from "./attempt-timer.ts";
 import { settingsDigestOf } from "./cache-miss.ts";
@@ -139,7 +139,7 @@ export async function summarise(
 ): Promise<boolean> {
   const { id: turnId, chatId } = run.turn;
   const message = await writeSummary({
-    branch: await readHistory(deps.store.db, chatId),
+    branch: await branchOfChat(deps.store.db, chatId),
     turnId,
     extent,
     model,

@@ -4,7 +4,9 @@ import { limits } from "../../chat/limits.ts";
 import type { Message } from "../../chat/message.ts";
 import { splitModelId, withoutDate } from "../../chat/model.ts";
 import type { CacheMiss } from "../../chat/reasons.ts";
-import { lastRequestOf, readMessagesUpTo } from "../../store/entries.ts";
+import { searchBranch } from "../../continuity/branch.ts";
+import { branchAt, readMessagesUpTo } from "../../store/branch-reader.ts";
+import { lastRequestOf } from "../../store/entries.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { readTurnRow, type TurnRow } from "../../store/turns.ts";
 import type { Progress } from "./progress.ts";
@@ -47,10 +49,12 @@ export async function explainCacheMiss(
 
 /** Where no model has answered yet, as after a first turn that failed, nothing was cached that could be missed. */
 async function wasAnsweredByAnother(db: Database, headId: string, model: string): Promise<boolean> {
-  const recent = await readMessagesUpTo(db, headId, limits.defaultPageItems);
-  return recent.some(
-    ({ message }) => message?.role === "assistant" && withoutDate(message.model ?? "") !== withoutDate(model),
-  );
+  let left: number = limits.defaultPageItems;
+  for await (const { message } of searchBranch(branchAt(db, headId), { reads: (it) => it.messageBytes > 0 })) {
+    if (message?.role === "assistant" && withoutDate(message.model ?? "") !== withoutDate(model)) return true;
+    if (--left === 0) break;
+  }
+  return false;
 }
 
 /** The lookback counts a run of tool calls, or of results, as one block. */

@@ -10,7 +10,7 @@ import { plan } from "../../continuity/planner.ts";
 import type { Account, Runtime, SessionStart } from "../../runtimes/runtime.ts";
 import type { Untrusted } from "../../runtimes/untrusted.ts";
 import { readBindings } from "../../store/bindings.ts";
-import { readBranch } from "../../store/entries.ts";
+import { branchAt } from "../../store/branch-reader.ts";
 import { readFile } from "../../store/files.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
@@ -53,7 +53,7 @@ export async function readPlanInput(deps: EngineDeps, request: PlanRequest): Pro
   const bound = sessionOf(binding);
   const isLive = agent?.runtime === runtime && !hasExited;
   const log = {
-    history: () => readBranch(store.db, chat.headId),
+    history: async () => branchAt(store.db, chat.headId),
     readFile: (hash: string) => readFile(store.db, hash),
   };
   const rules = { ruleSources: ruleSourcesOf(deps, project), denyRules: project.denyRules };

@@ -5,10 +5,11 @@ import type { BoundSession } from "../../chat/binding.ts";
 import type { Entry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
+import { branchWith } from "../../continuity/branch.ts";
 import type { PlanInput } from "../../continuity/planner.ts";
 import { plan } from "../../continuity/planner.ts";
 import type { Runtime, Session, SessionEvent, SessionHost } from "../../runtimes/runtime.ts";
-import { readBranch } from "../../store/entries.ts";
+import { branchAt } from "../../store/branch-reader.ts";
 import { readFile } from "../../store/files.ts";
 import { now } from "../../store/schema/tables.ts";
 import { deleteSession, rememberSession } from "../../store/sessions.ts";
@@ -144,7 +145,7 @@ export class PrewarmedSession implements PoolMember {
     const later = this.successor.promise;
     const host: SessionHost = {
       emit: (event) => this.handle(event),
-      history: async () => this.takenBy?.history() ?? [...(await readBranch(store.db, headId)), ...coming],
+      history: async () => this.takenBy?.history() ?? branchWith(coming, branchAt(store.db, headId)),
       readFile: (hash) => readFile(store.db, hash),
       approve: async (...request) => (await later).approve(...request),
       beforeTool: async (call) => (await later).beforeTool(call),
@@ -171,7 +172,7 @@ export class PrewarmedSession implements PoolMember {
     const session = await this.opening;
     if (!session || !this.isUsable) return false;
     const bound = { ...this.bound, transcriptHash: session.written.transcriptHash };
-    const log = { history: async () => [], readFile: (hash: string) => readFile(this.deps.store.db, hash) };
+    const log = { history: async () => branchWith([]), readFile: (hash: string) => readFile(this.deps.store.db, hash) };
     return (await this.forecast.target.runtime.inspect(bound, true, log)) === "intact";
   }
 

@@ -5,6 +5,7 @@ import { textOf } from "../../chat/message.ts";
 import { costOf } from "../../chat/model.ts";
 import type { Prompt, TokenCounts, Usage } from "../../chat/turn.ts";
 import type { SessionEvent } from "../../runtimes/runtime.ts";
+import { saveDrafts } from "../../store/drafts.ts";
 import type { Lease } from "../../store/leases.ts";
 import type { Addition } from "../../store/log.ts";
 import type { Transaction } from "../../store/store.ts";
@@ -67,6 +68,7 @@ export class Progress {
   /** The turn's end has moved the drafts into the log. */
   forgetDrafts(): void {
     this.drafts = [];
+    this.cancelSave();
   }
 
   addDelta({ block, kind, text }: Event<"delta">): void {
@@ -147,21 +149,19 @@ export class Progress {
     return this.drafts.map(({ id, kind, text }) => ({ type: "delta", turnId, draftId: id, kind, offset: 0, text }));
   }
 
-  /** What the turn's row must hold for a crash to report it truly. */
+  /** What the turn's row must hold for a crash to report it truly. Drafts are saved apart. */
   columns(): TurnChanges {
+    if (this.drafts.length === 0) this.cancelSave();
+    return { ...usageColumns(this.usage), ...this.sent };
+  }
+
+  private cancelSave(): void {
     clearTimeout(this.saving);
     this.saving = undefined;
-    return {
-      ...usageColumns(this.usage),
-      ...this.sent,
-      drafts: JSON.stringify(this.drafts),
-      reply: JSON.stringify(this.lastText),
-    };
   }
 
   private saveAtOnce(): void {
-    clearTimeout(this.saving);
-    this.saving = undefined;
+    this.cancelSave();
     this.saveSoon(limits.firstDraftSaveMs);
   }
 
@@ -171,7 +171,9 @@ export class Progress {
     const { store, coordinator, log } = this.deps;
     const { id, chatId } = this.turn;
     const save = async ({ db }: Transaction): Promise<void> => {
-      if (!(await updateOpenTurn(db, id, this.columns()))) await updateTurnUsage(db, id, this.usage);
+      this.cancelSave();
+      if (await updateOpenTurn(db, id, this.columns())) await saveDrafts(db, id, this.drafts);
+      else await updateTurnUsage(db, id, this.usage);
     };
     await store
       .write(save, { lease: this.lease })

@@ -75,7 +75,7 @@ export class Recorder {
     if (replaced.sessionId !== sessionId) await runtime.forget(replaced);
   }
 
-  /** The turn's own columns are saved with the entries, or a crash would find their text in the drafts as well. */
+  /** The turn's own columns are saved with the entries, so that a crash finds both or neither. */
   record(turnId: string, entries: Addition[], transcriptHash: string, columns?: () => TurnChanges): Promise<void> {
     return this.write(async (transaction) => {
       const added = await addToLog(transaction, { id: turnId, chatId: this.lease.chatId }, entries);

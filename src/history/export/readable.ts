@@ -1,7 +1,7 @@
 import { type ChatMessage, chatMessagesOf } from "../../chat/entry.ts";
 import type { FileBlock } from "../../chat/message.ts";
+import { readMessagesUpTo } from "../../store/branch-reader.ts";
 import type { ChatRow } from "../../store/chats.ts";
-import { readMessagesUpTo } from "../../store/entries.ts";
 import { readFile } from "../../store/files.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import type { Keys } from "../../text/keys.ts";

@@ -1,8 +1,8 @@
 import type { Entry } from "../../chat/entry.ts";
 import { type Reason, toReason } from "../../chat/reasons.ts";
+import { readMessagesUpTo } from "../../store/branch-reader.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { readHostMessages } from "../../store/conversations.ts";
-import { readMessagesUpTo } from "../../store/entries.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import { type Comparison, compare, goesOnFrom } from "./compare.ts";

@@ -5,9 +5,10 @@ import { NewTerminal, type Terminal } from "../../chat/terminal.ts";
 import type { TurnHook } from "../../engine/index.ts";
 import { type AgentProcesses, agentProcesses } from "../../runtimes/agent-processes.ts";
 import type { TerminalSupport } from "../../runtimes/runtime.ts";
+import { branchAt } from "../../store/branch-reader.ts";
 import { announceChat, readChatRows, readLivingChat } from "../../store/chats.ts";
 import { readMembers } from "../../store/cluster/nodes.ts";
-import { readBranch, readEntry } from "../../store/entries.ts";
+import { readEntry } from "../../store/entries.ts";
 import { readFile } from "../../store/files.ts";
 import type { Lease } from "../../store/leases.ts";
 import { deleteTerminal, insertTerminal, readTerminals, type TerminalSession } from "../../store/terminals.ts";
@@ -92,7 +93,7 @@ export class Terminals implements TurnHook {
       settings: { model, permissions, allowRules: project.allowRules, denyRules: project.denyRules },
       ruleSources: ruleSourcesOf(this.deps, project),
       untrusted: (await checkTrust(this.deps, { project, folder })).untrusted,
-      history: await readBranch(store.db, chat.headId),
+      history: branchAt(store.db, chat.headId),
       readFile: (hash) => readFile(store.db, hash),
     });
     // A resumed session keeps the instructions that it began with.

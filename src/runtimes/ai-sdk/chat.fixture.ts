@@ -6,10 +6,11 @@ import { onTestFinished } from "vitest";
 import { sha256 } from "../../base/digest.ts";
 import type { ApprovalAnswer, ApprovalRequest } from "../../chat/approval.ts";
 import type { Thinking } from "../../chat/chat.ts";
-import type { Entry, NewEntry } from "../../chat/entry.ts";
+import type { BranchReader, Entry, NewEntry } from "../../chat/entry.ts";
 import { type FileBlock, type Message, textMessage } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
 import { messageOfPrompt } from "../../chat/turn.ts";
+import { branchWith } from "../../continuity/branch.ts";
 import { type RecordedRequest, type ScriptedApi, startScriptedApi } from "../../testing/index.ts";
 import { agentProcesses } from "../agent-processes.ts";
 import type { Outcome, Runtime, Session, SessionEvent, SessionHost, SessionStart, TurnSettings } from "../runtime.ts";
@@ -124,8 +125,8 @@ export class TestChat implements SessionHost {
     if (event.type === "ended") this.onEnded(event.outcome);
   }
 
-  async history(): Promise<Entry[]> {
-    return structuredClone(this.log);
+  async history(): Promise<BranchReader> {
+    return branchWith(structuredClone(this.log));
   }
 
   async readFile(hash: string): Promise<Uint8Array> {

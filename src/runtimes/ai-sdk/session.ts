@@ -5,7 +5,7 @@ import type { AgentProcesses } from "../agent-processes.ts";
 import { failureOf } from "../failure.ts";
 import type { Outcome, Session, SessionEvent, SessionStart } from "../runtime.ts";
 import { Toolbox } from "../tools/toolbox.ts";
-import { branchOf, contextAsProse, noticeEntry, proseSummary, steeringEntry } from "../transcript.ts";
+import { contextAsProse, noticeEntry, proseSummary, steeringEntry } from "../transcript.ts";
 import type { Provider } from "./provider.ts";
 import { type RunningTurn, runTurn } from "./turn.ts";
 
@@ -98,7 +98,7 @@ export async function openSession(
 async function proseBeforePrompt(start: SessionStart): Promise<string> {
   const isTarget = (model: string): boolean => model === start.settings.model.id;
   const { contextTokens } = start.settings.model;
-  const { entries } = await readContext(await branchOf(start.host), { contextTokens, isTarget });
+  const { entries } = await readContext(await start.host.history(), { contextTokens, isTarget });
   const prompt = entries.findIndex(({ id }) => id === start.promptId);
   return contextAsProse(prompt === -1 ? entries : entries.slice(0, prompt), isTarget);
 }

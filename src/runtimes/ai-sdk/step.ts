@@ -6,7 +6,7 @@ import type { TokenCounts } from "../../chat/turn.ts";
 import { type ContextRead, readContext } from "../../continuity/branch.ts";
 import { type ClientTools, runsTool } from "../client-tools.ts";
 import { definitionOf, toolDefinitions } from "../tools/catalog.ts";
-import { branchOf, exceedsWindow, noTokens } from "../transcript.ts";
+import { exceedsWindow, noTokens } from "../transcript.ts";
 import { promptOf } from "./prompt.ts";
 import type { Request } from "./provider.ts";
 import { nativeOf } from "./records.ts";
@@ -75,7 +75,7 @@ function guessTokens(inputTokens: number, { parts }: Reply): TokenCounts {
 type History = ContextRead & { branch: BranchReader };
 
 async function readHistory({ provider, start }: RunningTurn, { id, contextTokens }: Model): Promise<History> {
-  const branch = await branchOf(start.host);
+  const branch = await start.host.history();
   const needsRecord = ({ runtime }: EntryOutline): boolean => runtime === provider.name;
   return { ...(await readContext(branch, { contextTokens, isTarget: (model) => model === id, needsRecord })), branch };
 }

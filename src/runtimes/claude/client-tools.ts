@@ -11,7 +11,6 @@ import { isImage, isText } from "../../continuity/targets.ts";
 import type { ClientTools } from "../client-tools.ts";
 import type { SessionHost, SessionStart } from "../runtime.ts";
 import { ownServerName } from "../server-tools.ts";
-import { branchOf } from "../transcript.ts";
 import { runtimeId } from "./records.ts";
 import { inMemoryTimerTools } from "./server-tools.ts";
 
@@ -27,7 +26,7 @@ interface ClientToolSetup {
 
 export async function setUpClientTools(start: SessionStart, clientTools: ClientTools): Promise<ClientToolSetup> {
   const { host, account, mcpServers } = start;
-  const { text: instructions, added } = await firstInstructions(await branchOf(host), start.instructions);
+  const { text: instructions, added } = await firstInstructions(await host.history(), start.instructions);
   const reply = new ReplyCompletion();
   const emit: SessionHost["emit"] = (event) => {
     if (event.type !== "records") return host.emit(event);

@@ -10,7 +10,7 @@ import { contextOf } from "../../continuity/context.ts";
 import { FailureError } from "../failure.ts";
 import { openRelayed } from "../relay.ts";
 import type { Runtime, Session, SessionStart } from "../runtime.ts";
-import { branchOf, contextAsProse, exceedsWindow, readContextBefore, withoutPrompt } from "../transcript.ts";
+import { contextAsProse, exceedsWindow, readContextBefore, withoutPrompt } from "../transcript.ts";
 import { eraseMemory, eraseSession, forgetSession, pruneSession } from "./erase.ts";
 import { readHistory } from "./history.ts";
 import { type ClaudeConfig, hiddenTools, needsRelay, sdkVersion, transcriptPath, viaRelay } from "./installation.ts";
@@ -41,7 +41,7 @@ export function claudeRuntime(config: ClaudeConfig): Runtime {
       if (bound.transcriptHash === incompleteHash) return "diverged";
       if (live) return bound.transcriptHash === "" || existsSync(path) ? "intact" : "missing";
       return inspectFile(path, bound.transcriptHash, async () =>
-        render(await readHistory(await branchOf(log)), log.readFile),
+        render(await readHistory(await log.history()), log.readFile),
       );
     },
 
@@ -95,7 +95,7 @@ async function prepareTranscript(path: string, start: SessionStart): Promise<Ses
   if (start.from === "held" && (await cutAtHash(path, transcriptHash)))
     return { messages: 0, bytes: 0, transcriptHash };
   const { model } = start.settings;
-  const whole = await readHistory(await branchOf(start.host), model.contextTokens);
+  const whole = await readHistory(await start.host.history(), model.contextTokens);
   const history = { ...whole, entries: withoutPrompt(whole.entries, start) };
   requireFitsWindow(history, model);
   return syncFile(path, await render(history, start.host.readFile));

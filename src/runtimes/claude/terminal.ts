@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { TerminalCopy } from "../../chat/terminal.ts";
-import { branchWith } from "../../continuity/branch.ts";
 import type { TerminalSupport } from "../runtime.ts";
 import { readHistory } from "./history.ts";
 import { type ClaudeConfig, projectFolderName } from "./installation.ts";
@@ -26,7 +25,7 @@ export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
       await mkdir(folderOf(target), { recursive: true, mode: 0o700 });
       const { bytes } = await syncFile(
         inCopy(`${sessionId}.jsonl`),
-        await render(await readHistory(branchWith(history), settings.model.contextTokens), readFile),
+        await render(await readHistory(history, settings.model.contextTokens), readFile),
       );
       // The settings go in files, since other users of the machine can read a command line.
       const autoMemoryDirectory = join(configFolderOf(target), "projects", projectFolderName(folder), "memory");

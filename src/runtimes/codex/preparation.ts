@@ -3,7 +3,6 @@ import type { NewEntry } from "../../chat/entry.ts";
 import { FailureError } from "../failure.ts";
 import type { Session, SessionStart } from "../runtime.ts";
 import {
-  branchOf,
   contextAsProse,
   exceedsWindow,
   isModelOf,
@@ -49,7 +48,7 @@ export async function contentFromLog(
 ): Promise<Pick<Preparation, "content" | "entries"> & Pick<Transcript, "lines" | "isPartial">> {
   const { host, promptId, bound } = start;
   const { model } = start.settings;
-  const branch = await branchOf(host);
+  const branch = await host.history();
   const read = asProse ? undefined : await readHistory(branch, runtime, model.contextTokens);
   if (read?.isCut) throw new FailureError({ kind: "too_long", detail: "" });
   const history = read ? withoutPrompt(read.entries, start) : await readContextBefore(start, isModelOf(runtime));

@@ -6,7 +6,7 @@ import type { BoundSession } from "../../chat/binding.ts";
 import { aiSdkRuntime } from "../ai-sdk/runtime.ts";
 import { openRelayed } from "../relay.ts";
 import type { Runtime } from "../runtime.ts";
-import { branchOf, stateOfShortFile } from "../transcript.ts";
+import { stateOfShortFile } from "../transcript.ts";
 import { processesFor } from "../untrusted.ts";
 import { codexTarget } from "./content.ts";
 import { readHistory } from "./history.ts";
@@ -43,7 +43,7 @@ export function codexRuntime(config: CodexConfig): Runtime {
       if (!found) return "missing";
       if (found.isLarge || (await upToHash(found.lines, bound.transcriptHash))) return "intact";
       if (found.isBroken || found.lines.length === 0) return "diverged";
-      const { entries } = await readHistory(await branchOf(log), name);
+      const { entries } = await readHistory(await log.history(), name);
       const { lines, isPartial } = await render(entries, name, log.readFile);
       return stateOfShortFile(found.lines, { lines: lines.map(({ json }) => json), isPartial });
     },

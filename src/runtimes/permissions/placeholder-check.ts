@@ -8,7 +8,6 @@ import { decodeText } from "../../text/decoding.ts";
 import { type Keys, placeholder } from "../../text/keys.ts";
 import { findPlaceholder, labelsOfKeys, labelsOfPlaceholders, mentionsPlaceholder } from "../../text/placeholders.ts";
 import type { SessionStart } from "../runtime.ts";
-import { branchOf } from "../transcript.ts";
 import { type Access, changes } from "./policy.ts";
 
 /**
@@ -32,7 +31,7 @@ export async function refusePlaceholder(
   for (const label of inFiles) literal.delete(label);
   // The whole branch counts, because a summary may repeat a placeholder from before it.
   const inHistory = new Set<string>();
-  for await (const entry of searchBranch(await branchOf(host), { reads: () => true, needsRecord: () => true }))
+  for await (const entry of searchBranch(await host.history(), { reads: () => true, needsRecord: () => true }))
     for (const label of labelsIn(entry, keys)) inHistory.add(label);
   const found = findPlaceholder(input, new Set([...shown, ...inFiles, ...inHistory]), literal);
   if (found === null) return;
