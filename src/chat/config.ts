@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { serverNames } from "./known-servers.ts";
 import { Prices } from "./model.ts";
 
 const Name = z.string().regex(/^[\w.-]+$/, "Use only letters, digits, dots, dashes and underscores");
@@ -12,18 +13,28 @@ const AccountConfig = z
   })
   .refine((account) => account.apiKeyEnv ?? account.configDir, "Give apiKeyEnv or configDir");
 
+export const ProviderKind = z.enum(["openai-compatible", "openai", "google", "codex"]);
+
+/** For an OpenAI-compatible server that refuses histories which OpenAI accepts. */
+export const Dialect = z.enum(["openai", "mistral", "deepseek", "groq", "alternating"]);
+
 const ProviderConfig = z
   .strictObject({
-    kind: z.enum(["openai-compatible", "openai", "google", "codex"]),
+    kind: ProviderKind,
+    /** Which OpenAI-compatible server it is, where that has ways of its own. */
+    server: z.enum(serverNames).optional(),
     baseUrl: z.url({ protocol: /^https?$/, error: "Give a URL that starts with http:// or https://" }).optional(),
     apiKeyEnv: VariableName.optional(),
     models: z.array(z.string().min(1)).optional(),
-    /** For an OpenAI-compatible server that refuses histories which OpenAI accepts. */
-    dialect: z.enum(["openai", "mistral", "deepseek", "groq", "alternating"]).optional(),
+    dialect: Dialect.optional(),
   })
-  .refine((provider) => provider.kind !== "openai-compatible" || provider.baseUrl, {
+  .refine((provider) => provider.kind !== "openai-compatible" || provider.baseUrl || provider.server, {
     path: ["baseUrl"],
     error: "An openai-compatible provider needs one",
+  })
+  .refine((provider) => provider.kind === "openai-compatible" || !provider.server, {
+    path: ["server"],
+    error: "Only an openai-compatible provider takes one",
   });
 export type ProviderConfig = z.infer<typeof ProviderConfig>;
 

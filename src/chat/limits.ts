@@ -23,6 +23,14 @@ export const limits = {
   promptChars: 4_000_000,
   /** Names, titles and keys are labels, and appear in lists. */
   labelChars: 200,
+  /** The name of a saved account or provider, and its key or URL. A cloud's access token has some 2,000 characters. */
+  providerNameChars: 40,
+  apiKeyChars: 8192,
+  /** The models of one provider, and how long it has to list them. OpenRouter has several hundred. */
+  listedModels: 5000,
+  modelListMs: 5 * SECOND,
+  /** How long the test of an account or a provider waits. A local server first loads its model. */
+  connectionTestMs: MINUTE,
   /** A title made from a first prompt fits one line of a sidebar. */
   derivedTitleChars: 60,
   /** Instructions are sent with every request, and passed to a process at its start. */

@@ -23,8 +23,14 @@ export class Accounts {
 
   constructor(
     private readonly store: Store,
-    private readonly configured: readonly ConfiguredAccount[],
+    private configured: readonly ConfiguredAccount[],
   ) {}
+
+  /** A turn that waits for a block to end may go on with a new account or key. */
+  replace(configured: readonly ConfiguredAccount[]): void {
+    this.configured = configured;
+    this.lookAgain();
+  }
 
   find(name: string): ConfiguredAccount {
     const account = this.configured.find((each) => each.name === name);
@@ -49,7 +55,9 @@ export class Accounts {
     return chooseAccount(this.configured.filter(isUsable), await readAccountBlocks(db), wish, Date.now());
   }
 
-  block(account: Account, failure: Failure): Promise<void> {
+  async block(account: Account, failure: Failure): Promise<void> {
+    // A running turn may still be on a key that has been replaced, whose failure says nothing of the new one.
+    if (!this.configured.some(({ name, apiKey }) => name === account.name && apiKey === account.apiKey)) return;
     const save = async ({ db }: Transaction): Promise<void> => {
       const last = (await readAccountBlocks(db)).find((block) => block.account === account.name);
       await saveAccountBlock(db, nextBlock(account, failure, last, Date.now()));

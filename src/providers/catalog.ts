@@ -14,14 +14,40 @@ export interface Provider {
   isKeyless?: boolean;
   /** What is missing before it can be used, if anything is. */
   problem: Problem | null;
+  /** Asks it for its models. This is absent where they are known. */
+  listModels?(): Promise<string[]>;
 }
 
 /** The models that exist, what is known of them, and the runtime of each. */
 export class Catalog {
+  private removed: readonly string[] = [];
+
   constructor(
-    readonly providers: ReadonlyMap<string, Provider>,
+    private current: ReadonlyMap<string, Provider>,
     private readonly config: Pick<Config, "models" | "defaultModel">,
   ) {}
+
+  /** The owner may change these at any time, so nobody keeps them beyond a turn. */
+  get providers(): ReadonlyMap<string, Provider> {
+    return this.current;
+  }
+
+  /** `removed` names the providers that there once were. */
+  replace(providers: ReadonlyMap<string, Provider>, removed: readonly string[]): void {
+    for (const [name, provider] of providers) {
+      const before = this.current.get(name);
+      if (provider.listModels && before?.listModels) provider.models = before.models;
+    }
+    this.current = providers;
+    this.removed = removed;
+  }
+
+  /** Rejects with a `FailureError`, and then keeps the models that it knew. */
+  async refreshModels(name: string): Promise<void> {
+    const provider = this.current.get(name);
+    if (!provider?.listModels || provider.problem) return;
+    provider.models = [...new Set([...provider.models, ...(await provider.listModels())])];
+  }
 
   usableModels(): Model[] {
     return [...this.providers].flatMap(([provider, { models, problem }]) =>
@@ -31,7 +57,9 @@ export class Catalog {
 
   defaultModel(): string {
     const [first = ""] = Object.keys(modelTable);
-    return this.config.defaultModel ?? this.usableModels()[0]?.id ?? first;
+    const { defaultModel } = this.config;
+    if (defaultModel !== undefined && !this.wasRemoved(defaultModel)) return defaultModel;
+    return this.usableModels()[0]?.id ?? first;
   }
 
   status(): Pick<Status, "defaultModel" | "providers"> {
@@ -75,8 +103,12 @@ export class Catalog {
     const { provider: providerName } = splitModelId(id);
     const provider = this.providers.get(providerName);
     if (provider && this.ifKnown(id)) return provider;
+    if (this.wasRemoved(id)) {
+      const remedy = "Choose another model, or add the provider again in Settings.";
+      throw new Problem("invalid", `Provider '${providerName}' was removed.`, remedy);
+    }
     const remedy = provider
-      ? `Choose one of ${provider.models.map((each) => `${providerName}/${each}`).join(", ")}, or add it to config.json.`
+      ? `Choose one of ${provider.models.map((each) => `${providerName}/${each}`).join(", ")}, or add it to the provider's models in Settings or config.json.`
       : `A model id is provider/model, as in ${this.defaultModel()}. The providers are ${[...this.providers.keys()].join(", ")}.`;
     throw new Problem("invalid", `There is no model ${JSON.stringify(id)}.`, remedy);
   }
@@ -86,5 +118,10 @@ export class Catalog {
     const { runtime, problem } = this.find(id);
     if (problem) throw problem;
     return { model: this.describe(id), runtime };
+  }
+
+  private wasRemoved(id: string): boolean {
+    const { provider } = splitModelId(id);
+    return this.removed.includes(provider) && !this.current.has(provider);
   }
 }

@@ -50,3 +50,12 @@ test("a word's last letter is not held back, and a key that began there is still
   const pieces = [...`its${key.slice(1)}.`].map((char) => blanker.add(char));
   expect([pieces.slice(0, 3).join(""), pieces.join("")]).toEqual(["its", "itsk-[key]."]);
 });
+
+test("a key that is added later is blanked at once, also for a vendor that is spared its own", () => {
+  const [own, later] = ["dummy-the-vendors-own-key", "dummy-a-key-added-later"];
+  const keys = new Keys([own]);
+  const forVendor = keys.except([own]);
+  expect(forVendor.blank(`${own} ${later}`)).toBe(`${own} ${later}`);
+  keys.add([later]);
+  expect([keys, forVendor].map((each) => each.blank(`${own} ${later}`))).toEqual(["[key] [key]", `${own} [key]`]);
+});

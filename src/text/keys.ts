@@ -14,47 +14,74 @@ interface Probe {
   offset: number;
 }
 
+/** What finds the keys among some secrets. */
+interface Index {
+  secrets: readonly string[];
+  values: readonly string[];
+  probes: Map<string, Probe[]>;
+  pattern: RegExp;
+}
+
+function indexOf(secrets: readonly string[], spared: readonly string[]): Index {
+  const long = secrets.filter((secret) => secret.length >= limits.blankedKeyChars && !spared.includes(secret));
+  const values = [...new Set(long.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]))];
+  const probes = new Map<string, Probe[]>();
+  // Any part that is long enough to be blanked holds one of these pieces whole.
+  const size = limits.blankedPartChars / 2;
+  for (const key of values)
+    for (let offset = 0; offset + size <= key.length; offset += size) {
+      const piece = key.slice(offset, offset + size);
+      probes.set(piece, [...(probes.get(piece) ?? []), { key, offset }]);
+    }
+  const pieces = [...probes.keys()].map((piece) => piece.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  return { secrets, values, probes, pattern: new RegExp(pieces.join("|") || "[^\\s\\S]", "g") };
+}
+
 /** The server's own secrets: provider keys, its token and the database's password. It finds them, and blanks them. */
 export class Keys {
-  /** Each as it is, and as JSON spells it. */
-  readonly values: readonly string[];
-  private readonly probes = new Map<string, Probe[]>();
-  private readonly pattern: RegExp;
+  /** Those that `except` makes share this, so that a running agent's relay knows a new key at once. */
+  private shared: { secrets: readonly string[] };
+  private lastIndex: Index | undefined;
 
   constructor(
     secrets: readonly string[],
     private readonly spared: readonly string[] = [],
   ) {
-    const long = secrets.filter((secret) => secret.length >= limits.blankedKeyChars && !spared.includes(secret));
-    this.values = [...new Set(long.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]))];
-    // Any part that is long enough to be blanked holds one of these pieces whole.
-    const size = limits.blankedPartChars / 2;
-    for (const key of this.values)
-      for (let offset = 0; offset + size <= key.length; offset += size) {
-        const piece = key.slice(offset, offset + size);
-        this.probes.set(piece, [...(this.probes.get(piece) ?? []), { key, offset }]);
-      }
-    const pieces = [...this.probes.keys()].map((piece) => piece.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-    this.pattern = new RegExp(pieces.join("|") || "[^\\s\\S]", "g");
+    this.shared = { secrets };
+  }
+
+  /** All that it was given, also those that are too short to be blanked. */
+  get secrets(): readonly string[] {
+    return this.shared.secrets;
+  }
+
+  /** Each as it is, and as JSON spells it. */
+  get values(): readonly string[] {
+    return this.index.values;
+  }
+
+  add(secrets: readonly string[]): void {
+    this.shared.secrets = [...new Set([...this.secrets, ...secrets])];
   }
 
   /** Without the keys that a vendor issued itself, which tell it nothing. */
   except(own: readonly (string | null | undefined)[]): Keys {
-    return new Keys(
-      this.values,
-      own.flatMap((key) => key ?? []),
-    );
+    const spared = own.flatMap((key) => key ?? []);
+    const others = new Keys([], spared);
+    others.shared = this.shared;
+    return others;
   }
 
   /** In order, and apart. A long part of a key counts too, since titles, previews and tools cut text anywhere. */
   find(text: string): Span[] {
     const spans: Span[] = [];
     if (text.length < limits.blankedKeyChars) return spans;
-    this.pattern.lastIndex = 0;
-    for (let match = this.pattern.exec(text); match; match = this.pattern.exec(text)) {
+    const { pattern, probes } = this.index;
+    pattern.lastIndex = 0;
+    for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
       const { index } = match;
-      const found = (this.probes.get(match[0]) ?? []).flatMap((probe) => this.spanAround(text, index, probe) ?? []);
-      this.pattern.lastIndex = Math.max(index + 1, ...found.map(({ end }) => end - match[0].length + 1));
+      const found = (probes.get(match[0]) ?? []).flatMap((probe) => this.spanAround(text, index, probe) ?? []);
+      pattern.lastIndex = Math.max(index + 1, ...found.map(({ end }) => end - match[0].length + 1));
       for (const span of found) {
         for (let last = spans.at(-1); last && last.end > span.start; last = spans.at(-1)) {
           Object.assign(span, { start: Math.min(last.start, span.start), end: Math.max(last.end, span.end) });
@@ -99,6 +126,11 @@ export class Keys {
       return isChanged ? Object.fromEntries(fields) : each;
     };
     return visit(value) as Value;
+  }
+
+  private get index(): Index {
+    if (this.lastIndex?.secrets !== this.secrets) this.lastIndex = indexOf(this.secrets, this.spared);
+    return this.lastIndex;
   }
 
   private spanAround(text: string, index: number, { key, offset }: Probe): Span | null {
