@@ -2,6 +2,7 @@ export { demoScript } from "./demo.ts";
 export { startScriptedApi } from "./server.ts";
 export type {
   Block,
+  ChatgptPlan,
   DetailedReply,
   Message,
   RecordedRequest,

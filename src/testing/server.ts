@@ -8,6 +8,7 @@ import { type Format, Refusal } from "./format.ts";
 import { gemini } from "./gemini/format.ts";
 import { checkKey, type Incoming, readAs, receive } from "./incoming.ts";
 import { openaiChat } from "./openai/chat.ts";
+import { ChatgptBackend, chatgptResponses } from "./openai/chatgpt.ts";
 import { createOpenaiResponses } from "./openai/responses.ts";
 import { PromptCache } from "./prompt-cache.ts";
 import { Replies } from "./replies.ts";
@@ -29,11 +30,16 @@ export async function startScriptedApi(options: ScriptedApiOptions = {}): Promis
     [/^\/v1\/messages(\/count_tokens)?$/, anthropic],
     [/^\/v1\/chat\/completions$/, openaiChat],
     [/^\/v1\/responses$/, createOpenaiResponses()],
+    [chatgptResponses, createOpenaiResponses()],
     [/^\/v1beta\/models\/.+:(streamGenerateContent|generateContent)$/, gemini],
   ];
 
+  const chatgpt = new ChatgptBackend(Date.now());
   const server = createServer({ noDelay: true }, (request, response) => {
-    serve(state, routes, request, response).catch(() => response.destroy());
+    chatgpt
+      .serve(request, response)
+      .then((isServed) => (isServed ? undefined : serve(state, routes, request, response)))
+      .catch(() => response.destroy());
   });
   // Closing an idle connection races with a client that reuses it, which would be a fault nobody scripted.
   server.keepAliveTimeout = 0;
@@ -50,6 +56,7 @@ export async function startScriptedApi(options: ScriptedApiOptions = {}): Promis
       OPENAI_API_KEY: "dummy-key",
     },
     requests,
+    chatgpt: { plan: chatgpt.plan, login: (expiresAt = Date.now() + 3600_000) => chatgpt.login(expiresAt) },
     next: (...replies) => state.replies.enqueue(replies),
     use: (script) => state.replies.use(script),
     close: () =>

@@ -19,12 +19,28 @@ export interface ScriptedApi {
   env: Record<string, string>;
   /** This lists every model request in arrival order, refused ones too. Token counts are not recorded. */
   requests: RecordedRequest[];
+  /** The server also plays ChatGPT's backend under `/backend-api`, and its token service at `/oauth/token`. */
+  chatgpt: {
+    /** A change to it holds from the next request. */
+    plan: ChatgptPlan;
+    /** Gives the text of a dummy auth.json for Codex. Its token expires at that time, by default in an hour. */
+    login(expiresAt?: number): string;
+  };
   /** Queues replies. They are used before any script, one per accepted request. */
   next(...replies: Reply[]): void;
   /** Adds a script. The newest is asked first, and `undefined` falls through to older ones. */
   use(script: Script): void;
   /** Stops the server and ends stalled connections. */
   close(): Promise<void>;
+}
+
+/** At 100 percent of a limit, and with no credits, a model request is refused. `resetsAt` is in epoch seconds. */
+export interface ChatgptPlan
+  extends Record<"primary" | "secondary", { usedPercent: number; windowMinutes: number; resetsAt: number }> {
+  type: string;
+  hasCredits: boolean;
+  /** Every token is then refused, and so is its refresh. */
+  isRevoked: boolean;
 }
 
 export type Script = (request: RecordedRequest) => Reply | undefined | Promise<Reply | undefined>;
