@@ -66,6 +66,7 @@ export async function benchHugeChat(): Promise<void> {
     OPENAI_API_KEY: "dummy-key-for-codex",
   };
   const config = (url: string) => ({
+    models: { [other]: { vision: true } },
     providers: {
       other: { kind: "openai-compatible", baseUrl: `${url}/v1`, models: ["scripted"] },
       codex: { kind: "codex", baseUrl: `${url}/v1` },

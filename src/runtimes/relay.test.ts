@@ -40,6 +40,12 @@ test("a request goes on as it is, or with its keys blanked in all but signed thi
   expect(await post(`http://${host}`, zipped)).toBe(`${host}/messages?beta=true ${bodyWith("[key]")}`);
 });
 
+test("a key is found where it lies across two chunks of the body", async () => {
+  const host = `127.0.0.1:${await startEcho()}`;
+  const body = ReadableStream.from(key.match(/.{1,7}/g)?.map((piece) => Buffer.from(piece)) ?? []);
+  expect(await post(`http://${host}`, { body, duplex: "half" })).toBe(`${host}/messages?beta=true [key]`);
+});
+
 test("it goes through the proxy that the environment names, and says why a host was not reached", async () => {
   const port = await startEcho();
   const proxy = createServer().on("connect", ({ url, headers }, socket) => {

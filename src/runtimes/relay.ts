@@ -5,7 +5,6 @@ import type { AddressInfo } from "node:net";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import type { Environment } from "../chat/config.ts";
-import { limits } from "../chat/limits.ts";
 import { codeOf, messageOf } from "../chat/problem.ts";
 import type { Keys } from "../text/keys.ts";
 import { FailureError } from "./failure.ts";
@@ -38,17 +37,16 @@ export async function openRelay({ baseUrl, keys, env }: Upstream): Promise<{ url
   const agent = agentFor(target, env);
 
   async function forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { body, headers } = await withoutKeys(
-      Buffer.concat(await request.toArray()),
-      endToEnd(request.headers),
-      keys,
-    );
+    const { body, headers } = await withoutKeys(await request.toArray(), endToEnd(request.headers), keys);
     if (response.destroyed) return;
     const options = { agent, method: request.method, path: request.url, headers: { ...headers, host: target.host } };
     const outgoing = (target.protocol === "https:" ? https : http).request(target, options);
     response.once("close", () => response.writableFinished || outgoing.destroy());
     outgoing.on("error", () => response.headersSent && response.destroy());
-    const [answer] = (await once(outgoing.end(body), "response")) as [IncomingMessage];
+    const length = body.reduce((sum, chunk) => sum + chunk.length, 0);
+    if (length > 0) outgoing.setHeader("content-length", length);
+    for (const chunk of body) outgoing.write(chunk);
+    const [answer] = (await once(outgoing.end(), "response")) as [IncomingMessage];
     response.writeHead(answer.statusCode ?? 502, endToEnd(answer.headers)).flushHeaders();
     // A stream that breaks must break for the binary too, after all that came before.
     answer.on("error", () => response.socket?.destroySoon()).pipe(response);
@@ -94,25 +92,28 @@ function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
 
 /** A body that holds no key goes on byte for byte. */
 async function withoutKeys(
-  body: Buffer,
+  body: Buffer[],
   headers: IncomingHttpHeaders,
   keys: Keys,
-): Promise<{ body: Buffer; headers: IncomingHttpHeaders }> {
-  const { "content-encoding": encoding, "content-length": length, ...others } = headers;
+): Promise<{ body: Buffer[]; headers: IncomingHttpHeaders }> {
+  const { "content-encoding": encoding, ...others } = headers;
   if (encoding && encoding !== "gzip") throw new Error(`a request in ${encoding} cannot be checked for keys`);
-  const plain = encoding ? await promisify(gunzip)(body) : body;
+  const plain = encoding ? [await promisify(gunzip)(Buffer.concat(body))] : body;
   if (!(await mayHoldKey(plain, keys))) return { body, headers };
-  const text = plain.toString();
+  const text = Buffer.concat(plain).toString();
   const blanked = blankRequest(text, keys);
-  return blanked === text ? { body, headers } : { body: Buffer.from(blanked), headers: others };
+  if (blanked === text) return { body, headers };
+  return { body: [Buffer.from(blanked)], headers: others };
 }
 
-/** A request with images has tens of megabytes, so it is searched in slices. They overlap by the longest key. */
-async function mayHoldKey(body: Buffer, keys: Keys): Promise<boolean> {
-  const overlap = Math.max(0, ...keys.values.map((key) => Buffer.byteLength(key)));
-  for (let start = 0; start < body.length; start += limits.sliceChars) {
-    if (start > 0) await throttle.pass();
-    if (keys.find(body.toString("utf8", start, start + limits.sliceChars + overlap)).length > 0) return true;
+/** A request with images has tens of megabytes, so it is searched chunk by chunk. They overlap by the longest key. */
+async function mayHoldKey(body: readonly Buffer[], keys: Keys): Promise<boolean> {
+  const overlap = Math.max(1, ...keys.values.map((key) => Buffer.byteLength(key)));
+  let searched: Buffer = Buffer.alloc(0);
+  for (const chunk of body) {
+    await throttle.pass();
+    searched = Buffer.concat([searched.subarray(-overlap), chunk]);
+    if (keys.find(searched.toString()).length > 0) return true;
   }
   return false;
 }

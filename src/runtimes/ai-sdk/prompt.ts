@@ -13,14 +13,17 @@ import { proseOfBlock } from "../../continuity/prose.ts";
 import { repair } from "../../continuity/repair.ts";
 import { isImage, isText, targetOf } from "../../continuity/targets.ts";
 import { textOf } from "../tools/text-file.ts";
+import { throttle } from "../transcript.ts";
 import type { Provider } from "./provider.ts";
 import { assistantParts, ownReplies } from "./replay.ts";
+import type { RequestFiles } from "./request-files.ts";
 import { contextFor } from "./system-prompt.ts";
 
 interface Sources {
   provider: Provider;
   model: Model;
   system: string;
+  files: RequestFiles;
   readFile(hash: string): Promise<Uint8Array>;
 }
 
@@ -35,6 +38,7 @@ export async function promptOf(branch: readonly Entry[], sources: Sources): Prom
   const messages: LanguageModelV3Message[] = [];
 
   for (const message of repair(contextFor(branch, provider.name, model.id).map(framed), target)) {
+    await throttle.pass();
     if (message.role === "assistant") {
       for (const block of message.blocks) if (block.type === "tool_call") toolNames.set(block.id, block.name);
       const parts = assistantParts(message.blocks, replies.get(message.entry.id), target);
@@ -87,7 +91,7 @@ async function filePart(file: FileBlock, sources: Sources): Promise<ContentPart>
   );
   if (bytes && !isText(file)) {
     const filename = isImage(file) ? undefined : file.name || "document.pdf";
-    return { type: "file", mediaType: file.mediaType, data: bytes.toString("base64"), filename };
+    return { type: "file", mediaType: file.mediaType, data: sources.files.add(bytes), filename };
   }
   const text = bytes && textOf(bytes);
   const inlined = `<file name=${JSON.stringify(file.name ?? "attachment")}>\n${text}\n</file>`;

@@ -3,6 +3,7 @@ import type { Thinking } from "../../chat/chat.ts";
 import type { ProviderConfig } from "../../chat/config.ts";
 import type { Keys } from "../../text/keys.ts";
 import { blankRequest } from "../request-blanking.ts";
+import type { RequestFiles } from "./request-files.ts";
 
 export interface Provider extends Pick<ProviderConfig, "baseUrl" | "dialect"> {
   kind: Exclude<ProviderConfig["kind"], "codex">;
@@ -16,13 +17,17 @@ export interface Provider extends Pick<ProviderConfig, "baseUrl" | "dialect"> {
 export const compatibleName = "compatible";
 
 /** A URL and a key are always passed, since a package that is given none takes them from `process.env`. */
-export async function languageModelOf(provider: Provider, name: string): Promise<LanguageModelV3> {
+export async function languageModelOf(
+  provider: Provider,
+  name: string,
+  files?: RequestFiles,
+): Promise<LanguageModelV3> {
   const { baseUrl, apiKey = "", keys } = provider;
-  const fetch: typeof globalThis.fetch = (url, init) =>
-    globalThis.fetch(
-      url,
-      keys && typeof init?.body === "string" ? { ...init, body: blankRequest(init.body, keys) } : init,
-    );
+  const fetch: typeof globalThis.fetch = (url, init) => {
+    if (typeof init?.body !== "string") return globalThis.fetch(url, init);
+    const body = keys ? blankRequest(init.body, keys) : init.body;
+    return globalThis.fetch(url, { ...init, body: files?.insertInto(body) ?? body });
+  };
   switch (provider.kind) {
     case "openai": {
       const { createOpenAI } = await import("@ai-sdk/openai");
@@ -45,7 +50,7 @@ export async function languageModelOf(provider: Provider, name: string): Promise
   }
 }
 
-export type Request = Pick<LanguageModelV3CallOptions, "prompt" | "tools">;
+export type Request = Pick<LanguageModelV3CallOptions, "prompt" | "tools"> & { files?: RequestFiles };
 
 export function callOptionsOf(provider: Provider, request: Request, thinking: Thinking): LanguageModelV3CallOptions {
   // Unless told otherwise, OpenAI holds a model to a strict form of each schema, in which no argument is optional.

@@ -63,7 +63,7 @@ export async function streamReply(exchange: Exchange): Promise<Reply> {
   try {
     await throttle.pass();
     signal.throwIfAborted();
-    const languageModel = await languageModelOf(provider, model.name);
+    const languageModel = await languageModelOf(provider, model.name, request.files);
     if (!exchange.startIsTimed) expectMore();
     // Raw chunks show that the model is at work while it has nothing to show.
     const options = { ...callOptionsOf(provider, request, thinking), includeRawChunks: true };

@@ -12,6 +12,7 @@ import type { Request } from "./provider.ts";
 import { nativeOf } from "./records.ts";
 import { readerOf } from "./replay.ts";
 import { type Reply, streamReply } from "./reply.ts";
+import { RequestFiles } from "./request-files.ts";
 import { systemPromptOf } from "./system-prompt.ts";
 import type { RunningTurn } from "./turn.ts";
 
@@ -37,9 +38,8 @@ export async function takeStep(turn: RunningTurn, model: Model): Promise<Reply> 
     // Such a history is not worth writing out as a request only to measure it.
     const isFarTooLong = history.isCut || exceedsWindow(history.chars, model);
     if (isFarTooLong && (await summarise(history.chars / limits.bytesPerToken))) continue;
-    const prompt = await promptFor(turn, model, history);
     const request = {
-      prompt,
+      ...(await promptFor(turn, model, history)),
       tools: offeredTools([...toolDefinitions, ...tools.map(definitionOf)], turn.start.clientTools),
     };
     const size = estimateTokens(request);
@@ -80,7 +80,7 @@ async function readHistory({ provider, start }: RunningTurn, { id, contextTokens
   return { ...(await readContext(branch, { contextTokens, isTarget: (model) => model === id, needsRecord })), branch };
 }
 
-async function promptFor(turn: RunningTurn, model: Model, { branch, entries }: History): Promise<Request["prompt"]> {
+async function promptFor(turn: RunningTurn, model: Model, { branch, entries }: History): Promise<Request> {
   const { provider } = turn;
   const { host, bound, instructions, clientTools } = turn.start;
   const { system, added } = await systemPromptOf(branch, entries, {
@@ -93,7 +93,9 @@ async function promptFor(turn: RunningTurn, model: Model, { branch, entries }: H
   });
   if (added.length > 0) turn.record(...added);
   const current = added.length > 0 ? (await readHistory(turn, model)).entries : entries;
-  return promptOf(current, { provider, model, system, readFile: (hash) => host.readFile(hash) });
+  const files = new RequestFiles();
+  const prompt = await promptOf(current, { provider, model, system, files, readFile: (hash) => host.readFile(hash) });
+  return { prompt, files };
 }
 
 function refusesOwnReasoning({ failure }: Reply, { prompt }: Request): boolean {
