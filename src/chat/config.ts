@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { serverNames } from "./known-servers.ts";
+import { dialects, providerKinds, serverNames } from "./known-servers.ts";
 import { Prices } from "./model.ts";
 
 const Name = z.string().regex(/^[\w.-]+$/, "Use only letters, digits, dots, dashes and underscores");
@@ -13,10 +13,8 @@ const AccountConfig = z
   })
   .refine((account) => account.apiKeyEnv ?? account.configDir, "Give apiKeyEnv or configDir");
 
-export const ProviderKind = z.enum(["openai-compatible", "openai", "google", "codex"]);
-
-/** For an OpenAI-compatible server that refuses histories which OpenAI accepts. */
-export const Dialect = z.enum(["openai", "mistral", "deepseek", "groq", "alternating"]);
+export const ProviderKind = z.enum(providerKinds);
+export const Dialect = z.enum(dialects);
 
 const ProviderConfig = z
   .strictObject({

@@ -1,3 +1,8 @@
+export const providerKinds = ["openai-compatible", "openai", "google", "codex"] as const;
+
+/** These are for an OpenAI-compatible server that refuses histories which OpenAI accepts. */
+export const dialects = ["openai", "mistral", "deepseek", "groq", "alternating"] as const;
+
 export const serverNames = ["openrouter", "ollama", "lmstudio", "llamacpp"] as const;
 export type ServerName = (typeof serverNames)[number];
 
