@@ -38,7 +38,8 @@ export class Devices {
 
   /** Also ends the event streams and waits that it has open. */
   async revoke(id: string): Promise<void> {
-    if (!(await this.store.write(({ db }) => deleteDevice(db, id), { durable: true }))) throw notFound("device", id);
+    if (!(await this.store.write(({ db }) => deleteDevice(db, id), { area: "access", durable: true })))
+      throw notFound("device", id);
     this.revocations.revoke(id);
   }
 
@@ -46,8 +47,9 @@ export class Devices {
   async add(device: Pick<Device, "name" | "user"> & { issuer: string }): Promise<string> {
     const secret = newSecret();
     const row = { ...device, id: randomUUID(), hash: sha256(secret), createdAt: now(), usedAt: now() };
-    await this.store.write(async ({ db }) =>
-      insertDevice(db, { ...row, name: numberedName(row.name, await readDevices(db)) }),
+    await this.store.write(
+      async ({ db }) => insertDevice(db, { ...row, name: numberedName(row.name, await readDevices(db)) }),
+      { area: "access" },
     );
     for (const { id } of (await this.list()).slice(limits.devices)) await this.revoke(id);
     return secret;
@@ -58,28 +60,33 @@ export class Devices {
     if (!device) return null;
     // A full disk must not keep anyone from reading.
     if (Date.now() - Date.parse(device.usedAt) > limits.tokenUseMs)
-      await this.store.write(({ db }) => noteDeviceUse(db, device.id)).catch(() => {});
+      await this.store.write(({ db }) => noteDeviceUse(db, device.id), { area: "access" }).catch(() => {});
     return { device, revoked: this.revocations.signalOf(device.id) };
   }
 
   /** Signs out the devices that came in under another token, or as a user who is no longer allowed. */
   async keepOnly(issuer: string, isAllowed: (user: string) => boolean): Promise<void> {
     await this.coordinator.requireSameToken(issuer);
-    await this.store.write(async ({ db }) => {
-      await deleteDevicesOfOtherIssuers(db, issuer);
-      for (const { id, user } of await readDevices(db))
-        if (user !== null && !isAllowed(user)) await deleteDevice(db, id);
-    });
+    await this.store.write(
+      async ({ db }) => {
+        await deleteDevicesOfOtherIssuers(db, issuer);
+        for (const { id, user } of await readDevices(db))
+          if (user !== null && !isAllowed(user)) await deleteDevice(db, id);
+      },
+      { area: "access" },
+    );
   }
 
   /** A code that signs one further device in, as the same user. */
   async offerPairing(deviceId: string | null): Promise<{ code: string; expiresAt: string }> {
     const [code, expiresAt] = [newSecret(), new Date(Date.now() + limits.pairingMs).toISOString()];
-    await this.store.write(({ db }) => insertPairing(db, { hash: sha256(code), deviceId, expiresAt }));
+    await this.store.write(({ db }) => insertPairing(db, { hash: sha256(code), deviceId, expiresAt }), {
+      area: "access",
+    });
     return { code, expiresAt };
   }
 
   takePairing(code: string): Promise<Pick<Device, "user"> | undefined> {
-    return this.store.write(({ db }) => takePairing(db, sha256(code)));
+    return this.store.write(({ db }) => takePairing(db, sha256(code)), { area: "access" });
   }
 }

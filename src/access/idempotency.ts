@@ -33,23 +33,28 @@ export async function runOnce<Result>(
 }
 
 function claim(store: Store, request: KeyedRequest): Promise<boolean> {
-  return store.write(async ({ db }) => {
-    await deleteKeyedRequestsBefore(db, new Date(Date.now() - limits.idempotencyKeyMs).toISOString());
-    return addKeyedRequest(db, request);
-  });
+  return store.write(
+    async ({ db }) => {
+      await deleteKeyedRequestsBefore(db, new Date(Date.now() - limits.idempotencyKeyMs).toISOString());
+      return addKeyedRequest(db, request);
+    },
+    { area: "requests" },
+  );
 }
 
 async function runClaimed<Result>(store: Store, id: string, key: string, work: () => Promise<Result>): Promise<Result> {
   // A failed write leaves the claim as a crash would, so the work is still not done twice.
   const note = (changes: Partial<KeyedRequest>): Promise<void> =>
-    store.write(({ db }) => changeKeyedRequest(db, id, { ...changes, updatedAt: now() })).catch(() => {});
+    store
+      .write(({ db }) => changeKeyedRequest(db, id, { ...changes, updatedAt: now() }), { area: "requests" })
+      .catch(() => {});
   const renewal = setInterval(() => note({}), limits.keyedRequestLifeMs / 4);
   try {
     const value = await work();
     await note({ result: encrypt(JSON.stringify({ value }), key) });
     return value;
   } catch (error) {
-    await store.write(({ db }) => deleteKeyedRequest(db, id)).catch(() => {});
+    await store.write(({ db }) => deleteKeyedRequest(db, id), { area: "requests" }).catch(() => {});
     throw error;
   } finally {
     clearInterval(renewal);

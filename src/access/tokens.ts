@@ -40,12 +40,13 @@ export function openTokens({ store, coordinator, keys }: { store: Store; coordin
       const token = { id: randomUUID(), name, readOnly, projectIds, createdAt: now(), usedAt: null };
       // With this many random bits a fast hash is enough, and the time of a lookup by hash gives nothing away.
       const secret = `tl_${randomBytes(32).toString("base64url")}`;
-      await store.write(({ db }) => insertToken(db, token, sha256(secret)), { durable: true });
+      await store.write(({ db }) => insertToken(db, token, sha256(secret)), { area: "access", durable: true });
       return { ...token, secret };
     },
     list: () => readTokens(db),
     async revoke(id) {
-      if (!(await store.write(({ db }) => deleteToken(db, id), { durable: true }))) throw notFound("token", id);
+      if (!(await store.write(({ db }) => deleteToken(db, id), { area: "access", durable: true })))
+        throw notFound("token", id);
       revocations.revoke(id);
     },
     async accessOf(secret) {
@@ -53,12 +54,13 @@ export function openTokens({ store, coordinator, keys }: { store: Store; coordin
       if (!token) return null;
       if (!token.usedAt || Date.now() - Date.parse(token.usedAt) > limits.tokenUseMs) {
         // A full disk must not keep anyone from reading.
-        await store.write(({ db }) => noteTokenUse(db, token.id)).catch(() => {});
+        await store.write(({ db }) => noteTokenUse(db, token.id), { area: "access" }).catch(() => {});
       }
       return new Access(db, token, { token, revoked: revocations.signalOf(token.id) });
     },
     async noteUpload({ holder, projectIds }, hash) {
-      if (holder && projectIds) await store.write(({ db }) => insertUpload(db, holder.token.id, hash));
+      if (holder && projectIds)
+        await store.write(({ db }) => insertUpload(db, holder.token.id, hash), { area: "access" });
     },
     download: ({ isLimited }, content) => (isLimited ? blankingBytes(content, keys) : content),
     ownerAccess: new Access(db, { readOnly: false, projectIds: null }),

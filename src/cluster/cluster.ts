@@ -70,12 +70,15 @@ export function clusterNode(deps: ClusterDeps, chats: LocalChats): Coordinator {
       signals.tellAll("node", id);
     },
     requireSameToken: (issuer) =>
-      store.write(async ({ db }) => {
-        const other = (await readMembers(db)).find((node) => !node.isOverdue && (node.issuer ?? issuer) !== issuer);
-        if (!other) return membership.change({ issuer }, db);
-        const remedy = "Give every server the same THROUGHLINE_TOKEN. To change it, stop them all first.";
-        throw new Problem("conflict", `The server ${other.name} on this database has another token.`, remedy);
-      }),
+      store.write(
+        async ({ db }) => {
+          const other = (await readMembers(db)).find((node) => !node.isOverdue && (node.issuer ?? issuer) !== issuer);
+          if (!other) return membership.change({ issuer }, db);
+          const remedy = "Give every server the same THROUGHLINE_TOKEN. To change it, stop them all first.";
+          throw new Problem("conflict", `The server ${other.name} on this database has another token.`, remedy);
+        },
+        { installation: true },
+      ),
     requireMember: () => membership.lost.throwIfAborted(),
   };
 }

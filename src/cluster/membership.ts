@@ -22,7 +22,7 @@ import { freeLeasesOf, readUnheldRunning } from "../store/leases.ts";
 import { interruption, interruptRunningTurns, lossOfServer } from "../store/log.ts";
 import { currentFormat } from "../store/migrate.ts";
 import { endStalledWriters } from "../store/postgres/writes.ts";
-import type { Transaction } from "../store/store.ts";
+import type { Transaction } from "../store/transaction.ts";
 import type { LocalChats, NodeDeps } from "./coordinator.ts";
 import type { Signals } from "./signals.ts";
 
@@ -117,28 +117,34 @@ export class Membership {
     clearInterval(this.rounds);
     clearTimeout(this.deadline);
     const { id, state } = this.row;
-    await this.deps.store.write(async (transaction) => {
-      await endNode(transaction.db, id, "stopped");
-      await clearAfter(transaction, id, interruption);
-      if (state === "passing") await deleteNode(transaction.db, id);
-    });
+    await this.deps.store.write(
+      async (transaction) => {
+        await endNode(transaction.db, id, "stopped");
+        await clearAfter(transaction, id, interruption);
+        if (state === "passing") await deleteNode(transaction.db, id);
+      },
+      { installation: true },
+    );
     this.signals.send("gap");
   }
 
   /** `isOwn` picks the nodes that this server was before, whose leases nobody need wait out. */
   private async join(isOwn: (node: NodeRow) => boolean): Promise<void> {
     const [askedAt, id, isFirst] = [performance.now(), randomUUID(), this.id === ""];
-    await this.deps.store.write(async (transaction) => {
-      const { db } = transaction;
-      for (const own of (await readMembers(db)).filter(isOwn)) {
-        await endNode(db, own.id, "lost");
-        await clearAfter(transaction, own.id, isFirst ? interruption : lossOfServer(own.name));
-        if (own.state === "passing") await deleteNode(db, own.id);
-      }
-      for (const chatId of await readUnheldRunning(db)) await interruptRunningTurns(transaction, chatId);
-      await insertNode(db, { ...this.row, id });
-      if (this.state !== "passing") await deleteFormerNodes(db, this.row.serverId);
-    });
+    await this.deps.store.write(
+      async (transaction) => {
+        const { db } = transaction;
+        for (const own of (await readMembers(db)).filter(isOwn)) {
+          await endNode(db, own.id, "lost");
+          await clearAfter(transaction, own.id, isFirst ? interruption : lossOfServer(own.name));
+          if (own.state === "passing") await deleteNode(db, own.id);
+        }
+        for (const chatId of await readUnheldRunning(db)) await interruptRunningTurns(transaction, chatId);
+        await insertNode(db, { ...this.row, id });
+        if (this.state !== "passing") await deleteFormerNodes(db, this.row.serverId);
+      },
+      { installation: true },
+    );
     this.row = { ...this.row, id };
     this.ended = new AbortController();
     setMaxListeners(0, this.lost);
@@ -187,11 +193,14 @@ export class Membership {
 
   private async clearAfterLostNodes(): Promise<void> {
     const { store, log } = this.deps;
-    const lost = await store.write(async (transaction) => {
-      const nodes = await markOverdueLost(transaction.db);
-      for (const { id, name } of nodes) await clearAfter(transaction, id, lossOfServer(name));
-      return nodes;
-    });
+    const lost = await store.write(
+      async (transaction) => {
+        const nodes = await markOverdueLost(transaction.db);
+        for (const { id, name } of nodes) await clearAfter(transaction, id, lossOfServer(name));
+        return nodes;
+      },
+      { installation: true },
+    );
     for (const { id, name } of lost) log.info({ nodeId: id, name }, "a server is lost, and its chats are free");
     if (lost.length > 0) this.signals.tellAll("gap");
   }

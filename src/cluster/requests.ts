@@ -6,7 +6,7 @@ import {
   type NodeRequest,
   readRequestsTo,
 } from "../store/cluster/requests.ts";
-import type { Store } from "../store/store.ts";
+import type { Store, WriteScope } from "../store/store.ts";
 import type { Coordinator, LocalChats } from "./coordinator.ts";
 import type { Membership } from "./membership.ts";
 import type { Signals } from "./signals.ts";
@@ -41,7 +41,7 @@ export function exchangeRequests(
   }
 
   return async (to, request) => {
-    const scope = "chatId" in to ? { chatId: to.chatId } : {};
+    const scope: WriteScope = "chatId" in to ? to : { installation: true };
     const requests = await store.write(({ db }) => insertRequests(db, membership.id, to, request), scope);
     for (const { nodeId } of requests) signals.send("asks", nodeId ?? "");
     if (request.kind !== "settings") return;

@@ -32,7 +32,7 @@ export function singleNode({ store, serverId, version }: NodeDeps, chats: LocalC
     isShared: false,
     nodeId: serverId,
     isDraining: false,
-    start: () => store.write(interruptRunningTurns),
+    start: () => store.write(interruptRunningTurns, { installation: true }),
     serve: done,
     async resumeQueues() {
       for (const chatId of await readChatsWithQueue(store.db)) {

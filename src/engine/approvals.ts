@@ -11,7 +11,8 @@ import { announceTurn, changeTurn } from "../store/log.ts";
 import { saveProject } from "../store/projects.ts";
 import { insertPrompt } from "../store/prompts.ts";
 import { now } from "../store/schema/tables.ts";
-import type { Store, Transaction } from "../store/store.ts";
+import type { Store, WriteScope } from "../store/store.ts";
+import type { Transaction } from "../store/transaction.ts";
 import { insertTurn, readTurnRow } from "../store/turns.ts";
 import type { ChatContext } from "../workspace/chat-context.ts";
 import { readChatContext } from "../workspace/chat-context.ts";
@@ -56,9 +57,12 @@ export class Approvals {
   }
 
   /** The first answer counts. */
-  answer(id: string, answer: ApprovalAnswer): Promise<Approval> {
+  async answer(id: string, answer: ApprovalAnswer): Promise<Approval> {
+    const { chatId, request } = await readApproval(this.store.db, id);
+    const changesProject = request.kind === "trust" || answer.decision === "always";
+    const scope: WriteScope = changesProject ? { installation: true } : { chatId };
     return this.store.write(async (transaction) => {
-      const { request, status } = await readApproval(transaction.db, id);
+      const { status } = await readApproval(transaction.db, id);
       if (request.kind === "question" && answer.decision !== "deny" && !answer.answers) {
         throw new Problem(
           "invalid",
@@ -70,7 +74,7 @@ export class Approvals {
       if (!approval) throw new Problem("conflict", `This request was already ${status}.`, "Nothing more is needed.");
       await applyAnswer(transaction, approval, answer);
       return approval;
-    });
+    }, scope);
   }
 }
 

@@ -32,12 +32,15 @@ export async function addNewProject(deps: ProjectDeps, input: NewProject, signal
 export async function scratchProject(deps: ProjectDeps): Promise<Project> {
   const path = join(sharedFolderOf(deps), "scratch");
   await mkdir(path, { recursive: true });
-  return deps.store.write(async (transaction) => {
-    const known = await findScratchProject(transaction.db);
-    const project: Project = known ?? { ...blankProject(path), name: "Scratch", kind: "scratch" };
-    if (!known) await saveProject(transaction, project);
-    return project;
-  });
+  return deps.store.write(
+    async (transaction) => {
+      const known = await findScratchProject(transaction.db);
+      const project: Project = known ?? { ...blankProject(path), name: "Scratch", kind: "scratch" };
+      if (!known) await saveProject(transaction, project);
+      return project;
+    },
+    { installation: true },
+  );
 }
 
 /** Nobody expects to break a chat by clearing the scratch folder away. */

@@ -26,12 +26,15 @@ async function eraseHeld({ store, catalog, coordinator, serverId }: EraseDeps, i
   // Transcripts go first: after a crash in between, the store still says where to look, and the log can rebuild them.
   for (const { runtime, bound } of await readSessions(store.db, id))
     await catalog.providers.get(runtime)?.runtime.erase(bound);
-  const isErased = await store.write(async ({ db }) => {
-    if (!(await isInTrash(db, id))) return false;
-    if (coordinator.isShared) await leaveForOtherServers(db, id, serverId);
-    await eraseChat(db, id);
-    return true;
-  });
+  const isErased = await store.write(
+    async ({ db }) => {
+      if (!(await isInTrash(db, id))) return false;
+      if (coordinator.isShared) await leaveForOtherServers(db, id, serverId);
+      await eraseChat(db, id);
+      return true;
+    },
+    { installation: true },
+  );
   if (isErased) store.publish(id, { type: "erased" });
   return isErased;
 }

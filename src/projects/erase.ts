@@ -45,7 +45,9 @@ export class Eraser {
     }
     const total: Erased = { chats: 0, keptFolders: [] };
     // A chat may be started or moved here while the others are being erased.
-    while (!(await deps.store.write((transaction) => deleteProjectIfEmpty(transaction, projectId)))) {
+    while (
+      !(await deps.store.write((transaction) => deleteProjectIfEmpty(transaction, projectId), { installation: true }))
+    ) {
       const chats = await readChatRows(deps.store.db, { projectId });
       for (const { id } of chats) await deps.engine.chats.trash(id);
       const erased = await this.erase(chats);

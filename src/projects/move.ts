@@ -15,12 +15,15 @@ export async function moveChat(deps: ProjectDeps, chatId: string, input: Move): 
   await readProject(store.db, projectId);
   if ((await readLivingChat(store.db, chatId)).projectId === projectId) return readChat(store.db, chatId);
   const { keptFolders } = await leaveWorktree(deps, chatId);
-  const chat = await store.write(async (transaction) => {
-    await readLivingChat(transaction.db, chatId);
-    await readProject(transaction.db, projectId);
-    await updateChat(transaction.db, chatId, { projectId });
-    return announceChat(transaction, chatId);
-  });
+  const chat = await store.write(
+    async (transaction) => {
+      await readLivingChat(transaction.db, chatId);
+      await readProject(transaction.db, projectId);
+      await updateChat(transaction.db, chatId, { projectId });
+      return announceChat(transaction, chatId);
+    },
+    { chatId },
+  );
   // The new project's permissions hold at once, and its drive mode may close the agent.
   await control.applySettings({ chatId });
   return { ...chat, keptFolders };

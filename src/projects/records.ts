@@ -35,32 +35,38 @@ async function addToFolder(
 ): Promise<Project> {
   const settings = checked(deps, input);
   const project = { ...blankProject(settings.path), ...settings, kind };
-  return deps.store.write(async (transaction) => {
-    // Trust is in the folder, and an import may have made a project for it already.
-    const { items } = await listProjects(transaction.db, { path: project.path, limit: limits.pageItems });
-    if (settings.name === undefined)
-      project.name = nameAmongFolders(project.name, project.path, await readProjectFolders(transaction.db));
-    if (project.trusted === null && items.some(({ trusted }) => trusted)) project.trusted = true;
-    const untrusted = project.trusted ? items.filter(({ trusted }) => !trusted) : [];
-    for (const other of untrusted) await saveTrust(transaction, { ...other, trusted: true });
-    const existing = choose(items);
-    if (existing) return readProject(transaction.db, existing.id);
-    await saveProject(transaction, project);
-    return project;
-  });
+  return deps.store.write(
+    async (transaction) => {
+      // Trust is in the folder, and an import may have made a project for it already.
+      const { items } = await listProjects(transaction.db, { path: project.path, limit: limits.pageItems });
+      if (settings.name === undefined)
+        project.name = nameAmongFolders(project.name, project.path, await readProjectFolders(transaction.db));
+      if (project.trusted === null && items.some(({ trusted }) => trusted)) project.trusted = true;
+      const untrusted = project.trusted ? items.filter(({ trusted }) => !trusted) : [];
+      for (const other of untrusted) await saveTrust(transaction, { ...other, trusted: true });
+      const existing = choose(items);
+      if (existing) return readProject(transaction.db, existing.id);
+      await saveProject(transaction, project);
+      return project;
+    },
+    { installation: true },
+  );
 }
 
 export async function changeProject(deps: ProjectDeps, id: string, input: ProjectChanges): Promise<Project> {
   const changes = checked(deps, parse(ProjectChanges, input));
-  const project = await deps.store.write(async (transaction) => {
-    const before = await readProject(transaction.db, id);
-    const isMoved = changes.path !== undefined && changes.path !== before.path;
-    // A refusal was of the old folder, so the new one asks for itself.
-    const changed = { ...before, trusted: isMoved ? before.trusted || null : before.trusted, ...changes };
-    if (changes.path !== undefined) changed.standIn = null;
-    await (isMoved || changed.trusted !== before.trusted ? saveTrust : saveProject)(transaction, changed);
-    return changed;
-  });
+  const project = await deps.store.write(
+    async (transaction) => {
+      const before = await readProject(transaction.db, id);
+      const isMoved = changes.path !== undefined && changes.path !== before.path;
+      // A refusal was of the old folder, so the new one asks for itself.
+      const changed = { ...before, trusted: isMoved ? before.trusted || null : before.trusted, ...changes };
+      if (changes.path !== undefined) changed.standIn = null;
+      await (isMoved || changed.trusted !== before.trusted ? saveTrust : saveProject)(transaction, changed);
+      return changed;
+    },
+    { installation: true },
+  );
   // Tighter permissions must hold at once, also in a turn that is running.
   await deps.control.applySettings({ projectId: id });
   return project;

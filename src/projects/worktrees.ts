@@ -115,8 +115,11 @@ export async function requireWorktree({ chat: { worktree } }: ChatContext): Prom
 }
 
 function setWorktree(deps: ProjectDeps, chatId: string, worktree: string | null): Promise<Chat> {
-  return deps.store.write(async (transaction) => {
-    await updateChat(transaction.db, chatId, { worktree });
-    return announceChat(transaction, chatId);
-  });
+  return deps.store.write(
+    async (transaction) => {
+      await updateChat(transaction.db, chatId, { worktree });
+      return announceChat(transaction, chatId);
+    },
+    { chatId },
+  );
 }

@@ -6,7 +6,8 @@ import type { Account } from "../runtimes/runtime.ts";
 import { deleteAccountBlock, readAccountBlocks, saveAccountBlock } from "../store/account-blocks.ts";
 import { readBindings } from "../store/bindings.ts";
 import type { ChatRow } from "../store/chats.ts";
-import type { Store, Transaction } from "../store/store.ts";
+import type { Store } from "../store/store.ts";
+import type { Transaction } from "../store/transaction.ts";
 import { type AccountChoice, chooseAccount, isInForce, nextBlock } from "./account-choice.ts";
 
 export interface ConfiguredAccount extends Account {
@@ -62,7 +63,7 @@ export class Accounts {
       const last = (await readAccountBlocks(db)).find((block) => block.account === account.name);
       await saveAccountBlock(db, nextBlock(account, failure, last, Date.now()));
     };
-    return this.store.write(save, { retryTransient: true });
+    return this.store.write(save, { area: "accounts", retryTransient: true });
   }
 
   /** Ends the run of blocks. One that another chat earned while this turn ran stays. */
@@ -73,7 +74,7 @@ export class Accounts {
 
   async unblock(name: string): Promise<void> {
     this.find(name);
-    await this.store.write(({ db }) => deleteAccountBlock(db, name), { retryTransient: true });
+    await this.store.write(({ db }) => deleteAccountBlock(db, name), { area: "accounts", retryTransient: true });
     this.lookAgain();
   }
 

@@ -108,10 +108,12 @@ async function prepare(
   try {
     // They have most likely run since the backup was made, and must not run twice.
     for (const chatId of await readChatsWithQueue(store.db)) await control.cancelQueue(chatId);
-    ended = await store.write(({ db }) => keepOnlyCredentials(db, good, newSecret));
-    const moves = await store.write((transaction) => relocate(transaction, from, to));
+    ended = await store.write(({ db }) => keepOnlyCredentials(db, good, newSecret), { installation: true });
+    const moves = await store.write((transaction) => relocate(transaction, from, to), { installation: true });
     // What was spent since the backup stays spent. A database that cannot be read must not stop its own replacement.
-    await readingDatabase(to, (replaced) => store.write(({ db }) => carrySpending(replaced, db))).catch(() => {});
+    await readingDatabase(to, (replaced) =>
+      store.write(({ db }) => carrySpending(replaced, db), { installation: true }),
+    ).catch(() => {});
     for (const [before, after] of moves)
       if (existsSync(shadowPath(draft, before))) await rename(shadowPath(draft, before), shadowPath(draft, after));
   } finally {

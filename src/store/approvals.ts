@@ -1,7 +1,7 @@
 import type { Approval } from "../chat/approval.ts";
 import { notFound } from "../chat/problem.ts";
 import { type Database, parseOrNull, type Tables } from "./schema/tables.ts";
-import type { Transaction } from "./store.ts";
+import type { Transaction } from "./transaction.ts";
 
 function fromRow(row: Tables["approvals"]): Approval {
   return { ...row, request: JSON.parse(row.request), answer: parseOrNull(row.answer) };

@@ -8,7 +8,7 @@ import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import { isNotHeld } from "./queue.ts";
 import type { Database, Tables } from "./schema/tables.ts";
 import { now } from "./schema/tables.ts";
-import type { Transaction } from "./store.ts";
+import type { Transaction } from "./transaction.ts";
 
 /** A chat with what only the engine sees: its head, and the cause that it holds. */
 export type ChatRow = Tables["chats"];

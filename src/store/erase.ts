@@ -106,7 +106,11 @@ async function eraseFileIfUnused(db: Database, hash: string): Promise<void> {
 
 /** Takes erased text off the disk: out of the search index, piece by piece, and then out of the write-ahead log. */
 export async function purgeErased(store: Store): Promise<void> {
-  for (let isFirst = true; await store.write(({ db }) => searchIndexOf(db).rewriteSome(db, isFirst)); isFirst = false) {
+  for (
+    let isFirst = true;
+    await store.write(({ db }) => searchIndexOf(db).rewriteSome(db, isFirst), { installation: true });
+    isFirst = false
+  ) {
     await nextTick();
   }
   if (!isPostgres(store.db)) await sql`pragma wal_checkpoint(truncate)`.execute(store.db);

@@ -11,7 +11,7 @@ import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import type { Database, Tables } from "./schema/tables.ts";
 import { now } from "./schema/tables.ts";
 import { inheritSpending, rememberSpender } from "./spending.ts";
-import type { Transaction } from "./store.ts";
+import type { Transaction } from "./transaction.ts";
 
 function fromRow(row: Tables["projects"]): Project {
   return {

@@ -1,5 +1,5 @@
 import { pathInside } from "../base/paths.ts";
-import type { Transaction } from "./store.ts";
+import type { Transaction } from "./transaction.ts";
 
 const folderColumns = [
   ["projects", "path"],

@@ -10,5 +10,5 @@ export async function keptSecret(store: Store, name: string, make: () => string)
     if (!kept) await db.insertInto("secrets").values({ name, value }).execute();
     return value;
   };
-  return (await read(store)) ?? store.write(keep, { durable: true });
+  return (await read(store)) ?? store.write(keep, { area: "secrets", durable: true });
 }

@@ -3,38 +3,50 @@ import { setTimeout as delay } from "node:timers/promises";
 import { EventLoopThrottle } from "../base/event-loop-throttle.ts";
 import type { ChatEvent, LiveEvent, StoredEvent } from "../chat/event.ts";
 import { limits } from "../chat/limits.ts";
-import type { Project } from "../chat/project.ts";
 import { appendEvent } from "./events.ts";
 import { checkLease, type Lease } from "./leases.ts";
 import type { Database } from "./schema/tables.ts";
+import type { ProjectListener, Transaction } from "./transaction.ts";
 import { isTransient } from "./trouble.ts";
 
-export interface Transaction {
-  db: Database;
-  /** Stores an event now, and publishes it if the transaction commits. */
-  emit(chatId: string, event: StoredEvent): Promise<void>;
-  /** Publishes a changed project, or with null a deleted one, if the transaction commits. */
-  announceProject: ProjectListener;
-}
+/** The groups of rows that belong to no chat. */
+type Area =
+  | "access"
+  | "accounts"
+  | "checkpoints"
+  | "conversations"
+  | "curators"
+  | "files"
+  | "imports"
+  | "notifications"
+  | "requests"
+  | "search"
+  | "secrets"
+  | "settings"
+  | "triggers";
+
+/** What a write changes. On PostgreSQL it waits only for writes of the same scope, and for those of the installation. */
+export type WriteScope =
+  | { chatId: string }
+  /** The scope is the lease's chat, and the write is refused if another writer has taken that chat since. */
+  | { lease: Lease }
+  | { area: Area }
+  /** This excludes every other write on every server, so it is only for changes that span chats or projects. */
+  | { installation: true };
 
 interface WriteOptions {
-  /** On the disk before the promise resolves, so that even a power cut keeps it. */
+  /** The write is on the disk before the promise resolves, so that even a power cut keeps it. */
   durable?: boolean;
-  /** The one chat whose rows it changes. On PostgreSQL, it then runs beside other chats' writes. A lease implies it. */
-  chatId?: string;
-  /** Refuses the write if another writer has taken the chat since. */
-  lease?: Lease;
   /** Waits out a full disk or a lost database, and runs again. So it must change nothing outside the database. */
   retryTransient?: boolean;
 }
 
-type ProjectListener = (id: string, project: Project | null) => void;
 type Listener = (event: ChatEvent, chatId: string) => void;
 
 export interface Store {
   /** For reads. Inside `write`, use the transaction's own: SQLite has one connection, and this would wait for it. */
   db: Database;
-  write<T>(work: (transaction: Transaction) => Promise<T>, options?: WriteOptions): Promise<T>;
+  write<T>(work: (transaction: Transaction) => Promise<T>, options: WriteScope & WriteOptions): Promise<T>;
   /** For a running turn: waits out a lost database, for as long as the lease holds. */
   readRetrying<T>(lease: Lease, read: (db: Database) => Promise<T>): Promise<T>;
   publish(chatId: string, event: LiveEvent): void;
@@ -48,12 +60,17 @@ export interface Store {
 
 export interface Backend {
   db: Database;
-  /** Until `retryUntil` aborts, it waits to learn what became of a commit that was sent and not answered. */
+  /** With no `lock` it locks the installation. Until `retryUntil` aborts, it waits to learn what became of an unanswered commit. */
   transact<T>(
     work: (db: Database) => Promise<T>,
-    options: { durable?: boolean; chatId?: string; retryUntil?: AbortSignal },
+    options: { durable?: boolean; lock?: string; retryUntil?: AbortSignal },
   ): Promise<T>;
   close(): Promise<void>;
+}
+
+function lockOf(scope: WriteScope): string | undefined {
+  if ("lease" in scope) return scope.lease.chatId;
+  return "chatId" in scope ? scope.chatId : "area" in scope ? scope.area : undefined;
 }
 
 export function createStore({ db, transact, close }: Backend): Store {
@@ -68,7 +85,7 @@ export function createStore({ db, transact, close }: Backend): Store {
     for (const listener of listeners.get(null) ?? []) listener(event, chatId);
   }
 
-  function write<T>(work: (transaction: Transaction) => Promise<T>, options: WriteOptions = {}): Promise<T> {
+  function write<T>(work: (transaction: Transaction) => Promise<T>, options: WriteScope & WriteOptions): Promise<T> {
     const once = async (): Promise<T> => {
       await throttle.pass();
       return writeOnce(work, options);
@@ -94,10 +111,14 @@ export function createStore({ db, transact, close }: Backend): Store {
     }
   }
 
-  async function writeOnce<T>(work: (transaction: Transaction) => Promise<T>, options: WriteOptions): Promise<T> {
+  async function writeOnce<T>(
+    work: (transaction: Transaction) => Promise<T>,
+    options: WriteScope & WriteOptions,
+  ): Promise<T> {
     const emitted: [string, ChatEvent][] = [];
     const projects: Parameters<ProjectListener>[] = [];
-    const { durable, lease, retryTransient } = options;
+    const { durable, retryTransient } = options;
+    const lease = "lease" in options ? options.lease : undefined;
     lease?.lost?.throwIfAborted();
     const result = await transact(
       async (inner) => {
@@ -107,7 +128,7 @@ export function createStore({ db, transact, close }: Backend): Store {
         };
         return work({ db: inner, emit, announceProject: (...change) => projects.push(change) });
       },
-      { durable, chatId: options.chatId ?? lease?.chatId, retryUntil: retryTransient ? waiting.signal : undefined },
+      { durable, lock: lockOf(options), retryUntil: retryTransient ? waiting.signal : undefined },
     );
     for (const [chatId, event] of emitted) publish(chatId, event);
     for (const change of projects) for (const listener of projectListeners) listener(...change);

@@ -1,5 +1,3 @@
-import type { Content } from "./format.ts";
-
 /** Vendors bill an image by its pixels, about 1,600 tokens at most, however long its base64 is. */
 const MAX_MEDIA_BYTES = 6400;
 
@@ -12,6 +10,12 @@ export function promptBytes(json: string, base64Media: string[] = []): number {
   return Buffer.byteLength(json) - unbilled;
 }
 
-export function outputTokens({ thinking = "", text = "", toolCalls }: Content): number {
+interface Output {
+  thinking?: string;
+  text?: string;
+  toolCalls: { name: string; json: string }[];
+}
+
+export function outputTokens({ thinking = "", text = "", toolCalls }: Output): number {
   return tokensIn(Buffer.byteLength(thinking + text + toolCalls.map((call) => call.name + call.json).join("")));
 }

@@ -33,7 +33,7 @@ export async function storeAttachment(store: Store, upload: Uint8Array, name?: s
   const type = mediaTypeOf(upload);
   const content =
     type === "application/pdf" ? upload : type?.startsWith("image/") ? await fitImage(upload) : asText(upload, name);
-  const hash = await store.write(({ db }) => saveFile(db, content));
+  const hash = await store.write(({ db }) => saveFile(db, content), { area: "files" });
   return { type: "file", hash, mediaType: requireType(content), name };
 }
 

@@ -6,7 +6,7 @@ import type { Untrusted } from "../runtimes/untrusted.ts";
 import { readPendingApprovals, settleApproval } from "../store/approvals.ts";
 import { listProjects, readProject, saveProject } from "../store/projects.ts";
 import type { Database } from "../store/schema/tables.ts";
-import type { Transaction } from "../store/store.ts";
+import type { Transaction } from "../store/transaction.ts";
 import { readFolderSetup } from "../trust/folder-setup.ts";
 import { readGitSetup } from "../trust/git-setup.ts";
 import type { Machine } from "./chat-context.ts";

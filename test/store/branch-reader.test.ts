@@ -15,7 +15,8 @@ const everything = { contextTokens: 1000, isTarget: () => true, needsRecord: () 
 onEachDatabase((database) => {
   test("a context costs the same rows however long the branch before it, and pages join up", async () => {
     const { store, chatId, turn } = await storeWithChat(database);
-    const append = (entries) => store.write(({ db }) => appendEntries(db, chatId, turn.id, entries));
+    const append = (entries) =>
+      store.write(({ db }) => appendEntries(db, chatId, turn.id, entries), { installation: true });
     const talk = (count) =>
       Array.from({ length: count }, (_, at) => ({
         message: textMessage("user", `${at}`),
@@ -52,7 +53,9 @@ onEachDatabase((database) => {
   test("a message that is too large to read is told in words", async () => {
     const { store, chatId, turn } = await storeWithChat(database);
     const message = textMessage("tool", "x".repeat(limits.entryBytes));
-    const [{ id }] = await store.write(({ db }) => appendEntries(db, chatId, turn.id, [{ message }]));
+    const [{ id }] = await store.write(({ db }) => appendEntries(db, chatId, turn.id, [{ message }]), {
+      installation: true,
+    });
     const { entries } = await readContext(branchAt(store.db, id), everything);
     expect(entries[0].message).toEqual(textMessage("context", "[A message of 17 MB is not shown here.]"));
   });
@@ -85,7 +88,7 @@ onEachDatabase((database) => {
     expect([await pieces(), await read([])]).toEqual([[], [{ ...thought, offset: 0 }]]);
     expect(await readLastText(db, await readTurnRow(db, turn.id))).toBe("Whole.");
     await saveDrafts(db, turn.id, [{ ...thought, text: "Hm. Well." }]);
-    await store.write((transaction) => eraseChat(transaction.db, chatId));
+    await store.write((transaction) => eraseChat(transaction.db, chatId), { installation: true });
     expect(await pieces()).toEqual([]);
   });
 });

@@ -31,21 +31,26 @@ describe.skipIf(!hasPostgres)("PostgreSQL", () => {
   test("a connection that is ended, idle or in a write, fails that write and no other", async () => {
     const { store, chatId, url } = await storeWithChat("postgres", { title: "Before" });
     await readChatRow(store.db, chatId);
-    const cut = store.write(async ({ db }) => {
-      await updateChat(db, chatId, { title: "After" });
-      await query(
-        url,
-        `select pg_terminate_backend(pid) from pg_stat_activity
+    const cut = store.write(
+      async ({ db }) => {
+        await updateChat(db, chatId, { title: "After" });
+        await query(
+          url,
+          `select pg_terminate_backend(pid) from pg_stat_activity
         where datname = current_database() and application_name = 'throughline'`,
-      );
-      await delay(200);
-    });
+        );
+        await delay(200);
+      },
+      { installation: true },
+    );
     await expect(cut).rejects.toMatchObject({ causeCode: undefined, message: expect.stringMatching(/connection/i) });
     expect((await readChatRow(store.db, chatId)).title).toBe("Before");
   });
 
   test("a write that swallows a failed statement is not reported as stored", async () => {
     const { store } = await newStore("postgres");
-    await expect(store.write(({ db }) => sql`select 1 / 0`.execute(db).catch(() => {}))).rejects.toThrow("aborted");
+    await expect(
+      store.write(({ db }) => sql`select 1 / 0`.execute(db).catch(() => {}), { installation: true }),
+    ).rejects.toThrow("aborted");
   });
 });

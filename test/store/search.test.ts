@@ -45,7 +45,8 @@ describe.skipIf(!hasPostgres)("search on PostgreSQL", () => {
       `${"so ".repeat(20_000)}so far`,
     ];
     const stores = [await storeWithChat("sqlite"), await storeWithChat("postgres")];
-    for (const each of stores) await say(each, said).then(() => each.store.write(({ db }) => indexAll(db)));
+    for (const each of stores)
+      await say(each, said).then(() => each.store.write(({ db }) => indexAll(db), { installation: true }));
 
     let hits = 0;
     for (const q of ['"the end"', '"so far"', "word14999", ...fc.sample(texts(3), { seed: 2, numRuns: 120 })]) {
@@ -66,7 +67,7 @@ describe.skipIf(!hasPostgres)("search on PostgreSQL", () => {
       const chat = { store, ...(await addChat(store)) };
       for (let round = 0; round < 20; round++) {
         await say(chat, ["kiwi one", "kiwi two"], `${server} ${round} `);
-        await store.write(({ db }) => indexAll(db));
+        await store.write(({ db }) => indexAll(db), { installation: true });
       }
     }
     await Promise.all(servers.map(work));

@@ -24,11 +24,14 @@ onEachDatabase((database) => {
     const seen = [];
     store.subscribe(chatId, ({ id }) => seen.push(id));
     const write = (fails) =>
-      store.write(async ({ emit }) => {
-        await emit(chatId, { type: "rewound" });
-        expect(seen).toEqual([]);
-        if (fails) throw new Error("Rolled back");
-      });
+      store.write(
+        async ({ emit }) => {
+          await emit(chatId, { type: "rewound" });
+          expect(seen).toEqual([]);
+          if (fails) throw new Error("Rolled back");
+        },
+        { installation: true },
+      );
     await expect(write(true)).rejects.toThrow("Rolled back");
     await write(false);
     expect(seen).toEqual([1]);
@@ -39,7 +42,7 @@ onEachDatabase((database) => {
     const image = Buffer.from("Not really an image. ".repeat(50));
     const json = `{"z":1.0, "a":"\\u0000\\ud83d é","data":"${image.toString("base64")}"}`;
     const entry = { native: { runtime: "r", json }, files: [image] };
-    await store.write(({ db }) => appendEntries(db, chatId, turn.id, [entry, entry]));
+    await store.write(({ db }) => appendEntries(db, chatId, turn.id, [entry, entry]), { installation: true });
 
     const query = { contextTokens: 0, isTarget: () => true, needsRecord: () => true };
     const { entries: branch } = await readContext(await branchOfChat(store.db, chatId), query);
@@ -93,6 +96,6 @@ test("on SQLite, a durable write runs with a full flush, in write-ahead mode", a
   const { store } = await storeWithChat("sqlite");
   const modes = async ({ db }) =>
     (await sql`select * from pragma_synchronous, pragma_journal_mode`.execute(db)).rows[0];
-  expect(await store.write(modes, { durable: true })).toEqual({ synchronous: 2, journal_mode: "wal" });
-  expect((await store.write(modes)).synchronous).toBe(1);
+  expect(await store.write(modes, { chatId: "any", durable: true })).toEqual({ synchronous: 2, journal_mode: "wal" });
+  expect((await store.write(modes, { chatId: "any" })).synchronous).toBe(1);
 });

@@ -28,11 +28,14 @@ export async function addChat(store, changes = {}) {
   const chat = { ...blankChat("p", "m/m"), ...changes };
   const settings = { permissions: "ask", driveMode: "session", instructions: "", allowRules: [], denyRules: [] };
   const flags = { continuity: true, waitForLimits: false, sandbox: false, trusted: true };
-  const turn = await store.write(async (transaction) => {
-    await saveProject(transaction, { id: "p", name: "p", path: "/", createdAt: "", ...settings, ...flags });
-    await insertChat(transaction.db, chat);
-    return insertTurn(transaction.db, { chatId: chat.id, status: "running", origin: "user", model: "m/m" });
-  });
+  const turn = await store.write(
+    async (transaction) => {
+      await saveProject(transaction, { id: "p", name: "p", path: "/", createdAt: "", ...settings, ...flags });
+      await insertChat(transaction.db, chat);
+      return insertTurn(transaction.db, { chatId: chat.id, status: "running", origin: "user", model: "m/m" });
+    },
+    { installation: true },
+  );
   return { chatId: chat.id, turn };
 }
 

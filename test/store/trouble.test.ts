@@ -87,10 +87,13 @@ describe.skipIf(!hasPostgres)("trouble with PostgreSQL", () => {
   test("a server that freezes in a write loses its locks, and that write", async () => {
     const { store, chatId, url } = await storeWithChat("postgres");
     const neighbour = (await newStore(url)).store;
-    const frozen = store.write(async ({ emit }) => {
-      await emit(chatId, { type: "rewound" });
-      await neighbour.write(async () => {});
-    });
+    const frozen = store.write(
+      async ({ emit }) => {
+        await emit(chatId, { type: "rewound" });
+        await neighbour.write(async () => {});
+      },
+      { installation: true },
+    );
     await expect(frozen).rejects.toSatisfy((error) => problemOfStore(error) !== null);
     expect(await readEvents(store.db, chatId, 0, 9)).toEqual([]);
   });

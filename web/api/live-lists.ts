@@ -3,8 +3,9 @@ import type { Chat } from "../../src/chat/chat.ts";
 import type { ListEvent } from "../../src/chat/event.ts";
 import type { Project } from "../../src/chat/project.ts";
 import { cache } from "./cache.ts";
-import type { ChatView } from "./queries.ts";
 import { follow } from "./socket.ts";
+
+export type ChatView = "active" | "archived" | "trash";
 
 export const useConnection = create<"connecting" | "open" | "lost">(() => "connecting");
 

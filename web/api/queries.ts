@@ -6,7 +6,7 @@ import type { Project } from "../../src/chat/project.ts";
 import type { Stats } from "../../src/chat/stats.ts";
 import type { Status } from "../../src/chat/status.ts";
 import { allPages, api, unwrap } from "./client.ts";
-import { newerOf, withLaterChanges } from "./live-lists.ts";
+import { type ChatView, newerOf, withLaterChanges } from "./live-lists.ts";
 
 export function useStatus(): UseQueryResult<Status> {
   return useQuery({ queryKey: ["status"], queryFn: () => unwrap(api.status.$get()) });
@@ -29,8 +29,6 @@ export function useProjects(): UseQueryResult<Project[]> {
 export function useProject(id: string | undefined): Project | undefined {
   return useProjects().data?.find((project) => project.id === id);
 }
-
-export type ChatView = "active" | "archived" | "trash";
 
 /** The newest chat comes first. */
 export function useChats(view: ChatView = "active"): UseQueryResult<Chat[]> {

@@ -1,6 +1,16 @@
 import { create } from "zustand";
-import type { Chat } from "../../src/chat/chat.ts";
-import type { RestoreOffer } from "../changes/rewind.ts";
+import type { RestorePreview } from "../../src/chat/changes.ts";
+import type { BranchPoint, Chat } from "../../src/chat/chat.ts";
+
+export interface RestoreOffer {
+  chatId: string;
+  to: BranchPoint;
+  preview: RestorePreview;
+  /** This rewinds the chat and leaves the files as they are. */
+  keepFiles(): Promise<void>;
+  /** This is called once both the chat and the files are restored. */
+  onRestored(): Promise<void> | void;
+}
 
 type Overlay =
   | { kind: "sidebar" | "palette" | "shortcuts" }

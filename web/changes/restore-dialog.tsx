@@ -4,12 +4,13 @@ import type { RestorePreview } from "../../src/chat/changes.ts";
 import { nameSome, plural } from "../../src/wording/amounts.ts";
 import { untickedReasons } from "../../src/wording/restore.ts";
 import { api, unwrap } from "../api/client.ts";
+import type { RestoreOffer } from "../app/overlay.ts";
 import { closeOverlay } from "../app/overlay.ts";
 import { Button } from "../ui/button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { ChangeList } from "./change-list.tsx";
-import { previewRestore, type RestoreOffer } from "./rewind.ts";
+import { previewRestore } from "./rewind.ts";
 import { announceRestore } from "./undo-restore.ts";
 
 export default function RestoreDialog({ offer }: { offer: RestoreOffer }): ReactNode {

@@ -1,18 +1,8 @@
 import type { RestorePreview } from "../../src/chat/changes.ts";
 import type { BranchPoint } from "../../src/chat/chat.ts";
 import { api, unwrap } from "../api/client.ts";
-import { showOverlay } from "../app/overlay.ts";
+import { type RestoreOffer, showOverlay } from "../app/overlay.ts";
 import { returnToDraft } from "../composer/draft.ts";
-
-export interface RestoreOffer {
-  chatId: string;
-  to: BranchPoint;
-  preview: RestorePreview;
-  /** This rewinds the chat and leaves the files as they are. */
-  keepFiles(): Promise<void>;
-  /** This is called once both the chat and the files are restored. */
-  onRestored(): Promise<void> | void;
-}
 
 /** The user is asked first only if a file would change, and the result is then false. */
 export async function goOrOffer(way: Omit<RestoreOffer, "preview">): Promise<boolean> {

@@ -1,4 +1,4 @@
-import type { ToolItem } from "../conversation/transcript.ts";
+import type { ToolCallBlock, ToolResultBlock } from "../../src/chat/message.ts";
 import { listField, textField } from "./input.ts";
 
 export interface Todo {
@@ -9,7 +9,10 @@ export interface Todo {
 }
 
 /** The result is null if the call does not change the list, or changes an unknown item. */
-export function todosAfter(todos: Todo[], { call, result }: ToolItem): Todo[] | null {
+export function todosAfter(
+  todos: Todo[],
+  { call, result }: { call: ToolCallBlock; result: ToolResultBlock | null },
+): Todo[] | null {
   const { name, input } = call;
   if (result?.isError) return null;
   if (name === "TodoWrite") {

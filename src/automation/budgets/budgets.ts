@@ -74,11 +74,14 @@ export async function openBudgets(
     get,
     async change(projectId, input) {
       const changes = withoutUndefined(parse(BudgetChanges, input));
-      await store.write(async ({ db }) => {
-        if (projectId !== null) await readProject(db, projectId);
-        const before = (await readBudgets(db)).get(projectId) ?? unlimited;
-        await saveBudget(db, projectId, { ...before, ...changes });
-      });
+      await store.write(
+        async ({ db }) => {
+          if (projectId !== null) await readProject(db, projectId);
+          const before = (await readBudgets(db)).get(projectId) ?? unlimited;
+          await saveBudget(db, projectId, { ...before, ...changes });
+        },
+        { area: "settings" },
+      );
       await stored.changed();
       return get(projectId);
     },

@@ -53,12 +53,20 @@ async function readMeter(db: Database, { shared }: Meter, { id, costUsd }: Hooke
 }
 
 /** A turn takes one warning, while it is open. Another waits for the next turn. */
-function warn(store: Store, { id }: HookedTurn, text: string, once?: { id: string; occasion: string }): Promise<void> {
-  return store.write(async (transaction) => {
-    const { db } = transaction;
-    const { budgetWarning, endedAt } = await readTurnRow(db, id);
-    if (budgetWarning || endedAt) return;
-    if (!once || (await claimWarning(db, once.id, once.occasion)))
-      await changeTurn(transaction, id, { budgetWarning: text });
-  });
+function warn(
+  store: Store,
+  { id, chatId }: HookedTurn,
+  text: string,
+  once?: { id: string; occasion: string },
+): Promise<void> {
+  return store.write(
+    async (transaction) => {
+      const { db } = transaction;
+      const { budgetWarning, endedAt } = await readTurnRow(db, id);
+      if (budgetWarning || endedAt) return;
+      if (!once || (await claimWarning(db, once.id, once.occasion)))
+        await changeTurn(transaction, id, { budgetWarning: text });
+    },
+    { chatId },
+  );
 }

@@ -5,7 +5,7 @@ import type { Catalog } from "../../providers/catalog.ts";
 import { type CuratorRow, eraseWords, isTakenOver } from "../../store/automation/curators.ts";
 import { readBindings } from "../../store/bindings.ts";
 import { announceChat, blankChat, insertChat, readChatRows, updateChat } from "../../store/chats.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import type { AutomationDeps } from "../deps.ts";
 
 /** The curator works in a chat of its own, which lies empty in the archive between its runs. */
@@ -40,13 +40,16 @@ export async function clearCuratorChat({ store, control, catalog }: AutomationDe
       const session = sessionOf(binding);
       if (session) await catalog.providers.get(runtime)?.runtime.forget(session);
     }
-    await store.write(async (transaction) => {
-      if (await isTakenOver(transaction.db, chatId)) return;
-      await eraseWords(transaction.db, chatId);
-      await updateChat(transaction.db, chatId, { archived: 1, unread: 0 });
-      await transaction.emit(chatId, { type: "rewound" });
-      await announceChat(transaction, chatId);
-    });
+    await store.write(
+      async (transaction) => {
+        if (await isTakenOver(transaction.db, chatId)) return;
+        await eraseWords(transaction.db, chatId);
+        await updateChat(transaction.db, chatId, { archived: 1, unread: 0 });
+        await transaction.emit(chatId, { type: "rewound" });
+        await announceChat(transaction, chatId);
+      },
+      { installation: true },
+    );
   });
 }
 

@@ -45,9 +45,10 @@ export function openCurators(deps: AutomationContext): { curators: Curators; hoo
     const next = await findNextCurator(store.db);
     if (!next?.nextRunAt || next.nextRunAt > now()) return;
     const { projectId } = next;
-    if (await isProjectAtWork(store.db, projectId)) await store.write(({ db }) => waitForQuiet(db, projectId));
+    if (await isProjectAtWork(store.db, projectId))
+      await store.write(({ db }) => waitForQuiet(db, projectId), { area: "curators" });
     else {
-      await store.write(({ db }) => updateCurator(db, projectId, { nextRunAt: null }));
+      await store.write(({ db }) => updateCurator(db, projectId, { nextRunAt: null }), { area: "curators" });
       await beginJob(deps, projectId).catch((error) => noteFailure(deps, projectId, error));
     }
   }
@@ -56,7 +57,7 @@ export function openCurators(deps: AutomationContext): { curators: Curators; hoo
     const { projectId } = await readChatRow(store.db, chatId);
     if (origin === "curator") await step(() => settleJob(deps, projectId));
     else if ((await readCuratorRow(store.db, projectId)).enabled)
-      await store.write(({ db }) => waitForQuiet(db, projectId));
+      await store.write(({ db }) => waitForQuiet(db, projectId), { area: "curators" });
     else return;
     alarm.ring();
   }
@@ -106,10 +107,13 @@ function changeCurator({ store, catalog }: AutomationDeps, projectId: string, ch
   if (typeof changes.model === "string") catalog.find(changes.model);
   const entries = Object.entries(withoutUndefined(changes));
   const columns = Object.fromEntries(entries.map(([key, value]) => [key, typeof value === "boolean" ? +value : value]));
-  return store.write(async ({ db }) => {
-    await updateCurator(db, projectId, columns);
-    if (changes.enabled !== undefined || changes.quietMinutes !== undefined) await waitForQuiet(db, projectId);
-  });
+  return store.write(
+    async ({ db }) => {
+      await updateCurator(db, projectId, columns);
+      if (changes.enabled !== undefined || changes.quietMinutes !== undefined) await waitForQuiet(db, projectId);
+    },
+    { area: "curators" },
+  );
 }
 
 async function readCurator(db: Database, projectId: string): Promise<Curator> {

@@ -45,11 +45,14 @@ export async function beginJob(deps: AutomationDeps, projectId: string): Promise
   const text = questionAbout(project.name, overviewToShow(folder, lastTextOf(curator)), [...chats.values()]);
   const hasMore = finished.length === limits.curatedTurns;
   const job: Job = { key: randomUUID(), readUntil: last.place, chatIds: [...chats.keys()], hasMore };
-  const chatId = await store.write(async (transaction) => {
-    const chatId = await takeCuratorChat(transaction, curator, model.id);
-    await updateCurator(transaction.db, projectId, { chatId, job: JSON.stringify(job), nextRunAt: null });
-    return chatId;
-  });
+  const chatId = await store.write(
+    async (transaction) => {
+      const chatId = await takeCuratorChat(transaction, curator, model.id);
+      await updateCurator(transaction.db, projectId, { chatId, job: JSON.stringify(job), nextRunAt: null });
+      return chatId;
+    },
+    { installation: true },
+  );
   const startedBy = { kind: "curator", id: null, label: "Curator" } as const;
   await deps.engine.send(chatId, { text, model: model.id }, job.key, { startedBy, permissions: "ask" });
   return true;
@@ -93,11 +96,14 @@ export async function settleJob(deps: AutomationDeps, projectId: string): Promis
   const isCutShort = !turn || turn.status === "interrupted";
   if (!isCutShort) await applyAnswer(deps, curator, job, turn).catch((error) => noteFailure(deps, projectId, error));
   if (chatId !== null) await clearCuratorChat(deps, chatId);
-  await store.write(async ({ db }) => {
-    const { enabled, readUntil } = await readCuratorRow(db, projectId);
-    const goesOn = enabled && (isCutShort || (job.hasMore && readUntil === job.readUntil));
-    await updateCurator(db, projectId, goesOn ? { job: null, nextRunAt: now() } : { job: null });
-  });
+  await store.write(
+    async ({ db }) => {
+      const { enabled, readUntil } = await readCuratorRow(db, projectId);
+      const goesOn = enabled && (isCutShort || (job.hasMore && readUntil === job.readUntil));
+      await updateCurator(db, projectId, goesOn ? { job: null, nextRunAt: now() } : { job: null });
+    },
+    { area: "curators" },
+  );
   return true;
 }
 
@@ -108,30 +114,36 @@ async function applyAnswer({ store }: AutomationDeps, curator: CuratorRow, job: 
   if (turn.status !== "done") throw new Problem("conflict", "The curator was stopped.", "Run it again.");
   const { changes, titles, ...answer } = readAnswer(turn.reply ?? "");
   const folder = workingFolderOf(await readProject(store.db, projectId));
-  await store.write(({ db }) => updateCurator(db, projectId, { job: JSON.stringify({ ...job, isWriting: true }) }));
+  await store.write(({ db }) => updateCurator(db, projectId, { job: JSON.stringify({ ...job, isWriting: true }) }), {
+    area: "curators",
+  });
   const [overviewFile, changelog] = [openNotes(folder, "OVERVIEW.md"), openNotes(folder, "CHANGELOG.md")];
   changelog.save(withChanges(changelog.text, new Date().toLocaleDateString("sv"), changelog.fit(changes)));
   const [lastText, overview] = [lastTextOf(curator), overviewFile.fit(answer.overview)];
   const before = job.isWriting ? likelierLastText(overviewFile.text, lastText, overview) : lastText;
   overviewFile.save(withOverview(overviewFile.text, before, overview));
 
-  await store.write(async (transaction) => {
-    const { db } = transaction;
-    for (const [index, id] of job.chatIds.entries()) {
-      const [title, [chat]] = [titles.get(index + 1), await readChatRows(db, { id })];
-      if (!title || !chat || chat.titledByUser) continue;
-      await updateChat(db, id, { title });
-      await announceChat(transaction, id);
-    }
-    const memory = { readUntil: job.readUntil, overview: JSON.stringify(overview) };
-    await updateCurator(db, projectId, { ...memory, lastRunAt: now(), error: null });
-  });
+  await store.write(
+    async (transaction) => {
+      const { db } = transaction;
+      for (const [index, id] of job.chatIds.entries()) {
+        const [title, [chat]] = [titles.get(index + 1), await readChatRows(db, { id })];
+        if (!title || !chat || chat.titledByUser) continue;
+        await updateChat(db, id, { title });
+        await announceChat(transaction, id);
+      }
+      const memory = { readUntil: job.readUntil, overview: JSON.stringify(overview) };
+      await updateCurator(db, projectId, { ...memory, lastRunAt: now(), error: null });
+    },
+    { installation: true },
+  );
 }
 
 /** The turns stay unread, and are read after the project's next turn. Trying sooner could cost without end. */
 export async function noteFailure({ store }: AutomationDeps, projectId: string, error: unknown): Promise<void> {
   if (!(error instanceof Problem)) throw error;
-  await store.write(({ db }) =>
-    updateCurator(db, projectId, { error: JSON.stringify(error.message), lastRunAt: now() }),
+  await store.write(
+    ({ db }) => updateCurator(db, projectId, { error: JSON.stringify(error.message), lastRunAt: now() }),
+    { area: "curators" },
   );
 }

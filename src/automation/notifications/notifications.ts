@@ -66,7 +66,8 @@ export function createNotifications(
     channels: async () => (await readChannelRows(db)).map(channelOf),
     add: async (channel, maker) => addChannel(store, push, parse(NewChannel, channel), maker),
     change: async (id, changes) => changeChannel(store, id, parse(ChannelChanges, changes)),
-    remove: (id) => store.write(({ db }) => readChannelRow(db, id).then(() => deleteChannel(db, id))),
+    remove: (id) =>
+      store.write(({ db }) => readChannelRow(db, id).then(() => deleteChannel(db, id)), { area: "notifications" }),
     async test(id) {
       const letter = { id: randomUUID(), notification: trial, createdAt: now() };
       const refusal = await sender.carry(await readChannelRow(db, id), letter);
@@ -93,28 +94,35 @@ async function addChannel(
   if (format === "ntfy") splitTopic(url);
   if (keys) await push.request(url, keys, trial);
 
-  return store.write(async ({ db }) => {
-    const others = await readChannelRows(db);
-    const same = others.find((other) => other.url === url);
-    if (!same && others.length >= limits.channels) {
-      throw new Problem("too_many", `There are ${limits.channels} channels, which is the limit.`, "Remove one first.");
-    }
-    const row: ChannelRow = {
-      ...(same ?? { id: randomUUID(), url, deliveredAt: null, createdAt: now() }),
-      error: same && !same.unclaimed ? same.error : null,
-      name: nameOf(input, same, others),
-      format,
-      kinds: JSON.stringify([...new Set(kinds)]),
-      secret: newSecret(),
-      keys: keys ? JSON.stringify(keys) : null,
-      // A webhook that was typed into a browser serves the whole installation, and outlasts a sign-out.
-      deviceId: (format === "push" && maker.deviceId) || null,
-      tokenId: maker.tokenId ?? null,
-      unclaimed: 0,
-    };
-    await saveChannel(db, row);
-    return format === "json" ? { ...channelOf(row), secret: row.secret } : channelOf(row);
-  });
+  return store.write(
+    async ({ db }) => {
+      const others = await readChannelRows(db);
+      const same = others.find((other) => other.url === url);
+      if (!same && others.length >= limits.channels) {
+        throw new Problem(
+          "too_many",
+          `There are ${limits.channels} channels, which is the limit.`,
+          "Remove one first.",
+        );
+      }
+      const row: ChannelRow = {
+        ...(same ?? { id: randomUUID(), url, deliveredAt: null, createdAt: now() }),
+        error: same && !same.unclaimed ? same.error : null,
+        name: nameOf(input, same, others),
+        format,
+        kinds: JSON.stringify([...new Set(kinds)]),
+        secret: newSecret(),
+        keys: keys ? JSON.stringify(keys) : null,
+        // A webhook that was typed into a browser serves the whole installation, and outlasts a sign-out.
+        deviceId: (format === "push" && maker.deviceId) || null,
+        tokenId: maker.tokenId ?? null,
+        unclaimed: 0,
+      };
+      await saveChannel(db, row);
+      return format === "json" ? { ...channelOf(row), secret: row.secret } : channelOf(row);
+    },
+    { area: "notifications" },
+  );
 }
 
 /** A browser names its channel itself, so two browsers may well give the same name. */
@@ -125,10 +133,13 @@ function nameOf({ name, url, format }: NewChannel, same: ChannelRow | undefined,
 }
 
 function changeChannel(store: Store, id: string, { name, kinds }: ChannelChanges): Promise<Channel> {
-  return store.write(async ({ db }) => {
-    const row = await readChannelRow(db, id);
-    const changes = { name: name ?? row.name, kinds: kinds ? JSON.stringify([...new Set(kinds)]) : row.kinds };
-    await updateChannel(db, id, changes);
-    return channelOf({ ...row, ...changes });
-  });
+  return store.write(
+    async ({ db }) => {
+      const row = await readChannelRow(db, id);
+      const changes = { name: name ?? row.name, kinds: kinds ? JSON.stringify([...new Set(kinds)]) : row.kinds };
+      await updateChannel(db, id, changes);
+      return channelOf({ ...row, ...changes });
+    },
+    { area: "notifications" },
+  );
 }

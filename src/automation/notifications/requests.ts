@@ -3,7 +3,7 @@ import type { Notification } from "../../chat/notification.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { ChannelRow } from "../../store/automation/channels.ts";
 import { signingHeaders } from "../signatures.ts";
-import type { WebPush } from "./web-push.ts";
+import type { Outgoing, WebPush } from "./web-push.ts";
 
 /** One notification on its way to one channel. */
 export interface Letter {
@@ -12,12 +12,6 @@ export interface Letter {
   notification: Notification;
   link: string;
   createdAt: string;
-}
-
-export interface Outgoing {
-  url: string;
-  headers: Record<string, string>;
-  body: string | Uint8Array<ArrayBuffer>;
 }
 
 export async function requestFor(channel: ChannelRow, letter: Letter, push: WebPush): Promise<Outgoing> {

@@ -47,7 +47,7 @@ export class NotificationSender {
     const rows = await readChannelRows(this.deps.store.db);
     for (const { id, kinds } of rows.filter(({ unclaimed }) => !unclaimed).map(channelOf)) {
       if (!kinds.some((kind) => kind === notification.kind)) continue;
-      await this.deps.store.write(({ db }) => insertDelivery(db, id, notification));
+      await this.deps.store.write(({ db }) => insertDelivery(db, id, notification), { area: "notifications" });
       this.ring(id);
     }
   }
@@ -58,8 +58,9 @@ export class NotificationSender {
     this.tasks.signal.throwIfAborted();
     const hasUnsubscribed = channel.format === "push" && (refusal?.status === 404 || refusal?.status === 410);
     const outcome = refusal ? { error: refusal.cause } : { error: null, deliveredAt: now() };
-    await this.deps.store.write(({ db }) =>
-      hasUnsubscribed ? deleteChannel(db, channel.id) : updateChannel(db, channel.id, outcome),
+    await this.deps.store.write(
+      ({ db }) => (hasUnsubscribed ? deleteChannel(db, channel.id) : updateChannel(db, channel.id, outcome)),
+      { area: "notifications" },
     );
     return refusal;
   }
@@ -89,8 +90,10 @@ export class NotificationSender {
       notification: this.deps.keys.blankAll(JSON.parse(delivery.notification)),
     });
     const pause = refusal && isTransient(refusal) ? limits.deliveryPausesMs[delivery.tries] : undefined;
-    await this.deps.store.write(({ db }) =>
-      pause === undefined ? deleteDelivery(db, delivery.id) : postponeDelivery(db, delivery, timeIn(pause)),
+    await this.deps.store.write(
+      ({ db }) =>
+        pause === undefined ? deleteDelivery(db, delivery.id) : postponeDelivery(db, delivery, timeIn(pause)),
+      { area: "notifications" },
     );
   }
 

@@ -3,7 +3,12 @@ import type { PushKeys } from "../../chat/notification.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
 import { keptSecret } from "../../store/secrets.ts";
 import type { Store } from "../../store/store.ts";
-import type { Outgoing } from "./requests.ts";
+
+export interface Outgoing {
+  url: string;
+  headers: Record<string, string>;
+  body: string | Uint8Array<ArrayBuffer>;
+}
 
 /** Encrypts for one browser, and signs with the server's own key, so that the push service can read nothing. */
 export class WebPush {

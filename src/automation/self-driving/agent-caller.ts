@@ -57,18 +57,21 @@ export async function agentCaller({ deps, app, settings, wakeUps }: Driving, cha
     // Where the parent follows the project, so does the child, and tightening the project reaches both.
     const follows = wanted === project.permissions && self.permissions === null && turn?.permissions === null;
     const { worktree, account, thinking } = self;
-    return store.write(async (transaction) => {
-      await insertChild(transaction.db, { chatId: id, parentId: chatId, errandId, depth });
-      await updateChat(transaction.db, id, {
-        title,
-        model,
-        worktree,
-        account,
-        thinking,
-        permissions: follows ? null : wanted,
-      });
-      return announceChat(transaction, id);
-    });
+    return store.write(
+      async (transaction) => {
+        await insertChild(transaction.db, { chatId: id, parentId: chatId, errandId, depth });
+        await updateChat(transaction.db, id, {
+          title,
+          model,
+          worktree,
+          account,
+          thinking,
+          permissions: follows ? null : wanted,
+        });
+        return announceChat(transaction, id);
+      },
+      { chatId: id },
+    );
   }
 
   async function requireOwnChild({ id }: Chat): Promise<void> {

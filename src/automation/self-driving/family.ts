@@ -36,9 +36,13 @@ export async function readFamily(db: Database, chatId: string): Promise<Family> 
 
 /** Its parent will not hear how its present turns end. */
 export function silenceChat({ store }: AutomationDeps, chatId: string): Promise<void> {
-  return store.write(async (transaction) => {
-    for (const { id } of await readUnreportedTurns(transaction.db, chatId)) await noteReported(transaction, chatId, id);
-  });
+  return store.write(
+    async (transaction) => {
+      for (const { id } of await readUnreportedTurns(transaction.db, chatId))
+        await noteReported(transaction, chatId, id);
+    },
+    { chatId },
+  );
 }
 
 /** Stops a chat and all below it, with their queues and wake-ups. None of them is woken with news of it. */

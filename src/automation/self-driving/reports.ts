@@ -5,7 +5,7 @@ import { findChild } from "../../store/automation/children.ts";
 import { markReported, readPartInRootRun, readUnreportedTurns } from "../../store/automation/root-runs.ts";
 import { announceChat, readChatRow } from "../../store/chats.ts";
 import type { Database } from "../../store/schema/tables.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { readTurnRow, type TurnRow, turnOf } from "../../store/turns.ts";
 import { readChatContext } from "../../workspace/chat-context.ts";
 import { readStartContext } from "../../workspace/turn-terms.ts";
@@ -18,7 +18,7 @@ export async function reportResults(deps: AutomationDeps, childId?: string): Pro
     if (!endedAt) continue;
     // Sent first and marked after. If a crash comes between, the key makes the second send a repeat.
     await report(deps, id);
-    await deps.store.write((transaction) => noteReported(transaction, chatId, id));
+    await deps.store.write((transaction) => noteReported(transaction, chatId, id), { chatId });
   }
 }
 

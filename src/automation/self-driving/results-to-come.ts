@@ -11,11 +11,14 @@ import { resultKey, withResultsToCome } from "./prompts.ts";
 /** Adds the count to a child's result as its turn starts, since the parent may have started more children meanwhile. */
 export async function addResultsToCome(store: Store, turn: TurnRow): Promise<void> {
   if (turn.origin !== "child" || turn.startedAt) return;
-  await store.write(async ({ db }) => {
-    const [prompt] = await readPrompts(db, turn.id);
-    if (prompt)
-      await updatePrompt(db, { ...prompt, text: withResultsToCome(prompt.text, await countChildren(db, turn)) });
-  });
+  await store.write(
+    async ({ db }) => {
+      const [prompt] = await readPrompts(db, turn.id);
+      if (prompt)
+        await updatePrompt(db, { ...prompt, text: withResultsToCome(prompt.text, await countChildren(db, turn)) });
+    },
+    { chatId: turn.chatId },
+  );
 }
 
 async function countChildren(db: Database, { id: turnId, chatId: parentId }: TurnRow): Promise<number> {

@@ -30,11 +30,14 @@ export class SelfDrivingSettings {
 
   async change(projectId: string, input: SelfDrivingChanges): Promise<SelfDriving> {
     const changes = withoutUndefined(parse(SelfDrivingChanges, input));
-    await this.store.write(async ({ db }) => {
-      await readProject(db, projectId);
-      const before = (await readSelfDriving(db)).get(projectId) ?? defaults;
-      await saveSelfDriving(db, projectId, { ...before, ...changes });
-    });
+    await this.store.write(
+      async ({ db }) => {
+        await readProject(db, projectId);
+        const before = (await readSelfDriving(db)).get(projectId) ?? defaults;
+        await saveSelfDriving(db, projectId, { ...before, ...changes });
+      },
+      { area: "settings" },
+    );
     await this.stored.changed();
     return this.of(projectId);
   }

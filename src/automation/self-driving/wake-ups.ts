@@ -38,7 +38,7 @@ export class WakeUps {
         await insertWakeUp(transaction.db, { ...wakeUp, errandId });
         await announceChat(transaction, chatId);
       },
-      { durable: true },
+      { chatId, durable: true },
     );
     this.alarm?.ring();
     return wakeUp;
@@ -50,11 +50,14 @@ export class WakeUps {
 
   /** Gives how many there were. */
   remove(which: { chatId: string; id?: string }): Promise<number> {
-    return this.deps.store.write(async (transaction) => {
-      const count = await deleteWakeUps(transaction.db, which);
-      if (count > 0) await announceChat(transaction, which.chatId);
-      return count;
-    });
+    return this.deps.store.write(
+      async (transaction) => {
+        const count = await deleteWakeUps(transaction.db, which);
+        if (count > 0) await announceChat(transaction, which.chatId);
+        return count;
+      },
+      { chatId: which.chatId },
+    );
   }
 
   private async sendDue(): Promise<string | null> {

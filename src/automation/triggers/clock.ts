@@ -25,7 +25,7 @@ export async function fireNextScheduled(deps: AutomationContext): Promise<string
       await updateTrigger(db, trigger.id, { nextRunAt });
       return trigger;
     },
-    { durable: true },
+    { area: "triggers", durable: true },
   );
   if (fired) tasks.do(() => advanceRuns(deps, fired.id));
   return now();

@@ -71,9 +71,12 @@ async function fire(
   firing: Omit<Firing, "cause">,
   heardUntil: string,
 ): Promise<void> {
-  await deps.store.write(async ({ db }) => {
-    await recordFiring(db, await readTrigger(db, id), { ...firing, cause: "event" });
-    await updateTrigger(db, id, { heardUntil });
-  });
+  await deps.store.write(
+    async ({ db }) => {
+      await recordFiring(db, await readTrigger(db, id), { ...firing, cause: "event" });
+      await updateTrigger(db, id, { heardUntil });
+    },
+    { area: "triggers" },
+  );
   deps.tasks.do(() => advanceRuns(deps, id));
 }

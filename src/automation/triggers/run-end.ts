@@ -21,21 +21,24 @@ export async function endRun(
   { status, detail, news }: Outcome,
   estimatedCostUsd: number | null = null,
 ): Promise<void> {
-  const ended = await store.write(async ({ db }): Promise<{ trigger: Trigger; givesUp: boolean } | null> => {
-    const changes = {
-      status,
-      estimatedCostUsd,
-      detail: detail && JSON.stringify(detail),
-      prompt: null,
-      endedAt: now(),
-    };
-    if (!(await updateOpenRun(db, run.id, changes))) return null;
-    const trigger = await readTrigger(db, run.triggerId);
-    const failures = status === "done" ? 0 : trigger.failures + Number(status === "failed");
-    const givesUp = status === "failed" && failures >= limits.failedRuns && !trigger.paused;
-    await updateTrigger(db, trigger.id, givesUp ? { failures, paused: 1, nextRunAt: null } : { failures });
-    return { trigger, givesUp };
-  });
+  const ended = await store.write(
+    async ({ db }): Promise<{ trigger: Trigger; givesUp: boolean } | null> => {
+      const changes = {
+        status,
+        estimatedCostUsd,
+        detail: detail && JSON.stringify(detail),
+        prompt: null,
+        endedAt: now(),
+      };
+      if (!(await updateOpenRun(db, run.id, changes))) return null;
+      const trigger = await readTrigger(db, run.triggerId);
+      const failures = status === "done" ? 0 : trigger.failures + Number(status === "failed");
+      const givesUp = status === "failed" && failures >= limits.failedRuns && !trigger.paused;
+      await updateTrigger(db, trigger.id, givesUp ? { failures, paused: 1, nextRunAt: null } : { failures });
+      return { trigger, givesUp };
+    },
+    { area: "triggers" },
+  );
   if (!ended) return;
   const { id, name, projectId } = ended.trigger;
   const { chatId, turnId } = run;

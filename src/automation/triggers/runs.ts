@@ -16,7 +16,7 @@ import { announceChat, blankChat, insertChat, readChatRows } from "../../store/c
 import { changeTurn } from "../../store/log.ts";
 import { readProject } from "../../store/projects.ts";
 import { findReceipt } from "../../store/prompts.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { readChatContext } from "../../workspace/chat-context.ts";
 import type { AutomationContext, AutomationDeps } from "../deps.ts";
 import { endRun, settleRun } from "./run-end.ts";
@@ -28,7 +28,9 @@ import { endRun, settleRun } from "./run-end.ts";
 export async function advanceRuns(deps: AutomationContext, triggerId: string): Promise<void> {
   const { tasks } = deps;
   for (;;) {
-    const run = await deps.store.write((transaction) => takeNextRun(deps, transaction, triggerId));
+    const run = await deps.store.write((transaction) => takeNextRun(deps, transaction, triggerId), {
+      area: "triggers",
+    });
     if (!run) return;
     if (run.turnId !== null) {
       if (!(await settleRun(deps, run, run.turnId))) return;
@@ -50,17 +52,20 @@ export async function advanceFinishedRuns(deps: AutomationContext): Promise<void
 /** Narrows the open turns of a run that is under way to the trigger's present permissions. */
 export async function narrowOpenRuns({ store, control }: AutomationDeps, trigger: Trigger): Promise<void> {
   for (const { id } of await readOpenRuns(store.db, trigger.id)) {
-    const narrowed = await store.write(async (transaction) => {
-      const { turnId } = await readRunRow(transaction.db, id);
-      const chatIds = new Set<string>();
-      for (const turn of turnId === null ? [] : await readRootRunTurns(transaction.db, turnId)) {
-        const ofChat = (await readChatContext(transaction.db, turn.chatId)).permissions;
-        const permissions = trigger.permissions ?? ofChat;
-        if (!isWider(turn.permissions ?? ofChat, permissions)) continue;
-        if (await changeTurn(transaction, turn.id, { permissions })) chatIds.add(turn.chatId);
-      }
-      return chatIds;
-    });
+    const narrowed = await store.write(
+      async (transaction) => {
+        const { turnId } = await readRunRow(transaction.db, id);
+        const chatIds = new Set<string>();
+        for (const turn of turnId === null ? [] : await readRootRunTurns(transaction.db, turnId)) {
+          const ofChat = (await readChatContext(transaction.db, turn.chatId)).permissions;
+          const permissions = trigger.permissions ?? ofChat;
+          if (!isWider(turn.permissions ?? ofChat, permissions)) continue;
+          if (await changeTurn(transaction, turn.id, { permissions })) chatIds.add(turn.chatId);
+        }
+        return chatIds;
+      },
+      { installation: true },
+    );
     for (const chatId of narrowed) await control.applySettings({ chatId });
   }
 }
@@ -82,14 +87,14 @@ async function takeNextRun(
 async function startRun(deps: AutomationDeps, { id, triggerId, prompt }: RunRow): Promise<void> {
   const { store } = deps;
   const trigger = await readTrigger(store.db, triggerId);
-  const chatId = await store.write((transaction) => chatOfRun(deps, transaction, trigger, id));
+  const chatId = await store.write((transaction) => chatOfRun(deps, transaction, trigger, id), { installation: true });
   const { name: label, model, permissions, budgetUsd } = trigger;
   const terms = { startedBy: { kind: "trigger", id: triggerId, label } as const, permissions, budgetUsd };
   const turn = { text: JSON.parse(prompt ?? '""'), model: model ?? undefined };
   // After a crash the send may have got through, and with a model that the trigger has given up since.
   const turnId =
     (await findReceipt(store.db, chatId, id))?.turnId ?? (await deps.engine.send(chatId, turn, id, terms)).id;
-  await store.write(({ db }) => updateOpenRun(db, id, { turnId, prompt: null }));
+  await store.write(({ db }) => updateOpenRun(db, id, { turnId, prompt: null }), { area: "triggers" });
 }
 
 async function chatOfRun(

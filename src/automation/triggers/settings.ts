@@ -43,10 +43,13 @@ export async function createTrigger(
   const overlap = settings.cron ? "skip" : "queue";
   const identity = { id: randomUUID(), projectId, createdAt: now() };
   const trigger: Trigger = { ...identity, ...defaults, overlap, timeZone: serverTimeZone(), ...settings };
-  return deps.store.write(async ({ db }) => {
-    await readProject(db, projectId);
-    return save(db, trigger);
-  });
+  return deps.store.write(
+    async ({ db }) => {
+      await readProject(db, projectId);
+      return save(db, trigger);
+    },
+    { area: "triggers" },
+  );
 }
 
 /** A new cron line, event or webhook takes the place of whatever fired it before. */
@@ -57,22 +60,28 @@ export async function changeTrigger(
 ): Promise<TriggerWithSecret> {
   const changes = checked(deps, parse(TriggerChanges, input));
   const replaced = changes.cron || changes.event || changes.webhook ? noSource : {};
-  return deps.store.write(async ({ db }) => {
-    const before = await readTriggerRow(db, id);
-    const dropped = changes.cron || changes.event ? { githubEvents: null } : {};
-    const trigger = { ...triggerOf(before), ...replaced, ...dropped, ...changes };
-    return save(db, before.paused && !trigger.paused ? { ...trigger, failures: 0 } : trigger, before);
-  });
+  return deps.store.write(
+    async ({ db }) => {
+      const before = await readTriggerRow(db, id);
+      const dropped = changes.cron || changes.event ? { githubEvents: null } : {};
+      const trigger = { ...triggerOf(before), ...replaced, ...dropped, ...changes };
+      return save(db, before.paused && !trigger.paused ? { ...trigger, failures: 0 } : trigger, before);
+    },
+    { area: "triggers" },
+  );
 }
 
 export function renewSecret({ store }: AutomationDeps, id: string): Promise<TriggerWithSecret> {
-  return store.write(async ({ db }) => {
-    const trigger = triggerOf(await readTriggerRow(db, id));
-    if (!trigger.webhook) throw new Problem("conflict", "This trigger has no webhook.", "Set its `webhook` to true.");
-    const secret = newSecret();
-    await updateTrigger(db, id, { secret });
-    return { ...trigger, secret };
-  });
+  return store.write(
+    async ({ db }) => {
+      const trigger = triggerOf(await readTriggerRow(db, id));
+      if (!trigger.webhook) throw new Problem("conflict", "This trigger has no webhook.", "Set its `webhook` to true.");
+      const secret = newSecret();
+      await updateTrigger(db, id, { secret });
+      return { ...trigger, secret };
+    },
+    { area: "triggers" },
+  );
 }
 
 async function save(db: Database, wanted: Trigger, before?: TriggerRow): Promise<TriggerWithSecret> {

@@ -76,6 +76,7 @@ export function openTriggers(deps: AutomationContext): { triggers: Triggers; sta
     // First, so that a run whose turn has just ended is not taken for one that still goes.
     await advanceRuns(deps, id);
     const runId = await store.write(async ({ db }) => recordFiring(db, await readTrigger(db, id), firing), {
+      area: "triggers",
       durable: true,
     });
     await advanceRuns(deps, id);
@@ -100,7 +101,7 @@ export function openTriggers(deps: AutomationContext): { triggers: Triggers; sta
       if (changes.permissions !== undefined) await narrowOpenRuns(deps, trigger);
       return changed(trigger);
     },
-    delete: (id) => store.write(({ db }) => deleteTrigger(db, id)),
+    delete: (id) => store.write(({ db }) => deleteTrigger(db, id), { area: "triggers" }),
     run: (id, key = randomUUID()) => fire(id, { cause: "manual", name: JSON.stringify(key) }),
     runs: (id, page) => readTrigger(db, id).then(() => listRuns(db, id, page)),
     upcoming: async (schedule) => nextRuns(parse(Schedule, schedule), limits.upcomingRuns),

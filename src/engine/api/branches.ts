@@ -24,7 +24,7 @@ import { readEntry } from "../../store/entries.ts";
 import { readPrompts, readUntakenPrompts } from "../../store/prompts.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { now } from "../../store/schema/tables.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import { titleOfFork } from "../../wording/distinct-names.ts";
 import { readRetryTerms } from "../../workspace/turn-terms.ts";
@@ -36,26 +36,29 @@ import { cancelQueuedTurns } from "./turns.ts";
 /** Makes a chat that shares the parent's entries up to a point. Nothing is copied. */
 export function forkChat({ store }: ApiDeps, parentId: string, input: BranchPoint): Promise<Chat> {
   const point = parse(BranchPoint, input);
-  return store.write(async (transaction) => {
-    const { db } = transaction;
-    const parent = await readLivingChat(db, parentId);
-    const { projectId, model, title, thinking, permissions, continuity, account, worktree } = parent;
-    const fork = {
-      ...blankChat(projectId, model),
-      ...{ thinking, permissions, continuity, account, worktree },
-      title: title && titleOfFork(title, await readForkTitles(db, projectId)),
-      forkedFrom: parentId,
-      headId: await entryAt(db, parent, point),
-      cause: "tainted_fork",
-    };
-    await insertChat(db, fork);
-    // The provider's cache of the shared history is with the parent's account.
-    for (const [runtime, { account }] of await readBindings(db, parentId)) {
-      const causes = { branchCause: "tainted_fork", awayCause: null, closeCause: null } as const;
-      await saveBinding(db, fork.id, runtime, { session: null, account, ...causes });
-    }
-    return announceChat(transaction, fork.id);
-  });
+  return store.write(
+    async (transaction) => {
+      const { db } = transaction;
+      const parent = await readLivingChat(db, parentId);
+      const { projectId, model, title, thinking, permissions, continuity, account, worktree } = parent;
+      const fork = {
+        ...blankChat(projectId, model),
+        ...{ thinking, permissions, continuity, account, worktree },
+        title: title && titleOfFork(title, await readForkTitles(db, projectId)),
+        forkedFrom: parentId,
+        headId: await entryAt(db, parent, point),
+        cause: "tainted_fork",
+      };
+      await insertChat(db, fork);
+      // The provider's cache of the shared history is with the parent's account.
+      for (const [runtime, { account }] of await readBindings(db, parentId)) {
+        const causes = { branchCause: "tainted_fork", awayCause: null, closeCause: null } as const;
+        await saveBinding(db, fork.id, runtime, { session: null, account, ...causes });
+      }
+      return announceChat(transaction, fork.id);
+    },
+    { chatId: parentId },
+  );
 }
 
 export function rewindChat(deps: ApiDeps, chatId: string, input: BranchPoint): Promise<Chat> {

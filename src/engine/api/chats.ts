@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Updateable } from "kysely";
 import { z } from "zod";
 import { withoutUndefined } from "../../base/without-undefined.ts";
@@ -16,16 +17,18 @@ import { readProject } from "../../store/projects.ts";
 import { now } from "../../store/schema/tables.ts";
 import { readTurn } from "../../store/turns.ts";
 import type { ApiDeps } from "./deps.ts";
-import { cancelQueuedTurns } from "./turns.ts";
 
 export function createChat(deps: ApiDeps, projectId: string, input: ChatChanges = {}): Promise<Chat> {
-  const columns = columnsOf(deps, input);
-  return deps.store.write(async (transaction) => {
-    const project = await readProject(transaction.db, projectId);
-    const chat = { ...blankChat(projectId, project.model ?? deps.catalog.defaultModel()), ...columns };
-    await insertChat(transaction.db, chat);
-    return announceChat(transaction, chat.id);
-  });
+  const [id, columns] = [randomUUID(), columnsOf(deps, input)];
+  return deps.store.write(
+    async (transaction) => {
+      const project = await readProject(transaction.db, projectId);
+      const chat = { ...blankChat(projectId, project.model ?? deps.catalog.defaultModel()), ...columns, id };
+      await insertChat(transaction.db, chat);
+      return announceChat(transaction, chat.id);
+    },
+    { chatId: id },
+  );
 }
 
 /** No binding is touched: the next turn's plan finds what differs. */
@@ -43,23 +46,19 @@ export async function changeChat(deps: ApiDeps, id: string, input: ChatChanges):
   return chat;
 }
 
-/** Marked first, so that no send slips in while its turns are being stopped. */
-export async function trashChat(deps: ApiDeps, id: string): Promise<void> {
-  await setTrashed(deps, id, true);
-  await cancelQueuedTurns(deps, id);
-  await deps.workers.of(id).exclusive("session_shutdown", () => cancelQueuedTurns(deps, id));
-}
-
 export function restoreChat(deps: ApiDeps, id: string): Promise<Chat> {
   return setTrashed(deps, id, false);
 }
 
-function setTrashed({ store }: ApiDeps, id: string, isTrashed: boolean): Promise<Chat> {
-  return store.write(async (transaction) => {
-    const { trashedAt } = await readChatRow(transaction.db, id);
-    await updateChat(transaction.db, id, { trashedAt: isTrashed ? (trashedAt ?? now()) : null });
-    return announceChat(transaction, id);
-  });
+export function setTrashed({ store }: ApiDeps, id: string, isTrashed: boolean): Promise<Chat> {
+  return store.write(
+    async (transaction) => {
+      const { trashedAt } = await readChatRow(transaction.db, id);
+      await updateChat(transaction.db, id, { trashedAt: isTrashed ? (trashedAt ?? now()) : null });
+      return announceChat(transaction, id);
+    },
+    { chatId: id },
+  );
 }
 
 export function columnsOf({ catalog, accounts }: ApiDeps, input: ChatChanges): Updateable<ChatRow> {

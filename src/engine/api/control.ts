@@ -3,7 +3,7 @@ import type { CancelledPrompt, Prompt, Turn, TurnError } from "../../chat/turn.t
 import type { Addressee } from "../../store/cluster/requests.ts";
 import type { Lease } from "../../store/leases.ts";
 import type { Database } from "../../store/schema/tables.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import { readTurnRow, updateOpenTurn } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";

@@ -20,7 +20,7 @@ import { listTurns } from "../../store/turns.ts";
 import { mediaTypeOf, storeAttachment } from "../../workspace/attachments.ts";
 import { forkChat, listBranches, resendTurn, rewindChat } from "./branches.ts";
 import type { MessagePage } from "./chats.ts";
-import { changeChat, createChat, listMessages, restoreChat, trashChat } from "./chats.ts";
+import { changeChat, createChat, listMessages, restoreChat } from "./chats.ts";
 import type { ApiDeps } from "./deps.ts";
 import { followChat, followLists } from "./follow.ts";
 import { listCommands } from "./prompt-check.ts";
@@ -34,6 +34,7 @@ import {
   restoreCancelledTurn,
   stopChat,
   stopTurn,
+  trashChat,
   waitForTurn,
 } from "./turns.ts";
 

@@ -13,7 +13,7 @@ import type { Receipt } from "../../store/prompts.ts";
 import { findReceipt, insertPrompt } from "../../store/prompts.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { now } from "../../store/schema/tables.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { countQueuedTurns, insertTurn, readTurn, readTurnRows, termColumns, turnOf } from "../../store/turns.ts";
 import { describeAttachments } from "../../workspace/attachments.ts";
 import { readChatContext, sandboxOf } from "../../workspace/chat-context.ts";

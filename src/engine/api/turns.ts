@@ -11,6 +11,7 @@ import { holdOpenTurns, readNextTurn, swapPlaces } from "../../store/queue.ts";
 import type { TurnChanges, TurnRow } from "../../store/turns.ts";
 import { readTurn, readTurnRow, readTurnRows } from "../../store/turns.ts";
 import { planOfUnrunTurn } from "../worker/plan.ts";
+import { setTrashed } from "./chats.ts";
 import type { ApiDeps } from "./deps.ts";
 import { checkReplacement } from "./prompt-check.ts";
 import { findEarlier, storePrompt } from "./send.ts";
@@ -185,4 +186,11 @@ export async function restoreCancelledTurn(deps: ApiDeps, id: string): Promise<T
   );
   if (!turn.held) deps.workers.wake(chatId);
   return turn;
+}
+
+/** The chat is marked first, so that no send slips in while its turns are being stopped. */
+export async function trashChat(deps: ApiDeps, id: string): Promise<void> {
+  await setTrashed(deps, id, true);
+  await cancelQueuedTurns(deps, id);
+  await deps.workers.of(id).exclusive("session_shutdown", () => cancelQueuedTurns(deps, id));
 }

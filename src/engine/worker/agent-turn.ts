@@ -3,7 +3,7 @@ import { readChatRow } from "../../store/chats.ts";
 import type { Lease } from "../../store/leases.ts";
 import { announceTurn } from "../../store/log.ts";
 import { now } from "../../store/schema/tables.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import { insertTurn } from "../../store/turns.ts";
 import { readTurnContext } from "../../workspace/turn-terms.ts";

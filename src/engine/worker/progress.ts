@@ -8,7 +8,7 @@ import type { SessionEvent } from "../../runtimes/runtime.ts";
 import { saveDrafts } from "../../store/drafts.ts";
 import type { Lease } from "../../store/leases.ts";
 import type { Addition } from "../../store/log.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import {
   type TurnChanges,
   type TurnRow,

@@ -11,7 +11,8 @@ import type { Addition } from "../../store/log.ts";
 import { addToLog } from "../../store/log.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { rememberSession } from "../../store/sessions.ts";
-import type { Store, Transaction } from "../../store/store.ts";
+import type { Store } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import type { TurnChanges } from "../../store/turns.ts";
 import { updateOpenTurn } from "../../store/turns.ts";
 

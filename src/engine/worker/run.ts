@@ -2,7 +2,7 @@ import type { Prompt, TurnError } from "../../chat/turn.ts";
 import type { ChangingCall } from "../../runtimes/runtime.ts";
 import type { Lease } from "../../store/leases.ts";
 import { readPrompts, readUntakenPrompts } from "../../store/prompts.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
 import { readStartContext } from "../../workspace/turn-terms.ts";

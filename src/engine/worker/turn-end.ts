@@ -3,7 +3,7 @@ import type { Reason } from "../../chat/reasons.ts";
 import type { FinalStatus, Turn, TurnError } from "../../chat/turn.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { endTurn, interruption } from "../../store/log.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { Unreachable } from "../../store/trouble.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import { readChatContext } from "../../workspace/chat-context.ts";

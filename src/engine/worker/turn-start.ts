@@ -16,7 +16,7 @@ import { readPrompts } from "../../store/prompts.ts";
 import { heldBy } from "../../store/queue.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { now } from "../../store/schema/tables.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import type { TurnChanges, TurnRow } from "../../store/turns.ts";
 import { readInstructionsAt, readTurnRow, updateOpenTurn } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";

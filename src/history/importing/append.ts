@@ -35,7 +35,9 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
   const { title, titledByUser } = await readChatRow(store.db, chatId);
   const isRenamed = source.transcript.titledByUser && !titledByUser && source.title !== title;
   if (messages === 0 && !isRenamed) {
-    return store.write(({ db }) => saveOutcomes(db, job.importId, source.outcomes("known", alreadyImported, chatId)));
+    return store.write(({ db }) => saveOutcomes(db, job.importId, source.outcomes("known", alreadyImported, chatId)), {
+      area: "imports",
+    });
   }
 
   await growChat(job, chatId, async ({ db }, chat) => {

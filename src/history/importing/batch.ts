@@ -1,5 +1,5 @@
 import { limits } from "../../chat/limits.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import type { FoundFile } from "./find-files.ts";
 import type { Job } from "./job.ts";
 

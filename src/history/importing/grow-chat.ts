@@ -4,8 +4,8 @@ import { anyReaches, moveHead } from "../../store/branches.ts";
 import { announceChat, type ChatRow, readChatRow } from "../../store/chats.ts";
 import { countImported, wasContinued } from "../../store/history/imported.ts";
 import { countTurns, noteBranch } from "../../store/history/rows.ts";
-import type { Transaction } from "../../store/store.ts";
 import { isInTerminal } from "../../store/terminals.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { plural } from "../../wording/amounts.ts";
 import type { Job } from "./job.ts";
 

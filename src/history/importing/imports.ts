@@ -17,7 +17,7 @@ import {
 } from "../../store/history/imports.ts";
 import type { Page, PageRequest } from "../../store/page.ts";
 import { now } from "../../store/schema/tables.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { problemOfStore } from "../../store/trouble.ts";
 import type { HistoryDeps } from "../deps.ts";
 import type { Pace } from "../pace.ts";
@@ -59,7 +59,7 @@ export class Imports {
     this.deps.control.requireOpen();
     const stored = deferred<void>();
     const held = this.deps.coordinator.withLock(lockOfImport(id), async () => {
-      await this.deps.store.write(({ db }) => insertImport(db, id, paths));
+      await this.deps.store.write(({ db }) => insertImport(db, id, paths), { area: "imports" });
       stored.resolve();
       await this.run(id, paths, cancel.signal).catch((err) =>
         this.deps.log.error({ err, importId: id }, "could not record the end of an import"),
@@ -103,15 +103,18 @@ export class Imports {
   /** Notes every chat in which a client holds an unsent message, so that an undo keeps them. */
   async noteDrafts(clientId: string, chatIds: string[]): Promise<void> {
     const [client, drafts] = [parse(Label, clientId), parse(Drafts, { chatIds })];
-    await this.deps.store.write(({ db }) => saveDrafts(db, client, drafts.chatIds));
+    await this.deps.store.write(({ db }) => saveDrafts(db, client, drafts.chatIds), { area: "imports" });
   }
 
   /** Clears up after an import that its server's death cut short. */
   recover(): Promise<void> {
-    return this.deps.store.write(async (transaction) => {
-      const running = await interruptAbandonedImports(transaction.db, [...this.open.keys()]);
-      if (running === 0) await sweepUnfinished(transaction);
-    });
+    return this.deps.store.write(
+      async (transaction) => {
+        const running = await interruptAbandonedImports(transaction.db, [...this.open.keys()]);
+        if (running === 0) await sweepUnfinished(transaction);
+      },
+      { installation: true },
+    );
   }
 
   async idle(): Promise<void> {
@@ -154,6 +157,6 @@ export class Imports {
     const end = async ({ db }: Transaction): Promise<void> => {
       if (await isImportRunning(db, importId)) await updateImport(db, importId, { ...ending, endedAt: now() });
     };
-    await deps.store.write(end, { retryTransient: true });
+    await deps.store.write(end, { area: "imports", retryTransient: true });
   }
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { isImportRunning } from "../../store/history/imports.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import type { HistoryDeps } from "../deps.ts";
 
 /** What each step of one import works with. */
@@ -24,9 +24,12 @@ export function newJob(given: Omit<Job, "write" | "newId">): Job {
     ...given,
     newId: () => idStart + (ids++).toString(16).padStart(12, "0"),
     write: (work) =>
-      given.deps.store.write(async (transaction) => {
-        if (!(await isImportRunning(transaction.db, given.importId))) throw new Error("The import was given up.");
-        await work(transaction);
-      }),
+      given.deps.store.write(
+        async (transaction) => {
+          if (!(await isImportRunning(transaction.db, given.importId))) throw new Error("The import was given up.");
+          await work(transaction);
+        },
+        { installation: true },
+      ),
   };
 }

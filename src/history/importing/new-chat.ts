@@ -4,7 +4,7 @@ import { blankChat, insertChat, readChat } from "../../store/chats.ts";
 import { insertImportedChat, markUnfinished } from "../../store/history/imported.ts";
 import { saveOutcomes } from "../../store/history/imports.ts";
 import { insertBranches, insertHistory, type StoredPlace } from "../../store/history/rows.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import type { Batch } from "./batch.ts";
 import type { Job } from "./job.ts";
 import { projectOfFolder } from "./projects.ts";

@@ -6,7 +6,7 @@ import { limits } from "../../chat/limits.ts";
 import type { Project } from "../../chat/project.ts";
 import { findProjectOfFolder, insertImportedProject } from "../../store/history/imported.ts";
 import { blankProject, listProjects, readProjectFolders, saveProject } from "../../store/projects.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { nameAmongFolders } from "../../wording/distinct-names.ts";
 import type { Job } from "./job.ts";
 

@@ -33,7 +33,7 @@ export async function restoreArchive(job: Job, found: FoundFile): Promise<void> 
   if (await hasRow(store.db, "chats", chat.id)) {
     let messages = 0;
     for (const { id, message } of archive.entries) if (message && !(await findPlace(store.db, id))) messages += 1;
-    if (messages === 0) return store.write(({ db }) => report(db, "known", alreadyImported));
+    if (messages === 0) return store.write(({ db }) => report(db, "known", alreadyImported), { area: "imports" });
     return growChat(job, chat.id, async ({ db }) => {
       await insertMissing(db, archive, (await readChatContext(db, chat.id)).permissions);
       await report(db, "appended", describeGrowth(messages));
@@ -42,34 +42,37 @@ export async function restoreArchive(job: Job, found: FoundFile): Promise<void> 
   }
 
   const accounts = await job.deps.accounts.list();
-  await store.write(async (transaction) => {
-    const { db } = transaction;
-    const { path, ...ofProject } = archive.project;
-    const project = await readProject(db, await projectOfFolder(job, transaction, path, ofProject));
-    const permissions = permissionsHere(archive.chat, project.permissions);
-    await insertMissing(db, archive, permissions ?? project.permissions);
-    const isParentHere = chat.forkedFrom === null || (await hasRow(db, "chats", chat.forkedFrom));
-    await insertChat(db, {
-      ...blankChat(project.id, ""),
-      ...chat,
-      model: modelHere(job, chat.model),
-      permissions,
-      account: accounts.some(({ name }) => name === chat.account) ? chat.account : null,
-      // Chats that share entries must be of one family, even if the chats between them were never imported.
-      forkedFrom: isParentHere ? chat.forkedFrom : founder,
-      titledByUser: Number(chat.titledByUser),
-      continuity: chat.continuity === null ? null : Number(chat.continuity),
-      archived: Number(chat.archived),
-      starred: Number(chat.starred),
-      cause: "imported",
-    });
-    await insertBranches(db, chat.id, archive.branches);
-    const importedTurns = (await countTurns(db, chat.id)).count;
-    const source = named !== null && !(await findChatOfSource(db, named)) ? named : chat.id;
-    await insertImportedChat(db, { chatId: chat.id, importId: job.importId, source, importedTurns });
-    await report(db, "chat", "");
-    await announceChat(transaction, chat.id);
-  });
+  await store.write(
+    async (transaction) => {
+      const { db } = transaction;
+      const { path, ...ofProject } = archive.project;
+      const project = await readProject(db, await projectOfFolder(job, transaction, path, ofProject));
+      const permissions = permissionsHere(archive.chat, project.permissions);
+      await insertMissing(db, archive, permissions ?? project.permissions);
+      const isParentHere = chat.forkedFrom === null || (await hasRow(db, "chats", chat.forkedFrom));
+      await insertChat(db, {
+        ...blankChat(project.id, ""),
+        ...chat,
+        model: modelHere(job, chat.model),
+        permissions,
+        account: accounts.some(({ name }) => name === chat.account) ? chat.account : null,
+        // Chats that share entries must be of one family, even if the chats between them were never imported.
+        forkedFrom: isParentHere ? chat.forkedFrom : founder,
+        titledByUser: Number(chat.titledByUser),
+        continuity: chat.continuity === null ? null : Number(chat.continuity),
+        archived: Number(chat.archived),
+        starred: Number(chat.starred),
+        cause: "imported",
+      });
+      await insertBranches(db, chat.id, archive.branches);
+      const importedTurns = (await countTurns(db, chat.id)).count;
+      const source = named !== null && !(await findChatOfSource(db, named)) ? named : chat.id;
+      await insertImportedChat(db, { chatId: chat.id, importId: job.importId, source, importedTurns });
+      await report(db, "chat", "");
+      await announceChat(transaction, chat.id);
+    },
+    { installation: true },
+  );
 }
 
 /** No wider than the chat was, and no wider than its new project. Null follows that project. */

@@ -11,7 +11,7 @@ import {
   updateImport,
 } from "../../store/history/imports.ts";
 import { readImportedPlaces } from "../../store/history/rows.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { isSqliteError, problemOfStore } from "../../store/trouble.ts";
 import { alreadyImported, appendToChat } from "./append.ts";
 import { Batch } from "./batch.ts";

@@ -41,7 +41,9 @@ export class Indexer {
   }
 
   private indexSome(): Promise<boolean> {
-    return this.deps.store.write(({ db }) => indexQueued(db, most, (each) => wordsOf(this.deps.keys.blankAll(each))));
+    return this.deps.store.write(({ db }) => indexQueued(db, most, (each) => wordsOf(this.deps.keys.blankAll(each))), {
+      area: "search",
+    });
   }
 
   private schedule(): void {

@@ -1,5 +1,5 @@
 import { limits } from "../../chat/limits.ts";
-import type { Phrase } from "../../store/search-index.ts";
+import type { Phrase } from "../../store/search-types.ts";
 import { spaceWords, unspaced } from "./words.ts";
 
 const unspacedWord = new RegExp(`^[${unspaced}]$`, "u");

@@ -8,7 +8,8 @@ import { type DocumentFilter, idsOfHour, readDocuments, type SearchDocument } fr
 import { type Page, type PageRequest, readCursor } from "../../store/page.ts";
 import { readProject } from "../../store/projects.ts";
 import type { Database } from "../../store/schema/tables.ts";
-import { type Phrase, searchIndexOf } from "../../store/search-index.ts";
+import { searchIndexOf } from "../../store/search-index.ts";
+import type { Phrase } from "../../store/search-types.ts";
 import type { Keys } from "../../text/keys.ts";
 import { finderOf, type Place, phrasesOf } from "./query.ts";
 import { scoreOf, snippetOf } from "./ranking.ts";

@@ -6,7 +6,7 @@ import { moveHead } from "../../store/branches.ts";
 import { readChatRow, readLivingChat, updateChat } from "../../store/chats.ts";
 import { saveConversation, saveHostMessages } from "../../store/conversations.ts";
 import type { Lease } from "../../store/leases.ts";
-import type { Transaction } from "../../store/store.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { readTurnRows } from "../../store/turns.ts";
 import type { LibraryDeps } from "../deps.ts";
 import { addBroughtTurns, host } from "./brought-turns.ts";

@@ -29,10 +29,13 @@ export async function openConversation(
   const { id: chatId } = canFork
     ? await deps.engine.chats.fork(parentId, { afterEntry: null })
     : await deps.engine.chats.create(projectId ?? (await scratchProject()).id, { model });
-  return store.write(async ({ db }) => {
-    if (canFork) await saveHostMessages(db, chatId, [...(await readHostMessages(db, parentId)).values()]);
-    return { ...(await saveConversation(db, key, { chatId, forkOf: null })), chatId };
-  });
+  return store.write(
+    async ({ db }) => {
+      if (canFork) await saveHostMessages(db, chatId, [...(await readHostMessages(db, parentId)).values()]);
+      return { ...(await saveConversation(db, key, { chatId, forkOf: null })), chatId };
+    },
+    { chatId },
+  );
 }
 
 /** Refuses a model that cannot answer a host now. */

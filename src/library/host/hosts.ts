@@ -64,7 +64,10 @@ export class Hosts {
     const forkOf = change.cause === "fork" && change.from !== undefined ? readKey(change.from) : undefined;
     const [stored, cause] = [readKey(key), reasonOfCause[change.cause]];
     const save = (): Promise<unknown> =>
-      this.deps.store.write(({ db }) => saveConversation(db, stored, { cause, forkOf }), { durable: true });
+      this.deps.store.write(({ db }) => saveConversation(db, stored, { cause, forkOf }), {
+        area: "conversations",
+        durable: true,
+      });
     await this.inOrder.run(save, stored);
   }
 

@@ -10,7 +10,6 @@ import { readTurnRow } from "../../store/turns.ts";
 import { readChatContext } from "../../workspace/chat-context.ts";
 import { readDiff } from "../git/diff.ts";
 import { fromRaw } from "../git/raw-paths.ts";
-import type { Checkpoints } from "./checkpoints.ts";
 import { applyEdits, byFile, reversed } from "./merge.ts";
 import { type Edit, noFile, type Shadow } from "./shadow.ts";
 import { spelledOutFinder } from "./spelled-out.ts";
@@ -27,7 +26,7 @@ export interface AgentEdit extends Edit, Pick<Step, "isSure"> {}
 
 export async function changesOfTurn(
   db: Database,
-  checkpoints: Checkpoints,
+  checkpoints: { shadowOf(folder: string): Shadow },
   turnId: string,
   path?: string,
 ): Promise<Changes> {
@@ -44,7 +43,7 @@ export async function changesOfTurn(
 /** What the branch's turns changed in the chat's folder, all together. */
 export async function changesOfChat(
   db: Database,
-  checkpoints: Checkpoints,
+  checkpoints: { shadowOf(folder: string): Shadow },
   chatId: string,
   path?: string,
 ): Promise<Changes> {

@@ -71,7 +71,7 @@ export class Checkpoints implements TurnHook {
   }
 
   beforeTools({ id, folder }: HookedTurn): Promise<void> {
-    return this.deps.store.write(({ db }) => startCheckpoint(db, id, folder));
+    return this.deps.store.write(({ db }) => startCheckpoint(db, id, folder), { area: "checkpoints" });
   }
 
   async beforeTool({ id: turnId, folder, signal }: HookedTurn, given: ChangingCall): Promise<void> {
@@ -244,7 +244,7 @@ export class Checkpoints implements TurnHook {
       row.steps = JSON.stringify([...stepsOf(row), ...finding.steps]);
       row.files = byFile(await editsOf(store.db, shadow, [row])).size;
     }
-    await store.write(({ db }) => saveCheckpoint(db, row));
+    await store.write(({ db }) => saveCheckpoint(db, row), { area: "checkpoints" });
   }
 }
 

@@ -111,7 +111,7 @@ export async function undoRestore(
   );
   const { cancelled } = await deps.engine.chats.rewind(chatId, to);
   // One that could not be undone in full stays listed, since it names the copies that the user still needs.
-  if (restored.skipped.length === 0) await deps.store.write(({ db }) => deleteRestore(db, row.id));
+  if (restored.skipped.length === 0) await deps.store.write(({ db }) => deleteRestore(db, row.id), { chatId });
   return { ...restored, cancelled };
 }
 
@@ -164,7 +164,7 @@ async function carryOut(
   const row = { id: randomUUID(), chatId, headId, folder: shadow.folder, before, after, ...counts, createdAt: now() };
   const backup = copiesOf(deps, row);
   if (backup) await keepCopies(shadow, replaced, backup);
-  await deps.store.write(({ db }) => insertRestore(db, row));
+  await deps.store.write(({ db }) => insertRestore(db, row), { chatId: row.chatId });
   await writeEdits(shadow, edits, earlierCopies).catch((error) => {
     const kept = backup ? ` The files as they were are in ${backup}` : "";
     const remedy = `Put that right and try again, or undo the restore.${kept}`;

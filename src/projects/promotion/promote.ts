@@ -87,7 +87,7 @@ export class Promoter {
     const pinnedFiles = old.pinnedFiles.filter((path) => copied.has(path));
     const project = await addNewProject(deps, { ...plan.inherited.project, pinnedFiles, name, path: target.path });
     await this.fill(project, plan).catch(async (error) => {
-      await deps.store.write((transaction) => deleteProjectIfEmpty(transaction, project.id));
+      await deps.store.write((transaction) => deleteProjectIfEmpty(transaction, project.id), { installation: true });
       if (project.kind === "notebook") await rm(project.path, { recursive: true, force: true });
       throw error;
     });

@@ -11,8 +11,8 @@ import { readEntry } from "../../store/entries.ts";
 import { addToLog, announceTurn, changeTurn } from "../../store/log.ts";
 import { insertPrompt } from "../../store/prompts.ts";
 import { type Database, now } from "../../store/schema/tables.ts";
-import type { Transaction } from "../../store/store.ts";
 import type { TerminalSession } from "../../store/terminals.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { insertTurn, type TurnChanges } from "../../store/turns.ts";
 
 /** Adds a terminal's turns where its copy left the chat. If the chat was rewound meanwhile, they become a branch. */

@@ -124,7 +124,7 @@ export class Terminals implements TurnHook {
         await deleteTerminal(transaction.db, chatId);
         if (!isErased) await announceChat(transaction, chatId);
       },
-      { durable: true },
+      { chatId, durable: true },
     );
     this.lent.delete(chatId);
     if (this.heldBack.delete(chatId) && !isErased) control.wake(chatId);
@@ -140,8 +140,9 @@ export class Terminals implements TurnHook {
     if (!loan) return;
     const lender = (await readMembers(store.db)).find(({ serverId }) => serverId === loan.serverId);
     if (lender) throw new Problem("conflict", `This chat is open in a terminal at ${lender.name}.`, "Leave it there.");
-    await store.write((transaction) =>
-      deleteTerminal(transaction.db, chatId).then(() => announceChat(transaction, chatId)),
+    await store.write(
+      (transaction) => deleteTerminal(transaction.db, chatId).then(() => announceChat(transaction, chatId)),
+      { chatId },
     );
   }
 

@@ -1,20 +1,29 @@
 import type { LanguageModelV3FunctionTool } from "@ai-sdk/provider";
-import type { BranchReader, EntryOutline } from "../../chat/entry.ts";
+import type { BranchReader, EntryOutline, NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Model } from "../../chat/model.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
 import { type ContextRead, readContext } from "../../continuity/branch.ts";
 import { type ClientTools, runsTool } from "../client-tools.ts";
+import type { SessionEvent } from "../runtime.ts";
 import { definitionOf, toolDefinitions } from "../tools/catalog.ts";
 import { exceedsWindow, noTokens } from "../transcript.ts";
 import { promptOf } from "./prompt.ts";
-import type { Request } from "./provider.ts";
+import type { Provider, Request } from "./provider.ts";
 import { nativeOf } from "./records.ts";
 import { readerOf } from "./replay.ts";
 import { type Reply, streamReply } from "./reply.ts";
 import { RequestFiles } from "./request-files.ts";
 import { systemPromptOf } from "./system-prompt.ts";
-import type { RunningTurn } from "./turn.ts";
+
+export interface RunningTurn extends ToolCaller {
+  provider: Provider;
+  responded(): boolean;
+  emit(event: SessionEvent): void;
+  record(...entries: NewEntry[]): void;
+  /** Records the prompts that have come since the last step. Returns false if there were none. */
+  takeSteering(): boolean;
+}
 
 /** Gets the model's next reply, first making the history fit where it is too long or holds reasoning that is refused. */
 export async function takeStep(turn: RunningTurn, model: Model): Promise<Reply> {

@@ -1,27 +1,16 @@
-import type { NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import { type Block, textOf } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { commandOf } from "../../continuity/context.ts";
 import { FailureError } from "../failure.ts";
-import type { SessionEvent } from "../runtime.ts";
-import { answerCall, type ToolCaller } from "../tools/tool-call.ts";
+import { answerCall } from "../tools/tool-call.ts";
 import { clearEntry, noticeEntry } from "../transcript.ts";
-import type { Provider } from "./provider.ts";
 import { nativeOf } from "./records.ts";
 import { readerOf } from "./replay.ts";
 import type { Reply } from "./reply.ts";
+import type { RunningTurn } from "./step.ts";
 import { takeStep } from "./step.ts";
-
-export interface RunningTurn extends ToolCaller {
-  provider: Provider;
-  responded(): boolean;
-  emit(event: SessionEvent): void;
-  record(...entries: NewEntry[]): void;
-  /** Records the prompts that have come since the last step. Returns false if there were none. */
-  takeSteering(): boolean;
-}
 
 /** Resolves with the final text. Rejects when the turn fails or is stopped, having recorded what was shown. */
 export async function runTurn(turn: RunningTurn, prompt: Prompt): Promise<string> {

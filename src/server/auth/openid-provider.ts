@@ -1,6 +1,10 @@
 import * as openId from "openid-client";
 import { digest } from "../../base/digest.ts";
-import type { OpenIdOptions } from "./openid.ts";
+import type { SignInConfig } from "../../chat/config.ts";
+
+export interface OpenIdOptions extends SignInConfig {
+  clientSecret: string | undefined;
+}
 
 export interface OpenIdProvider {
   /** `secret` is for the browser to keep until it comes back. */

@@ -4,12 +4,8 @@ import type { Logger } from "../../base/logger.ts";
 import type { SignInConfig } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Gate } from "./gate.ts";
-import type { OpenIdProvider } from "./openid-provider.ts";
+import type { OpenIdOptions, OpenIdProvider } from "./openid-provider.ts";
 import { ownOrigin } from "./origins.ts";
-
-export interface OpenIdOptions extends SignInConfig {
-  clientSecret: string | undefined;
-}
 
 const path = "/sign-in/openid";
 

@@ -53,10 +53,11 @@ export async function indexQueued(
     .execute();
   const documents = new Map<string, { id: number; entryId: string | null; chatId: string | null; words: string }>();
   const nextIds = new Map<number, number>();
-  let [chars, last] = [0, 0];
+  const done: number[] = [];
+  let chars = 0;
   for (const { id: position, entryId, chatId, message, title, createdAt, indexedAs } of queued) {
     if (chars > most.chars) break;
-    last = position;
+    done.push(position);
     if (chatId !== null) await forgetTitle(db, chatId);
     const words = wordsOf({ message: parseOrNull(message), title, createdAt });
     if (!words || indexedAs !== null) continue;
@@ -72,7 +73,8 @@ export async function indexQueued(
     rising.map(({ id, entryId, chatId }) => ({ id, entryId, chatId })),
   );
   await searchIndexOf(db).add(db, rising);
-  await db.deleteFrom("searchQueue").where("id", "<=", last).execute();
+  // A lower id may yet be committed by another chat's write, so the rows are named one by one.
+  if (done.length > 0) await db.deleteFrom("searchQueue").where("id", "in", done).execute();
   return queued.length > 0;
 }
 

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import type { Database } from "../schema/tables.ts";
-import type { IdRange, Phrase, SearchIndex } from "../search-index.ts";
+import type { IdRange, Phrase, SearchIndex } from "../search-types.ts";
 
 // PostgreSQL's own phrase search loses count after 16,383 words, or 256 of one word. So its index only finds the
 // documents that hold the words, and each phrase is then sought in the words themselves, which stand between spaces.

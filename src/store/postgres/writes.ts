@@ -8,15 +8,15 @@ import { UnansweredCommit, Unreachable } from "../trouble.ts";
 import { writeOrder } from "./write-order.ts";
 
 /** The first half of each advisory lock's key. They spell "Thr" and a number, to keep clear of other programs' keys. */
-const [installationLock, chatLock] = [0x54687200, 0x54687201];
+const [installationLock, scopeLock] = [0x54687200, 0x54687201];
 
-/** Writes to one chat exclude each other, and any other write excludes all. So each sees what it would on SQLite. */
-function begin(chatId: string | undefined): string {
-  const chat = chatId === undefined ? null : createHash("sha256").update(chatId).digest().readUInt32BE() >>> 1;
+/** Writes under one lock exclude each other, and a write with none excludes all. */
+function begin(lock: string | undefined): string {
+  const scope = lock === undefined ? null : createHash("sha256").update(lock).digest().readUInt32BE() >>> 1;
   const locks =
-    chat === null
+    scope === null
       ? `pg_advisory_xact_lock(${installationLock}, 0)`
-      : `pg_advisory_xact_lock_shared(${installationLock}, 0), pg_advisory_xact_lock(${chatLock}, ${chat})`;
+      : `pg_advisory_xact_lock_shared(${installationLock}, 0), pg_advisory_xact_lock(${scopeLock}, ${scope})`;
   return `begin isolation level read committed; select ${locks}`;
 }
 
@@ -33,17 +33,17 @@ export async function endStalledWriters(db: Database): Promise<void> {
   );
 }
 
-/** Runs `work` under the locks of a chat or of the installation. `commit` is sent if it succeeds. */
+/** Runs `work` under the locks of a scope or of the installation. `commit` is sent if it succeeds. */
 export function underLocks<T>(
   db: Database,
-  chatId: string | undefined,
+  lock: string | undefined,
   work: (connection: Database) => Promise<T>,
   commit = (): string => "commit",
 ): Promise<T> {
   return db.connection().execute(async (connection) => {
     const run = (statements: string): Promise<unknown> => connection.executeQuery(CompiledQuery.raw(statements));
     try {
-      await run(begin(chatId));
+      await run(begin(lock));
       const result = await work(connection);
       await run(commit());
       return result;
@@ -63,7 +63,7 @@ export function transactions(db: Database): Backend["transact"] {
   const idleWriters: string[] = [];
   let commits = 0;
 
-  return async <T>(work: (db: Database) => Promise<T>, { chatId, retryUntil }: Parameters<Backend["transact"]>[1]) => {
+  return async <T>(work: (db: Database) => Promise<T>, { lock, retryUntil }: Parameters<Backend["transact"]>[1]) => {
     const serial = ++commits;
     let sent: { writer: string; result: T } | undefined;
     const noteResult = async (connection: Database): Promise<T> => {
@@ -74,10 +74,10 @@ export function transactions(db: Database): Backend["transact"] {
     // After a statement that failed, `commit` alone would roll back and report no error. This fails.
     const commit = (): string => `select "noteCommit"('${sent?.writer}', ${serial}); commit`;
     try {
-      return await inOrder(chatId, () => underLocks(db, chatId, noteResult, commit));
+      return await inOrder(lock, () => underLocks(db, lock, noteResult, commit));
     } catch (error) {
       if (!sent || !(error instanceof Unreachable)) throw error;
-      if ((await lastCommitOf(sent.writer, chatId, retryUntil)) === serial) return sent.result;
+      if ((await lastCommitOf(sent.writer, lock, retryUntil)) === serial) return sent.result;
       throw error;
     } finally {
       if (sent) idleWriters.push(sent.writer);
@@ -85,11 +85,11 @@ export function transactions(db: Database): Backend["transact"] {
   };
 
   /** The locks are free only once the transaction in doubt has ended, one way or the other. */
-  async function lastCommitOf(writer: string, chatId?: string, retryUntil?: AbortSignal): Promise<number | undefined> {
+  async function lastCommitOf(writer: string, lock?: string, retryUntil?: AbortSignal): Promise<number | undefined> {
     const query = CompiledQuery.raw(`select serial from "lastCommits" where writer = $1`, [writer]);
     for (;;) {
       try {
-        const { rows } = await underLocks(db, chatId, (locked) => locked.executeQuery<{ serial: number }>(query));
+        const { rows } = await underLocks(db, lock, (locked) => locked.executeQuery<{ serial: number }>(query));
         return rows[0]?.serial;
       } catch (error) {
         if (!retryUntil || retryUntil.aborted || !(error instanceof Unreachable)) throw new UnansweredCommit(error);

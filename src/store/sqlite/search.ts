@@ -1,5 +1,5 @@
 import { CompiledQuery, sql } from "kysely";
-import type { SearchIndex } from "../search-index.ts";
+import type { SearchIndex } from "../search-types.ts";
 
 const definitions = [
   "create virtual table searchText using fts5(words, content='', contentless_delete=1, tokenize='ascii')",
