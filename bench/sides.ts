@@ -6,7 +6,7 @@ import { basename, join } from "node:path";
 import { PassThrough } from "node:stream";
 import { query } from "@anthropic-ai/claude-agent-sdk/core";
 import { createParser } from "eventsource-parser";
-import { projectFolderName } from "../src/runtimes/claude/installation.ts";
+import { projectFolderName } from "../src/runtimes/claude/config.ts";
 import { claudeSession, importChat, save } from "../test/history/transcripts.ts";
 
 /** Each turn gives the milliseconds to its first token. */

@@ -17,7 +17,7 @@ interface SummaryRequest {
   extent: "oldest" | "all";
   model: Model;
   isTarget(model: string): boolean;
-  ask(text: string): Promise<string>;
+  complete(text: string): Promise<string>;
 }
 
 /** Has a model summarise the oldest part of a history. Null when there is nothing more to summarise. */
@@ -27,7 +27,7 @@ export async function writeSummary({
   extent,
   model,
   isTarget,
-  ask,
+  complete,
 }: SummaryRequest): Promise<Message | null> {
   const { entries, isCut } = await readContext(branch, { contextTokens: model.contextTokens, isTarget });
   const context = contextOf(entries, isTarget);
@@ -42,7 +42,7 @@ export async function writeSummary({
   let summary = "";
   for (let start = 0; start < prose.length; start += pieceChars) {
     const soFar = summary && `Summary of what came before:\n${summary}\n\n`;
-    summary = await ask(`${instruction}\n\n${soFar}${prose.slice(start, start + pieceChars).toWellFormed()}`);
+    summary = await complete(`${instruction}\n\n${soFar}${prose.slice(start, start + pieceChars).toWellFormed()}`);
   }
   if (!summary.trim()) return null;
   const gap = isCut ? " Its oldest part is left out, because it was too long to be read." : "";

@@ -1,6 +1,6 @@
 import { basename, relative } from "node:path";
 import { limits } from "../chat/limits.ts";
-import { locate } from "../runtimes/tools/place.ts";
+import { locate } from "../runtimes/tools/resolved-path.ts";
 import { requireFolder } from "../workspace/folders.ts";
 
 /** The files whose path holds the query, those that are named for it first. What git ignores is left out. */

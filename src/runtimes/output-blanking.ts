@@ -10,11 +10,11 @@ type Delta = Extract<SessionEvent, { type: "delta" }>;
 export function withBlankedOutput(runtime: Runtime, keys: Keys): Runtime {
   return {
     ...runtime,
-    open({ host, ...start }) {
-      const emit = blanking(keys, (event) => host.emit(event));
-      return runtime.open({ ...start, host: { ...host, emit } });
+    open({ engine, ...start }) {
+      const emit = blanking(keys, (event) => engine.emit(event));
+      return runtime.open({ ...start, engine: { ...engine, emit } });
     },
-    ask: async (question) => keys.blankAll(await runtime.ask(question)),
+    complete: async (request) => keys.blankAll(await runtime.complete(request)),
   };
 }
 

@@ -41,7 +41,11 @@ export interface Runtime {
     rules?: DenyRules,
   ): Promise<{ toolsDigest: string; optionsDigest: string }>;
   /** Compares a session's transcript with the log. Under a live process it only checks that the file is there. */
-  inspect(bound: BoundSession, live: boolean, log: Pick<SessionHost, "history" | "readFile">): Promise<TranscriptState>;
+  inspect(
+    bound: BoundSession,
+    live: boolean,
+    log: Pick<EngineCallbacks, "history" | "readFile">,
+  ): Promise<TranscriptState>;
   open(start: SessionStart): Promise<Session>;
   /** Removes the transcript of a session that will not be resumed. Files that the history names stay. */
   forget(bound: BoundSession): Promise<void>;
@@ -54,7 +58,7 @@ export interface Runtime {
   /** Lists the slash commands and skills of a session in this folder. */
   commands(folder: string, sandbox?: Sandbox, untrusted?: Untrusted): Promise<Command[]>;
   /** Runs one completion with no tools and no session. Rejects with a `FailureError`. */
-  ask(question: Question): Promise<{ text: string; tokens: TokenCounts }>;
+  complete(request: CompletionRequest): Promise<{ text: string; tokens: TokenCounts }>;
   /** This is present if people can also run the agent in a terminal. */
   readonly terminal?: TerminalSupport;
 }
@@ -68,7 +72,7 @@ export interface TerminalSupport {
 
 interface TerminalStart
   extends Pick<SessionStart, "instructions" | "mcpServers" | "ruleSources" | "untrusted" | "settings">,
-    Pick<SessionHost, "readFile"> {
+    Pick<EngineCallbacks, "readFile"> {
   folder: string;
   account: Account;
   history: BranchReader;
@@ -88,7 +92,7 @@ export interface Account {
   configFolder: string | null;
 }
 
-export interface Question {
+export interface CompletionRequest {
   model: Model;
   account: Account | null;
   text: string;
@@ -121,7 +125,7 @@ export interface SessionStart {
   tools?: readonly ServerTool[];
   clientTools?: ClientTools;
   settings: TurnSettings;
-  host: SessionHost;
+  engine: EngineCallbacks;
 }
 
 /** These say where Claude Code's settings lie, apart from the working folder's. */
@@ -153,7 +157,7 @@ export interface ChangingCall {
 }
 
 /** A session reaches the engine only through this. */
-export interface SessionHost {
+export interface EngineCallbacks {
   /** Events are handled in order. */
   emit(event: SessionEvent): void;
   /** Gives a reader of the branch, with every record emitted so far. Once a turn has started, its prompt is part of it. */

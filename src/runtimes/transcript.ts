@@ -26,7 +26,7 @@ export function withoutPrompt(entries: readonly Entry[], { promptId }: SessionSt
 /** Reads the messages that the session's model is to see before its prompt. */
 export async function readContextBefore(start: SessionStart, isTarget: (model: string) => boolean): Promise<Entry[]> {
   const { contextTokens } = start.settings.model;
-  return withoutPrompt((await readContext(await start.host.history(), { contextTokens, isTarget })).entries, start);
+  return withoutPrompt((await readContext(await start.engine.history(), { contextTokens, isTarget })).entries, start);
 }
 
 /** Work on a transcript passes this between its lines. */

@@ -9,7 +9,7 @@ import type { Provider } from "../providers/catalog.ts";
 import type { AgentProcesses } from "../runtimes/agent-processes.ts";
 import { aiSdkRuntime } from "../runtimes/ai-sdk/runtime.ts";
 import { claudeRuntime } from "../runtimes/claude/runtime.ts";
-import { findBinary, notInstalled } from "../runtimes/codex/installation.ts";
+import { findBinary, notInstalled } from "../runtimes/codex/config.ts";
 import { codexRuntime } from "../runtimes/codex/runtime.ts";
 import type { RuleSources } from "../runtimes/runtime.ts";
 import { homeOf } from "./data-folder.ts";

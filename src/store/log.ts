@@ -11,7 +11,7 @@ import { appendEntries } from "./entries.ts";
 import { movePrompt, readUntakenPrompts } from "./prompts.ts";
 import { releaseOthersTurns } from "./queue.ts";
 import { now } from "./schema/tables.ts";
-import type { Transaction } from "./store.ts";
+import type { Transaction } from "./transaction.ts";
 import {
   insertTurn,
   readReply,

@@ -1,7 +1,7 @@
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { findBinary } from "../../src/runtimes/codex/installation.ts";
+import { findBinary } from "../../src/runtimes/codex/config.ts";
 import { codex, command, installWithCodex } from "../harness/codex.ts";
 import { how, install, timesSent } from "../harness/index.ts";
 

@@ -1,76 +1,76 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { beforeEach, describe, expect, test } from "vitest";
 import { textOf } from "../../src/chat/message.ts";
-import { Host } from "./host.ts";
+import { TestEngine } from "./engine.ts";
 import { subjects } from "./subjects.ts";
 
 describe.each(Object.keys(subjects))("the %s runtime", (name) => {
-  let [subject, host] = [null, null];
+  let [subject, engine] = [null, null];
   beforeEach(async () => {
     subject = await subjects[name]();
-    host = new Host(subject);
+    engine = new TestEngine(subject);
   });
 
   /** The test's own texts are in «», which tells them from what a runtime adds. */
   const seen = () =>
     subject.seen().flatMap(({ role, text }) => (text.match(/«.*?»/g) ?? []).map((it) => `${role} ${it}`));
   const replies = () =>
-    host.log.flatMap(({ message }) => (message?.role === "assistant" ? textOf(message.blocks) : []));
+    engine.log.flatMap(({ message }) => (message?.role === "assistant" ? textOf(message.blocks) : []));
   const streamed = () =>
-    host
+    engine
       .of("delta")
       .map(({ text }) => text)
       .join("");
 
   async function exchange(prompt, reply, from = undefined) {
     subject.next({ text: `«${reply}»` });
-    expect(await host.send(`«${prompt}»`, from)).toEqual({ status: "done", reply: `«${reply}»` });
+    expect(await engine.send(`«${prompt}»`, from)).toEqual({ status: "done", reply: `«${reply}»` });
   }
 
   test("confirms its session, streams and records a reply, and then goes on with it", async () => {
     await exchange("a", "b");
-    const order = [...new Set(host.events.map(({ type }) => type))];
+    const order = [...new Set(engine.events.map(({ type }) => type))];
     const pinned = ["confirmed", "responding", "delta", "ended"];
     expect(order.filter((type) => pinned.includes(type))).toEqual(pinned);
     expect([streamed(), replies()]).toEqual(["«b»", ["«b»"]]);
-    expect(host.of("usage")).toContainEqual(expect.objectContaining({ model: subject.model.id, main: true }));
+    expect(engine.of("usage")).toContainEqual(expect.objectContaining({ model: subject.model.id, main: true }));
 
     await exchange("c", "d");
     expect(seen()).toEqual(["user «a»", "assistant «b»", "user «c»"]);
-    expect([host.of("confirmed").length, host.of("ended").length]).toEqual([1, 2]);
+    expect([engine.of("confirmed").length, engine.of("ended").length]).toEqual([1, 2]);
   });
 
   test("resumes what it held, and takes in another provider's turns as messages", async () => {
     await exchange("a", "b");
-    await host.close();
-    expect(await subject.runtime.inspect(host.bound, false, host)).toBe("intact");
+    await engine.close();
+    expect(await subject.runtime.inspect(engine.bound, false, engine)).toBe("intact");
     await exchange("c", "d", "held");
-    await host.close();
-    host.addTurn("«e»", "«f»");
+    await engine.close();
+    engine.addTurn("«e»", "«f»");
     await exchange("g", "h");
     expect(seen().join()).toBe("user «a»,assistant «b»,user «c»,assistant «d»,user «e»,assistant «f»,user «g»");
   });
 
   test("starts any branch from the log alone, once its transcript is erased", async () => {
     await exchange("a", "b");
-    const branch = [...host.log];
+    const branch = [...engine.log];
     await exchange("c", "d");
-    await host.close();
-    await subject.runtime.erase(host.bound);
-    expect(await subject.runtime.inspect(host.bound, false, host)).toBe(
-      host.bound.transcriptHash ? "missing" : "intact",
+    await engine.close();
+    await subject.runtime.erase(engine.bound);
+    expect(await subject.runtime.inspect(engine.bound, false, engine)).toBe(
+      engine.bound.transcriptHash ? "missing" : "intact",
     );
-    host.log = branch;
-    host.rebind();
+    engine.log = branch;
+    engine.rebind();
     await exchange("e", "f");
     expect(seen()).toEqual(["user «a»", "assistant «b»", "user «e»"]);
   });
 
   test("stops in mid-reply, keeps what it had said, and goes on", async () => {
     subject.next({ text: "«b»", stalls: true });
-    const ending = host.send("«a»");
+    const ending = engine.send("«a»");
     await expect.poll(streamed).toBe("«b»");
-    host.session.interrupt();
+    engine.session.interrupt();
     expect([await ending, replies()]).toEqual([{ status: "stopped", clean: true }, ["«b»"]]);
     await exchange("c", "d");
     expect(seen()).toEqual(["user «a»", "assistant «b»", "user «c»"]);
@@ -78,23 +78,28 @@ describe.each(Object.keys(subjects))("the %s runtime", (name) => {
 
   test("fails on a limit at once, with no output", async () => {
     subject.next({ isAtLimit: true });
-    expect(await host.send("«a»")).toMatchObject({ status: "failed", failure: { kind: "limit" } });
+    expect(await engine.send("«a»")).toMatchObject({ status: "failed", failure: { kind: "limit" } });
     expect([streamed(), replies()]).toEqual(["", []]);
   });
 
   test("says nothing more once it is closed", async () => {
     subject.next({ text: "«b»", stalls: true });
-    void host.send("«a»");
+    void engine.send("«a»");
     await expect.poll(streamed).toBe("«b»");
-    const [closing, count] = [host.close(), host.events.length];
+    const [closing, count] = [engine.close(), engine.events.length];
     await Promise.all([closing, delay(700)]);
-    expect(host.events).toHaveLength(count);
+    expect(engine.events).toHaveLength(count);
   });
 
   test("answers a question with no session", async () => {
     subject.next({ text: "«b»" });
     const { runtime, model, account } = subject;
-    const { text, tokens } = await runtime.ask({ model, account, text: "«a»", signal: new AbortController().signal });
+    const { text, tokens } = await runtime.complete({
+      model,
+      account,
+      text: "«a»",
+      signal: new AbortController().signal,
+    });
     expect([text, tokens.outputTokens > 0, seen()]).toEqual(["«b»", true, ["user «a»"]]);
   });
 });

@@ -5,7 +5,7 @@ import { driveModes, how, other, timesSent } from "../harness/index.ts";
 import { assistant, said, startHost, user, weather } from "./host.ts";
 
 const runtime = vi.hoisted(() => ({ upgrades: 0 }));
-vi.mock("../../src/runtimes/claude/installation.ts", async (importOriginal) => {
+vi.mock("../../src/runtimes/claude/config.ts", async (importOriginal) => {
   const real = await importOriginal();
   return { ...real, sdkVersion: () => `${real.sdkVersion()} and ${runtime.upgrades}` };
 });

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { appendFileSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { installedBinaries } from "../../src/runtimes/claude/installation.ts";
+import { installedBinaries } from "../../src/runtimes/claude/config.ts";
 import { runCli } from "../harness/cli.ts";
 import { bash, claude, driveModes, how, install, isRunning, other, timesSent } from "../harness/index.ts";
 import { filesHolding, read } from "./repositories.ts";

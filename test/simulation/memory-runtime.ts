@@ -35,14 +35,14 @@ export function memoryRuntime({ id, disk, copies = undefined, model, watch = () 
       const lines =
         start.from === "held" && hashOf(held) === transcriptHash
           ? held
-          : await linesOf(await start.host.history(), start.promptId);
+          : await linesOf(await start.engine.history(), start.promptId);
       disk.set(sessionId, [...lines]);
       return new MemorySession({ runtime: id, disk, model, watch }, start, lines);
     },
     forget,
     erase: forget,
     commands: async () => [],
-    async ask({ text }) {
+    async complete({ text }) {
       const { chunks } = model({ lines: [{ role: "user", text }] });
       return { text: chunks.join(""), tokens };
     },
@@ -186,7 +186,7 @@ class MemorySession {
     const ask = { callId: randomUUID(), session: this, signal, isBackground, answer: null };
     this.watch("asks", this, ask);
     const request = { kind: "tool", callId: ask.callId, tool: "Bash", input: {}, rules: [] };
-    ask.answer = await this.start.host.approve(request, signal).catch(() => ({ decision: "deny" }));
+    ask.answer = await this.start.engine.approve(request, signal).catch(() => ({ decision: "deny" }));
     ask.wasWanted = !this.isOver && !signal.aborted;
   }
 
@@ -217,7 +217,7 @@ class MemorySession {
     const turn = this.begin({ unprompted: true });
     this.emit({ type: "background", tasks: [], busy: false });
     this.emit({ type: "woke" });
-    await this.start.host.beforeRequest();
+    await this.start.engine.beforeRequest();
     await delay(stepMs);
     if (this.turn !== turn || this.isOver) return;
     const answer = turn.stopping.signal.aborted ? {} : this.model({ session: this, lines: [...this.lines] });
@@ -236,6 +236,6 @@ class MemorySession {
   emit(event) {
     if (this.isOver) return;
     this.watch(event.type, this);
-    this.start.host.emit(event);
+    this.start.engine.emit(event);
   }
 }

@@ -70,7 +70,9 @@ onEachDatabase((database) => {
         async ({ db }) => updateChat(db, chatId, { title: (await readChatRow(db, chatId)).title + letter }),
         options,
       );
-    await Promise.all([..."abcdefghijklmnop"].map((letter, index) => add(letter, index % 3 ? { chatId } : {})));
+    await Promise.all(
+      [..."abcdefghijklmnop"].map((letter, index) => add(letter, index % 3 ? { chatId } : { installation: true })),
+    );
     expect((await readChatRow(store.db, chatId)).title).toBe("abcdefghijklmnop");
   });
 

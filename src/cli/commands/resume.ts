@@ -5,7 +5,7 @@ import { Writable } from "node:stream";
 import type { Command } from "commander";
 import { messageOf, Problem } from "../../chat/problem.ts";
 import type { Terminal } from "../../chat/terminal.ts";
-import { installedBinaries } from "../../runtimes/claude/installation.ts";
+import { installedBinaries } from "../../runtimes/claude/config.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { agentEnvironment } from "../../setup/secrets.ts";
 import { plural } from "../../wording/amounts.ts";

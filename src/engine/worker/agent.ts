@@ -12,11 +12,11 @@ import type { Prompt, TurnError } from "../../chat/turn.ts";
 import type { Failure } from "../../runtimes/failure.ts";
 import type {
   ChangingCall,
+  EngineCallbacks,
   Outcome,
   Runtime,
   Session,
   SessionEvent,
-  SessionHost,
   TurnSettings,
 } from "../../runtimes/runtime.ts";
 import { branchOfChat } from "../../store/branch-reader.ts";
@@ -56,7 +56,7 @@ interface Listener {
 
 interface AgentRequest {
   prompt: Prompt;
-  summarise: SessionHost["summarise"];
+  summarise: EngineCallbacks["summarise"];
 }
 
 /**
@@ -123,7 +123,7 @@ export class Agent {
     return this.turnTerms;
   }
 
-  async open(start: (host: SessionHost) => Promise<Session>): Promise<Session["written"]> {
+  async open(start: (engine: EngineCallbacks) => Promise<Session>): Promise<Session["written"]> {
     const never = (): Promise<void> => new Promise(() => {});
     this.session = await start({
       emit: (event) => this.enqueue(event),

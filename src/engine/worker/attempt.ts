@@ -146,8 +146,8 @@ export async function summarise(
     // One transcript serves every model of a runtime that has a process, and so does a summary in it.
     isTarget: (other) =>
       runtime.capabilities.process ? splitModelId(other).provider === runtime.id : other === model.id,
-    async ask(text) {
-      const answer = await runtime.ask({ model, account, text, signal });
+    async complete(text) {
+      const answer = await runtime.complete({ model, account, text, signal });
       run.progress.addUsage({ model: model.id, tokens: answer.tokens, main: false });
       return answer.text;
     },
@@ -201,11 +201,11 @@ async function bind(db: Database, target: AttemptTarget, binding: Binding | null
 async function openAgent({ deps, run, slot }: TurnScope, attempt: Attempt): Promise<Agent> {
   const { target, plan, input, bound, prompt, prewarmed, before } = attempt;
   const agent = slot.newAgent(run, target, bound);
-  const written = await agent.open(async (host) => {
-    if (prewarmed) return prewarmed.handOver(host);
+  const written = await agent.open(async (engine) => {
+    if (prewarmed) return prewarmed.handOver(engine);
     const lastId = before.headId === prompt.id ? (await readEntry(deps.store.db, prompt.id)).parentId : null;
     const from = sourceOf(plan, input, lastId);
-    return target.runtime.open({ ...(await startOf(deps, target)), bound, from, promptId: prompt.id, host });
+    return target.runtime.open({ ...(await startOf(deps, target)), bound, from, promptId: prompt.id, engine });
   });
   run.progress.noteSent(prompt, written);
   return agent;

@@ -126,7 +126,7 @@ export function sourceOf({ kind }: Plan, { binding, wanted }: PlanInput, lastId:
 export async function startOf(
   deps: EngineDeps,
   { model, account, context, untrusted }: AttemptTarget,
-): Promise<Omit<SessionStart, "bound" | "from" | "promptId" | "host">> {
+): Promise<Omit<SessionStart, "bound" | "from" | "promptId" | "engine">> {
   const { chat, project, permissions } = context;
   return {
     account,

@@ -8,7 +8,7 @@ import { Problem } from "../../chat/problem.ts";
 import { branchWith } from "../../continuity/branch.ts";
 import type { PlanInput } from "../../continuity/planner.ts";
 import { plan } from "../../continuity/planner.ts";
-import type { Runtime, Session, SessionEvent, SessionHost } from "../../runtimes/runtime.ts";
+import type { Runtime, Session, SessionEvent, EngineCallbacks } from "../../runtimes/runtime.ts";
 import { branchAt } from "../../store/branch-reader.ts";
 import { readFile } from "../../store/files.ts";
 import { now } from "../../store/schema/tables.ts";
@@ -110,11 +110,11 @@ export class PrewarmedSession implements PoolMember {
   readonly hasTasks = false;
   readonly bound: BoundSession;
   private readonly held: SessionEvent[] = [];
-  private readonly successor = deferred<SessionHost>();
+  private readonly successor = deferred<EngineCallbacks>();
   private opening: Promise<Session | null> = Promise.resolve(null);
   private stage:
     | { kind: "waiting" | "reserved" }
-    | { kind: "taken"; host: SessionHost }
+    | { kind: "taken"; engine: EngineCallbacks }
     | { kind: "closing"; closed: Promise<void> } = { kind: "waiting" };
 
   constructor(
@@ -143,7 +143,7 @@ export class PrewarmedSession implements PoolMember {
     const { id: chatId, headId } = target.context.chat;
     const coming = leadIn.map((entry): Entry => ({ ...entry, parentId: null, turnId: "", createdAt: now() }));
     const later = this.successor.promise;
-    const host: SessionHost = {
+    const engine: EngineCallbacks = {
       emit: (event) => this.handle(event),
       history: async () => this.takenBy?.history() ?? branchWith(coming, branchAt(store.db, headId)),
       readFile: (hash) => readFile(store.db, hash),
@@ -158,7 +158,7 @@ export class PrewarmedSession implements PoolMember {
       // The session is stored first, so that erasing the chat finds its transcript even if the server dies now.
       .then(() => store.write(({ db }) => rememberSession(db, chatId, target.runtime.id, bound), { chatId }))
       // The prompt is not in the log yet, so no entry has its id.
-      .then(() => target.runtime.open({ ...start, bound, from, promptId: "", host }))
+      .then(() => target.runtime.open({ ...start, bound, from, promptId: "", engine }))
       .catch((err) => {
         // The turn will meet the same fault, and report it.
         log.info({ err, chatId }, "could not start an agent ahead of its prompt");
@@ -184,12 +184,12 @@ export class PrewarmedSession implements PoolMember {
     return this;
   }
 
-  async handOver(host: SessionHost): Promise<Session> {
+  async handOver(engine: EngineCallbacks): Promise<Session> {
     const session = await this.opening;
     if (!session) throw new Error("The prewarmed session has not opened.");
-    this.stage = { kind: "taken", host };
-    this.successor.resolve(host);
-    for (const event of this.held.splice(0)) host.emit(event);
+    this.stage = { kind: "taken", engine };
+    this.successor.resolve(engine);
+    for (const event of this.held.splice(0)) engine.emit(event);
     return session;
   }
 
@@ -207,8 +207,8 @@ export class PrewarmedSession implements PoolMember {
     if (this.stage.kind === "closing") await this.stage.closed;
   }
 
-  private get takenBy(): SessionHost | undefined {
-    return this.stage.kind === "taken" ? this.stage.host : undefined;
+  private get takenBy(): EngineCallbacks | undefined {
+    return this.stage.kind === "taken" ? this.stage.engine : undefined;
   }
 
   private handle(event: SessionEvent): void {

@@ -5,7 +5,7 @@ import { limits } from "../../chat/limits.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
 import type { HookedTurn, TurnHook } from "../../engine/index.ts";
 import type { ChangingCall } from "../../runtimes/runtime.ts";
-import { locate } from "../../runtimes/tools/place.ts";
+import { locate } from "../../runtimes/tools/resolved-path.ts";
 import {
   findCheckpoint,
   readCheckpointFolders,

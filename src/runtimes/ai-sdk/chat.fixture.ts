@@ -13,7 +13,15 @@ import { messageOfPrompt } from "../../chat/turn.ts";
 import { branchWith } from "../../continuity/branch.ts";
 import { type RecordedRequest, type ScriptedApi, startScriptedApi } from "../../testing/index.ts";
 import { agentProcesses } from "../agent-processes.ts";
-import type { Outcome, Runtime, Session, SessionEvent, SessionHost, SessionStart, TurnSettings } from "../runtime.ts";
+import type {
+  EngineCallbacks,
+  Outcome,
+  Runtime,
+  Session,
+  SessionEvent,
+  SessionStart,
+  TurnSettings,
+} from "../runtime.ts";
 import type { Provider } from "./provider.ts";
 import { aiSdkRuntime } from "./runtime.ts";
 
@@ -32,7 +40,7 @@ export const everyApi = Object.keys(apis) as ApiName[];
 export const everyKind: ApiName[] = ["chat", "responses", "gemini"];
 
 /** One chat on the real runtime, with its log in memory in place of the engine. */
-export class TestChat implements SessionHost {
+export class TestChat implements EngineCallbacks {
   log: Entry[] = [];
   readonly events: SessionEvent[] = [];
   readonly asked: ApprovalRequest[] = [];
@@ -176,7 +184,7 @@ export class TestChat implements SessionHost {
       thinking,
       instructions,
       settings,
-      host: this,
+      engine: this,
     });
   }
 }

@@ -11,7 +11,7 @@ import { textOf } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
 import { type Failure, FailureError } from "../failure.ts";
-import type { Question, SessionEvent } from "../runtime.ts";
+import type { CompletionRequest, SessionEvent } from "../runtime.ts";
 import { noTokens, tokensFromTotal } from "../transcript.ts";
 import { failureOfRequest } from "./api-failure.ts";
 import { callOptionsOf, languageModelOf, type Provider, type Request } from "./provider.ts";
@@ -158,8 +158,11 @@ function failureAtEnd({ unified, raw }: LanguageModelV3FinishReason, brokenCall?
   return undefined;
 }
 
-export async function ask(provider: Provider, question: Question): Promise<{ text: string; tokens: TokenCounts }> {
-  const { model, signal, text } = question;
+export async function complete(
+  provider: Provider,
+  completion: CompletionRequest,
+): Promise<{ text: string; tokens: TokenCounts }> {
+  const { model, signal, text } = completion;
   const request: Request = { prompt: [{ role: "user", content: [{ type: "text", text: text.toWellFormed() }] }] };
   const emit = (): void => {};
   const reply = await streamReply({ provider, model, thinking: "default", request, signal, startIsTimed: false, emit });

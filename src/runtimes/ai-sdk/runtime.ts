@@ -29,6 +29,6 @@ export function aiSdkRuntime(provider: Provider, processes: AgentProcesses): Run
       { name: "compact", description: "Summarise the conversation so far", argumentHint: "" },
       { name: "clear", description: "Go on with an empty context. The chat keeps its history", argumentHint: "" },
     ],
-    ask: async (question) => (await import("./reply.ts")).ask(provider, question),
+    complete: async (request) => (await import("./reply.ts")).complete(provider, request),
   };
 }

@@ -7,7 +7,8 @@ import type { Outcome, Session, SessionEvent, SessionStart } from "../runtime.ts
 import { Toolbox } from "../tools/toolbox.ts";
 import { contextAsProse, noticeEntry, proseSummary, steeringEntry } from "../transcript.ts";
 import type { Provider } from "./provider.ts";
-import { type RunningTurn, runTurn } from "./turn.ts";
+import type { RunningTurn } from "./step.ts";
+import { runTurn } from "./turn.ts";
 
 export async function openSession(
   provider: Provider,
@@ -24,7 +25,7 @@ export async function openSession(
   const steering = new Set<Prompt>();
 
   const emit = (event: SessionEvent): void => {
-    if (!closed) start.host.emit(event);
+    if (!closed) start.engine.emit(event);
   };
   const record = (...entries: NewEntry[]): void => emit({ type: "records", entries, transcriptHash: "" });
 
@@ -98,7 +99,7 @@ export async function openSession(
 async function proseBeforePrompt(start: SessionStart): Promise<string> {
   const isTarget = (model: string): boolean => model === start.settings.model.id;
   const { contextTokens } = start.settings.model;
-  const { entries } = await readContext(await start.host.history(), { contextTokens, isTarget });
+  const { entries } = await readContext(await start.engine.history(), { contextTokens, isTarget });
   const prompt = entries.findIndex(({ id }) => id === start.promptId);
   return contextAsProse(prompt === -1 ? entries : entries.slice(0, prompt), isTarget);
 }

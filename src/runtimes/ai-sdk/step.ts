@@ -7,6 +7,7 @@ import { type ContextRead, readContext } from "../../continuity/branch.ts";
 import { type ClientTools, runsTool } from "../client-tools.ts";
 import type { SessionEvent } from "../runtime.ts";
 import { definitionOf, toolDefinitions } from "../tools/catalog.ts";
+import type { ToolCaller } from "../tools/tool-call.ts";
 import { exceedsWindow, noTokens } from "../transcript.ts";
 import { promptOf } from "./prompt.ts";
 import type { Provider, Request } from "./provider.ts";
@@ -37,7 +38,7 @@ export async function takeStep(turn: RunningTurn, model: Model): Promise<Reply> 
     summariesLeft -= 1;
     sizeBefore = size;
     emit({ type: "responding" });
-    return turn.start.host.summarise("oldest", signal);
+    return turn.start.engine.summarise("oldest", signal);
   }
 
   for (;;) {
@@ -84,14 +85,14 @@ function guessTokens(inputTokens: number, { parts }: Reply): TokenCounts {
 type History = ContextRead & { branch: BranchReader };
 
 async function readHistory({ provider, start }: RunningTurn, { id, contextTokens }: Model): Promise<History> {
-  const branch = await start.host.history();
+  const branch = await start.engine.history();
   const needsRecord = ({ runtime }: EntryOutline): boolean => runtime === provider.name;
   return { ...(await readContext(branch, { contextTokens, isTarget: (model) => model === id, needsRecord })), branch };
 }
 
 async function promptFor(turn: RunningTurn, model: Model, { branch, entries }: History): Promise<Request> {
   const { provider } = turn;
-  const { host, bound, instructions, clientTools } = turn.start;
+  const { engine, bound, instructions, clientTools } = turn.start;
   const { system, added } = await systemPromptOf(branch, entries, {
     runtime: provider.name,
     model: model.id,
@@ -103,7 +104,7 @@ async function promptFor(turn: RunningTurn, model: Model, { branch, entries }: H
   if (added.length > 0) turn.record(...added);
   const current = added.length > 0 ? (await readHistory(turn, model)).entries : entries;
   const files = new RequestFiles();
-  const prompt = await promptOf(current, { provider, model, system, files, readFile: (hash) => host.readFile(hash) });
+  const prompt = await promptOf(current, { provider, model, system, files, readFile: (hash) => engine.readFile(hash) });
   return { prompt, files };
 }
 

@@ -8,7 +8,7 @@ import { textMessage } from "../../chat/message.ts";
 import { searchBranch } from "../../continuity/branch.ts";
 import { contextOf, type SpokenEntry } from "../../continuity/context.ts";
 import { decodeWithNote } from "../../text/decoding.ts";
-import { locate } from "../tools/place.ts";
+import { locate } from "../tools/resolved-path.ts";
 import { readTextFile } from "../tools/text-file.ts";
 import { clearEntry } from "../transcript.ts";
 import { nativeOf, type OwnRecord, recordOf } from "./records.ts";

@@ -86,10 +86,10 @@ describe.each(everyKind)("on %s", (api) => {
       text: "Sum up.",
       signal: new AbortController().signal,
     };
-    expect(await chat.runtime.ask(question)).toMatchObject({ text: "You said: Sum up." });
+    expect(await chat.runtime.complete(question)).toMatchObject({ text: "You said: Sum up." });
     expect(chat.lastRequest).toMatchObject({ tools: [], system: "", text: "Sum up." });
     chat.api.next({ error: { status: 401 } });
-    await expect(chat.runtime.ask(question)).rejects.toMatchObject({ failure: { kind: "authentication" } });
+    await expect(chat.runtime.complete(question)).rejects.toMatchObject({ failure: { kind: "authentication" } });
   });
 
   test("a key in the server's environment is never used", async () => {

@@ -19,7 +19,7 @@ export async function runTurn(turn: RunningTurn, prompt: Prompt): Promise<string
 
   turn.emit({ type: "responding" });
   if (command === "clear") turn.record(clearEntry());
-  else if (!(await turn.start.host.summarise("all", turn.signal))) {
+  else if (!(await turn.start.engine.summarise("all", turn.signal))) {
     turn.record(noticeEntry("There is nothing to summarise."));
   }
   return "";

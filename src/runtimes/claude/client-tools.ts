@@ -9,7 +9,7 @@ import { searchBranch } from "../../continuity/branch.ts";
 import { proseOfBlock } from "../../continuity/prose.ts";
 import { isImage, isText } from "../../continuity/targets.ts";
 import type { ClientTools } from "../client-tools.ts";
-import type { SessionHost, SessionStart } from "../runtime.ts";
+import type { EngineCallbacks, SessionStart } from "../runtime.ts";
 import { ownServerName } from "../server-tools.ts";
 import { runtimeId } from "./records.ts";
 import { inMemoryTimerTools } from "./server-tools.ts";
@@ -25,15 +25,15 @@ interface ClientToolSetup {
 }
 
 export async function setUpClientTools(start: SessionStart, clientTools: ClientTools): Promise<ClientToolSetup> {
-  const { host, account, mcpServers } = start;
-  const { text: instructions, added } = await firstInstructions(await host.history(), start.instructions);
+  const { engine, account, mcpServers } = start;
+  const { text: instructions, added } = await firstInstructions(await engine.history(), start.instructions);
   const reply = new ReplyCompletion();
-  const emit: SessionHost["emit"] = (event) => {
-    if (event.type !== "records") return host.emit(event);
-    host.emit({ ...event, entries: [...added.splice(0), ...event.entries] });
+  const emit: EngineCallbacks["emit"] = (event) => {
+    if (event.type !== "records") return engine.emit(event);
+    engine.emit({ ...event, entries: [...added.splice(0), ...event.entries] });
     reply.noteRecorded(event.entries);
   };
-  const instance = serverOf(clientTools, reply, host.readFile);
+  const instance = serverOf(clientTools, reply, engine.readFile);
   const options: Options = {
     mcpServers: { ...mcpServers, [ownServerName]: { type: "sdk", name: ownServerName, instance } },
     extraArgs: { allowedTools: [`mcp__${ownServerName}`, ...clientTools.tools.map(({ name }) => name)].join() },
@@ -58,7 +58,7 @@ export async function setUpClientTools(start: SessionStart, clientTools: ClientT
     hooks: {},
   };
   return {
-    start: { ...start, host: { ...host, emit } },
+    start: { ...start, engine: { ...engine, emit } },
     options: { ...options, ...(!clientTools.builtInTools && bare) },
     observe: (message) => reply.observe(message),
   };
@@ -76,7 +76,7 @@ function bareMode(apiKey: string): Options["env"] {
 function serverOf(
   { tools, resultOf }: ClientTools,
   reply: ReplyCompletion,
-  readFile: SessionHost["readFile"],
+  readFile: EngineCallbacks["readFile"],
 ): McpServer {
   const mcp = new McpServer({ name: ownServerName, version: "1" }, { capabilities: { tools: {} } });
   mcp.server.setRequestHandler(ListToolsRequestSchema, () => ({
@@ -93,7 +93,7 @@ function serverOf(
 
 async function partOf(
   block: ToolResultBlock["content"][number],
-  readFile: SessionHost["readFile"],
+  readFile: EngineCallbacks["readFile"],
 ): Promise<CallToolResult["content"][number]> {
   if (block.type === "text" || !(isImage(block) || isText(block))) return { type: "text", text: proseOfBlock(block) };
   const content = Buffer.from(await readFile(block.hash));

@@ -4,7 +4,7 @@ import type { Command } from "../../chat/command.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
 import type { Sandbox } from "../sandbox.ts";
 import type { Untrusted } from "../untrusted.ts";
-import type { ClaudeConfig } from "./installation.ts";
+import type { ClaudeConfig } from "./config.ts";
 import { isOffered, launch } from "./launch.ts";
 import { settingSourcesFor } from "./permission-settings.ts";
 

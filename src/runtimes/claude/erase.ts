@@ -3,7 +3,7 @@ import { lstat, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import type { BoundSession } from "../../chat/binding.ts";
-import { type ClaudeConfig, projectFolderName, transcriptPath } from "./installation.ts";
+import { type ClaudeConfig, projectFolderName, transcriptPath } from "./config.ts";
 import { removeLinksAt } from "./sandboxing.ts";
 import { parseRecord } from "./transcript-file.ts";
 

@@ -14,7 +14,7 @@ import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Account } from "../runtime.ts";
 import type { Sandbox } from "../sandbox.ts";
-import { type ClaudeConfig, hiddenTools } from "./installation.ts";
+import { type ClaudeConfig, hiddenTools } from "./config.ts";
 import { confineBinary } from "./sandboxing.ts";
 
 export interface Binary {

@@ -4,7 +4,7 @@ import type { Permissions } from "../../chat/project.ts";
 import { type RuleScope, readRestrictions, withRealPath } from "../permissions/settings-files.ts";
 import type { TurnSettings } from "../runtime.ts";
 import type { Untrusted } from "../untrusted.ts";
-import { projectFolderName } from "./installation.ts";
+import { projectFolderName } from "./config.ts";
 
 /** The binary refuses bypassPermissions to root, so `allow` is left to our own policy. */
 export function permissionModeOf(permissions: Permissions): PermissionMode {

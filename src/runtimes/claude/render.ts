@@ -5,7 +5,7 @@ import type { ContextRead } from "../../continuity/branch.ts";
 import { contextOf, type SpokenEntry } from "../../continuity/context.ts";
 import { type RepairedMessage, repair } from "../../continuity/repair.ts";
 import { anthropicTarget, isImage } from "../../continuity/targets.ts";
-import type { SessionHost } from "../runtime.ts";
+import type { EngineCallbacks } from "../runtime.ts";
 import { attachedText, isModelOf, throttle } from "../transcript.ts";
 import { runtimeId } from "./records.ts";
 
@@ -61,7 +61,7 @@ export function isForeignSummary({ message, native }: Entry): boolean {
  * Writes a history as a transcript: the binary's own records byte for byte, and everything else as the records that it
  * would have written. The same branch always gives the same bytes, and a longer one only adds to them, except at a summary.
  */
-export async function render(history: History, readFile: SessionHost["readFile"]): Promise<Transcript> {
+export async function render(history: History, readFile: EngineCallbacks["readFile"]): Promise<Transcript> {
   const entries = history.entries.slice(history.entries.findLastIndex(startsAfresh) + 1);
   const recordedAt = new Map<string | undefined, number>();
   for (const [at, { native }] of entries.entries()) if (native?.runtime === runtimeId) recordedAt.set(native.id, at);
@@ -102,7 +102,7 @@ class Chain {
   private summaryId: string | null | undefined;
 
   constructor(
-    private readonly readFile: SessionHost["readFile"],
+    private readonly readFile: EngineCallbacks["readFile"],
     private readonly earlierSummaryId: History["earlierSummaryId"],
     /** The binary reads nothing before this summary's boundary, so until then only tool ids are noted. */
     private awaited: Entry | undefined,
@@ -170,14 +170,17 @@ function apiMessageOf({ role, blocks, entry }: RepairedMessage, uuid: string, co
 }
 
 /** Converts neutral blocks to the Messages API's form. */
-export async function toApiContent(blocks: readonly Block[], readFile: SessionHost["readFile"]): Promise<object[]> {
+export async function toApiContent(blocks: readonly Block[], readFile: EngineCallbacks["readFile"]): Promise<object[]> {
   const content: object[] = [];
   for (const block of blocks)
     content.push("text" in block ? { type: "text", text: block.text } : await toApiBlock(block, readFile));
   return content;
 }
 
-async function toApiBlock(block: Exclude<Block, { text: string }>, readFile: SessionHost["readFile"]): Promise<object> {
+async function toApiBlock(
+  block: Exclude<Block, { text: string }>,
+  readFile: EngineCallbacks["readFile"],
+): Promise<object> {
   switch (block.type) {
     case "tool_call":
       return { type: "tool_use", id: block.id, name: block.name, input: block.input };

@@ -11,9 +11,10 @@ import { FailureError } from "../failure.ts";
 import { openRelayed } from "../relay.ts";
 import type { Runtime, Session, SessionStart } from "../runtime.ts";
 import { contextAsProse, exceedsWindow, readContextBefore, withoutPrompt } from "../transcript.ts";
+import type { ClaudeConfig } from "./config.ts";
+import { hiddenTools, needsRelay, sdkVersion, transcriptPath, viaRelay } from "./config.ts";
 import { eraseMemory, eraseSession, forgetSession, pruneSession } from "./erase.ts";
 import { readHistory } from "./history.ts";
-import { type ClaudeConfig, hiddenTools, needsRelay, sdkVersion, transcriptPath, viaRelay } from "./installation.ts";
 import { incompleteHash } from "./mirror.ts";
 import { runtimeId } from "./records.ts";
 import { type History, isClaudeModel, render } from "./render.ts";
@@ -82,9 +83,9 @@ export function claudeRuntime(config: ClaudeConfig): Runtime {
       return listing;
     },
 
-    async ask(question) {
-      const { ask } = await import("./ask.ts");
-      return ask(config, { ...question, text: config.upstream.keys.blank(question.text) });
+    async complete(request) {
+      const { complete } = await import("./complete.ts");
+      return complete(config, { ...request, text: config.upstream.keys.blank(request.text) });
     },
     terminal: claudeTerminal(config),
   };
@@ -95,10 +96,10 @@ async function prepareTranscript(path: string, start: SessionStart): Promise<Ses
   if (start.from === "held" && (await cutAtHash(path, transcriptHash)))
     return { messages: 0, bytes: 0, transcriptHash };
   const { model } = start.settings;
-  const whole = await readHistory(await start.host.history(), model.contextTokens);
+  const whole = await readHistory(await start.engine.history(), model.contextTokens);
   const history = { ...whole, entries: withoutPrompt(whole.entries, start) };
   requireFitsWindow(history, model);
-  return syncFile(path, await render(history, start.host.readFile));
+  return syncFile(path, await render(history, start.engine.readFile));
 }
 
 /**

@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { lstat, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Sandbox } from "../sandbox.ts";
-import { type ClaudeConfig, projectFolderName } from "./installation.ts";
+import { type ClaudeConfig, projectFolderName } from "./config.ts";
 
 function transcriptsOf({ configFolder }: ClaudeConfig, folder: string): string {
   return join(configFolder, "projects", projectFolderName(folder));

@@ -1,7 +1,7 @@
 import type { Options } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Thinking } from "../../chat/chat.ts";
 import type { SessionStart } from "../runtime.ts";
-import { projectFolderName } from "./installation.ts";
+import { projectFolderName } from "./config.ts";
 import { permissionModeOf, rulesForBinary, settingSourcesFor } from "./permission-settings.ts";
 
 /** Newer models go by the effort, and older ones by the budget. */

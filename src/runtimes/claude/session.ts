@@ -13,12 +13,12 @@ import type { Block } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
 import { type Failure, failureOf } from "../failure.ts";
-import type { Outcome, Session, SessionEvent, SessionHost, SessionStart, TurnSettings } from "../runtime.ts";
+import type { EngineCallbacks, Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
 import { clearEntry } from "../transcript.ts";
 import { Attribution } from "./attribution.ts";
 import { backgroundAfter, noBackground } from "./background.ts";
+import type { ClaudeConfig } from "./config.ts";
 import { failureOfResult, failureOfRetry, withApiMessage } from "./failures.ts";
-import type { ClaudeConfig } from "./installation.ts";
 import { type Binary, launch } from "./launch.ts";
 import { McpNotices } from "./mcp-notices.ts";
 import { incompleteHash, Mirror, Steering } from "./mirror.ts";
@@ -80,22 +80,25 @@ export class ClaudeSession implements Session {
       append: async ({ subpath }, records) =>
         this.record(this.mirror.toEntries(records as TranscriptRecord[], subpath)),
     };
-    const approve: SessionHost["approve"] = async (request, signal) => {
+    const approve: EngineCallbacks["approve"] = async (request, signal) => {
       // The mirror lags, and a user should see a call before being asked about it.
       await this.mirror.recorded(request.callId);
-      return start.host.approve(request, signal);
+      return start.engine.approve(request, signal);
     };
     const gate = new ToolGate(
       {
-        start: { ...start, host: { ...start.host, approve } },
+        start: { ...start, engine: { ...start.engine, approve } },
         env: { ...config.processes.env, ...start.untrusted?.env },
         settings: () => this.settings,
       },
       start.account?.configFolder ?? config.configFolder,
       config.upstream.keys,
     );
-    const host = { emit: (event: SessionEvent) => this.emit(event), beforeRequest: () => start.host.beforeRequest() };
-    this.betweenRequests = new BetweenRequests(host, this.usage, () => this.binary.query);
+    const engine = {
+      emit: (event: SessionEvent) => this.emit(event),
+      beforeRequest: () => start.engine.beforeRequest(),
+    };
+    this.betweenRequests = new BetweenRequests(engine, this.usage, () => this.binary.query);
     const hasTranscript = (start.from !== "prose" && written.bytes > 0) || written.transcriptHash !== "";
     const usual = sessionOptions(start, hasTranscript);
     const options = {
@@ -164,7 +167,7 @@ export class ClaudeSession implements Session {
     // The binary attaches what a prompt mentions by itself.
     const sent = blocks.filter((block) => block.type !== "file" || !block.mentioned);
     // Only a plain string is read as a slash command.
-    const content = sent.length === 1 ? prompt.text : await toApiContent(sent, this.start.host.readFile);
+    const content = sent.length === 1 ? prompt.text : await toApiContent(sent, this.start.engine.readFile);
     const message = { role: "user", content };
     return { type: "user", uuid: prompt.id, message, origin: { kind: "human" }, parent_tool_use_id: null };
   }
@@ -183,7 +186,7 @@ export class ClaudeSession implements Session {
   }
 
   private emit(event: SessionEvent): void {
-    if (!this.closed) this.start.host.emit(event);
+    if (!this.closed) this.start.engine.emit(event);
   }
 
   private record(entries: NewEntry[]): void {

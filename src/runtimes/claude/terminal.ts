@@ -3,8 +3,8 @@ import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises"
 import { join } from "node:path";
 import type { TerminalCopy } from "../../chat/terminal.ts";
 import type { TerminalSupport } from "../runtime.ts";
+import { type ClaudeConfig, projectFolderName } from "./config.ts";
 import { readHistory } from "./history.ts";
-import { type ClaudeConfig, projectFolderName } from "./installation.ts";
 import { render } from "./render.ts";
 import { type TerminalFile, turnsOf } from "./terminal-turns.ts";
 import { syncFile } from "./transcript-file.ts";

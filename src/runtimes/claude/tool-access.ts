@@ -6,7 +6,7 @@ import { commandAccess } from "../permissions/command-access.ts";
 import { type CallingTurn, toolContextOf } from "../permissions/gate.ts";
 import type { Access } from "../permissions/policy.ts";
 import { fullNameOf } from "../server-tools.ts";
-import { locate } from "../tools/place.ts";
+import { locate } from "../tools/resolved-path.ts";
 
 export interface BinaryCall {
   name: string;
@@ -49,10 +49,11 @@ export async function accessOf(
   // The binary drops the space around a path, and expands a `~`.
   const named = String(input.file_path ?? input.notebook_path ?? input.filePath ?? input.path ?? ".").trim();
   const path = expandHome(named, ruleSources.home);
-  const place = await locate(bound.folder, path.startsWith("/") ? path : join(cwd, path));
+  const target = await locate(bound.folder, path.startsWith("/") ? path : join(cwd, path));
   const isPlan =
-    place.path.endsWith(".md") && isInside(place.path, (await locate(bound.folder, join(configFolder, "plans"))).path);
-  return isPlan ? { kind: "tool", effect: "none" } : { kind, place };
+    target.path.endsWith(".md") &&
+    isInside(target.path, (await locate(bound.folder, join(configFolder, "plans"))).path);
+  return isPlan ? { kind: "tool", effect: "none" } : { kind, target };
 }
 
 /** Gives what a rule's pattern names for the binary's other tools, as in `WebFetch(domain:example.com)`. */

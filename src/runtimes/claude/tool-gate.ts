@@ -121,7 +121,7 @@ export class ToolGate {
    */
   private async reportFinished(): Promise<void> {
     for (const [id, hasFinished] of this.started) {
-      if (hasFinished && this.started.delete(id)) await this.session.start.host.afterTool(id);
+      if (hasFinished && this.started.delete(id)) await this.session.start.engine.afterTool(id);
     }
   }
 
@@ -146,7 +146,7 @@ export class ToolGate {
     this.decided.set(id, { access, policyAsks: decision.kind === "ask" });
     if (decision.kind === "ask") {
       // Outside the folder the binary allows some paths of its own, such as a skill's files, and asks about the rest.
-      const isOutside = access !== null && "place" in access && access.place.inFolder === null;
+      const isOutside = access !== null && "target" in access && access.target.inFolder === null;
       return isOutside && !decision.isForced ? null : "ask";
     }
     if (!access) return null;
@@ -164,13 +164,13 @@ export class ToolGate {
     const own: BinaryCall = { name, input, cwd: turn.start.bound.folder };
     const request = requestOf(id, own);
     if (request) {
-      const { decision, reason, answers } = await turn.start.host.approve(request, signal);
+      const { decision, reason, answers } = await turn.start.engine.approve(request, signal);
       if (decision === "deny") throw new Error(reason ? `The user declined: ${reason}` : "The user declined.");
       return { behavior: "allow", updatedInput: request.kind === "question" ? { ...input, answers } : input };
     }
 
     // The wait for an answer is not the agent's time.
-    if (this.started.delete(id)) await turn.start.host.afterTool(id);
+    if (this.started.delete(id)) await turn.start.engine.afterTool(id);
     const decided = this.decided.get(id);
     const known = decided ? decided.access : await accessOf(turn, own, this.configFolder);
     const access = known ?? {

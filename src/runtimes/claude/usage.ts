@@ -9,7 +9,7 @@ import type {
 } from "@anthropic-ai/claude-agent-sdk/core";
 import { limits } from "../../chat/limits.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
-import type { SessionEvent, SessionHost } from "../runtime.ts";
+import type { EngineCallbacks, SessionEvent } from "../runtime.ts";
 import { noTokens } from "../transcript.ts";
 import { runtimeId } from "./records.ts";
 
@@ -139,7 +139,7 @@ export class BetweenRequests {
   private nextReadAt = 0;
 
   constructor(
-    private readonly host: Pick<SessionHost, "emit" | "beforeRequest">,
+    private readonly engine: Pick<EngineCallbacks, "emit" | "beforeRequest">,
     private readonly usage: UsageTally,
     private readonly query: () => Query,
   ) {}
@@ -149,7 +149,7 @@ export class BetweenRequests {
       // The messages that the binary sent ahead of this call may still be on their way through the SDK.
       await setImmediate();
       if (agent_id !== undefined || this.isBehind) await this.reportTotals();
-      await this.host.beforeRequest();
+      await this.engine.beforeRequest();
       return {};
     };
     const PostToolBatch = [...(options.hooks?.PostToolBatch ?? []), { hooks: [hold], timeout: limits.toolHookSeconds }];
@@ -172,7 +172,7 @@ export class BetweenRequests {
     if (!answer) return;
     // A reply that the totals hold must have been reported first, or it would count twice.
     await setImmediate();
-    for (const event of this.usage.remainder(answer.session.model_usage)) this.host.emit(event);
-    this.host.emit({ type: "stepped" });
+    for (const event of this.usage.remainder(answer.session.model_usage)) this.engine.emit(event);
+    this.engine.emit({ type: "stepped" });
   }
 }

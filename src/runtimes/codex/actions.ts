@@ -4,7 +4,7 @@ import { singleQuoted } from "../../wording/command-hints.ts";
 import { commandAccess } from "../permissions/command-access.ts";
 import type { Access } from "../permissions/policy.ts";
 import { parseScript } from "../permissions/shell.ts";
-import { locate } from "../tools/place.ts";
+import { locate } from "../tools/resolved-path.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import type { CommandItem, FileChange, PatchItem } from "./protocol.ts";
 
@@ -35,7 +35,7 @@ export function actionsOfPatch(changes: readonly FileChange[], folder: string): 
   const edit = async (name: string, file_path: string, more = {}): Promise<Action> => ({
     name,
     input: { file_path, ...more },
-    access: { kind: "edit", place: await locate(folder, file_path) },
+    access: { kind: "edit", target: await locate(folder, file_path) },
   });
   const actions = changes.flatMap(({ path, kind, diff }) => {
     if (kind.type === "add") return [edit("Write", path, { content: diff })];

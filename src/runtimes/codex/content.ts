@@ -3,11 +3,11 @@ import { proseOfBlock } from "../../continuity/prose.ts";
 import type { RepairedMessage, Target } from "../../continuity/repair.ts";
 import { isImage, isText, targetOf } from "../../continuity/targets.ts";
 import { decodeText } from "../../text/decoding.ts";
-import type { SessionHost } from "../runtime.ts";
+import type { EngineCallbacks } from "../runtime.ts";
 import { attachedText } from "../transcript.ts";
 import type { UserInput } from "./protocol.ts";
 
-type ReadFile = SessionHost["readFile"];
+type ReadFile = EngineCallbacks["readFile"];
 
 /** The Responses API reads a PDF, but Codex has no way to carry one. */
 export const codexTarget: Target = {

@@ -13,8 +13,8 @@ import {
   throttle,
   withoutPrompt,
 } from "../transcript.ts";
+import type { CodexConfig } from "./config.ts";
 import { findThreadId, headerOf, isHeader, readHistory } from "./history.ts";
-import type { CodexConfig } from "./installation.ts";
 import { render, type Transcript } from "./render.ts";
 import { readThread, type ThreadContent, threadPath, upToHash } from "./thread-file.ts";
 
@@ -46,9 +46,9 @@ export async function contentFromLog(
   start: SessionStart,
   asProse = false,
 ): Promise<Pick<Preparation, "content" | "entries"> & Pick<Transcript, "lines" | "isPartial">> {
-  const { host, promptId, bound } = start;
+  const { engine, promptId, bound } = start;
   const { model } = start.settings;
-  const branch = await host.history();
+  const branch = await engine.history();
   const read = asProse ? undefined : await readHistory(branch, runtime, model.contextTokens);
   if (read?.isCut) throw new FailureError({ kind: "too_long", detail: "" });
   const history = read ? withoutPrompt(read.entries, start) : await readContextBefore(start, isModelOf(runtime));
@@ -59,7 +59,7 @@ export async function contentFromLog(
     entries.push({ message });
     history.push({ ...last, id: randomUUID(), native: undefined, parentCallId: undefined, message });
   }
-  const { lines, chars, isPartial } = await render(history, runtime, (hash) => host.readFile(hash));
+  const { lines, chars, isPartial } = await render(history, runtime, (hash) => engine.readFile(hash));
   // Codex would drop the oldest items one by one, and pay for a request each time.
   if (exceedsWindow(chars, model)) throw new FailureError({ kind: "too_long", detail: "" });
   const foundId = await findThreadId(branch, runtime);

@@ -2,7 +2,7 @@ import { belongsToSubagent, type Entry } from "../../chat/entry.ts";
 import { contextOf, framed, type SpokenEntry } from "../../continuity/context.ts";
 import { proseOf } from "../../continuity/prose.ts";
 import { repair } from "../../continuity/repair.ts";
-import type { SessionHost } from "../runtime.ts";
+import type { EngineCallbacks } from "../runtime.ts";
 import { isModelOf, throttle } from "../transcript.ts";
 import { codexTarget, itemsOf } from "./content.ts";
 import { isModelOutput, keptLine, lineOf, parseRecord, type ThreadRecord } from "./records.ts";
@@ -36,7 +36,7 @@ export interface Transcript {
 export async function render(
   branch: readonly Entry[],
   runtime: string,
-  readFile: SessionHost["readFile"],
+  readFile: EngineCallbacks["readFile"],
 ): Promise<Transcript> {
   const isOwn = ({ native }: Entry): boolean => native?.runtime === runtime || native?.runtime === importedRuntime;
   const isTarget = isModelOf(runtime);
@@ -77,7 +77,7 @@ class Thread {
   private unanswered: Line[] = [];
   private readonly dropped = new Set<Line>();
 
-  constructor(private readonly readFile: SessionHost["readFile"]) {}
+  constructor(private readonly readFile: EngineCallbacks["readFile"]) {}
 
   addOwn({ message }: Entry, json: string, { type, payload }: ThreadRecord): void {
     const line = { json, isMessage: message !== undefined };

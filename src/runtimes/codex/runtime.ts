@@ -8,9 +8,9 @@ import { openRelayed } from "../relay.ts";
 import type { Runtime } from "../runtime.ts";
 import { stateOfShortFile } from "../transcript.ts";
 import { processesFor } from "../untrusted.ts";
+import type { CodexConfig } from "./config.ts";
 import { codexTarget } from "./content.ts";
 import { readHistory } from "./history.ts";
-import type { CodexConfig } from "./installation.ts";
 import { prepare } from "./preparation.ts";
 import { importedRuntime, render } from "./render.ts";
 import { readThread, sessionFolder, threadPath, upToHash, writeThread } from "./thread-file.ts";
@@ -19,7 +19,10 @@ import { readThread, sessionFolder, threadPath, upToHash, writeThread } from "./
 export function codexRuntime(config: CodexConfig): Runtime {
   const { name, binary, baseUrl, apiKey, processes, upstream } = config;
   // A one-off completion needs no agent, so it goes straight to the API. /compact and /clear are the same as there.
-  const { ask, commands } = aiSdkRuntime({ name, kind: "openai", baseUrl, apiKey, keys: upstream.keys }, processes);
+  const { complete, commands } = aiSdkRuntime(
+    { name, kind: "openai", baseUrl, apiKey, keys: upstream.keys },
+    processes,
+  );
   const remove = (bound: BoundSession): Promise<void> =>
     rm(sessionFolder(config, bound), { force: true, recursive: true, maxRetries: 3 });
   // The binary's size tells one version from another without starting it.
@@ -69,6 +72,6 @@ export function codexRuntime(config: CodexConfig): Runtime {
     },
     erase: remove,
     commands,
-    ask,
+    complete,
   };
 }

@@ -7,8 +7,8 @@ import { definitionOf, exitPlanMode } from "../tools/catalog.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import { clearEntry, noticeEntry } from "../transcript.ts";
+import type { CodexConfig } from "./config.ts";
 import { messageItem } from "./content.ts";
-import type { CodexConfig } from "./installation.ts";
 import { contentFromLog, type Preparation } from "./preparation.ts";
 import type { Notification, Request } from "./protocol.ts";
 import { parseRecord } from "./records.ts";
@@ -96,7 +96,7 @@ export class CodexSession implements Session {
   }
 
   private emit(event: SessionEvent): void {
-    if (!this.closed.signal.aborted) this.start.host.emit(event);
+    if (!this.closed.signal.aborted) this.start.engine.emit(event);
   }
 
   private async tools(): Promise<Tool[]> {
@@ -173,9 +173,9 @@ export class CodexSession implements Session {
     if (plans !== this.wasToldToPlan) await thread.inject(messageItem("developer", modeNotes[plans ? "on" : "off"]));
     this.wasToldToPlan = plans;
     if (signal.aborted) return { status: "stopped", clean: false };
-    const { host } = this.start;
+    const { engine } = this.start;
     const emit = (event: SessionEvent): void => this.emit(event);
-    this.turn = new RunningTurn({ thread, signal, emit, readFile: (hash) => host.readFile(hash) });
+    this.turn = new RunningTurn({ thread, signal, emit, readFile: (hash) => engine.readFile(hash) });
     for (const later of this.early.splice(0)) this.turn.steer(later);
     return this.turn.run(prompt);
   }

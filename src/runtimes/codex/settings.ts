@@ -3,7 +3,7 @@ import { limits } from "../../chat/limits.ts";
 import { namesTool } from "../permissions/rules.ts";
 import { readRestrictions } from "../permissions/settings-files.ts";
 import type { DenyRules, SessionStart } from "../runtime.ts";
-import type { CodexConfig } from "./installation.ts";
+import type { CodexConfig } from "./config.ts";
 
 const featuresOff = [
   // These features call other servers than the model's, or keep state outside the thread.

@@ -5,7 +5,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { BoundSession } from "../../chat/binding.ts";
 import { limits } from "../../chat/limits.ts";
 import { inSlices, nextHash, throttle } from "../transcript.ts";
-import type { CodexConfig } from "./installation.ts";
+import type { CodexConfig } from "./config.ts";
 import { LineSplitter } from "./line-splitter.ts";
 import type { DynamicTool } from "./protocol.ts";
 import { keptLine, lineOf, parseRecord } from "./records.ts";

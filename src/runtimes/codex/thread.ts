@@ -4,7 +4,7 @@ import { messageOf, Problem } from "../../chat/problem.ts";
 import { FailureError } from "../failure.ts";
 import type { SessionEvent, SessionStart } from "../runtime.ts";
 import { AppServer } from "./app-server.ts";
-import { type CodexConfig, filesOfBinary, notInstalled, requireVersion } from "./installation.ts";
+import { type CodexConfig, filesOfBinary, notInstalled, requireVersion } from "./config.ts";
 import { Mirror } from "./mirror.ts";
 import type { DynamicTool, Notification, Request } from "./protocol.ts";
 import { configTomlOf } from "./settings.ts";

@@ -104,7 +104,7 @@ export class ToolUse {
       if (!caller.signal.aborted) await this.thread.inject(messageItem("developer", messageOf(error)));
       return { decision: "decline" };
     }
-    const ended = wasReported ? () => caller.start.host.afterTool(itemId) : undefined;
+    const ended = wasReported ? () => caller.start.engine.afterTool(itemId) : undefined;
     this.running.set(itemId, { calls, parentCallId, ended });
     this.recordStep({ message: { role: "assistant", blocks: calls } }, parentCallId);
     return { decision: "accept" };

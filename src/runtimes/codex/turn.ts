@@ -3,7 +3,7 @@ import { limits } from "../../chat/limits.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { commandOf } from "../../continuity/context.ts";
 import { classifyApiError, detailOf, type Failure, type FailureKind } from "../failure.ts";
-import type { Outcome, SessionEvent, SessionHost } from "../runtime.ts";
+import type { EngineCallbacks, Outcome, SessionEvent } from "../runtime.ts";
 import { inputOf, messageItem } from "./content.ts";
 import { TurnRecord } from "./mirror.ts";
 import type { Notification, Turn, TurnError, UserInput } from "./protocol.ts";
@@ -12,7 +12,7 @@ import type { Thread } from "./thread.ts";
 interface TurnDeps {
   thread: Thread;
   signal: AbortSignal;
-  readFile: SessionHost["readFile"];
+  readFile: EngineCallbacks["readFile"];
   emit(event: SessionEvent): void;
 }
 

@@ -1,4 +1,4 @@
-import type { Place } from "../tools/place.ts";
+import type { ResolvedPath } from "../tools/resolved-path.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { fileUseOf, gitArguments, inOwnFolder, showsFiles } from "./file-use.ts";
 import { guardedBelow, placesOf, shownByGit } from "./named-files.ts";
@@ -55,10 +55,10 @@ function passesNames(commands: SimpleCommand[], home: string): boolean {
 async function stepOf(command: SimpleCommand, inner: SimpleCommand[], context: ScriptContext): Promise<Step> {
   const words = withoutHarmlessWrappers(command.words);
   const assignments = command.assignments.filter(({ name }) => !harmlessVariables.test(name));
-  const places = (args: Argument[]): Promise<Place[]> => placesOf(args, command.folders, context);
+  const targets = (args: Argument[]): Promise<ResolvedPath[]> => placesOf(args, command.folders, context);
   const uses = [];
   for (const each of [command, ...inner]) uses.push(await filesOf(each, context));
-  const operands = await places(words.slice(1).filter(({ kind }) => kind === "wildcard"));
+  const operands = await targets(words.slice(1).filter(({ kind }) => kind === "wildcard"));
   // A wildcard could match a file whose name reads as an option.
   const hasOnlyFiles = !operands.some(({ given }) => given.includes("/-"));
   const isBareCd = programOf({ words }) === "cd" && words.length === 1;
@@ -71,8 +71,8 @@ async function stepOf(command: SimpleCommand, inner: SimpleCommand[], context: S
     writes: uses.flatMap(({ writes }) => writes),
     mayChange: uses.flatMap(({ mayChange }) => mayChange),
     lists: uses.flatMap(({ lists }) => lists),
-    inputs: await places(command.inputs),
-    outputs: await places(command.outputs),
+    inputs: await targets(command.inputs),
+    outputs: await targets(command.outputs),
   };
 }
 
@@ -92,20 +92,20 @@ async function filesOf(typed: SimpleCommand, context: ScriptContext): Promise<Fi
   const { guards, passesNames } = context;
   const command = inOwnFolder(typed);
   const { recursion, isGuessed, keepsReads, ...use } = fileUseOf(command);
-  const named = (args: Argument[]): Promise<Place[]> => placesOf(args, command.folders, context);
-  const redirected = (args: Argument[]): Promise<Place[]> => placesOf(args, typed.folders, context);
-  const reached = async (args: Argument[], guard?: Guard): Promise<Place[]> => {
+  const named = (args: Argument[]): Promise<ResolvedPath[]> => placesOf(args, command.folders, context);
+  const redirected = (args: Argument[]): Promise<ResolvedPath[]> => placesOf(args, typed.folders, context);
+  const reached = async (args: Argument[], guard?: Guard): Promise<ResolvedPath[]> => {
     if (isGuessed) {
       // A bare word is most often a subcommand, a target or a branch, unless a file has that name.
       const isBare = ({ text }: Argument): boolean => /^[\w:-]+$/.test(text);
       const files = (await named(args.filter(isBare))).filter(({ exists, isFolder }) => exists && !isFolder);
       return [...files, ...(await named(args.filter((arg) => !isBare(arg))))];
     }
-    const places = await named(args);
+    const targets = await named(args);
     // To git grep, a word that is no file is a revision or a pattern, and may lead anywhere.
-    if (recursion && programOf(command) === "git" && places.some(({ exists }) => !exists))
-      places.push(...(await named([literal(".")])));
-    return recursion && guard ? [...places, ...(await guardedBelow(places, recursion, guard, context))] : places;
+    if (recursion && programOf(command) === "git" && targets.some(({ exists }) => !exists))
+      targets.push(...(await named([literal(".")])));
+    return recursion && guard ? [...targets, ...(await guardedBelow(targets, recursion, guard, context))] : targets;
   };
   const passed = passesNames ? (programOf(command) === "echo" ? command.words.slice(1) : use.lists) : [];
   const reads = await reached([...use.reads, ...passed], guards.read);

@@ -64,7 +64,7 @@ export function fileUseOf(command: SimpleCommand): FileUse {
 
   const code = interpreters.test(program) ? [command.document, ...args.map(({ text }) => text)].join("\n") : "";
   const quoted = [...code.matchAll(/["'`]([^"'`\s]+)(?=["'`])/g)].map(([, text = ""]) => literal(text));
-  const editsInPlace = /^(sed|perl)$/.test(program) && has(/^(-[a-zA-Z]*i|--in-place)/);
+  const editsInPlace = /^(sed|perl)$/.test(program) && has(/^(-[a-zA-Z]*i|--in-target)/);
   const written = program === "dd" ? args.filter(({ text }) => text.startsWith("of=")).flatMap(tailOf) : [];
   const reads = [...operands, ...args.flatMap(tailOf), ...quoted];
   return use({ reads, writes: editsInPlace ? operands : written, isGuessed: true });

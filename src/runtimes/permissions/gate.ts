@@ -51,7 +51,7 @@ export async function requestApproval(
   { rules, whyNoRule }: RuleOffer,
 ): Promise<void> {
   const { id: callId, name: tool, input } = call;
-  const { decision, reason } = await turn.start.host.approve(
+  const { decision, reason } = await turn.start.engine.approve(
     access.kind === "plan"
       ? { kind: "plan", callId, plan: access.plan }
       : { kind: "tool", callId, tool, input, rules, whyNoRule },
@@ -76,9 +76,9 @@ export async function reportToolStart(
 ): Promise<boolean> {
   const changing = accesses.filter(changes);
   if (changing.length === 0) return false;
-  const paths = changing.flatMap((access) => (access.kind === "edit" ? access.place.path : []));
+  const paths = changing.flatMap((access) => (access.kind === "edit" ? access.target.path : []));
   const command = changing.find((access) => access.kind === "command")?.command;
-  await start.host.beforeTool({ id, paths: paths.length === changing.length ? paths : null, command });
+  await start.engine.beforeTool({ id, paths: paths.length === changing.length ? paths : null, command });
   throwIfStopped(signal);
   return true;
 }

@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import picomatch from "picomatch";
 import { limits } from "../../chat/limits.ts";
 import { formatCount } from "../../wording/amounts.ts";
-import { isGuarded, locateAsTyped, type Place, placeBelow } from "../tools/place.ts";
+import { isGuarded, locateAsTyped, placeBelow, type ResolvedPath } from "../tools/resolved-path.ts";
 import { withinTimeLimit } from "../tools/time-limit.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { filesUnder, walk } from "../tools/walk.ts";
@@ -16,13 +16,13 @@ import { type Argument, literal, pathsFrom, type SimpleCommand } from "./shell.t
 import { programOf } from "./wrappers.ts";
 
 /** Finds the files that words name, from each of the folders that their command may run in. */
-export async function placesOf(args: Argument[], folders: string[], { folder }: ToolContext): Promise<Place[]> {
+export async function placesOf(args: Argument[], folders: string[], { folder }: ToolContext): Promise<ResolvedPath[]> {
   const patterns = args.flatMap((arg) => arg.patterns).filter(({ length }) => length > 0 && length <= limits.pathChars);
-  const places: Place[] = [];
+  const targets: ResolvedPath[] = [];
   for (const pattern of new Set(pathsFrom(folders, patterns))) {
-    for (const path of await expand(pattern)) places.push(await locateAsTyped(folder, path));
+    for (const path of await expand(pattern)) targets.push(await locateAsTyped(folder, path));
   }
-  return places;
+  return targets;
 }
 
 /** Gives the paths that the shell makes of an absolute pattern. One that matches nothing stays as it is. */
@@ -63,11 +63,11 @@ async function withSubfolders(roots: string[]): Promise<string[]> {
 
 /** Finds the files below these folders that a command would go through, and that a rule guards. */
 export async function guardedBelow(
-  roots: Place[],
+  roots: ResolvedPath[],
   recursion: Recursion,
   guard: Guard,
   context: ToolContext,
-): Promise<Place[]> {
+): Promise<ResolvedPath[]> {
   const anyOf = (globs: string[]): picomatch.Matcher =>
     picomatch(
       globs.map((glob) => `**/${glob.replace(/^\.?\/|\/$/g, "")}`).flatMap((it) => [it, `${it}/**`]),
@@ -76,7 +76,7 @@ export async function guardedBelow(
   const [isIncluded, isExcluded] = [anyOf(recursion.includes), anyOf(recursion.excludes)];
   // Outside a repository, ripgrep pays no heed to .gitignore.
   const skipsIgnored = recursion.skipsIgnored && existsSync(join(context.folder, ".git"));
-  const found: Place[] = [];
+  const found: ResolvedPath[] = [];
   let seen = 0;
   for (const root of roots.filter(({ isFolder }) => isFolder)) {
     const isLeftOut = (path: string): boolean => {
@@ -111,7 +111,7 @@ function tooMany(): Error {
 }
 
 /** A diff shows files that its command does not name, so git is asked which those are. */
-export async function shownByGit(command: SimpleCommand, context: ToolContext): Promise<Place[]> {
+export async function shownByGit(command: SimpleCommand, context: ToolContext): Promise<ResolvedPath[]> {
   const { guards } = context;
   if (!guards.read || programOf(command) !== "git") return [];
   // Without these filters git names more files, but a value that was left behind would pass for a revision.
@@ -124,7 +124,7 @@ export async function shownByGit(command: SimpleCommand, context: ToolContext): 
   if (!/^(diff|show|log)$/.test(subcommand) || !showsLines) return [];
   const scope = args.filter((arg) => /^([^-]|--$|-n?\d*$|--(cached|staged|all|no-index|max-count=\d+)$)/.test(arg));
   const names = ["--name-only", "-z", "--no-renames", ...(subcommand === "diff" ? [] : ["--format="])];
-  const found: Place[] = [];
+  const found: ResolvedPath[] = [];
   for (const cwd of await placesOf([literal(".")], command.folders, context)) {
     // Wherever it runs, a diff covers the whole repository, and names files from its top.
     const [toTop, listed] = await Promise.all([
@@ -140,7 +140,7 @@ export async function shownByGit(command: SimpleCommand, context: ToolContext): 
 }
 
 /** What fails here fails in the agent's command too, which then shows nothing. */
-async function outputOfGit(cwd: Place, args: string[], { sandbox, env, signal }: ToolContext): Promise<string> {
+async function outputOfGit(cwd: ResolvedPath, args: string[], { sandbox, env, signal }: ToolContext): Promise<string> {
   const plain = { command: "git", args: ["-C", cwd.path, "-c", "core.fsmonitor=", "--no-optional-locks", ...args] };
   const git = sandbox?.confine(plain) ?? plain;
   const running = promisify(execFile)(git.command, git.args, { env, signal, maxBuffer: limits.toolFileBytes });

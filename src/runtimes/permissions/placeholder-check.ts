@@ -20,7 +20,7 @@ export async function refusePlaceholder(
   access: Access,
   shown: Iterable<string> = [],
 ): Promise<void> {
-  const { keys, host } = start;
+  const { keys, engine } = start;
   if (!keys || !changes(access) || !mentionsPlaceholder(input)) return;
   const [inFiles, literal] = [new Set<string>(), new Set<string>()];
   for (const path of pathsOf(access, start)) {
@@ -31,7 +31,7 @@ export async function refusePlaceholder(
   for (const label of inFiles) literal.delete(label);
   // The whole branch counts, because a summary may repeat a placeholder from before it.
   const inHistory = new Set<string>();
-  for await (const entry of searchBranch(await host.history(), { reads: () => true, needsRecord: () => true }))
+  for await (const entry of searchBranch(await engine.history(), { reads: () => true, needsRecord: () => true }))
     for (const label of labelsIn(entry, keys)) inHistory.add(label);
   const found = findPlaceholder(input, new Set([...shown, ...inFiles, ...inHistory]), literal);
   if (found === null) return;
@@ -50,7 +50,7 @@ function labelsIn({ message, native }: Entry, keys: Keys): string[] {
 
 /** Gives every word of a command that could name a file, also inside a script that it hands to another program. */
 function pathsOf(access: Access, { bound, ruleSources }: SessionStart): string[] {
-  if (access.kind !== "command") return "place" in access ? [access.place.path] : [];
+  if (access.kind !== "command") return "target" in access ? [access.target.path] : [];
   const words = [...new Set(access.command.match(/[^\s"'`<>|;&(),=\0]+/g))];
   const half = limits.keyCheckedFiles / 2;
   // Only the first and last words are checked, since a long text that is being written lies in the middle.

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
-import { locate } from "../tools/place.ts";
+import { locate } from "../tools/resolved-path.ts";
 import { commandAccess } from "./command-access.ts";
 import { decideCall, toolContextOf } from "./gate.ts";
 
@@ -40,7 +40,7 @@ async function decision(tool, target, settings = {}) {
     tool === "Bash"
       ? await commandAccess(target, toolContextOf(turn))
       : kind
-        ? { kind, place: await locate(folder, target) }
+        ? { kind, target: await locate(folder, target) }
         : { kind: "tool", effect: "changes", subject: target };
   return decideCall(turn, { name: tool }, access);
 }

@@ -1,6 +1,6 @@
 import { isInside } from "../../base/paths.ts";
 import type { Permissions } from "../../chat/project.ts";
-import type { Place } from "../tools/place.ts";
+import type { ResolvedPath } from "../tools/resolved-path.ts";
 import { coversText, exactRule, namesFile, namesTool, type Rule, spellsOut } from "./rules.ts";
 
 /** The policy alone decides what an agent may do. It is the same for every model. */
@@ -21,7 +21,7 @@ export type Restrictions = Pick<Policy, "deny" | "ask">;
 
 /** An access describes what a call would do. */
 export type Access =
-  | { kind: "read" | "edit"; place: Place }
+  | { kind: "read" | "edit"; target: ResolvedPath }
   | CommandAccess
   | { kind: "plan"; plan: string }
   /** `none` needs no approval. `reads` needs one but suits plan mode. A rule's pattern is matched against `subject`. */
@@ -44,14 +44,14 @@ export interface Step {
   /** These are the ways to write the step and the commands that it starts. A deny or ask rule may cover any. */
   spellings: string[];
   onlyReads: boolean;
-  reads: Place[];
-  writes: Place[];
+  reads: ResolvedPath[];
+  writes: ResolvedPath[];
   /** This includes files that the step only names, since an unknown program may write to any of them. */
-  mayChange: Place[];
-  lists: Place[];
+  mayChange: ResolvedPath[];
+  lists: ResolvedPath[];
   /** The shell opens these files, so a rule for the program does not cover them. */
-  inputs: Place[];
-  outputs: Place[];
+  inputs: ResolvedPath[];
+  outputs: ResolvedPath[];
 }
 
 /** An offer holds the rules that "always" would add, or why there are none. */
@@ -70,7 +70,7 @@ export type Decision =
 export function decide(tool: string, access: Access, policy: Policy): Decision {
   const { permissions, deny, ask, ruleFiles } = policy;
   const denied = findRestriction(deny, tool, access);
-  if (denied) return { kind: "refuse", cause: denial(denied.rule, denied.place) };
+  if (denied) return { kind: "refuse", cause: denial(denied.rule, denied.target) };
   if (access.kind === "plan") {
     if (permissions === "plan") return { kind: "ask", rules: [], isForced: true };
     return { kind: "refuse", cause: "Plan mode is off, so no plan needs approval. Go on." };
@@ -97,7 +97,7 @@ export function decide(tool: string, access: Access, policy: Policy): Decision {
     return { kind: "ask", rules: [], whyNoRule, isForced: true };
   }
   if (permissions === "allow" || isAllowed(tool, access, policy)) return { kind: "allow" };
-  const isForced = access.kind === "edit" && executedName(access.place, policy) !== undefined;
+  const isForced = access.kind === "edit" && executedName(access.target, policy) !== undefined;
   const rules = rulesFor(tool, access, policy);
   if (rules.length > 0) return { kind: "ask", rules, isForced };
   return { kind: "ask", rules, whyNoRule: "A rule cannot name this without covering more.", isForced };
@@ -114,16 +114,16 @@ export function changes(access: Access): boolean {
   return !access.isPlain || access.steps.some(({ onlyReads, outputs }) => !onlyReads || outputs.length > 0);
 }
 
-function writtenBy(access: Access): Place[] {
+function writtenBy(access: Access): ResolvedPath[] {
   if (access.kind === "command") return access.steps.flatMap(({ writes }) => writes);
-  return access.kind === "edit" ? [access.place] : [];
+  return access.kind === "edit" ? [access.target] : [];
 }
 
-function denial({ text }: Rule, place?: Place): string {
+function denial({ text }: Rule, target?: ResolvedPath): string {
   const stop = "Do not seek another way to the same end.";
-  if (!place) return `The user's rule ${text} denies this call. ${stop}`;
+  if (!target) return `The user's rule ${text} denies this call. ${stop}`;
   const search = "A search can leave it out, as with --exclude or -g '!name', or name narrower folders.";
-  return `The user's rule ${text} denies access to ${place.inFolder || place.given}. ${stop} ${search}`;
+  return `The user's rule ${text} denies access to ${target.inFolder || target.given}. ${stop} ${search}`;
 }
 
 const readRules = new Set(["Read", "Grep", "Glob"]);
@@ -147,10 +147,14 @@ export function guardsOf({ deny, ask }: Restrictions): { read?: Guard; edit?: Gu
   return { read: guardOf("read"), edit: guardOf("edit") };
 }
 
-function findRestriction(rules: Rule[], tool: string, access: Access): { rule: Rule; place?: Place } | undefined {
+function findRestriction(
+  rules: Rule[],
+  tool: string,
+  access: Access,
+): { rule: Rule; target?: ResolvedPath } | undefined {
   const steps = access.kind === "command" ? access.steps : [];
   const touched = {
-    read: access.kind === "read" ? [access.place] : steps.flatMap(({ reads }) => reads),
+    read: access.kind === "read" ? [access.target] : steps.flatMap(({ reads }) => reads),
     edit: writtenBy(access),
   };
   const lines = access.kind === "command" ? [access.command, ...steps.flatMap(({ spellings }) => spellings)] : [];
@@ -161,12 +165,12 @@ function findRestriction(rules: Rule[], tool: string, access: Access): { rule: R
       return { rule };
     for (const kind of ["read", "edit"] as const) {
       // Any word of a command might be a file, so a rule for every file holds only for those that exist or are written.
-      const places = touched[kind].filter(
+      const targets = touched[kind].filter(
         ({ exists }) => exists || kind === "edit" || access.kind === "read" || !isBroad(rule),
       );
-      const place =
-        guards(rule, kind) && places.find(({ path, given }) => rule.coversPath(path) || rule.coversPath(given));
-      if (place) return { rule, place };
+      const target =
+        guards(rule, kind) && targets.find(({ path, given }) => rule.coversPath(path) || rule.coversPath(given));
+      if (target) return { rule, target };
     }
   }
   return undefined;
@@ -182,7 +186,7 @@ function isAllowed(tool: string, access: Exclude<Access, { kind: "plan" }>, poli
     if (rules.some((rule) => rule.pattern === null || spellsOut(rule, access.command))) return true;
     return access.isPlain && access.steps.every((step) => mayRun(step, policy) && mayRedirect(step, policy));
   }
-  if (access.kind !== "tool") return mayTouch(access.kind, access.place, policy, tool);
+  if (access.kind !== "tool") return mayTouch(access.kind, access.target, policy, tool);
   const covers = (rule: Rule): boolean =>
     namesTool(rule, tool) && (rule.pattern === null || coversText(rule, access.subject ?? ""));
   return access.effect === "none" || policy.allow.some(covers);
@@ -190,8 +194,8 @@ function isAllowed(tool: string, access: Exclude<Access, { kind: "plan" }>, poli
 
 function mayRun(step: Step, policy: Policy): boolean {
   const { line, onlyReads, reads, writes, lists } = step;
-  if (onlyReads && [...reads, ...lists].every((place) => mayTouch("read", place, policy))) return true;
-  if (/^mkdir( -p)?( [^-$`\s][^$`\s]*)+$/.test(line) && writes.every((place) => mayTouch("edit", place, policy)))
+  if (onlyReads && [...reads, ...lists].every((target) => mayTouch("read", target, policy))) return true;
+  if (/^mkdir( -p)?( [^-$`\s][^$`\s]*)+$/.test(line) && writes.every((target) => mayTouch("edit", target, policy)))
     return true;
   const executedFiles = executedFilesOf(step, policy);
   const covers = (rule: Rule): boolean =>
@@ -202,26 +206,27 @@ function mayRun(step: Step, policy: Policy): boolean {
 
 /** Finds the files that make something run, among those that a step could change. */
 function executedFilesOf({ onlyReads, mayChange }: Step, policy: Policy): { name: string; path: string }[] {
-  return (onlyReads ? [] : mayChange).flatMap((place) => {
-    const name = executedName(place, policy);
-    return name === undefined ? [] : { name, path: place.given };
+  return (onlyReads ? [] : mayChange).flatMap((target) => {
+    const name = executedName(target, policy);
+    return name === undefined ? [] : { name, path: target.given };
   });
 }
 
 function mayRedirect({ inputs, outputs }: Step, policy: Policy): boolean {
   return (
-    inputs.every((place) => mayTouch("read", place, policy)) &&
-    outputs.every((place) => mayTouch("edit", place, policy))
+    inputs.every((target) => mayTouch("read", target, policy)) &&
+    outputs.every((target) => mayTouch("edit", target, policy))
   );
 }
 
-function mayTouch(kind: "read" | "edit", place: Place, policy: Policy, tool = ""): boolean {
-  const name = kind === "edit" ? executedName(place, policy) : undefined;
-  const isInFolder = place.inFolder !== null || policy.additionalFolders.some((folder) => isInside(place.path, folder));
+function mayTouch(kind: "read" | "edit", target: ResolvedPath, policy: Policy, tool = ""): boolean {
+  const name = kind === "edit" ? executedName(target, policy) : undefined;
+  const isInFolder =
+    target.inFolder !== null || policy.additionalFolders.some((folder) => isInside(target.path, folder));
   if (isInFolder && name === undefined && (kind === "read" || policy.permissions === "acceptEdits")) return true;
   const rules = policy.allow.filter((rule) => rule.tool === tool || rule.tool === (kind === "read" ? "Read" : "Edit"));
   return rules.some(
-    (rule) => rule.coversPath(place.path) && (name === undefined || rule.pattern?.split("/").includes(name)),
+    (rule) => rule.coversPath(target.path) && (name === undefined || rule.pattern?.split("/").includes(name)),
   );
 }
 
@@ -236,7 +241,7 @@ const executedNames =
  * Gives the name by which a file is known to make something run. Only a rule that has this name allows an edit of it.
  */
 function executedName(
-  { path, given, inFolder, givenInFolder, isFolder }: Place,
+  { path, given, inFolder, givenInFolder, isFolder }: ResolvedPath,
   { executedFiles }: Policy,
 ): string | undefined {
   const paths = inFolder === null ? [path, givenInFolder ?? given] : [inFolder, givenInFolder ?? ""];
@@ -262,10 +267,10 @@ function rulesFor(tool: string, access: Exclude<Access, { kind: "plan" }>, polic
     };
     return [...new Set(access.steps.filter((step) => !mayRun(step, policy)).map(ruleOf))];
   }
-  const { kind, place } = access;
+  const { kind, target } = access;
   const family = kind === "read" ? "Read" : "Edit";
-  if (place.inFolder !== null && executedName(place, policy) === undefined) return [`${family}(./**)`];
+  if (target.inFolder !== null && executedName(target, policy) === undefined) return [`${family}(./**)`];
   // The path's special characters would be read as wildcards.
-  if (/[*?[\]()\\]|\s$/.test(place.path)) return [];
-  return [`${family}(/${place.isFolder ? `${place.path.replace(/\/$/, "")}/**` : place.path})`];
+  if (/[*?[\]()\\]|\s$/.test(target.path)) return [];
+  return [`${family}(/${target.isFolder ? `${target.path.replace(/\/$/, "")}/**` : target.path})`];
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { type Piece, splice } from "../../text/splicing.ts";
 import { plural } from "../../wording/amounts.ts";
 import { saveFile } from "./no-links.ts";
-import { locate } from "./place.ts";
+import { locate } from "./resolved-path.ts";
 import { adviceOnBadBytes, encodingInput, readTextFile, requireSavable } from "./text-file.ts";
 import { defineTool } from "./tool.ts";
 
@@ -19,8 +19,8 @@ export const edit = defineTool({
   description: "Replaces text in a file. The file keeps its encoding and line endings.",
   input: Input,
   async prepare(input, { folder }) {
-    const place = await locate(folder, input.file_path);
-    return { access: { kind: "edit", place }, run: () => replace(place.path, input) };
+    const target = await locate(folder, input.file_path);
+    return { access: { kind: "edit", target }, run: () => replace(target.path, input) };
   },
 });
 

@@ -2,7 +2,7 @@ import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import picomatch from "picomatch";
 import { z } from "zod";
-import { isGuarded, locate } from "./place.ts";
+import { isGuarded, locate } from "./resolved-path.ts";
 import { defineTool, takeLines } from "./tool.ts";
 import { filesUnder } from "./walk.ts";
 
@@ -16,18 +16,18 @@ export const glob = defineTool({
   async prepare({ pattern, path = "." }, { folder, signal, guards }) {
     // The fixed start of the pattern may lead out of the folder, so it is checked as part of the path.
     const { base, glob: rest, negated } = picomatch.scan(pattern, { unescape: true });
-    const place = await locate(folder, resolve(folder, path, negated ? "." : base));
+    const target = await locate(folder, resolve(folder, path, negated ? "." : base));
     const matches = picomatch(negated ? pattern : rest || "**", { dot: true });
-    const isListed = (file: string): boolean => matches(file) && !isGuarded(place, file, guards.read);
+    const isListed = (file: string): boolean => matches(file) && !isGuarded(target, file, guards.read);
 
     async function run(): Promise<string> {
-      if (!place.isFolder) {
-        const isNamedFile = !rest && (await stat(place.path).catch(() => undefined));
-        return isNamedFile ? place.path : `No file matches: there is no folder ${place.path}.`;
+      if (!target.isFolder) {
+        const isNamedFile = !rest && (await stat(target.path).catch(() => undefined));
+        return isNamedFile ? target.path : `No file matches: there is no folder ${target.path}.`;
       }
-      const { taken, more } = await takeLines(filesUnder(place, isListed, signal));
+      const { taken, more } = await takeLines(filesUnder(target, isListed, signal));
       return [...taken, ...(more ? ["[There are more. Narrow the pattern.]"] : [])].join("\n") || "No file matches.";
     }
-    return { access: { kind: "read", place }, run };
+    return { access: { kind: "read", target }, run };
   },
 });

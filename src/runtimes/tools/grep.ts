@@ -2,7 +2,7 @@ import picomatch from "picomatch";
 import { z } from "zod";
 import { shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
-import { isGuarded, locate, type Place } from "./place.ts";
+import { isGuarded, locate, type ResolvedPath } from "./resolved-path.ts";
 import { encodingInput, linesOf, readStart, textOf } from "./text-file.ts";
 import { withinTimeLimit } from "./time-limit.ts";
 import { defineTool, type ToolContext, takeLines } from "./tool.ts";
@@ -29,30 +29,30 @@ export const grep = defineTool({
   description: "Searches the contents of text files, leaving out what git ignores.",
   input: Input,
   async prepare(input, context) {
-    const place = await locate(context.folder, input.path ?? ".");
+    const target = await locate(context.folder, input.path ?? ".");
     const pattern = new RegExp(input.pattern, input["-i"] ? "i" : "");
 
     async function run(): Promise<string> {
-      const { taken, more } = await takeLines(search(place, pattern, input, context), input.head_limit || undefined);
+      const { taken, more } = await takeLines(search(target, pattern, input, context), input.head_limit || undefined);
       return [...taken, ...(more ? ["[There are more. Narrow the search.]"] : [])].join("\n") || "Nothing matches.";
     }
-    return { access: { kind: "read", place }, run };
+    return { access: { kind: "read", target }, run };
   },
 });
 
 async function* search(
-  place: Place,
+  target: ResolvedPath,
   pattern: RegExp,
   input: Input,
   { signal, guards }: ToolContext,
 ): AsyncGenerator<string> {
   const glob = input.glob || "**";
   const wanted = picomatch(glob, { dot: true, basename: !glob.includes("/") });
-  const isSearched = (file: string): boolean => wanted(file) && !isGuarded(place, file, guards.read);
-  for await (const path of place.isFolder ? filesUnder(place, isSearched, signal) : [place.path]) {
+  const isSearched = (file: string): boolean => wanted(file) && !isGuarded(target, file, guards.read);
+  for await (const path of target.isFolder ? filesUnder(target, isSearched, signal) : [target.path]) {
     signal.throwIfAborted();
     // One unreadable file does not spoil the search of a folder.
-    const start = await (place.isFolder ? readStart(path).catch(() => undefined) : readStart(path));
+    const start = await (target.isFolder ? readStart(path).catch(() => undefined) : readStart(path));
     const text = start && textOf(start.bytes, input.encoding);
     if (!start || !text) continue;
     const lines = linesOf(text);

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { sha256 } from "../../base/digest.ts";
 import { shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
-import { locate } from "./place.ts";
+import { locate } from "./resolved-path.ts";
 import { adviceOnBadBytes, encodingInput, type FileStart, linesOf, readStart, textOf } from "./text-file.ts";
 import { defineTool, type ToolOutput, takeLines } from "./tool.ts";
 
@@ -19,10 +19,10 @@ export const read = defineTool({
     encoding: encodingInput,
   }),
   async prepare({ file_path, offset = 1, limit, encoding }, { folder }) {
-    const place = await locate(folder, file_path);
+    const target = await locate(folder, file_path);
     return {
-      access: { kind: "read", place },
-      run: () => show(place.path, Math.max(1, Math.floor(offset)), limit, encoding),
+      access: { kind: "read", target },
+      run: () => show(target.path, Math.max(1, Math.floor(offset)), limit, encoding),
     };
   },
 });

@@ -44,9 +44,9 @@ async function run(turn: ToolCaller, call: ToolCallBlock): Promise<ToolOutput> {
   if (!tool) throw new Error(`There is no tool ${call.name}. Use one of ${tools.map(({ name }) => name).join(", ")}.`);
   const { access, run } = await tool.prepare(call.input, toolContextOf(turn));
   // File tools run in the server's own process, which no sandbox holds.
-  if (turn.start.sandbox && "place" in access && access.place.inFolder === null)
+  if (turn.start.sandbox && "target" in access && access.target.inFolder === null)
     throw new Error("That is outside the working folder, which a sandbox confines you to.");
   await requirePermission(turn, call, access);
   const wasReported = await reportToolStart(turn, call.id, [access]);
-  return run().finally(() => wasReported && turn.start.host.afterTool(call.id));
+  return run().finally(() => wasReported && turn.start.engine.afterTool(call.id));
 }

@@ -2,7 +2,7 @@ import type { Dirent } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { listFolder } from "./no-links.ts";
-import { locate, type Place } from "./place.ts";
+import { locate, type ResolvedPath } from "./resolved-path.ts";
 import { readTextFile } from "./text-file.ts";
 import { withinTimeLimit } from "./time-limit.ts";
 
@@ -29,7 +29,7 @@ export async function* walk(
  * allowed for one folder stays in it. `wanted` is given a file's path from that folder.
  */
 export async function* filesUnder(
-  root: Place,
+  root: ResolvedPath,
   wanted: (path: string) => boolean,
   signal: AbortSignal,
 ): AsyncGenerator<string> {

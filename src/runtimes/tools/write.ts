@@ -3,7 +3,7 @@ import { z } from "zod";
 import { bomOf } from "../../text/decoding.ts";
 import { splice } from "../../text/splicing.ts";
 import { saveFile } from "./no-links.ts";
-import { locate } from "./place.ts";
+import { locate } from "./resolved-path.ts";
 import { encodingInput, readStart, requireSavable, textOf } from "./text-file.ts";
 import { defineTool } from "./tool.ts";
 
@@ -16,8 +16,8 @@ export const write = defineTool({
     encoding: encodingInput,
   }),
   async prepare({ file_path, content, encoding }, { folder }) {
-    const place = await locate(folder, file_path);
-    return { access: { kind: "edit", place }, run: () => save(place.path, content, encoding) };
+    const target = await locate(folder, file_path);
+    return { access: { kind: "edit", target }, run: () => save(target.path, content, encoding) };
   },
 });
 

@@ -5,7 +5,7 @@ import { textMessage } from "../../src/chat/message.ts";
 import { branchWith } from "../../src/continuity/branch.ts";
 
 /** The least of an engine that a runtime needs: a log in memory, and a binding. */
-export class Host {
+export class TestEngine {
   log = [];
   events = [];
   session = null;
@@ -43,7 +43,7 @@ export class Host {
       const settings = { model, permissions: "allow", allowRules: [], denyRules: [] };
       const start = { bound: this.bound, from, promptId: prompt.id, account, thinking: "default", instructions: "" };
       const ruleSources = { home: this.bound.folder, projectFolder: this.bound.folder, configFolders: [] };
-      const session = await runtime.open({ ...start, settings, ruleSources, host: this });
+      const session = await runtime.open({ ...start, settings, ruleSources, engine: this });
       onTestFinished(() => session.close());
       this.session = session;
     }

@@ -2,16 +2,16 @@ import { tmpdir } from "node:os";
 import { limits } from "../../chat/limits.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { FailureError } from "../failure.ts";
-import type { Question, Runtime } from "../runtime.ts";
+import type { CompletionRequest, Runtime } from "../runtime.ts";
+import type { ClaudeConfig } from "./config.ts";
 import { failureOfResult } from "./failures.ts";
-import type { ClaudeConfig } from "./installation.ts";
 import { launch } from "./launch.ts";
 import { tokensOf } from "./usage.ts";
 
-export async function ask(config: ClaudeConfig, question: Question): ReturnType<Runtime["ask"]> {
-  const binary = launch(config, question.account, question.text, {
+export async function complete(config: ClaudeConfig, request: CompletionRequest): ReturnType<Runtime["complete"]> {
+  const binary = launch(config, request.account, request.text, {
     cwd: tmpdir(),
-    model: question.model.name,
+    model: request.model.name,
     systemPrompt: "Follow the instructions in the message.",
     thinking: { type: "disabled" },
     tools: [],
@@ -21,7 +21,7 @@ export async function ask(config: ClaudeConfig, question: Question): ReturnType<
     env: { CLAUDE_CODE_MAX_RETRIES: String(limits.transientTries - 1) },
   });
   const end = (): Promise<void> => binary.end("kill");
-  question.signal.addEventListener("abort", end);
+  request.signal.addEventListener("abort", end);
   try {
     for await (const message of binary.query) {
       if (message.type !== "result") continue;
@@ -32,7 +32,7 @@ export async function ask(config: ClaudeConfig, question: Question): ReturnType<
   } catch (error) {
     throw error instanceof FailureError ? error : new FailureError({ kind: "process", detail: messageOf(error) });
   } finally {
-    question.signal.removeEventListener("abort", end);
+    request.signal.removeEventListener("abort", end);
     await end();
   }
 }
