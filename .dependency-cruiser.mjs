@@ -8,6 +8,7 @@ const layers = [
   ["src/runtimes/", "src/trust/"],
   ["src/workspace/"],
   ["src/providers/", "src/cluster/"],
+  ["src/prompts/"],
   ["src/engine/"],
   ["src/projects/", "src/history/", "src/access/", "src/operations/"],
   ["src/automation/"],
@@ -39,7 +40,7 @@ export default {
     ),
     rule(
       "quirks-stay-in-their-runtime",
-      { path: "^src/(engine|workspace|cluster|server|store)/" },
+      { path: "^src/(engine|workspace|prompts|cluster|server|store)/" },
       { path: "^src/runtimes/[^/]+/", pathNot: "^src/runtimes/(tools|permissions)/" },
     ),
     rule(

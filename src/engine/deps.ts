@@ -1,8 +1,8 @@
 import type { Logger } from "../base/logger.ts";
 import type { Coordinator } from "../cluster/coordinator.ts";
+import type { FileDeps } from "../prompts/mentioned-files.ts";
 import type { Accounts } from "../providers/accounts.ts";
 import type { Catalog } from "../providers/catalog.ts";
-import type { FileDeps } from "../workspace/mentioned-files.ts";
 import type { Approvals } from "./approvals.ts";
 import type { Hooks } from "./hooks.ts";
 import type { Pool } from "./worker/pool.ts";

@@ -8,6 +8,7 @@ import { Problem, parse } from "../../chat/problem.ts";
 import type { TurnTerms } from "../../chat/starter.ts";
 import type { Prompt, Turn } from "../../chat/turn.ts";
 import { Resend } from "../../chat/turn.ts";
+import { checkReplacement, quoted } from "../../prompts/check.ts";
 import { readBindings, recordBranchCause, saveBinding } from "../../store/bindings.ts";
 import { entryAt } from "../../store/branch-point.ts";
 import { moveHead, readAbandonedHeads } from "../../store/branches.ts";
@@ -29,7 +30,6 @@ import { readTurnRow } from "../../store/turns.ts";
 import { titleOfFork } from "../../wording/distinct-names.ts";
 import { readRetryTerms } from "../../workspace/turn-terms.ts";
 import type { ApiDeps } from "./deps.ts";
-import { checkReplacement, quoted } from "./prompt-check.ts";
 import { findEarlier, storePrompt } from "./send.ts";
 import { cancelQueuedTurns } from "./turns.ts";
 

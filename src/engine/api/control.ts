@@ -1,5 +1,6 @@
 import type { Reason } from "../../chat/reasons.ts";
 import type { CancelledPrompt, Prompt, Turn, TurnError } from "../../chat/turn.ts";
+import { explainCacheMiss } from "../../providers/cache-miss.ts";
 import type { Addressee } from "../../store/cluster/requests.ts";
 import type { Lease } from "../../store/leases.ts";
 import type { Database } from "../../store/schema/tables.ts";
@@ -7,7 +8,6 @@ import type { Transaction } from "../../store/transaction.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import { readTurnRow, updateOpenTurn } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
-import { explainCacheMiss } from "../worker/cache-miss.ts";
 import type { ApiDeps } from "./deps.ts";
 import type { Delivery } from "./send.ts";
 import { storePrompt } from "./send.ts";

@@ -8,6 +8,7 @@ import type { Model } from "../../chat/model.ts";
 import type { TurnTerms } from "../../chat/starter.ts";
 import type { Stats } from "../../chat/stats.ts";
 import type { NewTurn, PromptEdit, Resend, Turn } from "../../chat/turn.ts";
+import { listCommands } from "../../prompts/check.ts";
 import { readPendingApprovals } from "../../store/approvals.ts";
 import type { ChatFilter } from "../../store/chats.ts";
 import { listChats, readChat, readLivingChat } from "../../store/chats.ts";
@@ -23,7 +24,6 @@ import type { MessagePage } from "./chats.ts";
 import { changeChat, createChat, listMessages, restoreChat } from "./chats.ts";
 import type { ApiDeps } from "./deps.ts";
 import { followChat, followLists } from "./follow.ts";
-import { listCommands } from "./prompt-check.ts";
 import { send } from "./send.ts";
 import {
   abandonEdit,

@@ -6,6 +6,8 @@ import { Problem, parse } from "../../chat/problem.ts";
 import { TurnTerms } from "../../chat/starter.ts";
 import type { Prompt, Turn } from "../../chat/turn.ts";
 import { NewTurn } from "../../chat/turn.ts";
+import type { ChatCommand } from "../../prompts/chat-commands.ts";
+import { checkPrompt, quoted } from "../../prompts/check.ts";
 import type { ChatRow } from "../../store/chats.ts";
 import { announceChat, readLivingChat, requireLiving, updateChat } from "../../store/chats.ts";
 import { announceTurn } from "../../store/log.ts";
@@ -17,10 +19,8 @@ import type { Transaction } from "../../store/transaction.ts";
 import { countQueuedTurns, insertTurn, readTurn, readTurnRows, termColumns, turnOf } from "../../store/turns.ts";
 import { describeAttachments } from "../../workspace/attachments.ts";
 import { readChatContext, sandboxOf } from "../../workspace/chat-context.ts";
-import type { ChatCommand } from "./chat-commands.ts";
 import { columnsOf } from "./chats.ts";
 import type { ApiDeps } from "./deps.ts";
-import { checkPrompt, quoted } from "./prompt-check.ts";
 
 /** The one way in. The prompt is on the disk before this resolves, and the same key never starts a second turn. */
 export async function send(

@@ -4,6 +4,7 @@ import { limits } from "../../chat/limits.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import type { CancelledPrompt, Turn } from "../../chat/turn.ts";
 import { hasEnded, PromptEdit } from "../../chat/turn.ts";
+import { checkReplacement } from "../../prompts/check.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { announceTurn, changeTurn, endTurn } from "../../store/log.ts";
 import { readPrompts, updatePrompt } from "../../store/prompts.ts";
@@ -13,7 +14,6 @@ import { readTurn, readTurnRow, readTurnRows } from "../../store/turns.ts";
 import { planOfUnrunTurn } from "../worker/plan.ts";
 import { setTrashed } from "./chats.ts";
 import type { ApiDeps } from "./deps.ts";
-import { checkReplacement } from "./prompt-check.ts";
 import { findEarlier, storePrompt } from "./send.ts";
 
 /** Gives the turn once it has ended, or as it stands when the time is up or the signal aborts. */

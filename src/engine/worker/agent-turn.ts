@@ -1,4 +1,6 @@
 import { blocksAccount } from "../../providers/account-choice.ts";
+import { settingsDigestOf } from "../../providers/cache-miss.ts";
+import { errorOfException, errorOfFailure, lossOfAgent } from "../../providers/turn-errors.ts";
 import { readChatRow } from "../../store/chats.ts";
 import type { Lease } from "../../store/leases.ts";
 import { announceTurn } from "../../store/log.ts";
@@ -10,8 +12,6 @@ import { readTurnContext } from "../../workspace/turn-terms.ts";
 import type { EngineDeps } from "../deps.ts";
 import type { Agent } from "./agent.ts";
 import type { TurnScope } from "./attempt.ts";
-import { settingsDigestOf } from "./cache-miss.ts";
-import { errorOfException, errorOfFailure, lossOfAgent } from "./errors.ts";
 import type { Ending } from "./turn-end.ts";
 import { endWith, stoppedEnding } from "./turn-end.ts";
 

@@ -9,6 +9,8 @@ import { withoutDate } from "../../chat/model.ts";
 import { messageOf } from "../../chat/problem.ts";
 import type { Reason } from "../../chat/reasons.ts";
 import type { Prompt, TurnError } from "../../chat/turn.ts";
+import type { CompletedPrompt } from "../../prompts/files.ts";
+import { completePrompt, SteeringFiles } from "../../prompts/files.ts";
 import type { Failure } from "../../runtimes/failure.ts";
 import type {
   ChangingCall,
@@ -26,8 +28,6 @@ import type { Database } from "../../store/schema/tables.ts";
 import type { TurnChanges } from "../../store/turns.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
-import type { CompletedPrompt } from "../../workspace/prompt-files.ts";
-import { completePrompt, SteeringFiles } from "../../workspace/prompt-files.ts";
 import type { Terms } from "../../workspace/turn-terms.ts";
 import { hasMoved, readTurnContext } from "../../workspace/turn-terms.ts";
 import type { EngineDeps } from "../deps.ts";

@@ -1,6 +1,8 @@
 import { Problem } from "../../chat/problem.ts";
 import type { Reason } from "../../chat/reasons.ts";
 import type { FinalStatus, Turn, TurnError } from "../../chat/turn.ts";
+import { explainCacheMiss } from "../../providers/cache-miss.ts";
+import { errorOfException } from "../../providers/turn-errors.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { endTurn, interruption } from "../../store/log.ts";
 import type { Transaction } from "../../store/transaction.ts";
@@ -8,8 +10,6 @@ import { Unreachable } from "../../store/trouble.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import { readChatContext } from "../../workspace/chat-context.ts";
 import type { TurnScope } from "./attempt.ts";
-import { explainCacheMiss } from "./cache-miss.ts";
-import { errorOfException } from "./errors.ts";
 import { planOfUnrunTurn } from "./plan.ts";
 import type { Run } from "./run.ts";
 import { readLeadIn, startTurn } from "./turn-start.ts";

@@ -6,6 +6,8 @@ import { textMessage } from "../../chat/message.ts";
 import { splitModelId } from "../../chat/model.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { messageOfPrompt } from "../../chat/turn.ts";
+import type { CompletedPrompt } from "../../prompts/files.ts";
+import { withLoggedFiles } from "../../prompts/files.ts";
 import type { Untrusted } from "../../runtimes/untrusted.ts";
 import { readBindings, recordTurnAway } from "../../store/bindings.ts";
 import type { ChatRow } from "../../store/chats.ts";
@@ -21,8 +23,6 @@ import type { TurnChanges, TurnRow } from "../../store/turns.ts";
 import { readInstructionsAt, readTurnRow, updateOpenTurn } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
 import { workingFolderOf } from "../../workspace/folders.ts";
-import type { CompletedPrompt } from "../../workspace/prompt-files.ts";
-import { withLoggedFiles } from "../../workspace/prompt-files.ts";
 import type { Hooks } from "../hooks.ts";
 
 /** What joins the log just ahead of a turn's prompt. */

@@ -1,11 +1,11 @@
-import type { ChatChanges } from "../../chat/chat.ts";
-import { Thinking } from "../../chat/chat.ts";
-import type { Command } from "../../chat/command.ts";
-import { splitModelId } from "../../chat/model.ts";
-import { Problem, parse } from "../../chat/problem.ts";
-import { Label } from "../../chat/project.ts";
-import type { Catalog } from "../../providers/catalog.ts";
-import type { ChatContext } from "../../workspace/chat-context.ts";
+import type { ChatChanges } from "../chat/chat.ts";
+import { Thinking } from "../chat/chat.ts";
+import type { Command } from "../chat/command.ts";
+import { splitModelId } from "../chat/model.ts";
+import { Problem, parse } from "../chat/problem.ts";
+import { Label } from "../chat/project.ts";
+import type { Catalog } from "../providers/catalog.ts";
+import type { ChatContext } from "../workspace/chat-context.ts";
 
 /** A command that sets one of the chat's own settings, on every runtime and without a model. */
 export interface ChatCommand extends Command {

@@ -1,18 +1,24 @@
-import { digest } from "../../base/digest.ts";
-import type { SessionSetup } from "../../chat/binding.ts";
-import { limits } from "../../chat/limits.ts";
-import type { Message } from "../../chat/message.ts";
-import { splitModelId, withoutDate } from "../../chat/model.ts";
-import type { CacheMiss } from "../../chat/reasons.ts";
-import { searchBranch } from "../../continuity/branch.ts";
-import { branchAt, readMessagesUpTo } from "../../store/branch-reader.ts";
-import { lastRequestOf } from "../../store/entries.ts";
-import type { Database } from "../../store/schema/tables.ts";
-import { readTurnRow, type TurnRow } from "../../store/turns.ts";
-import type { Progress } from "./progress.ts";
+import { digest } from "../base/digest.ts";
+import type { SessionSetup } from "../chat/binding.ts";
+import { limits } from "../chat/limits.ts";
+import type { Message } from "../chat/message.ts";
+import { splitModelId, withoutDate } from "../chat/model.ts";
+import type { CacheMiss } from "../chat/reasons.ts";
+import type { TokenCounts } from "../chat/turn.ts";
+import { searchBranch } from "../continuity/branch.ts";
+import { branchAt, readMessagesUpTo } from "../store/branch-reader.ts";
+import { lastRequestOf } from "../store/entries.ts";
+import type { Database } from "../store/schema/tables.ts";
+import { readTurnRow, type TurnRow } from "../store/turns.ts";
 
 /** Providers cache in steps, so this much of the last request may go unread without being a miss. */
 const slackTokens = 1024;
+
+/** A turn's first request, and whether a summary was recorded before or after it. */
+interface FirstRequest {
+  firstRequest: TokenCounts | null;
+  summarised: "before" | "after" | null;
+}
 
 export function settingsDigestOf({ thinking, toolsDigest, optionsDigest }: SessionSetup): string {
   return digest(thinking, toolsDigest, optionsDigest);
@@ -22,7 +28,7 @@ export function settingsDigestOf({ thinking, toolsDigest, optionsDigest }: Sessi
 export async function explainCacheMiss(
   db: Database,
   turn: TurnRow,
-  { firstRequest: request, summarised }: Pick<Progress, "firstRequest" | "summarised">,
+  { firstRequest: request, summarised }: FirstRequest,
 ): Promise<CacheMiss | null> {
   if (!request || turn.baseId === null) return null;
   if (turn.kind === "flatten") return "flattened";

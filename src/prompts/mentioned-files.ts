@@ -11,9 +11,9 @@ import { readStart } from "../runtimes/tools/text-file.ts";
 import { takeLines } from "../runtimes/tools/tool.ts";
 import type { Store } from "../store/store.ts";
 import type { Mention } from "../text/mentions.ts";
-import { binaryTypes, mediaTypeOf, storeAttachment } from "./attachments.ts";
-import type { Machine } from "./chat-context.ts";
-import { type ChatContext, ruleSourcesOf } from "./chat-context.ts";
+import { binaryTypes, mediaTypeOf, storeAttachment } from "../workspace/attachments.ts";
+import type { Machine } from "../workspace/chat-context.ts";
+import { type ChatContext, ruleSourcesOf } from "../workspace/chat-context.ts";
 
 export interface FileDeps extends Machine {
   store: Store;

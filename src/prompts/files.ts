@@ -8,7 +8,7 @@ import { readEntry } from "../store/entries.ts";
 import type { Database } from "../store/schema/tables.ts";
 import { mentionsIn } from "../text/mentions.ts";
 import { describeUnreadable } from "../wording/unreadable-files.ts";
-import type { ChatContext } from "./chat-context.ts";
+import type { ChatContext } from "../workspace/chat-context.ts";
 import type { FileDeps } from "./mentioned-files.ts";
 
 /** A prompt as it joins the log: with the files that it mentions, and a notice of each that the model does not get. */

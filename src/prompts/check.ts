@@ -1,17 +1,23 @@
-import { SerialQueue } from "../../base/serial-queue.ts";
-import type { Command } from "../../chat/command.ts";
-import { findCommand, typedCommandOf } from "../../chat/command.ts";
-import { Problem } from "../../chat/problem.ts";
-import type { TurnTerms } from "../../chat/starter.ts";
-import type { NewTurn } from "../../chat/turn.ts";
-import type { Runtime } from "../../runtimes/runtime.ts";
-import { requireArgumentsInside, withoutMentions } from "../../text/quoting.ts";
-import type { ChatContext } from "../../workspace/chat-context.ts";
-import { readChatContext, sandboxOf } from "../../workspace/chat-context.ts";
-import { checkTrust } from "../../workspace/trust.ts";
+import { SerialQueue } from "../base/serial-queue.ts";
+import type { Command } from "../chat/command.ts";
+import { findCommand, typedCommandOf } from "../chat/command.ts";
+import { Problem } from "../chat/problem.ts";
+import type { TurnTerms } from "../chat/starter.ts";
+import type { NewTurn } from "../chat/turn.ts";
+import type { Catalog } from "../providers/catalog.ts";
+import type { Runtime } from "../runtimes/runtime.ts";
+import type { Store } from "../store/store.ts";
+import { requireArgumentsInside, withoutMentions } from "../text/quoting.ts";
+import type { ChatContext, Machine } from "../workspace/chat-context.ts";
+import { readChatContext, sandboxOf } from "../workspace/chat-context.ts";
+import { checkTrust } from "../workspace/trust.ts";
 import type { ChatCommand } from "./chat-commands.ts";
 import { chatCommands } from "./chat-commands.ts";
-import type { ApiDeps } from "./deps.ts";
+
+interface CheckDeps extends Machine {
+  store: Store;
+  catalog: Catalog;
+}
 
 type CheckedPrompt =
   { kind: "prompt"; text: string } | { kind: "chat_command"; command: ChatCommand; argument: string };
@@ -23,7 +29,7 @@ const checks = new SerialQueue();
 
 /** The one check of all words that enter a chat. It gives them as they are to be stored, or refuses them. */
 export function checkPrompt(
-  deps: ApiDeps,
+  deps: CheckDeps,
   chatId: string,
   { text, model }: Words,
   terms?: TurnTerms,
@@ -84,7 +90,7 @@ const remedies: [names: string, remedy: string][] = [
 ];
 
 /** The menu of a chat. A user's own command takes the place of one of ours with its name. */
-export async function listCommands(deps: ApiDeps, chatId: string): Promise<Command[]> {
+export async function listCommands(deps: CheckDeps, chatId: string): Promise<Command[]> {
   const context = await readChatContext(deps.store.db, chatId);
   const offered = await commandsOn(deps.catalog.find(context.chat.model).runtime, deps, context);
   const ours = chatCommands.filter(({ name }) => !findCommand(offered, name));
@@ -94,7 +100,7 @@ export async function listCommands(deps: ApiDeps, chatId: string): Promise<Comma
 type Meaning = { kind: "chat"; command: ChatCommand } | { kind: "runtime"; name: string } | { kind: "text" };
 
 /** What `/name` means on a model, which is the chat's unless given. Refuses a command that cannot work there. */
-async function meaningOf(deps: ApiDeps, chatId: string, name: string, model?: string): Promise<Meaning> {
+async function meaningOf(deps: CheckDeps, chatId: string, name: string, model?: string): Promise<Meaning> {
   const lowerCase = name.toLowerCase();
   // Every runtime has these, and listing the others may start a process.
   if (lowerCase === "compact" || lowerCase === "clear") return { kind: "runtime", name: lowerCase };
@@ -132,7 +138,7 @@ function refusal(detail: string, remedy: string): Problem {
   return new Problem("invalid", detail, `${remedy} If it is no command, put a word before it.`);
 }
 
-async function commandsOn(runtime: Runtime, deps: ApiDeps, context: ChatContext): Promise<Command[]> {
+async function commandsOn(runtime: Runtime, deps: CheckDeps, context: ChatContext): Promise<Command[]> {
   const { untrusted } = await checkTrust(deps, context);
   return runtime.commands(context.folder, sandboxOf(deps, context), untrusted);
 }

@@ -1,12 +1,12 @@
-import { shorten } from "../../base/text.ts";
-import { messageOf, Problem } from "../../chat/problem.ts";
-import type { TurnError } from "../../chat/turn.ts";
-import { blocksAccount } from "../../providers/account-choice.ts";
-import type { Failure, FailureKind } from "../../runtimes/failure.ts";
-import type { AccountBlock } from "../../store/account-blocks.ts";
-import { interruption } from "../../store/log.ts";
-import { problemOfStore } from "../../store/trouble.ts";
-import { shellWord } from "../../wording/command-hints.ts";
+import { shorten } from "../base/text.ts";
+import { messageOf, Problem } from "../chat/problem.ts";
+import type { TurnError } from "../chat/turn.ts";
+import type { Failure, FailureKind } from "../runtimes/failure.ts";
+import type { AccountBlock } from "../store/account-blocks.ts";
+import { interruption } from "../store/log.ts";
+import { problemOfStore } from "../store/trouble.ts";
+import { shellWord } from "../wording/command-hints.ts";
+import { blocksAccount } from "./account-choice.ts";
 
 const wording: Record<FailureKind, { what: string; remedy: string }> = {
   limit: { what: "is at a rate or usage limit", remedy: "Retry when the limit ends, or choose another model." },
