@@ -21,8 +21,9 @@ export class Run {
   private lastCause: TurnError | undefined;
   /** Where its agent works. The hooks hear of nothing until the turn has reached an agent. */
   private folder: string | null = null;
+  private toolsReady: Promise<void> | null = null;
   /** Settles when the hooks have heard of every tool call that has begun. */
-  private toolHooks: Promise<void> | null = null;
+  private callsBegun: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly deps: EngineDeps,
@@ -106,15 +107,17 @@ export class Run {
     this.folder = folder;
   }
 
-  beforeTool(call: ChangingCall): Promise<void> {
-    const earlier = this.toolHooks ?? this.notify("beforeTools");
-    this.toolHooks = earlier.then(() => this.notify("beforeTool", call));
-    return this.toolHooks;
+  async beforeTool(call: ChangingCall): Promise<void> {
+    // This stays apart from `callsBegun`, because a hook may close the agent here, which waits for `afterTool`.
+    this.toolsReady ??= this.notify("beforeTools");
+    await this.toolsReady;
+    this.callsBegun = this.callsBegun.then(() => this.notify("beforeTool", call));
+    await this.callsBegun;
   }
 
   async afterTool(call: ChangingCall): Promise<void> {
     // An agent may die while the hooks still prepare for its call.
-    await this.toolHooks;
+    await this.callsBegun;
     await this.notify("afterTool", call);
   }
 
@@ -125,7 +128,7 @@ export class Run {
   }
 
   async afterTurn(): Promise<void> {
-    await this.toolHooks;
+    await this.toolsReady;
     await this.notify("afterTurn");
   }
 
