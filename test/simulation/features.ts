@@ -124,7 +124,7 @@ export function featureSteps(world, steps, withChat) {
     host: () => callAsHost(world, steps),
 
     hold: withBusyChat((chat) =>
-      record.during("stop and hold", chat, [], () => call(({ chats }) => chats.hold(chat.id))),
+      record.during("stop and hold", chat, ["tainted_abort"], () => call(({ chats }) => chats.hold(chat.id))),
     ),
 
     release: withChat(async (chat) => {

@@ -98,7 +98,9 @@ export function stepsOf(world) {
     }),
     wait: () => delay(chance.pick([0, 50, 150, 300, 700, 700, 3000])),
     idle: () => delay(pool.idleMs + 5000),
-    stop: withChat((chat) => record.during("stop", chat, [], () => call(({ chats }) => chats.stop(chat.id)))),
+    stop: withChat((chat) =>
+      record.during("stop", chat, ["tainted_abort"], () => call(({ chats }) => chats.stop(chat.id))),
+    ),
     switchModel: withChat((chat) => call(({ chats }) => chats.change(chat.id, { model: chance.pick(models) }))),
     fork: withChat((parent) => {
       const { kept, point } = pointIn(parent);

@@ -8,7 +8,7 @@ import { Problem } from "../../chat/problem.ts";
 import { branchWith } from "../../continuity/branch.ts";
 import type { PlanInput } from "../../continuity/planner.ts";
 import { plan } from "../../continuity/planner.ts";
-import type { Runtime, Session, SessionEvent, EngineCallbacks } from "../../runtimes/runtime.ts";
+import type { EngineCallbacks, Runtime, Session, SessionEvent } from "../../runtimes/runtime.ts";
 import { branchAt } from "../../store/branch-reader.ts";
 import { readFile } from "../../store/files.ts";
 import { now } from "../../store/schema/tables.ts";

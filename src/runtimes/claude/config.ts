@@ -32,8 +32,7 @@ export function viaRelay(config: ClaudeConfig, url: string): ClaudeConfig {
   const relayed = {
     ANTHROPIC_BASE_URL: url,
     // The binary leaves out features on any other address than Anthropic's, unless it is told what lies behind it.
-    _CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL:
-      new URL(upstream.baseUrl).host === "api.anthropic.com" ? "1" : undefined,
+    _CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL: new URL(upstream.baseUrl).host === "api.anthropic.com" ? "1" : undefined,
   };
   return { ...config, env: { ...env, ...directToLoopback(upstream.env), ...relayed } };
 }
