@@ -1,4 +1,5 @@
 import type { ServerResponse } from "node:http";
+import { planHeaders } from "./anthropic/plan-limits.ts";
 import { summarize } from "./conversation.ts";
 import { scriptedError, sendJson, sendStream, sendWhole } from "./delivery.ts";
 import { type Content, type Format, Refusal } from "./format.ts";
@@ -53,6 +54,7 @@ async function answer(
 
   const reply = await state.replies.to(record);
   if (reply.stall === "before") return;
+  if (reply.claudePlan) response.setHeaders(new Map(Object.entries(planHeaders(reply.claudePlan))));
   const error = errorInsteadOfAnswer(reply, stream);
   if (error) {
     record.status = error.status;

@@ -52,6 +52,8 @@ export interface DetailedReply {
   text?: string;
   /** `rawInput` is sent as it is, so it can hold broken JSON. A custom tool of OpenAI's takes a text as `input`. */
   toolCalls?: { name: string; input?: unknown; id?: string; rawInput?: string }[];
+  /** The answer, or the error, tells of these limits in its headers, as Anthropic's does to a subscriber. */
+  claudePlan?: ClaudePlan;
   /** The server pauses this long between streamed chunks. */
   chunkDelayMs?: number;
   /** The server never answers, or sends the content and hangs without finishing the last block. */
@@ -60,6 +62,11 @@ export interface DetailedReply {
   breakOff?: "drop" | "end" | "error";
   /** `retryAfter` is in seconds. With `breakOff: "error"`, this is the error sent in mid-stream. */
   error?: { status: number; message?: string; type?: string; retryAfter?: number };
+}
+
+/** `utilization` runs from 0 to 1, and `resetsAt` is in epoch seconds. */
+export interface ClaudePlan extends Record<"five_hour" | "seven_day", { utilization: number; resetsAt: number }> {
+  hasExtraUsage?: boolean;
 }
 
 export interface RecordedRequest {
