@@ -18,7 +18,7 @@ test("send --demo runs a turn with no server and no key, labelled, in a data fol
   expect([how(next), next.continuity.cacheMiss]).toEqual(["done reattach/session_shutdown", null]);
   expect([readdirSync(t.dataFolder).sort(), t.api.requests]).toEqual([["config.json", "demo"], []]);
   const elsewhere = await t.cli(["send", "--demo", "--model", "openai/gpt-5", "hello"]);
-  expect(elsewhere.stderr).toContain("Set OPENAI_API_KEY and start Throughline again without --demo.");
+  expect(elsewhere.stderr).toContain("set OPENAI_API_KEY before Throughline starts without --demo.");
 });
 
 test("with no key, send and doctor say how to get going, and nothing is stored", async () => {

@@ -6,8 +6,10 @@ import { pipeline } from "node:stream/promises";
 import { z } from "zod";
 import { limits } from "../chat/limits.ts";
 import { rewriteTexts } from "../store/rewrite-texts.ts";
+import { takeSavedKeys } from "../store/saved-providers.ts";
 import { databaseName } from "../store/sqlite/database.ts";
-import { type Fingerprint, keysIn, markOf, withKeys, withMarks } from "./key-marks.ts";
+import { Keys } from "../text/keys.ts";
+import { type Fingerprint, fingerprintOf, keysIn, markOf, withKeys, withMarks } from "./key-marks.ts";
 
 /** Says what was done to keep the keys out of a backup. */
 export const keysNote = "keys-taken-out";
@@ -23,15 +25,19 @@ export type KeysNote = z.infer<typeof KeysNote>;
 /** Takes the keys out of a backup's database, and out of those of its files that are `wanted`. */
 export async function takeKeysOut(
   backup: string,
-  fingerprints: readonly Fingerprint[],
+  known: readonly Fingerprint[],
   wanted: (path: string) => boolean = () => true,
 ): Promise<void> {
+  const database = join(backup, databaseName);
+  // Only the database knows of a key that another server has saved.
+  const saved = new Keys(existsSync(database) ? takeSavedKeys(database) : []).values.map(fingerprintOf);
+  const fingerprints = [...known, ...saved.filter(({ hash }) => !known.some((each) => each.hash === hash))];
   const note: KeysNote = { marks: fingerprints.map(markOf), files: [], checkpoints: [] };
   const holdsKey = async (content: AsyncIterable<Buffer>): Promise<boolean> =>
     (await find(content, fingerprints)).size > 0;
   const mark = (text: string): string => withMarks(text, fingerprints);
   if (fingerprints.length > 0) {
-    if (existsSync(join(backup, databaseName))) await rewriteTexts(join(backup, databaseName), mark);
+    if (existsSync(database)) await rewriteTexts(database, mark);
     for (const name of wanted("checkpoints") ? await readdir(join(backup, "checkpoints")).catch(() => []) : []) {
       const path = join("checkpoints", name);
       if (!(await holdsKey(objectsOf(join(backup, path))))) continue;

@@ -18,7 +18,7 @@ export const fingerprintsFile = "key-fingerprints";
 /** Each place where these match costs a hash. More would give away more of a password. */
 const startChars = 4;
 
-function fingerprintOf(key: string): Fingerprint {
+export function fingerprintOf(key: string): Fingerprint {
   return { start: key.slice(0, startChars), length: key.length, hash: sha256(key) };
 }
 

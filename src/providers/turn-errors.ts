@@ -14,7 +14,7 @@ const wording: Record<FailureKind, { what: string; remedy: string }> = {
   barred: { what: "refused access", remedy: "Check the key's organisation and permissions with the provider." },
   authentication: {
     what: "refused the API key",
-    remedy: "Put a valid key in the server's environment, restart it, and retry.",
+    remedy: "Give it a valid key in Settings, and retry.",
   },
   overload: { what: "is overloaded or failing", remedy: "Retry in a moment, or choose another model." },
   connection: {

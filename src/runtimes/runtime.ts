@@ -30,6 +30,8 @@ export interface Runtime {
     /** The runtime supports `ClientTools`. */
     embedding?: boolean;
   };
+  /** This digest changes with the key or the address, which a session keeps from its start. */
+  readonly connection?: string;
   /** Imported chats of this format, such as `import:codex`, go on best here. */
   readonly continuesImportsOf?: string;
   /** Tells whether a model gets an attachment's content. It is absent where every model does. */

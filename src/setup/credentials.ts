@@ -23,7 +23,8 @@ export function removeCredentialsNote(dataFolder: string): void {
 
 export async function writeCredentialsNote(dataFolder: string, db: Database): Promise<void> {
   const credentials = await readCredentials(db);
-  if (Object.values(credentials).some((rows) => rows.length > 0))
+  const { saved, ...tables } = credentials;
+  if (saved || Object.values(tables).some((rows) => rows.length > 0))
     writePrivate(join(dataFolder, credentialsNote), JSON.stringify(credentials));
 }
 

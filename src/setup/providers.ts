@@ -1,22 +1,35 @@
 import { join, resolve } from "node:path";
+import { digest } from "../base/digest.ts";
 import { expandHome } from "../base/home.ts";
-import type { ProviderConfig } from "../chat/config.ts";
+import { inSettings } from "../chat/known-servers.ts";
 import { splitModelId } from "../chat/model.ts";
 import { modelTable } from "../chat/model-table.ts";
 import { Problem } from "../chat/problem.ts";
 import { type ConfiguredAccount, isUsable } from "../providers/accounts.ts";
 import type { Provider } from "../providers/catalog.ts";
+import { listModels } from "../providers/model-list.ts";
 import type { AgentProcesses } from "../runtimes/agent-processes.ts";
 import { aiSdkRuntime } from "../runtimes/ai-sdk/runtime.ts";
 import { claudeRuntime } from "../runtimes/claude/runtime.ts";
 import { findBinary, notInstalled } from "../runtimes/codex/config.ts";
 import { codexRuntime } from "../runtimes/codex/runtime.ts";
 import type { RuleSources } from "../runtimes/runtime.ts";
+import { allKeysOf } from "../store/saved-providers.ts";
+import { shellWord } from "../wording/command-hints.ts";
 import { homeOf } from "./data-folder.ts";
 import type { ResolvedOptions } from "./options.ts";
+import { entriesOf, type ProviderEntry, type ProviderSources } from "./provider-entries.ts";
 import { keysOf, usualKeyVariables } from "./secrets.ts";
 
-export function accountsOf({ config, env, dataFolder }: ResolvedOptions): ConfiguredAccount[] {
+/** A saved key takes the place of the environment's for the account with its name. */
+export function accountsOf(sources: ProviderSources): ConfiguredAccount[] {
+  const accounts = new Map(configuredAccounts(sources).map((account) => [account.name, account]));
+  for (const { name, apiKey } of sources.saved?.accounts ?? [])
+    accounts.set(name, { configFolder: null, ...accounts.get(name), name, apiKey, source: inSettings });
+  return [...accounts.values()];
+}
+
+function configuredAccounts({ config, env, dataFolder }: ResolvedOptions): ConfiguredAccount[] {
   const accounts = config.accounts?.length ? config.accounts : [{ name: "default", apiKeyEnv: "ANTHROPIC_API_KEY" }];
   return accounts.map(({ name, apiKeyEnv, configDir }) => ({
     name,
@@ -34,59 +47,63 @@ export function configFoldersOf(resolved: ResolvedOptions): RuleSources["configF
   return [...new Set([...used, ...usual])].map((path) => ({ path, grants: used.includes(path) }));
 }
 
-/** Claude, then the providers of config.json, then OpenAI, Google and Codex unless it has taken their names. */
-export function providersOf(resolved: ResolvedOptions, processes: AgentProcesses): Map<string, Provider> {
-  const { config, env } = resolved;
-  const usual: Record<string, ProviderConfig> = {
-    openai: { kind: "openai", baseUrl: env.OPENAI_BASE_URL || undefined },
-    google: { kind: "google" },
-    codex: { kind: "codex", baseUrl: env.OPENAI_BASE_URL || undefined },
-  };
-  const providers = new Map([["claude", claudeProvider(resolved, processes)]]);
-  for (const [name, settings] of [...Object.entries(config.providers ?? {}), ...Object.entries(usual)]) {
-    if (!providers.has(name)) providers.set(name, otherProvider(name, settings, resolved, processes));
-  }
-  return providers;
+/** Claude comes first, since the first provider that can answer gives the default model. */
+export function providersOf(sources: ProviderSources, processes: AgentProcesses): Map<string, Provider> {
+  const others = entriesOf(sources).map((entry) => [entry.name, otherProvider(entry, sources, processes)] as const);
+  return new Map([["claude", claudeProvider(sources, processes)], ...others]);
 }
 
-function claudeProvider(resolved: ResolvedOptions, processes: AgentProcesses): Provider {
+function claudeProvider(resolved: ProviderSources, processes: AgentProcesses): Provider {
   const { config, env, dataFolder } = resolved;
   const { ANTHROPIC_BASE_URL, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC } = env;
   const accounts = accountsOf(resolved);
-  const keys = keysOf(resolved).except(accounts.map(({ apiKey }) => apiKey));
+  const keys = (resolved.keys ?? keysOf(resolved)).except(accounts.map(({ apiKey }) => apiKey));
   const named = Object.values(config.providers ?? {}).flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []);
   const foreign = [...Object.values(usualKeyVariables).flat(), ...named];
+  // Stored text may hold a former key, which no vendor gets any more.
+  const saved = resolved.saved ? allKeysOf({ ...resolved.saved, accounts: [] }) : [];
+  const hasForeignKeys = saved.length > 0 || foreign.some((variable) => env[variable]?.trim());
   const runtime = claudeRuntime({
     upstream: { baseUrl: ANTHROPIC_BASE_URL || "https://api.anthropic.com", keys, env },
-    hasForeignKeys: foreign.some((variable) => env[variable]?.trim()),
+    hasForeignKeys,
     configFolder: join(dataFolder, "claude"),
     env: { ANTHROPIC_BASE_URL, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC },
     processes,
   });
   const sources = accounts.map(({ source }) => source);
-  const problem = accounts.some(isUsable) ? null : noKey("claude", sources, ", or try it with no key by adding --demo");
-  return { runtime, models: namesOf("claude", { ...modelTable, ...config.models }), problem };
+  const problem = accounts.some(isUsable)
+    ? null
+    : noKey(
+        "claude",
+        `accounts key ${shellWord(accounts[0]?.name ?? "")}`,
+        sources,
+        ", or try it with no key by adding --demo",
+      );
+  return {
+    runtime: { ...runtime, connection: digest(hasForeignKeys) },
+    models: namesOf("claude", { ...modelTable, ...config.models }),
+    problem,
+  };
 }
 
-function otherProvider(
-  name: string,
-  { kind, models, apiKeyEnv, ...settings }: ProviderConfig,
-  resolved: ResolvedOptions,
-  processes: AgentProcesses,
-): Provider {
+function otherProvider(entry: ProviderEntry, resolved: ProviderSources, processes: AgentProcesses): Provider {
   const { config, env, dataFolder, demo } = resolved;
-  const variables = apiKeyEnv ? [apiKeyEnv] : usualKeyVariables[kind];
-  const apiKey = variables.map((variable) => env[variable]?.trim()).find(Boolean);
-  // A server that config.json names may be one's own, and need no key.
-  const needsKey = apiKeyEnv !== undefined || !config.providers?.[name]?.baseUrl;
+  const { name, apiKey, variables, needsKey } = entry;
+  const { kind, models, ...settings } = entry.settings;
+  const connection = digest(kind, settings, apiKey);
   const offer = {
     models: [...new Set([...(models ?? namesOf(kind, modelTable)), ...namesOf(name, config.models ?? {})])],
     isKeyless: !apiKey,
-    problem: needsKey && !apiKey ? noKey(name, variables, demo ? " without --demo" : "") : null,
+    problem:
+      needsKey && !apiKey ? noKey(name, `providers key ${name}`, variables, demo ? " without --demo" : "") : null,
   };
-  const keys = keysOf(resolved).except([apiKey]);
-  if (kind !== "codex")
-    return { ...offer, runtime: aiSdkRuntime({ name, kind, apiKey, keys, ...settings }, processes) };
+  const keys = (resolved.keys ?? keysOf(resolved)).except([apiKey]);
+  if (kind !== "codex") {
+    const { baseUrl } = settings;
+    const runtime = { ...aiSdkRuntime({ name, kind, apiKey, keys, ...settings }, processes), connection };
+    const isUnlisted = kind === "openai-compatible" && !models && baseUrl;
+    return { ...offer, runtime, listModels: isUnlisted ? () => listModels(baseUrl, apiKey) : undefined };
+  }
   const binary = findBinary(env.PATH);
   const upstream = { baseUrl: settings.baseUrl ?? "https://api.openai.com/v1", keys, env };
   const runtime = codexRuntime({
@@ -98,7 +115,7 @@ function otherProvider(
     folder: join(dataFolder, "codex"),
     processes,
   });
-  return { ...offer, runtime, problem: binary ? offer.problem : notInstalled(name) };
+  return { ...offer, runtime: { ...runtime, connection }, problem: binary ? offer.problem : notInstalled(name) };
 }
 
 function namesOf(provider: string, byModelId: object): string[] {
@@ -106,7 +123,9 @@ function namesOf(provider: string, byModelId: object): string[] {
   return ids.flatMap((id) => (id.provider === provider ? [id.name] : []));
 }
 
-function noKey(provider: string, variables: string[], aboutDemo: string): Problem {
-  const remedy = `Set ${variables.join(" or ")} and start Throughline again${aboutDemo}.`;
+function noKey(provider: string, command: string, variables: string[], aboutDemo: string): Problem {
+  const atStart =
+    variables.length > 0 ? ` Or set ${variables.join(" or ")} before Throughline starts${aboutDemo}.` : "";
+  const remedy = `Add one in Settings, or with \`throughline ${command}\`.${atStart}`;
   return new Problem("conflict", `Provider '${provider}' has no API key.`, remedy);
 }

@@ -17,9 +17,11 @@ import { lockFolder } from "../store/folder-lock.ts";
 import { postgresNote, requireOnSqlite } from "../store/open.ts";
 import { databaseUrlOf, nameOfDatabase } from "../store/postgres/url.ts";
 import { relocate } from "../store/relocate.ts";
+import { keysInUse } from "../store/saved-providers.ts";
 import { databaseName, newBackupFolder, readingDatabase } from "../store/sqlite/database.ts";
 import { readChatsWithQueue } from "../store/turns.ts";
 import { firstFault, verifyDatabase } from "../store/verify.ts";
+import { Keys } from "../text/keys.ts";
 import { presentCredentials } from "./credentials.ts";
 import { readText } from "./data-folder.ts";
 import { openDataFolder } from "./engine.ts";
@@ -53,10 +55,11 @@ export async function restore(backup: string, dataFolder: string, env: Environme
     );
     const from = readText(join(backup, originFile)) ?? dataFolder;
     const present = presentFolderOf(backup, dataFolder, from);
-    const keys = [...keysInFolder(present, env), ...keysInFolder(draft, env)];
+    const good = (await presentCredentials(present, url)) ?? noCredentials;
+    const saved = new Keys(good.saved ? keysInUse(good.saved) : []).values;
+    const keys = [...keysInFolder(present, env), ...keysInFolder(draft, env), ...saved];
     const [fingerprints, note] = [readFingerprints(present, keys), await readKeysNote(backup)];
     const filesWithoutKey = await putKeysBack(draft, note, { dataFolder: present, keys, fingerprints });
-    const good = (await presentCredentials(present, url)) ?? noCredentials;
     const ended = await prepare(draft, { env, from, to: dataFolder, good });
     // Never the backup's token, which may have been replaced for a reason.
     if (!existsSync(join(dataFolder, "token")) && existsSync(join(present, "token")))

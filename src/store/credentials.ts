@@ -1,4 +1,5 @@
 import { deletePushChannels } from "./automation/channels.ts";
+import { carrySavedProviders, nothingSaved, readSavedProviders, type SavedProviders } from "./saved-providers.ts";
 import type { Database, Tables } from "./schema/tables.ts";
 
 /** All that can be revoked or rotated in a database, as it stands at one moment. Devices never outlast a restore. */
@@ -6,6 +7,8 @@ export interface Credentials {
   tokens: Tables["tokens"][];
   channels: { id: string; secret: string }[];
   triggers: { id: string; secret: string | null }[];
+  /** This is absent where nothing was ever saved. */
+  saved?: SavedProviders;
 }
 
 /** Names of what a restore did not bring back as it was. */
@@ -19,7 +22,9 @@ export interface Ended {
 export const noCredentials: Credentials = { tokens: [], channels: [], triggers: [] };
 
 export async function readCredentials(db: Database): Promise<Credentials> {
+  const saved = await readSavedProviders(db);
   return {
+    ...(saved !== nothingSaved && { saved }),
     tokens: await db.selectFrom("tokens").selectAll().execute(),
     channels: await db.selectFrom("channels").select(["id", "secret"]).execute(),
     triggers: await db.selectFrom("triggers").select(["id", "secret"]).execute(),
@@ -31,6 +36,7 @@ export async function keepOnlyCredentials(db: Database, good: Credentials, newSe
   const ended: Ended = { tokens: [], channels: [], webhooks: [] };
   for (const table of ["pairings", "devices"] as const) await db.deleteFrom(table).execute();
   await deletePushChannels(db);
+  if (good.saved) await carrySavedProviders(db, good.saved);
 
   const channels = new Map(good.channels.map(({ id, secret }) => [id, secret]));
   for (const { id, name } of await db.selectFrom("channels").select(["id", "name"]).execute()) {

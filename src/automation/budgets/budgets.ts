@@ -1,5 +1,6 @@
 import { withoutUndefined } from "../../base/without-undefined.ts";
 import { type Budget, BudgetChanges, type BudgetLimits } from "../../chat/budget.ts";
+import { splitModelId } from "../../chat/model.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import type { HookedTurn, TurnHook } from "../../engine/index.ts";
 import { readBudgets, saveBudget } from "../../store/automation/budgets.ts";
@@ -43,8 +44,9 @@ export async function openBudgets(
       ...(budgetUsd === null ? [] : [ownMeter(budgetUsd, began)]),
     ];
     const costUsd = catalog.describe(model).prices ? turn.costUsd : null;
-    if (meters.length > 0)
-      await watchSpend(store, { ...turn, costUsd }, meters, { goesOn, mayBill: !catalog.find(model).isKeyless });
+    // A running turn outlasts the removal of its provider.
+    const mayBill = !catalog.providers.get(splitModelId(model).provider)?.isKeyless;
+    if (meters.length > 0) await watchSpend(store, { ...turn, costUsd }, meters, { goesOn, mayBill });
   }
 
   async function requireRoom(projectId: string): Promise<void> {

@@ -53,7 +53,8 @@ async function follow({ deps, run }: TurnScope, agent: Agent): Promise<Ending> {
   const { outcome, closeCause } = await agent.answer(run);
   if (outcome.status === "done") return { status: "done", reply: outcome.reply, closeCause };
   if (outcome.status === "stopped") return stoppedEnding(run, closeCause);
-  if (account && blocksAccount(outcome.failure)) await accounts.block(accounts.find(account), outcome.failure);
+  if (agent.target.account && blocksAccount(outcome.failure))
+    await accounts.block(agent.target.account, outcome.failure);
   const error = errorOfFailure(outcome.failure, agent.runtime.id, account);
   if (outcome.failure.kind === "process") return { status: "interrupted", error: lossOfAgent(error), closeCause };
   return { status: "failed", error, closeCause };

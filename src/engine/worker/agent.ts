@@ -65,6 +65,7 @@ interface AgentRequest {
  */
 export class Agent {
   readonly runtime: Runtime;
+  readonly target: AttemptTarget;
   readonly startedIn: ChatContext;
   readonly recorder: Recorder;
   private readonly lease: Lease;
@@ -88,10 +89,12 @@ export class Agent {
   constructor(
     private readonly deps: EngineDeps,
     { lease, turn }: Run,
-    { runtime, context }: AttemptTarget,
+    target: AttemptTarget,
     bound: BoundSession,
     private readonly onChange: () => void,
   ) {
+    const { runtime, context } = target;
+    this.target = target;
     this.runtime = runtime;
     this.startedIn = context;
     this.recorder = new Recorder(deps.store, lease, runtime, bound, context.continuity);

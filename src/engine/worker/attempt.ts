@@ -26,7 +26,7 @@ import type { Agent } from "./agent.ts";
 import type { AttemptResult } from "./attempt-timer.ts";
 import { resultOf } from "./attempt-timer.ts";
 import type { AttemptTarget } from "./plan.ts";
-import { sessionFor, sourceOf, startOf } from "./plan.ts";
+import { connectionOf, sessionFor, sourceOf, startOf } from "./plan.ts";
 import type { PrewarmedSession } from "./prewarm.ts";
 import { readForecast } from "./prewarm.ts";
 import type { Run } from "./run.ts";
@@ -66,7 +66,10 @@ export async function beginAttempt(
   const { deps, run, slot } = scope;
   const { model, runtime, context } = target;
   if (slot.agent?.state.hasExited) await slot.close("query_failed");
-  if (slot.agent && slot.agent.runtime !== runtime) await slot.close("model_selected");
+  if (slot.agent && slot.agent.runtime.id !== runtime.id) await slot.close("model_selected");
+  const live = slot.agent?.target;
+  if (live && live.account?.name === target.account?.name && connectionOf(live) !== connectionOf(target))
+    await slot.close("options_changed");
   const { input, leadIn } = await readForecast(deps, { target, turn: run.turn, agent: slot.agent, rejected }, waiting);
   const prewarmed = (await waiting?.reserve()) ?? null;
   const terms = { ...termsIn(context, run.turn), startPermissions: context.permissions };

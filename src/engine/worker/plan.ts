@@ -29,6 +29,11 @@ export interface AttemptTarget {
   untrusted?: Untrusted;
 }
 
+/** A session keeps the key and the address that it started with, so it serves only a target with the same digest. */
+export function connectionOf({ runtime, account }: AttemptTarget): string {
+  return digest(runtime.connection, account?.apiKey);
+}
+
 export interface PlanRequest {
   target: Omit<AttemptTarget, "model" | "account"> & { account: Pick<Account, "name" | "configFolder"> | null };
   turn: Pick<TurnRow, "model" | "startedAt" | "baseId">;
@@ -47,11 +52,11 @@ export async function readPlanInput(deps: EngineDeps, request: PlanRequest): Pro
   const { chat, project, folder, continuity, clientTools } = context;
   const bindings = await readBindings(store.db, chat.id);
   const stored = bindings.get(runtime.id) ?? null;
-  const hasExited = agent?.runtime === runtime && agent.state.hasExited;
+  const hasExited = agent?.runtime.id === runtime.id && agent.state.hasExited;
   // An agent that has only just exited has yet to be closed, so the binding does not hold the cause.
   const binding: Binding | null = stored && hasExited ? { ...stored, closeCause: "query_failed" } : stored;
   const bound = sessionOf(binding);
-  const isLive = agent?.runtime === runtime && !hasExited;
+  const isLive = agent?.runtime.id === runtime.id && !hasExited;
   const log = {
     history: async () => branchAt(store.db, chat.headId),
     readFile: (hash: string) => readFile(store.db, hash),

@@ -19,7 +19,7 @@ import { requireFolder } from "../../workspace/folders.ts";
 import { checkTrust } from "../../workspace/trust.ts";
 import type { EngineDeps } from "../deps.ts";
 import type { AttemptTarget, PlanRequest } from "./plan.ts";
-import { readPlanInput, sessionFor, sourceOf, startOf } from "./plan.ts";
+import { connectionOf, readPlanInput, sessionFor, sourceOf, startOf } from "./plan.ts";
 import type { PoolMember } from "./pool.ts";
 import type { LeadIn } from "./turn-start.ts";
 import { readLeadIn } from "./turn-start.ts";
@@ -86,7 +86,16 @@ export async function readForecast(
 function digestOf({ target, input, leadIn }: Forecast): string {
   const { chat, project, permissions } = target.context;
   const messages = leadIn.map(({ message }) => message);
-  return digest(input, chat.headId, messages, project.id, permissions, project.allowRules, project.denyRules);
+  return digest(
+    input,
+    connectionOf(target),
+    chat.headId,
+    messages,
+    project.id,
+    permissions,
+    project.allowRules,
+    project.denyRules,
+  );
 }
 
 /** Gives null where that turn would start no process now. */

@@ -45,10 +45,10 @@ export async function runTurn(scope: TurnScope): Promise<void> {
 /** Gives null if the turn is not this worker's to end: it was cancelled, or it stays queued over a shutdown. */
 async function attemptUntilKept(scope: TurnScope, prewarmed: PrewarmedSession | null): Promise<Ending | null> {
   const { deps, run, slot } = scope;
-  const { model, runtime } = deps.catalog.resolve(run.turn.model);
   const setbacks: Setbacks = { failures: [], failedAccounts: new Set(), rejected: null };
   // Every wait leads back here, since the chat's settings may have changed meanwhile.
   while (!run.signal.aborted) {
+    const { model, runtime } = deps.catalog.resolve(run.turn.model);
     const context = await run.readContext();
     // A crash can come between trashing a chat and cancelling its queue.
     if (context.chat.trashedAt) return stoppedEnding(run, null);
@@ -163,7 +163,7 @@ function chooseAccountFor(
   runtime: Runtime,
   { failedAccounts }: Setbacks,
 ): Promise<AccountChoice> {
-  const served = agent?.runtime === runtime && agent.recorder.wasServed ? agent.bound.account : null;
+  const served = agent?.runtime.id === runtime.id && agent.recorder.wasServed ? agent.bound.account : null;
   return deps.accounts.choose(chat, runtime.id, failedAccounts, served);
 }
 
