@@ -58,7 +58,9 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const { config, env, dataFolder, demo = false } = resolved;
   const sharedFolder = config.cluster?.sharedFolder && resolveFolder(config.cluster.sharedFolder, homeOf(env));
   const opened = await openDataFolder(resolved, options.log ?? silence);
-  const { store, log, keys, catalog, accounts, serverId, home, configFolders, newSandbox } = opened;
+  const { store, log, keys, catalog, accounts, serverId, home, configFolders, newSandbox, userSetup, serverStates } =
+    opened;
+  const machine = { home, configFolders, newSandbox, userSetup, serverStates };
   const { engine, control, lifecycle, coordinator, interruptedTurns } = opened;
   removeCredentialsNote(dataFolder);
   // A full disk must not keep the server from starting.
@@ -72,7 +74,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const history = await openHistory({ ...common, accounts, serverId, home, dataFolder, env });
   const gitEnv = gitEnvironment(agentEnvironment(env, config), sharedFolder ?? dataFolder);
   const projects = await openProjects(
-    { ...common, engine, accounts, serverId, home, configFolders, newSandbox, dataFolder, sharedFolder, env: gitEnv },
+    { ...common, ...machine, engine, accounts, serverId, dataFolder, sharedFolder, env: gitEnv },
     (): Agents => agents.api,
   );
   const library = openLibrary({ ...common, engine }, projects.api.projects.scratch);

@@ -11,6 +11,12 @@ export const Command = z
   .meta({ id: "Command" });
 export type Command = z.infer<typeof Command>;
 
+/** Every runtime has these. */
+export const contextCommands: Command[] = [
+  { name: "compact", description: "Summarise the conversation so far", argumentHint: "" },
+  { name: "clear", description: "Go on with an empty context. The chat keeps its history", argumentHint: "" },
+];
+
 export interface TypedCommand {
   name: string;
   /** All that follows the name, with the white space between them. */

@@ -35,6 +35,11 @@ const ProjectSettings = z.object({
         "Whether the folder's own hooks, MCP servers and allow rules apply. Null is undecided, as after an import: " +
         "they do not, and the first turn that would need them asks.",
     }),
+  userSetup: z.boolean().meta({
+    description:
+      "Whether agents get the user's own instructions, skills, plugins, hooks, MCP servers and allow rules. " +
+      "The user's deny and ask rules hold either way.",
+  }),
   mcpServers: McpServers,
   pinnedFiles: z.array(FilePath.min(1)).max(limits.pinnedFiles),
 });

@@ -9,7 +9,7 @@ import type { Runtime } from "../runtimes/runtime.ts";
 import type { Store } from "../store/store.ts";
 import { requireArgumentsInside, withoutMentions } from "../text/quoting.ts";
 import type { ChatContext, Machine } from "../workspace/chat-context.ts";
-import { readChatContext, sandboxOf } from "../workspace/chat-context.ts";
+import { readChatContext, sandboxOf, setupScopeOf } from "../workspace/chat-context.ts";
 import { checkTrust } from "../workspace/trust.ts";
 import type { ChatCommand } from "./chat-commands.ts";
 import { chatCommands } from "./chat-commands.ts";
@@ -140,5 +140,5 @@ function refusal(detail: string, remedy: string): Problem {
 
 async function commandsOn(runtime: Runtime, deps: CheckDeps, context: ChatContext): Promise<Command[]> {
   const { untrusted } = await checkTrust(deps, context);
-  return runtime.commands(context.folder, sandboxOf(deps, context), untrusted);
+  return runtime.commands(setupScopeOf(deps, context, untrusted), sandboxOf(deps, context));
 }

@@ -4,6 +4,7 @@ import type { Thinking } from "../chat/chat.ts";
 import type { Command } from "../chat/command.ts";
 import type { BranchReader, NewEntry } from "../chat/entry.ts";
 import type { Draft, Task } from "../chat/event.ts";
+import type { LoadedItem, ServerReport } from "../chat/loaded.ts";
 import type { McpServers } from "../chat/mcp-servers.ts";
 import type { FileBlock } from "../chat/message.ts";
 import type { Model } from "../chat/model.ts";
@@ -37,11 +38,7 @@ export interface Runtime {
   /** Tells whether a model gets an attachment's content. It is absent where every model does. */
   takesFile?(file: FileBlock, vision: boolean): boolean;
   /** Gives digests of the tools and options that a session in this folder would start with. */
-  digests(
-    folder: string,
-    mcpServers?: McpServers,
-    rules?: DenyRules,
-  ): Promise<{ toolsDigest: string; optionsDigest: string }>;
+  digests(scope: SetupScope): Promise<{ toolsDigest: string; optionsDigest: string }>;
   /** Compares a session's transcript with the log. Under a live process it only checks that the file is there. */
   inspect(
     bound: BoundSession,
@@ -58,7 +55,9 @@ export interface Runtime {
   /** Removes the notes that its agent keeps on a working folder, also in the accounts' own config folders. */
   eraseMemory?(folder: string, configFolders: string[]): Promise<void>;
   /** Lists the slash commands and skills of a session in this folder. */
-  commands(folder: string, sandbox?: Sandbox, untrusted?: Untrusted): Promise<Command[]>;
+  commands(scope: SetupScope, sandbox?: Sandbox): Promise<Command[]>;
+  /** Lists what a session in this folder loads, and from where. It only reads files. */
+  loaded?(scope: SetupScope): Promise<LoadedItem[]>;
   /** Runs one completion with no tools and no session. Rejects with a `FailureError`. */
   complete(request: CompletionRequest): Promise<{ text: string; tokens: TokenCounts }>;
   /** This is present if people can also run the agent in a terminal. */
@@ -73,7 +72,7 @@ export interface TerminalSupport {
 }
 
 interface TerminalStart
-  extends Pick<SessionStart, "instructions" | "mcpServers" | "ruleSources" | "untrusted" | "settings">,
+  extends Pick<SessionStart, "instructions" | "mcpServers" | "ruleSources" | "untrusted" | "userSetup" | "settings">,
     Pick<EngineCallbacks, "readFile"> {
   folder: string;
   account: Account;
@@ -121,6 +120,12 @@ export interface SessionStart {
   keys?: Keys;
   /** This is absent where the folder is trusted. */
   untrusted?: Untrusted;
+  /** This is absent where the user's own set-up is not to be loaded. A login never depends on it. */
+  userSetup?: UserSetup;
+  /** The session needs none of the folder's skills and MCP servers either, as with a host that has only its own tools. */
+  withoutSetup?: boolean;
+  /** Tells the project's settings the state of an MCP server. */
+  reportServer?(name: string, report: ServerReport): void;
   /** The sandbox confines every command and file tool of the session. */
   sandbox?: Sandbox;
   /** These tools are offered beside the runtime's own. */
@@ -128,6 +133,21 @@ export interface SessionStart {
   clientTools?: ClientTools;
   settings: TurnSettings;
   engine: EngineCallbacks;
+}
+
+/** These say where the user's own set-up lies. We only ever read it. */
+export interface UserSetup {
+  claudeFolder: string;
+  /** This is .claude.json, which holds the user's MCP servers. */
+  claudeFile: string;
+  codexFolder: string;
+}
+
+/** These decide which instructions, skills, tools and rules a session in a folder gets. */
+export interface SetupScope
+  extends DenyRules,
+    Pick<SessionStart, "mcpServers" | "untrusted" | "userSetup" | "withoutSetup"> {
+  folder: string;
 }
 
 /** These say where Claude Code's settings lie, apart from the working folder's. */

@@ -17,10 +17,12 @@ import { sandboxMaker } from "../runtimes/sandbox.ts";
 import { openStore } from "../store/open.ts";
 import { databaseUrlOf } from "../store/postgres/url.ts";
 import { problemOfStore } from "../store/trouble.ts";
+import { ServerStates } from "../workspace/server-states.ts";
 import { homeOf, keptValue } from "./data-folder.ts";
 import type { ResolvedOptions } from "./options.ts";
 import { accountsOf, configFoldersOf, providersOf } from "./providers.ts";
 import { agentEnvironment, discreetLogger, keysOf, redactor } from "./secrets.ts";
+import { userSetupOf } from "./user-setup.ts";
 import { version } from "./version.ts";
 
 /** Opens a data folder, and clears up after whoever last used it and did not close it. */
@@ -51,6 +53,8 @@ export async function openDataFolder(resolved: ResolvedOptions, log: Logger): Pr
       serverId: keptValue(join(dataFolder, "server-id"), randomUUID),
       home,
       configFolders: configFoldersOf(resolved),
+      userSetup: userSetupOf(env),
+      serverStates: new ServerStates(),
       firstEventMs: firstEventSeconds ? firstEventSeconds * 1000 : limits.firstEventMs,
       redact,
       keys,

@@ -20,6 +20,7 @@ import { homeOf } from "./data-folder.ts";
 import type { ResolvedOptions } from "./options.ts";
 import { entriesOf, type ProviderEntry, type ProviderSources } from "./provider-entries.ts";
 import { keysOf, usualKeyVariables } from "./secrets.ts";
+import { userSetupOf } from "./user-setup.ts";
 
 /** A saved key takes the place of the environment's for the account with its name. */
 export function accountsOf(sources: ProviderSources): ConfiguredAccount[] {
@@ -42,9 +43,9 @@ function configuredAccounts({ config, env, dataFolder }: ResolvedOptions): Confi
 /** A rule that restricts holds wherever the user wrote it. One that allows holds only where Claude reads it too. */
 export function configFoldersOf(resolved: ResolvedOptions): RuleSources["configFolders"] {
   const { env, dataFolder } = resolved;
-  const used = [join(dataFolder, "claude"), ...accountsOf(resolved).flatMap(({ configFolder }) => configFolder ?? [])];
-  const usual = [join(homeOf(env), ".claude"), ...(env.CLAUDE_CONFIG_DIR ? [resolve(env.CLAUDE_CONFIG_DIR)] : [])];
-  return [...new Set([...used, ...usual])].map((path) => ({ path, grants: used.includes(path) }));
+  const ofAccounts = accountsOf(resolved).flatMap(({ configFolder }) => configFolder ?? []);
+  const used = [join(dataFolder, "claude"), ...ofAccounts, userSetupOf(env).claudeFolder];
+  return [...new Set([...used, join(homeOf(env), ".claude")])].map((path) => ({ path, grants: used.includes(path) }));
 }
 
 /** Claude comes first, since the first provider that can answer gives the default model. */

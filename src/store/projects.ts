@@ -24,6 +24,7 @@ function fromRow(row: Tables["projects"]): Project {
     continuity: Boolean(row.continuity),
     waitForLimits: Boolean(row.waitForLimits),
     sandbox: Boolean(row.sandbox),
+    userSetup: Boolean(row.userSetup),
     trusted: row.trusted === null ? null : Boolean(row.trusted),
   };
 }
@@ -39,6 +40,7 @@ export async function saveProject({ db, announceProject }: Transaction, project:
     continuity: Number(project.continuity),
     waitForLimits: Number(project.waitForLimits),
     sandbox: Number(project.sandbox),
+    userSetup: Number(project.userSetup),
     trusted: project.trusted === null ? null : Number(project.trusted),
   };
   await db
@@ -119,6 +121,7 @@ const defaults = {
   waitForLimits: false,
   sandbox: false,
   trusted: true,
+  userSetup: true,
   mcpServers: {},
   pinnedFiles: [],
   kind: "folder",

@@ -1,12 +1,14 @@
 import type { Permissions, Project } from "../chat/project.ts";
 import type { ClientTools } from "../runtimes/client-tools.ts";
-import type { RuleSources } from "../runtimes/runtime.ts";
+import type { RuleSources, SetupScope, UserSetup } from "../runtimes/runtime.ts";
 import type { Sandbox } from "../runtimes/sandbox.ts";
+import type { Untrusted } from "../runtimes/untrusted.ts";
 import { type ChatRow, readChatRow } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
 import type { Database } from "../store/schema/tables.ts";
 import type { Keys } from "../text/keys.ts";
 import { workingFolderOf } from "./folders.ts";
+import type { ServerStates } from "./server-states.ts";
 
 /** What decides an agent's reach on this machine. */
 export interface Machine {
@@ -14,6 +16,8 @@ export interface Machine {
   home: string;
   /** The config folders whose permission rules hold for every agent. */
   configFolders: RuleSources["configFolders"];
+  userSetup: UserSetup;
+  serverStates: ServerStates;
   /** Makes a sandbox that may write to these folders. Throws a `Problem` where there can be none. */
   newSandbox(...folders: string[]): Sandbox;
   keys: Keys;
@@ -29,6 +33,7 @@ export interface ChatContext {
   continuity: boolean;
   /** The program that started the turn, if it runs tools itself. */
   clientTools?: ClientTools;
+  isCurator?: boolean;
 }
 
 export async function readChatContext(db: Database, chatId: string): Promise<ChatContext> {
@@ -48,5 +53,23 @@ export function sandboxOf(
 }
 
 export function ruleSourcesOf({ home, configFolders }: Machine, project: Project): RuleSources {
-  return { home, configFolders, projectFolder: workingFolderOf(project) };
+  const folders = configFolders.map(({ path, grants }) => ({ path, grants: grants && project.userSetup }));
+  return { home, configFolders: folders, projectFolder: workingFolderOf(project) };
+}
+
+export function setupScopeOf(
+  machine: Machine,
+  { project, folder, clientTools, isCurator }: Pick<ChatContext, "project" | "folder" | "clientTools" | "isCurator">,
+  untrusted: Untrusted | undefined,
+): SetupScope {
+  const withoutSetup = isCurator || clientTools?.builtInTools === false;
+  return {
+    folder,
+    mcpServers: project.mcpServers,
+    ruleSources: ruleSourcesOf(machine, project),
+    denyRules: project.denyRules,
+    untrusted,
+    userSetup: project.userSetup && !withoutSetup ? machine.userSetup : undefined,
+    withoutSetup,
+  };
 }

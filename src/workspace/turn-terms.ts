@@ -70,7 +70,8 @@ export function hasMoved({ beganIn }: Terms, { project }: ChatContext): boolean 
 }
 
 async function withTerms(db: Database, ofChat: ChatContext, terms: Terms): Promise<ChatContext> {
-  return { ...ofChat, permissions: narrower(ownPermissions(terms, ofChat.permissions), await readCeiling(db, terms)) };
+  const permissions = narrower(ownPermissions(terms, ofChat.permissions), await readCeiling(db, terms));
+  return { ...ofChat, permissions, isCurator: terms.origin === "curator" };
 }
 
 /** A turn's own permissions may be wider than its chat's, but only until someone narrows the chat. */
@@ -96,5 +97,6 @@ function stricterOf(origin: Project, present: Project): Project {
     allowRules: origin.allowRules.filter(isAllowedHere),
     denyRules: [...new Set([...origin.denyRules, ...present.denyRules])],
     sandbox: origin.sandbox || present.sandbox,
+    userSetup: origin.userSetup && present.userSetup,
   };
 }

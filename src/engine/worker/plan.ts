@@ -14,7 +14,7 @@ import { branchAt } from "../../store/branch-reader.ts";
 import { readFile } from "../../store/files.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
-import { readChatContext, ruleSourcesOf, sandboxOf } from "../../workspace/chat-context.ts";
+import { readChatContext, sandboxOf, setupScopeOf } from "../../workspace/chat-context.ts";
 import { checkTrust } from "../../workspace/trust.ts";
 import type { EngineDeps } from "../deps.ts";
 import type { AgentState } from "./state.ts";
@@ -61,13 +61,13 @@ export async function readPlanInput(deps: EngineDeps, request: PlanRequest): Pro
     history: async () => branchAt(store.db, chat.headId),
     readFile: (hash: string) => readFile(store.db, hash),
   };
-  const rules = { ruleSources: ruleSourcesOf(deps, project), denyRules: project.denyRules };
-  let { toolsDigest, optionsDigest } = await runtime.digests(folder, project.mcpServers, rules);
+  let { toolsDigest, optionsDigest } = await runtime.digests(setupScopeOf(deps, context, untrusted));
   const toolset = await hooks.toolsFor(context);
   if (clientTools) toolsDigest = digest(clientTools.builtInTools && toolsDigest, sortKeys(clientTools.tools));
   if (toolset) toolsDigest = digest(toolsDigest, toolset.digest);
   if (untrusted) optionsDigest = digest(optionsDigest, project.sandbox, untrusted);
   else if (project.sandbox) optionsDigest = digest(optionsDigest, "sandbox");
+  if (!project.userSetup) optionsDigest = digest(optionsDigest, "no user set-up");
   return {
     rejected,
     continuity,
@@ -130,20 +130,20 @@ export function sourceOf({ kind }: Plan, { binding, wanted }: PlanInput, lastId:
 /** Gives what the chat's settings decide of a session's start. */
 export async function startOf(
   deps: EngineDeps,
-  { model, account, context, untrusted }: AttemptTarget,
+  { model, runtime, account, context, untrusted }: AttemptTarget,
 ): Promise<Omit<SessionStart, "bound" | "from" | "promptId" | "engine">> {
   const { chat, project, permissions } = context;
+  const { folder: _, denyRules, ...setup } = setupScopeOf(deps, context, untrusted);
   return {
+    ...setup,
+    reportServer: (name, report) => deps.serverStates.of(project.id, runtime.id).set(name, report),
     account,
     thinking: chat.thinking,
     instructions: project.instructions,
-    mcpServers: project.mcpServers,
     keys: deps.keys,
-    ruleSources: ruleSourcesOf(deps, project),
-    untrusted,
     sandbox: sandboxOf(deps, context),
     tools: (await deps.hooks.toolsFor(context))?.tools,
     clientTools: context.clientTools,
-    settings: { model, permissions, allowRules: project.allowRules, denyRules: project.denyRules },
+    settings: { model, permissions, allowRules: project.allowRules, denyRules },
   };
 }

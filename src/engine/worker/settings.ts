@@ -28,6 +28,11 @@ export async function applySettings(
   const startedIn = [slot.agent?.startedIn, worker.run?.context].flatMap((context) => context?.project ?? []);
   if (project.sandbox && startedIn.some(({ sandbox }) => !sandbox))
     return { detail: "The project's sandbox was switched on.", remedy: "Ask the agent to go on inside it." };
+  if (!project.userSetup && startedIn.some(({ userSetup }) => userSetup))
+    return {
+      detail: "Your own set-up was switched off for this project.",
+      remedy: "Ask the agent to go on without it.",
+    };
   for (const { id, trusted } of startedIn) {
     if (trusted && (await hasLostTrust(db, id)))
       return { detail: "The folder is no longer trusted.", remedy: "Ask the agent to go on without its setup." };

@@ -74,6 +74,7 @@ export const Archive = z.object({
     name: Label.optional(),
     denyRules: z.array(z.string()).optional(),
     sandbox: z.boolean().optional(),
+    userSetup: z.boolean().optional(),
   }),
   chat: z.object({
     id: Id,

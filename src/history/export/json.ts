@@ -80,13 +80,13 @@ async function openingOf(db: Database, row: ChatRow): Promise<Omit<Archive, "tur
   const continuity = row.continuity === null ? null : Boolean(row.continuity);
   const effectivePermissions = await readEffectivePermissions(db, id);
   const settings = { model, thinking, permissions, effectivePermissions, account, continuity };
-  const { path, name, denyRules, sandbox } = await readProject(db, row.projectId);
+  const { path, name, denyRules, sandbox, userSetup } = await readProject(db, row.projectId);
   const [founder, source] = [await readFounder(db, id), await readSourceOfChat(db, id)];
   const history = { forkedFrom, founder, source, headId, createdAt, updatedAt };
   return {
     format: "throughline-chat",
     version: 1,
-    project: { path, name, denyRules, sandbox },
+    project: { path, name, denyRules, sandbox, userSetup },
     chat: { id, title, ...marks, ...settings, ...history },
     branches: await readAbandonedHeads(db, id),
   };

@@ -20,7 +20,7 @@ export function existingFolder(path: string | null): string | null {
 }
 
 /** What an export may say of its project. None of it lets an agent do more. */
-type ImportedSettings = Partial<Pick<Project, "name" | "denyRules" | "sandbox">>;
+type ImportedSettings = Partial<Pick<Project, "name" | "denyRules" | "sandbox" | "userSetup">>;
 
 /** The project that an import makes for a folder. Nobody has chosen that folder, so it is not trusted. */
 export function projectAsImported(folder: string, settings: ImportedSettings): Project {

@@ -13,7 +13,7 @@ import { readFile } from "../../store/files.ts";
 import type { Lease } from "../../store/leases.ts";
 import { deleteTerminal, insertTerminal, readTerminals, type TerminalSession } from "../../store/terminals.ts";
 import { readTurnRow } from "../../store/turns.ts";
-import { readChatContext, ruleSourcesOf } from "../../workspace/chat-context.ts";
+import { readChatContext, setupScopeOf } from "../../workspace/chat-context.ts";
 import { requireFolder } from "../../workspace/folders.ts";
 import { checkTrust } from "../../workspace/trust.ts";
 import type { ProjectDeps } from "../deps.ts";
@@ -89,10 +89,9 @@ export class Terminals implements TurnHook {
     }
     const account = accounts.find(choice.account.name);
     const { copy, location, args, env } = await this.supportOf(runtime.id).copy({
-      ...{ folder, account, instructions: project.instructions, mcpServers: project.mcpServers },
+      ...setupScopeOf(this.deps, { project, folder }, (await checkTrust(this.deps, { project, folder })).untrusted),
+      ...{ account, instructions: project.instructions },
       settings: { model, permissions, allowRules: project.allowRules, denyRules: project.denyRules },
-      ruleSources: ruleSourcesOf(this.deps, project),
-      untrusted: (await checkTrust(this.deps, { project, folder })).untrusted,
       history: branchAt(store.db, chat.headId),
       readFile: (hash) => readFile(store.db, hash),
     });

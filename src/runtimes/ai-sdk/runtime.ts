@@ -1,5 +1,6 @@
 import { digest } from "../../base/digest.ts";
 import { sortedEntries } from "../../base/sort-keys.ts";
+import { contextCommands } from "../../chat/command.ts";
 import { targetOf } from "../../continuity/targets.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import type { Runtime } from "../runtime.ts";
@@ -15,7 +16,7 @@ export function aiSdkRuntime(provider: Provider, processes: AgentProcesses): Run
     id: provider.name,
     capabilities: { process: false, accounts: false, embedding: true },
     takesFile: (file, vision) => targetOf(provider, vision).takesFile(file),
-    async digests(_folder, mcpServers = {}) {
+    async digests({ mcpServers = {} }) {
       const { toolDefinitions } = await import("../tools/catalog.ts");
       const optionsDigest = digest(provider.kind, provider.baseUrl, provider.dialect ?? "openai");
       return { toolsDigest: digest(toolDefinitions, ...sortedEntries(mcpServers)), optionsDigest };
@@ -25,10 +26,7 @@ export function aiSdkRuntime(provider: Provider, processes: AgentProcesses): Run
       (await import("./session.ts")).openSession(provider, processesFor(processes, start.untrusted), start),
     forget: async () => {},
     erase: async () => {},
-    commands: async () => [
-      { name: "compact", description: "Summarise the conversation so far", argumentHint: "" },
-      { name: "clear", description: "Go on with an empty context. The chat keeps its history", argumentHint: "" },
-    ],
+    commands: async () => contextCommands,
     complete: async (request) => (await import("./reply.ts")).complete(provider, request),
   };
 }

@@ -30,7 +30,7 @@ export function claudeRuntime(config: ClaudeConfig): Runtime {
     id: runtimeId,
     capabilities: { process: true, accounts: true, embedding: true },
 
-    async digests(folder, mcpServers = {}) {
+    async digests({ folder, mcpServers = {} }) {
       return {
         toolsDigest: digest(hiddenTools, readIfPresent(join(folder, ".mcp.json")), ...sortedEntries(mcpServers)),
         optionsDigest,
@@ -73,7 +73,7 @@ export function claudeRuntime(config: ClaudeConfig): Runtime {
     erase: (bound) => eraseSession(config, bound),
     eraseMemory: (folder, configFolders) => eraseMemory(config, folder, configFolders),
 
-    commands(folder, sandbox, untrusted) {
+    commands({ folder, untrusted }, sandbox) {
       const key = digest(folder, untrusted?.isHarmless !== false);
       const listing =
         commandLists.get(key) ??

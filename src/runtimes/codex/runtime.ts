@@ -3,6 +3,7 @@ import { lstat, rm } from "node:fs/promises";
 import { digest } from "../../base/digest.ts";
 import { sortedEntries } from "../../base/sort-keys.ts";
 import type { BoundSession } from "../../chat/binding.ts";
+import { contextCommands } from "../../chat/command.ts";
 import { aiSdkRuntime } from "../ai-sdk/runtime.ts";
 import { openRelayed } from "../relay.ts";
 import type { Runtime } from "../runtime.ts";
@@ -18,11 +19,8 @@ import { readThread, sessionFolder, threadPath, upToHash, writeThread } from "./
 /** Runs Codex's agent through `codex app-server`. */
 export function codexRuntime(config: CodexConfig): Runtime {
   const { name, binary, baseUrl, apiKey, processes, upstream } = config;
-  // A one-off completion needs no agent, so it goes straight to the API. /compact and /clear are the same as there.
-  const { complete, commands } = aiSdkRuntime(
-    { name, kind: "openai", baseUrl, apiKey, keys: upstream.keys },
-    processes,
-  );
+  // A one-off completion needs no agent, so it goes straight to the API.
+  const { complete } = aiSdkRuntime({ name, kind: "openai", baseUrl, apiKey, keys: upstream.keys }, processes);
   const remove = (bound: BoundSession): Promise<void> =>
     rm(sessionFolder(config, bound), { force: true, recursive: true, maxRetries: 3 });
   // The binary's size tells one version from another without starting it.
@@ -33,8 +31,8 @@ export function codexRuntime(config: CodexConfig): Runtime {
     continuesImportsOf: importedRuntime,
     takesFile: codexTarget.takesFile,
 
-    async digests(folder, mcpServers = {}, rules = undefined) {
-      const hasSearch = rules && (await import("./settings.ts")).maySearch(folder, rules);
+    async digests({ folder, mcpServers = {}, ...rules }) {
+      const hasSearch = (await import("./settings.ts")).maySearch(folder, rules);
       return { toolsDigest: digest(hasSearch, ...sortedEntries(mcpServers)), optionsDigest };
     },
 
@@ -71,7 +69,7 @@ export function codexRuntime(config: CodexConfig): Runtime {
       return stats?.size ?? 0;
     },
     erase: remove,
-    commands,
+    commands: async () => contextCommands,
     complete,
   };
 }

@@ -7,6 +7,7 @@ export async function addSafety(db: Database): Promise<void> {
   if (!isPostgres(db)) await escapeTexts(db);
   await addDenyRules(db);
   await addFolderTrust(db);
+  await addUserSetup(db);
   await addChannelOwners(db);
   await addWhatUndoKeeps(db);
   await createSpendingTables(db);
@@ -53,6 +54,13 @@ async function addFolderTrust(db: Database): Promise<void> {
       select "projectId" from chats left join "importedChats" on "importedChats"."chatId" = chats.id
       where (select count(*) from turns where turns."chatId" = chats.id) > coalesce("importedTurns", 0)
     ))`.execute(db);
+}
+
+async function addUserSetup(db: Database): Promise<void> {
+  await db.schema
+    .alterTable("projects")
+    .addColumn("userSetup", "integer", (column) => required(column).defaultTo(1))
+    .execute();
 }
 
 async function addWhatUndoKeeps(db: Database): Promise<void> {

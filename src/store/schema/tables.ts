@@ -32,6 +32,7 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     waitForLimits: Flag;
     sandbox: Flag;
     trusted: Flag | null;
+    userSetup: Flag;
     standIn: string | null;
     kind: Project["kind"];
     mcpServers: Json;
