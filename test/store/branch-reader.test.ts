@@ -5,9 +5,10 @@ import { readContext } from "../../src/continuity/branch.ts";
 import { branchAt } from "../../src/store/branch-reader.ts";
 import { anyReaches } from "../../src/store/branches.ts";
 import { deleteDrafts, readDrafts, readLastText, saveDrafts } from "../../src/store/drafts.ts";
-import { appendEntries } from "../../src/store/entries.ts";
+import { appendEntries, readEntriesOfTurn } from "../../src/store/entries.ts";
 import { eraseChat } from "../../src/store/erase.ts";
-import { readTurnRow } from "../../src/store/turns.ts";
+import { interruptRunningTurns } from "../../src/store/log.ts";
+import { readTurn, readTurnRow, updateOpenTurn } from "../../src/store/turns.ts";
 import { onEachDatabase, storeWithChat } from "./stores.ts";
 
 const everything = { contextTokens: 1000, isTarget: () => true, needsRecord: () => true };
@@ -58,6 +59,16 @@ onEachDatabase((database) => {
     });
     const { entries } = await readContext(branchAt(store.db, id), everything);
     expect(entries[0].message).toEqual(textMessage("context", "[A message of 17 MB is not shown here.]"));
+  });
+
+  test("a crash keeps a draft that is whole in its turn's row, as format 8 stored it", async () => {
+    const { store, chatId, turn } = await storeWithChat(database);
+    const drafts = JSON.stringify([{ id: "a", kind: "text", text: "Half a rep" }]);
+    await updateOpenTurn(store.db, turn.id, { drafts, reply: '"Half a rep"', firstTokenMs: 5 });
+    await store.write((transaction) => interruptRunningTurns(transaction), { chatId });
+    const [{ message }] = await readEntriesOfTurn(store.db, turn.id);
+    const { status, reply } = await readTurn(store.db, turn.id);
+    expect([status, reply, textOf(message.blocks)]).toEqual(["interrupted", "Half a rep", "Half a rep"]);
   });
 
   test("a draft is appended to, read from where a reader is, and goes with its message or its chat", async () => {

@@ -29,7 +29,7 @@ export interface History extends ContextRead {
   earlierSummaryId(): Promise<string | null>;
 }
 
-export interface Line {
+interface Line {
   json: string;
   /** The line is a link in the conversation's chain of records, and not bookkeeping. */
   chained: boolean;

@@ -16,7 +16,7 @@ export const importedRuntime = "import:codex";
  */
 export const recordsRefused = '{"type":"throughline-records-refused"}';
 
-export interface Line {
+interface Line {
   json: string;
   isMessage: boolean;
 }
