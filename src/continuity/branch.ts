@@ -105,7 +105,9 @@ class Collector {
     size.recordChars += native?.json.length ?? 0;
     // Thinking goes back to a model only from its own records.
     const blocks = message?.blocks.filter(({ type }) => type !== "thinking") ?? [];
-    this.entries.push(message ? { ...entry, message: { ...message, blocks } } : entry);
+    this.entries.push(
+      message && blocks.length < message.blocks.length ? { ...entry, message: { ...message, blocks } } : entry,
+    );
     if (!message || message.role === "notice") return;
     size.messages += 1;
     for (const block of blocks) size.chars += proseOfBlock(block).length;

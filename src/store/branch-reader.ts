@@ -24,12 +24,13 @@ export function branchAt(source: Database | Read, headId: string | null): Branch
     outlines: (fromId) => outlinesFrom(read, fromId ?? headId),
     async *load(outlines, needsRecord) {
       for (const batch of batchesOf(outlines, needsRecord, limits.entryBytes)) {
+        await throttle.pass();
         const rows = await read((db) => readRows(db, batch));
         for (const { outline, hasRecord } of batch) {
-          await throttle.pass();
           const row = rows.get(outline.id);
           if (!row) throw new Error(`The entry ${outline.id} was erased while its branch was being read.`);
           const json = hasRecord && row.native ? unshareText(row.native, row) : "";
+          if (json) await throttle.pass();
           yield loadedEntry(row, outline, json && (await read((db) => restoreFiles(db, json))));
         }
       }
@@ -113,10 +114,10 @@ function* batchesOf(
 async function readRows(db: Database, batch: Batch): Promise<Map<string, Row>> {
   const rows = new Map<string, Row>();
   const small = [...shownColumns.filter((name) => name !== "message"), "runtime", "nativeId", "nativePath"];
-  for (const [count, large] of [[], ["message"], ["message", "native"]].entries()) {
+  for (const [count, large] of ["null as message", "message", "message, native"].entries()) {
     const ids = batch.flatMap((it) => (Number(it.hasMessage) + Number(it.hasRecord) === count ? it.outline.id : []));
     if (ids.length === 0) continue;
-    const columns = sql.raw([...small, ...large].map((name) => `"${name}"`).join());
+    const columns = sql.raw([...small.map((name) => `"${name}"`), large].join());
     const found = await sql<Row>`select ${columns} from entries where id ${isOneOf(db, ids)}`.execute(db);
     for (const row of found.rows) rows.set(row.id, row);
   }
@@ -129,7 +130,7 @@ export function isOneOf(db: Database, ids: string[]): RawBuilder<unknown> {
 }
 
 function loadedEntry(row: Row, { messageBytes }: EntryOutline, json: string): Entry {
-  const entry = shownEntry({ ...row, message: row.message ?? null });
+  const entry = shownEntry(row);
   if (messageBytes > limits.entryBytes)
     entry.message = textMessage("context", `[A message of ${Math.round(messageBytes / 1e6)} MB is not shown here.]`);
   if (row.runtime !== null)
