@@ -12,10 +12,13 @@ import { type AccountChoice, chooseAccount, isInForce, nextBlock } from "./accou
 
 export interface ConfiguredAccount extends Account {
   source: string;
+  /** The runtime has found no login for it, and nobody has signed in since. */
+  isSignedOut?(): boolean;
 }
 
-export function isUsable(account: Account): boolean {
-  return account.apiKey !== null || account.configFolder !== null;
+export function isUsable(account: ConfiguredAccount): boolean {
+  if (account.apiKey !== null || account.configFolder !== null) return true;
+  return account.usesUserLogin === true && !account.isSignedOut?.();
 }
 
 /** The configured accounts, and their stored blocks. */
@@ -69,7 +72,8 @@ export class Accounts {
   /** Ends the run of blocks. One that another chat earned while this turn ran stays. */
   async succeeded(account: Account): Promise<void> {
     const last = (await readAccountBlocks(this.store.db)).find((block) => block.account === account.name);
-    if (last && (last.kind === "overload" || !isInForce(last, account, Date.now()))) await this.unblock(account.name);
+    const isDisproved = last?.kind === "overload" || last?.kind === "login";
+    if (last && (isDisproved || !isInForce(last, account, Date.now()))) await this.unblock(account.name);
   }
 
   async unblock(name: string): Promise<void> {

@@ -60,6 +60,8 @@ export interface Runtime {
   loaded?(scope: SetupScope): Promise<LoadedItem[]>;
   /** Runs one completion with no tools and no session. Rejects with a `FailureError`. */
   complete(request: CompletionRequest): Promise<{ text: string; tokens: TokenCounts }>;
+  /** Finds out whether the user is signed in, unless that is known. The provider's `problem` then tells. */
+  checkSignIn?(): Promise<unknown>;
   /** This is present if people can also run the agent in a terminal. */
   readonly terminal?: TerminalSupport;
 }
@@ -91,6 +93,12 @@ export interface Account {
   apiKey: string | null;
   /** The account's owner has signed in within this folder. Null means our own, in the data folder. */
   configFolder: string | null;
+  /** This names where the key comes from. */
+  source?: string;
+  /** The binary signs in as it would in the user's terminal: with their login, tokens, cloud or gateway. */
+  usesUserLogin?: boolean;
+  /** This changes when the account's owner signs in again. */
+  loginStamp?(): string;
 }
 
 export interface CompletionRequest {

@@ -8,6 +8,7 @@ import type { ChatMessage } from "../../chat/entry.ts";
 import { chatMessagesOf } from "../../chat/entry.ts";
 import { parse } from "../../chat/problem.ts";
 import type { Turn } from "../../chat/turn.ts";
+import { checkSignIns } from "../../providers/sign-ins.ts";
 import { readMessagesUpTo } from "../../store/branch-reader.ts";
 import type { ChatRow } from "../../store/chats.ts";
 import { announceChat, blankChat, insertChat, readChatRow, updateChat } from "../../store/chats.ts";
@@ -18,8 +19,9 @@ import { now } from "../../store/schema/tables.ts";
 import { readTurn } from "../../store/turns.ts";
 import type { ApiDeps } from "./deps.ts";
 
-export function createChat(deps: ApiDeps, projectId: string, input: ChatChanges = {}): Promise<Chat> {
+export async function createChat(deps: ApiDeps, projectId: string, input: ChatChanges = {}): Promise<Chat> {
   const [id, columns] = [randomUUID(), columnsOf(deps, input)];
+  await checkSignIns(deps.catalog);
   return deps.store.write(
     async (transaction) => {
       const project = await readProject(transaction.db, projectId);

@@ -8,6 +8,7 @@ import type { Prompt, Turn } from "../../chat/turn.ts";
 import { NewTurn } from "../../chat/turn.ts";
 import type { ChatCommand } from "../../prompts/chat-commands.ts";
 import { checkPrompt, quoted } from "../../prompts/check.ts";
+import { checkSignIns } from "../../providers/sign-ins.ts";
 import type { ChatRow } from "../../store/chats.ts";
 import { announceChat, readLivingChat, requireLiving, updateChat } from "../../store/chats.ts";
 import { announceTurn } from "../../store/log.ts";
@@ -37,7 +38,7 @@ export async function send(
   deps.workers.requireOpen();
   // A refusal waits, because a repeated send gets its first turn even where the command would no longer work.
   const checking = checkPrompt(deps, chatId, request, terms);
-  await checking.catch(() => {});
+  await Promise.all([checking.catch(() => {}), checkSignIns(deps.catalog)]);
 
   const { turn, prompt } = await deps.store.write(
     async (transaction) => {
