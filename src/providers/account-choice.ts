@@ -17,14 +17,14 @@ export type AccountChoice =
   /** `block` is the one that ends first. There is none when every account was tried and its block is over already. */
   | { kind: "blocked"; block: AccountBlock | undefined };
 
-function keyDigest(account: Account): string {
-  return digest(account.apiKey, account.configFolder);
+function keyDigest({ apiKey, configFolder, loginStamp }: Account, kind: string): string {
+  return kind === "login" ? digest(apiKey, configFolder, loginStamp?.()) : digest(apiKey, configFolder);
 }
 
-/** A block ends with its time, or when the key that earned it is replaced. */
+/** A block ends with its time, or when the key or login that earned it is replaced. */
 export function isInForce(block: AccountBlock, account: Account, now: number): boolean {
   const isOver = block.until !== null && Date.parse(block.until) <= now;
-  return block.account === account.name && block.keyDigest === keyDigest(account) && !isOver;
+  return block.account === account.name && block.keyDigest === keyDigest(account, block.kind) && !isOver;
 }
 
 export function chooseAccount(
@@ -42,13 +42,15 @@ export function chooseAccount(
 
   const account =
     ranked.find((each) => !blockOf(each) && !tried.has(each.name)) ??
-    ranked.find((each) => blockOf(each)?.kind === "overload");
+    ranked.find((each) => blockOf(each)?.kind === "overload") ??
+    // A cloud's credentials are renewed where we cannot see it, so only another try can tell.
+    ranked.find((each) => blockOf(each)?.kind === "login" && !tried.has(each.name));
   if (account) return { kind: "use", account };
   const end = ({ until }: AccountBlock): number => (until === null ? Number.MAX_SAFE_INTEGER : Date.parse(until));
   return { kind: "blocked", block: ranked.flatMap((each) => blockOf(each) ?? []).sort((a, b) => end(a) - end(b))[0] };
 }
 
-const blocking: readonly FailureKind[] = ["limit", "billing", "barred", "authentication", "overload"];
+const blocking: readonly FailureKind[] = ["limit", "billing", "barred", "authentication", "login", "overload"];
 
 export function blocksAccount(failure: Failure): boolean {
   return blocking.includes(failure.kind);
@@ -63,8 +65,9 @@ export function nextBlock(
   const inForce = last && isInForce(last, account, now);
   // Chats that meet one limit together are one block, and an overload must not lift a block that counts.
   if (inForce && (failure.kind === "overload" || (last.kind === failure.kind && !failure.retryAfterMs))) return last;
-  const streak = last?.keyDigest === keyDigest(account) ? last.streak + 1 : 1;
+  const streak = last && last.keyDigest === keyDigest(account, last.kind) ? last.streak + 1 : 1;
   const waitMs = Math.min(failure.retryAfterMs ?? limits.firstBlockMs * 2 ** (streak - 1), limits.longestBlockMs);
-  const until = failure.kind === "authentication" ? null : new Date(now + waitMs).toISOString();
-  return { account: account.name, kind: failure.kind, until, streak, keyDigest: keyDigest(account) };
+  const until =
+    failure.kind === "authentication" || failure.kind === "login" ? null : new Date(now + waitMs).toISOString();
+  return { account: account.name, kind: failure.kind, until, streak, keyDigest: keyDigest(account, failure.kind) };
 }

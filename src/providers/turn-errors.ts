@@ -16,6 +16,7 @@ const wording: Record<FailureKind, { what: string; remedy: string }> = {
     what: "refused the API key",
     remedy: "Give it a valid key in Settings, and retry.",
   },
+  login: { what: "is not signed in, or its login has expired", remedy: "Sign in again, then retry." },
   overload: { what: "is overloaded or failing", remedy: "Retry in a moment, or choose another model." },
   connection: {
     what: "could not be reached, or broke off",
@@ -35,8 +36,9 @@ const wording: Record<FailureKind, { what: string; remedy: string }> = {
   other: { what: "failed", remedy: "Retry, or choose another model." },
 };
 
-export function errorOfFailure({ kind, detail }: Failure, provider: string, account: string | null): TurnError {
-  const { what, remedy } = wording[kind];
+export function errorOfFailure(failure: Failure, provider: string, account: string | null): TurnError {
+  const { kind, detail, remedy = wording[kind].remedy } = failure;
+  const { what } = wording[kind];
   const who = account ? `Provider '${provider}' (account '${account}')` : `Provider '${provider}'`;
   const words = shorten(detail.trim(), 600).replace(/\.$/, "");
   const error = { detail: `${who} ${what}${words ? `: ${words}` : ""}.`, remedy };
@@ -49,6 +51,8 @@ export function errorOfFailure({ kind, detail }: Failure, provider: string, acco
 /** For a turn that no account can take. `block` is the one that ends first. */
 export function errorOfBlock(block: AccountBlock, provider: string, lastError?: TurnError): TurnError {
   const ofBlock = errorOfFailure({ kind: block.kind as FailureKind, detail: "" }, provider, block.account);
+  // Such a block lifts by itself, and the failure has named the way to sign in.
+  if (block.kind === "login") return lastError?.blockedAccount === block.account ? lastError : ofBlock;
   const { detail } = lastError ?? ofBlock;
   const { remedy } = ofBlock;
   if (block.until === null) {

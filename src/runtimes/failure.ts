@@ -8,6 +8,8 @@ export type FailureKind =
   | "billing"
   | "barred"
   | "authentication"
+  /** Unlike a key, a login is renewed outside the server. */
+  | "login"
   /** The provider is at fault, for now. */
   | "overload"
   | "connection"
@@ -24,6 +26,8 @@ export interface Failure {
   kind: FailureKind;
   /** These are the provider's or the runtime's own words. */
   detail: string;
+  /** This takes the place of the usual remedy for its kind. */
+  remedy?: string;
   /** The API asked for this wait. */
   retryAfterMs?: number;
 }
