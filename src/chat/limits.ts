@@ -220,6 +220,22 @@ export const limits = {
   checkedFiles: 1_000_000,
   /** A settings file is read before each tool call. Real ones with a thousand rules have 100 KB. */
   settingsFileBytes: 4 * MIB,
+  /** .claude.json once held every pasted image, and files of 100 MB have been reported. */
+  claudeFileBytes: 256 * MIB,
+  /** Up to this size, parsing .claude.json takes only a few milliseconds. */
+  smallClaudeFileBytes: 65_536,
+  /** The files of the user's set-up that are kept parsed in memory. */
+  cachedSetupFiles: 10_000,
+  /** The files and folders that are looked at below one folder of commands or rules, which every turn reads. */
+  setupFolderEntries: 10_000,
+  /** An instruction file's imports are followed as far as Claude Code follows them. */
+  importHops: 4,
+  /** No import is followed once there are this many instruction files. */
+  instructionFiles: 500,
+  /** A skill's description is cut where Claude Code cuts it. */
+  skillDescriptionChars: 1536,
+  /** About 10,000 tokens of descriptions are sent with every request. Further skills are listed by name. */
+  skillListChars: 30_000,
   /** The subfolders of an untrusted folder that are searched for skills, before each turn. With more, the turn asks. */
   trustCheckedFolders: 20_000,
   /** A command's time when the model names none, and the most that it may name. */
@@ -282,6 +298,10 @@ export const limits = {
   mcpServersChars: 100_000,
   /** The wait for a server to start and list its tools, as long as Claude Code's. */
   mcpStartMs: 30 * SECOND,
+  /** A turn waits this long for a server, and then goes on without it. */
+  mcpWaitMs: 5 * SECOND,
+  /** OpenAI takes 128 tools in a request, and the built-in ones need some of them. */
+  addedTools: 118,
   /** The longest name of a tool that OpenAI takes. */
   toolNameChars: 64,
   /** The start of a text file that a preview shows. The whole can be downloaded. */

@@ -93,7 +93,7 @@ function piecesOf(pattern: string): string[] {
 }
 
 /** A regular expression would backtrack on a pattern with many wildcards. */
-function fitsPieces([first = "", ...rest]: string[], text: string): boolean {
+export function fitsPieces([first = "", ...rest]: string[], text: string): boolean {
   const last = rest.pop();
   if (last === undefined) return text === first;
   if (!text.startsWith(first)) return false;

@@ -81,7 +81,7 @@ function readSettingsFiles(scope: RuleScope): (RuleList & { path: string; conten
   });
 }
 
-function settingsFilesOf({ bound, ruleSources, untrusted }: RuleScope): SettingsFile[] {
+export function settingsFilesOf({ bound, ruleSources, untrusted }: RuleScope): SettingsFile[] {
   const inFolders = [...new Set([bound.folder, ruleSources.projectFolder])].flatMap((folder) =>
     ["settings.json", "settings.local.json"].map((name) => join(folder, ".claude", name)),
   );
@@ -102,7 +102,7 @@ function anchorsOf({ bound, ruleSources }: RuleScope, root: string | null, purpo
   return { homes, folders: both, roots: [...roots, ...both] };
 }
 
-function managedFiles(): string[] {
+export function managedFiles(): string[] {
   const more = join(managedFolder, "managed-settings.d");
   const names = statSync(more, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(more) : [];
   return [
