@@ -1,6 +1,4 @@
 import { digest } from "../../base/digest.ts";
-import { sortedEntries } from "../../base/sort-keys.ts";
-import { contextCommands } from "../../chat/command.ts";
 import { targetOf } from "../../continuity/targets.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import type { Runtime } from "../runtime.ts";
@@ -16,17 +14,17 @@ export function aiSdkRuntime(provider: Provider, processes: AgentProcesses): Run
     id: provider.name,
     capabilities: { process: false, accounts: false, embedding: true },
     takesFile: (file, vision) => targetOf(provider, vision).takesFile(file),
-    async digests({ mcpServers = {} }) {
-      const { toolDefinitions } = await import("../tools/catalog.ts");
+    async digests(scope) {
       const optionsDigest = digest(provider.kind, provider.baseUrl, provider.dialect ?? "openai");
-      return { toolsDigest: digest(toolDefinitions, ...sortedEntries(mcpServers)), optionsDigest };
+      return { toolsDigest: (await import("./setup.ts")).toolsDigestOf(scope), optionsDigest };
     },
     inspect: async () => "intact",
     open: async (start) =>
       (await import("./session.ts")).openSession(provider, processesFor(processes, start.untrusted), start),
     forget: async () => {},
     erase: async () => {},
-    commands: async () => contextCommands,
+    commands: async (scope) => (await import("./setup.ts")).commandsOf(scope),
+    loaded: async (scope) => (await import("../setup/listing.ts")).listAiSdkSetup(scope),
     complete: async (request) => (await import("./reply.ts")).complete(provider, request),
   };
 }

@@ -4,9 +4,12 @@ import { readContext } from "../../continuity/branch.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import { failureOf } from "../failure.ts";
 import type { Outcome, Session, SessionEvent, SessionStart } from "../runtime.ts";
+import { scopeOf } from "../setup/settings.ts";
+import { skillTool } from "../tools/skill.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import { contextAsProse, noticeEntry, proseSummary, steeringEntry } from "../transcript.ts";
 import type { Provider } from "./provider.ts";
+import { hasSkills } from "./setup.ts";
 import type { RunningTurn } from "./step.ts";
 import { runTurn } from "./turn.ts";
 
@@ -17,6 +20,7 @@ export async function openSession(
 ): Promise<Session> {
   const family = processes.newFamily();
   const toolbox = new Toolbox(start, processes);
+  const offersSkills = hasSkills(scopeOf(start));
   let { settings } = start;
   let prose = start.from === "prose" ? await proseBeforePrompt(start) : "";
   let confirmed = false;
@@ -37,7 +41,10 @@ export async function openSession(
       env: family.env,
       signal,
       settings: () => settings,
-      tools: () => toolbox.tools(signal, (text) => record(noticeEntry(text))),
+      tools: async () => [
+        ...(offersSkills ? [skillTool(turn)] : []),
+        ...(await toolbox.tools(signal, (text) => record(noticeEntry(text)))),
+      ],
       responded: () => responded,
       emit(event) {
         if (event.type !== "responding" || !responded) emit(event);

@@ -6,6 +6,7 @@ import type { TokenCounts } from "../../chat/turn.ts";
 import { type ContextRead, readContext } from "../../continuity/branch.ts";
 import { type ClientTools, runsTool } from "../client-tools.ts";
 import type { SessionEvent } from "../runtime.ts";
+import { scopeOf } from "../setup/settings.ts";
 import { definitionOf, toolDefinitions } from "../tools/catalog.ts";
 import type { ToolCaller } from "../tools/tool-call.ts";
 import { exceedsWindow, noTokens } from "../transcript.ts";
@@ -92,11 +93,11 @@ async function readHistory({ provider, start }: RunningTurn, { id, contextTokens
 
 async function promptFor(turn: RunningTurn, model: Model, { branch, entries }: History): Promise<Request> {
   const { provider } = turn;
-  const { engine, bound, instructions, clientTools } = turn.start;
+  const { engine, instructions, clientTools } = turn.start;
   const { system, added } = await systemPromptOf(branch, entries, {
     runtime: provider.name,
     model: model.id,
-    folder: bound.folder,
+    scope: scopeOf(turn.start, turn.settings()),
     instructions,
     planning: turn.settings().permissions === "plan",
     isBare: clientTools?.builtInTools === false,

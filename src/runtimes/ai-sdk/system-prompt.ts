@@ -1,17 +1,12 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { digest } from "../../base/digest.ts";
-import { shorten } from "../../base/text.ts";
 import { type BranchReader, type Entry, isImported, type NewEntry } from "../../chat/entry.ts";
-import { limits } from "../../chat/limits.ts";
 import { textMessage } from "../../chat/message.ts";
 import { searchBranch } from "../../continuity/branch.ts";
 import { contextOf, type SpokenEntry } from "../../continuity/context.ts";
-import { decodeWithNote } from "../../text/decoding.ts";
-import { locate } from "../tools/resolved-path.ts";
-import { readTextFile } from "../tools/text-file.ts";
+import type { SetupScope } from "../runtime.ts";
 import { clearEntry } from "../transcript.ts";
 import { nativeOf, type OwnRecord, recordOf } from "./records.ts";
+import { describeProject } from "./setup.ts";
 
 const role = `You are a coding agent, working with the user in a folder on their machine.
 
@@ -32,7 +27,7 @@ const modes = {
 interface PromptInput {
   runtime: string;
   model: string;
-  folder: string;
+  scope: SetupScope;
   instructions: string;
   planning: boolean;
   /** The instructions are the whole system prompt, and the model is told nothing of the folder. */
@@ -58,7 +53,7 @@ export async function systemPromptOf(
   now: PromptInput,
 ): Promise<{ system: string; added: NewEntry[] }> {
   const { runtime } = now;
-  const project = now.isBare ? "" : await describeProject(now.folder);
+  const project = now.isBare ? "" : describeProject(now.scope).toWellFormed();
   const inContext = context.map((entry) => systemRecordOf(entry, runtime)).find(Boolean);
   const recorded = inContext ?? (await findSystemRecord(branch, context[0], runtime));
   const instructions = now.instructions.trim() && `The user's instructions for this project:\n\n${now.instructions}`;
@@ -111,25 +106,4 @@ async function findSystemRecord(
     if (record || entry.message?.role === "clear") return record;
   }
   return undefined;
-}
-
-async function describeProject(folder: string): Promise<string> {
-  const sections = [`Working folder: ${folder}\nPlatform: ${process.platform}`];
-  const seen = new Set([""]);
-  for (const name of ["CLAUDE.md", "AGENTS.md"]) {
-    const text = await readInstructions(folder, name).catch(() => "");
-    // One file is often a link to the other.
-    if (!seen.has(text)) sections.push(`The project's ${name}, which you are to follow:\n\n${text}`);
-    seen.add(text);
-  }
-  return sections.join("\n\n");
-}
-
-async function readInstructions(folder: string, name: string): Promise<string> {
-  // This runs before every request, and resolving a missing file's path takes six trips to the thread pool.
-  if (!existsSync(join(folder, name))) return "";
-  const { path, inFolder } = await locate(folder, name);
-  // A cloned repository must not be able to send a file from elsewhere to the provider by linking to it.
-  if (inFolder === null) return "";
-  return shorten(decodeWithNote((await readTextFile(path)).bytes, name).trim(), limits.instructionsChars);
 }

@@ -1,9 +1,10 @@
 import { limits } from "../../chat/limits.ts";
-import { type Block, textOf } from "../../chat/message.ts";
+import { type Block, textMessage, textOf } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { commandOf } from "../../continuity/context.ts";
 import { FailureError } from "../failure.ts";
+import { typedSkillOf } from "../tools/skill.ts";
 import { answerCall } from "../tools/tool-call.ts";
 import { clearEntry, noticeEntry } from "../transcript.ts";
 import { nativeOf } from "./records.ts";
@@ -15,7 +16,11 @@ import { takeStep } from "./step.ts";
 /** Resolves with the final text. Rejects when the turn fails or is stopped, having recorded what was shown. */
 export async function runTurn(turn: RunningTurn, prompt: Prompt): Promise<string> {
   const command = commandOf(prompt.text);
-  if (!command) return runToolLoop(turn);
+  if (!command) {
+    const skill = await typedSkillOf(turn, prompt.text);
+    if (skill) turn.record({ message: textMessage("context", skill) });
+    return runToolLoop(turn);
+  }
 
   turn.emit({ type: "responding" });
   if (command === "clear") turn.record(clearEntry());
