@@ -146,6 +146,12 @@ export const limits = {
   sqliteBusyMs: 5000,
   /** Asking a runtime for its commands starts a process, so the answer is kept this long. */
   commandListMs: MINUTE,
+  /** Asking Claude's binary who is signed in starts a process too. A new login ends an answer before this time. */
+  signInAnswerMs: 10 * MINUTE,
+  /** The binary answers that in under a second, unless a keychain or a helper keeps it waiting. */
+  signInCheckMs: 15_000,
+  /** Claude's binary deletes older transcripts. An account's folder may hold its owner's, so this is for ever. */
+  accountTranscriptDays: 36_500,
 
   /** Tries of a request that met an overload or a lost connection, and the pause before the second. */
   transientTries: 3,

@@ -75,7 +75,7 @@ export async function findFiles(
       else {
         const real = await realpath(file);
         // An account that signs in through its own folder has our transcripts written there too.
-        if (real === own || /^throughline-[0-9a-f]{32}$/.test(basename(real)))
+        if (real === own || /^throughline-([0-9a-f]{32}|terminal-[0-9a-f-]{36})$/.test(basename(real)))
           refuse("This folder is Throughline's own.");
         else if (!entered.has(real)) names = await readdir(file);
         entered.add(real);

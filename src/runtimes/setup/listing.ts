@@ -58,7 +58,7 @@ function failure(error: string | undefined): Pick<LoadedItem, "state" | "detail"
   return error ? { state: "failed", detail: error } : {};
 }
 
-function listHooks(scope: SetupScope): LoadedItem[] {
+export function listHooks(scope: SetupScope): LoadedItem[] {
   const settings = readSettings(scope);
   const areOff = settings.findLast(({ content }) => "disableAllHooks" in content)?.content.disableAllHooks === true;
   const sections = [
