@@ -19,7 +19,12 @@ import { removeCredentialsNote, writeCredentialsNote } from "./setup/credentials
 import { homeOf } from "./setup/data-folder.ts";
 import { openDataFolder } from "./setup/engine.ts";
 import { resolveOptions } from "./setup/options.ts";
-import { agentEnvironment } from "./setup/secrets.ts";
+import {
+  type AccountSettings,
+  openAccountSettings,
+  openProviderSettings,
+  type ProviderSettings,
+} from "./setup/provider-settings.ts";
 import { version } from "./setup/version.ts";
 import { keepingKeys } from "./setup/written-keys.ts";
 import { databaseUrlOf } from "./store/postgres/url.ts";
@@ -44,9 +49,13 @@ export interface ThroughlineOptions {
 }
 
 export interface Throughline extends Library, Projects, History, Automation, Agents, Operations {
+  accounts: Projects["accounts"] & AccountSettings;
+  providers: ProviderSettings;
   devices: Devices;
   nodes: Nodes;
   status(): Status;
+  /** Replaces the server's keys in a text, as for a log. */
+  redact(text: string): string;
   /** Runs `work` once for a key. A repeat with the same input gets its result, as JSON carries it, for a day. */
   once<Result>(key: string, input: string, work: () => Promise<Result>): Promise<Result>;
   /** Interrupts running turns and ends every agent. Queued turns run after the next start. */
@@ -61,7 +70,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const { store, log, keys, catalog, accounts, serverId, home, configFolders, newSandbox, userSetup, serverStates } =
     opened;
   const machine = { home, configFolders, newSandbox, userSetup, serverStates };
-  const { engine, control, lifecycle, coordinator, interruptedTurns } = opened;
+  const { engine, control, lifecycle, coordinator, interruptedTurns, registry, redact } = opened;
   removeCredentialsNote(dataFolder);
   // A full disk must not keep the server from starting.
   await keepKeysOutOfBackups(dataFolder, keys.values).catch((err) => log.error({ err }, "could not note the keys"));
@@ -72,7 +81,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   );
   const common = { store, log, keys, catalog, control, coordinator };
   const history = await openHistory({ ...common, accounts, serverId, home, dataFolder, env });
-  const gitEnv = gitEnvironment(agentEnvironment(env, config), sharedFolder ?? dataFolder);
+  const gitEnv = gitEnvironment(registry.processes.env, sharedFolder ?? dataFolder);
   const projects = await openProjects(
     { ...common, ...machine, engine, accounts, serverId, dataFolder, sharedFolder, env: gitEnv },
     (): Agents => agents.api,
@@ -92,6 +101,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
       .then(agents.start)
       .then(() => coordinator.serve(url));
   if (options.resumeQueues ?? true) await startAutomation().then(engine.resumeQueues);
+  const settings = { resolved, registry, coordinator, log, redact };
   let closing: Promise<void> | undefined;
 
   return {
@@ -101,6 +111,9 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
     ...operations,
     ...library.api,
     stream: forReaders(library.api, keys).stream,
+    accounts: forReaders({ ...shown.accounts, ...openAccountSettings(settings) }, keys),
+    providers: forReaders(openProviderSettings(settings), keys),
+    redact,
     devices: new Devices(store, coordinator),
     nodes: openNodes({ store, coordinator, control, lifecycle }),
     startAutomation,

@@ -45,7 +45,7 @@ const explanations = {
   system_prompt_changed: { cause: "The project's instructions, or the host's system prompt, changed." },
   toolset_changed: { cause: "The tools offered to the agent changed." },
   thinking_level_selected: { cause: "The thinking level changed." },
-  options_changed: { cause: "The runtime was upgraded, or one of its options changed." },
+  options_changed: { cause: "The runtime was upgraded, or its key or one of its options changed." },
   branch_diverged: { cause: "The chat was rewound to another point." },
   tainted_fork: { cause: "This chat was forked from another." },
   tainted_compaction: { cause: "The oldest part of the history was replaced by a summary." },

@@ -18,6 +18,7 @@ import { addMeterCommands } from "./commands/meter.ts";
 import { addNodeCommands } from "./commands/nodes.ts";
 import { addNotificationCommands } from "./commands/notifications.ts";
 import { addProjectCommands } from "./commands/projects.ts";
+import { addProviderCommands } from "./commands/providers.ts";
 import { addPruneCommand } from "./commands/prune.ts";
 import { addQueueCommands } from "./commands/queue.ts";
 import { addResumeCommand } from "./commands/resume.ts";
@@ -60,6 +61,7 @@ export function createProgram(): Command {
   addDeviceCommands(program);
   addNodeCommands(program);
   addAccountCommands(program);
+  addProviderCommands(program);
   addTriggerCommands(program);
   addCuratorCommands(program);
   addNotificationCommands(program);

@@ -54,6 +54,15 @@ export type { Channel, ChannelChanges, ChannelWithSecret, NewChannel, Presence }
 export type { ProblemKind } from "../chat/problem.ts";
 export type { Erased, NewProject, Project, ProjectChanges } from "../chat/project.ts";
 export type { FileEntry, FilePreview } from "../chat/project-file.ts";
+export type {
+  AccountChanges,
+  NewAccount,
+  NewProvider,
+  ProviderChanges,
+  ProviderState,
+  TestOptions,
+  TestResult,
+} from "../chat/provider-settings.ts";
 export type { NewPruning, Pruning } from "../chat/pruning.ts";
 export type { Kind, Reason } from "../chat/reasons.ts";
 export type { MessagePlace, SearchHit, SearchQuery } from "../chat/search.ts";
@@ -84,6 +93,7 @@ export type { FolderListing } from "../projects/browse.ts";
 export type { Place } from "../projects/projects.ts";
 export type { ToolDefinition } from "../runtimes/client-tools.ts";
 export type { ServerTool as McpTool } from "../runtimes/server-tools.ts";
+export type { AccountSettings, ProviderSettings } from "../setup/provider-settings.ts";
 export type { ChatFilter } from "../store/chats.ts";
 export type { Page, PageRequest } from "../store/page.ts";
 export type { ProjectFilter } from "../store/projects.ts";

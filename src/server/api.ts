@@ -17,6 +17,7 @@ import { nodeRoutes } from "./routes/nodes.ts";
 import { notificationRoutes } from "./routes/notifications.ts";
 import { backupRoutes } from "./routes/operations.ts";
 import { projectRoutes } from "./routes/projects.ts";
+import { providerRoutes } from "./routes/providers.ts";
 import { selfDrivingRoutes } from "./routes/self-driving.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
 import { trashRoutes } from "./routes/trash.ts";
@@ -50,6 +51,7 @@ export const apiRoutes = (app: Throughline, { publicUrl }: Config) =>
     .route("/", deviceRoutes(app, publicUrl))
     .route("/", backupRoutes(app))
     .route("/", nodeRoutes(app))
+    .route("/", providerRoutes(app))
     .route("/", installationRoutes(app));
 
 export type Api = ReturnType<typeof apiRoutes>;

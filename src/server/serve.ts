@@ -6,7 +6,7 @@ import { silence } from "../base/logger.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
 import { type ResolvedOptions, resolveOptions } from "../setup/options.ts";
-import { discreetLogger, redactor } from "../setup/secrets.ts";
+import { discreetLogger } from "../setup/secrets.ts";
 import { createThroughline, type Throughline, type ThroughlineOptions } from "../throughline.ts";
 import { announceServer, tokenOf } from "./address.ts";
 import { type AppOptions, createApp } from "./app.ts";
@@ -39,7 +39,7 @@ export async function serve({ port, host = "127.0.0.1", webFolder, ...options }:
   const throughline = await createThroughline({ ...options, ...resolved, resumeQueues: false });
   try {
     await throughline.devices.keepOnly(issuerOf(token), (user) => isAllowedUser(user, config.signIn));
-    const log = discreetLogger(options.log ?? silence, redactor(resolved));
+    const log = discreetLogger(options.log ?? silence, throughline.redact);
     const allowedHosts = [host, ...(config.allowedHosts ?? [])];
     const { fetch } = createApp(throughline, {
       token,

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { totalmem } from "node:os";
 import { join } from "node:path";
-import { digest } from "../base/digest.ts";
 import { expandHome } from "../base/home.ts";
 import type { Logger } from "../base/logger.ts";
 import { limits } from "../chat/limits.ts";
@@ -9,10 +8,7 @@ import { Problem } from "../chat/problem.ts";
 import { singleNode } from "../cluster/single-node.ts";
 import type { EngineOptions, OpenEngine } from "../engine/index.ts";
 import { openEngine } from "../engine/index.ts";
-import { Accounts } from "../providers/accounts.ts";
-import { Catalog } from "../providers/catalog.ts";
-import { agentProcesses } from "../runtimes/agent-processes.ts";
-import { withBlankedOutput } from "../runtimes/output-blanking.ts";
+import type { Catalog } from "../providers/catalog.ts";
 import { sandboxMaker } from "../runtimes/sandbox.ts";
 import { openStore } from "../store/open.ts";
 import { databaseUrlOf } from "../store/postgres/url.ts";
@@ -20,35 +16,37 @@ import { problemOfStore } from "../store/trouble.ts";
 import { ServerStates } from "../workspace/server-states.ts";
 import { homeOf, keptValue } from "./data-folder.ts";
 import type { ResolvedOptions } from "./options.ts";
-import { accountsOf, configFoldersOf, providersOf } from "./providers.ts";
-import { agentEnvironment, discreetLogger, keysOf, redactor } from "./secrets.ts";
+import { ProviderRegistry } from "./provider-registry.ts";
+import { configFoldersOf } from "./providers.ts";
+import { discreetLogger, redactor } from "./secrets.ts";
 import { userSetupOf } from "./user-setup.ts";
 import { version } from "./version.ts";
 
 /** Opens a data folder, and clears up after whoever last used it and did not close it. */
-export async function openDataFolder(resolved: ResolvedOptions, log: Logger): Promise<OpenEngine & EngineOptions> {
+export async function openDataFolder(
+  resolved: ResolvedOptions,
+  log: Logger,
+): Promise<OpenEngine & EngineOptions & { registry: ProviderRegistry }> {
   const { config, env, dataFolder } = resolved;
-  // Tagged by path, so that a server on a copy of the folder never ends this one's agents.
-  const processes = agentProcesses(digest(dataFolder), agentEnvironment(env, config));
-  const keys = keysOf(resolved);
-  const providers = providersOf(resolved, processes);
-  for (const provider of providers.values()) provider.runtime = withBlankedOutput(provider.runtime, keys);
-  const catalog = new Catalog(providers, config);
-  checkDefaultModel(catalog);
   const databaseUrl = databaseUrlOf(env);
   const store = await openStore(dataFolder, databaseUrl);
   try {
+    const registry = new ProviderRegistry(resolved, store);
+    const { keys, catalog, accounts, processes } = registry;
+    const { providers: saved } = await registry.load();
+    // A change that was made in Settings must never stop the start, after which it could not be undone.
+    if (!saved.some(({ name }) => config.defaultModel?.startsWith(`${name}/`))) checkDefaultModel(catalog);
     await processes.endAll();
     const { maxProcesses = processesThatFit(), idleSeconds, firstEventSeconds } = config.pool ?? {};
     const idleMs = idleSeconds ? idleSeconds * 1000 : limits.idleProcessMs;
-    const redact = redactor(resolved);
+    const redact = redactor(keys);
     const home = homeOf(env);
     const readable = (config.sandboxReadable ?? []).map((path) => expandHome(path, home));
     const options: EngineOptions = {
       store,
       catalog,
       log: discreetLogger(log, redact),
-      accounts: new Accounts(store, accountsOf(resolved)),
+      accounts,
       pool: { capacity: maxProcesses, idleMs },
       serverId: keptValue(join(dataFolder, "server-id"), randomUUID),
       home,
@@ -61,11 +59,14 @@ export async function openDataFolder(resolved: ResolvedOptions, log: Logger): Pr
       newSandbox: sandboxMaker({ dataFolder, home, searchPath: env.PATH ?? "", readable }),
     };
     const node = { ...options, version };
-    if (!databaseUrl) return { ...options, ...(await openEngine(options, (chats) => singleNode(node, chats))) };
+    if (!databaseUrl)
+      return { ...options, registry, ...(await openEngine(options, (chats) => singleNode(node, chats))) };
     const { clusterNode } = await import("../cluster/cluster.ts");
     const leaseMs = Math.round((config.cluster?.leaseSeconds ?? limits.leaseMs / 1000) * 1000);
     const member = { ...node, databaseUrl, dataFolder, leaseMs };
-    return { ...options, ...(await openEngine(options, (chats) => clusterNode(member, chats))) };
+    const opened = await openEngine(options, (chats) => clusterNode(member, chats));
+    opened.coordinator.listen(["providers", "round", "gap"], () => registry.load());
+    return { ...options, registry, ...opened };
   } catch (error) {
     await store.close();
     throw problemOfStore(error) ?? error;

@@ -65,10 +65,11 @@ export function keysInFolder(dataFolder: string, env: Environment): readonly str
   return keysOf({ env, config, dataFolder }).values;
 }
 
-export function redactor(resolved: ResolvedOptions): Redact {
-  const keys = keysOf(resolved);
-  const secrets = secretsOf(resolved).filter(({ length }) => length >= shortestKeyChars);
-  return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, placeholder), keys.blank(text));
+export function redactor(keys: Keys): Redact {
+  return (text) =>
+    keys.secrets
+      .filter(({ length }) => length >= shortestKeyChars)
+      .reduce((rest, secret) => rest.replaceAll(secret, placeholder), keys.blank(text));
 }
 
 /** An error may quote a key, and its other fields may hold a whole request, prompt and all. */

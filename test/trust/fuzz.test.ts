@@ -78,6 +78,8 @@ test("no request drawn from a route's schema gets a 500, hangs or is logged as a
       const body = schema ? arbitraryOf(schema, context) : requestBody ? fc.uint8Array() : fc.constant(undefined);
       const inputs = fc.record({ ids: fc.tuple(...ids), query: arbitraryOf(objectOf("query"), context), body });
       for (const { ids, query, body } of fc.sample(inputs.filter(staysHome(t)), draws)) {
+        // A provider is called as soon as it is saved, and by default at an address that is not ours.
+        if (template.startsWith("/api/providers") && Object(body) === body) body.baseUrl = t.api.url;
         const textOf = (value) => (typeof value === "string" ? value : JSON.stringify(value)).toWellFormed();
         const path = template.replace(
           /\{\w+\}/g,

@@ -45,7 +45,8 @@ export async function openBudgets(
     ];
     const costUsd = catalog.describe(model).prices ? turn.costUsd : null;
     // A running turn outlasts the removal of its provider.
-    const mayBill = !catalog.providers.get(splitModelId(model).provider)?.isKeyless;
+    const provider = catalog.providers.get(splitModelId(model).provider);
+    const mayBill = provider !== undefined && !provider.isKeyless;
     if (meters.length > 0) await watchSpend(store, { ...turn, costUsd }, meters, { goesOn, mayBill });
   }
 
