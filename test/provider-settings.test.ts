@@ -192,6 +192,7 @@ test("the CLI takes a key on stdin with no server, and no backup holds or revive
   });
   expect(added).toMatchObject({ code: 0, stdout: expect.stringMatching(/mine +1 +Settings/) });
   await t.cli(["accounts", "add", "work"], { input: Buffer.from(`\ufeff${first}\r\n`, "utf16le") });
+  expect((await t.cli(["doctor", "--port", "0"])).stdout).toMatch(/claude.*mine/);
   const backup = join(t.root, "backup");
   await t.cli(["backup", backup]);
   expect([filesWith(backup, short), filesWith(backup, first)]).toEqual([[], []]);

@@ -5,6 +5,7 @@ import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { codeOf, messageOf, Problem } from "../chat/problem.ts";
 import type { Status } from "../chat/status.ts";
+import type { Whereabouts } from "../operations/backups.ts";
 import { Catalog } from "../providers/catalog.ts";
 import { agentProcesses } from "../runtimes/agent-processes.ts";
 import { installedBinaries } from "../runtimes/claude/config.ts";
@@ -13,8 +14,10 @@ import { unwrap } from "../server/client.ts";
 import { listen } from "../server/listen.ts";
 import { readConfig } from "../setup/config-file.ts";
 import { providersOf } from "../setup/providers.ts";
+import type { SavedProviders } from "../store/saved-providers.ts";
+import { shellWord } from "../wording/command-hints.ts";
 import { serverClient } from "./connection.ts";
-import { dataFolderFor, type GlobalOptions, whereaboutsFor } from "./site.ts";
+import { type GlobalOptions, whereaboutsFor } from "./site.ts";
 
 interface Finding {
   name: string;
@@ -100,7 +103,7 @@ async function checkPostgres(url: string): Promise<string> {
 async function checkKeys(options: GlobalOptions): Promise<string> {
   if (options.demo) return "the demo needs none";
   const api = (await serverClient(options))?.api;
-  const { providers } = api ? await unwrap(api.status.$get()) : localStatus(dataFolderFor(options));
+  const { providers } = api ? await unwrap(api.status.$get()) : await localStatus(whereaboutsFor(options));
   const usable = providers.filter(({ problem }) => !problem).map(({ name }) => name);
   const problem = providers[0]?.problem;
   if (usable.length === 0 && problem) throw new Problem("conflict", problem.detail, problem.remedy);
@@ -110,13 +113,31 @@ async function checkKeys(options: GlobalOptions): Promise<string> {
   throw new Problem(
     "conflict",
     `The key of account '${refused.name}' was refused.`,
-    `Check ${refused.source}, and restart.`,
+    `Give it a valid one in Settings, or with \`throughline accounts key ${shellWord(refused.name)}\`.`,
   );
 }
 
-function localStatus(dataFolder: string): Pick<Status, "providers"> {
+async function localStatus(whereabouts: Whereabouts): Promise<Pick<Status, "providers">> {
+  const { dataFolder } = whereabouts;
   const config = readConfig(dataFolder);
-  return new Catalog(providersOf({ config, env: process.env, dataFolder }, agentProcesses("", {})), config).status();
+  // Another check reports a database that cannot be read.
+  const saved = await readSaved(whereabouts).catch(() => undefined);
+  const sources = { config, env: process.env, dataFolder, saved };
+  return new Catalog(providersOf(sources, agentProcesses("", {})), config).status();
+}
+
+async function readSaved({ dataFolder, databaseUrl }: Whereabouts): Promise<SavedProviders | undefined> {
+  const { readSavedProviders } = await import("../store/saved-providers.ts");
+  if (databaseUrl) return (await import("../store/postgres/database.ts")).withPostgres(databaseUrl, readSavedProviders);
+  const { readingDatabase, readSqliteFormat } = await import("../store/sqlite/database.ts");
+  const { currentFormat } = await import("../store/migrate.ts");
+  let saved: SavedProviders | undefined;
+  // An older format holds none, and would have to be migrated to be read.
+  if ((await readSqliteFormat(dataFolder)) === currentFormat)
+    await readingDatabase(dataFolder, async (db) => {
+      saved = await readSavedProviders(db);
+    });
+  return saved;
 }
 
 async function checkPort(options: GlobalOptions & { port: number }): Promise<string> {
