@@ -11,6 +11,7 @@ import type {
   UndoRequest,
 } from "../chat/changes.ts";
 import type { BranchPoint, Chat, Move, NewWorktree, Promotion, PromotionTarget } from "../chat/chat.ts";
+import type { Loaded } from "../chat/loaded.ts";
 import type { MovePreview } from "../chat/move-preview.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import type { Erased, NewProject, Project, ProjectChanges } from "../chat/project.ts";
@@ -37,6 +38,7 @@ import { type Bounds, listFiles, openFile, previewFile } from "./files.ts";
 import { findPaths } from "./find-paths.ts";
 import { commitFiles } from "./git/commit.ts";
 import { readStatus } from "./git/status.ts";
+import { readLoaded } from "./loaded.ts";
 import { moveChat } from "./move.ts";
 import { Promoter } from "./promotion/promote.ts";
 import type { ProjectLimits } from "./promotion/settings.ts";
@@ -58,6 +60,8 @@ export interface Projects extends Engine {
     change(id: string, changes: ProjectChanges): Promise<Project>;
     /** What its folder runs or allows once it is trusted. */
     setup(id: string): Promise<FolderSetup>;
+    /** What its agents load on each provider, and from where. */
+    loaded(id: string): Promise<Loaded>;
     create(project: NewProject, signal?: AbortSignal): Promise<Project>;
     scratch(): Promise<Project>;
     delete(id: string, options?: { withFiles?: boolean }): Promise<Erased>;
@@ -126,6 +130,7 @@ export async function openProjects(
       list: (filter) => listProjects(db, filter),
       change: (id, changes) => changeProject(deps, id, changes),
       setup: async (id) => readProjectSetup(deps, await readProject(db, id)),
+      loaded: async (id) => readLoaded(deps, await readProject(db, id)),
       create: (project, signal) => addProject(deps, project, signal),
       scratch: () => scratchProject(deps),
       delete: (id, options) => eraser.deleteProject(id, options),

@@ -156,6 +156,7 @@ export interface SetupScope
   extends DenyRules,
     Pick<SessionStart, "mcpServers" | "untrusted" | "userSetup" | "withoutSetup"> {
   folder: string;
+  isSandboxed?: boolean;
 }
 
 /** These say where Claude Code's settings lie, apart from the working folder's. */

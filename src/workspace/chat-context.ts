@@ -71,5 +71,6 @@ export function setupScopeOf(
     untrusted,
     userSetup: project.userSetup && !withoutSetup ? machine.userSetup : undefined,
     withoutSetup,
+    isSandboxed: project.sandbox,
   };
 }

@@ -12,6 +12,7 @@ import type { Choice } from "../ui/menu.tsx";
 import { Section } from "../ui/page.tsx";
 import { SettingsForm } from "../ui/settings-form.tsx";
 import { type Edits, useEdits } from "../ui/unsaved.ts";
+import { LoadedSetup } from "./loaded.tsx";
 import { permissionChoices } from "./permissions.ts";
 
 const driveModes: Choice<Project["driveMode"]>[] = [
@@ -44,6 +45,15 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
     <SettingsForm parts={[{ isChanged: edits.isChanged || servers.isChanged, save, forget }, budget, selfDriving]}>
       <ProjectFields edits={edits} servers={servers} />
       <div className="space-y-8 pt-4">
+        <Section title="What agents load">
+          <Checkbox
+            label="Use my own set-up"
+            hint="Your instructions, skills, plugins, hooks, MCP servers and allow rules, from Claude Code and Codex. Your deny and ask rules hold either way."
+            checked={edits.shown.userSetup}
+            onChange={(userSetup) => edits.change({ userSetup })}
+          />
+          <LoadedSetup project={project} />
+        </Section>
         <Section title="Budgets">
           <BudgetFields {...budget} />
         </Section>
@@ -129,7 +139,7 @@ function ProjectFields({ edits: { shown, change }, servers }: ProjectFieldsProps
       <Field
         label="MCP servers"
         name="mcpServers"
-        hint="As JSON, in the form of .mcp.json. Every model gets them, and Claude the folder’s own too."
+        hint="As JSON, in the form of .mcp.json. Every model gets them, along with the folder’s own."
       >
         {(field) => (
           <textarea

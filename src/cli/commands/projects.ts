@@ -1,10 +1,12 @@
 import { existsSync } from "node:fs";
 import { type Command, Option } from "commander";
+import type { LoadedItem } from "../../chat/loaded.ts";
 import { type McpServers, parseMcpServers } from "../../chat/mcp-servers.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { NewProject, Project, ProjectChanges } from "../../chat/project.ts";
 import { unwrap } from "../../server/client.ts";
 import { readText } from "../../setup/data-folder.ts";
+import { groupByKind, nothingLoaded, serverStates, sourceOf } from "../../wording/loaded.ts";
 import { describeErased } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
@@ -47,6 +49,11 @@ export function addProjectCommands(program: Command): void {
     .option("-y, --yes", "do not ask")
     .action(connected(trust));
   projects
+    .command("loaded <project>")
+    .description("list what a project's agents load and from where, with each MCP server's state")
+    .option("--provider <name>", "list it for this provider alone")
+    .action(connected(loaded));
+  projects
     .command("delete <project>")
     .description("delete a project and erase its chats, for good; its files stay")
     .option("--files", "also delete the folder of a notebook or a clone")
@@ -72,6 +79,7 @@ function withSettings(command: Command): Command {
     .option("--mcp <file>", "replace its MCP servers with those of a file in the form of .mcp.json")
     .option("--continuity <on|off>", "off gives each turn a throwaway session", onOrOff)
     .option("--sandbox <on|off>", "confine the agent to the folder, with bubblewrap", onOrOff)
+    .option("--user-setup <on|off>", "off leaves out your own instructions, skills, hooks and MCP servers", onOrOff)
     .option("--wait-for-limits <on|off>", "wait when every account is blocked", onOrOff);
 }
 
@@ -107,6 +115,26 @@ async function trust(
   }
   const project = await unwrap(api.projects[":id"].$patch({ param, json: { trusted } }));
   report(project, `${project.path} is ${trusted ? "trusted" : "not trusted"}.`);
+}
+
+async function loaded({ api, report }: Connection, name: string, options: { provider?: string }): Promise<void> {
+  const param = { id: (await findProject(api, name)).id };
+  const all = (await unwrap(api.projects[":id"].loaded.$get({ param }))).providers;
+  const providers = all.filter(({ provider }) => provider === (options.provider ?? provider));
+  if (providers.length === 0) {
+    const remedy = `Choose one of ${all.map(({ provider }) => provider).join(", ")}.`;
+    throw new Problem("invalid", `No provider '${options.provider}' is ready for use.`, remedy);
+  }
+  report({ providers }, providers.map(({ provider, items }) => `On ${provider}:\n${listOf(items)}`).join("\n\n"));
+}
+
+function listOf(loadedItems: LoadedItem[]): string {
+  const stateOf = ({ state, detail }: LoadedItem): string =>
+    state ? [serverStates[state], detail].filter(Boolean).join(": ") : "";
+  const rows = groupByKind(loadedItems).flatMap(({ title, items }) =>
+    items.map((item, index) => [index === 0 ? title : "", item.name, sourceOf(item), stateOf(item)]),
+  );
+  return rows.length > 0 ? table(["KIND", "NAME", "FROM", "STATE"], rows) : nothingLoaded;
 }
 
 async function remove(

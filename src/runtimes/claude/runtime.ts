@@ -83,6 +83,8 @@ export function claudeRuntime(config: ClaudeConfig): Runtime {
       return listing;
     },
 
+    loaded: async (scope) => (await import("../setup/listing.ts")).listClaudeSetup(scope),
+
     async complete(request) {
       const { complete } = await import("./complete.ts");
       return complete(config, { ...request, text: config.upstream.keys.blank(request.text) });

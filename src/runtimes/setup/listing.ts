@@ -23,7 +23,9 @@ export function listAiSdkSetup(scope: SetupScope): LoadedItem[] {
   return [...listPrompts(scope, true), ...listSharedSetup(scope)];
 }
 
-export function listClaudeSetup(scope: SetupScope): LoadedItem[] {
+/** The whole binary runs inside a sandbox, which hides the home folder. */
+export function listClaudeSetup(given: SetupScope): LoadedItem[] {
+  const scope = given.isSandboxed ? { ...given, userSetup: undefined } : given;
   return [
     ...listPrompts(scope, false),
     ...readSubagents(scope).map(itemOf),

@@ -1,4 +1,5 @@
 import { createRoute, z } from "@hono/zod-openapi";
+import { Loaded } from "../../chat/loaded.ts";
 import { Erased, NewProject, Project, ProjectChanges } from "../../chat/project.ts";
 import { FolderSetup } from "../../chat/trust.ts";
 import { FolderListing } from "../../projects/browse.ts";
@@ -45,6 +46,14 @@ const setup = createRoute({
   responses: { 200: json(FolderSetup) },
 });
 
+const loaded = createRoute({
+  method: "get",
+  path: "/projects/{id}/loaded",
+  summary: "List what a project's agents load and from where, with each MCP server's state. Looking starts nothing",
+  request: { params: byId },
+  responses: { 200: json(Loaded) },
+});
+
 const scratch = createRoute({
   method: "post",
   path: "/projects/scratch",
@@ -87,6 +96,7 @@ export const projectRoutes = (app: Throughline) =>
     .openapi(get, async (c) => c.json(c.get("access").shown(await app.projects.get(c.req.param("id"))), 200))
     .openapi(change, async (c) => c.json(await app.projects.change(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(setup, async (c) => c.json(await app.projects.setup(c.req.param("id")), 200))
+    .openapi(loaded, async (c) => c.json(await app.projects.loaded(c.req.param("id")), 200))
     .openapi(scratch, async (c) => c.json(await app.projects.scratch(), 200))
     .openapi(remove, async (c) => {
       const withFiles = c.req.valid("query").files === "delete";
