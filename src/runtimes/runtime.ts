@@ -8,6 +8,7 @@ import type { LoadedItem, ServerReport } from "../chat/loaded.ts";
 import type { McpServers } from "../chat/mcp-servers.ts";
 import type { FileBlock } from "../chat/message.ts";
 import type { Model } from "../chat/model.ts";
+import type { BillingReport, SignInState } from "../chat/payer.ts";
 import type { Permissions } from "../chat/project.ts";
 import type { Terminal, TerminalCopy } from "../chat/terminal.ts";
 import type { Prompt, TokenCounts } from "../chat/turn.ts";
@@ -58,6 +59,8 @@ export interface Runtime {
   commands(scope: SetupScope, sandbox?: Sandbox): Promise<Command[]>;
   /** Lists what a session in this folder loads, and from where. It only reads files. */
   loaded?(scope: SetupScope): Promise<LoadedItem[]>;
+  /** Tells who would pay, with no turn and no request to a model. Rejects if the binary cannot be asked. */
+  signInState?(account: Account | null): Promise<SignInState>;
   /** Runs one completion with no tools and no session. Rejects with a `FailureError`. */
   complete(request: CompletionRequest): Promise<{ text: string; tokens: TokenCounts }>;
   /** Finds out whether the user is signed in, unless that is known. The provider's `problem` then tells. */
@@ -247,6 +250,8 @@ export type SessionEvent =
   | { type: "records"; entries: NewEntry[]; transcriptHash: string }
   /** `main` is a request that carried the chat's history, unlike a subagent's. */
   | { type: "usage"; model: string; tokens: TokenCounts; main: boolean }
+  /** The runtime has learnt who pays, or how much of a plan is left. */
+  | ({ type: "billing" } & BillingReport)
   /** A reply has ended in tool calls, so another request will follow. Its usage has been reported. */
   | { type: "stepped" }
   /** The agent has started a turn of its own. */
