@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { limits } from "./limits.ts";
+import { PlanCost } from "./payer.ts";
 
 const CuratorSettings = z.object({
   enabled: z.boolean().meta({ description: "By default only in a notebook." }),
@@ -19,6 +20,7 @@ export const Curator = CuratorSettings.extend({
   lastRunAt: z.string().nullable(),
   error: z.string().nullable().meta({ description: "Why its last run failed." }),
   estimatedCostUsd: z.number().meta({ description: "Of all its runs." }),
+  planCostUsd: PlanCost,
 }).meta({ id: "Curator" });
 export type Curator = z.infer<typeof Curator>;
 

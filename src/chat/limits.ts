@@ -356,6 +356,10 @@ export const limits = {
 
   /** The share of a budget at which its warning comes. */
   budgetWarningShare: 0.8,
+  /** The share of a plan's limit from which a chat warns of it. */
+  planWarningShare: 0.8,
+  /** How long an agent's word on who pays is kept. A new login shows after this time. */
+  payerAnswerMs: 5000,
   /** How long a request waits for Claude's binary to say what its subagents have spent. */
   usageAnswerMs: 5000,
   /** The pause before it is asked again, where the answer did not come or took a request to Anthropic. */

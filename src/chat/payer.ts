@@ -32,3 +32,20 @@ export interface BillingReport {
 
 /** Who would pay for a turn on an account, or else the command with which the user signs in. */
 export type SignInState = { payer: Payer; limits?: PlanLimit[] } | { payer: null; signInCommand: string };
+
+/** Who would pay for the next turn of a provider, or of one of its accounts. */
+export const PayerState = z
+  .object({
+    provider: z.string(),
+    account: z.string().nullable().meta({ description: "Null for a provider that has no accounts." }),
+    payer: z.union([Payer, z.null()]),
+    signInCommand: z.string().nullable().meta({ description: "Set where there is neither a key nor a login." }),
+    problem: z.string().nullable().meta({ description: "Why the agent's binary could not say who pays." }),
+    limits: z.array(PlanLimit).meta({ description: "The plan's last known limits that have not reset since." }),
+  })
+  .meta({ id: "PayerState" });
+export type PayerState = z.infer<typeof PayerState>;
+
+export const PlanCost = z.number().meta({
+  description: "The part of `estimatedCostUsd` that a plan covered. It is what that work would have cost.",
+});

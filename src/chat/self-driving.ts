@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Chat } from "./chat.ts";
 import { limits } from "./limits.ts";
+import { PlanCost } from "./payer.ts";
 import { CancelledPrompts } from "./turn.ts";
 
 /** The caps count per root run: all that agents set going from one turn which no agent sent. */
@@ -31,6 +32,7 @@ const Relative = Chat.pick({ id: true, projectId: true, title: true, status: tru
   parentId: z.string().nullable(),
   depth: z.number(),
   estimatedCostUsd: z.number(),
+  planCostUsd: PlanCost,
 });
 export type Relative = z.infer<typeof Relative>;
 

@@ -1,10 +1,12 @@
 import { z } from "zod";
+import { PlanCost } from "./payer.ts";
 import { TokenCounts } from "./turn.ts";
 
 const Sum = TokenCounts.extend({
   turns: z.number(),
   uncachedTokens: z.number(),
   estimatedCostUsd: z.number().meta({ description: "An estimate, without the turns whose price is unknown." }),
+  planCostUsd: PlanCost,
   unpricedTurns: z.number(),
 }).meta({ id: "Sum" });
 export type Sum = z.infer<typeof Sum>;

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { oneLine } from "../base/text.ts";
 import { limits } from "./limits.ts";
+import { PlanCost } from "./payer.ts";
 import { Label, Permissions } from "./project.ts";
 
 export const TriggerEvent = z.enum(["turn_ended", "turn_failed", "chat_archived"]);
@@ -79,6 +80,7 @@ export const TriggerRun = z
     chatId: z.string().nullable(),
     turnId: z.string().nullable(),
     estimatedCostUsd: z.number().nullable().meta({ description: "With its child chats and wake-ups." }),
+    planCostUsd: PlanCost,
     createdAt: z.string(),
     endedAt: z.string().nullable(),
   })

@@ -10,6 +10,7 @@ const later = [
   "cacheWriteTokens",
   "outputTokens",
   "costUsd",
+  "planCostUsd",
   "unpriced",
   "endedAt",
 ] as const;

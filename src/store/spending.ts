@@ -2,6 +2,7 @@ import { sql } from "kysely";
 import { digest } from "../base/digest.ts";
 import type { Prices } from "../chat/model.ts";
 import type { Project } from "../chat/project.ts";
+import type { Sum } from "../chat/stats.ts";
 import { compiledPerColumns } from "./compiled.ts";
 import type { Database, Tables } from "./schema/tables.ts";
 
@@ -32,6 +33,8 @@ const upsert = compiledPerColumns((db, row: Omit<SpendRow, "projectId">) =>
         ...Object.fromEntries(changing.map((name) => [name, ref(`excluded.${name}`)])),
         // A request with no known price does not undo what the turn had cost before it.
         costUsd: sql<number>`case when excluded.unpriced = 1 then spending."costUsd" else excluded."costUsd" end`,
+        planCostUsd: sql<number>`case when excluded.unpriced = 1 then spending."planCostUsd"
+          else excluded."planCostUsd" end`,
       })),
     ),
 );
@@ -40,11 +43,11 @@ const upsert = compiledPerColumns((db, row: Omit<SpendRow, "projectId">) =>
 export async function recordSpend(db: Database, turn: Tables["turns"]): Promise<void> {
   const { id, chatId, origin, errandId, budgetUsd, model, reason, account, cacheMiss, estimatedCostUsd, endedAt } =
     turn;
-  const { inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens } = turn;
+  const { inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens, planCostUsd } = turn;
   await upsert(db, {
     ...{ turnId: id, chatId, origin, errandId, budgetUsd, model, reason, account, cacheMiss, endedAt },
     ...{ inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens },
-    ...{ costUsd: estimatedCostUsd ?? 0, unpriced: Number(estimatedCostUsd === null) },
+    ...{ costUsd: estimatedCostUsd ?? 0, planCostUsd, unpriced: Number(estimatedCostUsd === null) },
   });
 }
 
@@ -60,6 +63,8 @@ export interface SpendFilter {
   since?: string;
   errandId?: string;
   exceptTurn?: string;
+  /** Only the part that was billed, or the part that plans covered. */
+  part?: "billed" | "plan";
   /** For the turns whose price is unknown, which otherwise count only as far as it is known. */
   assumedPrices?: Prices;
 }
@@ -72,7 +77,9 @@ export async function readSpend(db: Database, filter: SpendFilter): Promise<numb
         ${times("inputTokens", prices.input)} + ${times("cacheReadTokens", prices.cacheRead)} +
         ${times("cacheWriteTokens", prices.cacheWrite)} + ${times("outputTokens", prices.output)} end`
     : sql`"costUsd"`;
-  let query = db.selectFrom("spending").select(sql<number>`coalesce(sum(${cost}), 0)`.as("usd"));
+  const parts = { billed: sql`${cost} - "planCostUsd"`, plan: sql`"planCostUsd"` };
+  const counted = filter.part ? parts[filter.part] : cost;
+  let query = db.selectFrom("spending").select(sql<number>`coalesce(sum(${counted}), 0)`.as("usd"));
   for (const column of ["projectId", "chatId", "origin", "errandId"] as const) {
     const wanted = filter[column];
     if (wanted) query = query.where(column, "=", wanted);
@@ -80,6 +87,16 @@ export async function readSpend(db: Database, filter: SpendFilter): Promise<numb
   if (since) query = query.where((row) => row("endedAt", ">=", since).or("endedAt", "is", null));
   if (exceptTurn) query = query.where("turnId", "<>", exceptTurn);
   return (await query.executeTakeFirstOrThrow()).usd;
+}
+
+export async function readCost(
+  db: Database,
+  filter: SpendFilter,
+): Promise<Pick<Sum, "estimatedCostUsd" | "planCostUsd">> {
+  return {
+    estimatedCostUsd: await readSpend(db, filter),
+    planCostUsd: await readSpend(db, { ...filter, part: "plan" }),
+  };
 }
 
 export function deletedProjectOf({ id, name, path }: Folder & Pick<Project, "name">): Tables["deletedProjects"] {

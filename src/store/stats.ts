@@ -23,6 +23,7 @@ const nothing: Sum = {
   outputTokens: 0,
   uncachedTokens: 0,
   estimatedCostUsd: 0,
+  planCostUsd: 0,
   unpricedTurns: 0,
 };
 
@@ -60,7 +61,7 @@ function readCells(db: Database, { since, projectId, projectIds, chatId }: Stats
   const sum = (term: RawBuilder<unknown>): RawBuilder<number> => sql`cast(sum(${term}) as double precision)`;
   const tokens = ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"] as const;
   const dimensions = ["projectId", "turns.model", "reason", "turns.account", "cacheMiss"] as const;
-  const shared = ["chatId", "endedAt", ...dimensions, ...tokens] as const;
+  const shared = ["chatId", "endedAt", "planCostUsd", ...dimensions, ...tokens] as const;
   const imported = db
     .selectFrom("turns")
     .leftJoin("chats", "chats.id", "turns.chatId")
@@ -83,7 +84,8 @@ function readCells(db: Database, { since, projectId, projectIds, chatId }: Stats
     .select(tokens.map((column) => sum(sql.ref(column)).as(column)))
     .select(sum(sql`"inputTokens" + "cacheWriteTokens"`).as("uncachedTokens"))
     .select([sum(sql`"costUsd"`).as("estimatedCostUsd"), sum(sql`unpriced`).as("unpricedTurns")])
-    .select(sum(sql`"costUsd" * "isImported"`).as("importedCostUsd"))
+    .select(sum(sql`"planCostUsd"`).as("planCostUsd"))
+    .select(sum(sql`("costUsd" - "planCostUsd") * "isImported"`).as("importedCostUsd"))
     .where("endedAt", ">=", since ?? "")
     .groupBy([...dimensions, day]);
   if (projectId) cells = cells.where("projectId", "=", projectId);

@@ -81,7 +81,7 @@ export async function insertTurn(
   db: Database,
   turn: Pick<TurnRow, "chatId" | "status" | "origin" | "model"> & TurnChanges,
 ): Promise<TurnRow> {
-  const counts = { attempts: 0, deltaMessages: 0, payloadBytes: 0, ...usageColumns(noUsage) };
+  const counts = { attempts: 0, deltaMessages: 0, payloadBytes: 0, planCostUsd: 0, ...usageColumns(noUsage) };
   const [row] = await insertLast(db, { id: randomUUID(), createdAt: now(), ...counts, ...turn });
   if (row?.status === "running") await recordSpend(db, row);
   return row as TurnRow;

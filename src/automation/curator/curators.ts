@@ -11,7 +11,7 @@ import { findNextCurator, readCuratorRow, readCuratorsAtWork, updateCurator } fr
 import { readChatRow } from "../../store/chats.ts";
 import { readProject } from "../../store/projects.ts";
 import { type Database, now, parseOrNull } from "../../store/schema/tables.ts";
-import { readSpend } from "../../store/spending.ts";
+import { readCost } from "../../store/spending.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
 import { Alarm, timeIn } from "../alarm.ts";
 import type { AutomationContext, AutomationDeps } from "../deps.ts";
@@ -118,9 +118,9 @@ function changeCurator({ store, catalog }: AutomationDeps, projectId: string, ch
 
 async function readCurator(db: Database, projectId: string): Promise<Curator> {
   const { chatId, job, readUntil, overview, ...row } = await readCuratorRow(db, projectId);
-  const estimatedCostUsd = await readSpend(db, { projectId, origin: "curator" });
+  const cost = await readCost(db, { projectId, origin: "curator" });
   const flags = { enabled: Boolean(row.enabled), startWithOverview: Boolean(row.startWithOverview) };
-  return { ...row, ...flags, running: job !== null, error: parseOrNull(row.error), estimatedCostUsd };
+  return { ...row, ...flags, running: job !== null, error: parseOrNull(row.error), ...cost };
 }
 
 async function openingOf({ store }: AutomationDeps, { chat, project, folder }: ChatContext): Promise<string | null> {

@@ -5,7 +5,7 @@ import { readUnreportedTurns } from "../../store/automation/root-runs.ts";
 import { readWakeUps } from "../../store/automation/wake-ups.ts";
 import { readChat } from "../../store/chats.ts";
 import type { Database } from "../../store/schema/tables.ts";
-import { readSpend } from "../../store/spending.ts";
+import { readCost } from "../../store/spending.ts";
 import type { AutomationDeps } from "../deps.ts";
 import { noteReported } from "./reports.ts";
 import type { WakeUps } from "./wake-ups.ts";
@@ -23,8 +23,8 @@ export async function readFamily(db: Database, chatId: string): Promise<Family> 
   async function add(id: string, place: Pick<Relative, "parentId" | "depth">): Promise<void> {
     const { title, status, permissions, ...chat } = await readChat(db, id);
     if (chat.projectId !== projectId) return;
-    const estimatedCostUsd = await readSpend(db, { chatId: id });
-    family.chats.push({ id, projectId, title, status, permissions, ...place, estimatedCostUsd });
+    const cost = await readCost(db, { chatId: id });
+    family.chats.push({ id, projectId, title, status, permissions, ...place, ...cost });
     family.wakeUps.push(...(await readWakeUps(db, id)));
     for (const child of await readChildren(db, id)) await add(child.chatId, { parentId: id, depth: place.depth + 1 });
   }

@@ -1,6 +1,6 @@
 import { limits } from "../../chat/limits.ts";
 import type { Trigger } from "../../chat/trigger.ts";
-import { readRootRunCost } from "../../store/automation/root-runs.ts";
+import { type RootRunCost, readRootRunCost } from "../../store/automation/root-runs.ts";
 import { type RunRow, readFinishedRuns, updateOpenRun } from "../../store/automation/trigger-runs.ts";
 import { readTrigger, updateTrigger } from "../../store/automation/triggers.ts";
 import { now } from "../../store/schema/tables.ts";
@@ -19,13 +19,13 @@ export async function endRun(
   { store, notify, tell }: AutomationContext,
   run: RunRow,
   { status, detail, news }: Outcome,
-  estimatedCostUsd: number | null = null,
+  cost?: RootRunCost,
 ): Promise<void> {
   const ended = await store.write(
     async ({ db }): Promise<{ trigger: Trigger; givesUp: boolean } | null> => {
       const changes = {
         status,
-        estimatedCostUsd,
+        ...cost,
         detail: detail && JSON.stringify(detail),
         prompt: null,
         endedAt: now(),

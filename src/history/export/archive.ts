@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Thinking } from "../../chat/chat.ts";
 import { FileBlock, Message } from "../../chat/message.ts";
+import { Payer } from "../../chat/payer.ts";
 import { Label, Permissions } from "../../chat/project.ts";
 import { Continuity, TokenCounts, Turn } from "../../chat/turn.ts";
 import { parseOrNull } from "../../store/schema/tables.ts";
@@ -39,6 +40,8 @@ const ArchivedTurn = TokenCounts.extend({
   cacheMiss: Continuity.shape.cacheMiss.unwrap().shape.reason.nullable(),
   contextTokens: Count,
   estimatedCostUsd: z.number().nullable(),
+  planCostUsd: z.number().min(0).default(0),
+  payer: Payer.nullable().default(null),
   firstTokenMs: z.number().nullable(),
   createdAt: Time,
   startedAt: Time.nullable(),
@@ -108,7 +111,7 @@ export const Archive = z.object({
 });
 export type Archive = z.infer<typeof Archive>;
 
-export function rowOfTurn({ prompts, reply, error, startedBy, ...turn }: ArchivedTurn): TurnRow {
+export function rowOfTurn({ prompts, reply, error, startedBy, payer, ...turn }: ArchivedTurn): TurnRow {
   const outcome = { reply: reply === null ? null : JSON.stringify(reply), error: error && JSON.stringify(error) };
   const terms = { budgetWarning: null, errandId: null, beganIn: null, chatPermissions: null };
   return {
@@ -116,6 +119,8 @@ export function rowOfTurn({ prompts, reply, error, startedBy, ...turn }: Archive
     ...outcome,
     ...terms,
     startedBy: startedBy && JSON.stringify(startedBy),
+    payer: payer && JSON.stringify(payer),
+    planLimits: null,
     drafts: null,
     waitingUntil: null,
     held: null,
@@ -132,6 +137,7 @@ export function archivedTurn(row: TurnRow, said: Pick<ArchivedTurn, "prompts" | 
     status: status === "queued" || status === "running" ? "interrupted" : status,
     startedBy: parseOrNull(row.startedBy),
     error: parseOrNull(error),
+    payer: parseOrNull(row.payer),
     endedAt: endedAt ?? row.createdAt,
   });
 }

@@ -9,7 +9,15 @@ const blank: TurnRow = {
   ...{ startedBy: null, permissions: null, budgetUsd: null, budgetWarning: null, errandId: null },
   ...{ beganIn: null, chatPermissions: null, startPermissions: null, held: null, editingUntil: null },
   ...{ kind: null, reason: null, account: null, cacheMiss: null, instructionsDigest: null, settingsDigest: null },
-  ...{ attempts: 0, deltaMessages: 0, payloadBytes: 0, ...usageColumns(noUsage) },
+  ...{
+    attempts: 0,
+    deltaMessages: 0,
+    payloadBytes: 0,
+    planCostUsd: 0,
+    payer: null,
+    planLimits: null,
+    ...usageColumns(noUsage),
+  },
   ...{ createdAt: "", startedAt: null, endedAt: null },
 };
 

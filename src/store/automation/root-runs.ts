@@ -1,5 +1,6 @@
 import type { SelectQueryBuilder } from "kysely";
 import type { SelfDriving } from "../../chat/self-driving.ts";
+import type { TriggerRun } from "../../chat/trigger.ts";
 import type { Database, Tables } from "../schema/tables.ts";
 import type { TurnRow } from "../turns.ts";
 
@@ -69,14 +70,18 @@ export function readRootRunTurns(db: Database, errandId: string): Promise<TurnRo
     .execute();
 }
 
-/** Erased chats count too. Null if a price is unknown. */
-export async function readRootRunCost(db: Database, errandId: string): Promise<number | null> {
+export type RootRunCost = Pick<TriggerRun, "estimatedCostUsd" | "planCostUsd">;
+
+/** Erased chats count too. The estimate is null if a price is unknown. */
+export async function readRootRunCost(db: Database, errandId: string): Promise<RootRunCost> {
   const rows = await db
     .selectFrom("spending")
-    .select(["costUsd", "unpriced"])
+    .select(["costUsd", "planCostUsd", "unpriced"])
     .where((row) => row("turnId", "=", errandId).or("errandId", "=", errandId))
     .execute();
-  return rows.some(({ unpriced }) => unpriced) ? null : rows.reduce((sum, { costUsd }) => sum + costUsd, 0);
+  if (rows.some(({ unpriced }) => unpriced)) return { estimatedCostUsd: null, planCostUsd: 0 };
+  const sum = (column: "costUsd" | "planCostUsd"): number => rows.reduce((usd, row) => usd + row[column], 0);
+  return { estimatedCostUsd: sum("costUsd"), planCostUsd: sum("planCostUsd") };
 }
 
 type UnreportedTurn = Pick<TurnRow, "id" | "chatId" | "endedAt" | "errandId">;

@@ -24,7 +24,7 @@ export async function insertRun(db: Database, run: NewRun): Promise<string> {
   const next = sql<number>`(select coalesce(max(position), 0) + 1 from "triggerRuns" where "triggerId" = ${triggerId})`;
   const { id, position } = await db
     .insertInto("triggerRuns")
-    .values({ ...run, id: randomUUID(), position: next, createdAt: now() })
+    .values({ ...run, id: randomUUID(), position: next, planCostUsd: 0, createdAt: now() })
     .returning(["id", "position"])
     .executeTakeFirstOrThrow();
   await db

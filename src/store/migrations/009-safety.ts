@@ -18,6 +18,7 @@ export async function addSafety(db: Database): Promise<void> {
   await addHeldTurns(db);
   await createKeyedRequests(db);
   await createDraftPieces(db);
+  await addPayers(db);
 }
 
 /** SQLite now stores a NUL and U+FFFF as PostgreSQL does. This comes first, since no step could read them whole. */
@@ -207,5 +208,24 @@ async function createDraftPieces(db: Database): Promise<void> {
     .addColumn("length", "integer", required)
     .addColumn("text", "text", required)
     .addPrimaryKeyConstraint("draftPieceKey", ["turnId", "draftId", "length"])
+    .execute();
+}
+
+/** Earlier turns have no payer, and all that they cost counts as billed. */
+async function addPayers(db: Database): Promise<void> {
+  for (const name of ["payer", "planLimits"]) await db.schema.alterTable("turns").addColumn(name, "text").execute();
+  for (const table of ["turns", "spending", "triggerRuns"]) {
+    await db.schema
+      .alterTable(table)
+      .addColumn("planCostUsd", "double precision", (column) => column.notNull().defaultTo(0))
+      .execute();
+  }
+  await db.schema
+    .createTable("planLimits")
+    .addColumn("provider", "text", required)
+    .addColumn("account", "text", required)
+    .addColumn("id", "text", required)
+    .addColumn("value", "text", required)
+    .addPrimaryKeyConstraint("planLimitKey", ["provider", "account", "id"])
     .execute();
 }

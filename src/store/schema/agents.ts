@@ -34,6 +34,8 @@ export interface AgentTables {
     /** As far as it is known. `unpriced` says that some of it is not. */
     costUsd: number;
     unpriced: number;
+    /** The part of `costUsd` that a plan covered. */
+    planCostUsd: number;
     endedAt: string | null;
   };
   /** Those in which something was spent. */

@@ -101,6 +101,9 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     cacheMiss: CacheMiss | null;
     contextTokens: number;
     estimatedCostUsd: number | null;
+    planCostUsd: number;
+    payer: Json | null;
+    planLimits: Json | null;
     firstTokenMs: number | null;
     waitingUntil: string | null;
     createdAt: string;
@@ -184,6 +187,8 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
   /** `deviceId` is the device that showed the code, if one did. */
   pairings: { hash: string; deviceId: string | null; expiresAt: string };
   terminals: { chatId: string; session: Json };
+  /** The account is empty for a provider that has none. */
+  planLimits: { provider: string; account: string; id: string; value: Json };
   accountBlocks: { account: string; kind: string; until: string | null; streak: number; keyDigest: string };
 }
 
