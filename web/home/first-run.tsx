@@ -3,8 +3,9 @@ import { Link } from "wouter";
 import { useStatus } from "../api/queries.ts";
 import { NewProjectForm } from "../projects/new-project.tsx";
 import { OtherStarts } from "../projects/other-starts.tsx";
-import { ProviderProblem, Providers } from "../settings/providers.tsx";
+import { Providers } from "../settings/provider-list.tsx";
 import { Page, Section } from "../ui/page.tsx";
+import { FirstKey } from "./first-key.tsx";
 
 export default function FirstRun(): ReactNode {
   const status = useStatus().data;
@@ -21,7 +22,7 @@ export default function FirstRun(): ReactNode {
           .
         </p>
       </div>
-      {status && <ProviderProblem model={status.defaultModel} />}
+      {status && <FirstKey status={status} />}
       <Section title="Folder">
         <NewProjectForm />
       </Section>

@@ -1,22 +1,19 @@
 import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { AccountState } from "../../src/chat/account.ts";
-import { api, signOut, unwrap } from "../api/client.ts";
-import { useAccounts, useStatus } from "../api/queries.ts";
+import { signOut } from "../api/client.ts";
+import { useStatus } from "../api/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { Select } from "../ui/form.tsx";
-import { formatMoment } from "../ui/format.ts";
 import type { Choice } from "../ui/menu.tsx";
-import { ErrorNotice } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
+import { Accounts } from "./accounts.tsx";
 import { Backups } from "./backups.tsx";
 import { Devices } from "./devices.tsx";
-import { Providers } from "./providers.tsx";
+import { Providers } from "./provider-list.tsx";
 import { Prune } from "./prune.tsx";
 import { Servers } from "./servers.tsx";
-import { StateRow, type StateRowProps } from "./state-row.tsx";
 import { setTheme, type Theme, useTheme } from "./theme.ts";
 
 const themes: Choice<Theme>[] = [
@@ -78,41 +75,4 @@ export default function SettingsPage(): ReactNode {
       </Section>
     </Page>
   );
-}
-
-function Accounts(): ReactNode {
-  const { data: accounts, error, refetch } = useAccounts();
-  const unblocking = useMutation({
-    mutationFn: (name: string) => unwrap(api.accounts[":name"].unblock.$post({ param: { name } })),
-    onSuccess: () => refetch(),
-  });
-  if (error) return <ErrorNotice error={error} retry={refetch} />;
-  if (accounts?.length === 0)
-    return <p className="text-muted">There is none. Set ANTHROPIC_API_KEY, or list accounts in config.json.</p>;
-  return (
-    <ul className="card divide-y empty:hidden">
-      {accounts?.map((account) => (
-        <StateRow
-          key={account.name}
-          name={account.name}
-          {...describe(account)}
-          action={
-            account.state === "blocked" && <Button onClick={() => unblocking.mutate(account.name)}>Unblock</Button>
-          }
-        />
-      ))}
-    </ul>
-  );
-}
-
-function describe({
-  state,
-  source,
-  blockedBy,
-  blockedUntil,
-}: AccountState): Pick<StateRowProps, "state" | "tone" | "about"> {
-  if (state === "ready") return { state: "Ready", tone: "good", about: source };
-  if (state === "no_key") return { state: "No key", tone: "off", about: `Set ${source}, and start the server again.` };
-  const end = blockedUntil ? `until ${formatMoment(blockedUntil)}` : "until its key changes";
-  return { state: "Blocked", tone: "bad", about: `${source} is blocked (${blockedBy}) ${end}.` };
 }

@@ -10,9 +10,11 @@ export interface StateRowProps {
   tone: keyof typeof dots;
   about: string;
   action?: ReactNode;
+  /** The children go below, at the row's whole width. */
+  children?: ReactNode;
 }
 
-export function StateRow({ name, state, tone, about, action }: StateRowProps): ReactNode {
+export function StateRow({ name, state, tone, about, action, children }: StateRowProps): ReactNode {
   return (
     <li className="grid grid-cols-[minmax(0,1fr)_auto] items-center gap-x-3 px-3 py-2.5 wrap-anywhere">
       <p className="font-medium">{name}</p>
@@ -23,6 +25,7 @@ export function StateRow({ name, state, tone, about, action }: StateRowProps): R
         <Wording text={about} />
       </p>
       {action}
+      <div className="col-span-2 mt-2 empty:hidden">{children}</div>
     </li>
   );
 }
