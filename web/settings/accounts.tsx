@@ -48,7 +48,7 @@ function AccountRow({ account }: { account: AccountState }): ReactNode {
   }
 
   const actions = (
-    <div className="flex items-center justify-end gap-1">
+    <div className="mt-1 flex items-center justify-end gap-1">
       {state === "blocked" && <Button onClick={() => unblocking.mutate()}>Unblock</Button>}
       {state === "ready" && test.button}
       <IconButton icon={KeyRound} label={`New key for ${name}`} onClick={() => setDialog("key")} />

@@ -66,7 +66,7 @@ export default function ProviderForm({
       };
       await unwrap(api.providers[":name"].$patch({ param: { name }, json }));
     } else {
-      const json = { name, kind, server, baseUrl: baseUrl || undefined, models, dialect, apiKey };
+      const json = { name, kind, server, baseUrl, models, dialect, apiKey };
       await unwrap(api.providers.$post({ json }));
     }
     await refreshProviders();

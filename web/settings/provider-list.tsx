@@ -59,9 +59,17 @@ function ProviderRow({ provider, readiness }: { provider: ProviderState; readine
   }
 
   const actions = (
-    <div className="flex items-center justify-end gap-1">
-      {!readiness.problem && test.button}
-      <IconButton icon={Pencil} label={`Change ${name}`} onClick={() => setDialog("change")} />
+    <div className="mt-1 flex items-center justify-end gap-1">
+      {readiness.problem ? (
+        <Button aria-label={`Set up ${name}`} onClick={() => setDialog("change")}>
+          Set up
+        </Button>
+      ) : (
+        <>
+          {test.button}
+          <IconButton icon={Pencil} label={`Change ${name}`} onClick={() => setDialog("change")} />
+        </>
+      )}
       {source === "settings" && (
         <IconButton icon={Trash2} label={`Remove ${name}`} onClick={() => setDialog("remove")} />
       )}
@@ -90,7 +98,11 @@ function ProviderRow({ provider, readiness }: { provider: ProviderState; readine
 }
 
 function describe({ name, models, problem }: Readiness, provider?: ProviderState): StateRowProps {
-  if (problem) return { name, tone: "off", state: "Not set up", about: `${problem.detail} ${problem.remedy}` };
+  if (problem) {
+    // Where only a key can be missing, the row's button is the remedy.
+    const remedy = provider && provider.kind !== "codex" ? "" : ` ${problem.remedy}`;
+    return { name, tone: "off", state: "Not set up", about: problem.detail + remedy };
+  }
   const facts = [
     plural(models, "model"),
     provider?.baseUrl,
