@@ -1,8 +1,9 @@
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { bash, other, timesSent } from "../harness/index.ts";
 import { git, read, repository } from "../projects/repositories.ts";
+import { weatherServer } from "../projects/weather.ts";
 import { box, button, countOf, devices, flawsOf, log, say, sharedWeb, sidebar, textOf } from "./app.ts";
 import { png } from "./pictures.ts";
 
@@ -200,4 +201,26 @@ test("a chat that is open in a terminal says so, and can be taken back", async (
   await button(page, "End it").click();
   await textOf(log(page)).toContain("You said: Waiting");
   await countOf(button(page, "Take it back")).toBe(0);
+});
+
+test("a project's settings list what is loaded, with each server's state, and switch the user's set-up off", async () => {
+  const mcpServers = { weather: weatherServer("Fog"), broken: { command: "no-such-program" } };
+  const skill = "---\ndescription: Bakes bread\n---\n";
+  const own = { ".claude.json": JSON.stringify({ mcpServers }), ".claude/skills/bake/SKILL.md": skill };
+  web.it.folder(own, "home");
+  onTestFinished(() => {
+    for (const name of [".claude.json", ".claude"]) rmSync(join(web.it.home, name), { recursive: true });
+  });
+  const project = await web.it.project({ path: web.it.folder({ "CLAUDE.md": "Be brief." }) });
+  await web.it.say(await web.it.chat(project), "Hello");
+  const page = await web.open(`/projects/${project.id}/settings`, devices[1][1]);
+  const section = page.getByRole("region", { name: "What agents load" });
+  await button(section, "Skills (1)").click();
+  await textOf(section).toMatch(/broken Failed.*ENOENT.*weather Connected.*\.claude\.json.*Bakes bread.*SKILL\.md/);
+  expect(await flawsOf(page)).toEqual([]);
+
+  await section.getByLabel("Use my own set-up").uncheck();
+  await button(page, "Save").click();
+  await textOf(section).not.toMatch(/weather|Skills/);
+  await textOf(section).toContain("Instructions (1)");
 });

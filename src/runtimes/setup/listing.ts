@@ -8,7 +8,7 @@ import { fieldsOf, readJson } from "./files.ts";
 import { readInstructions } from "./instructions.ts";
 import { textIn } from "./markdown.ts";
 import { checkServer, readMcpServers, unreadableServerFiles } from "./mcp-servers.ts";
-import { readPlugins, sectionsOf } from "./plugins.ts";
+import { readPlugins, sectionsOf, unreadablePluginFiles } from "./plugins.ts";
 import { readSettings } from "./settings.ts";
 import { type Definition, readSkills, readSubagents } from "./skills.ts";
 
@@ -41,6 +41,9 @@ function listPrompts(scope: SetupScope, readsAgentsFiles: boolean): LoadedItem[]
       ({ name, file, error }): LoadedItem => ({ kind: "instructions", name, file, ...failure(error) }),
     ),
     ...readSkills(scope).map(itemOf),
+    ...unreadablePluginFiles(scope).map(
+      ({ file, error }): LoadedItem => ({ kind: "plugin", name: basename(file), file, ...failure(error) }),
+    ),
     ...readPlugins(scope).map(
       ({ id, root, manifest }): LoadedItem => ({
         kind: "plugin",

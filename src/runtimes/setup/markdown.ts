@@ -10,7 +10,7 @@ export interface Markdown {
 }
 
 export const readMarkdown = cachedReader((bytes, path): Markdown => {
-  const text = decodeWithNote(bytes, basename(path));
+  const text = decodeWithNote(bytes, basename(path)).replaceAll("\r", "\n");
   if (text.includes("\0")) throw new Error("it is not text");
   const [head = "", matter = ""] = /^\s*---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|$)/.exec(text) ?? [];
   const fields = Object.assign({}, ...matter.split(/\n(?=[\w-]+\s*:)/).map(parseField));

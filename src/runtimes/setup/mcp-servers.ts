@@ -105,7 +105,11 @@ export function checkServer({ raw, refusal, ...server }: FoundServer): NamedServ
 /** Names each file of servers that cannot be read, with the cause. */
 export function unreadableServerFiles(scope: SetupScope): { file: string; error: string }[] {
   if (scope.withoutSetup) return [];
-  const reads = mcpFilesOf(scope).map((file) => ({ file, error: readJson(file).error }));
+  const reads = mcpFilesOf(scope).map((file) => {
+    const { value = {}, error } = readJson(file);
+    const isMisplaced = Object.keys(value).length > 0 && !value.mcpServers;
+    return { file, error: error ?? (isMisplaced ? 'It has no key "mcpServers".' : undefined) };
+  });
   const file = scope.userSetup?.claudeFile;
   if (file) reads.push({ file, error: readClaudeFile(file).error });
   return reads.flatMap(({ file, error }) => (error ? { file, error } : []));

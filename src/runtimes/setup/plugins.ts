@@ -17,6 +17,16 @@ export interface Plugin {
   variables: Record<string, string>;
 }
 
+/** Names the files about plugins that cannot be read, with the cause. */
+export function unreadablePluginFiles(scope: SetupScope): { file: string; error: string }[] {
+  if (!scope.userSetup) return [];
+  const files = readPlugins(scope).flatMap(({ root, manifestFile }) => [manifestFile, join(root, ".mcp.json")]);
+  return [join(scope.userSetup.claudeFolder, "plugins/installed_plugins.json"), ...files].flatMap((file) => {
+    const { error } = readJson(file);
+    return error ? { file, error } : [];
+  });
+}
+
 /** Lists the plugins that are installed for this folder and enabled. */
 export function readPlugins(scope: SetupScope): Plugin[] {
   if (!scope.userSetup) return [];

@@ -114,7 +114,7 @@ test("skills and commands get Claude Code's names, however their front matter wa
     ".claude/skills/rain/SKILL.md": Buffer.from(`\ufeff${loose}`, "utf16le"),
     ".claude/commands/git/ship.md": "---\ndisable-model-invocation: true\n---\n# Ship it\nNow",
     "app/.claude/skills/rain/SKILL.md": "The folder's",
-    "app/.claude/skills/lore/SKILL.md": "---\nuser-invocable: false\n---\nLore",
+    "app/.claude/skills/lore/SKILL.md": "---\ruser-invocable: false\r---\rLore",
     "app/.claude/skills/gone/SKILL.md": "Gone",
     "app/.claude/settings.local.json": { skillOverrides: { gone: "off" } },
   });
