@@ -72,7 +72,7 @@ export function openProviderSettings(deps: SettingsDeps): ProviderSettings {
       removed: before.removed.filter((each) => each !== name),
     }));
     // A server that is down can be saved all the same, and a test says what is wrong.
-    await catalog.refreshModels(name).catch((err) => log.error({ err, name }, "could not list a provider's models"));
+    await catalog.refreshModels(name).catch(() => log.info({ provider: name }, "a provider did not list its models"));
     return stateOf(find(saved, name));
   }
 
