@@ -1,10 +1,14 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { stripVTControlCharacters } from "node:util";
+import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
-import { messageOf } from "../../chat/problem.ts";
+import { messageOf, Problem } from "../../chat/problem.ts";
+import type { Keys } from "../../text/keys.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import { FailureError } from "../failure.ts";
 import { directToLoopback } from "../proxy.ts";
+import { blankRequest } from "../request-blanking.ts";
+import { requireVersion } from "./config.ts";
 import { LineSplitter } from "./line-splitter.ts";
 import type { Notification, Request } from "./protocol.ts";
 import { jsonOf } from "./records.ts";
@@ -16,6 +20,8 @@ interface Launch {
   /** This becomes the process's CODEX_HOME. */
   home: string;
   processes: AgentProcesses;
+  /** These are blanked in all that the process is told, where no relay does it later. */
+  keys?: Keys;
   onNotification(notification: Notification): void;
   onRequest(request: Request): Promise<object>;
 }
@@ -26,6 +32,9 @@ interface Incoming {
   result?: unknown;
   error?: { message: string };
 }
+
+/** The other variables with this prefix would steer Codex behind our back. */
+const ownVariables = /^CODEX_(?!CA_CERTIFICATE$|REFRESH_TOKEN_URL_OVERRIDE$)/;
 
 /** Runs one `codex app-server` process, which speaks JSON-RPC with one message on each line. */
 export class AppServer {
@@ -41,7 +50,7 @@ export class AppServer {
   constructor(private readonly launch: Launch) {
     const { command, args, cwd, home, processes } = launch;
     this.family = processes.newFamily();
-    const inherited = Object.entries(this.family.env).filter(([name]) => !name.startsWith("CODEX_"));
+    const inherited = Object.entries(this.family.env).filter(([name]) => !ownVariables.test(name));
     // The process is detached, so that Ctrl-C in the server's terminal reaches only the server, which then stops turns
     // in order.
     this.child = spawn(command, args, {
@@ -72,8 +81,32 @@ export class AppServer {
     });
   }
 
+  /** These variables mark a process as one of this family. */
+  get tag(): Environment {
+    const { env } = this.launch.processes;
+    return Object.fromEntries(Object.entries(this.family.env).filter(([name, value]) => env[name] !== value));
+  }
+
+  async initialize(): Promise<void> {
+    const { userAgent } = await this.request<{ userAgent: string }>("initialize", {
+      clientInfo: { name: "throughline", version: "1" },
+      capabilities: { experimentalApi: true },
+    });
+    try {
+      requireVersion(userAgent);
+    } catch (error) {
+      throw error instanceof Problem ? new Error(`${error.detail} ${error.remedy}`) : error;
+    }
+    this.write({ method: "initialized" });
+  }
+
+  async died(): Promise<never> {
+    await this.exited;
+    throw this.death;
+  }
+
   /** Rejects with a `FailureError` if the process dies, and with a plain one if it refuses. */
-  request<Result = unknown>(method: string, params: object): Promise<Result> {
+  request<Result = unknown>(method: string, params?: object): Promise<Result> {
     if (this.death) return Promise.reject(this.death);
     const id = ++this.lastId;
     this.write({ id, method, params });
@@ -87,8 +120,10 @@ export class AppServer {
     });
   }
 
-  write(message: object): void {
-    this.child.stdin.write(`${jsonOf(message)}\n`);
+  private write(message: object): void {
+    const { keys } = this.launch;
+    const json = jsonOf(message);
+    this.child.stdin.write(`${keys ? blankRequest(json, keys) : json}\n`);
   }
 
   /** Kills the process after output that cannot be read. */

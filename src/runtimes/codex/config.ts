@@ -4,9 +4,10 @@ import { createRequire } from "node:module";
 import { devNull } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { promisify } from "node:util";
+import type { Environment } from "../../chat/config.ts";
 import { codeOf, Problem } from "../../chat/problem.ts";
+import type { Keys } from "../../text/keys.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
-import type { Upstream } from "../relay.ts";
 
 /** All sessions of one Codex provider share this. */
 export interface CodexConfig {
@@ -16,7 +17,16 @@ export interface CodexConfig {
   binary: string | null;
   baseUrl?: string;
   apiKey?: string;
-  upstream: Upstream;
+  /** This says where the key comes from, such as its variable. */
+  keyName?: string | null;
+  /** The owner has named its address or its key's variable, so Codex's own login and provider do not count. */
+  isConfigured: boolean;
+  /** This is the user's own ~/.codex. We never write to it. */
+  userFolder: string;
+  /** These are all of the server's keys. */
+  keys: Keys;
+  /** This is the server's own environment, with its keys. */
+  env: Environment;
   /** Each session has a folder in here. */
   folder: string;
   processes: AgentProcesses;

@@ -1,6 +1,7 @@
 import type { NewEntry } from "../../chat/entry.ts";
 import { type Message, textMessage } from "../../chat/message.ts";
 import type { Prompt } from "../../chat/turn.ts";
+import type { Keys } from "../../text/keys.ts";
 import type { SessionEvent } from "../runtime.ts";
 import { nextHash, steeringEntry } from "../transcript.ts";
 import {
@@ -43,6 +44,8 @@ export class Mirror {
     private readonly model: string,
     private transcriptHash: string,
     private readonly emit: (event: SessionEvent) => void,
+    /** These were blanked in the prompts that Codex got. */
+    private readonly keys?: Keys,
   ) {}
 
   /** Records entries that are not lines of the thread. */
@@ -86,7 +89,8 @@ export class Mirror {
   /** Codex also speaks in the user's name, so a prompt is known by its text. */
   private readPrompt({ content }: Payload): NewEntry {
     const { turn, runtime } = this;
-    const found = turn.awaited.find(({ prompt }) => content?.at(-1)?.text === prompt.text.toWellFormed());
+    const asSent = ({ text }: Prompt): string => (this.keys?.blank(text) ?? text).toWellFormed();
+    const found = turn.awaited.find(({ prompt }) => content?.at(-1)?.text === asSent(prompt));
     if (!found) return {};
     const { prompt, isInLog } = found;
     turn.forget(prompt);

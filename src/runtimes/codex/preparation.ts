@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { NewEntry } from "../../chat/entry.ts";
+import type { Keys } from "../../text/keys.ts";
 import { FailureError } from "../failure.ts";
+import { blankRequest } from "../request-blanking.ts";
 import type { Session, SessionStart } from "../runtime.ts";
 import {
   contextAsProse,
@@ -13,7 +15,7 @@ import {
   throttle,
   withoutPrompt,
 } from "../transcript.ts";
-import type { CodexConfig } from "./config.ts";
+import { keysToBlank, type LaunchConfig } from "./credential.ts";
 import { findThreadId, headerOf, isHeader, readHistory } from "./history.ts";
 import { render, type Transcript } from "./render.ts";
 import { readThread, type ThreadContent, threadPath, upToHash } from "./thread-file.ts";
@@ -26,11 +28,12 @@ export interface Preparation {
 }
 
 /** Decides what a new session's thread holds. The log is read only where the file does not hold it all. */
-export async function prepare(config: CodexConfig, start: SessionStart): Promise<Preparation> {
+export async function prepare(config: LaunchConfig, start: SessionStart): Promise<Preparation> {
   const { transcriptHash } = start.bound;
   const found = await readThread(threadPath(config, start.bound));
   const held = start.from === "held" && found && (await upToHash(found.lines, transcriptHash));
-  if (held && found.threadId) {
+  const keys = keysToBlank(config);
+  if (held && found.threadId && !(keys && (await holdsKey(held, keys)))) {
     const content = { threadId: found.threadId, lines: held, transcriptHash };
     return { content, written: { messages: 0, bytes: 0, transcriptHash }, entries: [] };
   }
@@ -41,11 +44,20 @@ export async function prepare(config: CodexConfig, start: SessionStart): Promise
   return { content, written: { messages, bytes, transcriptHash: content.transcriptHash }, entries };
 }
 
+async function holdsKey(lines: readonly string[], keys: Keys): Promise<boolean> {
+  for (const line of lines) {
+    await throttle.pass();
+    if (keys.find(line).length > 0) return true;
+  }
+  return false;
+}
+
 export async function contentFromLog(
-  { name: runtime }: CodexConfig,
+  config: LaunchConfig,
   start: SessionStart,
   asProse = false,
 ): Promise<Pick<Preparation, "content" | "entries"> & Pick<Transcript, "lines" | "isPartial">> {
+  const { name: runtime } = config;
   const { engine, promptId, bound } = start;
   const { model } = start.settings;
   const branch = await engine.history();
@@ -67,9 +79,11 @@ export async function contentFromLog(
   // A copy of the header after each summary keeps the next search short.
   if (!foundId || !history.some(isHeader)) entries.push({ native: { runtime, json: headerOf(threadId) } });
   let transcriptHash = "";
-  for (const { json } of lines) {
+  const keys = keysToBlank(config);
+  for (const line of lines) {
     await throttle.pass();
-    transcriptHash = nextHash(transcriptHash, json);
+    if (keys) line.json = blankRequest(line.json, keys);
+    transcriptHash = nextHash(transcriptHash, line.json);
   }
   return { content: { threadId, lines: lines.map(({ json }) => json), transcriptHash }, lines, isPartial, entries };
 }

@@ -46,15 +46,45 @@ export interface Turn {
   error: TurnError | null;
 }
 
+type TokenUsage = Record<`${"input" | "cachedInput" | "cacheWriteInput" | "output"}Tokens`, number>;
+
+interface HookRun {
+  eventName: string;
+  status: "running" | "completed" | "failed" | "blocked" | "stopped";
+  entries: { text: string }[];
+}
+
+export type Account = { type: "chatgpt"; planType: string } | { type: "apiKey" | "amazonBedrock" | "gcp" };
+
+interface LimitWindow {
+  usedPercent: number;
+  windowDurationMins: number | null;
+  /** This is in seconds since the epoch. */
+  resetsAt: number | null;
+}
+
+export interface RateLimits {
+  limitId: string | null;
+  limitName: string | null;
+  primary: LimitWindow | null;
+  secondary: LimitWindow | null;
+  credits: { hasCredits: boolean } | null;
+}
+
 export type Notification =
   | { method: "turn/started" | "turn/completed"; params: { turn: Turn } }
   | { method: "item/started" | "item/completed"; params: { item: Item } }
   | { method: "item/agentMessage/delta"; params: { itemId: string; delta: string } }
   | { method: "item/reasoning/summaryTextDelta"; params: { itemId: string; delta: string; summaryIndex: number } }
-  | { method: "thread/tokenUsage/updated" };
+  | { method: "thread/tokenUsage/updated"; params: { tokenUsage: { total: TokenUsage } } }
+  | { method: "hook/completed"; params: { run: HookRun } }
+  | { method: "account/rateLimits/updated"; params: { rateLimits: RateLimits } };
 
 export type Request =
-  | { method: "item/commandExecution/requestApproval"; params: { itemId: string; command: string; cwd: string } }
+  | {
+      method: "item/commandExecution/requestApproval";
+      params: { itemId: string; command: string; cwd: string; reason?: string | null };
+    }
   | { method: "item/fileChange/requestApproval"; params: { itemId: string } }
   | { method: "item/tool/call"; params: { callId: string; tool: string; arguments: unknown } };
 

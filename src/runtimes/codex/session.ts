@@ -7,8 +7,8 @@ import { definitionOf, exitPlanMode } from "../tools/catalog.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import { clearEntry, noticeEntry } from "../transcript.ts";
-import type { CodexConfig } from "./config.ts";
 import { messageItem } from "./content.ts";
+import type { LaunchConfig } from "./credential.ts";
 import { contentFromLog, type Preparation } from "./preparation.ts";
 import type { Notification, Request } from "./protocol.ts";
 import { parseRecord } from "./records.ts";
@@ -18,6 +18,7 @@ import { Thread } from "./thread.ts";
 import type { ThreadContent } from "./thread-file.ts";
 import { ToolUse, viewImage } from "./tool-use.ts";
 import { RunningTurn } from "./turn.ts";
+import { type CodexSetup, offersTool, serversOf } from "./user-setup.ts";
 
 /** Translates between Codex and the engine. It starts Codex anew where the thread has to be written again. */
 export class CodexSession implements Session {
@@ -39,7 +40,8 @@ export class CodexSession implements Session {
   private hadTasks = false;
 
   constructor(
-    private readonly config: CodexConfig,
+    private readonly config: LaunchConfig,
+    private readonly setup: CodexSetup,
     private readonly start: SessionStart,
     { content, written, entries }: Preparation,
   ) {
@@ -47,7 +49,7 @@ export class CodexSession implements Session {
     this.settings = start.settings;
     this.couldSearch = maySearch(start.bound.folder, { ...start, ...start.settings });
     this.firstEntries = entries;
-    this.toolbox = new Toolbox(start, config.processes);
+    this.toolbox = new Toolbox(start, config.processes, serversOf(setup, config.processes.env));
     this.ready = this.launch(content);
     this.ready.then(
       () => this.emit({ type: "confirmed", sessionId: start.bound.sessionId }),
@@ -101,7 +103,8 @@ export class CodexSession implements Session {
 
   private async tools(): Promise<Tool[]> {
     const notify = (text: string): void => void this.firstEntries.push(noticeEntry(text));
-    return [viewImage, ...(await this.toolbox.tools(this.closed.signal, notify))];
+    const tools = await this.toolbox.tools(this.closed.signal, notify);
+    return [viewImage, ...tools.filter(({ name }) => offersTool(this.setup, name))];
   }
 
   private async launch(content: ThreadContent): Promise<Thread> {
@@ -109,6 +112,7 @@ export class CodexSession implements Session {
     this.closed.signal.throwIfAborted();
     const thread: Thread = await Thread.launch({
       config: this.config,
+      setup: this.setup,
       start: this.start,
       content,
       tools: definitions,
@@ -182,6 +186,10 @@ export class CodexSession implements Session {
 
   private handleNotification(notification: Notification): void {
     const { thread, toolUse } = this.live ?? {};
+    if (notification.method === "account/rateLimits/updated") {
+      const report = thread?.billing.update(notification.params.rateLimits);
+      if (report) this.emit({ type: "billing", ...report });
+    }
     if (notification.method === "item/started" || notification.method === "item/completed") {
       const { item } = notification.params;
       if (this.turn) thread?.reader.read();

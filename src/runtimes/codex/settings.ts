@@ -1,16 +1,19 @@
 import type { Thinking } from "../../chat/chat.ts";
+import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import { namesTool } from "../permissions/rules.ts";
 import { readRestrictions } from "../permissions/settings-files.ts";
 import type { DenyRules, SessionStart } from "../runtime.ts";
-import type { CodexConfig } from "./config.ts";
+import type { Credential } from "./credential.ts";
+import { stringsOf, type Table, tableOf } from "./user-config.ts";
+import type { CodexSetup } from "./user-setup.ts";
 
 const featuresOff = [
   // These features call other servers than the model's, or keep state outside the thread.
   ...["apps", "plugins", "remote_plugin", "tool_suggest", "api_key_model_discovery", "workspace_dependencies"],
   ...["skill_mcp_dependency_install", "image_generation", "browser_use", "computer_use", "goals", "daemon_auto_start"],
   // These features run things without approval: with a terminal, an approved shell takes any further command.
-  ...["hooks", "shell_snapshot", "unified_exec_tty"],
+  ...["shell_snapshot", "unified_exec_tty"],
   // This tool opens any file without approval, so a tool of ours takes its place.
   "view_image",
   // A steering prompt would cut off the reply that is being shown.
@@ -18,30 +21,23 @@ const featuresOff = [
   "unbounded_connection_retries",
 ];
 
-/** Writes a session's config.toml. Nothing of the user's own ~/.codex is read. */
-export function configTomlOf({ baseUrl, apiKey }: CodexConfig, start: SessionStart): string {
-  const {
-    settings: { model },
-    thinking,
-  } = start;
-  const settings = {
+/** Gives the settings that every Codex process of ours has, by their dotted keys. */
+export function settingsOfProcess(credential: Credential): Table {
+  const isLogin = credential.kind === "login";
+  return {
     model_provider: "throughline",
     // Under OpenAI's own name Codex's summaries would be encrypted, and of no use to another model.
     "model_providers.throughline.name": "Throughline",
-    "model_providers.throughline.base_url": baseUrl ?? "https://api.openai.com/v1",
-    "model_providers.throughline.requires_openai_auth": apiKey !== undefined,
+    "model_providers.throughline.base_url": credential.baseUrl,
+    "model_providers.throughline.requires_openai_auth": isLogin || credential.apiKey !== undefined,
     // The engine cannot try again once a tool has run. A broken stream is not asked for again: it was paid for.
     "model_providers.throughline.request_max_retries": limits.transientTries - 1,
     "model_providers.throughline.stream_max_retries": 0,
-    model_context_window: model.contextTokens,
-    ...reasoningOf(thinking),
-    // A search gets no approval, so it may use only the pages of the vendor's own index.
-    web_search: maySearch(start.bound.folder, { ...start, ...start.settings }) ? "indexed" : "disabled",
-    // The key then stays in Codex's memory.
-    cli_auth_credentials_store: "ephemeral",
+    chatgpt_base_url: isLogin ? credential.chatgptBaseUrl : undefined,
+    // A key then stays in Codex's memory.
+    cli_auth_credentials_store: isLogin ? "file" : "ephemeral",
     // A profile may export the keys that we keep from commands.
     allow_login_shell: false,
-    "shell_environment_policy.exclude": ["CODEX_HOME"],
     // Subagents' threads would lie outside the log.
     "agents.enabled": false,
     // The skills' paths, which differ from session to session, would be in the prompt.
@@ -51,9 +47,44 @@ export function configTomlOf({ baseUrl, apiKey }: CodexConfig, start: SessionSta
     "feedback.enabled": false,
     ...Object.fromEntries(featuresOff.map((name) => [`features.${name}`, false])),
   };
-  return Object.entries(settings)
-    .map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`)
-    .join("");
+}
+
+export function settingsOfSession(credential: Credential, start: SessionStart, setup: CodexSetup): Table {
+  const searches =
+    setup.settings.web_search !== "disabled" && maySearch(start.bound.folder, { ...start, ...start.settings });
+  return {
+    ...settingsOfProcess(credential),
+    model_context_window: start.settings.model.contextTokens,
+    ...reasoningOf(start.thinking),
+    // A search gets no approval, so it may use only the pages of the vendor's own index.
+    web_search: searches ? "indexed" : "disabled",
+    "features.hooks": "hooks" in setup.settings,
+    // The thread gets the whole policy when it is resumed.
+    shell_environment_policy: {},
+  };
+}
+
+/** These go through the pipe and into no file, since a header may hold a secret. */
+export function providerOverrides({ provider }: Credential): Table {
+  return Object.fromEntries(
+    Object.entries(provider).map(([name, value]) => [`model_providers.throughline.${name}`, value]),
+  );
+}
+
+/** Applies the user's policy for a command's variables, but never to those that find and guard our commands. */
+export function environmentPolicy({ settings }: CodexSetup, ours: Environment): Table {
+  const { filters, ...policy } = tableOf(settings.shell_environment_policy);
+  const patterns = (list: string, action: string): string[] => [
+    ...stringsOf(policy[list]),
+    ...Object.entries(tableOf(filters)).flatMap(([pattern, each]) => (each === action ? pattern : [])),
+  ];
+  const included = patterns("include_only", "include");
+  return {
+    ...policy,
+    exclude: [...patterns("exclude", "exclude"), "CODEX_HOME"],
+    include_only: included.length > 0 ? [...included, ...Object.keys(ours)] : [],
+    set: { ...tableOf(policy.set), ...ours },
+  };
 }
 
 /** The vendor runs a search itself, so any rule that restricts searching has to take the tool away. */

@@ -1,17 +1,22 @@
-import { mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { messageOf, Problem } from "../../chat/problem.ts";
+import { messageOf } from "../../chat/problem.ts";
 import { FailureError } from "../failure.ts";
 import type { SessionEvent, SessionStart } from "../runtime.ts";
 import { AppServer } from "./app-server.ts";
-import { type CodexConfig, filesOfBinary, notInstalled, requireVersion } from "./config.ts";
+import { Billing } from "./billing.ts";
+import { filesOfBinary, notInstalled } from "./config.ts";
+import { keysToBlank, type LaunchConfig } from "./credential.ts";
+import { makeHome, removeHome } from "./home.ts";
 import { Mirror } from "./mirror.ts";
 import type { DynamicTool, Notification, Request } from "./protocol.ts";
-import { configTomlOf } from "./settings.ts";
+import { environmentPolicy, providerOverrides, settingsOfSession } from "./settings.ts";
 import { type ThreadContent, ThreadReader, threadPath, writeThread } from "./thread-file.ts";
+import { stringOf } from "./user-config.ts";
+import { type CodexSetup, pathsOfSetup } from "./user-setup.ts";
 
 interface ThreadStart {
-  config: CodexConfig;
+  config: LaunchConfig;
+  setup: CodexSetup;
   start: SessionStart;
   content: ThreadContent;
   tools: DynamicTool[];
@@ -25,16 +30,15 @@ export class Thread {
   readonly server: AppServer;
   readonly mirror: Mirror;
   readonly reader: ThreadReader;
+  readonly billing: Billing;
 
   /** Each process gets a new home: Codex's databases would hold on to an older form of the thread. */
   static async launch(deps: ThreadStart): Promise<Thread> {
-    const { config, start, content, tools } = deps;
+    const { config, setup, start, content, tools } = deps;
     const path = threadPath(config, start.bound);
     const size = await writeThread(path, content, { cwd: start.bound.folder, tools });
     const home = join(dirname(path), "home");
-    await rm(home, { force: true, recursive: true });
-    await mkdir(home, { mode: 0o700 });
-    await writeFile(join(home, "config.toml"), configTomlOf(config, start));
+    await makeHome(home, config.credential, settingsOfSession(config.credential, start, setup), setup);
     return new Thread(deps, path, size, home);
   }
 
@@ -44,13 +48,16 @@ export class Thread {
     size: number,
     private readonly home: string,
   ) {
-    const { config, start, content, emit, onNotification, onRequest } = deps;
+    const { config, setup, start, content, emit, onNotification, onRequest } = deps;
     const { binary, name, processes } = config;
     if (!binary) throw notInstalled(name);
     const plain = { command: binary, args: ["app-server"] };
     // The whole of Codex is confined, and of the data folder it sees only this session's part.
-    const confined = start.sandbox?.confine(plain, { readable: [filesOfBinary(binary)], writable: [dirname(path)] });
-    this.mirror = new Mirror(name, start.settings.model.id, content.transcriptHash, emit);
+    const readable = [filesOfBinary(binary), ...pathsOfSetup(setup, start.ruleSources.home)];
+    const confined = start.sandbox?.confine(plain, { readable, writable: [dirname(path)] });
+    const keys = keysToBlank(config);
+    this.billing = new Billing(config);
+    this.mirror = new Mirror(name, start.settings.model.id, content.transcriptHash, emit, keys);
     this.reader = new ThreadReader(
       path,
       size,
@@ -58,31 +65,28 @@ export class Thread {
       (error) => this.server.giveUp(error),
     );
     const cwd = start.bound.folder;
-    this.server = new AppServer({ ...(confined ?? plain), cwd, home, processes, onNotification, onRequest });
+    this.server = new AppServer({ ...(confined ?? plain), cwd, home, processes, keys, onNotification, onRequest });
   }
 
   async resume(): Promise<void> {
-    const { config, start } = this.deps;
-    const { userAgent } = await this.server.request<{ userAgent: string }>("initialize", {
-      clientInfo: { name: "throughline", version: "1" },
-      capabilities: { experimentalApi: true },
-    });
-    try {
-      requireVersion(userAgent);
-    } catch (error) {
-      throw error instanceof Problem ? new Error(`${error.detail} ${error.remedy}`) : error;
-    }
-    this.server.write({ method: "initialized" });
-    // The key goes through the pipe, so that the agent's commands do not inherit the key.
-    const { apiKey } = config;
-    if (apiKey) await this.server.request("account/login/start", { type: "apiKey", apiKey });
+    const { config, setup, start, emit } = this.deps;
+    const { server } = this;
+    await server.initialize();
+    emit({ type: "billing", ...(await this.billing.start(server)) });
+    // The skills stay where they are, since the prompt names their paths.
+    if (setup.skillsFolder) await server.request("skills/extraRoots/set", { extraRoots: [setup.skillsFolder] });
+    const instructions = [stringOf(setup.settings.developer_instructions), start.instructions].filter(Boolean);
     await this.request("thread/resume", {
       path: this.path,
       excludeTurns: true,
       model: start.settings.model.name,
       modelProvider: "throughline",
       cwd: start.bound.folder,
-      developerInstructions: start.instructions || null,
+      developerInstructions: instructions.join("\n\n") || null,
+      config: {
+        ...providerOverrides(config.credential),
+        shell_environment_policy: environmentPolicy(setup, { ...start.untrusted?.env, ...server.tag }),
+      },
       // Codex then requests approval before every command and change, and the project's permissions decide.
       approvalPolicy: "untrusted",
       approvalsReviewer: "user",
@@ -110,6 +114,6 @@ export class Thread {
   async end(): Promise<void> {
     this.reader.close();
     await this.server.end();
-    await rm(this.home, { force: true, recursive: true, maxRetries: 3 });
+    await removeHome(this.home);
   }
 }

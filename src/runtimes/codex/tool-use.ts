@@ -5,7 +5,15 @@ import type { Task } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import { type ToolCallBlock, textOf } from "../../chat/message.ts";
 import { messageOf } from "../../chat/problem.ts";
-import { reportToolStart, requirePermission, throwIfStopped, toolContextOf } from "../permissions/gate.ts";
+import {
+  decideCall,
+  reportToolStart,
+  requestApproval,
+  requirePermission,
+  throwIfStopped,
+  toolContextOf,
+} from "../permissions/gate.ts";
+import { refusePlaceholder } from "../permissions/placeholder-check.ts";
 import { read } from "../tools/read.ts";
 import { defineTool } from "../tools/tool.ts";
 import { answerCall, type ToolCaller } from "../tools/tool-call.ts";
@@ -14,6 +22,7 @@ import { type Action, actionOfCommand, actionsOfPatch, type Result, resultOf } f
 import { inputOf, messageItem } from "./content.ts";
 import type { Item, PatchItem, Request } from "./protocol.ts";
 import type { Thread } from "./thread.ts";
+import { promptedByRule } from "./user-setup.ts";
 
 /**
  * Answers Codex when it asks to run a command, change files or call a tool of ours. Its newer models do all of that
@@ -64,7 +73,7 @@ export class ToolUse {
         const actions = async (): Promise<Action[]> => [
           await actionOfCommand(params.command, params.cwd, toolContextOf(caller)),
         ];
-        return this.decide(params.itemId, actions, caller);
+        return this.decide(params.itemId, actions, caller, params.reason?.includes(promptedByRule));
       }
       case "item/fileChange/requestApproval": {
         const patch = this.patches.get(params.itemId);
@@ -81,7 +90,12 @@ export class ToolUse {
     }
   }
 
-  private async decide(itemId: string, actionsOf: () => Promise<Action[]>, caller: ToolCaller): Promise<object> {
+  private async decide(
+    itemId: string,
+    actionsOf: () => Promise<Action[]>,
+    caller: ToolCaller,
+    mustAsk = false,
+  ): Promise<object> {
     const parentCallId = await this.parentCallOf(itemId);
     const calls: ToolCallBlock[] = [];
     let wasReported: boolean;
@@ -89,8 +103,16 @@ export class ToolUse {
       const actions = await actionsOf();
       for (const { name, input } of actions)
         calls.push({ type: "tool_call", id: `${itemId}-${calls.length}`, name, input });
-      for (const { name, input, access } of actions)
-        await requirePermission(caller, { type: "tool_call", id: parentCallId ?? itemId, name, input }, access);
+      for (const { name, input, access } of actions) {
+        const call: ToolCallBlock = { type: "tool_call", id: parentCallId ?? itemId, name, input };
+        if (mustAsk && decideCall(caller, call, access).kind !== "refuse") {
+          await refusePlaceholder(caller.start, input, access);
+          await requestApproval(caller, call, access, {
+            rules: [],
+            whyNoRule: "One of your Codex rules asks each time.",
+          });
+        } else await requirePermission(caller, call, access);
+      }
       wasReported = await reportToolStart(
         caller,
         itemId,

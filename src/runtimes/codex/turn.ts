@@ -24,6 +24,8 @@ export class RunningTurn {
   /** Steering prompts are sent one after another, once the turn has an id. */
   private steering: Promise<unknown> = this.started.promise;
   private id: string | null = null;
+  /** One of the user's hooks kept a prompt from the model, with these words. */
+  private hookRefusal: string | undefined;
 
   constructor(private readonly deps: TurnDeps) {
     deps.thread.mirror.turn = this.record;
@@ -93,6 +95,12 @@ export class RunningTurn {
         record.drafts.add(itemId, "thinking", delta, summaryIndex).forEach(emit);
         break;
       }
+      case "hook/completed": {
+        const { eventName, status, entries } = notification.params.run;
+        if (["userPromptSubmit", "sessionStart"].includes(eventName) && ["blocked", "stopped"].includes(status))
+          this.hookRefusal = entries.map(({ text }) => text).join(" ");
+        break;
+      }
       // This notification comes when a step's tools have run.
       case "thread/tokenUsage/updated":
         if (!record.compacting && !signal.aborted) emit({ type: "requesting" });
@@ -105,16 +113,20 @@ export class RunningTurn {
   }
 
   private async outcomeOf(method: string, params: object): Promise<Outcome> {
-    const { mirror, reader } = this.deps.thread;
+    const { mirror, reader, billing } = this.deps.thread;
     this.ended = deferred<Turn>();
     await this.deps.thread.request(method, params);
     const { id, status, error } = await this.ended.promise;
     await this.steering;
     const isWhole = await reader.readUntil(() => mirror.endedTurnId === id);
-    if (status === "failed") return { status, failure: failureOfTurn(error) };
+    if (status === "failed") return { status, failure: billing.explain(failureOfTurn(error)) };
     if (status === "interrupted") return { status: "stopped", clean: isWhole && (await this.cleanUpAfterStop()) };
     if (isWhole && !this.record.awaited.some(({ isInLog }) => isInLog))
       return { status: "done", reply: this.record.reply };
+    if (this.hookRefusal !== undefined) {
+      const detail = detailOf(`one of your Codex hooks refused the prompt. ${this.hookRefusal}`);
+      return { status: "failed", failure: { kind: "other", detail } };
+    }
     return { status: "failed", failure: { kind: "attribution", detail: "Codex did not write the turn to its thread" } };
   }
 
@@ -136,7 +148,6 @@ export class RunningTurn {
 
 const kinds: Record<string, FailureKind> = {
   contextWindowExceeded: "too_long",
-  // With an API key there is no plan to run out of, only credit.
   usageLimitExceeded: "billing",
   apiKeySpendLimitExceeded: "billing",
   projectSpendLimitExceeded: "billing",
@@ -149,7 +160,7 @@ const kinds: Record<string, FailureKind> = {
 
 const aboutHistory = /encrypted|reasoning' item|of type 'reasoning'|tool (call|output)|call_id|input\[/i;
 
-function failureOfTurn(error: TurnError | null): Failure {
+export function failureOfTurn(error: TurnError | null): Failure {
   const { message = "", additionalDetails, codexErrorInfo: info } = error ?? {};
   const text = [message, additionalDetails ?? []].flat().join(" ");
   const detail = detailOf(messageOfBody(message) ?? text);

@@ -1,0 +1,127 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Payer } from "../../chat/payer.ts";
+import { Problem } from "../../chat/problem.ts";
+import type { Keys } from "../../text/keys.ts";
+import { shellWord } from "../../wording/command-hints.ts";
+import type { Upstream } from "../relay.ts";
+import type { SessionStart } from "../runtime.ts";
+import type { CodexConfig } from "./config.ts";
+import { pick, readUserConfig, stringOf, type Table, tableOf } from "./user-config.ts";
+
+/** Says where a Codex process sends its requests, and how it signs them. */
+export type Credential = {
+  /** These are further fields of a model provider that the user defined, such as its headers. */
+  provider: Table;
+} /** With `isDirect`, nothing in it comes from the user's ~/.codex. */ & (
+  | { kind: "key"; baseUrl: string; apiKey: string | undefined; payer: Payer; isDirect?: boolean }
+  /** Only Codex opens `file`. With no `baseUrl`, it chooses the address that suits the login. */
+  | { kind: "login"; baseUrl: string | undefined; file: string; chatgptBaseUrl: string | undefined }
+);
+
+/** One Codex process starts from this. */
+export interface LaunchConfig extends CodexConfig {
+  credential: Credential;
+  upstream: Upstream;
+}
+
+/** Throws a `Problem` where there is no credential that such a session may use. */
+export function launchConfigOf(config: CodexConfig, start?: Pick<SessionStart, "sandbox">): LaunchConfig {
+  const credential = credentialOf(config, start?.sandbox !== undefined);
+  // A vendor may see the key that it issued, and no other.
+  const keys = config.keys.except([credential.kind === "key" ? credential.apiKey : config.apiKey]);
+  return { ...config, credential, upstream: { baseUrl: credential.baseUrl ?? openaiUrl, keys, env: config.env } };
+}
+
+export function isDirect(credential: Credential): boolean {
+  return credential.kind === "key" && credential.isDirect === true;
+}
+
+/** A login's requests pass no relay, so the server's keys are blanked before Codex gets them. */
+export function keysToBlank({ credential, upstream }: LaunchConfig): Keys | undefined {
+  return credential.kind === "login" ? upstream.keys : undefined;
+}
+
+const openaiUrl = "https://api.openai.com/v1";
+
+/**
+ * Chooses as Codex's CLI does: CODEX_API_KEY comes first, then the user's own model provider or login, and
+ * OPENAI_API_KEY last. The files are read each time, so that a new login needs no restart. Throws a `Problem`.
+ */
+export function credentialOf(config: CodexConfig, isSandboxed = false): Credential {
+  const { name, apiKey, keyName = null, baseUrl, userFolder } = config;
+  const payer: Payer = apiKey ? { kind: "key", name: keyName } : { kind: "nobody", name: null };
+  const key: Credential = { kind: "key", baseUrl: baseUrl ?? openaiUrl, apiKey, payer, provider: {}, isDirect: true };
+  if (config.isConfigured || (apiKey && (baseUrl || keyName !== "OPENAI_API_KEY"))) return key;
+
+  const settings = readUserConfig(userFolder);
+  const own = ownProviderOf(settings);
+  const ownUrl = stringOf(own?.base_url);
+  const provider = pick(own ?? {}, ["http_headers", "env_http_headers", "query_params", "auth"]);
+  if (own && ownUrl && (own.requires_openai_auth !== true || own.env_key || own.experimental_bearer_token))
+    return { kind: "key", baseUrl: ownUrl, provider, ...keyOfProvider(own, config) };
+
+  const address = ownUrl ?? stringOf(settings.openai_base_url);
+  const file = join(userFolder, "auth.json");
+  const store = stringOf(settings.cli_auth_credentials_store) ?? "file";
+  const hasLogin = ["file", "auto"].includes(store) && existsSync(file);
+  if (hasLogin && !isSandboxed)
+    return { kind: "login", baseUrl: address, file, chatgptBaseUrl: stringOf(settings.chatgpt_base_url), provider };
+  if (apiKey) return own || address ? { ...key, baseUrl: address ?? openaiUrl, provider, isDirect: false } : key;
+
+  const orKey = `Or add an API key in Settings, with \`throughline providers key ${name}\`, or as CODEX_API_KEY.`;
+  if (hasLogin) {
+    const detail = "Codex runs on your sign-in, which a sandboxed agent must not reach.";
+    throw new Problem("conflict", detail, `Switch the project's sandbox off. ${orKey}`);
+  }
+  const signIn = `\`${signInCommandOf(config)}\``;
+  if (store === "file")
+    throw new Problem("conflict", `Provider '${name}' has no sign-in and no API key.`, `Run ${signIn}. ${orKey}`);
+  // The keyring files a login under the path of Codex's home, and each of our processes has a home of its own.
+  throw new Problem(
+    "conflict",
+    `Provider '${name}' has no API key, and cannot use a sign-in that Codex keeps in the keyring.`,
+    `Set cli_auth_credentials_store = "file" in ${join(userFolder, "config.toml")}, and run ${signIn}. ${orKey}`,
+  );
+}
+
+/** Tells what is missing before the provider can be used, if anything is. */
+export function problemOfCredential(config: CodexConfig): Problem | null {
+  try {
+    credentialOf(config);
+    return null;
+  } catch (error) {
+    if (error instanceof Problem) return error;
+    throw error;
+  }
+}
+
+/** Names the model that the user's terminal starts with, which may be one that only their own provider serves. */
+export function userModelsOf({ isConfigured, userFolder }: CodexConfig): string[] {
+  try {
+    return isConfigured ? [] : [stringOf(readUserConfig(userFolder).model) ?? []].flat();
+  } catch {
+    // The provider's problem names the file.
+    return [];
+  }
+}
+
+export function signInCommandOf({ userFolder, env }: CodexConfig): string {
+  return `${env.CODEX_HOME ? `CODEX_HOME=${shellWord(userFolder)} ` : ""}codex login`;
+}
+
+function ownProviderOf({ model_provider, model_providers }: Table): Table | undefined {
+  const own = tableOf(model_providers)[stringOf(model_provider) ?? ""];
+  return own === undefined ? undefined : tableOf(own);
+}
+
+function keyOfProvider(own: Table, { env }: CodexConfig): { apiKey: string | undefined; payer: Payer } {
+  const variable = stringOf(own.env_key);
+  const apiKey = variable ? env[variable]?.trim() : stringOf(own.experimental_bearer_token);
+  if (variable && !apiKey) {
+    const detail = `The model provider in Codex's config.toml takes its key from ${variable}, which is not set.`;
+    throw new Problem("conflict", detail, `Set ${variable} and start Throughline again.`);
+  }
+  const isSigned = apiKey || own.auth || own.http_headers || own.env_http_headers;
+  return { apiKey, payer: isSigned ? { kind: "gateway", name: variable ?? null } : { kind: "nobody", name: null } };
+}
