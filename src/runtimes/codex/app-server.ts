@@ -1,4 +1,5 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { setTimeout as delay } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
@@ -22,6 +23,8 @@ interface Launch {
   processes: AgentProcesses;
   /** These are blanked in all that the process is told, where no relay does it later. */
   keys?: Keys;
+  /** The process runs on the user's own login. */
+  hasLogin: boolean;
   onNotification(notification: Notification): void;
   onRequest(request: Request): Promise<object>;
 }
@@ -44,6 +47,7 @@ export class AppServer {
   private readonly family: ReturnType<AgentProcesses["newFamily"]>;
   private readonly awaited = new Map<Incoming["id"], (answer: Incoming | FailureError) => void>();
   private lastId = 0;
+  private initializing: Promise<void> | undefined;
   private fault: string | undefined;
   private death: FailureError | null = null;
 
@@ -87,7 +91,12 @@ export class AppServer {
     return Object.fromEntries(Object.entries(this.family.env).filter(([name, value]) => env[name] !== value));
   }
 
-  async initialize(): Promise<void> {
+  initialize(): Promise<void> {
+    this.initializing ??= this.shakeHands();
+    return this.initializing;
+  }
+
+  private async shakeHands(): Promise<void> {
     const { userAgent } = await this.request<{ userAgent: string }>("initialize", {
       clientInfo: { name: "throughline", version: "1" },
       capabilities: { experimentalApi: true },
@@ -132,8 +141,12 @@ export class AppServer {
     this.child.kill("SIGKILL");
   }
 
-  /** Ends the process and all that it started. It holds no state that needs an orderly shutdown. */
+  /** Ends the process and all that it started. Once it has started up, it needs no orderly shutdown. */
   async end(): Promise<void> {
+    // Codex refreshes an expired token before its first answer. A refresh token works once, so a kill before the new
+    // one is saved would sign the user out.
+    if (this.launch.hasLogin)
+      await Promise.race([this.initialize().catch(() => {}), delay(limits.signInCheckMs, null, { ref: false })]);
     // The family ends first, while a command that cleared its environment can still be found by its parent.
     this.child.kill("SIGSTOP");
     await this.family.end().finally(() => this.child.kill("SIGKILL"));

@@ -90,6 +90,7 @@ async function withProcess<Result>(
     cwd: home,
     home,
     processes,
+    hasLogin: credential.kind === "login",
     onNotification,
     onRequest: () => Promise.reject(new Error("There are no tools.")),
   });

@@ -65,7 +65,17 @@ export class Thread {
       (error) => this.server.giveUp(error),
     );
     const cwd = start.bound.folder;
-    this.server = new AppServer({ ...(confined ?? plain), cwd, home, processes, keys, onNotification, onRequest });
+    const hasLogin = config.credential.kind === "login";
+    this.server = new AppServer({
+      ...(confined ?? plain),
+      cwd,
+      home,
+      processes,
+      keys,
+      hasLogin,
+      onNotification,
+      onRequest,
+    });
   }
 
   async resume(): Promise<void> {
