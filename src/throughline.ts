@@ -7,6 +7,7 @@ import { BackgroundTasks } from "./automation/background-tasks.ts";
 import type { Logger } from "./base/logger.ts";
 import { silence } from "./base/logger.ts";
 import type { Config, Environment } from "./chat/config.ts";
+import type { UnlistedProvider } from "./chat/model.ts";
 import type { Status } from "./chat/status.ts";
 import { type History, openHistory } from "./history/history.ts";
 import { type Library, openLibrary } from "./library/library.ts";
@@ -18,6 +19,7 @@ import { openProjects, type Projects } from "./projects/projects.ts";
 import { removeCredentialsNote, writeCredentialsNote } from "./setup/credentials.ts";
 import { homeOf } from "./setup/data-folder.ts";
 import { openDataFolder } from "./setup/engine.ts";
+import { ModelListRefresher } from "./setup/model-list-refresher.ts";
 import { resolveOptions } from "./setup/options.ts";
 import {
   type AccountSettings,
@@ -54,6 +56,8 @@ export interface Throughline extends Library, Projects, History, Automation, Age
   devices: Devices;
   nodes: Nodes;
   status(): Status;
+  /** Asks the providers for their models now, and tells of those that failed. `automatic` asks those that a server would. */
+  refreshModels(options?: { automatic?: boolean }): Promise<UnlistedProvider[]>;
   /** Replaces the server's keys in a text, as for a log. */
   redact(text: string): string;
   /** Runs `work` once for a key. A repeat with the same input gets its result, as JSON carries it, for a day. */
@@ -95,11 +99,13 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   // The curator's hook comes first, so that its turn is stopped before a checkpoint is taken for a tool.
   lifecycle.start([automation.hook, ...projects.hooks, library.hook, ...agents.hooks]);
 
+  const refresher = new ModelListRefresher(registry, env, log);
   const startAutomation = (url?: string): Promise<void> =>
     automation.api
       .startAutomation(url)
       .then(agents.start)
-      .then(() => coordinator.serve(url));
+      .then(() => coordinator.serve(url))
+      .then(() => refresher.start());
   if (options.resumeQueues ?? true) await startAutomation().then(engine.resumeQueues);
   const settings = { resolved, registry, coordinator, log, redact };
   let closing: Promise<void> | undefined;
@@ -117,10 +123,13 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
     devices: new Devices(store, coordinator),
     nodes: openNodes({ store, coordinator, control, lifecycle }),
     startAutomation,
+    refreshModels: async (options) =>
+      (await refresher.refreshNow(options?.automatic)).map((it) => ({ ...it, detail: redact(it.detail) })),
     status: () => ({ version, demo, dataFolder, ...catalog.status() }),
     once: (key, input, work) => runOnce(store, key, input, work),
     close() {
       tasks.stop();
+      refresher.stop();
       closing ??= Promise.all([history.close(), projects.close(), lifecycle.close().finally(library.close)])
         .then(() => tasks.finished())
         .then(() => writeCredentialsNote(dataFolder, store.db).catch(() => {}))

@@ -40,6 +40,9 @@ const ModelOverrides = z.strictObject({
   contextTokens: z.int().positive().optional(),
   vision: z.boolean().optional(),
   prices: Prices.optional(),
+  thinkingLevels: z.array(z.enum(["none", "minimal", "low", "medium", "high", "xhigh", "max"])).optional(),
+  thinkingBudget: z.boolean().optional(),
+  retired: z.boolean().optional(),
 });
 
 const SignInConfig = z.strictObject({

@@ -29,6 +29,24 @@ export const limits = {
   /** The models of one provider, and how long it has to list them. OpenRouter has several hundred. */
   listedModels: 5000,
   modelListMs: 5 * SECOND,
+  /** The size of a list, its pages, and a name in it, which for llama.cpp is a path. OpenRouter's list is near 1 MiB. */
+  modelListBytes: 32 * MIB,
+  modelListPages: 50,
+  modelNameChars: 1000,
+  /** Ollama takes a request for each model that it describes. */
+  describedModels: 500,
+  /** How often a server on this machine is asked for its models, how often any other, and that after it failed. */
+  localModelListMs: MINUTE,
+  remoteModelListMs: 360 * MINUTE,
+  modelListRetryMs: 5 * MINUTE,
+  /** How many of a provider's models are shown before a search. */
+  shownModels: 20,
+  /** How long a compatible server has to show that it is Ollama, LM Studio or llama.cpp. */
+  identifyServerMs: 2 * SECOND,
+  /** The window of a local model until its server tells of another. It is Ollama's smallest default. */
+  assumedLoadedTokens: 4096,
+  /** A request that leaves less room for the reply is not sent to a server that cuts what does not fit. */
+  leastReplyTokens: 256,
   /** How long the test of an account or a provider waits. A local server first loads its model. */
   connectionTestMs: MINUTE,
   /** A title made from a first prompt fits one line of a sidebar. */

@@ -10,6 +10,14 @@ export const Prices = z.strictObject({
 });
 export type Prices = z.infer<typeof Prices>;
 
+export const Retirement = z
+  .object({
+    detail: z.string().meta({ description: "What to tell the user." }),
+    successor: z.string().nullable().meta({ description: "The id of the model to go on with, if one is offered." }),
+  })
+  .meta({ id: "Retirement" });
+export type Retirement = z.infer<typeof Retirement>;
+
 export const Model = z
   .object({
     id: z.string().meta({ description: "`provider/model`." }),
@@ -22,9 +30,41 @@ export const Model = z
       .optional()
       .meta({ description: "The media types of the attachments of which it gets only the name." }),
     prices: Prices.nullable(),
+    thinkingLevels: z
+      .array(z.string())
+      .optional()
+      .meta({ description: "The provider's names for the levels that it takes. Absent where they are not known." }),
+    thinkingBudget: z.boolean().optional().meta({ description: "It takes a number of tokens in place of a level." }),
+    retiresOn: z
+      .string()
+      .optional()
+      .meta({ description: "The day on which its provider stops, or stopped, serving it." }),
+    retirement: Retirement.optional().meta({ description: "It is retired. It can still be chosen, for a gateway." }),
   })
   .meta({ id: "Model" });
 export type Model = z.infer<typeof Model>;
+
+export const UnlistedProvider = z
+  .object({ provider: z.string(), detail: z.string().meta({ description: "Why it gave no list of models." }) })
+  .meta({ id: "UnlistedProvider" });
+export type UnlistedProvider = z.infer<typeof UnlistedProvider>;
+
+export interface ModelFacts extends Omit<Model, "id" | "provider" | "name" | "unreadableTypes" | "retirement"> {
+  /** This overrules `retiresOn`. */
+  retired?: boolean;
+  /** This is the provider's own name for the model that it recommends instead. */
+  successor?: string;
+}
+
+/** What a provider says of one of its models. */
+export interface ListedModel extends Partial<ModelFacts> {
+  name: string;
+  aliases?: string[];
+  /** The server tells a model's window only once it has loaded it. */
+  isWindowAssumed?: boolean;
+  /** An earlier list held it, and the latest does not. */
+  isDropped?: boolean;
+}
 
 /** A model's own name may hold slashes, as on OpenRouter, so only the first one divides. */
 export function splitModelId(id: string): { provider: string; name: string } {
@@ -41,7 +81,7 @@ export function costOf(tokens: TokenCounts, prices: Prices): number {
   return perMillion / 1e6;
 }
 
-/** A dated snapshot, such as claude-sonnet-4-5-20250929, has its family's window and prices. */
+/** A dated snapshot, such as claude-sonnet-4-5-20250929 or gpt-5.5-2026-04-23, has its family's window and prices. */
 export function withoutDate(name: string): string {
-  return name.replace(/-\d{8}$/, "");
+  return name.replace(/-(\d{8}|\d{4}-\d\d-\d\d)$/, "");
 }

@@ -37,12 +37,15 @@ export async function writeSummary({
   if (covered.every(({ role }) => role === "summary")) return null;
 
   // What is to be summarised may be many windows long, so each piece is read with the summary of those before it.
-  const prose = proseOf(covered);
-  const pieceChars = Math.floor(windowChars / 2);
+  // The pieces are measured in bytes, since in many scripts a character is a whole token.
+  const prose = new TextEncoder().encode(proseOf(covered));
+  const pieceBytes = Math.floor(windowChars / 2);
+  const decoder = new TextDecoder();
   let summary = "";
-  for (let start = 0; start < prose.length; start += pieceChars) {
+  for (let start = 0; start < prose.length; start += pieceBytes) {
     const soFar = summary && `Summary of what came before:\n${summary}\n\n`;
-    summary = await complete(`${instruction}\n\n${soFar}${prose.slice(start, start + pieceChars).toWellFormed()}`);
+    const piece = decoder.decode(prose.subarray(start, start + pieceBytes), { stream: true });
+    summary = await complete(`${instruction}\n\n${soFar}${piece}`);
   }
   if (!summary.trim()) return null;
   const gap = isCut ? " Its oldest part is left out, because it was too long to be read." : "";

@@ -47,7 +47,7 @@ export type { ChatEvent, ListEvent } from "../chat/event.ts";
 export type { FieldError } from "../chat/field-errors.ts";
 export type { ExportFormat, Import, ImportPreview, ImportRequest, ImportSummary } from "../chat/import.ts";
 export type { Block, FileBlock, TextBlock, ToolCallBlock, ToolResultBlock } from "../chat/message.ts";
-export type { Model } from "../chat/model.ts";
+export type { Model, UnlistedProvider } from "../chat/model.ts";
 export type { FileGroup, MovePreview, Staying } from "../chat/move-preview.ts";
 export type { NodeChanges, ServerNode } from "../chat/node.ts";
 export type { Channel, ChannelChanges, ChannelWithSecret, NewChannel, Presence } from "../chat/notification.ts";

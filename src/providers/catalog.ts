@@ -1,21 +1,29 @@
-import type { Config } from "../chat/config.ts";
-import { type Model, splitModelId, withoutDate } from "../chat/model.ts";
+import type { Config, ProviderConfig } from "../chat/config.ts";
+import { limits } from "../chat/limits.ts";
+import { type ListedModel, type Model, type ModelFacts, splitModelId, withoutDate } from "../chat/model.ts";
 import { modelTable, unknownModel } from "../chat/model-table.ts";
 import { Problem } from "../chat/problem.ts";
 import type { Status } from "../chat/status.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
 import { binaryTypes } from "../workspace/attachments.ts";
+import type { ModelLists, ModelSource } from "./model-lists.ts";
+import { isRetired, retirementOf, successorAmong } from "./retirement.ts";
 
 export interface Provider {
   runtime: Runtime;
-  /** Its own names for the models that it offers. */
+  /** The built-in table has its models under this name. It is absent for Claude. */
+  kind?: ProviderConfig["kind"];
+  /** Its own names for the models that the table or the owner gives it. */
   models: string[];
   /** It is called with no key, as a model on one's own machine is, so nobody can be billed. */
   isKeyless?: boolean;
   /** What is missing before it can be used, if anything is. */
   problem: Problem | null;
-  /** Asks it for its models. This is absent where they are known. */
-  listModels?(): Promise<string[]>;
+  source?: ModelSource;
+  /** The owner has named its models, so its own list only describes them. */
+  offersOnlyNamed?: boolean;
+  /** Gives the window that its server was last seen to have loaded a model with. */
+  windowOf?(name: string): number | undefined;
 }
 
 /** The models that exist, what is known of them, and the runtime of each. */
@@ -25,6 +33,7 @@ export class Catalog {
   constructor(
     private current: ReadonlyMap<string, Provider>,
     private readonly config: Pick<Config, "models" | "defaultModel">,
+    private readonly lists?: ModelLists,
   ) {}
 
   /** The owner may change these at any time, so nobody keeps them beyond a turn. */
@@ -34,10 +43,6 @@ export class Catalog {
 
   /** `removed` names the providers that there once were. */
   replace(providers: ReadonlyMap<string, Provider>, removed: readonly string[]): void {
-    for (const [name, provider] of providers) {
-      const before = this.current.get(name);
-      if (provider.listModels && before?.listModels) provider.models = before.models;
-    }
     this.current = providers;
     this.removed = removed;
   }
@@ -45,45 +50,61 @@ export class Catalog {
   /** Rejects with a `FailureError`, and then keeps the models that it knew. */
   async refreshModels(name: string): Promise<void> {
     const provider = this.current.get(name);
-    if (!provider?.listModels || provider.problem) return;
-    provider.models = [...new Set([...provider.models, ...(await provider.listModels())])];
+    if (provider?.source && !provider.problem) await this.lists?.refresh(provider.source);
   }
 
+  /** Each provider's come in the order in which they are worth showing, and the retired ones come after all others. */
   usableModels(): Model[] {
-    return [...this.providers].flatMap(([provider, { models, problem }]) =>
-      problem ? [] : models.map((name) => this.describe(`${provider}/${name}`)),
-    );
+    const usable = [...this.providers].flatMap(([name, { problem }]) => (problem ? [] : this.idsOf(name)));
+    const models = usable.map((id) => this.describe(id));
+    return models.sort((a, b) => Number(Boolean(a.retirement)) - Number(Boolean(b.retirement)));
   }
 
   defaultModel(): string {
     const [first = ""] = Object.keys(modelTable);
     const { defaultModel } = this.config;
     if (defaultModel !== undefined && !this.wasRemoved(defaultModel)) return defaultModel;
+    for (const [name, { problem }] of this.providers) {
+      const [id] = problem ? [] : this.currentIdsOf(name);
+      if (id) return id;
+    }
     return this.usableModels()[0]?.id ?? first;
   }
 
   status(): Pick<Status, "defaultModel" | "providers"> {
-    const providers = [...this.providers].map(([name, { models, problem }]) => ({
+    const providers = [...this.providers].map(([name, { problem }]) => ({
       name,
-      models: models.length,
+      models: this.currentIdsOf(name).length,
       problem: problem && { detail: problem.detail, remedy: problem.remedy },
     }));
     return { defaultModel: this.defaultModel(), providers };
   }
 
   describe(id: string): Model {
-    const facts = modelTable[withoutDate(id)] ?? unknownModel;
-    const model = {
-      id,
-      ...splitModelId(id),
-      ...facts,
-      ...(this.config.models?.[id] ?? this.config.models?.[withoutDate(id)]),
-    };
+    const facts = this.factsOf(id);
+    const { contextTokens, vision, prices, thinkingLevels, thinkingBudget, retiresOn } = facts;
+    const retirement = isRetired(facts) ? retirementOf(id, facts, this.successorOf(id)) : undefined;
+    const known = { contextTokens, vision, prices, thinkingLevels, thinkingBudget, retiresOn, retirement };
+    const model = { id, ...splitModelId(id), ...known };
     const runtime = this.providers.get(model.provider)?.runtime;
     const unreadableTypes = binaryTypes.filter(
       (mediaType) => runtime?.takesFile?.({ type: "file", hash: "", mediaType }, model.vision) === false,
     );
     return { ...model, unreadableTypes };
+  }
+
+  private successorOf(id: string): string | null {
+    const { provider } = splitModelId(id);
+    const others = this.currentIdsOf(provider).filter((each) => each !== id && each !== withoutDate(id));
+    const named = `${provider}/${this.factsOf(id).successor}`;
+    return others.includes(named) ? named : successorAmong(others, id);
+  }
+
+  /** Tells whether the table or the owner names a model, and not only its provider's list. */
+  isNamed(id: string): boolean {
+    const { provider, name } = splitModelId(id);
+    const models = this.providers.get(provider)?.models ?? [];
+    return models.includes(name) || models.includes(withoutDate(name));
   }
 
   /** Gives undefined where the model's provider has left the configuration. */
@@ -93,9 +114,13 @@ export class Catalog {
 
   /** A turn may report a model that cannot be chosen, as one that a skill named. */
   ifKnown(id: string | undefined): string | undefined {
-    const { provider, name } = splitModelId(id ?? "");
-    const models = this.providers.get(provider)?.models ?? [];
-    return models.includes(name) || models.includes(withoutDate(name)) ? id : undefined;
+    if (id === undefined || this.isNamed(id)) return id;
+    const { provider: providerName, name } = splitModelId(id);
+    const provider = this.providers.get(providerName);
+    if (!provider?.source || provider.offersOnlyNamed || !name) return undefined;
+    // Until a server of which the table knows nothing has given its list, only it can say whether a name is right.
+    const awaitsList = provider.kind === "openai-compatible" && !this.lists?.get(provider.source);
+    return awaitsList || this.listed(provider, name) ? id : undefined;
   }
 
   /** Refuses a model that does not exist. One whose key is missing may still be chosen for a chat. */
@@ -107,8 +132,10 @@ export class Catalog {
       const remedy = "Choose another model, or add the provider again in Settings.";
       throw new Problem("invalid", `Provider '${providerName}' was removed.`, remedy);
     }
+    const ids = this.currentIdsOf(providerName);
+    const more = ids.length > limits.shownModels ? " and the others that `throughline models --all` lists" : "";
     const remedy = provider
-      ? `Choose one of ${provider.models.map((each) => `${providerName}/${each}`).join(", ")}, or add it to the provider's models in Settings or config.json.`
+      ? `Choose one of ${ids.slice(0, limits.shownModels).join(", ")}${more}, or add it to the provider's models in Settings or config.json.`
       : `A model id is provider/model, as in ${this.defaultModel()}. The providers are ${[...this.providers.keys()].join(", ")}.`;
     throw new Problem("invalid", `There is no model ${JSON.stringify(id)}.`, remedy);
   }
@@ -118,6 +145,39 @@ export class Catalog {
     const { runtime, problem } = this.find(id);
     if (problem) throw problem;
     return { model: this.describe(id), runtime };
+  }
+
+  private idsOf(name: string): string[] {
+    const provider = this.providers.get(name);
+    if (!provider) return [];
+    const list = provider.source && !provider.offersOnlyNamed ? this.lists?.get(provider.source)?.models : undefined;
+    const named = new Set(provider.models);
+    const isNew = (model: ListedModel): boolean =>
+      ![model.name, withoutDate(model.name), ...(model.aliases ?? [])].some((each) => named.has(each));
+    return [...named, ...(list ?? []).filter(isNew).map((model) => model.name)].map((each) => `${name}/${each}`);
+  }
+
+  private currentIdsOf(name: string): string[] {
+    return this.idsOf(name).filter((id) => !isRetired(this.factsOf(id)));
+  }
+
+  private listed({ source }: Provider, name: string): ListedModel | undefined {
+    const byName = source && this.lists?.get(source)?.byName;
+    return byName?.get(name) ?? byName?.get(withoutDate(name));
+  }
+
+  /** The owner's word goes before the provider's, and that before the table's. */
+  private factsOf(id: string): ModelFacts & Pick<ListedModel, "isDropped"> {
+    const { provider: providerName, name } = splitModelId(id);
+    const provider = this.providers.get(providerName);
+    const builtIn = modelTable[withoutDate(id)] ?? modelTable[`${provider?.kind}/${withoutDate(name)}`];
+    const listed = provider && this.listed(provider, name);
+    const configured = this.config.models?.[id] ?? this.config.models?.[withoutDate(id)];
+    const facts = { ...(builtIn ?? unknownModel), ...listed, ...configured };
+    // A binary that runs the model keeps to its own window, whatever the API would take.
+    if (builtIn && provider?.runtime.capabilities.process && !configured?.contextTokens)
+      facts.contextTokens = Math.min(facts.contextTokens, builtIn.contextTokens);
+    return { ...facts, contextTokens: provider?.windowOf?.(name) ?? facts.contextTokens };
   }
 
   private wasRemoved(id: string): boolean {

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expandHome } from "../base/home.ts";
 import type { Logger } from "../base/logger.ts";
 import { limits } from "../chat/limits.ts";
+import { splitModelId } from "../chat/model.ts";
 import { Problem } from "../chat/problem.ts";
 import { singleNode } from "../cluster/single-node.ts";
 import type { EngineOptions, OpenEngine } from "../engine/index.ts";
@@ -66,6 +67,7 @@ export async function openDataFolder(
     const member = { ...node, databaseUrl, dataFolder, leaseMs };
     const opened = await openEngine(options, (chats) => clusterNode(member, chats));
     opened.coordinator.listen(["providers", "round", "gap"], () => registry.load());
+    registry.modelLists.onChange = () => opened.coordinator.signal("providers");
     return { ...options, registry, ...opened };
   } catch (error) {
     await store.close();
@@ -74,6 +76,9 @@ export async function openDataFolder(
 }
 
 function checkDefaultModel(catalog: Catalog): void {
+  const provider = catalog.providers.get(splitModelId(catalog.defaultModel()).provider);
+  // Such a server's models come and go, and its list is not asked for until the start is over.
+  if (provider?.kind === "openai-compatible" && !provider.offersOnlyNamed) return;
   try {
     catalog.find(catalog.defaultModel());
   } catch (error) {

@@ -2,6 +2,7 @@ import { digest } from "../base/digest.ts";
 import { SerialQueue } from "../base/serial-queue.ts";
 import { Accounts } from "../providers/accounts.ts";
 import { Catalog } from "../providers/catalog.ts";
+import { ModelLists } from "../providers/model-lists.ts";
 import { type AgentProcesses, agentProcesses } from "../runtimes/agent-processes.ts";
 import { withBlankedOutput } from "../runtimes/output-blanking.ts";
 import { allKeysOf, readSavedProviders, type SavedProviders, saveProviders } from "../store/saved-providers.ts";
@@ -15,6 +16,7 @@ import { agentEnvironment, keysOf } from "./secrets.ts";
 export class ProviderRegistry {
   readonly keys: Keys;
   readonly catalog: Catalog;
+  readonly modelLists: ModelLists;
   readonly accounts: Accounts;
   readonly processes: AgentProcesses;
   private readonly agentEnv: Record<string, string | undefined>;
@@ -27,7 +29,8 @@ export class ProviderRegistry {
   ) {
     const { config, env, dataFolder } = resolved;
     this.keys = keysOf(resolved);
-    this.catalog = new Catalog(new Map(), config);
+    this.modelLists = new ModelLists(store);
+    this.catalog = new Catalog(new Map(), config, this.modelLists);
     this.accounts = new Accounts(store, []);
     this.agentEnv = { ...agentEnvironment(env, config) };
     // Tagged by path, so that a server on a copy of the folder never ends this one's agents.
@@ -39,6 +42,7 @@ export class ProviderRegistry {
     return this.loading.run(async () => {
       const saved = await readSavedProviders(this.store.db);
       if (digest(saved) !== this.applied) this.apply(saved);
+      await this.modelLists.load();
       return saved;
     });
   }

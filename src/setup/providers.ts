@@ -7,7 +7,6 @@ import { modelTable } from "../chat/model-table.ts";
 import { Problem } from "../chat/problem.ts";
 import { type ConfiguredAccount, isUsable } from "../providers/accounts.ts";
 import type { Provider } from "../providers/catalog.ts";
-import { listModels } from "../providers/model-list.ts";
 import type { AgentProcesses } from "../runtimes/agent-processes.ts";
 import { aiSdkRuntime } from "../runtimes/ai-sdk/runtime.ts";
 import { claudeRuntime } from "../runtimes/claude/runtime.ts";
@@ -17,6 +16,7 @@ import type { RuleSources } from "../runtimes/runtime.ts";
 import { allKeysOf } from "../store/saved-providers.ts";
 import { shellWord } from "../wording/command-hints.ts";
 import { homeOf } from "./data-folder.ts";
+import { anthropicSource, listingOf } from "./model-sources.ts";
 import type { ResolvedOptions } from "./options.ts";
 import { entriesOf, type ProviderEntry, type ProviderSources } from "./provider-entries.ts";
 import { keysOf, usualKeyVariables } from "./secrets.ts";
@@ -64,8 +64,10 @@ function claudeProvider(resolved: ProviderSources, processes: AgentProcesses): P
   // Stored text may hold a former key, which no vendor gets any more.
   const saved = resolved.saved ? allKeysOf({ ...resolved.saved, accounts: [] }) : [];
   const hasForeignKeys = saved.length > 0 || foreign.some((variable) => env[variable]?.trim());
+  const baseUrl = ANTHROPIC_BASE_URL || "https://api.anthropic.com";
+  const apiKey = accounts.find((account) => account.apiKey)?.apiKey;
   const runtime = claudeRuntime({
-    upstream: { baseUrl: ANTHROPIC_BASE_URL || "https://api.anthropic.com", keys, env },
+    upstream: { baseUrl, keys, env },
     hasForeignKeys,
     configFolder: join(dataFolder, "claude"),
     env: { ANTHROPIC_BASE_URL, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC },
@@ -83,6 +85,7 @@ function claudeProvider(resolved: ProviderSources, processes: AgentProcesses): P
   return {
     runtime: { ...runtime, connection: digest(hasForeignKeys) },
     models: namesOf("claude", { ...modelTable, ...config.models }),
+    source: apiKey ? anthropicSource(baseUrl, apiKey) : undefined,
     problem,
   };
 }
@@ -94,16 +97,17 @@ function otherProvider(entry: ProviderEntry, resolved: ProviderSources, processe
   const connection = digest(kind, settings, apiKey);
   const offer = {
     models: [...new Set([...(models ?? namesOf(kind, modelTable)), ...namesOf(name, config.models ?? {})])],
+    kind,
+    offersOnlyNamed: models !== undefined,
     isKeyless: !apiKey,
     problem:
       needsKey && !apiKey ? noKey(name, `providers key ${name}`, variables, demo ? " without --demo" : "") : null,
   };
   const keys = (resolved.keys ?? keysOf(resolved)).except([apiKey]);
   if (kind !== "codex") {
-    const { baseUrl } = settings;
-    const runtime = { ...aiSdkRuntime({ name, kind, apiKey, keys, ...settings }, processes), connection };
-    const isUnlisted = kind === "openai-compatible" && !models && baseUrl;
-    return { ...offer, runtime, listModels: isUnlisted ? () => listModels(baseUrl, apiKey) : undefined };
+    const { loadedWindow, ...listing } = listingOf(entry, config);
+    const runtime = aiSdkRuntime({ name, kind, apiKey, keys, loadedWindow, ...settings }, processes);
+    return { ...offer, ...listing, runtime: { ...runtime, connection } };
   }
   const binary = findBinary(env.PATH);
   const upstream = { baseUrl: settings.baseUrl ?? "https://api.openai.com/v1", keys, env };

@@ -18,6 +18,7 @@ type Area =
   | "curators"
   | "files"
   | "imports"
+  | "models"
   | "notifications"
   | "requests"
   | "search"

@@ -5,6 +5,7 @@ import { scriptedError, sendJson, sendStream, sendWhole } from "./delivery.ts";
 import { type Content, type Format, Refusal } from "./format.ts";
 import { checkKey, type Incoming, readAs } from "./incoming.ts";
 import { isObject } from "./json.ts";
+import type { ModelServer } from "./model-server.ts";
 import type { PromptCache } from "./prompt-cache.ts";
 import type { Replies } from "./replies.ts";
 import type { DetailedReply, RecordedRequest } from "./types.ts";
@@ -12,6 +13,7 @@ import type { DetailedReply, RecordedRequest } from "./types.ts";
 export interface ApiState {
   cache: PromptCache;
   replies: Replies;
+  modelServer: ModelServer;
   contextTokens: Map<string, number>;
   record(request: RecordedRequest): void;
 }
@@ -26,7 +28,9 @@ export async function exchange(
   const record = unreadRecord(format, incoming);
   state.record(record);
   try {
-    await answer(state, format, incoming, record, response);
+    const admitted = format.name === "openai-chat" ? state.modelServer.admit(incoming) : incoming;
+    if (admitted.isCut) record.isCut = true;
+    await answer(state, format, admitted, record, response);
   } catch (error) {
     record.status = error instanceof Refusal ? error.status : 500;
     if (error instanceof Refusal) record.refusal = error.message;

@@ -5,6 +5,8 @@ import { MAX_BODY_BYTES } from "./models.ts";
 
 export interface Incoming extends Call {
   bytes: number;
+  /** A local server has dropped part of the body. */
+  isCut?: boolean;
 }
 
 export async function receive(request: IncomingMessage, url: URL): Promise<Incoming> {

@@ -4,10 +4,12 @@ export type {
   Block,
   ChatgptPlan,
   DetailedReply,
+  ListedModel,
   Message,
   RecordedRequest,
   Reply,
   Script,
   ScriptedApi,
   ScriptedApiOptions,
+  ScriptedModels,
 } from "./types.ts";

@@ -7,6 +7,7 @@ import { type ApiState, exchange } from "./exchange.ts";
 import { type Format, Refusal } from "./format.ts";
 import { gemini } from "./gemini/format.ts";
 import { checkKey, type Incoming, readAs, receive } from "./incoming.ts";
+import { ModelServer } from "./model-server.ts";
 import { openaiChat } from "./openai/chat.ts";
 import { ChatgptBackend, chatgptResponses } from "./openai/chatgpt.ts";
 import { createOpenaiResponses } from "./openai/responses.ts";
@@ -22,6 +23,7 @@ export async function startScriptedApi(options: ScriptedApiOptions = {}): Promis
   const state: ApiState = {
     cache: new PromptCache(options.now ?? Date.now, options.cacheFile),
     replies: new Replies(),
+    modelServer: new ModelServer(options.models),
     contextTokens: new Map(Object.entries(options.contextTokens ?? {})),
     record: (request) => options.record !== false && requests.push(request),
   };
@@ -38,6 +40,7 @@ export async function startScriptedApi(options: ScriptedApiOptions = {}): Promis
   const server = createServer({ noDelay: true }, (request, response) => {
     chatgpt
       .serve(request, response)
+      .then((isServed) => isServed || state.modelServer.serve(request, response))
       .then((isServed) => (isServed ? undefined : serve(state, routes, request, response)))
       .catch(() => response.destroy());
   });
@@ -57,6 +60,7 @@ export async function startScriptedApi(options: ScriptedApiOptions = {}): Promis
     },
     requests,
     chatgpt: { plan: chatgpt.plan, login: (expiresAt = Date.now() + 3600_000) => chatgpt.login(expiresAt) },
+    models: state.modelServer.models,
     next: (...replies) => state.replies.enqueue(replies),
     use: (script) => state.replies.use(script),
     close: () =>

@@ -10,6 +10,7 @@ export interface ScriptedApiOptions {
   contextTokens?: Record<string, number>;
   /** `false` leaves `requests` empty, which keeps memory flat over a long run. */
   record?: boolean;
+  models?: Partial<ScriptedModels>;
 }
 
 export interface ScriptedApi {
@@ -26,6 +27,8 @@ export interface ScriptedApi {
     /** Gives the text of a dummy auth.json for Codex. Its token expires at that time, by default in an hour. */
     login(expiresAt?: number): string;
   };
+  /** A change to it holds from the next request. */
+  models: ScriptedModels;
   /** Queues replies. They are used before any script, one per accepted request. */
   next(...replies: Reply[]): void;
   /** Adds a script. The newest is asked first, and `undefined` falls through to older ones. */
@@ -41,6 +44,37 @@ export interface ChatgptPlan
   hasCredits: boolean;
   /** Every token is then refused, and so is its refresh. */
   isRevoked: boolean;
+}
+
+/** The models that the server lists, and which server it plays in the OpenAI-compatible API. */
+export interface ScriptedModels {
+  server?: "openai" | "openrouter" | "vllm" | "ollama" | "lmstudio" | "llamacpp";
+  list: ListedModel[];
+  /** Without these, Anthropic's and Google's lists are not served. */
+  claude?: ListedModel[];
+  gemini?: ListedModel[];
+  /** A local server loads a model with this window, by default 4,096. */
+  window?: number;
+  /** These are the windows of the models that a local server has loaded, by id. */
+  loaded: Record<string, number>;
+  /** Every request about models then gets this answer, or none. */
+  fault?: "stall" | { status: number; body: string; headers?: Record<string, string> };
+  requests: { path: string; apiKey: string | undefined }[];
+}
+
+export interface ListedModel {
+  id: string;
+  /** This is absent for a model that chats. */
+  type?: "embedding" | "speech" | "image";
+  /** This is the largest window that it can have. */
+  contextTokens?: number;
+  /** A local server loads it with this window, as for `num_ctx` in a Modelfile. */
+  ownWindow?: number;
+  vision?: boolean;
+  thinking?: "optional" | "always";
+  /** These are dollars per million tokens. */
+  prices?: { input: number; output: number; cacheRead?: number };
+  retiresOn?: string;
 }
 
 export type Script = (request: RecordedRequest) => Reply | undefined | Promise<Reply | undefined>;
@@ -92,6 +126,8 @@ export interface RecordedRequest {
   status: number;
   /** This is set when the strict check refused the request, never for a scripted error. */
   refusal?: string;
+  /** A local server cut the request to fit its window. The other fields hold the messages that were left. */
+  isCut?: boolean;
   /** These count the bytes of tools, system and messages: those found in the cache, and the rest. */
   cache: { readBytes: number; uncachedBytes: number };
 }

@@ -6,7 +6,8 @@ import type { Curator } from "../../src/chat/curator.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { formatCost } from "../../src/wording/amounts.ts";
 import { api, unwrap } from "../api/client.ts";
-import { useModels, useProjects } from "../api/queries.ts";
+import { useProjects } from "../api/queries.ts";
+import { ModelField } from "../projects/model-field.tsx";
 import { Button, buttonClass } from "../ui/button.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { Checkbox, Select } from "../ui/form.tsx";
@@ -74,7 +75,6 @@ function ProjectCurator({ id }: { id: string }): ReactNode {
 function CuratorSettings({ curator, onSaved }: { curator: Curator; onSaved: () => Promise<unknown> }): ReactNode {
   const edits = useEdits(`curator:${curator.projectId}`, curator);
   const { shown, changes, change, unreadable } = edits;
-  const models = useModels().map(({ id }) => ({ value: id, label: id }));
   const save = (): Promise<unknown> =>
     unwrap(api.projects[":id"].curator.$patch({ param: { id: curator.projectId }, json: changes })).then(onSaved);
   return (
@@ -92,12 +92,11 @@ function CuratorSettings({ curator, onSaved }: { curator: Curator; onSaved: () =
         onChange={(startWithOverview) => change({ startWithOverview })}
       />
       <div className="grid gap-4 sm:grid-cols-2">
-        <Select
+        <ModelField
           label="Model"
-          name="model"
-          choices={[{ value: "", label: "The provider’s cheapest" }, ...models]}
-          value={shown.model ?? ""}
-          onChange={(model) => change({ model: model || null })}
+          fallback="The provider’s cheapest"
+          value={shown.model}
+          onChange={(model) => change({ model })}
         />
         <NumberField
           rule={{ kind: "positive", most: limits.longestWaitMinutes }}

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { limits } from "../../src/chat/limits.ts";
 import type { Trigger, TriggerChanges } from "../../src/chat/trigger.ts";
-import { useModels } from "../api/queries.ts";
+import { ModelField } from "../projects/model-field.tsx";
 import { permissionChoices } from "../projects/permissions.ts";
 import { Field, Form, Select, SubmitButton } from "../ui/form.tsx";
 import { NumberField } from "../ui/number-field.tsx";
@@ -43,7 +43,6 @@ interface TriggerFormProps {
 
 export function TriggerForm({ name, saved, action, save, children }: TriggerFormProps): ReactNode {
   const { shown, changes, isChanged, change, unreadable, forget } = useEdits(name, saved);
-  const models = useModels().map(({ id }) => ({ value: id, label: id }));
   return (
     <Form className="space-y-4" submit={() => save(changes).then(forget)}>
       <div className="grid gap-4 sm:grid-cols-2">
@@ -76,12 +75,11 @@ export function TriggerForm({ name, saved, action, save, children }: TriggerForm
         <GitHubEventsField events={shown.githubEvents} onChange={(githubEvents) => change({ githubEvents })} />
       )}
       <div className="grid gap-4 sm:grid-cols-2">
-        <Select
+        <ModelField
           label="Model"
-          name="model"
-          choices={[asTheProject, ...models]}
-          value={shown.model ?? ""}
-          onChange={(model) => change({ model: model || null })}
+          fallback={asTheProject.label}
+          value={shown.model}
+          onChange={(model) => change({ model })}
         />
         <Select label="Runs in" choices={chatChoices} value={shown.runIn} onChange={(runIn) => change({ runIn })} />
         <Select

@@ -3,8 +3,9 @@ import { lazy, type ReactNode, Suspense, useEffect } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import type { Chat } from "../../src/chat/chat.ts";
+import { retirementIn } from "../../src/wording/models.ts";
 import { isPassing } from "../api/failure.ts";
-import { useChat, useProject } from "../api/queries.ts";
+import { useChat, useModels, useProject } from "../api/queries.ts";
 import { usePresence } from "../automation/presence.ts";
 import { BranchSwitcher } from "../branches/branch-switcher.tsx";
 import { changeChat, restoreChat, titleOf } from "../chats/actions.ts";
@@ -24,6 +25,7 @@ import { BackgroundTasks } from "./background-tasks.tsx";
 import { TerminalNotice, WorkspaceLinks } from "./whereabouts.tsx";
 
 const ContextPanel = lazy(() => import("../continuity/context-panel.tsx"));
+const RetiredModel = lazy(() => import("./retired-model.tsx"));
 
 export function ChatPage({ id, showsContext }: { id: string; showsContext: boolean }): ReactNode {
   const { data: chat, error } = useChat(id);
@@ -71,6 +73,7 @@ export function ChatPage({ id, showsContext }: { id: string; showsContext: boole
 }
 
 function Foot({ id, chat }: { id: string; chat: Chat | undefined }): ReactNode {
+  const isRetired = retirementIn(useModels(), chat?.model);
   if (chat?.trashedAt) {
     return (
       <div className="column pb-4">
@@ -91,6 +94,9 @@ function Foot({ id, chat }: { id: string; chat: Chat | undefined }): ReactNode {
       {chat && <StandInNotice projectId={chat.projectId} />}
       {chat && chat.status !== "waiting" && <TrustNotice projectId={chat.projectId} />}
       {chat && <ProviderProblem model={chat.model} />}
+      <Suspense>
+        {chat && isRetired && <RetiredModel model={chat.model} switchTo={(model) => changeChat(chat, { model })} />}
+      </Suspense>
       {chat && <TerminalNotice chat={chat} />}
       {chat && <FamilyBar chat={chat} />}
       <BackgroundTasks />

@@ -51,7 +51,7 @@ function isUntouched(chat: Chat, projectId: string): boolean {
   return hasDefaults && !chatsWithDrafts().includes(chat.id);
 }
 
-export function changeChat({ id }: Chat, json: ChatChanges): Promise<Chat | undefined> {
+export function changeChat({ id }: Pick<Chat, "id">, json: ChatChanges): Promise<Chat | undefined> {
   return applied(unwrap(api.chats[":id"].$patch({ param: { id }, json })));
 }
 

@@ -2,9 +2,11 @@ import { Command } from "cmdk";
 import { Check, ChevronDown, Eye } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Chat } from "../../src/chat/chat.ts";
+import { limits } from "../../src/chat/limits.ts";
 import type { Model } from "../../src/chat/model.ts";
 import type { Turn } from "../../src/chat/turn.ts";
 import { formatCost } from "../../src/wording/amounts.ts";
+import { byProvider } from "../../src/wording/models.ts";
 import { useModels } from "../api/queries.ts";
 import { changeChat } from "../chats/actions.ts";
 import { useMeasuredTurns } from "../continuity/measured-turns.ts";
@@ -41,13 +43,18 @@ export function ModelPicker({ chat }: { chat: Chat }): ReactNode {
 function Models({ current, choose }: { current: string; choose: (id: string) => void }): ReactNode {
   const [search, setSearch] = useState("");
   const turns = useMeasuredTurns();
-  const models = useModels().filter(({ id }) => matchWords(search, `${id} ${formatModel(id)}`));
+  const models = useModels().filter(
+    ({ id, retirement }) => (search || !retirement || id === current) && matchWords(search, `${id} ${formatModel(id)}`),
+  );
   return (
     <SearchList label="Find a model" search={search} onSearch={setSearch} initial={current}>
-      {[...new Set(models.map(({ provider }) => provider))].map((provider) => (
-        <Command.Group key={provider} heading={provider}>
-          {models
-            .filter((model) => model.provider === provider)
+      {byProvider(models).map(([provider, own]) => (
+        <Command.Group
+          key={provider}
+          heading={own.length > limits.shownModels ? `${provider} · search among ${own.length}` : provider}
+        >
+          {own
+            .filter(({ id }, index) => index < limits.shownModels || id === current)
             .map((model) => (
               <Command.Item key={model.id} value={model.id} className="option" onSelect={() => choose(model.id)}>
                 <Check className={model.id === current ? "text-accent" : "invisible"} />
@@ -67,6 +74,7 @@ function Models({ current, choose }: { current: string; choose: (id: string) => 
 }
 
 function forecast(model: Model, turns: Turn[]): string {
+  if (model.retirement) return "retired";
   if (turns.length === 0) return `${formatCompact(model.contextTokens)} window`;
   const { tokens, dollars, fits } = estimateResend(model, turns, Date.now());
   if (!fits) return "needs a summary to fit";

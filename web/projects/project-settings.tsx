@@ -4,7 +4,6 @@ import { atField } from "../../src/chat/problem.ts";
 import type { Project } from "../../src/chat/project.ts";
 import { api, unwrap } from "../api/client.ts";
 import { noteProject } from "../api/live-lists.ts";
-import { useModels } from "../api/queries.ts";
 import { BudgetFields, useBudgetEdits } from "../budgets/budget-form.tsx";
 import { SelfDrivingFields, useSelfDrivingEdits } from "../family/self-driving-form.tsx";
 import { Checkbox, Field, Select } from "../ui/form.tsx";
@@ -13,6 +12,7 @@ import { Section } from "../ui/page.tsx";
 import { SettingsForm } from "../ui/settings-form.tsx";
 import { type Edits, useEdits } from "../ui/unsaved.ts";
 import { LoadedSetup } from "./loaded.tsx";
+import { ModelField } from "./model-field.tsx";
 import { permissionChoices } from "./permissions.ts";
 
 const driveModes: Choice<Project["driveMode"]>[] = [
@@ -71,10 +71,6 @@ interface ProjectFieldsProps {
 }
 
 function ProjectFields({ edits: { shown, change }, servers }: ProjectFieldsProps): ReactNode {
-  const models = [
-    { value: "", label: "The server’s default" },
-    ...useModels().map(({ id }) => ({ value: id, label: id })),
-  ];
   return (
     <div className="space-y-4">
       <div className="grid gap-4 sm:grid-cols-2">
@@ -100,12 +96,11 @@ function ProjectFields({ edits: { shown, change }, servers }: ProjectFieldsProps
           value={shown.driveMode}
           onChange={(driveMode) => change({ driveMode })}
         />
-        <Select
+        <ModelField
           label="Model of new chats"
-          name="model"
-          choices={models}
-          value={shown.model ?? ""}
-          onChange={(model) => change({ model: model || null })}
+          fallback="The server’s default"
+          value={shown.model}
+          onChange={(model) => change({ model })}
         />
       </div>
       <Field

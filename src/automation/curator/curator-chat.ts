@@ -14,7 +14,10 @@ export function cheapestModel(catalog: Catalog, project: Project): string {
   const usual = project.model ?? catalog.defaultModel();
   // The project's words go to no provider that its chats do not use.
   const { provider } = splitModelId(usual);
-  const priced = catalog.usableModels().filter((model) => model.provider === provider && model.prices);
+  // The cheapest of a provider's whole list may be unfit for the work, or free in return for the prompts.
+  const priced = catalog
+    .usableModels()
+    .filter((model) => model.provider === provider && model.prices && !model.retirement && catalog.isNamed(model.id));
   return priced.sort((a, b) => (a.prices?.input ?? 0) - (b.prices?.input ?? 0))[0]?.id ?? usual;
 }
 

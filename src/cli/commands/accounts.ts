@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import type { AccountState } from "../../chat/account.ts";
 import { unwrap } from "../../server/client.ts";
-import { formatExactCost } from "../../wording/amounts.ts";
 import { shellWord } from "../../wording/command-hints.ts";
 import { type Connection, connected } from "../connection.ts";
 import { hint } from "../hints.ts";
 import { localTime, table } from "../output.ts";
 import { readKey } from "../read-key.ts";
+import { addModelsCommand } from "./models.ts";
 import { paramOf, reportTest } from "./providers.ts";
 
 export function addAccountCommands(program: Command): void {
@@ -23,7 +23,7 @@ export function addAccountCommands(program: Command): void {
     .action(connected(test));
   accounts.command("remove <name>").description("remove a saved account, with its key").action(connected(remove));
   accounts.command("unblock <name>").description("try a blocked account again").action(connected(unblock));
-  program.command("models").description("list the models that can be used").action(connected(models));
+  addModelsCommand(program);
 }
 
 async function list({ api, report }: Connection): Promise<void> {
@@ -61,16 +61,4 @@ async function remove(connection: Connection, name: string): Promise<void> {
 async function unblock(connection: Connection, name: string): Promise<void> {
   await unwrap(connection.api.accounts[":name"].unblock.$post({ param: paramOf(name) }));
   await list(connection);
-}
-
-async function models({ api, report }: Connection): Promise<void> {
-  const { items } = await unwrap(api.models.$get({ query: {} }));
-  const { defaultModel, providers } = await unwrap(api.status.$get());
-  const rows = items.map(({ id, contextTokens, prices }) => [
-    id === defaultModel ? `${id} (default)` : id,
-    contextTokens,
-    prices ? `${formatExactCost(prices.input)} in, ${formatExactCost(prices.output)} out` : "unknown",
-  ]);
-  const missing = providers.flatMap(({ problem }) => (problem ? [hint(`${problem.detail} ${problem.remedy}`)] : []));
-  report(items, [table(["MODEL", "WINDOW", "PER MILLION TOKENS"], rows), ...missing].join("\n"));
 }

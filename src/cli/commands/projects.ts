@@ -14,6 +14,7 @@ import { hint } from "../hints.ts";
 import { findProject, folderOf, listProjects } from "../lookup.ts";
 import { onOrOff, permissionsOption, repeatable } from "../options.ts";
 import { shortId, table, warn } from "../output.ts";
+import { warnOfRetired } from "../retired-models.ts";
 import { describeSetup } from "../wording.ts";
 
 type Settings = ProjectChanges & { allow?: string[]; deny?: string[]; mcp?: string };
@@ -89,17 +90,20 @@ async function list({ api, report }: Connection): Promise<void> {
     projects,
     projects.length > 0 ? tableOf(projects) : hint("No projects yet. Add one with `throughline projects add`."),
   );
+  await warnOfRetired(api, "projects", projects);
 }
 
 async function add({ api, report }: Connection, source: NewProject, settings: Settings): Promise<void> {
   const project = await unwrap(api.projects.$post({ json: { ...changesOf(settings), ...source } }));
   report(project, tableOf([project]));
+  await warnOfRetired(api, "projects", [project]);
 }
 
 async function set({ api, report }: Connection, name: string, settings: Settings): Promise<void> {
   const { id } = await findProject(api, name);
   const project = await unwrap(api.projects[":id"].$patch({ param: { id }, json: changesOf(settings) }));
   report(project, tableOf([project]));
+  await warnOfRetired(api, "projects", [project]);
 }
 
 async function trust(

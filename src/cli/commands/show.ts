@@ -8,6 +8,7 @@ import { describeStarter } from "../../wording/starter.ts";
 import { type Connection, connected } from "../connection.ts";
 import { allPages, findChat, readBranch } from "../lookup.ts";
 import { localTime, shortId } from "../output.ts";
+import { warnOfRetired } from "../retired-models.ts";
 import { brief, describeCall, describeEnd, describeError } from "../wording.ts";
 
 export function addShowCommand(program: Command): void {
@@ -49,6 +50,7 @@ async function show({ api, report }: Connection, name: string, { full = false }:
   );
   const heading = `${chat.title ?? "(no prompt yet)"} (${shortId(chat.id)})`;
   report({ chat, messages, turns: [...turns, ...queued] }, [heading, ...sections, ...waiting].join("\n\n"));
+  await warnOfRetired(api, "chats", [chat]);
 }
 
 function starterOf({ startedBy }: Turn): string[] {

@@ -11,6 +11,7 @@ import { hint } from "../hints.ts";
 import { allPages, findChat, findProject, named } from "../lookup.ts";
 import { dollarAmount, permissionsOption, waitMinutes } from "../options.ts";
 import { warn } from "../output.ts";
+import { warnOfRetired } from "../retired-models.ts";
 import { watchRestOfRun } from "../run-watch.ts";
 import { describeTrigger, tableOfRuns, tableOfTriggers } from "../trigger-report.ts";
 import { watchTurn } from "../watch-turn.ts";
@@ -100,6 +101,7 @@ async function list({ api, report }: Connection): Promise<void> {
       ? tableOfTriggers(all)
       : hint("No triggers yet. `throughline triggers add --help` says how to add one."),
   );
+  await warnOfRetired(api, "triggers", all);
 }
 
 async function add(
@@ -129,6 +131,7 @@ async function show({ api, report, isInProcess }: Connection, trigger: TriggerWi
   const { cron, timeZone, paused } = trigger;
   const { nextRuns = [] } = cron && !paused ? await unwrap(api.schedule.$get({ query: { cron, timeZone } })) : {};
   report({ ...trigger, nextRuns }, describeTrigger(trigger, nextRuns));
+  await warnOfRetired(api, "triggers", [trigger]);
   if (isInProcess && !paused)
     warn(hint("It fires only while a server runs: `throughline serve`, or `throughline service install`."));
 }

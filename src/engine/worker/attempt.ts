@@ -145,7 +145,8 @@ export async function summarise(
     branch: await branchOfChat(deps.store.db, chatId),
     turnId,
     extent,
-    model,
+    // A server that loads models may have told of another window since the turn began.
+    model: deps.catalog.describe(model.id),
     // One transcript serves every model of a runtime that has a process, and so does a summary in it.
     isTarget: (other) =>
       runtime.capabilities.process ? splitModelId(other).provider === runtime.id : other === model.id,

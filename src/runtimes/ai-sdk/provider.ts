@@ -1,17 +1,34 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import type { Thinking } from "../../chat/chat.ts";
 import type { ProviderConfig } from "../../chat/config.ts";
+import type { Model } from "../../chat/model.ts";
 import type { Keys } from "../../text/keys.ts";
 import { blankRequest } from "../request-blanking.ts";
 import type { RequestFiles } from "./request-files.ts";
+import { thinkingOptionsOf } from "./thinking.ts";
 
-export interface Provider extends Pick<ProviderConfig, "baseUrl" | "dialect"> {
+export interface Provider extends Pick<ProviderConfig, "baseUrl" | "dialect" | "server"> {
   kind: Exclude<ProviderConfig["kind"], "codex">;
   name: string;
   apiKey?: string;
   /** These keys are blanked in every request. */
   keys?: Keys;
+  /** Gives the window that the server has loaded a model with, or undefined where it does not load models. */
+  loadedWindow?(name: string, signal: AbortSignal): Promise<LoadedWindow | undefined>;
 }
+
+export interface LoadedWindow {
+  tokens: number;
+  /** The server drops what does not fit, and says nothing. */
+  truncates: boolean;
+  /** This says how to make the window larger. */
+  remedy: string;
+}
+
+export const vendorUrls = {
+  openai: "https://api.openai.com/v1",
+  google: "https://generativelanguage.googleapis.com/v1beta",
+};
 
 /** The compatible package stores a reply's metadata under this key. */
 export const compatibleName = "compatible";
@@ -31,11 +48,11 @@ export async function languageModelOf(
   switch (provider.kind) {
     case "openai": {
       const { createOpenAI } = await import("@ai-sdk/openai");
-      return createOpenAI({ baseURL: baseUrl ?? "https://api.openai.com/v1", apiKey, fetch }).responses(name);
+      return createOpenAI({ baseURL: baseUrl ?? vendorUrls.openai, apiKey, fetch }).responses(name);
     }
     case "google": {
       const { createGoogleGenerativeAI } = await import("@ai-sdk/google");
-      const baseURL = baseUrl ?? "https://generativelanguage.googleapis.com/v1beta";
+      const baseURL = baseUrl ?? vendorUrls.google;
       return createGoogleGenerativeAI({ baseURL, apiKey, fetch }).languageModel(name);
     }
     case "openai-compatible": {
@@ -50,30 +67,25 @@ export async function languageModelOf(
   }
 }
 
-export type Request = Pick<LanguageModelV3CallOptions, "prompt" | "tools"> & { files?: RequestFiles };
+export type Request = Pick<LanguageModelV3CallOptions, "prompt" | "tools" | "maxOutputTokens"> & {
+  files?: RequestFiles;
+};
 
-export function callOptionsOf(provider: Provider, request: Request, thinking: Thinking): LanguageModelV3CallOptions {
+export function callOptionsOf(
+  provider: Provider,
+  model: Model,
+  request: Request,
+  thinking: Thinking,
+): LanguageModelV3CallOptions {
+  const { prompt, maxOutputTokens } = request;
   // Unless told otherwise, OpenAI holds a model to a strict form of each schema, in which no argument is optional.
   const tools = provider.kind === "openai" ? request.tools?.map((tool) => ({ ...tool, strict: false })) : request.tools;
-  return { prompt: request.prompt, tools, providerOptions: providerOptionsOf(provider, thinking) };
+  return { prompt, tools, maxOutputTokens, providerOptions: providerOptionsOf(provider, model, thinking) };
 }
 
-/** Several Gemini models cannot stop thinking, so `off` is the least budget that all of them take. */
-const thinkingBudgets = { off: 512, low: 2048, medium: 8192, high: 24_576 };
-
-function providerOptionsOf({ kind, dialect }: Provider, thinking: Thinking): SharedV3ProviderOptions {
-  if (kind === "openai") {
-    // With nothing stored, reasoning comes back encrypted, and the log stays the only copy of the chat.
-    if (thinking === "default") return { openai: { store: false } };
-    // Models differ in what they call no reasoning, and some have no such level.
-    if (thinking === "off") return { openai: { store: false, reasoningEffort: "low" } };
-    return { openai: { store: false, reasoningEffort: thinking, reasoningSummary: "auto" } };
-  }
-  if (thinking === "default") return {};
-  if (kind === "google") {
-    const thinkingConfig = { thinkingBudget: thinkingBudgets[thinking], includeThoughts: thinking !== "off" };
-    return { google: { thinkingConfig } };
-  }
-  if (dialect === "mistral" || dialect === "deepseek") return {};
-  return { [compatibleName]: { reasoningEffort: thinking === "off" ? "none" : thinking } };
+function providerOptionsOf(provider: Provider, model: Model, thinking: Thinking): SharedV3ProviderOptions {
+  const options = thinkingOptionsOf(provider, model, thinking);
+  // With nothing stored, reasoning comes back encrypted, and the log stays the only copy of the chat.
+  if (provider.kind === "openai") return { openai: { store: false, ...options } };
+  return { [provider.kind === "google" ? "google" : compatibleName]: options };
 }

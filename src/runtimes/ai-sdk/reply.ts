@@ -15,6 +15,7 @@ import type { CompletionRequest, SessionEvent } from "../runtime.ts";
 import { noTokens, tokensFromTotal } from "../transcript.ts";
 import { failureOfRequest } from "./api-failure.ts";
 import { callOptionsOf, languageModelOf, type Provider, type Request } from "./provider.ts";
+import { fitted } from "./window.ts";
 
 /** `metadata` holds what only the provider can read: signatures, item ids and encrypted reasoning. */
 type WrittenPart = { type: "text" | "thinking"; text: string; metadata?: SharedV3ProviderMetadata };
@@ -66,7 +67,7 @@ export async function streamReply(exchange: Exchange): Promise<Reply> {
     const languageModel = await languageModelOf(provider, model.name, request.files);
     if (!exchange.startIsTimed) expectMore();
     // Raw chunks show that the model is at work while it has nothing to show.
-    const options = { ...callOptionsOf(provider, request, thinking), includeRawChunks: true };
+    const options = { ...callOptionsOf(provider, model, request, thinking), includeRawChunks: true };
     const { stream } = await languageModel.doStream({ ...options, abortSignal: connection.signal });
     const collect = collector(reply, exchange.emit);
     for await (const event of stream) {
@@ -163,7 +164,8 @@ export async function complete(
   completion: CompletionRequest,
 ): Promise<{ text: string; tokens: TokenCounts }> {
   const { model, signal, text } = completion;
-  const request: Request = { prompt: [{ role: "user", content: [{ type: "text", text: text.toWellFormed() }] }] };
+  const prompt: Request["prompt"] = [{ role: "user", content: [{ type: "text", text: text.toWellFormed() }] }];
+  const request = fitted({ prompt }, model, await provider.loadedWindow?.(model.name, signal));
   const emit = (): void => {};
   const reply = await streamReply({ provider, model, thinking: "default", request, signal, startIsTimed: false, emit });
   if (reply.failure) throw new FailureError(reply.failure);

@@ -5,6 +5,7 @@ import type { Model } from "../../chat/model.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
 import { type ContextRead, readContext } from "../../continuity/branch.ts";
 import { type ClientTools, runsTool } from "../client-tools.ts";
+import { failureOf } from "../failure.ts";
 import type { SessionEvent } from "../runtime.ts";
 import { scopeOf } from "../setup/settings.ts";
 import { definitionOf, toolDefinitions } from "../tools/catalog.ts";
@@ -17,6 +18,7 @@ import { readerOf } from "./replay.ts";
 import { type Reply, streamReply } from "./reply.ts";
 import { RequestFiles } from "./request-files.ts";
 import { systemPromptOf } from "./system-prompt.ts";
+import { estimateTokens, fitted, maxRequestTokens, withoutHistory } from "./window.ts";
 
 export interface RunningTurn extends ToolCaller {
   provider: Provider;
@@ -28,7 +30,7 @@ export interface RunningTurn extends ToolCaller {
 }
 
 /** Gets the model's next reply, first making the history fit where it is too long or holds reasoning that is refused. */
-export async function takeStep(turn: RunningTurn, model: Model): Promise<Reply> {
+export async function takeStep(turn: RunningTurn, chosen: Model): Promise<Reply> {
   const { provider, signal, emit } = turn;
   let summariesLeft: number = limits.summariesPerStep;
   let sizeBefore = Number.POSITIVE_INFINITY;
@@ -45,6 +47,9 @@ export async function takeStep(turn: RunningTurn, model: Model): Promise<Reply> 
   for (;;) {
     signal.throwIfAborted();
     const tools = await turn.tools();
+    const window = await provider.loadedWindow?.(chosen.name, signal).catch(failureOf);
+    if (window && "kind" in window) return { parts: [], failure: window };
+    const model = { ...chosen, contextTokens: window?.tokens ?? chosen.contextTokens };
     const history = await readHistory(turn, model);
     // Such a history is not worth writing out as a request only to measure it.
     const isFarTooLong = history.isCut || exceedsWindow(history.chars, model);
@@ -53,7 +58,9 @@ export async function takeStep(turn: RunningTurn, model: Model): Promise<Reply> 
       ...(await promptFor(turn, model, history)),
       tools: offeredTools([...toolDefinitions, ...tools.map(definitionOf)], turn.start.clientTools),
     };
-    const size = estimateTokens(request);
+    // No summary helps where the instructions and tools alone are too much.
+    fitted(withoutHistory(request), model, window);
+    const size = estimateTokens(request, window);
     // The estimate errs on the high side, so with nothing to summarise the API has the last word.
     if (size > maxRequestTokens(model) && (await summarise(size))) continue;
 
@@ -62,7 +69,7 @@ export async function takeStep(turn: RunningTurn, model: Model): Promise<Reply> 
       provider,
       model,
       thinking,
-      request,
+      request: fitted(request, model, window),
       signal,
       startIsTimed: !turn.responded(),
       emit,
@@ -112,25 +119,6 @@ async function promptFor(turn: RunningTurn, model: Model, { branch, entries }: H
 function refusesOwnReasoning({ failure }: Reply, { prompt }: Request): boolean {
   if (failure?.kind !== "rejected" || !/encrypted|signature|reasoning/i.test(failure.detail)) return false;
   return prompt.some(({ role, content }) => role === "assistant" && content.some((part) => part.providerOptions));
-}
-
-const fileParts = new Set(["file", "file-data", "image-data"]);
-
-function estimateTokens({ prompt, tools }: Request): number {
-  let files = 0;
-  const json = JSON.stringify([prompt, tools], function (this: { type?: string }, key: string, value: unknown) {
-    // Neither encrypted reasoning nor a file's base64 is read as text.
-    if (key === "providerOptions") return undefined;
-    if (key !== "data" || !fileParts.has(this.type ?? "")) return value;
-    files += 1;
-    return undefined;
-  });
-  return Math.ceil(Buffer.byteLength(json) / limits.bytesPerToken) + files * limits.fileTokens;
-}
-
-/** Gives the largest request that leaves room for a reply. */
-function maxRequestTokens({ contextTokens }: Model): number {
-  return contextTokens - Math.min(limits.replyTokens, contextTokens * limits.replyShareOfWindow);
 }
 
 /** Gives the host's tools, plus the built-in ones if the host wants them and their names are free. */

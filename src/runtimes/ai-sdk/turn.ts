@@ -23,10 +23,14 @@ export async function runTurn(turn: RunningTurn, prompt: Prompt): Promise<string
   }
 
   turn.emit({ type: "responding" });
-  if (command === "clear") turn.record(clearEntry());
-  else if (!(await turn.start.engine.summarise("all", turn.signal))) {
-    turn.record(noticeEntry("There is nothing to summarise."));
+  if (command === "clear") {
+    turn.record(clearEntry());
+    return "";
   }
+  // The history is read in pieces that fit the window, so that has to be known first.
+  await turn.provider.loadedWindow?.(turn.settings().model.name, turn.signal);
+  if (!(await turn.start.engine.summarise("all", turn.signal)))
+    turn.record(noticeEntry("There is nothing to summarise."));
   return "";
 }
 

@@ -1,6 +1,6 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import { AccountState } from "../../chat/account.ts";
-import { Model } from "../../chat/model.ts";
+import { Model, UnlistedProvider } from "../../chat/model.ts";
 import { Stats } from "../../chat/stats.ts";
 import { Status } from "../../chat/status.ts";
 import { cliCommand } from "../../setup/cli-command.ts";
@@ -20,6 +20,18 @@ const models = createRoute({
   summary: "List the models that can be used",
   request: { query: shortList },
   responses: { 200: json(listOf(Model)) },
+});
+
+const refreshModels = createRoute({
+  method: "post",
+  path: "/models/refresh",
+  summary: "Ask the providers for their models now, and list those that gave none",
+  request: {
+    query: z.object({
+      automatic: z.stringbool().optional().meta({ description: "Asks only those that a server asks by itself." }),
+    }),
+  },
+  responses: { 200: json(listOf(UnlistedProvider)) },
 });
 
 const accounts = createRoute({
@@ -54,6 +66,7 @@ export const installationRoutes = (app: Throughline) =>
   newRoutes()
     .openapi(status, (c) => c.json({ ...app.status(), cli: cliCommand(process.env) }, 200))
     .openapi(models, (c) => c.json(whole(app.models(), c.req.valid("query")), 200))
+    .openapi(refreshModels, async (c) => c.json(whole(await app.refreshModels(c.req.valid("query")), {}), 200))
     .openapi(accounts, async (c) => c.json(whole(await app.accounts.list(), c.req.valid("query")), 200))
     .openapi(unblock, async (c) => {
       await app.accounts.unblock(c.req.param("name"));

@@ -18,6 +18,7 @@ export async function addSafety(db: Database): Promise<void> {
   await addHeldTurns(db);
   await createKeyedRequests(db);
   await createDraftPieces(db);
+  await createModelLists(db);
   await addPayers(db);
 }
 
@@ -227,5 +228,14 @@ async function addPayers(db: Database): Promise<void> {
     .addColumn("id", "text", required)
     .addColumn("value", "text", required)
     .addPrimaryKeyConstraint("planLimitKey", ["provider", "account", "id"])
+    .execute();
+}
+
+async function createModelLists(db: Database): Promise<void> {
+  await db.schema
+    .createTable("modelLists")
+    .addColumn("source", "text", key)
+    .addColumn("models", "text", required)
+    .addColumn("listedAt", "text", required)
     .execute();
 }

@@ -111,6 +111,7 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     endedAt: string | null;
   };
   /** `text` continues one of a running turn's `drafts`, and `length` is the draft's length with it. */
+  modelLists: { source: string; models: Json; listedAt: string };
   draftPieces: { turnId: string; draftId: string; length: number; text: Json };
   prompts: {
     id: string;

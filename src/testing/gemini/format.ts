@@ -14,6 +14,7 @@ import { parseOrKeep } from "../json.ts";
 import { limitsOf } from "../models.ts";
 import type { Usage } from "../prompt-cache.ts";
 import { chunksOf, dataFrame, freshId } from "../streaming.ts";
+import { checkGeminiThinking } from "../thinking-rules.ts";
 import { outputTokens } from "../tokens.ts";
 import { neutralBlock, neutralMessage, requestSchema } from "./request.ts";
 import { checkContents, signCalls } from "./rules.ts";
@@ -52,6 +53,7 @@ function read({ body, path }: Call): Reading {
     cachePoints: automaticCachePoints([body.tools, body.systemInstruction], body.contents),
     accept() {
       checkContents(body.contents, limits);
+      checkGeminiThinking(model, body.generationConfig);
       return (content, usage) => render(model, content, usage);
     },
   };

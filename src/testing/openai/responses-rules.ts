@@ -1,5 +1,6 @@
 import { Refusal } from "../format.ts";
 import { unseal } from "../signatures.ts";
+import { checkOpenaiEffort } from "../thinking-rules.ts";
 import { checkLength, checkToolName } from "./protocol.ts";
 import { reasoningIdBehind } from "./responses-output.ts";
 import { type Item, isCall, isReference, isResult, type ResponsesRequest } from "./responses-request.ts";
@@ -8,6 +9,7 @@ const MAX_CALL_ID = 64;
 
 /** `items` is the input with every reference that the store could resolve replaced by its item. */
 export function checkResponses(request: ResponsesRequest, items: Item[]): void {
+  checkOpenaiEffort(request.model, request.reasoning);
   if (request.previous_response_id) {
     throw new Refusal(`Previous response with id '${request.previous_response_id}' not found.`, {
       code: "previous_response_not_found",

@@ -1,0 +1,51 @@
+import { digest } from "../base/digest.ts";
+import type { Config } from "../chat/config.ts";
+import { withoutDate } from "../chat/model.ts";
+import type { Provider } from "../providers/catalog.ts";
+import type { CompatibleServer } from "../providers/listing/compatible-server.ts";
+import type { ModelSource } from "../providers/model-lists.ts";
+import { type Provider as AiSdkProvider, vendorUrls } from "../runtimes/ai-sdk/provider.ts";
+import type { ProviderEntry } from "./provider-entries.ts";
+
+// The readers of lists load on first use, so that a start does not wait for them.
+const vendors = () => import("../providers/listing/vendors.ts");
+
+function sourceAt(provider: string, baseUrl: string, read: ModelSource["read"]): ModelSource {
+  const isLocal = /^https?:\/\/(localhost|127(\.\d+){3}|\[::1\])([:/]|$)/.test(baseUrl);
+  return { id: digest(provider, baseUrl), isLocal, read };
+}
+
+export function anthropicSource(baseUrl: string, apiKey: string): ModelSource {
+  return sourceAt("claude", baseUrl, async () => (await vendors()).listAnthropic(baseUrl, apiKey));
+}
+
+/** Gives what the catalog and the runtime need to learn of a provider's models from the provider. */
+export function listingOf(
+  { name, settings: { kind, server, ...settings }, apiKey }: ProviderEntry,
+  config: Config,
+): Pick<Provider, "source" | "windowOf"> & Pick<AiSdkProvider, "loadedWindow"> {
+  const baseUrl = settings.baseUrl ?? vendorUrls[kind === "google" ? "google" : "openai"];
+  if (kind === "google")
+    return { source: sourceAt(name, baseUrl, async () => (await vendors()).listGoogle(baseUrl, apiKey)) };
+  if (kind !== "openai-compatible")
+    return { source: sourceAt(name, baseUrl, async () => (await vendors()).listCompatible({ baseUrl, apiKey })) };
+
+  let opened: Promise<CompatibleServer> | undefined;
+  const open = (): Promise<CompatibleServer> => {
+    opened ??= import("../providers/listing/compatible-server.ts").then(
+      (it) => new it.CompatibleServer({ baseUrl, apiKey }, server),
+    );
+    return opened;
+  };
+  const windows = new Map<string, number | undefined>();
+  return {
+    source: sourceAt(name, baseUrl, async () => (await open()).list()),
+    windowOf: (model) => windows.get(model),
+    async loadedWindow(model, signal) {
+      const configured = config.models?.[`${name}/${model}`] ?? config.models?.[`${name}/${withoutDate(model)}`];
+      const window = await (await open()).window(model, configured?.contextTokens, signal);
+      windows.set(model, window?.tokens);
+      return window;
+    },
+  };
+}

@@ -1,0 +1,85 @@
+import { expect, test } from "vitest";
+import { modelTable } from "../../src/chat/model-table.ts";
+import { install } from "../harness/index.ts";
+
+const levels = ["default", "off", "low", "medium", "high"];
+
+/** Gives all that a request says of thinking. */
+function thinkingIn({ body }) {
+  const { thinkingLevel, thinkingBudget } = body.generationConfig?.thinkingConfig ?? {};
+  const said = [
+    body.thinking?.type,
+    body.thinking?.budget_tokens,
+    body.output_config?.effort,
+    body.reasoning?.effort,
+    body.reasoning_effort && `effort:${body.reasoning_effort}`,
+    thinkingLevel,
+    thinkingBudget,
+  ];
+  return said.filter((it) => it !== undefined).join("+") || "-";
+}
+
+async function sentAt(t, project, model, tried) {
+  const sent = [];
+  for (const thinking of tried) {
+    const turn = await t.say(await t.chat(project, { model, thinking }), "Hello");
+    sent.push(turn.error?.detail ?? thinkingIn(t.lastRequest));
+  }
+  return sent.join(" ");
+}
+
+const cases = {
+  "openai/gpt-6.2-sol": "- low low medium high",
+  "openai/gpt-6.1-sol": "- low low medium high",
+  "openai/gpt-6.1-terra": "- none low medium high",
+  "openai/gpt-6-astra": "- low low medium high",
+  "openai/gpt-6-luna": "- none low medium high",
+  "openai/gpt-5": "- minimal low medium high",
+  "openai/gpt-5-mini": "- minimal low medium high",
+  "google/gemini-4-hydrogen": "- low low medium high",
+  "google/gemini-4-neon": "- low low medium high",
+  "google/gemini-4-carbon": "- low low medium high",
+  "google/gemini-4-argon": "- low low medium high",
+  "google/gemini-3.8-flash": "- low low medium high",
+  "google/gemini-3.5-flash-lite": "- low low medium high",
+  "google/gemini-2.5-flash-lite": "- 512 2048 8192 24576",
+  "google/gemini-2.5-pro": "- 512 2048 8192 24576",
+  "google/gemini-2.5-flash": "- 512 2048 8192 24576",
+  "google/declared": "- low low high high",
+  "openrouter/optional": "- none low medium high",
+  "openrouter/always": "- low low medium high",
+  "openrouter/never": "- - - - -",
+  "ollama/optional": "- effort:none effort:low effort:medium effort:high",
+  "ollama/never": "- - - - -",
+};
+
+test("each model is sent a thinking level in the form that it takes", async () => {
+  expect(Object.keys(modelTable).filter((id) => /^(openai|google)\//.test(id) && !cases[id])).toEqual([]);
+  const list = [{ id: "optional", thinking: "optional" }, { id: "always", thinking: "always" }, { id: "never" }];
+  const t = await install({
+    env: { OPENAI_API_KEY: "dummy-key-openai", GEMINI_API_KEY: "dummy-key-gemini" },
+    config: (url) => ({
+      providers: {
+        openai: { kind: "openai", baseUrl: `${url}/v1` },
+        google: { kind: "google", baseUrl: `${url}/v1beta` },
+      },
+      models: { "google/declared": { thinkingLevels: ["low", "high"] } },
+    }),
+  });
+  const project = await t.project();
+  const sent = {};
+  for (const model of Object.keys(cases)) {
+    const [server] = model.split("/");
+    if (model.endsWith("/optional")) {
+      Object.assign(t.api.models, { server, list, window: 32_768 });
+      await t.post("/api/providers", {
+        name: server,
+        server,
+        apiKey: `dummy-key-${server}`,
+        baseUrl: `${t.api.url}/v1`,
+      });
+    }
+    sent[model] = await sentAt(t, project, model, levels);
+  }
+  expect(sent).toEqual(cases);
+});
