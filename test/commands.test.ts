@@ -94,7 +94,8 @@ test("/model, /effort and /rename set the chat's settings on every runtime, and 
     expect(t.lastRequest.model).toBe(chosen.split("/")[1]);
     expect(t.lastRequest.text).not.toContain("Ask @sam");
     if (model === claude) continue;
-    for (const name of ["context", "ship"]) {
+    if (model === openai) expect(await menuOf(t, chat)).toContain("ship");
+    for (const name of model === openai ? ["context"] : ["context", "ship"]) {
       expect(await menuOf(t, chat)).not.toContain(name);
       expect((await post(t, chat, `/${name}`)).body.remedy).toContain("Choose a model of claude");
     }

@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { limits } from "../../src/chat/limits.ts";
 import { installWithCodex, script } from "../harness/codex.ts";
 import { bash, how, install, other } from "../harness/index.ts";
+import { startHost } from "../library/host.ts";
 import { weatherServer } from "./weather.ts";
 
 const call = (name, input = {}) => ({ toolCalls: [{ name, input }] });
@@ -36,14 +37,14 @@ test("another provider gets the user's set-up, keeps its cache, and loses all bu
   const files = {
     ".claude.json": withServers(mine),
     ".claude/skills/bake/SKILL.md": "---\ndescription: Bakes bread\n---\nKnead $0 for !`echo $((6*7))` minutes",
-    ".claude/skills/fry/SKILL.md": "Fries",
+    ".claude/skills/fry/SKILL.md": "---\nname: sizzle\n---\nFries",
     ".claude/commands/tidy.md": "Tidy $ARGUMENTS. !`rm keep`",
     ".claude/settings.json": JSON.stringify({ permissions: { deny: ["Bash(rm *)", "Skill(fry)"], allow: ["Bash"] } }),
   };
   t.folder(files, "home");
   t.folder({ ".mcp.json": withServers({ ours: weatherServer(variable("UNSET:-Hail")) }), keep: "" }, project.path);
   t.api.next(call("mcp__mine__forecast"), call("mcp__ours__forecast"));
-  t.api.next(call("Skill", { skill: "bake", args: '"rye dough" fast' }), call("Skill", { skill: "fry" }));
+  t.api.next(call("Skill", { skill: "bake", args: '"rye dough" fast' }), call("Skill", { skill: "sizzle" }));
   expect(how(await t.say(chat, "Go"))).toBe("done reattach/toolset_changed");
   expect(t.api.requests.slice(-4).map(({ toolResults }) => toolResults.at(-1).text)).toEqual([
     expect.stringMatching(/^Sleet/),
@@ -70,6 +71,20 @@ test("another provider gets the user's set-up, keeps its cache, and loses all bu
   expect(t.lastRequest.text).not.toMatch(/kiwi|bake/);
   expect(t.lastRequest.tools.filter((name) => /Skill|forecast/.test(name))).toEqual(["mcp__ours__forecast"]);
   expect(t.refusals()).toEqual([]);
+  expect((await t.get(`/api/chats/${chat.id}/export?format=json`)).project.userSetup).toBe(false);
+});
+
+test("a host with only its own tools and the curator get none of it", async () => {
+  const { t, host, project } = await startHost({ model: other, config: { defaultModel: other } });
+  await host.library.stream((await host.library.chats.create(project.id)).id, "Something to note").result;
+  const mcpServers = (name) => withServers({ [name]: { command: "touch", args: [join(t.root, name)] } });
+  t.folder({ ".claude/CLAUDE.md": "Say kiwi.", ".claude.json": mcpServers("mine") }, "home");
+  t.folder({ ".mcp.json": mcpServers("ours") }, project.path);
+  await host.say("Hello");
+  await host.library.curators.run(project.id);
+  await expect.poll(() => t.api.requests.length).toBeGreaterThan(2);
+  expect(JSON.stringify(t.api.requests.map(({ body }) => body))).not.toContain("kiwi");
+  expect(["mine", "ours"].filter((name) => existsSync(join(t.root, name)))).toEqual([]);
 });
 
 test("a slow or refusing server is named without its secrets, holds no turn, and joins a later one", async () => {

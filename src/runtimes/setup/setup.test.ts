@@ -114,13 +114,13 @@ test("skills and commands get Claude Code's names, however their front matter wa
     ".claude/skills/rain/SKILL.md": Buffer.from(`\ufeff${loose}`, "utf16le"),
     ".claude/commands/git/ship.md": "---\ndisable-model-invocation: true\n---\n# Ship it\nNow",
     "app/.claude/skills/rain/SKILL.md": "The folder's",
-    "app/.claude/skills/lore/SKILL.md": "---\ruser-invocable: false\r---\rLore",
+    "app/.claude/skills/lore/SKILL.md": "---\rname: myth\ruser-invocable: false\r---\rLore",
     "app/.claude/skills/gone/SKILL.md": "Gone",
     "app/.claude/settings.local.json": { skillOverrides: { gone: "off" } },
   });
   expect(readSkills(scope)).toMatchObject([
     { name: "rain", description: "Use when: it rains", argumentHint: "[a] [b]", body: "Body" },
-    { name: "lore", isForUser: false, isForModel: true },
+    { name: "myth", aliases: ["lore"], isForUser: false, isForModel: true },
     { name: "git:ship", description: "Ship it", isForUser: true, isForModel: false },
     { name: "kit:fancy", description: "Two lines" },
   ]);

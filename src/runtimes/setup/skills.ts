@@ -40,7 +40,7 @@ export function readSkills(scope: SetupScope): Skill[] {
   ];
   const overrides = found.length > 0 ? mergedMap(readSettings(scope), "skillOverrides") : {};
   return firstOfEachName(found, scope).flatMap((skill) => {
-    const override = skill.plugin ? undefined : overrides[skill.name];
+    const override = skill.plugin ? undefined : (overrides[skill.name] ?? overrides[skill.aliases?.[0] ?? ""]);
     if (override === "off") return [];
     const is = (field: string, words: RegExp): boolean => words.test(textIn(skill.fields[field]));
     const isManual = override === "user-invocable-only" || is("disable-model-invocation", /^(true|yes|on|1)$/i);
@@ -111,12 +111,13 @@ function read(kind: Definition["kind"], file: string, nameOnDisk: string, plugin
   const { value, error } = readMarkdown(file);
   if (!value && !error) return [];
   const { fields, body } = value ?? { fields: {}, body: "" };
-  const namesItself = kind === "subagent" || (kind === "skill" && plugin !== undefined);
-  const own = oneLine((namesItself && textIn(fields.name)) || nameOnDisk);
+  // A name with a space in it could not be typed after a slash.
+  const own = kind !== "command" && /^\S+$/.test(textIn(fields.name)) ? textIn(fields.name) : oneLine(nameOnDisk);
   const name = plugin && !own.startsWith(`${plugin.name}:`) ? `${plugin.name}:${own}` : own;
   const summary = textIn(fields.description) || (body.split("\n", 1)[0] ?? "").replace(/^#+/, "");
   const description = shorten(oneLine(`${summary} ${textIn(fields.when_to_use)}`), limits.skillDescriptionChars);
   const argumentHint = oneLine(textIn(fields["argument-hint"]));
-  const aliases = name === own ? undefined : [own];
+  const alias = plugin ? own : oneLine(nameOnDisk);
+  const aliases = name === alias ? undefined : [alias];
   return [{ kind, name, aliases, description, argumentHint, file, fields, body, plugin, error }];
 }

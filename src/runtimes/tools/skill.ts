@@ -6,7 +6,8 @@ import { findCommand, typedCommandOf } from "../../chat/command.ts";
 import { limits } from "../../chat/limits.ts";
 import { textOf } from "../../chat/message.ts";
 import { stringsIn } from "../../text/claude-files.ts";
-import { throwIfStopped } from "../permissions/gate.ts";
+import { decideCall, throwIfStopped } from "../permissions/gate.ts";
+import type { Access } from "../permissions/policy.ts";
 import { readSettings, scopeOf } from "../setup/settings.ts";
 import { readSkills, type Skill } from "../setup/skills.ts";
 import { defineTool, type Tool } from "./tool.ts";
@@ -26,7 +27,13 @@ export function skillTool(turn: ToolCaller): Tool {
       const skill = findCommand(offered, name.trim().replace(/^\//, ""));
       if (!skill) throw new Error(`There is no skill ${name} that you may load.`);
       // Loading only reads. Each shell line of the skill is decided as a call of its own.
-      return { access: { kind: "tool", effect: "none", subject: skill.name }, run: () => fillIn(turn, skill, args) };
+      const accessAs = (subject: string): Access => ({ kind: "tool", effect: "none", subject });
+      const call = { type: "tool_call", id: "", name: "Skill", input: {} } as const;
+      // A rule may use any of the skill's names.
+      const restricted = [skill.name, ...(skill.aliases ?? [])].find(
+        (each) => decideCall(turn, call, accessAs(each)).kind !== "allow",
+      );
+      return { access: accessAs(restricted ?? skill.name), run: () => fillIn(turn, skill, args) };
     },
   });
 }
