@@ -10,11 +10,10 @@ import type { Provider } from "../providers/catalog.ts";
 import type { AgentProcesses } from "../runtimes/agent-processes.ts";
 import { aiSdkRuntime } from "../runtimes/ai-sdk/runtime.ts";
 import { claudeRuntime } from "../runtimes/claude/runtime.ts";
-import { findBinary, notInstalled } from "../runtimes/codex/config.ts";
-import { codexRuntime } from "../runtimes/codex/runtime.ts";
 import type { RuleSources } from "../runtimes/runtime.ts";
 import { allKeysOf } from "../store/saved-providers.ts";
 import { shellWord } from "../wording/command-hints.ts";
+import { codexProvider } from "./codex-provider.ts";
 import { homeOf } from "./data-folder.ts";
 import { anthropicSource, listingOf } from "./model-sources.ts";
 import type { ResolvedOptions } from "./options.ts";
@@ -91,7 +90,7 @@ function claudeProvider(resolved: ProviderSources, processes: AgentProcesses): P
 }
 
 function otherProvider(entry: ProviderEntry, resolved: ProviderSources, processes: AgentProcesses): Provider {
-  const { config, env, dataFolder, demo } = resolved;
+  const { config, demo } = resolved;
   const { name, apiKey, variables, needsKey } = entry;
   const { kind, models, ...settings } = entry.settings;
   const connection = digest(kind, settings, apiKey);
@@ -103,24 +102,11 @@ function otherProvider(entry: ProviderEntry, resolved: ProviderSources, processe
     problem:
       needsKey && !apiKey ? noKey(name, `providers key ${name}`, variables, demo ? " without --demo" : "") : null,
   };
+  if (kind === "codex") return codexProvider(entry, resolved, processes, { ...offer, connection });
   const keys = (resolved.keys ?? keysOf(resolved)).except([apiKey]);
-  if (kind !== "codex") {
-    const { loadedWindow, ...listing } = listingOf(entry, config);
-    const runtime = aiSdkRuntime({ name, kind, apiKey, keys, loadedWindow, ...settings }, processes);
-    return { ...offer, ...listing, runtime: { ...runtime, connection } };
-  }
-  const binary = findBinary(env.PATH);
-  const upstream = { baseUrl: settings.baseUrl ?? "https://api.openai.com/v1", keys, env };
-  const runtime = codexRuntime({
-    name,
-    binary,
-    apiKey,
-    upstream,
-    ...settings,
-    folder: join(dataFolder, "codex"),
-    processes,
-  });
-  return { ...offer, runtime: { ...runtime, connection }, problem: binary ? offer.problem : notInstalled(name) };
+  const { loadedWindow, ...listing } = listingOf(entry, config);
+  const runtime = aiSdkRuntime({ name, kind, apiKey, keys, loadedWindow, ...settings }, processes);
+  return { ...offer, ...listing, runtime: { ...runtime, connection } };
 }
 
 function namesOf(provider: string, byModelId: object): string[] {

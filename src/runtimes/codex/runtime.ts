@@ -1,7 +1,5 @@
 import { existsSync, statSync } from "node:fs";
 import { lstat, rm } from "node:fs/promises";
-import { homedir } from "node:os";
-import { join } from "node:path";
 import { digest } from "../../base/digest.ts";
 import { sortedEntries } from "../../base/sort-keys.ts";
 import type { BoundSession } from "../../chat/binding.ts";
@@ -10,7 +8,7 @@ import type { LoadedItem } from "../../chat/loaded.ts";
 import { Problem } from "../../chat/problem.ts";
 import { aiSdkRuntime } from "../ai-sdk/runtime.ts";
 import { FailureError } from "../failure.ts";
-import { openRelayed, type Upstream } from "../relay.ts";
+import { openRelayed } from "../relay.ts";
 import type { Runtime, SetupScope } from "../runtime.ts";
 import { stateOfShortFile } from "../transcript.ts";
 import { processesFor } from "../untrusted.ts";
@@ -24,8 +22,7 @@ import { readThread, sessionFolder, threadPath, upToHash, writeThread } from "./
 import { type CodexSetup, listSetup, readSetup } from "./user-setup.ts";
 
 /** Runs Codex's agent through `codex app-server`. */
-export function codexRuntime(given: CodexConfig | KeyConfig): Runtime {
-  const config = "upstream" in given ? withKeyOnly(given) : given;
+export function codexRuntime(config: CodexConfig): Runtime {
   const { name, binary, baseUrl, processes, userFolder } = config;
   const setupOf = ({ ruleSources, userSetup }: Pick<SetupScope, "ruleSources" | "userSetup">): CodexSetup =>
     readSetup(userFolder, ruleSources.home, userSetup !== undefined);
@@ -146,11 +143,4 @@ function orFailure<Result>(read: () => Result): Result {
     if (!(error instanceof Problem)) throw error;
     throw new FailureError({ kind: "other", detail: error.detail, remedy: error.remedy });
   }
-}
-
-type KeyConfig = Omit<CodexConfig, "isConfigured" | "userFolder" | "keys" | "env"> & { upstream: Upstream };
-
-function withKeyOnly({ upstream: { keys, env }, ...config }: KeyConfig): CodexConfig {
-  const userFolder = env.CODEX_HOME || join(env.HOME ?? homedir(), ".codex");
-  return { ...config, keys, env, userFolder, isConfigured: true };
 }
