@@ -8,6 +8,7 @@ import type { Logger } from "./base/logger.ts";
 import { silence } from "./base/logger.ts";
 import type { Config, Environment } from "./chat/config.ts";
 import type { UnlistedProvider } from "./chat/model.ts";
+import type { AccountSettings, ProviderSettings } from "./chat/provider-settings.ts";
 import type { Status } from "./chat/status.ts";
 import { type History, openHistory } from "./history/history.ts";
 import { type Library, openLibrary } from "./library/library.ts";
@@ -21,12 +22,7 @@ import { homeOf } from "./setup/data-folder.ts";
 import { openDataFolder } from "./setup/engine.ts";
 import { ModelListRefresher } from "./setup/model-list-refresher.ts";
 import { resolveOptions } from "./setup/options.ts";
-import {
-  type AccountSettings,
-  openAccountSettings,
-  openProviderSettings,
-  type ProviderSettings,
-} from "./setup/provider-settings.ts";
+import { openAccountSettings, openProviderSettings } from "./setup/provider-settings.ts";
 import { version } from "./setup/version.ts";
 import { keepingKeys } from "./setup/written-keys.ts";
 import { databaseUrlOf } from "./store/postgres/url.ts";

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { AccountState } from "./account.ts";
 import { Dialect, ProviderKind } from "./config.ts";
 import { serverNames } from "./known-servers.ts";
 import { limits } from "./limits.ts";
@@ -78,3 +79,23 @@ export const TestResult = z
   })
   .meta({ id: "TestResult" });
 export type TestResult = z.infer<typeof TestResult>;
+
+/** The providers other than Claude. What is saved here takes precedence over config.json and the environment. */
+export interface ProviderSettings {
+  list(): Promise<ProviderState[]>;
+  add(provider: NewProvider): Promise<ProviderState>;
+  /** A provider that has a key takes another URL only together with `apiKey`. */
+  change(name: string, changes: ProviderChanges): Promise<ProviderState>;
+  remove(name: string): Promise<void>;
+  /** Makes one short request, which the provider may bill. */
+  test(name: string, options?: TestOptions): Promise<TestResult>;
+}
+
+/** The same for Claude's accounts. */
+export interface AccountSettings {
+  add(account: NewAccount): Promise<AccountState>;
+  change(name: string, changes: AccountChanges): Promise<AccountState>;
+  remove(name: string): Promise<void>;
+  /** A test that passes also ends the account's block. */
+  test(name: string, options?: TestOptions): Promise<TestResult>;
+}

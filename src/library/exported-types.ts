@@ -56,9 +56,11 @@ export type { Erased, NewProject, Project, ProjectChanges } from "../chat/projec
 export type { FileEntry, FilePreview } from "../chat/project-file.ts";
 export type {
   AccountChanges,
+  AccountSettings,
   NewAccount,
   NewProvider,
   ProviderChanges,
+  ProviderSettings,
   ProviderState,
   TestOptions,
   TestResult,
@@ -93,7 +95,6 @@ export type { FolderListing } from "../projects/browse.ts";
 export type { Place } from "../projects/projects.ts";
 export type { ToolDefinition } from "../runtimes/client-tools.ts";
 export type { ServerTool as McpTool } from "../runtimes/server-tools.ts";
-export type { AccountSettings, ProviderSettings } from "../setup/provider-settings.ts";
 export type { ChatFilter } from "../store/chats.ts";
 export type { Page, PageRequest } from "../store/page.ts";
 export type { ProjectFilter } from "../store/projects.ts";

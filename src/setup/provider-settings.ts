@@ -5,9 +5,11 @@ import { inSettings, knownServers, serverNames } from "../chat/known-servers.ts"
 import { atField, notFound, Problem, parse } from "../chat/problem.ts";
 import {
   AccountChanges,
+  type AccountSettings,
   NewAccount,
   NewProvider,
   ProviderChanges,
+  type ProviderSettings,
   type ProviderState,
   TestOptions,
   type TestResult,
@@ -21,26 +23,6 @@ import type { ResolvedOptions } from "./options.ts";
 import { entriesOf, type ProviderEntry } from "./provider-entries.ts";
 import type { ProviderRegistry } from "./provider-registry.ts";
 import { accountsOf } from "./providers.ts";
-
-/** The providers other than Claude. What is saved here takes precedence over config.json and the environment. */
-export interface ProviderSettings {
-  list(): Promise<ProviderState[]>;
-  add(provider: NewProvider): Promise<ProviderState>;
-  /** A provider that has a key takes another URL only together with `apiKey`. */
-  change(name: string, changes: ProviderChanges): Promise<ProviderState>;
-  remove(name: string): Promise<void>;
-  /** Makes one short request, which the provider may bill. */
-  test(name: string, options?: TestOptions): Promise<TestResult>;
-}
-
-/** The same for Claude's accounts. */
-export interface AccountSettings {
-  add(account: NewAccount): Promise<AccountState>;
-  change(name: string, changes: AccountChanges): Promise<AccountState>;
-  remove(name: string): Promise<void>;
-  /** A test that passes also ends the account's block. */
-  test(name: string, options?: TestOptions): Promise<TestResult>;
-}
 
 interface SettingsDeps {
   resolved: ResolvedOptions;
