@@ -8,6 +8,13 @@ export const Terminal = z
     args: z.array(z.string()),
     env: z.record(z.string(), z.string()),
     keyVariable: z.string().nullable().meta({ description: "The variable that holds the key of the chat's account." }),
+    tokens: z
+      .object({ variables: z.array(z.string()), settingsFolder: z.string() })
+      .optional()
+      .meta({
+        description:
+          "The account's other secret variables. Each is in that folder's settings.json, or in the environment.",
+      }),
   })
   .meta({ id: "Terminal" });
 export type Terminal = z.infer<typeof Terminal>;

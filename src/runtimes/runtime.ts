@@ -70,7 +70,7 @@ export interface Runtime {
 }
 
 export interface TerminalSupport {
-  copy(start: TerminalStart): Promise<Pick<Terminal, "location" | "args" | "env"> & { copy: TerminalCopy }>;
+  copy(start: TerminalStart): Promise<Pick<Terminal, "location" | "args" | "env" | "tokens"> & { copy: TerminalCopy }>;
   /** Reads what was added to the copy, however the terminal ended. */
   read(copy: TerminalCopy): Promise<TerminalTurn[]>;
   forget(copy: TerminalCopy): Promise<void>;

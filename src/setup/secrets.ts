@@ -3,6 +3,7 @@ import { parseEnv } from "node:util";
 import type { Logger } from "../base/logger.ts";
 import type { Config, Environment } from "../chat/config.ts";
 import { codeOf, messageOf, Problem } from "../chat/problem.ts";
+import { secretVariables } from "../runtimes/claude/sign-in-variables.ts";
 import { databaseUrlOf, passwordsOf } from "../store/postgres/url.ts";
 import { Keys, placeholder } from "../text/keys.ts";
 import { readConfig } from "./config-file.ts";
@@ -25,7 +26,7 @@ const shortestKeyChars = 8;
 export function keyVariables({ accounts = [], providers = {}, signIn }: Config): string[] {
   const named = [...accounts, ...Object.values(providers)].flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []);
   const own = ["THROUGHLINE_TOKEN", "THROUGHLINE_DATABASE_URL", signIn?.clientSecretEnv ?? []].flat();
-  return ["ANTHROPIC_API_KEY", ...own, ...Object.values(usualKeyVariables).flat(), ...named];
+  return [...secretVariables, ...own, ...Object.values(usualKeyVariables).flat(), ...named];
 }
 
 /**

@@ -6,6 +6,9 @@ import type { Command } from "commander";
 import { messageOf, Problem } from "../../chat/problem.ts";
 import type { Terminal } from "../../chat/terminal.ts";
 import { installedBinaries } from "../../runtimes/claude/config.ts";
+import { readSettingsIn } from "../../runtimes/claude/settings.ts";
+import { signInVariablesIn } from "../../runtimes/claude/sign-in.ts";
+import { pickVariables } from "../../runtimes/claude/sign-in-variables.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { agentEnvironment } from "../../setup/secrets.ts";
 import { plural } from "../../wording/amounts.ts";
@@ -68,7 +71,10 @@ async function askForTrust(api: Client, projectId: string): Promise<void> {
   await unwrap(api.projects[":id"].$patch({ param, json: { trusted: answer.decision === "allow" } }));
 }
 
-async function runClaude({ folder, location, args, env, keyVariable }: Terminal, extra: string[]): Promise<number> {
+async function runClaude(
+  { folder, location, args, env, keyVariable, tokens = { variables: [], settingsFolder: location } }: Terminal,
+  extra: string[],
+): Promise<number> {
   if (!existsSync(location)) throw new Problem("invalid", "The chat's copy is on another machine.", "Run this there.");
   const key = keyVariable && process.env[keyVariable]?.trim();
   if (keyVariable && !key) {
@@ -78,11 +84,20 @@ async function runClaude({ folder, location, args, env, keyVariable }: Terminal,
       "Set it, and try again.",
     );
   }
+  const available = { ...process.env, ...signInVariablesIn(readSettingsIn(tokens.settingsFolder)) };
+  const missing = tokens.variables.find((name) => !available[name]);
+  if (missing)
+    throw new Problem(
+      "invalid",
+      `This chat signs in with ${missing}, which is not set here.`,
+      "Set it, and try again.",
+    );
+  const secrets = pickVariables(available, (name) => tokens.variables.includes(name));
   const own = agentEnvironment(process.env, keyVariable ? { accounts: [{ name: "", apiKeyEnv: keyVariable }] } : {});
   const child = spawn(binary(), [...args, ...extra], {
     cwd: folder,
     // Through a pipe, so that the agent's shell does not inherit the key.
-    env: { ...own, ...env, CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR: key ? "3" : undefined },
+    env: { ...own, ...secrets, ...env, CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR: key ? "3" : undefined },
     stdio: ["inherit", "inherit", "inherit", "pipe"],
   });
   const keyPipe = child.stdio[3];

@@ -4,6 +4,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { limits } from "../../chat/limits.ts";
 import { codeOf, Problem } from "../../chat/problem.ts";
+import { isCloudVariable, isSignInVariable } from "../../runtimes/claude/sign-in-variables.ts";
 import { findServer } from "../../server/address.ts";
 import { readConfig } from "../../setup/config-file.ts";
 import { dataFolderOf, makeDataFolder, serviceVariables } from "../../setup/data-folder.ts";
@@ -23,6 +24,11 @@ const initSystems = { systemd, launchd };
 /** Besides keys: what decides where requests go, and how an agent's commands behave. */
 const carriedVariables =
   /^((ANTHROPIC|OPENAI)_BASE_URL|CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC|THROUGHLINE_DATABASE_URL|NODE_EXTRA_CA_CERTS|(https?|no)_proxy|LANG|TZ)$/i;
+
+/** The service's Claude must find the same login, cloud and set-up as the one in this shell. */
+function signsClaudeIn(name: string): boolean {
+  return isSignInVariable(name) || isCloudVariable(name) || /^CLAUDE_(SECURESTORAGE_)?CONFIG_DIR$/.test(name);
+}
 
 interface Options extends GlobalOptions {
   init: keyof typeof initSystems;
@@ -83,7 +89,8 @@ async function install(init: InitSystem, options: Options): Promise<void> {
   if (!init.isRunning() && (await findServer(dataFolder))) {
     throw new Problem("conflict", "A server is already running on this data folder.", "Stop it, and install again.");
   }
-  const isCarried = (name: string): boolean => keys.includes(name) || carriedVariables.test(name);
+  const isCarried = (name: string): boolean =>
+    keys.includes(name) || carriedVariables.test(name) || signsClaudeIn(name);
   const carried = Object.entries(process.env).flatMap(([name, value]): [string, string][] =>
     value && isCarried(name) ? [[name, value.trim()]] : [],
   );

@@ -2,28 +2,32 @@ import { PassThrough } from "node:stream";
 import type { Options } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Command } from "../../chat/command.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
+import type { SetupScope } from "../runtime.ts";
 import type { Sandbox } from "../sandbox.ts";
-import type { Untrusted } from "../untrusted.ts";
 import type { ClaudeConfig } from "./config.ts";
+import { prepareConfigFolder } from "./config-folder.ts";
 import { isOffered, launch } from "./launch.ts";
 import { settingSourcesFor } from "./permission-settings.ts";
 
 /** Starts the binary with no prompt, so no model is called, and with no hook or MCP server, so nothing else runs. */
 export async function listCommands(
   config: ClaudeConfig,
-  folder: string,
+  { folder, untrusted, userSetup }: SetupScope,
   sandbox?: Sandbox,
-  untrusted?: Untrusted,
 ): Promise<Command[]> {
+  const setup = sandbox ? undefined : userSetup;
   const options: Options = {
     cwd: folder,
-    settingSources: settingSourcesFor(untrusted),
+    settingSources: settingSourcesFor({ untrusted, userSetup: setup }),
     env: untrusted?.env,
     settings: { disableAllHooks: true },
     strictMcpConfig: true,
     persistSession: false,
   };
-  const binary = launch(config, null, new PassThrough({ objectMode: true }), options, sandbox);
+  const binary = launch(config, null, new PassThrough({ objectMode: true }), options, {
+    sandbox,
+    folder: prepareConfigFolder(config, null, setup),
+  });
   try {
     const commands = await binary.query.supportedCommands();
     return commands

@@ -3,15 +3,18 @@ import { limits } from "../../chat/limits.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { FailureError } from "../failure.ts";
 import type { CompletionRequest, Runtime } from "../runtime.ts";
+import { nameOnCloud } from "./cloud-models.ts";
 import type { ClaudeConfig } from "./config.ts";
 import { failureOfResult } from "./failures.ts";
 import { launch } from "./launch.ts";
+import { explainRefusal, signInOf } from "./sign-in.ts";
+import { cloudOf } from "./sign-in-variables.ts";
 import { tokensOf } from "./usage.ts";
 
 export async function complete(config: ClaudeConfig, request: CompletionRequest): ReturnType<Runtime["complete"]> {
   const binary = launch(config, request.account, request.text, {
     cwd: tmpdir(),
-    model: request.model.name,
+    model: nameOnCloud(request.model.name, cloudOf(signInOf(config, request.account).env)),
     systemPrompt: "Follow the instructions in the message.",
     thinking: { type: "disabled" },
     tools: [],
@@ -25,7 +28,8 @@ export async function complete(config: ClaudeConfig, request: CompletionRequest)
   try {
     for await (const message of binary.query) {
       if (message.type !== "result") continue;
-      if (message.subtype !== "success" || message.is_error) throw new FailureError(failureOfResult(message));
+      if (message.subtype !== "success" || message.is_error)
+        throw new FailureError(explainRefusal(config, request.account, failureOfResult(message)));
       return { text: message.result, tokens: tokensOf(message.usage) };
     }
     throw new Error(binary.stderr());

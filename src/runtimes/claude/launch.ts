@@ -1,5 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { Writable } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
 import {
@@ -12,10 +15,14 @@ import {
 } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
+import { directToLoopback } from "../proxy.ts";
 import type { Account } from "../runtime.ts";
 import type { Sandbox } from "../sandbox.ts";
 import { type ClaudeConfig, hiddenTools } from "./config.ts";
+import { type ConfigFolder, prepareConfigFolder, writeIfChanged, writeUnsetScript } from "./config-folder.ts";
 import { confineBinary } from "./sandboxing.ts";
+import { loginFolderOf, signInOf } from "./sign-in.ts";
+import { pickVariables, secretVariables } from "./sign-in-variables.ts";
 
 export interface Binary {
   query: Query;
@@ -28,31 +35,61 @@ export interface Binary {
 /** The SDK would look for the binary at every start, with a report on the whole process that blocks it for a while. */
 let binaryPath: string | undefined;
 
+interface LaunchScope {
+  sandbox?: Sandbox;
+  /** By default the binary runs in a folder with none of the user's set-up. */
+  folder?: ConfigFolder;
+  /** These MCP servers may hold secrets, so they stay off the command line. */
+  servers?: Record<string, unknown>;
+}
+
 export function launch(
   config: ClaudeConfig,
   account: Account | null,
   prompt: string | AsyncIterable<SDKUserMessage>,
   options: Options & { env?: Environment },
-  sandbox?: Sandbox,
+  { sandbox, folder = prepareConfigFolder(config, account), servers = {} }: LaunchScope = {},
 ): Binary {
   const family = config.processes.newFamily();
   const apiKey = account?.apiKey;
-  const env: Environment = {
+  const signIn = signInOf(config, account);
+  const secrets = pickVariables(signIn.env, (name) => secretVariables.includes(name));
+  const unsetScript = Object.keys(secrets).length > 0 ? writeUnsetScript(config) : undefined;
+  const given = {
     ...family.env,
-    ...config.env,
-    CLAUDE_CONFIG_DIR: account?.configFolder ?? config.configFolder,
+    CLAUDE_ENV_FILE: unsetScript,
+    ...folder.env,
+    ...pickVariables(config.env, () => true),
+  };
+  const env: Environment = {
+    ...given,
+    // In a sandbox the secrets go with the settings, since the agent could read the binary's first environment.
+    ...pickVariables(signIn.env, (name) => !(sandbox && name in secrets)),
+    ...(config.relay && { ...directToLoopback(given), ...config.relay }),
+    CLAUDE_CONFIG_DIR: folder.path,
+    CLAUDE_SECURESTORAGE_CONFIG_DIR: account && !sandbox ? loginFolderOf(config, account) : undefined,
     // The key goes through a pipe, so that the agent's shell does not inherit the key.
     CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR: apiKey ? "3" : undefined,
     // After a broken stream the binary would otherwise retry unseen, and the history would be paid for twice.
     CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK: "1",
     ...options.env,
   };
+  const settings = {
+    ...signIn.settings,
+    ...(sandbox && { env: secrets }),
+    // An account's folder may hold its owner's transcripts, which are not ours to clear away.
+    ...(account?.configFolder && { cleanupPeriodDays: limits.accountTranscriptDays }),
+    ...Object(options.settings),
+  };
+  const serversFile = Object.keys(servers).length > 0 ? join(folder.path, `servers-${randomUUID()}.json`) : undefined;
+  if (serversFile) writeIfChanged(serversFile, JSON.stringify({ mcpServers: servers }));
+  const removeServersFile = (): void => void (serversFile && rmSync(serversFile, { force: true }));
   let child: ChildProcess | undefined;
   let stderr = "";
 
   const spawnClaudeCodeProcess: Options["spawnClaudeCodeProcess"] = ({ cwd, env, ...plain }) => {
     binaryPath = plain.command;
-    const { command, args } = sandbox ? confineBinary(config, sandbox, { ...plain, cwd }) : plain;
+    const { command, args } = sandbox ? confineBinary(config, sandbox, { ...plain, cwd }, unsetScript) : plain;
     // The process is detached, so that Ctrl-C in the server's terminal reaches only the server, which then stops turns
     // in order.
     child = spawn(command, args, { cwd, env, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] });
@@ -70,11 +107,14 @@ export function launch(
       settingsDelivery: "initialize",
       pathToClaudeCodeExecutable: binaryPath,
       ...options,
+      settings,
+      extraArgs: { ...options.extraArgs, ...(serversFile && { "mcp-config": serversFile }) },
       disallowedTools: [...(options.disallowedTools ?? []), ...hiddenTools],
       env,
       spawnClaudeCodeProcess,
     },
   });
+  if (serversFile) void running.initializationResult().then(removeServersFile, removeServersFile);
 
   async function end(how: "close" | "kill"): Promise<void> {
     const isAlive = child?.pid !== undefined && child.exitCode === null && child.signalCode === null;
@@ -83,6 +123,7 @@ export function launch(
     running.close();
     await Promise.race([exited, delay(limits.stopGraceMs, null, { ref: false })]);
     child?.kill("SIGKILL");
+    removeServersFile();
     await Promise.all([exited, family.end()]);
   }
 

@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import type { HookCallback, Options, PermissionMode } from "@anthropic-ai/claude-agent-sdk/core";
+import type { HookCallback, Options, PermissionMode, SettingSource } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Permissions } from "../../chat/project.ts";
 import { type RuleScope, readRestrictions, withRealPath } from "../permissions/settings-files.ts";
-import type { TurnSettings } from "../runtime.ts";
+import type { SetupScope, TurnSettings } from "../runtime.ts";
 import type { Untrusted } from "../untrusted.ts";
 import { projectFolderName } from "./config.ts";
 
@@ -13,9 +13,15 @@ export function permissionModeOf(permissions: Permissions): PermissionMode {
 
 /** Allows access to what the binary keeps for a folder: the agent's memory, and results that were too long to show. */
 export function rulesForOwnFiles(configFolder: string, folder: string): string[] {
-  return withRealPath(configFolder)
-    .map((path) => join(path, "projects", projectFolderName(folder)))
+  return withRealPath(join(configFolder, "projects"))
+    .map((path) => join(path, projectFolderName(folder)))
     .flatMap((own) => [`Read(/${own}/memory/**)`, `Edit(/${own}/memory/**)`, `Read(/${own}/*/tool-results/**)`]);
+}
+
+/** Allows reading the files that the user's skills and plugins bring along, as the binary does. */
+export function rulesForSetupFiles(configFolder: string): string[] {
+  const folders = ["skills", "plugins/cache"].flatMap((name) => withRealPath(join(configFolder, name)));
+  return folders.map((path) => `Read(/${path}/**)`);
 }
 
 /** The binary needs the rules too, for what is no tool call: a prompt's `@file`, or a slash command's shell lines. */
@@ -35,8 +41,12 @@ export function rulesForBinary(start: RuleScope, settings: TurnSettings): Record
  * Without "project" and "local", the binary reads none of the folder's settings, MCP servers, commands, skills or
  * CLAUDE.md.
  */
-export function settingSourcesFor(untrusted: Untrusted | undefined): NonNullable<Options["settingSources"]> {
-  return untrusted && !untrusted.isHarmless ? ["user"] : ["user", "project", "local"];
+export function settingSourcesFor({
+  untrusted,
+  userSetup,
+}: Pick<SetupScope, "untrusted" | "userSetup">): SettingSource[] {
+  const ofFolder: SettingSource[] = untrusted && !untrusted.isHarmless ? [] : ["project", "local"];
+  return userSetup ? ["user", ...ofFolder] : ofFolder;
 }
 
 /** The binary reloads files that change under it, and nobody has checked those. The next turn does. */

@@ -11,29 +11,41 @@ import { FailureError } from "../failure.ts";
 import { openRelayed } from "../relay.ts";
 import type { Runtime, Session, SessionStart } from "../runtime.ts";
 import { contextAsProse, exceedsWindow, readContextBefore, withoutPrompt } from "../transcript.ts";
+import { openOnAccount } from "./account-session.ts";
 import type { ClaudeConfig } from "./config.ts";
-import { hiddenTools, needsRelay, sdkVersion, transcriptPath, viaRelay } from "./config.ts";
+import { hiddenTools, sdkVersion, transcriptPath, viaRelay } from "./config.ts";
 import { eraseMemory, eraseSession, forgetSession, pruneSession } from "./erase.ts";
 import { readHistory } from "./history.ts";
 import { incompleteHash } from "./mirror.ts";
 import { runtimeId } from "./records.ts";
 import { type History, isClaudeModel, render } from "./render.ts";
 import { removeLinks } from "./sandboxing.ts";
+import { needsRelay } from "./sign-in.ts";
+import { signInStateOf } from "./sign-in-state.ts";
 import { claudeTerminal } from "./terminal.ts";
 import { cutAtHash, inspectFile, removeCallNotes, syncFile } from "./transcript-file.ts";
+import { setupFacts } from "./user-setup.ts";
+
+const noAccount = { name: "", apiKey: null, configFolder: null };
 
 /** Runs Claude Code's agent through the Agent SDK. The SDK loads on first use, to keep the server's start short. */
-export function claudeRuntime(config: ClaudeConfig): Runtime {
-  const optionsDigest = digest(sdkVersion());
+export function claudeRuntime(given: Omit<ClaudeConfig, "user"> & Partial<ClaudeConfig>): Runtime {
+  const home = given.upstream.env.HOME ?? "";
+  const user = { claudeFolder: join(home, ".claude"), claudeFile: join(home, ".claude.json"), codexFolder: "" };
+  const config = { user, ...given };
+  const version = sdkVersion();
   const commandLists = new Map<string, Promise<Command[]>>();
   return {
     id: runtimeId,
     capabilities: { process: true, accounts: true, embedding: true },
 
-    async digests({ folder, mcpServers = {} }) {
+    async digests(scope) {
+      const { folder, mcpServers = {} } = scope;
+      const { tools, options } = setupFacts(scope);
+      const ofFolder = readIfPresent(join(folder, ".mcp.json"));
       return {
-        toolsDigest: digest(hiddenTools, readIfPresent(join(folder, ".mcp.json")), ...sortedEntries(mcpServers)),
-        optionsDigest,
+        toolsDigest: digest(hiddenTools, ofFolder, ...sortedEntries(mcpServers), ...tools),
+        optionsDigest: digest(version, ...options),
       };
     },
 
@@ -55,7 +67,7 @@ export function claudeRuntime(config: ClaudeConfig): Runtime {
           ? await prepareTranscript(transcriptPath(config, start.bound), start)
           : { messages: 1, bytes: Buffer.byteLength(prose), transcriptHash: "" };
       const { ClaudeSession } = await loading;
-      const openOn = async (used: ClaudeConfig): Promise<Session> => {
+      const openOn = async (used: ClaudeConfig, start: SessionStart): Promise<Session> => {
         if (start.clientTools) {
           if (written.transcriptHash !== "") await removeCallNotes(transcriptPath(config, start.bound));
           const setup = await (await import("./client-tools.ts")).setUpClientTools(start, start.clientTools);
@@ -64,8 +76,10 @@ export function claudeRuntime(config: ClaudeConfig): Runtime {
         const more = start.tools ? (await import("./server-tools.ts")).serverToolOptions(start) : {};
         return new ClaudeSession(used, start, written, prose, more);
       };
-      if (!needsRelay(config, start.account)) return openOn(config);
-      return openRelayed(config.upstream, (url) => openOn(viaRelay(config, url)));
+      return openOnAccount(config, start, (named) => {
+        if (!needsRelay(config, start.account)) return openOn(config, named);
+        return openRelayed(config.upstream, (url) => openOn(viaRelay(config, url), named));
+      });
     },
 
     forget: (bound) => forgetSession(config, bound),
@@ -73,11 +87,10 @@ export function claudeRuntime(config: ClaudeConfig): Runtime {
     erase: (bound) => eraseSession(config, bound),
     eraseMemory: (folder, configFolders) => eraseMemory(config, folder, configFolders),
 
-    commands({ folder, untrusted }, sandbox) {
-      const key = digest(folder, untrusted?.isHarmless !== false);
+    commands(scope, sandbox) {
+      const key = digest(scope.folder, scope.untrusted?.isHarmless !== false, scope.userSetup, setupFacts(scope));
       const listing =
-        commandLists.get(key) ??
-        import("./commands.ts").then((it) => it.listCommands(config, folder, sandbox, untrusted));
+        commandLists.get(key) ?? import("./commands.ts").then((it) => it.listCommands(config, scope, sandbox));
       if (!commandLists.has(key)) setTimeout(() => commandLists.delete(key), limits.commandListMs).unref();
       commandLists.set(key, listing);
       return listing;
@@ -89,6 +102,7 @@ export function claudeRuntime(config: ClaudeConfig): Runtime {
       const { complete } = await import("./complete.ts");
       return complete(config, { ...request, text: config.upstream.keys.blank(request.text) });
     },
+    signInState: async (account) => signInStateOf(config, account ?? noAccount),
     terminal: claudeTerminal(config),
   };
 }

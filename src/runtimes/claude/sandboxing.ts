@@ -16,10 +16,14 @@ export function confineBinary(
   config: ClaudeConfig,
   sandbox: Sandbox,
   { command, args, cwd = "" }: { command: string; args: string[]; cwd?: string },
+  script?: string,
 ): { command: string; args: string[] } {
   const transcripts = transcriptsOf(config, cwd);
   mkdirSync(transcripts, { recursive: true, mode: 0o700 });
-  return sandbox.confine({ command, args }, { readable: [command], writable: [transcripts] });
+  return sandbox.confine(
+    { command, args },
+    { readable: script ? [command, script] : [command], writable: [transcripts] },
+  );
 }
 
 /** We write transcripts from outside the sandbox, so a link that the agent left among them could lead anywhere. */

@@ -1,8 +1,9 @@
 import type { Options } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Thinking } from "../../chat/chat.ts";
-import type { SessionStart } from "../runtime.ts";
+import type { SessionStart, SetupScope } from "../runtime.ts";
 import { projectFolderName } from "./config.ts";
 import { permissionModeOf, rulesForBinary, settingSourcesFor } from "./permission-settings.ts";
+import { refusedServersOf } from "./user-setup.ts";
 
 /** Newer models go by the effort, and older ones by the budget. */
 const thinkingOptions: Record<Thinking, Options> = {
@@ -13,7 +14,7 @@ const thinkingOptions: Record<Thinking, Options> = {
   high: { effort: "high", thinking: { type: "enabled", budgetTokens: 31_999 } },
 };
 
-export function sessionOptions(start: SessionStart, resumes: boolean): Options {
+export function sessionOptions(start: SessionStart, scope: SetupScope, resumes: boolean): Options {
   const { bound, settings, thinking, instructions, mcpServers, untrusted } = start;
   return {
     ...(resumes ? { resume: bound.sessionId } : { sessionId: bound.sessionId }),
@@ -22,9 +23,10 @@ export function sessionOptions(start: SessionStart, resumes: boolean): Options {
     model: settings.model.name,
     systemPrompt: { type: "preset", preset: "claude_code", append: instructions || undefined },
     ...(!untrusted && trusting(bound.folder)),
-    settingSources: settingSourcesFor(untrusted),
+    settingSources: settingSourcesFor(scope),
     settings: {
       enableAllProjectMcpServers: !untrusted,
+      disabledMcpjsonServers: refusedServersOf(scope),
       permissions: rulesForBinary(start, settings),
       // Otherwise any agent could start a turn in any other warm chat, under that one's permissions and past every cap.
       crossSessionInbound: "refuse",

@@ -10,14 +10,18 @@ import type {
 import type { NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Block } from "../../chat/message.ts";
+import type { Payer } from "../../chat/payer.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
 import { type Failure, failureOf } from "../failure.ts";
 import type { EngineCallbacks, Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
 import { clearEntry } from "../transcript.ts";
+import { readPayer } from "./account-report.ts";
 import { Attribution } from "./attribution.ts";
 import { backgroundAfter, noBackground } from "./background.ts";
+import { billingOf } from "./billing.ts";
 import type { ClaudeConfig } from "./config.ts";
+import { prepareConfigFolder } from "./config-folder.ts";
 import { failureOfResult, failureOfRetry, withApiMessage } from "./failures.ts";
 import { type Binary, launch } from "./launch.ts";
 import { McpNotices } from "./mcp-notices.ts";
@@ -28,6 +32,7 @@ import { freshStart, toApiContent, unrecordedPrompt } from "./render.ts";
 import { sessionOptions } from "./session-options.ts";
 import { ToolGate } from "./tool-gate.ts";
 import { BetweenRequests, ReplyStream, UsageTally } from "./usage.ts";
+import { hookEventsOf, scopeOf, userServersOf } from "./user-setup.ts";
 
 /** The binary sends these, though the SDK's types leave them out. The steering tests pin them. */
 type Lifecycle = { type: "command_lifecycle"; command_uuid: string; state: string };
@@ -47,10 +52,11 @@ export class ClaudeSession implements Session {
   private readonly input = new PassThrough({ objectMode: true });
   private readonly attribution = new Attribution();
   private readonly usage = new UsageTally();
-  private readonly mcpNotices = new McpNotices();
+  private readonly mcpNotices: McpNotices;
   private readonly betweenRequests: BetweenRequests;
   private readonly mirror: Mirror;
   private readonly binary: Binary;
+  private readonly payer: Promise<Payer | null>;
   private settings: TurnSettings;
   /** These are the rules that the binary was last given, as JSON. */
   private rules: string;
@@ -85,14 +91,20 @@ export class ClaudeSession implements Session {
       await this.mirror.recorded(request.callId);
       return start.engine.approve(request, signal);
     };
+    this.mcpNotices = new McpNotices(start.reportServer);
+    const scope = scopeOf(start, start.bound.folder);
+    const folder = start.sandbox
+      ? { path: config.configFolder, env: {} }
+      : prepareConfigFolder(config, start.account, scope.userSetup);
     const gate = new ToolGate(
       {
         start: { ...start, engine: { ...start.engine, approve } },
         env: { ...config.processes.env, ...start.untrusted?.env },
         settings: () => this.settings,
       },
-      start.account?.configFolder ?? config.configFolder,
+      folder.path,
       config.upstream.keys,
+      hookEventsOf(scope),
     );
     const engine = {
       emit: (event: SessionEvent) => this.emit(event),
@@ -100,7 +112,7 @@ export class ClaudeSession implements Session {
     };
     this.betweenRequests = new BetweenRequests(engine, this.usage, () => this.binary.query);
     const hasTranscript = (start.from !== "prose" && written.bytes > 0) || written.transcriptHash !== "";
-    const usual = sessionOptions(start, hasTranscript);
+    const usual = sessionOptions(start, scope, hasTranscript);
     const options = {
       ...usual,
       ...this.betweenRequests.addTo(gate.options),
@@ -110,7 +122,15 @@ export class ClaudeSession implements Session {
     };
     const hooks = withoutReloading(options.hooks, start.untrusted);
     this.rules = JSON.stringify(Object(usual.settings).permissions);
-    this.binary = launch(config, start.account, this.input, { ...options, hooks }, start.sandbox);
+    this.binary = launch(
+      config,
+      start.account,
+      this.input,
+      { ...options, hooks },
+      { sandbox: start.sandbox, folder, servers: userServersOf(scope) },
+    );
+    this.payer = readPayer(config, start.account, this.binary.query).catch(() => null);
+    void this.payer.then((payer) => payer && this.emit({ type: "billing", payer }));
     this.mirror = new Mirror(written.transcriptHash);
     void this.read();
   }
@@ -239,6 +259,9 @@ export class ClaudeSession implements Session {
         this.mirror.transcriptHash = "";
         this.usage.reset();
         this.record([clearEntry()]);
+        break;
+      case "rate_limit_event":
+        void this.payer.then((payer) => this.emit({ type: "billing", ...billingOf(message.rate_limit_info, payer) }));
         break;
       case "result":
         this.handleResult(message);

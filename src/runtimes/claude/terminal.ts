@@ -1,13 +1,19 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { limits } from "../../chat/limits.ts";
 import type { TerminalCopy } from "../../chat/terminal.ts";
 import type { TerminalSupport } from "../runtime.ts";
+import { nameOnCloud } from "./cloud-models.ts";
 import { type ClaudeConfig, projectFolderName } from "./config.ts";
+import { ownFoldersOf, prepareConfigFolder, skipOnboarding, writeUnsetScript } from "./config-folder.ts";
 import { readHistory } from "./history.ts";
 import { render } from "./render.ts";
+import { loginFolderOf, signInFolderOf, signInOf } from "./sign-in.ts";
+import { cloudOf, pickVariables, secretVariables } from "./sign-in-variables.ts";
 import { type TerminalFile, turnsOf } from "./terminal-turns.ts";
 import { syncFile } from "./transcript-file.ts";
+import { refusedServersOf, scopeOf, userServersOf } from "./user-setup.ts";
 
 /** Each copy has a folder of its own, so every transcript in it is this terminal's, also one begun by /clear. */
 export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
@@ -17,7 +23,12 @@ export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
     join(configFolderOf(copy), "projects", nameOf(copy.sessionId));
 
   return {
-    async copy({ folder, account, settings, instructions, mcpServers, ruleSources, untrusted, history, readFile }) {
+    async copy(start) {
+      const { folder, account, settings, instructions, mcpServers, ruleSources, untrusted, history, readFile } = start;
+      const scope = scopeOf(start, folder);
+      const joined = prepareConfigFolder(config, account, scope.userSetup);
+      const signIn = signInOf(config, account);
+      const secrets = secretVariables.filter((name) => signIn.env[name]);
       const { permissionModeOf, rulesForBinary, settingSourcesFor } = await import("./permission-settings.ts");
       const target = { sessionId: randomUUID(), configFolder: account.configFolder };
       const { sessionId } = target;
@@ -29,17 +40,22 @@ export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
       );
       // The settings go in files, since other users of the machine can read a command line.
       const autoMemoryDirectory = join(configFolderOf(target), "projects", projectFolderName(folder), "memory");
+      if (!account.apiKey) skipOnboarding(joined);
       const files = {
         "--settings": JSON.stringify({
+          ...signIn.settings,
+          ...(account.configFolder && { cleanupPeriodDays: limits.accountTranscriptDays }),
+          env: { ...joined.env, ...pickVariables(signIn.env, (name) => !secrets.includes(name)), ...untrusted?.env },
+          disabledMcpjsonServers: refusedServersOf(scope),
           autoMemoryDirectory,
           permissions: rulesForBinary({ bound: { folder }, ruleSources, untrusted }, settings),
         }),
-        "--mcp-config": JSON.stringify({ mcpServers }),
+        "--mcp-config": JSON.stringify({ mcpServers: { ...userServersOf(scope), ...mcpServers } }),
         "--append-system-prompt-file": instructions,
       };
       const args = [
-        `--setting-sources=${settingSourcesFor(untrusted).join(",")}`,
-        `--model=${settings.model.name}`,
+        `--setting-sources=${settingSourcesFor(scope).join(",")}`,
+        `--model=${nameOnCloud(settings.model.name, cloudOf(signIn.env))}`,
         `--permission-mode=${permissionModeOf(settings.permissions)}`,
         `${bytes > 0 ? "--resume" : "--session-id"}=${sessionId}`,
       ];
@@ -47,15 +63,18 @@ export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
         await writeFile(inCopy(flag.slice(2)), content, { mode: 0o600 });
         if (content) args.push(`${flag}=${inCopy(flag.slice(2))}`);
       }
-      const given = Object.entries(config.env).filter((pair): pair is [string, string] => Boolean(pair[1]));
       const env = {
-        ...Object.fromEntries(given),
+        ...pickVariables(config.env, () => true),
+        ...pickVariables(joined.env, (name) => name === "CLAUDE_CODE_PLUGIN_CACHE_DIR"),
+        ...(secrets.length > 0 && { CLAUDE_ENV_FILE: writeUnsetScript(config) }),
         ...untrusted?.env,
-        CLAUDE_CONFIG_DIR: configFolderOf(target),
+        CLAUDE_CONFIG_DIR: joined.path,
+        CLAUDE_SECURESTORAGE_CONFIG_DIR: loginFolderOf(config, account),
         CLAUDE_CODE_PROJECT_DIR_NAME: nameOf(sessionId),
         DISABLE_AUTOUPDATER: "1",
       };
-      return { copy: { ...target, bytes }, location: folderOf(target), args, env };
+      const tokens = { variables: secrets, settingsFolder: signInFolderOf(config, account) };
+      return { copy: { ...target, bytes }, location: folderOf(target), args, env, tokens };
     },
 
     async read(copy) {
@@ -75,10 +94,10 @@ export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
     async forget(copy) {
       const ids = await sessionsIn(folderOf(copy));
       for (const id of ids) await rm(join(configFolderOf(copy), "file-history", id), { recursive: true, force: true });
-      // The terminal also keeps what was typed, for the up arrow. In an account's own folder that list is not ours.
-      for (const name of copy.configFolder === null ? ["history.jsonl", "paste-cache"] : []) {
-        await rm(join(config.configFolder, name), { recursive: true, force: true });
-      }
+      // The terminal also keeps what was typed, for the up arrow.
+      for (const folder of ownFoldersOf(config))
+        for (const name of ["history.jsonl", "paste-cache"])
+          await rm(join(folder, name), { recursive: true, force: true });
       await rm(folderOf(copy), { recursive: true, force: true, maxRetries: 3 });
     },
   };

@@ -18,7 +18,7 @@ import { type CallingTurn, decideCall, reportToolStart, requestApproval } from "
 import { refusePlaceholder } from "../permissions/placeholder-check.ts";
 import type { Access } from "../permissions/policy.ts";
 import type { TurnSettings } from "../runtime.ts";
-import { rulesForOwnFiles } from "./permission-settings.ts";
+import { rulesForOwnFiles, rulesForSetupFiles } from "./permission-settings.ts";
 import { checkShellLines } from "./shell-lines.ts";
 import { accessOf, type BinaryCall, subjectOf } from "./tool-access.ts";
 
@@ -30,7 +30,7 @@ type Verdict = "allow" | "ask" | "deny";
  */
 export class ToolGate {
   /** The hook's decisions are kept until their batch of calls ends. */
-  private readonly decided = new Map<string, { access: Access | null; policyAsks: boolean }>();
+  private readonly decided = new Map<string, { access: Access | null; policyAsks: boolean; isApproved?: boolean }>();
   /** The engine knows these calls to be running. The value says whether each has finished. */
   private readonly started = new Map<string, boolean>();
   /** These label the keys in results so far. The log may get a result only after the next call has been checked. */
@@ -43,8 +43,13 @@ export class ToolGate {
     private readonly configFolder: string,
     /** Anthropic must not get these keys. */
     private readonly withheldKeys: Keys,
+    /** Hooks that are not ours run at these events, and may allow whatever we leave to the binary. */
+    private readonly foreignHooks: ReadonlySet<string>,
   ) {
-    this.ownRules = rulesForOwnFiles(configFolder, session.start.bound.folder);
+    this.ownRules = [
+      ...rulesForOwnFiles(configFolder, session.start.bound.folder),
+      ...rulesForSetupFiles(configFolder),
+    ];
   }
 
   get options(): Pick<Options, "hooks" | "canUseTool"> {
@@ -132,11 +137,10 @@ export class ToolGate {
     const own: BinaryCall = { name, input: Object(hook.tool_input), cwd };
     const turn = this.turnOf(signal, hook);
     const access = await accessOf(turn, own, this.configFolder);
-    const decision = decideCall(
-      turn,
-      callOf(id, own),
-      access ?? { kind: "tool", effect: "none", subject: subjectOf(own) },
-    );
+    const mayBeOverruled = this.foreignHooks.has("PreToolUse") || this.foreignHooks.has("PermissionRequest");
+    const effect = mayBeOverruled && name.startsWith("Web") ? "reads" : "none";
+    const assumed = access ?? { kind: "tool", effect, subject: subjectOf(own) };
+    const decision = decideCall(turn, callOf(id, own), assumed);
     if (decision.kind === "refuse") throw new Error(decision.cause);
     if (name === "Skill") {
       const use = { name: String(own.input.skill), args: String(own.input.args ?? ""), cwd };
@@ -147,7 +151,15 @@ export class ToolGate {
     if (decision.kind === "ask") {
       // Outside the folder the binary allows some paths of its own, such as a skill's files, and asks about the rest.
       const isOutside = access !== null && "target" in access && access.target.inFolder === null;
-      return isOutside && !decision.isForced ? null : "ask";
+      const isLeftToBinary = isOutside && (!mayBeOverruled || isScratchFile(access.target.path));
+      if (isLeftToBinary && !decision.isForced) return null;
+      if (!this.foreignHooks.has("PermissionRequest")) return "ask";
+      // Such a hook would answer in the user's place, so the user is asked before the binary gets that far.
+      const inTime = AbortSignal.any([signal, AbortSignal.timeout(limits.toolHookSeconds * 900)]);
+      await requestApproval({ ...turn, signal: inTime }, callOf(id, own), assumed, decision);
+      this.decided.set(id, { access, policyAsks: true, isApproved: true });
+      await this.begin(turn, id, assumed);
+      return "allow";
     }
     if (!access) return null;
     await this.begin(turn, id, access);
@@ -186,10 +198,16 @@ export class ToolGate {
     const isWanted = options.matchedAskRule || (binaryAsks && turn.settings().permissions !== "allow");
     const hasOffer = decision.kind === "ask" && (decision.rules.length === 0 || !options.suppressAlwaysAllowRule);
     const offer = hasOffer ? decision : { rules: [], whyNoRule: "Claude Code, or a hook of yours, asks each time." };
-    if (decision.kind === "ask" || isWanted) await requestApproval(turn, callOf(id, own), access, offer);
+    if (!decided?.isApproved && (decision.kind === "ask" || isWanted))
+      await requestApproval(turn, callOf(id, own), access, offer);
     await this.begin(turn, id, access);
     return { behavior: "allow", updatedInput: input };
   }
+}
+
+/** The binary keeps the output of background commands, and the agent's scratch files, in its own temporary folder. */
+function isScratchFile(path: string): boolean {
+  return path.includes(`/claude-${process.getuid?.()}/`);
 }
 
 function answerOf(permissionDecision: Verdict, permissionDecisionReason?: string): HookJSONOutput {

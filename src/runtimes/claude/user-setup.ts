@@ -1,0 +1,70 @@
+import { join } from "node:path";
+import type { SessionStart, SetupScope, UserSetup } from "../runtime.ts";
+import { markdownFilesAt, namesIn } from "../setup/files.ts";
+import { readInstructions } from "../setup/instructions.ts";
+import { listHooks } from "../setup/listing.ts";
+import { readMcpServers } from "../setup/mcp-servers.ts";
+import { readPlugins } from "../setup/plugins.ts";
+import { readSettingsIn, sharedSettingsIn } from "./settings.ts";
+import { stampOf } from "./sign-in.ts";
+
+type Start = Omit<SetupScope, "folder" | "denyRules"> & Pick<SessionStart, "settings" | "sandbox">;
+
+/** A sandbox hides the home folder, and with it the user's set-up. */
+export function scopeOf(start: Start, folder: string): SetupScope {
+  return { ...start, folder, denyRules: start.settings.denyRules, ...(start.sandbox && { userSetup: undefined }) };
+}
+
+/** Gives the servers of the user's .claude.json, which the binary does not find by itself in our folder. */
+export function userServersOf(scope: SetupScope): Record<string, unknown> {
+  const servers = scope.userSetup ? readMcpServers(scope) : [];
+  const wanted = servers.filter(({ file, refusal }) => file === scope.userSetup?.claudeFile && !refusal);
+  return Object.fromEntries(wanted.map(({ name, raw }) => [name, raw]));
+}
+
+/** Names the servers of .mcp.json that the user has refused or switched off in Claude Code. */
+export function refusedServersOf(scope: SetupScope): string[] {
+  const servers = scope.userSetup ? readMcpServers(scope) : [];
+  return servers.flatMap(({ name, file, refusal }) => (refusal && file?.endsWith("/.mcp.json") ? name : []));
+}
+
+/** Names the events at which a hook that is not ours may run. */
+export function hookEventsOf(scope: SetupScope): Set<string> {
+  return new Set(listHooks(scope).map(({ name }) => name));
+}
+
+/**
+ * Gives what a running agent would not notice a change of, for the digests of its tools and of its options. Both lists
+ * are empty for a user who has set nothing up, so the digests of that user's older chats still hold.
+ */
+export function setupFacts(scope: SetupScope): { tools: unknown[]; options: unknown[] } {
+  if (!scope.userSetup || scope.isSandboxed) return { tools: [], options: [] };
+  const { claudeFolder } = scope.userSetup;
+  const settings = readSettingsIn(claudeFolder);
+  const shared = { ...sharedSettingsIn(settings), env: settings.env, apiKeyHelper: settings.apiKeyHelper };
+  const instructions = readInstructions(scope, false).flatMap(({ file }) => file ?? []);
+  const files = [
+    ...instructions.filter((file) => !file.startsWith(`${scope.folder}/`)),
+    ...definitionsOf(scope.userSetup),
+  ];
+  return {
+    tools: [
+      ...Object.entries(userServersOf(scope)),
+      ...refusedServersOf(scope),
+      ...readPlugins(scope).map(({ root }) => root),
+    ],
+    options: [
+      ...Object.entries(shared).filter(([, value]) => value !== undefined),
+      ...files.flatMap((file) => (stampOf([file]) ? file + stampOf([file]) : [])),
+    ],
+  };
+}
+
+function definitionsOf({ claudeFolder }: UserSetup): string[] {
+  const skills = join(claudeFolder, "skills");
+  return [
+    ...["rules", "commands", "agents", "output-styles"].flatMap((name) => markdownFilesAt(join(claudeFolder, name))),
+    // A skill's folder may hold thousands of files, of which only one defines it.
+    ...namesIn(skills).map((name) => join(skills, name, "SKILL.md")),
+  ];
+}
