@@ -105,6 +105,14 @@ test("a test gives the provider's words with a remedy, and only the owner gets n
   ]);
   expect(await refusal(t, "POST", "/api/providers", provider(t))).toMatchObject({ fields: [{ path: "name" }] });
 
+  const stopped = await startScriptedApi();
+  await stopped.close();
+  await t.post("/api/providers", { name: "ollama", baseUrl: stopped.url });
+  expect((await t.post("/api/providers/ollama/test")).problem).toEqual({
+    detail: expect.stringContaining("ECONNREFUSED"),
+    remedy: expect.stringContaining("that its server runs"),
+  });
+
   const authorization = `Bearer ${(await t.post("/api/tokens", { name: "Script" })).secret}`;
   const requests = [
     ["GET", "/api/providers"],

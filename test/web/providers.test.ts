@@ -19,6 +19,7 @@ test("the welcome page takes the key that is missing", async () => {
 });
 
 test("a provider is added in Settings and used at once, and its chat says when it is removed", async () => {
+  Object.assign(web.it.api.models, { server: "openrouter", list: [{ id: "scripted", contextTokens: 100_000 }] });
   const { page } = await web.openChat(desktop);
   const providers = page.getByRole("region", { name: "Providers" });
   const form = page.getByRole("dialog");
@@ -28,7 +29,6 @@ test("a provider is added in Settings and used at once, and its chat says when i
   expect(await form.getByLabel("URL").inputValue()).toMatch(/:11434\/v1$/);
   await form.getByLabel("Provider").selectOption("OpenRouter");
   await form.getByLabel("URL").fill(web.it.api.url);
-  await form.getByLabel("Models").fill("scripted");
   await button(form, "Add").click();
   await textOf(form.getByRole("alert")).toContain("needs a key");
   await form.getByLabel("API key").fill(routerKey);
@@ -51,4 +51,13 @@ test("a provider is added in Settings and used at once, and its chat says when i
   await textOf(providers).not.toContain("openrouter");
   await page.goBack();
   await textOf(page.getByRole("note")).toContain("Provider 'openrouter' was removed.");
+});
+
+test("a chat that is pinned to a removed account says so", async () => {
+  await web.it.post("/api/accounts", { name: "spare", apiKey: "sk-dummy-for-the-spare-account" });
+  const chat = await web.it.chat(undefined, { account: "spare" });
+  await web.it.delete("/api/accounts/spare");
+  const page = await web.open(`/chats/${chat.id}`);
+  await button(page.getByRole("note").filter({ hasText: "Account 'spare' was removed." }), "Unpin").click();
+  await expect.poll(async () => (await web.it.get(`/api/chats/${chat.id}`)).account).toBeNull();
 });

@@ -24,6 +24,7 @@ import { TitleBar } from "../ui/page.tsx";
 import { BackgroundTasks } from "./background-tasks.tsx";
 import { TerminalNotice, WorkspaceLinks } from "./whereabouts.tsx";
 
+const RemovedAccount = lazy(() => import("./removed-account.tsx"));
 const ContextPanel = lazy(() => import("../continuity/context-panel.tsx"));
 const RetiredModel = lazy(() => import("./retired-model.tsx"));
 
@@ -97,6 +98,7 @@ function Foot({ id, chat }: { id: string; chat: Chat | undefined }): ReactNode {
       <Suspense>
         {chat && isRetired && <RetiredModel model={chat.model} switchTo={(model) => changeChat(chat, { model })} />}
       </Suspense>
+      <Suspense>{chat?.account && <RemovedAccount chat={chat} />}</Suspense>
       {chat && <TerminalNotice chat={chat} />}
       {chat && <FamilyBar chat={chat} />}
       <BackgroundTasks />
