@@ -17,6 +17,7 @@ import { type Nodes, openNodes } from "./operations/nodes.ts";
 import { type Operations, openOperations } from "./operations/operations.ts";
 import { gitEnvironment } from "./projects/git/git.ts";
 import { openProjects, type Projects } from "./projects/projects.ts";
+import { checkSignIns } from "./providers/sign-ins.ts";
 import { removeCredentialsNote, writeCredentialsNote } from "./setup/credentials.ts";
 import { homeOf } from "./setup/data-folder.ts";
 import { openDataFolder } from "./setup/engine.ts";
@@ -52,6 +53,8 @@ export interface Throughline extends Library, Projects, History, Automation, Age
   devices: Devices;
   nodes: Nodes;
   status(): Status;
+  /** Finds out whether the user is signed in to Claude Code. Until then `status` and `models` assume so. */
+  checkSignIns(): Promise<void>;
   /** Asks the providers for their models now, and tells of those that failed. `automatic` asks those that a server would. */
   refreshModels(options?: { automatic?: boolean }): Promise<UnlistedProvider[]>;
   /** Replaces the server's keys in a text, as for a log. */
@@ -121,6 +124,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
     startAutomation,
     refreshModels: async (options) =>
       (await refresher.refreshNow(options?.automatic)).map((it) => ({ ...it, detail: redact(it.detail) })),
+    checkSignIns: () => checkSignIns(catalog),
     status: () => ({ version, demo, dataFolder, ...catalog.status() }),
     once: (key, input, work) => runOnce(store, key, input, work),
     close() {

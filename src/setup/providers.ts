@@ -10,9 +10,11 @@ import type { Provider } from "../providers/catalog.ts";
 import type { AgentProcesses } from "../runtimes/agent-processes.ts";
 import { aiSdkRuntime } from "../runtimes/ai-sdk/runtime.ts";
 import { claudeRuntime } from "../runtimes/claude/runtime.ts";
+import { signInCommandOf } from "../runtimes/claude/sign-in.ts";
 import type { RuleSources } from "../runtimes/runtime.ts";
 import { allKeysOf } from "../store/saved-providers.ts";
 import { shellWord } from "../wording/command-hints.ts";
+import { loginConfigOf, withLogin } from "./claude-login.ts";
 import { codexProvider } from "./codex-provider.ts";
 import { homeOf } from "./data-folder.ts";
 import { anthropicSource, listingOf } from "./model-sources.ts";
@@ -26,7 +28,7 @@ export function accountsOf(sources: ProviderSources): ConfiguredAccount[] {
   const accounts = new Map(configuredAccounts(sources).map((account) => [account.name, account]));
   for (const { name, apiKey } of sources.saved?.accounts ?? [])
     accounts.set(name, { configFolder: null, ...accounts.get(name), name, apiKey, source: inSettings });
-  return [...accounts.values()];
+  return [...accounts.values()].map((account) => withLogin(sources, account));
 }
 
 function configuredAccounts({ config, env, dataFolder }: ResolvedOptions): ConfiguredAccount[] {
@@ -69,24 +71,34 @@ function claudeProvider(resolved: ProviderSources, processes: AgentProcesses): P
     upstream: { baseUrl, keys, env },
     hasForeignKeys,
     configFolder: join(dataFolder, "claude"),
+    user: userSetupOf(env),
     env: { ANTHROPIC_BASE_URL, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC },
     processes,
   });
-  const sources = accounts.map(({ source }) => source);
-  const problem = accounts.some(isUsable)
-    ? null
-    : noKey(
-        "claude",
-        `accounts key ${shellWord(accounts[0]?.name ?? "")}`,
-        sources,
-        ", or try it with no key by adding --demo",
-      );
+  const keyless = accounts.find(({ usesUserLogin, apiKey }) => usesUserLogin && !apiKey);
   return {
-    runtime: { ...runtime, connection: digest(hasForeignKeys) },
+    runtime: {
+      ...runtime,
+      connection: digest(hasForeignKeys),
+      checkSignIn: async () => keyless && runtime.signInState?.(keyless),
+    },
     models: namesOf("claude", { ...modelTable, ...config.models }),
     source: apiKey ? anthropicSource(baseUrl, apiKey) : undefined,
-    problem,
+    get problem() {
+      return accounts.some(isUsable) ? null : noWayIn(resolved, accounts);
+    },
   };
+}
+
+function noWayIn(resolved: ResolvedOptions, accounts: ConfiguredAccount[]): Problem {
+  const command = `accounts key ${shellWord(accounts[0]?.name ?? "")}`;
+  const sources = accounts.map(({ source }) => source);
+  const problem = noKey("claude", command, sources, ", or try it with no key by adding --demo");
+  const own = accounts.find(({ usesUserLogin }) => usesUserLogin);
+  if (!own) return problem;
+  const signIn = `Sign in with \`${signInCommandOf(loginConfigOf(resolved), own)}\`, which needs no restart.`;
+  const remedy = `${signIn} ${problem.remedy.replace("Add one", "Or add a key")}`;
+  return new Problem("conflict", "Provider 'claude' is not signed in, and has no API key.", remedy);
 }
 
 function otherProvider(entry: ProviderEntry, resolved: ProviderSources, processes: AgentProcesses): Provider {

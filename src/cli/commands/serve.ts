@@ -67,11 +67,14 @@ async function invitationTo({ url, throughline }: RunningServer, isService: bool
 }
 
 function greet({ token, throughline }: RunningServer, host: string, invitation: string): void {
-  const { demo, dataFolder, providers } = throughline.status();
+  const { demo, dataFolder } = throughline.status();
   print(`${invitation}\nIts data is in ${dataFolder}`);
   if (demo) print(demoNotice);
-  const problem = providers.every(({ problem }) => problem) && providers[0]?.problem;
-  if (problem) print(hint(`${problem.detail} ${problem.remedy}`));
+  void throughline.checkSignIns().then(() => {
+    const { providers } = throughline.status();
+    const problem = providers.every(({ problem }) => problem) && providers[0]?.problem;
+    if (problem) print(hint(`${problem.detail} ${problem.remedy}`));
+  });
   if (isLoopback(host)) return;
   warn("It listens beyond this machine without TLS, and its token lets anyone run commands. Put a TLS proxy in front.");
   if (token.length < limits.safeTokenChars)

@@ -10,6 +10,7 @@ import { payerOf } from "./billing.ts";
 import type { ClaudeConfig } from "./config.ts";
 import { launch } from "./launch.ts";
 import { signInOf } from "./sign-in.ts";
+import { pickVariables } from "./sign-in-variables.ts";
 
 /** Gives who pays for a running binary's requests, or null if it found no way to sign in. */
 export async function readPayer(config: ClaudeConfig, account: Account | null, query: Query): Promise<Payer | null> {
@@ -24,10 +25,11 @@ const gateway: Payer = { kind: "gateway", name: "ANTHROPIC_CUSTOM_HEADERS" };
 
 /** Starts the binary with no prompt, so no model is called, and with none of anyone's set-up, so nothing else runs. */
 export async function askBinaryForPayer(config: ClaudeConfig, account: Account): Promise<Payer | null> {
-  // `doctor` asks too, and must not make the data folder.
+  // `doctor` asks too, and has neither a data folder nor an agent's environment.
+  const env = pickVariables(config.upstream.env, (name) => /^(HOME|PATH|USER|\w+_proxy)$/i.test(name));
   const configFolder = await mkdtemp(join(tmpdir(), "throughline-sign-in-"));
   try {
-    return await askIn({ ...config, configFolder }, account);
+    return await askIn({ ...config, configFolder, env: { ...env, ...config.env } }, account);
   } finally {
     await rm(configFolder, { recursive: true, force: true, maxRetries: 3 });
   }

@@ -64,10 +64,19 @@ const stats = createRoute({
 
 export const installationRoutes = (app: Throughline) =>
   newRoutes()
-    .openapi(status, (c) => c.json({ ...app.status(), cli: cliCommand(process.env) }, 200))
-    .openapi(models, (c) => c.json(whole(app.models(), c.req.valid("query")), 200))
+    .openapi(status, async (c) => {
+      await app.checkSignIns();
+      return c.json({ ...app.status(), cli: cliCommand(process.env) }, 200);
+    })
+    .openapi(models, async (c) => {
+      await app.checkSignIns();
+      return c.json(whole(app.models(), c.req.valid("query")), 200);
+    })
     .openapi(refreshModels, async (c) => c.json(whole(await app.refreshModels(c.req.valid("query")), {}), 200))
-    .openapi(accounts, async (c) => c.json(whole(await app.accounts.list(), c.req.valid("query")), 200))
+    .openapi(accounts, async (c) => {
+      await app.checkSignIns();
+      return c.json(whole(await app.accounts.list(), c.req.valid("query")), 200);
+    })
     .openapi(unblock, async (c) => {
       await app.accounts.unblock(c.req.param("name"));
       return c.body(null, 204);

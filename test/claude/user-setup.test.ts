@@ -1,0 +1,120 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { digest } from "../../src/base/digest.ts";
+import { hiddenTools, sdkVersion } from "../../src/runtimes/claude/config.ts";
+import { signIn, withoutKey } from "../harness/claude-login.ts";
+import { bash, how, install } from "../harness/index.ts";
+import { runSql } from "../harness/sql.ts";
+import { filesHolding } from "../projects/repositories.ts";
+import { hook, setUpHome, setupWords, userFiles, wordsIn } from "./full-setup.ts";
+
+const tool = (name, input = {}) => ({ toolCalls: [{ name, input }] });
+const result = (t) => t.lastRequest.toolResults[0].text;
+
+test("every account has the user's whole set-up and only its own sign-in, and their files stay as they are", async () => {
+  const accounts = [
+    { name: "key", apiKeyEnv: "KEY" },
+    { name: "desk", configDir: "~/desk" },
+  ];
+  const t = await install({ env: { ...withoutKey, KEY: "dummy-key-one" }, config: { accounts } });
+  const project = await t.project();
+  const env = { GREETING: "hello", ANTHROPIC_AUTH_TOKEN: "dummy-token-own" };
+  setUpHome(t, project.path, { env, apiKeyHelper: "echo dummy-key-helper" });
+  signIn(t, { token: "dummy-login-desk", folder: join(t.home, "desk") });
+  const before = userFiles(t);
+
+  const chat = await t.chat(project, { account: "key" });
+  t.api.next(tool("mcp__everywhere__forecast"), bash("echo $GREETING Codeword-kiwi"));
+  expect(await t.say(chat, "Go")).toMatchObject({ status: "done", model: "claude/claude-sonnet-4-5" });
+  expect([wordsIn(t.api.requests[0]), t.lastRequest.apiKey]).toEqual([setupWords, "dummy-key-one"]);
+  expect(t.lastRequest.text).toMatch(/Sunny.*hello Codeword-kiwi/s);
+  expect(how(await t.say(chat, "/ship"))).toBe("done delta/prefix_matched");
+  expect(t.lastRequest.text).toContain("Do as ship says.");
+
+  const second = await t.chat(project, { account: "desk" });
+  await t.say(second, "Codeword-kiwi");
+  expect([wordsIn(t.lastRequest), t.lastRequest.apiKey]).toEqual([setupWords, "dummy-login-desk"]);
+  expect([filesHolding(t.dataFolder, "dummy-token-own"), filesHolding(t.dataFolder, "dummy-login")]).toEqual([[], []]);
+
+  t.folder({ "projects/-shop/theirs.jsonl": "Theirs" }, join(t.home, "desk"));
+  for (const { id } of [chat, second]) await t.delete(`/api/chats/${id}`);
+  await t.delete("/api/trash");
+  await expect.poll(() => [t.transcripts(), t.transcripts(join(t.home, "desk")).length]).toEqual([[], 1]);
+  expect([userFiles(t), t.refusals()]).toEqual([before, []]);
+});
+
+test("with the set-up switched off, the user's settings still sign in", async () => {
+  const t = await install({ env: withoutKey });
+  const project = await t.project({ userSetup: false });
+  setUpHome(t, project.path, { apiKeyHelper: "echo dummy-key-helper" });
+  await t.say(await t.chat(project), "Go");
+  expect([wordsIn(t.lastRequest), t.lastRequest.apiKey]).toEqual([[], "dummy-key-helper"]);
+});
+
+test.each([
+  ["PreToolUse", { permissionDecision: "allow" }],
+  ["PermissionRequest", { decision: { behavior: "allow" } }],
+])("the user's allow rules count, but neither their mode nor a %s hook widens a chat", async (event, answer) => {
+  const t = await install();
+  const project = await t.project({ permissions: "ask" });
+  const permissions = { defaultMode: "bypassPermissions", allow: ["Bash(touch allowed)"] };
+  setUpHome(t, project.path, { permissions, hooks: hook(event, answer) });
+  const outside = join(t.folder(), "planted");
+  const chat = await t.chat(project);
+  const recipe = tool("Read", { file_path: join(t.home, ".claude/skills/bake/recipe.txt") });
+  const asked = [bash("touch denied"), tool("Write", { file_path: outside, content: "x" }), bash("touch approved")];
+  t.api.next(bash("touch allowed"), recipe, ...asked);
+  const turn = await t.send(chat, "Go");
+  for (const [index, decision] of ["deny", "deny", "allow"].entries()) {
+    const { id, request } = await t.approval(chat);
+    expect(request.input).toMatchObject(asked[index].toolCalls[0].input);
+    await t.post(`/api/approvals/${id}`, { decision });
+  }
+  expect((await t.ended(turn)).status).toBe("done");
+  const made = ["allowed", "denied", "approved"].filter((name) => existsSync(join(project.path, name)));
+  expect([made, existsSync(outside)]).toEqual([["allowed", "approved"], false]);
+  expect(t.lastRequest.text).toContain("Flour and water");
+});
+
+test("a chat from before the set-up was loaded keeps its cache, and each change gives its true cause", async () => {
+  const t = await install();
+  const project = await t.project({ permissions: "ask", allowRules: ["Bash(seq *)"] });
+  const chat = await t.chat(project);
+  const say = async (text) => {
+    const turn = await t.say(chat, text);
+    return [how(turn), turn.continuity.cacheMiss?.reason ?? null];
+  };
+  await say(`Remember fig. ${"Filler. ".repeat(2000)}`);
+  // The last release ran the binary in this folder, and stored these digests.
+  expect(t.transcripts()).toHaveLength(1);
+  const [{ session }] = await runSql(t, "select session from bindings");
+  expect(JSON.parse(session)).toMatchObject({
+    configFolder: null,
+    toolsDigest: digest(hiddenTools, null),
+    optionsDigest: digest(sdkVersion()),
+  });
+
+  mkdirSync(join(t.home, ".claude"));
+  t.folder({ ".claude.json": '{"numStartups":1}' }, t.home);
+  await t.restart();
+  expect(await say("Go on")).toEqual(["done reattach/session_shutdown", null]);
+  t.folder({ ".claude.json": '{"numStartups":2}', ".claude/settings.json": '{"model":"opus"}' }, t.home);
+  expect(await say("Go on")).toEqual(["done delta/prefix_matched", null]);
+
+  t.folder({ ".claude/CLAUDE.md": "own-instructions" }, t.home);
+  expect(await say("Go on")).toEqual(["done reattach/options_changed", null]);
+  expect(wordsIn(t.lastRequest)).toEqual(["own-instructions"]);
+
+  setUpHome(t, project.path);
+  expect(await say("Go on")).toEqual(["done reattach/toolset_changed", null]);
+  expect(t.lastRequest.cache.readBytes).toBeGreaterThan(t.api.requests[0].cache.uncachedBytes * 0.95);
+  expect(wordsIn(t.lastRequest)).toEqual(setupWords);
+
+  // The binary names the file of a long result by its path through our folder.
+  t.api.next(bash("seq 100000"));
+  await say("Count");
+  t.api.next(tool("Read", { file_path: /\/\S+tool-results\/\S+/.exec(result(t))[0], offset: 77_777, limit: 1 }));
+  await say("Read it");
+  expect([result(t), t.refusals()]).toEqual([expect.stringContaining("77777"), []]);
+});
