@@ -53,6 +53,12 @@ export class Mirror {
     if (entries.length > 0) this.emit({ type: "records", entries, transcriptHash: this.transcriptHash });
   }
 
+  /** Marks the turn's prompt as dealt with, so that a rewritten thread leaves out what a hook kept from the model. */
+  recordRefusedPrompt(): void {
+    const id = this.turn.awaited.find(({ isInLog }) => isInLog)?.prompt.id;
+    if (id) this.record({ native: { runtime: this.runtime, json: '{"type":"throughline-prompt-refused"}', id } });
+  }
+
   add(lines: string[]): void {
     const entries: NewEntry[] = [];
     for (const line of lines) {

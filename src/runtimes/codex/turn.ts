@@ -124,8 +124,9 @@ export class RunningTurn {
     if (isWhole && !this.record.awaited.some(({ isInLog }) => isInLog))
       return { status: "done", reply: this.record.reply };
     if (this.hookRefusal !== undefined) {
+      mirror.recordRefusedPrompt();
       const detail = detailOf(`one of your Codex hooks refused the prompt. ${this.hookRefusal}`);
-      return { status: "failed", failure: { kind: "other", detail } };
+      return { status: "failed", failure: { kind: "other", detail, remedy: "Change the prompt, or the hook." } };
     }
     return { status: "failed", failure: { kind: "attribution", detail: "Codex did not write the turn to its thread" } };
   }
