@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { oneLine, shorten } from "../base/text.ts";
 import { limits } from "./limits.ts";
+import { Retirement } from "./model.ts";
 import { Label, Permissions } from "./project.ts";
 import { CancelledPrompts } from "./turn.ts";
 
@@ -25,6 +26,7 @@ export const Chat = ChatSettings.extend({
   status: z
     .enum(["idle", "running", "waiting", "failed"])
     .meta({ description: "`waiting` needs an answer from the user; `failed` tells of the last turn." }),
+  retirement: Retirement.optional().meta({ description: "Only where one chat is read: its model is retired." }),
   forkedFrom: z.string().nullable(),
   worktree: z.string().nullable().meta({ description: "Where its agent works, if not in the project's folder." }),
   inTerminal: z.boolean().meta({ description: "It is open in a terminal, and its turns stay queued meanwhile." }),

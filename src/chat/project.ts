@@ -2,6 +2,7 @@ import { z } from "zod";
 import { oneLine } from "../base/text.ts";
 import { limits } from "./limits.ts";
 import { McpServers } from "./mcp-servers.ts";
+import { Retirement } from "./model.ts";
 import { FilePath } from "./project-file.ts";
 
 export const Label = z.string().max(limits.labelChars).overwrite(oneLine).min(1, "Must not be blank");
@@ -46,6 +47,7 @@ const ProjectSettings = z.object({
 
 export const Project = ProjectSettings.extend({
   id: z.string(),
+  retirement: Retirement.optional().meta({ description: "Only where one project is read: its model is retired." }),
   kind: z
     .enum(["folder", "notebook", "clone", "scratch"])
     .meta({ description: "Throughline made the folder of all but `folder`." }),

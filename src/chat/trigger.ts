@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { oneLine } from "../base/text.ts";
 import { limits } from "./limits.ts";
+import { Retirement } from "./model.ts";
 import { PlanCost } from "./payer.ts";
 import { Label, Permissions } from "./project.ts";
 
@@ -46,6 +47,7 @@ const TriggerSettings = z.object({
 
 export const Trigger = TriggerSettings.extend({
   id: z.string(),
+  retirement: Retirement.optional().meta({ description: "Only where one trigger is read: its model is retired." }),
   projectId: z.string(),
   chatId: z.string().nullable().meta({ description: "Its standing chat, once it has one." }),
   failures: z.number().meta({ description: "Runs that failed in a row. Enough of them pause it." }),

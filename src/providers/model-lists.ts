@@ -9,6 +9,8 @@ export interface ModelSource {
   id: string;
   /** Asking it sends nothing to another machine. */
   isLocal: boolean;
+  /** It lists a selection, so a model that has left it may still be served. */
+  isPartial?: boolean;
   /** Rejects with a `FailureError`. */
   read(): Promise<ListedModel[]>;
 }
@@ -42,7 +44,7 @@ export class ModelLists {
     if (listed.length === 0 || this.isClosed) return;
     const before = this.get(source)?.models ?? [];
     // The round trip drops the facts that the provider left out, which must not hide the table's.
-    const json = JSON.stringify(merge(before, listed));
+    const json = JSON.stringify(merge(before, listed, source));
     if (json === JSON.stringify(before)) return;
     const list = { source: source.id, models: JSON.parse(json), listedAt: new Date().toISOString() };
     await this.store.write(({ db }) => saveModelList(db, list), { area: "models" });
@@ -68,7 +70,7 @@ export class ModelLists {
 }
 
 /** A model that has left the list is kept, because chats may be on it. */
-function merge(before: ListedModel[], listed: ListedModel[]): ListedModel[] {
+function merge(before: ListedModel[], listed: ListedModel[], { isPartial }: ModelSource): ListedModel[] {
   const earlier = new Map(before.map((model) => [model.name, model]));
   const present = new Map(listed.map((model) => [model.name, model]));
   const kept = [...present.values()].map((model) => {
@@ -77,8 +79,8 @@ function merge(before: ListedModel[], listed: ListedModel[]): ListedModel[] {
     return { ...model, contextTokens: last.contextTokens, isWindowAssumed: undefined };
   });
   const dropped = before.filter(({ name }) => !present.has(name));
-  return [...kept, ...dropped.map((model) => ({ ...model, retired: undefined, isDropped: true }))].slice(
-    0,
-    limits.listedModels,
-  );
+  return [
+    ...kept,
+    ...dropped.map((model) => (isPartial ? model : { ...model, retired: undefined, isDropped: true })),
+  ].slice(0, limits.listedModels);
 }

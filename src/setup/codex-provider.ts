@@ -1,8 +1,9 @@
 import { join } from "node:path";
+import { digest } from "../base/digest.ts";
 import type { Provider } from "../providers/catalog.ts";
 import type { AgentProcesses } from "../runtimes/agent-processes.ts";
 import { type CodexConfig, findBinary, notInstalled } from "../runtimes/codex/config.ts";
-import { problemOfCredential, userModelsOf } from "../runtimes/codex/credential.ts";
+import { launchConfigOf, problemOfCredential, userModelsOf } from "../runtimes/codex/credential.ts";
 import { codexRuntime } from "../runtimes/codex/runtime.ts";
 import type { ProviderEntry, ProviderSources } from "./provider-entries.ts";
 import { keysOf, usualKeyVariables } from "./secrets.ts";
@@ -35,6 +36,12 @@ export function codexProvider(
   return {
     ...offer,
     runtime: { ...codexRuntime(config), connection },
+    source: {
+      id: digest(name, settings.baseUrl),
+      isLocal: false,
+      isPartial: true,
+      read: async () => (await import("../runtimes/codex/complete.ts")).listCodexModels(launchConfigOf(config)),
+    },
     isKeyless: offer.isKeyless && config.isConfigured,
     get models() {
       return settings.models ? offer.models : [...new Set([...offer.models, ...userModelsOf(config)])];

@@ -25,8 +25,14 @@ test("a retired model still answers, and its chat, project and trigger are offer
   const t = await install({ env: { OPENAI_API_KEY: "dummy-key" }, config: (url) => ({ providers: vendors(url) }) });
   const project = await t.project({ model: "openai/gpt-5-mini", name: "Shop" });
   const settings = { name: "Nightly", prompt: "Look", webhook: true, model: "openai/gpt-5" };
-  await t.post(`/api/projects/${project.id}/triggers`, settings);
+  const trigger = await t.post(`/api/projects/${project.id}/triggers`, settings);
   const chat = await t.chat(project);
+  const read = await Promise.all(
+    [`chats/${chat.id}`, `projects/${project.id}`, `triggers/${trigger.id}`].map((path) => t.get(`/api/${path}`)),
+  );
+  expect(read.map(({ retirement }) => retirement.successor)).toEqual(
+    ["gpt-6.1-terra", "gpt-6.1-terra", "gpt-6.2-sol"].map((name) => `openai/${name}`),
+  );
   const [sent, projects, triggers] = await Promise.all(
     [["send", "--chat", chat.id, "Hello"], ["projects"], ["triggers"]].map((args) => t.cli(args)),
   );

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { modelTable } from "../../src/chat/model-table.ts";
+import { installWithCodex } from "../harness/codex.ts";
 import { install } from "../harness/index.ts";
 
 const levels = ["default", "off", "low", "medium", "high"];
@@ -82,4 +83,18 @@ test("each model is sent a thinking level in the form that it takes", async () =
     sent[model] = await sentAt(t, project, model, levels);
   }
   expect(sent).toEqual(cases);
+});
+
+test("the binaries send each level in their models' own form", async () => {
+  const t = await installWithCodex();
+  const project = await t.project({ driveMode: "batch" });
+  const ofBinaries = {
+    "claude/claude-sonnet-5-6": "adaptive+low adaptive+high",
+    "claude/claude-opus-4-8": "disabled+low adaptive+high",
+    "claude/claude-haiku-4-5": "disabled enabled+31999",
+    "codex/gpt-6.2-sol": "low high",
+  };
+  const sent = {};
+  for (const model of Object.keys(ofBinaries)) sent[model] = await sentAt(t, project, model, ["off", "high"]);
+  expect(sent).toEqual(ofBinaries);
 });

@@ -8,7 +8,8 @@ import { refusedServersOf } from "./user-setup.ts";
 /** Newer models go by the effort, and older ones by the budget. */
 const thinkingOptions: Record<Thinking, Options> = {
   default: {},
-  off: { thinking: { type: "disabled" } },
+  // The newest models cannot stop thinking. With no effort named, the binary would have them think as usual.
+  off: { effort: "low", thinking: { type: "disabled" } },
   low: { effort: "low", thinking: { type: "enabled", budgetTokens: 4000 } },
   medium: { effort: "medium", thinking: { type: "enabled", budgetTokens: 12_000 } },
   high: { effort: "high", thinking: { type: "enabled", budgetTokens: 31_999 } },

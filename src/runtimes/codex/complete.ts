@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import deferred from "p-defer";
 import { limits } from "../../chat/limits.ts";
+import type { ListedModel } from "../../chat/model.ts";
 import type { SignInState } from "../../chat/payer.ts";
 import { FailureError, failureOf } from "../failure.ts";
 import type { CompletionRequest, Runtime } from "../runtime.ts";
@@ -66,6 +67,29 @@ export async function signInStateOf(config: LaunchConfig): Promise<SignInState> 
     return { payer: null, signInCommand: signInCommandOf(config) };
   });
 }
+
+interface CodexModel {
+  model: string;
+  inputModalities?: string[];
+  supportedReasoningEfforts: { reasoningEffort: string }[];
+}
+
+/** Asks Codex for the models that its own picker shows. It does not tell their windows. */
+export function listCodexModels(config: LaunchConfig): Promise<ListedModel[]> {
+  const ask = async (server: AppServer): Promise<ListedModel[]> => {
+    const { data } = await server.request<{ data: CodexModel[] }>("model/list", { limit: limits.listedModels });
+    return data.map(({ model, inputModalities, supportedReasoningEfforts }) => ({
+      name: model,
+      contextTokens: codexContextTokens,
+      vision: inputModalities?.includes("image"),
+      thinkingLevels: supportedReasoningEfforts.map(({ reasoningEffort }) => reasoningEffort),
+    }));
+  };
+  return withProcess(config, AbortSignal.timeout(limits.signInCheckMs), () => {}, ask);
+}
+
+/** None of Codex's models has a smaller window. */
+const codexContextTokens = 272_000;
 
 /** Runs `work` on a process that has none of the user's set-up, and keeps nothing. */
 async function withProcess<Result>(

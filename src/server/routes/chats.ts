@@ -4,6 +4,7 @@ import { Command } from "../../chat/command.ts";
 import { ChatMessage } from "../../chat/entry.ts";
 import { Turn } from "../../chat/turn.ts";
 import type { Throughline } from "../../throughline.ts";
+import { withRetirement } from "../retirement.ts";
 import { body, byId, json, listOf, newRoutes, paging, shortList, whole } from "../shapes.ts";
 
 const filter = paging.extend({ view: z.enum(["active", "archived", "trash"]).optional() });
@@ -87,7 +88,7 @@ const commands = createRoute({
   responses: { 200: json(listOf(Command)) },
 });
 
-export const chatRoutes = ({ chats }: Throughline) =>
+export const chatRoutes = ({ chats, models }: Throughline) =>
   newRoutes()
     .openapi(create, async (c) => c.json(await chats.create(c.req.param("id"), c.req.valid("json")), 201))
     .openapi(listOfProject, async (c) =>
@@ -96,7 +97,7 @@ export const chatRoutes = ({ chats }: Throughline) =>
     .openapi(list, async (c) =>
       c.json(await chats.list({ ...c.req.valid("query"), projectIds: c.get("access").projectIds }), 200),
     )
-    .openapi(get, async (c) => c.json(await chats.get(c.req.param("id")), 200))
+    .openapi(get, async (c) => c.json(withRetirement({ models }, await chats.get(c.req.param("id"))), 200))
     .openapi(change, async (c) => c.json(await chats.change(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(trash, async (c) => {
       await chats.trash(c.req.param("id"));

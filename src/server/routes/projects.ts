@@ -4,6 +4,7 @@ import { Erased, NewProject, Project, ProjectChanges } from "../../chat/project.
 import { FolderSetup } from "../../chat/trust.ts";
 import { FolderListing } from "../../projects/browse.ts";
 import type { Throughline } from "../../throughline.ts";
+import { withRetirement } from "../retirement.ts";
 import { body, byId, json, listOf, newRoutes, paging } from "../shapes.ts";
 
 const create = createRoute({
@@ -93,7 +94,9 @@ export const projectRoutes = (app: Throughline) =>
       const { items, next } = await app.projects.list({ ...c.req.valid("query"), projectIds: access.projectIds });
       return c.json({ items: items.map((project) => access.shown(project)), next }, 200);
     })
-    .openapi(get, async (c) => c.json(c.get("access").shown(await app.projects.get(c.req.param("id"))), 200))
+    .openapi(get, async (c) =>
+      c.json(c.get("access").shown(withRetirement(app, await app.projects.get(c.req.param("id")))), 200),
+    )
     .openapi(change, async (c) => c.json(await app.projects.change(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(setup, async (c) => c.json(await app.projects.setup(c.req.param("id")), 200))
     .openapi(loaded, async (c) => c.json(await app.projects.loaded(c.req.param("id")), 200))

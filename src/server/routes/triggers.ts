@@ -4,6 +4,7 @@ import { limits } from "../../chat/limits.ts";
 import { NewTrigger, Schedule, Trigger, TriggerChanges, TriggerRun, TriggerWithSecret } from "../../chat/trigger.ts";
 import type { Throughline } from "../../throughline.ts";
 import { limitBody } from "../bodies.ts";
+import { withRetirement } from "../retirement.ts";
 import { body, byId, idempotency, json, listOf, newRoutes, paging } from "../shapes.ts";
 
 const create = createRoute({
@@ -86,14 +87,14 @@ const schedule = createRoute({
   responses: { 200: json(z.object({ nextRuns: z.array(z.string()) })) },
 });
 
-export const triggerRoutes = ({ triggers }: Throughline) =>
+export const triggerRoutes = ({ triggers, models }: Throughline) =>
   newRoutes()
     .openapi(create, async (c) => c.json(await triggers.create(c.req.param("id"), c.req.valid("json")), 201))
     .openapi(listOfProject, async (c) =>
       c.json(await triggers.list({ ...c.req.valid("query"), projectId: c.req.param("id") }), 200),
     )
     .openapi(list, async (c) => c.json(await triggers.list(c.req.valid("query")), 200))
-    .openapi(get, async (c) => c.json(await triggers.get(c.req.param("id")), 200))
+    .openapi(get, async (c) => c.json(withRetirement({ models }, await triggers.get(c.req.param("id"))), 200))
     .openapi(change, async (c) => c.json(await triggers.change(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(remove, async (c) => {
       await triggers.delete(c.req.param("id"));
