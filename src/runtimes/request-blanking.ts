@@ -6,7 +6,7 @@ export function blankRequest(body: string, keys: Keys): string {
   try {
     // A vendor refuses its own thinking once that is changed, and it wrote those words itself.
     const isSigned = ({ type, signature }: Record<string, unknown>): boolean =>
-      type === "thinking" && Boolean(signature);
+      (type === "thinking" || type === "reasoning.text") && Boolean(signature);
     return JSON.stringify(keys.blankAll(JSON.parse(body), isSigned));
   } catch {
     return keys.blank(body);

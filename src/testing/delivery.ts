@@ -50,6 +50,19 @@ export async function sendStream(
   response.end(reply.breakOff ? "" : ending.join(""));
 }
 
+export async function sendRaw(
+  response: ServerResponse,
+  { status = 200, contentType = "text/event-stream", body }: NonNullable<DetailedReply["raw"]>,
+  chunkDelayMs = 0,
+): Promise<void> {
+  response.writeHead(status, { "content-type": contentType });
+  for (const piece of [body].flat()) {
+    response.write(piece);
+    if (chunkDelayMs) await pause(chunkDelayMs);
+  }
+  response.end();
+}
+
 /** With no stream to cut, a fault strikes halfway through the body. */
 export async function sendWhole(response: ServerResponse, { whole }: Rendering, reply: DetailedReply): Promise<void> {
   if (!reply.stall && !reply.breakOff) return sendJson(response, 200, whole);

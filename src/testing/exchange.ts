@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 import { planHeaders } from "./anthropic/plan-limits.ts";
 import { summarize } from "./conversation.ts";
-import { scriptedError, sendJson, sendStream, sendWhole } from "./delivery.ts";
+import { scriptedError, sendJson, sendRaw, sendStream, sendWhole } from "./delivery.ts";
 import { type Content, type Format, Refusal } from "./format.ts";
 import { checkKey, type Incoming, readAs } from "./incoming.ts";
 import { isObject } from "./json.ts";
@@ -58,6 +58,10 @@ async function answer(
 
   const reply = await state.replies.to(record);
   if (reply.stall === "before") return;
+  if (reply.raw) {
+    record.status = reply.raw.status ?? 200;
+    return sendRaw(response, reply.raw, reply.chunkDelayMs);
+  }
   if (reply.claudePlan) response.setHeaders(new Map(Object.entries(planHeaders(reply.claudePlan))));
   const error = errorInsteadOfAnswer(reply, stream);
   if (error) {
@@ -75,8 +79,9 @@ function errorInsteadOfAnswer(reply: DetailedReply, stream: boolean): DetailedRe
   return stream ? undefined : (reply.error ?? { status: 529 });
 }
 
-function contentOf({ thinking, text, toolCalls = [] }: DetailedReply): Content {
+function contentOf({ thinking, text, toolCalls = [], costUsd }: DetailedReply): Content {
   return {
+    costUsd,
     thinking,
     text,
     toolCalls: toolCalls.map(({ id, name, input = {}, rawInput }) => ({

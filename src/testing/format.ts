@@ -38,6 +38,7 @@ export interface Content {
   thinking: string | undefined;
   text: string | undefined;
   toolCalls: { id: string | undefined; name: string; json: string }[];
+  costUsd?: number | undefined;
 }
 
 export interface Rendering {
@@ -54,16 +55,20 @@ export interface ApiError {
   message: string;
   type?: string | undefined;
   code?: string | undefined;
+  /** OpenRouter puts an upstream's answer here. */
+  metadata?: object | undefined;
 }
 
 export class Refusal extends Error implements ApiError {
   readonly status: number;
   readonly code: string | undefined;
+  readonly metadata: object | undefined;
 
-  constructor(message: string, details: { status?: number; code?: string } = {}) {
+  constructor(message: string, details: { status?: number; code?: string; metadata?: object } = {}) {
     super(message);
     this.status = details.status ?? 400;
     this.code = details.code;
+    this.metadata = details.metadata;
   }
 }
 

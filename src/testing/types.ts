@@ -88,6 +88,10 @@ export interface DetailedReply {
   toolCalls?: { name: string; input?: unknown; id?: string; rawInput?: string }[];
   /** The answer, or the error, tells of these limits in its headers, as Anthropic's does to a subscriber. */
   claudePlan?: ClaudePlan;
+  /** This is sent in place of the vendor's answer, piece by piece. It is a 200 with an event stream by default. */
+  raw?: { status?: number; contentType?: string; body: string | string[] };
+  /** A chat completion reports this as `usage.cost`, as OpenRouter's does. */
+  costUsd?: number;
   /** The server pauses this long between streamed chunks. */
   chunkDelayMs?: number;
   /** The server never answers, or sends the content and hangs without finishing the last block. */

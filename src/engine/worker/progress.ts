@@ -135,7 +135,9 @@ export class Progress {
     this.noteOutput();
     const replacesDrafts = message.blocks.flatMap((block) => {
       const ofKind = this.drafts.filter((draft) => draft.kind === block.type);
-      const draft = ofKind.find(({ text }) => "text" in block && text.trim() === block.text.trim()) ?? ofKind[0];
+      const isSame = ({ text }: Draft): boolean => "text" in block && text.trim() === block.text.trim();
+      // What was streamed as text may have turned out to be thinking.
+      const draft = ofKind.find(isSame) ?? ofKind[0] ?? this.drafts.find(isSame);
       this.drafts = this.drafts.filter((each) => each !== draft);
       return draft ? [draft.id] : [];
     });

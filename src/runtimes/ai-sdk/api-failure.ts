@@ -1,16 +1,19 @@
 import { APICallError, InvalidResponseDataError, JSONParseError, TypeValidationError } from "ai";
-import { z } from "zod";
 import { messageOf } from "../../chat/problem.ts";
 import { placeholder } from "../../text/keys.ts";
 import { classifyApiError, detailOf, type Failure, FailureError, type FailureKind } from "../failure.ts";
+import { statusOf, wordsOf } from "./error-words.ts";
 
-/** Servers disagree on where the status goes in an error that is sent within a stream. */
-const StreamError = z.looseObject({
-  message: z.string(),
-  statusCode: z.unknown().optional(),
-  code: z.unknown().optional(),
-});
-
+/** These say "too long" so plainly that they hold under a 5xx too, which llama.cpp and gateways answer it with. */
+const aboutLength = [
+  /exceed.{0,40}context[ _](length|window|size|limit)|context[ _](length|window|size|limit).{0,20}exceed/i,
+  /(greater|longer) than the.{0,20}context (length|window)|context (the )?overflows|context shift is disabled/i,
+  /maximum (context|prompt|allowed input|model) length|(prompt|input) (is )?too long|prompt exceeds max length/i,
+  /reduce the length of the messages|exceeded model token limit|range of input length should be/i,
+  /(prompt|input) token count.{0,30}exceeds/i,
+];
+/** Bedrock says "too many tokens" of a rate, which no summary lowers. */
+const aboutRate = /throttl|please wait before trying/i;
 const aboutKey = /API[ _]key (not valid|expired)|API_KEY_INVALID/i;
 const aboutThinkingLevel = /reasoning[._ ](effort|summar)|thinking[._ ]?(budget|level|config)|not support thinking/i;
 const aboutHistory =
@@ -27,26 +30,27 @@ export function failureOfRequest(error: unknown, apiKey = ""): Failure {
 
 function describe(error: unknown): Failure {
   if (APICallError.isInstance(error)) return describeCall(error);
+  // The packages know only some shapes of an error.
+  if (TypeValidationError.isInstance(error) && Object(error.value).error) return describeStreamed(error.value);
   if (JSONParseError.isInstance(error) || TypeValidationError.isInstance(error)) {
     return { kind: "other", detail: `Its answer could not be read. ${error.message}` };
   }
   if (InvalidResponseDataError.isInstance(error)) return { kind: "connection", detail: error.message };
   if (error instanceof Error) return { kind: error.cause ? "connection" : "other", detail: withCause(error) };
+  return describeStreamed(error);
+}
 
-  const { data } = StreamError.safeParse(error);
-  const text = JSON.stringify(error) ?? "";
-  const status = [data?.statusCode, data?.code].map(Number).find((code) => code >= 400 && code < 600);
-  const kind = kindOf(status ?? null, text);
+function describeStreamed(error: unknown): Failure {
+  const kind = kindOf(statusOf(error) ?? null, JSON.stringify(error) ?? "");
   // The server sent this error, so the connection was not at fault.
-  return { kind: kind === "connection" ? "overload" : kind, detail: data?.message ?? text };
+  return { kind: kind === "connection" ? "overload" : kind, detail: wordsOf(error) };
 }
 
 function describeCall(error: APICallError): Failure {
   const { statusCode, responseBody = "" } = error;
   if (statusCode === undefined) return { kind: "connection", detail: error.message };
   if (statusCode < 400) return { kind: "connection", detail: `The reply broke off. ${withCause(error)}` };
-  // Without `data` the body had an unknown shape, and the message is only the name of the status.
-  const words = error.data || !responseBody ? error.message : responseBody;
+  const words = wordsOf(responseBody) || error.message;
   const retryAfterMs = retryAfterOf(error.responseHeaders ?? {}, responseBody);
   // Google mentions billing in every 429, also in one that ends within seconds.
   const isTransient = statusCode === 429 && retryAfterMs !== undefined;
@@ -56,6 +60,11 @@ function describeCall(error: APICallError): Failure {
 
 function kindOf(status: number | null, text: string): FailureKind {
   const kind = classifyApiError(status, text);
+  // OpenRouter's moderation answers 403, which says nothing of the key.
+  if (kind === "barred" && text.includes('"flagged_input"')) return "other";
+  if (kind === "too_long" && aboutRate.test(text)) return "limit";
+  const isAboutAccount = status === 429 || ["billing", "authentication", "barred"].includes(kind);
+  if (!isAboutAccount && aboutLength.some((words) => words.test(text))) return "too_long";
   if ((status !== 400 && status !== 422) || (kind !== "other" && kind !== "rejected")) return kind;
   if (aboutKey.test(text)) return "authentication";
   if (aboutThinkingLevel.test(text)) return "other";

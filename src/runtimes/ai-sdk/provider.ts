@@ -57,12 +57,9 @@ export async function languageModelOf(
     }
     case "openai-compatible": {
       if (!baseUrl) throw new Error("It has no baseUrl in config.json.");
-      const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-      // Mistral reports usage unasked, and refuses a field that it does not know.
-      const includeUsage = provider.dialect !== "mistral";
-      return createOpenAICompatible({ name: compatibleName, baseURL: baseUrl, apiKey, includeUsage, fetch }).chatModel(
-        name,
-      );
+      const { compatibleModel } = await import("./compatible/model.ts");
+      const { dialect, server } = provider;
+      return compatibleModel({ name: compatibleName, baseURL: baseUrl, apiKey, dialect, server, fetch }, name);
     }
   }
 }

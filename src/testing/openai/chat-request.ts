@@ -8,6 +8,7 @@ const message = z.looseObject({
   role: z.enum(["system", "developer", "user", "assistant", "tool"]),
   content: contentSchema,
   reasoning_content: z.string().nullish(),
+  reasoning_details: z.array(z.record(z.string(), z.unknown())).optional(),
   tool_call_id: z.string().optional(),
   tool_calls: z
     .array(z.looseObject({ id: z.string(), function: z.looseObject({ name: z.string(), arguments: z.string() }) }))

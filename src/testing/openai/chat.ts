@@ -7,6 +7,7 @@ import { chunksOf, dataFrame, freshId } from "../streaming.ts";
 import { outputTokens } from "../tokens.ts";
 import { chatSchema, neutralMessage } from "./chat-request.ts";
 import { checkChat } from "./chat-rules.ts";
+import { checkReasoning, isRouted, markedCachePoints, routedCallId, routedReasoning } from "./openrouter.ts";
 import { errorBody, tooLong } from "./protocol.ts";
 
 export const openaiChat: Format = {
@@ -26,16 +27,17 @@ function read({ body }: Call): Reading {
     stream: body.stream === true,
     tools: (body.tools ?? []).map((tool) => tool.function.name),
     ...regroup(body.messages.map(neutralMessage)),
-    cachePoints: automaticCachePoints([body.tools], body.messages),
+    cachePoints: markedCachePoints(body) ?? automaticCachePoints([body.tools], body.messages),
     accept() {
       checkChat(body);
+      checkReasoning(body);
       return (content, usage) => render(body.model, content, usage);
     },
   };
 }
 
-function render(model: string, content: Content, { total, read }: Usage): Rendering {
-  const { thinking, text } = content;
+function render(model: string, content: Content, { total, read, writtenForHour, writtenForMinutes }: Usage): Rendering {
+  const { thinking, text, costUsd } = content;
   const calls = content.toolCalls.map(({ id = freshCallId(model), name, json }) => ({
     id,
     type: "function",
@@ -43,22 +45,25 @@ function render(model: string, content: Content, { total, read }: Usage): Render
   }));
   const finish_reason = calls.length > 0 ? "tool_calls" : "stop";
   const output = outputTokens(content);
+  const written = model.startsWith("anthropic/") ? writtenForHour + writtenForMinutes : undefined;
   const usage = {
     prompt_tokens: total,
     completion_tokens: output,
     total_tokens: total + output,
-    prompt_tokens_details: { cached_tokens: read },
+    prompt_tokens_details: { cached_tokens: read, cache_write_tokens: written },
+    cost: costUsd,
   };
+  const routed = isRouted(model) ? routedReasoning(model, thinking, calls[0]?.id) : undefined;
   const head = { id: freshId("chatcmpl-"), created: Math.floor(Date.now() / 1000), model };
   const message = {
     role: "assistant",
     content: text ?? null,
-    reasoning_content: thinking,
+    ...(routed?.whole ?? { reasoning_content: thinking }),
     tool_calls: calls.length > 0 ? calls : undefined,
   };
   const deltas = [
     { role: "assistant", content: "" },
-    ...(thinking ? chunksOf(thinking) : []).map((chunk) => ({ reasoning_content: chunk })),
+    ...(routed?.deltas ?? (thinking ? chunksOf(thinking) : []).map((chunk) => ({ reasoning_content: chunk }))),
     ...(text ? chunksOf(text) : []).map((chunk) => ({ content: chunk })),
     ...calls.map((call, index) => ({ tool_calls: [{ index, ...call }] })),
   ];
@@ -72,5 +77,6 @@ function render(model: string, content: Content, { total, read }: Usage): Render
 
 /** Mistral would refuse to be sent back an id in OpenAI's style. */
 function freshCallId(model: string): string {
+  if (isRouted(model)) return routedCallId();
   return /mistral/i.test(model) ? freshId("").slice(0, 9) : freshId("call_");
 }

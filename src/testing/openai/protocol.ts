@@ -43,7 +43,8 @@ export function tooLong(tokens: number, limit: number): Refusal {
   );
 }
 
-export function errorBody({ status, message, type, code }: ApiError): { error: object } {
+export function errorBody({ status, message, type, code, metadata }: ApiError): { error: object } {
+  if (metadata) return { error: { message, code: status, metadata } };
   const clientType = status === 429 ? "rate_limit_error" : "invalid_request_error";
   const defaultType = status < 500 ? clientType : "server_error";
   // A scripted type doubles as the code, as `insufficient_quota` does in real answers.

@@ -1,0 +1,26 @@
+interface Message {
+  role: string;
+  content: string | { type: string }[] | null;
+}
+
+/**
+ * Asks OpenRouter to cache a request to Claude, which caches only up to a mark. The marks are on the system prompt, on
+ * the last message, and on the end of the request before, which may lie further back than Claude looks by itself.
+ */
+export function withCacheMarks(body: { messages?: Message[]; tools?: unknown }): object {
+  const { messages = [], tools } = body;
+  // Writing to the cache costs extra, and nothing follows a lone question such as the request for a summary.
+  if (messages.length === 1 && !tools) return body;
+  const marked = [0, messages.findLastIndex(({ role }) => role === "assistant") - 1, messages.length - 1];
+  return { ...body, messages: messages.map((message, at) => inParts(message, marked.includes(at))) };
+}
+
+/** Only a part can carry a mark. Unmarked messages get parts too, so that they stay the same when a mark moves on. */
+function inParts(message: Message, isMarked: boolean): Message {
+  const { role, content } = message;
+  if (role === "assistant" || !content || (typeof content === "string" && !content.trim())) return message;
+  const parts = typeof content === "string" ? [{ type: "text", text: content }] : content;
+  const last = isMarked ? parts.findLast(({ type }) => type === "text") : undefined;
+  const mark = { cache_control: { type: "ephemeral" } };
+  return { ...message, content: parts.map((part) => (part === last ? { ...part, ...mark } : part)) };
+}

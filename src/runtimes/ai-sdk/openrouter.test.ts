@@ -1,0 +1,93 @@
+import { expect, test } from "vitest";
+import type { RecordedRequest } from "../../testing/index.ts";
+import { startChat, type TestChat } from "./chat.fixture.ts";
+
+const claude = "anthropic/claude-opus-5";
+const glob = { name: "Glob", input: { pattern: "*" } };
+
+function choose(chat: TestChat, name: string): void {
+  chat.settings.model = { ...chat.settings.model, id: `chat/${name}`, name };
+}
+
+async function startRouted(name: string): Promise<TestChat> {
+  const chat = await startChat();
+  chat.provider.server = "openrouter";
+  choose(chat, name);
+  return chat;
+}
+
+function detailsIn({ body }: RecordedRequest): unknown[] {
+  return (body as { messages: { reasoning_details?: unknown[] }[] }).messages.flatMap(
+    ({ reasoning_details }) => reasoning_details ?? [],
+  );
+}
+
+test("Claude reads each request from the cache at the next step, and after a restart", async () => {
+  const chat = await startRouted(claude);
+  chat.api.next({ thinking: "Let me look.", toolCalls: [glob] }, { toolCalls: Array(25).fill(glob) }, "None.");
+  await chat.send("Go.");
+  await chat.restart();
+  await chat.send("Again.");
+
+  const caches = chat.api.requests.map(({ cache }) => cache);
+  const sizes = caches.map(({ readBytes, uncachedBytes }) => readBytes + uncachedBytes);
+  expect(caches.map(({ readBytes }) => readBytes)).toEqual([0, ...sizes.slice(0, 3)]);
+  const [first, second] = chat.events.filter((event) => event.type === "usage").map(({ tokens }) => tokens);
+  expect(first).toMatchObject({ inputTokens: 0, cacheReadTokens: 0 });
+  expect(second).toMatchObject({ inputTokens: 0, cacheReadTokens: first?.cacheWriteTokens });
+});
+
+test("another model, another server and a lone question get no marks", async () => {
+  const chat = await startRouted(claude);
+  const { signal } = new AbortController();
+  await chat.runtime.complete({ model: chat.settings.model, account: null, text: "Summarise.", signal });
+  choose(chat, "qwen/qwen3-coder");
+  await chat.send("Go.");
+  await chat.restart("chat");
+  choose(chat, claude);
+  await chat.send("Go.");
+
+  expect(chat.api.requests.map(({ body }) => JSON.stringify(body).includes("cache_control"))).toEqual([
+    false,
+    false,
+    false,
+  ]);
+});
+
+test.each([
+  [claude, [{ type: "reasoning.text", text: "Let me look.", signature: expect.any(String) }]],
+  ["google/gemini-3-pro", [{ type: "reasoning.text", text: "Let me look." }, { type: "reasoning.encrypted" }]],
+])("the reasoning details of %s go back whole and in order, to it alone", async (name, details) => {
+  const chat = await startRouted(name);
+  chat.api.next({ thinking: "Let me look.", toolCalls: [glob] }, "None.");
+  expect(await chat.send("Go.")).toMatchObject({ status: "done" });
+  const sent = detailsIn(chat.lastRequest);
+  expect(sent).toMatchObject(details);
+
+  choose(chat, "anthropic/claude-sonnet-5");
+  await chat.send("And you?");
+  expect(JSON.stringify(chat.lastRequest.body)).not.toMatch(/reasoning_details|Let me look/);
+
+  await chat.restart();
+  choose(chat, name);
+  await chat.send("Again.");
+  expect(JSON.stringify(detailsIn(chat.lastRequest))).toBe(JSON.stringify(sent));
+  expect(chat.api.requests.filter(({ refusal }) => refusal)).toEqual([]);
+});
+
+test("a signature that comes with no thinking goes back too", async () => {
+  const chat = await startRouted("google/gemini-3-pro");
+  chat.api.next({ toolCalls: [glob] }, "None.");
+  expect(await chat.send("Go.")).toMatchObject({ status: "done" });
+  expect(detailsIn(chat.lastRequest)).toMatchObject([{ type: "reasoning.encrypted" }]);
+});
+
+test("details that the upstream refuses are left out from then on", async () => {
+  const chat = await startRouted(claude);
+  chat.api.next({ thinking: "Let me look.", text: "Hi." });
+  await chat.send("Go.");
+  for (const { native } of chat.log) if (native) native.json = native.json.replaceAll("Let me", "Let us");
+
+  expect(await chat.send("Again.")).toMatchObject({ status: "done" });
+  expect(chat.api.requests.map(({ status }) => status)).toEqual([200, 400, 200]);
+});
