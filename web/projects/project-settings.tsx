@@ -48,7 +48,7 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
         <Section title="What agents load">
           <Checkbox
             label="Use my own set-up"
-            hint="Your instructions, skills, plugins, hooks, MCP servers and allow rules, from Claude Code and Codex. Your deny and ask rules hold either way."
+            hint="What you have set up for Claude Code and Codex, such as skills, servers and hooks. Your deny and ask rules hold either way."
             checked={edits.shown.userSetup}
             onChange={(userSetup) => edits.change({ userSetup })}
           />
