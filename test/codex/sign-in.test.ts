@@ -82,9 +82,15 @@ test("a plan's limit, a revoked sign-in, a missing one and a sandbox each have t
 
 test("the user's own model provider gets its key, its headers and its model, and never the sign-in", async () => {
   const t = await installWithChatgpt({ env: { GATEWAY_KEY: "dummy-gateway-key" } });
-  const gateway = { name: "Mine", base_url: `${t.api.url}/v1`, env_key: "GATEWAY_KEY", query_params: { v: "1" } };
+  const gateway = { name: "Mine", base_url: `${t.api.url}/v1`, env_key: "GATEWAY_KEY" };
   t.configureCodex({ model: "my-deployment", model_provider: "mine", model_providers: { mine: gateway } });
   const turn = await t.say(await t.chat(), "Hi", { model: "codex/my-deployment" });
   expect(turn).toMatchObject({ status: "done" });
   expect(t.lastRequest).toMatchObject({ model: "my-deployment", apiKey: "dummy-gateway-key" });
+
+  // The scripted API prefers this header to the bearer token.
+  const mine = { ...gateway, http_headers: { "x-api-key": "dummy-header" } };
+  t.configureCodex({ model_provider: "mine", model_providers: { mine } });
+  await t.say(await t.chat(), "Hi");
+  expect(t.lastRequest.apiKey).toBe("dummy-header");
 });

@@ -6,7 +6,7 @@ import { type LaunchConfig, signInCommandOf } from "./credential.ts";
 import type { Account, RateLimits } from "./protocol.ts";
 
 /** Gives a new process its key, or has it check its login. Rejects with a `FailureError`. */
-export async function authenticate(server: AppServer, config: LaunchConfig): Promise<Payer> {
+async function authenticate(server: AppServer, config: LaunchConfig): Promise<Payer> {
   const { credential } = config;
   if (credential.kind === "key") {
     // The key goes through the pipe, so that the agent's commands do not inherit the key.
