@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { addTrigger, leapDay, runNow, statusesOf } from "./automation/steps.ts";
 import { builtCli } from "./harness/cli.ts";
 import { bash, claude, driveModes, how, install, isRunning, other, timesSent } from "./harness/index.ts";
 import { runSql } from "./harness/sql.ts";
@@ -160,4 +161,39 @@ test("`send` has the agent start while its prompt is still coming down a pipe", 
   await expect.poll(started).toHaveLength(1);
   child.stdin.end("At last");
   expect([(await once(child, "close"))[0], started().length, t.lastRequest.prompt]).toEqual([0, 1, "At last"]);
+});
+
+test("`send` does so for a new chat too, which is erased if no prompt comes", async () => {
+  const t = await install();
+  const { project, started } = await watchedProject(t);
+  const [node, cli] = builtCli;
+  const chats = async () => (await t.get("/api/chats")).items;
+  async function waiting(count) {
+    const child = spawn(node, [cli, "send", "--project", project.id], { env: t.env });
+    await expect.poll(started).toHaveLength(count);
+    return child;
+  }
+  const interrupted = await waiting(1);
+  interrupted.kill("SIGINT");
+  expect([await once(interrupted, "close"), await chats()]).toEqual([[null, "SIGINT"], []]);
+
+  const child = await waiting(2);
+  child.stdin.end("At last");
+  expect([(await once(child, "close"))[0], started().length, t.lastRequest.prompt]).toEqual([0, 2, "At last"]);
+  expect(await chats()).toHaveLength(1);
+});
+
+test("a trigger that is nearly due has its agent started, under the trigger's own terms", async () => {
+  const t = await install();
+  const { project, started } = await watchedProject(t, { driveMode: "batch" });
+  const trigger = await addTrigger(t, project, { cron: leapDay, runIn: "standing", permissions: "plan" });
+  await runNow(t, trigger);
+  const soon = new Date(Date.now() + 4000).toISOString();
+  await runSql(t, `update triggers set "nextRunAt" = '${soon}'`);
+  // A change to any trigger has the clock look again.
+  await addTrigger(t, project, { cron: leapDay });
+  await expect.poll(started).toHaveLength(2);
+  expect(t.api.requests.filter(({ prompt }) => prompt?.includes("Check the build"))).toHaveLength(1);
+  await statusesOf(t, trigger).toEqual(["done", "done"]);
+  expect(started()).toHaveLength(2);
 });

@@ -111,6 +111,12 @@ export const limits = {
   idleProcessMs: 30 * MINUTE,
   /** How long a process that was started ahead waits for its prompt. A client asks again while its user types on. */
   prewarmedIdleMs: 2 * MINUTE,
+  /** A chat that stays open this long has its agent started ahead. Paging through chats starts none. */
+  openedChatMs: SECOND,
+  /** At most this many processes wait in chats that were only opened. */
+  tentativeSessions: 2,
+  /** The agent of a scheduled prompt starts this long before the prompt is due. */
+  prewarmLeadMs: 5 * SECOND,
   /** A prompt that takes longer to come down a pipe leaves time to start its agent ahead. */
   slowPipeMs: 50,
   /** A model that has said nothing by now is tried once more. */

@@ -142,3 +142,13 @@ export type PromptEdit = z.infer<typeof PromptEdit>;
 /** Sends a turn's prompt again in its place, as it was or edited. */
 export const Resend = z.strictObject({ turn: z.string(), text: PromptText.optional(), model: z.string().optional() });
 export type Resend = z.infer<typeof Resend>;
+
+/** What is known of a prompt that is on its way. */
+export interface ComingPrompt {
+  /** The turn's own model, where that is not the chat's. */
+  model?: string;
+  /** The turn's own permissions, where those are not the chat's. */
+  permissions?: Permissions;
+  /** The prompt may well not come, as when a chat is only opened, so no other chat's agent is closed for it. */
+  tentative?: boolean;
+}

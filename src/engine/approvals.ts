@@ -11,6 +11,8 @@ import { applyAnswer } from "../workspace/approval-answers.ts";
 
 /** Holds an agent's requests until some client answers them. */
 export class Approvals {
+  private readonly open = new Set<{ turnId: string; signal: AbortSignal; over: Promise<void> }>();
+
   constructor(
     private readonly store: Store,
     private readonly coordinator: Coordinator,
@@ -32,6 +34,9 @@ export class Approvals {
       if (stored.status !== "pending") settle(stored.answer);
     });
     signal.addEventListener("abort", withdraw);
+    const over = deferred<void>();
+    const open = { turnId, signal, over: over.promise };
+    this.open.add(open);
     try {
       const approval: Approval = { id, chatId, turnId, status: "pending", request, answer: null, createdAt: now() };
       await store.write((transaction) => insertApproval(transaction, approval), { lease, retryTransient: true });
@@ -43,7 +48,14 @@ export class Approvals {
       signal.removeEventListener("abort", withdraw);
       unsubscribe();
       unwatch();
+      this.open.delete(open);
+      over.resolve();
     }
+  }
+
+  /** Waits until the requests that a turn has given up are stored as withdrawn, which a full disk can delay. */
+  async withdrawn(turnId: string): Promise<void> {
+    await Promise.all([...this.open].map((each) => each.turnId === turnId && each.signal.aborted && each.over));
   }
 
   /** The first answer counts. */

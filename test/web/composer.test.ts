@@ -33,20 +33,21 @@ test("each chat keeps its draft, with its files, across a reload", async () => {
   await countOf(attachments(page)).toBe(0);
 });
 
-test("typing starts the agent ahead, once, and again after a change of settings", async () => {
+test("opening a chat starts its agent ahead, typing keeps it, and a change of settings starts another", async () => {
   const hooks = { SessionStart: [{ hooks: [{ type: "command", command: "printf x >> starts" }] }] };
   const files = { ".claude/settings.json": JSON.stringify({ hooks }), starts: "" };
   const { page, chat, project } = await web.openChat(desktop, { files });
   const starts = () => readFileSync(join(project.path, "starts"), "utf8");
-  let asked = 0;
-  await page.route("**/prepare", (route) => route.continue(void asked++));
-  await box(page).pressSequentially("Hello");
   await expect.poll(starts).toBe("x");
+  let asked = 0;
+  await page.route(/prepare/, (route) => route.continue(void asked++));
+  await box(page).pressSequentially("Hello");
+  await expect.poll(() => asked).toBe(1);
   await web.it.patch(`/api/chats/${chat.id}`, { thinking: "off" });
   await expect.poll(starts).toBe("xx");
   await button(page, "Send").click();
   await textOf(log(page)).toContain("You said: Hello");
-  await page.unroute("**/prepare");
+  await page.unroute(/prepare/);
   expect([starts(), asked]).toEqual(["xx", 2]);
 });
 

@@ -5,7 +5,7 @@ import type { WakeUp } from "../../chat/self-driving.ts";
 import { deleteWakeUps, insertWakeUp, readNextWakeUp, readWakeUps } from "../../store/automation/wake-ups.ts";
 import { announceChat, readChatRow } from "../../store/chats.ts";
 import { now } from "../../store/schema/tables.ts";
-import { Alarm, timeIn } from "../alarm.ts";
+import { Alarm, startAheadOf, timeIn } from "../alarm.ts";
 import type { BackgroundTasks } from "../background-tasks.ts";
 import type { AutomationDeps } from "../deps.ts";
 import { wakeUpPrompt } from "./prompts.ts";
@@ -63,7 +63,8 @@ export class WakeUps {
   private async sendDue(): Promise<string | null> {
     const { deps } = this;
     const next = await readNextWakeUp(deps.store.db);
-    if (!next || next.dueAt > now()) return next?.dueAt ?? null;
+    if (!next) return null;
+    if (next.dueAt > now()) return startAheadOf(next.dueAt, () => deps.control.prewarm(next.chatId, {}));
     const { id, chatId, errandId, text } = next;
     if (this.settings.of((await readChatRow(deps.store.db, chatId)).projectId).enabled) {
       const startedBy = { kind: "wake_up", id: chatId, label: "Wake-up" } as const;

@@ -1,6 +1,7 @@
 import { limits } from "../../chat/limits.ts";
-import { findNextScheduled, updateTrigger } from "../../store/automation/triggers.ts";
+import { findNextScheduled, readStandingDueBy, updateTrigger } from "../../store/automation/triggers.ts";
 import { now } from "../../store/schema/tables.ts";
+import { startAheadOf, timeIn } from "../alarm.ts";
 import type { AutomationContext } from "../deps.ts";
 import { recordFiring } from "./firing.ts";
 import { advanceRuns } from "./runs.ts";
@@ -11,7 +12,13 @@ export async function fireNextScheduled(deps: AutomationContext): Promise<string
   const { tasks, startedAt } = deps;
   if (startedAt === null) return null;
   const first = await findNextScheduled(deps.store.db);
-  if (!first?.nextRunAt || first.nextRunAt > now()) return first?.nextRunAt ?? null;
+  if (!first?.nextRunAt) return null;
+  if (first.nextRunAt > now()) {
+    return startAheadOf(first.nextRunAt, async () => {
+      for (const { chatId, model, permissions } of await readStandingDueBy(deps.store.db, timeIn(limits.prewarmLeadMs)))
+        if (chatId) deps.control.prewarm(chatId, { model: model ?? undefined, permissions: permissions ?? undefined });
+    });
+  }
 
   // One transaction stores the run and moves the time on, so a crash leaves both done or neither.
   const fired = await deps.store.write(

@@ -3,27 +3,22 @@ import { basename } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { type Command, Option } from "commander";
 import type { Chat } from "../../chat/chat.ts";
-import { limits } from "../../chat/limits.ts";
 import type { FileBlock } from "../../chat/message.ts";
-import { splitModelId, withoutDate } from "../../chat/model.ts";
 import { codeOf, Problem, parse } from "../../chat/problem.ts";
-import type { Permissions, Project } from "../../chat/project.ts";
+import type { Permissions } from "../../chat/project.ts";
 import { NewTurn } from "../../chat/turn.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { decodeText, describeBadBytes } from "../../text/decoding.ts";
-import { type Connection, connected, serverClient } from "../connection.ts";
-import { findChat, findProject, folderOf } from "../lookup.ts";
+import { type Connection, connected } from "../connection.ts";
+import { findChat } from "../lookup.ts";
 import { permissionsOption, repeatable } from "../options.ts";
 import { warn } from "../output.ts";
-import { demoNotice, type GlobalOptions } from "../site.ts";
+import { demoNotice } from "../site.ts";
+import type { ChatChoice } from "../start-chat.ts";
+import { StartAhead, startChat } from "../start-chat.ts";
 import { watchTurn } from "../watch-turn.ts";
 
-interface SendOptions {
-  chat?: string;
-  project?: string;
-  scratch?: boolean;
-  worktree?: boolean;
-  model?: string;
+interface SendOptions extends ChatChoice {
   permissions?: Permissions;
   attach?: string[];
   steer?: boolean;
@@ -46,19 +41,16 @@ export function addSendCommand(program: Command): void {
     .option("--key <key>", "an idempotency key: with --chat, a repeat gives the first turn again")
     .addHelpText("after", "\nExit codes: 0 done, 1 failed, 2 refused, 3 stopped, 4 interrupted.")
     .action(async function (words: string[], options: SendOptions) {
-      const prepare = (): void => void prepareChat(this.optsWithGlobals(), options).catch(() => {});
-      const slowPipe = setTimeout(prepare, limits.slowPipeMs);
-      // Before connecting, or a slow pipe would hold the data folder.
-      const { text } = parse(NewTurn, { text: await readPrompt(words).finally(() => clearTimeout(slowPipe)) });
-      await connected(send).call(this, text, options);
+      const ahead = new StartAhead(this.optsWithGlobals(), options);
+      try {
+        // The prompt is read before connecting, or a slow pipe would hold the data folder.
+        const { text } = parse(NewTurn, { text: await readPrompt(words) });
+        const chat = await ahead.stop();
+        await connected(send).call(this, text, options, chat);
+      } finally {
+        await ahead.discardIfUnused();
+      }
     });
-}
-
-/** Has a running server start the agent meanwhile, unless this send changes how it would start. */
-async function prepareChat(global: GlobalOptions, { chat, model, permissions }: SendOptions): Promise<void> {
-  if (chat === undefined || model || permissions) return;
-  const api = (await serverClient(global))?.api;
-  await api?.chats[":id"].prepare.$post({ param: { id: (await findChat(api, chat)).id } });
 }
 
 async function readPrompt(words: string[]): Promise<string> {
@@ -74,12 +66,13 @@ async function readPrompt(words: string[]): Promise<string> {
   throw new Problem("invalid", "The prompt is empty.", 'Give it as in `throughline send "hello"`, or on stdin.');
 }
 
-async function send(connection: Connection, text: string, options: SendOptions): Promise<void> {
+async function send(connection: Connection, text: string, options: SendOptions, made?: Chat): Promise<void> {
   const { api } = connection;
   const { model, permissions, steer, key } = options;
   if (connection.demo) warn(demoNotice);
   const files = await Promise.all((options.attach ?? []).map((path) => upload(api, path)));
-  const chat = options.chat === undefined ? await startChat(api, options) : await findChat(api, options.chat);
+  const chat =
+    options.chat === undefined ? (made ?? (await startChat(api, options))) : await findChat(api, options.chat);
   const param = { id: chat.id };
   const permit = async (mode: Permissions | null): Promise<void> => {
     if (permissions) await unwrap(api.chats[":id"].$patch({ param, json: { permissions: mode } }));
@@ -99,37 +92,4 @@ async function upload(api: Client, path: string): Promise<FileBlock> {
     throw new Problem("invalid", `${path} cannot be read (${codeOf(error)}).`, "Check the path after --attach.");
   });
   return unwrap(api.files.$post({ query: { name: basename(path) } }, { init: { body } }));
-}
-
-async function startChat(api: Client, { project: name, model, scratch, worktree }: SendOptions): Promise<Chat> {
-  const path = folderOf(".");
-  const here = async (): Promise<Project | undefined> =>
-    scratch ? unwrap(api.projects.scratch.$post()) : (await unwrap(api.projects.$get({ query: { path } }))).items[0];
-  const known = name === undefined ? await here() : await findProject(api, name);
-  await requireUsable(api, model ?? known?.model);
-  const { id } = known ?? (await unwrap(api.projects.$post({ json: { path } })));
-  const chat = await unwrap(api.projects[":id"].chats.$post({ param: { id }, json: { model } }));
-  return worktree ? inWorktree(api, chat) : chat;
-}
-
-async function inWorktree(api: Client, { id }: Chat): Promise<Chat> {
-  const param = { id };
-  try {
-    return await unwrap(api.chats[":id"].worktree.$post({ param, json: {} }));
-  } catch (error) {
-    await unwrap(api.chats[":id"].$delete({ param }));
-    await unwrap(api.trash[":id"].$delete({ param }));
-    throw error;
-  }
-}
-
-/** Asked beforehand, so that a send that will be refused leaves no empty project or chat behind. */
-async function requireUsable(api: Client, chosen: string | null | undefined): Promise<void> {
-  const { defaultModel, providers } = await unwrap(api.status.$get());
-  const model = chosen ?? defaultModel;
-  const problem = providers.find(({ name }) => name === splitModelId(model).provider)?.problem;
-  if (problem) throw new Problem("conflict", problem.detail, problem.remedy);
-  const { items } = await unwrap(api.models.$get({ query: {} }));
-  if (items.some(({ id }) => id === model || id === withoutDate(model))) return;
-  throw new Problem("invalid", `There is no model ${JSON.stringify(model)}.`, "`throughline models` lists them.");
 }

@@ -1,5 +1,5 @@
 import type { Reason } from "../../chat/reasons.ts";
-import type { CancelledPrompt, Prompt, Turn, TurnError } from "../../chat/turn.ts";
+import type { CancelledPrompt, ComingPrompt, Prompt, Turn, TurnError } from "../../chat/turn.ts";
 import { explainCacheMiss } from "../../providers/cache-miss.ts";
 import type { Addressee } from "../../store/cluster/requests.ts";
 import type { Lease } from "../../store/leases.ts";
@@ -25,6 +25,8 @@ export interface ChatControl {
   currentTurn(chatId: string): TurnRow | undefined;
   /** Has the chat look at its queue. */
   wake(chatId: string): void;
+  /** Starts the agent for a prompt that is on its way. */
+  prewarm(chatId: string, coming: ComingPrompt): void;
   /** Stops a turn with this cause. Gives false if this server is not running the turn. */
   stop(turn: TurnKey, cause: TurnError): boolean;
   /** Closes the chat's agent at once, without waiting for its turn to end. */
@@ -64,6 +66,7 @@ export function createControl(deps: ApiDeps): ChatControl {
     isLoaded: (chatId) => workers.find(chatId) !== undefined,
     currentTurn: (chatId) => workers.find(chatId)?.run?.turn,
     wake: (chatId) => workers.wake(chatId),
+    prewarm: (chatId, coming) => workers.prewarm(chatId, coming),
     stop(turn, cause) {
       const run = workers.findRun(turn);
       run?.stopFor(cause);

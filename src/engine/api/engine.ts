@@ -7,7 +7,7 @@ import type { FileBlock } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
 import type { TurnTerms } from "../../chat/starter.ts";
 import type { Stats } from "../../chat/stats.ts";
-import type { NewTurn, PromptEdit, Resend, Turn } from "../../chat/turn.ts";
+import type { ComingPrompt, NewTurn, PromptEdit, Resend, Turn } from "../../chat/turn.ts";
 import { listCommands } from "../../prompts/check.ts";
 import { readPendingApprovals } from "../../store/approvals.ts";
 import type { ChatFilter } from "../../store/chats.ts";
@@ -52,7 +52,7 @@ export interface Engine {
     messages(id: string, page: PageRequest): Promise<MessagePage>;
     commands(id: string): Promise<Command[]>;
     /** Says that a prompt is coming, so that its agent starts now. It calls no model and changes nothing in the chat. */
-    prepare(id: string): Promise<void>;
+    prepare(id: string, coming?: Pick<ComingPrompt, "model" | "tentative">): Promise<void>;
     stop(id: string): Promise<Turn | null>;
     /** Stops the chat, and holds its queued turns and the steering prompts that it has not taken in. */
     hold(id: string): Promise<Turn | null>;
@@ -109,7 +109,8 @@ export function createEngine(deps: ApiDeps): Engine {
       restore: (id) => restoreChat(deps, id),
       messages: (id, page) => listMessages(deps, id, page),
       commands: (id) => listCommands(deps, id),
-      prepare: (id) => readLivingChat(db, id).then(() => workers.prewarm(id)),
+      prepare: (id, { model, tentative } = {}) =>
+        readLivingChat(db, id).then(() => workers.prewarm(id, { model, tentative })),
       stop: (id) => stopChat(deps, id),
       hold: (id) => holdChat(deps, id),
       fork: async (id, point) => forkChat(deps, id, point),

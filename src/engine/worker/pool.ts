@@ -1,7 +1,11 @@
+import { limits } from "../../chat/limits.ts";
+
 /** A chat that holds an agent process, or is about to. */
 export interface PoolMember {
   /** Closing it would end commands that run in the background. */
   readonly hasTasks: boolean;
+  /** It was started for a prompt that may well not come. */
+  readonly isTentative?: boolean;
   /** Must let go of the process at once, and resolve when it has ended. */
   close(cause: "idle_ttl" | "capacity"): Promise<void>;
 }
@@ -42,7 +46,8 @@ export class Pool {
       };
       const admit = (): void => {
         signal.removeEventListener("abort", giveUp);
-        const [longestIdle] = this.idle.keys();
+        const idle = [...this.idle.keys()];
+        const longestIdle = idle.find(({ isTentative }) => isTentative) ?? idle[0];
         const isFull = this.busy.size + this.idle.size >= this.capacity;
         this.busy.add(member);
         resolve(isFull && longestIdle ? this.evict(longestIdle, "capacity").then(() => true) : true);
@@ -59,7 +64,10 @@ export class Pool {
    */
   claimSpare(member: PoolMember, idleMs: number): Promise<void> | null {
     const isFull = this.busy.size + this.idle.size >= this.capacity;
-    const spare = isFull ? [...this.idle.keys()].find(({ hasTasks }) => !hasTasks) : undefined;
+    const [idle, { isTentative }] = [[...this.idle.keys()], member];
+    const tentative = idle.filter((each) => each.isTentative);
+    const mustReplace = isFull || (isTentative && tentative.length >= limits.tentativeSessions);
+    const spare = mustReplace && (tentative[0] ?? (!isTentative && idle.find(({ hasTasks }) => !hasTasks)));
     if (isFull && !spare) return null;
     this.startIdling(member, idleMs);
     return spare ? this.evict(spare, "capacity") : Promise.resolve();

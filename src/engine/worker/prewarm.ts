@@ -5,6 +5,7 @@ import type { BoundSession } from "../../chat/binding.ts";
 import type { Entry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
+import type { ComingPrompt } from "../../chat/turn.ts";
 import { branchWith } from "../../continuity/branch.ts";
 import type { PlanInput } from "../../continuity/planner.ts";
 import { plan } from "../../continuity/planner.ts";
@@ -40,17 +41,17 @@ interface Slot {
 }
 
 /** Starts the process that the chat's next turn would start, or keeps the one that waits for it. */
-export async function prewarm(deps: EngineDeps, slot: Slot, chatId: string): Promise<void> {
+export async function prewarm(deps: EngineDeps, slot: Slot, chatId: string, coming: ComingPrompt): Promise<void> {
   if (slot.agent?.runtime.capabilities.process) return;
   try {
-    const target = await targetOfNextTurn(deps, chatId);
+    const target = await targetOfNextTurn(deps, chatId, coming);
     if (!target) return await slot.prewarmed?.close();
     const turn = { model: target.model.id, startedAt: null, baseId: null };
     const forecast = await readForecast(deps, { target, turn }, slot.prewarmed);
-    if (slot.prewarmed?.isUsable) return deps.pools.processes.renew(slot.prewarmed, limits.prewarmedIdleMs);
+    if (slot.prewarmed?.isUsable) return slot.prewarmed.renew(coming);
 
     const start = await startOf(deps, target);
-    const session: PrewarmedSession = new PrewarmedSession(deps, forecast, () => slot.dropPrewarmed(session));
+    const session: PrewarmedSession = new PrewarmedSession(deps, forecast, coming, () => slot.dropPrewarmed(session));
     const room = deps.pools.processes.claimSpare(session, limits.prewarmedIdleMs);
     if (!room) return;
     slot.keepPrewarmed(session);
@@ -99,10 +100,11 @@ function digestOf({ target, input, leadIn }: Forecast): string {
 }
 
 /** Gives null where that turn would start no process now. */
-async function targetOfNextTurn(deps: EngineDeps, chatId: string): Promise<AttemptTarget | null> {
-  const context = await readChatContext(deps.store.db, chatId);
+async function targetOfNextTurn(deps: EngineDeps, chatId: string, coming: ComingPrompt): Promise<AttemptTarget | null> {
+  const ofChat = await readChatContext(deps.store.db, chatId);
+  const context = { ...ofChat, permissions: coming.permissions ?? ofChat.permissions };
   const { chat, project } = context;
-  const { model, runtime } = deps.catalog.resolve(chat.model);
+  const { model, runtime } = deps.catalog.resolve(coming.model ?? chat.model);
   if (chat.trashedAt || chat.archived || !runtime.capabilities.process) return null;
   requireFolder(context.folder);
   const { untrusted, request } = await checkTrust(deps, context);
@@ -129,10 +131,20 @@ export class PrewarmedSession implements PoolMember {
   constructor(
     private readonly deps: EngineDeps,
     readonly forecast: Forecast,
+    private coming: ComingPrompt,
     /** Called once the session has ended unused. */
     private readonly onEnd: () => void,
   ) {
     this.bound = sessionFor(plan(forecast.input), forecast.input);
+  }
+
+  get isTentative(): boolean {
+    return this.coming.tentative === true;
+  }
+
+  renew(coming: ComingPrompt): void {
+    if (!coming.tentative) this.coming = coming;
+    this.deps.pools.processes.renew(this, limits.prewarmedIdleMs);
   }
 
   get isUsable(): boolean {

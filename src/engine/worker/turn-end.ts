@@ -50,6 +50,7 @@ async function finishTurn({ deps, run, slot }: TurnScope, { status, reply, error
   const plan = await planOfUnrunTurn(deps, run.turn, slot.agent);
   // The agent is closed first, so that its last records come before the end.
   if (closeCause) await slot.close(closeCause);
+  await deps.approvals.withdrawn(run.turn.id);
   await run.afterTurn();
 
   const ended = await run.write(async (transaction) => {

@@ -1,6 +1,7 @@
 import { Notifier } from "../../base/notifier.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Reason } from "../../chat/reasons.ts";
+import type { ComingPrompt } from "../../chat/turn.ts";
 import type { Lease } from "../../store/leases.ts";
 import { readNextTurn } from "../../store/queue.ts";
 import { Unreachable } from "../../store/trouble.ts";
@@ -43,7 +44,7 @@ export class Worker {
   private readonly mailbox: Job[] = [];
   private activity: Activity = { phase: "idle" };
   private lease: Lease | null = null;
-  private wantsPrewarm = false;
+  private coming: ComingPrompt | null = null;
   private isShuttingDown = false;
 
   constructor(
@@ -58,9 +59,9 @@ export class Worker {
   }
 
   get state(): WorkerState {
-    const { activity, mailbox, notifier, wantsPrewarm, isShuttingDown } = this;
+    const { activity, mailbox, notifier, coming, isShuttingDown } = this;
     const own = { phase: activity.phase, hasJobs: mailbox.length > 0, isNotified: notifier.isPending };
-    return { ...this.slot.state, ...own, wantsPrewarm, isShuttingDown };
+    return { ...this.slot.state, ...own, wantsPrewarm: coming !== null, isShuttingDown };
   }
 
   get run(): Run | undefined {
@@ -75,8 +76,8 @@ export class Worker {
   readonly wake: () => void = this.notifier.notify;
 
   /** Has the worker start the next turn's process, as soon as it has nothing else to do. */
-  prewarm(): void {
-    this.wantsPrewarm = true;
+  prewarm(coming: ComingPrompt): void {
+    this.coming = coming;
     this.wake();
   }
 
@@ -170,7 +171,7 @@ export class Worker {
   }
 
   private async perform(action: Action, reading: Reading | null): Promise<void> {
-    const { deps, chatId, slot } = this;
+    const { deps, chatId, slot, coming } = this;
     const { agent } = slot;
     switch (action.kind) {
       case "run_job":
@@ -179,7 +180,7 @@ export class Worker {
         this.activity = { phase: "idle" };
         return;
       case "run_turn":
-        this.wantsPrewarm = false;
+        this.coming = null;
         if (reading?.turn) await this.take(reading.lease, reading.turn, runTurn);
         return;
       case "follow_agent":
@@ -189,8 +190,8 @@ export class Worker {
           followAgentTurn(scope, agent),
         );
       case "prewarm":
-        this.wantsPrewarm = false;
-        return prewarm(deps, slot, chatId);
+        this.coming = null;
+        return prewarm(deps, slot, chatId, coming ?? {});
       case "close_agent":
         return slot.close(action.cause);
       case "close_prewarmed":

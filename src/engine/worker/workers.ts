@@ -2,6 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Background } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import { shuttingDown } from "../../chat/problem.ts";
+import type { ComingPrompt } from "../../chat/turn.ts";
 import type { Coordinator, LocalChats } from "../../cluster/coordinator.ts";
 import { readDescendants } from "../../store/automation/children.ts";
 import type { Addressee, NodeRequest } from "../../store/cluster/requests.ts";
@@ -76,8 +77,8 @@ export class Workers implements LocalChats {
   }
 
   /** Takes a hint that a prompt is on its way. Nothing depends on that prompt's arriving. */
-  prewarm(chatId: string): void {
-    if (!this.isClosed) this.of(chatId).prewarm();
+  prewarm(chatId: string, coming: ComingPrompt): void {
+    if (!this.isClosed) this.of(chatId).prewarm(coming);
   }
 
   /** Applies changed settings to a chat and all chats below it, or to all that a project bears on, on any server. */

@@ -17,7 +17,16 @@ const prepare = createRoute({
   path: "/chats/{id}/prepare",
   summary:
     "Say that a prompt is coming, so that its agent starts now. It calls no model and changes nothing in the chat",
-  request: { params: byId },
+  request: {
+    params: byId,
+    query: z.object({
+      model: NewTurn.shape.model,
+      tentative: z
+        .stringbool()
+        .optional()
+        .meta({ description: "It may well not come, so close no other chat's agent for it." }),
+    }),
+  },
   responses: { 204: { description: "Noted. The agent starts if it can" } },
 });
 
@@ -118,7 +127,7 @@ export const turnRoutes = (app: Throughline) =>
       return c.json(turn, 202);
     })
     .openapi(prepare, async (c) => {
-      await app.chats.prepare(c.req.param("id"));
+      await app.chats.prepare(c.req.param("id"), c.req.valid("query"));
       return c.body(null, 204);
     })
     .openapi(list, async (c) => c.json(await app.turns.list(c.req.param("id"), c.req.valid("query")), 200))

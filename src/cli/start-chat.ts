@@ -1,0 +1,114 @@
+import type { Chat } from "../chat/chat.ts";
+import { limits } from "../chat/limits.ts";
+import { splitModelId, withoutDate } from "../chat/model.ts";
+import { Problem } from "../chat/problem.ts";
+import type { Project } from "../chat/project.ts";
+import type { Client } from "../server/client.ts";
+import { unwrap } from "../server/client.ts";
+import { serverClient } from "./connection.ts";
+import { findChat, findProject, folderOf } from "./lookup.ts";
+import type { GlobalOptions } from "./site.ts";
+
+/** The options of `send` that say which chat gets the prompt. */
+export interface ChatChoice {
+  chat?: string;
+  project?: string;
+  scratch?: boolean;
+  worktree?: boolean;
+  model?: string;
+}
+
+/** Has a running server start the agent while the prompt is still coming down a pipe. */
+export class StartAhead {
+  private readonly timer: NodeJS.Timeout;
+  private made: Promise<{ api: Client; chat: Chat } | undefined> = Promise.resolve(undefined);
+
+  constructor(
+    private readonly global: GlobalOptions,
+    private readonly choice: ChatChoice,
+  ) {
+    this.timer = setTimeout(() => {
+      for (const signal of signals) process.once(signal, this.abandon);
+      // The send will meet the same fault, and report it.
+      this.made = this.prepare().catch(() => undefined);
+    }, limits.slowPipeMs);
+  }
+
+  /** Gives the new chat, if one was made meanwhile. */
+  async stop(): Promise<Chat | undefined> {
+    clearTimeout(this.timer);
+    const made = await this.made;
+    for (const signal of signals) process.off(signal, this.abandon);
+    return made?.chat;
+  }
+
+  async discardIfUnused(): Promise<void> {
+    await this.stop();
+    const made = await this.made;
+    if (!made) return;
+    const { api, chat } = made;
+    const turns = await unwrap(api.chats[":id"].turns.$get({ param: { id: chat.id }, query: {} }));
+    if (turns.items.length === 0) await discard(api, chat.id);
+  }
+
+  private readonly abandon = (signal: NodeJS.Signals): void => {
+    void this.discardIfUnused().finally(() => process.kill(process.pid, signal));
+  };
+
+  private async prepare(): Promise<Awaited<StartAhead["made"]>> {
+    const { choice } = this;
+    const api = (await serverClient(this.global))?.api;
+    if (!api) return undefined;
+    const prepare = (id: string): Promise<unknown> =>
+      api.chats[":id"].prepare.$post({ param: { id }, query: { model: choice.model } }).catch(() => {});
+    if (choice.chat !== undefined) return void (await prepare((await findChat(api, choice.chat)).id));
+    // A project or a worktree is made only for a prompt that has come.
+    if (choice.worktree || !(await projectOf(api, choice))) return undefined;
+    const chat = await startChat(api, choice);
+    await prepare(chat.id);
+    return { api, chat };
+  }
+}
+
+const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+async function projectOf(api: Client, { project, scratch }: ChatChoice): Promise<Project | undefined> {
+  if (project !== undefined) return findProject(api, project);
+  if (scratch) return unwrap(api.projects.scratch.$post());
+  return (await unwrap(api.projects.$get({ query: { path: folderOf(".") } }))).items[0];
+}
+
+async function discard(api: Client, id: string): Promise<void> {
+  await unwrap(api.chats[":id"].$delete({ param: { id } }));
+  await unwrap(api.trash[":id"].$delete({ param: { id } }));
+}
+
+export async function startChat(api: Client, choice: ChatChoice): Promise<Chat> {
+  const { model, worktree } = choice;
+  const known = await projectOf(api, choice);
+  await requireUsable(api, model ?? known?.model);
+  const { id } = known ?? (await unwrap(api.projects.$post({ json: { path: folderOf(".") } })));
+  const chat = await unwrap(api.projects[":id"].chats.$post({ param: { id }, json: { model } }));
+  return worktree ? inWorktree(api, chat) : chat;
+}
+
+async function inWorktree(api: Client, { id }: Chat): Promise<Chat> {
+  const param = { id };
+  try {
+    return await unwrap(api.chats[":id"].worktree.$post({ param, json: {} }));
+  } catch (error) {
+    await discard(api, id);
+    throw error;
+  }
+}
+
+/** Asked beforehand, so that a send that will be refused leaves no empty project or chat behind. */
+async function requireUsable(api: Client, chosen: string | null | undefined): Promise<void> {
+  const { defaultModel, providers } = await unwrap(api.status.$get());
+  const model = chosen ?? defaultModel;
+  const problem = providers.find(({ name }) => name === splitModelId(model).provider)?.problem;
+  if (problem) throw new Problem("conflict", problem.detail, problem.remedy);
+  const { items } = await unwrap(api.models.$get({ query: {} }));
+  if (items.some(({ id }) => id === model || id === withoutDate(model))) return;
+  throw new Problem("invalid", `There is no model ${JSON.stringify(model)}.`, "`throughline models` lists them.");
+}
