@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { limits } from "../../src/chat/limits.ts";
 import { textOf } from "../../src/chat/message.ts";
 import { isTrueCause } from "./causes.ts";
 
@@ -92,14 +93,16 @@ function checkSteering(record, { text, joined: { course, at } }) {
 }
 
 /** Nothing cuts a turn short but what the user or the machine did to it. A move, or another chat's turn, does not. */
-function checkEnding(record, { chat, status, createdAt, endedAt, prompts }) {
+function checkEnding(record, { chat, status, createdAt, endedAt, prompts, origin }) {
   if (status !== "stopped" && status !== "interrupted") return;
+  // An agent's own turn is stored late if the writes before it have to be tried again.
+  const beganAt = Date.parse(createdAt) - (origin === "agent" ? 3 * limits.storeRetryMs : 0);
   const isCause = (fact) =>
     (fact.chat ?? chat) === chat &&
     /^(stop|rewind|edit|trash|promote|undo|open a terminal|crash|shutdown|a write fails|its agent is killed)|: (dies|stillborn)$/.test(
       fact.what,
     ) &&
-    fact.to >= Date.parse(createdAt) &&
+    fact.to >= beganAt &&
     fact.from <= Date.parse(endedAt);
   if (!record.facts.some(isCause))
     record.fault(`${prompts[0]?.text ?? "An agent's own turn"} was ${status} for no reason`);

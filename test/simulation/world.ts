@@ -119,7 +119,9 @@ export class World {
   atCommit() {
     const fault = this.faults.get(++this.commits);
     if (fault) this.record.spoiledCommits++;
-    if (fault === "fails") this.record.note("a write fails", null, this.life.isClosing ? ["server_restarted"] : []);
+    // An agent that waits for such a write can miss the time in which it must heed a stop.
+    if (fault === "fails")
+      this.record.note("a write fails", null, this.life.isClosing ? ["server_restarted"] : ["abort_timeout"]);
     return fault;
   }
 
