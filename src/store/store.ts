@@ -36,7 +36,7 @@ export type WriteScope =
   | { installation: true };
 
 interface WriteOptions {
-  /** The write is on the disk before the promise resolves, so that even a power cut keeps it. */
+  /** The write is flushed before the promise resolves. */
   durable?: boolean;
   /** Waits out a full disk or a lost database, and runs again. So it must change nothing outside the database. */
   retryTransient?: boolean;
@@ -48,6 +48,8 @@ export interface Store {
   /** For reads. Inside `write`, use the transaction's own: SQLite has one connection, and this would wait for it. */
   db: Database;
   write<T>(work: (transaction: Transaction) => Promise<T>, options: WriteScope & WriteOptions): Promise<T>;
+  /** Resolves when all that was committed so far is on the disk, so that even a power cut keeps it. */
+  flush(): Promise<void>;
   /** For a running turn: waits out a lost database, for as long as the lease holds. */
   readRetrying<T>(lease: Lease, read: (db: Database) => Promise<T>): Promise<T>;
   publish(chatId: string, event: LiveEvent): void;
@@ -62,10 +64,8 @@ export interface Store {
 export interface Backend {
   db: Database;
   /** With no `lock` it locks the installation. Until `retryUntil` aborts, it waits to learn what became of an unanswered commit. */
-  transact<T>(
-    work: (db: Database) => Promise<T>,
-    options: { durable?: boolean; lock?: string; retryUntil?: AbortSignal },
-  ): Promise<T>;
+  transact<T>(work: (db: Database) => Promise<T>, options: { lock?: string; retryUntil?: AbortSignal }): Promise<T>;
+  flush(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -74,7 +74,7 @@ function lockOf(scope: WriteScope): string | undefined {
   return "chatId" in scope ? scope.chatId : "area" in scope ? scope.area : undefined;
 }
 
-export function createStore({ db, transact, close }: Backend): Store {
+export function createStore({ db, transact, flush, close }: Backend): Store {
   const listeners = new Map<string | null, Set<Listener>>();
   const projectListeners = new Set<ProjectListener>();
   const waiting = new AbortController();
@@ -86,12 +86,17 @@ export function createStore({ db, transact, close }: Backend): Store {
     for (const listener of listeners.get(null) ?? []) listener(event, chatId);
   }
 
-  function write<T>(work: (transaction: Transaction) => Promise<T>, options: WriteScope & WriteOptions): Promise<T> {
+  async function write<T>(
+    work: (transaction: Transaction) => Promise<T>,
+    options: WriteScope & WriteOptions,
+  ): Promise<T> {
     const once = async (): Promise<T> => {
       await throttle.pass();
       return writeOnce(work, options);
     };
-    return options.retryTransient ? retrying(once) : once();
+    const result = await (options.retryTransient ? retrying(once) : once());
+    if (options.durable) await flush();
+    return result;
   }
 
   function readRetrying<T>(lease: Lease, read: (db: Database) => Promise<T>): Promise<T> {
@@ -118,7 +123,7 @@ export function createStore({ db, transact, close }: Backend): Store {
   ): Promise<T> {
     const emitted: [string, ChatEvent][] = [];
     const projects: Parameters<ProjectListener>[] = [];
-    const { durable, retryTransient } = options;
+    const { retryTransient } = options;
     const lease = "lease" in options ? options.lease : undefined;
     lease?.lost?.throwIfAborted();
     const result = await transact(
@@ -129,7 +134,7 @@ export function createStore({ db, transact, close }: Backend): Store {
         };
         return work({ db: inner, emit, announceProject: (...change) => projects.push(change) });
       },
-      { durable, lock: lockOf(options), retryUntil: retryTransient ? waiting.signal : undefined },
+      { lock: lockOf(options), retryUntil: retryTransient ? waiting.signal : undefined },
     );
     for (const [chatId, event] of emitted) publish(chatId, event);
     for (const change of projects) for (const listener of projectListeners) listener(...change);
@@ -152,6 +157,7 @@ export function createStore({ db, transact, close }: Backend): Store {
   return {
     db,
     write,
+    flush,
     readRetrying,
     publish,
     subscribe,

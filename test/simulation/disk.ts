@@ -52,5 +52,10 @@ function faultyStore(database, { atCommit, crash, hasCrashed }) {
   };
   dialect.createDriver = () => driver;
   const db = new Kysely({ dialect });
-  return createStore({ db, transact: (work) => db.transaction().execute(work), close: async () => {} });
+  return createStore({
+    db,
+    transact: (work) => db.transaction().execute(work),
+    flush: async () => {},
+    close: async () => {},
+  });
 }

@@ -1,5 +1,8 @@
+import { open } from "node:fs/promises";
+import { join } from "node:path";
 import { sql } from "kysely";
-import { expect, test } from "vitest";
+import deferred from "p-defer";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { readContext } from "../../src/continuity/branch.ts";
 import { branchOfChat } from "../../src/store/branch-reader.ts";
 import { listChats, readChatRow, updateChat } from "../../src/store/chats.ts";
@@ -7,6 +10,7 @@ import { appendEntries } from "../../src/store/entries.ts";
 import { readEvents } from "../../src/store/events.ts";
 import { takeLease } from "../../src/store/leases.ts";
 import { updateOpenTurn } from "../../src/store/turns.ts";
+import { install, other } from "../harness/index.ts";
 import { addChat, onEachDatabase, storeWithChat } from "./stores.ts";
 
 onEachDatabase((database) => {
@@ -94,10 +98,20 @@ onEachDatabase((database) => {
   });
 });
 
-test("on SQLite, a durable write runs with a full flush, in write-ahead mode", async () => {
-  const { store } = await storeWithChat("sqlite");
-  const modes = async ({ db }) =>
-    (await sql`select * from pragma_synchronous, pragma_journal_mode`.execute(db)).rows[0];
-  expect(await store.write(modes, { chatId: "any", durable: true })).toEqual({ synchronous: 2, journal_mode: "wal" });
-  expect((await store.write(modes, { chatId: "any" })).synchronous).toBe(1);
+test("on SQLite, a send is acknowledged only once the write-ahead log is flushed", async () => {
+  const t = await install({ database: "sqlite" });
+  const chat = await t.chat(await t.project({ model: other }));
+  const log = await open(join(t.dataFolder, "throughline.db-wal"));
+  const [flushed, disk] = [[], deferred()];
+  const spy = vi.spyOn(Object.getPrototypeOf(log), "datasync").mockImplementation(async function () {
+    flushed.push((await this.stat()).ino);
+    await disk.promise;
+  });
+  onTestFinished(() => log.close().finally(() => spy.mockRestore()));
+  const acknowledged = vi.fn();
+  const sending = t.post(`/api/chats/${chat.id}/turns`, { text: "Hello" }).then(acknowledged);
+  await expect.poll(async () => (await t.get(`/api/chats/${chat.id}/turns`)).items[0]?.status).toBe("done");
+  expect([flushed, acknowledged.mock.calls]).toEqual([[(await log.stat()).ino], []]);
+  disk.resolve();
+  await sending;
 });

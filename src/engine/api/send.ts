@@ -59,13 +59,15 @@ export async function send(
         return { turn: await storePrompt(deps, transaction, chatId, prompt, delivery), prompt };
       return { turn: await runChatCommand(deps, transaction, chatId, { ...checked, prompt }, delivery), prompt: null };
     },
-    { durable: true, chatId },
+    { chatId },
   );
   const run = deps.workers.findRun(turn);
   if (!prompt || turn.prompts[0]?.id === prompt.id) deps.workers.wake(chatId);
   else if (run) run.steer(prompt);
   // The steering prompt is stored, and gets a turn of its own if this never arrives.
   else await deps.coordinator.forward({ chatId }, { kind: "steer" }).catch(() => {});
+  // The flush runs beside the turn's start, and only the acknowledgement waits for it.
+  await deps.store.flush();
   return turn;
 }
 

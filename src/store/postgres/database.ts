@@ -53,7 +53,13 @@ export function backendOf(client: pg.PoolConfig): Backend {
     new Kysely<Tables>({ dialect: postgresDialect(config, [alwaysFlush, ...byIndex].join(";")) });
   // Apart, so that writes which wait for a lock leave connections for reads.
   const [db, writer] = [connect(), connect()];
-  return { db, transact: transactions(writer), close: () => writer.destroy().finally(() => db.destroy()) };
+  // Every commit is flushed already.
+  return {
+    db,
+    transact: transactions(writer),
+    flush: async () => {},
+    close: () => writer.destroy().finally(() => db.destroy()),
+  };
 }
 
 /** Reads the format again, since another server may have migrated while this one waited for the lock. */

@@ -1,4 +1,5 @@
 import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync, statSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { backup, type DatabaseSyncOptions } from "@photostructure/sqlite";
 import { Kysely, sql } from "kysely";
@@ -47,17 +48,13 @@ export async function openSqliteStore(folder: string): Promise<Store> {
     await close();
     throw explained(error, file);
   }
-  return createStore({ db, transact, close });
+  return createStore({ db, transact: (work) => db.transaction().execute(work), flush: () => flushLog(file), close });
+}
 
-  // NORMAL survives a crash of the program. Only FULL also survives a power cut, at the price of a disk flush.
-  function transact<T>(work: (db: Database) => Promise<T>, { durable }: { durable?: boolean }): Promise<T> {
-    if (!durable) return db.transaction().execute(work);
-    return db.connection().execute(async (connection) => {
-      await sql`pragma synchronous = full`.execute(connection);
-      const restore = (): Promise<unknown> => sql`pragma synchronous = normal`.execute(connection);
-      return connection.transaction().execute(work).finally(restore);
-    });
-  }
+/** Flushes the write-ahead log as `synchronous = full` would, but off the main thread, so that no chat waits for it. */
+async function flushLog(file: string): Promise<void> {
+  const log = await open(`${file}-wal`, "r+");
+  await log.datasync().finally(() => log.close());
 }
 
 /** Throws what opening the database would, but changes nothing and needs no lock. 0 where there is none yet. */
