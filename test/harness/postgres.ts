@@ -90,6 +90,8 @@ export async function startPostgres({ fsync = false } = {}) {
  * already, unless it is `empty`. `settings` are added to `create database`.
  */
 export async function newDatabase(options = {}, server = process.env.TEST_POSTGRES_URL) {
+  // Without a URL the driver would try its default port, where somebody's own PostgreSQL may listen.
+  if (!server) throw new Error("No test PostgreSQL has been started.");
   const { empty = false, settings = "", name = `test_${randomUUID().replaceAll("-", "")}` } = options;
   await query(server, `create database ${name} template ${empty ? "template0" : "migrated"} ${settings}`);
   return new URL(`/${name}`, server).href;
