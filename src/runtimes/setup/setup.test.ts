@@ -122,7 +122,7 @@ test("skills and commands get Claude Code's names, however their front matter wa
     { name: "rain", description: "Use when: it rains", argumentHint: "[a] [b]", body: "Body" },
     { name: "myth", aliases: ["lore"], isForUser: false, isForModel: true },
     { name: "git:ship", description: "Ship it", isForUser: true, isForModel: false },
-    { name: "kit:fancy", description: "Two lines" },
+    { name: "kit:fancy", aliases: ["fancy", "kit:x"], description: "Two lines" },
   ]);
   expect(readSkills({ ...scope, untrusted }).map(({ name }) => name)).toEqual(["rain", "git:ship", "kit:fancy"]);
 });

@@ -117,7 +117,8 @@ function read(kind: Definition["kind"], file: string, nameOnDisk: string, plugin
   const summary = textIn(fields.description) || (body.split("\n", 1)[0] ?? "").replace(/^#+/, "");
   const description = shorten(oneLine(`${summary} ${textIn(fields.when_to_use)}`), limits.skillDescriptionChars);
   const argumentHint = oneLine(textIn(fields["argument-hint"]));
-  const alias = plugin ? own : oneLine(nameOnDisk);
-  const aliases = name === alias ? undefined : [alias];
+  const byFolder = oneLine(plugin ? `${plugin.name}:${nameOnDisk}` : nameOnDisk);
+  const others = kind === "skill" ? [own, byFolder].filter((each) => each !== name) : [];
+  const aliases = others.length > 0 ? others : undefined;
   return [{ kind, name, aliases, description, argumentHint, file, fields, body, plugin, error }];
 }
