@@ -1,5 +1,8 @@
 import { z } from "zod";
 
+/** The file in the copy's folder that hands over a saved key, since no route may. Its reader removes it. */
+export const savedKeyFile = "key";
+
 /** How to start Claude Code on a chat's copy. It holds no key. */
 export const Terminal = z
   .object({
@@ -7,7 +10,10 @@ export const Terminal = z
     location: z.string().meta({ description: "The copy's folder. Whoever cannot see it is on another machine." }),
     args: z.array(z.string()),
     env: z.record(z.string(), z.string()),
-    keyVariable: z.string().nullable().meta({ description: "The variable that holds the key of the chat's account." }),
+    keyVariable: z
+      .string()
+      .nullable()
+      .meta({ description: "The variable that holds the key of the chat's account, or `Settings`." }),
     tokens: z
       .object({ variables: z.array(z.string()), settingsFolder: z.string() })
       .optional()

@@ -145,3 +145,12 @@ test("turns that were rewound in the terminal become a branch, that no model is 
   const { body } = await t.request("POST", `/api/chats/${chat.id}/terminal`, { pid: process.pid });
   expect(body.detail).toMatch(/total budget .* was reached/);
 });
+
+test("a terminal runs on a key that was saved in Settings, which its commands find nowhere in the copy", async () => {
+  const t = await install({ env: { ANTHROPIC_API_KEY: undefined } });
+  const apiKey = "sk-dummy-saved-in-settings";
+  await t.patch("/api/accounts/default", { apiKey });
+  t.api.next(bash(`grep -rl 'saved-in-setting[s]' ${t.dataFolder}/claude/projects; echo searched`), "Done.");
+  expect(await resume(t, await t.chat(), "Look")).toMatchObject({ code: 0 });
+  expect(t.lastRequest).toMatchObject({ apiKey, toolResults: [{ text: expect.stringMatching(/^searched/) }] });
+});

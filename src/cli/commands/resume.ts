@@ -1,10 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { Writable } from "node:stream";
 import type { Command } from "commander";
+import { inSettings } from "../../chat/known-servers.ts";
 import { messageOf, Problem } from "../../chat/problem.ts";
-import type { Terminal } from "../../chat/terminal.ts";
+import { savedKeyFile, type Terminal } from "../../chat/terminal.ts";
 import { installedBinaries } from "../../runtimes/claude/config.ts";
 import { readSettingsIn } from "../../runtimes/claude/settings.ts";
 import { signInVariablesIn } from "../../runtimes/claude/sign-in.ts";
@@ -76,7 +78,7 @@ async function runClaude(
   extra: string[],
 ): Promise<number> {
   if (!existsSync(location)) throw new Problem("invalid", "The chat's copy is on another machine.", "Run this there.");
-  const key = keyVariable && process.env[keyVariable]?.trim();
+  const key = keyVariable === inSettings ? takeSavedKey(location) : keyVariable && process.env[keyVariable]?.trim();
   if (keyVariable && !key) {
     throw new Problem(
       "invalid",
@@ -108,6 +110,13 @@ async function runClaude(
   const [code] = await once(child, "exit").finally(() => process.off("SIGINT", ignore));
   keyPipe?.destroy();
   return code ?? exitCodes.interrupted;
+}
+
+function takeSavedKey(location: string): string {
+  const file = join(location, savedKeyFile);
+  const key = readFileSync(file, "utf8");
+  rmSync(file);
+  return key;
 }
 
 /** The copy that Throughline itself runs, since another version may not read or write the same records. */

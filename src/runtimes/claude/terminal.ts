@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { inSettings } from "../../chat/known-servers.ts";
 import { limits } from "../../chat/limits.ts";
-import type { TerminalCopy } from "../../chat/terminal.ts";
+import { savedKeyFile, type TerminalCopy } from "../../chat/terminal.ts";
 import type { TerminalSupport } from "../runtime.ts";
 import { nameOnCloud } from "./cloud-models.ts";
 import { type ClaudeConfig, projectFolderName } from "./config.ts";
@@ -38,6 +39,8 @@ export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
         inCopy(`${sessionId}.jsonl`),
         await render(await readHistory(history, settings.model.contextTokens), readFile),
       );
+      if (account.apiKey && account.source === inSettings)
+        await writeFile(inCopy(savedKeyFile), account.apiKey, { mode: 0o600 });
       // The settings go in files, since other users of the machine can read a command line.
       const autoMemoryDirectory = join(configFolderOf(target), "projects", projectFolderName(folder), "memory");
       if (!account.apiKey) skipOnboarding(joined);
