@@ -1,10 +1,14 @@
 import { digest } from "../base/digest.ts";
 import type { Config } from "../chat/config.ts";
 import { withoutDate } from "../chat/model.ts";
+import { type ConfiguredAccount, isUsable } from "../providers/accounts.ts";
 import type { Provider } from "../providers/catalog.ts";
 import type { CompatibleServer } from "../providers/listing/compatible-server.ts";
 import type { ModelSource } from "../providers/model-lists.ts";
 import { type Provider as AiSdkProvider, vendorUrls } from "../runtimes/ai-sdk/provider.ts";
+import type { ClaudeConfig } from "../runtimes/claude/config.ts";
+import { signInOf, usesKeyAlone } from "../runtimes/claude/sign-in.ts";
+import { cloudOf } from "../runtimes/claude/sign-in-variables.ts";
 import type { ProviderEntry } from "./provider-entries.ts";
 
 // The readers of lists load on first use, so that a start does not wait for them.
@@ -15,8 +19,24 @@ function sourceAt(provider: string, baseUrl: string, read: ModelSource["read"]):
   return { id: digest(provider, baseUrl), isLocal, read };
 }
 
-export function anthropicSource(baseUrl: string, apiKey: string): ModelSource {
-  return sourceAt("claude", baseUrl, async () => (await vendors()).listAnthropic(baseUrl, apiKey));
+/** A key asks the API, at the address where the account's turns go. Only the binary can use any other login. */
+export function claudeSource(config: ClaudeConfig, accounts: ConfiguredAccount[]): ModelSource {
+  const keyed = accounts.find((account) => usesKeyAlone(config, account));
+  if (keyed?.apiKey) {
+    const { apiKey } = keyed;
+    const baseUrl = signInOf(config, keyed).env.ANTHROPIC_BASE_URL || config.upstream.baseUrl;
+    return sourceAt("claude", baseUrl, async () => (await vendors()).listAnthropic(baseUrl, apiKey));
+  }
+  return {
+    id: digest("claude"),
+    isLocal: false,
+    isPartial: true,
+    async read() {
+      // On a cloud the binary's start makes paid requests.
+      const account = accounts.find((each) => isUsable(each) && !cloudOf(signInOf(config, each).env));
+      return account ? (await import("../runtimes/claude/model-list.ts")).listClaudeModels(config, account) : [];
+    },
+  };
 }
 
 /** Gives what the catalog and the runtime need to learn of a provider's models from the provider. */

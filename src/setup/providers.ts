@@ -17,7 +17,7 @@ import { shellWord } from "../wording/command-hints.ts";
 import { loginConfigOf, withLogin } from "./claude-login.ts";
 import { codexProvider } from "./codex-provider.ts";
 import { homeOf } from "./data-folder.ts";
-import { anthropicSource, listingOf } from "./model-sources.ts";
+import { claudeSource, listingOf } from "./model-sources.ts";
 import type { ResolvedOptions } from "./options.ts";
 import { entriesOf, type ProviderEntry, type ProviderSources } from "./provider-entries.ts";
 import { keysOf, usualKeyVariables } from "./secrets.ts";
@@ -65,16 +65,15 @@ function claudeProvider(resolved: ProviderSources, processes: AgentProcesses): P
   // Stored text may hold a former key, which no vendor gets any more.
   const saved = resolved.saved ? allKeysOf({ ...resolved.saved, accounts: [] }) : [];
   const hasForeignKeys = saved.length > 0 || foreign.some((variable) => env[variable]?.trim());
-  const baseUrl = ANTHROPIC_BASE_URL || "https://api.anthropic.com";
-  const apiKey = accounts.find((account) => account.apiKey)?.apiKey;
-  const runtime = claudeRuntime({
-    upstream: { baseUrl, keys, env },
+  const claudeConfig = {
+    upstream: { baseUrl: ANTHROPIC_BASE_URL || "https://api.anthropic.com", keys, env },
     hasForeignKeys,
     configFolder: join(dataFolder, "claude"),
     user: userSetupOf(env),
     env: { ANTHROPIC_BASE_URL, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC },
     processes,
-  });
+  };
+  const runtime = claudeRuntime(claudeConfig);
   const keyless = accounts.find(({ usesUserLogin, apiKey }) => usesUserLogin && !apiKey);
   return {
     runtime: {
@@ -83,7 +82,7 @@ function claudeProvider(resolved: ProviderSources, processes: AgentProcesses): P
       checkSignIn: async () => keyless && runtime.signInState?.(keyless),
     },
     models: namesOf("claude", { ...modelTable, ...config.models }),
-    source: apiKey ? anthropicSource(baseUrl, apiKey) : undefined,
+    source: claudeSource(claudeConfig, accounts),
     get problem() {
       return accounts.some(isUsable) ? null : noWayIn(resolved, accounts);
     },

@@ -1,6 +1,9 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { startScriptedApi } from "../../src/testing/index.ts";
+import { installWithChatgpt } from "../harness/chatgpt.ts";
+import { signIn, withoutKey } from "../harness/claude-login.ts";
 import { install } from "../harness/index.ts";
+import { runSql } from "../harness/sql.ts";
 
 const env = { OPENAI_API_KEY: "dummy-key-openai", GEMINI_API_KEY: "dummy-key-gemini" };
 const compatible = (url, more) => ({ kind: "openai-compatible", baseUrl: `${url}/v1`, ...more });
@@ -152,4 +155,31 @@ test("with no server, the CLI asks for the lists, and shows the well-known few o
   const found = await t.cli(["models", "--refresh", "M399"]);
   expect(found.stdout.match(/^router\/\S+/gm)).toEqual(["router/lab/m399"]);
   expect(found.stderr).toContain("Provider 'router' gave no list of models");
+});
+
+test("on a login, the binaries are asked for their models", async () => {
+  const t = await installWithChatgpt({ env: withoutKey });
+  signIn(t);
+  expect(await modelsOf(t, "codex")).not.toHaveProperty(["gpt-6.2-astra"]);
+  expect(await refresh(t)).toEqual([]);
+  const codex = await modelsOf(t, "codex");
+  expect(codex["gpt-6.2-astra"]).toMatchObject({ contextTokens: 272_000, vision: true });
+  expect(codex).not.toHaveProperty(["codex-auto-review"]);
+  const stored = await runSql(t, 'select models from "modelLists"');
+  expect(stored.map(({ models }) => models).join()).toContain('"name":"claude-opus-5-6"');
+  expect(Object.keys(await modelsOf(t, "claude")).filter((name) => !/^claude-[\w-]+$/.test(name))).toEqual([]);
+  expect([t.api.requests, t.api.models.requests]).toEqual([[], []]);
+});
+
+test("a key goes to the gateway of the user's settings, and no other machine is asked where that is forbidden", async () => {
+  const gateway = await startScriptedApi({ models: { claude: [{ id: "claude-of-the-gateway" }] } });
+  onTestFinished(gateway.close);
+  const t = await install({ server: "none" });
+  t.folder({ "settings.json": JSON.stringify({ env: { ANTHROPIC_BASE_URL: gateway.url } }) }, "home/.claude");
+  // This address leads to the scripted API too, but it is not spelt as one of this machine.
+  t.configure((url) => ({ providers: { far: compatible(url.replace("127.0.0.1", "[::ffff:127.0.0.1]")) } }));
+  await t.start("inside");
+  await t.post("/api/models/refresh?automatic=true");
+  expect(await modelsOf(t, "claude")).toHaveProperty(["claude-of-the-gateway"]);
+  expect(t.api.models.requests).toEqual([]);
 });

@@ -23,19 +23,29 @@ export async function readPayer(config: ClaudeConfig, account: Account | null, q
 
 const gateway: Payer = { kind: "gateway", name: "ANTHROPIC_CUSTOM_HEADERS" };
 
+export function askBinaryForPayer(config: ClaudeConfig, account: Account): Promise<Payer | null> {
+  return askBinary(config, account, (query) => readPayer(config, account, query));
+}
+
+type Question<Answer> = (query: Query) => Promise<Answer>;
+
 /** Starts the binary with no prompt, so no model is called, and with none of anyone's set-up, so nothing else runs. */
-export async function askBinaryForPayer(config: ClaudeConfig, account: Account): Promise<Payer | null> {
+export async function askBinary<Answer>(
+  config: ClaudeConfig,
+  account: Account,
+  ask: Question<Answer>,
+): Promise<Answer> {
   // `doctor` asks too, and has neither a data folder nor an agent's environment.
   const env = pickVariables(config.upstream.env, (name) => /^(HOME|PATH|USER|\w+_proxy)$/i.test(name));
   const configFolder = await mkdtemp(join(tmpdir(), "throughline-sign-in-"));
   try {
-    return await askIn({ ...config, configFolder, env: { ...env, ...config.env } }, account);
+    return await askIn({ ...config, configFolder, env: { ...env, ...config.env } }, account, ask);
   } finally {
     await rm(configFolder, { recursive: true, force: true, maxRetries: 3 });
   }
 }
 
-async function askIn(config: ClaudeConfig, account: Account): Promise<Payer | null> {
+async function askIn<Answer>(config: ClaudeConfig, account: Account, ask: Question<Answer>): Promise<Answer> {
   const binary = launch(config, account, new PassThrough({ objectMode: true }), {
     cwd: config.configFolder,
     settingSources: [],
@@ -45,7 +55,7 @@ async function askIn(config: ClaudeConfig, account: Account): Promise<Payer | nu
   // A locked keychain can make the binary wait for an answer that nobody gives.
   const timer = setTimeout(() => binary.end("kill"), limits.signInCheckMs);
   try {
-    return await readPayer(config, account, binary.query);
+    return await ask(binary.query);
   } finally {
     clearTimeout(timer);
     // The binary may be renewing the login, and a kill would lose the new token after the old one was spent.
