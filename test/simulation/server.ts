@@ -20,11 +20,11 @@ const unset = { get: async () => ({}), change: async () => {} };
 const noLimits = { budgets: unset, selfDriving: unset };
 
 /** The real engine, projects, history and library on a store, with two runtimes in memory: one like Claude, and one not. */
-export async function startServer(store, { folder, log, copies, ...runtimes }) {
+export async function startServer(store, { folder, log, copies, overrides, ...runtimes }) {
   const provider = (id, names, isLikeClaude) => {
     const capabilities = { process: isLikeClaude, accounts: isLikeClaude, embedding: true };
     const runtime = memoryRuntime({ id, capabilities, copies: isLikeClaude ? copies : undefined, ...runtimes });
-    return [id, { runtime, models: names, problem: null }];
+    return [id, { runtime: { ...runtime, ...overrides }, models: names, problem: null }];
   };
   const accounts = ["one", "two"].map((name) => ({ name, source: name, apiKey: name, configFolder: null }));
   const providers = new Map([provider("near", ["small", "large"], true), provider("far", ["only"], false)]);

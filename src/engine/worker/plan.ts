@@ -12,6 +12,7 @@ import type { Untrusted } from "../../runtimes/untrusted.ts";
 import { readBindings } from "../../store/bindings.ts";
 import { branchAt } from "../../store/branch-reader.ts";
 import { readFile } from "../../store/files.ts";
+import { isTransient } from "../../store/trouble.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
 import { readChatContext, sandboxOf, setupScopeOf } from "../../workspace/chat-context.ts";
@@ -92,7 +93,7 @@ export async function readPlanInput(deps: EngineDeps, request: PlanRequest): Pro
   };
 }
 
-/** What a turn reports if it ends with no attempt. There is no plan where its provider has left the configuration. */
+/** What a turn reports if it ends with no attempt. There is no plan where its runtime is gone or broken. */
 export async function planOfUnrunTurn(
   deps: EngineDeps,
   turn: TurnRow,
@@ -104,8 +105,11 @@ export async function planOfUnrunTurn(
   const bound = sessionOf((await readBindings(store.db, turn.chatId)).get(runtime.id) ?? null);
   const account = bound?.account ? { name: bound.account, configFolder: bound.configFolder } : null;
   const context = await readChatContext(store.db, turn.chatId);
-  const { untrusted } = await checkTrust(deps, context);
-  const input = await readPlanInput(deps, { target: { context, runtime, account, untrusted }, turn, agent });
+  const input = await checkTrust(deps, context)
+    .then(({ untrusted }) => readPlanInput(deps, { target: { context, runtime, account, untrusted }, turn, agent }))
+    // The fault that failed the turn must not also keep it from ending.
+    .catch((error) => (isTransient(error) ? Promise.reject(error) : null));
+  if (!input) return {};
   const holder = (await coordinator.readSavedWork(turn.chatId))?.nodeId;
   if (!bound || !holder || holder === coordinator.nodeId) return plan(input);
   // The turn would have run on the server that holds the chat, whose disk and process this one cannot see.
