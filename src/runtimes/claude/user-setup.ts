@@ -1,10 +1,12 @@
 import { join } from "node:path";
+import { decodeText } from "../../text/decoding.ts";
 import type { SessionStart, SetupScope, UserSetup } from "../runtime.ts";
-import { markdownFilesAt, namesIn } from "../setup/files.ts";
+import { cachedReader, markdownFilesAt, namesIn } from "../setup/files.ts";
 import { readInstructions } from "../setup/instructions.ts";
 import { listHooks } from "../setup/listing.ts";
 import { readMcpServers } from "../setup/mcp-servers.ts";
 import { readPlugins } from "../setup/plugins.ts";
+import { readSkills, readSubagents } from "../setup/skills.ts";
 import { readSettingsIn, sharedSettingsIn } from "./settings.ts";
 import { stampOf } from "./sign-in.ts";
 
@@ -30,8 +32,16 @@ export function refusedServersOf(scope: SetupScope): string[] {
 
 /** Names the events at which a hook that is not ours may run. */
 export function hookEventsOf(scope: SetupScope): Set<string> {
-  return new Set(listHooks(scope).map(({ name }) => name));
+  const files = [...readSkills(scope), ...readSubagents(scope)].flatMap(({ file }) => file ?? []);
+  const ofDefinitions = files.flatMap((file) => readHookEvents(file).value ?? []);
+  return new Set([...listHooks(scope).map(({ name }) => name), ...ofDefinitions]);
 }
+
+/** A skill or a subagent may bring hooks in its front matter. */
+const readHookEvents = cachedReader((bytes): string[] => {
+  const [frontMatter = ""] = /^\s*---.*?\n---/s.exec(decodeText(bytes)) ?? [];
+  return frontMatter.match(/\b(PreToolUse|PermissionRequest)(?=["']?\s*:)/g) ?? [];
+});
 
 /**
  * Gives what a running agent would not notice a change of, for the digests of its tools and of its options. Both lists
