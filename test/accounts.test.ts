@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { bash, driveModes, how, install, timesSent } from "./harness/index.ts";
+import { driveModes, how, install, timesSent } from "./harness/index.ts";
 
 const env = { KEY_ONE: "dummy-key-one", KEY_TWO: "dummy-key-two", KEY_THREE: "dummy-key-three" };
 const one = { name: "one", apiKeyEnv: "KEY_ONE" };
@@ -9,7 +9,7 @@ const limited = { error: { status: 429, retryAfter: 600 } };
 
 /** A chat that has had a turn on account one, and is not pinned to it. */
 async function onAccountOne(settings = {}, accounts = [one, two]) {
-  const t = await install({ env, config: { accounts } });
+  const t = await install({ env, config: { accounts, retry: { maxRetries: 0 } } });
   const chat = await t.chat(await t.project(settings), { account: "one" });
   t.api.use(() => "Fine.");
   await t.say(chat, `Remember fig. ${"Filler. ".repeat(1000)}`);
@@ -81,20 +81,6 @@ test("an account whose folder nobody has signed in to is blocked, and another se
   expect([how(turn), turn.continuity.account]).toEqual(["done bootstrap/new_chat", "two"]);
 });
 
-test.each([
-  ["a tool ran", [bash("echo once >> runs"), limited]],
-  ["text was shown", [{ text: "Partly", breakOff: "error", error: { status: 429 } }]],
-])("a limit after %s fails the turn, and the next one uses another account", async (_, replies) => {
-  const { t, chat, keysAsked } = await onAccountOne();
-  t.api.next(...replies);
-  const turn = await t.say(chat, "Go");
-  expect([how(turn), keysAsked()]).toEqual(["failed delta/prefix_matched", replies.map(() => "one")]);
-
-  expect(how(await t.say(chat, "Go on"))).toBe("done reattach/account_changed");
-  expect(timesSent(t.lastRequest, replies[0].text ?? "echo once")).toBe(1);
-  expect(t.refusals()).toEqual([]);
-});
-
 test("a pinned account that is blocked is passed over until its block ends", async () => {
   const { t, chat, keysAsked } = await onAccountOne();
   await t.patch(`/api/chats/${chat.id}`, { account: "one" });
@@ -160,11 +146,4 @@ test("a refused key fails with its remedy, and its block ends when the key chang
   t.env.ANTHROPIC_API_KEY = "dummy-key-new";
   await t.restart();
   expect((await t.ended(await t.post(`/api/chats/${chat.id}/retry`, { turn: turn.id }))).reply).toBe("You said: Hello");
-});
-
-test("an overload on the only account is tried again, with the prompt there once", async () => {
-  const { t, chat, states } = await onAccountOne({}, [one]);
-  t.api.next({ error: { status: 529 } });
-  expect(how(await t.say(chat, "Persist"))).toBe("done reattach/query_failed");
-  expect([timesSent(t.lastRequest, "Persist"), await states()]).toEqual([1, ["ready"]]);
 });

@@ -64,7 +64,7 @@ test.each([
   async (_, reply, cause) => {
     const t = await install();
     const chat = await t.chat();
-    t.api.next(reply);
+    t.api.next(...Array(reply.breakOff ? 3 : 1).fill(reply));
     const turn = await t.say(chat, "Try", { model: other });
     expect(turn).toMatchObject({
       status: "failed",
@@ -81,17 +81,17 @@ test.each([
 );
 
 test.each([claude, other])("when the API of %s is down, the turn fails with the provider's name", async (model) => {
-  const t = await install();
+  const t = await install({ config: { retry: { maxRetries: 0 } } });
   const chat = await t.chat(undefined, { model });
   await t.api.close();
   const { status, error, continuity } = await t.say(chat, "Anyone?");
-  expect([status, continuity.attempts]).toEqual(["failed", 3]);
+  expect([status, continuity.attempts]).toEqual(["failed", 1]);
   expect(error.detail).toMatch(new RegExp(`^Provider '${model.split("/")[0]}'.* could not be reached`));
   expect((await t.messages(chat)).map(({ role }) => role)).toEqual(["user"]);
 });
 
-test("when Claude breaks off in mid-reply, the text is kept once and the history is not sent again unseen", async () => {
-  const t = await install();
+test("when Claude breaks off with no retry left, the text is kept once and the history is not sent again", async () => {
+  const t = await install({ config: { retry: { maxRetries: 0 } } });
   const chat = await t.chat();
   t.api.next({ text: "Shown", breakOff: "drop" });
   expect(await t.say(chat, "Try")).toMatchObject({ status: "failed", reply: "Shown" });

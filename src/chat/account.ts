@@ -8,6 +8,10 @@ export const AccountState = z
     state: z.enum(["ready", "blocked", "no_key"]),
     blockedBy: z.string().nullable(),
     blockedUntil: z.string().nullable().meta({ description: "Null on a blocked account means no end." }),
+    blockedModels: z
+      .array(z.string())
+      .nullable()
+      .meta({ description: "Only these models are blocked. Null on a blocked account means all." }),
   })
   .meta({ id: "Account" });
 export type AccountState = z.infer<typeof AccountState>;

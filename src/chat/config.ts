@@ -79,6 +79,12 @@ export const Config = z.strictObject({
       sharedFolder: z.string().regex(/^~?\//, "Give a path that starts with / or ~/").optional(),
     })
     .optional(),
+  retry: z
+    .strictObject({
+      maxRetries: z.int().min(0).max(100).optional(),
+      firstPauseSeconds: z.number().positive().max(30).optional(),
+    })
+    .optional(),
   pool: z
     .strictObject({
       maxProcesses: z.int().positive().optional(),

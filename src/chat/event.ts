@@ -17,6 +17,9 @@ const StoredEvent = z.discriminatedUnion("type", [
   z.object({ type: z.literal("chat"), chat: Chat }),
   z.object({ type: z.literal("turn"), turn: Turn }),
   z.object({ type: z.literal("message"), message: ChatMessage, replacesDrafts: z.array(z.string()) }),
+  z
+    .object({ type: z.literal("discarded"), turnId: z.string(), draftIds: z.array(z.string()) })
+    .meta({ description: "The reply that these drafts began broke off, and is asked for again." }),
   z.object({ type: z.literal("approval"), approval: Approval }),
   z.object({ type: z.literal("rewound") }).meta({ description: "The head moved: fetch the messages again." }),
 ]);

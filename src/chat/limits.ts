@@ -177,12 +177,20 @@ export const limits = {
   /** Claude's binary deletes older transcripts. An account's folder may hold its owner's, so this is for ever. */
   accountTranscriptDays: 36_500,
 
-  /** Tries of a request that met an overload or a lost connection, and the pause before the second. */
-  transientTries: 3,
-  transientPauseMs: 500,
+  /** A failed request is sent again as Claude Code does it: the pause doubles, and gains up to a quarter by chance. */
+  maxRetries: 10,
+  firstRetryPauseMs: 500,
+  longestRetryPauseMs: 32 * SECOND,
+  retryJitter: 0.25,
+  /** A wait that is worth the cache: a limit per minute, plus jitter. A longer one blocks the account. */
+  shortWaitMs: 75 * SECOND,
+  /** The relay keeps this much of a refusal's body, which may say when a limit ends. */
+  refusalBytes: 16_384,
   /** An account's block when the API names no wait. It doubles for each block in a row. */
   firstBlockMs: MINUTE,
   longestBlockMs: 48 * HOUR,
+  /** A wait that the API names is believed up to this, which covers a plan's monthly limit in two steps. */
+  longestNamedWaitMs: 16 * 24 * HOUR,
 
   /** How long Anthropic keeps an unread cache entry, and how many blocks back it looks for one. */
   cacheLifeMs: 5 * MINUTE,
@@ -216,8 +224,8 @@ export const limits = {
   /** A transcript up to this size is hashed in one piece while the binary starts. */
   hashedAtOnceBytes: 4 * MIB,
 
-  /** Requests in one turn of our own tool loop. A model that needs more is going in circles. */
-  stepsPerTurn: 200,
+  /** Our own tool loop ends after this many steps in a row whose calls and results the turn has had twice before. */
+  repeatedSteps: 10,
   /** Silence within a reply. Models think unseen for minutes, and Node's fetch gives up at five. */
   streamStallMs: 4 * MINUTE,
   /** Kept free in the window for the reply, but never more than this share of a small window. */

@@ -68,8 +68,21 @@ const TurnError = z.object({
   detail: z.string(),
   remedy: z.string(),
   blockedAccount: z.string().optional().meta({ description: "The account whose block would refuse a retry." }),
+  canContinue: z
+    .boolean()
+    .optional()
+    .meta({ description: "A limit ended the turn, and `continue` goes on from there." }),
+  resetsAt: z.string().optional().meta({ description: "When that limit ends, if that is known." }),
 });
 export type TurnError = z.infer<typeof TurnError>;
+
+const PendingRetry = z.object({
+  cause: z.string(),
+  at: z.string().meta({ description: "When the request is sent again." }),
+  count: z.number().meta({ description: "Which retry of this request that will be, from 1." }),
+  max: z.number(),
+});
+export type PendingRetry = z.infer<typeof PendingRetry>;
 
 /** A message that was taken off the queue, so that its sender can keep the words. */
 export const CancelledPrompt = Prompt.omit({ id: true })
@@ -106,6 +119,7 @@ export const Turn = z
       .meta({ description: "Why a queued turn does not start until it is released." }),
     cancelled: CancelledPrompts,
     waitingUntil: z.string().nullable().meta({ description: "Set while it waits for an account's limit to end." }),
+    retry: PendingRetry.nullable().meta({ description: "Set while a failed request waits to be sent again." }),
     createdAt: z.string(),
     startedAt: z.string().nullable(),
     endedAt: z.string().nullable(),
@@ -152,3 +166,10 @@ export interface ComingPrompt {
   /** The prompt may well not come, as when a chat is only opened, so no other chat's agent is closed for it. */
   tentative?: boolean;
 }
+
+/** Goes on from where a limit ended a turn. */
+export const Continuation = z.strictObject({
+  model: z.string().optional().meta({ description: "For the new turn only. By default, the ended turn's." }),
+  wait: z.boolean().optional().meta({ description: "Stay queued until the limit ends." }),
+});
+export type Continuation = z.infer<typeof Continuation>;

@@ -36,6 +36,11 @@ export class ReplyPrinter {
     }
   }
 
+  /** A terminal cannot take back what it has printed, so it says that this no longer counts. */
+  discard(draftIds: string[]): void {
+    if (draftIds.some((id) => this.printed.has(id))) this.note("The reply above broke off, and is discarded.");
+  }
+
   note(text: string): void {
     this.endLine();
     warn(text);

@@ -1,6 +1,7 @@
 import type { Chat } from "../chat/chat.ts";
 import { type FinalStatus, hasEnded, type Turn } from "../chat/turn.ts";
 import { isChatCommand } from "../wording/command-receipt.ts";
+import { describeRetry } from "../wording/retry.ts";
 import { ApprovalQueue } from "./ask-user.ts";
 import type { Connection } from "./connection.ts";
 import { eventsOf } from "./events.ts";
@@ -46,6 +47,10 @@ export async function watchTurn(connection: Connection, chat: Chat, sent: Turn):
   else if (!json) warn(`${isChatCommand(turn) ? "" : `${describeEnd(turn)}\n`}Go on with: ${command("send --chat")}`);
   // A command may just have changed the chat's model.
   if (hasEnded(turn) && !isChatCommand(turn)) await warnOfRetired(api, "chats", [{ id: chat.id, model: turn.model }]);
+  if (turn.error?.canContinue && !json) {
+    if (turn.error.resetsAt) warn(`Wait until ${localTime(turn.error.resetsAt)}: ${command("continue --wait")}`);
+    warn(`Use another model: ${command("continue --model MODEL")}`);
+  }
   process.exitCode = hasEnded(turn) ? exitCodes[turn.status as FinalStatus] : exitCodes.interrupted;
 }
 
@@ -56,11 +61,13 @@ async function* follow(connection: Connection, chat: Chat, turnId: string): Asyn
   const watched = new Set([turnId]);
   const open = new Set([turnId]);
   let isBusy = false;
+  let shownWait: string | undefined;
   for await (const event of eventsOf(connection.api, chat.id, chat.lastEventId)) {
     if (event.type === "background") isBusy = event.busy;
     if (event.type === "delta" && watched.has(event.turnId)) printer?.delta(event);
     if (event.type === "message" && watched.has(event.message.turnId))
       printer?.message(event.message, event.replacesDrafts);
+    if (event.type === "discarded" && watched.has(event.turnId)) printer?.discard(event.draftIds);
     // In process, nobody else could answer for a turn that is ahead in the queue.
     if (event.type === "approval" && (connection.isInProcess || watched.has(event.approval.turnId))) {
       printer?.endLine();
@@ -74,8 +81,14 @@ async function* follow(connection: Connection, chat: Chat, turnId: string): Asyn
       if (watched.has(turn.id)) open[hasEnded(turn) ? "delete" : "add"](turn.id);
       if (turn.id === turnId && turn.status === "queued" && turn.error)
         warn(hint(`${turn.error.detail} ${turn.error.remedy}`));
-      if (turn.id === turnId && turn.waitingUntil)
-        warn(`Every account is blocked. Waiting until ${localTime(turn.waitingUntil)}.`);
+      const wait = watched.has(turn.id) ? (turn.retry?.at ?? turn.waitingUntil) : null;
+      if (wait && wait !== shownWait) {
+        shownWait = wait;
+        printer?.endLine();
+        warn(
+          turn.retry ? describeRetry(turn.retry, Date.now()) : `Waiting for a limit to end, until ${localTime(wait)}.`,
+        );
+      }
     }
     if (open.size === 0 && !isBusy) break;
   }

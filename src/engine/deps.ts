@@ -6,6 +6,7 @@ import type { Catalog } from "../providers/catalog.ts";
 import type { Approvals } from "./approvals.ts";
 import type { Hooks } from "./hooks.ts";
 import type { Pool } from "./worker/pool.ts";
+import type { RetrySettings } from "./worker/retry.ts";
 
 /** What the engine is built from. */
 export interface EngineOptions extends FileDeps {
@@ -16,6 +17,7 @@ export interface EngineOptions extends FileDeps {
   serverId: string;
   /** How long a model may stay silent after a request. */
   firstEventMs: number;
+  retry: RetrySettings;
   pool: { capacity: number; idleMs: number };
 }
 

@@ -78,6 +78,7 @@ export type { NewTrigger, Schedule, Trigger, TriggerChanges, TriggerRun, Trigger
 export type { FolderSetup } from "../chat/trust.ts";
 export type {
   CancelledPrompt,
+  Continuation,
   Continuity,
   FinalStatus,
   NewTurn,

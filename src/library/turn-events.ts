@@ -26,6 +26,7 @@ export class TurnEventReader {
       draft.text += added;
       return this.openCalls.size > 0 ? [] : this.tell(draft, isLevel ? added : undefined);
     }
+    if (event.type === "discarded") for (const id of event.draftIds) this.drafts.delete(id);
     if (event.type !== "message") return [];
     const { turnId, role, blocks, parentCallId } = event.message;
     if (turnId !== this.turnId || parentCallId !== undefined || (role !== "assistant" && role !== "tool")) return [];

@@ -4,7 +4,14 @@ import { chooseAccount, nextBlock } from "./account-choice.ts";
 const accountsNamed = (...names) => names.map((name) => ({ name, apiKey: `key-${name}`, configFolder: null }));
 const [a, b, c] = accountsNamed("a", "b", "c");
 const choose = (accounts, blocks, wish, now = 0) =>
-  chooseAccount(accounts, blocks, { chatId: "chat", pinned: null, bound: null, tried: new Set(), ...wish }, now);
+  chooseAccount(
+    accounts,
+    blocks,
+    { chatId: "chat", model: "opus", pinned: null, bound: null, tried: new Set(), ...wish },
+    now,
+  );
+const blockFor = (account, failure, last, now) =>
+  nextBlock(account, "opus", { detail: "", ...failure }, last ? [last] : [], now);
 const secondsOf = ({ until }, now) => (Date.parse(until) - now) / 1000;
 
 test("new chats spread over the accounts, and an added account takes chats only for itself", () => {
@@ -16,22 +23,22 @@ test("new chats spread over the accounts, and an added account takes chats only 
 });
 
 test("a pin comes before the bound account, and a blocked one is skipped until its block ends", () => {
-  const blocks = [nextBlock(a, { kind: "limit", retryAfterMs: 5000 }, undefined, 0)];
+  const blocks = [blockFor(a, { kind: "limit", retryAfterMs: 5000 }, undefined, 0)];
   const at = (now) => choose([a, b, c], blocks, { pinned: "a", bound: "c" }, now).account.name;
   expect([at(4999), at(5000)]).toEqual(["c", "a"]);
 });
 
 test("an overload's block counts only while another account is free", () => {
-  const overloaded = nextBlock(a, { kind: "overload" }, undefined, 0);
+  const overloaded = blockFor(a, { kind: "overload" }, undefined, 0);
   expect(choose([a, b], [overloaded], { bound: "a" }).account).toBe(b);
-  expect(choose([a, b], [overloaded, nextBlock(b, { kind: "limit" }, undefined, 0)], {}).account).toBe(a);
+  expect(choose([a, b], [overloaded, blockFor(b, { kind: "limit" }, undefined, 0)], {}).account).toBe(a);
 });
 
 test("with all blocked, the block that ends first is named", () => {
   const blocks = [
-    nextBlock(a, { kind: "authentication" }, undefined, 0),
-    nextBlock(b, { kind: "limit", retryAfterMs: 9000 }, undefined, 0),
-    nextBlock(c, { kind: "billing", retryAfterMs: 2000 }, undefined, 0),
+    blockFor(a, { kind: "authentication" }, undefined, 0),
+    blockFor(b, { kind: "limit", retryAfterMs: 9000 }, undefined, 0),
+    blockFor(c, { kind: "billing", retryAfterMs: 2000 }, undefined, 0),
   ];
   expect(choose([a, b, c], blocks, {})).toEqual({ kind: "blocked", block: blocks[2] });
 });
@@ -39,9 +46,30 @@ test("with all blocked, the block that ends first is named", () => {
 test("with no wait named, a block doubles from a minute up to two days", () => {
   const waits = [];
   for (let block = null, now = 0; waits.length < 14; now = Date.parse(block.until)) {
-    block = nextBlock(a, { kind: "limit" }, block, now);
+    block = blockFor(a, { kind: "limit" }, block, now);
     waits.push(secondsOf(block, now));
   }
   expect([...waits.slice(0, 3), waits.at(-1)]).toEqual([60, 120, 240, 48 * 3600]);
-  expect(secondsOf(nextBlock(a, { kind: "limit", retryAfterMs: 1e12 }, undefined, 0), 0)).toBe(48 * 3600);
+  expect(secondsOf(blockFor(a, { kind: "limit", retryAfterMs: 1e12 }, undefined, 0), 0)).toBe(16 * 24 * 3600);
+});
+
+test.each([
+  [{ kind: "limit" }, "use"],
+  [{ kind: "limit", scope: "model", detail: "You've hit your limit" }, "use"],
+  [{ kind: "limit", detail: "You've hit your Opus limit" }, "use"],
+  [{ kind: "limit", detail: "You've hit your weekly limit" }, "blocked"],
+  [{ kind: "limit", scope: "account" }, "blocked"],
+  [{ kind: "billing" }, "blocked"],
+  [{ kind: "authentication" }, "blocked"],
+])("after %o on Opus, the choice for Haiku is %s", (failure, expected) => {
+  const blocks = [blockFor(a, failure, undefined, 0)];
+  expect(["opus", "haiku"].map((model) => choose([a], blocks, { model }).kind)).toEqual(["blocked", expected]);
+});
+
+test("an account is free for a model only once all of its blocks are over", () => {
+  const blocks = [
+    { kind: "limit", retryAfterMs: 9000 },
+    { kind: "billing", retryAfterMs: 2000 },
+  ].map((failure) => blockFor(a, failure, undefined, 0));
+  expect(choose([a], blocks.toReversed(), {}).block).toBe(blocks[0]);
 });

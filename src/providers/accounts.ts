@@ -1,14 +1,21 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { AccountState } from "../chat/account.ts";
+import type { Model } from "../chat/model.ts";
 import { notFound } from "../chat/problem.ts";
 import type { Failure } from "../runtimes/failure.ts";
 import type { Account } from "../runtimes/runtime.ts";
-import { deleteAccountBlock, readAccountBlocks, saveAccountBlock } from "../store/account-blocks.ts";
+import {
+  type AccountBlock,
+  deleteAccountBlock,
+  deleteBlocksOf,
+  readAccountBlocks,
+  saveAccountBlock,
+} from "../store/account-blocks.ts";
 import { readBindings } from "../store/bindings.ts";
 import type { ChatRow } from "../store/chats.ts";
 import type { Store } from "../store/store.ts";
 import type { Transaction } from "../store/transaction.ts";
-import { type AccountChoice, chooseAccount, isInForce, nextBlock } from "./account-choice.ts";
+import { type AccountChoice, byWeight, chooseAccount, holdsFor, isInForce, nextBlock } from "./account-choice.ts";
 
 export interface ConfiguredAccount extends Account {
   source: string;
@@ -49,36 +56,49 @@ export class Accounts {
   /** Prefers the chat's pinned account, and then the one that has its cache. `served` spares reading the binding. */
   async choose(
     chat: ChatRow,
-    runtime: string,
+    model: Pick<Model, "id" | "provider">,
     tried: ReadonlySet<string> = new Set(),
     served?: string | null,
   ): Promise<AccountChoice> {
     const { db } = this.store;
-    const bound = served ?? (await readBindings(db, chat.id)).get(runtime)?.account ?? null;
-    const wish = { chatId: chat.id, pinned: chat.account, bound, tried };
+    const bound = served ?? (await readBindings(db, chat.id)).get(model.provider)?.account ?? null;
+    const wish = { chatId: chat.id, model: model.id, pinned: chat.account, bound, tried };
     return chooseAccount(this.configured.filter(isUsable), await readAccountBlocks(db), wish, Date.now());
   }
 
-  async block(account: Account, failure: Failure): Promise<void> {
+  /** Tells whether a turn on this account could move to another one now. */
+  async hasOtherThan(name: string, model: string): Promise<boolean> {
+    const others = this.configured.filter((each) => each.name !== name && isUsable(each));
+    const blocks = others.length > 0 ? await readAccountBlocks(this.store.db) : [];
+    return others.some((each) => !blocks.some((block) => holdsFor(block, model) && isInForce(block, each, Date.now())));
+  }
+
+  async block(account: Account, model: string, failure: Failure): Promise<void> {
+    // Nobody says which model a subagent ran on.
+    if (failure.scope === "subagent") return;
     // A running turn may still be on a key that has been replaced, whose failure says nothing of the new one.
     if (!this.configured.some(({ name, apiKey }) => name === account.name && apiKey === account.apiKey)) return;
     const save = async ({ db }: Transaction): Promise<void> => {
-      const last = (await readAccountBlocks(db)).find((block) => block.account === account.name);
-      await saveAccountBlock(db, nextBlock(account, failure, last, Date.now()));
+      await saveAccountBlock(db, nextBlock(account, model, failure, await readAccountBlocks(db), Date.now()));
     };
     return this.store.write(save, { area: "accounts", retryTransient: true });
   }
 
   /** Ends the run of blocks. One that another chat earned while this turn ran stays. */
-  async succeeded(account: Account): Promise<void> {
-    const last = (await readAccountBlocks(this.store.db)).find((block) => block.account === account.name);
-    const isDisproved = last?.kind === "overload" || last?.kind === "login";
-    if (last && (isDisproved || !isInForce(last, account, Date.now()))) await this.unblock(account.name);
+  async succeeded(account: Account, model: string): Promise<void> {
+    const isOver = (block: AccountBlock): boolean =>
+      block.kind === "overload" || !isInForce(block, account, Date.now());
+    const over = (await readAccountBlocks(this.store.db)).filter(
+      (block) => block.account === account.name && holdsFor(block, model) && isOver(block),
+    );
+    for (const block of over)
+      await this.store.write(({ db }) => deleteAccountBlock(db, block), { area: "accounts", retryTransient: true });
+    if (over.length > 0) this.lookAgain();
   }
 
   async unblock(name: string): Promise<void> {
     this.find(name);
-    await this.store.write(({ db }) => deleteAccountBlock(db, name), { area: "accounts", retryTransient: true });
+    await this.store.write(({ db }) => deleteBlocksOf(db, name), { area: "accounts", retryTransient: true });
     this.lookAgain();
   }
 
@@ -97,10 +117,12 @@ export class Accounts {
   async list(): Promise<AccountState[]> {
     const blocks = await readAccountBlocks(this.store.db);
     return this.configured.map((account) => {
-      const block = blocks.find((each) => isInForce(each, account, Date.now()));
+      const inForce = blocks.filter((each) => isInForce(each, account, Date.now())).sort(byWeight);
+      const block = inForce.find(({ model }) => model === null) ?? inForce[0];
+      const blockedModels = block?.model ? inForce.flatMap(({ model }) => model ?? []) : null;
       const state = !isUsable(account) ? "no_key" : block ? "blocked" : "ready";
       const { name, source } = account;
-      return { name, source, state, blockedBy: block?.kind ?? null, blockedUntil: block?.until ?? null };
+      return { name, source, state, blockedBy: block?.kind ?? null, blockedUntil: block?.until ?? null, blockedModels };
     });
   }
 }

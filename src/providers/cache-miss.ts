@@ -18,6 +18,8 @@ const slackTokens = 1024;
 interface FirstRequest {
   firstRequest: TokenCounts | null;
   summarised: "before" | "after" | null;
+  /** The turn went on in a way that may lose the cache, and its last request before that had this size. */
+  resumed: { cause: CacheMiss; contextTokens: number } | null;
 }
 
 export function settingsDigestOf({ thinking, toolsDigest, optionsDigest }: SessionSetup): string {
@@ -28,8 +30,9 @@ export function settingsDigestOf({ thinking, toolsDigest, optionsDigest }: Sessi
 export async function explainCacheMiss(
   db: Database,
   turn: TurnRow,
-  { firstRequest: request, summarised }: FirstRequest,
+  { firstRequest: request, summarised, resumed }: FirstRequest,
 ): Promise<CacheMiss | null> {
+  if (request && resumed && request.cacheReadTokens + slackTokens < resumed.contextTokens) return resumed.cause;
   if (!request || turn.baseId === null) return null;
   if (turn.kind === "flatten") return "flattened";
   if (request.inputTokens + request.cacheWriteTokens <= slackTokens) return null;

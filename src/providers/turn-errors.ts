@@ -9,7 +9,7 @@ import { shellWord } from "../wording/command-hints.ts";
 import { blocksAccount } from "./account-choice.ts";
 
 const wording: Record<FailureKind, { what: string; remedy: string }> = {
-  limit: { what: "is at a rate or usage limit", remedy: "Retry when the limit ends, or choose another model." },
+  limit: { what: "is at a rate or usage limit", remedy: "Wait for the limit to end, or go on with another model." },
   billing: { what: "is out of credit, or at a spend limit", remedy: "Add credit or raise the limit, then retry." },
   barred: { what: "refused access", remedy: "Check the key's organisation and permissions with the provider." },
   authentication: {
@@ -33,6 +33,10 @@ const wording: Record<FailureKind, { what: string; remedy: string }> = {
     what: "sent output that matched no prompt of this chat",
     remedy: "Retry: the agent will start afresh.",
   },
+  loop: {
+    what: "went in circles",
+    remedy: "Tell the agent what to do differently, or choose another model.",
+  },
   other: { what: "failed", remedy: "Retry, or choose another model." },
 };
 
@@ -48,6 +52,12 @@ export function errorOfFailure(failure: Failure, provider: string, account: stri
     : error;
 }
 
+/** Offers to go on from where a limit or a lack of credit ended the turn, which repeats none of its tools. */
+export function withContinuation(error: TurnError, kind: string, resetsAt: string | null): TurnError {
+  if (kind === "billing") return { ...error, canContinue: true };
+  return kind === "limit" ? { ...error, canContinue: true, ...(resetsAt && { resetsAt }) } : error;
+}
+
 /** For a turn that no account can take. `block` is the one that ends first. */
 export function errorOfBlock(block: AccountBlock, provider: string, lastError?: TurnError): TurnError {
   const ofBlock = errorOfFailure({ kind: block.kind as FailureKind, detail: "" }, provider, block.account);
@@ -61,7 +71,7 @@ export function errorOfBlock(block: AccountBlock, provider: string, lastError?: 
     return { detail, remedy: `${remedy} ${again}`, blockedAccount: block.account };
   }
   return {
-    detail: `${detail} Every account is blocked, the first until ${block.until}.`,
+    detail: `${detail} Every account is blocked${block.model ? " for this model" : ""}, the first until ${block.until}.`,
     remedy: `${remedy} A project that is set to wait for limits goes on by itself.`,
     blockedAccount: block.account,
   };

@@ -20,6 +20,8 @@ export type FailureKind =
   /** The process died, or its output matched no prompt of ours. */
   | "process"
   | "attribution"
+  /** The model keeps making the same calls, and getting the same results. */
+  | "loop"
   | "other";
 
 export interface Failure {
@@ -30,6 +32,8 @@ export interface Failure {
   remedy?: string;
   /** The API asked for this wait. */
   retryAfterMs?: number;
+  /** This says what a limit holds for, where the runtime knows. A `subagent` may have run on any model. */
+  scope?: "model" | "account" | "subagent";
 }
 
 export class FailureError extends Error {
@@ -58,6 +62,37 @@ export function classifyApiError(status: number | null, text: string): FailureKi
   if (aboutLimits.test(text)) return "limit";
   if (status === null) return "connection";
   return status === 400 && aboutHistory.test(text) ? "rejected" : "other";
+}
+
+/** A plan's or a month's allowance is used up, which no pause of seconds cures. */
+export function isUsageLimit({ kind, detail }: Failure): boolean {
+  return kind === "limit" && /usage.limit|hit your .*limit/i.test(detail);
+}
+
+const unitMs: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** Reads the wait that a refusal asks for, from its headers or else its body. */
+export function retryAfterOf(headers: Record<string, unknown>, body: string, now = Date.now()): number | undefined {
+  const header = (name: string): string => String(headers[name] ?? "").trim() || "none";
+  const waits = [
+    Number(header("retry-after-ms")),
+    Number(header("retry-after")) * 1000,
+    Date.parse(header("retry-after")) - now,
+    Number(/"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1]) * 1000,
+    Number(/"resets_in_seconds":\s*(\d+)/.exec(body)?.[1]) * 1000,
+    Number(/"resets_at":\s*(\d+)/.exec(body)?.[1]) * 1000 - now,
+    waitInWords(body),
+  ];
+  const wait = waits.find(Number.isFinite);
+  return wait === undefined ? undefined : Math.min(Math.max(0, Math.round(wait)), limits.longestNamedWaitMs);
+}
+
+/** Reads "try again in 1.2s", "in 6m0s", "in 250ms" and "retry after 20 seconds". */
+function waitInWords(text: string): number {
+  const [, span = ""] = /(?:try again|retry) (?:in|after) ((?:[\d.]+ ?[a-z]+ ?){1,3})/i.exec(text) ?? [];
+  const parts = [...span.toLowerCase().matchAll(/([\d.]+) ?(ms|milli|[smhd])/g)];
+  if (parts.length === 0) return Number.NaN;
+  return parts.reduce((sum, [, count, unit = ""]) => sum + Number(count) * (unitMs[unit] ?? 1), 0);
 }
 
 /** Fits an API's error text into a failure's `detail`. */

@@ -5,6 +5,7 @@ import type { AddressInfo } from "node:net";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import type { Environment } from "../chat/config.ts";
+import { limits } from "../chat/limits.ts";
 import { codeOf, messageOf } from "../chat/problem.ts";
 import type { Keys } from "../text/keys.ts";
 import { FailureError } from "./failure.ts";
@@ -20,6 +21,14 @@ export interface Upstream {
   keys: Keys;
   /** The environment names the proxy and the trusted authorities. */
   env: Environment;
+  /** This hears of each answer, and gets those that refuse a request, whose headers a binary may keep to itself. */
+  onAnswer?(refusal: Refusal | undefined): void;
+}
+
+export interface Refusal {
+  headers: IncomingHttpHeaders;
+  /** This is the body's start, and grows until the binary has been sent it. */
+  body: string;
 }
 
 /**
@@ -27,7 +36,7 @@ export interface Upstream {
  * straight on, and no hook of either sees all of it: a failed command's output and a mentioned file pass them by. The
  * relay adds no credential, and leads to one origin only.
  */
-export async function openRelay({ baseUrl, keys, env }: Upstream): Promise<{ url: string; close(): void }> {
+export async function openRelay({ baseUrl, keys, env, onAnswer }: Upstream): Promise<{ url: string; close(): void }> {
   if (!/^https?:\/\//i.test(baseUrl) || !URL.canParse(baseUrl))
     throw new FailureError({
       kind: "other",
@@ -47,6 +56,7 @@ export async function openRelay({ baseUrl, keys, env }: Upstream): Promise<{ url
     if (length > 0) outgoing.setHeader("content-length", length);
     for (const chunk of body) outgoing.write(chunk);
     const [answer] = (await once(outgoing.end(), "response")) as [IncomingMessage];
+    onAnswer?.((answer.statusCode ?? 0) >= 400 ? refusalOf(answer) : undefined);
     response.writeHead(answer.statusCode ?? 502, endToEnd(answer.headers)).flushHeaders();
     // A stream that breaks must break for the binary too, after all that came before.
     answer.on("error", () => response.socket?.destroySoon()).pipe(response);
@@ -83,6 +93,14 @@ export async function openRelayed(upstream: Upstream, open: (url: string) => Pro
     relay.close();
     throw error;
   }
+}
+
+function refusalOf(answer: IncomingMessage): Refusal {
+  const refusal = { headers: answer.headers, body: "" };
+  answer.on("data", (chunk: Buffer) => {
+    if (refusal.body.length < limits.refusalBytes) refusal.body += chunk.toString();
+  });
+  return refusal;
 }
 
 function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {

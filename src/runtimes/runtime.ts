@@ -121,6 +121,8 @@ export interface SessionStart {
   from: "held" | "log" | "prose";
   /** This prompt is in the log but has not been sent. The id is empty when the session starts ahead of its prompt. */
   promptId: string;
+  /** No prompt will come: the session is to answer the history as it stands. `promptId` is then empty. */
+  goesOn?: boolean;
   account: Account | null;
   thinking: Thinking;
   instructions: string;
@@ -190,6 +192,13 @@ export interface ChangingCall {
   command?: string;
 }
 
+/** The runtime sends the request again by itself after this pause, unless it is told not to. */
+export interface ScheduledRetry {
+  pauseMs: number;
+  /** This says which retry of its request this is, from 1. */
+  count: number;
+}
+
 /** A session reaches the engine only through this. */
 export interface EngineCallbacks {
   /** Events are handled in order. */
@@ -209,6 +218,11 @@ export interface EngineCallbacks {
    * budget has refused the request, and the session is then interrupted or closed.
    */
   beforeRequest(): Promise<void>;
+  /**
+   * A session calls this when a request has failed. It resolves with true once the request is to be sent again, and what
+   * its reply had shown is then discarded. After false the session ends its turn with the failure.
+   */
+  beforeRetry(failure: Failure, scheduled?: ScheduledRetry): Promise<boolean>;
   /** Requests the user's approval. Denies when `signal` aborts. */
   approve(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer>;
   /**
@@ -223,8 +237,8 @@ export interface Session {
   readonly written: { messages: number; bytes: number; transcriptHash: string };
   /** Applies changed settings, also in mid-turn. Resolves with false when they need a new session. */
   apply(settings: TurnSettings): Promise<boolean>;
-  /** Starts a turn on a prompt that is already in the log. An `ended` or `exited` event follows. */
-  send(prompt: Prompt): Promise<void>;
+  /** Starts a turn on a prompt that is already in the log, or on none with `goesOn`. `ended` or `exited` follows. */
+  send(prompt: Prompt | null): Promise<void>;
   /** Offers the running turn another prompt. If the agent takes it in, the session records it under its id. */
   steer(prompt: Prompt): void;
   /** Tells the running turn to end. */
@@ -245,7 +259,7 @@ export type SessionEvent =
    * order.
    */
   | { type: "delta"; block: string; kind: Draft["kind"]; text: string }
-  /** The model has begun a tool call. From here on the turn is not tried again. */
+  /** The model has begun a tool call. From here on the prompt is not sent again. */
   | { type: "calling" }
   | { type: "records"; entries: NewEntry[]; transcriptHash: string }
   /** `main` is a request that carried the chat's history, unlike a subagent's. */

@@ -89,6 +89,7 @@ export const scopes: Record<string, Scope> = {
   "GET /api/turns/:id/changes": turn,
   "POST /api/turns/:id/stop": turn,
   "POST /api/turns/:id/release": turn,
+  "POST /api/turns/:id/continue": turn,
 
   "GET /api/triggers/:id": trigger,
   "DELETE /api/triggers/:id": trigger,

@@ -55,6 +55,10 @@ export async function openDataFolder(
       userSetup: userSetupOf(env),
       serverStates: new ServerStates(),
       firstEventMs: firstEventSeconds ? firstEventSeconds * 1000 : limits.firstEventMs,
+      retry: {
+        maxRetries: config.retry?.maxRetries ?? limits.maxRetries,
+        firstPauseMs: (config.retry?.firstPauseSeconds ?? limits.firstRetryPauseMs / 1000) * 1000,
+      },
       redact,
       keys,
       newSandbox: sandboxMaker({ dataFolder, home, searchPath: env.PATH ?? "", readable }),

@@ -41,6 +41,17 @@ export async function addToLog(
   return entries;
 }
 
+/** Takes back text that was shown, so that the reply which replaces it does not follow it. */
+export async function discardDrafts(
+  { db, emit }: Transaction,
+  { id: turnId, chatId }: Pick<TurnRow, "id" | "chatId">,
+  draftIds: string[],
+): Promise<void> {
+  if (draftIds.length === 0) return;
+  await deleteDrafts(db, turnId, draftIds);
+  await emit(chatId, { type: "discarded", turnId, draftIds });
+}
+
 /** Changes an open turn and tells clients. Gives undefined if the turn has ended. */
 export async function changeTurn(
   transaction: Transaction,
@@ -76,7 +87,8 @@ export async function endTurn(
   // The chat has gone on since the stop, and a trigger or another chat must not wait for good.
   if (row.startedAt && changes.status !== "stopped")
     for (const other of await releaseOthersTurns(transaction.db, row.chatId)) await announceTurn(transaction, other);
-  return changeTurn(transaction, row.id, { ...changes, lastEntryId, drafts: null, waitingUntil: null, endedAt: now() });
+  const over = { drafts: null, waitingUntil: null, retry: null };
+  return changeTurn(transaction, row.id, { ...changes, ...over, lastEntryId, endedAt: now() });
 }
 
 /** A prompt that came too late to steer its turn gets a turn of its own. */

@@ -51,7 +51,7 @@ export async function turnOf(db: Database, row: TurnRow): Promise<Turn> {
   const { id, chatId, status, origin, model, waitingUntil, createdAt, startedAt, endedAt } = row;
   const outcome = { reply: await readReply(db, row), error: parseOrNull<Turn["error"]>(row.error) };
   const measures = { continuity: continuityOf(row), usage: usageOf(row) };
-  const times = { waitingUntil, createdAt, startedAt, endedAt };
+  const times = { waitingUntil, retry: parseOrNull<Turn["retry"]>(row.retry), createdAt, startedAt, endedAt };
   const terms = { ...termsOf(row), budgetWarning: row.budgetWarning };
   const prompts = await readPrompts(db, id);
   return { id, chatId, status, held: heldBy(row), origin, ...terms, model, prompts, ...outcome, ...measures, ...times };

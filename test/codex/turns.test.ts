@@ -35,7 +35,7 @@ test("each failure names its cause, and the chat goes on with its prompts once",
     [{ text: "Half a", breakOff: "drop" }, /broke off/],
   ];
   for (const [index, [reply, cause]] of failures.entries()) {
-    t.api.next({ chunkDelayMs: 50, ...reply });
+    t.api.next(...Array(reply.breakOff ? 3 : 1).fill({ chunkDelayMs: 50, ...reply }));
     expect(await t.say(chat, `Try ${index}`)).toMatchObject({ error: { detail: expect.stringMatching(cause) } });
   }
   t.api.next(command("true"), { error: { status: 500 } }, command("kill -9 $PPID"));

@@ -73,5 +73,6 @@ export class TestEngine {
   approve = async () => ({ decision: "allow" });
   beforeTool = async () => {};
   afterTool = async () => {};
+  beforeRetry = async () => false;
   summarise = async () => false;
 }

@@ -80,12 +80,13 @@ export async function startInstallation(options = {}) {
 
     configure(config) {
       const providers = { other: { kind: "openai-compatible", baseUrl: `${api.url}/v1`, models: ["scripted"] } };
+      const retry = { maxRetries: 2, firstPauseSeconds: 0.001 };
       const given = typeof config === "function" ? config(api.url) : config;
       // The scripted API still serves this model, as a gateway may.
       const models = { ...given?.models, [claude]: { retired: false, ...given?.models?.[claude] } };
       writeFileSync(
         join(dataFolder, "config.json"),
-        JSON.stringify({ defaultModel: claude, providers, drainSeconds: 0, ...given, models }),
+        JSON.stringify({ defaultModel: claude, providers, drainSeconds: 0, retry, ...given, models }),
       );
     },
 

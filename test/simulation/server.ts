@@ -38,6 +38,7 @@ export async function startServer(store, { folder, log, copies, overrides, ...ru
     home: folder,
     configFolders: [],
     firstEventMs: 2000,
+    retry: { maxRetries: 2, firstPauseMs: 500 },
     redact: (text) => text,
     keys: new Keys([]),
   };

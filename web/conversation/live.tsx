@@ -1,4 +1,4 @@
-import { memo, type ReactNode } from "react";
+import { lazy, memo, type ReactNode, Suspense } from "react";
 import type { Draft } from "../../src/chat/event.ts";
 import { useIsLost } from "../api/live-lists.ts";
 import { Activity } from "../chats/status-mark.tsx";
@@ -8,6 +8,8 @@ import { Markdown } from "../markdown/markdown.tsx";
 import { useNow } from "../ui/clock.ts";
 import { formatDuration } from "../ui/format.ts";
 import { Thinking } from "./notes.tsx";
+
+const RetryNotice = lazy(() => import("./retry-notice.tsx"));
 
 /** This is the only component that a streamed token renders. */
 export function Drafts(): ReactNode {
@@ -33,7 +35,14 @@ const DraftView = memo(function DraftView({ draft }: { draft: Draft }): ReactNod
 
 export function Working(): ReactNode {
   const startedAt = useFeedState((feed) => feed.approvals.length === 0 && runningTurnOf(feed)?.startedAt);
+  const retry = useFeedState((feed) => runningTurnOf(feed)?.retry);
   const isLost = useIsLost();
+  if (retry && !isLost)
+    return (
+      <Suspense>
+        <RetryNotice retry={retry} />
+      </Suspense>
+    );
   return (
     startedAt && (
       <p className="mt-1 flex h-6 items-center gap-2 text-xs text-muted pointer-coarse:h-8">

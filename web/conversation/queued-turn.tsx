@@ -55,7 +55,7 @@ export function Caption({ children }: { children: ReactNode }): ReactNode {
 const holds = { stop: "Held", edit: "Held for an edit" };
 
 function describeWait({ held, model, startedBy, waitingUntil, error }: Turn, isNext: boolean): string {
-  const limit = waitingUntil && `Every account is at its limit. It goes on at ${formatMoment(waitingUntil)}`;
+  const limit = waitingUntil && `Waiting for a limit to end. It goes on at ${formatMoment(waitingUntil)}`;
   const state = held ? holds[held] : (limit ?? error?.detail ?? (isNext ? "Starting" : "Queued"));
   return [state, formatModel(model), ...(startedBy ? [describeStarter(startedBy)] : [])].join(" · ");
 }

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { clsx } from "clsx";
 import { RotateCw } from "lucide-react";
-import { memo, type ReactNode } from "react";
+import { lazy, memo, type ReactNode, Suspense } from "react";
 import type { Turn } from "../../src/chat/turn.ts";
 import { resend } from "../branches/actions.ts";
 import { BranchButtons } from "../branches/branch-buttons.tsx";
@@ -19,6 +19,8 @@ import { Notice } from "../ui/notice.tsx";
 import { Items } from "./items.tsx";
 import type { Section } from "./transcript.ts";
 import { UnblockButton } from "./unblock-button.tsx";
+
+const ContinueButtons = lazy(() => import("./continue-buttons.tsx"));
 
 interface TurnProps {
   section: Section;
@@ -70,19 +72,21 @@ function Ending({ turn, section, isLast, followsDisabled }: TurnProps & { turn: 
   // The button stays during the request, because its neighbour would otherwise move under the pointer.
   const retryOnce = (): unknown => retry.isPending || retry.mutate();
   const error = turn.error ?? (turn.status === "interrupted" ? interruption : null);
+  const canContinue = turn.error?.canContinue;
   const reply = section.items.findLast((item) => item.kind === "reply");
   const hasOutput = section.items.some(({ kind }) => kind !== "prompt" && kind !== "note");
   return (
     <footer className="mt-1 space-y-1">
       {error && (
         <Notice tone={isLast ? "bad" : "warn"} {...error}>
-          {isLast && hasOutput && (
+          <Suspense>{isLast && canContinue && <ContinueButtons turn={turn} chatId={chatId} />}</Suspense>
+          {isLast && hasOutput && !canContinue && (
             <Button onClick={() => send({ chatId, text: "Go on.", files: [], steer: false })}>Go on</Button>
           )}
-          {isLast && canRetry && turn.error?.blockedAccount && (
+          {isLast && canRetry && turn.error?.blockedAccount && !(canContinue && hasOutput) && (
             <UnblockButton name={turn.error.blockedAccount} retry={() => retry.mutate()} />
           )}
-          {isLast && canRetry && <Button onClick={retryOnce}>Retry</Button>}
+          {isLast && canRetry && !canContinue && <Button onClick={retryOnce}>Retry</Button>}
         </Notice>
       )}
       <div className="group flex flex-wrap items-center gap-x-2">

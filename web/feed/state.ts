@@ -53,6 +53,8 @@ export function applyEvent(state: FeedState, event: ChatEvent): FeedState {
         messages: withMessage(state.messages, event.message),
         drafts: state.drafts.filter(({ id }) => !event.replacesDrafts.includes(id)),
       };
+    case "discarded":
+      return { ...next, drafts: state.drafts.filter(({ id }) => !event.draftIds.includes(id)) };
     case "turn": {
       const { turn } = event;
       const hasRun = turn.startedAt !== null && !isOpen(turn);

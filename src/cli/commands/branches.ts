@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import type { Restored } from "../../chat/changes.ts";
 import type { Branch, BranchPoint } from "../../chat/chat.ts";
 import { Problem } from "../../chat/problem.ts";
+import type { Continuation } from "../../chat/turn.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { plural } from "../../wording/amounts.ts";
 import { untickedReasons } from "../../wording/restore.ts";
@@ -54,6 +55,12 @@ export function addBranchCommands(program: Command): void {
     .option("-m, --model <model>", "the model of this one turn")
     .option("--files", "first undo what that turn and later ones did to files, after showing it");
   withTicks(retrying).action(connected(retry));
+  program
+    .command("continue <chat>")
+    .description("go on from where a limit ended the last turn, repeating none of its tools")
+    .option("-m, --model <model>", "go on with this model, for this one turn")
+    .addOption(new Option("--wait", "wait until the limit ends").conflicts("model"))
+    .action(connected(goOn));
   program.command("branches <chat>").description("list a chat's branches").action(connected(list));
 }
 
@@ -146,6 +153,14 @@ function describeRestored({ id, files, backup, skipped }: Restored, chatId: stri
     ...(backup ? [`What was replaced or removed is kept in ${backup}`] : []),
     ...(id ? [`To undo this: ${ownCommand(`rewind ${shortId(chatId)} --undo`)}`] : []),
   ].join("\n");
+}
+
+async function goOn(connection: Connection, name: string, { model, wait }: Continuation): Promise<void> {
+  const { api } = connection;
+  const chat = await findChat(api, name);
+  const { id } = await findTurn(api, chat.id, undefined);
+  const sent = await unwrap(api.turns[":id"].continue.$post({ param: { id }, json: { model, wait } }));
+  await watchTurn(connection, chat, sent);
 }
 
 async function retry(

@@ -72,12 +72,13 @@ export function resendTurn(...request: Parameters<typeof rewindAndSend>): Promis
 }
 
 /** Rewinds to before a turn and sends its prompt again, in one transaction. */
-async function rewindAndSend(
+export async function rewindAndSend(
   deps: ApiDeps,
   chatId: string,
   input: Resend,
   idempotencyKey?: string,
   terms?: TurnTerms,
+  waitingUntil?: string,
 ): Promise<Turn> {
   const { turn: turnId, text, model } = parse(Resend, input);
   const { db } = deps.store;
@@ -91,7 +92,11 @@ async function rewindAndSend(
   const repeated = await readTurnRow(db, turnId);
   const [old, ...corrections] = await readTakenPrompts(db, turnId);
   if (!old)
-    throw new Problem("invalid", "The agent started that turn by itself, so it has no prompt.", "Rewind instead.");
+    throw new Problem(
+      "invalid",
+      "That turn has no prompt: the agent started it, or it went on from another.",
+      "Rewind instead.",
+    );
   deps.catalog.resolve(model ?? (await readLivingChat(db, chatId)).model);
   // A host's prompt is stored as it came, since no `@path` in it is read during the host's own turn.
   const untrusted = terms?.untrusted || (text === undefined && repeated.origin === "host");
@@ -101,7 +106,7 @@ async function rewindAndSend(
   const prompt = { id: randomUUID(), text: checked, files: [old, ...corrections].flatMap(({ files }) => files) };
   return rewindThen(deps, chatId, { beforeTurn: turnId }, async (transaction) => {
     const bounded = await readRetryTerms(transaction.db, chatId, repeated, terms ?? {});
-    return storePrompt(deps, transaction, chatId, prompt, { model, receipt, terms: bounded });
+    return storePrompt(deps, transaction, chatId, prompt, { model, receipt, terms: bounded, waitingUntil });
   });
 }
 

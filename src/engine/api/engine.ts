@@ -7,7 +7,7 @@ import type { FileBlock } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
 import type { TurnTerms } from "../../chat/starter.ts";
 import type { Stats } from "../../chat/stats.ts";
-import type { ComingPrompt, NewTurn, PromptEdit, Resend, Turn } from "../../chat/turn.ts";
+import type { ComingPrompt, Continuation, NewTurn, PromptEdit, Resend, Turn } from "../../chat/turn.ts";
 import { listCommands } from "../../prompts/check.ts";
 import { readPendingApprovals } from "../../store/approvals.ts";
 import type { ChatFilter } from "../../store/chats.ts";
@@ -22,6 +22,7 @@ import { mediaTypeOf, storeAttachment } from "../../workspace/attachments.ts";
 import { forkChat, listBranches, resendTurn, rewindChat } from "./branches.ts";
 import type { MessagePage } from "./chats.ts";
 import { changeChat, createChat, listMessages, restoreChat } from "./chats.ts";
+import { continueTurn } from "./continue.ts";
 import type { ApiDeps } from "./deps.ts";
 import { followChat, followLists } from "./follow.ts";
 import { send } from "./send.ts";
@@ -74,6 +75,8 @@ export interface Engine {
     release(id: string): Promise<Turn>;
     /** Puts a cancelled message back in its place in the queue, as a new turn. */
     restore(id: string): Promise<Turn>;
+    /** Goes on from where a limit ended a turn, in a new turn that repeats none of its tools. */
+    continue(id: string, how?: Continuation, terms?: TurnTerms): Promise<Turn>;
     stop(id: string): Promise<Turn>;
   };
   approvals: {
@@ -127,6 +130,7 @@ export function createEngine(deps: ApiDeps): Engine {
       abandonEdit: (id) => abandonEdit(deps, id),
       release: (id) => releaseTurn(deps, id),
       restore: (id) => restoreCancelledTurn(deps, id),
+      continue: (id, how = {}, terms = undefined) => continueTurn(deps, id, how, terms),
       stop: (id) => stopTurn(deps, id),
     },
     approvals: {

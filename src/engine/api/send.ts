@@ -87,7 +87,11 @@ export async function findEarlier(
   );
 }
 
-export type Delivery = Pick<NewTurn, "model" | "steer"> & { receipt: Receipt; terms?: TurnTerms };
+export type Delivery = Pick<NewTurn, "model" | "steer"> & {
+  receipt: Receipt;
+  terms?: TurnTerms;
+  waitingUntil?: string;
+};
 
 /**
  * Changes the chat at once, as its pickers do. The turn is only the receipt: it never starts and is not announced, so
@@ -120,7 +124,7 @@ export async function storePrompt(
   transaction: Transaction,
   chatId: string,
   prompt: Prompt,
-  { model: chosen, steer, receipt, terms }: Delivery,
+  { model: chosen, steer, receipt, terms, waitingUntil }: Delivery,
 ): Promise<Turn> {
   const { db } = transaction;
   const context = await readChatContext(db, chatId);
@@ -138,7 +142,7 @@ export async function storePrompt(
   const canJoin = running?.origin === "user" && running.model === (chosen ?? running.model);
   const { untrusted, ...stored } = terms ?? {};
   const bounds = { ...termColumns(stored), beganIn: chat.projectId, chatPermissions: context.permissions };
-  const turn = canJoin ? running : await insertTurn(db, { chatId, status: "queued", model, ...bounds });
+  const turn = canJoin ? running : await insertTurn(db, { chatId, status: "queued", model, waitingUntil, ...bounds });
   await insertPrompt(db, turn, prompt, receipt);
   await noteActivity(transaction, chat, prompt);
   return announceTurn(transaction, turn);

@@ -1,6 +1,5 @@
-import { blocksAccount } from "../../providers/account-choice.ts";
 import { settingsDigestOf } from "../../providers/cache-miss.ts";
-import { errorOfException, errorOfFailure, lossOfAgent } from "../../providers/turn-errors.ts";
+import { errorOfException } from "../../providers/turn-errors.ts";
 import { readChatRow } from "../../store/chats.ts";
 import type { Lease } from "../../store/leases.ts";
 import { announceTurn } from "../../store/log.ts";
@@ -12,6 +11,8 @@ import { readTurnContext } from "../../workspace/turn-terms.ts";
 import type { EngineDeps } from "../deps.ts";
 import type { Agent } from "./agent.ts";
 import type { TurnScope } from "./attempt.ts";
+import { leaveAttempt, noSetbacks, recover } from "./recovery.ts";
+import { attemptUntilKept } from "./turn.ts";
 import type { Ending } from "./turn-end.ts";
 import { endWith, stoppedEnding } from "./turn-end.ts";
 
@@ -39,23 +40,28 @@ export function storeAgentTurn({ store }: EngineDeps, lease: Lease, agent: Agent
   return store.write(save, { lease, retryTransient: true });
 }
 
-/** Follows that turn to its end. There is no prompt to send again, so it has one attempt. */
+/** Follows that turn to its end. It has no prompt, so any further attempt goes on from the log. */
 export function followAgentTurn(scope: TurnScope, agent: Agent): Promise<void> {
   return endWith(scope, follow(scope, agent));
 }
 
-async function follow({ deps, run }: TurnScope, agent: Agent): Promise<Ending> {
-  const { store, hooks, accounts } = deps;
-  const { folder, account } = agent.bound;
+async function follow(scope: TurnScope, agent: Agent): Promise<Ending | null> {
+  const { deps, run, slot } = scope;
+  const { store, hooks, catalog } = deps;
+  const { folder } = agent.bound;
   const context = await store.readRetrying(run.lease, (db) => readTurnContext(db, run.turn));
   // The agent is at work already, so a hook that refuses the turn stops it.
   await hooks.beforeAttempt(context, run.forHooks(folder)).catch((error) => run.stopFor(errorOfException(error)));
   const { outcome, closeCause } = await agent.answer(run);
   if (outcome.status === "done") return { status: "done", reply: outcome.reply, closeCause };
+  if (run.isPostponed) {
+    await slot.close("session_shutdown");
+    await leaveAttempt(run, null, "session_shutdown");
+    return attemptUntilKept(scope, null);
+  }
   if (outcome.status === "stopped") return stoppedEnding(run, closeCause);
-  if (agent.target.account && blocksAccount(outcome.failure))
-    await accounts.block(agent.target.account, outcome.failure);
-  const error = errorOfFailure(outcome.failure, agent.runtime.id, account);
-  if (outcome.failure.kind === "process") return { status: "interrupted", error: lossOfAgent(error), closeCause };
-  return { status: "failed", error, closeCause };
+  const target = { ...agent.target, context, model: catalog.describe(run.turn.model) };
+  const failed = { target, attempt: null, failure: outcome.failure, closeCause: closeCause ?? "query_failed" };
+  const setbacks = noSetbacks();
+  return (await recover(scope, failed, setbacks)) ?? attemptUntilKept(scope, null, setbacks);
 }

@@ -17,6 +17,7 @@ import type {
   EngineCallbacks,
   Outcome,
   Runtime,
+  ScheduledRetry,
   Session,
   SessionEvent,
   TurnSettings,
@@ -55,7 +56,7 @@ interface Listener {
 }
 
 interface AgentRequest {
-  prompt: Prompt;
+  prompt: Prompt | null;
   summarise: EngineCallbacks["summarise"];
 }
 
@@ -136,6 +137,7 @@ export class Agent {
       beforeTool: (call) => this.handled.then(() => this.beginCall(call)),
       afterTool: (callId) => this.endCall(callId),
       beforeRequest: () => this.handled.then(() => (this.listener?.refusal ? never() : undefined)),
+      beforeRetry: (failure, scheduled) => this.beforeRetry(failure, scheduled),
       summarise: (...request) => this.handled.then(() => this.openListener?.request?.summarise(...request) ?? false),
     });
     this.recorder.rebind({ transcriptHash: this.session.written.transcriptHash });
@@ -250,7 +252,7 @@ export class Agent {
       case "delta":
         return open?.run.progress.addDelta(event);
       case "calling":
-        return open?.run.progress.noteOutput();
+        return open?.run.progress.noteCall();
       case "usage":
         if (event.main) this.recorder.noteServed();
         if (listener && event.main && withoutDate(event.model) !== withoutDate(this.bound.model))
@@ -311,6 +313,25 @@ export class Agent {
     // The note reaches the agent's process ahead of the answer.
     await setImmediate();
     return answer;
+  }
+
+  /** The decision takes its place among the events, so that the next reply's text comes after the discarded one's. */
+  private async beforeRetry(failure: Failure, scheduled?: ScheduledRetry): Promise<boolean> {
+    const begun = this.handled.then(async () => {
+      const { run, timer } = this.openListener ?? {};
+      if (!run || this.closed.signal.aborted) return null;
+      // A host has been handed what the reply showed, and cannot give it back.
+      if (run.turn.origin === "host" && run.progress.isMidReply) return null;
+      const pauseMs = await run.backoff.pauseAfter(failure, scheduled);
+      if (pauseMs === null) return null;
+      timer?.notePause(pauseMs);
+      return run.backoff.begin(failure, pauseMs, scheduled);
+    });
+    this.handled = begun.then(
+      () => {},
+      () => {},
+    );
+    return begun.then((wait) => wait?.() ?? false).catch(() => false);
   }
 
   private async beginCall(call: ChangingCall): Promise<void> {

@@ -52,6 +52,13 @@ export class AttemptTimer {
     this.silence ??= setTimeout(this.timeOut, this.firstEventMs).unref();
   }
 
+  /** A pause before a retry is no silence of the model's. */
+  notePause(pauseMs: number): void {
+    if (!this.silence) return;
+    clearTimeout(this.silence);
+    this.silence = setTimeout(this.timeOut, pauseMs + this.firstEventMs);
+  }
+
   noteResponse(): void {
     clearTimeout(this.silence);
     this.silence = undefined;

@@ -47,7 +47,8 @@ export interface Attempt {
   target: AttemptTarget;
   plan: Plan;
   input: PlanInput;
-  prompt: Prompt;
+  /** This is null where the attempt goes on from the log. */
+  prompt: Prompt | null;
   bound: BoundSession;
   prewarmed: PrewarmedSession | null;
   before: { binding: Binding | null; chatCause: string | null; headId: string | null };
@@ -70,21 +71,27 @@ export async function beginAttempt(
   const live = slot.agent?.target;
   if (live && live.account?.name === target.account?.name && connectionOf(live) !== connectionOf(target))
     await slot.close("options_changed");
-  const { input, leadIn } = await readForecast(deps, { target, turn: run.turn, agent: slot.agent, rejected }, waiting);
+  const prompts = await readPrompts(deps.store.db, run.turn.id);
+  const goesOn = run.progress.goesOn || prompts.length === 0 || run.turn.origin === "agent";
+  // Only a session that was started for it can go on with no prompt.
+  if (goesOn) await Promise.all([waiting?.close(), slot.close("query_failed")]);
+  const forecast = await readForecast(deps, { target, turn: run.turn, agent: slot.agent, rejected }, waiting);
+  const { leadIn } = forecast;
+  const input = goesOn ? { ...forecast.input, hasHistory: true } : forecast.input;
   const prewarmed = (await waiting?.reserve()) ?? null;
   const terms = { ...termsIn(context, run.turn), startPermissions: context.permissions };
   const plan = await readyAgent(scope, planFor(input), model, { ...run.turn, ...terms });
   if (!plan) return null;
 
-  const typed = run.turn.startedAt ? [] : await readPrompts(deps.store.db, run.turn.id);
+  const typed = run.turn.startedAt ? [] : prompts;
   const completed = await Promise.all(typed.map((prompt) => completePrompt(deps, context, model, prompt)));
   const { account } = input.wanted;
   const settingsDigest = settingsDigestOf(input.wanted);
   const columns = { ...plan, ...terms, account, settingsDigest, attempts: run.turn.attempts + 1 };
   const stored = await run.write(async (transaction) => {
     const started = await startTurn(transaction, run.turn, context.project.instructions, columns, leadIn, completed);
-    const [prompt] = started?.prompts ?? [];
-    if (!started || !prompt) return null;
+    if (!started) return null;
+    const prompt = goesOn ? null : (started.prompts[0] ?? null);
     // The binding is read anew, since the agent that was just closed may have added its last records.
     const binding = started.bindings.get(runtime.id) ?? null;
     const bound = prewarmed?.bound ?? sessionFor(plan, { ...input, binding });
@@ -94,6 +101,8 @@ export async function beginAttempt(
   });
   if (!stored) return null;
   const { row, ...attempt } = stored;
+  if (run.progress.goesOn && row.account !== run.turn.account) run.progress.expectMiss("other_account");
+  else if (run.progress.goesOn && run.turn.waitingUntil) run.progress.expectMiss("expired");
   run.update(row);
   slot.agent?.recorder.rebind(attempt.bound);
   return { target, plan, input, prewarmed, ...attempt };
@@ -151,7 +160,7 @@ export async function summarise(
     isTarget: (other) =>
       runtime.capabilities.process ? splitModelId(other).provider === runtime.id : other === model.id,
     async complete(text) {
-      const answer = await runtime.complete({ model, account, text, signal });
+      const answer = await run.backoff.retrying(() => runtime.complete({ model, account, text, signal }));
       run.progress.addUsage({ model: model.id, tokens: answer.tokens, main: false });
       return answer.text;
     },
@@ -207,9 +216,10 @@ async function openAgent({ deps, run, slot }: TurnScope, attempt: Attempt): Prom
   const agent = slot.newAgent(run, target, bound);
   const written = await agent.open(async (engine) => {
     if (prewarmed) return prewarmed.handOver(engine);
-    const lastId = before.headId === prompt.id ? (await readEntry(deps.store.db, prompt.id)).parentId : null;
+    const lastId = prompt && before.headId === prompt.id ? (await readEntry(deps.store.db, prompt.id)).parentId : null;
     const from = sourceOf(plan, input, lastId);
-    return target.runtime.open({ ...(await startOf(deps, target)), bound, from, promptId: prompt.id, engine });
+    const first = prompt ? { promptId: prompt.id } : { promptId: "", goesOn: true };
+    return target.runtime.open({ ...(await startOf(deps, target)), bound, from, ...first, engine });
   });
   run.progress.noteSent(prompt, written);
   return agent;

@@ -108,7 +108,7 @@ async function targetOfNextTurn(deps: EngineDeps, chatId: string, coming: Coming
   if (chat.trashedAt || chat.archived || !runtime.capabilities.process) return null;
   requireFolder(context.folder);
   const { untrusted, request } = await checkTrust(deps, context);
-  const choice = runtime.capabilities.accounts ? await deps.accounts.choose(chat, runtime.id) : null;
+  const choice = runtime.capabilities.accounts ? await deps.accounts.choose(chat, model) : null;
   if (request || choice?.kind === "blocked" || (project.sandbox && choice?.account.configFolder)) return null;
   return { model, runtime, account: choice?.account ?? null, context, untrusted };
 }
@@ -172,6 +172,7 @@ export class PrewarmedSession implements PoolMember {
       beforeTool: async (call) => (await later).beforeTool(call),
       afterTool: async (callId) => (await later).afterTool(callId),
       beforeRequest: async () => (await later).beforeRequest(),
+      beforeRetry: async (...request) => this.takenBy?.beforeRetry(...request) ?? false,
       summarise: async (...request) => this.takenBy?.summarise(...request) ?? false,
     };
     const from = sourceOf(plan(input), input, leadIn.at(-1)?.id ?? headId);

@@ -3,6 +3,7 @@ import type { Draft, LiveEvent } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import { textOf } from "../../chat/message.ts";
 import { costOf } from "../../chat/model.ts";
+import type { CacheMiss } from "../../chat/reasons.ts";
 import type { Prompt, TokenCounts, Usage } from "../../chat/turn.ts";
 import type { SessionEvent } from "../../runtimes/runtime.ts";
 import { saveDrafts } from "../../store/drafts.ts";
@@ -26,12 +27,22 @@ export class Progress {
   drafts: Draft[] = [];
   /** The model's newest text, which is the reply of a turn that does not reach its end. */
   lastText = "";
-  /** Output was shown or a tool was called, so the turn must not be tried again. */
+  /** The present attempt has shown output or called a tool, so it must not be undone. */
   isCommitted = false;
+  /** An earlier attempt's output is in the log, so the prompt must not be sent again. */
+  goesOn: boolean;
+  /** The present reply has shown text or begun a call. */
+  isMidReply = false;
+  /** Why the attempt that went on may have missed the cache, and the size of the last request before it. */
+  resumed: { cause: CacheMiss; contextTokens: number } | null = null;
   /** The kept attempt's first request, which tells whether the cache held. */
   firstRequest: TokenCounts | null = null;
   /** When a summary was recorded, by the first request. */
   summarised: "before" | "after" | null = null;
+  /** These drafts are the present reply's. An earlier reply's may still be waiting for their records. */
+  private readonly unfinished = new Set<string>();
+  private readonly discarded = new Set<string>();
+  private textBeforeReply = "";
   private sent: Pick<TurnRow, "deltaMessages" | "payloadBytes">;
   private readonly usage: Usage;
   private readonly startedAt = performance.now();
@@ -43,6 +54,7 @@ export class Progress {
     private readonly lease: Lease,
   ) {
     this.usage = usageOf(turn);
+    this.goesOn = turn.firstTokenMs !== null;
     this.sent = { deltaMessages: turn.deltaMessages, payloadBytes: turn.payloadBytes };
   }
 
@@ -51,8 +63,9 @@ export class Progress {
   }
 
   /** Begins the count of what an attempt has sent, with its prompt and what its session's start had to write. */
-  noteSent({ text }: Prompt, written = { messages: 0, bytes: 0 }): void {
-    this.sent = { deltaMessages: 1 + written.messages, payloadBytes: Buffer.byteLength(text) + written.bytes };
+  noteSent(prompt: Prompt | null, written = { messages: 0, bytes: 0 }): void {
+    const payloadBytes = Buffer.byteLength(prompt?.text ?? "") + written.bytes;
+    this.sent = { deltaMessages: (prompt ? 1 : 0) + written.messages, payloadBytes };
   }
 
   /** A summary that a live agent has used commits the turn, since undoing the attempt would erase it. */
@@ -65,6 +78,33 @@ export class Progress {
     this.firstRequest = null;
   }
 
+  keepAttempt(): void {
+    this.goesOn = true;
+    this.isCommitted = false;
+  }
+
+  /** The next request is measured in place of the first, since it is the one that may pay for the history again. */
+  expectMiss(cause: CacheMiss): void {
+    this.firstRequest = null;
+    this.resumed = { cause, contextTokens: this.usage.contextTokens };
+  }
+
+  noteStep(): void {
+    this.unfinished.clear();
+    this.isMidReply = false;
+    this.textBeforeReply = this.lastText;
+  }
+
+  /** Forgets the drafts of a reply that broke off, and gives their ids. */
+  dropUnfinished(): string[] {
+    const ids = this.drafts.flatMap(({ id }) => (this.unfinished.has(id) ? id : []));
+    for (const id of ids) this.discarded.add(id);
+    this.drafts = this.drafts.filter(({ id }) => !ids.includes(id));
+    if (ids.length > 0) this.lastText = this.textBeforeReply;
+    this.noteStep();
+    return ids;
+  }
+
   /** The turn's end has moved the drafts into the log. */
   forgetDrafts(): void {
     this.drafts = [];
@@ -73,6 +113,10 @@ export class Progress {
 
   addDelta({ block, kind, text }: Event<"delta">): void {
     const id = `${this.turn.id}:${block}`;
+    // Text that might have begun a key is held back, and so can come after its reply was discarded.
+    if (this.discarded.has(id)) return;
+    this.unfinished.add(id);
+    this.isMidReply = true;
     const draft = this.drafts.find((each) => each.id === id) ?? { id, kind, text: "" };
     if (draft.text === "") this.drafts.push(draft);
     const offset = draft.text.length;
@@ -90,6 +134,11 @@ export class Progress {
     // The clients of other servers see only what is saved.
     if (offset === 0 && this.deps.coordinator.isShared) this.saveAtOnce();
     else this.saveSoon();
+  }
+
+  noteCall(): void {
+    this.isMidReply = true;
+    this.noteOutput();
   }
 
   noteOutput(): void {

@@ -1,18 +1,22 @@
 import type { Prompt, TurnError } from "../../chat/turn.ts";
 import type { ChangingCall } from "../../runtimes/runtime.ts";
 import type { Lease } from "../../store/leases.ts";
+import { changeTurn, discardDrafts } from "../../store/log.ts";
 import { readPrompts, readUntakenPrompts } from "../../store/prompts.ts";
 import type { Transaction } from "../../store/transaction.ts";
-import type { TurnRow } from "../../store/turns.ts";
+import type { TurnChanges, TurnRow } from "../../store/turns.ts";
+import { readTurnRow } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
 import { readStartContext } from "../../workspace/turn-terms.ts";
 import type { EngineDeps } from "../deps.ts";
 import type { HookedTurn, Hooks } from "../hooks.ts";
+import { Backoff } from "./backoff.ts";
 import { Progress } from "./progress.ts";
 
 /** A turn that a worker has taken up: its row, its progress, its steering prompts, and the ways to stop it. */
 export class Run {
   readonly progress: Progress;
+  readonly backoff: Backoff;
   private readonly stopping = new AbortController();
   private readonly steering = new Map<string, Prompt>();
   private onSteer: ((prompt: Prompt) => void) | null = null;
@@ -31,6 +35,7 @@ export class Run {
     private row: TurnRow,
   ) {
     this.progress = new Progress(deps, row, lease);
+    this.backoff = new Backoff(deps, this);
   }
 
   get turn(): TurnRow {
@@ -48,6 +53,11 @@ export class Run {
 
   get isShuttingDown(): boolean {
     return this.signal.reason === "shutdown";
+  }
+
+  /** The server is stopping while the turn only waits to retry, so it goes back to the queue. A host cannot wait. */
+  get isPostponed(): boolean {
+    return this.isShuttingDown && this.backoff.isWaiting && this.row.origin !== "host";
   }
 
   /** Why a feature stopped the turn, if one did. */
@@ -72,6 +82,31 @@ export class Run {
 
   write<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
     return this.deps.store.write(work, { lease: this.lease, retryTransient: true });
+  }
+
+  /** Changes the open turn's row, with its progress, and tells clients. */
+  async change(changes: TurnChanges): Promise<void> {
+    await this.write((transaction) => changeTurn(transaction, this.row.id, { ...this.progress.columns(), ...changes }));
+  }
+
+  /** Puts a turn that has started back in the queue, where it outlasts a restart. */
+  async requeue(waitingUntil: string | null): Promise<void> {
+    await this.change({ status: "queued", waitingUntil, retry: null });
+    this.row = await this.deps.store.readRetrying(this.lease, (db) => readTurnRow(db, this.row.id));
+  }
+
+  /** Takes back what a reply that broke off has shown. */
+  async discardReply(): Promise<void> {
+    const draftIds = this.progress.dropUnfinished();
+    if (draftIds.length > 0) await this.write((transaction) => discardDrafts(transaction, this.row, draftIds));
+  }
+
+  /** The next attempt goes on from the log, which holds the steering prompts that were taken in. */
+  async keepOutput(): Promise<void> {
+    await this.discardReply();
+    this.progress.keepAttempt();
+    const untaken = await this.deps.store.readRetrying(this.lease, (db) => readUntakenPrompts(db, this.row.id));
+    for (const id of this.steering.keys()) if (!untaken.includes(id)) this.steering.delete(id);
   }
 
   stop(why: "user" | "shutdown"): void {
@@ -122,6 +157,8 @@ export class Run {
   }
 
   async afterStep(): Promise<void> {
+    this.backoff.reset();
+    this.progress.noteStep();
     // A tool may take the server down, and other turns' budgets read what this one has stored.
     await this.progress.flush();
     await this.notify("afterStep");

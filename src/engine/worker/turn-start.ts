@@ -115,6 +115,9 @@ export async function startTurn(
     { id: prompt.id, message: messageOfPrompt(prompt) },
     ...notices.map((message) => ({ message })),
   ]);
+  // A turn is shown by its entries, and one that continues another has no prompt.
+  if (prompts.length === 0)
+    additions.push({ message: textMessage("notice", "Going on from where the last turn ended.") });
   const headId = (await addToLog(transaction, turn, [...leadIn, ...additions])).at(-1)?.id ?? chat.headId;
   const { provider } = splitModelId(turn.model);
   if (bindings.size > Number(bindings.has(provider))) await recordTurnAway(db, chat.id, provider);

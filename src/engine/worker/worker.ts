@@ -112,7 +112,7 @@ export class Worker {
   }
 
   windDown(): void {
-    if (this.activity.phase === "waiting") this.activity.run.stop("shutdown");
+    if (this.activity.phase === "waiting" || this.run?.backoff.isWaiting) this.run?.stop("shutdown");
     this.wake();
   }
 

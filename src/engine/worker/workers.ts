@@ -113,7 +113,10 @@ export class Workers implements LocalChats {
   async drain(signal: AbortSignal): Promise<void> {
     if (!this.isClosed) this.phase = "draining";
     await this.deps.coordinator.drain();
-    while (!signal.aborted && this.busyWorkers().length > 0) await delay(limits.drainCheckMs);
+    while (!signal.aborted && this.busyWorkers().length > 0) {
+      for (const { run } of this.busyWorkers()) if (run?.backoff.isWaiting) run.stop("shutdown");
+      await delay(limits.drainCheckMs);
+    }
   }
 
   async close(): Promise<void> {

@@ -123,6 +123,7 @@ export function rowOfTurn({ prompts, reply, error, startedBy, payer, ...turn }: 
     planLimits: null,
     drafts: null,
     waitingUntil: null,
+    retry: null,
     held: null,
     editingUntil: null,
   };

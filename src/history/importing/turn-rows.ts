@@ -5,7 +5,7 @@ import type { SourceEntry } from "../reading/transcript.ts";
 
 const blank: TurnRow = {
   ...{ id: "", chatId: "", position: 0, model: "", baseId: null, lastEntryId: null },
-  ...{ status: "stopped", origin: "agent", reply: null, error: null, drafts: null, waitingUntil: null },
+  ...{ status: "stopped", origin: "agent", reply: null, error: null, drafts: null, waitingUntil: null, retry: null },
   ...{ startedBy: null, permissions: null, budgetUsd: null, budgetWarning: null, errandId: null },
   ...{ beganIn: null, chatPermissions: null, startPermissions: null, held: null, editingUntil: null },
   ...{ kind: null, reason: null, account: null, cacheMiss: null, instructionsDigest: null, settingsDigest: null },

@@ -83,7 +83,7 @@ export class Terminals implements TurnHook {
       throw new Problem("conflict", "A terminal would run this project's agent outside its sandbox.", remedy);
     }
     const { model, runtime } = catalog.resolve(this.modelFor(chat.model));
-    const choice = await accounts.choose(chat, runtime.id);
+    const choice = await accounts.choose(chat, model);
     if (choice.kind === "blocked") {
       throw new Problem("conflict", "Every account is blocked.", "`throughline accounts` says until when.");
     }

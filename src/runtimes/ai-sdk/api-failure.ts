@@ -1,7 +1,7 @@
 import { APICallError, InvalidResponseDataError, JSONParseError, TypeValidationError } from "ai";
 import { messageOf } from "../../chat/problem.ts";
 import { placeholder } from "../../text/keys.ts";
-import { classifyApiError, detailOf, type Failure, FailureError, type FailureKind } from "../failure.ts";
+import { classifyApiError, detailOf, type Failure, FailureError, type FailureKind, retryAfterOf } from "../failure.ts";
 import { statusOf, wordsOf } from "./error-words.ts";
 
 /** These say "too long" so plainly that they hold under a 5xx too, which llama.cpp and gateways answer it with. */
@@ -41,9 +41,10 @@ function describe(error: unknown): Failure {
 }
 
 function describeStreamed(error: unknown): Failure {
-  const kind = kindOf(statusOf(error) ?? null, JSON.stringify(error) ?? "");
+  const text = JSON.stringify(error) ?? "";
+  const kind = kindOf(statusOf(error) ?? null, text);
   // The server sent this error, so the connection was not at fault.
-  return { kind: kind === "connection" ? "overload" : kind, detail: wordsOf(error) };
+  return { kind: kind === "connection" ? "overload" : kind, detail: wordsOf(error), retryAfterMs: retryAfterOf({}, text) };
 }
 
 function describeCall(error: APICallError): Failure {
@@ -69,13 +70,6 @@ function kindOf(status: number | null, text: string): FailureKind {
   if (aboutKey.test(text)) return "authentication";
   if (aboutThinkingLevel.test(text)) return "other";
   return aboutHistory.test(text) ? "rejected" : kind;
-}
-
-function retryAfterOf(headers: Record<string, string>, body: string): number | undefined {
-  const after = headers["retry-after"] ?? /"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1];
-  const waits = [Number(headers["retry-after-ms"]), Number(after) * 1000, Date.parse(after ?? "") - Date.now()];
-  const wait = waits.find(Number.isFinite);
-  return wait === undefined ? undefined : Math.max(0, wait);
 }
 
 function withCause(error: Error): string {

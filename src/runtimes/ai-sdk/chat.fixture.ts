@@ -151,6 +151,10 @@ export class TestChat implements EngineCallbacks {
 
   /** Covers all that came before this turn, once. */
   async beforeRequest(): Promise<void> {}
+
+  async beforeRetry(): Promise<boolean> {
+    return false;
+  }
   async beforeTool(): Promise<void> {}
 
   async afterTool(): Promise<void> {}

@@ -33,7 +33,7 @@ export async function openSession(
   };
   const record = (...entries: NewEntry[]): void => emit({ type: "records", entries, transcriptHash: "" });
 
-  async function outcomeOf(prompt: Prompt, signal: AbortSignal): Promise<Outcome> {
+  async function outcomeOf(prompt: Prompt | null, signal: AbortSignal): Promise<Outcome> {
     let responded = false;
     const turn: RunningTurn = {
       provider,
@@ -86,7 +86,7 @@ export async function openSession(
       const { signal } = running;
       if (!confirmed) emit({ type: "confirmed", sessionId: start.bound.sessionId });
       confirmed = true;
-      if (prose) record({ message: proseSummary(prose, settings.model, prompt.id) });
+      if (prose) record({ message: proseSummary(prose, settings.model, prompt?.id ?? "") });
       prose = "";
       void outcomeOf(prompt, signal).then((outcome) => {
         running = undefined;

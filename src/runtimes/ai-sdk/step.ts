@@ -76,7 +76,11 @@ export async function takeStep(turn: RunningTurn, chosen: Model): Promise<Reply>
     });
     if (reply.tokens) emit({ type: "usage", model: model.id, tokens: reply.tokens, main: true });
     else if (!reply.failure) emit({ type: "usage", model: model.id, tokens: guessTokens(size, reply), main: false });
-    if (!reply.failure || reply.parts.length > 0) return reply;
+    if (!reply.failure || signal.aborted) return reply;
+    if (await turn.start.engine.beforeRetry(reply.failure)) continue;
+    // After a stop in the pause, what the reply had shown is discarded already.
+    signal.throwIfAborted();
+    if (reply.parts.length > 0) return reply;
     if (reply.failure.kind === "too_long" && (await summarise(size))) continue;
     if (!refusesOwnReasoning(reply, request)) return reply;
     turn.record({ native: nativeOf(provider.name, { type: "reasoning_dropped", reader: readerOf(provider, model) }) });

@@ -179,13 +179,16 @@ test("a closed session emits nothing more", async () => {
   expect(chat.events.filter(({ type }) => type === "ended")).toHaveLength(1);
 });
 
-test("a model that never stops calling tools fails the turn", async () => {
+test("a model that repeats itself is stopped, and one that takes 250 honest steps is not", async () => {
   const chat = await startChat();
-  const steps = vi.spyOn(limits, "stepsPerTurn", "get").mockReturnValue(3 as never);
-  onTestFinished(() => steps.mockRestore());
-  chat.api.use(() => ({ toolCalls: [{ name: "Glob", input: { pattern: "*" } }] }));
-  expect(await chat.send("Go.")).toMatchObject({ failure: { detail: expect.stringContaining("after 3 steps") } });
-  expect(chat.api.requests).toHaveLength(3);
+  const glob = (pattern: string) => ({ toolCalls: [{ name: "Glob", input: { pattern } }] });
+  chat.api.next(...Array.from({ length: 250 }, (_, step) => glob(`${step}`)), "All done.");
+  expect(await chat.send("Work.")).toEqual({ status: "done", reply: "All done." });
+
+  const looping = await startChat();
+  looping.api.use(() => glob("*"));
+  expect(await looping.send("Go.")).toMatchObject({ failure: { kind: "loop" } });
+  expect(looping.api.requests).toHaveLength(limits.repeatedSteps + 2);
 });
 
 describe("a long chat", () => {

@@ -1,3 +1,4 @@
+import type { NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import { type Block, textMessage, textOf } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
@@ -8,13 +9,15 @@ import { typedSkillOf } from "../tools/skill.ts";
 import { answerCall } from "../tools/tool-call.ts";
 import { clearEntry, noticeEntry } from "../transcript.ts";
 import { nativeOf } from "./records.ts";
+import { RepeatCounter } from "./repeats.ts";
 import { readerOf } from "./replay.ts";
 import type { Reply } from "./reply.ts";
 import type { RunningTurn } from "./step.ts";
 import { takeStep } from "./step.ts";
 
 /** Resolves with the final text. Rejects when the turn fails or is stopped, having recorded what was shown. */
-export async function runTurn(turn: RunningTurn, prompt: Prompt): Promise<string> {
+export async function runTurn(turn: RunningTurn, prompt: Prompt | null): Promise<string> {
+  if (!prompt) return runToolLoop(turn);
   const command = commandOf(prompt.text);
   if (!command) {
     const skill = await typedSkillOf(turn, prompt.text);
@@ -35,10 +38,12 @@ export async function runTurn(turn: RunningTurn, prompt: Prompt): Promise<string
 }
 
 async function runToolLoop(turn: RunningTurn): Promise<string> {
-  for (let step = 0; step < limits.stepsPerTurn; step++) {
+  const repeats = new RepeatCounter();
+  while (!repeats.isLoop) {
     const { model } = turn.settings();
     const reply = await takeStep(turn, model);
-    recordReply(turn, model, reply);
+    // The turn may go on from the log after a limit, so that must not end in half a reply.
+    if (reply.failure?.kind !== "limit" && reply.failure?.kind !== "billing") recordReply(turn, model, reply);
     if (reply.failure) throw new FailureError(reply.failure);
 
     const calls = reply.parts.filter((part) => part.type === "tool_call");
@@ -48,12 +53,20 @@ async function runToolLoop(turn: RunningTurn): Promise<string> {
       return textOf(reply.parts);
     }
     turn.emit({ type: "stepped" });
-    for (const call of calls) turn.record(await answerCall(turn, call));
+    const results: NewEntry[] = [];
+    for (const call of calls) {
+      results.push(await answerCall(turn, call));
+      turn.record(...results.slice(-1));
+    }
     turn.signal.throwIfAborted();
-    turn.takeSteering();
+    repeats.addStep(
+      calls,
+      results.flatMap(({ message }) => message?.blocks ?? []),
+    );
+    if (turn.takeSteering()) repeats.forgive();
   }
-  const detail = `It was still calling tools after ${limits.stepsPerTurn} steps.`;
-  throw new FailureError({ kind: "other", detail });
+  const detail = `Its last ${limits.repeatedSteps} steps only repeated earlier calls, and got the same results.`;
+  throw new FailureError({ kind: "loop", detail });
 }
 
 /** Only the text of an unfinished reply is kept: its calls never ran, and its signatures may be incomplete. */

@@ -1,11 +1,10 @@
 import { tmpdir } from "node:os";
-import { limits } from "../../chat/limits.ts";
 import { messageOf } from "../../chat/problem.ts";
 import { FailureError } from "../failure.ts";
 import type { CompletionRequest, Runtime } from "../runtime.ts";
 import { nameOnCloud } from "./cloud-models.ts";
 import type { ClaudeConfig } from "./config.ts";
-import { failureOfResult } from "./failures.ts";
+import { failureOfResult, failureOfRetry } from "./failures.ts";
 import { launch } from "./launch.ts";
 import { explainRefusal, signInOf } from "./sign-in.ts";
 import { cloudOf } from "./sign-in-variables.ts";
@@ -21,12 +20,20 @@ export async function complete(config: ClaudeConfig, request: CompletionRequest)
     settingSources: [],
     persistSession: false,
     verbatimPrompts: true,
-    env: { CLAUDE_CODE_MAX_RETRIES: String(limits.transientTries - 1) },
+    // The binary then announces every retry with the API's wait, and the engine makes it instead.
+    env: { CLAUDE_CODE_RETRY_WATCHDOG: "1" },
   });
   const end = (): Promise<void> => binary.end("kill");
   request.signal.addEventListener("abort", end);
   try {
     for await (const message of binary.query) {
+      // The binary refreshes a login before its first retry after a 401.
+      if (
+        message.type === "system" &&
+        message.subtype === "api_retry" &&
+        (message.error_status !== 401 || message.attempt > 1)
+      )
+        throw new FailureError(failureOfRetry(message));
       if (message.type !== "result") continue;
       if (message.subtype !== "success" || message.is_error)
         throw new FailureError(explainRefusal(config, request.account, failureOfResult(message)));

@@ -1,16 +1,26 @@
 import type { SDKAPIRetryMessage, SDKResultMessage } from "@anthropic-ai/claude-agent-sdk/core";
+import { limits } from "../../chat/limits.ts";
 import { classifyApiError, type Failure } from "../failure.ts";
 import type { ApiError } from "./records.ts";
 
-/** The binary's own first pause is under a second, so a longer one is the API's retry-after, plus up to a quarter. */
-const shortestNamedWaitMs = 1000;
+type Retry = Pick<SDKAPIRetryMessage, "attempt" | "retry_delay_ms" | "error_status" | "usage_limit"> & {
+  error: string;
+};
 
-export function failureOfRetry(retry: SDKAPIRetryMessage): Failure {
-  const { error_status: status, retry_delay_ms: delay } = retry;
+export function failureOfRetry(retry: Retry): Failure {
+  const { error_status: status, retry_delay_ms: delay, usage_limit: limit } = retry;
   const kind = retry.error === "overloaded" ? "overload" : classifyApiError(status, "");
-  const resetsIn = retry.usage_limit && retry.usage_limit.resets_at * 1000 - Date.now();
-  const retryAfterMs = resetsIn ?? (retry.attempt === 1 && delay >= shortestNamedWaitMs ? delay : undefined);
-  return { kind, detail: status === null ? "" : `HTTP ${status}`, retryAfterMs };
+  const failure = { kind, detail: status === null ? "" : `HTTP ${status}` };
+  if (limit) return withPlanLimit(failure, limit.rate_limit_type, limit.resets_at);
+  // A pause that is longer than the binary's own backoff is the API's retry-after, plus up to a quarter.
+  const longestOwn = limits.firstRetryPauseMs * 2 ** (retry.attempt - 1) * (1 + limits.retryJitter);
+  return { ...failure, retryAfterMs: delay > longestOwn + 1 ? delay : undefined };
+}
+
+/** A plan's limit holds for the whole account, unless its type names a family of models. `resetsAt` is in seconds. */
+export function withPlanLimit(failure: Failure, type: string | undefined, resetsAt: number): Failure {
+  const retryAfterMs = Math.max(0, resetsAt * 1000 - Date.now());
+  return { ...failure, retryAfterMs, scope: /opus|sonnet|haiku/.test(type ?? "") ? "model" : "account" };
 }
 
 /** The message that announces a retry has only the status. The API's own message is in the transcript. */

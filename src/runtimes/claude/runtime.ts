@@ -15,6 +15,7 @@ import { openOnAccount } from "./account-session.ts";
 import type { ClaudeConfig } from "./config.ts";
 import { hiddenTools, sdkVersion, transcriptPath, viaRelay } from "./config.ts";
 import { eraseMemory, eraseSession, forgetSession, pruneSession } from "./erase.ts";
+import { endWithFailure } from "./going-on.ts";
 import { readHistory } from "./history.ts";
 import { incompleteHash } from "./mirror.ts";
 import { runtimeId } from "./records.ts";
@@ -115,7 +116,11 @@ async function prepareTranscript(path: string, start: SessionStart): Promise<Ses
   const whole = await readHistory(await start.engine.history(), model.contextTokens);
   const history = { ...whole, entries: withoutPrompt(whole.entries, start) };
   requireFitsWindow(history, model);
-  return syncFile(path, await render(history, start.engine.readFile));
+  const transcript = await render(history, start.engine.readFile);
+  const native = start.goesOn ? endWithFailure(transcript) : undefined;
+  const written = await syncFile(path, transcript);
+  if (native) start.engine.emit({ type: "records", entries: [{ native }], transcriptHash: written.transcriptHash });
+  return written;
 }
 
 /**

@@ -1,9 +1,9 @@
 import { PassThrough } from "node:stream";
 import type {
   Options,
-  SDKAPIRetryMessage,
   SDKMessage,
   SDKPartialAssistantMessage,
+  SDKRateLimitInfo,
   SDKResultMessage,
   SessionStore,
 } from "@anthropic-ai/claude-agent-sdk/core";
@@ -22,7 +22,8 @@ import { backgroundAfter, noBackground } from "./background.ts";
 import { billingOf } from "./billing.ts";
 import type { ClaudeConfig } from "./config.ts";
 import { prepareConfigFolder } from "./config-folder.ts";
-import { failureOfResult, failureOfRetry, withApiMessage } from "./failures.ts";
+import { failureOfResult, failureOfRetry, withApiMessage, withPlanLimit } from "./failures.ts";
+import { goOnReminder } from "./going-on.ts";
 import { type Binary, launch } from "./launch.ts";
 import { McpNotices } from "./mcp-notices.ts";
 import { incompleteHash, Mirror, Steering } from "./mirror.ts";
@@ -43,6 +44,12 @@ interface RunningTurn {
   interrupted: boolean;
   /** This is why we interrupted the turn, unless the user did. */
   failure?: Failure;
+  /** The binary is about to send a request again after this failure. */
+  retrying?: Failure;
+  /** The binary has given a request up, and is idle until we have it go on. */
+  isPaused?: boolean;
+  /** The API has refused a request over this limit of the plan. */
+  planLimit?: SDKRateLimitInfo;
   /** This holds the turn's last result until the binary goes on. */
   reply?: string;
 }
@@ -83,8 +90,10 @@ export class ClaudeSession implements Session {
     const sessionStore: SessionStore = {
       // Resuming through `load` would lose skills and CLAUDE.md, so the transcript is a file that we write.
       load: async () => null,
-      append: async ({ subpath }, records) =>
-        this.record(this.mirror.toEntries(records as TranscriptRecord[], subpath)),
+      append: async ({ subpath }, records) => {
+        this.record(this.mirror.toEntries(records as TranscriptRecord[], subpath));
+        this.endIfOutOfCredit();
+      },
     };
     const approve: EngineCallbacks["approve"] = async (request, signal) => {
       // The mirror lags, and a user should see a call before being asked about it.
@@ -155,7 +164,8 @@ export class ClaudeSession implements Session {
     return true;
   }
 
-  async send(prompt: Prompt): Promise<void> {
+  async send(given: Prompt | null): Promise<void> {
+    const prompt = given ?? goOnReminder();
     const { blocks } = messageOfPrompt(prompt);
     if (this.prose !== null) {
       blocks.unshift({ type: "text", text: this.prose });
@@ -173,7 +183,7 @@ export class ClaudeSession implements Session {
   }
 
   steer(prompt: Prompt): void {
-    if (this.turn && !this.turn.interrupted) this.mirror.steering?.offer(prompt);
+    if (this.turn && !this.turn.interrupted && !this.turn.isPaused) this.mirror.steering?.offer(prompt);
   }
 
   private async writeSteering(prompt: Prompt): Promise<void> {
@@ -235,6 +245,8 @@ export class ClaudeSession implements Session {
   }
 
   private handle(message: SDKMessage | Lifecycle): void {
+    if (message.type === "rate_limit_event" && this.turn)
+      this.turn.planLimit = message.rate_limit_info.status === "rejected" ? message.rate_limit_info : undefined;
     switch (message.type) {
       case "stream_event": {
         if (message.parent_tool_use_id) break;
@@ -253,6 +265,12 @@ export class ClaudeSession implements Session {
         else if (message.state !== "queued") {
           this.mirror.steering?.commandEnded(message.command_uuid);
           this.endUnlessSteered();
+        }
+        break;
+      case "tool_progress":
+        if (message.subagent_retry) {
+          const { error_category: error, ...retry } = message.subagent_retry;
+          void this.handleRetry({ ...failureOfRetry({ ...retry, error }), scope: "subagent" }, retry);
         }
         break;
       case "conversation_reset":
@@ -291,7 +309,7 @@ export class ClaudeSession implements Session {
         if (message.status === "requesting") this.emit({ type: "requesting" });
         break;
       case "api_retry":
-        this.handleRetry(message);
+        void this.handleRetry(failureOfRetry(message), message);
         break;
       case "task_started":
         if (message.tool_use_id) this.mirror.noteSubagent(message.task_id, message.tool_use_id);
@@ -304,16 +322,35 @@ export class ClaudeSession implements Session {
 
   private handleStream({ event }: SDKPartialAssistantMessage): void {
     if (event.type === "message_start") this.noteAccepted();
+    if (this.turn) this.turn.retrying = undefined;
     for (const each of this.turn?.stream.read(event, this.modelName) ?? []) this.emit(each);
   }
 
-  /** The engine decides on retries and failover. The binary keeps only those that the engine could not make. */
-  private handleRetry(retry: SDKAPIRetryMessage): void {
+  /** The binary times its own retries, and would go on for hours. The engine shows each, and says when to stop. */
+  private async handleRetry(failure: Failure, retry: { attempt: number; retry_delay_ms: number }): Promise<void> {
     const { turn } = this;
     if (!turn || turn.failure) return;
-    const failure = failureOfRetry(retry);
-    const isTransient = (failure.kind === "overload" || failure.kind === "connection") && !failure.retryAfterMs;
-    if (isTransient && turn.stream.isBetweenReplies && retry.attempt < limits.transientTries) return;
+    // The binary refreshes a login before it retries.
+    if (failure.kind === "authentication" && retry.attempt === 1 && !this.start.account?.apiKey) return;
+    if (failure.scope !== "subagent") {
+      turn.retrying = failure;
+      // What a reply that broke off had streamed is never recorded.
+      this.mirror.missing.forgetStreamed();
+    }
+    const worded = retry.attempt > 1 ? withApiMessage(failure, this.mirror.apiError) : failure;
+    const scheduled = { pauseMs: Math.round(retry.retry_delay_ms), count: retry.attempt };
+    if (!(await this.start.engine.beforeRetry(worded, scheduled))) this.giveUp(turn, failure);
+  }
+
+  /** Only the API's words tell a spend limit from a rate limit, and their record comes after the retry is announced. */
+  private endIfOutOfCredit(): void {
+    const { turn } = this;
+    if (turn?.retrying && withApiMessage(turn.retrying, this.mirror.apiError).kind === "billing")
+      this.giveUp(turn, turn.retrying);
+  }
+
+  private giveUp(turn: RunningTurn, failure: Failure): void {
+    if (this.turn !== turn || turn.failure) return;
     // The binary is interrupted rather than killed, so that it first hands over the records of the tools that it ran.
     turn.failure = failure;
     this.mirror.dropsInterruption = true;
@@ -340,7 +377,26 @@ export class ClaudeSession implements Session {
     } else if (turn.interrupted) {
       const holdsMore = awaitedPrompt || this.unanswered || steering?.isOpen || result.queued_turn_count;
       this.end({ status: "stopped", clean: !holdsMore });
-    } else this.end({ status: "failed", failure: failureOfResult(result) });
+    } else {
+      const isIdle = !awaitedPrompt && !this.unanswered && !steering?.isOpen && !result.queued_turn_count;
+      void this.goOnOrFail(turn, failureOfResult(result), isIdle);
+    }
+  }
+
+  /** The binary gives up on an error within a reply. Having it go on keeps its background work, as a new one would not. */
+  private async goOnOrFail(turn: RunningTurn, given: Failure, isIdle: boolean): Promise<void> {
+    const { rateLimitType, resetsAt } = (given.kind === "limit" && turn.planLimit) || {};
+    const failure = resetsAt ? withPlanLimit(given, rateLimitType, resetsAt) : given;
+    turn.isPaused = true;
+    const goesOn = isIdle && (await this.start.engine.beforeRetry(failure));
+    const reminder = goOnReminder();
+    const message = await this.toUserMessage(reminder, messageOfPrompt(reminder).blocks);
+    if (this.turn !== turn) return;
+    if (!goesOn || turn.interrupted) return this.end({ status: "failed", failure });
+    turn.isPaused = false;
+    this.attribution.expect(reminder.id);
+    this.mirror.missing.forgetStreamed();
+    this.input.write(message);
   }
 
   /** The binary goes straight on to a steering prompt that came after its last tool call. */

@@ -156,6 +156,10 @@ class Drafts {
     return rest;
   }
 
+  discard(): void {
+    this.open.clear();
+  }
+
   /** Gives the text that was shown and never recorded. */
   get unfinishedText(): string {
     return [...this.open.values()].flatMap(({ kind, text }) => (kind === "text" ? text : [])).join("\n\n");

@@ -17,6 +17,7 @@ import { codexTarget } from "./content.ts";
 import { credentialOf, isDirect, launchConfigOf, problemOfCredential, signInCommandOf } from "./credential.ts";
 import { readHistory } from "./history.ts";
 import { prepare } from "./preparation.ts";
+import { Refusals } from "./refusals.ts";
 import { importedRuntime, render } from "./render.ts";
 import { readThread, sessionFolder, threadPath, upToHash, writeThread } from "./thread-file.ts";
 import { type CodexSetup, listSetup, readSetup } from "./user-setup.ts";
@@ -108,10 +109,17 @@ export function codexRuntime(config: CodexConfig): Runtime {
       const { credential, upstream } = own;
       // Codex routes a workspace's data to its region only if it talks to ChatGPT itself.
       if (credential.kind === "login") return new CodexSession(own, setup, start, preparation);
+      const refusals = new Refusals();
       return openRelayed(
-        upstream,
+        { ...upstream, onAnswer: refusals.note },
         async (url) =>
-          new CodexSession({ ...own, credential: { ...credential, baseUrl: url } }, setup, start, preparation),
+          new CodexSession(
+            { ...own, credential: { ...credential, baseUrl: url } },
+            setup,
+            start,
+            preparation,
+            refusals,
+          ),
       );
     },
 

@@ -12,6 +12,7 @@ import type { LaunchConfig } from "./credential.ts";
 import { contentFromLog, type Preparation } from "./preparation.ts";
 import type { Notification, Request } from "./protocol.ts";
 import { parseRecord } from "./records.ts";
+import { Refusals } from "./refusals.ts";
 import { recordsRefused } from "./render.ts";
 import { maySearch } from "./settings.ts";
 import { Thread } from "./thread.ts";
@@ -44,6 +45,7 @@ export class CodexSession implements Session {
     private readonly setup: CodexSetup,
     private readonly start: SessionStart,
     { content, written, entries }: Preparation,
+    private readonly refusals: Refusals = new Refusals(),
   ) {
     this.written = written;
     this.settings = start.settings;
@@ -65,7 +67,7 @@ export class CodexSession implements Session {
     return !this.couldSearch || maySearch(this.start.bound.folder, { ...this.start, ...settings });
   }
 
-  async send(prompt: Prompt): Promise<void> {
+  async send(prompt: Prompt | null): Promise<void> {
     this.stopped = new AbortController();
     this.early = [];
     void this.outcomeOf(prompt)
@@ -139,12 +141,12 @@ export class CodexSession implements Session {
   }
 
   /** Records an entry that changes the thread, and restarts Codex on the thread as the log now gives it. */
-  private async rewriteAfter(entry: NewEntry, prompt: Prompt): Promise<void> {
+  private async rewriteAfter(entry: NewEntry, prompt: Prompt | null): Promise<void> {
     (await this.ready).mirror.record(entry);
     this.turn = null;
     const restart = async (): Promise<Thread> => {
       await this.endThread();
-      const { content } = await contentFromLog(this.config, { ...this.start, promptId: prompt.id });
+      const { content } = await contentFromLog(this.config, { ...this.start, promptId: prompt?.id ?? "" });
       this.emit({ type: "records", entries: [], transcriptHash: content.transcriptHash });
       return this.launch(content);
     };
@@ -152,9 +154,9 @@ export class CodexSession implements Session {
     await this.ready;
   }
 
-  private async outcomeOf(prompt: Prompt): Promise<Outcome> {
+  private async outcomeOf(prompt: Prompt | null): Promise<Outcome> {
     (await this.ready).mirror.record(...this.firstEntries.splice(0));
-    if (commandOf(prompt.text) === "clear") {
+    if (prompt && commandOf(prompt.text) === "clear") {
       this.emit({ type: "responding" });
       await this.rewriteAfter(clearEntry(), prompt);
       return { status: "done", reply: "" };
@@ -170,7 +172,7 @@ export class CodexSession implements Session {
     return this.run(prompt);
   }
 
-  private async run(prompt: Prompt): Promise<Outcome> {
+  private async run(prompt: Prompt | null): Promise<Outcome> {
     const thread = await this.ready;
     const { signal } = this.stopped;
     const plans = this.settings.permissions === "plan";
@@ -179,7 +181,11 @@ export class CodexSession implements Session {
     if (signal.aborted) return { status: "stopped", clean: false };
     const { engine } = this.start;
     const emit = (event: SessionEvent): void => this.emit(event);
-    this.turn = new RunningTurn({ thread, signal, emit, readFile: (hash) => engine.readFile(hash) });
+    this.turn = new RunningTurn({
+      ...{ thread, signal, emit, refusals: this.refusals },
+      readFile: (hash) => engine.readFile(hash),
+      beforeRetry: (failure) => engine.beforeRetry(failure),
+    });
     for (const later of this.early.splice(0)) this.turn.steer(later);
     return this.turn.run(prompt);
   }

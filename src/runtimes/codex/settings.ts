@@ -1,6 +1,5 @@
 import type { Thinking } from "../../chat/chat.ts";
 import type { Environment } from "../../chat/config.ts";
-import { limits } from "../../chat/limits.ts";
 import { namesTool } from "../permissions/rules.ts";
 import { readRestrictions } from "../permissions/settings-files.ts";
 import type { DenyRules, SessionStart } from "../runtime.ts";
@@ -30,8 +29,8 @@ export function settingsOfProcess(credential: Credential): Table {
     "model_providers.throughline.name": "Throughline",
     "model_providers.throughline.base_url": credential.baseUrl,
     "model_providers.throughline.requires_openai_auth": isLogin || credential.apiKey !== undefined,
-    // The engine cannot try again once a tool has run. A broken stream is not asked for again: it was paid for.
-    "model_providers.throughline.request_max_retries": limits.transientTries - 1,
+    // Codex's own retries would be unseen, and leave out a 429.
+    "model_providers.throughline.request_max_retries": 0,
     "model_providers.throughline.stream_max_retries": 0,
     chatgpt_base_url: isLogin ? credential.chatgptBaseUrl : undefined,
     // A key then stays in Codex's memory.

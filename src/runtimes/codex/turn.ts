@@ -7,12 +7,15 @@ import type { EngineCallbacks, Outcome, SessionEvent } from "../runtime.ts";
 import { inputOf, messageItem } from "./content.ts";
 import { TurnRecord } from "./mirror.ts";
 import type { Notification, Turn, TurnError, UserInput } from "./protocol.ts";
+import { messageOfBody, type Refusals } from "./refusals.ts";
 import type { Thread } from "./thread.ts";
 
 interface TurnDeps {
   thread: Thread;
   signal: AbortSignal;
+  refusals: Refusals;
   readFile: EngineCallbacks["readFile"];
+  beforeRetry: EngineCallbacks["beforeRetry"];
   emit(event: SessionEvent): void;
 }
 
@@ -31,17 +34,17 @@ export class RunningTurn {
     deps.thread.mirror.turn = this.record;
   }
 
-  async run(prompt: Prompt): Promise<Outcome> {
+  async run(prompt: Prompt | null): Promise<Outcome> {
     const { thread } = this.deps;
     // Codex sends no notification for a call that runs no command, so the thread is polled.
     const reading = setInterval(() => thread.reader.read(), limits.threadReadMs).unref();
     void thread.server.exited.then(() => clearInterval(reading));
     try {
-      if (commandOf(prompt.text) === "compact") {
+      if (prompt && commandOf(prompt.text) === "compact") {
         this.record.compacting = "requested";
         return await this.outcomeOf("thread/compact/start", {});
       }
-      let outcome = await this.outcomeOf("turn/start", { input: await this.inputOf(prompt, true) });
+      let outcome = await this.outcomeOf("turn/start", { input: prompt ? await this.inputOf(prompt, true) : [] });
       // A steering prompt that comes at the very end is recorded, but not answered.
       while (outcome.status === "done" && this.record.hasOutput && this.record.unanswered === "prompt") {
         this.record.unanswered = null;
@@ -112,7 +115,24 @@ export class RunningTurn {
     return inputOf([...prompt.files, { type: "text", text: prompt.text }], this.deps.readFile);
   }
 
+  /** Codex ends its turn at a failed request. One more with no input makes that request again, and adds no message. */
   private async outcomeOf(method: string, params: object): Promise<Outcome> {
+    const { refusals, beforeRetry, emit } = this.deps;
+    const { record } = this;
+    let outcome = await this.runOnce(method, params);
+    while (outcome.status === "failed") {
+      const failure = refusals.explain(outcome.failure);
+      // The API refuses reasoning that no reply follows, and only writing the thread anew takes that out.
+      const canGoOn = record.unanswered !== "reasoning" && !record.awaited.some(({ isInLog }) => isInLog);
+      if (!canGoOn || !(await beforeRetry(failure))) return { status: "failed", failure };
+      record.drafts.discard();
+      emit({ type: "requesting" });
+      outcome = await this.runOnce(method, "input" in params ? { input: [] } : params);
+    }
+    return outcome;
+  }
+
+  private async runOnce(method: string, params: object): Promise<Outcome> {
     const { mirror, reader, billing } = this.deps.thread;
     this.ended = deferred<Turn>();
     await this.deps.thread.request(method, params);
@@ -164,6 +184,7 @@ const aboutHistory = /encrypted|reasoning' item|of type 'reasoning'|tool (call|o
 export function failureOfTurn(error: TurnError | null): Failure {
   const { message = "", additionalDetails, codexErrorInfo: info } = error ?? {};
   const text = [message, additionalDetails ?? []].flat().join(" ");
+  // For a refused request, Codex passes on the API's whole answer.
   const detail = detailOf(messageOfBody(message) ?? text);
   if (info && typeof info === "object")
     return { kind: classifyApiError(Object.values(info)[0]?.httpStatusCode ?? null, text), detail };
@@ -171,13 +192,4 @@ export function failureOfTurn(error: TurnError | null): Failure {
   if (named) return { kind: named, detail };
   if (message.startsWith("stream disconnected")) return { kind: "connection", detail };
   return { kind: aboutHistory.test(text) ? "rejected" : classifyApiError(400, text), detail };
-}
-
-/** For a refused request, Codex passes on the API's whole answer. */
-function messageOfBody(message: string): string | undefined {
-  try {
-    return String(JSON.parse(message).error.message);
-  } catch {
-    return undefined;
-  }
 }

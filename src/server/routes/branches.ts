@@ -1,6 +1,6 @@
 import { createRoute } from "@hono/zod-openapi";
 import { Branch, BranchPoint, Chat } from "../../chat/chat.ts";
-import { Resend, Turn } from "../../chat/turn.ts";
+import { Continuation, Resend, Turn } from "../../chat/turn.ts";
 import type { Throughline } from "../../throughline.ts";
 import { body, byId, idempotency, json, listOf, newRoutes, shortList, whole } from "../shapes.ts";
 
@@ -28,6 +28,14 @@ const retry = createRoute({
   responses: { 202: json(Turn) },
 });
 
+const goOn = createRoute({
+  method: "post",
+  path: "/turns/{id}/continue",
+  summary: "Go on from where a limit ended a turn: at once, with another model, or when the limit ends",
+  request: { params: byId, body: body(Continuation) },
+  responses: { 202: json(Turn) },
+});
+
 const list = createRoute({
   method: "get",
   path: "/chats/{id}/branches",
@@ -36,7 +44,7 @@ const list = createRoute({
   responses: { 200: json(listOf(Branch)) },
 });
 
-export const branchRoutes = ({ chats }: Throughline) =>
+export const branchRoutes = ({ chats, turns }: Throughline) =>
   newRoutes()
     .openapi(fork, async (c) => c.json(await chats.fork(c.req.param("id"), c.req.valid("json")), 201))
     .openapi(rewind, async (c) => c.json(await chats.rewind(c.req.param("id"), c.req.valid("json")), 200))
@@ -44,4 +52,7 @@ export const branchRoutes = ({ chats }: Throughline) =>
       const key = c.req.valid("header")["idempotency-key"];
       return c.json(await chats.retry(c.req.param("id"), c.req.valid("json"), key, c.get("access").terms), 202);
     })
+    .openapi(goOn, async (c) =>
+      c.json(await turns.continue(c.req.param("id"), c.req.valid("json"), c.get("access").terms), 202),
+    )
     .openapi(list, async (c) => c.json(whole(await chats.branches(c.req.param("id")), c.req.valid("query")), 200));

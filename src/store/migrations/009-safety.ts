@@ -20,6 +20,7 @@ export async function addSafety(db: Database): Promise<void> {
   await createDraftPieces(db);
   await createModelLists(db);
   await addPayers(db);
+  await addRetries(db);
 }
 
 /** SQLite now stores a NUL and U+FFFF as PostgreSQL does. This comes first, since no step could read them whole. */
@@ -198,6 +199,21 @@ async function createKeyedRequests(db: Database): Promise<void> {
     .addColumn("updatedAt", "text", required)
     .execute();
   await db.schema.createIndex("keyedRequestsByTime").on("keyedRequests").column("updatedAt").execute();
+}
+
+/** A block of format 8 names no model, so it stays in `accountBlocks` and holds for all. */
+async function addRetries(db: Database): Promise<void> {
+  await db.schema.alterTable("turns").addColumn("retry", "text").execute();
+  await db.schema
+    .createTable("modelBlocks")
+    .addColumn("account", "text", required)
+    .addColumn("model", "text", required)
+    .addColumn("kind", "text", required)
+    .addColumn("until", "text")
+    .addColumn("streak", "integer", required)
+    .addColumn("keyDigest", "text", required)
+    .addPrimaryKeyConstraint("modelBlockKey", ["account", "model"])
+    .execute();
 }
 
 /** A draft of format 8 is whole in its turn's row, which is a draft that has no further pieces. */

@@ -106,6 +106,8 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     planLimits: Json | null;
     firstTokenMs: number | null;
     waitingUntil: string | null;
+    /** Set while a failed request waits to be sent again. */
+    retry: Json | null;
     createdAt: string;
     startedAt: string | null;
     endedAt: string | null;
@@ -191,6 +193,8 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
   /** The account is empty for a provider that has none. */
   planLimits: { provider: string; account: string; id: string; value: Json };
   accountBlocks: { account: string; kind: string; until: string | null; streak: number; keyDigest: string };
+  /** These blocks hold for one model of an account, and those above for all. */
+  modelBlocks: Tables["accountBlocks"] & { model: string };
 }
 
 export type Database = Kysely<Tables>;

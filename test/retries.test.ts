@@ -1,0 +1,177 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { codex, command, installWithCodex } from "./harness/codex.ts";
+import { bash, claude, how, install, other, timesSent } from "./harness/index.ts";
+
+const run = "echo once >> runs";
+const limited = { error: { status: 429, retryAfter: 600 } };
+const haiku = "claude/claude-haiku-4-5";
+const env = { KEY_ONE: "dummy-key-one", KEY_TWO: "dummy-key-two" };
+const accounts = ["one", "two"].map((name) => ({ name, apiKeyEnv: `KEY_${name.toUpperCase()}` }));
+
+async function start(model, { config, project: settings, ...options } = {}) {
+  const retry = { maxRetries: 3, firstPauseSeconds: 0.001 };
+  const t = await (model === codex ? installWithCodex : install)({ ...options, config: { retry, ...config } });
+  const project = await t.project(settings);
+  const chat = await t.chat(project, { model, account: config?.accounts?.[0].name });
+  const said = async () =>
+    (await t.messages(chat)).flatMap(({ role, blocks }) =>
+      role === "user" || role === "assistant"
+        ? blocks.flatMap((block) => (block.type === "text" ? block.text : []))
+        : [],
+    );
+  return {
+    ...{ t, chat, said, tool: model === codex ? command(run) : bash(run) },
+    runs: () => readFileSync(join(project.path, "runs"), "utf8"),
+    until: (turn, shape) => expect.poll(() => t.get(`/api/turns/${turn.id}`)).toMatchObject(shape),
+  };
+}
+
+describe.each([claude, codex, other])("on %s", (model) => {
+  test("a turn outlives a 429, a 503 and a 500, shows each wait, and runs its tool once", async () => {
+    const { t, chat, tool, runs, said } = await start(model);
+    const events = await t.follow(`/api/chats/${chat.id}/events`);
+    const times = [];
+    const replies = [
+      tool,
+      { error: { status: 429, retryAfter: 1 } },
+      { error: { status: 503 } },
+      { error: { status: 500 } },
+    ];
+    t.api.use(() => times.push(Date.now()) && (replies.shift() ?? "Whole."));
+    const turn = await t.say(chat, "Dig in");
+    expect(turn).toMatchObject({ status: "done", reply: "Whole.", retry: null, continuity: { attempts: 1 } });
+    expect([runs(), await said(), times[2] - times[1] >= 1000]).toEqual(["once\n", ["Dig in", "Whole."], true]);
+    expect(t.lastRequest.messages).toEqual(t.api.requests[1].messages);
+    expect(events.seen.flatMap(({ turn }) => turn?.retry ?? [])).toMatchObject([
+      { count: 1, max: 3, cause: expect.stringContaining("rate or usage limit") },
+      { count: 2, cause: expect.stringContaining("overloaded") },
+      { count: 3 },
+    ]);
+  });
+
+  test("half a reply is discarded, however it broke off", async () => {
+    const { t, chat, tool, runs, said } = await start(model);
+    const events = await t.follow(`/api/chats/${chat.id}/events`);
+    const half = { text: "Half a", chunkDelayMs: 20 };
+    t.api.next(
+      { ...half, breakOff: "drop" },
+      tool,
+      { ...half, breakOff: "error" },
+      { ...half, breakOff: "end" },
+      "Whole.",
+    );
+    expect(how(await t.say(chat, "Dig in"))).toBe("done bootstrap/new_chat");
+    expect([runs(), await said(), timesSent(t.lastRequest, "Half")]).toEqual(["once\n", ["Dig in", "Whole."], 0]);
+    expect(events.seen.filter(({ type }) => type === "discarded")).toHaveLength(3);
+    expect([how(await t.say(chat, "Next")), t.refusals()]).toEqual(["done delta/prefix_matched", []]);
+  });
+
+  test("a stop ends a wait, and a shutdown leaves the turn to go on after the start", async () => {
+    const { t, chat, tool, runs, said, until } = await start(model, { config: { drainSeconds: 600 } });
+    const aMinute = { error: { status: 429, retryAfter: 59 } };
+    t.api.next(aMinute, tool, aMinute, bash("true"), "Whole.");
+    const stopped = await t.send(chat, "Never mind");
+    await until(stopped, { status: "running", retry: { count: 1 } });
+    expect(await t.post(`/api/turns/${stopped.id}/stop`)).toMatchObject({ status: "stopped", retry: null });
+
+    const turn = await t.send(chat, "Dig in");
+    await until(turn, { retry: { count: 1 } });
+    await t.restart();
+    expect(await t.ended(turn)).toMatchObject({ status: "done", continuity: { attempts: 2 } });
+    expect([runs(), await said()]).toEqual(["once\n", ["Never mind", "Dig in", "Whole."]]);
+    expect([timesSent(t.lastRequest, "Dig in"), t.refusals(), t.logs.filter(({ err }) => err)]).toEqual([1, [], []]);
+  });
+
+  test("a project that waits for limits does so in mid-turn, also across a restart", async () => {
+    const { t, chat, tool, runs, said, until } = await start(model, {
+      project: { waitForLimits: true },
+      config: { retry: { maxRetries: 0 } },
+    });
+    t.api.next(tool, { error: { status: 429, retryAfter: 1 } }, "Whole.");
+    const turn = await t.send(chat, "Dig in");
+    await until(turn, { status: "queued", waitingUntil: expect.any(String) });
+    await t.restart();
+    expect(await t.ended(turn)).toMatchObject({ status: "done", continuity: { attempts: 2, cacheMiss: null } });
+    expect([runs(), await said(), t.lastRequest.toolResults.length]).toEqual(["once\n", ["Dig in", "Whole."], 1]);
+  });
+});
+
+test("a long limit in mid-turn moves to another account, and blocks only its model", async () => {
+  const { t, chat, tool, runs, said } = await start(claude, { env, config: { accounts } });
+  t.api.next({ error: { status: 529 } }, tool, limited, "Whole.");
+  const turn = await t.say(chat, "Dig in");
+  expect(how(turn)).toBe("done reattach/account_changed");
+  expect(turn.continuity).toMatchObject({ account: "two", attempts: 2, cacheMiss: { reason: "other_account" } });
+  expect(t.api.requests.map(({ apiKey }) => apiKey.slice(-3))).toEqual(["one", "one", "one", "two"]);
+  expect([runs(), await said()]).toEqual(["once\n", ["Dig in", "Whole."]]);
+  expect([t.lastRequest.prompt, t.lastRequest.messages.map(({ role }) => role)]).toEqual([
+    "Dig in",
+    ["user", "assistant", "user"],
+  ]);
+
+  await t.restart();
+  await t.say(chat, "Next");
+  expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+  expect((await t.get("/api/accounts")).items[0]).toMatchObject({ blockedBy: "limit", blockedModels: [claude] });
+  expect((await t.say(chat, "Small", { model: haiku })).continuity.account).toBe("one");
+});
+
+test.each([
+  [claude, other],
+  [other, claude],
+])("with no other account, a turn on %s goes on with %s, or waits", async (model, second) => {
+  const { t, chat, tool, runs, said, until } = await start(model);
+  t.api.next(tool, limited, limited, "Whole.");
+  const ended = await t.say(chat, "Dig in");
+  expect(ended).toMatchObject({ status: "failed", error: { canContinue: true, resetsAt: expect.any(String) } });
+  const again = await t.ended(await t.post(`/api/turns/${ended.id}/continue`, { model: second }));
+  expect(again).toMatchObject({ status: "failed", prompts: [], error: { canContinue: true } });
+  await expect(t.post(`/api/turns/${ended.id}/continue`, {})).rejects.toThrow(/moved on/);
+
+  const waiting = await t.post(`/api/turns/${again.id}/continue`, { wait: true });
+  await until(waiting, { status: "queued", waitingUntil: again.error.resetsAt });
+  expect(t.api.requests).toHaveLength(3);
+  await t.post("/api/accounts/default/unblock");
+  if (second === other) await t.post(`/api/turns/${waiting.id}/stop`);
+  const last = second === other ? await t.post(`/api/turns/${again.id}/continue`, {}) : waiting;
+  expect(await t.ended(last)).toMatchObject({ status: "done", reply: "Whole.", model: second });
+  expect([runs(), await said(), t.lastRequest.prompt, t.refusals()]).toEqual([
+    "once\n",
+    ["Dig in", "Whole."],
+    "Dig in",
+    [],
+  ]);
+});
+
+test("the CLI shows a retry, and offers to go on after a limit", async () => {
+  const { t, chat, tool, runs } = await start(other);
+  t.api.next(tool, { text: "Half a", breakOff: "drop" }, limited, "Whole.");
+  const { stderr } = await t.cli(["send", "--chat", chat.id, "Dig in"]);
+  expect(stderr).toMatch(/is discarded.*broke off.*Retry 1 of 3.*continue --wait.*continue --model/s);
+  expect([(await t.cli(["continue", chat.id, "--model", claude])).stdout, runs()]).toEqual(["Whole.\n", "once\n"]);
+});
+
+test("a wait is no stall, and a summary is retried", async () => {
+  const { t, chat } = await start(other, { config: { pool: { firstEventSeconds: 1 } } });
+  t.api.next({ error: { status: 429, retryAfter: 1.5 } }, "Fine.", { error: { status: 503 } }, "A summary.");
+  expect((await t.say(chat, "Dig in")).continuity.attempts).toBe(1);
+  expect([(await t.say(chat, "/compact")).status, (await t.messages(chat)).at(-1).role]).toEqual(["done", "summary"]);
+});
+
+test("a subagent's retry is shown, and a turn that the agent started moves to another account", async () => {
+  const { t, chat } = await start(claude, { env, config: { accounts } });
+  const events = await t.follow(`/api/chats/${chat.id}/events`);
+  const input = { description: "Help", prompt: "Help", subagent_type: "general-purpose", run_in_background: false };
+  const background = bash("until [ -f ../open ]; do sleep 0.05; done", { run_in_background: true });
+  t.api.next({ toolCalls: [{ name: "Agent", input }] }, { error: { status: 500 } }, "Helped.", background, "Started.");
+  expect((await t.say(chat, "Dig in")).reply).toBe("Started.");
+  expect(events.seen.flatMap(({ turn }) => turn?.retry?.count ?? [])).toEqual([1]);
+
+  t.api.next(limited, "Woke.");
+  t.folder({ open: "" }, t.root);
+  await expect
+    .poll(async () => (await t.get(`/api/chats/${chat.id}/turns`)).items[0])
+    .toMatchObject({ origin: "agent", status: "done", reply: "Woke.", continuity: { account: "two", attempts: 2 } });
+});

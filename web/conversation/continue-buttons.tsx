@@ -1,0 +1,50 @@
+import { useMutation } from "@tanstack/react-query";
+import { ChevronDown } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Continuation, Turn } from "../../src/chat/turn.ts";
+import { api, unwrap } from "../api/client.ts";
+import { noteChat } from "../api/live-lists.ts";
+import { useModels } from "../api/queries.ts";
+import { Button } from "../ui/button.tsx";
+import { useNow } from "../ui/clock.ts";
+import { formatModel } from "../ui/format.ts";
+import { Menu, MenuChoices } from "../ui/menu.tsx";
+
+/** Each goes on from where a limit ended the turn. */
+export default function ContinueButtons({ turn, chatId }: { turn: Turn; chatId: string }): ReactNode {
+  const { mutate, isPending, isSuccess } = useMutation({
+    async mutationFn(json: Continuation) {
+      await unwrap(api.turns[":id"].continue.$post({ param: { id: turn.id }, json }));
+      // The chat's next prompt would otherwise meet the same limit.
+      if (json.model)
+        noteChat(await unwrap(api.chats[":id"].$patch({ param: { id: chatId }, json: { model: json.model } })));
+    },
+  });
+  const wait = Date.parse(turn.error?.resetsAt ?? "") > useNow(1000);
+  const choices = useModels().flatMap(({ id, provider }) =>
+    id === turn.model ? [] : { value: id, label: formatModel(id), hint: provider },
+  );
+  if (isSuccess) return null;
+  const trigger = (
+    <Button disabled={isPending}>
+      Go on with another model <ChevronDown className="size-3.5" />
+    </Button>
+  );
+  return (
+    <>
+      <Button disabled={isPending} onClick={() => mutate({ wait })}>
+        {wait ? "Wait for the reset" : "Go on"}
+      </Button>
+      {choices.length > 0 && (
+        <Menu trigger={trigger}>
+          <MenuChoices
+            title="Go on with"
+            choices={choices}
+            value={turn.model}
+            onChange={(model) => mutate({ model })}
+          />
+        </Menu>
+      )}
+    </>
+  );
+}
