@@ -15,11 +15,14 @@ export function isTrueCause(record, prompt) {
 }
 
 /** A fork or rewind that came before the request, and that no session has been started for since. */
-function unheededMove(record, prompt, runtime, { order }) {
+function unheededMove(record, prompt, runtime, { order, session }) {
   const { moves, confirmations } = prompt.chat;
   const move = moves.findLast((each) => each.order <= order);
   if (!move || move.settled > order) return undefined;
-  const earlier = confirmations.filter((each) => each.prompt !== prompt && each.order <= order);
+  // The turn's own earlier attempts were undone, unless it went on from one of them.
+  const earlier = confirmations.filter(
+    (each) => (each.prompt !== prompt || session.start.goesOn) && each.order <= order,
+  );
   const since = earlier.filter((each) => each.order >= move.order);
   // A fork is named by its first turn on any runtime, and a rewind by each runtime whose session it outdated.
   if (move.reason === "tainted_fork") return since.length === 0 ? move : undefined;

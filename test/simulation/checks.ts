@@ -67,7 +67,9 @@ function checkPrompt(record, prompt) {
     record.met.add(
       `${prompt.kind}, ${turn.prompts[0].text === text ? (prompt.joined ? "too late" : "own turn") : "taken in"}`,
     );
-  if (requests.some(({ session }) => session?.start.promptId === "")) record.met.add("started ahead");
+  if (requests.some(({ session }) => session?.start.promptId === "" && !session.start.goesOn))
+    record.met.add("started ahead");
+  if (turn.status === "done" && requests.at(-1)?.session?.start.goesOn) record.met.add("went on from the log");
   if (!turn.continuity || turn.prompts[0].text !== text) return;
   const { status, continuity } = turn;
   if (requests.length > continuity.attempts) record.fault(`${text} was sent more often than it says`);

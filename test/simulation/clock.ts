@@ -10,11 +10,12 @@ const longestRunMs = 3 * 3600 * 1000;
 const timers = ["Timeout", "Interval", "Immediate"].flatMap((kind) => [`set${kind}`, `clear${kind}`]);
 const toFake = [...timers, "Date", "performance"];
 
-/** Runs a scenario in simulated time and with seeded ids, so that a seed always takes the same course. */
+/** Runs a scenario in simulated time and with seeded ids and jitter, so that a seed always takes the same course. */
 export async function inSimulatedTime(seed, awaitedAnswers, scenario) {
   const clock = FakeTimers.install({ now: epoch, toFake });
   let ids = 0;
   crypto.randomUUID = () => derivedUuid(seed, ids++);
+  Math.random = () => Number.parseInt(crypto.randomUUID().slice(0, 8), 16) / 2 ** 32;
   syncBuiltinESMExports();
   let isOver = false;
   const result = scenario().finally(() => {

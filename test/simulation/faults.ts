@@ -21,6 +21,12 @@ export const faults = {
       for (const chatId of globalThis.causes ?? [])
         await store.db.updateTable("bindings").set({ branchCause: null }).where("chatId", "=", chatId).execute(); },`,
   ],
+  "A turn that waited over a restart sends its prompt again": [
+    1,
+    "src/engine/worker/progress.ts",
+    "this.goesOn = turn.firstTokenMs !== null;",
+    "this.goesOn = false;",
+  ],
   "A resend is not known by its key": [1, "src/engine/api/send.ts", "if (!receipt) return null;", "return null;"],
   "A turn that a crash cut runs again": [
     11,

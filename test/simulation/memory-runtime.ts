@@ -15,7 +15,8 @@ const upTo = (transcriptHash, lines = []) => lines.slice(0, Number.parseInt(tran
  *
  * - `disk`: the transcripts, by session id
  * - `copies`: the copies that terminals work on, by session id
- * - `model`: gets each request, and gives `{ chunks, failure, stalls, dies, ignoresStop, takesSteering, asks, calls, task }`
+ * - `model`: gets each request, and gives `{ chunks, failure, stalls, dies, ignoresStop, takesSteering, asks, calls, task }`,
+ *   and perhaps `runsTool`, which is called at a prompt, and `retried`, the answer once a failed request is sent again
  * - `watch`: hears of each session's life
  */
 export function memoryRuntime({ id, disk, copies = undefined, model, watch = () => {}, capabilities }) {
@@ -101,7 +102,8 @@ class MemorySession {
     // A prompt that comes just as the agent wakes takes that turn's place.
     if (this.turn?.unprompted) this.end(this.turn, { status: "done", reply: "" });
     const turn = this.begin({ prompt });
-    const answer = this.model({ session: this, lines: [...this.lines, { role: "user", text: prompt.text }] });
+    const lines = prompt ? [...this.lines, { role: "user", text: prompt.text }] : [...this.lines];
+    const answer = this.model({ session: this, lines });
     this.turns++;
     void this.takePrompt(turn, answer).then((outcome) => this.end(turn, outcome));
   }
@@ -143,11 +145,17 @@ class MemorySession {
     if (answer.dies === "at once") return this.die();
     if (!this.isConfirmed) this.emit({ type: "confirmed", sessionId: this.start.bound.sessionId });
     this.isConfirmed = true;
-    this.record({ role: "user", text: turn.prompt.text }, {}, turn.prompt.id);
+    if (turn.prompt) this.record({ role: "user", text: turn.prompt.text }, {}, turn.prompt.id);
+    if (turn.prompt && answer.runsTool && !this.isOver) {
+      this.emit({ type: "calling" });
+      this.emit({ type: "stepped" });
+      await this.start.engine.beforeRequest();
+      if (!this.isOver) answer.runsTool();
+    }
     return this.reply(turn, answer);
   }
 
-  async reply(turn, { chunks = [], failure, stalls, dies, ignoresStop, takesSteering, asks, calls, task }) {
+  async reply(turn, { chunks = [], failure, stalls, dies, ignoresStop, takesSteering, asks, calls, task, retried }) {
     const { signal } = turn.stopping;
     const isStopped = () => this.isOver || (signal.aborted && !ignoresStop);
     if (task && !this.task) void this.workInBackground(task);
@@ -155,17 +163,19 @@ class MemorySession {
     if (asks) await this.askUser(signal);
     if (calls) return this.callHost(turn, calls);
 
+    const block = randomUUID();
     let text = "";
     for (const chunk of chunks) {
       await delay(stepMs);
       if (isStopped()) break;
       if (takesSteering) this.takeSteering(turn);
       if (text === "") this.emit({ type: "responding" });
-      this.emit({ type: "delta", block: "0", kind: "text", text: chunk });
+      this.emit({ type: "delta", block, kind: "text", text: chunk });
       text += chunk;
     }
     while (stalls && !isStopped()) await delay(5 * stepMs);
     if (dies) return this.die();
+    if (retried && !this.isOver && (await this.start.engine.beforeRetry(failure))) return this.reply(turn, retried);
     if (failure) return { status: "failed", failure };
     if (text) this.record({ role: "assistant", text }, { message: textMessage("assistant", text) });
     if (isStopped()) return { status: "stopped", clean: true };

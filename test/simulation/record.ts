@@ -96,6 +96,12 @@ export class Record {
     return prompt;
   }
 
+  /** An agent runs its tool when it is given the prompt, and not when it goes on from the log. */
+  noteToolRun(prompt) {
+    if (prompt.hasRunTool) this.fault(`The tool of ${prompt.text} ran twice`);
+    prompt.hasRunTool = true;
+  }
+
   noteConfirmed({ chat, runtime, prompt }) {
     chat?.confirmations.push({ runtime, prompt, order: this.facts.length });
   }

@@ -130,11 +130,31 @@ export class World {
     if (session.turn.unprompted) return this.answerWake(session, lines);
     const prompt = this.record.noteRequest(session, lines);
     const chunks = ["Re ", "ply ", "to ", prompt.text.toLowerCase()];
-    const odds = { replies: 22, limit: 2, stall: 1, breaks: 1, dies: 1, stillborn: 1, deaf: 1 };
+    const odds = {
+      replies: 22,
+      limit: 1,
+      longLimit: 1,
+      badMinute: 2,
+      stall: 1,
+      breaks: 1,
+      dies: 1,
+      stillborn: 1,
+      deaf: 1,
+    };
     const course = this.isCalm ? "replies" : this.chance.weighted(odds);
+    const runsTool = () => this.record.noteToolRun(prompt);
+    const overloaded = { chunks: chunks.slice(0, 1), failure: { kind: "overload", detail: "" }, retried: { chunks } };
     const [answer, ...reasons] = {
-      replies: [{ chunks }],
-      limit: [{ failure: { kind: "limit", detail: "", retryAfterMs: 3000 } }, "query_failed"],
+      replies: [{ chunks, runsTool: prompt.requests.length > 1 && runsTool }],
+      limit: [{ failure: { kind: "limit", detail: "", retryAfterMs: 3000 } }, "query_failed", "account_changed"],
+      longLimit: [
+        { runsTool, failure: { kind: "limit", detail: "", retryAfterMs: 80_000 } },
+        ...["query_failed", "account_changed"],
+      ],
+      badMinute: [
+        { runsTool, failure: { kind: "limit", detail: "", retryAfterMs: 2000 }, retried: overloaded },
+        ...["query_failed", "account_changed"],
+      ],
       stall: [{ stalls: true }, "timeout_retry"],
       breaks: [{ chunks: chunks.slice(0, 2), failure: { kind: "connection", detail: "" } }, "query_failed"],
       dies: [{ chunks: chunks.slice(0, 3), dies: "later" }, "query_failed"],

@@ -44,7 +44,11 @@ function describeStreamed(error: unknown): Failure {
   const text = JSON.stringify(error) ?? "";
   const kind = kindOf(statusOf(error) ?? null, text);
   // The server sent this error, so the connection was not at fault.
-  return { kind: kind === "connection" ? "overload" : kind, detail: wordsOf(error), retryAfterMs: retryAfterOf({}, text) };
+  return {
+    kind: kind === "connection" ? "overload" : kind,
+    detail: wordsOf(error),
+    retryAfterMs: retryAfterOf({}, text),
+  };
 }
 
 function describeCall(error: APICallError): Failure {
