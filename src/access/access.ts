@@ -26,7 +26,7 @@ export class Access implements Reach {
   constructor(
     private readonly db: Database,
     reach: Reach,
-    /** Absent for the server's own token, and for an agent. */
+    /** It is absent for the server's own token, and for an agent. */
     readonly holder?: { token: Token; revoked: AbortSignal },
     private readonly revoked = holder?.revoked,
   ) {
@@ -38,7 +38,7 @@ export class Access implements Reach {
     return this.readOnly || this.projectIds !== null;
   }
 
-  /** For the turns that it sends. */
+  /** These terms apply to the turns that it sends. */
   get terms(): TurnTerms | undefined {
     if (!this.holder) return undefined;
     const { id, name } = this.holder.token;
@@ -91,7 +91,7 @@ export class Access implements Reach {
     throw new Problem("not_found", "There is no such file in this token's projects.", "Check its hash, or upload it.");
   }
 
-  /** For a prompt that is kept and later sent in the owner's name, as a trigger's is. */
+  /** Prepares a prompt that is kept and later sent in the owner's name, as a trigger's is. */
   wordsOf(text: string): string {
     if (!this.isLimited) return text;
     const typed = typedCommandOf(text);

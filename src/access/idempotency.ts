@@ -61,7 +61,7 @@ async function runClaimed<Result>(store: Store, id: string, key: string, work: (
   }
 }
 
-/** Null if the first request failed. It may be running on another server, so only the database can tell. */
+/** Returns null if the first request failed. It may be running on another server, so only the database can tell. */
 async function waitForFirst(
   { db }: Store,
   { id, inputDigest }: Pick<KeyedRequest, "id" | "inputDigest">,

@@ -1,6 +1,6 @@
 import type { SignalBus } from "../cluster/coordinator.ts";
 
-/** Lets the revoking of a credential end the streams and waits that it has open, on every server. */
+/** Ends the open streams and waits of a revoked credential, on every server. */
 export class Revocations {
   private readonly byId = new Map<string, AbortController>();
 

@@ -45,7 +45,7 @@ export function timeIn(ms: number): string {
   return new Date(Date.now() + ms).toISOString();
 }
 
-/** Has a prompt's agent started once the prompt is nearly due. Gives the time to look again. */
+/** Starts a prompt's agent once the prompt is nearly due. Gives the time to look again. */
 export async function startAheadOf(dueAt: string, prewarm: () => unknown): Promise<string> {
   const startAt = Date.parse(dueAt) - limits.prewarmLeadMs;
   if (Date.now() < startAt) return new Date(startAt).toISOString();

@@ -12,7 +12,7 @@ export async function cacheRules<Table>(
   read: () => Promise<Table>,
   coordinator: SignalBus,
 ): Promise<CachedRules<Table>> {
-  // In order, so that a slow read never replaces a later one.
+  // Reads run in order, so that a slow read never replaces a later one.
   const reads = new SerialQueue();
   const readAgain = (): Promise<void> =>
     reads.run(async () => {

@@ -1,6 +1,6 @@
 /**
- * The way from a folder to a path inside it: "" for the folder itself, and null for a path outside. Both are absolute.
- * Only their text is compared, so where a link could lead elsewhere, resolve it first.
+ * Returns the way from a folder to a path inside it: "" for the folder itself, and null for a path outside. Both are
+ * absolute. Only their text is compared, so where a link could lead elsewhere, resolve it first.
  */
 export function pathInside(path: string, folder: string): string | null {
   if (!path.startsWith("/") || !folder.startsWith("/")) return null;

@@ -19,7 +19,7 @@ export const BoundSession = SessionSetup.extend({
   sessionId: z.uuid(),
   /** Whether the runtime has named this id itself. An id that it never confirmed is never resumed. */
   confirmed: z.boolean(),
-  /** The last entry that the session holds. Null during a turn, and after one that did not end cleanly. */
+  /** The last entry that the session holds. It is null during a turn, and after one that did not end cleanly. */
   headId: z.string().nullable(),
   /** The runtime's fingerprint of its transcript up to there, to check the file without reading the log. */
   transcriptHash: z.string(),
@@ -28,9 +28,9 @@ export type BoundSession = z.infer<typeof BoundSession>;
 
 /** Ties one chat to one runtime. Each cause is stored in the transaction of the change behind it. */
 export interface Binding {
-  /** Null in a fork that has not used this runtime yet. */
+  /** It is null in a fork that has not used this runtime yet. */
   session: BoundSession | "corrupt" | null;
-  /** Where the provider's cache of this history is. */
+  /** The account that holds the provider's cache of this history. */
   account: string | null;
   /** Why the head left the session's branch. */
   branchCause: Reason | null;

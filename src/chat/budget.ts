@@ -12,6 +12,6 @@ export type BudgetLimits = z.infer<typeof BudgetLimits>;
 export const BudgetChanges = BudgetLimits.partial().strict();
 export type BudgetChanges = z.infer<typeof BudgetChanges>;
 
-/** Of one project, or of the whole server. All amounts are estimates in US dollars, and null is no limit. */
+/** A budget covers one project, or the whole server. All amounts are estimates in US dollars, and null is no limit. */
 export const Budget = BudgetLimits.extend({ spentTodayUsd: z.number(), spentUsd: z.number() }).meta({ id: "Budget" });
 export type Budget = z.infer<typeof Budget>;

@@ -7,14 +7,14 @@ export interface NativeRecord {
   json: string;
   /** The runtime's id for the record. Where it is an entry's id, the record is the runtime's copy of that entry. */
   id?: string;
-  /** Where the record belongs when that is not the main transcript. */
+  /** The file that the record belongs in, if that is not the main transcript. */
   path?: string;
 }
 
 export interface NewEntry {
   /** A prompt's entry has the prompt's id. Any other gets a new one. */
   id?: string;
-  /** Absent where the record is only the runtime's bookkeeping. */
+  /** It is absent where the record is only the runtime's bookkeeping. */
   message?: Message;
   native?: NativeRecord;
   /** The tool call whose subagent this entry belongs to. */

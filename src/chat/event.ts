@@ -12,7 +12,7 @@ export type Draft = z.infer<typeof Draft>;
 const Task = z.object({ id: z.string(), kind: z.enum(["agent", "command"]), description: z.string() });
 export type Task = z.infer<typeof Task>;
 
-/** Stored with the chat's next sequence number, and published only once committed. */
+/** These events are stored with the chat's next sequence number, and published only once committed. */
 const StoredEvent = z.discriminatedUnion("type", [
   z.object({ type: z.literal("chat"), chat: Chat }),
   z.object({ type: z.literal("turn"), turn: Turn }),
@@ -25,7 +25,9 @@ const StoredEvent = z.discriminatedUnion("type", [
 ]);
 export type StoredEvent = z.infer<typeof StoredEvent>;
 
-/** Published at once, with no sequence number. A client that joins is sent the present state of both. */
+/**
+ * These events are published at once, with no sequence number. A client that joins is sent the present state of both.
+ */
 const LiveEvent = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("delta"),

@@ -5,7 +5,7 @@ import type { z } from "zod";
 type Issue = z.core.$ZodIssue;
 
 export interface FieldError {
-  /** Where the value is, as in `accounts[0].name`. Empty for the input as a whole. */
+  /** The path of the value, as in `accounts[0].name`. It is empty for the input as a whole. */
   path: string;
   message: string;
 }

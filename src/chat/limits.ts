@@ -83,7 +83,7 @@ export const limits = {
   signInAddresses: 10_000,
   /** Time to find the phone and scan a code, or to sign in with a provider. */
   pairingMs: 10 * MINUTE,
-  /** Signed-in browsers. One more signs out the one that was used least recently. */
+  /** This many browsers may be signed in. One more signs out the one that was used least recently. */
   devices: 200,
   /** A shorter secret could be guessed, or be an ordinary word. */
   safeTokenChars: 20,
@@ -152,7 +152,10 @@ export const limits = {
   leaseMs: 15 * SECOND,
   /** How often in that time it renews, and looks for whatever a lost signal would have told it. */
   roundsPerLease: 10,
-  /** Of that time: the wait for one renewal, and the part after which a server that cannot renew ends its agents. */
+  /**
+   * These are shares of that time: the wait for one renewal, and the part after which a server that cannot renew ends
+   * its agents.
+   */
   renewalShare: 0.3,
   trustedLeaseShare: 0.8,
   /** A turn waits this long for a stopped server, if no other can see its folder. */
@@ -162,7 +165,7 @@ export const limits = {
   firstDraftSaveMs: 10,
   /** The queued turns that a server weighs at one time, so that a long queue does not make each look slow. */
   claimedAtOnce: 32,
-  /** Signals that wait for a stalled connection. More are dropped, which the next round makes up for. */
+  /** This many signals may wait for a stalled connection. More are dropped, which the next round makes up for. */
   unsentSignals: 10_000,
   /** How long a start waits for a data folder that another command has, or has only glanced at. */
   lockRetryMs: 200,
@@ -228,7 +231,7 @@ export const limits = {
   repeatedSteps: 10,
   /** Silence within a reply. Models think unseen for minutes, and Node's fetch gives up at five. */
   streamStallMs: 4 * MINUTE,
-  /** Kept free in the window for the reply, but never more than this share of a small window. */
+  /** This much is kept free in the window for the reply, but never more than this share of a small window. */
   replyTokens: 16_000,
   replyShareOfWindow: 0.25,
   /** The estimate for an image or a PDF, whose bytes say little about its tokens. */
@@ -274,7 +277,9 @@ export const limits = {
   skillDescriptionChars: 1536,
   /** About 10,000 tokens of descriptions are sent with every request. Further skills are listed by name. */
   skillListChars: 30_000,
-  /** The subfolders of an untrusted folder that are searched for skills, before each turn. With more, the turn asks. */
+  /**
+   * This many subfolders of an untrusted folder are searched for skills, before each turn. With more, the turn asks.
+   */
   trustCheckedFolders: 20_000,
   /** A command's time when the model names none, and the most that it may name. */
   commandMs: 2 * MINUTE,
@@ -290,7 +295,7 @@ export const limits = {
   /** A file in which this much shows no sign of a transcript is not read further. */
   identifyBytes: MIB,
   identifyLines: 1000,
-  /** Far above the largest request that an API takes, and below the longest string that Node can hold. */
+  /** This is far above the largest request that an API takes, and below the longest string that Node can hold. */
   lineChars: 256 * MIB,
   /** A JSON export is parsed as one string. */
   archiveBytes: 500 * MIB,
@@ -300,7 +305,7 @@ export const limits = {
   reportedDamage: 1000,
   /** Levels of nesting in a tool's input. Some thousands would overflow the stack of whatever writes it. */
   inputDepth: 200,
-  /** Of an imported chat's files, what a request may carry and still have room for more: 100 images and 32 MB. */
+  /** A request carries at most this much of an imported chat's files, to leave room under 100 images and 32 MB. */
   importedFilesSent: 80,
   importedFileBytesSent: 16 * MIB,
   /** Long work writes this much in one transaction, and yields the thread after this long. */
@@ -431,11 +436,11 @@ export const limits = {
   approvalMinutes: 60,
   /** Two weeks. Node's timers overflow after 24 days. */
   longestWaitMinutes: 20_160,
-  /** About 300,000 tokens. Escaped, it still fits a prompt or is refused as one. */
+  /** This is about 300,000 tokens. Escaped, it still fits a prompt or is refused as one. */
   webhookBytes: MIB,
   /** A signed request that is older may be a replay. */
   signatureAgeMs: 5 * MINUTE,
-  /** Of the prompt and of the reply of a turn that fires a trigger. */
+  /** An event carries this much of the prompt and of the reply of the turn that fires a trigger. */
   eventExcerptChars: 10_000,
   quietMinutes: 10,
   /** The curator reads this many turns at once, and this much of each prompt and reply: at most 70,000 tokens. */
@@ -463,7 +468,10 @@ export const limits = {
   /** How long `service install` waits for the server to come up. */
   serviceStartMs: 30 * SECOND,
 
-  /** Events waiting for one slow client, and how many may be stored ones, which can be large. Then it reads the store. */
+  /**
+   * This many events may wait for a slow client, and this many may be stored ones, which can be large. Beyond that, the
+   * client reads the store.
+   */
   eventBacklog: 10_000,
   storedEventBacklog: 64,
   /** Keeps proxies from closing a quiet event stream. */

@@ -18,7 +18,7 @@ const McpServer = z.union(
   'Give {"command", "args", "env"}, or {"type": "http" or "sse", "url", "headers"}',
 );
 
-/** By name, in the shape of an .mcp.json file's `mcpServers`. */
+/** The servers are keyed by name, in the shape of an .mcp.json file's `mcpServers`. */
 export const McpServers = z
   .record(z.string(), McpServer)
   .refine(
@@ -31,7 +31,7 @@ export const McpServers = z
   );
 export type McpServers = z.infer<typeof McpServers>;
 
-/** From a whole .mcp.json, or from its `mcpServers` alone. Blank text names none. */
+/** Reads a whole .mcp.json, or its `mcpServers` alone. Blank text names none. */
 export function parseMcpServers(text: string): McpServers {
   let value: { mcpServers?: unknown } | null;
   try {

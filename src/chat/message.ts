@@ -17,7 +17,7 @@ export const FileBlock = z.object({
 });
 export type FileBlock = z.infer<typeof FileBlock>;
 
-/** For people to read. Only the native record holds a signature that a provider would accept. */
+/** This text is for people to read. Only the native record holds a signature that a provider would accept. */
 const ThinkingBlock = z.object({ type: z.literal("thinking"), text: z.string() });
 
 const ToolCallBlock = z.object({ type: z.literal("tool_call"), id: z.string(), name: z.string(), input: z.unknown() });

@@ -92,5 +92,5 @@ export const modelTable: Record<string, ModelFacts> = {
 /** What the self-driving cap charges for a model with no known price. They are those of a dear model. */
 export const assumedPrices: Prices = { input: 5, output: 25, cacheRead: 0.5, cacheWrite: 6.25 };
 
-/** Assumed of a model that nothing describes. */
+/** These facts are assumed of a model that nothing describes. */
 export const unknownModel: ModelFacts = { contextTokens: 128_000, vision: false, prices: null };

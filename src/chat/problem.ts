@@ -54,7 +54,7 @@ export function shuttingDown(): Problem {
   return new Problem("unavailable", "Throughline is shutting down.", "Try again once it is back.");
 }
 
-/** For `catch`, where a thing may have been erased meanwhile. */
+/** Turns "not found" into null in a `catch`, where a thing may have been erased meanwhile. */
 export function nullIfNotFound(error: unknown): null {
   if (error instanceof Problem && error.kind === "not_found") return null;
   throw error;

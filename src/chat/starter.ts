@@ -14,7 +14,7 @@ export type Starter = z.infer<typeof Starter>;
 /** What automation adds to a send. No client can state these: they come from who the caller is. */
 export const TurnTerms = z.strictObject({
   startedBy: Starter.nullish(),
-  /** For this turn only, in place of the chat's. */
+  /** These apply to this turn only, in place of the chat's. */
   permissions: Permissions.nullish(),
   /** The most that this turn may cost. The project's and the server's budgets hold as well. */
   budgetUsd: z.number().positive().nullish(),

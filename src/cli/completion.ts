@@ -5,7 +5,10 @@ export interface Candidate {
   description: string;
 }
 
-/** What may stand for the last of these words, which is the one being typed. None leaves it to the shell's files. */
+/**
+ * Lists what may stand for the last of these words, which is the one being typed. With none, the shell completes file
+ * names.
+ */
 export function candidatesFor(program: Command, words: readonly string[]): Candidate[] {
   const typed = words.at(-1) ?? "";
   let command = program;

@@ -2,7 +2,7 @@ import { createInterface } from "node:readline/promises";
 import { Problem } from "../chat/problem.ts";
 import { warn } from "./output.ts";
 
-/** For what cannot be undone. Throws unless the user gave --yes or says yes now. */
+/** Guards what cannot be undone. Throws unless the user gave --yes or says yes now. */
 export async function requireConsent(question: string, { yes }: { yes?: boolean }): Promise<void> {
   if (yes) return;
   warn(question);

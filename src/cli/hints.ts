@@ -3,7 +3,7 @@ import { commandLine, type Invocation, withRunnableCommands } from "../wording/c
 import { withLocalTimes } from "../wording/local-times.ts";
 import { localTime } from "./output.ts";
 
-/** For our own sentences only. A chat's text and a call that awaits approval are printed as they are. */
+/** This is for our own sentences only. A chat's text and a call that awaits approval are printed as they are. */
 export function hint(text: string): string {
   return withRunnableCommands(withLocalTimes(text, localTime), invocation());
 }

@@ -26,7 +26,7 @@ export async function allPages<Item>(
   }
 }
 
-/** As many as `--limit` allows. It says so if there are more. */
+/** Reads as many as `--limit` allows. It says so if there are more. */
 export async function upToLimit<Item>(read: Parameters<typeof allPages<Item>>[0], limit: number): Promise<Item[]> {
   const items = await allPages(read, limit + 1);
   if (items.length > limit) warn(`There are more than these ${limit}. Raise --limit to see them.`);
@@ -41,7 +41,7 @@ export function only<Item>(matches: Item[], what: string, name: string, listedBy
   throw new Problem("invalid", `${JSON.stringify(name)} fits more than one ${what}.`, `Give its whole id. ${remedy}`);
 }
 
-/** By its name, or else by the start of its id. */
+/** Finds an item by its name, or else by the start of its id. */
 export function named<Item extends { id: string; name: string }>(
   items: Item[],
   what: string,
@@ -61,7 +61,7 @@ export function listProjects(api: Client): Promise<Project[]> {
   return allPages((query) => unwrap(api.projects.$get({ query })));
 }
 
-/** By its name, its folder or its id. */
+/** Finds a project by its name, its folder or its id. */
 export async function findProject(api: Client, name: string): Promise<Project> {
   const projects = await listProjects(api);
   const matches = projects.filter((project) => project.name === name || project.path === folderOf(name));
@@ -93,7 +93,7 @@ export async function readBranch(api: Client, id: string): Promise<{ messages: C
   return { messages: pages.flatMap((page) => page.items as ChatMessage[]), turns: [...turns.values()] };
 }
 
-/** By its number or its id. With no name, the last. */
+/** Finds a turn by its number or its id. With no name, it finds the last. */
 export async function findTurn(api: Client, chatId: string, name?: string): Promise<Turn> {
   const { turns } = await readBranch(api, chatId);
   const place = name === undefined ? turns.length : /^\d{1,6}$/.test(name) ? Number(name) : null;

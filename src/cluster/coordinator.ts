@@ -9,14 +9,14 @@ import type { ChatContext } from "../workspace/chat-context.ts";
 
 /** What one server tells the others. It only says where to look, so whoever listens also looks each `round`. */
 export type Signal =
-  /** With the id of what has changed. `list` is for a change that lists of chats show. */
+  /** These topics carry the id of what has changed. `list` is for a change that lists of chats show. */
   | "chat"
   | "list"
   | "project"
-  /** With the id of the node that is asked, or whose state has changed. */
+  /** These topics carry the id of the node that has a request, or whose state has changed. */
   | "asks"
   | "node"
-  /** With nothing. */
+  /** These topics carry nothing. */
   | "unlocked"
   | "queue"
   | "rules"
@@ -39,7 +39,7 @@ export interface LocalChats {
   /** How many more turns on this model can start without making one wait. */
   roomFor(model: string): number;
   hasTurn(chatId: string): boolean;
-  /** Has the chat's worker look for work. */
+  /** Makes the chat's worker look for work. */
   wake(chatId: string): void;
   /** Wakes a chat once a turn that is being edited now has lost its place in the queue. */
   wakeAfterEdit(chatId: string): void;
@@ -71,7 +71,7 @@ export interface Coordinator {
 
   /** Gives null if the chat is erased, or another server holds it. That server is then told to look at its queue. */
   takeLease(chatId: string): Promise<Lease | null>;
-  /** Has whoever holds the chat stop its turn and close its agent for this cause, and waits for that. */
+  /** Makes whoever holds the chat stop its turn and close its agent for this cause, and waits for that. */
   seizeLease(chatId: string, cause: Reason): Promise<Lease>;
   /** Lets go of a chat, or hands it to a node that has requested it. */
   release(lease: Lease, toNode?: string): Promise<void>;
@@ -83,7 +83,10 @@ export interface Coordinator {
   requireVisible(context: ChatContext, turnId: string): Promise<void>;
   /** Reaches those of the chats that other servers hold. It waits only for new settings to be applied. */
   forward(to: Addressee, request: NodeRequest): Promise<void>;
-  /** What the chat's holder last saved of its work. Null where no other server can hold it, undefined if it is erased. */
+  /**
+   * Reads what the chat's holder last saved of its work. Returns null where no other server can hold the chat, and
+   * undefined if it is erased.
+   */
   readSavedWork(chatId: string, known?: ReadonlyMap<string, number>): Promise<SavedWork | null | undefined>;
 
   /** Runs a job while no other of that name runs, on any server. */

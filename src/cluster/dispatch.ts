@@ -10,7 +10,10 @@ import type { Membership } from "./membership.ts";
 import type { Placement } from "./placement.ts";
 import type { Signals } from "./signals.ts";
 
-/** Has this server take the queued turns that no other has taken, as far as it has room, and give up its chats when it drains. */
+/**
+ * Makes this server take the queued turns that no other has taken, as far as it has room, and give up its chats when it
+ * drains.
+ */
 export function dispatchTurns(
   store: Store,
   chats: LocalChats,
@@ -59,7 +62,7 @@ export function dispatchTurns(
   }
 
   signals.listen(["round", "gap"], look);
-  // Not while passing: letting go of a chat says "queue", and it would take that chat again.
+  // A short-lived command does not listen: releasing a chat signals "queue", and it would take that chat again.
   signals.listen(["queue"], () => membership.state !== "passing" && look());
   store.subscribe(null, (event) => {
     if (event.type !== "turn") return;

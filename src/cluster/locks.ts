@@ -10,7 +10,7 @@ import type { Signals } from "./signals.ts";
 export function locking({ db }: Store, membership: Membership, signals: Signals): Coordinator["withLock"] {
   const here = new SerialQueue();
 
-  /** In line with the jobs, so that a late try never frees the lock under one of them. */
+  /** The release is queued with the jobs, so that a late try never frees the lock under one of them. */
   function release(name: string, nodeId: string): void {
     const tryOnce = (): Promise<true | undefined> =>
       here

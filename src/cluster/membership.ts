@@ -56,7 +56,7 @@ export class Membership {
       // A passing command sends no notifications, so it leaves this to a server if there is one.
       const isForOthers = this.state === "passing" && members.some(isServing);
       if (isForOthers || !members.some((node) => node.isOverdue)) return;
-      // Apart, because the clearing waits for the very locks that a frozen server may hold.
+      // The clearing runs separately, because it waits for the very locks that a frozen server may hold.
       clearSoon();
       await endStalledWriters(db);
     });
@@ -92,7 +92,7 @@ export class Membership {
     }, this.row.lifeMs / limits.roundsPerLease).unref();
   }
 
-  /** Also holds for the next id. */
+  /** The changes also apply to the node's next id. */
   async change(changes: Partial<Pick<NodeRow, "state" | "name" | "issuer">>, db = this.deps.store.db): Promise<void> {
     this.row = { ...this.row, ...changes };
     await updateMember(db, this.id, changes);
@@ -105,10 +105,10 @@ export class Membership {
     await deleteFormerNodes(this.deps.store.db, this.row.serverId);
   }
 
-  /** For a shutdown, which no other server can call off. */
+  /** Drains for a shutdown, which no other server can call off. */
   async drainForGood(): Promise<void> {
     this.isLeaving = true;
-    // Without the database it drains all the same, and the next renewal tells.
+    // Without the database it drains all the same, and the next renewal reports it.
     if (this.state === "serving") await this.change({ state: "draining" }).catch(() => {});
   }
 

@@ -8,12 +8,12 @@ import type { ChatContext } from "../workspace/chat-context.ts";
 export interface HookedTurn {
   id: string;
   chatId: string;
-  /** Where its agent works, even if the chat has been moved since the turn began. */
+  /** The folder that its agent works in, even if the chat has been moved since the turn began. */
   folder: string;
   /** Aborts when the turn is stopped. */
   signal: AbortSignal;
   row: TurnRow;
-  /** So far. Null where a price is unknown. */
+  /** This is the cost so far. It is null where a price is unknown. */
   costUsd: number | null;
   /** Stops the turn, which then shows this as the cause. */
   stop(cause: TurnError): void;
@@ -33,19 +33,19 @@ export interface TurnHook {
   contextFor?(context: ChatContext, turn: TurnRow): ChatContext;
   /** This runs before each attempt, and so delays the first token. A `Problem` ends the turn with its cause. */
   beforeAttempt?(context: ChatContext, turn: HookedTurn): Promise<void>;
-  /** Before a chat is lent to a terminal, whose turns pass no other hook. A `Problem` refuses it. */
+  /** Runs before a chat is handed to a terminal, whose turns pass no other hook. A `Problem` refuses it. */
   beforeTerminal?(context: ChatContext): Promise<void>;
   /** What the agent is told ahead of a chat's first prompt. It joins the log, so it never changes afterwards. */
   opening?(context: ChatContext): Promise<string | null>;
-  /** Tools to offer the chat's agent. Asked at every turn, so it must be quick. */
+  /** Returns tools for the chat's agent. It is called at every turn, so it must be quick. */
   toolsFor?(context: ChatContext): Promise<Toolset> | undefined;
-  /** Once, when the turn first wants to run a tool. None runs until this has settled. */
+  /** Runs once, when the turn first wants to run a tool. None runs until this has settled. */
   beforeTools?(turn: HookedTurn): Promise<void>;
-  /** Before each call that could change a file, also one that a background subagent makes after the turn's end. */
+  /** Runs before each call that could change a file, also one that a background subagent makes after the turn's end. */
   beforeTool?(turn: HookedTurn, call: ChangingCall): Promise<void>;
   /** When that call has ended, or its agent has. */
   afterTool?(turn: HookedTurn, call: ChangingCall): Promise<void>;
-  /** After each reply that calls tools, when what it cost is known. */
+  /** Runs after each reply that calls tools, when what it cost is known. */
   afterStep?(turn: HookedTurn): Promise<void>;
   /** When the agent has finished, and before anyone is told that the turn has ended. */
   afterTurn?(turn: HookedTurn): Promise<void>;

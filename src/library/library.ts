@@ -13,7 +13,7 @@ import type { TurnOptions } from "./turn-options.ts";
 export interface Library {
   /** Sends a prompt as `send` does, and follows its turn to the end. */
   stream(chatId: string, prompt: string | Omit<NewTurn, "steer">, options?: TurnOptions): TurnStream<Turn>;
-  /** For a host that keeps the history itself, and passes all of it on every call. */
+  /** This is for a host that keeps the history itself, and passes all of it on every call. */
   conversations: Conversations;
 }
 

@@ -29,7 +29,7 @@ export async function answerApproval(
   }
 }
 
-/** Also if it has aborted already. Gives the function that stops listening. */
+/** Calls back on abort, or at once if the signal has already aborted. Gives the function that stops listening. */
 export function whenAborted(signal: AbortSignal | undefined, act: () => void): () => void {
   if (signal?.aborted) act();
   else signal?.addEventListener("abort", act);

@@ -22,7 +22,7 @@ const settings = ["config.json", "token", "server-id"];
 /** Lists the credentials that were good when the server last stopped. */
 export const credentialsNote = "credentials-at-stop";
 
-/** Where Claude keeps an account's sign-in, in that account's folder. */
+/** Claude keeps an account's sign-in in this file, in that account's folder. */
 export const signInFile = ".credentials.json";
 
 /** What holds credentials or tells of them. No backup gets these, and no restore takes them from an older one. */
@@ -38,7 +38,7 @@ export function requireDatabase(folder: string): void {
   throw new Problem("not_found", `${folder} holds no ${databaseName}.`, "Name a data folder or a backup.");
 }
 
-/** Where an installation keeps its data. */
+/** The locations of an installation's data. */
 export interface Whereabouts {
   dataFolder: string;
   databaseUrl: string | undefined;

@@ -5,7 +5,7 @@ import { sha256 } from "../base/digest.ts";
 // In a backup, each key gives way to a mark of the same length, made from its hash. A restore that has the key puts it
 // back, so files and native records come back byte for byte, and one that lacks it cannot revive it.
 
-/** Enough to find a key in a text, and too little to use it. */
+/** A fingerprint is enough to find a key in a text, and too little to use it. */
 export interface Fingerprint {
   start: string;
   length: number;

@@ -40,7 +40,7 @@ export function createMetrics(
       input += usage.cacheReadTokens + usage.uncachedTokens;
     },
     async read() {
-      // Only once somebody reads them, since watching the event loop keeps a timer running.
+      // These are collected only once somebody reads them, since watching the event loop keeps a timer running.
       if (!hasDefaults) collectDefaultMetrics({ register: registry });
       hasDefaults = true;
       share.set(input === 0 ? 0 : cached / input);

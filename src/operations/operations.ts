@@ -15,7 +15,7 @@ export interface Operations {
   verify(): Promise<Verification>;
   /** Removes the runtimes' cached transcripts. Each is written again from the log when its chat goes on. */
   prune(options?: NewPruning): Promise<Pruning>;
-  /** In Prometheus's text format. */
+  /** Returns the metrics in Prometheus's text format. */
   metrics(): Promise<string>;
   /** Starts no further turn, and waits for the running ones until the signal aborts. `close` should follow. */
   drain(signal: AbortSignal): Promise<void>;
@@ -31,7 +31,7 @@ export function openOperations(
   whereabouts: Whereabouts & { keys: readonly string[] },
 ): Operations {
   let loading: Promise<ReturnType<typeof createMetrics>> | undefined;
-  // On first use, to keep the start short.
+  // The module loads on first use, to keep the start short.
   const metrics = (): NonNullable<typeof loading> => {
     loading ??= import("./metrics.ts").then(({ createMetrics }) => createMetrics(deps.store, deps.lifecycle.seats));
     return loading;

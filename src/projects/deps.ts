@@ -22,16 +22,16 @@ export interface ProjectDeps extends Machine {
   dataFolder: string;
   /** A folder that all servers see, where the data folder is one server's alone. */
   sharedFolder?: string;
-  /** For git: the user's own environment, without our secrets. */
+  /** Git runs in the user's own environment, without our secrets. */
   env: Environment;
 }
 
-/** Where the folders that Throughline makes for projects lie, and their checkpoints. */
+/** Returns the folder that holds the projects that Throughline makes, and their checkpoints. */
 export function sharedFolderOf({ sharedFolder, dataFolder }: Pick<ProjectDeps, "sharedFolder" | "dataFolder">): string {
   return sharedFolder ?? dataFolder;
 }
 
-/** For a change that would pull files from under a working agent. */
+/** Guards a change that would pull files from under a working agent. */
 export async function requireIdle({ store, control }: ProjectDeps, chatId: string): Promise<void> {
   if ((await readChat(store.db, chatId)).inTerminal) {
     throw new Problem("conflict", "This chat is open in a terminal.", "Leave Claude Code there first.");

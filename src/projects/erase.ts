@@ -66,8 +66,8 @@ export class Eraser {
   }
 
   /**
-   * Gives each worktree that outlives a repository one of its own, so that its commits outlive it too. Null if that
-   * failed, and the repository has to stay.
+   * Gives each worktree that outlives a repository one of its own, so that its commits outlive it too. Returns null if
+   * that failed, and the repository has to stay.
    */
   private async freeWorktrees(folder: string): Promise<string[] | null> {
     const { deps } = this;

@@ -8,7 +8,7 @@ import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
 
 // What is kept for chats outside the log, the transcripts and the checkpoints.
 
-/** For copies of the user's edits that a restore in this chat replaced. */
+/** This folder holds copies of the user's edits that a restore in this chat replaced. */
 export function backupFolderOf(deps: ProjectDeps, chatId = ""): string {
   return join(sharedFolderOf(deps), "replaced", chatId);
 }
@@ -20,7 +20,9 @@ export async function sweepBackups(deps: ProjectDeps): Promise<void> {
   }
 }
 
-/** Every folder in which these chats work or have worked. Only their rows tell, so ask before they are erased. */
+/**
+ * Lists every folder in which these chats work or have worked. Only their rows tell, so call it before they are erased.
+ */
 export async function foldersOf(db: Database, chats: readonly ChatRow[]): Promise<Set<string>> {
   const folders = new Set<string>();
   for (const { id, projectId, worktree } of chats) {

@@ -68,7 +68,7 @@ export interface Projects extends Engine {
   };
   chats: Engine["chats"] & {
     move(id: string, move: Move): Promise<Chat>;
-    /** Where the chat's files would stay if it moved, or left its worktree. */
+    /** Says where the chat's files would stay if it moved, or left its worktree. */
     previewMove(id: string): Promise<MovePreview>;
     promote(id: string, promotion: Promotion): Promise<Chat>;
     previewPromotion(id: string, target?: PromotionTarget): Promise<MovePreview>;
@@ -110,9 +110,9 @@ export async function openProjects(
   const eraser = new Eraser(deps, checkpoints, terminals);
   const promoter = new Promoter(deps, checkpoints, limits);
   const hooks = [checkpoints, terminals, { beforeAttempt: remakeScratchFolder }, { beforeAttempt: requireWorktree }];
-  // Awaited, so that no backup can copy what it takes out. It has work to do only once.
+  // The scrub is awaited, so that no backup can copy what it takes out. It has work to do only once.
   await scrubSnapshots(deps);
-  // Not awaited: a snapshot can be slow, and those of later turns queue behind it.
+  // The recovery is not awaited: a snapshot can be slow, and those of later turns queue behind it.
   const recovering = checkpoints.recover().catch((err) => deps.log.error({ err }, "could not finish a checkpoint"));
   await terminals.recover();
   deps.coordinator.listen(["gap"], () => checkpoints.recover());

@@ -110,8 +110,8 @@ function branchFor(commit: string): string {
 }
 
 /**
- * Read from the disk, since git's own lists pass over a repository inside a tracked folder, and over a file that it was
- * told not to look at.
+ * Reads from the disk, since git's own lists pass over a repository inside a tracked folder, and over a file that it
+ * was told not to look at.
  */
 async function untrackedIn({ inert, root }: Repository): Promise<string[]> {
   const records = await readRecords(inert, ["ls-files", "-z", "-v"]);

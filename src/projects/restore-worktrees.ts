@@ -16,7 +16,7 @@ import { branchOf, findRepository, headOf, type Repository, requireRepository } 
 // A worktree's files are in a backup, but its branch and its index are in its repository, which may have moved on. Git
 // ties the two together by the worktree's file `.git`, and by a folder of the repository, called its entry here.
 
-/** Where a worktree stood. */
+/** The position at which a worktree stood. */
 interface Head {
   commit: string | null;
   branch: string | null;

@@ -85,7 +85,7 @@ export async function previewLeaving(deps: ProjectDeps, chatId: string): Promise
   return staying(removal ? await describeRemoval(requireRemovable(removal)) : describeSharing(folder));
 }
 
-/** Null while another chat works there too. */
+/** Returns null while another chat works there too. */
 export async function planLeaving(deps: ProjectDeps, worktree: string): Promise<Removal | null> {
   return (await countChatsInWorktree(deps.store.db, worktree)) > 1 ? null : planRemoval(deps, worktree);
 }

@@ -45,7 +45,7 @@ export function checkPrompt(
   }, chatId);
 }
 
-/** For words that replace a turn's prompt. A command of the chat's own starts no turn, so it cannot. */
+/** Checks words that replace a turn's prompt. A command of the chat's own starts no turn, so it cannot. */
 export async function checkReplacement(...request: Parameters<typeof checkPrompt>): Promise<string> {
   const checked = await checkPrompt(...request);
   if (checked.kind === "prompt") return checked.text;

@@ -42,7 +42,10 @@ export async function completePrompt(
   return { prompt, notices: texts.map((text) => textMessage("notice", text)) };
 }
 
-/** For a further attempt, which must send what the log holds. Only the first prompt is sure to be there. */
+/**
+ * Adds the logged files for a further attempt, which must send what the log holds. Only the first prompt is sure to be
+ * there.
+ */
 export async function withLoggedFiles(db: Database, prompts: Prompt[]): Promise<Prompt[]> {
   const [first, ...later] = prompts;
   if (!first || mentionsIn(first.text).length === 0) return prompts;

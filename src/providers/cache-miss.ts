@@ -43,7 +43,7 @@ export async function explainCacheMiss(
 
   const since = (await readMessagesUpTo(db, turn.baseId, found.shown)).flatMap(({ message }) => message ?? []);
   if (summarised === "before" || since.some(({ role }) => role === "summary" || role === "clear")) return "summarised";
-  // Read again, because a skill may have changed it since the turn began.
+  // The model is read again, because a skill may have changed it since the turn began.
   if (last.model !== (await readTurnRow(db, turn.id)).model) return "other_model";
   if (last.account !== turn.account) return "other_account";
   // A provider that has never reported a cache has none to miss.

@@ -3,7 +3,7 @@ import { type ListedModel, withoutDate } from "../chat/model.ts";
 import { readModelLists, type StoredModelList, saveModelList } from "../store/model-lists.ts";
 import type { Store } from "../store/store.ts";
 
-/** Where a provider's list of models comes from. */
+/** The source of a provider's list of models. */
 export interface ModelSource {
   /** This changes with the provider's address. */
   id: string;

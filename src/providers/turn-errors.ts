@@ -58,7 +58,7 @@ export function withContinuation(error: TurnError, kind: string, resetsAt: strin
   return kind === "limit" ? { ...error, canContinue: true, ...(resetsAt && { resetsAt }) } : error;
 }
 
-/** For a turn that no account can take. `block` is the one that ends first. */
+/** Builds the error for a turn that no account can take. `block` is the one that ends first. */
 export function errorOfBlock(block: AccountBlock, provider: string, lastError?: TurnError): TurnError {
   const ofBlock = errorOfFailure({ kind: block.kind as FailureKind, detail: "" }, provider, block.account);
   // Such a block lifts by itself, and the failure has named the way to sign in.
@@ -86,7 +86,7 @@ export function errorOfException(error: unknown): TurnError {
   };
 }
 
-/** For an agent that had started, and so was cut off as by a crash of the server. */
+/** Builds the error for an agent that had started, and so was cut off as by a crash of the server. */
 export function lossOfAgent({ detail }: TurnError): TurnError {
   return { detail, remedy: interruption.remedy };
 }

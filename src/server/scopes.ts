@@ -107,7 +107,7 @@ export const requireScope: MiddlewareHandler = async (c, next) => {
   if (!scope) throw beyondToken(`A limited token cannot use ${c.req.method} ${c.req.path}.`);
 
   const place = route.path.split("/").findIndex((part) => part.startsWith(":"));
-  // Left undecoded: no id needs escaping, so an escaped one is simply not found.
+  // The path is left undecoded: no id needs escaping, so an escaped one is simply not found.
   await scope(access, c.req.path.split("/")[place] ?? "", c);
   for (const id of c.req.queries("projectId") ?? []) access.requireProject(id);
   for (const id of c.req.queries("chatId") ?? []) await access.requireChat(id);

@@ -10,7 +10,7 @@ import type { Page } from "../store/page.ts";
 declare module "hono" {
   interface ContextVariableMap {
     access: Access;
-    /** Set where the credential is a browser's cookie. */
+    /** It is set where the credential is a browser's cookie. */
     device: Device | undefined;
   }
 }

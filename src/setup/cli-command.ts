@@ -4,7 +4,9 @@ import { fileURLToPath } from "node:url";
 import type { Environment } from "../chat/config.ts";
 import { shellWord } from "../wording/command-hints.ts";
 
-/** What a user types to run this installation's CLI. After `npm start` alone, no `throughline` is on the path. */
+/**
+ * Returns what a user types to run this installation's CLI. After `npm start` alone, no `throughline` is on the path.
+ */
 export function cliCommand({ PATH = "" }: Environment): string {
   const script = fileURLToPath(new URL("cli.js", import.meta.url));
   // npm adds these folders only while it runs a script.

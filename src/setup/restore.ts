@@ -61,7 +61,7 @@ export async function restore(backup: string, dataFolder: string, env: Environme
     const [fingerprints, note] = [readFingerprints(present, keys), await readKeysNote(backup)];
     const filesWithoutKey = await putKeysBack(draft, note, { dataFolder: present, keys, fingerprints });
     const ended = await prepare(draft, { env, from, to: dataFolder, good });
-    // Never the backup's token, which may have been replaced for a reason.
+    // The backup's token is never used, since it may have been replaced for a reason.
     if (!existsSync(join(dataFolder, "token")) && existsSync(join(present, "token")))
       await copyFile(join(present, "token"), join(draft, "token"));
     if (url) {

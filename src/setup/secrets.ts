@@ -55,7 +55,7 @@ export function keysOf(resolved: ResolvedOptions): Keys {
   return new Keys(secretsOf(resolved));
 }
 
-/** For a backup or a restore, which must also work where config.json is damaged. */
+/** Reads the keys for a backup or a restore, which must also work where config.json is damaged. */
 export function keysInFolder(dataFolder: string, env: Environment): readonly string[] {
   let config: Config = {};
   try {

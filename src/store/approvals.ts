@@ -21,7 +21,7 @@ export async function readApproval(db: Database, id: string): Promise<Approval> 
   return fromRow(row);
 }
 
-/** Oldest first, of one chat or of all. */
+/** Reads the pending approvals of one chat or of all, oldest first. */
 export async function readPendingApprovals(db: Database, chatId?: string): Promise<Approval[]> {
   const query = db.selectFrom("approvals").selectAll().where("status", "=", "pending").orderBy("createdAt");
   return (await (chatId ? query.where("chatId", "=", chatId) : query).execute()).map(fromRow);

@@ -6,7 +6,7 @@ import { readEntriesOfTurn, readEntry } from "./entries.ts";
 import type { Database } from "./schema/tables.ts";
 import { readTurnRow } from "./turns.ts";
 
-/** The entry that a point names, on any of the chat's branches. Null is the very start. */
+/** Returns the entry that a point names, on any of the chat's branches. Null is the very start. */
 export async function entryAt(db: Database, chat: ChatRow, point: BranchPoint): Promise<string | null> {
   const heads = [chat.headId, ...(await readAbandonedHeads(db, chat.id))];
   // A chat keeps every branch that it made, so only what it took from another needs a walk up the tree.

@@ -51,7 +51,7 @@ export async function carrySpending(replaced: Database, restored: Database): Pro
   const deleted = await replaced.selectFrom("deletedProjects").selectAll().execute();
   await saveDeletedProjects(restored, [...spenders.map(deletedProjectOf), ...deleted]);
   const projects = await restored.selectFrom("projects").select(["id", "path"]).execute();
-  // First, or two projects that share a folder would take each other's spending.
+  // This comes first, or two projects that share a folder would take each other's spending.
   for (const { id } of projects) await restored.deleteFrom("deletedProjects").where("id", "=", id).execute();
   for (const project of projects) await inheritSpending(restored, project);
 }

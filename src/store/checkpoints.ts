@@ -56,7 +56,7 @@ export async function insertRestore(db: Database, row: RestoreRow): Promise<void
   await db.insertInto("restores").values(row).execute();
 }
 
-/** Newest first. */
+/** The newest comes first. */
 export function readRestores(db: Database, chatId: string): Promise<RestoreRow[]> {
   return db.selectFrom("restores").selectAll().where("chatId", "=", chatId).orderBy("createdAt", "desc").execute();
 }

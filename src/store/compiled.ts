@@ -5,8 +5,8 @@ type Build<Values extends unknown[], Row> = (db: Database, ...values: Values) =>
 type Run<Values extends unknown[], Row> = (db: Database, ...values: Values) => Promise<Row[]>;
 
 /**
- * For a query before a first token or in an import's loop, where building it would cost more than running it. `build`
- * runs once, on stand-ins, so it may only pass its arguments on as values.
+ * Compiles a query once. It suits a query before a first token or in an import's loop, where building it would cost
+ * more than running it. `build` runs once, on stand-ins, so it may only pass its arguments on as values.
  */
 export function compiledOnce<Values extends unknown[], Row>(build: Build<Values, Row>): Run<Values, Row> {
   const built = new WeakMap<DialectAdapter, CompiledQuery<Row>>();

@@ -21,7 +21,7 @@ export async function noteDeviceUse(db: Database, id: string): Promise<void> {
   await db.updateTable("devices").set({ usedAt: now() }).where("id", "=", id).execute();
 }
 
-/** False if there was none. */
+/** Returns false if there was none. */
 export async function deleteDevice(db: Database, id: string): Promise<boolean> {
   return (await db.deleteFrom("devices").where("id", "=", id).executeTakeFirst()).numDeletedRows > 0;
 }
@@ -43,7 +43,9 @@ export async function insertPairing(db: Database, pairing: Tables["pairings"]): 
   await db.insertInto("pairings").values(pairing).execute();
 }
 
-/** Uses a pairing up, and gives the user of the device that made it. Undefined if it is unknown or has expired. */
+/**
+ * Uses a pairing up, and gives the user of the device that made it. Returns undefined if it is unknown or has expired.
+ */
 export async function takePairing(db: Database, hash: string): Promise<Pick<Device, "user"> | undefined> {
   const taken = await db.deleteFrom("pairings").where("hash", "=", hash).returningAll().executeTakeFirst();
   if (!taken || taken.expiresAt < now()) return undefined;

@@ -62,7 +62,9 @@ export async function deleteDrafts(db: Database, turnId: string, ids?: readonly 
   if (gone.length > 0) await updateDrafts(db, turnId, JSON.stringify(listed.filter((it) => !gone.includes(it))));
 }
 
-/** A turn's saved drafts. For a reader that has some of a draft already, it leaves out the pieces within `known`. */
+/**
+ * Reads a turn's saved drafts. For a reader that has some of a draft already, it leaves out the pieces within `known`.
+ */
 export async function readDrafts(db: Database, row: Row, known?: ReadonlyMap<string, number>): Promise<DraftPart[]> {
   const parts: DraftPart[] = [];
   for (const first of parseOrNull<Draft[]>(row.drafts) ?? []) {

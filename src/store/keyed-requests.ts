@@ -6,7 +6,7 @@ export function findKeyedRequest(db: Database, id: string): Promise<KeyedRequest
   return db.selectFrom("keyedRequests").selectAll().where("id", "=", id).executeTakeFirst();
 }
 
-/** False if another request has the id. */
+/** Returns false if another request has the id. */
 export async function addKeyedRequest(db: Database, request: KeyedRequest): Promise<boolean> {
   if (await findKeyedRequest(db, request.id)) return false;
   await db.insertInto("keyedRequests").values(request).execute();

@@ -130,7 +130,9 @@ export async function saveBackground(db: Database, chatId: string, nodeId: strin
     .execute();
 }
 
-/** What the holder of a chat last saved of its work, as of one moment. Undefined if the chat is erased. */
+/**
+ * Reads what the holder of a chat last saved of its work, as of one moment. Returns undefined if the chat is erased.
+ */
 export async function readSavedWork(
   db: Database,
   chatId: string,

@@ -1,4 +1,4 @@
-/** For either database. Each query gives one sentence for each fault. */
+/** These checks run on either database. Each query gives one sentence for each fault. */
 export const logChecks: string[] = [
   `select 'Entry ' || child.id || ' has lost its parent, or its place below it'
     from entries as child left join entries as parent on parent.id = child."parentId"

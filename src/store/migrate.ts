@@ -57,7 +57,7 @@ export async function applyMigrations(transaction: Database, from: number, to = 
   await transaction.insertInto("format").values({ version: to }).execute();
 }
 
-/** On PostgreSQL, those of the schema that the connection uses. Other schemas may be other programs'. */
+/** On PostgreSQL, it reads the tables of the schema that the connection uses. Other schemas may be other programs'. */
 export async function readTableNames(db: Database): Promise<string[]> {
   const names = isPostgres(db)
     ? sql<{ name: string }>`select tablename as name from pg_tables where schemaname = current_schema()`

@@ -65,7 +65,7 @@ export interface ProjectFilter extends PageRequest {
   projectIds?: string[] | null;
 }
 
-/** Oldest first. */
+/** The oldest comes first. */
 export async function listProjects(db: Database, request: ProjectFilter): Promise<Page<Project>> {
   const after = readCursor(request, z.tuple([z.string(), z.string()]));
   let query = db.selectFrom("projects").selectAll().orderBy("createdAt").orderBy("id");
@@ -101,7 +101,7 @@ export async function hasChatsInFolder(db: Database, folder: string): Promise<bo
   return chat !== undefined;
 }
 
-/** False, with nothing done, while the project still holds a chat. */
+/** Returns false and does nothing while the project still holds a chat. */
 export async function deleteProjectIfEmpty({ db, announceProject }: Transaction, id: string): Promise<boolean> {
   if (await db.selectFrom("chats").select("id").where("projectId", "=", id).limit(1).executeTakeFirst()) return false;
   await rememberSpender(db, id);

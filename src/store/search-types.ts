@@ -16,7 +16,10 @@ export interface IdRange {
  * folded, and gives back the ids of documents.
  */
 export interface SearchIndex {
-  /** With triggers that fill the queue in the transaction of the change, so no way of adding a message can forget to. */
+  /**
+   * These include triggers that fill the queue in the transaction of the change, so no way of adding a message can
+   * forget to.
+   */
   definitions: string[];
   /** Ids must rise: any other order makes SQLite write a segment for each step back. */
   add(db: Database, documents: readonly { id: number; words: string }[]): Promise<void>;

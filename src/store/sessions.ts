@@ -16,7 +16,7 @@ export async function rememberSession(
     .execute();
 }
 
-/** For one that has left no files. */
+/** This is for a session that has left no files. */
 export async function deleteSession(db: Database, id: string): Promise<void> {
   await db.deleteFrom("sessions").where("id", "=", id).execute();
 }
@@ -45,7 +45,7 @@ export async function readSessions(db: Database, chatId: string): Promise<{ runt
   return rows.map(({ runtime, session }) => ({ runtime, bound: decodeSession(session) }));
 }
 
-/** Before a chat is erased: leaves word of its sessions for the other servers that ran them. */
+/** Records a chat's sessions for the other servers that ran them, before the chat is erased. */
 export async function leaveForOtherServers(db: Database, chatId: string, serverId: string): Promise<void> {
   for (const { runtime, bound } of await readSessions(db, chatId)) {
     if (bound.server === serverId) continue;

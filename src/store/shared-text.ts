@@ -47,7 +47,7 @@ function replaceString(json: string, string: string, replacement: string): strin
   const start = string.slice(0, shortestChars);
   let [result, copied] = ["", 0];
   for (let at = json.indexOf(start); at !== -1; at = json.indexOf(start, Math.max(at + 1, copied))) {
-    // Only where a string may begin, so that no stretch of the record is compared twice.
+    // A match is tried only where a string may begin, so that no stretch of the record is compared twice.
     if (json[at - 1] === "\\" || json.slice(at, at + string.length) !== string) continue;
     result += json.slice(copied, at) + replacement;
     copied = at + string.length;

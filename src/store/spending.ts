@@ -63,9 +63,9 @@ export interface SpendFilter {
   since?: string;
   errandId?: string;
   exceptTurn?: string;
-  /** Only the part that was billed, or the part that plans covered. */
+  /** Counts only the part that was billed, or the part that plans covered. */
   part?: "billed" | "plan";
-  /** For the turns whose price is unknown, which otherwise count only as far as it is known. */
+  /** These prices apply to the turns whose price is unknown, which otherwise count only as far as it is known. */
   assumedPrices?: Prices;
 }
 

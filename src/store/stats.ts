@@ -6,7 +6,7 @@ export interface StatsFilter {
   since?: string;
   projectId?: string;
   chatId?: string;
-  /** Only what was spent in these projects. */
+  /** Counts only what was spent in these projects. */
   projectIds?: string[] | null;
 }
 
@@ -57,7 +57,7 @@ function groupBy(cells: Cell[], dimension: Dimension, named: Dimension | "projec
 }
 
 function readCells(db: Database, { since, projectId, projectIds, chatId }: StatsFilter): Promise<Cell[]> {
-  // As a double, because PostgreSQL's sum of integers would arrive as text.
+  // The sum is a double, because PostgreSQL's sum of integers would arrive as text.
   const sum = (term: RawBuilder<unknown>): RawBuilder<number> => sql`cast(sum(${term}) as double precision)`;
   const tokens = ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"] as const;
   const dimensions = ["projectId", "turns.model", "reason", "turns.account", "cacheMiss"] as const;

@@ -45,12 +45,15 @@ interface WriteOptions {
 type Listener = (event: ChatEvent, chatId: string) => void;
 
 export interface Store {
-  /** For reads. Inside `write`, use the transaction's own: SQLite has one connection, and this would wait for it. */
+  /**
+   * This connection is for reads. Inside `write`, use the transaction's own: SQLite has one connection, and this would
+   * wait for it.
+   */
   db: Database;
   write<T>(work: (transaction: Transaction) => Promise<T>, options: WriteScope & WriteOptions): Promise<T>;
   /** Resolves when all that was committed so far is on the disk, so that even a power cut keeps it. */
   flush(): Promise<void>;
-  /** For a running turn: waits out a lost database, for as long as the lease holds. */
+  /** Reads for a running turn. It waits out a lost database, for as long as the lease holds. */
   readRetrying<T>(lease: Lease, read: (db: Database) => Promise<T>): Promise<T>;
   publish(chatId: string, event: LiveEvent): void;
   /** Listens to what this server does in one chat, or with null in all. Returns the function that stops it. */

@@ -14,7 +14,7 @@ export async function insertToken(
   await db.insertInto("tokens").values(row).execute();
 }
 
-/** Oldest first. */
+/** The oldest comes first. */
 export async function readTokens(db: Database): Promise<Token[]> {
   return (await db.selectFrom("tokens").selectAll().orderBy("createdAt").orderBy("id").execute()).map(fromRow);
 }
@@ -28,7 +28,7 @@ export async function noteTokenUse(db: Database, id: string): Promise<void> {
   await db.updateTable("tokens").set({ usedAt: now() }).where("id", "=", id).execute();
 }
 
-/** False if there was none. */
+/** Returns false if there was none. */
 export async function deleteToken(db: Database, id: string): Promise<boolean> {
   return (await db.deleteFrom("tokens").where("id", "=", id).executeTakeFirst()).numDeletedRows > 0;
 }

@@ -55,7 +55,7 @@ export function damaged(what: string): Problem {
 /** Words for what is wrong with the disk or the database, or null if the error is of another kind. */
 export function problemOfStore(error: unknown): Problem | null {
   if (isSqliteError(error, "corrupt", "notADatabase")) return damaged(messageOf(error));
-  // Kysely's words for a query after the close.
+  // These are kysely's words for a query after the close.
   if (messageOf(error) === "driver has already been destroyed") return shuttingDown();
   if (error instanceof Unreachable)
     return new Problem("unavailable", "The server cannot reach its database.", "Try again in a moment.");

@@ -30,7 +30,10 @@ const checks: Record<Verification["checks"][number]["name"], string[]> = {
   ],
 };
 
-/** In a thread of its own, because one of these queries can take a minute, and all must see the same moment. */
+/**
+ * The checks run in a thread of its own, because one of these queries can take a minute, and all must see the same
+ * moment.
+ */
 const threadSource = `
   const { parentPort, workerData: { driver, file, checks, most, timeout } } = require("node:worker_threads");
   const db = new (require(driver).DatabaseSync)(file, { readOnly: true, returnArrays: true, timeout });

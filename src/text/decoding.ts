@@ -46,14 +46,17 @@ export function describeBadBytes(bytes: Uint8Array, name: string): string | null
   return `Line ${line} of ${name} is not ${encoding.toUpperCase()}: it has another encoding, or a character is cut off.`;
 }
 
-/** For text that is stored or acted on, where a wrong character would go unnoticed. */
+/** Refuses bad bytes. It suits text that is stored or acted on, where a wrong character would go unnoticed. */
 export function decodeOrRefuse(bytes: Uint8Array, name: string): string {
   const cause = describeBadBytes(bytes, name);
   if (cause) throw new Problem("invalid", cause, "Save it as UTF-8.");
   return decodeText(bytes);
 }
 
-/** For text that only a model reads, which can work with the rest once it knows what is missing. */
+/**
+ * Adds a note about bad bytes. It suits text that only a model reads, which can work with the rest once it knows what
+ * is missing.
+ */
 export function decodeWithNote(bytes: Uint8Array, name: string): string {
   const cause = describeBadBytes(bytes, name);
   return cause ? `${decodeText(bytes)}\n[${cause} Such bytes are shown as \ufffd.]` : decodeText(bytes);

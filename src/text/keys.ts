@@ -64,7 +64,7 @@ export class Keys {
     this.shared.secrets = [...new Set([...this.secrets, ...secrets])];
   }
 
-  /** Without the keys that a vendor issued itself, which tell it nothing. */
+  /** Leaves out the keys that a vendor issued itself, which tell it nothing. */
   except(own: readonly (string | null | undefined)[]): Keys {
     const spared = own.flatMap((key) => key ?? []);
     const others = new Keys([], spared);
@@ -72,7 +72,10 @@ export class Keys {
     return others;
   }
 
-  /** In order, and apart. A long part of a key counts too, since titles, previews and tools cut text anywhere. */
+  /**
+   * Returns spans in order, with no overlap. A long part of a key counts too, since titles, previews and tools cut text
+   * anywhere.
+   */
   find(text: string): Span[] {
     const spans: Span[] = [];
     if (text.length < limits.blankedKeyChars) return spans;

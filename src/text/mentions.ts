@@ -1,6 +1,6 @@
 /** An `@path` in a prompt. */
 export interface Mention {
-  /** As typed, without the sign and the quotes. */
+  /** The name as typed, without the sign and the quotes. */
   name: string;
   path: string;
   lines?: { first: number; last: number };

@@ -47,8 +47,8 @@ export function findPlaceholder(
 }
 
 /**
- * Puts the keys of a stored text back into an edit of its blanked form, each after the label that it had. Null if a
- * placeholder may stand for a key and it cannot be told for which.
+ * Puts the keys of a stored text back into an edit of its blanked form, each after the label that it had. Returns null
+ * if a placeholder may stand for a key and it cannot be told for which.
  */
 export function restoreKeys(keys: Keys, stored: string, edited: string): string | null {
   const blanked = keys.blank(stored);

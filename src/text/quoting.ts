@@ -2,7 +2,7 @@ import { Problem } from "../chat/problem.ts";
 
 // Claude Code attaches the file that an `@path` in a prompt names, from any folder and without asking.
 
-/** For words that are not the owner's. A second pass changes nothing. */
+/** Disarms the mentions in words that are not the owner's. A second pass changes nothing. */
 export function withoutMentions(text: string): string {
   // It strips the backslashes from a command's arguments, so there a full-width sign stands in.
   if (/^\s*\//.test(text)) return text.replace(/(?<![A-Za-z0-9])@/g, "\uFF20");

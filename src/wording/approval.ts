@@ -2,7 +2,7 @@ import type { ApprovalRequest } from "../chat/approval.ts";
 
 export type ToolRequest = Extract<ApprovalRequest, { kind: "tool" }>;
 
-/** True if the one rule on offer only spells out the command, which the user can already see. */
+/** Returns true if the one rule on offer only spells out the command, which the user can already see. */
 export function allowsExactCommand({ input, rules }: ToolRequest): boolean {
   const unescaped = (text: string): string => text.replaceAll("\\", "");
   return unescaped(rules.join()) === unescaped(`Bash(${Object(input).command})`);

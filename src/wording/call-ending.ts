@@ -30,7 +30,7 @@ const refusals: [pattern: RegExp, cause: string][] = [
   [/^(?:Script failed\n.*\n)?(?:\w+ failed: CreateProcess .*rejected by user.*|patch rejected by user)$/s, ""],
 ];
 
-/** Reads the text of a result that is marked as an error. Null for a true failure. */
+/** Reads the text of a result that is marked as an error. Returns null for a true failure. */
 export function callEndingOf(result: string): CallEnding | null {
   const text = result
     .replace(/^<tool_use_error>(.*)<\/tool_use_error>$/s, "$1")

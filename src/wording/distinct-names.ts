@@ -37,7 +37,7 @@ export function splitForkTitle(title: string): { stem: string; suffix: string } 
   return { stem, suffix: title.slice(stem.length) };
 }
 
-/** At either slash, because an imported path may come from Windows. */
+/** Splits at either slash, because an imported path may come from Windows. */
 function stepsOf(path: string): string[] {
   return path.split(/[\\/]/).filter(Boolean);
 }

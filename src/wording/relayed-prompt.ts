@@ -9,7 +9,7 @@ export interface RelayedPrompt {
   data?: string;
 }
 
-/** Null where the prompt has no frame, as one that a person sent to steer the turn. */
+/** Returns null where the prompt has no frame, as one that a person sent to steer the turn. */
 export function readRelayedPrompt({ kind }: Starter, prompt: string): RelayedPrompt | null {
   switch (kind) {
     case "child":

@@ -3,7 +3,7 @@ import type { FileChange } from "../chat/changes.ts";
 /** A change as people see it, where a rename is one change of two paths. */
 export type ShownChange<File extends FileChange = FileChange> = Omit<File, "status"> & {
   status: FileChange["status"] | "renamed";
-  /** Of a rename, the old path and then the new one. */
+  /** A rename has the old path and then the new one. */
   paths: string[];
 };
 

@@ -14,7 +14,7 @@ export function describeSource({ cron, timeZone, event, githubEvents }: Trigger)
   return githubEvents ? `on GitHub's ${githubEvents.join(", ")}` : "on a webhook";
 }
 
-/** As in "at 09:30, Monday through Friday". A line that has no wording is given as it is. */
+/** Words a schedule, as in "at 09:30, Monday through Friday". A line that has no wording is given as it is. */
 export function describeSchedule(cron: string): string {
   try {
     const words = cronstrue.toString(cron, { use24HourTimeFormat: true });

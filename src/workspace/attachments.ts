@@ -19,7 +19,7 @@ const signatures: Record<string, RegExp> = {
 
 export const binaryTypes: string[] = Object.keys(signatures);
 
-/** Judged by content, since a name or a header can say anything. Null for what no model reads. */
+/** Judges by content, since a name or a header can say anything. Returns null for what no model reads. */
 export function mediaTypeOf(content: Uint8Array): string | null {
   const start = Buffer.from(content.subarray(0, 16)).toString("latin1");
   const [signed] = Object.entries(signatures).find(([, signature]) => signature.test(start)) ?? [];

@@ -27,7 +27,7 @@ export interface Machine {
 export interface ChatContext {
   chat: ChatRow;
   project: Project;
-  /** Where the agent works: in the chat's worktree, or else in the project's folder or its stand-in. */
+  /** The agent works in the chat's worktree, or else in the project's folder or its stand-in. */
   folder: string;
   permissions: Permissions;
   continuity: boolean;

@@ -24,7 +24,7 @@ export function requireFolder(path: string): void {
   throw new Problem("invalid", `The folder ${path} ${fault}.`, "Create it, or give the project another path.");
 }
 
-/** Where the agent works: in the project's folder or, while an imported one is missing, in its stand-in. */
+/** Returns the project's folder or, while an imported one is missing, its stand-in. */
 export function workingFolderOf({ path, standIn }: Project): string {
   if (standIn === null || (isAbsolute(path) && !faultOf(path))) return path;
   mkdirSync(standIn, { recursive: true, mode: 0o700 });

@@ -21,9 +21,9 @@ interface ProjectFolder {
 }
 
 interface TrustCheck {
-  /** Absent where the folder is trusted. */
+  /** It is absent where the folder is trusted. */
   untrusted?: Untrusted;
-  /** Present where the folder has something to run, and nobody has decided yet. */
+  /** It is present where the folder has something to run, and nobody has decided yet. */
   request?: TrustRequest;
 }
 

@@ -16,7 +16,10 @@ export type Terms = Pick<
   "chatId" | "origin" | "permissions" | "budgetUsd" | "errandId" | "beganIn" | "chatPermissions" | "startPermissions"
 >;
 
-/** The setting of a turn that is under way. One whose chat has moved still works in the old folder, and obeys both. */
+/**
+ * Reads the context of a turn that is under way. One whose chat has moved still works in the old folder, and obeys
+ * both.
+ */
 export async function readTurnContext(db: Database, terms: Terms): Promise<ChatContext> {
   const ofChat = await readChatContext(db, terms.chatId);
   if (!hasMoved(terms, ofChat)) return withTerms(db, ofChat, terms);
@@ -27,7 +30,7 @@ export async function readTurnContext(db: Database, terms: Terms): Promise<ChatC
   return withTerms(db, { ...ofChat, project, permissions: ofChat.chat.permissions ?? project.permissions }, terms);
 }
 
-/** The setting of a turn that is about to start, and so will work where its chat is now. */
+/** Reads the context of a turn that is about to start, and so will work where its chat is now. */
 export async function readStartContext(db: Database, terms: Terms): Promise<ChatContext> {
   const ofChat = await readChatContext(db, terms.chatId);
   return withTerms(db, ofChat, { ...terms, ...termsIn(ofChat, terms) });

@@ -5,11 +5,11 @@ import { formatCost, formatExactCost } from "../../wording/amounts.ts";
 
 /** One limit that a turn's cost counts against. */
 export interface Meter {
-  /** As the start of a sentence. */
+  /** The name is worded as the start of a sentence. */
   name: string;
   limitUsd: number;
   remedy: string;
-  /** The other turns that count. Absent in a budget for one turn. */
+  /** The other turns that count. It is absent in a budget for one turn. */
   shared?: {
     turns: SpendFilter;
     /** It warns once for each `occasion`. */
@@ -32,7 +32,7 @@ export function ownMeter(limitUsd: number, began?: Pick<TurnRow, "id" | "chatId"
   return { ...meter, shared: { turns, id: `own ${began.chatId}`, occasion: began.id } };
 }
 
-/** Of a project, or with null of the server. */
+/** Returns the meters of a project, or with null those of the server. */
 export function metersOf({ turnUsd, dayUsd, totalUsd }: BudgetLimits, projectId: string | null): Meter[] {
   const whose = projectId ? "The project's" : "The server's";
   const project = projectId ? `--project ${projectId.slice(0, 8)} ` : "";

@@ -2,7 +2,7 @@ import type { Span } from "../../text/splicing.ts";
 
 /** A line of Markdown with its line end, or a whole fenced code block, in which no line is a heading or a marker. */
 export interface Block extends Span {
-  /** Without white space at the end, which editors strip. */
+  /** The text has no white space at the end, which editors strip. */
   text: string;
 }
 

@@ -21,14 +21,14 @@ import { type ChatNews, questionAbout, readAnswer } from "./question.ts";
 interface Job {
   key: string;
   readUntil: string;
-  /** In the order of the question. */
+  /** The chats stand in the order of the question. */
   chatIds: string[];
   hasMore: boolean;
-  /** Set before the files are written, which a crash may then have come after. */
+  /** It is set before the files are written, so after a crash they may have been. */
   isWriting?: boolean;
 }
 
-/** Sends the question. False if nothing has happened since the last one. */
+/** Sends the question. Returns false if nothing has happened since the last one. */
 export async function beginJob(deps: AutomationDeps, projectId: string): Promise<boolean> {
   const { store, catalog } = deps;
   const curator = await readCuratorRow(store.db, projectId);
@@ -80,7 +80,7 @@ async function readByChat(db: Database, turns: { id: string }[]): Promise<Map<st
   return chats;
 }
 
-/** Ends the project's job, if it has one whose turn is over. False while the turn goes on. */
+/** Ends the project's job, if it has one whose turn is over. Returns false while the turn goes on. */
 export async function settleJob(deps: AutomationDeps, projectId: string): Promise<boolean> {
   const { store, control } = deps;
   const curator = await readCuratorRow(store.db, projectId);

@@ -7,9 +7,12 @@ import { type Piece, splice } from "../../text/splicing.ts";
 import { formatBytes } from "../../wording/amounts.ts";
 
 export interface NotesFile {
-  /** With plain line ends, and empty if there is no such file. */
+  /** The text has plain line ends, and is empty if there is no such file. */
   text: string;
-  /** New text as the file can hold it. In a file whose encoding is unknown, that is ASCII with character references. */
+  /**
+   * Returns new text as the file can hold it. In a file whose encoding is unknown, that is ASCII with character
+   * references.
+   */
   fit(text: string): string;
   /** Replaces it whole or not at all. It keeps its mode, and the bytes of all that stays. */
   save(pieces: Piece[]): void;

@@ -74,7 +74,10 @@ function findMarkers(file: string, before: string): Block[] {
   return isWhollyQuoted ? [] : (pairs.at(-1) ?? unquoted);
 }
 
-/** Markers may be doubled or missing. Of the stretches that they leave, the part is the most like the last text. */
+/**
+ * Markers may be doubled or missing. Of the stretches that they leave, the curator's part is the one most like the last
+ * text.
+ */
 function findPart(file: string, markers: Block[], before: string): Part | undefined {
   const kinds = markers.map((marker) => (isOpening(marker) ? "o" : "c")).join("");
   const parts = [...kinds.matchAll(/o+c*|c+/g)].map(({ 0: run, index }): Part => {
@@ -109,9 +112,9 @@ function findOurs(blocks: Block[], before: string): Set<Block> {
 }
 
 /**
- * The places in `now` of the lines that are left of `then`. The longest unbroken run is matched first, since a shortest
- * diff would pair a line of the curator's with an equal one in the middle of a person's passage. Of equal runs the
- * first wins, unless it comes after `theirHeading`, the place of a person's first heading or 0.
+ * Finds the positions in `now` of the lines that are left of `then`. The longest unbroken run is matched first, since a
+ * shortest diff would pair a line of the curator's with an equal one in the middle of a person's passage. Of equal runs
+ * the first wins, unless it comes after `theirHeading`, the place of a person's first heading or 0.
  */
 function matchInOrder(now: (string | null)[], then: string[], theirHeading: number): Set<number> {
   const placesThen = new Map<string | null, number[]>();

@@ -16,7 +16,7 @@ export interface ChatNews {
 export interface Answer {
   overview: string;
   changes: string;
-  /** By a chat's number in the question, from 1. */
+  /** The titles are keyed by a chat's number in the question, from 1. */
   titles: Map<number, string>;
 }
 

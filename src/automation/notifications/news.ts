@@ -12,7 +12,7 @@ export interface ChatNews extends News {
   turnId: string;
   /** The request that it is about. It is news for as long as that is unanswered. */
   approvalId?: string;
-  /** Asked just before it is sent. True drops it. */
+  /** It is called just before sending. True drops the notification. */
   isToldElsewhere?(): Promise<boolean>;
 }
 

@@ -29,7 +29,7 @@ import { splitTopic } from "./requests.ts";
 import type { NotificationSender } from "./sender.ts";
 import type { WebPush } from "./web-push.ts";
 
-/** Where the user is told of what happens in a chat that nobody is looking at. */
+/** The channels that notify the user of what happens in a chat that nobody is looking at. */
 export interface Notifications {
   channels(): Promise<Channel[]>;
   /** A channel with the same URL is replaced. It ends with the token that made it, and a push channel with its device. */

@@ -12,7 +12,7 @@ interface ViewerListener {
 /** Who is looking at which chat. A viewer says so again and again, because a phone that is put away says nothing. */
 export class Viewers {
   listener: ViewerListener | undefined;
-  /** For each chat, its viewers and the timers that drop them. */
+  /** Holds, for each chat, its viewers and the timers that drop them. */
   private readonly chats = new Map<string, Map<string, NodeJS.Timeout>>();
 
   constructor(private readonly coordinator: SignalBus) {

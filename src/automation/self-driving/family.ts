@@ -45,7 +45,7 @@ export function silenceChat({ store }: AutomationDeps, chatId: string): Promise<
   );
 }
 
-/** Stops a chat and all below it, with their queues and wake-ups. None of them is woken with news of it. */
+/** Stops a chat and all below it, with their queues and wake-ups. None of them is woken with a report of the stop. */
 export async function stopLine(deps: AutomationDeps, wakeUps: WakeUps, chatId: string): Promise<CancelledPrompt[]> {
   const { db } = deps.store;
   const { projectId } = await readChat(db, chatId);

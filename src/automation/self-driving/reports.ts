@@ -16,7 +16,7 @@ import { resultKey, resultPrompt } from "./prompts.ts";
 export async function reportResults(deps: AutomationDeps, childId?: string): Promise<void> {
   for (const { id, chatId, endedAt } of await readUnreportedTurns(deps.store.db, childId)) {
     if (!endedAt) continue;
-    // Sent first and marked after. If a crash comes between, the key makes the second send a repeat.
+    // The report is sent first and marked after. If a crash comes between, the key makes the second send a repeat.
     await report(deps, id);
     await deps.store.write((transaction) => noteReported(transaction, chatId, id), { chatId });
   }
@@ -64,7 +64,7 @@ export async function goOnWithRootRun(
   }
 }
 
-/** Null where the chat's own are right. */
+/** Returns null where the chat's own are right. */
 async function permissionsAfter(db: Database, part: TurnRow): Promise<Permissions | null> {
   const { permissions } = await readStartContext(db, part);
   const follows = part.permissions === null && permissions === (await readChatContext(db, part.chatId)).permissions;

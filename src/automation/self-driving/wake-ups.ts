@@ -21,7 +21,7 @@ export class WakeUps {
     private readonly settings: SelfDrivingSettings,
   ) {}
 
-  /** Until this, as in a command that works in process, none is sent. */
+  /** No wake-up is sent until this is called, which a command that works in process never does. */
   start(tasks: BackgroundTasks): void {
     this.alarm ??= new Alarm(tasks, () => this.sendDue());
     this.alarm.ring();

@@ -42,7 +42,10 @@ export interface AgentCaller extends Caller {
   cancelWakeUp(id: string): Promise<void>;
 }
 
-/** Or resumes. Any other change could bring the caller's own words into a run: as its prompt, payload or history. */
+/**
+ * Resuming counts too. Any other change could bring the caller's own words into a run: as its prompt, payload or
+ * history.
+ */
 export function onlyPauses(changes: TriggerChanges): boolean {
   return Object.keys(withoutUndefined(changes)).every((key) => key === "paused");
 }

@@ -7,7 +7,7 @@ import { now } from "../../store/schema/tables.ts";
 import type { AutomationContext } from "../deps.ts";
 import { type Outcome, readOutcome } from "./outcome.ts";
 
-/** Ends a run once all that its first turn set going has ended. False while some of that goes on. */
+/** Ends a run once all that its first turn set going has ended. Returns false while some of that goes on. */
 export async function settleRun(deps: AutomationContext, run: RunRow, turnId: string): Promise<boolean> {
   const { db } = deps.store;
   if ((await readFinishedRuns(db, run.id)).length === 0) return false;

@@ -118,11 +118,11 @@ async function newChat({ catalog }: AutomationDeps, transaction: Transaction, tr
   const { db } = transaction;
   const { id, projectId, name, timeZone, runIn } = trigger;
   const project = await readProject(db, projectId);
-  // Refused here, so that a run that cannot start leaves no empty chat behind.
+  // A bad model is refused here, so that a run that cannot start leaves no empty chat behind.
   const { model } = catalog.resolve(trigger.model ?? project.model ?? catalog.defaultModel());
   const time = new Date().toLocaleString("sv", { timeZone, dateStyle: "short", timeStyle: "short" });
   const title = runIn === "standing" ? name : `${shorten(name, limits.derivedTitleChars)}, ${time}`;
-  // Or the next prompt would go on from a stranger's payload under the project's wider permissions.
+  // Otherwise the next prompt would go on from a stranger's payload under the project's wider permissions.
   const isNarrower = runIn === "new" && trigger.permissions && isWider(project.permissions, trigger.permissions);
   const permissions = isNarrower ? trigger.permissions : null;
   const chat = { ...blankChat(projectId, model.id), title, titledByUser: 1, permissions };

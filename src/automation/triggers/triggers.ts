@@ -36,7 +36,7 @@ export interface Triggers {
   delete(id: string): Promise<void>;
   /** Runs it now, even if it is paused. A second call with the same key gives the same run. */
   run(id: string, idempotencyKey?: string): Promise<TriggerRun>;
-  /** Newest first. */
+  /** The newest comes first. */
   runs(id: string, page: PageRequest): Promise<Page<TriggerRun>>;
   /** The next times of a cron line. */
   upcoming(schedule: Schedule): Promise<string[]>;
@@ -73,7 +73,7 @@ export function openTriggers(deps: AutomationContext): { triggers: Triggers; sta
 
   async function fire(id: string, firing: Firing): Promise<TriggerRun> {
     deps.control.requireOpen();
-    // First, so that a run whose turn has just ended is not taken for one that still goes.
+    // This comes first, so that a run whose turn has just ended is not taken for one that still goes.
     await advanceRuns(deps, id);
     const runId = await store.write(async ({ db }) => recordFiring(db, await readTrigger(db, id), firing), {
       area: "triggers",

@@ -45,7 +45,7 @@ async function write(
   });
 }
 
-/** Under another name until it is whole, so that a failure leaves an older export as it was. */
+/** The file has another name until it is whole, so that a failure leaves an older export as it was. */
 async function save(content: AsyncIterable<Uint8Array> | Uint8Array[], path: string): Promise<void> {
   const partial = `${path}.${process.pid}.partial`;
   try {

@@ -34,7 +34,7 @@ async function relay({ api, address, isInProcess }: Connection): Promise<void> {
   await stdio.close();
 }
 
-/** Undefined for a notification. A request always gets an answer, even while the server is away. */
+/** Returns undefined for a notification. A request always gets an answer, even while the server is away. */
 async function answerTo(address: Connection["address"], message: JSONRPCMessage): Promise<JSONRPCMessage | undefined> {
   const { url, token, fetch: send = fetch } = address;
   if (!("method" in message && "id" in message)) return undefined;

@@ -85,7 +85,7 @@ async function worktree(
   );
 }
 
-/** Before the real thing it goes to stderr, so that stdout holds only the result. */
+/** Before a real move the preview goes to stderr, so that stdout holds only the result. */
 function announce({ report }: Connection, preview: MovePreview, { dryRun }: { dryRun?: boolean }): void {
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [title, ...lines.map((line) => `  ${line}`)] : [];

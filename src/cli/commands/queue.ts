@@ -27,7 +27,7 @@ function turnsOf(api: Client, id: string, open: "true" | "false"): Promise<Turn[
   return allPages((query) => unwrap(api.chats[":id"].turns.$get({ param: { id }, query: { ...query, open } })));
 }
 
-/** Oldest first. */
+/** The oldest comes first. */
 export async function readQueue(api: Client, chatId: string): Promise<Turn[]> {
   return (await turnsOf(api, chatId, "true")).filter(({ startedAt }) => !startedAt).reverse();
 }

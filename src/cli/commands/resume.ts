@@ -98,7 +98,7 @@ async function runClaude(
   const own = agentEnvironment(process.env, keyVariable ? { accounts: [{ name: "", apiKeyEnv: keyVariable }] } : {});
   const child = spawn(binary(), [...args, ...extra], {
     cwd: folder,
-    // Through a pipe, so that the agent's shell does not inherit the key.
+    // The key goes through a pipe, so that the agent's shell does not inherit the key.
     env: { ...own, ...secrets, ...env, CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR: key ? "3" : undefined },
     stdio: ["inherit", "inherit", "inherit", "pipe"],
   });

@@ -16,7 +16,7 @@ export interface InitSystem {
   start(): Promise<void>;
   stop(): void;
   isRunning(): boolean;
-  /** Where its log is, and what else the user should know. */
+  /** Says where its log is, and what else the user should know. */
   advice(service: Pick<Service, "logFile">): string;
 }
 

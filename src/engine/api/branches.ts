@@ -129,7 +129,7 @@ async function rewindThen<T extends Chat | Turn>(
   await entryAt(store.db, await readLivingChat(store.db, chatId), point);
   const cancelled = await cancelQueuedTurns(deps, chatId);
   return workers.of(chatId).exclusive("branch_diverged", async (lease) => {
-    // Again, for a prompt that came too late to steer the turn that was just stopped.
+    // The queue is cancelled again, for a prompt that came too late to steer the turn that was just stopped.
     cancelled.push(...(await cancelQueuedTurns(deps, chatId)));
     const rewind = async (transaction: Transaction): Promise<T> => {
       const { db, emit } = transaction;

@@ -23,7 +23,7 @@ export interface ChatControl {
   isLoaded(chatId: string): boolean;
   /** The turn that this server has taken up in the chat, if there is one. */
   currentTurn(chatId: string): TurnRow | undefined;
-  /** Has the chat look at its queue. */
+  /** Makes the chat look at its queue. */
   wake(chatId: string): void;
   /** Starts the agent for a prompt that is on its way. */
   prewarm(chatId: string, coming: ComingPrompt): void;

@@ -77,7 +77,7 @@ export async function* followChat(
   }
 }
 
-/** The next stored events. Once there are none, `live` gives what is streaming at the moment of its call. */
+/** Holds the next stored events. Once there are none, `live` gives what is streaming at the moment of its call. */
 type Missed = { stored: ChatEvent[]; live?(): LiveEvent[] };
 
 async function readMissed(
@@ -103,8 +103,8 @@ function liveEventsIn(worker: Worker | undefined): LiveEvent[] {
 }
 
 /**
- * Each chat and project as it changes. For a slow reader, several changes to one of them become one event. It ends
- * when a change on another server may have been missed, so that the reader fetches its lists again.
+ * Yields each chat and project as it changes. For a slow reader, several changes to one of them become one event. It
+ * ends when a change on another server may have been missed, so that the reader fetches its lists again.
  */
 export async function* followLists({ store, coordinator }: ApiDeps, signal: AbortSignal): AsyncGenerator<ListEvent> {
   const notifier = new Notifier();

@@ -156,7 +156,7 @@ async function changeQueuedTurn(deps: ApiDeps, id: string, changes: TurnChanges,
     },
     { durable: true, chatId },
   );
-  // Not for new words alone: a passing command must not start a queue that a server left.
+  // New words alone wake nothing: a short-lived command must not start a queue that a server left.
   if (editingUntil || text === undefined) deps.workers.wake(chatId);
   return turn;
 }

@@ -13,7 +13,7 @@ export interface PoolMember {
 /** Bounds the number of agent processes, and closes idle ones. A busy one is never touched. */
 export class Pool {
   private readonly busy = new Set<PoolMember>();
-  /** In the order in which they fell idle, each with the timer that ends it. */
+  /** Members stand in the order in which they fell idle, each with the timer that ends it. */
   private readonly idle = new Map<PoolMember, NodeJS.Timeout>();
   private readonly waiting = new Set<() => void>();
 
@@ -36,7 +36,7 @@ export class Pool {
     return this.busy.has(member);
   }
 
-  /** Seats a new member, making room or waiting its turn for it. False if the signal aborted first. */
+  /** Seats a new member, making room or waiting its turn for it. Returns false if the signal aborted first. */
   async claim(member: PoolMember, signal: AbortSignal): Promise<boolean> {
     if (signal.aborted) return false;
     return new Promise((resolve) => {
@@ -60,7 +60,7 @@ export class Pool {
 
   /**
    * Seats a new member as an idle one, which any turn may evict, for at most `idleMs`. Resolves when there is room for
-   * its process. Null if that would take more than closing a process that does nothing.
+   * its process. Returns null if that would take more than closing a process that does nothing.
    */
   claimSpare(member: PoolMember, idleMs: number): Promise<void> | null {
     const isFull = this.busy.size + this.idle.size >= this.capacity;

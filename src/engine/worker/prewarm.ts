@@ -132,7 +132,7 @@ export class PrewarmedSession implements PoolMember {
     private readonly deps: EngineDeps,
     readonly forecast: Forecast,
     private coming: ComingPrompt,
-    /** Called once the session has ended unused. */
+    /** It is called once the session has ended unused. */
     private readonly onEnd: () => void,
   ) {
     this.bound = sessionFor(plan(forecast.input), forecast.input);

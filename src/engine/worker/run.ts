@@ -23,7 +23,7 @@ export class Run {
   private lastContext: ChatContext | null = null;
   private firstCause: TurnError | undefined;
   private lastCause: TurnError | undefined;
-  /** Where its agent works. The hooks hear of nothing until the turn has reached an agent. */
+  /** The agent's folder. No hook is called until the turn has reached an agent. */
   private folder: string | null = null;
   private toolsReady: Promise<void> | null = null;
   /** Settles when the hooks have heard of every tool call that has begun. */

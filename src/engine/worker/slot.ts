@@ -20,7 +20,7 @@ export class AgentSlot implements PoolMember {
 
   constructor(
     private readonly deps: EngineDeps,
-    /** Called when the agent wakes, exits, ends its background work or is closed. */
+    /** It is called when the agent wakes, exits, ends its background work or is closed. */
     private readonly onChange: () => void,
   ) {}
 

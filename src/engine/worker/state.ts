@@ -40,7 +40,7 @@ export interface Facts {
   isQueueHeld: boolean;
   /** The server is giving its chats up to the others. */
   isDraining: boolean;
-  /** Where the next queued turn is to run, if there is one. */
+  /** Says where the next queued turn is to run, if there is one. */
   next: "here" | "elsewhere" | null;
 }
 

@@ -72,10 +72,10 @@ export class Worker {
     return this.lease !== null && !this.lease.lost?.aborted;
   }
 
-  /** Has the worker look for work. */
+  /** Makes the worker look for work. */
   readonly wake: () => void = this.notifier.notify;
 
-  /** Has the worker start the next turn's process, as soon as it has nothing else to do. */
+  /** Makes the worker start the next turn's process, as soon as it has nothing else to do. */
   prewarm(coming: ComingPrompt): void {
     this.coming = coming;
     this.wake();

@@ -106,7 +106,7 @@ export const Archive = z.object({
   turns: z.array(ArchivedTurn),
   /** Each after its parent. */
   entries: z.array(ArchivedEntry),
-  /** In base64, by SHA-256. */
+  /** The contents are in base64, keyed by SHA-256. */
   files: z.record(z.string(), z.string()),
 });
 export type Archive = z.infer<typeof Archive>;

@@ -117,7 +117,7 @@ async function readTurns(db: Database, chatId: string, reached: ReadonlyMap<stri
     const row = await readTurnRow(db, id);
     const prompts = await readPrompts(db, id);
     const lastEntryId = lastReached.get(id) ?? null;
-    // Of a turn that a fork left in the middle, the rest is not the fork's to give away.
+    // Where a fork began in the middle of a turn, the rest of that turn is not the fork's to export.
     const said =
       lastEntryId === row.lastEntryId
         ? { prompts, reply: await readReply(db, row) }

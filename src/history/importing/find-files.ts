@@ -93,7 +93,7 @@ export async function findFiles(
   return found;
 }
 
-/** Where Claude Code may have put the subagents of the chat in this file. */
+/** Lists where Claude Code may have put the subagents of the chat in this file. */
 export async function pathsBeside(file: string): Promise<string[]> {
   const names = await readdir(dirname(file)).catch(() => []);
   const beside = names.filter((name) => /^agent-.*\.jsonl$/.test(name)).map((name) => join(dirname(file), name));

@@ -8,11 +8,13 @@ export interface Job {
   deps: HistoryDeps;
   importId: string;
   dataFolder: string;
-  /** Awaited between pieces of work. It throws once the import is cancelled. */
+  /** This is awaited between pieces of work. It throws once the import is cancelled. */
   pace(): Promise<void>;
-  /** Refused once the import was given up, as it is when its server freezes: its pieces may be gone by now. */
+  /**
+   * A write is refused once the import was given up, as it is when its server freezes: its pieces may be gone by now.
+   */
   write(work: (transaction: Transaction) => Promise<void>): Promise<void>;
-  /** For an entry or a turn. */
+  /** Makes an id for an entry or a turn. */
   newId(): string;
 }
 

@@ -11,7 +11,10 @@ import { projectOfFolder } from "./projects.ts";
 import { RowMaker } from "./row-maker.ts";
 import type { Source } from "./source.ts";
 
-/** A model of the agent that wrote the chat, or else the model that it had, if either can be used here. Else the default. */
+/**
+ * Picks a model of the agent that wrote the chat, or else the model that it had, if either can be used here. Otherwise
+ * it picks the default.
+ */
 export function modelHere({ deps: { catalog } }: Job, model: string | undefined, format?: string): string {
   const usable = catalog.usableModels();
   const heirs = format ? usable.filter(({ id }) => catalog.find(id).runtime.continuesImportsOf === format) : [];

@@ -75,7 +75,7 @@ export async function restoreArchive(job: Job, found: FoundFile): Promise<void> 
   );
 }
 
-/** No wider than the chat was, and no wider than its new project. Null follows that project. */
+/** The result is no wider than the chat was, and no wider than its new project. Null follows that project. */
 function permissionsHere(chat: Archive["chat"], ofProject: Permissions): Permissions | null {
   const allowed = [chat.permissions ?? ofProject, chat.effectivePermissions, ofProject].reduce(narrower);
   return chat.permissions === null && allowed === ofProject ? null : allowed;

@@ -8,12 +8,12 @@ import { foldIntoTurn, importedTurn } from "./turn-rows.ts";
 interface Start {
   chatId: string;
   runtime: string;
-  /** For turns with no reply to name one. */
+  /** This model is for turns with no reply that names one. */
   model: string;
-  /** For entries ahead of the first that has a time. */
+  /** This time is for entries ahead of the first that has a time. */
   time: string;
   lastPosition: number;
-  /** Where the entries stand that are already stored, by their keys. Those that are added here join them. */
+  /** The positions of the entries that are already stored, by their keys. Those that are added here join them. */
   places: Map<string, StoredPlace>;
 }
 

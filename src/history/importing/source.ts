@@ -23,7 +23,7 @@ import type { Survey, TranscriptFile } from "./survey.ts";
 /** One chat as its files hold it. */
 export class Source {
   readonly entries: SourceEntry[];
-  /** Undefined if the file holds no conversation. */
+  /** It is undefined if the file holds no conversation. */
   readonly first: SourceEntry | undefined;
   /** The same for every copy of this conversation, however far each has got. */
   readonly identity: string;
@@ -87,7 +87,7 @@ export class Source {
     if (branch === this.transcript.branches.at(-1)) yield* this.weaver.rest();
   }
 
-  /** Of the chat's own file, and of those of its subagents. */
+  /** Lists the outcomes of the chat's own file, and of those of its subagents. */
   outcomes(outcome: FileOutcome["outcome"], reason: string, chatId?: string): FileOutcome[] {
     const of = ({ file, stamp }: TranscriptFile): Omit<FileOutcome, "outcome" | "reason"> => ({
       file,

@@ -13,7 +13,7 @@ type Said = Pick<SourceEntry, "message" | "files" | "stops"> & {
   isCaveat?: boolean;
 };
 
-/** What a record of Claude Code says. Most kinds are bookkeeping, and say nothing. */
+/** Reads what a record of Claude Code says. Most kinds are bookkeeping, and say nothing. */
 export function readSaid(record: Fields): Said {
   const { content, model } = fieldsIn(record.message);
   const files: Uint8Array[] = [];

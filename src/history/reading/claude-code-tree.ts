@@ -74,7 +74,7 @@ export class RecordTree {
     return this.steps.begin(restarts && this.replies.size > 0 ? null : after);
   }
 
-  /** Undefined where the parent was lost. The record then follows whatever came before it in the file. */
+  /** Returns undefined where the parent was lost. The record then follows whatever came before it in the file. */
   private parentOf(record: Fields): Placed | undefined {
     const parent = this.placed.get(record.parentUuid ?? record.logicalParentUuid);
     // Old versions write the caveat once, and name it again before each later command, wherever that stands.

@@ -20,7 +20,7 @@ export function countIn(value: unknown): number {
 
 const isoTime = /^20\d\d-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
 
-/** As ISO 8601 in UTC, in which times sort as text. */
+/** Returns ISO 8601 in UTC, in which times sort as text. */
 export function timeIn(value: unknown): string | undefined {
   if (typeof value === "string" && isoTime.test(value) && Date.parse(value) > 0) return value;
   const time = typeof value === "string" || typeof value === "number" ? new Date(value) : undefined;

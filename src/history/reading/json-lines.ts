@@ -36,7 +36,9 @@ async function* readChunks(path: string, firstBytes: number): AsyncGenerator<Uin
   }
 }
 
-/** The records of a JSON Lines text, in batches. Only a line feed ends a line: U+2028 may stand inside a record. */
+/**
+ * Yields the records of a JSON Lines text, in batches. Only a line feed ends a line: U+2028 may stand inside a record.
+ */
 export async function* readRecords(text: AsyncIterable<string>, damage: Damage[]): AsyncGenerator<LineRecord[]> {
   let line = 1;
   let unfinished: string | null = "";

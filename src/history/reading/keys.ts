@@ -11,7 +11,7 @@ export class Keys {
     return uses === 0 ? id : `${id}#${uses}`;
   }
 
-  /** For a record with no id. Two texts with one checksum are still told apart, by their order. */
+  /** Makes a key for a record with no id. Two texts with one checksum are still told apart, by their order. */
   ofText(json: string): string {
     return this.ofId(`${json.length.toString(36)}:${crc32(json).toString(36)}`);
   }

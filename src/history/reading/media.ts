@@ -11,7 +11,7 @@ const signatures: [start: string, mediaType: string][] = [
   ["25504446", "application/pdf"],
 ];
 
-/** By its bytes, since an API refuses a file that is not what it is said to be. */
+/** Judges a file by its bytes, since an API refuses a file that is not what it is said to be. */
 export function describeFile(content: Buffer): Pick<FileBlock, "mediaType" | "withheld"> {
   const start = content.toString("hex", 0, 4);
   const mediaType = signatures.find(([signature]) => start.startsWith(signature))?.[1];
@@ -21,7 +21,7 @@ export function describeFile(content: Buffer): Pick<FileBlock, "mediaType" | "wi
   return isTooLarge ? { mediaType, withheld: true } : { mediaType };
 }
 
-/** Zero for what is not an image after all. */
+/** Returns zero for what is not an image after all. */
 function longerSideOf(content: Uint8Array): number {
   try {
     const { width = 0, height = 0 } = imageMeta(content);

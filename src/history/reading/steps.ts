@@ -18,7 +18,7 @@ interface Line {
  */
 export class Steps {
   private readonly lines: Line[] = [];
-  /** Where the conversation stands. At first it is a step for whatever precedes the first prompt. */
+  /** The step that the conversation has reached. At first it is a step for whatever precedes the first prompt. */
   current: Step = this.fork(null);
   private readonly calls = new Map<string, Step[]>();
   private readonly earlyResults = new Map<string, { step: Step; entry: SourceEntry }>();

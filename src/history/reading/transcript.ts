@@ -16,7 +16,7 @@ export interface SourceEntry {
   stops?: boolean;
   /** The subagent that this result names as its source. */
   startedAgent?: string;
-  /** In a subagent's entries: which one, and the tool call that started it, if that is known. */
+  /** In a subagent's entries, this names the subagent, and the tool call that started it, if that is known. */
   agent?: { id: string; callId?: string };
 }
 
@@ -50,7 +50,7 @@ export interface Transcript {
 export interface Opening {
   sessionId?: string;
   folder?: string;
-  /** Set where the whole file is a subagent's. */
+  /** It is set where the whole file is a subagent's. */
   subagent?: { id: string; parentId?: string; promptDigest?: string };
   /** Titles that this file holds for other chats, by the key of their last record. */
   titles: [key: string, title: string][];

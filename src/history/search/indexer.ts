@@ -58,7 +58,7 @@ export class Indexer {
   }
 }
 
-/** For a database that no server uses yet. */
+/** Indexes everything at once, for a database that no server uses yet. */
 export async function indexAll(db: Database): Promise<void> {
   while (await indexQueued(db, most, wordsOf));
 }

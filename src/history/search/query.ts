@@ -27,7 +27,7 @@ const separator = "[^a-z0-9\\x80-\\uffff]";
 export interface Place {
   start: number;
   end: number;
-  /** Not merely the start of a longer word. */
+  /** It is true if the match is not merely the start of a longer word. */
   isWhole: boolean;
 }
 

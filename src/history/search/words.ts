@@ -39,7 +39,10 @@ export function spaceWords(text: string): string {
   return /[\u0e00-\uffff]/.test(folded) ? folded.replace(unspacedChar, " $& ") : folded;
 }
 
-/** What is searched of a message or a title. Null for the rest: thinking, tool results, and what the system says. */
+/**
+ * Returns what is searched of a message or a title. Returns null for the rest: thinking, tool results, and what the
+ * system says.
+ */
 export function searchedText({ message, title }: Searchable): { kind: SearchHit["kind"]; text: string } | null {
   if (!message) return title === null ? null : { kind: "title", text: title };
   if (message.role !== "user" && message.role !== "assistant") return null;

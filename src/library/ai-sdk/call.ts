@@ -6,7 +6,10 @@ import { Problem, parse } from "../../chat/problem.ts";
 import type { HostCall } from "../host/types.ts";
 import { readPrompt } from "./prompt.ts";
 
-/** For a provider or a model. All but `onApproval` may also be given per call, as `providerOptions.throughline`. */
+/**
+ * These settings are for a provider or a model. All but `onApproval` may also be given per call, as
+ * `providerOptions.throughline`.
+ */
 export interface ConversationSettings extends Pick<HostCall, "thinking" | "builtInTools" | "projectId" | "onApproval"> {
   /** Names the conversation, and must be the same on each of its calls. */
   key?: string;

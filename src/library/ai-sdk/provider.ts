@@ -32,7 +32,7 @@ function modelOn(conversations: Conversations, modelId: string, settings: Conver
     specificationVersion: "v3",
     provider: "throughline",
     modelId,
-    // So the SDK fetches every file itself.
+    // With none listed, the SDK fetches every file itself.
     supportedUrls: {},
 
     async doGenerate(options) {

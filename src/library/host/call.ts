@@ -38,7 +38,7 @@ const Fields = z.strictObject({
 /** A host's call, checked. Its keys are hashed, so that any string may be one. */
 export interface Call extends Omit<z.infer<typeof Fields>, "messages"> {
   list: List;
-  /** Of all that it asks for but the messages. */
+  /** The digest covers all that the call asks for but the messages. */
   setupDigest: string;
   requestDigest: string;
 }

@@ -18,7 +18,7 @@ export class HostedTurn {
   ended: Turn | null = null;
   /** The turn as it stood when the host was last answered. */
   reported: Turn | null = null;
-  /** Set while the host runs tools. */
+  /** It is set while the host runs tools. */
   private pause: { turn: PausedTurn; over: DeferredPromise<void> } | null = null;
   private results: ToolResultBlock[] = [];
   private readonly reader: TurnEventReader;
@@ -76,7 +76,7 @@ export class HostedTurn {
     this.pause?.turn.offerSeat();
   }
 
-  /** Hands a waiting agent its results, and starts the next step. False if the agent is no longer there. */
+  /** Hands a waiting agent its results, and starts the next step. Returns false if the agent is no longer there. */
   resume(results: ToolResultBlock[], step: Step): boolean {
     const { pause } = this;
     if (!pause?.turn.resume()) return false;

@@ -13,7 +13,7 @@ export interface Conversations {
   record(key: string, change: HostChange): Promise<void>;
   /** Ends the conversation's process, and stops a call that is under way. The next call resumes where it was. */
   close(key: string): Promise<void>;
-  /** The chat that holds the conversation's log, to read, export or erase. Null before its first call. */
+  /** The chat that holds the conversation's log, to read, export or erase. Returns null before its first call. */
   chatOf(key: string): Promise<Chat | null>;
 }
 
@@ -25,13 +25,16 @@ export interface HostCall extends TurnOptions {
   system?: string;
   /** The host runs them: the reply ends at the model's calls, and the next list brings the results. */
   tools?: readonly ToolDefinition[];
-  /** As `provider/model`. By default the one of the last call, or else the project's. */
+  /** The model, as `provider/model`. The default is the one of the last call, or else the project's. */
   model?: string;
-  /** By default that of the last call. */
+  /** The default is that of the last call. */
   thinking?: Thinking;
   /** Also gives the agent its own tools and system prompt, as in any chat of the project. */
   builtInTools?: boolean;
-  /** Where the first call puts the conversation's chat, which sets its drive mode and folder. Scratch by default. */
+  /**
+   * The first call puts the conversation's chat in this project, which sets its drive mode and folder. The default is
+   * Scratch.
+   */
   projectId?: string;
 }
 
@@ -61,14 +64,14 @@ export interface HostToolResult {
 export interface HostReply {
   /** `tool_calls`: run the calls in `message`, and call again with their results. The others are a turn's. */
   status: "tool_calls" | FinalStatus;
-  /** To append to the host's list. It holds exactly what the events told. */
+  /** The host appends this to its list. It holds exactly what the events carried. */
   message: { role: "assistant"; content: ReplyBlock[] };
   /** The message's text. */
   text: string;
   error: Turn["error"];
-  /** How this call continued. Null only where its provider has left the configuration. */
+  /** How this call continued. It is null only where its provider has left the configuration. */
   continuity: Continuity | null;
-  /** Of this call alone. */
+  /** The usage covers this call alone. */
   usage: Usage;
   chatId: string;
   /** The calls of one round of tools share a turn. */

@@ -9,7 +9,7 @@ import { type Edit, noFile } from "./shadow.ts";
 export interface RunningCall {
   turnId: string;
   id: string;
-  /** From the folder. Null for a call that could change any file. */
+  /** The paths are relative to the folder. It is null for a call that could change any file. */
   paths: string[] | null;
   command: string | null;
   startedAt: number;
@@ -24,13 +24,13 @@ export interface Interval {
   folder: string;
   home: string;
   calls: readonly RunningCall[];
-  /** Null where a crash ended the calls, so that it takes in time in which none ran. */
+  /** It is null where a crash ended the calls, so that it takes in time in which none ran. */
   endedAt: number | null;
 }
 
 export interface Authors {
   turnIds: string[];
-  /** False where the user, or another of these turns, may just as well have made the change. */
+  /** It is false where the user, or another of these turns, may just as well have made the change. */
   isSure: boolean;
 }
 

@@ -18,7 +18,7 @@ import { spelledOutFinder } from "./spelled-out.ts";
 export interface Step {
   before: string;
   after: string;
-  /** False where someone else may have made these changes. */
+  /** It is false where someone else may have made these changes. */
   isSure: boolean;
 }
 

@@ -158,7 +158,7 @@ export class Checkpoints implements TurnHook {
     change: (calls: RunningCall[]) => RunningCall[],
     stopped?: AbortSignal,
   ): Promise<void> {
-    // Saved within the job, or a sweep could erase a tree before a row names it.
+    // The row is saved within the job, or a sweep could erase a tree before a row names it.
     return shadow.exclusively(async () => {
       const watch = this.watches.get(shadow.folder) ?? { whole: null, named: null, calls: [] };
       const calls = change(watch.calls);
@@ -175,7 +175,7 @@ export class Checkpoints implements TurnHook {
           await this.save(shadow, turnId, finding, isOpen ? { ...look, calls } : null);
         }
       } finally {
-        // Last, so that a turn whose call is ending still waits for it here.
+        // This comes last, so that a turn whose call is ending still waits for it here.
         if (calls.length > 0) this.watches.set(shadow.folder, { ...look, calls });
         else this.watches.delete(shadow.folder);
       }
@@ -248,7 +248,7 @@ export class Checkpoints implements TurnHook {
   }
 }
 
-/** For each turn, a step with the edits that are surely its own, and one with those that may be. */
+/** Returns, for each turn, a step with the edits that are surely its own, and one with those that may be. */
 async function stepsFrom(
   shadow: Shadow,
   edits: readonly Edit[],

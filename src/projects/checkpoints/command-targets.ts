@@ -48,7 +48,7 @@ export function writtenBy({ words, outputs }: SimpleCommand): (Argument | null)[
   return [...outputs, ...(writtenOperands(words) ?? [null])];
 }
 
-/** Null where only the program knows. */
+/** Returns null where only the program knows. */
 function writtenOperands([name, ...words]: Argument[]): Argument[] | null {
   const program = basename(name?.text ?? ":");
   if (writesNoFile.has(program) || waiting.has(program)) return [];
@@ -58,7 +58,10 @@ function writtenOperands([name, ...words]: Argument[]): Argument[] | null {
   return words.some(({ text }) => /^(-\w*i|--in-place)/.test(text)) ? words : [];
 }
 
-/** Null for a word whose value only the shell knows. It matches at any depth, since the shell may be in any folder. */
+/**
+ * Returns null for a word whose value only the shell knows. It matches at any depth, since the shell may be in any
+ * folder.
+ */
 function matcherOf({ kind, patterns: [pattern = ""] }: Argument, folder: string): ((path: string) => boolean) | null {
   const name = normalize(pattern).replace(/^(\.\.?(\/|$))+|\/$/g, "");
   if (kind === "computed" || name === "") return null;

@@ -48,7 +48,7 @@ export function credentialsIn(folder: string, data: DataFolders): (path: string)
 const keyFile =
   /(^|\/)(\.env(rc)?(\.[^/]+)?|\.dev\.vars|\.?(secrets?|credentials)(\.[^/]+)?|[^/]+\.(env|pem|key|p12|pfx|tfvars))$/i;
 
-/** A name under which projects keep their keys. Where git does not ignore it, it is as often a sample. */
+/** Tests for a name under which projects keep their keys. Where git does not ignore it, it is as often a sample. */
 export function isNamedLikeKeys(path: string): boolean {
   return keyFile.test(path);
 }

@@ -87,7 +87,7 @@ function mergeHunks(base: string[], kept: Hunk[], made: Hunk[]): Merged<string> 
   return { result: ended.join(""), hasConflict };
 }
 
-/** As Latin-1 and with their breaks, so that every byte survives. Null for a binary file. */
+/** Reads the lines as Latin-1 and with their breaks, so that every byte survives. Returns null for a binary file. */
 export async function linesOf(shadow: Shadow, id: string): Promise<string[] | null> {
   const { output, isCut, code } = await shadow.trees.attempt(["cat-file", "blob", id]);
   return isCut || code !== 0 || output.includes(0) ? null : (output.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? []);

@@ -43,7 +43,10 @@ interface Route {
   gained: BranchCheckpoint[];
 }
 
-/** What would change if the files followed a rewind. Only what the turns on the way did is undone, or done again. */
+/**
+ * Works out what would change if the files followed a rewind. Only what the turns on the way did is undone, or done
+ * again.
+ */
 export async function previewRestore(
   deps: ProjectDeps,
   checkpoints: Checkpoints,
@@ -115,7 +118,7 @@ export async function undoRestore(
   return { ...restored, cancelled };
 }
 
-/** Newest first. */
+/** The newest comes first. */
 export async function listRestores(deps: ProjectDeps, chatId: string): Promise<PastRestore[]> {
   const { db } = deps.store;
   await readChatRow(db, chatId);

@@ -89,7 +89,7 @@ function namesOf(word: Argument | null): string[] {
   return word?.patterns.filter((pattern) => !/[*?[\\]/.test(pattern)) ?? [];
 }
 
-/** Empty for what is no small file, such as a pipe, whose read would never end. */
+/** Returns nothing for what is no small file, such as a pipe, whose read would never end. */
 async function readScript(path: string): Promise<string> {
   const stats = await stat(path).catch(() => null);
   return stats?.isFile() && stats.size <= limits.scriptBytes ? readFile(path, "utf8").catch(() => "") : "";

@@ -41,7 +41,7 @@ const attributes = "* -text -eol -filter -ident -working-tree-encoding\n";
  * one, its index, objects, branches and stash are never written.
  */
 export class Shadow {
-  /** For the trees alone, which outlive the folder. */
+  /** This git is for the trees alone, which outlive the folder. */
   readonly trees: Git;
   readonly work: Git;
 

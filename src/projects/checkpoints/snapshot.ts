@@ -47,7 +47,7 @@ export async function takeSnapshot(
   const update = (paths: string[], ...how: string[]): Promise<Buffer> =>
     shadow.work.run(["update-index", ...how, "-z", "--stdin"], { input: joinRecords(paths), signal });
   if (dropped.length > 0) await update(dropped, "--force-remove");
-  // In batches, so that a first snapshot that runs out of time leaves less for the next.
+  // Files are stored in batches, so that a first snapshot that runs out of time leaves less for the next.
   for (const batch of batchesOf(taken)) await update(batch, "--add", "--remove", "--replace");
   return { tree: await shadow.work.line(["write-tree"], { signal }), leftOut: [...leftOut, ...tooLarge] };
 }
@@ -88,7 +88,7 @@ export async function snapshotFiles(shadow: Shadow, paths: string[], maxBytes: n
 }
 
 /**
- * Only of the files that both cover. A change to .gitignore would otherwise pass for files made or deleted, and a
+ * Compares only the files that both cover. A change to .gitignore would otherwise pass for files made or deleted, and a
  * restore would then delete or overwrite them.
  */
 export async function editsBetween(shadow: Shadow, before: Snapshot | null, after: Snapshot | null): Promise<Edit[]> {

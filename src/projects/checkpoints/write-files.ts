@@ -5,7 +5,7 @@ import { type Edit, noFile, type Shadow } from "./shadow.ts";
 
 const statOf = (folder: string, path: string): Promise<Stats | null> => lstat(onDisk(folder, path)).catch(() => null);
 
-/** For each file that the edits would make, what stands in its place and is not removed by them. */
+/** Finds, for each file that the edits would make, what stands in its place and is not removed by them. */
 export async function findObstacles(folder: string, edits: readonly Edit[]): Promise<Map<string, string>> {
   const pathsOf = (some: readonly Edit[]): Set<string> => new Set(some.map(({ path }) => path));
   const removed = pathsOf(edits.filter(({ after }) => after === noFile));
@@ -49,7 +49,7 @@ export async function writeEdits(shadow: Shadow, edits: readonly Edit[], copies:
   }
   for (const { path } of made)
     for (const empty of await entriesAt(folder, path)) await rmdir(onDisk(folder, empty.path));
-  // Without force, so that git refuses a place that has been taken meanwhile.
+  // The checkout is not forced, so that git refuses a path that has been taken meanwhile.
   await shadow.checkOut(made, "after", folder);
   await shadow.checkOut(changed, "after", folder, "--force");
   for (const { path, after } of [...made, ...changed]) await setPermissions(folder, path, after, earlier.get(path));

@@ -46,7 +46,7 @@ export async function commitFiles(
     await git.run(["read-tree", "--reset", `--index-output=${index}`, base]);
     const draft = git.with({ GIT_INDEX_FILE: index });
     await stage(draft, chosen.map(inRoot));
-    // Checked after staging, so that no later write can reach the commit.
+    // This is checked after staging, so that no later write can reach the commit.
     await requireUnchanged(repository, position, chosen, request.files);
     const tree = await draft.line(["write-tree"]);
     const changes = await readRawDiff(root.inert, [base, tree]);
@@ -167,7 +167,7 @@ async function updateIndex(git: Git, tree: string, paths: string[]): Promise<() 
 }
 
 async function runCommit(repository: Repository, draft: Git, base: string, message: string): Promise<void> {
-  // On top of a newer commit, the draft would revert that one.
+  // On top of a newer commit, the draft would revert that commit.
   if ((await baseOf(repository)) !== base) {
     throw new Problem("conflict", "Another commit was made meanwhile.", "Look at the changes again, and commit.");
   }

@@ -40,7 +40,10 @@ async function runDiff(git: Git, more: string[]): Promise<{ lists: string; patch
   return { lists: result.output.toString("utf8", 0, end === -1 ? undefined : end + 1), patches };
 }
 
-/** By their new paths. They are read apart from the list, because a commit or a restore takes each path by itself. */
+/**
+ * Renames are keyed by their new paths. They are read apart from the list, because a commit or a restore takes each
+ * path by itself.
+ */
 async function readRenames(git: Git, operands: string[]): Promise<Map<string, FileChange["renamedFrom"]>> {
   const onlyRenames = ["--find-renames", "--no-rename-empty", "--diff-filter=R"];
   const { lists, patches } = await runDiff(git, [...onlyRenames, ...operands, "--", "."]);

@@ -31,7 +31,7 @@ export class Git {
     private readonly sandbox?: Sandbox,
   ) {}
 
-  /** For a repository whose hooks and settings a sandboxed agent may have written. */
+  /** Runs git in the sandbox, for a repository whose hooks and settings a sandboxed agent may have written. */
   within(sandbox: Sandbox | undefined): Git {
     return new Git(this.folder, this.env, this.options, sandbox);
   }
@@ -52,7 +52,7 @@ export class Git {
     return (await this.run(args, options)).toString().replace(/\n$/, "");
   }
 
-  /** For a question to which failing is an answer. */
+  /** Returns null if the command fails, for queries where a failure is an answer. */
   async lineOrNull(args: string[]): Promise<string | null> {
     const { code, output } = await this.attempt(args);
     return code === 0 ? output.toString().replace(/\n$/, "") : null;
@@ -63,7 +63,7 @@ export class Git {
     signal?.throwIfAborted();
     const plain = { command: "git", args: ["-C", this.folder, ...this.options, ...args] };
     const git = this.sandbox?.confine(plain) ?? plain;
-    // Detached, so that ssh finds no terminal to ask on, and so that its hooks can be ended with it.
+    // The process is detached, so that ssh finds no terminal to ask on, and so that its hooks can be ended with it.
     const child = spawn(git.command, git.args, { env: this.env, detached: true });
     const kill = (): void => killGroup(child);
     const timeUp = AbortSignal.timeout(timeoutMs);

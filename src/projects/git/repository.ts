@@ -5,9 +5,9 @@ import { failureOf, Git } from "./git.ts";
 
 /** The repository that holds a folder, which need not be its root. */
 export interface Repository {
-  /** For looking. It runs no program that the repository names, and fetches nothing. */
+  /** This git only reads. It runs no program that the repository names, and fetches nothing. */
   inert: Git;
-  /** For what the user asked to have done, with hooks and filters as in a terminal. */
+  /** This git does what the user asked for, with hooks and filters as in a terminal. */
   git: Git;
   root: string;
   /** The folder's path from the repository's root. */
@@ -16,7 +16,7 @@ export interface Repository {
 
 const inertOptions = ["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"];
 
-/** Null outside a repository, and in a folder that the repository around it ignores. */
+/** Returns null outside a repository, and in a folder that the repository around it ignores. */
 export async function findRepository(folder: string, env: Environment): Promise<Repository | null> {
   const git = new Git(folder, env);
   const inert = git.with({ GIT_ALLOW_PROTOCOL: "none", GIT_NO_LAZY_FETCH: "1" }, inertOptions);
@@ -38,12 +38,12 @@ export async function requireRepository(folder: string, env: Environment): Promi
   throw new Problem("conflict", `${folder} is not in a git repository.`, "Run `git init` there first.");
 }
 
-/** Null on a detached HEAD. */
+/** Returns null on a detached HEAD. */
 export function branchOf({ inert }: Repository): Promise<string | null> {
   return inert.lineOrNull(["symbolic-ref", "--quiet", "--short", "HEAD"]);
 }
 
-/** Null before the first commit. */
+/** Returns null before the first commit. */
 export function headOf({ inert }: Repository): Promise<string | null> {
   return inert.lineOrNull(["rev-parse", "--quiet", "--verify", "HEAD"]);
 }
@@ -53,7 +53,7 @@ export async function baseOf(repository: Repository): Promise<string> {
   return (await headOf(repository)) ?? repository.inert.line(["hash-object", "-t", "tree", "--stdin"]);
 }
 
-/** Where git keeps one of its own files, such as `index`. */
+/** Returns the path at which git keeps one of its own files, such as `index`. */
 export function gitPath(git: Git, name: string): Promise<string> {
   return git.line(["rev-parse", "--path-format=absolute", "--git-path", name]);
 }

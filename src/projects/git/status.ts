@@ -12,7 +12,7 @@ import { type Progress, readProgress } from "./progress.ts";
 import { fromRaw, onDisk } from "./raw-paths.ts";
 import { baseOf, branchOf, findRepository, gitPath, type Repository } from "./repository.ts";
 
-/** Where a commit would go. */
+/** The position at which a commit would go. */
 export interface Position extends Progress {
   branch: string | null;
   base: string;

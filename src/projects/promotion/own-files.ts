@@ -15,7 +15,7 @@ import { fromRaw, onDisk, toRaw, withParents } from "../git/raw-paths.ts";
 /** Which files of its folder are a chat's work. */
 export interface Work {
   own: FolderFile[];
-  /** Empty where the folder is the user's own, which is not searched. */
+  /** It is empty where the folder is the user's own, which is not searched. */
   others: FolderFile[];
 }
 
@@ -143,7 +143,7 @@ function runningAt(turns: ToolTurn[], { birthtime, ctime }: Stats): ToolTurn[] {
   );
 }
 
-/** For a file inside `.git`, the folder that holds that. */
+/** Returns the folder that holds `.git`, for a file inside it. */
 function repositoryOf(path: string): string | null {
   const at = `/${path}`.indexOf("/.git/");
   return at === -1 ? null : path.slice(0, Math.max(0, at - 1));

@@ -154,7 +154,7 @@ function askRulesOf({ context, copied, target }: Plan): Promise<AskRules> {
   );
 }
 
-/** Looked at again, since a file may have been written while the others were being copied. */
+/** The folder is read again, since a file may have been written while the others were being copied. */
 async function notCopied({ context, copied }: Plan): Promise<FolderFile[]> {
   const times = new Map(copied.map(({ path, stats }) => [path, stats.ctimeMs]));
   return (await filesUnder(context.folder)).filter(({ path, stats }) => times.get(path) !== stats.ctimeMs);

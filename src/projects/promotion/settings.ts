@@ -58,7 +58,7 @@ export function describeInherited({ project, budget, selfDriving }: Inherited): 
 /** Ask rules of the old folder that the new one would lack. No setting of a project can hold them, but a file can. */
 export interface AskRules {
   rules: string[];
-  /** False where that file is somebody else's. */
+  /** It is false where that file is somebody else's. */
   canBeWritten: boolean;
 }
 

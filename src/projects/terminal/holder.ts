@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
 
-/** When a process started, which tells it from a later one with the same id. Null if it has ended. */
+/** Returns when a process started, which tells it from a later one with the same id. Returns null if it has ended. */
 export async function startOfProcess(pid: number): Promise<string | null> {
   if (process.platform !== "linux") {
     const listing = promisify(execFile)("ps", ["-o", "state=,lstart=", "-p", String(pid)], { env: { TZ: "UTC" } });

@@ -25,7 +25,7 @@ import { joinTurns } from "./join.ts";
 export class Terminals implements TurnHook {
   private readonly lent = new Map<string, TerminalSession>();
   private readonly closing = new Map<string, Promise<number>>();
-  /** Only these are woken afterwards: a passing command must not start a queue that a server left. */
+  /** Only these are woken afterwards: a short-lived command must not start a queue that a server left. */
   private readonly heldBack = new Set<string>();
   private watch: NodeJS.Timeout | undefined;
 
@@ -132,7 +132,10 @@ export class Terminals implements TurnHook {
     return turns.length;
   }
 
-  /** Only the server that lent a chat can read the copy. If it is gone, the chat goes on without what was said there. */
+  /**
+   * Only the server that handed a chat to a terminal can read the copy. If it is gone, the chat goes on without what
+   * was said there.
+   */
   private async endLoanElsewhere(chatId: string): Promise<void> {
     const { store, coordinator } = this.deps;
     const loan = coordinator.isShared && (await readTerminals(store.db)).find((session) => session.chatId === chatId);
@@ -175,7 +178,7 @@ export class Terminals implements TurnHook {
   }
 }
 
-/** Tagged apart from the server's own agents, which its next start ends. */
+/** These are tagged apart from the server's own agents, which its next start ends. */
 function processesOf({ copy }: TerminalSession): AgentProcesses {
   return agentProcesses(`terminal-${copy.sessionId}`, {});
 }

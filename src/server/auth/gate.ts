@@ -15,7 +15,7 @@ export function wrongToken(): Problem {
   return new Problem("unauthorized", "The token is missing or wrong.", remedy);
 }
 
-/** Stored with each device, so that a new token signs them all out. */
+/** The issuer is stored with each device, so that a new token signs them all out. */
 export function issuerOf(token: string): string {
   return digest("issuer", token);
 }

@@ -28,7 +28,7 @@ export class Guesses {
       const detail = `This address has reached the limit of ${limits.signInAttempts} wrong sign-in attempts.`;
       throw new Problem("too_many", detail, `Try again in ${Math.ceil((tally.until - Date.now()) / 1000)} seconds.`);
     }
-    // Counted before the check, which may wait, so that guesses sent at once cannot pass the limit together.
+    // A guess is counted before the check, which may wait, so that guesses sent at once cannot pass the limit together.
     tally.wrong.add(digest(secret));
     this.byAddress.set(address, tally);
     const [oldest = ""] = this.byAddress.keys();

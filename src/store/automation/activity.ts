@@ -34,7 +34,7 @@ export async function findLastEndedTurn(
   );
 }
 
-/** The finished turns after a place, oldest first. With no place, the newest ones. */
+/** Reads the finished turns after a position, oldest first. With no position, it reads the newest ones. */
 export async function readFinishedTurns(
   db: Database,
   projectId: string,

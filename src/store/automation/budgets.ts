@@ -1,7 +1,7 @@
 import type { BudgetLimits } from "../../chat/budget.ts";
 import type { Database } from "../schema/tables.ts";
 
-/** By project, and under null the server's. */
+/** The map is keyed by project, and the server's budget is under null. */
 export async function readBudgets(db: Database): Promise<Map<string | null, BudgetLimits>> {
   const rows = await db.selectFrom("budgets").selectAll().execute();
   return new Map(rows.map(({ id, projectId, ...amounts }) => [projectId, amounts]));
@@ -15,7 +15,7 @@ export async function saveBudget(db: Database, projectId: string | null, amounts
     .execute();
 }
 
-/** False if the budget's last warning was for the same occasion. */
+/** Returns false if the budget's last warning was for the same occasion. */
 export async function claimWarning(db: Database, meter: string, occasion: string): Promise<boolean> {
   const claimed = await db
     .insertInto("budgetWarnings")

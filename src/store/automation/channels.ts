@@ -37,7 +37,7 @@ export async function readChannelRow(db: Database, id: string): Promise<ChannelR
   return row;
 }
 
-/** Oldest first. */
+/** The oldest comes first. */
 export function readChannelRows(db: Database): Promise<ChannelRow[]> {
   return db.selectFrom("channels").selectAll().orderBy("createdAt").orderBy("id").execute();
 }

@@ -6,12 +6,12 @@ export async function insertChild(db: Database, row: ChildRow): Promise<void> {
   await db.insertInto("children").values(row).execute();
 }
 
-/** Undefined for a chat that no agent started. */
+/** Returns undefined for a chat that no agent started. */
 export function findChild(db: Database, chatId: string): Promise<ChildRow | undefined> {
   return db.selectFrom("children").selectAll().where("chatId", "=", chatId).executeTakeFirst();
 }
 
-/** Oldest first. */
+/** The oldest comes first. */
 export function readChildren(db: Database, parentId: string): Promise<ChildRow[]> {
   return db
     .selectFrom("children")

@@ -98,7 +98,7 @@ export function selectUnreportedTurns(db: Database): SelectQueryBuilder<Tables, 
     );
 }
 
-/** Of one child or of all, oldest first. */
+/** Reads the turns of one child or of all, oldest first. */
 export function readUnreportedTurns(db: Database, chatId?: string): Promise<UnreportedTurn[]> {
   const query = selectUnreportedTurns(db).orderBy("turns.createdAt");
   return (chatId ? query.where("children.chatId", "=", chatId) : query).execute();

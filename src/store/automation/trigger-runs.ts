@@ -36,7 +36,7 @@ export async function insertRun(db: Database, run: NewRun): Promise<string> {
   return id;
 }
 
-/** False, with nothing done, if the run has ended. */
+/** Returns false and does nothing if the run has ended. */
 export async function updateOpenRun(db: Database, id: string, changes: Updateable<RunRow>): Promise<boolean> {
   const query = db.updateTable("triggerRuns").set(changes).where("id", "=", id).where("endedAt", "is", null);
   return (await query.executeTakeFirst()).numUpdatedRows > 0;
@@ -61,7 +61,7 @@ export async function hasRunIn(db: Database, chatId: string): Promise<boolean> {
   return (await db.selectFrom("triggerRuns").select("id").where("chatId", "=", chatId).limit(1).execute()).length > 0;
 }
 
-/** Oldest first. */
+/** The oldest comes first. */
 export function readOpenRuns(db: Database, triggerId: string): Promise<Pick<RunRow, "id" | "status" | "cause">[]> {
   return db
     .selectFrom("triggerRuns")
@@ -125,7 +125,7 @@ export function readFinishedRuns(db: Database, runId?: string): Promise<Pick<Run
   return (runId ? query.where("id", "=", runId) : query).execute();
 }
 
-/** Newest first. */
+/** The newest comes first. */
 export async function listRuns(db: Database, triggerId: string, request: PageRequest): Promise<Page<TriggerRun>> {
   const before = readCursor(request, z.int32());
   let query = db.selectFrom("triggerRuns").selectAll().where("triggerId", "=", triggerId).orderBy("position", "desc");

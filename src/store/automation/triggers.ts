@@ -50,7 +50,7 @@ export async function readTrigger(db: Database, id: string): Promise<Trigger> {
   return triggerOf(await readTriggerRow(db, id));
 }
 
-/** Oldest first. */
+/** The oldest comes first. */
 export async function listTriggers(db: Database, filter: PageRequest & { projectId?: string }): Promise<Page<Trigger>> {
   const after = readCursor(filter, z.tuple([z.string(), z.string()]));
   let query = db.selectFrom("triggers").selectAll().orderBy("createdAt").orderBy("id");

@@ -3,7 +3,7 @@ import { memberStates } from "./nodes.ts";
 
 // Rows and not advisory locks: those would outlast a frozen server, and not a restart of the database.
 
-/** True if the node has the lock now. */
+/** Returns true if the node has the lock now. */
 export async function tryLock(db: Database, name: string, nodeId: string): Promise<boolean> {
   const member = db.selectFrom("nodes").where("id", "=", nodeId).where("state", "in", memberStates).forShare();
   const row = await db

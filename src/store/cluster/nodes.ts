@@ -41,7 +41,7 @@ export function renewal(db: Database, id: string): Compilable<{ state: State; fo
     .returning((row) => ["state", row.selectFrom("format").select("version").as("format")]);
 }
 
-/** False if it is no longer a member. */
+/** Returns false if it is no longer a member. */
 export async function updateMember(db: Database, id: string, changes: Partial<NodeRow>): Promise<boolean> {
   const query = db.updateTable("nodes").set(changes).where("id", "=", id).where("state", "in", memberStates);
   return (await query.executeTakeFirstOrThrow()).numUpdatedRows > 0n;

@@ -57,7 +57,10 @@ export async function deleteRequest(db: Database, id: string): Promise<void> {
   await db.deleteFrom("asks").where("id", "=", id).execute();
 }
 
-/** For a chat that nobody held. Its new holder reads afresh all that these were about, and who still wants it asks again. */
+/**
+ * This is for a chat that nobody held. Its new holder reads afresh all that these were about, and whoever still wants
+ * it sends a new request.
+ */
 export async function deleteRequestsAbout(db: Database, chatId: string): Promise<void> {
   await db.deleteFrom("asks").where("chatId", "=", chatId).execute();
 }

@@ -19,7 +19,7 @@ export async function findChatOfSource(db: Database, source: string): Promise<st
     ?.chatId;
 }
 
-/** Null for a chat that no transcript made. One that an export made stands as its own source. */
+/** Returns null for a chat that no transcript made. One that an export made stands as its own source. */
 export async function readSourceOfChat(db: Database, chatId: string): Promise<string | null> {
   const row = await db.selectFrom("importedChats").select("source").where("chatId", "=", chatId).executeTakeFirst();
   return row && row.source !== chatId ? row.source : null;

@@ -29,7 +29,7 @@ export async function updateImport(db: Database, id: string, changes: Updateable
   await db.updateTable("imports").set(changes).where("id", "=", id).execute();
 }
 
-/** False once it has ended, or was given up with its server. */
+/** Returns false once it has ended, or was given up with its server. */
 export async function isImportRunning(db: Database, id: string): Promise<boolean> {
   const query = db.selectFrom("imports").select("id").where("id", "=", id).where("status", "=", "running");
   return (await query.executeTakeFirst()) !== undefined;
@@ -112,7 +112,7 @@ async function readImportSummary(db: Database, id: string): Promise<ImportSummar
   return summaryOf(db, row);
 }
 
-/** Newest first. */
+/** The newest comes first. */
 export async function listImports(db: Database, request: PageRequest): Promise<Page<ImportSummary>> {
   const before = readCursor(request, z.tuple([z.string(), z.string()]));
   let query = db.selectFrom("imports").selectAll().orderBy("createdAt", "desc").orderBy("id", "desc");

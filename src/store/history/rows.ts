@@ -64,7 +64,7 @@ export interface StoredPlace {
   turnId: string;
 }
 
-/** Where a chat's imported records stand, by their keys. */
+/** Reads the positions of a chat's imported records, by their keys. */
 export async function readImportedPlaces(
   db: Database,
   chatId: string,
@@ -93,7 +93,7 @@ export async function countTurns(db: Database, chatId: string): Promise<{ count:
   return { count: Number(count), lastPosition: last ?? 0 };
 }
 
-/** For a new chat, whose branches are known to be distinct. */
+/** This is only for a new chat, whose branches are known to be distinct. */
 export async function insertBranches(db: Database, chatId: string, heads: string[]): Promise<void> {
   for (const headId of new Set(heads)) await db.insertInto("branches").values({ chatId, headId }).execute();
 }

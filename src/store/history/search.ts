@@ -28,7 +28,7 @@ export function idsOfHour(time: number): { lowest: number; highest: number } {
   return { lowest: hour * IDS_PER_HOUR, highest: (hour + 1) * IDS_PER_HOUR - 1 };
 }
 
-/** Indexes the oldest of the queue, as far as the limits allow. False if it was empty. */
+/** Indexes the oldest of the queue, as far as the limits allow. Returns false if it was empty. */
 export async function indexQueued(
   db: Database,
   most: { documents: number; chars: number },

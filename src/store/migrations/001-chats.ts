@@ -68,7 +68,7 @@ export async function createChatTables(db: Database): Promise<void> {
     .addColumn("deltaMessages", "integer", required)
     .addColumn("payloadBytes", "integer", required)
     .addColumn("cacheMiss", "text")
-    // Not integers: PostgreSQL would refuse the turn if a provider or an export gave a fraction.
+    // These are not integers, because PostgreSQL would refuse the turn if a provider or an export gave a fraction.
     .addColumn("inputTokens", "double precision", required)
     .addColumn("cacheReadTokens", "double precision", required)
     .addColumn("cacheWriteTokens", "double precision", required)

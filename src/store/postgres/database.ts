@@ -20,7 +20,7 @@ const alwaysFlush = `select set_config('synchronous_commit', 'on', false)
 /** Our queries are index lookups. A plan is kept, and one made while a table was small would read all of it later. */
 const byIndex = ["enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit"].map((name) => `set ${name} = off`);
 
-/** For a `pg.Client` of one's own, which needs a listener for "error". */
+/** The settings for a `pg.Client` of the caller's own, which needs a listener for "error". */
 export function connectionConfig(url: string): pg.ClientConfig {
   checkDatabaseUrl(url);
   return {
@@ -51,7 +51,7 @@ export function backendOf(client: pg.PoolConfig): Backend {
   const config = { ...client, max: limits.databaseConnections, idleTimeoutMillis: limits.idleProcessMs };
   const connect = (): Database =>
     new Kysely<Tables>({ dialect: postgresDialect(config, [alwaysFlush, ...byIndex].join(";")) });
-  // Apart, so that writes which wait for a lock leave connections for reads.
+  // The pools are separate, so that writes which wait for a lock leave connections for reads.
   const [db, writer] = [connect(), connect()];
   // Every commit is flushed already.
   return {
@@ -84,7 +84,7 @@ export async function withPostgres<T>(url: string, work: (db: Database) => Promi
   }
 }
 
-/** For long reading, which must see one moment and may hold up no server. */
+/** This is for long reading, which must see one moment and may hold up no server. */
 export function inSnapshot<T>(url: string, read: (db: Database) => Promise<T>): Promise<T> {
   return withPostgres(url, (db) =>
     db.transaction().execute(async (snapshot) => {

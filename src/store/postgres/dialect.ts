@@ -82,7 +82,7 @@ class Connection implements DatabaseConnection {
     }
   }
 
-  /** Only in a transaction, and one at a time. */
+  /** Streaming works only in a transaction, and one at a time. */
   async *streamQuery<Row>(query: CompiledQuery, rowsAtOnce = 1): AsyncGenerator<QueryResult<Row>> {
     await this.executeQuery({ ...query, sql: `declare stream no scroll cursor for ${query.sql}` });
     const next = (): Promise<QueryResult<Row>> =>

@@ -21,7 +21,7 @@ export class Line {
     private readonly url: string,
     private readonly answerMs: number,
     private readonly hear: (signal: string) => void,
-    /** Called on each new connection: what was sent while there was none is lost. */
+    /** It is called on each new connection: what was sent while there was none is lost. */
     private readonly onConnect: () => void,
   ) {}
 
@@ -53,7 +53,7 @@ export class Line {
     return this.uses.run(async () => {
       const signals = [...this.unsent];
       this.unsent.clear();
-      // With no connection they are dropped. The next one says so to all.
+      // With no connection, signals are dropped. The next connection announces that loss to all.
       if (signals.length === 0) return;
       const notify = "select pg_notify($1, signal) from unnest($2::text[]) as signal";
       await this.client?.query(notify, [channel, signals]).catch(() => this.hangUp());

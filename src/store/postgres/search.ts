@@ -70,7 +70,7 @@ async function idsOf(db: Database, query: Sql): Promise<number[]> {
   return (await query.$castTo<{ id: number }>().execute(db)).rows.map(({ id }) => id);
 }
 
-/** As SQLite's tokenizer has it: any ASCII sign parts words, and only ASCII has case. */
+/** Splits as SQLite's tokenizer does: any ASCII sign parts words, and only ASCII has case. */
 function wordsIn(text: string): string[] {
   const lower = text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
   return lower.match(/[a-z0-9\x80-\uffff]+/g) ?? [];

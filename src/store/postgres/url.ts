@@ -2,7 +2,7 @@ import type { Environment } from "../../chat/config.ts";
 import { codeOf, messageOf, Problem } from "../../chat/problem.ts";
 import { Unreachable } from "../trouble.ts";
 
-/** Undefined where the data is in SQLite. */
+/** Returns undefined where the data is in SQLite. */
 export function databaseUrlOf(env: Environment): string | undefined {
   return env.THROUGHLINE_DATABASE_URL?.trim() || undefined;
 }
@@ -21,7 +21,7 @@ export function checkDatabaseUrl(url: string): void {
   throw new Problem("invalid", "The database URL is not a PostgreSQL URL.", remedy);
 }
 
-/** As in "db.example.com:5432/throughline". */
+/** Names a database, as in "db.example.com:5432/throughline". */
 export function nameOfDatabase(url: string): string {
   const parts = parsed(url);
   return parts ? (parts.searchParams.get("host") ?? parts.host) + parts.pathname : "";

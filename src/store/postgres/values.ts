@@ -13,7 +13,7 @@ const parsers: Record<number, (text: string) => unknown> = {
   [NUMERIC]: Number,
 };
 
-/** For our connections alone: a program that uses us as a library keeps its own parsers. */
+/** These parsers are for our connections alone: a program that uses us as a library keeps its own parsers. */
 export const valueTypes: pg.CustomTypesConfig = {
   getTypeParser: (type: number, format?: "text" | "binary") => parsers[type] ?? pg.types.getTypeParser(type, format),
 };

@@ -29,7 +29,7 @@ const searchChecks = [
 const changedFiles = `select 'File ' || hash || ' is not what was stored' from files
   where encode(sha256(content), 'hex') <> hash`;
 
-/** It only reads. In a transaction, so that all checks see the same moment. */
+/** It only reads, and does so in a transaction, so that all checks see the same moment. */
 export async function checkPostgres(db: Database): Promise<Verification> {
   const sentencesOf = async (query: string): Promise<string[]> =>
     (await sql.raw<object>(query).execute(db)).rows.flatMap(Object.values);

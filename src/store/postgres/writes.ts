@@ -71,7 +71,7 @@ export function transactions(db: Database): Backend["transact"] {
       sent = { writer: idleWriters.pop() ?? randomUUID(), result };
       return result;
     };
-    // After a statement that failed, `commit` alone would roll back and report no error. This fails.
+    // After a statement that failed, `commit` alone would roll back and report no error. This statement fails instead.
     const commit = (): string => `select "noteCommit"('${sent?.writer}', ${serial}); commit`;
     try {
       return await inOrder(lock, () => underLocks(db, lock, noteResult, commit));

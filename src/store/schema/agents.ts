@@ -22,7 +22,7 @@ export interface AgentTables {
   spending: TokenCounts & {
     turnId: string;
     chatId: string;
-    /** Where the turn began. */
+    /** The project in which the turn began. */
     projectId: string | null;
     origin: Turn["origin"];
     errandId: string | null;
@@ -31,7 +31,7 @@ export interface AgentTables {
     reason: string | null;
     account: string | null;
     cacheMiss: CacheMiss | null;
-    /** As far as it is known. `unpriced` says that some of it is not. */
+    /** This is the cost as far as it is known. `unpriced` says that some of it is not. */
     costUsd: number;
     unpriced: number;
     /** The part of `costUsd` that a plan covered. */

@@ -1,4 +1,6 @@
-/** What lets several servers share one database. With SQLite, all but `secrets` and `keyedRequests` stay empty. */
+/**
+ * These tables let several servers share one database. With SQLite, all but `secrets` and `keyedRequests` stay empty.
+ */
 export interface ClusterTables {
   /** One unbroken membership of a server. It joins under a new id after a restart, and after it was given up for lost. */
   nodes: {
@@ -15,10 +17,10 @@ export interface ClusterTables {
     state: "passing" | "serving" | "draining" | "stopped" | "lost";
     capacity: number;
     startedAt: string;
-    /** In milliseconds, by the database's clock. It is lost `lifeMs` later. */
+    /** The time is in milliseconds, by the database's clock. The node counts as lost `lifeMs` later. */
     seenAt: number;
     lifeMs: number;
-    /** Once it is gone: until when a turn that only it may be able to take waits for it. */
+    /** Once the node is gone, a turn that only it may be able to take waits for it until this time. */
     awaitedUntil: number | null;
   };
   /** What another server wants of the one that holds a chat. It is deleted once done. */

@@ -2,7 +2,7 @@
 export interface ConversationTables {
   conversations: {
     key: string;
-    /** Null while a cause is all that is known of it. */
+    /** It is null while a cause is all that is known of it. */
     chatId: string | null;
     /** The digest of the last message that the host passed or was given. */
     tip: string | null;
@@ -19,8 +19,9 @@ export interface ConversationTables {
     parent: string | null;
     role: "user" | "assistant" | "tool";
     /**
-     * Where the log holds the list up to and with this message, if that is known. Of a reply that calls tools, it is
-     * where the log holds all but those calls, since a transcript cannot be resumed between a call and its result.
+     * The entry at which the log holds the list up to and including this message, if that is known. For a reply that
+     * calls tools, it is where the log holds all but those calls, since a transcript cannot be resumed between a call
+     * and its result.
      */
     entryId: string | null;
   };

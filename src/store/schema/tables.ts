@@ -11,8 +11,9 @@ import type { ClusterTables } from "./cluster.ts";
 import type { ConversationTables } from "./conversations.ts";
 import type { HistoryTables } from "./history.ts";
 
-// Only types that SQLite and PostgreSQL share: flags are 0 or 1, and times are ISO 8601 text. Whatever a user or a
-// model wrote is stored as JSON text, whose escapes carry the NULs and half emoji that a text column would not.
+// The tables use only types that SQLite and PostgreSQL share: flags are 0 or 1, and times are ISO 8601 text. Whatever a
+// user or a model wrote is stored as JSON text, whose escapes carry the NULs and half emoji that a text column would
+// not.
 type Flag = number;
 type Json = string;
 
@@ -78,16 +79,16 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     /** Its chat's permissions when it was sent, and those that it really had at its start. */
     chatPermissions: Permissions | null;
     startPermissions: Permissions | null;
-    /** Set by a stop. The turn does not start until it is released. */
+    /** It is set by a stop. The turn does not start until it is released. */
     held: 1 | null;
-    /** Set while its prompt is being edited. Until this time, the turns behind it wait too. */
+    /** It is set while its prompt is being edited. Until this time, the turns behind it wait too. */
     editingUntil: string | null;
     model: string;
     /** The chat's head before the turn, and after it. */
     baseId: string | null;
     lastEntryId: string | null;
     instructionsDigest: string | null;
-    /** Of the settings whose change empties the provider's cache. */
+    /** The digest of the settings whose change empties the provider's cache. */
     settingsDigest: string | null;
     drafts: Json | null;
     reply: Json | null;
@@ -174,7 +175,7 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
   restores: {
     id: string;
     chatId: string;
-    /** Where the chat was before. */
+    /** The chat's head before the change. */
     headId: string | null;
     folder: string;
     /** Git trees of the files that it changed. */

@@ -15,7 +15,7 @@ import { sqliteDialect } from "./dialect.ts";
 
 export const databaseName = "throughline.db";
 
-/** Where a backup goes unless the user names a place. */
+/** Returns the folder that a backup goes to unless the user names one. */
 export function newBackupFolder(dataFolder: string, occasion = ""): string {
   return join(dataFolder, "backups", new Date().toISOString().replace(/[:.]/g, "-") + (occasion && `-${occasion}`));
 }
@@ -33,7 +33,7 @@ export async function openSqliteStore(folder: string): Promise<Store> {
     if (format < currentFormat) await copyDatabase(folder, copy);
     await sql`pragma journal_mode = wal`.execute(db);
     await sql`pragma synchronous = normal`.execute(db);
-    // Always, since any freed page may hold an old copy of text that is erased later.
+    // This is always on, since any freed page may hold an old copy of text that is erased later.
     await sql`pragma secure_delete = on`.execute(db);
     // This is 8 MB. The system's cache holds the rest, and gives it back when memory is short.
     await sql`pragma cache_size = -8000`.execute(db);
@@ -92,7 +92,7 @@ export async function copyDatabase(folder: string, toFolder: string): Promise<vo
     source.exec("begin; select 1 from sqlite_schema limit 1");
     await makeWhole(join(toFolder, databaseName), async (file) => {
       await backup(source, file, { rate: limits.backupPages });
-      // Or whatever reads the copy would leave two more files beside it.
+      // Otherwise whatever reads the copy would leave two more files beside it.
       const copy = openSqlite(file);
       try {
         copy.exec("pragma journal_mode = delete");
