@@ -50,7 +50,7 @@ export class Access implements Reach {
     return this.revoked ? AbortSignal.any([signal, this.revoked]) : signal;
   }
 
-  /** The same, for a device that can be signed out. */
+  /** Ends a wait or a stream when a device is signed out, too. */
   until(revoked: AbortSignal): Access {
     return new Access(this.db, this, this.holder, revoked);
   }

@@ -77,7 +77,7 @@ export class Devices {
     );
   }
 
-  /** A code that signs one further device in, as the same user. */
+  /** Returns a code that signs one further device in, as the same user. */
   async offerPairing(deviceId: string | null): Promise<{ code: string; expiresAt: string }> {
     const [code, expiresAt] = [newSecret(), new Date(Date.now() + limits.pairingMs).toISOString()];
     await this.store.write(({ db }) => insertPairing(db, { hash: sha256(code), deviceId, expiresAt }), {

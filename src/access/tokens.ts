@@ -19,13 +19,13 @@ export interface Tokens {
   list(): Promise<Token[]>;
   /** Also ends the event streams and waits that it has open. */
   revoke(id: string): Promise<void>;
-  /** What the holder of a secret may do, or null if it is no token's. */
+  /** Returns what the holder of a secret may do, or null if it is no token's. */
   accessOf(secret: string): Promise<Access | null>;
   /** Lets a token that sees only some projects attach a file that it has uploaded. */
   noteUpload(access: Access, hash: string): Promise<void>;
-  /** A file's bytes. The owner downloads them as they are, and a limited token with our keys blanked. */
+  /** Returns a file's bytes. The owner downloads them as they are, and a limited token with our keys blanked. */
   download(access: Access, content: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array>;
-  /** That of the server's own token. */
+  /** The access of the server's own token. */
   ownerAccess: Access;
 }
 

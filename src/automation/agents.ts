@@ -13,7 +13,7 @@ export interface Agents {
   tokens: Tokens;
   budgets: Budgets;
   selfDriving: SelfDrivingControls;
-  /** The MCP tools of a token's holder, or by default of the owner. */
+  /** Returns the MCP tools of a token's holder, or by default of the owner. */
   tools(access?: Access): Promise<ServerTool[]>;
 }
 

@@ -4,7 +4,7 @@ import type { BackgroundTasks } from "./background-tasks.ts";
 /** Does what is due now, and gives the time at which more will be, or null. */
 type DueWork = () => Promise<string | null>;
 
-/** One timer for any number of stored appointments. Its work never overlaps itself. */
+/** One timer serves any number of stored due times. Its work never overlaps itself. */
 export class Alarm {
   private timer: NodeJS.Timeout | undefined;
   private isWorking = false;
@@ -15,7 +15,7 @@ export class Alarm {
     private readonly work: DueWork,
   ) {}
 
-  /** Looks at the appointments now, as after a change to them. */
+  /** Checks the due times now, as after a change to them. */
   ring(): void {
     clearTimeout(this.timer);
     if (this.tasks.signal.aborted) return;

@@ -4,7 +4,7 @@ export function shorten(text: string, maxChars: number): string {
   return `${text.slice(0, maxChars - 1).replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
-/** Text that is safe on one line of a list, a terminal or a database column. */
+/** Returns text that is safe on one line of a list, a terminal or a database column. */
 export function oneLine(text: string): string {
   return text
     .toWellFormed()
@@ -12,7 +12,7 @@ export function oneLine(text: string): string {
     .trim();
 }
 
-/** The first text among a tool's arguments. Codex gives a command as a list of words. */
+/** Returns the first text among a tool's arguments. Codex gives a command as a list of words. */
 export function firstTextOf(input: unknown): string {
   const isText = (value: unknown): boolean => typeof value === "string";
   const lists = Object.values(typeof input === "object" ? (input ?? {}) : { input }).map((value) => [value].flat());

@@ -11,7 +11,7 @@ export const Command = z
   .meta({ id: "Command" });
 export type Command = z.infer<typeof Command>;
 
-/** Every runtime has these. */
+/** Every runtime has these commands. */
 export const contextCommands: Command[] = [
   { name: "compact", description: "Summarise the conversation so far", argumentHint: "" },
   { name: "clear", description: "Go on with an empty context. The chat keeps its history", argumentHint: "" },
@@ -23,7 +23,7 @@ export interface TypedCommand {
   rest: string;
 }
 
-/** The command that a prompt seems to be. It may also be a path, as in "/tmp is full". */
+/** Returns the command that a prompt seems to be. It may also be a path, as in "/tmp is full". */
 export function typedCommandOf(text: string): TypedCommand | null {
   const [head, name] = /^\s*\/(\S+)/.exec(text) ?? [];
   return head && name ? { name, rest: text.slice(head.length) } : null;

@@ -21,7 +21,7 @@ export function fieldErrorsOf(issues: readonly Issue[], parent: PropertyKey[] = 
   });
 }
 
-/** The issues of the one shape that the value nearly has, which name the wrong part of it. */
+/** Returns the issues of the one shape that the value nearly has, which name the wrong part of it. */
 function closestOption(options: Issue[][]): Issue[] | undefined {
   const isOtherKind = ({ code, path }: Issue): boolean =>
     path.length === 0 && (code === "invalid_type" || code === "invalid_value");

@@ -6,7 +6,7 @@ const HOUR = 60 * MINUTE;
 
 /** Every size, count and timeout, each with its reason. */
 export const limits = {
-  /** Room for the largest prompt when JSON escapes swell it. */
+  /** This leaves room for the largest prompt when JSON escapes swell it. */
   bodyBytes: 16 * MIB,
   /** No route takes deeper JSON, or more values, and either would cost far more memory than its bytes. */
   bodyDepth: 32,
@@ -19,7 +19,7 @@ export const limits = {
   keyedRequestLifeMs: 20 * SECOND,
   /** How often a repeat looks for the answer of the first request, which another server may be running. */
   keyedRequestPollMs: 50,
-  /** About a million tokens: no model reads a longer prompt. */
+  /** This is about a million tokens, and no model reads a longer prompt. */
   promptChars: 4_000_000,
   /** Names, titles and keys are labels, and appear in lists. */
   labelChars: 200,
@@ -35,7 +35,7 @@ export const limits = {
   modelNameChars: 1000,
   /** Ollama takes a request for each model that it describes. */
   describedModels: 500,
-  /** How often a server on this machine is asked for its models, how often any other, and that after it failed. */
+  /** How often a server on this machine is asked for its models, how often any other, and how soon after a failure. */
   localModelListMs: MINUTE,
   remoteModelListMs: 360 * MINUTE,
   modelListRetryMs: 5 * MINUTE,
@@ -60,7 +60,7 @@ export const limits = {
   editRenewalMs: 20 * SECOND,
   /** With more than 20 images in a request, Anthropic lowers the size that each may have. */
   filesPerPrompt: 20,
-  /** A phone's photo, before it is scaled down, or a long PDF that still fits a request as base64. */
+  /** This allows a phone's photo, before it is scaled down, or a long PDF that still fits a request as base64. */
   attachmentBytes: 20 * MIB,
   /** An attached text file is sent whole: about 300,000 tokens. */
   attachedTextBytes: MIB,
@@ -81,7 +81,7 @@ export const limits = {
   signInWindowMs: 5 * MINUTE,
   /** The addresses whose attempts are remembered. */
   signInAddresses: 10_000,
-  /** Time to find the phone and scan a code, or to sign in with a provider. */
+  /** This leaves time to find the phone and scan a code, or to sign in with a provider. */
   pairingMs: 10 * MINUTE,
   /** This many browsers may be signed in. One more signs out the one that was used least recently. */
   devices: 200,
@@ -96,7 +96,7 @@ export const limits = {
   /** Of the files that a call with `[key]` in it names, this many are searched for keys, up to this size. */
   keyCheckedFiles: 200,
   keyCheckedBytes: 4_000_000,
-  /** Open event streams. A tab holds two. */
+  /** This many event streams may be open. A tab holds two. */
   streams: 2000,
   /** How long SIGTERM lets running turns finish. With the shutdown after it, this fits the usual 30 seconds. */
   drainMs: 20 * SECOND,
@@ -125,7 +125,7 @@ export const limits = {
   busySliceMs: 10,
   /** A stop that takes longer closes the process. */
   stopGraceMs: SECOND,
-  /** Output held back until it names the prompt that it answers. */
+  /** This much output is held back until it names the prompt that it answers. */
   heldEvents: 64,
   heldBytes: 256 * KIB,
   /** The binary mirrors a record within 100 ms, unless the machine is very busy. */
@@ -146,11 +146,11 @@ export const limits = {
   databaseAnswerMs: 30 * SECOND,
   /** PostgreSQL ends a transaction that is silent this long, so that a frozen server lets go of its locks. */
   idleTransactionMs: 5 * SECOND,
-  /** Each takes memory in every connection. The store has about 300. */
+  /** Each statement takes memory in every connection. The store has about 300. */
   preparedStatements: 1000,
   /** A silent server keeps its chats this long. With a round and an agent's start, another has them within 20 seconds. */
   leaseMs: 15 * SECOND,
-  /** How often in that time it renews, and looks for whatever a lost signal would have told it. */
+  /** How often in one lease's time a server renews, and looks for whatever a lost signal would have told it. */
   roundsPerLease: 10,
   /**
    * These are shares of that time: the wait for one renewal, and the part after which a server that cannot renew ends
@@ -198,9 +198,9 @@ export const limits = {
   /** How long Anthropic keeps an unread cache entry, and how many blocks back it looks for one. */
   cacheLifeMs: 5 * MINUTE,
   cacheLookbackBlocks: 20,
-  /** Low on purpose: an estimate that errs should call a history too long, not too short. */
+  /** This is low on purpose: an estimate that errs should call a history too long, not too short. */
   bytesPerToken: 3,
-  /** High on purpose, for the opposite case: a history that is too long by this measure surely is. */
+  /** This is high on purpose, for the opposite case: a history that is too long by this measure surely is. */
   mostCharsPerToken: 5,
   leastTokensPerMessage: 4,
 
@@ -240,7 +240,7 @@ export const limits = {
   summariesPerStep: 6,
   /** An error page can be long, and its start says enough. */
   failureDetailChars: 1000,
-  /** About 10,000 tokens. A tool's result is sent again with every later request. */
+  /** This is about 10,000 tokens. A tool's result is sent again with every later request. */
   toolOutputChars: 30_000,
   /** One minified line must not use up a whole result. */
   toolLineChars: 2000,
@@ -253,7 +253,7 @@ export const limits = {
   patternMs: SECOND,
   /** The values of a shell word, or folders after a `cd`, that are checked against rules. Each branch doubles them. */
   shellAlternatives: 64,
-  /** Shells within shells, as in `sh -c "sh -c ..."`. A deeper command counts as unreadable. */
+  /** Shells may nest this deep, as in `sh -c "sh -c ..."`. A deeper command counts as unreadable. */
   shellDepth: 4,
   /** The program that `sudo` or `xargs` runs is looked for among this many words. */
   wrapperWords: 24,
@@ -303,7 +303,7 @@ export const limits = {
   salvagePasses: 32,
   /** The damaged lines that are named for one file. */
   reportedDamage: 1000,
-  /** Levels of nesting in a tool's input. Some thousands would overflow the stack of whatever writes it. */
+  /** A tool's input may nest this deep. Some thousands would overflow the stack of whatever writes it. */
   inputDepth: 200,
   /** A request carries at most this much of an imported chat's files, to leave room under 100 images and 32 MB. */
   importedFilesSent: 80,
@@ -325,7 +325,7 @@ export const limits = {
   /** More places of one word in one text change neither its rank nor its snippet. */
   placesPerPhrase: 50,
   snippetChars: 200,
-  /** Messages in one write to the search index. */
+  /** This many messages go in one write to the search index. */
   indexedTogether: 400,
   /** New messages are indexed this long after a turn ends, or sooner if someone searches. */
   indexDelayMs: 2 * SECOND,
@@ -349,10 +349,12 @@ export const limits = {
   toolNameChars: 64,
   /** The start of a text file that a preview shows. The whole can be downloaded. */
   previewBytes: MIB,
-  /** A git command that only looks, and one that clones, checks out or runs the user's hooks. */
+  /**
+   * These are the timeouts of a git command that only looks, and one that clones, checks out or runs the user's hooks.
+   */
   gitMs: MINUTE,
   longGitMs: 30 * MINUTE,
-  /** Room for the names of a million files. */
+  /** This leaves room for the names of a million files. */
   gitOutputBytes: 128 * MIB,
   /** A message is one argument of git's, and Linux takes 128 KiB for one. */
   commitMessageChars: 30_000,
@@ -384,7 +386,7 @@ export const limits = {
   scriptBytes: 256 * 1024,
   /** Claude runs a tool anyway once its hook has taken this long, so it is far above any wait of ours. */
   toolHookSeconds: 3600,
-  /** Lines of a file or a diff that the web app lays out at once, and the most that it shows unfolded. */
+  /** The web app lays out this many lines of a file or a diff at once, and shows at most this many unfolded. */
   laidOutLines: 2000,
   unfoldedDiffLines: 500,
   unfoldedDiffFiles: 10,
@@ -424,7 +426,10 @@ export const limits = {
   /** A scheduled run that is later than this was missed, as by a machine that slept. */
   lateRunMs: 2 * MINUTE,
   upcomingRuns: 5,
-  /** Runs of one trigger: those that wait their turn, those in its history, and the failures in a row that pause it. */
+  /**
+   * These bound the runs of one trigger: those that wait their turn, those in its history, and the failures in a row
+   * that pause it.
+   */
   queuedRuns: 100,
   keptRuns: 1000,
   failedRuns: 3,
@@ -434,7 +439,7 @@ export const limits = {
   githubEvents: 100,
   /** How long a turn that no person started waits for an approval, while it holds a process. */
   approvalMinutes: 60,
-  /** Two weeks. Node's timers overflow after 24 days. */
+  /** This is two weeks. Node's timers overflow after 24 days. */
   longestWaitMinutes: 20_160,
   /** This is about 300,000 tokens. Escaped, it still fits a prompt or is refused as one. */
   webhookBytes: MIB,
@@ -451,7 +456,7 @@ export const limits = {
   /** The curator holds its two files in memory. */
   notesBytes: 16 * MIB,
   channels: 100,
-  /** Fits a lock screen, and with its title the 4 KB of a push message. */
+  /** This fits a lock screen, and with its title the 4 KB of a push message. */
   notificationChars: 400,
   /** The wait for a receiver's answer, and the pause before each further try. */
   deliveryMs: 10 * SECOND,
@@ -482,7 +487,7 @@ export const limits = {
   /** The web app's pause before it connects again. It doubles with each failure. */
   firstReconnectMs: 250,
   longestReconnectMs: 3 * SECOND,
-  /** Time to read a toast and reach its Undo. */
+  /** This leaves time to read a toast and reach its Undo. */
   toastMs: 10 * SECOND,
   /** How much of a tool's output or of a long prompt shows before the user asks for the rest. */
   previewLines: 10,
@@ -491,7 +496,7 @@ export const limits = {
   highlightedChars: 50_000,
   /** Comparing texts takes time in the square of their differing lines. */
   diffEdits: 500,
-  /** Chats listed for one project in the sidebar, and as recent ones. The project's page has them all. */
+  /** This many chats are listed for one project in the sidebar, and as recent ones. The project's page has them all. */
   sidebarChats: 8,
   recentChats: 10,
   /** With more columns, a chart on a phone has no room for their marks. */

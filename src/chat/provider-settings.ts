@@ -91,7 +91,7 @@ export interface ProviderSettings {
   test(name: string, options?: TestOptions): Promise<TestResult>;
 }
 
-/** The same for Claude's accounts. */
+/** Manages Claude's accounts, as `ProviderSettings` does the other providers. */
 export interface AccountSettings {
   add(account: NewAccount): Promise<AccountState>;
   change(name: string, changes: AccountChanges): Promise<AccountState>;

@@ -2,7 +2,7 @@ import { EventSourceParserStream } from "eventsource-parser/stream";
 import type { ChatEvent } from "../chat/event.ts";
 import { accepted, type Client } from "../server/client.ts";
 
-/** A chat's events, until the connection ends. */
+/** Returns a chat's events, until the connection ends. */
 export async function* eventsOf(api: Client, id: string, after: number): AsyncGenerator<ChatEvent> {
   const { body } = await accepted(
     api.chats[":id"].events.$get({ param: { id }, query: { after: String(after) }, header: {} }),

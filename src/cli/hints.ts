@@ -8,7 +8,7 @@ export function hint(text: string): string {
   return withRunnableCommands(withLocalTimes(text, localTime), invocation());
 }
 
-/** A command of ours, as the user of this one would type it. */
+/** Returns a command of ours, as the user of this one would type it. */
 export function ownCommand(words: string): string {
   return commandLine(words, invocation());
 }

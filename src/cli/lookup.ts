@@ -82,7 +82,7 @@ export function folderOf(path: string): string {
   }
 }
 
-/** A chat's current branch, oldest first. A turn's number is its place in `turns`, from 1. */
+/** Returns a chat's current branch, oldest first. A turn's number is its place in `turns`, from 1. */
 export async function readBranch(api: Client, id: string): Promise<{ messages: ChatMessage[]; turns: Turn[] }> {
   const pages = await allPages(async (query) => {
     const page = await unwrap(api.chats[":id"].messages.$get({ param: { id }, query }));

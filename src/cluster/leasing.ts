@@ -17,7 +17,7 @@ import type { Signals } from "./signals.ts";
 
 type Leasing = Pick<Coordinator, "takeLease" | "seizeLease" | "release">;
 
-/** How chats pass between servers. */
+/** Passes chats between servers. */
 export function leasing(store: Store, membership: Membership, signals: Signals): Leasing {
   /** Takes the chat if it is free, or else stores a request for its holder, unless `openRequest` still waits for that. */
   async function takeOrRequest(

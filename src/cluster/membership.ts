@@ -29,8 +29,8 @@ import type { Signals } from "./signals.ts";
 export type Identity = Omit<NewNode, "id" | "state" | "issuer">;
 
 /**
- * This server's place among the others. One renewal keeps all its leases. When renewals fail it gives its chats up by
- * itself, before the others may take them, and then joins again as a new node.
+ * This server's membership of the cluster. One renewal keeps all its leases. When renewals fail it gives its chats up
+ * by itself, before the others may take them, and then joins again as a new node.
  */
 export class Membership {
   private row: NewNode;
@@ -53,7 +53,7 @@ export class Membership {
     const lookSoon = signals.coalesce(async () => {
       const { db } = deps.store;
       const members = this.lost.aborted ? [] : await readMembers(db);
-      // A passing command sends no notifications, so it leaves this to a server if there is one.
+      // A short-lived command sends no notifications, so it leaves this to a server if there is one.
       const isForOthers = this.state === "passing" && members.some(isServing);
       if (isForOthers || !members.some((node) => node.isOverdue)) return;
       // The clearing runs separately, because it waits for the very locks that a frozen server may hold.

@@ -29,13 +29,13 @@ export class Signals {
     this.line.send(`${signal} ${detail}`);
   }
 
-  /** Tells this server's listeners. */
+  /** Notifies this server's listeners. */
   tell(topic: Topic, detail = ""): void {
     if (this.isClosed) return;
     for (const listener of [...(this.listeners.get(topic) ?? [])]) this.unawaited(async () => listener(detail));
   }
 
-  /** Tells this server's listeners and the others'. */
+  /** Notifies this server's listeners and the others'. */
   tellAll(topic: Signal | "gap", detail = ""): void {
     this.send(topic, detail);
     this.tell(topic, detail);

@@ -12,7 +12,7 @@ import type { Coordinator, LocalChats, NodeDeps } from "./coordinator.ts";
 const nothing = (): void => {};
 const done = async (): Promise<void> => {};
 
-/** The coordinator of a server that has its database to itself. */
+/** Creates the coordinator of a server that has its database to itself. */
 export function singleNode({ store, serverId, version }: NodeDeps, chats: LocalChats): Coordinator {
   const locks = new SerialQueue();
   const startedAt = now();

@@ -21,7 +21,7 @@ export interface EngineLifecycle {
   /** No turn starts before this call. Each turn passes the hooks in their order. */
   start(hooks: readonly TurnHook[]): void;
   readonly isDraining: boolean;
-  /** The state of the pool of agent processes. */
+  /** Returns the state of the pool of agent processes. */
   seats(): Pool["seats"];
   /** Starts no further turn, and waits until the running ones have ended or the signal aborts. */
   drain(signal: AbortSignal): Promise<void>;

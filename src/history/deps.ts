@@ -4,7 +4,7 @@ import type { EraseDeps } from "../projects/erase-chats.ts";
 import type { Accounts } from "../providers/accounts.ts";
 import type { Keys } from "../text/keys.ts";
 
-/** What import, export and search are done with. Undoing an import erases chats. */
+/** The dependencies of import, export and search. Undoing an import erases chats. */
 export interface HistoryDeps extends EraseDeps {
   log: Logger;
   keys: Keys;

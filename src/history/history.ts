@@ -10,7 +10,7 @@ import { Indexer } from "./search/indexer.ts";
 import { locateMessage } from "./search/locate.ts";
 import { type SearchRequest, search } from "./search/search.ts";
 
-/** Chats in, chats out, and finding what was said. */
+/** Imports, exports and searches chats. */
 export interface History {
   imports: Pick<Imports, "preview" | "start" | "get" | "list" | "cancel" | "undo" | "noteDrafts">;
   search(query: SearchRequest): Promise<Page<SearchHit>>;

@@ -4,7 +4,7 @@ import type { ChatControl, Engine } from "../engine/index.ts";
 import type { Catalog } from "../providers/catalog.ts";
 import type { Store } from "../store/store.ts";
 
-/** What the library's own calls are done with. */
+/** The dependencies of the library's own calls. */
 export interface LibraryDeps {
   store: Store;
   log: Logger;

@@ -92,7 +92,7 @@ export async function keepKeysOutOfBackups(dataFolder: string, keys: readonly st
       await takeKeysOut(path, readFingerprints(dataFolder, []));
 }
 
-/** Those in the data folder, newest first. */
+/** Lists the backups in the data folder, newest first. */
 export async function listBackups(dataFolder: string): Promise<Backup[]> {
   const names = await readdir(join(dataFolder, "backups")).catch(() => []);
   const folders = names.filter((name) => !name.includes(".partial-")).map((name) => join(dataFolder, "backups", name));

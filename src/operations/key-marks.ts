@@ -12,7 +12,10 @@ export interface Fingerprint {
   hash: string;
 }
 
-/** Those of every key that the data folder was ever opened with, since a backup may be made from a shell that has none. */
+/**
+ * This file holds the fingerprints of every key that the data folder was ever opened with, since a backup may be made
+ * from a shell that has none.
+ */
 export const fingerprintsFile = "key-fingerprints";
 
 /** Each place where these match costs a hash. More would give away more of a password. */
@@ -26,7 +29,7 @@ export function markOf({ length, hash }: Fingerprint): string {
   return `[key:${hash.padEnd(length, hash).slice(0, length - "[key:]".length)}]`;
 }
 
-/** Those that the folder keeps, and those of `keys`. */
+/** Reads the fingerprints that the folder keeps, and those of `keys`. */
 export function readFingerprints(dataFolder: string, keys: readonly string[]): Fingerprint[] {
   const all = [...keptIn(dataFolder), ...keys.map(fingerprintOf)];
   return [...new Map(all.map((each) => [each.hash, each])).values()];
@@ -48,7 +51,7 @@ function keptIn(dataFolder: string): Fingerprint[] {
   }
 }
 
-/** The keys that a text holds. */
+/** Returns the keys that a text holds. */
 export function keysIn(text: string, fingerprints: readonly Fingerprint[]): string[] {
   return fingerprints.flatMap(({ start, length, hash }) => {
     for (let at = text.indexOf(start); at !== -1; at = text.indexOf(start, at + 1))
@@ -58,7 +61,7 @@ export function keysIn(text: string, fingerprints: readonly Fingerprint[]): stri
 }
 
 export function withMarks(text: string, fingerprints: readonly Fingerprint[]): string {
-  // The longest first, since a database's URL holds its password.
+  // The longest comes first, since a database's URL holds its password.
   const keys = keysIn(text, fingerprints).sort((a, b) => b.length - a.length);
   return keys.reduce((rest, key) => rest.replaceAll(key, markOf(fingerprintOf(key))), text);
 }

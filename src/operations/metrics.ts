@@ -4,7 +4,7 @@ import type { EngineLifecycle } from "../engine/index.ts";
 import type { Store } from "../store/store.ts";
 import { countOpenTurns } from "../store/turns.ts";
 
-/** Prometheus metrics since this start. No label names a chat, a project or an account. */
+/** Returns prometheus metrics since this start. No label names a chat, a project or an account. */
 export function createMetrics(
   store: Store,
   seats: EngineLifecycle["seats"],

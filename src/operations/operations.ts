@@ -8,7 +8,7 @@ import type { createMetrics } from "./metrics.ts";
 import type { PruneDeps } from "./prune.ts";
 import { pruneTranscripts } from "./prune.ts";
 
-/** Looking after an installation. */
+/** The operations that maintain an installation. */
 export interface Operations {
   backups: { create(options?: NewBackup): Promise<Backup>; list(): Promise<Backup[]> };
   /** Checks the database, the log's tree, the search index and the attachments. */

@@ -13,7 +13,10 @@ export const FolderListing = z
   .meta({ id: "FolderListing" });
 export type FolderListing = z.infer<typeof FolderListing>;
 
-/** The folders inside one of the server's, for choosing a project's. Hidden ones can be typed, but are not listed. */
+/**
+ * Returns the folders inside one of the server's, for choosing a project's. Hidden ones can be typed, but are not
+ * listed.
+ */
 export async function browseFolder(typed: string, home: string): Promise<FolderListing> {
   const path = resolveFolder(typed, home);
   const entries = await readdir(path, { withFileTypes: true }).catch((error) => {

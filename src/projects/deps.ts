@@ -9,7 +9,7 @@ import { readChat } from "../store/chats.ts";
 import type { Store } from "../store/store.ts";
 import type { Machine } from "../workspace/chat-context.ts";
 
-/** What work on projects is done with. */
+/** The dependencies of the operations on projects. */
 export interface ProjectDeps extends Machine {
   store: Store;
   log: Logger;

@@ -15,7 +15,7 @@ export interface Bounds {
   dataFolder: string;
 }
 
-/** Folders first, each kind in order of name. */
+/** Lists folders first, each kind in order of name. */
 export async function listFiles(bounds: Bounds, path: string): Promise<FileEntry[]> {
   const entries = await readdir(await locate(bounds, path), { withFileTypes: true }).catch(explain(path));
   const files = await Promise.all(
@@ -53,7 +53,7 @@ export async function openFile(
   return { content: createReadStream(real), mediaType: type?.startsWith("image/") ? type : "application/octet-stream" };
 }
 
-/** The real path, which is then the one opened, so that what is read is what was judged. */
+/** Returns the real path, which is then the one opened, so that what is read is what was judged. */
 async function locate({ folder, dataFolder }: Bounds, path: string): Promise<string> {
   const real = await realpath(join(folder, parse(FilePath, path))).catch(explain(path));
   if (isInside(real, await realpath(folder)) && (!isInside(real, dataFolder) || isInside(folder, dataFolder)))

@@ -3,7 +3,7 @@ import { limits } from "../chat/limits.ts";
 import { locate } from "../runtimes/tools/resolved-path.ts";
 import { requireFolder } from "../workspace/folders.ts";
 
-/** The files whose path holds the query, those that are named for it first. What git ignores is left out. */
+/** Returns the files whose path holds the query, those that are named for it first. What git ignores is left out. */
 export async function findPaths(folder: string, query: string): Promise<string[]> {
   requireFolder(folder);
   const { filesUnder } = await import("../runtimes/tools/walk.ts");

@@ -21,7 +21,10 @@ export async function namesIn(folder: string, path: string): Promise<string[]> {
   return names.sort();
 }
 
-/** All that lies at or under a path, whatever git makes of it. Links are not followed, and sockets are passed over. */
+/**
+ * Returns all that lies at or under a path, whatever git makes of it. Links are not followed, and sockets are passed
+ * over.
+ */
 export async function filesUnder(folder: string, path = ""): Promise<FolderFile[]> {
   const stats = await lstat(onDisk(folder, path)).catch(() => null);
   if (!stats?.isDirectory()) return stats?.isFile() || stats?.isSymbolicLink() ? [{ path, stats }] : [];
@@ -30,7 +33,7 @@ export async function filesUnder(folder: string, path = ""): Promise<FolderFile[
   return (await Promise.all(names.map((name) => filesUnder(folder, posix.join(path, name))))).flat();
 }
 
-/** A list that a person can read: a repository's own files, and a folder with many, are one line each. */
+/** Builds a list that a person can read: a repository's own files, and a folder with many, are one line each. */
 export function groupFiles(all: readonly FolderFile[]): FileGroup[] {
   const files = all.filter(({ stats }) => !stats.isDirectory());
   const topOf = (path: string): string => path.replace(/\/.*/s, "/");

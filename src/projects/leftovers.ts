@@ -6,7 +6,7 @@ import type { Database } from "../store/schema/tables.ts";
 import { readSessions } from "../store/sessions.ts";
 import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
 
-// What is kept for chats outside the log, the transcripts and the checkpoints.
+// This file clears up what is kept for chats outside the log, the transcripts and the checkpoints.
 
 /** This folder holds copies of the user's edits that a restore in this chat replaced. */
 export function backupFolderOf(deps: ProjectDeps, chatId = ""): string {

@@ -58,9 +58,9 @@ export interface Projects extends Engine {
     get(id: string): Promise<Project>;
     list(filter: ProjectFilter): Promise<Page<Project>>;
     change(id: string, changes: ProjectChanges): Promise<Project>;
-    /** What its folder runs or allows once it is trusted. */
+    /** Returns what its folder runs or allows once it is trusted. */
     setup(id: string): Promise<FolderSetup>;
-    /** What its agents load on each provider, and from where. */
+    /** Returns what its agents load on each provider, and from where. */
     loaded(id: string): Promise<Loaded>;
     create(project: NewProject, signal?: AbortSignal): Promise<Project>;
     scratch(): Promise<Project>;
@@ -88,7 +88,7 @@ export interface Projects extends Engine {
   turns: Engine["turns"] & { changes(id: string, path?: string): Promise<Changes> };
   folders: {
     browse(path?: string): Promise<FolderListing>;
-    /** The paths that best match what was typed after an `@`. */
+    /** Returns the paths that best match what was typed after an `@`. */
     findPaths(place: Place, query: string): Promise<string[]>;
     list(place: Place, path: string): Promise<FileEntry[]>;
     preview(place: Place, path: string): Promise<FilePreview>;

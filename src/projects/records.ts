@@ -16,8 +16,9 @@ export function createProject(deps: ProjectDeps, input: FolderSettings, kind: Pr
 }
 
 /**
- * The folder's project, which is made if there is none. Settings that differ from an existing project's get a project
- * of their own: ignoring them would break a promise to this caller, and applying them one to that project's chats.
+ * Returns the folder's project, which is made if there is none. Settings that differ from an existing project's get a
+ * project of their own: ignoring them would break a promise to this caller, and applying them one to that project's
+ * chats.
  */
 export function findOrCreateProject(deps: ProjectDeps, input: FolderSettings): Promise<Project> {
   const { path: _, trusted, ...settings } = withoutUndefined(input);

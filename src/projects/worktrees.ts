@@ -75,7 +75,7 @@ export async function leaveWorktree(
   });
 }
 
-/** What becomes of the chat's files if it leaves its worktree or moves. It refuses where that would. */
+/** Returns what becomes of the chat's files if it leaves its worktree or moves. It refuses where that would. */
 export async function previewLeaving(deps: ProjectDeps, chatId: string): Promise<MovePreview> {
   const { chat, folder } = await readChatContext(deps.store.db, chatId);
   const staying = (stays: Staying[]): MovePreview => ({ files: [], comes: [], stays });

@@ -27,7 +27,7 @@ type Words = Pick<NewTurn, "text" | "model">;
 /** A command takes longer to check than a plain prompt, which must not overtake it. */
 const checks = new SerialQueue();
 
-/** The one check of all words that enter a chat. It gives them as they are to be stored, or refuses them. */
+/** This is the one check of all words that enter a chat. It gives them as they are to be stored, or refuses them. */
 export function checkPrompt(
   deps: CheckDeps,
   chatId: string,
@@ -89,7 +89,7 @@ const remedies: [names: string, remedy: string][] = [
   ],
 ];
 
-/** The menu of a chat. A user's own command takes the place of one of ours with its name. */
+/** Returns the menu of a chat. A user's own command takes the place of one of ours with its name. */
 export async function listCommands(deps: CheckDeps, chatId: string): Promise<Command[]> {
   const context = await readChatContext(deps.store.db, chatId);
   const offered = await commandsOn(deps.catalog.find(context.chat.model).runtime, deps, context);
@@ -99,12 +99,14 @@ export async function listCommands(deps: CheckDeps, chatId: string): Promise<Com
 
 type Meaning = { kind: "chat"; command: ChatCommand } | { kind: "runtime"; name: string } | { kind: "text" };
 
-/** What `/name` means on a model, which is the chat's unless given. Refuses a command that cannot work there. */
+/**
+ * Returns what `/name` means on a model, which is the chat's unless given. Refuses a command that cannot work there.
+ */
 async function meaningOf(deps: CheckDeps, chatId: string, name: string, model?: string): Promise<Meaning> {
   const lowerCase = name.toLowerCase();
   // Every runtime has these, and listing the others may start a process.
   if (lowerCase === "compact" || lowerCase === "clear") return { kind: "runtime", name: lowerCase };
-  // A path. The name of a subfolder's skill has a colon as well.
+  // This is a path. The name of a subfolder's skill has a colon as well.
   if (name.includes("/") && !name.includes(":")) return { kind: "text" };
 
   const { catalog, store } = deps;

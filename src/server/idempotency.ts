@@ -18,8 +18,8 @@ const alsoCreating = [
 ];
 
 /**
- * Whether `honourIdempotencyKey` guards a route. One that declares the header stores the key with the turn or run that
- * it makes, and an attachment is stored under its content's hash.
+ * Returns whether `honourIdempotencyKey` guards a route. One that declares the header stores the key with the turn or
+ * run that it makes, and an attachment is stored under its content's hash.
  */
 export function isGuardedByKey({ method, path, request, responses }: RouteConfig): boolean {
   const name = path.replace(/^\/api/, "");

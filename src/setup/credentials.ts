@@ -28,7 +28,7 @@ export async function writeCredentialsNote(dataFolder: string, db: Database): Pr
     writePrivate(join(dataFolder, credentialsNote), JSON.stringify(credentials));
 }
 
-/** Those of a data folder, or null where nothing tells. `url` is the restore's target. */
+/** Returns the credentials of a data folder, or null where they are unknown. `url` is the restore's target. */
 export async function presentCredentials(dataFolder: string, url: string | undefined): Promise<Credentials | null> {
   const name = readText(join(dataFolder, postgresNote));
   // Other servers may have gone on with the database since this one stopped.

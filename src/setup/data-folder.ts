@@ -28,7 +28,7 @@ export function makeDataFolder(folder: string): string {
   }
 }
 
-/** A text file's content, or null if there is no such file. */
+/** Returns a text file's content, or null if there is no such file. */
 export function readText(path: string): string | null {
   try {
     return decodeOrRefuse(readFileSync(path), path).trim();
@@ -39,13 +39,13 @@ export function readText(path: string): string | null {
   }
 }
 
-/** Whole or not at all, and readable only by its owner. */
+/** Writes the file whole or not at all, and readable only by its owner. */
 export function writePrivate(path: string, text: string): void {
   writeFileSync(`${path}.new`, `${text}\n`, { mode: 0o600 });
   renameSync(`${path}.new`, path);
 }
 
-/** A value that is made on the first start and kept from then on. */
+/** Returns a value that is made on the first start and kept from then on. */
 export function keptValue(path: string, make: () => string): string {
   const kept = readText(path);
   if (kept) return kept;

@@ -23,8 +23,8 @@ export interface ProviderEntry extends Pick<ProviderState, "name" | "source" | "
 }
 
 /**
- * Those of config.json, then the saved ones, then OpenAI, Google and Codex. A saved provider takes the place of one with
- * its name, since saving is the owner's latest word and can be undone without a restart.
+ * Lists the providers of config.json, then the saved ones, then OpenAI, Google and Codex. A saved provider takes the
+ * place of one with its name, since saving is the owner's latest word and can be undone without a restart.
  */
 export function entriesOf({ config, env, saved }: ProviderSources): ProviderEntry[] {
   const configured = Object.entries(config.providers ?? {}).map(([name, it]) => unsavedEntry(name, it, "config", env));

@@ -33,7 +33,7 @@ export interface Restoration {
   /** The folder that now holds whatever was replaced, or null if there was nothing. */
   replaced: string | null;
   ended: Ended;
-  /** Those that held a key that is no longer in use, and now hold nothing in its place. */
+  /** The files that held a key that is no longer in use, and now hold nothing in its place. */
   filesWithoutKey: string[];
   /** A sentence for each worktree that is not simply as the backup has it. */
   worktrees: string[];
@@ -82,7 +82,10 @@ export async function restore(backup: string, dataFolder: string, env: Environme
   }
 }
 
-/** The folder that knows what has been revoked since the backup: the one it was made of, if a new one is restored to. */
+/**
+ * Returns the folder that knows what has been revoked since the backup: the one it was made of, if a new one is
+ * restored to.
+ */
 function presentFolderOf(backup: string, dataFolder: string, origin: string): string {
   const idOf = (folder: string): string | null => readText(join(folder, "server-id"));
   if (idOf(dataFolder) === idOf(backup)) return dataFolder;

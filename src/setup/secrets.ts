@@ -30,8 +30,8 @@ export function keyVariables({ accounts = [], providers = {}, signIn }: Config):
 }
 
 /**
- * The environment of an agent's commands: the user's own, without our secrets, without what would steer the Claude
- * binary behind our back, and without what `npm start` added, which would mislead npm in the user's project.
+ * Returns the environment of an agent's commands: the user's own, without our secrets, without what would steer the
+ * Claude binary behind our back, and without what `npm start` added, which would mislead npm in the user's project.
  */
 export function agentEnvironment(env: Environment, config: Config): Environment {
   const keys = new Set(keyVariables(config));
@@ -40,7 +40,10 @@ export function agentEnvironment(env: Environment, config: Config): Environment 
   return Object.fromEntries(Object.entries(env).filter(([name]) => !isWithheld(name)));
 }
 
-/** Those of the environment and the token's file, and those of an installed service, which a shell may lack. */
+/**
+ * Returns the secrets of the environment and the token's file, and those of an installed service, which a shell may
+ * lack.
+ */
 function secretsOf({ env, config, dataFolder }: ResolvedOptions): string[] {
   const ofService = parseEnv(readText(join(dataFolder, serviceVariables)) ?? "") as Environment;
   const secrets = [env, ofService].flatMap((variables) => {

@@ -28,7 +28,7 @@ const selectBindings = compiledOnce((db, chatId: string) =>
   db.selectFrom("bindings").selectAll().where("chatId", "=", chatId),
 );
 
-/** A chat's bindings, by runtime. */
+/** Returns a chat's bindings, by runtime. */
 export async function readBindings(db: Database, chatId: string): Promise<Map<string, Binding>> {
   const rows = await selectBindings(db, chatId);
   return new Map(

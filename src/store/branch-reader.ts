@@ -16,7 +16,7 @@ type Row = Tables["entries"];
 type Read = <T>(read: (db: Database) => Promise<T>) => Promise<T>;
 type StoredOutline = EntryOutline & Pick<Row, "parentId" | "depth">;
 
-/** The branch that ends at an entry. A running turn passes the function that retries its reads. */
+/** Returns the branch that ends at an entry. A running turn passes the function that retries its reads. */
 export function branchAt(source: Database | Read, headId: string | null): BranchReader {
   const read = readOf(source);
   const throttle = new EventLoopThrottle(limits.busySliceMs);
@@ -62,7 +62,7 @@ export async function readMessagesUpTo(db: Database, headId: string, count: numb
   return entries;
 }
 
-/** Pages of a branch's entries, newest first. The pages grow, because most walks end soon. */
+/** Yields pages of a branch's entries, newest first. The pages grow, because most walks end soon. */
 export async function* outlinesFrom(source: Database | Read, headId: string | null): AsyncGenerator<StoredOutline[]> {
   const read = readOf(source);
   const throttle = new EventLoopThrottle(limits.busySliceMs);

@@ -1,13 +1,16 @@
 import { outlinesFrom } from "./branch-reader.ts";
 import type { Database } from "./schema/tables.ts";
 
-/** The heads that a chat has left behind. */
+/** Returns the heads that a chat has left behind. */
 export async function readAbandonedHeads(db: Database, chatId: string): Promise<string[]> {
   const rows = await db.selectFrom("branches").select("headId").where("chatId", "=", chatId).execute();
   return rows.map(({ headId }) => headId);
 }
 
-/** Whether an entry is one of the heads, or an ancestor of one. It walks no further than the distance between them. */
+/**
+ * Returns whether an entry is one of the heads, or an ancestor of one. It walks no further than the distance between
+ * them.
+ */
 export async function anyReaches(db: Database, heads: readonly (string | null)[], entryId: string): Promise<boolean> {
   const sought = await db.selectFrom("entries").select("depth").where("id", "=", entryId).executeTakeFirst();
   if (!sought) return false;

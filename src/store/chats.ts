@@ -96,7 +96,7 @@ export interface ChatFilter extends PageRequest {
   idPrefix?: string;
 }
 
-/** The most recently active first. */
+/** The most recently active chat comes first. */
 export async function listChats(db: Database, filter: ChatFilter): Promise<Page<Chat>> {
   const { projectId, view = "active", idPrefix, limit } = filter;
   const before = readCursor(filter, z.tuple([z.string(), z.string()]));
@@ -130,7 +130,7 @@ export function requireLiving(chat: ChatRow): ChatRow {
   return chat;
 }
 
-/** A chat with no history and every setting at its default. */
+/** Returns a chat with no history and every setting at its default. */
 export function blankChat(projectId: string, model: string): ChatRow {
   const marks = { title: null, titledByUser: 0, archived: 0, starred: 0, unread: 0 };
   const settings = {

@@ -23,13 +23,13 @@ export function findCheckpoint(db: Database, turnId: string): Promise<Checkpoint
   return db.selectFrom("checkpoints").selectAll().where("turnId", "=", turnId).executeTakeFirst();
 }
 
-/** Those whose turn has ended with a tool still running, as when its server died. */
+/** Returns those whose turn has ended with a tool still running, as when its server died. */
 export function readOpenCheckpoints(db: Database): Promise<CheckpointRow[]> {
   const all = db.selectFrom("checkpoints").innerJoin("turns", "turns.id", "turnId").selectAll("checkpoints");
   return all.where("open", "is not", null).where("endedAt", "is not", null).execute();
 }
 
-/** The checkpoints of the turns that a branch holds to their end, oldest first. */
+/** Returns the checkpoints of the turns that a branch holds to their end, oldest first. */
 export async function readCheckpointsOfBranch(db: Database, headId: string | null): Promise<BranchCheckpoint[]> {
   const found: BranchCheckpoint[] = [];
   for await (const page of outlinesFrom(db, headId)) {

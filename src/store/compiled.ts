@@ -20,7 +20,7 @@ export function compiledOnce<Values extends unknown[], Row>(build: Build<Values,
   };
 }
 
-/** The same for a write, once for each set of columns. They too must be plain values. */
+/** Compiles a write as `compiledOnce` does a query, once for each set of columns. They too must be plain values. */
 export function compiledPerColumns<Columns extends object, Values extends unknown[], Row>(
   build: Build<[Columns, ...Values], Row>,
 ): Run<[Columns, ...Values], Row> {

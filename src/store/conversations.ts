@@ -22,7 +22,7 @@ export function saveConversation(
     .executeTakeFirstOrThrow();
 }
 
-/** One of a chat's host messages or all, by digest. An entry that has been erased counts as unknown. */
+/** Returns one of a chat's host messages or all, by digest. An entry that has been erased counts as unknown. */
 export async function readHostMessages(
   db: Database,
   chatId: string,

@@ -84,7 +84,7 @@ export async function readDrafts(db: Database, row: Row, known?: ReadonlyMap<str
   return parts;
 }
 
-/** The model's newest saved text, which is the reply of a turn that has not reached its end. */
+/** Returns the model's newest saved text, which is the reply of a turn that has not reached its end. */
 export async function readLastText(db: Database, row: Row): Promise<string> {
   const draft = (await readDrafts(db, row)).findLast(({ kind }) => kind === "text");
   if (draft) return draft.text;

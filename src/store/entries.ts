@@ -84,7 +84,7 @@ export async function appendEntries(
   return added;
 }
 
-/** An entry without its native record. */
+/** Returns an entry without its native record. */
 export async function readEntry(db: Database, id: string): Promise<Entry> {
   const row = await db.selectFrom("entries").select(shownColumns).where("id", "=", id).executeTakeFirst();
   if (!row) throw notFound("entry", id);
@@ -98,8 +98,8 @@ export async function readWholeEntry(db: Database, id: string): Promise<Entry> {
 }
 
 /**
- * The entries from one towards the root, as the table `walk`, for as long as the last step meets `goOn`. Its column
- * `shown` counts the messages met so far.
+ * Returns the entries from one towards the root, as the table `walk`, for as long as the last step meets `goOn`. Its
+ * column `shown` counts the messages met so far.
  */
 function walkUp(fromId: string, goOn: RawBuilder<unknown>): RawBuilder<unknown> {
   const shown = sql`case when entries.message is null then 0 else 1 end`;
@@ -111,7 +111,9 @@ function walkUp(fromId: string, goOn: RawBuilder<unknown>): RawBuilder<unknown> 
   )`;
 }
 
-/** The branch's newest turn in which a runtime sent the history to its model, and the number of messages since. */
+/**
+ * Returns the branch's newest turn in which a runtime sent the history to its model, and the number of messages since.
+ */
 export async function lastRequestOf(
   db: Database,
   headId: string,
@@ -126,7 +128,7 @@ export async function lastRequestOf(
   return rows[0];
 }
 
-/** The entries of one turn, without native records, oldest first. */
+/** Returns the entries of one turn, without native records, oldest first. */
 export async function readEntriesOfTurn(db: Database, turnId: string): Promise<Entry[]> {
   const rows = await db
     .selectFrom("entries")

@@ -4,7 +4,7 @@ import type { Database } from "./schema/tables.ts";
 // Only forks share entries, so a chat's family is all that it can share them with. The first of a family may have been
 // erased: its forks still name it, and so stay together.
 
-/** The id of the chat from which all of this one's family descends. */
+/** Returns the id of the chat from which all of this one's family descends. */
 export async function readFounder(db: Database, chatId: string): Promise<string> {
   const seen = new Set<string>();
   let id = chatId;
@@ -16,7 +16,7 @@ export async function readFounder(db: Database, chatId: string): Promise<string>
   return id;
 }
 
-/** The other chats of its family, oldest first. */
+/** Returns the other chats of its family, oldest first. */
 export async function readRelatives(db: Database, chatId: string): Promise<string[]> {
   const founder = await readFounder(db, chatId);
   const { rows } = await sql<{ id: string }>`with recursive family(id) as (
@@ -27,7 +27,7 @@ export async function readRelatives(db: Database, chatId: string): Promise<strin
   return rows.map(({ id }) => id);
 }
 
-/** Every entry that a chat reaches, on any of its branches, as the table `reached`. */
+/** Returns every entry that a chat reaches, on any of its branches, as the table `reached`. */
 function reachedBy(chatId: string): RawBuilder<unknown> {
   return sql`with recursive reached(id) as (
     select id from (
@@ -37,7 +37,7 @@ function reachedBy(chatId: string): RawBuilder<unknown> {
   )`;
 }
 
-/** The turn of every entry that a chat reaches, by the entry's id. Each entry comes after its parent. */
+/** Returns the turn of every entry that a chat reaches, by the entry's id. Each entry comes after its parent. */
 export async function readReached(db: Database, chatId: string): Promise<Map<string, string>> {
   const { rows } = await sql<{ id: string; turnId: string }>`${reachedBy(chatId)}
     select entries.id, "turnId" from reached cross join entries where entries.id = reached.id

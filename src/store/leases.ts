@@ -77,7 +77,10 @@ export async function freeLeasesOf(db: Database, nodeId: string): Promise<string
   return rows.map(({ chatId }) => chatId);
 }
 
-/** The turn that is next in each chat that nobody holds, or that this node holds. Those that waited longest come first. */
+/**
+ * Returns the turn that is next in each chat that nobody holds, or that this node holds. Those that waited longest come
+ * first.
+ */
 export function readWaitingTurns(db: Database, nodeId: string): Promise<WaitingTurn[]> {
   const firsts = db
     .selectFrom("turns")
@@ -113,7 +116,7 @@ export async function claimOneOf(
   return rows[0]?.chatId;
 }
 
-/** The chats with a running turn that no node holds, as in data that a killed server left in SQLite. */
+/** Returns the chats with a running turn that no node holds, as in data that a killed server left in SQLite. */
 export async function readUnheldRunning(db: Database): Promise<string[]> {
   const running = db.selectFrom("turns").leftJoin("leases", "leases.chatId", "turns.chatId").select("turns.chatId");
   const rows = await running.where("status", "=", "running").where("nodeId", "is", null).execute();

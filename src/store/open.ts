@@ -9,7 +9,7 @@ import type { Store } from "./store.ts";
 /** Names the PostgreSQL database with which a data folder was last opened. */
 export const postgresNote = "uses-postgres";
 
-/** PostgreSQL if there is a URL, and otherwise SQLite. Either way, the data folder is this program's alone. */
+/** Opens PostgreSQL if there is a URL, and otherwise SQLite. Either way, the data folder is this program's alone. */
 export async function openStore(dataFolder: string, url: string | undefined): Promise<Store> {
   if (!url) {
     requireOnSqlite(dataFolder);

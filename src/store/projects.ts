@@ -85,7 +85,7 @@ export async function readProjectFolders(db: Database): Promise<string[]> {
   return (await db.selectFrom("projects").select("path").execute()).map(({ path }) => path);
 }
 
-/** Whether some project's folder is this one, or lies inside it. */
+/** Returns whether some project's folder is this one, or lies inside it. */
 export async function isFolderInUse(db: Database, folder: string): Promise<boolean> {
   return (await readProjectFolders(db)).some((path) => isInside(path, folder));
 }
@@ -127,7 +127,7 @@ const defaults = {
   kind: "folder",
 } satisfies Partial<Project>;
 
-/** A project with every setting at its default. */
+/** Returns a project with every setting at its default. */
 export function blankProject(path: string): Project {
   const name = shorten(oneLine(basename(path)), limits.labelChars) || "Project";
   return { id: randomUUID(), name, path, ...defaults, standIn: null, createdAt: now() };

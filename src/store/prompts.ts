@@ -68,7 +68,7 @@ export async function updatePrompt(db: Database, { id, ...content }: Prompt): Pr
     .execute();
 }
 
-/** The ids of the prompts that were sent to steer a turn, and are not in the log. */
+/** Returns the ids of the prompts that were sent to steer a turn, and are not in the log. */
 export async function readUntakenPrompts(db: Database, turnId: string): Promise<string[]> {
   const rows = await db
     .selectFrom("prompts")

@@ -6,7 +6,7 @@ import { type Database, now, type Tables } from "./schema/tables.ts";
 
 type TurnRow = Tables["turns"];
 
-/** The same as `heldBy` giving null. */
+/** This condition holds where `heldBy` gives null. */
 export const isNotHeld = sql<boolean>`(turns."startedAt" is not null
   or (turns.held is null and turns."editingUntil" is null))`;
 

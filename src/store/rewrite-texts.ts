@@ -72,7 +72,7 @@ function namesOf(db: Sqlite, source: string): string[] {
   return rows.map(({ name }) => name);
 }
 
-/** A slice at a time, with a pause after each, since a server that makes a backup goes on answering. */
+/** Yields a slice at a time, with a pause after each, since a server that makes a backup goes on answering. */
 async function* rowsOf(db: Sqlite, table: string): AsyncGenerator<Row> {
   // Format 8 may hold a NUL, at which the driver would cut a text, so such a text comes as its bytes.
   const columns = namesOf(db, `pragma_table_info('${table}')`).map(

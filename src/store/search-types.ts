@@ -23,7 +23,7 @@ export interface SearchIndex {
   definitions: string[];
   /** Ids must rise: any other order makes SQLite write a segment for each step back. */
   add(db: Database, documents: readonly { id: number; words: string }[]): Promise<void>;
-  /** The documents in a range of ids that hold every phrase, highest first. */
+  /** Returns the documents in a range of ids that hold every phrase, highest first. */
   match(db: Database, phrases: readonly Phrase[], range: IdRange, limit: number): Promise<number[]>;
   /** The words of an erased document stay until the index is rewritten. Rewrites a piece, and says if more is left. */
   rewriteSome(db: Database, isFirst: boolean): Promise<boolean>;

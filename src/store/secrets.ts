@@ -1,6 +1,6 @@
 import type { Store } from "./store.ts";
 
-/** A value that is made when it is first needed, and is the same for every server from then on. */
+/** Returns a value that is made when it is first needed, and is the same for every server from then on. */
 export async function keptSecret(store: Store, name: string, make: () => string): Promise<string> {
   const read = async ({ db }: Pick<Store, "db">): Promise<string | undefined> =>
     (await db.selectFrom("secrets").select("value").where("name", "=", name).executeTakeFirst())?.value;

@@ -21,7 +21,7 @@ export async function deleteSession(db: Database, id: string): Promise<void> {
   await db.deleteFrom("sessions").where("id", "=", id).execute();
 }
 
-/** A page of the sessions of all chats that have been idle since a time, in the order of their ids. */
+/** Returns a page of the sessions of all chats that have been idle since a time, in the order of their ids. */
 export async function readSessionsAfter(
   db: Database,
   afterId: string,

@@ -33,7 +33,7 @@ export async function deleteToken(db: Database, id: string): Promise<boolean> {
   return (await db.deleteFrom("tokens").where("id", "=", id).executeTakeFirst()).numDeletedRows > 0;
 }
 
-/** Whether a message in one of these projects holds the file. */
+/** Returns whether a message in one of these projects holds the file. */
 export async function isFileInProjects(db: Database, hash: string, projectIds: string[]): Promise<boolean> {
   const use = await db
     .selectFrom("entryFiles")

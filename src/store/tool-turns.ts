@@ -8,7 +8,10 @@ export interface ToolTurn {
   endedAt: string | null;
 }
 
-/** Those of all chats in one folder. Each such turn has a checkpoint's row, even where no snapshot could be taken. */
+/**
+ * Reads the tool turns of all chats in one folder. Each such turn has a checkpoint's row, even where no snapshot could
+ * be taken.
+ */
 export function readToolTurns(db: Database, folder: string): Promise<ToolTurn[]> {
   return db
     .selectFrom("checkpoints")

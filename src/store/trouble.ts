@@ -52,7 +52,7 @@ export function damaged(what: string): Problem {
   return new Problem("unavailable", `The database is damaged: ${what}.`, remedy);
 }
 
-/** Words for what is wrong with the disk or the database, or null if the error is of another kind. */
+/** Explains what is wrong with the disk or the database, or returns null if the error is of another kind. */
 export function problemOfStore(error: unknown): Problem | null {
   if (isSqliteError(error, "corrupt", "notADatabase")) return damaged(messageOf(error));
   // These are kysely's words for a query after the close.

@@ -4,7 +4,7 @@ import { Problem } from "../chat/problem.ts";
 
 /** Bytes become text here, and text bytes. A file is UTF-8 unless its BOM or the caller says otherwise. */
 
-/** The text without a BOM and with plain line ends. Bytes that stand for no character become U+FFFD. */
+/** Returns the text without a BOM and with plain line ends. Bytes that stand for no character become U+FFFD. */
 export function decodeText(bytes: Uint8Array, encoding?: string): string {
   return legacyHookDecode(bytes, encoding).replaceAll("\r\n", "\n");
 }
@@ -34,7 +34,10 @@ export function bomOf(bytes: Uint8Array): Uint8Array {
   return encoding ? encodeText("\ufeff", encoding) : new Uint8Array();
 }
 
-/** A sentence that names the first line which `decodeText` cannot give as it was meant, or null if there is none. */
+/**
+ * Returns a sentence that names the first line which `decodeText` cannot give as it was meant, or null if there is
+ * none.
+ */
 export function describeBadBytes(bytes: Uint8Array, name: string): string | null {
   const [text, encoding] = [legacyHookDecode(bytes), encodingOf(bytes)];
   if (!text.includes("\ufffd")) return null;

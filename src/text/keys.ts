@@ -50,12 +50,12 @@ export class Keys {
     this.shared = { secrets };
   }
 
-  /** All that it was given, also those that are too short to be blanked. */
+  /** Returns all the secrets, including those that are too short to be blanked. */
   get secrets(): readonly string[] {
     return this.shared.secrets;
   }
 
-  /** Each as it is, and as JSON spells it. */
+  /** Returns each key as it is, and as JSON spells it. */
   get values(): readonly string[] {
     return this.index.values;
   }

@@ -7,13 +7,13 @@ import { type Keys, placeholder } from "./keys.ts";
 /** What stands before a value in a settings file: a quoted one, a shell's, or that of a name for a secret. */
 const assignsText = /([=:]\s*|^[\s+]*)\\?["'`]$|^(\+|export )?\w+=$|(api.?key|token|secret|password)\s*[=:]\s*$/i;
 
-/** The labels of the keys in any plain data. A key with no word before it on its line has the empty label. */
+/** Returns the labels of the keys in any plain data. A key with no word before it on its line has the empty label. */
 export function labelsOfKeys(keys: Keys, data: unknown): string[] {
   const labels = textsOf(data).flatMap((text) => keys.find(text).map(({ start }) => labelOf(leadOf(text, start))));
   return [...new Set(labels)];
 }
 
-/** The labels of the placeholder's own text, as it stands in a file. */
+/** Returns the labels of the placeholder's own text, as it stands in a file. */
 export function labelsOfPlaceholders(text: string): string[] {
   return usesIn(text).map(({ lead }) => labelOf(lead));
 }
@@ -23,8 +23,8 @@ export function mentionsPlaceholder(input: unknown): boolean {
 }
 
 /**
- * The first piece of a call's input in which the placeholder stands for a key, or null. `blanked` are the labels of
- * real keys, and `literal` those with which the call's files already hold the placeholder as their own text.
+ * Returns the first piece of a call's input in which the placeholder stands for a key, or null. `blanked` are the
+ * labels of real keys, and `literal` those with which the call's files already hold the placeholder as their own text.
  */
 export function findPlaceholder(
   input: unknown,
@@ -92,7 +92,7 @@ function leadOf(text: string, at: number): string {
   return before.split(/\n|\\n/).at(-1) ?? "";
 }
 
-/** What follows a word with no sign between, as an index does, is another place than the word's value. */
+/** What follows a word with no sign between, as an index does, is a different position from the word's value. */
 function labelOf(lead: string): string {
   const word = lead.match(/\p{L}[\p{L}\d_]*/gu)?.at(-1) ?? "";
   return word + (/[\p{L}\d_\])]$|\?\.$/u.test(lead) ? "[" : "");

@@ -56,7 +56,7 @@ function withoutDollarSign(text: string): string {
 const ungrouped = /^(?=.*\d)\d*(?:[.,]\d*)?$/;
 const grouped = /^(?<whole>[1-9]\d{0,2}(?<mark>[., '])\d{3}(?:\k<mark>\d{3})*)(?:(?!\k<mark>)[.,](?<fraction>\d*))?$/;
 
-/** Two meanings, the fraction first, where one point or comma stands before exactly three digits. */
+/** Returns two meanings, the fraction first, where one point or comma stands before exactly three digits. */
 function meaningsOf(text: string): number[] {
   const meanings = ungrouped.test(text) ? [Number(text.replace(",", "."))] : [];
   const { whole, fraction = "" } = grouped.exec(text)?.groups ?? {};

@@ -15,14 +15,16 @@ export function nameAmongNamesakes(name: string, path: string, namesakes: readon
   return shorten(oneLine(`${name} (${endOf(own)})`), limits.labelChars);
 }
 
-/** The name for a new project in `path`, which would otherwise be `name` like those in folders of the same name. */
+/**
+ * Returns the name for a new project in `path`, which would otherwise be `name` like those in folders of the same name.
+ */
 export function nameAmongFolders(name: string, path: string, folders: readonly string[]): string {
   const own = stepsOf(path).at(-1);
   const namesakes = folders.filter((folder) => stepsOf(folder).at(-1) === own);
   return nameAmongNamesakes(name, path, namesakes);
 }
 
-/** "Plan (fork)", then "Plan (fork 2)", and so on. */
+/** Returns "Plan (fork)", then "Plan (fork 2)", and so on. */
 export function titleOfFork(title: string, taken: ReadonlySet<string | null>): string {
   const { stem } = splitForkTitle(title);
   for (let number = 1; ; number++) {

@@ -1,7 +1,7 @@
 import type { Chat } from "../chat/chat.ts";
 import type { Family, Relative } from "../chat/self-driving.ts";
 
-/** A chat's children, their children, and so on. */
+/** Returns a chat's children, their children, and so on. */
 export function descendantsOf({ chats }: Family, chatId: string): Relative[] {
   const line = new Set<string | null>([chatId]);
   return chats.filter(({ id, parentId }) => line.has(parentId) && line.add(id));

@@ -15,7 +15,7 @@ const restLabels = {
 };
 export type Dimension = keyof typeof restLabels;
 
-/** The groups, and one with the empty key for the turns that they leave out. */
+/** Returns the groups, and one with the empty key for the turns that they leave out. */
 export function groupsWithRest(stats: Stats, dimension: Dimension): Groups {
   const groups = stats[dimension];
   const rest = { ...stats.total };

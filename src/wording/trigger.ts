@@ -25,7 +25,7 @@ export function describeSchedule(cron: string): string {
   }
 }
 
-/** The GitHub events in a list that a person typed. */
+/** Returns the GitHub events in a list that a person typed. */
 export function splitEvents(typed: string): string[] {
   return typed.split(/[\s,]+/).filter(Boolean);
 }

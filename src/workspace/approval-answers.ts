@@ -34,7 +34,7 @@ async function storeNote(transaction: Transaction, turnId: string, note: string)
   const { db } = transaction;
   const asker = await readTurnRow(db, turnId);
   const { chatId, status, origin, model, beganIn, chatPermissions } = asker;
-  // A host keeps the history itself, and would never hear of the note.
+  // A host keeps the history itself, and would never learn of the note.
   if (origin === "host") return;
   const turn =
     status === "running" && origin !== "agent"

@@ -4,7 +4,7 @@ import { expandHome } from "../base/home.ts";
 import { codeOf, Problem } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
 
-/** The folder's real path, so that one folder has one name. */
+/** Returns the folder's real path, so that one folder has one name. */
 export function resolveFolder(typed: string, home: string): string {
   const path = expandHome(typed, home);
   if (!isAbsolute(path)) {

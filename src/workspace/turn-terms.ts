@@ -46,13 +46,13 @@ export function termsIn(context: ChatContext, terms: Terms): Pick<Terms, "beganI
   return { beganIn: project.id, permissions: follows ? null : narrower(had, ofChat) };
 }
 
-/** The project that a turn began in, unless that is unknown or erased. */
+/** Returns the project that a turn began in, unless that is unknown or erased. */
 export async function findOrigin(db: Database, { beganIn }: Terms): Promise<Project | undefined> {
   const row = beganIn && (await db.selectFrom("projects").select("id").where("id", "=", beganIn).executeTakeFirst());
   return row ? readProject(db, row.id) : undefined;
 }
 
-/** The terms of a turn that repeats another: no wider permissions and no larger budget than that one had. */
+/** Returns the terms of a turn that repeats another: no wider permissions and no larger budget than that one had. */
 export async function readRetryTerms(db: Database, chatId: string, old: TurnRow, given: TurnTerms): Promise<TurnTerms> {
   // An imported turn, or one of an older release, has no record. A person's then follows the chat.
   const had = old.startPermissions ?? old.permissions ?? old.chatPermissions ?? (old.startedBy ? "ask" : "allow");
@@ -85,7 +85,7 @@ function ownPermissions({ origin, permissions, chatPermissions }: Terms, ofChat:
   return wasNarrowed ? narrower(permissions, ofChat) : permissions;
 }
 
-/** What the chat above this one in the root run may do now, which is in turn bound by the one above that. */
+/** Returns what the chat above this one in the root run may do now, which is in turn bound by the one above that. */
 async function readCeiling(db: Database, { chatId, errandId }: Terms): Promise<Permissions> {
   const child = errandId === null ? undefined : await findChild(db, chatId);
   const part = child && errandId && (await readPartInRootRun(db, child.parentId, errandId));

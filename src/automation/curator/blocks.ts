@@ -49,7 +49,7 @@ export function isHeading({ text }: Block): boolean {
   return /^ {0,3}#{1,6}\s/.test(text);
 }
 
-/** What to add to a text so that what follows starts a paragraph. */
+/** Returns what to add to a text so that what follows starts a paragraph. */
 export function gapAfter(text: string): string {
   return text === "" || text.endsWith("\n\n") ? "" : text.endsWith("\n") ? "\n" : "\n\n";
 }

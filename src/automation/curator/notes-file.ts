@@ -18,7 +18,7 @@ export interface NotesFile {
   save(pieces: Piece[]): void;
 }
 
-/** Synchronous, so that nothing of ours comes between reading a person's words and writing them back. */
+/** It is synchronous, so that nothing of ours comes between reading a person's words and writing them back. */
 export function openNotes(folder: string, name: "OVERVIEW.md" | "CHANGELOG.md"): NotesFile {
   const path = join(folder, name);
   const stats = attempt(path, () => lstatSync(path, { throwIfNoEntry: false }));

@@ -9,7 +9,7 @@ const closing = "<!-- End of the curator's part. -->";
 interface Part extends Span {
   /** What lies between the markers. */
   blocks: Block[];
-  /** Those that the curator wrote, without blank lines. */
+  /** The lines that the curator wrote, without blank lines. */
   ours: Set<Block>;
 }
 
@@ -155,7 +155,7 @@ function matchInOrder(now: (string | null)[], then: string[], theirHeading: numb
   return matched;
 }
 
-/** Each stretch of a person's text between two lines of the curator's, with the blank lines inside it. */
+/** Returns each stretch of a person's text between two lines of the curator's, with the blank lines inside it. */
 function passagesOf({ blocks, ours }: Part): Span[] {
   const passages: Span[] = [];
   let current: Span | undefined;

@@ -13,8 +13,8 @@ import { type ChatNews, newsOfApproval, newsOfEnd } from "./news.ts";
 import type { Viewers } from "./presence.ts";
 
 /**
- * Turns what happens in chats into notifications. Each is told by the server on which it happened. Gives the function
- * that tells other news of a chat.
+ * Turns what happens in chats into notifications. Each is sent by the server on which it happened. Gives the function
+ * that sends a chat's other notices.
  */
 export function watchChats(
   deps: AutomationContext,
@@ -72,7 +72,7 @@ export function watchChats(
   return (news) => held.tell(news);
 }
 
-/** A trigger's run notifies once, at its end. A child's result goes to its parent, whose own turn is then the news. */
+/** A trigger's run notifies once, at its end. A child's result goes to its parent, whose own turn then notifies. */
 async function isPartOfLargerWork(db: Database, turnId: string): Promise<boolean> {
   const turn = await readTurnRow(db, turnId);
   if (await findRunOfTurn(db, turn)) return true;

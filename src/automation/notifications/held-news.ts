@@ -2,15 +2,15 @@ import type { ChatNews } from "./news.ts";
 import type { Viewers } from "./presence.ts";
 
 /**
- * Holds a chat's news back while someone is looking at it. Once the last viewer has left, it sends what that viewer may
- * have missed, and the requests that are still unanswered. Memory is enough, since a request ends with its server.
+ * Holds a chat's notices back while someone is looking at it. Once the last viewer has left, it sends what that viewer
+ * may have missed, and the requests that are still unanswered. Memory is enough, since a request ends with its server.
  */
 export class HeldNews {
   private readonly held = new Map<string, ChatNews[]>();
 
   constructor(
     private readonly viewers: Viewers,
-    /** Gives false if the news is out of date. */
+    /** Gives false if the notice is out of date. */
     private readonly send: (news: ChatNews) => Promise<boolean>,
     private readonly inBackground: (work: () => Promise<unknown>) => void,
   ) {

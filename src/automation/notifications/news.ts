@@ -10,7 +10,7 @@ export interface News extends Pick<Notification, "kind" | "text"> {
 export interface ChatNews extends News {
   chatId: string;
   turnId: string;
-  /** The request that it is about. It is news for as long as that is unanswered. */
+  /** The request that it is about. The notice is current for as long as that is unanswered. */
   approvalId?: string;
   /** It is called just before sending. True drops the notification. */
   isToldElsewhere?(): Promise<boolean>;

@@ -39,7 +39,7 @@ export interface Notifications {
   remove(id: string): Promise<void>;
   /** Sends one notification now, and rejects with the cause if it is not taken. */
   test(id: string): Promise<Channel>;
-  /** What a browser subscribes with. */
+  /** Returns what a browser subscribes with. */
   pushKey(): Promise<string>;
   /** Keeps a chat from notifying, for `limits.presenceLifeMs`. */
   notePresence(chatId: string, presence: Presence): Promise<void>;

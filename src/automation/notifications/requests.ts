@@ -7,7 +7,7 @@ import type { Outgoing, WebPush } from "./web-push.ts";
 
 /** One notification on its way to one channel. */
 export interface Letter {
-  /** The same for every try. */
+  /** The id is the same for every try. */
   id: string;
   notification: Notification;
   link: string;

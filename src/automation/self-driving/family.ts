@@ -34,7 +34,7 @@ export async function readFamily(db: Database, chatId: string): Promise<Family> 
   return family;
 }
 
-/** Its parent will not hear how its present turns end. */
+/** Keeps the results of a chat's present turns from being reported to its parent. */
 export function silenceChat({ store }: AutomationDeps, chatId: string): Promise<void> {
   return store.write(
     async (transaction) => {
@@ -58,7 +58,7 @@ export async function stopLine(deps: AutomationDeps, wakeUps: WakeUps, chatId: s
     await wakeUps.remove({ chatId: id });
   };
   const stop = async (id: string): Promise<void> => {
-    // The parent first, so that it starts no more children.
+    // The parent is stopped first, so that it starts no more children.
     await halt(id);
     for (const child of await readChildren(db, id)) {
       if ((await readChat(db, child.chatId)).projectId !== projectId) continue;

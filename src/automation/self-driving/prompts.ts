@@ -22,7 +22,7 @@ export function resultPrompt({ id, chatId, status, reply, error }: Turn): string
   ].join("\n\n");
 }
 
-/** The idempotency key under which a child's turn is reported to its parent. */
+/** Returns the idempotency key under which a child's turn is reported to its parent. */
 export function resultKey(turnId: string): string {
   return `result ${turnId}`;
 }

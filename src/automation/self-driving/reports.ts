@@ -12,7 +12,7 @@ import { readStartContext } from "../../workspace/turn-terms.ts";
 import type { AutomationDeps } from "../deps.ts";
 import { resultKey, resultPrompt } from "./prompts.ts";
 
-/** Wakes parents with the results of one child, or of all, that they have yet to hear. */
+/** Wakes parents with the results of one child, or of all, that they have yet to receive. */
 export async function reportResults(deps: AutomationDeps, childId?: string): Promise<void> {
   for (const { id, chatId, endedAt } of await readUnreportedTurns(deps.store.db, childId)) {
     if (!endedAt) continue;

@@ -33,7 +33,7 @@ export interface Caller {
   wait(turnId: string, seconds: number, signal: AbortSignal): Promise<Turn>;
   stop(chat: Chat, withChildren: boolean): Promise<void>;
   archive(chat: Chat, archived: boolean): Promise<Chat>;
-  /** What is stored of the settings that it gives a new trigger, or the one that stands as `before`. */
+  /** Returns what is stored of the settings that it gives a new trigger, or the one that stands as `before`. */
   triggerSettings<Settings extends TriggerChanges>(settings: Settings, before?: Trigger): Promise<Settings>;
 }
 

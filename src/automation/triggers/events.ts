@@ -36,7 +36,7 @@ export async function hearMissedTurns(deps: AutomationContext): Promise<void> {
   for (const listener of await readListeners(db, ["turn_ended", "turn_failed"])) {
     const { projectId, heardUntil: after, event } = listener;
     const row = await findLastEndedTurn(db, { projectId, after, origins, statuses: statusesOf(event) });
-    // One that has only just ended is being heard by the server that ended it.
+    // One that has only just ended is being handled by the server that ended it.
     const isMissed = !deps.coordinator.isShared || (row?.endedAt ?? "") < timeIn(-limits.lateRunMs);
     if (row) await fireOnTurn(deps, listener, await turnOf(db, row), isMissed);
   }

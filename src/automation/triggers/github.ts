@@ -6,14 +6,17 @@ export function gitHubPayload(body: string): string {
   return body.startsWith("payload=") ? (new URLSearchParams(body).get("payload") ?? body) : body;
 }
 
-/** The event with its action, as in `pull_request.opened`. The header is not signed, so only a plain name is kept. */
+/**
+ * Returns the event with its action, as in `pull_request.opened`. The header is not signed, so only a plain name is
+ * kept.
+ */
 export function gitHubEventOf(header: string, json: string): string {
   const action: unknown = JSON.parse(json)?.action;
   const names = typeof action === "string" ? [header, action] : [header];
   return shorten(names.map((name) => name.replace(/[^\w-]/g, "_")).join("."), limits.labelChars);
 }
 
-/** Why a delivery starts no turn, or null if it does. `event` is null where the sender named none. */
+/** Returns why a delivery starts no turn, or null if it does. `event` is null where the sender named none. */
 export function whyUnwanted(event: string | null, wanted: string[] | null): string | null {
   if (event === "ping") return "GitHub's ping arrived, so the webhook is set up.";
   if (wanted === null) return null;

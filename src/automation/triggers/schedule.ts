@@ -10,8 +10,8 @@ export function serverTimeZone(): string {
 }
 
 /**
- * A schedule's next runs. One for every hour follows real time. One that names its hours follows the wall clock, and
- * runs once for each of them when daylight saving skips or repeats it.
+ * Returns a schedule's next runs. One for every hour follows real time. One that names its hours follows the wall
+ * clock, and runs once for each of them when daylight saving skips or repeats it.
  */
 export async function nextRuns(schedule: Schedule, count: number, after = new Date()): Promise<string[]> {
   const { cron: line, timeZone = serverTimeZone() } = schedule;

@@ -38,7 +38,7 @@ export interface Triggers {
   run(id: string, idempotencyKey?: string): Promise<TriggerRun>;
   /** The newest comes first. */
   runs(id: string, page: PageRequest): Promise<Page<TriggerRun>>;
-  /** The next times of a cron line. */
+  /** Returns the next times of a cron line. */
   upcoming(schedule: Schedule): Promise<string[]>;
   renewSecret(id: string): Promise<TriggerWithSecret>;
   receiveWebhook(id: string, request: SignedRequest): Promise<TriggerRun>;

@@ -24,7 +24,9 @@ export class WallClock {
     return instant + this.offsetAt(instant);
   }
 
-  /** The first instant at which it shows this time or, where it jumps over this time, the instant of the jump. */
+  /**
+   * Returns the first instant at which it shows this time or, where it jumps over this time, the instant of the jump.
+   */
   firstReaches(shown: number): number {
     const byOldOffset = shown - this.offsetAt(shown - DAY);
     const byNewOffset = shown - this.offsetAt(shown + DAY);

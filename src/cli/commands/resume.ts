@@ -119,7 +119,7 @@ function takeSavedKey(location: string): string {
   return key;
 }
 
-/** The copy that Throughline itself runs, since another version may not read or write the same records. */
+/** Returns the copy that Throughline itself runs, since another version may not read or write the same records. */
 function binary(): string {
   const { header } = process.report.getReport() as { header: { glibcVersionRuntime?: string } };
   const path = installedBinaries().at(header.glibcVersionRuntime ? 0 : -1);

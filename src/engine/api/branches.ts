@@ -144,7 +144,7 @@ async function rewindThen<T extends Chat | Turn>(
   });
 }
 
-/** The current branch and those that rewinds left behind, newest first. */
+/** Returns the current branch and those that rewinds left behind, newest first. */
 export async function listBranches({ store: { db } }: ApiDeps, chatId: string): Promise<Branch[]> {
   const { headId } = await readChatRow(db, chatId);
   const heads = [...(headId === null ? [] : [headId]), ...(await readAbandonedHeads(db, chatId))];

@@ -17,11 +17,11 @@ type TurnKey = Pick<TurnRow, "id" | "chatId">;
 
 /** What features may do with a chat, beyond what users may. */
 export interface ChatControl {
-  /** Whether the chat is at work on any server, or has a turn that is about to start. */
+  /** Returns whether the chat is at work on any server, or has a turn that is about to start. */
   isBusy(chatId: string): Promise<boolean>;
-  /** Whether the chat has work or a live agent on this server. */
+  /** Returns whether the chat has work or a live agent on this server. */
   isLoaded(chatId: string): boolean;
-  /** The turn that this server has taken up in the chat, if there is one. */
+  /** Returns the turn that this server has taken up in the chat, if there is one. */
   currentTurn(chatId: string): TurnRow | undefined;
   /** Makes the chat look at its queue. */
   wake(chatId: string): void;
@@ -45,7 +45,7 @@ export interface ChatControl {
   pause(turn: TurnKey): Promise<PausedTurn | null>;
   /** Saves a turn's progress in the caller's transaction, and gives what it would report if it ended now. */
   snapshot(db: Database, turn: TurnKey): Promise<TurnRow>;
-  /** Throws a `Problem` if a hook will not have the chat lent to a terminal. */
+  /** Throws a `Problem` if a hook refuses to hand the chat to a terminal. */
   beforeTerminal(context: ChatContext): Promise<void>;
   /** Throws a `Problem` once the server is shutting down. */
   requireOpen(): void;

@@ -93,7 +93,7 @@ export async function readPlanInput(deps: EngineDeps, request: PlanRequest): Pro
   };
 }
 
-/** What a turn reports if it ends with no attempt. There is no plan where its runtime is gone or broken. */
+/** Returns what a turn reports if it ends with no attempt. There is no plan where its runtime is gone or broken. */
 export async function planOfUnrunTurn(
   deps: EngineDeps,
   turn: TurnRow,

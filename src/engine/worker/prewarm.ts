@@ -189,7 +189,7 @@ export class PrewarmedSession implements PoolMember {
       });
   }
 
-  /** Whether the session has opened, and its transcript has not been pruned since. */
+  /** Returns whether the session has opened, and its transcript has not been pruned since. */
   async isIntact(): Promise<boolean> {
     const session = await this.opening;
     if (!session || !this.isUsable) return false;

@@ -50,7 +50,7 @@ export class Workers implements LocalChats {
     return this.byChat.get(chatId);
   }
 
-  /** The run of that turn, if this server has taken it up. */
+  /** Returns the run of that turn, if this server has taken it up. */
   findRun({ id, chatId }: Pick<TurnRow, "id" | "chatId">): Run | undefined {
     const run = this.find(chatId)?.run;
     return run?.turn.id === id ? run : undefined;
@@ -93,14 +93,14 @@ export class Workers implements LocalChats {
     ]);
   }
 
-  /** What a chat's agent does between turns, on whichever server. */
+  /** Returns what a chat's agent does between turns, on whichever server. */
   async backgroundOf(chatId: string): Promise<Background | undefined> {
     const worker = this.find(chatId);
     const saved = worker?.holdsLease ? null : await this.deps.coordinator.readSavedWork(chatId);
     return saved?.background ?? worker?.slot.agent?.background;
   }
 
-  /** Whether the chat is at work on any server, or has a turn that is about to start. */
+  /** Returns whether the chat is at work on any server, or has a turn that is about to start. */
   async isBusy(chatId: string): Promise<boolean> {
     const { db } = this.deps.store;
     // The queue is read first, so that a turn which starts meanwhile is seen in one place or the other.

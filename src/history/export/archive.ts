@@ -104,7 +104,7 @@ export const Archive = z.object({
   /** The heads of its other branches. */
   branches: z.array(Id),
   turns: z.array(ArchivedTurn),
-  /** Each after its parent. */
+  /** Each entry comes after its parent. */
   entries: z.array(ArchivedEntry),
   /** The contents are in base64, keyed by SHA-256. */
   files: z.record(z.string(), z.string()),

@@ -11,7 +11,7 @@ import { exportMarkdown } from "./markdown.ts";
 import { readableOf } from "./readable.ts";
 
 export interface Export {
-  /** Safe on any file system. */
+  /** The name is safe on any file system. */
   fileName: string;
   mediaType: string;
   content: AsyncGenerator<string>;

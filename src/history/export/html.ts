@@ -23,7 +23,7 @@ pre, code { font: 0.85rem/1.5 ui-monospace, monospace; } img { max-width: 100%; 
 table { border-collapse: collapse; } th, td { padding: 0.25rem 0.75rem; border: 1px solid var(--line); }
 `;
 
-/** One page that loads nothing and runs nothing. */
+/** Yields one page that loads nothing and runs nothing. */
 export async function* exportHtml(chat: Readable): AsyncGenerator<string> {
   const title = escapeHtml(chat.title);
   yield `<!doctype html>

@@ -16,7 +16,7 @@ import type { Keys } from "../../text/keys.ts";
 import { readChatContext } from "../../workspace/chat-context.ts";
 import { type Archive, type ArchivedEntry, type ArchivedTurn, archivedTurn } from "./archive.ts";
 
-/** A chat with all of its branches, native records and files. It holds one entry in memory at a time. */
+/** Yields a chat with all of its branches, native records and files. It holds one entry in memory at a time. */
 export async function* exportJson(db: Database, chat: ChatRow, keys: Keys): AsyncGenerator<string> {
   const opening = await openingOf(db, chat);
   const reached = await readReached(db, chat.id);
@@ -103,7 +103,7 @@ async function readEffectivePermissions(db: Database, chatId: string): Promise<P
   return imposed.reduce(narrower);
 }
 
-/** Those that the chat reaches, and its own that were cancelled before they started. */
+/** Reads the turns that the chat reaches, and its own that were cancelled before they started. */
 async function readTurns(db: Database, chatId: string, reached: ReadonlyMap<string, string>): Promise<ArchivedTurn[]> {
   const lastReached = new Map([...reached].map(([entryId, turnId]) => [turnId, entryId]));
   const own = await db

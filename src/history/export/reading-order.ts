@@ -23,7 +23,7 @@ const speakers: Record<Passage["role"], string> = {
   notice: "Notice",
 };
 
-/** A branch as a person reads it: each call with its result and its subagent, under whoever spoke. */
+/** Returns a branch as a person reads it: each call with its result and its subagent, under whoever spoke. */
 export function passagesOf(messages: readonly ChatMessage[]): Passage[] {
   const passages: Passage[] = [];
   const calls = new Map<string, ToolPart>();

@@ -38,7 +38,10 @@ export async function describeChatChanges(db: Database, chatId: string): Promise
   });
 }
 
-/** The same for a project. An answer about trust is not worth a project that holds nothing else. */
+/**
+ * Says what the user has done to an imported project. An answer about trust is not worth a project that holds nothing
+ * else.
+ */
 export async function describeProjectChanges(db: Database, imported: ImportedProject): Promise<string | null> {
   const project = await readProject(db, imported.projectId);
   const before = projectAsImported(imported.folder, JSON.parse(imported.settings));

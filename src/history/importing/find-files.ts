@@ -9,13 +9,13 @@ import { codeOf, Problem } from "../../chat/problem.ts";
 export interface FoundFile {
   file: string;
   bytes: number;
-  /** Changes whenever the file does. */
+  /** The stamp changes whenever the file does. */
   stamp: string;
   /** Why it cannot be read. */
   fault?: string;
 }
 
-/** The path that was asked for, or else the folders in which Claude Code and Codex keep their transcripts. */
+/** Returns the path that was asked for, or else the folders in which Claude Code and Codex keep their transcripts. */
 export function pathsToImport(typed: string | undefined, home: string, env: Environment): string[] {
   if (typed !== undefined) return [requirePath(expandHome(typed, home))];
   const claude = env.CLAUDE_CONFIG_DIR
@@ -53,7 +53,9 @@ function requirePath(path: string): string {
   return resolve(path);
 }
 
-/** Every file under the paths. Links are followed, but no folder is entered twice, and `ownFolder` not at all. */
+/**
+ * Returns every file under the paths. Links are followed, but no folder is entered twice, and `ownFolder` not at all.
+ */
 export async function findFiles(
   paths: readonly string[],
   ownFolder: string,

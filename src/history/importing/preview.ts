@@ -5,7 +5,7 @@ import type { FoundFile } from "./find-files.ts";
 import { existingFolder } from "./projects.ts";
 import type { Survey, TranscriptFile } from "./survey.ts";
 
-/** The chat that holds all of this file, if the file has not changed since it was read. */
+/** Returns the chat that holds all of this file, if the file has not changed since it was read. */
 export async function chatOfUnchanged(db: Database, { file, stamp }: FoundFile): Promise<string | undefined> {
   return (await readChatsOfFile(db, file)).find((earlier) => earlier.stamp === stamp)?.chatId;
 }

@@ -10,7 +10,7 @@ import type { Transaction } from "../../store/transaction.ts";
 import { nameAmongFolders } from "../../wording/distinct-names.ts";
 import type { Job } from "./job.ts";
 
-/** Its real path, or null if there is no such folder on this machine. */
+/** Returns the folder's real path, or null if there is no such folder on this machine. */
 export function existingFolder(path: string | null): string | null {
   try {
     return path !== null && isAbsolute(path) && statSync(path).isDirectory() ? realpathSync(path) : null;
@@ -22,7 +22,7 @@ export function existingFolder(path: string | null): string | null {
 /** What an export may say of its project. None of it lets an agent do more. */
 type ImportedSettings = Partial<Pick<Project, "name" | "denyRules" | "sandbox" | "userSetup">>;
 
-/** The project that an import makes for a folder. Nobody has chosen that folder, so it is not trusted. */
+/** Returns the project that an import makes for a folder. Nobody has chosen that folder, so it is not trusted. */
 export function projectAsImported(folder: string, settings: ImportedSettings): Project {
   // The Windows rules split at either slash, and a transcript may come from either system.
   const name = shorten(oneLine(win32.basename(folder)), limits.labelChars) || "Imported chats";
@@ -30,8 +30,8 @@ export function projectAsImported(folder: string, settings: ImportedSettings): P
 }
 
 /**
- * The id of the project for a working folder. It is made if need be, with a stand-in if the folder is gone, and with a
- * name that tells it from the other projects and from its `neighbours` in this import.
+ * Returns the id of the project for a working folder. It is made if need be, with a stand-in if the folder is gone, and
+ * with a name that tells it from the other projects and from its `neighbours` in this import.
  */
 export async function projectOfFolder(
   job: Job,

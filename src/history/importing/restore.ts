@@ -115,7 +115,7 @@ function damaged(fault: string): Problem {
   );
 }
 
-/** What the file names and does not hold. */
+/** Returns what the file names and does not hold. */
 function faultOf({ chat, branches, turns, entries, files }: Archive): string | undefined {
   const turnIds = new Set(turns.map(({ id }) => id));
   const seen = new Set<string | null>([null]);

@@ -70,7 +70,7 @@ export class RowMaker {
     places.set(key, place);
   }
 
-  /** The rows made since the last call. */
+  /** Returns the rows made since the last call. */
   take(): HistoryRows {
     const { rows } = this;
     this.rows = noRows();

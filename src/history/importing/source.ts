@@ -25,7 +25,7 @@ export class Source {
   readonly entries: SourceEntry[];
   /** It is undefined if the file holds no conversation. */
   readonly first: SourceEntry | undefined;
-  /** The same for every copy of this conversation, however far each has got. */
+  /** It is the same for every copy of this conversation, however far each has got. */
   readonly identity: string;
   private readonly parts: TranscriptFile[];
   private readonly weaver: SubagentWeaver;
@@ -68,7 +68,7 @@ export class Source {
     return this.survey.folders;
   }
 
-  /** The one that answered last. */
+  /** Returns the model that answered last. */
   get model(): string | undefined {
     const last = this.entries.findLast(({ message }) => message?.model)?.message?.model;
     return last && withoutDate(last);

@@ -13,7 +13,7 @@ export interface TranscriptFile extends FoundFile {
 
 /** What there is to import, from the start of each file. */
 export class Survey {
-  /** The largest first, so that of two copies of a chat the fuller one makes it. */
+  /** The largest comes first, so that of two copies of a chat the fuller one makes it. */
   readonly transcripts: TranscriptFile[] = [];
   readonly archives: FoundFile[] = [];
   readonly subagents: TranscriptFile[] = [];
@@ -48,7 +48,7 @@ export class Survey {
     return this.transcripts.length + this.archives.length + this.subagents.length + this.unusable.length;
   }
 
-  /** The subagents of these sessions, and theirs in turn. */
+  /** Returns the subagents of these sessions, and theirs in turn. */
   subagentsOf(sessionIds: readonly (string | undefined)[]): TranscriptFile[] {
     const parents = new Set(sessionIds.filter(Boolean));
     const found: TranscriptFile[] = [];

@@ -29,7 +29,7 @@ export function readSaid(record: Fields): Said {
     case "system":
       return (record.subtype === "local_command" && readCommand(stringIn(record.content) ?? "")) || {};
     case "attachment": {
-      // What the user typed while the agent was at work.
+      // This is what the user typed while the agent was at work.
       const { type, prompt } = fieldsIn(record.attachment);
       const blocks = type === "queued_command" ? readBlocks(prompt, files) : [];
       return blocks.length > 0 ? { message: { role: "context", blocks }, files } : {};

@@ -9,7 +9,7 @@ const briefing =
   /^(# AGENTS\.md instructions|<(user_instructions|environment_context|turn_aborted|recommended_plugins)>)/;
 const fromProgram = /^<(subagent_notification|user_shell_command|skill|user_action)>/;
 
-/** What an item of the Responses API says. */
+/** Returns what an item of the Responses API says. */
 export function readItem(item: Fields, model: string): Pick<SourceEntry, "message" | "files"> {
   const files: Uint8Array[] = [];
   const as = (role: Message["role"], blocks: Block[]): Pick<SourceEntry, "message" | "files"> =>
@@ -46,7 +46,7 @@ export function readItem(item: Fields, model: string): Pick<SourceEntry, "messag
   }
 }
 
-/** The working folder that a briefing names. The first versions recorded it nowhere else. */
+/** Returns the working folder that a briefing names. The first versions recorded it nowhere else. */
 export function folderIn(item: Fields): string | undefined {
   return /<cwd>([^<]+)<\/cwd>/.exec(textOf(readContent(item.content, [])))?.[1];
 }

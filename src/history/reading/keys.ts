@@ -4,7 +4,7 @@ import { crc32 } from "node:zlib";
 export class Keys {
   private readonly uses = new Map<string, number>();
 
-  /** The id itself, and a numbered one each time that it is used again. */
+  /** Returns the id itself, and a numbered one each time that it is used again. */
   ofId(id: string): string {
     const uses = this.uses.get(id) ?? 0;
     this.uses.set(id, uses + 1);

@@ -34,7 +34,7 @@ export class SubagentWeaver {
     }
   }
 
-  /** Those that no call started, such as the warm-ups of old versions. They are kept, and not shown. */
+  /** Yields the subagents that no call started, such as the warm-ups of old versions. They are kept, and not shown. */
   async *rest(): AsyncGenerator<SourceEntry> {
     for (const subagent of this.waiting.values()) yield* this.unfold(subagent, undefined);
   }

@@ -4,7 +4,7 @@ import type { LineRecord } from "./json-lines.ts";
 
 /** One record of another program's transcript, with what it says in our terms. */
 export interface SourceEntry {
-  /** The same each time that the file is read, however it has grown. */
+  /** The key is the same each time that the file is read, however it has grown. */
   key: string;
   json: string;
   at?: string;
@@ -58,7 +58,7 @@ export interface Opening {
 
 export interface TranscriptReader {
   add(record: LineRecord): void;
-  /** What is known so far, and whether the records to come can add to it. */
+  /** Returns what is known so far, and whether the records to come can add to it. */
   opening(): { opening: Opening; isComplete: boolean };
   finish(): Transcript;
 }

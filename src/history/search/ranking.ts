@@ -10,8 +10,8 @@ const typicalChars = 400;
 const partOfWord = 0.25;
 
 /**
- * BM25 without the rarity of each word. Every match holds all of the words, so rarity would change little, and
- * counting it means reading all of a word's matches, which grows with the history.
+ * Scores by BM25 without the rarity of each word. Every match holds all of the words, so rarity would change little,
+ * and counting it means reading all of a word's matches, which grows with the history.
  */
 export function scoreOf(kind: SearchHit["kind"], chars: number, placesByPhrase: readonly Place[][]): number {
   const damping = saturation * (1 - lengthPenalty + (lengthPenalty * chars) / typicalChars);
@@ -23,7 +23,7 @@ export function scoreOf(kind: SearchHit["kind"], chars: number, placesByPhrase: 
   return score * weights[kind];
 }
 
-/** The stretch of the text that shows the most of the phrases, on one line. */
+/** Returns the stretch of the text that shows the most of the phrases, on one line. */
 export function snippetOf(text: string, placesByPhrase: readonly Place[][]): Pick<SearchHit, "snippet" | "highlights"> {
   const lead = limits.snippetChars / 4;
   const phrasesFrom = (from: number): number =>

@@ -67,7 +67,7 @@ function filterOf({ projectId, model, since, until }: SearchQuery): DocumentFilt
   return { projectId, models: model ? [model, withoutDate(model)] : undefined, since: from, until: to };
 }
 
-/** One more than a window, if there are that many, to tell where the next begins. */
+/** Finds one more than a window, if there are that many, to tell where the next begins. */
 async function findNewest(
   db: Database,
   phrases: Phrase[],

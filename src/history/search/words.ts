@@ -32,7 +32,10 @@ function foldChar(char: string): string {
   return plainLetters[bare] ?? (bare.length === char.length ? bare : char);
 }
 
-/** The text with a separator between any two words. The index takes each ASCII sign for one, and ignores ASCII case. */
+/**
+ * Returns the text with a separator between any two words. The index takes each ASCII sign for one, and ignores ASCII
+ * case.
+ */
 export function spaceWords(text: string): string {
   if (Buffer.byteLength(text) === text.length) return text;
   const folded = fold(text.normalize("NFC"));

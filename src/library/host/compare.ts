@@ -16,7 +16,7 @@ export interface Comparison {
   promptAt: number;
 }
 
-/** The usual case: the list holds the last one whole, and the log holds that. */
+/** Tests for the usual case: the list holds the last one whole, and the log holds that. */
 export function goesOnFrom(list: List, tip: HostMessageRow | undefined): boolean {
   return Boolean(tip?.entryId) && list.slice(0, -1).some(({ digest }) => digest === tip?.digest);
 }

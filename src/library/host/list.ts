@@ -74,7 +74,9 @@ export function itemAfter(previous: Item | undefined, role: Item["role"], blocks
   return { role, blocks, parent, digest: digest(parent, role, essenceOf(blocks)) };
 }
 
-/** What is left without thinking, the cuts between pieces of text, the order of results and the order of keys. */
+/**
+ * Returns what is left without thinking, the cuts between pieces of text, the order of results and the order of keys.
+ */
 function essenceOf(blocks: readonly Block[]): unknown[] {
   const results = blocks.filter((block) => block.type === "tool_result");
   return [

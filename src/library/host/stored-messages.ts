@@ -10,7 +10,7 @@ import type { Content, Item, List } from "./list.ts";
 /** An agent takes up a transcript only on a prompt. The host never sees this one. */
 const goOn = "Go on from the results of your tool calls.";
 
-/** A host's message as the log holds it, with its files stored. */
+/** Returns a host's message as the log holds it, with its files stored. */
 export async function storeMessage(deps: LibraryDeps, { role, blocks }: Item): Promise<Message> {
   const stored: Block[] = [];
   for (const block of blocks) {
@@ -36,7 +36,9 @@ function storeOrDescribe(
   });
 }
 
-/** The user messages at a list's end as one prompt. Unlike in the history, a file that no model reads is refused. */
+/**
+ * Stores the user messages at a list's end as one prompt. Unlike in the history, a file that no model reads is refused.
+ */
 export async function storeAsPrompt(deps: LibraryDeps, asked: List): Promise<Prompt> {
   const blocks = asked.flatMap((item) => item.blocks);
   const attached = blocks.filter((block) => block.type === "file");

@@ -13,7 +13,7 @@ export interface RunningCall {
   paths: string[] | null;
   command: string | null;
   startedAt: number;
-  /** Unknown after a crash. */
+  /** It is unknown after a crash. */
   seen?: ScriptTargets & { firstChanges: FirstChanges };
   /** Its turn was stopped, so it may not have come to all that it meant to write. */
   isCutShort?: boolean;

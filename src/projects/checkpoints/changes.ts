@@ -40,7 +40,7 @@ export async function changesOfTurn(
   return row ? changesOf(db, checkpoints.shadowOf(row.folder), [row], path) : noChanges;
 }
 
-/** What the branch's turns changed in the chat's folder, all together. */
+/** Returns what the branch's turns changed in the chat's folder, all together. */
 export async function changesOfChat(
   db: Database,
   checkpoints: { shadowOf(folder: string): Shadow },
@@ -51,13 +51,13 @@ export async function changesOfChat(
   return changesOf(db, checkpoints.shadowOf(folder), await readCheckpointsOfBranch(db, chat.headId), path);
 }
 
-/** The turns of the chat's branch that changed files or could not be checked, oldest first. */
+/** Returns the turns of the chat's branch that changed files or could not be checked, oldest first. */
 export async function listCheckpoints(db: Database, chatId: string): Promise<Checkpoint[]> {
   const rows = await readCheckpointsOfBranch(db, (await readChatRow(db, chatId)).headId);
   return Promise.all(rows.filter(({ files, problem }) => files > 0 || problem).map((row) => describeTurn(db, row)));
 }
 
-/** What the tools of these turns did in the shadow's folder, or may have done, in order. */
+/** Returns what the tools of these turns did in the shadow's folder, or may have done, in order. */
 export async function editsOf(db: Database, shadow: Shadow, rows: readonly CheckpointRow[]): Promise<AgentEdit[]> {
   const steps = rows
     .filter(({ folder }) => folder === shadow.folder)
@@ -80,7 +80,10 @@ export function stepsOf({ steps }: CheckpointRow): Step[] {
   return JSON.parse(steps);
 }
 
-/** Each file as the turns left it, against the same with their edits undone. What others wrote in between is in both. */
+/**
+ * Compares each file as the turns left it with the same file with their edits undone. What others wrote in between is
+ * in both.
+ */
 async function changesOf(
   db: Database,
   shadow: Shadow,

@@ -276,7 +276,7 @@ async function timeOfChange(folder: string, path: string): Promise<number> {
   return stats?.ctimeMs ?? (path === "." ? Date.now() : timeOfChange(folder, dirname(path)));
 }
 
-/** Those that a checkpoint may hold. A tool may write through a link or replace it, so both ends count. */
+/** Returns the paths that a checkpoint may hold. A tool may write through a link or replace it, so both ends count. */
 async function pathsIn(shadow: Shadow, paths: readonly string[]): Promise<string[]> {
   const places = await Promise.all(paths.map((path) => locate(shadow.folder, path).catch(() => null)));
   const inner = [...paths.map((path) => pathInside(path, shadow.folder)), ...places.map((place) => place?.inFolder)];

@@ -4,9 +4,9 @@ import { type Argument, parseScript, type SimpleCommand } from "../../runtimes/p
 
 /** What a command's text tells of the files that it writes. */
 export interface Targets {
-  /** Whether it writes this path from the folder by name. */
+  /** Returns whether it writes this path from the folder by name. */
   names(path: string): boolean;
-  /** Whether it does so before it first waits. */
+  /** Returns whether it does so before it first waits. */
   namesAtOnce(path: string): boolean;
   /** It could also write files that it does not name. */
   isOpenEnded: boolean;

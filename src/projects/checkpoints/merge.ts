@@ -17,7 +17,7 @@ export function reversed<T extends Edit>(edits: readonly T[]): T[] {
   return edits.toReversed().map((edit) => ({ ...edit, before: edit.after, after: edit.before }));
 }
 
-/** The edits of each file, in order. Those with nobody else's change in between become one. */
+/** Returns the edits of each file, in order. Those with nobody else's change in between become one. */
 export function byFile<T extends Edit & { isSure: boolean }>(edits: readonly T[]): Map<string, T[]> {
   const files = new Map<string, T[]>();
   for (const edit of edits) {

@@ -46,7 +46,7 @@ export async function planRestore(shadow: Shadow, edits: readonly AgentEdit[]): 
   return { id: digest(files), files };
 }
 
-/** The files that a restore is to change. A name that the plan lacks is refused, since it may be a slip. */
+/** Returns the files that a restore is to change. A name that the plan lacks is refused, since it may be a slip. */
 export async function chooseFiles(
   shadow: Shadow,
   { files }: Plan,

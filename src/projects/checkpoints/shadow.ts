@@ -63,7 +63,10 @@ export class Shadow {
     return this.lock(lockOfShadow(this.path), () => this.prepare().then(job));
   }
 
-  /** Those of the trees that it has. Another server may have taken the others, into a repository on its own disk. */
+  /**
+   * Returns those of the trees that it has. Another server may have taken the others, into a repository on its own
+   * disk.
+   */
   async held(trees: readonly string[]): Promise<string[]> {
     if (!existsSync(this.path)) return [];
     const input = trees.map((tree) => `${tree}\n`).join("");
@@ -77,7 +80,7 @@ export class Shadow {
     throw new Problem("conflict", "The checkpoints of these turns are not on this server's disk.", remedy);
   }
 
-  /** How the second tree of each pair differs from the first. */
+  /** Returns how the second tree of each pair differs from the first. */
   async edits(pairs: readonly (readonly [string, string])[]): Promise<Edit[][]> {
     const input = pairs.map(([before, after]) => `${before} ${after}\n`).join("");
     const output = await this.trees.run(["diff-tree", "-r", "-z", "--no-renames", "--stdin"], { input });
@@ -97,7 +100,7 @@ export class Shadow {
     return new Map([...records].map(([, mode, id, path = ""]) => [path, `${mode} ${id}`]));
   }
 
-  /** Two trees that hold only these files: as they were before, and after. */
+  /** Returns two trees that hold only these files: as they were before, and after. */
   async treesOf(edits: readonly Edit[]): Promise<[string, string]> {
     const treeOf = async (side: "before" | "after"): Promise<string> =>
       (await this.draftOf(edits, side)).line(["write-tree"]);
@@ -112,7 +115,7 @@ export class Shadow {
       .run(["checkout-index", "--all", ...options]);
   }
 
-  /** Git with an empty index, which leaves the one that follows the whole folder as it is. */
+  /** Returns git with an empty index, which leaves the one that follows the whole folder as it is. */
   async blankDraft(git: Git): Promise<Git> {
     await rm(join(this.path, "draft"), { force: true });
     return git.with({ GIT_INDEX_FILE: join(this.path, "draft") });

@@ -24,7 +24,7 @@ export function spelledOutFinder(db: Database, shadow: Shadow): (turnId: string,
   };
 }
 
-/** The input of each call that succeeded, as raw text. */
+/** Returns the input of each call that succeeded, as raw text. */
 async function readCalls(db: Database, turnId: string): Promise<string[]> {
   const blocks = (await readEntriesOfTurn(db, turnId)).flatMap(({ message }) => message?.blocks ?? []);
   const done = new Set(blocks.flatMap((block) => (block.type === "tool_result" && !block.isError ? block.callId : [])));

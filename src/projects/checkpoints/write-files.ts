@@ -64,12 +64,12 @@ async function setPermissions(folder: string, path: string, version: string, lik
   await chmod(onDisk(folder, path), wasRunnable === isRunnable ? mode : switched);
 }
 
-/** Outermost first. */
+/** The outermost folder comes first. */
 function parentsOf(path: string): string[] {
   return withParents(path).slice(0, -1);
 }
 
-/** What lies at a path and under it, each folder after what it holds. */
+/** Returns what lies at a path and under it, each folder after what it holds. */
 async function entriesAt(folder: string, path: string): Promise<{ path: string; isFolder: boolean }[]> {
   const stats = await statOf(folder, path);
   if (!stats?.isDirectory()) return stats ? [{ path, isFolder: false }] : [];

@@ -16,7 +16,7 @@ const settings = [
 
 const statuses: Record<string, FileChange["status"]> = { A: "added", D: "deleted" };
 
-/** What `git diff` makes of its `operands`, in all files or in one. */
+/** Returns what `git diff` makes of its `operands`, in all files or in one. */
 export async function readDiff(git: Git, operands: string[], path?: string): Promise<Changes> {
   const { lists, patches } = await runDiff(git, [...operands, "--", path ? literal(path) : "."]);
   const all = parseLists(lists);
@@ -66,7 +66,7 @@ export interface RawChange {
   after: Side;
 }
 
-/** The same files as `readDiff` lists, with what git holds of each. */
+/** Returns the same files as `readDiff` lists, with what git holds of each. */
 export async function readRawDiff(git: Git, operands: string[], path?: string): Promise<RawChange[]> {
   const pathspecs = path ? [literal(path)] : [];
   const args = ["diff", ...plainly, "--raw", "--no-abbrev", "-z", ...operands, "--", ...pathspecs];
@@ -90,7 +90,9 @@ function parseLists(lists: string): Omit<FileChange, "patch">[] {
   return [...files.values()];
 }
 
-/** The hunks of each file, in the order of the lists. Each is decoded by itself, as files differ in encoding. */
+/**
+ * Returns the hunks of each file, in the order of the lists. Each is decoded by itself, as files differ in encoding.
+ */
 function splitPatches(bytes: string): string[] {
   const byHeader = new Map<string, string>();
   for (const patch of `\n${bytes.replace(/\n$/, "")}`.split("\ndiff --git ").slice(1)) {

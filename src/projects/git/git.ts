@@ -93,7 +93,7 @@ export class Git {
   }
 }
 
-/** The user's environment, without what would point git at another repository or make it ask. */
+/** Returns the user's environment, without what would point git at another repository or make it ask. */
 export function gitEnvironment(env: Environment, dataFolder: string): Environment {
   const pointsElsewhere = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|.*OBJECT_DIR.*|.*_PATHSPECS)$/;
   const kept = Object.entries(env).filter(([name]) => !pointsElsewhere.test(name));

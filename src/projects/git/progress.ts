@@ -10,7 +10,7 @@ import { fromRoot, type Repository } from "./repository.ts";
 type Operation = GitStatus["operation"];
 export type Progress = Pick<GitStatus, "operation" | "conflicts" | "refusal">;
 
-/** What git is in the middle of, and whether that stands in the way of a commit. */
+/** Returns what git is in the middle of, and whether that stands in the way of a commit. */
 export async function readProgress(repository: Repository): Promise<Progress> {
   const [operation, open] = await Promise.all([operationOf(repository), openConflicts(fromRoot(repository))]);
   const conflicts = open.map((path) => relative(`/${repository.prefix}`, `/${fromRaw(path)}`));

@@ -19,7 +19,7 @@ export function withParents(path: string): string[] {
   return path.split("/").map((_, depth, steps) => steps.slice(0, depth + 1).join("/"));
 }
 
-/** The records that a git command with `-z` prints. */
+/** Returns the records that a git command with `-z` prints. */
 export async function readRecords(git: Git, args: string[], input: readonly string[] = []): Promise<string[]> {
   const output = await git.run(args, { input: joinRecords(input) });
   return output.toString("latin1").split("\0").slice(0, -1);

@@ -48,7 +48,7 @@ export function headOf({ inert }: Repository): Promise<string | null> {
   return inert.lineOrNull(["rev-parse", "--quiet", "--verify", "HEAD"]);
 }
 
-/** What the next commit is compared with: HEAD, or before the first commit an empty tree. */
+/** Returns what the next commit is compared with: HEAD, or before the first commit an empty tree. */
 export async function baseOf(repository: Repository): Promise<string> {
   return (await headOf(repository)) ?? repository.inert.line(["hash-object", "-t", "tree", "--stdin"]);
 }
@@ -58,7 +58,7 @@ export function gitPath(git: Git, name: string): Promise<string> {
   return git.line(["rev-parse", "--path-format=absolute", "--git-path", name]);
 }
 
-/** The same repository, with paths that start at its root. */
+/** Returns the same repository, with paths that start at its root. */
 export function fromRoot({ git, inert, root }: Repository): Repository {
   return { git: git.with({}, ["-C", root]), inert: inert.with({}, ["-C", root]), root, prefix: "" };
 }

@@ -18,7 +18,7 @@ export interface Position extends Progress {
   base: string;
 }
 
-/** How the folder differs from HEAD: staged or not, new files too. It writes nothing into the repository. */
+/** Returns how the folder differs from HEAD: staged or not, new files too. It writes nothing into the repository. */
 export async function readStatus(folder: string, env: Environment, path?: string): Promise<GitStatus> {
   const repository = await findRepository(folder, env);
   if (!repository) {
@@ -47,7 +47,7 @@ export async function readPosition(repository: Repository): Promise<Position> {
   return { branch, base, ...progress };
 }
 
-/** The files of the status, with no limit and no diffs. */
+/** Returns the files of the status, with no limit and no diffs. */
 export function listUncommitted(repository: Repository, { base }: Position): Promise<RawChange[]> {
   return withNewFiles(repository, (git) => readRawDiff(git, ["--relative", base]));
 }

@@ -55,7 +55,7 @@ async function filesAt(folder: string, paths: ReadonlySet<string>): Promise<Fold
 interface Turns {
   own: ToolTurn[];
   others: ToolTurn[];
-  /** Whether a tool call of one of these turns holds a file's or folder's name. */
+  /** Returns whether a tool call of one of these turns holds a file's or folder's name. */
   name(turns: ToolTurn[], name: string): Promise<boolean>;
 }
 
@@ -135,7 +135,7 @@ async function authorOf(
   return "chat";
 }
 
-/** The turns during which a file was made or last changed. The time of modification can be set to anything. */
+/** Returns the turns during which a file was made or last changed. The time of modification can be set to anything. */
 function runningAt(turns: ToolTurn[], { birthtime, ctime }: Stats): ToolTurn[] {
   const times = [birthtime, ctime].map((time) => time.toISOString());
   return turns.filter(({ startedAt, endedAt }) =>

@@ -141,7 +141,7 @@ export class Promoter {
   }
 }
 
-/** A new notebook, or an empty folder outside any repository. */
+/** Tests for a new notebook, or an empty folder outside any repository. */
 async function isBlank(target: string | undefined, env: Environment): Promise<boolean> {
   return target === undefined || ((await readdir(target)).length === 0 && !(await findRepository(target, env)));
 }

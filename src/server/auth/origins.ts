@@ -5,7 +5,7 @@ import type { Config } from "../../chat/config.ts";
 import { isLoopback } from "../../chat/device.ts";
 import { Problem } from "../../chat/problem.ts";
 
-/** The origin under which the caller knows this server. */
+/** Returns the origin under which the caller knows this server. */
 export function ownOrigin({ req }: Context, publicUrl: string | undefined): string {
   const host = req.header("x-forwarded-host") ?? new URL(req.url).host;
   const known = publicUrl === undefined ? undefined : new URL(publicUrl);

@@ -48,7 +48,7 @@ export async function readFinishedTurns(
     .where("projectId", "=", projectId)
     .where("trashedAt", "is", null)
     .where("status", "=", "done")
-    // The receipt of a command such as /rename is no news.
+    // The receipt of a command such as /rename does not count as activity.
     .where("startedAt", "is not", null)
     .where("origin", "!=", "curator")
     .where(place, ">", after ?? "")
@@ -64,7 +64,7 @@ export async function isProjectAtWork(db: Database, projectId: string): Promise<
   return (await query.limit(1).execute()).length > 0;
 }
 
-/** Whether the chat was in the archive when it was last announced before this event. */
+/** Returns whether the chat was in the archive when it was last announced before this event. */
 export async function wasArchivedBefore(db: Database, chatId: string, eventId: number): Promise<boolean> {
   const row = await db
     .selectFrom("events")

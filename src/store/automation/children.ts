@@ -22,7 +22,7 @@ export function readChildren(db: Database, parentId: string): Promise<ChildRow[]
     .execute();
 }
 
-/** The ids of a chat's children, of theirs, and so on. */
+/** Returns the ids of a chat's children, of theirs, and so on. */
 export async function readDescendants(db: Database, chatId: string): Promise<string[]> {
   const ids: string[] = [];
   for (const child of await readChildren(db, chatId))

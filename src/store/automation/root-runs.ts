@@ -20,7 +20,10 @@ export async function saveSelfDriving(db: Database, projectId: string, settings:
     .execute();
 }
 
-/** The last turn that a chat began on a prompt. What its agent does by itself afterwards is still that turn's work. */
+/**
+ * Returns the last turn that a chat began on a prompt. What its agent does by itself afterwards is still that turn's
+ * work.
+ */
 export function readLastPromptedTurn(db: Database, chatId: string): Promise<TurnRow | undefined> {
   return db
     .selectFrom("turns")
@@ -33,7 +36,7 @@ export function readLastPromptedTurn(db: Database, chatId: string): Promise<Turn
     .executeTakeFirst();
 }
 
-/** A chat's last turn in a root run, if it has any part in it. */
+/** Returns a chat's last turn in a root run, if it has any part in it. */
 export function readPartInRootRun(db: Database, chatId: string, errandId: string): Promise<TurnRow | undefined> {
   return db
     .selectFrom("turns")
@@ -45,7 +48,7 @@ export function readPartInRootRun(db: Database, chatId: string, errandId: string
     .executeTakeFirst();
 }
 
-/** The turns that agents have asked for, with the wake-ups that are yet to come. Results are not asked for. */
+/** Returns the turns that agents have asked for, with the wake-ups that are yet to come. Results are not asked for. */
 export async function countAskedTurns(db: Database, errandId: string): Promise<number> {
   const asked = ["parent", "wake_up"] as const;
   const sent = db.selectFrom("turns").select("id").where("errandId", "=", errandId).where("origin", "in", asked);
@@ -59,7 +62,7 @@ export async function countAskedTurns(db: Database, errandId: string): Promise<n
   return (await sent.union(ran).union(scheduled).execute()).length;
 }
 
-/** The first turn and all that came of it, oldest first. */
+/** Returns the first turn and all that came of it, oldest first. */
 export function readRootRunTurns(db: Database, errandId: string): Promise<TurnRow[]> {
   return db
     .selectFrom("turns")
@@ -86,7 +89,7 @@ export async function readRootRunCost(db: Database, errandId: string): Promise<R
 
 type UnreportedTurn = Pick<TurnRow, "id" | "chatId" | "endedAt" | "errandId">;
 
-/** The turns of root runs in child chats of which the parent has yet to hear. */
+/** Selects the turns of root runs in child chats that have yet to be reported to the parent. */
 export function selectUnreportedTurns(db: Database): SelectQueryBuilder<Tables, "children" | "turns", UnreportedTurn> {
   return db
     .selectFrom("children")

@@ -77,7 +77,7 @@ export async function readTriggersWithOpenRuns(db: Database): Promise<string[]> 
   return rows.map(({ triggerId }) => triggerId);
 }
 
-/** The run that a turn is part of, or was part of when it ended. */
+/** Returns the run that a turn is part of, or was part of when it ended. */
 export function findRunOfTurn(db: Database, turn: TurnRow): Promise<RunRow | undefined> {
   const { id, errandId, origin, chatId, endedAt } = turn;
   if (!errandId && origin !== "trigger") return Promise.resolve(undefined);
@@ -96,8 +96,8 @@ export function findRunOfTurn(db: Database, turn: TurnRow): Promise<RunRow | und
 }
 
 /**
- * The running runs whose root run has no open turn, no result on its way to a parent and no wake-up due soon. Work passes
- * from one of these to the next, so they are read in one statement.
+ * Returns the running runs whose root run has no open turn, no result on its way to a parent and no wake-up due soon.
+ * Work passes from one of these to the next, so they are read in one statement.
  */
 export function readFinishedRuns(db: Database, runId?: string): Promise<Pick<RunRow, "triggerId">[]> {
   const errandId = sql.ref<string>("triggerRuns.turnId");

@@ -66,13 +66,13 @@ export async function findNextScheduled(db: Database): Promise<Trigger | undefin
   return row && triggerOf(row);
 }
 
-/** The scheduled triggers that are due by then, and that run in a chat which exists already. */
+/** Returns the scheduled triggers that are due by then, and that run in a chat which exists already. */
 export function readStandingDueBy(db: Database, time: string): Promise<TriggerRow[]> {
   const due = db.selectFrom("triggers").selectAll().where("nextRunAt", ">", "").where("nextRunAt", "<=", time);
   return due.where("runIn", "=", "standing").where("chatId", "is not", null).execute();
 }
 
-/** The triggers that wait for one of these events, in one project or in all. */
+/** Returns the triggers that wait for one of these events, in one project or in all. */
 export function readListeners(db: Database, events: TriggerEvent[], projectId?: string): Promise<TriggerRow[]> {
   const query = db.selectFrom("triggers").selectAll().where("event", "in", events).where("paused", "=", 0);
   return (projectId === undefined ? query : query.where("projectId", "=", projectId)).execute();

@@ -1,7 +1,7 @@
 import type { Database } from "../schema/tables.ts";
 import { memberStates } from "./nodes.ts";
 
-// Rows and not advisory locks: those would outlast a frozen server, and not a restart of the database.
+// Locks are rows, because advisory locks would outlast a frozen server, and not a restart of the database.
 
 /** Returns true if the node has the lock now. */
 export async function tryLock(db: Database, name: string, nodeId: string): Promise<boolean> {

@@ -90,7 +90,7 @@ export function markOverdueLost(db: Database): Promise<NodeRow[]> {
     .execute();
 }
 
-/** The servers that may yet take a turn: those that are up or went just now, and have not declined it. */
+/** Returns the servers that may yet take a turn: those that are up or went just now, and have not declined it. */
 export function readUndecided(db: Database, turnId: string): Promise<Pick<NodeRow, "id" | "name" | "state">[]> {
   return db
     .selectFrom("nodes")

@@ -1,7 +1,7 @@
 import type { Database, Tables } from "../schema/tables.ts";
 import { countTurns } from "./rows.ts";
 
-// Which chats and projects came from which import.
+// These queries record which chats and projects came from which import.
 
 export async function insertImportedChat(
   db: Database,
@@ -38,7 +38,7 @@ export async function countImported(
     .execute();
 }
 
-/** Whether any turn of the chat was sent here. */
+/** Returns whether any turn of the chat was sent here. */
 export async function wasContinued(db: Database, chatId: string): Promise<boolean> {
   const row = await db
     .selectFrom("importedChats")
@@ -48,7 +48,7 @@ export async function wasContinued(db: Database, chatId: string): Promise<boolea
   return (await countTurns(db, chatId)).count > (row?.importedTurns ?? 0);
 }
 
-/** Whether an imported chat's head was moved by anything but an import. */
+/** Returns whether an imported chat's head was moved by anything but an import. */
 export async function wasRewound(db: Database, chatId: string): Promise<boolean> {
   const rewinds = await db
     .selectFrom("events")
@@ -60,7 +60,7 @@ export async function wasRewound(db: Database, chatId: string): Promise<boolean>
   return rewinds.length > (rewinds[0]?.importedRewinds ?? 0);
 }
 
-/** Whether the chat has a fork that was made here. */
+/** Returns whether the chat has a fork that was made here. */
 export async function wasForked(db: Database, chatId: string): Promise<boolean> {
   const forks = await db
     .selectFrom("chats")
@@ -122,7 +122,7 @@ export async function hasRowsOfProject(
   return (await db.selectFrom(table).select("projectId").where("projectId", "=", projectId).execute()).length > 0;
 }
 
-/** Whether a limited token names the project. */
+/** Returns whether a limited token names the project. */
 export async function isInToken(db: Database, projectId: string): Promise<boolean> {
   return (
     (await db.selectFrom("tokens").select("id").where("projectIds", "like", `%"${projectId}"%`).execute()).length > 0

@@ -35,7 +35,7 @@ export async function isImportRunning(db: Database, id: string): Promise<boolean
   return (await query.executeTakeFirst()) !== undefined;
 }
 
-/** The lock that a server holds for as long as it runs an import. */
+/** Returns the lock that a server holds for as long as it runs an import. */
 export function lockOfImport(id: string): string {
   return `import ${id}`;
 }
@@ -74,7 +74,7 @@ export async function readReportedFiles(db: Database, importId: string): Promise
   return rows.map(({ file }) => file);
 }
 
-/** The chats, among those that still exist, into which a file was read. */
+/** Returns the chats, among those that still exist, into which a file was read. */
 export const readChatsOfFile = compiledOnce((db, file: string) =>
   db
     .selectFrom("importFiles")
@@ -85,7 +85,7 @@ export const readChatsOfFile = compiledOnce((db, file: string) =>
     .where("outcome", "<>", "failed"),
 );
 
-/** Whether an import has read the file as it is now, and found no conversation. */
+/** Returns whether an import has read the file as it is now, and found no conversation. */
 export async function wasEmpty(db: Database, { file, stamp }: Pick<FileOutcome, "file" | "stamp">): Promise<boolean> {
   const query = db.selectFrom("importFiles").select("file").limit(1);
   return (await query.where((row) => row.and({ file, stamp, outcome: "empty" })).execute()).length > 0;

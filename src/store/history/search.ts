@@ -104,13 +104,13 @@ export interface SearchDocument extends Searchable {
 
 export interface DocumentFilter {
   projectId?: string;
-  /** Each with its provider or without. */
+  /** Each model is named with or without its provider. */
   models?: string[];
   since?: string;
   until?: string;
 }
 
-/** Highest id first. */
+/** The highest id comes first. */
 export async function readDocuments(db: Database, ids: number[], filter: DocumentFilter): Promise<SearchDocument[]> {
   const chatId = sql<string>`coalesce(documents."chatId", turns."chatId")`;
   const model = sql<string>`coalesce(turns.model, chats.model)`;

@@ -22,7 +22,7 @@ export async function createProjectTables(db: Database): Promise<void> {
     .execute();
   await db.schema.createIndex("checkpointsByEnd").on("checkpoints").column("after").execute();
 
-  // No foreign key: a copy must still be found, and removed, after its chat is erased.
+  // There is no foreign key, because a copy must still be found, and removed, after its chat is erased.
   await db.schema
     .createTable("terminals")
     .addColumn("chatId", "text", key)

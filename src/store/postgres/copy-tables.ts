@@ -11,7 +11,7 @@ type Row = Record<string, unknown>;
 /** Each database has a format and a search index of its own. What is copied queues itself for the index. */
 const notCopied = /^(format$|search|sqlite_)/;
 
-/** The tables that hold an installation, each after those that it refers to. */
+/** Returns the tables that hold an installation, each after those that it refers to. */
 export async function tablesToCopy(sqlite: Database): Promise<TableName[]> {
   const ordered = new Set<string>();
   async function add(table: string): Promise<void> {
@@ -39,7 +39,7 @@ export async function copyTable(from: Database, to: Database, table: TableName):
   await insert(to, batch);
 }
 
-/** The same for two tables with the same rows, in whatever order. */
+/** The fingerprint is the same for two tables with the same rows, in whatever order. */
 export async function fingerprintOf(db: Database, table: TableName): Promise<{ rows: number; sum: bigint }> {
   const fingerprint = { rows: 0, sum: 0n };
   for await (const row of rowsOf(db, table)) {

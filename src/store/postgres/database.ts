@@ -70,7 +70,7 @@ export async function bringUpToDate(locked: Database): Promise<void> {
   await sql.raw(`${commitNotes}; ${jsonValid}`).execute(locked);
 }
 
-/** One connection to a database that suits us, for work that may take long. Errors come as words for the user. */
+/** Opens one connection to a database that suits us, for work that may take long. Errors come worded for the user. */
 export async function withPostgres<T>(url: string, work: (db: Database) => Promise<T>): Promise<T> {
   const config = { ...connectionConfig(url), max: 1, query_timeout: undefined };
   const db = new Kysely<Tables>({ dialect: postgresDialect(config, alwaysFlush) });

@@ -60,7 +60,7 @@ export const postgresSearch: SearchIndex = {
     );
   },
 
-  /** That is left to PostgreSQL's vacuum. */
+  /** Rewriting is left to PostgreSQL's vacuum. */
   rewriteSome: async () => false,
 };
 

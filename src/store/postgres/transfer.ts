@@ -9,7 +9,7 @@ import { nameOfDatabase } from "./url.ts";
 import { checkPostgres } from "./verify.ts";
 import { underLocks } from "./writes.ts";
 
-/** Hears which step of long work begins. */
+/** Receives the name of each step of long work as it begins. */
 export type Tell = (step: string) => void;
 export type RowCounts = Partial<Record<TableName, number>>;
 

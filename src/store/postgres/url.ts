@@ -27,7 +27,7 @@ export function nameOfDatabase(url: string): string {
   return parts ? (parts.searchParams.get("host") ?? parts.host) + parts.pathname : "";
 }
 
-/** The password, as it is written and as it is meant. */
+/** Returns the password, as it is written and as it is meant. */
 export function passwordsOf(url: string): string[] {
   const parts = parsed(url);
   const written = parts?.password ?? "";
@@ -46,7 +46,7 @@ const remedies: [RegExp, string][] = [
   [/CERT|SELF_SIGNED|SIGNATURE/, "Name the authority's certificate in the URL, as `?sslrootcert=<file>`."],
 ];
 
-/** Words for an error of the connection or of PostgreSQL. Any other is given back as it is. */
+/** Explains an error of the connection or of PostgreSQL. Any other is given back as it is. */
 export function explainOpening(error: unknown, url: string): unknown {
   const code = error instanceof Unreachable ? error.causeCode : codeOf(error);
   if (!(error instanceof Unreachable || (error instanceof Error && "severity" in error))) return error;

@@ -38,11 +38,11 @@ export interface AgentTables {
     planCostUsd: number;
     endedAt: string | null;
   };
-  /** Those in which something was spent. */
+  /** The deleted projects in which something was spent. */
   deletedProjects: { id: string; name: string; pathDigest: string };
   selfDriving: Omit<SelfDriving, "enabled"> & { projectId: string; enabled: number };
   children: { chatId: string; parentId: string; errandId: string; depth: number };
-  /** Turns of child chats whose parent has been told of their end, or is not to be. */
+  /** Turns of child chats whose parent has been sent their result, or is not to get it. */
   reportedTurns: { turnId: string };
   wakeUps: { id: string; chatId: string; errandId: string; dueAt: string; text: string };
 }

@@ -39,7 +39,7 @@ export interface HistoryTables {
     importId: string;
     /** The one that the transcripts name, which stays when the project is pointed at another. */
     folder: string;
-    /** Those that the import gave it in place of the defaults. */
+    /** The settings that the import gave it in place of the defaults. */
     settings: Json;
     /** Why an undo left it. */
     keptReason: string | null;

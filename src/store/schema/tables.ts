@@ -107,7 +107,7 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     planLimits: Json | null;
     firstTokenMs: number | null;
     waitingUntil: string | null;
-    /** Set while a failed request waits to be sent again. */
+    /** It is set while a failed request waits to be sent again. */
     retry: Json | null;
     createdAt: string;
     startedAt: string | null;

@@ -57,7 +57,7 @@ async function flushLog(file: string): Promise<void> {
   await log.datasync().finally(() => log.close());
 }
 
-/** Throws what opening the database would, but changes nothing and needs no lock. 0 where there is none yet. */
+/** Throws what opening the database would, but changes nothing and needs no lock. Returns 0 where there is none yet. */
 export async function readSqliteFormat(folder: string): Promise<number> {
   const file = join(folder, databaseName);
   if (!existsSync(file)) return 0;
