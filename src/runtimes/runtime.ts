@@ -31,6 +31,8 @@ export interface Runtime {
     accounts: boolean;
     /** The runtime supports `ClientTools`. */
     embedding?: boolean;
+    /** The provider says what each request cost, so its models need no prices. */
+    reportsCost?: boolean;
   };
   /** This digest changes with the key or the address, which a session keeps from its start. */
   readonly connection?: string;
@@ -62,7 +64,7 @@ export interface Runtime {
   /** Tells who would pay, with no turn and no request to a model. Rejects if the binary cannot be asked. */
   signInState?(account: Account | null): Promise<SignInState>;
   /** Runs one completion with no tools and no session. Rejects with a `FailureError`. */
-  complete(request: CompletionRequest): Promise<{ text: string; tokens: TokenCounts }>;
+  complete(request: CompletionRequest): Promise<{ text: string; tokens: TokenCounts; costUsd?: number }>;
   /** Finds out whether the user is signed in, unless that is known. The provider's `problem` then tells. */
   checkSignIn?(): Promise<unknown>;
   /** This is present if people can also run the agent in a terminal. */
@@ -261,9 +263,11 @@ export type SessionEvent =
   | { type: "delta"; block: string; kind: Draft["kind"]; text: string }
   /** The model has begun a tool call. From here on the prompt is not sent again. */
   | { type: "calling" }
+  /** What the present reply has streamed no longer counts. */
+  | { type: "discarded" }
   | { type: "records"; entries: NewEntry[]; transcriptHash: string }
-  /** `main` is a request that carried the chat's history, unlike a subagent's. */
-  | { type: "usage"; model: string; tokens: TokenCounts; main: boolean }
+  /** `main` is a request that carried the chat's history, unlike a subagent's. `costUsd` is the provider's bill. */
+  | { type: "usage"; model: string; tokens: TokenCounts; main: boolean; costUsd?: number }
   /** The runtime has learnt who pays, or how much of a plan is left. */
   | ({ type: "billing" } & BillingReport)
   /** A reply has ended in tool calls, so another request will follow. Its usage has been reported. */

@@ -43,9 +43,10 @@ export async function openBudgets(
       ...(projectId === null || errandId === null ? [] : await rootRunMeters(errandId, projectId)),
       ...(budgetUsd === null ? [] : [ownMeter(budgetUsd, began)]),
     ];
-    const costUsd = catalog.describe(model).prices ? turn.costUsd : null;
     // A running turn outlasts the removal of its provider.
     const provider = catalog.providers.get(splitModelId(model).provider);
+    const isPriced = catalog.describe(model).prices || provider?.runtime.capabilities.reportsCost;
+    const costUsd = isPriced ? turn.costUsd : null;
     const mayBill = provider !== undefined && !provider.isKeyless;
     if (meters.length > 0) await watchSpend(store, { ...turn, costUsd }, meters, { goesOn, mayBill });
   }

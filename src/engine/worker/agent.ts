@@ -253,6 +253,8 @@ export class Agent {
         return open?.run.progress.addDelta(event);
       case "calling":
         return open?.run.progress.noteCall();
+      case "discarded":
+        return open?.run.discardReply();
       case "usage":
         if (event.main) this.recorder.noteServed();
         if (listener && event.main && withoutDate(event.model) !== withoutDate(this.bound.model))

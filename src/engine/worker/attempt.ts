@@ -161,7 +161,7 @@ export async function summarise(
       runtime.capabilities.process ? splitModelId(other).provider === runtime.id : other === model.id,
     async complete(text) {
       const answer = await run.backoff.retrying(() => runtime.complete({ model, account, text, signal }));
-      run.progress.addUsage({ model: model.id, tokens: answer.tokens, main: false });
+      run.progress.addUsage({ model: model.id, tokens: answer.tokens, costUsd: answer.costUsd, main: false });
       return answer.text;
     },
   });

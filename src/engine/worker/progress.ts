@@ -146,7 +146,7 @@ export class Progress {
     this.usage.firstTokenMs ??= Math.round(performance.now() - this.startedAt);
   }
 
-  addUsage({ model, tokens, main }: Omit<Event<"usage">, "type">): void {
+  addUsage({ model, tokens, main, costUsd }: Omit<Event<"usage">, "type">): void {
     const { usage } = this;
     const input = tokens.inputTokens + tokens.cacheReadTokens + tokens.cacheWriteTokens;
     if (input + tokens.outputTokens === 0) return;
@@ -155,8 +155,8 @@ export class Progress {
     usage.cacheWriteTokens += tokens.cacheWriteTokens;
     usage.outputTokens += tokens.outputTokens;
     const { prices } = this.deps.catalog.describe(model);
-    usage.estimatedCostUsd =
-      prices && usage.estimatedCostUsd !== null ? usage.estimatedCostUsd + costOf(tokens, prices) : null;
+    const cost = costUsd ?? (prices && costOf(tokens, prices));
+    usage.estimatedCostUsd = cost !== null && usage.estimatedCostUsd !== null ? usage.estimatedCostUsd + cost : null;
     if (main) {
       usage.contextTokens = input;
       this.firstRequest ??= tokens;

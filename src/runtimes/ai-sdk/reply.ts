@@ -12,8 +12,6 @@ import { Collector, type Reply } from "./collector.ts";
 import { callOptionsOf, languageModelOf, type Provider, type Request } from "./provider.ts";
 import { fitted } from "./window.ts";
 
-export type { Reply };
-
 interface Exchange {
   provider: Provider;
   model: Model;

@@ -12,7 +12,7 @@ import type { Provider } from "./provider.ts";
 export function aiSdkRuntime(provider: Provider, processes: AgentProcesses): Runtime {
   return {
     id: provider.name,
-    capabilities: { process: false, accounts: false, embedding: true },
+    capabilities: { process: false, accounts: false, embedding: true, reportsCost: provider.server === "openrouter" },
     takesFile: (file, vision) => targetOf(provider, vision).takesFile(file),
     async digests(scope) {
       const optionsDigest = digest(provider.kind, provider.baseUrl, provider.dialect ?? "openai");

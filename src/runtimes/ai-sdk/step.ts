@@ -11,11 +11,12 @@ import { scopeOf } from "../setup/settings.ts";
 import { definitionOf, toolDefinitions } from "../tools/catalog.ts";
 import type { ToolCaller } from "../tools/tool-call.ts";
 import { exceedsWindow, noTokens } from "../transcript.ts";
+import type { Reply } from "./collector.ts";
 import { promptOf } from "./prompt.ts";
 import type { Provider, Request } from "./provider.ts";
 import { nativeOf } from "./records.ts";
 import { readerOf } from "./replay.ts";
-import { type Reply, streamReply } from "./reply.ts";
+import { streamReply } from "./reply.ts";
 import { RequestFiles } from "./request-files.ts";
 import { systemPromptOf } from "./system-prompt.ts";
 import { estimateTokens, fitted, maxRequestTokens, withoutHistory } from "./window.ts";
@@ -74,15 +75,20 @@ export async function takeStep(turn: RunningTurn, chosen: Model): Promise<Reply>
       startIsTimed: !turn.responded(),
       emit,
     });
-    if (reply.tokens) emit({ type: "usage", model: model.id, tokens: reply.tokens, main: true });
-    else if (!reply.failure) emit({ type: "usage", model: model.id, tokens: guessTokens(size, reply), main: false });
+    const usage = { type: "usage", model: model.id, costUsd: reply.costUsd } as const;
+    if (reply.tokens) emit({ ...usage, tokens: reply.tokens, main: true });
+    else if (!reply.failure) emit({ ...usage, tokens: guessTokens(size, reply), main: false });
     if (!reply.failure || signal.aborted) return reply;
     if (await turn.start.engine.beforeRetry(reply.failure)) continue;
     // After a stop in the pause, what the reply had shown is discarded already.
     signal.throwIfAborted();
-    if (reply.parts.length > 0) return reply;
-    if (reply.failure.kind === "too_long" && (await summarise(size))) continue;
-    if (!refusesOwnReasoning(reply, request)) return reply;
+    // The window may also run out in mid-reply. A host has then been handed the text, and cannot give it back.
+    const hasBegun = reply.parts.length > 0;
+    if (reply.failure.kind === "too_long" && !(hasBegun && turn.start.clientTools)) {
+      if (hasBegun) emit({ type: "discarded" });
+      if (await summarise(size)) continue;
+    }
+    if (hasBegun || !refusesOwnReasoning(reply, request)) return reply;
     turn.record({ native: nativeOf(provider.name, { type: "reasoning_dropped", reader: readerOf(provider, model) }) });
   }
 }

@@ -16,6 +16,7 @@ export interface StreamCase {
   /** These are the arguments of the calls that are run. */
   calls?: object[];
   usage?: { inputTokens?: number; cacheReadTokens?: number; cacheWriteTokens?: number; outputTokens?: number };
+  costUsd?: number;
   notice?: string;
   fails?: [kind: FailureKind, detail?: string];
 }
@@ -129,6 +130,8 @@ const rows: Row[] = [
   ["usage inside the choice", "northes/go-moonshot#17", stream(say("Hi"), finish("stop", { usage: counts }), done), { text: "Hi", usage: { inputTokens: 100, outputTokens: 7 } }],
   ["cached tokens under another name", "DeepSeek", stream(say("Hi"), usage({ prompt_cache_hit_tokens: 64 }), stop), { text: "Hi", usage: { inputTokens: 36, cacheReadTokens: 64 } }],
   ["tokens that were read and written", "OpenRouter's prompt caching", stream(say("Hi"), usage({ prompt_tokens_details: { cached_tokens: 60, cache_write_tokens: 30 } }), stop), { text: "Hi", usage: { inputTokens: 10, cacheReadTokens: 60, cacheWriteTokens: 30 } }],
+  ["a cost that includes the upstream's", "2witstudios/PageSpace#1561", stream(say("Hi"), usage({ cost: 0.5, is_byok: false, cost_details: { upstream_inference_cost: 0.5 } }), stop), { text: "Hi", costUsd: 0.5 }],
+  ["a cost on one's own key", "tailcallhq/forgecode#1641", stream(say("Hi"), usage({ cost: 0.25, is_byok: true, cost_details: { upstream_inference_cost: 5 } }), stop), { text: "Hi", costUsd: 5.25 }],
   ["a whole completion in place of a stream", "OpenAI's answer without `stream`", json(200, { choices: [{ message: { content: "<think>Hm.</think>", tool_calls: [a, b].map((input) => ({ function: { name: "Glob", arguments: JSON.stringify(input) } })) } }], usage: counts }), { thinking: "Hm.", calls: [a, b], usage: { inputTokens: 100 } }],
 
   // Errors.

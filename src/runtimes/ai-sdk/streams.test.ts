@@ -14,7 +14,7 @@ function firstReply(chat: TestChat): { text: string; thinking: string; calls: un
 }
 
 test.each(named.filter(([, { fails }]) => !fails))("a reply is read when a server sends %s", async (_, right) => {
-  const { api, raw, text = "", thinking = "", calls = [], usage = {}, notice } = right;
+  const { api, raw, text = "", thinking = "", calls = [], usage = {}, costUsd, notice } = right;
   const chat = await startChat(api);
   chat.api.next({ raw });
 
@@ -23,6 +23,7 @@ test.each(named.filter(([, { fails }]) => !fails))("a reply is read when a serve
   expect(chat.lastRequest.toolResults).toHaveLength(calls.length);
   const reported = chat.events.find((event) => event.type === "usage");
   expect(reported).toMatchObject({ tokens: usage });
+  expect(reported?.costUsd).toBe(costUsd);
   expect(chat.messages.filter(({ role }) => role === "notice")).toEqual(notice ? [textMessage("notice", notice)] : []);
 });
 

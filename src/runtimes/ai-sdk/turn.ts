@@ -8,10 +8,10 @@ import { FailureError } from "../failure.ts";
 import { typedSkillOf } from "../tools/skill.ts";
 import { answerCall } from "../tools/tool-call.ts";
 import { clearEntry, noticeEntry } from "../transcript.ts";
+import type { Reply } from "./collector.ts";
 import { nativeOf } from "./records.ts";
 import { RepeatCounter } from "./repeats.ts";
 import { readerOf } from "./replay.ts";
-import type { Reply } from "./reply.ts";
 import type { RunningTurn } from "./step.ts";
 import { takeStep } from "./step.ts";
 

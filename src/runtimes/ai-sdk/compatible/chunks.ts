@@ -15,7 +15,7 @@ const Delta = z.object({
   reasoning: text,
   reasoning_text: text,
   reasoning_details: lenient(z.array(Detail)),
-  tool_calls: z.array(Fragment).nullish(),
+  tool_calls: lenient(z.array(Fragment)),
 });
 
 const Choice = z.object({
@@ -34,7 +34,7 @@ export class ChunkReader {
   usage: Usage | undefined;
   private readonly calls = new CallNumbers();
   private finishReason: string | undefined;
-  private hasDeltas = false;
+  private hasBegun = false;
 
   read(value: unknown): object {
     const chunk = Chunk.parse(value);
@@ -48,9 +48,9 @@ export class ChunkReader {
     for (const reason of [choice.native_finish_reason, choice.finish_reason]) {
       if (reason && (!this.finishReason || endingOf(this.finishReason) === "whole")) this.finishReason = reason;
     }
-    // After deltas, a whole message only repeats them.
-    const said = choice.delta ?? (this.hasDeltas ? undefined : choice.message);
-    this.hasDeltas ||= Boolean(choice.delta);
+    // After the first chunk, a whole message only repeats the deltas.
+    const said = (this.hasBegun ? undefined : choice.message) ?? choice.delta;
+    this.hasBegun = true;
     const delta = said && {
       content: said.content,
       refusal: said.refusal,
