@@ -52,9 +52,10 @@ test("what OpenRouter charges is the cost in the turn, the statistics and a budg
     config: (url) => ({ providers: { router: { ...router(url), apiKeyEnv: "ROUTER_KEY" } } }),
   });
   const chat = await t.chat(undefined, { model: `router/${name}` });
+  await t.patch("/api/budget", { turnUsd: 1.5 });
 
   t.api.next({ thinking: "Hm.", ...bash("true"), costUsd: 0.25 }, { text: "Done.", costUsd: 0.5 });
-  const { status, usage } = await t.say(chat, "Go.", { budgetUsd: 1 });
+  const { status, usage } = await t.say(chat, "Go.");
   expect({ status, ...usage }).toMatchObject({ status: "done", estimatedCostUsd: 0.75, inputTokens: 0 });
   expect(Math.min(usage.cacheReadTokens, usage.cacheWriteTokens)).toBeGreaterThan(0);
 
@@ -64,7 +65,7 @@ test("what OpenRouter charges is the cost in the turn, the statistics and a budg
   expect(t.api.requests.at(-1).body.messages[2].reasoning_details).toMatchObject([{ text: "Hm." }]);
   expect((await t.say(chat, "/compact")).usage.estimatedCostUsd).toBe(1);
 
-  const stopped = await t.say(chat, "Spend.", { budgetUsd: 1 });
+  const stopped = await t.say(chat, "Spend.");
   expect(stopped.status).not.toBe("done");
   expect(t.api.requests).toHaveLength(5);
   expect((await t.get("/api/stats")).total.estimatedCostUsd).toBe(4);
