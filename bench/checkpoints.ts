@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { credentialsIn } from "../src/projects/checkpoints/credentials.ts";
-import { Shadow } from "../src/projects/checkpoints/shadow.ts";
+import { ShadowRepository } from "../src/projects/checkpoints/shadow.ts";
 import { takeSnapshot } from "../src/projects/checkpoints/snapshot.ts";
 import { startInstallation } from "../test/harness/installation.ts";
 import { median, printTable } from "./figures.ts";
@@ -17,7 +17,7 @@ export async function benchCheckpoints(): Promise<void> {
     const folder = t.folder(Object.fromEntries(names.map((name) => [name, `// ${name}\n`.repeat(100)])));
     const git = (...args: string[]): Buffer => execFileSync("git", args, { cwd: folder, env: t.env, stdio: "pipe" });
     git("init");
-    const shadow = new Shadow(
+    const shadow = new ShadowRepository(
       join(t.dataFolder, String(count)),
       folder,
       t.env,

@@ -16,7 +16,7 @@ import {
 } from "../store/devices.ts";
 import { now } from "../store/schema/tables.ts";
 import type { Store } from "../store/store.ts";
-import { numberedName } from "../wording/numbered-name.ts";
+import { numberedName } from "../wording/distinct-names.ts";
 import { Revocations } from "./revocations.ts";
 
 const newSecret = (): string => randomBytes(32).toString("base64url");

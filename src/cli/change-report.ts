@@ -1,7 +1,7 @@
 import type { Changes, FileChange } from "../chat/changes.ts";
 import type { Erased } from "../chat/project.ts";
 import { plural } from "../wording/amounts.ts";
-import { joinRenames } from "../wording/renames.ts";
+import { joinRenames } from "../wording/file-changes.ts";
 import { table } from "./output.ts";
 
 const doubt = "may be someone else's change";

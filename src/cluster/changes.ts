@@ -22,13 +22,13 @@ export function exchangeChanges(store: Store, membership: Membership, signals: S
   store.subscribeToProjects((id) => signals.send("project", id));
 
   const watched = new Map<string, { listeners: Set<() => unknown>; lastEventId?: number }>();
-  const ring = (chatId: string): void => {
+  const notifyWatchers = (chatId: string): void => {
     const watch = watched.get(chatId);
     if (!watch) return;
-    const ringNextRound = (): void => {
+    const retryNextRound = (): void => {
       watch.lastEventId = undefined;
     };
-    for (const listener of watch.listeners) Promise.resolve(listener()).catch(ringNextRound);
+    for (const listener of watch.listeners) Promise.resolve(listener()).catch(retryNextRound);
   };
   // One query a round for all watched chats makes up for any signal that was lost.
   const compare = signals.coalesce(async () => {
@@ -37,13 +37,13 @@ export function exchangeChanges(store: Store, membership: Membership, signals: S
     const stored = await readLastEventIds(store.db, [...watched.keys()]);
     for (const [chatId, watch] of before) {
       const lastEventId = stored.get(chatId) ?? -1;
-      if (lastEventId !== watch.lastEventId) ring(chatId);
+      if (lastEventId !== watch.lastEventId) notifyWatchers(chatId);
       watch.lastEventId = lastEventId;
     }
   });
-  signals.listen(["chat"], ring);
+  signals.listen(["chat"], notifyWatchers);
   signals.listen(["round"], compare);
-  signals.listen(["gap"], () => [...watched.keys()].map(ring));
+  signals.listen(["gap"], () => [...watched.keys()].map(notifyWatchers));
 
   return (chatId, listener) => {
     const watch = watched.get(chatId) ?? { listeners: new Set() };

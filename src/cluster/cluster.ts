@@ -67,7 +67,7 @@ export function clusterNode(deps: ClusterDeps, chats: LocalChats): Coordinator {
     async setDraining({ id, name }, isDraining) {
       if (!(await updateMember(store.db, id, { state: isDraining ? "draining" : "serving" })))
         throw new Problem("conflict", `The server ${name} is not running.`, "Start it.");
-      signals.tellAll("node", id);
+      signals.notifyAll("node", id);
     },
     requireSameToken: (issuer) =>
       store.write(

@@ -78,7 +78,7 @@ export function leasing(store: Store, membership: Membership, signals: Signals):
         { chatId, retryTransient: true },
       );
       if (toNode) signals.send("asks", toNode);
-      else if (hasQueue) signals.tellAll("queue");
+      else if (hasQueue) signals.notifyAll("queue");
     },
   };
 }

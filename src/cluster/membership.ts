@@ -83,12 +83,12 @@ export class Membership {
 
   async start(): Promise<void> {
     // Listens first, so that it misses nothing that is meant for a member.
-    await this.signals.line.query(CompiledQuery.raw("select 1"));
+    await this.signals.connection.query(CompiledQuery.raw("select 1"));
     const marks = ["serverId", "machine", "dataFolder"] as const;
     await this.join((node) => marks.every((mark) => node[mark] === this.row[mark]));
     this.rounds = setInterval(() => {
       this.renewSoon();
-      this.signals.tell("round");
+      this.signals.notifyLocal("round");
     }, this.row.lifeMs / limits.roundsPerLease).unref();
   }
 
@@ -96,7 +96,7 @@ export class Membership {
   async change(changes: Partial<Pick<NodeRow, "state" | "name" | "issuer">>, db = this.deps.store.db): Promise<void> {
     this.row = { ...this.row, ...changes };
     await updateMember(db, this.id, changes);
-    this.signals.tell("queue");
+    this.signals.notifyLocal("queue");
   }
 
   async serve(): Promise<void> {
@@ -149,7 +149,7 @@ export class Membership {
     this.ended = new AbortController();
     setMaxListeners(0, this.lost);
     this.countFrom(askedAt);
-    this.signals.tellAll("gap");
+    this.signals.notifyAll("gap");
   }
 
   private async renew(): Promise<void> {
@@ -160,7 +160,7 @@ export class Membership {
       return this.deps.log.info({ nodeId: this.id }, "joined the other servers again");
     }
     const askedAt = performance.now();
-    const rows = await this.signals.line.query(renewal(this.deps.store.db, id).compile()).catch(() => null);
+    const rows = await this.signals.connection.query(renewal(this.deps.store.db, id).compile()).catch(() => null);
     if (!rows || this.lost.aborted || this.hasLeft) return;
     const [renewed] = rows;
     if (!renewed) return this.giveUp();
@@ -171,7 +171,7 @@ export class Membership {
     if (mustDrain && renewed.state === "serving") return this.change({ state: "draining" });
     if (renewed.state === before || before === "passing" || renewed.state === "passing") return;
     this.row = { ...this.row, state: renewed.state };
-    this.signals.tell("queue");
+    this.signals.notifyLocal("queue");
   }
 
   /** The database counts from when it got the renewal, which is later, so this server always gives up first. */
@@ -202,7 +202,7 @@ export class Membership {
       { installation: true },
     );
     for (const { id, name } of lost) log.info({ nodeId: id, name }, "a server is lost, and its chats are free");
-    if (lost.length > 0) this.signals.tellAll("gap");
+    if (lost.length > 0) this.signals.notifyAll("gap");
   }
 }
 

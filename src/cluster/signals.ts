@@ -1,7 +1,7 @@
 import deferred from "p-defer";
 import type { Logger } from "../base/logger.ts";
 import { Problem, shuttingDown } from "../chat/problem.ts";
-import { Line } from "../store/postgres/line.ts";
+import { SignalConnection } from "../store/postgres/signal-connection.ts";
 import { isTransient } from "../store/trouble.ts";
 import type { Signal, Topic } from "./coordinator.ts";
 
@@ -9,7 +9,7 @@ type Listener = (detail: string) => unknown;
 
 /** Carries signals between servers, and hands them to whoever listens here. */
 export class Signals {
-  readonly line: Line;
+  readonly connection: SignalConnection;
   private readonly listeners = new Map<string, Set<Listener>>();
   private isClosed = false;
 
@@ -18,27 +18,27 @@ export class Signals {
     answerMs: number,
     private readonly log: Logger,
   ) {
-    const hear = (text: string): void => {
+    const onSignal = (text: string): void => {
       const [topic = "", detail] = text.split(/ (.*)/s);
-      this.tell(topic as Topic, detail);
+      this.notifyLocal(topic as Topic, detail);
     };
-    this.line = new Line(url, answerMs, hear, () => this.tellAll("gap"));
+    this.connection = new SignalConnection(url, answerMs, onSignal, () => this.notifyAll("gap"));
   }
 
   send(signal: Signal | "gap", detail = ""): void {
-    this.line.send(`${signal} ${detail}`);
+    this.connection.send(`${signal} ${detail}`);
   }
 
   /** Notifies this server's listeners. */
-  tell(topic: Topic, detail = ""): void {
+  notifyLocal(topic: Topic, detail = ""): void {
     if (this.isClosed) return;
     for (const listener of [...(this.listeners.get(topic) ?? [])]) this.unawaited(async () => listener(detail));
   }
 
   /** Notifies this server's listeners and the others'. */
-  tellAll(topic: Signal | "gap", detail = ""): void {
+  notifyAll(topic: Signal | "gap", detail = ""): void {
     this.send(topic, detail);
-    this.tell(topic, detail);
+    this.notifyLocal(topic, detail);
   }
 
   listen(topics: readonly Topic[], listener: Listener): () => void {
@@ -92,8 +92,8 @@ export class Signals {
 
   close(): Promise<void> {
     // Ends the waits.
-    this.tell("round");
+    this.notifyLocal("round");
     this.isClosed = true;
-    return this.line.close();
+    return this.connection.close();
   }
 }

@@ -5,10 +5,10 @@ import type { Page } from "../store/page.ts";
 import type { HistoryDeps } from "./deps.ts";
 import { type Export, exportChat } from "./export/export.ts";
 import { Imports } from "./importing/imports.ts";
-import { Pace } from "./pace.ts";
 import { Indexer } from "./search/indexer.ts";
 import { locateMessage } from "./search/locate.ts";
 import { type SearchRequest, search } from "./search/search.ts";
+import { WorkThrottle } from "./work-throttle.ts";
 
 /** Imports, exports and searches chats. */
 export interface History {
@@ -20,9 +20,9 @@ export interface History {
 
 export async function openHistory(deps: HistoryDeps): Promise<{ api: History; close(): Promise<void> }> {
   const { db } = deps.store;
-  const pace = new Pace(deps.store);
-  const indexer = new Indexer(deps, pace);
-  const imports = new Imports(deps, pace, indexer);
+  const throttle = new WorkThrottle(deps.store);
+  const indexer = new Indexer(deps, throttle);
+  const imports = new Imports(deps, throttle, indexer);
   await imports.recover();
   return {
     api: {
@@ -32,10 +32,10 @@ export async function openHistory(deps: HistoryDeps): Promise<{ api: History; cl
         return search(db, query, deps.keys);
       },
       locateMessage: (chatId, entryId) => locateMessage(db, chatId, entryId),
-      exportChat: (chatId, format) => exportChat(deps, chatId, format, pace.until()),
+      exportChat: (chatId, format) => exportChat(deps, chatId, format, throttle.until()),
     },
     async close() {
-      pace.close();
+      throttle.close();
       await Promise.all([imports.idle(), indexer.close()]);
     },
   };

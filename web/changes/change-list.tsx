@@ -4,7 +4,7 @@ import { type ReactNode, useState } from "react";
 import type { Changes, FileChange } from "../../src/chat/changes.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { plural } from "../../src/wording/amounts.ts";
-import { joinRenames, type ShownChange } from "../../src/wording/renames.ts";
+import { joinRenames, type ShownChange } from "../../src/wording/file-changes.ts";
 import { Button } from "../ui/button.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Patch } from "./patch.tsx";

@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import type { RestorePreview } from "../../src/chat/changes.ts";
 import { nameSome, plural } from "../../src/wording/amounts.ts";
-import { untickedReasons } from "../../src/wording/restore.ts";
+import { untickedReasons } from "../../src/wording/file-changes.ts";
 import { api, unwrap } from "../api/client.ts";
 import type { RestoreOffer } from "../app/overlay.ts";
 import { closeOverlay } from "../app/overlay.ts";

@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 import type { GitStatus } from "../../src/chat/changes.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { nameSome, plural } from "../../src/wording/amounts.ts";
-import { joinRenames } from "../../src/wording/renames.ts";
+import { joinRenames } from "../../src/wording/file-changes.ts";
 import { api, unwrap } from "../api/client.ts";
 import { fromDisk, type Place, useActivity } from "../files/place.ts";
 import { Button } from "../ui/button.tsx";

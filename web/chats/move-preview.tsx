@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { limits } from "../../src/chat/limits.ts";
 import type { FileGroup, MovePreview } from "../../src/chat/move-preview.ts";
 import { plural } from "../../src/wording/amounts.ts";
-import { describeGroup } from "../../src/wording/move.ts";
+import { describeGroup } from "../../src/wording/file-changes.ts";
 import { explain } from "../api/failure.ts";
 import { Notice, Spinner } from "../ui/notice.tsx";
 

@@ -53,7 +53,7 @@ export function openCurators(deps: AutomationContext): { curators: Curators; hoo
     }
   }
 
-  async function hearTurnEnd({ chatId, origin }: Turn): Promise<void> {
+  async function handleTurnEnd({ chatId, origin }: Turn): Promise<void> {
     const { projectId } = await readChatRow(store.db, chatId);
     if (origin === "curator") await step(() => settleJob(deps, projectId));
     else if ((await readCuratorRow(store.db, projectId)).enabled)
@@ -63,7 +63,7 @@ export function openCurators(deps: AutomationContext): { curators: Curators; hoo
   }
 
   store.subscribe(null, (event, chatId) => {
-    if (event.type === "turn" && hasEnded(event.turn)) tasks.do(() => hearTurnEnd(event.turn));
+    if (event.type === "turn" && hasEnded(event.turn)) tasks.do(() => handleTurnEnd(event.turn));
     if (event.type === "approval" && event.approval.status === "pending") tasks.do(() => stopAtTool(deps, chatId));
   });
   const hook: TurnHook = {

@@ -15,7 +15,7 @@ import { withChanges } from "./changelog.ts";
 import { cheapestModel, clearCuratorChat, takeCuratorChat } from "./curator-chat.ts";
 import { openNotes } from "./notes-file.ts";
 import { likelierLastText, withOverview } from "./overview.ts";
-import { type ChatNews, questionAbout, readAnswer } from "./question.ts";
+import { type ChatActivity, questionAbout, readAnswer } from "./question.ts";
 
 /** One run of a curator. It is stored, so that an answer that was paid for is used also after a restart. */
 interface Job {
@@ -69,8 +69,8 @@ function overviewToShow(folder: string, lastText: string): string {
   return pieces.map((piece) => (typeof piece === "string" ? piece : text.slice(piece.from, piece.to))).join("");
 }
 
-async function readByChat(db: Database, turns: { id: string }[]): Promise<Map<string, ChatNews>> {
-  const chats = new Map<string, ChatNews>();
+async function readByChat(db: Database, turns: { id: string }[]): Promise<Map<string, ChatActivity>> {
+  const chats = new Map<string, ChatActivity>();
   for (const { id } of turns) {
     const turn = await readTurn(db, id);
     const news = chats.get(turn.chatId) ?? { title: (await readChatRow(db, turn.chatId)).title, turns: [] };

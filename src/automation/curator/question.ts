@@ -8,7 +8,7 @@ import { withoutMarkers } from "./overview.ts";
 
 /** What the curator's model is asked, and how its answer is read. */
 
-export interface ChatNews {
+export interface ChatActivity {
   title: string | null;
   turns: Turn[];
 }
@@ -32,7 +32,7 @@ replaces the curator's part of OVERVIEW.md, so keep what still holds there. Do n
 </changes>
 <title chat="1">A title of at most six words. Give one for each chat whose title could be better.</title>`;
 
-export function questionAbout(project: string, overview: string, chats: ChatNews[]): string {
+export function questionAbout(project: string, overview: string, chats: ChatActivity[]): string {
   const excerptOf = ({ prompts, reply }: Turn): object => ({
     asked: shorten(prompts.map(({ text }) => text).join("\n\n"), limits.curatedExcerptChars),
     answered: shorten(reply ?? "", limits.curatedExcerptChars),

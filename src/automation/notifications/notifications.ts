@@ -22,7 +22,7 @@ import {
 import { readChatRow } from "../../store/chats.ts";
 import { now } from "../../store/schema/tables.ts";
 import type { Store } from "../../store/store.ts";
-import { numberedName } from "../../wording/numbered-name.ts";
+import { numberedName } from "../../wording/distinct-names.ts";
 import { newSecret } from "../signatures.ts";
 import type { Viewers } from "./presence.ts";
 import { splitTopic } from "./requests.ts";

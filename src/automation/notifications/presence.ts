@@ -16,11 +16,11 @@ export class Viewers {
   private readonly chats = new Map<string, Map<string, NodeJS.Timeout>>();
 
   constructor(private readonly coordinator: SignalBus) {
-    coordinator.listen(["presence"], (json) => this.hear(JSON.parse(json)));
+    coordinator.listen(["presence"], (json) => this.handle(JSON.parse(json)));
   }
 
   note(chatId: string, presence: Presence): void {
-    this.hear({ chatId, ...presence });
+    this.handle({ chatId, ...presence });
     this.coordinator.signal("presence", JSON.stringify({ chatId, ...presence }));
   }
 
@@ -28,7 +28,7 @@ export class Viewers {
     return this.chats.has(chatId);
   }
 
-  private hear({ chatId, viewer, looking }: Presence & { chatId: string }): void {
+  private handle({ chatId, viewer, looking }: Presence & { chatId: string }): void {
     const timers = this.chats.get(chatId) ?? new Map<string, NodeJS.Timeout>();
     if (!looking && !timers.has(viewer)) return;
     this.listener?.onSeen(chatId);

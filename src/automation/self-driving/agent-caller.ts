@@ -10,12 +10,12 @@ import { hasMoved, readTurnContext } from "../../workspace/turn-terms.ts";
 import type { AutomationDeps } from "../deps.ts";
 import { type AgentCaller, type Backend, type ChatStart, onlyPauses } from "../tools/caller.ts";
 import { requireRoomForChild, requireRoomForTurn } from "./caps.ts";
-import { silenceChat, stopLine } from "./family.ts";
+import { stopSubtree, suppressReports } from "./family.ts";
 import { taskPrompt } from "./prompts.ts";
 import type { SelfDrivingSettings } from "./settings.ts";
 import type { WakeUps } from "./wake-ups.ts";
 
-export interface Driving {
+export interface SelfDrivingDeps {
   deps: AutomationDeps;
   app: Backend;
   settings: SelfDrivingSettings;
@@ -26,7 +26,10 @@ export interface Driving {
  * An agent, as its chat stands at the moment of one call. It reads its project, commands only its own children and
  * never waits, so no two chats can wait on each other, and no parent holds a process that its child needs.
  */
-export async function agentCaller({ deps, app, settings, wakeUps }: Driving, chatId: string): Promise<AgentCaller> {
+export async function agentCaller(
+  { deps, app, settings, wakeUps }: SelfDrivingDeps,
+  chatId: string,
+): Promise<AgentCaller> {
   const { store } = deps;
   const { db } = store;
   const turn = await readLastPromptedTurn(db, chatId);
@@ -99,8 +102,8 @@ export async function agentCaller({ deps, app, settings, wakeUps }: Driving, cha
     wait: (turnId) => app.turns.get(turnId),
     async stop(chat) {
       await requireOwnChild(chat);
-      await silenceChat(deps, chat.id);
-      await stopLine(deps, wakeUps, chat.id);
+      await suppressReports(deps, chat.id);
+      await stopSubtree(deps, wakeUps, chat.id);
     },
     archive: (chat, archived) => requireOwnChild(chat).then(() => app.chats.change(chat.id, { archived })),
     // A trigger's runs are outside every cap, so it takes a person to switch one on.

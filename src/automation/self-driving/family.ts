@@ -35,7 +35,7 @@ export async function readFamily(db: Database, chatId: string): Promise<Family> 
 }
 
 /** Keeps the results of a chat's present turns from being reported to its parent. */
-export function silenceChat({ store }: AutomationDeps, chatId: string): Promise<void> {
+export function suppressReports({ store }: AutomationDeps, chatId: string): Promise<void> {
   return store.write(
     async (transaction) => {
       for (const { id } of await readUnreportedTurns(transaction.db, chatId))
@@ -46,7 +46,7 @@ export function silenceChat({ store }: AutomationDeps, chatId: string): Promise<
 }
 
 /** Stops a chat and all below it, with their queues and wake-ups. None of them is woken with a report of the stop. */
-export async function stopLine(deps: AutomationDeps, wakeUps: WakeUps, chatId: string): Promise<CancelledPrompt[]> {
+export async function stopSubtree(deps: AutomationDeps, wakeUps: WakeUps, chatId: string): Promise<CancelledPrompt[]> {
   const { db } = deps.store;
   const { projectId } = await readChat(db, chatId);
   const cancelled: CancelledPrompt[] = [];
@@ -62,7 +62,7 @@ export async function stopLine(deps: AutomationDeps, wakeUps: WakeUps, chatId: s
     await halt(id);
     for (const child of await readChildren(db, id)) {
       if ((await readChat(db, child.chatId)).projectId !== projectId) continue;
-      await silenceChat(deps, child.chatId);
+      await suppressReports(deps, child.chatId);
       await stop(child.chatId);
     }
     // A child may have ended, and woken it, in the meantime.

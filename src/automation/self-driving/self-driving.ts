@@ -6,7 +6,7 @@ import type { Meter } from "../budgets/meters.ts";
 import type { AutomationDeps } from "../deps.ts";
 import type { Backend } from "../tools/caller.ts";
 import { rootRunMeters } from "./caps.ts";
-import { readFamily, stopLine } from "./family.ts";
+import { readFamily, stopSubtree } from "./family.ts";
 import { reportResults } from "./reports.ts";
 import { addResultsToCome } from "./results-to-come.ts";
 import { SelfDrivingSettings } from "./settings.ts";
@@ -35,7 +35,7 @@ export async function openSelfDriving(deps: AutomationDeps, app: Backend): Promi
   const { db } = store;
   const settings = await SelfDrivingSettings.open(deps);
   const wakeUps = new WakeUps(deps, settings);
-  const driving = { deps, app, settings, wakeUps };
+  const selfDriving = { deps, app, settings, wakeUps };
   const [calls, reports] = [new SerialQueue(), new SerialQueue()];
   const report = (childId?: string): void => tasks.do(() => reports.run(() => reportResults(deps, childId)));
 
@@ -43,7 +43,7 @@ export async function openSelfDriving(deps: AutomationDeps, app: Backend): Promi
     beforeAttempt: (_, { row }) => addResultsToCome(store, row),
     toolsFor({ project, chat }) {
       if (!settings.of(project.id).enabled) return undefined;
-      return import("./toolset.ts").then(({ toolsetOf }) => toolsetOf(driving, chat, calls));
+      return import("./toolset.ts").then(({ toolsetOf }) => toolsetOf(selfDriving, chat, calls));
     },
   };
   store.subscribe(null, (event, chatId) => {
@@ -57,7 +57,7 @@ export async function openSelfDriving(deps: AutomationDeps, app: Backend): Promi
       change: (projectId, changes) => settings.change(projectId, changes),
       family: (chatId) => readFamily(db, chatId),
       async stopFamily(chatId) {
-        const cancelled = await stopLine(deps, wakeUps, chatId);
+        const cancelled = await stopSubtree(deps, wakeUps, chatId);
         return { ...(await readFamily(db, chatId)), cancelled };
       },
       cancelWakeUp: (chatId, id) => wakeUps.cancel(chatId, id),

@@ -22,7 +22,7 @@ function statusesOf(event: TriggerEvent | null): Turn["status"][] {
   return event === "turn_ended" ? ["done"] : ["failed", "interrupted"];
 }
 
-export async function hearTurnEnd(deps: AutomationContext, turn: Turn): Promise<void> {
+export async function handleTurnEnd(deps: AutomationContext, turn: Turn): Promise<void> {
   const { db } = deps.store;
   const event = (["turn_ended", "turn_failed"] as const).find((each) => statusesOf(each).includes(turn.status));
   if (!event || !origins.includes(turn.origin)) return;
@@ -31,7 +31,7 @@ export async function hearTurnEnd(deps: AutomationContext, turn: Turn): Promise<
 }
 
 /** Turns also end in a command that works in process, and in a crash. */
-export async function hearMissedTurns(deps: AutomationContext): Promise<void> {
+export async function handleMissedTurns(deps: AutomationContext): Promise<void> {
   const { db } = deps.store;
   for (const listener of await readListeners(db, ["turn_ended", "turn_failed"])) {
     const { projectId, heardUntil: after, event } = listener;
@@ -42,7 +42,7 @@ export async function hearMissedTurns(deps: AutomationContext): Promise<void> {
   }
 }
 
-export async function hearArchivedChat(deps: AutomationContext, chat: Chat, eventId: number): Promise<void> {
+export async function handleArchivedChat(deps: AutomationContext, chat: Chat, eventId: number): Promise<void> {
   const { db } = deps.store;
   const listeners = await readListeners(db, ["chat_archived"], chat.projectId);
   if (listeners.length === 0 || (await wasArchivedBefore(db, chat.id, eventId))) return;

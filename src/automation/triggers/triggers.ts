@@ -18,7 +18,7 @@ import { Alarm } from "../alarm.ts";
 import type { AutomationContext } from "../deps.ts";
 import type { SignedRequest } from "../signatures.ts";
 import { fireNextScheduled } from "./clock.ts";
-import { hearArchivedChat, hearMissedTurns, hearTurnEnd } from "./events.ts";
+import { handleArchivedChat, handleMissedTurns, handleTurnEnd } from "./events.ts";
 import { type Firing, recordFiring } from "./firing.ts";
 import { advanceFinishedRuns, advanceRuns, narrowOpenRuns } from "./runs.ts";
 import { nextRuns } from "./schedule.ts";
@@ -58,7 +58,7 @@ export function openTriggers(deps: AutomationContext): { triggers: Triggers; sta
   store.subscribe(null, (event) => {
     const isListening = deps.startedAt !== null;
     if (event.type === "chat" && event.chat.archived && isListening) {
-      tasks.do(() => hearArchivedChat(deps, event.chat, event.id));
+      tasks.do(() => handleArchivedChat(deps, event.chat, event.id));
     }
     // A chat is announced when its result has been passed on, and when a wake-up is sent or cancelled.
     if (event.type === "chat") runEnds.ring();
@@ -68,7 +68,7 @@ export function openTriggers(deps: AutomationContext): { triggers: Triggers; sta
     if (turn.origin !== "user") runEnds.ring();
     const triggerId = turn.startedBy?.kind === "trigger" && turn.startedBy.id;
     if (triggerId) tasks.do(() => advanceRuns(deps, triggerId));
-    else if (isListening) tasks.do(() => hearTurnEnd(deps, turn));
+    else if (isListening) tasks.do(() => handleTurnEnd(deps, turn));
   });
 
   async function fire(id: string, firing: Firing): Promise<TriggerRun> {
@@ -111,7 +111,7 @@ export function openTriggers(deps: AutomationContext): { triggers: Triggers; sta
 
   async function start(): Promise<void> {
     for (const id of await readTriggersWithOpenRuns(db)) await advanceRuns(deps, id);
-    await hearMissedTurns(deps);
+    await handleMissedTurns(deps);
     clock.ring();
   }
   return { triggers, start };

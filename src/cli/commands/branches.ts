@@ -5,8 +5,8 @@ import { Problem } from "../../chat/problem.ts";
 import type { Continuation } from "../../chat/turn.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { plural } from "../../wording/amounts.ts";
-import { untickedReasons } from "../../wording/restore.ts";
-import { tellOfCancelled } from "../cancelled.ts";
+import { untickedReasons } from "../../wording/file-changes.ts";
+import { printCancelled } from "../cancelled.ts";
 import { listChanges } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
@@ -108,7 +108,7 @@ async function rewind(
   if (undo) {
     const { id } = await findChat(api, name);
     const undone = await unwrap(api.chats[":id"].rewind.undo.$post({ param: { id }, json: {} }));
-    tellOfCancelled(undone);
+    printCancelled(undone);
     return report(undone, describeRestored(undone, id));
   }
   if (Object.keys(point).length === 0) {
@@ -119,7 +119,7 @@ async function rewind(
   const { cancelled } = await (files
     ? rewindWithFiles(api, id, to, options)
     : unwrap(api.chats[":id"].rewind.$post({ param: { id }, json: to })));
-  tellOfCancelled({ cancelled });
+  printCancelled({ cancelled });
   report(
     { ...(await findChat(api, id)), cancelled },
     hint(`Rewound. \`throughline branches ${shortId(id)}\` lists what was left.`),
@@ -176,9 +176,9 @@ async function retry(
     text: words.join(" ") || undefined,
     model: options.model,
   };
-  if (options.files) tellOfCancelled(await rewindWithFiles(api, chat.id, { beforeTurn: json.turn }, options));
+  if (options.files) printCancelled(await rewindWithFiles(api, chat.id, { beforeTurn: json.turn }, options));
   const sent = await unwrap(api.chats[":id"].retry.$post({ param: { id: chat.id }, json, header: {} }));
-  tellOfCancelled(sent);
+  printCancelled(sent);
   await watchTurn(connection, chat, sent);
 }
 

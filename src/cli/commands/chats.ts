@@ -3,7 +3,7 @@ import type { Chat, ChatChanges } from "../../chat/chat.ts";
 import { limits } from "../../chat/limits.ts";
 import { unwrap } from "../../server/client.ts";
 import { plural } from "../../wording/amounts.ts";
-import { tellOfCancelled } from "../cancelled.ts";
+import { printCancelled } from "../cancelled.ts";
 import { type Connection, connected } from "../connection.ts";
 import { hint, ownCommand } from "../hints.ts";
 import { findChat, findProject, listProjects, upToLimit } from "../lookup.ts";
@@ -96,7 +96,7 @@ async function trash({ api, report }: Connection, name: string): Promise<void> {
   const { id } = await findChat(api, name);
   const queue = await readQueue(api, id);
   await unwrap(api.chats[":id"].$delete({ param: { id } }));
-  tellOfCancelled({ cancelled: queue.flatMap(({ prompts }) => prompts) });
+  printCancelled({ cancelled: queue.flatMap(({ prompts }) => prompts) });
   report(await findChat(api, id), `Moved to the trash. Undo it with: ${ownCommand(`chats restore ${shortId(id)}`)}`);
 }
 
@@ -111,7 +111,7 @@ async function stop(connection: Connection, name: string, { children }: { childr
   const { id } = await findChat(api, name);
   if (children) {
     const family = await unwrap(api.chats[":id"].family.stop.$post({ param: { id } }));
-    tellOfCancelled(family);
+    printCancelled(family);
     return report(family, "The chat and its children are stopped.");
   }
   const { turn } = await unwrap(api.chats[":id"].hold.$post({ param: { id } }));

@@ -3,7 +3,7 @@ import type { Chat } from "../../chat/chat.ts";
 import type { MovePreview } from "../../chat/move-preview.ts";
 import { unwrap } from "../../server/client.ts";
 import { plural } from "../../wording/amounts.ts";
-import { describeGroup } from "../../wording/move.ts";
+import { describeGroup } from "../../wording/file-changes.ts";
 import { describeErased } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";

@@ -74,7 +74,7 @@ async function add(connection: Connection, name: string, options: ProviderOption
   const isLocal = knownServers[server ?? (name as ServerName)]?.needsKey === false;
   const apiKey = (key ?? !isLocal) ? await readKey(key ? undefined : "API key, if it needs one") : "";
   const json = { name, kind, server, dialect, baseUrl, models, apiKey: key ? apiKey : apiKey || undefined };
-  await tellSaved(connection, await unwrap(connection.api.providers.$post({ json })));
+  await printSaved(connection, await unwrap(connection.api.providers.$post({ json })));
 }
 
 async function set(
@@ -85,10 +85,10 @@ async function set(
   const { server, dialect, url: baseUrl, model, allModels, key } = options;
   const apiKey = key ? await readKey() : key === false ? null : undefined;
   const json = { server, dialect, baseUrl, models: allModels ? null : model, apiKey };
-  await tellSaved(connection, await unwrap(connection.api.providers[":name"].$patch({ param: paramOf(name), json })));
+  await printSaved(connection, await unwrap(connection.api.providers[":name"].$patch({ param: paramOf(name), json })));
 }
 
-async function tellSaved({ api, report }: Connection, provider: ProviderState): Promise<void> {
+async function printSaved({ api, report }: Connection, provider: ProviderState): Promise<void> {
   const next = hint(`\`throughline providers test ${provider.name}\` makes one short request.`);
   report(provider, `${await rowsOf(api, [provider])}\n${next}`);
 }

@@ -27,12 +27,12 @@ export async function exportChat(
   { store: { db }, keys }: HistoryDeps,
   chatId: string,
   format: ExportFormat,
-  pace: () => Promise<void>,
+  throttle: () => Promise<void>,
 ): Promise<Export> {
   const { extension, mediaType } = kinds[parse(ExportFormat, format)];
   const chat = keys.blankAll(await readChatRow(db, chatId));
   const words = shorten(chat.title ?? "", limits.derivedTitleChars).match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["chat"];
-  const content = gathered(await piecesOf(db, chat, format, keys), pace);
+  const content = gathered(await piecesOf(db, chat, format, keys), throttle);
   return { fileName: `${words.join("-").toLowerCase()}.${extension}`, mediaType, content };
 }
 
@@ -47,11 +47,11 @@ async function piecesOf(
   return write(await readableOf(db, chat, keys));
 }
 
-async function* gathered(pieces: AsyncIterable<string>, pace: () => Promise<void>): AsyncGenerator<string> {
+async function* gathered(pieces: AsyncIterable<string>, throttle: () => Promise<void>): AsyncGenerator<string> {
   let text = "";
   for await (const piece of pieces) {
     text += piece;
-    await pace();
+    await throttle();
     if (text.length < limits.readBytes) continue;
     yield text;
     text = "";

@@ -69,7 +69,7 @@ async function findGains(job: Job, source: Source, places: ReadonlyMap<string, S
   for (const branch of source.transcript.branches) {
     const gain: Gain = { branch, entries: [], storedTip: undefined };
     for await (const entry of source.entriesOf(branch)) {
-      await job.pace();
+      await job.throttle();
       const place = places.get(entry.key);
       // A subagent that no call started was stored at the end of whichever branch was then the last.
       const isOnBranch = !entry.agent || entry.agent.callId !== undefined || source.transcript.branches.length === 1;

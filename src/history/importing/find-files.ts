@@ -59,14 +59,14 @@ function requirePath(path: string): string {
 export async function findFiles(
   paths: readonly string[],
   ownFolder: string,
-  pace: () => Promise<void>,
+  throttle: () => Promise<void>,
 ): Promise<FoundFile[]> {
   const found: FoundFile[] = [];
   const entered = new Set<string>();
   const own = realpathSync(ownFolder);
 
   async function visit(file: string): Promise<void> {
-    await pace();
+    await throttle();
     const refuse = (fault: string): void => void found.push({ file, bytes: 0, stamp: "", fault });
     let names: string[] = [];
     try {

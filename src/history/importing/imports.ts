@@ -20,14 +20,13 @@ import { now } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { problemOfStore } from "../../store/trouble.ts";
 import type { HistoryDeps } from "../deps.ts";
-import type { Pace } from "../pace.ts";
 import type { Indexer } from "../search/indexer.ts";
+import type { WorkThrottle } from "../work-throttle.ts";
 import { pathsToImport } from "./find-files.ts";
-import { withImportLock } from "./import-lock.ts";
 import { newJob } from "./job.ts";
 import { previewOf } from "./preview.ts";
 import { runImport, sweepUnfinished } from "./run.ts";
-import { Survey } from "./survey.ts";
+import { ImportScan } from "./scan.ts";
 import { undoImport } from "./undo.ts";
 
 /** Brings in transcripts and exports. It only ever reads them. */
@@ -37,18 +36,18 @@ export class Imports {
 
   constructor(
     private readonly deps: HistoryDeps,
-    private readonly pace: Pace,
+    private readonly throttle: WorkThrottle,
     private readonly indexer: Indexer,
   ) {
     deps.coordinator.listen(["cancel_import"], (id) => this.open.get(id)?.cancel.abort());
-    deps.coordinator.listen(["gap"], () => pace.isClosed || this.recover());
+    deps.coordinator.listen(["gap"], () => throttle.isClosed || this.recover());
   }
 
   /** Tells what an import would take, from the start of each file. It stores nothing. */
   async preview(request: ImportRequest = {}, signal?: AbortSignal): Promise<ImportPreview> {
     const paths = this.pathsOf(request);
-    const survey = await Survey.of(paths, this.deps.dataFolder, this.pace.until(signal));
-    return previewOf(this.deps.store.db, paths, survey);
+    const scan = await ImportScan.of(paths, this.deps.dataFolder, this.throttle.until(signal));
+    return previewOf(this.deps.store.db, paths, scan);
   }
 
   /** Gives the import at once, while it runs. */
@@ -94,7 +93,7 @@ export class Imports {
   /** Erases the chats and projects that the import made, but for those that were used or changed since. */
   async undo(id: string): Promise<Import> {
     await this.cancel(id);
-    const undoing = withImportLock(this.deps, () => undoImport(this.deps, id), this.pace.closed);
+    const undoing = withImportLock(this.deps, () => undoImport(this.deps, id), this.throttle.closed);
     this.undos.add(undoing);
     await undoing.finally(() => this.undos.delete(undoing));
     return this.get(id);
@@ -127,7 +126,7 @@ export class Imports {
 
   private async goesOn(id: string): Promise<boolean> {
     if (this.open.has(id)) return true;
-    return this.deps.coordinator.isShared && !this.pace.isClosed && isImportRunning(this.deps.store.db, id);
+    return this.deps.coordinator.isShared && !this.throttle.isClosed && isImportRunning(this.deps.store.db, id);
   }
 
   private async aWhileOrEndOf(id: string): Promise<void> {
@@ -139,19 +138,19 @@ export class Imports {
 
   private async run(importId: string, paths: string[], cancelled: AbortSignal): Promise<void> {
     const { deps, indexer } = this;
-    const pace = this.pace.until(cancelled);
-    const job = newJob({ deps, importId, dataFolder: deps.dataFolder, pace });
+    const throttle = this.throttle.until(cancelled);
+    const job = newJob({ deps, importId, dataFolder: deps.dataFolder, throttle });
     const work = async (): Promise<void> => {
       await this.recover();
-      await runImport(job, paths, () => indexer.catchUpIfFar(pace));
-      await indexer.catchUp(pace);
+      await runImport(job, paths, () => indexer.catchUpIfFar(throttle));
+      await indexer.catchUp(throttle);
     };
     let ending: Parameters<typeof updateImport>[2] = { status: "done" };
     try {
-      await withImportLock(deps, work, AbortSignal.any([cancelled, this.pace.closed]));
+      await withImportLock(deps, work, AbortSignal.any([cancelled, this.throttle.closed]));
     } catch (error) {
       if (cancelled.aborted) ending = { status: "cancelled" };
-      else if (this.pace.isClosed) ending = { status: "interrupted" };
+      else if (this.throttle.isClosed) ending = { status: "interrupted" };
       else ending = { status: "failed", error: JSON.stringify(messageOf(problemOfStore(error) ?? error)) };
     }
     const end = async ({ db }: Transaction): Promise<void> => {
@@ -159,4 +158,18 @@ export class Imports {
     };
     await deps.store.write(end, { area: "imports", retryTransient: true });
   }
+}
+
+/** Imports and undos run one at a time, or two could each make the same chat. The signal ends the wait for that. */
+function withImportLock(deps: HistoryDeps, job: () => Promise<void>, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const giveUp = (): void => reject(signal.reason);
+    signal.addEventListener("abort", giveUp);
+    const unlessGivenUp = async (): Promise<void> => {
+      signal.removeEventListener("abort", giveUp);
+      if (!signal.aborted) await job();
+    };
+    deps.coordinator.withLock("imports", unlessGivenUp).then(resolve, reject);
+  });
 }

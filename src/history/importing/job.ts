@@ -9,7 +9,7 @@ export interface Job {
   importId: string;
   dataFolder: string;
   /** This is awaited between pieces of work. It throws once the import is cancelled. */
-  pace(): Promise<void>;
+  throttle(): Promise<void>;
   /**
    * A write is refused once the import was given up, as it is when its server freezes: its pieces may be gone by now.
    */

@@ -46,7 +46,7 @@ export async function importNewChat(job: Job, source: Source, batch: Batch): Pro
       if (!isInPieces) await batch.flush();
       isInPieces = true;
       await job.write(({ db }) => markUnfinished(db, chatId).then(() => insertHistory(db, maker.take())));
-      await job.pace();
+      await job.throttle();
     }
     if (branch === transcript.live) headId = maker.tip?.id ?? null;
     else if (maker.tip && branch.entries.length > 0) otherHeads.push(maker.tip.id);

@@ -3,19 +3,19 @@ import { readChatsOfFile, wasEmpty } from "../../store/history/imports.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import type { FoundFile } from "./find-files.ts";
 import { existingFolder } from "./projects.ts";
-import type { Survey, TranscriptFile } from "./survey.ts";
+import type { ImportScan, TranscriptFile } from "./scan.ts";
 
 /** Returns the chat that holds all of this file, if the file has not changed since it was read. */
 export async function chatOfUnchanged(db: Database, { file, stamp }: FoundFile): Promise<string | undefined> {
   return (await readChatsOfFile(db, file)).find((earlier) => earlier.stamp === stamp)?.chatId;
 }
 
-export async function previewOf(db: Database, paths: string[], survey: Survey): Promise<ImportPreview> {
+export async function previewOf(db: Database, paths: string[], scan: ImportScan): Promise<ImportPreview> {
   const spoken: TranscriptFile[] = [];
-  for (const found of survey.transcripts) if (found.hasMessages && !(await wasEmpty(db, found))) spoken.push(found);
+  for (const found of scan.transcripts) if (found.hasMessages && !(await wasEmpty(db, found))) spoken.push(found);
   const candidates = [
     ...spoken.map((found) => ({ found, path: found.opening.folder ?? null })),
-    ...survey.archives.map((found) => ({ found, path: null })),
+    ...scan.archives.map((found) => ({ found, path: null })),
   ];
   const folders = new Map<string | null, ImportPreview["folders"][number]>();
   let unchanged = 0;
@@ -27,7 +27,7 @@ export async function previewOf(db: Database, paths: string[], survey: Survey): 
     const folder = folders.get(path) ?? { path, exists: existingFolder(path) !== null, transcripts: 0, bytes: 0 };
     folders.set(path, { ...folder, transcripts: folder.transcripts + 1, bytes: folder.bytes + found.bytes });
   }
-  const subagents = survey.subagents.length;
+  const subagents = scan.subagents.length;
   const byCount = [...folders.values()].sort((a, b) => b.transcripts - a.transcripts);
-  return { paths, folders: byCount, unchanged, subagents, otherFiles: survey.size - candidates.length - subagents };
+  return { paths, folders: byCount, unchanged, subagents, otherFiles: scan.size - candidates.length - subagents };
 }

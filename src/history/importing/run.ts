@@ -20,30 +20,30 @@ import type { Job } from "./job.ts";
 import { importNewChat } from "./new-chat.ts";
 import { chatOfUnchanged } from "./preview.ts";
 import { restoreArchive } from "./restore.ts";
+import { ImportScan, type TranscriptFile } from "./scan.ts";
 import { partOf, Source } from "./source.ts";
-import { Survey, type TranscriptFile } from "./survey.ts";
 
 /** Gives every file under the paths an outcome, one chat at a time. `afterChat` is awaited between chats. */
 export async function runImport(job: Job, paths: readonly string[], afterChat: () => Promise<void>): Promise<void> {
   const { store } = job.deps;
   await job.write(sweepUnfinished);
-  const survey = await Survey.of(paths, job.dataFolder, job.pace);
-  await job.write(({ db }) => updateImport(db, job.importId, { files: survey.size }));
-  await report(job, survey.unusable);
+  const scan = await ImportScan.of(paths, job.dataFolder, job.throttle);
+  await job.write(({ db }) => updateImport(db, job.importId, { files: scan.size }));
+  await report(job, scan.unusable);
 
   const batch = new Batch(job, (found, write) => importOne(job, found, write));
-  for (const found of survey.transcripts) {
-    await importOne(job, found, () => importTranscript(job, survey, found, batch));
+  for (const found of scan.transcripts) {
+    await importOne(job, found, () => importTranscript(job, scan, found, batch));
     await afterChat();
   }
   await batch.flush();
-  for (const found of survey.archives) {
+  for (const found of scan.archives) {
     await importOne(job, found, () => restoreArchive(job, found));
     await afterChat();
   }
   const reported = new Set(await readReportedFiles(store.db, job.importId));
   const reason = "It is a subagent's transcript, and its chat is not among the files that were imported.";
-  const orphans = survey.subagents.filter(({ file }) => !reported.has(file));
+  const orphans = scan.subagents.filter(({ file }) => !reported.has(file));
   await report(
     job,
     orphans.map(({ file, stamp }) => ({ file, stamp, outcome: "other", reason })),
@@ -58,7 +58,7 @@ export async function sweepUnfinished({ db }: Transaction): Promise<void> {
 async function report(job: Job, outcomes: FileOutcome[]): Promise<void> {
   for (let at = 0; at < outcomes.length; at += limits.sliceRows) {
     await job.write(({ db }) => saveOutcomes(db, job.importId, outcomes.slice(at, at + limits.sliceRows)));
-    await job.pace();
+    await job.throttle();
   }
 }
 
@@ -68,7 +68,7 @@ async function importOne(job: Job, { file, stamp }: FoundFile, work: () => Promi
     await work();
   } catch (err) {
     await job.write(sweepUnfinished);
-    await job.pace();
+    await job.throttle();
     if (problemOfStore(err) || isSqliteError(err, "ioError")) throw err;
     if (!(err instanceof Problem)) job.deps.log.error({ err, importId: job.importId }, "could not import a file");
     const reason = err instanceof Problem ? err.message : `It could not be imported: ${messageOf(err)}`;
@@ -76,12 +76,12 @@ async function importOne(job: Job, { file, stamp }: FoundFile, work: () => Promi
   }
 }
 
-async function importTranscript(job: Job, survey: Survey, found: TranscriptFile, batch: Batch): Promise<void> {
+async function importTranscript(job: Job, scan: ImportScan, found: TranscriptFile, batch: Batch): Promise<void> {
   // Only a full read tells all the sessions in a file, but it is named after its own.
-  const parts = survey.subagentsOf([found.opening.sessionId, basename(found.file, ".jsonl")]);
+  const parts = scan.subagentsOf([found.opening.sessionId, basename(found.file, ".jsonl")]);
   const unchanged = await outcomesIfUnchanged(job, found, parts);
   if (unchanged) return report(job, unchanged);
-  const source = await Source.read(job, survey, found);
+  const source = await Source.read(job, scan, found);
   if (!source.first) return report(job, source.outcomes("empty", "It holds no conversation."));
   if (batch.holds(source.identity)) await batch.flush();
   const chatId = await findChat(job, source);

@@ -9,7 +9,7 @@ import { withoutDate } from "../../chat/model.ts";
 import type { FileOutcome } from "../../store/history/imports.ts";
 import { now } from "../../store/schema/tables.ts";
 import { readTranscript } from "../reading/read-file.ts";
-import { SubagentWeaver } from "../reading/subagents.ts";
+import { SubagentMerger } from "../reading/subagents.ts";
 import {
   isConversation,
   type SourceBranch,
@@ -18,7 +18,7 @@ import {
   type Transcript,
 } from "../reading/transcript.ts";
 import type { Job } from "./job.ts";
-import type { Survey, TranscriptFile } from "./survey.ts";
+import type { ImportScan, TranscriptFile } from "./scan.ts";
 
 /** One chat as its files hold it. */
 export class Source {
@@ -28,17 +28,17 @@ export class Source {
   /** It is the same for every copy of this conversation, however far each has got. */
   readonly identity: string;
   private readonly parts: TranscriptFile[];
-  private readonly weaver: SubagentWeaver;
+  private readonly merger: SubagentMerger;
 
-  static async read(job: Job, survey: Survey, found: TranscriptFile): Promise<Source> {
+  static async read(job: Job, scan: ImportScan, found: TranscriptFile): Promise<Source> {
     const damage: Damage[] = [];
-    const transcript = await readTranscript(found.file, found.format, damage, job.pace);
-    return new Source(job, survey, found, transcript, new Map([[found.file, damage]]));
+    const transcript = await readTranscript(found.file, found.format, damage, job.throttle);
+    return new Source(job, scan, found, transcript, new Map([[found.file, damage]]));
   }
 
   private constructor(
     private readonly job: Job,
-    private readonly survey: Survey,
+    private readonly scan: ImportScan,
     readonly found: TranscriptFile,
     readonly transcript: Transcript,
     private readonly damage: Map<string, Damage[]>,
@@ -47,13 +47,13 @@ export class Source {
     this.first = this.entries.find(isConversation);
     const session = transcript.sessionIds.at(-1) ?? this.first?.at;
     this.identity = digest(found.format.runtime, session, this.first?.key, textOf(this.first?.message?.blocks ?? []));
-    this.parts = survey.subagentsOf(transcript.sessionIds);
-    this.weaver = new SubagentWeaver([...this.parts.map((part) => this.subagentIn(part)), ...transcript.subagents]);
+    this.parts = scan.subagentsOf(transcript.sessionIds);
+    this.merger = new SubagentMerger([...this.parts.map((part) => this.subagentIn(part)), ...transcript.subagents]);
   }
 
   get title(): string {
     const { title, live } = this.transcript;
-    const { titles } = this.survey;
+    const { titles } = this.scan;
     const given = title ?? titles.get(live.entries.findLast(({ key }) => titles.has(key))?.key ?? "") ?? "";
     const prompts = this.entries.filter(({ message }) => message?.role === "user");
     // A bare command such as /init says little of the chat that follows it.
@@ -65,7 +65,7 @@ export class Source {
 
   /** The working folders of all the chats that are being imported. */
   get neighbours(): readonly string[] {
-    return this.survey.folders;
+    return this.scan.folders;
   }
 
   /** Returns the model that answered last. */
@@ -83,8 +83,8 @@ export class Source {
 
   /** A branch's entries with those of its subagents. Each branch can be gone through once, and in order. */
   async *entriesOf(branch: SourceBranch): AsyncGenerator<SourceEntry> {
-    yield* this.weaver.weave(branch.entries);
-    if (branch === this.transcript.branches.at(-1)) yield* this.weaver.rest();
+    yield* this.merger.merge(branch.entries);
+    if (branch === this.transcript.branches.at(-1)) yield* this.merger.rest();
   }
 
   /** Lists the outcomes of the chat's own file, and of those of its subagents. */
@@ -103,7 +103,7 @@ export class Source {
     const read = async (): Promise<SourceEntry[]> => {
       const damage: Damage[] = [];
       this.damage.set(file, damage);
-      const { branches, subagents } = await readTranscript(file, format, damage, this.job.pace);
+      const { branches, subagents } = await readTranscript(file, format, damage, this.job.throttle);
       // Claude Code marks every record of such a file as a sidechain's, and Codex none.
       const marked = await Promise.all(subagents.map((subagent) => subagent.read()));
       return [...branches.map(({ entries }) => entries), ...marked].flat();

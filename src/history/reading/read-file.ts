@@ -71,19 +71,19 @@ async function hasMarkOfArchive(path: string): Promise<boolean> {
   return false;
 }
 
-/** Reads a whole transcript, and calls `pace` between pieces. What cannot be read is added to `damage`. */
+/** Reads a whole transcript, and calls `throttle` between pieces. What cannot be read is added to `damage`. */
 export async function readTranscript(
   path: string,
   format: Format,
   damage: Damage[],
-  pace: () => Promise<void>,
+  throttle: () => Promise<void>,
 ): Promise<Transcript> {
   const reader = format.newReader();
   let doubtfulLine: number | undefined;
   for await (const records of readRecords(readText(path), damage)) {
     for (const record of records) reader.add(record);
     doubtfulLine ??= records.find(({ json }) => json.includes("\ufffd"))?.line;
-    await pace();
+    await throttle();
   }
   if (doubtfulLine !== undefined && (await hasBadBytes(path))) {
     const detail = "The file is not UTF-8 from here on, and such bytes were read as \ufffd. Save it as UTF-8.";

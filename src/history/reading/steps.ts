@@ -4,10 +4,10 @@ import type { SourceBranch, SourceEntry, Transcript } from "./transcript.ts";
 export interface Step {
   entries: SourceEntry[];
   previous: Step | null;
-  line: Line;
+  line: StepChain;
 }
 
-interface Line {
+interface StepChain {
   after: Step | null;
   steps: Step[];
 }
@@ -17,7 +17,7 @@ interface Line {
  * user went back, so this tree has the real branches and each of them has all of its results.
  */
 export class Steps {
-  private readonly lines: Line[] = [];
+  private readonly lines: StepChain[] = [];
   /** The step that the conversation has reached. At first it is a step for whatever precedes the first prompt. */
   current: Step = this.fork(null);
   private readonly calls = new Map<string, Step[]>();
@@ -45,7 +45,7 @@ export class Steps {
   }
 
   finish(): Pick<Transcript, "branches" | "live"> {
-    const branchOf = ({ after, steps }: Line): SourceBranch => ({
+    const branchOf = ({ after, steps }: StepChain): SourceBranch => ({
       after: lastEntryUpTo(after),
       entries: steps.flatMap(({ entries }) => entries),
     });
@@ -54,7 +54,7 @@ export class Steps {
   }
 
   private fork(after: Step | null): Step {
-    const line: Line = { after, steps: [] };
+    const line: StepChain = { after, steps: [] };
     const step = { entries: [], previous: after, line };
     line.steps.push(step);
     this.lines.push(line);

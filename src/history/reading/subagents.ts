@@ -9,7 +9,7 @@ export function digestOfPrompt(prompt: string): string {
 }
 
 /** Puts each subagent's entries right after the tool call that started it. */
-export class SubagentWeaver {
+export class SubagentMerger {
   private readonly waiting: Map<string, Subagent>;
 
   /** Of two with one id, the first counts. */
@@ -18,7 +18,7 @@ export class SubagentWeaver {
     for (const subagent of subagents) if (!this.waiting.has(subagent.id)) this.waiting.set(subagent.id, subagent);
   }
 
-  async *weave(entries: readonly SourceEntry[]): AsyncGenerator<SourceEntry> {
+  async *merge(entries: readonly SourceEntry[]): AsyncGenerator<SourceEntry> {
     const named = new Map<string, string>();
     for (const { startedAgent, message } of entries) {
       const [result] = message?.blocks ?? [];
@@ -50,7 +50,7 @@ export class SubagentWeaver {
   private async *unfold(subagent: Subagent, callId: string | undefined): AsyncGenerator<SourceEntry> {
     const { id } = subagent;
     this.waiting.delete(id);
-    for await (const entry of this.weave(await subagent.read())) {
+    for await (const entry of this.merge(await subagent.read())) {
       // One that already has an agent is from a subagent of this one.
       if (entry.agent) yield entry;
       else {

@@ -3,7 +3,7 @@ import { hasEnded } from "../../chat/turn.ts";
 import { hasQueued, indexQueued, type Searchable } from "../../store/history/search.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import type { HistoryDeps } from "../deps.ts";
-import type { Pace } from "../pace.ts";
+import type { WorkThrottle } from "../work-throttle.ts";
 import { searchedText, spaceWords } from "./words.ts";
 
 const most = { documents: limits.indexedTogether, chars: limits.sliceChars };
@@ -16,7 +16,7 @@ export class Indexer {
 
   constructor(
     private readonly deps: HistoryDeps,
-    private readonly pace: Pace,
+    private readonly throttle: WorkThrottle,
   ) {
     this.unsubscribe = deps.store.subscribe(null, (event) => {
       if (event.type === "turn" && hasEnded(event.turn)) this.schedule();
@@ -50,9 +50,9 @@ export class Indexer {
     this.timer ??= setTimeout(() => {
       this.timer = undefined;
       this.running = this.running
-        .then(() => this.catchUp(this.pace.until()))
+        .then(() => this.catchUp(this.throttle.until()))
         .catch((err) => {
-          if (!this.pace.isClosed) this.deps.log.error({ err }, "could not index new messages");
+          if (!this.throttle.isClosed) this.deps.log.error({ err }, "could not index new messages");
         });
     }, limits.indexDelayMs).unref();
   }

@@ -24,7 +24,7 @@ export function phrasesOf(query: string): Phrase[] {
 const wordChar = "[a-z0-9\\x80-\\uffff]";
 const separator = "[^a-z0-9\\x80-\\uffff]";
 
-export interface Place {
+export interface Occurrence {
   start: number;
   end: number;
   /** It is true if the match is not merely the start of a longer word. */
@@ -32,13 +32,13 @@ export interface Place {
 }
 
 /** Makes the function that finds a phrase in folded text, as the index does. */
-export function finderOf({ words, isPrefix }: Phrase): (folded: string) => Place[] {
+export function finderOf({ words, isPrefix }: Phrase): (folded: string) => Occurrence[] {
   const pattern = new RegExp(words.join(`${separator}*`), "gi");
   const spaced = new RegExp(wordChar, "i");
   const joins = (char: string): boolean => spaced.test(char) && !unspacedWord.test(char);
   const [startsOpen, endsOpen] = [words[0], words.at(-1)].map((word = "") => !unspacedWord.test(word));
   return (folded) => {
-    const places: Place[] = [];
+    const places: Occurrence[] = [];
     for (const { index: start, 0: found } of folded.matchAll(pattern)) {
       const end = start + found.length;
       const isWhole = !(endsOpen && joins(folded.charAt(end)));

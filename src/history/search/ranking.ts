@@ -1,6 +1,6 @@
 import { limits } from "../../chat/limits.ts";
 import type { SearchHit } from "../../chat/search.ts";
-import type { Place } from "./query.ts";
+import type { Occurrence } from "./query.ts";
 
 const weights: Record<SearchHit["kind"], number> = { title: 2, prompt: 1.3, reply: 1, tool_call: 0.7 };
 /** The usual constants of BM25: how soon repeats stop counting, and how much length counts against a text. */
@@ -13,7 +13,7 @@ const partOfWord = 0.25;
  * Scores by BM25 without the rarity of each word. Every match holds all of the words, so rarity would change little,
  * and counting it means reading all of a word's matches, which grows with the history.
  */
-export function scoreOf(kind: SearchHit["kind"], chars: number, placesByPhrase: readonly Place[][]): number {
+export function scoreOf(kind: SearchHit["kind"], chars: number, placesByPhrase: readonly Occurrence[][]): number {
   const damping = saturation * (1 - lengthPenalty + (lengthPenalty * chars) / typicalChars);
   let score = 0;
   for (const places of placesByPhrase) {
@@ -24,7 +24,10 @@ export function scoreOf(kind: SearchHit["kind"], chars: number, placesByPhrase: 
 }
 
 /** Returns the stretch of the text that shows the most of the phrases, on one line. */
-export function snippetOf(text: string, placesByPhrase: readonly Place[][]): Pick<SearchHit, "snippet" | "highlights"> {
+export function snippetOf(
+  text: string,
+  placesByPhrase: readonly Occurrence[][],
+): Pick<SearchHit, "snippet" | "highlights"> {
   const lead = limits.snippetChars / 4;
   const phrasesFrom = (from: number): number =>
     placesByPhrase.filter((places) => places.some(({ start }) => start >= from && start < from + 2 * lead)).length;

@@ -11,7 +11,7 @@ import type { Database } from "../../store/schema/tables.ts";
 import { searchIndexOf } from "../../store/search-index.ts";
 import type { Phrase } from "../../store/search-types.ts";
 import type { Keys } from "../../text/keys.ts";
-import { finderOf, type Place, phrasesOf } from "./query.ts";
+import { finderOf, type Occurrence, phrasesOf } from "./query.ts";
 import { scoreOf, snippetOf } from "./ranking.ts";
 import { type ShowingChat, ShowingChats } from "./showing-chats.ts";
 import { fold, searchedText } from "./words.ts";
@@ -97,7 +97,7 @@ async function findNewest(
 
 function rank(window: Match[], phrases: Phrase[], keys: Keys, from: number, to: number): SearchHit[] {
   const finders = phrases.map(finderOf);
-  const placesIn = (text: string): Place[][] => {
+  const placesIn = (text: string): Occurrence[][] => {
     const folded = fold(text);
     return finders.map((find) => find(folded));
   };

@@ -32,7 +32,7 @@ export class HostedTurn {
     this.reader = new TurnEventReader(id);
   }
 
-  hear(event: ChatEvent): void {
+  handle(event: ChatEvent): void {
     const { step } = this;
     if (event.type === "turn" && event.turn.id === this.id && hasEnded(event.turn)) {
       this.ended = event.turn;

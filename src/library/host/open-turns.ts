@@ -25,7 +25,7 @@ export class OpenTurns implements TurnHook {
     private readonly deps: LibraryDeps,
     private readonly closed: AbortSignal,
   ) {
-    deps.store.subscribe(null, (event, chatId) => this.hear(chatId, event));
+    deps.store.subscribe(null, (event, chatId) => this.handle(chatId, event));
     deps.coordinator.listen(["round"], () => this.lookForEnds());
   }
 
@@ -40,9 +40,9 @@ export class OpenTurns implements TurnHook {
     return finishStep(this.deps, hosted).finally(() => hosted.rest());
   }
 
-  private hear(chatId: string, event: ChatEvent): void {
+  private handle(chatId: string, event: ChatEvent): void {
     const hosted = this.byChat.get(chatId);
-    hosted?.hear(event);
+    hosted?.handle(event);
     if (hosted?.ended) this.byChat.delete(chatId);
   }
 
@@ -53,7 +53,7 @@ export class OpenTurns implements TurnHook {
         this.deps.control.currentTurn(chatId)?.id === id
           ? null
           : await readTurn(this.deps.store.db, id).catch(() => null);
-      if (turn) this.hear(chatId, { type: "turn", turn, id: 0 });
+      if (turn) this.handle(chatId, { type: "turn", turn, id: 0 });
     }
   }
 

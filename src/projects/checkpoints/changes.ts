@@ -11,7 +11,7 @@ import { readChatContext } from "../../workspace/chat-context.ts";
 import { readDiff } from "../git/diff.ts";
 import { fromRaw } from "../git/raw-paths.ts";
 import { applyEdits, byFile, reversed } from "./merge.ts";
-import { type Edit, noFile, type Shadow } from "./shadow.ts";
+import { type Edit, noFile, type ShadowRepository } from "./shadow.ts";
 import { spelledOutFinder } from "./spelled-out.ts";
 
 /** Some files before and after a stretch of a turn's tool calls, as two trees in the folder's shadow repository. */
@@ -26,7 +26,7 @@ export interface AgentEdit extends Edit, Pick<Step, "isSure"> {}
 
 export async function changesOfTurn(
   db: Database,
-  checkpoints: { shadowOf(folder: string): Shadow },
+  checkpoints: { shadowOf(folder: string): ShadowRepository },
   turnId: string,
   path?: string,
 ): Promise<Changes> {
@@ -43,7 +43,7 @@ export async function changesOfTurn(
 /** Returns what the branch's turns changed in the chat's folder, all together. */
 export async function changesOfChat(
   db: Database,
-  checkpoints: { shadowOf(folder: string): Shadow },
+  checkpoints: { shadowOf(folder: string): ShadowRepository },
   chatId: string,
   path?: string,
 ): Promise<Changes> {
@@ -58,7 +58,11 @@ export async function listCheckpoints(db: Database, chatId: string): Promise<Che
 }
 
 /** Returns what the tools of these turns did in the shadow's folder, or may have done, in order. */
-export async function editsOf(db: Database, shadow: Shadow, rows: readonly CheckpointRow[]): Promise<AgentEdit[]> {
+export async function editsOf(
+  db: Database,
+  shadow: ShadowRepository,
+  rows: readonly CheckpointRow[],
+): Promise<AgentEdit[]> {
   const steps = rows
     .filter(({ folder }) => folder === shadow.folder)
     .flatMap((row) => stepsOf(row).map((step) => ({ ...step, turnId: row.turnId })));
@@ -86,7 +90,7 @@ export function stepsOf({ steps }: CheckpointRow): Step[] {
  */
 async function changesOf(
   db: Database,
-  shadow: Shadow,
+  shadow: ShadowRepository,
   rows: readonly CheckpointRow[],
   only?: string,
 ): Promise<Changes> {

@@ -25,7 +25,7 @@ import { credentialsIn } from "./credentials.ts";
 import { watchFirstChanges } from "./first-changes.ts";
 import { byFile } from "./merge.ts";
 import { readScriptTargets } from "./script-targets.ts";
-import { type Edit, lockOfShadow, Shadow, shadowPath } from "./shadow.ts";
+import { type Edit, lockOfShadow, ShadowRepository, shadowPath } from "./shadow.ts";
 import { editsBetween, type Snapshot, snapshotFiles, takeSnapshot, withoutIgnoredKeys } from "./snapshot.ts";
 
 /** A look at a folder: at all of it while a command runs, and at the files that edit tools name. */
@@ -50,7 +50,7 @@ interface Finding {
  * meanwhile. What changes while none runs is nobody's, and a turn with no such call costs nothing.
  */
 export class Checkpoints implements TurnHook {
-  private readonly shadows = new Map<string, Shadow>();
+  private readonly shadows = new Map<string, ShadowRepository>();
   private readonly watches = new Map<string, Watch>();
   /** Folders that were found too large, so that not every command waits to find that out again. */
   private readonly refused = new Map<string, { until: number; problem: string }>();
@@ -60,12 +60,13 @@ export class Checkpoints implements TurnHook {
     this.root = join(sharedFolderOf(deps), "checkpoints");
   }
 
-  shadowOf(folder: string): Shadow {
+  shadowOf(folder: string): ShadowRepository {
     const { deps } = this;
     const { env } = deps;
     const known = this.shadows.get(folder);
     const path = shadowPath(sharedFolderOf(this.deps), folder);
-    const shadow = known ?? new Shadow(path, folder, env, deps.coordinator.withLock, credentialsIn(folder, this.deps));
+    const shadow =
+      known ?? new ShadowRepository(path, folder, env, deps.coordinator.withLock, credentialsIn(folder, this.deps));
     this.shadows.set(folder, shadow);
     return shadow;
   }
@@ -154,7 +155,7 @@ export class Checkpoints implements TurnHook {
 
   /** Closes the interval of the calls that were running, and opens one for those that run from now on. */
   private advance(
-    shadow: Shadow,
+    shadow: ShadowRepository,
     change: (calls: RunningCall[]) => RunningCall[],
     stopped?: AbortSignal,
   ): Promise<void> {
@@ -184,7 +185,7 @@ export class Checkpoints implements TurnHook {
 
   /** Gives what changed since the watch's look, by turn. Where a look fails the turn goes on, and its row says why. */
   private async look(
-    shadow: Shadow,
+    shadow: ShadowRepository,
     watch: Watch,
     next: readonly RunningCall[],
     endedAt: number | null,
@@ -218,7 +219,7 @@ export class Checkpoints implements TurnHook {
     return { look, findings };
   }
 
-  private async snapshotWhole(shadow: Shadow, stopped?: AbortSignal): Promise<Snapshot> {
+  private async snapshotWhole(shadow: ShadowRepository, stopped?: AbortSignal): Promise<Snapshot> {
     const refusal = this.refused.get(shadow.folder);
     if (refusal && refusal.until > Date.now()) throw new Error(refusal.problem);
     const timeUp = AbortSignal.timeout(limits.checkpointMs);
@@ -233,7 +234,12 @@ export class Checkpoints implements TurnHook {
     }
   }
 
-  private async save(shadow: Shadow, turnId: string, finding: Finding | undefined, open: Watch | null): Promise<void> {
+  private async save(
+    shadow: ShadowRepository,
+    turnId: string,
+    finding: Finding | undefined,
+    open: Watch | null,
+  ): Promise<void> {
     const { store } = this.deps;
     const row = await findCheckpoint(store.db, turnId);
     // Its chat has been erased meanwhile.
@@ -250,7 +256,7 @@ export class Checkpoints implements TurnHook {
 
 /** Returns, for each turn, a step with the edits that are surely its own, and one with those that may be. */
 async function stepsFrom(
-  shadow: Shadow,
+  shadow: ShadowRepository,
   edits: readonly Edit[],
   interval: Interval,
 ): Promise<[turnId: string, Step][]> {
@@ -277,7 +283,7 @@ async function timeOfChange(folder: string, path: string): Promise<number> {
 }
 
 /** Returns the paths that a checkpoint may hold. A tool may write through a link or replace it, so both ends count. */
-async function pathsIn(shadow: Shadow, paths: readonly string[]): Promise<string[]> {
+async function pathsIn(shadow: ShadowRepository, paths: readonly string[]): Promise<string[]> {
   const places = await Promise.all(paths.map((path) => locate(shadow.folder, path).catch(() => null)));
   const inner = [...paths.map((path) => pathInside(path, shadow.folder)), ...places.map((place) => place?.inFolder)];
   const stored = new Set(inner.flatMap((path) => (path ? toRaw(path) : [])));

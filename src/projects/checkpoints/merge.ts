@@ -1,4 +1,4 @@
-import { type Edit, noFile, type Shadow, type Version } from "./shadow.ts";
+import { type Edit, noFile, type ShadowRepository, type Version } from "./shadow.ts";
 
 export interface Merged<T> {
   result: T;
@@ -31,7 +31,11 @@ export function byFile<T extends Edit & { isSure: boolean }>(edits: readonly T[]
 }
 
 /** Makes one file's edits in a version that others may have changed too, and keeps their changes. */
-export async function applyEdits(shadow: Shadow, version: Version, edits: readonly Edit[]): Promise<Merged<Version>> {
+export async function applyEdits(
+  shadow: ShadowRepository,
+  version: Version,
+  edits: readonly Edit[],
+): Promise<Merged<Version>> {
   let merged = { result: version, hasConflict: false };
   for (const edit of edits) {
     const next = await applyEdit(shadow, merged.result, edit);
@@ -40,7 +44,11 @@ export async function applyEdits(shadow: Shadow, version: Version, edits: readon
   return merged;
 }
 
-async function applyEdit(shadow: Shadow, version: Version, { before, after }: Edit): Promise<Merged<Version>> {
+async function applyEdit(
+  shadow: ShadowRepository,
+  version: Version,
+  { before, after }: Edit,
+): Promise<Merged<Version>> {
   if (version === before || version === after) return { result: after, hasConflict: false };
   const overwritten = { result: after, hasConflict: true };
   if ([version, before, after].some((each) => each === noFile || each.startsWith("12"))) return overwritten;
@@ -88,12 +96,12 @@ function mergeHunks(base: string[], kept: Hunk[], made: Hunk[]): Merged<string> 
 }
 
 /** Reads the lines as Latin-1 and with their breaks, so that every byte survives. Returns null for a binary file. */
-export async function linesOf(shadow: Shadow, id: string): Promise<string[] | null> {
+export async function linesOf(shadow: ShadowRepository, id: string): Promise<string[] | null> {
   const { output, isCut, code } = await shadow.trees.attempt(["cat-file", "blob", id]);
   return isCut || code !== 0 || output.includes(0) ? null : (output.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? []);
 }
 
-async function hunksOf(shadow: Shadow, from: string, to: string, lines: string[]): Promise<Hunk[]> {
+async function hunksOf(shadow: ShadowRepository, from: string, to: string, lines: string[]): Promise<Hunk[]> {
   const git = shadow.trees.with({ GIT_DIFF_OPTS: undefined });
   const output = await git.run(["diff", "--no-ext-diff", "--no-color", "--text", "--unified=0", from, to]);
   const rangeOf = (line = "", count = "1"): [number, number] =>

@@ -4,7 +4,7 @@ import { Problem } from "../../chat/problem.ts";
 import { fromRaw } from "../git/raw-paths.ts";
 import type { AgentEdit } from "./changes.ts";
 import { applyEdits, byFile } from "./merge.ts";
-import { type Edit, noFile, type Shadow } from "./shadow.ts";
+import { type Edit, noFile, type ShadowRepository } from "./shadow.ts";
 import { snapshotFiles } from "./snapshot.ts";
 import { findObstacles } from "./write-files.ts";
 
@@ -27,7 +27,7 @@ interface Ticks {
 }
 
 /** Works out what these edits would make of the files as they are now. Call it within the shadow's lock. */
-export async function planRestore(shadow: Shadow, edits: readonly AgentEdit[]): Promise<Plan> {
+export async function planRestore(shadow: ShadowRepository, edits: readonly AgentEdit[]): Promise<Plan> {
   const editsByFile = byFile(edits);
   const { tree } = await snapshotFiles(shadow, [...editsByFile.keys()], Number.MAX_SAFE_INTEGER);
   const present = await shadow.versionsIn(tree);
@@ -48,7 +48,7 @@ export async function planRestore(shadow: Shadow, edits: readonly AgentEdit[]): 
 
 /** Returns the files that a restore is to change. A name that the plan lacks is refused, since it may be a slip. */
 export async function chooseFiles(
-  shadow: Shadow,
+  shadow: ShadowRepository,
   { files }: Plan,
   { include = [], exclude = [] }: Ticks,
 ): Promise<Edit[]> {

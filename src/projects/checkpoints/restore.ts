@@ -31,14 +31,14 @@ import { type AgentEdit, editsOf } from "./changes.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { reversed } from "./merge.ts";
 import { chooseFiles, emptyPlan, type Plan, planRestore } from "./plan.ts";
-import { type Edit, noFile, type Shadow } from "./shadow.ts";
+import { type Edit, noFile, type ShadowRepository } from "./shadow.ts";
 import { keepCopies, writeEdits } from "./write-files.ts";
 
 /** The way from the chat's head to an entry: the turns that it leaves behind, and those that it takes up again. */
 interface Route {
   chatId: string;
   headId: string | null;
-  shadow: Shadow;
+  shadow: ShadowRepository;
   left: BranchCheckpoint[];
   gained: BranchCheckpoint[];
 }
@@ -144,7 +144,11 @@ async function editsOn(db: Database, { shadow, left, gained }: Route): Promise<A
   return [...reversed(await editsOf(db, shadow, left)), ...(await editsOf(db, shadow, gained))];
 }
 
-function withPlan<T>(shadow: Shadow, edits: readonly AgentEdit[], use: (plan: Plan) => Promise<T>): Promise<T> {
+function withPlan<T>(
+  shadow: ShadowRepository,
+  edits: readonly AgentEdit[],
+  use: (plan: Plan) => Promise<T>,
+): Promise<T> {
   if (edits.length === 0) return use(emptyPlan);
   requireFolder(shadow.folder);
   return shadow.exclusively(async () => use(await planRestore(shadow, edits)));

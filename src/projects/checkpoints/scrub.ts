@@ -5,7 +5,7 @@ import { readCheckpointFolders } from "../../store/checkpoints.ts";
 import { type ProjectDeps, sharedFolderOf } from "../deps.ts";
 import { joinRecords } from "../git/raw-paths.ts";
 import { credentialsIn } from "./credentials.ts";
-import { noFile, Shadow, scrubbedMark, shadowPath } from "./shadow.ts";
+import { noFile, ShadowRepository, scrubbedMark, shadowPath } from "./shadow.ts";
 
 /** Takes credentials out of the snapshots of format 8, also in the backups that lie in the data folder. */
 export async function scrubSnapshots(deps: ProjectDeps): Promise<void> {
@@ -19,7 +19,7 @@ export async function scrubSnapshots(deps: ProjectDeps): Promise<void> {
       const folders = await readCheckpointFolders(deps.store.db);
       // A backup may hold a folder that has since been forgotten. Its paths alone then decide.
       const folder = folders.find((each) => basename(shadowPath("", each)) === name) ?? "/";
-      const shadow = new Shadow(path, folder, env, deps.coordinator.withLock, credentialsIn(folder, deps));
+      const shadow = new ShadowRepository(path, folder, env, deps.coordinator.withLock, credentialsIn(folder, deps));
       await shadow
         .exclusively(() => scrub(shadow))
         .catch((err) => deps.log.error({ err, path }, "could not take credentials out of old checkpoints"));
@@ -28,7 +28,7 @@ export async function scrubSnapshots(deps: ProjectDeps): Promise<void> {
 }
 
 /** Only the contents go, so that every tree keeps its id and the rows that name it still hold. */
-async function scrub(shadow: Shadow): Promise<void> {
+async function scrub(shadow: ShadowRepository): Promise<void> {
   const { trees: git, path, isCredential } = shadow;
   const last = await git.line(["write-tree", "--missing-ok"]);
   const blank = await shadow.blankDraft(git);

@@ -40,7 +40,7 @@ const attributes = "* -text -eol -filter -ident -working-tree-encoding\n";
  * A git repository of our own that holds one folder's checkpoints. The folder need not be a repository, and if it is
  * one, its index, objects, branches and stash are never written.
  */
-export class Shadow {
+export class ShadowRepository {
   /** This git is for the trees alone, which outlive the folder. */
   readonly trees: Git;
   readonly work: Git;

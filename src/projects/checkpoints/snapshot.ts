@@ -7,7 +7,7 @@ import type { Git } from "../git/git.ts";
 import { joinRecords, onDisk } from "../git/raw-paths.ts";
 import { findRepository } from "../git/repository.ts";
 import { isNamedLikeKeys } from "./credentials.ts";
-import type { Edit, Shadow } from "./shadow.ts";
+import type { Edit, ShadowRepository } from "./shadow.ts";
 
 export interface Snapshot {
   tree: string;
@@ -18,7 +18,7 @@ export interface Snapshot {
 /** Stores the folder as it is now. Only files that changed since the last snapshot are read. */
 export async function takeSnapshot(
   { env }: Pick<ProjectDeps, "env">,
-  shadow: Shadow,
+  shadow: ShadowRepository,
   signal?: AbortSignal,
 ): Promise<Snapshot> {
   const list = async (git: Git, ...args: string[]): Promise<string[]> => {
@@ -55,7 +55,7 @@ export async function takeSnapshot(
 /** An ignored file of keys was kept out of git on purpose, and a snapshot would carry it into every backup. */
 export async function withoutIgnoredKeys(
   deps: Pick<ProjectDeps, "env">,
-  shadow: Shadow,
+  shadow: ShadowRepository,
   paths: string[],
 ): Promise<string[]> {
   const suspects = paths.filter(isNamedLikeKeys);
@@ -73,13 +73,13 @@ export async function withoutIgnoredKeys(
  * The user's repository knows best what is ignored, and what is tracked all the same. Where git will not open it, as
  * when another user owns it, the .gitignore files still say most of that.
  */
-async function listerOf({ env }: Pick<ProjectDeps, "env">, shadow: Shadow): Promise<Git> {
+async function listerOf({ env }: Pick<ProjectDeps, "env">, shadow: ShadowRepository): Promise<Git> {
   const repository = await findRepository(shadow.folder, env).catch(() => null);
   return repository?.inert ?? shadow.work.with({ GIT_INDEX_FILE: join(shadow.path, "no-index") });
 }
 
 /** Stores only these files, whether git ignores them or not. */
-export async function snapshotFiles(shadow: Shadow, paths: string[], maxBytes: number): Promise<Snapshot> {
+export async function snapshotFiles(shadow: ShadowRepository, paths: string[], maxBytes: number): Promise<Snapshot> {
   const { taken, tooLarge } = await sortBySize(shadow.folder, paths, maxBytes);
   const git = await shadow.blankDraft(shadow.work);
   if (taken.length > 0)
@@ -91,7 +91,11 @@ export async function snapshotFiles(shadow: Shadow, paths: string[], maxBytes: n
  * Compares only the files that both cover. A change to .gitignore would otherwise pass for files made or deleted, and a
  * restore would then delete or overwrite them.
  */
-export async function editsBetween(shadow: Shadow, before: Snapshot | null, after: Snapshot | null): Promise<Edit[]> {
+export async function editsBetween(
+  shadow: ShadowRepository,
+  before: Snapshot | null,
+  after: Snapshot | null,
+): Promise<Edit[]> {
   if (!before || !after || before.tree === after.tree) return [];
   const leftOut = new Set([...before.leftOut, ...after.leftOut]);
   const edits = (await shadow.edits([[before.tree, after.tree]])).flat();

@@ -3,13 +3,16 @@ import { readEntriesOfTurn } from "../../store/entries.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { toRaw } from "../git/raw-paths.ts";
 import { linesOf } from "./merge.ts";
-import { type Edit, noFile, type Shadow, type Version } from "./shadow.ts";
+import { type Edit, noFile, type ShadowRepository, type Version } from "./shadow.ts";
 
 /**
  * Tells whether a turn's own calls spell out a change that its snapshots leave in doubt, as all of format 8 do: they
  * name the file, and hold every line that it gained.
  */
-export function spelledOutFinder(db: Database, shadow: Shadow): (turnId: string, edit: Edit) => Promise<boolean> {
+export function spelledOutFinder(
+  db: Database,
+  shadow: ShadowRepository,
+): (turnId: string, edit: Edit) => Promise<boolean> {
   const callsByTurn = new Map<string, string[]>();
   return async (turnId, { path, before, after }) => {
     if (!callsByTurn.has(turnId)) callsByTurn.set(turnId, await readCalls(db, turnId));
@@ -37,7 +40,7 @@ function textIn(value: unknown): string {
   return typeof value === "object" && value ? Object.values(value).map(textIn).join("\n") : String(value);
 }
 
-async function trimmedLines(shadow: Shadow, version: Version): Promise<string[] | undefined> {
+async function trimmedLines(shadow: ShadowRepository, version: Version): Promise<string[] | undefined> {
   if (version === noFile) return [];
   const lines = await linesOf(shadow, version.slice(version.indexOf(" ") + 1));
   return lines?.map((line) => line.trim()).filter(Boolean);

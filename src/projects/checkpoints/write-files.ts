@@ -1,7 +1,7 @@
 import type { Stats } from "node:fs";
 import { chmod, lstat, mkdir, readdir, rmdir, unlink } from "node:fs/promises";
 import { onDisk, withParents } from "../git/raw-paths.ts";
-import { type Edit, noFile, type Shadow } from "./shadow.ts";
+import { type Edit, noFile, type ShadowRepository } from "./shadow.ts";
 
 const statOf = (folder: string, path: string): Promise<Stats | null> => lstat(onDisk(folder, path)).catch(() => null);
 
@@ -27,14 +27,18 @@ export async function findObstacles(folder: string, edits: readonly Edit[]): Pro
 }
 
 /** Copies what the edits would replace or remove. */
-export async function keepCopies(shadow: Shadow, edits: readonly Edit[], to: string): Promise<void> {
+export async function keepCopies(shadow: ShadowRepository, edits: readonly Edit[], to: string): Promise<void> {
   await mkdir(to, { recursive: true, mode: 0o700 });
   await shadow.checkOut(edits, "before", to);
   for (const { path, before } of edits) await setPermissions(to, path, before, await statOf(shadow.folder, path));
 }
 
 /** Makes edits that meet no obstacle. A file that comes back takes the permissions of its copy in `copies`. */
-export async function writeEdits(shadow: Shadow, edits: readonly Edit[], copies: string | null): Promise<void> {
+export async function writeEdits(
+  shadow: ShadowRepository,
+  edits: readonly Edit[],
+  copies: string | null,
+): Promise<void> {
   const { folder } = shadow;
   const made = edits.filter(({ before }) => before === noFile);
   const changed = edits.filter(({ before, after }) => before !== noFile && after !== noFile);

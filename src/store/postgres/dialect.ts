@@ -18,7 +18,7 @@ import { toStored } from "./values.ts";
  * What ends a connection, or spoils it: a shutdown, a transaction left idle, a primary that became a replica, and
  * statements that were prepared before another server migrated. A deadlock, too, is cured by trying again.
  */
-const passingTrouble = /^(08...|57P0.|25P03|25006|0A000|40P01)$/;
+const transientCodes = /^(08...|57P0.|25P03|25006|0A000|40P01)$/;
 
 const adapter = new PostgresAdapter();
 const statementNames = new Map<string, string>();
@@ -76,7 +76,7 @@ class Connection implements DatabaseConnection {
       const { rows, rowCount } = [await this.client.query(query)].flat().at(-1) as pg.QueryResult;
       return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
     } catch (error) {
-      if (error instanceof pg.DatabaseError && !passingTrouble.test(codeOf(error) ?? "")) throw error;
+      if (error instanceof pg.DatabaseError && !transientCodes.test(codeOf(error) ?? "")) throw error;
       this.loss = new Unreachable(error);
       throw this.loss;
     }

@@ -10,21 +10,21 @@ import { checkPostgres } from "./verify.ts";
 import { underLocks } from "./writes.ts";
 
 /** Receives the name of each step of long work as it begins. */
-export type Tell = (step: string) => void;
+export type OnStep = (step: string) => void;
 export type RowCounts = Partial<Record<TableName, number>>;
 
 /** Fills an empty PostgreSQL database from SQLite, and checks it. It is one transaction, so a failure leaves nothing. */
 export function loadIntoPostgres(
   sqlite: Database,
   url: string,
-  { index, tell }: { index(db: Database): Promise<void>; tell: Tell },
+  { index, onStep }: { index(db: Database): Promise<void>; onStep: OnStep },
 ): Promise<RowCounts> {
   async function load(db: Database): Promise<RowCounts> {
     await sql`set local idle_in_transaction_session_timeout = 0`.execute(db);
     await bringUpToDate(db);
     const tables = await tablesToCopy(sqlite);
     for (const table of tables) await requireEmpty(db, table, url);
-    tell("Copying the tables, and comparing them.");
+    onStep("Copying the tables, and comparing them.");
     const counts: RowCounts = {};
     for (const table of tables) {
       await copyTable(sqlite, db, table);
@@ -33,9 +33,9 @@ export function loadIntoPostgres(
       await sql`analyze ${sql.table(table)}`.execute(db);
       counts[table] = copy.rows;
     }
-    tell("Building the search index.");
+    onStep("Building the search index.");
     await index(db);
-    tell("Verifying.");
+    onStep("Verifying.");
     const fault = firstFault(await checkPostgres(db));
     if (fault) throw faultyCopy(fault);
     return counts;

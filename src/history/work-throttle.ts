@@ -3,7 +3,7 @@ import { limits } from "../chat/limits.ts";
 import type { Store } from "../store/store.ts";
 
 /** Lets long work share the server's one thread: it yields every few milliseconds, and waits while a turn starts. */
-export class Pace {
+export class WorkThrottle {
   private readonly closing = new AbortController();
   private readonly unsubscribe: () => void;
   /** The chats whose turn has been sent and has shown nothing yet. */

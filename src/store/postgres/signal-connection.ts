@@ -10,7 +10,7 @@ const channel = "throughline";
  * A server's one standing connection, for signals and for renewing its leases. Neither can wait behind other work, and
  * a renewal that gets through shows that signals do too.
  */
-export class Line {
+export class SignalConnection {
   private client: pg.Client | null = null;
   private readonly uses = new SerialQueue();
   private readonly unsent = new Set<string>();
@@ -20,7 +20,7 @@ export class Line {
   constructor(
     private readonly url: string,
     private readonly answerMs: number,
-    private readonly hear: (signal: string) => void,
+    private readonly onSignal: (signal: string) => void,
     /** It is called on each new connection: what was sent while there was none is lost. */
     private readonly onConnect: () => void,
   ) {}
@@ -66,7 +66,10 @@ export class Line {
     const client = new pg.Client({ ...connectionConfig(this.url), ...timeouts });
     this.client = client;
     client.on("error", () => this.client === client && this.hangUp());
-    client.on("notification", ({ processId, payload }) => processId !== this.ownProcess && this.hear(payload ?? ""));
+    client.on(
+      "notification",
+      ({ processId, payload }) => processId !== this.ownProcess && this.onSignal(payload ?? ""),
+    );
     await client.connect();
     this.ownProcess = (await client.query("select pg_backend_pid() as id")).rows[0].id;
     await client.query(`listen ${channel}`);

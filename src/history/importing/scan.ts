@@ -12,7 +12,7 @@ export interface TranscriptFile extends FoundFile {
 }
 
 /** What there is to import, from the start of each file. */
-export class Survey {
+export class ImportScan {
   /** The largest comes first, so that of two copies of a chat the fuller one makes it. */
   readonly transcripts: TranscriptFile[] = [];
   readonly archives: FoundFile[] = [];
@@ -24,24 +24,24 @@ export class Survey {
   readonly titles = new Map<string, string>();
   private readonly byParent = new Map<string | undefined, TranscriptFile[]>();
 
-  static async of(paths: readonly string[], ownFolder: string, pace: () => Promise<void>): Promise<Survey> {
-    const surveyOf = async (under: readonly string[]): Promise<Survey> => {
-      const survey = new Survey();
-      for (const found of (await findFiles(under, ownFolder, pace)).sort((a, b) => b.bytes - a.bytes)) {
-        await survey.add(found);
-        await pace();
+  static async of(paths: readonly string[], ownFolder: string, throttle: () => Promise<void>): Promise<ImportScan> {
+    const scanOf = async (under: readonly string[]): Promise<ImportScan> => {
+      const scan = new ImportScan();
+      for (const found of (await findFiles(under, ownFolder, throttle)).sort((a, b) => b.bytes - a.bytes)) {
+        await scan.add(found);
+        await throttle();
       }
-      return survey;
+      return scan;
     };
-    const survey = await surveyOf(paths);
-    const [first] = survey.transcripts;
+    const scan = await scanOf(paths);
+    const [first] = scan.transcripts;
     // A chat that is asked for by its own file still brings its subagents.
     if (first && first.file === paths[0]) {
-      const beside = await surveyOf(await pathsBeside(first.file));
+      const beside = await scanOf(await pathsBeside(first.file));
       for (const subagent of beside.subagentsOf([first.opening.sessionId, basename(first.file, ".jsonl")]))
-        survey.addSubagent(subagent);
+        scan.addSubagent(subagent);
     }
-    return survey;
+    return scan;
   }
 
   get size(): number {
