@@ -65,7 +65,7 @@ export function rewindChat(deps: ApiDeps, chatId: string, input: BranchPoint): P
   return rewindThen(deps, chatId, parse(BranchPoint, input), (transaction) => announceChat(transaction, chatId));
 }
 
-/** One at a time in each chat, or a copy that arrived at once would stop the turn that the first had just started. */
+/** A chat resends one at a time, or a simultaneous copy would stop the turn that the first had just started. */
 export function resendTurn(...request: Parameters<typeof rewindAndSend>): Promise<Turn> {
   const [deps, chatId] = request;
   return deps.coordinator.withLock(`resend ${chatId}`, () => rewindAndSend(...request));

@@ -23,7 +23,7 @@ import { readChatContext, sandboxOf } from "../../workspace/chat-context.ts";
 import { columnsOf } from "./chats.ts";
 import type { ApiDeps } from "./deps.ts";
 
-/** The one way in. The prompt is on the disk before this resolves, and the same key never starts a second turn. */
+/** Every prompt enters here. It is on the disk before this resolves, and the same key never starts a second turn. */
 export async function send(
   deps: ApiDeps,
   chatId: string,

@@ -33,7 +33,7 @@ import type { Run } from "./run.ts";
 import type { AgentSlot } from "./slot.ts";
 import { startTurn } from "./turn-start.ts";
 
-/** What a worker lends to the turn that it runs. */
+/** What a worker provides to the turn that it runs. */
 export interface TurnScope {
   deps: EngineDeps;
   run: Run;
