@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { digest } from "../../src/base/digest.ts";
@@ -92,7 +92,7 @@ test("a hook in a skill's front matter cannot answer for the user either", async
   expect([(await t.ended(turn)).status, existsSync(join(project.path, "denied"))]).toEqual(["done", false]);
 });
 
-test("a chat from before the set-up was loaded keeps its cache, and each change gives its true cause", async () => {
+test("a chat of the last release says why it misses its cache, and then keeps it through each change of the set-up", async () => {
   const t = await install();
   const project = await t.project({ permissions: "ask", allowRules: ["Bash(seq *)"] });
   const chat = await t.chat(project);
@@ -100,20 +100,19 @@ test("a chat from before the set-up was loaded keeps its cache, and each change 
     const turn = await t.say(chat, text);
     return [how(turn), turn.continuity.cacheMiss?.reason ?? null];
   };
-  await say(`Remember fig. ${"Filler. ".repeat(2000)}`);
-  // The last release ran the binary in this folder, and stored these digests.
-  expect(t.transcripts()).toHaveLength(1);
-  const [{ session }] = await runSql(t, "select session from bindings");
-  expect(JSON.parse(session)).toMatchObject({
-    configFolder: null,
-    toolsDigest: digest(hiddenTools, null),
-    optionsDigest: digest(sdkVersion()),
-  });
+  // The last release hid no tool, ran the binary in the data folder's claude/, and stored these digests.
+  const hidden = hiddenTools.splice(0);
+  await say(`Remember fig. ${"Filler. ".repeat(2000)}`).finally(() => hiddenTools.push(...hidden));
+  await t.stop();
+  const session = JSON.parse((await runSql(t, "select session from bindings"))[0].session);
+  const old = { ...session, toolsDigest: digest(null), optionsDigest: digest(sdkVersion()) };
+  await runSql(t, `update bindings set session = '${JSON.stringify(old)}'`);
+  expect([t.transcripts().length, t.lastRequest.tools]).toEqual([1, expect.arrayContaining(hidden)]);
 
-  mkdirSync(join(t.home, ".claude"));
-  t.folder({ ".claude.json": '{"numStartups":1}' }, t.home);
-  await t.restart();
-  expect(await say("Go on")).toEqual(["done reattach/session_shutdown", null]);
+  t.folder({ ".claude.json": '{"numStartups":1}', ".claude/settings.json": "{}" }, t.home);
+  await t.start();
+  expect(await say("Go on")).toEqual(["done reattach/toolset_changed", "settings"]);
+  expect(t.api.requests[0].tools.filter((name) => !t.lastRequest.tools.includes(name))).toEqual(hidden);
   t.folder({ ".claude.json": '{"numStartups":2}', ".claude/settings.json": '{"model":"opus"}' }, t.home);
   expect(await say("Go on")).toEqual(["done delta/prefix_matched", null]);
 
