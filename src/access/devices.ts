@@ -38,9 +38,9 @@ export class Devices {
 
   /** Also ends the event streams and waits that it has open. */
   async revoke(id: string): Promise<void> {
-    if (!(await this.store.write(({ db }) => deleteDevice(db, id), { area: "access", durable: true })))
-      throw notFound("device", id);
+    if (!(await this.store.write(({ db }) => deleteDevice(db, id), { area: "access" }))) throw notFound("device", id);
     this.revocations.revoke(id);
+    await this.store.flush();
   }
 
   /** Gives the new device's secret. */

@@ -45,9 +45,9 @@ export function openTokens({ store, coordinator, keys }: { store: Store; coordin
     },
     list: () => readTokens(db),
     async revoke(id) {
-      if (!(await store.write(({ db }) => deleteToken(db, id), { area: "access", durable: true })))
-        throw notFound("token", id);
+      if (!(await store.write(({ db }) => deleteToken(db, id), { area: "access" }))) throw notFound("token", id);
       revocations.revoke(id);
+      await store.flush();
     },
     async accessOf(secret) {
       const token = await findToken(db, sha256(secret));

@@ -114,4 +114,9 @@ test("on SQLite, a send is acknowledged only once the write-ahead log is flushed
   expect([flushed, acknowledged.mock.calls]).toEqual([[(await log.stat()).ino], []]);
   disk.resolve();
   await sending;
+
+  spy.mockRejectedValue(Object.assign(new Error("no room"), { code: "ENOSPC" }));
+  await expect(t.post(`/api/chats/${chat.id}/turns`, { text: "Again" })).rejects.toThrow(
+    "was stored and has taken effect",
+  );
 });

@@ -95,6 +95,9 @@ async function startRun(deps: AutomationDeps, { id, triggerId, prompt }: RunRow)
   const turnId =
     (await findReceipt(store.db, chatId, id))?.turnId ?? (await deps.engine.send(chatId, turn, id, terms)).id;
   await store.write(({ db }) => updateOpenRun(db, id, { turnId, prompt: null }), { area: "triggers" });
+  // A change that came while the run had no turn yet could not narrow that turn.
+  const present = await readTrigger(store.db, triggerId);
+  if (present.permissions !== permissions) await narrowOpenRuns(deps, present);
 }
 
 async function chatOfRun(

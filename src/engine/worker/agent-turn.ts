@@ -5,6 +5,7 @@ import type { Lease } from "../../store/leases.ts";
 import { announceTurn } from "../../store/log.ts";
 import { now } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/transaction.ts";
+import { isTransient } from "../../store/trouble.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import { insertTurn } from "../../store/turns.ts";
 import { readTurnContext } from "../../workspace/turn-terms.ts";
@@ -50,8 +51,10 @@ async function follow(scope: TurnScope, agent: Agent): Promise<Ending | null> {
   const { store, hooks, catalog } = deps;
   const { folder } = agent.bound;
   const context = await store.readRetrying(run.lease, (db) => readTurnContext(db, run.turn));
-  // The agent is at work already, so a hook that refuses the turn stops it.
-  await hooks.beforeAttempt(context, run.forHooks(folder)).catch((error) => run.stopFor(errorOfException(error)));
+  // The agent is at work already, so a hook that refuses the turn stops it. A database that is away refuses nothing.
+  await hooks
+    .beforeAttempt(context, run.forHooks(folder))
+    .catch((error) => isTransient(error) || run.stopFor(errorOfException(error)));
   const { outcome, closeCause } = await agent.answer(run);
   if (outcome.status === "done") return { status: "done", reply: outcome.reply, closeCause };
   if (run.isPostponed) {

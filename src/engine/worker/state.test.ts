@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { decide, isBusy } from "./state.ts";
+import { decide, usesAgent } from "./state.ts";
 
 const empty = {
   ...{ phase: "idle", agent: null, isPrewarmed: false, hasSpareSeat: false },
@@ -77,6 +77,6 @@ test.each([
   ["idle", agent().agent, false],
   ["idle", agent({ isWorking: true }).agent, true],
   ["exclusive", "closing", false],
-])("a worker that is %s, with the agent %j, is busy: %s", (phase, agent, expected) => {
-  expect(isBusy({ phase, agent })).toBe(expected);
+])("a worker that is %s, with the agent %j, uses it: %s", (phase, agent, expected) => {
+  expect(usesAgent({ phase, agent })).toBe(expected);
 });

@@ -73,8 +73,8 @@ export function decide(state: WorkerState, facts: Facts | null): Action {
   return state.wantsPrewarm ? { kind: "prewarm" } : rest(state);
 }
 
-/** The one answer to "is this chat at work?". A turn that only waits is not, and subagents in the background are. */
-export function isBusy({ phase, agent }: Pick<WorkerState, "phase" | "agent">): boolean {
+/** Whether closing the agent now would cut work short. A turn that only waits needs no agent. */
+export function usesAgent({ phase, agent }: Pick<WorkerState, "phase" | "agent">): boolean {
   return phase === "running" || (phase !== "waiting" && agent !== "closing" && agent?.isWorking === true);
 }
 

@@ -15,7 +15,7 @@ import type { EngineDeps, EngineOptions } from "../deps.ts";
 import { Hooks } from "../hooks.ts";
 import { Pool } from "./pool.ts";
 import type { Run } from "./run.ts";
-import { isBusy } from "./state.ts";
+import { usesAgent } from "./state.ts";
 import { Worker } from "./worker.ts";
 
 /** The workers of the chats that have work or a live agent. An idle chat costs no memory. */
@@ -113,8 +113,8 @@ export class Workers implements LocalChats {
   async drain(signal: AbortSignal): Promise<void> {
     if (!this.isClosed) this.phase = "draining";
     await this.deps.coordinator.drain();
-    while (!signal.aborted && this.busyWorkers().length > 0) {
-      for (const { run } of this.busyWorkers()) if (run?.backoff.isWaiting) run.stop("shutdown");
+    while (!signal.aborted && this.workersUsingAgents().length > 0) {
+      for (const { run } of this.workersUsingAgents()) if (run?.backoff.isWaiting) run.stop("shutdown");
       await delay(limits.drainCheckMs);
     }
   }
@@ -132,7 +132,7 @@ export class Workers implements LocalChats {
   roomFor(model: string): number {
     const needsProcess = (id: string): boolean => Boolean(this.deps.catalog.runtimeOf(id)?.capabilities.process);
     if (!needsProcess(model)) return Number.POSITIVE_INFINITY;
-    return this.capacity - this.busyWorkers().filter(({ run }) => !run || needsProcess(run.turn.model)).length;
+    return this.capacity - this.workersUsingAgents().filter(({ run }) => !run || needsProcess(run.turn.model)).length;
   }
 
   hasTurn(chatId: string): boolean {
@@ -156,8 +156,8 @@ export class Workers implements LocalChats {
     for (const worker of this.byChat.values()) worker.abandon();
   }
 
-  private busyWorkers(): Worker[] {
-    return [...this.byChat.values()].filter(({ state }) => isBusy(state));
+  private workersUsingAgents(): Worker[] {
+    return [...this.byChat.values()].filter(({ state }) => usesAgent(state));
   }
 
   private retire(chatId: string, lease: Lease | null): void {

@@ -53,8 +53,13 @@ export async function openSqliteStore(folder: string): Promise<Store> {
 
 /** Flushes the write-ahead log as `synchronous = full` would, but off the main thread, so that no chat waits for it. */
 async function flushLog(file: string): Promise<void> {
-  const log = await open(`${file}-wal`, "r+");
-  await log.datasync().finally(() => log.close());
+  try {
+    const log = await open(`${file}-wal`, "r+");
+    await log.datasync().finally(() => log.close());
+  } catch (error) {
+    const detail = `This was stored and has taken effect, but the disk did not confirm it (${codeOf(error)}).`;
+    throw new Problem("unavailable", detail, "Check the disk. Send it again only with the same idempotency key.");
+  }
 }
 
 /** Throws what opening the database would, but changes nothing and needs no lock. Returns 0 where there is none yet. */
