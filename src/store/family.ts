@@ -5,7 +5,7 @@ import type { Database } from "./schema/tables.ts";
 // erased: its forks still name it, and so stay together.
 
 /** Returns the id of the chat from which all of this one's family descends. */
-export async function readFounder(db: Database, chatId: string): Promise<string> {
+export async function readFamilyRoot(db: Database, chatId: string): Promise<string> {
   const seen = new Set<string>();
   let id = chatId;
   while (!seen.has(id)) {
@@ -18,7 +18,7 @@ export async function readFounder(db: Database, chatId: string): Promise<string>
 
 /** Returns the other chats of its family, oldest first. */
 export async function readRelatives(db: Database, chatId: string): Promise<string[]> {
-  const founder = await readFounder(db, chatId);
+  const founder = await readFamilyRoot(db, chatId);
   const { rows } = await sql<{ id: string }>`with recursive family(id) as (
       select id from chats where id = ${founder} or "forkedFrom" = ${founder}
       union select chats.id from family join chats on chats."forkedFrom" = family.id

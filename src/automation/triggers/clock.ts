@@ -1,5 +1,5 @@
 import { limits } from "../../chat/limits.ts";
-import { findNextScheduled, readStandingDueBy, updateTrigger } from "../../store/automation/triggers.ts";
+import { findNextScheduled, readDueInChats, updateTrigger } from "../../store/automation/triggers.ts";
 import { now } from "../../store/schema/tables.ts";
 import { startAheadOf, timeIn } from "../alarm.ts";
 import type { AutomationContext } from "../deps.ts";
@@ -15,7 +15,7 @@ export async function fireNextScheduled(deps: AutomationContext): Promise<string
   if (!first?.nextRunAt) return null;
   if (first.nextRunAt > now()) {
     return startAheadOf(first.nextRunAt, async () => {
-      for (const { chatId, model, permissions } of await readStandingDueBy(deps.store.db, timeIn(limits.prewarmLeadMs)))
+      for (const { chatId, model, permissions } of await readDueInChats(deps.store.db, timeIn(limits.prewarmLeadMs)))
         if (chatId) deps.control.prewarm(chatId, { model: model ?? undefined, permissions: permissions ?? undefined });
     });
   }

@@ -12,7 +12,7 @@ import { readTurnContext } from "../../workspace/turn-terms.ts";
 import type { EngineDeps } from "../deps.ts";
 import type { Agent } from "./agent.ts";
 import type { TurnScope } from "./attempt.ts";
-import { leaveAttempt, noSetbacks, recover } from "./recovery.ts";
+import { leaveAttempt, noFailures, recover } from "./recovery.ts";
 import { attemptUntilKept } from "./turn.ts";
 import type { Ending } from "./turn-end.ts";
 import { endWith, stoppedEnding } from "./turn-end.ts";
@@ -65,6 +65,6 @@ async function follow(scope: TurnScope, agent: Agent): Promise<Ending | null> {
   if (outcome.status === "stopped") return stoppedEnding(run, closeCause);
   const target = { ...agent.target, context, model: catalog.describe(run.turn.model) };
   const failed = { target, attempt: null, failure: outcome.failure, closeCause: closeCause ?? "query_failed" };
-  const setbacks = noSetbacks();
-  return (await recover(scope, failed, setbacks)) ?? attemptUntilKept(scope, null, setbacks);
+  const failures = noFailures();
+  return (await recover(scope, failed, failures)) ?? attemptUntilKept(scope, null, failures);
 }

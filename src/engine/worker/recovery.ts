@@ -16,14 +16,14 @@ import type { Ending } from "./turn-end.ts";
 import { stoppedEnding } from "./turn-end.ts";
 
 /** What the attempts of one turn have met so far. */
-export interface Setbacks {
+export interface FailureHistory {
   failedAccounts: Set<string>;
   rejected: PlanInput["rejected"];
   wasSummarised: boolean;
   lastError?: TurnError;
 }
 
-export function noSetbacks(): Setbacks {
+export function noFailures(): FailureHistory {
   return { failedAccounts: new Set(), rejected: null, wasSummarised: false };
 }
 
@@ -36,7 +36,7 @@ interface Failed {
 }
 
 /** Does what `decideRetry` says after a failure. Gives the turn's ending, or null if another attempt follows. */
-export async function recover(scope: TurnScope, failed: Failed, setbacks: Setbacks): Promise<Ending | null> {
+export async function recover(scope: TurnScope, failed: Failed, failures: FailureHistory): Promise<Ending | null> {
   const { deps, run, slot } = scope;
   const { target, attempt, failure, closeCause } = failed;
   const { account, model, context } = target;
@@ -52,12 +52,12 @@ export async function recover(scope: TurnScope, failed: Failed, setbacks: Setbac
     isHosted,
     usesAccounts: account !== null,
     waitsForLimits: context.project.waitForLimits,
-    wasSummarised: setbacks.wasSummarised,
+    wasSummarised: failures.wasSummarised,
   });
   const resetsAt = new Date(Date.now() + blockMsOf(failure)).toISOString();
   const plain = errorOfFailure(failure, target.runtime.id, account?.name ?? null);
   const error = isHosted ? plain : withContinuation(plain, failure.kind, resetsAt);
-  setbacks.lastError = error;
+  failures.lastError = error;
   const end = async (ending: Ending): Promise<Ending> => {
     // A model cannot be asked to go on from half a reply.
     if (ending.error?.canContinue) await run.discardReply();
@@ -67,26 +67,26 @@ export async function recover(scope: TurnScope, failed: Failed, setbacks: Setbac
   if (run.signal.aborted) return end(stoppedEnding(run, closeCause));
   if (wasCutOff) return end({ status: "interrupted", error: lossOfAgent(error), closeCause });
   if (account && blocksAccount(failure) && retry.kind !== "again") {
-    setbacks.failedAccounts.add(account.name);
+    failures.failedAccounts.add(account.name);
     await deps.accounts.block(account, model.id, failure);
   }
   if (retry.kind === "give_up") return end({ status: "failed", error, closeCause });
-  const choice = retry.kind === "other_account" ? await chooseAccountFor(scope, target, setbacks) : null;
+  const choice = retry.kind === "other_account" ? await chooseAccountFor(scope, target, failures) : null;
   if (choice?.kind === "end") return end(choice.ending);
 
   await leaveAttempt(run, attempt, closeCause);
   if (retry.kind === "again") await run.backoff.wait(failure, retry.pauseMs);
   else run.backoff.reset();
   if (retry.kind === "wait_for_limit") await run.requeue(resetsAt);
-  if (retry.kind === "rewrite") setbacks.rejected = retry.rejected;
+  if (retry.kind === "rewrite") failures.rejected = retry.rejected;
   if (retry.kind !== "summarise") return null;
   try {
-    setbacks.wasSummarised = await summarise(scope, target, "oldest", run.signal);
-    return setbacks.wasSummarised ? null : { status: "failed", error, closeCause };
+    failures.wasSummarised = await summarise(scope, target, "oldest", run.signal);
+    return failures.wasSummarised ? null : { status: "failed", error, closeCause };
   } catch (thrown) {
     const failure = failureOf(thrown);
     if (run.signal.aborted) return null;
-    if (blocksAccount(failure)) return recover(scope, { ...failed, attempt: null, failure }, setbacks);
+    if (blocksAccount(failure)) return recover(scope, { ...failed, attempt: null, failure }, failures);
     return { status: "failed", error: errorOfFailure(failure, target.runtime.id, account?.name ?? null), closeCause };
   }
 }
@@ -105,7 +105,7 @@ type Choice =
 export async function chooseAccountFor(
   { deps, run, slot: { agent } }: TurnScope,
   { context, model, runtime }: Pick<AttemptTarget, "context" | "model" | "runtime">,
-  { failedAccounts, lastError }: Setbacks,
+  { failedAccounts, lastError }: FailureHistory,
 ): Promise<Choice> {
   const { waitingUntil, origin } = run.turn;
   // With no account there is no block, and the turn's own row says when its limit ends.

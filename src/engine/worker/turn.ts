@@ -6,8 +6,8 @@ import { checkTrust } from "../../workspace/trust.ts";
 import type { TurnScope } from "./attempt.ts";
 import { beginAttempt, keepAttempt, runAttempt } from "./attempt.ts";
 import type { PrewarmedSession } from "./prewarm.ts";
-import type { Setbacks } from "./recovery.ts";
-import { chooseAccountFor, leaveAttempt, noSetbacks, recover } from "./recovery.ts";
+import type { FailureHistory } from "./recovery.ts";
+import { chooseAccountFor, leaveAttempt, noFailures, recover } from "./recovery.ts";
 import type { Ending } from "./turn-end.ts";
 import { endWith, stoppedEnding } from "./turn-end.ts";
 
@@ -24,7 +24,7 @@ export async function runTurn(scope: TurnScope): Promise<void> {
 export async function attemptUntilKept(
   scope: TurnScope,
   prewarmed: PrewarmedSession | null,
-  setbacks: Setbacks = noSetbacks(),
+  failures: FailureHistory = noFailures(),
 ): Promise<Ending | null> {
   const { deps, run, slot } = scope;
   // Every wait leads back here, since the chat's settings may have changed meanwhile.
@@ -49,12 +49,12 @@ export async function attemptUntilKept(
       continue;
     }
 
-    const choice = await chooseAccountFor(scope, { context, model, runtime }, setbacks);
+    const choice = await chooseAccountFor(scope, { context, model, runtime }, failures);
     if (choice.kind === "end") return choice.ending;
     if (choice.kind === "wait") {
       await run.requeue(choice.until);
       await scope.wait(() => deps.accounts.waitUntil(choice.until, run.signal));
-      setbacks.failedAccounts.clear();
+      failures.failedAccounts.clear();
       continue;
     }
     const { account } = choice;
@@ -62,7 +62,7 @@ export async function attemptUntilKept(
     if (!(await slot.claimSeat(runtime, run.signal, prewarmed))) continue;
 
     const target = { model, runtime, account, context, untrusted };
-    const attempt = await beginAttempt(scope, target, setbacks.rejected, prewarmed);
+    const attempt = await beginAttempt(scope, target, failures.rejected, prewarmed);
     if (!attempt && run.signal.aborted) break;
     if (!attempt) return null;
     const { outcome, closeCause } = await runAttempt(scope, attempt);
@@ -73,7 +73,7 @@ export async function attemptUntilKept(
     }
     if (outcome.status === "failed") {
       const failed = { target, attempt, failure: outcome.failure, closeCause: closeCause ?? "query_failed" };
-      const ending = await recover(scope, failed, setbacks);
+      const ending = await recover(scope, failed, failures);
       if (ending) return ending;
       continue;
     }

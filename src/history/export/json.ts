@@ -5,7 +5,7 @@ import { findChild } from "../../store/automation/children.ts";
 import { readAbandonedHeads } from "../../store/branches.ts";
 import { type ChatRow, readChatRows } from "../../store/chats.ts";
 import { readWholeEntry } from "../../store/entries.ts";
-import { readFounder, readReached } from "../../store/family.ts";
+import { readFamilyRoot, readReached } from "../../store/family.ts";
 import { readFile, readFilesOfEntry } from "../../store/files.ts";
 import { readSourceOfChat } from "../../store/history/imported.ts";
 import { readProject } from "../../store/projects.ts";
@@ -81,7 +81,7 @@ async function openingOf(db: Database, row: ChatRow): Promise<Omit<Archive, "tur
   const effectivePermissions = await readEffectivePermissions(db, id);
   const settings = { model, thinking, permissions, effectivePermissions, account, continuity };
   const { path, name, denyRules, sandbox, userSetup } = await readProject(db, row.projectId);
-  const [founder, source] = [await readFounder(db, id), await readSourceOfChat(db, id)];
+  const [founder, source] = [await readFamilyRoot(db, id), await readSourceOfChat(db, id)];
   const history = { forkedFrom, founder, source, headId, createdAt, updatedAt };
   return {
     format: "throughline-chat",

@@ -5,7 +5,7 @@ import { callBlock, fileBlock, textBlocks } from "./blocks.ts";
 import { type Fields, fieldsIn, stringIn } from "./fields.ts";
 import type { SourceEntry } from "./transcript.ts";
 
-type Said = Pick<SourceEntry, "message" | "files" | "stops"> & {
+type RecordContent = Pick<SourceEntry, "message" | "files" | "stops"> & {
   /** A slash command. It is a prompt unless the program's own output follows it. */
   isCommand?: boolean;
   isCommandOutput?: boolean;
@@ -14,7 +14,7 @@ type Said = Pick<SourceEntry, "message" | "files" | "stops"> & {
 };
 
 /** Reads what a record of Claude Code says. Most kinds are bookkeeping, and say nothing. */
-export function readSaid(record: Fields): Said {
+export function readRecordContent(record: Fields): RecordContent {
   const { content, model } = fieldsIn(record.message);
   const files: Uint8Array[] = [];
   switch (record.type) {
@@ -43,9 +43,9 @@ export function modelOf(record: Fields): string {
   return `claude/${oneLine(stringIn(fieldsIn(record.message).model) ?? "unknown")}`;
 }
 
-function readUser(record: Fields, blocks: Block[]): Said {
+function readUser(record: Fields, blocks: Block[]): RecordContent {
   if (blocks.length === 0) return {};
-  const as = (role: Message["role"]): Said => ({ message: { role, blocks } });
+  const as = (role: Message["role"]): RecordContent => ({ message: { role, blocks } });
   if (record.isCompactSummary) return as("summary");
   if (blocks.some(({ type }) => type === "tool_result")) return as("tool");
   const text = textOf(blocks);
@@ -56,7 +56,7 @@ function readUser(record: Fields, blocks: Block[]): Said {
   return readCommand(text) ?? as(isFromProgram ? "context" : "user");
 }
 
-function readCommand(text: string): Said | null {
+function readCommand(text: string): RecordContent | null {
   if (text.startsWith("<local-command-std")) {
     const output = stripVTControlCharacters(text.replace(/<\/?local-command-std\w+>/g, ""));
     return { ...notice(output), isCommandOutput: true };
@@ -73,7 +73,7 @@ function insideTag(text: string, tag: string): string {
   return start === -1 || end < start ? "" : text.slice(start + tag.length + 2, end).trim();
 }
 
-function notice(text: string): Said {
+function notice(text: string): RecordContent {
   return text.trim() ? { message: textMessage("notice", text.trim()) } : {};
 }
 

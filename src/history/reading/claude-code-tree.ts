@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { TokenCounts } from "../../chat/turn.ts";
-import { modelOf, readSaid } from "./claude-code-message.ts";
+import { modelOf, readRecordContent } from "./claude-code-message.ts";
 import { countIn, type Fields, fieldsIn, stringIn, timeIn } from "./fields.ts";
 import type { LineRecord } from "./json-lines.ts";
 import { Keys } from "./keys.ts";
@@ -42,7 +42,7 @@ export class RecordTree {
   }
 
   add({ fields: record, json }: LineRecord): SourceEntry | undefined {
-    const { isCommand, isCommandOutput, isCaveat, ...said } = readSaid(record);
+    const { isCommand, isCommandOutput, isCaveat, ...said } = readRecordContent(record);
     const uuid = stringIn(record.uuid);
     const at = timeIn(record.timestamp);
     const { parentUuid } = record;

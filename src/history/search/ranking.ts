@@ -13,10 +13,10 @@ const partOfWord = 0.25;
  * Scores by BM25 without the rarity of each word. Every match holds all of the words, so rarity would change little,
  * and counting it means reading all of a word's matches, which grows with the history.
  */
-export function scoreOf(kind: SearchHit["kind"], chars: number, placesByPhrase: readonly Occurrence[][]): number {
+export function scoreOf(kind: SearchHit["kind"], chars: number, occurrencesByPhrase: readonly Occurrence[][]): number {
   const damping = saturation * (1 - lengthPenalty + (lengthPenalty * chars) / typicalChars);
   let score = 0;
-  for (const places of placesByPhrase) {
+  for (const places of occurrencesByPhrase) {
     const count = places.reduce((sum, { isWhole }) => sum + (isWhole ? 1 : partOfWord), 0);
     score += count / (count + damping);
   }
@@ -26,12 +26,12 @@ export function scoreOf(kind: SearchHit["kind"], chars: number, placesByPhrase: 
 /** Returns the stretch of the text that shows the most of the phrases, on one line. */
 export function snippetOf(
   text: string,
-  placesByPhrase: readonly Occurrence[][],
+  occurrencesByPhrase: readonly Occurrence[][],
 ): Pick<SearchHit, "snippet" | "highlights"> {
   const lead = limits.snippetChars / 4;
   const phrasesFrom = (from: number): number =>
-    placesByPhrase.filter((places) => places.some(({ start }) => start >= from && start < from + 2 * lead)).length;
-  const places = placesByPhrase.flat().sort((a, b) => a.start - b.start);
+    occurrencesByPhrase.filter((places) => places.some(({ start }) => start >= from && start < from + 2 * lead)).length;
+  const places = occurrencesByPhrase.flat().sort((a, b) => a.start - b.start);
   let best = { start: 0, phrases: 0 };
   for (const { start } of places.slice(0, limits.placesPerPhrase)) {
     const phrases = phrasesFrom(start);

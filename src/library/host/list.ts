@@ -71,13 +71,13 @@ export function readList(messages: readonly Message[]): List {
 
 export function itemAfter(previous: Item | undefined, role: Item["role"], blocks: Block[]): Item {
   const parent = previous?.digest ?? null;
-  return { role, blocks, parent, digest: digest(parent, role, essenceOf(blocks)) };
+  return { role, blocks, parent, digest: digest(parent, role, canonicalFormOf(blocks)) };
 }
 
 /**
  * Returns what is left without thinking, the cuts between pieces of text, the order of results and the order of keys.
  */
-function essenceOf(blocks: readonly Block[]): unknown[] {
+function canonicalFormOf(blocks: readonly Block[]): unknown[] {
   const results = blocks.filter((block) => block.type === "tool_result");
   return [
     wordsOf(blocks).trim(),
@@ -85,7 +85,7 @@ function essenceOf(blocks: readonly Block[]): unknown[] {
     callsOf(blocks).map(({ id, name, input }) => [id, name, sortKeys(input ?? {})]),
     results
       .sort((a, b) => (a.callId < b.callId ? -1 : Number(a.callId > b.callId)))
-      .map(({ callId, isError, content }) => [callId, isError, essenceOf(content)]),
+      .map(({ callId, isError, content }) => [callId, isError, canonicalFormOf(content)]),
   ];
 }
 

@@ -67,7 +67,7 @@ export async function findNextScheduled(db: Database): Promise<Trigger | undefin
 }
 
 /** Returns the scheduled triggers that are due by then, and that run in a chat which exists already. */
-export function readStandingDueBy(db: Database, time: string): Promise<TriggerRow[]> {
+export function readDueInChats(db: Database, time: string): Promise<TriggerRow[]> {
   const due = db.selectFrom("triggers").selectAll().where("nextRunAt", ">", "").where("nextRunAt", "<=", time);
   return due.where("runIn", "=", "standing").where("chatId", "is not", null).execute();
 }
