@@ -8,7 +8,7 @@ import type { Keys } from "../text/keys.ts";
 import type { BackgroundTasks } from "./background-tasks.ts";
 import type { ChatNews } from "./notifications/news.ts";
 
-/** What triggers, curators, notifications, budgets and self-driving are done with. */
+/** The dependencies of triggers, curators, notifications, budgets and self-driving. */
 export interface AutomationDeps {
   store: Store;
   log: Logger;
@@ -22,9 +22,9 @@ export interface AutomationDeps {
 
 /** What triggers, curators and notifications share besides. */
 export interface AutomationContext extends AutomationDeps {
-  /** Null in a command that works in process, where nothing happens unless it is asked for. */
+  /** It is null in a command that works in process, where nothing happens unless it is asked for. */
   startedAt: string | null;
   notify(notification: Notification): Promise<void>;
-  /** Notifies unless someone is looking at the chat. Absent until the automation has started. */
+  /** Notifies unless someone is looking at the chat. Returns absent until the automation has started. */
   tell?(news: ChatNews): void;
 }

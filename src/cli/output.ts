@@ -10,7 +10,7 @@ export function print(text: string): void {
   process.stdout.write(`${printable(text)}\n`);
 }
 
-/** For all that is not the command's result, so that a pipe gets the result alone. */
+/** Prints all that is not the command's result to stderr, so that a pipe gets the result alone. */
 export function warn(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
@@ -30,7 +30,7 @@ export function table(head: string[], rows: (string | number)[][]): string {
   return cells.map((row) => row.map(pad).join("  ").trimEnd()).join("\n");
 }
 
-/** Enough of an id to name it in another command. */
+/** Returns enough of an id to name it in another command. */
 export function shortId(id: string): string {
   return id.slice(0, 8);
 }

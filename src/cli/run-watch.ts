@@ -29,7 +29,7 @@ export async function watchRestOfRun({ api }: Connection, started: TriggerRun, c
   }
 }
 
-/** Undefined if later runs have pushed it off the first page. */
+/** Returns undefined if later runs have pushed it off the first page. */
 async function findRun(api: Client, { id, triggerId }: TriggerRun): Promise<TriggerRun | undefined> {
   const route = api.triggers[":id"].runs;
   const runs = await allPages((query) => unwrap(route.$get({ param: { id: triggerId }, query })), limits.pageItems);

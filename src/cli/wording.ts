@@ -29,7 +29,7 @@ export function brief(text: string): string {
   return shorten(oneLine(text), lineChars);
 }
 
-/** In full, since the user is to judge it. */
+/** The request is shown in full, since the user is to judge it. */
 export function describeRequest(request: ApprovalRequest): string {
   if (request.kind === "plan") return `The agent proposes this plan:\n${request.plan}`;
   if (request.kind === "trust") return describeSetup(request);

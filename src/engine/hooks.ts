@@ -43,11 +43,11 @@ export interface TurnHook {
   beforeTools?(turn: HookedTurn): Promise<void>;
   /** Runs before each call that could change a file, also one that a background subagent makes after the turn's end. */
   beforeTool?(turn: HookedTurn, call: ChangingCall): Promise<void>;
-  /** When that call has ended, or its agent has. */
+  /** Runs when that call has ended, or its agent has. */
   afterTool?(turn: HookedTurn, call: ChangingCall): Promise<void>;
   /** Runs after each reply that calls tools, when what it cost is known. */
   afterStep?(turn: HookedTurn): Promise<void>;
-  /** When the agent has finished, and before anyone is told that the turn has ended. */
+  /** Runs when the agent has finished, and before anyone is told that the turn has ended. */
   afterTurn?(turn: HookedTurn): Promise<void>;
 }
 

@@ -125,7 +125,7 @@ const selectInstructions = compiledOnce((db, entryId: string) =>
     .where("entries.id", "=", entryId),
 );
 
-/** The digest of the project's instructions, as they were in an entry's turn. */
+/** Returns the digest of the project's instructions, as they were in an entry's turn. */
 export async function readInstructionsAt(db: Database, entryId: string): Promise<string | null> {
   return (await selectInstructions(db, entryId))[0]?.instructionsDigest ?? null;
 }
@@ -144,7 +144,7 @@ const selectFirst = compiledOnce((db, status: TurnRow["status"], chatId: string)
     .limit(1),
 );
 
-/** The turns in one state, oldest first, of one chat or of all. */
+/** Returns the turns in one state, oldest first, of one chat or of all. */
 export function readTurnRows(
   db: Database,
   filter: { status: "queued" | "running"; chatId?: string; limit?: number },
@@ -172,7 +172,7 @@ export async function countQueuedTurns(db: Database, chatId: string): Promise<nu
   return Number((await countQueued(db, chatId))[0]?.count);
 }
 
-/** The turns that were sent to a chat, on whichever branch, newest first. */
+/** Returns the turns that were sent to a chat, on whichever branch, newest first. */
 export async function listTurns(
   db: Database,
   chatId: string,

@@ -28,7 +28,7 @@ export async function openBudgets(
   rootRunMeters: RootRunMeters,
 ): Promise<{ budgets: Budgets; hook: TurnHook }> {
   const { db } = store;
-  // In memory, so that a turn with no budget pays for no query.
+  // Budgets are kept in memory, so that a turn with no budget pays for no query.
   const stored = await cacheRules(() => readBudgets(db), coordinator);
 
   async function check(turn: HookedTurn, goesOn: boolean, startsIn?: string): Promise<void> {

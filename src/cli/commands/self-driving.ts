@@ -71,7 +71,7 @@ async function showFamily({ api, report }: Connection, name: string, { cancel }:
   report(family, tables.join("\n\n"));
 }
 
-/** After a parent alone was stopped. */
+/** This runs after a parent alone was stopped. */
 export async function offerToStopChildren({ api }: Connection, id: string): Promise<void> {
   const family = await unwrap(api.chats[":id"].family.$get({ param: { id } }));
   const atWork = descendantsOf(family, id).filter(isAtWork).length;

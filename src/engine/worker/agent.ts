@@ -74,7 +74,7 @@ export class Agent {
   private readonly closed = new AbortController();
   /** Without this queue, settings that were read earlier could be applied after those that narrow them. */
   private readonly applying = new SerialQueue();
-  /** The turn that heard a call begin also hears it end. */
+  /** The turn that saw a call begin is also notified of its end. */
   private readonly openCalls = new Map<string, () => Promise<void>>();
   private session: Session | null = null;
   private listener: Listener | null = null;

@@ -164,7 +164,7 @@ export class Progress {
     this.saveSoon();
   }
 
-  /** Has whole messages saved in place of the drafts that streamed them. If that fails, the drafts stay. */
+  /** Saves whole messages in place of the drafts that streamed them. If that fails, the drafts stay. */
   async settle(entries: NewEntry[], save: (additions: Addition[]) => Promise<void>): Promise<void> {
     const { drafts, lastText } = this;
     try {
@@ -194,13 +194,13 @@ export class Progress {
     return { ...entry, replacesDrafts };
   }
 
-  /** The text so far, for a client that joins now. */
+  /** Returns the text so far, for a client that joins now. */
   replay(): LiveEvent[] {
     const turnId = this.turn.id;
     return this.drafts.map(({ id, kind, text }) => ({ type: "delta", turnId, draftId: id, kind, offset: 0, text }));
   }
 
-  /** What the turn's row must hold for a crash to report it truly. Drafts are saved apart. */
+  /** Returns what the turn's row must hold for a crash to report it truly. Drafts are saved apart. */
   columns(): TurnChanges {
     if (this.drafts.length === 0) this.cancelSave();
     return { ...usageColumns(this.usage), ...this.sent };

@@ -26,7 +26,7 @@ export class Run {
   /** The agent's folder. No hook is called until the turn has reached an agent. */
   private folder: string | null = null;
   private toolsReady: Promise<void> | null = null;
-  /** Settles when the hooks have heard of every tool call that has begun. */
+  /** Settles when the hooks have been notified of every tool call that has begun. */
   private callsBegun: Promise<void> = Promise.resolve();
 
   constructor(
