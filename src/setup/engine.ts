@@ -19,7 +19,7 @@ import { homeOf, keptValue } from "./data-folder.ts";
 import type { ResolvedOptions } from "./options.ts";
 import { ProviderRegistry } from "./provider-registry.ts";
 import { configFoldersOf } from "./providers.ts";
-import { redactingLogger, redactor } from "./secrets.ts";
+import { discreetLogger, redactor } from "./secrets.ts";
 import { userSetupOf } from "./user-setup.ts";
 import { version } from "./version.ts";
 
@@ -46,7 +46,7 @@ export async function openDataFolder(
     const options: EngineOptions = {
       store,
       catalog,
-      log: redactingLogger(log, redact),
+      log: discreetLogger(log, redact),
       accounts,
       pool: { capacity: maxProcesses, idleMs },
       serverId: keptValue(join(dataFolder, "server-id"), randomUUID),

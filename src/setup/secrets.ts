@@ -77,7 +77,7 @@ export function redactor(keys: Keys): Redact {
 }
 
 /** An error may quote a key, and its other fields may hold a whole request, prompt and all. */
-export function redactingLogger(log: Logger, redact: Redact): Logger {
+export function discreetLogger(log: Logger, redact: Redact): Logger {
   const outline = (err: unknown): object => ({
     message: redact(messageOf(err)),
     code: codeOf(err),
