@@ -7,6 +7,7 @@ import { codeOf, messageOf, Problem } from "../chat/problem.ts";
 import type { Status } from "../chat/status.ts";
 import type { Whereabouts } from "../operations/backups.ts";
 import { Catalog } from "../providers/catalog.ts";
+import { checkSignIns } from "../providers/sign-ins.ts";
 import { agentProcesses } from "../runtimes/agent-processes.ts";
 import { installedBinaries } from "../runtimes/claude/config.ts";
 import { findBinary, notInstalled, versionOf } from "../runtimes/codex/config.ts";
@@ -108,6 +109,13 @@ async function checkKeys(options: GlobalOptions): Promise<string> {
   const problem = providers[0]?.problem;
   if (usable.length === 0 && problem) throw new Problem("conflict", problem.detail, problem.remedy);
   const accounts = api ? (await unwrap(api.accounts.$get({ query: {} }))).items : [];
+  const expired = accounts.find(({ blockedBy }) => blockedBy === "login");
+  if (expired)
+    throw new Problem(
+      "conflict",
+      `The login of account '${expired.name}' was refused.`,
+      "Sign in again, as with `claude auth login`.",
+    );
   const refused = accounts.find(({ blockedBy }) => blockedBy === "authentication");
   if (!refused) return `set for ${usable.join(", ")}`;
   throw new Problem(
@@ -123,7 +131,9 @@ async function localStatus(whereabouts: Whereabouts): Promise<Pick<Status, "prov
   // Another check reports a database that cannot be read.
   const saved = await readSaved(whereabouts).catch(() => undefined);
   const sources = { config, env: process.env, dataFolder, saved };
-  return new Catalog(providersOf(sources, agentProcesses("", {})), config).status();
+  const catalog = new Catalog(providersOf(sources, agentProcesses("", {})), config);
+  await checkSignIns(catalog);
+  return catalog.status();
 }
 
 async function readSaved({ dataFolder, databaseUrl }: Whereabouts): Promise<SavedProviders | undefined> {

@@ -150,6 +150,15 @@ test.each(Object.keys(ways))("a turn runs on %s, and the agent's shell gets no s
   ]);
 });
 
+test("the terminal gets a gateway's token from the user's settings, and its shell does not", async () => {
+  const t = await install({ env: withoutKey });
+  t.folder(inSettings({ env: { ANTHROPIC_AUTH_TOKEN: token } }), t.home);
+  t.api.next(bash("env | grep dummy; echo end"));
+  const args = ["resume", (await t.chat()).id, "--", "--allowedTools=Bash", "--print", "Hello"];
+  expect(await t.cli(args)).toMatchObject({ code: 0 });
+  expect([t.lastRequest.apiKey, result(t)]).toEqual([token, expect.stringMatching(/^end/)]);
+});
+
 test("a Console login is found in the user's own .claude.json", async () => {
   const t = await install({ env: withoutKey });
   t.folder({ ".claude.json": JSON.stringify({ primaryApiKey: "dummy-key-console" }) }, t.home);

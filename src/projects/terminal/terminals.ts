@@ -88,7 +88,7 @@ export class Terminals implements TurnHook {
       throw new Problem("conflict", "Every account is blocked.", "`throughline accounts` says until when.");
     }
     const account = accounts.find(choice.account.name);
-    const { copy, location, args, env } = await this.supportOf(runtime.id).copy({
+    const { copy, location, args, env, tokens } = await this.supportOf(runtime.id).copy({
       ...setupScopeOf(this.deps, { project, folder }, (await checkTrust(this.deps, { project, folder })).untrusted),
       ...{ account, instructions: project.instructions },
       settings: { model, permissions, allowRules: project.allowRules, denyRules: project.denyRules },
@@ -106,7 +106,14 @@ export class Terminals implements TurnHook {
     );
     this.hold(session);
     const tag = processesOf(session).newFamily().env as Terminal["env"];
-    return { folder, location, args, env: { ...env, ...tag }, keyVariable: account.apiKey ? account.source : null };
+    return {
+      folder,
+      location,
+      args,
+      tokens,
+      env: { ...env, ...tag },
+      keyVariable: account.apiKey ? account.source : null,
+    };
   }
 
   private async takeBack(session: TerminalSession): Promise<number> {

@@ -30,10 +30,7 @@ import { setupFacts } from "./user-setup.ts";
 const noAccount = { name: "", apiKey: null, configFolder: null };
 
 /** Runs Claude Code's agent through the Agent SDK. The SDK loads on first use, to keep the server's start short. */
-export function claudeRuntime(given: Omit<ClaudeConfig, "user"> & Partial<ClaudeConfig>): Runtime {
-  const home = given.upstream.env.HOME ?? "";
-  const user = { claudeFolder: join(home, ".claude"), claudeFile: join(home, ".claude.json"), codexFolder: "" };
-  const config = { user, ...given };
+export function claudeRuntime(config: ClaudeConfig): Runtime {
   const version = sdkVersion();
   const commandLists = new Map<string, Promise<Command[]>>();
   return {
