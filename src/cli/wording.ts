@@ -4,8 +4,8 @@ import type { ToolCallBlock } from "../chat/message.ts";
 import type { FolderSetup } from "../chat/trust.ts";
 import type { Turn } from "../chat/turn.ts";
 import { formatCount } from "../wording/amounts.ts";
+import { setupKinds, withoutTrust } from "../wording/approval.ts";
 import { callEndingOf } from "../wording/call-ending.ts";
-import { setupKinds, withoutTrust } from "../wording/trust.ts";
 import { hint } from "./hints.ts";
 import { dollars } from "./output.ts";
 

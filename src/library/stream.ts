@@ -16,17 +16,17 @@ export function streamOf<Result>(work: (emit: Emit) => Promise<Result>): TurnStr
   const events: TurnEvent[] = [];
   let news = deferred<void>();
   let isOver = false;
-  const ring = (): void => {
+  const wakeReaders = (): void => {
     news.resolve();
     news = deferred<void>();
   };
   const end = (): void => {
     isOver = true;
-    ring();
+    wakeReaders();
   };
   const result = work((event) => {
     events.push(event);
-    ring();
+    wakeReaders();
   });
   result.then(end, end);
 

@@ -24,7 +24,7 @@ export class TurnEventReader {
       const added = event.text.slice(Math.max(0, draft.text.length - event.offset));
       const isLevel = draft.told === draft.text.length;
       draft.text += added;
-      return this.openCalls.size > 0 ? [] : this.tell(draft, isLevel ? added : undefined);
+      return this.openCalls.size > 0 ? [] : this.eventsFor(draft, isLevel ? added : undefined);
     }
     if (event.type === "discarded") for (const id of event.draftIds) this.drafts.delete(id);
     if (event.type !== "message") return [];
@@ -37,7 +37,7 @@ export class TurnEventReader {
     }
     const events = blocks.flatMap((block) => this.finish(block, streamed));
     const held = role === "tool" && this.openCalls.size === 0 ? [...this.drafts.values()] : [];
-    return [...events, ...held.flatMap((draft) => this.tell(draft))];
+    return [...events, ...held.flatMap((draft) => this.eventsFor(draft))];
   }
 
   private finish(block: Block, streamed: Passage[]): TurnEvent[] {
@@ -50,11 +50,11 @@ export class TurnEventReader {
     }
     const at = streamed.findIndex(({ kind }) => kind === block.type);
     const [draft = { kind: block.type, text: "", told: 0 }] = at === -1 ? [] : streamed.splice(at, 1);
-    return this.tell(block.text.startsWith(draft.text) ? { ...draft, text: block.text } : draft);
+    return this.eventsFor(block.text.startsWith(draft.text) ? { ...draft, text: block.text } : draft);
   }
 
   /** Give `rest` where it is at hand: cutting a string that has grown by pieces copies all of it. */
-  private tell(passage: Passage, rest = passage.text.slice(passage.told)): TurnEvent[] {
+  private eventsFor(passage: Passage, rest = passage.text.slice(passage.told)): TurnEvent[] {
     if (rest === "") return [];
     const startsParagraph = passage.told === 0 && this.lastKind === passage.kind;
     passage.told += rest.length;

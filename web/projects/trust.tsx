@@ -2,7 +2,7 @@ import { type UseQueryResult, useMutation, useQuery } from "@tanstack/react-quer
 import { type ReactNode, useState } from "react";
 import type { Project } from "../../src/chat/project.ts";
 import type { FolderSetup } from "../../src/chat/trust.ts";
-import { setupKinds, withoutTrust } from "../../src/wording/trust.ts";
+import { setupKinds, withoutTrust } from "../../src/wording/approval.ts";
 import { api, unwrap } from "../api/client.ts";
 import { noteProject } from "../api/live-lists.ts";
 import { useProject } from "../api/queries.ts";

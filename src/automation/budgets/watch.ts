@@ -8,7 +8,7 @@ import type { Store } from "../../store/store.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import { describeReading, type Meter, today } from "./meters.ts";
 
-interface Outlook {
+interface NextRequest {
   /** Another request follows. */
   goesOn: boolean;
   mayBill: boolean;
@@ -19,7 +19,7 @@ export async function watchSpend(
   store: Store,
   turn: HookedTurn,
   meters: Meter[],
-  { goesOn, mayBill }: Outlook,
+  { goesOn, mayBill }: NextRequest,
 ): Promise<void> {
   if (turn.costUsd === null) {
     const { model } = turn.row;

@@ -13,7 +13,7 @@ import type { HostReply } from "./types.ts";
 export async function finishStep({ store, control }: LibraryDeps, hosted: HostedTurn): Promise<HostReply> {
   const { step, ended, chatId, reported } = hosted;
   const { idempotencyKey, requestDigest } = step.call;
-  if (!ended) step.tellCalls();
+  if (!ended) step.emitCalls();
   return store.write(
     async ({ db }) => {
       const turn =

@@ -47,16 +47,16 @@ export class Step {
       this.calls = this.calls.filter(({ id }) => id !== event.callId);
     } else {
       const isApart = this.hasPaused && this.content.at(-1)?.type === event.type;
-      this.tell(isApart ? { ...event, text: `\n\n${event.text}` } : event);
+      this.emitBlock(isApart ? { ...event, text: `\n\n${event.text}` } : event);
     }
     this.hasPaused = event.type === "tool_call" || event.type === "tool_result";
   }
 
-  tellCalls(): void {
-    for (const call of this.calls) this.tell(call);
+  emitCalls(): void {
+    for (const call of this.calls) this.emitBlock(call);
   }
 
-  private tell(block: ReplyBlock): void {
+  private emitBlock(block: ReplyBlock): void {
     const last = this.content.at(-1);
     if (block.type !== "tool_call" && last?.type === block.type) last.text += block.text;
     else this.content.push({ ...block });
