@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { oneLine, shorten } from "../base/text.ts";
 import { limits } from "./limits.ts";
-import { Retirement } from "./model.ts";
 import { Label, Permissions } from "./project.ts";
+import { Retirement } from "./retirement.ts";
 import { CancelledPrompts } from "./turn.ts";
 
 export const Thinking = z.enum(["default", "off", "low", "medium", "high"]);

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Retirement } from "./retirement.ts";
 import type { TokenCounts } from "./turn.ts";
 
 /** US dollars per million tokens. */
@@ -9,14 +10,6 @@ export const Prices = z.strictObject({
   cacheWrite: z.number().min(0),
 });
 export type Prices = z.infer<typeof Prices>;
-
-export const Retirement = z
-  .object({
-    detail: z.string().meta({ description: "What to tell the user." }),
-    successor: z.string().nullable().meta({ description: "The id of the model to go on with, if one is offered." }),
-  })
-  .meta({ id: "Retirement" });
-export type Retirement = z.infer<typeof Retirement>;
 
 export const Model = z
   .object({

@@ -2,8 +2,8 @@ import { z } from "zod";
 import { oneLine } from "../base/text.ts";
 import { limits } from "./limits.ts";
 import { McpServers } from "./mcp-servers.ts";
-import { Retirement } from "./model.ts";
 import { FilePath } from "./project-file.ts";
+import { Retirement } from "./retirement.ts";
 
 export const Label = z.string().max(limits.labelChars).overwrite(oneLine).min(1, "Must not be blank");
 

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { oneLine } from "../base/text.ts";
 import { limits } from "./limits.ts";
-import { Retirement } from "./model.ts";
 import { PlanCost } from "./payer.ts";
 import { Label, Permissions } from "./project.ts";
+import { Retirement } from "./retirement.ts";
 
 export const TriggerEvent = z.enum(["turn_ended", "turn_failed", "chat_archived"]);
 export type TriggerEvent = z.infer<typeof TriggerEvent>;

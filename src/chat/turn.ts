@@ -67,6 +67,7 @@ export function messageOfPrompt({ text, files }: Prompt): Message {
 const TurnError = z.object({
   detail: z.string(),
   remedy: z.string(),
+  successor: z.string().optional().meta({ description: "The model to go on with, where the provider lacks this one." }),
   blockedAccount: z.string().optional().meta({ description: "The account whose block would refuse a retry." }),
   canContinue: z
     .boolean()

@@ -1,6 +1,6 @@
 import type { Chat } from "../chat/chat.ts";
 import { limits } from "../chat/limits.ts";
-import { splitModelId, withoutDate } from "../chat/model.ts";
+import { splitModelId } from "../chat/model.ts";
 import { Problem } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
 import type { Client } from "../server/client.ts";
@@ -108,7 +108,7 @@ async function requireUsable(api: Client, chosen: string | null | undefined): Pr
   const model = chosen ?? defaultModel;
   const problem = providers.find(({ name }) => name === splitModelId(model).provider)?.problem;
   if (problem) throw new Problem("conflict", problem.detail, problem.remedy);
-  const { items } = await unwrap(api.models.$get({ query: {} }));
-  if (items.some(({ id }) => id === model || id === withoutDate(model))) return;
+  const { items } = await unwrap(api.models.$get({ query: { id: model } }));
+  if (items.length > 0) return;
   throw new Problem("invalid", `There is no model ${JSON.stringify(model)}.`, "`throughline models` lists them.");
 }

@@ -10,7 +10,7 @@ import { hint, ownCommand } from "./hints.ts";
 import { localTime, print, printJson, shortId, warn } from "./output.ts";
 import { lookAt } from "./presence.ts";
 import { ReplyPrinter } from "./reply-printer.ts";
-import { warnOfRetired } from "./retired-models.ts";
+import { switchHint, warnOfRetired } from "./retired-models.ts";
 import { describeEnd } from "./wording.ts";
 
 /** Shows a turn until it ends, and sets the exit code by how. `chat` is as it was read before the send. */
@@ -45,8 +45,10 @@ export async function watchTurn(connection: Connection, chat: Chat, sent: Turn):
   if (!hasEnded(turn))
     warn(`The connection was lost. The prompt is stored: see how it went with \`${command("show")}\`.`);
   else if (!json) warn(`${isChatCommand(turn) ? "" : `${describeEnd(turn)}\n`}Go on with: ${command("send --chat")}`);
+  if (turn.error?.successor) warn(switchHint("chats", chat.id, turn.error.successor));
   // A command may just have changed the chat's model.
-  if (hasEnded(turn) && !isChatCommand(turn)) await warnOfRetired(api, "chats", [{ id: chat.id, model: turn.model }]);
+  else if (hasEnded(turn) && !isChatCommand(turn))
+    await warnOfRetired(api, "chats", [{ id: chat.id, model: turn.model }]);
   if (turn.error?.canContinue && !json) {
     if (turn.error.resetsAt) warn(`Wait until ${localTime(turn.error.resetsAt)}: ${command("continue --wait")}`);
     warn(`Use another model: ${command("continue --model MODEL")}`);

@@ -4,10 +4,11 @@ import { type ListedModel, type Model, type ModelFacts, splitModelId, withoutDat
 import { modelTable, unknownModel } from "../chat/model-table.ts";
 import { Problem } from "../chat/problem.ts";
 import type { Status } from "../chat/status.ts";
+import type { TurnError } from "../chat/turn.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
 import { binaryTypes } from "../workspace/attachments.ts";
 import type { ModelLists, ModelSource } from "./model-lists.ts";
-import { isRetired, retirementOf, successorAmong } from "./retirement.ts";
+import { isRetired, retirementOf, saysModelIsMissing, successorAmong } from "./retirement.ts";
 
 export interface Provider {
   runtime: Runtime;
@@ -91,6 +92,14 @@ export class Catalog {
       (mediaType) => runtime?.takesFile?.({ type: "file", hash: "", mediaType }, model.vision) === false,
     );
     return { ...model, unreadableTypes };
+  }
+
+  /** Adds a way on to the error of a turn whose provider said that there is no such model. */
+  withSuccessor(error: TurnError, id: string): TurnError {
+    const successor = saysModelIsMissing(error.detail) && this.successorOf(id);
+    if (!successor) return error;
+    const cause = this.describe(id).retirement?.detail ?? `${id} may be retired, or not open to this account.`;
+    return { ...error, remedy: `${cause} Switch to ${successor} or another model, and retry.`, successor };
   }
 
   private successorOf(id: string): string | null {

@@ -18,7 +18,7 @@ export async function testConnection(
     const missing = catalog.providers.get(provider)?.problem;
     if (missing) throw missing;
     const unlisted = await catalog.refreshModels(provider).then(() => null, failureOf);
-    const offered = catalog.usableModels().filter((each) => each.provider === provider);
+    const offered = catalog.usableModels().filter((each) => each.provider === provider && !each.retirement);
     model = offered.find(({ id, name }) => named === id || named === name);
     if (!named) model = cheapestOf(offered);
     if (!model && unlisted) return { model: null, problem: explain(provider, unlisted) };
@@ -44,7 +44,8 @@ export async function testConnection(
 /** A free model on a paid service is often out of capacity, and would say little about the key. */
 function cheapestOf(models: Model[]): Model | undefined {
   const price = ({ prices }: Model): number => (prices && prices.output > 0 ? prices.output : Number.MAX_VALUE);
-  return models.toSorted((a, b) => price(a) - price(b))[0];
+  // The rest of a long list holds obscure models, which fail for reasons of their own.
+  return models.slice(0, limits.shownModels).toSorted((a, b) => price(a) - price(b))[0];
 }
 
 const remedies: Partial<Record<Failure["kind"], string>> = {

@@ -1,4 +1,5 @@
-import type { ListedModel, Retirement } from "../chat/model.ts";
+import type { ListedModel } from "../chat/model.ts";
+import type { Retirement } from "../chat/retirement.ts";
 
 type Facts = Pick<ListedModel, "retired" | "retiresOn" | "isDropped">;
 

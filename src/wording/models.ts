@@ -1,4 +1,5 @@
-import type { Model, Retirement } from "../chat/model.ts";
+import type { Model } from "../chat/model.ts";
+import type { Retirement } from "../chat/retirement.ts";
 
 export function byProvider(models: Model[]): [provider: string, models: Model[]][] {
   const providers = new Set(models.map(({ provider }) => provider));

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { saysModelIsMissing } from "../../src/providers/retirement.ts";
+import { codex, installWithCodex } from "../harness/codex.ts";
 import { install } from "../harness/index.ts";
 
 const vendors = (url) => ({
@@ -44,6 +45,28 @@ test("a retired model still answers, and its chat, project and trigger are offer
   const [, command] = /openai\/gpt-5-mini was retired on 2026-12-11\. Switch with: .*(chats set .*)/.exec(sent.stderr);
   await t.cli(command.split(" "));
   expect((await t.get(`/api/chats/${chat.id}`)).model).toBe("openai/gpt-6.1-terra");
+});
+
+test("on every runtime, a provider's word that the model does not exist names the one to go on with", async () => {
+  const t = await installWithCodex();
+  const missing = (name) => ({
+    status: 404,
+    message: `The model \`${name}\` does not exist or you do not have access to it.`,
+  });
+  const cases = [
+    [
+      "claude/claude-opus-4-5",
+      { status: 404, type: "not_found_error", message: "model: claude-opus-4-5" },
+      "claude/claude-opus-5-6",
+    ],
+    ["openai/gpt-5", missing("gpt-5"), "openai/gpt-6.2-sol"],
+    [codex, missing("gpt-6.2-sol"), "codex/gpt-6.1-sol"],
+  ];
+  for (const [model, error, successor] of cases) {
+    t.api.use(() => ({ error }));
+    const turn = await t.say(await t.chat(undefined, { model }), "Hello");
+    expect(turn).toMatchObject({ status: "failed", error: { successor, remedy: expect.stringContaining(successor) } });
+  }
 });
 
 test.each([

@@ -74,3 +74,12 @@ test("a model that Ollama lacks is named as the cause", async () => {
   const t = await installWith({ server: "ollama", list: [] });
   expect((await t.say(await t.chat(), "Hello")).error.detail).toContain("model 'qwen3' not found");
 });
+
+test("the CLI takes an Ollama model's name without its tag", async () => {
+  const providers = (url) => ({ local: { kind: "openai-compatible", server: "ollama", baseUrl: `${url}/v1` } });
+  const models = { server: "ollama", list: [{ id: "qwen3:latest" }] };
+  const t = await install({ api: { models }, config: (url) => ({ providers: providers(url) }) });
+  await t.post("/api/models/refresh");
+  const { code } = await t.cli(["send", "--scratch", "--model", "local/qwen3", "Hello"]);
+  expect([code, t.lastRequest?.model]).toEqual([0, "qwen3"]);
+});

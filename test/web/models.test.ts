@@ -40,4 +40,9 @@ test("the picker shows a few of several hundred models, and its search finds the
   await page.getByRole("option", { name: /^lab\/m299/ }).click();
   await say(page, "Hello");
   expect(web.it.lastRequest.model).toBe("lab/m299");
+
+  web.it.api.next({ error: { status: 404, message: "No endpoints found for lab/m299." } });
+  await say(page, "And now?");
+  await button(page, "Retry on lab/m0").click();
+  await expect.poll(() => web.it.lastRequest).toMatchObject({ model: "lab/m0", prompt: "And now?" });
 });

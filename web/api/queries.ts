@@ -1,6 +1,7 @@
 import { keepPreviousData, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { AccountState } from "../../src/chat/account.ts";
 import type { Chat } from "../../src/chat/chat.ts";
+import { limits } from "../../src/chat/limits.ts";
 import type { Model } from "../../src/chat/model.ts";
 import type { Project } from "../../src/chat/project.ts";
 import type { Stats } from "../../src/chat/stats.ts";
@@ -14,7 +15,7 @@ export function useStatus(): UseQueryResult<Status> {
 
 export function useModels(): Model[] {
   const queryFn = (): Promise<Model[]> => allPages((query) => unwrap(api.models.$get({ query })));
-  return useQuery({ queryKey: ["models"], queryFn }).data ?? [];
+  return useQuery({ queryKey: ["models"], queryFn, staleTime: limits.localModelListMs }).data ?? [];
 }
 
 export function useAccounts(): UseQueryResult<AccountState[]> {

@@ -1,7 +1,8 @@
 import { clsx } from "clsx";
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect } from "react";
 import { Link } from "wouter";
 import type { Chat } from "../../src/chat/chat.ts";
+import { cache } from "../api/cache.ts";
 import { useModels } from "../api/queries.ts";
 import { buttonClass } from "../ui/button.tsx";
 import { formatCompact, formatShare } from "../ui/format.ts";
@@ -18,6 +19,9 @@ export function useContextUse(chat: Chat): { used: number; window: number } {
 
 export function ContextGauge({ chat }: { chat: Chat }): ReactNode {
   const { used, window } = useContextUse(chat);
+  // A local server, whose models have no price, tells a window only once a turn has loaded the model.
+  const loaded = useModels().find(({ id, prices }) => used > 0 && id === chat.model && !prices)?.id;
+  useEffect(() => void (loaded && cache.invalidateQueries({ queryKey: ["models"] })), [loaded]);
   const share = window > 0 ? Math.min(1, used / window) : 0;
   return (
     <Link

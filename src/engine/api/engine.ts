@@ -88,7 +88,8 @@ export interface Engine {
     get(hash: string): Promise<{ content: Uint8Array; mediaType: string | null }>;
   };
   accounts: { list(): Promise<AccountState[]>; unblock(name: string): Promise<void> };
-  models(): Model[];
+  /** With an id, it gives only that model, under any name that its provider is known to take. */
+  models(id?: string): Model[];
   stats(filter?: StatsFilter): Promise<Stats>;
   followLists(signal: AbortSignal): AsyncGenerator<ListEvent>;
   /** Runs the turns that were left queued. */
@@ -145,7 +146,7 @@ export function createEngine(deps: ApiDeps): Engine {
       list: () => deps.accounts.list(),
       unblock: (name) => deps.accounts.unblock(name).then(() => deps.coordinator.signal("unblocked")),
     },
-    models: () => catalog.usableModels(),
+    models: (id) => (id === undefined ? catalog.usableModels() : catalog.ifKnown(id) ? [catalog.describe(id)] : []),
     stats: (filter = {}) => readStats(db, filter),
     followLists: (signal) => followLists(deps, signal),
     resumeQueues: () => deps.coordinator.resumeQueues(),

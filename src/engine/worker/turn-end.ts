@@ -63,7 +63,9 @@ async function finishTurn({ deps, run, slot }: TurnScope, { status, reply, error
       ...plan,
       status,
       reply: JSON.stringify(reply ?? progress.lastText),
-      error: error ? JSON.stringify({ ...error, detail: deps.redact(error.detail) }) : null,
+      error: error
+        ? JSON.stringify(deps.catalog.withSuccessor({ ...error, detail: deps.redact(error.detail) }, turn.model))
+        : null,
       cacheMiss: await explainCacheMiss(db, turn, progress),
     });
     if (turn.attempts > 0)

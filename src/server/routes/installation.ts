@@ -18,7 +18,9 @@ const models = createRoute({
   method: "get",
   path: "/models",
   summary: "List the models that can be used",
-  request: { query: shortList },
+  request: {
+    query: shortList.extend({ id: z.string().optional().meta({ description: "Only this one, by any of its names." }) }),
+  },
   responses: { 200: json(listOf(Model)) },
 });
 
@@ -70,7 +72,7 @@ export const installationRoutes = (app: Throughline) =>
     })
     .openapi(models, async (c) => {
       await app.checkSignIns();
-      return c.json(whole(app.models(), c.req.valid("query")), 200);
+      return c.json(whole(app.models(c.req.valid("query").id), c.req.valid("query")), 200);
     })
     .openapi(refreshModels, async (c) => c.json(whole(await app.refreshModels(c.req.valid("query")), {}), 200))
     .openapi(accounts, async (c) => {
