@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { claudePlan, signIn, withoutKey } from "./harness/claude-login.ts";
 import { codex, command, installWithCodex } from "./harness/codex.ts";
 import { bash, claude, how, install, other, timesSent } from "./harness/index.ts";
 
@@ -174,4 +175,16 @@ test("a subagent's retry is shown, and a turn that the agent started moves to an
   await expect
     .poll(async () => (await t.get(`/api/chats/${chat.id}/turns`)).items[0])
     .toMatchObject({ origin: "agent", status: "done", reply: "Woke.", continuity: { account: "two", attempts: 2 } });
+});
+
+test("a Claude plan's limit blocks every model until its reset", async () => {
+  const t = await install({ server: "none", env: withoutKey });
+  signIn(t);
+  await t.start("inside");
+  const plan = claudePlan(1);
+  t.api.next(bash("true"), { error: { status: 429 }, claudePlan: plan });
+  const { error } = await t.say(await t.chat(), "Dig in");
+  expect([error.canContinue, t.api.requests.length]).toEqual([true, 2]);
+  expect(Date.parse(error.resetsAt) / 1000).toBeCloseTo(plan.five_hour.resetsAt, -1);
+  expect((await t.get("/api/accounts")).items[0]).toMatchObject({ blockedBy: "limit", blockedModels: null });
 });

@@ -7,7 +7,7 @@ import { api, unwrap } from "../api/client.ts";
 import { useAccounts } from "../api/queries.ts";
 import { Button, IconButton } from "../ui/button.tsx";
 import { ConfirmDialog } from "../ui/confirm-dialog.tsx";
-import { formatMoment } from "../ui/format.ts";
+import { formatModel, formatMoment } from "../ui/format.ts";
 import { ErrorNotice } from "../ui/notice.tsx";
 import { refreshProviders } from "./key-field.tsx";
 import { StateRow, type StateRowProps } from "./state-row.tsx";
@@ -83,9 +83,11 @@ function describe({
   source,
   blockedBy,
   blockedUntil,
+  blockedModels,
 }: AccountState): Pick<StateRowProps, "state" | "tone" | "about"> {
   if (state === "ready") return { state: "Ready", tone: "good", about: `From ${source}` };
   if (state === "no_key") return { state: "No key", tone: "off", about: `None is saved, and ${source} is not set.` };
+  const models = blockedModels ? ` for ${blockedModels.map(formatModel).join(", ")}` : "";
   const end = blockedUntil ? `until ${formatMoment(blockedUntil)}` : "until its key changes";
-  return { state: "Blocked", tone: "bad", about: `From ${source}. It is blocked (${blockedBy}) ${end}.` };
+  return { state: "Blocked", tone: "bad", about: `From ${source}. It is blocked${models} (${blockedBy}) ${end}.` };
 }
