@@ -73,13 +73,10 @@ describe.each([claude, other])("when %s gives no first event in time", (model) =
   });
 });
 
-test("a stall after a tool ran fails the turn, and runs nothing again", async () => {
+test("after a stall that follows a tool, the turn goes on from its result", async () => {
   const t = await install({ config: { pool: { firstEventSeconds: 5 } } });
   t.api.next(bash("true"), { stall: "before" });
   const turn = await t.say(await t.chat(), "Go");
-  expect([turn.status, turn.error.detail, t.api.requests.length]).toEqual([
-    "failed",
-    expect.stringContaining("stalled"),
-    2,
-  ]);
+  expect([how(turn), t.api.requests.length]).toEqual(["done reattach/timeout_retry", 3]);
+  expect([t.lastRequest.prompt, t.lastRequest.toolResults.length]).toEqual(["Go", 1]);
 });

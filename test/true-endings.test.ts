@@ -51,7 +51,7 @@ test.each([401, 429])(
   async (status) => {
     const t = await install();
     const chat = await t.chat();
-    t.api.next({ error: { status, message: "Words of the provider." } });
+    t.api.next({ error: { status, message: "Words of the provider.", retryAfter: status === 429 ? 600 : undefined } });
     expect((await t.say(chat, "One")).error).toMatchObject({
       detail: expect.stringContaining(`: Words of the provider (HTTP ${status}).`),
       blockedAccount: "default",

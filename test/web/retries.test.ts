@@ -21,7 +21,10 @@ test("a wait shows its cause and a countdown, and a long limit offers to wait or
   await say(page, "Dig in");
   await button(page, "Wait for the reset").waitFor();
   await button(page, "Go on with another model").click();
-  await page.getByRole("menuitemradio", { name: /^Haiku/ }).first().click();
+  await page
+    .getByRole("menuitemradio", { name: /^Haiku/ })
+    .first()
+    .click();
   await log(page).getByText("Finished elsewhere.").waitFor();
   await button(page, /^Model: Haiku/).waitFor();
   expect(it.lastRequest.toolResults).toHaveLength(1);

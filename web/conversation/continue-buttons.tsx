@@ -7,7 +7,7 @@ import { noteChat } from "../api/live-lists.ts";
 import { useModels } from "../api/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { useNow } from "../ui/clock.ts";
-import { formatModel } from "../ui/format.ts";
+import { formatModel, formatMoment } from "../ui/format.ts";
 import { Menu, MenuChoices } from "../ui/menu.tsx";
 
 /** Each goes on from where a limit ended the turn. */
@@ -20,7 +20,8 @@ export default function ContinueButtons({ turn, chatId }: { turn: Turn; chatId: 
         noteChat(await unwrap(api.chats[":id"].$patch({ param: { id: chatId }, json: { model: json.model } })));
     },
   });
-  const wait = Date.parse(turn.error?.resetsAt ?? "") > useNow(1000);
+  const resetsAt = turn.error?.resetsAt ?? "";
+  const wait = Date.parse(resetsAt) > useNow(1000);
   const choices = useModels().flatMap(({ id, provider }) =>
     id === turn.model ? [] : { value: id, label: formatModel(id), hint: provider },
   );
@@ -35,6 +36,9 @@ export default function ContinueButtons({ turn, chatId }: { turn: Turn; chatId: 
       <Button disabled={isPending} onClick={() => mutate({ wait })}>
         {wait ? "Wait for the reset" : "Go on"}
       </Button>
+      {wait && (
+        <span className="order-last basis-full text-right text-xs text-muted">Resets {formatMoment(resetsAt)}</span>
+      )}
       {choices.length > 0 && (
         <Menu trigger={trigger}>
           <MenuChoices

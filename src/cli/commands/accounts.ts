@@ -32,10 +32,11 @@ async function list({ api, report }: Connection): Promise<void> {
   report(items, table(["ACCOUNT", "FROM", "STATE"], rows));
 }
 
-function stateOf({ name, state, blockedBy, blockedUntil }: AccountState): string {
+function stateOf({ name, state, blockedBy, blockedUntil, blockedModels }: AccountState): string {
   if (state === "ready") return "ready";
   if (state === "no_key") return hint(`no key: run \`throughline accounts key ${shellWord(name)}\``);
-  return `blocked (${blockedBy}) until ${blockedUntil ? localTime(blockedUntil) : "its key changes or it is unblocked"}`;
+  const models = blockedModels ? ` for ${blockedModels.join(", ")}` : "";
+  return `blocked${models} (${blockedBy}) until ${blockedUntil ? localTime(blockedUntil) : "its key changes or it is unblocked"}`;
 }
 
 async function add(connection: Connection, name: string): Promise<void> {
