@@ -3,7 +3,7 @@ const layers = [
   ["src/base/"],
   ["src/chat/"],
   ["src/text/", "src/wording/"],
-  ["src/continuity/"],
+  ["src/continuity/", "src/network/"],
   ["src/store/"],
   ["src/runtimes/", "src/trust/"],
   ["src/workspace/"],

@@ -12,6 +12,7 @@ import type { AccountSettings, ProviderSettings } from "./chat/provider-settings
 import type { Status } from "./chat/status.ts";
 import { type History, openHistory } from "./history/history.ts";
 import { type Library, openLibrary } from "./library/library.ts";
+import { fetchFor } from "./network/fetch.ts";
 import { keepKeysOutOfBackups } from "./operations/backups.ts";
 import { type Nodes, openNodes } from "./operations/nodes.ts";
 import { type Operations, openOperations } from "./operations/operations.ts";
@@ -92,7 +93,11 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const library = openLibrary({ ...common, engine }, projects.api.projects.scratch);
   const tasks = new BackgroundTasks(log);
   const automationDeps = { ...common, engine, tasks };
-  const automation = openAutomation(automationDeps, { publicUrl: config.publicUrl, interruptedTurns });
+  const automation = openAutomation(automationDeps, {
+    publicUrl: config.publicUrl,
+    interruptedTurns,
+    fetch: fetchFor(env),
+  });
   const shown = forReaders(keepingKeys({ ...projects.api, ...history.api, ...automation.api }, keys), keys);
   const agents = await openAgents(automationDeps, shown);
   // The curator's hook comes first, so that its turn is stopped before a checkpoint is taken for a tool.

@@ -22,16 +22,22 @@ export interface Automation {
   startAutomation(url?: string): Promise<void>;
 }
 
+interface AutomationOptions {
+  publicUrl: string | undefined;
+  interruptedTurns: Turn[];
+  fetch: typeof fetch;
+}
+
 /** To shut down, stop the background tasks first, then the engine, and then wait for the tasks. */
 export function openAutomation(
   deps: AutomationDeps,
-  { publicUrl, interruptedTurns }: { publicUrl: string | undefined; interruptedTurns: Turn[] },
+  { publicUrl, interruptedTurns, fetch }: AutomationOptions,
 ): { api: Automation; hook: TurnHook } {
   const { tasks } = deps;
   let serverUrl = "http://127.0.0.1:4747";
   const linkTo = (path: string): string => (publicUrl ?? serverUrl).replace(/\/+$/, "") + path;
   const [push, viewers] = [new WebPush(deps.store, publicUrl), new Viewers(deps.coordinator)];
-  const sender = new NotificationSender(deps, tasks, push, linkTo);
+  const sender = new NotificationSender(deps, tasks, push, linkTo, fetch);
   const context: AutomationContext = { ...deps, startedAt: null, notify: (notification) => sender.post(notification) };
   const { triggers, start: startTriggers } = openTriggers(context);
   const { curators, hook, start: startCurators } = openCurators(context);

@@ -5,6 +5,7 @@ import type { Command } from "commander";
 import { silence } from "../base/logger.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
+import { fetchFor } from "../network/fetch.ts";
 import { findServer } from "../server/address.ts";
 import { type Connection as Address, type Client, createClient } from "../server/client.ts";
 import { readText } from "../setup/data-folder.ts";
@@ -47,9 +48,7 @@ export async function briefly<T>(
 }
 
 /** The client of the server that THROUGHLINE_URL names, or else of the one on the data folder, if there is one. */
-export async function serverClient(
-  global: GlobalOptions,
-): Promise<{ api: Client; url: string; token?: string } | null> {
+export async function serverClient(global: GlobalOptions): Promise<(Address & { api: Client }) | null> {
   const dataFolder = dataFolderFor(global);
   const url = (!global.demo && process.env.THROUGHLINE_URL) || (await findServer(dataFolder));
   if (!url) return null;
@@ -61,7 +60,8 @@ export async function serverClient(
     );
   }
   const token = process.env.THROUGHLINE_TOKEN?.trim() || readText(join(dataFolder, "token")) || undefined;
-  return { api: createClient({ url, token }), url, token };
+  const address = { url, token, fetch: fetchFor(process.env) };
+  return { api: createClient(address), ...address };
 }
 
 async function connect(global: GlobalOptions, ifBusy: "wait" | "refuse" = "wait"): Promise<Opened> {

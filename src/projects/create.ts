@@ -3,9 +3,12 @@ import { existsSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { oneLine, shorten } from "../base/text.ts";
+import type { Environment } from "../chat/config.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import { NewProject, type Project, type ProjectChanges } from "../chat/project.ts";
+import { allAuthorities, writeBundle } from "../network/authorities.ts";
+import { variable } from "../network/proxy.ts";
 import { blankProject, findScratchProject, saveProject } from "../store/projects.ts";
 import type { ChatContext } from "../workspace/chat-context.ts";
 import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
@@ -25,7 +28,7 @@ export async function addNewProject(deps: ProjectDeps, input: NewProject, signal
   if (path !== undefined) return createProject(deps, { ...settings, path }, "folder");
   const name = settings.name ?? nameOfRepository(url ?? "");
   if (url === undefined) return addManaged(deps, { ...settings, name }, "notebook", startRepository);
-  return addManaged(deps, { ...settings, name }, "clone", (git) => clone(git, url, deps.home, signal));
+  return addManaged(deps, { ...settings, name }, "clone", (git) => clone(deps, git, url, signal));
 }
 
 /** The one project for chats that belong nowhere yet. It is made when first needed. */
@@ -73,14 +76,28 @@ async function startRepository(git: Git): Promise<void> {
   await git.run(["init", "--quiet"]).catch(() => {});
 }
 
-async function clone(git: Git, url: string, home: string, signal?: AbortSignal): Promise<void> {
-  const source = url.startsWith("~/") ? join(home, url.slice(2)) : url;
+async function clone(deps: ProjectDeps, git: Git, url: string, signal?: AbortSignal): Promise<void> {
+  const source = url.startsWith("~/") ? join(deps.home, url.slice(2)) : url;
   // Other transports, such as ext::, run a command that the URL names.
-  const cloning = git.with({ GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file" });
+  const cloning = git.with({ ...(await networkFor(deps, git, url)), GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file" });
   await cloning.run(["clone", "--quiet", "--", source, "."], { signal, timeoutMs: limits.longGitMs }).catch((error) => {
     if (!(error instanceof Problem && error.kind === "conflict")) throw error;
-    throw new Problem("invalid", error.detail, "Check the URL, and that git on the server can read it with no prompt.");
+    const remedy = /certificate/i.test(error.detail)
+      ? "If you trust its authority, name that authority's file in NODE_EXTRA_CA_CERTS or in git's http.sslCAInfo."
+      : "Check the URL, and that git on the server can read it with no prompt.";
+    throw new Problem("invalid", error.detail, remedy);
   });
+}
+
+/** Git reads neither HTTP_PROXY in capitals nor NODE_EXTRA_CA_CERTS. Its own choice of authorities comes first. */
+async function networkFor({ env, dataFolder }: ProjectDeps, git: Git, url: string): Promise<Environment> {
+  const proxy = { http_proxy: variable(env, "http_proxy") };
+  if (!/^https:/i.test(url) || env.GIT_SSL_CAINFO || !(env.NODE_EXTRA_CA_CERTS || env.SSL_CERT_FILE)) return proxy;
+  if (await git.lineOrNull(["config", "--get-urlmatch", "http.sslCAInfo", url])) return proxy;
+  // The file takes the place of the system's authorities, so it holds those too.
+  const file = join(dataFolder, "git-authorities.pem");
+  writeBundle(file, allAuthorities(env));
+  return { ...proxy, GIT_SSL_CAINFO: file };
 }
 
 function nameOfRepository(url: string): string {

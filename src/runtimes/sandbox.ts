@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { isInside } from "../base/paths.ts";
 import { Problem } from "../chat/problem.ts";
+import { authoritiesFile } from "../network/authorities.ts";
 
 interface Invocation {
   command: string;
@@ -44,7 +45,13 @@ export function sandboxMaker({
   const programFolders = searchPath.split(delimiter).filter((folder) => isAbsolute(folder) && !isInside(home, folder));
   // Git makes no commit without its user's name.
   const gitSettings = [".gitconfig", ".config/git/config"].map((name) => join(home, name));
-  const visible = [...system, ...gitSettings, ...programFolders.flatMap(withLibraries), ...readable];
+  const visible = [
+    ...system,
+    ...gitSettings,
+    ...programFolders.flatMap(withLibraries),
+    ...readable,
+    authoritiesFile(dataFolder),
+  ];
   let bwrap: string | undefined;
 
   return (...folders) => {

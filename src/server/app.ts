@@ -27,6 +27,8 @@ export interface AppOptions {
   config?: Config;
   /** Of the OpenID client that the configuration names. */
   clientSecret?: string;
+  /** Requests to the OpenID provider are sent with this. */
+  fetch?: typeof fetch;
   /** The built web app. Without it only the API is served. */
   webFolder?: string;
 }
@@ -48,7 +50,7 @@ const safety = secureHeaders({
 });
 
 export function createApp(throughline: Throughline, options: AppOptions): Hono {
-  const { token, log, webFolder, config = {}, clientSecret } = options;
+  const { token, log, webFolder, config = {}, clientSecret, fetch = globalThis.fetch } = options;
   const gate = new Gate(throughline, token, config.publicUrl);
   const api = apiRoutes(throughline, config);
   const app = new Hono()
@@ -71,7 +73,7 @@ export function createApp(throughline: Throughline, options: AppOptions): Hono {
     .route("/", metricsRoutes(throughline))
     .get("/api/openapi.json", (c) => c.json(openApiDocument(api)));
   app.route("/api", api).all("/api/*", noSuchRoute).all("/mcp/*", noSuchRoute);
-  if (config.signIn) app.route("/", openIdRoutes(gate, { ...config.signIn, clientSecret }, log));
+  if (config.signIn) app.route("/", openIdRoutes(gate, { ...config.signIn, clientSecret, fetch }, log));
   app.route("/", signInRoutes(gate, throughline.devices, config.signIn !== undefined));
   return webFolder ? app.route("/", webFiles(webFolder)) : app;
 }

@@ -45,5 +45,7 @@ export async function accepted<Answer extends Pick<Response, "ok" | "status" | "
 
 function unreachable(error: unknown): never {
   if (error instanceof Error && error.name === "AbortError") throw error;
+  if (error instanceof Error && error.cause instanceof Problem)
+    throw new Problem("unavailable", `The server cannot be reached. ${error.cause.detail}`, error.cause.remedy);
   throw new Problem("unavailable", "The server cannot be reached.", "Check that it is running, and the network.");
 }

@@ -5,6 +5,7 @@ import { WebSocketServer } from "ws";
 import { silence } from "../base/logger.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
+import { fetchFor } from "../network/fetch.ts";
 import { type ResolvedOptions, resolveOptions } from "../setup/options.ts";
 import { discreetLogger } from "../setup/secrets.ts";
 import { createThroughline, type Throughline, type ThroughlineOptions } from "../throughline.ts";
@@ -46,6 +47,7 @@ export async function serve({ port, host = "127.0.0.1", webFolder, ...options }:
       log,
       webFolder,
       clientSecret,
+      fetch: fetchFor(env),
       config: { ...config, allowedHosts },
     });
     const sockets = new WebSocketServer({ noServer: true, maxPayload: limits.labelChars });

@@ -1,5 +1,7 @@
 import { digest } from "../base/digest.ts";
 import { SerialQueue } from "../base/serial-queue.ts";
+import { shareAuthorities } from "../network/authorities.ts";
+import { directToLoopback } from "../network/proxy.ts";
 import { Accounts } from "../providers/accounts.ts";
 import { Catalog } from "../providers/catalog.ts";
 import { ModelLists } from "../providers/model-lists.ts";
@@ -32,7 +34,11 @@ export class ProviderRegistry {
     this.modelLists = new ModelLists(store);
     this.catalog = new Catalog(new Map(), config, this.modelLists);
     this.accounts = new Accounts(store, []);
-    this.agentEnv = { ...agentEnvironment(env, config) };
+    this.agentEnv = {
+      ...agentEnvironment(env, config),
+      ...directToLoopback(env),
+      ...shareAuthorities(env, dataFolder),
+    };
     // Tagged by path, so that a server on a copy of the folder never ends this one's agents.
     this.processes = agentProcesses(digest(dataFolder), this.agentEnv);
   }

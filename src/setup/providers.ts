@@ -5,6 +5,7 @@ import { inSettings } from "../chat/known-servers.ts";
 import { splitModelId } from "../chat/model.ts";
 import { modelTable } from "../chat/model-table.ts";
 import { Problem } from "../chat/problem.ts";
+import { fetchFor } from "../network/fetch.ts";
 import { type ConfiguredAccount, isUsable } from "../providers/accounts.ts";
 import type { Provider } from "../providers/catalog.ts";
 import type { AgentProcesses } from "../runtimes/agent-processes.ts";
@@ -115,8 +116,9 @@ function otherProvider(entry: ProviderEntry, resolved: ProviderSources, processe
   };
   if (kind === "codex") return codexProvider(entry, resolved, processes, { ...offer, connection });
   const keys = (resolved.keys ?? keysOf(resolved)).except([apiKey]);
+  const fetch = fetchFor(resolved.env);
   const { loadedWindow, ...listing } = listingOf(entry, config);
-  const runtime = aiSdkRuntime({ name, kind, apiKey, keys, loadedWindow, ...settings }, processes);
+  const runtime = aiSdkRuntime({ name, kind, apiKey, keys, fetch, loadedWindow, ...settings }, processes);
   return { ...offer, ...listing, runtime: { ...runtime, connection } };
 }
 

@@ -1,7 +1,7 @@
 import { oneLine, shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Notification } from "../../chat/notification.ts";
-import { codeOf, messageOf, nullIfNotFound } from "../../chat/problem.ts";
+import { codeOf, messageOf, nullIfNotFound, Problem } from "../../chat/problem.ts";
 import {
   type ChannelRow,
   channelOf,
@@ -34,6 +34,7 @@ export class NotificationSender {
     private readonly tasks: BackgroundTasks,
     private readonly push: WebPush,
     private readonly linkTo: (path: string) => string,
+    private readonly fetch: typeof globalThis.fetch,
   ) {}
 
   async start(): Promise<void> {
@@ -103,11 +104,12 @@ export class NotificationSender {
       const { url, ...request } = await requestFor(channel, letter, this.push);
       const signal = AbortSignal.any([timeout, this.tasks.signal]);
       // A redirect would take a chat's words to a host that the user never named.
-      const { ok, status, body } = await fetch(url, { ...request, method: "POST", redirect: "manual", signal });
+      const { ok, status, body } = await this.fetch(url, { ...request, method: "POST", redirect: "manual", signal });
       await body?.cancel();
       return ok ? null : { cause: `The receiver answered ${status}.`, status };
     } catch (error) {
       const cause = error instanceof Error && error.cause ? error.cause : error;
+      if (cause instanceof Problem) return { cause: `The receiver was not reached. ${cause.message}`, status: null };
       const why = timeout.aborted ? "no answer in time" : (codeOf(cause) ?? oneLine(messageOf(cause)));
       return { cause: `The receiver was not reached (${why}).`, status: null };
     }

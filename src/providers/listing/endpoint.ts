@@ -9,11 +9,12 @@ export interface Endpoint {
   apiKey: string | undefined;
   /** These take the place of a bearer token. */
   headers?: Record<string, string>;
+  fetch?: typeof fetch;
 }
 
 /** Gets or, with a body, posts. The answer is null unless it has the shape. Rejects with a `FailureError`. */
 export async function requestJson<Answer>(
-  { baseUrl, apiKey, headers }: Endpoint,
+  { baseUrl, apiKey, headers, fetch = globalThis.fetch }: Endpoint,
   path: string,
   shape: z.ZodType<Answer>,
   { body, signal = AbortSignal.timeout(limits.modelListMs) }: { body?: object; signal?: AbortSignal } = {},

@@ -13,6 +13,7 @@ export interface Provider extends Pick<ProviderConfig, "baseUrl" | "dialect" | "
   apiKey?: string;
   /** These keys are blanked in every request. */
   keys?: Keys;
+  fetch?: typeof fetch;
   /** Gives the window that the server has loaded a model with, or undefined where it does not load models. */
   loadedWindow?(name: string, signal: AbortSignal): Promise<LoadedWindow | undefined>;
 }
@@ -39,11 +40,11 @@ export async function languageModelOf(
   name: string,
   files?: RequestFiles,
 ): Promise<LanguageModelV3> {
-  const { baseUrl, apiKey = "", keys } = provider;
+  const { baseUrl, apiKey = "", keys, fetch: send = globalThis.fetch } = provider;
   const fetch: typeof globalThis.fetch = (url, init) => {
-    if (typeof init?.body !== "string") return globalThis.fetch(url, init);
+    if (typeof init?.body !== "string") return send(url, init);
     const body = keys ? blankRequest(init.body, keys) : init.body;
-    return globalThis.fetch(url, { ...init, body: files?.insertInto(body) ?? body });
+    return send(url, { ...init, body: files?.insertInto(body) ?? body });
   };
   switch (provider.kind) {
     case "openai": {

@@ -15,7 +15,7 @@ import {
 } from "@anthropic-ai/claude-agent-sdk/core";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
-import { directToLoopback } from "../proxy.ts";
+import { directToLoopback } from "../../network/proxy.ts";
 import type { Account } from "../runtime.ts";
 import type { Sandbox } from "../sandbox.ts";
 import { type ClaudeConfig, hiddenTools } from "./config.ts";
@@ -65,7 +65,9 @@ export function launch(
     ...given,
     // In a sandbox the secrets go with the settings, since the agent could read the binary's first environment.
     ...pickVariables(signIn.env, (name) => !(sandbox && name in secrets)),
-    ...(config.relay && { ...directToLoopback(given), ...config.relay }),
+    // The user's settings may name a proxy too.
+    ...directToLoopback({ ...given, ...signIn.env }),
+    ...config.relay,
     CLAUDE_CONFIG_DIR: folder.path,
     CLAUDE_SECURESTORAGE_CONFIG_DIR: account && !sandbox ? loginFolderOf(config, account) : undefined,
     // The key goes through a pipe, so that the agent's shell does not inherit the key.

@@ -7,7 +7,6 @@ import { messageOf, Problem } from "../../chat/problem.ts";
 import type { Keys } from "../../text/keys.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import { FailureError } from "../failure.ts";
-import { directToLoopback } from "../proxy.ts";
 import { blankRequest } from "../request-blanking.ts";
 import { requireVersion } from "./config.ts";
 import { LineSplitter } from "./line-splitter.ts";
@@ -59,7 +58,7 @@ export class AppServer {
     // in order.
     this.child = spawn(command, args, {
       cwd,
-      env: { ...Object.fromEntries(inherited), ...directToLoopback(this.family.env), CODEX_HOME: home },
+      env: { ...Object.fromEntries(inherited), CODEX_HOME: home },
       detached: true,
     });
     const lines = new LineSplitter();

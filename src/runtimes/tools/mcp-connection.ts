@@ -11,6 +11,7 @@ import { oneLine, shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
 import type { ServerReport } from "../../chat/loaded.ts";
 import { messageOf } from "../../chat/problem.ts";
+import { fetchFor } from "../../network/fetch.ts";
 import type { NamedServer } from "../setup/mcp-servers.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 
@@ -127,7 +128,7 @@ export class McpConnection {
     const inUrl = [url.href, url.username, url.password, ...url.pathname.split("/"), ...url.searchParams.values()];
     this.secrets.push(...inUrl, ...Object.values(headers).flatMap((value) => String(value).split(" ")));
     const Remote = config.type === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
-    return new Remote(url, { requestInit: { headers } });
+    return new Remote(url, { requestInit: { headers }, fetch: fetchFor(context.env) });
   }
 
   toolOf({ name, description = "", inputSchema }: Listed): Tool {

@@ -4,6 +4,7 @@ import type { SignInConfig } from "../../chat/config.ts";
 
 export interface OpenIdOptions extends SignInConfig {
   clientSecret: string | undefined;
+  fetch: typeof fetch;
 }
 
 export interface OpenIdProvider {
@@ -14,11 +15,17 @@ export interface OpenIdProvider {
 }
 
 /** The authorization code flow, with PKCE, a state and a nonce. */
-export async function discoverProvider({ issuer, clientId, clientSecret }: OpenIdOptions): Promise<OpenIdProvider> {
+export async function discoverProvider(options: OpenIdOptions): Promise<OpenIdProvider> {
+  const { issuer, clientId, clientSecret } = options;
   // The configuration allows plain HTTP only on this machine.
   const execute = issuer.startsWith("http:") ? [openId.allowInsecureRequests] : [];
   const proof = clientSecret ? basicOrPost(clientSecret) : openId.None();
-  const client = await openId.discovery(new URL(issuer), clientId, undefined, proof, { execute });
+  const settings = { execute, [openId.customFetch]: options.fetch as openId.CustomFetch };
+  const discover = (auth: openId.ClientAuth): Promise<openId.Configuration> =>
+    openId.discovery(new URL(issuer), clientId, undefined, auth, settings);
+  const client = await discover(proof);
+  const methods = client.serverMetadata().token_endpoint_auth_methods_supported ?? [];
+  const takesBoth = methods.includes("client_secret_basic") && methods.includes("client_secret_post");
   return {
     async begin(callbackUrl) {
       const secret = openId.randomPKCECodeVerifier();
@@ -33,10 +40,15 @@ export async function discoverProvider({ issuer, clientId, clientSecret }: OpenI
       return { url: url.href, secret };
     },
     async finish(currentUrl, secret) {
-      const tokens = await openId.authorizationCodeGrant(client, currentUrl, {
+      const checks = {
         pkceCodeVerifier: secret,
         expectedState: digest("state", secret),
         expectedNonce: digest("nonce", secret),
+      };
+      const tokens = await openId.authorizationCodeGrant(client, currentUrl, checks).catch(async (error) => {
+        if (!clientSecret || !takesBoth || !refusesClient(error)) throw error;
+        // The metadata says what the provider can do, and not which method this client is registered for.
+        return openId.authorizationCodeGrant(await discover(openId.ClientSecretPost(clientSecret)), currentUrl, checks);
       });
       const claims = tokens.claims();
       if (!claims) return [];
@@ -52,8 +64,15 @@ export async function discoverProvider({ issuer, clientId, clientSecret }: OpenI
 
 /** Basic is what a client is registered for by default, but some providers take the secret only in the body. */
 function basicOrPost(secret: string): openId.ClientAuth {
-  return (server, ...request) => {
-    const takesBasic = server.token_endpoint_auth_methods_supported?.includes("client_secret_basic") ?? true;
-    return (takesBasic ? openId.ClientSecretBasic : openId.ClientSecretPost)(secret)(server, ...request);
+  return (server, client, body, headers) => {
+    if (!(server.token_endpoint_auth_methods_supported?.includes("client_secret_basic") ?? true))
+      return openId.ClientSecretPost(secret)(server, client, body, headers);
+    // The library's Basic also escapes "-", "." and "_". Google's ids hold those, and Google does not decode them.
+    headers.set("authorization", `Basic ${btoa([client.client_id, secret].map(encodeURIComponent).join(":"))}`);
   };
+}
+
+function refusesClient(error: unknown): boolean {
+  if (error instanceof openId.WWWAuthenticateChallengeError) return true;
+  return error instanceof openId.ResponseBodyError && (error.error === "invalid_client" || error.status === 401);
 }
