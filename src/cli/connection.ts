@@ -15,7 +15,7 @@ import { dataFolderFor, type GlobalOptions, openSite } from "./site.ts";
 
 export interface Connection extends GlobalOptions {
   api: Client;
-  /** For what the typed client does not cover. */
+  /** The address is for what the typed client does not cover. */
   address: Address;
   /** No server runs, so no other client can answer an approval. */
   isInProcess: boolean;
@@ -37,7 +37,9 @@ export function connected<Args extends unknown[]>(
   };
 }
 
-/** For one step of a command that runs on after it. `ifBusy` is for when another command has the data folder. */
+/**
+ * Connects for one step of a command that runs on after it. `ifBusy` is for when another command has the data folder.
+ */
 export async function briefly<T>(
   global: GlobalOptions,
   ifBusy: "wait" | "refuse",
@@ -47,7 +49,9 @@ export async function briefly<T>(
   return step(api).finally(close);
 }
 
-/** The client of the server that THROUGHLINE_URL names, or else of the one on the data folder, if there is one. */
+/**
+ * Returns the client of the server that THROUGHLINE_URL names, or else of the one on the data folder, if there is one.
+ */
 export async function serverClient(global: GlobalOptions): Promise<(Address & { api: Client }) | null> {
   const dataFolder = dataFolderFor(global);
   const url = (!global.demo && process.env.THROUGHLINE_URL) || (await findServer(dataFolder));

@@ -20,7 +20,9 @@ export function whereaboutsFor(global: GlobalOptions): Whereabouts {
   return { dataFolder: dataFolderFor(global), databaseUrl: global.demo ? undefined : databaseUrlOf(process.env) };
 }
 
-/** What to open Throughline with. The demo gets a scripted API, and no real key, database or config.json. */
+/**
+ * Returns the options to open Throughline with. The demo gets a scripted API, and no real key, database or config.json.
+ */
 export async function openSite(
   global: GlobalOptions,
 ): Promise<{ options: ThroughlineOptions; close(): Promise<void> }> {

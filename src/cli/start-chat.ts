@@ -18,7 +18,7 @@ export interface ChatChoice {
   model?: string;
 }
 
-/** Has a running server start the agent while the prompt is still coming down a pipe. */
+/** Makes a running server start the agent while the prompt is still coming down a pipe. */
 export class StartAhead {
   private readonly timer: NodeJS.Timeout;
   private made: Promise<{ api: Client; chat: Chat } | undefined> = Promise.resolve(undefined);
@@ -102,7 +102,7 @@ async function inWorktree(api: Client, { id }: Chat): Promise<Chat> {
   }
 }
 
-/** Asked beforehand, so that a send that will be refused leaves no empty project or chat behind. */
+/** This is checked beforehand, so that a send that will be refused leaves no empty project or chat behind. */
 async function requireUsable(api: Client, chosen: string | null | undefined): Promise<void> {
   const { defaultModel, providers } = await unwrap(api.status.$get());
   const model = chosen ?? defaultModel;

@@ -15,14 +15,14 @@ import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
 import { Git } from "./git/git.ts";
 import { createProject, findOrCreateProject } from "./records.ts";
 
-/** As `addNewProject`, but a folder that is a project already gives that project. */
+/** Works like `addNewProject`, but a folder that is a project already gives that project. */
 export async function addProject(deps: ProjectDeps, input: NewProject, signal?: AbortSignal): Promise<Project> {
   const { path, ...settings } = parse(NewProject, input);
   if (path === undefined) return addNewProject(deps, settings, signal);
   return findOrCreateProject(deps, { ...settings, path });
 }
 
-/** With a `path`, that folder; with a `url`, a clone of it; with only a `name`, a notebook. */
+/** Adds the folder at `path`, or a clone of `url`, or with only a `name` a notebook. */
 export async function addNewProject(deps: ProjectDeps, input: NewProject, signal?: AbortSignal): Promise<Project> {
   const { url, path, ...settings } = parse(NewProject, input);
   if (path !== undefined) return createProject(deps, { ...settings, path }, "folder");
@@ -31,7 +31,7 @@ export async function addNewProject(deps: ProjectDeps, input: NewProject, signal
   return addManaged(deps, { ...settings, name }, "clone", (git) => clone(deps, git, url, signal));
 }
 
-/** The one project for chats that belong nowhere yet. It is made when first needed. */
+/** Returns the one project for chats that belong nowhere yet. It is made when first needed. */
 export async function scratchProject(deps: ProjectDeps): Promise<Project> {
   const path = join(sharedFolderOf(deps), "scratch");
   await mkdir(path, { recursive: true });

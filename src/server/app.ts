@@ -25,7 +25,7 @@ export interface AppOptions {
   token: string;
   log: Logger;
   config?: Config;
-  /** Of the OpenID client that the configuration names. */
+  /** The secret of the OpenID client that the configuration names. */
   clientSecret?: string;
   /** Requests to the OpenID provider are sent with this. */
   fetch?: typeof fetch;

@@ -8,7 +8,7 @@ export type Client = ReturnType<typeof hc<Api>>;
 export interface Connection {
   /** The server's origin. In the web app, `location.origin`. */
   url: string;
-  /** Absent in a browser, which has its cookie. */
+  /** It is absent in a browser, which has its cookie. */
   token?: string;
   fetch?: typeof fetch;
 }
@@ -18,13 +18,16 @@ export function createClient({ url, token, fetch }: Connection): Client {
   return hc<Api>(`${url.replace(/\/+$/, "")}/api`, { headers, fetch });
 }
 
-/** The body of an answer, or undefined. Rejects with a `Problem`, of the kind `unavailable` if the server was not reached. */
+/**
+ * Returns the body of an answer, or undefined. Rejects with a `Problem`, of the kind `unavailable` if the server was
+ * not reached.
+ */
 export async function unwrap<Body>(request: Promise<ClientResponse<Body, number, string>>): Promise<Body> {
   const response = await accepted(request);
   return (response.status === 204 ? undefined : await response.json().catch(unreachable)) as Body;
 }
 
-/** For an answer that is not JSON, such as a stream or a file. */
+/** Checks an answer that is not JSON, such as a stream or a file. */
 export async function accepted<Answer extends Pick<Response, "ok" | "status" | "text">>(
   request: Promise<Answer>,
 ): Promise<Answer> {

@@ -16,7 +16,7 @@ import { isAllowedUser } from "./auth/openid.ts";
 import { listen } from "./listen.ts";
 
 export interface ServeOptions extends ThroughlineOptions, Pick<AppOptions, "webFolder"> {
-  /** 0 takes a free one. */
+  /** Port 0 takes a free port. */
   port: number;
   host?: string;
 }
@@ -34,7 +34,7 @@ export async function serve({ port, host = "127.0.0.1", webFolder, ...options }:
   const resolved = resolveOptions(options);
   const { config, env, dataFolder } = resolved;
   const clientSecret = clientSecretOf(resolved);
-  // Made first, so that it is among the secrets that are blanked out.
+  // The token is made first, so that it is among the secrets that are blanked out.
   const token = tokenOf(dataFolder, env);
   // No queued turn starts until the port is ours, or a port in use would interrupt it.
   const throughline = await createThroughline({ ...options, ...resolved, resumeQueues: false });
@@ -63,7 +63,7 @@ export async function serve({ port, host = "127.0.0.1", webFolder, ...options }:
     async function close(): Promise<void> {
       withdraw();
       server.close();
-      // Before the connections, so that clients hear how their turns ended.
+      // This closes before the connections do, so that clients learn how their turns ended.
       await throughline.close();
       await setImmediate();
       for (const socket of sockets.clients) socket.terminate();

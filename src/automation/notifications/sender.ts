@@ -24,7 +24,10 @@ import type { WebPush } from "./web-push.ts";
 /** A status of null means that no answer came. */
 type Refusal = { cause: string; status: number | null };
 
-/** Stores notifications and carries them to their channels. Each channel has its own line, so a dead one delays no other. */
+/**
+ * Stores notifications and carries them to their channels. Each channel has its own timer, so a dead one delays no
+ * other.
+ */
 export class NotificationSender {
   private readonly lines = new Map<string, Alarm>();
   private isStarted = false;
@@ -53,7 +56,7 @@ export class NotificationSender {
     }
   }
 
-  /** One try, whose outcome is noted on the channel. */
+  /** Makes one try, whose outcome is noted on the channel. */
   async carry(channel: ChannelRow, letter: Omit<Letter, "link">): Promise<Refusal | null> {
     const refusal = await this.tryOnce(channel, { ...letter, link: this.linkTo(letter.notification.path) });
     this.tasks.signal.throwIfAborted();

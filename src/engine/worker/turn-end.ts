@@ -26,7 +26,7 @@ export function stoppedEnding(run: Run, closeCause: Reason | null): Ending {
   if (run.isShuttingDown) return { status: "interrupted", error: interruption, closeCause: "session_shutdown" };
   // Text that was shown joins the log. If the agent did not record it, the agent no longer holds the whole history.
   const lacksText = run.progress.drafts.some(({ kind, text }) => kind === "text" && text.trim());
-  // So does the prompt of a turn that a hook would not let start, for the user to see why.
+  // The prompt of a turn that a hook refused is logged too, so that the user sees why.
   const lacksPrompt = run.stopCause && !run.turn.startedAt;
   const cause = closeCause ?? (lacksText || lacksPrompt ? "tainted_abort" : null);
   return { status: "stopped", error: run.stopCause, closeCause: cause };
