@@ -6,6 +6,7 @@ import type { Turn } from "../../src/chat/turn.ts";
 import { resend } from "../branches/actions.ts";
 import { BranchButtons } from "../branches/branch-buttons.tsx";
 import { TurnChanges } from "../changes/turn-changes.tsx";
+import { changeChat } from "../chats/actions.ts";
 import { ContinuityMark } from "../continuity/mark.tsx";
 import { StarterLine } from "../family/starter-line.tsx";
 import { useFeed, useFeedState } from "../feed/context.tsx";
@@ -73,6 +74,7 @@ function Ending({ turn, section, isLast, followsDisabled }: TurnProps & { turn: 
   const retryOnce = (): unknown => retry.isPending || retry.mutate();
   const error = turn.error ?? (turn.status === "interrupted" ? interruption : null);
   const canContinue = turn.error?.canContinue;
+  const successor = turn.error?.successor;
   const reply = section.items.findLast((item) => item.kind === "reply");
   const hasOutput = section.items.some(({ kind }) => kind !== "prompt" && kind !== "note");
   return (
@@ -85,6 +87,13 @@ function Ending({ turn, section, isLast, followsDisabled }: TurnProps & { turn: 
           )}
           {isLast && canRetry && turn.error?.blockedAccount && !(canContinue && hasOutput) && (
             <UnblockButton name={turn.error.blockedAccount} retry={() => retry.mutate()} />
+          )}
+          {isLast && canRetry && successor && (
+            <Button
+              onClick={() => changeChat({ id: chatId }, { model: successor }).then((done) => done && retryOnce())}
+            >
+              Retry on {formatModel(successor)}
+            </Button>
           )}
           {isLast && canRetry && !canContinue && <Button onClick={retryOnce}>Retry</Button>}
         </Notice>
