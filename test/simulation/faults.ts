@@ -22,7 +22,7 @@ export const faults = {
         await store.db.updateTable("bindings").set({ branchCause: null }).where("chatId", "=", chatId).execute(); },`,
   ],
   "A turn that waited over a restart sends its prompt again": [
-    1,
+    88,
     "src/engine/worker/progress.ts",
     "this.goesOn = turn.firstTokenMs !== null;",
     "this.goesOn = false;",
