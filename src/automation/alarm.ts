@@ -8,7 +8,7 @@ type DueWork = () => Promise<string | null>;
 export class Alarm {
   private timer: NodeJS.Timeout | undefined;
   private isWorking = false;
-  private rangMeanwhile = false;
+  private checkAgain = false;
 
   constructor(
     private readonly tasks: BackgroundTasks,
@@ -16,27 +16,27 @@ export class Alarm {
   ) {}
 
   /** Checks the due times now, as after a change to them. */
-  ring(): void {
+  checkNow(): void {
     clearTimeout(this.timer);
     if (this.tasks.signal.aborted) return;
-    if (this.isWorking) this.rangMeanwhile = true;
+    if (this.isWorking) this.checkAgain = true;
     else this.tasks.do(() => this.workAndWait());
   }
 
   private async workAndWait(): Promise<void> {
-    [this.isWorking, this.rangMeanwhile] = [true, false];
+    [this.isWorking, this.checkAgain] = [true, false];
     const next = await this.work().catch((error) => {
       this.tasks.report(error);
       return timeIn(limits.storeRetryMs);
     });
     this.isWorking = false;
-    if (this.rangMeanwhile) this.waitUntil(0);
+    if (this.checkAgain) this.waitUntil(0);
     else if (next !== null) this.waitUntil(Date.parse(next));
   }
 
   /** A timer stands still while the machine sleeps, so a long wait is cut up and compared with the clock. */
   private waitUntil(time: number): void {
-    const check = (): void => (Date.now() >= time ? this.ring() : this.waitUntil(time));
+    const check = (): void => (Date.now() >= time ? this.checkNow() : this.waitUntil(time));
     this.timer = setTimeout(check, Math.max(0, Math.min(time - Date.now(), limits.clockCheckMs))).unref();
   }
 }

@@ -7,7 +7,7 @@ import { commandOf } from "../continuity/context.ts";
 import { readEntry } from "../store/entries.ts";
 import type { Database } from "../store/schema/tables.ts";
 import { mentionsIn } from "../text/mentions.ts";
-import { describeUnreadable } from "../wording/unreadable-files.ts";
+import { describeUnreadable } from "../wording/models.ts";
 import type { ChatContext } from "../workspace/chat-context.ts";
 import type { FileDeps } from "./mentioned-files.ts";
 

@@ -4,7 +4,7 @@ import { type ComponentProps, type ReactNode, useEffect, useRef, useState } from
 import { limits } from "../../src/chat/limits.ts";
 import type { FileBlock } from "../../src/chat/message.ts";
 import { formatBytes } from "../../src/wording/amounts.ts";
-import { describeUnreadable } from "../../src/wording/unreadable-files.ts";
+import { describeUnreadable } from "../../src/wording/models.ts";
 import { uploadFile } from "../api/client.ts";
 import { useChat, useModels } from "../api/queries.ts";
 import { isImage, urlOf } from "../conversation/attachments.tsx";

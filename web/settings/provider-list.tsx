@@ -4,7 +4,7 @@ import { lazy, type ReactNode, Suspense, useState } from "react";
 import type { ProviderState } from "../../src/chat/provider-settings.ts";
 import type { Status } from "../../src/chat/status.ts";
 import { plural } from "../../src/wording/amounts.ts";
-import { describeSource } from "../../src/wording/provider.ts";
+import { describeSource } from "../../src/wording/models.ts";
 import { allPages, api, unwrap } from "../api/client.ts";
 import { useStatus } from "../api/queries.ts";
 import { Button, IconButton } from "../ui/button.tsx";

@@ -39,7 +39,7 @@ export function openCurators(deps: AutomationContext): { curators: Curators; hoo
     if (next.nextRunAt > timeIn(-limits.leaseMs) && (await isOutOfSight(deps, next.projectId))) return null;
     return step(runNextDue).then(now);
   });
-  deps.coordinator.listen(["round"], () => alarm.ring());
+  deps.coordinator.listen(["round"], () => alarm.checkNow());
 
   async function runNextDue(): Promise<void> {
     const next = await findNextCurator(store.db);
@@ -59,7 +59,7 @@ export function openCurators(deps: AutomationContext): { curators: Curators; hoo
     else if ((await readCuratorRow(store.db, projectId)).enabled)
       await store.write(({ db }) => waitForQuiet(db, projectId), { area: "curators" });
     else return;
-    alarm.ring();
+    alarm.checkNow();
   }
 
   store.subscribe(null, (event, chatId) => {
@@ -75,7 +75,7 @@ export function openCurators(deps: AutomationContext): { curators: Curators; hoo
     get: (projectId) => readCurator(store.db, projectId),
     async change(projectId, changes) {
       await changeCurator(deps, projectId, parse(CuratorChanges, changes));
-      alarm.ring();
+      alarm.checkNow();
       return readCurator(store.db, projectId);
     },
     async run(projectId) {
@@ -89,7 +89,7 @@ export function openCurators(deps: AutomationContext): { curators: Curators; hoo
   async function start(): Promise<void> {
     for (const { projectId } of await readCuratorsAtWork(store.db))
       if (!(await isOutOfSight(deps, projectId))) await step(() => settleJob(deps, projectId));
-    alarm.ring();
+    alarm.checkNow();
   }
   return { curators, hook, start };
 }

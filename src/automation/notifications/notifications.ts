@@ -69,8 +69,8 @@ export function createNotifications(
     remove: (id) =>
       store.write(({ db }) => readChannelRow(db, id).then(() => deleteChannel(db, id)), { area: "notifications" }),
     async test(id) {
-      const letter = { id: randomUUID(), notification: trial, createdAt: now() };
-      const refusal = await sender.carry(await readChannelRow(db, id), letter);
+      const message = { id: randomUUID(), notification: trial, createdAt: now() };
+      const refusal = await sender.attempt(await readChannelRow(db, id), message);
       if (refusal) throw new Problem("conflict", refusal.cause, "Check that it is running, and the channel's URL.");
       return channelOf(await readChannelRow(db, id));
     },

@@ -6,7 +6,7 @@ import { signingHeaders } from "../signatures.ts";
 import type { Outgoing, WebPush } from "./web-push.ts";
 
 /** One notification on its way to one channel. */
-export interface Letter {
+export interface ChannelMessage {
   /** The id is the same for every try. */
   id: string;
   notification: Notification;
@@ -14,8 +14,8 @@ export interface Letter {
   createdAt: string;
 }
 
-export async function requestFor(channel: ChannelRow, letter: Letter, push: WebPush): Promise<Outgoing> {
-  const { id, notification, link, createdAt } = letter;
+export async function requestFor(channel: ChannelRow, message: ChannelMessage, push: WebPush): Promise<Outgoing> {
+  const { id, notification, link, createdAt } = message;
   const { kind, title, text, path, ...about } = notification;
   switch (channel.format) {
     case "json": {
@@ -27,7 +27,7 @@ export async function requestFor(channel: ChannelRow, letter: Letter, push: WebP
       return postJson(server, { topic, title, message: text, click: link, priority: kind === "approval" ? 4 : 3 });
     }
     case "slack":
-      return postJson(channel.url, slackMessage(letter));
+      return postJson(channel.url, slackMessage(message));
     case "push":
       return push.request(channel.url, JSON.parse(channel.keys ?? "{}"), { title, text, path });
   }
@@ -43,7 +43,7 @@ export function splitTopic(topicUrl: string): { server: string; topic: string } 
 }
 
 /** A reply is plain text, so that it can neither mention a whole channel nor pass a link off as ours. */
-function slackMessage({ notification: { title, text }, link }: Letter): object {
+function slackMessage({ notification: { title, text }, link }: ChannelMessage): object {
   const escaped = (words: string): string => words.replace(/&/g, "&amp;").replace(/</g, "&lt;").replace(/>/g, "&gt;");
   const heading = `<${escaped(link)}|${escaped(title)}>`;
   const blocks = [

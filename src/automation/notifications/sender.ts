@@ -18,7 +18,7 @@ import { now } from "../../store/schema/tables.ts";
 import { Alarm, timeIn } from "../alarm.ts";
 import type { BackgroundTasks } from "../background-tasks.ts";
 import type { AutomationDeps } from "../deps.ts";
-import { type Letter, requestFor } from "./requests.ts";
+import { type ChannelMessage, requestFor } from "./requests.ts";
 import type { WebPush } from "./web-push.ts";
 
 /** A status of null means that no answer came. */
@@ -29,7 +29,7 @@ type Refusal = { cause: string; status: number | null };
  * other.
  */
 export class NotificationSender {
-  private readonly lines = new Map<string, Alarm>();
+  private readonly alarms = new Map<string, Alarm>();
   private isStarted = false;
 
   constructor(
@@ -42,7 +42,7 @@ export class NotificationSender {
 
   async start(): Promise<void> {
     this.isStarted = true;
-    for (const { id } of await readChannelRows(this.deps.store.db)) this.ring(id);
+    for (const { id } of await readChannelRows(this.deps.store.db)) this.checkNow(id);
   }
 
   async post(whole: Notification): Promise<void> {
@@ -52,13 +52,13 @@ export class NotificationSender {
     for (const { id, kinds } of rows.filter(({ unclaimed }) => !unclaimed).map(channelOf)) {
       if (!kinds.some((kind) => kind === notification.kind)) continue;
       await this.deps.store.write(({ db }) => insertDelivery(db, id, notification), { area: "notifications" });
-      this.ring(id);
+      this.checkNow(id);
     }
   }
 
   /** Makes one try, whose outcome is noted on the channel. */
-  async carry(channel: ChannelRow, letter: Omit<Letter, "link">): Promise<Refusal | null> {
-    const refusal = await this.tryOnce(channel, { ...letter, link: this.linkTo(letter.notification.path) });
+  async attempt(channel: ChannelRow, message: Omit<ChannelMessage, "link">): Promise<Refusal | null> {
+    const refusal = await this.tryOnce(channel, { ...message, link: this.linkTo(message.notification.path) });
     this.tasks.signal.throwIfAborted();
     const hasUnsubscribed = channel.format === "push" && (refusal?.status === 404 || refusal?.status === 410);
     const outcome = refusal ? { error: refusal.cause } : { error: null, deliveredAt: now() };
@@ -69,11 +69,11 @@ export class NotificationSender {
     return refusal;
   }
 
-  private ring(channelId: string): void {
+  private checkNow(channelId: string): void {
     if (!this.isStarted) return;
-    const line = this.lines.get(channelId) ?? new Alarm(this.tasks, () => this.deliverNext(channelId));
-    this.lines.set(channelId, line);
-    line.ring();
+    const alarm = this.alarms.get(channelId) ?? new Alarm(this.tasks, () => this.deliverNext(channelId));
+    this.alarms.set(channelId, alarm);
+    alarm.checkNow();
   }
 
   private async deliverNext(channelId: string): Promise<string | null> {
@@ -89,7 +89,7 @@ export class NotificationSender {
     if (!delivery || delivery.nextTryAt > now()) return;
     const channel = await readChannelRow(this.deps.store.db, channelId).catch(nullIfNotFound);
     if (!channel) return;
-    const refusal = await this.carry(channel, {
+    const refusal = await this.attempt(channel, {
       ...delivery,
       notification: this.deps.keys.blankAll(JSON.parse(delivery.notification)),
     });
@@ -101,10 +101,10 @@ export class NotificationSender {
     );
   }
 
-  private async tryOnce(channel: ChannelRow, letter: Letter): Promise<Refusal | null> {
+  private async tryOnce(channel: ChannelRow, message: ChannelMessage): Promise<Refusal | null> {
     const timeout = AbortSignal.timeout(limits.deliveryMs);
     try {
-      const { url, ...request } = await requestFor(channel, letter, this.push);
+      const { url, ...request } = await requestFor(channel, message, this.push);
       const signal = AbortSignal.any([timeout, this.tasks.signal]);
       // A redirect would take a chat's words to a host that the user never named.
       const { ok, status, body } = await this.fetch(url, { ...request, method: "POST", redirect: "manual", signal });

@@ -24,7 +24,7 @@ export class WakeUps {
   /** No wake-up is sent until this is called, which a command that works in process never does. */
   start(tasks: BackgroundTasks): void {
     this.alarm ??= new Alarm(tasks, () => this.sendDue());
-    this.alarm.ring();
+    this.alarm.checkNow();
   }
 
   async schedule(chatId: string, errandId: string, seconds: number, text: string): Promise<WakeUp> {
@@ -40,7 +40,7 @@ export class WakeUps {
       },
       { chatId, durable: true },
     );
-    this.alarm?.ring();
+    this.alarm?.checkNow();
     return wakeUp;
   }
 

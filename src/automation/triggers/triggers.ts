@@ -51,8 +51,8 @@ export function openTriggers(deps: AutomationContext): { triggers: Triggers; sta
   const clock = new Alarm(tasks, () => fireNextScheduled(deps));
   const runEnds = new Alarm(tasks, () => advanceFinishedRuns(deps).then(() => null));
   deps.coordinator.listen(["round"], () => {
-    clock.ring();
-    runEnds.ring();
+    clock.checkNow();
+    runEnds.checkNow();
   });
 
   store.subscribe(null, (event) => {
@@ -61,11 +61,11 @@ export function openTriggers(deps: AutomationContext): { triggers: Triggers; sta
       tasks.do(() => handleArchivedChat(deps, event.chat, event.id));
     }
     // A chat is announced when its result has been passed on, and when a wake-up is sent or cancelled.
-    if (event.type === "chat") runEnds.ring();
-    if (event.type === "turn" && event.turn.held === "stop") runEnds.ring();
+    if (event.type === "chat") runEnds.checkNow();
+    if (event.type === "turn" && event.turn.held === "stop") runEnds.checkNow();
     if (event.type !== "turn" || !hasEnded(event.turn)) return;
     const { turn } = event;
-    if (turn.origin !== "user") runEnds.ring();
+    if (turn.origin !== "user") runEnds.checkNow();
     const triggerId = turn.startedBy?.kind === "trigger" && turn.startedBy.id;
     if (triggerId) tasks.do(() => advanceRuns(deps, triggerId));
     else if (isListening) tasks.do(() => handleTurnEnd(deps, turn));
@@ -84,7 +84,7 @@ export function openTriggers(deps: AutomationContext): { triggers: Triggers; sta
   }
 
   function changed(trigger: TriggerWithSecret): TriggerWithSecret {
-    clock.ring();
+    clock.checkNow();
     tasks.do(() => advanceRuns(deps, trigger.id));
     return trigger;
   }
@@ -112,7 +112,7 @@ export function openTriggers(deps: AutomationContext): { triggers: Triggers; sta
   async function start(): Promise<void> {
     for (const id of await readTriggersWithOpenRuns(db)) await advanceRuns(deps, id);
     await handleMissedTurns(deps);
-    clock.ring();
+    clock.checkNow();
   }
   return { triggers, start };
 }

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { dialects, knownServers, providerKinds, type ServerName, serverNames } from "../../chat/known-servers.ts";
 import type { NewProvider, ProviderState, TestResult } from "../../chat/provider-settings.ts";
 import { type Client, unwrap } from "../../server/client.ts";
-import { describeSource } from "../../wording/provider.ts";
+import { describeSource } from "../../wording/models.ts";
 import { type Connection, connected } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { hint } from "../hints.ts";
