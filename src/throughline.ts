@@ -8,6 +8,7 @@ import type { Logger } from "./base/logger.ts";
 import { silence } from "./base/logger.ts";
 import type { Config, Environment } from "./chat/config.ts";
 import type { UnlistedProvider } from "./chat/model.ts";
+import type { PayerState } from "./chat/payer.ts";
 import type { AccountSettings, ProviderSettings } from "./chat/provider-settings.ts";
 import type { Status } from "./chat/status.ts";
 import { type History, openHistory } from "./history/history.ts";
@@ -18,6 +19,7 @@ import { type Nodes, openNodes } from "./operations/nodes.ts";
 import { type Operations, openOperations } from "./operations/operations.ts";
 import { gitEnvironment } from "./projects/git/git.ts";
 import { openProjects, type Projects } from "./projects/projects.ts";
+import { Payers } from "./providers/payers.ts";
 import { checkSignIns } from "./providers/sign-ins.ts";
 import { removeCredentialsNote, writeCredentialsNote } from "./setup/credentials.ts";
 import { homeOf } from "./setup/data-folder.ts";
@@ -56,6 +58,8 @@ export interface Throughline extends Library, Projects, History, Automation, Age
   status(): Status;
   /** Finds out whether the user is signed in to Claude Code. Until then `status` and `models` assume so. */
   checkSignIns(): Promise<void>;
+  /** Tells who would pay on each provider and account. It may ask the agents' binaries, and never asks a model. */
+  payers(): Promise<PayerState[]>;
   /** Asks the providers for their models now, and tells of those that failed. `automatic` asks those that a server would. */
   refreshModels(options?: { automatic?: boolean }): Promise<UnlistedProvider[]>;
   /** Replaces the server's keys in a text, as for a log. */
@@ -92,7 +96,8 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   );
   const library = openLibrary({ ...common, engine }, projects.api.projects.scratch);
   const tasks = new BackgroundTasks(log);
-  const automationDeps = { ...common, engine, tasks };
+  const payers = new Payers(store, catalog, accounts);
+  const automationDeps = { ...common, payers, engine, tasks };
   const automation = openAutomation(automationDeps, {
     publicUrl: config.publicUrl,
     interruptedTurns,
@@ -131,6 +136,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
       (await refresher.refreshNow(options?.automatic)).map((it) => ({ ...it, detail: redact(it.detail) })),
     checkSignIns: () => checkSignIns(catalog),
     status: () => ({ version, demo, dataFolder, ...catalog.status() }),
+    payers: () => payers.list().then((states) => keys.blankAll(states)),
     once: (key, input, work) => runOnce(store, key, input, work),
     close() {
       tasks.stop();

@@ -37,6 +37,7 @@ test("with no key, send and doctor say how to get going, and nothing is stored",
     ["Codex", true, false],
     ["Data folder", true, false],
     ["Key", false, true],
+    ["Who pays", true, false],
     ["Port", false, true],
   ]);
 });

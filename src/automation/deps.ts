@@ -3,6 +3,7 @@ import type { Notification } from "../chat/notification.ts";
 import type { Coordinator } from "../cluster/coordinator.ts";
 import type { ChatControl, Engine } from "../engine/index.ts";
 import type { Catalog } from "../providers/catalog.ts";
+import type { Payers } from "../providers/payers.ts";
 import type { Store } from "../store/store.ts";
 import type { Keys } from "../text/keys.ts";
 import type { BackgroundTasks } from "./background-tasks.ts";
@@ -14,6 +15,7 @@ export interface AutomationDeps {
   log: Logger;
   keys: Keys;
   catalog: Catalog;
+  payers: Pick<Payers, "wouldPlanCover">;
   engine: Pick<Engine, "send" | "chats" | "approvals">;
   control: ChatControl;
   coordinator: Coordinator;

@@ -3,9 +3,9 @@ import { z } from "zod";
 const Dollars = z.number().positive("Give an amount above 0, or null for no limit").nullable();
 
 const BudgetLimits = z.object({
-  turnUsd: Dollars.meta({ description: "For each turn." }),
-  dayUsd: Dollars.meta({ description: "For all turns of a day, in UTC." }),
-  totalUsd: Dollars.meta({ description: "For all turns ever." }),
+  turnUsd: Dollars.meta({ description: "For each turn, also one that a plan covers." }),
+  dayUsd: Dollars.meta({ description: "For what is billed in a day, in UTC." }),
+  totalUsd: Dollars.meta({ description: "For all that was ever billed." }),
 });
 export type BudgetLimits = z.infer<typeof BudgetLimits>;
 

@@ -30,6 +30,11 @@ export interface BillingReport {
   limits?: PlanLimit[];
 }
 
+export function withReport(known: BillingReport, { payer = known.payer, limits = [] }: BillingReport): BillingReport {
+  const kept = known.limits?.filter(({ id }) => limits.every((limit) => limit.id !== id)) ?? [];
+  return { payer, limits: [...kept, ...limits] };
+}
+
 /** Who would pay for a turn on an account, or else the command with which the user signs in. */
 export type SignInState = { payer: Payer; limits?: PlanLimit[] } | { payer: null; signInCommand: string };
 

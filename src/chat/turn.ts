@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { limits } from "./limits.ts";
 import { FileBlock, type Message } from "./message.ts";
+import { Payer, PlanCost, PlanLimit } from "./payer.ts";
 import { Label, Permissions } from "./project.ts";
 import { cacheMisses, kinds, reasons } from "./reasons.ts";
 import { Starter } from "./starter.ts";
@@ -21,6 +22,7 @@ export const Usage = TokenCounts.extend({
   uncachedTokens: z.number().meta({ description: "All input that was not read from the cache." }),
   contextTokens: z.number().meta({ description: "The size of the conversation at the turn's last request." }),
   estimatedCostUsd: z.number().nullable().meta({ description: "An estimate. Null where a price is unknown." }),
+  planCostUsd: PlanCost,
   firstTokenMs: z.number().nullable().meta({ description: "From the turn's start to the model's first output." }),
 }).meta({ id: "Usage" });
 export type Usage = z.infer<typeof Usage>;
@@ -33,6 +35,7 @@ export const noUsage: Usage = {
   uncachedTokens: 0,
   contextTokens: 0,
   estimatedCostUsd: 0,
+  planCostUsd: 0,
   firstTokenMs: null,
 };
 
@@ -114,6 +117,8 @@ export const Turn = z
     error: TurnError.nullable(),
     continuity: Continuity.nullable().meta({ description: "Null until the turn ends." }),
     usage: Usage,
+    payer: z.union([Payer, z.null()]).meta({ description: "Who paid for its last request. Null where unknown." }),
+    planLimits: z.array(PlanLimit).meta({ description: "The plan's limits, as this turn left them." }),
     held: z
       .enum(["stop", "edit"])
       .nullable()

@@ -3,21 +3,25 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
+import type { PayerState } from "../chat/payer.ts";
 import { codeOf, messageOf, Problem } from "../chat/problem.ts";
-import type { Status } from "../chat/status.ts";
 import type { Whereabouts } from "../operations/backups.ts";
 import { Catalog } from "../providers/catalog.ts";
+import { askWhoPays, mapAccounts } from "../providers/payers.ts";
 import { checkSignIns } from "../providers/sign-ins.ts";
 import { agentProcesses } from "../runtimes/agent-processes.ts";
 import { installedBinaries } from "../runtimes/claude/config.ts";
 import { findBinary, notInstalled, versionOf } from "../runtimes/codex/config.ts";
+import type { Account } from "../runtimes/runtime.ts";
 import { unwrap } from "../server/client.ts";
 import { listen } from "../server/listen.ts";
 import { readConfig } from "../setup/config-file.ts";
-import { providersOf } from "../setup/providers.ts";
+import { accountsOf, providersOf } from "../setup/providers.ts";
+import { agentEnvironment } from "../setup/secrets.ts";
 import type { SavedProviders } from "../store/saved-providers.ts";
 import { shellWord } from "../wording/command-hints.ts";
 import { serverClient } from "./connection.ts";
+import { linesOfPayers } from "./payers.ts";
 import { type GlobalOptions, whereaboutsFor } from "./site.ts";
 
 interface Finding {
@@ -37,6 +41,7 @@ export function runChecks(options: GlobalOptions & { port: number }): Promise<Fi
     "Data folder": () => checkDataFolder(dataFolder, databaseUrl === undefined),
     ...(databaseUrl && { PostgreSQL: () => checkPostgres(databaseUrl) }),
     Key: () => checkKeys(options),
+    "Who pays": () => checkPayers(options),
     Port: () => checkPort(options),
   };
   const findings = Object.entries(checks).map(async ([name, check]): Promise<Finding> => {
@@ -104,7 +109,9 @@ async function checkPostgres(url: string): Promise<string> {
 async function checkKeys(options: GlobalOptions): Promise<string> {
   if (options.demo) return "the demo needs none";
   const api = (await serverClient(options))?.api;
-  const { providers } = api ? await unwrap(api.status.$get()) : await localStatus(whereaboutsFor(options));
+  const { providers } = api
+    ? await unwrap(api.status.$get())
+    : (await localSetup(whereaboutsFor(options))).catalog.status();
   const usable = providers.filter(({ problem }) => !problem).map(({ name }) => name);
   const problem = providers[0]?.problem;
   if (usable.length === 0 && problem) throw new Problem("conflict", problem.detail, problem.remedy);
@@ -125,15 +132,30 @@ async function checkKeys(options: GlobalOptions): Promise<string> {
   );
 }
 
-async function localStatus(whereabouts: Whereabouts): Promise<Pick<Status, "providers">> {
+/** Only a running server can show a plan's limits, since it alone has the database open. */
+async function checkPayers(options: GlobalOptions): Promise<string> {
+  if (options.demo) return "nobody, in the demo";
+  const api = (await serverClient(options))?.api;
+  const states = api
+    ? (await unwrap(api.payers.$get({ query: {} }))).items
+    : await localPayers(whereaboutsFor(options));
+  return linesOfPayers(states).join("\n      ") || "nobody yet";
+}
+
+async function localPayers(whereabouts: Whereabouts): Promise<PayerState[]> {
+  const { catalog, accounts } = await localSetup(whereabouts);
+  return mapAccounts(catalog, accounts, askWhoPays);
+}
+
+async function localSetup(whereabouts: Whereabouts): Promise<{ catalog: Catalog; accounts: Account[] }> {
   const { dataFolder } = whereabouts;
   const config = readConfig(dataFolder);
   // Another check reports a database that cannot be read.
   const saved = await readSaved(whereabouts).catch(() => undefined);
   const sources = { config, env: process.env, dataFolder, saved };
-  const catalog = new Catalog(providersOf(sources, agentProcesses("", {})), config);
+  const catalog = new Catalog(providersOf(sources, agentProcesses("", agentEnvironment(process.env, config))), config);
   await checkSignIns(catalog);
-  return catalog.status();
+  return { catalog, accounts: accountsOf(sources) };
 }
 
 async function readSaved({ dataFolder, databaseUrl }: Whereabouts): Promise<SavedProviders | undefined> {

@@ -1,5 +1,7 @@
 import { oneLine } from "../base/text.ts";
-import { formatCost, formatCount } from "../wording/amounts.ts";
+import type { Usage } from "../chat/turn.ts";
+import { formatCount } from "../wording/amounts.ts";
+import { describeCost } from "../wording/cost.ts";
 
 /** A model or a file must not be able to move the cursor, set the clipboard or hide a command that awaits approval. */
 export function printable(text: string): string {
@@ -39,6 +41,6 @@ export function localTime(iso: string): string {
   return new Date(iso).toLocaleString("sv", { dateStyle: "short", timeStyle: "short" });
 }
 
-export function dollars(estimate: number | null): string {
-  return estimate === null ? "unknown" : formatCost(estimate);
+export function costText({ estimatedCostUsd, planCostUsd }: Pick<Usage, "estimatedCostUsd" | "planCostUsd">): string {
+  return estimatedCostUsd === null ? "unknown" : describeCost({ estimatedCostUsd, planCostUsd });
 }

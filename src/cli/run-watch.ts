@@ -3,12 +3,11 @@ import { limits } from "../chat/limits.ts";
 import type { TriggerRun } from "../chat/trigger.ts";
 import type { FinalStatus } from "../chat/turn.ts";
 import { type Client, unwrap } from "../server/client.ts";
-import { formatCost } from "../wording/amounts.ts";
 import type { Connection } from "./connection.ts";
 import { exitCodes } from "./exit-codes.ts";
 import { ownCommand } from "./hints.ts";
 import { allPages } from "./lookup.ts";
-import { shortId, warn } from "./output.ts";
+import { costText, shortId, warn } from "./output.ts";
 
 /** Waits while a run's child chats work, which in process would end with the command, and sets the exit code. */
 export async function watchRestOfRun({ api }: Connection, started: TriggerRun, chatId: string): Promise<void> {
@@ -18,7 +17,7 @@ export async function watchRestOfRun({ api }: Connection, started: TriggerRun, c
     if (!run || (chats.length === 1 && wakeUps.length === 0)) return;
     if (run.endedAt) {
       process.exitCode = exitCodes[run.status as FinalStatus];
-      const cost = run.estimatedCostUsd === null ? "" : `, at ${formatCost(run.estimatedCostUsd)}`;
+      const cost = run.estimatedCostUsd === null ? "" : ` (${costText(run)})`;
       return warn(`The whole run ended as ${run.status}${cost}. ${run.detail ?? ""}`.trim());
     }
     const awaited = chats.some(({ status }) => status === "waiting") ? "an approval" : wakeUps[0] && "a wake-up";

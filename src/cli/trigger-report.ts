@@ -3,7 +3,7 @@ import type { Trigger, TriggerRun, TriggerWithSecret } from "../chat/trigger.ts"
 import { formatTypedNumber } from "../text/typed-number.ts";
 import { formatExactCost } from "../wording/amounts.ts";
 import { describeSource, describeState } from "../wording/trigger.ts";
-import { dollars, localTime, shortId, table } from "./output.ts";
+import { costText, localTime, shortId, table } from "./output.ts";
 
 export function tableOfTriggers(triggers: Trigger[]): string {
   const rows = triggers.map((trigger) => [
@@ -38,12 +38,12 @@ export function describeTrigger(trigger: TriggerWithSecret, nextRuns: string[]):
 }
 
 export function tableOfRuns(runs: TriggerRun[]): string {
-  const rows = runs.map(({ createdAt, cause, status, chatId, turnId, endedAt, estimatedCostUsd, detail }) => [
+  const rows = runs.map(({ createdAt, cause, status, chatId, turnId, endedAt, detail, ...cost }) => [
     localTime(createdAt),
     cause,
     status,
     shortId(chatId ?? ""),
-    turnId && endedAt ? dollars(estimatedCostUsd) : "",
+    turnId && endedAt ? costText(cost) : "",
     detail ?? "",
   ]);
   return table(["TIME", "CAUSE", "STATUS", "CHAT", "COST", "DETAIL"], rows);

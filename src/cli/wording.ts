@@ -6,8 +6,10 @@ import type { Turn } from "../chat/turn.ts";
 import { formatCount } from "../wording/amounts.ts";
 import { setupKinds, withoutTrust } from "../wording/approval.ts";
 import { callEndingOf } from "../wording/call-ending.ts";
+import { describePayer } from "../wording/payer.ts";
+import { warnOfLimits } from "../wording/plan-limits.ts";
 import { hint } from "./hints.ts";
-import { dollars } from "./output.ts";
+import { costText } from "./output.ts";
 
 /** How the terminal words a tool call, a request for approval and a turn's end. */
 
@@ -49,7 +51,8 @@ export function describeQuestion({ question, options }: { question: string; opti
 }
 
 /** Says nothing of the cause where the turn simply went on. */
-export function describeEnd({ status, error, continuity: planned, usage, startedAt, budgetWarning }: Turn): string {
+export function describeEnd(turn: Turn): string {
+  const { status, error, continuity: planned, usage, startedAt, budgetWarning, payer, planLimits } = turn;
   const tokens = `${formatCount(usage.cacheReadTokens)} cached, ${formatCount(usage.uncachedTokens)} uncached`;
   const continuity = planned?.attempts ? planned : null;
   const how = continuity ? `${continuity.kind} (${continuity.reason})` : startedAt && !planned ? "imported" : "not run";
@@ -58,7 +61,9 @@ export function describeEnd({ status, error, continuity: planned, usage, started
   if (continuity?.kind === "flatten") lines.push(`The history went as ${continuity.payloadBytes} bytes of prose.`);
   if (continuity?.cacheMiss) lines.push(`Cache miss: ${continuity.cacheMiss.cause}`);
   if (budgetWarning && !error) lines.push(budgetWarning);
+  const limitWarning = !error && warnOfLimits(planLimits, Date.now());
+  if (limitWarning) lines.push(limitWarning);
   if (error) lines.push(error.detail, error.remedy);
-  lines.push(`[${status} · ${how} · ${tokens} · ${dollars(usage.estimatedCostUsd)}]`);
+  lines.push(`[${status} · ${how} · ${tokens} · ${costText(usage)}${payer ? ` · ${describePayer(payer)}` : ""}]`);
   return hint(lines.join("\n"));
 }

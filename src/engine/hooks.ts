@@ -1,4 +1,5 @@
 import type { Logger } from "../base/logger.ts";
+import type { Payer } from "../chat/payer.ts";
 import type { TurnError } from "../chat/turn.ts";
 import type { ChangingCall } from "../runtimes/runtime.ts";
 import type { ServerTool } from "../runtimes/server-tools.ts";
@@ -15,6 +16,10 @@ export interface HookedTurn {
   row: TurnRow;
   /** This is the cost so far. It is null where a price is unknown. */
   costUsd: number | null;
+  /** The part of that which a plan covered. */
+  planCostUsd: number;
+  /** This is absent until its agent has said who pays. */
+  payer?: Payer;
   /** Stops the turn, which then shows this as the cause. */
   stop(cause: TurnError): void;
 }

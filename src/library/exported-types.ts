@@ -51,6 +51,7 @@ export type { Model, UnlistedProvider } from "../chat/model.ts";
 export type { FileGroup, MovePreview, Staying } from "../chat/move-preview.ts";
 export type { NodeChanges, ServerNode } from "../chat/node.ts";
 export type { Channel, ChannelChanges, ChannelWithSecret, NewChannel, Presence } from "../chat/notification.ts";
+export type { Payer, PayerState, PlanLimit } from "../chat/payer.ts";
 export type { ProblemKind } from "../chat/problem.ts";
 export type { Erased, NewProject, Project, ProjectChanges } from "../chat/project.ts";
 export type { FileEntry, FilePreview } from "../chat/project-file.ts";

@@ -2,6 +2,7 @@ import type { Config, ProviderConfig } from "../chat/config.ts";
 import { limits } from "../chat/limits.ts";
 import { type ListedModel, type Model, type ModelFacts, splitModelId, withoutDate } from "../chat/model.ts";
 import { modelTable, unknownModel } from "../chat/model-table.ts";
+import type { Payer } from "../chat/payer.ts";
 import { Problem } from "../chat/problem.ts";
 import type { Status } from "../chat/status.ts";
 import type { TurnError } from "../chat/turn.ts";
@@ -18,6 +19,8 @@ export interface Provider {
   models: string[];
   /** It is called with no key, as a model on one's own machine is, so nobody can be billed. */
   isKeyless?: boolean;
+  /** Who pays, where that does not depend on what the runtime finds. */
+  payer?: Payer;
   /** What is missing before it can be used, if anything is. */
   problem: Problem | null;
   source?: ModelSource;

@@ -4,6 +4,7 @@ import { expandHome } from "../base/home.ts";
 import { inSettings } from "../chat/known-servers.ts";
 import { splitModelId } from "../chat/model.ts";
 import { modelTable } from "../chat/model-table.ts";
+import type { Payer } from "../chat/payer.ts";
 import { Problem } from "../chat/problem.ts";
 import { fetchFor } from "../network/fetch.ts";
 import { type ConfiguredAccount, isUsable } from "../providers/accounts.ts";
@@ -119,7 +120,8 @@ function otherProvider(entry: ProviderEntry, resolved: ProviderSources, processe
   const fetch = fetchFor(resolved.env);
   const { loadedWindow, ...listing } = listingOf(entry, config);
   const runtime = aiSdkRuntime({ name, kind, apiKey, keys, fetch, loadedWindow, ...settings }, processes);
-  return { ...offer, ...listing, runtime: { ...runtime, connection } };
+  const payer: Payer = apiKey ? { kind: "key", name: entry.keySource } : { kind: "nobody", name: null };
+  return { ...offer, payer: offer.problem ? undefined : payer, ...listing, runtime: { ...runtime, connection } };
 }
 
 function namesOf(provider: string, byModelId: object): string[] {

@@ -1,3 +1,4 @@
+import type { Payer } from "../chat/payer.ts";
 import type { TerminalCopy } from "../chat/terminal.ts";
 import type { Database } from "./schema/tables.ts";
 
@@ -10,6 +11,8 @@ export interface TerminalSession {
   baseId: string | null;
   instructionsDigest: string;
   model: string;
+  /** Who would have paid when the terminal was opened. */
+  payer?: Payer;
   holder: { pid: number; startedAt: string };
   /** The server on whose machine the terminal and the copy are. */
   serverId: string;

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { type Insertable, sql, type Updateable } from "kysely";
 import { z } from "zod";
 import { textOf } from "../chat/message.ts";
+import type { BillingReport } from "../chat/payer.ts";
 import { notFound } from "../chat/problem.ts";
 import { cacheMisses, notStarted, reasons, toReason } from "../chat/reasons.ts";
 import type { Starter, TurnTerms } from "../chat/starter.ts";
@@ -31,8 +32,9 @@ function continuityOf(row: TurnRow): Continuity | null {
 export function usageOf(row: TurnRow): Usage {
   const { inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens } = row;
   const tokens = { inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens };
-  const { contextTokens, estimatedCostUsd, firstTokenMs } = row;
-  return { ...tokens, uncachedTokens: inputTokens + cacheWriteTokens, contextTokens, estimatedCostUsd, firstTokenMs };
+  const { contextTokens, estimatedCostUsd, planCostUsd, firstTokenMs } = row;
+  const uncachedTokens = inputTokens + cacheWriteTokens;
+  return { ...tokens, uncachedTokens, contextTokens, estimatedCostUsd, planCostUsd, firstTokenMs };
 }
 
 export function usageColumns({ uncachedTokens, ...columns }: Usage): Omit<Usage, "uncachedTokens"> {
@@ -50,11 +52,19 @@ export async function readReply(db: Database, row: TurnRow): Promise<string | nu
 export async function turnOf(db: Database, row: TurnRow): Promise<Turn> {
   const { id, chatId, status, origin, model, waitingUntil, createdAt, startedAt, endedAt } = row;
   const outcome = { reply: await readReply(db, row), error: parseOrNull<Turn["error"]>(row.error) };
-  const measures = { continuity: continuityOf(row), usage: usageOf(row) };
   const times = { waitingUntil, retry: parseOrNull<Turn["retry"]>(row.retry), createdAt, startedAt, endedAt };
+  const measures = { continuity: continuityOf(row), usage: usageOf(row), ...billingOf(row) };
   const terms = { ...termsOf(row), budgetWarning: row.budgetWarning };
   const prompts = await readPrompts(db, id);
   return { id, chatId, status, held: heldBy(row), origin, ...terms, model, prompts, ...outcome, ...measures, ...times };
+}
+
+export function billingColumns({ payer, limits }: BillingReport): Pick<TurnRow, "payer" | "planLimits"> {
+  return { payer: payer ? JSON.stringify(payer) : null, planLimits: limits?.length ? JSON.stringify(limits) : null };
+}
+
+function billingOf({ payer, planLimits }: TurnRow): Pick<Turn, "payer" | "planLimits"> {
+  return { payer: parseOrNull(payer), planLimits: parseOrNull(planLimits) ?? [] };
 }
 
 function termsOf({
@@ -81,7 +91,7 @@ export async function insertTurn(
   db: Database,
   turn: Pick<TurnRow, "chatId" | "status" | "origin" | "model"> & TurnChanges,
 ): Promise<TurnRow> {
-  const counts = { attempts: 0, deltaMessages: 0, payloadBytes: 0, planCostUsd: 0, ...usageColumns(noUsage) };
+  const counts = { attempts: 0, deltaMessages: 0, payloadBytes: 0, ...usageColumns(noUsage) };
   const [row] = await insertLast(db, { id: randomUUID(), createdAt: now(), ...counts, ...turn });
   if (row?.status === "running") await recordSpend(db, row);
   return row as TurnRow;

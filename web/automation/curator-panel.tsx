@@ -4,7 +4,7 @@ import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import type { Curator } from "../../src/chat/curator.ts";
 import { limits } from "../../src/chat/limits.ts";
-import { formatCost } from "../../src/wording/amounts.ts";
+import { describeCost } from "../../src/wording/cost.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useProjects } from "../api/queries.ts";
 import { ModelField } from "../projects/model-field.tsx";
@@ -47,11 +47,11 @@ function ProjectCurator({ id }: { id: string }): ReactNode {
     onSuccess: () => refetch(),
   });
   if (!curator) return error && <ErrorNotice error={error} retry={refetch} />;
-  const { running, lastRunAt, nextRunAt, estimatedCostUsd } = curator;
+  const { running, lastRunAt, nextRunAt } = curator;
   const facts = {
     "Last run": running ? "Running now" : lastRunAt ? formatMoment(lastRunAt) : "Never",
     "Next run": nextRunAt && formatMoment(nextRunAt),
-    "Cost so far": formatCost(estimatedCostUsd),
+    "Cost so far": describeCost(curator),
   };
   return (
     <>

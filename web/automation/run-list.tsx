@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { TriggerRun } from "../../src/chat/trigger.ts";
-import { formatCost } from "../../src/wording/amounts.ts";
+import { describeCost } from "../../src/wording/cost.ts";
 import { ChatLink } from "../chats/chat-link.tsx";
 import { formatMoment } from "../ui/format.ts";
 import { ErrorNotice } from "../ui/notice.tsx";
@@ -22,7 +22,7 @@ export function RunList({ triggerId }: { triggerId: string }): ReactNode {
   return (
     <>
       <ul className="card max-h-96 divide-y overflow-y-auto">
-        {data.map(({ id, status, cause, detail, chatId, createdAt, estimatedCostUsd }) => (
+        {data.map(({ id, status, cause, detail, chatId, createdAt, estimatedCostUsd, planCostUsd }) => (
           <li key={id} className="grid grid-cols-[minmax(0,1fr)_auto] gap-x-3 px-3 py-2 wrap-anywhere">
             <p>
               <span className={status === "failed" ? "font-medium text-bad capitalize" : "font-medium capitalize"}>
@@ -30,7 +30,7 @@ export function RunList({ triggerId }: { triggerId: string }): ReactNode {
               </span>{" "}
               <span className="text-muted">
                 {formatMoment(createdAt)}, {causes[cause]}
-                {estimatedCostUsd !== null && `, ${formatCost(estimatedCostUsd)}`}
+                {estimatedCostUsd !== null && `, ${describeCost({ estimatedCostUsd, planCostUsd })}`}
               </span>
             </p>
             {chatId && (

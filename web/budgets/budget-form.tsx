@@ -46,7 +46,7 @@ export function BudgetFields({ projectId, reading, shown, change, unreadable }: 
     <div className="space-y-3">
       <p className="text-muted">
         In US dollars of estimated cost, for {projectId ? "this project" : "all projects together"}. A turn warns when
-        one is nearly used up, and stops when it is reached.
+        one is nearly used up, and stops when it is reached. What a plan covers counts only per turn.
       </p>
       <div className="grid gap-4 sm:grid-cols-3">
         {fields.map(({ name, label, hint }) => (

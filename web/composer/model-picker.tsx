@@ -79,5 +79,7 @@ function forecast(model: Model, turns: Turn[]): string {
   const { tokens, dollars, fits } = estimateResend(model, turns, Date.now());
   if (!fits) return "needs a summary to fit";
   if (tokens === 0) return "history is cached";
-  return `re-sends ~${formatCompact(tokens)} tokens${dollars === null ? "" : ` · ${formatCost(dollars)}`}`;
+  const last = turns.findLast((turn) => turn.model.startsWith(`${model.provider}/`));
+  const price = dollars === null || last?.payer?.kind === "plan" ? "" : ` · ${formatCost(dollars)}`;
+  return `re-sends ~${formatCompact(tokens)} tokens${price}`;
 }

@@ -5,6 +5,7 @@ import { limits } from "../../src/chat/limits.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useAccounts, useStats } from "../api/queries.ts";
 import { changeChat } from "../chats/actions.ts";
+import { hasPlan, Payers } from "../payers/payers.tsx";
 import { Button } from "../ui/button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { Select } from "../ui/form.tsx";
@@ -36,6 +37,7 @@ export default function ContextPanel({ chat, onClose }: { chat: Chat; onClose: (
           </p>
         </div>
         {stats && <Totals sum={stats.total} />}
+        <Payers title="Plan limits" only={(state) => hasPlan(state) && chat.model.startsWith(`${state.provider}/`)} />
         <ChartedTurns chat={chat} />
         <ContinuitySettings chat={chat} />
       </div>

@@ -1,11 +1,13 @@
 import { clsx } from "clsx";
-import type { ReactNode } from "react";
-import { type Kind, kinds } from "../../src/chat/reasons.ts";
-import type { Continuity, Turn } from "../../src/chat/turn.ts";
-import { formatBytes, formatCost, formatCount } from "../../src/wording/amounts.ts";
-import { Facts } from "../ui/facts.tsx";
-import { formatDuration, formatModel, formatMoment, formatShare } from "../ui/format.ts";
+import { lazy, type ReactNode, Suspense } from "react";
+import type { Kind } from "../../src/chat/reasons.ts";
+import type { Turn } from "../../src/chat/turn.ts";
+import { formatBytes } from "../../src/wording/amounts.ts";
+import { describeCost } from "../../src/wording/cost.ts";
+import { formatShare } from "../ui/format.ts";
 import { Popover } from "../ui/popover.tsx";
+
+const Observation = lazy(() => import("./observation.tsx"));
 
 /** A delta is the normal case, so it has no label. */
 const words: Record<Kind, string | null> = {
@@ -23,11 +25,12 @@ export function ContinuityMark({ turn, followsDisabled }: { turn: Turn; followsD
   if (!continuity) return null;
   const { kind, attempts } = continuity;
   const input = usage.cacheReadTokens + usage.uncachedTokens;
+  const { estimatedCostUsd, planCostUsd } = usage;
   const parts = [
     attempts === 0 ? "Not started" : kind === "disabled" && followsDisabled ? null : words[kind],
     kind === "flatten" && attempts > 0 && `${formatBytes(continuity.payloadBytes)} sent as prose`,
     input > 0 && `${formatShare(usage.cacheReadTokens, input)} cached`,
-    input > 0 && usage.estimatedCostUsd !== null && formatCost(usage.estimatedCostUsd),
+    input > 0 && estimatedCostUsd !== null && describeCost({ estimatedCostUsd, planCostUsd }),
   ];
   const trigger = (
     <button
@@ -47,44 +50,11 @@ export function ContinuityMark({ turn, followsDisabled }: { turn: Turn; followsD
   return (
     <Popover label="Continuity" trigger={trigger}>
       <div className="p-3">
-        <Observation turn={turn} continuity={continuity} />
+        {/* The popover chooses its side by this height. */}
+        <Suspense fallback={<div className="h-80" />}>
+          <Observation turn={turn} continuity={continuity} />
+        </Suspense>
       </div>
     </Popover>
-  );
-}
-
-export function Observation({ turn, continuity }: { turn: Turn; continuity: Continuity }): ReactNode {
-  const { kind, reason, cause, remedy, cacheMiss, model, account, attempts } = continuity;
-  const { usage, endedAt } = turn;
-  return (
-    <div className="space-y-2">
-      <p>
-        {cause} {attempts > 0 && reason !== "prefix_matched" && kinds[kind]}{" "}
-        {remedy && <span className="text-muted">{remedy}</span>}
-      </p>
-      {cacheMiss && (
-        <p>
-          <span className="font-medium text-warn">Cache miss.</span> {cacheMiss.cause}
-        </p>
-      )}
-      <div className="border-t pt-2 text-xs">
-        <Facts
-          facts={{
-            "Cached tokens": formatCount(usage.cacheReadTokens),
-            "Uncached tokens": formatCount(usage.uncachedTokens),
-            "Written to the cache": formatCount(usage.cacheWriteTokens),
-            "Output tokens": formatCount(usage.outputTokens),
-            "Estimated cost":
-              usage.estimatedCostUsd === null ? "No price is known" : formatCost(usage.estimatedCostUsd),
-            "First token": usage.firstTokenMs === null ? null : formatDuration(usage.firstTokenMs),
-            Continuity: attempts > 0 ? `${kind} / ${reason}` : null,
-            Model: formatModel(model),
-            Account: account,
-            Attempts: attempts > 1 ? attempts : null,
-            Ended: endedAt && formatMoment(endedAt),
-          }}
-        />
-      </div>
-    </div>
   );
 }

@@ -4,7 +4,7 @@ import type { Turn } from "../../src/chat/turn.ts";
 import { formatCount } from "../../src/wording/amounts.ts";
 import { ColumnChart } from "../ui/column-chart.tsx";
 import { formatCompact, formatModel } from "../ui/format.ts";
-import { Observation } from "./mark.tsx";
+import Observation from "./observation.tsx";
 
 const switchIcon = <ArrowLeftRight className="size-3 text-ink" />;
 const restartIcon = <RotateCcw className="size-3 text-ink" />;

@@ -3,6 +3,7 @@ import { clsx } from "clsx";
 import { RotateCw } from "lucide-react";
 import { lazy, memo, type ReactNode, Suspense } from "react";
 import type { Turn } from "../../src/chat/turn.ts";
+import { namePayer } from "../../src/wording/payer.ts";
 import { resend } from "../branches/actions.ts";
 import { BranchButtons } from "../branches/branch-buttons.tsx";
 import { TurnChanges } from "../changes/turn-changes.tsx";
@@ -22,6 +23,7 @@ import type { Section } from "./transcript.ts";
 import { UnblockButton } from "./unblock-button.tsx";
 
 const ContinueButtons = lazy(() => import("./continue-buttons.tsx"));
+const PlanNotice = lazy(() => import("../payers/plan-notice.tsx"));
 
 interface TurnProps {
   section: Section;
@@ -98,9 +100,15 @@ function Ending({ turn, section, isLast, followsDisabled }: TurnProps & { turn: 
           {isLast && canRetry && !canContinue && <Button onClick={retryOnce}>Retry</Button>}
         </Notice>
       )}
+      {isLast && !error && turn.planLimits.length > 0 && (
+        <Suspense>
+          <PlanNotice limits={turn.planLimits} />
+        </Suspense>
+      )}
       <div className="group flex flex-wrap items-center gap-x-2">
         {turn.status === "stopped" && <span className="text-xs font-medium text-muted">Stopped</span>}
         <span className="text-xs text-muted">{formatModel(turn.model)}</span>
+        {turn.payer && <span className="text-xs text-muted">· {namePayer(turn.payer)}</span>}
         <ContinuityMark turn={turn} followsDisabled={followsDisabled} />
         <TurnChanges chatId={chatId} turnId={turn.id} />
         <div className={clsx("ml-auto flex", !isLast && "on-hover group-hover/turn:opacity-100")}>

@@ -3,7 +3,7 @@ import { AlarmClock, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Family, WakeUp } from "../../src/chat/self-driving.ts";
-import { formatCost } from "../../src/wording/amounts.ts";
+import { type Cost, describeCost } from "../../src/wording/cost.ts";
 import { descendantsOf, isAtWork } from "../../src/wording/family-tree.ts";
 import { api, unwrap } from "../api/client.ts";
 import { StatusMark } from "../chats/status-mark.tsx";
@@ -19,12 +19,13 @@ interface TreeProps {
 }
 
 export default function FamilyTree({ chatId, family, stop, onClose }: TreeProps): ReactNode {
-  const total = family.chats.reduce((sum, { estimatedCostUsd }) => sum + estimatedCostUsd, 0);
+  const sum = (field: keyof Cost): number => family.chats.reduce((usd, chat) => usd + chat[field], 0);
+  const total = describeCost({ estimatedCostUsd: sum("estimatedCostUsd"), planCostUsd: sum("planCostUsd") });
   return (
     <Dialog title="Family tree" onClose={onClose}>
       <Generation family={family} parentId={null} currentId={chatId} />
       <div className="mt-3 flex flex-wrap items-center justify-between gap-2">
-        <p className="text-xs text-muted">About {formatCost(total)} in all</p>
+        <p className="text-xs text-muted">Estimate in all: {total}</p>
         {descendantsOf(family, chatId).some(isAtWork) && (
           <Button onClick={stop}>Stop this chat and its children</Button>
         )}
@@ -39,7 +40,7 @@ function Generation(props: { family: Family; parentId: string | null; currentId:
   if (chats.length === 0) return null;
   return (
     <ul className={parentId ? "ml-4 border-l pl-1.5" : undefined}>
-      {chats.map(({ id, title, status, estimatedCostUsd }) => (
+      {chats.map(({ id, title, status, ...cost }) => (
         <li key={id}>
           <Link
             href={`/chats/${id}`}
@@ -48,7 +49,7 @@ function Generation(props: { family: Family; parentId: string | null; currentId:
           >
             <StatusMark chat={{ status, unread: false }} />
             <span className="min-w-0 flex-1 truncate">{title ?? "New chat"}</span>{" "}
-            <span className="text-xs font-normal text-muted">{formatCost(estimatedCostUsd)}</span>
+            <span className="text-xs font-normal text-muted">{describeCost(cost)}</span>
           </Link>
           {family.wakeUps.map((wakeUp) => wakeUp.chatId === id && <WakeUpRow key={wakeUp.id} wakeUp={wakeUp} />)}
           <Generation {...props} parentId={id} />

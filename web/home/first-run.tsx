@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { useStatus } from "../api/queries.ts";
+import { Payers } from "../payers/payers.tsx";
 import { NewProjectForm } from "../projects/new-project.tsx";
 import { OtherStarts } from "../projects/other-starts.tsx";
 import { Providers } from "../settings/provider-list.tsx";
@@ -26,6 +27,7 @@ export default function FirstRun(): ReactNode {
       <Section title="Folder">
         <NewProjectForm />
       </Section>
+      <Payers title="Who pays" />
       <OtherStarts />
       <Section title="Providers">
         <Providers />

@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { signOut } from "../api/client.ts";
 import { useStatus } from "../api/queries.ts";
+import { Payers } from "../payers/payers.tsx";
 import { Button } from "../ui/button.tsx";
 import { Facts } from "../ui/facts.tsx";
 import { Select } from "../ui/form.tsx";
@@ -28,6 +29,7 @@ export default function SettingsPage(): ReactNode {
   const leaving = useMutation({ mutationFn: signOut, onSuccess: () => location.replace("/") });
   return (
     <Page title="Settings">
+      <Payers title="Who pays" />
       <Section title="Providers">
         <Providers />
       </Section>

@@ -1,4 +1,5 @@
 import { formatCost } from "../../src/wording/amounts.ts";
+import { billedUsd, type Cost } from "../../src/wording/cost.ts";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const relative = new Intl.RelativeTimeFormat("en", { style: "narrow" });
@@ -8,8 +9,8 @@ export function formatCompact(count: number): string {
 }
 
 /** "$0.00" would suggest that turns with an unknown price were free. */
-export function formatSpend(sum: { estimatedCostUsd: number; unpricedTurns: number }): string {
-  return sum.estimatedCostUsd === 0 && sum.unpricedTurns > 0 ? "no price" : formatCost(sum.estimatedCostUsd);
+export function formatSpend(sum: Cost & { unpricedTurns: number }): string {
+  return sum.estimatedCostUsd === 0 && sum.unpricedTurns > 0 ? "no price" : formatCost(billedUsd(sum));
 }
 
 /** The share is rounded down, so that 100% means all of it. */

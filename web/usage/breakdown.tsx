@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Stats } from "../../src/chat/stats.ts";
-import { formatCount } from "../../src/wording/amounts.ts";
+import { formatCost, formatCount } from "../../src/wording/amounts.ts";
 import { type Dimension, groupsWithRest } from "../../src/wording/stats.ts";
 import { formatCompact, formatShare, formatSpend } from "../ui/format.ts";
 
@@ -18,6 +18,7 @@ export function Breakdown({ title, stats, by, describe }: BreakdownProps): React
   const sorted = groupsWithRest(stats, by).toSorted((a, b) => b.estimatedCostUsd - a.estimatedCostUsd);
   const dearest = sorted[0]?.estimatedCostUsd;
   if (dearest === undefined) return null;
+  const showsPlan = stats.total.planCostUsd > 0;
   return (
     <table aria-label={title} className="w-full table-fixed text-right tabular-nums">
       <thead>
@@ -28,6 +29,7 @@ export function Breakdown({ title, stats, by, describe }: BreakdownProps): React
           <th className="w-14 sm:w-20">Turns</th>
           <th className="w-24 max-sm:hidden">Uncached</th>
           <th className="w-20 sm:w-24">Cost</th>
+          {showsPlan && <th className="w-20 sm:w-28">Would have cost</th>}
         </tr>
       </thead>
       <tbody>
@@ -43,6 +45,7 @@ export function Breakdown({ title, stats, by, describe }: BreakdownProps): React
             <td className="text-muted">{formatCount(group.turns)}</td>
             <td className="text-muted max-sm:hidden">{formatCompact(group.uncachedTokens)}</td>
             <td>{formatSpend(group)}</td>
+            {showsPlan && <td className="text-muted">{formatCost(group.planCostUsd)}</td>}
           </tr>
         ))}
       </tbody>

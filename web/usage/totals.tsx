@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Sum } from "../../src/chat/stats.ts";
-import { formatCount, plural } from "../../src/wording/amounts.ts";
+import { formatCost, formatCount, plural } from "../../src/wording/amounts.ts";
 import { formatCompact, formatShare, formatSpend } from "../ui/format.ts";
 
 export function Totals({ sum }: { sum: Sum }): ReactNode {
@@ -20,6 +20,12 @@ export function Totals({ sum }: { sum: Sum }): ReactNode {
           </div>
         ))}
       </dl>
+      {sum.planCostUsd > 0 && (
+        <p className="text-muted">
+          The cost leaves out what your plan covered, which would have cost{" "}
+          <span className="font-medium text-ink">{formatCost(sum.planCostUsd)}</span>.
+        </p>
+      )}
       {sum.unpricedTurns > 0 && (
         <p className="text-xs text-muted">
           The cost leaves out {plural(sum.unpricedTurns, "turn")} on models with no known price. Prices can be set in

@@ -4,9 +4,11 @@ import { useSearchParams } from "wouter";
 import { type CacheMiss, cacheMisses, reasons, toReason } from "../../src/chat/reasons.ts";
 import type { Stats } from "../../src/chat/stats.ts";
 import { formatCost, plural } from "../../src/wording/amounts.ts";
+import { billedUsd, describeCost } from "../../src/wording/cost.ts";
 import { describeImportedCost } from "../../src/wording/stats.ts";
 import { useStats } from "../api/queries.ts";
 import { BudgetForm } from "../budgets/budget-form.tsx";
+import { hasPlan, Payers } from "../payers/payers.tsx";
 import { ColumnChart } from "../ui/column-chart.tsx";
 import { Empty, ErrorNotice } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
@@ -34,6 +36,7 @@ export default function UsagePage(): ReactNode {
         {stats && <Totals sum={stats.total} />}
         <p className="text-xs text-muted empty:hidden">{stats && describeImportedCost(stats)}</p>
       </div>
+      <Payers title="Plan limits" only={hasPlan} />
       {stats?.total.turns === 0 && (
         <Empty icon={ChartColumn} title="No turns in this period">
           Each turn is counted here when it ends.
@@ -62,7 +65,7 @@ export default function UsagePage(): ReactNode {
       <Section title="Budgets">
         <p className="text-muted">
           What is spent below counts every turn that ran on this server, also those that still run or are older than{" "}
-          {span} days, and no imported turn. So it can differ from the total above.
+          {span} days, and neither imported turns nor what a plan covered. So it can differ from the total above.
         </p>
         <BudgetForm />
       </Section>
@@ -74,12 +77,16 @@ function CostByDay({ days, groups }: { days: string[]; groups: Stats["byDay"] })
   const [chosenDay, choose] = useState<string>();
   const labelEvery = Math.ceil(days.length / 4);
   const columns = days.map((day, index) => {
-    const { estimatedCostUsd = 0, turns = 0 } = groups.find(({ key }) => key === day) ?? {};
+    const { estimatedCostUsd = 0, planCostUsd = 0, turns = 0 } = groups.find(({ key }) => key === day) ?? {};
+    const cost = { estimatedCostUsd, planCostUsd };
     const name = dayFormat.format(new Date(day));
     return {
       key: day,
-      description: `${name}: ${formatCost(estimatedCostUsd)}, ${plural(turns, "turn")}`,
-      parts: [{ value: estimatedCostUsd, className: "bg-accent" }],
+      description: `${name}: ${describeCost(cost)}, ${plural(turns, "turn")}`,
+      parts: [
+        { value: billedUsd(cost), className: "bg-accent" },
+        { value: planCostUsd, className: "bg-accent/40" },
+      ],
       marker: index % labelEvery === Math.floor(labelEvery / 3) && name,
     };
   });

@@ -7,9 +7,10 @@ import { readBudgets, saveBudget } from "../../store/automation/budgets.ts";
 import { readLastPromptedTurn } from "../../store/automation/root-runs.ts";
 import { readProject } from "../../store/projects.ts";
 import { findSpend, readSpend } from "../../store/spending.ts";
+import type { ChatContext } from "../../workspace/chat-context.ts";
 import { cacheRules } from "../cached-rules.ts";
 import type { AutomationDeps } from "../deps.ts";
-import { describeReading, type Meter, metersOf, ownMeter, today } from "./meters.ts";
+import { countsOnlyBilled, describeReading, type Meter, metersOf, ownMeter, today } from "./meters.ts";
 import { watchSpend } from "./watch.ts";
 
 /** Limits on estimated cost: those of a project, or with null those of the whole server. */
@@ -24,18 +25,18 @@ type RootRunMeters = (errandId: string, projectId: string) => Promise<Meter[]>;
 const unlimited: BudgetLimits = { turnUsd: null, dayUsd: null, totalUsd: null };
 
 export async function openBudgets(
-  { store, coordinator, catalog }: AutomationDeps,
+  { store, coordinator, catalog, payers }: AutomationDeps,
   rootRunMeters: RootRunMeters,
 ): Promise<{ budgets: Budgets; hook: TurnHook }> {
   const { db } = store;
   // Budgets are kept in memory, so that a turn with no budget pays for no query.
   const stored = await cacheRules(() => readBudgets(db), coordinator);
 
-  async function check(turn: HookedTurn, goesOn: boolean, startsIn?: string): Promise<void> {
+  async function check(turn: HookedTurn, goesOn: boolean, starting?: ChatContext): Promise<void> {
     const { budgetUsd, errandId, origin, model } = turn.row;
     if (stored.byId.size === 0 && budgetUsd === null && errandId === null) return;
     // A turn is charged to the project that it began in, also after its chat has been moved.
-    const projectId = (turn.row.startedAt ? (await findSpend(db, turn.id))?.projectId : startsIn) ?? null;
+    const projectId = (turn.row.startedAt ? (await findSpend(db, turn.id))?.projectId : starting?.project.id) ?? null;
     const began = budgetUsd !== null && origin === "agent" ? await readLastPromptedTurn(db, turn.chatId) : undefined;
     const meters = [
       ...metersOf(stored.byId.get(null) ?? unlimited, null),
@@ -43,24 +44,29 @@ export async function openBudgets(
       ...(projectId === null || errandId === null ? [] : await rootRunMeters(errandId, projectId)),
       ...(budgetUsd === null ? [] : [ownMeter(budgetUsd, began)]),
     ];
+    if (meters.length === 0) return;
     // A running turn outlasts the removal of its provider.
     const provider = catalog.providers.get(splitModelId(model).provider);
     const isPriced = catalog.describe(model).prices || provider?.runtime.capabilities.reportsCost;
     const costUsd = isPriced ? turn.costUsd : null;
-    const mayBill = provider !== undefined && !provider.isKeyless;
-    if (meters.length > 0) await watchSpend(store, { ...turn, costUsd }, meters, { goesOn, mayBill });
+    // Before an attempt, no agent has said who pays for it.
+    const onPlan = starting ? await payers.wouldPlanCover(starting.chat, model) : turn.payer?.kind === "plan";
+    const counting = meters.filter((meter) => !onPlan || !countsOnlyBilled(meter));
+    const mayBill = !onPlan && provider !== undefined && !provider.isKeyless;
+    if (counting.length > 0) await watchSpend(store, { ...turn, costUsd }, counting, { goesOn, mayBill, onPlan });
   }
 
-  async function requireRoom(projectId: string): Promise<void> {
-    for (const meter of [null, projectId].flatMap((id) => metersOf(stored.byId.get(id) ?? unlimited, id))) {
+  async function requireRoom({ project, chat }: ChatContext): Promise<void> {
+    if (stored.byId.size === 0 || (await payers.wouldPlanCover(chat, chat.model))) return;
+    for (const meter of [null, project.id].flatMap((id) => metersOf(stored.byId.get(id) ?? unlimited, id))) {
       const spentUsd = meter.shared ? await readSpend(db, meter.shared.turns) : 0;
       if (spentUsd >= meter.limitUsd) throw new Problem("conflict", describeReading(meter, spentUsd), meter.remedy);
     }
   }
 
   const hook: TurnHook = {
-    beforeTerminal: ({ project }) => requireRoom(project.id),
-    beforeAttempt: ({ project }, turn) => check(turn, true, project.id),
+    beforeTerminal: requireRoom,
+    beforeAttempt: (context, turn) => check(turn, true, context),
     afterStep: (turn) => check(turn, true),
     afterTurn: (turn) => check(turn, false),
   };
@@ -69,8 +75,8 @@ export async function openBudgets(
     if (projectId !== null) await readProject(db, projectId);
     return {
       ...(stored.byId.get(projectId) ?? unlimited),
-      spentTodayUsd: await readSpend(db, { projectId, since: today() }),
-      spentUsd: await readSpend(db, { projectId }),
+      spentTodayUsd: await readSpend(db, { projectId, part: "billed", since: today() }),
+      spentUsd: await readSpend(db, { projectId, part: "billed" }),
     };
   }
 

@@ -32,6 +32,11 @@ export function ownMeter(limitUsd: number, began?: Pick<TurnRow, "id" | "chatId"
   return { ...meter, shared: { turns, id: `own ${began.chatId}`, occasion: began.id } };
 }
 
+/** The daily and total budgets limit money. The others end work that runs away, so they count a plan's work too. */
+export function countsOnlyBilled({ shared }: Meter): boolean {
+  return shared?.turns.part === "billed";
+}
+
 /** Returns the meters of a project, or with null those of the server. */
 export function metersOf({ turnUsd, dayUsd, totalUsd }: BudgetLimits, projectId: string | null): Meter[] {
   const whose = projectId ? "The project's" : "The server's";
@@ -39,13 +44,14 @@ export function metersOf({ turnUsd, dayUsd, totalUsd }: BudgetLimits, projectId:
   const raise = (flag: string, limitUsd: number): string =>
     `Raise it in the app, or with \`throughline budget set ${project}--${flag} ${Math.floor(limitUsd * 2) + 1}\``;
   const owner = projectId ?? "server";
+  const billed: SpendFilter = { projectId, part: "billed" };
   const meters: Meter[] = [];
   if (totalUsd !== null) {
-    const shared = { turns: { projectId }, id: `total ${owner}`, occasion: "ever" };
+    const shared = { turns: billed, id: `total ${owner}`, occasion: "ever" };
     meters.push({ name: `${whose} total budget`, limitUsd: totalUsd, remedy: `${raise("total", totalUsd)}.`, shared });
   }
   if (dayUsd !== null) {
-    const shared = { turns: { projectId, since: today() }, id: `day ${owner}`, occasion: today() };
+    const shared = { turns: { ...billed, since: today() }, id: `day ${owner}`, occasion: today() };
     const remedy = `${raise("day", dayUsd)}, or wait until midnight UTC.`;
     meters.push({ name: `${whose} daily budget`, limitUsd: dayUsd, remedy, shared });
   }
@@ -59,7 +65,9 @@ export function metersOf({ turnUsd, dayUsd, totalUsd }: BudgetLimits, projectId:
   return meters;
 }
 
-export function describeReading({ name, limitUsd }: Meter, spentUsd: number): string {
+export function describeReading({ name, limitUsd }: Meter, spentUsd: number, onPlan = false): string {
   const state = spentUsd >= limitUsd ? "was reached" : "is nearly used up";
-  return `${name} of ${formatExactCost(limitUsd)} ${state}: about ${formatCost(spentUsd)} is spent.`;
+  const amount = `about ${formatCost(spentUsd)}`;
+  const reading = onPlan ? `without your plan, the work would have cost ${amount}` : `${amount} is spent`;
+  return `${name} of ${formatExactCost(limitUsd)} ${state}: ${reading}.`;
 }

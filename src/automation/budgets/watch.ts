@@ -6,12 +6,14 @@ import type { Database } from "../../store/schema/tables.ts";
 import { readSpend } from "../../store/spending.ts";
 import type { Store } from "../../store/store.ts";
 import { readTurnRow } from "../../store/turns.ts";
-import { describeReading, type Meter, today } from "./meters.ts";
+import { countsOnlyBilled, describeReading, type Meter, today } from "./meters.ts";
 
 interface NextRequest {
   /** Another request follows. */
   goesOn: boolean;
   mayBill: boolean;
+  /** A plan covers its requests. */
+  onPlan: boolean;
 }
 
 /** Warns of a budget that is nearly used up. If the turn goes on, one that is reached stops it. */
@@ -19,7 +21,7 @@ export async function watchSpend(
   store: Store,
   turn: HookedTurn,
   meters: Meter[],
-  { goesOn, mayBill }: NextRequest,
+  { goesOn, mayBill, onPlan }: NextRequest,
 ): Promise<void> {
   if (turn.costUsd === null) {
     const { model } = turn.row;
@@ -37,7 +39,7 @@ export async function watchSpend(
   for (const meter of meters) {
     const spentUsd = await readMeter(store.db, meter, turn);
     if (spentUsd < meter.limitUsd * limits.budgetWarningShare) continue;
-    const detail = describeReading(meter, spentUsd);
+    const detail = describeReading(meter, spentUsd, onPlan);
     if (goesOn && spentUsd >= meter.limitUsd) return turn.stop({ detail, remedy: meter.remedy });
     // A raised limit is a new occasion.
     const once = meter.shared && { id: meter.shared.id, occasion: `${meter.shared.occasion} ${meter.limitUsd}` };
@@ -46,10 +48,11 @@ export async function watchSpend(
 }
 
 /** What is stored of the turn itself may lag behind what it has spent, so that serves only where it has no price. */
-async function readMeter(db: Database, { shared }: Meter, { id, costUsd }: HookedTurn): Promise<number> {
+async function readMeter(db: Database, meter: Meter, { id, costUsd, planCostUsd }: HookedTurn): Promise<number> {
+  const { shared } = meter;
   if (!shared) return costUsd ?? 0;
   const stored = await readSpend(db, costUsd === null ? shared.turns : { ...shared.turns, exceptTurn: id });
-  return stored + (shared.extraUsd ?? 0) + (costUsd ?? 0);
+  return stored + (shared.extraUsd ?? 0) + (costUsd ?? 0) - (countsOnlyBilled(meter) ? planCostUsd : 0);
 }
 
 /** A turn takes one warning, while it is open. Another waits for the next turn. */

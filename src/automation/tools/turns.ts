@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { limits } from "../../chat/limits.ts";
+import { Payer } from "../../chat/payer.ts";
 import { Label } from "../../chat/project.ts";
 import { Continuity, NewTurn, Turn, Usage } from "../../chat/turn.ts";
 import { offset, partOf } from "./reading.ts";
@@ -17,6 +18,7 @@ const TurnView = Turn.pick({
   nextOffset: z.number().nullable().describe("Set where the reply is cut short: get_turn goes on from here."),
   continuity: z.object(Continuity.shape).nullable(),
   usage: z.object(Usage.shape),
+  payer: z.object(Payer.shape).nullable(),
 });
 
 function viewOf(turn: Turn, from = 0): z.infer<typeof TurnView> {

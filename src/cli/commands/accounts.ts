@@ -5,6 +5,7 @@ import { shellWord } from "../../wording/command-hints.ts";
 import { type Connection, connected } from "../connection.ts";
 import { hint } from "../hints.ts";
 import { localTime, table } from "../output.ts";
+import { linesOfPayers } from "../payers.ts";
 import { readKey } from "../read-key.ts";
 import { addModelsCommand } from "./models.ts";
 import { paramOf, reportTest } from "./providers.ts";
@@ -13,7 +14,10 @@ export function addAccountCommands(program: Command): void {
   const accounts = program
     .command("accounts")
     .description("add, test, change and remove Claude accounts, or clear a block");
-  accounts.command("list", { isDefault: true }).description("list accounts and their state").action(connected(list));
+  accounts
+    .command("list", { isDefault: true })
+    .description("list accounts, who pays, and each plan's limits")
+    .action(connected(list));
   accounts.command("add <name>").description("add one, with an API key from a prompt or stdin").action(connected(add));
   accounts.command("key <name>").description("give it a new key, from a prompt or stdin").action(connected(setKey));
   accounts
@@ -29,7 +33,12 @@ export function addAccountCommands(program: Command): void {
 async function list({ api, report }: Connection): Promise<void> {
   const { items } = await unwrap(api.accounts.$get({ query: {} }));
   const rows = items.map((account) => [account.name, account.source, stateOf(account)]);
-  report(items, table(["ACCOUNT", "FROM", "STATE"], rows));
+  const payers = (await unwrap(api.payers.$get({ query: {} }))).items;
+  const withPayers = items.map((account) => {
+    const { payer = null, limits = [] } = payers.find((state) => state.account === account.name) ?? {};
+    return { ...account, payer, limits };
+  });
+  report(withPayers, [table(["ACCOUNT", "FROM", "STATE"], rows), "", ...linesOfPayers(payers)].join("\n").trimEnd());
 }
 
 function stateOf({ name, state, blockedBy, blockedUntil, blockedModels }: AccountState): string {

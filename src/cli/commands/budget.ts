@@ -1,11 +1,11 @@
 import type { Command } from "commander";
 import type { Budget } from "../../chat/budget.ts";
 import { type Client, unwrap } from "../../server/client.ts";
-import { formatExactCost } from "../../wording/amounts.ts";
+import { formatCost, formatExactCost } from "../../wording/amounts.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findProject } from "../lookup.ts";
 import { dollarAmount } from "../options.ts";
-import { dollars, table } from "../output.ts";
+import { table } from "../output.ts";
 
 type Amount = number | "none";
 type Options = { project?: string; turn?: Amount; day?: Amount; total?: Amount };
@@ -53,8 +53,8 @@ function describe({ turnUsd, dayUsd, totalUsd, spentTodayUsd, spentUsd }: Budget
   const limit = (usd: number | null): string => (usd === null ? "none" : formatExactCost(usd));
   const rows = [
     ["turn", limit(turnUsd), ""],
-    ["day", limit(dayUsd), dollars(spentTodayUsd)],
-    ["total", limit(totalUsd), dollars(spentUsd)],
+    ["day", limit(dayUsd), formatCost(spentTodayUsd)],
+    ["total", limit(totalUsd), formatCost(spentUsd)],
   ];
   return table(["BUDGET", "LIMIT", "SPENT"], rows);
 }

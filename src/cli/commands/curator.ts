@@ -7,7 +7,7 @@ import { type Connection, connected } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { findProject } from "../lookup.ts";
 import { onOrOff, waitMinutes } from "../options.ts";
-import { dollars, localTime } from "../output.ts";
+import { costText, localTime } from "../output.ts";
 
 export function addCuratorCommands(program: Command): void {
   const curator = program
@@ -55,7 +55,7 @@ function describe({ report }: Connection, curator: Curator): void {
   const { enabled, quietMinutes, model, startWithOverview, running, nextRunAt, lastRunAt, error } = curator;
   const lines = [
     enabled ? `The curator runs once the project has been quiet for ${quietMinutes} min.` : "The curator is off.",
-    `Model: ${model ?? "the cheapest of the project's provider"}. Cost so far: ${dollars(curator.estimatedCostUsd)}.`,
+    `Model: ${model ?? "the cheapest of the project's provider"}. Cost so far: ${costText(curator)}.`,
     enabled && startWithOverview && "New chats start with OVERVIEW.md.",
     running && "It is running now.",
     lastRunAt && `Last run: ${localTime(lastRunAt)}${error ? `, failed. ${error}` : "."}`,

@@ -3,11 +3,13 @@ import { kinds } from "../../chat/reasons.ts";
 import type { Stats, Sum } from "../../chat/stats.ts";
 import type { Turn } from "../../chat/turn.ts";
 import { unwrap } from "../../server/client.ts";
-import { formatCount, plural } from "../../wording/amounts.ts";
+import { formatCost, formatCount, plural } from "../../wording/amounts.ts";
+import { billedUsd } from "../../wording/cost.ts";
+import { describePayer } from "../../wording/payer.ts";
 import { describeImportedCost, groupsWithRest } from "../../wording/stats.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findChat, findProject, readBranch } from "../lookup.ts";
-import { dollars, localTime, shortId, table } from "../output.ts";
+import { costText, localTime, shortId, table } from "../output.ts";
 import { brief } from "../wording.ts";
 
 export function addMeterCommands(program: Command): void {
@@ -26,11 +28,17 @@ export function addMeterCommands(program: Command): void {
 
 async function explain({ api, report }: Connection, name: string): Promise<void> {
   const { turns } = await readBranch(api, (await findChat(api, name)).id);
-  const observations = turns.map(({ id, status, continuity, usage }) => ({ id, status, continuity, usage }));
+  const observations = turns.map(({ id, status, continuity, usage, payer }) => ({
+    id,
+    status,
+    continuity,
+    usage,
+    payer,
+  }));
   report(observations, turns.map(explainTurn).join("\n\n") || "This chat has no turns yet.");
 }
 
-function explainTurn({ id, status, createdAt, prompts, continuity, usage }: Turn, index: number): string {
+function explainTurn({ id, status, createdAt, prompts, continuity, usage, payer }: Turn, index: number): string {
   const head = `Turn ${index + 1} (${shortId(id)}) · ${localTime(createdAt)} · ${status}`;
   const prompt = prompts[0] ? `> ${brief(prompts[0].text)}` : "The agent started it by itself.";
   if (!continuity) return `${head}\n  ${prompt}`;
@@ -43,7 +51,8 @@ function explainTurn({ id, status, createdAt, prompts, continuity, usage }: Turn
     `${model}${account ? ` on account ${account}` : ""}, ${plural(attempts, "attempt")}, ${formatCount(payloadBytes)} bytes handed to the runtime`,
     `Tokens: ${formatCount(usage.cacheReadTokens)} read from the cache, ${formatCount(usage.uncachedTokens)} uncached ` +
       `(${formatCount(usage.cacheWriteTokens)} written to it), ${formatCount(usage.outputTokens)} out`,
-    `Estimated cost ${dollars(usage.estimatedCostUsd)}${usage.firstTokenMs === null ? "" : `, first token after ${usage.firstTokenMs} ms`}`,
+    payer && `Payer: ${describePayer(payer)}`,
+    `${usage.planCostUsd > 0 ? "Estimate:" : "Estimated cost"} ${costText(usage)}${usage.firstTokenMs === null ? "" : `, first token after ${usage.firstTokenMs} ms`}`,
   ];
   return [head, ...lines.filter(Boolean)].join("\n  ");
 }
@@ -63,13 +72,18 @@ async function stats(
     "CACHE MISS": groupsWithRest(sums, "byCacheMiss"),
     "": [{ ...sums.total, label: "total" }],
   };
+  const head = ["TURNS", "CACHED", "UNCACHED", "OUT", "ESTIMATED COST"];
+  const showsPlan = sums.total.planCostUsd > 0;
+  if (showsPlan) head.push("ON A PLAN, WOULD HAVE COST");
+  const cellsOf = (sum: Sum & { label: string }): (string | number)[] =>
+    showsPlan ? [...rowOf(sum), formatCost(sum.planCostUsd)] : rowOf(sum);
   const tables = Object.entries(groups).flatMap(([name, rows]) =>
-    rows.length > 0 ? [table([name, "TURNS", "CACHED", "UNCACHED", "OUT", "ESTIMATED COST"], rows.map(rowOf))] : [],
+    rows.length > 0 ? [table([name, ...head], rows.map(cellsOf))] : [],
   );
   report(sums, [...tables, describeImportedCost(sums) ?? []].flat().join("\n\n"));
 }
 
 function rowOf(sum: Sum & { label: string }): (string | number)[] {
-  const cost = `${dollars(sum.estimatedCostUsd)}${sum.unpricedTurns > 0 ? ` and ${sum.unpricedTurns} unpriced` : ""}`;
+  const cost = `${formatCost(billedUsd(sum))}${sum.unpricedTurns > 0 ? ` and ${sum.unpricedTurns} unpriced` : ""}`;
   return [sum.label, sum.turns, sum.cacheReadTokens, sum.uncachedTokens, sum.outputTokens, cost];
 }

@@ -8,7 +8,7 @@ import { type Connection, connected } from "../connection.ts";
 import { ownCommand } from "../hints.ts";
 import { findChat, findProject, only } from "../lookup.ts";
 import { dollarAmount, integerFrom } from "../options.ts";
-import { dollars, localTime, shortId, table, warn } from "../output.ts";
+import { costText, localTime, shortId, table, warn } from "../output.ts";
 import { brief } from "../wording.ts";
 
 export function addSelfDrivingCommands(program: Command): void {
@@ -54,10 +54,10 @@ async function showFamily({ api, report }: Connection, name: string, { cancel }:
     await unwrap(api.chats[":id"]["wake-ups"][":wakeUpId"].$delete({ param: { id: chatId, wakeUpId: id } }));
     family.wakeUps = family.wakeUps.filter((wakeUp) => wakeUp.id !== id);
   }
-  const chats = family.chats.map(({ id, status, estimatedCostUsd, depth, title }) => [
+  const chats = family.chats.map(({ id, status, depth, title, ...cost }) => [
     shortId(id),
     status,
-    dollars(estimatedCostUsd),
+    costText(cost),
     `${"· ".repeat(depth)}${title ?? "(no prompt yet)"}`,
   ]);
   const wakeUps = family.wakeUps.map(({ id, chatId, dueAt, text }) => [

@@ -6,6 +6,8 @@ import type { NewEntry } from "../../chat/entry.ts";
 import type { Background } from "../../chat/event.ts";
 import type { Model } from "../../chat/model.ts";
 import { withoutDate } from "../../chat/model.ts";
+import type { BillingReport } from "../../chat/payer.ts";
+import { withReport } from "../../chat/payer.ts";
 import { messageOf } from "../../chat/problem.ts";
 import type { Reason } from "../../chat/reasons.ts";
 import type { Prompt, TurnError } from "../../chat/turn.ts";
@@ -85,6 +87,7 @@ export class Agent {
   /** This is set while the agent has started a turn that nobody follows yet. Its output waits for that. */
   private releaseOutput: (() => void) | null = null;
   private turnTerms: Terms;
+  private billing: BillingReport;
   private rules: Rules | null = null;
 
   constructor(
@@ -102,6 +105,7 @@ export class Agent {
     this.lease = lease;
     this.firstTurnId = turn.id;
     this.turnTerms = turn;
+    this.billing = { payer: deps.catalog.providers.get(runtime.id)?.payer };
   }
 
   get state(): AgentState {
@@ -160,6 +164,7 @@ export class Agent {
     const steering = new SteeringFiles(complete, (prompt) => listener.isOpen && this.session?.steer(prompt));
     const listener: Listener = { run, request, steering, timer: new AttemptTimer(this, firstEventMs), isOpen: true };
     this.listener = listener;
+    run.progress.billing = this.billing;
     run.enterFolder(this.bound.folder);
     this.resumeOutput();
     return listener.timer.wait(run.signal, async () => {
@@ -260,6 +265,10 @@ export class Agent {
         if (listener && event.main && withoutDate(event.model) !== withoutDate(this.bound.model))
           listener.otherModel = event.model;
         return listener?.run.progress.addUsage(event);
+      case "billing":
+        this.billing = withReport(this.billing, event);
+        if (listener) listener.run.progress.billing = this.billing;
+        return event.limits?.length ? this.recorder.savePlanLimits(event.limits) : undefined;
       case "stepped":
         await listener?.run.afterStep();
         if (!listener || listener !== this.listener) return;

@@ -3,6 +3,7 @@ import type { Draft, LiveEvent } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import { textOf } from "../../chat/message.ts";
 import { costOf } from "../../chat/model.ts";
+import type { BillingReport } from "../../chat/payer.ts";
 import type { CacheMiss } from "../../chat/reasons.ts";
 import type { Prompt, TokenCounts, Usage } from "../../chat/turn.ts";
 import type { SessionEvent } from "../../runtimes/runtime.ts";
@@ -11,6 +12,7 @@ import type { Lease } from "../../store/leases.ts";
 import type { Addition } from "../../store/log.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import {
+  billingColumns,
   type TurnChanges,
   type TurnRow,
   updateOpenTurn,
@@ -19,6 +21,7 @@ import {
   usageOf,
 } from "../../store/turns.ts";
 import type { EngineDeps } from "../deps.ts";
+import type { HookedTurn } from "../hooks.ts";
 
 type Event<Type> = Extract<SessionEvent, { type: Type }>;
 
@@ -39,6 +42,8 @@ export class Progress {
   firstRequest: TokenCounts | null = null;
   /** When a summary was recorded, by the first request. */
   summarised: "before" | "after" | null = null;
+  /** Who pays for its requests at present. */
+  billing: BillingReport = {};
   /** These drafts are the present reply's. An earlier reply's may still be waiting for their records. */
   private readonly unfinished = new Set<string>();
   private readonly discarded = new Set<string>();
@@ -58,8 +63,8 @@ export class Progress {
     this.sent = { deltaMessages: turn.deltaMessages, payloadBytes: turn.payloadBytes };
   }
 
-  get costUsd(): number | null {
-    return this.usage.estimatedCostUsd;
+  get spending(): Pick<HookedTurn, "costUsd" | "planCostUsd" | "payer"> {
+    return { costUsd: this.usage.estimatedCostUsd, planCostUsd: this.usage.planCostUsd, payer: this.billing.payer };
   }
 
   /** Begins the count of what an attempt has sent, with its prompt and what its session's start had to write. */
@@ -150,6 +155,7 @@ export class Progress {
     const { usage } = this;
     const input = tokens.inputTokens + tokens.cacheReadTokens + tokens.cacheWriteTokens;
     if (input + tokens.outputTokens === 0) return;
+    const billedBefore = (usage.estimatedCostUsd ?? 0) - usage.planCostUsd;
     usage.inputTokens += tokens.inputTokens;
     usage.cacheReadTokens += tokens.cacheReadTokens;
     usage.cacheWriteTokens += tokens.cacheWriteTokens;
@@ -157,6 +163,8 @@ export class Progress {
     const { prices } = this.deps.catalog.describe(model);
     const cost = costUsd ?? (prices && costOf(tokens, prices));
     usage.estimatedCostUsd = cost !== null && usage.estimatedCostUsd !== null ? usage.estimatedCostUsd + cost : null;
+    if (usage.estimatedCostUsd === null) usage.planCostUsd = 0;
+    else if (this.billing.payer?.kind === "plan") usage.planCostUsd = usage.estimatedCostUsd - billedBefore;
     if (main) {
       usage.contextTokens = input;
       this.firstRequest ??= tokens;
@@ -203,7 +211,7 @@ export class Progress {
   /** Returns what the turn's row must hold for a crash to report it truly. Drafts are saved apart. */
   columns(): TurnChanges {
     if (this.drafts.length === 0) this.cancelSave();
-    return { ...usageColumns(this.usage), ...this.sent };
+    return { ...usageColumns(this.usage), ...billingColumns(this.billing), ...this.sent };
   }
 
   private cancelSave(): void {

@@ -1,6 +1,7 @@
 import type { BoundSession } from "../../chat/binding.ts";
 import type { Task } from "../../chat/event.ts";
 import { textMessage } from "../../chat/message.ts";
+import type { PlanLimit } from "../../chat/payer.ts";
 import type { Reason } from "../../chat/reasons.ts";
 import type { Runtime } from "../../runtimes/runtime.ts";
 import { withdrawApprovals } from "../../store/approvals.ts";
@@ -9,6 +10,7 @@ import { updateChat } from "../../store/chats.ts";
 import type { Lease } from "../../store/leases.ts";
 import type { Addition } from "../../store/log.ts";
 import { addToLog } from "../../store/log.ts";
+import { savePlanLimits } from "../../store/plan-limits.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { rememberSession } from "../../store/sessions.ts";
 import type { Store } from "../../store/store.ts";
@@ -84,6 +86,11 @@ export class Recorder {
       const headId = this.session.headId && (added.at(-1)?.id ?? null);
       await this.saveBinding(transaction.db, { transcriptHash, headId });
     });
+  }
+
+  savePlanLimits(reported: readonly PlanLimit[]): Promise<void> {
+    const owner = { provider: this.runtime.id, account: this.session.account };
+    return this.write(({ db }) => savePlanLimits(db, owner, reported));
   }
 
   addNotice(turnId: string, text: string): Promise<void> {

@@ -172,7 +172,7 @@ export class Run {
   forHooks(folder: string): HookedTurn {
     const { row, signal, progress } = this;
     const stop = (cause: TurnError): void => this.stopFor(cause);
-    return { id: row.id, chatId: row.chatId, folder, signal, row, costUsd: progress.costUsd, stop };
+    return { id: row.id, chatId: row.chatId, folder, signal, row, ...progress.spending, stop };
   }
 
   private async notify(moment: Parameters<Hooks["notify"]>[0], call?: ChangingCall): Promise<void> {

@@ -13,7 +13,6 @@ const blank: TurnRow = {
     attempts: 0,
     deltaMessages: 0,
     payloadBytes: 0,
-    planCostUsd: 0,
     payer: null,
     planLimits: null,
     ...usageColumns(noUsage),

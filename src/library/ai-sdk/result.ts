@@ -13,7 +13,7 @@ import type { TurnStream } from "../stream.ts";
 
 /** Each step's `providerMetadata.throughline`. */
 export type ThroughlineMetadata = Pick<HostReply, "continuity" | "chatId" | "turnId"> &
-  Pick<HostReply["usage"], "estimatedCostUsd">;
+  Pick<HostReply["usage"], "estimatedCostUsd" | "planCostUsd">;
 
 type End = Pick<LanguageModelV3GenerateResult, "finishReason" | "usage" | "providerMetadata">;
 
@@ -25,7 +25,8 @@ export function endOf(reply: HostReply, signal: AbortSignal | undefined): End {
     throw new Problem("unavailable", error?.detail ?? "The turn was stopped.", error?.remedy ?? "Call again.");
   }
   const { inputTokens: noCache, cacheReadTokens: cacheRead, cacheWriteTokens: cacheWrite, estimatedCostUsd } = usage;
-  const throughline: ThroughlineMetadata = { continuity, chatId, turnId, estimatedCostUsd };
+  const { planCostUsd } = usage;
+  const throughline: ThroughlineMetadata = { continuity, chatId, turnId, estimatedCostUsd, planCostUsd };
   return {
     finishReason: { unified: status === "done" ? "stop" : "tool-calls", raw: status },
     usage: {

@@ -64,6 +64,7 @@ function usageSince(before: Usage, now: Usage, isLaterStep: boolean): Usage {
     uncachedTokens: since("uncachedTokens"),
     contextTokens: now.contextTokens,
     estimatedCostUsd: now.estimatedCostUsd === null ? null : now.estimatedCostUsd - (before.estimatedCostUsd ?? 0),
+    planCostUsd: Math.max(0, since("planCostUsd")),
     firstTokenMs: isLaterStep ? null : now.firstTokenMs,
   };
 }

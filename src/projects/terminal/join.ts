@@ -13,7 +13,7 @@ import { insertPrompt } from "../../store/prompts.ts";
 import { type Database, now } from "../../store/schema/tables.ts";
 import type { TerminalSession } from "../../store/terminals.ts";
 import type { Transaction } from "../../store/transaction.ts";
-import { insertTurn, type TurnChanges } from "../../store/turns.ts";
+import { billingColumns, insertTurn, type TurnChanges } from "../../store/turns.ts";
 
 /** Adds a terminal's turns where its copy left the chat. If the chat was rewound meanwhile, they become a branch. */
 export async function joinTurns(
@@ -60,7 +60,7 @@ async function addTurn(
   { entries, requests }: TerminalTurn,
 ): Promise<void> {
   const { db } = transaction;
-  const { chatId, instructionsDigest } = session;
+  const { chatId, instructionsDigest, payer } = session;
   const said = entries.flatMap(({ id, message }) => (message ? [{ id, ...message }] : []));
   const asked = said.find(({ role }) => role === "user");
   const replies = said.filter(({ role }) => role === "assistant");
@@ -77,10 +77,13 @@ async function addTurn(
   const lastEntryId = (await addToLog(transaction, turn, entries)).at(-1)?.id;
   const last = said.findLast(({ role }) => role === "user" || role === "assistant" || role === "tool");
   const isAnswered = last?.role === "assistant" && !last.blocks.some(({ type }) => type === "tool_call");
+  const usage = usageOf(requests, catalog, model);
   await changeTurn(transaction, turn.id, {
     status: isAnswered ? "done" : "stopped",
     reply: JSON.stringify(replies.map(({ blocks }) => textOf(blocks)).findLast(Boolean) ?? null),
-    ...usageOf(requests, catalog, model),
+    ...usage,
+    planCostUsd: payer?.kind === "plan" ? (usage.estimatedCostUsd ?? 0) : 0,
+    ...billingColumns({ payer }),
     lastEntryId,
     endedAt: now(),
   });

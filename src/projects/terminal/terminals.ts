@@ -3,6 +3,7 @@ import { limits } from "../../chat/limits.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import { NewTerminal, type Terminal } from "../../chat/terminal.ts";
 import type { TurnHook } from "../../engine/index.ts";
+import { askWhoPays } from "../../providers/payers.ts";
 import { type AgentProcesses, agentProcesses } from "../../runtimes/agent-processes.ts";
 import type { TerminalSupport } from "../../runtimes/runtime.ts";
 import { branchAt } from "../../store/branch-reader.ts";
@@ -98,7 +99,8 @@ export class Terminals implements TurnHook {
     // A resumed session keeps the instructions that it began with.
     const last = chat.headId && (await readTurnRow(store.db, (await readEntry(store.db, chat.headId)).turnId));
     const instructionsDigest = last ? (last.instructionsDigest ?? digest("")) : digest(project.instructions);
-    const origin = { baseId: chat.headId, instructionsDigest, model: model.id };
+    const payer = (await askWhoPays(runtime.id, catalog.find(model.id), account))?.payer ?? undefined;
+    const origin = { baseId: chat.headId, instructionsDigest, model: model.id, payer };
     const session = { chatId, runtime: runtime.id, copy, holder, serverId: this.deps.serverId, ...origin };
     await store.write(
       (transaction) => insertTerminal(transaction.db, session).then(() => announceChat(transaction, chatId)),

@@ -1,6 +1,7 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import { AccountState } from "../../chat/account.ts";
 import { Model, UnlistedProvider } from "../../chat/model.ts";
+import { PayerState } from "../../chat/payer.ts";
 import { Stats } from "../../chat/stats.ts";
 import { Status } from "../../chat/status.ts";
 import { cliCommand } from "../../setup/cli-command.ts";
@@ -44,6 +45,14 @@ const accounts = createRoute({
   responses: { 200: json(listOf(AccountState)) },
 });
 
+const payers = createRoute({
+  method: "get",
+  path: "/payers",
+  summary: "List who would pay on each provider and account, with each plan's limits",
+  request: { query: shortList },
+  responses: { 200: json(listOf(PayerState)) },
+});
+
 const unblock = createRoute({
   method: "post",
   path: "/accounts/{name}/unblock",
@@ -79,6 +88,7 @@ export const installationRoutes = (app: Throughline) =>
       await app.checkSignIns();
       return c.json(whole(await app.accounts.list(), c.req.valid("query")), 200);
     })
+    .openapi(payers, async (c) => c.json(whole(await app.payers(), c.req.valid("query")), 200))
     .openapi(unblock, async (c) => {
       await app.accounts.unblock(c.req.param("name"));
       return c.body(null, 204);
