@@ -286,6 +286,8 @@ export const limits = {
   longestCommandMs: 10 * MINUTE,
   /** The wait for a command's last output when a child in the background keeps its pipes open. */
   commandDrainMs: 100,
+  /** Off Linux, the time between two runs of `ps` that note an agent's processes before they lose their parent. */
+  processWatchMs: 2_000,
 
   /** Years of transcripts are tens of thousands of files. More is a whole disk, chosen by mistake. */
   importFiles: 500_000,
