@@ -57,7 +57,10 @@ export class Catalog {
     if (provider?.source && !provider.problem) await this.lists?.refresh(provider.source);
   }
 
-  /** Each provider's come in the order in which they are worth showing, and the retired ones come after all others. */
+  /**
+   * Each provider's models come in the order in which they are worth showing, and the retired ones come after all
+   * others.
+   */
   usableModels(): Model[] {
     const usable = [...this.providers].flatMap(([name, { problem }]) => (problem ? [] : this.idsOf(name)));
     const models = usable.map((id) => this.describe(id));
@@ -178,7 +181,7 @@ export class Catalog {
     return byName?.get(name) ?? byName?.get(withoutDate(name));
   }
 
-  /** The owner's word goes before the provider's, and that before the table's. */
+  /** The owner's facts override the provider's, which override the table's. */
   private factsOf(id: string): ModelFacts & Pick<ListedModel, "isDropped"> {
     const { provider: providerName, name } = splitModelId(id);
     const provider = this.providers.get(providerName);

@@ -22,7 +22,7 @@ import { requireIdle } from "../deps.ts";
 import { startOfProcess } from "./holder.ts";
 import { joinTurns } from "./join.ts";
 
-/** Lends chats to terminals. A lent chat's turns stay queued until what was said in the terminal has joined it. */
+/** Hands chats to terminals. Such a chat's turns stay queued until what was said in the terminal has joined it. */
 export class Terminals implements TurnHook {
   private readonly lent = new Map<string, TerminalSession>();
   private readonly closing = new Map<string, Promise<number>>();
@@ -171,7 +171,7 @@ export class Terminals implements TurnHook {
     }
   }
 
-  /** The chat's own model, or else the default one, or else the first that a terminal can run. */
+  /** Returns the chat's own model, or else the default one, or else the first that a terminal can run. */
   private modelFor(own: string): string {
     const { catalog } = this.deps;
     const ids = [own, catalog.defaultModel(), ...catalog.usableModels().map(({ id }) => id)];
