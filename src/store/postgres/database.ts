@@ -6,6 +6,7 @@ import { applyMigrations, currentFormat, readFormat } from "../migrate.ts";
 import type { Database, Tables } from "../schema/tables.ts";
 import { type Backend, createStore, type Store } from "../store.ts";
 import { postgresDialect } from "./dialect.ts";
+import { requireOwnSession } from "./pooler.ts";
 import { checkDatabaseUrl, explainOpening, nameOfDatabase } from "./url.ts";
 import { valueTypes } from "./values.ts";
 import { jsonValid } from "./verify.ts";
@@ -13,6 +14,9 @@ import { commitNotes, transactions, underLocks } from "./writes.ts";
 
 /** PostgreSQL 13 brought `pg_current_xact_id_if_assigned`. */
 const oldestVersion = 13;
+
+/** PgBouncer refuses a connection that has this among its startup parameters. */
+const idleTimeout = `set idle_in_transaction_session_timeout = ${limits.idleTransactionMs}`;
 
 const alwaysFlush = `select set_config('synchronous_commit', 'on', false)
   where current_setting('synchronous_commit') = 'off'`;
@@ -31,7 +35,6 @@ export function connectionConfig(url: string): pg.ClientConfig {
     keepAliveInitialDelayMillis: limits.databaseConnectMs,
     connectionTimeoutMillis: limits.databaseConnectMs,
     query_timeout: limits.databaseAnswerMs,
-    idle_in_transaction_session_timeout: limits.idleTransactionMs,
   };
 }
 
@@ -50,7 +53,7 @@ export async function openPostgres(url: string): Promise<Backend> {
 export function backendOf(client: pg.PoolConfig): Backend {
   const config = { ...client, max: limits.databaseConnections, idleTimeoutMillis: limits.idleProcessMs };
   const connect = (): Database =>
-    new Kysely<Tables>({ dialect: postgresDialect(config, [alwaysFlush, ...byIndex].join(";")) });
+    new Kysely<Tables>({ dialect: postgresDialect(config, [idleTimeout, alwaysFlush, ...byIndex].join(";")) });
   // The pools are separate, so that writes which wait for a lock leave connections for reads.
   const [db, writer] = [connect(), connect()];
   // Every commit is flushed already.
@@ -73,8 +76,9 @@ export async function bringUpToDate(locked: Database): Promise<void> {
 /** Opens one connection to a database that suits us, for work that may take long. Errors come worded for the user. */
 export async function withPostgres<T>(url: string, work: (db: Database) => Promise<T>): Promise<T> {
   const config = { ...connectionConfig(url), max: 1, query_timeout: undefined };
-  const db = new Kysely<Tables>({ dialect: postgresDialect(config, alwaysFlush) });
+  const db = new Kysely<Tables>({ dialect: postgresDialect(config, `${idleTimeout}; ${alwaysFlush}`) });
   try {
+    await requireOwnSession(connectionConfig(url));
     await checkServer(db);
     return await work(db);
   } catch (error) {
