@@ -1,15 +1,16 @@
-import { execFile } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { readdir, readFile } from "node:fs/promises";
-import { promisify } from "node:util";
 import type { Environment } from "../chat/config.ts";
-
-const variable = "THROUGHLINE_AGENT";
+import { limits } from "../chat/limits.ts";
+import { ProcessWatch, tagVariable } from "./process-watch.ts";
 
 /** A family is every process that one session starts, however deep. */
 interface ProcessFamily {
   /** The family's first members get the server's environment, without secrets and with the family's tag. */
   env: Environment;
+  /** Notes a child that was just started detached, since macOS shows no tag for its own shells. */
+  adopt(child: ChildProcess): void;
   end(): Promise<void>;
 }
 
@@ -21,26 +22,67 @@ export interface AgentProcesses {
   endAll(): Promise<void>;
 }
 
+/** Linux shows every environment, so it needs no watch. `file` is for the record that outlasts a crash. */
+export function watchFor(installationId: string, file?: string): ProcessWatch | undefined {
+  return process.platform === "linux" ? undefined : new ProcessWatch(`${installationId}:`, file);
+}
+
 /**
- * Finds an agent's processes by a tag in their environment. Neither a process group nor a stored id would do: shells
- * start groups of their own, orphans lose their parent, and ids are reused.
+ * Finds an agent's processes by a tag in their environment. Neither a process group nor a stored id alone would do:
+ * shells start groups of their own, orphans lose their parent, and ids are reused.
  */
-export function agentProcesses(installationId: string, env: Environment): AgentProcesses {
+export function agentProcesses(
+  installationId: string,
+  env: Environment,
+  watch = watchFor(installationId),
+): AgentProcesses {
+  // A family that starts more processes after `end` adopts them, which puts it back here.
+  const active = new Set<string>();
+  let timer: NodeJS.Timeout | undefined;
+  const look = (tag: string, groups?: number[]): void => void watch?.find(tag, groups).catch(() => {});
+  const keepLooking = (tag: string): void => {
+    if (!watch?.file) return;
+    active.add(tag);
+    timer ??= setInterval(() => look(`${installationId}:`), limits.processWatchMs).unref();
+  };
+  const end = (tag: string): Promise<void> => {
+    for (const each of active) if (each.startsWith(tag)) active.delete(each);
+    if (active.size === 0) {
+      clearInterval(timer);
+      timer = undefined;
+    }
+    return endTagged(tag, watch);
+  };
   return {
     env,
     newFamily() {
       const tag = `${installationId}:${randomUUID()}`;
-      return { env: { ...env, [variable]: tag }, end: () => endTagged(tag) };
+      keepLooking(tag);
+      return {
+        env: { ...env, [tagVariable]: tag },
+        adopt(child) {
+          const { pid } = child;
+          if (!watch || pid === undefined) return;
+          keepLooking(tag);
+          look(tag, [pid]);
+          child.once("exit", () => look(tag, [pid]));
+        },
+        end: () => end(tag),
+      };
     },
-    endAll: () => endTagged(`${installationId}:`),
+    endAll: () => end(`${installationId}:`),
   };
 }
 
-async function endTagged(tag: string): Promise<void> {
+async function endTagged(tag: string, watch: ProcessWatch | undefined): Promise<void> {
   const ended = new Set([process.pid]);
+  let groups: number[] = [];
   // A process may fork between the search and the signal, so search until nothing new turns up.
   for (;;) {
-    const found = (await findTagged(`${variable}=${tag}`)).filter((pid) => !ended.has(pid));
+    const members = await watch?.find(tag, groups);
+    groups = members?.flatMap(({ group }) => group ?? []) ?? [];
+    const all = members?.map(({ pid }) => pid) ?? (await findTagged(`${tagVariable}=${tag}`));
+    const found = all.filter((pid) => !ended.has(pid));
     if (found.length === 0) return;
     for (const pid of found) {
       ended.add(pid);
@@ -50,10 +92,6 @@ async function endTagged(tag: string): Promise<void> {
 }
 
 async function findTagged(assignment: string): Promise<number[]> {
-  if (process.platform !== "linux") {
-    const { stdout } = await promisify(execFile)("ps", ["-AEww", "-o", "pid=,command="], { maxBuffer: Infinity });
-    return stdout.split("\n").flatMap((line) => (line.includes(` ${assignment}`) ? [Number.parseInt(line, 10)] : []));
-  }
   const pids = (await readdir("/proc")).map(Number).filter(Number.isInteger);
   const environments = await Promise.all(pids.map((pid) => readOfProcess(pid, "environ")));
   const tagged = pids.filter((_, index) => `\0${environments[index]}`.includes(`\0${assignment}`));

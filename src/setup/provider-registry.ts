@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { digest } from "../base/digest.ts";
 import { SerialQueue } from "../base/serial-queue.ts";
 import { shareAuthorities } from "../network/authorities.ts";
@@ -5,7 +6,7 @@ import { directToLoopback } from "../network/proxy.ts";
 import { Accounts } from "../providers/accounts.ts";
 import { Catalog } from "../providers/catalog.ts";
 import { ModelLists } from "../providers/model-lists.ts";
-import { type AgentProcesses, agentProcesses } from "../runtimes/agent-processes.ts";
+import { type AgentProcesses, agentProcesses, watchFor } from "../runtimes/agent-processes.ts";
 import { withBlankedOutput } from "../runtimes/output-blanking.ts";
 import { allKeysOf, readSavedProviders, type SavedProviders, saveProviders } from "../store/saved-providers.ts";
 import type { Store } from "../store/store.ts";
@@ -40,7 +41,8 @@ export class ProviderRegistry {
       ...shareAuthorities(env, dataFolder),
     };
     // Tagged by path, so that a server on a copy of the folder never ends this one's agents.
-    this.processes = agentProcesses(digest(dataFolder), this.agentEnv);
+    const id = digest(dataFolder);
+    this.processes = agentProcesses(id, this.agentEnv, watchFor(id, join(dataFolder, "processes.json")));
   }
 
   /** Reads what is saved, perhaps by another server, and puts it in force. */

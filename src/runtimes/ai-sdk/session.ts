@@ -39,6 +39,7 @@ export async function openSession(
       provider,
       start,
       env: family.env,
+      adopt: family.adopt,
       signal,
       settings: () => settings,
       tools: async () => [

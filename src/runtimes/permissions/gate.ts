@@ -1,3 +1,4 @@
+import type { ChildProcess } from "node:child_process";
 import type { Environment } from "../../chat/config.ts";
 import type { ToolCallBlock } from "../../chat/message.ts";
 import type { SessionStart, TurnSettings } from "../runtime.ts";
@@ -11,17 +12,20 @@ export interface CallingTurn {
   start: SessionStart;
   /** The turn's commands get this environment. */
   env: Environment;
+  /** Adds a command's shell to the session's processes. */
+  adopt?(child: ChildProcess): void;
   signal: AbortSignal;
   /** The settings may change in mid-turn, as after an approval. */
   settings(): TurnSettings;
 }
 
-export function toolContextOf({ start, env, signal, settings }: CallingTurn): ToolContext {
+export function toolContextOf({ start, env, adopt, signal, settings }: CallingTurn): ToolContext {
   return {
     folder: start.bound.folder,
     home: start.ruleSources.home,
     sandbox: start.sandbox,
     env,
+    adopt,
     signal,
     // Only commands and searches use the guards, so other calls never read the rules for them.
     get guards() {

@@ -39,6 +39,7 @@ async function runCommand(command: string, timeoutMs: number, context: ToolConte
     detached: true,
     stdio: ["ignore", "pipe", "pipe"],
   });
+  context.adopt?.(child);
   await once(child, "spawn").catch((error: unknown) => {
     throw new Error(`bash could not be started in ${folder}: ${messageOf(error)}`);
   });

@@ -1,3 +1,4 @@
+import type { ChildProcess } from "node:child_process";
 import type { z } from "zod";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
@@ -11,6 +12,8 @@ export interface ToolContext {
   home: string;
   guards: { read?: Guard; edit?: Guard };
   env: Environment;
+  /** Adds a command's shell to the session's processes. */
+  adopt?(child: ChildProcess): void;
   sandbox?: Sandbox;
   signal: AbortSignal;
 }
