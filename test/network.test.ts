@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { fetchFor } from "../src/network/fetch.ts";
-import { bash, install, other } from "./harness/index.ts";
+import { codex, installWithCodex } from "./harness/codex.ts";
+import { bash, claude, install, other } from "./harness/index.ts";
 import { listening, startNetwork } from "./harness/network.ts";
 
 const portOf = (url) => Number(new URL(url).port);
@@ -107,4 +108,36 @@ test("MCP, notifications, OpenID, git, the CLI and a sandbox all work behind a p
   expect((await list()).stdout).toContain("Cloned");
   expect((await list({ NODE_EXTRA_CA_CERTS: "" })).stderr).toContain("set NODE_EXTRA_CA_CERTS");
   expect(network.asked.filter((each) => !each.includes(".corp.invalid"))).toEqual([]);
+});
+
+test("each runtime reaches its vendor through the proxy, and a refused certificate fails a turn at once", async () => {
+  const network = await startNetwork();
+  const at = (name) => `https://${name}.corp.invalid`;
+  const providers = {
+    codex: { kind: "codex", baseUrl: `${at("codex")}/v1` },
+    openai: { kind: "openai", baseUrl: `${at("other")}/v1` },
+    other: { kind: "openai-compatible", baseUrl: `${at("other")}/v1`, models: ["scripted"] },
+  };
+  const t = await installWithCodex({
+    env: { ...network.env, ANTHROPIC_BASE_URL: at("claude") },
+    config: { providers },
+  });
+  for (const name of ["claude", "codex", "other"]) network.ports[name] = portOf(t.api.url);
+  const say = async (model, settings) => t.say(await t.chat(await t.project(settings), { model }), "Hello");
+  const done = await say(other);
+  expect(done.error).toBeNull();
+  for (const model of [claude, codex]) expect(await say(model)).toMatchObject({ status: done.status, error: null });
+  expect(await t.library.providers.test("other")).toMatchObject({ problem: null });
+  const unlisted = await t.library.refreshModels();
+  // The scripted API has no list for some of them, and says so itself.
+  expect(unlisted.filter(({ detail }) => !detail.startsWith("404"))).toEqual([]);
+
+  // With no other vendor's key there is no relay, so the binary itself must find the authority in its sandbox.
+  delete t.env.OPENAI_API_KEY;
+  await t.restart();
+  expect(await say(claude, { sandbox: true })).toMatchObject({ status: done.status, error: null });
+
+  delete t.env.NODE_EXTRA_CA_CERTS;
+  await t.restart();
+  expect(JSON.stringify((await say(other)).error)).toContain("set NODE_EXTRA_CA_CERTS");
 });

@@ -1,12 +1,12 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
-import { type AddressInfo, connect } from "node:net";
+import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
+import { startNetwork } from "../../test/harness/network.ts";
 import type { Environment } from "../chat/config.ts";
 import { Keys } from "../text/keys.ts";
-import { proxyFor } from "./proxy.ts";
 import { openRelay } from "./relay.ts";
 
 const key = "sk-q7xw93kfj2m8zp4vn6tb1hc5";
@@ -47,24 +47,9 @@ test("a key is found where it lies across two chunks of the body", async () => {
 });
 
 test("it goes through the proxy that the environment names, and says why a host was not reached", async () => {
-  const port = await startEcho();
-  const proxy = createServer().on("connect", ({ url, headers }, socket) => {
-    if (url !== "vendor.invalid:80" || headers["proxy-authorization"] !== `Basic ${btoa("me:p@ss")}`)
-      return void socket.end("HTTP/1.1 407 No\r\n\r\n");
-    socket.write("HTTP/1.1 200 OK\r\n\r\n");
-    socket.pipe(connect(port, "127.0.0.1")).pipe(socket);
-  });
-  const address = `127.0.0.1:${await portOf(proxy)}`;
-  const via = (HTTP_PROXY: string): Promise<string> => post("http://vendor.invalid", { body: key }, { HTTP_PROXY });
-  expect(await via(`http://me:p%40ss@${address}`)).toBe("vendor.invalid/messages?beta=true [key]");
-  expect(await via(address)).toContain("vendor.invalid was not reached (the proxy answered 407)");
-});
-
-test.each([
-  ["", "proxy.invalid"],
-  ["other.invalid, .vendor.invalid", undefined],
-  ["dor.invalid", "proxy.invalid"],
-  ["*", undefined],
-])("with NO_PROXY=%j the proxy is %s", (NO_PROXY, host) => {
-  expect(proxyFor(new URL("https://api.vendor.invalid"), { https_proxy: "proxy.invalid", NO_PROXY })?.host).toBe(host);
+  const { env } = await startNetwork({ vendor: await startEcho() });
+  const via = (more: Environment) => post("https://vendor.corp.invalid", { body: key }, { ...env, ...more });
+  expect(await via({})).toBe("vendor.corp.invalid/messages?beta=true [key]");
+  expect(await via({ HTTPS_PROXY: env.HTTPS_PROXY.replace("me:", "you:") })).toContain("The proxy answered 407");
+  expect(await via({ NODE_EXTRA_CA_CERTS: "" })).toMatch(/vendor.corp.invalid was not reached.*NODE_EXTRA_CA_CERTS/);
 });

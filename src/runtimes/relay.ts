@@ -1,15 +1,16 @@
 import { once } from "node:events";
 import http, { type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
-import https from "node:https";
 import type { AddressInfo } from "node:net";
+import { Readable, Writable } from "node:stream";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
+import type { Dispatcher } from "undici";
 import type { Environment } from "../chat/config.ts";
 import { limits } from "../chat/limits.ts";
 import { codeOf, messageOf } from "../chat/problem.ts";
+import { networkProblem } from "../network/fetch.ts";
 import type { Keys } from "../text/keys.ts";
 import { FailureError } from "./failure.ts";
-import { agentFor } from "./proxy.ts";
 import { blankRequest } from "./request-blanking.ts";
 import type { Session } from "./runtime.ts";
 import { throttle } from "./transcript.ts";
@@ -43,31 +44,52 @@ export async function openRelay({ baseUrl, keys, env, onAnswer }: Upstream): Pro
       detail: "Its base URL is no http or https address. Correct it, and start again.",
     });
   const target = new URL(baseUrl);
-  const agent = agentFor(target, env);
+  const dispatcher = (await import("../network/dispatcher.ts")).dispatcherFor(env);
 
   async function forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { body, headers } = await withoutKeys(await request.toArray(), endToEnd(request.headers), keys);
     if (response.destroyed) return;
-    const options = { agent, method: request.method, path: request.url, headers: { ...headers, host: target.host } };
-    const outgoing = (target.protocol === "https:" ? https : http).request(target, options);
-    response.once("close", () => response.writableFinished || outgoing.destroy());
-    outgoing.on("error", () => response.headersSent && response.destroy());
+    const gone = new AbortController();
+    response.once("close", () => response.writableFinished || gone.abort());
     const length = body.reduce((sum, chunk) => sum + chunk.length, 0);
-    if (length > 0) outgoing.setHeader("content-length", length);
-    for (const chunk of body) outgoing.write(chunk);
-    const [answer] = (await once(outgoing.end(), "response")) as [IncomingMessage];
-    onAnswer?.((answer.statusCode ?? 0) >= 400 ? refusalOf(answer) : undefined);
-    response.writeHead(answer.statusCode ?? 502, endToEnd(answer.headers)).flushHeaders();
-    // A stream that breaks must break for the binary too, after all that came before.
-    answer.on("error", () => response.socket?.destroySoon()).pipe(response);
+    const { host, upgrade, expect, "content-length": given, ...rest } = headers;
+    const options = {
+      origin: target.origin,
+      path: request.url ?? "/",
+      method: request.method as Dispatcher.HttpMethod,
+      headers: length > 0 ? { ...rest, "content-length": String(length) } : rest,
+      body: length > 0 ? Readable.from(body) : null,
+      signal: gone.signal,
+      // The binaries have timeouts of their own.
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    };
+    await dispatcher.stream(options, (answer) => {
+      const refusal = answer.statusCode >= 400 ? { headers: answer.headers, body: "" } : undefined;
+      onAnswer?.(refusal);
+      response.writeHead(answer.statusCode, endToEnd(answer.headers)).flushHeaders();
+      // The response itself would be destroyed on an error, with what it has not yet sent.
+      return new Writable({
+        write(chunk: Buffer, _, done) {
+          if (refusal && refusal.body.length < limits.refusalBytes) refusal.body += chunk.toString();
+          if (response.write(chunk)) done();
+          else response.once("drain", done);
+        },
+      });
+    });
+    response.end();
   }
 
   const server = http.createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, (request, response) => {
     forward(request, response).catch((error) => {
+      // A stream that breaks must break for the binary too, after all that came before.
+      if (response.headersSent) return void response.socket?.destroySoon();
       // The binaries know what to do about a connection that was reset. For the rest, the user needs the cause.
-      if (response.headersSent || codeOf(error) === "ECONNRESET") return void response.destroy();
-      const message = `${target.host} was not reached (${codeOf(error) ?? messageOf(error)}).`;
-      response.writeHead(502, { "content-type": "application/json" });
+      if (/^(ECONNRESET|UND_ERR_SOCKET)$/.test(codeOf(error) ?? "")) return void response.destroy();
+      const problem = networkProblem(error, env);
+      const why = problem ? `. ${problem.message}` : ` (${codeOf(error) ?? messageOf(error)}).`;
+      const message = `${target.host} was not reached${why}`;
+      response.writeHead(502, { "content-type": "application/json", ...(problem && { "x-should-retry": "false" }) });
       response.end(JSON.stringify({ type: "error", error: { type: "api_error", message } }));
     });
   });
@@ -77,7 +99,6 @@ export async function openRelay({ baseUrl, keys, env, onAnswer }: Upstream): Pro
     close() {
       server.close();
       server.closeAllConnections();
-      agent.destroy();
     },
   };
 }
@@ -93,14 +114,6 @@ export async function openRelayed(upstream: Upstream, open: (url: string) => Pro
     relay.close();
     throw error;
   }
-}
-
-function refusalOf(answer: IncomingMessage): Refusal {
-  const refusal = { headers: answer.headers, body: "" };
-  answer.on("data", (chunk: Buffer) => {
-    if (refusal.body.length < limits.refusalBytes) refusal.body += chunk.toString();
-  });
-  return refusal;
 }
 
 function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {

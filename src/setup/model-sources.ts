@@ -1,6 +1,7 @@
 import { digest } from "../base/digest.ts";
 import type { Config } from "../chat/config.ts";
 import { withoutDate } from "../chat/model.ts";
+import { fetchFor } from "../network/fetch.ts";
 import { type ConfiguredAccount, isUsable } from "../providers/accounts.ts";
 import type { Provider } from "../providers/catalog.ts";
 import type { CompatibleServer } from "../providers/listing/compatible-server.ts";
@@ -25,7 +26,8 @@ export function claudeSource(config: ClaudeConfig, accounts: ConfiguredAccount[]
   if (keyed?.apiKey) {
     const { apiKey } = keyed;
     const baseUrl = signInOf(config, keyed).env.ANTHROPIC_BASE_URL || config.upstream.baseUrl;
-    return sourceAt("claude", baseUrl, async () => (await vendors()).listAnthropic(baseUrl, apiKey));
+    const endpoint = { baseUrl, apiKey, fetch: fetchFor(config.upstream.env) };
+    return sourceAt("claude", baseUrl, async () => (await vendors()).listAnthropic(endpoint));
   }
   return {
     id: digest("claude"),
@@ -43,17 +45,18 @@ export function claudeSource(config: ClaudeConfig, accounts: ConfiguredAccount[]
 export function listingOf(
   { name, settings: { kind, server, ...settings }, apiKey }: ProviderEntry,
   config: Config,
+  fetch: typeof globalThis.fetch,
 ): Pick<Provider, "source" | "windowOf"> & Pick<AiSdkProvider, "loadedWindow"> {
   const baseUrl = settings.baseUrl ?? vendorUrls[kind === "google" ? "google" : "openai"];
-  if (kind === "google")
-    return { source: sourceAt(name, baseUrl, async () => (await vendors()).listGoogle(baseUrl, apiKey)) };
+  const endpoint = { baseUrl, apiKey, fetch };
+  if (kind === "google") return { source: sourceAt(name, baseUrl, async () => (await vendors()).listGoogle(endpoint)) };
   if (kind !== "openai-compatible")
-    return { source: sourceAt(name, baseUrl, async () => (await vendors()).listCompatible({ baseUrl, apiKey })) };
+    return { source: sourceAt(name, baseUrl, async () => (await vendors()).listCompatible(endpoint)) };
 
   let opened: Promise<CompatibleServer> | undefined;
   const open = (): Promise<CompatibleServer> => {
     opened ??= import("../providers/listing/compatible-server.ts").then(
-      (it) => new it.CompatibleServer({ baseUrl, apiKey }, server),
+      (it) => new it.CompatibleServer(endpoint, server),
     );
     return opened;
   };

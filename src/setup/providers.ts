@@ -118,7 +118,7 @@ function otherProvider(entry: ProviderEntry, resolved: ProviderSources, processe
   if (kind === "codex") return codexProvider(entry, resolved, processes, { ...offer, connection });
   const keys = (resolved.keys ?? keysOf(resolved)).except([apiKey]);
   const fetch = fetchFor(resolved.env);
-  const { loadedWindow, ...listing } = listingOf(entry, config);
+  const { loadedWindow, ...listing } = listingOf(entry, config, fetch);
   const runtime = aiSdkRuntime({ name, kind, apiKey, keys, fetch, loadedWindow, ...settings }, processes);
   const payer: Payer = apiKey ? { kind: "key", name: entry.keySource } : { kind: "nobody", name: null };
   return { ...offer, payer: offer.problem ? undefined : payer, ...listing, runtime: { ...runtime, connection } };

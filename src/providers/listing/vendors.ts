@@ -39,8 +39,8 @@ const AnthropicPage = z.object({
   last_id: fact(z.string()),
 });
 
-export function listAnthropic(baseUrl: string, apiKey: string): Promise<ListedModel[]> {
-  const endpoint = { baseUrl, apiKey, headers: { "x-api-key": apiKey, "anthropic-version": "2023-06-01" } };
+export function listAnthropic(server: Endpoint): Promise<ListedModel[]> {
+  const endpoint = { ...server, headers: { "x-api-key": server.apiKey ?? "", "anthropic-version": "2023-06-01" } };
   return allPages(async (cursor) => {
     const path = `/v1/models?limit=1000${cursor ? `&after_id=${cursor}` : ""}`;
     const page = await requestJson(endpoint, path, AnthropicPage);
@@ -69,8 +69,8 @@ const GooglePage = z.object({
   nextPageToken: fact(z.string()),
 });
 
-export function listGoogle(baseUrl: string, apiKey = ""): Promise<ListedModel[]> {
-  const endpoint = { baseUrl, apiKey, headers: { "x-goog-api-key": apiKey } };
+export function listGoogle(server: Endpoint): Promise<ListedModel[]> {
+  const endpoint = { ...server, headers: { "x-goog-api-key": server.apiKey ?? "" } };
   return allPages(async (cursor) => {
     const path = `/models?pageSize=1000${cursor ? `&pageToken=${cursor}` : ""}`;
     const page = await requestJson(endpoint, path, GooglePage);

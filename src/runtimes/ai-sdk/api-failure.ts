@@ -1,5 +1,5 @@
 import { APICallError, InvalidResponseDataError, JSONParseError, TypeValidationError } from "ai";
-import { messageOf } from "../../chat/problem.ts";
+import { messageOf, Problem } from "../../chat/problem.ts";
 import { placeholder } from "../../text/keys.ts";
 import { classifyApiError, detailOf, type Failure, FailureError, type FailureKind, retryAfterOf } from "../failure.ts";
 import { statusOf, wordsOf } from "./error-words.ts";
@@ -29,6 +29,8 @@ export function failureOfRequest(error: unknown, apiKey = ""): Failure {
 }
 
 function describe(error: unknown): Failure {
+  // No retry cures a refused certificate or proxy.
+  if (error instanceof Error && error.cause instanceof Problem) return { kind: "other", detail: error.cause.message };
   if (APICallError.isInstance(error)) return describeCall(error);
   // The packages know only some shapes of an error.
   if (TypeValidationError.isInstance(error) && Object(error.value).error) return describeStreamed(error.value);
