@@ -13,6 +13,17 @@ export function isInside(path: string, folder: string): boolean {
   return pathInside(path, folder) !== null;
 }
 
+/** Gives one text for all spellings that name the same file on a disk that ignores case and Unicode form. */
+export function foldSpelling(path: string): string {
+  // The way through capitals also joins letters that share one, as "ſ" and "s".
+  return path.normalize("NFD").toLowerCase().toUpperCase().toLowerCase().replaceAll("ς", "σ").normalize("NFC");
+}
+
+/** This is `isInside` for a check that forbids, which no other spelling may pass. */
+export function mayBeInside(path: string, folder: string): boolean {
+  return isInside(foldSpelling(path), foldSpelling(folder));
+}
+
 function stepsOf(path: string): string[] {
   const steps: string[] = [];
   for (const step of path.split("/")) {

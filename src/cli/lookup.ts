@@ -75,7 +75,7 @@ export async function findProject(api: Client, name: string): Promise<Project> {
 
 export function folderOf(path: string): string {
   try {
-    return realpathSync(path);
+    return realpathSync.native(path);
   } catch {
     // The server says what is wrong with it.
     return resolve(path);

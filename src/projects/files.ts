@@ -2,7 +2,7 @@ import { createReadStream, type Dirent } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { isInside } from "../base/paths.ts";
+import { isInside, mayBeInside } from "../base/paths.ts";
 import { limits } from "../chat/limits.ts";
 import { codeOf, Problem, parse } from "../chat/problem.ts";
 import { type FileEntry, FilePath, type FilePreview } from "../chat/project-file.ts";
@@ -56,7 +56,7 @@ export async function openFile(
 /** Returns the real path, which is then the one opened, so that what is read is what was judged. */
 async function locate({ folder, dataFolder }: Bounds, path: string): Promise<string> {
   const real = await realpath(join(folder, parse(FilePath, path))).catch(explain(path));
-  if (isInside(real, await realpath(folder)) && (!isInside(real, dataFolder) || isInside(folder, dataFolder)))
+  if (isInside(real, await realpath(folder)) && (!mayBeInside(real, dataFolder) || isInside(folder, dataFolder)))
     return real;
   throw new Problem("forbidden", `${JSON.stringify(path)} leads out of the project.`, "Choose a file inside it.");
 }

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
-import { isInside } from "../base/paths.ts";
+import { isInside, mayBeInside } from "../base/paths.ts";
 import { Problem } from "../chat/problem.ts";
 import { authoritiesFile } from "../network/authorities.ts";
 
@@ -55,7 +55,7 @@ export function sandboxMaker({
   let bwrap: string | undefined;
 
   return (...folders) => {
-    if (folders.some((folder) => isInside(dataFolder, folder))) {
+    if (folders.some((folder) => mayBeInside(dataFolder, folder))) {
       const remedy = "Give the project a smaller folder, or switch its sandbox off.";
       throw new Problem("conflict", "The project's folder holds the data folder, which a sandbox must hide.", remedy);
     }

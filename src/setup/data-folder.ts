@@ -21,7 +21,7 @@ export function dataFolderOf(env: Environment): string {
 export function makeDataFolder(folder: string): string {
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    return realpathSync(folder);
+    return realpathSync.native(folder);
   } catch (error) {
     const remedy = "Set THROUGHLINE_DATA to a folder that you can write to.";
     throw new Problem("unavailable", `The data folder ${folder} cannot be made (${codeOf(error)}).`, remedy);

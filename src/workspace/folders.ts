@@ -4,7 +4,7 @@ import { expandHome } from "../base/home.ts";
 import { codeOf, Problem } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
 
-/** Returns the folder's real path, so that one folder has one name. */
+/** Returns the folder's real path, so that one folder has one name. Only the native call gives the disk's own spelling. */
 export function resolveFolder(typed: string, home: string): string {
   const path = expandHome(typed, home);
   if (!isAbsolute(path)) {
@@ -15,7 +15,7 @@ export function resolveFolder(typed: string, home: string): string {
     );
   }
   requireFolder(path);
-  return realpathSync(path);
+  return realpathSync.native(path);
 }
 
 export function requireFolder(path: string): void {

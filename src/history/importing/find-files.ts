@@ -63,7 +63,7 @@ export async function findFiles(
 ): Promise<FoundFile[]> {
   const found: FoundFile[] = [];
   const entered = new Set<string>();
-  const own = realpathSync(ownFolder);
+  const own = realpathSync.native(ownFolder);
 
   async function visit(file: string): Promise<void> {
     await throttle();

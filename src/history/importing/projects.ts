@@ -13,7 +13,7 @@ import type { Job } from "./job.ts";
 /** Returns the folder's real path, or null if there is no such folder on this machine. */
 export function existingFolder(path: string | null): string | null {
   try {
-    return path !== null && isAbsolute(path) && statSync(path).isDirectory() ? realpathSync(path) : null;
+    return path !== null && isAbsolute(path) && statSync(path).isDirectory() ? realpathSync.native(path) : null;
   } catch {
     return null;
   }

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { pathInside } from "../../base/paths.ts";
+import { foldSpelling, pathInside } from "../../base/paths.ts";
 import { type ProjectDeps, sharedFolderOf } from "../deps.ts";
-import { toRaw } from "../git/raw-paths.ts";
+import { fromRaw, toRaw } from "../git/raw-paths.ts";
 
 /** Files and folders in which well-known programs keep keys, tokens and passwords. A `*` is any part of one name. */
 const stores = [
@@ -36,13 +36,16 @@ type DataFolders = Pick<ProjectDeps, "dataFolder" | "sharedFolder">;
 /** Tells which paths of a folder may never be in a snapshot, whatever git tracks and whichever tool names them. */
 export function credentialsIn(folder: string, data: DataFolders): (path: string) => boolean {
   const own = [sharedFolderOf(data), data.dataFolder].flatMap((each) =>
-    existsSync(each) ? [each, realpathSync(each)] : each,
+    existsSync(each) ? [each, realpathSync.native(each)] : each,
   );
-  const [inner] = own.flatMap((each) => pathInside(folder, each) ?? []);
+  const [inner] = own.flatMap((each) => pathInside(foldSpelling(folder), foldSpelling(each)) ?? []);
   if (inner !== undefined) return (path) => ownParts.test(inner) || inStore.test(`/${toRaw(inner)}/${path}`);
   const start = toRaw(join(folder, "/"));
-  const closed = own.map((each) => toRaw(join(each, "/")));
-  return (path) => inStore.test(start + path) || closed.some((each) => (start + path).startsWith(each));
+  const closed = own.map((each) => foldSpelling(join(each, "/")));
+  return (path) => {
+    const folded = foldSpelling(fromRaw(start + path));
+    return inStore.test(folded) || closed.some((each) => folded.startsWith(each));
+  };
 }
 
 const keyFile =

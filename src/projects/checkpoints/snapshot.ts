@@ -1,10 +1,10 @@
-import { access, constants, lstat, realpath } from "node:fs/promises";
+import { access, constants, lstat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { ProjectDeps } from "../deps.ts";
 import type { Git } from "../git/git.ts";
-import { joinRecords, onDisk } from "../git/raw-paths.ts";
+import { isPlainFolder, joinRecords, onDisk } from "../git/raw-paths.ts";
 import { findRepository } from "../git/repository.ts";
 import { isNamedLikeKeys } from "./credentials.ts";
 import type { Edit, ShadowRepository } from "./shadow.ts";
@@ -140,9 +140,7 @@ function batchesOf(paths: string[]): string[][] {
 function measurer(folder: string): (path: string) => Promise<number | null> {
   const parents = new Map<string, Promise<boolean>>();
   const isNoLink = (parent: string): Promise<boolean> => {
-    const check =
-      parents.get(parent) ??
-      realpath(onDisk(folder, parent), "buffer").then((real) => real.equals(onDisk(folder, parent)));
+    const check = parents.get(parent) ?? isPlainFolder(folder, parent);
     parents.set(parent, check);
     return check;
   };

@@ -1,3 +1,4 @@
+import { lstat } from "node:fs/promises";
 import type { Git } from "./git.ts";
 
 // A raw path is a path's bytes as Latin-1, so that a name in any encoding survives.
@@ -23,6 +24,12 @@ export function withParents(path: string): string[] {
 export async function readRecords(git: Git, args: string[], input: readonly string[] = []): Promise<string[]> {
   const output = await git.run(args, { input: joinRecords(input) });
   return output.toString("latin1").split("\0").slice(0, -1);
+}
+
+/** Tells whether no link lies on the way to a subfolder. A real path would also differ by the disk's own spelling. */
+export async function isPlainFolder(folder: string, path: string): Promise<boolean> {
+  const steps = await Promise.all(withParents(path).map((step) => lstat(onDisk(folder, step)).catch(() => null)));
+  return steps.every((stats) => stats?.isDirectory());
 }
 
 export function joinRecords(records: readonly string[]): Buffer {

@@ -1,5 +1,4 @@
 import type { Stats } from "node:fs";
-import { realpath } from "node:fs/promises";
 import { dirname } from "node:path";
 import { Problem } from "../../chat/problem.ts";
 import { readCheckpointsOfBranch } from "../../store/checkpoints.ts";
@@ -10,7 +9,7 @@ import type { ChatContext } from "../../workspace/chat-context.ts";
 import { changesOfChat } from "../checkpoints/changes.ts";
 import type { Checkpoints } from "../checkpoints/checkpoints.ts";
 import { type FolderFile, filesUnder } from "../folder-files.ts";
-import { fromRaw, onDisk, toRaw, withParents } from "../git/raw-paths.ts";
+import { fromRaw, isPlainFolder, toRaw, withParents } from "../git/raw-paths.ts";
 
 /** Which files of its folder are a chat's work. */
 export interface Work {
@@ -45,8 +44,7 @@ async function filesAt(folder: string, paths: ReadonlySet<string>): Promise<Fold
   const found: FolderFile[] = [];
   for (const path of paths) {
     // A folder on the way may since have become a link that leads anywhere.
-    const parent = await realpath(onDisk(folder, dirname(path)), "latin1").catch(() => "");
-    if (parent !== dirname(onDisk(folder, path).toString("latin1"))) continue;
+    if (!(await isPlainFolder(folder, dirname(path)))) continue;
     found.push(...(await filesUnder(folder, path)).filter((file) => file.path === path));
   }
   return found;

@@ -55,7 +55,11 @@ export async function eraseSession(config: ClaudeConfig, bound: BoundSession): P
 
 /** Finds the folders that hold background commands' output. The binary cuts a long folder name and adds a hash. */
 async function outputFolders({ env }: ClaudeConfig, { folder, sessionId }: BoundSession): Promise<string[]> {
-  const start = folder.replace(/[^a-zA-Z0-9]/g, "-").slice(0, 200);
+  // The binary composes accents before it names the folder.
+  const start = folder
+    .normalize("NFC")
+    .replace(/[^a-zA-Z0-9]/g, "-")
+    .slice(0, 200);
   const folders: string[] = [];
   for (const temporary of new Set([env.CLAUDE_CODE_TMPDIR ?? tmpdir(), "/tmp"])) {
     const root = join(temporary, `claude-${process.getuid?.()}`);

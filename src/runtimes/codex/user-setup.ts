@@ -97,7 +97,7 @@ export function hooksFor({ folder, settings }: CodexSetup, home: string): Table 
 /** Gives the part of a hook's key that follows the user's folder. */
 function placeOfHook(key: string, folder: string): string | undefined {
   const [, parent, place] = /^(.*)\/((?:hooks\.json|config\.toml):\w+:\d+:\d+)$/.exec(key) ?? [];
-  const isOwn = parent === folder || parent === realpathSync(folder);
+  const isOwn = parent === folder || parent === realpathSync.native(folder);
   return isOwn && !place?.includes(":permission_request:") ? place : undefined;
 }
 

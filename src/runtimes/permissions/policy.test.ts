@@ -48,6 +48,24 @@ async function decision(tool, target, settings = {}) {
 const verdict = async (...call) => (await decision(...call)).kind;
 
 describe("deny rules", () => {
+  test.each([
+    ["Read(~/keys/**)", "Read", `${home.toUpperCase()}/Keys/a`],
+    ["Edit(./lock/**)", "Write", "../PROJECT/lock/new"],
+    ["Edit(./caf\u00e9/**)", "Write", "CAFE\u0301/new"],
+    ["Edit(./cafe\u0301/**)", "Write", "caf\u00e9/new"],
+    ["Read(secrets/**)", "Read", "\u017fecrets/key"],
+    ["Bash(rm *)", "Bash", "/bin/RM a.txt"],
+    ["Edit(a.txt)", "Bash", "TEE A.txt"],
+  ])("%s holds for %s of %s, which is the same on a disk that ignores spelling", async (rule, tool, target) => {
+    expect(await verdict(tool, target, { permissions: "allow", denyRules: [rule] })).toBe("refuse");
+  });
+
+  test("a grant is not widened to other spellings", async () => {
+    expect(await verdict("Write", "SRC/new.ts", { allowRules: ["Edit(./src/**)"] })).toBe("ask");
+    expect(await verdict("Bash", "LS")).toBe("ask");
+    expect(await verdict("Write", "Tools/Server.js", { permissions: "acceptEdits" })).toBe("ask");
+  });
+
   const denyRules = ["Read(./.env)", "Read(./secrets/**)", "Edit(/lock/**)", "Bash(touch *)", "Bash(git push:*)"];
   const settings = { permissions: "allow", allowRules: ["Bash"], denyRules };
 

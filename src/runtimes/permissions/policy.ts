@@ -1,4 +1,4 @@
-import { isInside } from "../../base/paths.ts";
+import { foldSpelling, isInside } from "../../base/paths.ts";
 import type { Permissions } from "../../chat/project.ts";
 import type { ResolvedPath } from "../tools/resolved-path.ts";
 import { coversText, exactRule, namesFile, namesTool, type Rule, spellsOut } from "./rules.ts";
@@ -87,7 +87,7 @@ export function decide(tool: string, access: Access, policy: Policy): Decision {
   }
   // Otherwise an agent that never has to ask could delete the rules that bind it.
   const liftsRules = writtenBy(access).some(({ path }) =>
-    ruleFiles.some((file) => isInside(file, path) && isSettings(path, file)),
+    ruleFiles.some((file) => isSettings(foldSpelling(path), foldSpelling(file))),
   );
   const asking = findRestriction(ask, tool, access);
   if (liftsRules || asking) {
@@ -248,8 +248,9 @@ function executedName(
   // Claude keeps its subagents' worktrees there, and their files are ordinary ones.
   const names = paths.flatMap((each) => each.replace(/^\.claude\/worktrees(\/|$)/, "").split("/"));
   const own = path.slice(path.lastIndexOf("/") + 1);
-  const isExecuted = !isFolder && (own === "HEAD" || executedFiles.includes(path));
-  return names.find((name) => executedNames.test(name)) ?? (isExecuted ? own : undefined);
+  const isExecuted =
+    !isFolder && (foldSpelling(own) === "head" || executedFiles.map(foldSpelling).includes(foldSpelling(path)));
+  return names.find((name) => executedNames.test(foldSpelling(name))) ?? (isExecuted ? own : undefined);
 }
 
 /** These commands' further arguments only choose among tests, targets or files. */

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import ignore from "ignore";
-import { pathInside } from "../../base/paths.ts";
+import { foldSpelling, pathInside } from "../../base/paths.ts";
 
 /** A permission rule has Claude Code's syntax: `Tool`, or `Tool(pattern)`. */
 export interface Rule {
@@ -108,14 +108,16 @@ export function fitsPieces([first = "", ...rest]: string[], text: string): boole
 
 function pathMatcher(pattern: string, exceptions: string[], anchors: Anchors, purpose: Purpose): Rule["coversPath"] {
   if (pattern.startsWith("!")) return () => false;
-  const starts = startsOf(pattern, anchors, purpose).map(({ folder, line }) => {
+  // A disk may ignore case and Unicode form, so `.ENV` can be `.env`.
+  const spellings = [(text: string): string => text, ...(purpose === "restrict" ? [foldSpelling] : [])];
+  const starts = startsOf(pattern, anchors, purpose).flatMap(({ folder, line }) => {
     const lines = [line, ...exceptions.map((exception) => exception.replace(/^!\.\//, "!"))];
-    // A disk may ignore case, so `.ENV` can be `.env`.
-    return { folder, matcher: ignore({ ignorecase: purpose === "restrict", allowRelativePaths: true }).add(lines) };
+    const options = { ignorecase: purpose === "restrict", allowRelativePaths: true };
+    return spellings.map((spell) => ({ spell, folder: spell(folder), matcher: ignore(options).add(lines.map(spell)) }));
   });
   return (path) =>
-    starts.some(({ folder, matcher }) => {
-      const inside = pathInside(path, folder);
+    starts.some(({ spell, folder, matcher }) => {
+      const inside = pathInside(spell(path), folder);
       if (inside === null) return false;
       // A rule for all that a folder holds also covers a search of that folder.
       const asFolder = purpose === "grant" && pattern.endsWith("/**") ? posix.join(inside, "any") : "";

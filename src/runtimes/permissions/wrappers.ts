@@ -1,3 +1,4 @@
+import { foldSpelling } from "../../base/paths.ts";
 import { limits } from "../../chat/limits.ts";
 import { type Argument, parseScript, type Script, type SimpleCommand } from "./shell.ts";
 
@@ -14,7 +15,8 @@ const wrappers = new Set(
 const shells = /^(ba|da|z|k|fi)?sh$/;
 
 export function programOf({ words }: Pick<SimpleCommand, "words">): string {
-  return words[0]?.text.split("/").at(-1) ?? "";
+  // On a disk that ignores case, `RM` runs `rm`.
+  return foldSpelling(words[0]?.text.split("/").at(-1) ?? "");
 }
 
 export function lineOf(words: readonly Argument[]): string {

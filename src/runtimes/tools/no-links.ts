@@ -1,6 +1,7 @@
 import { constants, type Dirent } from "node:fs";
 import { type FileHandle, mkdir, open, readdir, readlink, realpath } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { foldSpelling } from "../../base/paths.ts";
 import { codeOf } from "../../chat/problem.ts";
 
 // File tools run in the server, outside any sandbox. A path that was checked has no link in it, so these functions
@@ -54,7 +55,11 @@ async function withFolder<Result>(path: string, work: (held: string) => Promise<
   try {
     const isLinux = process.platform === "linux";
     const held = isLinux ? `/proc/self/fd/${folder.fd}` : path;
-    if ((await (isLinux ? readlink(held) : realpath(held))) !== path) throw swapped(path);
+    // A Mac's disk may store a new folder's name in another Unicode form.
+    const isSame = isLinux
+      ? (await readlink(held)) === path
+      : foldSpelling(await realpath(held)) === foldSpelling(path);
+    if (!isSame) throw swapped(path);
     return await work(held);
   } finally {
     await folder.close();
