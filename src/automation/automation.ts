@@ -47,7 +47,7 @@ export function openAutomation(
     serverUrl = url;
     if (context.startedAt !== null) return;
     context.startedAt = now();
-    context.tell = watchChats(context, viewers, interruptedTurns);
+    context.notifyChat = watchChats(context, viewers, interruptedTurns);
     const catchUp = (): void => {
       if (tasks.signal.aborted) return;
       for (const start of [() => sender.start(), startTriggers, startCurators]) tasks.do(start);

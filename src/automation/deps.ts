@@ -7,7 +7,7 @@ import type { Payers } from "../providers/payers.ts";
 import type { Store } from "../store/store.ts";
 import type { Keys } from "../text/keys.ts";
 import type { BackgroundTasks } from "./background-tasks.ts";
-import type { ChatNews } from "./notifications/news.ts";
+import type { ChatNotice } from "./notifications/notice.ts";
 
 /** The dependencies of triggers, curators, notifications, budgets and self-driving. */
 export interface AutomationDeps {
@@ -28,5 +28,5 @@ export interface AutomationContext extends AutomationDeps {
   startedAt: string | null;
   notify(notification: Notification): Promise<void>;
   /** Notifies unless someone is looking at the chat. Returns absent until the automation has started. */
-  tell?(news: ChatNews): void;
+  notifyChat?(notice: ChatNotice): void;
 }

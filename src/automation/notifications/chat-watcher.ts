@@ -8,8 +8,8 @@ import { readChatRow } from "../../store/chats.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import type { AutomationContext } from "../deps.ts";
-import { HeldNews } from "./held-news.ts";
-import { type ChatNews, newsOfApproval, newsOfEnd } from "./news.ts";
+import { HeldNotices } from "./held-notices.ts";
+import { type ChatNotice, noticeOfApproval, noticeOfEnd } from "./notice.ts";
 import type { Viewers } from "./presence.ts";
 
 /**
@@ -20,11 +20,11 @@ export function watchChats(
   deps: AutomationContext,
   viewers: Viewers,
   interruptedTurns: Turn[],
-): (news: ChatNews) => void {
+): (notice: ChatNotice) => void {
   const { tasks, notify } = deps;
   const { db } = deps.store;
   const warnedTurns = new Set<string>();
-  const held = new HeldNews(viewers, send, (work) => tasks.do(work));
+  const held = new HeldNotices(viewers, send, (work) => tasks.do(work));
 
   async function send({
     kind,
@@ -33,10 +33,10 @@ export function watchChats(
     chatId,
     turnId,
     approvalId,
-    isToldElsewhere,
-  }: ChatNews): Promise<boolean> {
+    isSentElsewhere,
+  }: ChatNotice): Promise<boolean> {
     const { title, projectId, trashedAt } = await readChatRow(db, chatId);
-    if (trashedAt || (await isToldElsewhere?.())) return false;
+    if (trashedAt || (await isSentElsewhere?.())) return false;
     // Another server may have taken the answer.
     if (approvalId && (await readApproval(db, approvalId)).status !== "pending") return false;
     if (approvalId && (await isCuratorChat(db, chatId))) return false;
@@ -45,31 +45,31 @@ export function watchChats(
     return true;
   }
 
-  function tellEnd(turn: Turn): void {
-    const news = newsOfEnd(turn);
-    const isToldElsewhere = (): Promise<boolean> => isPartOfLargerWork(db, turn.id);
-    if (news) held.tell({ ...news, chatId: turn.chatId, turnId: turn.id, isToldElsewhere });
+  function notifyEnd(turn: Turn): void {
+    const notice = noticeOfEnd(turn);
+    const isSentElsewhere = (): Promise<boolean> => isPartOfLargerWork(db, turn.id);
+    if (notice) held.notify({ ...notice, chatId: turn.chatId, turnId: turn.id, isSentElsewhere });
   }
 
-  for (const turn of interruptedTurns.splice(0)) tellEnd(turn);
+  for (const turn of interruptedTurns.splice(0)) notifyEnd(turn);
 
   deps.store.subscribe(null, (event, chatId) => {
     if (event.type === "approval") {
       const { id: approvalId, turnId, status } = event.approval;
-      if (status === "pending") held.tell({ ...newsOfApproval(event.approval), chatId, turnId, approvalId });
+      if (status === "pending") held.notify({ ...noticeOfApproval(event.approval), chatId, turnId, approvalId });
       else held.forgetApproval(chatId, approvalId);
     }
     if (event.type !== "turn") return;
     const { turn } = event;
     if (turn.budgetWarning && deps.control.currentTurn(chatId) && !warnedTurns.has(turn.id)) {
       warnedTurns.add(turn.id);
-      held.tell({ kind: "budget", headline: "Near a budget", text: turn.budgetWarning, chatId, turnId: turn.id });
+      held.notify({ kind: "budget", headline: "Near a budget", text: turn.budgetWarning, chatId, turnId: turn.id });
     }
     if (!hasEnded(turn)) return;
     warnedTurns.delete(turn.id);
-    tellEnd(turn);
+    notifyEnd(turn);
   });
-  return (news) => held.tell(news);
+  return (notice) => held.notify(notice);
 }
 
 /** A trigger's run notifies once, at its end. A child's result goes to its parent, whose own turn then notifies. */

@@ -5,13 +5,13 @@ import { readChatRow } from "../../store/chats.ts";
 import { findReceipt } from "../../store/prompts.ts";
 import { type Database, parseOrNull } from "../../store/schema/tables.ts";
 import type { TurnRow } from "../../store/turns.ts";
-import { type ChatNews, newsOfEnd } from "../notifications/news.ts";
+import { type ChatNotice, noticeOfEnd } from "../notifications/notice.ts";
 import { resultKey } from "../self-driving/prompts.ts";
 
 export interface Outcome {
   status: FinalStatus;
   detail?: string;
-  news?: ChatNews;
+  notice?: ChatNotice;
 }
 
 /** A run ends as the worst of its family's turns did. */
@@ -24,11 +24,11 @@ export async function readOutcome(db: Database, firstTurnId: string): Promise<Ou
   const child = turn.chatId === first.chatId ? null : await readChatRow(db, turn.chatId);
   const place = child ? `In the child chat “${child.title ?? "Untitled"}”: ` : "";
   const error = cause && { ...cause, detail: place + cause.detail };
-  const news = newsOfEnd({ ...turn, reply: parseOrNull(turn.reply), error });
+  const notice = noticeOfEnd({ ...turn, reply: parseOrNull(turn.reply), error });
   return {
     status: statusOf(turn),
     detail: error ? `${error.detail} ${error.remedy}` : child ? `${place}It was stopped.` : undefined,
-    news: news ? { ...news, chatId: first.chatId, turnId: child ? first.id : turn.id } : undefined,
+    notice: notice ? { ...notice, chatId: first.chatId, turnId: child ? first.id : turn.id } : undefined,
   };
 }
 

@@ -16,9 +16,9 @@ export async function settleRun(deps: AutomationContext, run: RunRow, turnId: st
 }
 
 export async function endRun(
-  { store, notify, tell }: AutomationContext,
+  { store, notify, notifyChat }: AutomationContext,
   run: RunRow,
-  { status, detail, news }: Outcome,
+  { status, detail, notice }: Outcome,
   cost?: RootRunCost,
 ): Promise<void> {
   const ended = await store.write(
@@ -43,9 +43,9 @@ export async function endRun(
   const { id, name, projectId } = ended.trigger;
   const { chatId, turnId } = run;
   const about = { path: chatId ? `/chats/${chatId}` : `/automation/triggers/${id}`, projectId, chatId, turnId };
-  if (news) tell?.(news);
+  if (notice) notifyChat?.(notice);
   // A run that could not start has no turn to tell of.
-  if (tell && turnId === null)
+  if (notifyChat && turnId === null)
     await notify({ kind: "turn_failed", title: `Failed: ${name}`, text: detail ?? "", ...about });
   if (!ended.givesUp) return;
   const text = `It failed ${limits.failedRuns} times in a row. ${detail}`;

@@ -46,13 +46,13 @@ export class Terminals implements TurnHook {
     }
     await this.closeAbandoned();
     await requireIdle(this.deps, chatId);
-    return this.deps.control.exclusive(chatId, "session_shutdown", (lease) => this.lend(lease, { pid, startedAt }));
+    return this.deps.control.exclusive(chatId, "session_shutdown", (lease) => this.handOver(lease, { pid, startedAt }));
   }
 
   /** Ends what still runs on the copy, and gives the number of turns that joined the chat. */
   close(chatId: string): Promise<number> {
     const session = this.lent.get(chatId);
-    if (!session) return this.endLoanElsewhere(chatId).then(() => 0);
+    if (!session) return this.closeRemoteSession(chatId).then(() => 0);
     const closing = this.closing.get(chatId) ?? this.takeBack(session).finally(() => this.closing.delete(chatId));
     this.closing.set(chatId, closing);
     return closing;
@@ -71,7 +71,7 @@ export class Terminals implements TurnHook {
     await Promise.allSettled(this.closing.values());
   }
 
-  private async lend(lease: Lease, holder: TerminalSession["holder"]): Promise<Terminal> {
+  private async handOver(lease: Lease, holder: TerminalSession["holder"]): Promise<Terminal> {
     const { store, catalog, accounts } = this.deps;
     const { chatId } = lease;
     if (this.lent.has(chatId)) throw new Problem("conflict", "This chat is open in a terminal.", "Go on there.");
@@ -145,12 +145,12 @@ export class Terminals implements TurnHook {
    * Only the server that handed a chat to a terminal can read the copy. If it is gone, the chat goes on without what
    * was said there.
    */
-  private async endLoanElsewhere(chatId: string): Promise<void> {
+  private async closeRemoteSession(chatId: string): Promise<void> {
     const { store, coordinator } = this.deps;
-    const loan = coordinator.isShared && (await readTerminals(store.db)).find((session) => session.chatId === chatId);
-    if (!loan) return;
-    const lender = (await readMembers(store.db)).find(({ serverId }) => serverId === loan.serverId);
-    if (lender) throw new Problem("conflict", `This chat is open in a terminal at ${lender.name}.`, "Leave it there.");
+    const remote = coordinator.isShared && (await readTerminals(store.db)).find((session) => session.chatId === chatId);
+    if (!remote) return;
+    const owner = (await readMembers(store.db)).find(({ serverId }) => serverId === remote.serverId);
+    if (owner) throw new Problem("conflict", `This chat is open in a terminal at ${owner.name}.`, "Leave it there.");
     await store.write(
       (transaction) => deleteTerminal(transaction.db, chatId).then(() => announceChat(transaction, chatId)),
       { chatId },

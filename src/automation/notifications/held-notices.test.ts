@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { limits } from "../../chat/limits.ts";
-import { HeldNews } from "./held-news.ts";
+import { HeldNotices } from "./held-notices.ts";
 import { Viewers } from "./presence.ts";
 
 const { presenceGraceMs, presenceLifeMs } = limits;
@@ -10,7 +10,7 @@ const end = (text) => ({ kind: "turn_ended", text, chatId: "chat" });
 function watching() {
   const [viewers, sent] = [new Viewers(), []];
   const send = async ({ text }) => sent.push(text) > 0;
-  const held = new HeldNews(viewers, send, (work) => work());
+  const held = new HeldNotices(viewers, send, (work) => work());
   const look = (viewer, looking) => viewers.note("chat", { viewer, looking });
   const sentAfter = (ms) => vi.advanceTimersByTimeAsync(ms).then(() => sent);
   look("tab", true);
@@ -22,7 +22,7 @@ afterEach(() => void vi.useRealTimers());
 
 test("unanswered requests notify once, when the last viewer has left and not merely reloaded", async () => {
   const { held, look, sentAfter } = watching();
-  for (const news of [approval("first"), approval("second"), approval("answered"), end("seen")]) held.tell(news);
+  for (const notice of [approval("first"), approval("second"), approval("answered"), end("seen")]) held.notify(notice);
   held.forgetApproval("chat", "answered");
   look("tab", false);
   look("reloaded", true);
@@ -38,10 +38,10 @@ test("unanswered requests notify once, when the last viewer has left and not mer
 
 test("a viewer that falls silent is told what happened after it was last heard", async () => {
   const { held, look, sentAfter } = watching();
-  held.tell({ ...end("seen"), kind: "turn_failed" });
+  held.notify({ ...end("seen"), kind: "turn_failed" });
   look("tab", true);
-  held.tell(end("missed"));
-  held.tell(approval("open"));
+  held.notify(end("missed"));
+  held.notify(approval("open"));
   expect(await sentAfter(presenceLifeMs)).toEqual([]);
   expect(await sentAfter(presenceGraceMs)).toEqual(["open", "missed"]);
 });

@@ -1,17 +1,17 @@
-import type { ChatNews } from "./news.ts";
+import type { ChatNotice } from "./notice.ts";
 import type { Viewers } from "./presence.ts";
 
 /**
  * Holds a chat's notices back while someone is looking at it. Once the last viewer has left, it sends what that viewer
  * may have missed, and the requests that are still unanswered. Memory is enough, since a request ends with its server.
  */
-export class HeldNews {
-  private readonly held = new Map<string, ChatNews[]>();
+export class HeldNotices {
+  private readonly held = new Map<string, ChatNotice[]>();
 
   constructor(
     private readonly viewers: Viewers,
     /** Gives false if the notice is out of date. */
-    private readonly send: (news: ChatNews) => Promise<boolean>,
+    private readonly send: (notice: ChatNotice) => Promise<boolean>,
     private readonly inBackground: (work: () => Promise<unknown>) => void,
   ) {
     viewers.listener = {
@@ -20,17 +20,17 @@ export class HeldNews {
     };
   }
 
-  tell(news: ChatNews): void {
-    const { chatId } = news;
-    if (this.viewers.areLookingAt(chatId)) this.held.set(chatId, [...(this.held.get(chatId) ?? []), news]);
-    else this.inBackground(() => this.send(news));
+  notify(notice: ChatNotice): void {
+    const { chatId } = notice;
+    if (this.viewers.areLookingAt(chatId)) this.held.set(chatId, [...(this.held.get(chatId) ?? []), notice]);
+    else this.inBackground(() => this.send(notice));
   }
 
   forgetApproval(chatId: string, id: string): void {
     this.keep(chatId, ({ approvalId }) => approvalId !== id);
   }
 
-  private keep(chatId: string, isKept: (news: ChatNews) => boolean): void {
+  private keep(chatId: string, isKept: (notice: ChatNotice) => boolean): void {
     const kept = this.held.get(chatId)?.filter(isKept) ?? [];
     if (kept.length > 0) this.held.set(chatId, kept);
     else this.held.delete(chatId);
@@ -40,7 +40,7 @@ export class HeldNews {
   private async release(chatId: string): Promise<void> {
     const held = this.held.get(chatId) ?? [];
     this.held.delete(chatId);
-    const sent = new Set<ChatNews["kind"]>();
-    for (const news of held.reverse()) if (!sent.has(news.kind) && (await this.send(news))) sent.add(news.kind);
+    const sent = new Set<ChatNotice["kind"]>();
+    for (const notice of held.reverse()) if (!sent.has(notice.kind) && (await this.send(notice))) sent.add(notice.kind);
   }
 }
