@@ -40,7 +40,7 @@ export class ProviderRegistry {
       ...directToLoopback(env),
       ...shareAuthorities(env, dataFolder),
     };
-    // Tagged by path, so that a server on a copy of the folder never ends this one's agents.
+    // Processes are tagged by path, so that a server on a copy of the folder never ends this one's agents.
     const id = digest(dataFolder);
     this.processes = agentProcesses(id, this.agentEnv, watchFor(id, join(dataFolder, "processes.json")));
   }

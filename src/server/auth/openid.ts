@@ -31,7 +31,7 @@ export function openIdRoutes(gate: Gate, options: OpenIdOptions, log: Logger): H
     .get(path, async (c) => {
       const { url, secret } = await (await provider()).begin(callbackOf(c));
       const secure = callbackOf(c).startsWith("https:");
-      // Lax, because the way back starts on the provider's site.
+      // The cookie is Lax, because the way back starts on the provider's site.
       setCookie(c, cookieName, secret, {
         httpOnly: true,
         sameSite: "Lax",
