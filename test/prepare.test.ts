@@ -168,19 +168,28 @@ test("`send` does so for a new chat too, which is erased if no prompt comes", as
   const { project, started } = await watchedProject(t);
   const [node, cli] = builtCli;
   const chats = async () => (await t.get("/api/chats")).items;
-  async function waiting(count) {
-    const child = spawn(node, [cli, "send", "--project", project.id], { env: t.env });
+  async function waiting(count, ...flags) {
+    const child = spawn(node, [cli, "send", "--project", project.id, ...flags], { env: t.env });
     await expect.poll(started).toHaveLength(count);
     return child;
   }
   const interrupted = await waiting(1);
+  // Ctrl-C also ends the program that feeds the pipe, so the signal and the end of half a prompt come together.
+  interrupted.kill("SIGSTOP");
+  await new Promise((resolve) => interrupted.stdin.end("Half a pro", resolve));
   interrupted.kill("SIGINT");
-  expect([await once(interrupted, "close"), await chats()]).toEqual([[null, "SIGINT"], []]);
+  interrupted.kill("SIGCONT");
+  expect([await once(interrupted, "close"), await chats(), t.api.requests]).toEqual([[null, "SIGINT"], [], []]);
 
-  const child = await waiting(2);
+  const child = await waiting(2, "--permissions", "plan");
   child.stdin.end("At last");
   expect([(await once(child, "close"))[0], started().length, t.lastRequest.prompt]).toEqual([0, 2, "At last"]);
   expect(await chats()).toHaveLength(1);
+
+  const late = await waiting(3);
+  await t.delete(`/api/chats/${(await chats()).find(({ title }) => !title).id}`);
+  late.stdin.end("/model other/scripted");
+  expect((await once(late, "close"))[0]).toBe(0);
 });
 
 test("a trigger that is nearly due has its agent started, under the trigger's own terms", async () => {

@@ -1,8 +1,9 @@
+import { setImmediate } from "node:timers/promises";
 import type { Chat } from "../chat/chat.ts";
 import { limits } from "../chat/limits.ts";
 import { splitModelId } from "../chat/model.ts";
 import { Problem } from "../chat/problem.ts";
-import type { Project } from "../chat/project.ts";
+import type { Permissions, Project } from "../chat/project.ts";
 import type { Client } from "../server/client.ts";
 import { unwrap } from "../server/client.ts";
 import { serverClient } from "./connection.ts";
@@ -16,12 +17,14 @@ export interface ChatChoice {
   scratch?: boolean;
   worktree?: boolean;
   model?: string;
+  permissions?: Permissions;
 }
 
 /** Makes a running server start the agent while the prompt is still coming down a pipe. */
 export class StartAhead {
   private readonly timer: NodeJS.Timeout;
   private made: Promise<{ api: Client; chat: Chat } | undefined> = Promise.resolve(undefined);
+  private isAbandoned = false;
 
   constructor(
     private readonly global: GlobalOptions,
@@ -34,24 +37,29 @@ export class StartAhead {
     }, limits.slowPipeMs);
   }
 
-  /** Gives the new chat, if one was made meanwhile. */
+  /** Gives the new chat, if one was made meanwhile. After an interruption it never returns. */
   async stop(): Promise<Chat | undefined> {
     clearTimeout(this.timer);
     const made = await this.made;
+    // Ctrl-C also ends the program that feeds the pipe, and Node.js reports the end of the input ahead of the signal.
+    await setImmediate();
+    if (this.isAbandoned) await new Promise(() => {});
     for (const signal of signals) process.off(signal, this.abandon);
     return made?.chat;
   }
 
+  /** A failure here is not reported, since it would hide why the send has ended. */
   async discardIfUnused(): Promise<void> {
-    await this.stop();
     const made = await this.made;
     if (!made) return;
     const { api, chat } = made;
-    const turns = await unwrap(api.chats[":id"].turns.$get({ param: { id: chat.id }, query: {} }));
-    if (turns.items.length === 0) await discard(api, chat.id);
+    await unwrap(api.chats[":id"].turns.$get({ param: { id: chat.id }, query: {} }))
+      .then(({ items }) => (items.length === 0 ? discard(api, chat.id) : undefined))
+      .catch(() => {});
   }
 
   private readonly abandon = (signal: NodeJS.Signals): void => {
+    this.isAbandoned = true;
     void this.discardIfUnused().finally(() => process.kill(process.pid, signal));
   };
 
@@ -65,6 +73,9 @@ export class StartAhead {
     // A project or a worktree is made only for a prompt that has come.
     if (choice.worktree || !(await projectOf(api, choice))) return undefined;
     const chat = await startChat(api, choice);
+    const { permissions } = choice;
+    // An agent that started under other permissions would be replaced.
+    if (permissions) await api.chats[":id"].$patch({ param: { id: chat.id }, json: { permissions } }).catch(() => {});
     await prepare(chat.id);
     return { api, chat };
   }
@@ -81,6 +92,12 @@ async function projectOf(api: Client, { project, scratch }: ChatChoice): Promise
 async function discard(api: Client, id: string): Promise<void> {
   await unwrap(api.chats[":id"].$delete({ param: { id } }));
   await unwrap(api.trash[":id"].$delete({ param: { id } }));
+}
+
+/** A slow pipe leaves an empty chat in the list for long, and someone may have deleted it since. */
+export async function unlessDeleted(api: Client, made: Chat | undefined): Promise<Chat | undefined> {
+  const chat = made && (await unwrap(api.chats[":id"].$get({ param: { id: made.id } })).catch(() => undefined));
+  return chat?.trashedAt ? undefined : chat;
 }
 
 export async function startChat(api: Client, choice: ChatChoice): Promise<Chat> {

@@ -15,11 +15,10 @@ import { permissionsOption, repeatable } from "../options.ts";
 import { warn } from "../output.ts";
 import { demoNotice } from "../site.ts";
 import type { ChatChoice } from "../start-chat.ts";
-import { StartAhead, startChat } from "../start-chat.ts";
+import { StartAhead, startChat, unlessDeleted } from "../start-chat.ts";
 import { watchTurn } from "../watch-turn.ts";
 
 interface SendOptions extends ChatChoice {
-  permissions?: Permissions;
   attach?: string[];
   steer?: boolean;
   key?: string;
@@ -47,8 +46,10 @@ export function addSendCommand(program: Command): void {
         const { text } = parse(NewTurn, { text: await readPrompt(words) });
         const chat = await ahead.stop();
         await connected(send).call(this, text, options, chat);
-      } finally {
+      } catch (error) {
+        await ahead.stop();
         await ahead.discardIfUnused();
+        throw error;
       }
     });
 }
@@ -72,7 +73,9 @@ async function send(connection: Connection, text: string, options: SendOptions, 
   if (connection.demo) warn(demoNotice);
   const files = await Promise.all((options.attach ?? []).map((path) => upload(api, path)));
   const chat =
-    options.chat === undefined ? (made ?? (await startChat(api, options))) : await findChat(api, options.chat);
+    options.chat === undefined
+      ? ((await unlessDeleted(api, made)) ?? (await startChat(api, options)))
+      : await findChat(api, options.chat);
   const param = { id: chat.id };
   const permit = async (mode: Permissions | null): Promise<void> => {
     if (permissions) await unwrap(api.chats[":id"].$patch({ param, json: { permissions: mode } }));
