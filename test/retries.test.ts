@@ -124,19 +124,20 @@ test.each([
   [other, claude],
 ])("with no other account, a turn on %s goes on with %s, or waits", async (model, second) => {
   const { t, chat, tool, runs, said, until } = await start(model);
+  const goOn = (turn, how) => t.post(`/api/chats/${chat.id}/continue`, { turn: turn.id, ...how });
   t.api.next(tool, limited, limited, "Whole.");
   const ended = await t.say(chat, "Dig in");
   expect(ended).toMatchObject({ status: "failed", error: { canContinue: true, resetsAt: expect.any(String) } });
-  const again = await t.ended(await t.post(`/api/turns/${ended.id}/continue`, { model: second }));
+  const again = await t.ended(await goOn(ended, { model: second }));
   expect(again).toMatchObject({ status: "failed", prompts: [], error: { canContinue: true } });
-  await expect(t.post(`/api/turns/${ended.id}/continue`, {})).rejects.toThrow(/moved on/);
+  await expect(goOn(ended)).rejects.toThrow(/moved on/);
 
-  const waiting = await t.post(`/api/turns/${again.id}/continue`, { wait: true });
+  const waiting = await goOn(again, { wait: true });
   await until(waiting, { status: "queued", waitingUntil: again.error.resetsAt });
   expect(t.api.requests).toHaveLength(3);
   await t.post("/api/accounts/default/unblock");
   if (second === other) await t.post(`/api/turns/${waiting.id}/stop`);
-  const last = second === other ? await t.post(`/api/turns/${again.id}/continue`, {}) : waiting;
+  const last = second === other ? await goOn(again) : waiting;
   expect(await t.ended(last)).toMatchObject({ status: "done", reply: "Whole.", model: second });
   expect([runs(), await said(), t.lastRequest.prompt, t.refusals()]).toEqual([
     "once\n",
@@ -146,12 +147,15 @@ test.each([
   ]);
 });
 
-test("the CLI shows a retry, and offers to go on after a limit", async () => {
+test("the CLI shows a retry, and offers to go on after a limit, also in a fork", async () => {
   const { t, chat, tool, runs } = await start(other);
   t.api.next(tool, { text: "Half a", breakOff: "drop" }, limited, "Whole.");
   const { stderr } = await t.cli(["send", "--chat", chat.id, "Dig in"]);
   expect(stderr).toMatch(/is discarded.*broke off.*Retry 1 of 3.*continue --wait.*continue --model/s);
-  expect([(await t.cli(["continue", chat.id, "--model", claude])).stdout, runs()]).toEqual(["Whole.\n", "once\n"]);
+  const [stopped] = (await t.get(`/api/chats/${chat.id}/turns`)).items;
+  const fork = await t.post(`/api/chats/${chat.id}/fork`, { afterTurn: stopped.id });
+  expect([(await t.cli(["continue", fork.id, "--model", claude])).stdout, runs()]).toEqual(["Whole.\n", "once\n"]);
+  expect((await t.get(`/api/chats/${chat.id}/turns`)).items).toHaveLength(1);
 });
 
 test("a wait is no stall, and a summary is retried", async () => {

@@ -175,6 +175,7 @@ export interface ComingPrompt {
 
 /** Goes on from where a limit ended a turn. */
 export const Continuation = z.strictObject({
+  turn: z.string().meta({ description: "The chat's last turn, which a fork may share with its parent." }),
   model: z.string().optional().meta({ description: "For the new turn only. By default, the ended turn's." }),
   wait: z.boolean().optional().meta({ description: "Stay queued until the limit ends." }),
 });

@@ -81,6 +81,7 @@ export const scopes: Record<string, Scope> = {
   "POST /api/chats/:id/fork": chat,
   "POST /api/chats/:id/rewind": chat,
   "POST /api/chats/:id/retry": chat,
+  "POST /api/chats/:id/continue": chat,
   "GET /api/chats/:id/family": chat,
   "POST /api/chats/:id/family/stop": chat,
   "DELETE /api/chats/:id/wake-ups/:wakeUpId": chat,
@@ -89,7 +90,6 @@ export const scopes: Record<string, Scope> = {
   "GET /api/turns/:id/changes": turn,
   "POST /api/turns/:id/stop": turn,
   "POST /api/turns/:id/release": turn,
-  "POST /api/turns/:id/continue": turn,
 
   "GET /api/triggers/:id": trigger,
   "DELETE /api/triggers/:id": trigger,

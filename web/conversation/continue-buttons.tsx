@@ -13,8 +13,8 @@ import { Menu, MenuChoices } from "../ui/menu.tsx";
 /** Each goes on from where a limit ended the turn. */
 export default function ContinueButtons({ turn, chatId }: { turn: Turn; chatId: string }): ReactNode {
   const { mutate, isPending, isSuccess } = useMutation({
-    async mutationFn(json: Continuation) {
-      await unwrap(api.turns[":id"].continue.$post({ param: { id: turn.id }, json }));
+    async mutationFn(json: Omit<Continuation, "turn">) {
+      await unwrap(api.chats[":id"].continue.$post({ param: { id: chatId }, json: { ...json, turn: turn.id } }));
       // The chat's next prompt would otherwise meet the same limit.
       if (json.model)
         noteChat(await unwrap(api.chats[":id"].$patch({ param: { id: chatId }, json: { model: json.model } })));

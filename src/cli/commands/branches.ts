@@ -155,11 +155,11 @@ function describeRestored({ id, files, backup, skipped }: Restored, chatId: stri
   ].join("\n");
 }
 
-async function goOn(connection: Connection, name: string, { model, wait }: Continuation): Promise<void> {
+async function goOn(connection: Connection, name: string, { model, wait }: Omit<Continuation, "turn">): Promise<void> {
   const { api } = connection;
   const chat = await findChat(api, name);
-  const { id } = await findTurn(api, chat.id, undefined);
-  const sent = await unwrap(api.turns[":id"].continue.$post({ param: { id }, json: { model, wait } }));
+  const json = { turn: (await findTurn(api, chat.id, undefined)).id, model, wait };
+  const sent = await unwrap(api.chats[":id"].continue.$post({ param: { id: chat.id }, json }));
   await watchTurn(connection, chat, sent);
 }
 

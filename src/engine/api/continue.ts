@@ -14,13 +14,13 @@ import { rewindAndSend } from "./branches.ts";
 import type { ApiDeps } from "./deps.ts";
 
 /** Queues a turn that goes on from where a limit ended another: at once, on another model, or when the limit ends. */
-export async function continueTurn(deps: ApiDeps, id: string, input: Continuation, terms?: TurnTerms): Promise<Turn> {
+export async function continueTurn(deps: ApiDeps, chatId: string, how: Continuation, terms?: TurnTerms): Promise<Turn> {
   const { store, catalog, coordinator, workers } = deps;
-  const request = parse(Continuation, input);
+  const request = parse(Continuation, how);
   workers.requireOpen();
-  const ended = await readTurnRow(store.db, id);
-  const { chatId } = ended;
-  const { error, prompts } = await readTurn(store.db, id);
+  const ended = await readTurnRow(store.db, request.turn);
+  await requireLast(store.db, chatId, ended);
+  const { error, prompts } = await readTurn(store.db, ended.id);
   if (!error?.canContinue)
     throw new Problem("conflict", "No limit has ended this turn.", "Retry the turn, or send a new message.");
   const model = catalog.resolve(request.model ?? ended.model).model.id;
@@ -32,7 +32,7 @@ export async function continueTurn(deps: ApiDeps, id: string, input: Continuatio
 
   const queue = async (transaction: Transaction): Promise<Turn> => {
     const { db } = transaction;
-    await requireLast(db, ended);
+    await requireLast(db, chatId, ended);
     const { chat, permissions } = await readChatContext(db, chatId);
     const { untrusted, ...bounded } = await readRetryTerms(db, chatId, ended, terms ?? {});
     const bounds = { ...termColumns(bounded), beganIn: chat.projectId, chatPermissions: permissions };
@@ -44,8 +44,8 @@ export async function continueTurn(deps: ApiDeps, id: string, input: Continuatio
   return coordinator.withLock(`resend ${chatId}`, async () => {
     // A prompt that got no answer is sent again, so that the agent reads its commands and mentions.
     if (ended.firstTokenMs === null && prompts.length > 0) {
-      await requireLast(store.db, ended);
-      return rewindAndSend(deps, chatId, { turn: id, model }, undefined, terms, waitingUntil);
+      await requireLast(store.db, chatId, ended);
+      return rewindAndSend(deps, chatId, { turn: ended.id, model }, undefined, terms, waitingUntil);
     }
     const turn = await store.write(queue, { durable: true, chatId });
     workers.wake(chatId);
@@ -53,7 +53,7 @@ export async function continueTurn(deps: ApiDeps, id: string, input: Continuatio
   });
 }
 
-async function requireLast(db: Database, { chatId, lastEntryId }: TurnRow): Promise<void> {
+async function requireLast(db: Database, chatId: string, { lastEntryId }: TurnRow): Promise<void> {
   const { headId } = await readLivingChat(db, chatId);
   const { items: open } = await listTurns(db, chatId, { open: true, limit: 1 });
   if (headId !== lastEntryId || open.length > 0)

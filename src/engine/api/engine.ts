@@ -60,6 +60,8 @@ export interface Engine {
     fork(id: string, point: BranchPoint): Promise<Chat>;
     rewind(id: string, point: BranchPoint): Promise<Chat>;
     retry(id: string, resend: Resend, idempotencyKey?: string, terms?: TurnTerms): Promise<Turn>;
+    /** Goes on from where a limit ended a turn, in a new turn that repeats none of its tools. */
+    continue(id: string, how: Continuation, terms?: TurnTerms): Promise<Turn>;
     branches(id: string): Promise<Branch[]>;
     follow(id: string, afterEventId: number, signal: AbortSignal): AsyncGenerator<ChatEvent>;
   };
@@ -75,8 +77,6 @@ export interface Engine {
     release(id: string): Promise<Turn>;
     /** Puts a cancelled message back in its place in the queue, as a new turn. */
     restore(id: string): Promise<Turn>;
-    /** Goes on from where a limit ended a turn, in a new turn that repeats none of its tools. */
-    continue(id: string, how?: Continuation, terms?: TurnTerms): Promise<Turn>;
     stop(id: string): Promise<Turn>;
   };
   approvals: {
@@ -120,6 +120,7 @@ export function createEngine(deps: ApiDeps): Engine {
       fork: async (id, point) => forkChat(deps, id, point),
       rewind: async (id, point) => rewindChat(deps, id, point),
       retry: (id, resend, key, terms) => resendTurn(deps, id, resend, key, terms),
+      continue: (id, how, terms) => continueTurn(deps, id, how, terms),
       branches: (id) => listBranches(deps, id),
       follow: (id, after, signal) => followChat(deps, id, after, signal),
     },
@@ -131,7 +132,6 @@ export function createEngine(deps: ApiDeps): Engine {
       abandonEdit: (id) => abandonEdit(deps, id),
       release: (id) => releaseTurn(deps, id),
       restore: (id) => restoreCancelledTurn(deps, id),
-      continue: (id, how = {}, terms = undefined) => continueTurn(deps, id, how, terms),
       stop: (id) => stopTurn(deps, id),
     },
     approvals: {

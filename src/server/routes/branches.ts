@@ -30,7 +30,7 @@ const retry = createRoute({
 
 const goOn = createRoute({
   method: "post",
-  path: "/turns/{id}/continue",
+  path: "/chats/{id}/continue",
   summary: "Go on from where a limit ended a turn: at once, with another model, or when the limit ends",
   request: { params: byId, body: body(Continuation) },
   responses: { 202: json(Turn) },
@@ -44,7 +44,7 @@ const list = createRoute({
   responses: { 200: json(listOf(Branch)) },
 });
 
-export const branchRoutes = ({ chats, turns }: Throughline) =>
+export const branchRoutes = ({ chats }: Throughline) =>
   newRoutes()
     .openapi(fork, async (c) => c.json(await chats.fork(c.req.param("id"), c.req.valid("json")), 201))
     .openapi(rewind, async (c) => c.json(await chats.rewind(c.req.param("id"), c.req.valid("json")), 200))
@@ -53,6 +53,6 @@ export const branchRoutes = ({ chats, turns }: Throughline) =>
       return c.json(await chats.retry(c.req.param("id"), c.req.valid("json"), key, c.get("access").terms), 202);
     })
     .openapi(goOn, async (c) =>
-      c.json(await turns.continue(c.req.param("id"), c.req.valid("json"), c.get("access").terms), 202),
+      c.json(await chats.continue(c.req.param("id"), c.req.valid("json"), c.get("access").terms), 202),
     )
     .openapi(list, async (c) => c.json(whole(await chats.branches(c.req.param("id")), c.req.valid("query")), 200));
