@@ -9,7 +9,7 @@ import { Problem, parse } from "../chat/problem.ts";
 import { NewProject, type Project, type ProjectChanges } from "../chat/project.ts";
 import { allAuthorities, writeBundle } from "../network/authorities.ts";
 import { variable } from "../network/proxy.ts";
-import { blankProject, findScratchProject, saveProject } from "../store/projects.ts";
+import { defaultProject, findScratchProject, saveProject } from "../store/projects.ts";
 import type { ChatContext } from "../workspace/chat-context.ts";
 import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
 import { Git } from "./git/git.ts";
@@ -38,7 +38,7 @@ export async function scratchProject(deps: ProjectDeps): Promise<Project> {
   return deps.store.write(
     async (transaction) => {
       const known = await findScratchProject(transaction.db);
-      const project: Project = known ?? { ...blankProject(path), name: "Scratch", kind: "scratch" };
+      const project: Project = known ?? { ...defaultProject(path), name: "Scratch", kind: "scratch" };
       if (!known) await saveProject(transaction, project);
       return project;
     },

@@ -3,7 +3,7 @@ import { withoutUndefined } from "../base/without-undefined.ts";
 import { limits } from "../chat/limits.ts";
 import { atField, parse } from "../chat/problem.ts";
 import { type Project, ProjectChanges } from "../chat/project.ts";
-import { blankProject, listProjects, readProject, readProjectFolders, saveProject } from "../store/projects.ts";
+import { defaultProject, listProjects, readProject, readProjectFolders, saveProject } from "../store/projects.ts";
 import { nameAmongFolders } from "../wording/distinct-names.ts";
 import { resolveFolder } from "../workspace/folders.ts";
 import { saveTrust } from "../workspace/trust.ts";
@@ -35,7 +35,7 @@ async function addToFolder(
   choose: (known: Project[]) => Project | undefined,
 ): Promise<Project> {
   const settings = checked(deps, input);
-  const project = { ...blankProject(settings.path), ...settings, kind };
+  const project = { ...defaultProject(settings.path), ...settings, kind };
   return deps.store.write(
     async (transaction) => {
       // Trust is in the folder, and an import may have made a project for it already.

@@ -131,7 +131,7 @@ export function requireLiving(chat: ChatRow): ChatRow {
 }
 
 /** Returns a chat with no history and every setting at its default. */
-export function blankChat(projectId: string, model: string): ChatRow {
+export function defaultChatRow(projectId: string, model: string): ChatRow {
   const marks = { title: null, titledByUser: 0, archived: 0, starred: 0, unread: 0 };
   const settings = {
     model,

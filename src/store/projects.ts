@@ -128,7 +128,7 @@ const defaults = {
 } satisfies Partial<Project>;
 
 /** Returns a project with every setting at its default. */
-export function blankProject(path: string): Project {
+export function defaultProject(path: string): Project {
   const name = shorten(oneLine(basename(path)), limits.labelChars) || "Project";
   return { id: randomUUID(), name, path, ...defaults, standIn: null, createdAt: now() };
 }

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, onTestFinished } from "vitest";
-import { blankChat, insertChat } from "../../src/store/chats.ts";
+import { defaultChatRow, insertChat } from "../../src/store/chats.ts";
 import { openStore } from "../../src/store/open.ts";
 import { saveProject } from "../../src/store/projects.ts";
 import { insertTurn } from "../../src/store/turns.ts";
@@ -25,7 +25,7 @@ export async function newStore(database) {
 }
 
 export async function addChat(store, changes = {}) {
-  const chat = { ...blankChat("p", "m/m"), ...changes };
+  const chat = { ...defaultChatRow("p", "m/m"), ...changes };
   const settings = { permissions: "ask", driveMode: "session", instructions: "", allowRules: [], denyRules: [] };
   const flags = { continuity: true, waitForLimits: false, sandbox: false, trusted: true, userSetup: true };
   const turn = await store.write(

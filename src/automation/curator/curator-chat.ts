@@ -4,7 +4,7 @@ import type { Project } from "../../chat/project.ts";
 import type { Catalog } from "../../providers/catalog.ts";
 import { type CuratorRow, eraseWords, isTakenOver } from "../../store/automation/curators.ts";
 import { readBindings } from "../../store/bindings.ts";
-import { announceChat, blankChat, insertChat, readChatRows, updateChat } from "../../store/chats.ts";
+import { announceChat, defaultChatRow, insertChat, readChatRows, updateChat } from "../../store/chats.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { AutomationDeps } from "../deps.ts";
 
@@ -29,7 +29,7 @@ export async function takeCuratorChat(
   const { db } = transaction;
   const [known] = chatId === null ? [] : await readChatRows(db, { id: chatId });
   if (known?.projectId === projectId && !known.trashedAt && !(await isTakenOver(db, known.id))) return known.id;
-  const chat = { ...blankChat(projectId, model), title: "Curator", titledByUser: 1, thinking: "off" as const };
+  const chat = { ...defaultChatRow(projectId, model), title: "Curator", titledByUser: 1, thinking: "off" as const };
   await insertChat(db, chat);
   await announceChat(transaction, chat.id);
   return chat.id;

@@ -12,7 +12,7 @@ import {
   updateOpenRun,
 } from "../../store/automation/trigger-runs.ts";
 import { readTrigger, updateTrigger } from "../../store/automation/triggers.ts";
-import { announceChat, blankChat, insertChat, readChatRows } from "../../store/chats.ts";
+import { announceChat, defaultChatRow, insertChat, readChatRows } from "../../store/chats.ts";
 import { changeTurn } from "../../store/log.ts";
 import { readProject } from "../../store/projects.ts";
 import { findReceipt } from "../../store/prompts.ts";
@@ -128,7 +128,7 @@ async function newChat({ catalog }: AutomationDeps, transaction: Transaction, tr
   // Otherwise the next prompt would go on from a stranger's payload under the project's wider permissions.
   const isNarrower = runIn === "new" && trigger.permissions && isWider(project.permissions, trigger.permissions);
   const permissions = isNarrower ? trigger.permissions : null;
-  const chat = { ...blankChat(projectId, model.id), title, titledByUser: 1, permissions };
+  const chat = { ...defaultChatRow(projectId, model.id), title, titledByUser: 1, permissions };
   await insertChat(db, chat);
   await announceChat(transaction, chat.id);
   if (runIn === "standing") await updateTrigger(db, id, { chatId: chat.id });

@@ -14,7 +14,7 @@ import { entryAt } from "../../store/branch-point.ts";
 import { moveHead, readAbandonedHeads } from "../../store/branches.ts";
 import {
   announceChat,
-  blankChat,
+  defaultChatRow,
   insertChat,
   readChatRow,
   readForkTitles,
@@ -42,7 +42,7 @@ export function forkChat({ store }: ApiDeps, parentId: string, input: BranchPoin
       const parent = await readLivingChat(db, parentId);
       const { projectId, model, title, thinking, permissions, continuity, account, worktree } = parent;
       const fork = {
-        ...blankChat(projectId, model),
+        ...defaultChatRow(projectId, model),
         ...{ thinking, permissions, continuity, account, worktree },
         title: title && titleOfFork(title, await readForkTitles(db, projectId)),
         forkedFrom: parentId,

@@ -11,7 +11,7 @@ import type { Turn } from "../../chat/turn.ts";
 import { checkSignIns } from "../../providers/sign-ins.ts";
 import { readMessagesUpTo } from "../../store/branch-reader.ts";
 import type { ChatRow } from "../../store/chats.ts";
-import { announceChat, blankChat, insertChat, readChatRow, updateChat } from "../../store/chats.ts";
+import { announceChat, defaultChatRow, insertChat, readChatRow, updateChat } from "../../store/chats.ts";
 import type { Page, PageRequest } from "../../store/page.ts";
 import { pageOf, readCursor } from "../../store/page.ts";
 import { readProject } from "../../store/projects.ts";
@@ -25,7 +25,7 @@ export async function createChat(deps: ApiDeps, projectId: string, input: ChatCh
   return deps.store.write(
     async (transaction) => {
       const project = await readProject(transaction.db, projectId);
-      const chat = { ...blankChat(projectId, project.model ?? deps.catalog.defaultModel()), ...columns, id };
+      const chat = { ...defaultChatRow(projectId, project.model ?? deps.catalog.defaultModel()), ...columns, id };
       await insertChat(transaction.db, chat);
       return announceChat(transaction, chat.id);
     },

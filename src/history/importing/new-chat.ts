@@ -1,6 +1,6 @@
 import { limits } from "../../chat/limits.ts";
 import { splitModelId, withoutDate } from "../../chat/model.ts";
-import { blankChat, insertChat, readChat } from "../../store/chats.ts";
+import { defaultChatRow, insertChat, readChat } from "../../store/chats.ts";
 import { insertImportedChat, markUnfinished } from "../../store/history/imported.ts";
 import { saveOutcomes } from "../../store/history/imports.ts";
 import { insertBranches, insertHistory, type StoredPlace } from "../../store/history/rows.ts";
@@ -29,7 +29,7 @@ export function modelHere({ deps: { catalog } }: Job, model: string | undefined,
  */
 export async function importNewChat(job: Job, source: Source, batch: Batch): Promise<void> {
   const { found, transcript, times, title } = source;
-  const blank = blankChat("", modelHere(job, source.model, found.format.runtime));
+  const blank = defaultChatRow("", modelHere(job, source.model, found.format.runtime));
   const chatId = blank.id;
   const places = new Map<string, StoredPlace>();
   const start = { chatId, runtime: found.format.runtime, model: source.model ?? blank.model, time: times.createdAt };

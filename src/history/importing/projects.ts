@@ -5,7 +5,7 @@ import { oneLine, shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Project } from "../../chat/project.ts";
 import { findProjectOfFolder, insertImportedProject } from "../../store/history/imported.ts";
-import { blankProject, listProjects, readProjectFolders, saveProject } from "../../store/projects.ts";
+import { defaultProject, listProjects, readProjectFolders, saveProject } from "../../store/projects.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { nameAmongFolders } from "../../wording/distinct-names.ts";
 import type { Job } from "./job.ts";
@@ -26,7 +26,7 @@ type ImportedSettings = Partial<Pick<Project, "name" | "denyRules" | "sandbox" |
 export function projectAsImported(folder: string, settings: ImportedSettings): Project {
   // The Windows rules split at either slash, and a transcript may come from either system.
   const name = shorten(oneLine(win32.basename(folder)), limits.labelChars) || "Imported chats";
-  return { ...blankProject(folder || "(unknown)"), name, ...settings, trusted: null };
+  return { ...defaultProject(folder || "(unknown)"), name, ...settings, trusted: null };
 }
 
 /**

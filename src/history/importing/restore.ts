@@ -4,7 +4,7 @@ import { filesOf } from "../../chat/message.ts";
 import { narrower } from "../../chat/permissions.ts";
 import { describeIssues, Problem } from "../../chat/problem.ts";
 import type { Permissions } from "../../chat/project.ts";
-import { announceChat, blankChat, insertChat } from "../../store/chats.ts";
+import { announceChat, defaultChatRow, insertChat } from "../../store/chats.ts";
 import { saveFile } from "../../store/files.ts";
 import { findChatOfSource, insertImportedChat } from "../../store/history/imported.ts";
 import { type FileOutcome, saveOutcomes } from "../../store/history/imports.ts";
@@ -51,7 +51,7 @@ export async function restoreArchive(job: Job, found: FoundFile): Promise<void> 
       await insertMissing(db, archive, permissions ?? project.permissions);
       const isParentHere = chat.forkedFrom === null || (await hasRow(db, "chats", chat.forkedFrom));
       await insertChat(db, {
-        ...blankChat(project.id, ""),
+        ...defaultChatRow(project.id, ""),
         ...chat,
         model: modelHere(job, chat.model),
         permissions,
