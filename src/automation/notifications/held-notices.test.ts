@@ -8,7 +8,7 @@ const approval = (id) => ({ kind: "approval", text: id, chatId: "chat", approval
 const end = (text) => ({ kind: "turn_ended", text, chatId: "chat" });
 
 function watching() {
-  const [viewers, sent] = [new Viewers(), []];
+  const [viewers, sent] = [new Viewers({ listen() {}, signal() {} }), []];
   const send = async ({ text }) => sent.push(text) > 0;
   const held = new HeldNotices(viewers, send, (work) => work());
   const look = (viewer, looking) => viewers.note("chat", { viewer, looking });
