@@ -8,7 +8,7 @@ const layers = [
   ["src/runtimes/", "src/trust/"],
   ["src/workspace/"],
   ["src/providers/", "src/cluster/"],
-  ["src/prompts/"],
+  ["src/prompts/", "src/events/"],
   ["src/engine/"],
   ["src/projects/", "src/history/", "src/access/", "src/operations/"],
   ["src/automation/"],

@@ -64,3 +64,5 @@ export type ListEvent = z.infer<typeof ListEvent>;
 export function isShownInLists({ type }: ChatEvent): boolean {
   return type === "chat" || type === "turn" || type === "approval" || type === "erased";
 }
+
+export const noBackground: Background = { type: "background", tasks: [], busy: false };

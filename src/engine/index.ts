@@ -1,12 +1,12 @@
 import type { Turn } from "../chat/turn.ts";
 import type { Coordinator, LocalChats } from "../cluster/coordinator.ts";
+import type { Pool } from "../runtimes/pool.ts";
 import type { ChatControl } from "./api/control.ts";
 import { createControl } from "./api/control.ts";
 import type { Engine } from "./api/engine.ts";
 import { createEngine } from "./api/engine.ts";
 import type { EngineOptions } from "./deps.ts";
 import type { TurnHook } from "./hooks.ts";
-import type { Pool } from "./worker/pool.ts";
 import { Workers } from "./worker/workers.ts";
 
 // Other folders import this file, and nothing else of the engine.

@@ -8,6 +8,8 @@ import type { Model } from "../../chat/model.ts";
 import type { TurnTerms } from "../../chat/starter.ts";
 import type { Stats } from "../../chat/stats.ts";
 import type { ComingPrompt, Continuation, NewTurn, PromptEdit, Resend, Turn } from "../../chat/turn.ts";
+import { followChat } from "../../events/follow-chat.ts";
+import { followLists } from "../../events/follow-lists.ts";
 import { listCommands } from "../../prompts/check.ts";
 import { readPendingApprovals } from "../../store/approvals.ts";
 import type { ChatFilter } from "../../store/chats.ts";
@@ -24,7 +26,6 @@ import type { MessagePage } from "./chats.ts";
 import { changeChat, createChat, listMessages, restoreChat } from "./chats.ts";
 import { continueTurn } from "./continue.ts";
 import type { ApiDeps } from "./deps.ts";
-import { followChat, followLists } from "./follow.ts";
 import { send } from "./send.ts";
 import {
   abandonEdit,
@@ -148,7 +149,7 @@ export function createEngine(deps: ApiDeps): Engine {
     },
     models: (id) => (id === undefined ? catalog.usableModels() : catalog.ifKnown(id) ? [catalog.describe(id)] : []),
     stats: (filter = {}) => readStats(db, filter),
-    followLists: (signal) => followLists(deps, signal),
+    followLists: (signal) => followLists(store, deps.coordinator, signal),
     resumeQueues: () => deps.coordinator.resumeQueues(),
   };
 }

@@ -4,6 +4,7 @@ import type { ApprovalAnswer, ApprovalRequest } from "../../chat/approval.ts";
 import type { BoundSession } from "../../chat/binding.ts";
 import type { NewEntry } from "../../chat/entry.ts";
 import type { Background } from "../../chat/event.ts";
+import { noBackground } from "../../chat/event.ts";
 import type { Model } from "../../chat/model.ts";
 import { withoutDate } from "../../chat/model.ts";
 import type { BillingReport } from "../../chat/payer.ts";
@@ -81,7 +82,7 @@ export class Agent {
   private session: Session | null = null;
   private listener: Listener | null = null;
   private handled: Promise<void> = Promise.resolve();
-  private work: Background = { type: "background", tasks: [], busy: false };
+  private work: Background = noBackground;
   /** How the session ended, if it did so by itself. */
   private exit: Outcome | null = null;
   /** This is set while the agent has started a turn that nobody follows yet. Its output waits for that. */
@@ -217,8 +218,7 @@ export class Agent {
     this.resumeOutput();
     await this.handled;
     const { tasks, busy } = this.work;
-    if (tasks.length > 0 || busy)
-      this.deps.store.publish(this.lease.chatId, { type: "background", tasks: [], busy: false });
+    if (tasks.length > 0 || busy) this.deps.store.publish(this.lease.chatId, noBackground);
     await Promise.all([this.recorder.recordClose(this.turnId, cause, tasks), ending]).finally(async () => {
       for (const callId of [...this.openCalls.keys()]) await this.endCall(callId);
     });

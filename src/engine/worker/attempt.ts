@@ -9,6 +9,7 @@ import type { Plan, PlanInput } from "../../continuity/planner.ts";
 import { plan as planFor } from "../../continuity/planner.ts";
 import { writeSummary } from "../../continuity/summary.ts";
 import { completePrompt } from "../../prompts/files.ts";
+import { startTurn } from "../../prompts/start-turn.ts";
 import { settingsDigestOf } from "../../providers/cache-miss.ts";
 import { FailureError, failureOf } from "../../runtimes/failure.ts";
 import { deleteBindings, saveBinding, updateBinding } from "../../store/bindings.ts";
@@ -31,7 +32,6 @@ import type { PrewarmedSession } from "./prewarm.ts";
 import { readForecast } from "./prewarm.ts";
 import type { Run } from "./run.ts";
 import type { AgentSlot } from "./slot.ts";
-import { startTurn } from "./turn-start.ts";
 
 /** What a worker provides to the turn that it runs. */
 export interface TurnScope {

@@ -9,6 +9,9 @@ import type { ComingPrompt } from "../../chat/turn.ts";
 import { branchWith } from "../../continuity/branch.ts";
 import type { PlanInput } from "../../continuity/planner.ts";
 import { plan } from "../../continuity/planner.ts";
+import type { LeadIn } from "../../prompts/start-turn.ts";
+import { readLeadIn } from "../../prompts/start-turn.ts";
+import type { PoolMember } from "../../runtimes/pool.ts";
 import type { EngineCallbacks, Runtime, Session, SessionEvent } from "../../runtimes/runtime.ts";
 import { branchAt } from "../../store/branch-reader.ts";
 import { readFile } from "../../store/files.ts";
@@ -21,9 +24,6 @@ import { checkTrust } from "../../workspace/trust.ts";
 import type { EngineDeps } from "../deps.ts";
 import type { AttemptTarget, PlanRequest } from "./plan.ts";
 import { connectionOf, readPlanInput, sessionFor, sourceOf, startOf } from "./plan.ts";
-import type { PoolMember } from "./pool.ts";
-import type { LeadIn } from "./turn-start.ts";
-import { readLeadIn } from "./turn-start.ts";
 
 /** All that decides how an attempt starts. */
 export interface Forecast {

@@ -1,10 +1,10 @@
 import type { BoundSession } from "../../chat/binding.ts";
 import type { Reason } from "../../chat/reasons.ts";
+import type { Pool, PoolMember } from "../../runtimes/pool.ts";
 import type { Runtime } from "../../runtimes/runtime.ts";
 import type { EngineDeps } from "../deps.ts";
 import { Agent } from "./agent.ts";
 import type { AttemptTarget } from "./plan.ts";
-import type { Pool, PoolMember } from "./pool.ts";
 import type { PrewarmedSession } from "./prewarm.ts";
 import type { Run } from "./run.ts";
 import type { SlotState } from "./state.ts";

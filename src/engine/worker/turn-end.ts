@@ -1,6 +1,7 @@
 import { Problem } from "../../chat/problem.ts";
 import type { Reason } from "../../chat/reasons.ts";
 import type { FinalStatus, Turn, TurnError } from "../../chat/turn.ts";
+import { readLeadIn, startTurn } from "../../prompts/start-turn.ts";
 import { explainCacheMiss } from "../../providers/cache-miss.ts";
 import { errorOfException } from "../../providers/turn-errors.ts";
 import { readChatRow } from "../../store/chats.ts";
@@ -12,7 +13,6 @@ import { readChatContext } from "../../workspace/chat-context.ts";
 import type { TurnScope } from "./attempt.ts";
 import { planOfUnrunTurn } from "./plan.ts";
 import type { Run } from "./run.ts";
-import { readLeadIn, startTurn } from "./turn-start.ts";
 
 export interface Ending {
   status: FinalStatus;

@@ -1,9 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
-import type { Background } from "../../chat/event.ts";
+import type { Background, LiveEvent } from "../../chat/event.ts";
+import { noBackground } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import { shuttingDown } from "../../chat/problem.ts";
 import type { ComingPrompt } from "../../chat/turn.ts";
 import type { Coordinator, LocalChats } from "../../cluster/coordinator.ts";
+import { Pool } from "../../runtimes/pool.ts";
 import { readDescendants } from "../../store/automation/children.ts";
 import type { Addressee, NodeRequest } from "../../store/cluster/requests.ts";
 import type { Lease } from "../../store/leases.ts";
@@ -13,7 +15,6 @@ import { readTurnRows } from "../../store/turns.ts";
 import { Approvals } from "../approvals.ts";
 import type { EngineDeps, EngineOptions } from "../deps.ts";
 import { Hooks } from "../hooks.ts";
-import { Pool } from "./pool.ts";
 import type { Run } from "./run.ts";
 import { usesAgent } from "./state.ts";
 import { Worker } from "./worker.ts";
@@ -100,7 +101,7 @@ export class Workers implements LocalChats {
     return saved?.background ?? worker?.slot.agent?.background;
   }
 
-  /** Returns whether the chat is at work on any server, or has a turn that is about to start. */
+  /** This is the one answer to "is it busy?": the chat is at work on some server, or its next turn is about to start. */
   async isBusy(chatId: string): Promise<boolean> {
     const { db } = this.deps.store;
     // The queue is read first, so that a turn which starts meanwhile is seen in one place or the other.
@@ -137,6 +138,15 @@ export class Workers implements LocalChats {
 
   hasTurn(chatId: string): boolean {
     return this.find(chatId)?.run !== undefined;
+  }
+
+  holdsLease(chatId: string): boolean {
+    return this.find(chatId)?.holdsLease ?? false;
+  }
+
+  liveEvents(chatId: string): LiveEvent[] {
+    const worker = this.find(chatId);
+    return [...(worker?.run?.progress.replay() ?? []), worker?.slot.agent?.background ?? noBackground];
   }
 
   windDown(chatId: string): void {

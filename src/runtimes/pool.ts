@@ -1,4 +1,4 @@
-import { limits } from "../../chat/limits.ts";
+import { limits } from "../chat/limits.ts";
 
 /** A chat that holds an agent process, or is about to. */
 export interface PoolMember {

@@ -1,29 +1,28 @@
 import { randomUUID } from "node:crypto";
-import { digest } from "../../base/digest.ts";
-import type { Binding } from "../../chat/binding.ts";
-import type { Message } from "../../chat/message.ts";
-import { textMessage } from "../../chat/message.ts";
-import { splitModelId } from "../../chat/model.ts";
-import type { Prompt } from "../../chat/turn.ts";
-import { messageOfPrompt } from "../../chat/turn.ts";
-import type { CompletedPrompt } from "../../prompts/files.ts";
-import { withLoggedFiles } from "../../prompts/files.ts";
-import type { Untrusted } from "../../runtimes/untrusted.ts";
-import { readBindings, recordTurnAway } from "../../store/bindings.ts";
-import type { ChatRow } from "../../store/chats.ts";
-import { readChatRow, updateChat } from "../../store/chats.ts";
-import type { Addition } from "../../store/log.ts";
-import { addToLog, announceTurn } from "../../store/log.ts";
-import { readPrompts } from "../../store/prompts.ts";
-import { heldBy } from "../../store/queue.ts";
-import type { Database } from "../../store/schema/tables.ts";
-import { now } from "../../store/schema/tables.ts";
-import type { Transaction } from "../../store/transaction.ts";
-import type { TurnChanges, TurnRow } from "../../store/turns.ts";
-import { readInstructionsAt, readTurnRow, updateOpenTurn } from "../../store/turns.ts";
-import type { ChatContext } from "../../workspace/chat-context.ts";
-import { workingFolderOf } from "../../workspace/folders.ts";
-import type { Hooks } from "../hooks.ts";
+import { digest } from "../base/digest.ts";
+import type { Binding } from "../chat/binding.ts";
+import type { Message } from "../chat/message.ts";
+import { textMessage } from "../chat/message.ts";
+import { splitModelId } from "../chat/model.ts";
+import type { Prompt } from "../chat/turn.ts";
+import { messageOfPrompt } from "../chat/turn.ts";
+import type { Untrusted } from "../runtimes/untrusted.ts";
+import { readBindings, recordTurnAway } from "../store/bindings.ts";
+import type { ChatRow } from "../store/chats.ts";
+import { readChatRow, updateChat } from "../store/chats.ts";
+import type { Addition } from "../store/log.ts";
+import { addToLog, announceTurn } from "../store/log.ts";
+import { readPrompts } from "../store/prompts.ts";
+import { heldBy } from "../store/queue.ts";
+import type { Database } from "../store/schema/tables.ts";
+import { now } from "../store/schema/tables.ts";
+import type { Transaction } from "../store/transaction.ts";
+import type { TurnChanges, TurnRow } from "../store/turns.ts";
+import { readInstructionsAt, readTurnRow, updateOpenTurn } from "../store/turns.ts";
+import type { ChatContext } from "../workspace/chat-context.ts";
+import { workingFolderOf } from "../workspace/folders.ts";
+import type { CompletedPrompt } from "./files.ts";
+import { withLoggedFiles } from "./files.ts";
 
 /** What joins the log just ahead of a turn's prompt. */
 export type LeadIn = { id: string; message: Message }[];
@@ -31,7 +30,7 @@ export type LeadIn = { id: string; message: Message }[];
 export async function readLeadIn(
   db: Database,
   context: ChatContext,
-  hooks?: Hooks,
+  hooks?: { opening(context: ChatContext): Promise<string | null> | undefined },
   untrusted?: Untrusted,
 ): Promise<LeadIn> {
   const isFirst = context.chat.headId === null;
