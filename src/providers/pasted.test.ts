@@ -11,6 +11,10 @@ test.each([
   `Bearer ${key}`,
   `"Authorization: bearer ${key}",`,
   `export OPENAI_API_KEY='${key}'`,
+  `api_key=${key}`,
+  `"apiKey": "${key}",`,
+  `$env:OPENAI_API_KEY = "${key}"`,
+  `set OPENAI_API_KEY=${key}`,
 ])("the key is found in %j", (pasted) => expect(cleanKey(pasted)).toBe(key));
 
 test.each([
@@ -20,6 +24,9 @@ test.each([
   ["sk-dummy–0123", /character/],
   ["sk-dummy...cdef", /shortened/],
   ["[key]", /hidden/],
+  ["https://dummy.test/v1", /URL/],
+  ["$OPENAI_API_KEY", /variable/],
+  ["OPENAI_API_KEY", /variable/],
   ["sk-ant-oat01-dummy", /login/],
 ])("%j is refused as a key, and not quoted", (pasted, cause) => {
   expect(() => cleanKey(pasted)).toThrow(cause);

@@ -12,7 +12,9 @@ function unquoted(text: string): string {
 /** Takes a key out of what comes with it from a web page, a header or a line of a shell's file. */
 export function cleanKey(pasted: string): string {
   const leads = [
-    /^(export\s+)?[A-Z][A-Z\d_]*(KEY|TOKEN)\s*=/,
+    /^(export\s+|set\s+|\$env:)/i,
+    /^[A-Z][A-Z\d_]*(KEY|TOKEN)\s*[=:]/,
+    /^api_?key["']?\s*[=:]/i,
     /^(authorization|x(-goog)?-api-key):/i,
     /^bearer(\s|$)/i,
   ];
@@ -21,6 +23,10 @@ export function cleanKey(pasted: string): string {
     new Problem("invalid", detail, remedy);
   if (!key) throw refusal("The key is empty.");
   if (key === placeholder || /…|\.\.\.|\*\*\*|•/.test(key)) throw refusal("This is a key's hidden or shortened form.");
+  // Whatever is saved as a key is redacted everywhere for good.
+  if (/^https?:\/\//i.test(key)) throw refusal("This is a URL, and no key.");
+  if (/^[$%]?\{?[A-Z][A-Z\d_]*_(KEY|TOKEN)[}%]?$/.test(key))
+    throw refusal("This is a variable's name, and no key.", "Paste the variable's value.");
   if (/\s/.test(key)) throw refusal("The key has a space or a line break inside it.");
   if (/[^!-~]|["\\]/.test(key)) throw refusal("The key has a character that no key has.");
   if (/^sk-ant-o[ar]t/.test(key))

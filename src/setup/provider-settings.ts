@@ -64,7 +64,8 @@ export function openProviderSettings(deps: SettingsDeps): ProviderSettings {
     async add(input) {
       const { name, kind: given, ...changes } = parse(NewProvider, input);
       const server =
-        changes.server ?? serverNames.find((each) => each === name && !given?.match(/^(openai|google|codex)$/));
+        changes.server ??
+        serverNames.find((each) => each === name.toLowerCase() && !given?.match(/^(openai|google|codex)$/));
       return put(name, (saved) => {
         const taken = entriesIn(saved).find((each) => each.name === name);
         atField("name", () => {

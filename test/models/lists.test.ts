@@ -92,6 +92,15 @@ test("each kind of compatible server gives its windows, vision and prices, thoug
     await t.post("/api/providers", { name: `my-${server}`, baseUrl: `${t.api.url}/v1` });
     expect([server, Object.values(await modelsOf(t, `my-${server}`))]).toMatchObject([server, [facts]]);
   }
+
+  // Together AI gives a bare array.
+  const bare = [
+    { id: "painter", type: "image" },
+    { id: "talker", type: "chat", context_length: 8192 },
+  ];
+  t.api.models.fault = { status: 200, body: JSON.stringify(bare) };
+  await t.post("/api/providers", { name: "bare", baseUrl: `${t.api.url}/v1` });
+  expect(Object.values(await modelsOf(t, "bare"))).toMatchObject([{ name: "talker", contextTokens: 8192 }]);
 });
 
 test("the last good list outlasts a restart and any bad answer, and a model that leaves it can still be used", async () => {

@@ -71,7 +71,7 @@ async function list({ api, report }: Connection): Promise<void> {
 
 async function add(connection: Connection, name: string, options: ProviderOptions): Promise<void> {
   const { kind, server, dialect, url: baseUrl, model: models, key } = options;
-  const isLocal = knownServers[server ?? (name as ServerName)]?.needsKey === false;
+  const isLocal = knownServers[server ?? (name.toLowerCase() as ServerName)]?.needsKey === false;
   const apiKey = (key ?? !isLocal) ? await readKey(key ? undefined : "API key, if it needs one") : "";
   const json = { name, kind, server, dialect, baseUrl, models, apiKey: key ? apiKey : apiKey || undefined };
   await printSaved(connection, await unwrap(connection.api.providers.$post({ json })));

@@ -37,6 +37,7 @@ export const ollama: ModelServer = {
       ["/api/tags", "/api/ps"].map((path) => requestJson(root, path, Models, { signal })),
     );
     if (!tags) throw notAList();
+    const withoutTools = new Set<string>();
     const described = tags.models
       .slice(0, limits.describedModels)
       .map(async ({ name, digest }): Promise<ListedModel[]> => {
@@ -44,6 +45,7 @@ export const ollama: ModelServer = {
         if (digest && shown.capabilities) shownByDigest.set(digest, shown);
         const { capabilities } = shown;
         if (capabilities && !capabilities.includes("completion")) return [];
+        if (capabilities && !capabilities.includes("tools")) withoutTools.add(name);
         const known = running?.models.find((each) => each.name === name)?.context_length ?? declaredWindow(shown);
         return [
           {
@@ -58,7 +60,9 @@ export const ollama: ModelServer = {
           },
         ];
       });
-    return (await Promise.all(described)).flat();
+    // The first model may become the default, and Ollama refuses a turn on one that takes no tools.
+    const rankOf = ({ name }: ListedModel): number => Number(withoutTools.has(name));
+    return (await Promise.all(described)).flat().sort((a, b) => rankOf(a) - rankOf(b));
   },
 
   async window(root, name, signal) {

@@ -99,9 +99,10 @@ const Price = fact(
     .pipe(z.number().min(0)),
 );
 
-/** OpenAI's shape, with what OpenRouter, vLLM, llama.cpp, Groq and Mistral add to it. */
+/** OpenAI's shape, with what OpenRouter, vLLM, llama.cpp, Groq, Together AI and Mistral add to it. */
 const CompatibleModel = z.object({
   id: ModelName,
+  type: fact(z.string()),
   aliases: fact(z.array(ModelName)),
   shutdown_date: Day,
   expiration_date: Day,
@@ -117,14 +118,19 @@ const CompatibleModel = z.object({
 });
 type CompatibleModel = z.infer<typeof CompatibleModel>;
 
-/** Ollama's `data` is null while it has no model. */
-const CompatibleList = z.object({ data: itemsOf(CompatibleModel).nullable() });
+/** Ollama's `data` is null while it has no model, and Together AI gives a bare array. */
+const CompatibleList = z.preprocess(
+  (answer) => (Array.isArray(answer) ? { data: answer } : answer),
+  z.object({ data: itemsOf(CompatibleModel).nullable() }),
+);
 
 export async function listCompatible(endpoint: Endpoint): Promise<ListedModel[]> {
   const list = await requestJson(endpoint, "/models", CompatibleList);
   if (!list) throw notAList();
-  const chats = ({ id, architecture }: CompatibleModel): boolean =>
-    architecture?.output_modalities ? architecture.output_modalities.join() === "text" : !cannotChat.test(id);
+  const chats = ({ id, type = "", architecture }: CompatibleModel): boolean =>
+    architecture?.output_modalities
+      ? architecture.output_modalities.join() === "text"
+      : !cannotChat.test(`${id} ${type}`);
   const models = (list.data ?? []).filter(chats).sort((a, b) => rankOf(a) - rankOf(b));
   return models.map((model) => ({
     name: model.id,
