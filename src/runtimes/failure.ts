@@ -79,7 +79,7 @@ export function retryAfterOf(headers: Record<string, unknown>, body: string, now
     Number(header("retry-after")) * 1000,
     Date.parse(header("retry-after")) - now,
     Number(/"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1]) * 1000,
-    Number(/"resets_in_seconds":\s*(\d+)/.exec(body)?.[1]) * 1000,
+    Number(/"(?:resets_in|retry_after)_seconds":\s*(\d+)/.exec(body)?.[1]) * 1000,
     Number(/"resets_at":\s*(\d+)/.exec(body)?.[1]) * 1000 - now,
     waitInWords(body),
   ];

@@ -67,8 +67,11 @@ function describeCall(error: APICallError): Failure {
 
 function kindOf(status: number | null, text: string): FailureKind {
   const kind = classifyApiError(status, text);
-  // OpenRouter's moderation answers 403, which says nothing of the key.
-  if (kind === "barred" && text.includes('"flagged_input"')) return "other";
+  if (status === 408) return "overload";
+  // OpenRouter's moderation and guardrails answer 403, which says nothing of the key.
+  if (kind === "barred" && /"(flagged_input|patterns)"/.test(text)) return "other";
+  // OpenRouter sets credit aside for each running request, and frees it when that ends.
+  if (kind === "billing" && text.includes('"in_flight_budget_exhausted"')) return "limit";
   if (kind === "too_long" && aboutRate.test(text)) return "limit";
   const isAboutAccount = status === 429 || ["billing", "authentication", "barred"].includes(kind);
   if (!isAboutAccount && aboutLength.some((words) => words.test(text))) return "too_long";

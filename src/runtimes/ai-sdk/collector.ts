@@ -9,7 +9,7 @@ import { inTags, reasoningKey } from "./compatible/reasoning.ts";
 import { jsonOf } from "./error-words.ts";
 import { endingOfFinish, failureOfEnding, unstatedReason } from "./finish-reason.ts";
 import type { Provider } from "./provider.ts";
-import { type Piece, ThinkTags } from "./think-tags.ts";
+import { type Piece, type TagPair, ThinkTags } from "./think-tags.ts";
 
 /** `metadata` holds what only the provider can read: signatures, item ids and encrypted reasoning. */
 type WrittenPart = { type: "text" | "thinking"; text: string; metadata?: SharedV3ProviderMetadata };
@@ -73,7 +73,7 @@ export class Collector {
     const delta = "delta" in event ? event.delta : "";
     const isEnd = event.type.endsWith("end");
     if (this.tags && kind === "text") {
-      for (const piece of isEnd ? this.tags.flush() : this.tags.add(delta)) this.addPiece(piece);
+      for (const piece of isEnd ? this.tags.flush() : this.tags.add(delta)) this.addPiece(piece, this.tags.pair);
       return;
     }
     // A compatible server's reply has one text and one thinking, however their chunks alternate.
@@ -83,18 +83,18 @@ export class Collector {
     if (isEnd && !this.tags) this.open.delete(key);
   }
 
-  private addPiece(piece: Piece): void {
+  private addPiece(piece: Piece, pair: TagPair): void {
     if (piece.kind === "text") this.write("text", "text", piece.text);
     else if (piece.kind === "thinking") {
       // A model that is told not to think writes the tags with only blank lines between them.
       const text = this.open.has("tagged") ? piece.text : piece.text.trimStart();
-      if (text) this.write("tagged", "thinking", text).metadata = inTags;
+      if (text) this.write("tagged", "thinking", text).metadata = inTags(pair);
     } else {
       const shown = this.open.get("text");
       if (!shown) return;
       // A line break parts the thinking from the reply for a client that has printed it already.
       this.emit({ type: "delta", block: shown.block, kind: "text", text: "\n" });
-      Object.assign(shown.part, { type: "thinking", metadata: inTags });
+      Object.assign(shown.part, { type: "thinking", metadata: inTags(pair) });
       this.open.delete("text");
     }
   }

@@ -16,7 +16,8 @@ const endings: [reason: RegExp, ending: Ending][] = [
   ],
   [/^(repetition|too_many_tool_calls)$/i, "repeated"],
   [/thought_signature/i, "unsigned"],
-  [/error|abort|cancel|timeout|overload|insufficient_system_resource|malformed|unexpected_tool_call/i, "broken"],
+  [/error|fail|abort|cancel|interrupt|timeout|overload|insufficient_system_resource/i, "broken"],
+  [/malformed|unexpected_tool_call/i, "broken"],
   [/^(OTHER|FINISH_REASON_UNSPECIFIED)$/, "broken"],
 ];
 

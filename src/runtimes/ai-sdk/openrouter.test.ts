@@ -56,8 +56,8 @@ test("another model, another server and a lone question get no marks", async () 
 
 test.each([
   [claude, [{ type: "reasoning.text", text: "Let me look.", signature: expect.any(String) }]],
-  ["google/gemini-3-pro", [{ type: "reasoning.text", text: "Let me look." }, { type: "reasoning.encrypted" }]],
-])("the reasoning details of %s go back whole and in order, to it alone", async (name, details) => {
+  ["google/gemini-3-pro", [{ type: "reasoning.encrypted" }]],
+])("the reasoning details of %s go back whole if they are signed, to it alone", async (name, details) => {
   const chat = await startRouted(name);
   chat.api.next({ thinking: "Let me look.", toolCalls: [glob] }, "None.");
   expect(await chat.send("Go.")).toMatchObject({ status: "done" });
@@ -80,6 +80,15 @@ test("a signature that comes with no thinking goes back too", async () => {
   chat.api.next({ toolCalls: [glob] }, "None.");
   expect(await chat.send("Go.")).toMatchObject({ status: "done" });
   expect(detailsIn(chat.lastRequest)).toMatchObject([{ type: "reasoning.encrypted" }]);
+});
+
+test("an empty list of details goes back too, since DeepSeek refuses a call without it", async () => {
+  const chat = await startRouted("acme/reasoner");
+  const call = { index: 0, id: "call_0", function: { name: "Glob", arguments: '{"pattern":"*"}' } };
+  const choices = [{ delta: { reasoning_details: [], tool_calls: [call] }, finish_reason: "tool_calls" }];
+  chat.api.next({ raw: { body: `data: ${JSON.stringify({ choices })}\n\n` } }, "None.");
+  expect(await chat.send("Go.")).toMatchObject({ status: "done" });
+  expect(JSON.stringify(chat.lastRequest.body)).toContain('"reasoning_details":[]');
 });
 
 test("details that the upstream refuses are left out from then on", async () => {

@@ -48,8 +48,9 @@ export function assistantParts(
 ): AssistantPart[] {
   const parts = (recorded && replay(said, recorded)) ?? said.map((block) => partOf(block));
   if (target.reasoning === "refused") return parts.filter(({ type }) => type !== "reasoning");
-  const has = (wanted: AssistantPart["type"]): boolean => parts.some(({ type }) => type === wanted);
-  const lacksReasoning = target.reasoning === "required" && has("tool-call") && !has("reasoning");
+  const hasCalls = parts.some(({ type }) => type === "tool-call");
+  const hasReasoning = parts.some((part) => part.type === "reasoning" && part.text);
+  const lacksReasoning = target.reasoning === "required" && hasCalls && !hasReasoning;
   return lacksReasoning ? [{ type: "reasoning", text: "(No reasoning was kept for this step.)" }, ...parts] : parts;
 }
 

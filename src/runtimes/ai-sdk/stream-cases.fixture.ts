@@ -38,10 +38,10 @@ const json = (status: number, body: unknown): Raw => ({
 const refusal = (message: string, status = 400): Raw => json(status, { error: { message } });
 const routed = (status: number, raw: unknown, more: object = {}): Raw =>
   json(status, { error: { message: "Provider returned error", code: status, metadata: { raw, ...more } } });
-const page = (status: number, title: string): Raw => ({
+const page = (status: number, title: string, doctype = "<!DOCTYPE html>\n"): Raw => ({
   status,
   contentType: "text/html",
-  body: `<!DOCTYPE html>\n<html><head><title>${title}</title><style>p{}</style></head><body><hr></body></html>`,
+  body: `${doctype}<html>\r\n<head><title>${title}</title><style>p{}</style></head><body><hr></body></html>`,
 });
 
 const [a, b] = [{ pattern: "a" }, { pattern: "b" }];
@@ -60,6 +60,8 @@ const responses = (type: string, response: object): Raw =>
     data({ type, sequence_number: 2, response: { usage: { input_tokens: 9, output_tokens: 1 }, ...response } }),
   );
 
+/** This marks a shape that follows from others, and for which no report was found. */
+const unseen = "no source";
 const outputLimit = "The reply reached the model's output limit.";
 const tooLong: Pick<StreamCase, "fails"> = { fails: ["too_long"] };
 const overContext = "the request exceeds the available context size, try increasing it";
@@ -79,13 +81,17 @@ const rows: Row[] = [
   ["[DONE] with no blank line after it", "darshi1337/apogee#139", stream(say("Hi"), "data: [DONE]"), { text: "Hi" }],
   ["the finish reason end", "earendil-works/pi#2116", stream(say("Hi"), finish("end"), done), { text: "Hi" }],
   ["the finish reason network_error", "NousResearch/hermes-agent#92161", stream(say("Half"), finish("network_error"), done), { fails: ["overload", "network_error"] }],
-  ["the finish reason abort, then stop", "vLLM", stream(say("Half"), finish("abort"), stop), { fails: ["overload", "abort"] }],
+  ["the finish reason abort", "vLLM's FinishReason", stream(say("Half"), finish("abort"), done), { fails: ["overload", "abort"] }],
+  ["the finish reason abort, then stop", unseen, stream(say("Half"), finish("abort"), stop), { fails: ["overload", "abort"] }],
+  ["the finish reason repetition", "vLLM's FinishReason", stream(say("Half"), finish("repetition"), done), { fails: ["other", "repetition"] }],
+  ["the finish reason failed", unseen, stream(say("Half"), finish("failed"), done), { fails: ["overload", "(failed)"] }],
+  ["the finish reason interrupted", unseen, stream(say("Half"), finish("interrupted"), done), { fails: ["overload", "interrupted"] }],
   ["the finish reason insufficient_system_resource", "DeepSeek", stream(say("Half"), finish("insufficient_system_resource"), done), { fails: ["overload", "insufficient_system_resource"] }],
   ["the finish reason error", "Mistral", stream(say("Half"), finish("error"), done), { fails: ["overload", "(error)"] }],
   ["stop, with network_error as the native reason", "earendil-works/pi#8511", stream(finish("stop", { native_finish_reason: "network_error" }), done), { fails: ["overload", "network_error"] }],
   ["stop, with end_turn as the native reason", "earendil-works/pi#8511", stream(say("Hi"), finish("stop", { native_finish_reason: "end_turn" }), done), { text: "Hi" }],
   ["the finish reason length", "OpenAI", stream(say("Half"), finish("length"), done), { text: "Half", notice: outputLimit }],
-  ["length before a call's arguments", "OpenAI", stream(call({ index: 0, id: "c" }, ""), finish("length"), done), { fails: ["other", "output limit"] }],
+  ["length before a call's arguments", unseen, stream(call({ index: 0, id: "c" }, ""), finish("length"), done), { fails: ["other", "output limit"] }],
   ["the finish reason content_filter", "OpenAI", stream(say("Half"), finish("content_filter"), done), { fails: ["other", "declined to answer (content_filter)"] }],
   ["OTHER", "@ai-sdk/google", gemini("OTHER"), { api: "gemini", fails: ["overload", "OTHER"] }],
   ["UNEXPECTED_TOOL_CALL", "@ai-sdk/google", gemini("UNEXPECTED_TOOL_CALL", ""), { api: "gemini", fails: ["overload", "UNEXPECTED_TOOL_CALL"] }],
@@ -105,6 +111,9 @@ const rows: Row[] = [
   ["a closing tag alone", "iOfficeAI/AionUi#962", stream(say("Hm.\n", "</think>", "\n\nHi"), stop), { thinking: "Hm.\n", text: "Hi" }],
   ["a tag that is not closed before a call", "langgenius/dify-plugin-sdks#213", calling(say("<think>Hm."), call({ index: 0, id: "c" }, jsonA)), { thinking: "Hm.", calls: [a] }],
   ["a tag that is still open at the output limit", "oobabooga/textgen#7102", stream(say("<think>Hm."), finish("length"), done), { thinking: "Hm.", text: "", notice: outputLimit }],
+  ["thought tags", "Zoo-Code-Org/Zoo-Code#323", stream(say("<", "thought", ">Hm.</thought>Hi"), stop), { thinking: "Hm.", text: "Hi" }],
+  ["Gemma's thought channel", "qwersyk/Newelle#427", stream(say("<|channel>thought\nHm.<channel|>Hi"), stop), { thinking: "Hm.", text: "Hi" }],
+  ["think tags around each chunk", "microsoft/autogen#7009", stream(say("<think>H</think>", "<think>m.</think>", "Hi"), stop), { thinking: "Hm.", text: "Hi" }],
   ["tags with nothing between them", "Qwen3's template", stream(say("<think>\n\n</think>\n\nHi"), stop), { text: "Hi" }],
   ["reasoning beside empty content", "QwenLM/Qwen-Agent#843", stream(delta({ content: "", reasoning_content: "", reasoning: "Hm." }), say("Hi"), stop), { thinking: "Hm.", text: "Hi" }],
   ["reasoning in its details alone", "agno-agi/agno#8794", stream(delta({ reasoning_details: [{ type: "reasoning.text", text: "Hm." }] }), say("Hi"), stop), { thinking: "Hm.", text: "Hi" }],
@@ -125,6 +134,7 @@ const rows: Row[] = [
 
   // Other chunks, and usage.
   ["comments and pings", "anthropics/anthropic-sdk-typescript#734", stream(": ping\n\n", data({ type: "ping" }), "data:\n\n", say("Hi"), stop), { text: "Hi" }],
+  ["an empty error beside the text", unseen, stream(data({ error: {}, choices: [{ delta: { content: "Hi" } }] }), stop), { text: "Hi" }],
   ["an empty role", "anomalyco/opencode#28427", stream(delta({ role: "", content: "Hi" }), stop), { text: "Hi" }],
   ["null choices and a usage of zeros", "CherryHQ/cherry-studio#11287", stream(say("Hi"), finish("stop"), usage(), data({ choices: null, usage: { prompt_tokens: 0 } }), done), { text: "Hi", usage: { inputTokens: 100 } }],
   ["usage inside the choice", "northes/go-moonshot#17", stream(say("Hi"), finish("stop", { usage: counts }), done), { text: "Hi", usage: { inputTokens: 100, outputTokens: 7 } }],
@@ -137,22 +147,28 @@ const rows: Row[] = [
   // Errors.
   ["the upstream's words as text", "open-webui/computer#293", routed(400, "Only one picture is allowed."), { fails: ["other", "400 Only one picture is allowed."] }],
   ["the upstream's words as JSON", "open-webui/open-webui#26404", routed(400, JSON.stringify({ type: "error", error: { message: "No such size." } }), { provider_name: "Google" }), { fails: ["other", "400 No such size. (from Google)"] }],
-  ["the upstream's words within a stream", "OpenRouter's errors", stream(say("Half"), data({ error: { code: 502, message: "Provider returned error", metadata: { raw: "It broke." } }, choices: [{ delta: {}, finish_reason: "error" }] })), { fails: ["overload", "It broke."] }],
+  ["an error beside a choice that ends", "OpenRouter's streaming", stream(say("Half"), data({ error: { code: "server_error", message: "It broke." }, choices: [{ delta: { content: "" }, finish_reason: "error" }] })), { fails: ["overload", "It broke."] }],
+  ["the upstream's words within a stream", unseen, stream(say("Half"), data({ error: { code: 502, message: "Provider returned error", metadata: { raw: "It broke." } }, choices: [{ delta: {}, finish_reason: "error" }] })), { fails: ["overload", "It broke."] }],
   ["an error inside the choice", "OpenRouter's errors", stream(finish("error", { error: { code: 429, message: "Slow down." } }), done), { fails: ["limit", "Slow down."] }],
   ["a 403 from moderation", "OpenRouter's errors", json(403, { error: { message: "Flagged.", metadata: { reasons: ["x"], flagged_input: "y" } } }), { fails: ["other", "403 Flagged."] }],
-  ["an error that is a text", "Ollama, LM Studio", json(404, { error: "No such model." }), { fails: ["other", "404 No such model."] }],
-  ["such an error within a stream", "Ollama, LM Studio", stream(data({ error: "The runner stopped." })), { fails: ["overload", "The runner stopped."] }],
-  ["an error with no wrapper", "vLLM", json(400, { object: "error", message: "No such size.", code: 400 }), { fails: ["other", "400 No such size."] }],
+  ["a 403 from a guardrail", "OpenRouter's errors", json(403, { error: { code: 403, message: "Request blocked.", metadata: { patterns: ["x"] } } }), { fails: ["other", "403 Request blocked."] }],
+  ["a 402 that lasts until other requests end", "OpenRouter's errors", json(402, { error: { code: 402, message: "Wait.", metadata: { limit_source: "openrouter_in_flight_budget", reason: "in_flight_budget_exhausted" } } }), { fails: ["limit", "402 Wait."] }],
+  ["a 402 for want of credit", "OpenRouter's errors", refusal("Insufficient credits.", 402), { fails: ["billing"] }],
+  ["a 408", "OpenRouter's errors", refusal("Timed out.", 408), { fails: ["overload", "408 Timed out."] }],
+  ["an error that is a text", "Ollama's own API", json(404, { error: "No such model." }), { fails: ["other", "404 No such model."] }],
+  ["such an error within a stream", unseen, stream(data({ error: "The runner stopped." })), { fails: ["overload", "The runner stopped."] }],
+  ["an empty chunk in place of an error, then no more", "Ollama's ChatWriter", stream(say("Half", "")), { fails: ["connection"] }],
+  ["an error with no wrapper", "vLLM's older ErrorResponse", json(400, { object: "error", message: "No such size.", code: 400 }), { fails: ["other", "400 No such size."] }],
   ["a list of faults", "FastAPI", json(422, { detail: [{ loc: ["body"], msg: "Field required" }] }), { fails: ["other", "422 Field required"] }],
   ["an error, then [DONE]", "apache/rocketmq-dashboard#2178", stream(data({ error: { message: "No such size.", type: "invalid_request_error" } }), done), { fails: ["other", "No such size."] }],
   ["an error: line", "ggml-org/llama.cpp#16109", stream(say("Half"), 'error: {"code":500,"message":"It broke."}\n\n', done), { fails: ["overload", "It broke."] }],
   ["an error event", "ggml-org/llama.cpp#16109", stream("event: error\n", data({ message: "It broke." }), done), { fails: ["overload", "It broke."] }],
   ["an error with a null code", "vercel/ai#21360", stream(data({ type: "error", sequence_number: 2, error: { type: "server_error", code: null, message: "It broke." } })), { api: "responses", fails: ["overload", "It broke."] }],
-  ["a 200 for a wrong path", "LM Studio", json(200, { error: "Unexpected endpoint or method. (POST /chat/completions)" }), { fails: ["other", "base URL"] }],
-  ["a proxy's error page", "nginx", page(502, "502 Bad Gateway"), { fails: ["overload", "502 A web page came in place of a reply: 502 Bad Gateway"] }],
-  ["a web page with a 200", "any site's front page", page(200, "Sign in"), { fails: ["other", "Sign in (Check the provider's base URL"] }],
+  ["a 200 for a wrong path", "lmstudio-ai/lmstudio-bug-tracker#618", json(200, { error: "Unexpected endpoint or method. (POST /chat/completions)" }), { fails: ["other", "base URL"] }],
+  ["a proxy's error page", "nginx's special responses", page(502, "502 Bad Gateway", ""), { fails: ["overload", "502 A web page came in place of a reply: 502 Bad Gateway"] }],
+  ["a web page with a 200", unseen, page(200, "Sign in"), { fails: ["other", "Sign in (Check the provider's base URL"] }],
   ["too many tokens as a rate", "jin-bo/agentao#88", refusal("ThrottlingException: Too many tokens, please wait before trying again."), { fails: ["limit"] }],
-  ["a context deadline", "Go's context package", refusal("context deadline exceeded", 500), { fails: ["overload"] }],
+  ["a context deadline", unseen, refusal("context deadline exceeded", 500), { fails: ["overload"] }],
 
   // Too long.
   ["too long, as a 400", "ggml-org/llama.cpp#19774", refusal(overContext), tooLong],
@@ -164,7 +180,7 @@ const rows: Row[] = [
   ["too long, in Ollama's words", "earendil-works/pi#2626", json(400, { error: "prompt too long; exceeded max context length by 918 tokens" }), tooLong],
   ["too long, in LM Studio's words", "lmstudio-ai/lmstudio-bug-tracker#2322", stream("event: error\n", data({ error: { message: "The number of tokens to keep from the initial prompt is greater than the context length" } })), tooLong],
   ["too long, as an empty reply", "lmstudio-ai/lmstudio-bug-tracker#2339", stream(usage({ prompt_tokens: 130_000, completion_tokens: 0 }), stop), tooLong],
-  ["too long, as an empty reply at its length", "OpenAI's finish reasons", stream(finish("length"), usage({ completion_tokens: 0 }), done), tooLong],
+  ["too long, as an empty reply at its length", unseen, stream(finish("length"), usage({ completion_tokens: 0 }), done), tooLong],
   ["too long, as a gateway's 503", "earendil-works/pi#4563", refusal("APIConnectionError: Requested token count exceeds the model's maximum context length of 4096 tokens.", 503), tooLong],
   ["too long, from an upstream", "earendil-works/pi#4943", routed(400, "Input length 5000 exceeds the maximum allowed input length of 4096 tokens."), tooLong],
   ["too long, as a finish reason", "anomalyco/opencode#18918", stream(finish("model_context_window_exceeded"), done), tooLong],

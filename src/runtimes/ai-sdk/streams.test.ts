@@ -56,7 +56,7 @@ test("thinking goes back to its own model in the form that it came in, and to no
   const call = { index: 0, id: "call_0", function: { name: "Glob", arguments: '{"pattern":"*"}' } };
   const choices = [{ delta: { reasoning: "Second.", tool_calls: [call] }, finish_reason: "tool_calls" }];
   chat.api.next(
-    { text: "<think>First.</think>Looking.", toolCalls },
+    { text: "<thought>First.</thought>Looking.", toolCalls },
     { raw: { body: `data: ${JSON.stringify({ choices })}\n\n` } },
     "<think>Third.</think>None.",
   );
@@ -67,7 +67,7 @@ test("thinking goes back to its own model in the form that it came in, and to no
   const { messages } = chat.lastRequest.body as { messages: { role: string }[] };
   const tool_calls = expect.any(Array);
   expect(messages.filter(({ role }) => role === "assistant")).toEqual([
-    { role: "assistant", content: "<think>\nFirst.\n</think>\n\nLooking.", tool_calls },
+    { role: "assistant", content: "<thought>\nFirst.\n</thought>\n\nLooking.", tool_calls },
     { role: "assistant", content: null, reasoning: "Second.", tool_calls },
     { role: "assistant", content: "None." },
   ]);

@@ -24,6 +24,8 @@ test.each([
   ["Hm.\n</think>\n\nHi", "Hm.\n", "Hi"],
   ["Say `hi`.</think>Hi", "Say `hi`.", "Hi"],
   ["</think>\n\nHi", "", "Hi"],
+  ["<thinking>Of </think>.</thinking>Hi", "Of </think>.", "Hi"],
+  ["<|channel>thought\nHm.<channel|>Hi", "\nHm.", "Hi"],
 ])("%j is parted into thinking and text, wherever it is cut", (content, thinking, text) => {
   for (const chunks of cutsOf(content)) expect(read(chunks)).toEqual({ thinking, text });
 });
@@ -39,6 +41,7 @@ test.each([
   "<thinker> is no tag",
   "  <b>Hi</b> <",
   "<thi",
+  "It ends at\n</thought>",
 ])("%j stays text, wherever it is cut", (text) => {
   for (const chunks of cutsOf(text)) expect(read(chunks)).toEqual({ thinking: "", text });
 });

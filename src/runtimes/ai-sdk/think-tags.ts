@@ -1,4 +1,12 @@
-export const [openingTag, closingTag] = ["<think>", "</think>"];
+export type TagPair = [opening: string, closing: string];
+
+const usualPair: TagPair = ["<think>", "</think>"];
+const pairs: TagPair[] = [
+  usualPair,
+  ["<thinking>", "</thinking>"],
+  ["<thought>", "</thought>"],
+  ["<|channel>thought", "<channel|>"],
+];
 
 /** After `was_thinking`, the text that was given so far has turned out to be thinking. */
 export type Piece = { kind: "text" | "thinking"; text: string } | { kind: "was_thinking" };
@@ -8,6 +16,8 @@ export type Piece = { kind: "text" | "thinking"; text: string } | { kind: "was_t
  * put the opening tag in the prompt, so a reply with none is text until a closing tag shows otherwise.
  */
 export class ThinkTags {
+  /** The reply's thinking came between these. */
+  pair = usualPair;
   private state: "start" | "thinking" | "untagged" | "text" = "start";
   private held = "";
   private untagged = "";
@@ -24,8 +34,9 @@ export class ThinkTags {
     if (this.state === "start") return this.readStart();
     if (this.state === "text") return this.flush();
 
+    const [, closingTag] = this.pair;
     const at = this.held.indexOf(closingTag);
-    const before = this.take(at === -1 ? this.held.length - partialTagLength(this.held) : at);
+    const before = this.take(at === -1 ? this.held.length - partialTagLength(this.held, closingTag) : at);
     if (this.state === "thinking") return at === -1 ? before : [...before, ...this.close()];
     if (at === -1) return before;
     if (endsThinking(this.untagged)) return [...before, { kind: "was_thinking" }, ...this.close()];
@@ -40,11 +51,14 @@ export class ThinkTags {
 
   private readStart(): Piece[] {
     const start = this.held.trimStart();
-    const tag = [openingTag, closingTag].find((each) => start.startsWith(each) || each.startsWith(start));
+    const [, closingTag] = this.pair;
+    const tags = [...pairs.map(([opening]) => opening), closingTag];
+    const tag = tags.find((each) => start.startsWith(each) || each.startsWith(start));
     if (tag && start.length < tag.length) return [];
     if (tag) {
       this.held = start.slice(tag.length);
-      this.state = tag === openingTag ? "thinking" : "start";
+      this.state = tag === closingTag ? "start" : "thinking";
+      this.pair = pairs.find(([opening]) => opening === tag) ?? this.pair;
       this.hasThought = true;
     } else {
       if (this.hasThought) this.held = this.held.replace(/^\s*\n|^ (?! )/, "");
@@ -66,7 +80,7 @@ export class ThinkTags {
   }
 }
 
-function partialTagLength(text: string): number {
+function partialTagLength(text: string, closingTag: string): number {
   const at = text.lastIndexOf("<");
   return at !== -1 && closingTag.startsWith(text.slice(at)) ? text.length - at : 0;
 }
@@ -78,5 +92,5 @@ function endsThinking(before: string): boolean {
   const isInCode = isOdd(before.match(/^[ \t]*(```|~~~)/gm)) || isOdd(line.match(/`+/g));
   const isQuoted = isOdd(line.match(/"/g)) || /(^|\s)['*_]+$|[([“‘:>]$/.test(line);
   const isInSentence = /(^|[^.!?]) $/.test(line) || line.endsWith("\t");
-  return !isInCode && !isQuoted && !isInSentence && !before.includes(openingTag);
+  return !isInCode && !isQuoted && !isInSentence && !before.includes(usualPair[0]);
 }

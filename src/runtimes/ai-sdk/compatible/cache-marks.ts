@@ -15,7 +15,11 @@ export function withCacheMarks(body: { messages?: Message[]; tools?: unknown }):
   return { ...body, messages: messages.map((message, at) => inParts(message, marked.includes(at))) };
 }
 
-/** Only a part can carry a mark. Unmarked messages get parts too, so that they stay the same when a mark moves on. */
+/**
+ * A mark goes on a text part, also in a tool's result: one on that message itself has made OpenRouter hang
+ * (NousResearch/hermes-agent#2391, earendil-works/pi#6941). Unmarked messages get parts too, so that they stay the same
+ * when a mark moves on.
+ */
 function inParts(message: Message, isMarked: boolean): Message {
   const { role, content } = message;
   if (role === "assistant" || !content || (typeof content === "string" && !content.trim())) return message;

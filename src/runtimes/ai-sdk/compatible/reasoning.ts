@@ -1,10 +1,13 @@
 import type { LanguageModelV3Message, SharedV3ProviderMetadata } from "@ai-sdk/provider";
 import { z } from "zod";
-import { closingTag, openingTag } from "../think-tags.ts";
+import type { TagPair } from "../think-tags.ts";
 
 /** A thinking part's metadata says under this key in which form it came, since a server reads back only that form. */
 export const reasoningKey = "reasoningForm";
-export const inTags: SharedV3ProviderMetadata = { [reasoningKey]: { field: "content" } };
+
+export function inTags([opening, closing]: TagPair): SharedV3ProviderMetadata {
+  return { [reasoningKey]: { opening, closing } };
+}
 
 /** This is an item of OpenRouter's `reasoning_details`, which hold the upstream's signatures. */
 export const Detail = z.record(z.string(), z.json());
@@ -18,10 +21,12 @@ type Delta = Partial<Record<Field, string | null>> & { reasoning_details?: Detai
 export class Reasoning {
   private field: Field | undefined;
   private readonly details: Detail[] = [];
+  private hasList = false;
 
   /** Gives the thinking in a delta. Several of its fields may hold the same words. */
   read(delta: Delta): string {
     const details = delta.reasoning_details ?? [];
+    this.hasList ||= Boolean(delta.reasoning_details);
     for (const detail of details) this.add(detail);
     this.field ??= fields.find((field) => delta[field]);
     if (this.field) return delta[this.field] ?? "";
@@ -30,7 +35,9 @@ export class Reasoning {
 
   metadata(): SharedV3ProviderMetadata | undefined {
     const { field, details } = this;
-    if (details.length > 0) return { [reasoningKey]: { details } };
+    // DeepSeek wants even an empty list back.
+    if (details.length > 0 || (this.hasList && !field))
+      return { [reasoningKey]: { details: details.filter(isAcceptedBack) } };
     return field && field !== "reasoning_content" ? { [reasoningKey]: { field } } : undefined;
   }
 
@@ -50,6 +57,11 @@ export class Reasoning {
   }
 }
 
+/** Claude and Gemini refuse thinking of theirs that has no signature. Gemini goes on from its encrypted item. */
+function isAcceptedBack({ type, format, signature }: Detail): boolean {
+  return type !== "reasoning.text" || Boolean(signature) || !/^(anthropic-claude|google-gemini)-/.test(`${format}`);
+}
+
 /** Puts a reply's reasoning back in the form that it came in. The package would send all as `reasoning_content`. */
 export function withOwnReasoning(message: LanguageModelV3Message): LanguageModelV3Message {
   if (message.role !== "assistant") return message;
@@ -59,9 +71,9 @@ export function withOwnReasoning(message: LanguageModelV3Message): LanguageModel
     const form = part.providerOptions?.[reasoningKey];
     if (part.type !== "reasoning" || !form) return [part];
     if (form.details) added.reasoning_details = form.details;
-    else if (form.field !== "content") added[`${form.field}`] = part.text;
+    else if (form.field) added[`${form.field}`] = part.text;
     // A model goes on from the thinking behind a call. That behind an answer would only fill its window.
-    else if (hasCalls) return [{ type: "text", text: `${openingTag}\n${part.text.trim()}\n${closingTag}\n\n` }];
+    else if (hasCalls) return [{ type: "text", text: `${form.opening}\n${part.text.trim()}\n${form.closing}\n\n` }];
     return [];
   });
   return { ...message, content, providerOptions: { openaiCompatible: added } };

@@ -81,6 +81,6 @@ const checkUrl = "(Check the provider's base URL, which mostly ends in /v1.)";
 /** An error is a field of the chunk or of its choice, or the whole chunk. */
 function errorIn(value: unknown): unknown {
   const { error, choices, object, type } = Object(value);
-  if (error || object === "error" || type === "error") return value;
+  if (Object.keys(error ?? {}).length > 0 || object === "error" || type === "error") return value;
   return choices?.[0]?.error;
 }
