@@ -101,11 +101,12 @@ describe.each([claude, codex, other])("on %s", (model) => {
 
 test("a long limit in mid-turn moves to another account, and blocks only its model", async () => {
   const { t, chat, tool, runs, said } = await start(claude, { env, config: { accounts } });
-  t.api.next({ error: { status: 529 } }, tool, limited, "Whole.");
+  const half = { text: "Half a", chunkDelayMs: 20, breakOff: "drop" };
+  t.api.next({ error: { status: 529 } }, tool, half, limited, "Whole.");
   const turn = await t.say(chat, "Dig in");
   expect(how(turn)).toBe("done reattach/account_changed");
   expect(turn.continuity).toMatchObject({ account: "two", attempts: 2, cacheMiss: { reason: "other_account" } });
-  expect(t.api.requests.map(({ apiKey }) => apiKey.slice(-3))).toEqual(["one", "one", "one", "two"]);
+  expect(t.api.requests.map(({ apiKey }) => apiKey.slice(-3))).toEqual(["one", "one", "one", "one", "two"]);
   expect([runs(), await said()]).toEqual(["once\n", ["Dig in", "Whole."]]);
   expect([t.lastRequest.prompt, t.lastRequest.messages.map(({ role }) => role)]).toEqual([
     "Dig in",

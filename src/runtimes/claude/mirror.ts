@@ -18,6 +18,7 @@ export class Mirror {
   /** This is the error of the last request that failed. */
   apiError: ApiError | undefined;
   readonly missing = new MissingRecords();
+  private apiErrorId: string | undefined;
   private dropping = false;
   private readonly openCalls = new Set<string>();
   private keepFrom: string | undefined;
@@ -41,9 +42,11 @@ export class Mirror {
       const json = JSON.stringify(record);
       const native = { runtime: runtimeId, json, id: record.uuid, path };
       if (path !== undefined) return [{ ...this.readSubagent(record, path), native }];
-      if (record.subtype === "api_error") this.apiError = record.error;
+      if (record.subtype === "api_error") [this.apiError, this.apiErrorId] = [record.error, record.uuid];
       const lost = this.missing.noteMirrored(record, this.awaitedPrompt);
-      this.dropping ||= this.dropsInterruption && isInterruptionNote(record);
+      // If it is interrupted between two tries, the binary first records the reply that had broken off.
+      const isBrokenReply = record.isAbortedMidStream === true && record.parentUuid === this.apiErrorId;
+      this.dropping ||= this.dropsInterruption && (isBrokenReply || isInterruptionNote(record));
       if (this.dropping) return [];
       const [steered, entry] = [this.steering?.takenIn(record) ?? [], this.readMain(record)];
       if (this.missing.hasAny) return [...lost, ...steered, ...(entry.message ? [entry] : [])];

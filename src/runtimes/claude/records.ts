@@ -13,6 +13,7 @@ export interface TranscriptRecord {
   content?: string;
   message?: { model?: string; content?: string | ApiBlock[] };
   isMeta?: boolean;
+  isAbortedMidStream?: boolean;
   isCompactSummary?: boolean;
   compactMetadata?: { preservedSegment?: { headUuid?: string } };
   origin?: { kind?: string };
