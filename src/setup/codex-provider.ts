@@ -3,7 +3,7 @@ import { digest } from "../base/digest.ts";
 import type { Provider } from "../providers/catalog.ts";
 import type { AgentProcesses } from "../runtimes/agent-processes.ts";
 import { type CodexConfig, findBinary, notInstalled } from "../runtimes/codex/config.ts";
-import { launchConfigOf, problemOfCredential, userModelsOf } from "../runtimes/codex/credential.ts";
+import { launchConfigOf, problemOfCredential, withUserModel } from "../runtimes/codex/credential.ts";
 import { codexRuntime } from "../runtimes/codex/runtime.ts";
 import type { ProviderEntry, ProviderSources } from "./provider-entries.ts";
 import { keysOf, usualKeyVariables } from "./secrets.ts";
@@ -44,7 +44,7 @@ export function codexProvider(
     },
     isKeyless: offer.isKeyless && config.isConfigured,
     get models() {
-      return settings.models ? offer.models : [...new Set([...offer.models, ...userModelsOf(config)])];
+      return settings.models ? offer.models : withUserModel(offer.models, config);
     },
     get problem() {
       if (!config.binary) return notInstalled(name);

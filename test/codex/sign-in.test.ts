@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { installWithChatgpt } from "../harness/chatgpt.ts";
 import { codex, codexKey, command, olderCodex } from "../harness/codex.ts";
-import { claude, how } from "../harness/index.ts";
+import { claude, how, timesSent } from "../harness/index.ts";
 
 const tokensIn = (t) => JSON.parse(readFileSync(join(t.codexFolder, "auth.json"), "utf8")).tokens;
 const modelIds = async (t) => (await t.get("/api/models")).items.map(({ id }) => id);
@@ -54,15 +54,33 @@ test("a summary is written on the sign-in, with no tool that reaches the machine
 test("a plan's limit, a revoked sign-in, a missing one and a sandbox each have their own cause and remedy", async () => {
   const t = await installWithChatgpt();
   const { plan } = t.api.chatgpt;
-  const chat = await t.chat();
+  const project = await t.project();
+  const chat = await t.chat(project);
   expect(await modelIds(t)).toContain(codex);
   const sandboxed = await t.say(await t.chat(await t.project({ sandbox: true })), "Hi");
   expect(sandboxed.error.detail).toContain("a sandboxed agent must not reach");
 
-  plan.primary.usedPercent = 100;
-  expect((await t.say(chat, "Hi")).error.detail).toMatch(/at a rate or usage limit.*hit your usage limit/);
+  t.api.use(() => {
+    if (plan.primary.usedPercent === 100) return undefined;
+    plan.primary.usedPercent = 100;
+    return command("echo once >> runs");
+  });
+  const { id, error: limit } = await t.say(chat, "Dig in");
+  expect(limit.detail).toMatch(/at a rate or usage limit.*hit your usage limit/);
+  expect(Date.parse(limit.resetsAt) / 1000).toBeCloseTo(plan.primary.resetsAt, -1);
   plan.hasCredits = true;
-  expect(await t.say(chat, "Hi")).toMatchObject({ status: "done" });
+  const continued = await t.ended(await t.post(`/api/turns/${id}/continue`, {}));
+  expect(continued).toMatchObject({ status: "done", payer: { kind: "extra_usage" } });
+  expect(readFileSync(join(project.path, "runs"), "utf8")).toBe("once\n");
+
+  // The user signs in anew while the chat's Codex still runs.
+  Object.assign(plan, { type: "pro", primary: { ...plan.primary, usedPercent: 1 } });
+  t.folder({ "auth.json": t.api.chatgpt.login() }, t.codexFolder);
+  const sent = t.lastRequest.messages;
+  t.api.next("Hello.");
+  expect((await t.say(chat, "Who pays?")).payer).toEqual({ kind: "plan", name: "ChatGPT Pro" });
+  expect(t.lastRequest.apiKey).toBe(tokensIn(t).access_token);
+  expect([timesSent(t.lastRequest, "Who pays?"), t.lastRequest.messages.slice(0, sent.length)]).toEqual([1, sent]);
 
   plan.isRevoked = true;
   for (const each of [chat, await t.chat()]) {
@@ -81,10 +99,13 @@ test("a plan's limit, a revoked sign-in, a missing one and a sandbox each have t
 });
 
 test("the user's own model provider gets its key, its headers and its model, and never the sign-in", async () => {
-  const t = await installWithChatgpt({ env: { GATEWAY_KEY: "dummy-gateway-key" } });
+  const t = await installWithChatgpt({
+    env: { GATEWAY_KEY: "dummy-gateway-key", ANTHROPIC_API_KEY: undefined },
+    config: { defaultModel: undefined },
+  });
   const gateway = { name: "Mine", base_url: `${t.api.url}/v1`, env_key: "GATEWAY_KEY" };
   t.configureCodex({ model: "my-deployment", model_provider: "mine", model_providers: { mine: gateway } });
-  const turn = await t.say(await t.chat(), "Hi", { model: "codex/my-deployment" });
+  const turn = await t.say(await t.chat(), "Hi");
   expect(turn).toMatchObject({ status: "done" });
   expect(t.lastRequest).toMatchObject({ model: "my-deployment", apiKey: "dummy-gateway-key" });
 

@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, test } from "vitest";
 import { findBinary } from "../../src/runtimes/codex/config.ts";
 import { installWithChatgpt } from "../harness/chatgpt.ts";
-import { command, installWithCodex, script } from "../harness/codex.ts";
+import { codexKey, command, installWithCodex, script } from "../harness/codex.ts";
 import { how, timesSent } from "../harness/index.ts";
 import { weatherServer } from "../projects/weather.ts";
 
@@ -137,4 +137,27 @@ test("a chat that began without the set-up keeps its cache when it gets one, on 
   const { error } = await t.say(chat, "More");
   expect(error.detail).toMatch(/\.codex\/config.toml cannot be read: line 1 is not valid TOML\.$/);
   expect(error.remedy).toContain("Correct that file");
+});
+
+test("a mistake in the user's files is named, and never leaves Codex on its defaults", async () => {
+  const t = await installWithChatgpt({ env: { OPENAI_API_KEY: codexKey } });
+  rmSync(join(t.codexFolder, "auth.json"));
+  // The folder's own files are ignored, and so are their mistakes.
+  const path = t.folder({ ".codex/config.toml": "model_verbosity = [", ".codex/rules/a.rules": "(" });
+  const chat = await t.chat(await t.project({ path }));
+  const refusal = async () => Object.values((await t.say(chat, "Hi")).error ?? {}).join(" ");
+  t.configureCodex({ model_verbosity: "loud" });
+  expect(await refusal()).toMatch(/\.codex\/config.toml.*model_verbosity: unknown variant `loud`.*Correct that file/);
+  t.configureCodex({ shell_environment_policy: { inherit: "some" } });
+  expect(await refusal()).toMatch(/\.codex\/config.toml.*unknown variant `some`.*Correct that file/);
+
+  t.configureCodex();
+  t.folder({ "rules/a.rules": 'prefix_rule(["cat", decision = "forbidden")' }, t.codexFolder);
+  expect(await refusal()).toMatch(/\.codex\/rules\/a.rules.*unexpected symbol '='.*Correct that file/);
+  expect(t.api.requests).toEqual([]);
+
+  t.configureCodex({ hooks: { state: {} } });
+  t.folder({ "rules/a.rules": "", "hooks.json": "{oops" }, t.codexFolder);
+  expect(await refusal()).toBe("");
+  expect(JSON.stringify(await t.messages(chat))).toMatch(/parse hooks config \S+\.codex\/hooks.json/);
 });

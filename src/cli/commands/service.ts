@@ -23,7 +23,7 @@ const initSystems = { systemd, launchd };
 
 /** Besides keys: what decides where requests go, and how an agent's commands behave. */
 const carriedVariables =
-  /^((ANTHROPIC|OPENAI)_BASE_URL|CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC|THROUGHLINE_DATABASE_URL|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|CODEX_CA_CERTIFICATE|(https?|all|no)_proxy|LANG|TZ)$/i;
+  /^((ANTHROPIC|OPENAI)_BASE_URL|CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC|THROUGHLINE_DATABASE_URL|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|CODEX_(CA_CERTIFICATE|HOME)|(https?|all|no)_proxy|LANG|TZ)$/i;
 
 /** The service's Claude must find the same login, cloud and set-up as the one in this shell. */
 function signsClaudeIn(name: string): boolean {

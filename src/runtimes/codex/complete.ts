@@ -12,8 +12,8 @@ import { Billing } from "./billing.ts";
 import { notInstalled } from "./config.ts";
 import { type LaunchConfig, signInCommandOf } from "./credential.ts";
 import { makeHome, removeHome } from "./home.ts";
-import type { Notification, RateLimits, Turn } from "./protocol.ts";
-import { providerOverrides, settingsOfProcess } from "./settings.ts";
+import type { Notification, PlanUsage, Turn } from "./protocol.ts";
+import { argumentsOfProcess, providerOverrides, settingsOfProcess } from "./settings.ts";
 import { failureOfTurn } from "./turn.ts";
 
 /** Runs a one-off completion through Codex, which alone can use a login or a provider of the user's. */
@@ -59,8 +59,11 @@ export async function signInStateOf(config: LaunchConfig): Promise<SignInState> 
     const { payer } = await billing.start(server);
     if (payer.kind !== "plan") return { payer };
     // The payer is known even if the limits are not.
-    const read = await server.request<{ rateLimits: RateLimits }>("account/rateLimits/read").catch(() => null);
-    return { payer, ...(read && billing.update(read.rateLimits)) };
+    const read = await server.request<PlanUsage>("account/rateLimits/read").catch(() => null);
+    if (!read) return { payer };
+    const buckets = Object.values(read.rateLimitsByLimitId ?? { codex: read.rateLimits });
+    const limits = buckets.flatMap((bucket) => billing.update(bucket)?.limits ?? []);
+    return { payer, ...billing.update(read.rateLimits), limits };
   };
   return withProcess(config, AbortSignal.timeout(limits.signInCheckMs), () => {}, ask).catch((error) => {
     if (failureOf(error).kind !== "login") throw error;
@@ -110,7 +113,7 @@ async function withProcess<Result>(
   });
   const server = new AppServer({
     command: binary,
-    args: ["app-server"],
+    args: argumentsOfProcess(credential),
     cwd: home,
     home,
     processes,

@@ -22,6 +22,7 @@ const own = (lines) => ({
   ...login,
   "config.toml": `model_provider = "a"\n[model_providers.a]\nbase_url = "http://a.invalid"\n${lines}`,
 });
+const builtIn = (name) => ({ ...login, "config.toml": `model_provider = "${name}"` });
 const openaiKey = { apiKey: "k", keyName: "OPENAI_API_KEY" };
 const onKey = "key k https://api.openai.com/v1";
 
@@ -36,6 +37,9 @@ test.each([
   ["a moved home is in the command", [{}, { env: { CODEX_HOME: "x" } }], /Run `CODEX_HOME=\S+ codex login`/],
   ["the user's provider gets no other key", [own(""), openaiKey], "key http://a.invalid"],
   ["the user's provider may ask for the login", [own("requires_openai_auth = true")], "login http://a.invalid"],
+  ["a local provider never falls to the login", [builtIn("ollama")], "key http://localhost:11434/v1"],
+  ["nor does one that we cannot run", [builtIn("amazon-bedrock")], /"amazon-bedrock".*CODEX_API_KEY/],
+  ["OpenAI's own provider has the login", [builtIn("openai")], "login"],
   ["the user's provider names its missing key", [own('env_key = "A_KEY"')], /A_KEY, which is not set/],
 ])("%s", (_name, args, expected) => {
   expect(chosen(...args)).toEqual(typeof expected === "string" ? expected : expect.stringMatching(expected));

@@ -1,5 +1,6 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
+import type { Environment } from "../../chat/config.ts";
 import type { Payer } from "../../chat/payer.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Keys } from "../../text/keys.ts";
@@ -42,6 +43,12 @@ export function keysToBlank({ credential, upstream }: LaunchConfig): Keys | unde
   return credential.kind === "login" ? upstream.keys : undefined;
 }
 
+/** Changes whenever the login's file is written, and is found without opening it. */
+export function loginStampOf(credential: Credential): string | undefined {
+  const stats = credential.kind === "login" ? statSync(credential.file, { throwIfNoEntry: false }) : undefined;
+  return stats && `${stats.ino} ${stats.mtimeMs}`;
+}
+
 const openaiUrl = "https://api.openai.com/v1";
 
 /**
@@ -55,7 +62,7 @@ export function credentialOf(config: CodexConfig, isSandboxed = false): Credenti
   if (config.isConfigured || (apiKey && (baseUrl || keyName !== "OPENAI_API_KEY"))) return key;
 
   const settings = readUserConfig(userFolder);
-  const own = ownProviderOf(settings);
+  const own = ownProviderOf(settings, config.env);
   const ownUrl = stringOf(own?.base_url);
   const provider = pick(own ?? {}, ["http_headers", "env_http_headers", "query_params", "auth"]);
   if (own && ownUrl && (own.requires_openai_auth !== true || own.env_key || own.experimental_bearer_token))
@@ -64,12 +71,18 @@ export function credentialOf(config: CodexConfig, isSandboxed = false): Credenti
   const address = ownUrl ?? stringOf(settings.openai_base_url);
   const file = join(userFolder, "auth.json");
   const store = stringOf(settings.cli_auth_credentials_store) ?? "file";
-  const hasLogin = ["file", "auto"].includes(store) && existsSync(file);
+  const named = stringOf(settings.model_provider) ?? "openai";
+  const isUnknown = !own && named !== "openai";
+  const hasLogin = !isUnknown && ["file", "auto"].includes(store) && existsSync(file);
   if (hasLogin && !isSandboxed)
     return { kind: "login", baseUrl: address, file, chatgptBaseUrl: stringOf(settings.chatgpt_base_url), provider };
   if (apiKey) return own || address ? { ...key, baseUrl: address ?? openaiUrl, provider, isDirect: false } : key;
 
   const orKey = `Or add an API key in Settings, with \`throughline providers key ${name}\`, or as CODEX_API_KEY.`;
+  if (isUnknown) {
+    const detail = `Codex's config.toml names the model provider ${JSON.stringify(named)}, which Throughline cannot run.`;
+    throw new Problem("conflict", detail, `Name one that [model_providers] defines with a base_url. ${orKey}`);
+  }
   if (hasLogin) {
     const detail = "Codex runs on your sign-in, which a sandboxed agent must not reach.";
     throw new Problem("conflict", detail, `Switch the project's sandbox off. ${orKey}`);
@@ -96,13 +109,21 @@ export function problemOfCredential(config: CodexConfig): Problem | null {
   }
 }
 
-/** Names the model that the user's terminal starts with, which may be one that only their own provider serves. */
-export function userModelsOf({ isConfigured, userFolder }: CodexConfig): string[] {
+/**
+ * Adds the model that the user's terminal starts with. It comes first, and so is the default, unless it is unknown and
+ * OpenAI would get it: an old config.toml may name a retired one.
+ */
+export function withUserModel(models: string[], { isConfigured, userFolder, env }: CodexConfig): string[] {
   try {
-    return isConfigured ? [] : [stringOf(readUserConfig(userFolder).model) ?? []].flat();
+    const settings = isConfigured ? {} : readUserConfig(userFolder);
+    const model = stringOf(settings.model);
+    if (!model) return models;
+    return models.includes(model) || ownProviderOf(settings, env)
+      ? [...new Set([model, ...models])]
+      : [...models, model];
   } catch {
     // The provider's problem names the file.
-    return [];
+    return models;
   }
 }
 
@@ -110,9 +131,19 @@ export function signInCommandOf({ userFolder, env }: CodexConfig): string {
   return `${env.CODEX_HOME ? `CODEX_HOME=${shellWord(userFolder)} ` : ""}codex login`;
 }
 
-function ownProviderOf({ model_provider, model_providers }: Table): Table | undefined {
-  const own = tableOf(model_providers)[stringOf(model_provider) ?? ""];
-  return own === undefined ? undefined : tableOf(own);
+/** Codex has these providers built in. */
+const localPorts = new Map([
+  ["ollama", 11434],
+  ["lmstudio", 1234],
+]);
+
+function ownProviderOf({ model_provider, model_providers }: Table, env: Environment): Table | undefined {
+  const name = stringOf(model_provider) ?? "";
+  const port = localPorts.get(name);
+  if (port) return { base_url: env.CODEX_OSS_BASE_URL || `http://localhost:${env.CODEX_OSS_PORT || port}/v1` };
+  const own = tableOf(tableOf(model_providers)[name]);
+  // A cloud's table holds only options, such as its region.
+  return own.base_url || own.requires_openai_auth ? own : undefined;
 }
 
 function keyOfProvider(own: Table, { env }: CodexConfig): { apiKey: string | undefined; payer: Payer } {

@@ -71,7 +71,22 @@ export interface RateLimits {
   credits: { hasCredits: boolean } | null;
 }
 
+export interface PlanUsage {
+  rateLimits: RateLimits;
+  /** This also holds the limits of single models. */
+  rateLimitsByLimitId: Record<string, RateLimits> | null;
+}
+
+export interface ConfigWarning {
+  summary: string;
+  details: string | null;
+  path?: string;
+  range?: { start: { line: number } };
+}
+
 export type Notification =
+  | { method: "configWarning"; params: ConfigWarning }
+  | { method: "warning"; params: { message: string } }
   | { method: "turn/started" | "turn/completed"; params: { turn: Turn } }
   | { method: "item/started" | "item/completed"; params: { item: Item } }
   | { method: "item/agentMessage/delta"; params: { itemId: string; delta: string } }

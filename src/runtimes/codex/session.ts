@@ -1,3 +1,4 @@
+import { realpathSync } from "node:fs";
 import type { NewEntry } from "../../chat/entry.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { commandOf } from "../../continuity/context.ts";
@@ -143,14 +144,18 @@ export class CodexSession implements Session {
   /** Records an entry that changes the thread, and restarts Codex on the thread as the log now gives it. */
   private async rewriteAfter(entry: NewEntry, prompt: Prompt | null): Promise<void> {
     (await this.ready).mirror.record(entry);
+    await this.restart(prompt);
+  }
+
+  private async restart(prompt: Prompt | null): Promise<void> {
     this.turn = null;
-    const restart = async (): Promise<Thread> => {
+    const relaunch = async (): Promise<Thread> => {
       await this.endThread();
       const { content } = await contentFromLog(this.config, { ...this.start, promptId: prompt?.id ?? "" });
       this.emit({ type: "records", entries: [], transcriptHash: content.transcriptHash });
       return this.launch(content);
     };
-    this.ready = restart();
+    this.ready = relaunch();
     await this.ready;
   }
 
@@ -161,6 +166,7 @@ export class CodexSession implements Session {
       await this.rewriteAfter(clearEntry(), prompt);
       return { status: "done", reply: "" };
     }
+    if ((await this.ready).hasStaleLogin) await this.restart(prompt);
     const outcome = await this.run(prompt);
     const isRefused = outcome.status === "failed" && outcome.failure.kind === "rejected";
     if (!isRefused || this.turn?.record.hasOutput || !/encrypted/i.test(outcome.failure.detail)) return outcome;
@@ -195,6 +201,13 @@ export class CodexSession implements Session {
     if (notification.method === "account/rateLimits/updated") {
       const report = thread?.billing.update(notification.params.rateLimits);
       if (report) this.emit({ type: "billing", ...report });
+    }
+    if (thread && notification.method === "warning" && /\bhooks? config/.test(notification.params.message)) {
+      const entry = noticeEntry(
+        `Codex: ${notification.params.message.replace(realpathSync(thread.home), () => this.setup.folder)}`,
+      );
+      if (this.turn) thread.mirror.record(entry);
+      else this.firstEntries.push(entry);
     }
     if (notification.method === "item/started" || notification.method === "item/completed") {
       const { item } = notification.params;

@@ -32,6 +32,13 @@ export function settingsOfProcess(credential: Credential): Table {
     // Codex's own retries would be unseen, and leave out a 429.
     "model_providers.throughline.request_max_retries": 0,
     "model_providers.throughline.stream_max_retries": 0,
+  };
+}
+
+/** These are arguments, since Codex drops its whole config.toml for one bad value of the user's. */
+export function argumentsOfProcess(credential: Credential): string[] {
+  const isLogin = credential.kind === "login";
+  const settings = {
     chatgpt_base_url: isLogin ? credential.chatgptBaseUrl : undefined,
     // A key then stays in Codex's memory.
     cli_auth_credentials_store: isLogin ? "file" : "ephemeral",
@@ -46,6 +53,8 @@ export function settingsOfProcess(credential: Credential): Table {
     "feedback.enabled": false,
     ...Object.fromEntries(featuresOff.map((name) => [`features.${name}`, false])),
   };
+  const given = Object.entries(settings).filter(([, value]) => value !== undefined);
+  return ["app-server", ...given.flatMap(([key, value]) => ["-c", `${key}=${JSON.stringify(value)}`])];
 }
 
 export function settingsOfSession(credential: Credential, start: SessionStart, setup: CodexSetup): Table {

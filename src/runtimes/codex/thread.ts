@@ -5,11 +5,12 @@ import type { SessionEvent, SessionStart } from "../runtime.ts";
 import { AppServer } from "./app-server.ts";
 import { Billing } from "./billing.ts";
 import { filesOfBinary, notInstalled } from "./config.ts";
-import { keysToBlank, type LaunchConfig } from "./credential.ts";
+import { failureOfWarning, refusedFile } from "./config-warnings.ts";
+import { keysToBlank, type LaunchConfig, loginStampOf } from "./credential.ts";
 import { makeHome, removeHome } from "./home.ts";
 import { Mirror } from "./mirror.ts";
-import type { DynamicTool, Notification, Request } from "./protocol.ts";
-import { environmentPolicy, providerOverrides, settingsOfSession } from "./settings.ts";
+import type { ConfigWarning, DynamicTool, Notification, Request } from "./protocol.ts";
+import { argumentsOfProcess, environmentPolicy, providerOverrides, settingsOfSession } from "./settings.ts";
 import { type ThreadContent, ThreadReader, threadPath, writeThread } from "./thread-file.ts";
 import { stringOf } from "./user-config.ts";
 import { type CodexSetup, pathsOfSetup } from "./user-setup.ts";
@@ -31,6 +32,8 @@ export class Thread {
   readonly mirror: Mirror;
   readonly reader: ThreadReader;
   readonly billing: Billing;
+  private readonly warnings: ConfigWarning[] = [];
+  private loginStamp: string | undefined;
 
   /** Each process gets a new home: Codex's databases would hold on to an older form of the thread. */
   static async launch(deps: ThreadStart): Promise<Thread> {
@@ -46,12 +49,12 @@ export class Thread {
     private readonly deps: ThreadStart,
     private readonly path: string,
     size: number,
-    private readonly home: string,
+    readonly home: string,
   ) {
     const { config, setup, start, content, emit, onNotification, onRequest } = deps;
     const { binary, name, processes } = config;
     if (!binary) throw notInstalled(name);
-    const plain = { command: binary, args: ["app-server"] };
+    const plain = { command: binary, args: argumentsOfProcess(config.credential) };
     // The whole of Codex is confined, and of the data folder it sees only this session's part.
     const readable = [filesOfBinary(binary), ...pathsOfSetup(setup, start.ruleSources.home)];
     const confined = start.sandbox?.confine(plain, { readable, writable: [dirname(path)] });
@@ -73,16 +76,26 @@ export class Thread {
       processes,
       keys,
       hasLogin,
-      onNotification,
+      onNotification: (notification) => {
+        if (notification.method === "configWarning") this.warnings.push(notification.params);
+        onNotification(notification);
+      },
       onRequest,
     });
+  }
+
+  /** Codex keeps the login that it started with, also after the user has signed in to another account. */
+  get hasStaleLogin(): boolean {
+    return this.loginStamp !== loginStampOf(this.deps.config.credential);
   }
 
   async resume(): Promise<void> {
     const { config, setup, start, emit } = this.deps;
     const { server } = this;
     await server.initialize();
+    await this.requireValidFiles();
     emit({ type: "billing", ...(await this.billing.start(server)) });
+    this.loginStamp = loginStampOf(config.credential);
     // The skills stay where they are, since the prompt names their paths.
     if (setup.skillsFolder) await server.request("skills/extraRoots/set", { extraRoots: [setup.skillsFolder] });
     const instructions = [stringOf(setup.settings.developer_instructions), start.instructions].filter(Boolean);
@@ -102,8 +115,20 @@ export class Thread {
       approvalsReviewer: "user",
       sandbox: "danger-full-access",
     }).catch((error) => {
-      throw error instanceof FailureError ? error : new FailureError({ kind: "rejected", detail: messageOf(error) });
+      if (error instanceof FailureError) throw error;
+      const detail = messageOf(error);
+      const [, cause] = detail.split("failed to load configuration: ");
+      throw new FailureError(
+        cause ? refusedFile(join(setup.folder, "config.toml"), cause) : { kind: "rejected", detail },
+      );
     });
+  }
+
+  private async requireValidFiles(): Promise<void> {
+    // Codex's warnings come before its answer to any request after the first.
+    await this.server.request("thread/loaded/list", {});
+    const [failure] = this.warnings.flatMap((each) => failureOfWarning(each, this.home, this.deps.setup.folder) ?? []);
+    if (failure) throw new FailureError(failure);
   }
 
   request<Result = unknown>(method: string, params: object = {}): Promise<Result> {

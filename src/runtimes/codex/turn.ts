@@ -175,6 +175,8 @@ const kinds: Record<string, FailureKind> = {
   organizationSpendLimitExceeded: "billing",
   rateLimitExceeded: "limit",
   serverOverloaded: "overload",
+  flexUnavailable: "overload",
+  policyCapacityUnavailable: "overload",
   internalServerError: "overload",
   unauthorized: "authentication",
 };
@@ -190,6 +192,6 @@ export function failureOfTurn(error: TurnError | null): Failure {
     return { kind: classifyApiError(Object.values(info)[0]?.httpStatusCode ?? null, text), detail };
   const named = kinds[info ?? ""];
   if (named) return { kind: named, detail };
-  if (message.startsWith("stream disconnected")) return { kind: "connection", detail };
+  if (/^(stream disconnected|request timed out)/.test(message)) return { kind: "connection", detail };
   return { kind: aboutHistory.test(text) ? "rejected" : classifyApiError(400, text), detail };
 }
