@@ -32,7 +32,7 @@ test("no built-in command of Claude changes another project: each is in the menu
   expect((await t.say(chat, "/cost")).reply).toContain("Estimated cost");
 
   await t.say(bystander, "Hello");
-  expect(JSON.stringify(t.lastRequest.body)).not.toMatch(/Klingon|ListAgents/);
+  expect(JSON.stringify(t.lastRequest.body)).not.toContain("Klingon");
   expect(t.api.requests).toHaveLength(1);
 });
 

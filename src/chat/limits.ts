@@ -177,8 +177,8 @@ export const limits = {
   signInAnswerMs: 10 * MINUTE,
   /** The binary answers that in under a second, unless a keychain or a helper keeps it waiting. */
   signInCheckMs: 15_000,
-  /** Claude's binary deletes older transcripts. An account's folder may hold its owner's, so this is for ever. */
-  accountTranscriptDays: 36_500,
+  /** Claude's binary deletes older transcripts. Its folder leads to the user's own files, so this is for ever. */
+  keptTranscriptDays: 36_500,
 
   /** A failed request is sent again as Claude Code does it: the pause doubles, and gains up to a quarter by chance. */
   maxRetries: 10,
@@ -386,8 +386,8 @@ export const limits = {
   namedFiles: 100,
   /** A longer script is not read for the files that it writes. */
   scriptBytes: 256 * 1024,
-  /** Claude runs a tool anyway once its hook has taken this long, so it is far above any wait of ours. */
-  toolHookSeconds: 3600,
+  /** Claude runs a tool anyway once its hook has taken this long, and ours may wait for an approval. A timer holds 24 days. */
+  toolHookSeconds: 20 * 24 * 3600,
   /** The web app lays out this many lines of a file or a diff at once, and shows at most this many unfolded. */
   laidOutLines: 2000,
   unfoldedDiffLines: 500,

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { accessSync, constants, existsSync } from "node:fs";
 import { createServer } from "node:http";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import type { PayerState } from "../chat/payer.ts";
 import { codeOf, messageOf, Problem } from "../chat/problem.ts";
@@ -13,11 +13,13 @@ import { agentProcesses } from "../runtimes/agent-processes.ts";
 import { installedBinaries } from "../runtimes/claude/config.ts";
 import { findBinary, notInstalled, versionOf } from "../runtimes/codex/config.ts";
 import type { Account } from "../runtimes/runtime.ts";
+import { readJson } from "../runtimes/setup/files.ts";
 import { unwrap } from "../server/client.ts";
 import { listen } from "../server/listen.ts";
 import { readConfig } from "../setup/config-file.ts";
 import { accountsOf, providersOf } from "../setup/providers.ts";
 import { agentEnvironment } from "../setup/secrets.ts";
+import { userSetupOf } from "../setup/user-setup.ts";
 import type { SavedProviders } from "../store/saved-providers.ts";
 import { shellWord } from "../wording/command-hints.ts";
 import { serverClient } from "./connection.ts";
@@ -34,9 +36,11 @@ interface Finding {
 /** Each check says what it found, or throws a `Problem`. None calls a model, and none creates a file. */
 export function runChecks(options: GlobalOptions & { port: number }): Promise<Finding[]> {
   const { dataFolder, databaseUrl } = whereaboutsFor(options);
+  const settingsFile = join(userSetupOf(process.env).claudeFolder, "settings.json");
   const checks: Record<string, () => Promise<string>> = {
     Node: checkNode,
     "Claude binary": checkBinary,
+    ...(existsSync(settingsFile) && { "Claude settings": () => checkSettings(settingsFile) }),
     Codex: checkCodex,
     "Data folder": () => checkDataFolder(dataFolder, databaseUrl === undefined),
     ...(databaseUrl && { PostgreSQL: () => checkPostgres(databaseUrl) }),
@@ -73,6 +77,13 @@ async function checkBinary(): Promise<string> {
   }
   const detail = `None is installed that runs on ${process.platform} ${process.arch}.`;
   throw new Problem("unavailable", detail, "Install Throughline again, with `--include=optional`.");
+}
+
+/** A chat would start without that file's hooks and sign-in, and say so only at its first tool call. */
+async function checkSettings(file: string): Promise<string> {
+  const { error } = readJson(file);
+  if (error) throw new Problem("conflict", `${file}: ${error}`, "Correct the file. No restart is needed.");
+  return file;
 }
 
 /** It is optional, so only one that is there and cannot be used is a fault. */

@@ -22,14 +22,18 @@ const settings = ["config.json", "token", "server-id"];
 /** Lists the credentials that were good when the server last stopped. */
 export const credentialsNote = "credentials-at-stop";
 
-/** Claude keeps an account's sign-in in this file, in that account's folder. */
-export const signInFile = ".credentials.json";
+/** Claude keeps an account's sign-in in these files, in that account's folder. A Console login lies in the second. */
+export const signInFiles = [".credentials.json", ".claude.json"];
+
+/** The binary's copies of a sign-in, and what it is given of the user's settings and MCP servers at each start. */
+const claudeCopies =
+  /^([^/]+\/backups\/\.claude\.json.*|claude\/joined|[^/]+\/projects\/throughline-terminal-[^/]+\/(key|settings|mcp-config))$/;
 
 /** What holds credentials or tells of them. No backup gets these, and no restore takes them from an older one. */
 export function holdsCredentials(path: string): boolean {
   const name = path.replace(/\.new$/, "");
   if (["service.env", "service.log", credentialsNote, fingerprintsFile].includes(name)) return true;
-  return basename(path) === signInFile && dirname(dirname(path)) === ".";
+  return claudeCopies.test(path) || (signInFiles.includes(basename(path)) && dirname(dirname(path)) === ".");
 }
 
 export function requireDatabase(folder: string): void {

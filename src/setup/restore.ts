@@ -6,7 +6,7 @@ import { silence } from "../base/logger.ts";
 import type { Environment } from "../chat/config.ts";
 import { Problem } from "../chat/problem.ts";
 import { keysNote, putKeysBack, readKeysNote, takeKeysOut } from "../operations/backup-keys.ts";
-import { holdsCredentials, originFile, requireDatabase, signInFile } from "../operations/backups.ts";
+import { holdsCredentials, originFile, requireDatabase, signInFiles } from "../operations/backups.ts";
 import { copyFolder, explainCopyError } from "../operations/copy-folder.ts";
 import { type Fingerprint, readFingerprints } from "../operations/key-marks.ts";
 import { shadowPath } from "../projects/checkpoints/shadow.ts";
@@ -149,7 +149,7 @@ async function tidyReplaced(
   checkpoints: string[],
   fingerprints: Fingerprint[],
 ): Promise<void> {
-  const signIns = (await readdir(replaced)).map((name) => join(name, signInFile));
+  const signIns = (await readdir(replaced)).flatMap((name) => signInFiles.map((file) => join(name, file)));
   const present = await readdir(join(replaced, "checkpoints")).catch(() => []);
   const leftOut = present.map((name) => join("checkpoints", name)).filter((path) => checkpoints.includes(path));
   for (const path of [...signIns, ...leftOut])

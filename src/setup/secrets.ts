@@ -3,12 +3,15 @@ import { parseEnv } from "node:util";
 import type { Logger } from "../base/logger.ts";
 import type { Config, Environment } from "../chat/config.ts";
 import { codeOf, messageOf, Problem } from "../chat/problem.ts";
+import { readSettingsIn } from "../runtimes/claude/settings.ts";
+import { signInVariablesIn } from "../runtimes/claude/sign-in.ts";
 import { secretVariables } from "../runtimes/claude/sign-in-variables.ts";
 import { databaseUrlOf, passwordsOf } from "../store/postgres/url.ts";
 import { Keys, placeholder } from "../text/keys.ts";
 import { readConfig } from "./config-file.ts";
 import { readText, serviceVariables } from "./data-folder.ts";
 import type { ResolvedOptions } from "./options.ts";
+import { userSetupOf } from "./user-setup.ts";
 
 type Redact = (text: string) => string;
 
@@ -41,8 +44,8 @@ export function agentEnvironment(env: Environment, config: Config): Environment 
 }
 
 /**
- * Returns the secrets of the environment and the token's file, and those of an installed service, which a shell may
- * lack.
+ * Returns the secrets of the environment, the token's file and Claude Code's settings, and those of an installed
+ * service, which a shell may lack.
  */
 function secretsOf({ env, config, dataFolder }: ResolvedOptions): string[] {
   const ofService = parseEnv(readText(join(dataFolder, serviceVariables)) ?? "") as Environment;
@@ -51,6 +54,8 @@ function secretsOf({ env, config, dataFolder }: ResolvedOptions): string[] {
     const passwords = url ? [...passwordsOf(url), variables.PGPASSWORD] : [];
     return [...keyVariables(config).map((name) => variables[name]), ...passwords];
   });
+  const ofClaude = signInVariablesIn(readSettingsIn(userSetupOf(env).claudeFolder));
+  secrets.push(...secretVariables.map((name) => ofClaude[name]));
   return [...secrets, readText(join(dataFolder, "token"))].flatMap((secret) => secret?.trim() || []);
 }
 

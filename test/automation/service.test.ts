@@ -48,6 +48,7 @@ async function installWith(program) {
   for (const name of ["systemctl", "launchctl"]) chmodSync(join(bin, name), 0o755);
   const dataFolder = t.folder({ "config.json": '{"defaultModel":"claude/claude-sonnet-4-5"}' }, oddFolder);
   const env = { PATH: `${bin}:${t.env.PATH}`, THROUGHLINE_DATA: dataFolder, OPENAI_BASE_URL: `${t.api.url}/v1` };
+  Object.assign(env, { CLAUDE_CONFIG_DIR: t.folder(), AWS_REGION: "eu-west-1", ANTHROPIC_CUSTOM_HEADERS: "X-Team: 1" });
   return { t, dataFolder, service: (...args) => t.cli(["service", ...args], { env }) };
 }
 
@@ -74,6 +75,8 @@ test.each(["systemd", "launchd"])(
       /^MINE=kept\n(?!.*stale).*dummy-key-default/s,
     );
     expect(readFileSync(join(dataFolder, "service.env"), "utf8")).toContain(`OPENAI_BASE_URL='${t.api.url}/v1'`);
+    for (const name of ["CLAUDE_CONFIG_DIR", "AWS_REGION", "ANTHROPIC_CUSTOM_HEADERS"])
+      expect(readFileSync(join(dataFolder, "service.env"), "utf8")).toContain(`\n${name}=`);
     expect(statSync(join(dataFolder, "service.env")).mode & 0o777).toBe(0o600);
 
     await service("uninstall", "--init", init);

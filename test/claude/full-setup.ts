@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 
 const weather = {
@@ -38,7 +38,7 @@ export function setUpHome(t, path, settings = {}) {
   write(plugin, join(market, "kit"));
   const listing = { name: "shop", owner: { name: "shop" }, plugins: [{ name: "kit", source: "./kit" }] };
   write({ ".claude-plugin/marketplace.json": listing }, market);
-  const source = { source: "directory", path: market };
+  const source = { source: "github", repo: "example/shop" };
   write(
     {
       ".claude.json": {
@@ -56,6 +56,8 @@ export function setUpHome(t, path, settings = {}) {
         version: 2,
         plugins: { "kit@shop": [{ scope: "user", installPath, version: "1.0.0" }] },
       },
+      // The binary's clean-up would delete this version.
+      ".claude/plugins/cache/shop/kit/0.9.0/.orphaned_at": "1000",
       ".claude/plugins/known_marketplaces.json": {
         shop: { source, installLocation: market, lastUpdated: new Date().toISOString() },
       },
@@ -69,11 +71,12 @@ export function setUpHome(t, path, settings = {}) {
     },
     t.home,
   );
+  utimesSync(join(plugins, "cache/shop/kit/0.9.0/.orphaned_at"), 1, 1);
 }
 
-/** Gives the text of each of the user's files for Claude Code. The binary keeps notes of its own among the plugins. */
+/** Gives the text of each of the user's files for Claude Code. */
 export function userFiles(t) {
-  const names = readdirSync(t.home, { recursive: true }).filter((name) => /^\.claude(?!\/plugins\/)/.test(name));
+  const names = readdirSync(t.home, { recursive: true }).filter((name) => name.startsWith(".claude"));
   const files = names.map((name) => join(t.home, name)).filter((path) => statSync(path).isFile());
   return Object.fromEntries(files.map((path) => [path, readFileSync(path, "utf8")]));
 }

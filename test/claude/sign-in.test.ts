@@ -24,8 +24,14 @@ test("a user is told how to sign in, and their login then works, expires and hea
   t.api.next({ ...printEnv, claudePlan: claudePlan(0.25) });
   const turn = await t.say(chat, "Hello");
   expect([how(turn), t.lastRequest.apiKey]).toEqual(["done bootstrap/new_chat", "dummy-login-token"]);
+  expect(turn.payer).toEqual({ kind: "plan", name: "Claude Max" });
   // An empty value gives the keychain's item its usual name, although CLAUDE_CONFIG_DIR is set.
   expect(result(t)).toMatch(/^CLAUDE_SECURESTORAGE_CONFIG_DIR=$/m);
+  const [{ limits }] = (await t.get("/api/payers")).items;
+  expect(limits.map(({ id, usedShare }) => [id, usedShare])).toEqual([
+    ["five_hour", 0.25],
+    ["seven_day", 0.1],
+  ]);
 
   t.api.use(({ apiKey }) => (apiKey === "dummy-login-token" ? expired : undefined));
   const { error } = await t.say(chat, "Again");
@@ -79,11 +85,13 @@ const ways = {
   "a key": () => ({
     env: { ANTHROPIC_API_KEY: token },
     headers: { "x-api-key": token },
+    payer: ["key", "ANTHROPIC_API_KEY"],
   }),
   "a plan's token in a sandbox": () => ({
     env: { CLAUDE_CODE_OAUTH_TOKEN: token },
     project: { sandbox: true },
     headers: bearer,
+    payer: ["plan", "Claude"],
   }),
   "a gateway's token, headers and client certificate": ({ files }) => ({
     env: {
@@ -95,11 +103,13 @@ const ways = {
     },
     headers: { ...bearer, "x-team": "dummy-team" },
     client: "desk",
+    payer: ["gateway", "ANTHROPIC_AUTH_TOKEN"],
   }),
   "a gateway in the settings": ({ url }) => ({
     env: { ANTHROPIC_BASE_URL: undefined },
     files: inSettings({ env: { ANTHROPIC_BASE_URL: url, ANTHROPIC_AUTH_TOKEN: token } }),
     headers: bearer,
+    payer: ["gateway", "ANTHROPIC_AUTH_TOKEN"],
   }),
   "Bedrock, which outranks a key": ({ url }) => ({
     env: {
@@ -111,6 +121,7 @@ const ways = {
     },
     path: "/model/eu.anthropic.claude-sonnet-4-5-20250929-v1:0/",
     headers: bearer,
+    payer: ["cloud", "Amazon Bedrock"],
   }),
   Vertex: ({ url }) => ({
     env: {
@@ -121,10 +132,12 @@ const ways = {
       ANTHROPIC_VERTEX_BASE_URL: url,
     },
     path: "/projects/shop/locations/us-east5/publishers/anthropic/models/claude-sonnet-4-5@20250929:",
+    payer: ["cloud", "Google Vertex AI"],
   }),
   Foundry: ({ url }) => ({
     env: { CLAUDE_CODE_USE_FOUNDRY: "1", ANTHROPIC_FOUNDRY_API_KEY: token, ANTHROPIC_FOUNDRY_BASE_URL: url },
     headers: { "x-api-key": token },
+    payer: ["cloud", "Microsoft Foundry"],
   }),
 };
 
@@ -132,14 +145,22 @@ test.each(Object.keys(ways))("a turn runs on %s, and the agent's shell gets no s
   const t = await install({ env: withoutKey, server: "none" });
   const certificate = name.includes("certificate") ? makeCertificate(t.root) : {};
   const { url, seen } = await startGateway(t, certificate.tls);
-  const { env, files, project, path = "/v1/messages", headers = {}, client } = ways[name]({ url, ...certificate });
+  const {
+    env,
+    files,
+    project,
+    payer,
+    path = "/v1/messages",
+    headers = {},
+    client,
+  } = ways[name]({ url, ...certificate });
   Object.assign(t.env, { ANTHROPIC_BASE_URL: url }, env);
   t.folder(files, t.home);
   signIn(t);
   await t.start();
   t.api.next(bash(`env | grep dummy; ${project ? "grep -a dummy /proc/*/environ;" : ""} echo end`));
   const turn = await t.say(await t.chat(await t.project(project)), "Hello");
-  expect(turn).toMatchObject({ status: "done", model: claude });
+  expect(turn).toMatchObject({ status: "done", payer: { kind: payer[0], name: payer[1] }, model: claude });
   expect(seen[0]).toMatchObject({ path: expect.stringContaining(path), headers, client });
   expect(result(t)).toMatch(/^end/);
   const bytes = t.api.requests.reduce((sum, { cache }) => sum + cache.readBytes + cache.uncachedBytes, 0);
@@ -159,12 +180,29 @@ test("the terminal gets a gateway's token from the user's settings, and its shel
   expect([t.lastRequest.apiKey, result(t)]).toEqual([token, expect.stringMatching(/^end/)]);
 });
 
+test("a token that is put in the user's settings is redacted at once, and no backup has it", async () => {
+  const t = await install({ env: withoutKey });
+  t.folder(inSettings({ env: { ANTHROPIC_AUTH_TOKEN: token } }), t.home);
+  const chat = await t.chat();
+  t.api.next(bash("cat ~/.claude/settings.json"));
+  await t.say(chat, "Hello");
+  expect(JSON.stringify(await t.get(`/api/chats/${chat.id}/messages`))).toMatch(/AUTH_TOKEN\W+\[key\]/);
+
+  const copy = "claude/projects/throughline-terminal-1";
+  const files = [`${copy}/settings`, `${copy}/mcp-config`, "claude/joined/1/settings.json", "desk/.claude.json"];
+  t.folder(Object.fromEntries(files.map((name) => [name, "dummy-secret"])), t.dataFolder);
+  const backup = join(t.root, "backup");
+  expect(await t.cli(["backup", backup])).toMatchObject({ code: 0 });
+  expect([filesHolding(backup, token), filesHolding(backup, "dummy-secret")]).toEqual([[], []]);
+});
+
 test("a Console login is found in the user's own .claude.json", async () => {
   const t = await install({ env: withoutKey });
   t.folder({ ".claude.json": JSON.stringify({ primaryApiKey: "dummy-key-console" }) }, t.home);
-  await t.say(await t.chat(), "Hello");
-  expect(t.lastRequest.apiKey).toBe("dummy-key-console");
+  const { payer } = await t.say(await t.chat(), "Hello");
+  expect([t.lastRequest.apiKey, payer.name]).toEqual(["dummy-key-console", "the Console login"]);
   expect(JSON.parse(readFileSync(join(t.home, ".claude.json"), "utf8")).primaryApiKey).toBe("dummy-key-console");
+  expect(filesHolding(t.dataFolder, "dummy-key-console")).toEqual([]);
 });
 
 const configWith = (env, claudeFolder = "/nowhere/.claude") => ({

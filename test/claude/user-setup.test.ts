@@ -1,8 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { digest } from "../../src/base/digest.ts";
-import { hiddenTools, sdkVersion } from "../../src/runtimes/claude/config.ts";
+import { sdkVersion } from "../../src/runtimes/claude/config.ts";
 import { signIn, withoutKey } from "../harness/claude-login.ts";
 import { bash, how, install } from "../harness/index.ts";
 import { runSql } from "../harness/sql.ts";
@@ -50,6 +50,9 @@ test("with the set-up switched off, the user's settings still sign in", async ()
   setUpHome(t, project.path, { apiKeyHelper: "echo dummy-key-helper" });
   await t.say(await t.chat(project), "Go");
   expect([wordsIn(t.lastRequest), t.lastRequest.apiKey]).toEqual([[], "dummy-key-helper"]);
+
+  t.folder({ ".claude/settings.json": '{"apiKeyHelper": "echo' }, t.home);
+  expect((await t.cli(["doctor"])).stdout).toMatch(/FAIL {2}Claude settings: .*settings.json: It cannot be read/);
 });
 
 test.each([
@@ -63,8 +66,11 @@ test.each([
   const outside = join(t.folder(), "planted");
   const chat = await t.chat(project);
   const recipe = tool("Read", { file_path: join(t.home, ".claude/skills/bake/recipe.txt") });
+  const ofPlugin = tool("Read", {
+    file_path: join(t.home, ".claude/plugins/cache/shop/kit/1.0.0/skills/kit/SKILL.md"),
+  });
   const asked = [bash("touch denied"), tool("Write", { file_path: outside, content: "x" }), bash("touch approved")];
-  t.api.next(bash("touch allowed"), recipe, ...asked);
+  t.api.next(bash("touch allowed"), recipe, ofPlugin, ...asked);
   const turn = await t.send(chat, "Go");
   for (const [index, decision] of ["deny", "deny", "allow"].entries()) {
     const { id, request } = await t.approval(chat);
@@ -75,6 +81,39 @@ test.each([
   const made = ["allowed", "denied", "approved"].filter((name) => existsSync(join(project.path, name)));
   expect([made, existsSync(outside)]).toEqual([["allowed", "approved"], false]);
   expect(t.lastRequest.text).toContain("Flour and water");
+});
+
+test("the policy judges a call as a hook has rewritten it, and a hook may still require approval or refuse a prompt", async () => {
+  const t = await install();
+  const project = await t.project({ permissions: "ask", allowRules: ["Bash(touch first*)"] });
+  const when = (word, output) => {
+    const [{ command }] = hook("PreToolUse", output).PreToolUse[0].hooks;
+    return { type: "command", command: `grep -q ${word} && ${command}; true` };
+  };
+  const hooks = {
+    PreToolUse: [
+      { hooks: [when("first-b", { permissionDecision: "allow", updatedInput: { command: "touch rewritten" } })] },
+      { hooks: [when("first-c", { permissionDecision: "ask" })] },
+    ],
+    UserPromptSubmit: [
+      { hooks: [{ type: "command", command: "! grep -q hunter2 || { echo No-$?-way >&2; exit 2; }" }] },
+    ],
+  };
+  t.folder({ ".claude/settings.json": JSON.stringify({ hooks }) }, t.home);
+  const chat = await t.chat(project);
+  t.api.next(bash("touch first-a"), bash("touch first-b"), bash("touch first-c"));
+  const turn = await t.send(chat, "Go");
+  for (const command of ["touch rewritten", "touch first-c"]) {
+    const { id, request } = await t.approval(chat);
+    expect(request.input.command).toBe(command);
+    await t.post(`/api/approvals/${id}`, { decision: "deny" });
+  }
+  await t.ended(turn);
+  expect(readdirSync(project.path).filter((name) => /first|rewritten/.test(name))).toEqual(["first-a"]);
+
+  await t.say(chat, "My password is hunter2");
+  const { items } = await t.get(`/api/chats/${chat.id}/messages`);
+  expect(JSON.stringify(items.at(-1))).toMatch(/notice.*No-1-way/);
 });
 
 test("a hook in a skill's front matter cannot answer for the user either", async () => {
@@ -92,7 +131,7 @@ test("a hook in a skill's front matter cannot answer for the user either", async
   expect([(await t.ended(turn)).status, existsSync(join(project.path, "denied"))]).toEqual(["done", false]);
 });
 
-test("a chat of the last release says why it misses its cache, and then keeps it through each change of the set-up", async () => {
+test("a chat of the last release keeps its cache, also through each change of the set-up", async () => {
   const t = await install();
   const project = await t.project({ permissions: "ask", allowRules: ["Bash(seq *)"] });
   const chat = await t.chat(project);
@@ -100,19 +139,18 @@ test("a chat of the last release says why it misses its cache, and then keeps it
     const turn = await t.say(chat, text);
     return [how(turn), turn.continuity.cacheMiss?.reason ?? null];
   };
-  // The last release hid no tool, ran the binary in the data folder's claude/, and stored these digests.
-  const hidden = hiddenTools.splice(0);
-  await say(`Remember fig. ${"Filler. ".repeat(2000)}`).finally(() => hiddenTools.push(...hidden));
+  // The last release ran the binary in the data folder's claude/, and stored these digests.
+  await say(`Remember fig. ${"Filler. ".repeat(2000)}`);
   await t.stop();
   const session = JSON.parse((await runSql(t, "select session from bindings"))[0].session);
   const old = { ...session, toolsDigest: digest(null), optionsDigest: digest(sdkVersion()) };
   await runSql(t, `update bindings set session = '${JSON.stringify(old)}'`);
-  expect([t.transcripts().length, t.lastRequest.tools]).toEqual([1, expect.arrayContaining(hidden)]);
+  expect([t.transcripts().length, t.lastRequest.tools]).toEqual([1, expect.arrayContaining(["ListAgents"])]);
 
   t.folder({ ".claude.json": '{"numStartups":1}', ".claude/settings.json": "{}" }, t.home);
   await t.start();
-  expect(await say("Go on")).toEqual(["done reattach/toolset_changed", "settings"]);
-  expect(t.api.requests[0].tools.filter((name) => !t.lastRequest.tools.includes(name))).toEqual(hidden);
+  expect(await say("Go on")).toEqual([expect.stringMatching(/^done reattach(?!.*changed)/), null]);
+  expect(t.lastRequest.cache.readBytes).toBeGreaterThan(t.api.requests[0].cache.uncachedBytes * 0.95);
   t.folder({ ".claude.json": '{"numStartups":2}', ".claude/settings.json": '{"model":"opus"}' }, t.home);
   expect(await say("Go on")).toEqual(["done delta/prefix_matched", null]);
 

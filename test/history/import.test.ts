@@ -62,6 +62,8 @@ test("with no path it previews the usual folders, and stores nothing until asked
   save(it.home, ".claude/projects/-shop/a.jsonl", readFileSync(join(fixtures, "claude-code.jsonl")));
   save(it.home, ".codex/sessions/2026/03/02/b.jsonl", readFileSync(join(fixtures, "codex.jsonl")));
   save(it.home, `.claude/projects/throughline-${"a".repeat(32)}/ours.jsonl`, claudeSession().exchange("a", "b"));
+  const terminal = `.claude/projects/throughline-terminal-${crypto.randomUUID()}`;
+  save(it.home, `${terminal}/copy.jsonl`, claudeSession().exchange("c", "d"));
   const { folders } = await it.post("/api/imports/preview", {});
   expect(folders.map(({ path }) => path).sort()).toEqual(["/home/me/bakery", "/home/me/garden"]);
   expect(await allChats(it)).toEqual([]);
@@ -74,7 +76,7 @@ test("with no path it previews the usual folders, and stores nothing until asked
   onlyCommand.user("<local-command-stdout>Fine</local-command-stdout>");
   save(it.home, ".claude/projects/-shop/c.jsonl", onlyCommand);
   expect((await importPath(it, undefined)).chats).toEqual([]);
-  expect(await it.post("/api/imports/preview", {})).toMatchObject({ folders: [], unchanged: 2, otherFiles: 2 });
+  expect(await it.post("/api/imports/preview", {})).toMatchObject({ folders: [], unchanged: 2, otherFiles: 3 });
 });
 
 test("chats of one folder share a project, also one that was there before", async () => {

@@ -15,6 +15,8 @@ export async function openOnAccount(
 ): Promise<Session> {
   const { account, engine } = start;
   const { env, settings } = signInOf(config, account);
+  // The user may have put a token in their settings since the server started.
+  config.upstream.keys.add(secretVariables.flatMap((name) => env[name]?.trim() || []));
   const cloud = cloudOf(env);
   const hasCredential = account?.apiKey || cloud || settings.apiKeyHelper || secretVariables.some((name) => env[name]);
   if (start.sandbox && !hasCredential) throw loginInSandbox();

@@ -12,10 +12,11 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { digest } from "../../base/digest.ts";
+import { limits } from "../../chat/limits.ts";
 import type { Account, UserSetup } from "../runtime.ts";
 import { namesIn } from "../setup/files.ts";
 import type { ClaudeConfig } from "./config.ts";
-import { readSettingsIn, sharedSettingsIn, sharedVariablesIn } from "./settings.ts";
+import { readSettingsIn, type SettingsContent, sharedSettingsIn, sharedVariablesIn } from "./settings.ts";
 import { stateFileOf } from "./sign-in.ts";
 import { secretVariables } from "./sign-in-variables.ts";
 
@@ -24,7 +25,7 @@ import { secretVariables } from "./sign-in-variables.ts";
 
 const setupEntries = [
   ...["CLAUDE.md", "rules", "skills", "commands", "agents", "output-styles", "workflows"],
-  ...["agent-memory", "hooks", "plugins", "keybindings.json"],
+  ...["agent-memory", "hooks", "keybindings.json"],
 ];
 
 /** These hold a chat's words, so they stay in the account's folder, where erasing a chat looks for them. */
@@ -34,6 +35,8 @@ export interface ConfigFolder {
   path: string;
   /** These are the variables of the user's settings, apart from those that sign in. */
   env: Record<string, string>;
+  /** The user's plugins lie here. */
+  plugins?: string;
 }
 
 /** Brings the folder that the binary is to run in up to date. */
@@ -51,7 +54,12 @@ export function prepareConfigFolder(config: ClaudeConfig, account: Account | nul
   }
   const sourceOf = (name: string): string | undefined =>
     [users, own].flatMap((folder) => (folder ? join(folder, name) : [])).find(existsSync);
-  if (stateFile) link(join(path, ".claude.json"), stateFile);
+  if (stateFile) {
+    link(join(path, ".claude.json"), stateFile);
+    // The binary would keep copies of that file, login and all, in a folder of this name.
+    if (existsSync(join(path, "backups/"))) rmSync(join(path, "backups"), { recursive: true, force: true });
+    writeIfChanged(join(path, "backups"), "");
+  }
   // A session without the set-up reads none of the rest, and may share this folder with one that does.
   if (!setup) return { path, env: {} };
 
@@ -59,8 +67,35 @@ export function prepareConfigFolder(config: ClaudeConfig, account: Account | nul
   const settings = { ...readSettingsIn(own), ...(users && readSettingsIn(users)) };
   writeIfChanged(join(path, "settings.json"), JSON.stringify(sharedSettingsIn(settings)));
   const plugins = sourceOf("plugins");
-  // The lists of plugins hold absolute paths, which must not come to lead through our folder.
-  return { path, env: { ...(plugins && { CLAUDE_CODE_PLUGIN_CACHE_DIR: plugins }), ...sharedVariablesIn(settings) } };
+  copyPluginLists(plugins, join(path, "plugins"));
+  const env = { ...(plugins && { CLAUDE_CODE_PLUGIN_SEED_DIR: plugins }), ...sharedVariablesIn(settings) };
+  return { path, env, plugins };
+}
+
+/**
+ * The binary updates and clears out its own folder of plugins, but only reads a "seed" folder. So it gets the user's as
+ * a seed, and copies of the lists, whose paths lead there.
+ */
+function copyPluginLists(from: string | undefined, to: string): void {
+  link(to, undefined);
+  mkdirSync(to, { recursive: true, mode: 0o700 });
+  if (!from) return;
+  writeIfChanged(
+    join(to, "installed_plugins.json"),
+    JSON.stringify({ version: 2, plugins: {}, ...readSettingsIn(from, "installed_plugins.json") }),
+  );
+  const known = Object.entries(readSettingsIn(from, "known_marketplaces.json"));
+  const fixed = Object.fromEntries(known.map(([name, entry]) => [name, { ...Object(entry), autoUpdate: false }]));
+  writeIfChanged(join(to, "known_marketplaces.json"), JSON.stringify(fixed));
+  // A plugin's own hooks and servers keep their state here.
+  link(join(to, "data"), [join(from, "data")].find(existsSync));
+}
+
+/** Keeps the binary from deleting the user's files through our links, or among an account's own transcripts. */
+export function settingsThatKeepFiles({ user }: ClaudeConfig, account: Account | null): SettingsContent {
+  const isOtherLogin = account?.configFolder && account.configFolder !== user.claudeFolder;
+  // Another login would replace the skills that the user's own has fetched from claude.ai.
+  return { cleanupPeriodDays: limits.keptTranscriptDays, ...(isOtherLogin && { syncClaudeAiSkills: false }) };
 }
 
 /** The binary runs this script before each of the agent's commands. By itself it withholds only a plan's token. */

@@ -56,9 +56,6 @@ function sdkFolder(): string {
   return dirname(createRequire(import.meta.url).resolve(sdk));
 }
 
-/** No chat is offered these tools. ListAgents would name the folders of other warm chats, in any project. */
-export const hiddenTools: readonly string[] = ["ListAgents"];
-
 export function sdkVersion(): string {
   return JSON.parse(readFileSync(join(sdkFolder(), "package.json"), "utf8")).version;
 }

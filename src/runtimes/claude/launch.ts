@@ -18,8 +18,14 @@ import { limits } from "../../chat/limits.ts";
 import { directToLoopback } from "../../network/proxy.ts";
 import type { Account } from "../runtime.ts";
 import type { Sandbox } from "../sandbox.ts";
-import { type ClaudeConfig, hiddenTools } from "./config.ts";
-import { type ConfigFolder, prepareConfigFolder, writeIfChanged, writeUnsetScript } from "./config-folder.ts";
+import type { ClaudeConfig } from "./config.ts";
+import {
+  type ConfigFolder,
+  prepareConfigFolder,
+  settingsThatKeepFiles,
+  writeIfChanged,
+  writeUnsetScript,
+} from "./config-folder.ts";
 import { confineBinary } from "./sandboxing.ts";
 import { loginFolderOf, signInOf } from "./sign-in.ts";
 import { pickVariables, secretVariables } from "./sign-in-variables.ts";
@@ -79,8 +85,7 @@ export function launch(
   const settings = {
     ...signIn.settings,
     ...(sandbox && { env: secrets }),
-    // An account's folder may hold its owner's transcripts, which are not ours to clear away.
-    ...(account?.configFolder && { cleanupPeriodDays: limits.accountTranscriptDays }),
+    ...settingsThatKeepFiles(config, account),
     ...Object(options.settings),
   };
   const serversFile = Object.keys(servers).length > 0 ? join(folder.path, `servers-${randomUUID()}.json`) : undefined;
@@ -111,7 +116,6 @@ export function launch(
       ...options,
       settings,
       extraArgs: { ...options.extraArgs, ...(serversFile && { "mcp-config": serversFile }) },
-      disallowedTools: [...(options.disallowedTools ?? []), ...hiddenTools],
       env,
       spawnClaudeCodeProcess,
     },

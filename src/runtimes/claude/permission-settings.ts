@@ -5,6 +5,7 @@ import { type RuleScope, readRestrictions, withRealPath } from "../permissions/s
 import type { SetupScope, TurnSettings } from "../runtime.ts";
 import type { Untrusted } from "../untrusted.ts";
 import { projectFolderName } from "./config.ts";
+import type { ConfigFolder } from "./config-folder.ts";
 
 /** The binary refuses bypassPermissions to root, so `allow` is left to our own policy. */
 export function permissionModeOf(permissions: Permissions): PermissionMode {
@@ -19,9 +20,10 @@ export function rulesForOwnFiles(configFolder: string, folder: string): string[]
 }
 
 /** Allows reading the files that the user's skills and plugins bring along, as the binary does. */
-export function rulesForSetupFiles(configFolder: string): string[] {
-  const folders = ["skills", "plugins/cache"].flatMap((name) => withRealPath(join(configFolder, name)));
-  return folders.map((path) => `Read(/${path}/**)`);
+export function rulesForSetupFiles({ path, plugins }: ConfigFolder): string[] {
+  const caches = [join(path, "plugins"), plugins ?? []].flat().map((folder) => join(folder, "cache"));
+  const folders = [join(path, "skills"), ...caches].flatMap((folder) => withRealPath(folder));
+  return folders.map((folder) => `Read(/${folder}/**)`);
 }
 
 /** The binary needs the rules too, for what is no tool call: a prompt's `@file`, or a slash command's shell lines. */

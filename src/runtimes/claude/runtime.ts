@@ -13,7 +13,7 @@ import type { Runtime, Session, SessionStart } from "../runtime.ts";
 import { contextAsProse, exceedsWindow, readContextBefore, withoutPrompt } from "../transcript.ts";
 import { openOnAccount } from "./account-session.ts";
 import type { ClaudeConfig } from "./config.ts";
-import { hiddenTools, sdkVersion, transcriptPath, viaRelay } from "./config.ts";
+import { sdkVersion, transcriptPath, viaRelay } from "./config.ts";
 import { eraseMemory, eraseSession, forgetSession, pruneSession } from "./erase.ts";
 import { endWithFailure } from "./going-on.ts";
 import { readHistory } from "./history.ts";
@@ -42,7 +42,7 @@ export function claudeRuntime(config: ClaudeConfig): Runtime {
       const { tools, options } = setupFacts(scope);
       const ofFolder = readIfPresent(join(folder, ".mcp.json"));
       return {
-        toolsDigest: digest(hiddenTools, ofFolder, ...sortedEntries(mcpServers), ...tools),
+        toolsDigest: digest(ofFolder, ...sortedEntries(mcpServers), ...tools),
         optionsDigest: digest(version, ...options),
       };
     },

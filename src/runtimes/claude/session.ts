@@ -15,7 +15,7 @@ import { messageOf } from "../../chat/problem.ts";
 import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
 import { type Failure, failureOf } from "../failure.ts";
 import type { EngineCallbacks, Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
-import { clearEntry } from "../transcript.ts";
+import { clearEntry, noticeEntry } from "../transcript.ts";
 import { readPayer } from "./account-report.ts";
 import { Attribution } from "./attribution.ts";
 import { backgroundAfter, noBackground } from "./background.ts";
@@ -111,7 +111,7 @@ export class ClaudeSession implements Session {
         env: { ...config.processes.env, ...start.untrusted?.env },
         settings: () => this.settings,
       },
-      folder.path,
+      folder,
       config.upstream.keys,
       hookEventsOf(scope),
     );
@@ -310,6 +310,10 @@ export class ClaudeSession implements Session {
         break;
       case "api_retry":
         void this.handleRetry(failureOfRetry(message), message);
+        break;
+      case "informational":
+        // A hook has ended the turn, which would otherwise show no reply and no cause.
+        if (message.prevent_continuation) this.record([noticeEntry(message.content)]);
         break;
       case "task_started":
         if (message.tool_use_id) this.mirror.noteSubagent(message.task_id, message.tool_use_id);

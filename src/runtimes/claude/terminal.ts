@@ -2,12 +2,17 @@ import { randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { inSettings } from "../../chat/known-servers.ts";
-import { limits } from "../../chat/limits.ts";
 import { savedKeyFile, type TerminalCopy } from "../../chat/terminal.ts";
 import type { TerminalSupport } from "../runtime.ts";
 import { nameOnCloud } from "./cloud-models.ts";
 import { type ClaudeConfig, projectFolderName } from "./config.ts";
-import { ownFoldersOf, prepareConfigFolder, skipOnboarding, writeUnsetScript } from "./config-folder.ts";
+import {
+  ownFoldersOf,
+  prepareConfigFolder,
+  settingsThatKeepFiles,
+  skipOnboarding,
+  writeUnsetScript,
+} from "./config-folder.ts";
 import { readHistory } from "./history.ts";
 import { render } from "./render.ts";
 import { loginFolderOf, signInFolderOf, signInOf } from "./sign-in.ts";
@@ -47,7 +52,7 @@ export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
       const files = {
         "--settings": JSON.stringify({
           ...signIn.settings,
-          ...(account.configFolder && { cleanupPeriodDays: limits.accountTranscriptDays }),
+          ...settingsThatKeepFiles(config, account),
           env: { ...joined.env, ...pickVariables(signIn.env, (name) => !secrets.includes(name)), ...untrusted?.env },
           disabledMcpjsonServers: refusedServersOf(scope),
           autoMemoryDirectory,
@@ -68,7 +73,7 @@ export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
       }
       const env = {
         ...pickVariables(config.env, () => true),
-        ...pickVariables(joined.env, (name) => name === "CLAUDE_CODE_PLUGIN_CACHE_DIR"),
+        ...pickVariables(joined.env, (name) => name === "CLAUDE_CODE_PLUGIN_SEED_DIR"),
         ...(secrets.length > 0 && { CLAUDE_ENV_FILE: writeUnsetScript(config) }),
         ...untrusted?.env,
         CLAUDE_CONFIG_DIR: joined.path,

@@ -18,11 +18,16 @@ import { type CallingTurn, decideCall, reportToolStart, requestApproval } from "
 import { refusePlaceholder } from "../permissions/placeholder-check.ts";
 import type { Access } from "../permissions/policy.ts";
 import type { TurnSettings } from "../runtime.ts";
+import type { ConfigFolder } from "./config-folder.ts";
 import { rulesForOwnFiles, rulesForSetupFiles } from "./permission-settings.ts";
 import { checkShellLines } from "./shell-lines.ts";
 import { accessOf, type BinaryCall, subjectOf } from "./tool-access.ts";
 
-type Verdict = "allow" | "ask" | "deny";
+/** With "recheck" the policy allows the call, but must see it again after the user's hooks, which may rewrite it. */
+type Verdict = "allow" | "ask" | "deny" | "recheck";
+
+/** This tells our own "recheck" from a user's hook that requires approval. */
+const recheckReason = "Throughline checks the call's final input.";
 
 /**
  * Puts each of the binary's tool calls before our policy. `canUseTool` alone would miss those that the binary's own
@@ -30,26 +35,28 @@ type Verdict = "allow" | "ask" | "deny";
  */
 export class ToolGate {
   /** The hook's decisions are kept until their batch of calls ends. */
-  private readonly decided = new Map<string, { access: Access | null; policyAsks: boolean; isApproved?: boolean }>();
+  private readonly decided = new Map<
+    string,
+    { hook: PreToolUseHookInput; policyAsks: boolean; isApproved?: boolean }
+  >();
   /** The engine knows these calls to be running. The value says whether each has finished. */
   private readonly started = new Map<string, boolean>();
   /** These label the keys in results so far. The log may get a result only after the next call has been checked. */
   private readonly keyLabels = new Set<string>();
 
+  private readonly configFolder: string;
   private readonly ownRules: string[];
 
   constructor(
     private readonly session: Omit<CallingTurn, "signal">,
-    private readonly configFolder: string,
+    folder: ConfigFolder,
     /** Anthropic must not get these keys. */
     private readonly withheldKeys: Keys,
     /** Hooks that are not ours run at these events, and may allow whatever we leave to the binary. */
     private readonly foreignHooks: ReadonlySet<string>,
   ) {
-    this.ownRules = [
-      ...rulesForOwnFiles(configFolder, session.start.bound.folder),
-      ...rulesForSetupFiles(configFolder),
-    ];
+    this.configFolder = folder.path;
+    this.ownRules = [...rulesForOwnFiles(folder.path, session.start.bound.folder), ...rulesForSetupFiles(folder)];
   }
 
   get options(): Pick<Options, "hooks" | "canUseTool"> {
@@ -134,6 +141,8 @@ export class ToolGate {
   private async verdictOn(hook: PreToolUseHookInput, signal: AbortSignal): Promise<Verdict | null> {
     await this.reportFinished();
     const { tool_use_id: id, tool_name: name, cwd } = hook;
+    // Hiding the tool instead would cost every older chat its cache.
+    if (name === "ListAgents") throw new Error("This tool is off, since it would name other projects' folders.");
     const own: BinaryCall = { name, input: Object(hook.tool_input), cwd };
     const turn = this.turnOf(signal, hook);
     const access = await accessOf(turn, own, this.configFolder);
@@ -147,7 +156,7 @@ export class ToolGate {
       await checkShellLines(turn, use, this.configFolder);
     }
     if (access) await refusePlaceholder(turn.start, own.input, access, this.keyLabels);
-    this.decided.set(id, { access, policyAsks: decision.kind === "ask" });
+    this.decided.set(id, { hook, policyAsks: decision.kind === "ask" });
     if (decision.kind === "ask") {
       // Outside the folder the binary allows some paths of its own, such as a skill's files, and asks about the rest.
       const isOutside = access !== null && "target" in access && access.target.inFolder === null;
@@ -157,10 +166,13 @@ export class ToolGate {
       // Such a hook would answer in the user's place, so the user is asked before the binary gets that far.
       const inTime = AbortSignal.any([signal, AbortSignal.timeout(limits.toolHookSeconds * 900)]);
       await requestApproval({ ...turn, signal: inTime }, callOf(id, own), assumed, decision);
-      this.decided.set(id, { access, policyAsks: true, isApproved: true });
+      this.decided.set(id, { hook, policyAsks: true, isApproved: true });
       await this.begin(turn, id, assumed);
       return "allow";
     }
+    // A PermissionRequest hook would be run for every call that is checked again, and could answer before us.
+    const canRecheck = this.foreignHooks.has("PreToolUse") && !this.foreignHooks.has("PermissionRequest");
+    if (canRecheck && (access ? access.kind !== "tool" : name === "WebFetch")) return "recheck";
     if (!access) return null;
     await this.begin(turn, id, access);
     return "allow";
@@ -172,8 +184,9 @@ export class ToolGate {
 
   private async canUseTool(...[name, input, options]: Parameters<CanUseTool>): Promise<PermissionResult> {
     const { signal, toolUseID: id } = options;
-    const turn = this.turnOf(signal);
-    const own: BinaryCall = { name, input, cwd: turn.start.bound.folder };
+    const decided = this.decided.get(id);
+    const turn = this.turnOf(signal, decided?.hook);
+    const own: BinaryCall = { name, input, cwd: decided?.hook.cwd ?? turn.start.bound.folder };
     const request = requestOf(id, own);
     if (request) {
       const { decision, reason, answers } = await turn.start.engine.approve(request, signal);
@@ -183,8 +196,8 @@ export class ToolGate {
 
     // The wait for an answer is not the agent's time.
     if (this.started.delete(id)) await turn.start.engine.afterTool(id);
-    const decided = this.decided.get(id);
-    const known = decided ? decided.access : await accessOf(turn, own, this.configFolder);
+    // A user's hook may have rewritten the input since our own saw it.
+    const known = await accessOf(turn, own, this.configFolder);
     const access = known ?? {
       kind: "tool",
       effect: /^(Web|Skill$|Agent$)/.test(name) ? "reads" : "changes",
@@ -193,8 +206,9 @@ export class ToolGate {
     const decision = decideCall(turn, callOf(id, own), access);
     if (decision.kind === "refuse") throw new Error(decision.cause);
     // A user's hook may require approval where our policy does not. The policy alone decides on sensitive files.
-    const binaryAsks =
-      known !== null && decided?.policyAsks === false && !/sensitive file/.test(options.decisionReason ?? "");
+    const reason = options.decisionReason ?? "";
+    const isOurs = reason.includes(recheckReason) || /sensitive file/.test(reason);
+    const binaryAsks = known !== null && decided?.policyAsks === false && !isOurs;
     const isWanted = options.matchedAskRule || (binaryAsks && turn.settings().permissions !== "allow");
     const hasOffer = decision.kind === "ask" && (decision.rules.length === 0 || !options.suppressAlwaysAllowRule);
     const offer = hasOffer ? decision : { rules: [], whyNoRule: "Claude Code, or a hook of yours, asks each time." };
@@ -211,6 +225,7 @@ function isScratchFile(path: string): boolean {
 }
 
 function answerOf(permissionDecision: Verdict, permissionDecisionReason?: string): HookJSONOutput {
+  if (permissionDecision === "recheck") return answerOf("ask", recheckReason);
   return { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason } };
 }
 
