@@ -159,6 +159,19 @@ test("the CLI shows a retry, and offers to go on after a limit, also in a fork",
   expect((await t.get(`/api/chats/${chat.id}/turns`)).items).toHaveLength(1);
 });
 
+test("replies that break off count against a budget", async () => {
+  const { t, chat } = await start(claude);
+  await t.patch("/api/budget", { turnUsd: 0.01 });
+  t.api.use(() => ({ text: "Half a", chunkDelayMs: 20, breakOff: "drop" }));
+  const { status, error, retry } = await t.say(chat, "Dig in");
+  expect([status, error.detail, retry, t.api.requests.length]).toEqual([
+    "stopped",
+    expect.stringContaining("budget"),
+    null,
+    1,
+  ]);
+});
+
 test("a wait is no stall, and a summary is retried", async () => {
   const { t, chat } = await start(other, { config: { pool: { firstEventSeconds: 1 } } });
   t.api.next({ error: { status: 429, retryAfter: 1.5 } }, "Fine.", { error: { status: 503 } }, "A summary.");

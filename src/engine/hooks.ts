@@ -50,7 +50,7 @@ export interface TurnHook {
   beforeTool?(turn: HookedTurn, call: ChangingCall): Promise<void>;
   /** Runs when that call has ended, or its agent has. */
   afterTool?(turn: HookedTurn, call: ChangingCall): Promise<void>;
-  /** Runs after each reply that calls tools, when what it cost is known. */
+  /** Runs after each reply that calls tools or is retried, when what it cost is known. */
   afterStep?(turn: HookedTurn): Promise<void>;
   /** Runs when the agent has finished, and before anyone is told that the turn has ended. */
   afterTurn?(turn: HookedTurn): Promise<void>;

@@ -15,6 +15,7 @@ interface Owner {
   readonly signal: AbortSignal;
   change(changes: TurnChanges): Promise<void>;
   discardReply(): Promise<void>;
+  reportStep(): Promise<void>;
 }
 
 /** Counts the failures of a turn's present request, and shows and waits out the pauses between its tries. */
@@ -61,6 +62,7 @@ export class Backoff {
       this.failures.push(failure.kind);
       this.waitedMs += pauseMs;
       await run.discardReply();
+      await run.reportStep();
     }
     const { detail } = errorOfFailure(failure, splitModelId(run.turn.model).provider, run.turn.account);
     const count = isOwn ? this.failures.length : scheduled.count;

@@ -159,6 +159,10 @@ export class Run {
   async afterStep(): Promise<void> {
     this.backoff.reset();
     this.progress.noteStep();
+    await this.reportStep();
+  }
+
+  async reportStep(): Promise<void> {
     // A tool may take the server down, and other turns' budgets read what this one has stored.
     await this.progress.flush();
     await this.notify("afterStep");
