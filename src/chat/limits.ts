@@ -388,6 +388,10 @@ export const limits = {
   scriptBytes: 256 * 1024,
   /** Claude runs a tool anyway once its hook has taken this long, and ours may wait for an approval. A timer holds 24 days. */
   toolHookSeconds: 20 * 24 * 3600,
+  /** A call's check waits this long for the user's own hooks, which may rewrite the call. */
+  userHookWaitMs: 5000,
+  /** It looks this often whether they have finished. */
+  userHookPollMs: 25,
   /** The web app lays out this many lines of a file or a diff at once, and shows at most this many unfolded. */
   laidOutLines: 2000,
   unfoldedDiffLines: 500,

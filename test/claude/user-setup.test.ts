@@ -86,9 +86,10 @@ test.each([
 test("the policy judges a call as a hook has rewritten it, and a hook may still require approval or refuse a prompt", async () => {
   const t = await install();
   const project = await t.project({ permissions: "ask", allowRules: ["Bash(touch first*)"] });
+  // A real hook finishes after ours would.
   const when = (word, output) => {
     const [{ command }] = hook("PreToolUse", output).PreToolUse[0].hooks;
-    return { type: "command", command: `grep -q ${word} && ${command}; true` };
+    return { type: "command", command: `grep -q ${word} && sleep 0.2 && ${command}; true` };
   };
   const hooks = {
     PreToolUse: [

@@ -61,6 +61,7 @@ export class ClaudeSession implements Session {
   private readonly usage = new UsageTally();
   private readonly mcpNotices: McpNotices;
   private readonly betweenRequests: BetweenRequests;
+  private readonly gate: ToolGate;
   private readonly mirror: Mirror;
   private readonly binary: Binary;
   private readonly payer: Promise<Payer | null>;
@@ -105,7 +106,7 @@ export class ClaudeSession implements Session {
     const folder = start.sandbox
       ? { path: config.configFolder, env: {} }
       : prepareConfigFolder(config, start.account, scope.userSetup);
-    const gate = new ToolGate(
+    this.gate = new ToolGate(
       {
         start: { ...start, engine: { ...start.engine, approve } },
         env: { ...config.processes.env, ...start.untrusted?.env },
@@ -124,7 +125,7 @@ export class ClaudeSession implements Session {
     const usual = sessionOptions(start, scope, hasTranscript);
     const options = {
       ...usual,
-      ...this.betweenRequests.addTo(gate.options),
+      ...this.betweenRequests.addTo(this.gate.options),
       ...more,
       env: { ...usual.env, ...more.env },
       sessionStore,
@@ -319,6 +320,7 @@ export class ClaudeSession implements Session {
         if (message.tool_use_id) this.mirror.noteSubagent(message.task_id, message.tool_use_id);
     }
     this.betweenRequests.observe(message);
+    this.gate.hookRuns.observe(message);
     const before = this.background;
     this.background = backgroundAfter(before, message);
     if (this.background !== before) this.emit(this.background);

@@ -19,11 +19,12 @@ import { refusePlaceholder } from "../permissions/placeholder-check.ts";
 import type { Access } from "../permissions/policy.ts";
 import type { TurnSettings } from "../runtime.ts";
 import type { ConfigFolder } from "./config-folder.ts";
+import { HookRuns } from "./hook-runs.ts";
 import { rulesForOwnFiles, rulesForSetupFiles } from "./permission-settings.ts";
 import { checkShellLines } from "./shell-lines.ts";
 import { accessOf, type BinaryCall, subjectOf } from "./tool-access.ts";
 
-/** With "recheck" the policy allows the call, but must see it again after the user's hooks, which may rewrite it. */
+/** With "recheck" the policy allows the call, but must see it again as a user's hook has rewritten it. */
 type Verdict = "allow" | "ask" | "deny" | "recheck";
 
 /** This tells our own "recheck" from a user's hook that requires approval. */
@@ -44,6 +45,7 @@ export class ToolGate {
   /** These label the keys in results so far. The log may get a result only after the next call has been checked. */
   private readonly keyLabels = new Set<string>();
 
+  readonly hookRuns = new HookRuns();
   private readonly configFolder: string;
   private readonly ownRules: string[];
 
@@ -59,11 +61,12 @@ export class ToolGate {
     this.ownRules = [...rulesForOwnFiles(folder.path, session.start.bound.folder), ...rulesForSetupFiles(folder)];
   }
 
-  get options(): Pick<Options, "hooks" | "canUseTool"> {
+  get options(): Pick<Options, "hooks" | "canUseTool" | "includeHookEvents"> {
     const hooks: HookCallbackMatcher[] = [
       { hooks: [(hook, _, { signal }) => this.handleHook(hook, signal)], timeout: limits.toolHookSeconds },
     ];
     return {
+      includeHookEvents: this.foreignHooks.has("PreToolUse"),
       hooks: {
         UserPromptExpansion: hooks,
         PreToolUse: hooks,
@@ -104,6 +107,7 @@ export class ToolGate {
         break;
       case "PostToolBatch":
         this.noteFinished(hook, hook.tool_calls);
+        if (this.decided.size === 0) this.hookRuns.endBatch();
         await this.reportFinished();
     }
     return {};
@@ -143,6 +147,7 @@ export class ToolGate {
     const { tool_use_id: id, tool_name: name, cwd } = hook;
     // Hiding the tool instead would cost every older chat its cache.
     if (name === "ListAgents") throw new Error("This tool is off, since it would name other projects' folders.");
+    if (this.foreignHooks.has("PreToolUse")) await this.hookRuns.settle(name, signal);
     const own: BinaryCall = { name, input: Object(hook.tool_input), cwd };
     const turn = this.turnOf(signal, hook);
     const access = await accessOf(turn, own, this.configFolder);
@@ -170,8 +175,8 @@ export class ToolGate {
       await this.begin(turn, id, assumed);
       return "allow";
     }
-    // A PermissionRequest hook would be run for every call that is checked again, and could answer before us.
-    const canRecheck = this.foreignHooks.has("PreToolUse") && !this.foreignHooks.has("PermissionRequest");
+    // A PermissionRequest hook could answer the second check before us.
+    const canRecheck = this.hookRuns.hasRewritten && !this.foreignHooks.has("PermissionRequest");
     if (canRecheck && (access ? access.kind !== "tool" : name === "WebFetch")) return "recheck";
     if (!access) return null;
     await this.begin(turn, id, access);
