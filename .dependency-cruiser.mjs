@@ -30,7 +30,7 @@ export default {
     rule("scripted-api-stands-alone", { path: "^src/testing/" }, { path: "^src/", pathNot: "^src/testing/" }),
     rule(
       "only-the-demo-is-scripted",
-      { path: "^src/", pathNot: "^src/(testing/|cli/site.ts)" },
+      { path: "^src/", pathNot: "^src/(testing/|cli/installation.ts)" },
       { path: "^src/testing/" },
     ),
     rule(

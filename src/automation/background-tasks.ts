@@ -1,5 +1,6 @@
+import { codeOf } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
-import { codeOf, Problem } from "../chat/problem.ts";
+import { Problem } from "../chat/problem.ts";
 import { Unreachable } from "../store/trouble.ts";
 
 /** Work that nobody awaits. A fault in it is logged, and a shutdown waits for it. */

@@ -19,7 +19,3 @@ export const Pairing = z
   })
   .meta({ id: "Pairing" });
 export type Pairing = z.infer<typeof Pairing>;
-
-export function isLoopback(hostname: string): boolean {
-  return /^((::ffff:)?127\.[\d.]+|(.*\.)?localhost|\[?::1\]?)$/.test(hostname);
-}

@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { messageOf } from "../base/errors.ts";
 import { limits } from "./limits.ts";
-import { messageOf, Problem, parse } from "./problem.ts";
+import { Problem, parse } from "./problem.ts";
 
 const Text = z.string().refine((text) => !text.includes("\0"), "Must not hold a NUL");
 const Texts = z.record(Text, Text);

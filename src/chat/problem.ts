@@ -89,12 +89,3 @@ export function parse<Output>(shape: z.ZodType<Output>, input: unknown): Output 
   if (!result.success) throw invalidInput(result.error);
   return result.data;
 }
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
-
-/** Returns the code of a system or database error, such as `ENOENT`. */
-export function codeOf(error: unknown): string | undefined {
-  return error instanceof Error && "code" in error ? String(error.code) : undefined;
-}

@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline/promises";
+import { messageOf } from "../base/errors.ts";
 import type { Approval, ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
-import { messageOf, Problem } from "../chat/problem.ts";
+import { Problem } from "../chat/problem.ts";
 import { unwrap } from "../server/client.ts";
 import { allowsExactCommand } from "../wording/approval.ts";
 import type { Connection } from "./connection.ts";

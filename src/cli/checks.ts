@@ -3,9 +3,10 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
+import { codeOf, messageOf } from "../base/errors.ts";
 import type { PayerState } from "../chat/payer.ts";
-import { codeOf, messageOf, Problem } from "../chat/problem.ts";
-import type { Whereabouts } from "../operations/backups.ts";
+import { Problem } from "../chat/problem.ts";
+import type { DataLocation } from "../operations/backups.ts";
 import { Catalog } from "../providers/catalog.ts";
 import { askWhoPays, mapAccounts } from "../providers/payers.ts";
 import { checkSignIns } from "../providers/sign-ins.ts";
@@ -23,8 +24,8 @@ import { userSetupOf } from "../setup/user-setup.ts";
 import type { SavedProviders } from "../store/saved-providers.ts";
 import { shellWord } from "../wording/command-hints.ts";
 import { serverClient } from "./connection.ts";
+import { dataLocationFor, type GlobalOptions } from "./installation.ts";
 import { linesOfPayers } from "./payers.ts";
-import { type GlobalOptions, whereaboutsFor } from "./site.ts";
 
 interface Finding {
   name: string;
@@ -35,7 +36,7 @@ interface Finding {
 
 /** Each check says what it found, or throws a `Problem`. None calls a model, and none creates a file. */
 export function runChecks(options: GlobalOptions & { port: number }): Promise<Finding[]> {
-  const { dataFolder, databaseUrl } = whereaboutsFor(options);
+  const { dataFolder, databaseUrl } = dataLocationFor(options);
   const settingsFile = join(userSetupOf(process.env).claudeFolder, "settings.json");
   const checks: Record<string, () => Promise<string>> = {
     Node: checkNode,
@@ -122,7 +123,7 @@ async function checkKeys(options: GlobalOptions): Promise<string> {
   const api = (await serverClient(options))?.api;
   const { providers } = api
     ? await unwrap(api.status.$get())
-    : (await localSetup(whereaboutsFor(options))).catalog.status();
+    : (await localSetup(dataLocationFor(options))).catalog.status();
   const usable = providers.filter(({ problem }) => !problem).map(({ name }) => name);
   const problem = providers[0]?.problem;
   if (usable.length === 0 && problem) throw new Problem("conflict", problem.detail, problem.remedy);
@@ -149,27 +150,27 @@ async function checkPayers(options: GlobalOptions): Promise<string> {
   const api = (await serverClient(options))?.api;
   const states = api
     ? (await unwrap(api.payers.$get({ query: {} }))).items
-    : await localPayers(whereaboutsFor(options));
+    : await localPayers(dataLocationFor(options));
   return linesOfPayers(states).join("\n      ") || "nobody yet";
 }
 
-async function localPayers(whereabouts: Whereabouts): Promise<PayerState[]> {
-  const { catalog, accounts } = await localSetup(whereabouts);
+async function localPayers(location: DataLocation): Promise<PayerState[]> {
+  const { catalog, accounts } = await localSetup(location);
   return mapAccounts(catalog, accounts, askWhoPays);
 }
 
-async function localSetup(whereabouts: Whereabouts): Promise<{ catalog: Catalog; accounts: Account[] }> {
-  const { dataFolder } = whereabouts;
+async function localSetup(location: DataLocation): Promise<{ catalog: Catalog; accounts: Account[] }> {
+  const { dataFolder } = location;
   const config = readConfig(dataFolder);
   // Another check reports a database that cannot be read.
-  const saved = await readSaved(whereabouts).catch(() => undefined);
+  const saved = await readSaved(location).catch(() => undefined);
   const sources = { config, env: process.env, dataFolder, saved };
   const catalog = new Catalog(providersOf(sources, agentProcesses("", agentEnvironment(process.env, config))), config);
   await checkSignIns(catalog);
   return { catalog, accounts: accountsOf(sources) };
 }
 
-async function readSaved({ dataFolder, databaseUrl }: Whereabouts): Promise<SavedProviders | undefined> {
+async function readSaved({ dataFolder, databaseUrl }: DataLocation): Promise<SavedProviders | undefined> {
   const { readSavedProviders } = await import("../store/saved-providers.ts");
   if (databaseUrl) return (await import("../store/postgres/database.ts")).withPostgres(databaseUrl, readSavedProviders);
   const { readingDatabase, readSqliteFormat } = await import("../store/sqlite/database.ts");

@@ -10,8 +10,8 @@ import { findServer } from "../server/address.ts";
 import { type Connection as Address, type Client, createClient } from "../server/client.ts";
 import { readText } from "../setup/data-folder.ts";
 import { hint } from "./hints.ts";
+import { dataFolderFor, type GlobalOptions, prepareInstallation } from "./installation.ts";
 import { print, printJson, warn } from "./output.ts";
-import { dataFolderFor, type GlobalOptions, openSite } from "./site.ts";
 
 export interface Connection extends GlobalOptions {
   api: Client;
@@ -88,10 +88,10 @@ async function openInProcess(global: GlobalOptions): Promise<Opened> {
     import("../throughline.ts"),
     import("../server/app.ts"),
   ]);
-  const site = await openSite(global);
+  const installation = await prepareInstallation(global);
   // Turns that a server left queued are not this command's to run, or to interrupt when it ends.
-  const throughline = await createThroughline({ ...site.options, resumeQueues: false }).catch(async (error) => {
-    await site.close();
+  const throughline = await createThroughline({ ...installation.options, resumeQueues: false }).catch(async (error) => {
+    await installation.close();
     throw error;
   });
   const token = randomUUID();
@@ -102,6 +102,6 @@ async function openInProcess(global: GlobalOptions): Promise<Opened> {
     api: createClient(address),
     address,
     isInProcess: true,
-    close: () => throughline.close().finally(site.close),
+    close: () => throughline.close().finally(installation.close),
   };
 }

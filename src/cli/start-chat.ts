@@ -7,8 +7,8 @@ import type { Permissions, Project } from "../chat/project.ts";
 import type { Client } from "../server/client.ts";
 import { unwrap } from "../server/client.ts";
 import { serverClient } from "./connection.ts";
+import type { GlobalOptions } from "./installation.ts";
 import { findChat, findProject, folderOf } from "./lookup.ts";
-import type { GlobalOptions } from "./site.ts";
 
 /** The options of `send` that say which chat gets the prompt. */
 export interface ChatChoice {

@@ -1,5 +1,6 @@
+import { messageOf } from "../base/errors.ts";
 import { type Approval, ApprovalAnswer } from "../chat/approval.ts";
-import { messageOf, Problem, parse } from "../chat/problem.ts";
+import { Problem, parse } from "../chat/problem.ts";
 import type { LibraryDeps } from "./deps.ts";
 
 export interface TurnOptions {

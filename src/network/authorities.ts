@@ -2,8 +2,9 @@ import { randomUUID, X509Certificate } from "node:crypto";
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import tls from "node:tls";
+import { codeOf, messageOf } from "../base/errors.ts";
 import type { Environment } from "../chat/config.ts";
-import { codeOf, messageOf, Problem } from "../chat/problem.ts";
+import { Problem } from "../chat/problem.ts";
 import { decodeText } from "../text/decoding.ts";
 
 // Node reads NODE_EXTRA_CA_CERTS only at its start, so it misses a value from a service's file or a library's option.

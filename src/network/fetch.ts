@@ -1,5 +1,6 @@
+import { messageOf } from "../base/errors.ts";
 import type { Environment } from "../chat/config.ts";
-import { messageOf, Problem } from "../chat/problem.ts";
+import { Problem } from "../chat/problem.ts";
 import { authorityVariables, certificateProblem } from "./authorities.ts";
 import { namesProxy } from "./proxy.ts";
 

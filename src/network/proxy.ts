@@ -1,6 +1,6 @@
 import { BlockList, isIP } from "node:net";
+import { isLoopback } from "../base/loopback.ts";
 import type { Environment } from "../chat/config.ts";
-import { isLoopback } from "../chat/device.ts";
 import { Problem } from "../chat/problem.ts";
 
 export const proxyVariables = ["https_proxy", "http_proxy", "all_proxy", "no_proxy"];

@@ -43,12 +43,12 @@ export function requireDatabase(folder: string): void {
 }
 
 /** The locations of an installation's data. */
-export interface Whereabouts {
+export interface DataLocation {
   dataFolder: string;
   databaseUrl: string | undefined;
 }
 
-export async function verify({ dataFolder, databaseUrl }: Whereabouts): Promise<Verification> {
+export async function verify({ dataFolder, databaseUrl }: DataLocation): Promise<Verification> {
   if (!databaseUrl) requireDatabase(dataFolder);
   return verifyDatabase(dataFolder, databaseUrl);
 }
@@ -59,7 +59,7 @@ export async function verify({ dataFolder, databaseUrl }: Whereabouts): Promise<
  * data folder was opened with before.
  */
 export async function backUp(
-  { dataFolder, databaseUrl, keys }: Whereabouts & { keys: readonly string[] },
+  { dataFolder, databaseUrl, keys }: DataLocation & { keys: readonly string[] },
   options: NewBackup = {},
   to = newBackupFolder(dataFolder),
 ): Promise<Backup> {

@@ -1,6 +1,7 @@
 import { constants, copyFile, mkdir, readdir, readlink, stat, symlink } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf, messageOf, Problem } from "../chat/problem.ts";
+import { codeOf, messageOf } from "../base/errors.ts";
+import { Problem } from "../chat/problem.ts";
 
 /**
  * Copies a folder in which agents may be at work. Unlike `cp` it passes over sockets, and over what vanishes meanwhile.

@@ -3,7 +3,7 @@ import type { Backup, NewBackup, Verification } from "../chat/backup.ts";
 import type { NewPruning, Pruning } from "../chat/pruning.ts";
 import { hasEnded } from "../chat/turn.ts";
 import type { EngineLifecycle } from "../engine/index.ts";
-import { backUp, listBackups, verify, type Whereabouts } from "./backups.ts";
+import { backUp, type DataLocation, listBackups, verify } from "./backups.ts";
 import type { createMetrics } from "./metrics.ts";
 import type { PruneDeps } from "./prune.ts";
 import { pruneTranscripts } from "./prune.ts";
@@ -26,10 +26,7 @@ interface OperationsDeps extends PruneDeps {
   lifecycle: EngineLifecycle;
 }
 
-export function openOperations(
-  deps: OperationsDeps,
-  whereabouts: Whereabouts & { keys: readonly string[] },
-): Operations {
+export function openOperations(deps: OperationsDeps, location: DataLocation & { keys: readonly string[] }): Operations {
   let loading: Promise<ReturnType<typeof createMetrics>> | undefined;
   // The module loads on first use, to keep the start short.
   const metrics = (): NonNullable<typeof loading> => {
@@ -43,8 +40,8 @@ export function openOperations(
       .catch((err) => deps.log.error({ err }, "could not count a turn"));
   });
   return {
-    backups: { create: (options) => backUp(whereabouts, options), list: () => listBackups(whereabouts.dataFolder) },
-    verify: () => verify(whereabouts),
+    backups: { create: (options) => backUp(location, options), list: () => listBackups(location.dataFolder) },
+    verify: () => verify(location),
     prune: (options) => pruneTranscripts(deps, options),
     metrics: async () => (await metrics()).read(),
     drain: (signal) => deps.lifecycle.drain(signal),

@@ -1,7 +1,8 @@
 import { readdir, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { z } from "zod";
-import { codeOf, Problem } from "../chat/problem.ts";
+import { codeOf } from "../base/errors.ts";
+import { Problem } from "../chat/problem.ts";
 import { resolveFolder } from "../workspace/folders.ts";
 
 export const FolderListing = z

@@ -1,9 +1,10 @@
 import type { Stats } from "node:fs";
 import { lstat, readdir } from "node:fs/promises";
 import { posix } from "node:path";
+import { codeOf } from "../base/errors.ts";
 import { limits } from "../chat/limits.ts";
 import type { FileGroup } from "../chat/move-preview.ts";
-import { codeOf, Problem } from "../chat/problem.ts";
+import { Problem } from "../chat/problem.ts";
 import { fromRaw, onDisk } from "./git/raw-paths.ts";
 
 /** A file, a link or an empty folder, by its raw path. */

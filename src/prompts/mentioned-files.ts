@@ -1,8 +1,8 @@
 import { readdir } from "node:fs/promises";
+import { messageOf } from "../base/errors.ts";
 import { expandHome } from "../base/home.ts";
 import { limits } from "../chat/limits.ts";
 import type { FileBlock } from "../chat/message.ts";
-import { messageOf } from "../chat/problem.ts";
 import { decide, guardsOf, type Policy } from "../runtimes/permissions/policy.ts";
 import { readPolicy } from "../runtimes/permissions/settings-files.ts";
 import { showLines } from "../runtimes/tools/read.ts";

@@ -1,7 +1,7 @@
+import { messageOf } from "../base/errors.ts";
 import { limits } from "../chat/limits.ts";
 import { splitModelId } from "../chat/model.ts";
 import type { PayerState, SignInState } from "../chat/payer.ts";
-import { messageOf } from "../chat/problem.ts";
 import type { Account } from "../runtimes/runtime.ts";
 import type { ChatRow } from "../store/chats.ts";
 import { readPlanLimits, savePlanLimits } from "../store/plan-limits.ts";

@@ -1,5 +1,6 @@
+import { messageOf } from "../base/errors.ts";
 import { shorten } from "../base/text.ts";
-import { messageOf, Problem } from "../chat/problem.ts";
+import { Problem } from "../chat/problem.ts";
 import type { TurnError } from "../chat/turn.ts";
 import type { Failure, FailureKind } from "../runtimes/failure.ts";
 import type { AccountBlock } from "../store/account-blocks.ts";

@@ -1,6 +1,6 @@
+import { messageOf } from "../base/errors.ts";
 import { oneLine, shorten } from "../base/text.ts";
 import { limits } from "../chat/limits.ts";
-import { messageOf } from "../chat/problem.ts";
 
 export type FailureKind =
   /** The account is at fault. */

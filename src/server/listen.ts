@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import { codeOf, messageOf, Problem } from "../chat/problem.ts";
+import { codeOf, messageOf } from "../base/errors.ts";
+import { Problem } from "../chat/problem.ts";
 
 /** Gives the URL at which this machine reaches the server. */
 export async function listen(server: Server, port: number, host: string): Promise<string> {

@@ -1,6 +1,7 @@
 import { join } from "node:path";
+import { messageOf } from "../base/errors.ts";
 import { Config } from "../chat/config.ts";
-import { describeIssues, messageOf, Problem } from "../chat/problem.ts";
+import { describeIssues, Problem } from "../chat/problem.ts";
 import { readText } from "./data-folder.ts";
 
 /** A missing or empty config.json means every default. */

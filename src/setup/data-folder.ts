@@ -1,9 +1,10 @@
 import { mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { codeOf } from "../base/errors.ts";
 import { expandHome } from "../base/home.ts";
 import type { Environment } from "../chat/config.ts";
-import { codeOf, Problem } from "../chat/problem.ts";
+import { Problem } from "../chat/problem.ts";
 import { decodeOrRefuse } from "../text/decoding.ts";
 
 /** The file in the data folder that holds the keys of an installed service. */

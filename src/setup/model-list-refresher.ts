@@ -1,8 +1,8 @@
+import { messageOf } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Environment } from "../chat/config.ts";
 import { limits } from "../chat/limits.ts";
 import type { UnlistedProvider } from "../chat/model.ts";
-import { messageOf } from "../chat/problem.ts";
 import type { ModelSource } from "../providers/model-lists.ts";
 import type { ProviderRegistry } from "./provider-registry.ts";
 

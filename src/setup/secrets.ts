@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { parseEnv } from "node:util";
+import { codeOf, messageOf } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Config, Environment } from "../chat/config.ts";
-import { codeOf, messageOf, Problem } from "../chat/problem.ts";
+import { Problem } from "../chat/problem.ts";
 import { readSettingsIn } from "../runtimes/claude/settings.ts";
 import { signInVariablesIn } from "../runtimes/claude/sign-in.ts";
 import { secretVariables } from "../runtimes/claude/sign-in-variables.ts";

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import type { DatabaseSyncInstance } from "@photostructure/sqlite";
+import { messageOf } from "../base/errors.ts";
 import { limits } from "../chat/limits.ts";
-import { messageOf, Problem } from "../chat/problem.ts";
+import { Problem } from "../chat/problem.ts";
 import { openSqlite } from "./sqlite/connection.ts";
 import { isSqliteError } from "./trouble.ts";
 

@@ -1,4 +1,5 @@
-import { codeOf, messageOf, Problem, shuttingDown } from "../chat/problem.ts";
+import { codeOf, messageOf } from "../base/errors.ts";
+import { Problem, shuttingDown } from "../chat/problem.ts";
 
 /** The connection to PostgreSQL failed, and what it had begun is undone. The cause is not kept: it may hold the URL. */
 export class Unreachable extends Error {

@@ -1,8 +1,8 @@
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
+import { messageOf } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { limits } from "../chat/limits.ts";
-import { messageOf } from "../chat/problem.ts";
 import type { SetupItem } from "../chat/trust.ts";
 import { parseSettings } from "../text/claude-files.ts";
 import { decodeText } from "../text/decoding.ts";

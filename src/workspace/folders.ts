@@ -1,7 +1,8 @@
 import { mkdirSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute } from "node:path";
+import { codeOf } from "../base/errors.ts";
 import { expandHome } from "../base/home.ts";
-import { codeOf, Problem } from "../chat/problem.ts";
+import { Problem } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
 
 /** Returns the folder's real path, so that one folder has one name. Only the native call gives the disk's own spelling. */

@@ -1,4 +1,5 @@
-import { messageOf, Problem } from "../../src/chat/problem.ts";
+import { messageOf } from "../../src/base/errors.ts";
+import { Problem } from "../../src/chat/problem.ts";
 import type { TurnError } from "../../src/chat/turn.ts";
 
 export function explain(error: unknown): TurnError {

@@ -1,7 +1,8 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { encode } from "uqr";
-import { type Device, isLoopback, type Pairing } from "../../src/chat/device.ts";
+import { isLoopback } from "../../src/base/loopback.ts";
+import type { Device, Pairing } from "../../src/chat/device.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { api, unwrap } from "../api/client.ts";
 import { Button } from "../ui/button.tsx";

@@ -1,7 +1,8 @@
 import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { codeOf } from "../../base/errors.ts";
 import { limits } from "../../chat/limits.ts";
-import { codeOf, Problem } from "../../chat/problem.ts";
+import { Problem } from "../../chat/problem.ts";
 import { decodeText, describeBadBytes } from "../../text/decoding.ts";
 import { type Piece, splice } from "../../text/splicing.ts";
 import { formatBytes } from "../../wording/amounts.ts";

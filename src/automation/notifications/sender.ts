@@ -1,7 +1,8 @@
+import { codeOf, messageOf } from "../../base/errors.ts";
 import { oneLine, shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Notification } from "../../chat/notification.ts";
-import { codeOf, messageOf, nullIfNotFound, Problem } from "../../chat/problem.ts";
+import { nullIfNotFound, Problem } from "../../chat/problem.ts";
 import {
   type ChannelRow,
   channelOf,

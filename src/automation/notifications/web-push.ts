@@ -1,6 +1,7 @@
+import { messageOf } from "../../base/errors.ts";
 import { limits } from "../../chat/limits.ts";
 import type { PushKeys } from "../../chat/notification.ts";
-import { messageOf, Problem } from "../../chat/problem.ts";
+import { Problem } from "../../chat/problem.ts";
 import { keptSecret } from "../../store/secrets.ts";
 import type { Store } from "../../store/store.ts";
 

@@ -1,5 +1,6 @@
 import type { Cron } from "croner";
-import { atField, messageOf, Problem } from "../../chat/problem.ts";
+import { messageOf } from "../../base/errors.ts";
+import { atField, Problem } from "../../chat/problem.ts";
 import type { Schedule } from "../../chat/trigger.ts";
 import { WallClock } from "./wall-clock.ts";
 

@@ -11,9 +11,9 @@ import { requireConsent } from "../confirm.ts";
 import { serverClient } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { hint } from "../hints.ts";
+import { dataFolderFor, dataLocationFor, type GlobalOptions } from "../installation.ts";
 import { folderOf } from "../lookup.ts";
 import { print, printJson, warn } from "../output.ts";
-import { dataFolderFor, type GlobalOptions, whereaboutsFor } from "../site.ts";
 
 /** These work on the data folder itself, so that they also serve when it is too damaged to open. */
 export function addBackupCommands(program: Command): void {
@@ -51,7 +51,7 @@ async function backUp(folder: string | undefined, options: GlobalOptions & { fil
     ? await unwrap(api.backups.$post({ json }))
     : await backUp(
         {
-          ...whereaboutsFor(options),
+          ...dataLocationFor(options),
           dataFolder: folderOf(dataFolderFor(options)),
           keys: keysInFolder(dataFolderFor(options), process.env),
         },
@@ -65,7 +65,7 @@ async function backUp(folder: string | undefined, options: GlobalOptions & { fil
 async function restore(folder: string, options: GlobalOptions & { yes?: boolean }): Promise<void> {
   const dataFolder = makeDataFolder(dataFolderFor(options));
   await requireConsent(`This replaces the chats and settings in ${dataFolder} with those of the backup.`, options);
-  const env = { ...process.env, THROUGHLINE_DATABASE_URL: whereaboutsFor(options).databaseUrl };
+  const env = { ...process.env, THROUGHLINE_DATABASE_URL: dataLocationFor(options).databaseUrl };
   const { replaced, ended, filesWithoutKey, worktrees } = await (await import("../../setup/restore.ts")).restore(
     resolve(folder),
     dataFolder,
@@ -86,7 +86,7 @@ async function restore(folder: string, options: GlobalOptions & { yes?: boolean 
 
 async function verify(folder: string | undefined, options: GlobalOptions): Promise<void> {
   const api = await remoteServer(folder, options);
-  const local = folder === undefined ? whereaboutsFor(options) : { dataFolder: folder, databaseUrl: undefined };
+  const local = folder === undefined ? dataLocationFor(options) : { dataFolder: folder, databaseUrl: undefined };
   const { verify } = await import("../../operations/backups.ts");
   const result: Verification = api ? await unwrap(api.verifications.$post()) : await verify(local);
   if (options.json) printJson(result);

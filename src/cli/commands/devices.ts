@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { type Device, isLoopback } from "../../chat/device.ts";
+import { isLoopback } from "../../base/loopback.ts";
+import type { Device } from "../../chat/device.ts";
 import { Problem } from "../../chat/problem.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";

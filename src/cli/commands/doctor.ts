@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { exitCodes } from "../exit-codes.ts";
 import { hint } from "../hints.ts";
+import type { GlobalOptions } from "../installation.ts";
 import { portOption } from "../options.ts";
 import { print, printJson } from "../output.ts";
-import type { GlobalOptions } from "../site.ts";
 
 export function addDoctorCommand(program: Command): void {
   program

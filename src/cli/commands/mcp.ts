@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import type { Command } from "commander";
-import { messageOf, Problem } from "../../chat/problem.ts";
+import { messageOf } from "../../base/errors.ts";
+import { Problem } from "../../chat/problem.ts";
 import { accepted, unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
 import { warn } from "../output.ts";

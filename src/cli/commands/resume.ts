@@ -4,8 +4,9 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Writable } from "node:stream";
 import type { Command } from "commander";
+import { messageOf } from "../../base/errors.ts";
 import { inSettings } from "../../chat/known-servers.ts";
-import { messageOf, Problem } from "../../chat/problem.ts";
+import { Problem } from "../../chat/problem.ts";
 import { savedKeyFile, type Terminal } from "../../chat/terminal.ts";
 import { installedBinaries } from "../../runtimes/claude/config.ts";
 import { readSettingsIn } from "../../runtimes/claude/settings.ts";
@@ -17,9 +18,9 @@ import { plural } from "../../wording/amounts.ts";
 import { askAtTerminal } from "../ask-user.ts";
 import { briefly } from "../connection.ts";
 import { exitCodes } from "../exit-codes.ts";
+import type { GlobalOptions } from "../installation.ts";
 import { findChat } from "../lookup.ts";
 import { warn } from "../output.ts";
-import type { GlobalOptions } from "../site.ts";
 
 export function addResumeCommand(program: Command): void {
   program

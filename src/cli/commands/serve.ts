@@ -1,15 +1,15 @@
 import { once } from "node:events";
 import { join, resolve } from "node:path";
 import type { Command } from "commander";
-import { isLoopback } from "../../chat/device.ts";
+import { isLoopback } from "../../base/loopback.ts";
 import { limits } from "../../chat/limits.ts";
 import type { RunningServer } from "../../server/serve.ts";
 import { dataFolderOf, serviceVariables } from "../../setup/data-folder.ts";
 import { hint } from "../hints.ts";
+import { demoNotice, type GlobalOptions, prepareInstallation } from "../installation.ts";
 import { portOption } from "../options.ts";
 import { print, warn } from "../output.ts";
 import { readVariables } from "../service/variables-file.ts";
-import { demoNotice, type GlobalOptions, openSite } from "../site.ts";
 
 type ServeOptions = GlobalOptions & { port: number; host: string; variables?: string };
 
@@ -31,14 +31,14 @@ async function run({ port, host, variables, ...global }: ServeOptions): Promise<
     import("pino"),
     import("../../server/web-files.ts"),
   ]);
-  const site = await openSite(global);
+  const installation = await prepareInstallation(global);
   try {
     // A log on a full disk must not end the server.
     const log = pino(
       { base: null },
       process.stderr.on("error", () => {}),
     );
-    const server = await serve({ ...site.options, port, host, log, webFolder });
+    const server = await serve({ ...installation.options, port, host, log, webFolder });
     const stopped = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
     greet(server, host, await invitationTo(server, isService));
     const [signal] = await stopped;
@@ -52,7 +52,7 @@ async function run({ port, host, variables, ...global }: ServeOptions): Promise<
     }
     await server.close();
   } finally {
-    await site.close();
+    await installation.close();
   }
 }
 

@@ -2,8 +2,9 @@ import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node
 import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { type Command, Option } from "commander";
+import { codeOf } from "../../base/errors.ts";
 import { limits } from "../../chat/limits.ts";
-import { codeOf, Problem } from "../../chat/problem.ts";
+import { Problem } from "../../chat/problem.ts";
 import { isCloudVariable, isSignInVariable } from "../../runtimes/claude/sign-in-variables.ts";
 import { findServer } from "../../server/address.ts";
 import { readConfig } from "../../setup/config-file.ts";
@@ -11,13 +12,13 @@ import { dataFolderOf, makeDataFolder, serviceVariables } from "../../setup/data
 import { keyVariables } from "../../setup/secrets.ts";
 import { exitCodes } from "../exit-codes.ts";
 import { hint, ownCommand } from "../hints.ts";
+import type { GlobalOptions } from "../installation.ts";
 import { portOption } from "../options.ts";
 import { print, printJson } from "../output.ts";
 import type { InitSystem, Service } from "../service/init-system.ts";
 import { launchd } from "../service/launchd.ts";
 import { systemd } from "../service/systemd.ts";
 import { keepVariables } from "../service/variables-file.ts";
-import type { GlobalOptions } from "../site.ts";
 
 const initSystems = { systemd, launchd };
 

@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
-import { codeOf, Problem } from "../../chat/problem.ts";
+import { codeOf } from "../../base/errors.ts";
+import { Problem } from "../../chat/problem.ts";
 
 export interface Service {
   command: string[];

@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import { messageOf } from "../../base/errors.ts";
 import { SerialQueue } from "../../base/serial-queue.ts";
 import type { ApprovalAnswer, ApprovalRequest } from "../../chat/approval.ts";
 import type { BoundSession } from "../../chat/binding.ts";
@@ -9,7 +10,6 @@ import type { Model } from "../../chat/model.ts";
 import { withoutDate } from "../../chat/model.ts";
 import type { BillingReport } from "../../chat/payer.ts";
 import { withReport } from "../../chat/payer.ts";
-import { messageOf } from "../../chat/problem.ts";
 import type { Reason } from "../../chat/reasons.ts";
 import type { Prompt, TurnError } from "../../chat/turn.ts";
 import type { CompletedPrompt } from "../../prompts/files.ts";

@@ -1,10 +1,11 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { codeOf } from "../../base/errors.ts";
 import { expandHome } from "../../base/home.ts";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
-import { codeOf, Problem } from "../../chat/problem.ts";
+import { Problem } from "../../chat/problem.ts";
 
 export interface FoundFile {
   file: string;

@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import deferred from "p-defer";
+import { messageOf } from "../../base/errors.ts";
 import { Drafts, type Import, type ImportPreview, ImportRequest, type ImportSummary } from "../../chat/import.ts";
 import { limits } from "../../chat/limits.ts";
-import { messageOf, parse } from "../../chat/problem.ts";
+import { parse } from "../../chat/problem.ts";
 import { Label } from "../../chat/project.ts";
 import { saveDrafts } from "../../store/history/drafts.ts";
 import {

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
+import { messageOf } from "../../base/errors.ts";
 import { limits } from "../../chat/limits.ts";
-import { messageOf, Problem } from "../../chat/problem.ts";
+import { Problem } from "../../chat/problem.ts";
 import { eraseUnfinishedChat } from "../../store/erase.ts";
 import { findChatOfSource, readUnfinished } from "../../store/history/imported.ts";
 import {

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { codeOf } from "../../chat/problem.ts";
+import { codeOf } from "../../base/errors.ts";
 import type { FileOutcome } from "../../store/history/imports.ts";
 import { identify } from "../reading/read-file.ts";
 import type { Format, Opening } from "../reading/transcript.ts";

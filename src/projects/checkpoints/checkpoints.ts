@@ -1,8 +1,9 @@
 import { lstat, readdir, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { messageOf } from "../../base/errors.ts";
 import { pathInside } from "../../base/paths.ts";
 import { limits } from "../../chat/limits.ts";
-import { messageOf, Problem } from "../../chat/problem.ts";
+import { Problem } from "../../chat/problem.ts";
 import type { HookedTurn, TurnHook } from "../../engine/index.ts";
 import type { ChangingCall } from "../../runtimes/runtime.ts";
 import { locate } from "../../runtimes/tools/resolved-path.ts";

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { messageOf } from "../../base/errors.ts";
 import {
   noChanges,
   type PastRestore,
@@ -9,7 +10,7 @@ import {
   UndoRequest,
 } from "../../chat/changes.ts";
 import { BranchPoint } from "../../chat/chat.ts";
-import { messageOf, Problem, parse } from "../../chat/problem.ts";
+import { Problem, parse } from "../../chat/problem.ts";
 import { entryAt } from "../../store/branch-point.ts";
 import { readChatRow, readLivingChat } from "../../store/chats.ts";
 import {

@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { codeOf } from "../../base/errors.ts";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
-import { codeOf, Problem } from "../../chat/problem.ts";
+import { Problem } from "../../chat/problem.ts";
 import { killGroup } from "../../runtimes/agent-processes.ts";
 import type { Sandbox } from "../../runtimes/sandbox.ts";
 

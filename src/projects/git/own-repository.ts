@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { cp, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { codeOf } from "../../base/errors.ts";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
-import { codeOf } from "../../chat/problem.ts";
 import { Git } from "./git.ts";
 import { gitPath, type Repository } from "./repository.ts";
 

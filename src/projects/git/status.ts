@@ -2,10 +2,10 @@ import { cp, lstat, mkdir, mkdtemp, readFile, readlink, rm, writeFile } from "no
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { digest, sha256 } from "../../base/digest.ts";
+import { codeOf } from "../../base/errors.ts";
 import type { GitStatus } from "../../chat/changes.ts";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
-import { codeOf } from "../../chat/problem.ts";
 import { type RawChange, readDiff, readRawDiff } from "./diff.ts";
 import type { Git } from "./git.ts";
 import { type Progress, readProgress } from "./progress.ts";

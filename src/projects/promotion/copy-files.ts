@@ -1,7 +1,8 @@
 import { constants, copyFile, lstat, mkdir, readFile, readlink, symlink } from "node:fs/promises";
 import { dirname } from "node:path";
+import { codeOf, messageOf } from "../../base/errors.ts";
 import { limits } from "../../chat/limits.ts";
-import { codeOf, messageOf, Problem } from "../../chat/problem.ts";
+import { Problem } from "../../chat/problem.ts";
 import type { FolderFile } from "../folder-files.ts";
 import { fromRaw, onDisk, withParents } from "../git/raw-paths.ts";
 

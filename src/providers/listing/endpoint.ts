@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { messageOf } from "../../base/errors.ts";
 import { limits } from "../../chat/limits.ts";
-import { messageOf } from "../../chat/problem.ts";
 import { classifyApiError, detailOf, FailureError } from "../../runtimes/failure.ts";
 import { placeholder } from "../../text/keys.ts";
 

@@ -1,5 +1,6 @@
 import { APICallError, InvalidResponseDataError, JSONParseError, TypeValidationError } from "ai";
-import { messageOf, Problem } from "../../chat/problem.ts";
+import { messageOf } from "../../base/errors.ts";
+import { Problem } from "../../chat/problem.ts";
 import { placeholder } from "../../text/keys.ts";
 import { classifyApiError, detailOf, type Failure, FailureError, type FailureKind, retryAfterOf } from "../failure.ts";
 import { statusOf, wordsOf } from "./error-words.ts";

@@ -1,7 +1,8 @@
 import { PassThrough } from "node:stream";
 import type { Options } from "@anthropic-ai/claude-agent-sdk/core";
+import { messageOf } from "../../base/errors.ts";
 import type { Command } from "../../chat/command.ts";
-import { messageOf, Problem } from "../../chat/problem.ts";
+import { Problem } from "../../chat/problem.ts";
 import type { SetupScope } from "../runtime.ts";
 import type { Sandbox } from "../sandbox.ts";
 import type { ClaudeConfig } from "./config.ts";

@@ -1,5 +1,5 @@
 import { tmpdir } from "node:os";
-import { messageOf } from "../../chat/problem.ts";
+import { messageOf } from "../../base/errors.ts";
 import { FailureError } from "../failure.ts";
 import type { CompletionRequest, Runtime } from "../runtime.ts";
 import { nameOnCloud } from "./cloud-models.ts";

@@ -7,11 +7,11 @@ import type {
   SDKResultMessage,
   SessionStore,
 } from "@anthropic-ai/claude-agent-sdk/core";
+import { messageOf } from "../../base/errors.ts";
 import type { NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Block } from "../../chat/message.ts";
 import type { Payer } from "../../chat/payer.ts";
-import { messageOf } from "../../chat/problem.ts";
 import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
 import { type Failure, failureOf } from "../failure.ts";
 import type { EngineCallbacks, Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";

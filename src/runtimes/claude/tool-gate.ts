@@ -8,10 +8,10 @@ import type {
   PreToolUseHookInput,
 } from "@anthropic-ai/claude-agent-sdk/core";
 import { z } from "zod";
+import { messageOf } from "../../base/errors.ts";
 import { type ApprovalRequest, Question } from "../../chat/approval.ts";
 import { limits } from "../../chat/limits.ts";
 import type { ToolCallBlock } from "../../chat/message.ts";
-import { messageOf } from "../../chat/problem.ts";
 import type { Keys } from "../../text/keys.ts";
 import { labelsOfKeys } from "../../text/placeholders.ts";
 import { type CallingTurn, decideCall, reportToolStart, requestApproval } from "../permissions/gate.ts";

@@ -1,9 +1,9 @@
 import { constants, existsSync, statSync } from "node:fs";
 import { mkdir, readFile, rm, stat, truncate, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { codeOf } from "../../base/errors.ts";
 import { pathInside } from "../../base/paths.ts";
 import { limits } from "../../chat/limits.ts";
-import { codeOf } from "../../chat/problem.ts";
 import type { TranscriptState } from "../../continuity/planner.ts";
 import type { Session } from "../runtime.ts";
 import { inSlices, nextHash, overlapOf, stateOfShortFile, throttle } from "../transcript.ts";

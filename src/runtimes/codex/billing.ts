@@ -1,5 +1,5 @@
+import { messageOf } from "../../base/errors.ts";
 import type { BillingReport, Payer, PlanLimit } from "../../chat/payer.ts";
-import { messageOf } from "../../chat/problem.ts";
 import { detailOf, type Failure, FailureError } from "../failure.ts";
 import type { AppServer } from "./app-server.ts";
 import { type LaunchConfig, signInCommandOf } from "./credential.ts";

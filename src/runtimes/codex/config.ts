@@ -4,8 +4,9 @@ import { createRequire } from "node:module";
 import { devNull } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { promisify } from "node:util";
+import { codeOf } from "../../base/errors.ts";
 import type { Environment } from "../../chat/config.ts";
-import { codeOf, Problem } from "../../chat/problem.ts";
+import { Problem } from "../../chat/problem.ts";
 import type { Keys } from "../../text/keys.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 

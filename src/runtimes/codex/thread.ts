@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { messageOf } from "../../chat/problem.ts";
+import { messageOf } from "../../base/errors.ts";
 import { FailureError } from "../failure.ts";
 import type { SessionEvent, SessionStart } from "../runtime.ts";
 import { AppServer } from "./app-server.ts";

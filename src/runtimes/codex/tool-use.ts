@@ -1,10 +1,10 @@
 import { z } from "zod";
+import { messageOf } from "../../base/errors.ts";
 import { firstTextOf } from "../../base/text.ts";
 import type { NewEntry } from "../../chat/entry.ts";
 import type { Task } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import { type ToolCallBlock, textOf } from "../../chat/message.ts";
-import { messageOf } from "../../chat/problem.ts";
 import {
   decideCall,
   reportToolStart,

@@ -1,8 +1,9 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { parse, TomlError } from "smol-toml";
+import { codeOf, messageOf } from "../../base/errors.ts";
 import { limits } from "../../chat/limits.ts";
-import { codeOf, messageOf, Problem } from "../../chat/problem.ts";
+import { Problem } from "../../chat/problem.ts";
 import { decodeText } from "../../text/decoding.ts";
 
 export type Table = Record<string, unknown>;

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { codeOf, messageOf } from "../../base/errors.ts";
 import { expandHome } from "../../base/home.ts";
 import { limits } from "../../chat/limits.ts";
-import { codeOf, messageOf } from "../../chat/problem.ts";
 import { type PermissionLists, parseSettings, permissionsIn, stringsIn } from "../../text/claude-files.ts";
 import { decodeText } from "../../text/decoding.ts";
 import type { SessionStart, TurnSettings } from "../runtime.ts";

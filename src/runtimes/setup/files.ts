@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { messageOf } from "../../base/errors.ts";
 import { limits } from "../../chat/limits.ts";
-import { messageOf } from "../../chat/problem.ts";
 import { parseSettings } from "../../text/claude-files.ts";
 import { decodeText, describeBadBytes } from "../../text/decoding.ts";
 

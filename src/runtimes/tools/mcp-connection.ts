@@ -7,10 +7,10 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type CallToolResult, CallToolResultSchema, type Tool as Listed } from "@modelcontextprotocol/sdk/types.js";
+import { messageOf } from "../../base/errors.ts";
 import { oneLine, shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
 import type { ServerReport } from "../../chat/loaded.ts";
-import { messageOf } from "../../chat/problem.ts";
 import { fetchFor } from "../../network/fetch.ts";
 import type { NamedServer } from "../setup/mcp-servers.ts";
 import type { Tool, ToolContext } from "./tool.ts";

@@ -1,8 +1,8 @@
 import { constants, type Dirent } from "node:fs";
 import { type FileHandle, mkdir, open, readdir, readlink, realpath } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { codeOf } from "../../base/errors.ts";
 import { foldSpelling } from "../../base/paths.ts";
-import { codeOf } from "../../chat/problem.ts";
 
 // File tools run in the server, outside any sandbox. A path that was checked has no link in it, so these functions
 // refuse any link that a command has put there since.

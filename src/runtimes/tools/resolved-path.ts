@@ -1,7 +1,7 @@
 import { readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { codeOf } from "../../base/errors.ts";
 import { pathInside } from "../../base/paths.ts";
-import { codeOf } from "../../chat/problem.ts";
 
 /** A place is a path with its links resolved. A tool works on `path`, so it touches the file that was checked. */
 export interface ResolvedPath {

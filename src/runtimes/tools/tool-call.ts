@@ -1,6 +1,6 @@
+import { messageOf } from "../../base/errors.ts";
 import type { NewEntry } from "../../chat/entry.ts";
 import type { ToolCallBlock, ToolResultBlock } from "../../chat/message.ts";
-import { messageOf } from "../../chat/problem.ts";
 import { runsTool } from "../client-tools.ts";
 import {
   type CallingTurn,

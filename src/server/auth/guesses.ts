@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import { digest } from "../../base/digest.ts";
-import { isLoopback } from "../../chat/device.ts";
+import { isLoopback } from "../../base/loopback.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 

@@ -1,8 +1,8 @@
 import { isIP } from "node:net";
 import { hostname as machineName } from "node:os";
 import type { Context, MiddlewareHandler } from "hono";
+import { isLoopback } from "../../base/loopback.ts";
 import type { Config } from "../../chat/config.ts";
-import { isLoopback } from "../../chat/device.ts";
 import { Problem } from "../../chat/problem.ts";
 
 /** Returns the origin under which the caller knows this server. */

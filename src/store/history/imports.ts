@@ -137,9 +137,8 @@ export async function readImport(db: Database, id: string): Promise<Import> {
   const report: Import = { ...summary, chats: [], skipped: [], damage: [], missingFolders: [], kept: [], keptProjects };
   const missing = new Map<string, string>();
   for (const { file, outcome, reason, damage, chatId, title, projectId, path, standIn, trashedAt } of rows) {
-    const whereabouts = trashedAt ? " Its chat is in the trash." : "";
-    if (outcome !== "chat")
-      report.skipped.push({ file, reason: JSON.parse(reason) + whereabouts, kind: outcome, chatId });
+    const location = trashedAt ? " Its chat is in the trash." : "";
+    if (outcome !== "chat") report.skipped.push({ file, reason: JSON.parse(reason) + location, kind: outcome, chatId });
     else if (chatId) report.chats.push({ id: chatId, file, title });
     for (const each of JSON.parse(damage) as Damage[]) report.damage.push({ file, ...each });
     if (standIn && projectId && path) missing.set(projectId, path);

@@ -8,8 +8,8 @@ import {
   type QueryResult,
 } from "kysely";
 import pg from "pg";
+import { codeOf } from "../../base/errors.ts";
 import { limits } from "../../chat/limits.ts";
-import { codeOf } from "../../chat/problem.ts";
 import { Unreachable } from "../trouble.ts";
 import { PostgresCompiler } from "./sql.ts";
 import { toStored } from "./values.ts";

@@ -1,5 +1,6 @@
+import { codeOf, messageOf } from "../../base/errors.ts";
 import type { Environment } from "../../chat/config.ts";
-import { codeOf, messageOf, Problem } from "../../chat/problem.ts";
+import { Problem } from "../../chat/problem.ts";
 import { Unreachable } from "../trouble.ts";
 
 /** Returns undefined where the data is in SQLite. */

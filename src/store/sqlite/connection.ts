@@ -5,8 +5,8 @@ import {
   type StatementSyncInstance,
 } from "@photostructure/sqlite";
 import type { SqliteDatabase, SqliteStatement } from "kysely";
+import { messageOf } from "../../base/errors.ts";
 import { limits } from "../../chat/limits.ts";
-import { messageOf } from "../../chat/problem.ts";
 import { fromStoredText, toStoredText } from "../stored-text.ts";
 import { sqliteCodes } from "../trouble.ts";
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Whereabouts } from "../operations/backups.ts";
+import type { DataLocation } from "../operations/backups.ts";
 import { dataFolderOf } from "../setup/data-folder.ts";
 import { databaseUrlOf } from "../store/postgres/url.ts";
 import type { ThroughlineOptions } from "../throughline.ts";
@@ -16,14 +16,14 @@ export function dataFolderFor({ demo }: GlobalOptions): string {
   return demo ? join(folder, "demo") : folder;
 }
 
-export function whereaboutsFor(global: GlobalOptions): Whereabouts {
+export function dataLocationFor(global: GlobalOptions): DataLocation {
   return { dataFolder: dataFolderFor(global), databaseUrl: global.demo ? undefined : databaseUrlOf(process.env) };
 }
 
 /**
  * Returns the options to open Throughline with. The demo gets a scripted API, and no real key, database or config.json.
  */
-export async function openSite(
+export async function prepareInstallation(
   global: GlobalOptions,
 ): Promise<{ options: ThroughlineOptions; close(): Promise<void> }> {
   const dataFolder = dataFolderFor(global);
