@@ -46,6 +46,7 @@ export type { ChatMessage } from "../chat/entry.ts";
 export type { ChatEvent, ListEvent } from "../chat/event.ts";
 export type { FieldError } from "../chat/field-errors.ts";
 export type { ExportFormat, Import, ImportPreview, ImportRequest, ImportSummary } from "../chat/import.ts";
+export type { Loaded, LoadedItem } from "../chat/loaded.ts";
 export type { Block, FileBlock, TextBlock, ToolCallBlock, ToolResultBlock } from "../chat/message.ts";
 export type { Model, UnlistedProvider } from "../chat/model.ts";
 export type { FileGroup, MovePreview, Staying } from "../chat/move-preview.ts";
