@@ -90,7 +90,7 @@ describe.skipIf(!hasPostgres)("trouble with PostgreSQL", () => {
     const frozen = store.write(
       async ({ emit }) => {
         await emit(chatId, { type: "rewound" });
-        await neighbour.write(async () => {});
+        await neighbour.write(async () => {}, { installation: true });
       },
       { installation: true },
     );
