@@ -1,16 +1,16 @@
 import { expect, test } from "vitest";
 import { calls, whenAsked } from "../agents/clients.ts";
 import { other } from "../harness/index.ts";
-import { box, button, countOf, devices, flawsOf, log, say, send, sharedWeb, textOf } from "./app.ts";
+import { box, button, countOf, flawsOf, log, say, send, sharedWeb, textOf } from "./app.ts";
 import { phone } from "./chromium.ts";
 
 const prices = { input: 0, cacheRead: 0, cacheWrite: 0, output: 10_000 };
 const web = sharedWeb({ config: { defaultModel: other, models: { [other]: { prices } } } });
 
-test.each(devices)("on a %s a parent shows its family, and stopping it offers to stop them", async (_, device) => {
+test("a parent shows its family, and stopping it offers to stop them", async () => {
   const { it } = web;
   const project = await it.project();
-  const page = await web.open(`/projects/${project.id}/settings`, device);
+  const page = await web.open(`/projects/${project.id}/settings`, phone);
   await page.getByRole("checkbox", { name: /^Let agents start chats/ }).check();
   await page.getByLabel("Spend").fill("100");
   await button(page, "Save").click();

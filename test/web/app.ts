@@ -10,6 +10,16 @@ export const devices = [
   ["phone", phone],
 ];
 
+/**
+ * Opening a chat starts its agent, which most tests never use. A device with `startsOnOpening` keeps that. This runs in
+ * the page, because a route would turn the browser's cache off.
+ */
+function startNoAgentOnOpening() {
+  const { fetch } = window;
+  window.fetch = async (...args) =>
+    String(args[0]).endsWith("/prepare?tentative=true") ? new Response(null, { status: 204 }) : fetch(...args);
+}
+
 /** One server and one browser for the tests of a file. */
 export function sharedWeb(options) {
   let web = null;
@@ -21,9 +31,15 @@ export function sharedWeb(options) {
   // A new tab costs a window and a process, and compiles the app again, so each device keeps one.
   const tabs = new Map();
 
+  async function newTab({ startsOnOpening, ...device }) {
+    const context = await web.newContext(device);
+    if (!startsOnOpening) await context.addInitScript(startNoAgentOnOpening);
+    return context.newPage();
+  }
+
   /** A blank tab. The test fails if a page throws, or if the security policy had to step in. */
   async function newPage(device) {
-    if (!tabs.has(device)) tabs.set(device, await (await web.newContext(device)).newPage());
+    if (!tabs.has(device)) tabs.set(device, await newTab(device));
     const tab = tabs.get(device);
     const context = tab.context();
     const faults = [];

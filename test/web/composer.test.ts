@@ -36,7 +36,7 @@ test("each chat keeps its draft, with its files, across a reload", async () => {
 test("opening a chat starts its agent ahead, typing keeps it, and a change of settings starts another", async () => {
   const hooks = { SessionStart: [{ hooks: [{ type: "command", command: "printf x >> starts" }] }] };
   const files = { ".claude/settings.json": JSON.stringify({ hooks }), starts: "" };
-  const { page, chat, project } = await web.openChat(desktop, { files });
+  const { page, chat, project } = await web.openChat({ ...desktop, startsOnOpening: true }, { files });
   const starts = () => readFileSync(join(project.path, "starts"), "utf8");
   await expect.poll(starts).toBe("x");
   let asked = 0;

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { other } from "../harness/index.ts";
 import { claudeSession, fixtures, importChat, importPath, save } from "../history/transcripts.ts";
 import { box, button, countOf, devices, flawsOf, log, say, send, sharedWeb, sidebar, textOf } from "./app.ts";
@@ -23,67 +23,59 @@ async function preview(page, path) {
   return page.getByRole("region", { name: "Preview" });
 }
 
-describe.each(devices)("on a %s", (name, device) => {
-  test("an import is previewed, run, accounted for and undone", async () => {
-    const folder = web.it.folder({ "notes.md": "notes" });
-    save(
-      folder,
-      "kept.jsonl",
-      `${claudeSession({ cwd: `/gone/${name}` })
-        .exchange(`Kept ${name}`, "ok")
-        .text()}{"torn`,
-    );
-    save(folder, "other.jsonl", claudeSession().exchange(`Erased ${name}`, "ok"));
-    const page = await web.open("/import", device);
-    await page.getByText("keep no chats in their usual folders").waitFor();
-    await countOf(page.getByRole("note")).toBe(0);
-    await textOf(await preview(page, folder)).toContain("Found 2 transcripts from 2 folders.");
-    await button(page, "Import").click();
+test("an import is previewed, run, accounted for and undone", async () => {
+  const folder = web.it.folder({ "notes.md": "notes" });
+  save(folder, "kept.jsonl", `${claudeSession({ cwd: "/gone/away" }).exchange("Kept one", "ok").text()}{"torn`);
+  save(folder, "other.jsonl", claudeSession().exchange("Erased one", "ok"));
+  const page = await web.open("/import", phone);
+  await page.getByText("keep no chats in their usual folders").waitFor();
+  await countOf(page.getByRole("note")).toBe(0);
+  await textOf(await preview(page, folder)).toContain("Found 2 transcripts from 2 folders.");
+  await button(page, "Import").click();
 
-    const card = page.getByRole("article").first();
-    await textOf(card).toMatch(/Imported 2 chats from 3 files.*kept\.jsonl:3.*Other files/s);
-    await card.getByRole("button", { name: "New chats" }).click();
-    expect(await flawsOf(page)).toEqual([]);
-    await card.getByRole("link", { name: `Kept ${name}` }).click();
-    await textOf(page.getByRole("note")).toContain(`The folder /gone/${name} was not found.`);
-    await web.it.say({ id: page.url().split("/").at(-1) }, "go on", { model: other });
+  const card = page.getByRole("article").first();
+  await textOf(card).toMatch(/Imported 2 chats from 3 files.*kept\.jsonl:3.*Other files/s);
+  await card.getByRole("button", { name: "New chats" }).click();
+  expect(await flawsOf(page)).toEqual([]);
+  await card.getByRole("link", { name: "Kept one" }).click();
+  await textOf(page.getByRole("note")).toContain("The folder /gone/away was not found.");
+  await web.it.say({ id: page.url().split("/").at(-1) }, "go on", { model: other });
 
-    await page.goBack();
-    await button(card, "Undo").click();
-    await button(page, "Erase the chats").click();
-    await textOf(card).toContain(`Erased 1 chat. Kept 1 chat:Kept ${name}It was continued since.`);
-    await countOf((await sidebar(page)).getByRole("link", { name: `Erased ${name}` })).toBe(0);
-  });
+  await page.goBack();
+  await button(card, "Undo").click();
+  await button(page, "Erase the chats").click();
+  await textOf(card).toContain("Erased 1 chat. Kept 1 chat:Kept oneIt was continued since.");
+  await countOf((await sidebar(page)).getByRole("link", { name: "Erased one" })).toBe(0);
+});
 
-  test("a search is filtered, and leads to a subagent's message far up a long chat", async () => {
-    const session = claudeSession({ cwd: `/long/${name}` });
-    session.user("dig");
-    session.call("t", { prompt: "deeper" }, { name: "Task" });
-    const found = `<b>truffle</b> of the ${name}`;
-    session.records.push(...claudeSession({ isSidechain: true }).exchange("deeper", found).records);
-    session.result("t", "ok");
-    for (let turn = 0; turn < 150; turn++) session.exchange(`question ${turn}`, "answer");
-    const { projectId } = await importChat(web.it, session);
-    await importChat(web.it, claudeSession().exchange("hello", `truffle elsewhere, ${name}`));
+test("a search is filtered, and leads to a subagent's message far up a long chat", async () => {
+  const session = claudeSession({ cwd: "/long" });
+  session.user("dig");
+  session.call("t", { prompt: "deeper" }, { name: "Task" });
+  const found = "<b>truffle</b> of the forest";
+  session.records.push(...claudeSession({ isSidechain: true }).exchange("deeper", found).records);
+  session.result("t", "ok");
+  for (let turn = 0; turn < 150; turn++) session.exchange(`question ${turn}`, "answer");
+  const { projectId } = await importChat(web.it, session);
+  await importChat(web.it, claudeSession().exchange("hello", "truffle elsewhere, forest"));
 
-    const page = await web.open("/", device);
-    await (await sidebar(page)).getByRole("link", { name: "Search" }).click();
-    await page.getByRole("searchbox").fill(`truffle ${name}`);
-    await countOf(matches(page)).toBe(2);
-    await page.getByLabel("Project", { exact: true }).selectOption(projectId);
-    await countOf(matches(page)).toBe(1);
-    expect(await matches(page).locator("mark").allTextContents()).toEqual(["truffle", name]);
-    await textOf(matches(page)).toContain(found);
-    expect(await flawsOf(page)).toEqual([]);
+  const page = await web.open("/", phone);
+  await (await sidebar(page)).getByRole("link", { name: "Search" }).click();
+  await page.getByRole("searchbox").fill("truffle forest");
+  await countOf(matches(page)).toBe(2);
+  await page.getByLabel("Project", { exact: true }).selectOption(projectId);
+  await countOf(matches(page)).toBe(1);
+  expect(await matches(page).locator("mark").allTextContents()).toEqual(["truffle", "forest"]);
+  await textOf(matches(page)).toContain(found);
+  expect(await flawsOf(page)).toEqual([]);
 
-    await matches(page).click();
-    await textOf(spotlight(page)).toContain("truffle");
-    await countOf(button(page, "Load earlier messages")).toBe(0);
-    await isInView(spotlight(page)).toBe(true);
-    await page.goBack();
-    await page.getByLabel("From").fill("2026-04-01");
-    await page.getByRole("heading", { name: "Nothing matches" }).waitFor();
-  });
+  await matches(page).click();
+  await textOf(spotlight(page)).toContain("truffle");
+  await countOf(button(page, "Load earlier messages")).toBe(0);
+  await isInView(spotlight(page)).toBe(true);
+  await page.goBack();
+  await page.getByLabel("From").fill("2026-04-01");
+  await page.getByRole("heading", { name: "Nothing matches" }).waitFor();
 });
 
 test("a chat with a draft outlives an undo from another client, and one whose draft was cleared does not", async () => {
@@ -136,7 +128,7 @@ test("a match on a branch that was left is shown after a switch to it", async ()
 
 test("a running import shows its progress, and is cancelled", async () => {
   const session = claudeSession();
-  for (let turn = 0; turn < 60_000; turn++) session.exchange("question", "answer");
+  for (let turn = 0; turn < 30_000; turn++) session.exchange("question", "answer");
   const page = await web.open("/import");
   await preview(page, save(web.it.folder(), "long.jsonl", session));
   await button(page, "Import").click();

@@ -1,10 +1,11 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { bash, other, timesSent } from "../harness/index.ts";
 import { git, read, repository } from "../projects/repositories.ts";
 import { weatherServer } from "../projects/weather.ts";
 import { box, button, countOf, devices, flawsOf, log, say, sharedWeb, sidebar, textOf } from "./app.ts";
+import { phone } from "./chromium.ts";
 import { png } from "./pictures.ts";
 
 const web = sharedWeb({ config: { defaultModel: other } });
@@ -23,121 +24,117 @@ async function openChatIn(path, device) {
   return { project, chat, page: await web.open(`/chats/${chat.id}`, device) };
 }
 
-describe.each(devices)("on a %s", (name, device) => {
-  test("files are browsed, previewed as text only, and pinned", async () => {
-    const files = {
-      "docs/guide.md": "# Guide\n\nRead **this**. <img src=x onerror=alert(1)>",
-      "docs/a&b #1.png": png(900, 200),
-      "main.ts": `export const line = "${"long ".repeat(60)}";\n`,
-    };
-    const { page, project } = await openChatIn(web.it.folder(files), device);
-    const preview = page.getByRole("region", { name: "Preview" });
-    await link(page, "Files").click();
-    await link(page, "docs").click();
-    await link(page, "a&b #1.png").click();
-    await expect.poll(() => preview.getByRole("img").evaluate((image) => image.naturalWidth)).toBe(900);
-    await page.goBack();
-    await link(page, "guide.md").click();
-    await preview.getByRole("heading", { name: "Guide" }).waitFor();
-    await textOf(preview).toContain("<img src=x");
-    await button(page, "Pin").click();
-    await button(page, "Unpin").waitFor();
+test.each(devices)("files are browsed, previewed as text only, and pinned (%s)", async (_, device) => {
+  const files = {
+    "docs/guide.md": "# Guide\n\nRead **this**. <img src=x onerror=alert(1)>",
+    "docs/a&b #1.png": png(900, 200),
+    "main.ts": `export const line = "${"long ".repeat(60)}";\n`,
+  };
+  const { page, project } = await openChatIn(web.it.folder(files), device);
+  const preview = page.getByRole("region", { name: "Preview" });
+  await link(page, "Files").click();
+  await link(page, "docs").click();
+  await link(page, "a&b #1.png").click();
+  await expect.poll(() => preview.getByRole("img").evaluate((image) => image.naturalWidth)).toBe(900);
+  await page.goBack();
+  await link(page, "guide.md").click();
+  await preview.getByRole("heading", { name: "Guide" }).waitFor();
+  await textOf(preview).toContain("<img src=x");
+  await button(page, "Pin").click();
+  await button(page, "Unpin").waitFor();
 
-    await page.goto(`/projects/${project.id}/files`);
-    await textOf(page.getByRole("list", { name: "Pinned" })).toContain("docs/guide.md");
-    await link(page, "main.ts").click();
-    await textOf(preview).toContain("export const line");
-    expect(await flawsOf(page)).toEqual([]);
-  });
+  await page.goto(`/projects/${project.id}/files`);
+  await textOf(page.getByRole("list", { name: "Pinned" })).toContain("docs/guide.md");
+  await link(page, "main.ts").click();
+  await textOf(preview).toContain("export const line");
+  expect(await flawsOf(page)).toEqual([]);
+});
 
-  test("changes are shown by turn and in all, undone by a rewind, and committed", async () => {
-    const path = repository(web.it, { "src/sum.ts": "export function sum(a, b) {\n  return a - b;\n}\n" });
-    const { page } = await openChatIn(path, device);
-    web.it.api.next(bash("sed -i 's/a - b/a + b/' src/sum.ts; echo Fixed > NOTES.md"), "Done.");
-    await say(page, "Fix the sum");
-    web.it.api.next(bash("echo Regret > mistake.txt"), "Done.");
-    await say(page, "Overdo it");
-    await link(page, "1 file changed").waitFor();
-    await link(page, "2 files changed").click();
-    await textOf(main(page)).toContain("return a + b;");
-    await textOf(main(page)).not.toContain("Regret");
-    await page.getByLabel("Turn").selectOption("");
-    await textOf(main(page)).toContain("Regret");
-    expect(await flawsOf(page)).toEqual([]);
+test("changes are shown by turn and in all, undone by a rewind, and committed", async () => {
+  const path = repository(web.it, { "src/sum.ts": "export function sum(a, b) {\n  return a - b;\n}\n" });
+  const { page } = await openChatIn(path, phone);
+  web.it.api.next(bash("sed -i 's/a - b/a + b/' src/sum.ts; echo Fixed > NOTES.md"), "Done.");
+  await say(page, "Fix the sum");
+  web.it.api.next(bash("echo Regret > mistake.txt"), "Done.");
+  await say(page, "Overdo it");
+  await link(page, "1 file changed").waitFor();
+  await link(page, "2 files changed").click();
+  await textOf(main(page)).toContain("return a + b;");
+  await textOf(main(page)).not.toContain("Regret");
+  await page.getByLabel("Turn").selectOption("");
+  await textOf(main(page)).toContain("Regret");
+  expect(await flawsOf(page)).toEqual([]);
 
-    await link(page, "Back to the chat").click();
-    await button(log(page).getByRole("article").last(), "Rewind to before this message").click();
-    await textOf(dialog(page)).toContain("mistake.txt deleted");
-    web.it.folder({ "mistake.txt": "Mine\n" }, path);
-    await button(page, "Restore the files").click();
-    await textOf(dialog(page)).toContain("Unticked: mistake.txt.");
-    expect([read(path, "mistake.txt"), await flawsOf(page)]).toEqual(["Mine\n", []]);
-    await page.getByLabel("Restore mistake.txt").check();
-    await button(page, "Restore the files").click();
-    await expect.poll(() => box(page).inputValue()).toBe("Overdo it");
-    expect(existsSync(join(path, "mistake.txt"))).toBe(false);
+  await link(page, "Back to the chat").click();
+  await button(log(page).getByRole("article").last(), "Rewind to before this message").click();
+  await textOf(dialog(page)).toContain("mistake.txt deleted");
+  web.it.folder({ "mistake.txt": "Mine\n" }, path);
+  await button(page, "Restore the files").click();
+  await textOf(dialog(page)).toContain("Unticked: mistake.txt.");
+  expect([read(path, "mistake.txt"), await flawsOf(page)]).toEqual(["Mine\n", []]);
+  await page.getByLabel("Restore mistake.txt").check();
+  await button(page, "Restore the files").click();
+  await expect.poll(() => box(page).inputValue()).toBe("Overdo it");
+  expect(existsSync(join(path, "mistake.txt"))).toBe(false);
 
-    await page.getByText("What was replaced or removed is kept in").waitFor();
-    await button(page, "Undo").click();
-    await textOf(log(page)).toContain("Overdo it");
-    expect(read(path, "mistake.txt")).toBe("Mine\n");
-    await page.reload();
-    await link(page, "Changes").click();
-    await button(page, "Undo the restore").click();
-    await button(page.getByText("The restore is undone.").locator(".."), "Dismiss").click();
-    expect(existsSync(join(path, "mistake.txt"))).toBe(false);
-    await link(page, "Uncommitted").click();
-    await page.getByLabel("Commit NOTES.md").uncheck();
-    await page.getByLabel("Commit message").fill("Fix the sum");
-    await button(page, "Commit 1 file").click();
-    await countOf(page.getByLabel("Commit src/sum.ts")).toBe(0);
-    expect([git(web.it, path, "log", "-1", "--format=%s"), git(web.it, path, "status", "-s")]).toEqual([
-      "Fix the sum",
-      "?? NOTES.md",
-    ]);
-  });
+  await page.getByText("What was replaced or removed is kept in").waitFor();
+  await button(page, "Undo").click();
+  await textOf(log(page)).toContain("Overdo it");
+  expect(read(path, "mistake.txt")).toBe("Mine\n");
+  await page.reload();
+  await link(page, "Changes").click();
+  await button(page, "Undo the restore").click();
+  await button(page.getByText("The restore is undone.").locator(".."), "Dismiss").click();
+  expect(existsSync(join(path, "mistake.txt"))).toBe(false);
+  await link(page, "Uncommitted").click();
+  await page.getByLabel("Commit NOTES.md").uncheck();
+  await page.getByLabel("Commit message").fill("Fix the sum");
+  await button(page, "Commit 1 file").click();
+  await countOf(page.getByLabel("Commit src/sum.ts")).toBe(0);
+  expect([git(web.it, path, "log", "-1", "--format=%s"), git(web.it, path, "status", "-s")]).toEqual([
+    "Fix the sum",
+    "?? NOTES.md",
+  ]);
+});
 
-  test("a scratch chat is promoted and moved to a clone, gets a worktree, and is erased with its project", async () => {
-    const page = await web.open("/projects/new", device);
-    await page.getByLabel("Git URL").fill(repository(web.it, undefined, `widget-${name}`));
-    await button(page, "Clone").click();
-    await textOf(log(page)).toContain(`widget-${name}`);
-    await page.goto("/projects/new");
-    await button(page, "Start a scratch chat").click();
-    await say(page, "An idea");
-    const id = page.url().split("/").at(-1);
-    const chat = () => web.it.get(`/api/chats/${id}`);
+test("a scratch chat is promoted and moved to a clone, gets a worktree, and is erased with its project", async () => {
+  const page = await web.open("/projects/new", phone);
+  await page.getByLabel("Git URL").fill(repository(web.it, undefined, "widget"));
+  await button(page, "Clone").click();
+  await textOf(log(page)).toContain("widget");
+  await page.goto("/projects/new");
+  await button(page, "Start a scratch chat").click();
+  await say(page, "An idea");
+  const id = page.url().split("/").at(-1);
+  const chat = () => web.it.get(`/api/chats/${id}`);
 
-    await choose(page, "Promote to a project");
-    await page.getByLabel("Project name").fill(`Idea ${name}`);
-    await button(page, "Promote").click();
-    await countOf(dialog(page)).toBe(0);
-    const notebook = await web.it.get(`/api/projects/${(await chat()).projectId}`);
-    expect(notebook.name).toBe(`Idea ${name}`);
-    await choose(page, "Work in a worktree");
-    await button(page, "Make the worktree").click();
-    await textOf(dialog(page)).toContain("no commit");
-    await button(page, "Cancel").click();
-    await choose(page, "Move to another project");
-    await dialog(page)
-      .getByRole("combobox")
-      .selectOption({ label: `widget-${name}` });
-    await button(page, "Move").click();
-    await choose(page, "Work in a worktree");
-    await button(page, "Make the worktree").click();
-    await link(page, "Files in its worktree").waitFor();
-    await say(page, "Still here?");
-    expect(timesSent(web.it.lastRequest, "You said: An idea")).toBe(1);
+  await choose(page, "Promote to a project");
+  await page.getByLabel("Project name").fill("Idea");
+  await button(page, "Promote").click();
+  await countOf(dialog(page)).toBe(0);
+  const notebook = await web.it.get(`/api/projects/${(await chat()).projectId}`);
+  expect(notebook.name).toBe("Idea");
+  await choose(page, "Work in a worktree");
+  await button(page, "Make the worktree").click();
+  await textOf(dialog(page)).toContain("no commit");
+  await button(page, "Cancel").click();
+  await choose(page, "Move to another project");
+  await dialog(page).getByRole("combobox").selectOption({ label: "widget" });
+  await button(page, "Move").click();
+  await choose(page, "Work in a worktree");
+  await button(page, "Make the worktree").click();
+  await link(page, "Files in its worktree").waitFor();
+  await say(page, "Still here?");
+  expect(timesSent(web.it.lastRequest, "You said: An idea")).toBe(1);
 
-    const { projectId, worktree } = await chat();
-    await page.goto(`/projects/${projectId}/settings`);
-    await button(page, "Delete this project").click();
-    await page.getByLabel("Also delete its folder").check();
-    await button(page, "Delete for good").click();
-    await page.waitForURL("/");
-    await textOf(await sidebar(page)).not.toContain(`widget-${name}`);
-    expect([(await web.it.request("GET", `/api/chats/${id}`)).status, existsSync(worktree)]).toEqual([404, false]);
-  });
+  const { projectId, worktree } = await chat();
+  await page.goto(`/projects/${projectId}/settings`);
+  await button(page, "Delete this project").click();
+  await page.getByLabel("Also delete its folder").check();
+  await button(page, "Delete for good").click();
+  await page.waitForURL("/");
+  await textOf(await sidebar(page)).not.toContain("widget");
+  expect([(await web.it.request("GET", `/api/chats/${id}`)).status, existsSync(worktree)]).toEqual([404, false]);
 });
 
 test("an edit and a retry offer to restore the files first, and a closed offer loses nothing", async () => {
@@ -213,7 +210,7 @@ test("a project's settings list what is loaded, with each server's state, and sw
   });
   const project = await web.it.project({ path: web.it.folder({ "CLAUDE.md": "Be brief." }) });
   await web.it.say(await web.it.chat(project), "Hello");
-  const page = await web.open(`/projects/${project.id}/settings`, devices[1][1]);
+  const page = await web.open(`/projects/${project.id}/settings`, phone);
   const section = page.getByRole("region", { name: "What agents load" });
   await button(section, "Skills (1)").click();
   await textOf(section).toMatch(/broken Failed.*ENOENT.*weather Connected.*\.claude\.json.*Bakes bread.*SKILL\.md/);

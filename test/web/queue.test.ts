@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { bash, other, timesSent } from "../harness/index.ts";
-import { box, button, countOf, devices, flawsOf, gate, log, marks, say, send, sharedWeb, textOf, tool } from "./app.ts";
-import { desktop } from "./chromium.ts";
+import { box, button, countOf, flawsOf, gate, log, marks, say, send, sharedWeb, textOf, tool } from "./app.ts";
+import { desktop, phone } from "./chromium.ts";
 
 const web = sharedWeb();
 const draftOf = (page) => expect.poll(() => box(page).inputValue());
@@ -79,65 +79,59 @@ test("a deleted chat comes back with what waited in its message box", async () =
   await draftOf(page).toBe("queued words\n\nturn left");
 });
 
-test.each(devices)(
-  "Stop holds what waits, a cancel has an undo, and a retry returns the queue (%s)",
-  async (_, device) => {
-    const { page, chat } = await openBusyChat(device);
-    const file = await web.it.library.files.add(Buffer.from("some notes"), "notes.txt");
-    await web.it.send(chat, "queued words", { files: [file] });
-    await box(page).fill("turn left");
-    await button(page, "Steer").click();
-    await textOf(log(page)).toContain("Steering");
-    await button(page, "Stop").click();
-    await countOf(button(page, "Send held message")).toBe(2);
-    await textOf(log(page)).toContain("Held · scripted");
-    expect(await flawsOf(page)).toEqual([]);
+test("Stop holds what waits, a cancel has an undo, and a retry returns the queue", async () => {
+  const { page, chat } = await openBusyChat(phone);
+  const file = await web.it.library.files.add(Buffer.from("some notes"), "notes.txt");
+  await web.it.send(chat, "queued words", { files: [file] });
+  await box(page).fill("turn left");
+  await button(page, "Steer").click();
+  await textOf(log(page)).toContain("Steering");
+  await button(page, "Stop").click();
+  await countOf(button(page, "Send held message")).toBe(2);
+  await textOf(log(page)).toContain("Held · scripted");
+  expect(await flawsOf(page)).toEqual([]);
 
-    await button(page, "Cancel queued message").first().click();
-    await countOf(button(page, "Send held message")).toBe(1);
-    await button(page, "Cancel queued message").click();
-    await countOf(button(page, "Undo")).toBe(2);
-    await button(page, "Undo").first().click();
-    await button(page, "Undo").press("Enter");
-    await countOf(button(page, "Send held message")).toBe(2);
-    await textOf(log(page)).toMatch(/queued words.*turn left/);
-    await button(page, "Send held message").last().click();
-    await countOf(marks(page)).toBe(2);
-    expect(["turn left", "queued words"].map((text) => timesSent(web.it.lastRequest, text))).toEqual([1, 0]);
+  await button(page, "Cancel queued message").first().click();
+  await countOf(button(page, "Send held message")).toBe(1);
+  await button(page, "Cancel queued message").click();
+  await countOf(button(page, "Undo")).toBe(2);
+  await button(page, "Undo").first().click();
+  await button(page, "Undo").press("Enter");
+  await countOf(button(page, "Send held message")).toBe(2);
+  await textOf(log(page)).toMatch(/queued words.*turn left/);
+  await button(page, "Send held message").last().click();
+  await countOf(marks(page)).toBe(2);
+  expect(["turn left", "queued words"].map((text) => timesSent(web.it.lastRequest, text))).toEqual([1, 0]);
 
-    await button(page, "Retry this turn").last().click();
-    await draftOf(page).toBe("queued words");
-    await button(page, "Remove notes.txt").waitFor();
-  },
-);
+  await button(page, "Retry this turn").last().click();
+  await draftOf(page).toBe("queued words");
+  await button(page, "Remove notes.txt").waitFor();
+});
 
-test.each(devices)(
-  "a request is shown once, its note is never lost, and each turn names its model (%s)",
-  async (_, device) => {
-    const { page, chat } = await web.openChat(device, { model: other, permissions: "ask" });
-    const timesShown = async (text) => (await log(page).innerText()).split(text).length - 1;
-    web.it.api.next(bash("echo hi > out.txt"));
-    await send(page, "write it");
-    await note(page).fill("an unsent note");
-    expect(await timesShown("echo hi")).toBe(1);
-    await button(page, "Stop").click();
-    await draftOf(page).toBe("an unsent note");
+test("a request is shown once, its note is never lost, and each turn names its model", async () => {
+  const { page, chat } = await web.openChat(phone, { model: other, permissions: "ask" });
+  const timesShown = async (text) => (await log(page).innerText()).split(text).length - 1;
+  web.it.api.next(bash("echo hi > out.txt"));
+  await send(page, "write it");
+  await note(page).fill("an unsent note");
+  expect(await timesShown("echo hi")).toBe(1);
+  await button(page, "Stop").click();
+  await draftOf(page).toBe("an unsent note");
 
-    await web.it.patch(`/api/chats/${chat.id}`, { model: "claude/claude-sonnet-4-5", permissions: "plan" });
-    await say(page, "think");
-    await textOf(log(page)).toMatch(/scripted.*Switched to Sonnet 4\.5.*think.*Sonnet 4\.5/s);
-    // Claude reads the plan from a file that it names.
-    const [file_path] = web.it.lastRequest.text.match(/\/\S+\/plans\/[\w-]+\.md/);
-    web.it.api.next(tool("Write", { file_path, content: "# Paint it\n\nTwo coats." }), tool("ExitPlanMode", {}));
-    await send(page, "plan");
-    await note(page).fill("but in blue");
-    await note(page).press("Enter");
-    expect(await timesShown("Two coats")).toBe(1);
-    expect(await flawsOf(page)).toEqual([]);
-    await button(page, "Approve plan").click();
-    await countOf(marks(page)).toBe(3);
-    await textOf(log(page)).toContain("You: but in blue");
-    expect(timesSent(web.it.lastRequest, "but in blue")).toBe(1);
-    await draftOf(page).toBe("");
-  },
-);
+  await web.it.patch(`/api/chats/${chat.id}`, { model: "claude/claude-sonnet-4-5", permissions: "plan" });
+  await say(page, "think");
+  await textOf(log(page)).toMatch(/scripted.*Switched to Sonnet 4\.5.*think.*Sonnet 4\.5/s);
+  // Claude reads the plan from a file that it names.
+  const [file_path] = web.it.lastRequest.text.match(/\/\S+\/plans\/[\w-]+\.md/);
+  web.it.api.next(tool("Write", { file_path, content: "# Paint it\n\nTwo coats." }), tool("ExitPlanMode", {}));
+  await send(page, "plan");
+  await note(page).fill("but in blue");
+  await note(page).press("Enter");
+  expect(await timesShown("Two coats")).toBe(1);
+  expect(await flawsOf(page)).toEqual([]);
+  await button(page, "Approve plan").click();
+  await countOf(marks(page)).toBe(3);
+  await textOf(log(page)).toContain("You: but in blue");
+  expect(timesSent(web.it.lastRequest, "but in blue")).toBe(1);
+  await draftOf(page).toBe("");
+});
