@@ -3,6 +3,7 @@ export { startScriptedApi } from "./server.ts";
 export type {
   Block,
   ChatgptPlan,
+  ClaudePlan,
   DetailedReply,
   ListedModel,
   Message,

@@ -142,7 +142,13 @@ test("a key that a provider quotes or a command prints reaches no log, event, er
   const turns = [await t.say(chat, "Private words", { model: claude }), await t.say(chat, "Private", { model: other })];
   expect(turns.map(({ error }) => error.detail)).toEqual(Array(2).fill(expect.stringContaining("[key] is odd")));
 
-  const lines = () => t.logs.join("").trim().split("\n").map(JSON.parse);
+  const lines = () =>
+    t.logs
+      .join("")
+      .trim()
+      .split("\n")
+      .map(JSON.parse)
+      .filter(({ msg }) => msg === "turn ended");
   await expect.poll(() => lines().map(({ turnId }) => turnId)).toEqual(turns.map(({ id }) => id));
   expect(lines()[0]).toMatchObject({ chatId: chat.id, status: "failed", continuity: { reason: "new_chat" } });
   expect(t.logs.join("")).not.toContain("Private");

@@ -54,7 +54,7 @@ export interface Engine {
     messages(id: string, page: PageRequest): Promise<MessagePage>;
     commands(id: string): Promise<Command[]>;
     /** Says that a prompt is coming, so that its agent starts now. It calls no model and changes nothing in the chat. */
-    prepare(id: string, coming?: Pick<ComingPrompt, "model" | "tentative">): Promise<void>;
+    prepare(id: string, coming?: { model?: string; tentative?: boolean }): Promise<void>;
     stop(id: string): Promise<Turn | null>;
     /** Stops the chat, and holds its queued turns and the steering prompts that it has not taken in. */
     hold(id: string): Promise<Turn | null>;

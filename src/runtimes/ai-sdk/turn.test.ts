@@ -105,7 +105,7 @@ describe.each(everyKind)("on %s", (api) => {
 test.each([
   ["chat", { reasoning_effort: "high" }],
   ["responses", { store: false, reasoning: { effort: "high" } }],
-  ["gemini", { generationConfig: { thinkingConfig: { thinkingBudget: 24_576 } } }],
+  ["gemini", { generationConfig: { thinkingConfig: { thinkingLevel: "high" } } }],
 ] as const)("the thinking level reaches %s", async (api, body) => {
   const chat = await startChat(api);
   chat.thinking = "high";
