@@ -7,7 +7,7 @@ import type { FileBlock } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
 import type { TurnTerms } from "../../chat/starter.ts";
 import type { Stats } from "../../chat/stats.ts";
-import type { ComingPrompt, Continuation, NewTurn, PromptEdit, Resend, Turn } from "../../chat/turn.ts";
+import type { Continuation, NewTurn, PromptEdit, Resend, Turn } from "../../chat/turn.ts";
 import { followChat } from "../../events/follow-chat.ts";
 import { followLists } from "../../events/follow-lists.ts";
 import { listCommands } from "../../prompts/check.ts";
