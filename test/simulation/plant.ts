@@ -1,10 +1,9 @@
 // Shows that the simulation can fail: each fault is planted in a bundle of the source, and must be caught.
 // Arguments choose the faults whose names hold one of them.
-import { mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { Rolldown } from "tsdown";
+import { startBundling } from "./bundle.ts";
 import { faults } from "./faults.ts";
 
 const mostSeeds = 300;
@@ -17,18 +16,15 @@ if (chosen.length === 0) {
   process.exit(2);
 }
 
-const folder = mkdtempSync(join(tmpdir(), "throughline-"));
-symlinkSync(resolve("node_modules"), join(folder, "node_modules"));
-for (const [index, [name, [firstSeed, ...edits]]] of chosen.entries()) {
-  const verdict = await search(name, firstSeed, edits, join(folder, `${index}.mjs`)).catch((error) => ({
-    why: error.message,
-  }));
+const { bundle, close } = startBundling();
+for (const [name, [firstSeed, ...edits]] of chosen) {
+  const verdict = await search(name, firstSeed, edits).catch((error) => ({ why: error.message }));
   console.log(`${verdict.seed ? "caught" : "MISSED"}  ${name}\n        ${verdict.why}`);
   if (!verdict.seed) process.exitCode = 1;
 }
-rmSync(folder, { recursive: true });
+close();
 
-async function search(name, firstSeed, edits, file) {
+async function search(name, firstSeed, edits) {
   const sources = new Map();
   for (let index = 0; index < edits.length; index += 3) {
     const [path, before, after] = edits.slice(index);
@@ -36,16 +32,7 @@ async function search(name, firstSeed, edits, file) {
     if (!source.includes(before)) throw new Error(`${path} has changed. Plant this afresh.`);
     sources.set(resolve(path), source.replace(before, after));
   }
-  await Rolldown.build({
-    input: join(import.meta.dirname, "run.ts"),
-    platform: "node",
-    external: /^[^./]/,
-    treeshake: false,
-    logLevel: "silent",
-    plugins: [{ name: "plant", load: (id) => sources.get(id) }],
-    output: { file, codeSplitting: false },
-  });
-  const { featuresOf, runSeed } = await import(pathToFileURL(file).href);
+  const { featuresOf, runSeed } = await import(pathToFileURL(await bundle("run.ts", sources)).href);
   const feature = name.match(/^(\w+):/)?.[1];
   for (let seed = firstSeed; seed < firstSeed + mostSeeds; seed++) {
     if (feature && !featuresOf(seed).includes(feature)) continue;
