@@ -44,6 +44,7 @@ if (!isInstalling && (installedAt < changedAt("package-lock.json") - 2000 || !ha
   ];
   npm(installedAt ? "install" : "ci", ...flags);
 }
+if (process.argv.includes("--no-build")) process.exit(0);
 
 const sources = ["src", "web", "package.json", "package-lock.json", "tsdown.config.ts"];
 const isStale = changedAt("dist/built") < Math.max(...sources.map(changedAt));
