@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { quietHeap } from "./test/harness/cli.ts";
 
 /** These replace a module or the clock, so each needs a process of its own. The rest load the product only once. */
 const isolated = [
@@ -17,8 +18,9 @@ const common = {
   hookTimeout: 60_000,
   // Most polls ask a server or a browser, so a shorter interval would slow down what they wait for.
   expect: { requireAssertions: true, poll: { timeout: 20_000, interval: 50 } },
-  // With these, garbage is collected less often, and by no threads that compete with the other workers.
-  execArgv: ["--min-semi-space-size=32", "--max-semi-space-size=32", "--single-threaded-gc"],
+  execArgv: quietHeap,
+  // Otherwise each of the three projects would transform the whole source for itself.
+  experimental: { fsModuleCache: true },
   // Each process that a worker starts copies the page tables of its heap. Huge pages make that ten times as cheap.
   env: { GLIBC_TUNABLES: "glibc.malloc.hugetlb=1" },
 };

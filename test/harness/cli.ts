@@ -6,6 +6,12 @@ const inRepository = (path) => fileURLToPath(new URL(`../../${path}`, import.met
 
 export const builtCli = [process.execPath, inRepository("dist/lib/cli.js")];
 
+/** With these, garbage is collected less often, and by no threads that compete with other tests. */
+export const quietHeap = ["--min-semi-space-size=32", "--max-semi-space-size=32", "--single-threaded-gc"];
+
+/** A command in a test ends before optimised code would pay for its compiling, which is a quarter of its work. */
+export const briefCli = [process.execPath, ...quietHeap, "--liftoff-only", "--no-opt", builtCli[1]];
+
 /** Resolves with `{ code, stdout, stderr }`. While it runs, the promise has the `child` and its `output` so far. */
 export function runCli([command, ...prefix], args, { input = "", ...options }) {
   const child = spawn(command, [...prefix, ...args], options);

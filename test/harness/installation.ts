@@ -18,7 +18,7 @@ import { serve } from "../../src/server/serve.ts";
 import { webFolder } from "../../src/server/web-files.ts";
 import { createDatabase, databaseName } from "../../src/store/sqlite/database.ts";
 import { startScriptedApi } from "../../src/testing/index.ts";
-import { builtCli, runCli } from "./cli.ts";
+import { briefCli, builtCli, runCli } from "./cli.ts";
 import { httpClient } from "./http.ts";
 import { dropDatabase, newDatabase } from "./postgres.ts";
 
@@ -56,6 +56,8 @@ export async function startInstallation(options = {}) {
     ...options.env,
   };
   const cli = options.cli ?? builtCli;
+  // The benchmarks use this harness too, and must run commands as a user does.
+  const commandCli = options.cli ?? (process.env.VITEST ? briefCli : builtCli);
   let server = null;
   let port = 0;
 
@@ -156,7 +158,7 @@ export async function startInstallation(options = {}) {
         .filter((name) => /^projects\/[^/]+\/[^/]+\.jsonl$/.test(name))
         .map((name) => join(configFolder, name));
     },
-    cli: (args, more = {}) => runCli(cli, args, { cwd: home, ...more, env: { ...env, ...more.env } }),
+    cli: (args, more = {}) => runCli(commandCli, args, { cwd: home, ...more, env: { ...env, ...more.env } }),
   };
 
   it.configure(options.config);

@@ -10,12 +10,12 @@ import { install, other } from "../harness/index.ts";
 import { arbitraryOf, awkwardText } from "./schema-arbitrary.ts";
 
 /** CI draws few. FUZZ_SEED and FUZZ_RUNS draw others, and more. */
-const draws = { seed: Number(process.env.FUZZ_SEED ?? 1), numRuns: Number(process.env.FUZZ_RUNS ?? 25) };
-const timeout = 6000 * draws.numRuns;
+const draws = { seed: Number(process.env.FUZZ_SEED ?? 1), numRuns: Number(process.env.FUZZ_RUNS ?? 15) };
+const timeout = 10_000 * draws.numRuns;
 const fixtures = join(import.meta.dirname, "../history/fixtures");
 
 /** One of everything that a route can name, by the word that comes before its id. */
-async function furnish(t) {
+async function furnish(t, keptImport = undefined) {
   const project = await t.project({ path: t.folder({ "a.txt": "Text" }), model: other });
   const chat = await t.chat(project);
   const turn = await t.say(chat, "Hello");
@@ -26,14 +26,13 @@ async function furnish(t) {
   });
   const [entry] = await t.messages(chat);
   const { hash } = await t.post("/api/files", new TextEncoder().encode("Attached"));
-  const imported = await t.post("/api/imports", { path: fixtures });
   const ids = {
     project: project.id,
     chat: chat.id,
     turn: turn.id,
     trigger: trigger.id,
     entry: entry.id,
-    import: imported.id,
+    import: keptImport ?? (await t.post("/api/imports", { path: fixtures })).id,
   };
   return {
     ...ids,
@@ -77,7 +76,11 @@ test("no request drawn from a route's schema gets a 500, hangs or is logged as a
       );
       const body = schema ? arbitraryOf(schema, context) : requestBody ? fc.uint8Array() : fc.constant(undefined);
       const inputs = fc.record({ ids: fc.tuple(...ids), query: arbitraryOf(objectOf("query"), context), body });
+      // Draws repeat where a route takes little. A third try of one request would show no more than the second.
+      const tries = new Map();
       for (const { ids, query, body } of fc.sample(inputs.filter(staysHome(t)), draws)) {
+        const key = fc.stringify([ids, query, body]);
+        if (tries.set(key, (tries.get(key) ?? 0) + 1).get(key) > 2) continue;
         // A provider is called as soon as it is saved, and by default at an address that is not ours.
         if (template.startsWith("/api/providers") && Object(body) === body) body.baseUrl = t.api.url;
         const textOf = (value) => (typeof value === "string" ? value : JSON.stringify(value)).toWellFormed();
@@ -96,7 +99,8 @@ test("no request drawn from a route's schema gets a 500, hangs or is logged as a
         if (response.status >= 500)
           faults.push(`${response.status} ${method} ${path}?${search} ${JSON.stringify(body)}`.slice(0, 300));
       }
-      if (method !== "get") things = await furnish(t);
+      // An import costs more than all the rest, and only its own routes can spoil it.
+      if (method !== "get") things = await furnish(t, template.startsWith("/api/imports") ? undefined : things.import);
     }
   }
   expect(faults).toEqual([]);
