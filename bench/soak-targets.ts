@@ -6,9 +6,12 @@ import { startPostgres } from "../test/harness/postgres.ts";
 
 // What the soak runs against. `disturb` does one harm, undoes it, and gives its name and the processes that outlived it.
 
-export async function oneServer() {
-  const t = await startInstallation({ server: "child" });
-  return { servers: [t], disturb: async () => ["kills", await killAndStart(t, 0)], close: t.close };
+export async function oneServer(isOnPostgres: boolean) {
+  const postgres = isOnPostgres ? await startPostgres() : undefined;
+  const env = postgres && { THROUGHLINE_DATABASE_URL: await postgres.newDatabase() };
+  const t = await startInstallation({ server: "child", env });
+  const close = () => t.close().finally(postgres?.close);
+  return { servers: [t], disturb: async () => ["kills", await killAndStart(t, 0)], close };
 }
 
 export async function threeServers(chance) {

@@ -7,10 +7,13 @@ import { chanceOf } from "../test/simulation/chance.ts";
 import { printTable } from "./figures.ts";
 import { oneServer, processesOf, threeServers } from "./soak-targets.ts";
 
-const { values, positionals } = parseArgs({ options: { cluster: { type: "boolean" } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+  options: { cluster: { type: "boolean" }, postgres: { type: "boolean", default: false } },
+  allowPositionals: true,
+});
 const rounds = Number(positionals[0] ?? 200);
 const chance = chanceOf(positionals[1] ?? 1);
-const { servers, disturb, close } = await (values.cluster ? threeServers(chance) : oneServer());
+const { servers, disturb, close } = await (values.cluster ? threeServers(chance) : oneServer(values.postgres));
 const [t] = servers;
 process.once("exit", () => {
   if (process.env.SOAK_LOG) writeFileSync(process.env.SOAK_LOG, servers.flatMap(({ logs }) => logs).join(""));
