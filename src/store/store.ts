@@ -55,6 +55,8 @@ export interface Store {
   flush(): Promise<void>;
   /** Reads for a running turn. It waits out a lost database, for as long as the lease holds. */
   readRetrying<T>(lease: Lease, read: (db: Database) => Promise<T>): Promise<T>;
+  /** Whether a read or a write has had to be tried again since that moment of `performance.now()`. */
+  hasRetriedSince(moment: number): boolean;
   publish(chatId: string, event: LiveEvent): void;
   /** Listens to what this server does in one chat, or with null in all. Returns the function that stops it. */
   subscribe(chatId: string | null, listener: Listener): () => void;
@@ -81,6 +83,7 @@ export function createStore({ db, transact, flush, close }: Backend): Store {
   const listeners = new Map<string | null, Set<Listener>>();
   const projectListeners = new Set<ProjectListener>();
   const waiting = new AbortController();
+  let lastRetryAt = Number.NEGATIVE_INFINITY;
   const throttle = new EventLoopThrottle(limits.busySliceMs);
   setMaxListeners(0, waiting.signal);
 
@@ -116,6 +119,7 @@ export function createStore({ db, transact, flush, close }: Backend): Store {
       } catch (error) {
         if (!isTransient(error) || waiting.signal.aborted) throw error;
       }
+      lastRetryAt = performance.now() + limits.storeRetryMs;
       await delay(limits.storeRetryMs, null, { signal: waiting.signal }).catch(() => {});
     }
   }
@@ -162,6 +166,7 @@ export function createStore({ db, transact, flush, close }: Backend): Store {
     write,
     flush,
     readRetrying,
+    hasRetriedSince: (moment) => lastRetryAt > moment,
     publish,
     subscribe,
     subscribeToProjects,

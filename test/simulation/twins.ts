@@ -5,6 +5,8 @@ import { models } from "./server.ts";
 export async function compareTwins(world, steps) {
   const { chance, record } = world;
   const project = await steps.newProject();
+  // The longest limit that an account can have met ends meanwhile.
+  await delay(120_000);
   const twins = [await steps.newChat(project), await steps.newChat(project)];
   async function sendToBoth() {
     const turns = [];

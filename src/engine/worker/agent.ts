@@ -154,7 +154,7 @@ export class Agent {
   /** Sends the prompt, or without one follows the turn that the agent has started, and waits for the end. */
   async answer(run: Run, request?: AgentRequest): Promise<AttemptResult> {
     if (this.exit) return resultOf(this.exit);
-    const { store, catalog, log, firstEventMs } = this.deps;
+    const { store, catalog, log } = this.deps;
     const complete = async (prompt: Prompt): Promise<CompletedPrompt> =>
       completePrompt(
         this.deps,
@@ -163,7 +163,7 @@ export class Agent {
         prompt,
       );
     const steering = new SteeringFiles(complete, (prompt) => listener.isOpen && this.session?.steer(prompt));
-    const listener: Listener = { run, request, steering, timer: new AttemptTimer(this, firstEventMs), isOpen: true };
+    const listener: Listener = { run, request, steering, timer: new AttemptTimer(this, this.deps), isOpen: true };
     this.listener = listener;
     run.progress.billing = this.billing;
     run.enterFolder(this.bound.folder);

@@ -2,6 +2,7 @@ import deferred from "p-defer";
 import { limits } from "../../chat/limits.ts";
 import type { Reason } from "../../chat/reasons.ts";
 import type { Outcome } from "../../runtimes/runtime.ts";
+import type { EngineDeps } from "../deps.ts";
 
 /** How an attempt ended, and why its agent cannot go on, if it cannot. */
 export interface AttemptResult {
@@ -31,11 +32,11 @@ export class AttemptTimer {
 
   constructor(
     private readonly source: Source,
-    private readonly firstEventMs: number,
+    private readonly deps: Pick<EngineDeps, "store" | "firstEventMs">,
   ) {}
 
   async wait(signal: AbortSignal, send: () => Promise<void>): Promise<AttemptResult> {
-    this.silence = setTimeout(this.timeOut, this.firstEventMs);
+    this.silence = setTimeout(this.timeOut, this.deps.firstEventMs);
     try {
       await send();
       if (signal.aborted) this.interrupt();
@@ -49,14 +50,14 @@ export class AttemptTimer {
   }
 
   noteRequest(): void {
-    this.silence ??= setTimeout(this.timeOut, this.firstEventMs).unref();
+    this.silence ??= setTimeout(this.timeOut, this.deps.firstEventMs).unref();
   }
 
   /** A pause before a retry is no silence of the model's. */
   notePause(pauseMs: number): void {
     if (!this.silence) return;
     clearTimeout(this.silence);
-    this.silence = setTimeout(this.timeOut, pauseMs + this.firstEventMs);
+    this.silence = setTimeout(this.timeOut, pauseMs + this.deps.firstEventMs);
   }
 
   noteResponse(): void {
@@ -73,7 +74,12 @@ export class AttemptTimer {
     // An answer may be waiting behind a write that waits for room on the disk.
     await this.source.caughtUp();
     if (this.silence !== timer) return;
-    const failure = { kind: "timeout", detail: `no answer came within ${this.firstEventMs / 1000} seconds` } as const;
+    // The session may have been waiting for the store, which is no silence of the model's.
+    if (this.deps.store.hasRetriedSince(performance.now() - this.deps.firstEventMs)) return this.notePause(0);
+    const failure = {
+      kind: "timeout",
+      detail: `no answer came within ${this.deps.firstEventMs / 1000} seconds`,
+    } as const;
     this.result.resolve({ outcome: { status: "failed", failure }, closeCause: "timeout_retry" });
   };
 
