@@ -51,12 +51,14 @@ function possibleReasons(record, prompt, turn) {
   };
   // A live agent goes on without its file, so the loss shows only when the next one starts.
   const sinceStart = factsSince(earlier.findLast((each) => isDone(each) && each.continuity.kind !== "delta"));
+  // Such a turn may have closed the agent before a crash put it back in the queue, where it was then held.
+  const overtaken = record.turnsOf(chat).filter((each) => each.place > turn.place && each.createdAt <= turn.createdAt);
   const ofTurns = {
     new_chat: record.branchOf(chat, turn.place).length === 0,
     tainted_fork: !lastDone && chat.origin === "fork",
     imported: !lastDone && chat.origin === "imported",
     prefix_matched: own.at(-1)?.model === turn.model,
-    model_selected: since.some((each) => runtimeOf(each) !== runtime),
+    model_selected: [...since, ...overtaken].some((each) => runtimeOf(each) !== runtime),
     transcript_diverged: sinceStart.includes("transcript_missing"),
     query_failed: own.some(({ status }) => status === "failed"),
     model_changed: own.some(({ model }) => model !== turn.model),

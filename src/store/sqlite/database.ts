@@ -1,6 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { backup, type DatabaseSyncOptions } from "@photostructure/sqlite";
 import { Kysely, sql } from "kysely";
 import { codeOf, messageOf } from "../../base/errors.ts";
@@ -54,6 +55,8 @@ export async function openSqliteStore(folder: string): Promise<Store> {
 
 /** Flushes the write-ahead log as `synchronous = full` would, but off the main thread, so that no chat waits for it. */
 async function flushLog(file: string): Promise<void> {
+  // A warm agent gets its prompt first.
+  await setImmediate();
   try {
     const log = await open(`${file}-wal`, "r+");
     await log.datasync().finally(() => log.close());
