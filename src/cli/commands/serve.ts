@@ -1,6 +1,5 @@
 import { once } from "node:events";
 import { join, resolve } from "node:path";
-import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { isLoopback } from "../../base/loopback.ts";
 import { limits } from "../../chat/limits.ts";
@@ -40,8 +39,6 @@ async function run({ port, host, variables, ...global }: ServeOptions): Promise<
       process.stderr.on("error", () => {}),
     );
     const server = await serve({ ...installation.options, port, host, log, webFolder });
-    // A turn's code runs too seldom for V8 to compile it by itself. This comes after the start, which it would slow.
-    setFlagsFromString("--always-sparkplug");
     const stopped = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
     greet(server, host, await invitationTo(server, isService));
     const [signal] = await stopped;
