@@ -69,7 +69,7 @@ test("a plan's limit, a revoked sign-in, a missing one and a sandbox each have t
   expect(limit.detail).toMatch(/at a rate or usage limit.*hit your usage limit/);
   expect(Date.parse(limit.resetsAt) / 1000).toBeCloseTo(plan.primary.resetsAt, -1);
   plan.hasCredits = true;
-  const continued = await t.ended(await t.post(`/api/turns/${id}/continue`, {}));
+  const continued = await t.ended(await t.post(`/api/chats/${chat.id}/continue`, { turn: id }));
   expect(continued).toMatchObject({ status: "done", payer: { kind: "extra_usage" } });
   expect(readFileSync(join(project.path, "runs"), "utf8")).toBe("once\n");
 
