@@ -46,11 +46,9 @@ export class Pool {
       };
       const admit = (): void => {
         signal.removeEventListener("abort", giveUp);
-        const idle = [...this.idle.keys()];
-        const longestIdle = idle.find(({ isTentative }) => isTentative) ?? idle[0];
-        const isFull = this.busy.size + this.idle.size >= this.capacity;
+        const evicted = this.isFull ? this.firstToEvict(() => true) : undefined;
         this.busy.add(member);
-        resolve(isFull && longestIdle ? this.evict(longestIdle, "capacity").then(() => true) : true);
+        resolve(evicted ? this.evict(evicted, "capacity").then(() => true) : true);
       };
       signal.addEventListener("abort", giveUp);
       this.waiting.add(admit);
@@ -63,11 +61,10 @@ export class Pool {
    * its process. Returns null if that would take more than closing a process that does nothing.
    */
   claimSpare(member: PoolMember, idleMs: number): Promise<void> | null {
-    const isFull = this.busy.size + this.idle.size >= this.capacity;
-    const [idle, { isTentative }] = [[...this.idle.keys()], member];
-    const tentative = idle.filter((each) => each.isTentative);
-    const mustReplace = isFull || (isTentative && tentative.length >= limits.tentativeSessions);
-    const spare = mustReplace && (tentative[0] ?? (!isTentative && idle.find(({ hasTasks }) => !hasTasks)));
+    const { isFull } = this;
+    const tentative = [...this.idle.keys()].filter(({ isTentative }) => isTentative);
+    const mustReplace = isFull || (member.isTentative && tentative.length >= limits.tentativeSessions);
+    const spare = mustReplace ? this.firstToEvict(({ hasTasks }) => !member.isTentative && !hasTasks) : undefined;
     if (isFull && !spare) return null;
     this.startIdling(member, idleMs);
     return spare ? this.evict(spare, "capacity") : Promise.resolve();
@@ -88,6 +85,16 @@ export class Pool {
     this.stopIdling(member);
     this.busy.delete(member);
     this.admitWaiting();
+  }
+
+  private get isFull(): boolean {
+    return this.busy.size + this.idle.size >= this.capacity;
+  }
+
+  /** A tentative member gives way first, and then the one that has been idle longest of those that may. */
+  private firstToEvict(mayEvict: (member: PoolMember) => boolean): PoolMember | undefined {
+    const idle = [...this.idle.keys()];
+    return idle.find(({ isTentative }) => isTentative) ?? idle.find(mayEvict);
   }
 
   private admitWaiting(): void {

@@ -90,7 +90,7 @@ export const faults = {
     "if (bound.confirmed) return;",
     "return;",
   ],
-  "eviction: a full pool closes nobody": [3, "src/runtimes/pool.ts", "isFull && longestIdle ?", "false ?"],
+  "eviction: a full pool closes nobody": [3, "src/runtimes/pool.ts", "this.isFull ?", "false ?"],
   "background: the pool evicts an agent whose subagents are at work": [
     230,
     "src/engine/worker/slot.ts",

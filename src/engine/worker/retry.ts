@@ -28,7 +28,7 @@ export function decidePause(request: FailedRequest, { maxRetries, firstPauseMs }
   const { kind, retryAfterMs: named = 0 } = failure;
   // Each stall has cost minutes already.
   if (kind === "timeout") return earlier.includes(kind) ? null : 0;
-  if (!isTransient(failure) || earlier.length >= maxRetries || named > limits.shortWaitMs) return null;
+  if (!isWorthRetrying(failure) || earlier.length >= maxRetries || named > limits.shortWaitMs) return null;
   const backoff = Math.min(firstPauseMs * 2 ** earlier.length, limits.longestRetryPauseMs);
   const pauseMs = scheduledMs ?? Math.round(Math.max(named, backoff) + backoff * limits.retryJitter * chance);
   // Another account has to be sent the whole history, which is worth it only once the wait has grown long.
@@ -36,7 +36,7 @@ export function decidePause(request: FailedRequest, { maxRetries, firstPauseMs }
   return mayMove && waitedMs + pauseMs > limits.shortWaitMs ? null : pauseMs;
 }
 
-function isTransient(failure: Failure): boolean {
+function isWorthRetrying(failure: Failure): boolean {
   if (failure.kind === "limit") return failure.retryAfterMs !== undefined || !isUsageLimit(failure);
   return failure.kind === "overload" || (failure.kind === "connection" && !/certificate/i.test(failure.detail));
 }
