@@ -21,6 +21,7 @@ export async function addSafety(db: Database): Promise<void> {
   await createModelLists(db);
   await addPayers(db);
   await addRetries(db);
+  await addWorktrees(db);
 }
 
 /** SQLite now stores a NUL and U+FFFF as PostgreSQL does. This comes first, since no step could read them whole. */
@@ -253,5 +254,29 @@ async function createModelLists(db: Database): Promise<void> {
     .addColumn("source", "text", key)
     .addColumn("models", "text", required)
     .addColumn("listedAt", "text", required)
+    .execute();
+}
+
+/** A worktree of format 8 gets its row when it is first looked at, since only git can tell where it came from. */
+async function addWorktrees(db: Database): Promise<void> {
+  const projects = db.schema.alterTable("projects");
+  for (const name of ["setupCommand", "worktreeBase"]) await projects.addColumn(name, "text").execute();
+  await projects.addColumn("startInWorktree", "integer", (column) => required(column).defaultTo(0)).execute();
+  await db.schema
+    .createTable("worktrees")
+    .addColumn("folder", "text", key)
+    .addColumn("baseBranch", "text")
+    .addColumn("baseCommit", "text")
+    .addColumn("branch", "text")
+    .addColumn("ahead", "integer")
+    .addColumn("behind", "integer")
+    .addColumn("setup", "text")
+    .addColumn("setupOutput", "text")
+    .execute();
+  await db.schema
+    .createIndex("chatsByWorktree")
+    .on("chats")
+    .column("worktree")
+    .where("worktree", "is not", null)
     .execute();
 }
