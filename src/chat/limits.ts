@@ -198,6 +198,16 @@ export const limits = {
   /** How long Anthropic keeps an unread cache entry, and how many blocks back it looks for one. */
   cacheLifeMs: 5 * MINUTE,
   cacheLookbackBlocks: 20,
+  /** A refresh is sent this long before the cache expires, which leaves time to start a process. */
+  refreshLeadMs: 30 * SECOND,
+  /** Unless the user asks for more, the refreshes of one pause cost at most this share of the miss that they avoid. */
+  refreshShareOfMiss: 0.5,
+  /** A refresh's question and answer are taken to have this many tokens, until one has cost more. */
+  refreshInputTokens: 400,
+  refreshOutputTokens: 20,
+  /** The policy looks this many refreshes ahead, and at this many of the user's last pauses. */
+  refreshStepsAhead: 50,
+  rememberedPauses: 200,
   /** This is low on purpose: an estimate that errs should call a history too long, not too short. */
   bytesPerToken: 3,
   /** This is high on purpose, for the opposite case: a history that is too long by this measure surely is. */
