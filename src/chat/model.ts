@@ -1,13 +1,25 @@
 import { z } from "zod";
 import { Retirement } from "./retirement.ts";
-import type { TokenCounts } from "./turn.ts";
 
 /** US dollars per million tokens. */
-export const Prices = z.strictObject({
+const TokenPrices = z.strictObject({
   input: z.number().min(0),
   output: z.number().min(0),
   cacheRead: z.number().min(0),
   cacheWrite: z.number().min(0),
+  cacheWrite1h: z
+    .number()
+    .min(0)
+    .optional()
+    .meta({ description: "A write to the 1-hour cache. Where absent, it is twice `input`." }),
+});
+
+export const Prices = TokenPrices.extend({
+  tiers: z
+    .array(TokenPrices.extend({ aboveTokens: z.int().positive() }))
+    .optional()
+    .meta({ description: "A request whose prompt is above `aboveTokens` pays these for all its tokens." }),
+  webSearch: z.number().min(0).optional().meta({ description: "US dollars for one search by the provider." }),
 });
 export type Prices = z.infer<typeof Prices>;
 
@@ -63,15 +75,6 @@ export interface ListedModel extends Partial<ModelFacts> {
 export function splitModelId(id: string): { provider: string; name: string } {
   const [provider = "", ...name] = id.split("/");
   return { provider, name: name.join("/") };
-}
-
-export function costOf(tokens: TokenCounts, prices: Prices): number {
-  const perMillion =
-    tokens.inputTokens * prices.input +
-    tokens.outputTokens * prices.output +
-    tokens.cacheReadTokens * prices.cacheRead +
-    tokens.cacheWriteTokens * prices.cacheWrite;
-  return perMillion / 1e6;
 }
 
 /** A dated snapshot, such as claude-sonnet-4-5-20250929 or gpt-5.5-2026-04-23, has its family's window and prices. */

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { PlanCost } from "./payer.ts";
-import { TokenCounts } from "./turn.ts";
+import { TokenTotals } from "./turn.ts";
 
-const Sum = TokenCounts.extend({
+const Sum = TokenTotals.extend({
   turns: z.number(),
   uncachedTokens: z.number(),
   estimatedCostUsd: z.number().meta({ description: "An estimate, without the turns whose price is unknown." }),

@@ -10,15 +10,24 @@ function keysOf<Key extends string>(table: Record<Key, unknown>): z.ZodEnum<{ [K
   return z.enum(Object.keys(table) as [Key, ...Key[]]);
 }
 
-export const TokenCounts = z.object({
+/** These counts are what is stored and shown of a turn. */
+export const TokenTotals = z.object({
   inputTokens: z.number().meta({ description: "Input that was neither read from the cache nor written to it." }),
   cacheReadTokens: z.number(),
   cacheWriteTokens: z.number(),
   outputTokens: z.number(),
 });
-export type TokenCounts = z.infer<typeof TokenCounts>;
+export type TokenTotals = z.infer<typeof TokenTotals>;
 
-export const Usage = TokenCounts.extend({
+/** These counts are what a request is billed by. */
+export interface TokenCounts extends TokenTotals {
+  /** This is the part of `cacheWriteTokens` that went to the 1-hour cache. */
+  cacheWrite1hTokens?: number;
+  /** The provider ran these searches itself, for a fee. */
+  webSearches?: number;
+}
+
+export const Usage = TokenTotals.extend({
   uncachedTokens: z.number().meta({ description: "All input that was not read from the cache." }),
   contextTokens: z.number().meta({ description: "The size of the conversation at the turn's last request." }),
   estimatedCostUsd: z.number().nullable().meta({ description: "An estimate. Null where a price is unknown." }),

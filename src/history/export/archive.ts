@@ -3,7 +3,7 @@ import { Thinking } from "../../chat/chat.ts";
 import { FileBlock, Message } from "../../chat/message.ts";
 import { Payer } from "../../chat/payer.ts";
 import { Label, Permissions } from "../../chat/project.ts";
-import { Continuity, TokenCounts, Turn } from "../../chat/turn.ts";
+import { Continuity, TokenTotals, Turn } from "../../chat/turn.ts";
 import { parseOrNull } from "../../store/schema/tables.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import { parseRecord } from "../reading/salvage.ts";
@@ -12,7 +12,7 @@ const Id = z.guid();
 const Time = z.iso.datetime({ offset: true }).transform((time) => new Date(time).toISOString());
 const Count = z.int().min(0);
 
-const ArchivedTurn = TokenCounts.extend({
+const ArchivedTurn = TokenTotals.extend({
   id: Id,
   chatId: Id,
   position: Count,

@@ -1,4 +1,5 @@
-import { costOf, type Prices, withoutDate } from "../../chat/model.ts";
+import { type Prices, withoutDate } from "../../chat/model.ts";
+import { costOf } from "../../chat/pricing.ts";
 import { noUsage } from "../../chat/turn.ts";
 import { type TurnRow, usageColumns } from "../../store/turns.ts";
 import type { SourceEntry } from "../reading/transcript.ts";
@@ -49,5 +50,5 @@ export function foldIntoTurn(
   if (!agent && contextTokens > 0) turn.contextTokens = contextTokens;
   const prices = pricesOf(model);
   turn.estimatedCostUsd =
-    prices && turn.estimatedCostUsd !== null ? turn.estimatedCostUsd + costOf(tokens, prices) : null;
+    prices && turn.estimatedCostUsd !== null ? turn.estimatedCostUsd + costOf(tokens, prices, contextTokens) : null;
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { promptTokensOf } from "../../chat/pricing.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
 import { modelOf, readRecordContent } from "./claude-code-message.ts";
 import { countIn, type Fields, fieldsIn, stringIn, timeIn } from "./fields.ts";
@@ -18,7 +19,7 @@ interface Placed {
 /** One reply, which is spread over several records that share a `message.id`. */
 interface Reply {
   id: string | undefined;
-  counted: TokenCounts;
+  counted: Required<TokenCounts>;
 }
 
 /** Builds the conversation of one agent from records that name their parents. */
@@ -100,21 +101,23 @@ export class RecordTree {
   }
 }
 
-function tokensIn(usage: Fields): TokenCounts {
+function tokensIn(usage: Fields): Required<TokenCounts> {
   return {
     inputTokens: countIn(usage.input_tokens),
     cacheReadTokens: countIn(usage.cache_read_input_tokens),
     cacheWriteTokens: countIn(usage.cache_creation_input_tokens),
+    cacheWrite1hTokens: countIn(fieldsIn(usage.cache_creation).ephemeral_1h_input_tokens),
     outputTokens: countIn(usage.output_tokens),
+    webSearches: countIn(fieldsIn(usage.server_tool_use).web_search_requests),
   };
 }
 
 /** Each record of a reply repeats its usage so far, so only the growth counts. */
-function countMore(counted: TokenCounts, soFar: TokenCounts): { tokens: TokenCounts; contextTokens: number } {
+function countMore(counted: Reply["counted"], soFar: Reply["counted"]): { tokens: TokenCounts; contextTokens: number } {
   const tokens = { ...soFar };
   for (const field of Object.keys(tokens) as (keyof TokenCounts)[]) {
     tokens[field] = Math.max(0, soFar[field] - counted[field]);
     counted[field] += tokens[field];
   }
-  return { tokens, contextTokens: counted.inputTokens + counted.cacheReadTokens + counted.cacheWriteTokens };
+  return { tokens, contextTokens: promptTokensOf(counted) };
 }

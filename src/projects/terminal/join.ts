@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { titleFrom } from "../../chat/chat.ts";
 import { filesOf, textOf } from "../../chat/message.ts";
-import { costOf, withoutDate } from "../../chat/model.ts";
+import { withoutDate } from "../../chat/model.ts";
+import { costOf } from "../../chat/pricing.ts";
 import type { Catalog } from "../../providers/catalog.ts";
 import type { TerminalTurn } from "../../runtimes/runtime.ts";
 import { readBindings, recordBranchCause, recordTurnAway, updateBinding } from "../../store/bindings.ts";

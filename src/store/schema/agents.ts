@@ -1,7 +1,7 @@
 import type { BudgetLimits } from "../../chat/budget.ts";
 import type { CacheMiss } from "../../chat/reasons.ts";
 import type { SelfDriving } from "../../chat/self-driving.ts";
-import type { TokenCounts, Turn } from "../../chat/turn.ts";
+import type { TokenTotals, Turn } from "../../chat/turn.ts";
 
 /** The tables of tokens, budgets, spending and self-driving. As in the others, a flag is 0 or 1, and free text is JSON. */
 export interface AgentTables {
@@ -19,7 +19,7 @@ export interface AgentTables {
   /** The last warning of each budget, so that none is given twice. */
   budgetWarnings: { meter: string; occasion: string };
   /** It refers to nothing by a foreign key, since it outlives turns, chats and projects. */
-  spending: TokenCounts & {
+  spending: TokenTotals & {
     turnId: string;
     chatId: string;
     /** The project in which the turn began. */

@@ -4,7 +4,7 @@ import type { Thinking } from "../../chat/chat.ts";
 import type { Device } from "../../chat/device.ts";
 import type { Permissions, Project } from "../../chat/project.ts";
 import type { CacheMiss, Kind } from "../../chat/reasons.ts";
-import type { TokenCounts, Turn } from "../../chat/turn.ts";
+import type { TokenTotals, Turn } from "../../chat/turn.ts";
 import type { AgentTables } from "./agents.ts";
 import type { AutomationTables } from "./automation.ts";
 import type { ClusterTables } from "./cluster.ts";
@@ -62,7 +62,7 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     updatedAt: string;
     trashedAt: string | null;
   };
-  turns: TokenCounts & {
+  turns: TokenTotals & {
     id: string;
     chatId: string;
     position: number;
