@@ -3,13 +3,13 @@ import { lazy, type ReactNode } from "react";
 import { Link, Route, Switch } from "wouter";
 import { ChatPage } from "../chat/chat-page.tsx";
 import { HomePage } from "../home/home-page.tsx";
-import { NewProjectPage } from "../projects/new-project.tsx";
 import { SearchPage } from "../search/search-page.tsx";
 import { Empty } from "../ui/notice.tsx";
 import { Page } from "../ui/page.tsx";
 
 const AutomationPage = lazy(() => import("../automation/automation-page.tsx"));
 const ImportPage = lazy(() => import("../import/import-page.tsx"));
+const NewProjectPage = lazy(() => import("../projects/new-project.tsx"));
 const ProjectPage = lazy(() => import("../projects/project-page.tsx"));
 const SettingsPage = lazy(() => import("../settings/settings-page.tsx"));
 const ShelfPage = lazy(() => import("../chats/shelf-page.tsx"));

@@ -5,7 +5,7 @@ import { useUnsaved } from "../ui/unsaved.ts";
 import { FolderPicker } from "./folder-picker.tsx";
 import { addProject, OtherStarts } from "./other-starts.tsx";
 
-export function NewProjectPage(): ReactNode {
+export default function NewProjectPage(): ReactNode {
   return (
     <Page title="Add a project">
       <Section title="Folder">

@@ -1,25 +1,40 @@
-import { Check, type LucideIcon } from "lucide-react";
-import { DropdownMenu } from "radix-ui";
-import type { ReactElement, ReactNode } from "react";
-import { useFocusReturn } from "./focus-return.ts";
+import type { LucideIcon } from "lucide-react";
+import { type ComponentProps, cloneElement, type ReactElement, type ReactNode, useId, useRef, useState } from "react";
+import { useAnchored } from "./popover.tsx";
 
-export function Menu({ trigger, children }: { trigger: ReactElement; children: ReactNode }): ReactNode {
-  const focusReturn = useFocusReturn();
+interface MenuProps {
+  trigger: ReactElement<ComponentProps<"button">>;
+  children: ReactNode;
+}
+
+export function Menu({ trigger, children }: MenuProps): ReactNode {
+  const [openedBy, setOpenedBy] = useState<"keyboard" | "pointer" | null>(null);
+  const id = useId();
+  const button = useRef<HTMLButtonElement>(null);
+  const close = (): void => setOpenedBy(null);
+  const Layer = useAnchored(openedBy !== null, close)?.MenuLayer;
   return (
-    <DropdownMenu.Root modal={false}>
-      <DropdownMenu.Trigger asChild>{trigger}</DropdownMenu.Trigger>
-      <DropdownMenu.Portal>
-        <DropdownMenu.Content
-          {...focusReturn}
-          align="start"
-          sideOffset={4}
-          collisionPadding={8}
-          className="floating max-h-(--radix-popper-available-height) max-w-[min(22rem,calc(100vw-1rem))] min-w-44 overflow-y-auto p-1"
-        >
+    <>
+      {cloneElement(trigger, {
+        ref: button,
+        id: `${id}button`,
+        "aria-haspopup": "menu",
+        "aria-expanded": openedBy !== null,
+        "aria-controls": openedBy ? id : undefined,
+        // A click that a key causes has no count.
+        onClick: ({ detail }) => (openedBy ? close() : setOpenedBy(detail === 0 ? "keyboard" : "pointer")),
+        onKeyDown: (event) => {
+          if (event.key !== "ArrowDown" || event.altKey) return;
+          event.preventDefault();
+          setOpenedBy("keyboard");
+        },
+      })}
+      {Layer && (
+        <Layer id={id} button={button} buttonId={`${id}button`} isByKeyboard={openedBy === "keyboard"} onClose={close}>
           {children}
-        </DropdownMenu.Content>
-      </DropdownMenu.Portal>
-    </DropdownMenu.Root>
+        </Layer>
+      )}
+    </>
   );
 }
 
@@ -31,15 +46,18 @@ export interface Action {
 }
 
 export function MenuActions({ actions }: { actions: Action[] }): ReactNode {
+  const Item = useAnchored(true)?.MenuItem;
+  if (!Item) return null;
   return (
-    <DropdownMenu.Group className="not-first:mt-1 not-first:border-t not-first:pt-1">
+    // biome-ignore lint/a11y/useSemanticElements: a menu holds no fieldset.
+    <div role="group" className="not-first:mt-1 not-first:border-t not-first:pt-1">
       {actions.map(({ label, icon: Icon, run }) => (
-        <DropdownMenu.Item key={label} className="option" onSelect={() => run()}>
+        <Item key={label} onSelect={run}>
           <Icon className="text-muted" />
           {label}
-        </DropdownMenu.Item>
+        </Item>
       ))}
-    </DropdownMenu.Group>
+    </div>
   );
 }
 
@@ -57,23 +75,24 @@ interface MenuChoicesProps<Value extends string> {
 }
 
 export function MenuChoices<Value extends string>(props: MenuChoicesProps<Value>): ReactNode {
+  const Item = useAnchored(true)?.MenuChoice;
+  if (!Item) return null;
   return (
-    <DropdownMenu.RadioGroup value={props.value}>
-      <DropdownMenu.Label className="px-2 py-1 text-xs text-muted">{props.title}</DropdownMenu.Label>
+    // biome-ignore lint/a11y/useSemanticElements: a menu holds no fieldset.
+    <div role="group">
+      <div className="px-2 py-1 text-xs text-muted">{props.title}</div>
       {props.choices.map(({ value, label, hint }) => (
-        <DropdownMenu.RadioItem
+        <Item
           key={value}
-          value={value}
-          className="option"
+          isChosen={value === props.value}
           onSelect={() => value !== props.value && props.onChange(value)}
         >
           <span className="min-w-0 flex-1">
             <span className="block truncate">{label}</span>
             {hint && <span className="block text-xs text-muted">{hint}</span>}
           </span>
-          <Check className={value === props.value ? "text-accent" : "invisible"} />
-        </DropdownMenu.RadioItem>
+        </Item>
       ))}
-    </DropdownMenu.RadioGroup>
+    </div>
   );
 }

@@ -1,33 +1,38 @@
-import { Popover as Radix } from "radix-ui";
-import type { ReactElement, ReactNode } from "react";
-import { useFocusReturn } from "./focus-return.ts";
-import { isTouchScreen } from "./keys.ts";
+import { type ComponentProps, cloneElement, type ReactElement, type ReactNode, useId, useRef, useState } from "react";
+import { onDemand } from "./on-demand.ts";
 
-interface PopoverProps extends Pick<Radix.PopoverProps, "open" | "onOpenChange" | "children"> {
-  trigger: ReactElement;
+export const useAnchored = onDemand(() => import("./anchored.tsx"));
+
+interface PopoverProps {
+  trigger: ReactElement<ComponentProps<"button">>;
   label: string;
+  /** Without these two, the popover keeps its own state. */
+  open?: boolean;
+  onOpenChange?: (isOpen: boolean) => void;
+  children: ReactNode;
 }
 
-export function Popover({ trigger, label, children, ...state }: PopoverProps): ReactNode {
-  const focusReturn = useFocusReturn();
+export function Popover({ trigger, label, open, onOpenChange, children }: PopoverProps): ReactNode {
+  const own = useState(false);
+  const [isOpen, setOpen] = [open ?? own[0], onOpenChange ?? own[1]];
+  const id = useId();
+  const button = useRef<HTMLButtonElement>(null);
+  const close = (): void => setOpen(false);
+  const Layer = useAnchored(isOpen, close)?.PopoverLayer;
   return (
-    <Radix.Root {...state}>
-      <Radix.Trigger asChild>{trigger}</Radix.Trigger>
-      <Radix.Portal>
-        <Radix.Content
-          {...focusReturn}
-          aria-label={label}
-          // Focusing a search field would raise the on-screen keyboard over the choices.
-          onOpenAutoFocus={(event) => isTouchScreen() && event.preventDefault()}
-          side="top"
-          align="start"
-          sideOffset={6}
-          collisionPadding={8}
-          className="floating flex max-h-(--radix-popper-available-height) w-[min(23rem,calc(100vw-1rem))] flex-col overflow-y-auto"
-        >
+    <>
+      {cloneElement(trigger, {
+        ref: button,
+        "aria-haspopup": "dialog",
+        "aria-expanded": isOpen,
+        "aria-controls": isOpen ? id : undefined,
+        onClick: () => setOpen(!isOpen),
+      })}
+      {Layer && (
+        <Layer id={id} button={button} label={label} onClose={close}>
           {children}
-        </Radix.Content>
-      </Radix.Portal>
-    </Radix.Root>
+        </Layer>
+      )}
+    </>
   );
 }
