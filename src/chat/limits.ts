@@ -205,6 +205,17 @@ export const limits = {
   /** A refresh's question and answer are taken to have this many tokens, until one has cost more. */
   refreshInputTokens: 400,
   refreshOutputTokens: 20,
+  /** A refresh is given up after this long, and a pause gets no more of them once so many have failed. */
+  refreshTimeoutMs: MINUTE,
+  failedRefreshes: 2,
+  /** Until a cache expires, a reason to refresh it is looked for this often, and a failed refresh waits as long. */
+  refreshLookMs: 5 * SECOND,
+  /** While a cache is watched, the clock is read this often, since a timer stands still while the machine sleeps. */
+  refreshClockMs: SECOND,
+  /** So many processes at most are started for refreshes at one time. They take no chat's place in the pool. */
+  refreshProcesses: 2,
+  /** A user can ask to keep a cache warm for this long. */
+  keepWarmMinutes: 24 * 60,
   /** The policy looks this many refreshes ahead, and at this many of the user's last pauses. */
   refreshStepsAhead: 50,
   rememberedPauses: 200,

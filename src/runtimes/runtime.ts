@@ -125,6 +125,8 @@ export interface SessionStart {
   promptId: string;
   /** No prompt will come: the session is to answer the history as it stands. `promptId` is then empty. */
   goesOn?: boolean;
+  /** The session is opened for one refresh of the cache, and so runs none of the user's hooks. */
+  onlyRefreshes?: boolean;
   account: Account | null;
   thinking: Thinking;
   instructions: string;
@@ -234,13 +236,32 @@ export interface EngineCallbacks {
   summarise(extent: "oldest" | "all", signal: AbortSignal): Promise<boolean>;
 }
 
+export interface CacheChoice {
+  /** What is written to the cache is to live for an hour. Otherwise the runtime chooses. */
+  takesHour: boolean;
+}
+
+export interface RefreshRequest extends CacheChoice {
+  /** The cache holds this much. */
+  contextTokens: number;
+  signal: AbortSignal;
+}
+
+/** What a refresh was billed for. `costUsd` is the provider's own figure. */
+export interface Refreshed {
+  tokens: TokenCounts;
+  costUsd?: number;
+}
+
 export interface Session {
   /** This is what the start had to write for the runtime. */
   readonly written: { messages: number; bytes: number; transcriptHash: string };
   /** Applies changed settings, also in mid-turn. Resolves with false when they need a new session. */
   apply(settings: TurnSettings): Promise<boolean>;
   /** Starts a turn on a prompt that is already in the log, or on none with `goesOn`. `ended` or `exited` follows. */
-  send(prompt: Prompt | null): Promise<void>;
+  send(prompt: Prompt | null, cache?: CacheChoice): Promise<void>;
+  /** Renews the provider's cache of the history, also in mid-turn. It runs no tool, and emits nothing. */
+  refresh?(request: RefreshRequest): Promise<Refreshed>;
   /** Offers the running turn another prompt. If the agent takes it in, the session records it under its id. */
   steer(prompt: Prompt): void;
   /** Tells the running turn to end. */

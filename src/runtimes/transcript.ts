@@ -108,6 +108,9 @@ export function extractFile(base64: string, mediaType: string, files: Uint8Array
   return { type: "file", hash: sha256(bytes), mediaType };
 }
 
+/** A refresh of the cache asks this, so that the answer costs next to nothing. */
+export const refreshQuestion = "Reply with only: ok";
+
 export const noTokens = tokensFromTotal({});
 
 /** Converts the counts of an API whose input total includes the cached tokens, which ours does not. */

@@ -67,6 +67,8 @@ export async function languageModelOf(
 
 export type Request = Pick<LanguageModelV3CallOptions, "prompt" | "tools" | "maxOutputTokens"> & {
   files?: RequestFiles;
+  /** The request only renews the cache, which OpenAI then does with no reply. */
+  isRefresh?: boolean;
 };
 
 export function callOptionsOf(
@@ -78,7 +80,9 @@ export function callOptionsOf(
   const { prompt, maxOutputTokens } = request;
   // Unless told otherwise, OpenAI holds a model to a strict form of each schema, in which no argument is optional.
   const tools = provider.kind === "openai" ? request.tools?.map((tool) => ({ ...tool, strict: false })) : request.tools;
-  return { prompt, tools, maxOutputTokens, providerOptions: providerOptionsOf(provider, model, thinking) };
+  const providerOptions = providerOptionsOf(provider, model, thinking);
+  if (request.isRefresh && providerOptions.openai) providerOptions.openai.promptCacheOptions = { prewarm: true };
+  return { prompt, tools, maxOutputTokens, providerOptions };
 }
 
 function providerOptionsOf(provider: Provider, model: Model, thinking: Thinking): SharedV3ProviderOptions {

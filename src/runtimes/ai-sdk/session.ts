@@ -9,9 +9,14 @@ import { skillTool } from "../tools/skill.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import { contextAsProse, noticeEntry, proseSummary, steeringEntry } from "../transcript.ts";
 import type { Provider } from "./provider.ts";
+import { refreshCache } from "./refresh.ts";
 import { hasSkills } from "./setup.ts";
 import type { RunningTurn } from "./step.ts";
 import { runTurn } from "./turn.ts";
+
+type Output = Pick<RunningTurn, "responded" | "emit" | "record" | "takeSteering">;
+
+const silent: Output = { responded: () => false, emit() {}, record() {}, takeSteering: () => false };
 
 export async function openSession(
   provider: Provider,
@@ -33,19 +38,23 @@ export async function openSession(
   };
   const record = (...entries: NewEntry[]): void => emit({ type: "records", entries, transcriptHash: "" });
 
-  async function outcomeOf(prompt: Prompt | null, signal: AbortSignal): Promise<Outcome> {
-    let responded = false;
+  /** Gives a turn that tells the chat nothing, unless `output` says how. */
+  function turnOf(signal: AbortSignal, output?: Output): RunningTurn {
     const turn: RunningTurn = {
-      provider,
-      start,
-      env: family.env,
-      adopt: family.adopt,
-      signal,
+      ...{ provider, start, env: family.env, adopt: family.adopt, signal },
       settings: () => settings,
       tools: async () => [
         ...(offersSkills ? [skillTool(turn)] : []),
         ...(await toolbox.tools(signal, (text) => record(noticeEntry(text)))),
       ],
+      ...(output ?? silent),
+    };
+    return turn;
+  }
+
+  async function outcomeOf(prompt: Prompt | null, signal: AbortSignal): Promise<Outcome> {
+    let responded = false;
+    const turn = turnOf(signal, {
       responded: () => responded,
       emit(event) {
         if (event.type !== "responding" || !responded) emit(event);
@@ -58,7 +67,7 @@ export async function openSession(
         for (const each of taken) record(steeringEntry(each));
         return taken.length > 0;
       },
-    };
+    });
     try {
       return { status: "done", reply: await runTurn(turn, prompt) };
     } catch (error) {
@@ -94,6 +103,7 @@ export async function openSession(
         emit({ type: "ended", outcome });
       });
     },
+    refresh: ({ signal }) => refreshCache(turnOf(signal)),
     steer: (prompt) => void steering.add(prompt),
     interrupt: () => running?.abort(),
     async close() {

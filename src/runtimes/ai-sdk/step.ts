@@ -9,6 +9,7 @@ import { failureOf } from "../failure.ts";
 import type { SessionEvent } from "../runtime.ts";
 import { scopeOf } from "../setup/settings.ts";
 import { definitionOf, toolDefinitions } from "../tools/catalog.ts";
+import type { Tool } from "../tools/tool.ts";
 import type { ToolCaller } from "../tools/tool-call.ts";
 import { exceedsWindow, noTokens } from "../transcript.ts";
 import type { Reply } from "./collector.ts";
@@ -55,10 +56,7 @@ export async function takeStep(turn: RunningTurn, chosen: Model): Promise<Reply>
     // Such a history is not worth writing out as a request only to measure it.
     const isFarTooLong = history.isCut || exceedsWindow(history.chars, model);
     if (isFarTooLong && (await summarise(history.chars / limits.bytesPerToken))) continue;
-    const request = {
-      ...(await promptFor(turn, model, history)),
-      tools: offeredTools([...toolDefinitions, ...tools.map(definitionOf)], turn.start.clientTools),
-    };
+    const request = await requestFor(turn, model, history, tools);
     // No summary helps where the instructions and tools alone are too much.
     fitted(withoutHistory(request), model, window);
     const size = estimateTokens(request, window);
@@ -108,7 +106,17 @@ async function readHistory({ provider, start }: RunningTurn, { id, contextTokens
   return { ...(await readContext(branch, { contextTokens, isTarget: (model) => model === id, needsRecord })), branch };
 }
 
-async function promptFor(turn: RunningTurn, model: Model, { branch, entries }: History): Promise<Request> {
+/** Gives the request that the history makes as it stands. */
+export async function readRequest(turn: RunningTurn, model: Model): Promise<Request> {
+  return requestFor(turn, model, await readHistory(turn, model), await turn.tools());
+}
+
+async function requestFor(
+  turn: RunningTurn,
+  model: Model,
+  { branch, entries }: History,
+  tools: Tool[],
+): Promise<Request> {
   const { provider } = turn;
   const { engine, instructions, clientTools } = turn.start;
   const { system, added } = await systemPromptOf(branch, entries, {
@@ -123,7 +131,7 @@ async function promptFor(turn: RunningTurn, model: Model, { branch, entries }: H
   const current = added.length > 0 ? (await readHistory(turn, model)).entries : entries;
   const files = new RequestFiles();
   const prompt = await promptOf(current, { provider, model, system, files, readFile: (hash) => engine.readFile(hash) });
-  return { prompt, files };
+  return { prompt, files, tools: offeredTools([...toolDefinitions, ...tools.map(definitionOf)], clientTools) };
 }
 
 function refusesOwnReasoning({ failure }: Reply, { prompt }: Request): boolean {

@@ -31,6 +31,7 @@ export function sessionOptions(start: SessionStart, scope: SetupScope, resumes: 
       permissions: rulesForBinary(start, settings),
       // Otherwise any agent could start a turn in any other warm chat, under that one's permissions and past every cap.
       crossSessionInbound: "refuse",
+      ...(start.onlyRefreshes && { disableAllHooks: true }),
     },
     mcpServers,
     permissionMode: permissionModeOf(settings.permissions),

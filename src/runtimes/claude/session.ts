@@ -14,7 +14,17 @@ import type { Block } from "../../chat/message.ts";
 import type { Payer } from "../../chat/payer.ts";
 import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
 import { type Failure, failureOf } from "../failure.ts";
-import type { EngineCallbacks, Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
+import type {
+  CacheChoice,
+  EngineCallbacks,
+  Outcome,
+  Refreshed,
+  RefreshRequest,
+  Session,
+  SessionEvent,
+  SessionStart,
+  TurnSettings,
+} from "../runtime.ts";
 import { clearEntry, noticeEntry } from "../transcript.ts";
 import { readPayer } from "./account-report.ts";
 import { Attribution } from "./attribution.ts";
@@ -29,6 +39,7 @@ import { McpNotices } from "./mcp-notices.ts";
 import { incompleteHash, Mirror, Steering } from "./mirror.ts";
 import { permissionModeOf, rulesForBinary, withoutReloading } from "./permission-settings.ts";
 import type { TranscriptRecord } from "./records.ts";
+import { CacheRefresher } from "./refresh.ts";
 import { freshStart, toApiContent, unrecordedPrompt } from "./render.ts";
 import { sessionOptions } from "./session-options.ts";
 import { ToolGate } from "./tool-gate.ts";
@@ -59,6 +70,7 @@ export class ClaudeSession implements Session {
   private readonly input = new PassThrough({ objectMode: true });
   private readonly attribution = new Attribution();
   private readonly usage = new UsageTally();
+  private readonly cache = new CacheRefresher(() => this.binary.query);
   private readonly mcpNotices: McpNotices;
   private readonly betweenRequests: BetweenRequests;
   private readonly gate: ToolGate;
@@ -165,7 +177,7 @@ export class ClaudeSession implements Session {
     return true;
   }
 
-  async send(given: Prompt | null): Promise<void> {
+  async send(given: Prompt | null, cache?: CacheChoice): Promise<void> {
     const prompt = given ?? goOnReminder();
     const { blocks } = messageOfPrompt(prompt);
     if (this.prose !== null) {
@@ -180,7 +192,17 @@ export class ClaudeSession implements Session {
     this.mirror.steering = new Steering((later) => {
       this.writeSteering(later).catch((error) => this.end({ status: "failed", failure: failureOf(error) }));
     });
-    this.input.write(message);
+    if (cache) await this.cache.setLifetime(cache.takesHour);
+    if (this.turn?.interrupted) this.end({ status: "stopped", clean: false });
+    else this.input.write(message);
+  }
+
+  async refresh(request: RefreshRequest): Promise<Refreshed> {
+    const { modelName } = this;
+    if (this.start.onlyRefreshes) await this.cache.setLifetime(request.takesHour);
+    const refreshed = await this.cache.refresh(modelName, request);
+    this.usage.setAside(modelName, refreshed.tokens);
+    return refreshed;
   }
 
   steer(prompt: Prompt): void {
@@ -236,6 +258,7 @@ export class ClaudeSession implements Session {
     let detail = "";
     try {
       for await (const message of this.binary.query) {
+        this.cache.observe(message);
         this.handle(message);
         this.observe?.(message);
       }

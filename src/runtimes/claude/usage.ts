@@ -69,6 +69,11 @@ export class UsageTally {
     });
   }
 
+  /** Keeps what a refresh has added to the totals out of every turn's usage. */
+  setAside(model: string, tokens: TokenCounts): void {
+    this.report(model, tokens, false);
+  }
+
   /** The binary starts its totals again after /clear. */
   reset(): void {
     this.reported.clear();

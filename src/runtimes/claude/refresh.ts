@@ -1,0 +1,83 @@
+import type { Query, SDKMessage } from "@anthropic-ai/claude-agent-sdk/core";
+import { limits } from "../../chat/limits.ts";
+import type { TokenCounts } from "../../chat/turn.ts";
+import type { Refreshed, RefreshRequest } from "../runtime.ts";
+import { noTokens, refreshQuestion } from "../transcript.ts";
+
+/** The SDK has this method, though its types leave it out. The tests of refreshes pin it. */
+interface SideQuestions {
+  askSideQuestion(question: string, options: { signal: AbortSignal }): Promise<unknown>;
+}
+
+/**
+ * Sets the lifetime of the provider's cache, and renews that cache with a side question. The binary sends such a
+ * question after the chat's own prefix, also in mid-turn. It runs no tool for it, and records nothing of it.
+ */
+export class CacheRefresher {
+  private takesHour = false;
+  /** This is the refresh that is under way. It is `isMixed` once another request has run beside it. */
+  private current: { cancel: AbortController; isMixed: boolean } | null = null;
+
+  constructor(private readonly query: () => Query) {}
+
+  /** False leaves the choice to the binary and the user's settings. */
+  async setLifetime(takesHour: boolean): Promise<void> {
+    if (takesHour === this.takesHour) return;
+    await this.query().applyFlagSettings({ promptCacheTtl: takesHour ? "1h" : null });
+    this.takesHour = takesHour;
+  }
+
+  observe(message: SDKMessage): void {
+    const { current } = this;
+    if (!current) return;
+    if (message.type === "assistant" || message.type === "stream_event") current.isMixed = true;
+    if (message.type !== "system") return;
+    if (message.subtype === "task_progress") current.isMixed = true;
+    // The binary would go on retrying for hours.
+    if (message.subtype === "control_request_progress" && message.status === "api_retry") current.cancel.abort();
+  }
+
+  /** A side question reports no usage, so that is taken from the growth of the binary's totals. */
+  async refresh(model: string, { contextTokens, signal }: RefreshRequest): Promise<Refreshed> {
+    const current = { cancel: new AbortController(), isMixed: false };
+    this.current = current;
+    try {
+      const before = await this.totalsOf(model);
+      const query = this.query() as Query & SideQuestions;
+      await query.askSideQuestion(refreshQuestion, { signal: AbortSignal.any([signal, current.cancel.signal]) });
+      const after = await this.totalsOf(model);
+      const grown = (count: keyof typeof after): number => Math.max(0, after[count] - before[count]);
+      const tokens = {
+        inputTokens: grown("inputTokens"),
+        cacheReadTokens: grown("cacheReadTokens"),
+        cacheWriteTokens: grown("cacheWriteTokens"),
+        cacheWrite1hTokens: this.takesHour ? grown("cacheWriteTokens") : 0,
+        outputTokens: grown("outputTokens"),
+      };
+      return { tokens: current.isMixed ? usualShareOf(tokens, contextTokens) : tokens };
+    } finally {
+      this.current = null;
+    }
+  }
+
+  private async totalsOf(
+    model: string,
+  ): Promise<Record<`${"input" | "cacheRead" | "cacheWrite" | "output"}Tokens`, number>> {
+    const { session } = await this.query().usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET({
+      skipBehaviors: true,
+    });
+    const usage = session.model_usage[model];
+    if (!usage) return noTokens;
+    return { ...usage, cacheReadTokens: usage.cacheReadInputTokens, cacheWriteTokens: usage.cacheCreationInputTokens };
+  }
+}
+
+/** The totals do not tell a refresh from a subagent's request. What is not taken here stays with the turn. */
+function usualShareOf(tokens: TokenCounts, contextTokens: number): TokenCounts {
+  return {
+    inputTokens: Math.min(tokens.inputTokens, limits.refreshInputTokens),
+    cacheReadTokens: Math.min(tokens.cacheReadTokens, contextTokens),
+    cacheWriteTokens: 0,
+    outputTokens: Math.min(tokens.outputTokens, limits.refreshOutputTokens),
+  };
+}
