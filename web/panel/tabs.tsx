@@ -1,0 +1,19 @@
+import { FileDiff, FolderOpen, type LucideIcon } from "lucide-react";
+import { type ComponentType, lazy } from "react";
+import type { Chat } from "../../src/chat/chat.ts";
+import type { PanelTab } from "./address.ts";
+
+interface Tab {
+  label: string;
+  icon: LucideIcon;
+  /** The view fills a column of the panel's height, and does its own scrolling. */
+  View: ComponentType<{ chat: Chat }>;
+  /** A tab that does not suit the chat is left out of the bar. Its address still works. */
+  isOffered?: (chat: Chat) => boolean;
+}
+
+export const tabs: Record<PanelTab, Tab> = {
+  review: { label: "Review", icon: FileDiff, View: lazy(() => import("../review/review-tab.tsx")) },
+  uncommitted: { label: "Uncommitted", icon: FileDiff, View: lazy(() => import("../review/uncommitted-tab.tsx")) },
+  files: { label: "Files", icon: FolderOpen, View: lazy(() => import("../files/files-tab.tsx")) },
+};
