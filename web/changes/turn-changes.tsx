@@ -6,6 +6,7 @@ import type { Checkpoint } from "../../src/chat/changes.ts";
 import { plural } from "../../src/wording/amounts.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useChat } from "../api/queries.ts";
+import { panelHref } from "../panel/address.ts";
 
 /** The result includes turns whose changes could not be checked. */
 export function useCheckpoints(id: string): Checkpoint[] {
@@ -24,7 +25,7 @@ export function TurnChanges({ chatId, turnId }: { chatId: string; turnId: string
   if (!checkpoint?.files) return null;
   return (
     <Link
-      href={`/chats/${chatId}/changes?turn=${turnId}`}
+      href={panelHref(chatId, "review", { turn: turnId })}
       className="flex min-h-6 items-center gap-1 text-xs text-muted hover:text-ink pointer-coarse:min-h-8"
     >
       <FileDiff className="size-3.5" /> {plural(checkpoint.files, "file")} changed

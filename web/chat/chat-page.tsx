@@ -15,6 +15,7 @@ import { Conversation } from "../conversation/conversation.tsx";
 import { FamilyBar } from "../family/family-bar.tsx";
 import { FeedProvider } from "../feed/context.tsx";
 import { StandInNotice } from "../import/stand-in-notice.tsx";
+import type { PanelTab } from "../panel/address.ts";
 import { TrustNotice } from "../projects/trust.tsx";
 import { Jump } from "../search/jump.tsx";
 import { ProviderProblem } from "../settings/providers.tsx";
@@ -26,13 +27,15 @@ import { TerminalNotice, WorkspaceLinks } from "./whereabouts.tsx";
 
 const RemovedAccount = lazy(() => import("./removed-account.tsx"));
 const ContextPanel = lazy(() => import("../continuity/context-panel.tsx"));
+const Panel = lazy(() => import("../panel/panel.tsx"));
 const RetiredModel = lazy(() => import("./retired-model.tsx"));
 
-export function ChatPage({ id, showsContext }: { id: string; showsContext: boolean }): ReactNode {
+export function ChatPage({ id, panel }: { id: string; panel?: PanelTab | "context" }): ReactNode {
   const { data: chat, error } = useChat(id);
   const project = useProject(chat?.projectId);
   useMarkRead(chat);
   usePresence(id);
+  const tab = panel === "context" ? undefined : panel;
   const parent = project && (
     <Link
       href={`/projects/${project.id}`}
@@ -44,12 +47,15 @@ export function ChatPage({ id, showsContext }: { id: string; showsContext: boole
   const actions = chat && (
     <>
       <BranchSwitcher chatId={id} />
-      <WorkspaceLinks chat={chat} />
+      {!tab && <WorkspaceLinks chat={chat} />}
       <ChatMenu chat={chat} />
     </>
   );
   return (
     <FeedProvider chatId={id}>
+<div className="relative flex min-h-0 flex-1">
+{/* A chat that the panel covers keeps its size, and so its scroll position. */}
+<div className="flex min-w-0 flex-1 flex-col has-[+[data-wide]]:invisible max-lg:has-[+section]:invisible">
       <TitleBar title={chat ? titleOf(chat) : "Chat"} parent={parent} actions={actions} />
       <Conversation
         welcome={
@@ -64,8 +70,11 @@ export function ChatPage({ id, showsContext }: { id: string; showsContext: boole
         }
       />
       {(!error || isPassing(error)) && <Foot id={id} chat={chat} />}
+</div>
+<Suspense>{chat && tab && <Panel chat={chat} tab={tab} />}</Suspense>
+</div>
       <Suspense>
-        {chat && showsContext && (
+        {chat && panel === "context" && (
           <ContextPanel chat={chat} onClose={() => navigate(`/chats/${id}`, { replace: true })} />
         )}
       </Suspense>

@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { Chat } from "../../src/chat/chat.ts";
 import { api, unwrap } from "../api/client.ts";
+import { panelHref } from "../panel/address.ts";
 import { Button, buttonClass } from "../ui/button.tsx";
 import { ConfirmDialog } from "../ui/confirm-dialog.tsx";
 import { Notice } from "../ui/notice.tsx";
@@ -11,10 +12,10 @@ export function WorkspaceLinks({ chat }: { chat: Chat }): ReactNode {
   const files = chat.worktree ? "Files in its worktree" : "Files";
   return (
     <>
-      <Link href={`/chats/${chat.id}/changes`} aria-label="Changes" title="Changes" className={buttonClass("quiet")}>
+      <Link href={panelHref(chat.id, "review")} aria-label="Changes" title="Changes" className={buttonClass("quiet")}>
         <FileDiff />
       </Link>
-      <Link href={`/chats/${chat.id}/files`} aria-label={files} title={files} className={buttonClass("quiet")}>
+      <Link href={panelHref(chat.id, "files")} aria-label={files} title={files} className={buttonClass("quiet")}>
         {chat.worktree ? <FolderGit2 className="text-accent" /> : <FolderOpen />}
       </Link>
     </>
