@@ -52,7 +52,7 @@ test("every page has targets of 44 px and a way back", async () => {
     [`${project}/settings`]: ["Wait for limits", "/"],
     [`/chats/${waiting.id}`]: ["Always allow", "/"],
     [`/chats/${failed.id}`]: ["Bad request.", "/"],
-    [`${chat}/changes`]: ["retry.ts", chat],
+    [`${chat}/review`]: ["retry.ts", chat],
     [`${chat}/uncommitted`]: ["Uncommitted", chat],
     [`${chat}/files`]: ["check.sh", chat],
     ...Object.fromEntries(

@@ -3,6 +3,7 @@ import { lazy, type ReactNode } from "react";
 import { Link, Route, Switch } from "wouter";
 import { ChatPage } from "../chat/chat-page.tsx";
 import { HomePage } from "../home/home-page.tsx";
+import { type PanelTab, panelTabs } from "../panel/address.ts";
 import { SearchPage } from "../search/search-page.tsx";
 import { Empty } from "../ui/notice.tsx";
 import { Page } from "../ui/page.tsx";
@@ -15,19 +16,15 @@ const SettingsPage = lazy(() => import("../settings/settings-page.tsx"));
 const ShelfPage = lazy(() => import("../chats/shelf-page.tsx"));
 const TokensPage = lazy(() => import("../tokens/tokens-page.tsx"));
 const UsagePage = lazy(() => import("../usage/usage-page.tsx"));
-const WorkspacePage = lazy(() => import("../chat/workspace-page.tsx"));
+
+const chatPath = new RegExp(`^/chats/(?<id>[^/]+)(?:/(?<panel>context|${panelTabs.join("|")}))?/?$`);
 
 export function Routes(): ReactNode {
   return (
     <Switch>
       <Route path="/" component={HomePage} />
-      {(["changes", "uncommitted", "files"] as const).map((tab) => (
-        <Route<{ id: string }> key={tab} path={`/chats/:id/${tab}`}>
-          {({ id }) => <WorkspacePage key={id} id={id} tab={tab} />}
-        </Route>
-      ))}
-      <Route<{ id: string; panel?: string }> path={/^\/chats\/(?<id>[^/]+)(?:\/(?<panel>context))?\/?$/}>
-        {({ id, panel }) => <ChatPage key={id} id={id} showsContext={panel === "context"} />}
+      <Route<{ id: string; panel?: PanelTab | "context" }> path={chatPath}>
+        {({ id, panel }) => <ChatPage key={id} id={id} panel={panel} />}
       </Route>
       <Route path="/projects/new" component={NewProjectPage} />
       <Route<{ id: string; tab?: string }> path={/^\/projects\/(?<id>[^/]+)(?:\/(?<tab>files|changes|settings))?\/?$/}>

@@ -53,26 +53,26 @@ export function ChatPage({ id, panel }: { id: string; panel?: PanelTab | "contex
   );
   return (
     <FeedProvider chatId={id}>
-<div className="relative flex min-h-0 flex-1">
-{/* A chat that the panel covers keeps its size, and so its scroll position. */}
-<div className="flex min-w-0 flex-1 flex-col has-[+[data-wide]]:invisible max-lg:has-[+section]:invisible">
-      <TitleBar title={chat ? titleOf(chat) : "Chat"} parent={parent} actions={actions} />
-      <Conversation
-        welcome={
-          project && (
-            <Empty icon={MessageSquare} title={`What should be done in ${project.name}?`}>
-              <p className="wrap-anywhere">
-                The agent works in <span className="font-mono text-xs">{chat?.worktree ?? project.path}</span>. It keeps
-                going when you close this page.
-              </p>
-            </Empty>
-          )
-        }
-      />
-      {(!error || isPassing(error)) && <Foot id={id} chat={chat} />}
-</div>
-<Suspense>{chat && tab && <Panel chat={chat} tab={tab} />}</Suspense>
-</div>
+      <div className="relative flex min-h-0 flex-1">
+        {/* A chat that the panel covers keeps its size, and so its scroll position. */}
+        <div className="flex min-w-0 flex-1 flex-col has-[+[data-wide]]:invisible max-lg:has-[+section]:invisible">
+          <TitleBar title={chat ? titleOf(chat) : "Chat"} parent={parent} actions={actions} />
+          <Conversation
+            welcome={
+              project && (
+                <Empty icon={MessageSquare} title={`What should be done in ${project.name}?`}>
+                  <p className="wrap-anywhere">
+                    The agent works in <span className="font-mono text-xs">{chat?.worktree ?? project.path}</span>. It
+                    keeps going when you close this page.
+                  </p>
+                </Empty>
+              )
+            }
+          />
+          {(!error || isPassing(error)) && <Foot id={id} chat={chat} />}
+        </div>
+        <Suspense>{chat && tab && <Panel chat={chat} tab={tab} />}</Suspense>
+      </div>
       <Suspense>
         {chat && panel === "context" && (
           <ContextPanel chat={chat} onClose={() => navigate(`/chats/${id}`, { replace: true })} />
