@@ -239,7 +239,7 @@ test("an expired cache and the cache's lookback are named as that, and not blame
   let skew = 0;
   const later = await started({}, { api: { now: () => Date.now() + skew } });
   skew = 6 * 60_000;
-  await runSql(later.t, `update turns set "endedAt" = '${new Date(Date.now() - 360_000).toISOString()}'`);
+  await runSql(later.t, `update turns set "requestedAt" = '${new Date(Date.now() - 360_000).toISOString()}'`);
   expect((await later.goOn("delta/prefix_matched", { cached: false })).continuity.cacheMiss.reason).toBe("expired");
 });
 

@@ -11,7 +11,7 @@ import {
 const claude = cacheRulesOf(undefined, "claude-sonnet-5-6");
 const key = { model: "a", account: "work", settings: "s", hasImages: false, lifetimeMs: FIVE_MINUTES };
 const entry = { ...key, tokens: 50_000, touchedAt: 0 };
-const request = { ...key, tokens: 51_000, at: FIVE_MINUTES - 1, preambleTokens: 20_000 };
+const request = { ...key, tokens: 51_000, at: FIVE_MINUTES - 1 };
 
 test.each<[Partial<CacheRequest>, string | null, number]>([
   [{}, null, 50_000],
@@ -20,9 +20,8 @@ test.each<[Partial<CacheRequest>, string | null, number]>([
   [{ model: "b" }, "other_model", 0],
   [{ account: "home" }, "other_account", 0],
   [{ settings: "t" }, "settings", 0],
-  [{ hasImages: true }, "settings", 20_000],
-  [{ isSummarised: true }, "summarised", 20_000],
-  [{ isSummarised: true, at: FIVE_MINUTES }, "summarised", 0],
+  [{ hasImages: true, sharedTokens: 20_000 }, "settings", 20_000],
+  [{ isSummarised: true }, "summarised", 0],
 ])("a request with %j misses for %s, and reads %i tokens", (change, miss, read) => {
   const tokens = { inputTokens: 0, cacheReadTokens: read, cacheWriteTokens: 51_000 - read };
   expect(predictCacheUse(claude, entry, { ...request, ...change })).toMatchObject({ miss, tokens });

@@ -78,8 +78,8 @@ export interface CacheRequest extends CacheKey {
   tokens: number;
   /** The lifetime that it asks for. */
   lifetimeMs: number;
-  /** This much of the prompt is the system prompt and the tools, which outlast a change to the messages. */
-  preambleTokens?: number;
+  /** This much of the prompt's start, such as the tools, is cached whatever becomes of the entry. */
+  sharedTokens?: number;
   /** A summary or a clear has given the history a new start since the entry was written. */
   isSummarised?: boolean;
 }
@@ -102,13 +102,9 @@ export function missOf(rules: CacheRules, entry: CacheEntry, request: CacheReque
   if (request.isSummarised) return "summarised";
   if (entry.model !== request.model) return "other_model";
   if (entry.account !== request.account) return "other_account";
-  if (differInSettings(entry, request)) return "settings";
+  if (entry.settings !== null && request.settings !== null && entry.settings !== request.settings) return "settings";
   if (request.at >= expiryOf(entry)) return "expired";
   return rules.isLostByFirstImage && entry.hasImages !== request.hasImages ? "settings" : null;
-}
-
-function differInSettings(a: CacheKey, b: CacheKey): boolean {
-  return a.settings !== null && b.settings !== null && a.settings !== b.settings;
 }
 
 /** Predicts what a request reads from the cache and writes to it. A refresh is a request of the entry's own size. */
@@ -117,17 +113,12 @@ export function predictCacheUse(rules: CacheRules, entry: CacheEntry | null, req
   const none = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0 };
   if (tokens < rules.minTokens) return { tokens: { ...none, inputTokens: tokens }, miss: null, entry: null };
   const miss = entry && missOf(rules, entry, request);
-  const cacheReadTokens = Math.min(tokens, entry ? servedTokens(entry, request, miss) : 0);
+  const cacheReadTokens = Math.min(tokens, entry && !miss ? entry.tokens : (request.sharedTokens ?? 0));
+  const cacheWriteTokens = tokens - cacheReadTokens;
+  const cacheWrite1hTokens = request.lifetimeMs === ONE_HOUR ? cacheWriteTokens : 0;
   return {
-    tokens: { ...none, cacheReadTokens, cacheWriteTokens: tokens - cacheReadTokens },
+    tokens: { ...none, cacheReadTokens, cacheWriteTokens, cacheWrite1hTokens },
     miss,
     entry: { model, account, settings, hasImages, tokens, touchedAt: at, lifetimeMs: request.lifetimeMs },
   };
-}
-
-function servedTokens(entry: CacheEntry, request: CacheRequest, miss: CacheMiss | null): number {
-  if (miss === null) return entry.tokens;
-  const isSameCache = entry.model === request.model && entry.account === request.account;
-  const holdsPreamble = isSameCache && !differInSettings(entry, request) && request.at < expiryOf(entry);
-  return holdsPreamble ? (request.preambleTokens ?? 0) : 0;
 }

@@ -1,6 +1,7 @@
 import type { Logger } from "../base/logger.ts";
 import type { Payer } from "../chat/payer.ts";
 import type { TurnError } from "../chat/turn.ts";
+import type { MainRequest } from "../providers/cache-state.ts";
 import type { ChangingCall } from "../runtimes/runtime.ts";
 import type { ServerTool } from "../runtimes/server-tools.ts";
 import type { TurnRow } from "../store/turns.ts";
@@ -20,6 +21,8 @@ export interface HookedTurn {
   planCostUsd: number;
   /** This is absent until its agent has said who pays. */
   payer?: Payer;
+  /** The last request that carried the chat's history. */
+  lastRequest: MainRequest | null;
   /** Stops the turn, which then shows this as the cause. */
   stop(cause: TurnError): void;
 }

@@ -1,22 +1,25 @@
 import { digest } from "../base/digest.ts";
 import type { SessionSetup } from "../chat/binding.ts";
+import { missOf } from "../chat/cache.ts";
 import { limits } from "../chat/limits.ts";
 import type { Message } from "../chat/message.ts";
 import { splitModelId, withoutDate } from "../chat/model.ts";
 import type { CacheMiss } from "../chat/reasons.ts";
-import type { TokenCounts } from "../chat/turn.ts";
 import { searchBranch } from "../continuity/branch.ts";
 import { branchAt, readMessagesUpTo } from "../store/branch-reader.ts";
+import { renewCache } from "../store/caches.ts";
 import { lastRequestOf } from "../store/entries.ts";
 import type { Database } from "../store/schema/tables.ts";
 import { readTurnRow, type TurnRow } from "../store/turns.ts";
+import { cacheEntryOf, type MainRequests } from "./cache-state.ts";
+import type { Catalog } from "./catalog.ts";
 
 /** Providers cache in steps, so this much of the last request may go unread without being a miss. */
 const slackTokens = 1024;
 
 /** A turn's first request, and whether a summary was recorded before or after it. */
 interface FirstRequest {
-  firstRequest: TokenCounts | null;
+  requests: Pick<MainRequests, "first">;
   summarised: "before" | "after" | null;
   /** The turn went on in a way that may lose the cache, and its last request before that had this size. */
   resumed: { cause: CacheMiss; contextTokens: number } | null;
@@ -26,30 +29,47 @@ export function settingsDigestOf({ thinking, toolsDigest, optionsDigest }: Sessi
   return digest(thinking, toolsDigest, optionsDigest);
 }
 
-/** Names the reason why a turn's first request did not read the history from the cache, or null if it did. */
-export async function explainCacheMiss(
+/**
+ * Names the reason why a turn's first request did not read the history from the cache. If it did, that gives null, and
+ * has renewed the earlier turn's entry for a fork or a rewind.
+ */
+export async function recordCacheUse(
   db: Database,
+  catalog: Catalog,
   turn: TurnRow,
-  { firstRequest: request, summarised, resumed }: FirstRequest,
+  { requests: { first }, summarised, resumed }: FirstRequest,
 ): Promise<CacheMiss | null> {
-  if (request && resumed && request.cacheReadTokens + slackTokens < resumed.contextTokens) return resumed.cause;
-  if (!request || turn.baseId === null) return null;
+  if (!first) return null;
+  const request = first.tokens;
+  if (resumed && request.cacheReadTokens + slackTokens < resumed.contextTokens) return resumed.cause;
+  if (turn.baseId === null) return null;
   if (turn.kind === "flatten") return "flattened";
-  if (request.inputTokens + request.cacheWriteTokens <= slackTokens) return null;
+  const isSlight = request.inputTokens + request.cacheWriteTokens <= slackTokens;
   const found = await lastRequestOf(db, turn.baseId, splitModelId(turn.model).provider);
-  if (!found) return (await wasAnsweredByAnother(db, turn.baseId, turn.model)) ? "other_model" : null;
+  if (!found) return !isSlight && (await wasAnsweredByAnother(db, turn.baseId, turn.model)) ? "other_model" : null;
   const last = await readTurnRow(db, found.turnId);
-  if (request.cacheReadTokens + slackTokens >= last.contextTokens) return null;
+  const isHit = request.cacheReadTokens + slackTokens >= last.contextTokens;
+  if (isHit && last.model === turn.model && last.account === turn.account)
+    await renewCache(db, last.id, first.startedAt);
+  if (isHit || isSlight) return null;
 
   const since = (await readMessagesUpTo(db, turn.baseId, found.shown)).flatMap(({ message }) => message ?? []);
-  if (summarised === "before" || since.some(({ role }) => role === "summary" || role === "clear")) return "summarised";
   // The model is read again, because a skill may have changed it since the turn began.
-  if (last.model !== (await readTurnRow(db, turn.id)).model) return "other_model";
-  if (last.account !== turn.account) return "other_account";
+  const model = withoutDate((await readTurnRow(db, turn.id)).model);
+  const rules = catalog.cacheRulesOf(model);
+  const entry = cacheEntryOf(last, rules);
+  const miss = missOf(rules, entry, {
+    ...entry,
+    model,
+    account: turn.account,
+    settings: turn.settingsDigest,
+    at: first.startedAt,
+    isSummarised: summarised === "before" || since.some(({ role }) => role === "summary" || role === "clear"),
+  });
+  if (miss === "summarised" || miss === "other_model" || miss === "other_account") return miss;
   // A provider that has never reported a cache has none to miss.
   if (last.cacheReadTokens + last.cacheWriteTokens + request.cacheReadTokens === 0) return null;
-  if (last.settingsDigest !== null && last.settingsDigest !== turn.settingsDigest) return "settings";
-  if (Date.parse(turn.startedAt ?? "") - Date.parse(last.endedAt ?? "") > limits.cacheLifeMs) return "expired";
+  if (miss) return miss;
   // A summary's record can lag behind the request that follows it.
   if (summarised) return "summarised";
   // The request's own prompt, and the reminder that the runtime puts before it, are two more.

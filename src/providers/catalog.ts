@@ -1,3 +1,4 @@
+import { type CacheRules, cacheRulesOf } from "../chat/cache.ts";
 import type { Config, ProviderConfig } from "../chat/config.ts";
 import { limits } from "../chat/limits.ts";
 import { type ListedModel, type Model, type ModelFacts, splitModelId, withoutDate } from "../chat/model.ts";
@@ -98,6 +99,11 @@ export class Catalog {
       (mediaType) => runtime?.takesFile?.({ type: "file", hash: "", mediaType }, model.vision) === false,
     );
     return { ...model, unreadableTypes };
+  }
+
+  cacheRulesOf(id: string): CacheRules {
+    const { provider, name } = splitModelId(id);
+    return cacheRulesOf(this.providers.get(provider)?.kind, name);
   }
 
   /** Adds a way on to the error of a turn whose provider said that there is no such model. */

@@ -5,9 +5,9 @@ import { promptBytes } from "./tokens.ts";
 const BASE64_MEDIA = /(?<=;base64,|"data":")[A-Za-z0-9+/=]+/g;
 
 /** OpenAI and Gemini cache without being asked, which is the same as a mark on every message. */
-export function automaticCachePoints(preamble: unknown[], messages: unknown[]): CachePoint[] {
+export function automaticCachePoints(preamble: unknown[], messages: unknown[], ttlMs = FIVE_MINUTES): CachePoint[] {
   return [...preamble.filter((part) => part !== undefined && part !== null), ...messages].map((part) => {
     const json = JSON.stringify(part);
-    return { identity: json, bytes: promptBytes(json, json.match(BASE64_MEDIA) ?? []), ttlMs: FIVE_MINUTES };
+    return { identity: json, bytes: promptBytes(json, json.match(BASE64_MEDIA) ?? []), ttlMs };
   });
 }

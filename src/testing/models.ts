@@ -2,6 +2,8 @@ export interface ModelLimits {
   contextTokens: number;
   /** A shorter prefix is not cached, and no error says so. */
   minCacheTokens: number;
+  /** The automatic cache keeps a prefix this long, and reports what it writes, as OpenAI's does from GPT-5.6 on. */
+  paidCacheMs?: number;
   /** A request may end in an assistant message. */
   prefill?: boolean;
   /** Thinking is valid only after the prefix that it was made with. */
@@ -49,6 +51,7 @@ const MODELS: [RegExp, ModelLimits][] = [
   [/claude/, { contextTokens: LONG_CONTEXT, minCacheTokens: 512, bindsThinking: true }],
   [/gemini-[12]\b/, { contextTokens: 1_048_576, minCacheTokens: 0 }],
   [/gemini/, { contextTokens: 1_048_576, minCacheTokens: 0, signsCalls: true }],
+  [/^gpt-(5\.[6-9]|6)/, { contextTokens: 272_000, minCacheTokens: 1024, paidCacheMs: 30 * 60_000 }],
   [/gpt-[56]/, { contextTokens: 272_000, minCacheTokens: 0 }],
 ];
 

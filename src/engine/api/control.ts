@@ -1,6 +1,6 @@
 import type { Reason } from "../../chat/reasons.ts";
 import type { CancelledPrompt, ComingPrompt, Prompt, Turn, TurnError } from "../../chat/turn.ts";
-import { explainCacheMiss } from "../../providers/cache-miss.ts";
+import { recordCacheUse } from "../../providers/cache-miss.ts";
 import type { Addressee } from "../../store/cluster/requests.ts";
 import type { Lease } from "../../store/leases.ts";
 import type { Database } from "../../store/schema/tables.ts";
@@ -95,7 +95,7 @@ export function createControl(deps: ApiDeps): ChatControl {
       const progress = workers.findRun(turn)?.progress;
       const row =
         (progress && (await updateOpenTurn(db, turn.id, progress.columns()))) ?? (await readTurnRow(db, turn.id));
-      return { ...row, cacheMiss: progress ? await explainCacheMiss(db, row, progress) : null };
+      return { ...row, cacheMiss: progress ? await recordCacheUse(db, deps.catalog, row, progress) : null };
     },
     beforeTerminal: (context) => hooks.beforeTerminal(context),
     requireOpen: () => workers.requireOpen(),

@@ -251,6 +251,7 @@ export class Agent {
       case "confirmed":
         return this.recorder.confirm(event.sessionId);
       case "requesting":
+        open?.run.progress.requests.noteStart();
         return open?.timer.noteRequest();
       case "responding":
         return open?.timer.noteResponse();

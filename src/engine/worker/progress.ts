@@ -5,7 +5,8 @@ import { textOf } from "../../chat/message.ts";
 import type { BillingReport } from "../../chat/payer.ts";
 import { costOf } from "../../chat/pricing.ts";
 import type { CacheMiss } from "../../chat/reasons.ts";
-import type { Prompt, TokenCounts, Usage } from "../../chat/turn.ts";
+import type { Prompt, Usage } from "../../chat/turn.ts";
+import { MainRequests } from "../../providers/cache-state.ts";
 import type { SessionEvent } from "../../runtimes/runtime.ts";
 import { saveDrafts } from "../../store/drafts.ts";
 import type { Lease } from "../../store/leases.ts";
@@ -38,8 +39,7 @@ export class Progress {
   isMidReply = false;
   /** Why the attempt that went on may have missed the cache, and the size of the last request before it. */
   resumed: { cause: CacheMiss; contextTokens: number } | null = null;
-  /** The kept attempt's first request, which tells whether the cache held. */
-  firstRequest: TokenCounts | null = null;
+  readonly requests: MainRequests;
   /** When a summary was recorded, by the first request. */
   summarised: "before" | "after" | null = null;
   /** Who pays for its requests at present. */
@@ -59,6 +59,7 @@ export class Progress {
     private readonly lease: Lease,
   ) {
     this.usage = usageOf(turn);
+    this.requests = new MainRequests(deps.catalog);
     this.goesOn = turn.firstTokenMs !== null;
     this.sent = { deltaMessages: turn.deltaMessages, payloadBytes: turn.payloadBytes };
   }
@@ -71,16 +72,17 @@ export class Progress {
   noteSent(prompt: Prompt | null, written = { messages: 0, bytes: 0 }): void {
     const payloadBytes = Buffer.byteLength(prompt?.text ?? "") + written.bytes;
     this.sent = { deltaMessages: (prompt ? 1 : 0) + written.messages, payloadBytes };
+    this.requests.noteStart();
   }
 
   /** A summary that a live agent has used commits the turn, since undoing the attempt would erase it. */
   noteSummary(commits: boolean): void {
-    this.summarised ??= this.firstRequest ? "after" : "before";
+    this.summarised ??= this.requests.first ? "after" : "before";
     this.isCommitted ||= commits;
   }
 
   forgetAttempt(): void {
-    this.firstRequest = null;
+    this.requests.first = null;
   }
 
   keepAttempt(): void {
@@ -90,7 +92,7 @@ export class Progress {
 
   /** The next request is measured in place of the first, since it is the one that may pay for the history again. */
   expectMiss(cause: CacheMiss): void {
-    this.firstRequest = null;
+    this.requests.first = null;
     this.resumed = { cause, contextTokens: this.usage.contextTokens };
   }
 
@@ -167,7 +169,7 @@ export class Progress {
     else if (this.billing.payer?.kind === "plan") usage.planCostUsd = usage.estimatedCostUsd - billedBefore;
     if (main) {
       usage.contextTokens = input;
-      this.firstRequest ??= tokens;
+      this.requests.add(model, tokens);
     }
     this.saveSoon();
   }
@@ -211,7 +213,7 @@ export class Progress {
   /** Returns what the turn's row must hold for a crash to report it truly. Drafts are saved apart. */
   columns(): TurnChanges {
     if (this.drafts.length === 0) this.cancelSave();
-    return { ...usageColumns(this.usage), ...billingColumns(this.billing), ...this.sent };
+    return { ...usageColumns(this.usage), ...billingColumns(this.billing), ...this.requests.columns(), ...this.sent };
   }
 
   private cancelSave(): void {

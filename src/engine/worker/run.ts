@@ -176,7 +176,8 @@ export class Run {
   forHooks(folder: string): HookedTurn {
     const { row, signal, progress } = this;
     const stop = (cause: TurnError): void => this.stopFor(cause);
-    return { id: row.id, chatId: row.chatId, folder, signal, row, ...progress.spending, stop };
+    const lastRequest = progress.requests.last;
+    return { id: row.id, chatId: row.chatId, folder, signal, row, ...progress.spending, lastRequest, stop };
   }
 
   private async notify(moment: Parameters<Hooks["notify"]>[0], call?: ChangingCall): Promise<void> {

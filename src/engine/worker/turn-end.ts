@@ -2,7 +2,7 @@ import { Problem } from "../../chat/problem.ts";
 import type { Reason } from "../../chat/reasons.ts";
 import type { FinalStatus, Turn, TurnError } from "../../chat/turn.ts";
 import { readLeadIn, startTurn } from "../../prompts/start-turn.ts";
-import { explainCacheMiss } from "../../providers/cache-miss.ts";
+import { recordCacheUse } from "../../providers/cache-miss.ts";
 import { errorOfException } from "../../providers/turn-errors.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { endTurn, interruption } from "../../store/log.ts";
@@ -66,7 +66,7 @@ async function finishTurn({ deps, run, slot }: TurnScope, { status, reply, error
       error: error
         ? JSON.stringify(deps.catalog.withSuccessor({ ...error, detail: deps.redact(error.detail) }, turn.model))
         : null,
-      cacheMiss: await explainCacheMiss(db, turn, progress),
+      cacheMiss: await recordCacheUse(db, deps.catalog, turn, progress),
     });
     if (turn.attempts > 0)
       await slot.agent?.recorder.saveBinding(db, { headId: (await readChatRow(db, turn.chatId)).headId });

@@ -121,6 +121,7 @@ export function rowOfTurn({ prompts, reply, error, startedBy, payer, ...turn }: 
     startedBy: startedBy && JSON.stringify(startedBy),
     payer: payer && JSON.stringify(payer),
     planLimits: null,
+    ...{ requestedAt: null, cacheLifetimeMs: null, cacheRenewedAt: null },
     drafts: null,
     waitingUntil: null,
     retry: null,

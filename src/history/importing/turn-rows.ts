@@ -10,6 +10,7 @@ const blank: TurnRow = {
   ...{ startedBy: null, permissions: null, budgetUsd: null, budgetWarning: null, errandId: null },
   ...{ beganIn: null, chatPermissions: null, startPermissions: null, held: null, editingUntil: null },
   ...{ kind: null, reason: null, account: null, cacheMiss: null, instructionsDigest: null, settingsDigest: null },
+  ...{ requestedAt: null, cacheLifetimeMs: null, cacheRenewedAt: null },
   ...{
     attempts: 0,
     deltaMessages: 0,

@@ -21,6 +21,7 @@ export async function addSafety(db: Database): Promise<void> {
   await createModelLists(db);
   await addPayers(db);
   await addRetries(db);
+  await addCacheTimes(db);
   await addWorktrees(db);
 }
 
@@ -215,6 +216,12 @@ async function addRetries(db: Database): Promise<void> {
     .addColumn("keyDigest", "text", required)
     .addPrimaryKeyConstraint("modelBlockKey", ["account", "model"])
     .execute();
+}
+
+async function addCacheTimes(db: Database): Promise<void> {
+  const table = db.schema.alterTable("turns");
+  for (const name of ["requestedAt", "cacheRenewedAt"]) await table.addColumn(name, "text").execute();
+  await table.addColumn("cacheLifetimeMs", "integer").execute();
 }
 
 /** A draft of format 8 is whole in its turn's row, which is a draft that has no further pieces. */

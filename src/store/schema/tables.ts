@@ -90,6 +90,11 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     instructionsDigest: string | null;
     /** The digest of the settings whose change empties the provider's cache. */
     settingsDigest: string | null;
+    /** The start of its last request, and the lifetime that it asked of the cache, where its usage told that. */
+    requestedAt: string | null;
+    cacheLifetimeMs: number | null;
+    /** The start of the last refresh, or later turn, that read what it had cached. */
+    cacheRenewedAt: string | null;
     drafts: Json | null;
     reply: Json | null;
     error: Json | null;

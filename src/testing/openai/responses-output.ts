@@ -1,5 +1,6 @@
 import type { Content, Rendering } from "../format.ts";
 import { parseOrKeep } from "../json.ts";
+import { limitsOf } from "../models.ts";
 import type { Usage } from "../prompt-cache.ts";
 import { seal } from "../signatures.ts";
 import { chunksOf, eventFrame, freshId } from "../streaming.ts";
@@ -35,12 +36,14 @@ export function outputsOf({ thinking, text, toolCalls }: Content, customTools: S
   return outputs;
 }
 
-export function renderResponse(model: string, outputs: Output[], content: Content, { total, read }: Usage): Rendering {
+export function renderResponse(model: string, outputs: Output[], content: Content, counts: Usage): Rendering {
+  const { total, read } = counts;
+  const cache_write_tokens = limitsOf(model).paidCacheMs && counts.writtenForMinutes;
   const head = { id: freshId("resp_"), object: "response", created_at: Math.floor(Date.now() / 1000), model };
   const written = outputTokens(content);
   const usage = {
     input_tokens: total,
-    input_tokens_details: { cached_tokens: read },
+    input_tokens_details: { cached_tokens: read, cache_write_tokens },
     output_tokens: written,
     total_tokens: total + written,
   };

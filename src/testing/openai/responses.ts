@@ -39,7 +39,7 @@ function read({ body, apiKey }: Call, stored: Map<string, Item>): Reading {
     stream: body.stream === true,
     tools: tools.map((tool) => tool.name ?? tool.type),
     ...regroup([instructions, ...items].map(neutralMessage)),
-    cachePoints: automaticCachePoints([body.tools, body.instructions], items),
+    cachePoints: automaticCachePoints([body.tools, body.instructions], items, limitsOf(body.model).paidCacheMs),
     accept() {
       checkResponses(body, items);
       return (content, usage) => {
