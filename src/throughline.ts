@@ -77,7 +77,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const opened = await openDataFolder(resolved, options.log ?? silence);
   const { store, log, keys, catalog, accounts, serverId, home, configFolders, newSandbox, userSetup, serverStates } =
     opened;
-  const machine = { home, configFolders, newSandbox, userSetup, serverStates };
+  const machine = { home, configFolders, newSandbox, userSetup, serverStates, processes: opened.registry.processes };
   const { engine, control, lifecycle, coordinator, interruptedTurns, registry, redact } = opened;
   removeCredentialsNote(dataFolder);
   // A full disk must not keep the server from starting.
@@ -97,7 +97,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const library = openLibrary({ ...common, engine }, projects.api.projects.scratch);
   const tasks = new BackgroundTasks(log);
   const payers = new Payers(store, catalog, accounts);
-  const automationDeps = { ...common, payers, engine, tasks };
+  const automationDeps = { ...common, payers, engine, tasks, worktrees: projects.api.worktrees };
   const automation = openAutomation(automationDeps, {
     publicUrl: config.publicUrl,
     interruptedTurns,

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Chat } from "../chat/chat.ts";
 import { typedCommandOf } from "../chat/command.ts";
 import { notFound, Problem } from "../chat/problem.ts";
-import type { Project } from "../chat/project.ts";
+import type { Project, ProjectChanges } from "../chat/project.ts";
 import type { TurnTerms } from "../chat/starter.ts";
 import type { Reach, Token } from "../chat/token.ts";
 import type { NewTurn } from "../chat/turn.ts";
@@ -114,8 +114,21 @@ export class Access implements Reach {
     throw new Problem("invalid", "The cursor is not one of this chat's.", "Pass the `next` of the page before.");
   }
 
+  /** That command runs unasked, so no program may set it, whatever its token reaches. */
+  requireNoSetupCommand({ setupCommand }: Pick<ProjectChanges, "setupCommand">): void {
+    if (!this.holder || setupCommand === undefined) return;
+    const remedy = "Set it in the project's settings, or with the server's own token.";
+    throw new Problem("forbidden", "An API token cannot set a project's setup command.", remedy);
+  }
+
   /** Permissions are what keeps an agent inside its project, so a limited caller cannot choose them. */
-  requireNoGrant(settings: { permissions?: unknown }): void {
+  requireNoGrant(settings: { permissions?: unknown; worktree?: unknown }): void {
+    if (this.isLimited && settings.worktree !== undefined)
+      throw new Problem(
+        "forbidden",
+        "A limited token cannot choose a worktree.",
+        "Leave it out, to follow the project.",
+      );
     if (!this.isLimited || settings.permissions === undefined) return;
     throw new Problem("forbidden", "A limited token cannot set permissions.", "Leave them out, to follow the project.");
   }

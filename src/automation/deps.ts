@@ -2,6 +2,7 @@ import type { Logger } from "../base/logger.ts";
 import type { Notification } from "../chat/notification.ts";
 import type { Coordinator } from "../cluster/coordinator.ts";
 import type { ChatControl, Engine } from "../engine/index.ts";
+import type { Worktrees } from "../projects/worktree/worktrees.ts";
 import type { Catalog } from "../providers/catalog.ts";
 import type { Payers } from "../providers/payers.ts";
 import type { Store } from "../store/store.ts";
@@ -17,6 +18,7 @@ export interface AutomationDeps {
   catalog: Catalog;
   payers: Pick<Payers, "wouldPlanCover">;
   engine: Pick<Engine, "send" | "chats" | "approvals">;
+  worktrees: Pick<Worktrees, "applyDefault">;
   control: ChatControl;
   coordinator: Coordinator;
   tasks: BackgroundTasks;

@@ -4,6 +4,7 @@ import { limits } from "./limits.ts";
 import { Label, Permissions } from "./project.ts";
 import { Retirement } from "./retirement.ts";
 import { CancelledPrompts } from "./turn.ts";
+import { Checkout, NewWorktree } from "./worktree.ts";
 
 export const Thinking = z.enum(["default", "off", "low", "medium", "high"]);
 export type Thinking = z.infer<typeof Thinking>;
@@ -29,6 +30,7 @@ export const Chat = ChatSettings.extend({
   retirement: Retirement.optional().meta({ description: "Only where one chat is read: its model is retired." }),
   forkedFrom: z.string().nullable(),
   worktree: z.string().nullable().meta({ description: "Where its agent works, if not in the project's folder." }),
+  checkout: Checkout.optional().meta({ description: "Only in a worktree: its branch, its base and its setup." }),
   inTerminal: z.boolean().meta({ description: "It is open in a terminal, and its turns stay queued meanwhile." }),
   lastEventId: z.number().meta({ description: "Events after this one are not yet reflected here." }),
   createdAt: z.string(),
@@ -45,6 +47,14 @@ export type Chat = z.infer<typeof Chat>;
 export const ChatChanges = ChatSettings.partial().strict();
 export type ChatChanges = z.infer<typeof ChatChanges>;
 
+export const NewChat = ChatChanges.extend({
+  worktree: z
+    .union([z.boolean(), NewWorktree])
+    .optional()
+    .meta({ description: "Whether and how it gets a worktree. By default the project's `startInWorktree` decides." }),
+});
+export type NewChat = z.infer<typeof NewChat>;
+
 export const Move = z.strictObject({ projectId: z.string() });
 export type Move = z.infer<typeof Move>;
 
@@ -56,9 +66,6 @@ export type PromotionTarget = z.infer<typeof PromotionTarget>;
 
 export const Promotion = z.strictObject({ name: Label, ...PromotionTarget.shape });
 export type Promotion = z.infer<typeof Promotion>;
-
-export const NewWorktree = z.strictObject({ branch: Label.optional() });
-export type NewWorktree = z.infer<typeof NewWorktree>;
 
 /** A place in a chat's tree, to fork from or rewind to. */
 export const BranchPoint = z.union(

@@ -377,6 +377,23 @@ export const limits = {
    */
   gitMs: MINUTE,
   longGitMs: 30 * MINUTE,
+  /** A setup command is one argument of the shell's, and Linux takes 128 KiB for one. */
+  setupCommandChars: 20_000,
+  /** A worktree's setup is ended after this long, which leaves time to install packages and build. */
+  setupMs: 60 * MINUTE,
+  /** The end of a setup's output that is kept, and how often it is saved. A stop takes up to that long. */
+  setupOutputChars: 64_000,
+  setupSaveMs: 250,
+  /** The size of a `.worktreeinclude`. */
+  worktreeIncludeBytes: MIB,
+  /** What is copied into a new worktree while its request waits. A large `node_modules` has 200,000 files. */
+  worktreeCopiedFiles: 500_000,
+  worktreeCopiedBytes: 20 * 1024 * MIB,
+  /** The branches that are offered as a worktree's base. Any other can still be named. */
+  listedBranches: 1000,
+  /** How often worktrees' branches are checked while lists are followed, and how old a check may be when none is. */
+  branchPollMs: 10 * SECOND,
+  branchFreshMs: 2 * SECOND,
   /** This leaves room for the names of a million files. */
   gitOutputBytes: 128 * MIB,
   /** A message is one argument of git's, and Linux takes 128 KiB for one. */

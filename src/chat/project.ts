@@ -41,6 +41,16 @@ const ProjectSettings = z.object({
       "Whether agents get the user's own instructions, skills, plugins, hooks, MCP servers and allow rules. " +
       "The user's deny and ask rules hold either way.",
   }),
+  setupCommand: z
+    .string()
+    .max(limits.setupCommandChars)
+    .regex(/^[^\0]*$/, "Must hold no NUL character")
+    .nullable()
+    .meta({ description: "A shell command that runs once in each new worktree. No API token can set it." }),
+  startInWorktree: z.boolean().meta({ description: "Whether each new chat gets a git worktree of its own." }),
+  worktreeBase: Label.nullable().meta({
+    description: "The branch that new worktrees start from. Null is the one that the folder has checked out.",
+  }),
   mcpServers: McpServers,
   pinnedFiles: z.array(FilePath.min(1)).max(limits.pinnedFiles),
 });

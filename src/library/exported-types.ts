@@ -33,7 +33,7 @@ export type {
   Chat,
   ChatChanges,
   Move,
-  NewWorktree,
+  NewChat,
   Promotion,
   PromotionTarget,
   Thinking,
@@ -89,6 +89,7 @@ export type {
   Turn,
   Usage,
 } from "../chat/turn.ts";
+export type { BaseBranches, Checkout, NewWorktree, WorktreeSetup } from "../chat/worktree.ts";
 export type { MessagePage } from "../engine/index.ts";
 export type { Export } from "../history/export/export.ts";
 export type { Imports } from "../history/importing/imports.ts";

@@ -7,10 +7,10 @@ import type { Accounts } from "../providers/accounts.ts";
 import type { Catalog } from "../providers/catalog.ts";
 import { readChat } from "../store/chats.ts";
 import type { Store } from "../store/store.ts";
-import type { Machine } from "../workspace/chat-context.ts";
+import type { ShellDeps } from "../workspace/shell.ts";
 
 /** The dependencies of the operations on projects. */
-export interface ProjectDeps extends Machine {
+export interface ProjectDeps extends ShellDeps {
   store: Store;
   log: Logger;
   catalog: Catalog;
@@ -29,6 +29,10 @@ export interface ProjectDeps extends Machine {
 /** Returns the folder that holds the projects that Throughline makes, and their checkpoints. */
 export function sharedFolderOf({ sharedFolder, dataFolder }: Pick<ProjectDeps, "sharedFolder" | "dataFolder">): string {
   return sharedFolder ?? dataFolder;
+}
+
+export function dataFoldersOf(deps: ProjectDeps): string[] {
+  return [deps.dataFolder, sharedFolderOf(deps)];
 }
 
 /** Guards a change that would pull files from under a working agent. */

@@ -8,6 +8,7 @@ import { type ChatRow, countChatsInWorktree, readChatRow, readChatRows } from ".
 import { purgeErased } from "../store/erase.ts";
 import { deleteProjectIfEmpty, isFolderInUse, readProject } from "../store/projects.ts";
 import { deleteLeftover, readLeftovers } from "../store/sessions.ts";
+import { deleteWorktreeIfUnused } from "../store/worktrees.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
 import { eraseChats } from "./erase-chats.ts";
@@ -16,6 +17,7 @@ import { findRepository, gitPath } from "./git/repository.ts";
 import { foldersOf, sweepBackups, sweepMemories } from "./leftovers.ts";
 import { planRemoval, removeWorktree } from "./remove-worktree.ts";
 import type { Terminals } from "./terminal/terminals.ts";
+import { stopSetup } from "./worktree/setup.ts";
 
 /** Erases chats and projects for good, with all that was kept for them outside the log. */
 export class Eraser {
@@ -125,6 +127,8 @@ export class Eraser {
     const keptFolders: string[] = [];
     for (const worktree of new Set(chats.flatMap((chat) => chat.worktree ?? []))) {
       if ((await countChatsInWorktree(deps.store.db, worktree)) > 0) continue;
+      await stopSetup(deps, worktree);
+      await deps.store.write(({ db }) => deleteWorktreeIfUnused(db, worktree), { area: "worktrees" });
       // The chats are gone whatever git says, so a worktree that it cannot remove stays and is named.
       keptFolders.push(
         ...(await planRemoval(this.deps, worktree)

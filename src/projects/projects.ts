@@ -10,7 +10,7 @@ import type {
   RestoreRequest,
   UndoRequest,
 } from "../chat/changes.ts";
-import type { BranchPoint, Chat, Move, NewWorktree, Promotion, PromotionTarget } from "../chat/chat.ts";
+import type { BranchPoint, Chat, Move, NewChat, Promotion, PromotionTarget } from "../chat/chat.ts";
 import type { Loaded } from "../chat/loaded.ts";
 import type { MovePreview } from "../chat/move-preview.ts";
 import { Problem, parse } from "../chat/problem.ts";
@@ -18,6 +18,7 @@ import type { Erased, NewProject, Project, ProjectChanges } from "../chat/projec
 import { type FileEntry, FilePath, type FilePreview } from "../chat/project-file.ts";
 import type { NewTerminal, Terminal } from "../chat/terminal.ts";
 import type { FolderSetup } from "../chat/trust.ts";
+import type { NewWorktree } from "../chat/worktree.ts";
 import type { Engine, TurnHook } from "../engine/index.ts";
 import { readChatRow } from "../store/chats.ts";
 import type { Page } from "../store/page.ts";
@@ -44,7 +45,8 @@ import { Promoter } from "./promotion/promote.ts";
 import type { ProjectLimits } from "./promotion/settings.ts";
 import { changeProject } from "./records.ts";
 import { Terminals } from "./terminal/terminals.ts";
-import { addWorktree, leaveWorktree, previewLeaving, requireWorktree } from "./worktrees.ts";
+import { openWorktrees, type Worktrees } from "./worktree/worktrees.ts";
+import { leaveWorktree, previewLeaving, requireWorktree } from "./worktrees.ts";
 
 /** A project's folder or, with `chatId`, that chat's, which differs if it has a worktree. */
 export interface Place {
@@ -66,7 +68,8 @@ export interface Projects extends Engine {
     scratch(): Promise<Project>;
     delete(id: string, options?: { withFiles?: boolean }): Promise<Erased>;
   };
-  chats: Engine["chats"] & {
+  chats: Omit<Engine["chats"], "create"> & {
+    create(projectId: string, chat?: NewChat): Promise<Chat>;
     move(id: string, move: Move): Promise<Chat>;
     /** Says where the chat's files would stay if it moved, or left its worktree. */
     previewMove(id: string): Promise<MovePreview>;
@@ -96,6 +99,7 @@ export interface Projects extends Engine {
     status(place: Place, path?: string): Promise<GitStatus>;
     commit(place: Place, commit: NewCommit): Promise<Commit>;
   };
+  worktrees: Worktrees;
   emptyTrash(): Promise<Erased>;
 }
 
@@ -109,7 +113,14 @@ export async function openProjects(
   const terminals = new Terminals(deps);
   const eraser = new Eraser(deps, checkpoints, terminals);
   const promoter = new Promoter(deps, checkpoints, limits);
-  const hooks = [checkpoints, terminals, { beforeAttempt: remakeScratchFolder }, { beforeAttempt: requireWorktree }];
+  const worktrees = openWorktrees(deps, (id) => eraser.eraseChat(id));
+  const hooks = [
+    checkpoints,
+    terminals,
+    { beforeAttempt: remakeScratchFolder },
+    { beforeAttempt: requireWorktree },
+    ...worktrees.hooks,
+  ];
   // The scrub is awaited, so that no backup can copy what it takes out. It has work to do only once.
   await scrubSnapshots(deps);
   // The recovery is not awaited: a snapshot can be slow, and those of later turns queue behind it.
@@ -137,12 +148,14 @@ export async function openProjects(
     },
     chats: {
       ...engine.chats,
+      create: worktrees.createChat,
+      list: (filter) => worktrees.tracker.refreshIfStale().then(() => engine.chats.list(filter)),
       move: (id, move) => moveChat(deps, id, move),
       previewMove: (id) => previewLeaving(deps, id),
       promote: (id, promotion) => recovering.then(() => promoter.promote(id, promotion)),
       previewPromotion: (id, target) => recovering.then(() => promoter.preview(id, target)),
       erase: (id) => eraser.eraseChat(id),
-      addWorktree: (id, worktree) => addWorktree(deps, id, worktree),
+      addWorktree: worktrees.add,
       leaveWorktree: (id) => leaveWorktree(deps, id),
       changes: (id, path) => recovering.then(() => changesOfChat(db, checkpoints, id, checked(path))),
       checkpoints: (id) => recovering.then(() => listCheckpoints(db, id)),
@@ -168,12 +181,22 @@ export async function openProjects(
         const [{ folder }, project] = await Promise.all([bounds(place), readProject(db, place.projectId)]);
         const sandbox = sandboxOf(deps, { project, folder });
         const forCommit = { ...env, ...(await commitEnvironmentFor(deps, { project, folder })) };
-        return deps.coordinator.withLock(`commit ${folder}`, () => commitFiles(folder, forCommit, commit, sandbox));
+        const made = await deps.coordinator.withLock(`commit ${folder}`, () =>
+          commitFiles(folder, forCommit, commit, sandbox),
+        );
+        await worktrees.tracker.refresh();
+        return made;
       },
     },
+    worktrees: worktrees.api,
+    followLists: (signal) => worktrees.tracker.whileFollowing(engine.followLists(signal)),
     emptyTrash: () => eraser.emptyTrash(),
   };
-  return { api: projects, hooks, close: () => terminals.stop().then(() => recovering) };
+  return {
+    api: projects,
+    hooks,
+    close: () => Promise.all([terminals.stop(), worktrees.close()]).then(() => recovering),
+  };
 }
 
 async function boundsOf({ store, dataFolder }: ProjectDeps, { projectId, chatId }: Place): Promise<Bounds> {

@@ -1,58 +1,15 @@
-import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir } from "node:fs/promises";
-import { join } from "node:path";
 import { isInside } from "../base/paths.ts";
-import { type Chat, NewWorktree } from "../chat/chat.ts";
-import { limits } from "../chat/limits.ts";
+import type { Chat } from "../chat/chat.ts";
 import type { MovePreview, Staying } from "../chat/move-preview.ts";
-import { Problem, parse } from "../chat/problem.ts";
-import {
-  announceChat,
-  countChatsInWorktree,
-  readChat,
-  readChatRow,
-  readLivingChat,
-  updateChat,
-} from "../store/chats.ts";
+import { Problem } from "../chat/problem.ts";
+import { announceChat, countChatsInWorktree, readChat, readChatRow, updateChat } from "../store/chats.ts";
 import { readMembers } from "../store/cluster/nodes.ts";
-import { type ChatContext, readChatContext, sandboxOf } from "../workspace/chat-context.ts";
-import { requireFolder } from "../workspace/folders.ts";
+import { deleteWorktreeIfUnused } from "../store/worktrees.ts";
+import { type ChatContext, readChatContext } from "../workspace/chat-context.ts";
 import { type ProjectDeps, requireIdle } from "./deps.ts";
-import { headOf, requireRepository } from "./git/repository.ts";
-import { describeRemoval, planRemoval, type Removal, removeWorktree, worktreesFolderOf } from "./remove-worktree.ts";
-
-/** Gives a chat a checkout of its own, on a new branch from the project's HEAD or on a branch that exists. */
-export async function addWorktree(deps: ProjectDeps, chatId: string, input: NewWorktree = {}): Promise<Chat> {
-  const { env } = deps;
-  const { branch = `throughline/${chatId.slice(0, 8)}` } = parse(NewWorktree, input);
-  if ((await readLivingChat(deps.store.db, chatId)).worktree) {
-    throw new Problem("conflict", "This chat already has a worktree.", "Remove that one first.");
-  }
-  await requireIdle(deps, chatId);
-  const { project, folder } = await readChatContext(deps.store.db, chatId);
-  requireFolder(folder);
-  const repository = await requireRepository(folder, env);
-  const { git, inert, prefix } = repository;
-  const ref = `refs/heads/${branch}`;
-  if (branch.startsWith("-") || (await inert.lineOrNull(["check-ref-format", ref])) === null) {
-    throw new Problem("invalid", `${JSON.stringify(branch)} cannot name a branch.`, "Choose one such as fix/login.");
-  }
-  if (!(await headOf(repository))) {
-    throw new Problem("conflict", "The repository has no commit to start a worktree from.", "Commit something first.");
-  }
-  const root = join(worktreesFolderOf(deps), randomUUID().slice(0, 8));
-  const exists = (await inert.lineOrNull(["show-ref", "--verify", ref])) !== null;
-  const operands = exists ? ["--", root, branch] : ["-b", branch, "--", root];
-  const sandbox = sandboxOf(deps, { project, folder: root });
-  if (sandbox) await mkdir(root, { recursive: true });
-  // A checkout runs the repository's hooks and filters.
-  await (project.trusted ? git : inert)
-    .within(sandbox)
-    .run(["worktree", "add", "--quiet", ...operands], { timeoutMs: limits.longGitMs });
-  await mkdir(join(root, prefix), { recursive: true });
-  return setWorktree(deps, chatId, join(root, prefix));
-}
+import { describeRemoval, planRemoval, type Removal, removeWorktree } from "./remove-worktree.ts";
+import { stopSetup } from "./worktree/setup.ts";
 
 /**
  * Sends a chat back to its project's folder. The worktree goes with the last chat in it. Its branch stays, and what no
@@ -69,9 +26,10 @@ export async function leaveWorktree(
   await requireIdle(deps, chatId);
   await refuseIfElsewhere(deps, worktree);
   return control.exclusive(chatId, "folder_changed", async () => {
+    if ((await countChatsInWorktree(store.db, worktree)) === 1) await stopSetup(deps, worktree);
     const removal = await planLeaving(deps, worktree);
     const keptFolders = removal ? await removeWorktree(adjust(removal)) : [worktree];
-    return { ...(await setWorktree(deps, chatId, null)), keptFolders };
+    return { ...(await setNoWorktree(deps, chatId, worktree)), keptFolders };
   });
 }
 
@@ -114,10 +72,11 @@ export async function requireWorktree({ chat: { worktree } }: ChatContext): Prom
   throw new Problem("conflict", `The chat's worktree ${worktree} no longer exists.`, remedy);
 }
 
-function setWorktree(deps: ProjectDeps, chatId: string, worktree: string | null): Promise<Chat> {
+function setNoWorktree(deps: ProjectDeps, chatId: string, worktree: string): Promise<Chat> {
   return deps.store.write(
     async (transaction) => {
-      await updateChat(transaction.db, chatId, { worktree });
+      await updateChat(transaction.db, chatId, { worktree: null });
+      await deleteWorktreeIfUnused(transaction.db, worktree);
       return announceChat(transaction, chatId);
     },
     { chatId },

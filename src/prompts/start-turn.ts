@@ -23,6 +23,7 @@ import type { ChatContext } from "../workspace/chat-context.ts";
 import { workingFolderOf } from "../workspace/folders.ts";
 import type { CompletedPrompt } from "./files.ts";
 import { withLoggedFiles } from "./files.ts";
+import { setupMessages } from "./setup-notice.ts";
 
 /** What joins the log just ahead of a turn's prompt. */
 export type LeadIn = { id: string; message: Message }[];
@@ -38,6 +39,7 @@ export async function readLeadIn(
   const messages = [
     await newInstructions(db, context),
     standInNotice(context),
+    ...(await setupMessages(db, context.chat)),
     untrusted && !untrusted.isHarmless ? trustNotice(context) : null,
     opening ? textMessage("context", opening) : null,
   ];

@@ -24,6 +24,7 @@ import { trashRoutes } from "./routes/trash.ts";
 import { triggerRoutes } from "./routes/triggers.ts";
 import { turnRoutes } from "./routes/turns.ts";
 import { workspaceRoutes } from "./routes/workspace.ts";
+import { worktreeRoutes } from "./routes/worktrees.ts";
 import { newRoutes } from "./shapes.ts";
 
 /** Everything under /api. Route tables have no written return type, because the typed client is inferred from them. */
@@ -33,6 +34,7 @@ export const apiRoutes = (app: Throughline, { publicUrl }: Config) =>
     .route("/", workspaceRoutes(app))
     .route("/", checkpointRoutes(app))
     .route("/", moveRoutes(app))
+    .route("/", worktreeRoutes(app))
     .route("/", trashRoutes(app))
     .route("/", chatRoutes(app))
     .route("/", turnRoutes(app))

@@ -73,6 +73,7 @@ export const scopes: Record<string, Scope> = {
   "GET /api/chats/:id/changes": chat,
   "GET /api/chats/:id/checkpoints": chat,
   "GET /api/chats/:id/branches": chat,
+  "GET /api/chats/:id/worktree/setup": chat,
   "GET /api/chats/:id/turns": chat,
   "POST /api/chats/:id/turns": chat,
   "POST /api/chats/:id/prepare": chat,

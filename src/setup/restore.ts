@@ -21,6 +21,7 @@ import { keysInUse } from "../store/saved-providers.ts";
 import { databaseName, newBackupFolder, readingDatabase } from "../store/sqlite/database.ts";
 import { readChatsWithQueue } from "../store/turns.ts";
 import { firstFault, verifyDatabase } from "../store/verify.ts";
+import { resetSetups } from "../store/worktrees.ts";
 import { Keys } from "../text/keys.ts";
 import { presentCredentials } from "./credentials.ts";
 import { readText } from "./data-folder.ts";
@@ -116,6 +117,8 @@ async function prepare(
     for (const chatId of await readChatsWithQueue(store.db)) await control.cancelQueue(chatId);
     ended = await store.write(({ db }) => keepOnlyCredentials(db, good, newSecret), { installation: true });
     const moves = await store.write((transaction) => relocate(transaction, from, to), { installation: true });
+    // What a setup installed may name the old place of the worktree, or suit an older commit of its branch.
+    await store.write(({ db }) => resetSetups(db, "The worktree was restored from a backup."), { area: "worktrees" });
     // What was spent since the backup stays spent. A database that cannot be read must not stop its own replacement.
     await readingDatabase(to, (replaced) =>
       store.write(({ db }) => carrySpending(replaced, db), { installation: true }),

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { type SelectQueryBuilder, sql, type Updateable } from "kysely";
+import { sql, type Updateable } from "kysely";
 import { z } from "zod";
 import type { Chat } from "../chat/chat.ts";
 import { notFound, Problem } from "../chat/problem.ts";
@@ -23,19 +23,25 @@ const status = sql<Chat["status"]>`case
 
 const terminals = sql<string | null>`(select "chatId" from terminals where "chatId" = chats.id)`;
 
-type ShownRow = ChatRow & Pick<Chat, "status"> & { terminal: string | null };
+type WorktreeColumns = Omit<Tables["worktrees"], "folder" | "setupOutput">;
+type ShownRow = ChatRow & WorktreeColumns & Pick<Chat, "status"> & { terminal: string | null; folder: string | null };
 
-function selectChats(db: Database): SelectQueryBuilder<Tables, "chats", ShownRow> {
+function selectChats(db: Database) {
   return db
     .selectFrom("chats")
-    .selectAll()
+    .leftJoin("worktrees", "worktrees.folder", "chats.worktree")
+    .selectAll("chats")
+    .select(["folder", "branch", "baseBranch", "baseCommit", "ahead", "behind", "setup"])
     .select([status.as("status"), terminals.as("terminal")]);
 }
 
-function fromRow({ headId, cause, titledByUser, terminal, ...row }: ShownRow): Chat {
+function fromRow({ headId, cause, titledByUser, terminal, ...shown }: ShownRow): Chat {
+  const { folder, branch, baseBranch, baseCommit, ahead, behind, setup, ...row } = shown;
+  const checkout = { branch, baseBranch, baseCommit, ahead, behind, setup: setup && JSON.parse(setup).status };
   const continuity = row.continuity === null ? null : Boolean(row.continuity);
   return {
     ...row,
+    ...(folder !== null && { checkout }),
     continuity,
     archived: Boolean(row.archived),
     starred: Boolean(row.starred),

@@ -5,6 +5,7 @@ const folderColumns = [
   ["projects", "path"],
   ["projects", "standIn"],
   ["chats", "worktree"],
+  ["worktrees", "folder"],
   ["checkpoints", "folder"],
   ["restores", "folder"],
 ] as const;

@@ -24,6 +24,7 @@ type Area =
   | "search"
   | "secrets"
   | "settings"
+  | "worktrees"
   | "triggers";
 
 /** What a write changes. On PostgreSQL it waits only for writes of the same scope, and for those of the installation. */

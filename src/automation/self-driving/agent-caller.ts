@@ -87,7 +87,8 @@ export async function agentCaller(
     app,
     access: new Access(db, { readOnly: permissions === "plan", projectIds: [project.id] }),
     home: { projectId: project.id, chatId },
-    createChat: (projectId, start) => adopt(start, () => app.chats.create(projectId)),
+    // A child works where its parent does.
+    createChat: (projectId, start) => adopt(start, () => app.chats.create(projectId, { worktree: false })),
     forkChat: (source, point, start) => adopt(start, () => app.chats.fork(source.id, point)),
     async send(chat, { text, model, idempotencyKey }) {
       await requireOwnChild(chat);

@@ -92,8 +92,9 @@ async function startRun(deps: AutomationDeps, { id, triggerId, prompt }: RunRow)
   const terms = { startedBy: { kind: "trigger", id: triggerId, label } as const, permissions, budgetUsd };
   const turn = { text: JSON.parse(prompt ?? '""'), model: model ?? undefined };
   // After a crash the send may have got through, and with a model that the trigger has given up since.
-  const turnId =
-    (await findReceipt(store.db, chatId, id))?.turnId ?? (await deps.engine.send(chatId, turn, id, terms)).id;
+  const receipt = await findReceipt(store.db, chatId, id);
+  if (!receipt) await deps.worktrees.applyDefault(chatId);
+  const turnId = receipt?.turnId ?? (await deps.engine.send(chatId, turn, id, terms)).id;
   await store.write(({ db }) => updateOpenRun(db, id, { turnId, prompt: null }), { area: "triggers" });
   // A change that came while the run had no turn yet could not narrow that turn.
   const present = await readTrigger(store.db, triggerId);

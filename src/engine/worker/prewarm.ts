@@ -17,6 +17,7 @@ import { branchAt } from "../../store/branch-reader.ts";
 import { readFile } from "../../store/files.ts";
 import { now } from "../../store/schema/tables.ts";
 import { deleteSession, rememberSession } from "../../store/sessions.ts";
+import { isSetupDue } from "../../store/worktrees.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
 import { readChatContext } from "../../workspace/chat-context.ts";
 import { requireFolder } from "../../workspace/folders.ts";
@@ -87,16 +88,8 @@ export async function readForecast(
 function digestOf({ target, input, leadIn }: Forecast): string {
   const { chat, project, permissions } = target.context;
   const messages = leadIn.map(({ message }) => message);
-  return digest(
-    input,
-    connectionOf(target),
-    chat.headId,
-    messages,
-    project.id,
-    permissions,
-    project.allowRules,
-    project.denyRules,
-  );
+  const rules = [permissions, project.allowRules, project.denyRules];
+  return digest(input, connectionOf(target), chat.headId, messages, project.id, rules);
 }
 
 /** Gives null where that turn would start no process now. */
@@ -106,6 +99,7 @@ async function targetOfNextTurn(deps: EngineDeps, chatId: string, coming: Coming
   const { chat, project } = context;
   const { model, runtime } = deps.catalog.resolve(coming.model ?? chat.model);
   if (chat.trashedAt || chat.archived || !runtime.capabilities.process) return null;
+  if (await isSetupDue(deps.store.db, chat.worktree)) return null;
   requireFolder(context.folder);
   const { untrusted, request } = await checkTrust(deps, context);
   const choice = runtime.capabilities.accounts ? await deps.accounts.choose(chat, model) : null;

@@ -1,5 +1,5 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import { Chat, ChatChanges } from "../../chat/chat.ts";
+import { Chat, ChatChanges, NewChat } from "../../chat/chat.ts";
 import { Command } from "../../chat/command.ts";
 import { ChatMessage } from "../../chat/entry.ts";
 import { Turn } from "../../chat/turn.ts";
@@ -13,7 +13,7 @@ const create = createRoute({
   method: "post",
   path: "/projects/{id}/chats",
   summary: "Start a chat in a project",
-  request: { params: byId, body: body(ChatChanges) },
+  request: { params: byId, body: body(NewChat) },
   responses: { 201: json(Chat) },
 });
 

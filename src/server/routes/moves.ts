@@ -1,5 +1,5 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import { Chat, Move, NewWorktree, Promotion, PromotionTarget } from "../../chat/chat.ts";
+import { Chat, Move, Promotion, PromotionTarget } from "../../chat/chat.ts";
 import { MovePreview } from "../../chat/move-preview.ts";
 import { NewTerminal, Terminal } from "../../chat/terminal.ts";
 import type { Throughline } from "../../throughline.ts";
@@ -37,22 +37,6 @@ const move = createRoute({
   responses: { 200: json(Chat) },
 });
 
-const addWorktree = createRoute({
-  method: "post",
-  path: "/chats/{id}/worktree",
-  summary: "Give a chat a git worktree of its own",
-  request: { params: byId, body: body(NewWorktree) },
-  responses: { 200: json(Chat) },
-});
-
-const leaveWorktree = createRoute({
-  method: "delete",
-  path: "/chats/{id}/worktree",
-  summary: "Send a chat back to its project's folder. The branch stays; changes that are not committed refuse it",
-  request: { params: byId },
-  responses: { 200: json(Chat) },
-});
-
 const openTerminal = createRoute({
   method: "post",
   path: "/chats/{id}/terminal",
@@ -77,7 +61,5 @@ export const moveRoutes = ({ chats }: Throughline) =>
     )
     .openapi(previewMove, async (c) => c.json(await chats.previewMove(c.req.param("id")), 200))
     .openapi(move, async (c) => c.json(await chats.move(c.req.param("id"), c.req.valid("json")), 200))
-    .openapi(addWorktree, async (c) => c.json(await chats.addWorktree(c.req.param("id"), c.req.valid("json")), 200))
-    .openapi(leaveWorktree, async (c) => c.json(await chats.leaveWorktree(c.req.param("id")), 200))
     .openapi(openTerminal, async (c) => c.json(await chats.openTerminal(c.req.param("id"), c.req.valid("json")), 201))
     .openapi(closeTerminal, async (c) => c.json({ turns: await chats.closeTerminal(c.req.param("id")) }, 200));

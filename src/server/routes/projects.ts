@@ -88,7 +88,10 @@ const folders = createRoute({
 
 export const projectRoutes = (app: Throughline) =>
   newRoutes()
-    .openapi(create, async (c) => c.json(await app.projects.create(c.req.valid("json"), c.req.raw.signal), 201))
+    .openapi(create, async (c) => {
+      c.get("access").requireNoSetupCommand(c.req.valid("json"));
+      return c.json(await app.projects.create(c.req.valid("json"), c.req.raw.signal), 201);
+    })
     .openapi(list, async (c) => {
       const access = c.get("access");
       const { items, next } = await app.projects.list({ ...c.req.valid("query"), projectIds: access.projectIds });
@@ -97,7 +100,10 @@ export const projectRoutes = (app: Throughline) =>
     .openapi(get, async (c) =>
       c.json(c.get("access").shown(withRetirement(app, await app.projects.get(c.req.param("id")))), 200),
     )
-    .openapi(change, async (c) => c.json(await app.projects.change(c.req.param("id"), c.req.valid("json")), 200))
+    .openapi(change, async (c) => {
+      c.get("access").requireNoSetupCommand(c.req.valid("json"));
+      return c.json(await app.projects.change(c.req.param("id"), c.req.valid("json")), 200);
+    })
     .openapi(setup, async (c) => c.json(await app.projects.setup(c.req.param("id")), 200))
     .openapi(loaded, async (c) => c.json(await app.projects.loaded(c.req.param("id")), 200))
     .openapi(scratch, async (c) => c.json(await app.projects.scratch(), 200))

@@ -36,6 +36,9 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     userSetup: Flag;
     standIn: string | null;
     kind: Project["kind"];
+    setupCommand: Json | null;
+    startInWorktree: Flag;
+    worktreeBase: string | null;
     mcpServers: Json;
     pinnedFiles: Json;
     createdAt: string;
@@ -61,6 +64,18 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     createdAt: string;
     updatedAt: string;
     trashedAt: string | null;
+  };
+  worktrees: {
+    /** The `worktree` of the chats that work in it. */
+    folder: string;
+    baseBranch: string | null;
+    baseCommit: string | null;
+    /** These three are what git last said. */
+    branch: string | null;
+    ahead: number | null;
+    behind: number | null;
+    setup: Json | null;
+    setupOutput: Json | null;
   };
   turns: TokenTotals & {
     id: string;
