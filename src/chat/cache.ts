@@ -104,7 +104,8 @@ export function missOf(rules: CacheRules, entry: CacheEntry, request: CacheReque
   if (entry.account !== request.account) return "other_account";
   if (entry.settings !== null && request.settings !== null && entry.settings !== request.settings) return "settings";
   if (request.at >= expiryOf(entry)) return "expired";
-  return rules.isLostByFirstImage && entry.hasImages !== request.hasImages ? "settings" : null;
+  if (!rules.isLostByFirstImage || entry.hasImages === request.hasImages) return null;
+  return request.hasImages ? "first_image" : "settings";
 }
 
 /** Predicts what a request reads from the cache and writes to it. A refresh is a request of the entry's own size. */

@@ -198,6 +198,12 @@ export const limits = {
   /** How long Anthropic keeps an unread cache entry, and how many blocks back it looks for one. */
   cacheLifeMs: 5 * MINUTE,
   cacheLookbackBlocks: 20,
+  /** This much of that reach is left for the reminders that Claude's binary adds to a prompt. */
+  cacheReminderBlocks: 8,
+  /** This many refused cache marks are remembered. Each is needed only until its retry starts. */
+  refusedCacheMarks: 1000,
+  /** How often a background command that no agent watches is checked for its end. */
+  commandCheckMs: 2 * SECOND,
   /** A refresh is sent this long before the cache expires, which leaves time to start a process. */
   refreshLeadMs: 30 * SECOND,
   /** Unless the user asks for more, the refreshes of one pause cost at most this share of the miss that they avoid. */

@@ -40,6 +40,7 @@ const explanations = {
   server_changed: { cause: "Another server ran this chat's last turn." },
   model_selected: { cause: "The turns before this one went to another provider." },
   model_changed: { cause: "Another model of the same provider was chosen." },
+  cache_mark_moved: { cause: "The agent was started again, since only then could the provider find its cache." },
   account_changed: { cause: "The chat moved to another account." },
   folder_changed: { cause: "The chat's working folder changed." },
   system_prompt_changed: { cause: "The project's instructions, or the host's system prompt, changed." },
@@ -100,6 +101,7 @@ export const cacheMisses = {
   lookback: "More blocks were added than the provider looks back over for a cached prefix.",
   summarised: "The history was summarised or cleared, so its start is new.",
   settings: "Changing the tools or the thinking level empties the provider's cache.",
+  first_image: "The first image in a chat empties Claude's cache of its messages. Later images do not.",
   flattened: "The history was sent as prose, which the cache had not seen.",
   unexplained: "The provider did not serve the history from its cache, for no cause that is known here.",
 } as const;

@@ -34,6 +34,8 @@ export interface Failure {
   retryAfterMs?: number;
   /** This says what a limit holds for, where the runtime knows. A `subagent` may have run on any model. */
   scope?: "model" | "account" | "subagent";
+  /** The runtime has removed the cause, so a new session may send the request again at once. */
+  isMended?: boolean;
 }
 
 export class FailureError extends Error {

@@ -258,6 +258,8 @@ export interface Session {
   readonly written: { messages: number; bytes: number; transcriptHash: string };
   /** Applies changed settings, also in mid-turn. Resolves with false when they need a new session. */
   apply(settings: TurnSettings): Promise<boolean>;
+  /** Tells whether only a new session would find the provider's cache of the history for this prompt and model. */
+  needsRestart?(prompt: Prompt, model: Model): Promise<boolean>;
   /** Starts a turn on a prompt that is already in the log, or on none with `goesOn`. `ended` or `exited` follows. */
   send(prompt: Prompt | null, cache?: CacheChoice): Promise<void>;
   /** Renews the provider's cache of the history, also in mid-turn. It runs no tool, and emits nothing. */
@@ -268,6 +270,15 @@ export interface Session {
   interrupt(): void;
   /** Ends the session and every process that it started. It emits nothing afterwards. */
   close(): Promise<void>;
+  /** Works like `close`, but leaves the commands that run in the background to the caller. */
+  detach?(): Promise<DetachedCommands>;
+}
+
+/** These commands have outlived their session. */
+export interface DetachedCommands {
+  /** Lists those that still run. */
+  tasks(): Promise<Task[]>;
+  end(): Promise<void>;
 }
 
 export type SessionEvent =
