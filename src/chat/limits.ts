@@ -390,6 +390,8 @@ export const limits = {
   /** The end of a setup's output that is kept, and how often it is saved. A stop takes up to that long. */
   setupOutputChars: 64_000,
   setupSaveMs: 250,
+  /** How often a client that shows a running setup reads its output. */
+  setupPollMs: 500,
   /** The size of a `.worktreeinclude`. */
   worktreeIncludeBytes: MIB,
   /** What is copied into a new worktree while its request waits. A large `node_modules` has 200,000 files. */
