@@ -544,6 +544,18 @@ export const limits = {
   /** How much of a tool's output or of a long prompt shows before the user asks for the rest. */
   previewLines: 10,
   previewChars: 1500,
+  /** A finished turn with more remarks between its calls folds them, but for its longest few above this length. */
+  turnRemarks: 8,
+  turnReports: 3,
+  remarkChars: 300,
+  /** A turn shows this many of its last failures, and their output too if it has very few. Two screens hold that. */
+  turnFailures: 10,
+  openFailures: 2,
+  /** A turn lists this many of its changed files before the user asks for the rest. */
+  turnFiles: 5,
+  /** Find reads no further back after this many matching blocks, and waits this long for the next key. */
+  foundBlocks: 10_000,
+  findPauseMs: 200,
   /** Longer code stays plain: colouring it would take seconds, and an element for every word. */
   highlightedChars: 50_000,
   /** Comparing texts takes time in the square of their differing lines. */
