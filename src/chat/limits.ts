@@ -198,6 +198,17 @@ export const limits = {
   /** How long Anthropic keeps an unread cache entry, and how many blocks back it looks for one. */
   cacheLifeMs: 5 * MINUTE,
   cacheLookbackBlocks: 20,
+  /** A forecast should err neither way, so it takes this size for text that no model has counted yet. */
+  usualBytesPerToken: 4,
+  largestImageTokens: 1600,
+  /** One forecast covers this many models, which is more than the picker shows of ten providers. */
+  forecastModels: 250,
+  /** The web app asks again once a draft has grown by this much, and at an expiry not more often than this. */
+  forecastStepBytes: 4000,
+  forecastPauseMs: 10 * SECOND,
+  /** The size that a summary is expected to have, and the requests within which it must pay to be offered. */
+  summaryTokens: 4000,
+  compactionRequests: 10,
   /** This much of that reach is left for the reminders that Claude's binary adds to a prompt. */
   cacheReminderBlocks: 8,
   /** This many refused cache marks are remembered. Each is needed only until its retry starts. */
