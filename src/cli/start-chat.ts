@@ -16,6 +16,7 @@ export interface ChatChoice {
   project?: string;
   scratch?: boolean;
   worktree?: boolean;
+  base?: string;
   model?: string;
   permissions?: Permissions;
 }
@@ -71,7 +72,8 @@ export class StartAhead {
       api.chats[":id"].prepare.$post({ param: { id }, query: { model: choice.model } }).catch(() => {});
     if (choice.chat !== undefined) return void (await prepare((await findChat(api, choice.chat)).id));
     // A project or a worktree is made only for a prompt that has come.
-    if (choice.worktree || !(await projectOf(api, choice))) return undefined;
+    const project = await projectOf(api, choice);
+    if (!project || (choice.worktree ?? project.startInWorktree)) return undefined;
     const chat = await startChat(api, choice);
     const { permissions } = choice;
     // An agent that started under other permissions would be replaced.
@@ -101,22 +103,12 @@ export async function unlessDeleted(api: Client, made: Chat | undefined): Promis
 }
 
 export async function startChat(api: Client, choice: ChatChoice): Promise<Chat> {
-  const { model, worktree } = choice;
+  const { model, base } = choice;
+  const worktree = base === undefined ? choice.worktree : { base };
   const known = await projectOf(api, choice);
   await requireUsable(api, model ?? known?.model);
   const { id } = known ?? (await unwrap(api.projects.$post({ json: { path: folderOf(".") } })));
-  const chat = await unwrap(api.projects[":id"].chats.$post({ param: { id }, json: { model } }));
-  return worktree ? inWorktree(api, chat) : chat;
-}
-
-async function inWorktree(api: Client, { id }: Chat): Promise<Chat> {
-  const param = { id };
-  try {
-    return await unwrap(api.chats[":id"].worktree.$post({ param, json: {} }));
-  } catch (error) {
-    await discard(api, id);
-    throw error;
-  }
+  return unwrap(api.projects[":id"].chats.$post({ param: { id }, json: { model, worktree } }));
 }
 
 /** This is checked beforehand, so that a send that will be refused leaves no empty project or chat behind. */

@@ -11,6 +11,7 @@ export async function setupMessages(db: Database, { worktree, headId }: ChatRow)
   if (!setup?.endedAt || (headId && (await readEntry(db, headId)).createdAt >= setup.endedAt)) return [];
   const { status, cause } = setup;
   const details = detailsOfSetup(setup);
+  if (!details) return [];
   // A notice is Markdown, and no output may close the block that holds it.
   const fence = "`".repeat((details.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3));
   const notice = textMessage("notice", `${describeSetupState(setup)}\n\n${fence}console\n${details}\n${fence}`);

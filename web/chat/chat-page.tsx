@@ -3,6 +3,7 @@ import { lazy, type ReactNode, Suspense, useEffect } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import type { Chat } from "../../src/chat/chat.ts";
+import type { Project } from "../../src/chat/project.ts";
 import { retirementIn } from "../../src/wording/models.ts";
 import { isPassing } from "../api/failure.ts";
 import { useChat, useModels, useProject } from "../api/queries.ts";
@@ -22,6 +23,7 @@ import { ProviderProblem } from "../settings/providers.tsx";
 import { Button } from "../ui/button.tsx";
 import { Empty, Notice } from "../ui/notice.tsx";
 import { TitleBar } from "../ui/page.tsx";
+import { useWorktreeChoice } from "../worktree/choice.ts";
 import { BackgroundTasks } from "./background-tasks.tsx";
 import { TerminalNotice, WorkspaceLinks } from "./whereabouts.tsx";
 
@@ -29,6 +31,7 @@ const RemovedAccount = lazy(() => import("./removed-account.tsx"));
 const ContextPanel = lazy(() => import("../continuity/context-panel.tsx"));
 const Panel = lazy(() => import("../panel/panel.tsx"));
 const RetiredModel = lazy(() => import("./retired-model.tsx"));
+const SetupCard = lazy(() => import("../worktree/setup-card.tsx"));
 
 export function ChatPage({ id, panel }: { id: string; panel?: PanelTab | "context" }): ReactNode {
   const { data: chat, error } = useChat(id);
@@ -57,18 +60,7 @@ export function ChatPage({ id, panel }: { id: string; panel?: PanelTab | "contex
         {/* A chat that the panel covers keeps its size, and so its scroll position. */}
         <div className="flex min-w-0 flex-1 flex-col has-[+[data-wide]]:invisible max-lg:has-[+section]:invisible">
           <TitleBar title={chat ? titleOf(chat) : "Chat"} parent={parent} actions={actions} />
-          <Conversation
-            welcome={
-              project && (
-                <Empty icon={MessageSquare} title={`What should be done in ${project.name}?`}>
-                  <p className="wrap-anywhere">
-                    The agent works in <span className="font-mono text-xs">{chat?.worktree ?? project.path}</span>. It
-                    keeps going when you close this page.
-                  </p>
-                </Empty>
-              )
-            }
-          />
+          <Conversation welcome={project && <Welcome chat={chat} project={project} />} />
           {(!error || isPassing(error)) && <Foot id={id} chat={chat} />}
         </div>
         <Suspense>{chat && tab && <Panel chat={chat} tab={tab} />}</Suspense>
@@ -79,6 +71,19 @@ export function ChatPage({ id, panel }: { id: string; panel?: PanelTab | "contex
         )}
       </Suspense>
     </FeedProvider>
+  );
+}
+
+function Welcome({ chat, project }: { chat: Chat | undefined; project: Project }): ReactNode {
+  const place = useWorktreeChoice(chat)?.isOn ? "a new worktree of " : "";
+  return (
+    <Empty icon={MessageSquare} title={`What should be done in ${project.name}?`}>
+      <p className="wrap-anywhere">
+        The agent works in {place}
+        <span className="font-mono text-xs">{chat?.worktree ?? project.path}</span>. It keeps going when you close this
+        page.
+      </p>
+    </Empty>
   );
 }
 
@@ -110,6 +115,7 @@ function Foot({ id, chat }: { id: string; chat: Chat | undefined }): ReactNode {
       <Suspense>{chat?.account && <RemovedAccount chat={chat} />}</Suspense>
       {chat && <TerminalNotice chat={chat} />}
       {chat && <FamilyBar chat={chat} />}
+      <Suspense>{chat?.checkout?.setup && <SetupCard chat={chat} />}</Suspense>
       <BackgroundTasks />
       <Composer chatId={id} />
     </div>

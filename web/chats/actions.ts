@@ -10,6 +10,7 @@ import {
   StarOff,
   Trash2,
   Undo2,
+  Wrench,
 } from "lucide-react";
 import { navigate } from "wouter/use-browser-location";
 import { shorten } from "../../src/base/text.ts";
@@ -34,8 +35,9 @@ export function titleOf(chat: Chat): string {
 /** An untouched chat is reused, so that empty chats do not pile up. */
 export async function startChat(projectId: string): Promise<void> {
   const unused = cache.getQueryData<Chat[]>(["chats", "active"])?.find((chat) => isUntouched(chat, projectId));
-  const chat =
-    unused ?? (await applied(unwrap(api.projects[":id"].chats.$post({ param: { id: projectId }, json: {} }))));
+  // The composer offers the project's default, and makes the worktree with the first send.
+  const json = { worktree: false };
+  const chat = unused ?? (await applied(unwrap(api.projects[":id"].chats.$post({ param: { id: projectId }, json }))));
   if (!chat) return;
   if (!isShown(chat)) navigate(`/chats/${chat.id}`);
   closeOverlay();
@@ -64,6 +66,10 @@ export function holdChat(id: string): void {
   unwrap(api.chats[":id"].hold.$post({ param: { id } })).catch(showError);
 }
 
+export function runSetup(id: string): void {
+  unwrap(api.chats[":id"].worktree.setup.$post({ param: { id } })).catch(showError);
+}
+
 export function actionsOn(chat: Chat): Record<string, Action[]> {
   if (chat.trashedAt) return { shelve: [{ label: "Restore", icon: Undo2, run: () => restoreChat(chat) }] };
   return {
@@ -84,6 +90,7 @@ export function actionsOn(chat: Chat): Record<string, Action[]> {
         icon: FolderGit2,
         run: () => showOverlay({ kind: "worktree", chat }),
       },
+      ...(chat.worktree ? [{ label: "Run the setup again", icon: Wrench, run: () => runSetup(chat.id) }] : []),
     ],
     export: exportsOf(chat),
     shelve: [

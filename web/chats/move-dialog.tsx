@@ -12,6 +12,7 @@ import { ConfirmDialog } from "../ui/confirm-dialog.tsx";
 import { Checkbox, Field, Select } from "../ui/form.tsx";
 import { showToast } from "../ui/toasts.tsx";
 import { useEdits, useUnsaved } from "../ui/unsaved.ts";
+import { branchChoices, useBaseBranches } from "../worktree/branches.ts";
 import { MoveSummary } from "./move-preview.tsx";
 
 interface MoveDialogProps {
@@ -116,10 +117,13 @@ function Move({ chat }: { chat: Chat }): ReactNode {
   );
 }
 
-function AddWorktree({ chat: { id } }: { chat: Chat }): ReactNode {
+function AddWorktree({ chat: { id, projectId } }: { chat: Chat }): ReactNode {
+  const branches = useBaseBranches(projectId);
+  const [base, setBase] = useState<string>();
+  const shownBase = base ?? branches?.default;
   const [branch, setBranch, forget] = useUnsaved(`worktree:${id}`, `throughline/${id.slice(0, 8)}`);
   const run = (): Promise<void> =>
-    unwrap(route.worktree.$post({ param: { id }, json: { branch } }))
+    unwrap(route.worktree.$post({ param: { id }, json: { branch, base } }))
       .then(noteChat)
       .then(forget);
   return (
@@ -128,7 +132,7 @@ function AddWorktree({ chat: { id } }: { chat: Chat }): ReactNode {
         The chat gets a checkout of its own, so it disturbs neither you nor other chats. Changes that are not committed
         stay behind.
       </p>
-      <Field label="Branch" name="branch" hint="A new one starts from the project’s last commit.">
+      <Field label="Branch" name="branch" hint="A new one, or one that exists.">
         {(field) => (
           <input
             {...field}
@@ -140,6 +144,9 @@ function AddWorktree({ chat: { id } }: { chat: Chat }): ReactNode {
           />
         )}
       </Field>
+      {shownBase && (
+        <Select label="Starts from" choices={branchChoices(branches, shownBase)} value={shownBase} onChange={setBase} />
+      )}
     </ConfirmDialog>
   );
 }

@@ -1,5 +1,14 @@
 import { ArrowUp, Square } from "lucide-react";
-import { type ClipboardEvent, type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from "react";
+import {
+  type ClipboardEvent,
+  type KeyboardEvent,
+  lazy,
+  type ReactNode,
+  Suspense,
+  useEffect,
+  useRef,
+  useState,
+} from "react";
 import { flushSync } from "react-dom";
 import { limits } from "../../src/chat/limits.ts";
 import { formatCount } from "../../src/wording/amounts.ts";
@@ -13,6 +22,7 @@ import { send } from "../outbox/outbox.ts";
 import { Button, IconButton } from "../ui/button.tsx";
 import { isComposing, isSubmitKey } from "../ui/keys.ts";
 import { showToast } from "../ui/toasts.tsx";
+import { useWorktreeChoice } from "../worktree/choice.ts";
 import { AttachButtons, AttachedFiles, DropTarget, useUploads } from "./attachments.tsx";
 import { useCompletion } from "./completion.tsx";
 import { DictationButton } from "./dictation.tsx";
@@ -21,6 +31,8 @@ import { COMPOSER_ID, focusComposer } from "./focus.ts";
 import { complete, mentionAt } from "./mention.ts";
 import { usePreparedAgent } from "./prepare.ts";
 import { TurnSettings } from "./turn-settings.tsx";
+
+const WorktreePicker = lazy(() => import("../worktree/picker.tsx"));
 
 const tooLong = {
   text: `A message holds at most ${formatCount(limits.promptChars)} characters.`,
@@ -40,7 +52,10 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
   const canSend = /\S/.test(text) && uploading.length === 0;
   const mention = mentionAt(text, caret);
   const completion = useCompletion(chatId, mention, accept);
-  usePreparedAgent(chat, text, isRunning);
+  const choice = useWorktreeChoice(chat);
+  const worktree = choice?.isOn ? { base: choice.base } : undefined;
+  // An agent that was started in the project's folder would be of no use in a worktree.
+  usePreparedAgent(worktree ? undefined : chat, text, isRunning);
   useEffect(() => {
     box.current?.setSelectionRange(box.current.value.length, box.current.value.length);
     focusComposer();
@@ -57,7 +72,7 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
   function submit(steer: boolean): void {
     if (text.length > limits.promptChars) showToast(tooLong);
     else if (canSend) {
-      send({ chatId, text, files, steer });
+      send({ chatId, text, files, steer, worktree });
       changeDraft(chatId, emptyDraft);
       focusComposer();
     }
@@ -87,6 +102,7 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
 
   return (
     <div>
+      <Suspense>{chat && choice && <WorktreePicker chat={chat} choice={choice} />}</Suspense>
       <div className="relative rounded-xl border border-edge bg-raised has-[textarea:focus]:border-accent">
         {completion.list}
         <AttachedFiles chatId={chatId} files={files} uploading={uploading} />

@@ -2,9 +2,10 @@ import { create } from "zustand";
 import { limits } from "../../src/chat/limits.ts";
 import type { FileBlock } from "../../src/chat/message.ts";
 import type { Turn, TurnError } from "../../src/chat/turn.ts";
+import type { NewWorktree } from "../../src/chat/worktree.ts";
 import { api, unwrap } from "../api/client.ts";
 import { explain, isPassing, isSignedOut } from "../api/failure.ts";
-import { useConnection } from "../api/live-lists.ts";
+import { noteChat, useConnection } from "../api/live-lists.ts";
 import { keysUnder, load, save } from "../app/storage.ts";
 
 /** A send stays in the browser's storage until the server acknowledges it. */
@@ -15,6 +16,8 @@ export interface Send {
   text: string;
   files: FileBlock[];
   steer: boolean;
+  /** A new chat gets this worktree first. */
+  worktree?: NewWorktree;
   madeAt: number;
   hasFailedOnce?: boolean;
   refusal?: TurnError;
@@ -28,7 +31,7 @@ const listeners = new Set<(turn: Turn) => void>();
 let isDelivering = false;
 let retry: number | undefined;
 
-export function send(message: Pick<Send, "chatId" | "text" | "files" | "steer">): void {
+export function send(message: Pick<Send, "chatId" | "text" | "files" | "steer" | "worktree">): void {
   // Browsers withhold randomUUID from pages served over plain HTTP.
   const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
   write(key, { ...message, key, madeAt: Date.now() });
@@ -74,6 +77,7 @@ async function deliver(): Promise<void> {
 /** The result is false if the send must be retried. */
 async function settle(sent: Send): Promise<boolean> {
   try {
+    if (sent.worktree) await makeWorktree(sent, sent.worktree);
     const turn = await post(sent);
     for (const listener of listeners) listener(turn);
     discard(sent);
@@ -85,6 +89,13 @@ async function settle(sent: Send): Promise<boolean> {
     if (load(PREFIX + sent.key)) write(sent.key, { ...sent, ...outcome });
     return isRefused;
   }
+}
+
+async function makeWorktree({ key, chatId }: Send, json: NewWorktree): Promise<void> {
+  const [route, param] = [api.chats[":id"], { id: chatId }];
+  // An earlier send, or an earlier try of this one, may have made it.
+  if ((await unwrap(route.$get({ param }))).worktree) return;
+  noteChat(await unwrap(route.worktree.$post({ param, json }, { headers: { "idempotency-key": key } })));
 }
 
 function post({ key, chatId, text, files, steer }: Send): Promise<Turn> {

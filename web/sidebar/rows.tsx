@@ -7,6 +7,7 @@ import { titleOf } from "../chats/actions.ts";
 import { ChatMenu } from "../chats/chat-menu.tsx";
 import { ChatTitle } from "../chats/chat-title.tsx";
 import { StatusMark } from "../chats/status-mark.tsx";
+import { BranchLine } from "../worktree/branch-line.tsx";
 
 export const rowClass =
   "flex h-7.5 w-full min-w-0 items-center gap-2 rounded-md px-2 hover:bg-fill aria-[current]:bg-fill";
@@ -27,11 +28,15 @@ export const ChatRow = memo(function ChatRow({ chat }: { chat: Chat }): ReactNod
         title={titleOf(chat)}
         className={clsx(
           rowClass,
+          chat.checkout && "h-auto! py-1",
           "group-focus-within:pr-8 group-hover:pr-8 group-has-aria-expanded:pr-8 [@media(hover:none)]:pr-11",
         )}
       >
         <StatusMark chat={chat} />
-        <ChatTitle chat={chat} />
+        <span className="min-w-0">
+          <ChatTitle chat={chat} />
+          {chat.checkout && <BranchLine checkout={chat.checkout} />}
+        </span>
       </NavLink>
       <span className="on-hover absolute inset-y-0 right-1 pointer-coarse:right-0 flex items-center">
         <ChatMenu inList chat={chat} />

@@ -3,6 +3,7 @@ import type { Chat, ChatChanges } from "../../chat/chat.ts";
 import { limits } from "../../chat/limits.ts";
 import { unwrap } from "../../server/client.ts";
 import { plural } from "../../wording/amounts.ts";
+import { describeCheckout } from "../../wording/worktrees.ts";
 import { printCancelled } from "../cancelled.ts";
 import { type Connection, connected } from "../connection.ts";
 import { hint, ownCommand } from "../hints.ts";
@@ -76,7 +77,7 @@ async function list({ api, report }: Connection, { project, archived, trash, lim
     localTime(chat.updatedAt),
     chat.status,
     names.get(chat.projectId) ?? "",
-    `${chat.starred ? "★ " : ""}${chat.title ?? "(no prompt yet)"}`,
+    `${chat.starred ? "★ " : ""}${chat.title ?? "(no prompt yet)"}${chat.checkout ? ` (${describeCheckout(chat.checkout)})` : ""}`,
   ]);
   const none = view === "active" ? hint('No chats yet. Start one with `throughline send "hello"`.') : "None.";
   report(chats, rows.length > 0 ? table(["CHAT", "ACTIVE", "STATUS", "PROJECT", "TITLE"], rows) : none);

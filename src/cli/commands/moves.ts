@@ -1,14 +1,17 @@
 import { type Command, Option } from "commander";
 import type { Chat } from "../../chat/chat.ts";
 import type { MovePreview } from "../../chat/move-preview.ts";
+import type { NewWorktree } from "../../chat/worktree.ts";
 import { unwrap } from "../../server/client.ts";
 import { plural } from "../../wording/amounts.ts";
 import { describeGroup } from "../../wording/file-changes.ts";
+import { describeSetupState } from "../../wording/worktrees.ts";
 import { describeErased } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
+import { followSetup } from "../follow-setup.ts";
 import { allPages, findChat, findProject, folderOf } from "../lookup.ts";
-import { shortId, warn } from "../output.ts";
+import { print, printJson, shortId, warn } from "../output.ts";
 
 const dryRun = "only list what would come along and what would stay";
 
@@ -30,8 +33,22 @@ export function addMoveCommands(chats: Command): void {
     .command("worktree <chat>")
     .description("give a chat a git worktree of its own")
     .option("--branch <name>", "a new branch, or one that exists")
-    .addOption(new Option("--remove", "go back to the project's folder; the branch stays").conflicts("branch"))
+    .option("--base <branch>", "the branch to start from")
+    .option("--from-present-files", "start from the chat's files as they are, committed or not")
+    .addOption(
+      new Option("--remove", "go back to the project's folder; the branch stays").conflicts([
+        "branch",
+        "base",
+        "fromPresentFiles",
+      ]),
+    )
     .action(connected(worktree));
+  chats
+    .command("setup <chat>")
+    .description("follow the setup of a chat's worktree")
+    .option("--run", "run it again")
+    .addOption(new Option("--stop", "stop it").conflicts("run"))
+    .action(connected(setup));
   chats
     .command("erase <chat>")
     .description("erase one chat that is in the trash, for good")
@@ -74,15 +91,28 @@ async function move(
 async function worktree(
   connection: Connection,
   chat: string,
-  { branch, remove }: { branch?: string; remove?: boolean },
+  { branch, base, fromPresentFiles, remove }: NewWorktree & { remove?: boolean },
 ): Promise<void> {
   const route = connection.api.chats[":id"].worktree;
   const param = { id: (await findChat(connection.api, chat)).id };
   if (remove) announce(connection, await unwrap(connection.api.chats[":id"].move.preview.$get({ param })), {});
-  await reportPlace(
-    connection,
-    await unwrap(remove ? route.$delete({ param }) : route.$post({ param, json: { branch } })),
-  );
+  const json = { branch, base, fromPresentFiles };
+  const changed = await unwrap(remove ? route.$delete({ param }) : route.$post({ param, json }));
+  await reportPlace(connection, changed);
+  // Without a server, the setup runs in this process.
+  if (changed.checkout?.setup) await followSetup(connection.api, param.id);
+}
+
+async function setup(
+  { api, json }: Connection,
+  chat: string,
+  { run, stop }: { run?: boolean; stop?: boolean },
+): Promise<void> {
+  const [route, param] = [api.chats[":id"].worktree.setup, { id: (await findChat(api, chat)).id }];
+  if (run) await unwrap(route.$post({ param }));
+  const ended = await (stop ? unwrap(route.stop.$post({ param })) : followSetup(api, param.id));
+  if (json) printJson(ended);
+  else if (stop) print(describeSetupState(ended));
 }
 
 /** Before a real move the preview goes to stderr, so that stdout holds only the result. */

@@ -11,10 +11,11 @@ import { NewTurn } from "../../chat/turn.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { decodeText, describeBadBytes } from "../../text/decoding.ts";
 import { type Connection, connected } from "../connection.ts";
+import { ownCommand } from "../hints.ts";
 import { demoNotice } from "../installation.ts";
 import { findChat } from "../lookup.ts";
 import { permissionsOption, repeatable } from "../options.ts";
-import { warn } from "../output.ts";
+import { shortId, warn } from "../output.ts";
 import type { ChatChoice } from "../start-chat.ts";
 import { StartAhead, startChat, unlessDeleted } from "../start-chat.ts";
 import { watchTurn } from "../watch-turn.ts";
@@ -34,6 +35,12 @@ export function addSendCommand(program: Command): void {
     .addOption(new Option("-p, --project <project>", "start the chat in this project").conflicts("chat"))
     .addOption(new Option("--scratch", "start the chat in the scratch project").conflicts(["chat", "project"]))
     .addOption(new Option("--worktree", "start the chat in a git worktree of its own").conflicts(["chat", "scratch"]))
+    .addOption(new Option("--no-worktree", "start it in the project's folder, whatever the default").conflicts("chat"))
+    .addOption(
+      new Option("--base <branch>", "start it in a worktree, from this branch")
+        .conflicts(["chat", "scratch"])
+        .implies({ worktree: true }),
+    )
     .option("-m, --model <model>", "the model of a new chat, or of this one turn in an old one")
     .addOption(permissionsOption())
     .option("-a, --attach <file>", "an image, a PDF or a text file; repeat it for more", repeatable)
@@ -88,6 +95,9 @@ async function send(connection: Connection, text: string, options: SendOptions, 
     await permit(chat.permissions);
     throw error;
   });
+  const setup = chat.checkout?.setup;
+  if (setup === "pending" || setup === "running")
+    warn(`Setting up the worktree. Watch it with: ${ownCommand(`chats setup ${shortId(chat.id)}`)}`);
   await watchTurn(connection, chat, turn);
 }
 

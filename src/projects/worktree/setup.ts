@@ -76,8 +76,9 @@ export class WorktreeSetups implements TurnHook {
     await readLivingChat(deps.store.db, chatId);
     const worktree = await this.worktreeOf(chatId);
     const { project } = await readChatContext(deps.store.db, chatId);
-    if (!(await isSetupDue(deps.store.db, worktree))) {
-      await requireIdle(deps, chatId);
+    const status = (await readSetupState(deps.store.db, worktree))?.status;
+    if (status !== "running") {
+      if (status !== "pending") await requireIdle(deps, chatId);
       const main = await requireRepository(workingFolderOf(project), deps.env);
       const to = await requireRepository(worktree, deps.env);
       const notCopied = await copyIncludedFiles({ project: main, to }, dataFoldersOf(deps));
