@@ -6,8 +6,12 @@ const inRepository = (path) => fileURLToPath(new URL(`../../${path}`, import.met
 
 export const builtCli = [process.execPath, inRepository("dist/lib/cli.js")];
 
-/** With these, garbage is collected less often, and by no threads that compete with other tests. */
-export const quietHeap = ["--min-semi-space-size=32", "--max-semi-space-size=32", "--single-threaded-gc"];
+export const quietHeap = [
+  // Garbage is collected less often, and by no threads that compete with other tests.
+  ...["--min-semi-space-size=32", "--max-semi-space-size=32", "--single-threaded-gc"],
+  // Little of a test's code runs often enough to repay optimising it, or rarely enough to repay dropping it.
+  ...["--interrupt-budget=1000000", "--no-flush-bytecode"],
+];
 
 /** A command in a test ends before optimised code would pay for its compiling, which is a quarter of its work. */
 export const briefCli = [process.execPath, ...quietHeap, "--liftoff-only", "--no-opt", builtCli[1]];

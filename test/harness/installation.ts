@@ -55,9 +55,8 @@ export async function startInstallation(options = {}) {
     ...(databaseUrl && { THROUGHLINE_DATABASE_URL: databaseUrl }),
     ...options.env,
   };
-  const cli = options.cli ?? builtCli;
   // The benchmarks use this harness too, and must run commands as a user does.
-  const commandCli = options.cli ?? (process.env.VITEST ? briefCli : builtCli);
+  const cli = options.cli ?? (process.env.VITEST ? briefCli : builtCli);
   let server = null;
   let port = 0;
 
@@ -158,7 +157,7 @@ export async function startInstallation(options = {}) {
         .filter((name) => /^projects\/[^/]+\/[^/]+\.jsonl$/.test(name))
         .map((name) => join(configFolder, name));
     },
-    cli: (args, more = {}) => runCli(commandCli, args, { cwd: home, ...more, env: { ...env, ...more.env } }),
+    cli: (args, more = {}) => runCli(cli, args, { cwd: home, ...more, env: { ...env, ...more.env } }),
   };
 
   it.configure(options.config);
