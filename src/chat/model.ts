@@ -54,7 +54,8 @@ export const UnlistedProvider = z
   .meta({ id: "UnlistedProvider" });
 export type UnlistedProvider = z.infer<typeof UnlistedProvider>;
 
-export interface ModelFacts extends Omit<Model, "id" | "provider" | "name" | "unreadableTypes" | "retirement"> {
+export interface ModelFacts
+  extends Omit<Model, "id" | "provider" | "name" | "unreadableTypes" | "retirement" | "prices"> {
   /** This overrules `retiresOn`. */
   retired?: boolean;
   /** This is the provider's own name for the model that it recommends instead. */
@@ -65,6 +66,7 @@ export interface ModelFacts extends Omit<Model, "id" | "provider" | "name" | "un
 export interface ListedModel extends Partial<ModelFacts> {
   name: string;
   aliases?: string[];
+  prices?: Prices | null;
   /** The server tells a model's window only once it has loaded it. */
   isWindowAssumed?: boolean;
   /** An earlier list held it, and the latest does not. */
@@ -80,4 +82,13 @@ export function splitModelId(id: string): { provider: string; name: string } {
 /** A dated snapshot, such as claude-sonnet-4-5-20250929 or gpt-5.5-2026-04-23, has its family's window and prices. */
 export function withoutDate(name: string): string {
   return name.replace(/-(\d{8}|\d{4}-\d\d-\d\d)$/, "");
+}
+
+/**
+ * Finds Anthropic's undated name in any spelling of it, such as `eu.anthropic.claude-opus-4-6-v1:0`,
+ * `claude-haiku-4-5@20251001`, `anthropic/claude-sonnet-5.6` or `claude-opus-5-6[1m]`.
+ */
+export function claudeNameOf(name: string): string | undefined {
+  const found = /claude-(?:[a-z]+(?:[-.]\d{1,2}(?!\d))+|(?:\d[-.])+[a-z]+)/.exec(name);
+  return found?.[0].replaceAll(".", "-");
 }

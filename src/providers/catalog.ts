@@ -1,14 +1,24 @@
 import { type CacheRules, cacheRulesOf } from "../chat/cache.ts";
 import type { Config, ProviderConfig } from "../chat/config.ts";
 import { limits } from "../chat/limits.ts";
-import { type ListedModel, type Model, type ModelFacts, splitModelId, withoutDate } from "../chat/model.ts";
+import {
+  claudeNameOf,
+  type ListedModel,
+  type Model,
+  type ModelFacts,
+  type Prices,
+  splitModelId,
+  withoutDate,
+} from "../chat/model.ts";
 import { modelTable, unknownModel } from "../chat/model-table.ts";
 import type { Payer } from "../chat/payer.ts";
+import { costOfReport, type UsageReport } from "../chat/pricing.ts";
 import { Problem } from "../chat/problem.ts";
 import type { Status } from "../chat/status.ts";
 import type { TurnError } from "../chat/turn.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
 import { binaryTypes } from "../workspace/attachments.ts";
+import { listPricesOf, makersPricesOf } from "./list-prices.ts";
 import type { ModelLists, ModelSource } from "./model-lists.ts";
 import { isRetired, retirementOf, saysModelIsMissing, successorAmong } from "./retirement.ts";
 
@@ -16,6 +26,8 @@ export interface Provider {
   runtime: Runtime;
   /** The built-in table has its models under this name. It is absent for Claude. */
   kind?: ProviderConfig["kind"];
+  /** The prices of a compatible server are known by its address. */
+  baseUrl?: string;
   /** Its own names for the models that the table or the owner gives it. */
   models: string[];
   /** It is called with no key, as a model on one's own machine is, so nobody can be billed. */
@@ -30,6 +42,9 @@ export interface Provider {
   /** Gives the window that its server was last seen to have loaded a model with. */
   windowOf?(name: string): number | undefined;
 }
+
+/** These kinds of provider charge a vendor's list prices. */
+const vendors = new Map(Object.entries({ claude: "anthropic", codex: "openai", openai: "openai", google: "google" }));
 
 /** The models that exist, what is known of them, and the runtime of each. */
 export class Catalog {
@@ -90,7 +105,8 @@ export class Catalog {
 
   describe(id: string): Model {
     const facts = this.factsOf(id);
-    const { contextTokens, vision, prices, thinkingLevels, thinkingBudget, retiresOn } = facts;
+    const { contextTokens, vision, thinkingLevels, thinkingBudget, retiresOn } = facts;
+    const prices = this.pricesOf(id);
     const retirement = isRetired(facts) ? retirementOf(id, facts, this.successorOf(id)) : undefined;
     const known = { contextTokens, vision, prices, thinkingLevels, thinkingBudget, retiresOn, retirement };
     const model = { id, ...splitModelId(id), ...known };
@@ -104,6 +120,27 @@ export class Catalog {
   cacheRulesOf(id: string): CacheRules {
     const { provider, name } = splitModelId(id);
     return cacheRulesOf(this.providers.get(provider)?.kind, name);
+  }
+
+  /**
+   * Gives the owner's prices, or else the provider's own, or else the list prices at that time. The provider need not
+   * be one of ours: an imported chat may name any, such as `anthropic` or `github-copilot`.
+   */
+  pricesOf(id: string, at?: Date): Prices | null {
+    const { provider: providerName, name } = splitModelId(id);
+    const provider = this.providers.get(providerName);
+    const given = this.configured(id)?.prices ?? (provider && this.listed(provider, name)?.prices);
+    if (given) return given;
+    const vendor = vendors.get(providerName) ?? vendors.get(provider?.kind ?? "");
+    if (vendor) return listPricesOf({ name: vendor }, name, at);
+    if (!provider) return makersPricesOf(name, at) ?? listPricesOf({ name: providerName }, name, at);
+    return provider.baseUrl && !provider.isKeyless ? listPricesOf({ baseUrl: provider.baseUrl }, name, at) : null;
+  }
+
+  /** Gives US dollars, or null where no price is known. */
+  costOf(report: UsageReport, at?: Date): number | null {
+    const areOwners = this.configured(report.model)?.prices !== undefined;
+    return costOfReport(report, this.pricesOf(report.model, at), areOwners);
   }
 
   /** Adds a way on to the error of a turn whose provider said that there is no such model. */
@@ -187,13 +224,21 @@ export class Catalog {
     return byName?.get(name) ?? byName?.get(withoutDate(name));
   }
 
+  private configured(id: string): NonNullable<Config["models"]>[string] | undefined {
+    const { models } = this.config;
+    const { provider, name } = splitModelId(id);
+    // Claude's binary reports a model under a cloud's id, or with a suffix for its window.
+    const plain = provider === "claude" ? claudeNameOf(name) : undefined;
+    return models?.[id] ?? models?.[withoutDate(id)] ?? (plain ? models?.[`claude/${plain}`] : undefined);
+  }
+
   /** The owner's facts override the provider's, which override the table's. */
   private factsOf(id: string): ModelFacts & Pick<ListedModel, "isDropped"> {
     const { provider: providerName, name } = splitModelId(id);
     const provider = this.providers.get(providerName);
     const builtIn = modelTable[withoutDate(id)] ?? modelTable[`${provider?.kind}/${withoutDate(name)}`];
     const listed = provider && this.listed(provider, name);
-    const configured = this.config.models?.[id] ?? this.config.models?.[withoutDate(id)];
+    const configured = this.configured(id);
     const facts = { ...(builtIn ?? unknownModel), ...listed, ...configured };
     // A binary that runs the model keeps to its own window, whatever the API would take.
     if (builtIn && provider?.runtime.capabilities.process && !configured?.contextTokens)

@@ -9,6 +9,7 @@ import type { McpServers } from "../chat/mcp-servers.ts";
 import type { FileBlock } from "../chat/message.ts";
 import type { Model } from "../chat/model.ts";
 import type { BillingReport, SignInState } from "../chat/payer.ts";
+import type { ModelRequest, UsageReport } from "../chat/pricing.ts";
 import type { Permissions } from "../chat/project.ts";
 import type { Terminal, TerminalCopy } from "../chat/terminal.ts";
 import type { Prompt, TokenCounts } from "../chat/turn.ts";
@@ -88,7 +89,7 @@ interface TerminalStart
 
 export interface TerminalTurn {
   entries: NewEntry[];
-  requests: TokenCounts[];
+  requests: (ModelRequest & { main: boolean })[];
   /** The terminal was rewound to before this earlier prompt, so this turn replaces it. */
   replaces?: string;
 }
@@ -298,8 +299,8 @@ export type SessionEvent =
   /** What the present reply has streamed no longer counts. */
   | { type: "discarded" }
   | { type: "records"; entries: NewEntry[]; transcriptHash: string }
-  /** `main` is a request that carried the chat's history, unlike a subagent's. `costUsd` is the provider's bill. */
-  | { type: "usage"; model: string; tokens: TokenCounts; main: boolean; costUsd?: number }
+  /** `main` is a request that carried the chat's history, unlike a subagent's. */
+  | ({ type: "usage"; main: boolean } & UsageReport)
   /** The runtime has learnt who pays, or how much of a plan is left. */
   | ({ type: "billing" } & BillingReport)
   /** A reply has ended in tool calls, so another request will follow. Its usage has been reported. */

@@ -110,6 +110,7 @@ function otherProvider(entry: ProviderEntry, resolved: ProviderSources, processe
   const offer = {
     models: [...new Set([...(models ?? namesOf(kind, modelTable)), ...namesOf(name, config.models ?? {})])],
     kind,
+    baseUrl: settings.baseUrl,
     offersOnlyNamed: models !== undefined,
     isKeyless: !apiKey,
     problem:

@@ -3,7 +3,7 @@ import type { Draft, LiveEvent } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import { textOf } from "../../chat/message.ts";
 import type { BillingReport } from "../../chat/payer.ts";
-import { costOf } from "../../chat/pricing.ts";
+import { promptTokensOf } from "../../chat/pricing.ts";
 import type { CacheMiss } from "../../chat/reasons.ts";
 import type { Prompt, Usage } from "../../chat/turn.ts";
 import { MainRequests } from "../../providers/cache-state.ts";
@@ -153,17 +153,16 @@ export class Progress {
     this.usage.firstTokenMs ??= Math.round(performance.now() - this.startedAt);
   }
 
-  addUsage({ model, tokens, main, costUsd }: Omit<Event<"usage">, "type">): void {
+  addUsage(report: Omit<Event<"usage">, "type">): void {
     const { usage } = this;
-    const input = tokens.inputTokens + tokens.cacheReadTokens + tokens.cacheWriteTokens;
-    if (input + tokens.outputTokens === 0) return;
+    const { model, tokens, main } = report;
+    const [input, cost] = [promptTokensOf(tokens), this.deps.catalog.costOf(report)];
+    if (input + tokens.outputTokens === 0 && !cost) return;
     const billedBefore = (usage.estimatedCostUsd ?? 0) - usage.planCostUsd;
     usage.inputTokens += tokens.inputTokens;
     usage.cacheReadTokens += tokens.cacheReadTokens;
     usage.cacheWriteTokens += tokens.cacheWriteTokens;
     usage.outputTokens += tokens.outputTokens;
-    const { prices } = this.deps.catalog.describe(model);
-    const cost = costUsd ?? (prices && costOf(tokens, prices));
     usage.estimatedCostUsd = cost !== null && usage.estimatedCostUsd !== null ? usage.estimatedCostUsd + cost : null;
     if (usage.estimatedCostUsd === null) usage.planCostUsd = 0;
     else if (this.billing.payer?.kind === "plan") usage.planCostUsd = usage.estimatedCostUsd - billedBefore;

@@ -89,8 +89,10 @@ export class RowMaker {
     return this.turn;
   }
 
+  /** A turn costs what its model cost on that day. */
   private readonly pricesOf = (model: string): Prices | null => {
-    if (!this.prices.has(model)) this.prices.set(model, this.job.deps.catalog.describe(model).prices);
-    return this.prices.get(model) ?? null;
+    const key = `${this.time.slice(0, 10)} ${model}`;
+    if (!this.prices.has(key)) this.prices.set(key, this.job.deps.catalog.pricesOf(model, new Date(this.time)));
+    return this.prices.get(key) ?? null;
   };
 }

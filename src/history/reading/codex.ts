@@ -34,6 +34,8 @@ class CodexReader implements TranscriptReader {
   private model = "openai/unknown";
   private isFork = false;
   private totalTokens = 0;
+  /** These were made since the last usage, which does not count them. */
+  private webSearches = 0;
   private title: string | undefined;
 
   add({ fields: record, json }: LineRecord): void {
@@ -46,6 +48,8 @@ class CodexReader implements TranscriptReader {
     else if (record.type === "compacted") entry.message = compactionOf(stringIn(payload.message));
     else Object.assign(entry, readItem(payload, this.model));
 
+    if (payload.type === "web_search_call" && (fieldsIn(payload.action).type ?? "search") === "search")
+      this.webSearches += 1;
     if (this.prompts.length === 0) this.found.folder ??= folderIn(payload);
     if (entry.message?.role === "user") this.prompts.push(this.steps.begin(this.steps.current));
     else if (this.beginsReply(entry)) this.steps.begin(this.steps.current);
@@ -127,8 +131,15 @@ class CodexReader implements TranscriptReader {
     const last = info.last_token_usage;
     const contextTokens = countIn(last.input_tokens);
     const cacheReadTokens = Math.min(contextTokens, countIn(last.cached_input_tokens));
-    const input = { inputTokens: contextTokens - cacheReadTokens, cacheReadTokens, cacheWriteTokens: 0 };
-    return { model: this.model, tokens: { ...input, outputTokens: countIn(last.output_tokens) }, contextTokens };
+    const cacheWriteTokens = Math.min(contextTokens - cacheReadTokens, countIn(last.cache_write_input_tokens));
+    const input = {
+      inputTokens: contextTokens - cacheReadTokens - cacheWriteTokens,
+      cacheReadTokens,
+      cacheWriteTokens,
+    };
+    const tokens = { ...input, outputTokens: countIn(last.output_tokens), webSearches: this.webSearches };
+    this.webSearches = 0;
+    return { model: this.model, tokens, contextTokens };
   }
 }
 

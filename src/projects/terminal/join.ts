@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { titleFrom } from "../../chat/chat.ts";
 import { filesOf, textOf } from "../../chat/message.ts";
 import { withoutDate } from "../../chat/model.ts";
-import { costOf } from "../../chat/pricing.ts";
+import { promptTokensOf } from "../../chat/pricing.ts";
 import type { Catalog } from "../../providers/catalog.ts";
 import type { TerminalTurn } from "../../runtimes/runtime.ts";
 import { readBindings, recordBranchCause, recordTurnAway, updateBinding } from "../../store/bindings.ts";
@@ -78,7 +78,7 @@ async function addTurn(
   const lastEntryId = (await addToLog(transaction, turn, entries)).at(-1)?.id;
   const last = said.findLast(({ role }) => role === "user" || role === "assistant" || role === "tool");
   const isAnswered = last?.role === "assistant" && !last.blocks.some(({ type }) => type === "tool_call");
-  const usage = usageOf(requests, catalog, model);
+  const usage = usageOf(requests, catalog);
   await changeTurn(transaction, turn.id, {
     status: isAnswered ? "done" : "stopped",
     reply: JSON.stringify(replies.map(({ blocks }) => textOf(blocks)).findLast(Boolean) ?? null),
@@ -90,13 +90,15 @@ async function addTurn(
   });
 }
 
-function usageOf(requests: TerminalTurn["requests"], catalog: Catalog, model: string): TurnChanges {
+function usageOf(requests: TerminalTurn["requests"], catalog: Catalog): TurnChanges {
   const tokens = { inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0 };
   let contextTokens = 0;
+  let estimatedCostUsd: number | null = 0;
   for (const request of requests) {
-    for (const field of Object.keys(tokens) as (keyof typeof tokens)[]) tokens[field] += request[field];
-    contextTokens = request.inputTokens + request.cacheReadTokens + request.cacheWriteTokens;
+    for (const field of Object.keys(tokens) as (keyof typeof tokens)[]) tokens[field] += request.tokens[field];
+    if (request.main) contextTokens = promptTokensOf(request.tokens);
+    const cost = catalog.costOf(request);
+    estimatedCostUsd = cost === null || estimatedCostUsd === null ? null : estimatedCostUsd + cost;
   }
-  const { prices } = catalog.describe(model);
-  return { ...tokens, contextTokens, estimatedCostUsd: prices && costOf(tokens, prices) };
+  return { ...tokens, contextTokens, estimatedCostUsd };
 }

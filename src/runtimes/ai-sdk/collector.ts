@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { LanguageModelV3StreamPart, SharedV3ProviderMetadata } from "@ai-sdk/provider";
-import type { Model } from "../../chat/model.ts";
+import { type Model, withoutDate } from "../../chat/model.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
 import { type Failure, FailureError } from "../failure.ts";
 import type { SessionEvent } from "../runtime.ts";
@@ -20,6 +20,8 @@ type Event<Type> = Extract<LanguageModelV3StreamPart, { type: Type }>;
 export interface Reply {
   parts: (WrittenPart | CallPart)[];
   tokens?: TokenCounts;
+  /** This model answered for a router or an alias. */
+  model?: string;
   /** The provider says that it charged this. */
   costUsd?: number;
   /** The reply ended at the model's output limit. */
@@ -61,11 +63,21 @@ export class Collector {
       case "tool-call":
         this.addCall(event);
         break;
+      case "response-metadata":
+        this.noteModel(event.modelId);
+        break;
       case "error":
         throw event.error;
       case "finish":
         this.finish(event);
     }
+  }
+
+  /** A name with a price is a model's own. A local server may answer with the path of a file. */
+  private noteModel(name: string | undefined): void {
+    const { provider, model } = this;
+    const namesModels = provider.kind !== "openai-compatible" || provider.server === "openrouter";
+    if (name && namesModels && !model.prices) this.reply.model = `${model.provider}/${withoutDate(name)}`;
   }
 
   private addWritten(event: Event<`${"text" | "reasoning"}-${string}`>): void {

@@ -100,3 +100,12 @@ test("details that the upstream refuses are left out from then on", async () => 
   expect(await chat.send("Again.")).toMatchObject({ status: "done" });
   expect(chat.api.requests.map(({ status }) => status)).toEqual([200, 400, 200]);
 });
+
+test("a router's reply is reported under the model that gave it", async () => {
+  const chat = await startRouted("openrouter/auto");
+  const choices = [{ delta: { content: "Hi" }, finish_reason: "stop" }];
+  const chunk = { model: claude, choices, usage: { prompt_tokens: 9, completion_tokens: 1, cost: 0.5 } };
+  chat.api.next({ raw: { body: `data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n` } });
+  await chat.send("Go.");
+  expect(chat.events.find(({ type }) => type === "usage")).toMatchObject({ model: `chat/${claude}`, costUsd: 0.5 });
+});

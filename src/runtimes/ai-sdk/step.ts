@@ -43,7 +43,10 @@ export async function takeStep(turn: RunningTurn, chosen: Model): Promise<Reply>
     summariesLeft -= 1;
     sizeBefore = size;
     emit({ type: "responding" });
-    return turn.start.engine.summarise("oldest", signal);
+    const isDone = await turn.start.engine.summarise("oldest", signal);
+    // A summary may use up a budget, which then bars the request that it made room for.
+    if (isDone) emit({ type: "stepped" });
+    return isDone;
   }
 
   for (;;) {
@@ -73,7 +76,7 @@ export async function takeStep(turn: RunningTurn, chosen: Model): Promise<Reply>
       startIsTimed: !turn.responded(),
       emit,
     });
-    const usage = { type: "usage", model: model.id, costUsd: reply.costUsd } as const;
+    const usage = { type: "usage", model: reply.model ?? model.id, costUsd: reply.costUsd } as const;
     if (reply.tokens) emit({ ...usage, tokens: reply.tokens, main: true });
     else if (!reply.failure) emit({ ...usage, tokens: guessTokens(size, reply), main: false });
     if (!reply.failure || signal.aborted) return reply;

@@ -8,7 +8,7 @@ import { failureOfResult, failureOfRetry } from "./failures.ts";
 import { launch } from "./launch.ts";
 import { explainRefusal, signInOf } from "./sign-in.ts";
 import { cloudOf } from "./sign-in-variables.ts";
-import { tokensOf } from "./usage.ts";
+import { tokensOf } from "./usage-tally.ts";
 
 export async function complete(config: ClaudeConfig, request: CompletionRequest): ReturnType<Runtime["complete"]> {
   const binary = launch(config, request.account, request.text, {

@@ -3,6 +3,7 @@ import { limits } from "../../chat/limits.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
 import type { Refreshed, RefreshRequest } from "../runtime.ts";
 import { noTokens, refreshQuestion } from "../transcript.ts";
+import { growthOf, tokensOfTotal } from "./usage-tally.ts";
 
 /** The SDK has this method, though its types leave it out. The tests of refreshes pin it. */
 interface SideQuestions {
@@ -46,29 +47,19 @@ export class CacheRefresher {
       const query = this.query() as Query & SideQuestions;
       await query.askSideQuestion(refreshQuestion, { signal: AbortSignal.any([signal, current.cancel.signal]) });
       const after = await this.totalsOf(model);
-      const grown = (count: keyof typeof after): number => Math.max(0, after[count] - before[count]);
-      const tokens = {
-        inputTokens: grown("inputTokens"),
-        cacheReadTokens: grown("cacheReadTokens"),
-        cacheWriteTokens: grown("cacheWriteTokens"),
-        cacheWrite1hTokens: this.takesHour ? grown("cacheWriteTokens") : 0,
-        outputTokens: grown("outputTokens"),
-      };
+      const tokens = growthOf(after, before);
       return { tokens: current.isMixed ? usualShareOf(tokens, contextTokens) : tokens };
     } finally {
       this.current = null;
     }
   }
 
-  private async totalsOf(
-    model: string,
-  ): Promise<Record<`${"input" | "cacheRead" | "cacheWrite" | "output"}Tokens`, number>> {
+  private async totalsOf(model: string): Promise<TokenCounts> {
     const { session } = await this.query().usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET({
       skipBehaviors: true,
     });
     const usage = session.model_usage[model];
-    if (!usage) return noTokens;
-    return { ...usage, cacheReadTokens: usage.cacheReadInputTokens, cacheWriteTokens: usage.cacheCreationInputTokens };
+    return usage ? tokensOfTotal(usage) : noTokens;
   }
 }
 

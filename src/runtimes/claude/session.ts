@@ -43,7 +43,8 @@ import { CacheRefresher } from "./refresh.ts";
 import { freshStart, toApiContent, unrecordedPrompt } from "./render.ts";
 import { sessionOptions } from "./session-options.ts";
 import { ToolGate } from "./tool-gate.ts";
-import { BetweenRequests, ReplyStream, UsageTally } from "./usage.ts";
+import { BetweenRequests, ReplyStream } from "./usage.ts";
+import { UsageTally } from "./usage-tally.ts";
 import { hookEventsOf, scopeOf, userServersOf } from "./user-setup.ts";
 
 /** The binary sends these, though the SDK's types leave them out. The steering tests pin them. */
@@ -259,6 +260,7 @@ export class ClaudeSession implements Session {
     try {
       for await (const message of this.binary.query) {
         this.cache.observe(message);
+        this.betweenRequests.observe(message);
         this.handle(message);
         this.observe?.(message);
       }
@@ -342,7 +344,6 @@ export class ClaudeSession implements Session {
       case "task_started":
         if (message.tool_use_id) this.mirror.noteSubagent(message.task_id, message.tool_use_id);
     }
-    this.betweenRequests.observe(message);
     this.gate.hookRuns.observe(message);
     const before = this.background;
     this.background = backgroundAfter(before, message);
@@ -388,7 +389,7 @@ export class ClaudeSession implements Session {
   }
 
   private handleResult(result: SDKResultMessage): void {
-    for (const event of this.usage.remainder(result.modelUsage ?? {})) this.emit(event);
+    for (const event of this.usage.turnEnded(result.modelUsage ?? {})) this.emit(event);
     const owner = this.attribution.turnEnded(result);
     const { turn } = this;
     if (!turn) return;

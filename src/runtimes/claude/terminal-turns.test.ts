@@ -38,7 +38,7 @@ test("what was typed in mid-turn is a message, a reply in parts counts once, and
   const text = `\ufeff${lines(user("2", "plum"), reply("3", "a"))}{"torn\r\n\r\n${lines(typed, reply("5", "b"))}`;
   const turns = turnsOf(copied, [{ text, isCopy: true }]);
   expect(said(turns)).toEqual([["user plum", "assistant a", "user also", "assistant b"]]);
-  expect(turns[0].requests).toMatchObject([{ outputTokens: 5 }]);
+  expect(turns[0].requests).toMatchObject([{ model: "claude/x", tokens: { outputTokens: 5 } }]);
 });
 
 test("a prompt replaces the first one that its parent leaves behind, and none after a summary or a lost line", () => {
@@ -58,4 +58,15 @@ test("a prompt replaces the first one that its parent leaves behind, and none af
   const turns = turnsOf(copied, [{ text, isCopy: true }]);
   expect(turns.map(({ replaces }) => replaces ?? "")).toEqual(["", "", "3", "", "", "1"]);
   expect(JSON.parse(turns[2].entries[1].native.json).parentUuid).toBe("2");
+});
+
+test("a subagent's requests count in the turn in which it replied, unless they came with the copy", () => {
+  const at = (record, minute) => ({ ...record, timestamp: `2026-03-01T10:0${minute}:00.000Z` });
+  const text = lines(at(user("2", "plum"), 2), at(user("3", "fig"), 4));
+  const turns = turnsOf(
+    copied,
+    [{ text, isCopy: true }],
+    [1, 3].map((minute) => lines(at(reply("4", "a"), minute))),
+  );
+  expect(turns.map(({ requests }) => requests.map(({ main }) => main))).toEqual([[false], []]);
 });

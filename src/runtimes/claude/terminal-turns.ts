@@ -1,11 +1,10 @@
 import type { NewEntry } from "../../chat/entry.ts";
 import { type Message, textMessage } from "../../chat/message.ts";
-import type { TokenCounts } from "../../chat/turn.ts";
 import type { TerminalTurn } from "../runtime.ts";
 import { clearEntry } from "../transcript.ts";
 import { Mirror } from "./mirror.ts";
-import { readRecord, type TranscriptRecord } from "./records.ts";
-import { type ApiUsage, tokensOf } from "./usage.ts";
+import { readRecord, runtimeId, type TranscriptRecord } from "./records.ts";
+import { type ApiUsage, tokensOf } from "./usage-tally.ts";
 
 /** A terminal wrote this to one transcript: to the copy, or to one that it began itself. */
 export interface TerminalFile {
@@ -14,17 +13,31 @@ export interface TerminalFile {
 }
 
 type TerminalRecord = TranscriptRecord & {
+  timestamp?: string;
   attachment?: { type?: string; prompt?: unknown };
   message?: { id?: string; usage?: ApiUsage };
 };
 
+/** A reply is spread over several records with one id, and the last holds all of its usage. */
+type Requests = Map<string | undefined, TerminalTurn["requests"][number]>;
+
+function noteRequest(requests: Requests, { type, message }: TerminalRecord, main: boolean): void {
+  // The binary words API errors and fillers as replies of a model named <synthetic>.
+  if (type !== "assistant" || !message?.usage || message.model === "<synthetic>") return;
+  requests.set(message.id, { model: `${runtimeId}/${message.model}`, tokens: tokensOf(message.usage), main });
+}
+
 /** Divides a terminal's records into turns. They stay verbatim, so the provider's cache of them holds. */
-export function turnsOf(copied: string, files: readonly TerminalFile[]): TerminalTurn[] {
+export function turnsOf(
+  copied: string,
+  files: readonly TerminalFile[],
+  subagents: readonly string[] = [],
+): TerminalTurn[] {
   const known = new Set(recordsOf(copied).flatMap(({ uuid }) => uuid ?? []));
   const mirror = new Mirror("");
   const branch = new Branch();
   for (const record of recordsOf(copied)) branch.add(record);
-  const turns: (Omit<TerminalTurn, "requests"> & { requests: Map<string | undefined, TokenCounts> })[] = [];
+  const turns: (Omit<TerminalTurn, "requests"> & { requests: Requests; at: string })[] = [];
   let pending: NewEntry[] = [];
   for (const { text, isCopy } of files) {
     const records = recordsOf(text);
@@ -45,15 +58,21 @@ export function turnsOf(copied: string, files: readonly TerminalFile[]): Termina
       const kept = rewind ? { ...record, parentUuid: rewind.after } : record;
       pending.push(...mirror.toEntries([kept], undefined).map((entry) => withSteering(entry, record)));
       const startsTurn = isPrompt || (turns.length === 0 && message && message.role !== "notice");
-      if (startsTurn) turns.push({ entries: [], requests: new Map(), replaces: rewind?.prompt });
+      if (startsTurn)
+        turns.push({ entries: [], requests: new Map(), replaces: rewind?.prompt, at: record.timestamp ?? "" });
       const turn = turns.at(-1);
       if (!turn) continue;
       for (const entry of pending) turn.entries.push(entry);
       pending = [];
-      if (message?.role === "assistant") turn.requests.set(record.message?.id, tokensOf(record.message?.usage ?? {}));
+      noteRequest(turn.requests, record, true);
     }
   }
-  return turns.map((turn) => ({ ...turn, requests: [...turn.requests.values()] }));
+  // A subagent is charged to the turn that was the latest when it replied. Older replies came with the copy.
+  for (const record of subagents.flatMap(recordsOf)) {
+    const turn = turns.findLast(({ at }) => at !== "" && at <= (record.timestamp ?? ""));
+    if (turn && !turn.requests.get(record.message?.id)?.main) noteRequest(turn.requests, record, false);
+  }
+  return turns.map(({ at, ...turn }) => ({ ...turn, requests: [...turn.requests.values()] }));
 }
 
 /** Tracks the messages that the terminal goes on from. A /rewind shows only in the parent of the prompt after it. */

@@ -96,7 +96,7 @@ export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
         files.push({ text: content.toString("utf8", isCopy ? copy.bytes : 0), isCopy, changedAt: mtimeMs });
       }
       files.sort((a, b) => Number(b.isCopy) - Number(a.isCopy) || a.changedAt - b.changedAt);
-      return turnsOf(copied, files);
+      return turnsOf(copied, files, await readSubagents(folderOf(copy)));
     },
 
     async forget(copy) {
@@ -114,4 +114,10 @@ export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
 async function sessionsIn(folder: string): Promise<string[]> {
   const names = await readdir(folder).catch(() => []);
   return names.flatMap((name) => name.match(/^([\w-]+)\.jsonl$/)?.[1] ?? []);
+}
+
+async function readSubagents(folder: string): Promise<string[]> {
+  const names = await readdir(folder, { recursive: true }).catch(() => []);
+  const transcripts = names.filter((name) => /[\\/]subagents[\\/](.+[\\/])?agent-[\w-]+\.jsonl$/.test(name));
+  return Promise.all(transcripts.map((name) => readFile(join(folder, name), "utf8")));
 }

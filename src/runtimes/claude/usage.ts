@@ -1,91 +1,18 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay, setImmediate } from "node:timers/promises";
-import type {
-  ModelUsage,
-  Options,
-  Query,
-  SDKMessage,
-  SDKPartialAssistantMessage,
-} from "@anthropic-ai/claude-agent-sdk/core";
+import type { Options, Query, SDKMessage, SDKPartialAssistantMessage } from "@anthropic-ai/claude-agent-sdk/core";
 import { limits } from "../../chat/limits.ts";
-import type { TokenCounts } from "../../chat/turn.ts";
+import { claudeNameOf } from "../../chat/model.ts";
 import type { EngineCallbacks, SessionEvent } from "../runtime.ts";
-import { noTokens } from "../transcript.ts";
-import { runtimeId } from "./records.ts";
-
-type UsageEvent = Extract<SessionEvent, { type: "usage" }>;
-
-export type ApiUsage = Partial<
-  Record<`${"input" | "output" | "cache_read_input" | "cache_creation_input"}_tokens`, number | null>
->;
-
-export function tokensOf(usage: ApiUsage): TokenCounts {
-  return {
-    inputTokens: usage.input_tokens ?? 0,
-    cacheReadTokens: usage.cache_read_input_tokens ?? 0,
-    cacheWriteTokens: usage.cache_creation_input_tokens ?? 0,
-    outputTokens: usage.output_tokens ?? 0,
-  };
-}
-
-function combine(a: TokenCounts, b: TokenCounts, operation: (a: number, b: number) => number): TokenCounts {
-  return {
-    inputTokens: operation(a.inputTokens, b.inputTokens),
-    cacheReadTokens: operation(a.cacheReadTokens, b.cacheReadTokens),
-    cacheWriteTokens: operation(a.cacheWriteTokens, b.cacheWriteTokens),
-    outputTokens: operation(a.outputTokens, b.outputTokens),
-  };
-}
+import type { ApiUsage, UsageTally } from "./usage-tally.ts";
 
 /**
- * Reports each request's input as it starts, so that a turn cut short has its cost, and the rest from the binary's
- * running totals, which alone cover output, subagents and compaction.
+ * A skill or a fallback may have another model answer. A name that is not Anthropic's says nothing of a price, and
+ * prices that the owner has set go by the name that was asked for, so that one stands wherever it can.
  */
-export class UsageTally {
-  /** This is the size of the last request. */
-  contextTokens = 0;
-  private readonly reported = new Map<string, TokenCounts>();
-
-  requestStarted(model: string, usage: ApiUsage): UsageEvent {
-    const tokens = { ...tokensOf(usage), outputTokens: 0 };
-    this.contextTokens = tokens.inputTokens + tokens.cacheReadTokens + tokens.cacheWriteTokens;
-    return this.report(model, tokens, true);
-  }
-
-  /** A budget cannot wait for the totals, which come only at the turn's end. */
-  stepEnded(model: string, outputTokens: number): UsageEvent {
-    return this.report(model, { ...noTokens, outputTokens }, false);
-  }
-
-  remainder(totals: Record<string, ModelUsage>): UsageEvent[] {
-    return Object.entries(totals).map(([model, usage]) => {
-      const total = {
-        ...usage,
-        cacheReadTokens: usage.cacheReadInputTokens,
-        cacheWriteTokens: usage.cacheCreationInputTokens,
-      };
-      const tokens = combine(total, this.reported.get(model) ?? noTokens, (all, told) => Math.max(0, all - told));
-      return this.report(model, tokens, false);
-    });
-  }
-
-  /** Keeps what a refresh has added to the totals out of every turn's usage. */
-  setAside(model: string, tokens: TokenCounts): void {
-    this.report(model, tokens, false);
-  }
-
-  /** The binary starts its totals again after /clear. */
-  reset(): void {
-    this.reported.clear();
-  }
-
-  private report(model: string, tokens: TokenCounts, main: boolean): UsageEvent {
-    this.reported.set(
-      model,
-      combine(this.reported.get(model) ?? noTokens, tokens, (a, b) => a + b),
-    );
-    return { type: "usage", model: `${runtimeId}/${model}`, tokens, main };
-  }
+function answeringModel(asked: string, answered: string): string {
+  const [wanted, got] = [claudeNameOf(asked), claudeNameOf(answered)];
+  return wanted && got && got !== wanted ? got : asked;
 }
 
 /** Reads the API's stream events of one turn, over all its requests. */
@@ -100,7 +27,10 @@ export class ReplyStream {
       case "message_start":
         this.request = randomUUID();
         this.hasCalls = false;
-        return [{ type: "responding" }, this.usage.requestStarted(model, event.message.usage)];
+        return [
+          { type: "responding" },
+          this.usage.requestStarted(answeringModel(model, event.message.model ?? ""), event.message.usage),
+        ];
       case "content_block_start":
         if (event.content_block.type !== "tool_use") return [];
         this.hasCalls = true;
@@ -114,8 +44,7 @@ export class ReplyStream {
       case "message_delta":
         // The reply ends here and not at message_stop, which the binary also invents for a reply that broke off.
         // The binary runs the calls whatever the stop reason says.
-        if (!this.hasCalls) return [];
-        return [this.usage.stepEnded(model, event.usage.output_tokens), { type: "stepped" }];
+        return [this.usage.requestEnded(event.usage), ...(this.hasCalls ? [{ type: "stepped" } as const] : [])];
       default:
         return [];
     }
@@ -129,6 +58,8 @@ export class ReplyStream {
 export class BetweenRequests {
   private isBehind = false;
   private nextReadAt = 0;
+  /** The subagents' replies tell their input, which stands in for the totals while those are not to be read. */
+  private readonly replies = new Map<string, { model: string; usage: ApiUsage; isReported?: boolean }>();
 
   constructor(
     private readonly engine: Pick<EngineCallbacks, "emit" | "beforeRequest">,
@@ -148,23 +79,43 @@ export class BetweenRequests {
     return { ...options, hooks: { ...options.hooks, PostToolBatch } };
   }
 
-  observe(message: Extract<SDKMessage, { type: "system" }>): void {
-    this.isBehind ||= ["task_notification", "compact_boundary"].includes(message.subtype);
+  observe(message: SDKMessage): void {
+    if (message.type === "result") this.replies.clear();
+    if (message.type === "assistant" && message.parent_tool_use_id) {
+      const { id, model, usage } = message.message;
+      if (claudeNameOf(model ?? "") && usage && !this.replies.has(id)) this.replies.set(id, { model, usage });
+    }
+    if (message.type !== "system" || !["task_notification", "compact_boundary"].includes(message.subtype)) return;
+    this.isBehind = true;
+    // The next request may take long, or never end.
+    void this.readTotals();
+  }
+
+  private async reportTotals(): Promise<void> {
+    if (await this.readTotals()) this.isBehind = false;
+    for (const reply of this.replies.values()) {
+      if (!reply.isReported) this.engine.emit(this.usage.subagentReplied(reply.model, reply.usage));
+      reply.isReported = true;
+    }
+    this.engine.emit({ type: "stepped" });
   }
 
   /** If the binary does not answer, the totals still come with the turn's result. */
-  private async reportTotals(): Promise<void> {
-    if (performance.now() < this.nextReadAt) return;
-    this.isBehind = false;
+  private async readTotals(): Promise<boolean> {
+    if (performance.now() < this.nextReadAt) return false;
+    const { turnsEnded } = this.usage;
     // The SDK's version is pinned, and the tests of budgets show when this changes.
     const request = this.query().usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET({ skipBehaviors: true });
     const answer = await Promise.race([request.catch(() => null), delay(limits.usageAnswerMs, null, { ref: false })]);
     // On a subscription, the binary asks Anthropic for the plan's limits each time.
     if (!answer || answer.rate_limits_available) this.nextReadAt = performance.now() + limits.usagePauseMs;
-    if (!answer) return;
+    if (!answer) return false;
     // A reply that the totals hold must have been reported first, or it would count twice.
     await setImmediate();
+    // A result has brought newer totals, and /clear may have started them again since.
+    if (turnsEnded !== this.usage.turnsEnded) return true;
     for (const event of this.usage.remainder(answer.session.model_usage)) this.engine.emit(event);
-    this.engine.emit({ type: "stepped" });
+    this.replies.clear();
+    return true;
   }
 }

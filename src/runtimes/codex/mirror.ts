@@ -25,6 +25,8 @@ export class TurnRecord {
   /** This names the last item, if a reply has to follow it. */
   unanswered: "prompt" | "reasoning" | null = null;
   hasOutput = false;
+  /** The present reply has made these searches. OpenAI charges for each, and its usage does not count them. */
+  webSearches = 0;
 
   forget(prompt: Prompt): void {
     this.awaited = this.awaited.filter((each) => each.prompt !== prompt);
@@ -65,14 +67,21 @@ export class Mirror {
       const record = parseRecord(line);
       if (record?.type === "token_usage_record") {
         this.record(...entries.splice(0));
-        this.emit({ type: "usage", model: this.model, tokens: tokensOf(record.payload), main: !this.turn.compacting });
+        const tokens = { ...tokensOf(record.payload), webSearches: this.turn.webSearches };
+        this.turn.webSearches = 0;
+        this.emit({ type: "usage", model: this.model, tokens, main: !this.turn.compacting });
         if (this.openCalls.size > 0) this.emit({ type: "stepped" });
       }
       const json = record && keptLine(line, record);
       if (!json) continue;
+      const makesRoom = record.type === "compacted" && this.turn.compacting === "needed";
       const entry = this.read(record);
       entries.push({ ...entry, native: { ...entry.native, runtime: this.runtime, json } });
       this.transcriptHash = nextHash(this.transcriptHash, json);
+      if (!makesRoom) continue;
+      // Budgets are checked once the summary is safe in the log, since it has been paid for.
+      this.record(...entries.splice(0));
+      this.emit({ type: "stepped" });
     }
     this.record(...entries);
   }
@@ -107,6 +116,7 @@ export class Mirror {
   private readItem(item: Payload): NewEntry {
     const { turn } = this;
     const isOutput = isModelOutput(item);
+    if (item.type === "web_search_call" && (item.action?.type ?? "search") === "search") turn.webSearches += 1;
     // The summary is written as a reply first.
     if (isOutput && turn.compacting) return {};
     const entry = readItem(item, this.model);

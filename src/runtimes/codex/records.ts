@@ -21,7 +21,7 @@ export interface Payload {
   arguments?: string;
   input?: string;
   output?: string | Part[];
-  action?: { query?: string };
+  action?: { type?: string; query?: string };
   turn_id?: string;
   message?: string;
   replacement_history?: unknown[];

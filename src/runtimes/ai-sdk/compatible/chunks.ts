@@ -26,7 +26,7 @@ const Choice = z.object({
   usage: lenient(Usage),
 });
 
-const Chunk = z.object({ choices: lenient(z.array(Choice)), usage: lenient(Usage) }).catch({});
+const Chunk = z.object({ model: text, choices: lenient(z.array(Choice)), usage: lenient(Usage) }).catch({});
 
 /** Reads the chunks of one reply as servers send them, and gives each in OpenAI's form. */
 export class ChunkReader {
@@ -42,7 +42,7 @@ export class ChunkReader {
     const usage = chunk.usage ?? choice?.usage;
     // Some servers fill the usage of other chunks with zeros.
     if (usage?.prompt_tokens || usage?.cost) this.usage = usage;
-    if (!choice) return { choices: [] };
+    if (!choice) return { model: chunk.model, choices: [] };
 
     // A gateway may say "stop" or "error" and leave the cause to the upstream's own reason.
     for (const reason of [choice.native_finish_reason, choice.finish_reason]) {
@@ -57,7 +57,7 @@ export class ChunkReader {
       reasoning_content: this.reasoning.read(said),
       tool_calls: this.calls.number(said.tool_calls ?? []),
     };
-    return { choices: [{ delta, finish_reason: this.finishReason }] };
+    return { model: chunk.model, choices: [{ delta, finish_reason: this.finishReason }] };
   }
 
   /** Gives the last chunk of a reply whose server has said that it is over. */
