@@ -20,7 +20,7 @@ test.each<[Partial<CacheRequest>, string | null, number]>([
   [{ model: "b" }, "other_model", 0],
   [{ account: "home" }, "other_account", 0],
   [{ settings: "t" }, "settings", 0],
-  [{ hasImages: true, sharedTokens: 20_000 }, "settings", 20_000],
+  [{ hasImages: true, sharedTokens: 20_000 }, "first_image", 20_000],
   [{ isSummarised: true }, "summarised", 0],
 ])("a request with %j misses for %s, and reads %i tokens", (change, miss, read) => {
   const tokens = { inputTokens: 0, cacheReadTokens: read, cacheWriteTokens: 51_000 - read };

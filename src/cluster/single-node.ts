@@ -3,7 +3,7 @@ import { SerialQueue } from "../base/serial-queue.ts";
 import { notFound, Problem } from "../chat/problem.ts";
 import { chatExists } from "../store/chats.ts";
 import type { Lease } from "../store/leases.ts";
-import { takeLease } from "../store/leases.ts";
+import { saveBackground, takeLease } from "../store/leases.ts";
 import { interruptRunningTurns } from "../store/log.ts";
 import { now } from "../store/schema/tables.ts";
 import { countOpenTurns, readChatsWithQueue } from "../store/turns.ts";
@@ -13,9 +13,17 @@ const nothing = (): void => {};
 const done = async (): Promise<void> => {};
 
 /** Creates the coordinator of a server that has its database to itself. */
-export function singleNode({ store, serverId, version }: NodeDeps, chats: LocalChats): Coordinator {
+export function singleNode({ store, serverId, version, log }: NodeDeps, chats: LocalChats): Coordinator {
   const locks = new SerialQueue();
   const startedAt = now();
+
+  // The server that follows a crash tells each chat which of its commands have ended.
+  store.subscribe(null, (event, chatId) => {
+    if (event.type !== "background") return;
+    store
+      .write(({ db }) => saveBackground(db, chatId, null, event), { chatId })
+      .catch((err) => log.error({ err, chatId }, "could not save the chat's background tasks"));
+  });
 
   /** Whatever still counts as running under an older lease has lost its writer. */
   const takeOver = (chatId: string): Promise<Lease | null> =>

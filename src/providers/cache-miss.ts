@@ -5,13 +5,15 @@ import { limits } from "../chat/limits.ts";
 import type { Message } from "../chat/message.ts";
 import { splitModelId, withoutDate } from "../chat/model.ts";
 import type { CacheMiss } from "../chat/reasons.ts";
+import { messageOfPrompt } from "../chat/turn.ts";
 import { searchBranch } from "../continuity/branch.ts";
 import { branchAt, readMessagesUpTo } from "../store/branch-reader.ts";
 import { renewCache } from "../store/caches.ts";
 import { lastRequestOf } from "../store/entries.ts";
+import { readPrompts } from "../store/prompts.ts";
 import type { Database } from "../store/schema/tables.ts";
 import { readTurnRow, type TurnRow } from "../store/turns.ts";
-import { cacheEntryOf, type MainRequests } from "./cache-state.ts";
+import { cacheEntryOf, cachesOf, holdImages, type MainRequests, readBranchContexts } from "./cache-state.ts";
 import type { Catalog } from "./catalog.ts";
 
 /** Providers cache in steps, so this much of the last request may go unread without being a miss. */
@@ -57,12 +59,22 @@ export async function recordCacheUse(
   // The model is read again, because a skill may have changed it since the turn began.
   const model = withoutDate((await readTurnRow(db, turn.id)).model);
   const rules = catalog.cacheRulesOf(model);
-  const entry = cacheEntryOf(last, rules);
+  const context = (await readBranchContexts(db, catalog, turn.baseId, [model]))(model);
+  // After a visit to another model of the same provider, this model's own last request lies further back.
+  const own = cachesOf(catalog, context).find((each) => each.model === model && each.account === turn.account);
+  if (own && request.cacheReadTokens + slackTokens >= own.tokens) {
+    await renewCache(db, own.turnId, first.startedAt);
+    return null;
+  }
+  const prompts = (await readPrompts(db, turn.id)).slice(0, 1).map(messageOfPrompt);
+  const hasImages = holdImages([...context.messages, ...prompts]);
+  const entry = own ?? cacheEntryOf(last, rules, hasImages);
   const miss = missOf(rules, entry, {
     ...entry,
     model,
     account: turn.account,
     settings: turn.settingsDigest,
+    hasImages,
     at: first.startedAt,
     isSummarised: summarised === "before" || since.some(({ role }) => role === "summary" || role === "clear"),
   });
@@ -72,8 +84,10 @@ export async function recordCacheUse(
   if (miss) return miss;
   // A summary's record can lag behind the request that follows it.
   if (summarised) return "summarised";
-  // The request's own prompt, and the reminder that the runtime puts before it, are two more.
-  return countPositions(since) + 2 >= limits.cacheLookbackBlocks ? "lookback" : "unexplained";
+  const seen = context.requests.find((past) => past.turn.id === own?.turnId)?.messages;
+  const added = seen === undefined ? since : context.messages.slice(seen);
+  const blocks = countPositions([...added, ...prompts]) + limits.cacheReminderBlocks;
+  return blocks >= limits.cacheLookbackBlocks ? "lookback" : "unexplained";
 }
 
 /** Where no model has answered yet, as after a first turn that failed, nothing was cached that could be missed. */
@@ -88,6 +102,9 @@ async function wasAnsweredByAnother(db: Database, headId: string, model: string)
 
 /** The lookback counts a run of tool calls, or of results, as one block. */
 function countPositions(messages: readonly Message[]): number {
-  const types = messages.flatMap(({ blocks }) => blocks.map(({ type }) => type));
+  // Claude's binary follows each image of a prompt with a note.
+  const types = messages.flatMap(({ blocks }) =>
+    blocks.flatMap(({ type }) => (type === "file" ? [type, "text"] : type)),
+  );
   return types.filter((type, index) => !type.startsWith("tool_") || type !== types[index - 1]).length;
 }

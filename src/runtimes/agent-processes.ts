@@ -6,11 +6,13 @@ import { limits } from "../chat/limits.ts";
 import { ProcessWatch, tagVariable } from "./process-watch.ts";
 
 /** A family is every process that one session starts, however deep. */
-interface ProcessFamily {
+export interface ProcessFamily {
   /** The family's first members get the server's environment, without secrets and with the family's tag. */
   env: Environment;
   /** Notes a child that was just started detached, since macOS shows no tag for its own shells. */
   adopt(child: ChildProcess): void;
+  /** Tells whether any member is left. */
+  isRunning(): Promise<boolean>;
   end(): Promise<void>;
 }
 
@@ -67,6 +69,7 @@ export function agentProcesses(
           look(tag, [pid]);
           child.once("exit", () => look(tag, [pid]));
         },
+        isRunning: async () => ((await watch?.find(tag)) ?? (await findTagged(`${tagVariable}=${tag}`))).length > 0,
         end: () => end(tag),
       };
     },
@@ -116,6 +119,15 @@ function kill(pid: number): void {
     process.kill(pid, "SIGKILL");
   } catch {
     // The process has already ended.
+  }
+}
+
+/** Tells whether a child that was started detached has left a process in its group. */
+export function hasGroup({ pid }: { pid?: number }): boolean {
+  try {
+    return pid !== undefined && process.kill(-pid, 0);
+  } catch {
+    return false;
   }
 }
 

@@ -109,7 +109,11 @@ export async function openRelayed(upstream: Upstream, open: (url: string) => Pro
   try {
     const session = await open(relay.url);
     const close = session.close.bind(session);
-    return Object.assign(session, { close: () => close().finally(relay.close) });
+    const detach = session.detach?.bind(session);
+    return Object.assign(session, {
+      close: () => close().finally(relay.close),
+      detach: detach && (() => detach().finally(relay.close)),
+    });
   } catch (error) {
     relay.close();
     throw error;

@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import type { Background } from "../chat/event.ts";
+import type { Background, Task } from "../chat/event.ts";
 import { notFound, Problem } from "../chat/problem.ts";
 import { compiledOnce } from "./compiled.ts";
 import { type DraftPart, readDrafts } from "./drafts.ts";
@@ -70,7 +70,7 @@ export async function passLease(db: Database, { chatId, epoch }: Lease, nodeId: 
 export async function freeLeasesOf(db: Database, nodeId: string): Promise<string[]> {
   const rows = await db
     .updateTable("leases")
-    .set((row) => ({ nodeId: null, background: null, epoch: row("epoch", "+", 1) }))
+    .set((row) => ({ nodeId: null, epoch: row("epoch", "+", 1) }))
     .where("nodeId", "=", nodeId)
     .returning("chatId")
     .execute();
@@ -123,14 +123,29 @@ export async function readUnheldRunning(db: Database): Promise<string[]> {
   return rows.map(({ chatId }) => chatId);
 }
 
-export async function saveBackground(db: Database, chatId: string, nodeId: string, event: Background): Promise<void> {
-  const background = JSON.stringify(event);
+/** A server that has its database to itself has no node. */
+export async function saveBackground(
+  db: Database,
+  chatId: string,
+  nodeId: string | null,
+  event: Background,
+): Promise<void> {
+  const background = event.tasks.length > 0 || event.busy ? JSON.stringify(event) : null;
   await db
     .updateTable("leases")
     .set({ background })
     .where("chatId", "=", chatId)
-    .where("nodeId", "=", nodeId)
+    .where("nodeId", nodeId === null ? "is" : "=", nodeId)
     .execute();
+}
+
+/** Gives the background tasks that were last saved, of one chat or of all, and forgets them. */
+export async function takeSavedTasks(db: Database, chatId?: string): Promise<{ chatId: string; tasks: Task[] }[]> {
+  const all = db.selectFrom("leases").select(["chatId", "background"]).where("background", "is not", null);
+  const rows = await (chatId === undefined ? all : all.where("chatId", "=", chatId)).execute();
+  for (const row of rows)
+    await db.updateTable("leases").set({ background: null }).where("chatId", "=", row.chatId).execute();
+  return rows.map((row) => ({ chatId: row.chatId, tasks: parseOrNull<Background>(row.background)?.tasks ?? [] }));
 }
 
 /**

@@ -1,13 +1,14 @@
 import { chatMessagesOf, type Entry, type NewEntry } from "../chat/entry.ts";
-import type { Draft } from "../chat/event.ts";
-import type { Message } from "../chat/message.ts";
+import type { Draft, Task } from "../chat/event.ts";
+import { type Message, textMessage } from "../chat/message.ts";
 import { splitModelId } from "../chat/model.ts";
 import type { Turn, TurnError } from "../chat/turn.ts";
 import { withdrawApprovals } from "./approvals.ts";
 import { updateBinding } from "./bindings.ts";
 import { readChatRow, updateChat } from "./chats.ts";
 import { deleteDrafts, readDrafts } from "./drafts.ts";
-import { appendEntries } from "./entries.ts";
+import { appendEntries, readEntry } from "./entries.ts";
+import { takeSavedTasks } from "./leases.ts";
 import { movePrompt, readUntakenPrompts } from "./prompts.ts";
 import { releaseOthersTurns } from "./queue.ts";
 import { now } from "./schema/tables.ts";
@@ -120,7 +121,26 @@ export function lossOfServer(name: string): TurnError {
   return { detail, remedy: interruption.remedy };
 }
 
-/** Ends the turns whose writer died, of one chat or of all. They keep what was saved, and never run again. */
+/** Tells the chat which background work has ended with its agent. */
+export async function reportEndedTasks(
+  transaction: Transaction,
+  chatId: string,
+  tasks: readonly Task[],
+): Promise<void> {
+  if (tasks.length === 0) return;
+  const { db } = transaction;
+  await takeSavedTasks(db, chatId);
+  const { headId } = await readChatRow(db, chatId);
+  if (headId === null) return;
+  const names = tasks.map(({ description }) => description).join("; ");
+  const message = textMessage("notice", `The agent was closed, which ended its background work: ${names}`);
+  await addToLog(transaction, { id: (await readEntry(db, headId)).turnId, chatId }, [{ message }]);
+}
+
+/**
+ * Ends the turns whose writer died, of one chat or of all. They keep what was saved, and never run again. The writer's
+ * background work is reported as ended.
+ */
 export async function interruptRunningTurns(
   transaction: Transaction,
   chatId?: string,
@@ -138,4 +158,5 @@ export async function interruptRunningTurns(
       error: JSON.stringify(error),
     });
   }
+  for (const saved of await takeSavedTasks(db, chatId)) await reportEndedTasks(transaction, saved.chatId, saved.tasks);
 }

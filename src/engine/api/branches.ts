@@ -22,6 +22,7 @@ import {
   updateChat,
 } from "../../store/chats.ts";
 import { readEntry } from "../../store/entries.ts";
+import { reportEndedTasks } from "../../store/log.ts";
 import { readPrompts, readUntakenPrompts } from "../../store/prompts.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { now } from "../../store/schema/tables.ts";
@@ -128,6 +129,7 @@ async function rewindThen<T extends Chat | Turn>(
   // A bad point is refused before anything is stopped.
   await entryAt(store.db, await readLivingChat(store.db, chatId), point);
   const cancelled = await cancelQueuedTurns(deps, chatId);
+  const background = await workers.backgroundOf(chatId);
   return workers.of(chatId).exclusive("branch_diverged", async (lease) => {
     // The queue is cancelled again, for a prompt that came too late to steer the turn that was just stopped.
     cancelled.push(...(await cancelQueuedTurns(deps, chatId)));
@@ -138,6 +140,7 @@ async function rewindThen<T extends Chat | Turn>(
       await recordBranchCause(db, chatId, "branch_diverged");
       await updateChat(db, chatId, { updatedAt: now() });
       await emit(chatId, { type: "rewound" });
+      await reportEndedTasks(transaction, chatId, background?.tasks ?? []);
       return then(transaction);
     };
     return { ...(await store.write(rewind, { lease, durable: true })), cancelled };

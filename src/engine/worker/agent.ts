@@ -14,6 +14,7 @@ import type { Reason } from "../../chat/reasons.ts";
 import type { Prompt, TurnError } from "../../chat/turn.ts";
 import type { CompletedPrompt } from "../../prompts/files.ts";
 import { completePrompt, SteeringFiles } from "../../prompts/files.ts";
+import { type BackgroundCommands, closeSession, endedOf } from "../../runtimes/background-commands.ts";
 import type { Failure } from "../../runtimes/failure.ts";
 import type {
   ChangingCall,
@@ -202,6 +203,10 @@ export class Agent {
     });
   }
 
+  async needsRestart(prompt: Prompt | undefined, model: Model): Promise<boolean> {
+    return (prompt && (await this.session?.needsRestart?.(prompt, model))) ?? false;
+  }
+
   /** Readies the session for another turn. A switch of model may stall, so no change of settings waits for it. */
   async continueOn(model: Model): Promise<boolean> {
     if (model.id !== this.bound.model && this.rules) {
@@ -211,15 +216,14 @@ export class Agent {
     return this.applySettings();
   }
 
-  /** Ends the session, keeps the binding, and records why. Only the slot calls it, and once. */
-  async close(cause: Reason): Promise<void> {
+  /** Ends the session, keeps the binding, and records why. `heir` takes its commands. Only the slot calls it, and once. */
+  async close(cause: Reason, heir: BackgroundCommands | null): Promise<void> {
     this.closed.abort();
-    const ending = this.session?.close();
+    const ending = closeSession(this.session, this.exit ? null : heir, this.work.tasks);
     this.resumeOutput();
     await this.handled;
-    const { tasks, busy } = this.work;
-    if (tasks.length > 0 || busy) this.deps.store.publish(this.lease.chatId, noBackground);
-    await Promise.all([this.recorder.recordClose(this.turnId, cause, tasks), ending]).finally(async () => {
+    const reported = ending.then(() => this.recorder.reportEnded(cause, endedOf(this.work.tasks, heir)));
+    await Promise.all([this.recorder.recordClose(cause), reported]).finally(async () => {
       for (const callId of [...this.openCalls.keys()]) await this.endCall(callId);
     });
     if (!this.recorder.keepsBinding) await this.runtime.forget(this.bound);
@@ -281,7 +285,6 @@ export class Agent {
         return this.record(event.entries, event.transcriptHash);
       case "background":
         this.work = event;
-        this.deps.store.publish(this.lease.chatId, event);
         return this.onChange();
       case "woke":
         if (open || this.closed.signal.aborted) return;

@@ -80,7 +80,7 @@ export async function beginAttempt(
   const input = goesOn ? { ...forecast.input, hasHistory: true } : forecast.input;
   const prewarmed = (await waiting?.reserve()) ?? null;
   const terms = { ...termsIn(context, run.turn), startPermissions: context.permissions };
-  const plan = await readyAgent(scope, planFor(input), model, { ...run.turn, ...terms });
+  const plan = await readyAgent(scope, planFor(input), model, { ...run.turn, ...terms }, prompts[0]);
   if (!plan) return null;
 
   const typed = run.turn.startedAt ? [] : prompts;
@@ -175,8 +175,16 @@ export async function summarise(
 }
 
 /** Readies the live agent where the plan goes on with it, and else closes it. Gives null if the turn was stopped. */
-async function readyAgent({ run, slot }: TurnScope, planned: Plan, model: Model, terms: Terms): Promise<Plan | null> {
+async function readyAgent(
+  { run, slot }: TurnScope,
+  planned: Plan,
+  model: Model,
+  terms: Terms,
+  prompt: Prompt | undefined,
+): Promise<Plan | null> {
   let plan = planned;
+  if (plan.kind === "delta" && (await slot.agent?.needsRestart(prompt, model)))
+    plan = { kind: "reattach", reason: plan.reason === "model_changed" ? plan.reason : "cache_mark_moved" };
   if (plan.kind === "delta") {
     // An agent that is about to be replaced keeps its own turn's terms, since it may still work in the background.
     slot.agent?.adoptTerms(terms);

@@ -9,7 +9,7 @@ import { updateBinding } from "../../store/bindings.ts";
 import { updateChat } from "../../store/chats.ts";
 import type { Lease } from "../../store/leases.ts";
 import type { Addition } from "../../store/log.ts";
-import { addToLog } from "../../store/log.ts";
+import { addToLog, reportEndedTasks } from "../../store/log.ts";
 import { savePlanLimits } from "../../store/plan-limits.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { rememberSession } from "../../store/sessions.ts";
@@ -94,25 +94,24 @@ export class Recorder {
   }
 
   addNotice(turnId: string, text: string): Promise<void> {
-    return this.write((transaction) => this.appendNotice(transaction, turnId, text));
-  }
-
-  /** Keeps the binding, and records why its process is gone. */
-  recordClose(turnId: string, cause: Reason, tasks: readonly Task[]): Promise<void> {
-    const { chatId } = this.lease;
-    // These closes come between turns, and the user did not request them.
-    const isUnrequested = ["model_selected", "idle_ttl", "capacity", "batch_mode"].includes(cause);
-    const names = tasks.map(({ description }) => description).join("; ");
+    const turn = { id: turnId, chatId: this.lease.chatId };
     return this.write(async (transaction) => {
-      await updateBinding(transaction.db, chatId, this.runtime.id, { closeCause: cause });
-      await withdrawApprovals(transaction, chatId);
-      if (isUnrequested && tasks.length > 0)
-        await this.appendNotice(transaction, turnId, `The agent was closed, which ended its background work: ${names}`);
+      await addToLog(transaction, turn, [{ message: textMessage("notice", text) }]);
     });
   }
 
-  private async appendNotice(transaction: Transaction, turnId: string, text: string): Promise<void> {
-    await addToLog(transaction, { id: turnId, chatId: this.lease.chatId }, [{ message: textMessage("notice", text) }]);
+  /** Keeps the binding, and records why its process is gone. */
+  recordClose(cause: Reason): Promise<void> {
+    return this.write(async (transaction) => {
+      await updateBinding(transaction.db, this.lease.chatId, this.runtime.id, { closeCause: cause });
+      await withdrawApprovals(transaction, this.lease.chatId);
+    });
+  }
+
+  /** A rewind reports them itself, on the branch that it leads to. */
+  async reportEnded(cause: Reason, tasks: readonly Task[]): Promise<void> {
+    if (tasks.length === 0 || cause === "branch_diverged") return;
+    await this.write((transaction) => reportEndedTasks(transaction, this.lease.chatId, tasks));
   }
 
   private write(work: (transaction: Transaction) => Promise<void>): Promise<void> {

@@ -14,7 +14,7 @@ export async function applySettings(
   worker: { readonly run: Run | undefined; readonly slot: AgentSlot },
 ): Promise<TurnError | null> {
   const { run, slot } = worker;
-  if (!slot.agent && !run) return null;
+  if (!slot.startedIn && !run) return null;
   if (run) {
     // Narrowing a trigger changes the turn's own permissions, of which the run and its agent hold a copy.
     const { permissions } = await readTurnRow(db, run.turn.id);
@@ -25,7 +25,7 @@ export async function applySettings(
   const { project } = await (terms ? readTurnContext(db, terms) : readChatContext(db, chatId));
 
   // A turn's own context counts too, since it may be about to start an agent in it.
-  const startedIn = [slot.agent?.startedIn, worker.run?.context].flatMap((context) => context?.project ?? []);
+  const startedIn = [slot.startedIn, worker.run?.context].flatMap((context) => context?.project ?? []);
   if (project.sandbox && startedIn.some(({ sandbox }) => !sandbox))
     return { detail: "The project's sandbox was switched on.", remedy: "Ask the agent to go on inside it." };
   if (!project.userSetup && startedIn.some(({ userSetup }) => userSetup))

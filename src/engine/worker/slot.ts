@@ -1,7 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import type { BoundSession } from "../../chat/binding.ts";
+import { type Background, noBackground } from "../../chat/event.ts";
 import type { Reason } from "../../chat/reasons.ts";
+import { BackgroundCommands, commandsOnClose } from "../../runtimes/background-commands.ts";
 import type { Pool, PoolMember } from "../../runtimes/pool.ts";
 import type { Runtime } from "../../runtimes/runtime.ts";
+import type { ChatContext } from "../../workspace/chat-context.ts";
 import type { EngineDeps } from "../deps.ts";
 import { Agent } from "./agent.ts";
 import type { AttemptTarget } from "./plan.ts";
@@ -17,9 +21,14 @@ export class AgentSlot implements PoolMember {
   /** A prewarmed session has a seat of its own, until a turn takes the session over. */
   private waiting: PrewarmedSession | null = null;
   private pool: Pool | null = null;
+  /** The background commands that have outlived their agents. */
+  private readonly commands = new BackgroundCommands(() => this.noteChange());
+  private lastAgent: Agent | null = null;
+  private published = noBackground;
 
   constructor(
     private readonly deps: EngineDeps,
+    private readonly chatId: string,
     /** It is called when the agent wakes, exits, ends its background work or is closed. */
     private readonly onChange: () => void,
   ) {}
@@ -32,8 +41,18 @@ export class AgentSlot implements PoolMember {
     return this.waiting;
   }
 
+  get background(): Background {
+    const own = this.agent?.background ?? noBackground;
+    return { ...own, tasks: [...this.commands.tasks, ...own.tasks] };
+  }
+
   get hasTasks(): boolean {
-    return Boolean(this.agent?.background.tasks.length);
+    return this.background.tasks.length > 0;
+  }
+
+  /** The context in which the chat's processes were started, if it has any. */
+  get startedIn(): ChatContext | undefined {
+    return (this.agent ?? (this.hasTasks ? this.lastAgent : null))?.startedIn;
   }
 
   get state(): SlotState {
@@ -42,13 +61,15 @@ export class AgentSlot implements PoolMember {
     return {
       agent: occupant.kind === "closing" ? "closing" : (agent?.state ?? null),
       isPrewarmed: this.waiting !== null,
-      hasSpareSeat: agent ? seat === "busy" && !agent.background.busy : Boolean(seat),
+      hasTasks: this.hasTasks,
+      hasSpareSeat: agent || this.hasTasks ? seat === "busy" && !agent?.background.busy : Boolean(seat),
     };
   }
 
   /** The slot must be empty, and the caller opens the agent's session. */
   newAgent(run: Run, target: AttemptTarget, bound: BoundSession): Agent {
-    const agent = new Agent(this.deps, run, target, bound, this.onChange);
+    const agent = new Agent(this.deps, run, target, bound, () => this.noteChange());
+    this.lastAgent = agent;
     this.occupant = { kind: "live", agent };
     return agent;
   }
@@ -93,22 +114,32 @@ export class AgentSlot implements PoolMember {
 
   /** Gives the seat up, or lets another chat take it. An agent whose subagents are at work keeps it. */
   offerSeat(): void {
-    if (!this.agent) this.pool?.leave(this);
-    else if (!this.agent.background.busy) this.pool?.rest(this);
+    if (!this.agent && !this.hasTasks) this.pool?.leave(this);
+    else if (!this.background.busy) this.pool?.rest(this);
   }
 
   /** Closes the agent and the prewarmed session. It lets go of the agent at once, and never rejects. */
-  async close(cause: Reason): Promise<void> {
+  async close(cause: Reason, commands = commandsOnClose(cause)): Promise<void> {
+    const logFault = (err: unknown): void => this.deps.log.error({ err }, "could not record that an agent was closed");
     if (this.occupant.kind === "live") {
       const closed = this.occupant.agent
-        .close(cause)
-        .catch((err) => this.deps.log.error({ err }, "could not record that an agent was closed"))
+        .close(cause, commands === "keep" ? this.commands : null)
+        .catch(logFault)
         .then(() => {
           if (this.occupant.kind === "closing") this.occupant = { kind: "none" };
-          this.onChange();
+          this.noteChange();
         });
       this.occupant = { kind: "closing", closed };
     }
     await Promise.all([this.occupant.kind === "closing" && this.occupant.closed, this.waiting?.close()]);
+    if (commands === "end")
+      await this.commands.end(async (tasks) => this.lastAgent?.recorder.reportEnded(cause, tasks)).catch(logFault);
+  }
+
+  private noteChange(): void {
+    const { background } = this;
+    if (!isDeepStrictEqual(background, this.published)) this.deps.store.publish(this.chatId, background);
+    this.published = background;
+    this.onChange();
   }
 }

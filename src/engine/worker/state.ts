@@ -15,6 +15,8 @@ export interface AgentState {
 export interface SlotState {
   agent: AgentState | "closing" | null;
   isPrewarmed: boolean;
+  /** Work runs in the background, perhaps under no agent. */
+  hasTasks: boolean;
   /** The chat has a place in the pool that other chats could use. */
   hasSpareSeat: boolean;
 }
@@ -56,7 +58,9 @@ export type Action =
 export function decide(state: WorkerState, facts: Facts | null): Action {
   const agent = state.agent === "closing" ? null : state.agent;
   if (state.hasJobs) return { kind: "run_job" };
-  if (state.isShuttingDown && (agent || state.isPrewarmed)) return { kind: "close_agent", cause: "session_shutdown" };
+  const isLeft = !agent && state.hasTasks && (facts?.isArchived || facts?.isDraining || facts?.next === "elsewhere");
+  if (isLeft || (state.isShuttingDown && (agent || state.isPrewarmed || state.hasTasks)))
+    return { kind: "close_agent", cause: "session_shutdown" };
 
   const cause = agent && facts && whyClose(agent, facts);
   if (cause) return { kind: "close_agent", cause };
@@ -87,6 +91,6 @@ function whyClose(agent: AgentState, facts: Facts): Reason | null {
   return facts.isBatch ? "batch_mode" : null;
 }
 
-function rest({ agent, isPrewarmed, isNotified }: WorkerState): Action {
-  return { kind: agent || isPrewarmed || isNotified ? "sleep" : "retire" };
+function rest({ agent, isPrewarmed, hasTasks, isNotified }: WorkerState): Action {
+  return { kind: agent || isPrewarmed || hasTasks || isNotified ? "sleep" : "retire" };
 }

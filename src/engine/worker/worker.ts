@@ -54,7 +54,7 @@ export class Worker {
     private readonly isServerDraining: () => boolean,
     private readonly onRetire: (lease: Lease | null) => void,
   ) {
-    this.slot = new AgentSlot(deps, this.wake);
+    this.slot = new AgentSlot(deps, chatId, this.wake);
     this.finished = this.loop();
   }
 
@@ -119,7 +119,7 @@ export class Worker {
   /** Whoever takes the chat next records how its turn ended, since this worker has lost the lease. */
   abandon(): void {
     this.run?.stop("shutdown");
-    void this.slot.close("query_failed");
+    void this.slot.close("query_failed", "end");
   }
 
   close(): Promise<void> {
@@ -152,11 +152,11 @@ export class Worker {
     const { store, coordinator, hooks } = deps;
     const lease = await this.takeLease();
     if (!lease) return null;
-    const context = slot.agent || slot.prewarmed ? await readChatContext(store.db, chatId) : null;
+    const context = slot.startedIn || slot.prewarmed ? await readChatContext(store.db, chatId) : null;
     const turn = await readNextTurn(store.db, chatId);
     // A host's tools run in its own process, so no other server could take its turn.
     const mayMove = turn !== undefined && turn.origin !== "host";
-    const isAdmitted = !mayMove || (slot.agent ? !coordinator.isDraining : await coordinator.admits(turn));
+    const isAdmitted = !mayMove || (slot.startedIn ? !coordinator.isDraining : await coordinator.admits(turn));
     const fitsHere = (): boolean => isAdmitted && (!mayMove || slot.agent !== null || coordinator.hasRoomFor(turn));
     const facts = (): Facts => ({
       isArchived: Boolean(context?.chat.archived),
@@ -231,7 +231,7 @@ export class Worker {
   private post<T>(cause: Reason | null, work: () => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       const run = async (): Promise<T> => {
-        if (cause) await this.slot.close(cause);
+        if (cause) await this.slot.close(cause, "end");
         return work();
       };
       this.mailbox.push({ interrupts: cause !== null, run: () => run().then(resolve, reject) });
@@ -251,7 +251,7 @@ export class Worker {
   /** An agent writes under the lease that it was opened with, so it cannot outlive that lease. */
   private async keepLease<Taken extends Lease | null>(take: () => Promise<Taken>): Promise<Lease | Taken> {
     if (this.lease && this.holdsLease) return this.lease;
-    await this.slot.close("query_failed");
+    await this.slot.close("query_failed", "end");
     const lease = await take();
     this.lease = lease;
     return lease;

@@ -98,7 +98,7 @@ export class Workers implements LocalChats {
   async backgroundOf(chatId: string): Promise<Background | undefined> {
     const worker = this.find(chatId);
     const saved = worker?.holdsLease ? null : await this.deps.coordinator.readSavedWork(chatId);
-    return saved?.background ?? worker?.slot.agent?.background;
+    return saved?.background ?? worker?.slot.background;
   }
 
   /** This is the one answer to "is it busy?": the chat is at work on some server, or its next turn is about to start. */
@@ -146,7 +146,7 @@ export class Workers implements LocalChats {
 
   liveEvents(chatId: string): LiveEvent[] {
     const worker = this.find(chatId);
-    return [...(worker?.run?.progress.replay() ?? []), worker?.slot.agent?.background ?? noBackground];
+    return [...(worker?.run?.progress.replay() ?? []), worker?.slot.background ?? noBackground];
   }
 
   windDown(chatId: string): void {

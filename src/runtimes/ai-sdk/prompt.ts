@@ -14,6 +14,7 @@ import { repair } from "../../continuity/repair.ts";
 import { isImage, isText, targetOf } from "../../continuity/targets.ts";
 import { textOf } from "../tools/text-file.ts";
 import { throttle } from "../transcript.ts";
+import { ownReply } from "./compatible/cache-marks.ts";
 import type { Provider } from "./provider.ts";
 import { assistantParts, ownReplies } from "./replay.ts";
 import type { RequestFiles } from "./request-files.ts";
@@ -43,8 +44,8 @@ export async function promptOf(branch: readonly Entry[], sources: Sources): Prom
       for (const block of message.blocks) if (block.type === "tool_call") toolNames.set(block.id, block.name);
       const parts = assistantParts(message.blocks, replies.get(message.entry.id), target);
       // A filler message after this reply's results has the same entry id, and must not replay the reply.
-      replies.delete(message.entry.id);
-      messages.push({ role: "assistant", content: joinTexts(parts) });
+      const isOwn = replies.delete(message.entry.id);
+      messages.push({ role: "assistant", content: joinTexts(parts), ...(isOwn && { providerOptions: ownReply }) });
     } else if (message.role === "tool") {
       const results = message.blocks.map(async (result) => ({
         type: "tool-result" as const,

@@ -1,7 +1,13 @@
+import type { ChildProcess } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { oneLine, shorten } from "../../base/text.ts";
 import type { NewEntry } from "../../chat/entry.ts";
+import type { Task } from "../../chat/event.ts";
+import { limits } from "../../chat/limits.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { readContext } from "../../continuity/branch.ts";
-import type { AgentProcesses } from "../agent-processes.ts";
+import { type AgentProcesses, hasGroup } from "../agent-processes.ts";
+import { BackgroundCommands } from "../background-commands.ts";
 import { failureOf } from "../failure.ts";
 import type { Outcome, Session, SessionEvent, SessionStart } from "../runtime.ts";
 import { scopeOf } from "../setup/settings.ts";
@@ -31,6 +37,8 @@ export async function openSession(
   let confirmed = false;
   let closed = false;
   let running: AbortController | undefined;
+  /** This settles once the commands that have returned are checked for what they left running. */
+  let noted: Promise<unknown> = Promise.resolve();
   const steering = new Set<Prompt>();
 
   const emit = (event: SessionEvent): void => {
@@ -38,10 +46,22 @@ export async function openSession(
   };
   const record = (...entries: NewEntry[]): void => emit({ type: "records", entries, transcriptHash: "" });
 
+  const commands = new BackgroundCommands(() => emit({ type: "background", tasks: commands.tasks, busy: false }));
+
+  /** A command whose shell has ended and left a process behind, as with `&`, runs in the background. */
+  function adopt(child: ChildProcess): void {
+    family.adopt(child);
+    const task = { id: randomUUID(), kind: "command", description: labelOf(child.spawnargs.at(-1) ?? "") } as const;
+    const tasks = async (): Promise<Task[]> => (hasGroup(child) && (await family.isRunning()) ? [task] : []);
+    child.once("exit", () => {
+      noted = Promise.all([noted, commands.add({ tasks, end: async () => {} })]).catch(() => {});
+    });
+  }
+
   /** Gives a turn that tells the chat nothing, unless `output` says how. */
   function turnOf(signal: AbortSignal, output?: Output): RunningTurn {
     const turn: RunningTurn = {
-      ...{ provider, start, env: family.env, adopt: family.adopt, signal },
+      ...{ provider, start, env: family.env, adopt, signal },
       settings: () => settings,
       tools: async () => [
         ...(offersSkills ? [skillTool(turn)] : []),
@@ -98,7 +118,8 @@ export async function openSession(
       confirmed = true;
       if (prose) record({ message: proseSummary(prose, settings.model, prompt?.id ?? "") });
       prose = "";
-      void outcomeOf(prompt, signal).then((outcome) => {
+      void outcomeOf(prompt, signal).then(async (outcome) => {
+        await noted;
         running = undefined;
         emit({ type: "ended", outcome });
       });
@@ -111,7 +132,17 @@ export async function openSession(
       running?.abort();
       await Promise.all([family.end(), toolbox.close()]);
     },
+    async detach() {
+      closed = true;
+      running?.abort();
+      await toolbox.close();
+      return { tasks: async () => commands.tasks, end: family.end };
+    },
   };
+}
+
+function labelOf(command: string): string {
+  return shorten(oneLine(command), limits.labelChars);
 }
 
 async function proseBeforePrompt(start: SessionStart): Promise<string> {

@@ -16,6 +16,7 @@ import {
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import { directToLoopback } from "../../network/proxy.ts";
+import { killGroup, type ProcessFamily } from "../agent-processes.ts";
 import type { Account } from "../runtime.ts";
 import type { Sandbox } from "../sandbox.ts";
 import type { ClaudeConfig } from "./config.ts";
@@ -36,6 +37,8 @@ export interface Binary {
   stderr(): string;
   /** Ends the process and all that it started. `close` suits only an idle one: a busy one would go on with its turn. */
   end(how: "close" | "kill"): Promise<void>;
+  /** Kills the process and its MCP servers. Its commands have process groups of their own, and go on. */
+  detach(): Promise<Pick<ProcessFamily, "isRunning" | "end">>;
 }
 
 /** The SDK would look for the binary at every start, with a report on the whole process that blocks it for a while. */
@@ -122,18 +125,19 @@ export function launch(
   });
   if (serversFile) void running.initializationResult().then(removeServersFile, removeServersFile);
 
-  async function end(how: "close" | "kill"): Promise<void> {
+  async function end(how: "close" | "kill" | "detach"): Promise<void> {
     const isAlive = child?.pid !== undefined && child.exitCode === null && child.signalCode === null;
     const exited = child && isAlive ? once(child, "exit") : undefined;
     if (how === "kill") child?.kill("SIGKILL");
+    if (how === "detach" && child && isAlive) killGroup(child);
     running.close();
     await Promise.race([exited, delay(limits.stopGraceMs, null, { ref: false })]);
     child?.kill("SIGKILL");
     removeServersFile();
-    await Promise.all([exited, family.end()]);
+    await Promise.all([exited, how !== "detach" && family.end()]);
   }
 
-  return { query: running, stderr: () => stderr.trim(), end };
+  return { query: running, stderr: () => stderr.trim(), end, detach: () => end("detach").then(() => family) };
 }
 
 /**

@@ -3,7 +3,14 @@ import type { NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { steeringEntry } from "../transcript.ts";
-import { type ApiError, isInterruptionNote, readRecord, runtimeId, type TranscriptRecord } from "./records.ts";
+import {
+  type ApiError,
+  isInterruptionNote,
+  readRecord,
+  runtimeId,
+  type TranscriptRecord,
+  withoutCacheMark,
+} from "./records.ts";
 import { unrecordedPrompt } from "./render.ts";
 import { hashRecord } from "./transcript-file.ts";
 
@@ -39,7 +46,7 @@ export class Mirror {
 
   toEntries(records: readonly TranscriptRecord[], path: string | undefined): NewEntry[] {
     const entries = records.flatMap((record): NewEntry[] => {
-      const json = JSON.stringify(record);
+      const json = JSON.stringify(withoutCacheMark(record));
       const native = { runtime: runtimeId, json, id: record.uuid, path };
       if (path !== undefined) return [{ ...this.readSubagent(record, path), native }];
       if (record.subtype === "api_error") [this.apiError, this.apiErrorId] = [record.error, record.uuid];

@@ -11,7 +11,7 @@ export interface TranscriptRecord {
   uuid?: string;
   parentUuid?: string | null;
   content?: string;
-  message?: { model?: string; content?: string | ApiBlock[] };
+  message?: { model?: string; content?: string | ApiBlock[]; usage?: CacheUsage };
   isMeta?: boolean;
   isAbortedMidStream?: boolean;
   isCompactSummary?: boolean;
@@ -19,7 +19,13 @@ export interface TranscriptRecord {
   origin?: { kind?: string };
   toolUseId?: string;
   error?: ApiError;
-  attachment?: { source_uuid?: string };
+  attachment?: { source_uuid?: string; prompt?: string | ApiBlock[] };
+}
+
+interface CacheUsage {
+  cache_read_input_tokens?: number;
+  cache_creation_input_tokens?: number;
+  cache_creation?: { ephemeral_1h_input_tokens?: number };
 }
 
 /** The record of a failed request holds this. */
@@ -29,8 +35,9 @@ export interface ApiError {
   formatted?: string;
 }
 
-interface ApiBlock {
+export interface ApiBlock {
   type: string;
+  cache_control?: object;
   text?: string;
   thinking?: string;
   id?: string;
@@ -55,6 +62,17 @@ export function readRecord(record: TranscriptRecord): Pick<NewEntry, "message" |
   if (!role || blocks.length === 0) return {};
   const model = role === "assistant" ? `${runtimeId}/${record.message?.model}` : undefined;
   return { message: { role, blocks, model }, files };
+}
+
+/** Gives the very same record if it has no mark. A steering prompt is recorded as an attachment. */
+export function withoutCacheMark(record: TranscriptRecord): TranscriptRecord {
+  const { message, attachment } = record;
+  const blocks = message?.content ?? attachment?.prompt;
+  if (!Array.isArray(blocks) || !blocks.some((block) => block?.cache_control)) return record;
+  const bare = blocks.map(({ cache_control, ...block }) => block);
+  return message
+    ? { ...record, message: { ...message, content: bare } }
+    : { ...record, attachment: { ...attachment, prompt: bare } };
 }
 
 export function isInterruptionNote(record: TranscriptRecord): boolean {

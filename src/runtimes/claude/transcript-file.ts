@@ -7,11 +7,17 @@ import { limits } from "../../chat/limits.ts";
 import type { TranscriptState } from "../../continuity/planner.ts";
 import type { Session } from "../runtime.ts";
 import { inSlices, nextHash, overlapOf, stateOfShortFile, throttle } from "../transcript.ts";
+import { withoutCacheMark } from "./records.ts";
 import { isLeftOut, type Transcript } from "./render.ts";
 
 /** Only the records that are chained by their ids count towards the hash. */
 export function hashRecord(transcriptHash: string, json: string): string {
-  return nextHash(transcriptHash, wellFormed(json));
+  return nextHash(transcriptHash, canonical(json));
+}
+
+/** A file may hold a cache mark, which is no part of the history. */
+function canonical(json: string): string {
+  return wellFormed(json.includes('"cache_control"') ? JSON.stringify(withoutCacheMark(JSON.parse(json))) : json);
 }
 
 /** The binary mirrors half an emoji as it is, but writes it to its file as a replacement character. */
@@ -79,7 +85,7 @@ export function parseRecord(line: string): { uuid?: unknown; slug?: unknown } | 
 }
 
 function comparable(lines: readonly { json: string }[]): string[] {
-  return lines.map(({ json }) => wellFormed(json));
+  return lines.map(({ json }) => canonical(json));
 }
 
 /** This remembers where the last inspection found its hash, so that the next start need not read the file again. */

@@ -3,7 +3,7 @@ import type { NewEntry } from "../../chat/entry.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { commandOf } from "../../continuity/context.ts";
 import { failureOf } from "../failure.ts";
-import type { Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
+import type { DetachedCommands, Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
 import { definitionOf, exitPlanMode } from "../tools/catalog.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Toolbox } from "../tools/toolbox.ts";
@@ -100,6 +100,22 @@ export class CodexSession implements Session {
     await this.ready.catch(() => {});
   }
 
+  /** A command's terminal belongs to Codex's process, so that stays, though it is never given another prompt. */
+  async detach(): Promise<DetachedCommands> {
+    const { live } = this;
+    this.closed.abort();
+    this.stopped.abort();
+    await Promise.all([live?.thread.leave(), this.toolbox.close()]);
+    let hasExited = false;
+    void live?.thread.server.exited.then(() => {
+      hasExited = true;
+    });
+    return {
+      tasks: async () => (live && !hasExited ? live.toolUse.tasks : []),
+      end: async () => live?.thread.server.end(),
+    };
+  }
+
   private emit(event: SessionEvent): void {
     if (!this.closed.signal.aborted) this.start.engine.emit(event);
   }
@@ -126,7 +142,7 @@ export class CodexSession implements Session {
     this.live = { thread, toolUse: new ToolUse(thread) };
     if (this.closed.signal.aborted) await this.endThread();
     void thread.server.exited.then((detail) => {
-      if (this.live?.thread !== thread) return;
+      if (this.live?.thread !== thread || this.closed.signal.aborted) return;
       thread.reader.read();
       this.emit({ type: "exited", detail });
     });

@@ -146,6 +146,12 @@ export class Thread {
     return work().finally(() => this.request("thread/decrement_elicitation"));
   }
 
+  /** Frees the thread's files for the next session, and leaves the process running. */
+  async leave(): Promise<void> {
+    this.reader.close();
+    await removeHome(this.home);
+  }
+
   async end(): Promise<void> {
     this.reader.close();
     await this.server.end();

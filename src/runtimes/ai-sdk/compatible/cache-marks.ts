@@ -1,3 +1,17 @@
+import type { LanguageModelV3Prompt } from "@ai-sdk/provider";
+
+/** These options tell the asked model's own replies from those of a visit. No package sends them on. */
+export const ownReply = { throughline: { isOwnReply: true } };
+
+/** Counts the replies that other models have given since the asked model's last, if it has given any. */
+export function repliesSinceOwn(prompt: LanguageModelV3Prompt): number {
+  const replies = prompt.filter(({ role }) => role === "assistant").reverse();
+  return Math.max(
+    0,
+    replies.findIndex(({ providerOptions }) => providerOptions?.throughline?.isOwnReply),
+  );
+}
+
 interface Message {
   role: string;
   content: string | { type: string }[] | null;
@@ -5,13 +19,14 @@ interface Message {
 
 /**
  * Asks OpenRouter to cache a request to Claude, which caches only up to a mark. The marks are on the system prompt, on
- * the last message, and on the end of the request before, which may lie further back than Claude looks by itself.
+ * the last message, and on the end of its own last request, which may lie further back than Claude looks by itself.
  */
-export function withCacheMarks(body: { messages?: Message[]; tools?: unknown }): object {
+export function withCacheMarks(body: { messages?: Message[]; tools?: unknown }, foreignReplies: number): object {
   const { messages = [], tools } = body;
   // Writing to the cache costs extra, and nothing follows a lone question such as the request for a summary.
   if (messages.length === 1 && !tools) return body;
-  const marked = [0, messages.findLastIndex(({ role }) => role === "assistant") - 1, messages.length - 1];
+  const replies = messages.flatMap(({ role }, at) => (role === "assistant" ? at : []));
+  const marked = [0, (replies.at(-1 - foreignReplies) ?? 0) - 1, messages.length - 1];
   return { ...body, messages: messages.map((message, at) => inParts(message, marked.includes(at))) };
 }
 

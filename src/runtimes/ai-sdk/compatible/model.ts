@@ -2,7 +2,7 @@ import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import type { LanguageModelV3 } from "@ai-sdk/provider";
 import { wrapLanguageModel } from "ai";
 import type { ProviderConfig } from "../../../chat/config.ts";
-import { withCacheMarks } from "./cache-marks.ts";
+import { repliesSinceOwn, withCacheMarks } from "./cache-marks.ts";
 import { ChunkReader } from "./chunks.ts";
 import { withOwnReasoning } from "./reasoning.ts";
 import { inStandardForm } from "./stream.ts";
@@ -20,12 +20,13 @@ interface Server extends Pick<ProviderConfig, "dialect" | "server"> {
 export function compatibleModel({ dialect, server, fetch, ...settings }: Server, name: string): LanguageModelV3 {
   const reader = new ChunkReader();
   const needsMarks = server === "openrouter" && /claude|^~?anthropic\//i.test(name);
+  let foreignReplies = 0;
   const model = createOpenAICompatible({
     ...settings,
     // Mistral reports usage unasked, and refuses a field that it does not know.
     includeUsage: dialect !== "mistral",
     fetch: async (url, init) => inStandardForm(await fetch(url, init), reader),
-    transformRequestBody: needsMarks ? withCacheMarks : undefined,
+    transformRequestBody: needsMarks ? (body) => withCacheMarks(body, foreignReplies) : undefined,
     convertUsage: () => usageOf(reader.usage),
     metadataExtractor: {
       extractMetadata: async () => undefined,
@@ -36,10 +37,10 @@ export function compatibleModel({ dialect, server, fetch, ...settings }: Server,
     model,
     middleware: {
       specificationVersion: "v3",
-      transformParams: async ({ params }) => ({
-        ...params,
-        prompt: dialect === "deepseek" ? params.prompt : params.prompt.map(withOwnReasoning),
-      }),
+      transformParams: async ({ params }) => {
+        foreignReplies = repliesSinceOwn(params.prompt);
+        return { ...params, prompt: dialect === "deepseek" ? params.prompt : params.prompt.map(withOwnReasoning) };
+      },
     },
   });
 }
