@@ -33,14 +33,24 @@ export const Changes = z
   .meta({ id: "Changes" });
 export type Changes = z.infer<typeof Changes>;
 
-export const noChanges: Changes = { files: [], omitted: 0 };
-
 const GitOperation = z.enum(["merge", "rebase", "cherry-pick", "revert", "am", "bisect"]);
 
-const version = z.string().meta({ description: "Differs once the file, its last commit or the branch does." });
+const version = z.string().meta({ description: "Differs once either side of the file's diff, or the branch, does." });
 
-export const GitStatus = Changes.extend({
-  files: z.array(FileChange.extend({ version })),
+export const VersionedChanges = Changes.extend({ files: z.array(FileChange.extend({ version })) }).meta({ id: "VersionedChanges" });
+export type VersionedChanges = z.infer<typeof VersionedChanges>;
+
+export const noChanges: VersionedChanges = { files: [], omitted: 0 };
+
+const branch = z.string().nullable().meta({ description: "Null on a detached HEAD." });
+
+export const BranchChanges = VersionedChanges.extend({
+  branch,
+  base: z.string().nullable().meta({ description: "The branch that it is compared with. Null if there is none." }),
+}).meta({ id: "BranchChanges" });
+export type BranchChanges = z.infer<typeof BranchChanges>;
+
+export const GitStatus = VersionedChanges.extend({
   operation: GitOperation.nullable().meta({ description: "What git is in the middle of." }),
   conflicts: z.array(z.string()).meta({ description: "Files with a conflict that is still open." }),
   refusal: z
@@ -48,7 +58,7 @@ export const GitStatus = Changes.extend({
     .nullable()
     .meta({ description: "Why nothing can be committed now." }),
   isRepository: z.boolean(),
-  branch: z.string().nullable().meta({ description: "Null on a detached HEAD." }),
+  branch,
 }).meta({ id: "GitStatus" });
 export type GitStatus = z.infer<typeof GitStatus>;
 
@@ -136,3 +146,27 @@ export const UndoRequest = z.strictObject({
   restore: z.string().optional().meta({ description: "The restore's id. By default the chat's last." }),
 });
 export type UndoRequest = z.infer<typeof UndoRequest>;
+
+export const RevertRequest = z
+  .strictObject({
+    of: z.enum(["turn", "chat", "branch", "uncommitted"]).meta({ description: "The diff that showed the files." }),
+    turnId: z.string().min(1).optional(),
+    files: z
+      .array(z.object({ path: FilePath.min(1), version }))
+      .min(1)
+      .max(limits.changedFiles)
+      .meta({ description: "As that diff lists them. If one has changed since, nothing is reverted." }),
+    hunk: z.int().min(1).optional().meta({ description: "Only this hunk of the file or the rename. The first is 1." }),
+  })
+  .refine(({ of, turnId }) => (of === "turn") === (turnId !== undefined), "Give turnId with of: turn, and only then");
+export type RevertRequest = z.infer<typeof RevertRequest>;
+
+export const Reverted = z
+  .object({ id: z.string().meta({ description: "Names it for an undo." }), files: z.number(), backup: Restored.shape.backup })
+  .meta({ id: "Reverted" });
+export type Reverted = z.infer<typeof Reverted>;
+
+export const UndoRevertRequest = z.strictObject({
+  revert: z.string().optional().meta({ description: "The revert's id. By default the chat's last." }),
+});
+export type UndoRevertRequest = z.infer<typeof UndoRevertRequest>;

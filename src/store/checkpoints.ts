@@ -43,6 +43,18 @@ export async function readCheckpointsOfBranch(db: Database, headId: string | nul
   return found.reverse();
 }
 
+export function findRunningCheckpoint(db: Database, chatId: string): Promise<BranchCheckpoint | undefined> {
+  return db
+    .selectFrom("checkpoints")
+    .innerJoin("turns", "turns.id", "turnId")
+    .selectAll("checkpoints")
+    .select("startedAt")
+    .where("chatId", "=", chatId)
+    .where("status", "=", "running")
+    .$narrowType<{ startedAt: string }>()
+    .executeTakeFirst();
+}
+
 export function readCheckpointsOfFolder(db: Database, folder: string): Promise<CheckpointRow[]> {
   return db.selectFrom("checkpoints").selectAll().where("folder", "=", folder).execute();
 }
@@ -57,8 +69,15 @@ export async function insertRestore(db: Database, row: RestoreRow): Promise<void
 }
 
 /** The newest comes first. */
-export function readRestores(db: Database, chatId: string): Promise<RestoreRow[]> {
-  return db.selectFrom("restores").selectAll().where("chatId", "=", chatId).orderBy("createdAt", "desc").execute();
+export function readRestores(db: Database, chatId: string, kind: RestoreRow["kind"]): Promise<RestoreRow[]> {
+  const ofChat = db.selectFrom("restores").selectAll().where("chatId", "=", chatId);
+  return ofChat.where("kind", "=", kind).orderBy("createdAt", "desc").execute();
+}
+
+/** Returns those of every chat, since chats can share a folder. The oldest comes first. */
+export function readRevertsSince(db: Database, folder: string, time: string): Promise<RestoreRow[]> {
+  const inFolder = db.selectFrom("restores").selectAll().where("folder", "=", folder);
+  return inFolder.where("kind", "=", "revert").where("createdAt", ">=", time).orderBy("createdAt").execute();
 }
 
 export async function readRestoreTrees(db: Database, folder: string): Promise<string[]> {

@@ -2,11 +2,13 @@ import { posix } from "node:path";
 import { type Command, Option } from "commander";
 import { digest } from "../../base/digest.ts";
 import { isInside } from "../../base/paths.ts";
-import type { FileChange, GitStatus, NewCommit } from "../../chat/changes.ts";
+import type { FileChange, GitStatus, NewCommit, RevertRequest, VersionedChanges } from "../../chat/changes.ts";
+import type { Chat } from "../../chat/chat.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Project } from "../../chat/project.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { formatCount, nameSome } from "../../wording/amounts.ts";
+import { joinRenames } from "../../wording/file-changes.ts";
 import { describeDiff, listChanges } from "../change-report.ts";
 import { type Connection, connected } from "../connection.ts";
 import { hint } from "../hints.ts";
@@ -16,6 +18,12 @@ import { shortId, table, warn } from "../output.ts";
 interface PlaceOptions {
   project?: string;
   chat?: string;
+}
+
+interface ScopeOptions {
+  turn?: string;
+  branch?: boolean;
+  uncommitted?: boolean;
 }
 
 export function addFileCommands(program: Command): void {
@@ -34,12 +42,16 @@ export function addFileCommands(program: Command): void {
     .description("show a project's branch and what is not committed")
     .option("--diff", "with the diffs")
     .action(connected(status));
-  program
-    .command("diff <chat> [file]")
-    .description("show what a chat's turns changed, in all or in one turn")
-    .option("-t, --turn <turn>", "its number or id")
+  withScope(program.command("diff <chat> [file]"))
+    .description("show what a chat's turns changed, or one turn, or its git branch")
     .option("--stat", "only list the files")
     .action(connected(diff));
+  withScope(program.command("revert <chat> [file]"))
+    .description("take back what `diff` shows of a file, and keep a copy")
+    .option("--hunk <number>", "only this hunk; the first is 1", wholeNumber)
+    .option("--expect <list>", "revert only if the changes are still those for which `diff` printed this id")
+    .addOption(new Option("--undo", "bring back what the last revert took out").conflicts(["hunk", "expect"]))
+    .action(connected(revert));
   withPlace(program.command("commit [files...]"))
     .description("commit all changes of a project, or those to some files")
     .requiredOption("-m, --message <message>", "the commit's message")
@@ -51,6 +63,13 @@ function withPlace(command: Command): Command {
   return command
     .option("-p, --project <project>", "by default the one in the current folder; paths start at its root")
     .addOption(new Option("-c, --chat <chat>", "in this chat's folder, such as its worktree").conflicts("project"));
+}
+
+function withScope(command: Command): Command {
+  return command
+    .option("-t, --turn <turn>", "in one turn: its number or id")
+    .addOption(new Option("--branch", "in the git branch, against its base").conflicts("turn"))
+    .addOption(new Option("--uncommitted", "in what is not committed").conflicts(["turn", "branch"]));
 }
 
 async function findPlace(api: Client, options: PlaceOptions): Promise<{ project: Project; chatId?: string }> {
@@ -127,23 +146,73 @@ function idOfList(files: GitStatus["files"]): string {
   return shortId(digest(files.map(({ version }) => version)));
 }
 
+async function readScope(
+  api: Client,
+  { id, projectId }: Chat,
+  { turn, branch, uncommitted }: ScopeOptions,
+  path?: string,
+): Promise<{ scope: Pick<RevertRequest, "of" | "turnId">; changes: VersionedChanges }> {
+  const request = { param: { id }, query: { path } };
+  if (branch) return { scope: { of: "branch" }, changes: await unwrap(api.chats[":id"].changes.branch.$get(request)) };
+  if (uncommitted) {
+    const status = api.projects[":id"].status.$get({ param: { id: projectId }, query: { chatId: id, path } });
+    return { scope: { of: "uncommitted" }, changes: await unwrap(status) };
+  }
+  if (turn === undefined) return { scope: { of: "chat" }, changes: await unwrap(api.chats[":id"].changes.$get(request)) };
+  const { id: turnId } = await findTurn(api, id, turn);
+  const changes = await unwrap(api.turns[":id"].changes.$get({ ...request, param: { id: turnId } }));
+  return { scope: { of: "turn", turnId }, changes };
+}
+
 async function diff(
   { api, report }: Connection,
   name: string,
   path: string | undefined,
-  { turn, stat }: { turn?: string; stat?: boolean },
+  options: ScopeOptions & { stat?: boolean; json?: boolean },
 ): Promise<void> {
-  const { id } = await findChat(api, name);
-  const describe = stat ? listChanges : describeDiff;
-  if (turn !== undefined) {
-    const param = { id: (await findTurn(api, id, turn)).id };
-    const changes = await unwrap(api.turns[":id"].changes.$get({ param, query: { path } }));
-    return report(changes, describe(changes));
+  const chat = await findChat(api, name);
+  const { scope, changes } = await readScope(api, chat, options, path);
+  report(changes, options.stat ? listChanges(changes) : describeDiff(changes));
+  if (!options.json && changes.files.length > 0) {
+    warn(`To revert a file exactly as shown, give the revert command --expect ${idOfList(changes.files)}.`);
   }
-  const changes = await unwrap(api.chats[":id"].changes.$get({ param: { id }, query: { path } }));
-  report(changes, describe(changes));
-  const { items } = await unwrap(api.chats[":id"].checkpoints.$get({ param: { id }, query: {} }));
+  if (scope.of !== "chat") return;
+  const { items } = await unwrap(api.chats[":id"].checkpoints.$get({ param: { id: chat.id }, query: {} }));
   for (const { turnId, problem } of items) if (problem) warn(`Turn ${shortId(turnId)} has no checkpoint. ${problem}`);
+}
+
+async function revert(
+  { api, report }: Connection,
+  name: string,
+  typed: string | undefined,
+  options: ScopeOptions & { hunk?: number; expect?: string; undo?: boolean },
+): Promise<void> {
+  const chat = await findChat(api, name);
+  const [route, param] = [api.chats[":id"].revert, { id: chat.id }];
+  if ((typed === undefined) !== Boolean(options.undo)) {
+    throw new Problem("invalid", "A revert needs either a file or --undo.", "Give one of the two.");
+  }
+  if (typed === undefined) {
+    const undone = await unwrap(route.undo.$post({ param, json: {} }));
+    return report(undone, "The revert is undone.");
+  }
+  const path = posix.normalize(typed);
+  const { scope, changes } = await readScope(api, chat, options);
+  const named = changes.files.filter((file) => file.path === path);
+  if (named.length === 0) {
+    throw new Problem("not_found", `That diff holds no file ${JSON.stringify(path)}.`, "Give a path as it shows there.");
+  }
+  if (options.expect !== undefined && ![changes.files, named].map(idOfList).includes(options.expect)) {
+    const remedy = "Show the diff again, and use the id that is printed.";
+    throw new Problem("conflict", "Nothing was reverted, since the changes are no longer those of that diff.", remedy);
+  }
+  // `diff` prints a rename as two files, so its hunks are counted that way too.
+  const rename = options.hunk === undefined && joinRenames(changes.files).find(({ paths }) => paths.includes(path));
+  const chosen = rename ? changes.files.filter((file) => rename.paths.includes(file.path)) : named;
+  const files = chosen.map(({ path, version }) => ({ path, version }));
+  const reverted = await unwrap(route.$post({ param, json: { ...scope, files, hunk: options.hunk } }));
+  const what = `${options.hunk === undefined ? "" : `hunk ${options.hunk} of `}${nameSome(files.map(({ path }) => path))}`;
+  report(reverted, `Reverted ${what}.${reverted.backup ? ` A copy is in ${reverted.backup}` : ""}`);
 }
 
 async function commit(

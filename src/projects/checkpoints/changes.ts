@@ -1,12 +1,13 @@
+import { digest } from "../../base/digest.ts";
 import { oneLine, shorten } from "../../base/text.ts";
-import { type Changes, type Checkpoint, noChanges } from "../../chat/changes.ts";
+import { type Checkpoint, noChanges, type VersionedChanges } from "../../chat/changes.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
-import { readChatRow } from "../../store/chats.ts";
-import { type CheckpointRow, findCheckpoint, readCheckpointsOfBranch } from "../../store/checkpoints.ts";
+import { type ChatRow, readChatRow } from "../../store/chats.ts";
+import { type BranchCheckpoint, type CheckpointRow, findCheckpoint, findRunningCheckpoint, readCheckpointsOfBranch, readRevertsSince } from "../../store/checkpoints.ts";
 import { readPrompts } from "../../store/prompts.ts";
 import { type Database, parseOrNull } from "../../store/schema/tables.ts";
-import { readTurnRow } from "../../store/turns.ts";
+import { readTurnRow, type TurnRow } from "../../store/turns.ts";
 import { readChatContext } from "../../workspace/chat-context.ts";
 import { readDiff } from "../git/diff.ts";
 import { fromRaw } from "../git/raw-paths.ts";
@@ -24,20 +25,20 @@ export interface Step {
 
 export interface AgentEdit extends Edit, Pick<Step, "isSure"> {}
 
+/** What several edits made of one file. */
+interface Total extends Edit {
+  isUncertain: boolean;
+}
+
+/** Returns what a turn has changed so far. */
 export async function changesOfTurn(
   db: Database,
   checkpoints: { shadowOf(folder: string): ShadowRepository },
   turnId: string,
   path?: string,
-): Promise<Changes> {
-  if (!(await readTurnRow(db, turnId)).endedAt) {
-    throw new Problem("conflict", "This turn has not ended.", "Wait for it, or look at the project's git status.");
-  }
-  const row = await findCheckpoint(db, turnId);
-  if (row?.problem && row.files === 0) {
-    throw new Problem("conflict", "This turn has no checkpoint.", JSON.parse(row.problem));
-  }
-  return row ? changesOf(db, checkpoints.shadowOf(row.folder), [row], path) : noChanges;
+): Promise<VersionedChanges> {
+  const rows = await checkpointsOfTurn(db, await readTurnRow(db, turnId));
+  return rows[0] ? changesOf(db, checkpoints.shadowOf(rows[0].folder), rows, path) : noChanges;
 }
 
 /** Returns what the branch's turns changed in the chat's folder, all together. */
@@ -46,9 +47,23 @@ export async function changesOfChat(
   checkpoints: { shadowOf(folder: string): ShadowRepository },
   chatId: string,
   path?: string,
-): Promise<Changes> {
+): Promise<VersionedChanges> {
   const { chat, folder } = await readChatContext(db, chatId);
-  return changesOf(db, checkpoints.shadowOf(folder), await readCheckpointsOfBranch(db, chat.headId), path);
+  return changesOf(db, checkpoints.shadowOf(folder), await checkpointsOfChat(db, chat), path);
+}
+
+export async function checkpointsOfTurn(db: Database, { id, startedAt }: TurnRow): Promise<BranchCheckpoint[]> {
+  const row = await findCheckpoint(db, id);
+  if (row?.problem && row.files === 0) {
+    throw new Problem("conflict", "This turn has no checkpoint.", JSON.parse(row.problem));
+  }
+  return row ? [{ ...row, startedAt: startedAt ?? "" }] : [];
+}
+
+export async function checkpointsOfChat(db: Database, chat: Pick<ChatRow, "id" | "headId">): Promise<BranchCheckpoint[]> {
+  const running = await findRunningCheckpoint(db, chat.id);
+  const rows = await readCheckpointsOfBranch(db, chat.headId);
+  return running && !rows.some(({ turnId }) => turnId === running.turnId) ? [...rows, running] : rows;
 }
 
 /** Returns the turns of the chat's branch that changed files or could not be checked, oldest first. */
@@ -62,7 +77,7 @@ export async function editsOf(
   db: Database,
   shadow: ShadowRepository,
   rows: readonly CheckpointRow[],
-): Promise<AgentEdit[]> {
+): Promise<(AgentEdit & { turnId: string })[]> {
   const steps = rows
     .filter(({ folder }) => folder === shadow.folder)
     .flatMap((row) => stepsOf(row).map((step) => ({ ...step, turnId: row.turnId })));
@@ -71,11 +86,11 @@ export async function editsOf(
   await shadow.requireTrees(pairs.flat());
   const edits = await shadow.edits(pairs);
   const isSpelledOut = spelledOutFinder(db, shadow);
-  const all: AgentEdit[] = [];
+  const all = [];
   for (const [at, { isSure, turnId }] of steps.entries()) {
     // A snapshot of format 8 may still name a credential.
     for (const edit of (edits[at] ?? []).filter(({ path }) => !shadow.isCredential(path)))
-      all.push({ ...edit, isSure: isSure || (await isSpelledOut(turnId, edit)) });
+      all.push({ ...edit, turnId, isSure: isSure || (await isSpelledOut(turnId, edit)) });
   }
   return all;
 }
@@ -84,30 +99,65 @@ export function stepsOf({ steps }: CheckpointRow): Step[] {
   return JSON.parse(steps);
 }
 
-/**
- * Compares each file as the turns left it with the same file with their edits undone. What others wrote in between is
- * in both.
- */
 async function changesOf(
   db: Database,
   shadow: ShadowRepository,
-  rows: readonly CheckpointRow[],
+  rows: readonly BranchCheckpoint[],
   only?: string,
-): Promise<Changes> {
-  const editsByFile = byFile(await editsOf(db, shadow, rows));
-  if (editsByFile.size === 0) return noChanges;
-  return shadow.exclusively(async () => {
-    const totals: Edit[] = [];
-    const uncertain = new Set<string>();
-    for (const [path, edits] of editsByFile) {
-      const after = edits.at(-1)?.after ?? noFile;
-      const { result: before, hasConflict } = await applyEdits(shadow, after, reversed(edits));
-      totals.push({ path, before, after });
-      if (hasConflict || edits.some(({ isSure }) => !isSure)) uncertain.add(fromRaw(path));
-    }
-    const { files, omitted } = await readDiff(shadow.trees, await shadow.treesOf(totals), only);
-    return { files: files.map((file) => (uncertain.has(file.path) ? { ...file, uncertain: true } : file)), omitted };
+): Promise<VersionedChanges> {
+  const edits = await editsThatStand(db, shadow, rows);
+  if (edits.length === 0) return noChanges;
+  return shadow.exclusively(async () => describeTotals(shadow, await totalsOf(shadow, edits), only));
+}
+
+/** Returns the turns' edits, and after each the reverts that began from the file as it left it. */
+export async function editsThatStand(
+  db: Database,
+  shadow: ShadowRepository,
+  rows: readonly BranchCheckpoint[],
+): Promise<AgentEdit[]> {
+  const ofTurns = await editsOf(db, shadow, rows);
+  const reverts = ofTurns.length > 0 ? await readRevertsSince(db, shadow.folder, rows[0]?.startedAt ?? "") : [];
+  if (reverts.length === 0) return ofTurns;
+  const pairs = reverts.map(({ before, after }) => [before, after] as const);
+  await shadow.requireTrees(pairs.flat());
+  const starts = new Map(rows.map(({ turnId, startedAt }) => [turnId, startedAt]));
+  const timed = [
+    ...ofTurns.map((edit) => ({ ...edit, time: starts.get(edit.turnId) ?? "", isRevert: false })),
+    ...(await shadow.edits(pairs)).flatMap((edits, at) =>
+      edits.map((edit) => ({ ...edit, isSure: true, time: reverts[at]?.createdAt ?? "", isRevert: true })),
+    ),
+  ].sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
+  const latest = new Map<string, string>();
+  return timed.filter(({ path, before, after, isRevert }) => {
+    if (isRevert && latest.get(path) !== before) return false;
+    latest.set(path, after);
+    return true;
   });
+}
+
+/**
+ * Pairs each file as the edits left it with the same file with them undone. What others wrote in between is in both.
+ * Call it, and `describeTotals`, within the shadow's lock.
+ */
+export async function totalsOf(shadow: ShadowRepository, all: readonly AgentEdit[]): Promise<Total[]> {
+  const totals: Total[] = [];
+  for (const [path, edits] of byFile(all)) {
+    const after = edits.at(-1)?.after ?? noFile;
+    const { result: before, hasConflict } = await applyEdits(shadow, after, reversed(edits));
+    totals.push({ path, before, after, isUncertain: hasConflict || edits.some(({ isSure }) => !isSure) });
+  }
+  return totals;
+}
+
+export async function describeTotals(shadow: ShadowRepository, totals: Total[], only?: string): Promise<VersionedChanges> {
+  const byPath = new Map(totals.map((total) => [fromRaw(total.path), total]));
+  const { files, omitted } = await readDiff(shadow.trees, await shadow.treesOf(totals), only);
+  const versioned = files.map((file) => {
+    const { before, after, isUncertain } = byPath.get(file.path) ?? {};
+    return { ...file, version: digest(file.path, before, after), ...(isUncertain && { uncertain: true }) };
+  });
+  return { files: versioned, omitted };
 }
 
 async function describeTurn(db: Database, row: CheckpointRow): Promise<Checkpoint> {

@@ -7,6 +7,7 @@ import {
   type Restored,
   type RestorePreview,
   RestoreRequest,
+  type Reverted,
   UndoRequest,
 } from "../../chat/changes.ts";
 import { BranchPoint } from "../../chat/chat.ts";
@@ -97,7 +98,7 @@ export async function undoRestore(
 ): Promise<Restored> {
   const { restore: id } = parse(UndoRequest, input);
   await readLivingChat(deps.store.db, chatId);
-  const row = (await readRestores(deps.store.db, chatId)).find((each) => id === undefined || each.id === id);
+  const row = (await readRestores(deps.store.db, chatId, "restore")).find((each) => id === undefined || each.id === id);
   if (!row) {
     const detail = id === undefined ? "No files were restored in this chat." : "This chat has no such restore to undo.";
     throw new Problem("not_found", detail, "To take back a turn's changes, rewind with files.");
@@ -123,7 +124,7 @@ export async function undoRestore(
 export async function listRestores(deps: ProjectDeps, chatId: string): Promise<PastRestore[]> {
   const { db } = deps.store;
   await readChatRow(db, chatId);
-  return (await readRestores(db, chatId)).map((row) => ({
+  return (await readRestores(db, chatId, "restore")).map((row) => ({
     id: row.id,
     files: row.files,
     backup: copiesOf(deps, row),
@@ -155,7 +156,6 @@ function withPlan<T>(
   return shadow.exclusively(async () => use(await planRestore(shadow, edits)));
 }
 
-/** The copies and the row come before any file is touched, so that a restore that breaks off can be undone too. */
 async function carryOut(
   deps: ProjectDeps,
   { chatId, headId, shadow }: Route,
@@ -166,21 +166,32 @@ async function carryOut(
   const chosen = new Set(edits);
   const skipped = plan.files.filter((file) => !chosen.has(file)).map(({ path }) => fromRaw(path));
   if (edits.length === 0) return { id: null, files: 0, backup: null, skipped };
+  return { ...(await replaceFiles(deps, { kind: "restore", chatId, headId }, shadow, edits, earlierCopies)), skipped };
+}
+
+/** The copies and the row come before any file is touched, so that a change that breaks off can be undone too. */
+export async function replaceFiles(
+  deps: ProjectDeps,
+  purpose: Pick<RestoreRow, "kind" | "chatId" | "headId">,
+  shadow: ShadowRepository,
+  edits: Edit[],
+  earlierCopies: string | null,
+): Promise<Reverted> {
   const [before, after] = await shadow.treesOf(edits);
   const replaced = edits.filter((edit) => edit.before !== noFile);
   const counts = { files: edits.length, copies: replaced.length };
-  const row = { id: randomUUID(), chatId, headId, folder: shadow.folder, before, after, ...counts, createdAt: now() };
+  const row = { id: randomUUID(), ...purpose, folder: shadow.folder, before, after, ...counts, createdAt: now() };
   const backup = copiesOf(deps, row);
   if (backup) await keepCopies(shadow, replaced, backup);
   await deps.store.write(({ db }) => insertRestore(db, row), { chatId: row.chatId });
   await writeEdits(shadow, edits, earlierCopies).catch((error) => {
     const kept = backup ? ` The files as they were are in ${backup}` : "";
-    const remedy = `Put that right and try again, or undo the restore.${kept}`;
-    throw new Problem("conflict", `The restore broke off: ${messageOf(error)}`, remedy);
+    const remedy = `Put that right and try again, or undo the ${row.kind}.${kept}`;
+    throw new Problem("conflict", `The ${row.kind} broke off: ${messageOf(error)}`, remedy);
   });
-  return { id: row.id, files: edits.length, backup, skipped };
+  return { id: row.id, files: edits.length, backup };
 }
 
-function copiesOf(deps: ProjectDeps, { chatId, createdAt, copies }: RestoreRow): string | null {
+export function copiesOf(deps: ProjectDeps, { chatId, createdAt, copies }: RestoreRow): string | null {
   return copies > 0 ? join(backupFolderOf(deps, chatId), createdAt.replaceAll(":", "-")) : null;
 }

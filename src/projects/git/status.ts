@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { digest, sha256 } from "../../base/digest.ts";
 import { codeOf } from "../../base/errors.ts";
-import type { GitStatus } from "../../chat/changes.ts";
+import type { GitStatus, VersionedChanges } from "../../chat/changes.ts";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import { type RawChange, readDiff, readRawDiff } from "./diff.ts";
@@ -11,6 +11,8 @@ import type { Git } from "./git.ts";
 import { type Progress, readProgress } from "./progress.ts";
 import { fromRaw, onDisk } from "./raw-paths.ts";
 import { baseOf, branchOf, findRepository, gitPath, type Repository } from "./repository.ts";
+
+const FILES_AT_ONCE = 16;
 
 /** The position at which a commit would go. */
 export interface Position extends Progress {
@@ -26,15 +28,22 @@ export async function readStatus(folder: string, env: Environment, path?: string
   }
   const position = await readPosition(repository);
   const { base, ...shown } = position;
+  return { isRepository: true, ...shown, ...(await readChanges(repository, position, path)) };
+}
+
+/** Returns how the folder differs from the position's base, which may be any commit. */
+export function readChanges(repository: Repository, position: Position, path?: string): Promise<VersionedChanges> {
+  const operands = ["--relative", position.base];
   return withNewFiles(repository, async (git) => {
     // Versions are taken before the diff, so that none stands for newer content than is shown.
     const versions = new Map<string, string>();
-    for (const change of (await readRawDiff(git, ["--relative", base], path)).slice(0, limits.changedFiles)) {
-      versions.set(fromRaw(change.path), await versionOf(repository, position, change));
+    const changes = (await readRawDiff(git, operands, path)).slice(0, limits.changedFiles).values();
+    async function readNext(): Promise<void> {
+      for (const change of changes) versions.set(fromRaw(change.path), await versionOf(repository, position, change));
     }
-    const { files, omitted } = await readDiff(git, ["--relative", base], path);
-    const versioned = files.map((file) => ({ ...file, version: versions.get(file.path) ?? "" }));
-    return { isRepository: true, ...shown, files: versioned, omitted };
+    await Promise.all(Array.from({ length: FILES_AT_ONCE }, readNext));
+    const { files, omitted } = await readDiff(git, operands, path);
+    return { files: files.map((file) => ({ ...file, version: versions.get(file.path) ?? "" })), omitted };
   });
 }
 

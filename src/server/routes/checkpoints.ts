@@ -1,6 +1,10 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import {
-  Changes,
+  BranchChanges,
+  Reverted,
+  RevertRequest,
+  UndoRevertRequest,
+  VersionedChanges,
   Checkpoint,
   PastRestore,
   Restored,
@@ -20,7 +24,31 @@ const ofChat = createRoute({
   path: "/chats/{id}/changes",
   summary: "Show what the turns of the chat's branch changed, all together",
   request: { params: byId, query },
-  responses: { 200: json(Changes) },
+  responses: { 200: json(VersionedChanges) },
+});
+
+const ofBranch = createRoute({
+  method: "get",
+  path: "/chats/{id}/changes/branch",
+  summary: "Show how the chat's folder differs from where its git branch left its base, committed or not",
+  request: { params: byId, query },
+  responses: { 200: json(BranchChanges) },
+});
+
+const revert = createRoute({
+  method: "post",
+  path: "/chats/{id}/revert",
+  summary: "Take back files, or one hunk, as a diff showed them",
+  request: { params: byId, body: body(RevertRequest) },
+  responses: { 200: json(Reverted) },
+});
+
+const undoRevert = createRoute({
+  method: "post",
+  path: "/chats/{id}/revert/undo",
+  summary: "Bring back what a revert took out",
+  request: { params: byId, body: body(UndoRevertRequest) },
+  responses: { 200: json(Reverted) },
 });
 
 const list = createRoute({
@@ -36,7 +64,7 @@ const ofTurn = createRoute({
   path: "/turns/{id}/changes",
   summary: "Show what one turn's tools changed",
   request: { params: byId, query },
-  responses: { 200: json(Changes) },
+  responses: { 200: json(VersionedChanges) },
 });
 
 const preview = createRoute({
@@ -74,6 +102,9 @@ const undo = createRoute({
 export const checkpointRoutes = ({ chats, turns }: Throughline) =>
   newRoutes()
     .openapi(ofChat, async (c) => c.json(await chats.changes(c.req.param("id"), c.req.valid("query").path), 200))
+    .openapi(ofBranch, async (c) => c.json(await chats.branchChanges(c.req.param("id"), c.req.valid("query").path), 200))
+    .openapi(revert, async (c) => c.json(await chats.revert(c.req.param("id"), c.req.valid("json")), 200))
+    .openapi(undoRevert, async (c) => c.json(await chats.undoRevert(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(list, async (c) => c.json(whole(await chats.checkpoints(c.req.param("id")), c.req.valid("query")), 200))
     .openapi(ofTurn, async (c) => c.json(await turns.changes(c.req.param("id"), c.req.valid("query").path), 200))
     .openapi(preview, async (c) => c.json(await chats.previewRestore(c.req.param("id"), c.req.valid("json")), 200))
