@@ -13,6 +13,7 @@ import { describeDiff, listChanges } from "../change-report.ts";
 import { type Connection, connected } from "../connection.ts";
 import { hint } from "../hints.ts";
 import { findChat, findProject, findTurn, folderOf, listProjects } from "../lookup.ts";
+import { integerFrom } from "../options.ts";
 import { shortId, table, warn } from "../output.ts";
 
 interface PlaceOptions {
@@ -48,7 +49,7 @@ export function addFileCommands(program: Command): void {
     .action(connected(diff));
   withScope(program.command("revert <chat> [file]"))
     .description("take back what `diff` shows of a file, and keep a copy")
-    .option("--hunk <number>", "only this hunk; the first is 1", wholeNumber)
+    .option("--hunk <number>", "only this hunk; the first is 1", integerFrom(1, Number.MAX_SAFE_INTEGER))
     .option("--expect <list>", "revert only if the changes are still those for which `diff` printed this id")
     .addOption(new Option("--undo", "bring back what the last revert took out").conflicts(["hunk", "expect"]))
     .action(connected(revert));

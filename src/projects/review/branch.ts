@@ -1,6 +1,6 @@
 import type { BranchChanges } from "../../chat/changes.ts";
 import { readChatContext } from "../../workspace/chat-context.ts";
-import { requireFolder } from "../../workspace/folders.ts";
+import { requireFolder, workingFolderOf } from "../../workspace/folders.ts";
 import type { ProjectDeps } from "../deps.ts";
 import { baseOf, branchOf, type Repository, requireRepository } from "../git/repository.ts";
 import { readChanges, readPosition } from "../git/status.ts";
@@ -26,7 +26,7 @@ export async function changesOfBranch(deps: ProjectDeps, chatId: string, path?: 
 export async function findFork(deps: ProjectDeps, chatId: string, repository: Repository): Promise<Fork> {
   const { inert } = repository;
   const { chat, project } = await readChatContext(deps.store.db, chatId);
-  const known = chat.worktree ? await baseOfWorktree(deps, chat.worktree, project.path) : null;
+  const known = chat.worktree ? await baseOfWorktree(deps, chat.worktree, workingFolderOf(project)) : null;
   const refs = known ? (known.baseBranch ? [`refs/heads/${known.baseBranch}`] : []) : await usualBases(repository);
   for (const ref of refs) {
     const commit = (await tipOf(inert, ref)) && (await inert.lineOrNull(["merge-base", ref, "HEAD"]));
