@@ -1,28 +1,21 @@
-import { useMutation } from "@tanstack/react-query";
 import { FileMinus, FilePen, FilePlus, FileSymlink } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Changes, FileChange } from "../../src/chat/changes.ts";
+import type { Changes } from "../../src/chat/changes.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { plural } from "../../src/wording/amounts.ts";
 import { joinRenames, type ShownChange } from "../../src/wording/file-changes.ts";
+import { DiffLines } from "../review/diff-lines.tsx";
+import { parsePatch } from "../review/rows.ts";
 import { Button } from "../ui/button.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
-import { Patch } from "./patch.tsx";
+import { Counts, totalLines } from "./counts.tsx";
 import { Tick, type Ticks } from "./ticks.tsx";
 
-interface ChangeListProps {
-  /** A diff that was fetched by itself is dropped once its file's `version` changes. */
-  changes: Omit<Changes, "files"> & { files: (FileChange & { version?: string })[] };
-  /** This fetches one file's diff when the list was too large to include it. */
-  fetchOne?: (path: string) => Promise<Changes>;
-  ticks?: Ticks;
-}
-
-export function ChangeList({ changes, fetchOne, ticks }: ChangeListProps): ReactNode {
+/** This is a short list for a dialog or a card. */
+export function ChangeList({ changes, ticks }: { changes: Changes; ticks?: Ticks }): ReactNode {
   const [files, omitted] = [joinRenames(changes.files), changes.omitted];
   const [count, setCount] = useState<number>(limits.pageItems);
-  const sum = (side: "added" | "removed"): number => files.reduce((all, { lines }) => all + (lines?.[side] ?? 0), 0);
-  const total = { added: sum("added"), removed: sum("removed") };
+  const total = totalLines(files);
   const startsOpen =
     total.added + total.removed <= limits.unfoldedDiffLines && files.length <= limits.unfoldedDiffFiles;
   return (
@@ -48,7 +41,7 @@ export function ChangeList({ changes, fetchOne, ticks }: ChangeListProps): React
             )}
             <div className="min-w-0 flex-1">
               <Disclosure icon={icons[file.status]} summary={<Summary file={file} />} suggestOpen={startsOpen}>
-                <Detail key={file.version} file={file} fetchOne={fetchOne} />
+                <Detail file={file} />
               </Disclosure>
             </div>
           </li>
@@ -75,30 +68,12 @@ function Summary({ file: { paths, status, lines } }: { file: ShownChange }): Rea
   );
 }
 
-function Counts({ lines }: { lines: NonNullable<FileChange["lines"]> }): ReactNode {
+function Detail({ file: { path, lines, patch } }: { file: ShownChange }): ReactNode {
+  if (!lines) return <p className="text-muted">Binary, or too large to compare.</p>;
+  if (!patch) return <p className="text-muted">{patch === "" ? "No line changed." : "Too long to show here."}</p>;
   return (
-    <span className="tabular-nums">
-      <span className="text-good">+{lines.added}</span> <span className="text-bad">−{lines.removed}</span>
-    </span>
-  );
-}
-
-function Detail({ file, fetchOne }: Pick<ChangeListProps, "fetchOne"> & { file: ShownChange }): ReactNode {
-  const fetching = useMutation({ mutationFn: async () => (await fetchOne?.(file.path))?.files[0]?.patch });
-  const patch = file.patch ?? fetching.data;
-  if (!file.lines) return <p className="text-muted">Binary, or too large to compare.</p>;
-  if (patch === "") return <p className="text-muted">No line changed.</p>;
-  if (patch) {
-    return (
-      <div className="card overflow-hidden">
-        <Patch path={file.path} patch={patch} />
-      </div>
-    );
-  }
-  if (!fetchOne || fetching.isSuccess) return <p className="text-muted">Too long to show here.</p>;
-  return (
-    <Button disabled={fetching.isPending} onClick={() => fetching.mutate()}>
-      Load this diff
-    </Button>
+    <div className="card @container overflow-hidden">
+      <DiffLines path={path} rows={parsePatch(patch)} />
+    </div>
   );
 }

@@ -5,7 +5,7 @@ import { api, unwrap } from "../api/client.ts";
 import { returnToDraft } from "../composer/draft.ts";
 import { showError, showToast } from "../ui/toasts.tsx";
 
-/** The toast may be missed, so the chat's Changes page also shows the copies and the undo. */
+/** The toast may be missed, so the chat's Review also shows the copies and the undo. */
 export function announceRestore(chatId: string, { id, files, backup, cancelled }: Restored): void {
   returnToDraft(chatId, { cancelled });
   void cache.invalidateQueries({ queryKey: ["restores", chatId] });
@@ -22,6 +22,6 @@ export async function undoRestore(id: string, restore: string): Promise<void> {
   returnToDraft(id, { cancelled });
   void cache.invalidateQueries({ queryKey: ["restores", id] });
   if (skipped.length === 0) return showToast({ text: "The restore is undone." });
-  const remedy = "They have changed since, and were left as they are. The chat’s Changes say where the copies are.";
+  const remedy = "They have changed since, and were left as they are. The chat’s Review says where the copies are.";
   showToast({ text: `The restore is undone, but for ${nameSome(skipped)}.`, remedy });
 }

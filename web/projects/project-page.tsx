@@ -1,7 +1,7 @@
 import { FolderX, MessageSquare, Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { useChats, useProjects } from "../api/queries.ts";
-import { Uncommitted } from "../changes/uncommitted.tsx";
+import { ProjectChanges } from "../review/project-changes.tsx";
 import { startChat } from "../chats/actions.ts";
 import { ChatList } from "../chats/chat-list.tsx";
 import { FileBrowser } from "../files/file-browser.tsx";
@@ -47,7 +47,7 @@ export default function ProjectPage({ id, tab = "" }: { id: string; tab?: string
         <TrustNotice projectId={id} />
         {tab === "" && <ProjectChats id={id} />}
         {tab === "files" && <FileBrowser place={{ projectId: id }} />}
-        {tab === "changes" && <Uncommitted place={{ projectId: id }} />}
+        {tab === "changes" && <ProjectChanges projectId={id} />}
         {tab === "settings" && <ProjectSettings project={project} />}
         {tab === "settings" && <DeleteProject project={project} />}
       </div>
