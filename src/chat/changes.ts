@@ -37,7 +37,9 @@ const GitOperation = z.enum(["merge", "rebase", "cherry-pick", "revert", "am", "
 
 const version = z.string().meta({ description: "Differs once either side of the file's diff, or the branch, does." });
 
-export const VersionedChanges = Changes.extend({ files: z.array(FileChange.extend({ version })) }).meta({ id: "VersionedChanges" });
+export const VersionedChanges = Changes.extend({ files: z.array(FileChange.extend({ version })) }).meta({
+  id: "VersionedChanges",
+});
 export type VersionedChanges = z.infer<typeof VersionedChanges>;
 
 export const noChanges: VersionedChanges = { files: [], omitted: 0 };
@@ -162,7 +164,11 @@ export const RevertRequest = z
 export type RevertRequest = z.infer<typeof RevertRequest>;
 
 export const Reverted = z
-  .object({ id: z.string().meta({ description: "Names it for an undo." }), files: z.number(), backup: Restored.shape.backup })
+  .object({
+    id: z.string().meta({ description: "Names it for an undo." }),
+    files: z.number(),
+    backup: Restored.shape.backup,
+  })
   .meta({ id: "Reverted" });
 export type Reverted = z.infer<typeof Reverted>;
 

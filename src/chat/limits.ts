@@ -420,6 +420,8 @@ export const limits = {
   /** One answer holds this many changed files and this much diff. A file beyond that is asked for by its path. */
   changedFiles: 5000,
   diffBytes: 8 * MIB,
+  /** A review waits this long before it reads its diff again, so that a run of tool calls costs one reading. */
+  reviewRefreshMs: 500,
   /** A sentence names this many things, and counts the rest. */
   namesInSentence: 5,
   /** The preview of a move shows a folder with more files than this as one line. */

@@ -1,5 +1,5 @@
 import type {
-  Changes,
+  BranchChanges,
   Checkpoint,
   Commit,
   GitStatus,
@@ -8,7 +8,11 @@ import type {
   Restored,
   RestorePreview,
   RestoreRequest,
+  Reverted,
+  RevertRequest,
   UndoRequest,
+  UndoRevertRequest,
+  VersionedChanges,
 } from "../chat/changes.ts";
 import type { BranchPoint, Chat, Move, NewChat, Promotion, PromotionTarget } from "../chat/chat.ts";
 import type { Loaded } from "../chat/loaded.ts";
@@ -44,6 +48,8 @@ import { moveChat } from "./move.ts";
 import { Promoter } from "./promotion/promote.ts";
 import type { ProjectLimits } from "./promotion/settings.ts";
 import { changeProject } from "./records.ts";
+import { changesOfBranch } from "./review/branch.ts";
+import { revert, undoRevert } from "./review/revert.ts";
 import { Terminals } from "./terminal/terminals.ts";
 import { openWorktrees, type Worktrees } from "./worktree/worktrees.ts";
 import { leaveWorktree, previewLeaving, requireWorktree } from "./worktrees.ts";
@@ -78,7 +84,11 @@ export interface Projects extends Engine {
     erase(id: string): Promise<Erased>;
     addWorktree(id: string, worktree?: NewWorktree): Promise<Chat>;
     leaveWorktree(id: string): Promise<Chat>;
-    changes(id: string, path?: string): Promise<Changes>;
+    changes(id: string, path?: string): Promise<VersionedChanges>;
+    /** Compares its folder with the commit at which its git branch left its base. */
+    branchChanges(id: string, path?: string): Promise<BranchChanges>;
+    revert(id: string, request: RevertRequest): Promise<Reverted>;
+    undoRevert(id: string, request?: UndoRevertRequest): Promise<Reverted>;
     checkpoints(id: string): Promise<Checkpoint[]>;
     previewRestore(id: string, to: BranchPoint): Promise<RestorePreview>;
     rewindWithFiles(id: string, request: RestoreRequest): Promise<Restored>;
@@ -88,7 +98,7 @@ export interface Projects extends Engine {
     /** Gives the number of turns that joined the chat. */
     closeTerminal(id: string): Promise<number>;
   };
-  turns: Engine["turns"] & { changes(id: string, path?: string): Promise<Changes> };
+  turns: Engine["turns"] & { changes(id: string, path?: string): Promise<VersionedChanges> };
   folders: {
     browse(path?: string): Promise<FolderListing>;
     /** Returns the paths that best match what was typed after an `@`. */
@@ -158,6 +168,9 @@ export async function openProjects(
       addWorktree: worktrees.add,
       leaveWorktree: (id) => leaveWorktree(deps, id),
       changes: (id, path) => recovering.then(() => changesOfChat(db, checkpoints, id, checked(path))),
+      branchChanges: async (id, path) => changesOfBranch(deps, id, checked(path)),
+      revert: (id, request) => recovering.then(() => revert(deps, checkpoints, id, request)),
+      undoRevert: (id, request) => recovering.then(() => undoRevert(deps, checkpoints, id, request)),
       checkpoints: (id) => recovering.then(() => listCheckpoints(db, id)),
       previewRestore: (id, to) => recovering.then(() => previewRestore(deps, checkpoints, id, to)),
       rewindWithFiles: (id, request) => recovering.then(() => rewindWithFiles(deps, checkpoints, id, request)),

@@ -12,7 +12,7 @@ export function WorkspaceLinks({ chat }: { chat: Chat }): ReactNode {
   const files = chat.worktree ? "Files in its worktree" : "Files";
   return (
     <>
-      <Link href={panelHref(chat.id, "review")} aria-label="Changes" title="Changes" className={buttonClass("quiet")}>
+      <Link href={panelHref(chat.id, "review")} aria-label="Review" title="Review" className={buttonClass("quiet")}>
         <FileDiff />
       </Link>
       <Link href={panelHref(chat.id, "files")} aria-label={files} title={files} className={buttonClass("quiet")}>

@@ -14,6 +14,5 @@ interface Tab {
 
 export const tabs: Record<PanelTab, Tab> = {
   review: { label: "Review", icon: FileDiff, View: lazy(() => import("../review/review-tab.tsx")) },
-  uncommitted: { label: "Uncommitted", icon: FileDiff, View: lazy(() => import("../review/uncommitted-tab.tsx")) },
   files: { label: "Files", icon: FolderOpen, View: lazy(() => import("../files/files-tab.tsx")) },
 };

@@ -1,10 +1,10 @@
 import { FolderX, MessageSquare, Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { useChats, useProjects } from "../api/queries.ts";
-import { ProjectChanges } from "../review/project-changes.tsx";
 import { startChat } from "../chats/actions.ts";
 import { ChatList } from "../chats/chat-list.tsx";
 import { FileBrowser } from "../files/file-browser.tsx";
+import { ProjectChanges } from "../review/project-changes.tsx";
 import { Button } from "../ui/button.tsx";
 import { Empty, ErrorNotice } from "../ui/notice.tsx";
 import { Page } from "../ui/page.tsx";

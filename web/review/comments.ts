@@ -45,7 +45,9 @@ export function anchorAt({ path, version, rows }: DiffFile, range: Range): Ancho
   const textsWhere = (isWanted: (index: number) => boolean): string[] =>
     all.filter(({ index }) => isWanted(index)).map(({ text }) => text);
   const lines = textsWhere((index) => index >= range[0] && index <= range[1]);
-  const before = textsWhere((index) => index < range[0]).slice(-CONTEXT_LINES).reverse();
+  const before = textsWhere((index) => index < range[0])
+    .slice(-CONTEXT_LINES)
+    .reverse();
   const after = textsWhere((index) => index > range[1]).slice(0, CONTEXT_LINES);
   const [, rival] = findMatches(rows, { side, lines, before, after });
   // A line such as a closing brace says too little by itself.
@@ -64,7 +66,8 @@ export function place(comment: Comment, file: DiffFile | undefined): Placed {
 function locate(anchor: Anchor, { version, rows }: DiffFile): Range | null {
   const matches = findMatches(rows, anchor);
   const [from, to] = anchor.range;
-  if (version === anchor.version && matches.some(({ range }) => range[0] >= from && range[1] <= to)) return anchor.range;
+  if (version === anchor.version && matches.some(({ range }) => range[0] >= from && range[1] <= to))
+    return anchor.range;
   const [best, second] = matches;
   return best && best.score > Math.max(anchor.rivalScore, second?.score ?? -1) ? best.range : null;
 }
@@ -101,5 +104,7 @@ export function promptOf(comments: Placed[]): string {
     const doubt = range ? "" : " (when I wrote this; it may have changed since)";
     return `${JSON.stringify(path)}, ${place}${doubt}:\n${fence}diff\n${code}\n${fence}\n${text.trim()}`;
   });
-  return [`Please address ${parts.length === 1 ? "this review comment" : "these review comments"}.`, ...parts].join("\n\n");
+  return [`Please address ${parts.length === 1 ? "this review comment" : "these review comments"}.`, ...parts].join(
+    "\n\n",
+  );
 }

@@ -38,7 +38,13 @@ export function StatusNotices({ status }: { status: GitStatus }): ReactNode {
   }
   if (status.refusal) return <Notice tone="warn" {...status.refusal} />;
   if (status.operation === "merge") {
-    return <Notice tone="warn" detail="git is in the middle of a merge." remedy="No conflict is open, so this commit ends it." />;
+    return (
+      <Notice
+        tone="warn"
+        detail="git is in the middle of a merge."
+        remedy="No conflict is open, so this commit ends it."
+      />
+    );
   }
   return (
     status.files.length === 0 && (
@@ -49,7 +55,15 @@ export function StatusNotices({ status }: { status: GitStatus }): ReactNode {
   );
 }
 
-export function CommitForm({ place, status, refetch }: { place: Place; status: GitStatus; refetch: () => unknown }): ReactNode {
+export function CommitForm({
+  place,
+  status,
+  refetch,
+}: {
+  place: Place;
+  status: GitStatus;
+  refetch: () => unknown;
+}): ReactNode {
   const { projectId: id, chatId } = place;
   const [message, setMessage, forgetMessage] = useUnsaved(`commit:${id}:${chatId ?? ""}:message`, "");
   const ticks = useCommitTicks(place);
@@ -58,7 +72,8 @@ export function CommitForm({ place, status, refetch }: { place: Place; status: G
   const files = chosen.map(({ path, version }) => ({ path, version }));
   const committing = useMutation({
     // Files are sent with their versions, so that nothing is committed that the user has not seen.
-    mutationFn: () => unwrap(api.projects[":id"].commits.$post({ param: { id }, query: { chatId }, json: { message, files } })),
+    mutationFn: () =>
+      unwrap(api.projects[":id"].commits.$post({ param: { id }, query: { chatId }, json: { message, files } })),
     onSuccess: ({ id: made, changedByHooks }) => {
       const byHooks = changedByHooks.length > 0 ? ` The repository’s hooks changed ${nameSome(changedByHooks)}.` : "";
       showToast({ text: `Committed ${made.slice(0, 8)}.${byHooks}` });

@@ -67,7 +67,11 @@ export function DiffLines({ path, rows: all, isSplit, notes = [], onPick, onReve
     };
   return (
     <>
-      <div {...controls} className="font-mono text-xs leading-5 [tab-size:4]" style={{ "--digits": `${digits + 1.5}ch` } as CSSProperties}>
+      <div
+        {...controls}
+        className="font-mono text-xs leading-5 [tab-size:4]"
+        style={{ "--digits": `${digits + 1.5}ch` } as CSSProperties}
+      >
         {children}
       </div>
       <p aria-live="polite" className="sr-only">
@@ -91,7 +95,10 @@ function useCode(path: string, rows: Row[]): ReactNode[] {
   const language = path.split(/[./]/).at(-1);
   const textOf = (side: "old" | "new"): string =>
     rows.flatMap((row) => (row[side] === undefined ? [] : row.text.replace(/\r$/, ""))).join("\n");
-  const [before, after] = [useHighlighted(textOf("old"), language).values(), useHighlighted(textOf("new"), language).values()];
+  const [before, after] = [
+    useHighlighted(textOf("old"), language).values(),
+    useHighlighted(textOf("new"), language).values(),
+  ];
   return rows.map((row) => {
     const old = row.old === undefined ? row.text : before.next().value;
     return row.new === undefined ? old : after.next().value;
@@ -99,7 +106,10 @@ function useCode(path: string, rows: Row[]): ReactNode[] {
 }
 
 const tints: Record<string, string> = { "+": "bg-good/10", "-": "bg-bad/10", "\\": "text-muted italic" };
-const signs: Record<string, ReactNode> = { "+": <span className="text-good">+</span>, "-": <span className="text-bad">−</span> };
+const signs: Record<string, ReactNode> = {
+  "+": <span className="text-good">+</span>,
+  "-": <span className="text-bad">−</span>,
+};
 
 interface LineProps {
   index: number;
@@ -116,7 +126,11 @@ const Line = memo(function Line({ index, row, code, side, isMarked }: LineProps)
     <div
       data-anchor
       data-row={isLine(row) ? index : undefined}
-      className={clsx("group/line flex min-h-5 scroll-mt-12", tints[row.sign], isMarked && "shadow-[inset_3px_0_var(--color-accent)]")}
+      className={clsx(
+        "group/line flex min-h-5 scroll-mt-12",
+        tints[row.sign],
+        isMarked && "shadow-[inset_3px_0_var(--color-accent)]",
+      )}
     >
       <span
         data-line={isLine(row) ? `${own}:${row[own]}` : undefined}
@@ -139,7 +153,12 @@ function HunkHeader({ row, path, onRevert }: { row: Row; path: string; onRevert?
     <div className="flex min-h-6 items-center gap-2 bg-accent/5 pr-2 pl-3 text-muted">
       <span className="min-w-0 flex-1 truncate">{row.text}</span>
       {onRevert && (
-        <IconButton small icon={Undo2} label={`Revert hunk ${row.hunk} of ${path}`} onClick={() => onRevert(row.hunk)} />
+        <IconButton
+          small
+          icon={Undo2}
+          label={`Revert hunk ${row.hunk} of ${path}`}
+          onClick={() => onRevert(row.hunk)}
+        />
       )}
     </div>
   );

@@ -71,7 +71,9 @@ export function DiffView({ name, diff, title, startAt, actions, children }: Diff
           {changes && files.length > 0 && (
             <>
               <span className="@max-md:block">
-                {viewed.length > 0 ? `${viewed.length} of ${files.length} viewed` : plural(files.length + changes.omitted, "file")}
+                {viewed.length > 0
+                  ? `${viewed.length} of ${files.length} viewed`
+                  : plural(files.length + changes.omitted, "file")}
               </span>{" "}
               <Counts lines={totalLines(files)} />
             </>
@@ -89,16 +91,33 @@ export function DiffView({ name, diff, title, startAt, actions, children }: Diff
               }}
             />
           )}
-          <IconButton icon={ListTree} label="File tree" aria-pressed={showsTree} disabled={files.length === 0} onClick={() => setTree(!showsTree)} />
+          <IconButton
+            icon={ListTree}
+            label="File tree"
+            aria-pressed={showsTree}
+            disabled={files.length === 0}
+            onClick={() => setTree(!showsTree)}
+          />
         </div>
       </div>
       <div className="relative flex min-h-0 flex-1">
         {showsTree && (
-          <nav aria-label="File tree" className={clsx("overflow-y-auto bg-canvas p-1.5", room.forTree ? "w-56 shrink-0 border-r" : "absolute inset-0 z-20")}>
+          <nav
+            aria-label="File tree"
+            className={clsx(
+              "overflow-y-auto bg-canvas p-1.5",
+              room.forTree ? "w-56 shrink-0 border-r" : "absolute inset-0 z-20",
+            )}
+          >
             <FileTree files={files} isViewed={({ version }) => marked.has(version)} onChoose={choose} />
           </nav>
         )}
-        <div ref={keepPlace} data-scroller inert={showsTree && !room.forTree} className="relative min-w-0 flex-1 overflow-y-auto [overflow-anchor:none]">
+        <div
+          ref={keepPlace}
+          data-scroller
+          inert={showsTree && !room.forTree}
+          className="relative min-w-0 flex-1 overflow-y-auto [overflow-anchor:none]"
+        >
           <div>
             <div className="space-y-2 border-b p-3 empty:hidden has-[h2]:border-0">
               {error && <ErrorNotice error={error} retry={diff.refetch} />}
@@ -106,7 +125,13 @@ export function DiffView({ name, diff, title, startAt, actions, children }: Diff
             </div>
             <ul aria-label="Changed files">
               {files.map((file) => (
-                <FileDiff key={file.path} file={file} isViewed={marked.has(file.version)} isSplit={wantsSplit && room.forSplit} actions={allActions} />
+                <FileDiff
+                  key={file.path}
+                  file={file}
+                  isViewed={marked.has(file.version)}
+                  isSplit={wantsSplit && room.forSplit}
+                  actions={allActions}
+                />
               ))}
             </ul>
             {changes && changes.omitted > 0 && (

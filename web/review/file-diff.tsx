@@ -106,12 +106,20 @@ function Header({ file, isViewed, isOpen, onToggle, onViewed, actions }: HeaderP
           <span className={clsx(isViewed ? "text-muted" : "font-medium")}>{name.slice(folderEnd)}</span>
         </span>{" "}
         <span className="ml-auto flex shrink-0 items-center gap-1.5 pl-1 text-muted">
-          {!isOpen && commentCount > 0 && <MessageSquare role="img" aria-label="Has comments" className="text-accent" />}
+          {!isOpen && commentCount > 0 && (
+            <MessageSquare role="img" aria-label="Has comments" className="text-accent" />
+          )}
           {file.status !== "modified" && file.status} {file.lines && <Counts lines={file.lines} />}
         </span>
       </button>
       {revert && <IconButton small icon={Undo2} label={`Revert ${name}`} onClick={() => revert(file)} />}
-      <Button look="quiet" aria-pressed={isViewed} aria-label={`Viewed ${name}`} className="h-6! text-xs" onClick={onViewed}>
+      <Button
+        look="quiet"
+        aria-pressed={isViewed}
+        aria-label={`Viewed ${name}`}
+        className="h-6! text-xs"
+        onClick={onViewed}
+      >
         <CircleCheck className={clsx(isViewed && "fill-accent/20")} /> <span className="@max-md:hidden">Viewed</span>
       </Button>
     </div>

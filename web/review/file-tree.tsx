@@ -34,7 +34,12 @@ export function FileTree({ folder = "", ...props }: FileTreeProps): ReactNode {
         const [letter, colour] = marks[file.status];
         return (
           <li key={name} className="[contain-intrinsic-size:auto_1.75rem] [content-visibility:auto]">
-            <button type="button" title={`${file.path}, ${file.status}`} className={row} onClick={() => onChoose(file.path)}>
+            <button
+              type="button"
+              title={`${file.path}, ${file.status}`}
+              className={row}
+              onClick={() => onChoose(file.path)}
+            >
               <span aria-hidden className={clsx("w-3 shrink-0 text-center font-mono text-xs", colour)}>
                 {letter}
               </span>

@@ -21,7 +21,11 @@ export function keepPlace(scroller: HTMLElement | null): (() => void) | undefine
     const read = document.elementsFromPoint(left + width / 2, top + READING_PX).find((each) => scroller.contains(each));
     const field = scroller.querySelector("textarea:focus");
     const fieldTop = field?.getBoundingClientRect().top ?? bottom;
-    anchors = [fieldTop > top && fieldTop < bottom && field, read?.closest("[data-anchor]"), read?.closest("[data-file]")]
+    anchors = [
+      fieldTop > top && fieldTop < bottom && field,
+      read?.closest("[data-anchor]"),
+      read?.closest("[data-file]"),
+    ]
       .filter((element) => element instanceof Element)
       .map((element) => ({ element, top: topOf(element) }));
   };

@@ -77,7 +77,9 @@ export default function ReviewTab({ chat }: { chat: Chat }): ReactNode {
       <LastRevert chatId={chat.id} refetch={diff.refetch} />
       {(offersCommit || written.length > 0) && (
         <div className="flex shrink-0 items-center justify-end gap-2 border-t p-2">
-          {written.length === 0 && <p className="mr-auto pl-1 text-xs text-muted">Choose a line’s number to comment on it.</p>}
+          {written.length === 0 && (
+            <p className="mr-auto pl-1 text-xs text-muted">Choose a line’s number to comment on it.</p>
+          )}
           {offersCommit && (
             <Button onClick={() => show({ of: "uncommitted" })}>
               <GitCommitHorizontal /> Commit…
@@ -148,7 +150,9 @@ function Notices({ chatId, scope, diff: { changes } }: { chatId: string; scope: 
   const uncertain = changes?.files.filter((file) => file.uncertain).map(({ path }) => path) ?? [];
   return (
     <>
-      {problem && scope.of === "chat" && <Notice tone="warn" detail="Some turns have no checkpoint." remedy={problem} />}
+      {problem && scope.of === "chat" && (
+        <Notice tone="warn" detail="Some turns have no checkpoint." remedy={problem} />
+      )}
       {uncertain.length > 0 && (
         <Notice
           tone="warn"

@@ -33,7 +33,8 @@ export function usePicking(rows: Row[], onPick: (range: Range, gesture: Gesture)
 
   const handlers: Picking["handlers"] = {
     onKeyDown,
-    onBlur: ({ currentTarget, relatedTarget }) => currentTarget.contains(relatedTarget) || span?.isDragged || setSpan(null),
+    onBlur: ({ currentTarget, relatedTarget }) =>
+      currentTarget.contains(relatedTarget) || span?.isDragged || setSpan(null),
     onPointerDown(event) {
       pointer.current = event.pointerType;
       const row = event.pointerType === "mouse" && event.button === 0 ? rowAt(event, "[data-line]") : null;

@@ -159,7 +159,8 @@ async function readScope(
     const status = api.projects[":id"].status.$get({ param: { id: projectId }, query: { chatId: id, path } });
     return { scope: { of: "uncommitted" }, changes: await unwrap(status) };
   }
-  if (turn === undefined) return { scope: { of: "chat" }, changes: await unwrap(api.chats[":id"].changes.$get(request)) };
+  if (turn === undefined)
+    return { scope: { of: "chat" }, changes: await unwrap(api.chats[":id"].changes.$get(request)) };
   const { id: turnId } = await findTurn(api, id, turn);
   const changes = await unwrap(api.turns[":id"].changes.$get({ ...request, param: { id: turnId } }));
   return { scope: { of: "turn", turnId }, changes };
@@ -201,7 +202,11 @@ async function revert(
   const { scope, changes } = await readScope(api, chat, options);
   const named = changes.files.filter((file) => file.path === path);
   if (named.length === 0) {
-    throw new Problem("not_found", `That diff holds no file ${JSON.stringify(path)}.`, "Give a path as it shows there.");
+    throw new Problem(
+      "not_found",
+      `That diff holds no file ${JSON.stringify(path)}.`,
+      "Give a path as it shows there.",
+    );
   }
   if (options.expect !== undefined && ![changes.files, named].map(idOfList).includes(options.expect)) {
     const remedy = "Show the diff again, and use the id that is printed.";

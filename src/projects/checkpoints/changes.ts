@@ -4,7 +4,14 @@ import { type Checkpoint, noChanges, type VersionedChanges } from "../../chat/ch
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import { type ChatRow, readChatRow } from "../../store/chats.ts";
-import { type BranchCheckpoint, type CheckpointRow, findCheckpoint, findRunningCheckpoint, readCheckpointsOfBranch, readRevertsSince } from "../../store/checkpoints.ts";
+import {
+  type BranchCheckpoint,
+  type CheckpointRow,
+  findCheckpoint,
+  findRunningCheckpoint,
+  readCheckpointsOfBranch,
+  readRevertsSince,
+} from "../../store/checkpoints.ts";
 import { readPrompts } from "../../store/prompts.ts";
 import { type Database, parseOrNull } from "../../store/schema/tables.ts";
 import { readTurnRow, type TurnRow } from "../../store/turns.ts";
@@ -60,7 +67,10 @@ export async function checkpointsOfTurn(db: Database, { id, startedAt }: TurnRow
   return row ? [{ ...row, startedAt: startedAt ?? "" }] : [];
 }
 
-export async function checkpointsOfChat(db: Database, chat: Pick<ChatRow, "id" | "headId">): Promise<BranchCheckpoint[]> {
+export async function checkpointsOfChat(
+  db: Database,
+  chat: Pick<ChatRow, "id" | "headId">,
+): Promise<BranchCheckpoint[]> {
   const running = await findRunningCheckpoint(db, chat.id);
   const rows = await readCheckpointsOfBranch(db, chat.headId);
   return running && !rows.some(({ turnId }) => turnId === running.turnId) ? [...rows, running] : rows;
@@ -150,7 +160,11 @@ export async function totalsOf(shadow: ShadowRepository, all: readonly AgentEdit
   return totals;
 }
 
-export async function describeTotals(shadow: ShadowRepository, totals: Total[], only?: string): Promise<VersionedChanges> {
+export async function describeTotals(
+  shadow: ShadowRepository,
+  totals: Total[],
+  only?: string,
+): Promise<VersionedChanges> {
   const byPath = new Map(totals.map((total) => [fromRaw(total.path), total]));
   const { files, omitted } = await readDiff(shadow.trees, await shadow.treesOf(totals), only);
   const versioned = files.map((file) => {

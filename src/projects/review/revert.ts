@@ -55,7 +55,8 @@ export async function undoRevert(
   const { revert: id } = parse(UndoRevertRequest, input);
   const { headId } = await readLivingChat(deps.store.db, chatId);
   const row = (await readRestores(deps.store.db, chatId, "revert")).find((each) => id === undefined || each.id === id);
-  if (!row) throw new Problem("not_found", "This chat has no such revert to undo.", "Give the id of one of its reverts.");
+  if (!row)
+    throw new Problem("not_found", "This chat has no such revert to undo.", "Give the id of one of its reverts.");
   requireFolder(row.folder);
   await requireIdle(deps, chatId);
   const [shadow, copies] = [checkpoints.shadowOf(row.folder), copiesOf(deps, row)];
@@ -110,7 +111,10 @@ async function editsForHunk(
   if (file.status === "added" || file.status === "deleted") return reversed(edits);
   const editOf = (path?: string): Edit | undefined => edits.find((edit) => fromRaw(edit.path) === path);
   const [old, own] = [editOf(file.paths[0]), editOf(file.path)];
-  const [[oldMode = "", oldId = ""], [mode = "", ownId = ""]] = [old?.before.split(" ") ?? [], own?.after.split(" ") ?? []];
+  const [[oldMode = "", oldId = ""], [mode = "", ownId = ""]] = [
+    old?.before.split(" ") ?? [],
+    own?.after.split(" ") ?? [],
+  ];
   const [oldLines, ownLines] = await Promise.all([linesOf(shadow, oldId), linesOf(shadow, ownId)]);
   const isSameKind = oldMode.slice(0, 2) === mode.slice(0, 2);
   const text = isSameKind && oldLines && ownLines ? withoutHunk(oldLines, ownLines, hunk) : null;

@@ -4,7 +4,13 @@ import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import { type ChatContext, sandboxOf } from "../../workspace/chat-context.ts";
-import { checkpointsOfChat, checkpointsOfTurn, describeTotals, editsThatStand, totalsOf } from "../checkpoints/changes.ts";
+import {
+  checkpointsOfChat,
+  checkpointsOfTurn,
+  describeTotals,
+  editsThatStand,
+  totalsOf,
+} from "../checkpoints/changes.ts";
 import { type Edit, noFile, type ShadowRepository, type Version } from "../checkpoints/shadow.ts";
 import { snapshotFiles } from "../checkpoints/snapshot.ts";
 import type { ProjectDeps } from "../deps.ts";
@@ -33,7 +39,9 @@ export async function readSides(
   const paths = new Set(files.map(({ path }) => path));
   const isWanted = ({ path }: { path: string }): boolean => paths.has(fromRaw(path));
   if (of === "chat" || of === "turn") {
-    const rows = turnId ? await checkpointsOfTurn(db, await readTurnRow(db, turnId)) : await checkpointsOfChat(db, chat);
+    const rows = turnId
+      ? await checkpointsOfTurn(db, await readTurnRow(db, turnId))
+      : await checkpointsOfChat(db, chat);
     const totals = await totalsOf(shadow, await editsThatStand(db, shadow, rows));
     return { edits: totals.filter(isWanted), show: (path) => describeTotals(shadow, totals, path) };
   }

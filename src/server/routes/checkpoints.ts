@@ -1,16 +1,16 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import {
   BranchChanges,
-  Reverted,
-  RevertRequest,
-  UndoRevertRequest,
-  VersionedChanges,
   Checkpoint,
   PastRestore,
   Restored,
   RestorePreview,
   RestoreRequest,
+  Reverted,
+  RevertRequest,
   UndoRequest,
+  UndoRevertRequest,
+  VersionedChanges,
 } from "../../chat/changes.ts";
 import { BranchPoint } from "../../chat/chat.ts";
 import { FilePath } from "../../chat/project-file.ts";
@@ -102,7 +102,9 @@ const undo = createRoute({
 export const checkpointRoutes = ({ chats, turns }: Throughline) =>
   newRoutes()
     .openapi(ofChat, async (c) => c.json(await chats.changes(c.req.param("id"), c.req.valid("query").path), 200))
-    .openapi(ofBranch, async (c) => c.json(await chats.branchChanges(c.req.param("id"), c.req.valid("query").path), 200))
+    .openapi(ofBranch, async (c) =>
+      c.json(await chats.branchChanges(c.req.param("id"), c.req.valid("query").path), 200),
+    )
     .openapi(revert, async (c) => c.json(await chats.revert(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(undoRevert, async (c) => c.json(await chats.undoRevert(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(list, async (c) => c.json(whole(await chats.checkpoints(c.req.param("id")), c.req.valid("query")), 200))

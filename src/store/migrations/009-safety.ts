@@ -175,6 +175,7 @@ async function addRestores(db: Database): Promise<void> {
   await db.schema
     .createTable("restores")
     .addColumn("id", "text", key)
+    .addColumn("kind", "text", required)
     .addColumn("chatId", "text", goesWith("chats", required))
     .addColumn("headId", "text")
     .addColumn("folder", "text", required)

@@ -194,6 +194,8 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
   };
   restores: {
     id: string;
+    /** A restore goes with a rewind, and a revert changes files alone. */
+    kind: "restore" | "revert";
     chatId: string;
     /** The chat's head before the change. */
     headId: string | null;
