@@ -7,7 +7,7 @@ import { button, countOf, flawsOf, sharedWeb, textOf } from "./app.ts";
 
 const web = sharedWeb({ config: { defaultModel: other } });
 
-test("Changes names a merge and its open conflict, and commits no line that it has not shown", async () => {
+test("Review names a merge and its open conflict, and commits no line that it has not shown", async () => {
   const t = web.it;
   const path = repository(t, { "a.txt": "one\n" });
   for (const branch of ["side", "work"]) {
@@ -17,7 +17,8 @@ test("Changes names a merge and its open conflict, and commits no line that it h
   }
   expect(() => git(t, path, "merge", "side")).toThrow();
   const page = await web.open(`/chats/${(await t.chat(await t.project({ path }))).id}`);
-  for (const name of ["Changes", "Uncommitted"]) await page.getByRole("link", { name, exact: true }).click();
+  await page.getByRole("link", { name: "Review" }).click();
+  await page.getByLabel("Changes to show").selectOption("uncommitted");
   await page.getByLabel("Commit message").fill("Merged");
   await textOf(page.getByRole("main")).toContain("middle of a merge. A conflict is still open in a.txt");
   expect(await button(page, "Commit 1 file").isDisabled()).toBe(true);
@@ -27,7 +28,7 @@ test("Changes names a merge and its open conflict, and commits no line that it h
   await page.getByLabel("Commit message").fill("Merged");
   appendFileSync(join(path, "a.txt"), "unseen\n");
   await button(page, "Commit 1 file").click();
-  await textOf(page.getByRole("main")).toMatch(/Nothing was committed.*unseen/s);
+  await textOf(page.getByRole("main")).toMatch(/unseen.*Nothing was committed/s);
   expect(await flawsOf(page)).toEqual([]);
   await button(page, "Commit 1 file").click();
   await textOf(page.getByRole("main")).toContain("Nothing to commit");

@@ -53,7 +53,7 @@ test("every page has targets of 44 px and a way back", async () => {
     [`/chats/${waiting.id}`]: ["Always allow", "/"],
     [`/chats/${failed.id}`]: ["Bad request.", "/"],
     [`${chat}/review`]: ["retry.ts", chat],
-    [`${chat}/uncommitted`]: ["Uncommitted", chat],
+    [`${chat}/review?of=uncommitted`]: [/to commit|not in a git|^Commit /, chat],
     [`${chat}/files`]: ["check.sh", chat],
     ...Object.fromEntries(
       ["/nowhere", "/automation/nowhere", `${project}/nowhere`].map((path) => [path, ["no page at this address", "/"]]),

@@ -61,7 +61,7 @@ test("changes are shown by turn and in all, undone by a rewind, and committed", 
   await link(page, "2 files changed").click();
   await textOf(main(page)).toContain("return a + b;");
   await textOf(main(page)).not.toContain("Regret");
-  await page.getByLabel("Turn").selectOption("");
+  await page.getByLabel("Changes to show").selectOption("chat");
   await textOf(main(page)).toContain("Regret");
   expect(await flawsOf(page)).toEqual([]);
 
@@ -82,11 +82,11 @@ test("changes are shown by turn and in all, undone by a rewind, and committed", 
   await textOf(log(page)).toContain("Overdo it");
   expect(read(path, "mistake.txt")).toBe("Mine\n");
   await page.reload();
-  await link(page, "Changes").click();
+  await link(page, "Review").click();
   await button(page, "Undo the restore").click();
   await button(page.getByText("The restore is undone.").locator(".."), "Dismiss").click();
   expect(existsSync(join(path, "mistake.txt"))).toBe(false);
-  await link(page, "Uncommitted").click();
+  await page.getByLabel("Changes to show").selectOption("uncommitted");
   await page.getByLabel("Commit NOTES.md").uncheck();
   await page.getByLabel("Commit message").fill("Fix the sum");
   await button(page, "Commit 1 file").click();
