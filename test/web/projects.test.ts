@@ -59,10 +59,11 @@ test("changes are shown by turn and in all, undone by a rewind, and committed", 
   await say(page, "Overdo it");
   await link(page, "1 file changed").waitFor();
   await link(page, "2 files changed").click();
-  await textOf(main(page)).toContain("return a + b;");
-  await textOf(main(page)).not.toContain("Regret");
+  const diff = page.getByRole("list", { name: "Changed files" });
+  await textOf(diff).toContain("return a + b;");
+  await textOf(diff).not.toContain("Regret");
   await page.getByLabel("Changes to show").selectOption("chat");
-  await textOf(main(page)).toContain("Regret");
+  await textOf(diff).toContain("Regret");
   expect(await flawsOf(page)).toEqual([]);
 
   await link(page, "Back to the chat").click();
