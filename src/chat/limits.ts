@@ -408,6 +408,8 @@ export const limits = {
   /** What is copied into a new worktree while its request waits. A large `node_modules` has 200,000 files. */
   worktreeCopiedFiles: 500_000,
   worktreeCopiedBytes: 20 * 1024 * MIB,
+  /** The files that are copied at once. */
+  worktreeCopyBatch: 32,
   /** The branches that are offered as a worktree's base. Any other can still be named. */
   listedBranches: 1000,
   /** How often worktrees' branches are checked while lists are followed, and how old a check may be when none is. */
