@@ -5,7 +5,7 @@ import type { Database } from "../store/schema/tables.ts";
 import { readSetup } from "../store/worktrees.ts";
 import { describeSetupState, detailsOfSetup } from "../wording/worktrees.ts";
 
-/** Puts a setup that has ended since the chat's last entry into the log. The agent is told only if it did not succeed. */
+/** Puts a setup that has ended since the chat's last entry into the log. A new agent is warned of a failure. */
 export async function setupMessages(db: Database, { worktree, headId }: ChatRow): Promise<Message[]> {
   const setup = worktree ? await readSetup(db, worktree) : null;
   if (!setup?.endedAt || (headId && (await readEntry(db, headId)).createdAt >= setup.endedAt)) return [];
@@ -15,7 +15,8 @@ export async function setupMessages(db: Database, { worktree, headId }: ChatRow)
   // A notice is Markdown, and no output may close the block that holds it.
   const fence = "`".repeat((details.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3));
   const notice = textMessage("notice", `${describeSetupState(setup)}\n\n${fence}console\n${details}\n${fence}`);
-  if (status === "done") return [notice];
+  // An agent that is already running would never be sent the warning, though the log would say so.
+  if (status === "done" || headId !== null) return [notice];
   const warning = `This worktree may lack packages or files. Its setup command did not finish. ${cause ?? "The user stopped it."}`;
   return [notice, textMessage("context", warning)];
 }

@@ -28,17 +28,12 @@ test("a worktree starts on the chosen branch, and lists say how far it has moved
   const chat = await t.chat(project, { worktree: { base: "release", branch: "fix" } });
   expect(chat.checkout).toEqual({ branch: "fix", baseBranch: "release", baseCommit, ahead: 0, behind: 0, setup: null });
 
-  commit(t, chat.worktree);
-  commit(t, chat.worktree);
-  git(t, path, "branch", "--force", "release", "main~0");
+  git(t, chat.worktree, "commit", "--allow-empty", "--message=Mine");
+  git(t, path, "branch", "--force", "release", "main");
   git(t, chat.worktree, "branch", "--move", "renamed");
   t.folder({ "new.txt": "" }, chat.worktree);
   await t.post(`/api/projects/${project.id}/commits?chatId=${chat.id}`, { message: "Add" });
-  const [{ checkout }] = (await t.get("/api/chats")).items;
-  const [behind, ahead] = git(t, path, "rev-list", "--left-right", "--count", "release...renamed")
-    .split("\t")
-    .map(Number);
-  expect([checkout, ahead > 0]).toMatchObject([{ branch: "renamed", ahead, behind }, true]);
+  expect((await t.get("/api/chats")).items[0].checkout).toMatchObject({ branch: "renamed", ahead: 2, behind: 1 });
 
   const refused = await t.request("POST", `/api/projects/${project.id}/chats`, { worktree: { base: "--detach" } });
   expect([refused.status, (await t.get("/api/chats")).items.length]).toEqual([400, 1]);

@@ -53,10 +53,10 @@ export async function copyIncludedFiles(
     );
     const copier = new Copier(source.root, target.root);
     const [free, blocked]: [string[], string[]] = [[], []];
-    for (const path of await ignoredOf(source, named)) {
+    await inBatches(await ignoredOf(source, named), async (path) => {
       if (!(await copier.hasPlainParents(path))) blocked.push(path);
       else if (!(await lstat(onDisk(target.root, path)).catch(() => null))) free.push(path);
-    }
+    });
     const ignored = new Set(await ignoredOf(target, free));
     await copier.copy([...ignored]);
     const exposed = free.filter((path) => !ignored.has(path));
@@ -91,7 +91,7 @@ export async function copyUncommittedFiles(from: Repository, to: Repository): Pr
 }
 
 function describeLeftOut(paths: string[], cause: string): string {
-  return paths.length > 0 ? `Not copied: ${nameSome(paths.map(fromRaw))}, since ${cause}.` : "";
+  return paths.length > 0 ? `Not copied: ${nameSome(paths.map(fromRaw).sort())}, since ${cause}.` : "";
 }
 
 /** Git matches the patterns. It reads only UTF-8, so it gets a decoded copy of them. */
@@ -150,21 +150,21 @@ class Copier {
 
   /** Refuses before it copies anything if there is too much. */
   async copy(paths: string[]): Promise<void> {
-    for (const [path, stats] of await this.measure(paths)) {
+    await inBatches([...(await this.measure(paths))], async ([path, stats]) => {
       await this.copyOne(path, stats).catch((error) => {
         this.failed.push(path);
         this.firstFailure ||= messageOf(error);
       });
-    }
+    });
   }
 
   private async measure(paths: string[]): Promise<Map<string, Stats>> {
     const found = new Map<string, Stats>();
     const waiting = paths.map((path) => path.replace(/\/$/, ""));
     let bytes = 0;
-    for (const path of waiting) {
+    await inBatches(waiting, async (path) => {
       const stats = await lstat(onDisk(this.from, path)).catch(() => null);
-      if (!stats) continue;
+      if (!stats) return;
       if (stats.isDirectory()) for (const name of await namesIn(this.from, path)) waiting.push(`${path}/${name}`);
       found.set(path, stats);
       bytes += stats.size;
@@ -172,7 +172,7 @@ class Copier {
         const most = `${limits.worktreeCopiedFiles.toLocaleString("en")} files or ${limits.worktreeCopiedBytes / 2 ** 30} GB`;
         throw new Problem("too_large", `There are more than ${most} to copy.`, "Let the setup command make them.");
       }
-    }
+    });
     return found;
   }
 
@@ -201,6 +201,15 @@ class Copier {
     const [root, target] = [toRaw(this.from), await readlink(onDisk(this.from, path), "latin1")];
     const full = resolve(root, dirname(path), target);
     return Buffer.from(isAbsolute(target) || isInside(full, root) ? target : full, "latin1");
+  }
+}
+
+/** The list may grow meanwhile. One file at a time would leave the disk idle between two. */
+async function inBatches<Item>(items: Item[], work: (item: Item) => Promise<void>): Promise<void> {
+  for (let done = 0; done < items.length; ) {
+    const batch = items.slice(done, done + limits.worktreeCopyBatch);
+    await Promise.all(batch.map(work));
+    done += batch.length;
   }
 }
 
