@@ -27,6 +27,7 @@ const ProjectSettings = z.object({
   denyRules: z.array(z.string()).meta({ description: "Tool calls that are always refused, such as `Read(./.env)`." }),
   continuity: z.boolean().meta({ description: "When false, each turn gets a throwaway session." }),
   waitForLimits: z.boolean().meta({ description: "When every account is blocked, wait instead of failing." }),
+  keepWarm: z.boolean().meta({ description: "Refresh a chat's cache while someone is likely to come back." }),
   sandbox: z.boolean().meta({ description: "Confine the agent to the folder. Needs bubblewrap, on Linux." }),
   trusted: z
     .boolean()

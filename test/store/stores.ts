@@ -27,7 +27,14 @@ export async function newStore(database) {
 export async function addChat(store, changes = {}) {
   const chat = { ...defaultChatRow("p", "m/m"), ...changes };
   const settings = { permissions: "ask", driveMode: "session", instructions: "", allowRules: [], denyRules: [] };
-  const flags = { continuity: true, waitForLimits: false, sandbox: false, trusted: true, userSetup: true };
+  const flags = {
+    continuity: true,
+    waitForLimits: false,
+    keepWarm: true,
+    sandbox: false,
+    trusted: true,
+    userSetup: true,
+  };
   const turn = await store.write(
     async (transaction) => {
       await saveProject(transaction, { id: "p", name: "p", path: "/", createdAt: "", ...settings, ...flags });

@@ -23,6 +23,7 @@ export async function addSafety(db: Database): Promise<void> {
   await addRetries(db);
   await addCacheTimes(db);
   await addWorktrees(db);
+  await addWarming(db);
 }
 
 /** SQLite now stores a NUL and U+FFFF as PostgreSQL does. This comes first, since no step could read them whole. */
@@ -287,4 +288,27 @@ async function addWorktrees(db: Database): Promise<void> {
     .column("worktree")
     .where("worktree", "is not", null)
     .execute();
+}
+
+async function addWarming(db: Database): Promise<void> {
+  await db.schema
+    .alterTable("projects")
+    .addColumn("keepWarm", "integer", (column) => required(column).defaultTo(1))
+    .execute();
+  await db.schema
+    .createTable("keptWarm")
+    .addColumn("chatId", "text", goesWith("chats", key))
+    .addColumn("until", "text", required)
+    .execute();
+  let pauses = db.schema.createTable("pauses").addColumn("id", "text", key);
+  for (const name of ["turnId", "chatId", "model", "pausedAt", "heldUntil"])
+    pauses = pauses.addColumn(name, "text", required);
+  for (const name of ["kind", "endedAt", "claimedUntil"]) pauses = pauses.addColumn(name, "text");
+  for (const name of ["contextTokens", "lifetimeMs", "refreshes", "failures", "hasSaved"])
+    pauses = pauses.addColumn(name, "integer", required);
+  for (const name of ["dearestUsd", "missUsd"]) pauses = pauses.addColumn(name, "double precision", required);
+  await pauses.execute();
+  await db.schema.createIndex("pausesOfTurn").on("pauses").column("turnId").execute();
+  await db.schema.createIndex("pausesOfChat").on("pauses").column("chatId").execute();
+  await db.schema.createIndex("pausesByStart").on("pauses").column("pausedAt").execute();
 }

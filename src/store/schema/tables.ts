@@ -10,6 +10,7 @@ import type { AutomationTables } from "./automation.ts";
 import type { ClusterTables } from "./cluster.ts";
 import type { ConversationTables } from "./conversations.ts";
 import type { HistoryTables } from "./history.ts";
+import type { WarmingTables } from "./warming.ts";
 
 // The tables use only types that SQLite and PostgreSQL share: flags are 0 or 1, and times are ISO 8601 text. Whatever a
 // user or a model wrote is stored as JSON text, whose escapes carry the NULs and half emoji that a text column would
@@ -17,7 +18,13 @@ import type { HistoryTables } from "./history.ts";
 type Flag = number;
 type Json = string;
 
-export interface Tables extends AgentTables, AutomationTables, ClusterTables, ConversationTables, HistoryTables {
+export interface Tables
+  extends AgentTables,
+    AutomationTables,
+    ClusterTables,
+    ConversationTables,
+    HistoryTables,
+    WarmingTables {
   format: { version: number };
   projects: {
     id: string;
@@ -31,6 +38,7 @@ export interface Tables extends AgentTables, AutomationTables, ClusterTables, Co
     denyRules: Json;
     continuity: Flag;
     waitForLimits: Flag;
+    keepWarm: Flag;
     sandbox: Flag;
     trusted: Flag | null;
     userSetup: Flag;
