@@ -59,6 +59,8 @@ function lookUp(seller: Library.ProviderFindOptions, model: string, timestamp: D
 /** The library gives each price its own tiers. */
 function pricesFrom(price: Library.ModelPrice): Prices | null {
   if (price.input_mtok === undefined || price.output_mtok === undefined) return null;
+  // `Prices` cannot hold a fee for each request, and without it the cost would be far too low.
+  if (price.requests_kcount !== undefined) return null;
   const above = (tokens: number): Prices => {
     const rate = (key: string): number | undefined => {
       const given = price[key];
