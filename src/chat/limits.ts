@@ -226,11 +226,17 @@ export const limits = {
   refreshTimeoutMs: MINUTE,
   failedRefreshes: 2,
   /** Until a cache expires, a reason to refresh it is looked for this often, and a failed refresh waits as long. */
-  refreshLookMs: 5 * SECOND,
+  refreshLookMs: 10 * SECOND,
   /** While a cache is watched, the clock is read this often, since a timer stands still while the machine sleeps. */
   refreshClockMs: SECOND,
   /** So many processes at most are started for refreshes at one time. They take no chat's place in the pool. */
   refreshProcesses: 2,
+  /** A request that reads this share of a cache has hit it. Providers cache in steps, so it need not read all. */
+  cacheHitShare: 0.8,
+  /** The lifetime of a chat's first request is chosen as for a context of this size. */
+  firstContextTokens: 20_000,
+  /** Codex's last requests are held in memory for refreshes, up to this size in all. */
+  heldRequestBytes: 32 * MIB,
   /** A user can ask to keep a cache warm for this long. */
   keepWarmMinutes: 24 * 60,
   /** The policy looks this many refreshes ahead, and at this many of the user's last pauses. */
