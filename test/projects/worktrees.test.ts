@@ -116,7 +116,10 @@ test("the setup command runs once before the first turn, without keys, and a fai
   const headers = { authorization: `Bearer ${secret}` };
   const set = await t.request("PATCH", `/api/projects/${project.id}`, { setupCommand: "true" }, headers);
   const made = await t.request("POST", "/api/projects", { name: "New", setupCommand: "true" }, headers);
-  expect([set.status, made.status]).toEqual([403, 403]);
+  const limited = await t.post("/api/tokens", { name: "Limited", projectIds: [project.id] });
+  const asLimited = { authorization: `Bearer ${limited.secret}` };
+  const chosen = await t.request("POST", `/api/projects/${project.id}/chats`, { worktree: false }, asLimited);
+  expect([set.status, made.status, chosen.status]).toEqual([403, 403, 403]);
 
   await t.patch(`/api/projects/${project.id}`, { setupCommand: "printf '1%%\\r\\033[32m100%%\\033[0m\\n'" });
   await t.post(`/api/chats/${chat.id}/worktree/setup`);
