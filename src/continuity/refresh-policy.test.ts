@@ -3,7 +3,8 @@ import { expect, test } from "vitest";
 import { decideRefresh, pauseKindOf, takesHour } from "./refresh-policy.ts";
 
 const MINUTE = 60_000;
-const prices = { input: 2, output: 10, cacheRead: 0.1, cacheWrite: 2.5, cacheWriteHour: 4 };
+const prices = { input: 2, output: 10, cacheRead: 0.1, cacheWrite: 2.5 };
+const tier = { ...prices, aboveTokens: 50_000, cacheRead: 0.2 };
 const terms = { now: 0, prices, contextTokens: 100_000, reasons: [], pauses: [] };
 const start = { ...terms, lifetimeMs: 5 * MINUTE, pausedAt: 0, touchedAt: 0, spentUsd: 0, dearestUsd: 0 };
 const turn = [{ kind: "turn" }];
@@ -41,6 +42,7 @@ test.each([
   ["the user asked for two hours", { reasons: kept(120) }, 26, "kept", "limit"],
   ["the cache outlasts what the user asked for", { reasons: kept(4) }, 0, undefined, "no_reason"],
   ["reads cost twice as much", { reasons: turn, prices: { ...prices, cacheRead: 0.2 } }, 5, "turn", "limit"],
+  ["the context's tier reads dearer", { reasons: turn, prices: { ...prices, tiers: [tier] } }, 5, "turn", "limit"],
   ["a refresh has cost more than foreseen", { reasons: turn, dearestUsd: 0.05 }, 2, "turn", "limit"],
   ["the context is tiny", { reasons: turn, contextTokens: 1000 }, 0, undefined, "no_gain"],
   ["reads are not cheaper", { reasons: kept(60), prices: { ...prices, cacheRead: 2.5 } }, 0, undefined, "no_gain"],
@@ -76,7 +78,7 @@ const breaks = [...past(8, "habit", 55), ...past(2, "habit", null)];
 test.each([
   ["nothing is known", {}, false],
   ["most stretches of work hold breaks too long to bridge", { pauses: breaks }, true],
-  ["the model has no such cache", { pauses: breaks, prices: { ...prices, cacheWriteHour: undefined } }, false],
+  ["the hour is far dearer", { pauses: breaks, prices: { ...prices, cacheWrite1h: 10 } }, false],
   ["the context is cached for five minutes", { pauses: breaks, warmLifetimeMs: 5 * MINUTE }, false],
   ["the context is cached for an hour", { warmLifetimeMs: 60 * MINUTE }, true],
   ["refreshes bridge the breaks for less", { pauses: [...past(8, "turn", 7), ...past(2, "habit", null)] }, false],
@@ -96,6 +98,7 @@ test("left to itself the policy lets no cache lapse between refreshes, and spend
     contextTokens: tokens,
     lifetimeMs: fc.constantFrom(5 * MINUTE, 30 * MINUTE, 60 * MINUTE),
     prices: fc.record({
+      input: fc.constantFrom(0, 1, 2),
       output: fc.integer({ min: 0, max: 50 }),
       cacheRead: fc.constantFrom(0, 0.025, 0.1, 0.2, 1, 3),
       cacheWrite: fc.constantFrom(0, 1, 2.5, 10),
@@ -109,7 +112,9 @@ test("left to itself the policy lets no cache lapse between refreshes, and spend
   let refreshed = 0;
   const property = fc.property(cases, (given) => {
     const { refreshes, spentUsd } = sitOut(given);
-    const missUsd = ((given.prices.cacheWrite - given.prices.cacheRead) * given.contextTokens) / 1e6;
+    const { input, cacheWrite, cacheRead } = given.prices;
+    const write = given.lifetimeMs === 60 * MINUTE ? Math.max(2 * input, cacheWrite) : cacheWrite;
+    const missUsd = ((write - cacheRead) * given.contextTokens) / 1e6;
     expect(spentUsd).toBeLessThanOrEqual(Math.max(0, missUsd / 2) + 1e-9);
     const gaps = refreshes.map(({ at }, index) => at - (refreshes[index - 1]?.at ?? 0));
     expect(gaps.filter((gap) => gap >= given.lifetimeMs || gap < given.lifetimeMs * 0.8)).toEqual([]);

@@ -1,6 +1,7 @@
 import { expiryOf, FIVE_MINUTES, ONE_HOUR } from "../chat/cache.ts";
 import { limits } from "../chat/limits.ts";
 import type { Prices } from "../chat/model.ts";
+import { ratesAt } from "../chat/pricing.ts";
 
 /** Why another request is expected. Times here are milliseconds since the epoch. */
 export type RefreshReason =
@@ -20,8 +21,7 @@ export interface Pause {
 
 interface CacheTerms {
   now: number;
-  /** These are the prices of the context's tier. */
-  prices: Prices & { cacheWriteHour?: number | undefined };
+  prices: Prices;
   contextTokens: number;
   reasons: readonly RefreshReason[];
   /** These are the user's own recent pauses in all chats, without the present one. */
@@ -94,14 +94,14 @@ export interface LifetimeInput extends CacheTerms {
 }
 
 /**
- * Says whether a request should write to the 1-hour cache. The choice is made when the whole context is written, since
- * the vendor does not say that a later mark lengthens the life of what was written for five minutes.
+ * Says whether a request that may write to the 1-hour cache should do so. The choice is made when the whole context is
+ * written, since the vendor does not say that a later mark lengthens the life of what was written for five minutes.
  */
 export function takesHour(input: LifetimeInput): boolean {
   const { prices, contextTokens, warmLifetimeMs } = input;
-  if (prices.cacheWriteHour === undefined) return false;
   if (warmLifetimeMs !== null) return warmLifetimeMs > FIVE_MINUTES;
-  const premiumPerToken = (prices.cacheWriteHour - prices.cacheWrite) / 1e6;
+  const rates = ratesAt(prices, contextTokens);
+  const premiumPerToken = (rates.cacheWrite1h - rates.cacheWrite) / 1e6;
 
   const keptMs = Math.max(0, ...input.reasons.map((it) => (it.kind === "kept" ? it.until - input.now : 0)));
   const spared = refreshesFor(keptMs, FIVE_MINUTES) - refreshesFor(keptMs, ONE_HOUR);
@@ -124,13 +124,14 @@ type Sized = Pick<CacheTerms, "prices" | "contextTokens">;
 
 /** A miss costs this much more than a hit. */
 function missCost({ prices, contextTokens }: Sized, lifetimeMs: number): number {
-  const write = lifetimeMs >= ONE_HOUR ? (prices.cacheWriteHour ?? prices.cacheWrite) : prices.cacheWrite;
-  return ((write - prices.cacheRead) * contextTokens) / 1e6;
+  const { cacheRead, cacheWrite, cacheWrite1h } = ratesAt(prices, contextTokens);
+  return (((lifetimeMs === ONE_HOUR ? cacheWrite1h : cacheWrite) - cacheRead) * contextTokens) / 1e6;
 }
 
 function refreshCost({ prices, contextTokens }: Sized): number {
-  const question = prices.cacheWrite * limits.refreshInputTokens + prices.output * limits.refreshOutputTokens;
-  return (prices.cacheRead * contextTokens + question) / 1e6;
+  const { cacheRead, cacheWrite, output } = ratesAt(prices, contextTokens);
+  const question = cacheWrite * limits.refreshInputTokens + output * limits.refreshOutputTokens;
+  return (cacheRead * contextTokens + question) / 1e6;
 }
 
 function refreshesFor(pauseMs: number, lifetimeMs: number): number {
