@@ -239,8 +239,9 @@ export const limits = {
   heldRequestBytes: 32 * MIB,
   /** A user can ask to keep a cache warm for this long. */
   keepWarmMinutes: 24 * 60,
-  /** The policy looks this many refreshes ahead, and at this many of the user's last pauses. */
-  refreshStepsAhead: 50,
+  /** Unless the user asks for more, a pause gets at most this many refreshes, even if they are free. */
+  refreshesPerPause: 50,
+  /** The refresh policy learns from this many of the user's last pauses. */
   rememberedPauses: 200,
   /** This is low on purpose: an estimate that errs should call a history too long, not too short. */
   bytesPerToken: 3,

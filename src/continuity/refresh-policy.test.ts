@@ -18,12 +18,13 @@ const past = (count, kind, minutes) =>
 function sitOut(given) {
   const input = { ...start, ...given };
   const refreshes = [];
-  for (;;) {
+  while (refreshes.length < 100) {
     const decision = decideRefresh(input);
     if (decision.kind === "none") return { refreshes, why: decision.why, spentUsd: input.spentUsd };
     refreshes.push(decision);
     Object.assign(input, { now: decision.at, touchedAt: decision.at, spentUsd: input.spentUsd + decision.costUsd });
   }
+  throw new Error("The policy never stops.");
 }
 
 // At these prices a miss costs $0.24 more than a hit, and a refresh costs $0.0112.
@@ -52,6 +53,13 @@ test.each([
     0,
     undefined,
     "no_gain",
+  ],
+  [
+    "refreshes are free",
+    { reasons: turn, prices: { ...prices, output: 0, cacheRead: 0, cacheWrite: 0 }, lifetimeMs: 60 * MINUTE },
+    50,
+    "turn",
+    "limit",
   ],
   ["the cache is gone", { reasons: kept(60), now: 5 * MINUTE }, 0, undefined, "expired"],
   ["the cache lives an hour", { reasons: person, lifetimeMs: 60 * MINUTE }, 2, "person", "unlikely"],

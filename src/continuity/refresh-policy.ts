@@ -73,10 +73,12 @@ export function decideRefresh(input: RefreshInput): RefreshDecision {
   if (reasons.some((reason) => reason.kind === "kept" && reason.until >= expiresAt)) return refresh("kept");
   if (costUsd > limitUsd) return { kind: "none", why: "no_gain" };
 
-  const affordable = Math.floor((limitUsd - input.spentUsd) / costUsd);
-  if (affordable < 1) return { kind: "none", why: "limit" };
+  const fromMs = at - input.pausedAt;
   const stepMs = lifetimeMs - limits.refreshLeadMs;
-  const outlook = { fromMs: at - input.pausedAt, stepMs, affordable, costUsd, missUsd };
+  const allowed = limits.refreshesPerPause - refreshesFor(fromMs, lifetimeMs) + 1;
+  const affordable = Math.min(allowed, Math.floor((limitUsd - input.spentUsd) / costUsd));
+  if (affordable < 1) return { kind: "none", why: "limit" };
+  const outlook = { fromMs, stepMs, affordable, costUsd, missUsd };
   const pays = (kind: keyof typeof assumedToEnd) => paysToGoOn(stillPausedAt(kind, input.pauses), outlook);
   const expected = (["turn", "visit", "person"] as const).filter((kind) => reasons.some((it) => it.kind === kind));
   const likely = expected.find(pays);
@@ -175,7 +177,7 @@ interface Outlook {
 function paysToGoOn(stillPaused: (ms: number) => number, outlook: Outlook): boolean {
   const { fromMs, stepMs, costUsd, missUsd } = outlook;
   let gainUsd = 0;
-  for (let step = 0; step < Math.min(outlook.affordable, limits.refreshStepsAhead); step++) {
+  for (let step = 0; step < outlook.affordable; step++) {
     const sentMs = fromMs + step * stepMs;
     // A request that comes within the lead would have hit without this refresh.
     const expiresMs = sentMs + limits.refreshLeadMs;
