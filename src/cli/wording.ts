@@ -8,6 +8,7 @@ import { setupKinds, withoutTrust } from "../wording/approval.ts";
 import { callEndingOf } from "../wording/call-ending.ts";
 import { describePayer } from "../wording/payer.ts";
 import { warnOfLimits } from "../wording/plan-limits.ts";
+import { commandOf, patchOf, pathsOf } from "../wording/tool-calls.ts";
 import { hint } from "./hints.ts";
 import { costText } from "./output.ts";
 
@@ -17,7 +18,9 @@ const lineChars = 120;
 
 export function describeCall({ name, input }: Pick<ToolCallBlock, "name" | "input">): string {
   const fields: Record<string, unknown> = Object(input);
-  const subject = fields.command ?? fields.file_path ?? fields.pattern ?? fields.url ?? fields.description;
+  const subject = patchOf({ name, input })
+    ? pathsOf({ name, input }).join(", ")
+    : commandOf({ name, input }) || (fields.file_path ?? fields.pattern ?? fields.url ?? fields.description);
   return brief(`${name} ${typeof subject === "string" ? subject : JSON.stringify(input)}`);
 }
 

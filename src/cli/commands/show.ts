@@ -2,9 +2,11 @@ import type { Command } from "commander";
 import type { ChatMessage } from "../../chat/entry.ts";
 import { type Block, textOf } from "../../chat/message.ts";
 import { hasEnded, type Turn } from "../../chat/turn.ts";
+import { type Part, passagesOf } from "../../history/export/reading-order.ts";
 import { unwrap } from "../../server/client.ts";
 import { readRelayedPrompt } from "../../wording/relayed-prompt.ts";
 import { describeStarter } from "../../wording/starter.ts";
+import { type Call, describeCalls, describeTroubles, troubleOf, unwrapCalls } from "../../wording/tool-calls.ts";
 import { type Connection, connected } from "../connection.ts";
 import { allPages, findChat, readBranch } from "../lookup.ts";
 import { localTime, shortId } from "../output.ts";
@@ -29,9 +31,10 @@ async function show({ api, report }: Connection, name: string, { full = false }:
 
   const linesOfTurn = new Map<string, string[]>(turns.map(({ id }) => [id, []]));
   const starters = new Map(turns.map(({ id, startedBy }) => [id, startedBy]));
-  for (const message of messages) {
-    const relayed = full ? null : relayedLines(message, starters.get(message.turnId));
-    linesOfTurn.get(message.turnId)?.push(...(relayed ?? linesOf(message, full)));
+  for (const run of full ? messages.map((message) => [message]) : runsOf(messages)) {
+    const linesOfEach = (message: ChatMessage): string[] =>
+      (full ? null : relayedLines(message, starters.get(message.turnId))) ?? linesOf(message, full);
+    linesOfTurn.get(run[0]?.turnId ?? "")?.push(...((full ? null : foldedLines(run)) ?? run.flatMap(linesOfEach)));
   }
   const sections = turns.map((turn, index) =>
     [
@@ -51,6 +54,39 @@ async function show({ api, report }: Connection, name: string, { full = false }:
   const heading = `${chat.title ?? "(no prompt yet)"} (${shortId(chat.id)})`;
   report({ chat, messages, turns: [...turns, ...queued] }, [heading, ...sections, ...waiting].join("\n\n"));
   await warnOfRetired(api, "chats", [chat]);
+}
+
+/** Joins the tool calls that follow each other, with their results, their steps and the thinking between them. */
+function runsOf(messages: ChatMessage[]): ChatMessage[][] {
+  const isWork = ({ parentCallId, blocks }: ChatMessage): boolean =>
+    parentCallId !== undefined || blocks.some(({ type }) => type !== "text" && type !== "file");
+  const parts = messages.flatMap((message) =>
+    message.role === "assistant" ? message.blocks.map((block) => ({ ...message, blocks: [block] })) : message,
+  );
+  const runs: ChatMessage[][] = [];
+  for (const part of parts) {
+    const last = runs.at(-1)?.[0];
+    if (last?.turnId === part.turnId && isWork(last) && isWork(part)) runs.at(-1)?.push(part);
+    else runs.push([part]);
+  }
+  return runs;
+}
+
+function foldedLines(run: ChatMessage[]): string[] | null {
+  type Step = Call & { subagent: Part[] };
+  const callsIn = (parts: Part[]): Step[] =>
+    parts.flatMap((it) => (it.type === "tool" && it.call ? { ...it, call: it.call, result: it.result ?? null } : []));
+  const calls = unwrapCalls(callsIn(passagesOf(run).flatMap(({ parts }) => parts)), (each) => callsIn(each.subagent));
+  if (calls.length < 2) return null;
+  return [
+    `  ${[describeCalls(calls), describeTroubles(calls)].filter(Boolean).join(" · ")}`,
+    ...calls
+      .filter(troubleOf)
+      .flatMap(({ call, result }) => [
+        `  → ${describeCall(call)}`,
+        `  ✗ ${brief(describeError(textOf(result?.content ?? [])))}`,
+      ]),
+  ];
 }
 
 function starterOf({ startedBy }: Turn): string[] {
