@@ -42,5 +42,33 @@ export const MessagePlace = z.object({
     .string()
     .nullable()
     .meta({ description: "The head of a branch that holds it, if the current one does not." }),
+  cursor: z
+    .string()
+    .nullable()
+    .meta({ description: "Pages the current branch back from a turn's end a little after it. Null: from the newest." }),
 });
 export type MessagePlace = z.infer<typeof MessagePlace>;
+
+export const ChatMatches = z
+  .object({
+    items: z.array(
+      z.object({
+        entryId: z.string(),
+        block: z.number().meta({ description: "The index among the message's blocks." }),
+        count: z.number().meta({ description: "How often the text occurs in that block." }),
+      }),
+    ),
+    hasMore: z.boolean().meta({ description: "There were so many that older messages were not searched." }),
+  })
+  .meta({ id: "ChatMatches" });
+export type ChatMatches = z.infer<typeof ChatMatches>;
+
+export const OutlineItem = z
+  .object({
+    entryId: z.string(),
+    turnId: z.string(),
+    text: z.string().meta({ description: "The prompt's start, on one line." }),
+    createdAt: z.string(),
+  })
+  .meta({ id: "OutlineItem" });
+export type OutlineItem = z.infer<typeof OutlineItem>;

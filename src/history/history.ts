@@ -1,10 +1,11 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import type { ExportFormat } from "../chat/import.ts";
-import type { MessagePlace, SearchHit } from "../chat/search.ts";
+import type { ChatMatches, MessagePlace, OutlineItem, SearchHit } from "../chat/search.ts";
 import type { Page } from "../store/page.ts";
 import type { HistoryDeps } from "./deps.ts";
 import { type Export, exportChat } from "./export/export.ts";
 import { Imports } from "./importing/imports.ts";
+import { findInChat, outlineOf } from "./search/in-chat.ts";
 import { Indexer } from "./search/indexer.ts";
 import { locateMessage } from "./search/locate.ts";
 import { type SearchRequest, search } from "./search/search.ts";
@@ -15,6 +16,8 @@ export interface History {
   imports: Pick<Imports, "preview" | "start" | "get" | "list" | "cancel" | "undo" | "noteDrafts">;
   search(query: SearchRequest): Promise<Page<SearchHit>>;
   locateMessage(chatId: string, entryId: string): Promise<MessagePlace>;
+  findInChat(chatId: string, phrase: string, signal?: AbortSignal): Promise<ChatMatches>;
+  outlineChat(chatId: string): Promise<OutlineItem[]>;
   exportChat(chatId: string, format: ExportFormat): Promise<Export>;
 }
 
@@ -32,6 +35,8 @@ export async function openHistory(deps: HistoryDeps): Promise<{ api: History; cl
         return search(db, query, deps.keys);
       },
       locateMessage: (chatId, entryId) => locateMessage(db, chatId, entryId),
+      findInChat: (chatId, phrase, signal) => findInChat(db, deps.keys, chatId, phrase, signal),
+      outlineChat: (chatId) => outlineOf(db, deps.keys, chatId),
       exportChat: (chatId, format) => exportChat(deps, chatId, format, throttle.until()),
     },
     async close() {

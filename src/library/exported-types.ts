@@ -69,7 +69,7 @@ export type {
 } from "../chat/provider-settings.ts";
 export type { NewPruning, Pruning } from "../chat/pruning.ts";
 export type { Kind, Reason } from "../chat/reasons.ts";
-export type { MessagePlace, SearchHit, SearchQuery } from "../chat/search.ts";
+export type { ChatMatches, MessagePlace, OutlineItem, SearchHit, SearchQuery } from "../chat/search.ts";
 export type { Family, SelfDriving, SelfDrivingChanges } from "../chat/self-driving.ts";
 export type { Starter, TurnTerms } from "../chat/starter.ts";
 export type { Stats } from "../chat/stats.ts";

@@ -68,6 +68,8 @@ export const scopes: Record<string, Scope> = {
   "POST /api/chats/:id/restore": chat,
   "GET /api/chats/:id/messages": messages,
   "GET /api/chats/:id/messages/:entryId": chat,
+  "GET /api/chats/:id/find": chat,
+  "GET /api/chats/:id/outline": chat,
   "GET /api/chats/:id/events": chat,
   "GET /api/chats/:id/export": chat,
   "GET /api/chats/:id/changes": chat,

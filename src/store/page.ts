@@ -14,8 +14,12 @@ export interface Page<Item> {
 /** Makes a page from `limit + 1` rows: the extra one tells that there is more. */
 export function pageOf<Row>(rows: Row[], limit: number, positionOf: (row: Row) => unknown): Page<Row> {
   const last = rows.length > limit ? rows[limit - 1] : undefined;
-  const next = last === undefined ? null : Buffer.from(JSON.stringify(positionOf(last))).toString("base64url");
+  const next = last === undefined ? null : cursorAt(positionOf(last));
   return { items: rows.slice(0, limit), next };
+}
+
+export function cursorAt(position: unknown): string {
+  return Buffer.from(JSON.stringify(position)).toString("base64url");
 }
 
 export function readCursor<Position>({ cursor }: PageRequest, shape: z.ZodType<Position>): Position | undefined {

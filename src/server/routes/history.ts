@@ -1,8 +1,8 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import { ExportFormat } from "../../chat/import.ts";
-import { MessagePlace, SearchHit, SearchQuery } from "../../chat/search.ts";
+import { ChatMatches, MessagePlace, OutlineItem, SearchHit, SearchQuery } from "../../chat/search.ts";
 import type { Throughline } from "../../throughline.ts";
-import { byId, json, listOf, newRoutes, paging } from "../shapes.ts";
+import { byId, json, listOf, newRoutes, paging, shortList, whole } from "../shapes.ts";
 
 const search = createRoute({
   method: "get",
@@ -18,6 +18,25 @@ const locate = createRoute({
   summary: "Read one message, such as a match, and tell which branch it is on",
   request: { params: byId.extend({ entryId: z.string() }) },
   responses: { 200: json(MessagePlace) },
+});
+
+const find = createRoute({
+  method: "get",
+  path: "/chats/{id}/find",
+  summary: "Find a text in the chat's branch, with thinking and the input and output of tools, oldest first",
+  request: {
+    params: byId,
+    query: z.object({ q: SearchQuery.shape.q.meta({ description: "Any part of a text, in any case." }) }),
+  },
+  responses: { 200: json(ChatMatches) },
+});
+
+const outline = createRoute({
+  method: "get",
+  path: "/chats/{id}/outline",
+  summary: "List the prompts of the chat's branch, oldest first",
+  request: { params: byId, query: shortList },
+  responses: { 200: json(listOf(OutlineItem)) },
 });
 
 const text = { schema: { type: "string" } } as const;
@@ -38,6 +57,10 @@ export const historyRoutes = (app: Throughline) =>
       c.json(await app.search({ ...c.req.valid("query"), projectIds: c.get("access").projectIds }), 200),
     )
     .openapi(locate, async (c) => c.json(await app.locateMessage(c.req.param("id"), c.req.param("entryId")), 200))
+    .openapi(find, async (c) =>
+      c.json(await app.findInChat(c.req.param("id"), c.req.valid("query").q, c.req.raw.signal), 200),
+    )
+    .openapi(outline, async (c) => c.json(whole(await app.outlineChat(c.req.param("id")), c.req.valid("query")), 200))
     .openapi(exportChat, async (c) => {
       const { fileName, mediaType, content } = await app.exportChat(c.req.param("id"), c.req.valid("query").format);
       const headers = {
