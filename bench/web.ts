@@ -10,6 +10,7 @@ type Web = Awaited<ReturnType<typeof startWeb>>;
 
 const SIZES = [100, 10_000];
 const ROUNDS = 9;
+const TURN_CALLS = 300;
 const STREAMED_WORDS = 300;
 const LAST_REPLY = "The last reply.";
 
@@ -19,9 +20,12 @@ export async function benchWeb(): Promise<void> {
     const chats: string[] = [];
     for (const size of SIZES) chats.push(await importChat(web, size));
     const [short = "", long = ""] = chats;
+    const ofCalls = await importChat(web, 10_000, TURN_CALLS);
 
     const script = await firstLoadBytes(web, short);
-    const [shortMs = 0, longMs = 0] = await openingTimes(web, chats);
+    const [shortMs = 0, longMs = 0, callsMs = 0] = await inTurns(web, [...chats, ofCalls], timeToLastReply);
+    const [shortScroll = 0, longScroll = 0] = await inTurns(web, chats, timeToScroll);
+    const [shortFind = 0, longFind = 0] = await inTurns(web, chats, timeToFind);
     const renders = await rendersWhileStreaming(web, long);
     printTable(
       "The web app",
@@ -29,11 +33,10 @@ export async function benchWeb(): Promise<void> {
       [
         ["Script loaded to show a chat, gzipped", `${(script / 1000).toFixed(1)} KB`, "under 200 KB"],
         ["Opening 100 messages", `${Math.round(shortMs)} ms`, ""],
-        [
-          "Opening 10,000 messages",
-          `${Math.round(longMs)} ms, ${(longMs / shortMs).toFixed(2)} times that`,
-          "under 2 times",
-        ],
+        ["Opening 10,000 messages", beside(longMs, shortMs), "under 2 times"],
+        [`Opening 10,000 messages in turns of ${TURN_CALLS} calls`, beside(callsMs, shortMs), "under 2 times"],
+        ["Scrolling to the page before, in 10,000 messages", beside(longScroll, shortScroll), "under 2 times"],
+        ["Finding the first of 10,000 messages", beside(longFind, shortFind), ""],
         ["Components rendered in the streaming message", `${renders.inside} in ${renders.commits} commits`, ""],
         ["Components rendered anywhere else meanwhile", renders.outside, "0"],
       ],
@@ -43,15 +46,24 @@ export async function benchWeb(): Promise<void> {
   }
 }
 
+function beside(ms: number, shortMs: number): string {
+  return `${Math.round(ms)} ms, ${(ms / shortMs).toFixed(2)} times the ${Math.round(shortMs)} ms of 100`;
+}
+
 /** Taking 5,000 turns would take an hour, so they are written as a transcript and imported. */
-async function importChat({ it }: Web, messages: number): Promise<string> {
+async function importChat({ it }: Web, messages: number, turnCalls = 0): Promise<string> {
   const session = { sessionId: randomUUID(), cwd: it.folder(), timestamp: new Date().toISOString() };
   const ids = Array.from({ length: messages }, () => randomUUID());
   const lines = ids.map((uuid, index) => {
     const role = index % 2 === 0 ? "user" : "assistant";
     const reply = `Step **${index}** is done.\n\n- It changed \`file-${index}.ts\`.\n- The tests pass.\n\n`;
     const text = role === "user" ? `Please do step ${index}.` : reply + (index === messages - 1 ? LAST_REPLY : "");
-    const message = { role, model: "claude-sonnet-4-5", content: [{ type: "text", text }] };
+    const place = (messages - 1 - index) % (2 * turnCalls + 2);
+    const isWork = place > 0 && place <= 2 * turnCalls && index > 0;
+    const call = { type: "tool_use", id: `t${index}`, name: "Bash", input: { command: `npm test -- ${index}` } };
+    const result = { type: "tool_result", tool_use_id: `t${index - 1}`, content: "It passes.\n".repeat(20) };
+    const work = role === "user" ? [result] : [{ type: "text", text: "Now the next step." }, call];
+    const message = { role, model: "claude-sonnet-4-5", content: isWork ? work : [{ type: "text", text }] };
     return JSON.stringify({ ...session, type: role, uuid, parentUuid: ids[index - 1] ?? null, message });
   });
   const { id } = await it.post("/api/imports", { path: it.folder({ "chat.jsonl": `${lines.join("\n")}\n` }) });
@@ -79,12 +91,16 @@ async function firstLoadBytes(web: Web, chatId: string): Promise<number> {
 }
 
 /** The median for each chat. They take turns, so that a busy moment falls on all alike. */
-async function openingTimes(web: Web, chatIds: string[]): Promise<number[]> {
+async function inTurns(
+  web: Web,
+  chatIds: string[],
+  time: (page: Page, chatId: string) => Promise<number>,
+): Promise<number[]> {
   const context = await signedIn(web);
   const page = await context.newPage();
   const samples = chatIds.map((): number[] => []);
   for (let round = 0; round < ROUNDS; round++) {
-    for (const [index, id] of chatIds.entries()) samples[index]?.push(await timeToLastReply(page, id));
+    for (const [index, id] of chatIds.entries()) samples[index]?.push(await time(page, id));
   }
   await context.close();
   return samples.map(median);
@@ -98,6 +114,30 @@ async function timeToLastReply(page: Page, chatId: string): Promise<number> {
     LAST_REPLY,
   );
   return Number(await shownAt.jsonValue());
+}
+
+/** From a scroll to the top to the first frame with earlier messages. */
+async function timeToScroll(page: Page, chatId: string): Promise<number> {
+  await timeToLastReply(page, chatId);
+  const [start, turns] = await page.getByRole("log").evaluate((log) => {
+    log.scrollTo(0, 0);
+    return [performance.now(), log.querySelectorAll("article").length] as const;
+  });
+  const shownAt = await page.waitForFunction(
+    (before) => document.querySelectorAll("[role=log] article").length > before && performance.now(),
+    turns,
+  );
+  return Number(await shownAt.jsonValue()) - start;
+}
+
+/** From the typed text to its mark on screen, with the pause in which Find waits for more keys. */
+async function timeToFind(page: Page, chatId: string): Promise<number> {
+  await timeToLastReply(page, chatId);
+  await page.getByRole("button", { name: "Find in the chat" }).click();
+  await page.getByRole("searchbox").fill("do step 0.");
+  const start = performance.now();
+  await page.waitForFunction(() => document.querySelector("[role=log] [aria-current]"));
+  return performance.now() - start;
 }
 
 async function rendersWhileStreaming(web: Web, chatId: string): Promise<Renders> {

@@ -43,9 +43,14 @@ test("each tool has a card that suits it", async () => {
   );
   await say(page, "work");
 
+  await textOf(row(page, /^Shell Fail/)).toContain("exit 3");
+  await countOf(row(page, /^Shell Count/)).toBe(0);
+  await textOf(page.getByRole("list", { name: "Files that the turn changed" })).toBe("a.ts +2 −1");
+  await row(page, "Read 2 files, ran 2 commands, edited 1 file 1 failed").click();
+  await row(page, /^Edit a.ts/).click();
+  await row(page, /^Shell Count/).click();
   await textOf(row(page, /^Edit a.ts/)).toContain("+2 −1");
   await textOf(card(page, /^Edit a.ts/)).toBe("keep−old+new+newer");
-  await textOf(row(page, /^Shell Fail/)).toContain("exit 3");
   await textOf(card(page, /^Shell Fail/)).toMatch(/exit 3red$/);
   await textOf(row(page, /^Shell Count/)).toContain("exit 0");
   await row(page, /^Show \d+ more lines/).click();
@@ -127,9 +132,12 @@ test.each(devices)("scrolling follows the stream only while the user is at the e
   const toEnd = () =>
     expect.poll(() => log(page).evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight));
   const door = gate(project);
-  web.it.api.next({ text: lines("first"), chunkDelayMs: 2, ...door.reply }, { text: lines("second"), chunkDelayMs: 2 });
+  const first = { text: lines("first"), chunkDelayMs: 2, ...bash("true") };
+  web.it.api.next(first, door.reply, { text: lines("second"), chunkDelayMs: 2 });
   await send(page, "long");
-  await row(page, /Wait at the gate/).waitFor();
+  await card(page, "Ran 1 command")
+    .getByRole("button", { name: /Wait at the gate.*Running/ })
+    .waitFor();
   await toEnd().toBeLessThan(2);
 
   await log(page).evaluate((box) => box.scrollTo(0, 100));

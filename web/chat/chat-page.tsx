@@ -15,6 +15,7 @@ import { Composer } from "../composer/composer.tsx";
 import { Conversation } from "../conversation/conversation.tsx";
 import { FamilyBar } from "../family/family-bar.tsx";
 import { FeedProvider } from "../feed/context.tsx";
+import { FindButtons } from "../find/buttons.tsx";
 import { StandInNotice } from "../import/stand-in-notice.tsx";
 import type { PanelTab } from "../panel/address.ts";
 import { TrustNotice } from "../projects/trust.tsx";
@@ -50,6 +51,7 @@ export function ChatPage({ id, panel }: { id: string; panel?: PanelTab | "contex
   const actions = chat && (
     <>
       <BranchSwitcher chatId={id} />
+      <FindButtons />
       {!tab && <WorkspaceLinks chat={chat} />}
       <ChatMenu chat={chat} />
     </>

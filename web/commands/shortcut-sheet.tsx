@@ -25,6 +25,7 @@ export function ShortcutSheet(): ReactNode {
     <Dialog title="Keyboard shortcuts" onClose={closeOverlay}>
       <ScrollBox className="space-y-4 outline-none">
         <Rows title="Anywhere" rows={shortcuts.filter(worksWhileTyping)} />
+        <Rows title="In a chat" rows={[{ keys: "$mod+F", label: "Find in the chat" }]} />
         <Rows title="In the message box" rows={inComposer} />
         <Rows title="While not typing" rows={shortcuts.filter((shortcut) => !worksWhileTyping(shortcut))} />
       </ScrollBox>

@@ -1,35 +1,42 @@
 import { replaceEqualDeep } from "@tanstack/react-query";
 import { ArrowDown, MessageSquareOff } from "lucide-react";
-import { type ReactNode, useEffect, useMemo, useRef } from "react";
+import { type ReactNode, useCallback, useEffect, useMemo, useRef } from "react";
 import { Link } from "wouter";
 import { isNotFound } from "../api/failure.ts";
 import { useChat } from "../api/queries.ts";
 import { ApprovalCard } from "../approvals/approval-card.tsx";
 import { useRescue } from "../approvals/rescue.ts";
 import { useFeed, useFeedState } from "../feed/context.tsx";
-import { isOpen } from "../feed/state.ts";
+import { isOpen, shownOf, startsMidTurn } from "../feed/state.ts";
+import { Find } from "../find/buttons.tsx";
 import { useOutbox } from "../outbox/outbox.ts";
 import { PendingSends } from "../outbox/pending-sends.tsx";
 import { IconButton } from "../ui/button.tsx";
 import { Empty, ErrorNotice } from "../ui/notice.tsx";
 import { Drafts, Working } from "./live.tsx";
-import { Older } from "./older.tsx";
+import { More } from "./more.tsx";
 import { Queue } from "./queue.tsx";
-import { useScrolling } from "./scrolling.ts";
+import { Position, useScrolling } from "./scrolling.ts";
 import { layOut, type Section } from "./transcript.ts";
 import { TurnView } from "./turn.tsx";
 
 /** `welcome` is shown while the chat is empty. */
 export function Conversation({ welcome }: { welcome: ReactNode }): ReactNode {
   const feed = useFeed();
-  const older = useFeedState((view) => view.older);
+  const older = useFeedState((view) => shownOf(view).older);
+  const excerptEnd = useFeedState((view) => view.excerpt?.messages.at(-1)?.id);
   const approvals = useFeedState((view) => view.approvals);
   const loadError = useFeedState((view) => view.loadError);
   const isErased = isNotFound(useChat(feed.chatId).error ?? loadError);
   const isBlank = useFeedState(
     (view) => view.isLoaded && view.messages.length === 0 && !Object.values(view.turns).some(isOpen),
   );
-  const { viewport, isFollowing, follow } = useScrolling(useFeedState((view) => view.messages[0]?.id));
+  const firstId = useFeedState((view) => shownOf(view).messages[0]?.id);
+  const { viewport, position, isFollowing, follow: scrollToEnd } = useScrolling(firstId, excerptEnd !== undefined);
+  const follow = useCallback((): void => {
+    feed.showNewest();
+    scrollToEnd();
+  }, [feed, scrollToEnd]);
   useRescue();
 
   // A user who sends a message expects to see it.
@@ -49,21 +56,30 @@ export function Conversation({ welcome }: { welcome: ReactNode }): ReactNode {
     );
   }
   return (
-    <div className="relative min-h-0 flex-1">
+    <div className="relative flex min-h-0 flex-1 flex-col">
+      <Find />
       <div
         ref={viewport}
         role="log"
         aria-label="Conversation"
         // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, also by keyboard.
         tabIndex={0}
-        className="relative h-full overflow-x-hidden overflow-y-auto -outline-offset-2 [scrollbar-gutter:stable_both-edges]"
+        className="relative min-h-0 flex-1 overflow-x-hidden overflow-y-auto -outline-offset-2 [scrollbar-gutter:stable_both-edges]"
       >
         <div className="column pb-6">
-          {older !== null && <Older key={older} viewport={viewport} />}
+          {older !== null && <More key={older} side="earlier" viewport={viewport} />}
           {isBlank && !newestSend && welcome}
-          <Turns />
-          <Drafts />
-          <Working />
+          <Position value={position}>
+            <Turns />
+          </Position>
+          {excerptEnd ? (
+            <More key={excerptEnd} side="later" viewport={viewport} />
+          ) : (
+            <>
+              <Drafts />
+              <Working />
+            </>
+          )}
           {approvals.map((approval) => (
             <ApprovalCard key={approval.id} approval={approval} />
           ))}
@@ -76,7 +92,7 @@ export function Conversation({ welcome }: { welcome: ReactNode }): ReactNode {
           <PendingSends chatId={feed.chatId} />
         </div>
       </div>
-      {!isFollowing && (
+      {(!isFollowing || excerptEnd) && (
         <IconButton
           look="outline"
           icon={ArrowDown}
@@ -92,12 +108,15 @@ export function Conversation({ welcome }: { welcome: ReactNode }): ReactNode {
 function Turns(): ReactNode {
   const sections = useSections();
   const turns = useFeedState((view) => view.turns);
+  const isCut = useFeedState((view) => startsMidTurn(shownOf(view), view.turns));
+  const isExcerpt = useFeedState((view) => view.excerpt !== null);
   const firstDisabled = sections.findIndex(({ turnId }) => turns[turnId]?.continuity?.kind === "disabled");
   return sections.map((section, index) => (
     <TurnView
       key={section.turnId}
       section={section}
-      isLast={index === sections.length - 1}
+      isLast={!isExcerpt && index === sections.length - 1}
+      isCut={isCut && index === 0}
       previousModel={turns[sections[index - 1]?.turnId ?? ""]?.model}
       followsDisabled={firstDisabled >= 0 && index > firstDisabled}
     />
@@ -106,7 +125,7 @@ function Turns(): ReactNode {
 
 /** What a new message leaves unchanged keeps its identity, and so is not rendered again. */
 function useSections(): Section[] {
-  const messages = useFeedState((view) => view.messages);
+  const messages = useFeedState((view) => shownOf(view).messages);
   const previous = useRef<Section[]>([]);
   return useMemo(() => {
     const known = new Map(previous.current.map((section) => [section.turnId, section]));

@@ -1,4 +1,4 @@
-import { memo, type ReactNode } from "react";
+import { memo, type ReactNode, use, useMemo, useState } from "react";
 import { readRelayedPrompt } from "../../src/wording/relayed-prompt.ts";
 import { BranchButtons } from "../branches/branch-buttons.tsx";
 import { useFeedState } from "../feed/context.tsx";
@@ -8,9 +8,12 @@ import { Checklist } from "../tools/checklist.tsx";
 import { ToolCall } from "../tools/tool-call.tsx";
 import { CopyButton } from "../ui/copy-button.tsx";
 import { Attachments } from "./attachments.tsx";
+import { fold } from "./fold.ts";
 import { Note, Thinking } from "./notes.tsx";
 import { Prompt } from "./prompt.tsx";
 import { RelayedPromptCard } from "./relayed-prompt.tsx";
+import { RunView } from "./run.tsx";
+import { Position } from "./scrolling.ts";
 import type { Item } from "./transcript.ts";
 
 interface ItemsProps {
@@ -18,26 +21,50 @@ interface ItemsProps {
   /** The id is null within a subagent, because its messages cannot be branched from. */
   turnId: string | null;
   isLive: boolean;
+  /** Earlier items are not loaded yet. */
+  isCut?: boolean;
 }
 
-export function Items({ items, turnId, isLive }: ItemsProps): ReactNode {
+export function Items({ items, turnId, isLive, isCut = false }: ItemsProps): ReactNode {
   const lastChecklist = items.findLast(({ kind }) => kind === "todos");
   const closingReply = items.at(-1)?.kind === "reply" ? items.at(-1) : undefined;
   const found = useSoughtItem(items);
-  return items.map((item) => {
+  const render = (item: Item, opensFailure = false): ReactNode => {
     const isLast = item === lastChecklist || item === closingReply;
-    const view = <ItemView key={item.key} item={item} turnId={turnId} isLive={isLive} isLast={isLast} />;
-    return item === found ? <Spotlight key={item.key}>{view}</Spotlight> : view;
+    const view = <ItemView key={item.key} {...{ item, turnId, isLive, isLast, opensFailure }} />;
+    return item === found ? (
+      <Spotlight key={item.key} item={item}>
+        {view}
+      </Spotlight>
+    ) : (
+      view
+    );
+  };
+  const isSettled = useSettled(isLive);
+  const parts = useMemo(() => fold(items, isSettled), [items, isSettled]);
+  return parts.map((part, index) => {
+    if (part.kind !== "run") return render(part);
+    const isLatest = parts.slice(index + 1).every(({ kind }) => kind === "todos");
+    return <RunView key={part.key} run={part} {...{ isLive, isLatest, render }} isCut={isCut && index === 0} />;
   });
 }
 
-type ItemViewProps = Omit<ItemsProps, "items"> & {
+/** A turn that ends while the user reads further up keeps its shape, so that the text does not move away. */
+function useSettled(isLive: boolean): boolean {
+  const position = use(Position);
+  const [seen, setSeen] = useState({ isLive, isSettled: !isLive });
+  if (seen.isLive !== isLive) setSeen({ isLive, isSettled: !isLive && position.current.isFollowing });
+  return seen.isSettled;
+}
+
+type ItemViewProps = Pick<ItemsProps, "turnId" | "isLive"> & {
+  opensFailure: boolean;
   item: Item;
   /** The item is the last of its kind in its turn. */
   isLast: boolean;
 };
 
-const ItemView = memo(function ItemView({ item, turnId, isLive, isLast }: ItemViewProps): ReactNode {
+const ItemView = memo(function ItemView({ item, turnId, isLive, isLast, opensFailure }: ItemViewProps): ReactNode {
   switch (item.kind) {
     case "prompt":
       return turnId === null ? <Note about="context" text={item.text} /> : <AnyPrompt item={item} turnId={turnId} />;
@@ -57,6 +84,7 @@ const ItemView = memo(function ItemView({ item, turnId, isLive, isLast }: ItemVi
         <ToolCall
           item={item}
           isLive={isLive}
+          opensFailure={opensFailure}
           renderSteps={(isRunning) => <Items items={item.steps} turnId={null} isLive={isRunning} />}
         />
       );

@@ -1,7 +1,8 @@
 import { Bell, Brain, Info, Shrink } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, use } from "react";
 import stripAnsi from "strip-ansi";
 import { Markdown } from "../markdown/markdown.tsx";
+import { IsSought } from "../search/sought-words.ts";
 import { Disclosure } from "../ui/disclosure.tsx";
 import type { Item } from "./transcript.ts";
 
@@ -14,7 +15,7 @@ export function Thinking({ text, isStreaming }: { text: string; isStreaming?: bo
     </>
   );
   return (
-    <Disclosure icon={Brain} summary={summary}>
+    <Disclosure icon={Brain} summary={summary} suggestOpen={use(IsSought)}>
       <Aside>
         <Markdown text={text} />
       </Aside>
@@ -24,6 +25,7 @@ export function Thinking({ text, isStreaming }: { text: string; isStreaming?: bo
 
 /** A note is text that neither the user nor the model wrote. */
 export function Note({ about, text }: { about: Extract<Item, { kind: "note" }>["role"]; text: string }): ReactNode {
+  const isSought = use(IsSought);
   switch (about) {
     case "clear":
       return (
@@ -33,7 +35,7 @@ export function Note({ about, text }: { about: Extract<Item, { kind: "note" }>["
       );
     case "summary":
       return (
-        <Disclosure icon={Shrink} summary="The earlier history was summarised for the model">
+        <Disclosure icon={Shrink} summary="The earlier history was summarised for the model" suggestOpen={isSought}>
           <Aside>
             <Markdown text={text} />
           </Aside>
@@ -51,7 +53,7 @@ export function Note({ about, text }: { about: Extract<Item, { kind: "note" }>["
       const taskSummary = /<task-notification>.*?<summary>(.*?)<\/summary>/s.exec(text)?.[1];
       const summary = <span className="truncate">{taskSummary ?? text.trimStart().split("\n", 1)[0]}</span>;
       return (
-        <Disclosure icon={taskSummary ? Bell : Info} summary={summary}>
+        <Disclosure icon={taskSummary ? Bell : Info} summary={summary} suggestOpen={isSought}>
           <Aside>
             <p className="whitespace-pre-wrap wrap-anywhere">{text}</p>
           </Aside>

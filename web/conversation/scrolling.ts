@@ -1,9 +1,16 @@
-import { type RefObject, useCallback, useEffect, useLayoutEffect, useRef, useState } from "react";
+import { createContext, type RefObject, useCallback, useEffect, useLayoutEffect, useRef, useState } from "react";
 
 /** Scroll positions are fractions of a pixel, and a finger stops a little short. */
 const NEAR_END_PX = 24;
 
+/** An element sends this before it scrolls itself into view, so that the view stops following. */
+export const REVEAL_EVENT = "reveal";
+
+/** This tells whether the user is at the end, and renders nothing when that changes. */
+export const Position = createContext<RefObject<{ isFollowing: boolean }>>({ current: { isFollowing: true } });
+
 interface Scrolling {
+  position: RefObject<{ isFollowing: boolean }>;
   viewport: RefObject<HTMLDivElement | null>;
   isFollowing: boolean;
   follow: () => void;
@@ -11,11 +18,11 @@ interface Scrolling {
 
 /**
  * The view follows new content only while the user is at the end. When `firstKey` changes, older content was added on
- * top, and the reading position is preserved.
+ * top, and the reading position is preserved. The end of an excerpt is not the chat's, so it is never followed.
  */
-export function useScrolling(firstKey: string | undefined): Scrolling {
+export function useScrolling(firstKey: string | undefined, isExcerpt: boolean): Scrolling {
   const viewport = useRef<HTMLDivElement>(null);
-  const last = useRef({ top: 0, height: 0, isFollowing: true });
+  const last = useRef({ top: 0, height: 0, isFollowing: true, isExcerpt });
   const [isFollowing, setFollowing] = useState(true);
 
   const scrollTo = useCallback((top: number): void => {
@@ -40,7 +47,7 @@ export function useScrolling(firstKey: string | undefined): Scrolling {
       // A resize also moves the view, so only a move up without shrinking content comes from the user.
       const wentUp = box.scrollTop < state.top && box.scrollHeight >= state.height && toEnd > 1;
       const wentDown = box.scrollTop > state.top;
-      if (wentUp) state.isFollowing = false;
+      if (wentUp || state.isExcerpt) state.isFollowing = false;
       else if (toEnd <= (wentDown ? NEAR_END_PX : 1)) state.isFollowing = true;
       Object.assign(state, { top: box.scrollTop, height: box.scrollHeight });
       setFollowing(state.isFollowing);
@@ -50,6 +57,9 @@ export function useScrolling(firstKey: string | undefined): Scrolling {
       if (target instanceof Element && target.closest("[aria-expanded]:not([aria-haspopup])"))
         last.current.isFollowing = false;
     };
+    const stop = (): void => {
+      last.current.isFollowing = false;
+    };
     const resizes = new ResizeObserver(() => {
       judge();
       if (last.current.isFollowing) follow();
@@ -57,12 +67,18 @@ export function useScrolling(firstKey: string | undefined): Scrolling {
     for (const element of [box, ...box.children]) resizes.observe(element);
     box.addEventListener("scroll", judge, { passive: true });
     box.addEventListener("click", hold);
+    box.addEventListener(REVEAL_EVENT, stop);
     return () => {
       resizes.disconnect();
       box.removeEventListener("scroll", judge);
       box.removeEventListener("click", hold);
+      box.removeEventListener(REVEAL_EVENT, stop);
     };
   }, [follow]);
+
+  useLayoutEffect(() => {
+    last.current.isExcerpt = isExcerpt;
+  }, [isExcerpt]);
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: it is the change of the key that matters.
   useLayoutEffect(() => {
@@ -71,5 +87,5 @@ export function useScrolling(firstKey: string | undefined): Scrolling {
     scrollTo(isFollowing ? grown : top + grown - height);
   }, [firstKey, scrollTo]);
 
-  return { viewport, isFollowing, follow };
+  return { viewport, position: last, isFollowing, follow };
 }

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { fold } from "./fold.ts";
 import { layOut } from "./transcript.ts";
 
 let count = 0;
@@ -41,4 +42,24 @@ test("a run of changes to the to-do list shows as one checklist", () => {
 test("input of the wrong shape does not throw", () => {
   const [{ items }] = layOut([call("a", "TodoWrite", { todos: [null, 3] }), call("b", "TaskUpdate", null)]);
   expect(items.map(({ kind }) => kind)).toEqual(["todos", "tool"]);
+});
+
+const say = (text, role = "assistant") => entry(role, { type: "text", text });
+const steps = (count, remark) =>
+  Array.from({ length: count }, (_, at) => [say(remark), call(`c${at}`, "Bash"), result(`c${at}`, "ok")]).flat();
+const shapeOf = (messages, isSettled) =>
+  fold(layOut(messages)[0].items, isSettled).map((part) => part.text ?? part.calls.length);
+
+test("a few remarks stay in view, and so do all while the turn runs", () => {
+  expect(shapeOf([...steps(2, "Next."), say("Done.")], true)).toEqual(["Next.", 1, "Next.", 1, "Done."]);
+  expect(shapeOf(steps(20, "Next."), false)).toHaveLength(40);
+});
+
+test("of many remarks, only a report and the answer to a steering prompt stay in view", () => {
+  const report = "I found the cause. ".repeat(20);
+  const messages = [
+    ...[say("Go.", "user"), ...steps(10, "Next."), ...steps(1, report)],
+    ...[say("Why?", "user"), ...steps(1, "Because."), ...steps(5, "Next."), say("Done.")],
+  ];
+  expect(shapeOf(messages, true)).toEqual(["Go.", 10, report, 1, "Why?", "Because.", 6, "Done."]);
 });

@@ -7,6 +7,7 @@ export interface ToolItem {
   key: string;
   call: ToolCallBlock;
   result: ToolResultBlock | null;
+  resultKey?: string;
   /** The steps belong to the subagent that this call started. */
   steps: Item[];
 }
@@ -16,7 +17,7 @@ export type Item =
   | { kind: "reply"; key: string; entryId: string; text: string }
   | { kind: "thinking"; key: string; text: string }
   | { kind: "files"; key: string; files: FileBlock[] }
-  | { kind: "todos"; key: string; todos: Todo[] }
+  | { kind: "todos"; key: string; todos: Todo[]; calls: ToolItem[] }
   | { kind: "note"; key: string; role: "context" | "summary" | "clear" | "notice"; text: string }
   | ToolItem;
 
@@ -40,9 +41,9 @@ export function layOut(messages: readonly ChatMessage[]): Section[] {
       place?.push(item);
       if (item.kind === "tool") calls.set(item.call.id, item);
     }
-    for (const block of message.blocks) {
+    for (const [index, block] of message.blocks.entries()) {
       const called = block.type === "tool_result" && calls.get(block.callId);
-      if (called) called.result = block;
+      if (called) Object.assign(called, { result: block, resultKey: `${message.id}:${index}` });
     }
   }
   return withChecklists(sections);
@@ -78,8 +79,9 @@ function withChecklists(sections: Section[]): Section[] {
       const changed = item.kind === "tool" ? todosAfter(todos, item) : null;
       const previous = shown.at(-1);
       todos = changed ?? todos;
-      if (changed && previous?.kind === "todos") previous.todos = todos;
-      else shown.push(changed ? { kind: "todos", key: item.key, todos } : item);
+      if (!changed || item.kind !== "tool") shown.push(item);
+      else if (previous?.kind === "todos") Object.assign(previous, { todos, calls: [...previous.calls, item] });
+      else shown.push({ kind: "todos", key: item.key, todos, calls: [item] });
     }
     return { turnId, items: shown };
   });

@@ -28,6 +28,8 @@ const PlanNotice = lazy(() => import("../payers/plan-notice.tsx"));
 interface TurnProps {
   section: Section;
   isLast: boolean;
+  /** The start of the turn is not loaded yet. */
+  isCut: boolean;
   /** An earlier turn has already said that continuity is off. */
   followsDisabled: boolean;
   previousModel: string | undefined;
@@ -50,7 +52,7 @@ export const TurnView = memo(function TurnView(props: TurnProps): ReactNode {
           Permissions of this turn: {permissionChoices.find(({ value }) => value === turn.permissions)?.label}
         </p>
       )}
-      <Items items={items} turnId={turnId} isLive={turn?.status === "running"} />
+      <Items items={items} turnId={turnId} isLive={turn?.status === "running"} isCut={props.isCut} />
       {turn?.budgetWarning && !turn.error && (
         <Notice
           tone="warn"
@@ -68,7 +70,7 @@ const interruption = {
   remedy: "What it had done is kept. Go on from here, or retry from its start.",
 };
 
-function Ending({ turn, section, isLast, followsDisabled }: TurnProps & { turn: Turn }): ReactNode {
+function Ending({ turn, section, isLast, isCut, followsDisabled }: TurnProps & { turn: Turn }): ReactNode {
   const { chatId } = useFeed();
   const retry = useMutation({ mutationFn: () => resend(chatId, { turn: turn.id }) });
   const canRetry = turn.prompts.length > 0;
@@ -81,6 +83,7 @@ function Ending({ turn, section, isLast, followsDisabled }: TurnProps & { turn: 
   const hasOutput = section.items.some(({ kind }) => kind !== "prompt" && kind !== "note");
   return (
     <footer className="mt-1 space-y-1">
+      <TurnChanges chatId={chatId} turn={turn} items={isCut ? undefined : section.items} />
       {error && (
         <Notice tone={isLast ? "bad" : "warn"} {...error}>
           <Suspense>{isLast && canContinue && <ContinueButtons turn={turn} chatId={chatId} />}</Suspense>
@@ -110,7 +113,6 @@ function Ending({ turn, section, isLast, followsDisabled }: TurnProps & { turn: 
         <span className="text-xs text-muted">{formatModel(turn.model)}</span>
         {turn.payer && <span className="text-xs text-muted">· {namePayer(turn.payer)}</span>}
         <ContinuityMark turn={turn} followsDisabled={followsDisabled} />
-        <TurnChanges chatId={chatId} turnId={turn.id} />
         <div className={clsx("ml-auto flex", !isLast && "on-hover group-hover/turn:opacity-100")}>
           {reply && <CopyButton label="Copy reply" text={reply.text} />}
           {canRetry && <IconButton small icon={RotateCw} label="Retry this turn" onClick={retryOnce} />}

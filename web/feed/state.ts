@@ -8,6 +8,8 @@ export interface FeedState {
   messages: ChatMessage[];
   /** This is the cursor of the previous page, or null at the start of the chat. */
   older: string | null;
+  /** An earlier stretch of the branch is shown in place of the newest messages, so that a jump loads little. */
+  excerpt: Stretch | null;
   turns: Record<string, Turn>;
   /** Only unanswered approvals are kept. */
   approvals: Approval[];
@@ -16,15 +18,29 @@ export interface FeedState {
   lastEventId: number;
 }
 
+export type Stretch = Pick<FeedState, "messages" | "older">;
+
 export const emptyFeed: FeedState = {
   messages: [],
   older: null,
+  excerpt: null,
   turns: {},
   approvals: [],
   drafts: [],
   tasks: [],
   lastEventId: 0,
 };
+
+export function shownOf(state: FeedState): Stretch {
+  return state.excerpt ?? state;
+}
+
+/** A page may begin in the middle of a turn. */
+export function startsMidTurn({ messages: [first], older }: Stretch, turns: FeedState["turns"]): boolean {
+  if (!first || older === null) return false;
+  const opener = turns[first.turnId]?.prompts[0]?.id ?? first.id;
+  return first.role !== "user" || first.parentCallId !== undefined || opener !== first.id;
+}
 
 export function isOpen(turn: Turn): boolean {
   return turn.status === "queued" || turn.status === "running";

@@ -1,103 +1,116 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { type ReactNode, useEffect, useMemo, useRef } from "react";
+import { clsx } from "clsx";
+import { type ReactNode, useEffect, useRef } from "react";
 import { useSearch, useSearchParams } from "wouter";
-import { limits } from "../../src/chat/limits.ts";
-import { api, unwrap } from "../api/client.ts";
 import { rewindOnly } from "../changes/rewind.ts";
+import { REVEAL_EVENT } from "../conversation/scrolling.ts";
 import type { Item } from "../conversation/transcript.ts";
 import { useFeed, useFeedState } from "../feed/context.tsx";
+import { locate, type Sought } from "../feed/feed.ts";
 import { Button } from "../ui/button.tsx";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { showError } from "../ui/toasts.tsx";
-import { findWords, IsSought, rangesOfWords, reveal } from "./sought-words.ts";
+import { findPhrase, findWords, IsSought, rangesIn, reveal } from "./sought-words.ts";
 
-/** The URL names the message that a search led to. */
-export function useSought(): string | null {
-  return useSearchParams()[0].get("message");
-}
-
-function useSoughtWords(): string[] {
-  const search = useSearch();
-  return useMemo(() => new URLSearchParams(search).getAll("word").filter(Boolean), [search]);
-}
-
-/** A reply and its tool calls are one message, so this finds the part that holds the words. */
+/** A reply and its tool calls are one message, so this finds the part that is meant. */
 export function useSoughtItem(items: Item[]): Item | undefined {
-  const [entryId, words] = [useSought(), useSoughtWords()];
-  const parts = items.filter((item) => isFrom(item, entryId));
-  const counts = parts.map((item) => new Set(findWords(searchedText(item), words).map(({ word }) => word)).size);
+  const sought = useFeedState((view) => view.sought);
+  const parts = items.filter((item) => isFrom(item, sought));
+  const wordsIn = (item: Item): string[] => findWords(searchedText(item), sought?.words ?? []).map(({ word }) => word);
+  const counts = parts.map((item) => new Set(wordsIn(item)).size);
   return parts[counts.lastIndexOf(Math.max(...counts))];
 }
 
 function searchedText(item: Item): string {
-  if (item.kind === "tool") return JSON.stringify(item.call.input).replace(/\\./g, " ");
+  if (item.kind === "tool") return JSON.stringify(item.call.input ?? "").replace(/\\./g, " ");
   return item.kind === "reply" || item.kind === "prompt" ? item.text : "";
 }
 
-function isFrom(item: Item, entryId: string | null): boolean {
-  return entryId !== null && item.key.startsWith(entryId);
+/** An item's key is its message's id, with the index of its block where the message has several items. */
+export function isFrom(item: Item, sought: Sought | null): boolean {
+  if (!sought) return false;
+  if (item.kind === "todos") return item.calls.some((call) => isFrom(call, sought));
+  const { entryId, block } = sought;
+  return [item.key, item.kind === "tool" ? item.resultKey : undefined].some(
+    (key) => key === entryId || (block === undefined ? key?.startsWith(`${entryId}:`) : key === `${entryId}:${block}`),
+  );
 }
 
 /** A tool call also holds the messages among its subagent's steps. */
-export function holds(item: Item, entryId: string | null): boolean {
-  return isFrom(item, entryId) || (item.kind === "tool" && item.steps.some((step) => holds(step, entryId)));
+export function holds(item: Item, sought: Sought | null): boolean {
+  return isFrom(item, sought) || (item.kind === "tool" && item.steps.some((step) => holds(step, sought)));
 }
 
-export function Spotlight({ children }: { children: ReactNode }): ReactNode {
+export function Spotlight({ item, children }: { item: Item; children: ReactNode }): ReactNode {
   const box = useRef<HTMLDivElement>(null);
-  const words = useSoughtWords();
+  const sought = useFeedState((view) => view.sought);
+  const isInOutput = item.kind === "tool" && item.resultKey === `${sought?.entryId}:${sought?.block}`;
   useEffect(() => {
     const element = box.current;
-    if (!element) return;
-    const mark = (): Range[] => {
-      const ranges = rangesOfWords(element, words);
+    if (!element || !sought || sought.isDone) return;
+    const { words = [], match } = sought;
+    const mark = (): Range | undefined => {
+      const ranges = rangesIn(element, (text) => (match ? findPhrase(text, match.phrase) : findWords(text, words)));
+      // A card's heading repeats a part of its input, and its output comes last.
+      const inBody = ranges.filter(({ startContainer }) => !startContainer.parentElement?.closest("button"));
+      const current = match && (inBody.at(isInOutput ? match.index - match.count : match.index) ?? ranges.at(-1));
       CSS.highlights?.set("sought", new Highlight(...ranges));
-      return ranges;
+      CSS.highlights?.set("current", new Highlight(...(current ? [current] : [])));
+      return current ?? ranges[0];
     };
+    element.dispatchEvent(new Event(REVEAL_EVENT, { bubbles: true }));
     element.scrollIntoView({ block: "start" });
-    const [first] = mark();
+    const first = mark();
     if (first) reveal(first);
     // Code is coloured a moment later, in new nodes.
     const observer = new MutationObserver(mark);
     observer.observe(element, { subtree: true, childList: true });
-    return () => observer.disconnect();
-  }, [words]);
+    return () => {
+      observer.disconnect();
+      CSS.highlights?.clear();
+    };
+  }, [sought, isInOutput]);
+  const isMarked = !sought?.isDone;
   return (
-    <div ref={box} aria-current className="-mx-2 flow-root scroll-mt-24 rounded-lg px-2 ring-2 ring-accent/60">
+    <div
+      ref={box}
+      aria-current={isMarked || undefined}
+      className={clsx("-mx-2 flow-root scroll-mt-24 rounded-lg px-2", isMarked && "ring-2 ring-accent/60")}
+    >
       <IsSought value>{children}</IsSought>
     </div>
   );
 }
 
-/** This loads older pages until it reaches the sought message, or says why it is missing. */
+/** This leads to the message that the URL names, or says why it is missing. */
 export function Jump(): ReactNode {
-  const entryId = useSought();
+  const entryId = useSearchParams()[0].get("message");
   return entryId && <JumpTo key={entryId} entryId={entryId} />;
 }
 
 function JumpTo({ entryId }: { entryId: string }): ReactNode {
   const feed = useFeed();
+  const search = useSearch();
   const {
     data: place,
     error,
     refetch,
   } = useQuery({
     queryKey: ["branches", feed.chatId, entryId],
-    queryFn: () => unwrap(api.chats[":id"].messages[":entryId"].$get({ param: { id: feed.chatId, entryId } })),
+    queryFn: () => locate(feed.chatId, entryId),
     gcTime: 0,
   });
-  const older = useFeedState((view) => view.older);
-  // The whole turn must be loaded, since a subagent's message is shown only under its call.
-  const isLoaded = useFeedState(
-    ({ messages }) => messages[0]?.turnId !== place?.message.turnId && messages.some(({ id }) => id === entryId),
-  );
   const switching = useMutation({
-    mutationFn: (afterEntry: string) => rewindOnly(feed.chatId, { afterEntry }),
+    // The feed must hold the new branch before the message is sought in it.
+    mutationFn: (afterEntry: string) => rewindOnly(feed.chatId, { afterEntry }).then(() => feed.open()),
     onSuccess: () => refetch(),
   });
+  const isReady = useFeedState((view) => view.isLoaded) && place?.otherBranch === null && !switching.isPending;
   useEffect(() => {
-    if (place?.otherBranch === null && !isLoaded && older !== null) feed.loadOlder(limits.pageItems).catch(showError);
-  }, [feed, place, isLoaded, older]);
+    if (!isReady) return;
+    feed.seek({ entryId, words: new URLSearchParams(search).getAll("word").filter(Boolean) }).catch(showError);
+    return () => feed.unmark();
+  }, [feed, isReady, entryId, search]);
 
   if (error) return <ErrorNotice error={error} />;
   const otherBranch = place?.otherBranch;

@@ -1,5 +1,6 @@
 import { createContext } from "react";
 import { limits } from "../../src/chat/limits.ts";
+import { phrasePattern } from "../../src/wording/phrase.ts";
 
 /** Folded parts of the sought message open, since the words may be in them. */
 export const IsSought = createContext(false);
@@ -33,20 +34,27 @@ export function findWords(text: string, words: readonly string[]): Match[] {
   return [...matches.slice(best), ...matches.slice(0, best)];
 }
 
+export function findPhrase(text: string, phrase: string): Match[] {
+  const found = [...text.matchAll(phrasePattern(phrase))].slice(0, limits.foundBlocks);
+  return found.map(({ 0: word, index }) => ({ start: index, end: index + word.length, word }));
+}
+
 /** A word may span several nodes, as in highlighted code. */
-export function rangesOfWords(element: Element, words: readonly string[]): Range[] {
+export function rangesIn(element: Element, find: (text: string) => Match[]): Range[] {
   const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
   const pieces: { node: Node; start: number }[] = [];
   let text = "";
   let block: Element | null | undefined;
   for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+    // Line numbers and labels for screen readers are no part of the text.
+    if (node.parentElement?.closest(".select-none")) continue;
     const previous = block;
     block = node.parentElement?.closest("p, li, td, th, div, pre, h2, h3, h4, h5, h6");
     if (block !== previous) text += "\n";
     pieces.push({ node, start: text.length });
     text += node.textContent;
   }
-  return findWords(text, words).flatMap(({ start, end }) => {
+  return find(text).flatMap(({ start, end }) => {
     const [first, last] = [start, end - 1].map((at) => pieces.findLast((piece) => piece.start <= at));
     if (!first || !last) return [];
     const range = new Range();

@@ -1,6 +1,7 @@
 import { clsx } from "clsx";
 import { Circle, CircleCheck, CircleDot, ListChecks } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, use } from "react";
+import { IsSought } from "../search/sought-words.ts";
 import { Disclosure } from "../ui/disclosure.tsx";
 import type { Todo } from "./todos.ts";
 
@@ -16,7 +17,7 @@ export function Checklist({ todos, isLatest }: { todos: Todo[]; isLatest: boolea
     </>
   );
   return (
-    <Disclosure icon={ListChecks} summary={summary} suggestOpen={isLatest}>
+    <Disclosure icon={ListChecks} summary={summary} suggestOpen={use(IsSought) || isLatest}>
       <ul className="card space-y-1 px-3 py-2">
         {todos.map(({ id, text, status }) => (
           <li key={id} className={clsx("flex gap-2 wrap-anywhere", status === "completed" && "text-muted")}>

@@ -1,5 +1,6 @@
 import { Terminal } from "lucide-react";
 import type { ReactNode } from "react";
+import { codexExitOf, commandOf } from "../../src/wording/tool-calls.ts";
 import { useHighlighted } from "../markdown/highlight.tsx";
 import { CopyButton } from "../ui/copy-button.tsx";
 import { textField } from "./input.ts";
@@ -10,21 +11,23 @@ import type { ToolUse, ToolView } from "./view.ts";
 const EXIT_LINE = /^Exit code (\d+)(?:\n|$)|\nExit code (\d+)$/;
 const BACKGROUND_RECEIPT = /^Command .*\bbackground\b.* ID: /;
 
-export function commandView({ input, output, isError, isProposed }: ToolUse): ToolView {
-  const command = textField(input, "command");
+export function commandView({ name, input, output, isError, isProposed }: ToolUse): ToolView {
+  const command = commandOf({ name, input });
+  const codexExit = name === "Bash" ? null : codexExitOf(output ?? "");
   const { outcome, printed } = output === null ? { outcome: null, printed: "" } : readResult(output, isError);
   return {
     icon: Terminal,
     verb: "Shell",
     subject: textField(input, "description") || command,
-    outcome: <span className={isError ? "text-bad" : undefined}>{outcome}</span>,
+    outcome: (
+      <span className={isError || codexExit ? "text-bad" : undefined}>{codexExit ? `exit ${codexExit}` : outcome}</span>
+    ),
     body: (
       <>
         <Command command={command} whole={isProposed} />
         <TextLines text={printed} />
       </>
     ),
-    startsOpen: true,
     showsErrors: true,
   };
 }

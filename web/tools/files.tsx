@@ -5,6 +5,7 @@ import { FilePen, FilePlus, FileText } from "lucide-react";
 import type { ReactNode } from "react";
 import { limits } from "../../src/chat/limits.ts";
 import { plural } from "../../src/wording/amounts.ts";
+import { codexExitOf, patchOf, pathsOf } from "../../src/wording/tool-calls.ts";
 import { useHighlighted } from "../markdown/highlight.tsx";
 import { fieldOf, textField } from "./input.ts";
 import { type Line, Lines, TextLines } from "./lines.tsx";
@@ -28,10 +29,10 @@ export function readView({ input, output, folder }: ToolUse): ToolView {
   };
 }
 
-/** Claude drafts a plan in a file of its own. It stays folded, since the plan is shown when it is presented. */
+/** Claude drafts a plan in a file of its own. Its path would tell the user nothing. */
 function asPlanDraft(folder: string, path: string, isProposed?: boolean): Partial<ToolView> {
   const isPlan = !isProposed && relativeTo(folder, path) === path && /claude[^/]*\/plans\/[^/]+\.md$/.test(path);
-  return isPlan ? { subject: "a draft of the plan", startsOpen: false } : {};
+  return isPlan ? { subject: "a draft of the plan" } : {};
 }
 
 export function writeView({ input, folder, isProposed }: ToolUse): ToolView {
@@ -43,7 +44,6 @@ export function writeView({ input, folder, isProposed }: ToolUse): ToolView {
     subject: relativeTo(folder, path),
     outcome: plural(linesOf(code).length, "line"),
     body: <Source path={path} code={code} first={1} whole={isProposed} />,
-    startsOpen: true,
     ...asPlanDraft(folder, path, isProposed),
   };
 }
@@ -65,15 +65,33 @@ export function editView({ input, folder, isProposed }: ToolUse): ToolView {
       </>
     ),
     body: <Diff path={path} before={before} after={after} changes={changes} whole={isProposed} />,
-    startsOpen: true,
     ...asPlanDraft(folder, path, isProposed),
+  };
+}
+
+export function patchView(use: ToolUse): ToolView {
+  const tints: Record<string, string> = { "+": "bg-good/10", "-": "bg-bad/10", "*": "text-muted" };
+  const lines = linesOf(patchOf(use)).map((content) => ({ content, className: tints[content[0] ?? ""] }));
+  return {
+    icon: FilePen,
+    verb: "Edit",
+    subject: pathsOf(use)
+      .map((path) => relativeTo(use.folder, path))
+      .join(", "),
+    outcome: codexExitOf(use.output ?? "") ? <span className="text-bad">failed</span> : undefined,
+    body: (
+      <>
+        <Lines whole={use.isProposed} lines={lines} />
+        <TextLines text={use.output ?? ""} />
+      </>
+    ),
   };
 }
 
 type Change = Omit<ChangeObject<string[]>, "value">;
 
 /** Texts that differ too much to compare quickly are shown as one replaced by the other. */
-function compare(before: string[], after: string[]): Change[] {
+export function compare(before: string[], after: string[]): Change[] {
   return (
     diffArrays(before, after, { maxEditLength: limits.diffEdits }) ?? [
       { removed: true, added: false, count: before.length },
@@ -82,7 +100,7 @@ function compare(before: string[], after: string[]): Change[] {
   );
 }
 
-function linesOf(text: string): string[] {
+export function linesOf(text: string): string[] {
   return text === "" ? [] : text.split(/\r?\n/);
 }
 

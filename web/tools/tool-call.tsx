@@ -1,12 +1,13 @@
 import type { ReactNode } from "react";
 import { plural } from "../../src/wording/amounts.ts";
 import { callEndingOf } from "../../src/wording/call-ending.ts";
+import { isWrapper, troubleOf } from "../../src/wording/tool-calls.ts";
 import { useChat, useProject } from "../api/queries.ts";
 import { Activity } from "../chats/status-mark.tsx";
 import { Attachments } from "../conversation/attachments.tsx";
 import { filesIn, type ToolItem } from "../conversation/transcript.ts";
 import { useFeed, useFeedState } from "../feed/context.tsx";
-import { holds, useSought } from "../search/jump.tsx";
+import { holds, isFrom } from "../search/jump.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { TextLines } from "./lines.tsx";
 import { outputOf, viewOf } from "./views.tsx";
@@ -15,17 +16,20 @@ interface ToolCallProps {
   item: ToolItem;
   /** A live call's turn or subagent is still working, so a missing result may yet arrive. */
   isLive: boolean;
+  /** Where many calls failed, each keeps to its one line. */
+  opensFailure: boolean;
   renderSteps: (isLive: boolean) => ReactNode;
 }
 
-export function ToolCall({ item, isLive, renderSteps }: ToolCallProps): ReactNode {
+export function ToolCall({ item, isLive, opensFailure, renderSteps }: ToolCallProps): ReactNode {
   const { call, result, steps } = item;
   const folder = useProject(useChat(useFeed().chatId).data?.projectId)?.path ?? "";
   const isAsking = useFeedState(({ approvals }) => approvals.some(({ request }) => request.callId === call.id));
   const output = result && outputOf(result);
   // A call that went on in the background is its own task, or names it in its result.
   const isInBackground = useFeedState(({ tasks }) => tasks.some(({ id }) => id === call.id || output?.includes(id)));
-  const isSought = holds(item, useSought());
+  const isSought = useFeedState(({ sought }) => holds(item, sought));
+  const isItselfSought = useFeedState(({ sought }) => isFrom(item, sought));
   // The approval card already shows the call in full.
   if (isAsking) return null;
 
@@ -38,7 +42,7 @@ export function ToolCall({ item, isLive, renderSteps }: ToolCallProps): ReactNod
   const body = hasPlainError ? viewOf({ ...use, output: null }).body : view.body;
   const files = filesIn(result?.content ?? []);
   // What a script did says more than its source.
-  if (view.isOnlyWrapper && steps.length > 0 && (!isError || ending) && !isSought && files.length === 0)
+  if (isWrapper(call) && steps.length > 0 && (!isError || ending) && !isItselfSought && files.length === 0)
     return renderSteps(isRunning);
   const calls = steps.filter(({ kind }) => kind === "tool").length;
 
@@ -54,11 +58,12 @@ export function ToolCall({ item, isLive, renderSteps }: ToolCallProps): ReactNod
       {isRunning && <Activity label="Running" />}
     </>
   );
-  const suggestOpen = isSought || view.startsOpen || isError || files.length > 0 || (isRunning && steps.length > 0);
+  const suggestOpen =
+    isSought || (opensFailure && troubleOf(item) !== null) || files.length > 0 || (isRunning && steps.length > 0);
   return (
     <Disclosure icon={view.icon} summary={summary} suggestOpen={suggestOpen}>
       <div className="card divide-y overflow-hidden empty:hidden">
-        {steps.length === 0 && body}
+        {(steps.length === 0 || isItselfSought) && body}
         {hasPlainError && <TextLines text={output ?? ""} />}
         {ending && <TextLines text={ending.printed} />}
         {ending?.cause && <p className="px-3 py-2 whitespace-pre-wrap text-muted wrap-anywhere">{ending.cause}</p>}

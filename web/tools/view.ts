@@ -21,11 +21,8 @@ export interface ToolView {
   /** The outcome, such as an exit status or a count, ends the line. */
   outcome?: ReactNode;
   body?: ReactNode;
-  startsOpen?: boolean;
   /** This is set when the body and the outcome already show a failure. */
   showsErrors?: boolean;
-  /** A wrapper that has steps is replaced by them. */
-  isOnlyWrapper?: boolean;
 }
 
 export function relativeTo(folder: string, path: string): string {

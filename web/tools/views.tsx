@@ -3,11 +3,12 @@ import type { ReactNode } from "react";
 import stripAnsi from "strip-ansi";
 import { firstTextOf } from "../../src/base/text.ts";
 import type { ToolResultBlock } from "../../src/chat/message.ts";
+import { commandOf, kindOfCall, patchOf, withoutMarkup } from "../../src/wording/tool-calls.ts";
 import { textIn } from "../conversation/transcript.ts";
 import { useHighlighted } from "../markdown/highlight.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { commandView } from "./command.tsx";
-import { editView, readView, writeView } from "./files.tsx";
+import { editView, patchView, readView, writeView } from "./files.tsx";
 import { listField, textField } from "./input.ts";
 import { Lines, TextLines } from "./lines.tsx";
 import { searchView } from "./search.tsx";
@@ -26,32 +27,22 @@ const views = new Map<string, (use: ToolUse) => ToolView>([
   ["WebSearch", webView],
   ["AskUserQuestion", questionView],
   ["ExitPlanMode", planView],
-  ["exec", wrapperView],
-  ["wait", wrapperView],
-  ["exec_command", wrapperView],
-  ["apply_patch", wrapperView],
 ]);
 
 export function viewOf(use: ToolUse): ToolView {
+  if (patchOf(use)) return patchView(use);
+  if (kindOfCall(use) === "command" && commandOf(use)) return commandView(use);
   return (views.get(use.name) ?? generalView)(use);
 }
 
 /** Text that is meant only for the model or a terminal is removed. */
 export function outputOf(result: ToolResultBlock): string {
-  return stripAnsi(textIn(result.content))
-    .replace(/\n*<system-reminder>(?:(?!<system-reminder>).)*<\/system-reminder>\s*$/s, "")
-    .replace(/^<tool_use_error>(.*)<\/tool_use_error>$/s, "$1")
-    .trimEnd();
+  return withoutMarkup(stripAnsi(textIn(result.content)));
 }
 
 function agentView({ input, output }: ToolUse): ToolView {
   const body = <TextLines text={output ?? textField(input, "prompt")} />;
   return { icon: Bot, verb: "Agent", subject: textField(input, "description"), body };
-}
-
-/** Codex logs what these tools run and change as their steps. */
-function wrapperView(use: ToolUse): ToolView {
-  return { ...generalView(use), isOnlyWrapper: true };
 }
 
 function webView(use: ToolUse): ToolView {

@@ -3,11 +3,18 @@ import { type ReactNode, type RefObject, useEffect, useRef } from "react";
 import { useFeed } from "../feed/context.tsx";
 import { Button } from "../ui/button.tsx";
 
-/** This loads the previous page as the user nears it. Its key must be that page's cursor. */
-export function Older({ viewport }: { viewport: RefObject<HTMLElement | null> }): ReactNode {
+interface MoreProps {
+  side: "earlier" | "later";
+  viewport: RefObject<HTMLElement | null>;
+}
+
+/** This loads the next page on one side as the user nears it. Its key must change with each page. */
+export function More({ side, viewport }: MoreProps): ReactNode {
   const feed = useFeed();
   const button = useRef<HTMLButtonElement>(null);
-  const { mutate: load, isPending } = useMutation({ mutationFn: () => feed.loadOlder() });
+  const { mutate: load, isPending } = useMutation({
+    mutationFn: () => (side === "earlier" ? feed.loadOlder() : feed.loadNewer()),
+  });
   useEffect(() => {
     const nearness = new IntersectionObserver((entries) => entries.at(-1)?.isIntersecting && load(), {
       root: viewport.current,
@@ -19,7 +26,7 @@ export function Older({ viewport }: { viewport: RefObject<HTMLElement | null> })
   return (
     <div className="flex justify-center pt-3">
       <Button ref={button} look="quiet" disabled={isPending} onClick={() => load()}>
-        Load earlier messages
+        Load {side} messages
       </Button>
     </div>
   );
