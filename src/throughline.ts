@@ -19,6 +19,7 @@ import { type Nodes, openNodes } from "./operations/nodes.ts";
 import { type Operations, openOperations } from "./operations/operations.ts";
 import { gitEnvironment } from "./projects/git/git.ts";
 import { openProjects, type Projects } from "./projects/projects.ts";
+import { type Forecasts, openForecasts } from "./providers/forecasts.ts";
 import { Payers } from "./providers/payers.ts";
 import { checkSignIns } from "./providers/sign-ins.ts";
 import { removeCredentialsNote, writeCredentialsNote } from "./setup/credentials.ts";
@@ -53,6 +54,7 @@ export interface ThroughlineOptions {
 export interface Throughline extends Library, Projects, History, Automation, Agents, Operations {
   accounts: Projects["accounts"] & AccountSettings;
   providers: ProviderSettings;
+  forecasts: Forecasts;
   devices: Devices;
   nodes: Nodes;
   status(): Status;
@@ -108,6 +110,11 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   // The curator's hook comes first, so that its turn is stopped before a checkpoint is taken for a tool.
   lifecycle.start([automation.hook, ...projects.hooks, library.hook, ...agents.hooks]);
 
+  const forecasts = openForecasts({
+    ...{ ...common, ...machine, accounts, payers },
+    toolsFor: (context) => agents.hooks.find((hook) => hook.toolsFor)?.toolsFor?.(context),
+  });
+
   const refresher = new ModelListRefresher(registry, env, log);
   const startAutomation = (url?: string): Promise<void> =>
     automation.api
@@ -128,6 +135,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
     stream: forReaders(library.api, keys).stream,
     accounts: forReaders({ ...shown.accounts, ...openAccountSettings(settings) }, keys),
     providers: forReaders(openProviderSettings(settings), keys),
+    forecasts: forReaders(forecasts, keys),
     redact,
     devices: new Devices(store, coordinator),
     nodes: openNodes({ store, coordinator, control, lifecycle }),

@@ -20,6 +20,8 @@ export interface CacheRules {
   minTokens: number;
   /** The first image of a conversation loses all its messages, though not the system prompt and the tools. */
   isLostByFirstImage: boolean;
+  /** Another thinking level loses only the messages too. */
+  keepsSystemPrompt: boolean;
 }
 
 /** From Anthropic's guide to prompt caching. The first match counts. */
@@ -39,9 +41,16 @@ export function cacheRulesOf(kind: string | undefined, name: string): CacheRules
       longLifetimeMs: kind === undefined ? ONE_HOUR : null,
       minTokens: claudeMinimums.find(([pattern]) => pattern.test(name))?.[1] ?? 1024,
       isLostByFirstImage: true,
+      keepsSystemPrompt: true,
     };
   }
-  const guessed = { lifetimeMs: FIVE_MINUTES, isLifetimeKnown: false, longLifetimeMs: null, isLostByFirstImage: false };
+  const guessed = {
+    lifetimeMs: FIVE_MINUTES,
+    isLifetimeKnown: false,
+    longLifetimeMs: null,
+    isLostByFirstImage: false,
+    keepsSystemPrompt: false,
+  };
   // OpenAI promises 30 minutes from GPT-5.6 on. For its earlier models, and at Google, no time is promised.
   if ((kind === "openai" || kind === "codex") && /^gpt-(5\.[6-9]|[6-9])/.test(name))
     return { ...guessed, lifetimeMs: 30 * MINUTE, isLifetimeKnown: true, minTokens: 1024 };

@@ -55,7 +55,7 @@ export class Accounts {
 
   /** Prefers the chat's pinned account, and then the one that has its cache. `served` spares reading the binding. */
   async choose(
-    chat: ChatRow,
+    chat: Pick<ChatRow, "id" | "account">,
     model: Pick<Model, "id" | "provider">,
     tried: ReadonlySet<string> = new Set(),
     served?: string | null,

@@ -27,7 +27,11 @@ interface FirstRequest {
   resumed: { cause: CacheMiss; contextTokens: number } | null;
 }
 
-export function settingsDigestOf({ thinking, toolsDigest, optionsDigest }: SessionSetup): string {
+export function settingsDigestOf({
+  thinking,
+  toolsDigest,
+  optionsDigest,
+}: Pick<SessionSetup, "thinking" | "toolsDigest" | "optionsDigest">): string {
   return digest(thinking, toolsDigest, optionsDigest);
 }
 

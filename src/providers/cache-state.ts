@@ -85,6 +85,8 @@ export interface BranchContext {
   requests: PastRequest[];
   /** The context starts at a summary or a clear. */
   isSummarised: boolean;
+  /** A runtime's record of its own summary holds what it keeps beside it, such as earlier prompts. */
+  summaryRecord: { runtime: string | null; bytes: number } | null;
 }
 
 /** Reads a branch once, and gives its context for each of these models. */
@@ -99,18 +101,24 @@ export async function readBranchContexts(
     catalog.runtimeOf(model)?.capabilities.process
       ? splitModelId(onlyFor).provider === splitModelId(model).provider
       : onlyFor === model;
+  const recordBytes = new Map<string, number>();
   const read = await readContext(branchAt(db, headId), {
     contextTokens: Math.max(0, ...models.map((model) => catalog.describe(model).contextTokens)),
+    needsRecord(outline) {
+      recordBytes.set(outline.id, outline.recordBytes);
+      return false;
+    },
     isTarget: (onlyFor) => models.every((model) => appliesTo(model, onlyFor)),
   });
   const turns = await readCachingTurns(db, [...new Set(read.entries.map(({ turnId }) => turnId))]);
   return (model) => {
     const context = contextOf(read.entries, (onlyFor) => appliesTo(model, onlyFor));
-    const isSummarised = context[0]?.message.role === "summary" || read.entries[0]?.message?.role === "clear";
+    const summary = context[0]?.message.role === "summary" ? context[0] : null;
     return {
       messages: context.map(({ message }) => message),
       requests: requestsIn(read, context, turns),
-      isSummarised,
+      isSummarised: summary !== null || read.entries[0]?.message?.role === "clear",
+      summaryRecord: summary && { runtime: summary.native?.runtime ?? null, bytes: recordBytes.get(summary.id) ?? 0 },
     };
   };
 }

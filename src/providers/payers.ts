@@ -57,7 +57,7 @@ export class Payers {
   }
 
   /** Tells whether a plan would cover the chat's next request. Past one of its limits, the vendor may bill it. */
-  async wouldPlanCover(chat: ChatRow, model: string): Promise<boolean> {
+  async wouldPlanCover(chat: Pick<ChatRow, "id" | "account">, model: string): Promise<boolean> {
     const { provider: name, name: modelName } = splitModelId(model);
     const provider = this.catalog.providers.get(name);
     if (!provider) return false;

@@ -6,10 +6,21 @@ export interface Overhead {
   sharedInFolder: number;
   /** This much is the chat's own, and is sent anew after a summary. */
   own: number;
+  /** This much is added when a session changes to the model from another. */
+  onSwitch: number;
   perMessage: number;
+  /** This share of the runtime's record of a summary is sent with the summary. */
+  keptShare: number;
 }
 
-export const noOverhead: Overhead = { sharedByAll: 0, sharedInFolder: 0, own: 0, perMessage: 0 };
+export const noOverhead: Overhead = {
+  sharedByAll: 0,
+  sharedInFolder: 0,
+  own: 0,
+  onSwitch: 0,
+  perMessage: 0,
+  keptShare: 0,
+};
 
 export function bytesOf(...texts: string[]): number {
   return texts.reduce((sum, text) => sum + Buffer.byteLength(JSON.stringify(text)), 0);

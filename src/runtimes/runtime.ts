@@ -17,6 +17,7 @@ import type { TranscriptState } from "../continuity/planner.ts";
 import type { Keys } from "../text/keys.ts";
 import type { ClientTools } from "./client-tools.ts";
 import type { Failure } from "./failure.ts";
+import type { Overhead } from "./overhead.ts";
 import type { Sandbox } from "./sandbox.ts";
 import type { ServerTool } from "./server-tools.ts";
 import type { Untrusted } from "./untrusted.ts";
@@ -43,6 +44,8 @@ export interface Runtime {
   takesFile?(file: FileBlock, vision: boolean): boolean;
   /** Gives digests of the tools and options that a session in this folder would start with. */
   digests(scope: SetupScope): Promise<{ toolsDigest: string; optionsDigest: string }>;
+  /** Tells what a session in this folder would send beside the messages, by a model's name. It only reads files. */
+  overhead?(scope: SetupScope, instructions: string): Promise<(model: string) => Overhead>;
   /** Compares a session's transcript with the log. Under a live process it only checks that the file is there. */
   inspect(
     bound: BoundSession,
@@ -299,8 +302,8 @@ export type SessionEvent =
   /** What the present reply has streamed no longer counts. */
   | { type: "discarded" }
   | { type: "records"; entries: NewEntry[]; transcriptHash: string }
-  /** `main` is a request that carried the chat's history, unlike a subagent's. */
-  | ({ type: "usage"; main: boolean } & UsageReport)
+  /** `main` is a request that carried the chat's history, unlike a subagent's. `startedAt` is when it was sent. */
+  | ({ type: "usage"; main: boolean; startedAt?: number } & UsageReport)
   /** The runtime has learnt who pays, or how much of a plan is left. */
   | ({ type: "billing" } & BillingReport)
   /** A reply has ended in tool calls, so another request will follow. Its usage has been reported. */

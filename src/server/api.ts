@@ -9,6 +9,7 @@ import { curatorRoutes } from "./routes/curators.ts";
 import { deviceRoutes } from "./routes/devices.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { fileRoutes } from "./routes/files.ts";
+import { forecastRoutes } from "./routes/forecasts.ts";
 import { historyRoutes } from "./routes/history.ts";
 import { importRoutes } from "./routes/imports.ts";
 import { installationRoutes } from "./routes/installation.ts";
@@ -49,6 +50,7 @@ export const apiRoutes = (app: Throughline, { publicUrl }: Config) =>
     .route("/", notificationRoutes(app))
     .route("/", tokenRoutes(app))
     .route("/", budgetRoutes(app))
+    .route("/", forecastRoutes(app))
     .route("/", selfDrivingRoutes(app))
     .route("/", deviceRoutes(app, publicUrl))
     .route("/", backupRoutes(app))

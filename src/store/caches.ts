@@ -19,17 +19,25 @@ export function readCachingTurns(db: Database, ids: string[]): Promise<CachingTu
   return db.selectFrom("turns").select(columns).where(isWanted).where("contextTokens", ">", 0).execute();
 }
 
-export type RecentTurn = CachingTurn & { projectId: string; worktree: string | null };
+export type RecentTurn = CachingTurn & { projectId: string; worktree: string | null } & Pick<
+    TurnRow,
+    "instructionsDigest"
+  >;
 
-/** Gives the last turns of all chats that ended after a time, newest first. */
+/** Gives the last turns of all chats that used a cache and ended after a time, newest first. */
 export function readRecentTurns(db: Database, since: number): Promise<RecentTurn[]> {
   return db
     .selectFrom("spending")
     .innerJoin("turns", "turns.id", "spending.turnId")
     .innerJoin("chats", "chats.id", "turns.chatId")
-    .select([...columns.map((name) => `turns.${name}` as const), "chats.projectId", "chats.worktree"])
+    .select([
+      ...columns.map((name) => `turns.${name}` as const),
+      "turns.instructionsDigest",
+      "chats.projectId",
+      "chats.worktree",
+    ])
     .where("spending.endedAt", ">", new Date(since).toISOString())
-    .where("turns.requestedAt", "is not", null)
+    .where((it) => it("turns.requestedAt", "is not", null).or("turns.cacheWriteTokens", ">", 0))
     .orderBy("spending.endedAt", "desc")
     .limit(limits.defaultPageItems)
     .execute();
@@ -44,4 +52,11 @@ export async function renewCache(db: Database, turnId: string, startedAt: number
     .where("id", "=", turnId)
     .where((it) => it("cacheRenewedAt", "is", null).or("cacheRenewedAt", "<", cacheRenewedAt))
     .execute();
+}
+
+/** Both databases know a column's size without reading it. */
+export async function readFileSizes(db: Database, hashes: string[]): Promise<{ hash: string; bytes: number }[]> {
+  if (hashes.length === 0) return [];
+  const query = db.selectFrom("files").select(["hash", sql<number>`octet_length(content)`.as("bytes")]);
+  return query.where(sql<boolean>`hash ${isOneOf(db, hashes)}`).execute();
 }

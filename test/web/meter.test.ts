@@ -23,10 +23,12 @@ test("each turn's mark, the gauge, the chart and the usage page show what the se
   await page.keyboard.press("Escape");
   await textOf(page.getByRole("link", { name: /^Context/ })).toBe(`${Math.floor(usage.contextTokens / 2000)}%`);
 
+  const cacheLine = page.getByText(/ a send takes /);
+  await textOf(cacheLine).toBe(`Cached for 5 min · then a send takes ~$${(usage.contextTokens * 3.75e-6).toFixed(2)}`);
   await button(page, /^Model:/).click();
-  await textOf(page.getByRole("option", { name: "Sonnet 4.5" })).toContain("history is cached");
+  await textOf(page.getByRole("option", { name: "Sonnet 4.5" })).toContain("cached · $0.00");
   const forecast = await page.getByRole("option", { name: "Opus 4.5" }).textContent();
-  expect(1000 * forecast.match(/re-sends ~([\d.]+)K tokens · \$/)[1]).toBeCloseTo(usage.contextTokens, -2.1);
+  expect(1000 * forecast.match(/sends ~([\d.]+)K tokens · \$/)[1]).toBeCloseTo(usage.contextTokens, -3.3);
   await page.keyboard.press("Escape");
 
   await it.say(chat, "four", { model: other });

@@ -10,6 +10,7 @@ import {
   useState,
 } from "react";
 import { flushSync } from "react-dom";
+import type { Chat } from "../../src/chat/chat.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { formatCount } from "../../src/wording/amounts.ts";
 import { useIsLost } from "../api/live-lists.ts";
@@ -33,6 +34,10 @@ import { usePreparedAgent } from "./prepare.ts";
 import { TurnSettings } from "./turn-settings.tsx";
 
 const WorktreePicker = lazy(() => import("../worktree/picker.tsx"));
+// The user must be able to write even where this cannot be fetched.
+const CacheLine = lazy<(props: { chat: Chat }) => ReactNode>(() =>
+  import("./cache-line.tsx").catch(() => ({ default: () => null })),
+);
 
 const tooLong = {
   text: `A message holds at most ${formatCount(limits.promptChars)} characters.`,
@@ -47,6 +52,7 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
   const [caret, setCaret] = useState(0);
   const { attach, uploading } = useUploads(chatId);
   const runningTurnId = useFeedState((feed) => runningTurnOf(feed)?.id);
+  const hasHistory = useFeedState((feed) => feed.messages.length > 0);
   const isLost = useIsLost();
   const isRunning = runningTurnId !== undefined && !isLost;
   const canSend = /\S/.test(text) && uploading.length === 0;
@@ -151,6 +157,7 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
         {chat && <TurnSettings chat={chat} />}
         {chat && <ContextGauge chat={chat} />}
       </div>
+      <Suspense>{chat && hasHistory && <CacheLine key={chatId} chat={chat} />}</Suspense>
       <DropTarget attach={attach} />
     </div>
   );

@@ -2,19 +2,19 @@ import { Command } from "cmdk";
 import { Check, ChevronDown, Eye } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Chat } from "../../src/chat/chat.ts";
+import type { Forecast } from "../../src/chat/forecast.ts";
 import { limits } from "../../src/chat/limits.ts";
 import type { Model } from "../../src/chat/model.ts";
-import type { Turn } from "../../src/chat/turn.ts";
-import { formatCost } from "../../src/wording/amounts.ts";
+import { describeChoice } from "../../src/wording/forecast.ts";
 import { byProvider } from "../../src/wording/models.ts";
 import { useModels } from "../api/queries.ts";
 import { changeChat } from "../chats/actions.ts";
-import { useMeasuredTurns } from "../continuity/measured-turns.ts";
-import { estimateResend } from "../continuity/resend.ts";
+import { useFeedState } from "../feed/context.tsx";
 import { Button } from "../ui/button.tsx";
 import { formatCompact, formatModel } from "../ui/format.ts";
 import { Popover } from "../ui/popover.tsx";
 import { matchWords, SearchList } from "../ui/search-list.tsx";
+import { useForecasts } from "./forecast.ts";
 
 export function ModelPicker({ chat }: { chat: Chat }): ReactNode {
   const [isOpen, setOpen] = useState(false);
@@ -35,51 +35,52 @@ export function ModelPicker({ chat }: { chat: Chat }): ReactNode {
   };
   return (
     <Popover label="Models" trigger={trigger} open={isOpen} onOpenChange={setOpen}>
-      <Models current={chat.model} choose={choose} />
+      <Models chat={chat} choose={choose} />
     </Popover>
   );
 }
 
-function Models({ current, choose }: { current: string; choose: (id: string) => void }): ReactNode {
+function Models({ chat, choose }: { chat: Chat; choose: (id: string) => void }): ReactNode {
   const [search, setSearch] = useState("");
-  const turns = useMeasuredTurns();
+  const current = chat.model;
   const models = useModels().filter(
     ({ id, retirement }) => (search || !retirement || id === current) && matchWords(search, `${id} ${formatModel(id)}`),
   );
+  const groups = byProvider(models).map(([provider, own]) => ({
+    provider,
+    count: own.length,
+    shown: own.filter(({ id }, index) => index < limits.shownModels || id === current),
+  }));
+  const hasHistory = useFeedState((feed) => feed.messages.length > 0);
+  const ids = groups.flatMap(({ shown }) => shown.map(({ id }) => id)).slice(0, limits.forecastModels);
+  const forecasts = useForecasts(chat, hasHistory ? ids : []).data;
   return (
     <SearchList label="Find a model" search={search} onSearch={setSearch} initial={current}>
-      {byProvider(models).map(([provider, own]) => (
+      {groups.map(({ provider, count, shown }) => (
         <Command.Group
           key={provider}
-          heading={own.length > limits.shownModels ? `${provider} · search among ${own.length}` : provider}
+          heading={count > limits.shownModels ? `${provider} · search among ${count}` : provider}
         >
-          {own
-            .filter(({ id }, index) => index < limits.shownModels || id === current)
-            .map((model) => (
-              <Command.Item key={model.id} value={model.id} className="option" onSelect={() => choose(model.id)}>
-                <Check className={model.id === current ? "text-accent" : "invisible"} />
-                <span className="min-w-0 wrap-anywhere">{formatModel(model.id)}</span>{" "}
-                {!model.unreadableTypes?.includes("image/png") && (
-                  <span role="img" aria-label="Sees images" title="Sees images" className="text-muted">
-                    <Eye className="size-3.5" />
-                  </span>
-                )}{" "}
-                <span className="ml-auto shrink-0 text-xs text-muted">{forecast(model, turns)}</span>
-              </Command.Item>
-            ))}
+          {shown.map((model) => (
+            <Command.Item key={model.id} value={model.id} className="option" onSelect={() => choose(model.id)}>
+              <Check className={model.id === current ? "text-accent" : "invisible"} />
+              <span className="min-w-0 wrap-anywhere">{formatModel(model.id)}</span>{" "}
+              {!model.unreadableTypes?.includes("image/png") && (
+                <span role="img" aria-label="Sees images" title="Sees images" className="text-muted">
+                  <Eye className="size-3.5" />
+                </span>
+              )}{" "}
+              <span className="ml-auto shrink-0 text-xs text-muted">{noteOn(model, forecasts)}</span>
+            </Command.Item>
+          ))}
         </Command.Group>
       ))}
     </SearchList>
   );
 }
 
-function forecast(model: Model, turns: Turn[]): string {
+function noteOn(model: Model, forecasts: Forecast[] = []): string {
   if (model.retirement) return "retired";
-  if (turns.length === 0) return `${formatCompact(model.contextTokens)} window`;
-  const { tokens, dollars, fits } = estimateResend(model, turns, Date.now());
-  if (!fits) return "needs a summary to fit";
-  if (tokens === 0) return "history is cached";
-  const last = turns.findLast((turn) => turn.model.startsWith(`${model.provider}/`));
-  const price = dollars === null || last?.payer?.kind === "plan" ? "" : ` · ${formatCost(dollars)}`;
-  return `re-sends ~${formatCompact(tokens)} tokens${price}`;
+  const forecast = forecasts.find((each) => each.model === model.id);
+  return forecast ? describeChoice(forecast) : `${formatCompact(model.contextTokens)} window`;
 }

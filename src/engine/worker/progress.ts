@@ -168,7 +168,7 @@ export class Progress {
     else if (this.billing.payer?.kind === "plan") usage.planCostUsd = usage.estimatedCostUsd - billedBefore;
     if (main) {
       usage.contextTokens = input;
-      this.requests.add(model, tokens);
+      this.requests.add(model, tokens, report.startedAt);
     }
     this.saveSoon();
   }

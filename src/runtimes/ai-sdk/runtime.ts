@@ -18,6 +18,7 @@ export function aiSdkRuntime(provider: Provider, processes: AgentProcesses): Run
       const optionsDigest = digest(provider.kind, provider.baseUrl, provider.dialect ?? "openai");
       return { toolsDigest: (await import("./setup.ts")).toolsDigestOf(scope), optionsDigest };
     },
+    overhead: async (...setup) => (await import("./system-prompt.ts")).overheadOf(...setup),
     inspect: async () => "intact",
     open: async (start) =>
       (await import("./session.ts")).openSession(provider, processesFor(processes, start.untrusted), start),

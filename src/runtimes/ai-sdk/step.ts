@@ -67,6 +67,7 @@ export async function takeStep(turn: RunningTurn, chosen: Model): Promise<Reply>
     if (size > maxRequestTokens(model) && (await summarise(size))) continue;
 
     const { thinking } = turn.start;
+    const startedAt = Date.now();
     const reply = await streamReply({
       provider,
       model,
@@ -77,7 +78,7 @@ export async function takeStep(turn: RunningTurn, chosen: Model): Promise<Reply>
       emit,
     });
     const usage = { type: "usage", model: reply.model ?? model.id, costUsd: reply.costUsd } as const;
-    if (reply.tokens) emit({ ...usage, tokens: reply.tokens, main: true });
+    if (reply.tokens) emit({ ...usage, tokens: reply.tokens, main: true, startedAt });
     else if (!reply.failure) emit({ ...usage, tokens: guessTokens(size, reply), main: false });
     if (!reply.failure || signal.aborted) return reply;
     if (await turn.start.engine.beforeRetry(reply.failure)) continue;

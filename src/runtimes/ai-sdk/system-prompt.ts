@@ -3,7 +3,9 @@ import { type BranchReader, type Entry, isImported, type NewEntry } from "../../
 import { textMessage } from "../../chat/message.ts";
 import { searchBranch } from "../../continuity/branch.ts";
 import { contextOf, type SpokenEntry } from "../../continuity/context.ts";
+import { bytesOf, type Overhead } from "../overhead.ts";
 import type { SetupScope } from "../runtime.ts";
+import { toolDefinitions } from "../tools/catalog.ts";
 import { clearEntry } from "../transcript.ts";
 import { nativeOf, type OwnRecord, recordOf } from "./records.ts";
 import { describeProject } from "./setup.ts";
@@ -32,6 +34,13 @@ interface PromptInput {
   planning: boolean;
   /** The instructions are the whole system prompt, and the model is told nothing of the folder. */
   isBare: boolean;
+}
+
+/** An MCP server's tools are known only once it runs, so they are left out. */
+export function overheadOf(scope: SetupScope, instructions: string): () => Overhead {
+  const sharedByAll = JSON.stringify(toolDefinitions).length;
+  const sharedInFolder = bytesOf(role, describeProject(scope), instructions);
+  return () => ({ sharedByAll, sharedInFolder, own: 0, onSwitch: 0, perMessage: 35, keptShare: 0 });
 }
 
 /** Gives what a model is to see of a branch, with this runtime's notes in their places. */

@@ -60,6 +60,8 @@ export function codexRuntime(config: CodexConfig): Runtime {
       };
     },
 
+    overhead: async (...setup) => (await import("./overhead.ts")).overheadOf(...setup),
+
     async loaded(scope) {
       const own = listSetup(setupOf(scope), scope.ruleSources.home);
       const shared = (await import("../setup/listing.ts")).listSharedSetup(scope);

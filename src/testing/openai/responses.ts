@@ -1,6 +1,7 @@
 import { automaticCachePoints } from "../automatic-cache.ts";
 import { regroup } from "../conversation.ts";
 import { assertShape, type Call, type Format, type Reading } from "../format.ts";
+import { isObject } from "../json.ts";
 import { limitsOf } from "../models.ts";
 import { eventFrame } from "../streaming.ts";
 import { errorBody, tooLong } from "./protocol.ts";
@@ -32,6 +33,9 @@ function read({ body, apiKey }: Call, stored: Map<string, Item>): Reading {
   const items = input.map((item) => (stores && isReference(item) ? (stored.get(keyOf(item)) ?? item) : item));
   const instructions: Item = { role: "system", content: body.instructions };
   const tools = offeredTools(body, items);
+  const { paidCacheMs } = limitsOf(body.model);
+  // OpenAI's cache diagnostics name a changed effort as a cause of a miss.
+  const effort = paidCacheMs && isObject(body.reasoning) ? body.reasoning.effort : undefined;
   const customTools = new Set(tools.filter(({ type }) => type === "custom").map(({ name }) => name));
   return {
     model: body.model,
@@ -39,7 +43,7 @@ function read({ body, apiKey }: Call, stored: Map<string, Item>): Reading {
     stream: body.stream === true,
     tools: tools.map((tool) => tool.name ?? tool.type),
     ...regroup([instructions, ...items].map(neutralMessage)),
-    cachePoints: automaticCachePoints([body.tools, body.instructions], items, limitsOf(body.model).paidCacheMs),
+    cachePoints: automaticCachePoints([effort, body.tools, body.instructions], items, paidCacheMs),
     accept() {
       checkResponses(body, items);
       return (content, usage) => {
