@@ -195,8 +195,7 @@ export const limits = {
   /** A wait that the API names is believed up to this, which covers a plan's monthly limit in two steps. */
   longestNamedWaitMs: 16 * 24 * HOUR,
 
-  /** How long Anthropic keeps an unread cache entry, and how many blocks back it looks for one. */
-  cacheLifeMs: 5 * MINUTE,
+  /** Anthropic looks this many blocks back for a cache entry. */
   cacheLookbackBlocks: 20,
   /** A forecast should err neither way, so it takes this size for text that no model has counted yet. */
   usualBytesPerToken: 4,

@@ -59,6 +59,7 @@ export const scopes: Record<string, Scope> = {
   "GET /api/projects/:id/preview": project,
   "GET /api/projects/:id/raw": project,
   "GET /api/projects/:id/status": project,
+  "GET /api/projects/:id/forecast": project,
   "GET /api/projects/:id/self-driving": project,
   "GET /api/projects/:id/triggers": project,
 
@@ -76,6 +77,7 @@ export const scopes: Record<string, Scope> = {
   "GET /api/chats/:id/checkpoints": chat,
   "GET /api/chats/:id/branches": chat,
   "GET /api/chats/:id/worktree/setup": chat,
+  "GET /api/chats/:id/forecast": chat,
   "GET /api/chats/:id/turns": chat,
   "POST /api/chats/:id/turns": chat,
   "POST /api/chats/:id/prepare": chat,
