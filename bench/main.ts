@@ -21,6 +21,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   million: async () => (await import("./history.ts")).benchHistory(20_000),
   fork: async () => (await import("./history.ts")).benchFork(),
   web: async () => (await import("./web.ts")).benchWeb(),
+  review: async () => (await import("./review.ts")).benchReview(),
 };
 
 const chosen = process.argv.slice(2);
