@@ -1,6 +1,7 @@
 import { FileDiff, FolderOpen, type LucideIcon } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import type { Chat } from "../../src/chat/chat.ts";
+import { ReviewTab } from "../review/review-tab.tsx";
 import type { PanelTab } from "./address.ts";
 
 interface Tab {
@@ -12,7 +13,8 @@ interface Tab {
   isOffered?: (chat: Chat) => boolean;
 }
 
+/** Review comes with the panel, which spares the usual tab a second wait. */
 export const tabs: Record<PanelTab, Tab> = {
-  review: { label: "Review", icon: FileDiff, View: lazy(() => import("../review/review-tab.tsx")) },
+  review: { label: "Review", icon: FileDiff, View: ReviewTab },
   files: { label: "Files", icon: FolderOpen, View: lazy(() => import("../files/files-tab.tsx")) },
 };

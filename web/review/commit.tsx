@@ -103,7 +103,7 @@ export function CommitForm({
           placeholder="Commit message"
           rows={1}
           maxLength={limits.commitMessageChars}
-          className="field field-sizing-content max-h-32 flex-1 resize-none"
+          className="field field-sizing-content max-h-32 flex-1 resize-none content-center"
           value={message}
           onChange={({ target }) => setMessage(target.value)}
         />

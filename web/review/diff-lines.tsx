@@ -139,8 +139,9 @@ const Line = memo(function Line({ index, row, code, side, isMarked }: LineProps)
           isMarked ? "bg-accent/15" : "text-muted",
         )}
       >
-        {!side && <span className="w-(--digits) @max-md:hidden">{row.old}</span>}
-        <span className="w-(--digits)">{side ? row[side] : row.new}</span>
+        {(side ? [side] : (["old", "new"] as const)).map((each) => (
+          <span key={each} className={clsx("w-(--digits)", each !== own && "@max-md:hidden")}>{row[each]}</span>
+        ))}
         <span className="w-5 text-center">{signs[row.sign]}</span>
       </span>
       <span className="min-w-0 flex-1 pr-2 pl-1 whitespace-pre-wrap wrap-anywhere">{code}</span>

@@ -9,7 +9,7 @@ const marks = {
   deleted: ["D", "text-bad"],
   renamed: ["R", "text-accent"],
 };
-const row = "option min-h-7! w-full gap-1.5! py-0! text-left hover:bg-fill focus-visible:bg-fill";
+const row = "option sm:pointer-fine:min-h-7! w-full gap-1.5! py-0! text-left hover:bg-fill focus-visible:bg-fill";
 
 interface FileTreeProps {
   files: ReviewedFile[];

@@ -25,7 +25,7 @@ import { useComments } from "./use-comments.ts";
 import { type Diff, type Scope, useDiff } from "./use-diff.ts";
 
 /** The address says which diff is shown, with `turn` or `of`, and `file` says where to start. */
-export default function ReviewTab({ chat }: { chat: Chat }): ReactNode {
+export function ReviewTab({ chat }: { chat: Chat }): ReactNode {
   const [params, setParams] = useSearchParams();
   const scope = scopeOf(params, chat);
   const place = { projectId: chat.projectId, chatId: chat.id };
