@@ -48,7 +48,9 @@ export async function benchReview(): Promise<void> {
 
 async function chatThatChanged({ it }: Web, count: number): Promise<string> {
   const sourceOf = (file: number): string =>
-    Array.from({ length: LINES }, (_, line) => `export const value${line} = compute("file ${file}", ${line});\n`).join("");
+    Array.from({ length: LINES }, (_, line) => `export const value${line} = compute("file ${file}", ${line});\n`).join(
+      "",
+    );
   const files = Array.from({ length: count }, (_, file) => [`src/part-${file % 10}/file-${file}.ts`, sourceOf(file)]);
   const chat = await it.chat(await it.project({ path: repository(it, Object.fromEntries(files)) }), { model: other });
   it.api.next(bash("perl -pi -e 's/compute/recompute/ if $. % 3 == 0' src/*/*.ts"), "Done.");

@@ -140,7 +140,9 @@ const Line = memo(function Line({ index, row, code, side, isMarked }: LineProps)
         )}
       >
         {(side ? [side] : (["old", "new"] as const)).map((each) => (
-          <span key={each} className={clsx("w-(--digits)", each !== own && "@max-md:hidden")}>{row[each]}</span>
+          <span key={each} className={clsx("w-(--digits)", each !== own && "@max-md:hidden")}>
+            {row[each]}
+          </span>
         ))}
         <span className="w-5 text-center">{signs[row.sign]}</span>
       </span>

@@ -1,6 +1,6 @@
 import { clsx } from "clsx";
 import { Columns2, ListTree } from "lucide-react";
-import { type ReactNode, useEffect, useLayoutEffect, useRef, useState } from "react";
+import { type ReactNode, useDeferredValue, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { plural } from "../../src/wording/amounts.ts";
 import { load, save } from "../app/storage.ts";
@@ -13,6 +13,7 @@ import { FileTree } from "./file-tree.tsx";
 import { keepPlace } from "./keep-place.ts";
 import type { Diff } from "./use-diff.ts";
 
+const FIRST_FILES = 30;
 const SPLIT_KEY = "split-diffs";
 /** Below the first width two sides do not fit, and below the second the tree covers the diff. */
 const [SPLIT_PX, TREE_PX] = [520, 800];
@@ -54,6 +55,9 @@ export function DiffView({ name, diff, title, startAt, actions, children }: Diff
     setMarks([...viewed.filter((each) => each !== file), ...(isViewed ? [file] : [])].map(({ version }) => version));
   const allActions = { ...actions, setViewed, loadPatch: diff.loadPatch };
 
+  // The first screen is painted before the boxes of the other files are made.
+  const isWhole = useDeferredValue(files.length > 0) || Boolean(startAt);
+  const listed = isWhole ? files : files.slice(0, FIRST_FILES);
   const start = files.find(({ paths }) => paths.includes(startAt ?? ""))?.path;
   useEffect(() => void (start && boxOf(frame.current, start)?.scrollIntoView()), [start]);
   function choose(path: string): void {
@@ -109,7 +113,7 @@ export function DiffView({ name, diff, title, startAt, actions, children }: Diff
               room.forTree ? "w-56 shrink-0 border-r" : "absolute inset-0 z-20",
             )}
           >
-            <FileTree files={files} isViewed={({ version }) => marked.has(version)} onChoose={choose} />
+            <FileTree files={listed} isViewed={({ version }) => marked.has(version)} onChoose={choose} />
           </nav>
         )}
         <div
@@ -124,10 +128,11 @@ export function DiffView({ name, diff, title, startAt, actions, children }: Diff
               {children}
             </div>
             <ul aria-label="Changed files">
-              {files.map((file) => (
+              {listed.map((file, index) => (
                 <FileDiff
                   key={file.path}
                   file={file}
+                  startsNear={index === 0}
                   isViewed={marked.has(file.version)}
                   isSplit={wantsSplit && room.forSplit}
                   actions={allActions}

@@ -28,6 +28,7 @@ interface FileDiffProps {
   file: ReviewedFile;
   isViewed: boolean;
   isSplit: boolean;
+  startsNear: boolean;
   actions: FileActions;
 }
 
@@ -35,7 +36,7 @@ interface FileDiffProps {
 export function FileDiff(props: FileDiffProps): ReactNode {
   const { file, isViewed, actions } = props;
   const box = useRef<HTMLLIElement>(null);
-  const { isNear, height } = useNearness(box);
+  const { isNear, height } = useNearness(box, props.startsNear);
   const [choice, setChoice] = useState<{ isOpen: boolean; isViewed: boolean }>();
   const isOpen = choice?.isViewed === isViewed ? choice.isOpen : !isViewed;
   const rowCount = useMemo(() => Math.min(file.patch?.split("\n").length ?? 2, limits.laidOutLines), [file.patch]);
@@ -67,8 +68,8 @@ export function FileDiff(props: FileDiffProps): ReactNode {
   );
 }
 
-function useNearness(box: RefObject<HTMLElement | null>): { isNear: boolean; height?: number } {
-  const [state, setState] = useState<{ isNear: boolean; height?: number }>({ isNear: false });
+function useNearness(box: RefObject<HTMLElement | null>, startsNear: boolean): { isNear: boolean; height?: number } {
+  const [state, setState] = useState<{ isNear: boolean; height?: number }>({ isNear: startsNear });
   useEffect(() => {
     if (!box.current) return;
     const observer = new IntersectionObserver(
