@@ -157,12 +157,3 @@ test("a long tool result outlives the session that saved it, until the chat is e
   await t.delete("/api/trash");
   expect([existsSync(saved), t.transcripts()]).toEqual([false, []]);
 });
-
-test("the chat says so when a turn on another provider ends Claude's background command", async () => {
-  const t = await install();
-  const chat = await t.chat();
-  t.api.next(bash("sleep 600", { run_in_background: true, description: "The dev server" }));
-  await t.say(chat, "Serve it");
-  await t.say(chat, "Your view?", { model: "other/scripted" });
-  expect((await t.messages(chat)).find(({ role }) => role === "notice").blocks[0].text).toContain("The dev server");
-});

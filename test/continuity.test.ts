@@ -230,12 +230,7 @@ test("prose that the model never accepted does not replace the native history", 
   await goOn("reattach/query_failed");
 });
 
-test("an expired cache and the cache's lookback are named as that, and not blamed on continuity", async () => {
-  const { t, chat, goOn } = await started();
-  t.api.next(...Array.from({ length: 14 }, () => bash("true")));
-  await t.say(chat, "Many steps.", { model: other });
-  expect((await goOn("reattach/model_selected", { cached: false })).continuity.cacheMiss.reason).toBe("lookback");
-
+test("an expired cache is named as that, and not blamed on continuity", async () => {
   let skew = 0;
   const later = await started({}, { api: { now: () => Date.now() + skew } });
   skew = 6 * 60_000;

@@ -34,11 +34,6 @@ export async function closeSession(
   return heir && hasCommands && session?.detach ? heir.add(await session.detach()) : session?.close();
 }
 
-/** Gives those of a closed session's tasks that have not gone on under `heir`. */
-export function endedOf(tasks: readonly Task[], heir: BackgroundCommands | null): Task[] {
-  return tasks.filter(({ id }) => !heir?.tasks.some((kept) => kept.id === id));
-}
-
 /** Follows commands that no agent's process watches, and notices when they end. */
 export class BackgroundCommands {
   private readonly watched = new Map<DetachedCommands, Task[]>();

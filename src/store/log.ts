@@ -128,13 +128,30 @@ export async function reportEndedTasks(
   tasks: readonly Task[],
 ): Promise<void> {
   if (tasks.length === 0) return;
+  await takeSavedTasks(transaction.db, chatId);
+  const text = `The agent was closed, which ended its background work: ${namesOf(tasks)}`;
+  await addToLastTurn(transaction, chatId, textMessage("notice", text));
+}
+
+/** Tells the next model which commands go on. Claude's binary would tell it that they had stopped. */
+export async function reportKeptTasks(transaction: Transaction, chatId: string, tasks: readonly Task[]): Promise<void> {
+  const text =
+    `These background commands were left running when their agent was replaced: ${namesOf(tasks)}\n` +
+    "A later note that calls one stopped is mistaken. Do not start one again unless you find that it has ended. " +
+    "To end one, kill its process.";
+  await addToLastTurn(transaction, chatId, textMessage("context", text));
+}
+
+function namesOf(tasks: readonly Task[]): string {
+  return tasks.map(({ description }) => description).join("; ");
+}
+
+/** A fork adds nothing to a turn that it shares with its parent. */
+async function addToLastTurn(transaction: Transaction, chatId: string, message: Message): Promise<void> {
   const { db } = transaction;
-  await takeSavedTasks(db, chatId);
   const { headId } = await readChatRow(db, chatId);
-  if (headId === null) return;
-  const names = tasks.map(({ description }) => description).join("; ");
-  const message = textMessage("notice", `The agent was closed, which ended its background work: ${names}`);
-  await addToLog(transaction, { id: (await readEntry(db, headId)).turnId, chatId }, [{ message }]);
+  const turn = headId === null ? null : await readTurnRow(db, (await readEntry(db, headId)).turnId);
+  if (turn?.chatId === chatId) await addToLog(transaction, turn, [{ message }]);
 }
 
 /**

@@ -4,7 +4,7 @@ import { SerialQueue } from "../../base/serial-queue.ts";
 import type { ApprovalAnswer, ApprovalRequest } from "../../chat/approval.ts";
 import type { BoundSession } from "../../chat/binding.ts";
 import type { NewEntry } from "../../chat/entry.ts";
-import type { Background } from "../../chat/event.ts";
+import type { Background, Task } from "../../chat/event.ts";
 import { noBackground } from "../../chat/event.ts";
 import type { Model } from "../../chat/model.ts";
 import { withoutDate } from "../../chat/model.ts";
@@ -14,7 +14,7 @@ import type { Reason } from "../../chat/reasons.ts";
 import type { Prompt, TurnError } from "../../chat/turn.ts";
 import type { CompletedPrompt } from "../../prompts/files.ts";
 import { completePrompt, SteeringFiles } from "../../prompts/files.ts";
-import { type BackgroundCommands, closeSession, endedOf } from "../../runtimes/background-commands.ts";
+import { type BackgroundCommands, closeSession } from "../../runtimes/background-commands.ts";
 import type { Failure } from "../../runtimes/failure.ts";
 import type {
   ChangingCall,
@@ -222,7 +222,12 @@ export class Agent {
     const ending = closeSession(this.session, this.exit ? null : heir, this.work.tasks);
     this.resumeOutput();
     await this.handled;
-    const reported = ending.then(() => this.recorder.reportEnded(cause, endedOf(this.work.tasks, heir)));
+    const reported = ending.then(async () => {
+      const isKept = ({ id }: Task): boolean => heir?.tasks.some((kept) => kept.id === id) === true;
+      const ended = this.work.tasks.filter((task) => !isKept(task));
+      await this.recorder.reportEnded(cause, ended);
+      await this.recorder.reportKept(this.work.tasks.filter(isKept));
+    });
     await Promise.all([this.recorder.recordClose(cause), reported]).finally(async () => {
       for (const callId of [...this.openCalls.keys()]) await this.endCall(callId);
     });

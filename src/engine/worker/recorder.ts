@@ -9,7 +9,7 @@ import { updateBinding } from "../../store/bindings.ts";
 import { updateChat } from "../../store/chats.ts";
 import type { Lease } from "../../store/leases.ts";
 import type { Addition } from "../../store/log.ts";
-import { addToLog, reportEndedTasks } from "../../store/log.ts";
+import { addToLog, reportEndedTasks, reportKeptTasks } from "../../store/log.ts";
 import { savePlanLimits } from "../../store/plan-limits.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { rememberSession } from "../../store/sessions.ts";
@@ -112,6 +112,10 @@ export class Recorder {
   async reportEnded(cause: Reason, tasks: readonly Task[]): Promise<void> {
     if (tasks.length === 0 || cause === "branch_diverged") return;
     await this.write((transaction) => reportEndedTasks(transaction, this.lease.chatId, tasks));
+  }
+
+  async reportKept(tasks: readonly Task[]): Promise<void> {
+    if (tasks.length > 0) await this.write((transaction) => reportKeptTasks(transaction, this.lease.chatId, tasks));
   }
 
   private write(work: (transaction: Transaction) => Promise<void>): Promise<void> {

@@ -17,6 +17,7 @@ import { sdkVersion, transcriptPath, viaRelay } from "./config.ts";
 import { eraseMemory, eraseSession, forgetSession, pruneSession } from "./erase.ts";
 import { endWithFailure } from "./going-on.ts";
 import { readHistory } from "./history.ts";
+import { type MarkPrompt, openMarked } from "./marked-session.ts";
 import { incompleteHash } from "./mirror.ts";
 import { runtimeId } from "./records.ts";
 import { type History, isClaudeModel, render } from "./render.ts";
@@ -33,6 +34,7 @@ const noAccount = { name: "", apiKey: null, configFolder: null };
 export function claudeRuntime(config: ClaudeConfig): Runtime {
   const version = sdkVersion();
   const commandLists = new Map<string, Promise<Command[]>>();
+  const refusedMarks = new Set<string>();
   return {
     id: runtimeId,
     capabilities: { process: true, accounts: true, embedding: true },
@@ -65,15 +67,17 @@ export function claudeRuntime(config: ClaudeConfig): Runtime {
           ? await prepareTranscript(transcriptPath(config, start.bound), start)
           : { messages: 1, bytes: Buffer.byteLength(prose), transcriptHash: "" };
       const { ClaudeSession } = await loading;
-      const openOn = async (used: ClaudeConfig, start: SessionStart): Promise<Session> => {
+      const openBare = async (used: ClaudeConfig, start: SessionStart, markPrompt: MarkPrompt): Promise<Session> => {
         if (start.clientTools) {
           if (written.transcriptHash !== "") await removeCallNotes(transcriptPath(config, start.bound));
           const setup = await (await import("./client-tools.ts")).setUpClientTools(start, start.clientTools);
-          return new ClaudeSession(used, setup.start, written, prose, setup.options, setup.observe);
+          return new ClaudeSession(used, setup.start, written, prose, markPrompt, setup.options, setup.observe);
         }
         const more = start.tools ? (await import("./server-tools.ts")).serverToolOptions(start) : {};
-        return new ClaudeSession(used, start, written, prose, more);
+        return new ClaudeSession(used, start, written, prose, markPrompt, more);
       };
+      const openOn = (used: ClaudeConfig, start: SessionStart): Promise<Session> =>
+        openMarked(config, refusedMarks, start, (marked, markPrompt) => openBare(used, marked, markPrompt));
       return openOnAccount(config, start, (named) => {
         if (!needsRelay(config, start.account)) return openOn(config, named);
         return openRelayed(config.upstream, (url) => openOn(viaRelay(config, url), named));

@@ -16,6 +16,7 @@ import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
 import { type Failure, failureOf } from "../failure.ts";
 import type {
   CacheChoice,
+  DetachedCommands,
   EngineCallbacks,
   Outcome,
   Refreshed,
@@ -35,6 +36,7 @@ import { prepareConfigFolder } from "./config-folder.ts";
 import { failureOfResult, failureOfRetry, withApiMessage, withPlanLimit } from "./failures.ts";
 import { goOnReminder } from "./going-on.ts";
 import { type Binary, launch } from "./launch.ts";
+import type { MarkPrompt } from "./marked-session.ts";
 import { McpNotices } from "./mcp-notices.ts";
 import { incompleteHash, Mirror, Steering } from "./mirror.ts";
 import { permissionModeOf, rulesForBinary, withoutReloading } from "./permission-settings.ts";
@@ -95,6 +97,7 @@ export class ClaudeSession implements Session {
     readonly written: Session["written"],
     /** This history as text goes ahead of the first prompt. */
     private prose: string | null,
+    private readonly markPrompt: MarkPrompt,
     more: Options,
     /** This receives each of the binary's messages after the session has handled it. */
     private readonly observe?: (message: SDKMessage) => void,
@@ -221,7 +224,8 @@ export class ClaudeSession implements Session {
     // The binary attaches what a prompt mentions by itself.
     const sent = blocks.filter((block) => block.type !== "file" || !block.mentioned);
     // Only a plain string is read as a slash command.
-    const content = sent.length === 1 ? prompt.text : await toApiContent(sent, this.start.engine.readFile);
+    const { readFile } = this.start.engine;
+    const content = sent.length === 1 ? prompt.text : await this.markPrompt(await toApiContent(sent, readFile), prompt);
     const message = { role: "user", content };
     return { type: "user", uuid: prompt.id, message, origin: { kind: "human" }, parent_tool_use_id: null };
   }
@@ -237,6 +241,13 @@ export class ClaudeSession implements Session {
     const isIdle =
       !this.turn && !this.background.busy && !this.mirror.dropsInterruption && !this.mirror.steering?.isOpen;
     return this.binary.end(isIdle ? "close" : "kill");
+  }
+
+  async detach(): Promise<DetachedCommands> {
+    this.closed = true;
+    const commands = this.background.tasks.filter(({ kind }) => kind === "command");
+    const { isRunning, end } = await this.binary.detach();
+    return { tasks: async () => ((await isRunning()) ? commands : []), end };
   }
 
   private emit(event: SessionEvent): void {
