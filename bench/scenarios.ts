@@ -24,9 +24,9 @@ export const revokedKey = "revoked-key";
 
 /** A scripted provider's turn of this many tool steps. Each step adds two blocks to the history, and so does the turn. */
 export async function goAway({ t, say }: Stage, steps: number): Promise<void> {
-  t.api.next(
-    ...Array.from({ length: steps }, () => ({ toolCalls: [{ name: "Bash", input: { command: "echo away" } }] })),
-  );
+  // A model that repeats one call is stopped as a loop.
+  const step = (_: unknown, at: number): object => ({ toolCalls: [{ name: "Glob", input: { pattern: `${at}.md` } }] });
+  t.api.next(...Array.from({ length: steps }, step));
   await say({ model: other });
 }
 
@@ -122,13 +122,30 @@ export const scenarios: Scenario[] = [
   },
 ];
 
+/** The return from each of these must read all of Claude's last request from the cache. */
+export const longVisits: (Scenario & { calls: number })[] = [
+  { name: "excursion of 3 calls", calls: 3 },
+  { name: "excursion of 30 calls", calls: 30 },
+  { name: "excursion of 300 calls", calls: 300 },
+  { name: "excursion of 30 calls with restart", calls: 30, restarts: true },
+].map(({ name, calls, restarts }) => ({
+  name,
+  calls,
+  reports: "reattach/model_selected",
+  async play(stage) {
+    await goAway(stage, calls);
+    if (restarts) await stage.t.restart("SIGKILL");
+    return stage.say();
+  },
+}));
+
 /** A chat of about this size, built in ten turns, on a server that can be killed. */
 export async function setStage(
   kilobytes: number,
   options: { env: object; model: string; cli?: string[] },
 ): Promise<Stage> {
   const t = await startInstallation({ ...options, server: "child" });
-  const chat = await t.chat(await t.project({ permissions: "ask", allowRules: ["Bash(echo away)"] }), {
+  const chat = await t.chat(await t.project({ permissions: "ask" }), {
     model: options.model,
   });
   let turns = 0;

@@ -14,6 +14,6 @@ test("the live check passes each scenario in which the cache held, and fails the
     return apiKey === revokedKey ? { error: { status: 401 } } : "OK";
   });
   const verdicts = await checkLive({ apiKey: "dummy-key-live", baseUrl: api.url, model: claude, kilobytes: 10 });
-  expect(verdicts).toHaveLength(10);
+  expect(verdicts).toHaveLength(11);
   expect(verdicts.filter(({ ok }) => !ok)).toMatchObject([{ name: "cycle through the picker", cacheReadTokens: 0 }]);
 }, 180_000);

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import sharp from "sharp";
 import { expect, test } from "vitest";
-import { bash, how, install, isRunning, other, timesSent } from "./harness/index.ts";
+import { bash, how, install, isRunning, other } from "./harness/index.ts";
 
 const opus = "claude/claude-opus-4-5";
 const marksOf = ({ body }) => JSON.stringify(body).match(/"cache_control":\{.*?\}/g);
@@ -71,11 +71,12 @@ test("the mark has the binary's own lifetime, and one that is refused costs one 
   t.api.use((request) => (marksOf(request).length > 3 ? refusal : undefined));
   expect(await back()).toBe("done reattach/model_selected missed lookback");
   const { continuity } = t.logs.findLast(({ msg }) => msg === "turn ended");
-  expect([continuity.attempts, timesSent(t.lastRequest, "Go on.")]).toEqual([2, 2]);
+  const prompts = t.lastRequest.messages.flatMap(({ blocks }) => blocks).filter(({ text }) => text === "Go on.");
+  expect([continuity.attempts, prompts.length]).toEqual([2, 2]);
 });
 
 test("only a chat's first image misses, however many follow", async () => {
-  const { t, back } = await started();
+  const { t, project, chat, back } = await started();
   const png = await sharp({ create: { width: 8, height: 8, channels: 3, background: "teal" } })
     .png()
     .toBuffer();
@@ -85,7 +86,20 @@ test("only a chat's first image misses, however many follow", async () => {
   expect(await back({ files: Array(20).fill(image) })).toBe("done reattach/cache_mark_moved cached");
   await t.restart();
   expect(await back()).toBe("done reattach/session_shutdown cached");
-  expect([marksOf(t.lastRequest).length, t.refusals()]).toEqual([3, []]);
+  expect(marksOf(t.lastRequest)).toHaveLength(3);
+
+  t.api.next(bash("echo $$ > pid; until [ -f open ]; do sleep 0.05; done"));
+  const running = await t.send(chat, "Work.");
+  await t.pidIn(project);
+  const from = t.api.requests.length;
+  await t.send(chat, "These too.", { files: Array(12).fill(image), steer: true });
+  await t.send(chat, "And these.", { files: Array(20).fill(image), steer: true });
+  t.folder({ open: "" }, project.path);
+  await t.ended(running);
+  await expect.poll(() => t.lastRequest.text.includes("And these.")).toBe(true);
+  const [work, steered, own] = t.api.requests.slice(from - 1);
+  expect([steered.text.includes("These too."), t.refusals()]).toEqual([true, []]);
+  expect([steered.cache.readBytes, own.cache.readBytes]).toEqual([sizeOf(work), sizeOf(steered)]);
 });
 
 test("background commands outlive visits, and the chat names them once they must end", async () => {

@@ -96,7 +96,7 @@ test("hosted tools, MCP servers and attachments reach the model, and usage is co
   expect(usage.estimatedCostUsd).toBeGreaterThan(0);
 });
 
-test("a stop ends the running command, a close ends what was left behind, and neither key nor text stays", async () => {
+test("a stop ends the running command, a close but no visit ends the rest, and neither key nor text stays", async () => {
   const t = await installWithCodex();
   const project = await t.project();
   const chat = await t.chat(project);
@@ -117,6 +117,7 @@ test("a stop ends the running command, a close ends what was left behind, and ne
   expect(filesHolding(t.root, codexKey)).toEqual([]);
 
   const left = await t.pidIn(project, "left");
+  await t.say(chat, "Your view?", { model: "openai/gpt-6.2-sol" });
   expect(isRunning(left)).toBe(true);
   await t.delete(`/api/chats/${chat.id}`);
   await t.delete("/api/trash");

@@ -37,6 +37,18 @@ test("Claude reads each request from the cache at the next step, and after a res
   expect(second).toMatchObject({ inputTokens: 0, cacheReadTokens: first?.cacheWriteTokens });
 });
 
+test("Claude reads its last request from the cache after a long visit to another model", async () => {
+  const chat = await startRouted(claude);
+  await chat.send("Go.");
+  const { readBytes, uncachedBytes } = chat.lastRequest.cache;
+  choose(chat, "qwen/qwen3-coder");
+  for (let turn = 0; turn < 12; turn++) await chat.send("And you?");
+  choose(chat, claude);
+  await chat.send("Again.");
+  expect(chat.lastRequest.cache.readBytes).toBe(readBytes + uncachedBytes);
+  expect(JSON.stringify(chat.api.requests.map(({ body }) => body))).not.toContain("isOwnReply");
+});
+
 test("another model, another server and a lone question get no marks", async () => {
   const chat = await startRouted(claude);
   const { signal } = new AbortController();

@@ -74,7 +74,9 @@ export class CacheMark {
 
   /** Gives a prompt's content as it is to be sent. The binary drops a mark from an image, so a text carries it. */
   contentOf(prompt: Prompt, content: ApiBlock[]): ApiBlock[] {
-    return prompt.id === this.promptId ? this.marked([{ type: "text", text: "The attached files:" }, ...content]) : content;
+    return prompt.id === this.promptId
+      ? this.marked([{ type: "text", text: "The attached files:" }, ...content])
+      : content;
   }
 
   /** Tells whether the prompt needs a mark that only a new process can be given. */

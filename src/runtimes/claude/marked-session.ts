@@ -1,3 +1,4 @@
+import { limits } from "../../chat/limits.ts";
 import { withoutDate } from "../../chat/model.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import type { CacheChoice, EngineCallbacks, Session, SessionEvent, SessionStart } from "../runtime.ts";
@@ -38,7 +39,7 @@ export async function openMarked(
     return mark.contentOf(prompt, content);
   });
 
-  const { apply, send, refresh } = session;
+  const { apply, send, steer, refresh } = session;
   const agreeing = <Choice extends CacheChoice | undefined>(choice: Choice): Choice =>
     mark.lifetime ? { ...choice, takesHour: mark.lifetime === "1h" } : choice;
   return Object.assign(session, {
@@ -49,6 +50,10 @@ export async function openMarked(
     async send(prompt, cache) {
       if (prompt) await mark.offerTo(prompt, path(), model);
       return send.call(session, prompt, agreeing(cache));
+    },
+    steer(prompt) {
+      // Between tool calls the binary drops a prompt's mark, so one that needs it waits for a turn of its own.
+      if (prompt.files.length + limits.cacheReminderBlocks <= limits.cacheLookbackBlocks) steer.call(session, prompt);
     },
     refresh: refresh && ((request) => refresh.call(session, agreeing(request))),
     async needsRestart(prompt, { id, name }) {

@@ -7,7 +7,7 @@ import { type RepairedMessage, repair } from "../../continuity/repair.ts";
 import { anthropicTarget, isImage } from "../../continuity/targets.ts";
 import type { EngineCallbacks } from "../runtime.ts";
 import { attachedText, isModelOf, throttle } from "../transcript.ts";
-import { runtimeId } from "./records.ts";
+import { type ApiBlock, runtimeId } from "./records.ts";
 
 /** This marker of ours says that the session restarted here with the history as prose. No transcript holds it. */
 export const freshStart: NativeRecord = { runtime: runtimeId, json: '{"type":"throughline-fresh-start"}' };
@@ -170,8 +170,11 @@ function apiMessageOf({ role, blocks, entry }: RepairedMessage, uuid: string, co
 }
 
 /** Converts neutral blocks to the Messages API's form. */
-export async function toApiContent(blocks: readonly Block[], readFile: EngineCallbacks["readFile"]): Promise<object[]> {
-  const content: object[] = [];
+export async function toApiContent(
+  blocks: readonly Block[],
+  readFile: EngineCallbacks["readFile"],
+): Promise<ApiBlock[]> {
+  const content: ApiBlock[] = [];
   for (const block of blocks)
     content.push("text" in block ? { type: "text", text: block.text } : await toApiBlock(block, readFile));
   return content;
@@ -180,7 +183,7 @@ export async function toApiContent(blocks: readonly Block[], readFile: EngineCal
 async function toApiBlock(
   block: Exclude<Block, { text: string }>,
   readFile: EngineCallbacks["readFile"],
-): Promise<object> {
+): Promise<ApiBlock> {
   switch (block.type) {
     case "tool_call":
       return { type: "tool_use", id: block.id, name: block.name, input: block.input };
