@@ -1,9 +1,10 @@
-import { Bell, Brain, Info, Shrink } from "lucide-react";
+import { Bell, Brain, Info, Shrink, SquareTerminal } from "lucide-react";
 import { type ReactNode, use } from "react";
 import stripAnsi from "strip-ansi";
 import { Markdown } from "../markdown/markdown.tsx";
 import { IsSought } from "../search/sought-words.ts";
 import { Disclosure } from "../ui/disclosure.tsx";
+import { CommandOutput } from "../worktree/command-output.tsx";
 import type { Item } from "./transcript.ts";
 
 export function Thinking({ text, isStreaming }: { text: string; isStreaming?: boolean }): ReactNode {
@@ -23,6 +24,9 @@ export function Thinking({ text, isStreaming }: { text: string; isStreaming?: bo
   );
 }
 
+/** This matches a sentence and then the output of a command, which may be long and so gets a box that scrolls. */
+const withOutput = /^([^\n]+)\n\n(`{3,})console\n(.*)\n\2$/s;
+
 /** A note is text that neither the user nor the model wrote. */
 export function Note({ about, text }: { about: Extract<Item, { kind: "note" }>["role"]; text: string }): ReactNode {
   const isSought = use(IsSought);
@@ -41,7 +45,17 @@ export function Note({ about, text }: { about: Extract<Item, { kind: "note" }>["
           </Aside>
         </Disclosure>
       );
-    case "notice":
+    case "notice": {
+      const [, summary, , output = ""] = withOutput.exec(text) ?? [];
+      if (summary) {
+        return (
+          <Disclosure suggestOpen icon={SquareTerminal} summary={summary}>
+            <Aside>
+              <CommandOutput text={output} />
+            </Aside>
+          </Disclosure>
+        );
+      }
       return (
         <div className="my-2">
           <Aside>
@@ -49,6 +63,7 @@ export function Note({ about, text }: { about: Extract<Item, { kind: "note" }>["
           </Aside>
         </div>
       );
+    }
     case "context": {
       const taskSummary = /<task-notification>.*?<summary>(.*?)<\/summary>/s.exec(text)?.[1];
       const summary = <span className="truncate">{taskSummary ?? text.trimStart().split("\n", 1)[0]}</span>;
