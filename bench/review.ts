@@ -35,7 +35,13 @@ export async function benchReview(): Promise<void> {
     for (const scope of SCOPES) {
       const times = chats.map((): number[] => []);
       for (let round = 0; round < ROUNDS; round++) {
-        for (const [at, chatId] of chats.entries()) times[at]?.push(await timeOpening(chatId, scope));
+        for (const [at, chatId] of chats.entries()) {
+          times[at]?.push(await timeOpening(chatId, scope));
+          await page
+            .locator("[data-file]")
+            .nth((SIZES[at] ?? 0) - 1)
+            .waitFor();
+        }
       }
       const [few = 0, many = 0] = times.map(median);
       rows.push([scope, `${Math.round(few)} ms`, `${Math.round(many)} ms`, (many / few).toFixed(2), "under 2"]);

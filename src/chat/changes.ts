@@ -33,6 +33,13 @@ export const Changes = z
   .meta({ id: "Changes" });
 export type Changes = z.infer<typeof Changes>;
 
+export const PatchBytes = z.coerce
+  .number<number>()
+  .int()
+  .min(0)
+  .optional()
+  .meta({ description: "For a quick first look: lists every file, with about this much of their patches." });
+
 const GitOperation = z.enum(["merge", "rebase", "cherry-pick", "revert", "am", "bisect"]);
 
 const version = z.string().meta({ description: "Differs once either side of the file's diff, or the branch, does." });

@@ -42,6 +42,7 @@ import { Eraser } from "./erase.ts";
 import { type Bounds, listFiles, openFile, previewFile } from "./files.ts";
 import { findPaths } from "./find-paths.ts";
 import { commitFiles } from "./git/commit.ts";
+import type { DiffPart } from "./git/diff.ts";
 import { readStatus } from "./git/status.ts";
 import { readLoaded } from "./loaded.ts";
 import { moveChat } from "./move.ts";
@@ -60,7 +61,7 @@ export interface Place {
   chatId?: string;
 }
 
-/** The engine, with all that has to do with folders and git. A `path` narrows a diff to one file. */
+/** The engine, with all that has to do with folders and git. A `path` narrows a diff to one file, and `patchBytes` to its start. */
 export interface Projects extends Engine {
   projects: {
     get(id: string): Promise<Project>;
@@ -84,9 +85,9 @@ export interface Projects extends Engine {
     erase(id: string): Promise<Erased>;
     addWorktree(id: string, worktree?: NewWorktree): Promise<Chat>;
     leaveWorktree(id: string): Promise<Chat>;
-    changes(id: string, path?: string): Promise<VersionedChanges>;
+    changes(id: string, path?: string, patchBytes?: number): Promise<VersionedChanges>;
     /** Compares its folder with the commit at which its git branch left its base. */
-    branchChanges(id: string, path?: string): Promise<BranchChanges>;
+    branchChanges(id: string, path?: string, patchBytes?: number): Promise<BranchChanges>;
     revert(id: string, request: RevertRequest): Promise<Reverted>;
     undoRevert(id: string, request?: UndoRevertRequest): Promise<Reverted>;
     checkpoints(id: string): Promise<Checkpoint[]>;
@@ -98,7 +99,7 @@ export interface Projects extends Engine {
     /** Gives the number of turns that joined the chat. */
     closeTerminal(id: string): Promise<number>;
   };
-  turns: Engine["turns"] & { changes(id: string, path?: string): Promise<VersionedChanges> };
+  turns: Engine["turns"] & { changes(id: string, path?: string, patchBytes?: number): Promise<VersionedChanges> };
   folders: {
     browse(path?: string): Promise<FolderListing>;
     /** Returns the paths that best match what was typed after an `@`. */
@@ -106,7 +107,7 @@ export interface Projects extends Engine {
     list(place: Place, path: string): Promise<FileEntry[]>;
     preview(place: Place, path: string): Promise<FilePreview>;
     open(place: Place, path: string): ReturnType<typeof openFile>;
-    status(place: Place, path?: string): Promise<GitStatus>;
+    status(place: Place, path?: string, patchBytes?: number): Promise<GitStatus>;
     commit(place: Place, commit: NewCommit): Promise<Commit>;
   };
   worktrees: Worktrees;
@@ -142,7 +143,10 @@ export async function openProjects(
     deps.coordinator.coalesce(() => eraser.sweepLeftovers()),
   );
   const bounds = (place: Place): Promise<Bounds> => boundsOf(deps, place);
-  const checked = (path?: string): string | undefined => parse(FilePath.optional(), path);
+  const partOf = (path?: string, patchBytes?: number): DiffPart => ({
+    path: parse(FilePath.optional(), path),
+    patchBytes,
+  });
 
   const projects: Projects = {
     ...engine,
@@ -167,8 +171,9 @@ export async function openProjects(
       erase: (id) => eraser.eraseChat(id),
       addWorktree: worktrees.add,
       leaveWorktree: (id) => leaveWorktree(deps, id),
-      changes: (id, path) => recovering.then(() => changesOfChat(db, checkpoints, id, checked(path))),
-      branchChanges: async (id, path) => changesOfBranch(deps, id, checked(path)),
+      changes: (id, path, patchBytes) =>
+        recovering.then(() => changesOfChat(db, checkpoints, id, partOf(path, patchBytes))),
+      branchChanges: async (id, path, patchBytes) => changesOfBranch(deps, id, partOf(path, patchBytes)),
       revert: (id, request) => recovering.then(() => revert(deps, checkpoints, id, request)),
       undoRevert: (id, request) => recovering.then(() => undoRevert(deps, checkpoints, id, request)),
       checkpoints: (id) => recovering.then(() => listCheckpoints(db, id)),
@@ -181,7 +186,8 @@ export async function openProjects(
     },
     turns: {
       ...engine.turns,
-      changes: (id, path) => recovering.then(() => changesOfTurn(db, checkpoints, id, checked(path))),
+      changes: (id, path, patchBytes) =>
+        recovering.then(() => changesOfTurn(db, checkpoints, id, partOf(path, patchBytes))),
     },
     folders: {
       browse: (path = "~") => browseFolder(path, deps.home),
@@ -189,7 +195,8 @@ export async function openProjects(
       list: async (place, path) => listFiles(await bounds(place), path),
       preview: async (place, path) => previewFile(await bounds(place), path),
       open: async (place, path) => openFile(await bounds(place), path),
-      status: async (place, path) => readStatus((await bounds(place)).folder, env, checked(path)),
+      status: async (place, path, patchBytes) =>
+        readStatus((await bounds(place)).folder, env, partOf(path, patchBytes)),
       async commit(place, commit) {
         const [{ folder }, project] = await Promise.all([bounds(place), readProject(db, place.projectId)]);
         const sandbox = sandboxOf(deps, { project, folder });

@@ -99,6 +99,9 @@ test("a branch is compared with where it left its base, and every kind of file i
   const shown = await ofBranch();
   expect([shown.base, shown.files.length]).toEqual(["main", 10]);
 
+  const brief = await t.get(`/api/chats/${chat.id}/changes/branch?patchBytes=0`);
+  expect(summary(brief)).toEqual(summary(shown));
+
   const half = lines.replace("line 19", "nineteen");
   await revert(t, chat, scope, shown, ["crlf.txt"], 1);
   await revert(t, chat, scope, shown, ["converted.bat"], 1);

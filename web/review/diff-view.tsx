@@ -1,6 +1,6 @@
 import { clsx } from "clsx";
 import { Columns2, ListTree } from "lucide-react";
-import { type ReactNode, useDeferredValue, useEffect, useLayoutEffect, useRef, useState } from "react";
+import { type ReactNode, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { plural } from "../../src/wording/amounts.ts";
 import { load, save } from "../app/storage.ts";
@@ -11,9 +11,8 @@ import { useUnsaved } from "../ui/unsaved.ts";
 import { type FileActions, FileDiff } from "./file-diff.tsx";
 import { FileTree } from "./file-tree.tsx";
 import { keepPlace } from "./keep-place.ts";
-import type { Diff } from "./use-diff.ts";
+import type { Diff, ReviewedFile } from "./use-diff.ts";
 
-const FIRST_FILES = 30;
 const SPLIT_KEY = "split-diffs";
 /** Below the first width two sides do not fit, and below the second the tree covers the diff. */
 const [SPLIT_PX, TREE_PX] = [520, 800];
@@ -31,7 +30,7 @@ interface DiffViewProps {
 }
 
 export function DiffView({ name, diff, title, startAt, actions, children }: DiffViewProps): ReactNode {
-  const { files, changes, error } = diff;
+  const { files, changes, error, isWhole } = diff;
   const frame = useRef<HTMLDivElement>(null);
   const [room, setRoom] = useState({ forSplit: false, forTree: false });
   useLayoutEffect(() => {
@@ -51,14 +50,13 @@ export function DiffView({ name, diff, title, startAt, actions, children }: Diff
   const [marks, setMarks] = useUnsaved<string[]>(`viewed:${name}`, []);
   const marked = new Set(marks);
   const viewed = files.filter(({ version }) => marked.has(version));
-  const setViewed: FileActions["setViewed"] = (file, isViewed) =>
-    setMarks([...viewed.filter((each) => each !== file), ...(isViewed ? [file] : [])].map(({ version }) => version));
+  function setViewed({ version }: ReviewedFile, isViewed: boolean): void {
+    const present = changes?.files.map((file) => file.version) ?? [];
+    setMarks(present.filter((each) => (each === version ? isViewed : marked.has(each))));
+  }
   const allActions = { ...actions, setViewed, loadPatch: diff.loadPatch };
 
-  // The first screen is painted before the boxes of the other files are made.
-  const isWhole = useDeferredValue(files.length > 0) || Boolean(startAt);
-  const listed = isWhole ? files : files.slice(0, FIRST_FILES);
-  const start = files.find(({ paths }) => paths.includes(startAt ?? ""))?.path;
+  const start = isWhole && files.find(({ paths }) => paths.includes(startAt ?? ""))?.path;
   useEffect(() => void (start && boxOf(frame.current, start)?.scrollIntoView()), [start]);
   function choose(path: string): void {
     if (!room.forTree) flushSync(() => setTree(undefined));
@@ -72,7 +70,7 @@ export function DiffView({ name, diff, title, startAt, actions, children }: Diff
       <div className="flex min-h-11 shrink-0 items-center gap-x-2 border-b px-2 py-1">
         {title}
         <p className="ml-auto shrink-0 text-right text-xs text-muted">
-          {changes && files.length > 0 && (
+          {changes && isWhole && files.length > 0 && (
             <>
               <span className="@max-md:block">
                 {viewed.length > 0
@@ -113,7 +111,7 @@ export function DiffView({ name, diff, title, startAt, actions, children }: Diff
               room.forTree ? "w-56 shrink-0 border-r" : "absolute inset-0 z-20",
             )}
           >
-            <FileTree files={listed} isViewed={({ version }) => marked.has(version)} onChoose={choose} />
+            <FileTree files={files} isViewed={({ version }) => marked.has(version)} onChoose={choose} />
           </nav>
         )}
         <div
@@ -128,7 +126,7 @@ export function DiffView({ name, diff, title, startAt, actions, children }: Diff
               {children}
             </div>
             <ul aria-label="Changed files">
-              {listed.map((file, index) => (
+              {files.map((file, index) => (
                 <FileDiff
                   key={file.path}
                   file={file}

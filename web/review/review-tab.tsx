@@ -39,7 +39,7 @@ export function ReviewTab({ chat }: { chat: Chat }): ReactNode {
 
   const fileOf = (path: string) => diff.files.find((file) => file.path === path);
   const written = comments.all.filter(({ text }) => text.trim() !== "");
-  const strays = diff.changes || diff.error ? comments.all.filter(({ path }) => !fileOf(path)) : [];
+  const strays = diff.isWhole || diff.error ? comments.all.filter(({ path }) => !fileOf(path)) : [];
   function sendComments(): void {
     const placed = written.map((comment) => {
       const file = fileOf(comment.path);
@@ -86,7 +86,7 @@ export function ReviewTab({ chat }: { chat: Chat }): ReactNode {
             </Button>
           )}
           {written.length > 0 && (
-            <Button look="primary" onClick={sendComments}>
+            <Button look="primary" disabled={!diff.isWhole && !diff.error} onClick={sendComments}>
               <SendHorizontal /> Send {plural(written.length, "comment")}
             </Button>
           )}

@@ -16,7 +16,7 @@ import { readPrompts } from "../../store/prompts.ts";
 import { type Database, parseOrNull } from "../../store/schema/tables.ts";
 import { readTurnRow, type TurnRow } from "../../store/turns.ts";
 import { readChatContext } from "../../workspace/chat-context.ts";
-import { readDiff } from "../git/diff.ts";
+import { type DiffPart, readDiff } from "../git/diff.ts";
 import { fromRaw } from "../git/raw-paths.ts";
 import { applyEdits, byFile, reversed } from "./merge.ts";
 import { type Edit, noFile, type ShadowRepository } from "./shadow.ts";
@@ -42,10 +42,10 @@ export async function changesOfTurn(
   db: Database,
   checkpoints: { shadowOf(folder: string): ShadowRepository },
   turnId: string,
-  path?: string,
+  part?: DiffPart,
 ): Promise<VersionedChanges> {
   const rows = await checkpointsOfTurn(db, await readTurnRow(db, turnId));
-  return rows[0] ? changesOf(db, checkpoints.shadowOf(rows[0].folder), rows, path) : noChanges;
+  return rows[0] ? changesOf(db, checkpoints.shadowOf(rows[0].folder), rows, part) : noChanges;
 }
 
 /** Returns what the branch's turns changed in the chat's folder, all together. */
@@ -53,10 +53,10 @@ export async function changesOfChat(
   db: Database,
   checkpoints: { shadowOf(folder: string): ShadowRepository },
   chatId: string,
-  path?: string,
+  part?: DiffPart,
 ): Promise<VersionedChanges> {
   const { chat, folder } = await readChatContext(db, chatId);
-  return changesOf(db, checkpoints.shadowOf(folder), await checkpointsOfChat(db, chat), path);
+  return changesOf(db, checkpoints.shadowOf(folder), await checkpointsOfChat(db, chat), part);
 }
 
 export async function checkpointsOfTurn(db: Database, { id, startedAt }: TurnRow): Promise<BranchCheckpoint[]> {
@@ -113,11 +113,11 @@ async function changesOf(
   db: Database,
   shadow: ShadowRepository,
   rows: readonly BranchCheckpoint[],
-  only?: string,
+  part?: DiffPart,
 ): Promise<VersionedChanges> {
   const edits = await editsThatStand(db, shadow, rows);
   if (edits.length === 0) return noChanges;
-  return shadow.exclusively(async () => describeTotals(shadow, await totalsOf(shadow, edits), only));
+  return shadow.exclusively(async () => describeTotals(shadow, await totalsOf(shadow, edits), part));
 }
 
 /** Returns the turns' edits, and after each the reverts that began from the file as it left it. */
@@ -163,10 +163,10 @@ export async function totalsOf(shadow: ShadowRepository, all: readonly AgentEdit
 export async function describeTotals(
   shadow: ShadowRepository,
   totals: Total[],
-  only?: string,
+  part?: DiffPart,
 ): Promise<VersionedChanges> {
   const byPath = new Map(totals.map((total) => [fromRaw(total.path), total]));
-  const { files, omitted } = await readDiff(shadow.trees, await shadow.treesOf(totals), only);
+  const { files, omitted } = await readDiff(shadow.trees, await shadow.treesOf(totals), part);
   const versioned = files.map((file) => {
     const { before, after, isUncertain } = byPath.get(file.path) ?? {};
     return { ...file, version: digest(file.path, before, after), ...(isUncertain && { uncertain: true }) };

@@ -16,9 +16,15 @@ const settings = [
 
 const statuses: Record<string, FileChange["status"]> = { A: "added", D: "deleted" };
 
+export interface DiffPart {
+  path?: string;
+  /** The answer may be cut after this much, though never within the list of files. */
+  patchBytes?: number;
+}
+
 /** Returns what `git diff` makes of its `operands`, in all files or in one. */
-export async function readDiff(git: Git, operands: string[], path?: string): Promise<Changes> {
-  const { lists, patches } = await runDiff(git, [...operands, "--", path ? literal(path) : "."]);
+export async function readDiff(git: Git, operands: string[], { path, patchBytes }: DiffPart = {}): Promise<Changes> {
+  const { lists, patches } = await runDiff(git, [...operands, "--", path ? literal(path) : "."], patchBytes);
   const all = parseLists(lists);
   const files = all.slice(0, limits.changedFiles).map((file, index) => ({ ...file, patch: patches[index] ?? null }));
   const has = (wanted: FileChange["status"]): boolean => files.some(({ status }) => status === wanted);
@@ -29,12 +35,17 @@ export async function readDiff(git: Git, operands: string[], path?: string): Pro
   };
 }
 
-async function runDiff(git: Git, more: string[]): Promise<{ lists: string; patches: string[] }> {
+async function runDiff(
+  git: Git,
+  more: string[],
+  most = Number.POSITIVE_INFINITY,
+): Promise<{ lists: string; patches: string[] }> {
   const args = ["diff", ...plainly, "--unified=3", "--raw", "--numstat", "-z", ...more];
-  const result = await git.with({}, settings).attempt(args, { maxBytes: limits.diffBytes });
+  const result = await git.with({}, settings).attempt(args, { maxBytes: Math.min(most, limits.diffBytes) });
   if (result.code !== 0 && !result.isCut) throw failureOf(args, result);
   // The lists come first, and an empty field parts them from the patches.
   const end = result.output.indexOf("\0\0");
+  if (end === -1 && result.isCut && most < limits.diffBytes) return runDiff(git, more, most * 4 + 1024);
   const patches = end === -1 ? [] : splitPatches(result.output.toString("latin1", end + 2));
   if (result.isCut) patches.pop();
   return { lists: result.output.toString("utf8", 0, end === -1 ? undefined : end + 1), patches };

@@ -6,7 +6,7 @@ import { codeOf } from "../../base/errors.ts";
 import type { GitStatus, VersionedChanges } from "../../chat/changes.ts";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
-import { type RawChange, readDiff, readRawDiff } from "./diff.ts";
+import { type DiffPart, type RawChange, readDiff, readRawDiff } from "./diff.ts";
 import type { Git } from "./git.ts";
 import { type Progress, readProgress } from "./progress.ts";
 import { fromRaw, onDisk } from "./raw-paths.ts";
@@ -21,28 +21,32 @@ export interface Position extends Progress {
 }
 
 /** Returns how the folder differs from HEAD: staged or not, new files too. It writes nothing into the repository. */
-export async function readStatus(folder: string, env: Environment, path?: string): Promise<GitStatus> {
+export async function readStatus(folder: string, env: Environment, part: DiffPart = {}): Promise<GitStatus> {
   const repository = await findRepository(folder, env);
   if (!repository) {
     return { isRepository: false, branch: null, operation: null, conflicts: [], refusal: null, files: [], omitted: 0 };
   }
   const position = await readPosition(repository);
   const { base, ...shown } = position;
-  return { isRepository: true, ...shown, ...(await readChanges(repository, position, path)) };
+  return { isRepository: true, ...shown, ...(await readChanges(repository, position, part)) };
 }
 
 /** Returns how the folder differs from the position's base, which may be any commit. */
-export function readChanges(repository: Repository, position: Position, path?: string): Promise<VersionedChanges> {
+export function readChanges(
+  repository: Repository,
+  position: Position,
+  part: DiffPart = {},
+): Promise<VersionedChanges> {
   const operands = ["--relative", position.base];
   return withNewFiles(repository, async (git) => {
     // Versions are taken before the diff, so that none stands for newer content than is shown.
     const versions = new Map<string, string>();
-    const changes = (await readRawDiff(git, operands, path)).slice(0, limits.changedFiles).values();
+    const changes = (await readRawDiff(git, operands, part.path)).slice(0, limits.changedFiles).values();
     async function readNext(): Promise<void> {
       for (const change of changes) versions.set(fromRaw(change.path), await versionOf(repository, position, change));
     }
     await Promise.all(Array.from({ length: FILES_AT_ONCE }, readNext));
-    const { files, omitted } = await readDiff(git, operands, path);
+    const { files, omitted } = await readDiff(git, operands, part);
     return { files: files.map((file) => ({ ...file, version: versions.get(file.path) ?? "" })), omitted };
   });
 }

@@ -2,6 +2,7 @@ import type { BranchChanges } from "../../chat/changes.ts";
 import { readChatContext } from "../../workspace/chat-context.ts";
 import { requireFolder, workingFolderOf } from "../../workspace/folders.ts";
 import type { ProjectDeps } from "../deps.ts";
+import type { DiffPart } from "../git/diff.ts";
 import { baseOf, branchOf, type Repository, requireRepository } from "../git/repository.ts";
 import { readChanges, readPosition } from "../git/status.ts";
 import { baseOfWorktree, tipOf } from "../worktree/base.ts";
@@ -13,12 +14,12 @@ interface Fork {
 }
 
 /** Returns all that a merge would bring once the rest is committed, and nothing that the base has gained since. */
-export async function changesOfBranch(deps: ProjectDeps, chatId: string, path?: string): Promise<BranchChanges> {
+export async function changesOfBranch(deps: ProjectDeps, chatId: string, part?: DiffPart): Promise<BranchChanges> {
   const { folder } = await readChatContext(deps.store.db, chatId);
   requireFolder(folder);
   const repository = await requireRepository(folder, deps.env);
   const [position, fork] = await Promise.all([readPosition(repository), findFork(deps, chatId, repository)]);
-  const changes = await readChanges(repository, { ...position, base: fork.commit }, path);
+  const changes = await readChanges(repository, { ...position, base: fork.commit }, part);
   return { branch: position.branch, base: fork.name, ...changes };
 }
 

@@ -43,7 +43,7 @@ export async function readSides(
       ? await checkpointsOfTurn(db, await readTurnRow(db, turnId))
       : await checkpointsOfChat(db, chat);
     const totals = await totalsOf(shadow, await editsThatStand(db, shadow, rows));
-    return { edits: totals.filter(isWanted), show: (path) => describeTotals(shadow, totals, path) };
+    return { edits: totals.filter(isWanted), show: (path) => describeTotals(shadow, totals, { path }) };
   }
   const repository = await requireRepository(folder, deps.env);
   const position = await readPosition(repository);
@@ -58,7 +58,7 @@ export async function readSides(
     if ((own === noFile) !== isMissing(change.after)) throw notPlain(change, "is not on disk as git lists it");
     edits.push({ path: change.path, before: await storeOld(git, repository.prefix, shadow, change, own), after: own });
   }
-  return { edits, show: (path) => readChanges(repository, position, path) };
+  return { edits, show: (path) => readChanges(repository, position, { path }) };
 }
 
 /** Returns the versions of those of the files that exist. */

@@ -3,6 +3,7 @@ import {
   BranchChanges,
   Checkpoint,
   PastRestore,
+  PatchBytes,
   Restored,
   RestorePreview,
   RestoreRequest,
@@ -17,7 +18,9 @@ import { FilePath } from "../../chat/project-file.ts";
 import type { Throughline } from "../../throughline.ts";
 import { body, byId, json, listOf, newRoutes, shortList, whole } from "../shapes.ts";
 
-const query = z.object({ path: FilePath.optional().meta({ description: "Only this file." }) });
+const query = z.object({ path: FilePath.optional().meta({ description: "Only this file." }), patchBytes: PatchBytes });
+
+const partOf = ({ path, patchBytes }: z.infer<typeof query>) => [path, patchBytes] as const;
 
 const ofChat = createRoute({
   method: "get",
@@ -101,14 +104,14 @@ const undo = createRoute({
 
 export const checkpointRoutes = ({ chats, turns }: Throughline) =>
   newRoutes()
-    .openapi(ofChat, async (c) => c.json(await chats.changes(c.req.param("id"), c.req.valid("query").path), 200))
+    .openapi(ofChat, async (c) => c.json(await chats.changes(c.req.param("id"), ...partOf(c.req.valid("query"))), 200))
     .openapi(ofBranch, async (c) =>
-      c.json(await chats.branchChanges(c.req.param("id"), c.req.valid("query").path), 200),
+      c.json(await chats.branchChanges(c.req.param("id"), ...partOf(c.req.valid("query"))), 200),
     )
     .openapi(revert, async (c) => c.json(await chats.revert(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(undoRevert, async (c) => c.json(await chats.undoRevert(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(list, async (c) => c.json(whole(await chats.checkpoints(c.req.param("id")), c.req.valid("query")), 200))
-    .openapi(ofTurn, async (c) => c.json(await turns.changes(c.req.param("id"), c.req.valid("query").path), 200))
+    .openapi(ofTurn, async (c) => c.json(await turns.changes(c.req.param("id"), ...partOf(c.req.valid("query"))), 200))
     .openapi(preview, async (c) => c.json(await chats.previewRestore(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(rewind, async (c) => c.json(await chats.rewindWithFiles(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(restores, async (c) => c.json(whole(await chats.restores(c.req.param("id")), c.req.valid("query")), 200))

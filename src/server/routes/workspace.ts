@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { createRoute, z } from "@hono/zod-openapi";
-import { Commit, GitStatus, NewCommit } from "../../chat/changes.ts";
+import { Commit, GitStatus, NewCommit, PatchBytes } from "../../chat/changes.ts";
 import { FileEntry, FilePath, FilePreview } from "../../chat/project-file.ts";
 import type { Throughline } from "../../throughline.ts";
 import { body, byId, json, listOf, newRoutes, shortList, whole } from "../shapes.ts";
@@ -48,7 +48,7 @@ const status = createRoute({
   method: "get",
   path: "/projects/{id}/status",
   summary: "Show the branch and all that is not committed, with diffs",
-  request: { params: byId, query: ofFile.partial() },
+  request: { params: byId, query: ofFile.partial().extend({ patchBytes: PatchBytes }) },
   responses: { 200: json(GitStatus) },
 });
 
@@ -85,8 +85,8 @@ export const workspaceRoutes = ({ folders, tokens }: Throughline) =>
       );
     })
     .openapi(status, async (c) => {
-      const { chatId, path } = c.req.valid("query");
-      return c.json(await folders.status({ projectId: c.req.param("id"), chatId }, path), 200);
+      const { chatId, path, patchBytes } = c.req.valid("query");
+      return c.json(await folders.status({ projectId: c.req.param("id"), chatId }, path, patchBytes), 200);
     })
     .openapi(commit, async (c) => {
       const place = { projectId: c.req.param("id"), ...c.req.valid("query") };
