@@ -5,10 +5,11 @@ import type { TokenCounts } from "./turn.ts";
 
 /**
  * Says when compacting before a cold request has paid for itself, or gives null where that takes too long. The summary
- * has to read the whole history uncached too, so the gain lies in the requests after it, which read less.
+ * mostly reads the whole history uncached too, and then the gain lies in the requests after it, which read less.
  */
 export function compactionGain(
   cold: TokenCounts,
+  summarising: TokenCounts,
   keptTokens: number,
   prices: Prices,
 ): { costUsd: number; paysOffAfter: number } | null {
@@ -16,9 +17,9 @@ export function compactionGain(
   const { summaryTokens } = limits;
   const [before, after] = [promptTokensOf(cold), keptTokens + summaryTokens];
   const rewrite = { ...none, cacheWriteTokens: after, cacheWrite1hTokens: cold.cacheWrite1hTokens ? after : 0 };
-  const costUsd = costOf({ ...cold, outputTokens: summaryTokens }, prices) + costOf(rewrite, prices);
+  const costUsd = costOf({ ...summarising, outputTokens: summaryTokens }, prices) + costOf(rewrite, prices);
   const readUsd = (cacheReadTokens: number): number => costOf({ ...none, cacheReadTokens }, prices);
   const gainUsd = readUsd(before) - readUsd(after);
-  const paysOffAfter = Math.ceil((costUsd - costOf(cold, prices)) / gainUsd);
+  const paysOffAfter = Math.max(0, Math.ceil((costUsd - costOf(cold, prices)) / gainUsd));
   return gainUsd > 0 && paysOffAfter <= limits.compactionRequests ? { costUsd, paysOffAfter } : null;
 }

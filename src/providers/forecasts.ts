@@ -154,6 +154,9 @@ async function forecastOne(
   };
   const { tokens, miss: missed } = predictCacheUse(rules, entry, request);
   const cold = predictCacheUse(rules, null, { ...request, sharedTokens: 0 }).tokens;
+  // A summary is made without the prompt, so it still finds the cache that a first image would lose.
+  const withoutPrompt = { hasImages: holdImages(context.messages), tokens: request.tokens - facts.promptTokens };
+  const summarising = predictCacheUse(rules, entry, { ...request, ...withoutPrompt }).tokens;
   const miss = entry ? missed : missWithoutEntry(context);
   const keptTokens = fixedTokensOf(overhead) + facts.promptTokens;
   const fits = request.tokens <= model.contextTokens;
@@ -169,7 +172,7 @@ async function forecastOne(
     cacheMiss: miss && { reason: miss, cause: cacheMisses[miss] },
     cachedUntil: entry && !miss && rules.isLifetimeKnown ? new Date(expiryOf(entry)).toISOString() : null,
     fits,
-    compaction: miss && fits && prices ? compactionGain(tokens, keptTokens, prices) : null,
+    compaction: miss && fits && prices ? compactionGain(tokens, summarising, keptTokens, prices) : null,
   };
 }
 

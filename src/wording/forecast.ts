@@ -42,5 +42,5 @@ export function describeCache(forecast: Forecast, now: number): string | null {
 }
 
 export function describeCompaction({ paysOffAfter }: NonNullable<Forecast["compaction"]>): string {
-  return `pays off after ${plural(paysOffAfter, "request")}`;
+  return paysOffAfter === 0 ? "pays off at once" : `pays off after ${plural(paysOffAfter, "request")}`;
 }

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { other } from "../harness/index.ts";
-import { button, countOf, marks, say, send, sharedWeb, textOf } from "./app.ts";
+import { box, button, countOf, marks, say, send, sharedWeb, textOf } from "./app.ts";
 import { desktop, phone } from "./chromium.ts";
+import { png } from "./pictures.ts";
 
 const web = sharedWeb();
 const count = (number) => number.toLocaleString("en");
@@ -72,4 +73,22 @@ test("continuity that is switched off is mentioned once", async () => {
   await say(page, "one");
   await say(page, "two");
   expect((await marks(page).allTextContents()).map((text) => text.includes("Continuity off"))).toEqual([true, false]);
+});
+
+test("the composer tells what a first image costs, and offers to compact a large chat before it", async () => {
+  const { it } = web;
+  const { page, chat } = await web.openChat(phone, { model: "claude/claude-sonnet-5-6" });
+  it.api.next({ text: "Noted." });
+  await it.send(chat, "A long prompt. ".repeat(40_000));
+  const cacheLine = page.getByText(/ a send takes /);
+  await textOf(cacheLine).toMatch(/^Cached for/);
+  await box(page).fill("And this?");
+  const file = { name: "a.png", mimeType: "image/png", buffer: png(4, 4) };
+  await page.locator("input[type=file]").first().setInputFiles(file);
+  await textOf(cacheLine).toBe("A first image resets the cache · a send takes ~$0.38");
+  await page.getByText("pays off at once").waitFor();
+  it.api.next({ text: "<summary>Long.</summary>" });
+  await button(page, "Compact first").click();
+  await textOf(cacheLine).toMatch(/^Not cached yet · a send takes ~\$0\.0/);
+  expect(await box(page).inputValue()).toBe("And this?");
 });

@@ -98,6 +98,7 @@ export function claudeRuntime(config: ClaudeConfig): Runtime {
       return listing;
     },
 
+    overhead: async (...setup) => (await import("./overhead.ts")).overheadOf(...setup),
     loaded: async (scope) => (await import("../setup/listing.ts")).listClaudeSetup(scope),
 
     async complete(request) {
