@@ -4,6 +4,7 @@ import { forReaders } from "./access/readers.ts";
 import { type Agents, openAgents } from "./automation/agents.ts";
 import { type Automation, openAutomation } from "./automation/automation.ts";
 import { BackgroundTasks } from "./automation/background-tasks.ts";
+import { type CacheWarming, openWarming } from "./automation/warming/warming.ts";
 import type { Logger } from "./base/logger.ts";
 import { silence } from "./base/logger.ts";
 import type { Config, Environment } from "./chat/config.ts";
@@ -55,6 +56,7 @@ export interface Throughline extends Library, Projects, History, Automation, Age
   accounts: Projects["accounts"] & AccountSettings;
   providers: ProviderSettings;
   forecasts: Forecasts;
+  cache: CacheWarming;
   devices: Devices;
   nodes: Nodes;
   status(): Status;
@@ -107,8 +109,10 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   });
   const shown = forReaders(keepingKeys({ ...projects.api, ...history.api, ...automation.api }, keys), keys);
   const agents = await openAgents(automationDeps, shown);
+  const { viewers } = automation;
+  const warming = await openWarming({ ...automationDeps, accounts, viewers, hasRoomFor: agents.hasRoomFor });
   // The curator's hook comes first, so that its turn is stopped before a checkpoint is taken for a tool.
-  lifecycle.start([automation.hook, ...projects.hooks, library.hook, ...agents.hooks]);
+  lifecycle.start([automation.hook, ...projects.hooks, library.hook, ...agents.hooks, warming.hook]);
 
   const forecasts = openForecasts({
     ...{ ...common, ...machine, accounts, payers },
@@ -120,6 +124,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
     automation.api
       .startAutomation(url)
       .then(agents.start)
+      .then(warming.start)
       .then(() => coordinator.serve(url))
       .then(() => refresher.start());
   if (options.resumeQueues ?? true) await startAutomation().then(engine.resumeQueues);
@@ -137,6 +142,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
     providers: forReaders(openProviderSettings(settings), keys),
     forecasts: forReaders(forecasts, keys),
     redact,
+    cache: warming.api,
     devices: new Devices(store, coordinator),
     nodes: openNodes({ store, coordinator, control, lifecycle }),
     startAutomation,

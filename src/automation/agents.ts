@@ -2,7 +2,7 @@ import type { Access } from "../access/access.ts";
 import { openTokens, type Tokens } from "../access/tokens.ts";
 import type { TurnHook } from "../engine/index.ts";
 import type { ServerTool } from "../runtimes/server-tools.ts";
-import { type Budgets, openBudgets } from "./budgets/budgets.ts";
+import { type Budgets, openBudgets, type RoomCheck } from "./budgets/budgets.ts";
 import type { AutomationDeps } from "./deps.ts";
 import { openSelfDriving, type SelfDrivingControls } from "./self-driving/self-driving.ts";
 import type { Backend } from "./tools/caller.ts";
@@ -20,11 +20,11 @@ export interface Agents {
 export async function openAgents(
   deps: AutomationDeps,
   app: Backend,
-): Promise<{ api: Agents; hooks: TurnHook[]; start(): void }> {
+): Promise<{ api: Agents; hooks: TurnHook[]; hasRoomFor: RoomCheck; start(): void }> {
   const tokens = openTokens(deps);
   const { selfDriving, rootRunMeters, hook, start } = await openSelfDriving(deps, app);
-  const { budgets, hook: budgetHook } = await openBudgets(deps, rootRunMeters);
+  const { budgets, hook: budgetHook, hasRoomFor } = await openBudgets(deps, rootRunMeters);
   const tools: Agents["tools"] = async (access = tokens.ownerAccess) =>
     (await import("./tools/catalog.ts")).clientTools(clientCaller(app, access, selfDriving.stopFamily));
-  return { api: { tokens, budgets, selfDriving, tools }, hooks: [hook, budgetHook], start };
+  return { api: { tokens, budgets, selfDriving, tools }, hooks: [hook, budgetHook], hasRoomFor, start };
 }

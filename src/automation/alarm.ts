@@ -13,6 +13,7 @@ export class Alarm {
   constructor(
     private readonly tasks: BackgroundTasks,
     private readonly work: DueWork,
+    private readonly clockCheckMs: number = limits.clockCheckMs,
   ) {}
 
   /** Checks the due times now, as after a change to them. */
@@ -37,7 +38,7 @@ export class Alarm {
   /** A timer stands still while the machine sleeps, so a long wait is cut up and compared with the clock. */
   private waitUntil(time: number): void {
     const check = (): void => (Date.now() >= time ? this.checkNow() : this.waitUntil(time));
-    this.timer = setTimeout(check, Math.max(0, Math.min(time - Date.now(), limits.clockCheckMs))).unref();
+    this.timer = setTimeout(check, Math.max(0, Math.min(time - Date.now(), this.clockCheckMs))).unref();
   }
 }
 

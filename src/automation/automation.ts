@@ -32,7 +32,7 @@ interface AutomationOptions {
 export function openAutomation(
   deps: AutomationDeps,
   { publicUrl, interruptedTurns, fetch }: AutomationOptions,
-): { api: Automation; hook: TurnHook } {
+): { api: Automation; hook: TurnHook; viewers: Viewers } {
   const { tasks } = deps;
   let serverUrl = "http://127.0.0.1:4747";
   const linkTo = (path: string): string => (publicUrl ?? serverUrl).replace(/\/+$/, "") + path;
@@ -57,5 +57,5 @@ export function openAutomation(
     deps.coordinator.listen(["gap"], catchUp);
   }
   const notifications = createNotifications(deps.store, sender, push, viewers);
-  return { api: { triggers, curators, notifications, startAutomation }, hook };
+  return { api: { triggers, curators, notifications, startAutomation }, hook, viewers };
 }

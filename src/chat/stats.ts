@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { RefreshSum } from "./keep-warm.ts";
 import { PlanCost } from "./payer.ts";
 import { TokenTotals } from "./turn.ts";
 
@@ -19,6 +20,7 @@ export const Stats = z
     importedCostUsd: z
       .number()
       .meta({ description: "The part of the total that imported turns cost elsewhere. No budget counts it." }),
+    refreshes: RefreshSum,
     byReason: Groups,
     byProject: Groups,
     byModel: Groups,

@@ -13,6 +13,7 @@ import { addDoctorCommand } from "./commands/doctor.ts";
 import { addExportCommand } from "./commands/export.ts";
 import { addFileCommands } from "./commands/files.ts";
 import { addImportCommands } from "./commands/import.ts";
+import { addKeepWarmCommand } from "./commands/keep-warm.ts";
 import { addMcpCommand } from "./commands/mcp.ts";
 import { addMeterCommands } from "./commands/meter.ts";
 import { addNodeCommands } from "./commands/nodes.ts";
@@ -54,6 +55,7 @@ export function createProgram(): Command {
   addApprovalCommands(program);
   addBranchCommands(program);
   addMeterCommands(program);
+  addKeepWarmCommand(program);
   addBudgetCommands(program);
   addSelfDrivingCommands(program);
   addMcpCommand(program);

@@ -2,7 +2,7 @@ import type { Logger } from "../base/logger.ts";
 import type { Payer } from "../chat/payer.ts";
 import type { TurnError } from "../chat/turn.ts";
 import type { MainRequest } from "../providers/cache-state.ts";
-import type { ChangingCall } from "../runtimes/runtime.ts";
+import type { CacheChoice, ChangingCall } from "../runtimes/runtime.ts";
 import type { ServerTool } from "../runtimes/server-tools.ts";
 import type { TurnRow } from "../store/turns.ts";
 import type { ChatContext } from "../workspace/chat-context.ts";
@@ -47,6 +47,8 @@ export interface TurnHook {
   opening?(context: ChatContext): Promise<string | null>;
   /** Returns tools for the chat's agent. It is called at every turn, so it must be quick. */
   toolsFor?(context: ChatContext): Promise<Toolset> | undefined;
+  /** Chooses how long the cache is to hold what the turn sends. It delays the first token. */
+  cacheFor?(context: ChatContext, turn: TurnRow): Promise<CacheChoice>;
   /** Runs once, when the turn first wants to run a tool. None runs until this has settled. */
   beforeTools?(turn: HookedTurn): Promise<void>;
   /** Runs before each call that could change a file, also one that a background subagent makes after the turn's end. */
@@ -94,6 +96,10 @@ export class Hooks {
 
   toolsFor(context: ChatContext): Promise<Toolset> | undefined {
     return context.clientTools ? undefined : this.list.find((hook) => hook.toolsFor)?.toolsFor?.(context);
+  }
+
+  cacheFor(context: ChatContext, turn: TurnRow): Promise<CacheChoice> | undefined {
+    return this.list.find((hook) => hook.cacheFor)?.cacheFor?.(context, turn);
   }
 
   /** The turn is under way at these moments, so a hook that fails is logged and does not fail the turn. */

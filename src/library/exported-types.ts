@@ -9,6 +9,7 @@ export type { Notifications } from "../automation/notifications/notifications.ts
 export type { SelfDrivingControls } from "../automation/self-driving/self-driving.ts";
 export type { SignedRequest } from "../automation/signatures.ts";
 export type { Triggers } from "../automation/triggers/triggers.ts";
+export type { CacheWarming } from "../automation/warming/warming.ts";
 export type { Logger } from "../base/logger.ts";
 export type { AccountState } from "../chat/account.ts";
 export type { Approval, ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
@@ -47,6 +48,7 @@ export type { ChatEvent, ListEvent } from "../chat/event.ts";
 export type { FieldError } from "../chat/field-errors.ts";
 export type { Forecast, ForecastRequest } from "../chat/forecast.ts";
 export type { ExportFormat, Import, ImportPreview, ImportRequest, ImportSummary } from "../chat/import.ts";
+export type { KeepWarm, KeptWarm } from "../chat/keep-warm.ts";
 export type { Loaded, LoadedItem } from "../chat/loaded.ts";
 export type { Block, FileBlock, TextBlock, ToolCallBlock, ToolResultBlock } from "../chat/message.ts";
 export type { Model, UnlistedProvider } from "../chat/model.ts";

@@ -24,6 +24,14 @@ export interface Upstream {
   env: Environment;
   /** This hears of each answer, and gets those that refuse a request, whose headers a binary may keep to itself. */
   onAnswer?(refusal: Refusal | undefined): void;
+  /** This hears of each request, as the vendor gets it. */
+  onRequest?(request: RelayedRequest): void;
+}
+
+export interface RelayedRequest {
+  url: string;
+  headers: IncomingHttpHeaders;
+  body: Buffer[];
 }
 
 export interface Refusal {
@@ -37,7 +45,13 @@ export interface Refusal {
  * straight on, and no hook of either sees all of it: a failed command's output and a mentioned file pass them by. The
  * relay adds no credential, and leads to one origin only.
  */
-export async function openRelay({ baseUrl, keys, env, onAnswer }: Upstream): Promise<{ url: string; close(): void }> {
+export async function openRelay({
+  baseUrl,
+  keys,
+  env,
+  onAnswer,
+  onRequest,
+}: Upstream): Promise<{ url: string; close(): void }> {
   if (!/^https?:\/\//i.test(baseUrl) || !URL.canParse(baseUrl))
     throw new FailureError({
       kind: "other",
@@ -53,6 +67,7 @@ export async function openRelay({ baseUrl, keys, env, onAnswer }: Upstream): Pro
     response.once("close", () => response.writableFinished || gone.abort());
     const length = body.reduce((sum, chunk) => sum + chunk.length, 0);
     const { host, upgrade, expect, "content-length": given, ...rest } = headers;
+    onRequest?.({ url: target.origin + (request.url ?? "/"), headers: rest, body });
     const options = {
       origin: target.origin,
       path: request.url ?? "/",

@@ -53,6 +53,8 @@ export interface Runtime {
     log: Pick<EngineCallbacks, "history" | "readFile">,
   ): Promise<TranscriptState>;
   open(start: SessionStart): Promise<Session>;
+  /** This is present where no session can refresh the cache. It gives the way to do so, while the runtime has one. */
+  refreshOf?(bound: BoundSession): Session["refresh"];
   /** Removes the transcript of a session that will not be resumed. Files that the history names stay. */
   forget(bound: BoundSession): Promise<void>;
   /** Works like `forget`, for a session that the chat may go on with. Gives the bytes that this freed. */

@@ -13,6 +13,7 @@ import { forecastRoutes } from "./routes/forecasts.ts";
 import { historyRoutes } from "./routes/history.ts";
 import { importRoutes } from "./routes/imports.ts";
 import { installationRoutes } from "./routes/installation.ts";
+import { keepWarmRoutes } from "./routes/keep-warm.ts";
 import { moveRoutes } from "./routes/moves.ts";
 import { nodeRoutes } from "./routes/nodes.ts";
 import { notificationRoutes } from "./routes/notifications.ts";
@@ -49,6 +50,7 @@ export const apiRoutes = (app: Throughline, { publicUrl }: Config) =>
     .route("/", curatorRoutes(app))
     .route("/", notificationRoutes(app))
     .route("/", tokenRoutes(app))
+    .route("/", keepWarmRoutes(app))
     .route("/", budgetRoutes(app))
     .route("/", forecastRoutes(app))
     .route("/", selfDrivingRoutes(app))

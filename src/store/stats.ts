@@ -1,6 +1,8 @@
 import { type RawBuilder, sql } from "kysely";
+import type { RefreshSum } from "../chat/keep-warm.ts";
 import type { Stats, Sum } from "../chat/stats.ts";
-import type { Database } from "./schema/tables.ts";
+import { refreshReason } from "../wording/stats.ts";
+import { type Database, now } from "./schema/tables.ts";
 
 export interface StatsFilter {
   since?: string;
@@ -33,6 +35,7 @@ export async function readStats(db: Database, filter: StatsFilter): Promise<Stat
   return {
     total: cells.reduce(add, { ...nothing }),
     importedCostUsd: cells.reduce((usd, cell) => usd + cell.importedCostUsd, 0),
+    refreshes: await readRefreshSum(db, filter),
     byReason: groupBy(cells, "reason"),
     byProject: groupBy(cells, "projectId", "projectName"),
     byModel: groupBy(cells, "model"),
@@ -56,9 +59,30 @@ function groupBy(cells: Cell[], dimension: Dimension, named: Dimension | "projec
   return [...groups.values()].sort((a, b) => (a.key < b.key ? -1 : 1));
 }
 
+/** The sum is a double, because PostgreSQL's sum of integers would arrive as text. */
+function sum(term: RawBuilder<unknown>): RawBuilder<number> {
+  return sql`cast(coalesce(sum(${term}), 0) as double precision)`;
+}
+
+/** Refreshes whose cache still holds, and awaits its next request, have neither saved nor wasted anything yet. */
+function readRefreshSum(db: Database, { since, projectId, projectIds, chatId }: StatsFilter): Promise<RefreshSum> {
+  const isWasted = sql`"hasSaved" = 0 and (pauses."endedAt" is not null or "heldUntil" <= ${now()})`;
+  let query = db
+    .selectFrom("spending")
+    .leftJoin("pauses", "pauses.id", "spending.turnId")
+    // A restored backup may lack the pause.
+    .select([sum(sql`coalesce(refreshes, 1)`).as("count"), sum(sql`"costUsd"`).as("costUsd")])
+    .select(sum(sql`"missUsd" * "hasSaved"`).as("savedUsd"))
+    .select(sum(sql`case when ${isWasted} then "costUsd" else 0 end`).as("wastedUsd"))
+    .where("origin", "=", "refresh")
+    .where("spending.endedAt", ">=", since ?? "");
+  if (projectId) query = query.where("projectId", "=", projectId);
+  if (projectIds) query = query.where("projectId", "in", projectIds);
+  if (chatId) query = query.where("spending.chatId", "=", chatId);
+  return query.executeTakeFirstOrThrow();
+}
+
 function readCells(db: Database, { since, projectId, projectIds, chatId }: StatsFilter): Promise<Cell[]> {
-  // The sum is a double, because PostgreSQL's sum of integers would arrive as text.
-  const sum = (term: RawBuilder<unknown>): RawBuilder<number> => sql`cast(sum(${term}) as double precision)`;
   const tokens = ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"] as const;
   const dimensions = ["projectId", "turns.model", "reason", "turns.account", "cacheMiss"] as const;
   const shared = ["chatId", "endedAt", "planCostUsd", ...dimensions, ...tokens] as const;
@@ -80,7 +104,7 @@ function readCells(db: Database, { since, projectId, projectIds, chatId }: Stats
   const day = sql<string>`substr("endedAt", 1, 10)`;
   let cells = db
     .selectFrom(ranHere.unionAll(imported).as("turns"))
-    .select([...dimensions, day.as("day"), sum(sql`1`).as("turns")])
+    .select([...dimensions, day.as("day"), sum(sql`case when reason = ${refreshReason} then 0 else 1 end`).as("turns")])
     .select(tokens.map((column) => sum(sql.ref(column)).as(column)))
     .select(sum(sql`"inputTokens" + "cacheWriteTokens"`).as("uncachedTokens"))
     .select([sum(sql`"costUsd"`).as("estimatedCostUsd"), sum(sql`unpriced`).as("unpricedTurns")])

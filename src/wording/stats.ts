@@ -1,5 +1,5 @@
 import type { Stats, Sum } from "../chat/stats.ts";
-import { formatCost } from "./amounts.ts";
+import { formatCost, formatCount } from "./amounts.ts";
 
 // What the terminal and the web app both say, so that every sum of the usage leads to its total.
 
@@ -31,3 +31,14 @@ export function describeImportedCost({ importedCostUsd }: Stats): string | null 
   if (importedCostUsd === 0) return null;
   return `${formatCost(importedCostUsd)} of the total is from imported chats. It was spent elsewhere, so no budget counts it.`;
 }
+
+export function describeRefreshes({ refreshes: { count, costUsd, savedUsd, wastedUsd } }: Stats): string | null {
+  if (count === 0) return null;
+  return (
+    `Keeping the cache warm: ${formatCount(count)} ${count === 1 ? "refresh" : "refreshes"} for ${formatCost(costUsd)} of the total. ` +
+    `Saved ${formatCost(savedUsd)} in cache misses, and wasted ${formatCost(wastedUsd)}.`
+  );
+}
+
+/** The meter lists the refreshes of caches under this key, beside the turns' reasons. */
+export const refreshReason = "cache_refresh";

@@ -8,6 +8,7 @@ import { send } from "../outbox/outbox.ts";
 import { useNow } from "../ui/clock.ts";
 import { focusComposer } from "./focus.ts";
 import { useForecasts } from "./forecast.ts";
+import { KeepWarm } from "./keep-warm.tsx";
 
 /** Tells how long the provider's cache holds the chat, and what a send costs without it. */
 export default function CacheLine({ chat }: { chat: Chat }): ReactNode {
@@ -27,6 +28,7 @@ export default function CacheLine({ chat }: { chat: Chat }): ReactNode {
       className={`flex flex-wrap items-center gap-x-3 px-2.5 pb-1 text-xs text-muted ${isRunning ? "invisible" : ""}`}
     >
       <span title={forecast.cacheMiss?.cause}>{text}</span>
+      {forecast.cachedUntil && <KeepWarm chat={chat} cachedUntil={forecast.cachedUntil} />}
       {forecast.compaction && (
         <span>
           <button type="button" className="min-h-6 cursor-pointer text-accent underline" onClick={compact}>

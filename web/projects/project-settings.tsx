@@ -167,6 +167,12 @@ function ProjectFields({ edits: { shown, change }, servers }: ProjectFieldsProps
         onChange={(continuity) => change({ continuity })}
       />
       <Checkbox
+        label="Keep the cache warm"
+        hint="Refreshes a chat's cache while someone is likely to come back, where that costs less than a miss."
+        checked={shown.keepWarm}
+        onChange={(keepWarm) => change({ keepWarm })}
+      />
+      <Checkbox
         label="Wait for limits"
         hint="When every account is at its limit, a turn waits and goes on by itself instead of failing."
         checked={shown.waitForLimits}

@@ -5,7 +5,7 @@ import { type CacheMiss, cacheMisses, reasons, toReason } from "../../src/chat/r
 import type { Stats } from "../../src/chat/stats.ts";
 import { formatCost, plural } from "../../src/wording/amounts.ts";
 import { billedUsd, describeCost } from "../../src/wording/cost.ts";
-import { describeImportedCost } from "../../src/wording/stats.ts";
+import { describeImportedCost, describeRefreshes, refreshReason } from "../../src/wording/stats.ts";
 import { useStats } from "../api/queries.ts";
 import { BudgetForm } from "../budgets/budget-form.tsx";
 import { hasPlan, Payers } from "../payers/payers.tsx";
@@ -34,6 +34,7 @@ export default function UsagePage(): ReactNode {
         <Tabs label="Period" tabs={tabs} />
         {error && <ErrorNotice error={error} retry={refetch} />}
         {stats && <Totals sum={stats.total} />}
+        <p className="text-muted empty:hidden">{stats && describeRefreshes(stats)}</p>
         <p className="text-xs text-muted empty:hidden">{stats && describeImportedCost(stats)}</p>
       </div>
       <Payers title="Plan limits" only={hasPlan} />
@@ -51,7 +52,7 @@ export default function UsagePage(): ReactNode {
             title="By reason"
             stats={stats}
             by="byReason"
-            describe={({ key }) => reasons[toReason(key)].cause}
+            describe={({ key }) => (key === refreshReason ? "The cache was kept warm." : reasons[toReason(key)].cause)}
           />
           <Breakdown
             title="Cache misses"

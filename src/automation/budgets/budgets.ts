@@ -7,11 +7,12 @@ import { readBudgets, saveBudget } from "../../store/automation/budgets.ts";
 import { readLastPromptedTurn } from "../../store/automation/root-runs.ts";
 import { readProject } from "../../store/projects.ts";
 import { findSpend, readSpend } from "../../store/spending.ts";
+import type { TurnRow } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
 import { cacheRules } from "../cached-rules.ts";
 import type { AutomationDeps } from "../deps.ts";
 import { countsOnlyBilled, describeReading, type Meter, metersOf, ownMeter, today } from "./meters.ts";
-import { watchSpend } from "./watch.ts";
+import { readMeter, watchSpend } from "./watch.ts";
 
 /** Limits on estimated cost: those of a project, or with null those of the whole server. */
 export interface Budgets {
@@ -20,6 +21,14 @@ export interface Budgets {
   change(projectId: string | null, changes: BudgetChanges): Promise<Budget>;
 }
 
+/** Tells whether every budget has room for a refresh of the cache that this turn left. */
+export type RoomCheck = (refresh: {
+  turn: TurnRow;
+  projectId: string;
+  costUsd: number;
+  onPlan: boolean;
+}) => Promise<boolean>;
+
 type RootRunMeters = (errandId: string, projectId: string) => Promise<Meter[]>;
 
 const unlimited: BudgetLimits = { turnUsd: null, dayUsd: null, totalUsd: null };
@@ -27,23 +36,43 @@ const unlimited: BudgetLimits = { turnUsd: null, dayUsd: null, totalUsd: null };
 export async function openBudgets(
   { store, coordinator, catalog, payers }: AutomationDeps,
   rootRunMeters: RootRunMeters,
-): Promise<{ budgets: Budgets; hook: TurnHook }> {
+): Promise<{ budgets: Budgets; hook: TurnHook; hasRoomFor: RoomCheck }> {
   const { db } = store;
   // Budgets are kept in memory, so that a turn with no budget pays for no query.
   const stored = await cacheRules(() => readBudgets(db), coordinator);
 
-  async function check(turn: HookedTurn, goesOn: boolean, starting?: ChatContext): Promise<void> {
-    const { budgetUsd, errandId, origin, model } = turn.row;
-    if (stored.byId.size === 0 && budgetUsd === null && errandId === null) return;
-    // A turn is charged to the project that it began in, also after its chat has been moved.
-    const projectId = (turn.row.startedAt ? (await findSpend(db, turn.id))?.projectId : starting?.project.id) ?? null;
-    const began = budgetUsd !== null && origin === "agent" ? await readLastPromptedTurn(db, turn.chatId) : undefined;
-    const meters = [
+  async function metersFor(
+    { budgetUsd, errandId, origin, chatId }: TurnRow,
+    projectId: string | null,
+  ): Promise<Meter[]> {
+    const began = budgetUsd !== null && origin === "agent" ? await readLastPromptedTurn(db, chatId) : undefined;
+    return [
       ...metersOf(stored.byId.get(null) ?? unlimited, null),
       ...(projectId === null ? [] : metersOf(stored.byId.get(projectId) ?? unlimited, projectId)),
       ...(projectId === null || errandId === null ? [] : await rootRunMeters(errandId, projectId)),
       ...(budgetUsd === null ? [] : [ownMeter(budgetUsd, began)]),
     ];
+  }
+
+  /** A turn's own budget also bounds what is spent on its cache after its end. */
+  const hasRoomFor: RoomCheck = async ({ turn, projectId, costUsd, onPlan }) => {
+    const spending = { id: turn.id, costUsd: turn.estimatedCostUsd, planCostUsd: turn.planCostUsd };
+    for (const meter of await metersFor(turn, projectId)) {
+      if (onPlan && countsOnlyBilled(meter)) continue;
+      const spentUsd = meter.shared
+        ? (await readSpend(db, meter.shared.turns)) + (meter.shared.extraUsd ?? 0)
+        : await readMeter(db, meter, spending);
+      if (spentUsd + costUsd > meter.limitUsd) return false;
+    }
+    return true;
+  };
+
+  async function check(turn: HookedTurn, goesOn: boolean, starting?: ChatContext): Promise<void> {
+    const { budgetUsd, errandId, model } = turn.row;
+    if (stored.byId.size === 0 && budgetUsd === null && errandId === null) return;
+    // A turn is charged to the project that it began in, also after its chat has been moved.
+    const projectId = (turn.row.startedAt ? (await findSpend(db, turn.id))?.projectId : starting?.project.id) ?? null;
+    const meters = await metersFor(turn.row, projectId);
     if (meters.length === 0) return;
     // A running turn outlasts the removal of its provider.
     const provider = catalog.providers.get(splitModelId(model).provider);
@@ -96,5 +125,5 @@ export async function openBudgets(
       return get(projectId);
     },
   };
-  return { budgets, hook };
+  return { budgets, hook, hasRoomFor };
 }

@@ -1,6 +1,7 @@
 import { limits } from "../../chat/limits.ts";
 import type { HookedTurn } from "../../engine/index.ts";
 import { claimWarning } from "../../store/automation/budgets.ts";
+import { readRefreshSpend } from "../../store/automation/warming.ts";
 import { changeTurn } from "../../store/log.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { readSpend } from "../../store/spending.ts";
@@ -48,9 +49,13 @@ export async function watchSpend(
 }
 
 /** What is stored of the turn itself may lag behind what it has spent, so that serves only where it has no price. */
-async function readMeter(db: Database, meter: Meter, { id, costUsd, planCostUsd }: HookedTurn): Promise<number> {
+export async function readMeter(
+  db: Database,
+  meter: Meter,
+  { id, costUsd, planCostUsd }: Pick<HookedTurn, "id" | "costUsd" | "planCostUsd">,
+): Promise<number> {
   const { shared } = meter;
-  if (!shared) return costUsd ?? 0;
+  if (!shared) return (costUsd ?? 0) + (await readRefreshSpend(db, id));
   const stored = await readSpend(db, costUsd === null ? shared.turns : { ...shared.turns, exceptTurn: id });
   return stored + (shared.extraUsd ?? 0) + (costUsd ?? 0) - (countsOnlyBilled(meter) ? planCostUsd : 0);
 }

@@ -33,7 +33,7 @@ async function countChildren(db: Database, { id: turnId, chatId: parentId }: Tur
 }
 
 /** A child reports again after each of its wake-ups, and after each result of its own children. */
-async function owesResult(db: Database, childId: string, parentId: string): Promise<boolean> {
+export async function owesResult(db: Database, childId: string, parentId: string): Promise<boolean> {
   for (const chatId of [childId, ...(await readDescendants(db, childId))].reverse()) {
     if ((await readWakeUps(db, chatId)).length > 0) return true;
     for (const { id, errandId } of await readUnreportedTurns(db, chatId)) {

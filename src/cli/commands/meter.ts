@@ -6,7 +6,7 @@ import { unwrap } from "../../server/client.ts";
 import { formatCost, formatCount, plural } from "../../wording/amounts.ts";
 import { billedUsd } from "../../wording/cost.ts";
 import { describePayer } from "../../wording/payer.ts";
-import { describeImportedCost, groupsWithRest } from "../../wording/stats.ts";
+import { describeImportedCost, describeRefreshes, groupsWithRest } from "../../wording/stats.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findChat, findProject, readBranch } from "../lookup.ts";
 import { costText, localTime, shortId, table } from "../output.ts";
@@ -80,7 +80,7 @@ async function stats(
   const tables = Object.entries(groups).flatMap(([name, rows]) =>
     rows.length > 0 ? [table([name, ...head], rows.map(cellsOf))] : [],
   );
-  report(sums, [...tables, describeImportedCost(sums) ?? []].flat().join("\n\n"));
+  report(sums, [...tables, describeRefreshes(sums) ?? [], describeImportedCost(sums) ?? []].flat().join("\n\n"));
 }
 
 function rowOf(sum: Sum & { label: string }): (string | number)[] {

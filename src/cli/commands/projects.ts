@@ -81,6 +81,7 @@ function withSettings(command: Command): Command {
     .option("--continuity <on|off>", "off gives each turn a throwaway session", onOrOff)
     .option("--sandbox <on|off>", "confine the agent to the folder, with bubblewrap", onOrOff)
     .option("--user-setup <on|off>", "off leaves out your own instructions, skills, hooks and MCP servers", onOrOff)
+    .option("--keep-warm <on|off>", "off never refreshes a chat's cache", onOrOff)
     .option("--wait-for-limits <on|off>", "wait when every account is blocked", onOrOff);
 }
 

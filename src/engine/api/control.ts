@@ -1,3 +1,4 @@
+import type { Background } from "../../chat/event.ts";
 import type { Reason } from "../../chat/reasons.ts";
 import type { CancelledPrompt, ComingPrompt, Prompt, Turn, TurnError } from "../../chat/turn.ts";
 import { recordCacheUse } from "../../providers/cache-miss.ts";
@@ -8,6 +9,8 @@ import type { Transaction } from "../../store/transaction.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import { readTurnRow, updateOpenTurn } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
+import type { Agent } from "../worker/agent.ts";
+import { type AttemptTarget, type ComingStart, readStart } from "../worker/plan.ts";
 import type { ApiDeps } from "./deps.ts";
 import type { Delivery } from "./send.ts";
 import { storePrompt } from "./send.ts";
@@ -23,6 +26,12 @@ export interface ChatControl {
   isLoaded(chatId: string): boolean;
   /** Returns the turn that this server has taken up in the chat, if there is one. */
   currentTurn(chatId: string): TurnRow | undefined;
+  /** Returns what the chat's agent does between turns, on whichever server. */
+  backgroundOf(chatId: string): Promise<Background | undefined>;
+  /** Returns the chat's live agent on this server, as far as a refresh of its cache needs it. */
+  liveAgent(chatId: string): Pick<Agent, "bound" | "refresh"> | undefined;
+  /** Works out how a session would start now, and starts none. */
+  readStart(target: AttemptTarget): Promise<ComingStart>;
   /** Makes the chat look at its queue. */
   wake(chatId: string): void;
   /** Starts the agent for a prompt that is on its way. */
@@ -65,6 +74,9 @@ export function createControl(deps: ApiDeps): ChatControl {
     isBusy: (chatId) => workers.isBusy(chatId),
     isLoaded: (chatId) => workers.find(chatId) !== undefined,
     currentTurn: (chatId) => workers.find(chatId)?.run?.turn,
+    backgroundOf: (chatId) => workers.backgroundOf(chatId),
+    liveAgent: (chatId) => workers.find(chatId)?.slot.agent ?? undefined,
+    readStart: (target) => readStart(deps, target),
     wake: (chatId) => workers.wake(chatId),
     prewarm: (chatId, coming) => workers.prewarm(chatId, coming),
     stop(turn, cause) {

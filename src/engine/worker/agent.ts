@@ -124,6 +124,10 @@ export class Agent {
     return this.work;
   }
 
+  get refresh(): Session["refresh"] {
+    return this.exit ? undefined : this.session?.refresh?.bind(this.session);
+  }
+
   get isConfirmed(): boolean {
     return this.recorder.isConfirmed;
   }
@@ -170,7 +174,8 @@ export class Agent {
     run.enterFolder(this.bound.folder);
     this.resumeOutput();
     return listener.timer.wait(run.signal, async () => {
-      if (request) await this.session?.send(request.prompt);
+      const cache = request && run.context ? await this.deps.hooks.cacheFor(run.context, run.turn) : undefined;
+      if (request) await this.session?.send(request.prompt, cache);
       // A prompt that is not taken in gets a turn of its own.
       run.followSteering((prompt) =>
         steering.offer(prompt).catch((err) => log.error({ err }, "could not steer the turn")),

@@ -151,3 +151,12 @@ export async function startOf(
     settings: { model, permissions, allowRules: project.allowRules, denyRules },
   };
 }
+
+export type ComingStart = { setup: PlanInput["wanted"]; start: Awaited<ReturnType<typeof startOf>> };
+
+export async function readStart(deps: EngineDeps, given: AttemptTarget): Promise<ComingStart> {
+  const target = { ...given, untrusted: (await checkTrust(deps, given.context)).untrusted };
+  const turn = { model: target.model.id, startedAt: null, baseId: null };
+  const { wanted } = await readPlanInput(deps, { target, turn, transcript: "intact" });
+  return { setup: wanted, start: await startOf(deps, target) };
+}

@@ -68,7 +68,9 @@ export class BetweenRequests {
   ) {}
 
   addTo(options: Options): Options {
-    const hold = async ({ agent_id }: { agent_id?: string }): Promise<object> => {
+    const hold = async ({ agent_id, agent_type }: { agent_id?: string; agent_type?: string }): Promise<object> => {
+      // An agent of no type is a refresh whose calls were refused. It makes no further request, and is no turn's cost.
+      if (agent_id !== undefined && !agent_type) return {};
       // The messages that the binary sent ahead of this call may still be on their way through the SDK.
       await setImmediate();
       if (agent_id !== undefined || this.isBehind) await this.reportTotals();

@@ -17,6 +17,7 @@ import { codexTarget } from "./content.ts";
 import { credentialOf, isDirect, launchConfigOf, problemOfCredential, signInCommandOf } from "./credential.ts";
 import { readHistory } from "./history.ts";
 import { prepare } from "./preparation.ts";
+import { LastRequests } from "./refresh.ts";
 import { Refusals } from "./refusals.ts";
 import { importedRuntime, render } from "./render.ts";
 import { readThread, sessionFolder, threadPath, upToHash, writeThread } from "./thread-file.ts";
@@ -40,8 +41,11 @@ export function codexRuntime(config: CodexConfig): Runtime {
       throw error;
     }
   };
-  const remove = (bound: BoundSession): Promise<void> =>
-    rm(sessionFolder(config, bound), { force: true, recursive: true, maxRetries: 3 });
+  const lastRequests = new LastRequests(config.env);
+  const remove = (bound: BoundSession): Promise<void> => {
+    lastRequests.forget(bound.sessionId);
+    return rm(sessionFolder(config, bound), { force: true, recursive: true, maxRetries: 3 });
+  };
   // The binary's size tells one version from another without starting it.
   const version = binary && statSync(binary).size;
   return {
@@ -112,8 +116,11 @@ export function codexRuntime(config: CodexConfig): Runtime {
       // Codex routes a workspace's data to its region only if it talks to ChatGPT itself.
       if (credential.kind === "login") return new CodexSession(own, setup, start, preparation);
       const refusals = new Refusals();
+      const { sessionId } = start.bound;
+      // A gateway of the user's may not know `prewarm`, and would then answer the request again.
+      const onRequest = isDirect(credential) ? lastRequests.noting(sessionId, start.settings.model.name) : undefined;
       return openRelayed(
-        { ...upstream, onAnswer: refusals.note },
+        { ...upstream, onAnswer: refusals.note, onRequest },
         async (url) =>
           new CodexSession(
             { ...own, credential: { ...credential, baseUrl: url } },
@@ -125,6 +132,7 @@ export function codexRuntime(config: CodexConfig): Runtime {
       );
     },
 
+    refreshOf: ({ sessionId }) => lastRequests.refreshOf(sessionId),
     forget: remove,
     async prune(bound) {
       const stats = await lstat(threadPath(config, bound)).catch(() => null);

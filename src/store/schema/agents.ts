@@ -24,7 +24,7 @@ export interface AgentTables {
     chatId: string;
     /** The project in which the turn began. */
     projectId: string | null;
-    origin: Turn["origin"];
+    origin: Turn["origin"] | "refresh";
     errandId: string | null;
     budgetUsd: number | null;
     model: string;

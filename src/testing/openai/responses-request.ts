@@ -38,6 +38,7 @@ export const responsesSchema = z.looseObject({
   store: z.boolean().nullish(),
   instructions: z.string().nullish(),
   previous_response_id: z.string().nullish(),
+  prompt_cache_options: z.looseObject({ prewarm: z.boolean().optional() }).nullish(),
   tools: z.array(tool).optional(),
   input: z.union([z.string(), z.array(item)]),
 });

@@ -46,7 +46,11 @@ function read({ body, apiKey }: Call, stored: Map<string, Item>): Reading {
     cachePoints: automaticCachePoints([effort, body.tools, body.instructions], items, paidCacheMs),
     accept() {
       checkResponses(body, items);
-      return (content, usage) => {
+      return (given, usage) => {
+        // OpenAI's API reference says that a prewarm fills the cache and generates nothing.
+        const content = body.prompt_cache_options?.prewarm
+          ? { thinking: undefined, text: undefined, toolCalls: [] }
+          : given;
         const outputs = outputsOf(content, customTools);
         if (stores) for (const { item } of outputs) stored.set(keyOf(item), item);
         forgetOldest(stored);

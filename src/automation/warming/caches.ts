@@ -1,0 +1,49 @@
+import { type CacheEntry, expiryOf } from "../../chat/cache.ts";
+import { withoutDate } from "../../chat/model.ts";
+import type { Rates } from "../../chat/pricing.ts";
+import { ratesAt } from "../../chat/pricing.ts";
+import { cachesOf, payerOf, readBranchContexts } from "../../providers/cache-state.ts";
+import { isInTerminal } from "../../store/terminals.ts";
+import { readTurnRow, readTurnRows, type TurnRow } from "../../store/turns.ts";
+import type { ChatContext } from "../../workspace/chat-context.ts";
+import { hasMoved } from "../../workspace/turn-terms.ts";
+import type { WarmingDeps } from "./deps.ts";
+
+/** A cache that still holds a chat's history, and whose lifetime and price are known. */
+export interface WarmCache {
+  context: ChatContext;
+  entry: CacheEntry;
+  /** This turn's last request left it. */
+  turn: TurnRow;
+  rates: Rates;
+  onPlan: boolean;
+  /** The chat's next request goes to this model, unless it is this cache's own. */
+  awayOn: string | null;
+}
+
+/** Gives the caches that a refresh could keep. A summary, a clear or a rewind has left none of what came before. */
+export async function readWarmCaches({ store, catalog }: WarmingDeps, context: ChatContext): Promise<WarmCache[]> {
+  const { db } = store;
+  const { chat, project } = context;
+  if (!project.keepWarm || chat.archived || chat.trashedAt || (await isInTerminal(db, chat.id))) return [];
+  const [running] = await readTurnRows(db, { status: "running", chatId: chat.id, limit: 1 });
+  const contextFor = await readBranchContexts(db, catalog, chat.headId, [chat.model]);
+  const entries = cachesOf(catalog, contextFor(chat.model));
+  const isUsed = (model: string): boolean => entries.some((entry) => entry.model === withoutDate(model));
+  // A client may name the model with each prompt, and never use the chat's own.
+  const usual = isUsed(chat.model) ? chat.model : (entries[0]?.model ?? chat.model);
+  const next = withoutDate(running?.model ?? usual);
+
+  const caches: WarmCache[] = [];
+  for (const { turnId, ...entry } of entries) {
+    const rules = catalog.cacheRulesOf(entry.model);
+    if (expiryOf(entry) <= Date.now() || !rules.isLifetimeKnown || entry.tokens < rules.minTokens) continue;
+    const turn = await readTurnRow(db, turnId);
+    const { prices } = catalog.describe(turn.model);
+    const payer = payerOf(turn)?.kind;
+    if (!prices || payer === "nobody" || hasMoved(turn, context)) continue;
+    const awayOn = entry.model === next ? null : next;
+    caches.push({ context, entry, turn, rates: ratesAt(prices, entry.tokens), onPlan: payer === "plan", awayOn });
+  }
+  return caches;
+}
