@@ -104,6 +104,9 @@ test("only a chat's first image misses, however many follow", async () => {
 
 test("background commands outlive visits, and the chat names them once they must end", async () => {
   const { t, project, chat } = await started({}, { server: "child" });
+  // The other provider's session now starts with the rewind as its cause, long after that has passed.
+  const { id } = await t.say(chat, "Hello", { model: other });
+  await t.post(`/api/chats/${chat.id}/rewind`, { beforeTurn: id });
   const serve = (name) => `sh -c 'echo $$ > ${name}; while echo up; do echo >> ${name}.log; sleep 0.05; done'`;
   t.api.next(bash(serve("first"), { run_in_background: true, description: "The dev server" }));
   await t.say(chat, "Serve it");
@@ -131,4 +134,8 @@ test("background commands outlive visits, and the chat names them once they must
   await t.patch(`/api/projects/${project.id}`, { userSetup: false });
   expect(noticesIn(await t.messages(chat)).slice(1)).toEqual([expect.stringContaining("> third")]);
   await expect.poll(() => isRunning(third)).toBe(false);
+
+  t.api.next(bash(`${serve("fourth")} &`));
+  await t.post(`/api/chats/${chat.id}/rewind`, { beforeTurn: (await t.say(chat, "Once more", { model: other })).id });
+  expect(noticesIn(await t.messages(chat)).slice(2)).toEqual([expect.stringContaining("> fourth")]);
 });

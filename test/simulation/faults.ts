@@ -94,10 +94,10 @@ export const faults = {
   "background: the pool evicts an agent whose subagents are at work": [
     230,
     "src/engine/worker/slot.ts",
-    "else if (!this.agent.background.busy)",
+    "else if (!this.background.busy)",
     "else",
     "src/engine/worker/slot.ts",
-    " && !agent.background.busy",
+    " && !agent?.background.busy",
     "",
   ],
   "background: an agent's own turn is not recorded": [

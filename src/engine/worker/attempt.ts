@@ -194,7 +194,8 @@ async function readyAgent(
     if (run.signal.aborted) return isSwitch ? slot.close("resume_initialization_aborted").then(() => null) : null;
     plan = { kind: "reattach", reason: isSwitch ? plan.reason : "query_failed" };
   }
-  await slot.close(plan.reason);
+  // With no agent to replace, the reason is an old one, and no cause to end the commands of another provider's.
+  await slot.close(plan.reason, slot.agent ? undefined : "keep");
   return plan;
 }
 
