@@ -11,6 +11,7 @@ import type { Choice } from "../ui/menu.tsx";
 import { Section } from "../ui/page.tsx";
 import { SettingsForm } from "../ui/settings-form.tsx";
 import { type Edits, useEdits } from "../ui/unsaved.ts";
+import { WorktreeFields } from "../worktree/settings-fields.tsx";
 import { LoadedSetup } from "./loaded.tsx";
 import { ModelField } from "./model-field.tsx";
 import { permissionChoices } from "./permissions.ts";
@@ -45,6 +46,9 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
     <SettingsForm parts={[{ isChanged: edits.isChanged || servers.isChanged, save, forget }, budget, selfDriving]}>
       <ProjectFields edits={edits} servers={servers} />
       <div className="space-y-8 pt-4">
+        <Section title="Worktrees">
+          <WorktreeFields {...edits} />
+        </Section>
         <Section title="What agents load">
           <Checkbox
             label="Use my own set-up"

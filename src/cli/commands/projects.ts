@@ -82,6 +82,9 @@ function withSettings(command: Command): Command {
     .option("--sandbox <on|off>", "confine the agent to the folder, with bubblewrap", onOrOff)
     .option("--user-setup <on|off>", "off leaves out your own instructions, skills, hooks and MCP servers", onOrOff)
     .option("--keep-warm <on|off>", "off never refreshes a chat's cache", onOrOff)
+    .option("--setup-command <command>", "run once in each new worktree; an empty one removes it")
+    .option("--start-in-worktree <on|off>", "give each new chat a git worktree", onOrOff)
+    .option("--worktree-base <branch>", "the branch that worktrees start from; an empty one follows the folder")
     .option("--wait-for-limits <on|off>", "wait when every account is blocked", onOrOff);
 }
 
@@ -157,6 +160,7 @@ async function remove(
 
 function changesOf({ allow, deny, mcp, ...changes }: Settings): ProjectChanges {
   const mcpServers = mcp === undefined ? undefined : readMcpServers(mcp);
+  for (const name of ["setupCommand", "worktreeBase"] as const) if (changes[name] === "") changes[name] = null;
   return { ...changes, allowRules: allow?.filter(Boolean), denyRules: deny?.filter(Boolean), mcpServers };
 }
 
