@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { costOf } from "../src/chat/pricing.ts";
 import { signIn, withoutKey } from "./harness/claude-login.ts";
 import { codex, installWithCodex } from "./harness/codex.ts";
-import { install } from "./harness/index.ts";
+import { bash, install } from "./harness/index.ts";
 import { runSql } from "./harness/sql.ts";
 import { png } from "./web/pictures.ts";
 
@@ -72,10 +72,20 @@ test("on each runtime, the forecast is within 10% of the bill", async () => {
   expect(expired.compaction).toBeNull();
   await check("OpenAI's longer lifetime", chat, gpt, null);
   await pause(6);
+  expect((await t.cli(["forecast", fork.id, sonnet, gpt])).stdout).toMatch(
+    /sonnet-5-6 +0 +1[\d,]+ +\$0\.3\d +expired\n.*gpt.*The cache has expired.*compact first pays off after \d requests/s,
+  );
   await t.say(fork, "/compact");
   await check("after a compaction", fork, sonnet, "summarised");
   await t.patch(path, { thinking: "high" });
   await check("another thinking level", chat, gpt, "settings");
+
+  const steps = await t.chat(project, { model: gpt });
+  t.api.next(bash("seq 1000"), bash("seq 4000"));
+  await t.say(steps, "Count.");
+  const { id: afterEntry } = (await t.messages(steps)).find(({ role }) => role === "tool");
+  await pause(31);
+  await check("a fork in mid-turn", await t.post(`/api/chats/${steps.id}/fork`, { afterEntry }), gpt, "expired");
 });
 
 test("on a plan, the cache holds for an hour, and the forecast says who pays", async () => {

@@ -12,6 +12,7 @@ import { addDeviceCommands } from "./commands/devices.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addExportCommand } from "./commands/export.ts";
 import { addFileCommands } from "./commands/files.ts";
+import { addForecastCommand } from "./commands/forecast.ts";
 import { addImportCommands } from "./commands/import.ts";
 import { addKeepWarmCommand } from "./commands/keep-warm.ts";
 import { addMcpCommand } from "./commands/mcp.ts";
@@ -55,6 +56,7 @@ export function createProgram(): Command {
   addApprovalCommands(program);
   addBranchCommands(program);
   addMeterCommands(program);
+  addForecastCommand(program);
   addKeepWarmCommand(program);
   addBudgetCommands(program);
   addSelfDrivingCommands(program);

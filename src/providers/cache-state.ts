@@ -76,6 +76,8 @@ export interface PastRequest {
   turn: CachingTurn;
   /** It carried this many messages of the context. */
   messages: number;
+  /** The branch leaves the turn before its end, so the request held more than those. */
+  isBeyondBranch: boolean;
 }
 
 /** What a model would be sent of a branch, and what was sent of it before. */
@@ -127,19 +129,20 @@ function requestsIn({ entries }: ContextRead, context: SpokenEntry[], turns: Cac
   const summaryAt = context[0]?.message.role === "summary" ? entries.indexOf(context[0]) : -1;
   const isAfterSummary = new Set(entries.slice(summaryAt + 1).map(({ id }) => id));
   const sent = new Map<string, number>();
-  const replied = new Set<string>();
+  const lastReplies = new Map<string, Message>();
   for (const [index, { id, turnId, message }] of context.entries()) {
     const isReply = message.role === "assistant";
     // A turn's last request carried all before its last reply, which may take several entries.
     const startsReply = isReply && context[index - 1]?.message.role !== "assistant";
-    if (isReply) replied.add(turnId);
+    if (isReply) lastReplies.set(turnId, message);
     if (!isAfterSummary.has(id)) continue;
     if (startsReply) sent.set(turnId, index);
-    else if (!replied.has(turnId)) sent.set(turnId, index + 1);
+    else if (!lastReplies.has(turnId)) sent.set(turnId, index + 1);
   }
   const requests = turns.flatMap((turn) => {
     const messages = sent.get(turn.id);
-    return messages === undefined ? [] : [{ turn, messages }];
+    const hasAnswer = lastReplies.get(turn.id)?.blocks.every(({ type }) => type !== "tool_call");
+    return messages === undefined ? [] : [{ turn, messages, isBeyondBranch: turn.status === "done" && !hasAnswer }];
   });
   return requests.sort((a, b) => b.messages - a.messages);
 }

@@ -188,7 +188,7 @@ async function requestTokens(
   model: Model,
   { messages, requests, summaryRecord }: BranchContext,
 ): Promise<number> {
-  const last = requests.find(({ turn }) => splitModelId(turn.model).provider === model.provider);
+  const last = requests.find((it) => !it.isBeyondBranch && splitModelId(it.turn.model).provider === model.provider);
   const added = await sizes.tokensOf([...messages.slice(last?.messages), prompt], model, overhead);
   const kept = summaryRecord?.runtime === model.provider ? summaryRecord.bytes * overhead.keptShare : 0;
   if (!last) return fixedTokensOf(overhead) + tokensIn(kept) + added + promptTokens;

@@ -7,7 +7,7 @@ import type { TurnRow } from "./turns.ts";
 // What a provider's cache holds is kept with the turn that put it there, so a fork shares it with its parent.
 
 const columns = [
-  ...["id", "model", "account", "settingsDigest", "contextTokens", "payer", "kind"],
+  ...["id", "model", "account", "settingsDigest", "contextTokens", "payer", "kind", "status"],
   ...["requestedAt", "cacheLifetimeMs", "cacheRenewedAt", "startedAt", "endedAt"],
 ] as const;
 

@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { digest } from "../../base/digest.ts";
-import { sortKeys } from "../../base/sort-keys.ts";
 import type { Binding, BoundSession } from "../../chat/binding.ts";
 import { sessionOf } from "../../chat/binding.ts";
 import type { Model } from "../../chat/model.ts";
@@ -16,6 +15,7 @@ import { isTransient } from "../../store/trouble.ts";
 import type { TurnRow } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
 import { readChatContext, sandboxOf, setupScopeOf } from "../../workspace/chat-context.ts";
+import { setupDigestsOf } from "../../workspace/setup-digests.ts";
 import { checkTrust } from "../../workspace/trust.ts";
 import type { EngineDeps } from "../deps.ts";
 import type { AgentState } from "./state.ts";
@@ -50,7 +50,7 @@ export async function readPlanInput(deps: EngineDeps, request: PlanRequest): Pro
   const { store, serverId, hooks } = deps;
   const { turn, agent, rejected = null } = request;
   const { context, runtime, account, untrusted } = request.target;
-  const { chat, project, folder, continuity, clientTools } = context;
+  const { chat, project, folder, continuity } = context;
   const bindings = await readBindings(store.db, chat.id);
   const stored = bindings.get(runtime.id) ?? null;
   const hasExited = agent?.runtime.id === runtime.id && agent.state.hasExited;
@@ -62,13 +62,8 @@ export async function readPlanInput(deps: EngineDeps, request: PlanRequest): Pro
     history: async () => branchAt(store.db, chat.headId),
     readFile: (hash: string) => readFile(store.db, hash),
   };
-  let { toolsDigest, optionsDigest } = await runtime.digests(setupScopeOf(deps, context, untrusted));
-  const toolset = await hooks.toolsFor(context);
-  if (clientTools) toolsDigest = digest(clientTools.builtInTools && toolsDigest, sortKeys(clientTools.tools));
-  if (toolset) toolsDigest = digest(toolsDigest, toolset.digest);
-  if (untrusted) optionsDigest = digest(optionsDigest, project.sandbox, untrusted);
-  else if (project.sandbox) optionsDigest = digest(optionsDigest, "sandbox");
-  if (!project.userSetup) optionsDigest = digest(optionsDigest, "no user set-up");
+  const scope = setupScopeOf(deps, context, untrusted);
+  const digests = await setupDigestsOf(runtime, scope, context, await hooks.toolsFor(context));
   return {
     rejected,
     continuity,
@@ -87,8 +82,7 @@ export async function readPlanInput(deps: EngineDeps, request: PlanRequest): Pro
       server: serverId,
       thinking: chat.thinking,
       instructionsDigest: digest(project.instructions),
-      toolsDigest,
-      optionsDigest,
+      ...digests,
     },
   };
 }
