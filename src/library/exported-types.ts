@@ -16,6 +16,7 @@ export type { Approval, ApprovalAnswer, ApprovalRequest } from "../chat/approval
 export type { Backup, NewBackup, Verification } from "../chat/backup.ts";
 export type { Budget, BudgetChanges } from "../chat/budget.ts";
 export type {
+  BranchChanges,
   Changes,
   Checkpoint,
   Commit,
@@ -26,7 +27,11 @@ export type {
   Restored,
   RestorePreview,
   RestoreRequest,
+  Reverted,
+  RevertRequest,
   UndoRequest,
+  UndoRevertRequest,
+  VersionedChanges,
 } from "../chat/changes.ts";
 export type {
   Branch,

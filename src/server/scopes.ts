@@ -74,6 +74,7 @@ export const scopes: Record<string, Scope> = {
   "GET /api/chats/:id/events": chat,
   "GET /api/chats/:id/export": chat,
   "GET /api/chats/:id/changes": chat,
+  "GET /api/chats/:id/changes/branch": chat,
   "GET /api/chats/:id/checkpoints": chat,
   "GET /api/chats/:id/branches": chat,
   "GET /api/chats/:id/worktree/setup": chat,
