@@ -1,10 +1,10 @@
 import type { Logger } from "../base/logger.ts";
 import type { Coordinator } from "../cluster/coordinator.ts";
+import type { Approvals } from "../prompts/approvals.ts";
 import type { FileDeps } from "../prompts/mentioned-files.ts";
 import type { Accounts } from "../providers/accounts.ts";
 import type { Catalog } from "../providers/catalog.ts";
 import type { Pool } from "../runtimes/pool.ts";
-import type { Approvals } from "./approvals.ts";
 import type { Hooks } from "./hooks.ts";
 import type { RetrySettings } from "./worker/retry.ts";
 

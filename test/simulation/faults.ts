@@ -74,7 +74,7 @@ export const faults = {
   ],
   "approvals: a denial reaches the agent as an approval": [
     25,
-    "src/engine/approvals.ts",
+    "src/prompts/approvals.ts",
     "if (answer) return answer;",
     'if (answer) return { ...answer, decision: "allow" };',
   ],

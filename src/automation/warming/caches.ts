@@ -42,6 +42,8 @@ export async function readWarmCaches({ store, catalog }: WarmingDeps, context: C
     const { prices } = catalog.describe(turn.model);
     const payer = payerOf(turn)?.kind;
     if (!prices || payer === "nobody" || hasMoved(turn, context)) continue;
+    // A gateway may spread requests over several caches, and a refresh that misses pays for the whole history.
+    if (turn.cacheMiss === "unexplained") continue;
     const awayOn = entry.model === next ? null : next;
     caches.push({ context, entry, turn, rates: ratesAt(prices, entry.tokens), onPlan: payer === "plan", awayOn });
   }
