@@ -93,10 +93,14 @@ test("an approval that waits is followed by a cache hit, and the refreshes leave
 });
 
 test("Claude's cache outlasts a visit and a restart, with no process and none of the user's hooks", async () => {
-  const t = await start();
+  // The MCP server's tools are then part of the prefix, so the refresh has to wait for them.
+  const t = await start({ env: { ENABLE_TOOL_SEARCH: "false" } });
+  const mcpServers = {
+    weather: { command: "node", args: [join(import.meta.dirname, "projects/weather-server.fixture.mjs")] },
+  };
   const hooks = { SessionStart: [{ hooks: [{ type: "command", command: "echo x >> starts" }] }] };
   const path = t.folder({ ".claude/settings.json": JSON.stringify({ hooks }) });
-  const chat = await longChat(t, sonnet, await t.project({ path }));
+  const chat = await longChat(t, sonnet, await t.project({ path, mcpServers }));
   await t.patch(`/api/chats/${chat.id}`, { model: other });
   await t.say(chat, "A visit.");
   await t.restart();

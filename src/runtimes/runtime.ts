@@ -248,8 +248,9 @@ export interface CacheChoice {
 }
 
 export interface RefreshRequest extends CacheChoice {
-  /** The cache holds this much. */
+  /** The cache holds this much, until that time. A later request would pay for all of it. */
   contextTokens: number;
+  expiresAt: number;
   signal: AbortSignal;
 }
 

@@ -26,6 +26,12 @@ test("each turn's mark, the gauge, the chart and the usage page show what the se
 
   const cacheLine = page.getByText(/ a send takes /);
   await textOf(cacheLine).toBe(`Cached for 5 min · then a send takes ~$${(usage.contextTokens * 3.75e-6).toFixed(2)}`);
+  await button(page, "Keep warm").click();
+  await page.getByRole("menuitem", { name: "For 1 hour" }).click();
+  await textOf(button(page, /^Kept warm/)).toMatch(/^Kept warm until .* · ~\$0\.\d+$/);
+  await button(page, /^Kept warm/).click();
+  await page.getByRole("menuitem", { name: "Stop keeping it warm" }).click();
+  await button(page, "Keep warm").waitFor();
   await button(page, /^Model:/).click();
   await textOf(page.getByRole("option", { name: "Sonnet 4.5" })).toContain("cached · $0.00");
   const forecast = await page.getByRole("option", { name: "Opus 4.5" }).textContent();

@@ -137,6 +137,7 @@ export class Refresher {
     const timer = setTimeout(() => late.abort(), limits.refreshTimeoutMs);
     const refreshed = await send({
       contextTokens: cache.entry.tokens,
+      expiresAt: expiryOf(cache.entry),
       takesHour: cache.entry.lifetimeMs >= ONE_HOUR,
       signal: AbortSignal.any([tasks.signal, late.signal]),
     }).catch((err) => void log.info({ err, chatId }, "could not refresh the cache"));

@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { SerialQueue } from "../../base/serial-queue.ts";
 import { type BoundSession, sessionOf } from "../../chat/binding.ts";
-import { expiryOf } from "../../chat/cache.ts";
 import { limits } from "../../chat/limits.ts";
 import { withoutDate } from "../../chat/model.ts";
 import { settingsDigestOf } from "../../providers/cache-miss.ts";
@@ -60,7 +59,7 @@ export class Senders {
 
   /** Like a fork, the session starts from the log, and so sends the same bytes as the one that is gone. */
   private async inNewSession(
-    { context, entry }: WarmCache,
+    { context }: WarmCache,
     runtime: Runtime,
     start: SessionStart,
     request: RefreshRequest,
@@ -75,7 +74,6 @@ export class Senders {
       const session = await runtime.open({ ...start, reportServer: undefined, onlyRefreshes: true });
       try {
         if (!session.refresh) throw new Error(`${runtime.id} cannot refresh a cache.`);
-        if (Date.now() >= expiryOf(entry)) throw new Error("The cache expired while the session started.");
         return await session.refresh(request);
       } finally {
         await session.close();

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import type { Query, SDKMessage } from "@anthropic-ai/claude-agent-sdk/core";
 import { limits } from "../../chat/limits.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
@@ -39,10 +40,12 @@ export class CacheRefresher {
   }
 
   /** A side question reports no usage, so that is taken from the growth of the binary's totals. */
-  async refresh(model: string, { contextTokens, signal }: RefreshRequest): Promise<Refreshed> {
+  async refresh(model: string, { contextTokens, expiresAt, signal }: RefreshRequest): Promise<Refreshed> {
     const current = { cancel: new AbortController(), isMixed: false };
     this.current = current;
     try {
+      await this.serversConnected(signal);
+      if (Date.now() >= expiresAt) throw new Error("The cache expired before it could be refreshed.");
       const before = await this.totalsOf(model);
       const query = this.query() as Query & SideQuestions;
       await query.askSideQuestion(refreshQuestion, { signal: AbortSignal.any([signal, current.cancel.signal]) });
@@ -52,6 +55,12 @@ export class CacheRefresher {
     } finally {
       this.current = null;
     }
+  }
+
+  /** A side question does not wait for the MCP servers, whose tools may be part of the cached prefix. */
+  private async serversConnected(signal: AbortSignal): Promise<void> {
+    while ((await this.query().mcpServerStatus()).some(({ status }) => status === "pending"))
+      await delay(limits.refreshClockMs / 4, null, { signal });
   }
 
   private async totalsOf(model: string): Promise<TokenCounts> {
