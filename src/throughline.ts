@@ -117,6 +117,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const forecasts = openForecasts({
     ...{ ...common, ...machine, accounts, payers },
     toolsFor: (context) => agents.hooks.find((hook) => hook.toolsFor)?.toolsFor?.(context),
+    cacheFor: warming.hook.cacheFor,
   });
 
   const refresher = new ModelListRefresher(registry, env, log);

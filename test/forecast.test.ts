@@ -86,6 +86,9 @@ test("on each runtime, the forecast is within 10% of the bill", async () => {
   const { id: afterEntry } = (await t.messages(steps)).find(({ role }) => role === "tool");
   await pause(31);
   await check("a fork in mid-turn", await t.post(`/api/chats/${steps.id}/fork`, { afterEntry }), gpt, "expired");
+  await t.request("PUT", `/api/chats/${fork.id}/keep-warm`, { minutes: 180 });
+  await check("the hour, as the policy chooses it", fork, sonnet, "expired");
+  expect(t.lastRequest.body.system.at(-1).cache_control.ttl).toBe("1h");
 });
 
 test("on a plan, the cache holds for an hour, and the forecast says who pays", async () => {

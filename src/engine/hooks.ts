@@ -1,7 +1,7 @@
 import type { Logger } from "../base/logger.ts";
 import type { Payer } from "../chat/payer.ts";
 import type { TurnError } from "../chat/turn.ts";
-import type { MainRequest } from "../providers/cache-state.ts";
+import type { ComingTurn, MainRequest } from "../providers/cache-state.ts";
 import type { CacheChoice, ChangingCall } from "../runtimes/runtime.ts";
 import type { ServerTool } from "../runtimes/server-tools.ts";
 import type { TurnRow } from "../store/turns.ts";
@@ -48,7 +48,7 @@ export interface TurnHook {
   /** Returns tools for the chat's agent. It is called at every turn, so it must be quick. */
   toolsFor?(context: ChatContext): Promise<Toolset> | undefined;
   /** Chooses how long the cache is to hold what the turn sends. It delays the first token. */
-  cacheFor?(context: ChatContext, turn: TurnRow): Promise<CacheChoice>;
+  cacheFor?(context: Pick<ChatContext, "project">, turn: ComingTurn): Promise<CacheChoice>;
   /** Runs once, when the turn first wants to run a tool. None runs until this has settled. */
   beforeTools?(turn: HookedTurn): Promise<void>;
   /** Runs before each call that could change a file, also one that a background subagent makes after the turn's end. */

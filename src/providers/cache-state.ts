@@ -18,6 +18,9 @@ export interface MainRequest {
   tokens: TokenCounts;
 }
 
+/** This much of a turn decides which lifetime it asks of the cache, so a forecast can ask before there is one. */
+export type ComingTurn = Pick<TurnRow, "chatId" | "model" | "baseId" | "origin">;
+
 /** Follows the main requests of a running turn, for what they leave in the provider's cache. */
 export class MainRequests {
   /** The kept attempt's first request tells whether the cache held. */
@@ -72,7 +75,7 @@ export function holdImages(messages: readonly Message[]): boolean {
 }
 
 /** The last request of one of a branch's turns. */
-export interface PastRequest {
+interface PastRequest {
   turn: CachingTurn;
   /** It carried this many messages of the context. */
   messages: number;

@@ -16,7 +16,7 @@ import { parse } from "../chat/problem.ts";
 import type { Project } from "../chat/project.ts";
 import { type CacheMiss, cacheMisses } from "../chat/reasons.ts";
 import { noOverhead, type Overhead } from "../runtimes/overhead.ts";
-import type { Runtime } from "../runtimes/runtime.ts";
+import type { CacheChoice, Runtime } from "../runtimes/runtime.ts";
 import { type RecentTurn, readRecentTurns } from "../store/caches.ts";
 import type { ChatRow } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
@@ -28,7 +28,15 @@ import { setupDigestsOf } from "../workspace/setup-digests.ts";
 import { checkTrust } from "../workspace/trust.ts";
 import type { Accounts } from "./accounts.ts";
 import { settingsDigestOf } from "./cache-miss.ts";
-import { type BranchContext, cacheEntryOf, cachesOf, holdImages, payerOf, readBranchContexts } from "./cache-state.ts";
+import {
+  type BranchContext,
+  type ComingTurn,
+  cacheEntryOf,
+  cachesOf,
+  holdImages,
+  payerOf,
+  readBranchContexts,
+} from "./cache-state.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Payers } from "./payers.ts";
 import { fixedTokensOf, MessageSizes, tokensIn } from "./request-size.ts";
@@ -47,6 +55,8 @@ interface ForecastDeps extends Machine {
   payers: Payers;
   /** Gives the tools that a feature adds to a chat. */
   toolsFor(context: ChatContext): Promise<{ digest: string }> | undefined;
+  /** Gives the refresh policy's choice of a lifetime. */
+  cacheFor?(context: Pick<ChatContext, "project">, turn: ComingTurn): Promise<CacheChoice>;
 }
 
 /** Where the prompt would be sent. */
@@ -140,6 +150,8 @@ async function forecastOne(
   const ofModel = caches.filter((it) => it.model === key.model);
   const entry = ofModel.find((it) => it.account === key.account) ?? ofModel[0] ?? null;
   const isOnPlan = await wouldPlanCover(deps, facts, model, key.account, context);
+  const turn = { chatId: facts.chat.id, model: model.id, baseId: facts.chat.headId, origin: "user" } as const;
+  const takesHour = (await deps.cacheFor?.(facts, turn))?.takesHour;
   const overhead = setup.overheadOf(model.name);
   const request: CacheRequest = {
     ...key,
@@ -147,9 +159,7 @@ async function forecastOne(
     hasImages: holdImages([...context.messages, facts.prompt]),
     at: facts.now,
     tokens: await requestTokens(facts, overhead, model, context),
-    // A lifetime that was asked for stays until its entry has expired.
-    lifetimeMs:
-      entry && facts.now < expiryOf(entry) ? entry.lifetimeMs : defaultLifetimeMs(rules, isOnPlan ? "plan" : "key"),
+    lifetimeMs: takesHour ? ONE_HOUR : defaultLifetimeMs(rules, isOnPlan ? "plan" : "key"),
     sharedTokens: sharedTokens(catalog, facts, { ...key, settings: setup.settings }, overhead, entry),
   };
   const { tokens, miss: missed } = predictCacheUse(rules, entry, request);

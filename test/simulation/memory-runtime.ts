@@ -61,7 +61,7 @@ function memoryTerminal(copies) {
     read: async ({ sessionId }) =>
       copies.get(sessionId).turns.map((lines) => ({
         entries: lines.map(({ role, text }) => ({ message: textMessage(role, text) })),
-        requests: [tokens],
+        requests: [{ model: "claude/claude-sonnet-4-5", tokens, main: true }],
       })),
     forget: async ({ sessionId }) => void copies.delete(sessionId),
   };

@@ -3,18 +3,18 @@ import { limits } from "../../chat/limits.ts";
 import { splitModelId, withoutDate } from "../../chat/model.ts";
 import { ratesAt } from "../../chat/pricing.ts";
 import { type Pause, type RefreshReason, takesHour } from "../../continuity/refresh-policy.ts";
-import { cacheEntryOf } from "../../providers/cache-state.ts";
+import { type ComingTurn, cacheEntryOf } from "../../providers/cache-state.ts";
 import type { CacheChoice } from "../../runtimes/runtime.ts";
 import { lastRequestOf } from "../../store/entries.ts";
-import { readTurnRow, type TurnRow } from "../../store/turns.ts";
+import { readTurnRow } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
 import type { WarmingDeps } from "./deps.ts";
 
 /** Chooses the lifetime of what a turn writes to the cache. The usual answer takes no query. */
 export async function chooseLifetime(
   { store, catalog }: WarmingDeps,
-  { project }: ChatContext,
-  turn: TurnRow,
+  { project }: Pick<ChatContext, "project">,
+  turn: ComingTurn,
   pauses: readonly Pause[],
   keptUntil: number | undefined,
 ): Promise<CacheChoice> {
