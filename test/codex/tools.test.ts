@@ -42,6 +42,7 @@ test("reading never asks, the rest does, and a denial's reason reaches the model
   expect((await t.get(`/api/turns/${turn.id}/changes`)).files.map(({ path }) => path)).toEqual(["a.txt", "b"]);
   const steps = (await t.messages(chat)).filter(({ parentCallId }) => parentCallId).flatMap(({ blocks }) => blocks);
   expect(steps.slice(0, 2)).toMatchObject([{ name: "Bash" }, { content: [{ text: "a.txt:2:two\n" }], isError: false }]);
+  expect((await t.cli(["show", chat.id])).stdout).toContain("Ran 3 commands, edited 1 file · 1 declined");
 });
 
 test("plan mode only reads until its plan is approved, and acceptEdits stops at the folder's edge", async () => {

@@ -141,7 +141,7 @@ test("the whole main flow works by keyboard", async () => {
   await textOf(log(page)).toContain("Stopped");
 
   await log(page).getByText("1 file changed").waitFor();
-  for (const _ of ["fork", "retry", "copy", "changes", "mark"]) await keyboard.press("Shift+Tab");
+  for (const _ of ["fork", "retry", "copy", "mark"]) await keyboard.press("Shift+Tab");
   await focused(page).toMatch(/^Continuity/);
   await keyboard.press("Enter");
   await textOf(page.getByRole("dialog", { name: "Continuity" })).toContain("bootstrap");
