@@ -1,6 +1,6 @@
 import { pool } from "./server.ts";
 
-const isProcess = ({ runtime }) => runtime === "near";
+const isProcess = ({ runtime, start }) => runtime === "near" && !start.onlyRefreshes;
 
 /** Hears of each session's life, and holds it against the pool's rules. */
 export function watchSession(world, what, session, ask) {
@@ -12,6 +12,7 @@ export function watchSession(world, what, session, ask) {
   }
   if (what === "confirmed") record.noteConfirmed(session);
   if (what === "ended") session.idleSince = Date.now();
+  if (what === "refreshes") record.met.add(session.start.onlyRefreshes ? "refreshed, closed" : "refreshed, live");
   if (what === "woke") session.chat.wakings = (session.chat.wakings ?? 0) + 1;
   if (what === "asks") record.asks.set(ask.callId, Object.assign(ask, { life: world.life }));
   if (what === "closed") noteClose(world, session);
@@ -21,7 +22,7 @@ function noteClose({ record, sessions, disk, life }, session) {
   const { chat, runtime, start, turn, task } = session;
   sessions.delete(session);
   if (start.promptId === "" && session.turns === 0 && !start.bound.confirmed) {
-    record.met.add("started ahead in vain");
+    if (!start.onlyRefreshes) record.met.add("started ahead in vain");
     const isLeft = () => !life.isOver && disk.has(start.bound.sessionId);
     setTimeout(() => isLeft() && record.fault("An agent that was started ahead in vain left its transcript"), 1000);
   }

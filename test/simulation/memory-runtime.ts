@@ -18,8 +18,17 @@ const upTo = (transcriptHash, lines = []) => lines.slice(0, Number.parseInt(tran
  * - `model`: gets each request, and gives `{ chunks, failure, stalls, dies, ignoresStop, takesSteering, asks, calls, task }`,
  *   and perhaps `runsTool`, which is called at a prompt, and `retried`, the answer once a failed request is sent again
  * - `watch`: hears of each session's life
+ * - `cachedTokens`: each request reads this much from the cache
  */
-export function memoryRuntime({ id, disk, copies = undefined, model, watch = () => {}, capabilities }) {
+export function memoryRuntime({
+  id,
+  disk,
+  copies = undefined,
+  model,
+  watch = () => {},
+  capabilities,
+  cachedTokens = 0,
+}) {
   const forget = async ({ sessionId }) => void disk.delete(sessionId);
   return {
     id,
@@ -38,7 +47,7 @@ export function memoryRuntime({ id, disk, copies = undefined, model, watch = () 
           ? held
           : await linesOf(await start.engine.history(), start.promptId);
       disk.set(sessionId, [...lines]);
-      return new MemorySession({ runtime: id, disk, model, watch }, start, lines);
+      return new MemorySession({ runtime: id, disk, model, watch, cachedTokens }, start, lines);
     },
     forget,
     erase: forget,
@@ -106,6 +115,13 @@ class MemorySession {
     const answer = this.model({ session: this, lines });
     this.turns++;
     void this.takePrompt(turn, answer).then((outcome) => this.end(turn, outcome));
+  }
+
+  async refresh({ contextTokens }) {
+    this.watch("refreshes", this);
+    await delay(20 * stepMs);
+    if (this.isOver) throw new Error("The session was closed.");
+    return { tokens: { ...tokens, cacheReadTokens: contextTokens } };
   }
 
   steer(prompt) {
@@ -179,7 +195,7 @@ class MemorySession {
     if (failure) return { status: "failed", failure };
     if (text) this.record({ role: "assistant", text }, { message: textMessage("assistant", text) });
     if (isStopped()) return { status: "stopped", clean: true };
-    const used = { ...tokens, inputTokens: this.lines.length };
+    const used = { ...tokens, inputTokens: this.lines.length, cacheReadTokens: this.cachedTokens };
     this.emit({ type: "usage", model: this.settings.model.id, tokens: used, main: true });
     return { status: "done", reply: text };
   }

@@ -2,6 +2,7 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { shortestPauseMs } from "../../src/automation/warming/refresher.ts";
 import { chanceOf } from "./chance.ts";
 import { checkPromises } from "./checks.ts";
 import { inSimulatedTime } from "./clock.ts";
@@ -25,11 +26,16 @@ export async function runSeed(seed, newDatabase = newSqlite) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "throughline-")));
   const features = drawFeatures(chance);
   const odds = Object.assign({}, weights, ...features.map((name) => featureWeights[name]));
-  const world = new World({ chance, record, database, folder, features });
+  const keepsWarm = seed % 10 === 3;
+  const world = new World({ chance, record, database, folder, features, keepsWarm });
   const steps = stepsOf(world);
   await inSimulatedTime(seed, database.awaited, async () => {
     record.note(`features: ${features.join(", ")}`, null);
-    for (let count = 0; count < stepsPerRun; count++) await steps[chance.weighted(odds)]();
+    for (let count = 0; count < stepsPerRun; count++) {
+      // The steps after such a pause meet its refreshes.
+      if (keepsWarm && count % 12 === 11) await delay(shortestPauseMs - chance.pick([0, 1000, 3000]));
+      await steps[chance.weighted(odds)]();
+    }
     await comeToRest(world, steps);
     if (features.includes("prepare") && chance.oneIn(2)) await compareTwins(world, steps);
     await world.caughtUp();

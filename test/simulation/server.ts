@@ -1,3 +1,5 @@
+import { BackgroundTasks } from "../../src/automation/background-tasks.ts";
+import { openWarming } from "../../src/automation/warming/warming.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { singleNode } from "../../src/cluster/single-node.ts";
 import { openEngine } from "../../src/engine/index.ts";
@@ -19,11 +21,21 @@ Object.assign(limits, { terminalCheckMs: pool.idleMs });
 const unset = { get: async () => ({}), change: async () => {} };
 const noLimits = { budgets: unset, selfDriving: unset };
 
+const prices = { input: 2, output: 10, cacheRead: 0.1, cacheWrite: 2.5 };
+const priced = Object.fromEntries(models.map((model) => [model, { prices }]));
+const alwaysLookedAt = { viewers: { areLookingAt: () => true }, hasRoomFor: async () => true };
+
 /** The real engine, projects, history and library on a store, with two runtimes in memory: one like Claude, and one not. */
-export async function startServer(store, { folder, log, copies, overrides, ...runtimes }) {
+export async function startServer(store, { folder, log, copies, overrides, keepsWarm, ...runtimes }) {
   const provider = (id, names, isLikeClaude) => {
     const capabilities = { process: isLikeClaude, accounts: isLikeClaude, embedding: true };
-    const runtime = memoryRuntime({ id, capabilities, copies: isLikeClaude ? copies : undefined, ...runtimes });
+    const runtime = memoryRuntime({
+      id,
+      capabilities,
+      copies: isLikeClaude ? copies : undefined,
+      cachedTokens: keepsWarm ? 50_000 : 0,
+      ...runtimes,
+    });
     return [id, { runtime: { ...runtime, ...overrides }, models: names, problem: null }];
   };
   const accounts = ["one", "two"].map((name) => ({ name, source: name, apiKey: name, configFolder: null }));
@@ -31,7 +43,7 @@ export async function startServer(store, { folder, log, copies, overrides, ...ru
   const options = {
     store,
     log,
-    catalog: new Catalog(providers, { defaultModel: models[0] }),
+    catalog: new Catalog(providers, { defaultModel: models[0], models: keepsWarm ? priced : {} }),
     accounts: new Accounts(store, accounts),
     pool,
     serverId: "simulated",
@@ -47,8 +59,15 @@ export async function startServer(store, { folder, log, copies, overrides, ...ru
   const history = await openHistory(deps);
   const projects = await openProjects(deps, () => noLimits);
   const library = openLibrary(deps, projects.api.projects.scratch);
-  opened.lifecycle.start([...projects.hooks, library.hook]);
+  const tasks = new BackgroundTasks(log);
+  const warming = keepsWarm ? await openWarming({ ...deps, ...alwaysLookedAt, tasks }) : undefined;
+  opened.lifecycle.start([...projects.hooks, library.hook, warming?.hook ?? {}]);
+  warming?.start();
   await opened.engine.resumeQueues();
-  const close = () => Promise.all([history.close(), projects.close(), opened.lifecycle.close().finally(library.close)]);
+  async function close() {
+    tasks.stop();
+    await Promise.all([history.close(), projects.close(), opened.lifecycle.close().finally(library.close)]);
+    await tasks.finished();
+  }
   return { ...projects.api, ...history.api, ...library.api, close };
 }

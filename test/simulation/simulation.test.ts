@@ -17,7 +17,7 @@ const situations = [
   ...["steering, taken in", "steering, too late", "note, taken in", "note, own turn", "terminal, own turn"],
   ...["approval, allow", "approval, deny", "approval, withdrawn", "woke, done"],
   ...["started ahead", "started ahead in vain", "host, result warm", "host, result cold"],
-  ...["edited in the queue", "narrowed in mid-turn", "went on from the log"],
+  ...["edited in the queue", "narrowed in mid-turn", "went on from the log", "refreshed, closed"],
 ];
 
 test("the promises hold over a fixed set of seeds, which meets many reasons", { timeout: 180_000 }, async () => {

@@ -20,8 +20,8 @@ export class World {
   isCalm = false;
   life = null;
 
-  constructor({ chance, record, database, folder, features }) {
-    Object.assign(this, { chance, record, database, folder, features });
+  constructor({ chance, record, database, folder, features, keepsWarm }) {
+    Object.assign(this, { chance, record, database, folder, features, keepsWarm });
   }
 
   /** Asks until the server has answered, as a client does, and starts the server whenever it is down. */
@@ -57,6 +57,7 @@ export class World {
       log: { info() {}, error },
       disk: this.disk,
       copies: this.copies,
+      keepsWarm: this.keepsWarm,
       model: unlessOver((request) => this.answer(request)),
       watch: unlessOver((...news) => watchSession(this, ...news)),
     }).catch((error) => {
