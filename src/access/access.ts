@@ -114,11 +114,12 @@ export class Access implements Reach {
     throw new Problem("invalid", "The cursor is not one of this chat's.", "Pass the `next` of the page before.");
   }
 
-  /** That command runs unasked, so no program may set it, whatever its token reaches. */
-  requireNoSetupCommand({ setupCommand }: Pick<ProjectChanges, "setupCommand">): void {
-    if (!this.holder || setupCommand === undefined) return;
+  /** These commands run without approval, so no program may set them, whatever its token reaches. */
+  requireNoCommands({ setupCommand, runCommands }: ProjectChanges): void {
+    if (!this.holder || (setupCommand === undefined && runCommands === undefined)) return;
+    const what = setupCommand === undefined ? "named commands" : "setup command";
     const remedy = "Set it in the project's settings, or with the server's own token.";
-    throw new Problem("forbidden", "An API token cannot set a project's setup command.", remedy);
+    throw new Problem("forbidden", `An API token cannot set a project's ${what}.`, remedy);
   }
 
   /** Permissions are what keeps an agent inside its project, so a limited caller cannot choose them. */

@@ -409,6 +409,30 @@ export const limits = {
   setupSaveMs: 250,
   /** How often a client that shows a running setup reads its output. */
   setupPollMs: 500,
+  /** A project's named commands, and those that are suggested for it. */
+  runCommands: 100,
+  /** The shells and named commands that run at once on a server, and the ended runs whose output it keeps. */
+  chatProcesses: 64,
+  endedRuns: 100,
+  /** The end of a shell's or a run's output that is kept, which is some thousands of lines. */
+  scrollbackChars: 256_000,
+  /** A program that writes more than this in one interval waits for the next, so that it cannot hog the server. */
+  outputBurstChars: 256_000,
+  outputIntervalMs: 50,
+  /** The end of a run's or a background command's output that is shown, and of a run's that the agent is sent. */
+  shownOutputChars: 64_000,
+  sentOutputChars: 16_000,
+  /** How often a client reads the state of named commands, and how old a list of their ports may be. */
+  runPollMs: 500,
+  portCheckMs: 2 * SECOND,
+  /** What a device is sent of a shell's output before it must have drawn some. */
+  shellWindowChars: 64_000,
+  /** One message from a socket. A client sends a long paste in pieces. */
+  socketMessageBytes: 64 * 1024,
+  /** Typed or pasted text that a shell's program has not read yet. */
+  shellInputBytes: 4 * MIB,
+  /** The columns or rows of a shell. */
+  shellCells: 1000,
   /** The size of a `.worktreeinclude`. */
   worktreeIncludeBytes: MIB,
   /** What is copied into a new worktree while its request waits. A large `node_modules` has 200,000 files. */

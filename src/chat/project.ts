@@ -14,6 +14,27 @@ export const Permissions = z.enum(["ask", "acceptEdits", "plan", "allow"]).meta(
 });
 export type Permissions = z.infer<typeof Permissions>;
 
+/** A shell takes its command as one argument. */
+const ShellCommand = z
+  .string()
+  .max(limits.setupCommandChars)
+  .regex(/^[^\0]*$/, "Must hold no NUL character");
+
+export const RunCommand = z
+  .object({
+    name: z
+      .string()
+      .trim()
+      .max(limits.labelChars)
+      .regex(
+        /^[\p{L}\p{N}][\p{L}\p{M}\p{N} _:.+-]*$/u,
+        "Start with a letter or digit, and add only spaces and _ : . + -",
+      ),
+    command: ShellCommand.regex(/\S/, "Must not be blank"),
+  })
+  .meta({ id: "RunCommand" });
+export type RunCommand = z.infer<typeof RunCommand>;
+
 const ProjectSettings = z.object({
   name: Label,
   path: z.string().min(1).meta({ description: "The folder in which the agent works." }),
@@ -42,12 +63,14 @@ const ProjectSettings = z.object({
       "Whether agents get the user's own instructions, skills, plugins, hooks, MCP servers and allow rules. " +
       "The user's deny and ask rules hold either way.",
   }),
-  setupCommand: z
-    .string()
-    .max(limits.setupCommandChars)
-    .regex(/^[^\0]*$/, "Must hold no NUL character")
-    .nullable()
-    .meta({ description: "A shell command that runs once in each new worktree. No API token can set it." }),
+  runCommands: z
+    .array(RunCommand)
+    .max(limits.runCommands)
+    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, "Give each command a name of its own")
+    .meta({ description: "Named shell commands, such as test and dev. No API token can set them." }),
+  setupCommand: ShellCommand.nullable().meta({
+    description: "A shell command that runs once in each new worktree. No API token can set it.",
+  }),
   startInWorktree: z.boolean().meta({ description: "Whether each new chat gets a git worktree of its own." }),
   worktreeBase: Label.nullable().meta({
     description: "The branch that new worktrees start from. Null is the one that the folder has checked out.",

@@ -33,7 +33,7 @@ export interface Inherited {
 export async function readInherited(stored: ProjectLimits, { project, folder }: ChatContext): Promise<Inherited> {
   const { id, name, kind, path, standIn, createdAt, pinnedFiles, ...general } = project;
   // These are about the old repository.
-  const { setupCommand, startInWorktree, worktreeBase, ...settings } = general;
+  const { runCommands, setupCommand, startInWorktree, worktreeBase, ...settings } = general;
   const { turnUsd, dayUsd, totalUsd } = await stored.budgets.get(id);
   // These files may stay behind, and what they deny must stay denied.
   const denyRules = [...new Set([...settings.denyRules, ...(await rulesIn(settingsFilesIn([path, folder]), "deny"))])];

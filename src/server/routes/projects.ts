@@ -89,7 +89,7 @@ const folders = createRoute({
 export const projectRoutes = (app: Throughline) =>
   newRoutes()
     .openapi(create, async (c) => {
-      c.get("access").requireNoSetupCommand(c.req.valid("json"));
+      c.get("access").requireNoCommands(c.req.valid("json"));
       return c.json(await app.projects.create(c.req.valid("json"), c.req.raw.signal), 201);
     })
     .openapi(list, async (c) => {
@@ -101,7 +101,7 @@ export const projectRoutes = (app: Throughline) =>
       c.json(c.get("access").shown(withRetirement(app, await app.projects.get(c.req.param("id")))), 200),
     )
     .openapi(change, async (c) => {
-      c.get("access").requireNoSetupCommand(c.req.valid("json"));
+      c.get("access").requireNoCommands(c.req.valid("json"));
       return c.json(await app.projects.change(c.req.param("id"), c.req.valid("json")), 200);
     })
     .openapi(setup, async (c) => c.json(await app.projects.setup(c.req.param("id")), 200))

@@ -24,6 +24,7 @@ export async function addSafety(db: Database): Promise<void> {
   await addCacheTimes(db);
   await addWorktrees(db);
   await addWarming(db);
+  await addRunCommands(db);
 }
 
 /** SQLite now stores a NUL and U+FFFF as PostgreSQL does. This comes first, since no step could read them whole. */
@@ -311,4 +312,11 @@ async function addWarming(db: Database): Promise<void> {
   await db.schema.createIndex("pausesOfTurn").on("pauses").column("turnId").execute();
   await db.schema.createIndex("pausesOfChat").on("pauses").column("chatId").execute();
   await db.schema.createIndex("pausesByStart").on("pauses").column("pausedAt").execute();
+}
+
+async function addRunCommands(db: Database): Promise<void> {
+  await db.schema
+    .alterTable("projects")
+    .addColumn("runCommands", "text", (column) => required(column).defaultTo("[]"))
+    .execute();
 }

@@ -44,6 +44,7 @@ export interface Tables
     userSetup: Flag;
     standIn: string | null;
     kind: Project["kind"];
+    runCommands: Json;
     setupCommand: Json | null;
     startInWorktree: Flag;
     worktreeBase: string | null;
