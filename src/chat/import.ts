@@ -20,6 +20,15 @@ export type SkippedKind = z.infer<typeof SkippedKind>;
 const Damage = z.object({ line: z.number(), detail: z.string() });
 export type Damage = z.infer<typeof Damage>;
 
+const Counts = z.object({
+  prompts: z.number(),
+  replies: z.number(),
+  calls: z.number(),
+  results: z.number(),
+  tokens: z.number(),
+});
+export type Counts = z.infer<typeof Counts>;
+
 export const ImportSummary = z
   .object({
     id: z.string(),

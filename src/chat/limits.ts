@@ -343,6 +343,11 @@ export const limits = {
   identifyLines: 1000,
   /** This is far above the largest request that an API takes, and below the longest string that Node can hold. */
   lineChars: 256 * MIB,
+  /** A few bytes of zstd can stand for a block of 128 KiB, so only this many are decompressed at a time. */
+  compressedBytes: KIB,
+  /** This much of a chat's records stays in memory while it is read. Of the rest, only the start of each text does. */
+  heldChars: 8 * MIB,
+  outlineChars: 40,
   /** A JSON export is parsed as one string. */
   archiveBytes: 500 * MIB,
   /** How often over a damaged line is searched for whole records: about once for each level of a torn one. */

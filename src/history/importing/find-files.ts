@@ -1,11 +1,12 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
-import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { basename, isAbsolute, join, resolve } from "node:path";
 import { codeOf } from "../../base/errors.ts";
 import { expandHome } from "../../base/home.ts";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
+import { formats } from "../reading/formats.ts";
 
 export interface FoundFile {
   file: string;
@@ -16,18 +17,10 @@ export interface FoundFile {
   fault?: string;
 }
 
-/** Returns the path that was asked for, or else the folders in which Claude Code and Codex keep their transcripts. */
+/** Returns the path that was asked for, or else the folders in which the programs keep their chats. */
 export function pathsToImport(typed: string | undefined, home: string, env: Environment): string[] {
   if (typed !== undefined) return [requirePath(expandHome(typed, home))];
-  const claude = env.CLAUDE_CONFIG_DIR
-    ? [env.CLAUDE_CONFIG_DIR]
-    : [join(home, ".claude"), join(home, ".config/claude")];
-  const codex = env.CODEX_HOME || join(home, ".codex");
-  const usual = [
-    ...claude.map((folder) => join(folder, "projects")),
-    join(codex, "sessions"),
-    join(codex, "archived_sessions"),
-  ];
+  const usual = formats.flatMap((format) => format.usualPaths(home, env));
   const found = usual.map((path) => resolve(path)).filter(existsSync);
   if (found.length > 0) return found;
   throw new Problem(
@@ -94,13 +87,4 @@ export async function findFiles(
 
   for (const path of paths) await visit(path);
   return found;
-}
-
-/** Lists where Claude Code may have put the subagents of the chat in this file. */
-export async function pathsBeside(file: string): Promise<string[]> {
-  const names = await readdir(dirname(file)).catch(() => []);
-  const beside = names.filter((name) => /^agent-.*\.jsonl$/.test(name)).map((name) => join(dirname(file), name));
-  return [...beside, join(file.replace(/\.jsonl$/, ""), "subagents")].filter(
-    (path) => path !== file && existsSync(path),
-  );
 }

@@ -1,6 +1,7 @@
 import type { Prices } from "../../chat/model.ts";
 import { type HistoryRows, noRows, type StoredPlace } from "../../store/history/rows.ts";
 import type { TurnRow } from "../../store/turns.ts";
+import { wholeEntry } from "../reading/spool.ts";
 import type { SourceEntry } from "../reading/transcript.ts";
 import type { Job } from "./job.ts";
 import { foldIntoTurn, importedTurn } from "./turn-rows.ts";
@@ -48,7 +49,8 @@ export class RowMaker {
     this.turn = turn;
   }
 
-  add(entry: SourceEntry): void {
+  add(given: SourceEntry): void {
+    const entry = wholeEntry(given);
     const { key, json, message, files, agent } = entry;
     const { runtime, places } = this.start;
     const createdAt = entry.at ?? this.time;

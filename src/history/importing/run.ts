@@ -14,6 +14,7 @@ import {
 import { readImportedPlaces } from "../../store/history/rows.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { isSqliteError, problemOfStore } from "../../store/trouble.ts";
+import { Spool } from "../reading/spool.ts";
 import { alreadyImported, appendToChat } from "./append.ts";
 import { Batch } from "./batch.ts";
 import type { FoundFile } from "./find-files.ts";
@@ -82,7 +83,15 @@ async function importTranscript(job: Job, scan: ImportScan, found: TranscriptFil
   const parts = scan.subagentsOf([found.opening.sessionId, basename(found.file, ".jsonl")]);
   const unchanged = await outcomesIfUnchanged(job, found, parts);
   if (unchanged) return report(job, unchanged);
-  const source = await Source.read(job, scan, found);
+  const spool = new Spool(job.dataFolder);
+  try {
+    await importSource(job, await Source.read(job, scan, found, spool), batch);
+  } finally {
+    spool.close();
+  }
+}
+
+async function importSource(job: Job, source: Source, batch: Batch): Promise<void> {
   if (!source.first) return report(job, source.outcomes("empty", "It holds no conversation."));
   if (batch.holds(source.identity)) await batch.flush();
   const chatId = await findChat(job, source);

@@ -1,14 +1,16 @@
+import { existsSync } from "node:fs";
 import { basename } from "node:path";
+import { digest } from "../../base/digest.ts";
 import { codeOf } from "../../base/errors.ts";
 import type { FileOutcome } from "../../store/history/imports.ts";
+import { BrokenCompression } from "../reading/file-bytes.ts";
+import type { Format, Session } from "../reading/format.ts";
 import { identify } from "../reading/read-file.ts";
-import type { Format, Opening } from "../reading/transcript.ts";
-import { type FoundFile, findFiles, pathsBeside } from "./find-files.ts";
+import { type FoundFile, findFiles } from "./find-files.ts";
 
-export interface TranscriptFile extends FoundFile {
+/** One session. Where a file holds many, `file` is its `path`, then `#` and the session's id. */
+export interface TranscriptFile extends FoundFile, Session {
   format: Format;
-  opening: Omit<Opening, "titles">;
-  hasMessages: boolean;
 }
 
 /** What there is to import, from the start of each file. */
@@ -22,6 +24,8 @@ export class ImportScan {
   readonly unusable: FileOutcome[] = [];
   /** Claude Code often writes a chat's title into the file of another. */
   readonly titles = new Map<string, string>();
+  /** The file of each session, by its id. */
+  readonly paths = new Map<string, string>();
   private readonly byParent = new Map<string | undefined, TranscriptFile[]>();
 
   static async of(paths: readonly string[], ownFolder: string, throttle: () => Promise<void>): Promise<ImportScan> {
@@ -37,7 +41,8 @@ export class ImportScan {
     const [first] = scan.transcripts;
     // A chat that is asked for by its own file still brings its subagents.
     if (first && first.file === paths[0]) {
-      const beside = await scanOf(await pathsBeside(first.file));
+      const near = (await first.format.pathsBeside?.(first.path)) ?? [];
+      const beside = await scanOf(near.filter((path) => path !== first.path && existsSync(path)));
       for (const subagent of beside.subagentsOf([first.opening.sessionId, basename(first.file, ".jsonl")]))
         scan.addSubagent(subagent);
     }
@@ -70,18 +75,27 @@ export class ImportScan {
       const identity = await identify(file);
       if (identity.kind === "empty") return skip("empty", "The file is empty.");
       if (identity.kind === "other")
-        return skip("other", "It is neither a JSON Lines transcript of Claude Code or Codex, nor a JSON export.");
+        return skip("other", "It is neither a transcript of a known program nor a JSON export.");
       if (identity.kind === "archive") return void this.archives.push(found);
-      const { titles, ...opening } = identity.opening;
-      for (const [key, title] of titles) this.titles.set(key, title);
-      const transcript = { ...found, format: identity.format, opening, hasMessages: identity.hasMessages };
-      if (opening.subagent) this.addSubagent(transcript);
-      else this.transcripts.push(transcript);
-      if (identity.hasMessages && !opening.subagent && opening.folder) this.folders.push(opening.folder);
+      if (identity.sessions.length === 0) return skip("empty", "It holds no conversation.");
+      for (const session of identity.sessions) this.addSession(found, identity.format, session);
     } catch (error) {
+      if (error instanceof BrokenCompression) return skip("failed", error.message);
       if (!codeOf(error)) throw error;
       skip("failed", `It cannot be read (${codeOf(error)}).`);
     }
+  }
+
+  private addSession(found: FoundFile, format: Format, session: Session): void {
+    const { opening, row, hasMessages, path } = session;
+    for (const [key, title] of opening.titles) this.titles.set(key, title);
+    if (opening.sessionId && !this.paths.has(opening.sessionId)) this.paths.set(opening.sessionId, path);
+    const own = row ? { file: `${path}#${row.id}`, stamp: row.stamp, bytes: row.bytes } : found;
+    const stamp = opening.title ? `${own.stamp}:${digest(opening.title)}` : own.stamp;
+    const transcript = { ...own, ...session, stamp, format };
+    if (opening.subagent) this.addSubagent(transcript);
+    else this.transcripts.push(transcript);
+    if (hasMessages && !opening.subagent && opening.folder) this.folders.push(opening.folder);
   }
 
   private addSubagent(subagent: TranscriptFile): void {

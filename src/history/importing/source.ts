@@ -8,7 +8,9 @@ import { textOf } from "../../chat/message.ts";
 import { withoutDate } from "../../chat/model.ts";
 import type { FileOutcome } from "../../store/history/imports.ts";
 import { now } from "../../store/schema/tables.ts";
-import { readTranscript } from "../reading/read-file.ts";
+import type { ReadContext, SessionReader } from "../reading/format.ts";
+import { withholdSurplusFiles } from "../reading/media.ts";
+import { type Spool, wholeEntry } from "../reading/spool.ts";
 import { SubagentMerger } from "../reading/subagents.ts";
 import {
   isConversation,
@@ -28,38 +30,53 @@ export class Source {
   /** It is the same for every copy of this conversation, however far each has got. */
   readonly identity: string;
   private readonly parts: TranscriptFile[];
-  private readonly merger: SubagentMerger;
+  readonly transcript: Transcript;
+  private readonly damage = new Map<string, Damage[]>();
+  private merger = new SubagentMerger([]);
 
-  static async read(job: Job, scan: ImportScan, found: TranscriptFile): Promise<Source> {
-    const damage: Damage[] = [];
-    const transcript = await readTranscript(found.file, found.format, damage, job.throttle);
-    return new Source(job, scan, found, transcript, new Map([[found.file, damage]]));
+  /** The source can be used until the spool is closed. */
+  static async read(job: Job, scan: ImportScan, found: TranscriptFile, spool: Spool): Promise<Source> {
+    const context = { throttle: job.throttle, damage: [], spool, pathOf: (id: string) => scan.paths.get(id) };
+    const reader = found.format.open(found, context);
+    await reader.read();
+    return new Source(scan, found, reader, context);
   }
 
-  private constructor(
-    private readonly job: Job,
+  /** It takes what the reader has read so far. */
+  constructor(
     private readonly scan: ImportScan,
     readonly found: TranscriptFile,
-    readonly transcript: Transcript,
-    private readonly damage: Map<string, Damage[]>,
+    readonly reader: SessionReader,
+    private readonly context: ReadContext,
   ) {
-    this.entries = transcript.branches.flatMap(({ entries }) => entries);
-    this.first = this.entries.find(isConversation);
-    const session = transcript.sessionIds.at(-1) ?? this.first?.at;
+    this.transcript = reader.transcript();
+    const { branches, sessionIds } = this.transcript;
+    this.damage.set(found.file, context.damage);
+    this.entries = branches.flatMap(({ entries }) => entries);
+    withholdSurplusFiles(this.entries);
+    // A fork is the same chat whether or not its parent's file is there.
+    const first = this.entries.find((entry) => isConversation(entry) && !entry.isInherited);
+    this.first = first && wholeEntry(first);
+    const session = sessionIds.at(-1) ?? this.first?.at;
     this.identity = digest(found.format.runtime, session, this.first?.key, textOf(this.first?.message?.blocks ?? []));
-    this.parts = scan.subagentsOf(transcript.sessionIds);
-    this.merger = new SubagentMerger([...this.parts.map((part) => this.subagentIn(part)), ...transcript.subagents]);
+    this.parts = scan.subagentsOf(sessionIds);
   }
 
   get title(): string {
     const { title, live } = this.transcript;
     const { titles } = this.scan;
-    const given = title ?? titles.get(live.entries.findLast(({ key }) => titles.has(key))?.key ?? "") ?? "";
+    const given =
+      this.found.opening.title ??
+      title ??
+      titles.get(live.entries.findLast(({ key }) => titles.has(key))?.key ?? "") ??
+      "";
     const prompts = this.entries.filter(({ message }) => message?.role === "user");
     // A bare command such as /init says little of the chat that follows it.
     const prompt = prompts.find(({ message }) => !/^\/\S+$/.test(textOf(message?.blocks ?? []))) ?? this.first;
     // An editor puts what it has open ahead of what was typed.
-    const typed = prompt?.message?.blocks.filter((block) => block.type !== "text" || !block.text.startsWith("<ide_"));
+    const typed = (prompt && wholeEntry(prompt))?.message?.blocks.filter(
+      (block) => block.type !== "text" || !block.text.startsWith("<ide_"),
+    );
     return shorten(oneLine(plain(given)), limits.labelChars) || titleFrom(plain(textOf(typed ?? [])));
   }
 
@@ -81,8 +98,11 @@ export class Source {
     return { createdAt, updatedAt: this.entries.reduce(later, createdAt) };
   }
 
-  /** A branch's entries with those of its subagents. Each branch can be gone through once, and in order. */
+  /** Yields a branch's entries, which may be outlines, with those of its subagents. Go through the branches in order. */
   async *entriesOf(branch: SourceBranch): AsyncGenerator<SourceEntry> {
+    const { branches, subagents } = this.transcript;
+    if (branch === branches[0])
+      this.merger = new SubagentMerger([...this.parts.map((part) => this.subagentIn(part)), ...subagents]);
     yield* this.merger.merge(branch.entries);
     if (branch === this.transcript.branches.at(-1)) yield* this.merger.rest();
   }
@@ -99,16 +119,18 @@ export class Source {
     return [{ ...of(this.found), outcome, reason }, ...parts.map((part) => ({ ...of(part), ...partOf(this.found) }))];
   }
 
-  private subagentIn({ file, format, opening }: TranscriptFile): Subagent {
+  private subagentIn(part: TranscriptFile): Subagent {
     const read = async (): Promise<SourceEntry[]> => {
       const damage: Damage[] = [];
-      this.damage.set(file, damage);
-      const { branches, subagents } = await readTranscript(file, format, damage, this.job.throttle);
+      this.damage.set(part.file, damage);
+      const reader = part.format.open(part, { ...this.context, damage, resume: undefined });
+      await reader.read();
+      const { branches, subagents } = reader.transcript();
       // Claude Code marks every record of such a file as a sidechain's, and Codex none.
       const marked = await Promise.all(subagents.map((subagent) => subagent.read()));
       return [...branches.map(({ entries }) => entries), ...marked].flat();
     };
-    return { id: "", ...opening.subagent, read };
+    return { id: "", ...part.opening.subagent, read };
   }
 }
 

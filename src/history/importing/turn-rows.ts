@@ -50,6 +50,6 @@ export function foldIntoTurn(
   }
   if (!agent && contextTokens > 0) turn.contextTokens = contextTokens;
   const prices = pricesOf(model);
-  turn.estimatedCostUsd =
-    prices && turn.estimatedCostUsd !== null ? turn.estimatedCostUsd + costOf(tokens, prices, contextTokens) : null;
+  const usd = usage.costUsd ?? (prices && costOf(tokens, prices, contextTokens));
+  turn.estimatedCostUsd = usd !== null && turn.estimatedCostUsd !== null ? turn.estimatedCostUsd + usd : null;
 }

@@ -1,8 +1,7 @@
-import { sha256 } from "../../base/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import type { FileBlock, TextBlock, ToolCallBlock } from "../../chat/message.ts";
 import { stringIn } from "./fields.ts";
-import { describeFile } from "./media.ts";
+import { blockOfFile } from "./media.ts";
 
 export function textBlocks(text: unknown): TextBlock[] {
   return typeof text === "string" && text.trim() ? [{ type: "text", text }] : [];
@@ -12,7 +11,7 @@ export function textBlocks(text: unknown): TextBlock[] {
 export function fileBlock(base64: string, files: Uint8Array[]): FileBlock {
   const content = Buffer.from(base64, "base64");
   files.push(content);
-  return { type: "file", hash: sha256(content), ...describeFile(content) };
+  return blockOfFile(content);
 }
 
 export function callBlock(id: unknown, name: unknown, input: unknown): ToolCallBlock {

@@ -5,6 +5,7 @@ import { modelOf, readRecordContent } from "./claude-code-message.ts";
 import { countIn, type Fields, fieldsIn, stringIn, timeIn } from "./fields.ts";
 import type { LineRecord } from "./json-lines.ts";
 import { Keys } from "./keys.ts";
+import { outlineOf } from "./spool.ts";
 import { type Step, Steps } from "./steps.ts";
 import { isConversation, type SourceEntry } from "./transcript.ts";
 
@@ -49,7 +50,7 @@ export class RecordTree {
     const { parentUuid } = record;
     const earlier = this.placed.get(uuid);
     const isRepeat = earlier && (earlier.parentUuid === parentUuid || earlier.entry.at === at);
-    if (isRepeat && (earlier.entry.json === json || isDeepStrictEqual(earlier.entry.message, said.message))) return;
+    if (isRepeat && saysTheSame(earlier.entry, said)) return;
 
     const key = uuid && /^[\w-]+$/.test(uuid) ? this.keys.ofId(uuid) : this.keys.ofText(json);
     const startedAgent = stringIn(fieldsIn(record.toolUseResult).agentId);
@@ -90,7 +91,7 @@ export class RecordTree {
     const goesOn = typeof id === "string" && this.replies.get(after)?.id === id;
     if (!goesOn && !entry.message) return after;
     // A resumed session may begin by writing its last reply again, under a new uuid.
-    if (goesOn && !record.parentUuid && isDeepStrictEqual(after.entries.at(-1)?.message, entry.message)) {
+    if (goesOn && !record.parentUuid && saysTheSame(after.entries.at(-1), entry)) {
       entry.message = undefined;
     }
     const step = goesOn ? after : this.steps.begin(after);
@@ -99,6 +100,12 @@ export class RecordTree {
     entry.usage = { model: modelOf(record), ...countMore(reply.counted, tokensIn(fieldsIn(usage))) };
     return step;
   }
+}
+
+/** The earlier one may be an outline by now, and a command may have become a notice. */
+function saysTheSame(...entries: (Pick<SourceEntry, "message"> | undefined)[]): boolean {
+  const [earlier, later] = entries.map((entry) => entry?.message?.blocks.map(outlineOf));
+  return isDeepStrictEqual(earlier, later);
 }
 
 function tokensIn(usage: Fields): Required<TokenCounts> {

@@ -1,25 +1,31 @@
+import { readdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { textOf } from "../../chat/message.ts";
+import { countClaudeCode } from "./claude-code-count.ts";
 import { RecordTree } from "./claude-code-tree.ts";
 import { type Fields, stringIn } from "./fields.ts";
 import type { LineRecord } from "./json-lines.ts";
+import { lineFormat, type RecordReader } from "./line-format.ts";
 import { digestOfPrompt } from "./subagents.ts";
-import {
-  type Format,
-  isConversation,
-  type Opening,
-  type SourceEntry,
-  type Subagent,
-  type Transcript,
-  type TranscriptReader,
-} from "./transcript.ts";
+import { isConversation, type Opening, type SourceEntry, type Subagent, type Transcript } from "./transcript.ts";
 
-export const claudeCode: Format = {
+export const claudeCode = lineFormat({
   runtime: "import:claude-code",
+  name: "Claude Code",
+  usualPaths: (home, { CLAUDE_CONFIG_DIR: given }) =>
+    (given ? [given] : [join(home, ".claude"), join(home, ".config/claude")]).map((each) => join(each, "projects")),
+  async pathsBeside(path) {
+    const names = await readdir(dirname(path)).catch(() => []);
+    const beside = names.filter((name) => /^agent-.*\.jsonl$/.test(name)).map((name) => join(dirname(path), name));
+    return [...beside, join(path.replace(/\.jsonl$/, ""), "subagents")];
+  },
+  sign: /"(parentUuid|sessionId|leafUuid|snapshot)"|"type": ?"(user|assistant)"/,
   recognises: ({ fields }) =>
     typeof fields.type === "string" &&
     (["uuid", "sessionId", "leafUuid", "snapshot"].some((key) => key in fields) || isMessage(fields)),
   newReader: () => new ClaudeCodeReader(),
-};
+  newCounter: countClaudeCode,
+});
 
 function isMessage(record: Fields): boolean {
   return (record.type === "user" || record.type === "assistant") && "message" in record;
@@ -31,7 +37,7 @@ interface Sidechain {
   tree: RecordTree;
 }
 
-class ClaudeCodeReader implements TranscriptReader {
+class ClaudeCodeReader implements RecordReader {
   private readonly main = new RecordTree();
   private readonly sidechains = new Map<string, Sidechain>();
   private readonly sidechainOfRecord = new Map<unknown, Sidechain>();
@@ -42,7 +48,7 @@ class ClaudeCodeReader implements TranscriptReader {
   private customTitle: string | undefined;
   private aiTitle: string | undefined;
 
-  add(record: LineRecord): void {
+  add(record: LineRecord): SourceEntry | undefined {
     const { fields } = record;
     const sessionId = "uuid" in fields ? stringIn(fields.sessionId) : undefined;
     if (sessionId) this.sessionIds.add(sessionId);
@@ -53,16 +59,15 @@ class ClaudeCodeReader implements TranscriptReader {
     const entry = (sidechain?.tree ?? this.main).add(record);
     const message = entry?.message;
     if (sidechain && message?.role === "user") sidechain.promptDigest ??= digestOfPrompt(textOf(message.blocks));
-    if (this.hasMessage || !entry || !isConversation(entry)) return;
+    if (this.hasMessage || !entry || !isConversation(entry)) return entry;
     // The versions that wrote subagents into the chat's own file gave them no id. Their words alone make no chat.
-    if (sidechain && !fields.agentId) return;
-    if (this.main.awaitsOutput(entry)) return;
-    this.hasMessage = true;
-    if (sidechain)
+    this.hasMessage = !(sidechain && !fields.agentId) && !this.main.awaitsOutput(entry);
+    if (this.hasMessage && sidechain)
       this.found.subagent = { id: sidechain.id, parentId: sessionId, promptDigest: sidechain.promptDigest };
+    return entry;
   }
 
-  opening(): ReturnType<TranscriptReader["opening"]> {
+  opening(): ReturnType<RecordReader["opening"]> {
     return { opening: this.found, isComplete: this.hasMessage };
   }
 

@@ -1,17 +1,25 @@
+import { join } from "node:path";
 import { oneLine } from "../../base/text.ts";
 import { textMessage, textOf } from "../../chat/message.ts";
+import { countCodex } from "./codex-count.ts";
 import { folderIn, readItem } from "./codex-message.ts";
 import { countIn, type Fields, fieldsIn, isFields, stringIn, timeIn } from "./fields.ts";
 import type { LineRecord } from "./json-lines.ts";
 import { Keys } from "./keys.ts";
+import { lineFormat, type RecordReader } from "./line-format.ts";
 import { type Step, Steps } from "./steps.ts";
-import type { Format, Opening, SourceEntry, Transcript, TranscriptReader } from "./transcript.ts";
+import type { Opening, SourceEntry, Transcript } from "./transcript.ts";
 
-export const codex: Format = {
+export const codex = lineFormat({
   runtime: "import:codex",
+  name: "Codex",
+  usualPaths: (home, env) =>
+    ["sessions", "archived_sessions"].map((name) => join(env.CODEX_HOME || join(home, ".codex"), name)),
+  sign: /(?<!\\)"(payload|instructions|record_type)"/,
   recognises: ({ fields }) => isWrapped(fields) || isOldHeader(fields) || "record_type" in fields,
   newReader: () => new CodexReader(),
-};
+  newCounter: countCodex,
+});
 
 function isWrapped({ type, payload }: Fields): boolean {
   return (
@@ -24,7 +32,7 @@ function isOldHeader(record: Fields): boolean {
   return "instructions" in record && "id" in record && "timestamp" in record && !("type" in record);
 }
 
-class CodexReader implements TranscriptReader {
+class CodexReader implements RecordReader {
   private readonly steps = new Steps();
   private readonly keys = new Keys();
   private readonly seen = new Map<string, string>();
@@ -38,7 +46,7 @@ class CodexReader implements TranscriptReader {
   private webSearches = 0;
   private title: string | undefined;
 
-  add({ fields: record, json }: LineRecord): void {
+  add({ fields: record, json }: LineRecord): SourceEntry | undefined {
     const entry: SourceEntry = { key: this.keys.ofText(json), json, at: timeIn(record.timestamp) };
     const payload = isFields(record.payload) ? record.payload : record;
     if (this.isRepeat(entry)) return;
@@ -56,9 +64,10 @@ class CodexReader implements TranscriptReader {
     const [block] = entry.message?.blocks ?? [];
     if (block?.type === "tool_result") entry.startedAgent = /^\{"agent_id":"([\w-]+)"/.exec(textOf(block.content))?.[1];
     this.steps.add(entry, this.steps.current);
+    return entry;
   }
 
-  opening(): ReturnType<TranscriptReader["opening"]> {
+  opening(): ReturnType<RecordReader["opening"]> {
     return { opening: this.found, isComplete: this.prompts.length > 0 };
   }
 
@@ -72,10 +81,10 @@ class CodexReader implements TranscriptReader {
    * The same line with the same time was written twice, unless a fork wrote it: a fork puts down all that it
    * inherits at one moment, and the same words may well be in that twice.
    */
-  private isRepeat({ key, json, at }: SourceEntry): boolean {
+  private isRepeat({ key, at }: SourceEntry): boolean {
     const [checksum = ""] = key.split("#");
-    if (this.seen.get(checksum) === json) return true;
-    if (at && !this.isFork) this.seen.set(checksum, json);
+    if (at && this.seen.get(checksum) === at) return true;
+    if (at && !this.isFork) this.seen.set(checksum, at);
     return false;
   }
 

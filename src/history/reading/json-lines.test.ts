@@ -1,10 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readRecords } from "./json-lines.ts";
+import { Lines } from "./json-lines.ts";
 
 async function read(...pieces) {
-  const [records, damage] = [[], []];
-  for await (const batch of readRecords(pieces, damage)) records.push(...batch.map(({ fields }) => fields));
+  const damage = [];
+  const lines = new Lines(damage);
+  const records = [...pieces.flatMap((piece) => lines.add(piece)), ...lines.end()].map(({ fields }) => fields);
   return { records, damaged: damage.map(({ line }) => line) };
 }
 

@@ -1,61 +1,94 @@
-import { open } from "node:fs/promises";
 import type { Damage } from "../../chat/import.ts";
 import { limits } from "../../chat/limits.ts";
-import { decodeChunks } from "../../text/decoding.ts";
+import { decodeChunks, encodingOf } from "../../text/decoding.ts";
+import { BrokenCompression, decompressed, isCompressed, readChunks } from "./file-bytes.ts";
+import type { Position } from "./format.ts";
 import { type FoundRecord, parseRecord, salvage } from "./salvage.ts";
 
 export interface LineRecord extends FoundRecord {
   line: number;
+  isInherited?: boolean;
 }
 
 export function readText(path: string, firstBytes: number = limits.readBytes): AsyncGenerator<string> {
-  return decodeChunks(readChunks(path, firstBytes));
+  return decodeChunks(decompressed(readChunks(path, firstBytes)));
 }
 
 /** Tells bytes that are no text from a U+FFFD that was written as such, as in the output of many a tool. */
 export async function hasBadBytes(path: string): Promise<boolean> {
   try {
-    for await (const _ of decodeChunks(readChunks(path, limits.readBytes), true));
+    for await (const _ of decodeChunks(decompressed(readChunks(path, limits.readBytes)), true));
     return false;
   } catch (error) {
     if (error instanceof TypeError) return true;
+    if (error instanceof BrokenCompression) return false;
     throw error;
   }
 }
 
-async function* readChunks(path: string, firstBytes: number): AsyncGenerator<Uint8Array> {
-  const file = await open(path, "r");
-  try {
-    for (let size = firstBytes; ; size = limits.readBytes) {
-      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(size), 0, size);
-      if (bytesRead === 0) break;
-      yield buffer.subarray(0, bytesRead);
+/** A JSON Lines file that is read on from where the last read ended. */
+export class LineFile {
+  constructor(
+    private readonly path: string,
+    private readonly damage: Damage[],
+    public position: Position | null = { bytes: 0, line: 1 },
+  ) {}
+
+  async *read({ isGrowing = false, firstBytes = limits.readBytes as number } = {}): AsyncGenerator<LineRecord[]> {
+    if (!this.position) throw new Error("This file can only be read from its start.");
+    const { path, damage } = this;
+    const from = this.position;
+    let [end, lineStart, isPlain] = [from.bytes, from.bytes, true];
+    async function* measured(): AsyncGenerator<Uint8Array> {
+      for await (const chunk of readChunks(path, firstBytes, from.bytes)) {
+        if (end === 0) isPlain = !isCompressed(chunk) && encodingOf(chunk) === "utf-8";
+        const lineEnd = chunk.lastIndexOf(10);
+        if (lineEnd !== -1) lineStart = end + lineEnd + 1;
+        end += chunk.length;
+        yield chunk;
+      }
     }
-  } finally {
-    await file.close();
+    const lines = new Lines(damage, from.line);
+    try {
+      for await (const piece of decodeChunks(decompressed(measured()))) yield lines.add(piece);
+    } catch (error) {
+      if (!(error instanceof BrokenCompression)) throw error;
+      damage.push({ line: lines.line, detail: `${error.message} The lines before this one were kept.` });
+    }
+    const last = isGrowing && isPlain ? [] : lines.end();
+    this.position = isPlain ? { bytes: last.length > 0 ? end : lineStart, line: lines.line } : null;
+    yield last;
   }
 }
 
-/**
- * Yields the records of a JSON Lines text, in batches. Only a line feed ends a line: U+2028 may stand inside a record.
- */
-export async function* readRecords(text: AsyncIterable<string>, damage: Damage[]): AsyncGenerator<LineRecord[]> {
-  let line = 1;
-  let unfinished: string | null = "";
-  for await (const piece of text) {
+/** Splits a text that arrives in pieces into records. Only a line feed ends a line: U+2028 may stand inside a record. */
+export class Lines {
+  private unfinished: string | null = "";
+
+  constructor(
+    private readonly damage: Damage[],
+    public line = 1,
+  ) {}
+
+  add(piece: string): LineRecord[] {
     const records: LineRecord[] = [];
     for (const [index, part] of piece.split("\n").entries()) {
       if (index > 0) {
-        readLine(unfinished, line++, records, damage);
-        unfinished = "";
+        readLine(this.unfinished, this.line++, records, this.damage);
+        this.unfinished = "";
       }
-      unfinished = unfinished !== null && unfinished.length < limits.lineChars ? unfinished + part : null;
+      const { unfinished } = this;
+      this.unfinished = unfinished !== null && unfinished.length < limits.lineChars ? unfinished + part : null;
     }
-    yield records;
+    return records;
   }
-  const last: LineRecord[] = [];
-  readLine(unfinished, line, last, damage);
-  yield last;
+
+  /** Gives the records of a last line that has no end. */
+  end(): LineRecord[] {
+    const records: LineRecord[] = [];
+    readLine(this.unfinished, this.line, records, this.damage);
+    return records;
+  }
 }
 
 function readLine(text: string | null, line: number, records: LineRecord[], damage: Damage[]): void {

@@ -1,60 +1,35 @@
-import type { Damage } from "../../chat/import.ts";
 import { limits } from "../../chat/limits.ts";
-import { claudeCode } from "./claude-code.ts";
-import { codex } from "./codex.ts";
-import { hasBadBytes, readRecords, readText } from "./json-lines.ts";
-import { withholdSurplusFiles } from "./media.ts";
-import { type Format, isConversation, type Opening, type Transcript, type TranscriptReader } from "./transcript.ts";
+import type { Format, Session } from "./format.ts";
+import { formats } from "./formats.ts";
+import { readText } from "./json-lines.ts";
 
 export type Identity =
-  | { kind: "transcript"; format: Format; opening: Opening; hasMessages: boolean }
+  | { kind: "sessions"; format: Format; sessions: Session[] }
   | { kind: "archive" }
   | { kind: "empty" }
   | { kind: "other" };
 
-const signOfTranscript = /"(parentUuid|sessionId|leafUuid|snapshot|payload|instructions)"|"type": ?"(user|assistant)"/;
 /** A tool such as jq may have put the keys in another order. */
 const startOfArchive = /^\s*\{\s*"(format|version|project|chat|branches|turns|entries|files)"/;
 const markOfArchive = /(?<!\\)"format"\s*:\s*"throughline-chat"/;
 
-/** Tells what a file is from its content. A transcript is read no further than its first message. */
+/** Tells what a file is from its content. */
 export async function identify(path: string): Promise<Identity> {
-  const text = readText(path, limits.firstReadBytes);
-  try {
-    return await identifyBy(path, (await text.next()).value ?? "", text);
-  } finally {
-    await text.return(undefined);
-  }
-}
-
-async function identifyBy(path: string, start: string, rest: AsyncIterable<string>): Promise<Identity> {
+  const start = await readStart(path, limits.firstReadBytes);
   if (startOfArchive.test(start) && (await hasMarkOfArchive(path))) return { kind: "archive" };
-  const longerStart = signOfTranscript.test(start) ? start : await readStart(path, limits.identifyBytes);
-  if (!signOfTranscript.test(longerStart)) return { kind: longerStart.trim() === "" ? "empty" : "other" };
-
-  let format: Format | undefined;
-  let reader: TranscriptReader | undefined;
-  let records = 0;
-  const damage: Damage[] = [];
-  for await (const batch of readRecords(joined(start, rest), damage)) {
-    for (const record of batch) {
-      format ??= [codex, claudeCode].find((each) => each.recognises(record));
-      reader ??= format?.newReader();
-      reader?.add(record);
-      const known = reader?.opening();
-      if (format && known?.isComplete) return { kind: "transcript", format, opening: known.opening, hasMessages: true };
-    }
-    records += batch.length;
-    if (!format && records + damage.length > limits.identifyLines) break;
-  }
-  if (!format || !reader) return { kind: "other" };
-  const hasMessages = reader.finish().branches.some(({ entries }) => entries.some(isConversation));
-  return { kind: "transcript", format, opening: reader.opening().opening, hasMessages };
+  const found = await findSessions(path, start);
+  if (found) return found;
+  const longer = await readStart(path, limits.identifyBytes);
+  if (longer.trim() === "") return { kind: "empty" };
+  return (longer.length > start.length && (await findSessions(path, longer))) || { kind: "other" };
 }
 
-async function* joined(start: string, rest: AsyncIterable<string>): AsyncGenerator<string> {
-  yield start;
-  yield* rest;
+async function findSessions(path: string, text: string): Promise<Identity | null> {
+  for (const format of formats) {
+    const sessions = await format.list({ path, text });
+    if (sessions) return { kind: "sessions", format, sessions };
+  }
+  return null;
 }
 
 async function readStart(path: string, bytes: number): Promise<string> {
@@ -69,27 +44,4 @@ async function hasMarkOfArchive(path: string): Promise<boolean> {
     previous = piece;
   }
   return false;
-}
-
-/** Reads a whole transcript, and calls `throttle` between pieces. What cannot be read is added to `damage`. */
-export async function readTranscript(
-  path: string,
-  format: Format,
-  damage: Damage[],
-  throttle: () => Promise<void>,
-): Promise<Transcript> {
-  const reader = format.newReader();
-  let doubtfulLine: number | undefined;
-  for await (const records of readRecords(readText(path), damage)) {
-    for (const record of records) reader.add(record);
-    doubtfulLine ??= records.find(({ json }) => json.includes("\ufffd"))?.line;
-    await throttle();
-  }
-  if (doubtfulLine !== undefined && (await hasBadBytes(path))) {
-    const detail = "The file is not UTF-8 from here on, and such bytes were read as \ufffd. Save it as UTF-8.";
-    damage.push({ line: doubtfulLine, detail });
-  }
-  const transcript = reader.finish();
-  withholdSurplusFiles(transcript.branches.flatMap(({ entries }) => entries));
-  return transcript;
 }

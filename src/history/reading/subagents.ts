@@ -1,6 +1,7 @@
 import { digest } from "../../base/digest.ts";
 import type { ToolCallBlock } from "../../chat/message.ts";
 import { fieldsIn, stringIn } from "./fields.ts";
+import { wholeEntry } from "./spool.ts";
 import type { SourceEntry, Subagent } from "./transcript.ts";
 
 /** A teammate gets its prompt inside a tag. */
@@ -26,7 +27,8 @@ export class SubagentMerger {
     }
     for (const entry of entries) {
       yield entry;
-      for (const call of this.waiting.size > 0 ? (entry.message?.blocks ?? []) : []) {
+      const mayStart = this.waiting.size > 0 && entry.message?.blocks.some(({ type }) => type === "tool_call");
+      for (const call of mayStart ? (wholeEntry(entry).message?.blocks ?? []) : []) {
         if (call.type !== "tool_call") continue;
         const subagent = this.waiting.get(named.get(call.id) ?? "") ?? this.findByPrompt(call);
         if (subagent) yield* this.unfold(subagent, call.id);

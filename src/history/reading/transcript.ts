@@ -1,6 +1,5 @@
 import type { Message } from "../../chat/message.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
-import type { LineRecord } from "./json-lines.ts";
 
 /** One record of another program's transcript, with what it says in our terms. */
 export interface SourceEntry {
@@ -11,13 +10,27 @@ export interface SourceEntry {
   message?: Message;
   files?: Uint8Array[];
   /** What this record adds to its turn's usage, on which model, and how large the request was. */
-  usage?: { model: string; tokens: TokenCounts; contextTokens: number };
+  usage?: SourceUsage;
   /** The user, or an error, cut the turn short here. */
   stops?: boolean;
   /** The subagent that this result names as its source. */
   startedAgent?: string;
   /** In a subagent's entries, this names the subagent, and the tool call that started it, if that is known. */
   agent?: { id: string; callId?: string };
+  /** The record stands in the file of the session from which this one was forked. */
+  isInherited?: boolean;
+  /** It is set where the entry is only an outline: `json` is empty, texts are cut, and `files` is absent. */
+  spooled?: (entry: SourceEntry) => SourceEntry;
+}
+
+export interface SourceUsage {
+  model: string;
+  tokens: TokenCounts;
+  contextTokens: number;
+  /** It is the same in every file that holds a copy of this request, and in no other, so the request counts once. */
+  requestId?: string;
+  /** The program's own figure, in US dollars. */
+  costUsd?: number;
 }
 
 /** A run of entries with no fork in it. */
@@ -50,27 +63,12 @@ export interface Transcript {
 export interface Opening {
   sessionId?: string;
   folder?: string;
+  /** A name that the program keeps outside the session's file. */
+  title?: string;
   /** It is set where the whole file is a subagent's. */
   subagent?: { id: string; parentId?: string; promptDigest?: string };
   /** Titles that this file holds for other chats, by the key of their last record. */
   titles: [key: string, title: string][];
-}
-
-export interface TranscriptReader {
-  add(record: LineRecord): void;
-  /** Returns what is known so far, and whether the records to come can add to it. */
-  opening(): { opening: Opening; isComplete: boolean };
-  finish(): Transcript;
-}
-
-export interface Format {
-  /**
-   * The runtime that its records are stored under. It is never one of ours, so they are kept but not replayed: each
-   * model gets the repaired messages, and no signature, id or shape that it might refuse.
-   */
-  runtime: `import:${string}`;
-  recognises(record: LineRecord): boolean;
-  newReader(): TranscriptReader;
 }
 
 export function isConversation({ message }: SourceEntry): boolean {

@@ -1,0 +1,30 @@
+import { crc32 } from "node:zlib";
+import { countIn, type Fields, fieldsIn, stringIn } from "./fields.ts";
+import type { Tally } from "./tally.ts";
+
+const usageFields = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+/** Claude Code writes these in the user's name: commands and their output, interruptions, and news of tasks. */
+const notTyped = /^(<(command-|local-command-|bash-|task-notification>)|\[Request interrupted by user)/;
+
+/** Counts what Claude Code's records hold, with no regard to how they are linked. */
+export function countClaudeCode(tally: Tally): (record: Fields) => void {
+  return (record) => {
+    const { content, id, model, usage } = fieldsIn(record.message);
+    const items = Array.isArray(content) ? content.map(fieldsIn) : [{ type: "text", text: content }];
+    const texts = items.flatMap(({ type, text }) => (type === "text" && stringIn(text)?.trim() ? String(text) : []));
+    const uuid = stringIn(record.uuid);
+    for (const item of record.type === "assistant" || record.type === "user" ? items : []) {
+      if (item.type === "tool_use") tally.note("calls", `${id} ${item.id}`);
+      if (item.type === "tool_result") tally.note("results", `${uuid} ${item.tool_use_id}`);
+    }
+    if (record.type === "assistant" && model !== "<synthetic>") {
+      for (const text of texts) tally.note("replies", `${id ?? uuid} ${crc32(text)}`);
+      const tokens = usageFields.reduce((sum, field) => sum + countIn(fieldsIn(usage)[field]), 0);
+      tally.noteRequest(tokens, stringIn(id) ?? uuid);
+    }
+    if (record.type !== "user" || record.isSidechain || record.isMeta || record.isCompactSummary) return;
+    if ((fieldsIn(record.origin).kind ?? "human") !== "human" || notTyped.test(texts[0] ?? "")) return;
+    if (items.some(({ type }) => type === "tool_result")) return;
+    if (texts.length > 0 || items.some(({ source }) => source)) tally.note("prompts", uuid);
+  };
+}
