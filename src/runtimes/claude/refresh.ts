@@ -4,6 +4,7 @@ import { limits } from "../../chat/limits.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
 import type { Refreshed, RefreshRequest } from "../runtime.ts";
 import { noTokens, refreshQuestion } from "../transcript.ts";
+import { readSettingsIn } from "./settings.ts";
 import { growthOf, tokensOfTotal } from "./usage-tally.ts";
 
 /** The SDK has this method, though its types leave it out. The tests of refreshes pin it. */
@@ -20,11 +21,14 @@ export class CacheRefresher {
   /** This is the refresh that is under way. It is `isMixed` once another request has run beside it. */
   private current: { cancel: AbortController; isMixed: boolean } | null = null;
 
-  constructor(private readonly query: () => Query) {}
+  constructor(
+    private readonly query: () => Query,
+    private readonly configFolder: string,
+  ) {}
 
-  /** False leaves the choice to the binary and the user's settings. */
+  /** False leaves the choice to the binary. A lifetime in the user's own settings always stands. */
   async setLifetime(takesHour: boolean): Promise<void> {
-    if (takesHour === this.takesHour) return;
+    if (takesHour === this.takesHour || (takesHour && readSettingsIn(this.configFolder).promptCacheTtl)) return;
     await this.query().applyFlagSettings({ promptCacheTtl: takesHour ? "1h" : null });
     this.takesHour = takesHour;
   }

@@ -73,7 +73,7 @@ export class ClaudeSession implements Session {
   private readonly input = new PassThrough({ objectMode: true });
   private readonly attribution = new Attribution();
   private readonly usage = new UsageTally();
-  private readonly cache = new CacheRefresher(() => this.binary.query);
+  private readonly cache: CacheRefresher;
   private readonly mcpNotices: McpNotices;
   private readonly betweenRequests: BetweenRequests;
   private readonly gate: ToolGate;
@@ -122,6 +122,7 @@ export class ClaudeSession implements Session {
     const folder = start.sandbox
       ? { path: config.configFolder, env: {} }
       : prepareConfigFolder(config, start.account, scope.userSetup);
+    this.cache = new CacheRefresher(() => this.binary.query, folder.path);
     this.gate = new ToolGate(
       {
         start: { ...start, engine: { ...start.engine, approve } },
