@@ -128,18 +128,20 @@ test("a chat that is to be kept for hours takes the 1-hour cache", async () => {
 test("each reason brings a refresh, and nothing else does", async () => {
   const t = await start();
   const project = await t.project();
-  const wakeUp = { toolCalls: [{ name: "mcp__throughline__schedule_wake_up", input: { seconds: 480, note: "Now." } }] };
+  t.api.use(({ prompt }) => (prompt.endsWith("Take long.") ? { stall: "before" } : undefined));
+  const calling = (tool, input) => async (chat) => {
+    await t.patch(`/api/projects/${chat.projectId}/self-driving`, { enabled: true });
+    t.api.next({ toolCalls: [{ name: `mcp__throughline__${tool}`, input }] });
+    await t.say(chat, "Wait.");
+  };
   const looked = (change) => async (chat) => [await look(t, chat), await change(chat)];
   const cases = {
     nobody: async () => {},
     looking: (chat) => look(t, chat),
     draft: (chat) => t.request("PUT", "/api/drafts/browser", { chatIds: [chat.id] }),
     kept: (chat) => keep(t, chat, 10),
-    async wakeUp(chat) {
-      await t.patch(`/api/projects/${chat.projectId}/self-driving`, { enabled: true });
-      t.api.next(wakeUp);
-      await t.say(chat, "Wait.");
-    },
+    wakeUp: calling("schedule_wake_up", { seconds: 480, note: "Now." }),
+    child: calling("create_chat", { text: "Take long." }),
     fork: async (chat, turn) => look(t, await t.post(`/api/chats/${chat.id}/fork`, { afterTurn: turn.id })),
     keptNoLonger: async (chat) => [await keep(t, chat, 10), await t.delete(`/api/chats/${chat.id}/keep-warm`)],
     archived: looked((chat) => t.patch(`/api/chats/${chat.id}`, { archived: true })),
@@ -158,7 +160,7 @@ test("each reason brings a refresh, and nothing else does", async () => {
   await pass(6, t);
 
   const names = refreshes(t).map(({ text }) => /(\w+) A line/.exec(text)[1]);
-  expect(names.sort()).toEqual(["draft", "fork", "kept", "looking", "wakeUp"]);
+  expect(names.sort()).toEqual(["child", "draft", "fork", "kept", "looking", "wakeUp"]);
   expect(Math.max(...refreshes(t).map(({ cache }) => cache.uncachedBytes))).toBeLessThan(1000);
 });
 
