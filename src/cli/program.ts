@@ -24,6 +24,7 @@ import { addProviderCommands } from "./commands/providers.ts";
 import { addPruneCommand } from "./commands/prune.ts";
 import { addQueueCommands } from "./commands/queue.ts";
 import { addResumeCommand } from "./commands/resume.ts";
+import { addRunCommands } from "./commands/run.ts";
 import { addSearchCommand } from "./commands/search.ts";
 import { addSelfDrivingCommands } from "./commands/self-driving.ts";
 import { addSendCommand } from "./commands/send.ts";
@@ -52,6 +53,7 @@ export function createProgram(): Command {
   addExportCommand(program);
   addProjectCommands(program);
   addFileCommands(program);
+  addRunCommands(program);
   addResumeCommand(program);
   addApprovalCommands(program);
   addBranchCommands(program);

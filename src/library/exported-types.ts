@@ -45,6 +45,7 @@ export type {
   Thinking,
 } from "../chat/chat.ts";
 export type { Command } from "../chat/command.ts";
+export type { CommandRun, RunOutput } from "../chat/command-run.ts";
 export type { Config, Environment } from "../chat/config.ts";
 export type { Curator, CuratorChanges } from "../chat/curator.ts";
 export type { Device } from "../chat/device.ts";
@@ -62,7 +63,7 @@ export type { NodeChanges, ServerNode } from "../chat/node.ts";
 export type { Channel, ChannelChanges, ChannelWithSecret, NewChannel, Presence } from "../chat/notification.ts";
 export type { Payer, PayerState, PlanLimit } from "../chat/payer.ts";
 export type { ProblemKind } from "../chat/problem.ts";
-export type { Erased, NewProject, Project, ProjectChanges } from "../chat/project.ts";
+export type { Erased, NewProject, Project, ProjectChanges, RunCommand } from "../chat/project.ts";
 export type { FileEntry, FilePreview } from "../chat/project-file.ts";
 export type {
   AccountChanges,
@@ -105,6 +106,7 @@ export type { SearchRequest } from "../history/search/search.ts";
 export type { Nodes } from "../operations/nodes.ts";
 export type { FolderListing } from "../projects/browse.ts";
 export type { Place } from "../projects/projects.ts";
+export type { Runs } from "../projects/running/runs.ts";
 export type { Forecasts } from "../providers/forecasts.ts";
 export type { ToolDefinition } from "../runtimes/client-tools.ts";
 export type { ServerTool as McpTool } from "../runtimes/server-tools.ts";

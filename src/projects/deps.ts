@@ -8,6 +8,7 @@ import type { Catalog } from "../providers/catalog.ts";
 import { readChat } from "../store/chats.ts";
 import type { Store } from "../store/store.ts";
 import type { ShellDeps } from "../workspace/shell.ts";
+import type { Supervisor } from "./running/supervisor.ts";
 
 /** The dependencies of the operations on projects. */
 export interface ProjectDeps extends ShellDeps {
@@ -18,6 +19,7 @@ export interface ProjectDeps extends ShellDeps {
   engine: Pick<Engine, "chats">;
   control: ChatControl;
   coordinator: Coordinator;
+  supervisor: Supervisor;
   serverId: string;
   dataFolder: string;
   /** A folder that all servers see, where the data folder is one server's alone. */

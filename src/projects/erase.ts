@@ -127,7 +127,7 @@ export class Eraser {
     const keptFolders: string[] = [];
     for (const worktree of new Set(chats.flatMap((chat) => chat.worktree ?? []))) {
       if ((await countChatsInWorktree(deps.store.db, worktree)) > 0) continue;
-      await stopSetup(deps, worktree);
+      await Promise.all([stopSetup(deps, worktree), deps.supervisor.endIn(worktree)]);
       await deps.store.write(({ db }) => deleteWorktreeIfUnused(db, worktree), { area: "worktrees" });
       // The chats are gone whatever git says, so a worktree that it cannot remove stays and is named.
       keptFolders.push(

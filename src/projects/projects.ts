@@ -51,6 +51,8 @@ import type { ProjectLimits } from "./promotion/settings.ts";
 import { changeProject } from "./records.ts";
 import { changesOfBranch } from "./review/branch.ts";
 import { revert, undoRevert } from "./review/revert.ts";
+import { openRuns, type Runs } from "./running/runs.ts";
+import { Supervisor } from "./running/supervisor.ts";
 import { Terminals } from "./terminal/terminals.ts";
 import { openWorktrees, type Worktrees } from "./worktree/worktrees.ts";
 import { leaveWorktree, previewLeaving, requireWorktree } from "./worktrees.ts";
@@ -111,13 +113,15 @@ export interface Projects extends Engine {
     commit(place: Place, commit: NewCommit): Promise<Commit>;
   };
   worktrees: Worktrees;
+  runs: Runs;
   emptyTrash(): Promise<Erased>;
 }
 
 export async function openProjects(
-  deps: ProjectDeps & { engine: Engine },
+  given: Omit<ProjectDeps, "supervisor"> & { engine: Engine },
   limits: () => ProjectLimits,
 ): Promise<{ api: Projects; hooks: TurnHook[]; close(): Promise<void> }> {
+  const deps = { ...given, supervisor: new Supervisor(given) };
   const { engine, env } = deps;
   const { db } = deps.store;
   const checkpoints = new Checkpoints(deps);
@@ -209,13 +213,14 @@ export async function openProjects(
       },
     },
     worktrees: worktrees.api,
+    runs: openRuns(deps),
     followLists: (signal) => worktrees.tracker.whileFollowing(engine.followLists(signal)),
     emptyTrash: () => eraser.emptyTrash(),
   };
   return {
     api: projects,
     hooks,
-    close: () => Promise.all([terminals.stop(), worktrees.close()]).then(() => recovering),
+    close: () => Promise.all([terminals.stop(), deps.supervisor.close(), worktrees.close()]).then(() => recovering),
   };
 }
 

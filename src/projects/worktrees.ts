@@ -27,8 +27,10 @@ export async function leaveWorktree(
   await refuseIfElsewhere(deps, worktree);
   return control.exclusive(chatId, "folder_changed", async () => {
     if ((await countChatsInWorktree(store.db, worktree)) === 1) await stopSetup(deps, worktree);
-    const removal = await planLeaving(deps, worktree);
-    const keptFolders = removal ? await removeWorktree(adjust(removal)) : [worktree];
+    const planned = await planLeaving(deps, worktree);
+    const removal = planned && adjust(planned);
+    if (removal) await deps.supervisor.endIn(worktree);
+    const keptFolders = removal ? await removeWorktree(removal) : [worktree];
     return { ...(await setNoWorktree(deps, chatId, worktree)), keptFolders };
   });
 }

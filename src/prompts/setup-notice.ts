@@ -3,6 +3,7 @@ import type { ChatRow } from "../store/chats.ts";
 import { readEntry } from "../store/entries.ts";
 import type { Database } from "../store/schema/tables.ts";
 import { readSetup } from "../store/worktrees.ts";
+import { fenced } from "../text/fenced.ts";
 import { describeSetupState, detailsOfSetup } from "../wording/worktrees.ts";
 
 /** Puts a setup that has ended since the chat's last entry into the log. A new agent is warned of a failure. */
@@ -13,8 +14,7 @@ export async function setupMessages(db: Database, { worktree, headId }: ChatRow)
   const details = detailsOfSetup(setup);
   if (!details) return [];
   // A notice is Markdown, and no output may close the block that holds it.
-  const fence = "`".repeat((details.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3));
-  const notice = textMessage("notice", `${describeSetupState(setup)}\n\n${fence}console\n${details}\n${fence}`);
+  const notice = textMessage("notice", `${describeSetupState(setup)}\n\n${fenced(details, "console")}`);
   // An agent that is already running would never be sent the warning, though the log would say so.
   if (status === "done" || headId !== null) return [notice];
   const warning = `This worktree may lack packages or files. Its setup command did not finish. ${cause ?? "The user stopped it."}`;

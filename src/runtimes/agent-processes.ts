@@ -11,6 +11,8 @@ export interface ProcessFamily {
   env: Environment;
   /** Notes a child that was just started detached, since macOS shows no tag for its own shells. */
   adopt(child: ChildProcess): void;
+  /** Lists the ids of its processes. */
+  members(): Promise<number[]>;
   /** Tells whether any member is left. */
   isRunning(): Promise<boolean>;
   end(): Promise<void>;
@@ -60,7 +62,10 @@ export function agentProcesses(
     newFamily() {
       const tag = `${installationId}:${randomUUID()}`;
       keepLooking(tag);
+      const members = async (): Promise<number[]> =>
+        (await watch?.find(tag))?.map(({ pid }) => pid) ?? findTagged(`${tagVariable}=${tag}`);
       return {
+        members,
         env: { ...env, [tagVariable]: tag },
         adopt(child) {
           const { pid } = child;
@@ -69,7 +74,7 @@ export function agentProcesses(
           look(tag, [pid]);
           child.once("exit", () => look(tag, [pid]));
         },
-        isRunning: async () => ((await watch?.find(tag)) ?? (await findTagged(`${tagVariable}=${tag}`))).length > 0,
+        isRunning: async () => (await members()).length > 0,
         end: () => end(tag),
       };
     },

@@ -20,6 +20,7 @@ import { notificationRoutes } from "./routes/notifications.ts";
 import { backupRoutes } from "./routes/operations.ts";
 import { projectRoutes } from "./routes/projects.ts";
 import { providerRoutes } from "./routes/providers.ts";
+import { runRoutes } from "./routes/runs.ts";
 import { selfDrivingRoutes } from "./routes/self-driving.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
 import { trashRoutes } from "./routes/trash.ts";
@@ -37,6 +38,7 @@ export const apiRoutes = (app: Throughline, { publicUrl }: Config) =>
     .route("/", checkpointRoutes(app))
     .route("/", moveRoutes(app))
     .route("/", worktreeRoutes(app))
+    .route("/", runRoutes(app))
     .route("/", trashRoutes(app))
     .route("/", chatRoutes(app))
     .route("/", turnRoutes(app))

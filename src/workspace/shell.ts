@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
+import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../base/errors.ts";
 import type { Environment } from "../chat/config.ts";
@@ -25,6 +26,8 @@ export interface Launch {
   env: Environment;
   /** Notes the child, which must have been started detached. */
   adopt(child: ChildProcess): void;
+  /** Lists the ids of the program and of all that it started. */
+  members(): Promise<number[]>;
   /** Ends the program and all that it started. After a crash the next start of the server does so. */
   end(): Promise<void>;
 }
@@ -33,16 +36,20 @@ export interface Launch {
 export async function prepareLaunch(deps: ShellDeps, place: Place, command: string, args: string[]): Promise<Launch> {
   requireFolder(place.folder);
   const invocation = sandboxOf(deps, place)?.confine({ command, args }) ?? { command, args };
-  const { env, adopt, end } = processesFor(deps.processes, (await checkTrust(deps, place)).untrusted).newFamily();
+  const { env, adopt, members, end } = processesFor(
+    deps.processes,
+    (await checkTrust(deps, place)).untrusted,
+  ).newFamily();
   const own = { PWD: place.folder, THROUGHLINE_PROJECT_FOLDER: workingFolderOf(place.project) };
-  return { ...invocation, cwd: place.folder, env: { ...env, ...own }, adopt, end };
+  return { ...invocation, cwd: place.folder, env: { ...env, ...own }, adopt, members, end };
 }
 
 interface CommandOptions {
   /** Ends the command, which then has no exit code. */
   signal: AbortSignal;
   /** Gets both streams in the order in which they were written. No key is blanked yet. */
-  onOutput(text: string): void;
+  onOutput(text: string, source: Readable): void;
+  onLaunch?(launch: Launch): void;
 }
 
 /** Runs a shell command with no input. Nothing that it started outlives it. Gives null if a signal ended it. */
@@ -50,7 +57,7 @@ export async function runShellCommand(
   deps: ShellDeps,
   place: Place,
   command: string,
-  { signal, onOutput }: CommandOptions,
+  { signal, onOutput, onLaunch }: CommandOptions,
 ): Promise<number | null> {
   const launch = await prepareLaunch(deps, place, "bash", ["-c", "--", `exec 2>&1; ${command}`]);
   const { cwd, env } = launch;
@@ -58,7 +65,9 @@ export async function runShellCommand(
   const kill = (): void => killGroup(child);
   const drained = new Promise((resolve) => child.once("close", resolve));
   launch.adopt(child);
-  for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", onOutput);
+  onLaunch?.(launch);
+  for (const stream of [child.stdout, child.stderr])
+    stream.setEncoding("utf8").on("data", (text: string) => onOutput(text, stream));
   signal.addEventListener("abort", kill);
   if (signal.aborted) kill();
   try {

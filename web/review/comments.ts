@@ -1,3 +1,4 @@
+import { fenced } from "../../src/text/fenced.ts";
 import { describeRows, isLine, type Range, type Row } from "./rows.ts";
 
 const CONTEXT_LINES = 3;
@@ -100,9 +101,8 @@ function sideOf(rows: Row[], side: Anchor["side"]): { index: number; text: strin
 export function promptOf(comments: Placed[]): string {
   const parts = comments.map(({ comment: { path, quote, text }, range, place }) => {
     const code = quote.join("\n");
-    const fence = "`".repeat((code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3));
     const doubt = range ? "" : " (when I wrote this; it may have changed since)";
-    return `${JSON.stringify(path)}, ${place}${doubt}:\n${fence}diff\n${code}\n${fence}\n${text.trim()}`;
+    return `${JSON.stringify(path)}, ${place}${doubt}:\n${fenced(code, "diff")}\n${text.trim()}`;
   });
   return [`Please address ${parts.length === 1 ? "this review comment" : "these review comments"}.`, ...parts].join(
     "\n\n",

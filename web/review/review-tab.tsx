@@ -1,7 +1,6 @@
 import { FileDiff, GitCommitHorizontal, SendHorizontal } from "lucide-react";
 import type { ReactNode } from "react";
 import { useSearchParams } from "wouter";
-import { navigate } from "wouter/use-browser-location";
 import { shorten } from "../../src/base/text.ts";
 import type { Chat } from "../../src/chat/chat.ts";
 import { limits } from "../../src/chat/limits.ts";
@@ -12,6 +11,7 @@ import { useFeedState } from "../feed/context.tsx";
 import { runningTurnOf } from "../feed/state.ts";
 import { useActivity } from "../files/place.ts";
 import { send } from "../outbox/outbox.ts";
+import { showChat } from "../panel/show-chat.ts";
 import { TrustNotice } from "../projects/trust.tsx";
 import { Button } from "../ui/button.tsx";
 import { Empty, Notice } from "../ui/notice.tsx";
@@ -47,9 +47,7 @@ export function ReviewTab({ chat }: { chat: Chat }): ReactNode {
     });
     send({ chatId: chat.id, text: promptOf(placed), files: [], steer: false });
     comments.clear();
-    // Where the panel covers the chat, the user would not see the prompt arrive.
-    const log = document.querySelector("[role=log]");
-    if (log && getComputedStyle(log).visibility === "hidden") navigate(`/chats/${chat.id}`);
+    showChat(chat.id);
   }
   const offersCommit = scope.of !== "uncommitted" && diff.files.length > 0;
   const name = `${chat.id}:${scope.turnId ?? scope.of}`;

@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { stripVTControlCharacters } from "node:util";
 import { messageOf } from "../../base/errors.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
@@ -20,6 +19,7 @@ import {
   type SetupState,
   updateWorktree,
 } from "../../store/worktrees.ts";
+import { OutputTail } from "../../text/command-output.ts";
 import { type ChatContext, readChatContext } from "../../workspace/chat-context.ts";
 import { workingFolderOf } from "../../workspace/folders.ts";
 import { runShellCommand } from "../../workspace/shell.ts";
@@ -133,7 +133,7 @@ export class WorktreeSetups implements TurnHook {
       state?.status === "pending" ? { ...state, status: "running", command, startedAt: now() } : null;
     if (!(await changeSetup(deps, folder, begin, ""))) return;
 
-    const [output, ended] = [new Output(), new AbortController()];
+    const [output, ended] = [new OutputTail(limits.setupOutputChars), new AbortController()];
     const timeUp = AbortSignal.timeout(limits.setupMs);
     const signal = AbortSignal.any([ended.signal, timeUp, this.closing.signal]);
     const watching = this.watch(folder, output, ended);
@@ -153,17 +153,17 @@ export class WorktreeSetups implements TurnHook {
       ending = { status: "pending", cause: interrupted, endedAt: null };
     const end = (state: SetupState | null): SetupState | null =>
       state?.status === "running" ? { ...state, endedAt: now(), ...ending } : state;
-    await changeSetup(deps, folder, end, deps.keys.blank(output.text()));
+    await changeSetup(deps, folder, end, deps.keys.blank(output.plain()));
   }
 
   /** Saves the output as it comes, and aborts once the setup no longer counts as running. */
-  private async watch(folder: string, output: Output, ended: AbortController): Promise<void> {
+  private async watch(folder: string, output: OutputTail, ended: AbortController): Promise<void> {
     const { store, keys, log } = this.deps;
     let saved = "";
     while (await sleep(limits.setupSaveMs, true, { signal: ended.signal }).catch(() => false)) {
       try {
         if ((await readSetupState(store.db, folder))?.status !== "running") return ended.abort();
-        const text = output.text();
+        const text = output.plain();
         if (text === saved) continue;
         const setupOutput = JSON.stringify(keys.blank(text));
         await store.write(({ db }) => updateWorktree(db, folder, { setupOutput }), { area: "worktrees" });
@@ -221,23 +221,4 @@ function endingOf(exitCode: number | null, isLate: boolean): Partial<SetupState>
   if (exitCode === 0) return { status: "done", exitCode, cause: null };
   const signalled = isLate ? `It took more than ${limits.setupMs / 60_000} minutes.` : "A signal ended it.";
   return { status: "failed", exitCode, cause: exitCode === null ? signalled : `It exited with code ${exitCode}.` };
-}
-
-/** Keeps the end of a command's output, where it says how it went. */
-class Output {
-  private tail = "";
-  private chars = 0;
-
-  add(text: string): void {
-    this.chars += text.length;
-    this.tail = (this.tail + text).slice(-limits.setupOutputChars);
-  }
-
-  /** Returns it as a terminal would leave it: without colours, and with only the last state of a progress bar. */
-  text(): string {
-    const lines = stripVTControlCharacters(this.tail).split("\n");
-    const shown = lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
-    const omitted = this.chars - this.tail.length;
-    return `${omitted > 0 ? `[${omitted} characters left out]\n` : ""}${shown}`.toWellFormed().trimEnd();
-  }
 }
