@@ -70,7 +70,7 @@ export const limits = {
   defaultPageItems: 50,
   /** A longer wait is cut to this; the caller asks again. */
   longPollSeconds: 600,
-  /** A completion that takes longer is of no use, so in a huge folder it offers what it has found by then. */
+  /** A completion that takes longer is of no use, so outside a repository it offers what it has found by then. */
   pathSearchMs: SECOND,
   /** The longest that browsers keep a cookie. */
   signInSeconds: 400 * 24 * 3600,
@@ -452,6 +452,16 @@ export const limits = {
   branchFreshMs: 2 * SECOND,
   /** This leaves room for the names of a million files. */
   gitOutputBytes: 128 * MIB,
+  /** This much of a long list is read before the server turns to other work. */
+  gitSliceBytes: 131_072,
+  /** Git tries each named path on each file of the index, so beyond this many it is quicker to name none. */
+  gitPathspecs: 64,
+  /** Fewer objects are stored one by one, and more as a pack. It is git's own `transfer.unpackLimit`. */
+  looseObjects: 100,
+  /** The files in Git LFS whose hashes are kept in memory, so that a touched one is read once. */
+  cachedLfsHashes: 100_000,
+  /** The coarsest clock of a file system, which is FAT's. */
+  fileClockMs: 2 * SECOND,
   /** A message is one argument of git's, and Linux takes 128 KiB for one. */
   commitMessageChars: 30_000,
   /** One answer holds this many changed files and this much diff. A file beyond that is asked for by its path. */
@@ -465,9 +475,11 @@ export const limits = {
   unfoldedFolderFiles: 10,
   /** A larger file is shown as changed, with no diff. */
   comparedFileBytes: 2 * MIB,
-  /** More files than Linux has. A folder beyond this, such as a home folder, gets no checkpoints. */
+  /** A folder with more untracked or changed files than this, such as a home folder, gets no checkpoints. */
   checkpointFiles: 200_000,
   checkpointListBytes: 32 * MIB,
+  /** This leaves room to list a million tracked files with their sizes. */
+  checkpointIndexBytes: 320 * MIB,
   checkpointRetryMs: 10 * MINUTE,
   /** A larger file is data or a build, and every version of it would be kept. */
   checkpointFileBytes: 20 * MIB,

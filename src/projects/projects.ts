@@ -195,7 +195,7 @@ export async function openProjects(
     },
     folders: {
       browse: (path = "~") => browseFolder(path, deps.home),
-      findPaths: async (place, query) => findPaths((await bounds(place)).folder, query),
+      findPaths: async (place, query) => findPaths((await bounds(place)).folder, env, query),
       list: async (place, path) => listFiles(await bounds(place), path),
       preview: async (place, path) => previewFile(await bounds(place), path),
       open: async (place, path) => openFile(await bounds(place), path),

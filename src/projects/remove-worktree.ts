@@ -9,6 +9,7 @@ import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
 import { filesUnder, groupFiles, namesIn } from "./folder-files.ts";
 import { onDisk, readRecords, withParents } from "./git/raw-paths.ts";
 import { branchOf, findRepository, gitPath, type Repository } from "./git/repository.ts";
+import { hasUncommitted } from "./git/status.ts";
 
 /** What becomes of a worktree when its last chat leaves. */
 export type Removal =
@@ -49,7 +50,7 @@ export async function planRemoval(deps: ProjectDeps, worktree: string): Promise<
   const refuse = (cause: string, remedy: string): Removal => {
     return { kind: "stay", root, cause, refusal: new Problem("conflict", `The chat's worktree ${cause}.`, remedy) };
   };
-  if (await inert.line(["status", "--porcelain", "--untracked-files=normal"])) {
+  if (await hasUncommitted(repository)) {
     return refuse("has changes that are not committed", `Commit them, or discard them in ${root}.`);
   }
   const branch = await branchOf(repository);
@@ -79,7 +80,9 @@ export async function removeWorktree(removal: Removal): Promise<string[]> {
       // Git takes a tracked nested repository for unchanged while its folder is there and empty.
       if ((await lstat(onDisk(keptFolder, path))).isDirectory()) await mkdir(onDisk(root, path));
     }
-    await inert.run(["worktree", "remove", "--", root]);
+    // Git's own check would take a touched file in LFS for changed. It is left to word the refusal.
+    const force = (await hasUncommitted(repository)) ? [] : ["--force"];
+    await inert.run(["worktree", "remove", ...force, "--", root]);
   } catch (error) {
     for (const path of moved) await rename(onDisk(keptFolder, path), onDisk(root, path));
     await rm(keptFolder, { recursive: true, force: true });

@@ -21,7 +21,7 @@ describe.each(driveModes)("in %s mode", (driveMode) => {
     t.folder({ "mine.txt": "by hand\n" }, path);
     const second = await run(t, chat, "echo three >> a.txt; rm b.txt; mkdir new; echo sea > new/c.txt");
 
-    expect((await changesOf(t, first)).files).toEqual([
+    expect((await changesOf(t, first)).files).toMatchObject([
       { path: "a.txt", status: "modified", lines: { added: 1, removed: 0 }, patch: "@@ -1 +1,2 @@\n one\n+two\n" },
     ]);
     const total = await t.get(`/api/chats/${chat.id}/changes`);
@@ -206,7 +206,7 @@ test("a turn goes on where no checkpoint can be taken, and says why", async () =
   const turn = await run(t, chat, "touch made");
 
   expect([turn.status, existsSync(join(path, "made"))]).toEqual(["done", true]);
-  expect((await t.get(`/api/chats/${chat.id}/checkpoints`)).items[0].problem).toMatch(/git ls-files failed.*index/s);
+  expect((await t.get(`/api/chats/${chat.id}/checkpoints`)).items[0].problem).toMatch(/git \S+ failed.*index/s);
   expect((await preview(t, chat, { afterEntry: null })).uncheckedTurns).toBe(1);
 });
 

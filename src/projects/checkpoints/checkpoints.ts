@@ -20,6 +20,7 @@ import { parseOrNull } from "../../store/schema/tables.ts";
 import { type ProjectDeps, sharedFolderOf } from "../deps.ts";
 import { onDisk, toRaw } from "../git/raw-paths.ts";
 import { authorFinder, type Interval, type RunningCall } from "./authors.ts";
+import { isBaselineStore, sweepBaselines } from "./baseline.ts";
 import { editsOf, type Step, stepsOf } from "./changes.ts";
 import { targetsOf } from "./command-targets.ts";
 import { credentialsIn } from "./credentials.ts";
@@ -123,7 +124,7 @@ export class Checkpoints implements TurnHook {
     const names = await readdir(this.root).catch(() => []);
     const folders = [...(await readCheckpointFolders(db)), ...this.shadows.keys()];
     const byName = new Map(folders.map((folder) => this.shadowOf(folder)).map((each) => [basename(each.path), each]));
-    for (const name of names) {
+    for (const name of names.filter((each) => !isBaselineStore(each))) {
       const shadow = byName.get(name);
       const remove = (): Promise<void> => rm(join(this.root, name), { recursive: true, force: true });
       // Another server may be taking a folder's first snapshot, and saves its row under this lock.
@@ -142,6 +143,7 @@ export class Checkpoints implements TurnHook {
         await (trees.length > 0 ? shadow.keepOnly(trees) : remove());
       });
     }
+    await sweepBaselines(this.root);
   }
 
   private async end({ folder, signal }: HookedTurn, hasEnded: (call: RunningCall) => boolean): Promise<void> {

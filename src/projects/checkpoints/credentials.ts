@@ -43,7 +43,9 @@ export function credentialsIn(folder: string, data: DataFolders): (path: string)
   const start = toRaw(join(folder, "/"));
   const closed = own.map((each) => foldSpelling(join(each, "/")));
   return (path) => {
-    const folded = foldSpelling(fromRaw(start + path));
+    const whole = start + path;
+    // Folding takes most of the time in a large repository, and a name in ASCII needs little of it.
+    const folded = /[\x80-\xff]/.test(whole) ? foldSpelling(fromRaw(whole)) : whole.toLowerCase();
     return inStore.test(folded) || closed.some((each) => folded.startsWith(each));
   };
 }

@@ -6,7 +6,7 @@ import type { Environment } from "../../chat/config.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Coordinator } from "../../cluster/coordinator.ts";
 import { Git } from "../git/git.ts";
-import { joinRecords } from "../git/raw-paths.ts";
+import { joinRecords, pathspecsFor } from "../git/raw-paths.ts";
 
 /** A file's mode and content, as in `100644 <object id>`, or `noFile`. */
 export type Version = string;
@@ -33,6 +33,11 @@ export function scrubbedMark(path: string): string {
   return join(path, "info", "scrubbed");
 }
 
+/** Lets git read the objects in these folders. Each is quoted, since a path may hold a colon. */
+export function alternates(folders: string[]): Environment {
+  return { GIT_ALTERNATE_OBJECT_DIRECTORIES: folders.map((folder) => JSON.stringify(folder)).join(":") };
+}
+
 /** Overrides the folder's .gitattributes, so that a file comes back byte for byte. */
 const attributes = "* -text -eol -filter -ident -working-tree-encoding\n";
 
@@ -48,7 +53,7 @@ export class ShadowRepository {
   constructor(
     readonly path: string,
     readonly folder: string,
-    env: Environment,
+    private readonly env: Environment,
     private readonly lock: Coordinator["withLock"],
     /** Tells the paths that may never be stored. */
     readonly isCredential: (path: string) => boolean,
@@ -56,6 +61,12 @@ export class ShadowRepository {
     const own = { ...env, GIT_DIR: path, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
     this.trees = new Git(path, own);
     this.work = new Git(folder, { ...own, GIT_WORK_TREE: folder }, ["-c", "core.compression=1"]);
+  }
+
+  /** Returns the same repository, for reading alone, with the objects of these folders too. */
+  borrowing(sources: string[]): ShadowRepository {
+    const env = { ...this.env, ...alternates(sources) };
+    return new ShadowRepository(this.path, this.folder, env, this.lock, this.isCredential);
   }
 
   /** All that writes to it goes through here, one job at a time. */
@@ -94,8 +105,9 @@ export class ShadowRepository {
     return edits;
   }
 
-  async versionsIn(tree: string): Promise<Map<string, Version>> {
-    const output = await this.trees.run(["ls-tree", "-r", "-z", tree]);
+  /** Returns the tree's files. If `paths` are given, others may be left out. */
+  async versionsIn(tree: string, paths?: string[]): Promise<Map<string, Version>> {
+    const output = await this.trees.run(["ls-tree", "-r", "-z", tree, "--", ...((paths && pathspecsFor(paths)) ?? [])]);
     const records = output.toString("latin1").matchAll(/(\d+) blob (\w+)\t([^\0]*)\0/g);
     return new Map([...records].map(([, mode, id, path = ""]) => [path, `${mode} ${id}`]));
   }

@@ -1,19 +1,26 @@
-import { access, constants, lstat } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { ProjectDeps } from "../deps.ts";
 import type { Git } from "../git/git.ts";
-import { isPlainFolder, joinRecords, onDisk } from "../git/raw-paths.ts";
-import { findRepository } from "../git/repository.ts";
+import { joinRecords } from "../git/raw-paths.ts";
+import { findRepository, type Repository } from "../git/repository.ts";
+import { type Baseline, compareWithBaseline, copyObjects, objectsOf } from "./baseline.ts";
 import { isNamedLikeKeys } from "./credentials.ts";
-import type { Edit, ShadowRepository } from "./shadow.ts";
+import { followFiles, listPaths, sortBySize } from "./follow-files.ts";
+import { type Edit, noFile, type ShadowRepository, type Version } from "./shadow.ts";
 
 export interface Snapshot {
+  /** Where there is a baseline, this holds only the files that may differ from it. */
   tree: string;
-  /** Files, and folders with a slash at the end, that were there but are not in the tree. */
+  /** Files, and folders with a slash at the end, that were there but are not in the snapshot. */
   leftOut: string[];
+  /** `missing` names those of its files that were not on disk. */
+  baseline?: Baseline & { missing: string[] };
 }
+
+/** Git knows this tree without storing it. */
+const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
 /** Stores the folder as it is now. Only files that changed since the last snapshot are read. */
 export async function takeSnapshot(
@@ -21,35 +28,31 @@ export async function takeSnapshot(
   shadow: ShadowRepository,
   signal?: AbortSignal,
 ): Promise<Snapshot> {
-  const list = async (git: Git, ...args: string[]): Promise<string[]> => {
-    const output = await git.run([...args, "-z"], { signal, maxBytes: limits.checkpointListBytes });
-    return output.toString("latin1").split("\0").slice(0, -1);
-  };
-  const lister = await listerOf({ env }, shadow);
-  const [listed, ignored, stored, touched] = await Promise.all([
-    list(lister, "ls-files", "--cached", "--others", "--exclude-standard"),
-    list(lister, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory").then(innermost),
-    list(shadow.work, "ls-files"),
-    list(shadow.work, "diff-files", "--name-only"),
+  const repository = await findRepository(shadow.folder, env).catch(() => null);
+  const lister = listerOf(repository, shadow);
+  const listUntracked = (): Promise<string[]> =>
+    listPaths(lister, ["ls-files", "--others", "--exclude-standard"], signal);
+  const [ignored, { baseline, paths, tooLarge: largeInBaseline }] = await Promise.all([
+    listPaths(lister, ["ls-files", "--others", "--ignored", "--exclude-standard", "--directory"], signal).then(
+      innermost,
+    ),
+    repository
+      ? compareWithBaseline(repository, shadow, listUntracked, signal)
+      : listUntracked().then((paths) => ({ baseline: undefined, paths, tooLarge: [] })),
   ]);
   // A nested repository is listed with a slash.
-  const leftOut = new Set([...ignored, ...listed.filter((path) => path.endsWith("/"))]);
-  const wanted = new Set(listed.filter((path) => !isAmong(path, leftOut) && !shadow.isCredential(path)));
+  const leftOut = new Set([...ignored, ...paths.filter((path) => path.endsWith("/"))]);
+  const wanted = new Set(paths.filter((path) => !isAmong(path, leftOut) && !shadow.isCredential(path)));
   if (wanted.size > limits.checkpointFiles) {
     const detail = `${shadow.folder} holds more than ${limits.checkpointFiles} files that git does not ignore.`;
     throw new Problem("too_large", detail, "Name some in a .gitignore, or use a smaller folder.");
   }
-
-  const [isStored, isTouched] = [new Set(stored), new Set(touched)];
-  const changed = [...wanted].filter((path) => !isStored.has(path) || isTouched.has(path));
-  const { taken, missing, tooLarge } = await sortBySize(shadow.folder, changed, limits.checkpointFileBytes);
-  const dropped = [...stored.filter((path) => !wanted.has(path)), ...missing, ...tooLarge];
-  const update = (paths: string[], ...how: string[]): Promise<Buffer> =>
-    shadow.work.run(["update-index", ...how, "-z", "--stdin"], { input: joinRecords(paths), signal });
-  if (dropped.length > 0) await update(dropped, "--force-remove");
-  // Files are stored in batches, so that a first snapshot that runs out of time leaves less for the next.
-  for (const batch of batchesOf(taken)) await update(batch, "--add", "--remove", "--replace");
-  return { tree: await shadow.work.line(["write-tree"], { signal }), leftOut: [...leftOut, ...tooLarge] };
+  const { missing, tooLarge } = await followFiles(shadow.work, wanted, signal);
+  return {
+    tree: await shadow.work.line(["write-tree"], { signal }),
+    leftOut: [...leftOut, ...tooLarge, ...largeInBaseline],
+    baseline: baseline && { ...baseline, missing },
+  };
 }
 
 /** An ignored file of keys was kept out of git on purpose, and a snapshot would carry it into every backup. */
@@ -61,8 +64,9 @@ export async function withoutIgnoredKeys(
   const suspects = paths.filter(isNamedLikeKeys);
   if (suspects.length === 0) return paths;
   const input = joinRecords(suspects.map((path) => `./${path}`));
-  const { output, code } = await shadow.exclusively(async () =>
-    (await listerOf(deps, shadow)).attempt(["check-ignore", "-z", "--stdin"], { input }),
+  const repository = await findRepository(shadow.folder, deps.env).catch(() => null);
+  const { output, code } = await shadow.exclusively(() =>
+    listerOf(repository, shadow).attempt(["check-ignore", "-z", "--stdin"], { input }),
   );
   const ignored = output.toString("latin1").split("\0");
   const hasFailed = code !== 0 && code !== 1;
@@ -73,8 +77,7 @@ export async function withoutIgnoredKeys(
  * The user's repository knows best what is ignored, and what is tracked all the same. Where git will not open it, as
  * when another user owns it, the .gitignore files still say most of that.
  */
-async function listerOf({ env }: Pick<ProjectDeps, "env">, shadow: ShadowRepository): Promise<Git> {
-  const repository = await findRepository(shadow.folder, env).catch(() => null);
+function listerOf(repository: Repository | null, shadow: ShadowRepository): Git {
   return repository?.inert ?? shadow.work.with({ GIT_INDEX_FILE: join(shadow.path, "no-index") });
 }
 
@@ -96,27 +99,48 @@ export async function editsBetween(
   before: Snapshot | null,
   after: Snapshot | null,
 ): Promise<Edit[]> {
-  if (!before || !after || before.tree === after.tree) return [];
+  if (!before || !after || JSON.stringify(before) === JSON.stringify(after)) return [];
   const leftOut = new Set([...before.leftOut, ...after.leftOut]);
-  const edits = (await shadow.edits([[before.tree, after.tree]])).flat();
-  return edits.filter(({ path }) => !isAmong(path, leftOut) && !shadow.isCredential(path));
+  const isCovered = ({ path }: Edit): boolean => !isAmong(path, leftOut) && !shadow.isCredential(path);
+  const own = (await shadow.edits([[before.tree, after.tree]])).flat();
+  const sources = [before, after].flatMap(({ baseline }) => (baseline ? objectsOf(shadow, baseline) : []));
+  if (sources.length === 0) return own.filter(isCovered);
+
+  const edits = (await editsOverBaselines(shadow.borrowing(sources), [before, after], own)).filter(isCovered);
+  // The edits outlive the baseline, so the folder's own repository gets both sides of each.
+  const versions = edits.flatMap((edit) => [edit.before, edit.after]).filter((version) => version !== noFile);
+  const ids = versions.map((version) => version.slice(version.indexOf(" ") + 1));
+  await copyObjects(shadow.trees, join(shadow.path, "objects"), sources, ids);
+  return edits;
 }
 
-async function sortBySize(
-  folder: string,
-  paths: string[],
-  maxBytes: number,
-): Promise<Record<"taken" | "missing" | "tooLarge", string[]>> {
-  const sorted: Record<"taken" | "missing" | "tooLarge", string[]> = { taken: [], missing: [], tooLarge: [] };
-  const sizeOf = measurer(folder);
-  for (const batch of batchesOf(paths)) {
-    const sizes = await Promise.all(batch.map(sizeOf));
-    for (const [index, path] of batch.entries()) {
-      const size = sizes[index] ?? null;
-      sorted[size === null ? "missing" : size <= maxBytes ? "taken" : "tooLarge"].push(path);
-    }
-  }
-  return sorted;
+async function editsOverBaselines(
+  shadow: ShadowRepository,
+  [before, after]: [Snapshot, Snapshot],
+  own: Edit[],
+): Promise<Edit[]> {
+  const [from, to] = [before.baseline?.tree ?? emptyTree, after.baseline?.tree ?? emptyTree];
+  const moved = from === to ? [] : (await shadow.edits([[from, to]])).flat();
+  const [wasMissing, isMissing] = [new Set(before.baseline?.missing), new Set(after.baseline?.missing)];
+  const cameOrWent = [...wasMissing, ...isMissing].filter((path) => wasMissing.has(path) !== isMissing.has(path));
+  const paths = [...new Set([...[...own, ...moved].map(({ path }) => path), ...cameOrWent])].sort();
+  if (paths.length === 0) return [];
+  const inFrom = shadow.versionsIn(from, paths);
+  const [oldOwn, newOwn, oldBase, newBase] = await Promise.all([
+    shadow.versionsIn(before.tree, paths),
+    shadow.versionsIn(after.tree, paths),
+    inFrom,
+    from === to ? inFrom : shadow.versionsIn(to, paths),
+  ]);
+  const versionOf = (path: string, top: Map<string, Version>, missing: Set<string>, base: typeof top): Version =>
+    top.get(path) ?? (missing.has(path) ? noFile : (base.get(path) ?? noFile));
+  return paths
+    .map((path) => ({
+      path,
+      before: versionOf(path, oldOwn, wasMissing, oldBase),
+      after: versionOf(path, newOwn, isMissing, newBase),
+    }))
+    .filter((edit) => edit.before !== edit.after);
 }
 
 /** Git also lists a folder that is not ignored but holds only ignored files, just before those files. */
@@ -129,28 +153,4 @@ function isAmong(path: string, paths: ReadonlySet<string>): boolean {
     if (paths.has(path.slice(0, end + 1))) return true;
   }
   return paths.has(path);
-}
-
-function batchesOf(paths: string[]): string[][] {
-  const size = limits.checkpointBatchFiles;
-  return Array.from({ length: Math.ceil(paths.length / size) }, (_, at) => paths.slice(at * size, (at + 1) * size));
-}
-
-/** Gives a file's size: null if there is no such file in the folder, and infinite if it cannot be read. */
-function measurer(folder: string): (path: string) => Promise<number | null> {
-  const parents = new Map<string, Promise<boolean>>();
-  const isNoLink = (parent: string): Promise<boolean> => {
-    const check = parents.get(parent) ?? isPlainFolder(folder, parent);
-    parents.set(parent, check);
-    return check;
-  };
-  return async (path) => {
-    const stats = await lstat(onDisk(folder, path)).catch(() => null);
-    if (!stats || (path.includes("/") && !(await isNoLink(dirname(path)).catch(() => false)))) return null;
-    if (!stats.isFile()) return stats.isSymbolicLink() ? 0 : null;
-    return access(onDisk(folder, path), constants.R_OK).then(
-      () => stats.size,
-      () => Number.POSITIVE_INFINITY,
-    );
-  };
 }

@@ -22,13 +22,19 @@ export interface DiffPart {
   patchBytes?: number;
 }
 
-/** Returns what `git diff` makes of its `operands`, in all files or in one. */
-export async function readDiff(git: Git, operands: string[], { path, patchBytes }: DiffPart = {}): Promise<Changes> {
-  const { lists, patches } = await runDiff(git, [...operands, "--", path ? literal(path) : "."], patchBytes);
+/** Returns what `git diff` makes of its `operands`, in all files or in one. No change lies outside of `scope`. */
+export async function readDiff(
+  git: Git,
+  operands: string[],
+  { path, patchBytes }: DiffPart = {},
+  scope = ["."],
+): Promise<Changes> {
+  const { lists, patches } = await runDiff(git, [...operands, "--", ...(path ? [literal(path)] : scope)], patchBytes);
   const all = parseLists(lists);
   const files = all.slice(0, limits.changedFiles).map((file, index) => ({ ...file, patch: patches[index] ?? null }));
   const has = (wanted: FileChange["status"]): boolean => files.some(({ status }) => status === wanted);
-  const renames = has("added") && has("deleted") ? await readRenames(git, operands) : new Map<string, never>();
+  const renames =
+    has("added") && has("deleted") ? await readRenames(git, [...operands, "--", ...scope]) : new Map<string, never>();
   return {
     files: files.map((file) => (renames.has(file.path) ? { ...file, renamedFrom: renames.get(file.path) } : file)),
     omitted: all.length - files.length,
@@ -57,7 +63,7 @@ async function runDiff(
  */
 async function readRenames(git: Git, operands: string[]): Promise<Map<string, FileChange["renamedFrom"]>> {
   const onlyRenames = ["--find-renames", "--no-rename-empty", "--diff-filter=R"];
-  const { lists, patches } = await runDiff(git, [...onlyRenames, ...operands, "--", "."]);
+  const { lists, patches } = await runDiff(git, [...onlyRenames, ...operands]);
   const records = [...lists.matchAll(/\0([\d-]+)\t([\d-]+)\t\0([^\0]*)\0([^\0]*)/g)];
   return new Map(
     records.map(([, added, removed, path = "", newPath = ""], index) => {
@@ -78,10 +84,23 @@ export interface RawChange {
 }
 
 /** Returns the same files as `readDiff` lists, with what git holds of each. */
-export async function readRawDiff(git: Git, operands: string[], path?: string): Promise<RawChange[]> {
-  const pathspecs = path ? [literal(path)] : [];
+export async function readRawDiff(
+  git: Git,
+  operands: string[],
+  path?: string,
+  scope: string[] = [],
+): Promise<RawChange[]> {
+  const pathspecs = path ? [literal(path)] : scope;
   const args = ["diff", ...plainly, "--raw", "--no-abbrev", "-z", ...operands, "--", ...pathspecs];
-  const output = await git.with({}, settings).run(args);
+  return parseRaw(await git.with({}, settings).run(args));
+}
+
+/** Returns the files whose times, size or mode are not those in the index. They may have been only touched. */
+export async function readTouched(git: Git): Promise<RawChange[]> {
+  return parseRaw(await git.run(["diff-files", "--raw", "-z", "--relative", "--ignore-submodules=dirty"]));
+}
+
+function parseRaw(output: Buffer): RawChange[] {
   const records = output.toString("latin1").matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)\0/g);
   return [...records].map(([, oldMode, newMode, oldId, newId, path = ""]) => ({
     path,

@@ -1,5 +1,7 @@
 import { lstat } from "node:fs/promises";
-import type { Git } from "./git.ts";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { limits } from "../../chat/limits.ts";
+import { type Git, literal } from "./git.ts";
 
 // A raw path is a path's bytes as Latin-1, so that a name in any encoding survives.
 
@@ -24,6 +26,25 @@ export function withParents(path: string): string[] {
 export async function readRecords(git: Git, args: string[], input: readonly string[] = []): Promise<string[]> {
   const output = await git.run(args, { input: joinRecords(input) });
   return output.toString("latin1").split("\0").slice(0, -1);
+}
+
+/** Visits the records of a long output, and lets the server do other work in between. */
+export async function eachRecord(
+  output: Buffer,
+  visit: (record: string) => void,
+  { end = "\0", encoding = "latin1" }: { end?: string; encoding?: BufferEncoding } = {},
+): Promise<void> {
+  for (let start = 0; start < output.length; await nextTurn()) {
+    const next = output.indexOf(end, start + limits.gitSliceBytes) + 1 || output.length;
+    for (const record of output.toString(encoding, start, next).split(end)) if (record) visit(record);
+    start = next;
+  }
+}
+
+/** Returns null where git is better asked about all files: for many paths, or for a name that no argument can hold. */
+export function pathspecsFor(paths: readonly string[]): string[] | null {
+  if (paths.length > limits.gitPathspecs || paths.some((path) => toRaw(fromRaw(path)) !== path)) return null;
+  return paths.map((path) => literal(fromRaw(path)));
 }
 
 /** Tells whether no link lies on the way to a subfolder. A real path would also differ by the disk's own spelling. */

@@ -6,10 +6,11 @@ import { codeOf } from "../../base/errors.ts";
 import type { GitStatus, VersionedChanges } from "../../chat/changes.ts";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
-import { type DiffPart, type RawChange, readDiff, readRawDiff } from "./diff.ts";
+import { type DiffPart, type RawChange, readDiff, readRawDiff, readTouched } from "./diff.ts";
 import type { Git } from "./git.ts";
+import { unchangedInLfs } from "./lfs.ts";
 import { type Progress, readProgress } from "./progress.ts";
-import { fromRaw, onDisk } from "./raw-paths.ts";
+import { fromRaw, joinRecords, onDisk, pathspecsFor, readRecords } from "./raw-paths.ts";
 import { baseOf, branchOf, findRepository, gitPath, type Repository } from "./repository.ts";
 
 const FILES_AT_ONCE = 16;
@@ -38,15 +39,15 @@ export function readChanges(
   part: DiffPart = {},
 ): Promise<VersionedChanges> {
   const operands = ["--relative", position.base];
-  return withNewFiles(repository, async (git) => {
+  return withNewFiles(repository, position.base, async (git, scope) => {
     // Versions are taken before the diff, so that none stands for newer content than is shown.
     const versions = new Map<string, string>();
-    const changes = (await readRawDiff(git, operands, part.path)).slice(0, limits.changedFiles).values();
+    const changes = (await readRawDiff(git, operands, part.path, scope)).slice(0, limits.changedFiles).values();
     async function readNext(): Promise<void> {
       for (const change of changes) versions.set(fromRaw(change.path), await versionOf(repository, position, change));
     }
     await Promise.all(Array.from({ length: FILES_AT_ONCE }, readNext));
-    const { files, omitted } = await readDiff(git, operands, part);
+    const { files, omitted } = await readDiff(git, operands, part, scope);
     return { files: files.map((file) => ({ ...file, version: versions.get(file.path) ?? "" })), omitted };
   });
 }
@@ -62,7 +63,7 @@ export async function readPosition(repository: Repository): Promise<Position> {
 
 /** Returns the files of the status, with no limit and no diffs. */
 export function listUncommitted(repository: Repository, { base }: Position): Promise<RawChange[]> {
-  return withNewFiles(repository, (git) => readRawDiff(git, ["--relative", base]));
+  return withNewFiles(repository, base, (git, scope) => readRawDiff(git, ["--relative", base], undefined, scope));
 }
 
 export async function versionOf(
@@ -85,27 +86,64 @@ async function contentOf(git: Git, path: string): Promise<unknown> {
   return [stats.size, stats.ino, stats.mtimeMs, stats.ctimeMs];
 }
 
-/** Runs a job on a copy of the index that knows the untracked files too. */
-async function withNewFiles<T>({ inert }: Repository, job: (git: Git) => Promise<T>): Promise<T> {
+/** Tells whether anything is staged, changed or new. Unlike `inert`'s own status, it is right about Git LFS. */
+export async function hasUncommitted(repository: Repository): Promise<boolean> {
+  const { inert } = repository;
+  const unchanged = await unchangedInLfs(inert, await readTouched(inert));
+  // Git would look into a submodule with that one's own filters.
+  const args = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"];
+  return onCopyOfIndex(inert, unchanged, async (git) => (await git.line(args)) !== "");
+}
+
+/**
+ * Runs a job on a copy of the index that knows the untracked files too. The folder is searched once, and the job's
+ * `scope` then keeps git to the files that may differ from the base.
+ */
+async function withNewFiles<T>(
+  { inert }: Repository,
+  base: string,
+  job: (git: Git, scope: string[]) => Promise<T>,
+): Promise<T> {
+  const [touched, untracked, staged] = await Promise.all([
+    readTouched(inert),
+    readRecords(inert, ["ls-files", "-z", "--others", "--exclude-standard"]),
+    readRecords(inert, [
+      "diff-index",
+      "-z",
+      "--cached",
+      "--name-only",
+      "--relative",
+      "--ignore-submodules=dirty",
+      base,
+    ]),
+  ]);
+  const paths = [...touched.map(({ path }) => path), ...untracked.map((path) => path.replace(/\/$/, "")), ...staged];
+  // With no pathspec git would search the folder again, and no file has this name.
+  const scope = pathspecsFor(paths.length > 0 ? [...new Set(paths)] : [".git"]) ?? ["."];
+  return onCopyOfIndex(inert, await unchangedInLfs(inert, touched), async (git) => {
+    // It fails for a nested repository with no commit, and still adds the rest.
+    const add = ["add", "--intent-to-add", "--ignore-errors", "--", ...(pathspecsFor(untracked) ?? ["."])];
+    if (untracked.length > 0) await git.attempt(add);
+    return job(git, scope);
+  });
+}
+
+async function onCopyOfIndex<T>(inert: Git, unchanged: string[], job: (git: Git) => Promise<T>): Promise<T> {
+  const [index, objects] = await Promise.all([gitPath(inert, "index"), gitPath(inert, "objects")]);
   const scratch = await mkdtemp(join(tmpdir(), "throughline-index-"));
   try {
-    const git = await onCopyOfIndex(inert, scratch);
-    // It fails for a nested repository with no commit, and still adds the rest.
-    await git.attempt(["add", "--intent-to-add", "--ignore-errors", "."]);
+    // Git judges by the index's own time which of its entries can be trusted.
+    await cp(index, join(scratch, "index"), { preserveTimestamps: true, dereference: true }).catch((error) => {
+      if (codeOf(error) !== "ENOENT") throw error;
+    });
+    await mkdir(join(scratch, "info"));
+    await writeFile(join(scratch, "info", "alternates"), `${objects}\n`);
+    const env = { GIT_INDEX_FILE: join(scratch, "index"), GIT_OBJECT_DIRECTORY: scratch };
+    const git = inert.with(env, ["-c", "core.splitIndex=false"]);
+    const input = joinRecords(unchanged);
+    if (unchanged.length > 0) await git.run(["update-index", "--assume-unchanged", "-z", "--stdin"], { input });
     return await job(git);
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
-}
-
-async function onCopyOfIndex(git: Git, scratch: string): Promise<Git> {
-  const [index, objects] = await Promise.all([gitPath(git, "index"), gitPath(git, "objects")]);
-  // Git judges by the index's own time which of its entries can be trusted.
-  await cp(index, join(scratch, "index"), { preserveTimestamps: true, dereference: true }).catch((error) => {
-    if (codeOf(error) !== "ENOENT") throw error;
-  });
-  await mkdir(join(scratch, "info"));
-  await writeFile(join(scratch, "info", "alternates"), `${objects}\n`);
-  const env = { GIT_INDEX_FILE: join(scratch, "index"), GIT_OBJECT_DIRECTORY: scratch };
-  return git.with(env, ["-c", "core.splitIndex=false"]);
 }

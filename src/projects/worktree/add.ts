@@ -7,9 +7,11 @@ import { Problem, parse } from "../../chat/problem.ts";
 import { NewWorktree } from "../../chat/worktree.ts";
 import { announceChat, countChatsInWorktree, readLivingChat, updateChat } from "../../store/chats.ts";
 import { insertWorktree, pendingSetup } from "../../store/worktrees.ts";
+import { nameSome } from "../../wording/amounts.ts";
 import { type ChatContext, readChatContext, sandboxOf } from "../../workspace/chat-context.ts";
 import { requireFolder, workingFolderOf } from "../../workspace/folders.ts";
 import { dataFoldersOf, type ProjectDeps, requireIdle } from "../deps.ts";
+import { fillPointers } from "../git/lfs.ts";
 import { branchOf, headOf, type Repository, requireRepository } from "../git/repository.ts";
 import { worktreesFolderOf } from "../remove-worktree.ts";
 import { baseOfWorktree, findBase, tipOf, type WorktreeBase } from "./base.ts";
@@ -37,8 +39,10 @@ export async function addWorktree(deps: ProjectDeps, chatId: string, input: NewW
     const root = join(worktreesFolderOf(deps), randomUUID().slice(0, 8));
     try {
       const target = await checkOut(deps, context, main, start, root);
+      const pointers = await fillPointers(target);
       if (request.fromPresentFiles) await copyUncommittedFiles(source, target);
-      const notCopied = await copyIncludedFiles({ project: main, from: source, to: target }, dataFoldersOf(deps));
+      const leftOut = await copyIncludedFiles({ project: main, from: source, to: target }, dataFoldersOf(deps));
+      const notCopied = [leftOut, describePointers(pointers)].filter(Boolean).join(" ") || null;
       const folder = join(root, source.prefix);
       await mkdir(folder, { recursive: true });
       return await record(deps, context, { ...start, folder, notCopied });
@@ -96,11 +100,17 @@ async function checkOut(
   const operands = commit ? ["-b", branch, "--", root, commit] : ["--", root, branch];
   const sandbox = sandboxOf(deps, { project, folder: root });
   if (sandbox) await mkdir(root, { recursive: true });
-  // A checkout runs the repository's hooks and filters.
+  // A checkout runs the repository's hooks and filters. A worktree is of use even while an LFS server is out of reach.
   await (project.trusted ? git : inert)
+    .with({}, ["-c", "lfs.skipDownloadErrors=true"])
     .within(sandbox)
     .run(["worktree", "add", "--quiet", ...operands], { timeoutMs: limits.longGitMs });
   return requireRepository(root, deps.env);
+}
+
+function describePointers(paths: string[]): string | null {
+  if (paths.length === 0) return null;
+  return `Git LFS has not downloaded the content of ${nameSome(paths)}. Run \`git lfs pull\` in the worktree.`;
 }
 
 function record(
