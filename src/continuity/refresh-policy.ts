@@ -51,8 +51,8 @@ const strongestFirst = ["kept", "turn", "visit", "due", "person"] as const;
  */
 const assumedToEnd = { turn: 0.95, visit: 0.8, person: 0.8, habit: 0 };
 const assumedPauses = 4;
-/** One or two returns may be chance. */
-const returnsForHabit = 3;
+/** Fewer returns are often chance: acting on three wasted more than it saved on real pauses. */
+const returnsForHabit = 10;
 
 export function pauseKindOf(reasons: readonly RefreshReason[]): PauseKind {
   return strongestFirst.find((kind) => reasons.some((reason) => reason.kind === kind)) ?? "habit";
