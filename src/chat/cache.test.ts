@@ -38,7 +38,7 @@ test.each([
   [undefined, "claude-opus-5-6", "extra_usage", FIVE_MINUTES, true],
   ["openai-compatible", "anthropic/claude-opus-5.6", "key", FIVE_MINUTES, true],
   ["codex", "gpt-6.2-sol", "plan", 30 * 60_000, true],
-  ["openai", "gpt-5", "key", FIVE_MINUTES, false],
+  ["openai", "gpt-5", "key", 10 * 60_000, false],
   ["google", "gemini-4-neon", "key", FIVE_MINUTES, false],
 ])("%s %s on a %s keeps a prefix for %i ms", (kind, name, payer, lifetimeMs, isKnown) => {
   const rules = cacheRulesOf(kind, name);

@@ -51,9 +51,11 @@ export function cacheRulesOf(kind: string | undefined, name: string): CacheRules
     isLostByFirstImage: false,
     keepsSystemPrompt: false,
   };
-  // OpenAI promises 30 minutes from GPT-5.6 on. For its earlier models, and at Google, no time is promised.
-  if ((kind === "openai" || kind === "codex") && /^gpt-(5\.[6-9]|[6-9])/.test(name))
-    return { ...guessed, lifetimeMs: 30 * MINUTE, isLifetimeKnown: true, minTokens: 1024 };
+  if (kind === "openai" || kind === "codex") {
+    // OpenAI promises 30 minutes from GPT-5.6 on. Before that it says five to ten, and a real chat hit after six.
+    const isLifetimeKnown = /^gpt-(5\.[6-9]|[6-9])/.test(name);
+    return { ...guessed, lifetimeMs: (isLifetimeKnown ? 30 : 10) * MINUTE, isLifetimeKnown, minTokens: 1024 };
+  }
   if (/gemini/i.test(name)) return { ...guessed, minTokens: /gemini-2/i.test(name) ? 2048 : 4096 };
   return { ...guessed, minTokens: 1024 };
 }
@@ -64,7 +66,7 @@ export function defaultLifetimeMs(rules: CacheRules, payerKind: string | undefin
 }
 
 /** An entry serves only a request that agrees with it in all of these. */
-export interface CacheKey {
+interface CacheKey {
   model: string;
   account: string | null;
   /** The digest of the tools, options and thinking level. Null is unknown, and agrees with any. */

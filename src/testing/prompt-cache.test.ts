@@ -101,6 +101,19 @@ test("string content, a moved mark and a new billing block still match", async (
   expect(await read({ system: [text("x-anthropic-billing-header: 2")], messages })).toBe(5000);
 });
 
+test.each([
+  ["claude-sonnet-4-5", {}, false],
+  ["claude-sonnet-4-5", { context_management: { edits: [{ type: "clear_thinking_20251015", keep: "all" }] } }, true],
+  ["claude-sonnet-4-6", {}, true],
+])("on %s with %j, the last turn's thinking stays cached after a new prompt: %s", async (model, more, isKept) => {
+  api.next({ thinking: "Hm.", toolCalls: [{ name: "Bash", id: "a" }] });
+  const { content } = (await (await postMessages(api, { model, ...marked })).json()) as { content: object[] };
+  const turn = [user(text(LONG)), assistant(...content), user(result("a", MARK))];
+  await read({ model, ...more, messages: turn });
+  const readBytes = await read({ model, ...more, messages: [...turn, assistant(text("ok")), user(text("On.", MARK))] });
+  expect(readBytes !== 5000).toBe(isKept);
+});
+
 const TOOL = { name: "a", description: "x".repeat(5000 - 29), ...MARK };
 
 test.each<[object, number]>([

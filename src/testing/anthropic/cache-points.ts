@@ -14,6 +14,9 @@ import {
   type WireBlock,
 } from "./request.ts";
 
+/** These are Haiku and Sonnet up to 4.5, and Opus up to 4.1. A `2` starts the date of a model with no minor version. */
+const DROPS_EARLIER_THINKING = /claude-3|haiku-4|sonnet-4-[025]|opus-4-[012]/;
+
 export function cachePointsOf(request: MessagesRequest, turns: Turn[], blocks: PlacedBlock[]): CachePoint[] {
   const tools = loadedToolsOf(request);
   const isWebSearch = (tool: { type?: string | null }): boolean => tool.type?.startsWith("web_search") === true;
@@ -32,13 +35,25 @@ export function cachePointsOf(request: MessagesRequest, turns: Turn[], blocks: P
     settingsPoint([hasCitations, request.speed]),
     ...systemBlocksOf(request).map((block) => blockPoint("system prompt", block)),
     settingsPoint([tool_choice, hasImages, thinking?.type, thinking?.budget_tokens, output_config?.effort]),
-    ...turns.flatMap(({ role, blocks }) =>
+    ...withoutEarlierThinking(request, turns).flatMap(({ role, blocks }) =>
       blocks.map(({ block }, at) => blockPoint(role, block, blocks[at - 1]?.block)),
     ),
   ];
   const last = points.at(-1);
   if (last) last.ttlMs ??= ttlOf(request.cache_control);
   return points;
+}
+
+/** Older models are not shown the thinking before the last prompt, unless the request asks to keep it all. */
+function withoutEarlierThinking({ model, context_management }: MessagesRequest, turns: Turn[]): Turn[] {
+  const keepsAll = context_management?.edits?.some(({ keep }) => keep === "all");
+  if (keepsAll || !DROPS_EARLIER_THINKING.test(model)) return turns;
+  const lastPrompt = turns.findLastIndex(
+    ({ role, blocks }) => role === "user" && blocks.some(({ block }) => block.type !== "tool_result"),
+  );
+  return turns.map((turn, at) =>
+    at < lastPrompt ? { ...turn, blocks: turn.blocks.filter(({ block }) => block.type !== "thinking") } : turn,
+  );
 }
 
 /** This point takes no room and no position, but a change in it loses everything after it. */

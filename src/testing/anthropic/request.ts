@@ -37,6 +37,7 @@ export const requestSchema = z.looseObject({
   thinking: z
     .looseObject({ block_binding: z.looseObject({ prefix_mismatch_behavior: z.string().optional() }).optional() })
     .optional(),
+  context_management: z.looseObject({ edits: z.array(z.looseObject({})).optional() }).nullish(),
   output_config: z.looseObject({}).optional(),
   cache_control: mark,
 });

@@ -9,6 +9,9 @@ import { outputsOf, renderResponse } from "./responses-output.ts";
 import { type Item, isReference, neutralMessage, offeredTools, responsesSchema } from "./responses-request.ts";
 import { checkResponses } from "./responses-rules.ts";
 
+/** OpenAI says five to ten minutes for the models before GPT-5.6, and a real chat hit after more than six. */
+const FREE_CACHE_MS = 10 * 60_000;
+
 /** This limit bounds memory over a long run. The oldest items go first. */
 const MAX_STORED_ITEMS = 10_000;
 
@@ -43,7 +46,7 @@ function read({ body, apiKey }: Call, stored: Map<string, Item>): Reading {
     stream: body.stream === true,
     tools: tools.map((tool) => tool.name ?? tool.type),
     ...regroup([instructions, ...items].map(neutralMessage)),
-    cachePoints: automaticCachePoints([effort, body.tools, body.instructions], items, paidCacheMs),
+    cachePoints: automaticCachePoints([effort, body.tools, body.instructions], items, paidCacheMs ?? FREE_CACHE_MS),
     accept() {
       checkResponses(body, items);
       return (given, usage) => {
