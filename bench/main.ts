@@ -13,6 +13,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   cluster: async () => (await import("./cluster.ts")).benchCluster(),
   start: async () => (await import("./start.ts")).benchStart(),
   continuity: async () => (await import("./continuity.ts")).benchContinuity(),
+  day: async () => (await import("./day/main.ts")).benchDay(),
   host: async () => (await import("./host.ts")).benchHost(),
   import: async () => (await import("./import.ts")).benchImport(),
   checkpoints: async () => (await import("./checkpoints.ts")).benchCheckpoints(),
