@@ -28,6 +28,14 @@ const Counts = z.object({
   tokens: z.number(),
 });
 export type Counts = z.infer<typeof Counts>;
+export const countKinds = Counts.keyof().options;
+export const noCounts: Readonly<Counts> = { prompts: 0, replies: 0, calls: 0, results: 0, tokens: 0 };
+
+/** What a chat's files hold, and what of that the chat does not show. */
+export interface Check {
+  counted: Counts;
+  missing: Counts;
+}
 
 export const ImportSummary = z
   .object({
@@ -53,6 +61,10 @@ export const Import = ImportSummary.extend({
     .array(z.object({ file: z.string(), reason: z.string(), kind: SkippedKind, chatId: z.string().nullable() }))
     .meta({ description: "Every other file." }),
   damage: z.array(Damage.extend({ file: z.string() })),
+  counted: Counts.meta({ description: "What the files that were read hold, copies included, by a count of its own." }),
+  missing: z
+    .array(Counts.extend({ file: z.string(), chatId: z.string().nullable() }))
+    .meta({ description: "What was counted in a chat's files, and is shown on none of its branches." }),
   missingFolders: z
     .array(z.object({ projectId: z.string(), path: z.string() }))
     .meta({ description: "Projects that work in a stand-in folder until they are given a path that exists." }),

@@ -2,7 +2,10 @@ import { oneLine } from "../base/text.ts";
 import type { Import, ImportPreview } from "../chat/import.ts";
 import { formatBytes } from "../wording/amounts.ts";
 import {
+  describeCounts,
+  missingHeading,
   skippedKinds,
+  summariseCheck,
   summariseImport,
   summariseKeptProjects,
   summarisePreview,
@@ -39,6 +42,11 @@ export function describeImport(report: Import, detail: "summary" | "every file")
   };
   return [
     summariseImport(report),
+    ...[summariseCheck(report)].filter(Boolean),
+    ...section(
+      missingHeading,
+      report.missing.map((missing) => `${missing.file}: ${describeCounts(missing)}`),
+    ),
     ...section(
       "New chats",
       chats.map((chat) => `${shortId(chat.id)} ${chat.title}${isFull ? ` (${chat.file})` : ""}`),

@@ -36,3 +36,8 @@ export function bulkInsert<Table extends keyof Tables>(
     }
   };
 }
+
+/** Splits a list into pieces that each fit one statement. */
+export function* slicesOf<Item>(items: readonly Item[]): Generator<Item[]> {
+  for (let at = 0; at < items.length; at += limits.sliceRows) yield items.slice(at, at + limits.sliceRows);
+}

@@ -4,6 +4,7 @@ import { limits } from "../chat/limits.ts";
 import type { Prompt } from "../chat/turn.ts";
 import { readReached, readRelatives } from "./family.ts";
 import { readFilesOfEntry } from "./files.ts";
+import { releaseRequests } from "./history/requests.ts";
 import { isPostgres } from "./postgres/sql.ts";
 import type { Database } from "./schema/tables.ts";
 import { searchIndexOf } from "./search-index.ts";
@@ -51,6 +52,7 @@ async function readTurnIds(db: Database, chatId: string): Promise<string[]> {
 
 async function eraseTurns(db: Database, turnIds: readonly string[]): Promise<void> {
   const hashes = new Set<string>();
+  await releaseRequests(db, turnIds);
   for (let at = 0; at < turnIds.length; at += limits.sliceRows) {
     const ids = turnIds.slice(at, at + limits.sliceRows);
     for (const hash of await readFilesOfTurns(db, ids)) hashes.add(hash);

@@ -1,4 +1,4 @@
-import type { Import, ImportPreview, ImportSummary, SkippedKind } from "../chat/import.ts";
+import type { Counts, Import, ImportPreview, ImportSummary, SkippedKind } from "../chat/import.ts";
 import { plural } from "./amounts.ts";
 
 // The sentences that the terminal and the web app both use of an import.
@@ -58,6 +58,27 @@ function accountForFiles({ progress, skippedCounts }: ImportSummary): string[] {
     ...(appended + known > 0 ? [`Of ${transcripts}, ${ofTranscripts}.`] : []),
     ...(ofRest ? [`Of the other files, ${ofRest}.`] : []),
   ];
+}
+
+export const missingHeading = "Not shown in their chats";
+
+/** Lists the counts that are not zero, as in "2 tool results and 1 reply". */
+export function describeCounts({ prompts, replies, calls, results, tokens }: Counts): string {
+  return listCounts([
+    [prompts, "prompt", "prompts"],
+    [replies, "reply", "replies"],
+    [calls, "tool call", "tool calls"],
+    [results, "tool result", "tool results"],
+    [tokens, "token", "tokens"],
+  ]);
+}
+
+/** It is empty where no file was read. */
+export function summariseCheck({ counted, missing }: Import): string {
+  const all = describeCounts(counted);
+  const verdict =
+    missing.length > 0 ? `Some of that is missing from ${plural(missing.length, "chat")}.` : "Nothing is missing.";
+  return all && `Checked ${all}. ${verdict}`;
 }
 
 function listCounts(counts: [count: number, one: string, many: string][]): string {

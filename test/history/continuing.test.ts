@@ -111,7 +111,7 @@ describe.skipIf(lacksRealTranscripts())("real transcripts", () => {
     const reported = [...done.chats, ...done.skipped].map(({ file }) => file);
     expect(reported.sort()).toEqual(files.map(({ parentPath, name }) => join(parentPath, name)).sort());
     expect(done.skipped.filter(({ kind }) => kind === "failed")).toEqual([]);
-    expect(done.damage).toEqual([]);
+    expect(done).toMatchObject({ damage: [], missing: [], counted: { calls: 1501, results: 1498 } });
     expect((await importPath(it, realTranscripts)).chats).toEqual([]);
   });
 

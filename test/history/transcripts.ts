@@ -5,6 +5,8 @@ import { fileURLToPath } from "node:url";
 import sharp from "sharp";
 
 export const fixtures = fileURLToPath(new URL("fixtures", import.meta.url));
+/** The real binaries wrote these, driven by record.ts. */
+export const recorded = join(fixtures, "../recorded");
 
 /** Real transcripts from public repositories. They are kept outside this one, beside the checkout. */
 export const realTranscripts = fileURLToPath(new URL("../../../shared/transcripts", import.meta.url));

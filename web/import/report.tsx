@@ -4,7 +4,14 @@ import { Link } from "wouter";
 import type { Import } from "../../src/chat/import.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { formatCount } from "../../src/wording/amounts.ts";
-import { skippedKinds, summariseKeptProjects, summariseUndo } from "../../src/wording/import.ts";
+import {
+  describeCounts,
+  missingHeading,
+  skippedKinds,
+  summariseCheck,
+  summariseKeptProjects,
+  summariseUndo,
+} from "../../src/wording/import.ts";
 import { Button } from "../ui/button.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 
@@ -35,6 +42,17 @@ export function Report({ report }: { report: Import }): ReactNode {
   const standIn = "Its chats go on in a stand-in until you give the project its new folder.";
   return (
     <div>
+      <p className="mb-1 text-xs text-muted empty:hidden">{summariseCheck(report)}</p>
+      <Group
+        icon={CircleAlert}
+        title={missingHeading}
+        isAlarming
+        rows={report.missing.map((missing) => ({
+          name: short(missing.file),
+          href: missing.chatId ? `/chats/${missing.chatId}` : undefined,
+          note: describeCounts(missing),
+        }))}
+      />
       <Group icon={MessageSquare} title="New chats" rows={chats.map((chat) => chatRow(chat, short(chat.file)))} />
       <Group
         icon={FolderX}

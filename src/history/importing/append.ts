@@ -33,7 +33,7 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
   const gains = await findGains(job, source, places);
   const messages = gains.flatMap(({ entries }) => entries.filter(({ message }) => message)).length;
   const { title, titledByUser } = await readChatRow(store.db, chatId);
-  const isRenamed = source.transcript.titledByUser && !titledByUser && source.title !== title;
+  const isRenamed = source.isNamedByUser && !titledByUser && source.title !== title;
   if (messages === 0 && !isRenamed) {
     return store.write(({ db }) => saveOutcomes(db, job.importId, source.outcomes("known", alreadyImported, chatId)), {
       area: "imports",
@@ -51,12 +51,15 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
       const head = storedTip && isLive ? await headBeyond(db, chat, storedTip) : undefined;
       if (head || !storedTip) maker.moveTo(head ?? (branch.after && places.get(branch.after.key)) ?? null);
       else maker.moveTo(storedTip, await readTurnRow(db, storedTip.turnId));
-      for (const entry of entries) maker.add(entry);
+      for (const entry of entries) {
+        maker.add(entry);
+        if (maker.isFull) await insertHistory(db, maker.take());
+      }
       if (isLive) growth.live = maker.tip?.id;
       else if (maker.tip) growth.others.push(maker.tip.id);
     }
     await insertHistory(db, maker.take());
-    const named = source.transcript.title && !chat.titledByUser ? { title: source.title } : {};
+    const named = source.givenTitle && !chat.titledByUser ? { title: source.title } : {};
     const dated = updatedAt > chat.updatedAt ? { updatedAt } : {};
     await updateChat(db, chatId, { id: chatId, ...named, ...dated });
     await saveOutcomes(db, job.importId, source.outcomes("appended", describeGrowth(messages), chatId));

@@ -8,6 +8,7 @@ import {
   hasRowsOfProject,
   type ImportedProject,
   isInToken,
+  readImportedChat,
   wasContinued,
   wasForked,
   wasRewound,
@@ -26,7 +27,9 @@ export async function describeChatChanges(db: Database, chatId: string): Promise
   return sentenceOf({
     continued: chat.inTerminal || (await wasContinued(db, chatId)),
     // A later import may bring a new title too, which does not count as the user's.
-    renamed: chat.title !== before.title && (Boolean(titledByUser) || chat.title === null),
+    renamed:
+      chat.title !== ((await readImportedChat(db, chatId))?.title ?? before.title) &&
+      (Boolean(titledByUser) || chat.title === null),
     [chat.starred ? "starred" : "unstarred"]: chat.starred !== before.starred,
     [chat.archived ? "archived" : "unarchived"]: chat.archived !== before.archived,
     moved: chat.projectId !== before.projectId,

@@ -1,10 +1,10 @@
-import { limits } from "../../chat/limits.ts";
 import { splitModelId, withoutDate } from "../../chat/model.ts";
 import { defaultChatRow, insertChat, readChat } from "../../store/chats.ts";
 import { insertImportedChat, markUnfinished } from "../../store/history/imported.ts";
 import { saveOutcomes } from "../../store/history/imports.ts";
 import { insertBranches, insertHistory, type StoredPlace } from "../../store/history/rows.ts";
 import type { Transaction } from "../../store/transaction.ts";
+import { readerVersion } from "../reading/formats.ts";
 import type { Batch } from "./batch.ts";
 import type { Job } from "./job.ts";
 import { projectOfFolder } from "./projects.ts";
@@ -42,7 +42,7 @@ export async function importNewChat(job: Job, source: Source, batch: Batch): Pro
     maker.moveTo((branch.after && places.get(branch.after.key)) ?? null);
     for await (const entry of source.entriesOf(branch)) {
       maker.add(entry);
-      if (maker.chars < limits.sliceChars && maker.size < limits.sliceRows) continue;
+      if (!maker.isFull) continue;
       if (!isInPieces) await batch.flush();
       isInPieces = true;
       await job.write(({ db }) => markUnfinished(db, chatId).then(() => insertHistory(db, maker.take())));
@@ -57,7 +57,7 @@ export async function importNewChat(job: Job, source: Source, batch: Batch): Pro
   const write = async (transaction: Transaction): Promise<void> => {
     const { db } = transaction;
     const projectId = await projectOfFolder(job, transaction, found.opening.folder, {}, source.neighbours);
-    const titledByUser = Number(transcript.titledByUser);
+    const titledByUser = Number(source.isNamedByUser);
     await insertHistory(db, rows);
     await insertChat(db, { ...blank, ...times, projectId, title, titledByUser, headId, cause: "imported" });
     await insertBranches(db, chatId, otherHeads);
@@ -66,6 +66,7 @@ export async function importNewChat(job: Job, source: Source, batch: Batch): Pro
       importId: job.importId,
       source: identity,
       importedTurns: maker.newTurns,
+      readerVersion,
     });
     await saveOutcomes(db, job.importId, outcomes);
     await transaction.emit(chatId, { type: "chat", chat: await readChat(db, chatId) });

@@ -19,6 +19,7 @@ import { alreadyImported, appendToChat } from "./append.ts";
 import { Batch } from "./batch.ts";
 import type { FoundFile } from "./find-files.ts";
 import type { Job } from "./job.ts";
+import { mendIfNeeded } from "./mend.ts";
 import { importNewChat } from "./new-chat.ts";
 import { chatOfUnchanged } from "./preview.ts";
 import { restoreArchive } from "./restore.ts";
@@ -95,7 +96,8 @@ async function importSource(job: Job, source: Source, batch: Batch): Promise<voi
   if (!source.first) return report(job, source.outcomes("empty", "It holds no conversation."));
   if (batch.holds(source.identity)) await batch.flush();
   const chatId = await findChat(job, source);
-  return chatId ? appendToChat(job, source, chatId) : importNewChat(job, source, batch);
+  if (!chatId) return importNewChat(job, source, batch);
+  if (!(await mendIfNeeded(job, source, chatId))) await appendToChat(job, source, chatId);
 }
 
 async function outcomesIfUnchanged(

@@ -5,6 +5,7 @@ import { codeOf } from "../../base/errors.ts";
 import type { FileOutcome } from "../../store/history/imports.ts";
 import { BrokenCompression } from "../reading/file-bytes.ts";
 import type { Format, Session } from "../reading/format.ts";
+import { readerVersion } from "../reading/formats.ts";
 import { identify } from "../reading/read-file.ts";
 import { type FoundFile, findFiles } from "./find-files.ts";
 
@@ -91,7 +92,7 @@ export class ImportScan {
     for (const [key, title] of opening.titles) this.titles.set(key, title);
     if (opening.sessionId && !this.paths.has(opening.sessionId)) this.paths.set(opening.sessionId, path);
     const own = row ? { file: `${path}#${row.id}`, stamp: row.stamp, bytes: row.bytes } : found;
-    const stamp = opening.title ? `${own.stamp}:${digest(opening.title)}` : own.stamp;
+    const stamp = `${own.stamp}:${readerVersion}${opening.title ? `:${digest(opening.title)}` : ""}`;
     const transcript = { ...own, ...session, stamp, format };
     if (opening.subagent) this.addSubagent(transcript);
     else this.transcripts.push(transcript);

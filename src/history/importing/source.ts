@@ -2,7 +2,7 @@ import { stripVTControlCharacters as plain } from "node:util";
 import { digest } from "../../base/digest.ts";
 import { oneLine, shorten } from "../../base/text.ts";
 import { titleFrom } from "../../chat/chat.ts";
-import type { Damage } from "../../chat/import.ts";
+import type { Counts, Damage } from "../../chat/import.ts";
 import { limits } from "../../chat/limits.ts";
 import { textOf } from "../../chat/message.ts";
 import { withoutDate } from "../../chat/model.ts";
@@ -19,6 +19,7 @@ import {
   type Subagent,
   type Transcript,
 } from "../reading/transcript.ts";
+import { Shown } from "./check.ts";
 import type { Job } from "./job.ts";
 import type { ImportScan, TranscriptFile } from "./scan.ts";
 
@@ -33,6 +34,8 @@ export class Source {
   readonly transcript: Transcript;
   private readonly damage = new Map<string, Damage[]>();
   private merger = new SubagentMerger([]);
+  private shown = new Shown();
+  private readonly countsOfParts = new Map<string, Counts>();
 
   /** The source can be used until the spool is closed. */
   static async read(job: Job, scan: ImportScan, found: TranscriptFile, spool: Spool): Promise<Source> {
@@ -51,7 +54,8 @@ export class Source {
   ) {
     this.transcript = reader.transcript();
     const { branches, sessionIds } = this.transcript;
-    this.damage.set(found.file, context.damage);
+    const { gap } = this.transcript;
+    this.damage.set(found.file, gap ? [{ line: 1, detail: gap }, ...context.damage] : context.damage);
     this.entries = branches.flatMap(({ entries }) => entries);
     withholdSurplusFiles(this.entries);
     // A fork is the same chat whether or not its parent's file is there.
@@ -62,15 +66,19 @@ export class Source {
     this.parts = scan.subagentsOf(sessionIds);
   }
 
+  get givenTitle(): string | undefined {
+    return this.found.opening.title ?? this.transcript.title;
+  }
+
+  get isNamedByUser(): boolean {
+    return this.found.opening.title !== undefined || this.transcript.titledByUser;
+  }
+
   get title(): string {
-    const { title, live } = this.transcript;
+    const { live } = this.transcript;
     const { titles } = this.scan;
-    const given =
-      this.found.opening.title ??
-      title ??
-      titles.get(live.entries.findLast(({ key }) => titles.has(key))?.key ?? "") ??
-      "";
-    const prompts = this.entries.filter(({ message }) => message?.role === "user");
+    const given = this.givenTitle ?? titles.get(live.entries.findLast(({ key }) => titles.has(key))?.key ?? "") ?? "";
+    const prompts = this.entries.filter(({ message, isInherited }) => message?.role === "user" && !isInherited);
     // A bare command such as /init says little of the chat that follows it.
     const prompt = prompts.find(({ message }) => !/^\/\S+$/.test(textOf(message?.blocks ?? []))) ?? this.first;
     // An editor puts what it has open ahead of what was typed.
@@ -101,13 +109,19 @@ export class Source {
   /** Yields a branch's entries, which may be outlines, with those of its subagents. Go through the branches in order. */
   async *entriesOf(branch: SourceBranch): AsyncGenerator<SourceEntry> {
     const { branches, subagents } = this.transcript;
-    if (branch === branches[0])
+    if (branch === branches[0]) {
       this.merger = new SubagentMerger([...this.parts.map((part) => this.subagentIn(part)), ...subagents]);
-    yield* this.merger.merge(branch.entries);
-    if (branch === this.transcript.branches.at(-1)) yield* this.merger.rest();
+      this.shown = new Shown();
+    }
+    for (const entries of [this.merger.merge(branch.entries), branch === branches.at(-1) ? this.merger.rest() : []]) {
+      for await (const entry of entries) {
+        this.shown.add(entry, branch);
+        yield entry;
+      }
+    }
   }
 
-  /** Lists the outcomes of the chat's own file, and of those of its subagents. */
+  /** Lists the outcomes of the chat's own file, and of those of its subagents. Go through its entries first. */
   outcomes(outcome: FileOutcome["outcome"], reason: string, chatId?: string): FileOutcome[] {
     const of = ({ file, stamp }: TranscriptFile): Omit<FileOutcome, "outcome" | "reason"> => ({
       file,
@@ -116,7 +130,13 @@ export class Source {
       damage: this.damage.get(file)?.slice(0, limits.reportedDamage),
     });
     const parts = outcome === "failed" || outcome === "empty" ? [] : this.parts;
-    return [{ ...of(this.found), outcome, reason }, ...parts.map((part) => ({ ...of(part), ...partOf(this.found) }))];
+    const check = chatId ? this.shown.check([this.reader.tally.counts, ...this.countsOfParts.values()]) : undefined;
+    // A file that lacks its start is read again each time, since that may have turned up.
+    const stamp = this.transcript.gap ? "" : this.found.stamp;
+    return [
+      { ...of(this.found), stamp, outcome, reason, check },
+      ...parts.map((part) => ({ ...of(part), ...partOf(this.found) })),
+    ];
   }
 
   private subagentIn(part: TranscriptFile): Subagent {
@@ -125,6 +145,7 @@ export class Source {
       this.damage.set(part.file, damage);
       const reader = part.format.open(part, { ...this.context, damage, resume: undefined });
       await reader.read();
+      this.countsOfParts.set(part.file, { ...reader.tally.counts, prompts: 0 });
       const { branches, subagents } = reader.transcript();
       // Claude Code marks every record of such a file as a sidechain's, and Codex none.
       const marked = await Promise.all(subagents.map((subagent) => subagent.read()));

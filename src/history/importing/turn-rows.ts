@@ -1,5 +1,4 @@
-import { type Prices, withoutDate } from "../../chat/model.ts";
-import { costOf } from "../../chat/pricing.ts";
+import { withoutDate } from "../../chat/model.ts";
 import { noUsage } from "../../chat/turn.ts";
 import { type TurnRow, usageColumns } from "../../store/turns.ts";
 import type { SourceEntry } from "../reading/transcript.ts";
@@ -31,11 +30,7 @@ export function importedTurn(
 }
 
 /** Takes into a turn what its last entry says of its outcome and its cost. */
-export function foldIntoTurn(
-  turn: TurnRow,
-  { message, usage, stops, agent }: SourceEntry,
-  pricesOf: (model: string) => Prices | null,
-): void {
+export function foldIntoTurn(turn: TurnRow, { message, usage, stops, agent }: SourceEntry, usd: number | null): void {
   if (stops) turn.status = "stopped";
   if (message?.role === "user") turn.origin = "user";
   if (message?.role === "assistant" && !agent) {
@@ -44,12 +39,10 @@ export function foldIntoTurn(
     if (message.blocks.some(({ type }) => type === "text")) turn.reply = `{"in":"${turn.lastEntryId}"}`;
   }
   if (!usage) return;
-  const { tokens, model, contextTokens } = usage;
+  const { tokens, contextTokens } = usage;
   for (const field of ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"] as const) {
     turn[field] += tokens[field];
   }
   if (!agent && contextTokens > 0) turn.contextTokens = contextTokens;
-  const prices = pricesOf(model);
-  const usd = usage.costUsd ?? (prices && costOf(tokens, prices, contextTokens));
   turn.estimatedCostUsd = usd !== null && turn.estimatedCostUsd !== null ? turn.estimatedCostUsd + usd : null;
 }

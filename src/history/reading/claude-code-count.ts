@@ -8,17 +8,22 @@ const notTyped = /^(<(command-|local-command-|bash-|task-notification>)|\[Reques
 
 /** Counts what Claude Code's records hold, with no regard to how they are linked. */
 export function countClaudeCode(tally: Tally): (record: Fields) => void {
+  // Old versions start subagents only to fill the cache. Their tokens count, and their words are no part of the chat.
+  const warmUps = new Set<unknown>();
   return (record) => {
     const { content, id, model, usage } = fieldsIn(record.message);
     const items = Array.isArray(content) ? content.map(fieldsIn) : [{ type: "text", text: content }];
     const texts = items.flatMap(({ type, text }) => (type === "text" && stringIn(text)?.trim() ? String(text) : []));
     const uuid = stringIn(record.uuid);
-    for (const item of record.type === "assistant" || record.type === "user" ? items : []) {
+    if (record.isSidechain && (warmUps.has(record.parentUuid) || (!record.parentUuid && texts[0] === "Warmup")))
+      warmUps.add(uuid);
+    const isShown = !warmUps.has(uuid);
+    for (const item of isShown && (record.type === "assistant" || record.type === "user") ? items : []) {
       if (item.type === "tool_use") tally.note("calls", `${id} ${item.id}`);
       if (item.type === "tool_result") tally.note("results", `${uuid} ${item.tool_use_id}`);
     }
     if (record.type === "assistant" && model !== "<synthetic>") {
-      for (const text of texts) tally.note("replies", `${id ?? uuid} ${crc32(text)}`);
+      for (const text of isShown ? texts : []) tally.note("replies", `${id ?? uuid} ${crc32(text)}`);
       const tokens = usageFields.reduce((sum, field) => sum + countIn(fieldsIn(usage)[field]), 0);
       tally.noteRequest(tokens, stringIn(id) ?? uuid);
     }

@@ -49,7 +49,7 @@ function readUser(record: Fields, blocks: Block[]): RecordContent {
   if (record.isCompactSummary) return as("summary");
   if (blocks.some(({ type }) => type === "tool_result")) return as("tool");
   const text = textOf(blocks);
-  if (record.isMeta && /^(<local-command-caveat>)?Caveat: /.test(text)) return { isCaveat: true };
+  if (record.isMeta && /^(<local-command-caveat>|Caveat: )/.test(text)) return { isCaveat: true };
   if (text.startsWith("[Request interrupted by user")) return { ...notice("Stopped by the user."), stops: true };
   const origin = fieldsIn(record.origin).kind ?? "human";
   const isFromProgram = record.isMeta || origin !== "human" || /^<(bash-|task-notification>)/.test(text);

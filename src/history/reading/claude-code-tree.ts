@@ -11,15 +11,20 @@ import { isConversation, type SourceEntry } from "./transcript.ts";
 
 interface Placed {
   entry: SourceEntry;
+  /** The step from which a record that names this one as its parent goes on. */
   step: Step;
   parentUuid: unknown;
+  /** An ancestor that had not been written yet. Once it has, it tells where this record belongs. */
+  awaits?: unknown;
   isCaveat?: boolean;
   hasChild?: boolean;
 }
 
 /** One reply, which is spread over several records that share a `message.id`. */
 interface Reply {
-  id: string | undefined;
+  step: Step;
+  prompt: Step | undefined;
+  requestId: string;
   counted: Required<TokenCounts>;
 }
 
@@ -28,11 +33,13 @@ export class RecordTree {
   readonly steps = new Steps();
   private readonly keys = new Keys();
   private readonly placed = new Map<unknown, Placed>();
-  private readonly replies = new Map<Step, Reply>();
+  private readonly replies = new Map<unknown, Reply>();
+  private lastPrompt: Step | undefined;
   /** Until some record names its parent, one that names none does not mean a new start. */
   private isLinked = false;
   private lastCommand: SourceEntry | undefined;
-  private keepFrom: string | undefined;
+  /** The records that the last compaction kept. */
+  private preserved: Fields = {};
 
   has(uuid: unknown): boolean {
     return this.placed.has(uuid);
@@ -57,23 +64,42 @@ export class RecordTree {
     const entry: SourceEntry = { key, json, at, ...said, startedAgent };
     if (isCommandOutput && this.lastCommand?.message) this.lastCommand.message.role = "notice";
     if (entry.message || isCommandOutput) this.lastCommand = isCommand ? entry : undefined;
-    if (record.subtype === "compact_boundary") {
-      this.keepFrom = stringIn(fieldsIn(fieldsIn(record.compactMetadata).preservedSegment).headUuid);
-    }
-    if (entry.message?.role === "summary") entry.message.keepFrom = this.keepFrom;
+    if (record.subtype === "compact_boundary")
+      this.preserved = fieldsIn(fieldsIn(record.compactMetadata).preservedSegment);
 
-    const step = this.steps.add(entry, this.stepOf(record, entry));
-    if (uuid) this.placed.set(uuid, { entry, step, parentUuid, isCaveat });
+    const placed = { entry, parentUuid, isCaveat, ...this.place(record, entry) };
+    if (uuid) this.placed.set(uuid, placed);
+    if (entry.message?.role === "summary") {
+      entry.message.keepFrom = stringIn(this.preserved.headUuid);
+      // What follows a summary names the last kept record as its parent, and not the summary.
+      const tail = this.placed.get(this.preserved.tailUuid);
+      if (tail) Object.assign(tail, { step: placed.step, awaits: undefined });
+    }
     return entry;
   }
 
-  private stepOf(record: Fields, entry: SourceEntry): Step {
-    const parent = this.parentOf(record);
-    const after = parent?.step ?? this.steps.current;
-    if (record.type === "assistant" && entry.message?.role !== "notice") return this.replyOf(record, entry, after);
-    if (!isConversation(entry)) return after;
-    const restarts = record.parentUuid === null && entry.message?.role === "user" && this.isLinked;
-    return this.steps.begin(restarts && this.replies.size > 0 ? null : after);
+  private place(record: Fields, entry: SourceEntry): Pick<Placed, "step" | "awaits"> {
+    const { steps } = this;
+    let parent = this.parentOf(record);
+    while (parent && this.placed.has(parent.awaits)) parent = this.placed.get(parent.awaits);
+    const after = parent?.step ?? steps.current;
+    const role = entry.message?.role;
+    const reply = record.type === "assistant" && role !== "notice" ? this.replyOf(record, entry, after) : undefined;
+    if (reply) {
+      steps.add(entry, reply.step, { isLate: true });
+      return { step: reply.step };
+    }
+    if (isConversation(entry)) {
+      const restarts = record.parentUuid === null && role === "user" && this.isLinked && this.replies.size > 0;
+      const step = steps.add(entry, steps.begin(restarts ? null : after));
+      if (role === "user") this.lastPrompt = step;
+      return { step };
+    }
+    const step = steps.add(entry, after);
+    const awaits = parent ? parent.awaits : record.parentUuid;
+    // A result may join a step that is long past, and the conversation does not go back with it.
+    const isLate = step !== steps.current && step.line === steps.current.line;
+    return { step: isLate ? steps.current : step, awaits: this.placed.has(awaits) || awaits === record.uuid ? undefined : awaits };
   }
 
   /** Returns undefined where the parent was lost. The record then follows whatever came before it in the file. */
@@ -86,19 +112,30 @@ export class RecordTree {
     return parent;
   }
 
-  private replyOf(record: Fields, entry: SourceEntry, after: Step): Step {
-    const { id, usage } = fieldsIn(record.message);
-    const goesOn = typeof id === "string" && this.replies.get(after)?.id === id;
-    if (!goesOn && !entry.message) return after;
+  /** Some gateways give every reply the same short id. Such an id joins only records that follow each other. */
+  private replyOf(record: Fields, entry: SourceEntry, after: Step): Reply | undefined {
+    const message = fieldsIn(record.message);
+    const id = stringIn(message.id);
+    const isUnique = id !== undefined && /^msg_|.{16}/.test(id);
+    const known = this.replies.get(id);
+    const goesOn = known && (known.step === after || (isUnique && known.prompt === this.lastPrompt));
+    if (!goesOn && !entry.message && (!message.usage || message.model === "<synthetic>")) return undefined;
     // A resumed session may begin by writing its last reply again, under a new uuid.
-    if (goesOn && !record.parentUuid && saysTheSame(after.entries.at(-1), entry)) {
-      entry.message = undefined;
-    }
-    const step = goesOn ? after : this.steps.begin(after);
-    const reply = this.replies.get(step) ?? { id: stringIn(id), counted: tokensIn({}) };
-    this.replies.set(step, reply);
-    entry.usage = { model: modelOf(record), ...countMore(reply.counted, tokensIn(fieldsIn(usage))) };
-    return step;
+    if (goesOn && !record.parentUuid && saysTheSame(known.step.entries.at(-1), entry)) entry.message = undefined;
+    const reply = goesOn
+      ? known
+      : {
+          step: this.steps.begin(after),
+          prompt: this.lastPrompt,
+          requestId: isUnique ? id : `${id} ${record.uuid ?? record.sessionId} ${entry.key}`,
+          counted: isUnique && known ? known.counted : tokensIn({}),
+        };
+    this.replies.set(id ?? entry, reply);
+    const { requestSessionId = record.sessionId, forkedFrom } = record;
+    const isCopy = forkedFrom !== undefined || requestSessionId !== record.sessionId;
+    const usage = countMore(reply.counted, tokensIn(fieldsIn(message.usage)));
+    entry.usage = { model: modelOf(record), requestId: reply.requestId, isCopy, ...usage };
+    return reply;
   }
 }
 

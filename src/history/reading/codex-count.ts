@@ -7,7 +7,10 @@ const notTyped = /^(<[a-z]+(_[a-z]+)+[ >]|<skill>|# AGENTS\.md)/;
 
 /** Counts what a rollout holds, with no regard to turns and rollbacks. */
 export function countCodex(tally: Tally): (record: Fields) => void {
+  let ownStart = 0;
   return (record) => {
+    ownStart ||= countIn(fieldsIn(record.payload).subagent_history_start_ordinal);
+    if (Number(record.ordinal) < ownStart) return;
     if (record.payload && record.type !== "response_item" && record.type !== "event_msg") return;
     const item = fieldsIn(record.payload ?? record);
     const type = stringIn(item.type) ?? "";

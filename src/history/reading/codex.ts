@@ -1,25 +1,39 @@
 import { join } from "node:path";
+import { crc32 } from "node:zlib";
 import { oneLine } from "../../base/text.ts";
 import { textMessage, textOf } from "../../chat/message.ts";
 import { countCodex } from "./codex-count.ts";
+import { baseIn, earlierRecords, nameOfThread, rolloutFolders } from "./codex-files.ts";
 import { folderIn, readItem } from "./codex-message.ts";
 import { countIn, type Fields, fieldsIn, isFields, stringIn, timeIn } from "./fields.ts";
+import type { Format } from "./format.ts";
 import type { LineRecord } from "./json-lines.ts";
 import { Keys } from "./keys.ts";
 import { lineFormat, type RecordReader } from "./line-format.ts";
 import { type Step, Steps } from "./steps.ts";
 import type { Opening, SourceEntry, Transcript } from "./transcript.ts";
 
-export const codex = lineFormat({
+const rollouts = lineFormat({
   runtime: "import:codex",
   name: "Codex",
-  usualPaths: (home, env) =>
-    ["sessions", "archived_sessions"].map((name) => join(env.CODEX_HOME || join(home, ".codex"), name)),
+  usualPaths: (home, env) => rolloutFolders.map((name) => join(env.CODEX_HOME || join(home, ".codex"), name)),
   sign: /(?<!\\)"(payload|instructions|record_type)"/,
   recognises: ({ fields }) => isWrapped(fields) || isOldHeader(fields) || "record_type" in fields,
   newReader: () => new CodexReader(),
   newCounter: countCodex,
+  inherited: earlierRecords,
 });
+
+export const codex: Format = {
+  ...rollouts,
+  async list(file) {
+    const sessions = await rollouts.list(file);
+    for (const session of sessions ?? []) session.opening.title = await nameOfThread(session);
+    return sessions;
+  },
+};
+
+const lostStart = "The earlier turns of this chat are in another Codex file, which was not found.";
 
 function isWrapped({ type, payload }: Fields): boolean {
   return (
@@ -38,7 +52,16 @@ class CodexReader implements RecordReader {
   private readonly seen = new Map<string, string>();
   private readonly found: Opening = { titles: [] };
   /** The steps of the prompts that lead to the present, for a rollback to count. */
-  private prompts: Step[] = [];
+  private readonly prompts: { step: Step; ordinal: number }[] = [];
+  private ordinal = -1;
+  /** The lines of a subagent ahead of this one repeat its parent's. */
+  private ownStart = 0;
+  /** The subagent that each call started. */
+  private readonly agents = new Map<unknown, string | undefined>();
+  private gap: string | undefined;
+  /** These two tell a request from those of other turns, in each file that holds a copy of it. */
+  private scope = "";
+  private promptChecksum = 0;
   private model = "openai/unknown";
   private isFork = false;
   private totalTokens = 0;
@@ -50,31 +73,38 @@ class CodexReader implements RecordReader {
     const entry: SourceEntry = { key: this.keys.ofText(json), json, at: timeIn(record.timestamp) };
     const payload = isFields(record.payload) ? record.payload : record;
     if (this.isRepeat(entry)) return;
-    if (record.type === "session_meta" || isOldHeader(record)) this.readHeader(payload);
+    const previous = this.ordinal;
+    this.ordinal = typeof record.ordinal === "number" ? record.ordinal : (baseIn(payload)?.end ?? previous + 1);
+    if (/^[0-9a-f-]{36}$/.test(stringIn(payload.turn_id) ?? "")) this.scope = String(payload.turn_id);
+    if (record.type === "session_meta" || isOldHeader(record)) entry.message = this.readHeader(payload, previous);
     else if (record.type === "turn_context") this.model = `openai/${oneLine(stringIn(payload.model) ?? "unknown")}`;
     else if (record.type === "event_msg") Object.assign(entry, this.readEvent(payload));
     else if (record.type === "compacted") entry.message = compactionOf(stringIn(payload.message));
     else Object.assign(entry, readItem(payload, this.model));
+    if (this.ordinal < this.ownStart) entry.message = undefined;
 
     if (payload.type === "web_search_call" && (fieldsIn(payload.action).type ?? "search") === "search")
       this.webSearches += 1;
     if (this.prompts.length === 0) this.found.folder ??= folderIn(payload);
-    if (entry.message?.role === "user") this.prompts.push(this.steps.begin(this.steps.current));
-    else if (this.beginsReply(entry)) this.steps.begin(this.steps.current);
+    if (entry.message?.role === "user") {
+      this.prompts.push({ step: this.steps.begin(this.steps.current), ordinal: this.ordinal });
+      this.promptChecksum = crc32(textOf(entry.message.blocks));
+    } else if (this.beginsReply(entry)) this.steps.begin(this.steps.current);
     const [block] = entry.message?.blocks ?? [];
-    if (block?.type === "tool_result") entry.startedAgent = /^\{"agent_id":"([\w-]+)"/.exec(textOf(block.content))?.[1];
+    if (block?.type === "tool_result")
+      entry.startedAgent = this.agents.get(block.callId) ?? /^\{"agent_id":"([\w-]+)"/.exec(textOf(block.content))?.[1];
     this.steps.add(entry, this.steps.current);
     return entry;
   }
 
   opening(): ReturnType<RecordReader["opening"]> {
-    return { opening: this.found, isComplete: this.prompts.length > 0 };
+    return { opening: this.found, isComplete: this.prompts.length > 0 || this.found.subagent !== undefined };
   }
 
   finish(): Transcript {
     const sessionIds = this.found.sessionId ? [this.found.sessionId] : [];
-    const { title } = this;
-    return { sessionIds, title, titledByUser: title !== undefined, ...this.steps.finish(), subagents: [] };
+    const { title, gap } = this;
+    return { sessionIds, title, gap, titledByUser: title !== undefined, ...this.steps.finish(), subagents: [] };
   }
 
   /**
@@ -94,18 +124,38 @@ class CodexReader implements RecordReader {
     return message.role === "summary" || last?.message?.role !== "assistant";
   }
 
-  private readHeader(header: Fields): void {
-    const id = stringIn(header.id);
-    if (header.forked_from_id) {
+  /** Gives a notice if the lines that the header builds on are not among those before it. */
+  private readHeader(header: Fields, previousOrdinal: number): SourceEntry["message"] {
+    const [id, base] = [stringIn(header.id), baseIn(header)];
+    this.scope = stringIn(header.forked_from_id) ?? id ?? "";
+    if (header.forked_from_id && !base) {
       this.isFork = true;
       this.seen.clear();
+      // Such a fork's file repeats its history, so where one was joined to its parent's it is a branch from the start.
+      if (this.prompts.splice(0).length > 0) this.steps.begin(null);
     }
-    // A fork's file repeats its history, so where one was joined to its parent's file it is a branch from the start.
-    if (header.forked_from_id && this.prompts.length > 0) {
-      this.prompts = [];
-      this.steps.begin(null);
+    const isNewFile = header.history_mode === "paginated" || base !== undefined;
+    if (isNewFile && id === this.found.sessionId)
+      this.goBack(this.prompts.filter(({ ordinal }) => ordinal < this.ordinal).length);
+    if (base && id !== this.found.sessionId) {
+      for (const { entries } of this.steps.finish().branches) for (const entry of entries) entry.isInherited = true;
+      this.title = undefined;
     }
-    if (this.found.sessionId) return;
+    if (!this.found.sessionId || base) this.readSession(header);
+    if (!base || previousOrdinal + 1 >= base.end || this.found.subagent) return undefined;
+    this.gap = `${lostStart} Import this file again together with that of thread ${oneLine(base.id)}.`;
+    return textMessage("notice", lostStart);
+  }
+
+  /** Leaves all but the first prompts behind, on a branch of their own. */
+  private goBack(kept: number): void {
+    const [first] = this.prompts.splice(Math.max(0, kept));
+    if (first) this.steps.begin(first.step.previous);
+  }
+
+  private readSession(header: Fields): void {
+    const id = stringIn(header.id);
+    this.ownStart = countIn(header.subagent_history_start_ordinal);
     this.found.sessionId = id;
     this.found.folder = stringIn(header.cwd);
     const { subagent } = fieldsIn(header.source);
@@ -122,9 +172,12 @@ class CodexReader implements RecordReader {
       case "thread_name_updated":
         this.title = stringIn(event.thread_name);
         return {};
-      case "thread_rolled_back": {
-        const [first] = this.prompts.splice(Math.max(0, this.prompts.length - countIn(event.num_turns)));
-        if (first) this.steps.begin(first.previous);
+      case "thread_rolled_back":
+        this.goBack(this.prompts.length - countIn(event.num_turns));
+        return {};
+      case "item_completed": {
+        const { id, kind, agent_thread_id } = fieldsIn(event.item);
+        if (kind === "started") this.agents.set(id, stringIn(agent_thread_id));
         return {};
       }
       default:
@@ -148,7 +201,8 @@ class CodexReader implements RecordReader {
     };
     const tokens = { ...input, outputTokens: countIn(last.output_tokens), webSearches: this.webSearches };
     this.webSearches = 0;
-    return { model: this.model, tokens, contextTokens };
+    const requestId = total > 0 ? `${this.scope} ${this.promptChecksum} ${total}` : undefined;
+    return { model: this.model, tokens, contextTokens, requestId };
   }
 }
 

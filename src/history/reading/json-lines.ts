@@ -7,7 +7,6 @@ import { type FoundRecord, parseRecord, salvage } from "./salvage.ts";
 
 export interface LineRecord extends FoundRecord {
   line: number;
-  isInherited?: boolean;
 }
 
 export function readText(path: string, firstBytes: number = limits.readBytes): AsyncGenerator<string> {
@@ -54,6 +53,8 @@ export class LineFile {
     } catch (error) {
       if (!(error instanceof BrokenCompression)) throw error;
       damage.push({ line: lines.line, detail: `${error.message} The lines before this one were kept.` });
+      this.position = null;
+      return;
     }
     const last = isGrowing && isPlain ? [] : lines.end();
     this.position = isPlain ? { bytes: last.length > 0 ? end : lineStart, line: lines.line } : null;

@@ -32,12 +32,15 @@ export class Steps {
     return this.current;
   }
 
-  /** Adds an entry to a step, but a result to the step of its call, wherever the two stand. Gives the step it joined. */
-  add(entry: SourceEntry, wanted: Step): Step {
+  /**
+   * Adds an entry to a step, but a result to the step of its call, wherever the two stand. A step that has been left
+   * takes only a late part of its own. Gives the step that the entry joined.
+   */
+  add(entry: SourceEntry, wanted: Step, { isLate = false } = {}): Step {
     const blocks = entry.message?.blocks ?? [];
     const answered = blocks.flatMap((block) => (block.type === "tool_result" ? [block.callId] : []));
     const [caller] = answered.map((callId) => this.takeCall(callId, wanted));
-    const step = caller ?? (isLast(wanted) ? wanted : this.current);
+    const step = caller ?? (isLate || isLast(wanted) ? wanted : this.current);
     step.entries.push(entry);
     if (!caller && answered[0] !== undefined) this.earlyResults.set(answered[0], { step, entry });
     for (const block of blocks) if (block.type === "tool_call") this.noteCall(block.id, step);

@@ -29,6 +29,8 @@ export interface SourceUsage {
   contextTokens: number;
   /** It is the same in every file that holds a copy of this request, and in no other, so the request counts once. */
   requestId?: string;
+  /** The file says that another session made the request. It then counts here only if that session is not imported. */
+  isCopy?: boolean;
   /** The program's own figure, in US dollars. */
   costUsd?: number;
 }
@@ -57,6 +59,8 @@ export interface Transcript {
   live: SourceBranch;
   /** Those whose records stand among the chat's own. */
   subagents: Subagent[];
+  /** This sentence says that the chat starts in another file, which was not found. */
+  gap?: string;
 }
 
 /** What the first records of a file tell. */

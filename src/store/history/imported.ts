@@ -5,13 +5,25 @@ import { countTurns } from "./rows.ts";
 
 export async function insertImportedChat(
   db: Database,
-  row: Omit<Tables["importedChats"], "importedRewinds">,
+  row: Omit<Tables["importedChats"], "importedRewinds" | "readerVersion" | "title"> & { readerVersion?: number },
 ): Promise<void> {
   await db
     .insertInto("importedChats")
-    .values({ ...row, importedRewinds: 0 })
+    .values({ readerVersion: 0, ...row, importedRewinds: 0, title: null })
     .execute();
   await db.deleteFrom("unfinishedChats").where("chatId", "=", row.chatId).execute();
+}
+
+export function readImportedChat(db: Database, chatId: string): Promise<Tables["importedChats"] | undefined> {
+  return db.selectFrom("importedChats").selectAll().where("chatId", "=", chatId).executeTakeFirst();
+}
+
+export async function updateImportedChat(
+  db: Database,
+  chatId: string,
+  changes: Partial<Pick<Tables["importedChats"], "readerVersion" | "title">>,
+): Promise<void> {
+  await db.updateTable("importedChats").set(changes).where("chatId", "=", chatId).execute();
 }
 
 export async function findChatOfSource(db: Database, source: string): Promise<string | undefined> {

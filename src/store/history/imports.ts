@@ -1,6 +1,14 @@
 import type { Updateable } from "kysely";
 import { z } from "zod";
-import type { Damage, Import, ImportSummary, SkippedKind } from "../../chat/import.ts";
+import {
+  type Check,
+  countKinds,
+  type Damage,
+  type Import,
+  type ImportSummary,
+  noCounts,
+  type SkippedKind,
+} from "../../chat/import.ts";
 import { notFound } from "../../chat/problem.ts";
 import { bulkInsert } from "../bulk.ts";
 import { isLocked } from "../cluster/locks.ts";
@@ -16,6 +24,7 @@ export interface FileOutcome {
   reason: string;
   chatId?: string;
   damage?: Damage[];
+  check?: Check;
 }
 
 export async function insertImport(db: Database, id: string, paths: string[]): Promise<void> {
@@ -54,9 +63,13 @@ const insertOutcomes = bulkInsert("importFiles", (insert) => insert.onConflict((
 
 /** The first outcome of a file stands. */
 export function saveOutcomes(db: Database, importId: string, outcomes: readonly FileOutcome[]): Promise<void> {
-  const rows = outcomes.map(({ reason, damage = [], chatId = null, ...file }) => ({
+  const rows = outcomes.map(({ reason, damage = [], chatId = null, check, ...file }) => ({
     ...{ importId, chatId, ...file },
-    ...{ reason: JSON.stringify(reason), damage: JSON.stringify(damage) },
+    ...{
+      reason: JSON.stringify(reason),
+      damage: JSON.stringify(damage),
+      checked: check ? JSON.stringify(check) : null,
+    },
   }));
   return insertOutcomes(db, rows);
 }
@@ -129,12 +142,13 @@ export async function readImport(db: Database, id: string): Promise<Import> {
     .leftJoin("chats", "chats.id", "importFiles.chatId")
     .leftJoin("projects", "projects.id", "chats.projectId")
     .select(["file", "outcome", "reason", "damage", "chats.id as chatId", "title", "projectId", "path", "standIn"])
-    .select("trashedAt")
+    .select(["trashedAt", "checked"])
     .where("importId", "=", id)
     .orderBy("file")
     .execute();
   const keptProjects = summary.status === "undone" ? await readKeptProjects(db, id) : [];
-  const report: Import = { ...summary, chats: [], skipped: [], damage: [], missingFolders: [], kept: [], keptProjects };
+  const lists = { chats: [], skipped: [], damage: [], missingFolders: [], kept: [], keptProjects };
+  const report: Import = { ...summary, ...lists, ...sumChecks(rows) };
   const missing = new Map<string, string>();
   for (const { file, outcome, reason, damage, chatId, title, projectId, path, standIn, trashedAt } of rows) {
     const location = trashedAt ? " Its chat is in the trash." : "";
@@ -150,6 +164,19 @@ export async function readImport(db: Database, id: string): Promise<Import> {
     report.kept.push({ id: chatId, title, reason: why });
   }
   return { ...report, missingFolders: [...missing].map(([projectId, path]) => ({ projectId, path })) };
+}
+
+function sumChecks(
+  rows: Pick<Tables["importFiles"], "file" | "chatId" | "checked">[],
+): Pick<Import, "counted" | "missing"> {
+  const sum: Pick<Import, "counted" | "missing"> = { counted: { ...noCounts }, missing: [] };
+  for (const { file, chatId, checked } of rows) {
+    const check = parseOrNull<Check>(checked);
+    if (!check) continue;
+    for (const kind of countKinds) sum.counted[kind] += check.counted[kind];
+    if (countKinds.some((kind) => check.missing[kind] > 0)) sum.missing.push({ file, chatId, ...check.missing });
+  }
+  return sum;
 }
 
 async function readKeptProjects(db: Database, importId: string): Promise<Import["keptProjects"]> {

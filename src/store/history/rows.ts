@@ -5,12 +5,14 @@ import { bulkInsert } from "../bulk.ts";
 import { rowOfEntry } from "../entries.ts";
 import { linkFiles } from "../files.ts";
 import type { Database, Tables } from "../schema/tables.ts";
+import { type ImportedRequest, saveRequests } from "./requests.ts";
 
 /** History that happened elsewhere, with its own ids and times. */
 export interface HistoryRows {
   turns: Tables["turns"][];
   prompts: (Prompt & { chatId: string; turnId: string; position: number })[];
   entries: (Entry & Pick<NewEntry, "files"> & { depth: number })[];
+  requests?: ImportedRequest[];
 }
 
 export function noRows(): HistoryRows {
@@ -40,8 +42,14 @@ const saveTurns = bulkInsert("turns", (insert) =>
 const insertPrompts = bulkInsert("prompts");
 const insertEntries = bulkInsert("entries");
 
-export async function insertHistory(db: Database, { turns, prompts, entries }: HistoryRows): Promise<void> {
+export async function insertHistory(db: Database, { turns, prompts, entries, requests }: HistoryRows): Promise<void> {
   await saveTurns(db, turns);
+  if (requests)
+    await saveRequests(
+      db,
+      requests,
+      turns.map(({ id }) => id),
+    );
   await insertPrompts(
     db,
     prompts.map(({ id, chatId, turnId, position, text, files }) => ({

@@ -25,6 +25,7 @@ export async function addSafety(db: Database): Promise<void> {
   await addWorktrees(db);
   await addWarming(db);
   await addRunCommands(db);
+  await addImportChecks(db);
 }
 
 /** SQLite now stores a NUL and U+FFFF as PostgreSQL does. This comes first, since no step could read them whole. */
@@ -319,4 +320,24 @@ async function addRunCommands(db: Database): Promise<void> {
     .alterTable("projects")
     .addColumn("runCommands", "text", (column) => required(column).defaultTo("[]"))
     .execute();
+}
+
+/** A chat of format 8 has reader version 0 and no requests, until an import of its file rebuilds it. */
+async function addImportChecks(db: Database): Promise<void> {
+  await db.schema.alterTable("importFiles").addColumn("checked", "text").execute();
+  const chats = db.schema.alterTable("importedChats");
+  await chats.addColumn("readerVersion", "integer", (column) => required(column).defaultTo(0)).execute();
+  await chats.addColumn("title", "text").execute();
+  let requests = db.schema
+    .createTable("importedRequests")
+    .addColumn("id", "text", required)
+    .addColumn("turnId", "text", goesWith("turns", required))
+    .addColumn("agent", "text", required)
+    .addColumn("costUsd", "double precision")
+    .addPrimaryKeyConstraint("importedRequestKey", ["id", "turnId", "agent"]);
+  for (const name of ["isCopy", "isCounted"]) requests = requests.addColumn(name, "integer", required);
+  for (const name of ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"])
+    requests = requests.addColumn(name, "double precision", required);
+  await requests.execute();
+  await db.schema.createIndex("requestsOfTurn").on("importedRequests").column("turnId").execute();
 }

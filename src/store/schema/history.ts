@@ -20,6 +20,8 @@ export interface HistoryTables {
     outcome: "chat" | SkippedKind;
     reason: Json;
     damage: Json;
+    /** What the import counted in the files of a chat that it read, and what of that the chat does not show. */
+    checked: Json | null;
     chatId: string | null;
     /** Its size and time of change, by which a later import passes it over unread. */
     stamp: string;
@@ -33,6 +35,25 @@ export interface HistoryTables {
     importedTurns: number;
     /** How often an import has moved its head. With more `rewound` events, it has been rewound here. */
     importedRewinds: number;
+    /** The version of the readers that built it. With an older one, the next import rebuilds it. */
+    readerVersion: number;
+    /** The last name that an import took over. Without one, its first event tells the title that it came with. */
+    title: string | null;
+  };
+  /** The usage of one request to a model, in each imported turn that holds a copy of it. */
+  importedRequests: {
+    id: string;
+    turnId: string;
+    /** The subagent whose records hold it, or an empty text. */
+    agent: string;
+    /** The file says that another session made the request. */
+    isCopy: number;
+    isCounted: number;
+    inputTokens: number;
+    cacheReadTokens: number;
+    cacheWriteTokens: number;
+    outputTokens: number;
+    costUsd: number | null;
   };
   importedProjects: {
     projectId: string;
