@@ -14,9 +14,9 @@ import { fingerprintsFile, keepFingerprints, readFingerprints } from "./key-mark
 /** Names the data folder that a backup came from, so that a restore elsewhere can point its projects there. */
 export const originFile = "backed-up-from";
 
-/** What belongs to a running server, is copied another way, or is a cache of the log. */
+/** What belongs to a running server, is copied another way, or is a cache of the log or of a repository. */
 const leftOut =
-  /^(lock|server-url|uses-postgres|backups|demo|codex|throughline\.db.*|claude\/projects\/[^/]+\/[^/]+\.jsonl)$/;
+  /^(lock|server-url|uses-postgres|backups|demo|codex|checkpoints\/shared-\w+|throughline\.db.*|claude\/projects\/[^/]+\/[^/]+\.jsonl)$/;
 const settings = ["config.json", "token", "server-id"];
 
 /** Lists the credentials that were good when the server last stopped. */

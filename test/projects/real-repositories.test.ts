@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { shadowPath } from "../../src/projects/checkpoints/shadow.ts";
 import { install, other } from "../harness/index.ts";
 import { fingerprint, git, read, repository, run, summary } from "./repositories.ts";
 import { changesOf, quickChat, restore, toStart } from "./restoring.ts";
@@ -82,9 +83,12 @@ test("with Git LFS, only a change of content shows, a commit holds the pointer, 
   const status = () => t.get(`/api/projects/${project.id}/status?chatId=${chat.id}`);
   expect([read(chat.worktree, "a.bin"), summary(await status())]).toEqual(["\0first", []]);
   const untouched = fingerprint(join(path, ".git"));
-  const turn = await run(t, chat, "touch b.bin; printf '\\0fresh' > a.bin");
+  const turn = await run(t, chat, "printf '\\0fresh' > a.bin");
+  utimesSync(join(chat.worktree, "b.bin"), 1e9, 1e9);
   for (const changes of [await changesOf(t, turn), await status(), await t.get(`/api/chats/${chat.id}/changes/branch`)])
     expect(summary(changes)).toEqual(["modified a.bin"]);
+  const own = shadowPath(t.dataFolder, chat.worktree);
+  expect(git(t, own, "ls-files")).toBe("a.bin");
   expect([existsSync(join(t.root, "ran")), fingerprint(join(path, ".git"))]).toEqual([false, untouched]);
 
   git(t, path, "config", "--remove-section", "lfs.extension.spy");

@@ -4,7 +4,9 @@ import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/p
 import { basename, dirname, join } from "node:path";
 import { digest } from "../../base/digest.ts";
 import { limits } from "../../chat/limits.ts";
+import { readTouched } from "../git/diff.ts";
 import type { Git } from "../git/git.ts";
+import { unchangedInLfs } from "../git/lfs.ts";
 import { eachRecord, joinRecords, readRecords } from "../git/raw-paths.ts";
 import { gitPath, type Repository } from "../git/repository.ts";
 import { followFiles, listPaths } from "./follow-files.ts";
@@ -25,6 +27,8 @@ interface Saved extends Baseline {
   stamp: string;
   /** Tracked files for which the index cannot vouch, so that each snapshot looks at them itself. */
   uncovered: string[];
+  /** Files in Git LFS that were only touched. They are in the baseline, and the index of converted files vouches. */
+  vouched: string[];
   tooLarge: string[];
 }
 
@@ -77,8 +81,13 @@ export async function compareWithBaseline(
     // The lists agree with one another only if they are of one index.
     if ((await readStamp()) !== stamp) continue;
     if (!isCurrent) await writeFile(savedFile(shadow.path), JSON.stringify(saved));
-    const { store, tree, uncovered, tooLarge } = saved;
-    return { baseline: { store, tree }, paths: [...touched, ...untracked, ...uncovered], tooLarge };
+    const { store, tree, uncovered, vouched, tooLarge } = saved;
+    const changed = new Set(touched);
+    if (vouched.length > 0) {
+      for (const path of vouched) changed.delete(path);
+      for (const path of await listPaths(onConverted(shadow, store), listTouched, signal)) changed.add(path);
+    }
+    return { baseline: { store, tree }, paths: [...changed, ...untracked, ...uncovered], tooLarge };
   }
 }
 
@@ -91,7 +100,13 @@ export async function sweepBaselines(root: string): Promise<void> {
     if (isBaselineStore(name) && !used.has(name)) await rm(join(root, name), { recursive: true, force: true });
 }
 
-/** Copies those of the objects that `git`, whose own are in `folder`, does not have yet. */
+export async function missingObjects(git: Git, ids: string[], signal?: AbortSignal): Promise<string[]> {
+  const missing: string[] = [];
+  await describeObjects(git, ids, (id, size) => size === null && missing.push(id), signal);
+  return missing;
+}
+
+/** Copies objects from the sources to `git`, whose own are in `folder`. */
 export async function copyObjects(
   git: Git,
   folder: string,
@@ -99,20 +114,16 @@ export async function copyObjects(
   ids: string[],
   signal?: AbortSignal,
 ): Promise<void> {
-  // Git searches its folders again for each object that it lacks, which takes seconds for a whole tree.
-  const isFirst = ids.length >= limits.looseObjects && (await readdir(join(folder, "pack"))).length === 0;
-  const missing = new Set(isFirst ? ids : []);
-  if (!isFirst) await describeObjects(git, ids, (id, size) => size === null && missing.add(id), signal);
-  if (missing.size === 0) return;
+  if (ids.length === 0) return;
   const draft = join(folder, `tmp_${randomUUID()}`);
   await mkdir(draft);
   try {
     const args = ["pack-objects", "--quiet", "--window=0", join(draft, "pack")];
-    const input = `${[...missing].join("\n")}\n`;
+    const input = `${ids.join("\n")}\n`;
     const name = `pack-${await git.with(alternates(sources)).line(args, { input, signal })}`;
     const pack = join(draft, `${name}.pack`);
     // A pack for each small change would slow every later command.
-    if (missing.size < limits.looseObjects && (await stat(pack)).size < limits.checkpointFileBytes) {
+    if (ids.length < limits.looseObjects && (await stat(pack)).size < limits.checkpointFileBytes) {
       await git.run(["unpack-objects", "-q"], { input: await readFile(pack), signal });
     } else {
       for (const file of [`${name}.pack`, `${name}.idx`]) await rename(join(draft, file), join(folder, "pack", file));
@@ -125,7 +136,7 @@ export async function copyObjects(
 async function buildBaseline(
   inert: Git,
   shadow: ShadowRepository,
-  touched: ReadonlySet<string>,
+  touched: Set<string>,
   signal?: AbortSignal,
 ): Promise<Omit<Saved, "stamp">> {
   const source = await gitPath(inert, "objects");
@@ -134,8 +145,9 @@ async function buildBaseline(
   // The store is named before it is filled, so that a sweep leaves it.
   await writeFile(savedFile(shadow.path), JSON.stringify({ store }));
   await prepareStore(dirname(objects));
-  const inStore = { GIT_OBJECT_DIRECTORY: objects };
-  const git = shadow.trees.with(inStore);
+  const git = shadow.trees.with({ GIT_OBJECT_DIRECTORY: objects });
+  const inLfs = touched.size > 0 ? await unchangedInLfs(inert, await readTouched(inert)) : [];
+  for (const path of inLfs) touched.delete(path);
   const [{ entries, uncovered }, filtered] = await Promise.all([
     readEntries(inert, shadow, touched, signal),
     listPaths(inert, ["ls-files"], signal, ":(exclude,attr:!filter !ident !working-tree-encoding)"),
@@ -160,11 +172,12 @@ async function buildBaseline(
     sort,
     signal,
   );
-  await copyObjects(git, objects, [source], ids, signal);
+  // Git searches its folders again for each object that it lacks, which takes seconds for a whole tree.
+  const isFirst = ids.length >= limits.looseObjects && (await readdir(join(objects, "pack"))).length === 0;
+  await copyObjects(git, objects, [source], isFirst ? ids : await missingObjects(git, ids, signal), signal);
 
-  const index = join(dirname(objects), `converted-${basename(shadow.path)}`);
-  await rm(`${index}.lock`, { force: true });
-  const raw = shadow.work.with({ ...inStore, GIT_INDEX_FILE: index });
+  await rm(`${convertedIndex(shadow, store)}.lock`, { force: true });
+  const raw = onConverted(shadow, store);
   const { tooLarge: largeOnDisk } = await followFiles(raw, converted, signal);
   const draft = await shadow.blankDraft(git);
   for (const some of [records, await readRecords(raw, ["ls-files", "-z", "--stage"])])
@@ -172,7 +185,20 @@ async function buildBaseline(
   const tree = await draft.line(["write-tree"], { signal });
   // The draft is as large as the user's index.
   await shadow.blankDraft(git);
-  return { store, tree, uncovered, tooLarge: [...tooLarge, ...largeOnDisk] };
+  const vouched = inLfs.filter((path) => converted.has(path));
+  return { store, tree, uncovered, vouched, tooLarge: [...tooLarge, ...largeOnDisk] };
+}
+
+/** Returns git with the index that follows a folder's converted files into the store. */
+function onConverted(shadow: ShadowRepository, store: string): Git {
+  return shadow.work.with({
+    GIT_OBJECT_DIRECTORY: objectsOf(shadow, { store }),
+    GIT_INDEX_FILE: convertedIndex(shadow, store),
+  });
+}
+
+function convertedIndex(shadow: ShadowRepository, store: string): string {
+  return join(dirname(shadow.path), store, `converted-${basename(shadow.path)}`);
 }
 
 /** Only `--debug` tells the sizes. If its form changes they match no object, and the files are read from the disk. */

@@ -5,7 +5,7 @@ import type { ProjectDeps } from "../deps.ts";
 import type { Git } from "../git/git.ts";
 import { joinRecords } from "../git/raw-paths.ts";
 import { findRepository, type Repository } from "../git/repository.ts";
-import { type Baseline, compareWithBaseline, copyObjects, objectsOf } from "./baseline.ts";
+import { type Baseline, compareWithBaseline, copyObjects, missingObjects, objectsOf } from "./baseline.ts";
 import { isNamedLikeKeys } from "./credentials.ts";
 import { followFiles, listPaths, sortBySize } from "./follow-files.ts";
 import { type Edit, noFile, type ShadowRepository, type Version } from "./shadow.ts";
@@ -110,7 +110,7 @@ export async function editsBetween(
   // The edits outlive the baseline, so the folder's own repository gets both sides of each.
   const versions = edits.flatMap((edit) => [edit.before, edit.after]).filter((version) => version !== noFile);
   const ids = versions.map((version) => version.slice(version.indexOf(" ") + 1));
-  await copyObjects(shadow.trees, join(shadow.path, "objects"), sources, ids);
+  await copyObjects(shadow.trees, join(shadow.path, "objects"), sources, await missingObjects(shadow.trees, ids));
   return edits;
 }
 

@@ -1,17 +1,20 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import type { Chat } from "../../chat/chat.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import { NewWorktree } from "../../chat/worktree.ts";
+import type { Sandbox } from "../../runtimes/sandbox.ts";
 import { announceChat, countChatsInWorktree, readLivingChat, updateChat } from "../../store/chats.ts";
 import { insertWorktree, pendingSetup } from "../../store/worktrees.ts";
 import { nameSome } from "../../wording/amounts.ts";
 import { type ChatContext, readChatContext, sandboxOf } from "../../workspace/chat-context.ts";
 import { requireFolder, workingFolderOf } from "../../workspace/folders.ts";
 import { dataFoldersOf, type ProjectDeps, requireIdle } from "../deps.ts";
-import { fillPointers } from "../git/lfs.ts";
+import { readTouched } from "../git/diff.ts";
+import { fillPointers, unchangedInLfs } from "../git/lfs.ts";
 import { branchOf, headOf, type Repository, requireRepository } from "../git/repository.ts";
 import { worktreesFolderOf } from "../remove-worktree.ts";
 import { baseOfWorktree, findBase, tipOf, type WorktreeBase } from "./base.ts";
@@ -105,7 +108,22 @@ async function checkOut(
     .with({}, ["-c", "lfs.skipDownloadErrors=true"])
     .within(sandbox)
     .run(["worktree", "add", "--quiet", ...operands], { timeoutMs: limits.longGitMs });
-  return requireRepository(root, deps.env);
+  const target = await requireRepository(root, deps.env);
+  if (project.trusted) await settleFiltered(target, sandbox);
+  return target;
+}
+
+/**
+ * Git rereads a file that is as new as the index, and without its filter would find it changed. An index that is
+ * written later spares it that.
+ */
+async function settleFiltered({ git, inert }: Repository, sandbox?: Sandbox): Promise<void> {
+  const touched = await readTouched(inert);
+  if (touched.length === (await unchangedInLfs(inert, touched)).length) return;
+  await delay(limits.fileClockMs);
+  await git
+    .within(sandbox)
+    .attempt(["update-index", "-q", "--refresh", "--force-write-index"], { timeoutMs: limits.longGitMs });
 }
 
 function describePointers(paths: string[]): string | null {
