@@ -13,6 +13,9 @@ interface Event {
 
 type Source = (signal: AbortSignal) => AsyncIterable<Event>;
 
+/** Gets what a socket's client sends. If it throws, the socket is closed. */
+type Receiver = (message: unknown) => void;
+
 interface Client {
   /** Each resolves once the client has room for more. */
   send(event: Event): Promise<unknown> | undefined;
@@ -21,16 +24,19 @@ interface Client {
   left: AbortSignal;
 }
 
+export function isSocket(c: Context): boolean {
+  return c.req.header("upgrade")?.toLowerCase() === "websocket";
+}
+
 /** A browser allows a host six HTTP connections for all its tabs, and WebSockets do not count, so both are offered. */
 export class EventStreams {
   private open = 0;
 
-  async answer(c: Context, source: Source): Promise<Response> {
+  async answer(c: Context, source: Source, receive?: Receiver): Promise<Response> {
     if (this.open >= limits.streams) {
       throw new Problem("too_many", `${limits.streams} event streams are open, which is the limit.`, "Close some.");
     }
-    const isSocket = c.req.header("upgrade")?.toLowerCase() === "websocket";
-    return isSocket ? this.overWebSocket(c, source) : this.overSse(c, source);
+    return isSocket(c) ? this.overWebSocket(c, source, receive) : this.overSse(c, source);
   }
 
   private overSse(c: Context, source: Source): Response {
@@ -48,7 +54,7 @@ export class EventStreams {
     });
   }
 
-  private overWebSocket(c: Context, source: Source): Promise<Response> {
+  private overWebSocket(c: Context, source: Source, receive?: Receiver): Promise<Response> {
     const left = new AbortController();
     const serve = (socket: WebSocket): void => {
       const send: Client["send"] = (event) => new Promise((sent) => socket.send(JSON.stringify(event), sent));
@@ -58,6 +64,13 @@ export class EventStreams {
         drop: () => socket.terminate(),
         left: left.signal,
       };
+      socket.on("message", (data) => {
+        try {
+          receive?.(JSON.parse(String(data)));
+        } catch {
+          socket.close(1007, "That message is not understood.");
+        }
+      });
       this.relay(source, client).then(
         () => socket.close(),
         // The client reconnects, and its next request gets the error as a problem document.

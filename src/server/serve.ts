@@ -50,7 +50,7 @@ export async function serve({ port, host = "127.0.0.1", webFolder, ...options }:
       fetch: fetchFor(env),
       config: { ...config, allowedHosts },
     });
-    const sockets = new WebSocketServer({ noServer: true, maxPayload: limits.labelChars });
+    const sockets = new WebSocketServer({ noServer: true, maxPayload: limits.socketMessageBytes });
     const server = createAdaptorServer({
       fetch,
       websocket: { server: sockets },

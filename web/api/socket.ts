@@ -4,7 +4,8 @@ interface Follower<Event> {
   /** This is called before each connection, so that the path can say where to resume. */
   path: () => string;
   onEvent: (event: Event) => void;
-  onOpen?: () => void;
+  /** `send` reaches the server for as long as this connection lasts. */
+  onOpen?: (send: (message: object) => void) => void;
   onLost?: () => void;
 }
 
@@ -30,7 +31,7 @@ export function follow<Event extends { type: string }>({ path, onEvent, onOpen, 
     socket.onclose = lose;
     socket.onopen = () => {
       failures = 0;
-      onOpen?.();
+      onOpen?.((message) => socket?.readyState === WebSocket.OPEN && socket.send(JSON.stringify(message)));
     };
     socket.onmessage = ({ data }) => {
       after(limits.silentStreamMs, lose);

@@ -1,4 +1,4 @@
-import { FileDiff, FolderOpen, type LucideIcon, Play } from "lucide-react";
+import { FileDiff, FolderOpen, type LucideIcon, Play, SquareTerminal } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import type { Chat } from "../../src/chat/chat.ts";
 import { ReviewTab } from "../review/review-tab.tsx";
@@ -17,5 +17,6 @@ interface Tab {
 export const tabs: Record<PanelTab, Tab> = {
   review: { label: "Review", icon: FileDiff, View: ReviewTab },
   run: { label: "Run", icon: Play, View: lazy(() => import("../run/run-tab.tsx")) },
+  terminal: { label: "Terminal", icon: SquareTerminal, View: lazy(() => import("../shell/shell-tab.tsx")) },
   files: { label: "Files", icon: FolderOpen, View: lazy(() => import("../files/files-tab.tsx")) },
 };
