@@ -9,7 +9,7 @@ import { Turn } from "./turn.ts";
 const Draft = z.object({ id: z.string(), kind: z.enum(["text", "thinking"]), text: z.string() });
 export type Draft = z.infer<typeof Draft>;
 
-const Task = z.object({ id: z.string(), kind: z.enum(["agent", "command"]), description: z.string() });
+export const Task = z.object({ id: z.string(), kind: z.enum(["agent", "command"]), description: z.string() });
 export type Task = z.infer<typeof Task>;
 
 /** These events are stored with the chat's next sequence number, and published only once committed. */

@@ -1,7 +1,7 @@
 import type { Task } from "../chat/event.ts";
 import { limits } from "../chat/limits.ts";
 import type { Reason } from "../chat/reasons.ts";
-import type { DetachedCommands, Session } from "./runtime.ts";
+import type { DetachedCommands, Session, TaskControl } from "./runtime.ts";
 
 /**
  * What closing an agent does to a chat's background commands: all go on, only the agent's own end, or all end.
@@ -35,7 +35,7 @@ export async function closeSession(
 }
 
 /** Follows commands that no agent's process watches, and notices when they end. */
-export class BackgroundCommands {
+export class BackgroundCommands implements TaskControl {
   private readonly watched = new Map<DetachedCommands, Task[]>();
   private timer: NodeJS.Timeout | undefined;
   private ending: Promise<void> | null = null;
@@ -51,6 +51,16 @@ export class BackgroundCommands {
     await this.check(commands);
   }
 
+  async stopTask(id: string): Promise<void> {
+    const commands = this.ownerOf(id);
+    await commands?.stopTask(id);
+    if (commands) await this.check(commands);
+  }
+
+  async outputOf(id: string): Promise<string | null> {
+    return this.ownerOf(id)?.outputOf(id) ?? null;
+  }
+
   /** They count as running until `report` has settled, so that their chat is still held while it writes. */
   end(report: (tasks: Task[]) => Promise<void>): Promise<void> {
     const all = [...this.watched.keys()];
@@ -63,6 +73,10 @@ export class BackgroundCommands {
         this.onChange();
       });
     return this.ending;
+  }
+
+  private ownerOf(id: string): DetachedCommands | undefined {
+    return [...this.watched].find(([, tasks]) => tasks.some((task) => task.id === id))?.[0];
   }
 
   private async check(commands: DetachedCommands): Promise<void> {

@@ -277,12 +277,21 @@ export interface Session {
   interrupt(): void;
   /** Ends the session and every process that it started. It emits nothing afterwards. */
   close(): Promise<void>;
+  /** This is present if the session reports tasks in the background. */
+  readonly taskControl?: TaskControl;
   /** Works like `close`, but leaves the commands that run in the background to the caller. */
   detach?(): Promise<DetachedCommands>;
 }
 
+/** Reaches one task in the background. */
+export interface TaskControl {
+  stopTask(id: string): Promise<void>;
+  /** Gives the end of its output as plain text, or null if that cannot be had. */
+  outputOf(id: string): Promise<string | null>;
+}
+
 /** These commands have outlived their session. */
-export interface DetachedCommands {
+export interface DetachedCommands extends TaskControl {
   /** Lists those that still run. */
   tasks(): Promise<Task[]>;
   end(): Promise<void>;

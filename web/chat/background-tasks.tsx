@@ -1,10 +1,12 @@
 import { useMutation } from "@tanstack/react-query";
 import { Square } from "lucide-react";
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import { api, unwrap } from "../api/client.ts";
 import { Activity } from "../chats/status-mark.tsx";
 import { useFeed, useFeedState } from "../feed/context.tsx";
 import { runningTurnOf } from "../feed/state.ts";
+import { panelHref } from "../panel/address.ts";
 import { IconButton } from "../ui/button.tsx";
 
 /** A finished task leaves this list, because the conversation shows its result. */
@@ -20,7 +22,9 @@ export function BackgroundTasks(): ReactNode {
         {tasks.map(({ id: taskId, kind, description }) => (
           <li key={taskId} className="flex items-center gap-2 px-3 py-1">
             <Activity label="Running" />
-            <span className="truncate">{description}</span>{" "}
+            <Link href={panelHref(id, "run")} className="flex min-w-0 items-center hover:underline">
+              <span className="truncate">{description}</span>
+            </Link>{" "}
             <span className="ml-auto shrink-0 text-muted">background {kind}</span>
           </li>
         ))}

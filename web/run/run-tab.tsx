@@ -6,15 +6,18 @@ import { limits } from "../../src/chat/limits.ts";
 import type { RunCommand } from "../../src/chat/project.ts";
 import { api, unwrap } from "../api/client.ts";
 import { useProject } from "../api/queries.ts";
+import { useFeedState } from "../feed/context.tsx";
 import { Button } from "../ui/button.tsx";
 import { ErrorNotice } from "../ui/notice.tsx";
 import { showError } from "../ui/toasts.tsx";
 import { CommandRow } from "./command-row.tsx";
 import { CommandsForm } from "./commands-form.tsx";
+import { TaskRow } from "./task-row.tsx";
 
 export default function RunTab({ chat }: { chat: Chat }): ReactNode {
   const client = useQueryClient();
   const commands = useProject(chat.projectId)?.runCommands ?? [];
+  const tasks = useFeedState((feed) => feed.tasks);
   const [isEditing, setEditing] = useState(false);
   const request = { param: { id: chat.id }, query: {} };
   const runs = useQuery({
@@ -63,6 +66,16 @@ export default function RunTab({ chat }: { chat: Chat }): ReactNode {
           ))}
         </ul>
       </section>
+      {tasks.length > 0 && (
+        <section className="space-y-2">
+          <h2 className="font-semibold">Started by the agent</h2>
+          <ul className="space-y-2">
+            {tasks.map((task) => (
+              <TaskRow key={task.id} chatId={chat.id} task={task} />
+            ))}
+          </ul>
+        </section>
+      )}
       {!isEditing && offered.length > 0 && (
         <section className="space-y-2">
           <h2 className="font-semibold">Found in this folder</h2>

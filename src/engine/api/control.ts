@@ -2,6 +2,7 @@ import type { Background } from "../../chat/event.ts";
 import type { Reason } from "../../chat/reasons.ts";
 import type { CancelledPrompt, ComingPrompt, Prompt, Turn, TurnError } from "../../chat/turn.ts";
 import { recordCacheUse } from "../../providers/cache-miss.ts";
+import type { TaskControl } from "../../runtimes/runtime.ts";
 import type { Addressee } from "../../store/cluster/requests.ts";
 import type { Lease } from "../../store/leases.ts";
 import type { Database } from "../../store/schema/tables.ts";
@@ -28,6 +29,8 @@ export interface ChatControl {
   currentTurn(chatId: string): TurnRow | undefined;
   /** Returns what the chat's agent does between turns, on whichever server. */
   backgroundOf(chatId: string): Promise<Background | undefined>;
+  /** Reaches a background task, if it runs on this server. */
+  taskControl(chatId: string, taskId: string): TaskControl | undefined;
   /** Returns the chat's live agent on this server, as far as a refresh of its cache needs it. */
   liveAgent(chatId: string): Pick<Agent, "bound" | "refresh"> | undefined;
   /** Works out how a session would start now, and starts none. */
@@ -75,6 +78,7 @@ export function createControl(deps: ApiDeps): ChatControl {
     isLoaded: (chatId) => workers.find(chatId) !== undefined,
     currentTurn: (chatId) => workers.find(chatId)?.run?.turn,
     backgroundOf: (chatId) => workers.backgroundOf(chatId),
+    taskControl: (chatId, taskId) => workers.find(chatId)?.slot.controlOf(taskId),
     liveAgent: (chatId) => workers.find(chatId)?.slot.agent ?? undefined,
     readStart: (target) => readStart(deps, target),
     wake: (chatId) => workers.wake(chatId),

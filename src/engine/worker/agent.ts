@@ -124,6 +124,10 @@ export class Agent {
     return this.work;
   }
 
+  get taskControl(): Session["taskControl"] {
+    return this.session?.taskControl;
+  }
+
   get refresh(): Session["refresh"] {
     return this.exit ? undefined : this.session?.refresh?.bind(this.session);
   }

@@ -4,7 +4,7 @@ import { type Background, noBackground } from "../../chat/event.ts";
 import type { Reason } from "../../chat/reasons.ts";
 import { BackgroundCommands, commandsOnClose } from "../../runtimes/background-commands.ts";
 import type { Pool, PoolMember } from "../../runtimes/pool.ts";
-import type { Runtime } from "../../runtimes/runtime.ts";
+import type { Runtime, TaskControl } from "../../runtimes/runtime.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
 import type { EngineDeps } from "../deps.ts";
 import { Agent } from "./agent.ts";
@@ -64,6 +64,10 @@ export class AgentSlot implements PoolMember {
       hasTasks: this.hasTasks,
       hasSpareSeat: agent || this.hasTasks ? seat === "busy" && !agent?.background.busy : Boolean(seat),
     };
+  }
+
+  controlOf(taskId: string): TaskControl | undefined {
+    return this.commands.tasks.some(({ id }) => id === taskId) ? this.commands : this.agent?.taskControl;
   }
 
   /** The slot must be empty, and the caller opens the agent's session. */

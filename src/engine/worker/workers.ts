@@ -157,6 +157,7 @@ export class Workers implements LocalChats {
     const worker = this.of(chatId);
     worker.wake();
     if (request.kind === "stop") this.findRun({ id: request.turnId, chatId })?.stop("user");
+    if (request.kind === "stop_task") await worker.slot.controlOf(request.taskId)?.stopTask(request.taskId);
     if (request.kind === "steer") await worker.run?.steerWithStoredPrompts();
     if (request.kind === "settings") await worker.applySettings();
     if (request.kind === "hand_over") await worker.handOver(request.cause, request.nodeId);

@@ -6,10 +6,11 @@ import type { Task } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { readContext } from "../../continuity/branch.ts";
-import { type AgentProcesses, hasGroup } from "../agent-processes.ts";
+import { OutputTail } from "../../text/command-output.ts";
+import { type AgentProcesses, hasGroup, killGroup } from "../agent-processes.ts";
 import { BackgroundCommands } from "../background-commands.ts";
 import { failureOf } from "../failure.ts";
-import type { Outcome, Session, SessionEvent, SessionStart } from "../runtime.ts";
+import type { Outcome, Session, SessionEvent, SessionStart, TaskControl } from "../runtime.ts";
 import { scopeOf } from "../setup/settings.ts";
 import { skillTool } from "../tools/skill.ts";
 import { Toolbox } from "../tools/toolbox.ts";
@@ -47,14 +48,23 @@ export async function openSession(
   const record = (...entries: NewEntry[]): void => emit({ type: "records", entries, transcriptHash: "" });
 
   const commands = new BackgroundCommands(() => emit({ type: "background", tasks: commands.tasks, busy: false }));
+  const taskControl: TaskControl = { stopTask: (id) => commands.stopTask(id), outputOf: (id) => commands.outputOf(id) };
 
   /** A command whose shell has ended and left a process behind, as with `&`, runs in the background. */
   function adopt(child: ChildProcess): void {
     family.adopt(child);
     const task = { id: randomUUID(), kind: "command", description: labelOf(child.spawnargs.at(-1) ?? "") } as const;
-    const tasks = async (): Promise<Task[]> => (hasGroup(child) && (await family.isRunning()) ? [task] : []);
+    const output = new OutputTail(limits.shownOutputChars);
+    for (const stream of [child.stdout, child.stderr]) stream?.setEncoding("utf8").on("data", (text) => output.add(text));
+    let isStopped = false;
+    const tasks = async (): Promise<Task[]> => (!isStopped && hasGroup(child) && (await family.isRunning()) ? [task] : []);
+    const stopTask = async (): Promise<void> => {
+      isStopped = true;
+      killGroup(child);
+    };
+    const command = { tasks, stopTask, outputOf: async () => output.plain(), end: async () => {} };
     child.once("exit", () => {
-      noted = Promise.all([noted, commands.add({ tasks, end: async () => {} })]).catch(() => {});
+      noted = Promise.all([noted, commands.add(command)]).catch(() => {});
     });
   }
 
@@ -132,11 +142,12 @@ export async function openSession(
       running?.abort();
       await Promise.all([family.end(), toolbox.close()]);
     },
+    taskControl,
     async detach() {
       closed = true;
       running?.abort();
       await toolbox.close();
-      return { tasks: async () => commands.tasks, end: family.end };
+      return { ...taskControl, tasks: async () => commands.tasks, end: family.end };
     },
   };
 }

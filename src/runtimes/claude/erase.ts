@@ -54,7 +54,7 @@ export async function eraseSession(config: ClaudeConfig, bound: BoundSession): P
 }
 
 /** Finds the folders that hold background commands' output. The binary cuts a long folder name and adds a hash. */
-async function outputFolders({ env }: ClaudeConfig, { folder, sessionId }: BoundSession): Promise<string[]> {
+export async function outputFolders({ env }: ClaudeConfig, { folder, sessionId }: BoundSession): Promise<string[]> {
   // The binary composes accents before it names the folder.
   const start = folder
     .normalize("NFC")

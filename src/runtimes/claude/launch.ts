@@ -38,7 +38,7 @@ export interface Binary {
   /** Ends the process and all that it started. `close` suits only an idle one: a busy one would go on with its turn. */
   end(how: "close" | "kill"): Promise<void>;
   /** Kills the process and its MCP servers. Its commands have process groups of their own, and go on. */
-  detach(): Promise<Pick<ProcessFamily, "isRunning" | "end">>;
+  detach(): Promise<Pick<ProcessFamily, "members" | "isRunning" | "end">>;
 }
 
 /** The SDK would look for the binary at every start, with a report on the whole process that blocks it for a while. */

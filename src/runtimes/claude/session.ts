@@ -24,6 +24,7 @@ import type {
   Session,
   SessionEvent,
   SessionStart,
+  TaskControl,
   TurnSettings,
 } from "../runtime.ts";
 import { clearEntry, noticeEntry } from "../transcript.ts";
@@ -44,6 +45,7 @@ import type { TranscriptRecord } from "./records.ts";
 import { CacheRefresher } from "./refresh.ts";
 import { freshStart, toApiContent, unrecordedPrompt } from "./render.ts";
 import { sessionOptions } from "./session-options.ts";
+import { detachedCommands, readTaskOutput } from "./task-output.ts";
 import { ToolGate } from "./tool-gate.ts";
 import { BetweenRequests, ReplyStream } from "./usage.ts";
 import { UsageTally } from "./usage-tally.ts";
@@ -70,6 +72,7 @@ interface RunningTurn {
 
 /** Translates between one live Claude process and the engine. */
 export class ClaudeSession implements Session {
+  readonly taskControl: TaskControl;
   private readonly input = new PassThrough({ objectMode: true });
   private readonly attribution = new Attribution();
   private readonly usage = new UsageTally();
@@ -159,6 +162,10 @@ export class ClaudeSession implements Session {
     this.payer = readPayer(config, start.account, this.binary.query).catch(() => null);
     void this.payer.then((payer) => payer && this.emit({ type: "billing", payer }));
     this.mirror = new Mirror(written.transcriptHash);
+    this.taskControl = {
+      stopTask: (id) => this.binary.query.stopTask(id),
+      outputOf: (id) => readTaskOutput(config, { ...start.bound, sessionId: this.sessionId ?? start.bound.sessionId }, id),
+    };
     void this.read();
   }
 
@@ -247,8 +254,7 @@ export class ClaudeSession implements Session {
   async detach(): Promise<DetachedCommands> {
     this.closed = true;
     const commands = this.background.tasks.filter(({ kind }) => kind === "command");
-    const { isRunning, end } = await this.binary.detach();
-    return { tasks: async () => ((await isRunning()) ? commands : []), end };
+    return detachedCommands(commands, await this.binary.detach(), this.taskControl.outputOf);
   }
 
   private emit(event: SessionEvent): void {

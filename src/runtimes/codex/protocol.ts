@@ -2,6 +2,11 @@
 
 export type UserInput = { type: "text"; text: string } | { type: "image"; url: string };
 
+export interface BackgroundTerminal {
+  itemId: string;
+  processId: string;
+}
+
 export interface CommandItem {
   type: "commandExecution";
   id: string;
@@ -89,6 +94,7 @@ export type Notification =
   | { method: "warning"; params: { message: string } }
   | { method: "turn/started" | "turn/completed"; params: { turn: Turn } }
   | { method: "item/started" | "item/completed"; params: { item: Item } }
+  | { method: "item/commandExecution/outputDelta"; params: { itemId: string; delta: string } }
   | { method: "item/agentMessage/delta"; params: { itemId: string; delta: string } }
   | { method: "item/reasoning/summaryTextDelta"; params: { itemId: string; delta: string; summaryIndex: number } }
   | { method: "thread/tokenUsage/updated"; params: { tokenUsage: { total: TokenUsage } } }

@@ -3,7 +3,7 @@ import type { NewEntry } from "../../chat/entry.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { commandOf } from "../../continuity/context.ts";
 import { failureOf } from "../failure.ts";
-import type { DetachedCommands, Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
+import type { DetachedCommands, TaskControl, Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
 import { definitionOf, exitPlanMode } from "../tools/catalog.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Toolbox } from "../tools/toolbox.ts";
@@ -24,6 +24,10 @@ import { type CodexSetup, offersTool, serversOf } from "./user-setup.ts";
 
 /** Translates between Codex and the engine. It starts Codex anew where the thread has to be written again. */
 export class CodexSession implements Session {
+  readonly taskControl: TaskControl = {
+    stopTask: async (id) => this.live?.toolUse.stopTask(id),
+    outputOf: async (id) => this.live?.toolUse.outputOf(id) ?? null,
+  };
   readonly written: Session["written"];
   private settings: TurnSettings;
   private readonly toolbox: Toolbox;
@@ -39,7 +43,7 @@ export class CodexSession implements Session {
   private readonly firstEntries: NewEntry[];
   private readonly couldSearch: boolean;
   private wasToldToPlan = false;
-  private hadTasks = false;
+  private taskIds: string[] = [];
 
   constructor(
     private readonly config: LaunchConfig,
@@ -111,6 +115,7 @@ export class CodexSession implements Session {
       hasExited = true;
     });
     return {
+      ...this.taskControl,
       tasks: async () => (live && !hasExited ? live.toolUse.tasks : []),
       end: async () => live?.thread.server.end(),
     };
@@ -225,13 +230,15 @@ export class CodexSession implements Session {
       if (this.turn) thread.mirror.record(entry);
       else this.firstEntries.push(entry);
     }
+    if (notification.method === "item/commandExecution/outputDelta")
+      toolUse?.noteOutput(notification.params.itemId, notification.params.delta);
     if (notification.method === "item/started" || notification.method === "item/completed") {
       const { item } = notification.params;
       if (this.turn) thread?.reader.read();
       if (notification.method === "item/started") toolUse?.started(item);
       else toolUse?.completed(item);
       if (item.type === "contextCompaction") this.wasToldToPlan = false;
-      if (item.type === "commandExecution" && !this.turn) this.reportTasks();
+      if (item.type === "commandExecution") this.reportTasks();
     }
     this.turn?.handleNotification(notification);
   }
@@ -252,9 +259,10 @@ export class CodexSession implements Session {
   }
 
   private reportTasks(): void {
-    const tasks = this.live?.toolUse.tasks ?? [];
-    if (tasks.length > 0 || this.hadTasks) this.emit({ type: "background", tasks, busy: false });
-    this.hadTasks = tasks.length > 0;
+    // Within a turn, a new command may be one that the model still waits for.
+    const tasks = (this.live?.toolUse.tasks ?? []).filter(({ id }) => !this.turn || this.taskIds.includes(id));
+    if (tasks.length > 0 || this.taskIds.length > 0) this.emit({ type: "background", tasks, busy: false });
+    this.taskIds = tasks.map(({ id }) => id);
   }
 }
 

@@ -5,6 +5,7 @@ import type { NewEntry } from "../../chat/entry.ts";
 import type { Task } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import { type ToolCallBlock, textOf } from "../../chat/message.ts";
+import { OutputTail } from "../../text/command-output.ts";
 import {
   decideCall,
   reportToolStart,
@@ -20,7 +21,7 @@ import { answerCall, type ToolCaller } from "../tools/tool-call.ts";
 import { noticeEntry } from "../transcript.ts";
 import { type Action, actionOfCommand, actionsOfPatch, type Result, resultOf } from "./actions.ts";
 import { inputOf, messageItem } from "./content.ts";
-import type { Item, PatchItem, Request } from "./protocol.ts";
+import type { BackgroundTerminal, Item, PatchItem, Request } from "./protocol.ts";
 import type { Thread } from "./thread.ts";
 import { promptedByRule } from "./user-setup.ts";
 
@@ -33,7 +34,7 @@ export class ToolUse {
   /** These items were allowed and have not ended. */
   private readonly running = new Map<
     string,
-    { calls: ToolCallBlock[]; parentCallId?: string; wasStopped?: boolean; ended?(): Promise<void> }
+    { calls: ToolCallBlock[]; output: OutputTail; parentCallId?: string; wasStopped?: boolean; ended?(): Promise<void> }
   >();
   /** Settles once the engine has dealt with the end of each call so far. Codex itself does not wait for that. */
   private reported: Promise<void> = Promise.resolve();
@@ -43,6 +44,24 @@ export class ToolUse {
   get tasks(): Task[] {
     const commands = [...this.running.values()].flatMap(({ calls }) => calls).filter(({ name }) => name === "Bash");
     return commands.map(({ id, input }) => ({ id, kind: "command", description: firstTextOf(input) }));
+  }
+
+  async stopTask(id: string): Promise<void> {
+    const itemId = this.itemOf(id);
+    const running = this.running.get(itemId);
+    const { data } = await this.thread.request<{ data: BackgroundTerminal[] }>("thread/backgroundTerminals/list");
+    const terminal = data.find((each) => each.itemId === itemId);
+    if (!running || !terminal) return;
+    running.wasStopped = true;
+    await this.thread.request("thread/backgroundTerminals/terminate", { processId: terminal.processId });
+  }
+
+  outputOf(id: string): string | null {
+    return this.running.get(this.itemOf(id))?.output.plain() ?? null;
+  }
+
+  noteOutput(itemId: string, text: string): void {
+    this.running.get(itemId)?.output.add(text);
   }
 
   started(item: Item): void {
@@ -90,6 +109,10 @@ export class ToolUse {
     }
   }
 
+  private itemOf(taskId: string): string {
+    return [...this.running].find(([, { calls }]) => calls.some(({ id }) => id === taskId))?.[0] ?? "";
+  }
+
   private async decide(
     itemId: string,
     actionsOf: () => Promise<Action[]>,
@@ -127,7 +150,7 @@ export class ToolUse {
       return { decision: "decline" };
     }
     const ended = wasReported ? () => caller.start.engine.afterTool(itemId) : undefined;
-    this.running.set(itemId, { calls, parentCallId, ended });
+    this.running.set(itemId, { calls, output: new OutputTail(limits.shownOutputChars), parentCallId, ended });
     this.recordStep({ message: { role: "assistant", blocks: calls } }, parentCallId);
     return { decision: "accept" };
   }

@@ -7,6 +7,7 @@ import type { Database } from "../schema/tables.ts";
 export type NodeRequest =
   | { kind: "queue" | "steer" | "settings" }
   | { kind: "stop"; turnId: string }
+  | { kind: "stop_task"; taskId: string }
   | { kind: "hand_over"; cause: Reason; nodeId: string };
 
 export type Addressee = { chatId: string } | { projectId: string };
