@@ -52,7 +52,9 @@ import { changeProject } from "./records.ts";
 import { changesOfBranch } from "./review/branch.ts";
 import { revert, undoRevert } from "./review/revert.ts";
 import { openRuns, type Runs } from "./running/runs.ts";
+import { openShells, type Shells } from "./running/shells.ts";
 import { Supervisor } from "./running/supervisor.ts";
+import { openTasks, type Tasks } from "./running/tasks.ts";
 import { Terminals } from "./terminal/terminals.ts";
 import { openWorktrees, type Worktrees } from "./worktree/worktrees.ts";
 import { leaveWorktree, previewLeaving, requireWorktree } from "./worktrees.ts";
@@ -114,6 +116,8 @@ export interface Projects extends Engine {
   };
   worktrees: Worktrees;
   runs: Runs;
+  tasks: Tasks;
+  shells: Shells;
   emptyTrash(): Promise<Erased>;
 }
 
@@ -214,6 +218,8 @@ export async function openProjects(
     },
     worktrees: worktrees.api,
     runs: openRuns(deps),
+    tasks: openTasks(deps),
+    shells: openShells(deps),
     followLists: (signal) => worktrees.tracker.whileFollowing(engine.followLists(signal)),
     emptyTrash: () => eraser.emptyTrash(),
   };

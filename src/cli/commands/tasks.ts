@@ -14,7 +14,12 @@ export function addTasksCommand(program: Command): void {
     .action(connected(tasks));
 }
 
-async function tasks({ api, report }: Connection, chat: string, task: string | undefined, { stop }: { stop?: boolean }): Promise<void> {
+async function tasks(
+  { api, report }: Connection,
+  chat: string,
+  task: string | undefined,
+  { stop }: { stop?: boolean },
+): Promise<void> {
   const [route, { id }] = [api.chats[":id"].tasks, await findChat(api, chat)];
   const list = await unwrap(route.$get({ param: { id }, query: {} }));
   if (task === undefined) {
@@ -22,7 +27,12 @@ async function tasks({ api, report }: Connection, chat: string, task: string | u
     const rows = list.items.map((each) => [each.id, each.kind, oneLine(each.description)]);
     return report(list, rows.length > 0 ? table(["Id", "Kind", "Task"], rows) : "Nothing runs in the background.");
   }
-  const found = only(list.items.filter((each) => each.id.startsWith(task)), "task", task, `tasks ${chat}`);
+  const found = only(
+    list.items.filter((each) => each.id.startsWith(task)),
+    "task",
+    task,
+    `tasks ${chat}`,
+  );
   const param = { id, taskId: encodeURIComponent(found.id) };
   if (stop) {
     await accepted(route[":taskId"].stop.$post({ param }));

@@ -55,9 +55,11 @@ export async function openSession(
     family.adopt(child);
     const task = { id: randomUUID(), kind: "command", description: labelOf(child.spawnargs.at(-1) ?? "") } as const;
     const output = new OutputTail(limits.shownOutputChars);
-    for (const stream of [child.stdout, child.stderr]) stream?.setEncoding("utf8").on("data", (text) => output.add(text));
+    for (const stream of [child.stdout, child.stderr])
+      stream?.setEncoding("utf8").on("data", (text) => output.add(text));
     let isStopped = false;
-    const tasks = async (): Promise<Task[]> => (!isStopped && hasGroup(child) && (await family.isRunning()) ? [task] : []);
+    const tasks = async (): Promise<Task[]> =>
+      !isStopped && hasGroup(child) && (await family.isRunning()) ? [task] : [];
     const stopTask = async (): Promise<void> => {
       isStopped = true;
       killGroup(child);

@@ -164,7 +164,8 @@ export class ClaudeSession implements Session {
     this.mirror = new Mirror(written.transcriptHash);
     this.taskControl = {
       stopTask: (id) => this.binary.query.stopTask(id),
-      outputOf: (id) => readTaskOutput(config, { ...start.bound, sessionId: this.sessionId ?? start.bound.sessionId }, id),
+      outputOf: (id) =>
+        readTaskOutput(config, { ...start.bound, sessionId: this.sessionId ?? start.bound.sessionId }, id),
     };
     void this.read();
   }

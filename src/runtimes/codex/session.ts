@@ -3,7 +3,15 @@ import type { NewEntry } from "../../chat/entry.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { commandOf } from "../../continuity/context.ts";
 import { failureOf } from "../failure.ts";
-import type { DetachedCommands, TaskControl, Outcome, Session, SessionEvent, SessionStart, TurnSettings } from "../runtime.ts";
+import type {
+  DetachedCommands,
+  Outcome,
+  Session,
+  SessionEvent,
+  SessionStart,
+  TaskControl,
+  TurnSettings,
+} from "../runtime.ts";
 import { definitionOf, exitPlanMode } from "../tools/catalog.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Toolbox } from "../tools/toolbox.ts";
