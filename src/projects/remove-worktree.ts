@@ -10,6 +10,7 @@ import { filesUnder, groupFiles, namesIn } from "./folder-files.ts";
 import { onDisk, readRecords, withParents } from "./git/raw-paths.ts";
 import { branchOf, findRepository, gitPath, type Repository } from "./git/repository.ts";
 import { hasUncommitted } from "./git/status.ts";
+import { findDisposable } from "./worktree/disposable.ts";
 
 /** What becomes of a worktree when its last chat leaves. */
 export type Removal =
@@ -25,6 +26,8 @@ export type Removal =
       keptFolder: string;
       /** Those of `untracked` that have gone with the chat, and need not be kept as well. */
       copied: string[];
+      /** What can be made again, at or under `untracked`. It is not kept either. */
+      disposable: string[];
       /** Commits that were made on no branch and then left. Each gets a branch. */
       strays: string[];
     };
@@ -62,13 +65,14 @@ export async function planRemoval(deps: ProjectDeps, worktree: string): Promise<
   const [untracked, strays] = await Promise.all([untrackedIn(repository), strayCommits(repository)]);
   let keptFolder = `${root}-kept`;
   for (let count = 2; existsSync(keptFolder); count++) keptFolder = `${root}-kept-${count}`;
-  return { kind: "remove", repository, branch, untracked, keptFolder, copied: [], strays };
+  const disposable = await findDisposable(repository, untracked);
+  return { kind: "remove", repository, branch, untracked, keptFolder, copied: [], disposable, strays };
 }
 
 /** Gives the folders in which files were kept. */
 export async function removeWorktree(removal: Removal): Promise<string[]> {
   if (removal.kind !== "remove") return removal.kind === "stay" ? [removal.root] : [];
-  const { repository, untracked, keptFolder, copied, strays } = removal;
+  const { repository, untracked, keptFolder, copied, disposable, strays } = removal;
   const { inert, root } = repository;
   for (const id of strays) await inert.run(["branch", "--", branchFor(id), id]);
   const moved: string[] = [];
@@ -88,8 +92,9 @@ export async function removeWorktree(removal: Removal): Promise<string[]> {
     await rm(keptFolder, { recursive: true, force: true });
     throw error;
   }
-  const isKept = copied.length < untracked.length;
-  for (const path of isKept ? copied : [""]) await rm(onDisk(keptFolder, path), { recursive: true, force: true });
+  const dropped = new Set([...copied, ...disposable]);
+  const isKept = untracked.some((path) => !dropped.has(path));
+  for (const path of isKept ? dropped : [""]) await rm(onDisk(keptFolder, path), { recursive: true, force: true });
   return isKept ? [keptFolder] : [];
 }
 
@@ -98,9 +103,11 @@ export async function describeRemoval(removal: Removal): Promise<Staying[]> {
   if (removal.kind === "stay") {
     return [{ what: `The worktree stays in ${removal.root}, since it ${removal.cause}.`, files: [] }];
   }
-  const { repository, branch, untracked, keptFolder, copied, strays } = removal;
-  const kept = untracked.filter((path) => !copied.includes(path));
-  const files = groupFiles((await Promise.all(kept.map((path) => filesUnder(repository.root, path)))).flat());
+  const { repository, branch, untracked, keptFolder, copied, disposable, strays } = removal;
+  const dropped = new Set([...copied, ...disposable]);
+  const kept = untracked.filter((path) => !dropped.has(path));
+  const found = (await Promise.all(kept.map((path) => filesUnder(repository.root, path)))).flat();
+  const files = groupFiles(found.filter(({ path }) => !withParents(path).some((each) => dropped.has(each))));
   return [
     { what: `The branch ${branch} stays in the project's repository, and the worktree is removed.`, files: [] },
     ...strays.map((id) => ({ what: `Commits that were made on no branch stay on ${branchFor(id)}.`, files: [] })),

@@ -26,6 +26,7 @@ import { runShellCommand } from "../../workspace/shell.ts";
 import { dataFoldersOf, type ProjectDeps, requireIdle } from "../deps.ts";
 import { requireRepository } from "../git/repository.ts";
 import { copyIncludedFiles } from "./copy-files.ts";
+import { watchInstalling } from "./disposable.ts";
 
 // Whoever runs a setup holds the worktree's lock. So a setup that the lock's next holder finds running has lost its
 // server. A stop only changes the stored status, which the runner watches, on whichever server it is.
@@ -139,11 +140,15 @@ export class WorktreeSetups implements TurnHook {
     const watching = this.watch(folder, output, ended);
     let ending: Partial<SetupState>;
     try {
+      // Without this record, what the setup made is merely kept when the worktree is removed.
+      const report = (err: unknown): undefined => void deps.log.error({ err }, "could not note what a setup installed");
+      const recordInstalled = await requireRepository(folder, deps.env).then(watchInstalling).catch(report);
       const options = { signal, onOutput: (text: string) => output.add(text) };
       ending = endingOf(
         command ? await runShellCommand(deps, { project, folder }, command, options) : 0,
         timeUp.aborted,
       );
+      await recordInstalled?.().catch(report);
     } catch (error) {
       ending = { status: "failed", cause: messageOf(error) };
     }
