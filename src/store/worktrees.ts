@@ -90,6 +90,10 @@ export function readWorktreesInUse(db: Database, folder?: string): Promise<Workt
   ).execute();
 }
 
+export async function readChatsInWorktree(db: Database, folder: string): Promise<string[]> {
+  return (await db.selectFrom("chats").select("id").where("worktree", "=", folder).execute()).map(({ id }) => id);
+}
+
 export async function deleteWorktreeIfUnused(db: Database, folder: string): Promise<void> {
   const chats = db.selectFrom("chats").select("id").where("worktree", "=", folder);
   await db

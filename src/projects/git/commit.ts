@@ -143,7 +143,7 @@ function requireOnly(chosen: RawChange[], changes: RawChange[]): void {
 }
 
 /** Stages these paths as a tree has them. Gives a function that puts them back as they were. */
-async function updateIndex(git: Git, tree: string, paths: string[]): Promise<() => Promise<void>> {
+export async function updateIndex(git: Git, tree: string, paths: string[]): Promise<() => Promise<void>> {
   const wanted = new Set(paths);
   const replace = async (records: string[]): Promise<void> => {
     const removals = paths.map((path) => `0 ${"0".repeat(tree.length)}\t${path}`);
