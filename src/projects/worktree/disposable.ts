@@ -40,16 +40,13 @@ export async function findDisposable(repository: Repository, paths: string[]): P
   return disposable.flat();
 }
 
-/** Call it before a setup runs, and what it gives afterwards. A file that was someone's work before never counts. */
+/** Call it before a setup runs, and what it gives afterwards. A file that it found there never counts as its own. */
 export async function watchInstalling(worktree: Repository): Promise<() => Promise<void>> {
   const repository = fromRoot(worktree);
-  const before = await listIgnored(repository);
-  const disposable = new Set(await findDisposable(repository, [...before.keys()]));
+  const [before, known] = await Promise.all([listIgnored(repository), readInstalled(repository)]);
   return async () => {
-    const made = [...(await listIgnored(repository))].filter(([path]) => !before.has(path) || disposable.has(path));
-    // A copy that the setup left alone may outlive its original, and is then the only one.
-    const known = await readInstalled(repository);
-    const own = made.filter(([path, stamp]) => before.get(path) !== stamp || known.has(path));
+    // A path that neither has is new, and one that both have alike is from an earlier run.
+    const own = [...(await listIgnored(repository))].filter(([path]) => before.get(path) === known.get(path));
     const file = await gitPath(repository.inert, recordName);
     // A sandboxed command could have left a link in its place.
     await rm(file, { force: true });
