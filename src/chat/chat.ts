@@ -31,6 +31,10 @@ export const Chat = ChatSettings.extend({
   forkedFrom: z.string().nullable(),
   worktree: z.string().nullable().meta({ description: "Where its agent works, if not in the project's folder." }),
   checkout: Checkout.optional().meta({ description: "Only in a worktree: its branch, its base and its setup." }),
+  comparison: z
+    .enum(["open", "decided"])
+    .optional()
+    .meta({ description: "Only in a comparison of models, as its start or a fork: whether one has been kept." }),
   inTerminal: z.boolean().meta({ description: "It is open in a terminal, and its turns stay queued meanwhile." }),
   lastEventId: z.number().meta({ description: "Events after this one are not yet reflected here." }),
   createdAt: z.string(),

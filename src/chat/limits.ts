@@ -200,6 +200,8 @@ export const limits = {
   /** A forecast should err neither way, so it takes this size for text that no model has counted yet. */
   usualBytesPerToken: 4,
   largestImageTokens: 1600,
+  /** A comparison takes this many models, whose columns still fit side by side. */
+  comparedModels: 4,
   /** One forecast covers this many models, which is more than the picker shows of ten providers. */
   forecastModels: 250,
   /** The web app asks again once a draft has grown by this much, and at an expiry not more often than this. */

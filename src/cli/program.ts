@@ -6,6 +6,7 @@ import { addBackupCommands } from "./commands/backup.ts";
 import { addBranchCommands } from "./commands/branches.ts";
 import { addBudgetCommands } from "./commands/budget.ts";
 import { addChatCommands } from "./commands/chats.ts";
+import { addCompareCommands } from "./commands/compare.ts";
 import { addCompletionsCommand } from "./commands/completions.ts";
 import { addCuratorCommands } from "./commands/curator.ts";
 import { addDeviceCommands } from "./commands/devices.ts";
@@ -57,6 +58,7 @@ export function createProgram(): Command {
   addResumeCommand(program);
   addApprovalCommands(program);
   addBranchCommands(program);
+  addCompareCommands(program);
   addMeterCommands(program);
   addForecastCommand(program);
   addKeepWarmCommand(program);

@@ -46,6 +46,7 @@ export type {
 } from "../chat/chat.ts";
 export type { Command } from "../chat/command.ts";
 export type { CommandRun, RunOutput } from "../chat/command-run.ts";
+export type { ComparedTurn, Comparison, NewComparison } from "../chat/comparison.ts";
 export type { Config, Environment } from "../chat/config.ts";
 export type { Curator, CuratorChanges } from "../chat/curator.ts";
 export type { Device } from "../chat/device.ts";
@@ -105,6 +106,7 @@ export type { Imports } from "../history/importing/imports.ts";
 export type { SearchRequest } from "../history/search/search.ts";
 export type { Nodes } from "../operations/nodes.ts";
 export type { FolderListing } from "../projects/browse.ts";
+export type { Comparisons } from "../projects/comparison/comparisons.ts";
 export type { Place } from "../projects/projects.ts";
 export type { Runs } from "../projects/running/runs.ts";
 export type { Forecasts } from "../providers/forecasts.ts";

@@ -36,6 +36,7 @@ import { changesOfChat, changesOfTurn, listCheckpoints } from "./checkpoints/cha
 import { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { listRestores, previewRestore, rewindWithFiles, undoRestore } from "./checkpoints/restore.ts";
 import { scrubSnapshots } from "./checkpoints/scrub.ts";
+import { type Comparisons, openComparisons } from "./comparison/comparisons.ts";
 import { addProject, remakeScratchFolder, scratchProject } from "./create.ts";
 import type { ProjectDeps } from "./deps.ts";
 import { Eraser } from "./erase.ts";
@@ -115,6 +116,7 @@ export interface Projects extends Engine {
     commit(place: Place, commit: NewCommit): Promise<Commit>;
   };
   worktrees: Worktrees;
+  comparisons: Comparisons;
   runs: Runs;
   tasks: Tasks;
   shells: Shells;
@@ -150,6 +152,7 @@ export async function openProjects(
     ["erased", "round"],
     deps.coordinator.coalesce(() => eraser.sweepLeftovers()),
   );
+  const comparisons = openComparisons({ ...deps, addWorktree: worktrees.add, erase: (id) => eraser.eraseChat(id) });
   const bounds = (place: Place): Promise<Bounds> => boundsOf(deps, place);
   const partOf = (path?: string, patchBytes?: number): DiffPart => ({
     path: parse(FilePath.optional(), path),
@@ -217,6 +220,7 @@ export async function openProjects(
       },
     },
     worktrees: worktrees.api,
+    comparisons: comparisons.api,
     runs: openRuns(deps),
     tasks: openTasks(deps),
     shells: openShells(deps),
@@ -226,7 +230,10 @@ export async function openProjects(
   return {
     api: projects,
     hooks,
-    close: () => Promise.all([terminals.stop(), deps.supervisor.close(), worktrees.close()]).then(() => recovering),
+    close: () =>
+      Promise.all([terminals.stop(), deps.supervisor.close(), worktrees.close(), comparisons.close()]).then(
+        () => recovering,
+      ),
   };
 }
 

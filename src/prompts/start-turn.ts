@@ -10,6 +10,7 @@ import type { Untrusted } from "../runtimes/untrusted.ts";
 import { readBindings, recordTurnAway } from "../store/bindings.ts";
 import type { ChatRow } from "../store/chats.ts";
 import { readChatRow, updateChat } from "../store/chats.ts";
+import { findCompared } from "../store/comparisons.ts";
 import type { Addition } from "../store/log.ts";
 import { addToLog, announceTurn } from "../store/log.ts";
 import { readPrompts } from "../store/prompts.ts";
@@ -38,6 +39,7 @@ export async function readLeadIn(
   const opening = isFirst && (await hooks?.opening(context));
   const messages = [
     await newInstructions(db, context),
+    await newFolder(db, context),
     standInNotice(context),
     ...(await setupMessages(db, context.chat)),
     untrusted && !untrusted.isHarmless ? trustNotice(context) : null,
@@ -56,6 +58,13 @@ async function newInstructions(
   const text = instructions
     ? `The project's instructions have changed. These replace the earlier ones:\n\n${instructions}`
     : "The project's earlier instructions no longer apply.";
+  return textMessage("context", text);
+}
+
+/** A compared fork keeps its parent's system prompt for the cache's sake, and that names the parent's folder. */
+async function newFolder(db: Database, { chat, folder }: ChatContext): Promise<Message | null> {
+  if (!chat.forkedFrom || !chat.headId || (await findCompared(db, chat.id))?.movedAfter !== chat.headId) return null;
+  const text = `Your working folder is now ${folder}. It has the files of the folder that you worked in so far. Wherever a path above is in that folder, use the same path in the new one, and change nothing in the old one.`;
   return textMessage("context", text);
 }
 

@@ -179,6 +179,8 @@ export interface RuleSources {
   home: string;
   /** A worktree lacks the settings of its project's folder that git ignores. */
   projectFolder: string;
+  /** The working folder is a copy of these, in which nothing may be changed. */
+  originalFolders?: string[];
   /** Deny and ask rules hold from all of the user's config folders, and allow rules from those that `grant`. */
   configFolders: { path: string; grants: boolean }[];
 }

@@ -5,6 +5,7 @@ import { branchRoutes } from "./routes/branches.ts";
 import { budgetRoutes } from "./routes/budgets.ts";
 import { chatRoutes } from "./routes/chats.ts";
 import { checkpointRoutes } from "./routes/checkpoints.ts";
+import { comparisonRoutes } from "./routes/comparisons.ts";
 import { curatorRoutes } from "./routes/curators.ts";
 import { deviceRoutes } from "./routes/devices.ts";
 import { eventRoutes } from "./routes/events.ts";
@@ -43,6 +44,7 @@ export const apiRoutes = (app: Throughline, { publicUrl }: Config) =>
     .route("/", chatRoutes(app))
     .route("/", turnRoutes(app))
     .route("/", branchRoutes(app))
+    .route("/", comparisonRoutes(app))
     .route("/", approvalRoutes(app))
     .route("/", eventRoutes(app))
     .route("/", fileRoutes(app))

@@ -23,8 +23,14 @@ const status = sql<Chat["status"]>`case
 
 const terminals = sql<string | null>`(select "chatId" from terminals where "chatId" = chats.id)`;
 
+const comparisons = sql<Chat["comparison"] | null>`(select case when "keptId" is null then 'open' else 'decided' end
+  from "comparedChats" where ("chatId" = chats.id or "parentId" = chats.id) and "turnId" is not null
+  order by "comparedChats"."createdAt" desc limit 1)`;
+
 type WorktreeColumns = Omit<Tables["worktrees"], "folder" | "setupOutput">;
-type ShownRow = ChatRow & WorktreeColumns & Pick<Chat, "status"> & { terminal: string | null; folder: string | null };
+type ShownRow = ChatRow &
+  WorktreeColumns &
+  Pick<Chat, "status"> & { terminal: string | null; folder: string | null; comparison: Chat["comparison"] | null };
 
 function selectChats(db: Database) {
   return db
@@ -32,16 +38,17 @@ function selectChats(db: Database) {
     .leftJoin("worktrees", "worktrees.folder", "chats.worktree")
     .selectAll("chats")
     .select(["folder", "branch", "baseBranch", "baseCommit", "ahead", "behind", "setup"])
-    .select([status.as("status"), terminals.as("terminal")]);
+    .select([status.as("status"), terminals.as("terminal"), comparisons.as("comparison")]);
 }
 
-function fromRow({ headId, cause, titledByUser, terminal, ...shown }: ShownRow): Chat {
+function fromRow({ headId, cause, titledByUser, terminal, comparison, ...shown }: ShownRow): Chat {
   const { folder, branch, baseBranch, baseCommit, ahead, behind, setup, ...row } = shown;
   const checkout = { branch, baseBranch, baseCommit, ahead, behind, setup: setup && JSON.parse(setup).status };
   const continuity = row.continuity === null ? null : Boolean(row.continuity);
   return {
     ...row,
     ...(folder !== null && { checkout }),
+    ...(comparison && { comparison }),
     continuity,
     archived: Boolean(row.archived),
     starred: Boolean(row.starred),

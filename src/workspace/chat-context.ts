@@ -4,6 +4,7 @@ import type { RuleSources, SetupScope, UserSetup } from "../runtimes/runtime.ts"
 import type { Sandbox } from "../runtimes/sandbox.ts";
 import type { Untrusted } from "../runtimes/untrusted.ts";
 import { type ChatRow, readChatRow } from "../store/chats.ts";
+import { findComparedOrigin } from "../store/comparisons.ts";
 import { readProject } from "../store/projects.ts";
 import type { Database } from "../store/schema/tables.ts";
 import type { Keys } from "../text/keys.ts";
@@ -29,6 +30,8 @@ export interface ChatContext {
   project: Project;
   /** The agent works in the chat's worktree, or else in the project's folder or its stand-in. */
   folder: string;
+  /** A comparison copied the folder from these, which its agent must leave as they are. */
+  originalFolders?: string[];
   permissions: Permissions;
   continuity: boolean;
   /** The program that started the turn, if it runs tools itself. */
@@ -41,7 +44,11 @@ export async function readChatContext(db: Database, chatId: string): Promise<Cha
   const project = await readProject(db, chat.projectId);
   const folder = chat.worktree ?? workingFolderOf(project);
   const continuity = chat.continuity === null ? project.continuity : Boolean(chat.continuity);
-  return { chat, project, folder, permissions: chat.permissions ?? project.permissions, continuity };
+  const origin = chat.worktree && (await findComparedOrigin(db, chat.worktree));
+  const originalFolders = origin
+    ? [workingFolderOf(project), ...(origin.worktree ? [origin.worktree] : [])]
+    : undefined;
+  return { chat, project, folder, originalFolders, permissions: chat.permissions ?? project.permissions, continuity };
 }
 
 /** Throws a `Problem` if the project asks for a sandbox and none can be made. A worktree needs its repository. */
@@ -59,14 +66,20 @@ export function ruleSourcesOf({ home, configFolders }: Machine, project: Project
 
 export function setupScopeOf(
   machine: Machine,
-  { project, folder, clientTools, isCurator }: Pick<ChatContext, "project" | "folder" | "clientTools" | "isCurator">,
+  {
+    project,
+    folder,
+    originalFolders,
+    clientTools,
+    isCurator,
+  }: Pick<ChatContext, "project" | "folder" | "originalFolders" | "clientTools" | "isCurator">,
   untrusted: Untrusted | undefined,
 ): SetupScope {
   const withoutSetup = isCurator || clientTools?.builtInTools === false;
   return {
     folder,
     mcpServers: project.mcpServers,
-    ruleSources: ruleSourcesOf(machine, project),
+    ruleSources: { ...ruleSourcesOf(machine, project), originalFolders },
     denyRules: project.denyRules,
     untrusted,
     userSetup: project.userSetup && !withoutSetup ? machine.userSetup : undefined,

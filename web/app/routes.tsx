@@ -9,6 +9,7 @@ import { Empty } from "../ui/notice.tsx";
 import { Page } from "../ui/page.tsx";
 
 const AutomationPage = lazy(() => import("../automation/automation-page.tsx"));
+const ComparePage = lazy(() => import("../compare/compare-page.tsx"));
 const ImportPage = lazy(() => import("../import/import-page.tsx"));
 const NewProjectPage = lazy(() => import("../projects/new-project.tsx"));
 const ProjectPage = lazy(() => import("../projects/project-page.tsx"));
@@ -26,6 +27,7 @@ export function Routes(): ReactNode {
       <Route<{ id: string; panel?: PanelTab | "context" }> path={chatPath}>
         {({ id, panel }) => <ChatPage key={id} id={id} panel={panel} />}
       </Route>
+      <Route path="/chats/:id/compare">{({ id }) => <ComparePage key={id} id={id} />}</Route>
       <Route path="/projects/new" component={NewProjectPage} />
       <Route<{ id: string; tab?: string }> path={/^\/projects\/(?<id>[^/]+)(?:\/(?<tab>files|changes|settings))?\/?$/}>
         {({ id, tab }) => <ProjectPage key={id} id={id} tab={tab} />}

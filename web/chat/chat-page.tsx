@@ -29,6 +29,7 @@ import { BackgroundTasks } from "./background-tasks.tsx";
 import { TerminalNotice, WorkspaceLinks } from "./whereabouts.tsx";
 
 const RemovedAccount = lazy(() => import("./removed-account.tsx"));
+const CompareBar = lazy(() => import("../compare/compare-bar.tsx"));
 const ContextPanel = lazy(() => import("../continuity/context-panel.tsx"));
 const Panel = lazy(() => import("../panel/panel.tsx"));
 const RetiredModel = lazy(() => import("./retired-model.tsx"));
@@ -116,6 +117,7 @@ function Foot({ id, chat }: { id: string; chat: Chat | undefined }): ReactNode {
       </Suspense>
       <Suspense>{chat?.account && <RemovedAccount chat={chat} />}</Suspense>
       {chat && <TerminalNotice chat={chat} />}
+      <Suspense>{chat?.comparison && <CompareBar chat={chat} />}</Suspense>
       {chat && <FamilyBar chat={chat} />}
       <Suspense>{chat?.checkout?.setup && <SetupCard chat={chat} />}</Suspense>
       <BackgroundTasks />
@@ -125,7 +127,7 @@ function Foot({ id, chat }: { id: string; chat: Chat | undefined }): ReactNode {
 }
 
 /** A chat counts as read only while its tab can be seen. */
-function useMarkRead(chat: Chat | undefined): void {
+export function useMarkRead(chat: Chat | undefined): void {
   useEffect(() => {
     if (!chat?.unread || chat.trashedAt) return;
     const markRead = (): void => void (document.hidden || changeChat(chat, { unread: false }));

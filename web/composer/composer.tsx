@@ -1,4 +1,4 @@
-import { ArrowUp, Square } from "lucide-react";
+import { ArrowUp, Columns2, Square } from "lucide-react";
 import {
   type ClipboardEvent,
   type KeyboardEvent,
@@ -33,6 +33,7 @@ import { complete, mentionAt } from "./mention.ts";
 import { usePreparedAgent } from "./prepare.ts";
 import { TurnSettings } from "./turn-settings.tsx";
 
+const CompareDialog = lazy(() => import("../compare/compare-dialog.tsx"));
 const WorktreePicker = lazy(() => import("../worktree/picker.tsx"));
 // The user must be able to write even where this cannot be fetched.
 const CacheLine = lazy<(props: { chat: Chat }) => ReactNode>(() =>
@@ -50,6 +51,7 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
   const box = useRef<HTMLTextAreaElement>(null);
   const { text, files } = useDraft(chatId);
   const [caret, setCaret] = useState(0);
+  const [isComparing, setComparing] = useState(false);
   const { attach, uploading } = useUploads(chatId);
   const runningTurnId = useFeedState((feed) => runningTurnOf(feed)?.id);
   const hasHistory = useFeedState((feed) => feed.messages.length > 0);
@@ -131,6 +133,9 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
         <div className="flex items-center p-1.5">
           <AttachButtons attach={attach} />
           <DictationButton chatId={chatId} />
+          {chat && !isRunning && (
+            <IconButton icon={Columns2} label="Compare models" onClick={() => setComparing(true)} />
+          )}
           <div className="ml-auto flex gap-1.5">
             {isRunning && canSend && (
               <Button title="Give it to the running turn" onClick={() => submit(true)}>
@@ -158,6 +163,7 @@ export function Composer({ chatId }: { chatId: string }): ReactNode {
         {chat && <ContextGauge chat={chat} />}
       </div>
       <Suspense>{chat && hasHistory && <CacheLine key={chatId} chat={chat} />}</Suspense>
+      <Suspense>{chat && isComparing && <CompareDialog chat={chat} onClose={() => setComparing(false)} />}</Suspense>
       <DropTarget attach={attach} />
     </div>
   );

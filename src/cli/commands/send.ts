@@ -101,7 +101,7 @@ async function send(connection: Connection, text: string, options: SendOptions, 
   await watchTurn(connection, chat, turn);
 }
 
-async function upload(api: Client, path: string): Promise<FileBlock> {
+export async function upload(api: Client, path: string): Promise<FileBlock> {
   const body = await readFile(path).catch((error) => {
     throw new Problem("invalid", `${path} cannot be read (${codeOf(error)}).`, "Check the path after --attach.");
   });

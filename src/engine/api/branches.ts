@@ -9,19 +9,12 @@ import type { TurnTerms } from "../../chat/starter.ts";
 import type { Prompt, Turn } from "../../chat/turn.ts";
 import { Resend } from "../../chat/turn.ts";
 import { checkReplacement, quoted } from "../../prompts/check.ts";
-import { readBindings, recordBranchCause, saveBinding } from "../../store/bindings.ts";
+import { recordBranchCause } from "../../store/bindings.ts";
 import { entryAt } from "../../store/branch-point.ts";
 import { moveHead, readAbandonedHeads } from "../../store/branches.ts";
-import {
-  announceChat,
-  defaultChatRow,
-  insertChat,
-  readChatRow,
-  readForkTitles,
-  readLivingChat,
-  updateChat,
-} from "../../store/chats.ts";
+import { announceChat, readChatRow, readForkTitles, readLivingChat, updateChat } from "../../store/chats.ts";
 import { readEntry } from "../../store/entries.ts";
+import { insertFork } from "../../store/forks.ts";
 import { reportEndedTasks } from "../../store/log.ts";
 import { readPrompts, readUntakenPrompts } from "../../store/prompts.ts";
 import type { Database } from "../../store/schema/tables.ts";
@@ -41,22 +34,9 @@ export function forkChat({ store }: ApiDeps, parentId: string, input: BranchPoin
     async (transaction) => {
       const { db } = transaction;
       const parent = await readLivingChat(db, parentId);
-      const { projectId, model, title, thinking, permissions, continuity, account, worktree } = parent;
-      const fork = {
-        ...defaultChatRow(projectId, model),
-        ...{ thinking, permissions, continuity, account, worktree },
-        title: title && titleOfFork(title, await readForkTitles(db, projectId)),
-        forkedFrom: parentId,
-        headId: await entryAt(db, parent, point),
-        cause: "tainted_fork",
-      };
-      await insertChat(db, fork);
-      // The provider's cache of the shared history is with the parent's account.
-      for (const [runtime, { account }] of await readBindings(db, parentId)) {
-        const causes = { branchCause: "tainted_fork", awayCause: null, closeCause: null } as const;
-        await saveBinding(db, fork.id, runtime, { session: null, account, ...causes });
-      }
-      return announceChat(transaction, fork.id);
+      const title = parent.title && titleOfFork(parent.title, await readForkTitles(db, parent.projectId));
+      const headId = await entryAt(db, parent, point);
+      return announceChat(transaction, await insertFork(db, parent, { title, headId }));
     },
     { chatId: parentId },
   );

@@ -84,8 +84,13 @@ export async function copyUncommittedFiles(from: Repository, to: Repository): Pr
     // Where a folder has taken a file's place, git lists its files too. A nested repository is listed only as a whole.
     if (stats && (!stats.isDirectory() || records.includes(`?? ${path}/`))) present.push(path);
   }
-  const copier = new Copier(from.root, to.root);
-  await copier.copy(present);
+  await copyPaths(from.root, to.root, present);
+}
+
+/** Copies these files and folders, and rejects if one of them is left out. */
+export async function copyPaths(from: string, to: string, paths: string[]): Promise<void> {
+  const copier = new Copier(from, to);
+  await copier.copy(paths);
   const failure = describeLeftOut(copier.failed, copier.firstFailure);
   if (failure) throw new Problem("conflict", failure, "Put that right, and try again.");
 }

@@ -11,6 +11,8 @@ export interface Policy {
   allow: Rule[];
   /** These folders count as part of the working folder. */
   additionalFolders: string[];
+  /** The working folder is a copy of these, in which nothing may be changed. */
+  originalFolders?: string[];
   /** These are settings files, and the scripts that their hooks and MCP servers run. */
   executedFiles: string[];
   /** These settings files hold deny or ask rules. */
@@ -71,6 +73,11 @@ export function decide(tool: string, access: Access, policy: Policy): Decision {
   const { permissions, deny, ask, ruleFiles } = policy;
   const denied = findRestriction(deny, tool, access);
   if (denied) return { kind: "refuse", cause: denial(denied.rule, denied.target) };
+  const original = findOriginal(access, policy);
+  if (original) {
+    const remedy = "Make the same call in your working folder, which is a copy of it.";
+    return { kind: "refuse", cause: `You no longer work in ${original}, and may change nothing there. ${remedy}` };
+  }
   if (access.kind === "plan") {
     if (permissions === "plan") return { kind: "ask", rules: [], isForced: true };
     return { kind: "refuse", cause: "Plan mode is off, so no plan needs approval. Go on." };
@@ -117,6 +124,17 @@ export function changes(access: Access): boolean {
 function writtenBy(access: Access): ResolvedPath[] {
   if (access.kind === "command") return access.steps.flatMap(({ writes }) => writes);
   return access.kind === "edit" ? [access.target] : [];
+}
+
+/** The history is full of the original folder's paths, and a model may well use one again. */
+function findOriginal(access: Access, { originalFolders = [] }: Policy): string | undefined {
+  const steps = access.kind === "command" ? access.steps.filter(({ onlyReads }) => !onlyReads) : [];
+  // What a step lists includes the folder that it runs in.
+  const named = steps.flatMap(({ mayChange, lists }) => [...mayChange, ...lists]);
+  // A link in the working folder may lead there, as to shared packages, and using it is no change.
+  const targets = [...writtenBy(access), ...named.filter(({ givenInFolder }) => givenInFolder === null)];
+  const outside = targets.filter(({ inFolder }) => inFolder === null);
+  return originalFolders.find((folder) => outside.some(({ path }) => isInside(path, folder)));
 }
 
 function denial({ text }: Rule, target?: ResolvedPath): string {

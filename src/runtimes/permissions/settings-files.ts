@@ -54,6 +54,7 @@ export function readPolicy(
     additionalFolders: granting
       .flatMap(({ additionalDirectories }) => additionalDirectories)
       .flatMap((path) => withRealPath(resolve(folder, expandHome(path, home)))),
+    originalFolders: scope.ruleSources.originalFolders?.flatMap(withRealPath),
     executedFiles: [...files.map(({ path }) => path), mcpFile, ...scripts].flatMap(withRealPath),
     ruleFiles: files.filter(({ deny, ask }) => deny.length + ask.length > 0).flatMap(({ path }) => withRealPath(path)),
   };

@@ -24,6 +24,7 @@ export async function addSafety(db: Database): Promise<void> {
   await addCacheTimes(db);
   await addWorktrees(db);
   await addWarming(db);
+  await createComparedChats(db);
   await addRunCommands(db);
   await addImportChecks(db);
 }
@@ -290,6 +291,18 @@ async function addWorktrees(db: Database): Promise<void> {
     .column("worktree")
     .where("worktree", "is not", null)
     .execute();
+}
+
+async function createComparedChats(db: Database): Promise<void> {
+  let table = db.schema
+    .createTable("comparedChats")
+    .addColumn("chatId", "text", goesWith("chats", key))
+    .addColumn("position", "integer", required);
+  for (const name of ["comparisonId", "parentId", "model", "requestDigest", "createdAt"])
+    table = table.addColumn(name, "text", required);
+  for (const name of ["turnId", "idempotencyKey", "movedAfter", "keptId"]) table = table.addColumn(name, "text");
+  await table.execute();
+  await db.schema.createIndex("comparedByParent").on("comparedChats").column("parentId").execute();
 }
 
 async function addWarming(db: Database): Promise<void> {

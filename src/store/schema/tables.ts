@@ -8,6 +8,7 @@ import type { TokenTotals, Turn } from "../../chat/turn.ts";
 import type { AgentTables } from "./agents.ts";
 import type { AutomationTables } from "./automation.ts";
 import type { ClusterTables } from "./cluster.ts";
+import type { ComparisonTables } from "./comparisons.ts";
 import type { ConversationTables } from "./conversations.ts";
 import type { HistoryTables } from "./history.ts";
 import type { WarmingTables } from "./warming.ts";
@@ -22,6 +23,7 @@ export interface Tables
   extends AgentTables,
     AutomationTables,
     ClusterTables,
+    ComparisonTables,
     ConversationTables,
     HistoryTables,
     WarmingTables {

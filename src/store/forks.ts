@@ -1,0 +1,26 @@
+import { readBindings, saveBinding } from "./bindings.ts";
+import { type ChatRow, defaultChatRow, insertChat } from "./chats.ts";
+import type { Database } from "./schema/tables.ts";
+
+/** Makes a chat that shares the parent's entries up to `headId`, and returns its id. Nothing is copied. */
+export async function insertFork(
+  db: Database,
+  parent: ChatRow,
+  own: Pick<ChatRow, "title" | "headId"> & Partial<ChatRow>,
+): Promise<string> {
+  const { projectId, model, thinking, permissions, continuity, account, worktree } = parent;
+  const fork = {
+    ...defaultChatRow(projectId, model),
+    ...{ thinking, permissions, continuity, account, worktree },
+    forkedFrom: parent.id,
+    cause: "tainted_fork",
+    ...own,
+  };
+  await insertChat(db, fork);
+  // The provider's cache of the shared history is with the parent's account.
+  for (const [runtime, { account }] of await readBindings(db, parent.id)) {
+    const causes = { branchCause: "tainted_fork", awayCause: null, closeCause: null } as const;
+    await saveBinding(db, fork.id, runtime, { session: null, account, ...causes });
+  }
+  return fork.id;
+}

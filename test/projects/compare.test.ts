@@ -1,0 +1,126 @@
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { codex, command, installWithCodex } from "../harness/codex.ts";
+import { bash, claude, install, other } from "../harness/index.ts";
+import { fingerprint, git, read, repository, summary } from "./repositories.ts";
+import { second, twoModels } from "./two-models.ts";
+
+const compare = (t, chat, body, key) =>
+  t.request("POST", `/api/chats/${chat.id}/compare`, body, key && { "idempotency-key": key });
+const chatOf = (t, { chatId }) => t.get(`/api/chats/${chatId}`);
+const ended = (t, items) => Promise.all(items.map(({ turnId }) => t.ended({ id: turnId })));
+const listed = async (t, view = "active") => (await t.get(`/api/chats?view=${view}`)).items.map(({ id }) => id).sort();
+const models = [other, second];
+
+test("each runtime's fork keeps its cache in a worktree of the present files, and cannot write to the original", async () => {
+  const t = await installWithCodex();
+  const path = repository(t, { "a.txt": "one\n", "b.txt": "two\n" });
+  t.folder({ "a.txt": "staged\n", "new.txt": "untracked\n" }, path);
+  git(t, path, "add", "a.txt");
+  const chat = await t.chat(await t.project({ path }));
+  const all = ["openai/gpt-6-luna", codex, claude];
+  for (const model of all) await t.say(chat, `Remember this: ${"word ".repeat(1500)}`, { model });
+  const [earlier, index] = [[...t.api.requests], read(path, ".git/index")];
+
+  t.api.use((request) => {
+    const run = codex.endsWith(request.model) ? command : bash;
+    const step = t.api.requests
+      .slice(earlier.length)
+      .filter((each) => each !== request && each.model === request.model);
+    return [run(`cd ${path} && touch wrong`), run(`echo ${request.model} > b.txt`), "Done."][step.length];
+  });
+  const { items } = (await compare(t, chat, { text: "Change b", models: all })).body;
+  const turns = await ended(t, items);
+  expect(turns.map(({ model, status }) => [model, status])).toEqual(all.map((model) => [model, "done"]));
+  for (const [place, item] of items.entries()) {
+    const { worktree } = await chatOf(t, item);
+    const { model, cache, system } = earlier[place];
+    const [first, next] = t.api.requests.slice(earlier.length).filter((each) => each.model === model);
+    expect(first.system).toBe(system);
+    expect(first.cache.readBytes, model).toBeGreaterThan(0.95 * (cache.readBytes + cache.uncachedBytes));
+    expect(JSON.stringify(first.body)).toContain(`Your working folder is now ${worktree}`);
+    expect(JSON.stringify(next.body)).toContain(`You no longer work in ${path}`);
+    const contents = ["a.txt", "new.txt", "b.txt"].map((name) => read(worktree, name));
+    expect(contents).toEqual(["staged\n", "untracked\n", `${model}\n`]);
+    expect(summary(await t.get(`/api/turns/${item.turnId}/changes`))).toEqual(["modified b.txt"]);
+  }
+  expect(read(path, ".git/index")).toBe(index);
+  expect(git(t, path, "status", "--porcelain")).toBe("M  a.txt\n?? new.txt");
+  expect(t.refusals()).toEqual([]);
+});
+
+test("a comparison is refused whole or made once, outlives a failing model, and keeps one through the CLI", async () => {
+  const t = await install({ config: twoModels });
+  const path = repository(t);
+  const chat = await t.chat(await t.project({ path }));
+  for (const bad of [[other], [other, other], [other, "nobody/none"], [...models, ...models, claude]])
+    expect((await compare(t, chat, { text: "Go", models: bad })).status).toBe(400);
+  expect([await listed(t), await listed(t, "archived")]).toEqual([[chat.id], []]);
+
+  t.api.use(({ model }) => (model === "second" ? { error: { status: 400, message: "No." } } : "Fine."));
+  const body = { text: "Go", models };
+  const [first, again] = await Promise.all([compare(t, chat, body, "k"), compare(t, chat, body, "k")]);
+  const { items } = first.body;
+  expect(again.body).toEqual({ items });
+  expect((await ended(t, items)).map(({ status }) => status)).toEqual(["done", "failed"]);
+  await t.restart();
+  expect((await compare(t, chat, body, "k")).body).toEqual({ items });
+  expect((await compare(t, chat, { text: "Other", models }, "k")).status).toBe(409);
+
+  const shown = await t.cli(["compare", chat.id, "Go", "-m", other, "-m", second, "--key", "k"]);
+  expect(shown.stdout).toMatch(/## other\/scripted\nFine\.[\s\S]+other\/second +failed/);
+  await t.cli(["keep", items[0].chatId]);
+  expect(await listed(t)).toEqual([items[0].chatId]);
+  expect(await chatOf(t, items[0])).toMatchObject({ title: "Go", comparison: "decided" });
+  expect(await t.get(`/api/chats/${items[1].chatId}/comparison`)).toEqual({
+    parentId: chat.id,
+    keptId: items[0].chatId,
+    items,
+  });
+});
+
+test("a crash half way leaves no fork behind, and the same key then compares once", async () => {
+  const t = await install({ config: twoModels, server: "child" });
+  const path = repository(t);
+  t.folder({ "new.txt": "untracked\n" }, path);
+  const seen = join(t.root, "seen");
+  const hook = `#!/bin/sh\necho >> ${seen}\n[ $(wc -l < ${seen}) != 2 ] || kill -9 ${t.pid}\n`;
+  writeFileSync(join(path, ".git/hooks/post-checkout"), hook, { mode: 0o755 });
+  const chat = await t.chat(await t.project({ path }));
+  await expect(compare(t, chat, { text: "Go", models }, "k")).rejects.toThrow();
+  await t.restart("SIGKILL");
+  const { items } = (await compare(t, chat, { text: "Go", models }, "k")).body;
+  await ended(t, items);
+  expect(t.api.requests).toHaveLength(2);
+  expect(await listed(t)).toEqual([chat.id, ...items.map(({ chatId }) => chatId)].sort());
+  expect(await listed(t, "archived")).toEqual([]);
+  expect(git(t, path, "branch", "--list", "throughline/*").split("\n")).toHaveLength(2);
+});
+
+test("without a commit each model gets a copy, and keeping one brings its changes back unless they clash", async () => {
+  const t = await install({ config: twoModels });
+  const path = t.folder({ "a.txt": "one\n", "old/b.txt": "two\n" });
+  git(t, path, "init");
+  const chat = await t.chat(await t.project({ path }));
+  const before = fingerprint(path);
+  t.api.use(({ model, body }) =>
+    body.messages.at(-1).role === "tool" ? "Done." : bash(`echo ${model} > a.txt; rm -r old; touch ${model}`),
+  );
+  const { items } = (await compare(t, chat, { text: "Go", models })).body;
+  await ended(t, items);
+  expect(fingerprint(path)).toEqual(before);
+
+  const keep = ({ chatId }) => t.request("POST", `/api/chats/${chatId}/keep`);
+  t.folder({ "a.txt": "mine\n" }, path);
+  expect((await keep(items[1])).body.detail).toContain("a.txt changed in");
+  expect(existsSync(join(path, "old/b.txt"))).toBe(true);
+  t.folder({ "a.txt": "second\n" }, path);
+  expect((await keep(items[1])).body.worktree).toBeNull();
+  expect(readdirSync(path).sort()).toEqual([".git", "a.txt", "second"]);
+  expect(summary(await t.get(`/api/turns/${items[1].turnId}/changes`))).toContain("added second");
+  expect((await keep(items[0])).status).toBe(409);
+  await t.say({ id: items[1].chatId }, "More");
+  expect(JSON.stringify(t.lastRequest.body)).toContain(`Your working folder is now ${path}`);
+  expect(t.logs.filter(({ err }) => err)).toEqual([]);
+});
