@@ -26,10 +26,7 @@ export const RunCommand = z
       .string()
       .trim()
       .max(limits.labelChars)
-      .regex(
-        /^[\p{L}\p{N}][\p{L}\p{M}\p{N} _:.+-]*$/u,
-        "Start with a letter or digit, and add only spaces and _ : . + -",
-      ),
+      .regex(/^[\p{L}\p{N}][\p{L}\p{M}\p{N} _:.+-]*$/u, "Use letters and digits, as in test or build:web"),
     command: ShellCommand.regex(/\S/, "Must not be blank"),
   })
   .meta({ id: "RunCommand" });

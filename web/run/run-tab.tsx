@@ -14,9 +14,14 @@ import { CommandRow } from "./command-row.tsx";
 import { CommandsForm } from "./commands-form.tsx";
 import { TaskRow } from "./task-row.tsx";
 
+/** A change saves the whole list, so it waits until the list is known. */
 export default function RunTab({ chat }: { chat: Chat }): ReactNode {
+  const project = useProject(chat.projectId);
+  return project && <Commands chat={chat} commands={project.runCommands} />;
+}
+
+function Commands({ chat, commands }: { chat: Chat; commands: RunCommand[] }): ReactNode {
   const client = useQueryClient();
-  const commands = useProject(chat.projectId)?.runCommands ?? [];
   const tasks = useFeedState((feed) => feed.tasks);
   const [isEditing, setEditing] = useState(false);
   const request = { param: { id: chat.id }, query: {} };
