@@ -466,6 +466,19 @@ export const limits = {
   fileClockMs: 2 * SECOND,
   /** A message is one argument of git's, and Linux takes 128 KiB for one. */
   commitMessageChars: 30_000,
+  /** The commits and the files that the web app lists before a merge. */
+  mergeListItems: 20,
+  /** GitHub takes no longer title or text for a pull request. */
+  pullRequestTitleChars: 256,
+  pullRequestBodyChars: 65_536,
+  /** How often the web app asks for a pull request that is on screen. */
+  pullRequestPollMs: 30 * SECOND,
+  /** The timeout of a call of gh, and how much of its output's end is kept. Only a log is ever longer. */
+  ghMs: 2 * MINUTE,
+  ghOutputChars: 16 * MIB,
+  /** The end of a failed check's log that the agent gets, and all that it gets of checks or comments at once. */
+  checkLogChars: 12_000,
+  feedbackChars: 200_000,
   /** One answer holds this many changed files and this much diff. A file beyond that is asked for by its path. */
   changedFiles: 5000,
   diffBytes: 8 * MIB,

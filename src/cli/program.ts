@@ -17,6 +17,7 @@ import { addForecastCommand } from "./commands/forecast.ts";
 import { addImportCommands } from "./commands/import.ts";
 import { addKeepWarmCommand } from "./commands/keep-warm.ts";
 import { addMcpCommand } from "./commands/mcp.ts";
+import { addMergeCommands } from "./commands/merge.ts";
 import { addMeterCommands } from "./commands/meter.ts";
 import { addNodeCommands } from "./commands/nodes.ts";
 import { addNotificationCommands } from "./commands/notifications.ts";
@@ -55,6 +56,7 @@ export function createProgram(): Command {
   addProjectCommands(program);
   addFileCommands(program);
   addRunCommands(program);
+  addMergeCommands(program);
   addResumeCommand(program);
   addApprovalCommands(program);
   addBranchCommands(program);

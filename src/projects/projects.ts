@@ -46,6 +46,7 @@ import { commitFiles } from "./git/commit.ts";
 import type { DiffPart } from "./git/diff.ts";
 import { readStatus } from "./git/status.ts";
 import { readLoaded } from "./loaded.ts";
+import { type Merges, openMerges } from "./merge/merges.ts";
 import { moveChat } from "./move.ts";
 import { Promoter } from "./promotion/promote.ts";
 import type { ProjectLimits } from "./promotion/settings.ts";
@@ -116,6 +117,7 @@ export interface Projects extends Engine {
     commit(place: Place, commit: NewCommit): Promise<Commit>;
   };
   worktrees: Worktrees;
+  merges: Merges;
   comparisons: Comparisons;
   runs: Runs;
   tasks: Tasks;
@@ -220,6 +222,7 @@ export async function openProjects(
       },
     },
     worktrees: worktrees.api,
+    merges: openMerges(deps, worktrees.tracker),
     comparisons: comparisons.api,
     runs: openRuns(deps),
     tasks: openTasks(deps),

@@ -15,6 +15,7 @@ import { historyRoutes } from "./routes/history.ts";
 import { importRoutes } from "./routes/imports.ts";
 import { installationRoutes } from "./routes/installation.ts";
 import { keepWarmRoutes } from "./routes/keep-warm.ts";
+import { mergeRoutes } from "./routes/merges.ts";
 import { moveRoutes } from "./routes/moves.ts";
 import { nodeRoutes } from "./routes/nodes.ts";
 import { notificationRoutes } from "./routes/notifications.ts";
@@ -40,6 +41,7 @@ export const apiRoutes = (app: Throughline, { publicUrl }: Config) =>
     .route("/", moveRoutes(app))
     .route("/", worktreeRoutes(app))
     .route("/", runRoutes(app))
+    .route("/", mergeRoutes(app))
     .route("/", trashRoutes(app))
     .route("/", chatRoutes(app))
     .route("/", turnRoutes(app))

@@ -1,4 +1,4 @@
-import { FileDiff, FolderOpen, type LucideIcon, Play, SquareTerminal } from "lucide-react";
+import { FileDiff, FolderOpen, GitMerge, type LucideIcon, Play, SquareTerminal } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import type { Chat } from "../../src/chat/chat.ts";
 import { ReviewTab } from "../review/review-tab.tsx";
@@ -18,5 +18,11 @@ export const tabs: Record<PanelTab, Tab> = {
   review: { label: "Review", icon: FileDiff, View: ReviewTab },
   run: { label: "Run", icon: Play, View: lazy(() => import("../run/run-tab.tsx")) },
   terminal: { label: "Terminal", icon: SquareTerminal, View: lazy(() => import("../shell/shell-tab.tsx")) },
+  merge: {
+    label: "Merge",
+    icon: GitMerge,
+    View: lazy(() => import("../merge/merge-tab.tsx")),
+    isOffered: ({ checkout }) => Boolean(checkout),
+  },
   files: { label: "Files", icon: FolderOpen, View: lazy(() => import("../files/files-tab.tsx")) },
 };
