@@ -6,6 +6,7 @@ import type { Turn } from "../chat/turn.ts";
 import { formatCount } from "../wording/amounts.ts";
 import { setupKinds, withoutTrust } from "../wording/approval.ts";
 import { callEndingOf } from "../wording/call-ending.ts";
+import { asOurCall } from "../wording/other-tools.ts";
 import { describePayer } from "../wording/payer.ts";
 import { warnOfLimits } from "../wording/plan-limits.ts";
 import { commandOf, patchOf, pathsOf } from "../wording/tool-calls.ts";
@@ -17,7 +18,7 @@ import { costText } from "./output.ts";
 const lineChars = 120;
 
 export function describeCall({ name, input }: Pick<ToolCallBlock, "name" | "input">): string {
-  const fields: Record<string, unknown> = Object(input);
+  const fields: Record<string, unknown> = Object(asOurCall({ name, input }).input);
   const subject = patchOf({ name, input })
     ? pathsOf({ name, input }).join(", ")
     : commandOf({ name, input }) || (fields.file_path ?? fields.pattern ?? fields.url ?? fields.description);

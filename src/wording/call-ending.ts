@@ -14,10 +14,18 @@ const stops = [
   /^The user doesn't want to (proceed with this tool use|take this action)/,
   /^(Exit code \d+\n)?\[Request interrupted by user[^\]]*\]\n?(?<printed>.*)/s,
   /^(Wall time: .*\n)?aborted by user( after .*)?$/,
+  /^\[Operation Cancelled\]/,
+  /^((?<printed>.*)\n\n)?(Command aborted|<shell_metadata>\nUser aborted the command\n<\/shell_metadata>)$/s,
+  /^Tool execution aborted$/,
 ];
 
 const refusals: [pattern: RegExp, cause: string][] = [
   [/^The user did not (?:allow this call|approve the plan)\.(?: Their reason: (.*))?$/s, "$1"],
+  [/^\[Operation Cancelled\] Reason: User denied execution\.$/, ""],
+  [
+    /^(?:Error: )?The user rejected permission to use this specific tool call(?: with the following feedback: (.*)|\..*)$/s,
+    "$1",
+  ],
   [/^The user declined(?:\.|: (.*))$/s, "$1"],
   [/^The user doesn't want to proceed .*? the user said:\s*(.*)$/s, "$1"],
   [/^The user's rule (.*? denies (?:this call|access to .*?))\. Do not seek .*$/s, "The rule $1."],

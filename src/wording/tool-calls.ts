@@ -1,6 +1,7 @@
 import type { ToolCallBlock, ToolResultBlock } from "../chat/message.ts";
 import { formatCount, plural } from "./amounts.ts";
 import { callEndingOf } from "./call-ending.ts";
+import { asOurCall } from "./other-tools.ts";
 
 export interface Call {
   call: Pick<ToolCallBlock, "name" | "input">;
@@ -21,7 +22,7 @@ export type CallKind = keyof typeof toolsByKind | "other";
 const kinds = new Map(Object.entries(toolsByKind).flatMap(([kind, names]) => names.map((name) => [name, kind])));
 
 export function kindOfCall(call: Call["call"]): CallKind {
-  return patchOf(call) ? "edit" : ((kinds.get(call.name) as CallKind | undefined) ?? "other");
+  return patchOf(call) ? "edit" : ((kinds.get(asOurCall(call).name) as CallKind | undefined) ?? "other");
 }
 
 /** Codex logs what these tools run and change as their steps. */
@@ -46,14 +47,15 @@ export function commandOf({ input }: Call["call"]): string {
 
 /** Codex's older versions sent a patch through the shell. */
 export function patchOf(call: Call["call"]): string {
-  const text = call.name === "apply_patch" ? (Object(call.input).input ?? call.input) : commandOf(call);
+  const { name, input } = asOurCall(call);
+  const text = name === "apply_patch" ? (Object(input).input ?? input) : commandOf(call);
   const isPatch = typeof text === "string" && /^\s*(apply_patch\b[^*]*)?\*\*\* Begin Patch/.test(text);
   return isPatch ? text.slice(text.indexOf("***")) : "";
 }
 
 export function pathsOf(call: Call["call"]): string[] {
   const patched = [...patchOf(call).matchAll(/^\*\*\* (?:Add|Update|Delete) File: (.+)$/gm)];
-  const { from, file_path, notebook_path, path } = Object(call.input);
+  const { from, file_path, notebook_path, path } = Object(asOurCall(call).input);
   const named: unknown[] =
     patched.length > 0 ? patched.map((it) => it[1]) : [from ?? file_path ?? notebook_path ?? path];
   return named.filter((each) => typeof each === "string");
@@ -80,7 +82,7 @@ export function codexExitOf(output: string): number | null {
 }
 
 export function troubleOf({ call, result }: Call): "failed" | "declined" | "stopped" | null {
-  // Only Codex's tools have names in lower case.
+  // Codex's tools have names in lower case, unlike Claude's and ours.
   if (!result || (!result.isError && !/^[a-z]/.test(call.name))) return null;
   const text = result.content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n\n");
   if (!result.isError) return codexExitOf(text) ? "failed" : null;

@@ -7,12 +7,16 @@ import { formats } from "../../src/history/reading/formats.ts";
 import { identify } from "../../src/history/reading/read-file.ts";
 import { Spool, wholeEntry } from "../../src/history/reading/spool.ts";
 import { other, startInstallation } from "../harness/index.ts";
+import { geminiFile, piFile, saveOpencode } from "./agents.ts";
 import { fixtures, importPath } from "./transcripts.ts";
 
 /** Gives a file of each format whose first session has prompts, replies, calls, results and usage. It may make one in `folder`. */
 const samples = {
   "import:claude-code": () => join(fixtures, "claude-code.jsonl"),
   "import:codex": () => join(fixtures, "codex.jsonl"),
+  "import:gemini-cli": geminiFile,
+  "import:opencode": saveOpencode,
+  "import:pi": piFile,
 };
 
 const folder = mkdtempSync(join(tmpdir(), "throughline-"));

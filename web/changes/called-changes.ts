@@ -1,4 +1,5 @@
 import type { FileChange } from "../../src/chat/changes.ts";
+import { asOurCall } from "../../src/wording/other-tools.ts";
 import { type Call, kindOfCall, patchOf, pathsOf, troubleOf } from "../../src/wording/tool-calls.ts";
 import type { Item } from "../conversation/transcript.ts";
 import { compare, linesOf } from "../tools/files.tsx";
@@ -22,7 +23,7 @@ function editsIn(items: Item[]): Call["call"][] {
   return items.flatMap((item) => {
     if (item.kind !== "tool") return [];
     if (item.steps.length > 0) return editsIn(item.steps);
-    return kindOfCall(item.call) === "edit" && item.result && !troubleOf(item) ? item.call : [];
+    return kindOfCall(item.call) === "edit" && item.result && !troubleOf(item) ? asOurCall(item.call) : [];
   });
 }
 

@@ -18,7 +18,7 @@ export default function FirstRun(): ReactNode {
           Its chats live on this server. They outlast restarts and changes of model, and you can pick them up from any
           browser. You can also{" "}
           <Link href="/import" className="link">
-            import your chats from Claude Code and Codex
+            import your chats from Claude Code, Codex, Gemini CLI, opencode and pi
           </Link>
           .
         </p>

@@ -19,7 +19,7 @@ export default function ImportPage(): ReactNode {
   return (
     <Page title="Import">
       <p className="text-base text-muted">
-        Bring in your chats from Claude Code and Codex, whole, and go on with them on any model. Their files are only
+        Bring in your chats from Claude Code, Codex, Gemini CLI, opencode and pi, whole, and go on with them on any model. Their files are only
         read.
       </p>
       {imports && !isRunning && <Chooser after={imports.map(({ status }) => status).join()} />}
@@ -69,7 +69,7 @@ function Chooser({ after }: { after: string }): ReactNode {
       {preview.isPending && <Spinner label="Looking for transcripts" />}
       {hasNoUsualFolders ? (
         <p className="text-muted">
-          Claude Code and Codex keep no chats in their usual folders on this machine. If yours are elsewhere, or you
+          These programs keep no chats in their usual folders on this machine. If yours are elsewhere, or you
           have an export, give its path above.
         </p>
       ) : (

@@ -1,4 +1,5 @@
 import type { ToolCallBlock, ToolResultBlock } from "../../src/chat/message.ts";
+import { asOurCall } from "../../src/wording/other-tools.ts";
 import { listField, textField } from "./input.ts";
 
 export interface Todo {
@@ -13,7 +14,7 @@ export function todosAfter(
   todos: Todo[],
   { call, result }: { call: ToolCallBlock; result: ToolResultBlock | null },
 ): Todo[] | null {
-  const { name, input } = call;
+  const { name, input } = asOurCall(call);
   if (result?.isError) return null;
   if (name === "TodoWrite") {
     return listField(input, "todos").map((todo, index) => ({

@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import stripAnsi from "strip-ansi";
 import { firstTextOf } from "../../src/base/text.ts";
 import type { ToolResultBlock } from "../../src/chat/message.ts";
+import { asOurCall, asOurOutput } from "../../src/wording/other-tools.ts";
 import { commandOf, kindOfCall, patchOf, withoutMarkup } from "../../src/wording/tool-calls.ts";
 import { textIn } from "../conversation/transcript.ts";
 import { useHighlighted } from "../markdown/highlight.tsx";
@@ -29,10 +30,11 @@ const views = new Map<string, (use: ToolUse) => ToolView>([
   ["ExitPlanMode", planView],
 ]);
 
-export function viewOf(use: ToolUse): ToolView {
+export function viewOf(given: ToolUse): ToolView {
+  const use = { ...given, ...asOurCall(given), output: given.output && asOurOutput(given.name, given.output) };
   if (patchOf(use)) return patchView(use);
   if (kindOfCall(use) === "command" && commandOf(use)) return commandView(use);
-  return (views.get(use.name) ?? generalView)(use);
+  return views.get(use.name)?.(use) ?? generalView(given);
 }
 
 /** Text that is meant only for the model or a terminal is removed. */

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { digest } from "../../base/digest.ts";
 import { codeOf } from "../../base/errors.ts";
+import { Problem } from "../../chat/problem.ts";
 import type { FileOutcome } from "../../store/history/imports.ts";
 import { BrokenCompression } from "../reading/file-bytes.ts";
 import type { Format, Session } from "../reading/format.ts";
@@ -81,7 +82,7 @@ export class ImportScan {
       if (identity.sessions.length === 0) return skip("empty", "It holds no conversation.");
       for (const session of identity.sessions) this.addSession(found, identity.format, session);
     } catch (error) {
-      if (error instanceof BrokenCompression) return skip("failed", error.message);
+      if (error instanceof BrokenCompression || error instanceof Problem) return skip("failed", error.message);
       if (!codeOf(error)) throw error;
       skip("failed", `It cannot be read (${codeOf(error)}).`);
     }

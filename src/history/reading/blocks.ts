@@ -1,7 +1,25 @@
+import { oneLine } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
-import type { FileBlock, TextBlock, ToolCallBlock } from "../../chat/message.ts";
+import type { Block, FileBlock, Message, TextBlock, ToolCallBlock } from "../../chat/message.ts";
 import { stringIn } from "./fields.ts";
 import { blockOfFile } from "./media.ts";
+import type { SourceEntry } from "./transcript.ts";
+
+/** Gives an entry its message, unless that would be empty. */
+export function spoken(role: Message["role"], blocks: Block[], files?: Uint8Array[]): Partial<SourceEntry> {
+  return blocks.length > 0 ? { message: { role, blocks }, files } : {};
+}
+
+const providersHere = new Map([
+  ["anthropic", "claude"],
+  ["openai-codex", "codex"],
+]);
+
+/** Names a model as it is named here, so that its chat can go on with it. */
+export function modelIdOf(provider: unknown, model: unknown): string {
+  const name = stringIn(provider) ?? "unknown";
+  return oneLine(`${providersHere.get(name) ?? name}/${stringIn(model) ?? "unknown"}`);
+}
 
 export function textBlocks(text: unknown): TextBlock[] {
   return typeof text === "string" && text.trim() ? [{ type: "text", text }] : [];

@@ -27,3 +27,12 @@ export function timeIn(value: unknown): string | undefined {
   const year = time?.getUTCFullYear() ?? 0;
   return year > 1970 && year < 2200 ? time?.toISOString() : undefined;
 }
+
+export function listIn(value: unknown): Fields[] {
+  return Array.isArray(value) ? value.map(fieldsIn) : [];
+}
+
+/** A program writes a cost of zero where it knows no price, so ours is used then. */
+export function dollarsIn(value: unknown): number | undefined {
+  return typeof value === "number" && value > 0 && Number.isFinite(value) ? value : undefined;
+}

@@ -2,6 +2,7 @@ import { limits } from "../../chat/limits.ts";
 import type { Format, Session } from "./format.ts";
 import { formats } from "./formats.ts";
 import { readText } from "./json-lines.ts";
+import { readStart } from "./whole-file.ts";
 
 export type Identity =
   | { kind: "sessions"; format: Format; sessions: Session[] }
@@ -30,11 +31,6 @@ async function findSessions(path: string, text: string): Promise<Identity | null
     if (sessions) return { kind: "sessions", format, sessions };
   }
   return null;
-}
-
-async function readStart(path: string, bytes: number): Promise<string> {
-  for await (const piece of readText(path, bytes)) return piece;
-  return "";
 }
 
 async function hasMarkOfArchive(path: string): Promise<boolean> {

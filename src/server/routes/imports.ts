@@ -14,7 +14,7 @@ const preview = createRoute({
 const start = createRoute({
   method: "post",
   path: "/imports",
-  summary: "Start to import transcripts of Claude Code and Codex, and JSON exports",
+  summary: "Start to import chats of Claude Code, Codex, Gemini CLI, opencode and pi, and JSON exports",
   request: { body: body(ImportRequest) },
   responses: { 202: json(Import) },
 });
