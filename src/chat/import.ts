@@ -6,7 +6,10 @@ export const ImportRequest = z.strictObject({
     .string()
     .min(1)
     .optional()
-    .meta({ description: "A file or folder on the server. Without it, the usual folders of Claude Code, Codex, Gemini CLI, opencode and pi." }),
+    .meta({
+      description:
+        "A file or folder on the server. Without it, the usual folders of Claude Code, Codex, Gemini CLI, opencode and pi.",
+    }),
 });
 export type ImportRequest = z.infer<typeof ImportRequest>;
 

@@ -19,8 +19,8 @@ export default function ImportPage(): ReactNode {
   return (
     <Page title="Import">
       <p className="text-base text-muted">
-        Bring in your chats from Claude Code, Codex, Gemini CLI, opencode and pi, whole, and go on with them on any model. Their files are only
-        read.
+        Bring in your chats from Claude Code, Codex, Gemini CLI, opencode and pi, whole, and go on with them on any
+        model. Their files are only read.
       </p>
       {imports && !isRunning && <Chooser after={imports.map(({ status }) => status).join()} />}
       {error && <ErrorNotice error={error} retry={refetch} />}
@@ -69,8 +69,8 @@ function Chooser({ after }: { after: string }): ReactNode {
       {preview.isPending && <Spinner label="Looking for transcripts" />}
       {hasNoUsualFolders ? (
         <p className="text-muted">
-          These programs keep no chats in their usual folders on this machine. If yours are elsewhere, or you
-          have an export, give its path above.
+          These programs keep no chats in their usual folders on this machine. If yours are elsewhere, or you have an
+          export, give its path above.
         </p>
       ) : (
         preview.error && <Notice tone="warn" {...explain(preview.error)} />

@@ -14,7 +14,9 @@ import { localTime, shortId, table, warn } from "../output.ts";
 export function addImportCommands(program: Command): void {
   program
     .command("import [path]")
-    .description("bring in chats of Claude Code, Codex, Gemini CLI, opencode and pi; with no path, preview those in the usual folders")
+    .description(
+      "bring in chats of Claude Code, Codex, Gemini CLI, opencode and pi; with no path, preview those in the usual folders",
+    )
     .option("-y, --yes", "import the usual folders without asking")
     .option("--dry-run", "only tell what it would take")
     .action(connected(start));
