@@ -48,6 +48,7 @@ export const BaseBranches = z
   .object({
     default: z.string().nullable().meta({ description: "Where a new worktree starts unless it is told otherwise." }),
     items: z.array(z.string()).meta({ description: "The latest first. Empty if no worktree can be made." }),
+    local: z.array(z.string()).meta({ description: "Those that are no remote's, and so can be merged into." }),
   })
   .meta({ id: "BaseBranches" });
 export type BaseBranches = z.infer<typeof BaseBranches>;

@@ -57,6 +57,18 @@ export type { Forecast, ForecastRequest } from "../chat/forecast.ts";
 export type { ExportFormat, Import, ImportPreview, ImportRequest, ImportSummary } from "../chat/import.ts";
 export type { KeepWarm, KeptWarm } from "../chat/keep-warm.ts";
 export type { Loaded, LoadedItem } from "../chat/loaded.ts";
+export type {
+  BaseChoice,
+  Feedback,
+  Merged,
+  MergePreview,
+  NewMerge,
+  NewPullRequest,
+  NewPush,
+  PullRequest,
+  PullRequestStatus,
+  Pushed,
+} from "../chat/merge.ts";
 export type { Block, FileBlock, TextBlock, ToolCallBlock, ToolResultBlock } from "../chat/message.ts";
 export type { Model, UnlistedProvider } from "../chat/model.ts";
 export type { FileGroup, MovePreview, Staying } from "../chat/move-preview.ts";
@@ -108,6 +120,7 @@ export type { SearchRequest } from "../history/search/search.ts";
 export type { Nodes } from "../operations/nodes.ts";
 export type { FolderListing } from "../projects/browse.ts";
 export type { Comparisons } from "../projects/comparison/comparisons.ts";
+export type { Merges } from "../projects/merge/merges.ts";
 export type { Place } from "../projects/projects.ts";
 export type { Runs } from "../projects/running/runs.ts";
 export type { Shells } from "../projects/running/shells.ts";

@@ -16,7 +16,7 @@ import { Field, Form, Select, SubmitButton } from "../ui/form.tsx";
 import { Empty, ErrorNotice, Notice, Spinner } from "../ui/notice.tsx";
 import { showToast } from "../ui/toasts.tsx";
 import { useEdits } from "../ui/unsaved.ts";
-import { branchChoices, useBaseBranches } from "../worktree/branches.ts";
+import { useBaseBranches } from "../worktree/branches.ts";
 import { ActionButton, FinishButton, refreshMerge } from "./actions.tsx";
 import { PullRequestSection } from "./pull-request.tsx";
 
@@ -48,7 +48,8 @@ function BranchMerge({ chat }: { chat: Chat }): ReactNode {
     ...fromDisk,
   });
   const shownBase = base ?? data?.base ?? checkout?.baseBranch ?? "";
-  const bases = branchChoices(useBaseBranches(projectId), shownBase).filter(({ value }) => value !== checkout?.branch);
+  const local = useBaseBranches(projectId)?.local ?? [];
+  const bases = [...new Set([...local, shownBase])].filter((name) => name && name !== checkout?.branch);
   return (
     <div className="min-h-0 flex-1 overflow-y-auto">
       <div className="mx-auto max-w-2xl space-y-6 p-4">
@@ -64,8 +65,8 @@ function BranchMerge({ chat }: { chat: Chat }): ReactNode {
               onChange={({ target }) => setBase(target.value)}
             >
               {shownBase === "" && <option value="">Choose a branch</option>}
-              {bases.map(({ value }) => (
-                <option key={value}>{value}</option>
+              {bases.map((name) => (
+                <option key={name}>{name}</option>
               ))}
             </select>
           </div>

@@ -3,9 +3,10 @@ import { limits } from "../../chat/limits.ts";
 import type { MergePreview } from "../../chat/merge.ts";
 import { fenced } from "../../text/fenced.ts";
 import { withoutMentions } from "../../text/quoting.ts";
+import { singleQuoted } from "../../wording/command-hints.ts";
 
 export function conflictPrompt({ base, conflicts }: MergePreview): string {
-  const ref = `'refs/heads/${base.replaceAll("'", "'\\''")}'`;
+  const ref = singleQuoted(`refs/heads/${base}`);
   return withoutMentions(
     [
       `This branch conflicts with ${base} in these files:`,

@@ -79,7 +79,7 @@ export async function listBaseBranches({ env }: ProjectDeps, project: Project): 
   const folder = workingFolderOf(project);
   requireFolder(folder);
   const repository = await findRepository(folder, env);
-  if (!repository) return { default: null, items: [] };
+  if (!repository) return { default: null, items: [], local: [] };
   const { inert } = repository;
   const [local, remote, current] = await Promise.all([
     listRefs(inert, "heads"),
@@ -87,7 +87,8 @@ export async function listBaseBranches({ env }: ProjectDeps, project: Project): 
     branchOf(repository),
   ]);
   const items = [...local, ...remote.filter((name) => withoutRemote(name) !== "HEAD")];
-  return { default: project.worktreeBase ?? current, items: items.slice(0, limits.listedBranches) };
+  const most = limits.listedBranches;
+  return { default: project.worktreeBase ?? current, items: items.slice(0, most), local: local.slice(0, most) };
 }
 
 async function listRefs(git: Git, kind: "heads" | "remotes"): Promise<string[]> {
