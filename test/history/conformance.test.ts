@@ -98,8 +98,8 @@ describe.each(formats)("$name", (format) => {
 
   test("it imports once, is left as it was, and goes on with another model", async () => {
     const before = statSync(path).mtimeMs;
-    const { chats, damage } = await importPath(it, path);
-    expect([chats.length > 0, damage]).toEqual([true, []]);
+    const { chats, damage, missing } = await importPath(it, path);
+    expect([chats.length > 0, damage, missing]).toEqual([true, [], []]);
     expect((await importPath(it, path)).chats).toEqual([]);
     for (const chat of chats) expect((await it.say(chat, "go on", { model: other })).status).toBe("done");
     expect([it.refusals(), statSync(path).mtimeMs]).toEqual([[], before]);

@@ -67,11 +67,11 @@ test("all that the real binaries wrote is shown, on the right branches, and each
   expect(await tokensOf(it)).toBe(tokensIn(filesIn(recorded)));
 });
 
-test("in whatever order a reply's records and their results were written, they make one branch", () => {
+test.each(["hm", ""])("a reply's records and results make one branch in any order (thinking %j)", (thinking) => {
   const session = claudeSession();
   const prompt = session.user("go");
   const more = { id: "msg_1" };
-  session.assistant([{ type: "thinking", thinking: "hm" }], more);
+  session.assistant([{ type: "thinking", thinking }], more);
   const [a, b] = [session.call("a", {}, more), session.call("b", {}, more)];
   session.result("a", "A", { parentUuid: a.uuid });
   session.result("b", "B", { parentUuid: b.uuid });
@@ -88,7 +88,7 @@ test("in whatever order a reply's records and their results were written, they m
       tree.add({ fields, json: JSON.stringify(fields) });
     const { branches } = tree.steps.finish();
     const shown = lines(branches[0].entries.flatMap(({ message }) => message ?? []));
-    expect([branches.length, shown.length, shown.at(-1)]).toEqual([1, 7, "assistant: done"]);
+    expect([branches.length, shown.length, shown.at(-1)]).toEqual([1, thinking ? 7 : 6, "assistant: done"]);
     for (const id of ["a", "b"])
       expect(shown.indexOf(`assistant: Bash(${id})`)).toBeLessThan(shown.indexOf(`tool: ${id}=${id.toUpperCase()}`));
   });

@@ -7,6 +7,8 @@ import sharp from "sharp";
 export const fixtures = fileURLToPath(new URL("fixtures", import.meta.url));
 /** The real binaries wrote these, driven by record.ts. */
 export const recorded = join(fixtures, "../recorded");
+/** The last release imported these, driven by record-old-import.ts. */
+export const oldImport = join(fixtures, "../old-import");
 
 /** Real transcripts from public repositories. They are kept outside this one, beside the checkout. */
 export const realTranscripts = fileURLToPath(new URL("../../../shared/transcripts", import.meta.url));

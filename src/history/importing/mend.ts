@@ -1,4 +1,4 @@
-import { readBindings, updateBinding } from "../../store/bindings.ts";
+import { readBindings, recordBranchCause } from "../../store/bindings.ts";
 import { announceChat, readChatRow, updateChat } from "../../store/chats.ts";
 import { readEvents } from "../../store/events.ts";
 import { readRelatives } from "../../store/family.ts";
@@ -113,9 +113,9 @@ async function rebuild(job: Job, source: Source, chatId: string, isReported: boo
     }
     await replaceEntries(db, { chatId, old, others, insert });
 
+    // An agent's session holds the history as it was, so it must be written anew.
     for (const id of [chatId, ...(await readRelatives(db, chatId))])
-      for (const name of (await readBindings(db, id)).keys())
-        await updateBinding(db, id, name, { awayCause: "imported" });
+      if ((await readBindings(db, id)).size > 0) await recordBranchCause(db, id, "branch_diverged");
     await emit(chatId, { type: "rewound" });
     await countImported(db, chatId, "importedRewinds", 1);
     await updateImportedChat(db, chatId, { readerVersion });

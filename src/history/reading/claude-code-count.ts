@@ -8,16 +8,18 @@ const notTyped = /^(<(command-|local-command-|bash-|task-notification>)|\[Reques
 
 /** Counts what Claude Code's records hold, with no regard to how they are linked. */
 export function countClaudeCode(tally: Tally): (record: Fields) => void {
-  // Old versions start subagents only to fill the cache. Their tokens count, and their words are no part of the chat.
+  // Old versions start subagents with no task, only to fill the cache. Their tokens count, and their words do not.
   const warmUps = new Set<unknown>();
   return (record) => {
     const { content, id, model, usage } = fieldsIn(record.message);
     const items = Array.isArray(content) ? content.map(fieldsIn) : [{ type: "text", text: content }];
     const texts = items.flatMap(({ type, text }) => (type === "text" && stringIn(text)?.trim() ? String(text) : []));
     const uuid = stringIn(record.uuid);
-    if (record.isSidechain && (warmUps.has(record.parentUuid) || (!record.parentUuid && texts[0] === "Warmup")))
-      warmUps.add(uuid);
-    const isShown = !warmUps.has(uuid);
+    const startsWarmUp = !record.parentUuid && texts[0] === "Warmup";
+    if (record.isSidechain && (startsWarmUp || warmUps.has(record.parentUuid))) warmUps.add(uuid);
+    // The oldest wrote only the one reply of such a subagent.
+    const isGreeting = record.isSidechain && !record.parentUuid && texts.length === items.length;
+    const isShown = !warmUps.has(uuid) && !isGreeting;
     for (const item of isShown && (record.type === "assistant" || record.type === "user") ? items : []) {
       if (item.type === "tool_use") tally.note("calls", `${id} ${item.id}`);
       if (item.type === "tool_result") tally.note("results", `${uuid} ${item.tool_use_id}`);

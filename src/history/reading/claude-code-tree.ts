@@ -99,7 +99,10 @@ export class RecordTree {
     const awaits = parent ? parent.awaits : record.parentUuid;
     // A result may join a step that is long past, and the conversation does not go back with it.
     const isLate = step !== steps.current && step.line === steps.current.line;
-    return { step: isLate ? steps.current : step, awaits: this.placed.has(awaits) || awaits === record.uuid ? undefined : awaits };
+    return {
+      step: isLate ? steps.current : step,
+      awaits: this.placed.has(awaits) || awaits === record.uuid ? undefined : awaits,
+    };
   }
 
   /** Returns undefined where the parent was lost. The record then follows whatever came before it in the file. */
@@ -119,7 +122,7 @@ export class RecordTree {
     const isUnique = id !== undefined && /^msg_|.{16}/.test(id);
     const known = this.replies.get(id);
     const goesOn = known && (known.step === after || (isUnique && known.prompt === this.lastPrompt));
-    if (!goesOn && !entry.message && (!message.usage || message.model === "<synthetic>")) return undefined;
+    if (!goesOn && !entry.message && (!id || message.model === "<synthetic>")) return undefined;
     // A resumed session may begin by writing its last reply again, under a new uuid.
     if (goesOn && !record.parentUuid && saysTheSame(known.step.entries.at(-1), entry)) entry.message = undefined;
     const reply = goesOn

@@ -15,7 +15,8 @@ export function stringIn(value: unknown): string | undefined {
 }
 
 export function countIn(value: unknown): number {
-  return typeof value === "number" && value > 0 && value < 2 ** 31 ? Math.floor(value) : 0;
+  const count = typeof value === "number" || typeof value === "string" ? Number(value) : 0;
+  return count > 0 && count < 2 ** 31 ? Math.floor(count) : 0;
 }
 
 const isoTime = /^20\d\d-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
