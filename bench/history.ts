@@ -45,6 +45,26 @@ export async function benchHistory(chats: number): Promise<void> {
   await Promise.all(sides.map(({ t }) => t.close()));
 }
 
+/** Searches of chats with tool output, each beside the same in a tenth of them. Both fill a page or a window. */
+export async function benchSearch(): Promise<void> {
+  const sides = [await serverWith(2100, 10, "code"), await serverWith(210, 10, "code")];
+  const works = {
+    "a rare word in tool output": "q=E4711",
+    "a common word, in tool output": "q=done&author=tool",
+    "`C++`, where `c` is common": "q=C%2B%2B",
+    "`!=`, which is common": "q=!%3D",
+    "a common word, from a program with no chats": `q=${commonWord}&program=codex`,
+    "a file that every chat changed": "file=build.log",
+  };
+  const rows = [];
+  for (const [work, query] of Object.entries(works)) {
+    const asks = sides.map((side) => () => side.t.get(`/api/search?${query}`));
+    rows.push([`search, ${work}`, "a tenth of that", ...(await compare(asks, rounds))]);
+  }
+  printTable(`Search of 2,100 chats with tools, ${rounds} rounds`, comparisonHead, rows);
+  await Promise.all(sides.map(({ t }) => t.close()));
+}
+
 /** A fork of a long chat beside one of a short chat, at the end and in the middle. */
 export async function benchFork(): Promise<void> {
   const sides = [await serverWith(0, 10_000), await serverWith(0, 10)];
@@ -80,10 +100,14 @@ async function compare([ours, theirs]: (() => Promise<unknown>)[], count: number
   return comparison([times.ours, times.theirs]);
 }
 
-async function serverWith(chats: number, longMessages: number): Promise<{ t: Installation; long: string }> {
+async function serverWith(
+  chats: number,
+  longMessages: number,
+  shape: "talk" | "code" = "talk",
+): Promise<{ t: Installation; long: string }> {
   const t = await startInstallation({ server: "child" });
   const [many, one] = [t.folder(), t.folder()];
-  makeUpHistory(many, chats, "talk");
+  makeUpHistory(many, chats, shape);
   makeUpChat(one, longMessages);
   await importAll(t, many);
   rmSync(many, { recursive: true });

@@ -17,8 +17,9 @@ function writer(): (count: number) => string {
 /**
  * Writes chats of 50 messages, an hour apart. With `tools`, most messages are calls and their results, in sizes like
  * those of real transcripts. Without, all are short prompts and replies, which is the most work for each byte.
+ * `code` makes short chats with tools, signs and a changed file. Ten of them have an output with a rare error and `C++`.
  */
-export function makeUpHistory(folder: string, chats: number, shape: "tools" | "talk"): void {
+export function makeUpHistory(folder: string, chats: number, shape: "tools" | "code" | "talk"): void {
   const words = writer();
   const usage = {
     input_tokens: 4,
@@ -36,9 +37,14 @@ export function makeUpHistory(folder: string, chats: number, shape: "tools" | "t
       gitBranch: "main",
     });
     const rare = chat % Math.ceil(chats / 10) === 0 ? ` ${rareWord}` : "";
-    while (session.records.length < 50) {
+    if (shape === "code") {
+      session.user("Plan c: is x != y?");
+      session.call(`toolu_${chat}`, { command: "make --force > build.log" });
+      session.result(`toolu_${chat}`, rare ? "C++ error E4711" : "c done");
+    }
+    while (session.records.length < (shape === "code" ? 10 : 50)) {
       session.user(words(20) + (session.records.length === 0 ? rare : ""));
-      for (let step = 0; shape === "tools" && step < 4; step++) {
+      for (let step = 0; shape !== "talk" && step < 4; step++) {
         const [id, stdout] = [`toolu_${chat}_${session.records.length}`, words(600)];
         session.call(id, { command: `${commonWord} ${words(80)}` }, { usage });
         session.result(id, stdout, { toolUseResult: { stdout } });

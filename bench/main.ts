@@ -19,6 +19,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   checkpoints: async () => (await import("./checkpoints.ts")).benchCheckpoints(),
   triggers: async () => (await import("./triggers.ts")).benchTriggers(),
   history: async () => (await import("./history.ts")).benchHistory(2000),
+  search: async () => (await import("./history.ts")).benchSearch(),
   million: async () => (await import("./history.ts")).benchHistory(20_000),
   fork: async () => (await import("./history.ts")).benchFork(),
   web: async () => (await import("./web.ts")).benchWeb(),

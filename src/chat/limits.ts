@@ -373,6 +373,10 @@ export const limits = {
   /** Search ranks this many of the newest matches together, each by this much of its start. */
   rankedMatches: 200,
   rankedChars: 20_000,
+  /** Of a tool's longer output, search covers half as much of its start and of its end. Agents keep far less. */
+  searchedOutputChars: 200_000,
+  /** No disk takes a longer name for a file. */
+  fileNameChars: 255,
   /** A shorter start of a word matches too much to be of use. */
   prefixChars: 3,
   /** More places of one word in one text change neither its rank nor its snippet. */

@@ -1,6 +1,6 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import type { ExportFormat } from "../chat/import.ts";
-import type { ChatMatches, MessagePlace, OutlineItem, SearchHit } from "../chat/search.ts";
+import type { ChatMatches, MessagePlace, OutlineItem, SearchHit, SearchProgram } from "../chat/search.ts";
 import type { Page } from "../store/page.ts";
 import type { HistoryDeps } from "./deps.ts";
 import { type Export, exportChat } from "./export/export.ts";
@@ -8,6 +8,7 @@ import { Imports } from "./importing/imports.ts";
 import { findInChat, outlineOf } from "./search/in-chat.ts";
 import { Indexer } from "./search/indexer.ts";
 import { locateMessage } from "./search/locate.ts";
+import { programs } from "./search/programs.ts";
 import { type SearchRequest, search } from "./search/search.ts";
 import { WorkThrottle } from "./work-throttle.ts";
 
@@ -15,6 +16,8 @@ import { WorkThrottle } from "./work-throttle.ts";
 export interface History {
   imports: Pick<Imports, "preview" | "start" | "get" | "list" | "cancel" | "undo" | "noteDrafts">;
   search(query: SearchRequest): Promise<Page<SearchHit>>;
+  /** Lists the programs that a chat can come from. */
+  searchPrograms(): Promise<SearchProgram[]>;
   locateMessage(chatId: string, entryId: string): Promise<MessagePlace>;
   findInChat(chatId: string, phrase: string, signal?: AbortSignal): Promise<ChatMatches>;
   outlineChat(chatId: string): Promise<OutlineItem[]>;
@@ -34,6 +37,7 @@ export async function openHistory(deps: HistoryDeps): Promise<{ api: History; cl
         await indexer.catchUp(nextTick);
         return search(db, query, deps.keys);
       },
+      searchPrograms: async () => [...programs],
       locateMessage: (chatId, entryId) => locateMessage(db, chatId, entryId),
       findInChat: (chatId, phrase, signal) => findInChat(db, deps.keys, chatId, phrase, signal),
       outlineChat: (chatId) => outlineOf(db, deps.keys, chatId),

@@ -34,6 +34,7 @@ import { commitEnvironmentFor, readProjectSetup } from "../workspace/trust.ts";
 import { browseFolder, type FolderListing } from "./browse.ts";
 import { changesOfChat, changesOfTurn, listCheckpoints } from "./checkpoints/changes.ts";
 import { Checkpoints } from "./checkpoints/checkpoints.ts";
+import { listEarlierFiles } from "./checkpoints/file-index.ts";
 import { listRestores, previewRestore, rewindWithFiles, undoRestore } from "./checkpoints/restore.ts";
 import { scrubSnapshots } from "./checkpoints/scrub.ts";
 import { type Comparisons, openComparisons } from "./comparison/comparisons.ts";
@@ -147,7 +148,11 @@ export async function openProjects(
   // The scrub is awaited, so that no backup can copy what it takes out. It has work to do only once.
   await scrubSnapshots(deps);
   // The recovery is not awaited: a snapshot can be slow, and those of later turns queue behind it.
-  const recovering = checkpoints.recover().catch((err) => deps.log.error({ err }, "could not finish a checkpoint"));
+  const closing = new AbortController();
+  const recovering = checkpoints
+    .recover()
+    .then(() => listEarlierFiles(deps, checkpoints, closing.signal))
+    .catch((err) => deps.log.error({ err }, "could not finish a checkpoint"));
   await terminals.recover();
   deps.coordinator.listen(["gap"], () => checkpoints.recover());
   deps.coordinator.listen(
@@ -233,10 +238,11 @@ export async function openProjects(
   return {
     api: projects,
     hooks,
-    close: () =>
-      Promise.all([terminals.stop(), deps.supervisor.close(), worktrees.close(), comparisons.close()]).then(
-        () => recovering,
-      ),
+    async close() {
+      closing.abort();
+      await Promise.all([terminals.stop(), deps.supervisor.close(), worktrees.close(), comparisons.close()]);
+      await recovering;
+    },
   };
 }
 

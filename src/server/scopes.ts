@@ -44,6 +44,7 @@ export const scopes: Record<string, Scope> = {
   "GET /api/projects": open,
   "GET /api/chats": open,
   "GET /api/search": open,
+  "GET /api/search/programs": open,
   "GET /api/events": open,
   "POST /api/files": open,
   "GET /api/files/:hash": file,

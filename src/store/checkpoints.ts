@@ -55,6 +55,13 @@ export function findRunningCheckpoint(db: Database, chatId: string): Promise<Bra
     .executeTakeFirst();
 }
 
+/** Returns those with changed files that a search for a file does not know of yet. */
+export function readUnlistedCheckpoints(db: Database): Promise<CheckpointRow[]> {
+  const isUnlisted = sql<boolean>`not exists (
+    select 1 from "fileChanges" where "fileChanges"."turnId" = checkpoints."turnId" and "entryId" is null)`;
+  return db.selectFrom("checkpoints").selectAll().where("files", ">", 0).where(isUnlisted).execute();
+}
+
 export function readCheckpointsOfFolder(db: Database, folder: string): Promise<CheckpointRow[]> {
   return db.selectFrom("checkpoints").selectAll().where("folder", "=", folder).execute();
 }

@@ -20,13 +20,14 @@ export async function rewriteTexts(file: string, rewrite: (text: string) => stri
     const rename = (text: string): string => text.replace(/\b[\da-f]{64}\b/g, (hash) => hashes.get(hash) ?? hash);
     const both = hashes.size > 0 ? (text: string) => rename(rewrite(text)) : rewrite;
     const isIndexed = tables.includes("searchDocuments");
+    const queue = tables.includes("searchJobs") ? "searchJobs" : "searchQueue";
     let wasIndexChanged = false;
     for (const table of tables.filter((name) => !/^(files$|search|sqlite_)/.test(name)))
       for await (const row of rowsOf(db, table)) {
         if (!rewriteRow(db, table, row, both) || !isIndexed || !["entries", "chats"].includes(table)) continue;
         const column = table === "entries" ? "entryId" : "chatId";
         if (db.prepare(`delete from searchDocuments where ${column} = ?`).run(row.id).changes === 0) continue;
-        db.prepare(`insert into searchQueue (${column}) values (?)`).run(row.id);
+        db.prepare(`insert into ${queue} (${column}) values (?)`).run(row.id);
         wasIndexChanged = true;
       }
     if (wasIndexChanged) db.exec("insert into searchText (searchText) values ('optimize')");

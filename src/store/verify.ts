@@ -22,7 +22,7 @@ const checks: Record<Verification["checks"][number]["name"], string[]> = {
     `select 'The prompt ' || id || ' is neither indexed nor waiting to be' from entries
       where case when json_valid(message) then message ->> 'role' = 'user' and message ->> '$.blocks[#-1].text' glob '*[a-z]*' end
       and id not in (select "entryId" from searchDocuments where "entryId" is not null)
-      and id not in (select "entryId" from searchQueue where "entryId" is not null)`,
+      and id not in (select "entryId" from searchJobs where "entryId" is not null)`,
   ],
   attachments: [
     "select 'File ' || hash || ' is not what was stored' from files where sha256(content) <> hash",

@@ -34,6 +34,8 @@ export async function addChat(store, changes = {}) {
     sandbox: false,
     trusted: true,
     userSetup: true,
+    startInWorktree: false,
+    runCommands: [],
   };
   const turn = await store.write(
     async (transaction) => {

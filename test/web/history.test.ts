@@ -159,7 +159,7 @@ test("the exported page opens from the disk, and asks for nothing", async () => 
 });
 
 test.each(devices)(
-  "a search lands on its words, deep in a long prompt, reply or tool call (%s)",
+  "a search lands on its words, deep in a long prompt, reply, tool call or folded output (%s)",
   async (name, device) => {
     const filler = `Not ripe.\n\n${"Only a line of padding.\n\n".repeat(100)}`;
     const around = (word) => `${filler}The ripe ${word}${name} pear.\n\n${filler}`;
@@ -170,6 +170,8 @@ test.each(devices)(
       { type: "tool_use", id: "t", name: "Write", input: { file_path: "/a.txt", content: around("call") } },
     ]);
     session.result("t", "ok");
+    session.call("u");
+    session.result("u", around("output"));
     await importChat(web.it, session.exchange("thanks", filler));
     const page = await web.open("/search", device);
     const wordInView = () => {
@@ -179,7 +181,7 @@ test.each(devices)(
       const isSeen = document.elementFromPoint(x + width / 2, y + height / 2)?.contains(range.startContainer);
       return isSeen && range.startContainer.textContent.slice(range.startOffset).split(".")[0];
     };
-    for (const word of ["prompt", "reply", "call"]) {
+    for (const word of ["prompt", "reply", "call", "output"]) {
       await page.getByRole("searchbox").fill(`ripe ${word}${name}`);
       await matches(page)
         .filter({ hasText: `${word}${name}` })

@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
-import { Code, Download, FileQuestion, Pin, PinOff } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { Code, Download, FileQuestion, History, Pin, PinOff } from "lucide-react";
+import { lazy, type ReactNode, Suspense, useState } from "react";
 import { limits } from "../../src/chat/limits.ts";
 import { Problem } from "../../src/chat/problem.ts";
 import type { FilePreview } from "../../src/chat/project-file.ts";
@@ -16,18 +16,21 @@ import { MarkdownFile } from "./markdown-file.tsx";
 import type { Place } from "./place.ts";
 import { rawAddressOf, usePreview } from "./preview.ts";
 
+const Results = lazy(() => import("../search/results.tsx"));
+
 /** A link in a Markdown file does not say whether it names a folder, in which case `listing` is shown. */
 export function FileView({ place, path, listing }: { place: Place; path: string; listing: ReactNode }): ReactNode {
   const { data: file, error, refetch } = usePreview(place, path);
   const [showsSource, setShowsSource] = useState(false);
+  const [showsChats, setShowsChats] = useState(false);
   const address = rawAddressOf(place, path);
   const isMarkdown =
     /\.(md|markdown)$/i.test(path) && (file?.text?.length ?? Number.POSITIVE_INFINITY) <= limits.highlightedChars;
   if (error instanceof Problem && error.kind === "invalid") return listing;
   return (
     <div className="space-y-2">
-      <div className="flex items-center gap-1">
-        <p className="flex-1 text-xs text-muted">
+      <div className="flex flex-wrap items-center justify-end gap-1">
+        <p className="grow text-xs text-muted">
           {file && formatBytes(file.bytes)}
           {file?.isCut && ", of which only the start is shown"}
         </p>
@@ -36,6 +39,9 @@ export function FileView({ place, path, listing }: { place: Place; path: string;
             <Code /> Source
           </Button>
         )}
+        <Button look="quiet" aria-expanded={showsChats} onClick={() => setShowsChats(!showsChats)}>
+          <History /> Changed by
+        </Button>
         <PinButton projectId={place.projectId} path={path} />
         {file && (
           <a href={address} download={path.split("/").at(-1)} className={buttonClass("quiet")}>
@@ -43,6 +49,13 @@ export function FileView({ place, path, listing }: { place: Place; path: string;
           </a>
         )}
       </div>
+      {showsChats && (
+        <section aria-label="Chats that changed this file">
+          <Suspense>
+            <Results query={{ projectId: place.projectId, file: `./${path}` }} />
+          </Suspense>
+        </section>
+      )}
       {error && <ErrorNotice error={error} retry={refetch} />}
       {file && (
         <section aria-label="Preview" className="card overflow-hidden">

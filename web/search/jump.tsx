@@ -22,7 +22,7 @@ export function useSoughtItem(items: Item[]): Item | undefined {
 }
 
 function searchedText(item: Item): string {
-  if (item.kind === "tool") return JSON.stringify(item.call.input ?? "").replace(/\\./g, " ");
+  if (item.kind === "tool") return JSON.stringify([item.call.input, item.result?.content]).replace(/\\./g, " ");
   return item.kind === "reply" || item.kind === "prompt" ? item.text : "";
 }
 

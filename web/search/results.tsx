@@ -23,7 +23,9 @@ export default function Results({ query }: { query: SearchQuery }): ReactNode {
   if (hits.length === 0) {
     return (
       <Empty icon={SearchX} title="Nothing matches">
-        All the words must be in one message. Try fewer, or clear a filter.
+        {query.q?.trim()
+          ? "All the words must be in one message. Try fewer, or clear a filter."
+          : "No chat is known to have changed this file."}
       </Empty>
     );
   }

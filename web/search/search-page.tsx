@@ -14,7 +14,7 @@ const Results = lazy(() => import("./results.tsx"));
 export function SearchPage(): ReactNode {
   const [params, setParams] = useSearchParams();
   const [typed, setTyped] = useState(params.get("q") ?? "");
-  const query: SearchQuery = { q: "", ...Object.fromEntries(params) };
+  const query: SearchQuery & { q: string } = { q: "", ...Object.fromEntries(params) };
   const change = (changes: Partial<SearchQuery>): void => {
     const given = Object.entries({ ...Object.fromEntries(new URLSearchParams(location.search)), ...changes });
     setParams(new URLSearchParams(given.filter(([, value]) => value)), { replace: true });
@@ -45,13 +45,14 @@ export function SearchPage(): ReactNode {
             <Filters query={query} onChange={change} />
           </Suspense>
         </search>
-        {query.q.trim() ? (
+        {query.q.trim() || query.file?.trim() ? (
           <Suspense>
             <Results query={query} />
           </Suspense>
         ) : (
           <Empty icon={TextSearch} title="Search every chat">
-            Prompts, replies, tool calls and titles, archived chats included.
+            Prompts, replies, tool calls, their output and titles, archived chats included. Name a file to see which
+            chats changed it.
           </Empty>
         )}
       </div>

@@ -21,7 +21,9 @@ export function findWords(text: string, words: readonly string[]): Match[] {
       end: index + word.length,
       word: word.toLowerCase(),
     }));
-  const whole = find(`(?<![\\p{L}\\p{N}])(?:${any})(?![\\p{L}\\p{N}])`);
+  // A sign, as in `a!=b`, needs no space beside it.
+  const edge = "(?:(?<![\\p{L}\\p{N}])|(?![\\p{L}\\p{N}]))";
+  const whole = find(`${edge}(?:${any})${edge}`);
   // Some scripts put no space between words.
   const matches = whole.length > 0 ? whole : find(any);
   const wordsNear = matches.map(({ start }, index) => {

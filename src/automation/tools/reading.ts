@@ -67,10 +67,13 @@ export const readMessage = defineTool({
 
 export const search = defineTool({
   name: "search",
-  description: "Searches the prompts, replies, tool calls and titles of chats. A hit's entryId is its message's id.",
+  description:
+    "Searches the prompts, replies, tool calls, tool output and titles of chats, or with `file` alone lists the chats " +
+    "that changed a file. A hit's entryId is its message's id.",
   effect: "reads",
   input: z.strictObject({
     query: SearchQuery.shape.q,
+    ...SearchQuery.pick({ file: true, program: true, author: true }).shape,
     projectId: z.string().optional(),
     since: z.string().optional().describe("A date such as 2026-03-31, or a time in ISO 8601."),
     ...paging,

@@ -1,13 +1,14 @@
-import type { Command } from "commander";
+import { resolve } from "node:path";
+import { type Command, Option } from "commander";
 import { limits } from "../../chat/limits.ts";
-import type { SearchHit } from "../../chat/search.ts";
+import { type SearchHit, SearchQuery } from "../../chat/search.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
 import { findProject, upToLimit } from "../lookup.ts";
 import { integerFrom } from "../options.ts";
 import { localTime, printable, shortId } from "../output.ts";
 
-interface Options {
+interface Options extends Pick<SearchQuery, "file" | "program" | "author"> {
   project?: string;
   model?: string;
   since?: string;
@@ -17,8 +18,15 @@ interface Options {
 
 export function addSearchCommand(program: Command): void {
   program
-    .command("search <words...>")
-    .description("search prompts, replies, tool calls and titles")
+    .command("search [words...]")
+    .description("search messages, tool output and titles, or for the chats that changed a file")
+    // An option of another program, such as `--force`, is a word to search for.
+    .allowUnknownOption()
+    .option("--file <path>", "only in chats that changed this file; with no words, list them")
+    .option("--program <program>", "only in chats that came from this one, such as throughline, claude-code or codex")
+    .addOption(
+      new Option("--author <author>", "only what this one wrote").choices(SearchQuery.shape.author.unwrap().options),
+    )
     .option("-p, --project <project>", "only in this project")
     .option("-m, --model <model>", "only in turns of this model")
     .option("--since <date>", "from this day in UTC, as in 2026-03-01, or this time")
@@ -30,19 +38,21 @@ export function addSearchCommand(program: Command): void {
 async function search(
   { api, report, json }: Connection,
   words: string[],
-  { project, limit, ...filters }: Options,
+  { project, limit, file: typed, ...filters }: Options,
 ): Promise<void> {
   const projectId = project === undefined ? undefined : (await findProject(api, project)).id;
-  const q = words.join(" ");
+  const q = words.join(" ") || undefined;
+  // The shell's folder may be any of a project's, or none of them.
+  const file = typed && project === undefined && /^\.\.?\//.test(typed) ? resolve(typed) : typed;
   const hits = await upToLimit(
-    (page) => unwrap(api.search.$get({ query: { ...page, ...filters, projectId, q } })),
+    (page) => unwrap(api.search.$get({ query: { ...page, ...filters, projectId, q, file } })),
     limit,
   );
   if (json || hits.length === 0) return report(hits, "Nothing matches.");
   process.stdout.write(`${hits.map(describeHit).join("\n\n")}\n`);
 }
 
-function describeHit({ chatId, chatTitle, kind, createdAt, snippet, highlights }: SearchHit): string {
+function describeHit({ chatId, chatTitle, kind, createdAt, snippet, highlights, uncertain }: SearchHit): string {
   const [open, close] = process.stdout.isTTY && !process.env.NO_COLOR ? ["\x1b[1;4m", "\x1b[0m"] : ["«", "»"];
   let marked = "";
   let at = 0;
@@ -51,5 +61,5 @@ function describeHit({ chatId, chatTitle, kind, createdAt, snippet, highlights }
     at = end;
   }
   const heading = `${shortId(chatId)}  ${localTime(createdAt)}  ${kind.replace("_", " ")}  ${chatTitle ?? ""}`;
-  return `${printable(heading)}\n  ${marked}${printable(snippet.slice(at))}`;
+  return `${printable(heading)}\n  ${marked}${printable(snippet.slice(at))}${uncertain ? " (uncertain)" : ""}`;
 }

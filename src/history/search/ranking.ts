@@ -1,8 +1,9 @@
 import { limits } from "../../chat/limits.ts";
 import type { SearchHit } from "../../chat/search.ts";
 import type { Occurrence } from "./query.ts";
+import type { TextKind } from "./searched-text.ts";
 
-const weights: Record<SearchHit["kind"], number> = { title: 2, prompt: 1.3, reply: 1, tool_call: 0.7 };
+const weights: Record<TextKind, number> = { title: 2, prompt: 1.3, reply: 1, tool_call: 0.7, tool_result: 1 };
 /** The usual constants of BM25: how soon repeats stop counting, and how much length counts against a text. */
 const saturation = 1.2;
 const lengthPenalty = 0.75;
@@ -13,7 +14,7 @@ const partOfWord = 0.25;
  * Scores by BM25 without the rarity of each word. Every match holds all of the words, so rarity would change little,
  * and counting it means reading all of a word's matches, which grows with the history.
  */
-export function scoreOf(kind: SearchHit["kind"], chars: number, occurrencesByPhrase: readonly Occurrence[][]): number {
+export function scoreOf(kind: TextKind, chars: number, occurrencesByPhrase: readonly Occurrence[][]): number {
   const damping = saturation * (1 - lengthPenalty + (lengthPenalty * chars) / typicalChars);
   let score = 0;
   for (const places of occurrencesByPhrase) {

@@ -25,7 +25,7 @@ export class ShowingChats {
     for (const chat of await query.where("id", "in", unread).execute()) this.chats.set(chat.id, chat);
   }
 
-  async showing({ chatId, entryId }: SearchDocument): Promise<ShowingChat | undefined> {
+  async showing({ chatId, entryId }: Pick<SearchDocument, "chatId" | "entryId">): Promise<ShowingChat | undefined> {
     const own = await this.living(chatId);
     if (own || entryId === null) return own;
     for (const id of await remembered(this.relatives, chatId, () => readRelatives(this.db, chatId))) {

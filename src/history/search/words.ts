@@ -1,6 +1,3 @@
-import type { SearchHit } from "../../chat/search.ts";
-import type { Searchable } from "../../store/history/search.ts";
-
 /** Scripts that put no space between words, or that join particles to them. Each character counts as a word. */
 export const unspaced =
   "\\p{sc=Han}\\p{scx=Hiragana}\\p{scx=Katakana}\\p{sc=Hangul}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
@@ -40,26 +37,4 @@ export function spaceWords(text: string): string {
   if (Buffer.byteLength(text) === text.length) return text;
   const folded = fold(text.normalize("NFC"));
   return /[\u0e00-\uffff]/.test(folded) ? folded.replace(unspacedChar, " $& ") : folded;
-}
-
-/**
- * Returns what is searched of a message or a title. Returns null for the rest: thinking, tool results, and what the
- * system says.
- */
-export function searchedText({ message, title }: Searchable): { kind: SearchHit["kind"]; text: string } | null {
-  if (!message) return title === null ? null : { kind: "title", text: title };
-  if (message.role !== "user" && message.role !== "assistant") return null;
-  const parts = message.blocks.flatMap((block) => {
-    if (block.type === "tool_call") return [block.name, ...valuesOf(block.input)];
-    if (block.type === "file") return block.name ?? [];
-    return block.type === "text" ? block.text : [];
-  });
-  const hasText = message.blocks.some(({ type }) => type === "text");
-  const kind = message.role === "user" ? "prompt" : hasText ? "reply" : "tool_call";
-  return { kind, text: parts.join("\n") };
-}
-
-function valuesOf(value: unknown): string[] {
-  if (typeof value === "string" || typeof value === "number") return [String(value)];
-  return typeof value === "object" && value !== null ? Object.values(value).flatMap(valuesOf) : [];
 }

@@ -24,6 +24,7 @@ import { isBaselineStore, sweepBaselines } from "./baseline.ts";
 import { editsOf, type Step, stepsOf } from "./changes.ts";
 import { targetsOf } from "./command-targets.ts";
 import { credentialsIn } from "./credentials.ts";
+import { listFilesOfTurn } from "./file-index.ts";
 import { watchFirstChanges } from "./first-changes.ts";
 import { byFile } from "./merge.ts";
 import { readScriptTargets } from "./script-targets.ts";
@@ -251,7 +252,9 @@ export class Checkpoints implements TurnHook {
     if (finding?.problem) row.problem = JSON.stringify(finding.problem);
     if (finding?.steps.length) {
       row.steps = JSON.stringify([...stepsOf(row), ...finding.steps]);
-      row.files = byFile(await editsOf(store.db, shadow, [row])).size;
+      const edits = await editsOf(store.db, shadow, [row]);
+      row.files = byFile(edits).size;
+      await store.write(({ db }) => listFilesOfTurn(db, turnId, edits), { area: "checkpoints" });
     }
     await store.write(({ db }) => saveCheckpoint(db, row), { area: "checkpoints" });
   }

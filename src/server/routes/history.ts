@@ -1,15 +1,31 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import { ExportFormat } from "../../chat/import.ts";
-import { ChatMatches, MessagePlace, OutlineItem, SearchHit, SearchQuery } from "../../chat/search.ts";
+import {
+  ChatMatches,
+  MessagePlace,
+  OutlineItem,
+  SearchHit,
+  SearchProgram,
+  SearchQuery,
+  SearchWords,
+} from "../../chat/search.ts";
 import type { Throughline } from "../../throughline.ts";
 import { byId, json, listOf, newRoutes, paging, shortList, whole } from "../shapes.ts";
 
 const search = createRoute({
   method: "get",
   path: "/search",
-  summary: "Search prompts, replies, tool calls and titles",
+  summary: "Search messages, tool output and titles, or for the chats that changed a file",
   request: { query: SearchQuery.extend(paging.shape) },
   responses: { 200: json(listOf(SearchHit)) },
+});
+
+const programs = createRoute({
+  method: "get",
+  path: "/search/programs",
+  summary: "List the programs that a chat can come from",
+  request: { query: shortList },
+  responses: { 200: json(listOf(SearchProgram)) },
 });
 
 const locate = createRoute({
@@ -26,7 +42,7 @@ const find = createRoute({
   summary: "Find a text in the chat's branch, with thinking and the input and output of tools, oldest first",
   request: {
     params: byId,
-    query: z.object({ q: SearchQuery.shape.q.meta({ description: "Any part of a text, in any case." }) }),
+    query: z.object({ q: SearchWords.meta({ description: "Any part of a text, in any case." }) }),
   },
   responses: { 200: json(ChatMatches) },
 });
@@ -56,6 +72,7 @@ export const historyRoutes = (app: Throughline) =>
     .openapi(search, async (c) =>
       c.json(await app.search({ ...c.req.valid("query"), projectIds: c.get("access").projectIds }), 200),
     )
+    .openapi(programs, async (c) => c.json(whole(await app.searchPrograms(), c.req.valid("query")), 200))
     .openapi(locate, async (c) => c.json(await app.locateMessage(c.req.param("id"), c.req.param("entryId")), 200))
     .openapi(find, async (c) =>
       c.json(await app.findInChat(c.req.param("id"), c.req.valid("query").q, c.req.raw.signal), 200),

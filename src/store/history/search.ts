@@ -1,9 +1,9 @@
-import { type RawBuilder, sql } from "kysely";
+import { type Expression, type RawBuilder, sql } from "kysely";
 import type { Message } from "../../chat/message.ts";
-import { bulkInsert } from "../bulk.ts";
-import { compiledOnce } from "../compiled.ts";
+import type { SearchQuery } from "../../chat/search.ts";
+import { isOneOf } from "../branch-reader.ts";
 import { type Database, parseOrNull } from "../schema/tables.ts";
-import { searchIndexOf } from "../search-index.ts";
+import type { IdRange } from "../search-types.ts";
 
 /** A message, or else a chat's title. */
 export interface Searchable {
@@ -12,86 +12,49 @@ export interface Searchable {
   createdAt: string;
 }
 
-const insertDocuments = bulkInsert("searchDocuments");
-
-const forgetTitle = compiledOnce((db, chatId: string) => db.deleteFrom("searchDocuments").where("chatId", "=", chatId));
-const selectQueued = compiledOnce((db, skipped: number) =>
-  db.selectFrom("searchQueue").select("id").limit(1).offset(skipped),
-);
-
 const HOUR_MS = 3_600_000;
 const IDS_PER_HOUR = 2 ** 32;
+const HOURS = 2 ** 21 - 1;
 
-/** A document's id starts with its hour, so that the highest ids are the newest messages, whenever they were imported. */
-export function idsOfHour(time: number): { lowest: number; highest: number } {
-  const hour = Math.min(Math.max(0, Math.floor(time / HOUR_MS) || 0), 2 ** 21 - 1);
+/**
+ * A document's id starts with its hour, so that the highest ids are the newest messages, whenever they were imported.
+ * Tool output has the ids below zero, so that no amount of it comes before a prompt or a reply.
+ */
+export function idsOfHour(time: number, isOutput: boolean): IdRange {
+  const hour = Math.min(Math.max(0, Math.floor(time / HOUR_MS) || 0), HOURS - 1) - (isOutput ? HOURS : 0);
   return { lowest: hour * IDS_PER_HOUR, highest: (hour + 1) * IDS_PER_HOUR - 1 };
 }
 
-/** Indexes the oldest of the queue, as far as the limits allow. Returns false if it was empty. */
-export async function indexQueued(
-  db: Database,
-  most: { documents: number; chars: number },
-  wordsOf: (searchable: Searchable) => string,
-): Promise<boolean> {
-  const queued = await db
-    .selectFrom("searchQueue")
-    .leftJoin("entries", "entries.id", "searchQueue.entryId")
-    .leftJoin("chats", "chats.id", "searchQueue.chatId")
-    .leftJoin("searchDocuments as indexed", "indexed.entryId", "searchQueue.entryId")
-    .select([
-      "indexed.id as indexedAs",
-      "searchQueue.id",
-      "entries.id as entryId",
-      "chats.id as chatId",
-      "message",
-      "title",
-    ])
-    .select(sql<string>`coalesce(entries."createdAt", chats."updatedAt")`.as("createdAt"))
-    .orderBy("searchQueue.id")
-    .limit(most.documents)
-    .execute();
-  const documents = new Map<string, { id: number; entryId: string | null; chatId: string | null; words: string }>();
-  const nextIds = new Map<number, number>();
-  const done: number[] = [];
-  let chars = 0;
-  for (const { id: position, entryId, chatId, message, title, createdAt, indexedAs } of queued) {
-    if (chars > most.chars) break;
-    done.push(position);
-    if (chatId !== null) await forgetTitle(db, chatId);
-    const words = wordsOf({ message: parseOrNull(message), title, createdAt });
-    if (!words || indexedAs !== null) continue;
-    chars += words.length;
-    const hour = idsOfHour(Date.parse(createdAt));
-    const id = nextIds.get(hour.lowest) ?? (await firstFreeId(db, hour));
-    nextIds.set(hour.lowest, id + 1);
-    documents.set(entryId ?? `title of ${chatId}`, { id, entryId, chatId, words });
-  }
-  const rising = [...documents.values()].sort((a, b) => a.id - b.id);
-  await insertDocuments(
-    db,
-    rising.map(({ id, entryId, chatId }) => ({ id, entryId, chatId })),
+/** A chat came from the program that wrote its first record. */
+export function programOf(chatId: Expression<string | null>): RawBuilder<string> {
+  return sql`coalesce((
+    select case when opening.runtime like 'import:%' then substr(opening.runtime, 8) end from entries as opening
+    where opening.runtime is not null and opening."turnId" = (
+      select earliest.id from turns as earliest where earliest."chatId" = ${chatId} order by earliest.position limit 1
+    ) order by opening.depth limit 1
+  ), 'throughline')`;
+}
+
+export async function readPrograms(db: Database, chatIds: readonly string[]): Promise<(chatId: string) => string> {
+  const { rows } = await sql<{ id: string; program: string }>`select id, ${programOf(sql.ref("asked.id"))} as program
+    from (select distinct "chatId" as id from turns where "chatId" ${isOneOf(db, [...new Set(chatIds)])}) as asked
+  `.execute(db);
+  const programs = new Map(rows.map(({ id, program }) => [id, program]));
+  return (chatId) => programs.get(chatId) ?? "throughline";
+}
+
+/** This needs `entries` and `turns` in its query, and is null for a title. */
+export const authorOfEntry = sql<NonNullable<SearchQuery["author"]> | null>`case
+  when entries.message like '{"role":"tool"%' then 'tool'
+  when entries.message like '{"role":"user"%' and entries."parentCallId" is null
+    and turns.origin not in ('parent', 'child', 'wake_up') then 'user'
+  when entries.message is not null then 'assistant' end`;
+
+export function isOneOfModels(model: Expression<string>, names: readonly string[]): RawBuilder<boolean> {
+  const tests = names.map(
+    (name) => sql`${model} = ${name} or ${model} like ${`%/${name.replace(/[!%_]/g, "!$&")}`} escape '!'`,
   );
-  await searchIndexOf(db).add(db, rising);
-  // A lower id may yet be committed by another chat's write, so the rows are named one by one.
-  if (done.length > 0) await db.deleteFrom("searchQueue").where("id", "in", done).execute();
-  return queued.length > 0;
-}
-
-export async function hasQueued(db: Database, count: number): Promise<boolean> {
-  return (await selectQueued(db, count - 1)).length > 0;
-}
-
-async function firstFreeId(db: Database, { lowest, highest }: ReturnType<typeof idsOfHour>): Promise<number> {
-  const taken = await db
-    .selectFrom("searchDocuments")
-    .select("id")
-    .where("id", ">=", lowest)
-    .where("id", "<=", highest)
-    .orderBy("id", "desc")
-    .limit(1)
-    .executeTakeFirst();
-  return taken ? Number(taken.id) + 1 : lowest;
+  return sql`(${sql.join(tests, sql` or `)})`;
 }
 
 export interface SearchDocument extends Searchable {
@@ -108,6 +71,9 @@ export interface DocumentFilter {
   models?: string[];
   since?: string;
   until?: string;
+  program?: string;
+  author?: SearchQuery["author"];
+  chatIds?: string[];
 }
 
 /** The highest id comes first. */
@@ -120,19 +86,19 @@ export async function readDocuments(db: Database, ids: number[], filter: Documen
     .leftJoin("entries", "entries.id", "documents.entryId")
     .leftJoin("turns", "turns.id", "entries.turnId")
     .leftJoin("chats", (join) => join.on("chats.id", "=", chatId))
-    .select(["documents.id", "entryId", "message", "title", chatId.as("chatId")])
+    .select(["documents.id", "entryId", "title", chatId.as("chatId")])
+    .select(sql<string | null>`coalesce(documents.excerpt, entries.message)`.as("message"))
     .select([model.as("model"), createdAt.as("createdAt")])
     .where("documents.id", "in", ids);
-  const { projectId, models, since, until } = filter;
+  const { projectId, models, since, until, program, author, chatIds } = filter;
   if (projectId !== undefined) {
     const isGone = sql<boolean>`(chats.id is null or chats."trashedAt" is not null)`;
     query = query.where((row) => row.or([row("projectId", "=", projectId), isGone]));
   }
-  if (models) {
-    const isNamed = (name: string): RawBuilder<boolean> =>
-      sql`(${model} = ${name} or ${model} like ${`%/${name.replace(/[!%_]/g, "!$&")}`} escape '!')`;
-    query = query.where((row) => row.or(models.map(isNamed)));
-  }
+  if (models) query = query.where(isOneOfModels(model, models));
+  if (program) query = query.where(programOf(chatId), "=", program);
+  if (author) query = query.where(authorOfEntry, "=", author);
+  if (chatIds) query = query.where(sql<boolean>`${chatId} ${isOneOf(db, chatIds)}`);
   if (since) query = query.where(createdAt, ">=", since);
   if (until) query = query.where(createdAt, "<=", until);
   const rows = await query.execute();

@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import { isPostgres } from "../postgres/sql.ts";
 import type { Database } from "../schema/tables.ts";
+import { extendSearch } from "./009-search.ts";
 import { goesWith, key, required } from "./columns.ts";
 
 export async function addSafety(db: Database): Promise<void> {
@@ -27,6 +28,7 @@ export async function addSafety(db: Database): Promise<void> {
   await createComparedChats(db);
   await addRunCommands(db);
   await addImportChecks(db);
+  await extendSearch(db);
 }
 
 /** SQLite now stores a NUL and U+FFFF as PostgreSQL does. This comes first, since no step could read them whole. */

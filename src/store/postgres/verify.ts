@@ -23,7 +23,7 @@ const searchChecks = [
   `select 'The prompt ' || id || ' is neither indexed nor waiting to be' from entries
     where message like '{"role":"user"%' and message ~ '"text":"[^"\\\\]*[a-z]'
     and not exists (select from "searchDocuments" where "entryId" = entries.id)
-    and not exists (select from "searchQueue" where "entryId" = entries.id)`,
+    and not exists (select from "searchJobs" where "entryId" = entries.id)`,
 ];
 
 const changedFiles = `select 'File ' || hash || ' is not what was stored' from files

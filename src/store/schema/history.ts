@@ -70,6 +70,19 @@ export interface HistoryTables {
   /** Chats whose entries are being written piece by piece. The chat's own row comes last. */
   unfinishedChats: { chatId: string };
   /** What has yet to be indexed: a message, or a chat's title. */
-  searchQueue: { id: number; entryId: string | null; chatId: string | null };
-  searchDocuments: { id: number; entryId: string | null; chatId: string | null };
+  searchJobs: { id: number; lane: "new" | "backlog"; entryId: string | null; chatId: string | null };
+  /** `excerpt` is the part of a long tool output that is indexed, as a message. */
+  searchDocuments: { id: number; entryId: string | null; chatId: string | null; excerpt: Json | null };
+  fileChanges: {
+    turnId: string;
+    /** The result of the call that names the file. It is null where the turn's checkpoint does. */
+    entryId: string | null;
+    /** It is absolute, or starts in the folder that the turn worked in. */
+    path: string;
+    /** The path's last step. */
+    name: string;
+    renamedFrom: string | null;
+    isSure: number;
+    createdAt: string;
+  };
 }
