@@ -5,6 +5,9 @@ import { stringIn } from "./fields.ts";
 import { blockOfFile } from "./media.ts";
 import type { SourceEntry } from "./transcript.ts";
 
+/** Where one record makes several entries, one of them keeps it, and the others have this. */
+export const noRecord = "{}";
+
 /** Gives an entry its message, unless that would be empty. */
 export function spoken(role: Message["role"], blocks: Block[], files?: Uint8Array[]): Partial<SourceEntry> {
   return blocks.length > 0 ? { message: { role, blocks }, files } : {};

@@ -1,5 +1,5 @@
 import { textMessage, textOf } from "../../chat/message.ts";
-import { callBlock, modelIdOf, spoken } from "./blocks.ts";
+import { callBlock, modelIdOf, noRecord, spoken } from "./blocks.ts";
 import { type Fields, fieldsIn, isFields, listIn, stringIn, timeIn } from "./fields.ts";
 import { isSummary, partsOf, readParts, readPrompt, readReply, readResult, usageOf } from "./gemini-message.ts";
 import type { LineRecord } from "./json-lines.ts";
@@ -36,6 +36,7 @@ export class GeminiReader implements RecordReader {
   private title: string | undefined;
 
   add({ fields: record, json }: LineRecord): SourceEntry[] {
+    if (json === noRecord) return [];
     this.made = [];
     if (typeof record.id === "string") this.addMessage(record);
     else this.addChange(record);
@@ -174,7 +175,7 @@ export class GeminiReader implements RecordReader {
 
   private addPiece(key: string, record: Fields, content: Partial<SourceEntry>): void {
     if (this.pieces.has(key)) return;
-    const entry = { key, json: "", at: timeIn(record.timestamp ?? record.startTime), ...content };
+    const entry = { key, json: noRecord, at: timeIn(record.timestamp ?? record.startTime), ...content };
     this.pieces.add(key);
     this.steps.add(entry, this.steps.current);
     this.made.push(entry);

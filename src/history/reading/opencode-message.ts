@@ -1,6 +1,6 @@
 import { digest } from "../../base/digest.ts";
 import { type FileBlock, type TextBlock, textMessage, textOf } from "../../chat/message.ts";
-import { callBlock, fileBlock, modelIdOf, spoken, textBlocks } from "./blocks.ts";
+import { callBlock, fileBlock, modelIdOf, noRecord, spoken, textBlocks } from "./blocks.ts";
 import { countIn, dollarsIn, type Fields, fieldsIn, listIn, stringIn, timeIn } from "./fields.ts";
 import type { StoredMessage } from "./opencode-store.ts";
 import type { SourceEntry, SourceUsage } from "./transcript.ts";
@@ -18,7 +18,9 @@ export function readPrompt({ info, parts }: StoredMessage): SourceEntry[] {
   const added = sent.flatMap(({ synthetic, text }) => (synthetic ? textBlocks(text) : []));
   const [key, at] = [String(info.id), timeIn(fieldsIn(info.time).created)];
   const prompt = { key, at, json: JSON.stringify({ info, parts }), ...spoken("user", typed, files) };
-  return added.length > 0 ? [prompt, { key: `${key} context`, at, json: "", ...spoken("context", added) }] : [prompt];
+  return added.length > 0
+    ? [prompt, { key: `${key} context`, at, json: noRecord, ...spoken("context", added) }]
+    : [prompt];
 }
 
 /** Gives the parts in their order, and the results of a step's calls at its end. */
@@ -43,7 +45,7 @@ export function readReply({ info, parts }: StoredMessage, isUnderWay: boolean): 
       entry.message = { role: "assistant", blocks: [callBlock(part.callID, part.tool, state.input)], model };
       if (state.status === "completed" || state.status === "error") {
         results.push({ key: `${entry.key} result`, json: entry.json, ...readResult(part, state) });
-        entry.json = "";
+        entry.json = noRecord;
       }
     }
     if (part.type === "step-finish") {

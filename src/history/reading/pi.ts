@@ -126,7 +126,7 @@ function readMessage(message: Fields): Partial<SourceEntry> {
     }
     case "bashExecution": {
       const ending = countIn(message.exitCode) ? `\nExit code ${message.exitCode}` : "";
-      const text = `The user ran a command:\n$ ${stringIn(message.command) ?? ""}\n${stringIn(message.output) ?? ""}`;
+      const text = `The user ran a command: ${stringIn(message.command) ?? ""}\n\n${stringIn(message.output) ?? ""}`;
       // With `!!`, the user keeps a command and its output from the model.
       return spoken(message.excludeFromContext ? "notice" : "context", textBlocks(text.trimEnd() + ending));
     }
