@@ -1,4 +1,4 @@
-import { readdir, stat } from "node:fs/promises";
+import { access, constants, readdir, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { type Fields, fieldsIn, stringIn } from "./fields.ts";
 import type { ReadContext, Session } from "./format.ts";
@@ -20,7 +20,11 @@ let lastIndex: { stamp: string; names: Map<unknown, string | undefined> } | unde
 /** Gives the thread's newest name. The index is read once for all the rollouts of a home. */
 export async function nameOfThread({ path, opening }: Session): Promise<string | undefined> {
   const file = join(homeOf(path) ?? dirname(path), "session_index.jsonl");
-  const stats = await stat(file).catch(() => undefined);
+  // An index that cannot be read costs only the names.
+  const stats = await access(file, constants.R_OK).then(
+    () => stat(file),
+    () => undefined,
+  );
   if (!stats?.isFile()) return undefined;
   const stamp = `${file}:${stats.size}:${stats.ctimeMs}`;
   if (lastIndex?.stamp !== stamp) {
