@@ -42,6 +42,8 @@ test("two models are compared side by side, and the chat goes on from the one th
   const kept = await t.get(`/api/chats/${page.url().split("/").at(-1)}`);
   expect(read(kept.worktree, "hello.txt")).toBe("Hello from second\n");
   expect(git(t, path, "status", "--porcelain")).toBe("");
+  await t.post(`/api/chats/${kept.id}/merge`, {});
+  expect(read(path, "hello.txt")).toBe("Hello from second\n");
   await page.getByRole("link", { name: "See the comparison" }).waitFor();
   await countOf((await sidebar(page)).getByRole("link", { name: /Greeting/ })).toBe(1);
 });

@@ -1,5 +1,5 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { Square } from "lucide-react";
+import { CircleStop } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
@@ -20,7 +20,7 @@ import { useFeedState } from "../feed/context.tsx";
 import { isOpen } from "../feed/state.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 import { useDiff } from "../review/use-diff.ts";
-import { Button, buttonClass } from "../ui/button.tsx";
+import { Button, buttonClass, IconButton } from "../ui/button.tsx";
 import { useNow } from "../ui/clock.ts";
 import { formatDuration, formatModel } from "../ui/format.ts";
 import { Notice } from "../ui/notice.tsx";
@@ -86,7 +86,7 @@ export function Column({
           ))}
         </div>
       </div>
-      <footer className="flex flex-wrap items-center gap-1.5 border-t px-4 py-2">
+      <footer className="flex flex-wrap items-center gap-1 border-t px-3 py-2">
         <Button
           look={turn?.status === "done" ? "primary" : "outline"}
           disabled={keep.isPending || isKept}
@@ -94,11 +94,7 @@ export function Column({
         >
           {isKept ? "Kept" : "Keep this one"}
         </Button>
-        {isLive && (
-          <Button onClick={() => stop.mutate()}>
-            <Square className="size-3 fill-current" /> Stop
-          </Button>
-        )}
+        {isLive && <IconButton icon={CircleStop} label="Stop" onClick={() => stop.mutate()} />}
         <Link href={`/chats/${chatId}`} className={`${buttonClass("quiet")} ml-auto`}>
           Open
         </Link>
