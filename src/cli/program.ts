@@ -33,6 +33,7 @@ import { addSendCommand } from "./commands/send.ts";
 import { addServeCommand } from "./commands/serve.ts";
 import { addServiceCommands } from "./commands/service.ts";
 import { addShowCommand } from "./commands/show.ts";
+import { addTasksCommand } from "./commands/tasks.ts";
 import { addTokenCommands } from "./commands/tokens.ts";
 import { addTriggerCommands } from "./commands/triggers.ts";
 
@@ -56,6 +57,7 @@ export function createProgram(): Command {
   addProjectCommands(program);
   addFileCommands(program);
   addRunCommands(program);
+  addTasksCommand(program);
   addMergeCommands(program);
   addResumeCommand(program);
   addApprovalCommands(program);

@@ -24,6 +24,8 @@ import { projectRoutes } from "./routes/projects.ts";
 import { providerRoutes } from "./routes/providers.ts";
 import { runRoutes } from "./routes/runs.ts";
 import { selfDrivingRoutes } from "./routes/self-driving.ts";
+import { shellRoutes } from "./routes/shell.ts";
+import { taskRoutes } from "./routes/tasks.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
 import { trashRoutes } from "./routes/trash.ts";
 import { triggerRoutes } from "./routes/triggers.ts";
@@ -41,6 +43,8 @@ export const apiRoutes = (app: Throughline, { publicUrl }: Config) =>
     .route("/", moveRoutes(app))
     .route("/", worktreeRoutes(app))
     .route("/", runRoutes(app))
+    .route("/", taskRoutes(app))
+    .route("/", shellRoutes(app))
     .route("/", mergeRoutes(app))
     .route("/", trashRoutes(app))
     .route("/", chatRoutes(app))

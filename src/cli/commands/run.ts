@@ -11,7 +11,6 @@ import { exitCodes } from "../exit-codes.ts";
 import { findChat, findProject } from "../lookup.ts";
 import { print, table, warn } from "../output.ts";
 import { watchTurn } from "../watch-turn.ts";
-import { addTasksCommand } from "./tasks.ts";
 
 type RunOptions = Partial<Record<"detach" | "output" | "stop" | "send", boolean>>;
 
@@ -24,7 +23,6 @@ export function addRunCommands(program: Command): void {
     .addOption(new Option("--stop", "stop it").conflicts("send"))
     .option("--send", "send its last output to the agent")
     .action(connected(run));
-  addTasksCommand(program);
   program.commands
     .find((command) => command.name() === "projects")
     ?.command("command <project> <name> <command>")

@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
 import { limits } from "../../chat/limits.ts";
-import { OutputTail } from "../../text/command-output.ts";
+import { OutputTail } from "../../runtimes/command-output.ts";
 import { type Keys, StreamBlanker } from "../../text/keys.ts";
 
 /** The scrollback of a running program, without our keys. It slows down a program that floods it. */

@@ -6,6 +6,7 @@ import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { WorktreeSetup } from "../../chat/worktree.ts";
 import type { HookedTurn, TurnHook } from "../../engine/index.ts";
+import { OutputTail } from "../../runtimes/command-output.ts";
 import { readChatRow, readLivingChat } from "../../store/chats.ts";
 import { readProject } from "../../store/projects.ts";
 import { now } from "../../store/schema/tables.ts";
@@ -19,7 +20,6 @@ import {
   type SetupState,
   updateWorktree,
 } from "../../store/worktrees.ts";
-import { OutputTail } from "../../text/command-output.ts";
 import { type ChatContext, readChatContext } from "../../workspace/chat-context.ts";
 import { workingFolderOf } from "../../workspace/folders.ts";
 import { runShellCommand } from "../../workspace/shell.ts";

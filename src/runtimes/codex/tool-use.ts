@@ -5,7 +5,7 @@ import type { NewEntry } from "../../chat/entry.ts";
 import type { Task } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import { type ToolCallBlock, textOf } from "../../chat/message.ts";
-import { OutputTail } from "../../text/command-output.ts";
+import { OutputTail } from "../command-output.ts";
 import {
   decideCall,
   reportToolStart,

@@ -4,8 +4,6 @@ import { RunCommand } from "../../chat/project.ts";
 import { Turn } from "../../chat/turn.ts";
 import type { Throughline } from "../../throughline.ts";
 import { byId, json, listOf, newRoutes, shortList, whole } from "../shapes.ts";
-import { shellRoutes } from "./shell.ts";
-import { taskRoutes } from "./tasks.ts";
 
 const byName = byId.extend({ name: z.string() });
 
@@ -57,7 +55,7 @@ const send = createRoute({
   responses: { 202: json(Turn) },
 });
 
-export const runRoutes = (app: Throughline, { runs } = app) =>
+export const runRoutes = ({ runs, send: sendPrompt }: Throughline) =>
   newRoutes()
     .openapi(list, async (c) => c.json(whole(await runs.list(c.req.param("id")), c.req.valid("query")), 200))
     .openapi(suggestions, async (c) =>
@@ -70,7 +68,5 @@ export const runRoutes = (app: Throughline, { runs } = app) =>
     .openapi(stop, async (c) => c.json(await runs.stop(c.req.param("id"), c.req.param("name")), 200))
     .openapi(send, async (c) => {
       const { id, name } = c.req.valid("param");
-      return c.json(await app.send(id, { text: await runs.prompt(id, name) }, undefined, c.get("access").terms), 202);
-    })
-    .route("/", taskRoutes(app))
-    .route("/", shellRoutes(app));
+      return c.json(await sendPrompt(id, { text: await runs.prompt(id, name) }, undefined, c.get("access").terms), 202);
+    });
