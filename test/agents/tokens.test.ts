@@ -66,7 +66,7 @@ test("no route shows another project to a token, or lets it touch one", async ()
   }
   expect(answered.sort()).toEqual([
     ...["GET /api/chats", "GET /api/models", "GET /api/projects", "GET /api/schedule", "GET /api/search"],
-    ...["GET /api/status", "POST /api/files"],
+    ...["GET /api/search/programs", "GET /api/status", "POST /api/files"],
   ]);
   const named = routes.map(([method, path]) => `${method} ${path.replace(/\{(\w+)\}/g, ":$1")}`);
   expect(Object.keys(scopes).filter((route) => !named.includes(route))).toEqual(["GET /api/openapi.json"]);
