@@ -16,6 +16,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   day: async () => (await import("./day/main.ts")).benchDay(),
   host: async () => (await import("./host.ts")).benchHost(),
   import: async () => (await import("./import.ts")).benchImport(),
+  follow: async () => (await import("./follow.ts")).benchFollow(),
   repository: async () => (await import("./repository.ts")).benchRepository(),
   triggers: async () => (await import("./triggers.ts")).benchTriggers(),
   history: async () => (await import("./history.ts")).benchHistory(2000),

@@ -82,7 +82,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const { store, log, keys, catalog, accounts, serverId, home, configFolders, newSandbox, userSetup, serverStates } =
     opened;
   const machine = { home, configFolders, newSandbox, userSetup, serverStates, processes: opened.registry.processes };
-  const { engine, control, lifecycle, coordinator, interruptedTurns, registry, redact } = opened;
+  const { control, lifecycle, coordinator, interruptedTurns, registry, redact } = opened;
   removeCredentialsNote(dataFolder);
   // A full disk must not keep the server from starting.
   await keepKeysOutOfBackups(dataFolder, keys.values).catch((err) => log.error({ err }, "could not note the keys"));
@@ -93,6 +93,10 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   );
   const common = { store, log, keys, catalog, control, coordinator };
   const history = await openHistory({ ...common, accounts, serverId, home, dataFolder, env });
+  const engine: typeof opened.engine = {
+    ...opened.engine,
+    send: (chatId, ...rest) => history.following.sendAfterReading(chatId, () => opened.engine.send(chatId, ...rest)),
+  };
   const gitEnv = gitEnvironment(registry.processes.env, sharedFolder ?? dataFolder);
   const projects = await openProjects(
     { ...common, ...machine, engine, accounts, serverId, dataFolder, sharedFolder, env: gitEnv },
@@ -127,6 +131,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
       .then(agents.start)
       .then(warming.start)
       .then(() => coordinator.serve(url))
+      .then(() => history.following.watch())
       .then(() => refresher.start());
   if (options.resumeQueues ?? true) await startAutomation().then(engine.resumeQueues);
   const settings = { resolved, registry, coordinator, log, redact };

@@ -36,6 +36,14 @@ export const Chat = ChatSettings.extend({
     .optional()
     .meta({ description: "Only in a comparison of models, as its start or a fork: whether one has been kept." }),
   inTerminal: z.boolean().meta({ description: "It is open in a terminal, and its turns stay queued meanwhile." }),
+  followed: z
+    .object({
+      program: z.string(),
+      running: z.boolean().meta({ description: "The program has written to it within the last minute." }),
+      diverged: z.boolean().meta({ description: "It went on both there and here, and each side is a branch." }),
+    })
+    .optional()
+    .meta({ description: "Only once a session in another program's terminal has been followed into it." }),
   lastEventId: z.number().meta({ description: "Events after this one are not yet reflected here." }),
   createdAt: z.string(),
   updatedAt: z.string(),

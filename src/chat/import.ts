@@ -2,14 +2,10 @@ import { z } from "zod";
 import { Label } from "./project.ts";
 
 export const ImportRequest = z.strictObject({
-  path: z
-    .string()
-    .min(1)
-    .optional()
-    .meta({
-      description:
-        "A file or folder on the server. Without it, the usual folders of Claude Code, Codex, Gemini CLI, opencode and pi.",
-    }),
+  path: z.string().min(1).optional().meta({
+    description:
+      "A file or folder on the server. Without it, the usual folders of Claude Code, Codex, Gemini CLI, opencode and pi.",
+  }),
 });
 export type ImportRequest = z.infer<typeof ImportRequest>;
 
@@ -43,7 +39,7 @@ export interface Check {
 export const ImportSummary = z
   .object({
     id: z.string(),
-    status: z.enum(["running", "done", "cancelled", "failed", "interrupted", "undone"]),
+    status: z.enum(["running", "done", "cancelled", "failed", "interrupted", "undone", "following"]),
     paths: z.array(z.string()),
     progress: z.object({ files: z.number(), filesDone: z.number(), chats: z.number() }),
     skippedCounts: z
@@ -86,12 +82,32 @@ export const ImportPreview = z
     folders: z
       .array(z.object({ path: z.string().nullable(), exists: z.boolean(), transcripts: z.number(), bytes: z.number() }))
       .meta({ description: "The transcripts that are new or have changed, by working folder." }),
+    programs: z
+      .array(z.object({ name: z.string(), transcripts: z.number() }))
+      .meta({ description: "The same transcripts, by the program that wrote them." }),
     unchanged: z.number().meta({ description: "Transcripts that are as they were when last imported." }),
     subagents: z.number(),
     otherFiles: z.number(),
   })
   .meta({ id: "ImportPreview" });
 export type ImportPreview = z.infer<typeof ImportPreview>;
+
+export const FollowingChange = z.strictObject({ enabled: z.boolean() });
+export type FollowingChange = z.infer<typeof FollowingChange>;
+
+export const Following = z
+  .object({
+    enabled: z.boolean(),
+    importId: z
+      .string()
+      .nullable()
+      .meta({ description: "The import that lists what has been followed, and undoes it." }),
+    paths: z.array(z.string()).meta({ description: "The usual folders of this server, whether they exist or not." }),
+    waiting: z.number().meta({ description: "How many files and folders this server has yet to read." }),
+    failed: z.array(z.object({ file: z.string(), reason: z.string() })),
+  })
+  .meta({ id: "Following" });
+export type Following = z.infer<typeof Following>;
 
 export const Drafts = z.strictObject({
   chatIds: z.array(Label).meta({ description: "Every chat in which this client holds an unsent message." }),

@@ -337,6 +337,19 @@ export const limits = {
 
   /** Years of transcripts are tens of thousands of files. More is a whole disk, chosen by mistake. */
   importFiles: 500_000,
+  /** A followed session counts as running for this long after its last write. */
+  followedQuietMs: 60_000,
+  /** Changes are gathered for this long, and a file whose chat is at work is tried again after that long. */
+  followedPauseMs: 150,
+  followedRetryMs: 1000,
+  /** A prompt waits this long for an import to let its chat's file be read. */
+  followedSendWaitMs: 5000,
+  /** More changed files than this join the backlog, behind the sessions that are running. */
+  followedTogether: 64,
+  /** This many running chats keep their readers in memory. */
+  followedOpenChats: 16,
+  /** If this much before the end of the last read is unchanged, a file has only grown. */
+  followedTailBytes: KIB,
   /** A file is read in pieces of this size, and the first of them is small where only its start is wanted. */
   readBytes: 256 * KIB,
   firstReadBytes: 16 * KIB,

@@ -23,6 +23,7 @@ export type Signal =
   | "revoked"
   | "erased"
   | "unblocked"
+  | "following"
   | "providers"
   /** These two carry all there is to know, and are repeated for as long as they hold. */
   | "presence"

@@ -4,6 +4,7 @@ import type { ChatMatches, MessagePlace, OutlineItem, SearchHit, SearchProgram }
 import type { Page } from "../store/page.ts";
 import type { HistoryDeps } from "./deps.ts";
 import { type Export, exportChat } from "./export/export.ts";
+import type { FollowingSwitch } from "./following/following.ts";
 import { Imports } from "./importing/imports.ts";
 import { findInChat, outlineOf } from "./search/in-chat.ts";
 import { Indexer } from "./search/indexer.ts";
@@ -15,6 +16,7 @@ import { WorkThrottle } from "./work-throttle.ts";
 /** Imports, exports and searches chats. */
 export interface History {
   imports: Pick<Imports, "preview" | "start" | "get" | "list" | "cancel" | "undo" | "noteDrafts">;
+  following: Pick<FollowingSwitch, "get" | "set">;
   search(query: SearchRequest): Promise<Page<SearchHit>>;
   /** Lists the programs that a chat can come from. */
   searchPrograms(): Promise<SearchProgram[]>;
@@ -24,15 +26,25 @@ export interface History {
   exportChat(chatId: string, format: ExportFormat): Promise<Export>;
 }
 
-export async function openHistory(deps: HistoryDeps): Promise<{ api: History; close(): Promise<void> }> {
+interface OpenHistory {
+  api: History;
+  following: Pick<FollowingSwitch, "watch" | "sendAfterReading">;
+  close(): Promise<void>;
+}
+
+export async function openHistory(deps: HistoryDeps): Promise<OpenHistory> {
   const { db } = deps.store;
   const throttle = new WorkThrottle(deps.store);
   const indexer = new Indexer(deps, throttle);
   const imports = new Imports(deps, throttle, indexer);
+  const { following } = imports;
   await imports.recover();
+  await following.apply();
   return {
+    following,
     api: {
       imports,
+      following,
       async search(query) {
         await indexer.catchUp(nextTick);
         return search(db, query, deps.keys);

@@ -54,7 +54,15 @@ export type { ChatMessage } from "../chat/entry.ts";
 export type { ChatEvent, ListEvent, Task } from "../chat/event.ts";
 export type { FieldError } from "../chat/field-errors.ts";
 export type { Forecast, ForecastRequest } from "../chat/forecast.ts";
-export type { ExportFormat, Import, ImportPreview, ImportRequest, ImportSummary } from "../chat/import.ts";
+export type {
+  ExportFormat,
+  Following,
+  FollowingChange,
+  Import,
+  ImportPreview,
+  ImportRequest,
+  ImportSummary,
+} from "../chat/import.ts";
 export type { KeepWarm, KeptWarm } from "../chat/keep-warm.ts";
 export type { Loaded, LoadedItem } from "../chat/loaded.ts";
 export type {
@@ -115,6 +123,7 @@ export type {
 export type { BaseBranches, Checkout, NewWorktree, WorktreeSetup } from "../chat/worktree.ts";
 export type { MessagePage } from "../engine/index.ts";
 export type { Export } from "../history/export/export.ts";
+export type { FollowingSwitch } from "../history/following/following.ts";
 export type { Imports } from "../history/importing/imports.ts";
 export type { SearchRequest } from "../history/search/search.ts";
 export type { Nodes } from "../operations/nodes.ts";

@@ -29,26 +29,31 @@ const comparisons = sql<Chat["comparison"] | null>`(select case when "keptId" is
 
 type WorktreeColumns = Omit<Tables["worktrees"], "folder" | "setupOutput">;
 type ShownRow = ChatRow &
-  WorktreeColumns &
-  Pick<Chat, "status"> & { terminal: string | null; folder: string | null; comparison: Chat["comparison"] | null };
+  WorktreeColumns & { program: string | null; quietAt: string | null; diverged: number | null } & Pick<
+    Chat,
+    "status"
+  > & { terminal: string | null; folder: string | null; comparison: Chat["comparison"] | null };
 
 function selectChats(db: Database) {
   return db
     .selectFrom("chats")
     .leftJoin("worktrees", "worktrees.folder", "chats.worktree")
+    .leftJoin("followedChats", "followedChats.chatId", "chats.id")
     .selectAll("chats")
+    .select(["program", "quietAt", "diverged"])
     .select(["folder", "branch", "baseBranch", "baseCommit", "ahead", "behind", "setup"])
     .select([status.as("status"), terminals.as("terminal"), comparisons.as("comparison")]);
 }
 
 function fromRow({ headId, cause, titledByUser, terminal, comparison, ...shown }: ShownRow): Chat {
-  const { folder, branch, baseBranch, baseCommit, ahead, behind, setup, ...row } = shown;
+  const { folder, branch, baseBranch, baseCommit, ahead, behind, setup, program, quietAt, diverged, ...row } = shown;
   const checkout = { branch, baseBranch, baseCommit, ahead, behind, setup: setup && JSON.parse(setup).status };
   const continuity = row.continuity === null ? null : Boolean(row.continuity);
   return {
     ...row,
     ...(folder !== null && { checkout }),
     ...(comparison && { comparison }),
+    ...(program && { followed: { program, running: (quietAt ?? "") > now(), diverged: Boolean(diverged) } }),
     continuity,
     archived: Boolean(row.archived),
     starred: Boolean(row.starred),

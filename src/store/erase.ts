@@ -31,6 +31,12 @@ export async function eraseChat(db: Database, chatId: string): Promise<void> {
   for (const table of ["approvals", "events", "bindings", "sessions", "leases", "branches"] as const) {
     await db.deleteFrom(table).where("chatId", "=", chatId).execute();
   }
+  await db
+    .insertInto("erasedSources")
+    .columns(["source"])
+    .expression(db.selectFrom("importedChats").select("source").where("chatId", "=", chatId))
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
   await db.deleteFrom("chats").where("id", "=", chatId).execute();
   for (const [entryId, turnId] of doomed) if (sharedTurns.has(turnId)) await eraseFromSharedTurn(db, entryId, turnId);
   await eraseTurns(

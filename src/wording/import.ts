@@ -20,6 +20,11 @@ export function summarisePreview({ folders, unchanged }: ImportPreview): string 
   return `Found ${plural(transcripts, "transcript")} from ${plural(folders.length, "folder")}.${known}`;
 }
 
+export function summariseFound({ programs }: ImportPreview): string {
+  const chats = programs.reduce((sum, { transcripts }) => sum + transcripts, 0);
+  return `Found ${plural(chats, "chat")} from ${programs.length === 1 ? programs[0]?.name : plural(programs.length, "program")}`;
+}
+
 export function summariseImport(summary: ImportSummary): string {
   const { status, progress, error } = summary;
   const [chats, files] = [plural(progress.chats, "chat"), plural(progress.files, "file")];
@@ -30,6 +35,8 @@ export function summariseImport(summary: ImportSummary): string {
         : `Read ${progress.filesDone} of ${files}, ${chats} so far.`;
     case "done":
       return [`Imported ${chats} from ${files}.`, ...accountForFiles(summary)].join(" ");
+    case "following":
+      return `Following your terminals, with ${chats} so far.`;
     case "undone":
       return "Undone.";
     case "failed":

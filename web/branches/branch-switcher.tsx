@@ -3,6 +3,7 @@ import { GitBranch } from "lucide-react";
 import type { ReactNode } from "react";
 import { plural } from "../../src/wording/amounts.ts";
 import { api, unwrap } from "../api/client.ts";
+import { useChat } from "../api/queries.ts";
 import { rewindOrOffer } from "../changes/rewind.ts";
 import { useFeedState } from "../feed/context.tsx";
 import { runningTurnOf } from "../feed/state.ts";
@@ -13,9 +14,12 @@ import { showError } from "../ui/toasts.tsx";
 
 export function BranchSwitcher({ chatId: id }: { chatId: string }): ReactNode {
   const runningTurnId = useFeedState((feed) => runningTurnOf(feed)?.id);
+  // A terminal adds to its branch with no turn here.
+  const chat = useChat(id).data;
+  const followedAt = chat?.followed && chat.updatedAt + chat.followed.diverged;
   const { data: branches = [] } = useQuery({
     // A turn that starts or ends moves the tip of the current branch.
-    queryKey: ["branches", id, runningTurnId],
+    queryKey: ["branches", id, runningTurnId, followedAt],
     queryFn: async () => (await unwrap(api.chats[":id"].branches.$get({ param: { id }, query: {} }))).items,
     placeholderData: (previous) => previous,
     staleTime: 0,

@@ -1,4 +1,4 @@
-import { FileDiff, FolderGit2, FolderOpen } from "lucide-react";
+import { FileDiff, FolderGit2, FolderOpen, GitBranch, SquareTerminal } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { Chat } from "../../src/chat/chat.ts";
@@ -22,9 +22,9 @@ export function WorkspaceLinks({ chat }: { chat: Chat }): ReactNode {
   );
 }
 
-export function TerminalNotice({ chat: { id, inTerminal } }: { chat: Chat }): ReactNode {
+export function TerminalNotice({ chat: { id, inTerminal, followed } }: { chat: Chat }): ReactNode {
   const [isAsking, setAsking] = useState(false);
-  if (!inTerminal) return null;
+  if (!inTerminal) return followed && <FollowedNote {...followed} />;
   return (
     <Notice
       tone="warn"
@@ -43,5 +43,21 @@ export function TerminalNotice({ chat: { id, inTerminal } }: { chat: Chat }): Re
         </ConfirmDialog>
       )}
     </Notice>
+  );
+}
+
+function FollowedNote({ program, running, diverged }: NonNullable<Chat["followed"]>): ReactNode {
+  if (!running && !diverged) return null;
+  const Icon = running ? SquareTerminal : GitBranch;
+  return (
+    <p role="status" className="flex gap-2 px-1 text-xs text-muted">
+      <Icon className="size-3.5 shrink-0 text-accent" />
+      <span>
+        {running && <span className="text-ink">Running in a terminal, in {program}. </span>}
+        {diverged
+          ? `This chat went on both here and in ${program}. Each side is a branch: switch at the top.`
+          : "What you send goes on from here, and does not reach the terminal."}
+      </span>
+    </p>
   );
 }

@@ -7,11 +7,13 @@ import { OtherStarts } from "../projects/other-starts.tsx";
 import { Providers } from "../settings/provider-list.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { FirstKey } from "./first-key.tsx";
+import { FoundChats } from "./found-chats.tsx";
 
 export default function FirstRun(): ReactNode {
   const status = useStatus().data;
   return (
     <Page title="Welcome">
+      <FoundChats />
       <div className="space-y-1">
         <p className="text-xl font-semibold">Give an agent a folder to work in</p>
         <p className="text-base text-muted">

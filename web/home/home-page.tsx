@@ -46,8 +46,10 @@ export function HomePage(): ReactNode {
 function Overview({ chats }: { chats: Chat[] }): ReactNode {
   const isLost = useIsLost();
   const needing = chats.filter(needsUser).sort((a, b) => urgency[a.status] - urgency[b.status]);
-  const running = chats.filter(({ status }) => status === "running");
-  const recent = chats.filter((chat) => !needsUser(chat) && chat.status !== "running").slice(0, limits.recentChats);
+  const isRunning = (chat: Chat): boolean =>
+    chat.status === "running" || (!needsUser(chat) && !!chat.followed?.running);
+  const running = chats.filter(isRunning);
+  const recent = chats.filter((chat) => !needsUser(chat) && !isRunning(chat)).slice(0, limits.recentChats);
   return (
     <>
       <Section title="Needs you">

@@ -14,7 +14,7 @@ export function ImportCard({ summary, isNewest }: { summary: ImportSummary; isNe
   const { id, status, progress, paths, createdAt } = summary;
   const [wasOpened, setOpened] = useState(false);
   const [isAsking, setAsking] = useState(false);
-  const isOpen = isNewest || wasOpened;
+  const isOpen = (isNewest && status !== "following") || wasOpened;
   const report = useReport(summary, isOpen);
   const cancelling = useMutation({ mutationFn: () => cancelImport(id) });
   return (
@@ -25,7 +25,7 @@ export function ImportCard({ summary, isNewest }: { summary: ImportSummary; isNe
             {summariseImport(summary)}
           </span>
           <span className="block text-xs text-muted">
-            {formatMoment(createdAt)}, from {paths.join(" and ")}
+            {formatMoment(createdAt)}, from {paths.length > 2 ? "the usual folders" : paths.join(" and ")}
           </span>
         </p>
         {!isOpen && (
@@ -65,6 +65,7 @@ function UndoDialog(props: { summary: ImportSummary; onClose: () => void; onUndo
       <p>
         This erases the {plural(summary.progress.chats, "chat")} that it made, but keeps any chat or project that you
         have used, changed or typed a draft in since. The files that they came from stay as they are.
+        {summary.status === "following" && " Following stops."}
       </p>
       <div className="mt-4 flex justify-end gap-2">
         <Button onClick={onClose}>Keep them</Button>

@@ -10,19 +10,22 @@ import { Field } from "../ui/form.tsx";
 import { ErrorNotice, Notice, Spinner } from "../ui/notice.tsx";
 import { Page, Section } from "../ui/page.tsx";
 import { useUnsaved } from "../ui/unsaved.ts";
+import { FollowingCard } from "./following.tsx";
 import { ImportCard } from "./import-card.tsx";
-import { startImport, useImports, usePreview } from "./queries.ts";
+import { startImport, useFollowing, useImports, usePreview } from "./queries.ts";
 
 export default function ImportPage(): ReactNode {
   const { data: imports, error, refetch } = useImports();
   const isRunning = imports?.some(({ status }) => status === "running") ?? false;
+  const isReading = Boolean(useFollowing().data?.waiting);
   return (
     <Page title="Import">
       <p className="text-base text-muted">
         Bring in your chats from Claude Code, Codex, Gemini CLI, opencode and pi, whole, and go on with them on any
         model. Their files are only read.
       </p>
-      {imports && !isRunning && <Chooser after={imports.map(({ status }) => status).join()} />}
+      <FollowingCard />
+      {imports && !isRunning && <Chooser after={imports.map(({ status }) => status).join() + isReading} />}
       {error && <ErrorNotice error={error} retry={refetch} />}
       {imports && imports.length > 0 && (
         <Section title="Imports">

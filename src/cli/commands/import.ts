@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { createInterface } from "node:readline/promises";
-import type { Command } from "commander";
-import type { Import, ImportSummary } from "../../chat/import.ts";
+import { Argument, type Command } from "commander";
+import type { Following, Import, ImportSummary } from "../../chat/import.ts";
 import { unwrap } from "../../server/client.ts";
 import { summariseImport } from "../../wording/import.ts";
 import { type Connection, connected } from "../connection.ts";
@@ -19,7 +19,13 @@ export function addImportCommands(program: Command): void {
     )
     .option("-y, --yes", "import the usual folders without asking")
     .option("--dry-run", "only tell what it would take")
+    .option("--follow", "afterwards, keep the chats of the usual folders up to date")
     .action(connected(start));
+  program
+    .command("follow")
+    .description("tell whether sessions in terminals are followed, or switch that on or off")
+    .addArgument(new Argument("[state]").choices(["on", "off"]))
+    .action(connected(follow));
   const imports = program.command("imports").description("list imports, or show, cancel or undo one");
   imports.command("list", { isDefault: true }).description("list imports").action(connected(list));
   imports.command("show <import>").description("tell what became of each file").action(connected(show));
@@ -33,30 +39,58 @@ export function addImportCommands(program: Command): void {
 async function start(
   connection: Connection,
   typed: string | undefined,
-  options: { yes?: boolean; dryRun?: boolean },
+  options: { yes?: boolean; dryRun?: boolean; follow?: boolean },
 ): Promise<void> {
   const { api, report } = connection;
   const json = { path: typed && !typed.startsWith("~") ? resolve(typed) : typed };
   if (options.dryRun || (typed === undefined && !options.yes)) {
     const preview = await unwrap(api.imports.preview.$post({ json }));
     report(preview, describePreview(preview));
-    if (options.dryRun || preview.folders.length === 0 || !(await isConfirmed(connection))) return;
+    if (options.dryRun) return;
+    if (preview.folders.length === 0) return offerFollowing(connection, options);
+    if (!canAsk(connection)) return warn("Nothing was imported. Add --yes to import them.");
+    if (!(await isConfirmed("Import them?"))) return;
   }
   const ended = await watch(connection, await unwrap(api.imports.$post({ json })));
   report(ended, describeImport(ended, "summary"));
+  if (ended.status === "done" && (typed === undefined || options.follow)) await offerFollowing(connection, options);
   if (ended.status === "cancelled") process.exitCode = exitCodes.stopped;
   else if (ended.status === "interrupted") process.exitCode = exitCodes.interrupted;
   else if (ended.status === "failed" || ended.skipped.some(({ kind }) => kind === "failed"))
     process.exitCode = exitCodes.failed;
 }
 
-async function isConfirmed({ json }: Connection): Promise<boolean> {
-  if (!process.stdin.isTTY || json) {
-    warn("Nothing was imported. Add --yes to import them.");
-    return false;
-  }
+async function offerFollowing(connection: Connection, options: { yes?: boolean; follow?: boolean }): Promise<void> {
+  const { api, json } = connection;
+  if ((await unwrap(api.following.$get())).enabled) return;
+  const asks = !options.follow && !options.yes && canAsk(connection);
+  if (asks ? await isConfirmed("Keep them up to date, and bring in new sessions as they run?") : options.follow)
+    warn(describeFollowing(await unwrap(api.following.$put({ json: { enabled: true } }))));
+  else if (!json) warn(hint("To keep them up to date, run `throughline follow on`."));
+}
+
+async function follow({ api, report }: Connection, state: "on" | "off" | undefined): Promise<void> {
+  const following = await unwrap(
+    state ? api.following.$put({ json: { enabled: state === "on" } }) : api.following.$get(),
+  );
+  report(following, describeFollowing(following));
+}
+
+function describeFollowing({ enabled, paths, failed }: Following): string {
+  if (!enabled) return hint("Sessions in terminals are not followed. Start with `throughline follow on`.");
+  const faults = failed.map(({ file, reason }) => `Not followed: ${file}: ${reason}`);
+  return ["While a server runs, it follows the sessions in:", ...paths.map((path) => `  ${path}`), ...faults].join(
+    "\n",
+  );
+}
+
+function canAsk({ json }: Connection): boolean {
+  return process.stdin.isTTY && !json;
+}
+
+async function isConfirmed(question: string): Promise<boolean> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await terminal.question("Import them? [y/N] ").catch(() => "");
+  const answer = await terminal.question(`${question} [y/N] `).catch(() => "");
   terminal.close();
   return /^y(es)?$/i.test(answer.trim());
 }

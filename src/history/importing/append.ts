@@ -1,5 +1,6 @@
 import { anyReaches } from "../../store/branches.ts";
 import { type ChatRow, readChatRow, updateChat } from "../../store/chats.ts";
+import { wasContinued } from "../../store/history/imported.ts";
 import { saveOutcomes } from "../../store/history/imports.ts";
 import {
   countTurns,
@@ -34,7 +35,9 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
   const messages = gains.flatMap(({ entries }) => entries.filter(({ message }) => message)).length;
   const { title, titledByUser } = await readChatRow(store.db, chatId);
   const isRenamed = source.isNamedByUser && !titledByUser && source.title !== title;
-  if (messages === 0 && !isRenamed) {
+  // A record with no message may hold a reply's usage, but is not worth a branch beside the turns that were taken here.
+  const hasRecords = job.isFollowing && gains.length > 0 && !(await wasContinued(store.db, chatId));
+  if (messages === 0 && !isRenamed && !hasRecords) {
     return store.write(({ db }) => saveOutcomes(db, job.importId, source.outcomes("known", alreadyImported, chatId)), {
       area: "imports",
     });
@@ -45,10 +48,12 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
     const { lastPosition } = await countTurns(db, chatId);
     const start = { chatId, runtime, model: source.model ?? chat.model, time: updatedAt };
     const maker = new RowMaker({ ...start, lastPosition, places }, job);
-    const growth: Growth = { others: [] };
+    const growth: Growth = { others: [], program: source.found.format.name };
     for (const { branch, entries, storedTip } of gains) {
       const isLive = branch === source.transcript.live;
-      const head = storedTip && isLive ? await headBeyond(db, chat, storedTip) : undefined;
+      const beyond = storedTip && isLive ? await headBeyond(db, chat, storedTip) : undefined;
+      // A terminal that is still at work has not seen the later turns, so what it says is a branch of its own.
+      const head = job.isFollowing && beyond?.turnId !== storedTip?.turnId ? undefined : beyond;
       if (head || !storedTip) maker.moveTo(head ?? (branch.after && places.get(branch.after.key)) ?? null);
       else maker.moveTo(storedTip, await readTurnRow(db, storedTip.turnId));
       for (const entry of entries) {

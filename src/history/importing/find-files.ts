@@ -1,4 +1,4 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync, type Stats, statSync } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
 import { basename, isAbsolute, join, resolve } from "node:path";
 import { codeOf } from "../../base/errors.ts";
@@ -13,15 +13,30 @@ export interface FoundFile {
   bytes: number;
   /** The stamp changes whenever the file does. */
   stamp: string;
+  changedMs?: number;
   /** Why it cannot be read. */
   fault?: string;
+}
+
+export function fileOf(file: string, { size, mtimeMs, ctimeMs }: Stats): FoundFile {
+  return { file, bytes: size, stamp: `${size}:${mtimeMs}:${ctimeMs}`, changedMs: mtimeMs };
+}
+
+/** An account that signs in through its own folder has our transcripts written there too, in folders of these names. */
+export function isOwnFolder(name: string): boolean {
+  return /^throughline-([0-9a-f]{32}|terminal-[0-9a-f-]{36})$/.test(name);
+}
+
+/** Lists where the programs keep their chats, whether those paths exist or not. */
+export function usualPaths(home: string, env: Environment): string[] {
+  return [...new Set(formats.flatMap((format) => format.usualPaths(home, env)).map((path) => resolve(path)))];
 }
 
 /** Returns the path that was asked for, or else the folders in which the programs keep their chats. */
 export function pathsToImport(typed: string | undefined, home: string, env: Environment): string[] {
   if (typed !== undefined) return [requirePath(expandHome(typed, home))];
-  const usual = formats.flatMap((format) => format.usualPaths(home, env));
-  const found = usual.map((path) => resolve(path)).filter(existsSync);
+  const usual = usualPaths(home, env);
+  const found = usual.filter(existsSync);
   if (found.length > 0) return found;
   throw new Problem(
     "not_found",
@@ -65,14 +80,11 @@ export async function findFiles(
     let names: string[] = [];
     try {
       const stats = await stat(file);
-      if (stats.isFile())
-        found.push({ file, bytes: stats.size, stamp: `${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` });
+      if (stats.isFile()) found.push(fileOf(file, stats));
       else if (!stats.isDirectory()) refuse("It is not a regular file.");
       else {
         const real = await realpath(file);
-        // An account that signs in through its own folder has our transcripts written there too.
-        if (real === own || /^throughline-([0-9a-f]{32}|terminal-[0-9a-f-]{36})$/.test(basename(real)))
-          refuse("This folder is Throughline's own.");
+        if (real === own || isOwnFolder(basename(real))) refuse("This folder is Throughline's own.");
         else if (!entered.has(real)) names = await readdir(file);
         entered.add(real);
       }

@@ -2,6 +2,7 @@ import { Problem } from "../../chat/problem.ts";
 import { readBindings, recordBranchCause, updateBinding } from "../../store/bindings.ts";
 import { anyReaches, moveHead } from "../../store/branches.ts";
 import { announceChat, type ChatRow, readChatRow } from "../../store/chats.ts";
+import { saveFollowedChat } from "../../store/history/followed.ts";
 import { countImported, wasContinued } from "../../store/history/imported.ts";
 import { countTurns, noteBranch } from "../../store/history/rows.ts";
 import { isInTerminal } from "../../store/terminals.ts";
@@ -13,6 +14,8 @@ import type { Job } from "./job.ts";
 export interface Growth {
   live?: string;
   others: string[];
+  /** The program that wrote them. */
+  program?: string;
 }
 
 export function describeGrowth(messages: number): string {
@@ -21,7 +24,7 @@ export function describeGrowth(messages: number): string {
 
 /** Adds entries to a chat that exists, between two of its turns, and in one transaction. */
 export async function growChat(
-  { deps: { store, control } }: Job,
+  { deps: { store, control }, isFollowing }: Job,
   chatId: string,
   addEntries: (transaction: Transaction, chat: ChatRow) => Promise<Growth>,
 ): Promise<void> {
@@ -32,17 +35,19 @@ export async function growChat(
       "Import it again when the turn has ended.",
     );
   }
-  const grow = async (transaction: Transaction): Promise<void> => {
+  const grow = async (transaction: Transaction): Promise<boolean> => {
     const { db, emit } = transaction;
     const chat = await readChatRow(db, chatId);
     const [before, isContinued] = [await countTurns(db, chatId), await wasContinued(db, chatId)];
-    const { live, others } = await addEntries(transaction, chat);
+    const { live, others, program } = await addEntries(transaction, chat);
     await countImported(db, chatId, "importedTurns", (await countTurns(db, chatId)).count - before.count);
     for (const head of live ? [...others, live] : others) await noteBranch(db, chat, head);
 
     const goesOn = chat.headId === null || (await anyReaches(db, [live ?? null], chat.headId));
     // The file may have gone back to an earlier point. Turns that were taken here are never left behind for that.
-    if (live && (goesOn || !isContinued)) {
+    const moves = live && (goesOn || !isContinued);
+    if (live && !moves && program && isFollowing) await saveFollowedChat(db, chatId, program, { diverged: 1 });
+    if (moves) {
       await moveHead(db, chatId, chat.headId, live);
       const runtimes = [...(await readBindings(db, chatId)).keys()];
       for (const runtime of runtimes) await updateBinding(db, chatId, runtime, { awayCause: "imported" });
@@ -51,6 +56,12 @@ export async function growChat(
       await countImported(db, chatId, "importedRewinds", 1);
     }
     await announceChat(transaction, chatId);
+    return Boolean(moves);
   };
-  await control.exclusive(chatId, "imported", (lease) => store.write(grow, { lease }));
+  if (isFollowing && (await wasContinued(store.db, chatId))) {
+    // The chat's own agent stays warm while the terminal's branch grows beside it.
+    await control.betweenTurns(chatId, async (lease) => {
+      if (await store.write(grow, { lease })) await control.closeAgent(chatId, "imported");
+    });
+  } else await control.exclusive(chatId, "imported", (lease) => store.write(grow, { lease }));
 }

@@ -6,8 +6,10 @@ import { Drafts, type Import, type ImportPreview, ImportRequest, type ImportSumm
 import { limits } from "../../chat/limits.ts";
 import { parse } from "../../chat/problem.ts";
 import { Label } from "../../chat/project.ts";
+import { isLocked } from "../../store/cluster/locks.ts";
 import { saveDrafts } from "../../store/history/drafts.ts";
 import {
+  importsLock,
   insertImport,
   interruptAbandonedImports,
   isImportRunning,
@@ -21,10 +23,11 @@ import { now } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { problemOfStore } from "../../store/trouble.ts";
 import type { HistoryDeps } from "../deps.ts";
+import { FollowingSwitch } from "../following/following.ts";
 import type { Indexer } from "../search/indexer.ts";
 import type { WorkThrottle } from "../work-throttle.ts";
 import { pathsToImport } from "./find-files.ts";
-import { newJob } from "./job.ts";
+import { newJob, withImportLock } from "./job.ts";
 import { previewOf } from "./preview.ts";
 import { runImport, sweepUnfinished } from "./run.ts";
 import { ImportScan } from "./scan.ts";
@@ -32,6 +35,7 @@ import { undoImport } from "./undo.ts";
 
 /** Brings in transcripts and exports. It only ever reads them. */
 export class Imports {
+  readonly following: FollowingSwitch;
   private readonly open = new Map<string, { cancel: AbortController; ended: Promise<void> }>();
   private readonly undos = new Set<Promise<void>>();
 
@@ -40,6 +44,7 @@ export class Imports {
     private readonly throttle: WorkThrottle,
     private readonly indexer: Indexer,
   ) {
+    this.following = new FollowingSwitch(deps, throttle, indexer);
     deps.coordinator.listen(["cancel_import"], (id) => this.open.get(id)?.cancel.abort());
     deps.coordinator.listen(["gap"], () => throttle.isClosed || this.recover());
   }
@@ -83,6 +88,7 @@ export class Imports {
 
   /** The chats that are whole by now stay. */
   async cancel(id: string): Promise<Import> {
+    if (await isImportRunning(this.deps.store.db, id, "following")) await this.following.set({ enabled: false });
     while (await this.goesOn(id)) {
       this.open.get(id)?.cancel.abort();
       this.deps.coordinator.signal("cancel_import", id);
@@ -111,14 +117,19 @@ export class Imports {
     return this.deps.store.write(
       async (transaction) => {
         const running = await interruptAbandonedImports(transaction.db, [...this.open.keys()]);
-        if (running === 0) await sweepUnfinished(transaction);
+        // A server that follows its terminals may be writing a chat too.
+        if (running === 0 && !(await isLocked(transaction.db, importsLock))) await sweepUnfinished(transaction);
       },
       { installation: true },
     );
   }
 
   async idle(): Promise<void> {
-    await Promise.allSettled([...this.undos, ...[...this.open.values()].map(({ ended }) => ended)]);
+    await Promise.allSettled([
+      this.following.close(),
+      ...this.undos,
+      ...[...this.open.values()].map(({ ended }) => ended),
+    ]);
   }
 
   private pathsOf(request: ImportRequest): string[] {
@@ -159,18 +170,4 @@ export class Imports {
     };
     await deps.store.write(end, { area: "imports", retryTransient: true });
   }
-}
-
-/** Imports and undos run one at a time, or two could each make the same chat. The signal ends the wait for that. */
-function withImportLock(deps: HistoryDeps, job: () => Promise<void>, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const giveUp = (): void => reject(signal.reason);
-    signal.addEventListener("abort", giveUp);
-    const unlessGivenUp = async (): Promise<void> => {
-      signal.removeEventListener("abort", giveUp);
-      if (!signal.aborted) await job();
-    };
-    deps.coordinator.withLock("imports", unlessGivenUp).then(resolve, reject);
-  });
 }

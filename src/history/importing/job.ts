@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { isImportRunning } from "../../store/history/imports.ts";
+import { importsLock, isImportRunning } from "../../store/history/imports.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { HistoryDeps } from "../deps.ts";
 
@@ -8,6 +8,8 @@ export interface Job {
   deps: HistoryDeps;
   importId: string;
   dataFolder: string;
+  /** It follows files that other programs are still writing. */
+  isFollowing?: boolean;
   /** This is awaited between pieces of work. It throws once the import is cancelled. */
   throttle(): Promise<void>;
   /**
@@ -28,10 +30,26 @@ export function newJob(given: Omit<Job, "write" | "newId">): Job {
     write: (work) =>
       given.deps.store.write(
         async (transaction) => {
-          if (!(await isImportRunning(transaction.db, given.importId))) throw new Error("The import was given up.");
+          const status = given.isFollowing ? "following" : "running";
+          if (!(await isImportRunning(transaction.db, given.importId, status)))
+            throw new Error("The import was given up.");
           await work(transaction);
         },
         { installation: true },
       ),
   };
+}
+
+/** Imports, undos and following run one at a time, or two could each make the same chat. The signal ends the wait for that. */
+export function withImportLock(deps: HistoryDeps, job: () => Promise<void>, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const giveUp = (): void => reject(signal.reason);
+    signal.addEventListener("abort", giveUp);
+    const unlessGivenUp = async (): Promise<void> => {
+      signal.removeEventListener("abort", giveUp);
+      if (!signal.aborted) await job();
+    };
+    deps.coordinator.withLock(importsLock, unlessGivenUp).then(resolve, reject);
+  });
 }

@@ -92,7 +92,7 @@ async function importTranscript(job: Job, scan: ImportScan, found: TranscriptFil
   }
 }
 
-async function importSource(job: Job, source: Source, batch: Batch): Promise<void> {
+export async function importSource(job: Job, source: Source, batch: Batch): Promise<void> {
   if (!source.first) return report(job, source.outcomes("empty", "It holds no conversation."));
   if (batch.holds(source.identity)) await batch.flush();
   const chatId = await findChat(job, source);
@@ -116,7 +116,7 @@ async function outcomesIfUnchanged(
 }
 
 /** A file that goes on under a new session id, or that was repaired, is still known by its path and its records. */
-async function findChat({ deps: { store } }: Job, source: Source): Promise<string | undefined> {
+export async function findChat({ deps: { store } }: Job, source: Source): Promise<string | undefined> {
   const same = await findChatOfSource(store.db, source.identity);
   if (same) return same;
   const { file, format } = source.found;

@@ -89,12 +89,10 @@ export class ImportScan {
   }
 
   private addSession(found: FoundFile, format: Format, session: Session): void {
-    const { opening, row, hasMessages, path } = session;
+    const { opening, hasMessages, path } = session;
     for (const [key, title] of opening.titles) this.titles.set(key, title);
     if (opening.sessionId && !this.paths.has(opening.sessionId)) this.paths.set(opening.sessionId, path);
-    const own = row ? { file: `${path}#${row.id}`, stamp: row.stamp, bytes: row.bytes } : found;
-    const stamp = `${own.stamp}:${readerVersion}${opening.title ? `:${digest(opening.title)}` : ""}`;
-    const transcript = { ...own, ...session, stamp, format };
+    const transcript = transcriptOf(found, format, session);
     if (opening.subagent) this.addSubagent(transcript);
     else this.transcripts.push(transcript);
     if (hasMessages && !opening.subagent && opening.folder) this.folders.push(opening.folder);
@@ -107,4 +105,11 @@ export class ImportScan {
     this.byParent.set(parentId, siblings);
     this.subagents.push(subagent);
   }
+}
+
+export function transcriptOf(found: FoundFile, format: Format, session: Session): TranscriptFile {
+  const { opening, row, path } = session;
+  const own = row ? { file: `${path}#${row.id}`, stamp: row.stamp, bytes: row.bytes } : found;
+  const stamp = `${own.stamp}:${readerVersion}${opening.title ? `:${digest(opening.title)}` : ""}`;
+  return { ...own, ...session, stamp, format };
 }

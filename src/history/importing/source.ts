@@ -23,6 +23,12 @@ import { Shown } from "./check.ts";
 import type { Job } from "./job.ts";
 import type { ImportScan, TranscriptFile } from "./scan.ts";
 
+/** What the other files say of a chat. */
+interface Related extends Pick<ImportScan, "subagentsOf" | "titles" | "folders"> {
+  /** Gives the reader of a subagent's file that has been read already. */
+  readerOf?(part: TranscriptFile): SessionReader | undefined;
+}
+
 /** One chat as its files hold it. */
 export class Source {
   readonly entries: SourceEntry[];
@@ -47,7 +53,7 @@ export class Source {
 
   /** It takes what the reader has read so far. */
   constructor(
-    private readonly scan: ImportScan,
+    private readonly scan: Related,
     readonly found: TranscriptFile,
     readonly reader: SessionReader,
     private readonly context: ReadContext,
@@ -143,8 +149,9 @@ export class Source {
     const read = async (): Promise<SourceEntry[]> => {
       const damage: Damage[] = [];
       this.damage.set(part.file, damage);
-      const reader = part.format.open(part, { ...this.context, damage, resume: undefined });
-      await reader.read();
+      const known = this.scan.readerOf?.(part);
+      const reader = known ?? part.format.open(part, { ...this.context, damage, resume: undefined });
+      if (!known) await reader.read();
       this.countsOfParts.set(part.file, { ...reader.tally.counts, prompts: 0 });
       const { branches, subagents } = reader.transcript();
       // Claude Code marks every record of such a file as a sidechain's, and Codex none.

@@ -1,5 +1,13 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import { Drafts, Import, ImportPreview, ImportRequest, ImportSummary } from "../../chat/import.ts";
+import {
+  Drafts,
+  Following,
+  FollowingChange,
+  Import,
+  ImportPreview,
+  ImportRequest,
+  ImportSummary,
+} from "../../chat/import.ts";
 import type { Throughline } from "../../throughline.ts";
 import { body, byId, json, listOf, newRoutes, paging } from "../shapes.ts";
 
@@ -64,7 +72,22 @@ const drafts = createRoute({
   responses: { 204: { description: "It is noted" } },
 });
 
-export const importRoutes = ({ imports }: Throughline) =>
+const getFollowing = createRoute({
+  method: "get",
+  path: "/following",
+  summary: "Tell whether sessions in terminals are followed",
+  responses: { 200: json(Following) },
+});
+
+const setFollowing = createRoute({
+  method: "put",
+  path: "/following",
+  summary: "Import the usual folders and keep their chats up to date, or stop doing so",
+  request: { body: body(FollowingChange) },
+  responses: { 200: json(Following) },
+});
+
+export const importRoutes = ({ imports, following }: Throughline) =>
   newRoutes()
     .openapi(preview, async (c) => c.json(await imports.preview(c.req.valid("json"), c.req.raw.signal), 200))
     .openapi(start, async (c) => c.json(await imports.start(c.req.valid("json")), 202))
@@ -74,6 +97,8 @@ export const importRoutes = ({ imports }: Throughline) =>
     )
     .openapi(cancel, async (c) => c.json(await imports.cancel(c.req.param("id")), 200))
     .openapi(undo, async (c) => c.json(await imports.undo(c.req.param("id")), 200))
+    .openapi(getFollowing, async (c) => c.json(await following.get(), 200))
+    .openapi(setFollowing, async (c) => c.json(await following.set(c.req.valid("json")), 200))
     .openapi(drafts, async (c) => {
       await imports.noteDrafts(c.req.param("id"), c.req.valid("json").chatIds);
       return c.body(null, 204);

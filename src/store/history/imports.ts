@@ -27,10 +27,20 @@ export interface FileOutcome {
   check?: Check;
 }
 
-export async function insertImport(db: Database, id: string, paths: string[]): Promise<void> {
+type OpenStatus = "running" | "following";
+
+/** Whoever makes or grows imported chats holds this lock. */
+export const importsLock = "imports";
+
+export async function insertImport(
+  db: Database,
+  id: string,
+  paths: string[],
+  status: OpenStatus = "running",
+): Promise<void> {
   await db
     .insertInto("imports")
-    .values({ id, status: "running", paths: JSON.stringify(paths), files: 0, createdAt: now() })
+    .values({ id, status, paths: JSON.stringify(paths), files: 0, createdAt: now() })
     .execute();
 }
 
@@ -39,8 +49,8 @@ export async function updateImport(db: Database, id: string, changes: Updateable
 }
 
 /** Returns false once it has ended, or was given up with its server. */
-export async function isImportRunning(db: Database, id: string): Promise<boolean> {
-  const query = db.selectFrom("imports").select("id").where("id", "=", id).where("status", "=", "running");
+export async function isImportRunning(db: Database, id: string, status: OpenStatus = "running"): Promise<boolean> {
+  const query = db.selectFrom("imports").select("id").where("id", "=", id).where("status", "=", status);
   return (await query.executeTakeFirst()) !== undefined;
 }
 

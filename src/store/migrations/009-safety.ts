@@ -29,6 +29,7 @@ export async function addSafety(db: Database): Promise<void> {
   await addRunCommands(db);
   await addImportChecks(db);
   await extendSearch(db);
+  await createFollowingTables(db);
 }
 
 /** SQLite now stores a NUL and U+FFFF as PostgreSQL does. This comes first, since no step could read them whole. */
@@ -355,4 +356,28 @@ async function addImportChecks(db: Database): Promise<void> {
     requests = requests.addColumn(name, "double precision", required);
   await requests.execute();
   await db.schema.createIndex("requestsOfTurn").on("importedRequests").column("turnId").execute();
+}
+
+async function createFollowingTables(db: Database): Promise<void> {
+  let files = db.schema
+    .createTable("followedFiles")
+    .addColumn("serverId", "text", required)
+    .addColumn("file", "text", required);
+  for (const name of ["path", "stamp"]) files = files.addColumn(name, "text", required);
+  for (const name of ["sessionId", "parentId", "chatId", "resume", "fault"]) files = files.addColumn(name, "text");
+  await files.addPrimaryKeyConstraint("followedFileKey", ["serverId", "file"]).execute();
+  for (const [name, column] of [
+    ["Session", "sessionId"],
+    ["Parent", "parentId"],
+    ["Chat", "chatId"],
+  ] as const)
+    await db.schema.createIndex(`followedBy${name}`).on("followedFiles").columns([column, "serverId"]).execute();
+  await db.schema
+    .createTable("followedChats")
+    .addColumn("chatId", "text", goesWith("chats", key))
+    .addColumn("program", "text", required)
+    .addColumn("quietAt", "text")
+    .addColumn("diverged", "integer", required)
+    .execute();
+  await db.schema.createTable("erasedSources").addColumn("source", "text", key).execute();
 }

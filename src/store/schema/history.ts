@@ -55,6 +55,25 @@ export interface HistoryTables {
     outputTokens: number;
     costUsd: number | null;
   };
+  /** How far a server has followed a file on its disk, or one session of a database there. */
+  followedFiles: {
+    serverId: string;
+    file: string;
+    path: string;
+    /** It is empty while the file has to be read again. */
+    stamp: string;
+    sessionId: string | null;
+    /** The session whose subagent it is. */
+    parentId: string | null;
+    chatId: string | null;
+    /** Where reading goes on after a restart. */
+    resume: Json | null;
+    fault: string | null;
+  };
+  /** A chat counts as running in its program's terminal until `quietAt`. */
+  followedChats: { chatId: string; program: string; quietAt: string | null; diverged: number };
+  /** The digests of imported chats that were erased, so that following does not bring them back. */
+  erasedSources: { source: string };
   importedProjects: {
     projectId: string;
     importId: string;
