@@ -30,6 +30,7 @@ export function lastPushed({ repository, name }: ChatBranch, remote: string): Pr
 
 export async function pushBranch(branch: ChatBranch, message?: string): Promise<Pushed> {
   const remote = await pushRemoteOf(branch);
+  await requireLfsHook(branch);
   const committed = await commitWork(branch, message);
   const pushed = { remote, branch: branch.name, commit: await headOfBranch(branch), committed };
   // A sandbox hides the user's git login, so they may have had to push by themselves.
@@ -51,4 +52,12 @@ export async function pushBranch(branch: ChatBranch, message?: string): Promise<
     ? "The project's sandbox hides your git login. Push the branch from your own terminal."
     : "Give the server's user a git login that needs no prompt: `gh auth setup-git`, or a key in ssh-agent.";
   throw new Problem("conflict", failure.detail, remedy);
+}
+
+/** An untrusted folder's hooks are skipped, and it is the pre-push hook that uploads what Git LFS holds. */
+async function requireLfsHook({ project, repository }: ChatBranch): Promise<void> {
+  const args = ["grep", "--quiet", "--fixed-strings", "filter=lfs", "--", "*.gitattributes"];
+  if (project.trusted || (await repository.inert.lineOrNull(args)) === null) return;
+  const detail = "The folder is not trusted, so a push would leave out its files in Git LFS.";
+  throw new Problem("conflict", detail, "Trust the project, or push from your own terminal.");
 }
