@@ -234,6 +234,8 @@ test("Gemini CLI's older file is read whole or cut off, and is the same chat onc
   const shown = ["user: look", "assistant: Looking.", "assistant: read_file(r)", "tool: r=one", "assistant: Seen."];
   const cut = await read(it, save(it.folder(), "cut.json", text.slice(0, -30)));
   expect(cut).toMatchObject({ lines: shown.slice(0, -1), damage: [{ detail: expect.stringContaining("cut off") }] });
+  const flawed = await read(it, save(it.folder(), "flawed.json", text.replace('"input": 9', '"input": NaN')));
+  expect(flawed).toMatchObject({ lines: [shown[0], shown.at(-1)], damage: [{ line: 11 }] });
   const { chats, missingFolders } = await importPath(it, save(folder, "session.json", text));
   expect([chats[0].title, missingFolders[0].path]).toEqual(["A look", "/no/shop"]);
   save(

@@ -8,7 +8,7 @@ import { identify } from "../../src/history/reading/read-file.ts";
 import { Spool, wholeEntry } from "../../src/history/reading/spool.ts";
 import { other, startInstallation } from "../harness/index.ts";
 import { geminiFile, piFile, saveOpencode } from "./agents.ts";
-import { fixtures, importPath } from "./transcripts.ts";
+import { fixtures, importPath, save } from "./transcripts.ts";
 
 /** Gives a file of each format whose first session has prompts, replies, calls, results and usage. It may make one in `folder`. */
 const samples = {
@@ -21,14 +21,14 @@ const samples = {
 
 const folder = mkdtempSync(join(tmpdir(), "throughline-"));
 const spools = [];
-let it = null;
+let [it, elsewhere] = [];
 beforeAll(async () => {
-  it = await startInstallation();
+  [it, elsewhere] = await Promise.all([startInstallation(), startInstallation()]);
 });
 afterAll(async () => {
   for (const spool of spools) spool.close();
   rmSync(folder, { recursive: true });
-  await it.close();
+  await Promise.all([it.close(), elsewhere.close()]);
 });
 
 function open(format, session, more) {
@@ -96,11 +96,14 @@ describe.each(formats)("$name", (format) => {
     expect(entriesOf(resumed)).toEqual(entriesOf(whole));
   });
 
-  test("it imports once, is left as it was, and goes on with another model", async () => {
+  test("it imports once, is left as it was, can be exported and restored, and goes on with another model", async () => {
     const before = statSync(path).mtimeMs;
     const { chats, damage, missing } = await importPath(it, path);
     expect([chats.length > 0, damage, missing]).toEqual([true, [], []]);
     expect((await importPath(it, path)).chats).toEqual([]);
+    const exported = await it.get(`/api/chats/${chats[0].id}/export?format=json`);
+    const restored = await importPath(elsewhere, save(folder, "export.json", JSON.stringify(exported)));
+    expect([restored.chats.length, restored.skipped]).toEqual([1, []]);
     for (const chat of chats) expect((await it.say(chat, "go on", { model: other })).status).toBe("done");
     expect([it.refusals(), statSync(path).mtimeMs]).toEqual([[], before]);
   });

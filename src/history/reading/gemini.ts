@@ -56,16 +56,23 @@ async function listWhole({ path, text }: FileStart): Promise<Session[] | null> {
 /** Gives the records that the newer layout has for the same session. */
 async function recordsOfWhole(path: string, damage: Damage[]): Promise<Fields[]> {
   const text = await readWholeText(path);
-  let whole = parseRecord(text);
-  if (!whole) {
-    // Each message ends with a brace at this depth.
-    const sound = text.slice(0, Math.max(0, text.lastIndexOf("\n    }")));
-    whole = parseRecord(`${sound}}]}`);
-    const detail = `The file is cut off or is not JSON.${whole ? " The messages before this line were kept." : ""}`;
-    damage.push({ line: whole ? sound.split("\n").length + 2 : 1, detail });
+  const whole = parseRecord(text);
+  if (whole) {
+    const { messages, ...header } = whole.fields;
+    return [header, ...listIn(messages)];
   }
-  const { messages, ...header } = whole?.fields ?? {};
-  return [header, ...listIn(messages)];
+  // The file is indented, so each message starts with a brace at this depth.
+  const [start = "", ...rest] = text.split(/^(?= {4}\{)/m);
+  const records = [parseRecord(`${start}]}`)?.fields ?? {}];
+  let line = start.split("\n").length;
+  for (const piece of rest) {
+    const record = parseRecord(/^.*?^ {4}\}/ms.exec(piece)?.[0] ?? "");
+    if (record) records.push(record.fields);
+    else damage.push({ line, detail: "A message is cut off or is not JSON, and was left out." });
+    line += piece.split("\n").length - 1;
+  }
+  if (records.length > rest.length) damage.push({ line, detail: "The file is cut off or is not JSON." });
+  return records;
 }
 
 /** Reads a file of either layout, which only its content tells. */

@@ -1,4 +1,5 @@
 import { isAbsolute, join } from "node:path";
+import { limits } from "../../chat/limits.ts";
 import { countIn, type Fields, fieldsIn, stringIn, timeIn } from "./fields.ts";
 import type { Format, ReadContext, Session, SessionReader } from "./format.ts";
 import { database } from "./opencode-database.ts";
@@ -35,7 +36,7 @@ export const opencode: Format = {
 
 function storeOf(start: string): SessionStore | undefined {
   if (start.startsWith("SQLite format 3\0")) return database;
-  if (!/(?<!\\)"id"\s*:\s*"ses_/.test(start)) return undefined;
+  if (!/(?<!\\)"(id|sessionID)"\s*:\s*"ses_/.test(start)) return undefined;
   if (/^(Exporting session.*)?\s*\{\s*"(info|messages)"\s*:/.test(start)) return exported;
   return /^\s*\{\s*"(id|directory)"/.test(start) && /"projectID"\s*:/.test(start) ? storage : undefined;
 }
@@ -72,7 +73,9 @@ class OpencodeReader implements SessionReader {
       }
       if (waiting[0]) this.add(waiting[0], true);
     };
-    await storeOf(await readStart(this.session.path))?.read(this.session, take, this.context.damage);
+    const { path } = this.session;
+    const store = storeOf(await readStart(path)) ?? storeOf(await readStart(path, limits.identifyBytes));
+    await store?.read(this.session, take, this.context.damage);
   }
 
   /** What the user has undone stays in the database until the next prompt, and is a branch here. */
