@@ -37,7 +37,7 @@ export async function fileChangesIn(db: Database, jobs: readonly SearchJob[], ho
   return changes;
 }
 
-export function filesChangedBy(call: Pick<ToolCallBlock, "name" | "input">, home: string): Named[] {
+function filesChangedBy(call: Pick<ToolCallBlock, "name" | "input">, home: string): Named[] {
   const { workdir, cwd } = Object(call.input);
   const folder = plainPath(String(workdir ?? cwd ?? "."));
   const kind = kindOfCall(call);
