@@ -2,6 +2,7 @@ import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync } from "node:
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { limits } from "../../src/chat/limits.ts";
 import { RecordTree } from "../../src/history/reading/claude-code-tree.ts";
 import { install } from "../harness/index.ts";
 import { claudeSession, image, importPath, lines, recorded, save } from "./transcripts.ts";
@@ -188,18 +189,18 @@ test("an import reports what a chat does not show", async () => {
   expect(stdout).toContain(`Not shown in their chats: 1\n  ${file}: 1 reply`);
 });
 
-test("a chat that is larger than the server's heap imports whole", async () => {
-  const it = await install({ server: "child", env: { NODE_OPTIONS: "--max-old-space-size=110" } });
+test("a chat that is too large to stay in memory while it is read imports whole", async () => {
+  const it = await install();
   const [session, picture] = [claudeSession(), await image(4, 4)];
-  // One character beyond Latin-1 doubles the memory that a text takes.
-  const output = `…${"x".repeat(1_000_000)}`;
-  for (let count = 0; count < 32; count++) {
+  session.add({ type: "attachment", filler: "x".repeat(limits.heldChars) });
+  const output = "log line\n".repeat(1000);
+  for (let count = 0; count < 3; count++) {
     session.user("look");
     session.call(`t${count}`);
     session.result(`t${count}`, [{ type: "text", text: output }, picture]);
   }
   const { chats, missing, counted } = await importPath(it, save(it.folder(), "a.jsonl", session));
-  expect([missing, counted.results]).toEqual([[], 32]);
+  expect([missing, counted.results]).toEqual([[], 3]);
   const [{ blocks }] = (await it.get(`/api/chats/${chats[0].id}/messages?limit=1`)).items;
   expect([blocks[0].content[0].text === output, blocks[0].content[1].mediaType]).toEqual([true, "image/png"]);
 });
