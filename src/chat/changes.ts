@@ -28,10 +28,11 @@ const FileChange = FileDiff.extend({
 });
 export type FileChange = z.infer<typeof FileChange>;
 
-export const Changes = z
-  .object({ files: z.array(FileChange), omitted: z.number().meta({ description: "Files beyond those listed." }) })
-  .meta({ id: "Changes" });
-export type Changes = z.infer<typeof Changes>;
+export const FileChanges = z.object({
+  files: z.array(FileChange),
+  omitted: z.number().meta({ description: "Files beyond those listed." }),
+});
+export type FileChanges = z.infer<typeof FileChanges>;
 
 export const PatchBytes = z.coerce
   .number<number>()
@@ -44,22 +45,22 @@ const GitOperation = z.enum(["merge", "rebase", "cherry-pick", "revert", "am", "
 
 const version = z.string().meta({ description: "Differs once either side of the file's diff, or the branch, does." });
 
-export const VersionedChanges = Changes.extend({ files: z.array(FileChange.extend({ version })) }).meta({
-  id: "VersionedChanges",
+export const Changes = FileChanges.extend({ files: z.array(FileChange.extend({ version })) }).meta({
+  id: "Changes",
 });
-export type VersionedChanges = z.infer<typeof VersionedChanges>;
+export type Changes = z.infer<typeof Changes>;
 
-export const noChanges: VersionedChanges = { files: [], omitted: 0 };
+export const noChanges: Changes = { files: [], omitted: 0 };
 
 const branch = z.string().nullable().meta({ description: "Null on a detached HEAD." });
 
-export const BranchChanges = VersionedChanges.extend({
+export const BranchChanges = Changes.extend({
   branch,
   base: z.string().nullable().meta({ description: "The branch that it is compared with. Null if there is none." }),
 }).meta({ id: "BranchChanges" });
 export type BranchChanges = z.infer<typeof BranchChanges>;
 
-export const GitStatus = VersionedChanges.extend({
+export const GitStatus = Changes.extend({
   operation: GitOperation.nullable().meta({ description: "What git is in the middle of." }),
   conflicts: z.array(z.string()).meta({ description: "Files with a conflict that is still open." }),
   refusal: z
@@ -113,7 +114,7 @@ export type Commit = z.infer<typeof Commit>;
 const UntickedFile = z.object({ path: z.string(), reason: z.enum(["unknown_author", "conflict", "blocked"]) });
 export type UntickedFile = z.infer<typeof UntickedFile>;
 
-export const RestorePreview = Changes.extend({
+export const RestorePreview = FileChanges.extend({
   id: z.string(),
   editedSince: z
     .array(z.string())

@@ -1,4 +1,4 @@
-import type { Changes, FileChange } from "../chat/changes.ts";
+import type { FileChange, FileChanges } from "../chat/changes.ts";
 import type { Erased } from "../chat/project.ts";
 import { plural } from "../wording/amounts.ts";
 import { joinRenames } from "../wording/file-changes.ts";
@@ -6,7 +6,7 @@ import { table } from "./output.ts";
 
 const doubt = "may be someone else's change";
 
-export function listChanges({ files, omitted }: Changes): string {
+export function listChanges({ files, omitted }: FileChanges): string {
   if (files.length === 0) return "No file changed.";
   const rows = joinRenames(files).map(({ status, lines, paths, uncertain }) => [
     status,
@@ -16,7 +16,7 @@ export function listChanges({ files, omitted }: Changes): string {
   return table(["CHANGE", "LINES", "FILE"], rows) + describeOmitted(omitted);
 }
 
-export function describeDiff({ files, omitted }: Changes): string {
+export function describeDiff({ files, omitted }: FileChanges): string {
   return files.length === 0 ? "No file changed." : files.map(patchOf).join("\n") + describeOmitted(omitted);
 }
 

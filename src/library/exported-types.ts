@@ -31,7 +31,6 @@ export type {
   RevertRequest,
   UndoRequest,
   UndoRevertRequest,
-  VersionedChanges,
 } from "../chat/changes.ts";
 export type {
   Branch,

@@ -1,5 +1,6 @@
 import type {
   BranchChanges,
+  Changes,
   Checkpoint,
   Commit,
   GitStatus,
@@ -12,7 +13,6 @@ import type {
   RevertRequest,
   UndoRequest,
   UndoRevertRequest,
-  VersionedChanges,
 } from "../chat/changes.ts";
 import type { BranchPoint, Chat, Move, NewChat, Promotion, PromotionTarget } from "../chat/chat.ts";
 import type { Loaded } from "../chat/loaded.ts";
@@ -92,7 +92,7 @@ export interface Projects extends Engine {
     erase(id: string): Promise<Erased>;
     addWorktree(id: string, worktree?: NewWorktree): Promise<Chat>;
     leaveWorktree(id: string): Promise<Chat>;
-    changes(id: string, path?: string, patchBytes?: number): Promise<VersionedChanges>;
+    changes(id: string, path?: string, patchBytes?: number): Promise<Changes>;
     /** Compares its folder with the commit at which its git branch left its base. */
     branchChanges(id: string, path?: string, patchBytes?: number): Promise<BranchChanges>;
     revert(id: string, request: RevertRequest): Promise<Reverted>;
@@ -106,7 +106,7 @@ export interface Projects extends Engine {
     /** Gives the number of turns that joined the chat. */
     closeTerminal(id: string): Promise<number>;
   };
-  turns: Engine["turns"] & { changes(id: string, path?: string, patchBytes?: number): Promise<VersionedChanges> };
+  turns: Engine["turns"] & { changes(id: string, path?: string, patchBytes?: number): Promise<Changes> };
   folders: {
     browse(path?: string): Promise<FolderListing>;
     /** Returns the paths that best match what was typed after an `@`. */

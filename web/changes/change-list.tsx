@@ -1,6 +1,6 @@
 import { FileMinus, FilePen, FilePlus, FileSymlink } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Changes } from "../../src/chat/changes.ts";
+import type { FileChanges } from "../../src/chat/changes.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { plural } from "../../src/wording/amounts.ts";
 import { joinRenames, type ShownChange } from "../../src/wording/file-changes.ts";
@@ -12,7 +12,7 @@ import { Counts, totalLines } from "./counts.tsx";
 import { Tick, type Ticks } from "./ticks.tsx";
 
 /** This is a short list for a dialog or a card. */
-export function ChangeList({ changes, ticks }: { changes: Changes; ticks?: Ticks }): ReactNode {
+export function ChangeList({ changes, ticks }: { changes: FileChanges; ticks?: Ticks }): ReactNode {
   const [files, omitted] = [joinRenames(changes.files), changes.omitted];
   const [count, setCount] = useState<number>(limits.pageItems);
   const total = totalLines(files);

@@ -1,17 +1,17 @@
 import { useQuery } from "@tanstack/react-query";
 import { useEffect, useEffectEvent, useMemo, useState } from "react";
-import type { BranchChanges, GitStatus, RevertRequest, VersionedChanges } from "../../src/chat/changes.ts";
+import type { BranchChanges, Changes, GitStatus, RevertRequest } from "../../src/chat/changes.ts";
 import { limits } from "../../src/chat/limits.ts";
 import { joinRenames, type ShownChange } from "../../src/wording/file-changes.ts";
 import { api, unwrap } from "../api/client.ts";
 import { fromDisk, type Place } from "../files/place.ts";
 
 export type Scope = Pick<RevertRequest, "of" | "turnId">;
-export type ReviewedFile = ShownChange<VersionedChanges["files"][number]>;
-type Changes = VersionedChanges | BranchChanges | GitStatus;
+export type ReviewedFile = ShownChange<Changes["files"][number]>;
+type ShownChanges = Changes | BranchChanges | GitStatus;
 
 export interface Diff {
-  changes: Changes | undefined;
+  changes: ShownChanges | undefined;
   files: ReviewedFile[];
   /** It is false until all files are listed. */
   isWhole: boolean;
@@ -33,7 +33,7 @@ export function useDiff(place: Place, scope: Scope, activity: string): Diff {
     isFetching,
   } = useQuery({
     queryKey: ["review", place, scope],
-    async queryFn({ client, queryKey }): Promise<{ changes: Changes; isCut: boolean }> {
+    async queryFn({ client, queryKey }): Promise<{ changes: ShownChanges; isCut: boolean }> {
       const isFirst = client.getQueryData(queryKey) === undefined;
       const changes = await fetchChanges(place, scope, isFirst ? { patchBytes: FIRST_PATCH_BYTES } : {});
       return { changes, isCut: isFirst && changes.files.some(({ patch }) => patch === null) };
@@ -83,7 +83,7 @@ function fetchChanges(
   { projectId, chatId }: Place,
   { of, turnId = "" }: Scope,
   query: { path?: string; patchBytes?: number },
-): Promise<Changes> {
+): Promise<ShownChanges> {
   if (of === "uncommitted" || !chatId) {
     return unwrap(api.projects[":id"].status.$get({ param: { id: projectId }, query: { chatId, ...query } }));
   }

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { type Command, Option } from "commander";
 import { digest } from "../../base/digest.ts";
 import { isInside } from "../../base/paths.ts";
-import type { FileChange, GitStatus, NewCommit, RevertRequest, VersionedChanges } from "../../chat/changes.ts";
+import type { Changes, FileChange, GitStatus, NewCommit, RevertRequest } from "../../chat/changes.ts";
 import type { Chat } from "../../chat/chat.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Project } from "../../chat/project.ts";
@@ -152,7 +152,7 @@ async function readScope(
   { id, projectId }: Chat,
   { turn, branch, uncommitted }: ScopeOptions,
   path?: string,
-): Promise<{ scope: Pick<RevertRequest, "of" | "turnId">; changes: VersionedChanges }> {
+): Promise<{ scope: Pick<RevertRequest, "of" | "turnId">; changes: Changes }> {
   const request = { param: { id }, query: { path } };
   if (branch) return { scope: { of: "branch" }, changes: await unwrap(api.chats[":id"].changes.branch.$get(request)) };
   if (uncommitted) {

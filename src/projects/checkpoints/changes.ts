@@ -1,6 +1,6 @@
 import { digest } from "../../base/digest.ts";
 import { oneLine, shorten } from "../../base/text.ts";
-import { type Checkpoint, noChanges, type VersionedChanges } from "../../chat/changes.ts";
+import { type Changes, type Checkpoint, noChanges } from "../../chat/changes.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import { type ChatRow, readChatRow } from "../../store/chats.ts";
@@ -43,7 +43,7 @@ export async function changesOfTurn(
   checkpoints: { shadowOf(folder: string): ShadowRepository },
   turnId: string,
   part?: DiffPart,
-): Promise<VersionedChanges> {
+): Promise<Changes> {
   const rows = await checkpointsOfTurn(db, await readTurnRow(db, turnId));
   return rows[0] ? changesOf(db, checkpoints.shadowOf(rows[0].folder), rows, part) : noChanges;
 }
@@ -54,7 +54,7 @@ export async function changesOfChat(
   checkpoints: { shadowOf(folder: string): ShadowRepository },
   chatId: string,
   part?: DiffPart,
-): Promise<VersionedChanges> {
+): Promise<Changes> {
   const { chat, folder } = await readChatContext(db, chatId);
   return changesOf(db, checkpoints.shadowOf(folder), await checkpointsOfChat(db, chat), part);
 }
@@ -114,7 +114,7 @@ async function changesOf(
   shadow: ShadowRepository,
   rows: readonly BranchCheckpoint[],
   part?: DiffPart,
-): Promise<VersionedChanges> {
+): Promise<Changes> {
   const edits = await editsThatStand(db, shadow, rows);
   if (edits.length === 0) return noChanges;
   return shadow.exclusively(async () => describeTotals(shadow, await totalsOf(shadow, edits), part));
@@ -160,11 +160,7 @@ export async function totalsOf(shadow: ShadowRepository, all: readonly AgentEdit
   return totals;
 }
 
-export async function describeTotals(
-  shadow: ShadowRepository,
-  totals: Total[],
-  part?: DiffPart,
-): Promise<VersionedChanges> {
+export async function describeTotals(shadow: ShadowRepository, totals: Total[], part?: DiffPart): Promise<Changes> {
   const byPath = new Map(totals.map((total) => [fromRaw(total.path), total]));
   const { files, omitted } = await readDiff(shadow.trees, await shadow.treesOf(totals), part);
   const versioned = files.map((file) => {

@@ -1,4 +1,4 @@
-import type { Changes, FileChange } from "../../chat/changes.ts";
+import type { FileChange, FileChanges } from "../../chat/changes.ts";
 import { limits } from "../../chat/limits.ts";
 import { decodeText } from "../../text/decoding.ts";
 import { failureOf, type Git, literal } from "./git.ts";
@@ -28,7 +28,7 @@ export async function readDiff(
   operands: string[],
   { path, patchBytes }: DiffPart = {},
   scope = ["."],
-): Promise<Changes> {
+): Promise<FileChanges> {
   const { lists, patches } = await runDiff(git, [...operands, "--", ...(path ? [literal(path)] : scope)], patchBytes);
   const all = parseLists(lists);
   const files = all.slice(0, limits.changedFiles).map((file, index) => ({ ...file, patch: patches[index] ?? null }));

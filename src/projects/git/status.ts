@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { digest, sha256 } from "../../base/digest.ts";
 import { codeOf } from "../../base/errors.ts";
-import type { GitStatus, VersionedChanges } from "../../chat/changes.ts";
+import type { Changes, GitStatus } from "../../chat/changes.ts";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import { type DiffPart, type RawChange, readDiff, readRawDiff, readTouched } from "./diff.ts";
@@ -33,11 +33,7 @@ export async function readStatus(folder: string, env: Environment, part: DiffPar
 }
 
 /** Returns how the folder differs from the position's base, which may be any commit. */
-export function readChanges(
-  repository: Repository,
-  position: Position,
-  part: DiffPart = {},
-): Promise<VersionedChanges> {
+export function readChanges(repository: Repository, position: Position, part: DiffPart = {}): Promise<Changes> {
   const operands = ["--relative", position.base];
   return withNewFiles(repository, position.base, async (git, scope) => {
     // Versions are taken before the diff, so that none stands for newer content than is shown.

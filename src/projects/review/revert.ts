@@ -1,4 +1,4 @@
-import { type Reverted, RevertRequest, UndoRevertRequest, type VersionedChanges } from "../../chat/changes.ts";
+import { type Changes, type Reverted, RevertRequest, UndoRevertRequest } from "../../chat/changes.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import { readLivingChat } from "../../store/chats.ts";
 import { readRestores } from "../../store/checkpoints.ts";
@@ -74,7 +74,7 @@ export async function undoRevert(
   });
 }
 
-function requireShown(shown: VersionedChanges, { edits }: Sides, request: RevertRequest): VersionedChanges["files"] {
+function requireShown(shown: Changes, { edits }: Sides, request: RevertRequest): Changes["files"] {
   return request.files.map(({ path, version }) => {
     const file = shown.files.find((each) => each.path === path && each.version === version);
     // Two names that are not UTF-8 can read the same.
@@ -96,7 +96,7 @@ async function requireOnDisk(shadow: ShadowRepository, edits: Edit[]): Promise<v
 async function editsForHunk(
   shadow: ShadowRepository,
   { edits, show }: Sides,
-  files: VersionedChanges["files"],
+  files: Changes["files"],
   number: number,
 ): Promise<Edit[]> {
   const [file, another] = joinRenames(files);

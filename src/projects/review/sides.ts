@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { RevertRequest, VersionedChanges } from "../../chat/changes.ts";
+import type { Changes, RevertRequest } from "../../chat/changes.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import { readTurnRow } from "../../store/turns.ts";
@@ -24,7 +24,7 @@ import { findFork } from "./branch.ts";
 /** A diff as it would be shown now, with both sides of the requested files stored in the shadow repository. */
 export interface Sides {
   edits: Edit[];
-  show(path?: string): Promise<VersionedChanges>;
+  show(path?: string): Promise<Changes>;
 }
 
 /** Call it within the shadow's lock. */

@@ -1,6 +1,7 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import {
   BranchChanges,
+  Changes,
   Checkpoint,
   PastRestore,
   PatchBytes,
@@ -11,7 +12,6 @@ import {
   RevertRequest,
   UndoRequest,
   UndoRevertRequest,
-  VersionedChanges,
 } from "../../chat/changes.ts";
 import { BranchPoint } from "../../chat/chat.ts";
 import { FilePath } from "../../chat/project-file.ts";
@@ -27,7 +27,7 @@ const ofChat = createRoute({
   path: "/chats/{id}/changes",
   summary: "Show what the turns of the chat's branch changed, all together",
   request: { params: byId, query },
-  responses: { 200: json(VersionedChanges) },
+  responses: { 200: json(Changes) },
 });
 
 const ofBranch = createRoute({
@@ -67,7 +67,7 @@ const ofTurn = createRoute({
   path: "/turns/{id}/changes",
   summary: "Show what one turn's tools changed",
   request: { params: byId, query },
-  responses: { 200: json(VersionedChanges) },
+  responses: { 200: json(Changes) },
 });
 
 const preview = createRoute({
