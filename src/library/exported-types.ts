@@ -98,7 +98,7 @@ export type {
 } from "../chat/provider-settings.ts";
 export type { NewPruning, Pruning } from "../chat/pruning.ts";
 export type { Kind, Reason } from "../chat/reasons.ts";
-export type { ChatMatches, MessagePlace, OutlineItem, SearchHit, SearchQuery } from "../chat/search.ts";
+export type { ChatMatches, MessagePlace, OutlineItem, SearchHit, SearchProgram, SearchQuery } from "../chat/search.ts";
 export type { Family, SelfDriving, SelfDrivingChanges } from "../chat/self-driving.ts";
 export type { Shell, ShellEvent, ShellInput, ShellSize } from "../chat/shell.ts";
 export type { Starter, TurnTerms } from "../chat/starter.ts";
