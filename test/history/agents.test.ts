@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { copyFileSync, cpSync, readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { filesOf } from "../../src/chat/message.ts";
 import { formats } from "../../src/history/reading/formats.ts";
@@ -185,6 +185,36 @@ test("opencode's database is read while in use, closed or copied, and gains no f
     expect.stringMatching(/^failed: The database cannot be read: .*malformed/),
     expect.stringMatching(/^other/),
   ]);
+});
+
+test("a subagent that is still at work is shown under its call", async () => {
+  const it = await install();
+  const [folder, rows] = [it.folder(), opencodeRows()];
+  cpSync(dirname(geminiFile()), folder, { recursive: true });
+  save(folder, basename(geminiFile()), readFileSync(geminiFile(), "utf8").split(/^.*"agentId"/m)[0]);
+  const { state } = rows.find(({ data }) => data?.tool === "task").data;
+  Object.assign(state, { status: "running", time: {} });
+  openOpencode(join(folder, "opencode.db"), rows).close();
+  const { chats, missing } = await importPath(it, folder);
+  const shown = await Promise.all(chats.map(async (chat) => lines(await it.messages(chat)).join("\n")));
+  expect([shown.filter((text) => /^\[\w+\] tool: .*=[^=]*deep/m.test(text)).length, missing]).toEqual([2, []]);
+});
+
+test("what opencode deletes after an undo stays here as a branch", async () => {
+  const it = await install();
+  const path = join(it.folder(), "opencode.db");
+  const [, fork] = opencodeRows();
+  const rows = opencodeRows().filter(({ session_id }) => session_id === fork.id);
+  const database = openOpencode(path, [{ ...fork, revert: null }, ...rows]);
+  onTestFinished(() => database.close());
+  const [chat] = (await importPath(it, path)).chats;
+  const { messageID } = JSON.parse(fork.revert);
+  database.exec(`update message set id = id || 'x' where id >= '${messageID}';
+    update part set id = id || 'x', message_id = message_id || 'x', data = replace(data, 'mistake', 'better')
+    where message_id >= '${messageID}'`);
+  await importPath(it, path);
+  expect(said(await it.messages(chat), "user")).toEqual(["work", "forked", "better"]);
+  expect((await it.get(`/api/chats/${chat.id}/branches`)).items).toHaveLength(2);
 });
 
 test("opencode's older files and its exports read as its database does", async () => {

@@ -79,8 +79,12 @@ describe.each(formats)("$name", (format) => {
     expect(entriesOf(reader)).toEqual(entriesOf(whole));
   });
 
-  test("a file that grows in pieces reads the same, also from a stored position", async ({ skip }) => {
-    if (!whole.position) skip("Its sessions are read anew.");
+  test("a file that grows in pieces reads the same, also from a stored position", async () => {
+    if (!whole.position) {
+      const anew = open(format, session);
+      await anew.read({ isGrowing: true });
+      return expect(entriesOf(anew)).toEqual(entriesOf(whole));
+    }
     const [bytes, growing] = [readFileSync(path), { ...session, path: join(folder, "growing") }];
     const reader = open(format, growing);
     let resume = null;

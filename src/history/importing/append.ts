@@ -53,7 +53,9 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
       const isLive = branch === source.transcript.live;
       const beyond = storedTip && isLive ? await headBeyond(db, chat, storedTip) : undefined;
       // A terminal that is still at work has not seen the later turns, so what it says is a branch of its own.
-      const head = job.isFollowing && beyond?.turnId !== storedTip?.turnId ? undefined : beyond;
+      // Where none was taken here, the later turns are ones that the program has undone and deleted, as opencode does.
+      const isBranch = job.isFollowing || !(await wasContinued(db, chatId));
+      const head = isBranch && beyond?.turnId !== storedTip?.turnId ? undefined : beyond;
       if (head || !storedTip) maker.moveTo(head ?? (branch.after && places.get(branch.after.key)) ?? null);
       else maker.moveTo(storedTip, await readTurnRow(db, storedTip.turnId));
       for (const entry of entries) {

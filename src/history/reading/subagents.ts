@@ -43,7 +43,9 @@ export class SubagentMerger {
 
   /** A call that was interrupted has no result to name its subagent, and old versions never named one. */
   private findByPrompt(call: ToolCallBlock): Subagent | undefined {
-    const prompt = /^(Task|Agent)$/.test(call.name) ? stringIn(fieldsIn(call.input).prompt) : undefined;
+    const prompt = /^(Task|Agent|task|invoke_agent)$/.test(call.name)
+      ? stringIn(fieldsIn(call.input).prompt)
+      : undefined;
     if (!prompt) return undefined;
     const sought = digestOfPrompt(prompt);
     return [...this.waiting.values()].find(({ promptDigest }) => promptDigest === sought);
