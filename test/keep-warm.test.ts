@@ -114,6 +114,47 @@ test("Claude's cache outlasts a visit and a restart, with no process and none of
   expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(3000);
 });
 
+test("after a skill on another model, the chat's own cache is kept, and an old dev server is no reason for that", async () => {
+  const t = await start();
+  const path = t.folder({ ".claude/commands/deep.md": "---\nmodel: claude-opus-5-6\n---\nThink." });
+  const chat = await longChat(t, sonnet, await t.project({ path }));
+  await t.say(chat, "/deep");
+  await look(t, chat);
+  await pass(6, t);
+  await look(t, chat, false);
+  expect((await t.say(chat, "Go on.")).continuity.cacheMiss).toBe(null);
+  t.api.next(bash("sleep 1000", { run_in_background: true }));
+  await t.say(chat, "Serve.");
+  await pass(6, t);
+  await t.say(chat, "Something else.");
+  await pass(6, t);
+  expect(refreshes(t).map(({ body }) => body.model)).toEqual(["claude-sonnet-5-6", "claude-sonnet-5-6"]);
+});
+
+test("between turns, a refresh runs none of the user's hooks while the agent is live either", async () => {
+  const t = await start();
+  const hooks = { SubagentStop: [{ hooks: [{ type: "command", command: "touch stopped" }] }] };
+  const path = t.folder({ ".claude/settings.json": JSON.stringify({ hooks }) });
+  await look(t, await longChat(t, sonnet, await t.project({ path })));
+  await pass(6, t);
+  expect([refreshes(t).length, existsSync(join(path, "stopped"))]).toEqual([1, false]);
+});
+
+test("a request whose usage is not known yet has renewed the cache itself", async () => {
+  const t = await start();
+  const chat = await longChat(t, routed, await t.project({ permissions: "ask" }));
+  t.api.next(bash("touch approved"), { text: "Slowly", stall: "after" });
+  await t.send(chat, "Go.");
+  const approval = await t.approval(chat);
+  await pass(4.4, t);
+  await t.post(`/api/approvals/${approval.id}`, { decision: "allow" });
+  await expect.poll(() => t.api.requests.length).toBe(3);
+  await pass(4, t);
+  expect(refreshes(t)).toEqual([]);
+  await pass(1, t);
+  expect(refreshes(t).map(({ cache }) => cache.uncachedBytes < 1000)).toEqual([true]);
+});
+
 test("a chat that is to be kept for hours takes the 1-hour cache", async () => {
   const t = await start();
   const chat = await t.chat();
@@ -150,6 +191,7 @@ test("each reason brings a refresh, and nothing else does", async () => {
     cleared: looked((chat) => t.say(chat, "/clear")),
     compacted: looked((chat) => t.say(chat, "/compact")),
     rethought: looked((chat) => t.patch(`/api/chats/${chat.id}`, { thinking: "high" })),
+    switched: looked((chat) => t.patch(`/api/chats/${chat.id}`, { model: other })),
     off: looked((chat) => t.patch(`/api/projects/${chat.projectId}`, { keepWarm: false })),
     overBudget: looked((chat) => t.patch(`/api/budget?projectId=${chat.projectId}`, { dayUsd: 0.01 })),
   };
@@ -208,4 +250,11 @@ test("OpenAI's cache is renewed once in its 30 minutes, with no reply, also for 
   const { refreshes: line, byReason } = await t.get("/api/stats");
   expect(line).toMatchObject({ count: 2, wastedUsd: 0 });
   expect(byReason.find(({ key }) => key === "cache_refresh").outputTokens).toBe(0);
+
+  // Codex's last request belongs to the branch that a rewind has left.
+  await look(t, chats[1], false);
+  const [last] = (await t.get(`/api/chats/${chats[0].id}/turns`)).items;
+  await t.post(`/api/chats/${chats[0].id}/rewind`, { beforeTurn: last.id });
+  await pass(40, t);
+  expect((await t.get("/api/stats")).refreshes.count).toBe(2);
 });

@@ -139,3 +139,16 @@ test("background commands outlive visits, and the chat names them once they must
   await t.post(`/api/chats/${chat.id}/rewind`, { beforeTurn: (await t.say(chat, "Once more", { model: other })).id });
   expect(noticesIn(await t.messages(chat)).slice(2)).toEqual([expect.stringContaining("> fourth")]);
 });
+
+test("in the sandbox too, Claude's dev server outlives a visit", async () => {
+  const t = await install();
+  const project = await t.project({ sandbox: true });
+  const chat = await t.chat(project);
+  t.api.next(bash("sh -c 'while true; do echo >> log; sleep 0.05; done'", { run_in_background: true }));
+  await t.say(chat, "Serve it");
+  await t.say(chat, "Your view?", { model: other });
+  await t.say(chat, "Back");
+  const lines = () => readFileSync(`${project.path}/log`).length;
+  await expect.poll(lines).toBeGreaterThan(lines() + 1);
+  expect(noticesIn(await t.messages(chat))).toEqual([]);
+});

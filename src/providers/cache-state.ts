@@ -27,7 +27,8 @@ export class MainRequests {
   first: MainRequest | null = null;
   last: MainRequest | null = null;
   private lifetimeMs: number | null = null;
-  private sentAt: number | undefined;
+  /** A request whose usage is not known yet started at this time. */
+  sentAt: number | undefined;
 
   constructor(private readonly catalog: Catalog) {}
 

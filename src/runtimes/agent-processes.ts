@@ -109,10 +109,15 @@ async function findTagged(assignment: string): Promise<number[]> {
 /** A command may clear its environment, as `env -i` does. */
 async function withDescendants(tagged: number[], pids: number[]): Promise<number[]> {
   const stats = await Promise.all(pids.map((pid) => readOfProcess(pid, "stat")));
-  const parents = stats.map((stat) => Number(stat.slice(stat.lastIndexOf(")")).split(" ")[2]));
+  const parents = stats.map((stat) => relativesIn(stat).parent);
   const family = new Set(tagged);
   for (const member of family) for (const pid of pids.filter((_, index) => parents[index] === member)) family.add(pid);
   return [...family];
+}
+
+function relativesIn(stat: string): { parent: number; group: number } {
+  const [, , parent, group] = stat.slice(stat.lastIndexOf(")")).split(" ");
+  return { parent: Number(parent), group: Number(group) };
 }
 
 function readOfProcess(pid: number, file: string): Promise<string> {
@@ -139,4 +144,12 @@ export function hasGroup({ pid }: { pid?: number }): boolean {
 /** Ends a child that was started detached, and the rest of its process group. */
 export function killGroup({ pid }: { pid?: number }): void {
   if (pid !== undefined) kill(-pid);
+}
+
+/** Does the same for a sandbox, but spares the first process inside it, whose end would end every other group too. */
+export async function killGroupInSandbox({ pid: outer }: { pid?: number }, family: ProcessFamily): Promise<void> {
+  for (const pid of await family.members()) {
+    const { parent, group } = relativesIn(await readOfProcess(pid, "stat"));
+    if (group === outer && pid !== outer && parent !== outer) kill(pid);
+  }
 }

@@ -273,6 +273,8 @@ export interface Session {
   send(prompt: Prompt | null, cache?: CacheChoice): Promise<void>;
   /** Renews the provider's cache of the history, also in mid-turn. It runs no tool, and emits nothing. */
   refresh?(request: RefreshRequest): Promise<Refreshed>;
+  /** Its refresh runs a hook of the user's, so it is asked only in mid-turn, when no other session has the same prefix. */
+  readonly refreshRunsHooks?: boolean;
   /** Offers the running turn another prompt. If the agent takes it in, the session records it under its id. */
   steer(prompt: Prompt): void;
   /** Tells the running turn to end. */
@@ -302,8 +304,8 @@ export interface DetachedCommands extends TaskControl {
 export type SessionEvent =
   /** The runtime has named its session id: after its start, and again whenever the id changes. */
   | { type: "confirmed"; sessionId: string }
-  /** A further request is under way, and its first event is to be timed too. */
-  | { type: "requesting" }
+  /** A further request is under way, and its first event is to be timed too, unless the runtime does that. */
+  | { type: "requesting"; isTimed?: boolean }
   /** The model has begun to answer, or the runtime is at work on the prompt by itself. */
   | { type: "responding" }
   /**

@@ -1,4 +1,6 @@
+import type { Task } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
+import type { Message } from "../../chat/message.ts";
 import { splitModelId, withoutDate } from "../../chat/model.ts";
 import type { RefreshReason } from "../../continuity/refresh-policy.ts";
 import { readChildren } from "../../store/automation/children.ts";
@@ -23,23 +25,38 @@ export async function readReasons(deps: WarmingDeps, cache: WarmCache, keptUntil
   const isNext = cache.awayOn === null || isChatsOwn;
   const reasons: RefreshReason[] = [];
   if (keptUntil !== undefined && (isNext || isVisiting)) reasons.push({ kind: "kept", until: keptUntil });
-  // A plan's tokens are not paid for, and a refresh would only use up its limits.
-  if (cache.onPlan) return reasons;
+  if (cache.isOnlyOnRequest) return reasons;
   if (isVisiting) reasons.push({ kind: "visit" });
   if (cache.awayOn === null && (await isAtWork(deps, cache))) reasons.push({ kind: "turn" });
-  if (isNext && (deps.viewers.areLookingAt(chat.id) || (await hasDraft(db, chat.id)))) reasons.push({ kind: "person" });
+  // The composer sends to the chat's own model.
+  if (isChatsOwn && (await isPersonThere(deps, cache))) reasons.push({ kind: "person" });
   return [...reasons, ...(await readDueTimes(db, cache)).map((at) => ({ kind: "due", at }) as const)];
 }
 
+export function isPromptedByPerson({ turn }: WarmCache): boolean {
+  return turn.origin === "user" || turn.origin === "agent";
+}
+
+/** A draft may lie for weeks in a chat that a trigger drives. */
+async function isPersonThere({ store, viewers }: WarmingDeps, cache: WarmCache): Promise<boolean> {
+  const chatId = cache.context.chat.id;
+  return viewers.areLookingAt(chatId) || (isPromptedByPerson(cache) && (await hasDraft(store.db, chatId)));
+}
+
 /** A running turn waits for an approval, an answer, a command or a subagent. After its end, so may the chat. */
-async function isAtWork({ store, control }: WarmingDeps, { context }: WarmCache): Promise<boolean> {
+async function isAtWork({ store, control }: WarmingDeps, { context, lastMessages }: WarmCache): Promise<boolean> {
   const { db } = store;
   const chatId = context.chat.id;
   if ((await readTurnRows(db, { status: "running", chatId, limit: 1 })).length > 0) return true;
   const background = await control.backgroundOf(chatId);
-  if (background?.busy || background?.tasks.length) return true;
+  if (background?.busy || background?.tasks.some((task) => isAwaited(task, lastMessages))) return true;
   for (const child of await readChildren(db, chatId)) if (await owesResult(db, child.chatId, chatId)) return true;
   return false;
+}
+
+/** A command that the last turn neither started nor looked at is likely a dev server, for whose end nobody waits. */
+function isAwaited({ id, kind }: Task, lastMessages: Message[]): boolean {
+  return kind === "agent" || lastMessages.some(({ blocks }) => JSON.stringify(blocks).includes(id));
 }
 
 /** A chat that has come back from a visit is not visiting its usual provider. */

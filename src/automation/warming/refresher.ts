@@ -28,7 +28,7 @@ import { readChatContext } from "../../workspace/chat-context.ts";
 import { timeIn } from "../alarm.ts";
 import { readWarmCaches, type WarmCache } from "./caches.ts";
 import type { WarmingDeps } from "./deps.ts";
-import { readReasons } from "./reasons.ts";
+import { isPromptedByPerson, readReasons } from "./reasons.ts";
 import { type Send, Senders } from "./sending.ts";
 
 /** No cache needs a refresh sooner after a request, and a shorter time is no pause. */
@@ -86,7 +86,8 @@ export class Refresher {
     const last = await findPause(db, turn.id, requestedAt);
     // A fork's request ends the pause of a cache that its parent goes on with.
     const pausedAt = Date.parse(last?.endedAt ?? last?.pausedAt ?? requestedAt);
-    if (Date.now() < pausedAt + shortestPauseMs) return pausedAt + shortestPauseMs;
+    const firstLookAt = Math.max(pausedAt, cache.entry.touchedAt) + shortestPauseMs;
+    if (Date.now() < firstLookAt) return firstLookAt;
 
     const reasons = await readReasons(this.deps, cache, this.keptUntil(context.chat.id));
     const pause = last && !last.endedAt ? last : { ...(await this.notePause(cache, pausedAt, reasons)), spentUsd: 0 };
@@ -101,9 +102,16 @@ export class Refresher {
     await this.readPauses();
     const hasHabits = isPromptedByPerson(cache) && cache.awayOn === null;
     const decision = decideRefresh({
-      ...{ now: Date.now(), prices: rates, contextTokens, lifetimeMs, touchedAt, pausedAt, reasons },
-      ...{ spentUsd: pause.spentUsd, dearestUsd: pause.dearestUsd },
-      pauses: onPlan ? [] : this.pauses.filter(({ kind }) => hasHabits || kind !== "habit"),
+      now: Date.now(),
+      prices: rates,
+      contextTokens,
+      lifetimeMs,
+      touchedAt,
+      pausedAt,
+      reasons,
+      spentUsd: pause.spentUsd,
+      dearestUsd: pause.dearestUsd,
+      pauses: cache.isOnlyOnRequest ? [] : this.pauses.filter(({ kind }) => hasHabits || kind !== "habit"),
     });
     // A reason may still come, as when someone opens the chat.
     if (decision.kind === "none") return decision.why === "no_gain" || again >= expiresAt ? null : again;
@@ -117,12 +125,25 @@ export class Refresher {
   private async notePause(cache: WarmCache, pausedAt: number, reasons: RefreshReason[]): Promise<PauseRow> {
     const { turn, entry } = cache;
     const kind = pauseKindOf(reasons);
-    const saysNothing = cache.onPlan || (kind === "habit" && (!isPromptedByPerson(cache) || cache.awayOn !== null));
+    const saysNothing =
+      cache.isOnlyOnRequest || (kind === "habit" && (!isPromptedByPerson(cache) || cache.awayOn !== null));
     const pause: PauseRow = {
-      ...{ id: `${turn.id} ${pausedAt}`, turnId: turn.id, chatId: turn.chatId, model: entry.model },
-      ...{ kind: saysNothing ? null : kind, contextTokens: entry.tokens, lifetimeMs: entry.lifetimeMs },
-      ...{ pausedAt: iso(pausedAt), heldUntil: iso(expiryOf(entry)), endedAt: null, claimedUntil: null },
-      ...{ refreshes: 0, failures: 0, dearestUsd: 0, missUsd: 0, hasSaved: 0 },
+      id: `${turn.id} ${pausedAt}`,
+      turnId: turn.id,
+      chatId: turn.chatId,
+      model: entry.model,
+      kind: saysNothing ? null : kind,
+      contextTokens: entry.tokens,
+      lifetimeMs: entry.lifetimeMs,
+      pausedAt: iso(pausedAt),
+      heldUntil: iso(expiryOf(entry)),
+      endedAt: null,
+      claimedUntil: null,
+      refreshes: 0,
+      failures: 0,
+      dearestUsd: 0,
+      missUsd: 0,
+      hasSaved: 0,
     };
     await this.deps.store.write(({ db }) => insertPause(db, pause), { chatId: turn.chatId });
     return pause;
@@ -162,13 +183,26 @@ export class Refresher {
     await this.deps.store.write(
       async ({ db }) => {
         await addRefreshSpend(db, {
-          ...{ turnId: pause.id, chatId: context.chat.id, projectId: context.project.id, origin: "refresh" },
-          ...{ errandId: isForAgents ? (turn.errandId ?? turn.id) : null, budgetUsd: null, cacheMiss: null },
-          ...{ model: turn.model, account: turn.account, reason: refreshReason, endedAt: now(), ...tokens },
-          ...{ costUsd, planCostUsd: onPlan ? costUsd : 0, unpriced: 0 },
+          turnId: pause.id,
+          chatId: context.chat.id,
+          projectId: context.project.id,
+          origin: "refresh",
+          errandId: isForAgents ? (turn.errandId ?? turn.id) : null,
+          budgetUsd: null,
+          cacheMiss: null,
+          model: turn.model,
+          account: turn.account,
+          reason: refreshReason,
+          endedAt: now(),
+          ...tokens,
+          costUsd,
+          planCostUsd: onPlan ? costUsd : 0,
+          unpriced: 0,
         });
         await updatePause(db, pause.id, {
-          ...{ refreshes: pause.refreshes + 1, dearestUsd: Math.max(pause.dearestUsd, costUsd), claimedUntil: null },
+          refreshes: pause.refreshes + 1,
+          dearestUsd: Math.max(pause.dearestUsd, costUsd),
+          claimedUntil: null,
           // One that missed has paid for the whole history, and the next would do the same.
           ...(isHit
             ? { failures: 0, missUsd: decision.missUsd, heldUntil: iso(startedAt + entry.lifetimeMs) }
@@ -179,10 +213,6 @@ export class Refresher {
       { chatId: pause.chatId, retryTransient: true },
     );
   }
-}
-
-function isPromptedByPerson({ turn }: WarmCache): boolean {
-  return turn.origin === "user" || turn.origin === "agent";
 }
 
 function readsMostOf(readTokens: number, contextTokens: number): boolean {

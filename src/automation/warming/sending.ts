@@ -29,15 +29,18 @@ export class Senders {
     const { context, turn, entry } = cache;
     const runtime = catalog.runtimeOf(turn.model);
     if (!runtime) return null;
-    const bound = sessionOf((await readBindings(store.db, context.chat.id)).get(runtime.id) ?? null);
+    const binding = (await readBindings(store.db, context.chat.id)).get(runtime.id) ?? null;
+    const bound = sessionOf(binding);
+    const isRunning = turn.status === "running";
     const live = control.liveAgent(context.chat.id);
     const isOnCache = ({ model, account }: BoundSession): boolean =>
       withoutDate(model) === entry.model && account === entry.account;
+    // Each repeats its own last request, which a skill may have sent to another model, or a rewind left behind.
     const atHand =
-      (live && isOnCache(live.bound) && live.refresh) ||
-      (bound && isOnCache(bound) && runtime.refreshOf?.(bound)) ||
+      (live && cache.isLatest && (isRunning || isOnCache(live.bound)) && live.refresh) ||
+      (bound && isOnCache(bound) && (isRunning || !binding?.branchCause) && runtime.refreshOf?.(bound)) ||
       null;
-    if (turn.status === "running") return atHand;
+    if (isRunning) return atHand;
     // Only its own turn knows the tools of a host or a curator.
     if (turn.origin === "host" || turn.origin === "curator" || !context.continuity) return null;
 
@@ -94,7 +97,10 @@ function readingOnly(db: Database, headId: string): EngineCallbacks {
     history: async () => branchAt(db, headId),
     readFile: (hash) => readFile(db, hash),
     emit() {},
-    ...{ approve: refuse, beforeTool: refuse, afterTool: refuse, beforeRequest: refuse },
+    approve: refuse,
+    beforeTool: refuse,
+    afterTool: refuse,
+    beforeRequest: refuse,
     beforeRetry: async () => false,
     summarise: async () => false,
   };

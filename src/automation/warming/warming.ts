@@ -142,8 +142,16 @@ function requireKeepable({ catalog }: WarmingDeps, { chat, project }: ChatContex
 function costOfKeeping({ entry, rates }: WarmCache, until: number): number {
   const { touchedAt, lifetimeMs, tokens: contextTokens } = entry;
   const next = decideRefresh({
-    ...{ now: Date.now(), prices: rates, contextTokens, lifetimeMs, touchedAt, pausedAt: touchedAt },
-    ...{ spentUsd: 0, dearestUsd: 0, pauses: [], reasons: [{ kind: "kept", until }] },
+    now: Date.now(),
+    prices: rates,
+    contextTokens,
+    lifetimeMs,
+    touchedAt,
+    pausedAt: touchedAt,
+    spentUsd: 0,
+    dearestUsd: 0,
+    pauses: [],
+    reasons: [{ kind: "kept", until }],
   });
   if (next.kind === "none") return 0;
   return next.costUsd * Math.ceil((until - expiryOf(entry)) / (lifetimeMs - limits.refreshLeadMs));

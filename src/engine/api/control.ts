@@ -33,6 +33,8 @@ export interface ChatControl {
   taskControl(chatId: string, taskId: string): TaskControl | undefined;
   /** Returns the chat's live agent on this server, as far as a refresh of its cache needs it. */
   liveAgent(chatId: string): Pick<Agent, "bound" | "refresh"> | undefined;
+  /** Returns when the running turn sent a request whose usage is not known yet. */
+  requestSentAt(chatId: string): number | undefined;
   /** Works out how a session would start now, and starts none. */
   readStart(target: AttemptTarget): Promise<ComingStart>;
   /** Makes the chat look at its queue. */
@@ -80,6 +82,7 @@ export function createControl(deps: ApiDeps): ChatControl {
     backgroundOf: (chatId) => workers.backgroundOf(chatId),
     taskControl: (chatId, taskId) => workers.find(chatId)?.slot.controlOf(taskId),
     liveAgent: (chatId) => workers.find(chatId)?.slot.agent ?? undefined,
+    requestSentAt: (chatId) => workers.find(chatId)?.run?.progress.requests.sentAt,
     readStart: (target) => readStart(deps, target),
     wake: (chatId) => workers.wake(chatId),
     prewarm: (chatId, coming) => workers.prewarm(chatId, coming),

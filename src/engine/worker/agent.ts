@@ -129,7 +129,8 @@ export class Agent {
   }
 
   get refresh(): Session["refresh"] {
-    return this.exit ? undefined : this.session?.refresh?.bind(this.session);
+    if (this.exit || (this.session?.refreshRunsHooks && !this.openListener)) return undefined;
+    return this.session?.refresh?.bind(this.session);
   }
 
   get isConfirmed(): boolean {
@@ -270,7 +271,7 @@ export class Agent {
         return this.recorder.confirm(event.sessionId);
       case "requesting":
         open?.run.progress.requests.noteStart();
-        return open?.timer.noteRequest();
+        return event.isTimed ? undefined : open?.timer.noteRequest();
       case "responding":
         return open?.timer.noteResponse();
       case "delta":

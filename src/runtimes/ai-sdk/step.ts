@@ -68,6 +68,7 @@ export async function takeStep(turn: RunningTurn, chosen: Model): Promise<Reply>
 
     const { thinking } = turn.start;
     const startedAt = Date.now();
+    emit({ type: "requesting", isTimed: true });
     const reply = await streamReply({
       provider,
       model,

@@ -42,7 +42,7 @@ describe.each(everyKind)("on %s", (api) => {
 
     const types = chat.events.map(({ type }) => type).filter((type, at, all) => type !== all[at - 1]);
     expect(types.join(" ")).toBe(
-      "confirmed records responding delta calling usage records stepped records delta usage records ended",
+      "confirmed records requesting responding delta calling usage records stepped records requesting delta usage records ended",
     );
     expect(chat.events[0]).toEqual({ type: "confirmed", sessionId: chat.sessionId });
     expect(chat.events.flatMap((event) => (event.type === "delta" ? event.text : [])).join("")).toBe("Looking.Done.");

@@ -1,4 +1,4 @@
-import { readFile, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { limits } from "../../chat/limits.ts";
 import { withoutDate } from "../../chat/model.ts";
 import type { Prompt } from "../../chat/turn.ts";
@@ -6,7 +6,7 @@ import { isImage } from "../../continuity/targets.ts";
 import type { Failure } from "../failure.ts";
 import { nameOffCloud } from "./cloud-models.ts";
 import { type ApiBlock, type TranscriptRecord, withoutCacheMark } from "./records.ts";
-import { parseRecord } from "./transcript-file.ts";
+import { noLink, parseRecord, writeTranscript } from "./transcript-file.ts";
 
 type Lifetime = "5m" | "1h";
 
@@ -60,7 +60,7 @@ export class CacheMark {
       const content = this.marked(blocksOf(line.record));
       bytes = withLine(bytes, { ...line, record: { ...line.record, message: { ...message, content } } });
     }
-    if (bytes !== held) await writeFile(path, bytes);
+    if (bytes !== held) await writeTranscript(path, bytes);
   }
 
   /** Gives the mark to a prompt whose own files would put the cache out of reach. */
@@ -185,5 +185,5 @@ function withLine(bytes: Buffer, { start, end, record }: Line): Buffer {
 }
 
 function readIfPresent(path: string): Promise<Buffer> {
-  return readFile(path).catch(() => Buffer.alloc(0));
+  return readFile(path, { flag: noLink }).catch(() => Buffer.alloc(0));
 }

@@ -16,7 +16,7 @@ import {
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import { directToLoopback } from "../../network/proxy.ts";
-import { killGroup, type ProcessFamily } from "../agent-processes.ts";
+import { killGroup, killGroupInSandbox, type ProcessFamily } from "../agent-processes.ts";
 import type { Account } from "../runtime.ts";
 import type { Sandbox } from "../sandbox.ts";
 import type { ClaudeConfig } from "./config.ts";
@@ -129,7 +129,7 @@ export function launch(
     const isAlive = child?.pid !== undefined && child.exitCode === null && child.signalCode === null;
     const exited = child && isAlive ? once(child, "exit") : undefined;
     if (how === "kill") child?.kill("SIGKILL");
-    if (how === "detach" && child && isAlive) killGroup(child);
+    if (how === "detach" && child && isAlive) await (sandbox ? killGroupInSandbox(child, family) : killGroup(child));
     running.close();
     await Promise.race([exited, delay(limits.stopGraceMs, null, { ref: false })]);
     child?.kill("SIGKILL");

@@ -22,7 +22,7 @@ export function overheadOf(given: SetupScope, instructions: string): (model: str
       sharedByAll: tools,
       sharedInFolder: system + bytesOf(instructions),
       own: reminders + setup,
-      onSwitch: 2200,
+      onSwitch: 1300,
       perMessage: 0,
       keptShare: 1,
     };

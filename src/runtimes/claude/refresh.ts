@@ -29,8 +29,12 @@ export class CacheRefresher {
   /** False leaves the choice to the binary. A lifetime in the user's own settings always stands. */
   async setLifetime(takesHour: boolean): Promise<void> {
     if (takesHour === this.takesHour || (takesHour && readSettingsIn(this.configFolder).promptCacheTtl)) return;
-    await this.query().applyFlagSettings({ promptCacheTtl: takesHour ? "1h" : null });
     this.takesHour = takesHour;
+    await this.query().applyFlagSettings({ promptCacheTtl: takesHour ? "1h" : null });
+  }
+
+  cancel(): void {
+    this.current?.cancel.abort();
   }
 
   observe(message: SDKMessage): void {

@@ -73,6 +73,7 @@ interface RunningTurn {
 /** Translates between one live Claude process and the engine. */
 export class ClaudeSession implements Session {
   readonly taskControl: TaskControl;
+  readonly refreshRunsHooks: boolean;
   private readonly input = new PassThrough({ objectMode: true });
   private readonly attribution = new Attribution();
   private readonly usage = new UsageTally();
@@ -126,6 +127,9 @@ export class ClaudeSession implements Session {
       ? { path: config.configFolder, env: {} }
       : prepareConfigFolder(config, start.account, scope.userSetup);
     this.cache = new CacheRefresher(() => this.binary.query, folder.path);
+    const hookEvents = hookEventsOf(scope);
+    // A side question ends as a subagent does.
+    this.refreshRunsHooks = hookEvents.has("SubagentStop");
     this.gate = new ToolGate(
       {
         start: { ...start, engine: { ...start.engine, approve } },
@@ -134,7 +138,7 @@ export class ClaudeSession implements Session {
       },
       folder,
       config.upstream.keys,
-      hookEventsOf(scope),
+      hookEvents,
     );
     const engine = {
       emit: (event: SessionEvent) => this.emit(event),
@@ -212,7 +216,7 @@ export class ClaudeSession implements Session {
 
   async refresh(request: RefreshRequest): Promise<Refreshed> {
     const { modelName } = this;
-    if (this.start.onlyRefreshes) await this.cache.setLifetime(request.takesHour);
+    if (!this.turn && this.sessionId === null) await this.cache.setLifetime(request.takesHour);
     const refreshed = await this.cache.refresh(modelName, request);
     this.usage.setAside(modelName, refreshed.tokens);
     return refreshed;
@@ -249,6 +253,8 @@ export class ClaudeSession implements Session {
     this.closed = true;
     const isIdle =
       !this.turn && !this.background.busy && !this.mirror.dropsInterruption && !this.mirror.steering?.isOpen;
+    // The binary would wait for a refresh, and the next turn for the binary.
+    this.cache.cancel();
     return this.binary.end(isIdle ? "close" : "kill");
   }
 

@@ -1,14 +1,24 @@
 import { constants, existsSync, statSync } from "node:fs";
-import { mkdir, readFile, rm, stat, truncate, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { mkdir, open, readFile, realpath, rm, stat, writeFile } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 import { codeOf } from "../../base/errors.ts";
 import { pathInside } from "../../base/paths.ts";
 import { limits } from "../../chat/limits.ts";
 import type { TranscriptState } from "../../continuity/planner.ts";
 import type { Session } from "../runtime.ts";
+import { saveFile } from "../tools/no-links.ts";
 import { inSlices, nextHash, overlapOf, stateOfShortFile, throttle } from "../transcript.ts";
 import { withoutCacheMark } from "./records.ts";
 import { isLeftOut, type Transcript } from "./render.ts";
+
+const { O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_TRUNC, O_WRONLY } = constants;
+
+/** A sandboxed command may outlive its agent, and put a link in a transcript's place at any time. */
+export const noLink = O_NOFOLLOW | O_NONBLOCK;
+
+export function writeTranscript(path: string, data: Parameters<typeof writeFile>[1]): Promise<void> {
+  return writeFile(path, data, { flag: O_WRONLY | O_CREAT | O_TRUNC | noLink, mode: 0o600 });
+}
 
 /** Only the records that are chained by their ids count towards the hash. */
 export function hashRecord(transcriptHash: string, json: string): string {
@@ -132,15 +142,21 @@ export async function cutAtHash(path: string, transcriptHash: string): Promise<b
   return end !== undefined && cutAndAppend(path, end, []);
 }
 
-/** Returns false if the file was pruned meanwhile. It is not created again, or only its end would be resumed. */
+/** Returns false if the file was pruned meanwhile, or is a link. It is not created again, or only its end would be resumed. */
 async function cutAndAppend(path: string, end: number, lines: string[]): Promise<boolean> {
   try {
-    await truncate(path, end);
-    if (lines.length > 0) await writeFile(path, inSlices(lines), { flag: constants.O_WRONLY | constants.O_APPEND });
+    const file = await open(path, O_WRONLY | O_APPEND | noLink);
+    try {
+      await file.truncate(end);
+      if (lines.length > 0) await writeFile(file, inSlices(lines));
+    } finally {
+      await file.close();
+    }
     return true;
   } catch (error) {
-    if (codeOf(error) === "ENOENT") return false;
-    throw error;
+    if (codeOf(error) === "ELOOP") await rm(path, { force: true });
+    else if (codeOf(error) !== "ENOENT") throw error;
+    return false;
   }
 }
 
@@ -160,8 +176,8 @@ export async function syncFile(path: string, transcript: Transcript): Promise<Se
   const text = missing.map(({ json }) => json);
   if (!lastLink) {
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-    await writeFile(path, inSlices(text), { mode: 0o600 });
-    await writeSubagents(path.replace(/\.jsonl$/, ""), transcript);
+    await writeTranscript(path, inSlices(text));
+    await writeSubagents(join(await realpath(dirname(path)), basename(path, ".jsonl")), transcript);
   } else if (!(await cutAndAppend(path, lastLink.end, text))) return syncFile(path, transcript);
   const unhashed = chained.slice(shared);
   let transcriptHash = lastLink?.transcriptHash ?? "";
@@ -194,10 +210,9 @@ async function writeSubagents(sessionFolder: string, { subagents, isPartial }: T
     const lines = records.filter((json) => !isMetadata(json));
     // This subagent began before the part of the log that was read, and its end alone is no conversation.
     if (isPartial && lines[0]?.startsWith('{"parentUuid":"')) continue;
-    await mkdir(dirname(base), { recursive: true, mode: 0o700 });
-    await writeFile(`${base}.jsonl`, inSlices(lines), { mode: 0o600 });
+    await saveFile(`${base}.jsonl`, inSlices(lines), 0o600);
     const metadata = records.findLast(isMetadata);
-    if (metadata) await writeFile(`${base}.meta.json`, metadata, { mode: 0o600 });
+    if (metadata) await saveFile(`${base}.meta.json`, metadata, 0o600);
   }
 }
 
@@ -208,8 +223,8 @@ const note = '{"type":"call-started"';
  * that has no result. A host may have dropped that call from its history, so the notes have to go.
  */
 export async function removeCallNotes(transcript: string): Promise<void> {
-  const text = await readFile(transcript, "utf8");
+  const text = await readFile(transcript, { encoding: "utf8", flag: noLink });
   if (!text.includes(note)) return;
   const kept = text.split("\n").filter((line) => !line.startsWith(note));
-  await writeFile(transcript, kept.join("\n"));
+  await writeTranscript(transcript, kept.join("\n"));
 }

@@ -1,5 +1,5 @@
 import { constants, type Dirent } from "node:fs";
-import { type FileHandle, mkdir, open, readdir, readlink, realpath } from "node:fs/promises";
+import { type FileHandle, mkdir, open, readdir, readlink, realpath, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { codeOf } from "../../base/errors.ts";
 import { foldSpelling } from "../../base/paths.ts";
@@ -14,29 +14,29 @@ export function openToRead(path: string): Promise<FileHandle> {
 }
 
 /** Makes the file and its folders if need be. */
-export async function saveFile(path: string, bytes: Uint8Array): Promise<void> {
+export async function saveFile(path: string, data: Parameters<typeof writeFile>[1], mode?: number): Promise<void> {
   await makeFolder(dirname(path));
-  const file = await openFile(path, O_WRONLY | O_CREAT | O_TRUNC);
-  await file.writeFile(bytes).finally(() => file.close());
+  const file = await openFile(path, O_WRONLY | O_CREAT | O_TRUNC, mode);
+  await writeFile(file, data).finally(() => file.close());
 }
 
 export function listFolder(path: string): Promise<Dirent[]> {
   return withFolder(path, (held) => readdir(held, { withFileTypes: true }));
 }
 
-function openFile(path: string, flags: number): Promise<FileHandle> {
+function openFile(path: string, flags: number, mode?: number): Promise<FileHandle> {
   // Opening a pipe would otherwise wait for ever.
-  return withFolder(dirname(path), (held) => open(join(held, basename(path)), flags | O_NOFOLLOW | O_NONBLOCK)).catch(
-    (error) => {
-      const code = codeOf(error);
-      if (code === "ELOOP") throw swapped(path);
-      throw code
-        ? Object.assign(new Error(`${path} ${code === "ENOENT" ? "does not exist" : `cannot be opened (${code})`}.`), {
-            code,
-          })
-        : error;
-    },
-  );
+  return withFolder(dirname(path), (held) =>
+    open(join(held, basename(path)), flags | O_NOFOLLOW | O_NONBLOCK, mode),
+  ).catch((error) => {
+    const code = codeOf(error);
+    if (code === "ELOOP") throw swapped(path);
+    throw code
+      ? Object.assign(new Error(`${path} ${code === "ENOENT" ? "does not exist" : `cannot be opened (${code})`}.`), {
+          code,
+        })
+      : error;
+  });
 }
 
 async function makeFolder(path: string): Promise<void> {
