@@ -169,6 +169,14 @@ export const limits = {
   unsentSignals: 10_000,
   /** How long a start waits for a data folder that another command has, or has only glanced at. */
   lockRetryMs: 200,
+  /** An editor's message may hold two of the largest attachments, in base64. */
+  editorMessageBytes: 64 * MIB,
+  /** How long an editor waits for a server to start, which may first have to upgrade a large database. */
+  serverStartMs: 120_000,
+  /** How long an editor's prompt waits for a server that has gone away. A restart takes a few seconds. */
+  serverReturnMs: 15_000,
+  /** How often an editor looks for that server. */
+  serverPollMs: 500,
   /** How long a query waits while another program has locked the SQLite database. */
   sqliteBusyMs: 5000,
   /** Asking a runtime for its commands starts a process, so the answer is kept this long. */

@@ -16,6 +16,7 @@ import type {
 } from "../chat/changes.ts";
 import type { BranchPoint, Chat, Move, NewChat, Promotion, PromotionTarget } from "../chat/chat.ts";
 import type { Loaded } from "../chat/loaded.ts";
+import type { McpServers } from "../chat/mcp-servers.ts";
 import type { MovePreview } from "../chat/move-preview.ts";
 import { Problem, parse } from "../chat/problem.ts";
 import type { Erased, NewProject, Project, ProjectChanges } from "../chat/project.ts";
@@ -32,6 +33,7 @@ import { readChatContext, sandboxOf } from "../workspace/chat-context.ts";
 import { requireFolder, workingFolderOf } from "../workspace/folders.ts";
 import { commitEnvironmentFor, readProjectSetup } from "../workspace/trust.ts";
 import { browseFolder, type FolderListing } from "./browse.ts";
+import { setChatServers } from "./chat-servers.ts";
 import { changesOfChat, changesOfTurn, listCheckpoints } from "./checkpoints/changes.ts";
 import { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { listEarlierFiles } from "./checkpoints/file-index.ts";
@@ -84,6 +86,8 @@ export interface Projects extends Engine {
   };
   chats: Omit<Engine["chats"], "create"> & {
     create(projectId: string, chat?: NewChat): Promise<Chat>;
+    /** Replaces the MCP servers that this chat has beside its project's, from its next turn on. */
+    setMcpServers(id: string, servers: McpServers): Promise<void>;
     move(id: string, move: Move): Promise<Chat>;
     /** Says where the chat's files would stay if it moved, or left its worktree. */
     previewMove(id: string): Promise<MovePreview>;
@@ -182,6 +186,7 @@ export async function openProjects(
       ...engine.chats,
       create: worktrees.createChat,
       list: (filter) => worktrees.tracker.refreshIfStale().then(() => engine.chats.list(filter)),
+      setMcpServers: (id, servers) => setChatServers(deps, id, servers),
       move: (id, move) => moveChat(deps, id, move),
       previewMove: (id) => previewLeaving(deps, id),
       promote: (id, promotion) => recovering.then(() => promoter.promote(id, promotion)),

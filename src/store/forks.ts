@@ -1,4 +1,5 @@
 import { readBindings, saveBinding } from "./bindings.ts";
+import { readChatServers, saveChatServers } from "./chat-servers.ts";
 import { type ChatRow, defaultChatRow, insertChat } from "./chats.ts";
 import type { Database } from "./schema/tables.ts";
 
@@ -17,6 +18,8 @@ export async function insertFork(
     ...own,
   };
   await insertChat(db, fork);
+  // Other tools would miss the cache of the shared history.
+  await saveChatServers(db, fork.id, await readChatServers(db, parent.id));
   // The provider's cache of the shared history is with the parent's account.
   for (const [runtime, { account }] of await readBindings(db, parent.id)) {
     const causes = { branchCause: "tainted_fork", awayCause: null, closeCause: null } as const;

@@ -1,8 +1,10 @@
+import type { McpServers } from "../chat/mcp-servers.ts";
 import type { Permissions, Project } from "../chat/project.ts";
 import type { ClientTools } from "../runtimes/client-tools.ts";
 import type { RuleSources, SetupScope, UserSetup } from "../runtimes/runtime.ts";
 import type { Sandbox } from "../runtimes/sandbox.ts";
 import type { Untrusted } from "../runtimes/untrusted.ts";
+import { readChatServers } from "../store/chat-servers.ts";
 import { type ChatRow, readChatRow } from "../store/chats.ts";
 import { findComparedOrigin } from "../store/comparisons.ts";
 import { readProject } from "../store/projects.ts";
@@ -32,6 +34,8 @@ export interface ChatContext {
   folder: string;
   /** A comparison copied the folder from these, which its agent must leave as they are. */
   originalFolders?: string[];
+  /** The chat's own MCP servers. One of the project's with the same name takes its place. */
+  chatServers?: McpServers;
   permissions: Permissions;
   continuity: boolean;
   /** The program that started the turn, if it runs tools itself. */
@@ -48,7 +52,9 @@ export async function readChatContext(db: Database, chatId: string): Promise<Cha
   const originalFolders = origin
     ? [workingFolderOf(project), ...(origin.worktree ? [origin.worktree] : [])]
     : undefined;
-  return { chat, project, folder, originalFolders, permissions: chat.permissions ?? project.permissions, continuity };
+  const chatServers = await readChatServers(db, chatId);
+  const permissions = chat.permissions ?? project.permissions;
+  return { chat, project, folder, originalFolders, chatServers, permissions, continuity };
 }
 
 /** Throws a `Problem` if the project asks for a sandbox and none can be made. A worktree needs its repository. */
@@ -70,15 +76,16 @@ export function setupScopeOf(
     project,
     folder,
     originalFolders,
+    chatServers,
     clientTools,
     isCurator,
-  }: Pick<ChatContext, "project" | "folder" | "originalFolders" | "clientTools" | "isCurator">,
+  }: Pick<ChatContext, "project" | "folder" | "originalFolders" | "chatServers" | "clientTools" | "isCurator">,
   untrusted: Untrusted | undefined,
 ): SetupScope {
   const withoutSetup = isCurator || clientTools?.builtInTools === false;
   return {
     folder,
-    mcpServers: project.mcpServers,
+    mcpServers: withoutSetup ? project.mcpServers : { ...chatServers, ...project.mcpServers },
     ruleSources: { ...ruleSourcesOf(machine, project), originalFolders },
     denyRules: project.denyRules,
     untrusted,

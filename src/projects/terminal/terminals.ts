@@ -76,7 +76,7 @@ export class Terminals implements TurnHook {
     const { chatId } = lease;
     if (this.lent.has(chatId)) throw new Problem("conflict", "This chat is open in a terminal.", "Go on there.");
     const context = await readChatContext(store.db, chatId);
-    const { chat, project, folder, permissions } = context;
+    const { chat, project, folder, chatServers, permissions } = context;
     await this.deps.control.beforeTerminal(context);
     requireFolder(folder);
     if (project.sandbox) {
@@ -90,7 +90,7 @@ export class Terminals implements TurnHook {
     }
     const account = accounts.find(choice.account.name);
     const { copy, location, args, env, tokens } = await this.supportOf(runtime.id).copy({
-      ...setupScopeOf(this.deps, { project, folder }, (await checkTrust(this.deps, { project, folder })).untrusted),
+      ...setupScopeOf(this.deps, { project, folder, chatServers }, (await checkTrust(this.deps, context)).untrusted),
       ...{ account, instructions: project.instructions },
       settings: { model, permissions, allowRules: project.allowRules, denyRules: project.denyRules },
       history: branchAt(store.db, chat.headId),

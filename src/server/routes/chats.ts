@@ -2,6 +2,7 @@ import { createRoute, z } from "@hono/zod-openapi";
 import { Chat, ChatChanges, NewChat } from "../../chat/chat.ts";
 import { Command } from "../../chat/command.ts";
 import { ChatMessage } from "../../chat/entry.ts";
+import { McpServers } from "../../chat/mcp-servers.ts";
 import { Turn } from "../../chat/turn.ts";
 import type { Throughline } from "../../throughline.ts";
 import { withRetirement } from "../retirement.ts";
@@ -49,6 +50,14 @@ const change = createRoute({
   summary: "Rename, archive or star a chat, or change its settings",
   request: { params: byId, body: body(ChatChanges) },
   responses: { 200: json(Chat) },
+});
+
+const setMcpServers = createRoute({
+  method: "put",
+  path: "/chats/{id}/mcp-servers",
+  summary: "Replace the MCP servers that a chat has beside its project's, from its next turn on",
+  request: { params: byId, body: body(McpServers) },
+  responses: { 204: { description: "They are stored" } },
 });
 
 const trash = createRoute({
@@ -99,6 +108,10 @@ export const chatRoutes = ({ chats, models }: Throughline) =>
     )
     .openapi(get, async (c) => c.json(withRetirement({ models }, await chats.get(c.req.param("id"))), 200))
     .openapi(change, async (c) => c.json(await chats.change(c.req.param("id"), c.req.valid("json")), 200))
+    .openapi(setMcpServers, async (c) => {
+      await chats.setMcpServers(c.req.param("id"), c.req.valid("json"));
+      return c.body(null, 204);
+    })
     .openapi(trash, async (c) => {
       await chats.trash(c.req.param("id"));
       return c.body(null, 204);

@@ -30,6 +30,7 @@ export async function addSafety(db: Database): Promise<void> {
   await addImportChecks(db);
   await extendSearch(db);
   await createFollowingTables(db);
+  await createChatServers(db);
 }
 
 /** SQLite now stores a NUL and U+FFFF as PostgreSQL does. This comes first, since no step could read them whole. */
@@ -380,4 +381,12 @@ async function createFollowingTables(db: Database): Promise<void> {
     .addColumn("diverged", "integer", required)
     .execute();
   await db.schema.createTable("erasedSources").addColumn("source", "text", key).execute();
+}
+
+async function createChatServers(db: Database): Promise<void> {
+  await db.schema
+    .createTable("chatServers")
+    .addColumn("chatId", "text", goesWith("chats", key))
+    .addColumn("servers", "text", required)
+    .execute();
 }

@@ -76,6 +76,7 @@ export interface Tables
     updatedAt: string;
     trashedAt: string | null;
   };
+  chatServers: { chatId: string; servers: Json };
   worktrees: {
     /** The `worktree` of the chats that work in it. */
     folder: string;
