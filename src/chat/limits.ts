@@ -11,6 +11,17 @@ export const limits = {
   /** No route takes deeper JSON, or more values, and either would cost far more memory than its bytes. */
   bodyDepth: 32,
   bodyValues: 100_000,
+  /** A host sends its whole history, with images and tool schemas. This is four times what Anthropic takes at once. */
+  conversationBytes: 128 * MIB,
+  conversationDepth: 128,
+  conversationValues: 2_000_000,
+  /** A host's call goes on for this long without a connection, and its client tries for as long to get one. */
+  hostReconnectMs: 30 * SECOND,
+  hostReconnectPauseMs: 250,
+  /** A call that the server has not acknowledged is sent again this often, under the same idempotency key. */
+  hostResends: 3,
+  /** A client that has stopped its call waits this long for the reply so far. */
+  hostStopMs: 10 * SECOND,
   /** How many of the wrong values of one input an error names. More would bury the first. */
   namedInputErrors: 5,
   /** How long the answer to a creating request is kept for a repeat. It outlasts any client's retries. */

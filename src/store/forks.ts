@@ -20,10 +20,14 @@ export async function insertFork(
   await insertChat(db, fork);
   // Other tools would miss the cache of the shared history.
   await saveChatServers(db, fork.id, await readChatServers(db, parent.id));
-  // The provider's cache of the shared history is with the parent's account.
-  for (const [runtime, { account }] of await readBindings(db, parent.id)) {
-    const causes = { branchCause: "tainted_fork", awayCause: null, closeCause: null } as const;
-    await saveBinding(db, fork.id, runtime, { session: null, account, ...causes });
-  }
+  await inheritBindings(db, parent.id, fork.id);
   return fork.id;
+}
+
+/** The provider's cache of the shared history is with the parent's account. */
+export async function inheritBindings(db: Database, parentId: string, forkId: string): Promise<void> {
+  for (const [runtime, { account }] of await readBindings(db, parentId)) {
+    const causes = { branchCause: "tainted_fork", awayCause: null, closeCause: null } as const;
+    await saveBinding(db, forkId, runtime, { session: null, account, ...causes });
+  }
 }
