@@ -5,7 +5,7 @@ import { installedBinaries } from "../../src/runtimes/claude/config.ts";
 import { runCli } from "../harness/cli.ts";
 import { other } from "../harness/index.ts";
 import { piFile } from "../history/agents.ts";
-import { fixtures } from "../history/transcripts.ts";
+import { claudeSession, fixtures, save } from "../history/transcripts.ts";
 import { button, flawsOf, log, say, sharedWeb, textOf } from "./app.ts";
 
 const web = sharedWeb();
@@ -41,4 +41,21 @@ test("the welcome leads to a chat in two clicks, and a session of Claude Code ap
   await button(page, "2 branches").waitFor();
   expect(await log(page).textContent()).not.toContain("kiwi");
   expect(await flawsOf(page)).toEqual([]);
+});
+
+test("whoever reads further up keeps their place while a session grows", async () => {
+  await web.it.request("PUT", "/api/following", { enabled: true });
+  const session = claudeSession();
+  for (let turn = 0; turn < 40; turn++) session.exchange(`question ${turn}.`, "answer");
+  save(web.it.home, ".claude/projects/shop/long.jsonl", session);
+  const page = await web.open("/");
+  await page
+    .getByRole("region", { name: "Running" })
+    .getByRole("link", { name: /question 0/ })
+    .click();
+  await button(page, "Load earlier messages").dispatchEvent("click");
+  await textOf(log(page)).toContain("question 0.");
+  save(web.it.home, ".claude/projects/shop/long.jsonl", session.exchange("newest", "answer"));
+  await textOf(log(page)).toContain("newest");
+  expect(await log(page).textContent()).toContain("question 0.");
 });

@@ -1,4 +1,5 @@
 import { createStore } from "zustand";
+import type { Chat } from "../../src/chat/chat.ts";
 import type { ChatMessage } from "../../src/chat/entry.ts";
 import type { ChatEvent } from "../../src/chat/event.ts";
 import { limits } from "../../src/chat/limits.ts";
@@ -57,8 +58,10 @@ export class Feed {
     this.opening = new AbortController();
     const { signal } = this.opening;
     try {
-      const snapshot = await fetchSnapshot(this.chatId);
+      const fresh = await fetchSnapshot(this.chatId);
       if (signal.aborted) return;
+      const isFollowed = cache.getQueryData<Chat>(["chat", this.chatId])?.followed?.running;
+      const snapshot = isFollowed ? withEarlier(this.state, fresh) : fresh;
       this.state = snapshot;
       this.view.setState({ ...snapshot, isLoaded: true, loadError: null });
       // A failure shows as the button that loads earlier messages.
@@ -215,4 +218,14 @@ async function fetchSnapshot(id: string): Promise<FeedState> {
   ]);
   const turns = turnsById([...page.turns, ...open]);
   return { ...emptyFeed, messages: page.items, older: page.next, turns, approvals, lastEventId: page.lastEventId };
+}
+
+/** A chat that grows in a terminal is fetched again and again, and whoever reads further up keeps their place. */
+function withEarlier({ messages, older, turns, excerpt }: FeedState, fresh: FeedState): FeedState {
+  const at = messages.findIndex(({ id }) => id === fresh.messages[0]?.id);
+  if (at === -1) return fresh;
+  const earlier = messages.slice(0, at);
+  const shown = new Set([...earlier, ...(excerpt?.messages ?? [])].map(({ turnId }) => turnId));
+  const kept = Object.fromEntries(Object.entries(turns).filter(([id]) => shown.has(id)));
+  return { ...fresh, messages: [...earlier, ...fresh.messages], older, excerpt, turns: { ...kept, ...fresh.turns } };
 }
