@@ -1,13 +1,20 @@
 import { statSync } from "node:fs";
+import { stat } from "node:fs/promises";
 import { dirname, join, sep } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { codeOf, messageOf } from "../../base/errors.ts";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
-import { findFollowedFile, readFollowedFiles, readStamps, saveFollowedFile } from "../../store/history/followed.ts";
+import {
+  type FollowedFile,
+  findFollowedFile,
+  readFollowedFiles,
+  readStamps,
+  saveFollowedFile,
+} from "../../store/history/followed.ts";
 import { problemOfStore } from "../../store/trouble.ts";
 import type { HistoryDeps } from "../deps.ts";
-import { findFiles, isOwnFolder, usualPaths } from "../importing/find-files.ts";
+import { fileOf, findFiles, isOwnFolder, usualPaths } from "../importing/find-files.ts";
 import { type Job, newJob, withImportLock } from "../importing/job.ts";
 import { sweepUnfinished } from "../importing/run.ts";
 import { codex } from "../reading/codex.ts";
@@ -71,15 +78,23 @@ export class Follower {
   /** Reads what the chat's files have gained, and then sends. A long import holds that up only for a while. */
   async sendAfterReading<Sent>(chatId: string, send: () => Promise<Sent>): Promise<Sent> {
     const { store, serverId } = this.deps;
-    const paths = (await readFollowedFiles(store.db, serverId, "chatId", chatId)).map(({ path }) => path);
-    if (paths.length === 0) return send();
+    const rows = await readFollowedFiles(store.db, serverId, "chatId", chatId);
+    if (rows.length === 0) return send();
+    const { sending } = this.files;
     const read = async (): Promise<void> => {
-      await this.update(paths);
-      this.files.sending.add(chatId);
+      sending.delete(chatId);
+      await this.update(rows.map(({ path }) => path)).finally(() => sending.add(chatId));
     };
-    const signal = AbortSignal.any([this.stopping.signal, AbortSignal.timeout(limits.followedSendWaitMs)]);
-    await withImportLock(this.deps, read, signal).catch(() => {});
-    return send().finally(() => this.files.sending.delete(chatId));
+    sending.add(chatId);
+    try {
+      if ((await Promise.all(rows.map(mayHaveGrown))).includes(true)) {
+        const signal = AbortSignal.any([this.stopping.signal, AbortSignal.timeout(limits.followedSendWaitMs)]);
+        await withImportLock(this.deps, read, signal).catch(() => {});
+      }
+      return await send();
+    } finally {
+      sending.delete(chatId);
+    }
   }
 
   async stop(): Promise<void> {
@@ -201,4 +216,12 @@ export class Follower {
       return undefined;
     }
   }
+}
+
+/** A session in a database has a stamp of its own, so it always may have. */
+function mayHaveGrown({ path, stamp }: FollowedFile): Promise<boolean> {
+  return stat(path).then(
+    (stats) => followedStamp(fileOf(path, stats)) !== stamp,
+    () => false,
+  );
 }
