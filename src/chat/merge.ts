@@ -14,6 +14,9 @@ const message = textUpTo(limits.commitMessageChars)
   .optional()
   .meta({ description: "For the commit of what is not committed yet, and for a squash. It is drafted by default." });
 const base = Label.optional().meta({ description: "A local branch. By default, the one that the worktree came from." });
+const leftOut = z
+  .array(z.string())
+  .meta({ description: "The user's uncommitted files that the worktree began with. They stay uncommitted." });
 const Refusal = z.object({ detail: z.string(), remedy: z.string() });
 
 export const BaseChoice = z.strictObject({ base });
@@ -28,6 +31,7 @@ export const MergePreview = z
     base: z.string(),
     commits: z.array(z.string()).meta({ description: "The subjects of the commits that the base lacks." }),
     uncommitted: z.array(z.string()).meta({ description: "The files that a merge would commit first." }),
+    leftOut,
     behind: z.number().meta({ description: "The base's commits that the branch lacks." }),
     state: z.enum(["empty", "ready", "conflict", "merged"]),
     conflicts: z.array(z.string()),
@@ -44,6 +48,7 @@ export const Merged = z
     into: z.string(),
     commit: z.string().meta({ description: "Where `into` is now." }),
     committed: z.array(z.string()).meta({ description: "The worktree's files that were committed first." }),
+    leftOut,
   })
   .meta({ id: "Merged" });
 export type Merged = z.infer<typeof Merged>;
@@ -52,7 +57,7 @@ export const NewPush = z.strictObject({ message });
 export type NewPush = z.infer<typeof NewPush>;
 
 export const Pushed = z
-  .object({ remote: z.string(), branch: z.string(), commit: z.string(), committed: Merged.shape.committed })
+  .object({ remote: z.string(), branch: z.string(), commit: z.string(), committed: Merged.shape.committed, leftOut })
   .meta({ id: "Pushed" });
 export type Pushed = z.infer<typeof Pushed>;
 

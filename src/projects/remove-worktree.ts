@@ -9,8 +9,9 @@ import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
 import { filesUnder, groupFiles, namesIn } from "./folder-files.ts";
 import { onDisk, readRecords, withParents } from "./git/raw-paths.ts";
 import { branchOf, findRepository, gitPath, type Repository } from "./git/repository.ts";
-import { hasUncommitted } from "./git/status.ts";
+import { listStatusPaths } from "./git/status.ts";
 import { findDisposable } from "./worktree/disposable.ts";
+import { findInherited } from "./worktree/inherited.ts";
 
 /** What becomes of a worktree when its last chat leaves. */
 export type Removal =
@@ -24,6 +25,8 @@ export type Removal =
       /** Raw paths of what no commit holds. It is moved to `keptFolder`. */
       untracked: string[];
       keptFolder: string;
+      /** The user's uncommitted work that the worktree began with. It holds up nothing, and its files are in `untracked`. */
+      inherited: string[];
       /** Those of `untracked` that have gone with the chat, and need not be kept as well. */
       copied: string[];
       /** What can be made again, at or under `untracked`. It is not kept either. */
@@ -53,7 +56,9 @@ export async function planRemoval(deps: ProjectDeps, worktree: string): Promise<
   const refuse = (cause: string, remedy: string): Removal => {
     return { kind: "stay", root, cause, refusal: new Problem("conflict", `The chat's worktree ${cause}.`, remedy) };
   };
-  if (await hasUncommitted(repository)) {
+  const uncommitted = await listStatusPaths(repository);
+  const inherited = await findInherited(repository, uncommitted);
+  if (uncommitted.length > inherited.length) {
     return refuse("has changes that are not committed", `Commit them, or discard them in ${root}.`);
   }
   const branch = await branchOf(repository);
@@ -62,17 +67,17 @@ export async function planRemoval(deps: ProjectDeps, worktree: string): Promise<
   if (existsSync(await gitPath(inert, "modules")))
     return { kind: "stay", root, cause: "holds the commits of submodules" };
   if (existsSync(await gitPath(inert, "locked"))) return { kind: "stay", root, cause: "is locked" };
-  const [untracked, strays] = await Promise.all([untrackedIn(repository), strayCommits(repository)]);
+  const [untracked, strays] = await Promise.all([untrackedIn(repository, inherited), strayCommits(repository)]);
   let keptFolder = `${root}-kept`;
   for (let count = 2; existsSync(keptFolder); count++) keptFolder = `${root}-kept-${count}`;
   const disposable = await findDisposable(repository, untracked);
-  return { kind: "remove", repository, branch, untracked, keptFolder, copied: [], disposable, strays };
+  return { kind: "remove", repository, branch, untracked, keptFolder, inherited, copied: [], disposable, strays };
 }
 
 /** Gives the folders in which files were kept. */
 export async function removeWorktree(removal: Removal): Promise<string[]> {
   if (removal.kind !== "remove") return removal.kind === "stay" ? [removal.root] : [];
-  const { repository, untracked, keptFolder, copied, disposable, strays } = removal;
+  const { repository, untracked, keptFolder, inherited, copied, disposable, strays } = removal;
   const { inert, root } = repository;
   for (const id of strays) await inert.run(["branch", "--", branchFor(id), id]);
   const moved: string[] = [];
@@ -85,7 +90,8 @@ export async function removeWorktree(removal: Removal): Promise<string[]> {
       if ((await lstat(onDisk(keptFolder, path))).isDirectory()) await mkdir(onDisk(root, path));
     }
     // Git's own check would take a touched file in LFS for changed. It is left to word the refusal.
-    const force = (await hasUncommitted(repository)) ? [] : ["--force"];
+    const expected = new Set(inherited);
+    const force = (await listStatusPaths(repository)).every((path) => expected.has(path)) ? ["--force"] : [];
     await inert.run(["worktree", "remove", ...force, "--", root]);
   } catch (error) {
     for (const path of moved) await rename(onDisk(keptFolder, path), onDisk(root, path));
@@ -123,10 +129,11 @@ function branchFor(commit: string): string {
  * Reads from the disk, since git's own lists pass over a repository inside a tracked folder, and over a file that it
  * was told not to look at.
  */
-async function untrackedIn({ inert, root }: Repository): Promise<string[]> {
+async function untrackedIn({ inert, root }: Repository, changed: string[]): Promise<string[]> {
   const records = await readRecords(inert, ["ls-files", "-z", "-v"]);
   const tracked = new Set(records.filter((record) => record.startsWith("H ")).map((record) => record.slice(2)));
   const parents = new Set([...tracked].flatMap((path) => withParents(path).slice(0, -1)));
+  for (const path of changed) tracked.delete(path);
   const search = async (folder: string): Promise<string[]> => {
     const found: string[] = [];
     for (const name of await namesIn(root, folder)) {

@@ -1,9 +1,9 @@
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { codex, command, installWithCodex } from "../harness/codex.ts";
 import { bash, claude, install, other } from "../harness/index.ts";
-import { fingerprint, git, read, repository, summary } from "./repositories.ts";
+import { filesHolding, fingerprint, git, read, repository, summary } from "./repositories.ts";
 import { second, twoModels } from "./two-models.ts";
 
 const compare = (t, chat, body, key) =>
@@ -78,6 +78,42 @@ test("a comparison is refused whole or made once, outlives a failing model, and 
     keptId: items[0].chatId,
     items,
   });
+});
+
+test("merging a kept fork commits the files that its agent changed, and leaves the user's other work uncommitted", async () => {
+  const t = await install({ config: twoModels });
+  const path = repository(t, { "a.txt": "one\n", "b.txt": "one\n", "gone.txt": "one\n" });
+  t.folder({ "a.txt": "draft\n", "b.txt": "mine\n", "scrap.txt": "scrap\n", "notes/ü.txt": "mine\n" }, path);
+  git(t, path, "add", "a.txt");
+  git(t, path, "init", "nested");
+  rmSync(join(path, "gone.txt"));
+  const chat = await t.chat(await t.project({ path, setupCommand: "exit 3" }));
+  await t.say(chat, "Hello");
+  t.api.use(({ body }) =>
+    body.messages.at(-1).role === "tool" ? "Done." : bash("echo done >> a.txt; rm scrap.txt; touch new.txt b.txt"),
+  );
+  const { items } = (await compare(t, chat, { text: "Go", models })).body;
+  await ended(t, items);
+  expect(JSON.stringify(t.lastRequest.body)).toContain("Its setup command did not finish. It exited with code 3.");
+  const post = (route) => t.post(`/api/chats/${items[0].chatId}/${route}`, {});
+  const { worktree } = await post("keep");
+
+  t.folder({ "a.txt": "later\n", "notes/ü.txt": "later\n" }, path);
+  await expect(post("merge")).rejects.toThrow(/overwrite uncommitted work in \S+: a\.txt\./);
+  t.folder({ "a.txt": "draft\n" }, path);
+  const { committed, leftOut } = await post("merge");
+  expect([committed, leftOut]).toEqual([
+    ["a.txt", "new.txt"],
+    ["b.txt", "gone.txt", "nested", "notes/ü.txt"],
+  ]);
+  expect(git(t, path, "status", "--short")).toBe(" M b.txt\n D gone.txt\n?? nested/\n?? notes/\n?? scrap.txt");
+  expect(read(path, "a.txt")).toBe("draft\ndone\n");
+  expect(filesHolding(join(worktree, "../../replaced"), "draft")).toHaveLength(1);
+
+  git(t, t.folder({ "b.txt": "final\n" }, path), "commit", "--message=Mine", "b.txt");
+  expect([(await post("merge/update")).committed, read(worktree, "b.txt")]).toEqual([[], "final\n"]);
+  const { keptFolders } = await post("finish");
+  expect([existsSync(worktree), Object.keys(fingerprint(keptFolders[0]))]).toEqual([false, ["notes/ü.txt"]]);
 });
 
 test("a crash half way leaves no fork behind, and the same key then compares once", async () => {

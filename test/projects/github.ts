@@ -27,10 +27,19 @@ export async function startGitHub(t) {
     const url = `https://${host}/shop/app/pull/${number}`;
     const [owner, headRefName] = request.head.split(":");
     github.pullRequests.unshift({
-      ...{ number, url, title: request.title, state: "OPEN", isDraft: request.draft, reviewDecision: null },
-      ...{ headRefName, headRefOid: "0".repeat(40), headRepositoryOwner: { login: owner } },
+      number,
+      url,
+      title: request.title,
+      state: "OPEN",
+      isDraft: request.draft,
+      reviewDecision: null,
+      headRefName,
+      headRefOid: "0".repeat(40),
+      headRepositoryOwner: { login: owner },
       commits: { nodes: [{ commit: { statusCheckRollup: null } }] },
-      ...{ reviews: { nodes: [] }, comments: { nodes: [] }, reviewThreads: { nodes: [] } },
+      reviews: { nodes: [] },
+      comments: { nodes: [] },
+      reviewThreads: { nodes: [] },
     });
     return { number, html_url: url, state: "open" };
   }
@@ -66,7 +75,12 @@ export async function startGitHub(t) {
 /** Gives a pull request a failed job, a passed status, a running check, and comments of each kind. */
 export function addFeedback(github) {
   const run = (id, name, conclusion) => ({
-    ...{ id: `CR_${id}`, databaseId: id, name, conclusion, summary: null, detailsUrl: `https://${host}/job/${id}` },
+    id: `CR_${id}`,
+    databaseId: id,
+    name,
+    conclusion,
+    summary: null,
+    detailsUrl: `https://${host}/job/${id}`,
     checkSuite: { app: { slug: "github-actions" } },
   });
   const status = { id: "SC_1", context: "deploy", state: "SUCCESS", targetUrl: null, description: null };

@@ -1,6 +1,8 @@
-import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { once } from "node:events";
+import { chmodSync, existsSync, readdirSync, rmSync, utimesSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { bash, other, startInstallation, timesSent } from "../harness/index.ts";
 import { addFeedback, addRemote, startGitHub } from "./github.ts";
 import { fingerprint, git, read, repository } from "./repositories.ts";
@@ -12,7 +14,7 @@ beforeAll(async () => {
 afterAll(() => t.close());
 
 async function start({ files = {}, worktree = true, ...settings } = {}) {
-  const path = repository(t, { "a.txt": "one\n", "b.txt": "one\n", ".gitignore": "*.local\nlib\n" });
+  const path = repository(t, { "a.txt": "one\n", "b.txt": "one\n", ".gitignore": "*.local\nnode_modules\n" });
   const chat = await t.chat(await t.project({ path: t.folder(files, path), ...settings }), { worktree });
   const url = `/api/chats/${chat.id}`;
   const post = (route, body = {}) => t.post(`${url}/${route}`, body);
@@ -69,7 +71,7 @@ test("a conflict changes nothing, and the agent can resolve it", async () => {
 });
 
 test("a squash follows a renamed base that is not checked out, asks the hooks, and can be followed by a merge", async () => {
-  const { path, chat, post, refusal, write } = await start();
+  const { path, chat, url, post, refusal, write } = await start();
   commit(chat.worktree, { "a.txt": "two\n" }, "Say two");
   commit(path, { "b.txt": "main\n" });
   git(t, path, "branch", "--move", "trunk");
@@ -84,6 +86,7 @@ test("a squash follows a renamed base that is not checked out, asks the hooks, a
     "Say two\nChange\nFirst",
     "one\n",
   ]);
+  expect((await t.get(url)).checkout).toMatchObject({ ahead: 0, behind: 0 });
 
   const elsewhere = t.folder();
   git(t, path, "worktree", "add", elsewhere, "trunk");
@@ -99,15 +102,47 @@ test("finishing keeps only what cannot be made again", async () => {
   const files = { ".worktreeinclude": "*.local\n", "same.local": "1\n", "edited.local": "1\n" };
   const { chat, url, post, refusal, write } = await start({
     files,
-    setupCommand: "mkdir -p lib/x; touch lib/x/a lib/b",
+    setupCommand: "mkdir -p node_modules/x; touch node_modules/x/a node_modules/b meanwhile.local",
   });
   await vi.waitUntil(async () => (await t.get(`${url}/worktree/setup`)).status === "done", { timeout: 20_000 });
-  write({ "a.txt": "two\n", "edited.local": "2\n", "lib/b": "patched\n" });
+  write({ "a.txt": "two\n", "edited.local": "2\n", "node_modules/b": "patched\n" });
   expect(await refusal("finish")).toContain("has work that is not in main");
   await post("merge");
   const { archived, keptFolders } = await post("finish");
   expect([archived, existsSync(chat.worktree)]).toEqual([true, false]);
-  expect(readdirSync(keptFolders[0], { recursive: true }).sort()).toEqual(["edited.local", "lib", "lib/b"]);
+  expect(readdirSync(keptFolders[0], { recursive: true }).sort()).toEqual([
+    "edited.local",
+    "meanwhile.local",
+    "node_modules",
+    "node_modules/b",
+  ]);
+});
+
+test("a missing identity, a deleted base and a remote that wants a password are refused with their remedies", async () => {
+  const { path, post, refusal, write } = await start();
+  write({ "a.txt": "two\n" });
+  t.folder({ ".gitconfig": "[user]\nuseConfigOnly = true\n" }, t.home);
+  expect(await refusal("merge")).toContain("git does not know who you are");
+  t.folder({ ".gitconfig": "[user]\nname = Test\nemail = test@example.invalid\n" }, t.home);
+  git(t, path, "switch", "--create", "side");
+  git(t, path, "branch", "--delete", "main");
+  expect(await refusal("merge")).toContain("Choose another base branch");
+  expect((await post("merge", { base: "side" })).into).toBe("side");
+
+  const remote = createServer((_, response) => response.writeHead(401).end());
+  await once(remote.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => remote.close());
+  git(t, path, "remote", "add", "origin", `http://127.0.0.1:${remote.address().port}/app.git`);
+  expect(await refusal("push")).toContain("a git login that needs no prompt");
+});
+
+test("a file with a filter that was only touched holds up neither a merge nor finishing", async () => {
+  const { path, chat, post } = await start();
+  git(t, path, "config", "filter.upper.clean", "tr a-z A-Z");
+  commit(chat.worktree, { ".gitattributes": "c.txt filter=upper\n", "c.txt": "secret\n" });
+  utimesSync(join(chat.worktree, "c.txt"), 1, 1);
+  expect(await post("merge")).toMatchObject({ outcome: "fast_forward", committed: [] });
+  expect((await post("finish")).archived).toBe(true);
 });
 
 test("a pull request is opened through gh, and its failures and comments reach the agent as quotations", async () => {

@@ -220,8 +220,12 @@ test("what a slow script writes by name is undone, and what the user saves meanw
     }, ${limits.briefCommandMs + 100});`;
   const scripts = { build: "node build.cjs", prebuild: "sh stamp.sh" };
   const path = t.folder({
-    ...{ "package.json": JSON.stringify({ scripts }), "build.cjs": script, "stamp.sh": "date > stamp.txt" },
-    ...{ "in.txt": "old\n", "out.txt": "OLD\n", "both.txt": "" },
+    "package.json": JSON.stringify({ scripts }),
+    "build.cjs": script,
+    "stamp.sh": "date > stamp.txt",
+    "in.txt": "old\n",
+    "out.txt": "OLD\n",
+    "both.txt": "",
   });
   const chat = await quickChat(t, path);
   t.api.next(bash("npm run --no-update-notifier --offline build"), "Done.");

@@ -21,7 +21,9 @@ export async function listFilesOfTurn(db: Database, turnId: string, edits: reado
   const changes = [...byFile(edits)].map(([path, own]): FileChange => {
     const from = own[0]?.before === noFile && gone.get(own[0].after);
     return {
-      ...{ turnId, entryId: null, createdAt: turn.startedAt ?? turn.createdAt },
+      turnId,
+      entryId: null,
+      createdAt: turn.startedAt ?? turn.createdAt,
       path: fromRaw(path).normalize("NFC"),
       renamedFrom: from && from !== path ? fromRaw(from).normalize("NFC") : null,
       isSure: Number(own.some(({ isSure }) => isSure)),

@@ -23,13 +23,14 @@ export async function commitFiles(
   env: Environment,
   input: NewCommit,
   sandbox?: Sandbox,
+  leftOut: ReadonlySet<string> = new Set(),
 ): Promise<Commit> {
   const request = parse(NewCommit, input);
   const repository = await requireRepository(folder, env);
   const position = await readPosition(repository);
   const { branch, base, operation, refusal } = position;
   if (refusal) throw new Problem("conflict", refusal.detail, refusal.remedy);
-  const listed = await listUncommitted(repository, position);
+  const listed = (await listUncommitted(repository, position)).filter(({ path }) => !leftOut.has(path));
   const chosen = await choose(repository, listed, request);
   if (chosen.length === 0 && operation !== "merge") throw nothingToCommit();
 

@@ -82,13 +82,14 @@ async function contentOf(git: Git, path: string): Promise<unknown> {
   return [stats.size, stats.ino, stats.mtimeMs, stats.ctimeMs];
 }
 
-/** Tells whether anything is staged, changed or new. Unlike `inert`'s own status, it is right about Git LFS. */
-export async function hasUncommitted(repository: Repository): Promise<boolean> {
+/** Lists the raw paths that are staged, changed or new. Unlike `inert`'s own status, it is right about Git LFS. */
+export async function listStatusPaths(repository: Repository): Promise<string[]> {
   const { inert } = repository;
   const unchanged = await unchangedInLfs(inert, await readTouched(inert));
   // Git would look into a submodule with that one's own filters.
-  const args = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"];
-  return onCopyOfIndex(inert, unchanged, async (git) => (await git.line(args)) !== "");
+  const args = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty"];
+  const records = await onCopyOfIndex(inert, unchanged, (git) => readRecords(git, args));
+  return records.map((record) => record.slice(3).replace(/\/$/, ""));
 }
 
 /**

@@ -17,11 +17,13 @@ import { fromRaw, readRecords } from "../git/raw-paths.ts";
 import { fromRoot, type Repository, requireRepository } from "../git/repository.ts";
 import { listUncommitted, readPosition } from "../git/status.ts";
 import { baseOfWorktree, tipOf } from "../worktree/base.ts";
+import { findInherited, withoutSlash } from "../worktree/inherited.ts";
 import { refuseIfElsewhere, requireWorktree } from "../worktrees.ts";
 
 /** A chat's worktree as a whole, even if its project is only a part of the repository. */
 export interface ChatBranch {
   deps: ProjectDeps;
+  chatId: string;
   project: Project;
   worktree: string;
   title: string | null;
@@ -62,7 +64,7 @@ export async function openChatBranch(deps: ProjectDeps, chatId: string): Promise
   const ref = await repository.inert.lineOrNull(["symbolic-ref", "--quiet", "HEAD"]);
   if (!ref) throw new Problem("conflict", "The chat's worktree is on no branch.", "Run `git switch -c NAME` there.");
   const git = repository.git.within(sandboxOf(deps, { project, folder: repository.root }));
-  return { deps, project, worktree, title, name: ref.replace("refs/heads/", ""), repository, git, env };
+  return { deps, chatId, project, worktree, title, name: ref.replace("refs/heads/", ""), repository, git, env };
 }
 
 /** Runs a change of the branch or its base: one at a time in a project, and while no agent writes in the worktree. */
@@ -129,17 +131,29 @@ export async function listUncommittedPaths(git: Git): Promise<string[]> {
   });
 }
 
-/** Commits all that git does not ignore, through the user's hooks, and gives the files. */
-export async function commitWork(branch: ChatBranch, message = draftMessage(branch, [])): Promise<string[]> {
-  const { deps, project, worktree, env, git, repository } = branch;
+/** Parts the worktree's uncommitted paths into the chat's own, and the user's that it began with. */
+export async function listWork({ git, repository }: ChatBranch): Promise<{ uncommitted: string[]; leftOut: string[] }> {
   const paths = await listUncommittedPaths(git);
-  requireNoInnerWork(paths);
-  // A change that was staged and then undone on the disk is listed, and gives nothing to commit.
+  const inherited = new Set(await findInherited(repository, paths));
+  return { uncommitted: paths.filter((path) => !inherited.has(path)), leftOut: [...inherited].map(withoutSlash) };
+}
+
+/** Commits all of the chat's work that git does not ignore, through the user's hooks, and gives the files. */
+export async function commitWork(branch: ChatBranch, message = draftMessage(branch, [])): Promise<string[]> {
+  const { deps, project, worktree, env, repository } = branch;
+  const work = await listWork(branch);
+  const leftOut = new Set(work.leftOut);
+  requireNoInnerWork(work.uncommitted);
+  // Only the first list has a change that was staged and then undone, and only the second a touched file with a filter.
   const position = await readPosition(repository);
-  if (!position.operation && (await listUncommitted(repository, position)).length === 0) return [];
+  const listed = await listUncommitted(repository, position);
+  const isClean = work.uncommitted.length === 0 || listed.every(({ path }) => leftOut.has(path));
+  if (isClean && !position.operation) return [];
   const sandbox = sandboxOf(deps, { project, folder: repository.root });
-  await deps.coordinator.withLock(`commit ${worktree}`, () => commitFiles(repository.root, env, { message }, sandbox));
-  return paths.map(fromRaw);
+  await deps.coordinator.withLock(`commit ${worktree}`, () =>
+    commitFiles(repository.root, env, { message }, sandbox, leftOut),
+  );
+  return work.uncommitted.map(fromRaw);
 }
 
 export function requireNoInnerWork(paths: string[]): void {

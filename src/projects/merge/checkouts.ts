@@ -1,5 +1,7 @@
+import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { lstat, readFile } from "node:fs/promises";
+import { lstat, mkdir, readFile, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import { nameSome } from "../../wording/amounts.ts";
@@ -8,13 +10,24 @@ import { updateIndex } from "../git/commit.ts";
 import { type RawChange, readRawDiff } from "../git/diff.ts";
 import type { Git } from "../git/git.ts";
 import { operationOf } from "../git/progress.ts";
-import { fromRaw, onDisk, withParents } from "../git/raw-paths.ts";
+import { fromRaw, isPlainFolder, joinRecords, onDisk, readRecords, withParents } from "../git/raw-paths.ts";
 import { findRepository, gitPath } from "../git/repository.ts";
-import { type ChatBranch, listUncommittedPaths } from "./chat-branch.ts";
+import { backupFolderOf } from "../leftovers.ts";
+import { copyPaths } from "../worktree/copy-files.ts";
+import { findAsInherited } from "../worktree/inherited.ts";
+import { type ChatBranch, listUncommittedPaths, listWork } from "./chat-branch.ts";
 
 interface Checkout {
   root: string;
   git: Git;
+}
+
+/** A checkout whose uncommitted files are in no danger from a merge, though it changes these. */
+interface ClearCheckout extends Checkout {
+  /** These are already as the merge would leave them. */
+  alike: string[];
+  /** These are still as the worktree inherited them, and the merge brings their later versions. */
+  outdated: string[];
 }
 
 /** Finds where a branch is checked out, and refuses if these changes would disturb anything there. */
@@ -22,47 +35,83 @@ export async function requireClearCheckout(
   branch: ChatBranch,
   name: string,
   changes: RawChange[],
-): Promise<(Checkout & { alike: string[] }) | null> {
+): Promise<ClearCheckout | null> {
   const checkout = await findCheckout(branch, name);
   if (!checkout) return null;
   const touched = await findOverlap(checkout, changes);
-  const alike =
-    touched.size > 0
-      ? await findAlike(
-          checkout,
-          changes.filter(({ path }) => touched.has(path)),
-        )
-      : [];
-  for (const path of alike) touched.delete(path);
-  const overlap = [...touched].map(fromRaw);
-  if (overlap.length === 0) return { ...checkout, alike };
-  const detail = `The merge would overwrite uncommitted work in ${checkout.root}: ${nameSome(overlap)}.`;
+  const harmless = await findHarmless(
+    branch,
+    checkout,
+    changes.filter(({ path }) => touched.has(path)),
+  );
+  for (const path of [...harmless.alike, ...harmless.outdated]) touched.delete(path);
+  if (touched.size === 0) return { ...checkout, ...harmless };
+  const detail = `The merge would overwrite uncommitted work in ${checkout.root}: ${nameSome([...touched].map(fromRaw))}.`;
   throw new Problem("conflict", detail, "Commit it, stash it or move it away, and merge again.");
 }
 
+/** Moves the chat's own branch on. An inherited file gives way to the version that the commit brings. */
+export async function fastForwardWorktree(branch: ChatBranch, commit: string): Promise<void> {
+  const { git, repository } = branch;
+  const leftOut = new Set((await listWork(branch)).leftOut);
+  const incoming = leftOut.size > 0 ? await readRawDiff(git, ["HEAD", commit]) : [];
+  const outdated = incoming.map(({ path }) => path).filter((path) => leftOut.has(path));
+  await fastForward(branch, { root: repository.root, git, alike: [], outdated }, commit);
+}
+
 /** Only a fast-forward ever reaches a checkout, so it cannot be left half merged. */
-export async function fastForward(git: Git, commit: string, alike: string[] = []): Promise<void> {
+export async function fastForward(
+  { deps, chatId }: ChatBranch,
+  { root, git, alike, outdated }: ClearCheckout,
+  commit: string,
+): Promise<void> {
+  if (outdated.length > 0) {
+    const copies = join(backupFolderOf(deps, chatId), randomUUID());
+    await mkdir(copies, { recursive: true, mode: 0o700 });
+    await copyPaths(root, copies, outdated);
+  }
   // Git leaves a file alone once the index has what the merge brings.
-  const undo = alike.length > 0 ? await updateIndex(git, commit, alike) : null;
+  const settled = [...alike, ...outdated];
+  const undo = settled.length > 0 ? await updateIndex(git, commit, settled) : null;
   const carefully = ["--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--quiet"];
   await git.run(["merge", ...carefully, commit], { timeoutMs: limits.longGitMs }).catch(async (error) => {
     await undo?.();
     throw error;
   });
+  if (outdated.length > 0) await checkOutFiles({ root, git }, outdated);
 }
 
-/** Finds the files that are already as the merge would leave them, as when a worktree began with copies of them. */
-async function findAlike({ root, git }: Checkout, changes: RawChange[]): Promise<string[]> {
+/** Makes these files as the index has them. */
+async function checkOutFiles({ root, git }: Checkout, paths: string[]): Promise<void> {
+  const tracked = new Set(await readRecords(git, ["ls-files", "-z"]));
+  for (const path of paths) {
+    const stats = !tracked.has(path) && (await lstat(onDisk(root, path)).catch(() => null));
+    if (stats && !stats.isDirectory() && (await isPlainFolder(root, dirname(path)))) await rm(onDisk(root, path));
+  }
+  const input = joinRecords(paths.filter((path) => tracked.has(path)));
+  await git.run(["checkout-index", "--force", "--index", "-z", "--stdin"], { input, timeoutMs: limits.longGitMs });
+}
+
+/** A staged version that is neither on the disk nor in the merge would be lost, so such a file is never harmless. */
+async function findHarmless(
+  { repository }: ChatBranch,
+  { root, git }: Checkout,
+  changes: RawChange[],
+): Promise<Pick<ClearCheckout, "alike" | "outdated">> {
+  if (changes.length === 0) return { alike: [], outdated: [] };
   const staged = new Map((await readRawDiff(git, ["--cached", "HEAD"])).map(({ path, after }) => [path, after]));
-  const alike: string[] = [];
+  const [alike, others]: [string[], string[]] = [[], []];
   for (const { path, after } of changes) {
-    if ((staged.get(path) ?? after) !== after) continue;
     const stats = await lstat(onDisk(root, path)).catch(() => null);
     const id = stats?.isFile() && (await git.lineOrNull(["hash-object", "--", fromRaw(path)]));
     const mode = stats && stats.mode & 0o100 ? "100755" : "100644";
-    if (stats ? after === `${mode} ${id}` : after.startsWith("000000")) alike.push(path);
+    const isOnDisk = (side: string): boolean => (stats ? side === `${mode} ${id}` : side.startsWith("000000"));
+    const inIndex = staged.get(path) ?? after;
+    if (inIndex !== after && !isOnDisk(inIndex)) continue;
+    if (isOnDisk(after)) alike.push(path);
+    else if (!stats?.isDirectory()) others.push(path);
   }
-  return alike;
+  return { alike, outdated: await findAsInherited(repository, root, others) };
 }
 
 /** Git by itself would bring back a file that the user has deleted, and overwrite an ignored one. */

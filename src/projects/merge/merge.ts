@@ -21,12 +21,12 @@ import {
   requireNoInnerWork,
   saveBase,
 } from "./chat-branch.ts";
-import { fastForward, findOverlap, requireClearCheckout } from "./checkouts.ts";
+import { fastForward, fastForwardWorktree, findOverlap, requireClearCheckout } from "./checkouts.ts";
 import { mergeTrees, tryMerge } from "./trial.ts";
 
 export async function previewMerge(branch: ChatBranch, named?: string): Promise<MergePreview> {
   const base = await baseOfBranch(branch, named);
-  const [{ uncommitted, conflicts, changes }, commits, behind] = await Promise.all([
+  const [{ uncommitted, leftOut, conflicts, changes }, commits, behind] = await Promise.all([
     tryMerge(branch, base),
     listCommits(branch, base),
     countMissing(branch, "HEAD", base.tip),
@@ -45,6 +45,7 @@ export async function previewMerge(branch: ChatBranch, named?: string): Promise<
     base: base.name,
     commits: commits.map(({ subject }) => subject),
     uncommitted: uncommitted.map(fromRaw),
+    leftOut: leftOut.map(fromRaw),
     behind,
     state: conflicts.length > 0 ? "conflict" : isReady ? "ready" : (await hasOwnWork(branch)) ? "merged" : "empty",
     conflicts,
@@ -67,7 +68,7 @@ export async function mergeIntoBase(branch: ChatBranch, request: NewMerge): Prom
   const { tree, conflicts } = await mergeTrees(git, base.tip, head);
   requireNoConflict(branch, base, conflicts);
   const changes = await readRawDiff(git, [base.tip, tree]);
-  const names = { from: branch.name, into: base.name, committed };
+  const names = { from: branch.name, into: base.name, committed, leftOut: trial.leftOut.map(fromRaw) };
   if (changes.length === 0) return { ...names, outcome: "up_to_date", commit: base.tip };
 
   const outcome =
@@ -80,14 +81,15 @@ export async function mergeIntoBase(branch: ChatBranch, request: NewMerge): Prom
     commit = await makeCommit(branch, tree, [base.tip, head], `Merge branch '${branch.name}' into ${base.name}`);
   }
   const checkout = await requireClearCheckout(branch, base.name, changes);
-  if (checkout) await fastForward(checkout.git, commit, checkout.alike);
+  if (checkout) await fastForward(branch, checkout, commit);
   else await git.run(["update-ref", "-m", `merge ${branch.name}`, `refs/heads/${base.name}`, commit, base.tip]);
   await saveBase(branch, base.name);
 
-  if (outcome === "squash") {
+  // The squash of a lone commit, made within the same second, is that very commit.
+  if (outcome === "squash" && commit !== head) {
     // Without this, the next merge would meet the squashed lines as someone else's, and conflict with them.
     await makeCommit(branch, tree, [head, commit], `Merge branch '${base.name}' ${afterSquash}`)
-      .then((joined) => fastForward(git, joined))
+      .then((joined) => fastForwardWorktree(branch, joined))
       .catch((err) => branch.deps.log.error({ err }, "could not merge a squash back into its branch"));
   }
   return { ...names, outcome, commit };
@@ -97,14 +99,16 @@ export async function mergeIntoBase(branch: ChatBranch, request: NewMerge): Prom
 export async function updateFromBase(branch: ChatBranch, named?: string): Promise<Merged> {
   const { git, repository } = branch;
   const base = await baseOfBranch(branch, named);
-  const names = { from: base.name, into: branch.name };
+  const names = { from: base.name, into: branch.name, leftOut: [] };
   if ((await countMissing(branch, "HEAD", base.tip)) === 0) {
     return { ...names, outcome: "up_to_date", commit: await headOfBranch(branch), committed: [] };
   }
-  requireNoConflict(branch, base, (await tryMerge(branch, base)).conflicts);
+  const trial = await tryMerge(branch, base);
+  requireNoConflict(branch, base, trial.conflicts);
   const incoming = await readRawDiff(git, [`HEAD...${base.tip}`]);
-  const isInTheWay = (await findOverlap({ root: repository.root, git }, incoming)).size > 0;
-  const committed = isInTheWay || (await mergeHeadOf(branch)) ? await commitWork(branch) : [];
+  const inTheWay = await findOverlap({ root: repository.root, git }, incoming);
+  for (const path of trial.leftOut) inTheWay.delete(path);
+  const committed = inTheWay.size > 0 || (await mergeHeadOf(branch)) ? await commitWork(branch) : [];
 
   const head = await headOfBranch(branch);
   const { tree, conflicts } = await mergeTrees(git, head, base.tip);
@@ -112,7 +116,7 @@ export async function updateFromBase(branch: ChatBranch, named?: string): Promis
   const isAhead = (await countMissing(branch, base.tip, head)) > 0;
   const message = `Merge branch '${base.name}' into ${branch.name}`;
   const commit = isAhead ? await makeCommit(branch, tree, [head, base.tip], message) : base.tip;
-  await fastForward(git, commit);
+  await fastForwardWorktree(branch, commit);
   return { ...names, outcome: isAhead ? "merge" : "fast_forward", commit, committed };
 }
 

@@ -65,7 +65,12 @@ export function openMerges(deps: ProjectDeps & { engine: Engine }, tracker: Bran
   }
 
   async function finish(id: string): Promise<Chat> {
-    if ((await readLivingChat(deps.store.db, id)).worktree) await requireMerged(await openChatBranch(deps, id));
+    if ((await readLivingChat(deps.store.db, id)).worktree) {
+      const branch = await openChatBranch(deps, id);
+      await requireMerged(branch);
+      // The removal runs no filter, and would take a touched file that has one for changed.
+      await branch.git.attempt(["update-index", "-q", "--refresh"]);
+    }
     const { keptFolders } = await leaveWorktree(deps, id);
     return { ...(await engine.chats.change(id, { archived: true })), keptFolders };
   }

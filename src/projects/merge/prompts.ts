@@ -5,8 +5,10 @@ import { fenced } from "../../text/fenced.ts";
 import { withoutMentions } from "../../text/quoting.ts";
 import { singleQuoted } from "../../wording/command-hints.ts";
 
-export function conflictPrompt({ base, conflicts }: MergePreview): string {
+export function conflictPrompt({ base, conflicts, leftOut }: MergePreview): string {
   const ref = singleQuoted(`refs/heads/${base}`);
+  const caution =
+    "These files are copies of my own uncommitted work. Commit none, and set aside any that is in the way:";
   return withoutMentions(
     [
       `This branch conflicts with ${base} in these files:`,
@@ -14,6 +16,7 @@ export function conflictPrompt({ base, conflicts }: MergePreview): string {
       `Commit any uncommitted work, then run \`git merge ${ref}\` in this worktree. Resolve each conflict so that ` +
         "both sides keep their intent, check that the result works, and commit the merge. " +
         "Do not rebase or push, and change no other branch or checkout.",
+      ...(leftOut.length > 0 ? [caution, fenced(leftOut.slice(0, limits.mergeListItems).join("\n"), "text")] : []),
     ].join("\n\n"),
   );
 }

@@ -3,14 +3,16 @@ import { cp, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
+import { updateIndex } from "../git/commit.ts";
 import { type RawChange, readRawDiff } from "../git/diff.ts";
 import { failureOf, type Git } from "../git/git.ts";
 import { gitPath } from "../git/repository.ts";
-import { type Base, type ChatBranch, headOfBranch, listUncommittedPaths, mergeHeadOf } from "./chat-branch.ts";
+import { type Base, type ChatBranch, headOfBranch, listWork, mergeHeadOf } from "./chat-branch.ts";
 
 /** What a merge of the worktree's present files with the base would give. */
 interface Trial {
   uncommitted: string[];
+  leftOut: string[];
   conflicts: string[];
   /** What it would change in the base. */
   changes: RawChange[];
@@ -24,14 +26,14 @@ const nobody = ["AUTHOR", "COMMITTER"].flatMap((role) => [
 /** Merges with an index and objects of its own, so that the repository stays as it is. */
 export async function tryMerge(branch: ChatBranch, base: Base): Promise<Trial> {
   const { inert } = branch.repository;
-  const [scratch, index, objects, head, mergeHead, uncommitted] = await Promise.all([
+  const [scratch, index, objects, head, mergeHead, { uncommitted, leftOut }] = await Promise.all([
     // It lies beside the real index, where a sandbox can reach it.
     gitPath(inert, `throughline-trial-${randomUUID()}`),
     gitPath(inert, "index"),
     gitPath(inert, "objects"),
     headOfBranch(branch),
     mergeHeadOf(branch),
-    listUncommittedPaths(branch.git),
+    listWork(branch),
   ]);
   await mkdir(join(scratch, "info"), { recursive: true });
   try {
@@ -43,11 +45,12 @@ export async function tryMerge(branch: ChatBranch, base: Base): Promise<Trial> {
     if (uncommitted.length > 0 || mergeHead) {
       // It fails for a nested repository with no commit, and still adds the rest.
       await git.attempt(["add", "--all", "--ignore-errors"], { timeoutMs: limits.longGitMs });
+      if (leftOut.length > 0) await updateIndex(git, head, leftOut);
       const parents = ["-p", head, ...(mergeHead ? ["-p", mergeHead] : [])];
       work = await git.line(["commit-tree", ...parents, "-m", "Trial", await git.line(["write-tree"])]);
     }
     const { tree, conflicts } = await mergeTrees(git, base.tip, work);
-    return { uncommitted, conflicts, changes: await readRawDiff(git, [base.tip, tree]) };
+    return { uncommitted, leftOut, conflicts, changes: await readRawDiff(git, [base.tip, tree]) };
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }

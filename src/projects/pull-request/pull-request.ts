@@ -4,21 +4,14 @@ import type { Feedback, NewPullRequest, PullRequest, PullRequestStatus } from ".
 import { Problem } from "../../chat/problem.ts";
 import { nameSome } from "../../wording/amounts.ts";
 import { fromRaw } from "../git/raw-paths.ts";
-import {
-  baseOfBranch,
-  type ChatBranch,
-  draftText,
-  headOfBranch,
-  listCommits,
-  listUncommittedPaths,
-} from "../merge/chat-branch.ts";
+import { baseOfBranch, type ChatBranch, draftText, headOfBranch, listCommits, listWork } from "../merge/chat-branch.ts";
 import { endOfLog, feedbackPrompt } from "../merge/prompts.ts";
 import { openGitHub } from "./gh.ts";
 import { lastPushed, pushBranch, pushRemoteOf } from "./push.ts";
 import { findPullRequest } from "./query.ts";
 
 export async function readPullRequestStatus(branch: ChatBranch): Promise<PullRequestStatus> {
-  const uncommitted = await listUncommittedPaths(branch.git);
+  const { uncommitted } = await listWork(branch);
   const draft = await draftPullRequest(branch, uncommitted);
   const commit = uncommitted.length > 0 ? null : await headOfBranch(branch);
   const status: PullRequestStatus = { remote: null, commit, isPushed: false, missing: null, draft, pullRequest: null };
@@ -38,7 +31,7 @@ export async function openPullRequest(branch: ChatBranch, request: NewPullReques
   const github = await openGitHub(branch);
   const base = await baseOfBranch(branch, request.base);
   const known = (await findPullRequest(github, branch.name))?.shown;
-  const uncommitted = await listUncommittedPaths(branch.git);
+  const { uncommitted } = await listWork(branch);
   const isOpen = known?.state === "open" || known?.state === "draft";
   if (!isOpen && uncommitted.length === 0 && (await listCommits(branch, base)).length === 0) {
     throw new Problem("conflict", `${branch.name} has nothing that ${base.name} lacks.`, "Change a file first.");

@@ -2,7 +2,8 @@ import { limits } from "../../chat/limits.ts";
 import type { Pushed } from "../../chat/merge.ts";
 import { Problem } from "../../chat/problem.ts";
 import { failureOf } from "../git/git.ts";
-import { type ChatBranch, commitWork, headOfBranch } from "../merge/chat-branch.ts";
+import { fromRaw } from "../git/raw-paths.ts";
+import { type ChatBranch, commitWork, headOfBranch, listWork } from "../merge/chat-branch.ts";
 import { tipOf } from "../worktree/base.ts";
 
 /** A window that asks for a password would open on the server, where nobody looks. */
@@ -32,7 +33,8 @@ export async function pushBranch(branch: ChatBranch, message?: string): Promise<
   const remote = await pushRemoteOf(branch);
   await requireLfsHook(branch);
   const committed = await commitWork(branch, message);
-  const pushed = { remote, branch: branch.name, commit: await headOfBranch(branch), committed };
+  const leftOut = (await listWork(branch)).leftOut.map(fromRaw);
+  const pushed = { remote, branch: branch.name, commit: await headOfBranch(branch), committed, leftOut };
   // A sandbox hides the user's git login, so they may have had to push by themselves.
   if (branch.project.sandbox && (await lastPushed(branch, remote)) === pushed.commit) return pushed;
   // A full refspec overrides any configured one, which might force, and cannot begin with a plus sign.

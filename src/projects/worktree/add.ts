@@ -19,6 +19,7 @@ import { branchOf, headOf, type Repository, requireRepository } from "../git/rep
 import { worktreesFolderOf } from "../remove-worktree.ts";
 import { baseOfWorktree, findBase, tipOf, type WorktreeBase } from "./base.ts";
 import { copyIncludedFiles, copyUncommittedFiles } from "./copy-files.ts";
+import { passOnInherited, recordInherited } from "./inherited.ts";
 
 interface Start extends WorktreeBase {
   branch: string;
@@ -43,7 +44,11 @@ export async function addWorktree(deps: ProjectDeps, chatId: string, input: NewW
     try {
       const target = await checkOut(deps, context, main, start, root);
       const pointers = await fillPointers(target);
-      if (request.fromPresentFiles) await copyUncommittedFiles(source, target);
+      if (request.fromPresentFiles) {
+        const copied = await copyUncommittedFiles(source, target, dataFoldersOf(deps));
+        // What a worktree has not committed is the chat's own work, unless that one inherited it too.
+        await (source === main ? recordInherited(target, copied) : passOnInherited(source, target));
+      }
       const leftOut = await copyIncludedFiles({ project: main, from: source, to: target }, dataFoldersOf(deps));
       const notCopied = [leftOut, describePointers(pointers)].filter(Boolean).join(" ") || null;
       const folder = join(root, source.prefix);

@@ -8,6 +8,7 @@ import type { HookedTurn, TurnHook } from "../../engine/index.ts";
 import { announceWorktree, readWorktreesInUse, updateWorktree, type WorktreeInUse } from "../../store/worktrees.ts";
 import type { ProjectDeps } from "../deps.ts";
 import { Git } from "../git/git.ts";
+import { afterSquash } from "../merge/chat-branch.ts";
 import { worktreesFolderOf } from "../remove-worktree.ts";
 import { baseOfWorktree } from "./base.ts";
 
@@ -15,7 +16,7 @@ type Counts = Pick<Checkout, "ahead" | "behind">;
 
 /**
  * Keeps each worktree's branch and counts in the store, from which lists read them. A look costs two git commands for
- * a repository, however many worktrees it has, and one more for each whose branch or base has moved.
+ * a repository, however many worktrees it has, and a few more for each whose branch or base has moved.
  */
 export class BranchTracker implements TurnHook {
   private readonly queue = new SerialQueue();
@@ -94,7 +95,8 @@ export class BranchTracker implements TurnHook {
     const known = this.counted.get(folder);
     if (known?.range === range) return known;
     const line = base && (await git.lineOrNull(["rev-list", "--left-right", "--count", range, "--"]));
-    const [behind = null, ahead = null] = line ? line.split("\t").map(Number) : [];
+    const [behind = null, unmerged = null] = line ? line.split("\t").map(Number) : [];
+    const ahead = base && unmerged ? ((await countSinceSquash(git, base, head)) ?? unmerged) : unmerged;
     this.counted.set(folder, { range, ahead, behind });
     return { ahead, behind };
   }
@@ -103,6 +105,14 @@ export class BranchTracker implements TurnHook {
   private report(err: unknown): void {
     if (!(err instanceof Problem)) this.deps.log.error({ err }, "could not read the branches of worktrees");
   }
+}
+
+/** The base never gets the commits that were squashed into it, only their work. Returns null without such a squash. */
+async function countSinceSquash(git: Git, base: string, head: string): Promise<number | null> {
+  const filter = ["--max-count=1", "--first-parent", "--merges", `--grep= ${afterSquash}$`];
+  const joined = await git.lineOrNull(["rev-list", ...filter, `${base}..${head}`, "--"]);
+  if (!joined || (await git.lineOrNull(["merge-base", "--is-ancestor", `${joined}^2`, base])) === null) return null;
+  return Number(await git.line(["rev-list", "--count", head, `^${base}`, `^${joined}`, "--"]));
 }
 
 /** Returns the linked worktrees. The repository's own checkout, which may hold the data folder, is left out. */

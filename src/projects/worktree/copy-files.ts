@@ -46,11 +46,7 @@ export async function copyIncludedFiles(
 ): Promise<string | null> {
   try {
     const [source, target] = [fromRoot(from), fromRoot(to)];
-    // The data folder holds the server's keys and the other worktrees.
-    const ours = dataFolders.flatMap((folder) => pathInside(folder, source.root) || []).map(toRaw);
-    const named = (await listNamed(source, project.root)).filter(
-      (path) => !ours.some((folder) => path.startsWith(`${folder}/`)),
-    );
+    const named = outsideOf(dataFolders, source.root, await listNamed(source, project.root));
     const copier = new Copier(source.root, target.root);
     const [free, blocked]: [string[], string[]] = [[], []];
     await inBatches(await ignoredOf(source, named), async (path) => {
@@ -71,11 +67,15 @@ export async function copyIncludedFiles(
   }
 }
 
-/** Makes a new worktree of the same commit hold what another checkout has not committed. Nothing is staged. */
-export async function copyUncommittedFiles(from: Repository, to: Repository): Promise<void> {
+/**
+ * Makes a new worktree of the same commit hold what another checkout has not committed. Nothing is staged.
+ * Returns the paths that it copied or deleted.
+ */
+export async function copyUncommittedFiles(from: Repository, to: Repository, dataFolders: string[]): Promise<string[]> {
   const args = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
   const records = await readRecords(fromRoot(from).inert, args);
-  const paths = [...new Set(records.map((record) => record.slice(3).replace(/\/$/, "")))];
+  const listed = new Set(records.map((record) => record.slice(3).replace(/\/$/, "")));
+  const paths = outsideOf(dataFolders, from.root, [...listed]);
   const present: string[] = [];
   for (const path of paths) {
     const isReached = async (root: string): Promise<boolean> => isPlainFolder(root, dirname(path));
@@ -85,6 +85,7 @@ export async function copyUncommittedFiles(from: Repository, to: Repository): Pr
     if (stats && (!stats.isDirectory() || records.includes(`?? ${path}/`))) present.push(path);
   }
   await copyPaths(from.root, to.root, present);
+  return paths;
 }
 
 /** Copies these files and folders, and rejects if one of them is left out. */
@@ -93,6 +94,12 @@ export async function copyPaths(from: string, to: string, paths: string[]): Prom
   await copier.copy(paths);
   const failure = describeLeftOut(copier.failed, copier.firstFailure);
   if (failure) throw new Problem("conflict", failure, "Put that right, and try again.");
+}
+
+/** A data folder may lie in the checkout, and holds the server's keys and the other worktrees. */
+function outsideOf(dataFolders: string[], root: string, paths: string[]): string[] {
+  const ours = dataFolders.flatMap((folder) => pathInside(folder, root) || []).map(toRaw);
+  return paths.filter((path) => !ours.some((folder) => path.startsWith(`${folder}/`)));
 }
 
 function describeLeftOut(paths: string[], cause: string): string {

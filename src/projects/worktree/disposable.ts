@@ -15,6 +15,13 @@ const recordName = "throughline-installed.json";
 /** Running what was installed fills these, and they would otherwise be all that is left of it. */
 const caches = /(^|\/)(__pycache__|node_modules\/\.(cache|vite|vite-temp|vitest))$/;
 
+/**
+ * The disk does not tell who wrote a file while the setup ran, and the user may have. So only what lies in the folders
+ * of package managers and compilers counts as installed.
+ */
+const toolFolders =
+  /(^|\/)(node_modules|\.?venv|\.tox|[^/]+\.egg-info|vendor|target|Pods|_build|\.gradle|\.yarn|\.pnpm-store|\.husky\/_)\//;
+
 /** Returns those of the paths, and of what lies under them, that the setup made or that the project's checkout has too. */
 export async function findDisposable(repository: Repository, paths: string[]): Promise<string[]> {
   const { root, inert } = repository;
@@ -56,7 +63,8 @@ export async function watchInstalling(worktree: Repository): Promise<() => Promi
 
 async function listIgnored({ inert, root }: Repository): Promise<Map<string, string>> {
   const stamps = new Map<string, string>();
-  const paths = await readRecords(inert, ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]);
+  const ignored = await readRecords(inert, ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]);
+  const paths = ignored.filter((path) => toolFolders.test(path));
   for (let done = 0; done < paths.length; done += limits.worktreeCopyBatch) {
     const batch = paths.slice(done, done + limits.worktreeCopyBatch);
     const files = await Promise.all(batch.map((path) => filesUnder(root, path.replace(/\/$/, ""))));
