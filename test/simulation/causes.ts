@@ -53,6 +53,10 @@ function possibleReasons(record, prompt, turn) {
   const sinceStart = factsSince(earlier.findLast((each) => isDone(each) && each.continuity.kind !== "delta"));
   // Such a turn may have closed the agent before a crash put it back in the queue, where it was then held.
   const overtaken = record.turnsOf(chat).filter((each) => each.place > turn.place && each.createdAt <= turn.createdAt);
+  // Another chat may use up an account between two attempts of this turn.
+  const wentOn = prompt.requests.at(-1)?.session.start.goesOn;
+  const attempted = wentOn ? prompt.requests.map(({ session }) => session.start.account?.name ?? null) : [];
+  const accounts = [...own.map(({ continuity }) => continuity.account), ...attempted];
   const ofTurns = {
     new_chat: record.branchOf(chat, turn.place).length === 0,
     tainted_fork: !lastDone && chat.origin === "fork",
@@ -62,7 +66,7 @@ function possibleReasons(record, prompt, turn) {
     transcript_diverged: sinceStart.includes("transcript_missing"),
     query_failed: own.some(({ status }) => status === "failed"),
     model_changed: own.some(({ model }) => model !== turn.model),
-    account_changed: own.some(({ continuity }) => continuity.account !== turn.continuity.account),
+    account_changed: accounts.some((account) => account !== turn.continuity.account),
     batch_mode: chat.isBatch && own.length > 0,
     session_unconfirmed: since.some(({ status }) => status !== "done"),
     tainted_abort: own.some(({ status }) => status === "stopped" || status === "interrupted"),
