@@ -75,7 +75,8 @@ test.each([
   if (opener) await button(page, opener).focus();
   await whileBusy(page, [...keys, ..."gh"]);
   await page.keyboard.type("ost");
-  expect(await box(page).inputValue()).toBe("ghost");
+  // Keys that were pressed while a popover's code was fetched arrive a moment later.
+  await expect.poll(() => box(page).inputValue()).toBe("ghost");
   await countOf(page.locator("[role=dialog], [role=menu]")).toBe(0);
 });
 
