@@ -30,6 +30,10 @@ test.each(["session", "batch"])("a client drives a chat in %s mode, and its turn
   const older = await call("read_chat", { chatId: fork.id, cursor: newest.next });
   expect([...older.items, ...newest.items].map(({ role }) => role)).toEqual(["user", "assistant", "user", "assistant"]);
   expect((await call("search", { query: "codeword" })).items[0].snippet).toContain("kiwi");
+  const kinds = async (filter) =>
+    (await call("search", { query: "codeword", ...filter })).items.map(({ kind }) => kind);
+  expect(await kinds({ author: "assistant", program: "throughline" })).toEqual(["reply"]);
+  expect([await kinds({ program: "codex" }), await kinds({ file: "untouched.txt" })]).toEqual([[], []]);
   await call("archive_chat", { chatId });
   expect((await call("list_chats")).items.map(({ id }) => id)).toEqual([fork.id]);
 });

@@ -18,6 +18,7 @@ test("a new user previews, imports, searches, exports and undoes", { timeout: 12
   const [chatId, hit] = /^(\w+) .*\n {2}(.*)/.exec(await run("search", "cafe", "--project", "bakery")).slice(1);
   expect(hit).toBe("Why does the «café» till show 2.4999 for a croissant?");
   expect(await run("search", "--force", "-rf", "--author", "user", "--program", "codex")).toBe("Nothing matches.\n");
+  expect((await it.cli(["search", "cafe", "--projet", "bakery"])).stderr).toContain("Did you mean --project?");
   await run("export", chatId, "-o", "chat.html");
   expect(readFileSync(join(it.home, "chat.html"), "utf8")).toContain("<title>Round the croissant prices</title>");
   expect(await run("imports", "undo", /imports undo (\w+)/.exec(imported)[1])).toBe("Erased 2 chats.\n");

@@ -103,8 +103,19 @@ function codexRequestsOf(source: string, records): RealRequest[] {
     total = info.total_token_usage.input_tokens;
     const { input_tokens: tokens, cached_input_tokens: readTokens } = info.last_token_usage;
     requests.push({
-      ...{ source, vendor: "openai", model, at: Date.parse(timestamp), tokens, readTokens, heldTokens: tokens },
-      ...{ isForHour: false, isMidTurn: false, isSubagent: false, isSummarised: false, added: [], reply: [] },
+      source,
+      vendor: "openai",
+      model,
+      at: Date.parse(timestamp),
+      tokens,
+      readTokens,
+      heldTokens: tokens,
+      isForHour: false,
+      isMidTurn: false,
+      isSubagent: false,
+      isSummarised: false,
+      added: [],
+      reply: [],
       previous: requests.at(-1) ?? null,
     });
   }

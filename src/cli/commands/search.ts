@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { limits } from "../../chat/limits.ts";
+import { Problem } from "../../chat/problem.ts";
 import { type SearchHit, SearchQuery } from "../../chat/search.ts";
 import { unwrap } from "../../server/client.ts";
 import { type Connection, connected } from "../connection.ts";
@@ -32,7 +33,31 @@ export function addSearchCommand(program: Command): void {
     .option("--since <date>", "from this day in UTC, as in 2026-03-01, or this time")
     .option("--until <date>", "up to the end of this day in UTC, or this time")
     .option("-n, --limit <count>", "the most matches to print", integerFrom(1, limits.rankedMatches * 1000), 20)
+    .hook("preAction", refuseMistypedOption)
     .action(connected(search));
+}
+
+/** A word that is one slip away from an option was meant as that option, unless it comes after `--`. */
+function refuseMistypedOption(command: Command): void {
+  const options = [...command.options, ...(command.parent?.options ?? [])].flatMap(({ long }) => long ?? []);
+  const end = process.argv.indexOf("--");
+  const literal = end === -1 ? [] : process.argv.slice(end + 1);
+  for (const word of command.args.filter((each) => /^-[-a-z]/i.test(each) && !literal.includes(each))) {
+    const [typed = ""] = word.toLowerCase().split("=");
+    const meant = options.find((option) => isOneSlipApart(typed, option));
+    if (!meant) continue;
+    const remedy = `Did you mean ${meant}? To search for it as a word, put it last, after --.`;
+    throw new Problem("invalid", `There is no option ${word}.`, remedy);
+  }
+}
+
+/** A slip is a letter added, left out or changed, or two that have swapped places. */
+function isOneSlipApart(a: string, b: string): boolean {
+  let at = 0;
+  while (at < a.length && a[at] === b[at]) at++;
+  const [x, y] = [a.slice(at), b.slice(at)];
+  const swapped = x.charAt(1) + x.charAt(0) + x.slice(2);
+  return x.slice(1) === y || x === y.slice(1) || x.slice(1) === y.slice(1) || swapped === y;
 }
 
 async function search(

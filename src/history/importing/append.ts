@@ -34,10 +34,13 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
   const gains = await findGains(job, source, places);
   const messages = gains.flatMap(({ entries }) => entries.filter(({ message }) => message)).length;
   const { title, titledByUser } = await readChatRow(store.db, chatId);
-  const isRenamed = source.isNamedByUser && !titledByUser && source.title !== title;
+  // An older copy of a file gains nothing, so it does not bring back a title that the program has since replaced.
+  const isNewest = source.isNamedByUser || gains.length > 0 || source.found.row !== undefined;
+  const isRenamed = isNewest && source.givenTitle !== undefined && !titledByUser && source.title !== title;
   // A record with no message may hold a reply's usage, but is not worth a branch beside the turns that were taken here.
   const hasRecords = job.isFollowing && gains.length > 0 && !(await wasContinued(store.db, chatId));
-  if (messages === 0 && !isRenamed && !hasRecords) {
+  const added = messages > 0 || hasRecords ? gains : [];
+  if (added.length === 0 && !isRenamed) {
     return store.write(({ db }) => saveOutcomes(db, job.importId, source.outcomes("known", alreadyImported, chatId)), {
       area: "imports",
     });
@@ -49,7 +52,7 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
     const start = { chatId, runtime, model: source.model ?? chat.model, time: updatedAt };
     const maker = new RowMaker({ ...start, lastPosition, places }, job);
     const growth: Growth = { others: [], program: source.found.format.name };
-    for (const { branch, entries, storedTip } of gains) {
+    for (const { branch, entries, storedTip } of added) {
       const isLive = branch === source.transcript.live;
       const beyond = storedTip && isLive ? await headBeyond(db, chat, storedTip) : undefined;
       // A terminal that is still at work has not seen the later turns, so what it says is a branch of its own.

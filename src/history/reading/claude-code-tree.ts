@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from "node:util";
-import { promptTokensOf } from "../../chat/pricing.ts";
 import type { TokenCounts } from "../../chat/turn.ts";
 import { modelOf, readRecordContent } from "./claude-code-message.ts";
 import { countIn, type Fields, fieldsIn, stringIn, timeIn } from "./fields.ts";
@@ -8,6 +7,7 @@ import { Keys } from "./keys.ts";
 import { outlineOf } from "./spool.ts";
 import { type Step, Steps } from "./steps.ts";
 import { isConversation, type SourceEntry } from "./transcript.ts";
+import { countMore } from "./usage.ts";
 
 interface Placed {
   entry: SourceEntry;
@@ -130,7 +130,7 @@ export class RecordTree {
       : {
           step: this.steps.begin(after),
           prompt: this.lastPrompt,
-          requestId: isUnique ? id : `${id} ${record.uuid ?? record.sessionId} ${entry.key}`,
+          requestId: requestIdOf(record, entry.key),
           counted: isUnique && known ? known.counted : tokensIn({}),
         };
     this.replies.set(id ?? entry, reply);
@@ -140,6 +140,16 @@ export class RecordTree {
     entry.usage = { model: modelOf(record), requestId: reply.requestId, isCopy, ...usage };
     return reply;
   }
+}
+
+/** A short id may be a gateway's counter, which starts anew, so more must agree before two records are one request. */
+function requestIdOf(record: Fields, key: string): string {
+  const { id, usage } = fieldsIn(record.message);
+  const given = stringIn(id) ?? "";
+  if (given.length >= 16) return given;
+  const request = stringIn(record.requestId);
+  if (request || given.startsWith("msg_")) return `${given} ${request} ${countIn(fieldsIn(usage).input_tokens)}`;
+  return `${given} ${record.uuid ?? record.sessionId} ${key}`;
 }
 
 /** The earlier one may be an outline by now, and a command may have become a notice. */
@@ -157,14 +167,4 @@ function tokensIn(usage: Fields): Required<TokenCounts> {
     outputTokens: countIn(usage.output_tokens),
     webSearches: countIn(fieldsIn(usage.server_tool_use).web_search_requests),
   };
-}
-
-/** Each record of a reply repeats its usage so far, so only the growth counts. */
-function countMore(counted: Reply["counted"], soFar: Reply["counted"]): { tokens: TokenCounts; contextTokens: number } {
-  const tokens = { ...soFar };
-  for (const field of Object.keys(tokens) as (keyof TokenCounts)[]) {
-    tokens[field] = Math.max(0, soFar[field] - counted[field]);
-    counted[field] += tokens[field];
-  }
-  return { tokens, contextTokens: promptTokensOf(counted) };
 }

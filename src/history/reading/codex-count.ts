@@ -5,6 +5,11 @@ import type { Tally } from "./tally.ts";
 /** Codex puts its own words to the model in the user's name, inside a tag or under this heading. */
 const notTyped = /^(<[a-z]+(_[a-z]+)+[ >]|<skill>|# AGENTS\.md)/;
 
+function sumOf(usage: unknown): number {
+  const { input_tokens, output_tokens } = fieldsIn(usage);
+  return countIn(input_tokens) + countIn(output_tokens);
+}
+
 /** Counts what a rollout holds, with no regard to turns and rollbacks. */
 export function countCodex(tally: Tally): (record: Fields) => void {
   let ownStart = 0;
@@ -16,9 +21,10 @@ export function countCodex(tally: Tally): (record: Fields) => void {
     const type = stringIn(item.type) ?? "";
     if (type === "token_count") {
       const { last_token_usage, total_token_usage } = fieldsIn(item.info);
-      const last = fieldsIn(last_token_usage);
-      const total = countIn(fieldsIn(total_token_usage).total_tokens);
-      tally.noteRequest(countIn(last.input_tokens) + countIn(last.output_tokens), total || undefined);
+      const total = countIn(fieldsIn(total_token_usage).total_tokens) || sumOf(total_token_usage);
+      if (last_token_usage) tally.noteRequest(sumOf(last_token_usage), total || undefined);
+      // With no request's own usage, the largest total stands for them all.
+      else tally.noteRequest(sumOf(total_token_usage), "total");
     }
     if (record.type === "event_msg") return;
     if (item.call_id && type.endsWith("_call")) tally.note("calls", item.call_id);

@@ -64,7 +64,11 @@ class CodexReader implements RecordReader {
   private promptChecksum = 0;
   private model = "openai/unknown";
   private isFork = false;
-  private totalTokens = 0;
+  /** The thread's usage so far, as it was last written. */
+  private totals: Fields = {};
+  /** A fork may count from zero, so after its first reply even its parent's total stands for a new request. */
+  private areTotalsInherited = false;
+  private hasUncountedReply = false;
   /** These were made since the last usage, which does not count them. */
   private webSearches = 0;
   private title: string | undefined;
@@ -78,13 +82,14 @@ class CodexReader implements RecordReader {
     if (/^[0-9a-f-]{36}$/.test(stringIn(payload.turn_id) ?? "")) this.scope = String(payload.turn_id);
     if (record.type === "session_meta" || isOldHeader(record)) entry.message = this.readHeader(payload, previous);
     else if (record.type === "turn_context") this.model = `openai/${oneLine(stringIn(payload.model) ?? "unknown")}`;
-    else if (record.type === "event_msg") Object.assign(entry, this.readEvent(payload));
+    else if (record.type === "event_msg") Object.assign(entry, this.readEvent(payload, entry.key));
     else if (record.type === "compacted") entry.message = compactionOf(stringIn(payload.message));
     else Object.assign(entry, readItem(payload, this.model));
     if (this.ordinal < this.ownStart) entry.message = undefined;
 
     if (payload.type === "web_search_call" && (fieldsIn(payload.action).type ?? "search") === "search")
       this.webSearches += 1;
+    if (entry.message?.role === "assistant" && this.areTotalsInherited) this.hasUncountedReply = true;
     if (this.prompts.length === 0) this.found.folder ??= folderIn(payload);
     if (entry.message?.role === "user") {
       this.prompts.push({ step: this.steps.begin(this.steps.current), ordinal: this.ordinal });
@@ -127,7 +132,8 @@ class CodexReader implements RecordReader {
   /** Gives a notice if the lines that the header builds on are not among those before it. */
   private readHeader(header: Fields, previousOrdinal: number): SourceEntry["message"] {
     const [id, base] = [stringIn(header.id), baseIn(header)];
-    this.scope = stringIn(header.forked_from_id) ?? id ?? "";
+    this.scope = (base ? id : (stringIn(header.forked_from_id) ?? id)) ?? "";
+    this.areTotalsInherited = base !== undefined;
     if (header.forked_from_id && !base) {
       this.isFork = true;
       this.seen.clear();
@@ -163,10 +169,10 @@ class CodexReader implements RecordReader {
     if (subagent && id && parentId) this.found.subagent = { id, parentId };
   }
 
-  private readEvent(event: Fields): Partial<SourceEntry> {
+  private readEvent(event: Fields, key: string): Partial<SourceEntry> {
     switch (event.type) {
       case "token_count":
-        return { usage: this.readUsage(fieldsIn(event.info)) };
+        return { usage: this.readUsage(fieldsIn(event.info), key) };
       case "turn_aborted":
         return { message: textMessage("notice", "Stopped by the user."), stops: true };
       case "thread_name_updated":
@@ -186,11 +192,15 @@ class CodexReader implements RecordReader {
   }
 
   /** The event is also sent when only the rate limits have changed, with the same total as before. */
-  private readUsage(info: Fields): SourceEntry["usage"] {
-    const total = countIn(fieldsIn(info.total_token_usage).total_tokens);
-    if (!isFields(info.last_token_usage) || (total > 0 && total === this.totalTokens)) return undefined;
-    this.totalTokens = total;
-    const last = info.last_token_usage;
+  private readUsage(info: Fields, key: string): SourceEntry["usage"] {
+    const totals = fieldsIn(info.total_token_usage);
+    const total = totalOf(totals);
+    if (total === 0 && !isFields(info.last_token_usage)) return undefined;
+    if (total > 0 && total === totalOf(this.totals) && !this.hasUncountedReply) return undefined;
+    const last = isFields(info.last_token_usage) ? info.last_token_usage : growthOf(this.totals, totals);
+    this.totals = totals;
+    this.areTotalsInherited = false;
+    this.hasUncountedReply = false;
     const contextTokens = countIn(last.input_tokens);
     const cacheReadTokens = Math.min(contextTokens, countIn(last.cached_input_tokens));
     const cacheWriteTokens = Math.min(contextTokens - cacheReadTokens, countIn(last.cache_write_input_tokens));
@@ -201,9 +211,19 @@ class CodexReader implements RecordReader {
     };
     const tokens = { ...input, outputTokens: countIn(last.output_tokens), webSearches: this.webSearches };
     this.webSearches = 0;
-    const requestId = total > 0 ? `${this.scope} ${this.promptChecksum} ${total}` : undefined;
+    const requestId = `${this.scope} ${this.promptChecksum} ${total || key}`;
     return { model: this.model, tokens, contextTokens, requestId };
   }
+}
+
+function totalOf(usage: Fields): number {
+  return countIn(usage.total_tokens) || countIn(usage.input_tokens) + countIn(usage.output_tokens);
+}
+
+/** A total that did not rise has started anew. */
+function growthOf(before: Fields, now: Fields): Fields {
+  if (totalOf(now) <= totalOf(before)) return now;
+  return Object.fromEntries(Object.keys(now).map((name) => [name, countIn(now[name]) - countIn(before[name])]));
 }
 
 /** Newer versions encrypt the summary for OpenAI alone, so the history that it covers has to stay. */

@@ -80,11 +80,11 @@ export function readParts(content: unknown, files: Uint8Array[]): (TextBlock | F
 }
 
 /** `input` includes what was cached, and `output` leaves out the thinking. */
-export function usageOf({ id, tokens: used }: Fields, model: string): SourceUsage {
+export function usageOf({ id, timestamp, tokens: used }: Fields, model: string): SourceUsage {
   const { input, cached, output, thoughts, tool } = fieldsIn(used);
   const contextTokens = countIn(input) + countIn(tool);
   const cacheReadTokens = Math.min(contextTokens, countIn(cached));
   const outputTokens = countIn(output) + countIn(thoughts);
   const tokens = { inputTokens: contextTokens - cacheReadTokens, cacheReadTokens, cacheWriteTokens: 0, outputTokens };
-  return { model, tokens, contextTokens, requestId: `gemini ${id} ${contextTokens}` };
+  return { model, tokens, contextTokens, requestId: `gemini ${id} ${timestamp} ${contextTokens}` };
 }

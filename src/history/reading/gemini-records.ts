@@ -1,3 +1,4 @@
+import { crc32 } from "node:zlib";
 import { textMessage, textOf } from "../../chat/message.ts";
 import { callBlock, modelIdOf, noRecord, spoken } from "./blocks.ts";
 import { type Fields, fieldsIn, isFields, listIn, stringIn, timeIn } from "./fields.ts";
@@ -7,7 +8,8 @@ import { Keys } from "./keys.ts";
 import type { RecordReader } from "./line-format.ts";
 import { type Step, Steps } from "./steps.ts";
 import { digestOfPrompt } from "./subagents.ts";
-import { isConversation, type Opening, type SourceEntry, type Transcript } from "./transcript.ts";
+import { isConversation, type Opening, type SourceEntry, type SourceUsage, type Transcript } from "./transcript.ts";
+import { countMore } from "./usage.ts";
 
 /** A prompt or a reply that leads to the present. A compression writes it again under another id. */
 interface Said {
@@ -24,6 +26,9 @@ export class GeminiReader implements RecordReader {
   private readonly steps = new Steps();
   private readonly keys = new Keys();
   private readonly pieces = new Set<string>();
+  /** The entry that holds each message's text, and that text's checksum, by the message's id. */
+  private readonly texts = new Map<string, { entry: SourceEntry; checksum: number }>();
+  private readonly counted = new Map<string, SourceUsage>();
   private readonly copies = new Set<unknown>();
   /** The key of each call that has no result yet, by its id. */
   private readonly openCalls = new Map<unknown, string>();
@@ -38,8 +43,10 @@ export class GeminiReader implements RecordReader {
   add({ fields: record, json }: LineRecord): SourceEntry[] {
     if (json === noRecord) return [];
     this.made = [];
-    if (typeof record.id === "string") this.addMessage(record);
-    else this.addChange(record);
+    if (typeof record.id === "string") {
+      this.revise(record.id, record);
+      this.addMessage(record);
+    } else this.addChange(record);
     if (this.made.length === 0) this.addPiece(this.keys.ofText(json), record, {});
     // The line is kept once, with the first entry that it made.
     Object.assign(this.made[0] ?? {}, { json });
@@ -103,22 +110,18 @@ export class GeminiReader implements RecordReader {
       this.path.push({ ids: [key], step: this.steps.begin(this.steps.current), promptKey: key });
       if (this.found.subagent) this.found.subagent.promptDigest ??= digestOfPrompt(textOf(prompt.message.blocks));
     }
-    this.addPiece(key, message, prompt);
+    this.addText(key, key, message, prompt);
     if (added?.message) this.addPiece(`${key} context`, message, added);
   }
 
   private addReply(message: Fields): void {
     const key = String(message.id);
-    const model = message.model ? modelIdOf("google", message.model) : undefined;
-    const usage =
-      isFields(message.tokens) && !this.pieces.has(`${key} usage`) && usageOf(message, model ?? "google/unknown");
+    const model = modelOf(message);
+    const usage = this.countUsage(key, message);
     if (!this.pieces.has(key)) {
-      const { blocks, files } = readReply(message);
       this.path.push({ ids: [key], step: this.steps.begin(this.steps.current) });
-      const said = blocks.length > 0 && { message: { role: "assistant" as const, blocks, model }, files };
-      this.addPiece(key, message, { ...said, ...(usage && { usage }) });
-      if (usage) this.pieces.add(`${key} usage`);
-    } else if (usage) this.addPiece(`${key} usage`, message, { usage });
+      this.addText(key, key, message, { ...saidIn(message), usage });
+    } else if (usage) this.addPiece(this.keys.ofId(`${key} usage`), message, { usage });
     const inContent = partsOf(message.content).flatMap(({ functionCall }) =>
       functionCall ? [fieldsIn(functionCall)] : [],
     );
@@ -131,6 +134,42 @@ export class GeminiReader implements RecordReader {
     }
     for (const call of calls)
       if (call.result && this.openCalls.get(call.id) === `${key} ${call.id}`) this.addResult(call, call);
+  }
+
+  /** Gives what a reply's usage has gained since it was last written. */
+  private countUsage(id: string, message: Fields): SourceUsage | undefined {
+    if (!isFields(message.tokens)) return undefined;
+    const soFar = usageOf(message, modelOf(message) ?? "google/unknown");
+    const counted = this.counted.get(id);
+    if (!counted) {
+      this.counted.set(id, { ...soFar, tokens: { ...soFar.tokens } });
+      return soFar;
+    }
+    const more = countMore(counted.tokens, soFar.tokens);
+    return Object.values(more.tokens).some(Boolean) ? { ...counted, ...more } : undefined;
+  }
+
+  /** A message that is written again with another text says only that. */
+  private revise(id: string, message: Fields): void {
+    const earlier = this.texts.get(id);
+    if (!earlier) return;
+    const isReply = message.type === "gemini";
+    if (!isReply && earlier.entry.message?.role !== "user") return;
+    const said = (isReply ? saidIn(message) : readPrompt(message)[0]) ?? {};
+    const checksum = checksumOf(said);
+    if (checksum === 0 || checksum === earlier.checksum) return;
+    const { entries } = this.steps.current;
+    const last = entries.findLast((entry) => entry.message || entry === earlier.entry);
+    // Only a new entry reaches a chat that has the earlier one already, but the text must stay ahead of its calls.
+    if (isReply && last === earlier.entry) {
+      earlier.entry.message = undefined;
+      this.addText(id, this.keys.ofId(`${id} text`), message, said);
+    } else this.texts.set(id, { entry: Object.assign(earlier.entry, said), checksum });
+  }
+
+  private addText(id: string, key: string, message: Fields, said: Partial<SourceEntry>): void {
+    const entry = this.addPiece(key, message, said);
+    if (entry) this.texts.set(id, { entry, checksum: checksumOf(said) });
   }
 
   /** A result is written in its call, and again in the user's name. */
@@ -173,12 +212,27 @@ export class GeminiReader implements RecordReader {
     if (first) this.steps.begin(first.step.previous);
   }
 
-  private addPiece(key: string, record: Fields, content: Partial<SourceEntry>): void {
-    if (this.pieces.has(key)) return;
+  private addPiece(key: string, record: Fields, content: Partial<SourceEntry>): SourceEntry | undefined {
+    if (this.pieces.has(key)) return undefined;
     const entry = { key, json: noRecord, at: timeIn(record.timestamp ?? record.startTime), ...content };
     this.pieces.add(key);
     this.steps.add(entry, this.steps.current);
     this.made.push(entry);
     this.hasMessage ||= isConversation(entry);
+    return entry;
   }
+}
+
+function modelOf({ model }: Fields): string | undefined {
+  return model ? modelIdOf("google", model) : undefined;
+}
+
+function saidIn(reply: Fields): Partial<SourceEntry> {
+  const { blocks, files } = readReply(reply);
+  return blocks.length > 0 ? { message: { role: "assistant", blocks, model: modelOf(reply) }, files } : {};
+}
+
+/** It is zero where there is no text. */
+function checksumOf({ message }: Partial<SourceEntry>): number {
+  return crc32(textOf(message?.blocks ?? []));
 }

@@ -2,14 +2,15 @@ import { readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { sha256 } from "../../base/digest.ts";
 import type { Damage } from "../../chat/import.ts";
-import { type Fields, listIn } from "./fields.ts";
+import type { Fields } from "./fields.ts";
 import type { FileStart, Format, ReadContext, Session, SessionReader } from "./format.ts";
 import { countGemini } from "./gemini-count.ts";
 import { GeminiReader } from "./gemini-records.ts";
 import { lineFormat } from "./line-format.ts";
-import { parseRecord } from "./salvage.ts";
 import { Tally } from "./tally.ts";
-import { readStart, readWholeText } from "./whole-file.ts";
+import { readHead, readMessages, readStart, readWholeText } from "./whole-file.ts";
+
+const sign = /(?<!\\)"projectHash"|(?<!\\)"type"\s*:\s*"gemini"/;
 
 const inLines = lineFormat({
   runtime: "import:gemini-cli",
@@ -21,7 +22,7 @@ const inLines = lineFormat({
     const shortId = /-(\w{8})\.jsonl?$/.exec(path)?.[1];
     return names.filter((name) => shortId && name.startsWith(shortId)).map((name) => join(dirname(path), name));
   },
-  sign: /(?<!\\)"projectHash"|(?<!\\)"type"\s*:\s*"gemini"/,
+  sign,
   recognises: ({ fields }) =>
     ("sessionId" in fields && "projectHash" in fields) || "$set" in fields || fields.type === "gemini",
   newReader: () => new GeminiReader(),
@@ -45,34 +46,20 @@ export const gemini: Format = {
 };
 
 async function listWhole({ path, text }: FileStart): Promise<Session[] | null> {
-  if (!/^\s*"projectHash"/m.test(text)) return null;
+  if (!sign.test(text)) return null;
   const reader = new GeminiReader();
-  for (const fields of await recordsOfWhole(path, []))
-    if (!reader.opening().isComplete) reader.add({ fields, json: "", line: 1 });
+  for await (const fields of recordsOfWhole(path, [])) {
+    reader.add({ fields, json: "", line: 1 });
+    if (reader.opening().isComplete) break;
+  }
   const { opening, isComplete } = reader.opening();
   return [{ path, opening, hasMessages: isComplete }];
 }
 
 /** Gives the records that the newer layout has for the same session. */
-async function recordsOfWhole(path: string, damage: Damage[]): Promise<Fields[]> {
-  const text = await readWholeText(path);
-  const whole = parseRecord(text);
-  if (whole) {
-    const { messages, ...header } = whole.fields;
-    return [header, ...listIn(messages)];
-  }
-  // The file is indented, so each message starts with a brace at this depth.
-  const [start = "", ...rest] = text.split(/^(?= {4}\{)/m);
-  const records = [parseRecord(`${start}]}`)?.fields ?? {}];
-  let line = start.split("\n").length;
-  for (const piece of rest) {
-    const record = parseRecord(/^.*?^ {4}\}/ms.exec(piece)?.[0] ?? "");
-    if (record) records.push(record.fields);
-    else damage.push({ line, detail: "A message is cut off or is not JSON, and was left out." });
-    line += piece.split("\n").length - 1;
-  }
-  if (records.length > rest.length) damage.push({ line, detail: "The file is cut off or is not JSON." });
-  return records;
+async function* recordsOfWhole(path: string, damage: Damage[]): AsyncGenerator<Fields> {
+  yield (await readHead(path)).head;
+  yield* readMessages(path, damage);
 }
 
 /** Reads a file of either layout, which only its content tells. */
@@ -105,7 +92,7 @@ class EitherReader implements SessionReader {
     if (this.position?.bytes || !startOfWhole.test(await readStart(session.path))) return this.ofLines.read(options);
     const [reader, tally] = [new GeminiReader(), new Tally()];
     const count = countGemini(tally);
-    for (const fields of await recordsOfWhole(session.path, options?.isGrowing ? [] : context.damage)) {
+    for await (const fields of recordsOfWhole(session.path, options?.isGrowing ? [] : context.damage)) {
       count(fields);
       for (const entry of reader.add({ fields, json: JSON.stringify(fields), line: 1 })) context.spool.hold(entry);
       await context.throttle();

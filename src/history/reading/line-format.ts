@@ -30,7 +30,10 @@ export interface RecordReader {
 export function lineFormat(format: LineFormat): Format {
   const { runtime, name, usualPaths, pathsBeside } = format;
   return {
-    ...{ runtime, name, usualPaths, pathsBeside },
+    runtime,
+    name,
+    usualPaths,
+    pathsBeside,
     list: (file) => listSession(format, file),
     open: (session, context) => new LineReader(format, session, context),
   };

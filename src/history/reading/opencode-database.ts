@@ -14,6 +14,13 @@ type Query = (columns: string[], from: string, value?: unknown) => Fields[];
 
 const sessionColumns = ["id", "parent_id", "directory", "title", "revert", "time_created"];
 
+/** opencode adds and drops columns, so any of these that a table lacks is read as null. */
+const columnsOf = {
+  session: sessionColumns,
+  message: ["id", "session_id", "time_created", "time_updated", "data"],
+  part: ["id", "message_id", "time_updated", "data"],
+};
+
 /** Only a session's last message changes, so its stamp needs no more than that and the indexes. */
 const sessionsWithEnds = `(
   select session.*, last.id as last_id, last.time_updated as last_updated,
@@ -88,20 +95,32 @@ async function withDatabase<Result>(path: string, use: (query: Query) => Promise
   const file = realpathSync(path);
   const { parameters, pragma = "" } = accessTo(file);
   const connection = explained(() => openSqlite(`${pathToFileURL(file)}?${parameters}`, { readOnly: true }));
-  let [given, rows] = ["", [] as unknown[][]];
+  let [given, rows, tables] = ["", [] as unknown[][], ""];
   const query: Query = (columns, from, value) => {
     [given, rows] = [String(value), []];
-    explained(() => connection.exec(`select take(${columns.join()}) from ${from}`));
+    explained(() => connection.exec(`${tables} select take(${columns.join()}) from ${from}`));
     return rows.map((cells) => Object.fromEntries(columns.map((name, index) => [name, cells[index]])));
   };
   try {
     connection.function("given", { deterministic: true }, () => given);
     connection.function("take", { varargs: true }, (...cells: unknown[]) => rows.push(cells));
     explained(() => connection.exec(pragma));
+    tables = completedTables(query);
     return await use(query);
   } finally {
     connection.close();
   }
+}
+
+/** Gives the clause by which each table has all the columns that are read. */
+function completedTables(query: Query): string {
+  const tables = Object.entries(columnsOf).flatMap(([table, wanted]) => {
+    const present = query(["name"], `pragma_table_info('${table}')`).map(({ name }) => name);
+    const columns = wanted.map((name) => (present.includes(name) ? name : `null as ${name}`));
+    const isPartial = present.length > 0 && wanted.some((name) => !present.includes(name));
+    return isPartial ? `${table} as not materialized (select ${columns.join()} from main.${table})` : [];
+  });
+  return tables.length > 0 ? `with ${tables.join()}` : "";
 }
 
 /** Even a reader makes SQLite create the log of writes and its index, so each state needs its own way to open. */

@@ -6,28 +6,27 @@ import { Problem } from "../../chat/problem.ts";
 import { type Fields, fieldsIn, listIn } from "./fields.ts";
 import type { SessionStore, StoredMessage } from "./opencode-store.ts";
 import { parseRecord } from "./salvage.ts";
-import { readWholeText } from "./whole-file.ts";
+import { readHead, readMessages, readWholeText } from "./whole-file.ts";
 
 /** What `opencode export` prints. */
 export const exported: SessionStore = {
   async list(path) {
-    const { info, messages } = await readExport(path);
-    return [{ info, hasMessages: messages.length > 0 }];
+    const { head, hasMessages } = await readHead(path);
+    if (head.info) return [{ info: fieldsIn(head.info), hasMessages }];
+    throw new Problem("invalid", "This export of opencode's is cut off or is not JSON.", "Export it again.");
   },
-  async read({ path }, take) {
-    const { info, messages } = await readExport(path);
-    await take(info, messages);
+  async read({ path }, take, damage) {
+    async function* messages(): AsyncGenerator<StoredMessage> {
+      let number = 0;
+      // Records are told apart by their ids, so one that has none is named by its place.
+      for await (const message of readMessages(path, damage)) {
+        const info = { id: `message ${++number}`, ...fieldsIn(message.info) };
+        yield { info, parts: listIn(message.parts).map((part, index) => ({ id: `${info.id} ${index}`, ...part })) };
+      }
+    }
+    await take(fieldsIn((await readHead(path)).head.info), messages());
   },
 };
-
-async function readExport(path: string): Promise<{ info: Fields; messages: StoredMessage[] }> {
-  const text = await readWholeText(path);
-  // Some versions print a line of their own first.
-  const whole = parseRecord(text.slice(text.indexOf("{")))?.fields;
-  if (!whole) throw new Problem("invalid", "This export of opencode's is cut off or is not JSON.", "Export it again.");
-  const messages = listIn(whole.messages).map(({ info, parts }) => ({ info: fieldsIn(info), parts: listIn(parts) }));
-  return { info: fieldsIn(whole.info), messages };
-}
 
 /**
  * Before it had a database, opencode kept a file for each record: `session/<project>/<session>.json`,

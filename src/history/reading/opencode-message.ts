@@ -17,7 +17,9 @@ export function readPrompt({ info, parts }: StoredMessage): SourceEntry[] {
   });
   const added = sent.flatMap(({ synthetic, text }) => (synthetic ? textBlocks(text) : []));
   const [key, at] = [String(info.id), timeIn(fieldsIn(info.time).created)];
-  const prompt = { key, at, json: JSON.stringify({ info, parts }), ...spoken("user", typed, files) };
+  // A role that is not known is shown, and not put into the user's mouth.
+  const role = info.role === "user" ? "user" : "notice";
+  const prompt = { key, at, json: JSON.stringify({ info, parts }), ...spoken(role, typed, files) };
   return added.length > 0
     ? [prompt, { key: `${key} context`, at, json: noRecord, ...spoken("context", added) }]
     : [prompt];
@@ -50,14 +52,14 @@ export function readReply({ info, parts }: StoredMessage, isUnderWay: boolean): 
     }
     if (part.type === "step-finish") {
       entries.push(...results.splice(0));
-      entry.usage = usageOf(part, model, [created, steps++]);
+      entry.usage = usageOf(part, model, [created ?? info.id, steps++]);
     }
     entries.push(entry);
   }
   if (isUnderWay) return entries;
   entries.push(...results);
-  if (!completed && !info.error) return entries;
-  const usage = steps === 0 ? usageOf(info, model, [created, steps]) : undefined;
+  const usage = steps === 0 ? usageOf(info, model, [created ?? info.id, steps]) : undefined;
+  if (!completed && !info.error && !usage) return entries;
   const end = { key: String(info.id), json: JSON.stringify(info), at: timeIn(completed), usage };
   return [...entries, { ...end, ...endingOf({ info, parts }) }];
 }

@@ -116,7 +116,8 @@ function count(tally: Tally, { info, parts }: StoredMessage): void {
   if (info.summary !== true) for (const { id } of texts) tally.note("replies", id);
   for (const { id, state } of parts.filter(({ type }) => type === "tool")) {
     tally.note("calls", id);
-    if (fieldsIn(fieldsIn(state).time).end) tally.note("results", id);
+    const { time, output, error } = fieldsIn(state);
+    if (time ? fieldsIn(time).end : output || error) tally.note("results", id);
   }
   const steps = parts.filter(({ type }) => type === "step-finish");
   for (const { tokens } of steps.length > 0 ? steps : [info]) {

@@ -134,7 +134,8 @@ function readMessage(message: Fields): Partial<SourceEntry> {
     case "hookMessage":
       return spoken("context", readContent(message.content, files), files);
     default:
-      return {};
+      // A role that is not known, such as an extension's, is shown and not sent.
+      return spoken("notice", readContent(message.content, files), files);
   }
 }
 

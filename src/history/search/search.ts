@@ -74,7 +74,9 @@ async function hitsOf(db: Database, { items, next }: Page<Found>): Promise<Page<
   );
   const hits = items.map(({ chat, ...hit }) => ({
     ...hit,
-    ...{ chatId: chat.id, chatTitle: chat.title, projectId: chat.projectId },
+    chatId: chat.id,
+    chatTitle: chat.title,
+    projectId: chat.projectId,
     program: programs(hit.chatId),
   }));
   return { items: hits, next };
@@ -85,8 +87,15 @@ async function searchChanges({ db, filter, chats }: Scope, file: string, page: P
   const end = offset + page.limit;
   const changes = await findChanges(db, file, filter, chats, end + 1);
   const items = changes.slice(offset, end).map(({ chat, chatId, shownAt, model, createdAt, path, isSure }) => ({
-    ...{ kind: "file_change" as const, chat, chatId, entryId: shownAt, model, createdAt },
-    ...{ snippet: path, highlights: [], ...(!isSure && { uncertain: true }) },
+    kind: "file_change" as const,
+    chat,
+    chatId,
+    entryId: shownAt,
+    model,
+    createdAt,
+    snippet: path,
+    highlights: [],
+    ...(!isSure && { uncertain: true }),
   }));
   return { items, next: changes.length > end ? cursorAt(end) : null };
 }

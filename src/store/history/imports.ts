@@ -74,12 +74,12 @@ const insertOutcomes = bulkInsert("importFiles", (insert) => insert.onConflict((
 /** The first outcome of a file stands. */
 export function saveOutcomes(db: Database, importId: string, outcomes: readonly FileOutcome[]): Promise<void> {
   const rows = outcomes.map(({ reason, damage = [], chatId = null, check, ...file }) => ({
-    ...{ importId, chatId, ...file },
-    ...{
-      reason: JSON.stringify(reason),
-      damage: JSON.stringify(damage),
-      checked: check ? JSON.stringify(check) : null,
-    },
+    importId,
+    chatId,
+    ...file,
+    reason: JSON.stringify(reason),
+    damage: JSON.stringify(damage),
+    checked: check ? JSON.stringify(check) : null,
   }));
   return insertOutcomes(db, rows);
 }
