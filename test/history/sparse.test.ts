@@ -36,6 +36,11 @@ test("a reply with a short id counts once for each request that it answered", as
   expect((await imported(it.folder({ a: file("msg_1", "r2"), b: file("msg_1", "r3") }))).tokens).toBe(2000);
 });
 
+test("a message under a type that is not known is reported as missing", async () => {
+  const session = claudeSession().exchange("hi", "ok", { type: "Assistant" });
+  expect((await importPath(it, save(it.folder(), "chat", session))).missing).toMatchObject([{ replies: 1 }]);
+});
+
 const used = (requests) => ({ input_tokens: 1000 * requests, output_tokens: 10 * requests });
 test.each([
   ["only its own usage", () => ({ last_token_usage: used(1) })],

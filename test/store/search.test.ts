@@ -4,9 +4,12 @@ import { textMessage } from "../../src/chat/message.ts";
 import { indexAll } from "../../src/history/search/indexer.ts";
 import { search } from "../../src/history/search/search.ts";
 import { appendEntries } from "../../src/store/entries.ts";
+import { migrate } from "../../src/store/migrate.ts";
+import { searchIndexOf } from "../../src/store/search-index.ts";
 import { verifyDatabase } from "../../src/store/verify.ts";
 import { Keys } from "../../src/text/keys.ts";
 import { hasPostgres } from "../harness/postgres.ts";
+import { withFormat8 } from "./format-8.ts";
 import { addChat, newStore, storeWithChat } from "./stores.ts";
 
 const noKeys = new Keys([]);
@@ -59,6 +62,29 @@ describe.skipIf(!hasPostgres)("search on PostgreSQL", () => {
     }
     expect(hits).toBeGreaterThan(50);
   });
+
+  test("finds the messages of format 8 once, before and after they are indexed anew", () =>
+    withFormat8("postgres", async (db, insert) => {
+      await insert("projects", { id: "p", path: "/" });
+      await insert("chats", { id: "c", projectId: "p" });
+      await insert("turns", { id: "t", chatId: "c", position: 1 });
+      const result = { type: "tool_result", callId: "x", content: [{ type: "text", text: "E4711" }], isError: true };
+      const messages = { prompt: textMessage("user", "C++ != C"), output: { role: "tool", blocks: [result] } };
+      for (const [id, message] of Object.entries(messages))
+        await insert("entries", { id, depth: 1, turnId: "t", createdAt: "", message: JSON.stringify(message) });
+      await insert("searchDocuments", { id: 1, entryId: "prompt" });
+      await searchIndexOf(db).add(db, [{ id: 1, words: "C++ != C" }]);
+      await db.deleteFrom("searchQueue").execute();
+      await migrate(db, 8);
+      const found = async (q) => (await search(db, { q, limit: 9 }, noKeys)).items.map(({ entryId }) => entryId);
+      expect([await found("C++"), await found("E4711")]).toEqual([["prompt"], []]);
+      await indexAll(db);
+      expect([await found("C++"), await found("!="), await found("E4711")]).toEqual([
+        ["prompt"],
+        ["prompt"],
+        ["output"],
+      ]);
+    }));
 
   test("loses no message when three servers write and index at once", async () => {
     const { url, store } = await newStore("postgres");

@@ -78,6 +78,19 @@ test("a search is filtered, and leads to a subagent's message far up a long chat
   await page.getByRole("heading", { name: "Nothing matches" }).waitFor();
 });
 
+test("a file's page lists the chats that changed it", async () => {
+  const cwd = web.it.folder({ "till.ts": "" });
+  const session = claudeSession({ cwd });
+  session.user("Mend the till");
+  session.call("t", { command: "echo > till.ts" });
+  session.result("t", "ok");
+  const { projectId } = await importChat(web.it, session);
+  const page = await web.open("/");
+  await page.goto(`/projects/${projectId}/files?file=till.ts`);
+  await button(page, "Changed by").click();
+  await textOf(matches(page)).toContain("Mend the till");
+});
+
 test("a chat with a draft outlives an undo from another client, and one whose draft was cleared does not", async () => {
   const folder = web.it.folder();
   for (const word of ["typed", "cleared"]) save(folder, word, claudeSession().exchange(word, "ok"));

@@ -78,7 +78,7 @@ function readResult(part: Fields, state: Fields): Partial<SourceEntry> {
   const files: Uint8Array[] = [];
   const { exit, sessionId } = fieldsIn(state.metadata);
   // A command's status is kept beside its output, and one that was killed has null.
-  const hasFailed = part.tool === "bash" && exit !== undefined && exit !== 0;
+  const hasFailed = part.tool === "bash" && exit !== undefined && String(exit) !== "0";
   const output = stringIn(state.output ?? state.error) ?? "";
   const text = hasFailed && countIn(exit) ? `${output.trimEnd()}\nExit code ${exit}` : output;
   const content = [...textBlocks(text), ...listIn(state.attachments).flatMap((file) => attachmentOf(file, files))];
@@ -103,7 +103,7 @@ function usageOf(record: Fields, model: string, moment: unknown[]): SourceUsage 
   const input = { inputTokens: countIn(used.input), cacheReadTokens: countIn(read), cacheWriteTokens: countIn(write) };
   const contextTokens = input.inputTokens + input.cacheReadTokens + input.cacheWriteTokens;
   // Some versions count reasoning within the output, as their total shows.
-  const hasReasoning = used.total === contextTokens + countIn(used.output);
+  const hasReasoning = countIn(used.total) === contextTokens + countIn(used.output);
   const tokens = { ...input, outputTokens: countIn(used.output) + (hasReasoning ? 0 : countIn(used.reasoning)) };
   if (contextTokens + tokens.outputTokens === 0) return undefined;
   const requestId = `opencode ${digest(moment, model, tokens)}`;
