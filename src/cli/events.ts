@@ -3,9 +3,14 @@ import type { ChatEvent } from "../chat/event.ts";
 import { accepted, type Client } from "../server/client.ts";
 
 /** Returns a chat's events, until the connection ends. */
-export async function* eventsOf(api: Client, id: string, after: number): AsyncGenerator<ChatEvent> {
+export async function* eventsOf(
+  api: Client,
+  id: string,
+  after: number,
+  signal?: AbortSignal,
+): AsyncGenerator<ChatEvent> {
   const { body } = await accepted(
-    api.chats[":id"].events.$get({ param: { id }, query: { after: String(after) }, header: {} }),
+    api.chats[":id"].events.$get({ param: { id }, query: { after: String(after) }, header: {} }, { init: { signal } }),
   );
   try {
     const messages = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()) ?? [];

@@ -83,14 +83,18 @@ export function folderOf(path: string): string {
 }
 
 /** Returns a chat's current branch, oldest first. A turn's number is its place in `turns`, from 1. */
-export async function readBranch(api: Client, id: string): Promise<{ messages: ChatMessage[]; turns: Turn[] }> {
+export async function readBranch(
+  api: Client,
+  id: string,
+): Promise<{ messages: ChatMessage[]; turns: Turn[]; lastEventId: number }> {
   const pages = await allPages(async (query) => {
     const page = await unwrap(api.chats[":id"].messages.$get({ param: { id }, query }));
     return { items: [page], next: page.next };
   });
+  const lastEventId = pages[0]?.lastEventId ?? 0;
   pages.reverse();
   const turns = new Map(pages.flatMap((page) => page.turns).map((turn) => [turn.id, turn]));
-  return { messages: pages.flatMap((page) => page.items as ChatMessage[]), turns: [...turns.values()] };
+  return { messages: pages.flatMap((page) => page.items as ChatMessage[]), turns: [...turns.values()], lastEventId };
 }
 
 /** Finds a turn by its number or its id. With no name, it finds the last. */

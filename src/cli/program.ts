@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { version } from "../setup/version.ts";
 import { addAccountCommands } from "./commands/accounts.ts";
+import { addAcpCommand } from "./commands/acp.ts";
 import { addApprovalCommands } from "./commands/approvals.ts";
 import { addBackupCommands } from "./commands/backup.ts";
 import { addBranchCommands } from "./commands/branches.ts";
@@ -69,6 +70,7 @@ export function createProgram(): Command {
   addBudgetCommands(program);
   addSelfDrivingCommands(program);
   addMcpCommand(program);
+  addAcpCommand(program);
   addTokenCommands(program);
   addDeviceCommands(program);
   addNodeCommands(program);

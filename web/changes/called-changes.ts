@@ -1,9 +1,9 @@
 import type { FileChange } from "../../src/chat/changes.ts";
 import { asOurCall } from "../../src/wording/other-tools.ts";
 import { type Call, kindOfCall, patchOf, pathsOf, troubleOf } from "../../src/wording/tool-calls.ts";
+import { listField, textField } from "../../src/wording/tool-input.ts";
 import type { Item } from "../conversation/transcript.ts";
 import { compare, linesOf } from "../tools/files.tsx";
-import { listField, textField } from "../tools/input.ts";
 import { relativeTo } from "../tools/view.ts";
 
 export type CountedFile = Pick<FileChange, "path" | "lines">;

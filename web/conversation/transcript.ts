@@ -1,6 +1,6 @@
 import type { ChatMessage } from "../../src/chat/entry.ts";
 import type { Block, FileBlock, ToolCallBlock, ToolResultBlock } from "../../src/chat/message.ts";
-import { type Todo, todosAfter } from "../tools/todos.ts";
+import { type Todo, todosAfter } from "../../src/wording/todos.ts";
 
 export interface ToolItem {
   kind: "tool";

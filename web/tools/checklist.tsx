@@ -1,9 +1,9 @@
 import { clsx } from "clsx";
 import { Circle, CircleCheck, CircleDot, ListChecks } from "lucide-react";
 import { type ReactNode, use } from "react";
+import type { Todo } from "../../src/wording/todos.ts";
 import { IsSought } from "../search/sought-words.ts";
 import { Disclosure } from "../ui/disclosure.tsx";
-import type { Todo } from "./todos.ts";
 
 export function Checklist({ todos, isLatest }: { todos: Todo[]; isLatest: boolean }): ReactNode {
   const done = todos.filter(({ status }) => status === "completed").length;

@@ -1,9 +1,9 @@
 import { Terminal } from "lucide-react";
 import type { ReactNode } from "react";
 import { codexExitOf, commandOf } from "../../src/wording/tool-calls.ts";
+import { textField } from "../../src/wording/tool-input.ts";
 import { useHighlighted } from "../markdown/highlight.tsx";
 import { CopyButton } from "../ui/copy-button.tsx";
-import { textField } from "./input.ts";
 import { Lines, TextLines } from "./lines.tsx";
 import type { ToolUse, ToolView } from "./view.ts";
 

@@ -6,8 +6,8 @@ import type { ReactNode } from "react";
 import { limits } from "../../src/chat/limits.ts";
 import { plural } from "../../src/wording/amounts.ts";
 import { codexExitOf, patchOf, pathsOf } from "../../src/wording/tool-calls.ts";
+import { fieldOf, textField } from "../../src/wording/tool-input.ts";
 import { useHighlighted } from "../markdown/highlight.tsx";
-import { fieldOf, textField } from "./input.ts";
 import { type Line, Lines, TextLines } from "./lines.tsx";
 import { relativeTo, type ToolUse, type ToolView } from "./view.ts";
 

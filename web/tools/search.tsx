@@ -1,6 +1,6 @@
 import { Search } from "lucide-react";
 import { plural } from "../../src/wording/amounts.ts";
-import { textField } from "./input.ts";
+import { textField } from "../../src/wording/tool-input.ts";
 import { type Line, Lines } from "./lines.tsx";
 import { relativeTo, type ToolUse, type ToolView } from "./view.ts";
 

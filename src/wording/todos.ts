@@ -1,6 +1,6 @@
-import type { ToolCallBlock, ToolResultBlock } from "../../src/chat/message.ts";
-import { asOurCall } from "../../src/wording/other-tools.ts";
-import { listField, textField } from "./input.ts";
+import type { ToolCallBlock, ToolResultBlock } from "../chat/message.ts";
+import { asOurCall } from "./other-tools.ts";
+import { listField, textField } from "./tool-input.ts";
 
 export interface Todo {
   id: string;
@@ -16,10 +16,11 @@ export function todosAfter(
 ): Todo[] | null {
   const { name, input } = asOurCall(call);
   if (result?.isError) return null;
-  if (name === "TodoWrite") {
-    return listField(input, "todos").map((todo, index) => ({
+  if (name === "TodoWrite" || name === "update_plan") {
+    const [list, text] = name === "TodoWrite" ? ["todos", "content"] : ["plan", "step"];
+    return listField(input, list).map((todo, index) => ({
       id: String(index),
-      text: textField(todo, "content"),
+      text: textField(todo, text),
       status: textField(todo, "status"),
     }));
   }

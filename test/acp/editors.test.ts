@@ -1,0 +1,264 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { expect, onTestFinished, test } from "vitest";
+import { limits } from "../../src/chat/limits.ts";
+import { briefCli, runCli } from "../harness/cli.ts";
+import { command, installWithCodex, patch } from "../harness/codex.ts";
+import { bash, install, isRunning, other } from "../harness/index.ts";
+import { weatherServer } from "../projects/weather.ts";
+import { faultsOf, startEditor } from "./editor.ts";
+
+const withoutAgent = { config: { defaultModel: other } };
+const done = { stopReason: "end_turn" };
+const call = (name, input) => ({ toolCalls: [{ name, input }] });
+const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+
+function editorServer(forecast) {
+  const { command, args } = weatherServer(forecast);
+  return { name: "My weather", command, args, env: [{ name: "FORECAST", value: forecast }] };
+}
+
+test("on Claude, a turn outlives a killed editor, and the next one loads it all and keeps the cache", async () => {
+  const it = await install();
+  const cwd = it.folder({ "a.txt": "one\n" });
+  const path = join(cwd, "a.txt");
+  const mcpServers = [editorServer("sunny")];
+  const first = await startEditor(it);
+  const sessionId = await first.open(cwd, mcpServers);
+  expect((await first.update("available_commands_update")).availableCommands.map(({ name }) => name)).toEqual(
+    expect.arrayContaining(["compact", "model", "init"]),
+  );
+  it.api.next(
+    { thinking: "Look first.", text: "Reading it.", ...call("Read", { file_path: path }) },
+    call("TaskCreate", { subject: "Change it", description: "Make it two" }),
+    call("Edit", { file_path: path, old_string: "one", new_string: "two" }),
+    "It says two.",
+  );
+  void first.prompt(sessionId, "Change a.txt", { type: "image", mimeType: "image/png", data: pixel });
+  await first.asked();
+  expect(first.text("agent_thought_chunk")).toBe("Look first.");
+  expect([first.text(), first.text("user_message_chunk")]).toEqual(["Reading it.", ""]);
+  expect(first.updates("plan").at(-1).entries).toMatchObject([{ content: "Change it", status: "pending" }]);
+  expect(JSON.stringify(it.lastRequest.body)).toContain("mcp__My_weather__");
+  await first.kill();
+
+  const chat = { id: sessionId };
+  await it.post(`/api/approvals/${(await it.approval(chat)).id}`, { decision: "allow" });
+  await it.say(chat, "From the web");
+  const second = await startEditor(it);
+  await second.request("session/load", { sessionId, cwd, mcpServers });
+  expect(second.text("user_message_chunk")).toBe("Change a.txt[image]From the web");
+  expect(second.text()).toBe("Reading it.It says two.You said: From the web");
+  const diff = { type: "diff", path, oldText: "one", newText: "two" };
+  expect(second.calls()).toMatchObject([
+    { title: "Read a.txt", kind: "read", status: "completed", locations: [{ path }] },
+    { name: "TaskCreate", status: "completed" },
+    { title: "Edit a.txt", kind: "edit", status: "completed", locations: [{ path }], content: [diff] },
+  ]);
+
+  second.forget();
+  expect(await second.prompt(sessionId, "Back again")).toEqual(done);
+  expect(second.text()).toBe("You said: Back again");
+  expect(it.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+  const { total } = await it.get(`/api/stats?chatId=${sessionId}`);
+  expect(total.estimatedCostUsd).toBeGreaterThan(0);
+  expect(second.updates("usage_update")).toMatchObject([{ size: 200_000, cost: { amount: total.estimatedCostUsd } }]);
+
+  second.forget();
+  const options = [
+    { label: "Red", description: "Warm" },
+    { label: "Blue", description: "Cool" },
+  ];
+  it.api.next(
+    call("AskUserQuestion", { questions: [{ question: "Which?", header: "Colour", multiSelect: false, options }] }),
+  );
+  const asking = second.prompt(sessionId, "Ask me");
+  const question = await second.asked();
+  expect(question.params.options.map(({ name }) => name)).toEqual(["Red", "Blue", "Skip"]);
+  second.choose(question, "1");
+  expect(await asking).toEqual(done);
+  expect(JSON.stringify(it.lastRequest.toolResults)).toContain("Blue");
+  expect(second.calls()).toMatchObject([{ status: "completed" }]);
+  expect(it.refusals()).toEqual([]);
+});
+
+test("on Codex, a script's steps are shown once each, with their diffs, and the script is not", async () => {
+  const it = await installWithCodex();
+  const cwd = it.folder({ "a.txt": "one\n" });
+  const editor = await startEditor(it);
+  const sessionId = await editor.open(cwd);
+  it.api.next(patch("*** Update File: a.txt\n@@\n-one\n+two"), command("touch b.txt"), "Both done.");
+  const answer = editor.prompt(sessionId, "Go");
+  editor.choose(await editor.asked(), "allow");
+  editor.choose(await editor.asked(), "deny");
+  expect(await answer).toEqual(done);
+  const path = join(cwd, "a.txt");
+  expect(editor.calls()).toMatchObject([
+    { kind: "edit", status: "completed", locations: [{ path }], content: [{ path, oldText: "one", newText: "two" }] },
+    { kind: "execute", status: "failed", title: "touch b.txt" },
+  ]);
+  expect(editor.text()).toBe("Both done.");
+});
+
+test("an editor shares a chat with the web: approvals, options, files, its own MCP servers, and a stop", async () => {
+  const it = await install(withoutAgent);
+  const cwd = it.folder({ "saved.txt": "on the disk\n" });
+  const editor = await startEditor(it, { session: { notices: {} } });
+  const sessionId = await editor.open(cwd, [editorServer("rain")]);
+  const chat = { id: sessionId };
+
+  it.api.next(bash("touch here"), bash("touch there"));
+  const answer = editor.prompt(sessionId, "Touch both");
+  const first = await editor.asked();
+  expect(first.params.options.map(({ kind }) => kind)).toEqual(["allow_once", "allow_always", "reject_once"]);
+  editor.choose(first, "allow");
+  const second = await editor.asked();
+  await it.post(`/api/approvals/${(await it.approval(chat)).id}`, { decision: "deny" });
+  expect((await editor.asked("$/cancel_request")).params).toEqual({ requestId: second.id });
+  editor.choose(second, "allow");
+  expect(await answer).toEqual(done);
+  expect(["here", "there"].map((name) => existsSync(join(cwd, name)))).toEqual([true, false]);
+  expect(editor.calls().map(({ status }) => status)).toEqual(["completed", "failed"]);
+  expect(editor.updates("notice")).toMatchObject([{ title: "This was declined elsewhere: touch there" }]);
+
+  const hasWeather = () => JSON.stringify(it.lastRequest.tools).includes("mcp__My_weather__");
+  expect(hasWeather()).toBe(true);
+  const { projectId } = await it.get(`/api/chats/${sessionId}`);
+  await it.say(await it.chat({ id: projectId }), "Another chat");
+  expect(hasWeather()).toBe(false);
+
+  const uriOf = (name) => pathToFileURL(join(cwd, name)).href;
+  const link = { type: "resource_link", name: "saved.txt", uri: uriOf("saved.txt") };
+  const embedded = { type: "resource", resource: { uri: uriOf("new file.txt"), text: "only in the editor" } };
+  await editor.prompt(sessionId, "Read", link, embedded);
+  expect(it.lastRequest.text).toContain("on the disk");
+  expect(it.lastRequest.text).toContain("only in the editor");
+
+  const valuesOf = ({ configOptions }) => configOptions.map(({ currentValue }) => currentValue);
+  expect(valuesOf(await editor.set(sessionId, "mode", "allow"))).toEqual(["allow", other, "default"]);
+  editor.forget();
+  expect(await editor.prompt(sessionId, "/effort high")).toEqual(done);
+  expect(valuesOf(await editor.update("config_option_update"))).toEqual(["allow", other, "high"]);
+
+  editor.forget();
+  await it.say(chat, "From the web");
+  await editor.update("usage_update");
+  expect([editor.text("user_message_chunk"), editor.text()]).toEqual(["From the web", "You said: From the web"]);
+
+  for (const method of ["session/cancel", "session/close"]) {
+    editor.forget();
+    it.api.next({ text: "And so on", stall: "after" });
+    const stalled = editor.prompt(sessionId, "Never end");
+    await editor.update("agent_message_chunk");
+    if (method === "session/close") await editor.request(method, { sessionId });
+    else editor.send({ method, params: { sessionId } });
+    expect(await stalled).toEqual({ stopReason: "cancelled" });
+    expect((await it.get(`/api/chats/${sessionId}/turns`)).items[0].status).toBe("stopped");
+  }
+  expect(await editor.prompt(sessionId, "Closed")).toMatchObject({ code: -32_002 });
+
+  editor.forget();
+  await editor.request("session/resume", { sessionId, cwd });
+  expect(editor.text()).toBe("");
+  it.api.next({ error: { status: 400, message: "No such thing" } });
+  expect((await editor.prompt(sessionId, "Fail")).message).toContain("No such thing");
+
+  it.api.next(bash("sleep 60"));
+  const interrupted = editor.prompt(sessionId, "Wait");
+  await editor.update("tool_call");
+  await it.restart();
+  expect(await interrupted).toMatchObject({ code: -32_603, message: expect.stringMatching(/server|Throughline/) });
+  expect(editor.calls()).toMatchObject([{ status: "failed" }]);
+  expect(await editor.prompt(sessionId, "Once more")).toEqual(done);
+  expect(hasWeather()).toBe(true);
+  expect(await editor.leave()).toEqual([0, null]);
+});
+
+test("a folder finds its project, and a bad message gets an error while the next one works", async () => {
+  const it = await install(withoutAgent);
+  const hooks = { Stop: [{ hooks: [{ type: "command", command: "touch ran" }] }] };
+  const path = it.folder({ "part/.claude/settings.json": JSON.stringify({ hooks }) });
+  const git = (...args) =>
+    execFileSync("git", ["-c", "user.name=A", "-c", "user.email=a@example.com", ...args], { cwd: path, env: it.env });
+  git("init", "--quiet");
+  git("commit", "--quiet", "--allow-empty", "-m", "Start");
+  const project = await it.project({ path, denyRules: ["Bash(rm *)"], startInWorktree: true });
+  const { worktree } = await it.chat(project);
+  const link = join(it.root, "link");
+  symlinkSync(path, link);
+  const editor = await startEditor(it);
+  const chatIn = async (cwd) => it.get(`/api/chats/${await editor.open(cwd)}`);
+
+  const linked = await chatIn(link);
+  expect(linked).toMatchObject({ projectId: project.id, worktree: null });
+  expect(await chatIn(worktree)).toMatchObject({ projectId: project.id, worktree });
+  expect((await editor.request("session/list", { cwd: link })).sessions).toMatchObject([
+    { sessionId: linked.id, cwd: link },
+  ]);
+  const part = await chatIn(join(path, "part"));
+  const restricted = { path: join(path, "part"), trusted: null, permissions: "ask", denyRules: ["Bash(rm *)"] };
+  expect(await it.get(`/api/projects/${part.projectId}`)).toMatchObject(restricted);
+  const answer = editor.prompt(part.id, "Hello");
+  const trust = await editor.asked();
+  expect(trust.params.toolCall.content[0].content.text).toContain("touch ran");
+  editor.choose(trust, "deny");
+  expect(await answer).toEqual(done);
+  expect((await it.get(`/api/projects/${part.projectId}`)).trusted).toBe(false);
+
+  editor.write("{broken");
+  expect(await editor.next(({ error }) => error)).toMatchObject({ id: null, error: { code: -32_700 } });
+  const sessionId = linked.id;
+  const text = (text) => ({ sessionId, prompt: [{ type: "text", text }] });
+  for (const [method, params, code] of [
+    ["session/dance", {}, -32_601],
+    ["session/prompt", { sessionId }, -32_602],
+    ["session/prompt", text(" "), -32_602],
+    ["session/prompt", text("x".repeat(limits.editorMessageBytes)), -32_600],
+    ["session/prompt", { ...text("Hello"), sessionId: "none" }, -32_002],
+    ["session/load", { sessionId: "..", cwd: path, mcpServers: [] }, -32_002],
+    ["session/new", { cwd: "here", mcpServers: [] }, -32_602],
+    ["session/new", { cwd: join(path, "missing"), mcpServers: [] }, -32_602],
+    ["session/set_config_option", { sessionId, configId: "model", value: "no/such" }, -32_602],
+  ])
+    expect(await editor.request(method, params), method).toMatchObject({ code });
+  expect(await editor.prompt(sessionId, "Still there?")).toEqual(done);
+
+  expect(await editor.leave("session/new", { cwd: path, mcpServers: [] })).toEqual([0, null]);
+  expect(editor.messages.find(({ id }) => id === "last").result).toHaveProperty("sessionId");
+});
+
+test("acpx and another editor that start at once get one server, which outlives both", async () => {
+  const it = await install({ ...withoutAgent, server: "none" });
+  const cwd = it.folder();
+  const started = () => [...readFileSync(join(it.dataFolder, "server.log"), "utf8").matchAll(/as process (\d+)/g)];
+  onTestFinished(() => {
+    for (const [, pid] of started()) process.kill(Number(pid), "SIGKILL");
+  });
+  it.api.next(bash("touch made"), "Made it.");
+  const acpx = [process.execPath, fileURLToPath(new URL("../../node_modules/acpx/dist/cli.js", import.meta.url))];
+  const agent = [...briefCli, "acp", "--port", "0"].map((word) => JSON.stringify(word)).join(" ");
+  const args = ["--agent", agent, "--approve-all", "--format", "json", "exec", "Make it"];
+  const [{ code, stdout }] = await Promise.all([
+    runCli(acpx, args, { cwd, env: it.env }),
+    startEditor(it).then(async (editor) => {
+      expect(await editor.open(cwd)).toEqual(expect.any(String));
+      await editor.kill();
+    }),
+  ]);
+  expect(code).toBe(0);
+  expect(existsSync(join(cwd, "made"))).toBe(true);
+  const traffic = stdout.trim().split("\n").map(JSON.parse);
+  const open = [];
+  for (const message of traffic) {
+    if (message.method && "id" in message) open.push(message.method);
+    expect(faultsOf(message, message.method ?? open.pop())).toEqual([]);
+  }
+  expect(traffic.at(-1).result).toEqual(done);
+
+  expect(started().map(([, pid]) => isRunning(pid))).toEqual([true]);
+  it.url = readFileSync(join(it.dataFolder, "server-url"), "utf8").trim();
+  expect((await it.get("/api/projects")).items).toHaveLength(1);
+  expect((await it.get("/api/chats")).items).toHaveLength(2);
+});
