@@ -12,6 +12,8 @@ import {
   insertPairing,
   noteDeviceUse,
   readDevices,
+  replaceDeviceSecrets,
+  setFirstDeviceKey,
   takePairing,
 } from "../store/devices.ts";
 import { now } from "../store/schema/tables.ts";
@@ -21,7 +23,16 @@ import { Revocations } from "./revocations.ts";
 
 const newSecret = (): string => randomBytes(32).toString("base64url");
 
-/** The browsers that have signed in, each with a secret of its own. Only the hashes are stored. */
+const hashOfKey = (key: string | undefined): string | null => (key ? sha256(key) : null);
+
+interface FoundDevice {
+  device: Device;
+  revoked: AbortSignal;
+  /** The device has a key, and the caller did not give it. */
+  lacksKey: boolean;
+}
+
+/** The browsers that have signed in, each with a secret and a key of its own. Only the hashes are stored. */
 export class Devices {
   private readonly revocations: Revocations;
 
@@ -44,9 +55,16 @@ export class Devices {
   }
 
   /** Gives the new device's secret. */
-  async add(device: Pick<Device, "name" | "user"> & { issuer: string }): Promise<string> {
+  async add(device: Pick<Device, "name" | "user"> & { issuer: string }, key?: string): Promise<string> {
     const secret = newSecret();
-    const row = { ...device, id: randomUUID(), hash: sha256(secret), createdAt: now(), usedAt: now() };
+    const row = {
+      ...device,
+      id: randomUUID(),
+      hash: sha256(secret),
+      keyHash: hashOfKey(key),
+      createdAt: now(),
+      usedAt: now(),
+    };
     await this.store.write(
       async ({ db }) => insertDevice(db, { ...row, name: numberedName(row.name, await readDevices(db)) }),
       { area: "access" },
@@ -55,13 +73,29 @@ export class Devices {
     return secret;
   }
 
-  async find(secret: string): Promise<{ device: Device; revoked: AbortSignal } | null> {
-    const device = await findDevice(this.store.db, sha256(secret));
-    if (!device) return null;
-    // A full disk must not keep anyone from reading.
+  /** Gives a device a new secret, and forgets its old one and its key. */
+  async renew(id: string, key?: string): Promise<string> {
+    const secret = newSecret();
+    const secrets = { hash: sha256(secret), keyHash: hashOfKey(key) };
+    await this.store.write(({ db }) => replaceDeviceSecrets(db, id, secrets), { area: "access" });
+    return secret;
+  }
+
+  /** A device that has no key yet, as after a redirect or an upgrade, keeps the first that it gives. */
+  async find(secret: string, key?: string): Promise<FoundDevice | null> {
+    const given = { hash: sha256(secret), keyHash: hashOfKey(key) };
+    let found = await findDevice(this.store.db, given.hash);
+    // A full disk must not keep anyone from reading, so neither write has to succeed.
+    if (key && found?.keyHash === null) {
+      await this.store.write(({ db }) => setFirstDeviceKey(db, given), { area: "access" }).catch(() => {});
+      found = await findDevice(this.store.db, given.hash);
+    }
+    if (!found) return null;
+    const { keyHash, ...device } = found;
     if (Date.now() - Date.parse(device.usedAt) > limits.tokenUseMs)
       await this.store.write(({ db }) => noteDeviceUse(db, device.id), { area: "access" }).catch(() => {});
-    return { device, revoked: this.revocations.signalOf(device.id) };
+    const lacksKey = keyHash !== null && keyHash !== given.keyHash;
+    return { device, revoked: this.revocations.signalOf(device.id), lacksKey };
   }
 
   /** Signs out the devices that came in under another token, or as a user who is no longer allowed. */

@@ -13,8 +13,18 @@ export function readDevices(db: Database): Promise<Device[]> {
   return db.selectFrom("devices").select(shown).orderBy("usedAt", "desc").orderBy("id").execute();
 }
 
-export function findDevice(db: Database, hash: string): Promise<Device | undefined> {
-  return db.selectFrom("devices").select(shown).where("hash", "=", hash).executeTakeFirst();
+type Secrets = Pick<Tables["devices"], "hash" | "keyHash">;
+
+export function findDevice(db: Database, hash: string): Promise<(Device & Pick<Secrets, "keyHash">) | undefined> {
+  return db.selectFrom("devices").select(shown).select("keyHash").where("hash", "=", hash).executeTakeFirst();
+}
+
+export async function setFirstDeviceKey(db: Database, { hash, keyHash }: Secrets): Promise<void> {
+  await db.updateTable("devices").set({ keyHash }).where("hash", "=", hash).where("keyHash", "is", null).execute();
+}
+
+export async function replaceDeviceSecrets(db: Database, id: string, secrets: Secrets): Promise<void> {
+  await db.updateTable("devices").set(secrets).where("id", "=", id).execute();
 }
 
 export async function noteDeviceUse(db: Database, id: string): Promise<void> {

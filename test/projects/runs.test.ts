@@ -73,7 +73,8 @@ test("a run shows its ports, and ends with all that it started once its chat or 
 test.each([
   [null, false, "127.0.0.1", "http://localhost:80/"],
   [null, false, "box.local", "http://box.local:80/"],
-  ["::1", true, "localhost", "http://localhost:80/"],
+  [null, false, "localhost", "http://127.0.0.1:80/"],
+  ["::1", true, "localhost", "http://[::1]:80/"],
   ["127.0.0.1", true, "box.local", null],
   ["fd00::2", false, "box.local", "http://[fd00::2]:80/"],
 ])("a port on %s (loopback: %s), seen from %s, is at %s", (host, isLoopbackOnly, viewer, url) => {

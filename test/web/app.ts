@@ -20,6 +20,12 @@ function startNoAgentOnOpening() {
     String(args[0]).endsWith("/prepare?tentative=true") ? new Response(null, { status: 204 }) : fetch(...args);
 }
 
+/** The device's key stays, as its cookie does. */
+function forgetInput() {
+  for (const name of Object.keys(localStorage)) if (name !== "device key") localStorage.removeItem(name);
+  sessionStorage.clear();
+}
+
 /** One server and one browser for the tests of a file. */
 export function sharedWeb(options) {
   let web = null;
@@ -48,7 +54,7 @@ export function sharedWeb(options) {
     context.on("weberror", onError).on("console", onLine);
     onTestFinished(async () => {
       // The next test shares the tab, and must not find this one's unsaved input.
-      await tab.evaluate(() => [localStorage.clear(), sessionStorage.clear()]).catch(() => {});
+      await tab.evaluate(forgetInput).catch(() => {});
       await Promise.all(context.pages().map((page) => (page === tab ? page.goto("about:blank") : page.close())));
       await Promise.all([context.setOffline(false), tab.setViewportSize(device.viewport)]);
       context.off("weberror", onError).off("console", onLine);

@@ -2,24 +2,31 @@ import { limits } from "../../src/chat/limits.ts";
 import type { FileBlock } from "../../src/chat/message.ts";
 import { accepted, createClient, unwrap } from "../../src/server/client.ts";
 import { forgetUnsaved } from "../ui/unsaved.ts";
+import { deviceKey } from "./device-key.ts";
 
 export { unwrap };
 
-export const api = createClient({ url: location.origin, fetch: fetchWithKey });
+export const api = createClient({ url: location.origin, fetch: fetchOnce });
+
+function fetchAsDevice(url: RequestInfo | URL, init: RequestInit): Promise<Response> {
+  const headers = new Headers(init.headers);
+  headers.set("device-key", deviceKey());
+  return fetch(url, { ...init, headers });
+}
 
 /** This maps each unanswered request to its idempotency key. */
 const openKeys = new Map<string, string>();
 
 /** A request that is resent before its response arrives keeps its key, so the server carries it out once. */
-async function fetchWithKey(url: RequestInfo | URL, init: RequestInit = {}): Promise<Response> {
+async function fetchOnce(url: RequestInfo | URL, init: RequestInit = {}): Promise<Response> {
   const { method, body = "" } = init;
   const headers = new Headers(init.headers);
-  if (method !== "POST" || typeof body !== "string" || headers.has("idempotency-key")) return fetch(url, init);
+  if (method !== "POST" || typeof body !== "string" || headers.has("idempotency-key")) return fetchAsDevice(url, init);
   const request = `${url} ${body}`;
   const key = openKeys.get(request) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
   openKeys.set(request, key);
   headers.set("idempotency-key", key);
-  const response = await fetch(url, { ...init, headers });
+  const response = await fetchAsDevice(url, { ...init, headers });
   // A proxy may give up on a request that the server goes on with.
   if (response.status < 500 && openKeys.get(request) === key) openKeys.delete(request);
   return response;
@@ -49,7 +56,7 @@ export function uploadFile(file: File): Promise<FileBlock> {
 
 export async function signIn(proof: { token: string } | { code: string }): Promise<void> {
   const headers = { "content-type": "application/json" };
-  await accepted(fetch("/sign-in", { method: "POST", headers, body: JSON.stringify(proof) }));
+  await accepted(fetchAsDevice("/sign-in", { method: "POST", headers, body: JSON.stringify(proof) }));
 }
 
 export async function signInMethods(): Promise<{ openId: boolean }> {
@@ -57,6 +64,6 @@ export async function signInMethods(): Promise<{ openId: boolean }> {
 }
 
 export async function signOut(): Promise<void> {
-  await accepted(fetch("/sign-out", { method: "POST" }));
+  await accepted(fetchAsDevice("/sign-out", { method: "POST" }));
   forgetUnsaved();
 }

@@ -1,4 +1,5 @@
 import { limits } from "../../src/chat/limits.ts";
+import { deviceKey } from "./device-key.ts";
 
 interface Follower<Event> {
   /** This is called before each connection, so that the path can say where to resume. */
@@ -26,7 +27,7 @@ export function follow<Event extends { type: string }>({ path, onEvent, onOpen, 
 
   function connect(): void {
     disconnect();
-    socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}${path()}`);
+    socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}${path()}`, `device-key.${deviceKey()}`);
     after(limits.silentStreamMs, lose);
     socket.onclose = lose;
     socket.onopen = () => {

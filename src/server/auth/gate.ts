@@ -15,12 +15,28 @@ export function wrongToken(): Problem {
   return new Problem("unauthorized", "The token is missing or wrong.", remedy);
 }
 
+function missingKey(): Problem {
+  const remedy = "Sign in again in the web app. A script sends a token as `Authorization: Bearer <token>`.";
+  return new Problem("unauthorized", "This cookie came without the key that its browser keeps.", remedy);
+}
+
 /** The issuer is stored with each device, so that a new token signs them all out. */
 export function issuerOf(token: string): string {
   return digest("issuer", token);
 }
 
-/** Knows the three credentials: the server's own token, a token made for a program, and a device's cookie. */
+/**
+ * An image or a download cannot send a header, so the cookie alone opens these. Each needs an id that cannot be guessed,
+ * or tells nothing of the user's.
+ */
+const linkedPaths = /^\/api\/(files\/[^/]+|projects\/[^/]+\/raw|chats\/[^/]+\/export|openapi\.json)$/;
+
+/** A browser lets a WebSocket set no header but its protocol. */
+function deviceKeyOf({ req }: Context): string | undefined {
+  return req.header("device-key") ?? req.header("sec-websocket-protocol")?.match(/^device-key\.(.+)/)?.[1];
+}
+
+/** Knows the three credentials: the server's own token, a token made for a program, and a device's cookie and key. */
 export class Gate {
   readonly guesses = new Guesses();
   /** Browsers share cookies among a host's ports, so each server's has its own name. */
@@ -45,12 +61,16 @@ export class Gate {
     return timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(this.token)));
   }
 
-  /** Gives the browser a cookie that scripts cannot read, unless it has one for this user. */
+  /** Gives the browser a cookie that scripts cannot read. One that has a cookie for this user stays the same device. */
   async admit(c: Context, user: string | null): Promise<void> {
-    if ((await this.deviceOf(c))?.device.user === user) return;
-    await this.dismiss(c);
+    const { devices } = this.app;
+    const known = (await this.deviceOf(c))?.device;
+    if (known && known.user !== user) await devices.revoke(known.id);
     const name = deviceNameOf(c.req.header("user-agent") ?? "");
-    const secret = await this.app.devices.add({ name, user, issuer: issuerOf(this.token) });
+    // The browser may have lost its key. Its old cookie must not be left free to choose the next.
+    const secret = await (known?.user === user
+      ? devices.renew(known.id, deviceKeyOf(c))
+      : devices.add({ name, user, issuer: issuerOf(this.token) }, deviceKeyOf(c)));
     const secure = ownOrigin(c, this.publicUrl).startsWith("https:");
     setCookie(c, this.cookieName, secret, { httpOnly: true, sameSite: "Strict", secure, maxAge: limits.signInSeconds });
   }
@@ -58,6 +78,7 @@ export class Gate {
   async dismiss(c: Context): Promise<void> {
     const found = await this.deviceOf(c);
     if (!found) return;
+    if (found.lacksKey) throw missingKey();
     await this.app.devices.revoke(found.device.id);
     deleteCookie(c, this.cookieName);
   }
@@ -75,12 +96,13 @@ export class Gate {
   private async accessOfCookie(c: Context): Promise<Access> {
     const found = await this.deviceOf(c);
     if (!found) throw wrongToken();
+    if (found.lacksKey && !(c.req.method === "GET" && linkedPaths.test(c.req.path))) throw missingKey();
     c.set("device", found.device);
     return this.app.tokens.ownerAccess.until(found.revoked);
   }
 
   private async deviceOf(c: Context): ReturnType<Throughline["devices"]["find"]> {
     const secret = getCookie(c, this.cookieName);
-    return secret ? this.app.devices.find(secret) : null;
+    return secret ? this.app.devices.find(secret, deviceKeyOf(c)) : null;
   }
 }

@@ -31,6 +31,7 @@ export async function addSafety(db: Database): Promise<void> {
   await extendSearch(db);
   await createFollowingTables(db);
   await createChatServers(db);
+  await addDeviceKeys(db);
 }
 
 /** SQLite now stores a NUL and U+FFFF as PostgreSQL does. This comes first, since no step could read them whole. */
@@ -389,4 +390,8 @@ async function createChatServers(db: Database): Promise<void> {
     .addColumn("chatId", "text", goesWith("chats", key))
     .addColumn("servers", "text", required)
     .execute();
+}
+
+async function addDeviceKeys(db: Database): Promise<void> {
+  await db.schema.alterTable("devices").addColumn("keyHash", "text").execute();
 }

@@ -221,7 +221,8 @@ export interface Tables
     createdAt: string;
   };
   /** `issuer` is a digest of the server's token when the device signed in. */
-  devices: Device & { hash: string; issuer: string };
+  /** `hash` is of the cookie. `keyHash` is of the key in the browser's storage, once that has been sent. */
+  devices: Device & { hash: string; keyHash: string | null; issuer: string };
   /** `deviceId` is the device that showed the code, if one did. */
   pairings: { hash: string; deviceId: string | null; expiresAt: string };
   terminals: { chatId: string; session: Json };
