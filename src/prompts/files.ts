@@ -10,8 +10,9 @@ import { mentionsIn } from "../text/mentions.ts";
 import { describeUnreadable } from "../wording/models.ts";
 import type { ChatContext } from "../workspace/chat-context.ts";
 import type { FileDeps } from "./mentioned-files.ts";
+import { noteOfReverts } from "./reverts.ts";
 
-/** A prompt as it joins the log: with the files that it mentions, and a notice of each that the model does not get. */
+/** A prompt as it joins the log: with the files that it mentions, any reverts, and a notice of what the model does not get. */
 export interface CompletedPrompt {
   prompt: Prompt;
   notices: Message[];
@@ -37,6 +38,8 @@ export async function completePrompt(
       : await (await import("./mentioned-files.ts")).readMentionedFiles(deps, context, mentions);
   // A prompt that is read back from the log has the copies of its first run.
   const prompt = { ...typed, files: [...typed.files.filter(({ mentioned }) => !mentioned), ...files] };
+  const reverts = await noteOfReverts(deps.store, context.chat);
+  if (reverts && !prompt.files.some(({ hash }) => hash === reverts.hash)) prompt.files.push(reverts);
   const unreadable = describeUnreadable(model, prompt.files);
   const texts = unreadable ? [...refusals, `${unreadable} Retry with another model if it matters.`] : refusals;
   return { prompt, notices: texts.map((text) => textMessage("notice", text)) };
@@ -48,7 +51,7 @@ export async function completePrompt(
  */
 export async function withLoggedFiles(db: Database, prompts: Prompt[]): Promise<Prompt[]> {
   const [first, ...later] = prompts;
-  if (!first || mentionsIn(first.text).length === 0) return prompts;
+  if (!first) return prompts;
   const { message } = await readEntry(db, first.id);
   return [{ ...first, files: filesOf(message?.blocks ?? []) }, ...later];
 }

@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { install } from "../harness/index.ts";
+import { install, timesSent } from "../harness/index.ts";
 import { git, read, repository, run, summary } from "./repositories.ts";
 import { changesOf, quickChat, startCommand } from "./restoring.ts";
 
@@ -51,6 +51,12 @@ test("a chat's diff is live, and follows a revert of a hunk, of a file and its u
   await t.post(`/api/chats/${chat.id}/revert/undo`, {});
   expect(read(path, "a.txt")).toBe(lines.replace("line 10", "mine").replace("line 19", "nineteen"));
   expect((await t.get(`/api/chats/${chat.id}/rewind/restores`)).items).toEqual([]);
+
+  await t.say(chat, "Go on");
+  await t.say(chat, "And on");
+  const told =
+    '- Reverted one hunk of the changes to "a.txt".\n- Reverted changes to "a.txt".\n- Undid a revert of "a.txt".';
+  expect(timesSent(t.lastRequest, told)).toBe(1);
 });
 
 test("a branch is compared with where it left its base, and every kind of file is reverted byte for byte", async () => {

@@ -39,4 +39,11 @@ test("comments keep their lines and their focus while the agent works, and are s
   await countOf(comment).toBe(0);
   await run(t, chat, "echo 181 >> a.txt");
   await expect.poll(() => button(page, "Viewed a.txt").getAttribute("aria-pressed")).toBe("false");
+
+  await run(t, chat, "sed -i s/^150$/changed/ a.txt");
+  await page.goto(
+    `/chats/${chat.id}/review?turn=${(await t.get(`/api/chats/${chat.id}/checkpoints`)).items.at(-1).turnId}`,
+  );
+  await button(page, "Show lines above").click();
+  await textOf(page.getByRole("group", { name: "Lines of a.txt" })).toMatch(/^ Show lines above37127.*56146@@/);
 });

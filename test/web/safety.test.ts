@@ -18,6 +18,9 @@ test("markup from the user, the model, a tool and a file stays text", async () =
   web.it.api.next(bash("cat page.html"), reply);
   await say(page, markup);
 
+  await log(page)
+    .getByRole("button", { name: /cat page\.html/ })
+    .click();
   await expect.poll(async () => (await log(page).textContent()).split(markup)).toHaveLength(5);
   await textOf(page.getByRole("heading", { level: 1 })).toBe(markup);
   expect(await page.locator("#raw").count()).toBe(0);

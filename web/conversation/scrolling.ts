@@ -3,6 +3,10 @@ import { createContext, type RefObject, useCallback, useEffect, useLayoutEffect,
 /** Scroll positions are fractions of a pixel, and a finger stops a little short. */
 const NEAR_END_PX = 24;
 
+/** A scroll that a gesture began may go on this long after it. */
+const GESTURE_MS = 1000;
+const GESTURES = ["wheel", "touchmove", "keydown", "pointerdown"];
+
 /** An element sends this before it scrolls itself into view, so that the view stops following. */
 export const REVEAL_EVENT = "reveal";
 
@@ -41,11 +45,18 @@ export function useScrolling(firstKey: string | undefined, isExcerpt: boolean): 
   useEffect(() => {
     const box = viewport.current;
     if (!box) return;
+    let gestureAt = Number.NEGATIVE_INFINITY;
+    const noteGesture = (): void => {
+      gestureAt = performance.now();
+    };
     const judge = (): void => {
       const state = last.current;
       const toEnd = box.scrollHeight - box.scrollTop - box.clientHeight;
       // A resize also moves the view, so only a move up without shrinking content comes from the user.
-      const wentUp = box.scrollTop < state.top && box.scrollHeight >= state.height && toEnd > 1;
+      const rose = box.scrollTop < state.top && box.scrollHeight >= state.height && toEnd > 1;
+      // Content that is replaced can shrink and grow within one frame, which leaves the view a little higher.
+      const isNudge = box.scrollHeight > state.height && state.top - box.scrollTop <= NEAR_END_PX;
+      const wentUp = rose && (!isNudge || performance.now() - gestureAt < GESTURE_MS);
       const wentDown = box.scrollTop > state.top;
       if (wentUp || state.isExcerpt) state.isFollowing = false;
       else if (toEnd <= (wentDown ? NEAR_END_PX : 1)) state.isFollowing = true;
@@ -68,7 +79,9 @@ export function useScrolling(firstKey: string | undefined, isExcerpt: boolean): 
     box.addEventListener("scroll", judge, { passive: true });
     box.addEventListener("click", hold);
     box.addEventListener(REVEAL_EVENT, stop);
+    for (const name of GESTURES) box.addEventListener(name, noteGesture, { passive: true });
     return () => {
+      for (const name of GESTURES) box.removeEventListener(name, noteGesture);
       resizes.disconnect();
       box.removeEventListener("scroll", judge);
       box.removeEventListener("click", hold);

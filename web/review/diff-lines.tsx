@@ -17,10 +17,13 @@ interface DiffLinesProps {
   notes?: { range: Range | null; node: ReactNode }[];
   onPick?: (range: Range, gesture: Gesture) => void;
   onRevertHunk?: (hunk: number) => void;
+  /** This gives what stands above a hunk. The number after the last hunk's is for the end. */
+  aboveHunk?: (hunk: number) => ReactNode;
 }
 
 /** A very long diff is laid out in parts, to keep the page responsive. */
-export function DiffLines({ path, rows: all, isSplit, notes = [], onPick, onRevertHunk }: DiffLinesProps): ReactNode {
+export function DiffLines(props: DiffLinesProps): ReactNode {
+  const { path, rows: all, isSplit, notes = [], onPick, onRevertHunk, aboveHunk } = props;
   const [wanted, setWanted] = useState<number>(limits.laidOutLines);
   const count = Math.max(wanted, ...notes.map(({ range }) => (range?.[1] ?? 0) + 1));
   const rows = useMemo(() => all.slice(0, count), [all, count]);
@@ -50,9 +53,11 @@ export function DiffLines({ path, rows: all, isSplit, notes = [], onPick, onReve
   const children = [
     ...notes.filter(({ range }) => !range).map(({ node }) => node),
     ...pairs.flatMap((pair) => [
+      rows[pair[0] ?? -1]?.sign === "@" && aboveHunk?.(rows[pair[0] ?? -1]?.hunk ?? 0),
       line(pair),
       ...notes.filter(({ range }) => range && pair.includes(range[1])).map(({ node }) => node),
     ]),
+    rows.length > 0 && all.length <= count && aboveHunk?.((rows.at(-1)?.hunk ?? 0) + 1),
   ];
   const digits = String(rows.reduce((most, row) => Math.max(most, row.old ?? 0, row.new ?? 0), 10)).length;
   const picked = picking.range ? rows.slice(picking.range[0], picking.range[1] + 1) : [];

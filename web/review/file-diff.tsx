@@ -5,10 +5,12 @@ import { type ReactNode, type RefObject, useEffect, useMemo, useRef, useState } 
 import { limits } from "../../src/chat/limits.ts";
 import { Counts } from "../changes/counts.tsx";
 import { Tick, type Ticks } from "../changes/ticks.tsx";
+import type { Place } from "../files/place.ts";
 import { Button, IconButton } from "../ui/button.tsx";
 import { CommentCard } from "./comment-card.tsx";
 import { place } from "./comments.ts";
 import { DiffLines } from "./diff-lines.tsx";
+import { HiddenLines } from "./hidden-lines.tsx";
 import { parsePatch } from "./rows.ts";
 import type { Comments } from "./use-comments.ts";
 import type { ReviewedFile } from "./use-diff.ts";
@@ -19,6 +21,7 @@ const [HEADER_PX, LINE_PX, NEAR_PX] = [37, 20, 600];
 export interface FileActions {
   setViewed(file: ReviewedFile, isViewed: boolean): void;
   loadPatch(file: ReviewedFile): Promise<void>;
+  place?: Place;
   comments?: Comments;
   revert?: (file: ReviewedFile, hunk?: number) => void;
   ticks?: Ticks;
@@ -127,7 +130,8 @@ function Header({ file, isViewed, isOpen, onToggle, onViewed, actions }: HeaderP
   );
 }
 
-function Body({ file, isSplit, actions: { comments, revert, loadPatch } }: FileDiffProps): ReactNode {
+function Body({ file, isSplit, actions }: FileDiffProps): ReactNode {
+  const { comments, revert, loadPatch, place: folder } = actions;
   const { path, version, patch, lines, status } = file;
   const rows = useMemo(() => parsePatch(patch ?? ""), [patch]);
   const loading = useMutation({ mutationFn: () => loadPatch(file) });
@@ -142,7 +146,13 @@ function Body({ file, isSplit, actions: { comments, revert, loadPatch } }: FileD
   return (
     <>
       <DiffLines
-        {...{ path, rows, notes }}
+        path={path}
+        rows={rows}
+        notes={notes}
+        aboveHunk={(hunk) =>
+          folder &&
+          hasBothSides && <HiddenLines key={`${version} ${hunk}`} place={folder} path={path} rows={rows} hunk={hunk} />
+        }
         isSplit={isSplit && hasBothSides}
         onPick={comments && ((range, gesture) => comments.pick(shown, range, gesture))}
         onRevertHunk={revert && hasBothSides ? (hunk) => revert(file, hunk) : undefined}

@@ -18,7 +18,7 @@ export function ProjectChanges({ projectId }: { projectId: string }): ReactNode 
   );
   return (
     <div className="card @container flex h-[calc(100dvh-11rem)] min-h-80 flex-col overflow-hidden">
-      <DiffView name={projectId} diff={diff} title={title} actions={{ ticks }}>
+      <DiffView name={projectId} diff={diff} title={title} actions={{ place, ticks }}>
         {status && <StatusNotices status={status} />}
       </DiffView>
       {status && <CommitForm place={place} status={status} refetch={diff.refetch} />}

@@ -59,7 +59,7 @@ export function ReviewTab({ chat }: { chat: Chat }): ReactNode {
         diff={diff}
         title={<ScopePicker chat={chat} scope={scope} diff={diff} onChange={show} />}
         startAt={params.get("file")}
-        actions={{ comments, revert, ticks: status && ticks }}
+        actions={{ place, comments, revert, ticks: status && ticks }}
       >
         <LastRestore chatId={chat.id} />
         {status && <TrustNotice projectId={chat.projectId} />}

@@ -166,13 +166,14 @@ async function carryOut(
   const chosen = new Set(edits);
   const skipped = plan.files.filter((file) => !chosen.has(file)).map(({ path }) => fromRaw(path));
   if (edits.length === 0) return { id: null, files: 0, backup: null, skipped };
-  return { ...(await replaceFiles(deps, { kind: "restore", chatId, headId }, shadow, edits, earlierCopies)), skipped };
+  const purpose = { kind: "restore", chatId, headId, note: null } as const;
+  return { ...(await replaceFiles(deps, purpose, shadow, edits, earlierCopies)), skipped };
 }
 
 /** The copies and the row come before any file is touched, so that a change that breaks off can be undone too. */
 export async function replaceFiles(
   deps: ProjectDeps,
-  purpose: Pick<RestoreRow, "kind" | "chatId" | "headId">,
+  purpose: Pick<RestoreRow, "kind" | "chatId" | "headId" | "note">,
   shadow: ShadowRepository,
   edits: Edit[],
   earlierCopies: string | null,

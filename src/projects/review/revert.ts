@@ -16,7 +16,7 @@ import { fromRaw } from "../git/raw-paths.ts";
 import { hunksOf, withoutHunk } from "./hunks.ts";
 import { readSides, type Sides, storeFiles } from "./sides.ts";
 
-/** Takes back files, or one hunk, of a diff. It changes the folder alone: no index, no commit and no message. */
+/** Takes back files, or one hunk, of a diff. It changes the folder alone, with no index and no commit. */
 export async function revert(
   deps: ProjectDeps,
   checkpoints: Checkpoints,
@@ -41,7 +41,8 @@ export async function revert(
       const [path, obstacle] = blocked.map(fromRaw);
       throw new Problem("conflict", `${path} cannot come back while ${obstacle} is in its way.`, "Move that away.");
     }
-    return replaceFiles(deps, { kind: "revert", chatId, headId }, shadow, edits, null);
+    const note = `Reverted ${hunk === undefined ? "changes" : "one hunk of the changes"} to ${namesOf(edits)}.`;
+    return replaceFiles(deps, { kind: "revert", chatId, headId, note }, shadow, edits, null);
   });
 }
 
@@ -70,8 +71,13 @@ export async function undoRevert(
       const remedy = copies ? `Take what you need from the copy in ${copies}` : "Change the file by hand.";
       throw new Problem("conflict", `Nothing was undone, since ${fromRaw(clash.path)} has changed again.`, remedy);
     }
-    return replaceFiles(deps, { kind: "revert", chatId, headId }, shadow, files, copies);
+    const note = `Undid a revert of ${namesOf(files)}.`;
+    return replaceFiles(deps, { kind: "revert", chatId, headId, note }, shadow, files, copies);
   });
+}
+
+function namesOf(edits: Edit[]): string {
+  return edits.map(({ path }) => JSON.stringify(fromRaw(path))).join(", ");
 }
 
 function requireShown(shown: Changes, { edits }: Sides, request: RevertRequest): Changes["files"] {

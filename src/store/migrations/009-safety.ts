@@ -192,6 +192,7 @@ async function addRestores(db: Database): Promise<void> {
     .addColumn("after", "text", required)
     .addColumn("files", "integer", required)
     .addColumn("copies", "integer", required)
+    .addColumn("note", "text")
     .addColumn("createdAt", "text", required)
     .execute();
   await db.schema.createIndex("restoresByChat").on("restores").column("chatId").execute();

@@ -218,10 +218,11 @@ export interface Tables
     files: number;
     /** How many of them it replaced or removed. */
     copies: number;
+    /** What the agent is told of a revert. */
+    note: string | null;
     createdAt: string;
   };
-  /** `issuer` is a digest of the server's token when the device signed in. */
-  /** `hash` is of the cookie. `keyHash` is of the key in the browser's storage, once that has been sent. */
+  /** `issuer` is a digest of the server's token when the device signed in. `keyHash` is null until it sends its key. */
   devices: Device & { hash: string; keyHash: string | null; issuer: string };
   /** `deviceId` is the device that showed the code, if one did. */
   pairings: { hash: string; deviceId: string | null; expiresAt: string };
