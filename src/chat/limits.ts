@@ -361,6 +361,8 @@ export const limits = {
   /** Changes are gathered for this long, and a file whose chat is at work is tried again after that long. */
   followedPauseMs: 150,
   followedRetryMs: 1000,
+  /** A folder that cannot be watched or opened is tried again after this long. */
+  followedRewatchMs: 30_000,
   /** A prompt waits this long for an import to let its chat's file be read. */
   followedSendWaitMs: 5000,
   /** More changed files than this join the backlog, behind the sessions that are running. */

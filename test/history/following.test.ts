@@ -1,6 +1,7 @@
-import { appendFileSync, cpSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import watcher from "@parcel/watcher";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { limits } from "../../src/chat/limits.ts";
 import { cluster } from "../cluster/steps.ts";
 import { install, other } from "../harness/index.ts";
@@ -50,8 +51,9 @@ test("a session appears and grows by its new bytes, also after a restart, and lo
   one.session.exchange("two", "ok").exchange("three", "ok", { padding: "x".repeat(limits.followedTailBytes) });
   one.write(one.session.text().length - 20);
   await said(t, chat).toBe("one ok two ok three");
-  one.write();
+  one.write(one.session.text().length - 1);
   await said(t, chat).toBe("one ok two ok three ok");
+  one.write();
   spoil(one);
   one.say("four");
   await said(t, chat).toBe("one ok two ok three ok four ok");
@@ -102,7 +104,50 @@ test("a prompt goes on from the newest state, and then each side is a branch", a
   expect(readFileSync(one.path, "utf8")).toBe(one.session.text());
 });
 
-test("what was erased or undone stays so, though its file grows or moves, and off is off", async () => {
+test("a rewind here stands while the terminal goes on, until the user returns to its branch", async () => {
+  const t = await install();
+  const one = terminal(t, "one");
+  one.say("two");
+  await follow(t);
+  await titles(t).toEqual(["one"]);
+  const [chat] = await chatsOf(t);
+  const branch = async (prompt) =>
+    (await t.get(`/api/chats/${chat.id}/branches`)).items.find(({ lastPrompt }) => lastPrompt === prompt);
+  await t.post(`/api/chats/${chat.id}/rewind`, { afterEntry: (await t.messages(chat))[1].id });
+  one.say("three");
+  await expect.poll(() => branch("three")).toBeDefined();
+  await said(t, chat).toBe("one ok");
+  await t.post(`/api/chats/${chat.id}/rewind`, { afterEntry: (await branch("three")).headEntry });
+  one.say("four");
+  await said(t, chat).toBe("one ok two ok three ok four ok");
+});
+
+test("a folder that cannot be watched or opened is reported, and tried again", async () => {
+  const { followedRewatchMs } = limits;
+  limits.followedRewatchMs = 500;
+  const subscribe = vi.spyOn(watcher, "subscribe");
+  subscribe.mockRejectedValue(new Error("inotify_add_watch on 'projects' failed: No space left on device"));
+  onTestFinished(() => {
+    subscribe.mockRestore();
+    Object.assign(limits, { followedRewatchMs });
+  });
+  const t = await install();
+  const faults = () => expect.poll(async () => (await t.get("/api/following")).failed.map(({ reason }) => reason));
+  terminal(t, "one");
+  const loop = join(t.home, ".claude/projects/loop");
+  symlinkSync("loop", loop);
+  await follow(t);
+  await faults().toEqual(
+    expect.arrayContaining([expect.stringContaining("max_user_watches"), "It cannot be opened (ELOOP)."]),
+  );
+  terminal(t, "two");
+  await titles(t).toEqual(["one", "two"]);
+  subscribe.mockRestore();
+  rmSync(loop);
+  await faults().toEqual([]);
+});
+
+test("what was erased, deleted or undone stays so, though its file grows or moves, and off is off", async () => {
   const t = await install();
   const undone = terminal(t, "undone");
   await t.delete(`/api/imports/${(await importPath(t, undone.path)).id}`);
@@ -112,10 +157,15 @@ test("what was erased or undone stays so, though its file grows or moves, and of
   for (const { id } of await chatsOf(t)) await t.library.chats.trash(id).then(() => t.library.chats.erase(id));
   for (const each of [undone, grown, moved]) each.say("more");
   renameSync(moved.path, `${moved.path}.moved`);
-  terminal(t, "last");
+  const last = terminal(t, "last");
   await titles(t).toContain("last");
   await expect.poll(async () => (await t.get("/api/following")).waiting).toBe(0);
   await titles(t).toEqual(["last"]);
+
+  await t.delete(`/api/projects/${(await chatsOf(t))[0].projectId}`);
+  last.say("more");
+  terminal(t, "later");
+  await titles(t).toEqual(["later"]);
 
   await t.delete(`/api/imports/${importId}`);
   expect([await chatsOf(t), (await t.cli(["follow"])).stdout]).toEqual([[], expect.stringContaining("not followed")]);

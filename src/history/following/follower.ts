@@ -28,7 +28,7 @@ import { PathWatcher } from "./watch-paths.ts";
 /** Decides which of this server's files is read when, for as long as following is on. */
 export class Follower {
   readonly marks: RunningMarks;
-  /** Why a path is not watched. */
+  /** Why a path cannot be watched or opened. */
   readonly faults = new Map<string, string>();
   private readonly stopping = new AbortController();
   private readonly job: Job;
@@ -43,6 +43,7 @@ export class Follower {
   private readonly unread: string[] = [];
   private readonly quiet = new Set<string>();
   private working: Promise<void> | undefined;
+  private rewatching: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly deps: HistoryDeps,
@@ -59,7 +60,7 @@ export class Follower {
       changed: (path) => this.note(path),
       failed: (path, err) => {
         deps.log.error({ err, path }, "could not watch a folder");
-        this.faults.set(path, `It cannot be watched: ${messageOf(err)}`);
+        this.watchLater(path, describeWatchFault(err));
         this.note(path);
       },
     });
@@ -100,6 +101,7 @@ export class Follower {
   async stop(): Promise<void> {
     this.stopping.abort();
     this.marks.close();
+    clearTimeout(this.rewatching);
     await Promise.all([this.watcher.close(), this.working]);
     this.files.close();
   }
@@ -112,6 +114,16 @@ export class Follower {
 
   private noteLater(path: string): void {
     setTimeout(() => this.note(path), limits.followedRetryMs).unref();
+  }
+
+  /** Each try lists the path too, so that its sessions still arrive, though late. */
+  private watchLater(path: string, fault: string): void {
+    this.faults.set(path, fault);
+    this.rewatching ??= setTimeout(() => {
+      this.rewatching = undefined;
+      for (const each of this.faults.keys()) void this.watcher.add(each);
+      this.faults.clear();
+    }, limits.followedRewatchMs).unref();
   }
 
   private wake(): void {
@@ -162,7 +174,9 @@ export class Follower {
     if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
     const { store, serverId, dataFolder } = this.deps;
     const stamps = await readStamps(store.db, serverId);
-    return (await findFiles([path], dataFolder, this.job.throttle))
+    const files = await findFiles([path], dataFolder, this.job.throttle);
+    for (const { file, fault, code } of files) if (fault && code && code !== "ENOENT") this.watchLater(file, fault);
+    return files
       .filter((found) => !found.fault && stamps.get(found.file) !== followedStamp(found))
       .sort((a, b) => (a.changedMs ?? 0) - (b.changedMs ?? 0))
       .map(({ file }) => file);
@@ -216,6 +230,13 @@ export class Follower {
       return undefined;
     }
   }
+}
+
+/** Linux reports that its watches have run out as it reports a full disk. */
+function describeWatchFault(err: unknown): string {
+  return /ENOSPC|No space left/.test(messageOf(err))
+    ? "It cannot be watched, since the system's watches have run out. Raise fs.inotify.max_user_watches."
+    : `It cannot be watched: ${messageOf(err)}`;
 }
 
 /** A session in a database has a stamp of its own, so it always may have. */

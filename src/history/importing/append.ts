@@ -1,6 +1,7 @@
 import { anyReaches } from "../../store/branches.ts";
 import { type ChatRow, readChatRow, updateChat } from "../../store/chats.ts";
-import { wasContinued } from "../../store/history/imported.ts";
+import { saveFollowedChat } from "../../store/history/followed.ts";
+import { wasContinued, wasRewound } from "../../store/history/imported.ts";
 import { saveOutcomes } from "../../store/history/imports.ts";
 import {
   countTurns,
@@ -29,7 +30,7 @@ export const alreadyImported = "Already imported.";
 /** Adds to a chat what its files have gained since they were last read. */
 export async function appendToChat(job: Job, source: Source, chatId: string): Promise<void> {
   const { store } = job.deps;
-  const { runtime } = source.found.format;
+  const { runtime, name: program } = source.found.format;
   const places = await readImportedPlaces(store.db, chatId, runtime);
   const gains = await findGains(job, source, places);
   const messages = gains.flatMap(({ entries }) => entries.filter(({ message }) => message)).length;
@@ -51,7 +52,7 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
     const { lastPosition } = await countTurns(db, chatId);
     const start = { chatId, runtime, model: source.model ?? chat.model, time: updatedAt };
     const maker = new RowMaker({ ...start, lastPosition, places }, job);
-    const growth: Growth = { others: [], program: source.found.format.name };
+    const growth: Growth = { others: [], program };
     for (const { branch, entries, storedTip } of added) {
       const isLive = branch === source.transcript.live;
       const beyond = storedTip && isLive ? await headBeyond(db, chat, storedTip) : undefined;
@@ -61,11 +62,15 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
       const head = isBranch && beyond?.turnId !== storedTip?.turnId ? undefined : beyond;
       if (head || !storedTip) maker.moveTo(head ?? (branch.after && places.get(branch.after.key)) ?? null);
       else maker.moveTo(storedTip, await readTurnRow(db, storedTip.turnId));
+      // A user who has gone back here, or to another branch, is not pulled along by the terminal.
+      const isElsewhere = (maker.tip?.id ?? null) !== chat.headId;
+      const isLeft = isLive && job.isFollowing && isElsewhere && (await wasRewound(db, chatId));
+      if (isLeft) await saveFollowedChat(db, chatId, program, { diverged: 1 });
       for (const entry of entries) {
         maker.add(entry);
         if (maker.isFull) await insertHistory(db, maker.take());
       }
-      if (isLive) growth.live = maker.tip?.id;
+      if (isLive && !isLeft) growth.live = maker.tip?.id;
       else if (maker.tip) growth.others.push(maker.tip.id);
     }
     await insertHistory(db, maker.take());

@@ -16,6 +16,8 @@ export interface FoundFile {
   changedMs?: number;
   /** Why it cannot be read. */
   fault?: string;
+  /** The system's code for that fault. */
+  code?: string;
 }
 
 export function fileOf(file: string, { size, mtimeMs, ctimeMs }: Stats): FoundFile {
@@ -76,7 +78,7 @@ export async function findFiles(
 
   async function visit(file: string): Promise<void> {
     await throttle();
-    const refuse = (fault: string): void => void found.push({ file, bytes: 0, stamp: "", fault });
+    const refuse = (fault: string, code?: string): void => void found.push({ file, bytes: 0, stamp: "", fault, code });
     let names: string[] = [];
     try {
       const stats = await stat(file);
@@ -89,7 +91,7 @@ export async function findFiles(
         entered.add(real);
       }
     } catch (error) {
-      refuse(`It cannot be opened (${codeOf(error)}).`);
+      refuse(`It cannot be opened (${codeOf(error)}).`, codeOf(error));
     }
     if (found.length + names.length > limits.importFiles) {
       throw new Problem("too_many", `There are more than ${limits.importFiles} files.`, "Import a smaller folder.");

@@ -56,7 +56,7 @@ export class LineFile {
       this.position = null;
       return;
     }
-    const last = isGrowing && isPlain ? [] : lines.end();
+    const last = isGrowing && isPlain && !lines.endsWhole() ? [] : lines.end();
     this.position = isPlain ? { bytes: last.length > 0 ? end : lineStart, line: lines.line } : null;
     yield last;
   }
@@ -82,6 +82,12 @@ export class Lines {
       this.unfinished = unfinished !== null && unfinished.length < limits.lineChars ? unfinished + part : null;
     }
     return records;
+  }
+
+  /** Returns whether the last line is a whole record that lacks only its line feed. */
+  endsWhole(): boolean {
+    const text = this.unfinished?.trim() ?? "";
+    return text.endsWith("}") && parseRecord(text) !== null;
   }
 
   /** Gives the records of a last line that has no end. */

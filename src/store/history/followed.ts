@@ -67,12 +67,13 @@ export async function forgetFollowedPath(db: Database, serverId: string, path: s
     .execute();
 }
 
-/** Lets a later import pass the file over unread. */
+/** Lets a later import pass the file over unread. One without a stamp lacks its start, and has to be read again. */
 export async function restampOutcome(db: Database, importId: string, file: string, stamp: string): Promise<void> {
   await db
     .updateTable("importFiles")
     .set({ stamp })
     .where((row) => row.and({ importId, file }))
+    .where("stamp", "<>", "")
     .execute();
 }
 
