@@ -16,6 +16,7 @@ const layers = [
   ["src/setup/"],
   ["src/throughline.ts"],
   ["src/server/"],
+  ["src/client/"],
   ["src/cli/"],
 ];
 

@@ -11,6 +11,8 @@ export default defineConfig({
     cli: "src/cli/main.ts",
     throughline: "src/throughline.ts",
     "ai-sdk": "src/library/ai-sdk/index.ts",
+    client: "src/client/index.ts",
+    pi: "src/client/pi/extension.ts",
     testing: "src/testing/index.ts",
   },
   outDir: "dist/lib",

@@ -1,14 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Command } from "commander";
 import { silence } from "../base/logger.ts";
 import { limits } from "../chat/limits.ts";
 import { Problem } from "../chat/problem.ts";
-import { fetchFor } from "../network/fetch.ts";
-import { findServer } from "../server/address.ts";
+import { findConnection } from "../server/address.ts";
 import { type Connection as Address, type Client, createClient } from "../server/client.ts";
-import { readText } from "../setup/data-folder.ts";
 import { hint } from "./hints.ts";
 import { dataFolderFor, type GlobalOptions, prepareInstallation } from "./installation.ts";
 import { print, printJson, warn } from "./output.ts";
@@ -53,19 +50,12 @@ export async function briefly<T>(
  * Returns the client of the server that THROUGHLINE_URL names, or else of the one on the data folder, if there is one.
  */
 export async function serverClient(global: GlobalOptions): Promise<(Address & { api: Client }) | null> {
-  const dataFolder = dataFolderFor(global);
-  const url = (!global.demo && process.env.THROUGHLINE_URL) || (await findServer(dataFolder));
-  if (!url) return null;
-  if (!/^https?:\/\//.test(url) || !URL.canParse(url)) {
-    throw new Problem(
-      "invalid",
-      "THROUGHLINE_URL is not a URL.",
-      "Give one such as http://127.0.0.1:4747, or unset it.",
-    );
-  }
-  const token = process.env.THROUGHLINE_TOKEN?.trim() || readText(join(dataFolder, "token")) || undefined;
-  const address = { url, token, fetch: fetchFor(process.env) };
-  return { api: createClient(address), ...address };
+  const address = await findConnection(
+    dataFolderFor(global),
+    process.env,
+    global.demo ? undefined : process.env.THROUGHLINE_URL,
+  );
+  return address && { api: createClient(address), ...address };
 }
 
 async function connect(global: GlobalOptions, ifBusy: "wait" | "refuse" = "wait"): Promise<Opened> {

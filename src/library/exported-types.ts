@@ -140,10 +140,12 @@ export type { ChatFilter } from "../store/chats.ts";
 export type { Page, PageRequest } from "../store/page.ts";
 export type { ProjectFilter } from "../store/projects.ts";
 export type { StatsFilter } from "../store/stats.ts";
+export type { HostEvents, ServedConversations } from "./host/served.ts";
 export type {
   Conversations,
   HostCall,
   HostChange,
+  HostEvent,
   HostFile,
   HostMessage,
   HostReply,

@@ -7,7 +7,7 @@ export interface TurnOptions {
   /** Stops the turn, which keeps its text so far. If it aborts before the prompt is stored, nothing is sent. */
   signal?: AbortSignal;
   /** Decides what the agent asks: a tool call, a question or a plan. If it is absent or throws, the answer is no. */
-  onApproval?(request: Approval["request"]): ApprovalAnswer | Promise<ApprovalAnswer>;
+  onApproval?(request: Approval["request"], id: string): ApprovalAnswer | Promise<ApprovalAnswer>;
   /** Makes it safe to try again, even after a restart: the same key gives the same result, and no second turn. */
   idempotencyKey?: string;
 }
@@ -20,7 +20,7 @@ export async function answerApproval(
 ): Promise<void> {
   try {
     if (!onApproval) throw new Error("Nobody is there to approve it.");
-    await deps.engine.approvals.answer(id, parse(ApprovalAnswer, await onApproval(request)));
+    await deps.engine.approvals.answer(id, parse(ApprovalAnswer, await onApproval(request, id)));
   } catch (error) {
     // It was withdrawn, or someone else answered first.
     if (error instanceof Problem && error.kind === "conflict") return;

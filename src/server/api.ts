@@ -6,6 +6,7 @@ import { budgetRoutes } from "./routes/budgets.ts";
 import { chatRoutes } from "./routes/chats.ts";
 import { checkpointRoutes } from "./routes/checkpoints.ts";
 import { comparisonRoutes } from "./routes/comparisons.ts";
+import { conversationRoutes } from "./routes/conversations.ts";
 import { curatorRoutes } from "./routes/curators.ts";
 import { deviceRoutes } from "./routes/devices.ts";
 import { eventRoutes } from "./routes/events.ts";
@@ -51,6 +52,7 @@ export const apiRoutes = (app: Throughline, { publicUrl }: Config) =>
     .route("/", turnRoutes(app))
     .route("/", branchRoutes(app))
     .route("/", comparisonRoutes(app))
+    .route("/", conversationRoutes(app))
     .route("/", approvalRoutes(app))
     .route("/", eventRoutes(app))
     .route("/", fileRoutes(app))

@@ -62,10 +62,12 @@ export function createApp(throughline: Throughline, options: AppOptions): Hono {
     .use(requireKnownHost(config), requireOwnOrigin(config))
     .route("/", webhookRoutes(throughline));
   for (const path of ["/api/*", "/mcp/*", "/metrics"]) app.use(path, gate.requireCredential);
-  const limitJson = (bytes: number): MiddlewareHandler[] => [limitBody(bytes), bodyAsJson];
+  const limitJson = (bytes: number): MiddlewareHandler[] => [limitBody(bytes), bodyAsJson()];
+  const history = { depth: limits.conversationDepth, values: limits.conversationValues };
   app
     .use("/api/files", limitBody(limits.attachmentBytes))
-    .use("/api/*", except("/api/files", ...limitJson(limits.bodyBytes)), requireScope)
+    .use("/api/conversations/stream", limitBody(limits.conversationBytes), bodyAsJson(history))
+    .use("/api/*", except(["/api/files", "/api/conversations/stream"], ...limitJson(limits.bodyBytes)), requireScope)
     .use("/api/*", honourIdempotencyKey(throughline, api, token))
     .use("/mcp/*", ...limitJson(limits.bodyBytes))
     .use("/sign-in", ...limitJson(limits.signInBytes))

@@ -20,31 +20,39 @@ export function limitBody(maxSize: number): MiddlewareHandler {
       : limit(c, next);
 }
 
+interface JsonLimits {
+  depth: number;
+  values: number;
+}
+
 /** Reads a body as JSON whatever its header says, since `curl -d` calls it a form. No body is an empty object. */
-export const bodyAsJson: MiddlewareHandler = async ({ req }, next) => {
-  if (req.method === "GET" || req.method === "HEAD" || req.method === "DELETE") return next();
-  const isDeclared = req.header("content-type") === "application/json" && Number(req.header("content-length")) > 0;
-  if (!isDeclared) {
-    const headers = new Headers(req.raw.headers);
-    headers.set("content-type", "application/json");
-    const { signal } = req.raw;
-    req.raw = new Request(req.url, { method: req.method, headers, signal, body: (await req.raw.text()) || "{}" });
-  }
-  requirePlainShape(await req.text());
-  await next();
-};
+export function bodyAsJson(
+  most: JsonLimits = { depth: limits.bodyDepth, values: limits.bodyValues },
+): MiddlewareHandler {
+  return async ({ req }, next) => {
+    if (req.method === "GET" || req.method === "HEAD" || req.method === "DELETE") return next();
+    const isDeclared = req.header("content-type") === "application/json" && Number(req.header("content-length")) > 0;
+    if (!isDeclared) {
+      const headers = new Headers(req.raw.headers);
+      headers.set("content-type", "application/json");
+      const { signal } = req.raw;
+      req.raw = new Request(req.url, { method: req.method, headers, signal, body: (await req.raw.text()) || "{}" });
+    }
+    requirePlainShape(await req.text(), most);
+    await next();
+  };
+}
 
 /** Looks at the text, since it is the parsing that would cost the memory. */
-function requirePlainShape(json: string): void {
+function requirePlainShape(json: string, most: JsonLimits): void {
   let [depth, values, isInString] = [0, 0, false];
   for (let index = 0; index < json.length; index++) {
     const char = json[index];
     if (char === '"') isInString = !isInString;
     else if (isInString) index += char === "\\" ? 1 : 0;
     else if (char === "]" || char === "}") depth--;
-    else if ((char === "[" || char === "{") && ++depth > limits.bodyDepth)
-      refuse(`${limits.bodyDepth} levels of nesting`);
-    else if (char === "," && ++values > limits.bodyValues) refuse(`${limits.bodyValues} values`);
+    else if ((char === "[" || char === "{") && ++depth > most.depth) refuse(`${most.depth} levels of nesting`);
+    else if (char === "," && ++values > most.values) refuse(`${most.values} values`);
   }
 }
 

@@ -8,7 +8,7 @@ import { writerOf } from "./sse.ts";
 
 interface Event {
   type: string;
-  id?: number;
+  id?: unknown;
 }
 
 type Source = (signal: AbortSignal) => AsyncIterable<Event>;

@@ -102,6 +102,14 @@ export const scopes: Record<string, Scope> = {
   "POST /api/chats/:id/family/stop": chat,
   "DELETE /api/chats/:id/wake-ups/:wakeUpId": chat,
 
+  "GET /api/conversations/models": open,
+  "GET /api/conversations/chat": open,
+  "POST /api/conversations/stream": open,
+  "POST /api/conversations/resume": open,
+  "POST /api/conversations/stop": open,
+  "POST /api/conversations/record": open,
+  "POST /api/conversations/close": open,
+
   "GET /api/turns/:id": turn,
   "GET /api/turns/:id/changes": turn,
   "POST /api/turns/:id/stop": turn,

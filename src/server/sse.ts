@@ -4,18 +4,18 @@ import { setImmediate } from "node:timers/promises";
 import type { SSEStreamingApi } from "hono/streaming";
 
 /** Gives a promise only when the client has no room for more. With no event it pings. */
-type Write = (event?: { id?: number }) => Promise<unknown> | undefined;
+type Write = (event?: { id?: unknown }) => Promise<unknown> | undefined;
 
-/** JSON holds no line break, so the data is one line. */
-function frameOf(event?: { id?: number }): string {
+/** JSON holds no line break, so the data is one line. Only a number is an event's id: a string is a tool call's. */
+function frameOf(event?: { id?: unknown }): string {
   if (!event) return ": ping\n\n";
-  return `data: ${JSON.stringify(event)}\n${event.id === undefined ? "" : `id: ${event.id}\n`}\n`;
+  return `data: ${JSON.stringify(event)}\n${typeof event.id === "number" ? `id: ${event.id}\n` : ""}\n`;
 }
 
 /** A chat's listeners get an event one after another, so its bytes are made once for all of them. */
 let last: { event?: object; chunk: Buffer } | undefined;
 
-function chunkOf(event?: { id?: number }): Buffer {
+function chunkOf(event?: { id?: unknown }): Buffer {
   if (!last || last.event !== event) {
     const frame = frameOf(event);
     last = { event, chunk: Buffer.from(`${Buffer.byteLength(frame).toString(16)}\r\n${frame}\r\n`) };

@@ -1,4 +1,5 @@
 import { sql } from "kysely";
+import { digest } from "../base/digest.ts";
 import { limits } from "../chat/limits.ts";
 import type { Database, Tables } from "./schema/tables.ts";
 
@@ -61,4 +62,31 @@ export function findHostReply(
 
 export async function insertHostReply(db: Database, row: Tables["hostReplies"]): Promise<void> {
   await db.insertInto("hostReplies").values(row).execute();
+}
+
+export async function isHostedChat(db: Database, chatId: string): Promise<boolean> {
+  return (await db.selectFrom("conversations").select("key").where("chatId", "=", chatId).execute()).length > 0;
+}
+
+export async function findChatOfPiSession(db: Database, sessionId: string): Promise<string | undefined> {
+  const query = db.selectFrom("piSessions").select("chatId").where("session", "=", digest(sessionId));
+  return (await query.executeTakeFirst())?.chatId;
+}
+
+/** Returns false, and changes nothing, if the session has a chat other than `replacedId`. */
+export async function linkPiSession(
+  db: Database,
+  sessionId: string,
+  chatId: string,
+  replacedId = "",
+): Promise<boolean> {
+  const linked = await db
+    .insertInto("piSessions")
+    .values({ session: digest(sessionId), chatId })
+    .onConflict((conflict) =>
+      conflict.column("session").doUpdateSet({ chatId }).where("piSessions.chatId", "=", replacedId),
+    )
+    .returning("chatId")
+    .execute();
+  return linked.length > 0;
 }

@@ -64,10 +64,14 @@ test("no route shows another project to a token, or lets it touch one", async ()
     expect(status).toBeLessThan(500);
     if (status !== 403 && status !== 404) answered.push(`${method} ${path}`);
   }
-  expect(answered.sort()).toEqual([
-    ...["GET /api/chats", "GET /api/models", "GET /api/projects", "GET /api/schedule", "GET /api/search"],
-    ...["GET /api/search/programs", "GET /api/status", "POST /api/files"],
-  ]);
+  expect(answered.sort()).toEqual(
+    [
+      ...["GET /api/chats", "GET /api/models", "GET /api/projects", "GET /api/schedule", "GET /api/search"],
+      ...["GET /api/search/programs", "GET /api/status", "POST /api/files"],
+      ...["GET /api/conversations/chat", "GET /api/conversations/models"],
+      ...["close", "record", "resume", "stop", "stream"].map((name) => `POST /api/conversations/${name}`),
+    ].sort(),
+  );
   const named = routes.map(([method, path]) => `${method} ${path.replace(/\{(\w+)\}/g, ":$1")}`);
   expect(Object.keys(scopes).filter((route) => !named.includes(route))).toEqual(["GET /api/openapi.json"]);
 });

@@ -14,7 +14,7 @@ test("importing it starts nothing", async () => {
   const t = await install({ server: "none" });
   const source = `
     const before = JSON.stringify([process.eventNames(), process.env]);
-    for (const name of ["throughline", "throughline/ai-sdk", "throughline/testing"]) await import(name);
+    for (const name of ["throughline", "throughline/ai-sdk", "throughline/client", "throughline/pi", "throughline/testing"]) await import(name);
     await new Promise(setImmediate);
     const open = process.getActiveResourcesInfo().filter((kind) => !/^(Immediate|CloseReq)$/.test(kind));
     console.log(open, before === JSON.stringify([process.eventNames(), process.env]));`;
@@ -48,7 +48,9 @@ test("a visit to another provider, a restart and a kill cost only the new bytes 
 });
 
 test("every type that a caller meets is exported, and the manual names it", () => {
-  const { exported, hidden } = readTypes(["throughline", "ai-sdk", "testing"].map((it) => `dist/lib/${it}.d.ts`));
+  const { exported, hidden } = readTypes(
+    ["throughline", "ai-sdk", "client", "testing"].map((it) => `dist/lib/${it}.d.ts`),
+  );
   expect(hidden, "Add these to src/library/exported-types.ts").toEqual([]);
   const manual = readFileSync("docs/library.md", "utf8");
   const unnamed = exported.filter((name) => /^[A-Z]/.test(name) && !manual.includes(`\`${name}\``));

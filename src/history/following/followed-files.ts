@@ -17,6 +17,7 @@ import { readChatsOfFile } from "../../store/history/imports.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { Batch } from "../importing/batch.ts";
 import { type FoundFile, fileOf } from "../importing/find-files.ts";
+import { findHostedChat } from "../importing/hosted.ts";
 import type { Job } from "../importing/job.ts";
 import { chatOfUnchanged } from "../importing/preview.ts";
 import { findChat, importSource } from "../importing/run.ts";
@@ -101,13 +102,14 @@ export class FollowedFiles {
   }
 
   private async readChat(file: FoundFile, found: TranscriptFile, row: FollowedFile | undefined): Promise<void> {
-    if (row?.chatId && (this.sending.has(row.chatId) || (await this.job.deps.control.isBusy(row.chatId))))
+    const isHosted = (await findHostedChat(this.db, found)) !== undefined;
+    if (!isHosted && row?.chatId && (this.sending.has(row.chatId) || (await this.job.deps.control.isBusy(row.chatId))))
       throw new Problem("conflict", "It has new messages, but its chat is at work.", "They follow after the turn.");
     const stamp = stampOf(found, file);
     const ids = { sessionId: found.opening.sessionId ?? null, parentId: null };
     const isErased = (await readChatsOfFile(this.db, found.file)).length === 0 && (await hadChat(this.db, found.file));
-    const known = row ? undefined : await this.chatOfImported(found);
-    if (isErased || known) {
+    const known = row || isHosted ? undefined : await this.chatOfImported(found);
+    if (isErased || isHosted || known) {
       this.closeChat(found.file);
       await this.write((db) => this.save(db, found, stamp, { ...ids, chatId: known ?? null }));
       if (known && !found.row) await this.marks.note(known, found.format.name, file.changedMs ?? 0);

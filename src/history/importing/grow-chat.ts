@@ -2,12 +2,14 @@ import { Problem } from "../../chat/problem.ts";
 import { readBindings, recordBranchCause, updateBinding } from "../../store/bindings.ts";
 import { anyReaches, moveHead } from "../../store/branches.ts";
 import { announceChat, type ChatRow, readChatRow } from "../../store/chats.ts";
+import { isHostedChat } from "../../store/conversations.ts";
 import { saveFollowedChat } from "../../store/history/followed.ts";
 import { countImported, wasContinued } from "../../store/history/imported.ts";
 import { countTurns, noteBranch } from "../../store/history/rows.ts";
 import { isInTerminal } from "../../store/terminals.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { plural } from "../../wording/amounts.ts";
+import { takenByHost } from "./hosted.ts";
 import type { Job } from "./job.ts";
 
 /** The ends of the branches that have grown. `live` is the one on which the file's conversation now stands. */
@@ -37,6 +39,7 @@ export async function growChat(
   }
   const grow = async (transaction: Transaction): Promise<boolean> => {
     const { db, emit } = transaction;
+    if (await isHostedChat(db, chatId)) throw takenByHost();
     const chat = await readChatRow(db, chatId);
     const [before, isContinued] = [await countTurns(db, chatId), await wasContinued(db, chatId)];
     const { live, others, program } = await addEntries(transaction, chat);

@@ -6,6 +6,7 @@ import { insertBranches, insertHistory, type StoredPlace } from "../../store/his
 import type { Transaction } from "../../store/transaction.ts";
 import { readerVersion } from "../reading/formats.ts";
 import type { Batch } from "./batch.ts";
+import { offerToHost } from "./hosted.ts";
 import type { Job } from "./job.ts";
 import { projectOfFolder } from "./projects.ts";
 import { RowMaker } from "./row-maker.ts";
@@ -60,6 +61,7 @@ export async function importNewChat(job: Job, source: Source, batch: Batch): Pro
     const titledByUser = Number(source.isNamedByUser);
     await insertHistory(db, rows);
     await insertChat(db, { ...blank, ...times, projectId, title, titledByUser, headId, cause: "imported" });
+    await offerToHost(db, found, chatId);
     await insertBranches(db, chatId, otherHeads);
     await insertImportedChat(db, {
       chatId,

@@ -2,6 +2,7 @@ import type { ImportPreview } from "../../chat/import.ts";
 import { readChatsOfFile, wasEmpty } from "../../store/history/imports.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import type { FoundFile } from "./find-files.ts";
+import { findHostedChat } from "./hosted.ts";
 import { existingFolder } from "./projects.ts";
 import type { ImportScan, TranscriptFile } from "./scan.ts";
 
@@ -21,7 +22,7 @@ export async function previewOf(db: Database, paths: string[], scan: ImportScan)
   const programs = new Map<string, number>();
   let unchanged = 0;
   for (const { found, path } of candidates) {
-    if (await chatOfUnchanged(db, found)) {
+    if ((await chatOfUnchanged(db, found)) || ("format" in found && (await findHostedChat(db, found)))) {
       unchanged += 1;
       continue;
     }

@@ -18,6 +18,7 @@ import { Spool } from "../reading/spool.ts";
 import { alreadyImported, appendToChat } from "./append.ts";
 import { Batch } from "./batch.ts";
 import type { FoundFile } from "./find-files.ts";
+import { alreadyHosted, findHostedChat } from "./hosted.ts";
 import type { Job } from "./job.ts";
 import { mendIfNeeded } from "./mend.ts";
 import { importNewChat } from "./new-chat.ts";
@@ -80,6 +81,9 @@ async function importOne(job: Job, { file, stamp }: FoundFile, work: () => Promi
 }
 
 async function importTranscript(job: Job, scan: ImportScan, found: TranscriptFile, batch: Batch): Promise<void> {
+  const { file, stamp } = found;
+  const chatId = await findHostedChat(job.deps.store.db, found);
+  if (chatId) return report(job, [{ file, stamp, chatId, outcome: "known", reason: alreadyHosted }]);
   // Only a full read tells all the sessions in a file, but it is named after its own.
   const parts = scan.subagentsOf([found.opening.sessionId, basename(found.file, ".jsonl")]);
   const unchanged = await outcomesIfUnchanged(job, found, parts);

@@ -9,7 +9,7 @@ export interface ThroughlineProvider extends ProviderV3 {
   languageModel(modelId: string, settings?: ConversationSettings): LanguageModelV3;
 }
 
-/** A provider for the AI SDK on an open Throughline, which its caller closes. `defaults` hold for all its models. */
+/** A provider for the AI SDK on an open Throughline or a running server. `defaults` hold for all its models. */
 export function createThroughlineProvider(
   { conversations }: { conversations: Conversations },
   defaults: ConversationSettings = {},

@@ -16,9 +16,10 @@ const Tool = z.object({
   inputSchema: z.looseObject({ type: z.literal("object", "Give a JSON Schema of the type object").default("object") }),
 });
 
-const Key = z.string().min(1, "Name the conversation");
+export const Key = z.string().min(1, "Name the conversation");
 
-const Fields = z.strictObject({
+/** The part of a call that JSON can carry. */
+export const CallBody = z.strictObject({
   key: Key,
   messages: Messages,
   system: z.string().max(limits.promptChars).default(""),
@@ -30,6 +31,10 @@ const Fields = z.strictObject({
   thinking: Thinking.optional(),
   builtInTools: z.boolean().default(false),
   projectId: z.string().optional(),
+  piSessionId: z.string().min(1).optional(),
+});
+
+const Fields = CallBody.extend({
   idempotencyKey: z.string().optional(),
   signal: z.instanceof(AbortSignal).optional(),
   onApproval: z.custom<HostCall["onApproval"]>((value) => typeof value === "function").optional(),

@@ -1,19 +1,19 @@
 import { z } from "zod";
+import { sha256 } from "../../base/digest.ts";
 import { SerialQueue } from "../../base/serial-queue.ts";
 import type { Chat } from "../../chat/chat.ts";
 import { Problem, parse } from "../../chat/problem.ts";
-import type { Project } from "../../chat/project.ts";
 import type { Reason } from "../../chat/reasons.ts";
 import { readChat } from "../../store/chats.ts";
 import { findConversation, findHostReply, saveConversation } from "../../store/conversations.ts";
 import type { LibraryDeps } from "../deps.ts";
 import type { Emit } from "../stream.ts";
 import { whenAborted } from "../turn-options.ts";
-import { type Call, readCall, readKey } from "./call.ts";
-import { openConversation } from "./conversation.ts";
+import { type Call, readKey } from "./call.ts";
+import { openConversation, type Placement } from "./conversation.ts";
 import { OpenTurns } from "./open-turns.ts";
 import { isWhole } from "./reply.ts";
-import type { HostCall, HostChange, HostReply } from "./types.ts";
+import type { HostChange, HostReply } from "./types.ts";
 
 const Change = z.discriminatedUnion("cause", [
   z.strictObject({ cause: z.enum(["compaction", "branch"]) }),
@@ -35,14 +35,12 @@ export class Hosts {
 
   constructor(
     private readonly deps: LibraryDeps,
-    private readonly scratchProject: () => Promise<Project>,
     closed: AbortSignal,
   ) {
     this.turns = new OpenTurns(deps, closed);
   }
 
-  answer(given: HostCall, emit: Emit): Promise<HostReply> {
-    const call = readCall(given);
+  answer(call: Call, emit: Emit, placement: Placement): Promise<HostReply> {
     const name = `${call.key} ${call.requestDigest} ${call.idempotencyKey}`;
     const twin = this.underWay.get(name);
     return new Promise((resolve, reject) => {
@@ -51,7 +49,7 @@ export class Hosts {
         stopListening();
         call.signal?.throwIfAborted();
         const shared = await twin?.catch(() => undefined);
-        return shared && isWhole(shared) ? retell(shared, emit) : this.answerInTurn(call, emit);
+        return shared && isWhole(shared) ? retell(shared, emit) : this.answerInTurn(call, emit, placement);
       }, call.key);
       this.underWay.set(name, reply);
       const forget = (): unknown => this.underWay.get(name) === reply && this.underWay.delete(name);
@@ -85,20 +83,32 @@ export class Hosts {
     return chatId ? readChat(db, chatId) : null;
   }
 
-  private async answerInTurn(call: Call, emit: Emit): Promise<HostReply> {
+  /** Only a whole reply is stored under its call's idempotency key. */
+  async storedReply(key: string, idempotencyKey: string): Promise<HostReply | null> {
+    const { db } = this.deps.store;
+    const { chatId } = (await findConversation(db, readKey(key))) ?? {};
+    const stored = chatId && (await findHostReply(db, chatId, sha256(idempotencyKey)));
+    return stored ? JSON.parse(stored.reply) : null;
+  }
+
+  private async answerInTurn(call: Call, emit: Emit, placement: Placement): Promise<HostReply> {
     const { deps } = this;
     deps.control.requireOpen();
-    const conversation = await openConversation(deps, call, this.scratchProject);
+    const conversation = await openConversation(deps, call, placement);
     const earlier =
       call.idempotencyKey && (await findHostReply(deps.store.db, conversation.chatId, call.idempotencyKey));
     if (!earlier) return this.turns.takeStep(conversation, call, emit);
     if (earlier.requestDigest === call.requestDigest) return retell(JSON.parse(earlier.reply), emit);
-    const detail = "That idempotency key was already used in this conversation, for another call.";
-    throw new Problem("conflict", detail, "Give each new call a key of its own.");
+    throw reusedKey();
   }
 }
 
-function retell(reply: HostReply, emit: Emit): HostReply {
+export function reusedKey(): Problem {
+  const detail = "That idempotency key was already used in this conversation, for another call.";
+  return new Problem("conflict", detail, "Give each new call a key of its own.");
+}
+
+export function retell(reply: HostReply, emit: Emit): HostReply {
   const copy = structuredClone(reply);
   for (const block of copy.message.content) emit({ ...block });
   return copy;

@@ -5,10 +5,12 @@ import { Problem } from "../../chat/problem.ts";
 
 const Text = z.object({ type: z.literal("text"), text: z.string() });
 const Thought = z.object({ type: z.literal("thinking"), text: z.string() });
-const Bytes = z.custom<Uint8Array | string>(
-  (data) => data instanceof Uint8Array || (typeof data === "string" && !data.slice(0, 16).includes(":")),
-  "Give the file's bytes or their base64, not a URL",
-);
+const Bytes = z
+  .custom<Uint8Array | string>(
+    (data) => data instanceof Uint8Array || (typeof data === "string" && !data.slice(0, 16).includes(":")),
+    "Give the file's bytes or their base64, not a URL",
+  )
+  .meta({ type: "string", description: "Base64." });
 const File = z.object({
   type: z.literal("file"),
   data: Bytes.transform((data) => (typeof data === "string" ? Buffer.from(data, "base64") : data)),
@@ -19,7 +21,7 @@ const Call = z.object({ type: z.literal("tool_call"), id: z.string(), name: z.st
 const orText = <Block extends z.ZodType>(block: Block) =>
   z.preprocess(
     (content) => (typeof content === "string" ? [{ type: "text", text: content }] : content),
-    z.array(block),
+    z.array(block).meta({ description: "A string stands for one text block." }),
   );
 
 const Content = orText(z.discriminatedUnion("type", [Text, File]));

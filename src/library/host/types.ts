@@ -1,8 +1,11 @@
+import type { ApprovalRequest } from "../../chat/approval.ts";
 import type { Chat, Thinking } from "../../chat/chat.ts";
 import type { TextBlock, ToolCallBlock } from "../../chat/message.ts";
+import type { Problem } from "../../chat/problem.ts";
 import type { Continuity, FinalStatus, Turn, Usage } from "../../chat/turn.ts";
 import type { ToolDefinition } from "../../runtimes/client-tools.ts";
 import type { TurnStream } from "../stream.ts";
+import type { TurnEvent } from "../turn-events.ts";
 import type { TurnOptions } from "../turn-options.ts";
 
 /** Conversations whose history a host keeps. The host names each by a key of its own, such as its session's id. */
@@ -36,6 +39,8 @@ export interface HostCall extends TurnOptions {
    * Scratch.
    */
   projectId?: string;
+  /** The first call makes the conversation and any import of this pi session's file one chat. */
+  piSessionId?: string;
 }
 
 /** Fields that are not named here, such as times and ids, are ignored. */
@@ -77,6 +82,13 @@ export interface HostReply {
   /** The calls of one round of tools share a turn. */
   turnId: string;
 }
+
+/** What a call sends over HTTP. The last event is a `reply` or a `problem`. */
+export type HostEvent =
+  | TurnEvent
+  | { type: "approval"; approvalId: string; request: ApprovalRequest }
+  | { type: "reply"; reply: HostReply }
+  | ({ type: "problem" } & Pick<Problem, "kind" | "detail" | "remedy">);
 
 export type HostChange =
   /** The host has replaced old messages by a summary, or has moved to another branch of its tree. */

@@ -32,6 +32,7 @@ export async function addSafety(db: Database): Promise<void> {
   await createFollowingTables(db);
   await createChatServers(db);
   await addDeviceKeys(db);
+  await createPiSessions(db);
 }
 
 /** SQLite now stores a NUL and U+FFFF as PostgreSQL does. This comes first, since no step could read them whole. */
@@ -395,4 +396,13 @@ async function createChatServers(db: Database): Promise<void> {
 
 async function addDeviceKeys(db: Database): Promise<void> {
   await db.schema.alterTable("devices").addColumn("keyHash", "text").execute();
+}
+
+async function createPiSessions(db: Database): Promise<void> {
+  await db.schema
+    .createTable("piSessions")
+    .addColumn("session", "text", key)
+    .addColumn("chatId", "text", goesWith("chats", required))
+    .execute();
+  await db.schema.createIndex("piSessionsOfChat").on("piSessions").column("chatId").execute();
 }

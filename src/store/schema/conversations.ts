@@ -25,5 +25,7 @@ export interface ConversationTables {
      */
     entryId: string | null;
   };
+  /** The one chat of a pi session, whether an import or a call made it. */
+  piSessions: { session: string; chatId: string };
   hostReplies: { chatId: string; idempotencyKey: string; requestDigest: string; reply: string };
 }
