@@ -6,6 +6,7 @@ import { Problem, parse } from "../../chat/problem.ts";
 import type { Reason } from "../../chat/reasons.ts";
 import { readChat } from "../../store/chats.ts";
 import { findConversation, findHostReply, saveConversation } from "../../store/conversations.ts";
+import { readChatContext } from "../../workspace/chat-context.ts";
 import type { LibraryDeps } from "../deps.ts";
 import type { Emit } from "../stream.ts";
 import { whenAborted } from "../turn-options.ts";
@@ -73,8 +74,11 @@ export class Hosts {
     const { chatId } = (await findConversation(this.deps.store.db, readKey(key))) ?? {};
     if (!chatId) return;
     await this.deps.control.cancelQueue(chatId);
-    if (this.deps.control.isLoaded(chatId))
-      await this.deps.control.exclusive(chatId, "session_shutdown", async () => {});
+    if (!this.deps.control.isLoaded(chatId)) return;
+    // Batch mode may not yet have closed the agent of a turn that has just ended.
+    const { project } = await readChatContext(this.deps.store.db, chatId);
+    const wasDue = project.driveMode === "batch" && !this.deps.control.currentTurn(chatId);
+    await this.deps.control.exclusive(chatId, wasDue ? "batch_mode" : "session_shutdown", async () => {});
   }
 
   async chatOf(key: string): Promise<Chat | null> {
