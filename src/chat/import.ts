@@ -83,8 +83,8 @@ export const ImportPreview = z
       .array(z.object({ path: z.string().nullable(), exists: z.boolean(), transcripts: z.number(), bytes: z.number() }))
       .meta({ description: "The transcripts that are new or have changed, by working folder." }),
     programs: z
-      .array(z.object({ name: z.string(), transcripts: z.number() }))
-      .meta({ description: "The same transcripts, by the program that wrote them." }),
+      .array(z.object({ name: z.string(), chats: z.number() }))
+      .meta({ description: "The sessions that were never imported, by the program that wrote them." }),
     unchanged: z.number().meta({ description: "Transcripts that are as they were when last imported." }),
     subagents: z.number(),
     otherFiles: z.number(),

@@ -21,7 +21,7 @@ export function summarisePreview({ folders, unchanged }: ImportPreview): string 
 }
 
 export function summariseFound({ programs }: ImportPreview): string {
-  const chats = programs.reduce((sum, { transcripts }) => sum + transcripts, 0);
+  const chats = programs.reduce((sum, program) => sum + program.chats, 0);
   return `Found ${plural(chats, "chat")} from ${programs.length === 1 ? programs[0]?.name : plural(programs.length, "program")}`;
 }
 

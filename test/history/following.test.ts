@@ -168,6 +168,9 @@ test("what was erased, deleted or undone stays so, though its file grows or move
   await titles(t).toEqual(["later"]);
 
   await t.delete(`/api/imports/${importId}`);
+  // The file that was moved is known only by reading it.
+  rmSync(`${moved.path}.moved`);
+  expect((await t.post("/api/imports/preview", {})).programs).toEqual([]);
   expect([await chatsOf(t), (await t.cli(["follow"])).stdout]).toEqual([[], expect.stringContaining("not followed")]);
 });
 

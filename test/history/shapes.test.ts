@@ -46,7 +46,9 @@ function zstd(bytes) {
 
 test("all that the real binaries wrote is shown, on the right branches, and each request counts once", async () => {
   const it = await install();
+  const { programs } = await it.post("/api/imports/preview", { path: recorded });
   const done = await importPath(it, recorded);
+  expect(programs.reduce((sum, { chats }) => sum + chats, 0)).toBe(done.chats.length);
   expect(done).toMatchObject({ damage: [], missing: [] });
   const found = [];
   for (const chat of done.chats) {

@@ -12,7 +12,7 @@ export function FoundChats(): ReactNode {
   const following = useFollowing().data;
   const starting = useMutation({ mutationFn: () => setFollowing(true) });
   if (!preview?.programs.length || (following?.enabled && !following.waiting)) return null;
-  const counts = preview.programs.map(({ name, transcripts }) => `${name} ${formatCount(transcripts)}`);
+  const counts = preview.programs.map(({ name, chats }) => `${name} ${formatCount(chats)}`);
   return (
     <section aria-label="Your chats" className="card flex flex-wrap items-center gap-3 bg-panel px-3 py-3">
       <div className="min-w-0 flex-1 basis-72">

@@ -15,6 +15,7 @@ import {
 } from "../../store/history/followed.ts";
 import { readChatsOfFile } from "../../store/history/imports.ts";
 import type { Database } from "../../store/schema/tables.ts";
+import { isInTerminal } from "../../store/terminals.ts";
 import { Batch } from "../importing/batch.ts";
 import { type FoundFile, fileOf } from "../importing/find-files.ts";
 import { findHostedChat } from "../importing/hosted.ts";
@@ -103,7 +104,7 @@ export class FollowedFiles {
 
   private async readChat(file: FoundFile, found: TranscriptFile, row: FollowedFile | undefined): Promise<void> {
     const isHosted = (await findHostedChat(this.db, found)) !== undefined;
-    if (!isHosted && row?.chatId && (this.sending.has(row.chatId) || (await this.job.deps.control.isBusy(row.chatId))))
+    if (!isHosted && row?.chatId && (await this.isAtWork(row.chatId)))
       throw new Problem("conflict", "It has new messages, but its chat is at work.", "They follow after the turn.");
     const stamp = stampOf(found, file);
     const ids = { sessionId: found.opening.sessionId ?? null, parentId: null };
@@ -141,6 +142,10 @@ export class FollowedFiles {
       if (!this.running.has(found.file)) open.close();
     }
     for (const oldest of [...this.running.keys()].slice(0, -limits.followedOpenChats)) this.closeChat(oldest);
+  }
+
+  private async isAtWork(chatId: string): Promise<boolean> {
+    return this.sending.has(chatId) || (await isInTerminal(this.db, chatId)) || this.job.deps.control.isBusy(chatId);
   }
 
   private async store(source: Source): Promise<string | undefined> {
