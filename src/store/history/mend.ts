@@ -69,7 +69,11 @@ export async function replaceEntries(db: Database, { chatId, old, others, insert
     const turn = db.updateTable("turns").set({ baseId: parent.id }).where("id", "=", entry.turnId);
     if (parent.id !== entry.parentId) await turn.where("baseId", "=", entry.parentId).execute();
   }
-  for (const ids of slicesOf([...oldTurns])) await db.deleteFrom("turns").where("id", "in", ids).execute();
+  for (const ids of slicesOf([...oldTurns])) {
+    // A chat that came by way of an export has rows for its prompts.
+    await db.deleteFrom("prompts").where("turnId", "in", ids).execute();
+    await db.deleteFrom("turns").where("id", "in", ids).execute();
+  }
   await turnsOfChat
     .set({ position: sql`${sql.lit(turns)} - position` })
     .where("position", "<", 0)
