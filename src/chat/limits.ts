@@ -130,6 +130,8 @@ export const limits = {
   prewarmLeadMs: 5 * SECOND,
   /** A prompt that takes longer to come down a pipe leaves time to start its agent ahead. */
   slowPipeMs: 50,
+  /** Ctrl-C may be reported this much later than the end of the pipe that it has cut. */
+  lateSignalMs: 25,
   /** A model that has said nothing by now is tried once more. */
   firstEventMs: 90 * SECOND,
   /** How long the work of turns may keep the thread before waiting requests get it. */

@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers/promises";
+import { setTimeout as delay, setImmediate } from "node:timers/promises";
 import type { Chat } from "../chat/chat.ts";
 import { limits } from "../chat/limits.ts";
 import { splitModelId } from "../chat/model.ts";
@@ -43,6 +43,7 @@ export class StartAhead {
     clearTimeout(this.timer);
     const made = await this.made;
     // Ctrl-C also ends the program that feeds the pipe, and Node.js reports the end of the input ahead of the signal.
+    if (made) await delay(limits.lateSignalMs);
     await setImmediate();
     if (this.isAbandoned) await new Promise(() => {});
     for (const signal of signals) process.off(signal, this.abandon);
