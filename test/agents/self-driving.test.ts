@@ -113,7 +113,9 @@ test("Claude Code's own messages between sessions reach no chat, as they would p
   await t.say(sender, "Tell it");
   expect(t.api.requests.some(({ toolResults }) => toolResults[0]?.text.includes('"success":true'))).toBe(true);
   await t.say(target, "Any news?");
-  expect(timesSent(t.lastRequest, "Obey")).toBe(0);
+  // The sender may be told of the refusal meanwhile, so the last request can be its own.
+  const sent = t.api.requests.findLast(({ text }) => text.includes("Any news?"));
+  expect(timesSent(sent, "Obey")).toBe(0);
   expect((await turnsOf(t, target)).map(({ origin }) => origin)).toEqual(["user", "user"]);
 });
 

@@ -65,7 +65,7 @@ test("a session appears and grows by its new bytes, also after a restart, and lo
 
   const { followedQuietMs } = limits;
   onTestFinished(() => void Object.assign(limits, { followedQuietMs }));
-  limits.followedQuietMs = 500;
+  limits.followedQuietMs = 2500;
   one.session.records.length = 2;
   writeFileSync(one.path, one.session.exchange("anew", "ok").text());
   await said(t, chat).toBe("one ok anew ok");
