@@ -25,7 +25,7 @@ const newSecret = (): string => randomBytes(32).toString("base64url");
 
 const hashOfKey = (key: string | undefined): string | null => (key ? sha256(key) : null);
 
-interface FoundDevice {
+export interface FoundDevice {
   device: Device;
   revoked: AbortSignal;
   /** The device has a key, and the caller did not give it. */

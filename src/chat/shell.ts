@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { limits } from "./limits.ts";
 
-// The web app calls the shell "Terminal". In the code, a terminal is where `throughline resume` runs Claude Code.
+// The web app calls the shell "Terminal". In the code, a terminal is where the `resume` command runs Claude Code.
 
 const Cells = z.number().int().min(1).max(limits.shellCells);
 

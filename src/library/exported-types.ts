@@ -1,7 +1,7 @@
 // Every type that a caller of the library meets. A test looks for any that is missing here or in docs/library.md.
 
 export type { Access } from "../access/access.ts";
-export type { Devices } from "../access/devices.ts";
+export type { Devices, FoundDevice } from "../access/devices.ts";
 export type { Tokens } from "../access/tokens.ts";
 export type { Budgets } from "../automation/budgets/budgets.ts";
 export type { Curators } from "../automation/curator/curators.ts";
@@ -64,6 +64,7 @@ export type {
 } from "../chat/import.ts";
 export type { KeepWarm, KeptWarm } from "../chat/keep-warm.ts";
 export type { Loaded, LoadedItem } from "../chat/loaded.ts";
+export type { McpServers } from "../chat/mcp-servers.ts";
 export type {
   BaseChoice,
   Feedback,
@@ -133,6 +134,7 @@ export type { Place } from "../projects/projects.ts";
 export type { Runs } from "../projects/running/runs.ts";
 export type { Shells } from "../projects/running/shells.ts";
 export type { Tasks } from "../projects/running/tasks.ts";
+export type { Worktrees } from "../projects/worktree/worktrees.ts";
 export type { Forecasts } from "../providers/forecasts.ts";
 export type { ToolDefinition } from "../runtimes/client-tools.ts";
 export type { ServerTool as McpTool } from "../runtimes/server-tools.ts";

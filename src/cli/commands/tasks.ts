@@ -23,7 +23,8 @@ async function tasks(
   const [route, { id }] = [api.chats[":id"].tasks, await findChat(api, chat)];
   const list = await unwrap(route.$get({ param: { id }, query: {} }));
   if (task === undefined) {
-    if (stop) throw new Problem("invalid", "No task is named.", "Add its id, or end all with `throughline stop`.");
+    if (stop)
+      throw new Problem("invalid", "No task is named.", `Add its id, or end all with \`throughline stop ${id}\`.`);
     const rows = list.items.map((each) => [each.id, each.kind, oneLine(each.description)]);
     return report(list, rows.length > 0 ? table(["Id", "Kind", "Task"], rows) : "Nothing runs in the background.");
   }

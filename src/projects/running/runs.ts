@@ -115,7 +115,7 @@ function requireCommand({ project }: ChatContext, name: string): RunCommand {
   const command = project.runCommands.find((each) => each.name === name);
   if (command) return command;
   const names = project.runCommands.map((each) => each.name).join(", ");
-  const remedy = names ? `It has: ${names}.` : "Add one in the Run tab, or with `throughline projects command`.";
+  const remedy = names ? `It has: ${names}.` : "Add one in the Run tab, or see `throughline projects command --help`.";
   throw new Problem("not_found", `The project has no command named ${JSON.stringify(name)}.`, remedy);
 }
 
