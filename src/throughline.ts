@@ -119,7 +119,10 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   lifecycle.start([automation.hook, ...projects.hooks, library.hook, ...agents.hooks, warming.hook]);
 
   const forecasts = openForecasts({
-    ...{ ...common, ...machine, accounts, payers },
+    ...common,
+    ...machine,
+    accounts,
+    payers,
     toolsFor: (context) => agents.hooks.find((hook) => hook.toolsFor)?.toolsFor?.(context),
     cacheFor: warming.hook.cacheFor,
   });

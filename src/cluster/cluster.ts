@@ -25,8 +25,14 @@ export function clusterNode(deps: ClusterDeps, chats: LocalChats): Coordinator {
   const { store, log, serverId, databaseUrl, dataFolder, version, leaseMs } = deps;
   const signals = new Signals(databaseUrl, leaseMs * limits.renewalShare, log);
   const membership = new Membership(deps, chats, signals, {
-    ...{ serverId, machine: hostname(), dataFolder, name: hostname(), version, startedAt: now() },
-    ...{ capacity: chats.load().capacity, lifeMs: leaseMs },
+    serverId,
+    machine: hostname(),
+    dataFolder,
+    name: hostname(),
+    version,
+    startedAt: now(),
+    capacity: chats.load().capacity,
+    lifeMs: leaseMs,
   });
   const placement = new Placement(store, membership);
   dispatchTurns(store, chats, membership, signals, placement);

@@ -11,7 +11,9 @@ export function createMetrics(
 ): { observe(turn: Turn): void; read(): Promise<string> } {
   const registry = new Registry();
   const named = (name: string, help: string, ...labelNames: string[]) => ({
-    ...{ name: `throughline_${name}`, help, labelNames },
+    name: `throughline_${name}`,
+    help,
+    labelNames,
     registers: [registry],
   });
   const turns = new Counter(named("turns_total", "Turns that have ended.", "status", "kind", "reason"));

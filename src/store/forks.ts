@@ -12,7 +12,11 @@ export async function insertFork(
   const { projectId, model, thinking, permissions, continuity, account, worktree } = parent;
   const fork = {
     ...defaultChatRow(projectId, model),
-    ...{ thinking, permissions, continuity, account, worktree },
+    thinking,
+    permissions,
+    continuity,
+    account,
+    worktree,
     forkedFrom: parent.id,
     cause: "tainted_fork",
     ...own,

@@ -45,9 +45,23 @@ export async function recordSpend(db: Database, turn: Tables["turns"]): Promise<
     turn;
   const { inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens, planCostUsd } = turn;
   await upsert(db, {
-    ...{ turnId: id, chatId, origin, errandId, budgetUsd, model, reason, account, cacheMiss, endedAt },
-    ...{ inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens },
-    ...{ costUsd: estimatedCostUsd ?? 0, planCostUsd, unpriced: Number(estimatedCostUsd === null) },
+    turnId: id,
+    chatId,
+    origin,
+    errandId,
+    budgetUsd,
+    model,
+    reason,
+    account,
+    cacheMiss,
+    endedAt,
+    inputTokens,
+    cacheReadTokens,
+    cacheWriteTokens,
+    outputTokens,
+    costUsd: estimatedCostUsd ?? 0,
+    planCostUsd,
+    unpriced: Number(estimatedCostUsd === null),
   });
 }
 

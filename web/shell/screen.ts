@@ -173,10 +173,23 @@ function themeOf(element: HTMLElement): ITheme {
   const [red, green, yellow] = [colourOf("color-bad"), colourOf("color-good"), colourOf("color-warn")];
   const [blue, magenta] = [colourOf("shiki-token-function"), colourOf("shiki-token-keyword")];
   return {
-    ...{ foreground: ink, background: canvas, cursor: accent, cursorAccent: canvas },
-    ...{ red, green, yellow, blue, magenta, cyan: accent, brightBlack: colourOf("color-muted") },
-    ...{ brightRed: red, brightGreen: green, brightYellow: yellow },
-    ...{ brightBlue: blue, brightMagenta: magenta, brightCyan: accent },
+    foreground: ink,
+    background: canvas,
+    cursor: accent,
+    cursorAccent: canvas,
+    red,
+    green,
+    yellow,
+    blue,
+    magenta,
+    cyan: accent,
+    brightBlack: colourOf("color-muted"),
+    brightRed: red,
+    brightGreen: green,
+    brightYellow: yellow,
+    brightBlue: blue,
+    brightMagenta: magenta,
+    brightCyan: accent,
     selectionBackground: accent.replace("rgb(", "rgba(").replace(")", ", 0.3)"),
   };
 }

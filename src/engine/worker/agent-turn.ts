@@ -25,8 +25,19 @@ export function storeAgentTurn({ store }: EngineDeps, lease: Lease, agent: Agent
     const { model, account, instructionsDigest } = agent.bound;
     const { permissions, budgetUsd, errandId, beganIn, chatPermissions, startPermissions } = agent.terms;
     const turn = await insertTurn(db, {
-      ...{ chatId, status: "running", origin: "agent", model, account, attempts: 1, startedAt: now() },
-      ...{ permissions, budgetUsd, errandId, beganIn, chatPermissions, startPermissions },
+      chatId,
+      status: "running",
+      origin: "agent",
+      model,
+      account,
+      attempts: 1,
+      startedAt: now(),
+      permissions,
+      budgetUsd,
+      errandId,
+      beganIn,
+      chatPermissions,
+      startPermissions,
       ...(agent.state.keepsBinding
         ? { kind: "delta", reason: "prefix_matched" }
         : { kind: "disabled", reason: "resume_mode_off" }),

@@ -34,7 +34,13 @@ export async function addBroughtTurns(
     const reply = ofTurn.findLast(({ message }) => message.role === "assistant")?.message.blocks;
     const turn = await insertTurn(db, {
       ...termColumns({ startedBy: host }),
-      ...{ chatId, model, baseId, lastEntryId, instructionsDigest, startedAt: now(), endedAt: now() },
+      chatId,
+      model,
+      baseId,
+      lastEntryId,
+      instructionsDigest,
+      startedAt: now(),
+      endedAt: now(),
       status: "done",
       reply: reply && JSON.stringify(textOf(reply)),
     });

@@ -91,7 +91,8 @@ export class Terminals implements TurnHook {
     const account = accounts.find(choice.account.name);
     const { copy, location, args, env, tokens } = await this.supportOf(runtime.id).copy({
       ...setupScopeOf(this.deps, { project, folder, chatServers }, (await checkTrust(this.deps, context)).untrusted),
-      ...{ account, instructions: project.instructions },
+      account,
+      instructions: project.instructions,
       settings: { model, permissions, allowRules: project.allowRules, denyRules: project.denyRules },
       history: branchAt(store.db, chat.headId),
       readFile: (hash) => readFile(store.db, hash),

@@ -73,7 +73,11 @@ export async function openSession(
   /** Gives a turn that tells the chat nothing, unless `output` says how. */
   function turnOf(signal: AbortSignal, output?: Output): RunningTurn {
     const turn: RunningTurn = {
-      ...{ provider, start, env: family.env, adopt, signal },
+      provider,
+      start,
+      env: family.env,
+      adopt,
+      signal,
       settings: () => settings,
       tools: async () => [
         ...(offersSkills ? [skillTool(turn)] : []),

@@ -22,7 +22,10 @@ export function goOnReminder(): Prompt {
 export function endWithFailure({ lines }: Transcript): NativeRecord {
   const id = randomUUID();
   const message = {
-    ...{ id, type: "message", role: "assistant", model: "<synthetic>" },
+    id,
+    type: "message",
+    role: "assistant",
+    model: "<synthetic>",
     content: [{ type: "text", text: "API Error: the request failed." }],
     stop_reason: "stop_sequence",
     usage: { input_tokens: 0, output_tokens: 0 },

@@ -217,7 +217,10 @@ export class CodexSession implements Session {
     const { engine } = this.start;
     const emit = (event: SessionEvent): void => this.emit(event);
     this.turn = new RunningTurn({
-      ...{ thread, signal, emit, refusals: this.refusals },
+      thread,
+      signal,
+      emit,
+      refusals: this.refusals,
       readFile: (hash) => engine.readFile(hash),
       beforeRetry: (failure) => engine.beforeRetry(failure),
     });
