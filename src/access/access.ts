@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Chat } from "../chat/chat.ts";
 import { typedCommandOf } from "../chat/command.ts";
+import type { McpServers } from "../chat/mcp-servers.ts";
 import { notFound, Problem } from "../chat/problem.ts";
 import type { Project, ProjectChanges } from "../chat/project.ts";
 import type { TurnTerms } from "../chat/starter.ts";
@@ -120,6 +121,13 @@ export class Access implements Reach {
     const what = setupCommand === undefined ? "named commands" : "setup command";
     const remedy = "Set it in the project's settings, or with the server's own token.";
     throw new Problem("forbidden", `An API token cannot set a project's ${what}.`, remedy);
+  }
+
+  /** A chat's own servers start without approval too, and no page lists them. */
+  requireNoServerCommands(servers: McpServers): void {
+    if (!this.holder || Object.values(servers).every((server) => "url" in server)) return;
+    const detail = "An API token cannot give a chat an MCP server that is a command.";
+    throw new Problem("forbidden", detail, "Add it in the project's settings, or use the server's own token.");
   }
 
   /** Permissions are what keeps an agent inside its project, so a limited caller cannot choose them. */

@@ -53,6 +53,9 @@ const explanations = {
   history_rolled_back: { cause: "The host dropped its last messages." },
   sent_stream_diverged: { cause: "The host changed a message that had been sent." },
   assistant_rewritten: { cause: "The host changed one of the model's replies." },
+  host_steered: {
+    cause: "The host sent a prompt along with its tools' results, which the waiting agent cannot take in.",
+  },
   transcript_missing: { cause: "The runtime's transcript was gone." },
   transcript_diverged: { cause: "The runtime's transcript was unreadable, or disagreed with the chat's log." },
   session_unconfirmed: {

@@ -3,6 +3,9 @@ import type { Model } from "../chat/model.ts";
 import type { ProviderState } from "../chat/provider-settings.ts";
 import type { Retirement } from "../chat/retirement.ts";
 
+/** An editor's stop reason is read from this notice, since the turn itself ends as any other. */
+export const outputLimitNotice = "The reply reached the model's output limit.";
+
 export function byProvider(models: Model[]): [provider: string, models: Model[]][] {
   const providers = new Set(models.map(({ provider }) => provider));
   return [...providers].map((name) => [name, models.filter(({ provider }) => provider === name)]);

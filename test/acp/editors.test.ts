@@ -165,6 +165,10 @@ test("an editor shares a chat with the web: approvals, options, files, its own M
   it.api.next({ error: { status: 400, message: "No such thing" } });
   expect((await editor.prompt(sessionId, "Fail")).message).toContain("No such thing");
 
+  const cut = { choices: [{ index: 0, delta: { content: "Half" }, finish_reason: "length" }] };
+  it.api.next({ raw: { body: `data: ${JSON.stringify(cut)}\n\ndata: [DONE]\n\n` } });
+  expect(await editor.prompt(sessionId, "At length")).toEqual({ stopReason: "max_tokens" });
+
   it.api.next(bash("sleep 60"));
   const interrupted = editor.prompt(sessionId, "Wait");
   await editor.update("tool_call");
@@ -227,6 +231,20 @@ test("a folder finds its project, and a bad message gets an error while the next
 
   expect(await editor.leave("session/new", { cwd: path, mcpServers: [] })).toEqual([0, null]);
   expect(editor.messages.find(({ id }) => id === "last").result).toHaveProperty("sessionId");
+});
+
+test("an API token starts no command through a chat's MCP servers, and its editor works without them", async () => {
+  const it = await install(withoutAgent);
+  const { id, path } = await it.project();
+  const { secret } = await it.post("/api/tokens", { name: "editor", projectIds: [id] });
+  const editor = await startEditor({ home: it.home, env: { ...it.env, THROUGHLINE_TOKEN: secret } });
+  const sessionId = await editor.open(path, [editorServer("rain")]);
+  for (const text of ["One", "Two"]) expect(await editor.prompt(sessionId, text)).toEqual(done);
+  expect(editor.text().match(/MCP servers are left out/g)).toHaveLength(1);
+
+  const headers = { authorization: `Bearer ${(await it.post("/api/tokens", { name: "unlimited" })).secret}` };
+  const put = async (a) => (await it.request("PUT", `/api/chats/${sessionId}/mcp-servers`, { a }, headers)).status;
+  expect([await put({ command: "true" }), await put({ type: "http", url: it.url })]).toEqual([403, 204]);
 });
 
 test("acpx and another editor that start at once get one server, which outlives both", async () => {

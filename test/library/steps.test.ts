@@ -53,6 +53,12 @@ describe.each(venues)("on $model in $driveMode mode", (venue) => {
     host.messages.splice(2, 2, { role: "tool", content: [cold, { ...failed, isError: true }] });
     expect(how(await host.say("Thanks"))).toBe(`done ${host.warm}`);
     expect(t.api.requests).toHaveLength(4);
+
+    t.api.next(askWeather("Bern"));
+    const waiting = await host.say("And Bern?");
+    const steered = await host.ask([...host.messages, results(waiting, "Snow"), user("In Fahrenheit")]);
+    expect(how(steered)).toBe("done reattach/host_steered");
+    expect(t.lastRequest.text).toMatch(/Snow.*In Fahrenheit$/s);
     expect(t.refusals()).toEqual([]);
   });
 

@@ -22,8 +22,11 @@ export async function startChatIn(api: Client, cwd: string): Promise<Chat> {
   const neighbour = checkedOutFrom && (await findChatInWorktree(api, folder));
   if (neighbour) return startBeside(api, neighbour);
   const outer = projectAround(projects, folder) ?? projectAround(projects, checkedOutFrom ?? "");
-  const { id } = known ?? (await unwrap(api.projects.$post({ json: { path: folder, ...restrictionsOf(outer) } })));
-  return unwrap(api.projects[":id"].chats.$post({ param: { id }, json: { worktree: false } }));
+  const { id, startInWorktree } =
+    known ?? (await unwrap(api.projects.$post({ json: { path: folder, ...restrictionsOf(outer) } })));
+  // A limited token may not choose, so the choice is made only where it changes something.
+  const json = startInWorktree ? { worktree: false } : {};
+  return unwrap(api.projects[":id"].chats.$post({ param: { id }, json }));
 }
 
 export async function listSessions(api: Client, { cwd, cursor }: ListSessionsRequest): Promise<ListSessionsResponse> {

@@ -1,12 +1,17 @@
 import type { StopReason } from "@agentclientprotocol/sdk";
 import deferred, { type DeferredPromise } from "p-defer";
+import type { ChatMessage } from "../../chat/entry.ts";
+import { textOf } from "../../chat/message.ts";
 import { Problem } from "../../chat/problem.ts";
 import { hasEnded, type Turn } from "../../chat/turn.ts";
+import { outputLimitNotice } from "../../wording/models.ts";
 
 interface OpenPrompt {
   turn: Turn;
   answer: DeferredPromise<StopReason>;
   isCancelled: boolean;
+  /** Its last reply ended at the model's output limit. */
+  isCutShort?: boolean;
 }
 
 /** The editor's prompts that wait for their answer, which says how the turn ended. */
@@ -37,6 +42,13 @@ export class OpenPrompts {
     this.answerEnded();
   }
 
+  noteMessage({ turnId, role, blocks, parentCallId }: ChatMessage): void {
+    const open = this.byTurn.get(turnId);
+    if (!open || parentCallId) return;
+    if (role === "assistant") open.isCutShort = false;
+    if (role === "notice" && textOf(blocks) === outputLimitNotice) open.isCutShort = true;
+  }
+
   noteBackground(isBusy: boolean): void {
     this.isBusy = isBusy;
     this.answerEnded();
@@ -57,13 +69,13 @@ export class OpenPrompts {
   }
 
   private answerEnded(): void {
-    for (const { turn, answer, isCancelled } of this.byTurn.values()) {
+    for (const { turn, answer, isCancelled, isCutShort } of this.byTurn.values()) {
       const isHeld = turn.held === "stop";
       const goesOn = turn.status === "done" && !isCancelled && (this.isBusy || this.agentTurns.size > 0);
       if (goesOn || !(hasEnded(turn) || isHeld)) continue;
       this.byTurn.delete(turn.id);
       if (isCancelled || isHeld || turn.status === "stopped") answer.resolve("cancelled");
-      else if (turn.status === "done") answer.resolve("end_turn");
+      else if (turn.status === "done") answer.resolve(isCutShort ? "max_tokens" : "end_turn");
       else {
         const { detail, remedy } = turn.error ?? {
           detail: `The turn ended as ${turn.status}.`,

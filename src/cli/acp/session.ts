@@ -8,7 +8,7 @@ import type { ChatEvent } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import type { McpServers } from "../../chat/mcp-servers.ts";
 import type { FileBlock } from "../../chat/message.ts";
-import { Problem } from "../../chat/problem.ts";
+import { nullIfNotFound, Problem } from "../../chat/problem.ts";
 import { hasEnded, type Turn } from "../../chat/turn.ts";
 import { accepted, type Client, unwrap } from "../../server/client.ts";
 import { isChatCommand } from "../../wording/command-receipt.ts";
@@ -45,7 +45,7 @@ export class Session {
     private api: Client,
     public settings: Settings,
     /** These are absent where the editor named none, which leaves the chat's as they are. */
-    private readonly mcpServers?: McpServers,
+    private mcpServers?: McpServers,
   ) {
     this.param = { id: settings.chat.id };
     this.lastEventId = settings.chat.lastEventId;
@@ -106,6 +106,8 @@ export class Session {
         await this.showChat(await unwrap(api.chats[":id"].$get({ param })));
         return { answer: "end_turn" as const };
       }
+      // The chat was loaded again meanwhile, so this session will never hear of the turn's end.
+      if (this.isClosed) return { answer: "cancelled" as const };
       for (const { id } of turn.prompts) this.ownMessages.add(id);
       return { answer: this.prompts.add(turn) };
     });
@@ -183,6 +185,7 @@ export class Session {
       case "delta":
         return this.transcript.delta(event);
       case "message":
+        this.prompts.noteMessage(event.message);
         if (!this.ownMessages.has(event.message.id)) await this.transcript.message(event.message, event.replacesDrafts);
         return;
       case "discarded":
@@ -275,18 +278,23 @@ export class Session {
   private async bringMcpServers(): Promise<void> {
     const { param, mcpServers: json } = this;
     if (!json) return;
-    await unwrap(this.api.chats[":id"]["mcp-servers"].$put({ param, json })).catch((error) => {
-      // A limited token may set no servers, which matters only if the editor has some.
-      if (!(error instanceof Problem && error.kind === "forbidden") || Object.keys(json).length > 0) throw error;
+    await unwrap(this.api.chats[":id"]["mcp-servers"].$put({ param, json })).catch(async (error) => {
+      if (!(error instanceof Problem && error.kind === "forbidden")) throw error;
+      // An editor brings its servers to every chat, so a token that may not set them could otherwise never send.
+      this.mcpServers = undefined;
+      if (Object.keys(json).length > 0)
+        await this.editor.notify(`The editor's MCP servers are left out. ${messageOf(error)}`);
     });
   }
 
   private async contentOf({ hash, mediaType: mimeType, name, withheld }: FileBlock): Promise<ContentBlock> {
     const route = this.api.files[":hash"];
     const param = { hash };
-    if (withheld || !mimeType.startsWith("image/"))
+    const isShown = !withheld && mimeType.startsWith("image/");
+    // An image that is no longer stored must not keep the whole chat from loading.
+    const response = isShown && (await accepted(route.$get({ param })).catch(nullIfNotFound));
+    if (!response)
       return { type: "resource_link", uri: route.$url({ param }).href, name: name ?? "attachment", mimeType };
-    const response = await accepted(route.$get({ param }));
     return { type: "image", mimeType, data: Buffer.from(await response.arrayBuffer()).toString("base64") };
   }
 }

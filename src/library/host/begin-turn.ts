@@ -63,6 +63,8 @@ export async function beginTurn<T>(
   call.signal?.throwIfAborted();
   const commit = (lease: Lease): Promise<T> => store.write(write, { lease, durable: true });
   if (isLevel) return control.betweenTurns(chatId, commit);
-  const closeCause = branchCause ?? (wasAway ? "model_selected" : "tainted_abort");
+  const results = list[promptAt - 1];
+  const isSteered = open && promptAt < list.length && results?.role === "tool" && results.parent === conversation.tip;
+  const closeCause = branchCause ?? (wasAway ? "model_selected" : isSteered ? "host_steered" : "tainted_abort");
   return control.exclusive(chatId, closeCause, commit);
 }

@@ -40,6 +40,8 @@ export async function openConversation(deps: LibraryDeps, call: Call, placement:
   };
   const parent = await ifUsable(known?.forkOf && (await findConversation(store.db, known.forkOf))?.chatId);
   const linkedId = piSessionId && (await findChatOfPiSession(store.db, piSessionId));
+  // Taking the session from a chat that the caller does not see would end the following of its file there.
+  const isOutOfReach = linkedId && !placement.sees((await readChatRow(store.db, linkedId)).projectId);
   const linked = await ifUsable(linkedId);
   if (linked && !(await isHostedChat(store.db, linked.id))) return takeOver(deps, key, linked, parent);
 
@@ -49,7 +51,7 @@ export async function openConversation(deps: LibraryDeps, call: Call, placement:
   const conversation = await store.write(
     async (transaction) => {
       const { db } = transaction;
-      if (!piSessionId || (await linkPiSession(db, piSessionId, chatId, linkedId)))
+      if (!piSessionId || isOutOfReach || (await linkPiSession(db, piSessionId, chatId, linkedId)))
         return bind(db, key, chatId, parent);
       // The session's file was imported meanwhile, so that chat is the one to go on in.
       await updateChat(db, chatId, { trashedAt: now() });

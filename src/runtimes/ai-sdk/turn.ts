@@ -4,6 +4,7 @@ import { type Block, textMessage, textOf } from "../../chat/message.ts";
 import type { Model } from "../../chat/model.ts";
 import type { Prompt } from "../../chat/turn.ts";
 import { commandOf } from "../../continuity/context.ts";
+import { outputLimitNotice } from "../../wording/models.ts";
 import { FailureError } from "../failure.ts";
 import { typedSkillOf } from "../tools/skill.ts";
 import { answerCall } from "../tools/tool-call.ts";
@@ -48,7 +49,7 @@ async function runToolLoop(turn: RunningTurn): Promise<string> {
 
     const calls = reply.parts.filter((part) => part.type === "tool_call");
     if (calls.length === 0) {
-      if (reply.cutShort) turn.record(noticeEntry("The reply reached the model's output limit."));
+      if (reply.cutShort) turn.record(noticeEntry(outputLimitNotice));
       if (turn.takeSteering()) continue;
       return textOf(reply.parts);
     }

@@ -109,6 +109,7 @@ export const chatRoutes = ({ chats, models }: Throughline) =>
     .openapi(get, async (c) => c.json(withRetirement({ models }, await chats.get(c.req.param("id"))), 200))
     .openapi(change, async (c) => c.json(await chats.change(c.req.param("id"), c.req.valid("json")), 200))
     .openapi(setMcpServers, async (c) => {
+      c.get("access").requireNoServerCommands(c.req.valid("json"));
       await chats.setMcpServers(c.req.param("id"), c.req.valid("json"));
       return c.body(null, 204);
     })
