@@ -3,6 +3,7 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
+import { acpxCli } from "../../scripts/install-clients.mjs";
 import { limits } from "../../src/chat/limits.ts";
 import { briefCli, runCli } from "../harness/cli.ts";
 import { command, installWithCodex, patch } from "../harness/codex.ts";
@@ -255,7 +256,7 @@ test("acpx and another editor that start at once get one server, which outlives 
     for (const [, pid] of started()) process.kill(Number(pid), "SIGKILL");
   });
   it.api.next(bash("touch made"), "Made it.");
-  const acpx = [process.execPath, fileURLToPath(new URL("../../node_modules/acpx/dist/cli.js", import.meta.url))];
+  const acpx = [process.execPath, acpxCli];
   const agent = [...briefCli, "acp", "--port", "0"].map((word) => JSON.stringify(word)).join(" ");
   const args = ["--agent", agent, "--approve-all", "--format", "json", "exec", "Make it"];
   const [{ code, stdout }] = await Promise.all([

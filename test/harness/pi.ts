@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished } from "vitest";
-import { piCli } from "../../scripts/install-pi.mjs";
+import { piCli } from "../../scripts/install-clients.mjs";
 import { briefCli } from "./cli.ts";
 import { claude } from "./installation.ts";
 
