@@ -140,6 +140,8 @@ export class Transcript {
 
   private async begin(open: OpenCall): Promise<void> {
     const proposal = [...this.calls].find((each) => each.isProposed && isProposalOf(each.call, open));
+    // A wrapper's result may be logged ahead of its step's, so a step counts from its start.
+    for (const each of this.calls) if (each.call.id === open.parentCallId) each.steps ??= "fine";
     this.calls.add(open);
     if (proposal) {
       this.calls.delete(proposal);
