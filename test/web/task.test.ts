@@ -11,11 +11,11 @@ test.each(devices)(
   "on a %s, a task goes from a new worktree through review and tests to a merge",
   async (name, device) => {
     const t = web.it;
-    const path = repository(t, { "sum.txt": "1\n", ".gitignore": "packages\n" });
+    const path = repository(t, { "sum.txt": "1\n", ".gitignore": "node_modules\n" });
     git(t, path, "branch", "release");
     const gate = join(t.root, name);
     // The setup fails the first time.
-    const setupCommand = `echo $((6*7)) packages; until [ -e ${gate} ]; do sleep 0.02; done; [ -e packages ] || ! touch packages`;
+    const setupCommand = `echo $((6*7)) packages; until [ -e ${gate} ]; do sleep 0.02; done; ! mkdir node_modules && touch node_modules/sum`;
     const runCommands = [{ name: "test", command: "echo The sum is $(cat sum.txt)" }];
     const project = await t.project({ path, setupCommand, runCommands, startInWorktree: true });
     const { id } = await t.chat(project, { worktree: false });

@@ -65,7 +65,7 @@ async function prewarm(
   const sent = JSON.parse((encoding ? await promisify(gunzip)(bytes) : bytes).toString());
   const response = await fetchFor(env)(url, {
     method: "POST",
-    headers: Object.entries(others).map(([name, value]) => [name, String(value)]),
+    headers: Object.entries(others).map(([name, value]): [string, string] => [name, String(value)]),
     body: JSON.stringify({ ...sent, prompt_cache_options: { ...sent.prompt_cache_options, prewarm: true } }),
     signal,
   });
