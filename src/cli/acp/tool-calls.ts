@@ -75,10 +75,3 @@ function diffsOf(call: Call["call"], folder: string): ToolCallContent[] {
 export function textContent(text: string): ToolCallContent {
   return { type: "content", content: { type: "text", text } };
 }
-
-/** An editor reads text as Markdown, which would mangle a tool's output. */
-export function fenced(text: string): string {
-  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}\n${text}\n${fence}`;
-}

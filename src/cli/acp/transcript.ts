@@ -11,11 +11,12 @@ import type { Approval } from "../../chat/approval.ts";
 import type { ChatMessage } from "../../chat/entry.ts";
 import type { Draft, LiveEvent } from "../../chat/event.ts";
 import { type FileBlock, filesOf, type ToolCallBlock, type ToolResultBlock, textOf } from "../../chat/message.ts";
+import { fenced } from "../../text/fenced.ts";
 import { asOurOutput } from "../../wording/other-tools.ts";
 import { type Todo, todosAfter } from "../../wording/todos.ts";
 import { isWrapper, troubleOf, withoutMarkup } from "../../wording/tool-calls.ts";
 import { describeError, describeRequest } from "../wording.ts";
-import { describeToolCall, fenced, textContent } from "./tool-calls.ts";
+import { describeToolCall, textContent } from "./tool-calls.ts";
 
 interface Output {
   /** The folder in which the chat's agent works. */

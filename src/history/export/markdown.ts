@@ -1,6 +1,7 @@
 import { oneLine } from "../../base/text.ts";
 import { type FileBlock, filesOf } from "../../chat/message.ts";
 import { isImage } from "../../continuity/targets.ts";
+import { fenced } from "../../text/fenced.ts";
 import type { Readable } from "./readable.ts";
 import { type Part, passagesOf, timeOf } from "./reading-order.ts";
 
@@ -47,13 +48,6 @@ function literal(text: string): string {
 
 function quoted(text: string): string {
   return `> ${text.replace(/\r\n?|\n/g, "\n> ")}`;
-}
-
-/** The fence is longer than any run of backticks inside it. */
-function fenced(text: string, language: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}${language}\n${text}\n${fence}`;
 }
 
 /** A reply that was cut off inside a code block would take the rest of the chat into it. */
