@@ -17,7 +17,7 @@ const throughline = await createThroughline({ env: { PATH: process.env.PATH, HOM
 const provider = createThroughlineProvider(throughline);
 
 const result = streamText({
-  model: provider("claude/claude-sonnet-4-5", { key: "my chat" }),
+  model: provider("claude/claude-sonnet-5-6", { key: "my chat" }),
   prompt: "What is the weather in Oslo?",
   tools: { weather: tool({ inputSchema: z.object({ city: z.string() }), execute: ({ city }) => `Snow in ${city}` }) },
   stopWhen: stepCountIs(5),

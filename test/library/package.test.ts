@@ -70,6 +70,6 @@ test.each(readdirSync("examples"))("examples/%s runs with no key, and ends", asy
 });
 
 test("the manual's test of an agent that has nothing to do with Throughline passes", async () => {
-  const [, source] = readFileSync("docs/library.md", "utf8").match(/## Testing your own agent.+?```js(.+?)```/s);
+  const [, source] = readFileSync("docs/reference/testing.md", "utf8").match(/```js(.+?)```/s);
   expect(await program(source, {})).toMatchObject({ code: 0, stdout: expect.stringMatching(/pass 2\n/) });
 });
