@@ -10,7 +10,7 @@ export const Label = z.string().max(limits.labelChars).overwrite(oneLine).min(1,
 export const Permissions = z.enum(["ask", "acceptEdits", "plan", "allow"]).meta({
   description:
     "`ask` waits for approval before a tool changes anything, `acceptEdits` lets edits inside the folder through, " +
-    "`plan` only reads until a plan is approved, and `allow` never asks.",
+    "`plan` only reads until a plan is approved, and `allow` asks only for an ask rule or an edit of the rules.",
 });
 export type Permissions = z.infer<typeof Permissions>;
 
