@@ -1,25 +1,73 @@
-import { defineConfig } from "tsdown";
+import { resolve } from "node:path";
+import { defineConfig, type Rolldown } from "tsdown";
 
-/** Every start needs these. Loading their hundreds of files one by one would double its time. */
+const entry = {
+  cli: "src/cli/main.ts",
+  throughline: "src/throughline.ts",
+  "ai-sdk": "src/library/ai-sdk/index.ts",
+  client: "src/client/index.ts",
+  pi: "src/client/pi/extension.ts",
+  testing: "src/testing/index.ts",
+};
+
+/** Loading the hundreds of files of these one by one would double the time of a start. */
 const bundled = [
   ...["@exodus", "@hono", "commander", "cronstrue", "eventsource-parser", "hono", "ignore", "image-meta"],
-  ...["jsonc-parser", "kysely", "p-defer", "picomatch", "unbash"],
+  ...["jsonc-parser", "kysely", "p-defer", "picomatch", "pino", "smol-toml", "unbash", "ws", "yaml", "zod"],
+  // These would load a second zod. So does the MCP library, but the Agent SDK loads both of those anyway.
+  ...["@agentclientprotocol", "@ai-sdk", "ai"],
 ];
 
-export default defineConfig({
-  entry: {
-    cli: "src/cli/main.ts",
-    throughline: "src/throughline.ts",
-    "ai-sdk": "src/library/ai-sdk/index.ts",
-    client: "src/client/index.ts",
-    pi: "src/client/pi/extension.ts",
-    testing: "src/testing/index.ts",
+/** A program starts at an entry, and the CLI goes on to one of the others at once. */
+const starts = { ...entry, app: "src/server/app.ts", serve: "src/server/serve.ts", lock: "src/store/folder-lock.ts" };
+const modulesOfStart = new Map<string, Set<string>>();
+
+/**
+ * Puts the modules that the same starts load into one file. Left alone, the bundler also splits them by each part that
+ * is loaded later, and a server would start from over a hundred files.
+ */
+function chunkOf(id: string, graph: Rolldown.ChunkingContext): string | undefined {
+  // The CLI's entry awaits its command, so a part that imported the entry's file would wait for ever.
+  if (id === resolve(entry.cli)) return undefined;
+  const loaders = Object.entries(starts).filter(([, path]) => modulesFrom(resolve(path), graph).has(id));
+  return loaders.map(([name]) => name).join("-") || undefined;
+}
+
+function modulesFrom(start: string, graph: Rolldown.ChunkingContext): Set<string> {
+  const known = modulesOfStart.get(start);
+  if (known) return known;
+  const ids = new Set([start]);
+  for (const id of ids) for (const imported of graph.getModuleInfo(id)?.importedIds ?? []) ids.add(imported);
+  modulesOfStart.set(start, ids);
+  return ids;
+}
+
+/** Two fifths of zod are its messages in other languages, which the bundler cannot tell to be unused. */
+const englishZod: Rolldown.Plugin = {
+  name: "english-zod",
+  load: { filter: { id: /zod.v4.locales.index\.js$/ }, handler: () => 'export { default as en } from "./en.js";' },
+};
+
+/** Node keeps each file's source in memory, and one character beyond Latin-1 makes all of it take twice the room. */
+const asciiOnly: Rolldown.Plugin = {
+  name: "ascii-only",
+  generateBundle(_, bundle) {
+    const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    for (const file of Object.values(bundle)) {
+      const isCode = file.type === "chunk" && file.fileName.endsWith(".js");
+      if (isCode) file.code = file.code.replace(/[\x80-\uffff]/g, escaped);
+    }
   },
+};
+
+export default defineConfig({
+  entry,
   outDir: "dist/lib",
   platform: "node",
   target: "node20.19",
   fixedExtension: false,
   dts: true,
+  plugins: [englishZod, asciiOnly],
   deps: {
     alwaysBundle: (id, importer) => bundled.includes(id.replace(/\/.*/, "")) && !importer?.endsWith(".d.ts"),
     onlyBundle: false,
@@ -28,5 +76,9 @@ export default defineConfig({
     checks: { pluginTimings: false },
     // The `main` of jsonc-parser loads its parts in a way that no bundler can follow.
     resolve: { mainFields: ["module", "main"] },
+  },
+  outputOptions: {
+    comments: { jsdoc: false },
+    codeSplitting: { groups: [{ name: chunkOf }], includeDependenciesRecursively: false },
   },
 });

@@ -32,7 +32,7 @@ export const ownPrices: ReadonlyMap<string, Prices> = new Map([
 ]);
 
 /** Loading takes time and memory, so it waits for the first lookup. It fetches nothing without `updatePrices`. */
-const library = (): typeof Library => createRequire(import.meta.url)("@pydantic/genai-prices");
+let library: typeof Library | undefined;
 
 /** Gives what a seller asked for a model at that time, or null if that is not known. */
 export function listPricesOf(seller: Seller, model: string, at = new Date()): Prices | null {
@@ -50,7 +50,8 @@ export function makersPricesOf(model: string, at?: Date): Prices | null {
 }
 
 function lookUp(seller: Library.ProviderFindOptions, model: string, timestamp: Date): Prices | null {
-  const { findProvider, calcPrice } = library();
+  library ??= createRequire(import.meta.url)("@pydantic/genai-prices") as typeof Library;
+  const { findProvider, calcPrice } = library;
   const provider = findProvider(seller);
   const found = provider && calcPrice({}, model, { providerId: provider.id, timestamp });
   return found ? pricesFrom(found.model_price) : null;
