@@ -56,6 +56,7 @@ for (let round = 1; round <= rounds; round++) {
   // A server takes a moment to read this, so the harm may find it reading.
   followed.grow();
   await delay(chance.below(400));
+  clients.noteStages();
   await disturb(() => {
     followed.grow();
     clients.drawBusyChats();

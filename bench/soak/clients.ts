@@ -11,7 +11,7 @@ export interface SentTurn {
   /** The model has made this many of its requests fail. */
   failures: number;
   /** The last thing that the model knows of the turn. */
-  stage: "before its first request" | "in a reply" | "in or after a command" | "in a retry";
+  stage: "before its first request" | "in a reply" | "in a command" | "in a retry";
   status?: string;
 }
 
@@ -48,9 +48,8 @@ export async function startClients(servers, chance) {
     const { status, error } = await insist((server) => server.ended(sent).then((it) => it.endedAt && it));
     turn.status = status;
     note(`turns ${status}`);
-    if (status === "interrupted") note(`turns interrupted ${turn.stage}`);
-    else if (status !== "done") report("turnsFailed", [error?.detail ?? status], prompt);
-    else if (turn.failures > 0) note("turns done after a retry");
+    if (status === "done" && turn.failures > 0) note("turns done after a retry");
+    if (status !== "done" && status !== "interrupted") report("turnsFailed", [error?.detail ?? status], prompt);
   }
 
   const clients = chats.map(async (chat, index) => {
@@ -63,6 +62,11 @@ export async function startClients(servers, chance) {
     drawBusyChats(): void {
       for (const chat of chats) chat.isBusy = chance.oneIn(3);
       chance.pick(chats).isBusy = true;
+    },
+    /** An agent outlives its server for a moment, so where a turn stood is noted before the harm. */
+    noteStages(): void {
+      for (const turn of chats.flatMap(({ turns }) => turns.slice(-1)))
+        if (!turn.status) note(`turns that a harm met ${turn.stage}`);
     },
     async finish(): Promise<void> {
       isOver = true;

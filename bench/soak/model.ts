@@ -38,7 +38,7 @@ export function startModel(t, chats: SoakChat[], refreshes: Refreshes, chance) {
     const isLong = chance.oneIn(5);
     if (isLong) setTimeout(() => refreshes.bringOn(chat), 700);
     const command = `echo ${turn.name} >> ran; sleep 600 > /dev/null & sleep ${isLong ? 3 : chance.below(6) / 10}`;
-    turn.stage = "in or after a command";
+    turn.stage = "in a command";
     return { text: "Running it.", toolCalls: [{ name: "Bash", input: { command } }] };
   }
 
