@@ -51,10 +51,11 @@ export async function startFollowedFiles(servers, clock, chance) {
   }
 
   return {
-    /** One of the newest sessions gains a turn. */
+    /** A session begins, or one of the newest gains a turn. */
     grow(): void {
-      if (files.length < 2 || (files.length < mostFiles && chance.oneIn(30))) files.push(newFile());
-      const file = chance.pick(files.slice(-4));
+      const isNew = files.length < 2 || (files.length < mostFiles && chance.oneIn(30));
+      if (isNew) files.push(newFile());
+      const file = chance.pick(files.slice(isNew ? -1 : -4));
       addTurn(file);
       write(file, !chance.oneIn(3));
     },
