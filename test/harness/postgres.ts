@@ -22,9 +22,9 @@ export const postgresPassword = "dummy-database-password";
 
 /**
  * A PostgreSQL of its own, in a temporary folder and on a free loopback port. It flushes to the disk only with
- * `fsync`: a killed process loses nothing without it.
+ * `fsync`: a killed process loses nothing without it. `settings` are added to its own.
  */
-export async function startPostgres({ fsync = false } = {}) {
+export async function startPostgres({ fsync = false, settings: more = {} } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "throughline-postgres-"));
   const [data, passwordFile, port] = [join(folder, "data"), join(folder, "password"), await freePort()];
   // PostgreSQL refuses to run as root.
@@ -37,7 +37,7 @@ export async function startPostgres({ fsync = false } = {}) {
   execFileSync(join(postgresPrograms, "initdb"), setUp, options);
 
   const settings = { port, fsync, listen_addresses: "127.0.0.1", unix_socket_directories: "", max_connections: 300 };
-  const flags = Object.entries(settings).flatMap(([name, value]) => ["-c", `${name}=${value}`]);
+  const flags = Object.entries({ ...settings, ...more }).flatMap(([name, value]) => ["-c", `${name}=${value}`]);
   const url = `postgres://throughline:${postgresPassword}@127.0.0.1:${port}/postgres`;
   let server = null;
   const abandon = () => server?.kill("SIGQUIT");
@@ -46,6 +46,7 @@ export async function startPostgres({ fsync = false } = {}) {
   const it = {
     url,
     port,
+    data,
     get pid() {
       return server.pid;
     },

@@ -10,7 +10,12 @@ export function chanceOf(seed) {
     pick: (items) => items[below(items.length || 1)],
     /** One of an object's keys, each as often as its weight says. */
     weighted(weights) {
-      return this.pick(Object.entries(weights).flatMap(([name, weight]) => Array(weight).fill(name)));
+      const entries = Object.entries(weights);
+      let left = below(entries.reduce((sum, [, weight]) => sum + weight, 0) || 1);
+      for (const [name, weight] of entries) {
+        left -= weight;
+        if (left < 0) return name;
+      }
     },
   };
 }

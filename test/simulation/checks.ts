@@ -143,14 +143,14 @@ async function checkLog(world, chat) {
   same(world.record, `The log of ${chat.name} holds`, lines, linesOf(world.record.branchOf(chat)));
 }
 
-function linesOf(turns) {
+export function linesOf(turns) {
   return turns.flatMap(({ prompts, reply }) => [
     ...prompts.map(({ text }) => ({ role: "user", text })),
     ...(reply ? [{ role: "assistant", text: reply }] : []),
   ]);
 }
 
-function same(record, what, actual, expected) {
+export function same(record, what, actual, expected) {
   const shown = (lines) => JSON.stringify(lines.map(({ text }) => text));
   if (!isDeepStrictEqual(actual, expected)) record.fault(`${what} ${shown(actual)}, not ${shown(expected)}`);
 }

@@ -1,10 +1,11 @@
 import crypto from "node:crypto";
+import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import FakeTimers from "@sinonjs/fake-timers";
 import { derivedUuid } from "../../src/base/digest.ts";
 
 const realImmediate = setImmediate;
-const neverNotified = new Int32Array(new SharedArrayBuffer(4));
+const realFiles = { ...fs.promises };
 const epoch = Date.parse("2030-01-01");
 const longestRunMs = 3 * 3600 * 1000;
 const timers = ["Timeout", "Interval", "Immediate"].flatMap((kind) => [`set${kind}`, `clear${kind}`]);
@@ -16,6 +17,9 @@ export async function inSimulatedTime(seed, awaitedAnswers, scenario) {
   let ids = 0;
   crypto.randomUUID = () => derivedUuid(seed, ids++);
   Math.random = () => Number.parseInt(crypto.randomUUID().slice(0, 8), 16) / 2 ** 32;
+  AbortSignal.timeout = timeoutSignal;
+  const fileCalls = [];
+  Object.assign(fs.promises, queuedFiles(fileCalls));
   syncBuiltinESMExports();
   let isOver = false;
   const result = scenario().finally(() => {
@@ -26,20 +30,42 @@ export async function inSimulatedTime(seed, awaitedAnswers, scenario) {
     for (;;) {
       await new Promise(realImmediate);
       // Time stands still while a real file is read or a real database answers, however long that takes.
-      if (awaitedAnswers.size > 0) {
-        await Promise.race(awaitedAnswers);
-        continue;
-      }
-      if (process.getActiveResourcesInfo().some((name) => /^FSReq|CloseReq/.test(name))) {
-        // Spinning would take the processor from the thread that reads.
-        Atomics.wait(neverNotified, 0, 0, 0.02);
-        continue;
-      }
-      if (isOver) return await result;
-      if (clock.countTimers() === 0 || clock.now > epoch + longestRunMs) throw new Error("The run hangs.");
-      clock.next();
+      if (fileCalls.length > 0) fileCalls.shift()();
+      else if (awaitedAnswers.size > 0) await Promise.race(awaitedAnswers);
+      else if (isOver) return await result;
+      else if (clock.countTimers() === 0 || clock.now > epoch + longestRunMs) throw new Error("The run hangs.");
+      else clock.next();
     }
   } finally {
     clock.uninstall();
+    Object.assign(fs.promises, realFiles);
+    syncBuiltinESMExports();
   }
+}
+
+/** Node's own runs on the real clock. */
+function timeoutSignal(ms) {
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(new DOMException("The time is up.", "TimeoutError")), ms);
+  return controller.signal;
+}
+
+/** The real files, with each call queued to run in its turn. Node's threads would answer in any order. */
+function queuedFiles(calls) {
+  const queued =
+    (work) =>
+    (...args) =>
+      new Promise((resolve) => calls.push(resolve)).then(() => work(...args));
+  const names = Object.keys(realFiles).filter((name) => `${name}Sync` in fs);
+  return {
+    ...Object.fromEntries(names.map((name) => [name, queued(fs[`${name}Sync`])])),
+    open: queued((path, flags = "r") => {
+      const file = fs.openSync(path, flags);
+      return {
+        read: queued((buffer, ...where) => ({ buffer, bytesRead: fs.readSync(file, buffer, ...where) })),
+        stat: queued(() => fs.fstatSync(file)),
+        close: queued(() => fs.closeSync(file)),
+      };
+    }),
+  };
 }

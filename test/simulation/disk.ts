@@ -7,24 +7,44 @@ import { sqliteCodes } from "../../src/store/trouble.ts";
 
 // A shared one would keep every crashed server in memory.
 const never = () => new Promise(() => {});
-let blank = null;
+const spare = [];
 
 /** A real SQLite database, in memory, that outlives the servers which open it. */
 export async function newSqlite() {
-  if (!blank) {
-    blank = connect(":memory:");
-    await migrate(new Kysely({ dialect: sqliteDialect(() => blank) }), 0);
+  const database = spare.pop() ?? (await reusableDatabase());
+  const hangUp = () => database.inTransaction && database.prepare("rollback").run([]);
+  function close() {
+    hangUp();
+    database.clear();
+    spare.push(database);
   }
-  // A database in memory that has a name can be filled by another connection.
-  const name = `file:/copy-${process.hrtime.bigint()}?vfs=memdb`;
-  const database = connect(name);
-  blank.prepare("vacuum into ?").run([name]);
-  return {
-    open: (harm) => faultyStore(database, harm),
-    hangUp: () => database.inTransaction && database.prepare("rollback").run([]),
-    awaited: new Set(),
-    close: () => database.close(),
-  };
+  return { open: (harm) => faultyStore(database, harm), hangUp, awaited: new Set(), close };
+}
+
+/** Seeds and servers share one database and its statements, since preparing those takes as long as running them. */
+async function reusableDatabase() {
+  const database = connect(":memory:");
+  await migrate(new Kysely({ dialect: sqliteDialect(() => database) }), 0);
+  const [prepare, prepared] = [database.prepare, new Map()];
+  const run = (source) => prepare(source).run([]);
+  const clearing = ["begin", "pragma defer_foreign_keys = on"];
+  const tables = prepare("select name, type from pragma_table_list where schema = 'main' and name <> 'sqlite_schema'");
+  for (const { name, type } of tables.all([])) {
+    if (type === "virtual") clearing.push(`insert into ${name} (${name}) values ('delete-all')`);
+    if (type !== "table") continue;
+    run(`create temporary table "blank ${name}" as select * from "${name}"`);
+    clearing.push(`delete from "${name}"`, `insert into "${name}" select * from "blank ${name}"`);
+  }
+  return Object.assign(database, {
+    prepare(source) {
+      // A pragma takes effect when it is prepared.
+      if (source.startsWith("pragma") || !prepared.has(source)) prepared.set(source, prepare(source));
+      return prepared.get(source);
+    },
+    clear() {
+      for (const source of [...clearing, "commit"]) database.prepare(source).run([]);
+    },
+  });
 }
 
 /**

@@ -10,7 +10,7 @@ export const faults = {
     "{ ...sessionFor(plan, input), sessionId: context.project.id }",
   ],
   "A rewind's cause is kept only in memory": [
-    8,
+    41,
     "src/store/bindings.ts",
     "export async function recordBranchCause(db: Database, chatId: string, cause: Reason): Promise<void> {",
     `export async function recordBranchCause(db: Database, chatId: string, cause: Reason): Promise<void> {
@@ -37,13 +37,13 @@ export const faults = {
     const drafts = `,
   ],
   "Another provider's turns are not handed to the session": [
-    6,
+    9,
     "src/engine/worker/plan.ts",
     '=== held.headId ? "held" : "log";',
     '? "held" : "log";',
   ],
   "An event is published before its commit": [
-    10,
+    17,
     "src/store/store.ts",
     "          emitted.push([chatId, { ...event, id: await appendEvent(inner, chatId, event) }]);",
     "          publish(chatId, { ...event, id: await appendEvent(inner, chatId, event) });",
@@ -55,7 +55,7 @@ export const faults = {
     'cause: "idle_ttl"',
   ],
   "steering: a prompt that came too late is dropped": [
-    6,
+    11,
     "src/store/log.ts",
     "await requeueUntakenPrompts(transaction, row);",
     "",
@@ -85,7 +85,7 @@ export const faults = {
     "(await",
   ],
   "prepare: an unused agent leaves its transcript": [
-    10,
+    14,
     "src/engine/worker/prewarm.ts",
     "if (bound.confirmed) return;",
     "return;",
@@ -101,7 +101,7 @@ export const faults = {
     "",
   ],
   "background: an agent's own turn is not recorded": [
-    9,
+    10,
     "src/engine/worker/agent.ts",
     "if (open || this.closed.signal.aborted) return;",
     "return;",
@@ -131,7 +131,7 @@ export const faults = {
     "if (open) await",
   ],
   "hosts: an agent that waits for its host keeps its seat for good": [
-    3,
+    8,
     "src/library/host/open-turns.ts",
     "hosted.rest()",
     "{}",
@@ -147,5 +147,26 @@ export const faults = {
     "src/engine/worker/workers.ts",
     "=> worker.applySettings()",
     "=> worker",
+  ],
+  "followed: a prompt is sent before its file is read": [
+    8,
+    "src/history/following/follower.ts",
+    "if (rows.length === 0) return send();",
+    "return send();",
+  ],
+  "followed: an erased chat comes back when its file grows": [
+    6,
+    "src/history/following/followed-files.ts",
+    "if (isErased || isHosted",
+    "if (isHosted",
+    "src/history/following/followed-files.ts",
+    "(await isErasedSource(this.db, source.identity))",
+    "false",
+  ],
+  "followed: after a failed write, nobody hears that a chat has gone quiet": [
+    66,
+    "src/history/following/running-marks.ts",
+    "this.clearAt(Date.now() + limits.followedRetryMs);",
+    "",
   ],
 };

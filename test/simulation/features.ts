@@ -14,6 +14,7 @@ export const featureWeights = {
   hosts: { host: 9 },
   queue: { hold: 2, release: 2, editQueued: 3 },
   permissions: { changePermissions: 4 },
+  followed: { growFile: 14, rewindFile: 3, deleteFile: 1, sendToFollowed: 5, eraseFollowed: 1 },
 };
 
 export function featureSteps(world, steps, withChat) {

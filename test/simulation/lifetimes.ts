@@ -13,6 +13,7 @@ export function watchSession(world, what, session, ask) {
   if (what === "confirmed") record.noteConfirmed(session);
   if (what === "ended") session.idleSince = Date.now();
   if (what === "refreshes") record.met.add(session.start.onlyRefreshes ? "refreshed, closed" : "refreshed, live");
+  if (what === "retries") record.met.add("retried in mid-turn");
   if (what === "woke") session.chat.wakings = (session.chat.wakings ?? 0) + 1;
   if (what === "asks") record.asks.set(ask.callId, Object.assign(ask, { life: world.life }));
   if (what === "closed") noteClose(world, session);

@@ -1,6 +1,4 @@
 import { parseArgs } from "node:util";
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { newSqlite } from "./disk.ts";
 import { simulatedPostgres } from "./postgres.ts";
 import { runSeed } from "./run.ts";
@@ -11,6 +9,7 @@ const { values } = parseArgs({
     seeds: { type: "string" },
     seed: { type: "string" },
     postgres: { type: "boolean" },
+    "keep-going": { type: "boolean" },
   },
 });
 const [from, count] = values.seed ? [Number(values.seed), 1] : [Number(values.from), Number(values.seeds ?? 10_000)];
@@ -19,22 +18,18 @@ if (!Number.isInteger(from) || !(count > 0)) {
   process.exit(2);
 }
 
-// A closed SQLite database is freed only with its statements, which are too small to bring on a collection.
-setFlagsFromString("--expose-gc");
-const collectGarbage = runInNewContext("gc");
-
 const postgres = values.postgres && (await simulatedPostgres());
 const replay = `npm run simulate --${postgres ? " --postgres" : ""} --seed`;
-const totals = { seeds: count, turns: 0, crashes: 0, failedWrites: 0, reasons: {}, met: {} };
+const totals = { seeds: count, failed: [], turns: 0, crashes: 0, failedWrites: 0, reasons: {}, met: {} };
 const began = performance.now();
 for (let seed = from; seed < from + count; seed++) {
   const record = await runSeed(seed, postgres ? postgres.newDatabase : newSqlite);
-  if (seed % 25 === 0) collectGarbage();
   if (values.seed) console.log(record.story().join("\n"));
   if (record.faults.length > 0) {
     console.error(`Seed ${seed} failed: ${record.faults[0]}\nReplay it with: ${replay} ${seed}`);
     process.exitCode = 1;
-    break;
+    totals.failed.push(seed);
+    if (!values["keep-going"]) break;
   }
   for (const prompt of record.prompts.values()) {
     const { reason } = record.turnOf(prompt)?.continuity ?? {};
@@ -47,4 +42,4 @@ for (let seed = from; seed < from + count; seed++) {
 }
 if (!values.seed) Object.assign(totals, { msPerSeed: Math.round((performance.now() - began) / count) });
 if (postgres) await postgres.close();
-if (!process.exitCode) console.log(JSON.stringify(totals, null, 2));
+if (!process.exitCode || values["keep-going"]) console.log(JSON.stringify(totals, null, 2));

@@ -191,7 +191,10 @@ class MemorySession {
     }
     while (stalls && !isStopped()) await delay(5 * stepMs);
     if (dies) return this.die();
-    if (retried && !this.isOver && (await this.start.engine.beforeRetry(failure))) return this.reply(turn, retried);
+    if (retried && !this.isOver && (await this.start.engine.beforeRetry(failure))) {
+      if (!this.isOver) this.watch("retries", this);
+      return this.reply(turn, retried);
+    }
     if (failure) return { status: "failed", failure };
     if (text) this.record({ role: "assistant", text }, { message: textMessage("assistant", text) });
     if (isStopped()) return { status: "stopped", clean: true };

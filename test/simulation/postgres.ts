@@ -4,6 +4,8 @@ import { backendOf, connectionConfig } from "../../src/store/postgres/database.t
 import { createStore } from "../../src/store/store.ts";
 import { startPostgres } from "../harness/postgres.ts";
 
+/** A seed makes 2,000 round trips, which cost less over a socket in the data folder. No run crashes this server. */
+const settings = { unix_socket_directories: ".", full_page_writes: false, autovacuum: false, track_counts: false };
 const tablesQuery = `select format('%I', tablename) as name from pg_tables where schemaname = 'public'`;
 
 /**
@@ -11,25 +13,28 @@ const tablesQuery = `select format('%I', tablename) as name from pg_tables where
  * connections, because a new connection must plan each statement again.
  */
 export async function simulatedPostgres() {
-  const server = await startPostgres();
+  const server = await startPostgres({ settings });
   const { connectionString, types } = connectionConfig(await server.newDatabase());
+  const bySocket = `${connectionString}?host=${encodeURIComponent(server.data)}`;
   const spare = [];
   async function connect() {
-    const client = new pg.Client({ connectionString, types }).on("error", () => {});
+    const client = new pg.Client({ connectionString: bySocket, types }).on("error", () => {});
     await client.connect();
     return client;
   }
 
   const owner = await connect();
   const clearing = ["set session_replication_role = replica"];
-  for (const { name } of (await owner.query(tablesQuery)).rows) {
-    await owner.query(`create temporary table blank${clearing.length} as table ${name}`);
-    clearing.push(`delete from ${name}; insert into ${name} overriding system value table blank${clearing.length}`);
+  const tables = (await owner.query(tablesQuery)).rows.map(({ name }) => name);
+  for (const [index, name] of tables.entries()) {
+    const { rowCount } = await owner.query(`create temporary table blank${index} as table ${name}`);
+    clearing.push(`delete from ${name}`);
+    if (rowCount > 0) clearing.push(`insert into ${name} overriding system value table blank${index}`);
   }
   let seeds = 0;
   async function newDatabase() {
     await owner.query(clearing.join(";"));
-    if (++seeds % 50 === 0) await owner.query("vacuum");
+    if (++seeds % 50 === 0) await owner.query(`vacuum (truncate false) ${tables}`);
     return databaseOn({ take: async () => spare.pop() ?? connect(), giveBack: (client) => spare.push(client) });
   }
   return { newDatabase, close: server.close };

@@ -1,3 +1,5 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { BackgroundTasks } from "../../src/automation/background-tasks.ts";
 import { openWarming } from "../../src/automation/warming/warming.ts";
 import { limits } from "../../src/chat/limits.ts";
@@ -26,7 +28,7 @@ const priced = Object.fromEntries(models.map((model) => [model, { prices }]));
 const alwaysLookedAt = { viewers: { areLookingAt: () => true }, hasRoomFor: async () => true };
 
 /** The real engine, projects, history and library on a store, with two runtimes in memory: one like Claude, and one not. */
-export async function startServer(store, { folder, log, copies, overrides, keepsWarm, ...runtimes }) {
+export async function startServer(store, { folder, log, copies, overrides, keepsWarm, newWatcher, ...runtimes }) {
   const provider = (id, names, isLikeClaude) => {
     const capabilities = { process: isLikeClaude, accounts: isLikeClaude, embedding: true };
     const runtime = memoryRuntime({
@@ -55,14 +57,21 @@ export async function startServer(store, { folder, log, copies, overrides, keeps
     keys: new Keys([]),
   };
   const opened = await openEngine(options, (chats) => singleNode(options, chats));
-  const deps = { ...options, ...opened, dataFolder: folder, env: { HOME: folder } };
-  const history = await openHistory(deps);
+  // Nothing in the data folder is followed, so it cannot be the home folder.
+  const dataFolder = join(folder, "data");
+  mkdirSync(dataFolder, { recursive: true });
+  const common = { ...options, ...opened, dataFolder, env: { HOME: folder } };
+  const history = await openHistory({ ...common, newWatcher });
+  const send = (chatId, ...rest) =>
+    history.following.sendAfterReading(chatId, () => opened.engine.send(chatId, ...rest));
+  const deps = { ...common, engine: { ...opened.engine, send } };
   const projects = await openProjects(deps, () => noLimits);
   const library = openLibrary(deps, projects.api.projects.scratch);
   const tasks = new BackgroundTasks(log);
   const warming = keepsWarm ? await openWarming({ ...deps, ...alwaysLookedAt, tasks }) : undefined;
   opened.lifecycle.start([...projects.hooks, library.hook, warming?.hook ?? {}]);
   warming?.start();
+  if (newWatcher) await history.following.watch();
   await opened.engine.resumeQueues();
   async function close() {
     tasks.stop();

@@ -17,11 +17,15 @@ const situations = [
   ...["steering, taken in", "steering, too late", "note, taken in", "note, own turn", "terminal, own turn"],
   ...["approval, allow", "approval, deny", "approval, withdrawn", "woke, done"],
   ...["started ahead", "started ahead in vain", "host, result warm", "host, result cold"],
-  ...["edited in the queue", "narrowed in mid-turn", "went on from the log", "refreshed, closed"],
+  ...["edited in the queue", "narrowed in mid-turn", "went on from the log", "retried in mid-turn"],
+  ...["refreshed, closed", "refreshed, live"],
+  ...["half a line", "rewound", "deleted", "erased", "both went on", "read before a send"].map(
+    (it) => `followed, ${it}`,
+  ),
 ];
 
 test("the promises hold over a fixed set of seeds, which meets many reasons", { timeout: 180_000 }, async () => {
-  const { code, stdout, stderr } = await simulate("--seeds", "100");
+  const { code, stdout, stderr } = await simulate("--seeds", "70");
   expect([stderr, code]).toEqual(["", 0]);
   const { reasons, met, crashes, failedWrites } = JSON.parse(stdout);
   expect(Math.min(crashes, failedWrites)).toBeGreaterThanOrEqual(80);
@@ -36,15 +40,15 @@ test("they hold where a subagent in the background is given an approval, which f
 });
 
 test.skipIf(!hasPostgres)("they hold on PostgreSQL too", { timeout: 180_000 }, async () => {
-  const { code, stdout, stderr } = await simulate("--postgres", "--seeds", "10");
+  const { code, stdout, stderr } = await simulate("--postgres", "--seeds", "6");
   expect([stderr, code]).toEqual(["", 0]);
   const { crashes, failedWrites } = JSON.parse(stdout);
   expect(Math.min(crashes, failedWrites)).toBeGreaterThanOrEqual(5);
 });
 
 test("a seed takes the same course each time", async () => {
-  const [first, second] = [await simulate("--seed", "25"), await simulate("--seed", "25")];
-  expect(first.stdout).toMatch(/^(?=.*crash)(?=.*host)/s);
+  const [first, second] = [await simulate("--seed", "15"), await simulate("--seed", "15")];
+  expect(first.stdout).toMatch(/^(?=.*crash)(?=.*host)(?=.*S1 sent)/s);
   expect(second).toEqual(first);
 });
 

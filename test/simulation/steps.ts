@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { featureSteps } from "./features.ts";
+import { followedSteps } from "./followed.ts";
 import { models, pool } from "./server.ts";
 
 /** How often each step is drawn, beside those of the run's features. */
@@ -185,7 +186,7 @@ export function stepsOf(world) {
       for (let each = 0; each < count; each++) world.faults.set(first + each, fault);
     },
   };
-  return Object.assign(steps, featureSteps(world, steps, withChat));
+  return Object.assign(steps, featureSteps(world, steps, withChat), followedSteps(world, steps));
 }
 
 function writeTranscript(folder, { prompts: [{ text }], reply: words }) {

@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import deferred from "p-defer";
 import { isTransient } from "../../src/store/trouble.ts";
+import { answerFollowed, watcherOf } from "./followed.ts";
 import { answerHost } from "./hosts.ts";
 import { watchSession } from "./lifetimes.ts";
 import { startServer } from "./server.ts";
@@ -13,6 +14,8 @@ export class World {
   disk = new Map();
   copies = new Map();
   conversations = [];
+  /** The session files of another program. */
+  files = [];
   sessions = new Set();
   commits = 0;
   /** What becomes of the commits with these numbers. */
@@ -58,6 +61,7 @@ export class World {
       disk: this.disk,
       copies: this.copies,
       keepsWarm: this.keepsWarm,
+      newWatcher: this.features.includes("followed") ? watcherOf(life) : undefined,
       model: unlessOver((request) => this.answer(request)),
       watch: unlessOver((...news) => watchSession(this, ...news)),
     }).catch((error) => {
@@ -129,6 +133,8 @@ export class World {
   answer({ session, lines }) {
     if (session.start.clientTools) return answerHost(this, session, lines);
     if (session.turn.unprompted) return this.answerWake(session, lines);
+    const followed = answerFollowed(this, lines);
+    if (followed) return followed;
     const prompt = this.record.noteRequest(session, lines);
     const chunks = ["Re ", "ply ", "to ", prompt.text.toLowerCase()];
     const odds = {

@@ -23,7 +23,7 @@ import type { Indexer } from "../search/indexer.ts";
 import type { WorkThrottle } from "../work-throttle.ts";
 import { FollowedFiles, followedStamp } from "./followed-files.ts";
 import { RunningMarks } from "./running-marks.ts";
-import { PathWatcher } from "./watch-paths.ts";
+import { type PathListener, PathWatcher } from "./watch-paths.ts";
 
 /** Decides which of this server's files is read when, for as long as following is on. */
 export class Follower {
@@ -33,7 +33,7 @@ export class Follower {
   private readonly stopping = new AbortController();
   private readonly job: Job;
   private readonly files: FollowedFiles;
-  private readonly watcher: PathWatcher;
+  private readonly watcher: Pick<PathWatcher, "add" | "close">;
   /** Codex keeps the names of its threads in this file. */
   private readonly threadNames: string;
   /** What the watcher has reported. It goes ahead of the backlog. */
@@ -56,14 +56,15 @@ export class Follower {
     this.marks = new RunningMarks(deps, (chatId) => this.quiet.add(chatId) && this.wake());
     this.files = new FollowedFiles(this.job, this.marks);
     this.threadNames = join(dirname(codex.usualPaths(deps.home, deps.env)[0] ?? ""), "session_index.jsonl");
-    this.watcher = new PathWatcher({
+    const listener: PathListener = {
       changed: (path) => this.note(path),
       failed: (path, err) => {
         deps.log.error({ err, path }, "could not watch a folder");
         this.watchLater(path, describeWatchFault(err));
         this.note(path);
       },
-    });
+    };
+    this.watcher = deps.newWatcher?.(listener) ?? new PathWatcher(listener);
   }
 
   get waiting(): number {
