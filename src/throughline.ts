@@ -105,7 +105,8 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
   const library = openLibrary({ ...common, engine }, projects.api.projects.scratch);
   const tasks = new BackgroundTasks(log);
   const payers = new Payers(store, catalog, accounts);
-  const automationDeps = { ...common, payers, engine, tasks, worktrees: projects.api.worktrees };
+  const { worktrees, chats } = projects.api;
+  const automationDeps = { ...common, payers, engine, tasks, worktrees, eraseChat: chats.erase };
   const automation = openAutomation(automationDeps, {
     publicUrl: config.publicUrl,
     interruptedTurns,

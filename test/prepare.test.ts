@@ -2,8 +2,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { addTrigger, leapDay, runNow, statusesOf } from "./automation/steps.ts";
+import { addTrigger, leapDay, runNow, runsOf, statusesOf } from "./automation/steps.ts";
 import { builtCli } from "./harness/cli.ts";
 import { bash, claude, driveModes, how, install, isRunning, other, timesSent } from "./harness/index.ts";
 import { runSql } from "./harness/sql.ts";
@@ -192,17 +193,54 @@ test("`send` does so for a new chat too, which is erased if no prompt comes", as
   expect((await once(late, "close"))[0]).toBe(0);
 });
 
+/** Makes every trigger due in four seconds, and gives that time. */
+async function makeDueSoon(t, project) {
+  const soon = Date.now() + 4000;
+  await runSql(t, `update triggers set "nextRunAt" = '${new Date(soon).toISOString()}'`);
+  // A change to any trigger has the clock look again.
+  await addTrigger(t, project, { cron: leapDay });
+  return soon;
+}
+
 test("a trigger that is nearly due has its agent started, under the trigger's own terms", async () => {
   const t = await install();
   const { project, started } = await watchedProject(t, { driveMode: "batch" });
-  const trigger = await addTrigger(t, project, { cron: leapDay, runIn: "standing", permissions: "plan" });
-  await runNow(t, trigger);
-  const soon = new Date(Date.now() + 4000).toISOString();
-  await runSql(t, `update triggers set "nextRunAt" = '${soon}'`);
-  // A change to any trigger has the clock look again.
-  await addTrigger(t, project, { cron: leapDay });
-  await expect.poll(started).toHaveLength(2);
+  const standing = await addTrigger(t, project, { cron: leapDay, runIn: "standing", permissions: "plan" });
+  const fresh = await addTrigger(t, project, { cron: leapDay, permissions: "plan" });
+  await runNow(t, standing);
+  await makeDueSoon(t, project);
+  await expect.poll(started).toHaveLength(3);
   expect(t.api.requests.filter(({ prompt }) => prompt?.includes("Check the build"))).toHaveLength(1);
-  await statusesOf(t, trigger).toEqual(["done", "done"]);
-  expect(started()).toHaveLength(2);
+  await t.patch(`/api/triggers/${fresh.id}`, { name: "Renamed" });
+  await statusesOf(t, standing).toEqual(["done", "done"]);
+  await statusesOf(t, fresh).toEqual(["done"]);
+  const [{ chatId }] = await runsOf(t, fresh);
+  expect(await t.get(`/api/chats/${chatId}`)).toMatchObject({
+    title: expect.stringMatching(/^Renamed, /),
+    permissions: "plan",
+  });
+  expect([started().length, (await t.get("/api/chats")).items.length]).toEqual([3, 2]);
+});
+
+test("the chat that was made ahead of a run is erased if that run does not happen, unless someone has used it", async () => {
+  const t = await install();
+  const project = await t.project();
+  // With no folder no agent starts, which this test has no need of.
+  rmSync(project.path, { recursive: true });
+  const add = (name) => addTrigger(t, project, { name, cron: leapDay, missed: "skip" });
+  const [paused, deleted, missed, used] = await Promise.all(["Paused", "Deleted", "Missed", "Used"].map(add));
+  const chats = () => runSql(t, "select id, title from chats order by title");
+  const names = async () => (await chats()).map(({ title }) => title.split(",")[0]);
+  const dueAt = await makeDueSoon(t, project);
+  await expect.poll(names).toEqual(["Deleted", "Missed", "Paused", "Used"]);
+
+  await t.send((await chats()).at(-1), "Hello", { model: other });
+  for (const { id } of [paused, used]) await t.patch(`/api/triggers/${id}`, { paused: true });
+  await t.delete(`/api/triggers/${deleted.id}`);
+  expect(await names()).toEqual(["Missed", "Used"]);
+  await t.stop();
+  await delay(dueAt - Date.now() + 1);
+  await t.start();
+  await statusesOf(t, missed).toEqual(["skipped"]);
+  await expect.poll(names).toEqual(["Used"]);
 });

@@ -19,6 +19,8 @@ export interface AutomationDeps {
   payers: Pick<Payers, "wouldPlanCover">;
   engine: Pick<Engine, "send" | "chats" | "approvals">;
   worktrees: Pick<Worktrees, "applyDefault">;
+  /** Erases a chat that is in the trash. */
+  eraseChat(id: string): Promise<unknown>;
   control: ChatControl;
   coordinator: Coordinator;
   tasks: BackgroundTasks;

@@ -19,9 +19,13 @@ export interface Firing {
   unwanted?: string;
 }
 
+export function nameOfFiring({ cause, name }: Firing): string {
+  return `${cause} ${name}`;
+}
+
 /** Stores the one run of a firing, to be started or as skipped, and gives its id. */
 export async function recordFiring(db: Database, trigger: Trigger, firing: Firing): Promise<string> {
-  const name = `${firing.cause} ${firing.name}`;
+  const name = nameOfFiring(firing);
   const earlier = await findRunId(db, trigger.id, name);
   if (earlier) return earlier;
 

@@ -6,6 +6,7 @@ import { readTrigger, updateTrigger } from "../../store/automation/triggers.ts";
 import { now } from "../../store/schema/tables.ts";
 import type { AutomationContext } from "../deps.ts";
 import { type Outcome, readOutcome } from "./outcome.ts";
+import { eraseUnusedChat } from "./run-chat.ts";
 
 /** Ends a run once all that its first turn set going has ended. Returns false while some of that goes on. */
 export async function settleRun(deps: AutomationContext, run: RunRow, turnId: string): Promise<boolean> {
@@ -16,11 +17,12 @@ export async function settleRun(deps: AutomationContext, run: RunRow, turnId: st
 }
 
 export async function endRun(
-  { store, notify, notifyChat }: AutomationContext,
+  deps: AutomationContext,
   run: RunRow,
   { status, detail, notice }: Outcome,
   cost?: RootRunCost,
 ): Promise<void> {
+  const { store, notify, notifyChat } = deps;
   const ended = await store.write(
     async ({ db }): Promise<{ trigger: Trigger; givesUp: boolean } | null> => {
       const changes = {
@@ -48,6 +50,7 @@ export async function endRun(
   if (notifyChat && turnId === null)
     await notify({ kind: "turn_failed", title: `Failed: ${name}`, text: detail ?? "", ...about });
   if (!ended.givesUp) return;
+  await eraseUnusedChat(deps, ended.trigger);
   const text = `It failed ${limits.failedRuns} times in a row. ${detail}`;
   await notify({ kind: "trigger_paused", title: `Paused: ${name}`, text, ...about });
 }

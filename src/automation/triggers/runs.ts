@@ -1,5 +1,3 @@
-import { shorten } from "../../base/text.ts";
-import { limits } from "../../chat/limits.ts";
 import { isWider } from "../../chat/permissions.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Trigger } from "../../chat/trigger.ts";
@@ -11,14 +9,13 @@ import {
   readRunRow,
   updateOpenRun,
 } from "../../store/automation/trigger-runs.ts";
-import { readTrigger, updateTrigger } from "../../store/automation/triggers.ts";
-import { announceChat, defaultChatRow, insertChat, readChatRows } from "../../store/chats.ts";
+import { readTrigger } from "../../store/automation/triggers.ts";
 import { changeTurn } from "../../store/log.ts";
-import { readProject } from "../../store/projects.ts";
 import { findReceipt } from "../../store/prompts.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { readChatContext } from "../../workspace/chat-context.ts";
 import type { AutomationContext, AutomationDeps } from "../deps.ts";
+import { chatOfRun } from "./run-chat.ts";
 import { endRun, settleRun } from "./run-end.ts";
 
 /**
@@ -99,39 +96,4 @@ async function startRun(deps: AutomationDeps, { id, triggerId, prompt }: RunRow)
   // A change that came while the run had no turn yet could not narrow that turn.
   const present = await readTrigger(store.db, triggerId);
   if (present.permissions !== permissions) await narrowOpenRuns(deps, present);
-}
-
-async function chatOfRun(
-  deps: AutomationDeps,
-  transaction: Transaction,
-  trigger: Trigger,
-  runId: string,
-): Promise<string> {
-  const { db } = transaction;
-  const { chatId: chosen } = await readRunRow(db, runId);
-  if (chosen !== null) return chosen;
-  const { chatId: standingId } = trigger;
-  const [standing] = trigger.runIn === "standing" && standingId ? await readChatRows(db, { id: standingId }) : [];
-  const isUsable = standing && !standing.trashedAt && standing.projectId === trigger.projectId;
-  const chatId = isUsable ? standing.id : await newChat(deps, transaction, trigger);
-  await updateOpenRun(db, runId, { chatId });
-  return chatId;
-}
-
-async function newChat({ catalog }: AutomationDeps, transaction: Transaction, trigger: Trigger): Promise<string> {
-  const { db } = transaction;
-  const { id, projectId, name, timeZone, runIn } = trigger;
-  const project = await readProject(db, projectId);
-  // A bad model is refused here, so that a run that cannot start leaves no empty chat behind.
-  const { model } = catalog.resolve(trigger.model ?? project.model ?? catalog.defaultModel());
-  const time = new Date().toLocaleString("sv", { timeZone, dateStyle: "short", timeStyle: "short" });
-  const title = runIn === "standing" ? name : `${shorten(name, limits.derivedTitleChars)}, ${time}`;
-  // Otherwise the next prompt would go on from a stranger's payload under the project's wider permissions.
-  const isNarrower = runIn === "new" && trigger.permissions && isWider(project.permissions, trigger.permissions);
-  const permissions = isNarrower ? trigger.permissions : null;
-  const chat = { ...defaultChatRow(projectId, model.id), title, titledByUser: 1, permissions };
-  await insertChat(db, chat);
-  await announceChat(transaction, chat.id);
-  if (runIn === "standing") await updateTrigger(db, id, { chatId: chat.id });
-  return chat.id;
 }

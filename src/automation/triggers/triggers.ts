@@ -20,6 +20,7 @@ import type { SignedRequest } from "../signatures.ts";
 import { fireNextScheduled } from "./clock.ts";
 import { handleArchivedChat, handleMissedTurns, handleTurnEnd } from "./events.ts";
 import { type Firing, recordFiring } from "./firing.ts";
+import { eraseUnusedChat } from "./run-chat.ts";
 import { advanceFinishedRuns, advanceRuns, narrowOpenRuns } from "./runs.ts";
 import { nextRuns } from "./schedule.ts";
 import { changeTrigger, createTrigger, renewSecret } from "./settings.ts";
@@ -97,11 +98,17 @@ export function openTriggers(deps: AutomationContext): { triggers: Triggers; sta
       return listTriggers(db, filter);
     },
     async change(id, changes) {
+      const before = await readTrigger(db, id);
       const trigger = await changeTrigger(deps, id, changes);
       if (changes.permissions !== undefined) await narrowOpenRuns(deps, trigger);
+      if (trigger.nextRunAt !== before.nextRunAt || trigger.runIn !== before.runIn) await eraseUnusedChat(deps, before);
       return changed(trigger);
     },
-    delete: (id) => store.write(({ db }) => deleteTrigger(db, id), { area: "triggers" }),
+    async delete(id) {
+      const before = await readTrigger(db, id);
+      await store.write(({ db }) => deleteTrigger(db, id), { area: "triggers" });
+      await eraseUnusedChat(deps, before);
+    },
     run: (id, key = randomUUID()) => fire(id, { cause: "manual", name: JSON.stringify(key) }),
     runs: (id, page) => readTrigger(db, id).then(() => listRuns(db, id, page)),
     upcoming: async (schedule) => nextRuns(parse(Schedule, schedule), limits.upcomingRuns),

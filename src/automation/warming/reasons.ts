@@ -4,7 +4,7 @@ import type { Message } from "../../chat/message.ts";
 import { splitModelId, withoutDate } from "../../chat/model.ts";
 import type { RefreshReason } from "../../continuity/refresh-policy.ts";
 import { readChildren } from "../../store/automation/children.ts";
-import { readDueInChats } from "../../store/automation/triggers.ts";
+import { readDueBy } from "../../store/automation/triggers.ts";
 import { readWakeUps } from "../../store/automation/wake-ups.ts";
 import { readModelsUpTo } from "../../store/automation/warming.ts";
 import { hasDraft } from "../../store/history/drafts.ts";
@@ -70,12 +70,12 @@ async function isOnVisit(db: Database, { turn }: WarmCache, awayOn: string): Pro
 /** Gives the times of the prompts that are queued or scheduled for this cache's model. */
 async function readDueTimes(db: Database, { entry, context: { chat } }: WarmCache): Promise<number[]> {
   const queued = await readTurnRows(db, { status: "queued", chatId: chat.id });
-  const triggers = await readDueInChats(db, timeIn(limits.keepWarmMinutes * 60_000));
+  const triggers = await readDueBy(db, timeIn(limits.keepWarmMinutes * 60_000));
   const prompts = [
     ...queued.flatMap((turn) => (heldBy(turn) ? [] : { model: turn.model, at: turn.waitingUntil ?? timeIn(0) })),
     ...(await readWakeUps(db, chat.id)).map(({ dueAt }) => ({ model: null, at: dueAt })),
-    ...triggers.flatMap(({ chatId, model, nextRunAt }) =>
-      chatId === chat.id && nextRunAt ? { model, at: nextRunAt } : [],
+    ...triggers.flatMap(({ runIn, chatId, model, nextRunAt }) =>
+      runIn === "standing" && chatId === chat.id && nextRunAt ? { model, at: nextRunAt } : [],
     ),
   ];
   return prompts.flatMap(({ model, at }) => (withoutDate(model ?? chat.model) === entry.model ? Date.parse(at) : []));

@@ -66,10 +66,10 @@ export async function findNextScheduled(db: Database): Promise<Trigger | undefin
   return row && triggerOf(row);
 }
 
-/** Returns the scheduled triggers that are due by then, and that run in a chat which exists already. */
-export function readDueInChats(db: Database, time: string): Promise<TriggerRow[]> {
+/** Returns the scheduled triggers that are due by then. */
+export async function readDueBy(db: Database, time: string): Promise<Trigger[]> {
   const due = db.selectFrom("triggers").selectAll().where("nextRunAt", ">", "").where("nextRunAt", "<=", time);
-  return due.where("runIn", "=", "standing").where("chatId", "is not", null).execute();
+  return (await due.execute()).map(triggerOf);
 }
 
 /** Returns the triggers that wait for one of these events, in one project or in all. */
