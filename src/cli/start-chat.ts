@@ -75,7 +75,7 @@ export class StartAhead {
     // A project or a worktree is made only for a prompt that has come.
     const project = await projectOf(api, choice);
     if (!project || (choice.worktree ?? project.startInWorktree)) return undefined;
-    const chat = await startChat(api, choice);
+    const chat = await createChat(api, project, choice);
     const { permissions } = choice;
     // An agent that started under other permissions would be replaced.
     if (permissions) await api.chats[":id"].$patch({ param: { id: chat.id }, json: { permissions } }).catch(() => {});
@@ -104,9 +104,13 @@ export async function unlessDeleted(api: Client, made: Chat | undefined): Promis
 }
 
 export async function startChat(api: Client, choice: ChatChoice): Promise<Chat> {
+  return createChat(api, await projectOf(api, choice), choice);
+}
+
+/** Without a project, it makes one of the working folder. */
+async function createChat(api: Client, known: Project | undefined, choice: ChatChoice): Promise<Chat> {
   const { model, base } = choice;
   const worktree = base === undefined ? choice.worktree : { base };
-  const known = await projectOf(api, choice);
   await requireUsable(api, model ?? known?.model);
   const { id } = known ?? (await unwrap(api.projects.$post({ json: { path: folderOf(".") } })));
   return unwrap(api.projects[":id"].chats.$post({ param: { id }, json: { model, worktree } }));
