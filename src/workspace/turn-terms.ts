@@ -1,6 +1,7 @@
 import { isWider, narrower } from "../chat/permissions.ts";
 import type { Permissions, Project } from "../chat/project.ts";
 import type { TurnTerms } from "../chat/starter.ts";
+import type { TurnSettings } from "../runtimes/runtime.ts";
 import { findTurnRow } from "../store/automation/activity.ts";
 import { findChild } from "../store/automation/children.ts";
 import { readPartInRootRun } from "../store/automation/root-runs.ts";
@@ -28,6 +29,17 @@ export async function readTurnContext(db: Database, terms: Terms): Promise<ChatC
   const unknown = { ...ofChat.project, permissions: narrower(terms.startPermissions ?? "ask", "ask"), allowRules: [] };
   const project = stricterOf(origin ?? unknown, ofChat.project);
   return withTerms(db, { ...ofChat, project, permissions: ofChat.chat.permissions ?? project.permissions }, terms);
+}
+
+export type TurnRules = Omit<TurnSettings, "model">;
+
+/** Reads what a turn that is under way may do now. `earlier` is what it was last given. */
+export async function readTurnRules(db: Database, terms: Terms, earlier: TurnRules | null): Promise<TurnRules> {
+  const context = await readTurnContext(db, terms);
+  const { allowRules, denyRules } = context.project;
+  // The project that the agent works in may have been erased since, and its rules with it.
+  const kept = hasMoved(terms, context) ? (earlier?.denyRules ?? []) : [];
+  return { permissions: context.permissions, allowRules, denyRules: [...new Set([...kept, ...denyRules])] };
 }
 
 /** Reads the context of a turn that is about to start, and so will work where its chat is now. */

@@ -4,7 +4,7 @@ import { SerialQueue } from "../../base/serial-queue.ts";
 import type { ApprovalAnswer, ApprovalRequest } from "../../chat/approval.ts";
 import type { BoundSession } from "../../chat/binding.ts";
 import type { NewEntry } from "../../chat/entry.ts";
-import type { Background, Task } from "../../chat/event.ts";
+import type { Background } from "../../chat/event.ts";
 import { noBackground } from "../../chat/event.ts";
 import type { Model } from "../../chat/model.ts";
 import { withoutDate } from "../../chat/model.ts";
@@ -24,7 +24,6 @@ import type {
   ScheduledRetry,
   Session,
   SessionEvent,
-  TurnSettings,
 } from "../../runtimes/runtime.ts";
 import { branchOfChat } from "../../store/branch-reader.ts";
 import { readFile } from "../../store/files.ts";
@@ -33,8 +32,8 @@ import type { Database } from "../../store/schema/tables.ts";
 import type { TurnChanges } from "../../store/turns.ts";
 import { readTurnRow } from "../../store/turns.ts";
 import type { ChatContext } from "../../workspace/chat-context.ts";
-import type { Terms } from "../../workspace/turn-terms.ts";
-import { hasMoved, readTurnContext } from "../../workspace/turn-terms.ts";
+import type { Terms, TurnRules } from "../../workspace/turn-terms.ts";
+import { readTurnContext, readTurnRules } from "../../workspace/turn-terms.ts";
 import type { EngineDeps } from "../deps.ts";
 import type { AttemptResult } from "./attempt-timer.ts";
 import { AttemptTimer, resultOf } from "./attempt-timer.ts";
@@ -42,8 +41,6 @@ import type { AttemptTarget } from "./plan.ts";
 import { Recorder } from "./recorder.ts";
 import type { Run } from "./run.ts";
 import type { AgentState } from "./state.ts";
-
-type Rules = Omit<TurnSettings, "model">;
 
 /** The attempt that an agent's output belongs to. It stays after its end, and pays for the background work. */
 interface Listener {
@@ -90,7 +87,7 @@ export class Agent {
   private releaseOutput: (() => void) | null = null;
   private turnTerms: Terms;
   private billing: BillingReport;
-  private rules: Rules | null = null;
+  private rules: TurnRules | null = null;
 
   constructor(
     private readonly deps: EngineDeps,
@@ -165,13 +162,10 @@ export class Agent {
   async answer(run: Run, request?: AgentRequest): Promise<AttemptResult> {
     if (this.exit) return resultOf(this.exit);
     const { store, catalog, log } = this.deps;
-    const complete = async (prompt: Prompt): Promise<CompletedPrompt> =>
-      completePrompt(
-        this.deps,
-        await readTurnContext(store.db, this.terms),
-        catalog.describe(this.bound.model),
-        prompt,
-      );
+    const complete = async (prompt: Prompt): Promise<CompletedPrompt> => {
+      const context = await readTurnContext(store.db, this.terms);
+      return completePrompt(this.deps, context, catalog.describe(this.bound.model), prompt);
+    };
     const steering = new SteeringFiles(complete, (prompt) => listener.isOpen && this.session?.steer(prompt));
     const listener: Listener = { run, request, steering, timer: new AttemptTimer(this, this.deps), isOpen: true };
     this.listener = listener;
@@ -203,11 +197,7 @@ export class Agent {
   /** Hands the session its turn's present permissions and rules. Gives false if it cannot take them. */
   applySettings(): Promise<boolean> {
     return this.applying.run(async () => {
-      const context = await readTurnContext(this.deps.store.db, this.terms);
-      const { allowRules, denyRules } = context.project;
-      // The project that the agent works in may have been erased since, and its rules with it.
-      const kept = hasMoved(this.terms, context) ? (this.rules?.denyRules ?? []) : [];
-      this.rules = { permissions: context.permissions, allowRules, denyRules: [...new Set([...kept, ...denyRules])] };
+      this.rules = await readTurnRules(this.deps.store.db, this.terms, this.rules);
       const model = this.deps.catalog.describe(this.bound.model);
       return (await this.session?.apply({ model, ...this.rules })) ?? true;
     });
@@ -232,12 +222,7 @@ export class Agent {
     const ending = closeSession(this.session, this.exit ? null : heir, this.work.tasks);
     this.resumeOutput();
     await this.handled;
-    const reported = ending.then(async () => {
-      const isKept = ({ id }: Task): boolean => heir?.tasks.some((kept) => kept.id === id) === true;
-      const ended = this.work.tasks.filter((task) => !isKept(task));
-      await this.recorder.reportEnded(cause, ended);
-      await this.recorder.reportKept(this.work.tasks.filter(isKept));
-    });
+    const reported = ending.then(() => this.recorder.reportTasks(cause, this.work.tasks, heir?.tasks ?? []));
     await Promise.all([this.recorder.recordClose(cause), reported]).finally(async () => {
       for (const callId of [...this.openCalls.keys()]) await this.endCall(callId);
     });

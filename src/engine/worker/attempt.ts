@@ -38,8 +38,6 @@ export interface TurnScope {
   deps: EngineDeps;
   run: Run;
   slot: AgentSlot;
-  /** Offers the chat's seat to others, and counts the turn as waiting and not as busy, for as long as this takes. */
-  wait(until: () => Promise<unknown>): Promise<void>;
 }
 
 /** One try at a turn: the session that it runs on, and all that is needed to undo it. */

@@ -8,11 +8,13 @@ import type { ScheduledRetry } from "../../runtimes/runtime.ts";
 import type { TurnChanges, TurnRow } from "../../store/turns.ts";
 import type { EngineDeps } from "../deps.ts";
 import { decidePause } from "./retry.ts";
+import type { Wait } from "./state.ts";
 
 /** What a backoff needs of its run. */
 interface Owner {
   readonly turn: TurnRow;
   readonly signal: AbortSignal;
+  waitsFor: Wait | null;
   change(changes: TurnChanges): Promise<void>;
   discardReply(): Promise<void>;
   reportStep(): Promise<void>;
@@ -22,18 +24,12 @@ interface Owner {
 export class Backoff {
   private failures: FailureKind[] = [];
   private waitedMs = 0;
-  private waiting = false;
   private shown: PendingRetry | null = null;
 
   constructor(
     private readonly deps: EngineDeps,
     private readonly run: Owner,
   ) {}
-
-  /** The turn does nothing but wait. This stays true once a stop has ended the wait. */
-  get isWaiting(): boolean {
-    return this.waiting;
-  }
 
   /** A request has succeeded, or the next one goes elsewhere. */
   reset(): void {
@@ -70,11 +66,12 @@ export class Backoff {
     const retry = { cause: deps.redact(detail), at: new Date(endsAt).toISOString(), count, max };
     this.shown = retry;
     await run.change({ retry: JSON.stringify(retry) });
-    this.waiting ||= isOwn;
+    if (isOwn) run.waitsFor = "retry";
     return async () => {
       await delay(Math.max(0, endsAt - Date.now()), null, { signal: run.signal }).catch(() => {});
       if (run.signal.aborted) return false;
-      if (isOwn) this.waiting = false;
+      // The agent may have given up meanwhile, and the turn may now wait for an account.
+      if (isOwn && run.waitsFor === "retry") run.waitsFor = null;
       if (this.shown === retry) await run.change({ retry: null });
       return !run.signal.aborted;
     };

@@ -114,8 +114,12 @@ export class Recorder {
     await this.write((transaction) => reportEndedTasks(transaction, this.lease.chatId, tasks));
   }
 
-  async reportKept(tasks: readonly Task[]): Promise<void> {
-    if (tasks.length > 0) await this.write((transaction) => reportKeptTasks(transaction, this.lease.chatId, tasks));
+  /** Tells the chat which of a closed agent's tasks have ended, and which are among those that go on. */
+  async reportTasks(cause: Reason, tasks: readonly Task[], goingOn: readonly Task[]): Promise<void> {
+    const kept = tasks.filter((task) => goingOn.some(({ id }) => id === task.id));
+    const ended = tasks.filter((task) => !kept.includes(task));
+    await this.reportEnded(cause, ended);
+    if (kept.length > 0) await this.write((transaction) => reportKeptTasks(transaction, this.lease.chatId, kept));
   }
 
   private write(work: (transaction: Transaction) => Promise<void>): Promise<void> {

@@ -12,11 +12,14 @@ import type { EngineDeps } from "../deps.ts";
 import type { HookedTurn, Hooks } from "../hooks.ts";
 import { Backoff } from "./backoff.ts";
 import { Progress } from "./progress.ts";
+import type { Wait } from "./state.ts";
 
 /** A turn that a worker has taken up: its row, its progress, its steering prompts, and the ways to stop it. */
 export class Run {
   readonly progress: Progress;
   readonly backoff: Backoff;
+  /** This is the one answer to "is the turn only waiting?". A stop that ends the wait for a retry leaves it set. */
+  waitsFor: Wait | null = null;
   private readonly stopping = new AbortController();
   private readonly steering = new Map<string, Prompt>();
   private onSteer: ((prompt: Prompt) => void) | null = null;
@@ -57,7 +60,7 @@ export class Run {
 
   /** The server is stopping while the turn only waits to retry, so it goes back to the queue. A host cannot wait. */
   get isPostponed(): boolean {
-    return this.isShuttingDown && this.backoff.isWaiting && this.row.origin !== "host";
+    return this.isShuttingDown && this.waitsFor === "retry" && this.row.origin !== "host";
   }
 
   /** Why a feature stopped the turn, if one did. */

@@ -72,11 +72,12 @@ describe("an idle worker", () => {
 });
 
 test.each([
-  ["running", null, true],
-  ["waiting", null, false],
-  ["idle", agent().agent, false],
-  ["idle", agent({ isWorking: true }).agent, true],
-  ["exclusive", "closing", false],
-])("a worker that is %s, with the agent %j, uses it: %s", (phase, agent, expected) => {
-  expect(usesAgent({ phase, agent })).toBe(expected);
+  ["running", null, null, true],
+  ["running", "retry", null, true],
+  ["running", "start", agent({ isWorking: true }).agent, false],
+  ["idle", null, agent().agent, false],
+  ["idle", null, agent({ isWorking: true }).agent, true],
+  ["exclusive", null, "closing", false],
+])("a worker that is %s, waits for %s and has the agent %j uses it: %s", (phase, waitsFor, agent, expected) => {
+  expect(usesAgent({ phase, waitsFor, agent })).toBe(expected);
 });

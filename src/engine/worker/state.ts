@@ -1,7 +1,12 @@
 import type { Reason } from "../../chat/reasons.ts";
 
-/** What a chat's worker is doing. A turn is `waiting` for an account's limit to end, or for a decision on trust. */
-export type Phase = "idle" | "waiting" | "running" | "exclusive" | "closed";
+export type Phase = "idle" | "running" | "exclusive" | "closed";
+
+/**
+ * What a turn does nothing but wait for. Before its `start`, which an account's limit or a decision on trust holds up, it
+ * needs no agent. Before a `retry` it keeps the one that it has.
+ */
+export type Wait = "start" | "retry";
 
 export interface AgentState {
   hasExited: boolean;
@@ -24,6 +29,7 @@ export interface SlotState {
 /** All that a worker holds in memory. */
 export interface WorkerState extends SlotState {
   phase: Phase;
+  waitsFor: Wait | null;
   hasJobs: boolean;
   /** Something has changed since the facts were read. */
   isNotified: boolean;
@@ -77,9 +83,9 @@ export function decide(state: WorkerState, facts: Facts | null): Action {
   return state.wantsPrewarm ? { kind: "prewarm" } : rest(state);
 }
 
-/** Whether closing the agent now would cut work short. A turn that only waits needs no agent. */
-export function usesAgent({ phase, agent }: Pick<WorkerState, "phase" | "agent">): boolean {
-  return phase === "running" || (phase !== "waiting" && agent !== "closing" && agent?.isWorking === true);
+/** Whether closing the agent now would cut work short. */
+export function usesAgent({ phase, waitsFor, agent }: Pick<WorkerState, "phase" | "waitsFor" | "agent">): boolean {
+  return phase === "running" ? waitsFor !== "start" : agent !== "closing" && agent?.isWorking === true;
 }
 
 function whyClose(agent: AgentState, facts: Facts): Reason | null {

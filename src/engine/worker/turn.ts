@@ -45,7 +45,7 @@ export async function attemptUntilKept(
       await prewarmed?.close();
       await slot.close("options_changed");
       // The turn stays queued meanwhile, so its prompt can be edited and outlasts a restart.
-      await scope.wait(() => deps.approvals.request(run.lease, run.turn.id, request, run.signal));
+      await waitToStart(scope, () => deps.approvals.request(run.lease, run.turn.id, request, run.signal));
       continue;
     }
 
@@ -53,7 +53,7 @@ export async function attemptUntilKept(
     if (choice.kind === "end") return choice.ending;
     if (choice.kind === "wait") {
       await run.requeue(choice.until);
-      await scope.wait(() => deps.accounts.waitUntil(choice.until, run.signal));
+      await waitToStart(scope, () => deps.accounts.waitUntil(choice.until, run.signal));
       failures.failedAccounts.clear();
       continue;
     }
@@ -87,4 +87,12 @@ export async function attemptUntilKept(
   }
   if (run.isPostponed) await run.requeue(null);
   return run.isShuttingDown && run.turn.status === "queued" ? null : stoppedEnding(run, null);
+}
+
+/** Other chats may take the chat's seat meanwhile. */
+async function waitToStart({ run, slot }: TurnScope, until: () => Promise<unknown>): Promise<void> {
+  slot.offerSeat();
+  run.waitsFor = "start";
+  await until();
+  run.waitsFor = null;
 }

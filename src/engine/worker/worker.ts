@@ -32,8 +32,7 @@ interface Reading {
   facts(): Facts;
 }
 
-type Activity =
-  { phase: Exclude<Phase, "running" | "waiting">; run?: never } | { phase: "running" | "waiting"; run: Run };
+type Activity = { phase: Exclude<Phase, "running">; run?: never } | { phase: "running"; run: Run };
 
 /** A chat's one writer, and the only owner of its state. It reads the facts, lets `decide` choose, acts, and repeats. */
 export class Worker {
@@ -60,8 +59,8 @@ export class Worker {
 
   get state(): WorkerState {
     const { activity, mailbox, notifier, coming, isShuttingDown } = this;
-    const own = { phase: activity.phase, hasJobs: mailbox.length > 0, isNotified: notifier.isPending };
-    return { ...this.slot.state, ...own, wantsPrewarm: coming !== null, isShuttingDown };
+    const work = { phase: activity.phase, waitsFor: activity.run?.waitsFor ?? null, hasJobs: mailbox.length > 0 };
+    return { ...this.slot.state, ...work, isNotified: notifier.isPending, wantsPrewarm: !!coming, isShuttingDown };
   }
 
   get run(): Run | undefined {
@@ -112,7 +111,7 @@ export class Worker {
   }
 
   windDown(): void {
-    if (this.activity.phase === "waiting" || this.run?.backoff.isWaiting) this.run?.stop("shutdown");
+    if (this.run?.waitsFor) this.run.stop("shutdown");
     this.wake();
   }
 
@@ -211,14 +210,8 @@ export class Worker {
     this.activity = { phase: "running", run };
     if (this.isShuttingDown) run.stop("shutdown");
     else if (this.mailbox.some((job) => job.interrupts)) run.stop("user");
-    const wait = async (until: () => Promise<unknown>): Promise<void> => {
-      this.slot.offerSeat();
-      this.activity = { phase: "waiting", run };
-      await until();
-      this.activity = { phase: "running", run };
-    };
     try {
-      await drive({ deps: this.deps, slot: this.slot, run, wait });
+      await drive({ deps: this.deps, slot: this.slot, run });
     } catch (error) {
       if (run.turn.status !== "queued") this.lease = null;
       throw error;

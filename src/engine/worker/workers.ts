@@ -115,7 +115,7 @@ export class Workers implements LocalChats {
     if (!this.isClosed) this.phase = "draining";
     await this.deps.coordinator.drain();
     while (!signal.aborted && this.workersUsingAgents().length > 0) {
-      for (const { run } of this.workersUsingAgents()) if (run?.backoff.isWaiting) run.stop("shutdown");
+      for (const { run } of this.workersUsingAgents()) if (run?.waitsFor) run.stop("shutdown");
       await delay(limits.drainCheckMs);
     }
   }
