@@ -235,6 +235,8 @@ export const limits = {
   cacheReminderBlocks: 8,
   /** This many refused cache marks are remembered. Each is needed only until its retry starts. */
   refusedCacheMarks: 1000,
+  /** A search for the model's last reply first reads this much of a transcript's end, which usually holds it. */
+  transcriptEndBytes: 65_536,
   /** How often a background command that no agent watches is checked for its end. */
   commandCheckMs: 2 * SECOND,
   /** A refresh is sent this long before the cache expires, which leaves time to start a process. */
@@ -334,6 +336,8 @@ export const limits = {
   smallClaudeFileBytes: 65_536,
   /** The files of the user's set-up that are kept parsed in memory. */
   cachedSetupFiles: 10_000,
+  /** The models whose list prices are kept in memory. An imported chat may name any. */
+  cachedPrices: 1000,
   /** The files and folders that are looked at below one folder of commands or rules, which every turn reads. */
   setupFolderEntries: 10_000,
   /** An instruction file's imports are followed as far as Claude Code follows them. */

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import type * as Library from "@pydantic/genai-prices";
+import { limits } from "../chat/limits.ts";
 import { claudeNameOf, type Prices, withoutDate } from "../chat/model.ts";
 
 /** A seller is known by its name, such as `anthropic` or `groq`, or by the address of its API. */
@@ -49,12 +50,22 @@ export function makersPricesOf(model: string, at?: Date): Prices | null {
   return name.startsWith("gemini-") ? listPricesOf({ name: "google" }, name, at) : null;
 }
 
+/** The library searches all its models for each answer, and a turn asks several times before its first token. */
+const constantPrices = new Map<string, Prices | null>();
+
 function lookUp(seller: Library.ProviderFindOptions, model: string, timestamp: Date): Prices | null {
+  const key = JSON.stringify([seller, model]);
+  const known = constantPrices.get(key);
+  if (known !== undefined) return known;
   library ??= createRequire(import.meta.url)("@pydantic/genai-prices") as typeof Library;
   const { findProvider, calcPrice } = library;
   const provider = findProvider(seller);
   const found = provider && calcPrice({}, model, { providerId: provider.id, timestamp });
-  return found ? pricesFrom(found.model_price) : null;
+  const prices = found ? pricesFrom(found.model_price) : null;
+  if (constantPrices.size >= limits.cachedPrices) constantPrices.clear();
+  // A list holds prices that depend on the day or the hour.
+  if (!Array.isArray(found?.model.prices)) constantPrices.set(key, prices);
+  return prices;
 }
 
 /** The library gives each price its own tiers. */

@@ -1,16 +1,29 @@
 import type { McpServers } from "../chat/mcp-servers.ts";
+import { notFound } from "../chat/problem.ts";
+import type { ChatRow } from "./chats.ts";
 import { compiledOnce } from "./compiled.ts";
 import type { Database } from "./schema/tables.ts";
 
 // The MCP servers that one chat has beside its project's, such as those of the editor that holds it.
 
 const select = compiledOnce((db, chatId: string) =>
-  db.selectFrom("chatServers").select("servers").where("chatId", "=", chatId),
+  db
+    .selectFrom("chats")
+    .leftJoin("chatServers", "chatServers.chatId", "chats.id")
+    .selectAll("chats")
+    .select("servers")
+    .where("chats.id", "=", chatId),
 );
 
-export async function readChatServers(db: Database, chatId: string): Promise<McpServers> {
+/** One statement reads both, since a turn needs them several times before its first token. */
+export async function readChatWithServers(
+  db: Database,
+  chatId: string,
+): Promise<{ chat: ChatRow; servers: McpServers }> {
   const [row] = await select(db, chatId);
-  return row ? JSON.parse(row.servers) : {};
+  if (!row) throw notFound("chat", chatId);
+  const { servers, ...chat } = row;
+  return { chat, servers: servers === null ? {} : JSON.parse(servers) };
 }
 
 export async function saveChatServers(db: Database, chatId: string, servers: McpServers): Promise<void> {

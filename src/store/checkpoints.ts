@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import { isOneOf, outlinesFrom } from "./branch-reader.ts";
+import { compiledOnce } from "./compiled.ts";
 import type { Database, Tables } from "./schema/tables.ts";
 
 export type CheckpointRow = Tables["checkpoints"];
@@ -76,10 +77,11 @@ export async function insertRestore(db: Database, row: RestoreRow): Promise<void
 }
 
 /** The newest comes first. */
-export function readRestores(db: Database, chatId: string, kind: RestoreRow["kind"]): Promise<RestoreRow[]> {
-  const ofChat = db.selectFrom("restores").selectAll().where("chatId", "=", chatId);
-  return ofChat.where("kind", "=", kind).orderBy("createdAt", "desc").execute();
-}
+export const readRestores: (db: Database, chatId: string, kind: RestoreRow["kind"]) => Promise<RestoreRow[]> =
+  compiledOnce((db, chatId, kind) => {
+    const ofChat = db.selectFrom("restores").selectAll().where("chatId", "=", chatId);
+    return ofChat.where("kind", "=", kind).orderBy("createdAt", "desc");
+  });
 
 /** Returns those of every chat, since chats can share a folder. The oldest comes first. */
 export function readRevertsSince(db: Database, folder: string, time: string): Promise<RestoreRow[]> {

@@ -1,5 +1,5 @@
 import { readBindings, saveBinding } from "./bindings.ts";
-import { readChatServers, saveChatServers } from "./chat-servers.ts";
+import { readChatWithServers, saveChatServers } from "./chat-servers.ts";
 import { type ChatRow, defaultChatRow, insertChat } from "./chats.ts";
 import type { Database } from "./schema/tables.ts";
 
@@ -23,7 +23,7 @@ export async function insertFork(
   };
   await insertChat(db, fork);
   // Other tools would miss the cache of the shared history.
-  await saveChatServers(db, fork.id, await readChatServers(db, parent.id));
+  await saveChatServers(db, fork.id, (await readChatWithServers(db, parent.id)).servers);
   await inheritBindings(db, parent.id, fork.id);
   return fork.id;
 }

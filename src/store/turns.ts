@@ -121,8 +121,10 @@ export async function updateTurnUsage(db: Database, id: string, usage: Usage): P
   if (row) await recordSpend(db, row);
 }
 
+const selectTurn = compiledOnce((db, id: string) => db.selectFrom("turns").selectAll().where("id", "=", id));
+
 export async function readTurnRow(db: Database, id: string): Promise<TurnRow> {
-  const row = await db.selectFrom("turns").selectAll().where("id", "=", id).executeTakeFirst();
+  const [row] = await selectTurn(db, id);
   if (!row) throw notFound("turn", id);
   return row;
 }

@@ -4,8 +4,8 @@ import type { ClientTools } from "../runtimes/client-tools.ts";
 import type { RuleSources, SetupScope, UserSetup } from "../runtimes/runtime.ts";
 import type { Sandbox } from "../runtimes/sandbox.ts";
 import type { Untrusted } from "../runtimes/untrusted.ts";
-import { readChatServers } from "../store/chat-servers.ts";
-import { type ChatRow, readChatRow } from "../store/chats.ts";
+import { readChatWithServers } from "../store/chat-servers.ts";
+import type { ChatRow } from "../store/chats.ts";
 import { findComparedOrigin } from "../store/comparisons.ts";
 import { readProject } from "../store/projects.ts";
 import type { Database } from "../store/schema/tables.ts";
@@ -44,7 +44,7 @@ export interface ChatContext {
 }
 
 export async function readChatContext(db: Database, chatId: string): Promise<ChatContext> {
-  const chat = await readChatRow(db, chatId);
+  const { chat, servers: chatServers } = await readChatWithServers(db, chatId);
   const project = await readProject(db, chat.projectId);
   const folder = chat.worktree ?? workingFolderOf(project);
   const continuity = chat.continuity === null ? project.continuity : Boolean(chat.continuity);
@@ -52,7 +52,6 @@ export async function readChatContext(db: Database, chatId: string): Promise<Cha
   const originalFolders = origin
     ? [workingFolderOf(project), ...(origin.worktree ? [origin.worktree] : [])]
     : undefined;
-  const chatServers = await readChatServers(db, chatId);
   const permissions = chat.permissions ?? project.permissions;
   return { chat, project, folder, originalFolders, chatServers, permissions, continuity };
 }

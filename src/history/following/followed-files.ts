@@ -55,11 +55,11 @@ export class FollowedFiles {
     const paths: string[] = [];
     for (const session of found ? await this.sessionsIn(found) : []) {
       const { subagent } = session.opening;
-      if (!subagent || (await this.rowOf(session.file))?.stamp === stampOf(session, found)) continue;
+      if (!subagent || (await this.rowOf(session.file))?.stamp === stampOfSession(session, found)) continue;
       const roots = await this.rootsOf(subagent.parentId);
       await this.write(async (db) => {
         const ids = { sessionId: subagent.id, parentId: subagent.parentId ?? null };
-        await this.save(db, session, stampOf(session, found), ids);
+        await this.save(db, session, stampOfSession(session, found), ids);
         for (const root of roots) for (const file of [root.file, root.path]) await this.save(db, { ...root, file }, "");
       });
       paths.push(...roots.map((root) => root.path));
@@ -75,7 +75,8 @@ export class FollowedFiles {
     const errors: unknown[] = [];
     for (const session of sessions.filter(({ opening }) => !opening.subagent)) {
       const row = await this.rowOf(session.file);
-      if (row?.stamp !== stampOf(session, found)) await this.readChat(found, session, row).catch((e) => errors.push(e));
+      if (row?.stamp !== stampOfSession(session, found))
+        await this.readChat(found, session, row).catch((e) => errors.push(e));
     }
     if (errors.length > 0) throw errors[0];
     if (sessions.every(({ row }) => row))
@@ -106,7 +107,7 @@ export class FollowedFiles {
     const isHosted = (await findHostedChat(this.db, found)) !== undefined;
     if (!isHosted && row?.chatId && (await this.isAtWork(row.chatId)))
       throw new Problem("conflict", "It has new messages, but its chat is at work.", "They follow after the turn.");
-    const stamp = stampOf(found, file);
+    const stamp = stampOfSession(found, file);
     const ids = { sessionId: found.opening.sessionId ?? null, parentId: null };
     const isErased = (await readChatsOfFile(this.db, found.file)).length === 0 && (await hadChat(this.db, found.file));
     const known = row || isHosted ? undefined : await this.chatOfImported(found);
@@ -246,7 +247,7 @@ export function followedStamp({ stamp }: FoundFile): string {
   return `${stamp}:${readerVersion}`;
 }
 
-function stampOf(session: TranscriptFile, file: FoundFile | undefined): string {
+function stampOfSession(session: TranscriptFile, file: FoundFile | undefined): string {
   return session.row || !file ? session.stamp : followedStamp(file);
 }
 

@@ -1,6 +1,6 @@
-import type { Stats } from "node:fs";
 import { lstat, readFile, readlink, realpath, rm, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { stampOf } from "../../base/file-stamp.ts";
 import { isInside } from "../../base/paths.ts";
 import { limits } from "../../chat/limits.ts";
 import { filesUnder, namesIn } from "../folder-files.ts";
@@ -77,10 +77,6 @@ async function readInstalled({ inert }: Repository): Promise<Map<string, string>
   return readFile(await gitPath(inert, recordName), "utf8")
     .then((text) => new Map<string, string>(JSON.parse(text)))
     .catch(() => new Map());
-}
-
-function stampOf({ size, mtimeMs }: Stats): string {
-  return `${size} ${mtimeMs}`;
 }
 
 async function isCopy(original: string, root: string, path: string): Promise<boolean> {

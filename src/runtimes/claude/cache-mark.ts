@@ -1,4 +1,4 @@
-import { readFile } from "node:fs/promises";
+import { open, readFile } from "node:fs/promises";
 import { limits } from "../../chat/limits.ts";
 import { withoutDate } from "../../chat/model.ts";
 import type { Prompt } from "../../chat/turn.ts";
@@ -46,13 +46,13 @@ export class CacheMark {
 
   /** Readies a transcript for a start. The file is as it was, but for the mark. */
   async placeIn(path: string, model: string): Promise<void> {
-    const held = await readIfPresent(path);
-    let bytes = held;
+    const held = await readFile(path, { flag: noLink }).catch(() => Buffer.alloc(0));
+    let bytes: Buffer = held;
     for (const line of linesWith(held, '"cache_control"')) {
       const bare = withoutCacheMark(line.record);
       if (bare !== line.record) bytes = withLine(bytes, { ...line, record: bare });
     }
-    const uncached = this.outOfReach(bytes, model, 1);
+    const uncached = this.outOfReach(findUncached(bytes, model).uncached, 1);
     const line = uncached?.firstMarkable;
     if (line) {
       const { message } = line.record;
@@ -66,7 +66,7 @@ export class CacheMark {
   /** Gives the mark to a prompt whose own files would put the cache out of reach. */
   async offerTo(prompt: Prompt, path: string, model: string): Promise<void> {
     if (this.lifetime || prompt.files.length === 0) return;
-    const uncached = this.outOfReach(await readIfPresent(path), model, blocksIn(prompt));
+    const uncached = this.outOfReach(await readUncached(path, model), blocksIn(prompt));
     if (!uncached || this.lifetime) return;
     this.take(uncached);
     this.promptId = prompt.id;
@@ -81,7 +81,7 @@ export class CacheMark {
 
   /** Tells whether the prompt needs a mark that only a new process can be given. */
   async needsRestart(prompt: Prompt, path: string, model: string): Promise<boolean> {
-    return this.outOfReach(await readIfPresent(path), model, this.lifetime ? blocksIn(prompt) : 1) !== undefined;
+    return this.outOfReach(await readUncached(path, model), this.lifetime ? blocksIn(prompt) : 1) !== undefined;
   }
 
   /** A gateway may word its refusal in any way, so a refusal of the history is blamed on the mark first. */
@@ -93,8 +93,7 @@ export class CacheMark {
     return { ...failure, isMended: true };
   }
 
-  private outOfReach(bytes: Buffer, model: string, promptBlocks: number): Uncached | undefined {
-    const uncached = readUncached(bytes, model);
+  private outOfReach(uncached: Uncached | undefined, promptBlocks: number): Uncached | undefined {
     if (!uncached || this.refused.has(uncached.replyId)) return undefined;
     return uncached.blocks + promptBlocks + limits.cacheReminderBlocks > limits.cacheLookbackBlocks
       ? uncached
@@ -119,7 +118,28 @@ function blocksIn({ files }: Prompt): number {
   return 1 + files.length + files.filter(isImage).length;
 }
 
-function readUncached(bytes: Buffer, model: string): Uncached | undefined {
+/** A live agent's turn must not cost more in a long chat, so this reads back only as far as it has to. */
+async function readUncached(path: string, model: string): Promise<Uncached | undefined> {
+  const file = await open(path, noLink).catch(() => null);
+  if (!file) return undefined;
+  try {
+    const { size } = await file.stat();
+    for (let wanted: number = limits.transcriptEndBytes; ; wanted *= 4) {
+      const position = Math.max(0, size - wanted);
+      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(size - position), { position });
+      // The first line may be cut, and is then no record.
+      const { uncached, isCertain } = findUncached(buffer.subarray(0, bytesRead), model);
+      if (isCertain || position === 0) return uncached;
+    }
+  } catch {
+    return undefined;
+  } finally {
+    await file.close();
+  }
+}
+
+/** `isCertain` tells that nothing ahead of these bytes could change the answer. */
+function findUncached(bytes: Buffer, model: string): { uncached: Uncached | undefined; isCertain: boolean } {
   const context = bytes.lastIndexOf('"subtype":"compact_boundary"');
   const baseName = (name = ""): string => withoutDate(nameOffCloud(name.replace(/\[.*/, "")));
   let [latest, own]: (Line | undefined)[] = [];
@@ -134,7 +154,10 @@ function readUncached(bytes: Buffer, model: string): Uncached | undefined {
   }
   // A gateway may answer under another name than it was asked for.
   const reply = own ?? latest;
-  return reply && { replyId: reply.record.uuid ?? "", lifetime: lifetime ?? "5m", ...countFrom(bytes, reply) };
+  return {
+    uncached: reply && { replyId: reply.record.uuid ?? "", lifetime: lifetime ?? "5m", ...countFrom(bytes, reply) },
+    isCertain: context !== -1 || Boolean(own && lifetime),
+  };
 }
 
 /** The API counts a run of tool calls, or of results, as one block. */
@@ -182,8 +205,4 @@ function lineAt(bytes: Buffer, at: number): Line {
 
 function withLine(bytes: Buffer, { start, end, record }: Line): Buffer {
   return Buffer.concat([bytes.subarray(0, start), Buffer.from(JSON.stringify(record)), bytes.subarray(end)]);
-}
-
-function readIfPresent(path: string): Promise<Buffer> {
-  return readFile(path, { flag: noLink }).catch(() => Buffer.alloc(0));
 }

@@ -3,7 +3,7 @@ import type { Thinking } from "../../chat/chat.ts";
 import type { SessionStart, SetupScope } from "../runtime.ts";
 import { projectFolderName } from "./config.ts";
 import { permissionModeOf, rulesForBinary, settingSourcesFor } from "./permission-settings.ts";
-import { refusedServersOf } from "./user-setup.ts";
+import { userServersOf } from "./user-setup.ts";
 
 /** Newer models go by the effort, and older ones by the budget. */
 const thinkingOptions: Record<Thinking, Options> = {
@@ -27,7 +27,7 @@ export function sessionOptions(start: SessionStart, scope: SetupScope, resumes: 
     settingSources: settingSourcesFor(scope),
     settings: {
       enableAllProjectMcpServers: !untrusted,
-      disabledMcpjsonServers: refusedServersOf(scope),
+      disabledMcpjsonServers: userServersOf(scope).refused,
       permissions: rulesForBinary(start, settings),
       // Otherwise any agent could start a turn in any other warm chat, under that one's permissions and past every cap.
       crossSessionInbound: "refuse",

@@ -3,14 +3,12 @@ import type {
   Options,
   SDKMessage,
   SDKPartialAssistantMessage,
-  SDKRateLimitInfo,
   SDKResultMessage,
   SessionStore,
 } from "@anthropic-ai/claude-agent-sdk/core";
 import { messageOf } from "../../base/errors.ts";
 import type { NewEntry } from "../../chat/entry.ts";
 import { limits } from "../../chat/limits.ts";
-import type { Block } from "../../chat/message.ts";
 import type { Payer } from "../../chat/payer.ts";
 import { messageOfPrompt, type Prompt } from "../../chat/turn.ts";
 import { type Failure, failureOf } from "../failure.ts";
@@ -34,7 +32,6 @@ import { backgroundAfter, noBackground } from "./background.ts";
 import { billingOf } from "./billing.ts";
 import type { ClaudeConfig } from "./config.ts";
 import { prepareConfigFolder } from "./config-folder.ts";
-import { failureOfResult, failureOfRetry, withApiMessage, withPlanLimit } from "./failures.ts";
 import { goOnReminder } from "./going-on.ts";
 import { type Binary, launch } from "./launch.ts";
 import type { MarkPrompt } from "./marked-session.ts";
@@ -44,6 +41,7 @@ import { permissionModeOf, rulesForBinary, withoutReloading } from "./permission
 import type { TranscriptRecord } from "./records.ts";
 import { CacheRefresher } from "./refresh.ts";
 import { freshStart, toApiContent, unrecordedPrompt } from "./render.ts";
+import { Retries } from "./retries.ts";
 import { sessionOptions } from "./session-options.ts";
 import { detachedCommands, readTaskOutput } from "./task-output.ts";
 import { ToolGate } from "./tool-gate.ts";
@@ -58,14 +56,9 @@ interface RunningTurn {
   unprompted: boolean;
   stream: ReplyStream;
   interrupted: boolean;
-  /** This is why we interrupted the turn, unless the user did. */
-  failure?: Failure;
-  /** The binary is about to send a request again after this failure. */
-  retrying?: Failure;
+  retries: Retries;
   /** The binary has given a request up, and is idle until we have it go on. */
   isPaused?: boolean;
-  /** The API has refused a request over this limit of the plan. */
-  planLimit?: SDKRateLimitInfo;
   /** This holds the turn's last result until the binary goes on. */
   reply?: string;
 }
@@ -113,7 +106,7 @@ export class ClaudeSession implements Session {
       load: async () => null,
       append: async ({ subpath }, records) => {
         this.record(this.mirror.toEntries(records as TranscriptRecord[], subpath));
-        this.endIfOutOfCredit();
+        this.turn?.retries.noteRecords();
       },
     };
     const approve: EngineCallbacks["approve"] = async (request, signal) => {
@@ -161,7 +154,7 @@ export class ClaudeSession implements Session {
       start.account,
       this.input,
       { ...options, hooks },
-      { sandbox: start.sandbox, folder, servers: userServersOf(scope) },
+      { sandbox: start.sandbox, folder, servers: userServersOf(scope).added },
     );
     this.payer = readPayer(config, start.account, this.binary.query).catch(() => null);
     void this.payer.then((payer) => payer && this.emit({ type: "billing", payer }));
@@ -203,7 +196,7 @@ export class ClaudeSession implements Session {
       this.prose = null;
     }
     const message = await this.toUserMessage(prompt, blocks);
-    this.turn = { unprompted: false, stream: new ReplyStream(this.usage), interrupted: false };
+    this.turn = this.newTurn(false);
     this.attribution.expect(prompt.id);
     this.mirror.awaitedPrompt = prompt.id;
     this.mirror.steering = new Steering((later) => {
@@ -227,13 +220,13 @@ export class ClaudeSession implements Session {
   }
 
   private async writeSteering(prompt: Prompt): Promise<void> {
-    const message = await this.toUserMessage(prompt, messageOfPrompt(prompt).blocks);
+    const message = await this.toUserMessage(prompt);
     if (!this.turn || this.turn.interrupted) return;
     this.attribution.alsoExpect(prompt.id);
     this.input.write({ ...message, priority: "next" });
   }
 
-  private async toUserMessage(prompt: Prompt, blocks: Block[]): Promise<object> {
+  private async toUserMessage(prompt: Prompt, blocks = messageOfPrompt(prompt).blocks): Promise<object> {
     // The binary attaches what a prompt mentions by itself.
     const sent = blocks.filter((block) => block.type !== "file" || !block.mentioned);
     // Only a plain string is read as a slash command.
@@ -286,6 +279,7 @@ export class ClaudeSession implements Session {
       for await (const message of this.binary.query) {
         this.cache.observe(message);
         this.betweenRequests.observe(message);
+        this.turn?.retries.observe(message);
         this.handle(message);
         this.observe?.(message);
       }
@@ -296,8 +290,6 @@ export class ClaudeSession implements Session {
   }
 
   private handle(message: SDKMessage | Lifecycle): void {
-    if (message.type === "rate_limit_event" && this.turn)
-      this.turn.planLimit = message.rate_limit_info.status === "rejected" ? message.rate_limit_info : undefined;
     switch (message.type) {
       case "stream_event": {
         if (message.parent_tool_use_id) break;
@@ -316,12 +308,6 @@ export class ClaudeSession implements Session {
         else if (message.state !== "queued") {
           this.mirror.steering?.commandEnded(message.command_uuid);
           this.endUnlessSteered();
-        }
-        break;
-      case "tool_progress":
-        if (message.subagent_retry) {
-          const { error_category: error, ...retry } = message.subagent_retry;
-          void this.handleRetry({ ...failureOfRetry({ ...retry, error }), scope: "subagent" }, retry);
         }
         break;
       case "conversation_reset":
@@ -352,15 +338,12 @@ export class ClaudeSession implements Session {
           this.turn.reply = undefined;
           break;
         }
-        this.turn = { unprompted: true, stream: new ReplyStream(this.usage), interrupted: false };
+        this.turn = this.newTurn(true);
         this.emit({ type: "woke" });
         break;
       case "status":
         if (message.status === "compacting") this.emit({ type: "responding" });
         if (message.status === "requesting") this.emit({ type: "requesting" });
-        break;
-      case "api_retry":
-        void this.handleRetry(failureOfRetry(message), message);
         break;
       case "informational":
         // A hook has ended the turn, which would otherwise show no reply and no cause.
@@ -377,40 +360,20 @@ export class ClaudeSession implements Session {
 
   private handleStream({ event }: SDKPartialAssistantMessage): void {
     if (event.type === "message_start") this.noteAccepted();
-    if (this.turn) this.turn.retrying = undefined;
+    this.turn?.retries.noteReply();
     for (const each of this.turn?.stream.read(event, this.modelName) ?? []) this.emit(each);
   }
 
-  /** The binary times its own retries, and would go on for hours. The engine shows each, and says when to stop. */
-  private async handleRetry(failure: Failure, retry: { attempt: number; retry_delay_ms: number }): Promise<void> {
-    const { turn } = this;
-    if (!turn || turn.failure) return;
-    // The binary refreshes a login before it retries.
-    if (failure.kind === "authentication" && retry.attempt === 1 && !this.start.account?.apiKey) return;
-    if (failure.scope !== "subagent") {
-      turn.retrying = failure;
-      // What a reply that broke off had streamed is never recorded.
-      this.mirror.missing.forgetStreamed();
-    }
-    const worded = retry.attempt > 1 ? withApiMessage(failure, this.mirror.apiError) : failure;
-    const scheduled = { pauseMs: Math.round(retry.retry_delay_ms), count: retry.attempt };
-    if (!(await this.start.engine.beforeRetry(worded, scheduled))) this.giveUp(turn, failure);
-  }
-
-  /** Only the API's words tell a spend limit from a rate limit, and their record comes after the retry is announced. */
-  private endIfOutOfCredit(): void {
-    const { turn } = this;
-    if (turn?.retrying && withApiMessage(turn.retrying, this.mirror.apiError).kind === "billing")
-      this.giveUp(turn, turn.retrying);
-  }
-
-  private giveUp(turn: RunningTurn, failure: Failure): void {
-    if (this.turn !== turn || turn.failure) return;
-    // The binary is interrupted rather than killed, so that it first hands over the records of the tools that it ran.
-    turn.failure = failure;
-    this.mirror.dropsInterruption = true;
-    this.interrupt();
-    setTimeout(() => this.turn === turn && this.end({ status: "failed", failure }), limits.stopGraceMs).unref();
+  private newTurn(unprompted: boolean): RunningTurn {
+    const retries = new Retries(this.start, this.mirror, (failure) => {
+      if (this.turn !== turn) return;
+      // The binary is interrupted rather than killed, so that it first hands over the records of the tools that it ran.
+      this.mirror.dropsInterruption = true;
+      this.interrupt();
+      setTimeout(() => this.turn === turn && this.end({ status: "failed", failure }), limits.stopGraceMs).unref();
+    });
+    const turn = { unprompted, retries, stream: new ReplyStream(this.usage), interrupted: false };
+    return turn;
   }
 
   private handleResult(result: SDKResultMessage): void {
@@ -419,7 +382,8 @@ export class ClaudeSession implements Session {
     const { turn } = this;
     if (!turn) return;
     const { awaitedPrompt, steering, missing } = this.mirror;
-    if (turn.failure) this.end({ status: "failed", failure: withApiMessage(turn.failure, this.mirror.apiError) });
+    const { givenUpAt } = turn.retries;
+    if (givenUpAt) this.end({ status: "failed", failure: givenUpAt });
     else if (owner === "earlier") return;
     else if (owner === "stranger") this.end({ status: "failed", failure: { kind: "attribution", detail: "" } });
     else if (result.subtype === "success" && !result.is_error) {
@@ -434,18 +398,16 @@ export class ClaudeSession implements Session {
       this.end({ status: "stopped", clean: !holdsMore });
     } else {
       const isIdle = !awaitedPrompt && !this.unanswered && !steering?.isOpen && !result.queued_turn_count;
-      void this.goOnOrFail(turn, failureOfResult(result), isIdle);
+      void this.goOnOrFail(turn, turn.retries.failureOf(result), isIdle);
     }
   }
 
   /** The binary gives up on an error within a reply. Having it go on keeps its background work, as a new one would not. */
-  private async goOnOrFail(turn: RunningTurn, given: Failure, isIdle: boolean): Promise<void> {
-    const { rateLimitType, resetsAt } = (given.kind === "limit" && turn.planLimit) || {};
-    const failure = resetsAt ? withPlanLimit(given, rateLimitType, resetsAt) : given;
+  private async goOnOrFail(turn: RunningTurn, failure: Failure, isIdle: boolean): Promise<void> {
     turn.isPaused = true;
     const goesOn = isIdle && (await this.start.engine.beforeRetry(failure));
     const reminder = goOnReminder();
-    const message = await this.toUserMessage(reminder, messageOfPrompt(reminder).blocks);
+    const message = await this.toUserMessage(reminder);
     if (this.turn !== turn) return;
     if (!goesOn || turn.interrupted) return this.end({ status: "failed", failure });
     turn.isPaused = false;

@@ -1,6 +1,6 @@
-import { statSync } from "node:fs";
 import { join } from "node:path";
 import { digest } from "../../base/digest.ts";
+import { readStamp } from "../../base/file-stamp.ts";
 import { shellWord } from "../../wording/command-hints.ts";
 import type { Failure } from "../failure.ts";
 import type { Account } from "../runtime.ts";
@@ -77,24 +77,11 @@ export function stateFileOf(config: LoginConfig, account: Account | null): strin
   return folder === config.user.claudeFolder ? config.user.claudeFile : join(folder, ".claude.json");
 }
 
-/** This changes when these files do. None of them is opened. */
-export function stampOf(paths: readonly string[]): string {
-  const stamp = (path: string): string => {
-    try {
-      const stats = statSync(path, { throwIfNoEntry: false });
-      return stats ? `${stats.size}:${stats.mtimeMs}` : "";
-    } catch {
-      return "";
-    }
-  };
-  return paths.map(stamp).join();
-}
-
 /** This changes when the user signs in. A login that goes to the keychain changes only the part after the bar. */
 export function loginStampOf(config: LoginConfig, account: Account): string {
   const folder = loginFolderOf(config, account) || config.user.claudeFolder;
-  const stored = stampOf([join(folder, ".credentials.json")]);
-  return `${digest(signInOf(config, account), stored)}|${stampOf([stateFileOf(config, account)])}`;
+  const stored = readStamp(join(folder, ".credentials.json"));
+  return `${digest(signInOf(config, account), stored)}|${readStamp(stateFileOf(config, account))}`;
 }
 
 /** Gives a refused sign-in the remedy that fits the way in which the account signs in. */

@@ -19,7 +19,7 @@ import { loginFolderOf, signInFolderOf, signInOf } from "./sign-in.ts";
 import { cloudOf, pickVariables, secretVariables } from "./sign-in-variables.ts";
 import { type TerminalFile, turnsOf } from "./terminal-turns.ts";
 import { syncFile } from "./transcript-file.ts";
-import { refusedServersOf, scopeOf, userServersOf } from "./user-setup.ts";
+import { scopeOf, userServersOf } from "./user-setup.ts";
 
 /** Each copy has a folder of its own, so every transcript in it is this terminal's, also one begun by /clear. */
 export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
@@ -54,11 +54,11 @@ export function claudeTerminal(config: ClaudeConfig): TerminalSupport {
           ...signIn.settings,
           ...settingsThatKeepFiles(config, account),
           env: { ...joined.env, ...pickVariables(signIn.env, (name) => !secrets.includes(name)), ...untrusted?.env },
-          disabledMcpjsonServers: refusedServersOf(scope),
+          disabledMcpjsonServers: userServersOf(scope).refused,
           autoMemoryDirectory,
           permissions: rulesForBinary({ bound: { folder }, ruleSources, untrusted }, settings),
         }),
-        "--mcp-config": JSON.stringify({ mcpServers: { ...userServersOf(scope), ...mcpServers } }),
+        "--mcp-config": JSON.stringify({ mcpServers: { ...userServersOf(scope).added, ...mcpServers } }),
         "--append-system-prompt-file": instructions,
       };
       const args = [

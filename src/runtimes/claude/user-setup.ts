@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { readStamp } from "../../base/file-stamp.ts";
 import { decodeText } from "../../text/decoding.ts";
 import type { SessionStart, SetupScope, UserSetup } from "../runtime.ts";
 import { cachedReader, markdownFilesAt, namesIn } from "../setup/files.ts";
@@ -8,7 +9,6 @@ import { readMcpServers } from "../setup/mcp-servers.ts";
 import { readPlugins } from "../setup/plugins.ts";
 import { readSkills, readSubagents } from "../setup/skills.ts";
 import { readSettingsIn, sharedSettingsIn } from "./settings.ts";
-import { stampOf } from "./sign-in.ts";
 
 type Start = Omit<SetupScope, "folder" | "denyRules"> & Pick<SessionStart, "settings" | "sandbox">;
 
@@ -17,17 +17,20 @@ export function scopeOf(start: Start, folder: string): SetupScope {
   return { ...start, folder, denyRules: start.settings.denyRules, ...(start.sandbox && { userSetup: undefined }) };
 }
 
-/** Gives the servers of the user's .claude.json, which the binary does not find by itself in our folder. */
-export function userServersOf(scope: SetupScope): Record<string, unknown> {
-  const servers = scope.userSetup ? readMcpServers(scope) : [];
-  const wanted = servers.filter(({ file, refusal }) => file === scope.userSetup?.claudeFile && !refusal);
-  return Object.fromEntries(wanted.map(({ name, raw }) => [name, raw]));
+interface UserServers {
+  /** The servers of the user's .claude.json, which the binary does not find by itself in our folder. */
+  added: Record<string, unknown>;
+  /** The names of the servers of .mcp.json that the user has refused or switched off in Claude Code. */
+  refused: string[];
 }
 
-/** Names the servers of .mcp.json that the user has refused or switched off in Claude Code. */
-export function refusedServersOf(scope: SetupScope): string[] {
+export function userServersOf(scope: SetupScope): UserServers {
   const servers = scope.userSetup ? readMcpServers(scope) : [];
-  return servers.flatMap(({ name, file, refusal }) => (refusal && file?.endsWith("/.mcp.json") ? name : []));
+  const wanted = servers.filter(({ file, refusal }) => file === scope.userSetup?.claudeFile && !refusal);
+  return {
+    added: Object.fromEntries(wanted.map(({ name, raw }) => [name, raw])),
+    refused: servers.flatMap(({ name, file, refusal }) => (refusal && file?.endsWith("/.mcp.json") ? name : [])),
+  };
 }
 
 /** Names the events at which a hook that is not ours may run. */
@@ -57,15 +60,15 @@ export function setupFacts(scope: SetupScope): { tools: unknown[]; options: unkn
     ...instructions.filter((file) => !file.startsWith(`${scope.folder}/`)),
     ...definitionsOf(scope.userSetup),
   ];
+  const { added, refused } = userServersOf(scope);
   return {
-    tools: [
-      ...Object.entries(userServersOf(scope)),
-      ...refusedServersOf(scope),
-      ...readPlugins(scope).map(({ root }) => root),
-    ],
+    tools: [...Object.entries(added), ...refused, ...readPlugins(scope).map(({ root }) => root)],
     options: [
       ...Object.entries(shared).filter(([, value]) => value !== undefined),
-      ...files.flatMap((file) => (stampOf([file]) ? file + stampOf([file]) : [])),
+      ...files.flatMap((file) => {
+        const stamp = readStamp(file);
+        return stamp ? file + stamp : [];
+      }),
     ],
   };
 }

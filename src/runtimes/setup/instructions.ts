@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { expandHome } from "../../base/home.ts";
@@ -38,6 +39,7 @@ export function readInstructions(scope: SetupScope, readsAgentsFiles = true): In
 
   /** A file of a repository has a `root`, and may not send a file from elsewhere to the provider. */
   function add(file: string, root: string | null, hops = 0): void {
+    if (!existsSync(file)) return;
     const real = realPathOf(file);
     if (entered.has(real) || loginFiles.test(real) || (root && !isInside(real, realPathOf(root)))) return;
     if (excluded.length > 0 && picomatch.isMatch(file, excluded, { dot: true })) return;

@@ -10,7 +10,7 @@ import type { SetupScope } from "../runtime.ts";
 import { readClaudeFile } from "./claude-file.ts";
 import { type Fields, fieldsOf, foldersUpToRoot, readJson, realPathOf } from "./files.ts";
 import { readPlugins, sectionsOf } from "./plugins.ts";
-import { mergedList, readSettings, type SettingsFile, setupFoldersOf } from "./settings.ts";
+import { loadsFolderSetup, mergedList, readSettings, type SettingsFile } from "./settings.ts";
 
 export interface NamedServer {
   name: string;
@@ -43,8 +43,8 @@ export function readMcpServers(scope: SetupScope): FoundServer[] {
   const settings = readSettings(scope);
   const user = userSetup && readClaudeFile(userSetup.claudeFile).value;
   // Claude Code files a project under its repository's root.
-  const keys = [folder, ...foldersUpToRoot(ruleSources.projectFolder, ruleSources.home).reverse()];
-  const own = [...new Set(keys.flatMap((key) => [key, realPathOf(key)]))].flatMap(
+  const keys = new Set([folder, ...foldersUpToRoot(ruleSources.projectFolder, ruleSources.home).reverse()]);
+  const own = [...new Set([...keys].flatMap((key) => [key, realPathOf(key)]))].flatMap(
     (key) => user?.projects.get(key) ?? [],
   );
   const rejected = [...mergedList(settings, "disabledMcpjsonServers"), ...own.flatMap((each) => each.rejected)];
@@ -58,7 +58,7 @@ export function readMcpServers(scope: SetupScope): FoundServer[] {
     });
   const manual: FoundServer[] = [
     ...Object.entries(scope.mcpServers ?? {}).map(([name, raw]) => ({ name, file: null, raw })),
-    ...(setupFoldersOf(scope).length > 0 ? own : []).flatMap(({ servers }) => serversIn(claudeFile, servers)),
+    ...(loadsFolderSetup(scope) ? own : []).flatMap(({ servers }) => serversIn(claudeFile, servers)),
     ...ofFolder.filter(({ refusal }) => !refusal),
     ...serversIn(claudeFile, user?.servers ?? {}),
   ];

@@ -14,11 +14,15 @@ export function scopeOf(start: SessionStart, { denyRules } = start.settings): Se
   return { folder: bound.folder, denyRules, ruleSources, mcpServers, untrusted, userSetup, withoutSetup };
 }
 
+/** The home folder's `.claude` is the user's set-up, also where a project works there. */
+export function loadsFolderSetup({ folder, untrusted, withoutSetup, ruleSources, userSetup }: SetupScope): boolean {
+  return !withoutSetup && untrusted?.isHarmless !== false && (userSetup !== undefined || folder !== ruleSources.home);
+}
+
 /** Gives the folders whose `.claude` may be loaded, nearest first. The trust check has seen only the folder itself. */
-export function setupFoldersOf({ folder, untrusted, withoutSetup, ruleSources, userSetup }: SetupScope): string[] {
-  if (withoutSetup || (untrusted && !untrusted.isHarmless)) return [];
-  const folders = untrusted ? [folder] : foldersUpToRoot(folder, ruleSources.home);
-  return folders.filter((each) => userSetup || each !== ruleSources.home);
+export function setupFoldersOf(scope: SetupScope): string[] {
+  if (!loadsFolderSetup(scope)) return [];
+  return scope.untrusted ? [scope.folder] : foldersUpToRoot(scope.folder, scope.ruleSources.home);
 }
 
 /** Reads the settings that apply, from the weakest to the strongest. */
@@ -30,7 +34,7 @@ export function readSettings(scope: SetupScope): SettingsFile[] {
   ];
   const files = [
     ...(userSetup ? [join(userSetup.claudeFolder, "settings.json")] : []),
-    ...(setupFoldersOf(scope).length > 0 ? ofFolder : []),
+    ...(loadsFolderSetup(scope) ? ofFolder : []),
     ...managedFiles(),
   ];
   return [...new Set(files)].map((file) => ({ file, content: readJson(file).value ?? {} }));
