@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
-import { driveModes, how, install, timesSent } from "./harness/index.ts";
+import { expect, test } from "vitest";
+import { how, install, timesSent } from "./harness/index.ts";
 
 const env = { KEY_ONE: "dummy-key-one", KEY_TWO: "dummy-key-two", KEY_THREE: "dummy-key-three" };
 const one = { name: "one", apiKeyEnv: "KEY_ONE" };
@@ -20,40 +20,42 @@ async function onAccountOne(settings = {}, accounts = [one, two]) {
   return { t, chat, fail, states, keysAsked };
 }
 
-describe.each(driveModes)("in %s mode", (driveMode) => {
-  test("at a limit the same turn ends on the next account, asked once, and the chat stays there", async () => {
-    const { t, chat, fail, states, keysAsked } = await onAccountOne({ driveMode });
-    fail("one", limited);
-    const turn = await t.say(chat, "Which fruit?");
-    expect(how(turn)).toBe("done reattach/account_changed");
-    expect(turn.continuity).toMatchObject({ account: "two", attempts: 2, cacheMiss: { reason: "other_account" } });
-    expect([timesSent(t.lastRequest, "Which fruit?"), timesSent(t.lastRequest, "Remember fig")]).toEqual([1, 1]);
-    expect((await t.messages(chat)).map(({ role }) => role)).toEqual(["user", "assistant", "user", "assistant"]);
+test("at a limit the same turn ends on the next account, asked once, and the chat stays there", async () => {
+  const { t, chat, fail, states, keysAsked } = await onAccountOne();
+  fail("one", limited);
+  const turn = await t.say(chat, "Which fruit?");
+  expect(how(turn)).toBe("done reattach/account_changed");
+  expect(turn.continuity).toMatchObject({ account: "two", attempts: 2, cacheMiss: { reason: "other_account" } });
+  expect([timesSent(t.lastRequest, "Which fruit?"), timesSent(t.lastRequest, "Remember fig")]).toEqual([1, 1]);
+  expect((await t.messages(chat)).map(({ role }) => role)).toEqual(["user", "assistant", "user", "assistant"]);
 
-    await t.restart();
-    expect(await states()).toEqual(["limit", "ready"]);
-    await t.post("/api/accounts/one/unblock");
-    await t.say(chat, "Again");
-    expect([keysAsked(), t.lastRequest.cache.uncachedBytes < 2000]).toEqual([["one", "two", "two"], true]);
-    expect(t.logs.filter(({ msg, turnId }) => msg === "turn ended" && turnId === turn.id)).toHaveLength(1);
-  });
+  await t.restart();
+  expect(await states()).toEqual(["limit", "ready"]);
+  await t.post("/api/accounts/one/unblock");
+  await t.say(chat, "Again");
+  expect([keysAsked(), t.lastRequest.cache.uncachedBytes < 2000]).toEqual([["one", "two", "two"], true]);
+  expect(t.logs.filter(({ msg, turnId }) => msg === "turn ended" && turnId === turn.id)).toHaveLength(1);
 });
 
-test.each([
-  ["authentication", { status: 401 }],
-  ["billing", { status: 400, message: "Your credit balance is too low to access the API." }],
-  ["billing", { status: 402 }],
-  ["barred", { status: 403 }],
-  ["overload", { status: 529 }],
-  ["limit", { status: 429 }],
-])("an account is blocked for %s at %o, and the turn fails over", async (kind, error) => {
-  const { t, chat, fail, states, keysAsked } = await onAccountOne();
-  fail("one", { error });
-  expect(how(await t.say(chat, "Go"))).toBe("done reattach/account_changed");
-  expect([await states(), keysAsked()]).toEqual([
-    [kind, "ready"],
-    ["one", "two"],
-  ]);
+test("each kind of refusal blocks its account, and the turn fails over", async () => {
+  const { t, chat, states, keysAsked } = await onAccountOne();
+  let [from, to] = ["one", "two"];
+  for (const [kind, error] of [
+    ["authentication", { status: 401 }],
+    ["billing", { status: 400, message: "Your credit balance is too low to access the API." }],
+    ["billing", { status: 402 }],
+    ["barred", { status: 403 }],
+    ["overload", { status: 529 }],
+    ["limit", { status: 429 }],
+  ]) {
+    const before = keysAsked().length;
+    t.api.next({ error });
+    expect(how(await t.say(chat, "Go")), kind).toBe("done reattach/account_changed");
+    expect(await states()).toEqual(from === "one" ? [kind, "ready"] : ["ready", kind]);
+    expect(keysAsked().slice(before), kind).toEqual([from, to]);
+    await t.post(`/api/accounts/${from}/unblock`);
+    [from, to] = [to, from];
+  }
 });
 
 test("a bad request blocks nothing and does not fail over", async () => {

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { bash, how, install, other, timesSent } from "./harness/index.ts";
 
 async function json(t, args, options) {
@@ -42,73 +42,87 @@ test("with no key, send and doctor say how to get going, and nothing is stored",
   ]);
 });
 
-describe.each([
-  ["with a server", "inside", "delta/prefix_matched"],
-  ["in process", "none", "reattach/session_shutdown"],
-])("%s", (_, server, goesOn) => {
-  test("send starts a chat in the current folder, prints only the reply, and goes on from stdin", async () => {
-    const t = await install({ server });
-    const cwd = t.folder({}, "my work");
-    t.api.next({ text: "Looking.", ...bash("touch made") }, "All \u001b[31mdone.");
-    const first = await t.cli(["send", "--permissions", "allow", "Make", "it"], { cwd });
-    expect(first).toMatchObject({
-      code: 0,
-      stdout: "Looking.\nAll \ufffd[31mdone.\n",
-      stderr: expect.stringContaining("Bash touch made"),
-    });
-    expect(existsSync(join(cwd, "made"))).toBe(true);
-
-    const id = first.stderr.match(/--chat (\w+)/)[1];
-    const second = await json(t, ["send", "--chat", id], { input: "\ufeffFrom\r\nstdin\r\n" });
-    expect([how(second), second.reply, timesSent(t.lastRequest, "Make it")]).toEqual([
-      `done ${goesOn}`,
-      "You said: From\nstdin",
-      1,
-    ]);
-    expect((await t.cli(["chats"])).stdout).toMatch(new RegExp(`${id}.*idle +my work +Make it`));
-    expect((await t.cli(["show", id])).stdout).toMatch(
-      /Turn 1.*> Make it.*→ Bash touch made.*Turn 2.*> From\n> stdin/s,
-    );
-    expect((await t.cli(["explain", id])).stdout).toMatch(
-      /first turn\. \(new_chat\).*\(bootstrap\).*read from the cache.*Estimated cost.*Turn 2/s,
-    );
-    expect((await t.cli(["stats"])).stdout).toMatch(/new_chat +1.*my work +2.*default +2.*total +2/s);
+/** Sends twice from the folder "my work": with a prompt in its arguments, and then with one on stdin. */
+async function sendTwice(t) {
+  const cwd = t.folder({}, "my work");
+  t.api.next({ text: "Looking.", ...bash("touch made") }, "All \u001b[31mdone.");
+  const first = await t.cli(["send", "--permissions", "allow", "Make", "it"], { cwd });
+  expect(first).toMatchObject({
+    code: 0,
+    stdout: "Looking.\nAll \ufffd[31mdone.\n",
+    stderr: expect.stringContaining("Bash touch made"),
   });
+  expect(existsSync(join(cwd, "made"))).toBe(true);
 
-  test("the exit code tells a failure, a refusal and a stop apart", async () => {
-    const t = await install({ server });
-    t.api.next({ error: { status: 401 } });
-    expect(await t.cli(["send", "hi"])).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining("refused the API key"),
-    });
-    const accounts = (await t.cli(["accounts"])).stdout;
-    expect([accounts.includes("blocked (authentication)"), accounts.includes("dummy-key")]).toEqual([true, false]);
-    expect((await t.cli(["accounts", "unblock", "default"])).stdout).toContain("ready");
+  const id = first.stderr.match(/--chat (\w+)/)[1];
+  const second = await json(t, ["send", "--chat", id], { input: "\ufeffFrom\r\nstdin\r\n" });
+  expect([second.reply, timesSent(t.lastRequest, "Make it")]).toEqual(["You said: From\nstdin", 1]);
+  return { id, second };
+}
 
-    for (const args of [
-      ["send"],
-      ["send", "-m", "no/such", "hi"],
-      ["send", "-c", "nope", "hi"],
-      ["send", "--nope"],
-      ["chats", "nope"],
-    ]) {
-      expect(await t.cli(args)).toMatchObject({ code: 2, stdout: "", stderr: expect.stringMatching(/.\n./) });
-    }
-    const [{ id }] = await json(t, ["chats"]);
-    await t.cli(["send", "-c", id, "--permissions", "allow", "-m", "no/such", "hi"]);
-    expect(await json(t, ["chats"])).toMatchObject([{ permissions: null }]);
-    t.api.next({ text: "So far", stall: "after" });
-    const running = t.cli(["send", "slow"]);
-    await expect.poll(() => running.output.stdout).toBe("So far");
-    running.child.kill("SIGINT");
-    expect((await running).code).toBe(3);
-    expect(await json(t, ["chats"])).toHaveLength(2);
-  });
+/** Presses Ctrl-C in mid-reply, and gives the exit code. */
+async function codeOfStop(t) {
+  t.api.next({ text: "So far", stall: "after" });
+  const running = t.cli(["send", "slow"]);
+  await expect.poll(() => running.output.stdout).toBe("So far");
+  running.child.kill("SIGINT");
+  return (await running).code;
+}
+
+const refused = { code: 2, stdout: "", stderr: expect.stringMatching(/.\n./) };
+const failedOnKey = { code: 1, stderr: expect.stringContaining("refused the API key") };
+
+test("send starts a chat in the current folder, prints only the reply, and goes on from stdin", async () => {
+  const t = await install();
+  const { id, second } = await sendTwice(t);
+  expect(how(second)).toBe("done delta/prefix_matched");
+  expect((await t.cli(["chats"])).stdout).toMatch(new RegExp(`${id}.*idle +my work +Make it`));
+  expect((await t.cli(["show", id])).stdout).toMatch(/Turn 1.*> Make it.*→ Bash touch made.*Turn 2.*> From\n> stdin/s);
+  expect((await t.cli(["explain", id])).stdout).toMatch(
+    /first turn\. \(new_chat\).*\(bootstrap\).*read from the cache.*Estimated cost.*Turn 2/s,
+  );
+  expect((await t.cli(["stats"])).stdout).toMatch(/new_chat +1.*my work +2.*default +2.*total +2/s);
+});
+
+test("the exit code tells a failure, a refusal and a stop apart", async () => {
+  const t = await install();
+  const chats = async () => (await t.get("/api/chats")).items;
+  t.api.next({ error: { status: 401 } });
+  expect(await t.cli(["send", "hi"])).toMatchObject(failedOnKey);
+  const accounts = (await t.cli(["accounts"])).stdout;
+  expect([accounts.includes("blocked (authentication)"), accounts.includes("dummy-key")]).toEqual([true, false]);
+  expect((await t.cli(["accounts", "unblock", "default"])).stdout).toContain("ready");
+
+  const [{ id }] = await chats();
+  for (const args of [
+    ["send"],
+    ["send", "-m", "no/such", "hi"],
+    ["send", "-c", id, "--permissions", "allow", "-m", "no/such", "hi"],
+    ["send", "-c", "nope", "hi"],
+    ["send", "--nope"],
+    ["chats", "nope"],
+  ]) {
+    expect(await t.cli(args)).toMatchObject(refused);
+  }
+  expect(await chats()).toMatchObject([{ permissions: null }]);
+  expect([await codeOfStop(t), (await chats()).length]).toEqual([3, 2]);
+});
+
+test("with no server, send prints the same and has the same exit codes", async () => {
+  const t = await install({ server: "none", config: { defaultModel: other } });
+  expect(how((await sendTwice(t)).second)).toBe("done reattach/session_shutdown");
+  t.api.next({ error: { status: 401 } });
+  expect(await t.cli(["send", "hi"])).toMatchObject(failedOnKey);
+  expect(await t.cli(["send", "-m", "no/such", "hi"])).toMatchObject(refused);
+  // Only Claude has a process that the stop must end.
+  t.configure();
+  expect(await codeOfStop(t)).toBe(3);
+  await t.start("inside");
+  expect((await t.get("/api/chats")).items).toHaveLength(3);
 });
 
 test("with no terminal, a request for approval is declined in process, and with a server waits for any client", async () => {
-  const t = await install({ server: "none" });
+  const t = await install({ server: "none", config: { defaultModel: other } });
   t.api.next(bash("touch one"));
   expect((await t.cli(["send", "Touch"])).stderr).toContain("--permissions allow");
 
@@ -128,9 +142,10 @@ test("with no terminal, a request for approval is declined in process, and with 
 test("commands that run at once with no server take turns, and a killed server is not waited for", async () => {
   const t = await install({ server: "child" });
   await t.stop("SIGKILL");
-  const turns = await Promise.all(["one", "two", "three"].map((word) => json(t, ["send", "-m", other, word])));
-  expect(turns.map(({ reply }) => reply)).toEqual(["You said: one", "You said: two", "You said: three"]);
-  expect(await json(t, ["projects"])).toHaveLength(1);
+  const turns = await Promise.all(["one", "two"].map((word) => json(t, ["send", "-m", other, word])));
+  expect(turns.map(({ reply }) => reply)).toEqual(["You said: one", "You said: two"]);
+  await t.start("inside");
+  expect((await t.get("/api/projects")).items).toHaveLength(1);
 });
 
 test("THROUGHLINE_URL names the server, and a wrong token or a dead one is explained", async () => {

@@ -131,15 +131,6 @@ test("after a skill on another model, the chat's own cache is kept, and an old d
   expect(refreshes(t).map(({ body }) => body.model)).toEqual(["claude-sonnet-5-6", "claude-sonnet-5-6"]);
 });
 
-test("between turns, a refresh runs none of the user's hooks while the agent is live either", async () => {
-  const t = await start();
-  const hooks = { SubagentStop: [{ hooks: [{ type: "command", command: "touch stopped" }] }] };
-  const path = t.folder({ ".claude/settings.json": JSON.stringify({ hooks }) });
-  await look(t, await longChat(t, sonnet, await t.project({ path })));
-  await pass(6, t);
-  expect([refreshes(t).length, existsSync(join(path, "stopped"))]).toEqual([1, false]);
-});
-
 test("a request whose usage is not known yet has renewed the cache itself", async () => {
   const t = await start();
   const chat = await longChat(t, routed, await t.project({ permissions: "ask" }));
@@ -155,15 +146,18 @@ test("a request whose usage is not known yet has renewed the cache itself", asyn
   expect(refreshes(t).map(({ cache }) => cache.uncachedBytes < 1000)).toEqual([true]);
 });
 
-test("a chat that is to be kept for hours takes the 1-hour cache", async () => {
+test("a chat that is to be kept for hours takes the 1-hour cache, and its live agent's refreshes run none of the user's hooks", async () => {
   const t = await start();
-  const chat = await t.chat();
+  const hooks = { SubagentStop: [{ hooks: [{ type: "command", command: "touch stopped" }] }] };
+  const path = t.folder({ ".claude/settings.json": JSON.stringify({ hooks }) });
+  const chat = await t.chat(await t.project({ path }));
   expect((await t.cli(["keep-warm", chat.id, "3h"])).stdout).toContain("from the next turn on");
   await t.say(chat, long);
   expect(t.lastRequest.body.system.at(-1).cache_control.ttl).toBe("1h");
   await pass(170, t);
-  await t.say(chat, "Back.");
+  expect((await t.say(chat, "Back.")).continuity.kind).toBe("delta");
   expect([refreshes(t).length, t.lastRequest.cache.uncachedBytes < 3000]).toEqual([2, true]);
+  expect(existsSync(join(path, "stopped"))).toBe(false);
 });
 
 test("each reason brings a refresh, and nothing else does", async () => {

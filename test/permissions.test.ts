@@ -85,37 +85,43 @@ async function guardedProject(t) {
   });
 }
 
-/** Runs one turn with one call, and denies whatever it asks. */
-async function outcomeOf(t, chat, reply) {
-  const refusals = () =>
-    t.lastRequest?.text.match(/The user's rule |Plan mode allows no change|denied by your permission/g)?.length ?? 0;
-  const before = refusals();
-  t.api.next(reply);
-  const turn = await t.send(chat, "Go");
-  let hasAsked = false;
-  const status = async () => {
-    for (const { id } of (await t.get(`/api/approvals?chatId=${chat.id}`)).items) {
-      hasAsked = true;
-      await t.post(`/api/approvals/${id}`, { decision: "deny" });
-    }
-    return (await t.get(`/api/turns/${turn.id}`)).status;
+const refusalsIn = (request) =>
+  request.text.match(/The user's rule |Plan mode allows no change|denied by your permission/g)?.length ?? 0;
+
+/** Runs one turn that makes these calls one by one, and denies whatever it asks. */
+async function resultsOf(t, chat, calls) {
+  const { requests } = t.api;
+  const first = requests.length;
+  const asked = [];
+  const onApproval = (request) => {
+    asked[requests.length - first - 1] = request;
+    return { decision: "deny" };
   };
-  await expect.poll(status).toBe("done");
-  return hasAsked ? "asked" : refusals() > before ? "refused" : "ran";
+  t.api.next(...calls);
+  expect((await t.library.stream(chat.id, "Go", { onApproval }).result).status).toBe("done");
+  const isRefused = (at) => refusalsIn(requests[first + at + 1]) > refusalsIn(requests[first + at]);
+  return { asked, outcomes: calls.map((_, at) => (asked[at] ? "asked" : isRefused(at) ? "refused" : "ran")) };
 }
 
+const outcomeOf = async (t, chat, reply) => (await resultsOf(t, chat, [reply])).outcomes[0];
+
 describe.each(Object.entries(runtimes))("on %s", (model, does) => {
-  test("one table of cases comes out the same, and no denied byte reaches the vendor", async () => {
+  test("one table of cases comes out the same, a request says why it offers no rule, and no denied byte reaches the vendor", async () => {
     const t = await installWithCodex();
     const project = await guardedProject(t);
     const chat = await t.chat(project, { model });
-    const outcomes = [];
-    for (const [permissions, action, target] of cases) {
+    const replyOf = ([, action, target]) => does[action](action === "run" ? target : join(project.path, target));
+    const requests = [];
+    for (const permissions of new Set(cases.map(([mode]) => mode))) {
       await t.patch(`/api/chats/${chat.id}`, { permissions });
-      const reply = does[action](action === "run" ? target : join(project.path, target));
-      outcomes.push([permissions, action, target, await outcomeOf(t, chat, reply)]);
+      const rows = cases.filter(([mode]) => mode === permissions);
+      const { asked, outcomes } = await resultsOf(t, chat, rows.map(replyOf));
+      expect(rows.map((row, at) => row.with(3, outcomes[at]))).toEqual(rows);
+      requests.push(...asked);
     }
-    expect(outcomes).toEqual(cases);
+    expect(requests).toContainEqual(
+      expect.objectContaining({ rules: [], whyNoRule: "The rule Bash(cp *) asks each time." }),
+    );
 
     const has = (name) => existsSync(join(project.path, name));
     expect(["fine", "new.txt", "build.log", "notes.txt", ".claude/settings.json"].filter((name) => !has(name))).toEqual(
@@ -185,8 +191,7 @@ test("on Claude, its memory and long results need no approval, and a command's s
   await outcomeOf(t, chat, bash("seq 40000"));
   const [result, own] = /(\/[^\s"]+)\/[\w-]+\/tool-results\/[\w.-]+\.txt/.exec(t.lastRequest.text);
   const calls = [bash(`tail -1 ${result}`), byName.write(`${own}/memory/MEMORY.md`), byName.write(`${own}/other.md`)];
-  const outcomes = [];
-  for (const each of calls) outcomes.push(await outcomeOf(t, chat, each));
+  const { outcomes } = await resultsOf(t, chat, calls);
   expect([outcomes, existsSync(`${own}/memory/MEMORY.md`)]).toEqual([["ran", "ran", "asked"], true]);
 
   await t.patch(`/api/chats/${chat.id}`, { permissions: "plan" });

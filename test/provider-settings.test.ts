@@ -199,17 +199,23 @@ test("the CLI takes a key on stdin with no server, and no backup holds or revive
     input: `${short}\r\n`,
   });
   expect(added).toMatchObject({ code: 0, stdout: expect.stringMatching(/mine +1 +Settings/) });
+  await t.start("inside");
   await t.cli(["accounts", "add", "work"], { input: Buffer.from(`\ufeff${first}\r\n`, "utf16le") });
+  await t.stop();
   expect((await t.cli(["doctor", "--port", "0"])).stdout).toMatch(/claude.*mine/);
   const backup = join(t.root, "backup");
   await t.cli(["backup", backup]);
   expect([filesWith(backup, short), filesWith(backup, first)]).toEqual([[], []]);
 
+  await t.start("inside");
   await t.cli(["providers", "key", "mine"], { input: second });
+  await t.stop();
   await t.cli(["restore", backup, "--yes"]);
+  await t.start("inside");
   expect(await t.cli(["providers", "test", "mine"])).toMatchObject({ code: 0, stdout: `${mine} answered.\n` });
   expect([t.lastRequest.apiKey, filesWith(join(t.dataFolder, "backups"), second)]).toEqual([second, []]);
 
+  await t.stop();
   rmSync(t.dataFolder, { recursive: true });
   await t.cli(["restore", backup, "--yes"]);
   await t.start("inside");

@@ -157,7 +157,7 @@ test("the command line holds, lists, edits, cancels, restores and sends what wai
 test("on Claude, a command with a redirection or a pipe never asks again once it is always allowed", async () => {
   const t = await install();
   const project = await t.project({ permissions: "ask" });
-  const commands = [bash("echo hi > out.txt"), bash("npm --version | tee v.txt")];
+  const commands = [bash("echo hi > out.txt"), bash("node --version | tee v.txt")];
   const chat = await t.chat(project);
   t.api.next(...commands, ...commands);
   const turn = await t.send(chat, "go");
@@ -166,18 +166,6 @@ test("on Claude, a command with a redirection or a pipe never asks again once it
   for (const model of [claude, other]) {
     t.api.next(...commands);
     expect((await t.say(await t.chat(project, { model }), "again")).status).toBe("done");
-    expect(t.lastRequest.toolResults).toMatchObject([{ text: expect.stringMatching(/^\d+\.\d+/) }]);
+    expect(t.lastRequest.toolResults).toMatchObject([{ text: expect.stringMatching(/^v\d+\.\d+/) }]);
   }
-});
-
-test.each(runtimes)("on %s, a request with no rule to offer says why", async (model, run) => {
-  const t = await installAll();
-  const path = t.folder({ ".claude/settings.json": JSON.stringify({ permissions: { ask: ["Bash(touch *)"] } }) });
-  const chat = await t.chat(await t.project({ path }), { model });
-  t.api.next(run("touch made"));
-  await t.send(chat, "go");
-  expect((await t.approval(chat)).request).toMatchObject({
-    rules: [],
-    whyNoRule: "The rule Bash(touch *) asks each time.",
-  });
 });

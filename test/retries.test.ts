@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { claudePlan, signIn, withoutKey } from "./harness/claude-login.ts";
@@ -16,43 +16,32 @@ async function start(model, { config, project: settings, ...options } = {}) {
   const t = await (model === codex ? installWithCodex : install)({ ...options, config: { retry, ...config } });
   const project = await t.project(settings);
   const chat = await t.chat(project, { model, account: config?.accounts?.[0].name });
-  const said = async () =>
-    (await t.messages(chat)).flatMap(({ role, blocks }) =>
+  let messagesRead = 0;
+  /** Gives what was said since it was last asked. */
+  async function said() {
+    const messages = (await t.messages(chat)).slice(messagesRead);
+    messagesRead += messages.length;
+    return messages.flatMap(({ role, blocks }) =>
       role === "user" || role === "assistant"
         ? blocks.flatMap((block) => (block.type === "text" ? block.text : []))
         : [],
     );
+  }
+  /** Gives what the tool wrote since it was last asked. */
+  function runs() {
+    const file = join(project.path, "runs");
+    const lines = readFileSync(file, "utf8");
+    rmSync(file);
+    return lines;
+  }
   return {
-    ...{ t, chat, said, tool: model === codex ? command(run) : bash(run) },
-    runs: () => readFileSync(join(project.path, "runs"), "utf8"),
+    ...{ t, chat, said, runs, tool: model === codex ? command(run) : bash(run) },
     until: (turn, shape) => expect.poll(() => t.get(`/api/turns/${turn.id}`)).toMatchObject(shape),
   };
 }
 
 describe.each([claude, codex, other])("on %s", (model) => {
-  test("a turn outlives a 429, a 503 and a 500, shows each wait, and runs its tool once", async () => {
-    const { t, chat, tool, runs, said } = await start(model);
-    const events = await t.follow(`/api/chats/${chat.id}/events`);
-    const times = [];
-    const replies = [
-      tool,
-      { error: { status: 429, retryAfter: 1 } },
-      { error: { status: 503 } },
-      { error: { status: 500 } },
-    ];
-    t.api.use(() => times.push(Date.now()) && (replies.shift() ?? "Whole."));
-    const turn = await t.say(chat, "Dig in");
-    expect(turn).toMatchObject({ status: "done", reply: "Whole.", retry: null, continuity: { attempts: 1 } });
-    expect([runs(), await said(), times[2] - times[1] >= 1000]).toEqual(["once\n", ["Dig in", "Whole."], true]);
-    expect(t.lastRequest.messages).toEqual(t.api.requests[1].messages);
-    expect(events.seen.flatMap(({ turn }) => turn?.retry ?? [])).toMatchObject([
-      { count: 1, max: 3, cause: expect.stringContaining("rate or usage limit") },
-      { count: 2, cause: expect.stringContaining("overloaded") },
-      { count: 3 },
-    ]);
-  });
-
-  test("half a reply is discarded, however it broke off", async () => {
+  test("a turn outlives broken replies, which it discards, and errors, whose waits it shows, and runs its tool once", async () => {
     const { t, chat, tool, runs, said } = await start(model);
     const events = await t.follow(`/api/chats/${chat.id}/events`);
     const half = { text: "Half a", chunkDelayMs: 20 };
@@ -66,7 +55,25 @@ describe.each([claude, codex, other])("on %s", (model) => {
     expect(how(await t.say(chat, "Dig in"))).toBe("done bootstrap/new_chat");
     expect([runs(), await said(), timesSent(t.lastRequest, "Half")]).toEqual(["once\n", ["Dig in", "Whole."], 0]);
     expect(events.seen.filter(({ type }) => type === "discarded")).toHaveLength(3);
-    expect([how(await t.say(chat, "Next")), t.refusals()]).toEqual(["done delta/prefix_matched", []]);
+
+    const times = [];
+    const replies = [
+      tool,
+      { error: { status: 429, retryAfter: 1 } },
+      { error: { status: 503 } },
+      { error: { status: 500 } },
+    ];
+    t.api.use(() => times.push(Date.now()) && (replies.shift() ?? "Whole."));
+    const next = await t.say(chat, "Next");
+    expect([how(next), t.refusals()]).toEqual(["done delta/prefix_matched", []]);
+    expect(next).toMatchObject({ reply: "Whole.", retry: null, continuity: { attempts: 1 } });
+    expect([runs(), await said(), times[2] - times[1] >= 1000]).toEqual(["once\n", ["Next", "Whole."], true]);
+    expect(t.lastRequest.messages).toEqual(t.api.requests.at(-4).messages);
+    expect(events.seen.flatMap(({ turn }) => (turn?.id === next.id && turn.retry) || [])).toMatchObject([
+      { count: 1, max: 3, cause: expect.stringContaining("rate or usage limit") },
+      { count: 2, cause: expect.stringContaining("overloaded") },
+      { count: 3 },
+    ]);
   });
 
   test("a stop ends a wait, and a shutdown leaves the turn to go on after the start", async () => {
