@@ -4,7 +4,7 @@
 const describedIn = [
   ["docs/library.md", / (Problem|Throughline|ThroughlineOptions|TurnStream|TurnEvent|TurnOptions)$/],
   ["docs/library.md", / (Conversations|Host\w+|ToolDefinition|ReplyBlock)$/],
-  ["docs/library.md", /^throughline\/(ai-sdk|testing) /],
+  ["docs/library.md", /^throughline\/(ai-sdk|client|testing) /],
   ["docs/reference/testing.md", /^throughline\/testing /],
   ["docs/configuration.md", / Config$/],
 ];

@@ -61,6 +61,7 @@ function ofCommand(command, above = "") {
 const entryPoints = {
   throughline: "src/throughline.ts",
   "throughline/ai-sdk": "src/library/ai-sdk/index.ts",
+  "throughline/client": "src/client/index.ts",
   "throughline/testing": "src/testing/index.ts",
 };
 
