@@ -15,13 +15,10 @@ async function asking(model, settings = {}) {
   return { t, project, chat, answer, has, write };
 }
 
-describe.each([
-  [claude, "session"],
-  [claude, "batch"],
-  [other, "session"],
-])("on %s in %s mode", (model, driveMode) => {
+describe.each([claude, other])("on %s", (model) => {
   test("a call waits; allow once lets only it through, and deny tells the agent why", async () => {
-    const { t, chat, answer, has } = await asking(model, { driveMode });
+    // A batch project closes its agent when it is idle, which one that waits must not count as.
+    const { t, chat, answer, has } = await asking(model, { driveMode: "batch" });
     t.api.next(bash("touch one"), bash("touch two"));
     const turn = await t.send(chat, "Touch both");
     const first = await t.approval(chat);
@@ -40,8 +37,8 @@ describe.each([
   });
 
   test("always allow holds in the same turn, and in another chat after a restart", async () => {
-    const { t, project, chat, answer, has, write } = await asking(model, { driveMode });
-    t.api.next(bash("npm --version > v"), write("a"), bash("npm --version > v"), write("b"));
+    const { t, project, chat, answer, has, write } = await asking(model);
+    t.api.next(bash("node --version > v"), write("a"), bash("node --version > v"), write("b"));
     const turn = await t.send(chat, "Go");
     await answer({ decision: "always" });
     await answer({ decision: "always" });
@@ -53,9 +50,7 @@ describe.each([
     expect((await t.get(`/api/turns/${later.id}?wait=15`)).status).toBe("done");
     expect(["v", "a", "b", "c"].map(has)).toEqual([true, true, true, true]);
   });
-});
 
-describe.each([claude, other])("on %s", (model) => {
   test("a stop withdraws the request, runs nothing, and leaves the chat usable", async () => {
     const { t, chat, has } = await asking(model);
     t.api.next(bash("touch never"));

@@ -40,17 +40,16 @@ test("a text file that is not UTF-8 is refused with its line, and one that holds
   expect((await t.post("/api/files", Buffer.from("a \ufffd"))).mediaType).toBe("text/plain");
 });
 
-test.each(["jpeg", "png", "webp", "gif"])(
-  "an oversized %s is scaled down, and a small one is left as it is",
-  async (format) => {
-    const t = await install();
-    const stored = async (content) => (await t.library.files.get((await t.post("/api/files", content)).hash)).content;
+test("an oversized image of any format is scaled down, and a small one is left as it is", async () => {
+  const t = await install();
+  const stored = async (content) => (await t.library.files.get((await t.post("/api/files", content)).hash)).content;
+  for (const format of ["jpeg", "png", "webp", "gif"]) {
     const { width, height } = await sharp(await stored(await picture(9000, 90)[format]().toBuffer())).metadata();
-    expect([width, height]).toEqual([limits.imagePixels, 20]);
+    expect([width, height], format).toEqual([limits.imagePixels, 20]);
     const small = await picture(20, 20)[format]().toBuffer();
-    expect(await stored(small)).toEqual(small);
-  },
-);
+    expect(await stored(small), format).toEqual(small);
+  }
+});
 
 test("a page is served as plain text, and what no model reads is refused with the cause", async () => {
   const t = await install();

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { bash, claude, driveModes, how, install, other, timesSent } from "./harness/index.ts";
+import { bash, claude, how, install, other, timesSent } from "./harness/index.ts";
 
 async function threeTurns(settings = {}, model = claude) {
   const t = await install();
@@ -14,44 +14,56 @@ async function threeTurns(settings = {}, model = claude) {
   return { t, chat, turns, path, promptsSent };
 }
 
-describe.each(driveModes)("in %s mode", (driveMode) => {
-  const goesOn = driveMode === "session" ? "done delta/prefix_matched" : "done reattach/batch_mode";
-  // In batch mode no process outlives a turn, so a restart would close none.
-  const restarts = driveMode === "session" ? [false, true] : [false];
+const wasCached = (t) => t.lastRequest.cache.uncachedBytes < 2000;
 
-  test.each(restarts)("a fork shares the cached prefix and leaves its parent alone (restart: %s)", async (restart) => {
-    const { t, chat, turns, path, promptsSent } = await threeTurns({ driveMode });
-    const fork = await t.post(`${path}/fork`, { afterTurn: turns[1].id });
-    expect(fork).toMatchObject({ forkedFrom: chat.id, projectId: chat.projectId });
-    if (restart) await t.restart();
+test("a fork shares the cached prefix and leaves its parent alone, whether its agent is live or not", async () => {
+  const { t, chat, turns, path, promptsSent } = await threeTurns();
+  const fork = () => t.post(`${path}/fork`, { afterTurn: turns[1].id });
+  const forks = [await fork(), await fork()];
+  expect(forks[0]).toMatchObject({ forkedFrom: chat.id, projectId: chat.projectId });
 
-    expect(how(await t.say(fork, "<delta>"))).toBe("done fork/tainted_fork");
-    expect([promptsSent(), t.lastRequest.cache.uncachedBytes < 2000]).toEqual(["alpha bravo delta", true]);
-    const parent = await t.say(chat, "<echo>");
-    expect(how(parent)).toBe(restart ? "done reattach/session_shutdown" : goesOn);
-    expect([promptsSent(), t.lastRequest.cache.uncachedBytes < 2000]).toEqual(["alpha bravo charlie echo", true]);
-  });
+  expect(how(await t.say(forks[0], "<delta>"))).toBe("done fork/tainted_fork");
+  expect([promptsSent(), wasCached(t)]).toEqual(["alpha bravo delta", true]);
+  expect(how(await t.say(chat, "<echo>"))).toBe("done delta/prefix_matched");
+  expect([promptsSent(), wasCached(t)]).toEqual(["alpha bravo charlie echo", true]);
 
-  test.each(restarts)("a rewind drops the later turns, which stay reachable (restart: %s)", async (restart) => {
-    const { t, chat, turns, path, promptsSent } = await threeTurns({ driveMode });
-    await t.post(`${path}/rewind`, { afterTurn: turns[0].id });
-    if (restart) await t.restart();
+  await t.restart();
+  expect(how(await t.say(forks[1], "<echo>"))).toBe("done fork/tainted_fork");
+  expect([promptsSent(), wasCached(t)]).toEqual(["alpha bravo echo", true]);
+  expect(how(await t.say(chat, "<delta>"))).toBe("done reattach/session_shutdown");
+  expect([promptsSent(), wasCached(t)]).toEqual(["alpha bravo charlie echo delta", true]);
+});
 
-    const turn = await t.say(chat, "<delta>");
-    expect([how(turn), turn.continuity.cacheMiss]).toEqual(["done fork/branch_diverged", null]);
-    expect([promptsSent(), t.lastRequest.cache.uncachedBytes < 2000]).toEqual(["alpha delta", true]);
-    expect(how(await t.say(chat, "More"))).toBe(goesOn);
+test("a rewind drops the later turns, which stay reachable, also after a restart", async () => {
+  const { t, chat, turns, path, promptsSent } = await threeTurns();
+  await t.post(`${path}/rewind`, { afterTurn: turns[0].id });
+  const turn = await t.say(chat, "<delta>");
+  expect([how(turn), turn.continuity.cacheMiss]).toEqual(["done fork/branch_diverged", null]);
+  expect([promptsSent(), wasCached(t)]).toEqual(["alpha delta", true]);
+  expect(how(await t.say(chat, "More"))).toBe("done delta/prefix_matched");
 
-    const { items } = await t.get(`${path}/branches`);
-    expect(items).toMatchObject([
-      { current: true, lastPrompt: "More" },
-      { current: false, lastTurnId: turns[2].id },
-    ]);
-    await t.post(`${path}/rewind`, { afterEntry: items[1].headEntry });
-    await t.say(chat, "<echo>");
-    expect([promptsSent(), t.lastRequest.cache.uncachedBytes < 2000]).toEqual(["alpha bravo charlie echo", true]);
-    expect((await t.get(`${path}/branches`)).items).toHaveLength(2);
-  });
+  const { items } = await t.get(`${path}/branches`);
+  expect(items).toMatchObject([
+    { current: true, lastPrompt: "More" },
+    { current: false, lastTurnId: turns[2].id },
+  ]);
+  await t.post(`${path}/rewind`, { afterEntry: items[1].headEntry });
+  await t.restart();
+  const back = await t.say(chat, "<echo>");
+  expect([how(back), back.continuity.cacheMiss]).toEqual(["done fork/branch_diverged", null]);
+  expect([promptsSent(), wasCached(t)]).toEqual(["alpha bravo charlie echo", true]);
+  expect((await t.get(`${path}/branches`)).items).toHaveLength(2);
+});
+
+test("in batch mode, a fork and a rewind are named as such, and keep the cache", async () => {
+  const { t, chat, turns, path, promptsSent } = await threeTurns({ driveMode: "batch" }, other);
+  const fork = await t.post(`${path}/fork`, { afterTurn: turns[0].id });
+  expect(how(await t.say(fork, "<delta>"))).toBe("done fork/tainted_fork");
+  expect([promptsSent(), wasCached(t)]).toEqual(["alpha delta", true]);
+  await t.post(`${path}/rewind`, { afterTurn: turns[0].id });
+  expect(how(await t.say(chat, "<echo>"))).toBe("done fork/branch_diverged");
+  expect([promptsSent(), wasCached(t)]).toEqual(["alpha echo", true]);
+  expect(how(await t.say(chat, "More"))).toBe("done reattach/batch_mode");
 });
 
 test("after a rewind, a turn on another provider and a restart, Claude's turn still names the rewind", async () => {

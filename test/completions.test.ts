@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { candidatesFor } from "../src/cli/completion.ts";
 import { createProgram } from "../src/cli/program.ts";
-import { builtCli, runCli } from "./harness/cli.ts";
+import { briefCli, runCli } from "./harness/cli.ts";
 import { install } from "./harness/index.ts";
 
 test.each([
@@ -36,7 +36,7 @@ test.skipIf(lacksShells).each(Object.keys(setups))(
   async (shell) => {
     const t = await install({ server: "none" });
     // Anything but a completion is only written down.
-    const throughline = `#!/bin/sh\n[ "$1" = completions ] && exec '${builtCli.join("' '")}' "$@"\necho "$*" > typed`;
+    const throughline = `#!/bin/sh\n[ "$1" = completions ] && exec '${briefCli.join("' '")}' "$@"\necho "$*" > typed`;
     const cwd = t.folder({ throughline, "notes.txt": "" });
     chmodSync(join(cwd, "throughline"), 0o755);
     const [command, setup] = setups[shell];

@@ -65,7 +65,7 @@ test("a body is read as JSON whatever its header says, and a huge one is refused
 
 test("a turn whose folder has gone fails with that cause, and keeps its prompt for a retry", async () => {
   const t = await install();
-  const project = await t.project();
+  const project = await t.project({ model: other });
   const chat = await t.chat(project);
   rmSync(project.path, { recursive: true });
   const turn = await t.say(chat, "Hello");
@@ -99,7 +99,7 @@ test("lists and messages page without a gap or a repeat", async () => {
 
 test("events resume exactly from any id, also after a restart", async () => {
   const t = await install();
-  const chat = await t.chat();
+  const chat = await t.chat(undefined, { model: other });
   const path = `/api/chats/${chat.id}/events`;
   const live = await t.follow(path);
   t.api.next({ thinking: "Hm.", text: "Looking.", ...bash("true") });
@@ -126,7 +126,7 @@ test("events resume exactly from any id, also after a restart", async () => {
 
 test("a client that joins in mid-reply gets the text so far, over SSE or a WebSocket", async () => {
   const t = await install();
-  const chat = await t.chat();
+  const chat = await t.chat(undefined, { model: other });
   const path = `/api/chats/${chat.id}/events`;
   const early = await t.follow(path);
   t.api.next({ text: "One two three", stall: "after" });

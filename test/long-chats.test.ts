@@ -1,10 +1,15 @@
 import { readFileSync, rmSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { limits } from "../src/chat/limits.ts";
 import { claude, how, install, other, timesSent } from "./harness/index.ts";
 import { claudeSession, importChat } from "./history/transcripts.ts";
 
 const isAskedToSummarise = ({ text }) => /Write the summary from which|create a detailed summary/.test(text);
+
+const small = {
+  api: { contextTokens: { scripted: 8000 } },
+  config: { models: { [other]: { contextTokens: 8000 } } },
+};
 
 async function chatOn(model, options) {
   const t = await install(options);
@@ -81,10 +86,6 @@ test("Claude's own compaction joins the log, and the chat goes on as a delta", a
 });
 
 test("a history too long for a small model is summarised once for it, and Claude keeps all of it", async () => {
-  const small = {
-    api: { contextTokens: { scripted: 8000 } },
-    config: { models: { [other]: { contextTokens: 8000 } } },
-  };
   const { t, chat, roles, summaries } = await chatOn(claude, small);
   for (let part = 0; part < 5; part++) await t.say(chat, `<part ${part}> ${"Filler. ".repeat(1200)}`);
 
@@ -144,7 +145,10 @@ test("a transcript that is rebuilt after several compactions leaves out the olde
 });
 
 test("of an imported chat that is far longer than any window, the newest part is summarised, and says so", async () => {
-  const { t, summaries } = await chatOn(other);
+  const { contextChars } = limits;
+  onTestFinished(() => void Object.assign(limits, { contextChars }));
+  Object.assign(limits, { contextChars: 160_000 });
+  const { t, summaries } = await chatOn(other, small);
   const session = claudeSession();
   const filler = "Filler. ".repeat(limits.contextChars / 8 / 40);
   for (let part = 0; part < 50; part++) session.exchange(`<part ${part}>`, filler);

@@ -15,8 +15,8 @@ const permit = (t, chat, permissions) => t.patch(`/api/chats/${chat.id}`, { perm
 
 /** Answers the chat's next request, and gives it. Gives null if the turn ends without one. */
 async function answer(t, turn, decision) {
-  const pending = async () => (await t.get(`/api/approvals?chatId=${turn.chatId}`)).items[0];
-  await expect.poll(async () => (await pending()) ?? (await t.get(`/api/turns/${turn.id}`)).endedAt).toBeTruthy();
+  const pending = async () => (await t.library.approvals.pending(turn.chatId))[0];
+  await expect.poll(async () => (await pending()) ?? (await t.library.turns.get(turn.id)).endedAt).toBeTruthy();
   const approval = await pending();
   if (approval) await t.post(`/api/approvals/${approval.id}`, { decision });
   return approval ? JSON.stringify(approval.request) : null;

@@ -52,33 +52,29 @@ test("models are listed once their provider has a key, and a send without one st
   ]);
 });
 
-test.each([
-  ["breaks off", { text: "Shown", breakOff: "drop" }, /broke off/],
-  [
-    "sends broken arguments",
-    { text: "Shown", toolCalls: [{ name: "Bash", rawInput: '{"command":' }] },
-    /not valid JSON/,
-  ],
-])(
-  "a provider that %s fails the turn by name, keeps what was shown, and the chat goes on anywhere",
-  async (_, reply, cause) => {
-    const t = await install();
-    const chat = await t.chat();
-    t.api.next(...Array(reply.breakOff ? 3 : 1).fill(reply));
+test("a provider that breaks off or sends broken arguments fails the turn by name, keeps what was shown, and the chat goes on anywhere", async () => {
+  const t = await install();
+  const chat = await t.chat();
+  const faults = [
+    ["Shown first", Array(3).fill({ breakOff: "drop" }), /broke off/],
+    ["Shown second", [{ toolCalls: [{ name: "Bash", rawInput: '{"command":' }] }], /not valid JSON/],
+  ];
+  for (const [text, replies, cause] of faults) {
+    t.api.next(...replies.map((reply) => ({ text, ...reply })));
     const turn = await t.say(chat, "Try", { model: other });
     expect(turn).toMatchObject({
       status: "failed",
-      reply: "Shown",
+      reply: text,
       error: { detail: expect.stringContaining("'other'") },
     });
     expect(turn.error.detail).toMatch(cause);
-    for (const model of [claude, other]) {
-      expect((await t.say(chat, "Again", { model })).status).toBe("done");
-      expect(timesSent(t.lastRequest, "Shown")).toBe(1);
-    }
-    expect(t.refusals()).toEqual([]);
-  },
-);
+  }
+  for (const model of [claude, other]) {
+    expect((await t.say(chat, "Again", { model })).status).toBe("done");
+    expect(faults.map(([text]) => timesSent(t.lastRequest, text))).toEqual([1, 1]);
+  }
+  expect(t.refusals()).toEqual([]);
+});
 
 test.each([claude, other])("when the API of %s is down, the turn fails with the provider's name", async (model) => {
   const t = await install({ config: { retry: { maxRetries: 0 } } });

@@ -46,12 +46,11 @@ test("on Claude, an MCP server that cannot start gets one notice, with its name 
   ]);
 });
 
-test.each([401, 429])(
-  "Claude's %i comes in the provider's words, and the next turn claims no start",
-  async (status) => {
-    const t = await install();
-    const chat = await t.chat();
-    t.api.next({ error: { status, message: "Words of the provider.", retryAfter: status === 429 ? 600 : undefined } });
+test("Claude's 401 and 429 come in the provider's words, and the turns that follow claim no start and no cache miss", async () => {
+  const t = await install();
+  const chat = await t.chat();
+  async function failWith(status, retryAfter = undefined) {
+    t.api.next({ error: { status, message: "Words of the provider.", retryAfter } });
     expect((await t.say(chat, "One")).error).toMatchObject({
       detail: expect.stringContaining(`: Words of the provider (HTTP ${status}).`),
       blockedAccount: "default",
@@ -59,19 +58,13 @@ test.each([401, 429])(
     const { stderr } = await t.cli(["send", "--chat", chat.id, "Two"], { env: { TZ: "Asia/Tokyo" } });
     expect(stderr).toContain("[failed · not run");
     expect(stderr).not.toMatch(/\d\dZ|process/);
-    const { stdout } = await t.cli(["explain", chat.id]);
-    expect(stdout.split("Turn 2")[1]).toMatch(
-      /> Two\n {2}The turn ended before it was given to an agent.*\n {2}claude/,
-    );
-  },
-);
+    await t.post("/api/accounts/default/unblock");
+  }
+  await failWith(401);
+  await failWith(429, 600);
+  const { stdout } = await t.cli(["explain", chat.id]);
+  expect(stdout.match(/> Two\n {2}The turn ended before it was given to an agent.*\n {2}claude/g)).toHaveLength(2);
 
-test("after a first turn that failed, no cache miss is blamed on a change of model", async () => {
-  const t = await install();
-  const chat = await t.chat();
-  t.api.next({ error: { status: 401 } });
-  await t.say(chat, "One");
-  await t.post("/api/accounts/default/unblock");
-  expect(await t.say(chat, "Two ".repeat(3000))).toMatchObject({ status: "done", continuity: { cacheMiss: null } });
-  expect((await t.say(chat, "Three", { model: other })).continuity.cacheMiss.reason).toBe("other_model");
+  expect(await t.say(chat, "Three ".repeat(3000))).toMatchObject({ status: "done", continuity: { cacheMiss: null } });
+  expect((await t.say(chat, "Four", { model: other })).continuity.cacheMiss.reason).toBe("other_model");
 });

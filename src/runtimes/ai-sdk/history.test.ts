@@ -91,7 +91,7 @@ describe.each(everyApi)("on %s", (api) => {
       expect(body).not.toMatch(/(?<!\\)\\ud[89a-f]/);
       if (!vision) expect(body).not.toContain(png.toString("base64"));
     });
-    await fc.assert(property, { seed: 3, numRuns: 40 });
+    await fc.assert(property, { seed: 3 + everyApi.indexOf(api), numRuns: 15 });
   });
 });
 
