@@ -40,8 +40,9 @@ describe.each(Object.keys(subjects))("the %s runtime", (name) => {
     expect([engine.of("confirmed").length, engine.of("ended").length]).toEqual([1, 2]);
   });
 
-  test("resumes what it held, and takes in another provider's turns as messages", async () => {
+  test("resumes what it held, takes in another provider's turns, and starts any branch from the log alone", async () => {
     await exchange("a", "b");
+    const branch = [...engine.log];
     await engine.close();
     expect(await subject.runtime.inspect(engine.bound, false, engine)).toBe("intact");
     await exchange("c", "d", "held");
@@ -49,12 +50,7 @@ describe.each(Object.keys(subjects))("the %s runtime", (name) => {
     engine.addTurn("«e»", "«f»");
     await exchange("g", "h");
     expect(seen().join()).toBe("user «a»,assistant «b»,user «c»,assistant «d»,user «e»,assistant «f»,user «g»");
-  });
 
-  test("starts any branch from the log alone, once its transcript is erased", async () => {
-    await exchange("a", "b");
-    const branch = [...engine.log];
-    await exchange("c", "d");
     await engine.close();
     await subject.runtime.erase(engine.bound);
     expect(await subject.runtime.inspect(engine.bound, false, engine)).toBe(
@@ -66,7 +62,7 @@ describe.each(Object.keys(subjects))("the %s runtime", (name) => {
     expect(seen()).toEqual(["user «a»", "assistant «b»", "user «e»"]);
   });
 
-  test("stops in mid-reply, keeps what it had said, and goes on", async () => {
+  test("stops in mid-reply, keeps what it had said and goes on, but says nothing more once it is closed", async () => {
     subject.next({ text: "«b»", stalls: true });
     const ending = engine.send("«a»");
     await expect.poll(streamed).toBe("«b»");
@@ -74,21 +70,19 @@ describe.each(Object.keys(subjects))("the %s runtime", (name) => {
     expect([await ending, replies()]).toEqual([{ status: "stopped", clean: true }, ["«b»"]]);
     await exchange("c", "d");
     expect(seen()).toEqual(["user «a»", "assistant «b»", "user «c»"]);
+
+    subject.next({ text: "«f»", stalls: true });
+    void engine.send("«e»");
+    await expect.poll(streamed).toBe("«b»«d»«f»");
+    const [closing, count] = [engine.close(), engine.events.length];
+    await Promise.all([closing, delay(700)]);
+    expect(engine.events).toHaveLength(count);
   });
 
   test("fails on a limit at once, with no output", async () => {
     subject.next({ isAtLimit: true });
     expect(await engine.send("«a»")).toMatchObject({ status: "failed", failure: { kind: "limit" } });
     expect([streamed(), replies()]).toEqual(["", []]);
-  });
-
-  test("says nothing more once it is closed", async () => {
-    subject.next({ text: "«b»", stalls: true });
-    void engine.send("«a»");
-    await expect.poll(streamed).toBe("«b»");
-    const [closing, count] = [engine.close(), engine.events.length];
-    await Promise.all([closing, delay(700)]);
-    expect(engine.events).toHaveLength(count);
   });
 
   test("answers a question with no session", async () => {

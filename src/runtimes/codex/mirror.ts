@@ -144,9 +144,10 @@ type Delta = Extract<SessionEvent, { type: "delta" }>;
 class Drafts {
   private readonly open = new Map<string, { kind: Delta["kind"]; text: string; part: number }>();
   private readonly finished = new Set<string>();
+  private isStopped = false;
 
   add(id: string, kind: Delta["kind"], piece: string, part = 0): Delta[] {
-    if (this.finished.has(id) || piece === "") return [];
+    if (this.isStopped || this.finished.has(id) || piece === "") return [];
     const draft = this.open.get(id) ?? { kind, text: "", part };
     const text = part === draft.part ? piece : `\n\n${piece}`;
     this.open.set(id, { kind, text: draft.text + text, part });
@@ -170,8 +171,9 @@ class Drafts {
     this.open.clear();
   }
 
-  /** Gives the text that was shown and never recorded. */
-  get unfinishedText(): string {
+  /** Gives the text that was shown and never recorded. Its record will have a new id, and must not show it again. */
+  stop(): string {
+    this.isStopped = true;
     return [...this.open.values()].flatMap(({ kind, text }) => (kind === "text" ? text : [])).join("\n\n");
   }
 }

@@ -160,7 +160,7 @@ export class RunningTurn {
     const { awaited, unanswered, drafts, compacting } = this.record;
     if (awaited.length > 0 || unanswered === "reasoning" || compacting) return false;
     await thread.request("thread/backgroundTerminals/clean");
-    const text = drafts.unfinishedText.toWellFormed();
+    const text = drafts.stop().toWellFormed();
     if (!text.trim()) return true;
     await thread.inject(messageItem("assistant", text));
     return thread.reader.readUntil(() => this.record.reply === text);
