@@ -74,7 +74,8 @@ export function agentProcesses(
           look(tag, [pid]);
           child.once("exit", () => look(tag, [pid]));
         },
-        isRunning: async () => (await members()).length > 0,
+        // A process shows no environment while it starts a program, as one that `&` has just left behind does.
+        isRunning: async () => (await members()).length > 0 || (await members()).length > 0,
         end: () => end(tag),
       };
     },
