@@ -73,9 +73,10 @@ describe.each(driveModes)("in %s mode", (driveMode) => {
   });
 });
 
-test("the folder's own permission rules and hooks apply", async () => {
+test("the folder's own permission rules and hooks apply, and a steering prompt that a hook blocks does not hang its turn", async () => {
   const t = await install();
-  const hooks = { UserPromptSubmit: [{ hooks: [{ type: "command", command: "echo The hook ran" }] }] };
+  const command = "! grep -q SECRET || exit 2; echo The hook ran";
+  const hooks = { UserPromptSubmit: [{ hooks: [{ type: "command", command }] }] };
   const path = t.folder({
     ".claude/settings.json": JSON.stringify({ permissions: { allow: ["Bash(touch *)"] }, hooks }),
   });
@@ -85,6 +86,15 @@ test("the folder's own permission rules and hooks apply", async () => {
   expect((await t.get(`/api/turns/${turn.id}?wait=15`)).status).toBe("done");
   expect(existsSync(join(path, "made"))).toBe(true);
   expect(t.lastRequest.text).toContain("The hook ran");
+
+  const { length } = t.api.requests;
+  t.api.next({ text: "word ".repeat(30), chunkDelayMs: 50 });
+  const steered = await t.send(chat, "Go");
+  await expect.poll(() => t.api.requests.length).toBe(length + 1);
+  await t.send(chat, "A SECRET", { steer: true });
+  expect((await t.get(`/api/turns/${steered.id}?wait=20`)).status).toBe("done");
+  await t.say(chat, "Next");
+  expect(t.lastRequest.text).not.toContain("SECRET");
 });
 
 test("the chat's commands include the folder's skills, and listing them calls no model", async () => {
@@ -93,16 +103,6 @@ test("the chat's commands include the folder's skills, and listing them calls no
   const { items } = await t.get(`/api/chats/${chat.id}/commands`);
   expect(items.map(({ name }) => name)).toEqual(expect.arrayContaining(["greet", "compact", "clear"]));
   expect(t.api.requests).toEqual([]);
-});
-
-test("a changed .mcp.json is named as the reason for a new process", async () => {
-  const t = await install();
-  const project = await t.project();
-  const chat = await t.chat(project);
-  await t.say(chat, "One");
-  t.folder(mcpFiles, project.path);
-  expect(how(await t.say(chat, "Two"))).toBe("done reattach/toolset_changed");
-  expect(timesSent(t.lastRequest, "You said: One")).toBe(1);
 });
 
 test.each(["claude/claude-sonnet-4-5", "other/scripted"])("the shell of %s has no key or token", async (model) => {
@@ -115,31 +115,20 @@ test.each(["claude/claude-sonnet-4-5", "other/scripted"])("the shell of %s has n
   expect(env).not.toMatch(/dummy-key|test-token/);
 });
 
-test("a prompt with a NUL, half an emoji or a line separator is answered and kept as it was", async () => {
+test("a prompt with a NUL, half an emoji or a line separator outlasts a restart, and a changed .mcp.json is named as the reason for a new process", async () => {
   const t = await install();
-  const chat = await t.chat();
+  const project = await t.project();
+  const chat = await t.chat(project);
   const text = "a\0b \ud83d c\u2028d";
   expect((await t.say(chat, text)).status).toBe("done");
   await t.restart();
   expect(how(await t.say(chat, "Next"))).toBe("done reattach/session_shutdown");
   expect((await t.messages(chat))[0].blocks[0].text).toBe(text);
   expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
-  expect(t.refusals()).toEqual([]);
-});
 
-test("a steering prompt that a hook blocks does not hang its turn", async () => {
-  const t = await install();
-  const hooks = { UserPromptSubmit: [{ hooks: [{ type: "command", command: "! grep -q SECRET || exit 2" }] }] };
-  const chat = await t.chat(
-    await t.project({ path: t.folder({ ".claude/settings.json": JSON.stringify({ hooks }) }) }),
-  );
-  t.api.next({ text: "word ".repeat(30), chunkDelayMs: 50 });
-  const turn = await t.send(chat, "Go");
-  await expect.poll(() => t.api.requests.length).toBe(1);
-  await t.send(chat, "A SECRET", { steer: true });
-  expect((await t.get(`/api/turns/${turn.id}?wait=20`)).status).toBe("done");
-  await t.say(chat, "Next");
-  expect(t.lastRequest.text).not.toContain("SECRET");
+  t.folder(mcpFiles, project.path);
+  expect(how(await t.say(chat, "Again"))).toBe("done reattach/toolset_changed");
+  expect([timesSent(t.lastRequest, "You said: Next"), t.refusals()]).toEqual([1, []]);
 });
 
 test("a long tool result outlives the session that saved it, until the chat is erased", async () => {

@@ -1,12 +1,12 @@
 import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
-import { bash, driveModes, how, install, other, timesSent } from "./harness/index.ts";
+import { beforeAll, describe, expect, test } from "vitest";
+import { bash, driveModes, how, install, other, startInstallation, timesSent } from "./harness/index.ts";
 import { runSql } from "./harness/sql.ts";
 
 /** A chat of two turns, the first with thinking and a tool call. */
-async function started(settings = {}, options = {}) {
-  const t = await install(options);
+async function started(settings = {}, options = {}, newInstallation = install) {
+  const t = await newInstallation(options);
   const project = await t.project(settings);
   const chat = await t.chat(project);
   t.api.next({ thinking: "Hm.", ...bash("echo from-the-shell") }, "Reply one.", "Reply two.");
@@ -27,20 +27,60 @@ async function started(settings = {}, options = {}) {
   return { t, project, chat, turns, goOn };
 }
 
+/** Gives a group's tests one such chat, which spares starts of the binary. Each test must leave its cache warm. */
+function sharedChat(settings = {}, options = {}) {
+  const shared = {};
+  beforeAll(async () => Object.assign(shared, await started(settings, options, startInstallation)).t.close);
+  return shared;
+}
+
 describe.each(driveModes)("in %s mode", (driveMode) => {
   const goesOn = driveMode === "session" ? "delta/prefix_matched" : "reattach/batch_mode";
   // In batch mode no process outlives a turn, so a restart would close none.
-  const restarts = driveMode === "session" ? [false, true] : [false];
+  const restarts = driveMode === "session" ? [true, false] : [false];
+  const shared = sharedChat({ driveMode });
 
   test("cycling through the model picker and back closes nothing", async () => {
-    const { t, chat, goOn } = await started({ driveMode });
+    const { t, chat, goOn } = shared;
     for (const model of [other, "claude/claude-opus-4-5", chat.model])
       await t.patch(`/api/chats/${chat.id}`, { model });
     await goOn(goesOn);
   });
 
+  test("another Claude model keeps the native history, and the miss is named as the model's", async () => {
+    const { t, chat, goOn } = shared;
+    await t.patch(`/api/chats/${chat.id}`, { model: "claude/claude-opus-4-5" });
+    const turn = await goOn(`${driveMode === "session" ? "delta" : "reattach"}/model_changed`, { cached: false });
+    expect([t.lastRequest.model, turn.continuity.cacheMiss.reason]).toEqual(["claude-opus-4-5", "other_model"]);
+
+    await t.restart();
+    await t.patch(`/api/chats/${chat.id}`, { model: chat.model });
+    await goOn("reattach/model_changed", { cached: false });
+    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(5000);
+  });
+
+  test("a lost transcript is rebuilt, under a live process too", async () => {
+    const { t, goOn } = shared;
+    rmSync(join(t.dataFolder, "claude"), { recursive: true });
+    await goOn("rebuild/transcript_missing");
+    await goOn(goesOn);
+    expect(t.transcripts()).toHaveLength(1);
+  });
+
+  test("with continuity off every turn says so and still has its history", async () => {
+    const { t, chat, goOn } = shared;
+    await t.patch(`/api/chats/${chat.id}`, { continuity: false });
+    await goOn("disabled/resume_mode_off");
+    await goOn("disabled/resume_mode_off");
+    await t.restart();
+    expect(t.transcripts()).toEqual([]);
+    await t.patch(`/api/chats/${chat.id}`, { continuity: null });
+    await goOn("rebuild/resume_mode_off");
+  });
+
+  // This comes last, since it leaves the chat on the other provider.
   test.each(restarts)("turns taken on another provider come back as real messages (restart: %s)", async (restart) => {
-    const { t, chat, goOn } = await started({ driveMode });
+    const { t, chat, goOn } = restart ? await started({ driveMode }) : shared;
     t.api.next(
       {
         thinking: "Foreign.",
@@ -73,40 +113,10 @@ describe.each(driveModes)("in %s mode", (driveMode) => {
     expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
     expect(t.refusals()).toEqual([]);
   });
-
-  test("another Claude model keeps the native history, and the miss is named as the model's", async () => {
-    const { t, chat, goOn } = await started({ driveMode });
-    await t.patch(`/api/chats/${chat.id}`, { model: "claude/claude-opus-4-5" });
-    const turn = await goOn(`${driveMode === "session" ? "delta" : "reattach"}/model_changed`, { cached: false });
-    expect([t.lastRequest.model, turn.continuity.cacheMiss.reason]).toEqual(["claude-opus-4-5", "other_model"]);
-
-    await t.restart();
-    await t.patch(`/api/chats/${chat.id}`, { model: chat.model });
-    await goOn("reattach/model_changed", { cached: false });
-    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(5000);
-  });
-
-  test("a lost transcript is rebuilt, under a live process too", async () => {
-    const { t, goOn } = await started({ driveMode });
-    rmSync(join(t.dataFolder, "claude"), { recursive: true });
-    await goOn("rebuild/transcript_missing");
-    await goOn(goesOn);
-    expect(t.transcripts()).toHaveLength(1);
-  });
-
-  test("with continuity off every turn says so and still has its history", async () => {
-    const { t, chat, goOn } = await started({ driveMode });
-    await t.patch(`/api/chats/${chat.id}`, { continuity: false });
-    await goOn("disabled/resume_mode_off");
-    await goOn("disabled/resume_mode_off");
-    await t.restart();
-    expect(t.transcripts()).toEqual([]);
-    await t.patch(`/api/chats/${chat.id}`, { continuity: null });
-    await goOn("rebuild/resume_mode_off");
-  });
 });
 
 describe("after a restart", () => {
+  const shared = sharedChat();
   const rewrite = (change) => (t) =>
     writeFileSync(t.transcripts()[0], change(readFileSync(t.transcripts()[0], "utf8")));
   test.each([
@@ -154,7 +164,7 @@ describe("after a restart", () => {
       },
     ],
   ])("where %s, the turn is %s and the cache holds", async (_, expected, damage) => {
-    const { t, goOn } = await started();
+    const { t, goOn } = shared;
     await t.stop();
     await damage(t);
     await t.start();
@@ -163,29 +173,41 @@ describe("after a restart", () => {
   });
 });
 
-test("a change of thinking level keeps the history, and its miss is named as a setting's", async () => {
-  const { t, chat, goOn } = await started();
-  await t.patch(`/api/chats/${chat.id}`, { thinking: "low" });
-  const turn = await goOn("reattach/thinking_level_selected", { cached: false });
-  expect([t.lastRequest.body.thinking.budget_tokens, turn.continuity.cacheMiss.reason]).toEqual([4000, "settings"]);
-});
+describe("in a live chat", () => {
+  let skew = 0;
+  const shared = sharedChat({ instructions: "Be terse." }, { api: { now: () => Date.now() + skew } });
 
-test("changed instructions travel as an appended message, once, and the cache holds", async () => {
-  const { t, project, goOn } = await started({ instructions: "Be terse." });
-  await t.patch(`/api/projects/${project.id}`, { instructions: "Be florid." });
-  t.folder({ ".mcp.json": '{"mcpServers":{}}' }, project.path);
-  await goOn("reattach/system_prompt_changed");
-  await goOn("delta/prefix_matched");
-  expect([t.lastRequest.system.includes("Be terse."), timesSent(t.lastRequest, "Be florid.")]).toEqual([true, 1]);
-});
+  test("a change of thinking level keeps the history, and its miss is named as a setting's", async () => {
+    const { t, chat, goOn } = shared;
+    await t.patch(`/api/chats/${chat.id}`, { thinking: "low" });
+    const turn = await goOn("reattach/thinking_level_selected", { cached: false });
+    expect([t.lastRequest.body.thinking.budget_tokens, turn.continuity.cacheMiss.reason]).toEqual([4000, "settings"]);
+  });
 
-test("a project that moves to another folder keeps its chats' history", async () => {
-  const { t, project, goOn } = await started();
-  const { path } = await t.patch(`/api/projects/${project.id}`, { path: t.folder() });
-  await goOn("rebuild/folder_changed");
-  t.api.next(bash("pwd"));
-  await t.say((await t.get("/api/chats")).items[0], "Where?");
-  expect(t.lastRequest.toolResults[0].text).toContain(path);
+  test("changed instructions travel as an appended message, once, and the cache holds", async () => {
+    const { t, project, goOn } = shared;
+    await t.patch(`/api/projects/${project.id}`, { instructions: "Be florid." });
+    t.folder({ ".mcp.json": '{"mcpServers":{}}' }, project.path);
+    await goOn("reattach/system_prompt_changed");
+    await goOn("delta/prefix_matched");
+    expect([t.lastRequest.system.includes("Be terse."), timesSent(t.lastRequest, "Be florid.")]).toEqual([true, 1]);
+  });
+
+  test("a project that moves to another folder keeps its chats' history", async () => {
+    const { t, project, goOn } = shared;
+    const { path } = await t.patch(`/api/projects/${project.id}`, { path: t.folder() });
+    await goOn("rebuild/folder_changed");
+    t.api.next(bash("pwd"));
+    await t.say((await t.get("/api/chats")).items[0], "Where?");
+    expect(t.lastRequest.toolResults[0].text).toContain(path);
+  });
+
+  test("an expired cache is named as that, and not blamed on continuity", async () => {
+    const { t, goOn } = shared;
+    skew = 6 * 60_000;
+    await runSql(t, `update turns set "requestedAt" = '${new Date(Date.now() - 360_000).toISOString()}'`);
+    expect((await goOn("delta/prefix_matched", { cached: false })).continuity.cacheMiss.reason).toBe("expired");
+  });
 });
 
 test("a rebuilt transcript is tried before prose, and prose is reported with its size", async () => {
@@ -228,14 +250,6 @@ test("prose that the model never accepted does not replace the native history", 
   expect(how(await t.say(chat, "Misconfigured."))).toMatch(/^failed reattach/);
   answer = () => undefined;
   await goOn("reattach/query_failed");
-});
-
-test("an expired cache is named as that, and not blamed on continuity", async () => {
-  let skew = 0;
-  const later = await started({}, { api: { now: () => Date.now() + skew } });
-  skew = 6 * 60_000;
-  await runSql(later.t, `update turns set "requestedAt" = '${new Date(Date.now() - 360_000).toISOString()}'`);
-  expect((await later.goOn("delta/prefix_matched", { cached: false })).continuity.cacheMiss.reason).toBe("expired");
 });
 
 test("each turn has one observation, on the turn, in the log and in the sums", async () => {

@@ -36,7 +36,7 @@ describe.each(driveModes)("in %s mode", (driveMode) => {
     expect(t.refusals()).toEqual([]);
   });
 
-  test("sends to a busy chat run in order, each once", async () => {
+  test("sends to a busy chat run in order and once, and a stop keeps the text so far", async () => {
     const t = await install();
     const chat = await t.chat(await t.project({ driveMode }));
     const sent = [];
@@ -46,11 +46,7 @@ describe.each(driveModes)("in %s mode", (driveMode) => {
     expect(turns.map(({ reply }) => reply)).toEqual(["You said: alpha", "You said: bravo", "You said: charlie"]);
     expect(turns.slice(1).map(how)).toEqual([goesOn, goesOn]);
     expect(t.api.requests.map(({ prompt }) => prompt)).toEqual(["alpha", "bravo", "charlie"]);
-  });
 
-  test("a stop keeps the text so far, and the chat goes on", async () => {
-    const t = await install();
-    const chat = await t.chat(await t.project({ driveMode }));
     const events = await t.follow(`/api/chats/${chat.id}/events`);
     t.api.next({ text: "Half a thought", stall: "after" });
     await t.send(chat, "Think aloud");
@@ -67,7 +63,7 @@ describe.each(driveModes)("in %s mode", (driveMode) => {
 test("different chats run side by side", async () => {
   const t = await install();
   const project = await t.project();
-  const [slow, quick] = [await t.chat(project), await t.chat(project)];
+  const [slow, quick] = [await t.chat(project, { model: other }), await t.chat(project, { model: other })];
   t.api.use(({ prompt }) => (prompt === "slow" ? { text: "Still going", stall: "after" } : undefined));
   const stalled = await t.send(slow, "slow");
   await expect.poll(() => t.api.requests.length).toBe(1);
@@ -78,7 +74,7 @@ test("different chats run side by side", async () => {
 
 test("copies of a send that arrive at once start one turn, and another text under the key is refused", async () => {
   const t = await install();
-  const chat = await t.chat();
+  const chat = await t.chat(undefined, { model: other });
   const send = (text) => t.request("POST", `/api/chats/${chat.id}/turns`, { text }, { "idempotency-key": "k1" });
   const copies = await Promise.all(Array.from({ length: 8 }, () => send("once")));
   expect(new Set(copies.map(({ body }) => body.id)).size).toBe(1);
@@ -92,7 +88,7 @@ test("copies of a send that arrive at once start one turn, and another text unde
 
 test("a queued turn can be edited or cancelled until it starts", async () => {
   const t = await install();
-  const chat = await t.chat();
+  const chat = await t.chat(undefined, { model: other });
   t.api.next({ text: "Busy", stall: "after" });
   const running = await t.send(chat, "first");
   const [cancelled, edited] = [await t.send(chat, "never mind"), await t.send(chat, "tpyo")];
@@ -111,55 +107,57 @@ test("a queued turn can be edited or cancelled until it starts", async () => {
 });
 
 describe.each([claude, other])("steering %s", (model) => {
-  async function steerDuring(reply) {
+  async function newChat() {
     const t = await install();
-    const project = await t.project();
-    const chat = await t.chat(project, { model });
-    t.api.next(reply);
+    const chat = await t.chat(undefined, { model });
     t.api.use(() => "Fine.");
-    const turn = await t.send(chat, "Paint it");
-    await expect.poll(() => t.api.requests.length).toBe(1);
-    const steered = await t.send(chat, "Make it teal", { steer: true });
-    expect(steered.id).toBe(turn.id);
-    return { t, chat, turn };
+    async function steerDuring(reply, texts = ["Make it teal"]) {
+      const { length } = t.api.requests;
+      t.api.next(reply);
+      const turn = await t.send(chat, "Paint it");
+      await expect.poll(() => t.api.requests.length).toBe(length + 1);
+      for (const text of texts) expect((await t.send(chat, text, { steer: true })).id).toBe(turn.id);
+      return turn;
+    }
+    return { t, chat, steerDuring };
   }
 
-  test.each([
-    ["a tool runs", bash("sleep 1")],
-    ["the last reply streams", { text: "word ".repeat(20), chunkDelayMs: 50 }],
-  ])("a prompt that comes while %s joins the turn, and stands in the history once", async (_, reply) => {
-    const { t, chat, turn } = await steerDuring(reply);
-    expect(await t.ended(turn)).toMatchObject({
-      status: "done",
-      prompts: [{ text: "Paint it" }, { text: "Make it teal" }],
-    });
-    expect(timesSent(t.lastRequest, "Make it teal")).toBe(1);
+  test("prompts that come while a tool runs or the last reply streams join the turn, and stand in the history once", async () => {
+    const { t, chat, steerDuring } = await newChat();
+    const streaming = (words) => ({ text: "word ".repeat(words), chunkDelayMs: 50 });
+    const rounds = [
+      [bash("sleep 1"), ["Make it teal"]],
+      [streaming(20), ["Make it matt"]],
+      [streaming(30), ["Make it red", "And glossy"]],
+    ];
+    const notSentOnce = (texts) => texts.filter((text) => timesSent(t.lastRequest, text) !== 1);
+    let turn = null;
+    for (const [reply, texts] of rounds) {
+      turn = await t.ended(await steerDuring(reply, texts));
+      expect([turn.status, turn.prompts.map(({ text }) => text)]).toEqual(["done", ["Paint it", ...texts]]);
+      expect(notSentOnce(texts)).toEqual([]);
+    }
     const prompts = (await t.messages(chat)).filter(({ role }) => role === "user");
-    expect(prompts.map(({ blocks }) => blocks[0].text)).toEqual(["Paint it", "Make it teal"]);
+    expect(prompts.map(({ blocks }) => blocks[0].text)).toEqual(rounds.flatMap(([, texts]) => ["Paint it", ...texts]));
 
-    const fork = await t.post(`/api/chats/${chat.id}/fork`, { afterTurn: turn.id });
-    await t.say(fork, "More");
-    expect(timesSent(t.lastRequest, "Make it teal")).toBe(1);
-    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
-  });
-
-  test("several prompts during the last reply each reach the model once", async () => {
-    const { t, chat, turn } = await steerDuring({ text: "word ".repeat(30), chunkDelayMs: 50 });
-    await t.send(chat, "And glossy", { steer: true });
-    expect((await t.ended(turn)).status).toBe("done");
-    await t.say(chat, "More");
-    expect(["Make it teal", "And glossy"].map((text) => timesSent(t.lastRequest, text))).toEqual([1, 1]);
+    for (const next of [chat, await t.post(`/api/chats/${chat.id}/fork`, { afterTurn: turn.id })]) {
+      await t.say(next, "More");
+      expect(notSentOnce(rounds.flatMap(([, texts]) => texts))).toEqual([]);
+      expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+    }
   });
 
   test("a prompt that was meant for a turn is dropped with it by a retry", async () => {
-    const { t, chat, turn } = await steerDuring({ text: "Hm", stall: "after" });
+    const { t, chat, steerDuring } = await newChat();
+    const turn = await steerDuring({ text: "Hm", stall: "after" });
     await t.ended(await t.post(`/api/chats/${chat.id}/retry`, { turn: turn.id, text: "Leave it bare" }));
     expect(t.lastRequest.prompt).toBe("Leave it bare");
     expect(timesSent(t.lastRequest, "Make it teal")).toBe(0);
   });
 
   test("a prompt that the agent never took in gets a turn of its own", async () => {
-    const { t, chat } = await steerDuring({ text: "Hm", stall: "after" });
+    const { t, chat, steerDuring } = await newChat();
+    await steerDuring({ text: "Hm", stall: "after" });
     await t.post(`/api/chats/${chat.id}/stop`);
     const [newest] = (await t.get(`/api/chats/${chat.id}/turns`)).items;
     expect(await t.ended(newest)).toMatchObject({ status: "done", prompts: [{ text: "Make it teal" }] });

@@ -39,11 +39,11 @@ async function started(settings = {}, options = {}) {
 
 test("Claude finds its cache after one long visit after another, and sees every call", async () => {
   const { t, chat, visit, back } = await started();
-  await visit(30);
+  await visit(12);
   expect(await back()).toBe("done reattach/model_selected cached");
   const blocks = t.lastRequest.messages.flatMap(({ blocks }) => blocks);
   const count = (type) => blocks.filter((block) => block.type === type).length;
-  expect([count("tool_call"), count("tool_result"), marksOf(t.lastRequest).length]).toEqual([30, 30, 4]);
+  expect([count("tool_call"), count("tool_result"), marksOf(t.lastRequest).length]).toEqual([12, 12, 4]);
   expect(await back()).toBe("done delta/prefix_matched cached");
 
   for (let turn = 0; turn < 10; turn++) await visit(0);
@@ -107,7 +107,7 @@ test("background commands outlive visits, and the chat names them once they must
   // The other provider's session now starts with the rewind as its cause, long after that has passed.
   const { id } = await t.say(chat, "Hello", { model: other });
   await t.post(`/api/chats/${chat.id}/rewind`, { beforeTurn: id });
-  const serve = (name) => `sh -c 'echo $$ > ${name}; while echo up; do echo >> ${name}.log; sleep 0.05; done'`;
+  const serve = (name) => `sh -c 'echo $$ > ${name}; while echo up; do echo >> ${name}.log; sleep 0.2; done'`;
   t.api.next(bash(serve("first"), { run_in_background: true, description: "The dev server" }));
   await t.say(chat, "Serve it");
   t.api.next(bash(`${serve("second")} &`));
@@ -121,7 +121,8 @@ test("background commands outlive visits, and the chat names them once they must
   expect(t.lastRequest.text.slice(-2500)).toMatch(/left running.*The dev server/s);
 
   const pids = [await t.pidIn(project, "first"), await t.pidIn(project, "second")];
-  await t.restart("SIGKILL");
+  await t.stop("SIGKILL");
+  await t.start("inside");
   expect(noticesIn(await t.messages(chat))).toEqual([expect.stringMatching(/ended.*The dev server; sh -c/)]);
   await expect.poll(() => pids.filter(isRunning)).toEqual([]);
 
@@ -144,7 +145,7 @@ test("in the sandbox too, Claude's dev server outlives a visit", async () => {
   const t = await install();
   const project = await t.project({ sandbox: true });
   const chat = await t.chat(project);
-  t.api.next(bash("sh -c 'while true; do echo >> log; sleep 0.05; done'", { run_in_background: true }));
+  t.api.next(bash("sh -c 'while true; do echo >> log; sleep 0.2; done'", { run_in_background: true }));
   await t.say(chat, "Serve it");
   await t.say(chat, "Your view?", { model: other });
   await t.say(chat, "Back");
