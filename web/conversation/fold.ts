@@ -1,6 +1,6 @@
 import { limits } from "../../src/chat/limits.ts";
 import { type Call, troubleOf, unwrapCalls } from "../../src/wording/tool-calls.ts";
-import type { Item, ToolItem } from "./transcript.ts";
+import { type Item, type ToolItem, toolsIn } from "./transcript.ts";
 
 /** Tool calls that follow each other, with the thinking and the notes between them. */
 export interface Run {
@@ -46,10 +46,6 @@ export function fold(items: Item[], isSettled: boolean): (Item | Run)[] {
     each.opensFailures = failures.length <= limits.openFailures;
   }
   return parts;
-}
-
-function toolsIn(items: Item[]): ToolItem[] {
-  return items.filter((item) => item.kind === "tool");
 }
 
 export function isWork(item: Item): boolean {

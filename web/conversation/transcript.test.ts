@@ -39,6 +39,13 @@ test("a run of changes to the to-do list shows as one checklist", () => {
   expect(items).toMatchObject([{ kind: "todos", todos }]);
 });
 
+test("a script's change to the list shows as a checklist, beside the script only if that did more", () => {
+  const plan = (parentCallId) => call("p", "update_plan", { plan: [{ step: parentCallId }] }, { parentCallId });
+  const command = call("b", "Bash", {}, { parentCallId: "more" });
+  const [{ items }] = layOut([call("only", "exec"), plan("only"), call("more", "exec"), plan("more"), command]);
+  expect(items.map(({ todos, call }) => todos?.[0].text ?? call.name)).toEqual(["only", "exec", "more"]);
+});
+
 test("input of the wrong shape does not throw", () => {
   const [{ items }] = layOut([call("a", "TodoWrite", { todos: [null, 3] }), call("b", "TaskUpdate", null)]);
   expect(items.map(({ kind }) => kind)).toEqual(["todos", "tool"]);

@@ -1,6 +1,7 @@
 import type { ChatMessage } from "../../src/chat/entry.ts";
 import type { Block, FileBlock, ToolCallBlock, ToolResultBlock } from "../../src/chat/message.ts";
 import { type Todo, todosAfter } from "../../src/wording/todos.ts";
+import { unwrapCalls } from "../../src/wording/tool-calls.ts";
 
 export interface ToolItem {
   kind: "tool";
@@ -49,6 +50,10 @@ export function layOut(messages: readonly ChatMessage[]): Section[] {
   return withChecklists(sections);
 }
 
+export function toolsIn(items: Item[]): ToolItem[] {
+  return items.filter((item) => item.kind === "tool");
+}
+
 export function textIn(blocks: readonly Block[]): string {
   return blocks.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n\n");
 }
@@ -76,12 +81,19 @@ function withChecklists(sections: Section[]): Section[] {
   return sections.map(({ turnId, items }) => {
     const shown: Item[] = [];
     for (const item of items) {
-      const changed = item.kind === "tool" ? todosAfter(todos, item) : null;
+      const steps = unwrapCalls(toolsIn([item]), (script) => toolsIn(script.steps));
+      let changes = 0;
+      for (const step of steps) {
+        const changed = todosAfter(todos, step);
+        if (changed) [todos, changes] = [changed, changes + 1];
+      }
+      // A script that has also done something else stays in view, ahead of the list.
+      const calls = changes > 0 && changes === steps.length ? toolsIn([item]) : [];
+      if (calls.length === 0) shown.push(item);
+      if (changes === 0) continue;
       const previous = shown.at(-1);
-      todos = changed ?? todos;
-      if (!changed || item.kind !== "tool") shown.push(item);
-      else if (previous?.kind === "todos") Object.assign(previous, { todos, calls: [...previous.calls, item] });
-      else shown.push({ kind: "todos", key: item.key, todos, calls: [item] });
+      if (previous?.kind === "todos") Object.assign(previous, { todos, calls: [...previous.calls, ...calls] });
+      else shown.push({ kind: "todos", key: calls[0]?.key ?? `${item.key}:todos`, todos, calls });
     }
     return { turnId, items: shown };
   });

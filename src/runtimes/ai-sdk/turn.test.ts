@@ -21,7 +21,16 @@ describe.each(everyKind)("on %s", (api) => {
       expect.stringContaining("Replaced 1"),
       "two",
     ]);
-    expect(chat.lastRequest.tools).toEqual(["Read", "Write", "Edit", "Grep", "Glob", "Bash", "ExitPlanMode"]);
+    expect(chat.lastRequest.tools).toEqual([
+      "Read",
+      "Write",
+      "Edit",
+      "Grep",
+      "Glob",
+      "Bash",
+      "TodoWrite",
+      "ExitPlanMode",
+    ]);
     expect(chat.messages.map(({ role }) => role)).toEqual(["user", "assistant", "tool", "tool", "tool", "assistant"]);
     expect(chat.messages[1]?.blocks.map(({ type }) => type)).toEqual([
       "thinking",

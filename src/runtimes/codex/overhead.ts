@@ -5,8 +5,8 @@ import { readInstructions } from "../setup/instructions.ts";
 
 /** The tools and instructions that the oldest supported Codex gives a model. */
 function builtInBytes(model: string): [number, number] {
-  if (/^gpt-5/.test(model)) return [5500, 21_700];
-  return [16_000, /luna/.test(model) ? 17_900 : /^gpt-6\.[2-9]/.test(model) ? 27_000 : 21_500];
+  if (/^gpt-5/.test(model)) return [6000, 21_700];
+  return [16_400, /luna/.test(model) ? 17_900 : /^gpt-6\.[2-9]/.test(model) ? 27_000 : 21_500];
 }
 
 /**

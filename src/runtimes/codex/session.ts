@@ -26,7 +26,7 @@ import { recordsRefused } from "./render.ts";
 import { maySearch } from "./settings.ts";
 import { Thread } from "./thread.ts";
 import type { ThreadContent } from "./thread-file.ts";
-import { ToolUse, viewImage } from "./tool-use.ts";
+import { ToolUse, updatePlan, viewImage } from "./tool-use.ts";
 import { RunningTurn } from "./turn.ts";
 import { type CodexSetup, offersTool, serversOf } from "./user-setup.ts";
 
@@ -136,7 +136,7 @@ export class CodexSession implements Session {
   private async tools(): Promise<Tool[]> {
     const notify = (text: string): void => void this.firstEntries.push(noticeEntry(text));
     const tools = await this.toolbox.tools(this.closed.signal, notify);
-    return [viewImage, ...tools.filter(({ name }) => offersTool(this.setup, name))];
+    return [viewImage, updatePlan, ...tools.filter(({ name }) => offersTool(this.setup, name))];
   }
 
   private async launch(content: ThreadContent): Promise<Thread> {

@@ -15,6 +15,7 @@ import {
   toolContextOf,
 } from "../permissions/gate.ts";
 import { refusePlaceholder } from "../permissions/placeholder-check.ts";
+import { TodoStatus, todoWrite } from "../tools/catalog.ts";
 import { read } from "../tools/read.ts";
 import { defineTool } from "../tools/tool.ts";
 import { answerCall, type ToolCaller } from "../tools/tool-call.ts";
@@ -203,4 +204,13 @@ export const viewImage = defineTool({
   description: "Shows an image file. In a script it gives a data URL: pass that to `image`.",
   input: z.object({ path: z.string().min(1) }),
   prepare: ({ path }, context) => read.prepare({ file_path: path }, context),
+});
+
+/** Codex's own is off by default, and does not say which script has called it. This has its name and arguments. */
+export const updatePlan = defineTool({
+  name: "update_plan",
+  description: todoWrite.description,
+  input: z.object({ plan: z.array(z.object({ step: z.string().min(1), status: TodoStatus })) }),
+  prepare: ({ plan }, context) =>
+    todoWrite.prepare({ todos: plan.map(({ step, status }) => ({ content: step, status })) }, context),
 });

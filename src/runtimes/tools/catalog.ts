@@ -18,11 +18,22 @@ export const exitPlanMode = defineTool({
   }),
 });
 
+export const TodoStatus = z.enum(["pending", "in_progress", "completed"]);
+
+/** The call in the log is the list, so the tool has nothing to store. */
+export const todoWrite = defineTool({
+  name: "TodoWrite",
+  description:
+    "Shows the user your list of steps, for work that takes several. Give the whole list again whenever a status changes.",
+  input: z.object({ todos: z.array(z.object({ content: z.string().min(1), status: TodoStatus })) }),
+  prepare: async () => ({ access: { kind: "tool", effect: "none" }, run: async () => "The list is shown." }),
+});
+
 /**
  * Names and arguments are Claude Code's, so that one history reads the same to every model. The list is the same in
  * every mode, because it is part of the cached prefix.
  */
-export const tools: readonly Tool[] = [read, write, edit, grep, glob, bash, exitPlanMode];
+export const tools: readonly Tool[] = [read, write, edit, grep, glob, bash, todoWrite, exitPlanMode];
 
 export const toolDefinitions = tools.map(definitionOf);
 
