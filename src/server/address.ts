@@ -10,9 +10,10 @@ import type { Connection } from "./client.ts";
 /** How a client finds the server of a data folder: by two files in it. */
 
 export function tokenOf(dataFolder: string, env: Environment): string {
-  return (
-    env.THROUGHLINE_TOKEN?.trim() || keptValue(join(dataFolder, "token"), () => randomBytes(24).toString("base64url"))
-  );
+  const given = env.THROUGHLINE_TOKEN?.trim();
+  // An editor passes its API token on to a server that it starts. As the server's own, it would sign all devices out.
+  if (given && !/^tl_[\w-]{43}$/.test(given)) return given;
+  return keptValue(join(dataFolder, "token"), () => randomBytes(24).toString("base64url"));
 }
 
 /** Gives the function that takes the announcement back. */

@@ -11,7 +11,8 @@ import { Guesses, isFromThisMachine } from "./guesses.ts";
 import { ownOrigin } from "./origins.ts";
 
 export function wrongToken(): Problem {
-  const remedy = "Open the link that the server printed, or send the token as `Authorization: Bearer <token>`.";
+  const remedy =
+    "Open the link that the server printed, set THROUGHLINE_TOKEN, or send `Authorization: Bearer <token>`.";
   return new Problem("unauthorized", "The token is missing or wrong.", remedy);
 }
 
