@@ -13,3 +13,8 @@ export function digest(...values: unknown[]): string {
 export function derivedUuid(...values: unknown[]): string {
   return digest(...values).replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12})$/, "$1-$2-4$3-8$4-$5");
 }
+
+/** A client cannot choose an id itself, since that of an erased chat would give it whatever still points there. */
+export function chatIdOf(idSeed: string): string {
+  return derivedUuid("new chat", idSeed);
+}

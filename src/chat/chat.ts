@@ -60,6 +60,10 @@ export const ChatChanges = ChatSettings.partial().strict();
 export type ChatChanges = z.infer<typeof ChatChanges>;
 
 export const NewChat = ChatChanges.extend({
+  idSeed: Label.optional().meta({
+    description: "The chat's id is derived from this, so that an editor can name a chat before it exists.",
+  }),
+  beside: z.string().optional().meta({ description: "A chat of the same project, whose worktree this one shares." }),
   worktree: z
     .union([z.boolean(), NewWorktree])
     .optional()

@@ -6,10 +6,12 @@ import type { TurnTerms } from "../chat/starter.ts";
 import type { NewTurn } from "../chat/turn.ts";
 import type { Catalog } from "../providers/catalog.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
+import { readProject } from "../store/projects.ts";
 import type { Store } from "../store/store.ts";
 import { requireArgumentsInside, withoutMentions } from "../text/quoting.ts";
 import type { ChatContext, Machine } from "../workspace/chat-context.ts";
 import { readChatContext, sandboxOf, setupScopeOf } from "../workspace/chat-context.ts";
+import { workingFolderOf } from "../workspace/folders.ts";
 import { checkTrust } from "../workspace/trust.ts";
 import type { ChatCommand } from "./chat-commands.ts";
 import { chatCommands } from "./chat-commands.ts";
@@ -21,6 +23,8 @@ interface CheckDeps extends Machine {
 
 type CheckedPrompt =
   { kind: "prompt"; text: string } | { kind: "chat_command"; command: ChatCommand; argument: string };
+
+type ProjectFolder = Pick<ChatContext, "project" | "folder">;
 
 type Words = Pick<NewTurn, "text" | "model">;
 
@@ -93,7 +97,19 @@ const remedies: [names: string, remedy: string][] = [
 /** Returns the menu of a chat. A user's own command takes the place of one of ours with its name. */
 export async function listCommands(deps: CheckDeps, chatId: string): Promise<Command[]> {
   const context = await readChatContext(deps.store.db, chatId);
-  const offered = await commandsOn(deps.catalog.find(context.chat.model).runtime, deps, context);
+  return menuOf(deps, context.chat.model, context);
+}
+
+export async function listCommandsOfNew(deps: CheckDeps, projectId: string, model?: string): Promise<Command[]> {
+  const project = await readProject(deps.store.db, projectId);
+  return menuOf(deps, model ?? project.model ?? deps.catalog.defaultModel(), {
+    project,
+    folder: workingFolderOf(project),
+  });
+}
+
+async function menuOf(deps: CheckDeps, model: string, context: ProjectFolder): Promise<Command[]> {
+  const offered = await commandsOn(deps.catalog.find(model).runtime, deps, context);
   const ours = chatCommands.filter(({ name }) => !findCommand(offered, name));
   return [...ours.map(({ decide, ...command }) => command), ...offered];
 }
@@ -141,7 +157,7 @@ function refusal(detail: string, remedy: string): Problem {
   return new Problem("invalid", detail, `${remedy} If it is no command, put a word before it.`);
 }
 
-async function commandsOn(runtime: Runtime, deps: CheckDeps, context: ChatContext): Promise<Command[]> {
+async function commandsOn(runtime: Runtime, deps: CheckDeps, context: ProjectFolder): Promise<Command[]> {
   const { untrusted } = await checkTrust(deps, context);
   return runtime.commands(setupScopeOf(deps, context, untrusted), sandboxOf(deps, context));
 }

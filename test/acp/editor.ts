@@ -20,8 +20,18 @@ export function faultsOf(message, methodAsked) {
   return validate(message.error ?? message.result ?? message.params) ? [] : [{ message, errors: validate.errors }];
 }
 
-/** Starts `throughline acp` as an editor would. The test fails if a line of its output is not in the SDK's schema. */
-export async function startEditor(installation, clientCapabilities = {}) {
+/** An editor that ends with the test, which fails if a line of the agent's output is not in the SDK's schema. */
+export async function startEditor(installation) {
+  const editor = await launchEditor(installation);
+  onTestFinished(async () => {
+    await editor.kill();
+    expect(editor.faults).toEqual([]);
+  });
+  return editor;
+}
+
+/** Starts `throughline acp` as an editor would. */
+export async function launchEditor(installation, clientCapabilities = {}) {
   const [command, ...args] = briefCli;
   const child = spawn(command, [...args, "acp", "--port", "0"], { env: installation.env, cwd: installation.home });
   const closed = once(child, "close");
@@ -38,15 +48,14 @@ export async function startEditor(installation, clientCapabilities = {}) {
   child.stderr.setEncoding("utf8").on("data", (text) => {
     editor.stderr += text;
   });
-  onTestFinished(async () => {
-    await editor.kill();
-    expect(faults).toEqual([]);
-  });
 
   const editor = {
     stderr: "",
     messages,
-    write: (line) => child.stdin.write(`${line}\n`),
+    faults,
+    write(...pieces) {
+      for (const piece of [...pieces, "\n"]) child.stdin.write(piece);
+    },
     send: (message) => editor.write(JSON.stringify({ jsonrpc: "2.0", ...message })),
     /** Waits for a message that no earlier wait has taken. */
     async next(matches) {
@@ -89,7 +98,7 @@ export async function startEditor(installation, clientCapabilities = {}) {
     forget: () => messages.splice(0),
     kill: () => child.kill("SIGKILL") && closed,
     /** Ends the input straight after one last request, which has no line ending. */
-    leave(method = "session/list", params = {}) {
+    leave(method, params) {
       asked.set("last", method);
       child.stdin.end(JSON.stringify({ jsonrpc: "2.0", id: "last", method, params }));
       return closed;

@@ -1,17 +1,18 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { expect, onTestFinished, test } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { acpxCli } from "../../scripts/install-clients.mjs";
+import { codexFolder } from "../../scripts/install-codex.mjs";
 import { limits } from "../../src/chat/limits.ts";
+import { tokenOf } from "../../src/server/address.ts";
 import { briefCli, runCli } from "../harness/cli.ts";
-import { command, installWithCodex, patch } from "../harness/codex.ts";
-import { bash, install, isRunning, other } from "../harness/index.ts";
+import { codex, codexKey, command, patch, script } from "../harness/codex.ts";
+import { bash, claude, install, isRunning, other, startInstallation } from "../harness/index.ts";
 import { weatherServer } from "../projects/weather.ts";
-import { faultsOf, startEditor } from "./editor.ts";
+import { faultsOf, launchEditor, startEditor } from "./editor.ts";
 
-const withoutAgent = { config: { defaultModel: other } };
 const done = { stopReason: "end_turn" };
 const call = (name, input) => ({ toolCalls: [{ name, input }] });
 const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
@@ -21,9 +22,29 @@ function editorServer(forecast) {
   return { name: "My weather", command, args, env: [{ name: "FORECAST", value: forecast }] };
 }
 
+// The tests share a server and an editor, unless they kill or start one.
+let it = null;
+let editor = null;
+beforeAll(async () => {
+  const env = { PATH: `${codexFolder}:${dirname(process.execPath)}:/usr/bin:/bin`, OPENAI_API_KEY: codexKey };
+  const providers = (baseUrl) => ({
+    codex: { kind: "codex", baseUrl },
+    other: { kind: "openai-compatible", baseUrl, models: ["scripted"] },
+  });
+  it = await startInstallation({ env, config: (url) => ({ defaultModel: other, providers: providers(`${url}/v1`) }) });
+  editor = await launchEditor(it, { session: { notices: {} } });
+});
+afterEach(() => {
+  editor.forget();
+  expect(editor.faults.splice(0)).toEqual([]);
+});
+afterAll(async () => {
+  await editor.kill();
+  await it.close();
+});
+
 test("on Claude, a turn outlives a killed editor, and the next one loads it all and keeps the cache", async () => {
-  const it = await install();
-  const cwd = it.folder({ "a.txt": "one\n" });
+  const { path: cwd } = await it.project({ path: it.folder({ "a.txt": "one\n" }), permissions: "ask", model: claude });
   const path = join(cwd, "a.txt");
   const mcpServers = [editorServer("sunny")];
   const first = await startEditor(it);
@@ -48,26 +69,25 @@ test("on Claude, a turn outlives a killed editor, and the next one loads it all 
   const chat = { id: sessionId };
   await it.post(`/api/approvals/${(await it.approval(chat)).id}`, { decision: "allow" });
   await it.say(chat, "From the web");
-  const second = await startEditor(it);
-  await second.request("session/load", { sessionId, cwd, mcpServers });
-  expect(second.text("user_message_chunk")).toBe("Change a.txt[image]From the web");
-  expect(second.text()).toBe("Reading it.It says two.You said: From the web");
+  await editor.request("session/load", { sessionId, cwd, mcpServers });
+  expect(editor.text("user_message_chunk")).toBe("Change a.txt[image]From the web");
+  expect(editor.text()).toBe("Reading it.It says two.You said: From the web");
   const diff = { type: "diff", path, oldText: "one", newText: "two" };
-  expect(second.calls()).toMatchObject([
+  expect(editor.calls()).toMatchObject([
     { title: "Read a.txt", kind: "read", status: "completed", locations: [{ path }] },
     { name: "TaskCreate", status: "completed" },
     { title: "Edit a.txt", kind: "edit", status: "completed", locations: [{ path }], content: [diff] },
   ]);
 
-  second.forget();
-  expect(await second.prompt(sessionId, "Back again")).toEqual(done);
-  expect(second.text()).toBe("You said: Back again");
+  editor.forget();
+  expect(await editor.prompt(sessionId, "Back again")).toEqual(done);
+  expect(editor.text()).toBe("You said: Back again");
   expect(it.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
   const { total } = await it.get(`/api/stats?chatId=${sessionId}`);
   expect(total.estimatedCostUsd).toBeGreaterThan(0);
-  expect(second.updates("usage_update")).toMatchObject([{ size: 200_000, cost: { amount: total.estimatedCostUsd } }]);
+  expect(editor.updates("usage_update")).toMatchObject([{ size: 200_000, cost: { amount: total.estimatedCostUsd } }]);
 
-  second.forget();
+  editor.forget();
   const options = [
     { label: "Red", description: "Warm" },
     { label: "Blue", description: "Cool" },
@@ -75,21 +95,22 @@ test("on Claude, a turn outlives a killed editor, and the next one loads it all 
   it.api.next(
     call("AskUserQuestion", { questions: [{ question: "Which?", header: "Colour", multiSelect: false, options }] }),
   );
-  const asking = second.prompt(sessionId, "Ask me");
-  const question = await second.asked();
+  const asking = editor.prompt(sessionId, "Ask me");
+  const question = await editor.asked();
   expect(question.params.options.map(({ name }) => name)).toEqual(["Red", "Blue", "Skip"]);
-  second.choose(question, "1");
+  editor.choose(question, "1");
   expect(await asking).toEqual(done);
   expect(JSON.stringify(it.lastRequest.toolResults)).toContain("Blue");
-  expect(second.calls()).toMatchObject([{ status: "completed" }]);
+  expect(editor.calls()).toMatchObject([{ status: "completed" }]);
   expect(it.refusals()).toEqual([]);
+  await editor.request("session/close", { sessionId });
 });
 
-test("on Codex, a script's steps are shown once each, with their diffs, and the script is not", async () => {
-  const it = await installWithCodex();
+test("on Codex, a script's steps are shown once each, with their diffs and plans, and the script is not", async () => {
   const cwd = it.folder({ "a.txt": "one\n" });
-  const editor = await startEditor(it);
   const sessionId = await editor.open(cwd);
+  await editor.set(sessionId, "model", codex);
+  it.api.next(script("update_plan", { plan: [{ step: "Change it", status: "in_progress" }] }));
   it.api.next(patch("*** Update File: a.txt\n@@\n-one\n+two"), command("touch b.txt"), "Both done.");
   const answer = editor.prompt(sessionId, "Go");
   editor.choose(await editor.asked(), "allow");
@@ -97,16 +118,17 @@ test("on Codex, a script's steps are shown once each, with their diffs, and the 
   expect(await answer).toEqual(done);
   const path = join(cwd, "a.txt");
   expect(editor.calls()).toMatchObject([
+    { name: "update_plan", status: "completed" },
     { kind: "edit", status: "completed", locations: [{ path }], content: [{ path, oldText: "one", newText: "two" }] },
     { kind: "execute", status: "failed", title: "touch b.txt" },
   ]);
   expect(editor.text()).toBe("Both done.");
+  expect(editor.updates("plan")).toMatchObject([{ entries: [{ content: "Change it", status: "in_progress" }] }]);
+  await editor.request("session/close", { sessionId });
 });
 
 test("an editor shares a chat with the web: approvals, options, files, its own MCP servers, and a stop", async () => {
-  const it = await install(withoutAgent);
   const cwd = it.folder({ "saved.txt": "on the disk\n" });
-  const editor = await startEditor(it, { session: { notices: {} } });
   const sessionId = await editor.open(cwd, [editorServer("rain")]);
   const chat = { id: sessionId };
 
@@ -133,7 +155,9 @@ test("an editor shares a chat with the web: approvals, options, files, its own M
   const uriOf = (name) => pathToFileURL(join(cwd, name)).href;
   const link = { type: "resource_link", name: "saved.txt", uri: uriOf("saved.txt") };
   const embedded = { type: "resource", resource: { uri: uriOf("new file.txt"), text: "only in the editor" } };
+  it.api.next(call("TodoWrite", { todos: [{ content: "Read both", status: "completed" }] }));
   await editor.prompt(sessionId, "Read", link, embedded);
+  expect(editor.updates("plan")).toMatchObject([{ entries: [{ content: "Read both", status: "completed" }] }]);
   expect(it.lastRequest.text).toContain("on the disk");
   expect(it.lastRequest.text).toContain("only in the editor");
 
@@ -178,11 +202,25 @@ test("an editor shares a chat with the web: approvals, options, files, its own M
   expect(editor.calls()).toMatchObject([{ status: "failed" }]);
   expect(await editor.prompt(sessionId, "Once more")).toEqual(done);
   expect(hasWeather()).toBe(true);
-  expect(await editor.leave()).toEqual([0, null]);
+});
+
+test("a thread is no chat until its first prompt, which finds the options that were set", async () => {
+  const { id, path: cwd } = await it.project();
+  const chats = async () => (await it.get(`/api/projects/${id}/chats`)).items;
+  const sessionId = await editor.open(cwd);
+  await editor.set(sessionId, "thinking", "high");
+  editor.send({ method: "session/cancel", params: { sessionId } });
+  const { configOptions } = await editor.request("session/load", { sessionId, cwd, mcpServers: [] });
+  expect([configOptions[2].currentValue, await chats(), editor.updates("notice")]).toEqual(["high", [], []]);
+  expect(await editor.prompt(sessionId, "Hello")).toEqual(done);
+  expect(await chats()).toMatchObject([{ id: sessionId, thinking: "high" }]);
+
+  const create = async (body) => (await it.request("POST", `/api/projects/${id}/chats`, body)).status;
+  const statuses = [await create({ idSeed: "a" }), await create({ idSeed: "a" })];
+  expect([...statuses, await create({ beside: (await it.chat()).id })]).toEqual([201, 409, 404]);
 });
 
 test("a folder finds its project, and a bad message gets an error while the next one works", async () => {
-  const it = await install(withoutAgent);
   const hooks = { Stop: [{ hooks: [{ type: "command", command: "touch ran" }] }] };
   const path = it.folder({ "part/.claude/settings.json": JSON.stringify({ hooks }) });
   const git = (...args) =>
@@ -193,8 +231,11 @@ test("a folder finds its project, and a bad message gets an error while the next
   const { worktree } = await it.chat(project);
   const link = join(it.root, "link");
   symlinkSync(path, link);
-  const editor = await startEditor(it);
-  const chatIn = async (cwd) => it.get(`/api/chats/${await editor.open(cwd)}`);
+  async function chatIn(cwd) {
+    const sessionId = await editor.open(cwd);
+    await editor.prompt(sessionId, "/rename Made");
+    return it.get(`/api/chats/${sessionId}`);
+  }
 
   const linked = await chatIn(link);
   expect(linked).toMatchObject({ projectId: project.id, worktree: null });
@@ -214,34 +255,39 @@ test("a folder finds its project, and a bad message gets an error while the next
 
   editor.write("{broken");
   expect(await editor.next(({ error }) => error)).toMatchObject({ id: null, error: { code: -32_700 } });
+  editor.write('{"jsonrpc":"2.0","id":"long","params":"', Buffer.alloc(limits.editorMessageBytes, "x"), '"}');
+  expect(await editor.next(({ id }) => id === "long")).toMatchObject({ error: { code: -32_600 } });
   const sessionId = linked.id;
   const text = (text) => ({ sessionId, prompt: [{ type: "text", text }] });
   for (const [method, params, code] of [
     ["session/dance", {}, -32_601],
     ["session/prompt", { sessionId }, -32_602],
     ["session/prompt", text(" "), -32_602],
-    ["session/prompt", text("x".repeat(limits.editorMessageBytes)), -32_600],
     ["session/prompt", { ...text("Hello"), sessionId: "none" }, -32_002],
     ["session/load", { sessionId: "..", cwd: path, mcpServers: [] }, -32_002],
     ["session/new", { cwd: "here", mcpServers: [] }, -32_602],
     ["session/new", { cwd: join(path, "missing"), mcpServers: [] }, -32_602],
     ["session/set_config_option", { sessionId, configId: "model", value: "no/such" }, -32_602],
+    ["session/set_config_option", { sessionId: await editor.open(path), configId: "model", value: "no/such" }, -32_602],
   ])
     expect(await editor.request(method, params), method).toMatchObject({ code });
   expect(await editor.prompt(sessionId, "Still there?")).toEqual(done);
-
-  expect(await editor.leave("session/new", { cwd: path, mcpServers: [] })).toEqual([0, null]);
-  expect(editor.messages.find(({ id }) => id === "last").result).toHaveProperty("sessionId");
 });
 
 test("an API token starts no command through a chat's MCP servers, and its editor works without them", async () => {
-  const it = await install(withoutAgent);
   const { id, path } = await it.project();
   const { secret } = await it.post("/api/tokens", { name: "editor", projectIds: [id] });
-  const editor = await startEditor({ home: it.home, env: { ...it.env, THROUGHLINE_TOKEN: secret } });
-  const sessionId = await editor.open(path, [editorServer("rain")]);
-  for (const text of ["One", "Two"]) expect(await editor.prompt(sessionId, text)).toEqual(done);
-  expect(editor.text().match(/MCP servers are left out/g)).toHaveLength(1);
+  const env = { ...it.env, THROUGHLINE_TOKEN: secret };
+  expect(tokenOf(it.dataFolder, env), "the token of a server that this editor would start").not.toBe(secret);
+  const limited = await startEditor({ home: it.home, env });
+  const sessionId = await limited.open(path, [editorServer("rain")]);
+  await limited.set(sessionId, "mode", "plan");
+  expect((await limited.prompt(sessionId, "Only plan")).message).toContain("cannot set permissions");
+  expect(limited.updates("current_mode_update").at(-1).currentModeId).toBe("allow");
+  for (const text of ["One", "Two"]) expect(await limited.prompt(sessionId, text)).toEqual(done);
+  expect(limited.text().match(/MCP servers are left out/g)).toHaveLength(1);
+  expect(await limited.leave("session/new", { cwd: path, mcpServers: [] })).toEqual([0, null]);
+  expect(limited.messages.find(({ id }) => id === "last").result).toHaveProperty("sessionId");
 
   const headers = { authorization: `Bearer ${(await it.post("/api/tokens", { name: "unlimited" })).secret}` };
   const put = async (a) => (await it.request("PUT", `/api/chats/${sessionId}/mcp-servers`, { a }, headers)).status;
@@ -249,7 +295,7 @@ test("an API token starts no command through a chat's MCP servers, and its edito
 });
 
 test("acpx and another editor that start at once get one server, which outlives both", async () => {
-  const it = await install({ ...withoutAgent, server: "none" });
+  const it = await install({ config: { defaultModel: other }, server: "none" });
   const cwd = it.folder();
   const started = () => [...readFileSync(join(it.dataFolder, "server.log"), "utf8").matchAll(/as process (\d+)/g)];
   onTestFinished(() => {
@@ -262,7 +308,7 @@ test("acpx and another editor that start at once get one server, which outlives 
   const [{ code, stdout }] = await Promise.all([
     runCli(acpx, args, { cwd, env: it.env }),
     startEditor(it).then(async (editor) => {
-      expect(await editor.open(cwd)).toEqual(expect.any(String));
+      expect(await editor.prompt(await editor.open(cwd), "/rename Mine")).toEqual(done);
       await editor.kill();
     }),
   ]);

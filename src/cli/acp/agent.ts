@@ -15,8 +15,9 @@ import { type Client, unwrap } from "../../server/client.ts";
 import { version } from "../../setup/version.ts";
 import { hint } from "../hints.ts";
 import { Editor } from "./editor.ts";
-import { listSessions, startChatIn } from "./folders.ts";
+import { listSessions } from "./folders.ts";
 import { mcpServersOf } from "./new-turn.ts";
+import { PlannedChat } from "./planned-chat.ts";
 import type { Server } from "./server.ts";
 import { Session } from "./session.ts";
 import { changesOf, describeSettings, readSettings } from "./settings.ts";
@@ -44,27 +45,37 @@ export async function serveEditor(server: Server): Promise<void> {
 
   async function open(
     { client, params }: Opening,
-    find: (api: Client) => Promise<Chat>,
+    find: (api: Client) => Promise<Chat | PlannedChat>,
     replay = false,
   ): Promise<Opened> {
     const mcpServers = params.mcpServers && mcpServersOf(params.mcpServers);
     const api = await server.findOrStart();
-    const settings = await readSettings(api, await find(api));
+    const found = await find(api);
+    const [chat, planned] = found instanceof PlannedChat ? [found.shown, found] : [found, undefined];
+    const settings = await readSettings(api, chat);
     const sessionId = settings.chat.id;
-    const session = new Session(server, new Editor(client, capabilities, sessionId), api, settings, mcpServers);
+    const session = new Session(server, new Editor(client, capabilities, sessionId), api, settings, {
+      mcpServers,
+      planned,
+    });
     sessions.get(sessionId)?.close();
-    if (replay) await session.replay();
+    if (replay && !planned) await session.replay();
     // The editor may have left meanwhile, or have opened the same chat again.
     connection.signal.throwIfAborted();
     sessions.get(sessionId)?.close();
     sessions.set(sessionId, session);
     // Its first update waits for the server, and so comes after the answer that names the session.
-    void session.follow();
+    session.start();
     return { sessionId, ...describeSettings(settings) };
   }
 
   async function reopen(request: Opening & { params: { sessionId: string } }, replay: boolean): Promise<object> {
-    const { sessionId, ...settings } = await open(request, (api) => readChat(api, request.params.sessionId), replay);
+    const id = request.params.sessionId;
+    const { sessionId, ...settings } = await open(
+      request,
+      async (api) => sessions.get(id)?.planned ?? readChat(api, id),
+      replay,
+    );
     return settings;
   }
 
@@ -82,7 +93,7 @@ export async function serveEditor(server: Server): Promise<void> {
     })
     .onRequest(
       method.new,
-      handler((request) => open(request, (api) => startChatIn(api, request.params.cwd))),
+      handler((request) => open(request, (api) => PlannedChat.in(api, request.params.cwd))),
     )
     .onRequest(
       method.load,

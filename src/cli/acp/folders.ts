@@ -13,20 +13,17 @@ import { allPages, folderOf, listProjects } from "../lookup.ts";
 
 // An editor knows a chat by the folder in which its agent works, and knows nothing of projects.
 
-/** Starts a chat that works in the editor's folder, never in a new worktree, whose files the editor would not show. */
-export async function startChatIn(api: Client, cwd: string): Promise<Chat> {
+/** Finds or makes the project of the editor's folder. Where that is a worktree, it gives a chat that works there. */
+export async function placeOfFolder(api: Client, cwd: string): Promise<{ project: Project; neighbour?: Chat }> {
   const folder = realFolderOf(cwd);
   const projects = await listProjects(api);
   const known = projects.find(({ path }) => path === folder);
   const checkedOutFrom = known ? null : repositoryOf(folder);
   const neighbour = checkedOutFrom && (await findChatInWorktree(api, folder));
-  if (neighbour) return startBeside(api, neighbour);
+  const owner = neighbour && projects.find(({ id }) => id === neighbour.projectId);
+  if (owner) return { project: owner, neighbour };
   const outer = projectAround(projects, folder) ?? projectAround(projects, checkedOutFrom ?? "");
-  const { id, startInWorktree } =
-    known ?? (await unwrap(api.projects.$post({ json: { path: folder, ...restrictionsOf(outer) } })));
-  // A limited token may not choose, so the choice is made only where it changes something.
-  const json = startInWorktree ? { worktree: false } : {};
-  return unwrap(api.projects[":id"].chats.$post({ param: { id }, json }));
+  return { project: known ?? (await unwrap(api.projects.$post({ json: { path: folder, ...restrictionsOf(outer) } }))) };
 }
 
 export async function listSessions(api: Client, { cwd, cursor }: ListSessionsRequest): Promise<ListSessionsResponse> {
@@ -74,12 +71,6 @@ async function findChatInWorktree(api: Client, folder: string): Promise<Chat | u
     if (found) return found;
   }
   return undefined;
-}
-
-/** A fork from the very start shares the worktree and none of the history. */
-async function startBeside(api: Client, { id }: Chat): Promise<Chat> {
-  const fork = await unwrap(api.chats[":id"].fork.$post({ param: { id }, json: { afterEntry: null } }));
-  return unwrap(api.chats[":id"].$patch({ param: { id: fork.id }, json: { title: null, permissions: null } }));
 }
 
 function projectAround(projects: Project[], folder: string): Project | undefined {

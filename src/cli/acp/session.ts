@@ -3,7 +3,7 @@ import type { ContentBlock, StopReason } from "@agentclientprotocol/sdk";
 import { messageOf } from "../../base/errors.ts";
 import { SerialQueue } from "../../base/serial-queue.ts";
 import type { Approval } from "../../chat/approval.ts";
-import type { Chat, ChatChanges } from "../../chat/chat.ts";
+import type { ChatChanges } from "../../chat/chat.ts";
 import type { ChatEvent } from "../../chat/event.ts";
 import { limits } from "../../chat/limits.ts";
 import type { McpServers } from "../../chat/mcp-servers.ts";
@@ -21,8 +21,9 @@ import { Approvals } from "./approvals.ts";
 import type { Editor } from "./editor.ts";
 import { newTurnOf } from "./new-turn.ts";
 import { OpenPrompts } from "./open-prompts.ts";
+import type { PlannedChat } from "./planned-chat.ts";
 import type { Server } from "./server.ts";
-import { describeSettings, readSettings, type Settings } from "./settings.ts";
+import { describeSettings, readSettings, type Settings, type ShownChat } from "./settings.ts";
 import { Transcript } from "./transcript.ts";
 
 /** A chat that is open in the editor. It follows the chat's events, whichever client has started a turn. */
@@ -38,15 +39,20 @@ export class Session {
   private readonly param: { id: string };
   private lastEventId: number;
   private shownWait: string | null = null;
+  /** These are absent where the editor named none, which leaves the chat's as they are. */
+  private mcpServers?: McpServers;
+  /** This is present until the first prompt has made the chat. */
+  planned?: PlannedChat;
 
   constructor(
     private readonly server: Server,
     private readonly editor: Editor,
     private api: Client,
     public settings: Settings,
-    /** These are absent where the editor named none, which leaves the chat's as they are. */
-    private mcpServers?: McpServers,
+    { mcpServers, planned }: { mcpServers?: McpServers; planned?: PlannedChat },
   ) {
+    this.mcpServers = mcpServers;
+    this.planned = planned;
     this.param = { id: settings.chat.id };
     this.lastEventId = settings.chat.lastEventId;
     this.transcript = new Transcript({
@@ -69,8 +75,12 @@ export class Session {
     await this.showUsage(turns.findLast(({ usage }) => usage.contextTokens > 0));
   }
 
+  start(): void {
+    void (this.planned ? this.showCommands() : this.follow());
+  }
+
   /** Runs until the session is closed. It never starts a server, since the user may have stopped that on purpose. */
-  async follow(): Promise<void> {
+  private async follow(): Promise<void> {
     const { signal } = this.closing;
     let lostAt: number | null = null;
     for (let api: Client | null = this.api; !signal.aborted; api = await this.server.find().catch(() => null)) {
@@ -99,6 +109,7 @@ export class Session {
       const { param } = this;
       const api = await this.connect();
       const json = await newTurnOf(api, blocks);
+      if (this.planned) await this.createChat(this.planned);
       await this.bringMcpServers();
       const turn = await unwrap(api.chats[":id"].turns.$post({ param, json, header: {} }));
       if (isChatCommand(turn)) {
@@ -117,6 +128,7 @@ export class Session {
   /** A prompt that still waits is cancelled, and the turn that runs ahead of it is left alone. */
   cancel(): Promise<void> {
     return this.steps.run(async () => {
+      if (this.planned) return;
       const { turns } = this.prompts;
       this.prompts.noteCancel();
       try {
@@ -133,8 +145,8 @@ export class Session {
 
   change(json: ChatChanges): Promise<void> {
     return this.steps.run(async () => {
-      const api = await this.connect();
-      await this.showChat(await unwrap(api.chats[":id"].$patch({ param: this.param, json })));
+      await this.connect();
+      await this.apply(json);
     });
   }
 
@@ -155,6 +167,23 @@ export class Session {
     return this.api;
   }
 
+  private async createChat(planned: PlannedChat): Promise<void> {
+    const chat = await planned.create(this.api);
+    this.planned = undefined;
+    this.lastEventId = chat.lastEventId;
+    void this.follow();
+    // An option that the token may not set fails this one prompt, and the editor is shown what holds instead.
+    await this.apply(planned.chosen).catch(async (error) => {
+      await this.showChat(chat);
+      throw error;
+    });
+  }
+
+  private async apply(json: ChatChanges): Promise<void> {
+    const { api, param, planned } = this;
+    await this.showChat(await (planned?.choose(api, json) ?? unwrap(api.chats[":id"].$patch({ param, json }))));
+  }
+
   private fail(error: unknown): void {
     warn(messageOf(error));
     const problem =
@@ -173,7 +202,9 @@ export class Session {
       this.prompts.noteBackground(false);
       for (const approval of pending.items) await this.approvals.update(approval as Approval);
     });
-    for await (const event of eventsOf(api, this.param.id, this.lastEventId, this.closing.signal)) {
+    // After a laptop's sleep, a connection to another machine is dead without a word.
+    const until = { signal: this.closing.signal, silentMs: limits.silentStreamMs };
+    for await (const event of eventsOf(api, this.param.id, this.lastEventId, until)) {
       await this.steps.run(() => this.show(event));
       if ("id" in event) this.lastEventId = event.id;
     }
@@ -244,9 +275,9 @@ export class Session {
     if (size) await this.editor.send({ sessionUpdate: "usage_update", used: turn.usage.contextTokens, size, cost });
   }
 
-  private async showChat(chat: Chat): Promise<void> {
+  private async showChat(chat: ShownChat): Promise<void> {
     const before = this.settings;
-    const differs = (field: keyof Chat): boolean => chat[field] !== before.chat[field];
+    const differs = (field: keyof ShownChat): boolean => chat[field] !== before.chat[field];
     const isReconfigured = (["model", "thinking", "permissions", "projectId", "worktree"] as const).some(differs);
     this.settings = isReconfigured ? await readSettings(this.api, chat) : { ...before, chat };
     const { title, updatedAt } = chat;
@@ -262,7 +293,12 @@ export class Session {
   /** Nothing waits for this, because Claude starts a process to list its commands. */
   private async showCommands(): Promise<void> {
     try {
-      const { items } = await unwrap(this.api.chats[":id"].commands.$get({ param: this.param, query: {} }));
+      const { projectId: id, model } = this.settings.chat;
+      const { items } = await unwrap(
+        this.planned
+          ? this.api.projects[":id"]["slash-commands"].$get({ param: { id }, query: { model } })
+          : this.api.chats[":id"].commands.$get({ param: this.param, query: {} }),
+      );
       const availableCommands = items.map(({ name, description, argumentHint }) => ({
         name,
         description,

@@ -6,9 +6,14 @@ import type { Permissions } from "../../chat/project.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { allPages } from "../lookup.ts";
 
+export type ShownChat = Pick<
+  Chat,
+  "id" | "projectId" | "worktree" | "title" | "model" | "thinking" | "permissions" | "lastEventId"
+> & { updatedAt?: string };
+
 /** What an editor shows of a chat beside its messages. */
 export interface Settings {
-  chat: Chat;
+  chat: ShownChat;
   /** The folder in which its agent works. */
   folder: string;
   permissions: Permissions;
@@ -23,7 +28,7 @@ const modes: { id: Permissions; name: string; description: string }[] = [
   { id: "allow", name: "Allow", description: "Never asks" },
 ];
 
-export async function readSettings(api: Client, chat: Chat): Promise<Settings> {
+export async function readSettings(api: Client, chat: ShownChat): Promise<Settings> {
   const [project, { providers }, models] = await Promise.all([
     unwrap(api.projects[":id"].$get({ param: { id: chat.projectId } })),
     unwrap(api.status.$get()),

@@ -1,17 +1,18 @@
 import { randomUUID } from "node:crypto";
 import type { Updateable } from "kysely";
 import { z } from "zod";
+import { chatIdOf } from "../../base/digest.ts";
 import { withoutUndefined } from "../../base/without-undefined.ts";
-import type { Chat } from "../../chat/chat.ts";
+import type { Chat, NewChat } from "../../chat/chat.ts";
 import { ChatChanges } from "../../chat/chat.ts";
 import type { ChatMessage } from "../../chat/entry.ts";
 import { chatMessagesOf } from "../../chat/entry.ts";
-import { parse } from "../../chat/problem.ts";
+import { notFound, Problem, parse } from "../../chat/problem.ts";
 import type { Turn } from "../../chat/turn.ts";
 import { checkSignIns } from "../../providers/sign-ins.ts";
 import { readMessagesUpTo } from "../../store/branch-reader.ts";
 import type { ChatRow } from "../../store/chats.ts";
-import { announceChat, defaultChatRow, insertChat, readChatRow, updateChat } from "../../store/chats.ts";
+import { announceChat, defaultChatRow, insertChat, readChatRow, readChatRows, updateChat } from "../../store/chats.ts";
 import type { Page, PageRequest } from "../../store/page.ts";
 import { pageOf, readCursor } from "../../store/page.ts";
 import { readProject } from "../../store/projects.ts";
@@ -19,17 +20,27 @@ import { now } from "../../store/schema/tables.ts";
 import { readTurn } from "../../store/turns.ts";
 import type { ApiDeps } from "./deps.ts";
 
-export async function createChat(deps: ApiDeps, projectId: string, input: ChatChanges = {}): Promise<Chat> {
-  const [id, columns] = [randomUUID(), columnsOf(deps, input)];
+export async function createChat(
+  deps: ApiDeps,
+  projectId: string,
+  { idSeed, beside, ...settings }: Omit<NewChat, "worktree"> = {},
+): Promise<Chat> {
+  const [id, columns] = [idSeed === undefined ? randomUUID() : chatIdOf(idSeed), columnsOf(deps, settings)];
   await checkSignIns(deps.catalog);
   return deps.store.write(
     async (transaction) => {
-      const project = await readProject(transaction.db, projectId);
-      const chat = { ...defaultChatRow(projectId, project.model ?? deps.catalog.defaultModel()), ...columns, id };
-      await insertChat(transaction.db, chat);
-      return announceChat(transaction, chat.id);
+      const { db } = transaction;
+      const project = await readProject(db, projectId);
+      if (idSeed !== undefined && (await readChatRows(db, { id })).length > 0)
+        throw new Problem("conflict", "A chat was already made with this idSeed.", "Open that one, or give another.");
+      const neighbour = beside === undefined ? null : await readChatRow(db, beside);
+      if (neighbour && neighbour.projectId !== projectId) throw notFound("chat", neighbour.id);
+      const defaults = defaultChatRow(projectId, project.model ?? deps.catalog.defaultModel());
+      await insertChat(db, { ...defaults, ...columns, id, worktree: neighbour?.worktree ?? null });
+      return announceChat(transaction, id);
     },
-    { chatId: id },
+    // As for a fork, the neighbour must not leave its worktree meanwhile.
+    { chatId: beside ?? id },
   );
 }
 

@@ -1,6 +1,6 @@
 import type { AccountState } from "../../chat/account.ts";
 import type { Approval, ApprovalAnswer } from "../../chat/approval.ts";
-import type { Branch, BranchPoint, Chat, ChatChanges } from "../../chat/chat.ts";
+import type { Branch, BranchPoint, Chat, ChatChanges, NewChat } from "../../chat/chat.ts";
 import type { Command } from "../../chat/command.ts";
 import type { ChatEvent, ListEvent } from "../../chat/event.ts";
 import type { FileBlock } from "../../chat/message.ts";
@@ -10,7 +10,7 @@ import type { Stats } from "../../chat/stats.ts";
 import type { Continuation, NewTurn, PromptEdit, Resend, Turn } from "../../chat/turn.ts";
 import { followChat } from "../../events/follow-chat.ts";
 import { followLists } from "../../events/follow-lists.ts";
-import { listCommands } from "../../prompts/check.ts";
+import { listCommands, listCommandsOfNew } from "../../prompts/check.ts";
 import { readPendingApprovals } from "../../store/approvals.ts";
 import type { ChatFilter } from "../../store/chats.ts";
 import { listChats, readChat, readLivingChat } from "../../store/chats.ts";
@@ -45,7 +45,7 @@ export interface Engine {
   /** Stores a prompt and gives its turn at once. A second send with the same key gives the same turn. */
   send(chatId: string, turn: NewTurn, idempotencyKey?: string, terms?: TurnTerms): Promise<Turn>;
   chats: {
-    create(projectId: string, settings?: ChatChanges): Promise<Chat>;
+    create(projectId: string, settings?: Omit<NewChat, "worktree">): Promise<Chat>;
     get(id: string): Promise<Chat>;
     list(filter: ChatFilter): Promise<Page<Chat>>;
     change(id: string, changes: ChatChanges): Promise<Chat>;
@@ -53,6 +53,8 @@ export interface Engine {
     restore(id: string): Promise<Chat>;
     messages(id: string, page: PageRequest): Promise<MessagePage>;
     commands(id: string): Promise<Command[]>;
+    /** Lists the commands that a new chat in a project would have. */
+    commandsOfNew(projectId: string, model?: string): Promise<Command[]>;
     /** Says that a prompt is coming, so that its agent starts now. It calls no model and changes nothing in the chat. */
     prepare(id: string, coming?: { model?: string; tentative?: boolean }): Promise<void>;
     stop(id: string): Promise<Turn | null>;
@@ -114,6 +116,7 @@ export function createEngine(deps: ApiDeps): Engine {
       restore: (id) => restoreChat(deps, id),
       messages: (id, page) => listMessages(deps, id, page),
       commands: (id) => listCommands(deps, id),
+      commandsOfNew: (projectId, model) => listCommandsOfNew(deps, projectId, model),
       prepare: (id, { model, tentative } = {}) =>
         readLivingChat(db, id).then(() => workers.prewarm(id, { model, tentative })),
       stop: (id) => stopChat(deps, id),

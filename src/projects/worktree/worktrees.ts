@@ -61,7 +61,7 @@ export function openWorktrees(deps: ProjectDeps, erase: (chatId: string) => Prom
 
   async function createChat(projectId: string, input: NewChat = {}): Promise<Chat> {
     const { worktree: asked, ...settings } = parse(NewChat, input);
-    const worktree = asked ?? (await readProject(store.db, projectId)).startInWorktree;
+    const worktree = asked ?? (!settings.beside && (await readProject(store.db, projectId)).startInWorktree);
     const chat = await engine.chats.create(projectId, settings);
     if (!worktree) return chat;
     return add(chat.id, worktree === true ? {} : worktree).catch(async (error) => {

@@ -97,6 +97,14 @@ const commands = createRoute({
   responses: { 200: json(listOf(Command)) },
 });
 
+const commandsOfNew = createRoute({
+  method: "get",
+  path: "/projects/{id}/slash-commands",
+  summary: "List the slash commands and skills that a new chat would have",
+  request: { params: byId, query: shortList.extend({ model: z.string().optional() }) },
+  responses: { 200: json(listOf(Command)) },
+});
+
 export const chatRoutes = ({ chats, models }: Throughline) =>
   newRoutes()
     .openapi(create, async (c) => c.json(await chats.create(c.req.param("id"), c.req.valid("json")), 201))
@@ -119,4 +127,8 @@ export const chatRoutes = ({ chats, models }: Throughline) =>
     })
     .openapi(restore, async (c) => c.json(await chats.restore(c.req.param("id")), 200))
     .openapi(messages, async (c) => c.json(await chats.messages(c.req.param("id"), c.req.valid("query")), 200))
-    .openapi(commands, async (c) => c.json(whole(await chats.commands(c.req.param("id")), c.req.valid("query")), 200));
+    .openapi(commands, async (c) => c.json(whole(await chats.commands(c.req.param("id")), c.req.valid("query")), 200))
+    .openapi(commandsOfNew, async (c) => {
+      const query = c.req.valid("query");
+      return c.json(whole(await chats.commandsOfNew(c.req.param("id"), query.model), query), 200);
+    });
