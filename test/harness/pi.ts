@@ -15,7 +15,7 @@ const treeCommand = `export default (pi) =>
 export function setUpPi(t, cli = [...briefCli.slice(0, -1), piCli]) {
   const elsewhere = { baseUrl: `${t.api.url}/v1`, api: "openai-completions", apiKey: "dummy", models: [{ id: "m" }] };
   const settings = {
-    packages: [resolve("dist/lib/pi.js")],
+    packages: [resolve(".")],
     defaultProvider: "throughline",
     defaultModel: claude,
     compaction: { keepRecentTokens: 10 },
@@ -23,6 +23,8 @@ export function setUpPi(t, cli = [...briefCli.slice(0, -1), piCli]) {
   const files = {
     "models.json": JSON.stringify({ providers: { elsewhere } }),
     "settings.json": JSON.stringify(settings),
+    // Otherwise pi would load a compiler for it.
+    "package.json": JSON.stringify({ type: "module" }),
     "extensions/goto.js": treeCommand,
   };
   t.folder(files, join(t.home, ".pi/agent"));

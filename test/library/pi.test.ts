@@ -19,7 +19,7 @@ test("pi keeps Claude's cache through its picker, restarts, forks and tree, and 
     return prompt.length > 200 ? "Noted." : undefined;
   });
   let pi = startPi(path);
-  const second = startPi(path, "--model", "elsewhere/m");
+  const second = startPi(path);
   /** Returns what pi showed for a prompt that Claude answered from its cache. */
   async function sayCached(text) {
     const { shown, content } = await pi.say(text);
@@ -48,47 +48,24 @@ test("pi keeps Claude's cache through its picker, restarts, forks and tree, and 
   expect(await sayCached("Back")).toEqual(["reattach (model_selected)"]);
   expect(timesSent(t.lastRequest, "plum")).toBe(1);
 
-  await pi.choose("elsewhere", "m");
-  await pi.say("Read c.txt");
+  // The file comes after the conversation here, and before it in the second pi and in the fork.
   const { sessionFile } = await pi.send("get_state");
-  await pi.kill();
-  pi = startPi(path, "--session", sessionFile);
-  await pi.choose("throughline", claude);
-  expect(await sayCached("Back again")).toEqual(["reattach (model_selected)"]);
-  expect(timesSent(t.lastRequest, "lime")).toBe(1);
-
-  // The file comes after the conversation here, and before it in the fork and in the second pi.
   expect(await importPath(t, sessionFile)).toMatchObject({ chats: [], skipped: [{ kind: "known" }] });
-  await t.request("PUT", "/api/following", { enabled: true });
-  await pi.send("prompt", { message: `/goto ${await entryOf("Back again")}` });
-  expect(await sayCached("Another way")).toEqual(["fork (branch_diverged)"]);
-  expect(timesSent(t.lastRequest, "Back again")).toBe(0);
   expect(await chats()).toMatchObject([{ id: first.throughline.chatId, projectId }]);
-
-  await pi.send("fork", { entryId: await entryOf("Another way") });
-  await expect.poll(chats).toHaveLength(2);
-  expect(await sayCached("In a fork")).toEqual(["fork (tainted_fork)"]);
-
+  await t.request("PUT", "/api/following", { enabled: true });
+  await second.choose("elsewhere", "m");
   await second.say("Hello");
-  await expect.poll(chats).toHaveLength(3);
+  await expect.poll(chats).toHaveLength(2);
   await second.choose("throughline", claude);
-  await pi.send("compact");
   const inWebApp = await t.chat({ id: projectId }, { model: "other/scripted" });
-  const [compacted, unseen, turn] = await Promise.all([
-    pi.say("Compacted"),
-    second.say("New here"),
-    t.say(inWebApp, "Web"),
-  ]);
-  expect([compacted.shown[0], unseen.shown[0], turn.reply]).toEqual([
-    "fork (tainted_compaction)",
-    "rebuild (registry_miss)",
-    "You said: Web",
-  ]);
-  await expect.poll(async () => (await t.get("/api/following")).waiting).toBe(0);
-  const ids = [first, compacted, unseen].map(({ throughline }) => throughline.chatId);
-  expect((await chats()).map(({ id }) => id).sort()).toEqual([...ids, inWebApp.id].sort());
-  const texts = (await t.messages({ id: ids[2] })).flatMap(({ blocks }) => blocks.flatMap(({ text }) => text ?? []));
+  const [known, unseen, turn] = await Promise.all([pi.say("At once"), second.say("New here"), t.say(inWebApp, "Web")]);
+  expect([known.shown, unseen.shown[0], turn.reply]).toEqual([[], "rebuild (registry_miss)", "You said: Web"]);
+  const unseenChat = { id: unseen.throughline.chatId };
+  const texts = (await t.messages(unseenChat)).flatMap(({ blocks }) => blocks.flatMap(({ text }) => text ?? []));
   expect(texts).toEqual(["Hello", "You said: Hello", "New here", "You said: New here"]);
+
+  t.api.next({ error: { status: 400, message: "prompt is too long: 250000 tokens > 200000 maximum" } });
+  expect((await second.say("Too much")).shown).toEqual([expect.stringContaining("a summary")]);
 
   // A turn that pi leaves while a tool runs does not stay open.
   t.api.next({ toolCalls: [call("bash", { command: "sleep 60" })] });
@@ -96,6 +73,32 @@ test("pi keeps Claude's cache through its picker, restarts, forks and tree, and 
   await expect.poll(() => second.seen.some(({ type }) => type === "tool_execution_start")).toBe(true);
   await second.send("abort");
   expect((await stopped).stopReason).toBe("aborted");
-  await expect.poll(async () => (await t.get(`/api/chats/${ids[2]}`)).status).toBe("idle");
+  await expect.poll(async () => (await t.get(`/api/chats/${unseenChat.id}`)).status).toBe("idle");
+
+  // The second pi knows this session only from its file, as the first would after a restart.
+  await pi.choose("elsewhere", "m");
+  await pi.say("Read c.txt");
+  await pi.kill();
+  pi = second;
+  await pi.send("switch_session", { sessionPath: sessionFile });
+  await pi.choose("throughline", claude);
+  expect(await sayCached("Back again")).toEqual(["reattach (model_selected)"]);
+  expect(timesSent(t.lastRequest, "lime")).toBe(1);
+
+  await pi.send("prompt", { message: `/goto ${await entryOf("Back again")}` });
+  expect(await sayCached("Another way")).toEqual(["fork (branch_diverged)"]);
+  expect(timesSent(t.lastRequest, "Back again")).toBe(0);
+  expect(await chats()).toHaveLength(3);
+
+  await pi.send("fork", { entryId: await entryOf("Another way") });
+  await expect.poll(chats).toHaveLength(4);
+  expect(await sayCached("In a fork")).toEqual(["fork (tainted_fork)"]);
+
+  await pi.send("compact");
+  const compacted = await pi.say("Compacted");
+  expect(compacted.shown[0]).toBe("fork (tainted_compaction)");
+  await expect.poll(async () => (await t.get("/api/following")).waiting).toBe(0);
+  const ids = [first, compacted, unseen].map(({ throughline }) => throughline.chatId);
+  expect((await chats()).map(({ id }) => id).sort()).toEqual([...ids, inWebApp.id].sort());
   expect(t.refusals()).toEqual([]);
 }, 120_000);

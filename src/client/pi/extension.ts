@@ -6,8 +6,8 @@ import type { HostCall, HostReply } from "../../library/host/types.ts";
 import { streamOf } from "../../library/stream.ts";
 import { unwrap } from "../../server/client.ts";
 import { connectThroughline, findClient } from "../connect.ts";
-import { readRequest, thinkingOf } from "./messages.ts";
-import type { PiApi, PiContext, PiEvent, PiModel, PiOptions, PiProvider, PiReply } from "./pi-api.ts";
+import { isTurnOf, readRequest, thinkingOf } from "./messages.ts";
+import type { PiApi, PiContext, PiEvent, PiModel, PiProvider, PiReply } from "./pi-api.ts";
 import { providerName, ReplyWriter } from "./reply.ts";
 import { changeOf, lostThinkingLevel } from "./session-change.ts";
 
@@ -30,8 +30,7 @@ export default async function throughlineForPi(pi: PiApi): Promise<void> {
       streamSimple: host.stream,
     });
   } catch (error) {
-    const message = `Throughline's models are missing. ${messageOf(error)} Then run /reload.`;
-    return pi.on("session_start", (_, context) => show(context, message, "warning"));
+    return explainAbsence(pi, `Throughline's models are missing. ${messageOf(error)}`);
   }
   pi.on("session_start", (_, context) => {
     host.context = context;
@@ -42,6 +41,16 @@ export default async function throughlineForPi(pi: PiApi): Promise<void> {
   });
   pi.on("agent_end", () => host.closeIf("waiting"));
   pi.on("session_shutdown", () => host.closeIf("waiting", "answering"));
+}
+
+function explainAbsence(pi: PiApi, message: string): void {
+  // Given one of our models on its command line, pi exits before any session, and says only that it was not found.
+  const onExit = (code: number): void => void (code !== 0 && console.error(message));
+  process.once("exit", onExit);
+  pi.on("session_start", (_, context) => {
+    process.off("exit", onExit);
+    show(context, context.hasUI ? `${message} Then run /reload.` : message, "warning");
+  });
 }
 
 class PiHost {
@@ -60,7 +69,7 @@ class PiHost {
         const { context } = this;
         const thinking = model.reasoning ? thinkingOf(reasoning) : "default";
         const request = { ...readRequest(given), model: model.id, thinking, signal };
-        const isTurn = context && isTurnOf(context, options);
+        const isTurn = context && isTurnOf(context.sessionManager.getSessionId(), request, options);
         return writer.finish(
           await (isTurn ? this.askInSession(context, request, writer) : this.askAside(request, writer)),
           signal,
@@ -98,7 +107,7 @@ class PiHost {
     }
   }
 
-  /** pi asks for summaries outside its session. Their chats go to the trash, where their cost still counts. */
+  /** pi asks for summaries and titles outside its session. Their chats go to the trash, where their cost still counts. */
   private async askAside(request: Request, writer: ReplyWriter): Promise<HostReply> {
     const key = `pi-aside:${randomUUID()}`;
     const trash = async (): Promise<void> => {
@@ -130,11 +139,6 @@ class PiHost {
   }
 }
 
-/** A request for a summary has no session's id, or in later versions asks for no cache. */
-function isTurnOf({ sessionManager }: PiContext, { sessionId, cacheRetention, streamKind }: PiOptions): boolean {
-  return sessionId === sessionManager.getSessionId() && cacheRetention !== "none" && streamKind !== "auxiliary";
-}
-
 function modelOf({ id, vision, contextTokens, prices, thinkingLevels, thinkingBudget }: Model): PiModel {
   const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 } = prices ?? {};
   return {
@@ -149,7 +153,9 @@ function modelOf({ id, vision, contextTokens, prices, thinkingLevels, thinkingBu
   };
 }
 
-function showContinuity(context: PiContext, { continuity }: HostReply): void {
+function showContinuity(context: PiContext, { continuity, summarised }: HostReply): void {
+  if (summarised)
+    show(context, "Throughline: the history did not fit, so the model now sees a summary of its start.", "warning");
   if (!continuity?.attempts) return;
   const { kind, reason, cause, cacheMiss } = continuity;
   if (kind === "delta" && !cacheMiss) return;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readRequest } from "./messages.ts";
+import { isTurnOf, readRequest } from "./messages.ts";
 
 test("the system messages of pi's later versions add up to one prompt and one set of tools", () => {
   const tool = (name, description = "") => ({ name, description, parameters: { type: "object" } });
@@ -15,4 +15,15 @@ test("the system messages of pi's later versions add up to one prompt and one se
   expect(system).toBe("Base\n\nMore\n\nA2");
   expect(tools).toEqual([{ name: "read", description: "New", inputSchema: { type: "object" } }]);
   expect(messages).toEqual([{ role: "user", content: [{ type: "file", data: "AAAA" }] }]);
+});
+
+test.each([
+  ["a turn", [], {}, true],
+  ["a turn with a limit", ["read"], { maxTokens: 8000 }, true],
+  ["a summary", [], { sessionId: undefined }, false],
+  ["a later version's summary", [], { cacheRetention: "none" }, false],
+  ["senpi's turn", [], { streamKind: "main", maxTokens: 8000 }, true],
+  ["senpi's title", [], { cacheRetention: "short", maxTokens: 64 }, false],
+])("only a turn lands in the session's chat: %s", (_, tools, options, isTurn) => {
+  expect(isTurnOf("s", { tools }, { sessionId: "s", ...options })).toBe(isTurn);
 });

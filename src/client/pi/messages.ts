@@ -1,13 +1,23 @@
 import type { Thinking } from "../../chat/chat.ts";
 import type { TextBlock } from "../../chat/message.ts";
 import type { HostCall, HostFile, HostMessage, ReplyBlock } from "../../library/host/types.ts";
-import type { PiBlock, PiContent, PiMessage, PiRequest } from "./pi-api.ts";
+import type { PiBlock, PiContent, PiMessage, PiOptions, PiRequest } from "./pi-api.ts";
 
 const levels: Record<string, Thinking> = { off: "off", minimal: "low", low: "low", medium: "medium" };
 
 /** pi names no level when thinking is off, and has more levels above ours. */
 export function thinkingOf(level = "off"): Thinking {
   return levels[level] ?? "high";
+}
+
+/**
+ * A request for a summary has no session's id, or in later versions asks for no cache. senpi's request for a title has
+ * that id, and differs from a turn only in a limit on its reply, no tools and no `streamKind`.
+ */
+export function isTurnOf(sessionId: string, { tools }: Pick<HostCall, "tools">, options: PiOptions): boolean {
+  if (options.sessionId !== sessionId) return false;
+  if (options.streamKind) return options.streamKind === "main";
+  return options.cacheRetention !== "none" && (options.maxTokens === undefined || Boolean(tools?.length));
 }
 
 export function readRequest(request: PiRequest): Pick<HostCall, "system" | "messages" | "tools"> {

@@ -83,6 +83,7 @@ export interface PiOptions {
   sessionId?: string;
   reasoning?: string;
   cacheRetention?: string;
+  maxTokens?: number;
   /** Only senpi gives this. */
   streamKind?: "main" | "auxiliary";
 }

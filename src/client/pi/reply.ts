@@ -90,9 +90,15 @@ export class ReplyWriter {
   }
 }
 
-/** Throughline prices a call as a whole, and pi adds up only the totals. */
+/**
+ * Throughline prices a call as a whole, and pi adds up only the totals. pi takes the input for the history's size, and
+ * would compact for the sum of a request and its retry, so no more is reported than the last request held.
+ */
 function usageOf(usage: Usage): PiReply["usage"] {
-  const { inputTokens: input, outputTokens: output, cacheReadTokens: cacheRead, cacheWriteTokens: cacheWrite } = usage;
+  const { contextTokens, outputTokens: output } = usage;
+  const input = Math.min(usage.inputTokens, contextTokens);
+  const cacheWrite = Math.min(usage.cacheWriteTokens, contextTokens - input);
+  const cacheRead = Math.min(usage.cacheReadTokens, contextTokens - input - cacheWrite);
   const cost = { ...nothing, total: usage.estimatedCostUsd ?? 0 };
   return { input, output, cacheRead, cacheWrite, totalTokens: input + output + cacheRead + cacheWrite, cost };
 }

@@ -24,6 +24,7 @@ export async function finishStep({ store, control }: LibraryDeps, hosted: Hosted
         text: wordsOf(step.content),
         error: turn.error,
         continuity: reported ? continuityOfLaterStep(turn, hosted) : turn.continuity,
+        ...(step.hasSummarised && { summarised: true }),
         usage: usageSince(reported?.usage ?? noUsage, turn.usage, reported !== null),
         chatId,
         turnId: turn.id,

@@ -14,6 +14,7 @@ export class Step {
   /** The first entry of the model's first reply, and of its last. They differ if the agent ran tools of its own. */
   firstEntryId: string | undefined;
   lastEntryId: string | undefined;
+  hasSummarised = false;
   private isMidReply = false;
   /** The agent has called a tool since its last words. The host is not told, so a blank line keeps them apart. */
   private hasPaused = false;
@@ -35,6 +36,7 @@ export class Step {
 
   noteMessage({ id, role }: ChatMessage): void {
     if (role === "assistant" && !this.isMidReply) this.lastEntryId = id;
+    if (role === "summary") this.hasSummarised = true;
     this.firstEntryId ??= this.lastEntryId;
     this.isMidReply = role === "assistant";
   }

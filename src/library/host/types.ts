@@ -76,6 +76,8 @@ export interface HostReply {
   error: Turn["error"];
   /** How this call continued. It is null only where its provider has left the configuration. */
   continuity: Continuity | null;
+  /** The history did not fit in this call, so from now on the model sees a summary of its oldest part. */
+  summarised?: true;
   /** The usage covers this call alone. */
   usage: Usage;
   chatId: string;
