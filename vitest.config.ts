@@ -6,7 +6,6 @@ import { quietHeap } from "./test/harness/cli.ts";
 const isolated = [
   "test/automation/retries.test.ts",
   "test/keep-warm.test.ts",
-  "test/library/histories.test.ts",
   "test/simulation/*.test.ts",
   "test/stream-faults.test.ts",
   "test/trust/operations.test.ts",

@@ -72,7 +72,7 @@ test("structured output is asked for in words, without paying for the history ag
 });
 
 test("an abort ends the stream as one, and the conversation goes on", async () => {
-  const { t, model } = await start(claude);
+  const { t, model } = await start(other);
   t.api.next({ text: "Half a thought", stall: "after" }, { stall: "before" });
   const stopping = new AbortController();
   const types = [];

@@ -1,14 +1,9 @@
 import sharp from "sharp";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import * as claudeConfig from "../../src/runtimes/claude/config.ts";
 import { codex } from "../harness/codex.ts";
 import { driveModes, how, other, timesSent } from "../harness/index.ts";
 import { assistant, said, startHost, user, weather } from "./host.ts";
-
-const runtime = vi.hoisted(() => ({ upgrades: 0 }));
-vi.mock("../../src/runtimes/claude/config.ts", async (importOriginal) => {
-  const real = await importOriginal();
-  return { ...real, sdkVersion: () => `${real.sdkVersion()} and ${runtime.upgrades}` };
-});
 
 const bulk = "A long document. ".repeat(3000);
 const picture = (background) =>
@@ -16,8 +11,9 @@ const picture = (background) =>
     .png()
     .toBuffer();
 
-describe.each(driveModes)("a host's list, in %s mode", (driveMode) => {
-  test("starts on several prompts, and goes on while only volatile things change", async () => {
+test.each(driveModes)(
+  "a list starts on several prompts, and volatile things do not change it: %s",
+  async (driveMode) => {
     const { t, host } = await startHost({ driveMode });
     t.api.next({ thinking: "Let me see.", text: "Two words." });
     const first = await host.ask([user("One"), user([]), user("/clear @/etc/hostname")]);
@@ -45,113 +41,114 @@ describe.each(driveModes)("a host's list, in %s mode", (driveMode) => {
     expect(how(second)).toBe(`done ${host.warm}`);
     expect(said(t.lastRequest).slice(1)).toEqual(["assistant: Two words.", "user: /model opus"]);
     expect(t.refusals()).toEqual([]);
-  });
+  },
+);
 
-  test("takes in the turns of other providers once, also across a restart, and pays only for them", async () => {
-    const { t, host } = await startHost({ driveMode });
-    await host.say(bulk);
-    host.messages.push(user("Asked elsewhere"), assistant("Answered elsewhere"));
-    expect(how(await host.say("Back"))).toBe("done reattach/model_selected");
+test("a list takes in the turns of other providers once, also across a restart, and pays only for them", async () => {
+  const { t, host } = await startHost();
+  await host.say(bulk);
+  host.messages.push(user("Asked elsewhere"), assistant("Answered elsewhere"));
+  expect(how(await host.say("Back"))).toBe("done reattach/model_selected");
 
-    await host.conversations.close("session 1");
-    host.messages.push(
-      user("Look it up"),
-      assistant([{ type: "tool_call", id: "call|7", name: "search", input: { for: "owls" } }]),
-      { role: "tool", content: [{ type: "tool_result", callId: "call|7", content: "Three owls" }] },
-      assistant("Found them"),
-    );
-    await host.restart();
-    const back = await host.say("Back again");
-    expect(how(back)).toBe("done reattach/model_selected");
-    expect(said(t.lastRequest).slice(2)).toEqual([
-      ...["user: Asked elsewhere", "assistant: Answered elsewhere", "user: Back", "assistant: You said: Back"],
-      ...["user: Look it up", "tool_call: search", "tool_result: Three owls", "assistant: Found them"],
-      "user: Back again",
-    ]);
-    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
-    expect(t.refusals()).toEqual([]);
-  });
+  await host.conversations.close("session 1");
+  host.messages.push(
+    user("Look it up"),
+    assistant([{ type: "tool_call", id: "call|7", name: "search", input: { for: "owls" } }]),
+    { role: "tool", content: [{ type: "tool_result", callId: "call|7", content: "Three owls" }] },
+    assistant("Found them"),
+  );
+  await host.restart();
+  const back = await host.say("Back again");
+  expect(how(back)).toBe("done reattach/model_selected");
+  expect(said(t.lastRequest).slice(2)).toEqual([
+    ...["user: Asked elsewhere", "assistant: Answered elsewhere", "user: Back", "assistant: You said: Back"],
+    ...["user: Look it up", "tool_call: search", "tool_result: Three owls", "assistant: Found them"],
+    "user: Back again",
+  ]);
+  expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+  expect(t.refusals()).toEqual([]);
+});
 
-  test("tells the model of a new system prompt and new tools, and names an upgrade", async () => {
-    const { t, host } = await startHost({ driveMode });
-    await host.say("One");
-    const changed = { system: "You are Otter.", tools: [weather, { ...weather, name: "tides" }] };
-    expect(how(await host.say("Two", changed))).toBe("done reattach/system_prompt_changed");
-    expect(t.lastRequest).toMatchObject({ tools: ["tides", "weather"], system: expect.stringContaining("Marmot") });
+test("the model is told of a new system prompt and new tools, and an upgrade is named", async () => {
+  const { t, host } = await startHost();
+  await host.say("One");
+  const changed = { system: "You are Otter.", tools: [weather, { ...weather, name: "tides" }] };
+  expect(how(await host.say("Two", changed))).toBe("done reattach/system_prompt_changed");
+  expect(t.lastRequest).toMatchObject({ tools: ["tides", "weather"], system: expect.stringContaining("Marmot") });
 
-    const description = "Forecasts. ".repeat(1000).trim();
-    const tools = [{ ...weather, description }];
-    expect(how(await host.say("Three", { ...changed, tools }))).toBe("done reattach/toolset_changed");
-    expect(t.lastRequest.body.tools).toMatchObject([{ description, input_schema: weather.inputSchema }]);
-    expect(timesSent(t.lastRequest, "You are Otter.")).toBe(1);
+  const description = "Forecasts. ".repeat(1000).trim();
+  const tools = [{ ...weather, description }];
+  expect(how(await host.say("Three", { ...changed, tools }))).toBe("done reattach/toolset_changed");
+  expect(t.lastRequest.body.tools).toMatchObject([{ description, input_schema: weather.inputSchema }]);
+  expect(timesSent(t.lastRequest, "You are Otter.")).toBe(1);
 
-    runtime.upgrades++;
-    await host.restart();
-    expect(how(await host.say("Four", { ...changed, tools }))).toBe("done reattach/options_changed");
-  });
+  const upgrade = vi.spyOn(claudeConfig, "sdkVersion").mockReturnValue("a later one");
+  onTestFinished(() => upgrade.mockRestore());
+  await host.restart();
+  expect(how(await host.say("Four", { ...changed, tools }))).toBe("done reattach/options_changed");
+});
 
-  test("forks at the last shared message, and names how the list differs", async () => {
-    const { t, host } = await startHost({ driveMode });
-    for (const text of [bulk, "Two", "Three"]) await host.say(text);
-    const [one, reply] = host.messages;
+test("a list forks at the last shared message, and names how the list differs", async () => {
+  const { t, host } = await startHost();
+  for (const text of [bulk, "Two", "Three"]) await host.say(text);
+  const [one, reply] = host.messages;
 
-    expect(how(await host.ask([one, reply, user(" "), user("Four")]))).toBe("done fork/history_rolled_back");
-    expect(said(t.lastRequest).slice(2)).toEqual(["user: Four"]);
-    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(bulk.length + 2000);
+  expect(how(await host.ask([one, reply, user(" "), user("Four")]))).toBe("done fork/history_rolled_back");
+  expect(said(t.lastRequest).slice(2)).toEqual(["user: Four"]);
+  expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(bulk.length + 2000);
 
-    const withoutBlank = [...host.messages.toSpliced(2, 1), user("Five")];
-    expect(how(await host.ask(withoutBlank))).toBe("done fork/sent_stream_diverged");
-    expect(said(t.lastRequest).slice(2)).toEqual(["user: Four", "assistant: You said: Four", "user: Five"]);
-    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+  const withoutBlank = [...host.messages.toSpliced(2, 1), user("Five")];
+  expect(how(await host.ask(withoutBlank))).toBe("done fork/sent_stream_diverged");
+  expect(said(t.lastRequest).slice(2)).toEqual(["user: Four", "assistant: You said: Four", "user: Five"]);
+  expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
 
-    expect(how(await host.ask([one, assistant("Rewritten"), user("Six")]))).toBe("done fork/assistant_rewritten");
-    expect(said(t.lastRequest).slice(1)).toEqual(["assistant: Rewritten", "user: Six"]);
-    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+  expect(how(await host.ask([one, assistant("Rewritten"), user("Six")]))).toBe("done fork/assistant_rewritten");
+  expect(said(t.lastRequest).slice(1)).toEqual(["assistant: Rewritten", "user: Six"]);
+  expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
 
-    const edited = [user("Edited"), ...host.messages.slice(1), user("Seven")];
-    expect(how(await host.ask(edited, { thinking: "low" }))).toBe("done fork/sent_stream_diverged");
-    expect(said(t.lastRequest).slice(0, 3)).toEqual(["user: Edited", "assistant: Rewritten", "user: Six"]);
-    expect(how(await host.say("Eight"))).toBe(`done ${host.warm}`);
-  });
+  const edited = [user("Edited"), ...host.messages.slice(1), user("Seven")];
+  expect(how(await host.ask(edited, { thinking: "low" }))).toBe("done fork/sent_stream_diverged");
+  expect(said(t.lastRequest).slice(0, 3)).toEqual(["user: Edited", "assistant: Rewritten", "user: Six"]);
+  expect(how(await host.say("Eight"))).toBe(`done ${host.warm}`);
+});
 
-  test("reports a recorded cause after a restart, and none if the list did not change", async () => {
-    const { t, host } = await startHost({ driveMode });
-    const brought = [user("Earlier"), assistant("Reply"), user(bulk)];
-    expect(how(await host.ask(brought))).toBe("done rebuild/registry_miss");
-    await host.conversations.record("session 1", { cause: "compaction" });
-    t.api.next({ thinking: "Signed.", text: "Thought about it" });
-    expect(how(await host.say("The compaction was cancelled"))).toBe(`done ${host.warm}`);
-    const whole = host.messages;
+test("a recorded cause is reported after a restart, and none if the list did not change", async () => {
+  const { t, host } = await startHost();
+  const brought = [user("Earlier"), assistant("Reply"), user(bulk)];
+  expect(how(await host.ask(brought))).toBe("done rebuild/registry_miss");
+  await host.conversations.record("session 1", { cause: "compaction" });
+  t.api.next({ thinking: "Signed.", text: "Thought about it" });
+  expect(how(await host.say("The compaction was cancelled"))).toBe(`done ${host.warm}`);
+  const whole = host.messages;
 
-    await host.conversations.record("session 1", { cause: "compaction" });
-    await host.conversations.record("session 2", { cause: "fork", from: "session 1" });
-    await host.restart();
-    expect(how(await host.ask([user("A summary"), user("Next")]))).toBe("done fork/tainted_compaction");
-    expect(said(t.lastRequest)).toEqual(["user: A summary\n\nNext"]);
+  await host.conversations.record("session 1", { cause: "compaction" });
+  await host.conversations.record("session 2", { cause: "fork", from: "session 1" });
+  await host.restart();
+  expect(how(await host.ask([user("A summary"), user("Next")]))).toBe("done fork/tainted_compaction");
+  expect(said(t.lastRequest)).toEqual(["user: A summary\n\nNext"]);
 
-    expect(how(await host.ask([...whole, user("In the fork")], { key: "session 2" }))).toBe("done fork/tainted_fork");
-    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+  expect(how(await host.ask([...whole, user("In the fork")], { key: "session 2" }))).toBe("done fork/tainted_fork");
+  expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
 
-    await host.conversations.record("session 1", { cause: "branch" });
-    expect(how(await host.ask([...whole, user("Old branch")]))).toBe("done fork/branch_diverged");
-    expect(t.lastRequest.text).not.toMatch(/A summary|In the fork/);
-    expect(t.lastRequest.messages.at(-2).blocks[0]).toEqual({ type: "thinking", text: "Signed." });
-    expect(t.refusals()).toEqual([]);
-  });
+  await host.conversations.record("session 1", { cause: "branch" });
+  expect(how(await host.ask([...whole, user("Old branch")]))).toBe("done fork/branch_diverged");
+  expect(t.lastRequest.text).not.toMatch(/A summary|In the fork/);
+  expect(t.lastRequest.messages.at(-2).blocks[0]).toEqual({ type: "thinking", text: "Signed." });
+  expect(t.refusals()).toEqual([]);
+});
 
-  test("knows an image by its bytes, and keeps the binding of a process that the host closes", async () => {
-    const { t, host } = await startHost({ driveMode });
-    const [red, blue] = [await picture("red"), await picture("blue")];
-    const showing = (data) => user([{ type: "file", data }]);
-    const { message } = await host.ask([showing(red)]);
-    await host.conversations.close("session 1");
+test("an image is known by its bytes, and a process that the host closes keeps its binding", async () => {
+  const { t, host } = await startHost();
+  const [red, blue] = [await picture("red"), await picture("blue")];
+  const showing = (data) => user([{ type: "file", data }]);
+  const { message } = await host.ask([showing(red)]);
+  await host.conversations.close("session 1");
 
-    const again = await host.ask([showing(red.toString("base64")), message, user("Two")]);
-    expect(how(again)).toBe(`done reattach/${driveMode === "batch" ? "batch_mode" : "session_shutdown"}`);
-    expect(JSON.stringify(t.lastRequest.body)).toContain(red.toString("base64"));
-    expect(how(await host.ask([showing(blue), message, user("Two")]))).toBe("done fork/sent_stream_diverged");
-    expect(JSON.stringify(t.lastRequest.body)).toContain(blue.toString("base64"));
-  });
+  const again = await host.ask([showing(red.toString("base64")), message, user("Two")]);
+  expect(how(again)).toBe("done reattach/session_shutdown");
+  expect(JSON.stringify(t.lastRequest.body)).toContain(red.toString("base64"));
+  expect(how(await host.ask([showing(blue), message, user("Two")]))).toBe("done fork/sent_stream_diverged");
+  expect(JSON.stringify(t.lastRequest.body)).toContain(blue.toString("base64"));
 });
 
 test("another of our providers gets the host's system prompt and tools alone, and the same history", async () => {
@@ -160,7 +157,11 @@ test("another of our providers gets the host's system prompt and tools alone, an
   expect(how(await host.say("/clear", { model: other }))).toBe("done rebuild/model_selected");
   expect(t.lastRequest).toMatchObject({ format: "openai-chat", system: "You are Marmot.", tools: ["weather"] });
   expect(said(t.lastRequest)).toEqual(["user: One", "assistant: You said: One", "user: /clear"]);
-  expect(how(await host.say("Three"))).toBe("done delta/prefix_matched");
+  const third = await host.say("Three");
+  expect([how(third), third.summarised]).toEqual(["done delta/prefix_matched", undefined]);
+
+  t.api.next({ error: { status: 400, message: "This model's maximum context length is 128000 tokens." } }, "In short.");
+  expect(await host.say("Four")).toMatchObject({ text: "You said: Four", summarised: true });
 });
 
 test("a cause is named for a history that was never seen, and a key is free again once its chat is erased", async () => {

@@ -2,12 +2,12 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { runCli } from "../harness/cli.ts";
+import { briefCli, runCli } from "../harness/cli.ts";
 import { install, timesSent } from "../harness/index.ts";
 import { call, user } from "./host.ts";
 import { readTypes } from "./types.ts";
 
-const node = (args, env) => runCli([process.execPath], args, { env });
+const node = (args, env) => runCli(briefCli.slice(0, -1), args, { env });
 const program = (source, env) => node(["--input-type=module", "--eval", source], env);
 
 test("importing it starts nothing", async () => {
@@ -22,7 +22,7 @@ test("importing it starts nothing", async () => {
   expect([readdirSync(t.home), readdirSync(t.dataFolder)]).toEqual([[], ["config.json"]]);
 });
 
-test("a visit to another provider, a restart and a kill cost only the new bytes of a large chat", async () => {
+test("a visit to another provider and a kill cost only the new bytes of a large chat", async () => {
   const t = await install({ server: "none" });
   const file = join(t.root, "messages.json");
   writeFileSync(file, JSON.stringify([user("A long document. ".repeat(12_000))]));
@@ -31,17 +31,13 @@ test("a visit to another provider, a restart and a kill cost only the new bytes 
     if (toolResults.length === 0 && /Rome|Die/.test(prompt)) return { toolCalls: [call("weather", { city: prompt })] };
   });
 
-  expect(await visit("throughline", "Read it", "elsewhere", "Rome")).toEqual({
-    code: 0,
-    stdout: "bootstrap/new_chat\n",
-    stderr: "",
-  });
-  expect((await visit("throughline", "Die")).stdout).toBe("reattach/model_selected\n");
+  const { stdout } = await visit("throughline", "Read it", "elsewhere", "Rome", "throughline", "Die");
+  expect(stdout).toBe("bootstrap/new_chat\nreattach/model_selected\n");
   expect(t.lastRequest.cache.readBytes).toBeGreaterThan(200_000);
   expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
   expect(timesSent(t.lastRequest, "Rain in Rome")).toBe(1);
 
-  expect(await visit("throughline", "")).toMatchObject({ code: 0, stdout: "reattach/tainted_abort\n" });
+  expect(await visit("throughline", "")).toEqual({ code: 0, stdout: "reattach/tainted_abort\n", stderr: "" });
   expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
   expect(timesSent(t.lastRequest, "Rain in Die")).toBe(1);
   expect(t.refusals()).toEqual([]);

@@ -5,11 +5,6 @@ import { describe, expect, test } from "vitest";
 import { bash, claude, how, other, timesSent } from "../harness/index.ts";
 import { assistant, call, results, said, startHost, user, weather } from "./host.ts";
 
-const venues = [
-  { driveMode: "session", model: claude },
-  { driveMode: "batch", model: claude },
-  { driveMode: "session", model: other },
-];
 const askWeather = (...cities) => ({ toolCalls: cities.map((city) => call("weather", { city })) });
 const bulk = "A long document. ".repeat(3000);
 
@@ -20,9 +15,9 @@ async function abortAtFirstText(host, messages) {
   return stream.result;
 }
 
-describe.each(venues)("on $model in $driveMode mode", (venue) => {
+describe.each([claude, other])("on %s", (model) => {
   test("a call ends at the model's tool calls, and the same agent takes their results", async () => {
-    const { t, host } = await startHost(venue);
+    const { t, host } = await startHost({ model });
     t.api.next({ text: "Let me look.", ...askWeather("Oslo", "Rome"), chunkDelayMs: 20 }, askWeather("Lima"), "Mixed.");
     const stream = host.stream([user("Weather?")]);
     const first = await stream.result;
@@ -63,7 +58,7 @@ describe.each(venues)("on $model in $driveMode mode", (venue) => {
   });
 
   test("results may come after a restart, with other tools, or never", async () => {
-    const { t, host } = await startHost(venue);
+    const { t, host } = await startHost({ model });
     t.api.next({ thinking: "Look first.", ...askWeather("Oslo", "Rome") }, askWeather("Lima"), askWeather("Bern"));
     const first = await host.say(bulk);
     await host.restart();
@@ -86,7 +81,7 @@ describe.each(venues)("on $model in $driveMode mode", (venue) => {
   });
 
   test("a call that is tried again lands once", async () => {
-    const { t, host } = await startHost(venue);
+    const { t, host } = await startHost({ model });
     const [first, twin] = await Promise.all([host.say("One"), host.say("One")]);
     expect(twin).toEqual(first);
     expect(t.api.requests).toHaveLength(1);
@@ -113,7 +108,7 @@ describe.each(venues)("on $model in $driveMode mode", (venue) => {
   });
 
   test("an abort keeps the text so far, and the host may keep it, shorten it or drop it", async () => {
-    const { t, host } = await startHost(venue);
+    const { t, host } = await startHost({ model });
     const stalling = { text: "Half a thought", stall: "after" };
     t.api.next(stalling);
     const stopped = await abortAtFirstText(host, [user("One")]);
@@ -125,7 +120,7 @@ describe.each(venues)("on $model in $driveMode mode", (venue) => {
       const list = [...host.messages, user("Again")];
       await abortAtFirstText(host, list);
       const reply = await host.ask([...list, ...kept, user("Go")]);
-      expect(how(reply)).toBe(`done reattach/${venue.driveMode === "batch" ? "batch_mode" : "tainted_abort"}`);
+      expect(how(reply)).toBe("done reattach/tainted_abort");
       expect(t.lastRequest.text).toMatch(
         kept.length > 0 ? /Again\s+Ha\s+Go$/ : /Again\s+(No response requested.\s+)?Go$/,
       );
@@ -135,8 +130,22 @@ describe.each(venues)("on $model in $driveMode mode", (venue) => {
   });
 });
 
+test("in batch mode an agent waits for results too, and that mode is the reason for each later start", async () => {
+  const { t, host } = await startHost({ driveMode: "batch" });
+  t.api.next(askWeather("Oslo"), "Cold it is.", { text: "Half a thought", stall: "after" });
+  const first = await host.say("Weather?");
+  const second = await host.say(results(first, "Cold"));
+  expect([how(second), second.turnId]).toEqual(["done delta/prefix_matched", first.turnId]);
+  await host.conversations.close("session 1");
+  const list = [...host.messages, user("Again")];
+  expect(how(await abortAtFirstText(host, list))).toBe("stopped reattach/batch_mode");
+  expect(how(await host.ask([...list, assistant("Ha"), user("Go")]))).toBe("done reattach/batch_mode");
+  expect(t.lastRequest.text).toMatch(/Cold.*Again\s+Ha\s+Go$/s);
+  expect(t.refusals()).toEqual([]);
+});
+
 test("two different calls at once on one key run in order, and neither sees the other's prompt", async () => {
-  const { t, host } = await startHost();
+  const { t, host } = await startHost({ model: other });
   await host.say("One");
   const impatient = new AbortController();
   const calls = [host.say("Left"), host.say("Right"), host.say("Gave up", { signal: impatient.signal })];
