@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { Access } from "./permissions/policy.ts";
 
 /** Throughline's own tools run in the server, so an agent needs no credential to call it. */
 export interface ServerTool {
@@ -19,4 +20,9 @@ export const ownServerName = "throughline";
  */
 export function fullNameOf({ name }: Pick<ServerTool, "name">): string {
   return `mcp__${ownServerName}__${name}`;
+}
+
+/** These tools change chats, triggers and projects, but nothing in the working folder, so they need no checkpoint. */
+export function accessOfServerTool({ effect }: ServerTool): Access {
+  return { kind: "tool", effect: effect === "reads" ? "none" : "changes", writesNoFile: true };
 }

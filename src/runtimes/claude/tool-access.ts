@@ -5,7 +5,7 @@ import { runsTool } from "../client-tools.ts";
 import { commandAccess } from "../permissions/command-access.ts";
 import { type CallingTurn, toolContextOf } from "../permissions/gate.ts";
 import type { Access } from "../permissions/policy.ts";
-import { fullNameOf } from "../server-tools.ts";
+import { accessOfServerTool, fullNameOf } from "../server-tools.ts";
 import { locate } from "../tools/resolved-path.ts";
 
 export interface BinaryCall {
@@ -40,7 +40,7 @@ export async function accessOf(
 ): Promise<Access | null> {
   const { bound, tools = [], clientTools, ruleSources } = turn.start;
   const serverTool = tools.find((tool) => fullNameOf(tool) === name);
-  if (serverTool) return { kind: "tool", effect: serverTool.effect === "reads" ? "none" : "changes" };
+  if (serverTool) return accessOfServerTool(serverTool);
   if (clientTools && runsTool(clientTools, name)) return { kind: "tool", effect: "none" };
   if (/^(Bash|Monitor)$/.test(name) && typeof input.command === "string")
     return commandAccess(input.command, toolContextOf(turn), cwd);

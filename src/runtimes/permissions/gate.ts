@@ -80,9 +80,10 @@ export async function reportToolStart(
 ): Promise<boolean> {
   const changing = accesses.filter(changes);
   if (changing.length === 0) return false;
-  const paths = changing.flatMap((access) => (access.kind === "edit" ? access.target.path : []));
+  const writing = changing.filter((access) => !(access.kind === "tool" && access.writesNoFile));
+  const paths = writing.flatMap((access) => (access.kind === "edit" ? access.target.path : []));
   const command = changing.find((access) => access.kind === "command")?.command;
-  await start.engine.beforeTool({ id, paths: paths.length === changing.length ? paths : null, command });
+  await start.engine.beforeTool({ id, paths: paths.length === writing.length ? paths : null, command });
   throwIfStopped(signal);
   return true;
 }

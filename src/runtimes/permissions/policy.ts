@@ -27,7 +27,7 @@ export type Access =
   | CommandAccess
   | { kind: "plan"; plan: string }
   /** `none` needs no approval. `reads` needs one but suits plan mode. A rule's pattern is matched against `subject`. */
-  | { kind: "tool"; effect: "none" | "reads" | "changes"; subject?: string };
+  | { kind: "tool"; effect: "none" | "reads" | "changes"; subject?: string; writesNoFile?: boolean };
 
 export interface CommandAccess {
   kind: "command";

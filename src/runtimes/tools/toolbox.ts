@@ -4,7 +4,7 @@ import { limits } from "../../chat/limits.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import { describeMcpFailure } from "../failure.ts";
 import type { SessionStart } from "../runtime.ts";
-import { fullNameOf, type ServerTool } from "../server-tools.ts";
+import { accessOfServerTool, fullNameOf, type ServerTool } from "../server-tools.ts";
 import {
   checkServer,
   keyOf,
@@ -137,7 +137,7 @@ function serverTool(tool: ServerTool): Tool {
     description: tool.description,
     input: tool.input,
     prepare: async (input, { signal }) => ({
-      access: { kind: "tool", effect: tool.effect === "reads" ? "none" : "changes" },
+      access: accessOfServerTool(tool),
       run: async () => JSON.stringify(await tool.call(input, signal)),
     }),
   };
