@@ -13,7 +13,7 @@ import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
 import { eraseChats } from "./erase-chats.ts";
 import { giveOwnRepository } from "./git/own-repository.ts";
-import { findRepository, gitPath } from "./git/repository.ts";
+import { findRepository } from "./git/repository.ts";
 import { foldersOf, sweepBackups, sweepMemories } from "./leftovers.ts";
 import { planRemoval, removeWorktree } from "./remove-worktree.ts";
 import type { Terminals } from "./terminal/terminals.ts";
@@ -85,7 +85,7 @@ export class Eraser {
       for (const root of roots) {
         const worktree = await findRepository(root, env);
         // Git's list may be out of date, and name a folder that belongs to another repository by now.
-        if (!worktree || !isInside(await gitPath(worktree.inert, "objects"), folder)) continue;
+        if (!worktree || !isInside(worktree.objects, folder)) continue;
         await giveOwnRepository(worktree, root, env);
         freed.push(root);
       }

@@ -8,7 +8,7 @@ import { isFolderInUse } from "../store/projects.ts";
 import { type ProjectDeps, sharedFolderOf } from "./deps.ts";
 import { filesUnder, groupFiles, namesIn } from "./folder-files.ts";
 import { onDisk, readRecords, withParents } from "./git/raw-paths.ts";
-import { branchOf, findRepository, gitPath, type Repository } from "./git/repository.ts";
+import { branchOf, findRepository, type Repository } from "./git/repository.ts";
 import { listStatusPaths } from "./git/status.ts";
 import { findDisposable } from "./worktree/disposable.ts";
 import { findInherited } from "./worktree/inherited.ts";
@@ -52,7 +52,7 @@ export async function planRemoval(deps: ProjectDeps, worktree: string): Promise<
   if (await isFolderInUse(deps.store.db, root)) return { kind: "stay", root, cause: "is a project's folder" };
   const repository = await findRepository(root, deps.env);
   if (!repository || repository.prefix) return { kind: "stay", root, cause: "has lost its repository" };
-  const { inert } = repository;
+  const { gitFolder } = repository;
   const refuse = (cause: string, remedy: string): Removal => {
     return { kind: "stay", root, cause, refusal: new Problem("conflict", `The chat's worktree ${cause}.`, remedy) };
   };
@@ -64,9 +64,8 @@ export async function planRemoval(deps: ProjectDeps, worktree: string): Promise<
   const branch = await branchOf(repository);
   if (!branch)
     return refuse("is on no branch, and may hold the only copy of commits", `Run \`git switch -c NAME\` in ${root}.`);
-  if (existsSync(await gitPath(inert, "modules")))
-    return { kind: "stay", root, cause: "holds the commits of submodules" };
-  if (existsSync(await gitPath(inert, "locked"))) return { kind: "stay", root, cause: "is locked" };
+  if (existsSync(join(gitFolder, "modules"))) return { kind: "stay", root, cause: "holds the commits of submodules" };
+  if (existsSync(join(gitFolder, "locked"))) return { kind: "stay", root, cause: "is locked" };
   const [untracked, strays] = await Promise.all([untrackedIn(repository, inherited), strayCommits(repository)]);
   let keptFolder = `${root}-kept`;
   for (let count = 2; existsSync(keptFolder); count++) keptFolder = `${root}-kept-${count}`;

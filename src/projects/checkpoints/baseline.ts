@@ -8,7 +8,7 @@ import { readTouched } from "../git/diff.ts";
 import type { Git } from "../git/git.ts";
 import { unchangedInLfs } from "../git/lfs.ts";
 import { eachRecord, joinRecords, readRecords } from "../git/raw-paths.ts";
-import { gitPath, type Repository } from "../git/repository.ts";
+import type { Repository } from "../git/repository.ts";
 import { followFiles, listPaths } from "./follow-files.ts";
 import { alternates, type ShadowRepository, scrubbedMark } from "./shadow.ts";
 
@@ -58,12 +58,12 @@ export function objectsOf(shadow: ShadowRepository, { store }: Pick<Baseline, "s
 
 /** Returns the folder's baseline, and the paths that may differ from it. Call it within the shadow's lock. */
 export async function compareWithBaseline(
-  { inert }: Repository,
+  repository: Repository,
   shadow: ShadowRepository,
   listUntracked: () => Promise<string[]>,
   signal?: AbortSignal,
 ): Promise<{ baseline: Baseline; paths: string[]; tooLarge: string[] }> {
-  const index = await gitPath(inert, "index");
+  const { inert, index } = repository;
   const readStamp = async (): Promise<string> => {
     const stats = await stat(index).catch(() => null);
     return digest(index, stats?.ino, stats?.size, stats?.mtimeMs, stats?.ctimeMs);
@@ -77,7 +77,7 @@ export async function compareWithBaseline(
       readSaved(shadow.path),
     ]);
     const isCurrent = known?.stamp === stamp && existsSync(looseFile(objectsOf(shadow, known), known.tree));
-    const saved = isCurrent ? known : { stamp, ...(await buildBaseline(inert, shadow, new Set(touched), signal)) };
+    const saved = isCurrent ? known : { stamp, ...(await buildBaseline(repository, shadow, new Set(touched), signal)) };
     // The lists agree with one another only if they are of one index.
     if ((await readStamp()) !== stamp) continue;
     if (!isCurrent) await writeFile(savedFile(shadow.path), JSON.stringify(saved));
@@ -134,12 +134,11 @@ export async function copyObjects(
 }
 
 async function buildBaseline(
-  inert: Git,
+  { inert, objects: source }: Repository,
   shadow: ShadowRepository,
   touched: Set<string>,
   signal?: AbortSignal,
 ): Promise<Omit<Saved, "stamp">> {
-  const source = await gitPath(inert, "objects");
   const store = `shared-${digest(source)}`;
   const objects = objectsOf(shadow, { store });
   // The store is named before it is filled, so that a sweep leaves it.
@@ -178,9 +177,10 @@ async function buildBaseline(
 
   await rm(`${convertedIndex(shadow, store)}.lock`, { force: true });
   const raw = onConverted(shadow, store);
-  const { tooLarge: largeOnDisk } = await followFiles(raw, converted, signal);
+  const { tooLarge: largeOnDisk } = await followFiles(raw, convertedIndex(shadow, store), converted, signal);
+  const ofConverted = converted.size > 0 ? await readRecords(raw, ["ls-files", "-z", "--stage"]) : [];
   const draft = await shadow.blankDraft(git);
-  for (const some of [records, await readRecords(raw, ["ls-files", "-z", "--stage"])])
+  for (const some of [records, ofConverted])
     if (some.length > 0) await draft.run(["update-index", "-z", "--index-info"], { input: joinRecords(some), signal });
   const tree = await draft.line(["write-tree"], { signal });
   // The draft is as large as the user's index.
@@ -208,10 +208,10 @@ async function readEntries(
   touched: ReadonlySet<string>,
   signal?: AbortSignal,
 ): Promise<{ entries: Entry[]; uncovered: string[] }> {
-  const [output, isSparse] = await Promise.all([
-    inert.run(["ls-files", "-z", "--stage", "-v", "--debug"], { signal, maxBytes: limits.checkpointIndexBytes }),
-    inert.lineOrNull(["config", "--type=bool", "core.sparseCheckout"]),
-  ]);
+  const args = ["ls-files", "-z", "--stage", "-v", "--debug"];
+  const output = await inert.run(args, { signal, maxBytes: limits.checkpointIndexBytes });
+  // The setting matters only for entries with the tag S.
+  const isSparse = output.includes("S 1") && (await inert.lineOrNull(["config", "--type=bool", "core.sparseCheckout"]));
   const [entries, uncovered]: [Entry[], string[]] = [[], []];
   let last: Entry | undefined;
   // An entry's details follow its name, and so begin the next record.

@@ -93,7 +93,6 @@ export async function editsOf(
     .flatMap((row) => stepsOf(row).map((step) => ({ ...step, turnId: row.turnId })));
   if (steps.length === 0) return [];
   const pairs = steps.map(({ before, after }) => [before, after] as const);
-  await shadow.requireTrees(pairs.flat());
   const edits = await shadow.edits(pairs);
   const isSpelledOut = spelledOutFinder(db, shadow);
   const all = [];
@@ -130,7 +129,6 @@ export async function editsThatStand(
   const reverts = ofTurns.length > 0 ? await readRevertsSince(db, shadow.folder, rows[0]?.startedAt ?? "") : [];
   if (reverts.length === 0) return ofTurns;
   const pairs = reverts.map(({ before, after }) => [before, after] as const);
-  await shadow.requireTrees(pairs.flat());
   const starts = new Map(rows.map(({ turnId, startedAt }) => [turnId, startedAt]));
   const timed = [
     ...ofTurns.map((edit) => ({ ...edit, time: starts.get(edit.turnId) ?? "", isRevert: false })),

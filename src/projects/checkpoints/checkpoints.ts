@@ -207,8 +207,7 @@ export class Checkpoints implements TurnHook {
     const paths = [...new Set(calls.flatMap((call) => call.paths ?? []))];
     const look = {
       whole: commands.length > 0 ? await this.snapshotWhole(shadow, stopped).catch(failFor(commands)) : null,
-      named:
-        paths.length > 0 ? await snapshotFiles(shadow, paths, limits.checkpointFileBytes).catch(failFor(calls)) : null,
+      named: paths.length > 0 ? await snapshotFiles(shadow, paths).catch(failFor(calls)) : null,
     };
     const claimed = new Set(watch.calls.flatMap((call) => call.paths ?? []));
     const interval = { folder: shadow.folder, home: this.deps.home, calls: watch.calls, endedAt };

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { access, constants, lstat } from "node:fs/promises";
 import { dirname } from "node:path";
 import { limits } from "../../chat/limits.ts";
@@ -16,16 +17,23 @@ export async function listPaths(
   return output.toString("latin1").split("\0").slice(0, -1);
 }
 
-/** Makes an index of ours hold just these files, as they are on disk. Only those that changed since are read. */
-export async function followFiles(git: Git, wanted: ReadonlySet<string>, signal?: AbortSignal): Promise<BySize> {
-  const [stored, touched] = await Promise.all([
-    listPaths(git, ["ls-files"], signal),
-    listPaths(git, ["diff-files", "--name-only"], signal),
-  ]);
+/** Makes git's `index`, one of ours, hold just these files as they are on disk. Only those that changed since are read. */
+export async function followFiles(
+  git: Git,
+  index: string,
+  wanted: ReadonlySet<string>,
+  signal?: AbortSignal,
+): Promise<BySize> {
+  const [stored, touched] = existsSync(index)
+    ? await Promise.all([listPaths(git, ["ls-files"], signal), listPaths(git, ["diff-files", "--name-only"], signal)])
+    : [[], []];
   const [isStored, isTouched] = [new Set(stored), new Set(touched)];
   const changed = [...wanted].filter((path) => !isStored.has(path) || isTouched.has(path));
   const sorted = await sortBySize(git.folder, changed, limits.checkpointFileBytes);
-  const dropped = [...stored.filter((path) => !wanted.has(path)), ...sorted.missing, ...sorted.tooLarge];
+  const dropped = [
+    ...stored.filter((path) => !wanted.has(path)),
+    ...[...sorted.missing, ...sorted.tooLarge].filter((path) => isStored.has(path)),
+  ];
   const update = (paths: string[], ...how: string[]): Promise<Buffer> =>
     git.run(["update-index", ...how, "-z", "--stdin"], { input: joinRecords(paths), signal });
   if (dropped.length > 0) await update(dropped, "--force-remove");

@@ -5,7 +5,7 @@ import { fromRaw } from "../git/raw-paths.ts";
 import type { AgentEdit } from "./changes.ts";
 import { applyEdits, byFile } from "./merge.ts";
 import { type Edit, noFile, type ShadowRepository } from "./shadow.ts";
-import { snapshotFiles } from "./snapshot.ts";
+import { storeFiles } from "./snapshot.ts";
 import { findObstacles } from "./write-files.ts";
 
 /** One file as it is now, and as a restore would leave it. */
@@ -29,8 +29,7 @@ interface Ticks {
 /** Works out what these edits would make of the files as they are now. Call it within the shadow's lock. */
 export async function planRestore(shadow: ShadowRepository, edits: readonly AgentEdit[]): Promise<Plan> {
   const editsByFile = byFile(edits);
-  const { tree } = await snapshotFiles(shadow, [...editsByFile.keys()], Number.MAX_SAFE_INTEGER);
-  const present = await shadow.versionsIn(tree);
+  const present = await storeFiles(shadow, [...editsByFile.keys()]);
   const files: PlannedEdit[] = [];
   for (const [path, own] of editsByFile) {
     const before = present.get(path) ?? noFile;

@@ -109,7 +109,6 @@ export async function undoRestore(
   // Turns that ran since, as a retry does, leave the branch, and their changes go with them.
   const route = { ...way, shadow, left: way.left.filter(({ startedAt }) => startedAt >= row.createdAt), gained: [] };
   await requireIdle(deps, chatId);
-  await shadow.requireTrees([row.before, row.after]);
   const own = (await shadow.edits([[row.after, row.before]])).flat().map((edit) => ({ ...edit, isSure: true }));
   const restored = await withPlan(shadow, [...(await editsOn(deps.store.db, route)), ...own], async (plan) =>
     carryOut(deps, route, plan, await chooseFiles(shadow, plan, {}), copiesOf(deps, row)),

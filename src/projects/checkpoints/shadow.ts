@@ -7,6 +7,7 @@ import { Problem } from "../../chat/problem.ts";
 import type { Coordinator } from "../../cluster/coordinator.ts";
 import { Git } from "../git/git.ts";
 import { joinRecords, pathspecsFor } from "../git/raw-paths.ts";
+import { type TreeFile, writeTrees } from "../git/trees.ts";
 
 /** A file's mode and content, as in `100644 <object id>`, or `noFile`. */
 export type Version = string;
@@ -85,14 +86,9 @@ export class ShadowRepository {
     return found.toString().match(/^\w+(?= tree )/gm) ?? [];
   }
 
-  async requireTrees(trees: readonly string[]): Promise<void> {
-    if ((await this.held(trees)).length === trees.length) return;
-    const remedy = "If another server took them, ask that one, and give all servers a `cluster.sharedFolder`.";
-    throw new Problem("conflict", "The checkpoints of these turns are not on this server's disk.", remedy);
-  }
-
   /** Returns how the second tree of each pair differs from the first. */
   async edits(pairs: readonly (readonly [string, string])[]): Promise<Edit[][]> {
+    if (!existsSync(this.path)) throw notOnThisDisk();
     const input = pairs.map(([before, after]) => `${before} ${after}\n`).join("");
     const output = await this.trees.run(["diff-tree", "-r", "-z", "--no-renames", "--stdin"], { input });
     const records = output.toString("latin1").matchAll(/\w+ \w+\n|:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)\0/gy);
@@ -102,29 +98,32 @@ export class ShadowRepository {
       if (path === undefined) edits.push([]);
       else edits.at(-1)?.push({ path, before: versionOf(oldMode, oldId), after: versionOf(newMode, newId) });
     }
+    // Git passes over a pair if it lacks one of the trees.
+    if (edits.length < pairs.length) throw notOnThisDisk();
     return edits;
   }
 
-  /** Returns the tree's files. If `paths` are given, others may be left out. */
-  async versionsIn(tree: string, paths?: string[]): Promise<Map<string, Version>> {
-    const output = await this.trees.run(["ls-tree", "-r", "-z", tree, "--", ...((paths && pathspecsFor(paths)) ?? [])]);
+  /** Returns those of the files that the tree holds, and perhaps others. */
+  async versionsIn(tree: string, paths: string[]): Promise<Map<string, Version>> {
+    if (paths.length === 0) return new Map();
+    const output = await this.trees.run(["ls-tree", "-r", "-z", tree, "--", ...(pathspecsFor(paths) ?? [])]);
     const records = output.toString("latin1").matchAll(/(\d+) blob (\w+)\t([^\0]*)\0/g);
     return new Map([...records].map(([, mode, id, path = ""]) => [path, `${mode} ${id}`]));
   }
 
   /** Returns two trees that hold only these files: as they were before, and after. */
   async treesOf(edits: readonly Edit[]): Promise<[string, string]> {
-    const treeOf = async (side: "before" | "after"): Promise<string> =>
-      (await this.draftOf(edits, side)).line(["write-tree"]);
-    return [await treeOf("before"), await treeOf("after")];
+    const [before = "", after = ""] = await writeTrees(this.trees, [filesOf(edits, "before"), filesOf(edits, "after")]);
+    return [before, after];
   }
 
   /** Writes one side of the edits into a folder. Git never writes through a link. */
   async checkOut(edits: readonly Edit[], side: "before" | "after", to: string, ...options: string[]): Promise<void> {
     if (edits.length === 0) return;
-    await (await this.draftOf(edits, side))
-      .with({ GIT_WORK_TREE: to }, ["-C", to])
-      .run(["checkout-index", "--all", ...options]);
+    const git = await this.blankDraft(this.trees);
+    const input = joinRecords(filesOf(edits, side).map(([path, version]) => `${version}\t${path}`));
+    await git.run(["update-index", "-z", "--index-info"], { input });
+    await git.with({ GIT_WORK_TREE: to }, ["-C", to]).run(["checkout-index", "--all", ...options]);
   }
 
   /** Returns git with an empty index, which leaves the one that follows the whole folder as it is. */
@@ -139,13 +138,6 @@ export class ShadowRepository {
     await this.trees.run(["prune", "--expire=now", await this.trees.line(["mktree"], { input })]);
   }
 
-  private async draftOf(edits: readonly Edit[], side: "before" | "after"): Promise<Git> {
-    const git = await this.blankDraft(this.trees);
-    const records = edits.flatMap((edit) => (edit[side] === noFile ? [] : `${edit[side]}\t${edit.path}`));
-    if (records.length > 0) await git.run(["update-index", "-z", "--index-info"], { input: joinRecords(records) });
-    return git;
-  }
-
   private async prepare(): Promise<void> {
     // No other job runs, so a lock was left by a git that was killed.
     for (const lock of ["index.lock", "draft.lock"]) await rm(join(this.path, lock), { force: true });
@@ -157,4 +149,13 @@ export class ShadowRepository {
     await this.trees.run(["init", "--bare", "--quiet", "--template="]);
     await writeFile(last, attributes);
   }
+}
+
+function filesOf(edits: readonly Edit[], side: "before" | "after"): TreeFile[] {
+  return edits.filter((edit) => edit[side] !== noFile).map((edit) => [edit.path, edit[side]]);
+}
+
+function notOnThisDisk(): Problem {
+  const remedy = "If another server took them, ask that one, and give all servers a `cluster.sharedFolder`.";
+  return new Problem("conflict", "The checkpoints of these turns are not on this server's disk.", remedy);
 }

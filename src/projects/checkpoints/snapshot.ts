@@ -3,7 +3,7 @@ import { limits } from "../../chat/limits.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { ProjectDeps } from "../deps.ts";
 import type { Git } from "../git/git.ts";
-import { joinRecords } from "../git/raw-paths.ts";
+import { joinRecords, readIndex } from "../git/raw-paths.ts";
 import { findRepository, type Repository } from "../git/repository.ts";
 import { type Baseline, compareWithBaseline, copyObjects, missingObjects, objectsOf } from "./baseline.ts";
 import { isNamedLikeKeys } from "./credentials.ts";
@@ -47,7 +47,7 @@ export async function takeSnapshot(
     const detail = `${shadow.folder} holds more than ${limits.checkpointFiles} files that git does not ignore.`;
     throw new Problem("too_large", detail, "Name some in a .gitignore, or use a smaller folder.");
   }
-  const { missing, tooLarge } = await followFiles(shadow.work, wanted, signal);
+  const { missing, tooLarge } = await followFiles(shadow.work, join(shadow.path, "index"), wanted, signal);
   return {
     tree: await shadow.work.line(["write-tree"], { signal }),
     leftOut: [...leftOut, ...tooLarge, ...largeInBaseline],
@@ -82,12 +82,23 @@ function listerOf(repository: Repository | null, shadow: ShadowRepository): Git 
 }
 
 /** Stores only these files, whether git ignores them or not. */
-export async function snapshotFiles(shadow: ShadowRepository, paths: string[], maxBytes: number): Promise<Snapshot> {
-  const { taken, tooLarge } = await sortBySize(shadow.folder, paths, maxBytes);
+export async function snapshotFiles(shadow: ShadowRepository, paths: string[]): Promise<Snapshot> {
+  const { taken, tooLarge } = await sortBySize(shadow.folder, paths, limits.checkpointFileBytes);
+  return { tree: await (await draftOf(shadow, taken)).line(["write-tree"]), leftOut: tooLarge };
+}
+
+/** Stores those of the files that exist, however large, and returns their versions. */
+export async function storeFiles(shadow: ShadowRepository, paths: string[]): Promise<Map<string, Version>> {
+  const { taken } = await sortBySize(shadow.folder, paths, Number.MAX_SAFE_INTEGER);
+  const entries = taken.length > 0 ? await readIndex(await draftOf(shadow, taken), "--stage") : [];
+  return new Map(entries.map(({ path, mode, id }) => [path, `${mode} ${id}`]));
+}
+
+async function draftOf(shadow: ShadowRepository, paths: string[]): Promise<Git> {
   const git = await shadow.blankDraft(shadow.work);
-  if (taken.length > 0)
-    await git.run(["update-index", "--add", "--remove", "-z", "--stdin"], { input: joinRecords(taken) });
-  return { tree: await git.line(["write-tree"]), leftOut: tooLarge };
+  if (paths.length > 0)
+    await git.run(["update-index", "--add", "--remove", "-z", "--stdin"], { input: joinRecords(paths) });
+  return git;
 }
 
 /**
@@ -102,7 +113,7 @@ export async function editsBetween(
   if (!before || !after || JSON.stringify(before) === JSON.stringify(after)) return [];
   const leftOut = new Set([...before.leftOut, ...after.leftOut]);
   const isCovered = ({ path }: Edit): boolean => !isAmong(path, leftOut) && !shadow.isCredential(path);
-  const own = (await shadow.edits([[before.tree, after.tree]])).flat();
+  const own = before.tree === after.tree ? [] : (await shadow.edits([[before.tree, after.tree]])).flat();
   const sources = [before, after].flatMap(({ baseline }) => (baseline ? objectsOf(shadow, baseline) : []));
   if (sources.length === 0) return own.filter(isCovered);
 
@@ -124,21 +135,24 @@ async function editsOverBaselines(
   const [wasMissing, isMissing] = [new Set(before.baseline?.missing), new Set(after.baseline?.missing)];
   const cameOrWent = [...wasMissing, ...isMissing].filter((path) => wasMissing.has(path) !== isMissing.has(path));
   const paths = [...new Set([...[...own, ...moved].map(({ path }) => path), ...cameOrWent])].sort();
-  if (paths.length === 0) return [];
+  const inOwn = new Map(own.map((edit) => [edit.path, edit]));
+  // A path that `own` does not name is the same in both snapshots' own trees.
+  const others = paths.filter((path) => !inOwn.has(path));
   const inFrom = shadow.versionsIn(from, paths);
-  const [oldOwn, newOwn, oldBase, newBase] = await Promise.all([
-    shadow.versionsIn(before.tree, paths),
-    shadow.versionsIn(after.tree, paths),
+  const [unchanged, oldBase, newBase] = await Promise.all([
+    shadow.versionsIn(after.tree, others),
     inFrom,
     from === to ? inFrom : shadow.versionsIn(to, paths),
   ]);
-  const versionOf = (path: string, top: Map<string, Version>, missing: Set<string>, base: typeof top): Version =>
-    top.get(path) ?? (missing.has(path) ? noFile : (base.get(path) ?? noFile));
+  const versionOf = (path: string, side: "before" | "after", missing: Set<string>, base: typeof unchanged): Version => {
+    const top = inOwn.get(path)?.[side] ?? unchanged.get(path) ?? noFile;
+    return top !== noFile || missing.has(path) ? top : (base.get(path) ?? noFile);
+  };
   return paths
     .map((path) => ({
       path,
-      before: versionOf(path, oldOwn, wasMissing, oldBase),
-      after: versionOf(path, newOwn, isMissing, newBase),
+      before: versionOf(path, "before", wasMissing, oldBase),
+      after: versionOf(path, "after", isMissing, newBase),
     }))
     .filter((edit) => edit.before !== edit.after);
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
-import { posix } from "node:path";
+import { join, posix } from "node:path";
 import { type Commit, NewCommit } from "../../chat/changes.ts";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
@@ -10,7 +10,7 @@ import { nameSome } from "../../wording/amounts.ts";
 import { type RawChange, readRawDiff } from "./diff.ts";
 import { failureOf, type Git, literal } from "./git.ts";
 import { fromRaw, joinRecords, readIndex, readRecords, toRaw, withParents } from "./raw-paths.ts";
-import { baseOf, fromRoot, gitPath, type Repository, requireRepository } from "./repository.ts";
+import { baseOf, fromRoot, type Repository, requireRepository } from "./repository.ts";
 import { listUncommitted, type Position, readPosition, versionOf } from "./status.ts";
 
 /**
@@ -42,7 +42,7 @@ export async function commitFiles(
   });
   const merged = operation === "merge" ? await pathsOfMerge(repository, position, listed, chosen) : [];
   // It lies beside the real index, where a sandbox can reach it.
-  const index = await gitPath(root.inert, `throughline-index-${randomUUID()}`);
+  const index = join(root.gitFolder, `throughline-index-${randomUUID()}`);
   try {
     await git.run(["read-tree", "--reset", `--index-output=${index}`, base]);
     const draft = git.with({ GIT_INDEX_FILE: index });
@@ -115,7 +115,8 @@ async function pathsOfMerge(
 async function stage(git: Git, changes: RawChange[]): Promise<void> {
   const isOnDisk = ({ after }: RawChange): boolean => /^1\d+ 0+$/.test(after);
   const records = changes.filter((change) => !isOnDisk(change)).map(({ after, path }) => `${after}\t${path}`);
-  await git.run(["update-index", "-z", "--index-info"], { input: joinRecords(records) });
+  if (records.length > 0) await git.run(["update-index", "-z", "--index-info"], { input: joinRecords(records) });
+  if (records.length === changes.length) return;
   const input = joinRecords(changes.filter(isOnDisk).map(({ path }) => path));
   await git.run(["update-index", "--add", "--replace", "-z", "--stdin"], { input, timeoutMs: limits.longGitMs });
 }

@@ -7,7 +7,7 @@ import { limits } from "../../chat/limits.ts";
 import type { RawChange } from "./diff.ts";
 import type { Git } from "./git.ts";
 import { fromRaw, isPlainFolder, joinRecords, onDisk, readRecords } from "./raw-paths.ts";
-import { fromRoot, gitPath, type Repository } from "./repository.ts";
+import { fromRoot, type Repository } from "./repository.ts";
 
 // Git LFS runs programs that a repository's settings name, and its filter writes into the repository. So where nothing
 // may be run, its pointers are read here: https://github.com/git-lfs/git-lfs/blob/main/docs/spec.md
@@ -52,7 +52,7 @@ export async function fillPointers(repository: Repository): Promise<string[]> {
   const entries = await readRecords(inert, ["ls-files", "-z", "--stage", ":(attr:filter=lfs)"]);
   if (entries.length === 0) return [];
   const storage = (await inert.lineOrNull(["config", "lfs.storage"])) || "lfs";
-  const objects = resolve(dirname(await gitPath(inert, "objects")), storage, "objects");
+  const objects = resolve(dirname(repository.objects), storage, "objects");
   const [filled, left]: [string[], string[]] = [[], []];
   for (const entry of entries) {
     const path = entry.slice(entry.indexOf("\t") + 1);

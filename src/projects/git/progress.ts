@@ -17,16 +17,13 @@ export async function readProgress(repository: Repository): Promise<Progress> {
   return { operation, conflicts, refusal: refusalOf(operation, conflicts) };
 }
 
-export async function operationOf({ inert }: Repository): Promise<Operation> {
-  const [folder, refs] = await Promise.all([
-    inert.line(["rev-parse", "--absolute-git-dir"]),
-    // These two are no files in a repository that keeps its refs in a reftable.
-    inert.line(["cat-file", "--batch-check"], { input: "CHERRY_PICK_HEAD\nREVERT_HEAD\n" }),
-  ]);
-  const has = (name: string): boolean => existsSync(join(folder, name));
+export async function operationOf({ inert, gitFolder }: Repository): Promise<Operation> {
+  // These two are no files in a repository that keeps its refs in a reftable.
+  const refs = await inert.line(["cat-file", "--batch-check"], { input: "CHERRY_PICK_HEAD\nREVERT_HEAD\n" });
+  const has = (name: string): boolean => existsSync(join(gitFolder, name));
   const [isPicking, isReverting] = refs.split("\n").map((line) => !line.endsWith(" missing"));
   // Between two commits of a series, only its list of steps is left.
-  const steps = await readFile(join(folder, "sequencer/todo"), "utf8").catch(() => "");
+  const steps = await readFile(join(gitFolder, "sequencer/todo"), "utf8").catch(() => "");
   if (has("rebase-apply/applying")) return "am";
   if (has("rebase-apply") || has("rebase-merge")) return "rebase";
   if (isPicking || steps.startsWith("pick")) return "cherry-pick";
@@ -51,9 +48,9 @@ function refusalOf(operation: Operation, conflicts: string[]): Progress["refusal
 /** `git add` calls a conflict resolved without looking, so the files that it has settled are checked too. */
 async function openConflicts(repository: Repository): Promise<string[]> {
   const { inert } = repository;
-  const [unmerged, settled] = await Promise.all([readIndex(inert, "--unmerged"), readIndex(inert, "--resolve-undo")]);
-  const isUnmerged = new Set(unmerged.map(({ path }) => path));
-  const entries = [...unmerged, ...settled.filter(({ path }) => !isUnmerged.has(path))];
+  const all = await readIndex(inert, "--unmerged", "--resolve-undo");
+  const isUnmerged = new Set(all.filter(({ isSettled }) => !isSettled).map(({ path }) => path));
+  const entries = all.filter(({ path, isSettled }) => !(isSettled && isUnmerged.has(path)));
   const open: string[] = [];
   for (const path of new Set(entries.map((entry) => entry.path))) {
     const sides = entries.filter((entry) => entry.path === path && entry.stage > 1 && entry.mode.startsWith("100"));

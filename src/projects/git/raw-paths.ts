@@ -63,12 +63,17 @@ export interface IndexEntry {
   /** In a conflict, 2 is our side and 3 is theirs. */
   stage: number;
   path: string;
+  /** It is a side of a conflict that has been resolved since. */
+  isSettled: boolean;
 }
 
-export async function readIndex(git: Git, which: "--stage" | "--unmerged" | "--resolve-undo"): Promise<IndexEntry[]> {
-  return (await readRecords(git, ["ls-files", "-z", which])).map((record) => {
+export async function readIndex(
+  git: Git,
+  ...which: ("--stage" | "--unmerged" | "--resolve-undo")[]
+): Promise<IndexEntry[]> {
+  return (await readRecords(git, ["ls-files", "-z", "-t", ...which])).map((record) => {
     const tab = record.indexOf("\t");
-    const [mode = "", id = "", stage] = record.slice(0, tab).split(" ");
-    return { mode, id, stage: Number(stage), path: record.slice(tab + 1) };
+    const [tag, mode = "", id = "", stage] = record.slice(0, tab).split(" ");
+    return { mode, id, stage: Number(stage), path: record.slice(tab + 1), isSettled: tag === "U" };
   });
 }

@@ -11,7 +11,7 @@ import type { Git } from "./git.ts";
 import { unchangedInLfs } from "./lfs.ts";
 import { type Progress, readProgress } from "./progress.ts";
 import { fromRaw, joinRecords, onDisk, pathspecsFor, readRecords } from "./raw-paths.ts";
-import { baseOf, branchOf, findRepository, gitPath, type Repository } from "./repository.ts";
+import { baseOf, branchOf, findRepository, type Repository } from "./repository.ts";
 
 const FILES_AT_ONCE = 16;
 
@@ -88,7 +88,7 @@ export async function listStatusPaths(repository: Repository): Promise<string[]>
   const unchanged = await unchangedInLfs(inert, await readTouched(inert));
   // Git would look into a submodule with that one's own filters.
   const args = ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty"];
-  const records = await onCopyOfIndex(inert, unchanged, (git) => readRecords(git, args));
+  const records = await onCopyOfIndex(repository, unchanged, (git) => readRecords(git, args));
   return records.map((record) => record.slice(3).replace(/\/$/, ""));
 }
 
@@ -97,10 +97,11 @@ export async function listStatusPaths(repository: Repository): Promise<string[]>
  * `scope` then keeps git to the files that may differ from the base.
  */
 async function withNewFiles<T>(
-  { inert }: Repository,
+  repository: Repository,
   base: string,
   job: (git: Git, scope: string[]) => Promise<T>,
 ): Promise<T> {
+  const { inert } = repository;
   const [touched, untracked, staged] = await Promise.all([
     readTouched(inert),
     readRecords(inert, ["ls-files", "-z", "--others", "--exclude-standard"]),
@@ -117,7 +118,7 @@ async function withNewFiles<T>(
   const paths = [...touched.map(({ path }) => path), ...untracked.map((path) => path.replace(/\/$/, "")), ...staged];
   // With no pathspec git would search the folder again, and no file has this name.
   const scope = pathspecsFor(paths.length > 0 ? [...new Set(paths)] : [".git"]) ?? ["."];
-  return onCopyOfIndex(inert, await unchangedInLfs(inert, touched), async (git) => {
+  return onCopyOfIndex(repository, await unchangedInLfs(inert, touched), async (git) => {
     // It fails for a nested repository with no commit, and still adds the rest.
     const add = ["add", "--intent-to-add", "--ignore-errors", "--", ...(pathspecsFor(untracked) ?? ["."])];
     if (untracked.length > 0) await git.attempt(add);
@@ -125,8 +126,11 @@ async function withNewFiles<T>(
   });
 }
 
-async function onCopyOfIndex<T>(inert: Git, unchanged: string[], job: (git: Git) => Promise<T>): Promise<T> {
-  const [index, objects] = await Promise.all([gitPath(inert, "index"), gitPath(inert, "objects")]);
+async function onCopyOfIndex<T>(
+  { inert, index, objects }: Repository,
+  unchanged: string[],
+  job: (git: Git) => Promise<T>,
+): Promise<T> {
   const scratch = await mkdtemp(join(tmpdir(), "throughline-index-"));
   try {
     // Git judges by the index's own time which of its entries can be trusted.

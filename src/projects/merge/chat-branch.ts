@@ -92,8 +92,14 @@ export async function changeBranch<Result>(
 export async function baseOfBranch(branch: ChatBranch, named?: string): Promise<Base> {
   const { deps, worktree, project, repository } = branch;
   const { baseBranch } = await baseOfWorktree(deps, worktree, workingFolderOf(project));
-  const name = named ?? (baseBranch && (await presentName(repository.inert, baseBranch)));
-  const tip = name && (await tipOf(repository.inert, `refs/heads/${name}`));
+  const tipOfBranch = async (name: string | null): Promise<string | null> =>
+    name && tipOf(repository.inert, `refs/heads/${name}`);
+  let name = named ?? baseBranch;
+  let tip = await tipOfBranch(name);
+  if (name && !tip && !named) {
+    name = await presentName(repository.inert, name);
+    tip = await tipOfBranch(name);
+  }
   const refuse = (detail: string): Problem => {
     const remedy = "Choose another base branch.";
     return new Problem(named ? "invalid" : "conflict", detail, remedy, [{ path: "base", message: detail }]);
@@ -111,7 +117,6 @@ export async function saveBase({ deps, worktree }: ChatBranch, baseBranch: strin
 
 /** A branch takes its reflog along when it is renamed. */
 async function presentName(git: Git, name: string): Promise<string> {
-  if (await tipOf(git, `refs/heads/${name}`)) return name;
   const filter = ["--fixed-strings", `--grep-reflog=Branch: renamed refs/heads/${name} to `];
   const args = ["log", "--no-show-signature", "--walk-reflogs", "--branches", "--format=%gD", ...filter, "--"];
   return /^(?:refs\/heads\/)?(.+)@\{\d+\}$/m.exec((await git.lineOrNull(args)) ?? "")?.[1] ?? name;
@@ -146,8 +151,8 @@ export async function commitWork(branch: ChatBranch, message = draftMessage(bran
   requireNoInnerWork(work.uncommitted);
   // Only the first list has a change that was staged and then undone, and only the second a touched file with a filter.
   const position = await readPosition(repository);
-  const listed = await listUncommitted(repository, position);
-  const isClean = work.uncommitted.length === 0 || listed.every(({ path }) => leftOut.has(path));
+  const listed = work.uncommitted.length > 0 ? await listUncommitted(repository, position) : [];
+  const isClean = listed.every(({ path }) => leftOut.has(path));
   if (isClean && !position.operation) return [];
   const sandbox = sandboxOf(deps, { project, folder: repository.root });
   await deps.coordinator.withLock(`commit ${worktree}`, () =>

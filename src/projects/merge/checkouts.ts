@@ -11,7 +11,7 @@ import { type RawChange, readRawDiff } from "../git/diff.ts";
 import type { Git } from "../git/git.ts";
 import { operationOf } from "../git/progress.ts";
 import { fromRaw, isPlainFolder, joinRecords, onDisk, readRecords, withParents } from "../git/raw-paths.ts";
-import { findRepository, gitPath } from "../git/repository.ts";
+import { findRepository, type Repository } from "../git/repository.ts";
 import { backupFolderOf } from "../leftovers.ts";
 import { copyPaths } from "../worktree/copy-files.ts";
 import { findAsInherited } from "../worktree/inherited.ts";
@@ -131,16 +131,15 @@ export async function findOverlap({ root, git }: Checkout, changes: RawChange[])
 
 async function findCheckout({ deps, project, repository, env }: ChatBranch, name: string): Promise<Checkout | null> {
   const ref = `refs/heads/${name}`;
-  const objects = await gitPath(repository.inert, "objects");
   const list = await repository.inert.line(["worktree", "list", "--porcelain", "-z"]);
   for (const [first = "", ...facts] of list.split("\0\0").map((entry) => entry.split("\0"))) {
     const [folder, isOnIt] = [first.replace("worktree ", ""), facts.includes(`branch ${ref}`)];
     if (!(isOnIt || facts.includes("detached")) || !existsSync(folder)) continue;
     const found = await findRepository(folder, env);
     // A sandboxed agent can write this list, and must not get another folder opened to its hooks.
-    if (!found || found.prefix || (await gitPath(found.inert, "objects")) !== objects) continue;
+    if (!found || found.prefix || found.objects !== repository.objects) continue;
     const operation = await operationOf(found);
-    if (operation && (isOnIt || (await returnsTo(found.inert, name)))) {
+    if (operation && (isOnIt || (await returnsTo(found, name)))) {
       const detail = `${name} is in the middle of \`git ${operation}\` in ${found.root}.`;
       throw new Problem("conflict", detail, "Finish or abort that, and merge again.");
     }
@@ -150,9 +149,9 @@ async function findCheckout({ deps, project, repository, env }: ChatBranch, name
 }
 
 /** A rebase and a bisect leave their branch, and expect to find it as it was. */
-async function returnsTo(git: Git, name: string): Promise<boolean> {
+async function returnsTo({ gitFolder }: Repository, name: string): Promise<boolean> {
   for (const file of ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"]) {
-    const text = await readFile(await gitPath(git, file), "utf8").catch(() => "");
+    const text = await readFile(join(gitFolder, file), "utf8").catch(() => "");
     if ([name, `refs/heads/${name}`].includes(text.trimEnd())) return true;
   }
   return false;

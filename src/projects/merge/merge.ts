@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { limits } from "../../chat/limits.ts";
 import type { Merged, MergePreview, NewMerge } from "../../chat/merge.ts";
 import { Problem } from "../../chat/problem.ts";
@@ -7,7 +8,6 @@ import { nameSome } from "../../wording/amounts.ts";
 import { readRawDiff } from "../git/diff.ts";
 import { failureOf } from "../git/git.ts";
 import { fromRaw } from "../git/raw-paths.ts";
-import { gitPath } from "../git/repository.ts";
 import {
   afterSquash,
   type Base,
@@ -152,7 +152,7 @@ async function makeCommit(
     const remedy = "Set user.name and user.email with `git config --global` on the server.";
     throw new Problem("conflict", "git does not know who you are.", remedy);
   }
-  const file = await gitPath(repository.inert, `throughline-message-${randomUUID()}`);
+  const file = join(repository.gitFolder, `throughline-message-${randomUUID()}`);
   await writeFile(file, `${message}\n`);
   try {
     for (const hook of [...(parents.length > 1 ? [["pre-merge-commit"]] : []), ["commit-msg", "--", file]]) {

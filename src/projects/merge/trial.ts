@@ -6,7 +6,6 @@ import { Problem } from "../../chat/problem.ts";
 import { updateIndex } from "../git/commit.ts";
 import { type RawChange, readRawDiff } from "../git/diff.ts";
 import { failureOf, type Git } from "../git/git.ts";
-import { gitPath } from "../git/repository.ts";
 import { type Base, type ChatBranch, headOfBranch, listWork, mergeHeadOf } from "./chat-branch.ts";
 
 /** What a merge of the worktree's present files with the base would give. */
@@ -25,12 +24,10 @@ const nobody = ["AUTHOR", "COMMITTER"].flatMap((role) => [
 
 /** Merges with an index and objects of its own, so that the repository stays as it is. */
 export async function tryMerge(branch: ChatBranch, base: Base): Promise<Trial> {
-  const { inert } = branch.repository;
-  const [scratch, index, objects, head, mergeHead, { uncommitted, leftOut }] = await Promise.all([
-    // It lies beside the real index, where a sandbox can reach it.
-    gitPath(inert, `throughline-trial-${randomUUID()}`),
-    gitPath(inert, "index"),
-    gitPath(inert, "objects"),
+  const { gitFolder, index, objects } = branch.repository;
+  // It lies beside the real index, where a sandbox can reach it.
+  const scratch = join(gitFolder, `throughline-trial-${randomUUID()}`);
+  const [head, mergeHead, { uncommitted, leftOut }] = await Promise.all([
     headOfBranch(branch),
     mergeHeadOf(branch),
     listWork(branch),

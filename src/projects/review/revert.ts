@@ -10,11 +10,12 @@ import { linesOf, reversed } from "../checkpoints/merge.ts";
 import { planRestore } from "../checkpoints/plan.ts";
 import { copiesOf, replaceFiles } from "../checkpoints/restore.ts";
 import { type Edit, noFile, type ShadowRepository } from "../checkpoints/shadow.ts";
+import { storeFiles } from "../checkpoints/snapshot.ts";
 import { findObstacles } from "../checkpoints/write-files.ts";
 import { type ProjectDeps, requireIdle } from "../deps.ts";
 import { fromRaw } from "../git/raw-paths.ts";
 import { hunksOf, withoutHunk } from "./hunks.ts";
-import { readSides, type Sides, storeFiles } from "./sides.ts";
+import { readSides, type Sides } from "./sides.ts";
 
 /** Takes back files, or one hunk, of a diff. It changes the folder alone, with no index and no commit. */
 export async function revert(
@@ -61,7 +62,6 @@ export async function undoRevert(
   requireFolder(row.folder);
   await requireIdle(deps, chatId);
   const [shadow, copies] = [checkpoints.shadowOf(row.folder), copiesOf(deps, row)];
-  await shadow.requireTrees([row.before, row.after]);
   const edits = (await shadow.edits([[row.after, row.before]])).flat().map((edit) => ({ ...edit, isSure: true }));
   return shadow.exclusively(async () => {
     const { files } = await planRestore(shadow, edits);
@@ -92,7 +92,10 @@ function requireShown(shown: Changes, { edits }: Sides, request: RevertRequest):
 
 /** The diff of a turn or a chat shows files as the turns left them, which may be long ago. */
 async function requireOnDisk(shadow: ShadowRepository, edits: Edit[]): Promise<void> {
-  const present = await storeFiles(shadow, edits);
+  const present = await storeFiles(
+    shadow,
+    edits.map(({ path }) => path),
+  );
   const changed = edits.find(({ path, after }) => (present.get(path) ?? noFile) !== after);
   if (!changed) return;
   const detail = `Nothing was reverted, since ${fromRaw(changed.path)} has changed after what that diff shows.`;

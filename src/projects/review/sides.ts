@@ -12,7 +12,7 @@ import {
   totalsOf,
 } from "../checkpoints/changes.ts";
 import { type Edit, noFile, type ShadowRepository, type Version } from "../checkpoints/shadow.ts";
-import { snapshotFiles } from "../checkpoints/snapshot.ts";
+import { storeFiles } from "../checkpoints/snapshot.ts";
 import type { ProjectDeps } from "../deps.ts";
 import type { RawChange } from "../git/diff.ts";
 import { failureOf, type Git } from "../git/git.ts";
@@ -50,7 +50,10 @@ export async function readSides(
   if (of === "branch") position.base = (await findFork(deps, chat.id, repository)).commit;
   const changes = (await listUncommitted(repository, position)).filter(isWanted);
   for (const change of changes) requireStorable(shadow, change);
-  const onDisk = await storeFiles(shadow, changes);
+  const onDisk = await storeFiles(
+    shadow,
+    changes.map(({ path }) => path),
+  );
   const git = repository.git.within(sandboxOf(deps, context));
   const edits: Edit[] = [];
   for (const change of changes) {
@@ -59,12 +62,6 @@ export async function readSides(
     edits.push({ path: change.path, before: await storeOld(git, repository.prefix, shadow, change, own), after: own });
   }
   return { edits, show: (path) => readChanges(repository, position, { path }) };
-}
-
-/** Returns the versions of those of the files that exist. */
-export async function storeFiles(shadow: ShadowRepository, files: { path: string }[]): Promise<Map<string, Version>> {
-  const paths = files.map(({ path }) => path);
-  return shadow.versionsIn((await snapshotFiles(shadow, paths, Number.MAX_SAFE_INTEGER)).tree);
 }
 
 /** Stores the old side as a checkout would write it: with the line breaks and filters that the repository asks for. */

@@ -1,11 +1,12 @@
 import { readFile, readlink, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { z } from "zod";
 import { digest, sha256 } from "../../base/digest.ts";
 import { limits } from "../../chat/limits.ts";
 import { filesUnder } from "../folder-files.ts";
 import { readRawDiff } from "../git/diff.ts";
 import { onDisk } from "../git/raw-paths.ts";
-import { baseOf, fromRoot, gitPath, type Repository } from "../git/repository.ts";
+import { baseOf, fromRoot, type Repository } from "../git/repository.ts";
 
 // A worktree that starts from the present files inherits the user's uncommitted work, which is not the chat's to commit.
 // All paths here are raw, and start at a checkout's root. A nested repository's may end with a slash.
@@ -59,14 +60,14 @@ export function withoutSlash(path: string): string {
   return path.replace(/\/$/, "");
 }
 
-async function readRecord({ inert }: Repository): Promise<Inheritance | null> {
-  return readFile(await gitPath(inert, recordName), "utf8")
+async function readRecord({ gitFolder }: Repository): Promise<Inheritance | null> {
+  return readFile(join(gitFolder, recordName), "utf8")
     .then((text) => Inheritance.parse(JSON.parse(text)))
     .catch(() => null);
 }
 
-async function writeRecord({ inert }: Repository, record: Inheritance): Promise<void> {
-  await writeFile(await gitPath(inert, recordName), JSON.stringify(record), { flag: "wx" });
+async function writeRecord({ gitFolder }: Repository, record: Inheritance): Promise<void> {
+  await writeFile(join(gitFolder, recordName), JSON.stringify(record), { flag: "wx" });
 }
 
 async function fingerprintOf(root: string, path: string): Promise<string> {
