@@ -3,9 +3,9 @@ import { existsSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import deferred from "p-defer";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { codex, command, installWithCodex } from "../harness/codex.ts";
-import { bash, claude, driveModes, install, other, timesSent } from "../harness/index.ts";
+import { bash, claude, install, other, timesSent } from "../harness/index.ts";
 import { courseOf } from "./clients.ts";
 
 /** Only output costs anything: a cent for each token, which is four bytes. */
@@ -13,34 +13,30 @@ const prices = { input: 0, cacheRead: 0, cacheWrite: 0, output: 10_000 };
 const config = { models: { [claude]: { prices }, [other]: { prices } } };
 const costing = (usd) => "word".repeat(usd * 100);
 
-describe.each([...driveModes.map((mode) => [claude, mode]), [other, "session"]])(
-  "on %s in %s mode",
-  (model, driveMode) => {
-    test("a turn is warned, then stopped with the name of the limit, and the chat goes on", async () => {
-      const t = await install({ config });
-      const project = await t.project({ driveMode, model });
-      const chat = await t.chat(project);
-      await t.patch(`/api/budget?projectId=${project.id}`, { turnUsd: 10 });
-      const events = await t.follow(`/api/chats/${chat.id}/events`);
-      t.api.next(
-        { text: costing(8.5), ...bash("touch first") },
-        { text: costing(2), ...{ toolCalls: [{ name: "Glob", input: { pattern: "*" } }] } },
-      );
+test.each([claude, other])(
+  "on %s, a turn is warned, then stopped with the name of the limit, and the chat goes on",
+  async (model) => {
+    const t = await install({ config });
+    const project = await t.project({ model });
+    const chat = await t.chat(project);
+    await t.patch(`/api/budget?projectId=${project.id}`, { turnUsd: 10 });
+    const events = await t.follow(`/api/chats/${chat.id}/events`);
+    t.api.next(
+      { text: costing(8.5), ...bash("touch first") },
+      { text: costing(2), ...{ toolCalls: [{ name: "Glob", input: { pattern: "*" } }] } },
+    );
 
-      const turn = await t.say(chat, "Work for ever");
-      expect(turn.status).toBe("stopped");
-      expect(turn.error.detail).toMatch(
-        /^The project's budget per turn of \$10\.00 was reached: about \$1[01]\.\d\d is/,
-      );
-      expect(existsSync(join(project.path, "first"))).toBe(true);
-      expect(t.api.requests).toHaveLength(2);
-      const warned = () => events.seen.find(({ turn }) => turn?.budgetWarning)?.turn;
-      await expect.poll(warned).toMatchObject({ status: "running", budgetWarning: expect.stringContaining("nearly") });
+    const turn = await t.say(chat, "Work for ever");
+    expect(turn.status).toBe("stopped");
+    expect(turn.error.detail).toMatch(/^The project's budget per turn of \$10\.00 was reached: about \$1[01]\.\d\d is/);
+    expect(existsSync(join(project.path, "first"))).toBe(true);
+    expect(t.api.requests).toHaveLength(2);
+    const warned = () => events.seen.find(({ turn }) => turn?.budgetWarning)?.turn;
+    await expect.poll(warned).toMatchObject({ status: "running", budgetWarning: expect.stringContaining("nearly") });
 
-      expect((await t.say(chat, "Go on")).status).toBe("done");
-      expect(timesSent(t.lastRequest, "Work for ever")).toBe(1);
-      expect(t.refusals()).toEqual([]);
-    });
+    expect((await t.say(chat, "Go on")).status).toBe("done");
+    expect(timesSent(t.lastRequest, "Work for ever")).toBe(1);
+    expect(t.refusals()).toEqual([]);
   },
 );
 

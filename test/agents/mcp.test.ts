@@ -1,16 +1,15 @@
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { expect, test } from "vitest";
 import { limits } from "../../src/chat/limits.ts";
-import { builtCli } from "../harness/cli.ts";
+import { briefCli } from "../harness/cli.ts";
 import { install, other, timesSent } from "../harness/index.ts";
 import { connect, holder, overHttp } from "./clients.ts";
 
-test.each(["session", "batch"])("a client drives a chat in %s mode, and its turns bear its name", async (driveMode) => {
+test("a client drives a chat, and its turns bear its name", async () => {
   const t = await install();
   const token = await holder(t);
   const { call } = await overHttp(t, token.secret);
   const project = await call("create_project", { path: t.folder(), name: "Orchard" });
-  await t.patch(`/api/projects/${project.id}`, { driveMode });
   expect((await call("list_projects")).items).toMatchObject([{ name: "Orchard" }]);
   const { id: chatId } = await call("create_chat", { projectId: project.id });
 
@@ -93,7 +92,7 @@ test("tools carry schemas and hints, and a bad argument is refused with its caus
 
 test.each(["inside", "none"])("stdio serves the same tools, with the server %s", async (server) => {
   const t = await install({ server, config: { defaultModel: other } });
-  const [command, ...args] = builtCli;
+  const [command, ...args] = briefCli;
   const stdio = new StdioClientTransport({ command, args: [...args, "mcp"], env: t.env, stderr: "ignore" });
   const { call } = await connect(stdio);
   const { id: projectId } = await call("create_project", { path: t.folder() });

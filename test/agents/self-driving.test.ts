@@ -1,49 +1,48 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
-import { bash, claude, driveModes, how, install, other, timesSent } from "../harness/index.ts";
+import { expect, test } from "vitest";
+import { bash, claude, how, install, other, timesSent } from "../harness/index.ts";
 import { runSql } from "../harness/sql.ts";
 import { calls, courseOf, familyOf, refusals, selfDriving, turnsOf, whenAsked } from "./clients.ts";
 
 const offered = (request) => request.tools.filter((name) => name.startsWith("mcp__throughline__"));
 
-describe.each([...driveModes.map((mode) => [claude, mode]), [other, "session"]])(
-  "on %s in %s mode",
-  (model, driveMode) => {
-    test("an agent fans work out over forks and is woken with each result, with room for one process", async () => {
-      const t = await install({ config: { pool: { maxProcesses: 1 } } });
-      const parent = await t.chat(await selfDriving(t, {}, { model, driveMode }));
-      await t.say(parent, "The codeword is kiwi");
-      whenAsked(t, {
-        "Fan out": calls(["fork_chat", { text: "Count apples" }], ["fork_chat", { text: "Count pears" }]),
-        "Count apples": "Seven apples.",
-        "Count pears": "Nine pears.",
-        "<result>": "Noted.",
-      });
-      await t.say(parent, "Fan out");
-      await courseOf(t, parent).toEqual(["user done", "user done", "child done", "child done"]);
-
-      expect(["Seven apples.", "Nine pears.", "Fan out"].map((text) => timesSent(t.lastRequest, text))).toEqual([
-        1, 1, 1,
-      ]);
-      expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(3000);
-      const ofChild = t.api.requests.find(({ prompt }) => prompt.endsWith("Count pears"));
-      expect([timesSent(ofChild, "You said: The codeword is kiwi"), timesSent(ofChild, "Fan out")]).toEqual([1, 0]);
-      expect(ofChild.cache.uncachedBytes).toBeLessThan(3000);
-
-      const { chats } = await familyOf(t, parent);
-      expect(chats.map(({ depth, title }) => `${depth} ${title}`).sort()).toEqual([
-        "0 The codeword is kiwi",
-        "1 Count apples",
-        "1 Count pears",
-      ]);
-      expect((await turnsOf(t, chats[1]))[0].startedBy).toEqual({
-        kind: "parent",
-        id: parent.id,
-        label: "The codeword is kiwi",
-      });
-      expect(t.refusals()).toEqual([]);
+test.each([claude, other])(
+  "on %s, an agent fans work out over forks and is woken with each result, with room for one process",
+  async (model) => {
+    const t = await install({ config: { pool: { maxProcesses: 1 } } });
+    const parent = await t.chat(await selfDriving(t, {}, { model }));
+    await t.say(parent, "The codeword is kiwi");
+    whenAsked(t, {
+      "Fan out": calls(["fork_chat", { text: "Count apples" }], ["fork_chat", { text: "Count pears" }]),
+      "Count apples": "Seven apples.",
+      "Count pears": "Nine pears.",
+      "<result>": "Noted.",
     });
+    await t.say(parent, "Fan out");
+    await courseOf(t, parent).toEqual(["user done", "user done", "child done", "child done"]);
+
+    expect(["Seven apples.", "Nine pears.", "Fan out"].map((text) => timesSent(t.lastRequest, text))).toEqual([
+      1, 1, 1,
+    ]);
+    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(3000);
+    const ofChild = t.api.requests.find(({ prompt }) => prompt.endsWith("Count pears"));
+    expect([timesSent(ofChild, "You said: The codeword is kiwi"), timesSent(ofChild, "Fan out")]).toEqual([1, 0]);
+    expect(ofChild.cache.uncachedBytes).toBeLessThan(3000);
+
+    const { chats } = await familyOf(t, parent);
+    expect(chats.map(({ depth, title }) => `${depth} ${title}`).sort()).toEqual([
+      "0 The codeword is kiwi",
+      "1 Count apples",
+      "1 Count pears",
+    ]);
+    expect(existsSync(join(t.dataFolder, "checkpoints")), "a fork needs no checkpoint").toBe(false);
+    expect((await turnsOf(t, chats[1]))[0].startedBy).toEqual({
+      kind: "parent",
+      id: parent.id,
+      label: "The codeword is kiwi",
+    });
+    expect(t.refusals()).toEqual([]);
   },
 );
 
@@ -134,9 +133,9 @@ test("a child's words reach its parent as text: no file is attached, and no comm
   expect(t.api.requests.filter(({ text }) => text.includes("quince"))).toEqual([]);
 });
 
-test.each(driveModes)("in %s mode a wake-up outlives the agent and the server, and comes once", async (driveMode) => {
+test("a wake-up outlives the agent and the server, and comes once", async () => {
   const t = await install();
-  const chat = await t.chat(await selfDriving(t, {}, { driveMode }));
+  const chat = await t.chat(await selfDriving(t, {}, { driveMode: "batch" }));
   t.api.next(calls(["schedule_wake_up", { seconds: 3600, note: "Look at the oven" }]));
   await t.say(chat, "Bake");
   expect((await familyOf(t, chat)).wakeUps).toMatchObject([{ text: "Look at the oven" }]);

@@ -1,14 +1,14 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { scopes } from "../../src/server/scopes.ts";
 import { addTrigger, leapDay, runNow } from "../automation/steps.ts";
-import { install, other, timesSent } from "../harness/index.ts";
+import { install, other, startInstallation, timesSent } from "../harness/index.ts";
 import { holder, overHttp } from "./clients.ts";
 
 /** Two projects with one of everything, and a token for the first. */
-async function twoProjects() {
-  const t = await install({ config: { defaultModel: other } });
+async function twoProjects(start = install) {
+  const t = await start({ config: { defaultModel: other } });
   const fill = async (word) => {
     const mcpServers = { docs: { command: "true", env: { KEY: "key-of-a-server" } } };
     const project = await t.project({ name: word, mcpServers, path: t.folder({ "note.txt": word }) });
@@ -49,44 +49,92 @@ test("a token is shown once, stored as a hash, and dead with its streams once re
   await expect(overHttp(t, token.secret)).rejects.toThrow(/token is missing or wrong/);
 });
 
-test("no route shows another project to a token, or lets it touch one", async () => {
-  const { t, theirs, token } = await twoProjects();
-  const routes = await routesOf(t);
-  const answered = [];
-  for (const [method, path] of routes.filter(([, path]) => path !== "/api/events")) {
-    const query = "?q=fruit&path=note.txt&cron=0+0+*+*+*";
-    const { status, body } = await token.request(
-      method,
-      aimedAt(theirs, path) + query,
-      method === "GET" ? undefined : "{}",
-    );
-    expect(JSON.stringify(body), `${method} ${path}`).not.toMatch(/quince|key-of-a-server/);
-    expect(status).toBeLessThan(500);
-    if (status !== 403 && status !== 404) answered.push(`${method} ${path}`);
-  }
-  expect(answered.sort()).toEqual(
-    [
-      ...["GET /api/chats", "GET /api/models", "GET /api/projects", "GET /api/schedule", "GET /api/search"],
-      ...["GET /api/search/programs", "GET /api/status", "POST /api/files"],
-      ...["GET /api/conversations/chat", "GET /api/conversations/models"],
-      ...["close", "record", "resume", "stop", "stream"].map((name) => `POST /api/conversations/${name}`),
-    ].sort(),
-  );
-  const named = routes.map(([method, path]) => `${method} ${path.replace(/\{(\w+)\}/g, ":$1")}`);
-  expect(Object.keys(scopes).filter((route) => !named.includes(route))).toEqual(["GET /api/openapi.json"]);
-});
+describe("with two projects that stay as they are", () => {
+  let shared = null;
+  beforeAll(async () => {
+    shared = await twoProjects(startInstallation);
+  });
+  afterAll(() => shared.t.close());
 
-test("no route shows a secret or another project along with a token's own", async () => {
-  const { t, mine, theirs, token } = await twoProjects();
-  const hidden = new RegExp(`quince|key-of-a-server|whsec_|${theirs.projects.id}|${theirs.chats.id}`);
-  const query = `?q=fruit&path=note.txt&format=json&projectId=${mine.projects.id}&chatId=${mine.chats.id}`;
-  const bodies = [];
-  for (const [method, path] of await routesOf(t)) {
-    if (method !== "GET" || path.endsWith("/events")) continue;
-    bodies.push(JSON.stringify((await token.request(method, aimedAt(mine, path) + query)).body));
-    expect(bodies.at(-1), path).not.toMatch(hidden);
-  }
-  expect(bodies.filter((body) => body.includes("kiwi")).length).toBeGreaterThan(10);
+  test("no route shows another project to a token, or lets it touch one", async () => {
+    const { t, theirs, token } = shared;
+    const routes = await routesOf(t);
+    const answered = [];
+    for (const [method, path] of routes.filter(([, path]) => path !== "/api/events")) {
+      const query = "?q=fruit&path=note.txt&cron=0+0+*+*+*";
+      const { status, body } = await token.request(
+        method,
+        aimedAt(theirs, path) + query,
+        method === "GET" ? undefined : "{}",
+      );
+      expect(JSON.stringify(body), `${method} ${path}`).not.toMatch(/quince|key-of-a-server/);
+      expect(status).toBeLessThan(500);
+      if (status !== 403 && status !== 404) answered.push(`${method} ${path}`);
+    }
+    expect(answered.sort()).toEqual(
+      [
+        ...["GET /api/chats", "GET /api/models", "GET /api/projects", "GET /api/schedule", "GET /api/search"],
+        ...["GET /api/search/programs", "GET /api/status", "POST /api/files"],
+        ...["GET /api/conversations/chat", "GET /api/conversations/models"],
+        ...["close", "record", "resume", "stop", "stream"].map((name) => `POST /api/conversations/${name}`),
+      ].sort(),
+    );
+    const named = routes.map(([method, path]) => `${method} ${path.replace(/\{(\w+)\}/g, ":$1")}`);
+    expect(Object.keys(scopes).filter((route) => !named.includes(route))).toEqual(["GET /api/openapi.json"]);
+  });
+
+  test("no route shows a secret or another project along with a token's own", async () => {
+    const { t, mine, theirs, token } = shared;
+    const hidden = new RegExp(`quince|key-of-a-server|whsec_|${theirs.projects.id}|${theirs.chats.id}`);
+    const query = `?q=fruit&path=note.txt&format=json&projectId=${mine.projects.id}&chatId=${mine.chats.id}`;
+    const bodies = [];
+    for (const [method, path] of await routesOf(t)) {
+      if (method !== "GET" || path.endsWith("/events")) continue;
+      bodies.push(JSON.stringify((await token.request(method, aimedAt(mine, path) + query)).body));
+      expect(bodies.at(-1), path).not.toMatch(hidden);
+    }
+    expect(bodies.filter((body) => body.includes("kiwi")).length).toBeGreaterThan(10);
+  });
+
+  test("over MCP, too, a token sees only its own project", async () => {
+    const { t, mine, theirs, token } = shared;
+    const { tools, call } = await overHttp(t, token.secret);
+    const ids = {
+      chatId: theirs.chats.id,
+      turnId: theirs.turns.id,
+      triggerId: theirs.triggers.id,
+      projectId: theirs.projects.id,
+    };
+    const rest = { text: "Hi", query: "fruit", messageId: "any", name: "Mine", prompt: "Hi", webhook: true };
+    for (const { name, inputSchema } of tools.filter(({ name }) => name !== "list_projects")) {
+      const input = Object.entries({ ...ids, ...rest }).filter(([key]) => key in inputSchema.properties);
+      await expect(call(name, Object.fromEntries(input)), name).rejects.toThrow(
+        /^There is no (chat|turn|trigger|project)/,
+      );
+    }
+    const seen = JSON.stringify([
+      await call("list_projects"),
+      await call("list_chats"),
+      await call("search", { query: "fruit" }),
+    ]);
+    expect(seen).toContain("kiwi");
+    expect(seen).not.toContain("quince");
+    expect((await call("create_chat")).projectId).toBe(mine.projects.id);
+    await expect(call("create_chat", { permissions: "allow" })).rejects.toThrow(/cannot set permissions/);
+  });
+
+  test("a read-only token reads, and changes nothing", async () => {
+    const { t, theirs } = shared;
+    const token = await holder(t, { readOnly: true });
+    for (const [method, path] of (await routesOf(t)).filter(([method]) => method !== "GET")) {
+      expect((await token.request(method, aimedAt(theirs, path), "{}")).status, `${method} ${path}`).toBe(403);
+    }
+    expect((await token.get(`/api/projects/${theirs.projects.id}`)).mcpServers).toEqual({});
+    const { tools, call } = await overHttp(t, token.secret);
+    expect(tools.filter(({ annotations }) => !annotations.readOnlyHint)).toEqual([]);
+    expect(JSON.stringify(await call("read_chat", { chatId: theirs.chats.id }))).toContain("fruit quince");
+    await expect(call("send_message", { chatId: theirs.chats.id, text: "Hi" })).rejects.toThrow(/not found/);
+  });
 });
 
 test("a token works in its own project, and finds no way from there to another", async () => {
@@ -114,46 +162,6 @@ test("a token works in its own project, and finds no way from there to another",
   const stream = await fetch(`${t.url}/api/chats/${mine.chats.id}/events`, { headers });
   await t.post(`/api/chats/${mine.chats.id}/move`, { projectId: theirs.projects.id });
   expect(await stream.text()).not.toContain(theirs.projects.id);
-});
-
-test("over MCP, too, a token sees only its own project", async () => {
-  const { t, mine, theirs, token } = await twoProjects();
-  const { tools, call } = await overHttp(t, token.secret);
-  const ids = {
-    chatId: theirs.chats.id,
-    turnId: theirs.turns.id,
-    triggerId: theirs.triggers.id,
-    projectId: theirs.projects.id,
-  };
-  const rest = { text: "Hi", query: "fruit", messageId: "any", name: "Mine", prompt: "Hi", webhook: true };
-  for (const { name, inputSchema } of tools.filter(({ name }) => name !== "list_projects")) {
-    const input = Object.entries({ ...ids, ...rest }).filter(([key]) => key in inputSchema.properties);
-    await expect(call(name, Object.fromEntries(input)), name).rejects.toThrow(
-      /^There is no (chat|turn|trigger|project)/,
-    );
-  }
-  const seen = JSON.stringify([
-    await call("list_projects"),
-    await call("list_chats"),
-    await call("search", { query: "fruit" }),
-  ]);
-  expect(seen).toContain("kiwi");
-  expect(seen).not.toContain("quince");
-  expect((await call("create_chat")).projectId).toBe(mine.projects.id);
-  await expect(call("create_chat", { permissions: "allow" })).rejects.toThrow(/cannot set permissions/);
-});
-
-test("a read-only token reads, and changes nothing", async () => {
-  const { t, theirs } = await twoProjects();
-  const token = await holder(t, { readOnly: true });
-  for (const [method, path] of (await routesOf(t)).filter(([method]) => method !== "GET")) {
-    expect((await token.request(method, aimedAt(theirs, path), "{}")).status, `${method} ${path}`).toBe(403);
-  }
-  expect((await token.get(`/api/projects/${theirs.projects.id}`)).mcpServers).toEqual({});
-  const { tools, call } = await overHttp(t, token.secret);
-  expect(tools.filter(({ annotations }) => !annotations.readOnlyHint)).toEqual([]);
-  expect(JSON.stringify(await call("read_chat", { chatId: theirs.chats.id }))).toContain("fruit quince");
-  await expect(call("send_message", { chatId: theirs.chats.id, text: "Hi" })).rejects.toThrow(/not found/);
 });
 
 test("a token attaches only files that it uploaded or can see", async () => {
@@ -185,16 +193,19 @@ test("no prompt of a limited token makes Claude attach a file, as the owner's do
   expect(timesSent(t.lastRequest, "quince")).toBe(1);
 });
 
-test.each([
-  ["allow", { webhook: true }, null],
-  ["allow", { event: "turn_ended" }, null],
-  ["allow", { prompt: "Mine" }, null],
-  ["allow", { paused: true }, "allow"],
-  ["plan", { prompt: "Mine" }, "plan"],
-])("a trigger with %s that a limited token changes by %o is left with %s", async (permissions, change, left) => {
+test("a trigger that a limited token changes loses its wider permissions, unless it is only paused", async () => {
   const t = await install();
   const project = await t.project({ permissions: "ask" });
-  const { id: triggerId } = await addTrigger(t, project, { cron: leapDay, permissions });
   const { call } = await overHttp(t, (await holder(t, { projectIds: [project.id] })).secret);
-  expect((await call("update_trigger", { triggerId, ...change })).permissions).toBe(left);
+  for (const [permissions, change, left] of [
+    ["allow", { webhook: true }, null],
+    ["allow", { event: "turn_ended" }, null],
+    ["allow", { prompt: "Mine" }, null],
+    ["allow", { paused: true }, "allow"],
+    ["plan", { prompt: "Mine" }, "plan"],
+  ]) {
+    const { id: triggerId } = await addTrigger(t, project, { cron: leapDay, permissions });
+    const changed = await call("update_trigger", { triggerId, ...change });
+    expect(changed.permissions, `${permissions} ${JSON.stringify(change)}`).toBe(left);
+  }
 });

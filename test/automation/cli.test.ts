@@ -20,8 +20,10 @@ test("triggers, the curator and notifications work from a terminal, with no serv
   );
   expect(await say("triggers", "run", "Weekly")).toContain("You said: Sum it up");
   expect(await say("triggers", "runs", "Weekly")).toMatch(/manual +done/);
-  expect(await say("triggers", "set", "Weekly", "--webhook", "--budget", "0.5")).toMatch(/whsec_.*\$0\.50 a run/s);
-  expect(await say("triggers", "set", "Weekly", "--permissions", "plan", "--no-model")).toMatch(/Permissions +plan/);
+  const changes = ["--webhook", "--budget", "0.5", "--permissions", "plan", "--no-model"];
+  const changed = await say("triggers", "set", "Weekly", ...changes);
+  expect(changed).toMatch(/whsec_.*\$0\.50 a run/s);
+  expect(changed).toMatch(/Permissions +plan/);
   expect(await say("triggers", "set", "Weekly", "--no-permissions")).toMatch(/Permissions +the project's.*a run/s);
   expect(await t.cli(["triggers", "set", "Weekly", "--cron", "often"])).toMatchObject({
     code: 2,

@@ -1,51 +1,48 @@
 import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
-import { bash, claude, driveModes, how, install, other, timesSent } from "../harness/index.ts";
+import { expect, test } from "vitest";
+import { bash, claude, how, install, other, timesSent } from "../harness/index.ts";
 import { curate, faultsOf, isCurators } from "./steps.ts";
 
 const read = ({ path }, name) => readFileSync(join(path, name), "utf8");
 const answer = (overview, more = "") =>
   `<overview>\n${overview}\n</overview>\n<changes>\n- ${overview}\n</changes>${more}`;
 
-describe.each(driveModes)("in %s mode", (driveMode) => {
-  test("a quiet notebook is curated, and a new chat starts with its overview", async () => {
-    const t = await install();
-    const project = await t.post("/api/projects", { name: "Orchard", driveMode });
-    const [chat, named] = [await t.chat(project), await t.chat(project, { title: "My own", model: other })];
-    await t.say(chat, "plant the quinces");
-    await t.say(named, "prune the pears");
-    const titles = '<title chat="1">Planting</title><title chat="2">Pruning</title>';
-    t.api.use((request) => (isCurators(request) ? answer("Trees grow here.", titles) : undefined));
-    const route = `/api/projects/${project.id}/curator`;
-    expect(await t.get(route)).toMatchObject({ enabled: true, lastRunAt: null, nextRunAt: expect.any(String) });
-    const spent = async () => (await t.get(`/api/stats?projectId=${project.id}`)).total.estimatedCostUsd;
-    const before = await spent();
+test("a quiet notebook is curated, and a new chat starts with its overview", async () => {
+  const t = await install();
+  // In batch mode each turn starts the agent anew, which could read the overview again.
+  const project = await t.post("/api/projects", { name: "Orchard", driveMode: "batch" });
+  const [chat, named] = [await t.chat(project), await t.chat(project, { title: "My own", model: other })];
+  await t.say(chat, "plant the quinces");
+  await t.say(named, "prune the pears");
+  const titles = '<title chat="1">Planting</title><title chat="2">Pruning</title>';
+  t.api.use((request) => (isCurators(request) ? answer("Trees grow here.", titles) : undefined));
+  const route = `/api/projects/${project.id}/curator`;
+  expect(await t.get(route)).toMatchObject({ enabled: true, lastRunAt: null, nextRunAt: expect.any(String) });
+  const spent = async () => (await t.get(`/api/stats?projectId=${project.id}`)).total.estimatedCostUsd;
+  const before = await spent();
 
-    await t.patch(route, { quietMinutes: 0.001 });
-    await expect.poll(() => t.get(route)).toMatchObject({ running: false, lastRunAt: expect.any(String), error: null });
-    const curator = await t.patch(route, { quietMinutes: 10 });
-    expect(t.lastRequest.body.model).toBe("claude-haiku-5-5");
-    expect(t.lastRequest.prompt).toMatch(/plant the quinces.*You said: prune the pears/s);
-    expect(readdirSync(project.path).sort()).toEqual([".git", "CHANGELOG.md", "OVERVIEW.md"]);
-    expect(read(project, "CHANGELOG.md")).toMatch(/^# Changelog\n\n## \d{4}-\d\d-\d\d\n\n- Trees grow here.\n$/);
-    expect((await t.get("/api/chats")).items.map(({ title }) => title)).toEqual(["My own", "Planting"]);
-    expect(curator.estimatedCostUsd).toBeGreaterThan(0);
-    expect(await spent()).toBeCloseTo(before + curator.estimatedCostUsd, 8);
-    expect(new Set((await t.get("/api/search?q=quinces")).items.map(({ chatId }) => chatId))).toEqual(
-      new Set([chat.id]),
-    );
-    expect(t.transcripts()).toHaveLength(1);
+  await t.patch(route, { quietMinutes: 0.001 });
+  await expect.poll(() => t.get(route)).toMatchObject({ running: false, lastRunAt: expect.any(String), error: null });
+  const curator = await t.patch(route, { quietMinutes: 10 });
+  expect(t.lastRequest.body.model).toBe("claude-haiku-5-5");
+  expect(t.lastRequest.prompt).toMatch(/plant the quinces.*You said: prune the pears/s);
+  expect(readdirSync(project.path).sort()).toEqual([".git", "CHANGELOG.md", "OVERVIEW.md"]);
+  expect(read(project, "CHANGELOG.md")).toMatch(/^# Changelog\n\n## \d{4}-\d\d-\d\d\n\n- Trees grow here.\n$/);
+  expect((await t.get("/api/chats")).items.map(({ title }) => title)).toEqual(["My own", "Planting"]);
+  expect(curator.estimatedCostUsd).toBeGreaterThan(0);
+  expect(await spent()).toBeCloseTo(before + curator.estimatedCostUsd, 8);
+  expect(new Set((await t.get("/api/search?q=quinces")).items.map(({ chatId }) => chatId))).toEqual(new Set([chat.id]));
+  expect(t.transcripts()).toHaveLength(1);
 
-    const fresh = await t.chat(project);
-    expect(how(await t.say(fresh, "What is this?"))).toBe("done bootstrap/new_chat");
-    expect(timesSent(t.lastRequest, "Trees grow here.")).toBe(1);
-    writeFileSync(join(project.path, "OVERVIEW.md"), "Changed since.");
-    await t.say(fresh, "And then?");
-    expect([timesSent(t.lastRequest, "Trees grow here."), timesSent(t.lastRequest, "Changed since.")]).toEqual([1, 0]);
-    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
-    expect([...t.refusals(), ...faultsOf(t)]).toEqual([]);
-  });
+  const fresh = await t.chat(project);
+  expect(how(await t.say(fresh, "What is this?"))).toBe("done bootstrap/new_chat");
+  expect(timesSent(t.lastRequest, "Trees grow here.")).toBe(1);
+  writeFileSync(join(project.path, "OVERVIEW.md"), "Changed since.");
+  await t.say(fresh, "And then?");
+  expect([timesSent(t.lastRequest, "Trees grow here."), timesSent(t.lastRequest, "Changed since.")]).toEqual([1, 0]);
+  expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+  expect([...t.refusals(), ...faultsOf(t)]).toEqual([]);
 });
 
 test("it reads only what is new, and keeps what a person wrote, however it was saved", async () => {

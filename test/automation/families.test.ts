@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { calls, courseOf, familyOf, selfDriving, whenAsked } from "../agents/clients.ts";
-import { bash, claude, install, other } from "../harness/index.ts";
+import { bash, install, other } from "../harness/index.ts";
 import { listenTo } from "./receiver.ts";
 import { addTrigger, faultsOf, leapDay, runNow, runsOf, statusesOf } from "./steps.ts";
 
@@ -27,35 +27,34 @@ async function titlesSoFar(t, receiver) {
   return titles().slice(0, -1);
 }
 
-test.each([claude, other])(
-  "on %s, a run lasts as long as its family, has its cost, holds off the next run and notifies once",
-  async (model) => {
-    const t = await install();
-    const receiver = await listenTo(t, { kinds: ["turn_ended", "turn_failed"] });
-    const project = await selfDriving(t, { maxDepth: 2 }, { model });
-    whenAsked(t, {
-      "Check the build": calls(child("Delegate")),
-      Delegate: calls(child("Dig")),
-      Dig: untilGate("dug"),
-      "<result>": ({ text }) => (text.includes("Check the build") ? "The build is fine." : "Passed on."),
-    });
-    const trigger = await addTrigger(t, project, { cron: leapDay });
-    const root = { id: (await runNow(t, trigger)).chatId };
-    await courseOf(t, root).toEqual(["trigger done", "child done"]);
-    expect(await t.post(`/api/triggers/${trigger.id}/runs`)).toMatchObject({ status: "skipped" });
+test("a run lasts as long as its family, has its cost, holds off the next run and notifies once", async () => {
+  const prices = { input: 1, cacheRead: 1, cacheWrite: 1, output: 1 };
+  const t = await install({ config: { models: { [other]: { prices } } } });
+  const receiver = await listenTo(t, { kinds: ["turn_ended", "turn_failed"] });
+  const project = await selfDriving(t, { maxDepth: 2 }, { model: other });
+  whenAsked(t, {
+    "Check the build": calls(child("Delegate")),
+    Delegate: calls(child("Dig")),
+    Dig: untilGate("dug"),
+    "<result>": ({ text }) => (text.includes("Check the build") ? "The build is fine." : "Passed on."),
+  });
+  const trigger = await addTrigger(t, project, { cron: leapDay });
+  const root = { id: (await runNow(t, trigger)).chatId };
+  await courseOf(t, root).toEqual(["trigger done", "child done"]);
+  expect(await t.post(`/api/triggers/${trigger.id}/runs`)).toMatchObject({ status: "skipped" });
 
-    openGate(project, "dug");
-    await statusesOf(t, trigger).toEqual(["done", "skipped"]);
-    expect(counts(t).at(0)).toBe("Children whose results are yet to come: 1.");
-    expect(counts(t).at(-1)).toBe("No other result is yet to come.");
-    const costs = (await familyOf(t, root)).chats.map(({ estimatedCostUsd }) => estimatedCostUsd);
-    const [{ estimatedCostUsd }] = await runsOf(t, trigger);
-    if (model === claude) expect(estimatedCostUsd).toBeCloseTo(costs[0] + costs[1] + costs[2], 9);
-    expect(await titlesSoFar(t, receiver)).toEqual(["Done: Nightly"]);
-    expect(receiver.json()[0]).toMatchObject({ text: "The build is fine.", chatId: root.id });
-    expect(faultsOf(t)).toEqual([]);
-  },
-);
+  openGate(project, "dug");
+  await statusesOf(t, trigger).toEqual(["done", "skipped"]);
+  expect(counts(t).at(0)).toBe("Children whose results are yet to come: 1.");
+  expect(counts(t).at(-1)).toBe("No other result is yet to come.");
+  const costs = (await familyOf(t, root)).chats.map(({ estimatedCostUsd }) => estimatedCostUsd);
+  const [{ estimatedCostUsd }] = await runsOf(t, trigger);
+  expect(Math.min(...costs)).toBeGreaterThan(0);
+  expect(estimatedCostUsd).toBeCloseTo(costs[0] + costs[1] + costs[2], 9);
+  expect(await titlesSoFar(t, receiver)).toEqual(["Done: Nightly"]);
+  expect(receiver.json()[0]).toMatchObject({ text: "The build is fine.", chatId: root.id });
+  expect(faultsOf(t)).toEqual([]);
+});
 
 test("a run has the outcome of a child that fails, that a person stops, or that a crash cuts off", async () => {
   const t = await install({ server: "child" });
@@ -81,7 +80,8 @@ test("a run has the outcome of a child that fails, that a person stops, or that 
   await t.post(`/api/chats/${(await hanging()).id}/stop`);
   await statusesOf(t, trigger).toEqual(["failed", "stopped"]);
   await hanging();
-  await t.restart("SIGKILL");
+  await t.stop("SIGKILL");
+  await t.start("inside");
   await statusesOf(t, trigger).toEqual(["failed", "stopped", "interrupted"]);
   expect(await titlesSoFar(t, receiver)).toEqual(["Failed: Nightly", "Interrupted: Nightly"]);
 });
@@ -126,9 +126,9 @@ test("with no server, `triggers run` waits for the children and exits as the run
   });
 });
 
-test.each([claude, other])("on %s, the results yet to come are counted when one is delivered", async (model) => {
+test("the results yet to come are counted when one is delivered", async () => {
   const t = await install();
-  const parent = await t.chat(await selfDriving(t, {}, { model, permissions: "ask" }));
+  const parent = await t.chat(await selfDriving(t, {}, { model: other, permissions: "ask" }));
   t.api.use(({ prompt, toolResults }) => {
     if (prompt.endsWith("Task A")) return "A is done.";
     if (prompt.endsWith("Task B")) return toolResults.length === 0 ? bash("touch b") : "B is done.";

@@ -7,7 +7,7 @@ import { faultsOf } from "./steps.ts";
 test("an approval, an end and a failure are each sent as signed JSON that links to the chat", async () => {
   const t = await install();
   const receiver = await listenTo(t);
-  const chat = await t.chat(await t.project({ permissions: "ask" }));
+  const chat = await t.chat(await t.project({ model: other, permissions: "ask" }));
   t.api.next(bash("touch hunter2"), "All done.");
   t.api.use(() => ({ error: { status: 400, message: "No such thing" } }));
   const turn = await t.send(chat, "Tidy up");

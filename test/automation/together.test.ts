@@ -5,31 +5,27 @@ import { calls, courseOf, familyOf, selfDriving, whenAsked } from "../agents/cli
 import { how, install, timesSent } from "../harness/index.ts";
 import { addTrigger, curate, faultsOf, leapDay, runNow } from "./steps.ts";
 
-test.each([
-  ["session", "done delta/prefix_matched"],
-  ["batch", "done reattach/batch_mode"],
-])(
-  "in %s mode, a chat keeps its history and cache though a trigger, a child and the curator ran in between",
-  async (driveMode, continued) => {
-    const t = await install();
-    const project = await selfDriving(t, {}, { driveMode });
-    const chat = await t.chat(project);
-    await t.say(chat, "The codeword is kiwi");
-    const before = t.lastRequest;
+test("a chat keeps its history and cache though a trigger, a child and the curator ran in between", async () => {
+  const t = await install();
+  const project = await selfDriving(t);
+  const chat = await t.chat(project);
+  await t.say(chat, "The codeword is kiwi");
+  const before = t.lastRequest;
 
-    whenAsked(t, {
-      "You are the curator": "<overview>All about medlars.</overview>",
-      "<result>": "Noted.",
-      "Check the build": calls(["fork_chat", { chatId: chat.id, text: "Count the pears" }]),
-    });
-    const run = { id: (await runNow(t, await addTrigger(t, project, { cron: leapDay }))).chatId };
-    await courseOf(t, run).toEqual(["trigger done", "child done"]);
-    const [, child] = (await familyOf(t, run)).chats;
-    await courseOf(t, child).toEqual(["parent done"]);
-    await t.patch(`/api/projects/${project.id}/curator`, { enabled: true });
-    expect((await curate(t, project)).error).toBe(null);
-    expect(readFileSync(join(project.path, "OVERVIEW.md"), "utf8")).toContain("medlars");
+  whenAsked(t, {
+    "You are the curator": "<overview>All about medlars.</overview>",
+    "<result>": "Noted.",
+    "Check the build": calls(["fork_chat", { chatId: chat.id, text: "Count the pears" }]),
+  });
+  const run = { id: (await runNow(t, await addTrigger(t, project, { cron: leapDay }))).chatId };
+  await courseOf(t, run).toEqual(["trigger done", "child done"]);
+  const [, child] = (await familyOf(t, run)).chats;
+  await courseOf(t, child).toEqual(["parent done"]);
+  await t.patch(`/api/projects/${project.id}/curator`, { enabled: true });
+  expect((await curate(t, project)).error).toBe(null);
+  expect(readFileSync(join(project.path, "OVERVIEW.md"), "utf8")).toContain("medlars");
 
+  async function goesOn(continued) {
     expect(how(await t.say(chat, "What was the codeword?"))).toBe(continued);
     const after = t.lastRequest;
     const sent = ["You said: The codeword is kiwi", "Check the build", "Count the pears", "medlars", "the curator"];
@@ -40,7 +36,11 @@ test.each([
       before.tools,
     ]);
     expect(after.cache.uncachedBytes).toBeLessThan(1000);
-    await courseOf(t, chat).toEqual(["user done", "user done"]);
-    expect([...t.refusals(), ...faultsOf(t)]).toEqual([]);
-  },
-);
+  }
+  await goesOn("done delta/prefix_matched");
+  // Only an agent that starts again reads the transcript, which the others could have disturbed.
+  await t.restart();
+  await goesOn("done reattach/session_shutdown");
+  await courseOf(t, chat).toEqual(["user done", "user done", "user done"]);
+  expect([...t.refusals(), ...faultsOf(t)]).toEqual([]);
+});

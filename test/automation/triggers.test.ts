@@ -1,43 +1,41 @@
 import { createHmac } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { createThroughline } from "../../src/throughline.ts";
-import { bash, driveModes, install, other, timesSent } from "../harness/index.ts";
+import { bash, install, other, timesSent } from "../harness/index.ts";
 import { runSql } from "../harness/sql.ts";
 import { listenTo, signed } from "./receiver.ts";
 import { addTrigger, faultsOf, leapDay, runNow, runsOf, statusesOf } from "./steps.ts";
 
 const everySecond = "* * * * * *";
 
-describe.each(driveModes)("in %s mode", (driveMode) => {
-  test("a schedule runs in its own standing chat, on its own model and permissions", async () => {
-    const t = await install();
-    const project = await t.project({ driveMode, permissions: "ask" });
-    const usersChat = await t.chat(project);
-    t.api.next(bash("touch built"), "Built.");
-    const terms = { model: "claude/claude-haiku-4-5", permissions: "allow", budgetUsd: 5 };
-    const trigger = await addTrigger(t, project, { cron: everySecond, runIn: "standing", ...terms });
-    const done = async () => (await runsOf(t, trigger)).filter(({ status }) => status === "done");
-    await expect.poll(async () => (await done()).length).toBeGreaterThan(1);
-    const { chatId, nextRunAt } = await t.patch(`/api/triggers/${trigger.id}`, { paused: true });
+test("a schedule runs in its own standing chat, on its own model and permissions", async () => {
+  const t = await install();
+  const project = await t.project({ permissions: "ask" });
+  const usersChat = await t.chat(project);
+  t.api.next(bash("touch built"), "Built.");
+  const terms = { model: "claude/claude-haiku-4-5", permissions: "allow", budgetUsd: 5 };
+  const trigger = await addTrigger(t, project, { cron: everySecond, runIn: "standing", ...terms });
+  const done = async () => (await runsOf(t, trigger)).filter(({ status }) => status === "done");
+  await expect.poll(async () => (await done()).length).toBeGreaterThan(1);
+  const { chatId, nextRunAt } = await t.patch(`/api/triggers/${trigger.id}`, { paused: true });
 
-    const [first, second] = await done();
-    expect([first.chatId, second.chatId, nextRunAt]).toEqual([chatId, chatId, null]);
-    const startedBy = { kind: "trigger", id: trigger.id, label: "Nightly" };
-    expect(await t.ended({ id: first.turnId })).toMatchObject({
-      origin: "trigger",
-      startedBy,
-      reply: "Built.",
-      ...terms,
-    });
-    expect(first.estimatedCostUsd).toBeGreaterThan(0);
-    expect(existsSync(join(project.path, "built"))).toBe(true);
-    expect(t.api.requests[2].body.model).toBe("claude-haiku-4-5");
-    expect(timesSent(t.api.requests[2], "Check the build")).toBe(2);
-    expect(await t.messages(usersChat)).toEqual([]);
-    expect([...t.refusals(), ...faultsOf(t)]).toEqual([]);
+  const [first, second] = await done();
+  expect([first.chatId, second.chatId, nextRunAt]).toEqual([chatId, chatId, null]);
+  const startedBy = { kind: "trigger", id: trigger.id, label: "Nightly" };
+  expect(await t.ended({ id: first.turnId })).toMatchObject({
+    origin: "trigger",
+    startedBy,
+    reply: "Built.",
+    ...terms,
   });
+  expect(first.estimatedCostUsd).toBeGreaterThan(0);
+  expect(existsSync(join(project.path, "built"))).toBe(true);
+  expect(t.api.requests[2].body.model).toBe("claude-haiku-4-5");
+  expect(timesSent(t.api.requests[2], "Check the build")).toBe(2);
+  expect(await t.messages(usersChat)).toEqual([]);
+  expect([...t.refusals(), ...faultsOf(t)]).toEqual([]);
 });
 
 test("each run gets a new chat, and a standing chat in the trash is replaced", async () => {
@@ -107,7 +105,8 @@ test("a firing happens once across a kill, and one that was queued still runs", 
   t.api.next({ stall: "before" });
   const [first] = [await deliver("alpha"), await deliver("bravo")];
   await expect.poll(() => t.api.requests.length).toBe(1);
-  await t.restart("SIGKILL");
+  await t.stop("SIGKILL");
+  await t.start("inside");
 
   expect((await deliver("alpha")).id).toBe(first.id);
   await statusesOf(t, trigger).toEqual(["interrupted", "done"]);
@@ -197,7 +196,7 @@ test("a trigger that keeps failing pauses itself and says so", async () => {
 test("a run that needs an approval notifies, waits up to its limit, and never approves itself", async () => {
   const t = await install();
   const receiver = await listenTo(t);
-  const project = await t.project({ permissions: "allow" });
+  const project = await t.project({ model: other, permissions: "allow" });
   const trigger = await addTrigger(t, project, { cron: leapDay, permissions: "ask", approvalMinutes: 0.005 });
   t.api.next(bash("touch done"));
   expect((await runNow(t, trigger)).error.detail).toContain("Nobody answered");

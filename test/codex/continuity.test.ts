@@ -40,7 +40,7 @@ test("a kill, a lost file, a visit to Claude, a fork and a rewind each send the 
   await goesOn(chat, "done delta/prefix_matched");
   await t.stop("SIGKILL");
   appendFileSync(threadsOf(t)[0], '{"timestamp":"torn');
-  await t.start();
+  await t.start("inside");
   await goesOn(chat, "done reattach/server_restarted");
   rmSync(threadsOf(t)[0]);
   await goesOn(chat, "done rebuild/transcript_missing");

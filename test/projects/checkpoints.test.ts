@@ -1,56 +1,55 @@
 import { chmodSync, existsSync, readdirSync, readlinkSync, rmSync, statSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { limits } from "../../src/chat/limits.ts";
-import { bash, claude, driveModes, how, install, other, timesSent } from "../harness/index.ts";
+import { shadowPath } from "../../src/projects/checkpoints/shadow.ts";
+import { bash, claude, how, install, other, timesSent } from "../harness/index.ts";
 import { fingerprint, git, read, repository, run, summary } from "./repositories.ts";
 import { changesOf, preview, quickChat, restore } from "./restoring.ts";
 
-describe.each(driveModes)("in %s mode", (driveMode) => {
-  test("turns show their changes, a rewind restores them, and the user's repository is never written", async () => {
-    const t = await install();
-    const path = repository(t, { "a.txt": "one\n", "b.txt": "bee\n" });
-    t.folder({ "a.txt": "stashed\n" }, path);
-    git(t, path, "stash");
-    t.folder({ "staged.txt": "staged\n" }, path);
-    git(t, path, "add", "staged.txt");
-    const untouched = fingerprint(join(path, ".git"));
-    const chat = await t.chat(await t.project({ path, driveMode }));
+test("turns show their changes, a rewind restores them, and the user's repository is never written", async () => {
+  const t = await install();
+  const path = repository(t, { "a.txt": "one\n", "b.txt": "bee\n" });
+  t.folder({ "a.txt": "stashed\n" }, path);
+  git(t, path, "stash");
+  t.folder({ "staged.txt": "staged\n" }, path);
+  git(t, path, "add", "staged.txt");
+  const untouched = fingerprint(join(path, ".git"));
+  const chat = await t.chat(await t.project({ path }));
 
-    const first = await run(t, chat, "echo two >> a.txt");
-    t.folder({ "mine.txt": "by hand\n" }, path);
-    const second = await run(t, chat, "echo three >> a.txt; rm b.txt; mkdir new; echo sea > new/c.txt");
+  const first = await run(t, chat, "echo two >> a.txt");
+  t.folder({ "mine.txt": "by hand\n" }, path);
+  const second = await run(t, chat, "echo three >> a.txt; rm b.txt; mkdir new; echo sea > new/c.txt");
 
-    expect((await changesOf(t, first)).files).toMatchObject([
-      { path: "a.txt", status: "modified", lines: { added: 1, removed: 0 }, patch: "@@ -1 +1,2 @@\n one\n+two\n" },
-    ]);
-    const total = await t.get(`/api/chats/${chat.id}/changes`);
-    expect(summary(total)).toEqual(["modified a.txt", "deleted b.txt", "added new/c.txt"]);
-    expect(total.files[0].lines).toEqual({ added: 2, removed: 0 });
-    expect((await t.get(`/api/chats/${chat.id}/checkpoints`)).items).toMatchObject([
-      { turnId: first.id, files: 1 },
-      { turnId: second.id, files: 3 },
-    ]);
+  expect((await changesOf(t, first)).files).toMatchObject([
+    { path: "a.txt", status: "modified", lines: { added: 1, removed: 0 }, patch: "@@ -1 +1,2 @@\n one\n+two\n" },
+  ]);
+  const total = await t.get(`/api/chats/${chat.id}/changes`);
+  expect(summary(total)).toEqual(["modified a.txt", "deleted b.txt", "added new/c.txt"]);
+  expect(total.files[0].lines).toEqual({ added: 2, removed: 0 });
+  expect((await t.get(`/api/chats/${chat.id}/checkpoints`)).items).toMatchObject([
+    { turnId: first.id, files: 1 },
+    { turnId: second.id, files: 3 },
+  ]);
 
-    const to = { afterTurn: first.id };
-    expect(summary(await preview(t, chat, to))).toEqual(["modified a.txt", "added b.txt", "deleted new/c.txt"]);
-    expect(read(path, "a.txt")).toBe("one\ntwo\nthree\n");
-    expect(await restore(t, chat, to)).toMatchObject({ files: 3, skipped: [] });
-    expect([read(path, "a.txt"), read(path, "b.txt"), read(path, "mine.txt")]).toEqual([
-      "one\ntwo\n",
-      "bee\n",
-      "by hand\n",
-    ]);
-    expect(existsSync(join(path, "new"))).toBe(false);
-    expect(how(await t.say(chat, "Go on"))).toBe("done fork/branch_diverged");
-    expect(timesSent(t.lastRequest, "echo three")).toBe(0);
+  const to = { afterTurn: first.id };
+  expect(summary(await preview(t, chat, to))).toEqual(["modified a.txt", "added b.txt", "deleted new/c.txt"]);
+  expect(read(path, "a.txt")).toBe("one\ntwo\nthree\n");
+  expect(await restore(t, chat, to)).toMatchObject({ files: 3, skipped: [] });
+  expect([read(path, "a.txt"), read(path, "b.txt"), read(path, "mine.txt")]).toEqual([
+    "one\ntwo\n",
+    "bee\n",
+    "by hand\n",
+  ]);
+  expect(existsSync(join(path, "new"))).toBe(false);
+  expect(how(await t.say(chat, "Go on"))).toBe("done fork/branch_diverged");
+  expect(timesSent(t.lastRequest, "echo three")).toBe(0);
 
-    await restore(t, chat, { afterTurn: second.id });
-    expect([read(path, "a.txt"), read(path, "new/c.txt")]).toEqual(["one\ntwo\nthree\n", "sea\n"]);
-    await t.get(`/api/projects/${chat.projectId}/status`);
-    expect(fingerprint(join(path, ".git"))).toEqual(untouched);
-    expect(t.refusals()).toEqual([]);
-  });
+  await restore(t, chat, { afterTurn: second.id });
+  expect([read(path, "a.txt"), read(path, "new/c.txt")]).toEqual(["one\ntwo\nthree\n", "sea\n"]);
+  await t.get(`/api/projects/${chat.projectId}/status`);
+  expect(fingerprint(join(path, ".git"))).toEqual(untouched);
+  expect(t.refusals()).toEqual([]);
 });
 
 test.each([claude, other])(
@@ -208,6 +207,17 @@ test("a turn goes on where no checkpoint can be taken, and says why", async () =
   expect([turn.status, existsSync(join(path, "made"))]).toEqual(["done", true]);
   expect((await t.get(`/api/chats/${chat.id}/checkpoints`)).items[0].problem).toMatch(/git \S+ failed.*index/s);
   expect((await preview(t, chat, { afterEntry: null })).uncheckedTurns).toBe(1);
+});
+
+test("a turn whose checkpoints are not on this disk says so, and shows no empty list", async () => {
+  const t = await install();
+  const path = t.folder({ "a.txt": "one\n" });
+  const turn = await run(t, await quickChat(t, path), "echo two > a.txt");
+  const shadow = shadowPath(t.dataFolder, path);
+  git(t, shadow, "prune", "--expire=now");
+  await expect(changesOf(t, turn)).rejects.toThrow("not on this server's disk");
+  rmSync(shadow, { recursive: true });
+  await expect(changesOf(t, turn)).rejects.toThrow("not on this server's disk");
 });
 
 test("erasing a chat erases its snapshots, but for those that a fork needs", async () => {

@@ -190,13 +190,13 @@ test("the CLI says what git is in the middle of, and commits the list that it sh
   const t = await install();
   const r = await diverged(t);
   const cli = (...args) => t.cli([...args, "--project", r.id]);
-  const listId = async () => /--expect (\w+)/.exec((await cli("status")).stderr)[1];
   r.clash("merge", "side");
   expect((await cli("status")).stdout).toContain("middle of a merge. A conflict is still open in a.txt");
   r.write({ "a.txt": "both\n" });
-  const stale = await listId();
+  const [, listId] = /--expect (\w+)/.exec((await cli("status")).stderr);
   r.write({ "a.txt": "both\nunseen\n" });
-  expect((await cli("commit", "-m", "Merge", "--expect", stale)).stderr).toContain("Nothing was committed");
-  await cli("commit", "-m", "Merge", "--expect", await listId());
+  expect((await cli("commit", "-m", "Merge", "--expect", listId)).stderr).toContain("Nothing was committed");
+  r.write({ "a.txt": "both\n" });
+  await cli("commit", "-m", "Merge", "--expect", listId);
   expect(r.git("log", "-1", "--merges", "--format=%s")).toBe("Merge");
 });

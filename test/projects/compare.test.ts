@@ -125,7 +125,8 @@ test("a crash half way leaves no fork behind, and the same key then compares onc
   writeFileSync(join(path, ".git/hooks/post-checkout"), hook, { mode: 0o755 });
   const chat = await t.chat(await t.project({ path }));
   await expect(compare(t, chat, { text: "Go", models }, "k")).rejects.toThrow();
-  await t.restart("SIGKILL");
+  await t.stop("SIGKILL");
+  await t.start("inside");
   const { items } = (await compare(t, chat, { text: "Go", models }, "k")).body;
   await ended(t, items);
   expect(t.api.requests).toHaveLength(2);

@@ -2,16 +2,15 @@ import { once } from "node:events";
 import { chmodSync, existsSync, readdirSync, rmSync, utimesSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { bash, other, startInstallation, timesSent } from "../harness/index.ts";
+import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { bash, install, other, timesSent } from "../harness/index.ts";
 import { addFeedback, addRemote, startGitHub } from "./github.ts";
 import { fingerprint, git, read, repository } from "./repositories.ts";
 
 let t = null;
-beforeAll(async () => {
-  t = await startInstallation({ config: { defaultModel: other } });
+beforeEach(async () => {
+  t = await install({ config: { defaultModel: other } });
 });
-afterAll(() => t.close());
 
 async function start({ files = {}, worktree = true, ...settings } = {}) {
   const path = repository(t, { "a.txt": "one\n", "b.txt": "one\n", ".gitignore": "*.local\nnode_modules\n" });

@@ -82,7 +82,12 @@ test("a chat promoted from a worktree takes its files, its commits and its limit
     { ".claude/settings.local.json": '{"permissions": {"deny": ["Bash(rm *)"], "ask": ["Bash(git push *)"]}}' },
     path,
   );
-  const project = await t.project({ path, denyRules: ["Read(./.env)"], pinnedFiles: ["a.txt", "none.txt"] });
+  const project = await t.project({
+    path,
+    driveMode: "batch",
+    denyRules: ["Read(./.env)"],
+    pinnedFiles: ["a.txt", "none.txt"],
+  });
   await t.library.budgets.change(project.id, { dayUsd: 5, totalUsd: 1e-9 });
   const caps = await t.library.selfDriving.change(project.id, { maxTurns: 3, maxUsd: 2 });
   const [clean, dirty] = [await inWorktree(t, project), await inWorktree(t, project, { "a.txt": "two\n" })];
@@ -97,7 +102,7 @@ test("a chat promoted from a worktree takes its files, its commits and its limit
     permissions: { ask: ["Bash(git push *)"] },
   });
   expect([own.keptFolders, existsSync(clean.worktree), git(t, own.path, "remote")]).toEqual([[], false, ""]);
-  expect(own).toMatchObject({ denyRules: ["Read(./.env)", "Bash(rm *)"], pinnedFiles: ["a.txt"] });
+  expect(own).toMatchObject({ driveMode: "batch", denyRules: ["Read(./.env)", "Bash(rm *)"], pinnedFiles: ["a.txt"] });
   expect(await t.library.budgets.get(own.id)).toMatchObject({ turnUsd: null, dayUsd: 5, totalUsd: 1e-9 });
   expect(await t.library.selfDriving.get(own.id)).toEqual(caps);
 
@@ -129,14 +134,14 @@ test.each([claude, codex, other])(
     const t = await (model === codex ? installWithCodex() : install());
     const call = model === codex ? command : bash;
     function runIn(one, line) {
-      t.api.next(call(line), "Done.");
+      t.api.next((one === chat ? call : bash)(line), "Done.");
       return t.say(one, "Go");
     }
     repository(t);
     const scratch = await t.post("/api/projects/scratch");
     const [chat, neighbour] = [
       await t.chat(scratch, { model, permissions: "allow" }),
-      await t.chat(scratch, { model, permissions: "allow" }),
+      await t.chat(scratch, { model: model === codex ? "openai/gpt-5" : other, permissions: "allow" }),
     ];
     t.folder({ "nobodys.txt": "" }, scratch.path);
     await runIn(neighbour, "mkdir shared; touch shared/theirs; git init -q lab");

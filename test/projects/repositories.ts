@@ -10,7 +10,9 @@ export function git(t, folder, ...args) {
 
 /** A repository on the branch main with these files committed. It also tells git who the user is. */
 export function repository(t, files = { "README.md": "# Hello\n" }, name = undefined) {
-  writeFileSync(join(t.home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.invalid\n");
+  // Otherwise each commit would start a second git, to see whether it should tidy up.
+  const settings = "[user]\nname = Test\nemail = test@example.invalid\n[maintenance]\nauto = false\n";
+  writeFileSync(join(t.home, ".gitconfig"), settings);
   const path = t.folder(files, name);
   git(t, path, "init", "--initial-branch=main");
   git(t, path, "add", ".");

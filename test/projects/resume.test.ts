@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { appendFileSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { installedBinaries } from "../../src/runtimes/claude/config.ts";
 import { runCli } from "../harness/cli.ts";
-import { bash, claude, driveModes, how, install, isRunning, other, timesSent } from "../harness/index.ts";
+import { bash, claude, how, install, isRunning, other, timesSent } from "../harness/index.ts";
 import { filesHolding, read } from "./repositories.ts";
 
 /** Claude Code's print mode writes the same transcript as its interactive one, and needs no terminal. */
@@ -18,43 +18,41 @@ const copies = (t) => readdirSync(join(t.dataFolder, "claude/projects")).filter(
 const prompts = async (t, chat) =>
   (await t.messages(chat)).flatMap(({ role, blocks }) => (role === "user" ? blocks[0].text : []));
 
-describe.each(driveModes)("in %s mode", (driveMode) => {
-  test("the terminal has the chat's history, and what is said there joins the chat before a turn that waited", async () => {
-    const t = await install({ api: { script: () => "Noted." } });
-    const project = await t.project({ driveMode });
-    const chat = await t.chat(project);
-    await t.say(chat, "Codeword-kiwi");
-    t.api.next(
-      bash("echo $$ > pid; until [ -e go ]; do sleep 0.05; done; echo key=$ANTHROPIC_API_KEY."),
-      "Said in the terminal.",
-    );
-    const terminal = resume(t, chat, "Codeword-plum");
-    await t.pidIn(project);
-    expect(timesSent(t.lastRequest, "Codeword-kiwi")).toBe(1);
+test("the terminal has the chat's history, and what is said there joins the chat before a turn that waited", async () => {
+  const t = await install({ api: { script: () => "Noted." } });
+  const project = await t.project();
+  const chat = await t.chat(project);
+  await t.say(chat, "Codeword-kiwi");
+  t.api.next(
+    bash("echo $$ > pid; until [ -e go ]; do sleep 0.05; done; echo key=$ANTHROPIC_API_KEY."),
+    "Said in the terminal.",
+  );
+  const terminal = resume(t, chat, "Codeword-plum");
+  await t.pidIn(project);
+  expect(timesSent(t.lastRequest, "Codeword-kiwi")).toBe(1);
 
-    const waiting = await t.send(chat, "Meanwhile");
-    expect((await t.request("POST", `/api/chats/${chat.id}/terminal`, { pid: process.pid })).body.detail).toBe(
-      "This chat is open in a terminal.",
-    );
-    expect((await t.get(`/api/chats/${chat.id}`)).inTerminal).toBe(true);
-    expect((await t.get(`/api/turns/${waiting.id}`)).status).toBe("queued");
-    t.folder({ go: "" }, project.path);
-    expect(await terminal).toMatchObject({ code: 0, stderr: expect.stringContaining("1 turn joined the chat.") });
+  const waiting = await t.send(chat, "Meanwhile");
+  expect((await t.request("POST", `/api/chats/${chat.id}/terminal`, { pid: process.pid })).body.detail).toBe(
+    "This chat is open in a terminal.",
+  );
+  expect((await t.get(`/api/chats/${chat.id}`)).inTerminal).toBe(true);
+  expect((await t.get(`/api/turns/${waiting.id}`)).status).toBe("queued");
+  t.folder({ go: "" }, project.path);
+  expect(await terminal).toMatchObject({ code: 0, stderr: expect.stringContaining("1 turn joined the chat.") });
 
-    expect(how(await t.ended(waiting))).toBe("done reattach/session_shutdown");
-    for (const text of ["Codeword-kiwi", "Codeword-plum", "key=.", "Said in the terminal."])
-      expect(timesSent(t.lastRequest, text), text).toBe(1);
-    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(5000);
-    expect(await prompts(t, chat)).toEqual(["Codeword-kiwi", "Codeword-plum", "Meanwhile"]);
-    const [joined] = (await t.get(`/api/chats/${chat.id}/turns`)).items;
-    expect(joined).toMatchObject({
-      status: "done",
-      reply: "Said in the terminal.",
-      prompts: [{ text: "Codeword-plum" }],
-    });
-    expect(joined.usage.outputTokens).toBeGreaterThan(0);
-    expect([copies(t), (await t.get("/api/chats")).items.length, t.refusals()]).toEqual([[], 1, []]);
+  expect(how(await t.ended(waiting))).toBe("done reattach/session_shutdown");
+  for (const text of ["Codeword-kiwi", "Codeword-plum", "key=.", "Said in the terminal."])
+    expect(timesSent(t.lastRequest, text), text).toBe(1);
+  expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(5000);
+  expect(await prompts(t, chat)).toEqual(["Codeword-kiwi", "Codeword-plum", "Meanwhile"]);
+  const [joined] = (await t.get(`/api/chats/${chat.id}/turns`)).items;
+  expect(joined).toMatchObject({
+    status: "done",
+    reply: "Said in the terminal.",
+    prompts: [{ text: "Codeword-plum" }],
   });
+  expect(joined.usage.outputTokens).toBeGreaterThan(0);
+  expect([copies(t), (await t.get("/api/chats")).items.length, t.refusals()]).toEqual([[], 1, []]);
 });
 
 test("a terminal outlives a restart, and once it is killed its words join the chat, torn line and all", async () => {

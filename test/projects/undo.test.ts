@@ -26,7 +26,7 @@ test.each([claude, codex, other])("on %s, a restore undoes what the tools did an
   chmodSync(join(path, "local.ini"), 0o600);
   const project = await t.project({ path, permissions: "ask" });
   const chat = await t.chat(project, { model });
-  const neighbour = await t.chat(project, { model, permissions: "allow" });
+  const neighbour = await t.chat(project, { model: model === codex ? "openai/gpt-5" : other, permissions: "allow" });
   const answer = async (decision) => t.post(`/api/approvals/${(await t.approval(chat)).id}`, { decision });
 
   t.api.next(...replaceLine(model, join(path, "a.txt"), "line 1", "agent 1"));
@@ -46,11 +46,18 @@ test.each([claude, codex, other])("on %s, a restore undoes what the tools did an
   const denied = await t.send(chat, "Remove");
   await t.approval(chat);
   t.folder({ "meanwhile.txt": "mine\n" }, path);
-  t.api.next(shell("echo theirs > theirs.txt"), "Done.");
+  t.api.next(bash("echo theirs > theirs.txt"), "Done.");
   await t.say(neighbour, "Write");
   await answer("deny");
   await t.ended(denied);
   expect(summary(await changesOf(t, denied))).toEqual([]);
+
+  await t.patch(`/api/chats/${chat.id}`, { permissions: "allow" });
+  const { finish } = await startCommand(t, chat, "echo more >> theirs.txt", shell);
+  t.folder({ "typed.txt": "mine\n" }, path);
+  const to = { beforeTurn: (await finish()).id };
+  expect(await restore(t, chat, to)).toMatchObject({ files: 1, skipped: ["typed.txt"] });
+  expect([read(path, "theirs.txt"), read(path, "typed.txt")]).toEqual(["theirs\n", "mine\n"]);
   expect(await restore(t, chat, { beforeTurn: denied.id })).toMatchObject({
     id: null,
     files: 0,
@@ -69,12 +76,6 @@ test.each([claude, codex, other])("on %s, a restore undoes what the tools did an
 
   await undo(t, chat);
   expect([fingerprint(path), await t.messages(chat)]).toEqual([before, said]);
-
-  const { finish } = await startCommand(t, neighbour, "echo more >> theirs.txt", shell);
-  t.folder({ "typed.txt": "mine\n" }, path);
-  const to = { beforeTurn: (await finish()).id };
-  expect(await restore(t, neighbour, to)).toMatchObject({ files: 1, skipped: ["typed.txt"] });
-  expect([read(path, "theirs.txt"), read(path, "typed.txt")]).toEqual(["theirs\n", "mine\n"]);
   expect(t.refusals()).toEqual([]);
 });
 

@@ -137,7 +137,8 @@ test("a setup ends with all that it started when it is stopped or its server die
   expect((await t.post(`/api/chats/${stopped.id}/worktree/setup/stop`)).status).toBe("stopped");
   expect([pids.map(isRunning), (await t.ended(turns[0])).status]).toEqual([[false, true], "done"]);
 
-  await t.restart("SIGKILL");
+  await t.stop("SIGKILL");
+  await t.start("inside");
   expect([(await t.ended(turns[1])).status, isRunning(pids[1])]).toEqual(["done", false]);
   expect([(await setupOf(t, stopped)).status, (await setupOf(t, crashed)).status]).toEqual(["stopped", "done"]);
 });
