@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { addTrigger, leapDay, runNow, runsOf, statusesOf } from "./automation/steps.ts";
-import { builtCli } from "./harness/cli.ts";
+import { briefCli } from "./harness/cli.ts";
 import { bash, claude, driveModes, how, install, isRunning, other, timesSent } from "./harness/index.ts";
 import { runSql } from "./harness/sql.ts";
 
@@ -157,8 +157,8 @@ test("`send` has the agent start while its prompt is still coming down a pipe", 
   const t = await install();
   const { project, started } = await watchedProject(t);
   const { id } = await t.chat(project);
-  const [node, cli] = builtCli;
-  const child = spawn(node, [cli, "send", "--chat", id], { env: t.env });
+  const [node, ...cli] = briefCli;
+  const child = spawn(node, [...cli, "send", "--chat", id], { env: t.env });
   await expect.poll(started).toHaveLength(1);
   child.stdin.end("At last");
   expect([(await once(child, "close"))[0], started().length, t.lastRequest.prompt]).toEqual([0, 1, "At last"]);
@@ -167,10 +167,10 @@ test("`send` has the agent start while its prompt is still coming down a pipe", 
 test("`send` does so for a new chat too, which is erased if no prompt comes", async () => {
   const t = await install();
   const { project, started } = await watchedProject(t);
-  const [node, cli] = builtCli;
+  const [node, ...cli] = briefCli;
   const chats = async () => (await t.get("/api/chats")).items;
   async function waiting(count, ...flags) {
-    const child = spawn(node, [cli, "send", "--project", project.id, ...flags], { env: t.env });
+    const child = spawn(node, [...cli, "send", "--project", project.id, ...flags], { env: t.env });
     await expect.poll(started).toHaveLength(count);
     return child;
   }

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { modelTable } from "../../src/chat/model-table.ts";
+import { streamReply } from "../../src/runtimes/ai-sdk/reply.ts";
 import { installWithCodex } from "../harness/codex.ts";
 import { install } from "../harness/index.ts";
 
@@ -29,6 +30,19 @@ async function sentAt(t, project, model, tried) {
   return sent.join(" ");
 }
 
+/** Asks as the runtime does, with the catalog's model but no chat, whose turn would cost far more. */
+async function askedAt(t, provider, id, thinking) {
+  const { failure } = await streamReply({
+    provider,
+    model: t.library.models(id)[0],
+    thinking,
+    request: { prompt: [{ role: "user", content: [{ type: "text", text: "Hello" }] }] },
+    signal: new AbortController().signal,
+    emit() {},
+  });
+  return failure?.detail ?? thinkingIn(t.lastRequest);
+}
+
 const cases = {
   "openai/gpt-6.2-sol": "- low low medium high",
   "openai/gpt-6.1-sol": "- low low medium high",
@@ -54,6 +68,14 @@ const cases = {
   "ollama/never": "- - - - -",
 };
 
+const askedInChats = [
+  "openai/gpt-5",
+  "google/gemini-2.5-pro",
+  "google/declared",
+  "openrouter/optional",
+  "ollama/optional",
+];
+
 test("each model is sent a thinking level in the form that it takes", async () => {
   expect(Object.keys(modelTable).filter((id) => /^(openai|google)\//.test(id) && !cases[id])).toEqual([]);
   const list = [{ id: "optional", thinking: "optional" }, { id: "always", thinking: "always" }, { id: "never" }];
@@ -67,20 +89,25 @@ test("each model is sent a thinking level in the form that it takes", async () =
       models: { "google/declared": { thinkingLevels: ["low", "high"] } },
     }),
   });
+  const providers = {
+    openai: { kind: "openai", baseUrl: `${t.api.url}/v1` },
+    google: { kind: "google", baseUrl: `${t.api.url}/v1beta` },
+  };
   const project = await t.project();
   const sent = {};
   for (const model of Object.keys(cases)) {
-    const [server] = model.split("/");
-    if (model.endsWith("/optional")) {
-      Object.assign(t.api.models, { server, list, window: 32_768 });
-      await t.post("/api/providers", {
-        name: server,
-        server,
-        apiKey: `dummy-key-${server}`,
-        baseUrl: `${t.api.url}/v1`,
-      });
+    const [name] = model.split("/");
+    if (!providers[name]) {
+      Object.assign(t.api.models, { server: name, list, window: 32_768 });
+      providers[name] = { kind: "openai-compatible", server: name, baseUrl: `${t.api.url}/v1` };
+      await t.post("/api/providers", { ...providers[name], name, apiKey: `dummy-key-${name}` });
     }
-    sent[model] = await sentAt(t, project, model, levels);
+    const forms = [];
+    for (const level of levels)
+      forms.push(await askedAt(t, { ...providers[name], name, apiKey: "dummy-key" }, model, level));
+    sent[model] = forms.join(" ");
+    if (askedInChats.includes(model))
+      expect(await sentAt(t, project, model, ["off", "high"]), model).toBe(`${forms[1]} ${forms[4]}`);
   }
   expect(sent).toEqual(cases);
 });

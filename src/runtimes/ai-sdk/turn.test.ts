@@ -191,7 +191,12 @@ test("a closed session emits nothing more", async () => {
 test("a model that repeats itself is stopped, and one that takes 250 honest steps is not", async () => {
   const chat = await startChat();
   const glob = (pattern: string) => ({ toolCalls: [{ name: "Glob", input: { pattern } }] });
-  chat.api.next(...Array.from({ length: 250 }, (_, step) => glob(`${step}`)), "All done.");
+  let steps = 0;
+  chat.api.use(() => {
+    // The earlier steps are forgotten, or the bytes sent would grow with the square of their number.
+    if (steps % 10 === 9) chat.log = chat.log.slice(0, 2);
+    return steps++ < 250 ? glob(`${steps}`) : "All done.";
+  });
   expect(await chat.send("Work.")).toEqual({ status: "done", reply: "All done." });
 
   const looping = await startChat();
