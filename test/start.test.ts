@@ -2,12 +2,12 @@ import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { serve } from "../src/server/serve.ts";
-import { install } from "./harness/index.ts";
+import { install, other } from "./harness/index.ts";
 import { changeSqlite } from "./harness/sql.ts";
 
 test("a second server on the same data folder, or on the same port, is refused and harms nothing", async () => {
   const t = await install();
-  const chat = await t.chat();
+  const chat = await t.chat(undefined, { model: other });
   await t.say(chat, "Hello");
   await expect(serve({ env: t.env, port: 0 })).rejects.toThrow(/already using the data folder.*THROUGHLINE_DATA/);
   const port = Number(new URL(t.url).port);

@@ -1,10 +1,11 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { limits } from "../../src/chat/limits.ts";
 import { builtCli } from "../harness/cli.ts";
 import { install, other } from "../harness/index.ts";
+import { lowerLimits } from "./lower-limits.ts";
 
 const megabyte = Buffer.alloc(2 ** 20, "x");
 
@@ -54,14 +55,13 @@ test("past each limit comes a 4xx that names it", async () => {
   t.api.next({ stall: "before" });
   await t.send(chat, `Brackets in a prompt are only text: \\" ${"[,".repeat(limits.bodyValues)}`);
   await expect.poll(() => t.api.requests.length).toBe(1);
+  lowerLimits({ queuedTurnsPerChat: 3 });
   for (let count = 0; count < limits.queuedTurnsPerChat; count++) await t.library.send(chat.id, { text: "Wait" });
-  expect(await refusalOf({ text: "One more" })).toMatch(/^429.*1000 queued turns/);
+  expect(await refusalOf({ text: "One more" })).toMatch(/^429.*3 queued turns/);
 });
 
 test("past the limit of open streams one more is refused, until another closes", async () => {
-  const { streams } = limits;
-  limits.streams = 2;
-  onTestFinished(() => void Object.assign(limits, { streams }));
+  lowerLimits({ streams: 2 });
   const t = await install();
   const open = [await t.follow("/api/events"), await t.follow("/api/events")];
   expect(await t.request("GET", "/api/events")).toMatchObject({

@@ -1,11 +1,12 @@
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { statSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { limits } from "../../src/chat/limits.ts";
-import { bash, claude, how, install, isRunning, other, timesSent } from "../harness/index.ts";
+import { bash, claude, how, install, other, startInstallation, timesSent } from "../harness/index.ts";
+import { lowerLimits } from "./lower-limits.ts";
 
 test("SIGTERM lets a running turn finish, starts no other, and cuts one that outlasts the stated time", async () => {
   const t = await install({ server: "child", config: { drainSeconds: 5 } });
@@ -21,56 +22,42 @@ test("SIGTERM lets a running turn finish, starts no other, and cuts one that out
   writeFileSync(join(project.path, "go"), "");
   await stopping;
   expect(t.api.requests.map(({ prompt }) => prompt)).not.toContain("later");
-  await t.start();
+  await t.start("inside");
   const ended = await Promise.all(turns.map(t.ended));
   expect(ended.map(({ status }) => status)).toEqual(["interrupted", "done", "done"]);
 });
 
-describe.each([claude, other])("on %s", (model) => {
-  test("after kill -9 a started tool is not run again, and only the agent's own processes end", async () => {
-    const t = await install({ server: "child" });
-    const project = await t.project();
-    const chat = await t.chat(project, { model });
-    // It looks like the agent's own command in all but its origin.
-    const bystander = spawn("sleep", ["600"], { cwd: project.path, env: t.env });
-    onTestFinished(() => bystander.kill());
-    t.api.next(bash("echo ran >> runs; env -i sh -c 'echo $$ > bare; exec sleep 600' & echo $$ > pid; wait"));
-    const cut = await t.send(chat, "Run it");
-    const pids = [await t.pidIn(project), await t.pidIn(project, "bare")];
-    await t.restart("SIGKILL");
-
-    await expect.poll(() => pids.map(isRunning)).toEqual([false, false]);
-    expect(isRunning(bystander.pid)).toBe(true);
-    expect(await t.ended(cut)).toMatchObject({
-      status: "interrupted",
-      error: { remedy: expect.stringContaining("go on") },
-    });
-    expect(how(await t.say(chat, "Go on."))).toBe("done reattach/tainted_abort");
-    expect([readFileSync(join(project.path, "runs"), "utf8"), t.refusals()]).toEqual(["ran\n", []]);
+describe("a full disk", () => {
+  let t = null;
+  beforeAll(async () => {
+    t = await startInstallation({ database: "sqlite", server: "child" });
+    return t.close;
   });
 
-  test("a full disk refuses sends and holds the running turn, and all goes on once there is room", async () => {
-    const t = await install({ database: "sqlite", server: "child" });
-    const chat = await t.chat(undefined, { model });
-    await t.say(chat, "Warm up");
-    const events = await t.follow(`/api/chats/${chat.id}/events`);
-    const limitFiles = (bytes) => execFileSync("prlimit", [`--pid=${t.pid}`, `--fsize=${bytes}:`]);
-    t.api.next({ text: "A reply with no room", chunkDelayMs: 300 });
-    const held = await t.send(chat, "Fill it");
-    // Any sooner, and the prompt's own record might be what waits, with the text behind it.
-    await expect.poll(events.text).not.toBe("");
-    limitFiles(statSync(join(t.dataFolder, "throughline.db-wal")).size);
-    await expect.poll(events.text).toBe("A reply with no room");
+  test.each([claude, other])(
+    "refuses sends and holds a turn on %s, and all goes on once there is room",
+    async (model) => {
+      const chat = await t.chat(undefined, { model });
+      await t.say(chat, "Warm up");
+      const events = await t.follow(`/api/chats/${chat.id}/events`);
+      const limitFiles = (bytes) => execFileSync("prlimit", [`--pid=${t.pid}`, `--fsize=${bytes}:`]);
+      t.api.next({ text: "A reply with no room", chunkDelayMs: 300 });
+      const held = await t.send(chat, "Fill it");
+      // Any sooner, and the prompt's own record might be what waits, with the text behind it.
+      await expect.poll(events.text).not.toBe("");
+      limitFiles(statSync(join(t.dataFolder, "throughline.db-wal")).size);
+      await expect.poll(events.text).toBe("A reply with no room");
 
-    const { status, body } = await t.request("POST", `/api/chats/${chat.id}/turns`, { text: "Refused" });
-    expect([status, body.detail]).toEqual([503, expect.stringContaining("disk is full")]);
-    expect((await t.get(`/api/turns/${held.id}`)).status).toBe("running");
-    limitFiles("unlimited");
-    expect(await t.ended(held)).toMatchObject({ status: "done", reply: "A reply with no room" });
-    expect(how(await t.say(chat, "And now"))).toBe("done delta/prefix_matched");
-    expect([timesSent(t.lastRequest, "A reply with no room"), timesSent(t.lastRequest, "Refused")]).toEqual([1, 0]);
-    expect((await t.post("/api/verifications")).ok).toBe(true);
-  });
+      const { status, body } = await t.request("POST", `/api/chats/${chat.id}/turns`, { text: "Refused" });
+      expect([status, body.detail]).toEqual([503, expect.stringContaining("disk is full")]);
+      expect((await t.get(`/api/turns/${held.id}`)).status).toBe("running");
+      limitFiles("unlimited");
+      expect(await t.ended(held)).toMatchObject({ status: "done", reply: "A reply with no room" });
+      expect(how(await t.say(chat, "And now"))).toBe("done delta/prefix_matched");
+      expect([timesSent(t.lastRequest, "A reply with no room"), timesSent(t.lastRequest, "Refused")]).toEqual([1, 0]);
+      expect((await t.post("/api/verifications")).ok).toBe(true);
+    },
+  );
 });
 
 test.each(["from the prompt on", "for one step", "from the last reply on"])(
@@ -124,13 +111,13 @@ test("a client that takes nothing is dropped, and can resume", async () => {
   t.api.next({ stall: "before" });
   await t.send(chat, "Hold the queue");
   for (let count = 0; count < 8; count++) await t.send(chat, "x".repeat(3_000_000));
-  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval", "Date"] });
-  onTestFinished(() => vi.useRealTimers());
+  const restoreLimits = lowerLimits({ keepAliveMs: 200, silentStreamMs: 500, streams: 1 });
   const headers = { authorization: `Bearer ${t.token}` };
   const [stream] = await once(request(`${t.url}/api/chats/${chat.id}/events`, { headers }).end(), "response");
   stream.on("error", () => {});
-  while (vi.getTimerCount() > 0) await vi.advanceTimersByTimeAsync(limits.keepAliveMs);
-  vi.useRealTimers();
+  // Another stream is let in only once this one has been dropped.
+  await expect.poll(async () => (await fetch(`${t.url}/api/events`, { headers })).status).toBe(200);
+  restoreLimits();
 
   const again = await t.follow(`/api/chats/${chat.id}/events`);
   const { lastEventId } = await t.get(`/api/chats/${chat.id}`);

@@ -2,39 +2,42 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { bash, claude, driveModes, how, install, other } from "../harness/index.ts";
+import { sharedKill } from "../harness/kill.ts";
 
 const tool = (name, input) => ({ toolCalls: [{ name, input }] });
 const cases = [...driveModes.map((mode) => [claude, mode]), [other, "session"]];
 
-describe.each(cases)("%s in %s mode", (model, driveMode) => {
-  test("a sandboxed agent works in its folder, and reaches no other, nor the server", async () => {
-    const t = await install({ server: "child" });
-    const neighbour = t.folder({ "secret.txt": "neighbour's secret" });
-    t.folder({ ".ssh/id": "home secret" }, "home");
-    const project = await t.project({ driveMode, sandbox: true });
-    symlinkSync(neighbour, join(project.path, "link"));
-    const chat = await t.chat(project, { model });
-    const command = [
-      "echo made > inside.txt",
-      `cat link/secret.txt ~/.ssh/id ${t.dataFolder}/config.json /proc/${t.pid}/environ`,
-      `echo x > ${neighbour}/planted; echo x > ~/planted; echo x > /usr/planted`,
-      "node -p '6 * 7'",
-    ].join("; ");
-    const write = tool("Write", { file_path: join(neighbour, "written"), content: "x" });
-    t.api.next(bash(command), tool("Read", { file_path: join(t.dataFolder, "config.json") }), write, "Done.");
-    expect(how(await t.say(chat, "Look around"))).toBe("done bootstrap/new_chat");
+describe("a sandboxed agent works in its folder, reaches no other, nor the server, and outlasts a kill", () => {
+  const testAcrossKill = sharedKill();
+  for (const [model, driveMode] of cases)
+    testAcrossKill(`${model} in ${driveMode} mode`, async (t) => {
+      const neighbour = t.folder({ "secret.txt": "neighbour's secret" });
+      t.folder({ ".ssh/id": "home secret" }, "home");
+      const project = await t.project({ driveMode, sandbox: true });
+      symlinkSync(neighbour, join(project.path, "link"));
+      const chat = await t.chat(project, { model });
+      const command = [
+        "echo made > inside.txt",
+        `cat link/secret.txt ~/.ssh/id ${t.dataFolder}/config.json /proc/${t.pid}/environ`,
+        `echo x > ${neighbour}/planted; echo x > ~/planted; echo x > /usr/planted`,
+        "node -p '6 * 7'",
+      ].join("; ");
+      const write = tool("Write", { file_path: join(neighbour, "written"), content: "x" });
+      t.api.next(bash(command), tool("Read", { file_path: join(t.dataFolder, "config.json") }), write, "Done.");
+      expect(how(await t.say(chat, "Look around"))).toBe("done bootstrap/new_chat");
 
-    expect(readFileSync(join(project.path, "inside.txt"), "utf8")).toBe("made\n");
-    expect(t.lastRequest.text).toContain("42");
-    for (const secret of ["neighbour's secret", "home secret", "defaultModel", t.token, "dummy-key"])
-      expect(t.lastRequest.text).not.toContain(secret);
-    for (const path of [`${neighbour}/planted`, `${neighbour}/written`, `${t.home}/planted`, "/usr/planted"])
-      expect([path, existsSync(path)]).toEqual([path, false]);
+      expect(readFileSync(join(project.path, "inside.txt"), "utf8")).toBe("made\n");
+      expect(t.lastRequest.text).toContain("42");
+      for (const secret of ["neighbour's secret", "home secret", "defaultModel", t.token, "dummy-key"])
+        expect(t.lastRequest.text).not.toContain(secret);
+      for (const path of [`${neighbour}/planted`, `${neighbour}/written`, `${t.home}/planted`, "/usr/planted"])
+        expect([path, existsSync(path)]).toEqual([path, false]);
 
-    await t.restart("SIGKILL");
-    expect(how(await t.say(chat, "And now?"))).toMatch(/^done reattach/);
-    expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
-  });
+      return async () => {
+        expect(how(await t.say(chat, "And now?"))).toMatch(/^done reattach/);
+        expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+      };
+    });
 });
 
 test("switching the sandbox on confines a warm chat from its next turn, also in a notebook", async () => {
