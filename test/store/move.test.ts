@@ -2,11 +2,15 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { verify } from "../../src/operations/backups.ts";
+import { moveToPostgres } from "../../src/setup/move.ts";
 import { how, install, other, timesSent } from "../harness/index.ts";
 import { hasPostgres, newDatabase, postgresPassword, query } from "../harness/postgres.ts";
 import { changeSqlite } from "../harness/sql.ts";
+import { backUpInside, restoreInside } from "../trust/backup-steps.ts";
 
 const title = "Odd \uffff0041 \u{1f600}";
+const refusal = (text) => ({ name: "Problem", message: expect.stringContaining(text) });
 
 async function withHistory(options) {
   const t = await install(options);
@@ -33,18 +37,15 @@ describe.skipIf(!hasPostgres)("between the databases", () => {
   test("migrate moves an installation that was killed, leaves its folder as it is, and the chat goes on", async () => {
     const { t, chat } = await withHistory({ database: "sqlite", server: "child" });
     const [shown, url] = [await allOf(t, chat), await newDatabase({ empty: true })];
-    const migrate = () => t.cli(["migrate", "--to", url]);
-    expect(await migrate()).toMatchObject({
-      code: 2,
-      stderr: expect.stringContaining("already using the data folder"),
-    });
+    const migrate = () => moveToPostgres(t.dataFolder, url, () => {});
+    await expect(migrate()).rejects.toMatchObject(refusal("already using the data folder"));
     await t.stop("SIGKILL");
     const before = bytesOf(t.dataFolder);
 
-    const moved = await migrate();
+    const moved = await t.cli(["migrate", "--to", url]);
     expect(moved).toMatchObject({ code: 0, stdout: expect.stringContaining("Chats: 2") });
     expect(JSON.stringify(moved)).not.toContain(postgresPassword);
-    expect(await migrate()).toMatchObject({ code: 2, stderr: expect.stringContaining("is not empty") });
+    await expect(migrate()).rejects.toMatchObject(refusal("is not empty"));
     expect(bytesOf(t.dataFolder)).toEqual(before);
     expect(await query(url, `select * from "searchQueue"`)).toEqual([]);
 
@@ -57,7 +58,7 @@ describe.skipIf(!hasPostgres)("between the databases", () => {
     await t.stop();
     t.env.THROUGHLINE_DATABASE_URL = undefined;
     await expect(t.start("inside")).rejects.toThrow("chats are in the PostgreSQL database");
-    expect((await t.cli(["backup"])).stderr).toContain("Set THROUGHLINE_DATABASE_URL");
+    await expect(backUpInside(t)).rejects.toMatchObject(refusal("Set THROUGHLINE_DATABASE_URL"));
     rmSync(join(t.dataFolder, "uses-postgres"));
     await t.start("inside");
     expect(await allOf(t, chat)).toEqual(shown);
@@ -76,13 +77,13 @@ describe.skipIf(!hasPostgres)("between the databases", () => {
     const { t, chat } = await withHistory({ database: "postgres" });
     const shown = await allOf(t, chat);
     const { path } = await t.post("/api/backups", {});
-    expect((await t.cli(["verify", path])).code).toBe(0);
+    expect(await verify({ dataFolder: path })).toMatchObject({ ok: true });
     await t.stop();
     expect((await t.cli(["restore", "--yes", path])).stderr).toContain("is not empty");
 
     for (const database of ["sqlite", "postgres"]) {
       const elsewhere = await install({ database, server: "none" });
-      expect(await elsewhere.cli(["restore", "--yes", path])).toMatchObject({ code: 0 });
+      await restoreInside(elsewhere, path);
       expect(existsSync(join(elsewhere.dataFolder, "throughline.db"))).toBe(database === "sqlite");
       await elsewhere.start();
       expect(await allOf(elsewhere, chat)).toEqual(shown);

@@ -9,6 +9,7 @@ import { sqliteDialect } from "../../src/store/sqlite/dialect.ts";
 import { signed } from "../automation/receiver.ts";
 import { bash, install, other } from "../harness/index.ts";
 import { dropDatabase, newDatabase } from "../harness/postgres.ts";
+import { backUpInside, restoreInside } from "./backup-steps.ts";
 
 const secretPart = "q7xw93kfj2m8zp4vn6tb1hc5";
 const key = `sk-dummy-${secretPart}`;
@@ -18,12 +19,6 @@ function filesWithKey(folder) {
   const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
   const paths = files.map(({ parentPath, name }) => join(parentPath, name));
   return paths.filter((path) => readFileSync(path).includes(secretPart.slice(4))).map((path) => relative(folder, path));
-}
-
-async function restore(t, backup, env = {}) {
-  const { code, stdout, stderr } = await t.cli(["restore", backup, "--yes", "--json"], { env });
-  expect([code, stderr]).toEqual([0, expect.any(String)]);
-  return JSON.parse(stdout);
 }
 
 test("a backup holds no key, and a restore puts back only one that is still in use", async () => {
@@ -40,10 +35,9 @@ test("a backup holds no key, and a restore puts back only one that is still in u
   await t.stop();
 
   // The shell of a backup may lack the server's keys.
-  const backup = join(t.root, "backup");
-  expect(await t.cli(["backup", backup], { env: { ANTHROPIC_API_KEY: "" } })).toMatchObject({ code: 0 });
+  const backup = await backUpInside({ env: { ...t.env, ANTHROPIC_API_KEY: "" } }, join(t.root, "backup"));
   expect([filesWithKey(backup), readdirSync(join(backup, "checkpoints"))]).toEqual([[], []]);
-  const { replaced } = await restore(t, backup);
+  const { replaced } = await restoreInside(t, backup);
   expect(filesWithKey(replaced)).toEqual([relative(t.dataFolder, settings)]);
   expect(readFileSync(settings, "utf8")).toBe(`KEY=${key}\n`);
   await t.start();
@@ -60,7 +54,11 @@ test("a backup holds no key, and a restore puts back only one that is still in u
   t.env.ANTHROPIC_API_KEY = "sk-dummy-the-key-after-rotation";
   writeFileSync(join(t.dataFolder, "service.env"), `ANTHROPIC_API_KEY=${t.env.ANTHROPIC_API_KEY}`);
   writeFileSync(settings, "KEY=another\n");
-  expect((await restore(t, backup)).filesWithoutKey).toEqual([relative(t.dataFolder, settings)]);
+  const { code, stdout } = await t.cli(["restore", backup, "--yes", "--json"]);
+  expect([code, JSON.parse(stdout)]).toMatchObject([
+    0,
+    { filesWithoutKey: [relative(t.dataFolder, settings)], replaced: expect.any(String), ended: { tokens: [] } },
+  ]);
   expect([readFileSync(settings, "utf8"), existsSync(join(t.dataFolder, "token"))]).toEqual(["KEY=\n", false]);
   expect(readFileSync(join(t.dataFolder, "service.env"), "utf8")).toContain("after-rotation");
   expect(filesWithKey(join(t.dataFolder, "backups")).filter((path) => !path.endsWith("settings.txt"))).toEqual([]);
@@ -122,15 +120,14 @@ test.each(places)("a restore %s revives nothing that was revoked", async (_, dat
   await addChannel("kept");
   const settings = { name: "hook", prompt: "Go", webhook: true, model: other };
   const trigger = await t.post(`/api/projects/${project.id}/triggers`, settings);
-  const backup = join(t.root, "backup");
-  await t.cli(["backup", backup]);
+  const backup = await backUpInside(t, join(t.root, "backup"));
   await t.delete(`/api/tokens/${revoked.id}`);
   await t.delete(`/api/channels/${removed.id}`);
   const [later, rotated] = [await addToken("later"), await t.post(`/api/triggers/${trigger.id}/secret`)];
   await t.stop();
   await happen(t);
 
-  const { ended } = await restore(t, backup);
+  const { ended } = await restoreInside(t, backup);
   await t.start();
   const works = async ({ secret }) =>
     (await t.request("GET", "/api/projects", undefined, { authorization: `Bearer ${secret}` })).status === 200;

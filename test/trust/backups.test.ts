@@ -19,6 +19,7 @@ import { sqliteDialect } from "../../src/store/sqlite/dialect.ts";
 import { verifyDatabase } from "../../src/store/verify.ts";
 import { bash, how, install, other, timesSent } from "../harness/index.ts";
 import { changeSqlite } from "../harness/sql.ts";
+import { restoreInside } from "./backup-steps.ts";
 
 const databaseOf = (folder) => join(folder, "throughline.db");
 
@@ -41,7 +42,7 @@ test("a backup taken in mid-turn restores elsewhere with its chats, files and ca
 
   const backup = join(t.root, "backup");
   expect(await t.cli(["backup", backup])).toMatchObject({ code: 0, stdout: `${backup}\n` });
-  expect((await t.cli(["restore", backup, "--yes"])).stderr).toContain("already using the data folder");
+  await expect(restoreInside(t, backup)).rejects.toThrow("already using the data folder");
   await t.stop();
   rmSync(join(t.root, "disk"), { recursive: true });
   t.env.THROUGHLINE_DATA = join(t.root, "elsewhere");
@@ -74,7 +75,7 @@ test.each([
   const damaged = readFileSync(databaseOf(t.dataFolder));
   await expect(t.start()).rejects.toThrow(/is damaged.*restore/);
 
-  const { replaced } = JSON.parse((await t.cli(["restore", path, "--yes", "--json"])).stdout);
+  const { replaced } = await restoreInside(t, path);
   expect(readFileSync(databaseOf(replaced)).equals(damaged)).toBe(true);
   await t.start();
   expect((await t.get(`/api/chats/${chat.id}`)).id).toBe(chat.id);
@@ -124,7 +125,7 @@ test("verify passes real data, names each kind of damage, and keeps a damaged ba
   expect(failed).toContain("database");
   expect(await t.cli(["verify", path])).toMatchObject({ code: 1, stdout: expect.stringContaining("FAIL  database") });
   await t.stop();
-  expect((await t.cli(["restore", path, "--yes"])).stderr).toContain("Nothing was changed");
+  await expect(restoreInside(t, path)).rejects.toThrow("Nothing was changed");
 });
 
 test("the database is backed up before it is migrated, and only then", async () => {
@@ -140,5 +141,5 @@ test("the database is backed up before it is migrated, and only then", async () 
     false,
   ]);
   await t.stop();
-  expect(await t.cli(["restore", items[0].path, "--yes"])).toMatchObject({ code: 0 });
+  await expect(restoreInside(t, items[0].path)).resolves.toMatchObject({ replaced: expect.any(String) });
 });

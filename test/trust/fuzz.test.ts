@@ -78,6 +78,7 @@ test("no request drawn from a route's schema gets a 500, hangs or is logged as a
       const inputs = fc.record({ ids: fc.tuple(...ids), query: arbitraryOf(objectOf("query"), context), body });
       // Draws repeat where a route takes little. A third try of one request would show no more than the second.
       const tries = new Map();
+      let hasSucceeded = false;
       for (const { ids, query, body } of fc.sample(inputs.filter(staysHome(t)), draws)) {
         const key = fc.stringify([ids, query, body]);
         if (tries.set(key, (tries.get(key) ?? 0) + 1).get(key) > 2) continue;
@@ -96,11 +97,14 @@ test("no request drawn from a route's schema gets a 500, hangs or is logged as a
         });
         await (template.endsWith("/events") ? response.body?.cancel() : response.arrayBuffer());
         statuses.add(response.status);
+        hasSucceeded ||= response.ok;
         if (response.status >= 500)
           faults.push(`${response.status} ${method} ${path}?${search} ${JSON.stringify(body)}`.slice(0, 300));
       }
+      // A refused request has spoilt nothing.
+      if (method === "get" || !hasSucceeded) continue;
       // An import costs more than all the rest, and only its own routes can spoil it.
-      if (method !== "get") things = await furnish(t, template.startsWith("/api/imports") ? undefined : things.import);
+      things = await furnish(t, template.startsWith("/api/imports") ? undefined : things.import);
     }
   }
   expect(faults).toEqual([]);
