@@ -28,7 +28,7 @@ export async function threeServers(options, chance) {
   const [postgres, leaseMs] = [await startPostgres(), 5000];
   const config = { cluster: { leaseSeconds: leaseMs / 1000 }, drainSeconds: 20, retry };
   const database = await postgres.newDatabase();
-  const { nodes, close } = await startCluster({ ...options, server: "child", config, database });
+  const { nodes, close } = await startCluster({ ...options, server: "child", linked: true, config, database });
   const harms = {
     kills: killer(chance),
     async freezes(t, outage) {

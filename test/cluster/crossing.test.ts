@@ -5,7 +5,7 @@ import { calls, familyOf, selfDriving, whenAsked } from "../agents/clients.ts";
 import { faultsOf } from "../automation/steps.ts";
 import { bash, how, isRunning, other, timesSent } from "../harness/index.ts";
 import { hasPostgres } from "../harness/postgres.ts";
-import { cluster, expectNoGap, filler, promptsOf } from "./steps.ts";
+import { cluster, expectNoGap, filler, promptsOf, sharedCluster } from "./steps.ts";
 
 const untilGo = bash("echo $$ > pid; until [ -e go ]; do sleep 0.1; done");
 
@@ -18,16 +18,17 @@ const ways = [
 describe.skipIf(!hasPostgres).each(ways)(
   "a chat that runs on another server, %s",
   (_, { leaseSeconds, dropsSignals }) => {
+    const it = sharedCluster({ servers: 2, linked: dropsSignals, config: { cluster: { leaseSeconds } } });
+
     async function twoServers(settings) {
-      const it = await cluster({ servers: 2, config: { cluster: { leaseSeconds } } });
-      for (const { link } of it.nodes) link.dropsSignals = dropsSignals;
+      if (dropsSignals) for (const { link } of it.nodes) link.dropsSignals = true;
       const [a, b] = it.nodes;
       const project = await a.project(settings);
-      return { it, a, b, project, chat: await b.chat(project) };
+      return { a, b, project, chat: await b.chat(project) };
     }
 
     test("takes its turns, steering, approvals and stops, and shows its events", async () => {
-      const { it, a, b, project, chat } = await twoServers({ permissions: "ask" });
+      const { a, b, project, chat } = await twoServers({ permissions: "ask" });
       const events = await b.follow(`/api/chats/${chat.id}/events`);
       await a.say(chat, "First");
       it.api.next(untilGo, "Teal it is.");
@@ -44,19 +45,28 @@ describe.skipIf(!hasPostgres).each(ways)(
       it.api.next({ text: "So far", stall: "after" });
       const stalled = await b.send(chat, "Stall");
       await expect.poll(async () => (await b.get(`/api/turns/${stalled.id}`)).reply).toBe("So far");
-      expect(how(await b.post(`/api/turns/${(await b.send(chat, "Never")).id}/stop`))).toBe(
-        "stopped delta/prefix_matched",
-      );
+      // A turn that is cancelled reports the same plan, wherever it was sent and is stopped.
+      for (const [sender, stopper] of [
+        [a, a],
+        [a, b],
+        [b, b],
+      ]) {
+        const { id } = await sender.send(chat, "Never");
+        expect(how(await stopper.post(`/api/turns/${id}/stop`))).toBe("stopped delta/prefix_matched");
+      }
       const joiner = await b.follow(`/api/chats/${chat.id}/events`);
       await expect.poll(joiner.text).toBe("So far");
       expect(await b.post(`/api/chats/${chat.id}/stop`)).toMatchObject({ turn: { id: stalled.id, status: "stopped" } });
       await expectNoGap(it, chat, events);
-      expect(b.link.dropped > 0).toBe(dropsSignals);
+      expect(b.link?.dropped > 0).toBe(dropsSignals);
       expect(it.nodes.flatMap(faultsOf)).toEqual([]);
     });
 
     test("is rewound in mid-turn, and erased from that server's disk", async () => {
-      const { it, a, b, project, chat } = await twoServers();
+      const { a, b, project, chat } = await twoServers();
+      const transcripts = () =>
+        it.nodes.flatMap((node) => (existsSync(join(node.dataFolder, "claude")) ? node.transcripts() : []));
+      const ofOtherChats = transcripts();
       const first = await a.say(chat, filler);
       it.api.next(untilGo);
       const running = await a.send(chat, "Dropped");
@@ -75,12 +85,12 @@ describe.skipIf(!hasPostgres).each(ways)(
       const events = await a.follow(`/api/chats/${chat.id}/events`);
       await b.delete(`/api/projects/${project.id}`);
       await expect.poll(() => events.seen.at(-1).type).toBe("erased");
-      await expect.poll(() => it.nodes.flatMap((node) => node.transcripts())).toEqual([]);
+      await expect.poll(transcripts).toEqual(ofOtherChats);
       expect(it.nodes.flatMap(faultsOf)).toEqual([]);
     });
 
     test("is held to narrower permissions at once, and to a budget", async () => {
-      const { it, a, b, project, chat } = await twoServers({ model: other });
+      const { a, b, project, chat } = await twoServers({ model: other });
       it.api.next(untilGo, bash("touch second"));
       const turn = await a.send(chat, "Go");
       await a.pidIn(project);

@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { listenTo } from "../automation/receiver.ts";
 import { addTrigger, faultsOf, isCurators, runsOf } from "../automation/steps.ts";
-import { bash, other } from "../harness/index.ts";
+import { bash, claude, other } from "../harness/index.ts";
 import { hasPostgres } from "../harness/postgres.ts";
-import { cluster, shortLease } from "./steps.ts";
+import { cluster, sharedCluster, shortLease } from "./steps.ts";
 
 describe.skipIf(!hasPostgres)("among three servers", () => {
   const three = () => cluster({ config: { ...shortLease, defaultModel: other } });
@@ -54,15 +54,20 @@ describe.skipIf(!hasPostgres)("among three servers", () => {
     expect(new Set(await Promise.all(it.nodes.map((node) => node.library.notifications.pushKey()))).size).toBe(1);
     expect(it.nodes.flatMap(faultsOf)).toEqual([]);
   });
+});
+
+describe.skipIf(!hasPostgres)("among three servers that the tests share", () => {
+  const it = sharedCluster({ config: { defaultModel: other } });
 
   test("an approval notifies once when its last viewer leaves another server, unless it was answered there", async () => {
-    const it = await three();
     const [a, b, c] = it.nodes;
     const receiver = await listenTo(a, { kinds: ["approval"] });
     const project = await a.project({ permissions: "ask" });
     const [answered, left] = [await a.chat(project), await a.chat(project)];
     const look = ({ id }, looking) => c.post(`/api/chats/${id}/presence`, { viewer: "phone", looking });
-    it.api.use(({ toolResults }) => (toolResults.length === 0 ? bash("touch file") : undefined));
+    it.api.use(({ prompt, toolResults }) =>
+      prompt === "Go" && toolResults.length === 0 ? bash("touch file") : undefined,
+    );
     for (const chat of [answered, left]) {
       await look(chat, true);
       await b.send(chat, "Go");
@@ -75,20 +80,24 @@ describe.skipIf(!hasPostgres)("among three servers", () => {
   });
 
   test("an account's block holds on all, and clearing it at one starts the turn that waits at another", async () => {
-    const it = await cluster();
     const [a, b, c] = it.nodes;
-    it.api.next({ error: { status: 429, retryAfter: 600 } });
-    expect((await a.say(await a.chat(), "Hello")).status).toBe("failed");
-    const turn = await b.send(await b.chat(await b.project({ waitForLimits: true })), "Hello");
+    const requests = () => it.api.requests.filter(({ format }) => format === "anthropic");
+    it.api.use(({ format }) =>
+      format === "anthropic" && requests().length === 1 ? { error: { status: 429, retryAfter: 600 } } : undefined,
+    );
+    expect((await a.say(await a.chat(undefined, { model: claude }), "Hello")).status).toBe("failed");
+    const turn = await b.send(await b.chat(await b.project({ waitForLimits: true, model: claude })), "Hello");
     await expect.poll(async () => (await c.get(`/api/turns/${turn.id}`)).waitingUntil).not.toBeNull();
-    expect(it.api.requests).toHaveLength(1);
+    expect(requests()).toHaveLength(1);
 
     await c.post(`/api/accounts/${(await c.get("/api/accounts")).items[0].name}/unblock`);
     expect((await a.ended(turn)).status).toBe("done");
   });
 
   test("one folder that is imported at all of them gives each chat once", async () => {
-    const { nodes } = await three();
+    const { nodes } = it;
+    const countChats = async () => (await nodes[2].get("/api/chats")).items.length;
+    const before = await countChats();
     const path = join(import.meta.dirname, "../history/fixtures");
     const started = await Promise.all(nodes.map((node) => node.post("/api/imports", { path })));
     const ended = await Promise.all(started.map(({ id }) => nodes[0].get(`/api/imports/${id}?wait=50`)));
@@ -96,6 +105,6 @@ describe.skipIf(!hasPostgres)("among three servers", () => {
     expect(ended.map(({ status }) => status)).toEqual(["done", "done", "done"]);
     const made = ended.filter(({ chats }) => chats.length > 0);
     expect(made).toHaveLength(1);
-    expect((await nodes[2].get("/api/chats")).items).toHaveLength(made[0].chats.length);
+    expect(await countChats()).toBe(before + made[0].chats.length);
   });
 });

@@ -54,11 +54,12 @@ describe.skipIf(!hasPostgres)("where a turn runs", () => {
     await a.cli(["nodes", "resume", name]);
     expect(await b.ended(turn)).toMatchObject({ status: "done", error: null });
 
-    for (const signal of ["SIGTERM", "SIGKILL"]) {
-      await a.stop(signal);
+    const shutDown = () => a.library.drain(AbortSignal.timeout(20_000)).then(() => a.stop());
+    for (const stop of [() => a.stop("SIGKILL"), shutDown]) {
+      await stop();
       const waiting = await b.send(chat, "After the restart");
       await a.cli(["nodes"]);
-      await a.start();
+      await a.start("inside");
       expect((await b.ended(waiting)).status).toBe("done");
     }
 

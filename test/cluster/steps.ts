@@ -1,4 +1,4 @@
-import { expect, onTestFinished } from "vitest";
+import { beforeAll, expect, onTestFinished } from "vitest";
 import { startCluster } from "../harness/cluster.ts";
 
 export const filler = "Some filler. ".repeat(8000);
@@ -9,6 +9,13 @@ export const shortLease = { cluster: { leaseSeconds: 4 } };
 export async function cluster(options) {
   const it = await startCluster(options);
   onTestFinished(it.close);
+  return it;
+}
+
+/** A cluster for all tests of a `describe`, which must harm none of its servers. It is filled in before the first. */
+export function sharedCluster(options) {
+  const it = {};
+  beforeAll(async () => Object.assign(it, await startCluster(options)).close);
   return it;
 }
 

@@ -4,22 +4,23 @@ import { startInstallation } from "./installation.ts";
 import { newDatabase, query } from "./postgres.ts";
 
 /**
- * Servers on one database and one scripted API, each with a data folder and a home of its own. Each is an installation
- * with a `link` to the database, which can be cut. `servers` is a count, or options for each.
+ * Servers on one database and one scripted API, each with a data folder and a home of its own. Each is an installation.
+ * `servers` is a count, or options for each. One that is `linked` reaches the database through its `link`, which can be
+ * cut, and which makes each query dearer.
  */
 export async function startCluster({ servers = 3, database = undefined, config = {}, ...common } = {}) {
   const databaseUrl = database ?? (await newDatabase());
   const each = Array.isArray(servers) ? servers : Array.from({ length: servers }, () => ({}));
   const nodes = [];
   for (const own of each) {
-    const link = await startLink(databaseUrl);
+    const link = (own.linked ?? common.linked) ? await startLink(databaseUrl) : null;
     const apiUrl = nodes[0]?.api.url;
     const node = await startInstallation({
       ...common,
       ...own,
       server: "none",
       env: {
-        THROUGHLINE_DATABASE_URL: link.url,
+        THROUGHLINE_DATABASE_URL: link?.url ?? databaseUrl,
         ...(apiUrl && { ANTHROPIC_BASE_URL: apiUrl }),
         ...common.env,
         ...own.env,
@@ -31,7 +32,7 @@ export async function startCluster({ servers = 3, database = undefined, config =
       }),
     });
     const { start } = node;
-    nodes.push(Object.assign(node, { link, start: () => start(own.server ?? common.server) }));
+    nodes.push(Object.assign(node, { link, start: (where = own.server ?? common.server) => start(where) }));
   }
   await Promise.all(nodes.map((node) => node.start()));
   return {
@@ -47,7 +48,7 @@ export async function startCluster({ servers = 3, database = undefined, config =
     },
     async close() {
       await Promise.all(nodes.map((node) => node.stop("SIGKILL")));
-      for (const node of nodes) await Promise.all([node.close(), node.link.close()]);
+      for (const node of nodes) await Promise.all([node.close(), node.link?.close()]);
     },
   };
 }
