@@ -5,7 +5,7 @@ import { codeOf } from "../../base/errors.ts";
 import type { Environment } from "../../chat/config.ts";
 import { limits } from "../../chat/limits.ts";
 import { Git } from "./git.ts";
-import { gitPath, type Repository } from "./repository.ts";
+import type { Repository } from "./repository.ts";
 
 /** Gives a folder a repository with a worktree's commits, which needs no other. It replaces the folder's `.git`. */
 export async function giveOwnRepository(worktree: Repository, folder: string, env: Environment): Promise<void> {
@@ -15,7 +15,8 @@ export async function giveOwnRepository(worktree: Repository, folder: string, en
     const how = ["--quiet", "--bare", "--no-local", "--single-branch"];
     await git.run(["clone", ...how, "--", worktree.root, draft], { timeoutMs: limits.longGitMs });
     // What is ignored by this file alone, such as a key, must not show up as a new file to commit.
-    await cp(await gitPath(worktree.inert, "info/exclude"), join(draft, "info/exclude")).catch((error) => {
+    const exclude = await worktree.inert.line(["rev-parse", "--path-format=absolute", "--git-path", "info/exclude"]);
+    await cp(exclude, join(draft, "info/exclude")).catch((error) => {
       if (codeOf(error) !== "ENOENT") throw error;
     });
     await rm(join(folder, ".git"), { recursive: true, force: true });

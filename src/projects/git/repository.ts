@@ -78,11 +78,6 @@ export async function baseOf(repository: Repository): Promise<string> {
   return (await headOf(repository)) ?? repository.inert.line(["hash-object", "-t", "tree", "--stdin"]);
 }
 
-/** Returns the path at which git keeps one of its own files, which worktrees may share, such as `info/exclude`. */
-export function gitPath(git: Git, name: string): Promise<string> {
-  return git.line([...askPlaces, "--git-path", name]);
-}
-
 /** Returns the same repository, with paths that start at its root. */
 export function fromRoot(repository: Repository): Repository {
   const { git, inert, root } = repository;

@@ -1,11 +1,11 @@
 import { lstat, readFile, readlink, realpath, rm, writeFile } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { stampOf } from "../../base/file-stamp.ts";
 import { isInside } from "../../base/paths.ts";
 import { limits } from "../../chat/limits.ts";
 import { filesUnder, namesIn } from "../folder-files.ts";
 import { onDisk, readRecords, toRaw } from "../git/raw-paths.ts";
-import { fromRoot, gitPath, type Repository } from "../git/repository.ts";
+import { fromRoot, type Repository } from "../git/repository.ts";
 
 // This file tells which of a worktree's ignored files can be made again. All paths are raw, and start at its root.
 
@@ -54,7 +54,7 @@ export async function watchInstalling(worktree: Repository): Promise<() => Promi
   return async () => {
     // A path that neither has is new, and one that both have alike is from an earlier run.
     const own = [...(await listIgnored(repository))].filter(([path]) => before.get(path) === known.get(path));
-    const file = await gitPath(repository.inert, recordName);
+    const file = join(repository.gitFolder, recordName);
     // A sandboxed command could have left a link in its place.
     await rm(file, { force: true });
     await writeFile(file, JSON.stringify(own), { flag: "wx" });
@@ -73,8 +73,8 @@ async function listIgnored({ inert, root }: Repository): Promise<Map<string, str
   return stamps;
 }
 
-async function readInstalled({ inert }: Repository): Promise<Map<string, string>> {
-  return readFile(await gitPath(inert, recordName), "utf8")
+async function readInstalled({ gitFolder }: Repository): Promise<Map<string, string>> {
+  return readFile(join(gitFolder, recordName), "utf8")
     .then((text) => new Map<string, string>(JSON.parse(text)))
     .catch(() => new Map());
 }
