@@ -4,7 +4,6 @@ import { quietHeap } from "./test/harness/cli.ts";
 
 /** These replace a module or the clock, so each needs a process of its own. The rest load the product only once. */
 const isolated = [
-  "test/automation/retries.test.ts",
   "test/keep-warm.test.ts",
   "test/simulation/*.test.ts",
   "test/stream-faults.test.ts",

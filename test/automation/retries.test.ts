@@ -1,11 +1,11 @@
-import { expect, test, vi } from "vitest";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { limits } from "../../src/chat/limits.ts";
 import { install, other } from "../harness/index.ts";
 import { listenTo } from "./receiver.ts";
 
-vi.mock("../../src/chat/limits.ts", async (original) => {
-  const { limits } = await original();
-  return { limits: { ...limits, deliveryPausesMs: limits.deliveryPausesMs.map(() => 0) } };
-});
+const { deliveryPausesMs } = limits;
+beforeAll(() => void Object.assign(limits, { deliveryPausesMs: deliveryPausesMs.map(() => 0) }));
+afterAll(() => void Object.assign(limits, { deliveryPausesMs }));
 
 test.each([
   [500, 6],
