@@ -7,7 +7,6 @@ const isolated = [
   "test/keep-warm.test.ts",
   "test/simulation/*.test.ts",
   "test/stream-faults.test.ts",
-  "test/trust/operations.test.ts",
 ];
 
 const browser = ["test/web/**/*.test.ts"];
