@@ -660,6 +660,8 @@ export const limits = {
   /** The web app's pause before it connects again. It doubles with each failure. */
   firstReconnectMs: 250,
   longestReconnectMs: 3 * SECOND,
+  /** Most chats have no family, so the web app looks for one only once a project's chats are quiet for this long. */
+  familyPauseMs: SECOND,
   /** This leaves time to read a toast and reach its Undo. */
   toastMs: 10 * SECOND,
   /** How much of a tool's output or of a long prompt shows before the user asks for the rest. */
