@@ -33,6 +33,7 @@ export const other = "other/scripted";
  * - `env`: merged into the environment; undefined removes a variable
  * - `api`: options for the scripted API
  * - `server`: "inside" this process (default), a "child" process that can be killed, or "none"
+ * - `port`: where the server listens; by default, any free one
  * - `database`: "sqlite", or "postgres" for a new database in the shared PostgreSQL; by default, TEST_DATABASE
  * - `cli`: the command that runs the CLI; by default, the built one
  */
@@ -58,7 +59,7 @@ export async function startInstallation(options = {}) {
   // The benchmarks use this harness too, and must run commands as a user does.
   const cli = options.cli ?? (process.env.VITEST ? briefCli : builtCli);
   let server = null;
-  let port = 0;
+  let port = options.port ?? 0;
 
   const it = {
     api,

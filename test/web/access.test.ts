@@ -10,7 +10,7 @@ const configWith = (...allowedUsers) => ({ signIn: { ...client, issuer: provider
 const allowed = ["Owner@example.com", "unverified@example.com", "sub:by-id"];
 
 describe("a server with OpenID Connect", () => {
-  const web = sharedWeb({ config: configWith(...allowed), env: { CLIENT_SECRET: clientSecret } });
+  const web = sharedWeb({ config: configWith(...allowed), env: { CLIENT_SECRET: clientSecret }, serviceWorker: true });
   beforeAll(() => provider.register(web.it.url));
 
   async function signedOutPage(device) {

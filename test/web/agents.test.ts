@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { calls, whenAsked } from "../agents/clients.ts";
 import { other } from "../harness/index.ts";
-import { box, button, countOf, flawsOf, log, say, send, sharedWeb, textOf } from "./app.ts";
+import { box, button, countOf, flawsOf, log, say, send, sharedWeb, textOf, visit } from "./app.ts";
 import { phone } from "./chromium.ts";
 
 const prices = { input: 0, cacheRead: 0, cacheWrite: 0, output: 10_000 };
@@ -26,7 +26,7 @@ test("a parent shows its family, and stopping it offers to stop them", async () 
     ),
   });
   const parent = await it.chat(project);
-  await page.goto(`/chats/${parent.id}`);
+  await visit(page, `/chats/${parent.id}`);
   await send(page, "Delegate");
   await log(page).getByRole("link", { name: "Started by a result of the child chat “Count apples”" }).waitFor();
   await page.getByText("2 child chats · 1 at work · Wakes at").waitFor();
@@ -55,12 +55,12 @@ test("a parent shows its family, and stopping it offers to stop them", async () 
 });
 
 test("a budget that is set in the app warns in the chat, and then stops it", async () => {
-  const { page, chat, project } = await web.openChat();
-  await page.goto(`/projects/${project.id}/settings`);
+  const { page, chat, project } = await web.openChat(phone);
+  await visit(page, `/projects/${project.id}/settings`);
   await page.getByLabel("Per day").fill("1");
   await button(page, "Save").click();
   await page.getByText("Saved.").waitFor();
-  await page.goto(`/chats/${chat.id}`);
+  await visit(page, `/chats/${chat.id}`);
   web.it.api.next("word ".repeat(72), "word ".repeat(20));
   await say(page, "One");
   await textOf(log(page)).toContain("daily budget of $1.00 is nearly used up");

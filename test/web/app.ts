@@ -1,90 +1,83 @@
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { AxeBuilder } from "@axe-core/playwright";
-import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
-import { bash } from "../harness/index.ts";
-import { desktop, phone, startWeb } from "./chromium.ts";
+import { expect, test } from "vitest";
+import { bash, startInstallation } from "../harness/index.ts";
+import { desktop, phone, startChromium } from "./chromium.ts";
+import { keptTabs } from "./tabs.ts";
 
 export const devices = [
   ["desktop", desktop],
   ["phone", phone],
 ];
 
+/** The system hands out only higher ports, so nothing takes this one while no server holds it. */
+async function lastingPort(port = 20_000 + (process.pid % 10_000)) {
+  const probe = createServer().listen(port, "127.0.0.1");
+  const isFree = await once(probe, "listening").catch(() => false);
+  if (!isFree) return lastingPort(port + 1);
+  await once(probe.close(), "close");
+  return port;
+}
+
+/** The files of one worker share a browser. Their servers share an address, so that it compiles the app only once. */
+// biome-ignore lint/correctness/noEmptyPattern: Vitest reads the fixtures that are needed from this pattern.
+const inWorker = test.extend("shared", { scope: "worker" }, async ({}, { onCleanup }) => {
+  const [port, browser] = await Promise.all([lastingPort(), startChromium({ shell: true })]);
+  onCleanup(browser.close);
+  const baseURL = `http://127.0.0.1:${port}`;
+  return { port, baseURL, browser, tabs: keptTabs(browser, { baseURL, serviceWorkers: "block" }) };
+});
+
 /**
- * Opening a chat starts its agent, which most tests never use. A device with `startsOnOpening` keeps that. This runs in
- * the page, because a route would turn the browser's cache off.
+ * One installation for the tests of a file. With `serviceWorker` they get new devices, on which the app installs its
+ * service worker. With `fullBrowser` those are in a Chromium that is not the headless shell.
  */
-function startNoAgentOnOpening() {
-  const { fetch } = window;
-  window.fetch = async (...args) =>
-    String(args[0]).endsWith("/prepare?tentative=true") ? new Response(null, { status: 204 }) : fetch(...args);
-}
-
-/** The device's key stays, as its cookie does. */
-function forgetInput() {
-  for (const name of Object.keys(localStorage)) if (name !== "device key") localStorage.removeItem(name);
-  sessionStorage.clear();
-}
-
-/** One server and one browser for the tests of a file. */
-export function sharedWeb(options) {
-  let web = null;
-  beforeAll(async () => {
-    web = await startWeb({ shell: true, ...options });
+export function sharedWeb({ fullBrowser = false, serviceWorker = fullBrowser, ...options } = {}) {
+  let it = null;
+  let tabs = null;
+  inWorker.beforeAll(async ({ shared }) => {
+    it = await startInstallation({ ...options, port: shared.port });
+    const ownBrowser = fullBrowser ? await startChromium() : null;
+    tabs = serviceWorker ? keptTabs(ownBrowser ?? shared.browser, { baseURL: shared.baseURL }) : shared.tabs;
+    return async () => {
+      await (serviceWorker ? tabs.close() : tabs.reset()).finally(it.close);
+      await ownBrowser?.close();
+    };
   });
-  afterAll(() => web?.close());
 
-  // A new tab costs a window and a process, and compiles the app again, so each device keeps one.
-  const tabs = new Map();
+  const withToken = (path) => `${path}${path.includes("?") ? "&" : "?"}token=${it.token}`;
+  const open = (path, device = desktop) => tabs.open(device, path, withToken(path));
+  const load = (path, device = desktop) => tabs.open(device, null, withToken(path));
 
-  async function newTab({ startsOnOpening, ...device }) {
-    const context = await web.newContext(device);
-    if (!startsOnOpening) await context.addInitScript(startNoAgentOnOpening);
-    return context.newPage();
-  }
-
-  /** A blank tab. The test fails if a page throws, or if the security policy had to step in. */
-  async function newPage(device) {
-    if (!tabs.has(device)) tabs.set(device, await newTab(device));
-    const tab = tabs.get(device);
-    const context = tab.context();
-    const faults = [];
-    const onError = (error) => faults.push(error.error().message);
-    const onLine = (line) => /Content Security Policy|'script-src'/.test(line.text()) && faults.push(line.text());
-    context.on("weberror", onError).on("console", onLine);
-    onTestFinished(async () => {
-      // The next test shares the tab, and must not find this one's unsaved input.
-      await tab.evaluate(forgetInput).catch(() => {});
-      await Promise.all(context.pages().map((page) => (page === tab ? page.goto("about:blank") : page.close())));
-      await Promise.all([context.setOffline(false), tab.setViewportSize(device.viewport)]);
-      context.off("weberror", onError).off("console", onLine);
-      expect(faults).toEqual([]);
-    });
-    return tab.url() === "about:blank" ? tab : context.newPage();
-  }
-
-  async function open(path, device = desktop) {
-    const page = await newPage(device);
-    await page.goto(`${path}?token=${web.it.token}`);
-    return page;
+  async function showNewChat(show, device, { files, ...settings } = {}) {
+    const project = await it.project({ ...settings, path: it.folder(files) });
+    const chat = await it.chat(project);
+    const page = await show(`/chats/${chat.id}`, device);
+    await button(page, /^Model:/).waitFor();
+    return { page, chat, project };
   }
 
   return {
     get it() {
-      return web.it;
+      return it;
     },
-    newPage,
+    /** Shows a path, in the app that an earlier test left running if there is one. */
     open,
-    /** A new chat, in a new project that holds `files`, on screen. */
-    async openChat(device, { files, ...settings } = {}) {
-      const project = await web.it.project({ ...settings, path: web.it.folder(files) });
-      const chat = await web.it.chat(project);
-      const page = await open(`/chats/${chat.id}`, device);
-      await button(page, /^Model:/).waitFor();
-      return { page, chat, project };
-    },
+    /** Loads the app anew, for a test of what it fetches only once, or of code that has yet to arrive. */
+    load,
+    /** These show a new chat, in a new project that holds `files`. */
+    openChat: (device, settings) => showNewChat(open, device, settings),
+    loadChat: (device, settings) => showNewChat(load, device, settings),
+    /** A blank tab. The test may alter its page, since no other test gets that. */
+    newPage: (device) => tabs.blank(device),
   };
 }
+
+/** Goes to a path as a link in the app does, with no load. */
+export const visit = (page, path) => page.evaluate((to) => history.pushState(null, "", to), path);
 
 export const box = (page) => page.getByRole("textbox", { name: "Message", exact: true });
 export const log = (page) => page.getByRole("log");
@@ -129,6 +122,9 @@ export function gate(project, more = {}) {
 
 /** What axe calls serious or critical, and whatever sticks out at the side. */
 export async function flawsOf(page) {
+  // Axe passes over the colours of a transparent page.
+  const toggleDrawing = () => page.evaluate(() => document.documentElement.toggleAttribute("data-drawn"));
+  await toggleDrawing();
   // Compiling axe costs as much as running it, so a page gets it once.
   const axeSource = (await page.evaluate(() => "axe" in window)) ? ";" : undefined;
   const { violations } = await new AxeBuilder({ page, axeSource })
@@ -136,6 +132,7 @@ export async function flawsOf(page) {
     // The rule `region` is among the slowest, and what it finds is never serious.
     .options({ resultTypes: ["violations"], rules: { region: { enabled: false } } })
     .analyze();
+  await toggleDrawing();
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
   const tooWide = await page.evaluate(() =>
     [...document.querySelectorAll("html, body, main, main > div, [role=log], [role=dialog]")]

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { listenTo, signed, startReceiver } from "../automation/receiver.ts";
 import { bash, other } from "../harness/index.ts";
-import { button, flawsOf, log, sharedWeb, sidebar, textOf } from "./app.ts";
+import { button, flawsOf, log, sharedWeb, sidebar, textOf, visit } from "./app.ts";
 import { desktop, phone } from "./chromium.ts";
 
 const web = sharedWeb();
@@ -74,12 +74,12 @@ test("the curator is turned on and run", async () => {
 test("a chat notifies only once its page is left", async () => {
   const receiver = await listenTo(web.it);
   const chat = await web.it.chat(undefined, { model: other });
-  const page = await web.newPage(desktop);
+  const page = await web.open("/");
   const reported = (looking) =>
     page.waitForResponse(
       (answer) => answer.url().endsWith("/presence") && answer.request().postDataJSON().looking === looking,
     );
-  await Promise.all([reported(true), page.goto(`/chats/${chat.id}?token=${web.it.token}`)]);
+  await Promise.all([reported(true), visit(page, `/chats/${chat.id}`)]);
   await web.it.say(chat, "seen");
   await Promise.all([reported(false), (await sidebar(page)).getByRole("link", { name: "Automation" }).click()]);
   await web.it.say(chat, "unseen");
@@ -89,8 +89,8 @@ test("a chat notifies only once its page is left", async () => {
 test("an approval that was left on screen notifies once its tab leaves the app", async () => {
   const receiver = await listenTo(web.it, { kinds: ["approval"] });
   const chat = await web.it.chat(await web.it.project({ model: other, permissions: "ask" }));
-  const page = await web.newPage(desktop);
-  await Promise.all([page.waitForResponse(/presence$/), page.goto(`/chats/${chat.id}?token=${web.it.token}`)]);
+  const page = await web.open("/");
+  await Promise.all([page.waitForResponse(/presence$/), visit(page, `/chats/${chat.id}`)]);
   web.it.api.next(bash("touch left"));
   await web.it.send(chat, "Go");
   await button(page, "Deny").waitFor();
@@ -117,9 +117,9 @@ test("channels, devices and tokens can be told apart, and a channel is changed a
   expect(await page.getByText("Cannot destructure").count()).toBe(0);
 
   const tokens = [await t.post("/api/tokens", { name: "Robot" }), await t.post("/api/tokens", { name: "Robot" })];
-  await page.goto("/tokens");
+  await visit(page, "/tokens");
   for (const { id } of tokens) await row(id.slice(0, 8)).waitFor();
-  await web.open("/", desktop);
-  await page.goto("/settings");
+  await web.open("/", phone);
+  await visit(page, "/settings");
   await textOf(row("(2)")).toMatch(/Chrome.*Signed in/s);
 });

@@ -21,24 +21,40 @@ const costlyFeatures = [
   "PaintHolding",
 ];
 
-/** These save two processes, and the optimising of scripts in pages that are gone a moment later. */
-const frugalFlags = ["--in-process-gpu", "--enable-features=NetworkServiceInProcess2", "--js-flags=--max-opt=1"];
+const frugalFlags = [
+  // These save two processes.
+  "--in-process-gpu",
+  "--enable-features=NetworkServiceInProcess2",
+  // Little of a page's code runs often enough to repay optimising it, and the next load of the app needs it all again.
+  "--js-flags=--max-opt=1 --no-flush-bytecode --single-threaded --min-semi-space-size=16",
+];
 
 export const desktop = { viewport: { width: 1280, height: 800 } };
 export const phone = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 
+/** An installation that serves the built app, and a Chromium to show it. */
+export async function startWeb() {
+  const it = await startInstallation();
+  const browser = await startChromium();
+  return {
+    it,
+    newContext: (device) => browser.newContext({ ...device, baseURL: it.url }),
+    close: () => browser.close().then(it.close),
+  };
+}
+
 /**
- * An installation that serves the built app, and a Chromium that can reach only loopback. With `shell` that is the
- * headless shell, where it is installed. It costs less, but can neither install an app nor show a notification.
+ * A Chromium that can reach only loopback. With `shell` that is the headless shell, where it is installed. It costs
+ * less, but can neither install an app nor show a notification.
  */
-export async function startWeb({ shell = false, ...options } = {}) {
+export async function startChromium({ shell = false } = {}) {
   const scratch = mkdtempSync(join(tmpdir(), "throughline-web-"));
   const env = { PATH: process.env.PATH, HOME: scratch };
-  const it = await startInstallation(options);
   const args = [
     "--disable-background-networking",
     "--disable-gpu",
-    `--disable-features=${costlyFeatures}`,
+    `--disable-features=${[...costlyFeatures, ...(shell ? ["BackgroundResourceFetch"] : [])]}`,
+    "--no-proxy-server",
     // Otherwise every navigation starts a process.
     "--renderer-process-limit=1",
     "--disable-site-isolation-trials",
@@ -47,15 +63,13 @@ export async function startWeb({ shell = false, ...options } = {}) {
   ];
   const browser = await chromium.launch({ executablePath: findChromium(shell), args, env });
   return {
-    it,
-    async newContext(device) {
-      const context = await browser.newContext({ ...defaults, ...device, baseURL: it.url });
+    async newContext(options) {
+      const context = await browser.newContext({ ...defaults, ...options });
       context.setDefaultTimeout(20_000);
       return context;
     },
     async close() {
       await browser.close();
-      await it.close();
       rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
     },
   };

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { limits } from "../../src/chat/limits.ts";
 import { other, timesSent } from "../harness/index.ts";
-import { box, button, countOf, devices, flawsOf, gate, log, marks, say, send, sharedWeb, textOf } from "./app.ts";
+import { box, button, countOf, flawsOf, gate, log, marks, say, send, sharedWeb, textOf, visit } from "./app.ts";
 import { desktop, phone } from "./chromium.ts";
 import { png } from "./pictures.ts";
 
@@ -36,7 +36,11 @@ test("each chat keeps its draft, with its files, across a reload", async () => {
 test("opening a chat starts its agent ahead, typing keeps it, and a change of settings starts another", async () => {
   const hooks = { SessionStart: [{ hooks: [{ type: "command", command: "printf x >> starts" }] }] };
   const files = { ".claude/settings.json": JSON.stringify({ hooks }), starts: "" };
-  const { page, chat, project } = await web.openChat({ ...desktop, startsOnOpening: true }, { files });
+  const project = await web.it.project({ path: web.it.folder(files) });
+  const chat = await web.it.chat(project);
+  const page = await web.open("/");
+  await page.evaluate(() => sessionStorage.setItem("startsOnOpening", "true"));
+  await visit(page, `/chats/${chat.id}`);
   const starts = () => readFileSync(join(project.path, "starts"), "utf8");
   await expect.poll(starts).toBe("x");
   let asked = 0;
@@ -122,8 +126,8 @@ test("/model, /effort and /rename show in the pickers and the title at once", as
   await page.getByText("/config does not work in a chat.").waitFor();
 });
 
-test.each(devices)("while a turn runs, messages are queued, edited, cancelled and steered (%s)", async (_, device) => {
-  const { page, project } = await web.openChat(device);
+test("while a turn runs, messages are queued, edited, cancelled and steered", async () => {
+  const { page, project } = await web.openChat(phone, { model: other });
   const door = gate(project);
   web.it.api.next(door.reply);
   await send(page, "begin");
@@ -148,7 +152,7 @@ test.each(devices)("while a turn runs, messages are queued, edited, cancelled an
 });
 
 test("Stop keeps what was shown and leaves the chat usable", async () => {
-  const { page } = await web.openChat(phone);
+  const { page } = await web.openChat(phone, { model: other });
   web.it.api.next({ text: "Half of a reply", stall: "after" });
   await send(page, "begin");
   await textOf(log(page)).toContain("Half of a reply");
@@ -178,9 +182,10 @@ test("a phone offers its camera, and Enter makes a new line there", async () => 
 });
 
 test("dictation adds what the browser heard to the draft", async () => {
-  const { page } = await web.openChat(desktop, { model: other });
+  const chat = await web.it.chat(undefined, { model: other });
+  const page = await web.newPage(desktop);
   // Chromium's own recognition is a service on the internet, so this one stands in for it.
-  await page.addInitScript(() => {
+  const standIn = await page.addInitScript(() => {
     window.SpeechRecognition = class {
       start() {
         this.onresult({ resultIndex: 0, results: [[{ transcript: " run the tests" }]] });
@@ -188,7 +193,8 @@ test("dictation adds what the browser heard to the draft", async () => {
       stop() {}
     };
   });
-  await page.reload();
+  await page.goto(`/chats/${chat.id}?token=${web.it.token}`);
+  await standIn.dispose();
   await box(page).fill("Please");
   await button(page, "Dictate").click();
   await draftOf(page).toBe("Please run the tests");

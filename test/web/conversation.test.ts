@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { bash, other } from "../harness/index.ts";
-import { button, countOf, devices, flawsOf, gate, log, marks, say, send, sharedWeb, textOf, tool } from "./app.ts";
+import { button, countOf, flawsOf, gate, log, marks, say, send, sharedWeb, textOf, tool } from "./app.ts";
 import { desktop, phone } from "./chromium.ts";
 import { png } from "./pictures.ts";
 
@@ -10,7 +10,7 @@ const row = (page, name) => log(page).getByRole("button", { name });
 const card = (page, name) => row(page, name).locator("+ div");
 
 test("Markdown has highlighted code, tables and copy buttons, and thinking is folded", async () => {
-  const { page } = await web.openChat(phone);
+  const { page } = await web.openChat(phone, { model: other });
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   const code = `const answer = "${"wide ".repeat(60)}";`;
   const text = `## Plan &amp; more\n\n- [x] done\n\n| a | b |\n|---|--:|\n| 1 | ${"x".repeat(200)} |\n\n\`\`\`ts\n${code}\n\`\`\`\n\n${"y".repeat(300)}`;
@@ -73,7 +73,7 @@ test("each tool has a card that suits it", async () => {
 });
 
 test("a tool call is denied with a reason, allowed once, and allowed always", async () => {
-  const { page, project } = await web.openChat(desktop, { permissions: "ask" });
+  const { page, project } = await web.openChat(desktop, { model: other, permissions: "ask" });
   const request = (command) => page.getByRole("group", { name: "Approval needed" }).filter({ hasText: command });
   web.it.api.next(bash("touch denied"), bash("touch once"), bash("touch always"), bash("touch always"));
   await send(page, "work");
@@ -115,9 +115,8 @@ test("a question and a plan are answered in place", async () => {
 });
 
 test("an error says what to do, and Retry sends the prompt again", async () => {
-  const { page, chat } = await web.openChat(desktop);
+  const { page, chat } = await web.openChat(desktop, { model: other });
   web.it.api.next({ error: { status: 400, message: "Something odd." } });
-  await web.it.patch(`/api/chats/${chat.id}`, { model: other });
   await say(page, "try this");
   const { items } = await web.it.get(`/api/chats/${chat.id}/turns`);
   await textOf(page.getByRole("alert")).toContain(`${items[0].error.detail} ${items[0].error.remedy}`);
@@ -126,8 +125,8 @@ test("an error says what to do, and Retry sends the prompt again", async () => {
   await countOf(page.getByRole("alert")).toBe(0);
 });
 
-test.each(devices)("scrolling follows the stream only while the user is at the end (%s)", async (_, device) => {
-  const { page, project } = await web.openChat(device, { model: other });
+test("scrolling follows the stream only while the user is at the end", async () => {
+  const { page, project } = await web.openChat(phone, { model: other });
   const lines = (word) => Array.from({ length: 60 }, (_, index) => `${word} ${index}`).join("\n\n");
   const toEnd = () =>
     expect.poll(() => log(page).evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight));

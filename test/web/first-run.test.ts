@@ -1,10 +1,10 @@
 import { basename } from "node:path";
 import { describe, expect, test } from "vitest";
-import { box, button, devices, flawsOf, log, marks, say, send, sharedWeb, sidebar, textOf } from "./app.ts";
+import { box, button, devices, flawsOf, log, marks, say, send, sharedWeb, sidebar, textOf, visit } from "./app.ts";
 import { desktop, phone } from "./chromium.ts";
 
 describe("a new installation", () => {
-  const web = sharedWeb();
+  const web = sharedWeb({ serviceWorker: true });
 
   test("without the cookie there is only a form, which takes the token", async () => {
     const page = await web.newPage(phone);
@@ -87,7 +87,7 @@ describe("with no key", () => {
     await textOf(page.getByRole("alert")).toContain("ANTHROPIC_API_KEY");
     await button(page, "Edit").click();
     await expect.poll(() => box(page).inputValue()).toBe("anyone there?");
-    await page.goto("/settings");
+    await visit(page, "/settings");
     await textOf(page.getByRole("region", { name: "Providers" })).toMatch(/claude Not set up.*ANTHROPIC_API_KEY/);
   });
 });

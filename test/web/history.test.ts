@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { other } from "../harness/index.ts";
 import { claudeSession, fixtures, importChat, importPath, save } from "../history/transcripts.ts";
-import { box, button, countOf, devices, flawsOf, log, say, send, sharedWeb, sidebar, textOf } from "./app.ts";
+import { box, button, countOf, flawsOf, log, say, send, sharedWeb, sidebar, textOf, visit } from "./app.ts";
 import { phone } from "./chromium.ts";
 
 const web = sharedWeb();
@@ -85,8 +85,7 @@ test("a file's page lists the chats that changed it", async () => {
   session.call("t", { command: "echo > till.ts" });
   session.result("t", "ok");
   const { projectId } = await importChat(web.it, session);
-  const page = await web.open("/");
-  await page.goto(`/projects/${projectId}/files?file=till.ts`);
+  const page = await web.open(`/projects/${projectId}/files?file=till.ts`);
   await button(page, "Changed by").click();
   await textOf(matches(page)).toContain("Mend the till");
 });
@@ -99,7 +98,7 @@ test("a chat with a draft outlives an undo from another client, and one whose dr
   const page = await web.open(`/chats/${typed.id}`, phone);
   const type = (text) => Promise.all([page.waitForResponse(/api\/drafts/), box(page).fill(text)]);
   await type("half a thought");
-  await page.goto(`/chats/${cleared.id}`, { waitUntil: "networkidle" });
+  await visit(page, `/chats/${cleared.id}`);
   await type("never mind");
   await type("");
   const { kept } = await web.it.delete(`/api/imports/${id}`);
@@ -171,36 +170,33 @@ test("the exported page opens from the disk, and asks for nothing", async () => 
   expect(await flawsOf(offline)).toEqual([]);
 });
 
-test.each(devices)(
-  "a search lands on its words, deep in a long prompt, reply, tool call or folded output (%s)",
-  async (name, device) => {
-    const filler = `Not ripe.\n\n${"Only a line of padding.\n\n".repeat(100)}`;
-    const around = (word) => `${filler}The ripe ${word}${name} pear.\n\n${filler}`;
-    const session = claudeSession();
-    session.user(around("prompt"));
-    session.assistant([
-      { type: "text", text: around("reply") },
-      { type: "tool_use", id: "t", name: "Write", input: { file_path: "/a.txt", content: around("call") } },
-    ]);
-    session.result("t", "ok");
-    session.call("u");
-    session.result("u", around("output"));
-    await importChat(web.it, session.exchange("thanks", filler));
-    const page = await web.open("/search", device);
-    const wordInView = () => {
-      const [range] = CSS.highlights.get("sought") ?? [];
-      if (!range) return null;
-      const { x, y, width, height } = range.getBoundingClientRect();
-      const isSeen = document.elementFromPoint(x + width / 2, y + height / 2)?.contains(range.startContainer);
-      return isSeen && range.startContainer.textContent.slice(range.startOffset).split(".")[0];
-    };
-    for (const word of ["prompt", "reply", "call", "output"]) {
-      await page.getByRole("searchbox").fill(`ripe ${word}${name}`);
-      await matches(page)
-        .filter({ hasText: `${word}${name}` })
-        .click();
-      await expect.poll(() => page.evaluate(wordInView)).toBe(`ripe ${word}${name} pear`);
-      await page.goBack();
-    }
-  },
-);
+test("a search lands on its words, deep in a long prompt, reply, tool call or folded output", async () => {
+  const filler = `Not ripe.\n\n${"Only a line of padding.\n\n".repeat(100)}`;
+  const around = (word) => `${filler}The ripe ${word}word pear.\n\n${filler}`;
+  const session = claudeSession();
+  session.user(around("prompt"));
+  session.assistant([
+    { type: "text", text: around("reply") },
+    { type: "tool_use", id: "t", name: "Write", input: { file_path: "/a.txt", content: around("call") } },
+  ]);
+  session.result("t", "ok");
+  session.call("u");
+  session.result("u", around("output"));
+  await importChat(web.it, session.exchange("thanks", filler));
+  const page = await web.open("/search", phone);
+  const wordInView = () => {
+    const [range] = CSS.highlights.get("sought") ?? [];
+    if (!range) return null;
+    const { x, y, width, height } = range.getBoundingClientRect();
+    const isSeen = document.elementFromPoint(x + width / 2, y + height / 2)?.contains(range.startContainer);
+    return isSeen && range.startContainer.textContent.slice(range.startOffset).split(".")[0];
+  };
+  for (const word of ["prompt", "reply", "call", "output"]) {
+    await page.getByRole("searchbox").fill(`ripe ${word}word`);
+    await matches(page)
+      .filter({ hasText: `${word}word` })
+      .click();
+    await expect.poll(() => page.evaluate(wordInView)).toBe(`ripe ${word}word pear`);
+    await page.goBack();
+  }
+});

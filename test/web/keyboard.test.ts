@@ -26,7 +26,7 @@ async function whileBusy(page, keys) {
 }
 
 test("the welcome page takes no focus, so shortcuts work before there is a project", async () => {
-  const page = await web.open("/");
+  const page = await web.load("/");
   await page.getByLabel("Folder path").waitFor();
   await page.keyboard.type("gs");
   await expect.poll(() => new URL(page.url()).pathname).toBe("/settings");
@@ -71,7 +71,8 @@ test.each([
   ["a menu", "Chat actions", ["Enter", "Escape", "/"]],
   ["a popover", /^Model:/, ["Enter", "Escape", "/"]],
 ])("what is typed straight after %s reaches the message box", async (_, opener, keys) => {
-  const { page } = await web.openChat(desktop, { model: other });
+  // The code of menus and popovers is fetched on demand, and must not be there yet.
+  const { page } = await (opener ? web.loadChat : web.openChat)(desktop, { model: other });
   if (opener) await button(page, opener).focus();
   await whileBusy(page, [...keys, ..."gh"]);
   await page.keyboard.type("ost");

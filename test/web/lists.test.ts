@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { limits } from "../../src/chat/limits.ts";
 import { addTrigger, leapDay } from "../automation/steps.ts";
 import { other } from "../harness/index.ts";
-import { button, countOf, devices, sharedWeb, textOf } from "./app.ts";
+import { button, countOf, sharedWeb, textOf, visit } from "./app.ts";
 
 const web = sharedWeb();
 const many = limits.defaultPageItems + 7;
@@ -20,7 +20,7 @@ test("a trigger's runs, the imports and the palette page to their end, and the C
     await t.get(`/api/imports/${(await t.post("/api/imports", { path })).id}?wait=10`);
   }
 
-  const page = await web.open(`/automation/triggers/${trigger.id}`, devices[0][1]);
+  const page = await web.open(`/automation/triggers/${trigger.id}`);
   const runs = page.getByRole("region", { name: "Latest runs" });
   await button(runs, "Show more").click();
   await expect.poll(() => runs.getByRole("listitem").count()).toBe(many);
@@ -31,7 +31,7 @@ test("a trigger's runs, the imports and the palette page to their end, and the C
   await page.getByRole("option", { name: "Show more" }).click();
   await expect.poll(() => page.getByRole("option", { name: /^Orchard/ }).count()).toBe(many);
 
-  await page.goto("/import");
+  await visit(page, "/import");
   await expect.poll(() => page.getByRole("region", { name: "Imports" }).getByText(path).count()).toBe(many);
   expect((await t.cli(["chats"])).stderr).toContain("There are more than these 50. Raise --limit");
 });
@@ -39,7 +39,7 @@ test("a trigger's runs, the imports and the palette page to their end, and the C
 test("the context chart goes back to the first turn, and Search takes keys before the rest of it has loaded", async () => {
   const chat = await web.it.chat(await web.it.project({ model: other }));
   for (let index = 0; index <= limits.chartedTurns; index++) await web.it.say(chat, `Step ${index}.`);
-  const page = await web.open(`/chats/${chat.id}/context`);
+  const page = await web.load(`/chats/${chat.id}/context`);
   const panel = page.getByRole("dialog");
   await countOf(panel.getByRole("radio")).toBe(limits.chartedTurns);
   expect(await page.evaluate(() => document.activeElement.role)).toBe("dialog");

@@ -61,7 +61,7 @@ test("a turn of 300 calls fits on two screens, with whole counts, its failures a
 });
 
 test("Find and the outline reach what is folded or not loaded", async () => {
-  const page = await web.open(`/chats/${(await longChat()).id}`, desktop);
+  const page = await web.load(`/chats/${(await longChat()).id}`, desktop);
   await log(page).getByText(LINE).waitFor();
   // These keys come before the code of the bar.
   await page.keyboard.press("Control+f");

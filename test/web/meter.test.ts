@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { other } from "../harness/index.ts";
-import { box, button, countOf, marks, say, send, sharedWeb, textOf } from "./app.ts";
-import { desktop, phone } from "./chromium.ts";
+import { box, button, countOf, marks, say, send, sharedWeb, textOf, visit } from "./app.ts";
+import { phone } from "./chromium.ts";
 import { png } from "./pictures.ts";
 
 const web = sharedWeb();
@@ -51,7 +51,7 @@ test("each turn's mark, the gauge, the chart and the usage page show what the se
   // A turn that fails before any request is answered costs nothing, which is not a price.
   it.api.next({ error: { status: 400 } });
   await it.say(chat, "five", { model: other });
-  await page.goto("/usage");
+  await visit(page, "/usage");
   const { total } = await it.get(`/api/stats?projectId=${chat.projectId}`);
   const line = (table, label) => textOf(page.getByRole("table", { name: table }).getByRole("row", { name: label }));
   await line("By project", "Metered").toMatch(new RegExp(`\\$${total.estimatedCostUsd.toFixed(2)}$`));
@@ -63,11 +63,11 @@ test("each turn's mark, the gauge, the chart and the usage page show what the se
 });
 
 test("settings show a blocked account, and unblock it", async () => {
-  const { page } = await web.openChat(desktop);
+  const { page } = await web.openChat(phone);
   web.it.api.next({ error: { status: 429, retryAfter: 3600 } });
   await send(page, "too much");
   await page.getByRole("alert").waitFor();
-  await page.goto("/settings");
+  await visit(page, "/settings");
   const accounts = page.getByRole("region", { name: "Claude accounts" });
   await textOf(accounts).toMatch(/Blocked.*until/);
   await button(accounts, "Unblock").click();
@@ -75,7 +75,7 @@ test("settings show a blocked account, and unblock it", async () => {
 });
 
 test("continuity that is switched off is mentioned once", async () => {
-  const { page } = await web.openChat(desktop, { continuity: false, model: other });
+  const { page } = await web.openChat(phone, { continuity: false, model: other });
   await say(page, "one");
   await say(page, "two");
   expect((await marks(page).allTextContents()).map((text) => text.includes("Continuity off"))).toEqual([true, false]);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { button, countOf, flawsOf, say, sharedWeb, textOf } from "./app.ts";
+import { button, countOf, flawsOf, say, sharedWeb, textOf, visit } from "./app.ts";
 import { phone } from "./chromium.ts";
 
 const list = Array.from({ length: 300 }, (_, n) => ({ id: `lab/m${n}` }));
@@ -22,7 +22,7 @@ test("a chat and a project on a retired model move to its successor in one step"
   await say(page, "Hello");
   expect(web.it.lastRequest.model).toBe("gemini-3.8-flash");
 
-  await page.goto(`/projects/${project.id}/settings`);
+  await visit(page, `/projects/${project.id}/settings`);
   await button(page, "Switch to gemini-3.8-flash").click();
   await button(page, /^Save/).first().click();
   await expect
@@ -32,7 +32,7 @@ test("a chat and a project on a retired model move to its successor in one step"
 
 test("the picker shows a few of several hundred models, and its search finds the rest", async () => {
   await web.it.post("/api/models/refresh");
-  const { page } = await web.openChat(phone);
+  const { page } = await web.loadChat(phone);
   await button(page, /^Model:/).click();
   await countOf(page.getByRole("option", { name: /^lab\// })).toBe(20);
   expect(await page.getByRole("option", { name: /gemini-2.5-pro/ }).count()).toBe(0);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { bash, other } from "../harness/index.ts";
-import { button, countOf, gate, log, marks, sharedWeb, sidebar, textOf } from "./app.ts";
+import { button, countOf, gate, log, marks, sharedWeb, sidebar, textOf, visit } from "./app.ts";
 import { desktop, phone } from "./chromium.ts";
 
 const web = sharedWeb({ config: { defaultModel: other } });
@@ -95,9 +95,9 @@ test("on a phone, the sidebar's button says when another chat needs the user", a
 test("an address that leads nowhere says so", async () => {
   const page = await web.open("/chats/missing");
   await textOf(page.getByRole("main")).toContain("It was erased, or the address is wrong.");
-  await page.goto("/automation/triggers/missing");
+  await visit(page, "/automation/triggers/missing");
   await textOf(page.getByRole("alert")).toBe("This trigger was deleted, or the address is wrong. Choose another.");
-  await page.goto("/elsewhere");
+  await visit(page, "/elsewhere");
   await textOf(page.getByRole("main")).toContain("There is no page at this address");
 });
 

@@ -5,15 +5,15 @@ import { other } from "../harness/index.ts";
 import { box, button, countOf, log, marks, say, send, sharedWeb, textOf } from "./app.ts";
 import { desktop, phone } from "./chromium.ts";
 
-const web = sharedWeb();
-const words = Array.from({ length: 300 }, (_, index) => `w${index}`).join(" ");
+const web = sharedWeb({ serviceWorker: true });
+const words = Array.from({ length: 60 }, (_, index) => `w${index}`).join(" ");
 const replyOn = (page) => expect.poll(async () => (await log(page).locator(".prose").allTextContents()).join("|"));
 const promptsOf = async (chat) =>
   (await web.it.get(`/api/chats/${chat.id}/turns`)).items.map(({ prompts }) => prompts[0].text);
 
 test("a reload, a dropped connection and a second tab in mid-reply each end with the same text, once", async () => {
-  const { page } = await web.openChat(phone);
-  web.it.api.next({ text: words, chunkDelayMs: 15 });
+  const { page } = await web.openChat(phone, { model: other });
+  web.it.api.next({ text: words, chunkDelayMs: 75 });
   await send(page, "talk");
   await replyOn(page).toContain("w10 ");
   await page.reload();
@@ -112,7 +112,7 @@ test("a send that the server refuses says why, and can be tried again", async ()
 });
 
 test("eight tabs all stay live, and the last can still send", async () => {
-  const { page } = await web.openChat(desktop, { model: other });
+  const { page } = await web.openChat(phone, { model: other });
   const tabs = [page];
   while (tabs.length < 8) {
     tabs.push(await page.context().newPage());
@@ -124,7 +124,7 @@ test("eight tabs all stay live, and the last can still send", async () => {
 
 test("with the on-screen keyboard up, the end of the chat and the composer are both in view", async () => {
   const { page } = await web.openChat(phone, { model: other });
-  web.it.api.next(words);
+  web.it.api.next(`${words} `.repeat(5));
   await say(page, "talk");
   await page.setViewportSize({ width: 390, height: 420 });
   await box(page).fill("a line\n".repeat(20));

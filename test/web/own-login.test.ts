@@ -16,7 +16,7 @@ test("with a login and a set-up, but no key and no config.json, the welcome lead
   rmSync(join(t.dataFolder, "config.json"));
   await t.start("child");
 
-  const page = await web.open(`${t.url}/`);
+  const page = await web.open("/");
   await textOf(page.getByRole("region", { name: "Providers" })).toMatch(/claude.*Ready/);
   await button(page, "shop").click();
   await button(page, "Use this folder").click();

@@ -1,10 +1,10 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { bash, other, timesSent } from "../harness/index.ts";
 import { git, read, repository } from "../projects/repositories.ts";
 import { weatherServer } from "../projects/weather.ts";
-import { box, button, countOf, devices, flawsOf, log, say, sharedWeb, sidebar, textOf } from "./app.ts";
+import { box, button, countOf, devices, flawsOf, log, say, sharedWeb, sidebar, textOf, visit } from "./app.ts";
 import { phone } from "./chromium.ts";
 import { png } from "./pictures.ts";
 
@@ -43,7 +43,7 @@ test.each(devices)("files are browsed, previewed as text only, and pinned (%s)",
   await button(page, "Pin").click();
   await button(page, "Unpin").waitFor();
 
-  await page.goto(`/projects/${project.id}/files`);
+  await visit(page, `/projects/${project.id}/files`);
   await textOf(page.getByRole("list", { name: "Pinned" })).toContain("docs/guide.md");
   await link(page, "main.ts").click();
   await textOf(preview).toContain("export const line");
@@ -103,7 +103,7 @@ test("a scratch chat is promoted and moved to a clone, gets a worktree, and is e
   await page.getByLabel("Git URL").fill(repository(web.it, undefined, "widget"));
   await button(page, "Clone").click();
   await textOf(log(page)).toContain("widget");
-  await page.goto("/projects/new");
+  await visit(page, "/projects/new");
   await button(page, "Start a scratch chat").click();
   await say(page, "An idea");
   const id = page.url().split("/").at(-1);
@@ -129,7 +129,7 @@ test("a scratch chat is promoted and moved to a clone, gets a worktree, and is e
   expect(timesSent(web.it.lastRequest, "You said: An idea")).toBe(1);
 
   const { projectId, worktree } = await chat();
-  await page.goto(`/projects/${projectId}/settings`);
+  await visit(page, `/projects/${projectId}/settings`);
   await button(page, "Delete this project").click();
   await page.getByLabel("Also delete its folder").check();
   await button(page, "Delete for good").click();
@@ -170,7 +170,7 @@ test("MCP servers are checked and saved, a notebook is started, and the trash is
   await button(page, "Start a notebook").click();
   await page.waitForURL(/chats/);
   const chat = await web.it.get(`/api${new URL(page.url()).pathname}`);
-  await page.goto(`/projects/${chat.projectId}/settings`);
+  await visit(page, `/projects/${chat.projectId}/settings`);
   await page.getByLabel("MCP servers").fill("{ docs");
   await button(page, "Save").click();
   await page.getByText("The MCP servers are not JSON").waitFor();
@@ -182,7 +182,7 @@ test("MCP servers are checked and saved, a notebook is started, and the trash is
   });
 
   await web.it.delete(`/api/chats/${chat.id}`);
-  await page.goto("/trash");
+  await visit(page, "/trash");
   await button(page, "Empty the trash").click();
   await button(page, "Erase for good").click();
   await textOf(main(page)).toContain("The trash is empty");
@@ -221,4 +221,32 @@ test("a project's settings list what is loaded, with each server's state, and sw
   await button(page, "Save").click();
   await textOf(section).not.toMatch(/weather|Skills/);
   await textOf(section).toContain("Instructions (1)");
+});
+
+test("a Markdown file shows the project's images and links to its files, and to nothing outside", async () => {
+  const guide = `![png](../art/a%20b.png) ![svg](/art/logo.svg) ![up](../../outside.png) ![linked](../art/out.png)
+![remote](${web.it.url}/icon-192.png)
+
+[notes](notes.md#the-end) [art](../art) [beyond](../../x.md)`;
+  const path = web.it.folder({
+    "docs/guide.md": guide,
+    "docs/notes.md": `${"Padding.\n\n".repeat(80)}## The end`,
+    "art/logo.svg": '<svg xmlns="http://www.w3.org/2000/svg" width="5" height="5"/>',
+  });
+  for (const name of ["art/a b.png", "../outside.png"]) writeFileSync(join(path, name), png(8, 8));
+  symlinkSync(join(path, "../outside.png"), join(path, "art/out.png"));
+  const { id } = await web.it.project({ path });
+  const page = await web.open(`/projects/${id}/files?file=docs/guide.md`);
+  const preview = page.getByRole("region", { name: "Preview" });
+  await textOf(preview).toMatch(/up.*linked.*remote/s);
+  const drawn = (images) => images.map(({ alt, naturalWidth }) => `${alt} ${naturalWidth}`);
+  await expect.poll(() => preview.locator("img").evaluateAll(drawn)).toEqual(["png 8", "svg 5"]);
+  await countOf(preview.getByRole("link", { name: /^(up|beyond)$/ })).toBe(0);
+
+  await preview.getByRole("link", { name: "notes" }).click();
+  const end = page.getByRole("heading", { name: "The end" });
+  await expect.poll(async () => (await end.boundingBox()).y).toBeLessThan(page.viewportSize().height);
+  await page.goBack();
+  await preview.getByRole("link", { name: "art" }).click();
+  await textOf(page.getByRole("list", { name: "Files" })).toContain("logo.svg");
 });

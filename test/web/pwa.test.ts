@@ -4,7 +4,7 @@ import { other } from "../harness/index.ts";
 import { button, flawsOf, sharedWeb } from "./app.ts";
 import { phone } from "./chromium.ts";
 
-const web = sharedWeb({ shell: false });
+const web = sharedWeb({ fullBrowser: true });
 
 test("Chromium finds nothing against installing the app", async () => {
   const page = await web.open("/", phone);

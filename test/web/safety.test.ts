@@ -10,7 +10,7 @@ const web = sharedWeb();
 const markup = '<b id="raw">bold</b><img src="/raw.png">';
 
 test("markup from the user, the model, a tool and a file stays text", async () => {
-  const { page } = await web.openChat(phone, { name: markup, files: { "page.html": markup } });
+  const { page } = await web.openChat(phone, { model: other, name: markup, files: { "page.html": markup } });
   const fetched = [];
   page.on("request", (request) => request.resourceType() === "image" && fetched.push(request.url()));
   const picture = `${web.it.api.url}/picture.png`;
@@ -40,7 +40,7 @@ test("Markdown nested beyond reason does not take the page down", async () => {
 });
 
 test("the token leaves the address, and the cookie is out of a script's reach", async () => {
-  const page = await web.open("/usage");
+  const page = await web.load("/usage");
   expect(page.url()).toBe(`${web.it.url}/usage`);
   expect(await page.context().cookies()).toMatchObject([{ httpOnly: true, sameSite: "Strict" }]);
   const readable = await page.evaluate(() => document.cookie + JSON.stringify([localStorage, sessionStorage]));

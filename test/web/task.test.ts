@@ -5,7 +5,7 @@ import { bash, other, timesSent } from "../harness/index.ts";
 import { git, read, repository } from "../projects/repositories.ts";
 import { button, devices, flawsOf, log, send, sharedWeb, textOf } from "./app.ts";
 
-const web = sharedWeb({ config: { defaultModel: other } });
+const web = sharedWeb({ config: { defaultModel: other }, serviceWorker: true });
 
 test.each(devices)(
   "on a %s, a task goes from a new worktree through review and tests to a merge",

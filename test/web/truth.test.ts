@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { calls, whenAsked } from "../agents/clients.ts";
 import { bash, claude, other } from "../harness/index.ts";
-import { box, button, countOf, flawsOf, gate, log, marks, say, send, sharedWeb, textOf } from "./app.ts";
+import { box, button, countOf, flawsOf, gate, log, marks, say, send, sharedWeb, textOf, visit } from "./app.ts";
 import { phone } from "./chromium.ts";
 import { png } from "./pictures.ts";
 
@@ -66,7 +66,7 @@ test("a child's result and a trigger's data are not the user's words, and an era
   await it.request("DELETE", "/api/trash");
   await log(page).getByText("Started by the parent chat “Delegate”, which was erased").waitFor();
   await countOf(log(page).getByRole("link", { name: /parent chat/ })).toBe(0);
-  await page.goto(`/chats/${chat.id}/files`);
+  await visit(page, `/chats/${chat.id}/files`);
   await page.getByText("It was erased, or the address is wrong.").waitFor();
   await countOf(button(page, "Try again")).toBe(0);
 
@@ -76,7 +76,7 @@ test("a child's result and a trigger's data are not the user's words, and an era
   await it.patch(`/api/chats/${archived.id}`, { title: "<b> @pear", archived: true });
   const chatOfRun = async () => (await it.get(`/api/triggers/${trigger.id}/runs`)).items[0]?.chatId;
   await expect.poll(chatOfRun).toBeTruthy();
-  await page.goto(`/chats/${await chatOfRun()}`);
+  await visit(page, `/chats/${await chatOfRun()}`);
   const card = page.getByRole("region", { name: "Prompt of the trigger" });
   await button(card, "The data that it brought").click();
   await textOf(card).toMatch(/eventSort the fruit\s*The data that it brought.*"<b> @pear"/s);
