@@ -117,7 +117,7 @@ async function createChat(api: Client, known: Project | undefined, choice: ChatC
 }
 
 /** This is checked beforehand, so that a send that will be refused leaves no empty project or chat behind. */
-async function requireUsable(api: Client, chosen: string | null | undefined): Promise<void> {
+export async function requireUsable(api: Client, chosen: string | null | undefined): Promise<void> {
   const { defaultModel, providers } = await unwrap(api.status.$get());
   const model = chosen ?? defaultModel;
   const problem = providers.find(({ name }) => name === splitModelId(model).provider)?.problem;

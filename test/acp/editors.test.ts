@@ -209,6 +209,9 @@ test("a thread is no chat until its first prompt, which finds the options that w
   const chats = async () => (await it.get(`/api/projects/${id}/chats`)).items;
   const sessionId = await editor.open(cwd);
   await editor.set(sessionId, "thinking", "high");
+  await editor.set(sessionId, "model", "google/gemini-2.5-pro");
+  expect((await editor.prompt(sessionId, "With no key")).message).toMatch(/google.+key/);
+  await editor.set(sessionId, "model", other);
   editor.send({ method: "session/cancel", params: { sessionId } });
   const { configOptions } = await editor.request("session/load", { sessionId, cwd, mcpServers: [] });
   expect([configOptions[2].currentValue, await chats(), editor.updates("notice")]).toEqual(["high", [], []]);

@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { chatIdOf } from "../../base/digest.ts";
 import type { Chat, ChatChanges } from "../../chat/chat.ts";
+import { typedCommandOf } from "../../chat/command.ts";
 import { Problem } from "../../chat/problem.ts";
 import type { Project } from "../../chat/project.ts";
 import { type Client, unwrap } from "../../server/client.ts";
+import { requireUsable } from "../start-chat.ts";
 import { placeOfFolder } from "./folders.ts";
 import type { ShownChat } from "./settings.ts";
 
@@ -39,7 +41,9 @@ export class PlannedChat {
   }
 
   /** The chat works in the editor's folder, never in a new worktree, whose files the editor would not show. */
-  async create(api: Client): Promise<Chat> {
+  async create(api: Client, prompt: string): Promise<Chat> {
+    // A command may be the very one that chooses another model.
+    if (!typedCommandOf(prompt)) await requireUsable(api, this.shown.model);
     const { idSeed, neighbour } = this;
     const param = { id: this.project.id };
     const { startInWorktree } = await unwrap(api.projects[":id"].$get({ param }));

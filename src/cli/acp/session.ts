@@ -109,7 +109,7 @@ export class Session {
       const { param } = this;
       const api = await this.connect();
       const json = await newTurnOf(api, blocks);
-      if (this.planned) await this.createChat(this.planned);
+      if (this.planned) await this.createChat(this.planned, json.text);
       await this.bringMcpServers();
       const turn = await unwrap(api.chats[":id"].turns.$post({ param, json, header: {} }));
       if (isChatCommand(turn)) {
@@ -167,8 +167,8 @@ export class Session {
     return this.api;
   }
 
-  private async createChat(planned: PlannedChat): Promise<void> {
-    const chat = await planned.create(this.api);
+  private async createChat(planned: PlannedChat, prompt: string): Promise<void> {
+    const chat = await planned.create(this.api, prompt);
     this.planned = undefined;
     this.lastEventId = chat.lastEventId;
     void this.follow();
