@@ -45,7 +45,7 @@ test("streamText runs tools over several steps, and goes on from the messages th
   expect(t.refusals()).toEqual([]);
 });
 
-test("generateText gives each step's usage, and warns of the settings that have no effect", async () => {
+test("generateText gives each step's usage and warnings, and structured output keeps the cache", async () => {
   const { t, model } = await start(claude);
   t.api.next({ toolCalls: [call("weather", { city: "Oslo" })] }, "Cold.");
   const prompt = "A long question. ".repeat(2000);
@@ -56,17 +56,13 @@ test("generateText gives each step's usage, and warns of the settings that have 
   expect(first.inputTokens).toBeGreaterThan(prompt.length / 4);
   expect(second.inputTokenDetails.cacheReadTokens).toBe(first.inputTokenDetails.cacheWriteTokens);
   expect(Math.min(first.outputTokens, second.outputTokens)).toBeGreaterThan(1);
-});
 
-test("structured output is asked for in words, without paying for the history again", async () => {
-  const { t, model } = await start(claude);
-  const first = [user("Oslo is cold. ".repeat(2000))];
-  const { response } = await generateText({ model, messages: first });
   t.api.next('{"city":"Oslo"}');
   const output = Output.object({ schema: z.object({ city: z.string().describe("Where it is cold") }) });
-  const result = await generateText({ model, messages: [...first, ...response.messages, user("Where?")], output });
-  expect([result.output, how(result)]).toEqual([{ city: "Oslo" }, "reattach/system_prompt_changed"]);
-  expect(result.warnings).toMatchObject([{ type: "compatibility", feature: "responseFormat" }]);
+  const messages = [user(prompt), ...result.response.messages, user("Where?")];
+  const structured = await generateText({ model, messages, tools: { weather }, output });
+  expect([structured.output, how(structured)]).toEqual([{ city: "Oslo" }, "reattach/system_prompt_changed"]);
+  expect(structured.warnings).toMatchObject([{ type: "compatibility", feature: "responseFormat" }]);
   expect(t.lastRequest.text).toContain("Where it is cold");
   expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
 });

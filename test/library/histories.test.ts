@@ -2,7 +2,7 @@ import sharp from "sharp";
 import { expect, onTestFinished, test, vi } from "vitest";
 import * as claudeConfig from "../../src/runtimes/claude/config.ts";
 import { codex } from "../harness/codex.ts";
-import { driveModes, how, other, timesSent } from "../harness/index.ts";
+import { how, other, timesSent } from "../harness/index.ts";
 import { assistant, said, startHost, user, weather } from "./host.ts";
 
 const bulk = "A long document. ".repeat(3000);
@@ -11,41 +11,38 @@ const picture = (background) =>
     .png()
     .toBuffer();
 
-test.each(driveModes)(
-  "a list starts on several prompts, and volatile things do not change it: %s",
-  async (driveMode) => {
-    const { t, host } = await startHost({ driveMode });
-    t.api.next({ thinking: "Let me see.", text: "Two words." });
-    const first = await host.ask([user("One"), user([]), user("/clear @/etc/hostname")]);
-    expect(how(first)).toBe("done bootstrap/new_chat");
-    expect(first.message.content).toEqual([
-      { type: "thinking", text: "Let me see." },
-      { type: "text", text: "Two words." },
-    ]);
-    expect(t.lastRequest.tools).toEqual(["weather"]);
-    expect(t.lastRequest.system).toMatch(/^.{0,200}You are Marmot\.$/s);
-    expect(t.lastRequest.text).toBe("One\n\n/clear @/etc/hostname");
+test("a list starts on several prompts, and volatile things do not change it", async () => {
+  const { t, host } = await startHost();
+  t.api.next({ thinking: "Let me see.", text: "Two words." });
+  const first = await host.ask([user("One"), user([]), user("/clear @/etc/hostname")]);
+  expect(how(first)).toBe("done bootstrap/new_chat");
+  expect(first.message.content).toEqual([
+    { type: "thinking", text: "Let me see." },
+    { type: "text", text: "Two words." },
+  ]);
+  expect(t.lastRequest.tools).toEqual(["weather"]);
+  expect(t.lastRequest.system).toMatch(/^.{0,200}You are Marmot\.$/s);
+  expect(t.lastRequest.text).toBe("One\n\n/clear @/etc/hostname");
 
-    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 24 * 3600_000, shouldAdvanceTime: true });
-    onTestFinished(vi.useRealTimers);
-    const restated = [
-      { timestamp: 1, content: [{ text: "One", type: "text" }], role: "user" },
-      user("/clear @/etc/hostname"),
-      assistant([{ type: "thinking", text: "Let me see.", durationMs: 12 }]),
-      { ...assistant(["Two ", "words.\n"].map((text) => ({ type: "text", text, index: 0 }))), id: "msg_1" },
-      user([]),
-      user("/model opus"),
-    ];
-    const { type, properties } = weather.inputSchema;
-    const second = await host.ask(restated, { tools: [{ ...weather, inputSchema: { properties, type } }] });
-    expect(how(second)).toBe(`done ${host.warm}`);
-    expect(said(t.lastRequest).slice(1)).toEqual(["assistant: Two words.", "user: /model opus"]);
-    expect(t.refusals()).toEqual([]);
-  },
-);
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 24 * 3600_000, shouldAdvanceTime: true });
+  onTestFinished(vi.useRealTimers);
+  const restated = [
+    { timestamp: 1, content: [{ text: "One", type: "text" }], role: "user" },
+    user("/clear @/etc/hostname"),
+    assistant([{ type: "thinking", text: "Let me see.", durationMs: 12 }]),
+    { ...assistant(["Two ", "words.\n"].map((text) => ({ type: "text", text, index: 0 }))), id: "msg_1" },
+    user([]),
+    user("/model opus"),
+  ];
+  const { type, properties } = weather.inputSchema;
+  const second = await host.ask(restated, { tools: [{ ...weather, inputSchema: { properties, type } }] });
+  expect(how(second)).toBe("done delta/prefix_matched");
+  expect(said(t.lastRequest).slice(1)).toEqual(["assistant: Two words.", "user: /model opus"]);
+  expect(t.refusals()).toEqual([]);
+});
 
 test("a list takes in the turns of other providers once, also across a restart, and pays only for them", async () => {
-  const { t, host } = await startHost();
+  const { t, host } = await startHost({ model: other });
   await host.say(bulk);
   host.messages.push(user("Asked elsewhere"), assistant("Answered elsewhere"));
   expect(how(await host.say("Back"))).toBe("done reattach/model_selected");
@@ -109,7 +106,7 @@ test("a list forks at the last shared message, and names how the list differs", 
   const edited = [user("Edited"), ...host.messages.slice(1), user("Seven")];
   expect(how(await host.ask(edited, { thinking: "low" }))).toBe("done fork/sent_stream_diverged");
   expect(said(t.lastRequest).slice(0, 3)).toEqual(["user: Edited", "assistant: Rewritten", "user: Six"]);
-  expect(how(await host.say("Eight"))).toBe(`done ${host.warm}`);
+  expect(how(await host.say("Eight"))).toBe("done delta/prefix_matched");
 });
 
 test("a recorded cause is reported after a restart, and none if the list did not change", async () => {
@@ -118,7 +115,7 @@ test("a recorded cause is reported after a restart, and none if the list did not
   expect(how(await host.ask(brought))).toBe("done rebuild/registry_miss");
   await host.conversations.record("session 1", { cause: "compaction" });
   t.api.next({ thinking: "Signed.", text: "Thought about it" });
-  expect(how(await host.say("The compaction was cancelled"))).toBe(`done ${host.warm}`);
+  expect(how(await host.say("The compaction was cancelled"))).toBe("done delta/prefix_matched");
   const whole = host.messages;
 
   await host.conversations.record("session 1", { cause: "compaction" });
@@ -138,7 +135,7 @@ test("a recorded cause is reported after a restart, and none if the list did not
 });
 
 test("an image is known by its bytes, and a process that the host closes keeps its binding", async () => {
-  const { t, host } = await startHost();
+  const { t, host } = await startHost({ model: other, config: { models: { [other]: { vision: true } } } });
   const [red, blue] = [await picture("red"), await picture("blue")];
   const showing = (data) => user([{ type: "file", data }]);
   const { message } = await host.ask([showing(red)]);

@@ -5,7 +5,6 @@ import { expect, test } from "vitest";
 import { briefCli, runCli } from "../harness/cli.ts";
 import { install, timesSent } from "../harness/index.ts";
 import { call, user } from "./host.ts";
-import { readTypes } from "./types.ts";
 
 const node = (args, env) => runCli(briefCli.slice(0, -1), args, { env });
 const program = (source, env) => node(["--input-type=module", "--eval", source], env);
@@ -43,10 +42,9 @@ test("a visit to another provider and a kill cost only the new bytes of a large 
   expect(t.refusals()).toEqual([]);
 });
 
-test("every type that a caller meets is exported, and the manual names it", () => {
-  const { exported, hidden } = readTypes(
-    ["throughline", "ai-sdk", "client", "testing"].map((it) => `dist/lib/${it}.d.ts`),
-  );
+test("every type that a caller meets is exported, and the manual names it", async () => {
+  const files = ["throughline", "ai-sdk", "client", "testing"].map((it) => `dist/lib/${it}.d.ts`);
+  const { exported, hidden } = JSON.parse((await node(["test/library/types.fixture.mjs", ...files], {})).stdout);
   expect(hidden, "Add these to src/library/exported-types.ts").toEqual([]);
   const manual = readFileSync("docs/library.md", "utf8");
   const unnamed = exported.filter((name) => /^[A-Z]/.test(name) && !manual.includes(`\`${name}\``));

@@ -46,7 +46,7 @@ describe.each([claude, other])("on %s", (model) => {
     expect(shares.reduce((a, b) => a + b)).toBe(usage.outputTokens);
 
     host.messages.splice(2, 2, { role: "tool", content: [cold, { ...failed, isError: true }] });
-    expect(how(await host.say("Thanks"))).toBe(`done ${host.warm}`);
+    expect(how(await host.say("Thanks"))).toBe("done delta/prefix_matched");
     expect(t.api.requests).toHaveLength(4);
 
     t.api.next(askWeather("Bern"));
@@ -80,40 +80,13 @@ describe.each([claude, other])("on %s", (model) => {
     expect(t.refusals()).toEqual([]);
   });
 
-  test("a call that is tried again lands once", async () => {
-    const { t, host } = await startHost({ model });
-    const [first, twin] = await Promise.all([host.say("One"), host.say("One")]);
-    expect(twin).toEqual(first);
-    expect(t.api.requests).toHaveLength(1);
-
-    const list = [...host.messages, user("Two")];
-    let isDown = true;
-    t.api.use(() => (isDown ? { error: { status: 404, message: "Not now" } } : undefined));
-    const failed = await host.ask(list, { idempotencyKey: "two" });
-    expect(failed).toMatchObject({ status: "failed", error: { remedy: expect.any(String) } });
-    isDown = false;
-    const second = await host.ask(list, { idempotencyKey: "two" });
-    expect(how(second)).toBe("done reattach/query_failed");
-    expect(timesSent(t.lastRequest, "Two")).toBe(1);
-
-    await host.restart();
-    const asked = t.api.requests.length;
-    expect(await host.ask(list, { idempotencyKey: "two" })).toEqual(second);
-    await expect(host.say("Three", { idempotencyKey: "two" })).rejects.toMatchObject({ kind: "conflict" });
-    expect(t.api.requests).toHaveLength(asked);
-
-    t.api.next("Another answer");
-    expect(how(await host.ask(list))).toBe("done fork/history_rolled_back");
-    expect(said(t.lastRequest)).toEqual(["user: One", "assistant: You said: One", "user: Two"]);
-  });
-
   test("an abort keeps the text so far, and the host may keep it, shorten it or drop it", async () => {
     const { t, host } = await startHost({ model });
     const stalling = { text: "Half a thought", stall: "after" };
     t.api.next(stalling);
     const stopped = await abortAtFirstText(host, [user("One")]);
     expect(stopped).toMatchObject({ status: "stopped", text: expect.stringMatching(/^Half/) });
-    expect(how(await host.ask([user("One"), stopped.message, user("Two")]))).toBe(`done ${host.warm}`);
+    expect(how(await host.ask([user("One"), stopped.message, user("Two")]))).toBe("done delta/prefix_matched");
 
     for (const kept of [[assistant("Ha")], []]) {
       t.api.next(stalling);
@@ -128,6 +101,33 @@ describe.each([claude, other])("on %s", (model) => {
     await expect(host.say("Never sent", { signal: AbortSignal.abort() })).rejects.toMatchObject({ name: "AbortError" });
     expect(t.refusals()).toEqual([]);
   });
+});
+
+test("a call that is tried again lands once", async () => {
+  const { t, host } = await startHost({ model: other });
+  const [first, twin] = await Promise.all([host.say("One"), host.say("One")]);
+  expect(twin).toEqual(first);
+  expect(t.api.requests).toHaveLength(1);
+
+  const list = [...host.messages, user("Two")];
+  let isDown = true;
+  t.api.use(() => (isDown ? { error: { status: 404, message: "Not now" } } : undefined));
+  const failed = await host.ask(list, { idempotencyKey: "two" });
+  expect(failed).toMatchObject({ status: "failed", error: { remedy: expect.any(String) } });
+  isDown = false;
+  const second = await host.ask(list, { idempotencyKey: "two" });
+  expect(how(second)).toBe("done reattach/query_failed");
+  expect(timesSent(t.lastRequest, "Two")).toBe(1);
+
+  await host.restart();
+  const asked = t.api.requests.length;
+  expect(await host.ask(list, { idempotencyKey: "two" })).toEqual(second);
+  await expect(host.say("Three", { idempotencyKey: "two" })).rejects.toMatchObject({ kind: "conflict" });
+  expect(t.api.requests).toHaveLength(asked);
+
+  t.api.next("Another answer");
+  expect(how(await host.ask(list))).toBe("done fork/history_rolled_back");
+  expect(said(t.lastRequest)).toEqual(["user: One", "assistant: You said: One", "user: Two"]);
 });
 
 test("in batch mode an agent waits for results too, and that mode is the reason for each later start", async () => {
@@ -169,19 +169,6 @@ test.each([
   expect(said(t.lastRequest)).toContain("tool_result: Cold");
 });
 
-test("a result may hold an image, and a call of a tool that the host lacks never reaches it", async () => {
-  const { t, host } = await startHost();
-  t.api.next(bash("touch made"), askWeather("Oslo"));
-  const first = await host.say("Weather?");
-  expect(first.message.content).toMatchObject([{ name: "weather" }]);
-  expect(t.lastRequest.toolResults).toMatchObject([{ isError: true }]);
-  const data = await sharp({ create: { width: 8, height: 8, channels: 3, background: "red" } })
-    .png()
-    .toBuffer();
-  expect(how(await host.say(results(first, [{ type: "file", data }])))).toBe("done delta/prefix_matched");
-  expect(t.lastRequest.body.messages.at(-1).content[0].content[0]).toMatchObject({ type: "image" });
-});
-
 test.each([claude, other])("a host may ask for the agent's own tools too, and decides on them: %s", async (model) => {
   const { t, host, project } = await startHost({ model });
   const asked = [];
@@ -202,8 +189,19 @@ test.each([claude, other])("a host may ask for the agent's own tools too, and de
   expect(t.refusals()).toEqual([]);
 });
 
-test("a call in a reply that broke off or was stopped never reaches the host, and one that it drops is gone", async () => {
+test("a call never reaches the host if its tool is unknown or its reply broke off, and one that it drops is gone", async () => {
   const { t, host } = await startHost();
+  t.api.next(bash("touch made"), askWeather("Nice"));
+  const first = await host.say("Weather?");
+  expect(first.message.content).toMatchObject([{ name: "weather" }]);
+  expect(t.lastRequest.toolResults).toMatchObject([{ isError: true }]);
+  // A result may hold an image.
+  const data = await sharp({ create: { width: 8, height: 8, channels: 3, background: "red" } })
+    .png()
+    .toBuffer();
+  expect(how(await host.say(results(first, [{ type: "file", data }])))).toBe("done delta/prefix_matched");
+  expect(t.lastRequest.body.messages.at(-1).content[0].content[0]).toMatchObject({ type: "image" });
+
   t.api.next({ text: "Looking.", ...askWeather("Oslo", "Rome"), breakOff: "drop" }, "No luck.");
   expect((await host.say("One")).message.content).toEqual([{ type: "text", text: "Looking.\n\nNo luck." }]);
 

@@ -1,7 +1,11 @@
-import ts from "typescript";
+// The compiler runs apart, because it would stay in the tests' heap and make each later start of a process dearer.
+import { createRequire } from "node:module";
+
+// An import would first scan its megabytes for exports.
+const ts = createRequire(import.meta.url)("typescript");
 
 /** The names that the built package exports, and those of its own that their declarations use without its doing so. */
-export function readTypes(files) {
+function readTypes(files) {
   const program = ts.createProgram(files, { types: [], lib: ["lib.es5.d.ts"], module: ts.ModuleKind.Preserve });
   const checker = program.getTypeChecker();
   const target = (symbol) => (symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol);
@@ -30,3 +34,5 @@ export function readTypes(files) {
   for (const symbol of [...seen]) walk(symbol);
   return { exported: exports.map(({ name }) => name), hidden };
 }
+
+console.log(JSON.stringify(readTypes(process.argv.slice(2))));
