@@ -1,6 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { readdir, readFile } from "node:fs/promises";
+import { readFile } from "node:fs";
+import { readdir } from "node:fs/promises";
 import type { Environment } from "../chat/config.ts";
 import { limits } from "../chat/limits.ts";
 import { ProcessWatch, tagVariable } from "./process-watch.ts";
@@ -121,8 +122,11 @@ function relativesIn(stat: string): { parent: number; group: number } {
   return { parent: Number(parent), group: Number(group) };
 }
 
+/** The promise API opens a handle for each file, which makes a search half again as slow. */
 function readOfProcess(pid: number, file: string): Promise<string> {
-  return readFile(`/proc/${pid}/${file}`, "latin1").catch(() => "");
+  return new Promise((resolve) =>
+    readFile(`/proc/${pid}/${file}`, "latin1", (error, text) => resolve(error ? "" : text)),
+  );
 }
 
 function kill(pid: number): void {

@@ -163,7 +163,7 @@ export async function startInstallation(options = {}) {
 
   it.configure(options.config);
   const isInside = (options.server ?? "inside") === "inside";
-  if (isInside && !env.THROUGHLINE_DATABASE_URL) await placeEmptyDatabase(join(dataFolder, databaseName));
+  if (isInside && !env.THROUGHLINE_DATABASE_URL) await placeEmptyDatabase(dataFolder);
   if (options.server !== "none") await it.start();
   return it;
 }
@@ -171,7 +171,8 @@ export async function startInstallation(options = {}) {
 let emptyDatabase = null;
 
 /** The migrations cost more than the rest of a start, so a process runs them once and copies the result. */
-async function placeEmptyDatabase(file) {
+export async function placeEmptyDatabase(dataFolder) {
+  const file = join(dataFolder, databaseName);
   if (emptyDatabase) return writeFileSync(file, emptyDatabase.bytes, { mode: emptyDatabase.mode });
   await createDatabase(file);
   emptyDatabase = { bytes: readFileSync(file), mode: statSync(file).mode };

@@ -1,9 +1,7 @@
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { createDatabase, databaseName } from "../../src/store/sqlite/database.ts";
 import { createThroughline } from "../../src/throughline.ts";
 import { install } from "../harness/index.ts";
+import { placeEmptyDatabase } from "../harness/installation.ts";
 
 export const user = (content) => ({ role: "user", content });
 export const assistant = (content) => ({ role: "assistant", content });
@@ -32,17 +30,10 @@ export function said({ messages }) {
   );
 }
 
-/** The migrations cost more than the rest of a start, so they run once. */
-let emptyDatabase = null;
-
 /** An installation with no server and an open library, and a host on it that keeps one list of messages. */
 export async function startHost({ driveMode = "session", model = undefined, ...options } = {}) {
   const t = await install({ ...options, server: "none" });
-  if (!t.env.THROUGHLINE_DATABASE_URL) {
-    const file = join(t.dataFolder, databaseName);
-    emptyDatabase ??= await createDatabase(file).then(() => readFileSync(file));
-    writeFileSync(file, emptyDatabase, { mode: 0o600 });
-  }
+  if (!t.env.THROUGHLINE_DATABASE_URL) await placeEmptyDatabase(t.dataFolder);
   const open = () => createThroughline({ env: t.env });
   const host = {
     library: await open(),

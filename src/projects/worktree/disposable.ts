@@ -1,8 +1,8 @@
 import { lstat, readFile, readlink, realpath, rm, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { stampOf } from "../../base/file-stamp.ts";
 import { isInside } from "../../base/paths.ts";
 import { limits } from "../../chat/limits.ts";
+import { stampOf } from "../../runtimes/file-stamp.ts";
 import { filesUnder, namesIn } from "../folder-files.ts";
 import { onDisk, readRecords, toRaw } from "../git/raw-paths.ts";
 import { fromRoot, type Repository } from "../git/repository.ts";

@@ -41,6 +41,9 @@ export async function openSession(
   /** This settles once the commands that have returned are checked for what they left running. */
   let noted: Promise<unknown> = Promise.resolve();
   const steering = new Set<Prompt>();
+  let hasRunCommand = false;
+  // Ending a family looks at every process of the machine.
+  const endCommands = async (): Promise<void> => (hasRunCommand ? family.end() : undefined);
 
   const emit = (event: SessionEvent): void => {
     if (!closed) start.engine.emit(event);
@@ -52,6 +55,7 @@ export async function openSession(
 
   /** A command whose shell has ended and left a process behind, as with `&`, runs in the background. */
   function adopt(child: ChildProcess): void {
+    hasRunCommand = true;
     family.adopt(child);
     const task = { id: randomUUID(), kind: "command", description: labelOf(child.spawnargs.at(-1) ?? "") } as const;
     const output = new OutputTail(limits.shownOutputChars);
@@ -109,7 +113,7 @@ export async function openSession(
     } catch (error) {
       if (signal.aborted) {
         // The next turn's commands carry the same tag, so the old ones must have ended before it starts.
-        const clean = await family.end().then(
+        const clean = await endCommands().then(
           () => true,
           () => false,
         );
@@ -146,7 +150,7 @@ export async function openSession(
     async close() {
       closed = true;
       running?.abort();
-      await Promise.all([family.end(), toolbox.close()]);
+      await Promise.all([endCommands(), toolbox.close()]);
     },
     taskControl,
     async detach() {

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { digest } from "../../base/digest.ts";
-import { readStamp } from "../../base/file-stamp.ts";
 import { shellWord } from "../../wording/command-hints.ts";
 import type { Failure } from "../failure.ts";
+import { readStamp } from "../file-stamp.ts";
 import type { Account } from "../runtime.ts";
 import type { ClaudeConfig, LoginConfig } from "./config.ts";
 import { readSettingsIn, type SettingsContent, signInSettingsIn } from "./settings.ts";

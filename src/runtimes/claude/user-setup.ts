@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { readStamp } from "../../base/file-stamp.ts";
 import { decodeText } from "../../text/decoding.ts";
+import { readStamp } from "../file-stamp.ts";
 import type { SessionStart, SetupScope, UserSetup } from "../runtime.ts";
 import { cachedReader, markdownFilesAt, namesIn } from "../setup/files.ts";
 import { readInstructions } from "../setup/instructions.ts";
