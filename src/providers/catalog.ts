@@ -77,10 +77,14 @@ export class Catalog {
    * Each provider's models come in the order in which they are worth showing, and the retired ones come after all
    * others.
    */
-  usableModels(): Model[] {
+  usableIds(): string[] {
     const usable = [...this.providers].flatMap(([name, { problem }]) => (problem ? [] : this.idsOf(name)));
-    const models = usable.map((id) => this.describe(id));
-    return models.sort((a, b) => Number(Boolean(a.retirement)) - Number(Boolean(b.retirement)));
+    const retired = new Set(usable.filter((id) => isRetired(this.factsOf(id))));
+    return [...usable.filter((id) => !retired.has(id)), ...retired];
+  }
+
+  usableModels(): Model[] {
+    return this.usableIds().map((id) => this.describe(id));
   }
 
   defaultModel(): string {
@@ -91,7 +95,7 @@ export class Catalog {
       const [id] = problem ? [] : this.currentIdsOf(name);
       if (id) return id;
     }
-    return this.usableModels()[0]?.id ?? first;
+    return this.usableIds()[0] ?? first;
   }
 
   status(): Pick<Status, "defaultModel" | "providers"> {

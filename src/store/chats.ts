@@ -62,8 +62,10 @@ function fromRow({ headId, cause, titledByUser, terminal, comparison, ...shown }
   };
 }
 
+const insert = compiledPerColumns((db, row: ChatRow) => db.insertInto("chats").values(row));
+
 export async function insertChat(db: Database, row: ChatRow): Promise<void> {
-  await db.insertInto("chats").values(row).execute();
+  await insert(db, row);
 }
 
 const update = compiledPerColumns((db, changes: Updateable<ChatRow>, id: string) =>
@@ -101,8 +103,10 @@ export async function countChatsInWorktree(db: Database, worktree: string): Prom
   return (await db.selectFrom("chats").select("id").where("worktree", "=", worktree).execute()).length;
 }
 
+const selectShownChat = compiledOnce((db, id: string) => selectChats(db).where("id", "=", id));
+
 export async function readChat(db: Database, id: string): Promise<Chat> {
-  const row = await selectChats(db).where("id", "=", id).executeTakeFirst();
+  const [row] = await selectShownChat(db, id);
   if (!row) throw notFound("chat", id);
   return fromRow(row);
 }

@@ -84,6 +84,11 @@ export async function listProjects(db: Database, request: ProjectFilter): Promis
   return pageOf(rows.map(fromRow), request.limit, ({ createdAt, id }) => [createdAt, id]);
 }
 
+/** The oldest comes first. */
+export const readProjectsAt = compiledOnce((db, path: string) =>
+  db.selectFrom("projects").select(["id", "name"]).where("path", "=", path).orderBy("createdAt").orderBy("id"),
+);
+
 export async function findScratchProject(db: Database): Promise<Project | undefined> {
   const row = await db.selectFrom("projects").selectAll().where("kind", "=", "scratch").executeTakeFirst();
   return row && fromRow(row);

@@ -1,4 +1,5 @@
 import { limits } from "../../chat/limits.ts";
+import { type HistoryRows, insertHistory, joinRows } from "../../store/history/rows.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { FoundFile } from "./find-files.ts";
 import type { Job } from "./job.ts";
@@ -7,9 +8,18 @@ import type { Job } from "./job.ts";
 export interface ReadChat {
   found: FoundFile;
   identity: string;
-  rows: number;
+  history: HistoryRows;
   chars: number;
-  write(transaction: Transaction): Promise<void>;
+  /** Adds the chat itself, once its history is stored. */
+  finish(transaction: Transaction): Promise<void>;
+}
+
+/** Their histories share statements, since a statement costs as much as many rows. */
+export function writeChats(job: Job, chats: readonly ReadChat[]): Promise<void> {
+  return job.write(async (transaction) => {
+    await insertHistory(transaction.db, joinRows(chats.map(({ history }) => history)));
+    for (const { finish } of chats) await finish(transaction);
+  });
 }
 
 /** Stores small chats several to a transaction, since each commit writes a page of every index. */
@@ -27,8 +37,10 @@ export class Batch {
   }
 
   async add(chat: ReadChat): Promise<void> {
-    const sum = (size: "rows" | "chars"): number => this.chats.reduce((total, each) => total + each[size], chat[size]);
-    if (sum("rows") > limits.indexedTogether || sum("chars") > limits.sliceChars) await this.flush();
+    const all = [...this.chats, chat];
+    const rows = all.reduce((sum, { history }) => sum + history.entries.length, 0);
+    const chars = all.reduce((sum, each) => sum + each.chars, 0);
+    if (rows > limits.indexedTogether || chars > limits.sliceChars) await this.flush();
     this.chats.push(chat);
   }
 
@@ -36,11 +48,9 @@ export class Batch {
     const chats = this.chats.splice(0);
     if (chats.length === 0) return;
     try {
-      await this.job.write(async (transaction) => {
-        for (const { write } of chats) await write(transaction);
-      });
+      await writeChats(this.job, chats);
     } catch {
-      for (const { found, write } of chats) await this.alone(found, () => this.job.write(write));
+      for (const chat of chats) await this.alone(chat.found, () => writeChats(this.job, [chat]));
     }
   }
 }

@@ -5,7 +5,7 @@ import { saveOutcomes } from "../../store/history/imports.ts";
 import { insertBranches, insertHistory, type StoredPlace } from "../../store/history/rows.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { readerVersion } from "../reading/formats.ts";
-import type { Batch } from "./batch.ts";
+import { type Batch, writeChats } from "./batch.ts";
 import { offerToHost } from "./hosted.ts";
 import type { Job } from "./job.ts";
 import { projectOfFolder } from "./projects.ts";
@@ -17,11 +17,12 @@ import type { Source } from "./source.ts";
  * it picks the default.
  */
 export function modelHere({ deps: { catalog } }: Job, model: string | undefined, format?: string): string {
-  const usable = catalog.usableModels();
-  const heirs = format ? usable.filter(({ id }) => catalog.find(id).runtime.continuesImportsOf === format) : [];
-  const heir = heirs.find(({ name }) => name === splitModelId(model ?? "").name) ?? heirs[0];
-  const isUsable = model !== undefined && usable.some(({ id }) => id === model || id === withoutDate(model));
-  return heir?.id ?? (isUsable ? model : catalog.defaultModel());
+  const usable = catalog.usableIds();
+  const heirs = format ? usable.filter((id) => catalog.runtimeOf(id)?.continuesImportsOf === format) : [];
+  const { name } = splitModelId(model ?? "");
+  const heir = heirs.find((id) => splitModelId(id).name === name) ?? heirs[0];
+  const isUsable = model !== undefined && (usable.includes(model) || usable.includes(withoutDate(model)));
+  return heir ?? (isUsable ? model : catalog.defaultModel());
 }
 
 /**
@@ -53,13 +54,12 @@ export async function importNewChat(job: Job, source: Source, batch: Batch): Pro
     else if (maker.tip && branch.entries.length > 0) otherHeads.push(maker.tip.id);
   }
 
-  const [size, rows, { identity }] = [{ rows: maker.size, chars: maker.chars }, maker.take(), source];
+  const [chars, history, { identity }] = [maker.chars, maker.take(), source];
   const outcomes = source.outcomes("chat", "", chatId);
-  const write = async (transaction: Transaction): Promise<void> => {
+  const finish = async (transaction: Transaction): Promise<void> => {
     const { db } = transaction;
     const projectId = await projectOfFolder(job, transaction, found.opening.folder, {}, source.neighbours);
     const titledByUser = Number(source.isNamedByUser);
-    await insertHistory(db, rows);
     await insertChat(db, { ...blank, ...times, projectId, title, titledByUser, headId, cause: "imported" });
     await offerToHost(db, found, chatId);
     await insertBranches(db, chatId, otherHeads);
@@ -73,5 +73,6 @@ export async function importNewChat(job: Job, source: Source, batch: Batch): Pro
     await saveOutcomes(db, job.importId, outcomes);
     await transaction.emit(chatId, { type: "chat", chat: await readChat(db, chatId) });
   };
-  await (isInPieces ? job.write(write) : batch.add({ found, identity, ...size, write }));
+  const chat = { found, identity, chars, history, finish };
+  await (isInPieces ? writeChats(job, [chat]) : batch.add(chat));
 }

@@ -5,7 +5,7 @@ import { oneLine, shorten } from "../../base/text.ts";
 import { limits } from "../../chat/limits.ts";
 import type { Project } from "../../chat/project.ts";
 import { findProjectOfFolder, insertImportedProject } from "../../store/history/imported.ts";
-import { defaultProject, listProjects, readProjectFolders, saveProject } from "../../store/projects.ts";
+import { defaultProject, readProjectFolders, readProjectsAt, saveProject } from "../../store/projects.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { nameAmongFolders } from "../../wording/distinct-names.ts";
 import type { Job } from "./job.ts";
@@ -43,8 +43,8 @@ export async function projectOfFolder(
   const { db } = transaction;
   const existing = existingFolder(named ?? null);
   const folder = existing ?? (named ?? "").toWellFormed().replace(/\p{Cc}/gu, "");
-  const { items } = await listProjects(db, { path: folder, limit: limits.pageItems });
-  const atFolder = items.find(({ name }) => name === given.name) ?? items[0];
+  const projects = await readProjectsAt(db, folder);
+  const atFolder = projects.find(({ name }) => name === given.name) ?? projects[0];
   const known = atFolder?.id ?? (await findProjectOfFolder(db, folder));
   if (known) return known;
 

@@ -46,13 +46,9 @@ export class RowMaker {
     this.model = start.model;
   }
 
-  get size(): number {
-    return this.rows.entries.length;
-  }
-
   /** There are as many rows as one write should take. */
   get isFull(): boolean {
-    return this.chars >= limits.sliceChars || this.size >= limits.sliceRows;
+    return this.chars >= limits.sliceChars || this.rows.entries.length >= limits.sliceRows;
   }
 
   /** With `turn`, the entries up to the next prompt go on in that stored turn. */
@@ -101,19 +97,21 @@ export class RowMaker {
     if (this.turn && !(message?.role === "user" && isUsed)) return this.turn;
     this.newTurns += 1;
     const { chatId, lastPosition } = this.start;
-    const place = { chatId, position: lastPosition + this.newTurns, baseId: this.tip?.id ?? null };
-    this.turn = importedTurn({ id: this.job.newId(), ...place, model: this.model, createdAt: this.time });
+    const [id, position, baseId] = [this.job.newId(), lastPosition + this.newTurns, this.tip?.id ?? null];
+    this.turn = importedTurn({ id, chatId, position, baseId, model: this.model, createdAt: this.time });
     return this.turn;
   }
 
   private noteRequest({ usage, agent, isInherited }: SourceEntry, place: StoredPlace, usd: number | null): void {
     if (!usage) return;
     const id = digest(this.start.runtime, usage.requestId ?? place.id).slice(0, 20);
-    const holder = { id, turnId: place.turnId, agent: encodeURIComponent(agent?.id.toWellFormed() ?? "") };
-    const key = Object.values(holder).join();
+    const agentId = agent ? encodeURIComponent(agent.id.toWellFormed()) : "";
+    const key = `${id} ${place.turnId} ${agentId}`;
     const [before, { tokens }] = [this.requests.get(key), usage];
     this.requests.set(key, {
-      ...holder,
+      id,
+      turnId: place.turnId,
+      agent: agentId,
       isCopy: Number(Boolean(usage.isCopy || isInherited)),
       inputTokens: tokens.inputTokens + (before?.inputTokens ?? 0),
       cacheReadTokens: tokens.cacheReadTokens + (before?.cacheReadTokens ?? 0),

@@ -25,7 +25,7 @@ export function readRecordContent(record: Fields): RecordContent {
       return blocks.length > 0 ? { message: { role: "assistant", blocks, model: modelOf(record) }, files } : {};
     }
     case "user":
-      return { ...readUser(record, readBlocks(content, files)), files };
+      return Object.assign(readUser(record, readBlocks(content, files)), { files });
     case "system":
       return (record.subtype === "local_command" && readCommand(stringIn(record.content) ?? "")) || {};
     case "attachment": {

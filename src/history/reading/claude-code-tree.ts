@@ -51,7 +51,8 @@ export class RecordTree {
   }
 
   add({ fields: record, json }: LineRecord): SourceEntry | undefined {
-    const { isCommand, isCommandOutput, isCaveat, ...said } = readRecordContent(record);
+    const said = readRecordContent(record);
+    const { message, files, stops, isCommand, isCommandOutput, isCaveat } = said;
     const uuid = stringIn(record.uuid);
     const at = timeIn(record.timestamp);
     const { parentUuid } = record;
@@ -61,19 +62,19 @@ export class RecordTree {
 
     const key = uuid && /^[\w-]+$/.test(uuid) ? this.keys.ofId(uuid) : this.keys.ofText(json);
     const startedAgent = stringIn(fieldsIn(record.toolUseResult).agentId);
-    const entry: SourceEntry = { key, json, at, ...said, startedAgent };
+    const entry: SourceEntry = { key, json, at, message, files, stops, startedAgent, usage: undefined };
     if (isCommandOutput && this.lastCommand?.message) this.lastCommand.message.role = "notice";
     if (entry.message || isCommandOutput) this.lastCommand = isCommand ? entry : undefined;
     if (record.subtype === "compact_boundary")
       this.preserved = fieldsIn(fieldsIn(record.compactMetadata).preservedSegment);
 
-    const placed = { entry, parentUuid, isCaveat, ...this.place(record, entry) };
-    if (uuid) this.placed.set(uuid, placed);
+    const { step, awaits } = this.place(record, entry);
+    if (uuid) this.placed.set(uuid, { entry, parentUuid, isCaveat, step, awaits });
     if (entry.message?.role === "summary") {
       entry.message.keepFrom = stringIn(this.preserved.headUuid);
       // What follows a summary names the last kept record as its parent, and not the summary.
       const tail = this.placed.get(this.preserved.tailUuid);
-      if (tail) Object.assign(tail, { step: placed.step, awaits: undefined });
+      if (tail) Object.assign(tail, { step, awaits: undefined });
     }
     return entry;
   }
@@ -136,8 +137,8 @@ export class RecordTree {
     this.replies.set(id ?? entry, reply);
     const { requestSessionId = record.sessionId, forkedFrom } = record;
     const isCopy = forkedFrom !== undefined || requestSessionId !== record.sessionId;
-    const usage = countMore(reply.counted, tokensIn(fieldsIn(message.usage)));
-    entry.usage = { model: modelOf(record), requestId: reply.requestId, isCopy, ...usage };
+    const { tokens, contextTokens } = countMore(reply.counted, tokensIn(fieldsIn(message.usage)));
+    entry.usage = { model: modelOf(record), requestId: reply.requestId, isCopy, tokens, contextTokens };
     return reply;
   }
 }

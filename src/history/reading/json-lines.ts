@@ -107,7 +107,7 @@ function readLine(text: string | null, line: number, records: LineRecord[], dama
   if (json === "") return;
   const whole = parseRecord(json);
   const found = whole ? { records: [whole], lost: false } : salvage(json);
-  for (const record of found.records) records.push({ ...record, line });
+  for (const { fields, json } of found.records) records.push({ fields, json, line });
   if (!found.lost) return;
   const rest = found.records.length > 0 ? " The whole records on its line were kept." : "";
   damage.push({ line, detail: `A record is cut off or is not JSON, and was left out.${rest}` });

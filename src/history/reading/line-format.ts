@@ -1,7 +1,7 @@
 import { limits } from "../../chat/limits.ts";
 import type { Fields } from "./fields.ts";
 import type { FileStart, Format, Position, ReadContext, Session, SessionReader } from "./format.ts";
-import { hasBadBytes, LineFile, type LineRecord } from "./json-lines.ts";
+import { hasBadBytes, LineFile, type LineRecord, Lines } from "./json-lines.ts";
 import { parseRecord } from "./salvage.ts";
 import { Tally } from "./tally.ts";
 import { isConversation, type Opening, type SourceEntry, type Transcript } from "./transcript.ts";
@@ -40,10 +40,11 @@ export function lineFormat(format: LineFormat): Format {
 }
 
 /** Reads no further than the first message. */
-async function listSession(format: LineFormat, { path, text }: FileStart): Promise<Session[] | null> {
+async function listSession(format: LineFormat, file: FileStart): Promise<Session[] | null> {
+  const { path, text } = file;
   if (!format.sign.test(text)) return null;
   let reader: RecordReader | undefined;
-  for await (const batch of new LineFile(path, []).read({ firstBytes: limits.firstReadBytes })) {
+  for await (const batch of firstRecords(file)) {
     for (const record of batch) {
       if (!reader && format.recognises(record)) reader = format.newReader();
       if (!reader && record.line > limits.identifyLines) return null;
@@ -55,6 +56,14 @@ async function listSession(format: LineFormat, { path, text }: FileStart): Promi
   if (!reader) return null;
   const hasMessages = reader.finish().branches.some(({ entries }) => entries.some(isConversation));
   return [{ path, opening: reader.opening().opening, hasMessages }];
+}
+
+/** The first few lines mostly tell all, so those that were read already are parsed one by one. */
+async function* firstRecords({ path, text }: FileStart): AsyncGenerator<LineRecord[]> {
+  const known = new Lines([]);
+  for (const [line] of text.matchAll(/[^\n]*\n/gy)) yield known.add(line);
+  for await (const batch of new LineFile(path, []).read({ firstBytes: limits.firstReadBytes }))
+    yield batch.filter(({ line }) => line >= known.line);
 }
 
 class LineReader implements SessionReader {
@@ -109,7 +118,8 @@ class LineReader implements SessionReader {
   private async add(records: LineRecord[]): Promise<void> {
     for (const record of records) {
       this.count(record.fields);
-      for (const entry of [this.reader.add(record) ?? []].flat()) this.context.spool.hold(entry);
+      const made = this.reader.add(record) ?? [];
+      for (const entry of Array.isArray(made) ? made : [made]) this.context.spool.hold(entry);
     }
     await this.context.throttle();
   }

@@ -83,7 +83,7 @@ async function indexSome(db: Database, lane: Lane, keys: Keys, home: string): Pr
     const searched = searchedText(job, keys);
     const words = spaceWords(searched?.text ?? "");
     const tags = [...signTagsOf(words), ...filterTagsOf(job)];
-    return { ...job, words: words && `${words} ${tags.join(" ")}`, excerpt: searched?.excerpt ?? null };
+    return { job, words: words && `${words} ${tags.join(" ")}`, excerpt: searched?.excerpt };
   });
   await finishJobs(db, done);
   await saveFileChanges(db, keys.blankAll(await fileChangesIn(db, jobs, home)));

@@ -1,17 +1,20 @@
+import { compiledOnce, compiledPerColumns } from "../compiled.ts";
 import type { Database, Tables } from "../schema/tables.ts";
 import { countTurns } from "./rows.ts";
 
 // These queries record which chats and projects came from which import.
 
+const insertChat = compiledPerColumns((db, row: Tables["importedChats"]) => db.insertInto("importedChats").values(row));
+const markFinished = compiledOnce((db, chatId: string) =>
+  db.deleteFrom("unfinishedChats").where("chatId", "=", chatId),
+);
+
 export async function insertImportedChat(
   db: Database,
   row: Omit<Tables["importedChats"], "importedRewinds" | "readerVersion" | "title"> & { readerVersion?: number },
 ): Promise<void> {
-  await db
-    .insertInto("importedChats")
-    .values({ readerVersion: 0, ...row, importedRewinds: 0, title: null })
-    .execute();
-  await db.deleteFrom("unfinishedChats").where("chatId", "=", row.chatId).execute();
+  await insertChat(db, { readerVersion: 0, ...row, importedRewinds: 0, title: null });
+  await markFinished(db, row.chatId);
 }
 
 export function readImportedChat(db: Database, chatId: string): Promise<Tables["importedChats"] | undefined> {
@@ -26,9 +29,12 @@ export async function updateImportedChat(
   await db.updateTable("importedChats").set(changes).where("chatId", "=", chatId).execute();
 }
 
+const selectOfSource = compiledOnce((db, source: string) =>
+  db.selectFrom("importedChats").select("chatId").where("source", "=", source),
+);
+
 export async function findChatOfSource(db: Database, source: string): Promise<string | undefined> {
-  return (await db.selectFrom("importedChats").select("chatId").where("source", "=", source).executeTakeFirst())
-    ?.chatId;
+  return (await selectOfSource(db, source))[0]?.chatId;
 }
 
 /** Returns null for a chat that no transcript made. One that an export made stands as its own source. */

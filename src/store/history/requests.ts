@@ -44,7 +44,7 @@ export async function saveRequests(db: Database, requests: ImportedRequest[], tu
     }
     const rows = slice.map((request) => {
       const holder = counted.get(request.id);
-      return { ...request, isCounted: Number(holder?.turnId === request.turnId && holder.agent === request.agent) };
+      return { isCounted: Number(holder?.turnId === request.turnId && holder.agent === request.agent), ...request };
     });
     await upsert(db, rows);
   }

@@ -19,6 +19,15 @@ export function noRows(): HistoryRows {
   return { turns: [], prompts: [], entries: [] };
 }
 
+export function joinRows(parts: readonly HistoryRows[]): HistoryRows {
+  return {
+    turns: parts.flatMap(({ turns }) => turns),
+    prompts: parts.flatMap(({ prompts }) => prompts),
+    entries: parts.flatMap(({ entries }) => entries),
+    requests: parts.flatMap(({ requests = [] }) => requests),
+  };
+}
+
 const outcome = ["status", "origin", "model", "lastEntryId", "reply", "createdAt", "startedAt", "endedAt"] as const;
 const usage = [
   "inputTokens",

@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import type { Message } from "../../chat/message.ts";
 import { bulkInsert } from "../bulk.ts";
 import { compiledOnce } from "../compiled.ts";
-import { type Database, parseOrNull } from "../schema/tables.ts";
+import { type Database, parseOrNull, type Tables } from "../schema/tables.ts";
 import { searchIndexOf } from "../search-index.ts";
 import type { IdRange } from "../search-types.ts";
 import { authorOfEntry, idsOfHour, readPrograms, type Searchable } from "./search.ts";
@@ -66,20 +66,25 @@ export async function readJobs(db: Database, lane: Lane, most: { jobs: number; b
     db,
     rows.flatMap(({ chatId, saidIn }) => chatId ?? saidIn ?? []),
   );
-  return rows.map(({ saidIn, message, ...row }) => ({
-    ...row,
-    message: parseOrNull(message),
-    program: programOf(row.chatId ?? saidIn ?? ""),
-  }));
+  return rows.map((row) =>
+    Object.assign(row, {
+      message: parseOrNull<Message>(row.message),
+      program: programOf(row.chatId ?? row.saidIn ?? ""),
+    }),
+  );
+}
+
+/** What is indexed of a job. */
+interface DoneJob {
+  job: SearchJob;
+  words: string;
+  excerpt: Message | undefined;
 }
 
 /** A message that is indexed anew keeps its id, so that a search finds it once, also across pages. */
-export async function finishJobs(
-  db: Database,
-  jobs: readonly (SearchJob & { words: string; excerpt: Message | null })[],
-): Promise<void> {
-  if (jobs.length === 0) return;
-  const documents = new Map<string, (typeof jobs)[number]>();
+export async function finishJobs(db: Database, done: readonly DoneJob[]): Promise<void> {
+  if (done.length === 0) return;
+  const documents = new Map<string, { row: Tables["searchDocuments"]; words: string }>();
   const nextIds = new Map<number, number>();
   async function newId({ createdAt, message }: SearchJob): Promise<number> {
     const hour = idsOfHour(Date.parse(createdAt), message?.role === "tool");
@@ -87,37 +92,45 @@ export async function finishJobs(
     nextIds.set(hour.lowest, id + 1);
     return id;
   }
-  for (const job of jobs) {
-    const { entryId, chatId, words, indexedAs } = job;
+  for (const { job, words, excerpt } of done) {
+    const { entryId, chatId, indexedAs } = job;
     if (chatId !== null) await forgetTitle(db, chatId);
-    if (words) documents.set(entryId ?? `title of ${chatId}`, { ...job, id: indexedAs ?? (await newId(job)) });
-  }
-  const replaced = jobs.flatMap(({ indexedAs }) => indexedAs ?? []);
-  if (replaced.length > 0) await db.deleteFrom("searchDocuments").where("id", "in", replaced).execute();
-  const rising = [...documents.values()].sort((a, b) => a.id - b.id);
-  await insertDocuments(
-    db,
-    rising.map(({ id, entryId, chatId, excerpt }) => ({
-      id,
+    if (!words) continue;
+    const row = {
+      id: indexedAs ?? (await newId(job)),
       entryId,
       chatId,
-      excerpt: excerpt && JSON.stringify(excerpt),
-    })),
+      excerpt: excerpt ? JSON.stringify(excerpt) : null,
+    };
+    documents.set(entryId ?? `title of ${chatId}`, { row, words });
+  }
+  const replaced = done.flatMap(({ job }) => job.indexedAs ?? []);
+  if (replaced.length > 0) await db.deleteFrom("searchDocuments").where("id", "in", replaced).execute();
+  const rising = [...documents.values()].sort((a, b) => a.row.id - b.row.id);
+  await insertDocuments(
+    db,
+    rising.map(({ row }) => row),
   );
-  await searchIndexOf(db).add(db, rising);
+  await searchIndexOf(db).add(
+    db,
+    rising.map(({ row, words }) => ({ id: row.id, words })),
+  );
   // A lower id may yet be committed by another chat's write, so the rows are named one by one.
-  const done = jobs.map(({ id }) => id);
-  await db.deleteFrom("searchJobs").where("id", "in", done).execute();
+  const ids = done.map(({ job }) => job.id);
+  await db.deleteFrom("searchJobs").where("id", "in", ids).execute();
 }
 
-async function firstFreeId(db: Database, { lowest, highest }: IdRange): Promise<number> {
-  const taken = await db
+const selectLastId = compiledOnce((db, lowest: number, highest: number) =>
+  db
     .selectFrom("searchDocuments")
     .select("id")
     .where("id", ">=", lowest)
     .where("id", "<=", highest)
     .orderBy("id", "desc")
-    .limit(1)
-    .executeTakeFirst();
+    .limit(1),
+);
+
+async function firstFreeId(db: Database, { lowest, highest }: IdRange): Promise<number> {
+  const [taken] = await selectLastId(db, lowest, highest);
   return taken ? Number(taken.id) + 1 : lowest;
 }
