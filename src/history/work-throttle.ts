@@ -8,6 +8,8 @@ export class WorkThrottle {
   private readonly unsubscribe: () => void;
   /** The chats whose turn has been sent and has shown nothing yet. */
   private readonly starting = new Set<string>();
+  /** How many sends are on their way to the store. */
+  private sending = 0;
   private lastYield = 0;
   private lastWait = 0;
 
@@ -35,18 +37,32 @@ export class WorkThrottle {
     };
   }
 
+  /** A send takes several turns of the event loop to be stored, and long work would take a slice before each. */
+  async duringSend<Sent>(send: () => Promise<Sent>): Promise<Sent> {
+    this.sending += 1;
+    try {
+      return await send();
+    } finally {
+      this.sending -= 1;
+    }
+  }
+
   close(): void {
     this.unsubscribe();
     this.closing.abort();
   }
 
+  private get isTurnStarting(): boolean {
+    return this.sending > 0 || this.starting.size > 0;
+  }
+
   private async giveWay(): Promise<void> {
     await nextTick();
     // After a wait the work has the thread for a while, so that a busy server slows it and never starves it.
-    if (this.starting.size > 0 && performance.now() - this.lastWait >= limits.giveWayMs) {
+    if (this.isTurnStarting && performance.now() - this.lastWait >= limits.giveWayMs) {
       const end = performance.now() + limits.giveWayMs;
-      while (this.starting.size > 0 && performance.now() < end) await delay(limits.sliceMs);
-      if (this.starting.size > 0) this.lastWait = performance.now();
+      while (this.isTurnStarting && performance.now() < end) await delay(limits.sliceMs);
+      if (this.isTurnStarting) this.lastWait = performance.now();
       this.starting.clear();
     }
     this.lastYield = performance.now();

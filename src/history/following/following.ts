@@ -62,7 +62,8 @@ export class FollowingSwitch {
   }
 
   sendAfterReading<Sent>(chatId: string, send: () => Promise<Sent>): Promise<Sent> {
-    return this.follower ? this.follower.sendAfterReading(chatId, send) : send();
+    const first = (): Promise<Sent> => this.throttle.duringSend(send);
+    return this.follower ? this.follower.sendAfterReading(chatId, first) : first();
   }
 
   /** Starts or stops this server's follower, as the database says. */

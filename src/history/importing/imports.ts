@@ -150,11 +150,22 @@ export class Imports {
 
   private async run(importId: string, paths: string[], cancelled: AbortSignal): Promise<void> {
     const { deps, indexer } = this;
-    const throttle = this.throttle.until(cancelled);
+    const giveWay = this.throttle.until(cancelled);
+    let flushing: Promise<void> | undefined;
+    const throttle = (): Promise<void> => {
+      // SQLite flushes on the main thread once its log is long, and all chats wait for what is not on the disk by then.
+      flushing ??= deps.store
+        .flush()
+        .catch((err) => deps.log.error({ err, importId }, "could not flush an import"))
+        .finally(() => {
+          flushing = undefined;
+        });
+      return giveWay();
+    };
     const job = newJob({ deps, importId, dataFolder: deps.dataFolder, throttle });
     const work = async (): Promise<void> => {
       await this.recover();
-      await runImport(job, paths, () => indexer.catchUpIfFar(throttle));
+      await runImport(job, paths, () => throttle().then(() => indexer.catchUpIfFar(throttle)));
       await indexer.catchUp(throttle);
     };
     let ending: Parameters<typeof updateImport>[2] = { status: "done" };
@@ -165,6 +176,7 @@ export class Imports {
       else if (this.throttle.isClosed) ending = { status: "interrupted" };
       else ending = { status: "failed", error: JSON.stringify(messageOf(problemOfStore(error) ?? error)) };
     }
+    await flushing;
     const end = async ({ db }: Transaction): Promise<void> => {
       if (await isImportRunning(db, importId)) await updateImport(db, importId, { ...ending, endedAt: now() });
     };
