@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { summariseImport, summarisePreview } from "../../src/wording/import.ts";
-import { claude, how, install, other, timesSent } from "../harness/index.ts";
+import { claude, how, install, other, startInstallation, timesSent } from "../harness/index.ts";
 import { claudeSession, image, importChat, importPath, lacksRealTranscripts, realTranscripts } from "./transcripts.ts";
 
 const imagesIn = (request) => JSON.stringify(request.body).match(/"type":"image(_url)?"/g)?.length ?? 0;
@@ -94,11 +94,20 @@ describe.skipIf(lacksRealTranscripts())("real transcripts", () => {
       .map(({ tool_use_id, call_id, content, output }) => ({ id: tool_use_id ?? call_id, content: content ?? output }));
   }
 
+  let [it, firstPreview, done] = [];
+  const preview = async () => summarisePreview(await it.post("/api/imports/preview", { path: realTranscripts }));
+  beforeAll(async () => {
+    // A smaller window would have the longest chats summarised, and then not every result is sent.
+    const contextTokens = 1_000_000;
+    const config = { models: { [other]: { contextTokens } }, pool: { maxProcesses: 2 } };
+    it = await startInstallation({ config, api: { contextTokens: { scripted: contextTokens } } });
+    firstPreview = await preview();
+    done = await importPath(it, realTranscripts);
+    return it.close;
+  }, 120_000);
+
   test("every file is accounted for, and a second import makes no chat", async () => {
-    const it = await install();
-    const preview = async () => summarisePreview(await it.post("/api/imports/preview", { path: realTranscripts }));
-    expect(await preview()).toContain("Found 53 transcripts");
-    const done = await importPath(it, realTranscripts);
+    expect(firstPreview).toContain("Found 53 transcripts");
     expect(summariseImport(done)).toContain(
       "Of 53 transcripts, 51 became chats and 2 only repeat chats that are here.",
     );
@@ -119,11 +128,6 @@ describe.skipIf(lacksRealTranscripts())("real transcripts", () => {
     "every chat goes on with %s, which gets each tool result",
     { timeout: 300_000 },
     async (model) => {
-      // A smaller window would have the longest chats summarised, and then not every result is sent.
-      const contextTokens = 1_000_000;
-      const config = { models: { [other]: { contextTokens } }, pool: { maxProcesses: 2 } };
-      const it = await install({ config, api: { contextTokens: { scripted: contextTokens } } });
-      const done = await importPath(it, realTranscripts);
       expect(done.chats.length).toBeGreaterThan(40);
       for (const { id, file } of done.chats) {
         it.api.requests.length = 0;

@@ -1,9 +1,11 @@
 import { expect, test } from "vitest";
-import { install } from "../harness/index.ts";
+import { install, other } from "../harness/index.ts";
 import { claudeSession, save } from "./transcripts.ts";
 
 test("the counts of a preview, of its import and of the usage add up", async () => {
-  const it = await install();
+  const it = await install({
+    config: { models: { [other]: { prices: { input: 1, output: 1, cacheRead: 1, cacheWrite: 1 } } } },
+  });
   const folder = it.folder({ "notes.md": "notes" });
   const session = claudeSession().exchange("first", "ok");
   save(folder, "earlier copy", session.text());
@@ -23,7 +25,7 @@ test("the counts of a preview, of its import and of the usage add up", async () 
   );
   expect(await say("import", folder, "--dry-run")).toContain("3 transcripts were imported before.");
 
-  await it.say(await it.chat(await it.project()), "hello");
+  await it.say(await it.chat(undefined, { model: other }), "hello");
   const [{ total, importedCostUsd }, { spentUsd }] = [await it.get("/api/stats"), await it.get("/api/budget")];
   expect(Math.min(importedCostUsd, spentUsd)).toBeGreaterThan(0);
   expect(importedCostUsd + spentUsd).toBeCloseTo(total.estimatedCostUsd, 9);

@@ -1,4 +1,4 @@
-import { copyFileSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { bash, driveModes, how, install, timesSent } from "../harness/index.ts";
@@ -266,7 +266,10 @@ describe("an import that is cut short", () => {
     const first = await it.get(`/api/imports/${id}`);
     expect(first.status).toBe(status);
     expect(await countsOf(it)).toEqual(whole(first.chats.length));
-    expect((await importPath(it, folder)).chats).toHaveLength(readdirSync(folder).length - first.chats.length);
-    expect(await countsOf(it)).toEqual(whole(15));
+    // The files are imported in this order, and those far beyond the cut only gave it time.
+    const names = readdirSync(folder).sort();
+    for (const name of names.splice(first.chats.length + 2)) rmSync(join(folder, name));
+    expect((await importPath(it, folder)).chats).toHaveLength(names.length - first.chats.length);
+    expect(await countsOf(it)).toEqual(whole(names.length));
   });
 });
