@@ -11,7 +11,7 @@ export class WorkThrottle {
   /** How many sends are on their way to the store. */
   private sending = 0;
   private lastYield = 0;
-  private lastWait = 0;
+  private lastWait = Number.NEGATIVE_INFINITY;
 
   constructor(store: Store) {
     this.unsubscribe = store.subscribe(null, (event, chatId) => {
