@@ -3,11 +3,7 @@ import { defineConfig } from "vitest/config";
 import { quietHeap } from "./test/harness/cli.ts";
 
 /** These replace a module or the clock, so each needs a process of its own. The rest load the product only once. */
-const isolated = [
-  "test/keep-warm.test.ts",
-  "test/simulation/*.test.ts",
-  "test/stream-faults.test.ts",
-];
+const isolated = ["test/keep-warm.test.ts", "test/simulation/*.test.ts", "test/stream-faults.test.ts"];
 
 const browser = ["test/web/**/*.test.ts"];
 
