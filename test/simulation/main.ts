@@ -26,6 +26,8 @@ for (let seed = from; seed < from + count; seed++) {
   const record = await runSeed(seed, postgres ? postgres.newDatabase : newSqlite);
   if (values.seed) console.log(record.story().join("\n"));
   if (record.faults.length > 0) {
+    // On PostgreSQL a replay may take another course.
+    if (postgres && !values.seed) console.error(record.story().join("\n"));
     console.error(`Seed ${seed} failed: ${record.faults[0]}\nReplay it with: ${replay} ${seed}`);
     process.exitCode = 1;
     totals.failed.push(seed);
