@@ -422,8 +422,9 @@ export const limits = {
   /** More places of one word in one text change neither its rank nor its snippet. */
   placesPerPhrase: 50,
   snippetChars: 200,
-  /** This many messages go in one write to the search index. */
+  /** One write to the search index takes this many messages, or this much of them. A send may have to wait for it. */
   indexedTogether: 400,
+  indexedBytes: 256 * KIB,
   /** New messages are indexed this long after a turn ends, or sooner if someone searches. */
   indexDelayMs: 2 * SECOND,
   /** The web app searches once typing has paused this long, and asks this often how far an import is. */

@@ -78,7 +78,7 @@ export async function indexAll(db: Database): Promise<void> {
 
 /** Returns false if nothing was waiting. */
 async function indexSome(db: Database, lane: Lane, keys: Keys, home: string): Promise<boolean> {
-  const jobs = await readJobs(db, lane, { jobs: limits.indexedTogether, bytes: limits.sliceChars });
+  const jobs = await readJobs(db, lane, { jobs: limits.indexedTogether, bytes: limits.indexedBytes });
   const done = jobs.map((job) => {
     const searched = searchedText(job, keys);
     const words = spaceWords(searched?.text ?? "");
