@@ -1,4 +1,5 @@
-import { resolve } from "node:path";
+import { readdirSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { defineConfig, type Rolldown } from "tsdown";
 
 const entry = {
@@ -60,6 +61,22 @@ const asciiOnly: Rolldown.Plugin = {
   },
 };
 
+/** The bundled libraries may be passed on only with their licences. */
+const licences: Rolldown.Plugin = {
+  name: "licences",
+  generateBundle(_, bundle) {
+    const ids = Object.values(bundle).flatMap((file) => (file.type === "chunk" ? file.moduleIds : []));
+    const folders = new Set(ids.flatMap((id) => /^\/.*\/node_modules\/(@[^/]+\/)?[^/]+/.exec(id)?.[0] ?? []));
+    const sections = [...folders].sort().map((folder) => {
+      const read = (file: string): string => readFileSync(join(folder, file), "utf8").trim();
+      const { name, version, license } = JSON.parse(read("package.json"));
+      const texts = readdirSync(folder).filter((file) => /^(licen[sc]e|notice)/i.test(file));
+      return [`## ${name} ${version} (${license})`, ...texts.map(read)].join("\n\n");
+    });
+    this.emitFile({ type: "asset", fileName: "LICENSES.md", source: `${sections.join("\n\n")}\n` });
+  },
+};
+
 export default defineConfig({
   entry,
   outDir: "dist/lib",
@@ -67,7 +84,7 @@ export default defineConfig({
   target: "node20.19",
   fixedExtension: false,
   dts: true,
-  plugins: [englishZod, asciiOnly],
+  plugins: [englishZod, asciiOnly, licences],
   deps: {
     alwaysBundle: (id, importer) => bundled.includes(id.replace(/\/.*/, "")) && !importer?.endsWith(".d.ts"),
     onlyBundle: false,

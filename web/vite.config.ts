@@ -28,5 +28,6 @@ export default defineConfig({
     // A browser that cannot preload a module still loads it.
     modulePreload: { polyfill: false },
     reportCompressedSize: false,
+    license: { fileName: "LICENSES.md" },
   },
 });
