@@ -11,13 +11,11 @@ const entry = {
   testing: "src/testing/index.ts",
 };
 
-/** Loading the hundreds of files of these one by one would double the time of a start. */
-const bundled = [
-  ...["@exodus", "@hono", "commander", "cronstrue", "eventsource-parser", "hono", "ignore", "image-meta"],
-  ...["jsonc-parser", "kysely", "p-defer", "picomatch", "pino", "smol-toml", "unbash", "ws", "yaml", "zod"],
-  // These would load a second zod. So does the MCP library, but the Agent SDK loads both of those anyway.
-  ...["@agentclientprotocol", "@ai-sdk", "ai"],
-];
+/**
+ * Loading hundreds of files one by one would double the time of a start, so most libraries are development dependencies,
+ * which are bundled. These are bundled too, though users install them: our types or the manual's programs import them.
+ */
+const bundled = ["@ai-sdk", "ai", "kysely", "zod"];
 
 /** A program starts at an entry, and the CLI goes on to one of the others at once. */
 const starts = { ...entry, app: "src/server/app.ts", serve: "src/server/serve.ts", lock: "src/store/folder-lock.ts" };
