@@ -17,8 +17,10 @@ function changedAt(path) {
 }
 
 function npm(...args) {
-  const { status } = spawnSync("npm", args, { stdio: ["ignore", 2, 2] });
+  // Only a failure's output is shown, because the tools' warnings, such as of an old Node, are not meant for users.
+  const { status, stdout, stderr } = spawnSync("npm", args, { encoding: "utf8", maxBuffer: Infinity });
   if (status === 0) return;
+  console.error(`${stdout ?? ""}${stderr ?? ""}`);
   console.error(`\`npm ${args.join(" ")}\` failed. Its output above says why.`);
   process.exit(1);
 }
@@ -48,8 +50,9 @@ if (process.argv.includes("--no-build")) process.exit(0);
 
 const sources = ["src", "web", "package.json", "package-lock.json", "tsdown.config.ts"];
 const isStale = changedAt("dist/built") < Math.max(...sources.map(changedAt));
-// Type declarations take most of a build's time, and a server needs none.
-const needsTypes = process.env.npm_lifecycle_event !== "start";
+// Type declarations take most of a build's time, and a server needs none. Building them for `npm link` would also take
+// its files from the server that `npm start` runs.
+const needsTypes = process.env.npm_lifecycle_event !== "start" && process.env.npm_command !== "link";
 if (isStale || (needsTypes && !changedAt("dist/lib/throughline.d.ts"))) {
   console.error("Building.");
   npm("run", "--silent", "build", ...(needsTypes ? [] : ["--", "--no-dts"]));

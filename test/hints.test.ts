@@ -41,6 +41,7 @@ test("every command that a message names exists, and has the arguments that it n
 test("a hint runs as printed, with or without throughline on the path, and in the demo", async () => {
   const t = await install({ server: "none" });
   const { stderr } = await t.cli(["send", "--demo", "--model", other, "hello"], { cwd: t.folder() });
+  expect(stderr).toContain(" uncached · cost unknown · no key]");
   const [, printed] = /^Go on with: (.*)$/m.exec(stderr);
   const next = spawnSync("sh", ["-c", printed], { env: t.env, input: "again", encoding: "utf8" });
   expect([next.status, next.stderr]).toEqual([0, expect.stringContaining(printed)]);

@@ -188,7 +188,12 @@ async function checkPort(options: GlobalOptions & { port: number }): Promise<str
   const running = await serverClient(options);
   if (running) return unwrap(running.api.status.$get()).then(() => `Throughline is running at ${running.url}`);
   const probe = createServer();
-  await listen(probe, options.port, "127.0.0.1");
+  await listen(probe, options.port, "127.0.0.1").catch(async (error) => {
+    const demo = await serverClient({ demo: true });
+    if (!demo || Number(new URL(demo.url).port) !== options.port) throw error;
+    const remedy = "Add --demo to a command to use the demo. Stop it before you start a real server.";
+    throw new Problem("conflict", `Port ${options.port} is in use by the demo.`, remedy);
+  });
   probe.close();
   return `${options.port} is free`;
 }

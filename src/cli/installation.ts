@@ -33,6 +33,8 @@ export async function prepareInstallation(
   const api = await startScriptedApi({
     script: demoScript,
     record: false,
+    // An empty list leaves the built-in models as they are, while a missing one would be logged as a failure.
+    models: { claude: [] },
     cacheFile: join(dataFolder, "scripted-cache.json"),
   });
   const withoutKeys = Object.entries(process.env).filter(([name]) => !/_API_KEY$|_(BASE|DATABASE)_URL$/.test(name));

@@ -68,6 +68,7 @@ export function describeEnd(turn: Turn): string {
   const limitWarning = !error && warnOfLimits(planLimits, Date.now());
   if (limitWarning) lines.push(limitWarning);
   if (error) lines.push(error.detail, error.remedy);
-  lines.push(`[${status} · ${how} · ${tokens} · ${costText(usage)}${payer ? ` · ${describePayer(payer)}` : ""}]`);
+  const cost = usage.estimatedCostUsd === null ? "cost unknown" : costText(usage);
+  lines.push(`[${status} · ${how} · ${tokens} · ${cost}${payer ? ` · ${describePayer(payer)}` : ""}]`);
   return hint(lines.join("\n"));
 }

@@ -5,6 +5,15 @@ import { phone } from "./chromium.ts";
 
 const web = sharedWeb({ env: withoutKey });
 
+test("the demo's welcome page names no payer", async () => {
+  const page = await web.newPage(phone);
+  await page.route("**/api/status", async (route) =>
+    route.fulfill({ json: { ...(await web.it.get("/api/status")), demo: true } }),
+  );
+  await page.goto(`/?token=${web.it.token}`);
+  await textOf(page.getByRole("region", { name: "Who pays" })).toMatch(/^Who pays ?Nobody, in the demo\.$/);
+});
+
 test("the welcome page, a turn, Settings and Usage say that a plan pays, and how much of it is used", async () => {
   signIn(web.it);
   const page = await web.open("/", phone);

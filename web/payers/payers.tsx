@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import type { PayerState } from "../../src/chat/payer.ts";
 import { describePayerState } from "../../src/wording/payer.ts";
 import { allPages, api, unwrap } from "../api/client.ts";
+import { useStatus } from "../api/queries.ts";
 import { Wording } from "../ui/notice.tsx";
 import { Section } from "../ui/page.tsx";
 import { PlanLimits } from "./plan-limits.tsx";
@@ -12,7 +13,14 @@ export function Payers({ title, only }: { title: string; only?: (state: PayerSta
   const queryFn = (): Promise<PayerState[]> => allPages((query) => unwrap(api.payers.$get({ query })));
   const all = useQuery({ queryKey: ["payers"], queryFn, staleTime: 0 }).data ?? [];
   const states = only ? all.filter(only) : all;
+  const isDemo = useStatus().data?.demo;
   if (states.length === 0) return null;
+  if (isDemo)
+    return (
+      <Section title={title}>
+        <p className="text-muted">Nobody, in the demo.</p>
+      </Section>
+    );
   return (
     <Section title={title}>
       <ul className="card divide-y">
