@@ -1,11 +1,12 @@
 import crypto from "node:crypto";
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
+import { callbackify } from "node:util";
 import FakeTimers from "@sinonjs/fake-timers";
 import { derivedUuid } from "../../src/base/digest.ts";
 
 const realImmediate = setImmediate;
-const realFiles = { ...fs.promises };
+const [realFiles, realReadFile] = [{ ...fs.promises }, fs.readFile];
 const epoch = Date.parse("2030-01-01");
 const longestRunMs = 3 * 3600 * 1000;
 const timers = ["Timeout", "Interval", "Immediate"].flatMap((kind) => [`set${kind}`, `clear${kind}`]);
@@ -20,6 +21,7 @@ export async function inSimulatedTime(seed, awaitedAnswers, scenario) {
   AbortSignal.timeout = timeoutSignal;
   const fileCalls = [];
   Object.assign(fs.promises, queuedFiles(fileCalls));
+  fs.readFile = callbackify(fs.promises.readFile);
   syncBuiltinESMExports();
   let isOver = false;
   const result = scenario().finally(() => {
@@ -39,6 +41,7 @@ export async function inSimulatedTime(seed, awaitedAnswers, scenario) {
   } finally {
     clock.uninstall();
     Object.assign(fs.promises, realFiles);
+    fs.readFile = realReadFile;
     syncBuiltinESMExports();
   }
 }
