@@ -96,6 +96,15 @@ const Rule = z.string().refine((text) => /^([A-Z*]|mcp__)[\w*.-]*(\(.+\))?$/s.te
     `${JSON.stringify(input)} is no rule. Name a tool, and then any pattern in brackets, as in Bash(npm test *) or Read(./.env)`,
 });
 
+/**
+ * Prepares rules for a new project, which would be refused for one that matches nothing. Settings files, imports and
+ * older data may hold such rules. Empty brackets stand for the whole tool.
+ */
+export function usableRules(texts: readonly string[]): string[] {
+  const rules = texts.map((text) => text.trim().replace(/^([^(]+)\(\)$/, "$1"));
+  return [...new Set(rules)].filter((text) => Rule.safeParse(text).success);
+}
+
 export const ProjectChanges = ProjectSettings.extend({ allowRules: z.array(Rule), denyRules: z.array(Rule) })
   .partial()
   .strict();

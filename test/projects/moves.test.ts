@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { codex, command, installWithCodex } from "../harness/codex.ts";
 import { bash, claude, install, other } from "../harness/index.ts";
+import { runSql } from "../harness/sql.ts";
 import { git, read, repository, run } from "./repositories.ts";
 
 const tracked = { "a.txt": "one\n", "lib/b.txt": "b\n", ".gitignore": ".env\n*.csv\nvendor\n" };
@@ -78,16 +79,16 @@ test("a worktree that is kept has its commits even after its clone is deleted", 
 test("a chat promoted from a worktree takes its files, its commits and its limits along", async () => {
   const t = await install();
   const path = repository(t, { ...tracked, ".gitignore": `${tracked[".gitignore"]}.claude\n` });
-  t.folder(
-    { ".claude/settings.local.json": '{"permissions": {"deny": ["Bash(rm *)"], "ask": ["Bash(git push *)"]}}' },
-    path,
-  );
+  const permissions = { deny: ["Bash(rm *)", "sudo *", "WebFetch()"], ask: ["Bash(git push *)"] };
+  t.folder({ ".claude/settings.local.json": JSON.stringify({ permissions }) }, path);
   const project = await t.project({
     path,
     driveMode: "batch",
     denyRules: ["Read(./.env)"],
     pinnedFiles: ["a.txt", "none.txt"],
   });
+  // The last release stored rules that match nothing.
+  await runSql(t, `update projects set "allowRules" = '["npm run *", "Bash(ls *)"]'`);
   await t.library.budgets.change(project.id, { dayUsd: 5, totalUsd: 1e-9 });
   const caps = await t.library.selfDriving.change(project.id, { maxTurns: 3, maxUsd: 2 });
   const [clean, dirty] = [await inWorktree(t, project), await inWorktree(t, project, { "a.txt": "two\n" })];
@@ -102,7 +103,8 @@ test("a chat promoted from a worktree takes its files, its commits and its limit
     permissions: { ask: ["Bash(git push *)"] },
   });
   expect([own.keptFolders, existsSync(clean.worktree), git(t, own.path, "remote")]).toEqual([[], false, ""]);
-  expect(own).toMatchObject({ driveMode: "batch", denyRules: ["Read(./.env)", "Bash(rm *)"], pinnedFiles: ["a.txt"] });
+  expect(own).toMatchObject({ driveMode: "batch", pinnedFiles: ["a.txt"] });
+  expect([own.allowRules, own.denyRules]).toEqual([["Bash(ls *)"], ["Read(./.env)", "Bash(rm *)", "WebFetch"]]);
   expect(await t.library.budgets.get(own.id)).toMatchObject({ turnUsd: null, dayUsd: 5, totalUsd: 1e-9 });
   expect(await t.library.selfDriving.get(own.id)).toEqual(caps);
 

@@ -7,7 +7,7 @@ import type { Chat } from "../../chat/chat.ts";
 import { limits } from "../../chat/limits.ts";
 import { narrower } from "../../chat/permissions.ts";
 import { Problem } from "../../chat/problem.ts";
-import type { Project } from "../../chat/project.ts";
+import { type Project, usableRules } from "../../chat/project.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { allPages, folderOf, listProjects } from "../lookup.ts";
 
@@ -80,7 +80,8 @@ function projectAround(projects: Project[], folder: string): Project | undefined
 /** Opening a folder is no word of trust, and opening a part of a project must not lift what that project forbids. */
 function restrictionsOf(outer: Project | undefined): Partial<Project> {
   if (!outer) return { trusted: null };
-  const { denyRules, sandbox, userSetup } = outer;
+  const { sandbox, userSetup } = outer;
+  const denyRules = usableRules(outer.denyRules);
   const permissions = narrower(outer.permissions, "ask");
   return { trusted: outer.trusted === false ? false : null, permissions, denyRules, sandbox, userSetup };
 }

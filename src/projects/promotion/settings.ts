@@ -2,7 +2,7 @@ import type { Stats } from "node:fs";
 import { lstat, mkdir, readFile, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Budget, BudgetChanges } from "../../chat/budget.ts";
-import type { ProjectChanges } from "../../chat/project.ts";
+import { type ProjectChanges, usableRules } from "../../chat/project.ts";
 import type { SelfDriving, SelfDrivingChanges } from "../../chat/self-driving.ts";
 import { parseSettings, permissionsIn } from "../../text/claude-files.ts";
 import { decodeText } from "../../text/decoding.ts";
@@ -36,9 +36,9 @@ export async function readInherited(stored: ProjectLimits, { project, folder }: 
   const { runCommands, setupCommand, startInWorktree, worktreeBase, ...settings } = general;
   const { turnUsd, dayUsd, totalUsd } = await stored.budgets.get(id);
   // These files may stay behind, and what they deny must stay denied.
-  const denyRules = [...new Set([...settings.denyRules, ...(await rulesIn(settingsFilesIn([path, folder]), "deny"))])];
+  const denyRules = usableRules([...settings.denyRules, ...(await rulesIn(settingsFilesIn([path, folder]), "deny"))]);
   return {
-    project: { ...settings, denyRules },
+    project: { ...settings, allowRules: usableRules(settings.allowRules), denyRules },
     budget: { turnUsd, dayUsd, totalUsd },
     selfDriving: await stored.selfDriving.get(id),
   };
