@@ -106,6 +106,15 @@ describe.each([claude, codex, other])("on %s", (model) => {
   });
 });
 
+test("a reply that is truncated twice, at which Claude's binary gives up, is discarded too", async () => {
+  const { t, chat, tool, runs, said } = await start(claude);
+  const half = { text: "Half a", chunkDelayMs: 20, breakOff: "end" };
+  t.api.next(tool, half, half, "Whole.");
+  expect(how(await t.say(chat, "Dig in"))).toBe("done reattach/query_failed");
+  expect([runs(), await said(), timesSent(t.lastRequest, "Half")]).toEqual(["once\n", ["Dig in", "Whole."], 0]);
+  expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(2000);
+});
+
 test("a long limit in mid-turn moves to another account, and blocks only its model", async () => {
   const { t, chat, tool, runs, said } = await start(claude, { env, config: { accounts } });
   const half = { text: "Half a", chunkDelayMs: 20, breakOff: "drop" };

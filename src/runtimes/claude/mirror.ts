@@ -20,6 +20,10 @@ export class Mirror {
   awaitedPrompt: string | null = null;
   /** This is set when we interrupt the binary over an API error: its note that the user did so would be untrue. */
   dropsInterruption = false;
+  /** Only a new process can be rid of half a reply that the binary has recorded, and that would end its subagents. */
+  keepsBrokenReply = false;
+  /** Such a reply and all after it are left out of the log, so this process must not go on. */
+  hasDroppedReply = false;
   /** This belongs to the last prompted turn. */
   steering: Steering | null = null;
   /** This is the error of the last request that failed. */
@@ -45,7 +49,7 @@ export class Mirror {
   }
 
   toEntries(records: readonly TranscriptRecord[], path: string | undefined): NewEntry[] {
-    const entries = records.flatMap((record): NewEntry[] => {
+    const entries = records.flatMap((record, index): NewEntry[] => {
       const json = JSON.stringify(withoutCacheMark(record));
       const native = { runtime: runtimeId, json, id: record.uuid, path };
       if (path !== undefined) return [{ ...this.readSubagent(record, path), native }];
@@ -54,6 +58,8 @@ export class Mirror {
       // If it is interrupted between two tries, the binary first records the reply that had broken off.
       const isBrokenReply = record.isAbortedMidStream === true && record.parentUuid === this.apiErrorId;
       this.dropping ||= this.dropsInterruption && (isBrokenReply || isInterruptionNote(record));
+      this.hasDroppedReply ||= !this.dropping && !this.keepsBrokenReply && isGivenUpReply(records, index);
+      this.dropping ||= this.hasDroppedReply;
       if (this.dropping) return [];
       const [steered, entry] = [this.steering?.takenIn(record) ?? [], this.readMain(record)];
       if (this.missing.hasAny) return [...lost, ...steered, ...(entry.message ? [entry] : [])];
@@ -83,6 +89,13 @@ export class Mirror {
     const isShown = parentCallId !== undefined && (message?.role === "assistant" || message?.role === "tool");
     return { parentCallId, message: isShown ? message : undefined, files };
   }
+}
+
+/** A binary that gives up on a stream, as after two truncated ones, records the half reply and then an error. */
+function isGivenUpReply(records: readonly TranscriptRecord[], index: number): boolean {
+  if (!records[index]?.isAbortedMidStream) return false;
+  const next = records.slice(index).find(({ message, isAbortedMidStream }) => message && !isAbortedMidStream);
+  return next?.isApiErrorMessage === true;
 }
 
 /** A transcript that lacks part of the conversation gets this hash, which no file matches. */

@@ -14,6 +14,7 @@ export interface TranscriptRecord {
   message?: { model?: string; content?: string | ApiBlock[]; usage?: CacheUsage };
   isMeta?: boolean;
   isAbortedMidStream?: boolean;
+  isApiErrorMessage?: boolean;
   isCompactSummary?: boolean;
   compactMetadata?: { preservedSegment?: { headUuid?: string } };
   origin?: { kind?: string };

@@ -41,9 +41,10 @@ export class Retries {
     this.retrying = undefined;
   }
 
-  /** Only the API's words tell a spend limit from a rate limit, and their record comes after the retry is announced. */
   noteRecords(): void {
     const { retrying, mirror } = this;
+    if (mirror.hasDroppedReply) this.giveUp({ kind: "connection", detail: "The reply broke off again and again." });
+    // Only the API's words tell a spend limit from a rate limit, and their record comes after the retry is announced.
     if (retrying && withApiMessage(retrying, mirror.apiError).kind === "billing") this.giveUp(retrying);
   }
 

@@ -355,6 +355,7 @@ export class ClaudeSession implements Session {
     this.gate.hookRuns.observe(message);
     const before = this.background;
     this.background = backgroundAfter(before, message);
+    this.mirror.keepsBrokenReply = this.background.busy;
     if (this.background !== before) this.emit(this.background);
   }
 
