@@ -52,7 +52,7 @@ function databaseOn({ take, giveBack }) {
   }
 
   /** The same harm as in disk.ts. A commit that fails loses its connection, and every 50th of the rest its answer. */
-  function open({ atCommit, crash, hasCrashed }) {
+  function open({ atCommit, crash, hasCrashed, isCalm }) {
     const never = new Promise(() => {});
     async function inRealTime(ask) {
       if (hasCrashed()) return never;
@@ -94,7 +94,7 @@ function databaseOn({ take, giveBack }) {
           crash();
           return never;
         }
-        if (++commits % 50 === 0) throw new Error("The connection was lost after the commit.");
+        if (++commits % 50 === 0 && !isCalm()) throw new Error("The connection was lost after the commit.");
         return result;
       }
     }

@@ -49,7 +49,8 @@ export class World {
     setMaxListeners(0, life.following.signal);
     this.life = life;
     const crash = () => this.life === life && this.crash();
-    const store = this.database.open({ atCommit: () => this.atCommit(), crash, hasCrashed: () => life.isOver });
+    const harm = { atCommit: () => this.atCommit(), crash, hasCrashed: () => life.isOver, isCalm: () => this.isCalm };
+    const store = this.database.open(harm);
     const unlessOver =
       (listener) =>
       (...args) =>
