@@ -25,11 +25,19 @@ async function lastingPort(port = 20_000 + (process.pid % 10_000)) {
 /** The files of one worker share a browser. Their servers share an address, so that it compiles the app only once. */
 // biome-ignore lint/correctness/noEmptyPattern: Vitest reads the fixtures that are needed from this pattern.
 const inWorker = test.extend("shared", { scope: "worker" }, async ({}, { onCleanup }) => {
-  const [port, browser] = await Promise.all([lastingPort(), startChromium({ shell: true })]);
-  onCleanup(browser.close);
-  const baseURL = `http://127.0.0.1:${port}`;
-  return { port, baseURL, browser, tabs: keptTabs(browser, { baseURL, serviceWorkers: "block" }) };
+  const port = await lastingPort();
+  const shared = { port, baseURL: `http://127.0.0.1:${port}`, browser: null, tabs: null };
+  onCleanup(() => shared.browser?.close());
+  return shared;
 });
+
+/** A browser that has crashed would otherwise fail every later file of its worker. */
+async function ensureBrowser(shared) {
+  if (shared.browser?.isRunning()) return;
+  await shared.browser?.close();
+  shared.browser = await startChromium({ shell: true });
+  shared.tabs = keptTabs(shared.browser, { baseURL: shared.baseURL, serviceWorkers: "block" });
+}
 
 /**
  * One installation for the tests of a file. With `serviceWorker` they get new devices, on which the app installs its
@@ -39,7 +47,7 @@ export function sharedWeb({ fullBrowser = false, serviceWorker = fullBrowser, ..
   let it = null;
   let tabs = null;
   inWorker.beforeAll(async ({ shared }) => {
-    it = await startInstallation({ ...options, port: shared.port });
+    [it] = await Promise.all([startInstallation({ ...options, port: shared.port }), ensureBrowser(shared)]);
     const ownBrowser = fullBrowser ? await startChromium() : null;
     tabs = serviceWorker ? keptTabs(ownBrowser ?? shared.browser, { baseURL: shared.baseURL }) : shared.tabs;
     return async () => {

@@ -61,8 +61,11 @@ export async function startChromium({ shell = false } = {}) {
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
     ...(shell ? frugalFlags : []),
   ];
-  const browser = await chromium.launch({ executablePath: findChromium(shell), args, env });
+  const launch = () => chromium.launch({ executablePath: findChromium(shell), args, env });
+  // Chromium now and then crashes as it starts.
+  const browser = await launch().catch(launch).catch(launch);
   return {
+    isRunning: () => browser.isConnected(),
     async newContext(options) {
       const context = await browser.newContext({ ...defaults, ...options });
       context.setDefaultTimeout(20_000);
