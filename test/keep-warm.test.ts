@@ -162,7 +162,7 @@ test("a chat that is to be kept for hours takes the 1-hour cache, and its live a
 
 test("each reason brings a refresh, and nothing else does", async () => {
   // A midnight within the test would renew the daily budget.
-  vi.setSystemTime(new Date().setHours(24));
+  vi.setSystemTime(new Date().setUTCHours(24));
   const t = await start();
   const project = await t.project();
   t.api.use(({ prompt }) => (prompt.endsWith("Take long.") ? { stall: "before" } : undefined));

@@ -79,7 +79,7 @@ export function sharedWeb({ fullBrowser = false, serviceWorker = fullBrowser, ..
     /** These show a new chat, in a new project that holds `files`. */
     openChat: (device, settings) => showNewChat(open, device, settings),
     loadChat: (device, settings) => showNewChat(load, device, settings),
-    /** A blank tab. The test may alter its page, since no other test gets that. */
+    /** A blank tab, whose page no other test gets. Its routes end with the test, but its init scripts must be disposed of. */
     newPage: (device) => tabs.blank(device),
   };
 }

@@ -1,6 +1,6 @@
 import { renameSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { other } from "../harness/index.ts";
 import { git, repository } from "../projects/repositories.ts";
 import { box, button, countOf, flawsOf, log, say, sharedWeb, sidebar, textOf, visit } from "./app.ts";
@@ -136,7 +136,6 @@ async function holdAnswers(page, pattern, posted) {
     await released;
     await route.continue();
   });
-  onTestFinished(() => page.unrouteAll());
   return release;
 }
 

@@ -70,6 +70,7 @@ export function keptTabs(browser, contextOptions) {
     onTestFinished(async ({ task }) => {
       taken.delete(tab);
       await Promise.all(context.pages().map((page) => page === tab || page.close()));
+      await tab.unrouteAll({ behavior: "ignoreErrors" });
       // A tab that has left the app's address has no storage to clear.
       await tab.evaluate(putAppAway).catch(() => {});
       if (!keepsApp || task.result.state === "fail") await tab.goto("about:blank");
