@@ -4,7 +4,7 @@ import { type ConversationSettings, hostCallOf } from "./call.ts";
 import { contentOf, endOf, partsOf } from "./result.ts";
 
 export interface ThroughlineProvider extends ProviderV3 {
-  /** `modelId` is one of Throughline's, such as `claude/claude-sonnet-4-5`. */
+  /** `modelId` is one of Throughline's, such as `claude/claude-sonnet-5-6`. */
   (modelId: string, settings?: ConversationSettings): LanguageModelV3;
   languageModel(modelId: string, settings?: ConversationSettings): LanguageModelV3;
 }
