@@ -96,6 +96,13 @@ test("with no login the command that signs in is named, and a failed turn says w
   expect((await t.cli(["doctor", "--port", "0"])).stdout).toContain("Not signed in. Run `claude auth login`");
 });
 
+test("a login shows at once, even just after the answer that there is none", async () => {
+  const t = await install({ env: withoutKey });
+  expect(await payerOf(t, "claude")).toMatchObject({ payer: null });
+  signIn(t);
+  expect(await payerOf(t, "claude")).toMatchObject({ payer: { kind: "plan" } });
+});
+
 test("Codex's plan and its limits are stored too", async () => {
   const t = await installWithChatgpt();
   t.api.chatgpt.plan.primary.usedPercent = 42;

@@ -571,7 +571,7 @@ export const limits = {
   budgetWarningShare: 0.8,
   /** The share of a plan's limit from which a chat warns of it. */
   planWarningShare: 0.8,
-  /** How long an agent's word on who pays is kept. A new login shows after this time. */
+  /** How long an agent's word on who pays is kept. A change from one login to another shows after this time. */
   payerAnswerMs: 5000,
   /** How long a request waits for Claude's binary to say what its subagents have spent. */
   usageAnswerMs: 5000,

@@ -79,6 +79,8 @@ export class Payers {
       this.answers.set(key, answer);
     }
     const state = await answer.state;
+    // A user who has just signed in looks again at once.
+    if (state?.signInCommand) answer.until = 0;
     if (state?.payer?.kind !== "plan" && state?.payer?.kind !== "extra_usage") return state;
     return { ...state, limits: limitsInForce(await readPlanLimits(this.store.db, state), Date.now()) };
   }
