@@ -23,7 +23,7 @@ import { readChatContext, sandboxOf } from "../../workspace/chat-context.ts";
 import { columnsOf } from "./chats.ts";
 import type { ApiDeps } from "./deps.ts";
 
-/** Every prompt enters here. It is on the disk before this resolves, and the same key never starts a second turn. */
+/** Stores a new prompt. It is on the disk before this resolves, and the same key never starts a second turn. */
 export async function send(
   deps: ApiDeps,
   chatId: string,

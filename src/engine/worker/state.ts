@@ -3,8 +3,8 @@ import type { Reason } from "../../chat/reasons.ts";
 export type Phase = "idle" | "running" | "exclusive" | "closed";
 
 /**
- * What a turn does nothing but wait for. Before its `start`, which an account's limit or a decision on trust holds up, it
- * needs no agent. Before a `retry` it keeps the one that it has.
+ * What a turn does nothing but wait for. Before the `start` of an attempt, which an account's limit or a decision on trust
+ * holds up, it needs no agent. Before a `retry` it keeps the one that it has. A turn that waits for a seat counts as running.
  */
 export type Wait = "start" | "retry";
 

@@ -27,7 +27,7 @@ export async function attemptUntilKept(
   failures: FailureHistory = noFailures(),
 ): Promise<Ending | null> {
   const { deps, run, slot } = scope;
-  // Every wait leads back here, since the chat's settings may have changed meanwhile.
+  // Every wait outside an attempt leads back here, since the chat's settings may have changed meanwhile.
   while (!run.signal.aborted) {
     const { model, runtime } = deps.catalog.resolve(run.turn.model);
     const context = await run.readContext();
@@ -59,7 +59,8 @@ export async function attemptUntilKept(
     }
     const { account } = choice;
     if (sandbox && account?.configFolder) throw loginInSandbox(account.name);
-    if (!(await slot.claimSeat(runtime, run.signal, prewarmed))) continue;
+    const wasSeatAtHand = await slot.claimSeat(runtime, run.signal, prewarmed);
+    if (!wasSeatAtHand) continue;
 
     const target = { model, runtime, account, context, untrusted };
     const attempt = await beginAttempt(scope, target, failures.rejected, prewarmed);
