@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { how, install, timesSent } from "./harness/index.ts";
+import { how, install, other, timesSent } from "./harness/index.ts";
 
 const env = { KEY_ONE: "dummy-key-one", KEY_TWO: "dummy-key-two", KEY_THREE: "dummy-key-three" };
 const one = { name: "one", apiKeyEnv: "KEY_ONE" };
@@ -135,6 +135,35 @@ test("a project that waits for limits goes on by itself, also across a restart",
   await t.restart();
   expect(await t.ended(turn)).toMatchObject({ status: "done", waitingUntil: null, continuity: { attempts: 2 } });
   expect([timesSent(t.lastRequest, "Patience"), t.lastRequest.cache.uncachedBytes < 2000]).toEqual([1, true]);
+});
+
+test("a turn that waits for a limit holds up no later one once it is cancelled with its family, or held", async () => {
+  const { t, chat, fail } = await onAccountOne({ waitForLimits: true }, [one]);
+  const sendAndWait = async (text) => {
+    const { id } = await t.send(chat, text);
+    await expect.poll(async () => (await t.get(`/api/turns/${id}`)).waitingUntil).not.toBeNull();
+    return id;
+  };
+  const statusOnOther = async () => {
+    const { id } = await t.send(chat, "Elsewhere", { model: other });
+    return (await t.get(`/api/turns/${id}?wait=10`)).status;
+  };
+  fail("one", limited);
+  const cancelled = await sendAndWait("Cancelled");
+  await t.post(`/api/chats/${chat.id}/family/stop`);
+  expect.soft(await statusOnOther()).toBe("done");
+  expect((await t.get(`/api/turns/${cancelled}`)).status).toBe("stopped");
+
+  const held = await sendAndWait("Held");
+  await t.post(`/api/chats/${chat.id}/hold`);
+  expect(await statusOnOther()).toBe("done");
+  expect(await t.get(`/api/turns/${held}`)).toMatchObject({ status: "queued", held: "stop" });
+  expect(t.api.requests.filter(({ format }) => format === "anthropic")).toHaveLength(2);
+
+  t.api.use(() => "Fine.");
+  await t.post("/api/accounts/one/unblock");
+  expect((await t.ended(await t.post(`/api/turns/${held}/release`))).status).toBe("done");
+  expect(timesSent(t.lastRequest, "Held")).toBe(1);
 });
 
 test("a refused key fails with its remedy, and its block ends when the key changes", async () => {

@@ -108,10 +108,13 @@ export class Accounts {
     this.cleared = new AbortController();
   }
 
-  /** Resolves at that time, when a block is cleared, or when the signal aborts. */
-  async waitUntil(time: string, signal: AbortSignal): Promise<void> {
-    const either = AbortSignal.any([signal, this.cleared.signal]);
-    await delay(Math.max(1, Date.parse(time) - Date.now()), null, { signal: either }).catch(() => {});
+  /** Gives a wait that ends at its time, when its signal aborts, or once any block has been cleared since this call. */
+  watchBlocks(): (time: string, signal: AbortSignal) => Promise<void> {
+    const cleared = this.cleared.signal;
+    return async (time, signal) => {
+      const either = AbortSignal.any([signal, cleared]);
+      await delay(Math.max(1, Date.parse(time) - Date.now()), null, { signal: either }).catch(() => {});
+    };
   }
 
   async list(): Promise<AccountState[]> {

@@ -90,6 +90,12 @@ describe.skipIf(!hasPostgres)("among three servers that the tests share", () => 
     await expect.poll(async () => (await c.get(`/api/turns/${turn.id}`)).waitingUntil).not.toBeNull();
     expect(requests()).toHaveLength(1);
 
+    // The server that waits must hear of a hold at another, or the next turn would wait behind the held one.
+    await c.post(`/api/chats/${turn.chatId}/hold`);
+    const next = await b.send({ id: turn.chatId }, "Elsewhere", { model: other });
+    expect((await b.get(`/api/turns/${next.id}?wait=10`)).status).toBe("done");
+    await b.post(`/api/turns/${turn.id}/release`);
+
     await c.post(`/api/accounts/${(await c.get("/api/accounts")).items[0].name}/unblock`);
     expect((await a.ended(turn)).status).toBe("done");
   });

@@ -82,25 +82,28 @@ export async function holdChat(deps: ApiDeps, chatId: string): Promise<Turn | nu
   return stopChat(deps, chatId);
 }
 
-function holdQueue({ store }: ApiDeps, chatId: string): Promise<void> {
-  return store.write(
+async function holdQueue({ store, workers }: ApiDeps, chatId: string): Promise<void> {
+  await store.write(
     async (transaction) => {
       for (const row of await holdOpenTurns(transaction.db, chatId))
         if (row.status === "queued") await announceTurn(transaction, row);
     },
     { durable: true, chatId },
   );
+  await workers.noteQueueChange(chatId);
 }
 
 /** Gives the prompts that no agent has seen. */
 export async function cancelQueuedTurns(deps: ApiDeps, chatId: string): Promise<CancelledPrompt[]> {
   const cancelled: CancelledPrompt[] = [];
-  for (const row of await readTurnRows(deps.store.db, { status: "queued", chatId })) {
+  const queued = await readTurnRows(deps.store.db, { status: "queued", chatId });
+  for (const row of queued) {
     const turn = await cancelTurn(deps, row);
     if (!turn || turn.startedAt) continue;
     const { id: turnId, startedBy, prompts } = turn;
     cancelled.push(...prompts.map(({ text, files }) => ({ chatId, turnId, startedBy, text, files })));
   }
+  if (queued.length > 0) await deps.workers.noteQueueChange(chatId);
   return cancelled;
 }
 

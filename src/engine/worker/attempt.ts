@@ -184,6 +184,7 @@ async function readyAgent(
   if (plan.kind === "delta" && (await slot.agent?.needsRestart(prompt, model)))
     plan = { kind: "reattach", reason: plan.reason === "model_changed" ? plan.reason : "cache_mark_moved" };
   if (plan.kind === "delta") {
+    if (run.signal.aborted) return null;
     // An agent that is about to be replaced keeps its own turn's terms, since it may still work in the background.
     slot.agent?.adoptTerms(terms);
     if (await unlessStopped(run.signal, slot.agent?.continueOn(model))) return plan;

@@ -1,8 +1,9 @@
-import type { Prompt, TurnError } from "../../chat/turn.ts";
+import { hasEnded, type Prompt, type TurnError } from "../../chat/turn.ts";
 import type { ChangingCall } from "../../runtimes/runtime.ts";
 import type { Lease } from "../../store/leases.ts";
 import { changeTurn, discardDrafts } from "../../store/log.ts";
 import { readPrompts, readUntakenPrompts } from "../../store/prompts.ts";
+import { heldBy } from "../../store/queue.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { TurnChanges, TurnRow } from "../../store/turns.ts";
 import { readTurnRow } from "../../store/turns.ts";
@@ -63,6 +64,11 @@ export class Run {
     return this.isShuttingDown && this.waitsFor === "retry" && this.row.origin !== "host";
   }
 
+  /** The turn was let go while it was in the queue, and stays there. */
+  get staysQueued(): boolean {
+    return this.row.status === "queued" && (this.isShuttingDown || this.signal.reason === "hold");
+  }
+
   /** Why a feature stopped the turn, if one did. */
   get stopCause(): TurnError | undefined {
     return this.firstCause;
@@ -112,8 +118,16 @@ export class Run {
     for (const id of this.steering.keys()) if (!untaken.includes(id)) this.steering.delete(id);
   }
 
-  stop(why: "user" | "shutdown"): void {
+  stop(why: "user" | "shutdown" | "hold"): void {
     this.stopping.abort(why);
+  }
+
+  /** A queued turn may wait for hours, and the chat's later turns must not wait behind one that is cancelled or held. */
+  async stopUnlessDue(): Promise<void> {
+    if (this.row.status !== "queued") return;
+    const row = await readTurnRow(this.deps.store.db, this.row.id);
+    if (hasEnded(row)) this.stop("user");
+    else if (heldBy(row) === "stop") this.stop("hold");
   }
 
   stopFor(cause: TurnError): void {

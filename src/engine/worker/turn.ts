@@ -20,7 +20,7 @@ export async function runTurn(scope: TurnScope): Promise<void> {
   );
 }
 
-/** Gives null if the turn is not this worker's to end: it was cancelled, or it stays queued over a shutdown. */
+/** Gives null if the turn is not this worker's to end: it was cancelled or held, or stays queued over a shutdown. */
 export async function attemptUntilKept(
   scope: TurnScope,
   prewarmed: PrewarmedSession | null,
@@ -49,11 +49,13 @@ export async function attemptUntilKept(
       continue;
     }
 
+    // A block may be cleared between the choice and the wait.
+    const waitForAccount = deps.accounts.watchBlocks();
     const choice = await chooseAccountFor(scope, { context, model, runtime }, failures);
     if (choice.kind === "end") return choice.ending;
     if (choice.kind === "wait") {
       await run.requeue(choice.until);
-      await waitToStart(scope, () => deps.accounts.waitUntil(choice.until, run.signal));
+      await waitToStart(scope, () => waitForAccount(choice.until, run.signal));
       failures.failedAccounts.clear();
       continue;
     }
@@ -87,13 +89,14 @@ export async function attemptUntilKept(
     return { status: "done", reply: outcome.reply, closeCause };
   }
   if (run.isPostponed) await run.requeue(null);
-  return run.isShuttingDown && run.turn.status === "queued" ? null : stoppedEnding(run, null);
+  return run.staysQueued ? null : stoppedEnding(run, null);
 }
 
 /** Other chats may take the chat's seat meanwhile. */
 async function waitToStart({ run, slot }: TurnScope, until: () => Promise<unknown>): Promise<void> {
   slot.offerSeat();
   run.waitsFor = "start";
-  await until();
+  await run.stopUnlessDue();
+  if (!run.signal.aborted) await until();
   run.waitsFor = null;
 }

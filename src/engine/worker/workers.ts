@@ -72,6 +72,12 @@ export class Workers implements LocalChats {
     if (!this.isClosed) this.of(chatId).wake();
   }
 
+  /** Tells the chat's worker, on any server, that queued turns were cancelled or held. */
+  async noteQueueChange(chatId: string): Promise<void> {
+    await this.find(chatId)?.run?.stopUnlessDue();
+    await this.deps.coordinator.forward({ chatId }, { kind: "queue" });
+  }
+
   wakeAfterEdit(chatId: string): void {
     // A timer may fire a moment early by the clock.
     setTimeout(() => this.wake(chatId), limits.editHoldMs * 1.01).unref();
@@ -156,6 +162,7 @@ export class Workers implements LocalChats {
   async handle(chatId: string, request: NodeRequest): Promise<void> {
     const worker = this.of(chatId);
     worker.wake();
+    if (request.kind === "queue") await worker.run?.stopUnlessDue();
     if (request.kind === "stop") this.findRun({ id: request.turnId, chatId })?.stop("user");
     if (request.kind === "stop_task") await worker.slot.controlOf(request.taskId)?.stopTask(request.taskId);
     if (request.kind === "steer") await worker.run?.steerWithStoredPrompts();
