@@ -160,7 +160,7 @@ export async function createThroughline(options: ThroughlineOptions = {}): Promi
       (await refresher.refreshNow(options?.automatic)).map((it) => ({ ...it, detail: redact(it.detail) })),
     checkSignIns: () => checkSignIns(catalog),
     status: () => ({ version, demo, dataFolder, ...catalog.status() }),
-    payers: () => payers.list().then((states) => keys.blankAll(states)),
+    payers: () => payers.list().then((states) => keys.redactAll(states)),
     once: (key, input, work) => runOnce(store, key, input, work),
     close() {
       tasks.stop();

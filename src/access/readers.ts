@@ -1,22 +1,22 @@
 import { Problem } from "../chat/problem.ts";
-import { type Keys, StreamBlanker } from "../text/keys.ts";
+import { type Keys, StreamRedactor } from "../text/keys.ts";
 
 /**
- * Gives the same methods, with our keys blanked in all that they return, stream or throw. HTTP, MCP, the CLI and the
+ * Gives the same methods, with our keys redacted in all that they return, stream or throw. HTTP, MCP, the CLI and the
  * library all read through it, so it also covers prompts, imports, files and whatever was stored with a key in it.
  */
 export function forReaders<Api extends object>(api: Api, keys: Keys): Api {
   // Only the owner is shown a project's MCP servers, and a form saves them back as it read them.
   const isSetting = (holder: object, name: string): boolean => name === "mcpServers" && "driveMode" in holder;
-  const blank = <Value>(value: Value): Value => keys.blankAll(value, isSetting);
+  const redact = <Value>(value: Value): Value => keys.redactAll(value, isSetting);
   const rethrow = (error: unknown): never => {
     if (!(error instanceof Problem) || keys.find(error.message).length === 0) throw error;
-    throw new Problem(error.kind, keys.blank(error.detail), keys.blank(error.remedy));
+    throw new Problem(error.kind, keys.redact(error.detail), keys.redact(error.remedy));
   };
 
   function shown(result: unknown): unknown {
-    if (result instanceof Promise) return result.then(blank, rethrow);
-    if (typeof result !== "object" || result === null || !(Symbol.asyncIterator in result)) return blank(result);
+    if (result instanceof Promise) return result.then(redact, rethrow);
+    if (typeof result !== "object" || result === null || !(Symbol.asyncIterator in result)) return redact(result);
     // A stream of events, whose steps are promises. A turn's stream also has the promise of its result.
     return new Proxy(result, {
       get(stream, name, proxy) {
@@ -40,8 +40,8 @@ export function forReaders<Api extends object>(api: Api, keys: Keys): Api {
 }
 
 /** Latin-1 gives each byte a character of its own, so all other bytes pass unchanged. */
-export async function* blankingBytes(content: AsyncIterable<Uint8Array>, keys: Keys): AsyncGenerator<Uint8Array> {
-  const blanker = new StreamBlanker(keys);
-  for await (const chunk of content) yield Buffer.from(blanker.add(Buffer.from(chunk).toString("latin1")), "latin1");
-  yield Buffer.from(blanker.flush(), "latin1");
+export async function* redactingBytes(content: AsyncIterable<Uint8Array>, keys: Keys): AsyncGenerator<Uint8Array> {
+  const redactor = new StreamRedactor(keys);
+  for await (const chunk of content) yield Buffer.from(redactor.add(Buffer.from(chunk).toString("latin1")), "latin1");
+  yield Buffer.from(redactor.flush(), "latin1");
 }

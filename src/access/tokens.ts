@@ -10,7 +10,7 @@ import type { Store } from "../store/store.ts";
 import { deleteToken, findToken, insertToken, insertUpload, noteTokenUse, readTokens } from "../store/tokens.ts";
 import type { Keys } from "../text/keys.ts";
 import { Access } from "./access.ts";
-import { blankingBytes } from "./readers.ts";
+import { redactingBytes } from "./readers.ts";
 import { Revocations } from "./revocations.ts";
 
 /** Credentials for programs, beside the server's own token. */
@@ -23,7 +23,7 @@ export interface Tokens {
   accessOf(secret: string): Promise<Access | null>;
   /** Lets a token that sees only some projects attach a file that it has uploaded. */
   noteUpload(access: Access, hash: string): Promise<void>;
-  /** Returns a file's bytes. The owner downloads them as they are, and a limited token with our keys blanked. */
+  /** Returns a file's bytes. The owner downloads them as they are, and a limited token with our keys redacted. */
   download(access: Access, content: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array>;
   /** The access of the server's own token. */
   ownerAccess: Access;
@@ -62,7 +62,7 @@ export function openTokens({ store, coordinator, keys }: { store: Store; coordin
       if (holder && projectIds)
         await store.write(({ db }) => insertUpload(db, holder.token.id, hash), { area: "access" });
     },
-    download: ({ isLimited }, content) => (isLimited ? blankingBytes(content, keys) : content),
+    download: ({ isLimited }, content) => (isLimited ? redactingBytes(content, keys) : content),
     ownerAccess: new Access(db, { readOnly: false, projectIds: null }),
   };
 }

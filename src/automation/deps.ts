@@ -31,6 +31,6 @@ export interface AutomationContext extends AutomationDeps {
   /** It is null in a command that works in process, where nothing happens unless it is asked for. */
   startedAt: string | null;
   notify(notification: Notification): Promise<void>;
-  /** Notifies unless someone is looking at the chat. Returns absent until the automation has started. */
+  /** Notifies unless someone is looking at the chat. It is absent until the automation has started. */
   notifyChat?(notice: ChatNotice): void;
 }

@@ -98,10 +98,10 @@ export const limits = {
   devices: 200,
   /** A shorter secret could be guessed, or be an ordinary word. */
   safeTokenChars: 20,
-  /** A shorter key is a stand-in such as "ollama", and blanking it would garble ordinary text. Errors blank it anyway. */
-  blankedKeyChars: 16,
-  /** This much of a key is blanked where text was cut. Less may be the prefix that all of a vendor's keys share. */
-  blankedPartChars: 20,
+  /** A shorter key is a stand-in such as "ollama", and redacting it would garble ordinary text. Errors redact it anyway. */
+  redactedKeyChars: 16,
+  /** This much of a key is redacted where text was cut. Less may be the prefix that all of a vendor's keys share. */
+  redactedPartChars: 20,
   /** How far before a key its label is looked for. */
   keyLabelChars: 200,
   /** Of the files that a call with `[key]` in it names, this many are searched for keys, up to this size. */

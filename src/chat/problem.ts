@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { type FieldError, fieldErrorsOf } from "./field-errors.ts";
+import { type FieldError, fieldErrorsOf } from "../base/field-errors.ts";
 import { limits } from "./limits.ts";
 
 export type ProblemKind =

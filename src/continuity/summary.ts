@@ -20,7 +20,7 @@ interface SummaryRequest {
   complete(text: string): Promise<string>;
 }
 
-/** Has a model summarise the oldest part of a history. Null when there is nothing more to summarise. */
+/** Asks a model to summarise the oldest part of a history. Gives null when there is nothing more to summarise. */
 export async function writeSummary({
   branch,
   turnId,

@@ -10,6 +10,7 @@ export type { SelfDrivingControls } from "../automation/self-driving/self-drivin
 export type { SignedRequest } from "../automation/signatures.ts";
 export type { Triggers } from "../automation/triggers/triggers.ts";
 export type { CacheWarming } from "../automation/warming/warming.ts";
+export type { FieldError } from "../base/field-errors.ts";
 export type { Logger } from "../base/logger.ts";
 export type { AccountState } from "../chat/account.ts";
 export type { Approval, ApprovalAnswer, ApprovalRequest } from "../chat/approval.ts";
@@ -51,7 +52,6 @@ export type { Curator, CuratorChanges } from "../chat/curator.ts";
 export type { Device } from "../chat/device.ts";
 export type { ChatMessage } from "../chat/entry.ts";
 export type { ChatEvent, ListEvent, Task } from "../chat/event.ts";
-export type { FieldError } from "../chat/field-errors.ts";
 export type { Forecast, ForecastRequest } from "../chat/forecast.ts";
 export type {
   ExportFormat,

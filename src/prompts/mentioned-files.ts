@@ -17,7 +17,7 @@ import { type ChatContext, ruleSourcesOf } from "../workspace/chat-context.ts";
 
 export interface FileDeps extends Machine {
   store: Store;
-  /** Takes our keys out of a text, even those that are too short to be blanked elsewhere. */
+  /** Takes our keys out of a text, even those that are too short to be redacted elsewhere. */
   redact(text: string): string;
 }
 

@@ -24,14 +24,14 @@ export function commandsOnClose(cause: Reason): CommandsOnClose {
   return sparingCauses[cause] ?? "end";
 }
 
-/** Ends a session, and hands its commands to `heir` where there is one. */
+/** Ends a session, and hands its commands to `newOwner` where there is one. */
 export async function closeSession(
   session: Session | null,
-  heir: BackgroundCommands | null,
+  newOwner: BackgroundCommands | null,
   tasks: readonly Task[],
 ): Promise<void> {
   const hasCommands = tasks.some(({ kind }) => kind === "command");
-  return heir && hasCommands && session?.detach ? heir.add(await session.detach()) : session?.close();
+  return newOwner && hasCommands && session?.detach ? newOwner.add(await session.detach()) : session?.close();
 }
 
 /** Follows commands that no agent's process watches, and notices when they end. */

@@ -35,7 +35,7 @@ export interface Failure {
   /** This says what a limit holds for, where the runtime knows. A `subagent` may have run on any model. */
   scope?: "model" | "account" | "subagent";
   /** The runtime has removed the cause, so a new session may send the request again at once. */
-  isMended?: boolean;
+  isRepaired?: boolean;
 }
 
 export class FailureError extends Error {

@@ -31,7 +31,7 @@ async function post(baseUrl: string, init: RequestInit, env: Environment = {}): 
   return (await fetch(`${relay.url}/messages?beta=true`, { method: "POST", ...init })).text();
 }
 
-test("a request goes on as it is, or with its keys blanked in all but signed thinking", async () => {
+test("a request goes on as it is, or with its keys redacted in all but signed thinking", async () => {
   const host = `127.0.0.1:${await startEcho()}`;
   expect(await post(`http://${host}/v1/`, { body: '{ "a": 1.0 }' })).toBe(`${host}/v1/messages?beta=true { "a": 1.0 }`);
   const bodyWith = (said: string): string =>

@@ -11,7 +11,7 @@ import { limits } from "../chat/limits.ts";
 import { networkProblem } from "../network/fetch.ts";
 import type { Keys } from "../text/keys.ts";
 import { FailureError } from "./failure.ts";
-import { blankRequest } from "./request-blanking.ts";
+import { redactRequest } from "./request-redaction.ts";
 import type { Session } from "./runtime.ts";
 import { throttle } from "./transcript.ts";
 
@@ -41,7 +41,7 @@ export interface Refusal {
 }
 
 /**
- * Stands between a binary and its vendor, on loopback, and blanks keys in each request. A binary sends a tool's output
+ * Stands between a binary and its vendor, on loopback, and redacts keys in each request. A binary sends a tool's output
  * straight on, and no hook of either sees all of it: a failed command's output and a mentioned file pass them by. The
  * relay adds no credential, and leads to one origin only.
  */
@@ -151,9 +151,9 @@ async function withoutKeys(
   const plain = encoding ? [await promisify(gunzip)(Buffer.concat(body))] : body;
   if (!(await mayHoldKey(plain, keys))) return { body, headers };
   const text = Buffer.concat(plain).toString();
-  const blanked = blankRequest(text, keys);
-  if (blanked === text) return { body, headers };
-  return { body: [Buffer.from(blanked)], headers: others };
+  const redacted = redactRequest(text, keys);
+  if (redacted === text) return { body, headers };
+  return { body: [Buffer.from(redacted)], headers: others };
 }
 
 /** A request with images has tens of megabytes, so it is searched chunk by chunk. They overlap by the longest key. */

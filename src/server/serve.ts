@@ -34,7 +34,7 @@ export async function serve({ port, host = "127.0.0.1", webFolder, ...options }:
   const resolved = resolveOptions(options);
   const { config, env, dataFolder } = resolved;
   const clientSecret = clientSecretOf(resolved);
-  // The token is made first, so that it is among the secrets that are blanked out.
+  // The token is made first, so that it is among the secrets that are redacted.
   const token = tokenOf(dataFolder, env);
   // No queued turn starts until the port is ours, or a port in use would interrupt it.
   const throughline = await createThroughline({ ...options, ...resolved, resumeQueues: false });

@@ -7,7 +7,7 @@ import { Accounts } from "../providers/accounts.ts";
 import { Catalog } from "../providers/catalog.ts";
 import { ModelLists } from "../providers/model-lists.ts";
 import { type AgentProcesses, agentProcesses, watchFor } from "../runtimes/agent-processes.ts";
-import { withBlankedOutput } from "../runtimes/output-blanking.ts";
+import { withRedactedOutput } from "../runtimes/output-redaction.ts";
 import { allKeysOf, readSavedProviders, type SavedProviders, saveProviders } from "../store/saved-providers.ts";
 import type { Store } from "../store/store.ts";
 import type { Keys } from "../text/keys.ts";
@@ -78,7 +78,7 @@ export class ProviderRegistry {
       if (allKeysOf(saved).includes(value.trim()) && keys.find(value).length > 0) delete agentEnv[name];
     const sources = { ...this.resolved, saved, keys };
     const providers = providersOf(sources, this.processes);
-    for (const provider of providers.values()) provider.runtime = withBlankedOutput(provider.runtime, keys);
+    for (const provider of providers.values()) provider.runtime = withRedactedOutput(provider.runtime, keys);
     this.catalog.replace(providers, saved.removed);
     this.accounts.replace(accountsOf(sources));
     this.applied = digest(saved);

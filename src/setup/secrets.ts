@@ -24,7 +24,7 @@ export const usualKeyVariables = {
   "openai-compatible": [],
 } satisfies Record<string, string[]>;
 
-/** Anything shorter is a placeholder, and blanking it out would garble ordinary words. */
+/** Anything shorter is a placeholder, and redacting it would garble ordinary words. */
 const shortestKeyChars = 8;
 
 export function keyVariables({ accounts = [], providers = {}, signIn }: Config): string[] {
@@ -79,7 +79,7 @@ export function redactor(keys: Keys): Redact {
   return (text) =>
     keys.secrets
       .filter(({ length }) => length >= shortestKeyChars)
-      .reduce((rest, secret) => rest.replaceAll(secret, placeholder), keys.blank(text));
+      .reduce((rest, secret) => rest.replaceAll(secret, placeholder), keys.redact(text));
 }
 
 /** An error may quote a key, and its other fields may hold a whole request, prompt and all. */

@@ -20,7 +20,7 @@ export function keepingKeys<Api extends Editable>(api: Api, keys: Keys): Api {
 
   function restoredField(stored: unknown, edited: unknown): unknown {
     if (Array.isArray(stored) && Array.isArray(edited))
-      return edited.map((item) => stored.find((each) => keys.blankAll(each) === item) ?? item);
+      return edited.map((item) => stored.find((each) => keys.redactAll(each) === item) ?? item);
     if (typeof stored !== "string" || typeof edited !== "string") return edited;
     const text = restoreKeys(keys, stored, edited);
     if (text !== null) return text;

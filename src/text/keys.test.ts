@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Keys, StreamBlanker } from "./keys.ts";
+import { Keys, StreamRedactor } from "./keys.ts";
 
 const key = "sk-ant-api03-q7xw93kfj2m8zp4vn6tb1hc5dd0Ls";
 const short = "s3cret.pass(word)s";
@@ -13,49 +13,49 @@ test.each([
   [`…${key.slice(-21)} is its end`, "…[key] is its end"],
   ["ollama, sk-ant-api03-another, obj[key]", "ollama, sk-ant-api03-another, obj[key]"],
   [`${url} ${url.replace("chats", "shop")}`, `[key] ${url.replace("chats", "shop")}`],
-])("%s is blanked as %s", (text, blanked) => {
-  expect(keys.blank(text)).toBe(blanked);
+])("%s is redacted as %s", (text, redacted) => {
+  expect(keys.redact(text)).toBe(redacted);
 });
 
-test("data is blanked to any depth, and what holds no key is not copied", () => {
+test("data is redacted to any depth, and what holds no key is not copied", () => {
   const clean = { list: [1, null, "text"], bytes: new Uint8Array([255, 0]) };
-  const blanked = keys.blankAll({ clean, [key]: [{ file: Buffer.from(`é ${key}`) }] });
-  expect(blanked).toEqual({ clean, "[key]": [{ file: Buffer.from("é [key]") }] });
-  expect(blanked.clean).toBe(clean);
+  const redacted = keys.redactAll({ clean, [key]: [{ file: Buffer.from(`é ${key}`) }] });
+  expect(redacted).toEqual({ clean, "[key]": [{ file: Buffer.from("é [key]") }] });
+  expect(redacted.clean).toBe(clean);
 });
 
 test("a vendor's own key stays whole, even where it begins like another", () => {
   const own = `${key.slice(0, 30)}-own`;
-  expect(new Keys([key, own]).except([own]).blank(`${own} ${key}`)).toBe(`${own} [key]`);
+  expect(new Keys([key, own]).except([own]).redact(`${own} ${key}`)).toBe(`${own} [key]`);
 });
 
 test("however a text is cut into pieces, the stream gives what the whole would", () => {
   const word = fc.constantFrom(key, short, "sk-", "s", "tests", "😀", "sk-ant-api03-no");
   fc.assert(
     fc.property(fc.array(word), fc.infiniteStream(fc.integer({ min: 1, max: 50 })), (words, sizes) => {
-      const [text, blanker] = [words.join(" "), new StreamBlanker(keys)];
+      const [text, redactor] = [words.join(" "), new StreamRedactor(keys)];
       let given = "";
       for (let at = 0, size = 0; at < text.length; at += size) {
         size = sizes.next().value;
-        given += blanker.add(text.slice(at, at + size));
+        given += redactor.add(text.slice(at, at + size));
       }
-      expect(given + blanker.flush()).toBe(keys.blank(text));
+      expect(given + redactor.flush()).toBe(keys.redact(text));
     }),
     { seed: 1, numRuns: 500 },
   );
 });
 
-test("a word's last letter is not held back, and a key that began there is still blanked", () => {
-  const blanker = new StreamBlanker(keys);
-  const pieces = [...`its${key.slice(1)}.`].map((char) => blanker.add(char));
+test("a word's last letter is not held back, and a key that began there is still redacted", () => {
+  const redactor = new StreamRedactor(keys);
+  const pieces = [...`its${key.slice(1)}.`].map((char) => redactor.add(char));
   expect([pieces.slice(0, 3).join(""), pieces.join("")]).toEqual(["its", "itsk-[key]."]);
 });
 
-test("a key that is added later is blanked at once, also for a vendor that is spared its own", () => {
+test("a key that is added later is redacted at once, also for a vendor that is spared its own", () => {
   const [own, later] = ["dummy-the-vendors-own-key", "dummy-a-key-added-later"];
   const keys = new Keys([own]);
   const forVendor = keys.except([own]);
-  expect(forVendor.blank(`${own} ${later}`)).toBe(`${own} ${later}`);
+  expect(forVendor.redact(`${own} ${later}`)).toBe(`${own} ${later}`);
   keys.add([later]);
-  expect([keys, forVendor].map((each) => each.blank(`${own} ${later}`))).toEqual(["[key] [key]", `${own} [key]`]);
+  expect([keys, forVendor].map((each) => each.redact(`${own} ${later}`))).toEqual(["[key] [key]", `${own} [key]`]);
 });

@@ -23,11 +23,11 @@ interface Index {
 }
 
 function indexOf(secrets: readonly string[], spared: readonly string[]): Index {
-  const long = secrets.filter((secret) => secret.length >= limits.blankedKeyChars && !spared.includes(secret));
+  const long = secrets.filter((secret) => secret.length >= limits.redactedKeyChars && !spared.includes(secret));
   const values = [...new Set(long.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]))];
   const probes = new Map<string, Probe[]>();
-  // Any part that is long enough to be blanked holds one of these pieces whole.
-  const size = limits.blankedPartChars / 2;
+  // Any part that is long enough to be redacted holds one of these pieces whole.
+  const size = limits.redactedPartChars / 2;
   for (const key of values)
     for (let offset = 0; offset + size <= key.length; offset += size) {
       const piece = key.slice(offset, offset + size);
@@ -37,7 +37,7 @@ function indexOf(secrets: readonly string[], spared: readonly string[]): Index {
   return { secrets, values, probes, pattern: new RegExp(pieces.join("|") || "[^\\s\\S]", "g") };
 }
 
-/** The server's own secrets: provider keys, its token and the database's password. It finds them, and blanks them. */
+/** The server's own secrets: provider keys, its token and the database's password. It finds them, and redacts them. */
 export class Keys {
   /** Those that `except` makes share this, so that a running agent's relay knows a new key at once. */
   private shared: { secrets: readonly string[] };
@@ -50,7 +50,7 @@ export class Keys {
     this.shared = { secrets };
   }
 
-  /** Returns all the secrets, including those that are too short to be blanked. */
+  /** Returns all the secrets, including those that are too short to be redacted. */
   get secrets(): readonly string[] {
     return this.shared.secrets;
   }
@@ -78,7 +78,7 @@ export class Keys {
    */
   find(text: string): Span[] {
     const spans: Span[] = [];
-    if (text.length < limits.blankedKeyChars) return spans;
+    if (text.length < limits.redactedKeyChars) return spans;
     const { pattern, probes } = this.index;
     pattern.lastIndex = 0;
     for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
@@ -96,7 +96,7 @@ export class Keys {
     return spans;
   }
 
-  blank(text: string): string {
+  redact(text: string): string {
     let [result, from] = ["", 0];
     for (const { start, end } of this.find(text))
       [result, from] = [result + text.slice(from, start) + placeholder, end];
@@ -104,17 +104,17 @@ export class Keys {
   }
 
   /** Bytes that are no text stay as they are. */
-  blankBytes(bytes: Uint8Array): Uint8Array {
+  redactBytes(bytes: Uint8Array): Uint8Array {
     const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString();
-    const blanked = this.blank(text);
-    return blanked !== text && Buffer.from(text).equals(bytes) ? Buffer.from(blanked) : bytes;
+    const redacted = this.redact(text);
+    return redacted !== text && Buffer.from(text).equals(bytes) ? Buffer.from(redacted) : bytes;
   }
 
-  /** Blanks plain data to any depth, but for the fields that `spares` picks. What holds no key is not copied. */
-  blankAll<Value>(value: Value, spares?: (holder: Record<string, unknown>, name: string) => boolean): Value {
+  /** Redacts plain data to any depth, but for the fields that `spares` picks. What holds no key is not copied. */
+  redactAll<Value>(value: Value, spares?: (holder: Record<string, unknown>, name: string) => boolean): Value {
     const visit = (each: unknown): unknown => {
-      if (typeof each === "string") return this.blank(each);
-      if (each instanceof Uint8Array) return this.blankBytes(each);
+      if (typeof each === "string") return this.redact(each);
+      if (each instanceof Uint8Array) return this.redactBytes(each);
       if (Array.isArray(each)) {
         const items = each.map(visit);
         return items.every((item, index) => item === each[index]) ? each : items;
@@ -122,7 +122,7 @@ export class Keys {
       if (!isPlain(each)) return each;
       let isChanged = false;
       const fields = Object.entries(each).map(([name, field]) => {
-        const pair = spares?.(each, name) ? [name, field] : [this.blank(name), visit(field)];
+        const pair = spares?.(each, name) ? [name, field] : [this.redact(name), visit(field)];
         isChanged ||= pair[0] !== name || pair[1] !== field;
         return pair;
       });
@@ -143,7 +143,7 @@ export class Keys {
     while (end < origin + key.length && text[end] === key[end - origin]) end += 1;
     if (end - start === key.length) return { start, end };
     // The parts of a URL or a phrase also occur in innocent text.
-    if (end - start < limits.blankedPartChars || !/^[\w+/=.-]+$/.test(key)) return null;
+    if (end - start < limits.redactedPartChars || !/^[\w+/=.-]+$/.test(key)) return null;
     if (this.spared.some((own) => own.includes(text.slice(start, end)))) return null;
     // In JSON text, the letter after a backslash belongs to the escape.
     return { start: start > origin && text[start - 1] === "\\" ? start + 1 : start, end };
@@ -157,8 +157,8 @@ function isPlain(value: unknown): value is Record<string, unknown> {
 /** Within a word, fewer characters that match a key's start are far more often the word's end, and tell nothing. */
 const tellingChars = 4;
 
-/** Blanks text that comes in pieces. It holds back an end that could be the start of a key. */
-export class StreamBlanker {
+/** Redacts text that comes in pieces. It holds back an end that could be the start of a key. */
+export class StreamRedactor {
   held = "";
   /** The end of what it has given out, in which a key may yet turn out to have begun. */
   private given = "";
@@ -177,12 +177,12 @@ export class StreamBlanker {
   }
 
   private giveOut(text: string, length: number): string {
-    const blanked = this.keys.blank(text.slice(0, length));
+    const redacted = this.keys.redact(text.slice(0, length));
     let known = 0;
-    while (known < this.given.length && blanked[known] === this.given[known]) known += 1;
+    while (known < this.given.length && redacted[known] === this.given[known]) known += 1;
     this.held = text.slice(length);
-    this.given = blanked.slice(-tellingChars);
-    return blanked.slice(known);
+    this.given = redacted.slice(-tellingChars);
+    return redacted.slice(known);
   }
 
   private safeLengthOf(text: string): number {

@@ -23,40 +23,40 @@ export function mentionsPlaceholder(input: unknown): boolean {
 }
 
 /**
- * Returns the first piece of a call's input in which the placeholder stands for a key, or null. `blanked` are the
+ * Returns the first piece of a call's input in which the placeholder stands for a key, or null. `redacted` are the
  * labels of real keys, and `literal` those with which the call's files already hold the placeholder as their own text.
  */
 export function findPlaceholder(
   input: unknown,
-  blanked: ReadonlySet<string>,
+  redacted: ReadonlySet<string>,
   literal: ReadonlySet<string>,
 ): string | null {
-  if (blanked.size === 0) return null;
+  if (redacted.size === 0) return null;
   const standsForKey = ({ lead, rest }: Use): boolean => {
     const label = labelOf(lead);
     if (literal.has(label)) return false;
-    if (label !== "" && blanked.has(label)) return true;
+    if (label !== "" && redacted.has(label)) return true;
     // A key may be given another name, and one that stood alone may be put anywhere.
     const isWholeValue = /^\\?["'`]?(\s*$|\s+[>|&;#])|^\\?["'`]|^\\n/.test(rest);
     if (/(KEY|TOKEN|SECRET|PASSWORD)[A-Z\d_]*=\\?["']?$/.test(lead)) return isWholeValue;
     if (isWholeValue && assignsText.test(lead)) return true;
-    return blanked.has("") && isWholeValue && /^[\s+]*$|["'`]$|\S=$|: $|\b(echo|printf)( -\w)? $/.test(lead);
+    return redacted.has("") && isWholeValue && /^[\s+]*$|["'`]$|\S=$|: $|\b(echo|printf)( -\w)? $/.test(lead);
   };
   const use = textsOf(input).flatMap(usesIn).find(standsForKey);
   return use ? `${use.lead}${placeholder}`.trim() : null;
 }
 
 /**
- * Puts the keys of a stored text back into an edit of its blanked form, each after the label that it had. Returns null
+ * Puts the keys of a stored text back into an edit of its redacted form, each after the label that it had. Returns null
  * if a placeholder may stand for a key and it cannot be told for which.
  */
 export function restoreKeys(keys: Keys, stored: string, edited: string): string | null {
-  const blanked = keys.blank(stored);
+  const redacted = keys.redact(stored);
   const values = [
     ...keys.find(stored).map(({ start, end }) => ({ at: start, value: stored.slice(start, end) })),
     ...usesIn(stored).map(({ at }) => ({ at, value: placeholder })),
   ].sort((one, other) => one.at - other.at);
-  const before = labelsOfPlaceholders(blanked).map((label, index) => ({ label, value: values[index]?.value }));
+  const before = labelsOfPlaceholders(redacted).map((label, index) => ({ label, value: values[index]?.value }));
   const after = labelsOfPlaceholders(edited);
   const losesKey = before.some(({ label, value }) => value !== placeholder && !after.includes(label));
   const fills = after.map((label, index) => {

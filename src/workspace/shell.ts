@@ -47,7 +47,7 @@ export async function prepareLaunch(deps: ShellDeps, place: Place, command: stri
 interface CommandOptions {
   /** Ends the command, which then has no exit code. */
   signal: AbortSignal;
-  /** Gets both streams in the order in which they were written. No key is blanked yet. */
+  /** Gets both streams in the order in which they were written. No key is redacted yet. */
   onOutput(text: string, source: Readable): void;
   onLaunch?(launch: Launch): void;
 }

@@ -54,7 +54,7 @@ async function findSetup(
   const own = await readFolderSetup(folder, home);
   const inherited = folder === main ? [] : (await readFolderSetup(main, home)).items;
   const distinct = new Map([...own.items, ...inherited].map((item) => [`${item.kind} ${item.detail}`, item]));
-  const items = [...distinct.values()].map((item) => ({ ...item, detail: keys.blank(item.detail) }));
+  const items = [...distinct.values()].map((item) => ({ ...item, detail: keys.redact(item.detail) }));
   return { folder: main, items, env: own.env };
 }
 

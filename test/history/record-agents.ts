@@ -1,4 +1,4 @@
-// Has the real Gemini CLI, opencode and pi write each shape of chat, and keeps their files in recorded-agents.
+// Runs the real Gemini CLI, opencode and pi to write each shape of chat, and keeps their files in recorded-agents.
 //   npm install --ignore-scripts --prefix FOLDER @google/gemini-cli opencode-ai @mariozechner/pi-coding-agent
 //   npx tsx test/history/record-agents.ts FOLDER [gemini] [opencode] [pi]
 import { execFile, spawn } from "node:child_process";

@@ -1,4 +1,4 @@
-// Has an earlier release import transcripts and go on in them, and keeps its database in the folder old-import.
+// Runs an earlier release to import transcripts and go on in them, and keeps its database in the folder old-import.
 // Run it with `npx tsx test/history/record-old-import.ts <that release's dist/lib/cli.js>`, also after record.ts.
 import { execFileSync } from "node:child_process";
 import { cpSync, readFileSync } from "node:fs";

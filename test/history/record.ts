@@ -1,4 +1,4 @@
-// Has the real Claude and Codex binaries write each shape of transcript, and keeps the files in the folder recorded.
+// Runs the real Claude and Codex binaries to write each shape of transcript, and keeps the files in the folder recorded.
 // Run it with `npx tsx test/history/record.ts` after either is upgraded.
 import { spawn } from "node:child_process";
 import { once } from "node:events";

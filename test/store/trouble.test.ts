@@ -52,7 +52,7 @@ describe.skipIf(!hasPostgres)("trouble with PostgreSQL", () => {
     return { network, write, published, stored };
   }
 
-  test.for(["before", "after"])("a patient write that is cut off %s its commit happens once", async (when) => {
+  test.for(["before", "after"])("a retrying write that is cut off %s its commit happens once", async (when) => {
     const { network, write, published, stored } = await behindNetwork();
     await write();
     Object.assign(network, { cutAtCommit: when, staysDown: true });

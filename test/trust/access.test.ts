@@ -157,7 +157,7 @@ test("a key that a provider quotes or a command prints reaches no log, event, er
   expect(JSON.stringify(events.seen).match(/KEY=\[key\]/g)).toHaveLength(2);
 });
 
-test("the token that was made for the server is blanked in a tool's result, and a placeholder key is not", async () => {
+test("the token that was made for the server is redacted in a tool's result, and a placeholder key is not", async () => {
   const t = await install({ env: { THROUGHLINE_TOKEN: undefined, OPENAI_API_KEY: "anything" } });
   const { projects, chats, turns, send } = t.library;
   const chat = await chats.create((await projects.create({ path: t.folder(), permissions: "allow" })).id);

@@ -40,13 +40,13 @@ test.each([
   const read = (name) => readFileSync(join(path, name), "utf8");
   const chat = await t.chat(await t.project({ path }), { model });
   const file = await t.post("/api/files?name=a.txt", new TextEncoder().encode(dotenv));
-  const blanked = "ANTHROPIC_API_KEY=[key]\nOPENAI_API_KEY=[key]\nDEBUG=1\n";
+  const redacted = "ANTHROPIC_API_KEY=[key]\nOPENAI_API_KEY=[key]\nDEBUG=1\n";
   t.api.next(
     run("cat .env; exit 1"),
-    put(join(path, ".env.local"), blanked),
+    put(join(path, ".env.local"), redacted),
     call("Read", { file_path: join(path, ".env") }),
-    put(join(path, ".env"), blanked),
-    run(`cat > tmp <<'END'\n${blanked}END\nmv tmp .env`),
+    put(join(path, ".env"), redacted),
+    run(`cat > tmp <<'END'\n${redacted}END\nmv tmp .env`),
     run("echo DEBUG=1 >> .env"),
     put(join(path, "code.js"), "const [key] = Object.keys(obj);\nobj[key] = { [key]: 1 };\n"),
     run("echo 'Or set OPENAI_API_KEY=[key]' >> notes.md"),
@@ -62,7 +62,7 @@ test.each([
   expect(t.lastRequest.cache.readBytes).toBeGreaterThan(t.lastRequest.cache.uncachedBytes * 5);
   expect([keysIn(t.api.requests.map(({ body }) => body)), t.refusals()]).toEqual([own, []]);
 
-  t.api.next(bash(`printf '${blanked.replaceAll("\n", "\\n")}' > .env.copy`), "Done.");
+  t.api.next(bash(`printf '${redacted.replaceAll("\n", "\\n")}' > .env.copy`), "Done.");
   await t.say(chat, "Copy it", { model: other });
   expect([keysIn(t.lastRequest.body), existsSync(join(path, ".env.copy"))]).toEqual([[], false]);
 });
@@ -161,7 +161,7 @@ test("text that was read with a placeholder is saved with its key", async () => 
   expect(t.lastRequest.text).toContain(`Again. First. ${text}`);
 });
 
-test("what was stored before its key was one of ours is blanked too, and cannot be guessed by searching", async () => {
+test("what was stored before its key was one of ours is redacted too, and cannot be guessed by searching", async () => {
   const t = await installWithCodex();
   const chat = await t.chat(undefined, { model: "openai/gpt-5" });
   t.api.next(`Remember ${anthropicKey}`);

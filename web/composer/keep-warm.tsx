@@ -12,7 +12,7 @@ import { showError } from "../ui/toasts.tsx";
 const spans = { "15 minutes": 15, "30 minutes": 30, "1 hour": 60, "2 hours": 120, "4 hours": 240 };
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 
-/** Has the server keep the chat's cache for a stated time, and shows what that will cost. */
+/** Asks the server to keep the chat's cache for a stated time, and shows what that will cost. */
 export function KeepWarm({ chat, cachedUntil }: { chat: Chat; cachedUntil: string }): ReactNode {
   const route = api.chats[":id"]["keep-warm"];
   const param = { id: chat.id };

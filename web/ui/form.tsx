@@ -10,7 +10,7 @@ import {
   useRef,
   useState,
 } from "react";
-import type { FieldError } from "../../src/chat/field-errors.ts";
+import type { FieldError } from "../../src/base/field-errors.ts";
 import { Problem } from "../../src/chat/problem.ts";
 import { Button } from "./button.tsx";
 import type { Choice } from "./menu.tsx";

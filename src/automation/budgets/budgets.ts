@@ -29,7 +29,7 @@ export type RoomCheck = (refresh: {
   onPlan: boolean;
 }) => Promise<boolean>;
 
-type RootRunMeters = (errandId: string, projectId: string) => Promise<Meter[]>;
+type RootRunMeters = (rootRunId: string, projectId: string) => Promise<Meter[]>;
 
 const unlimited: BudgetLimits = { turnUsd: null, dayUsd: null, totalUsd: null };
 

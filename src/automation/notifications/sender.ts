@@ -48,7 +48,7 @@ export class NotificationSender {
 
   async post(whole: Notification): Promise<void> {
     const { keys } = this.deps;
-    const notification = keys.blankAll({ ...whole, text: shorten(keys.blank(whole.text), limits.notificationChars) });
+    const notification = keys.redactAll({ ...whole, text: shorten(keys.redact(whole.text), limits.notificationChars) });
     const rows = await readChannelRows(this.deps.store.db);
     for (const { id, kinds } of rows.filter(({ unclaimed }) => !unclaimed).map(channelOf)) {
       if (!kinds.some((kind) => kind === notification.kind)) continue;
@@ -92,7 +92,7 @@ export class NotificationSender {
     if (!channel) return;
     const refusal = await this.attempt(channel, {
       ...delivery,
-      notification: this.deps.keys.blankAll(JSON.parse(delivery.notification)),
+      notification: this.deps.keys.redactAll(JSON.parse(delivery.notification)),
     });
     const pause = refusal && isTransient(refusal) ? limits.deliveryPausesMs[delivery.tries] : undefined;
     await this.deps.store.write(

@@ -43,7 +43,7 @@ export async function agentCaller(
     const detail = "This chat was moved to another project during this turn.";
     throw new Problem("forbidden", detail, "Go on without these tools until the next turn.");
   }
-  const errandId = turn.errandId ?? turn.id;
+  const rootRunId = turn.errandId ?? turn.id;
   const { permissions } = await readTurnContext(db, turn);
 
   async function adopt(start: ChatStart, make: () => Promise<Chat>): Promise<Chat> {
@@ -53,8 +53,8 @@ export async function agentCaller(
       throw new Problem("forbidden", detail, "Leave them out, or give narrower ones.");
     }
     const model = deps.catalog.resolve(start.model ?? deps.catalog.ifKnown(turn?.model) ?? self.model).model.id;
-    const depth = await requireRoomForChild(db, caps, chatId, errandId);
-    if (start.text !== undefined) await requireRoomForTurn(db, caps, errandId);
+    const depth = await requireRoomForChild(db, caps, chatId, rootRunId);
+    if (start.text !== undefined) await requireRoomForTurn(db, caps, rootRunId);
     const { id } = await make();
     const title = start.title ?? (start.text === undefined ? undefined : titleFrom(start.text));
     // Where the parent follows the project, so does the child, and tightening the project reaches both.
@@ -62,7 +62,7 @@ export async function agentCaller(
     const { worktree, account, thinking } = self;
     return store.write(
       async (transaction) => {
-        await insertChild(transaction.db, { chatId: id, parentId: chatId, errandId, depth });
+        await insertChild(transaction.db, { chatId: id, parentId: chatId, errandId: rootRunId, depth });
         await updateChat(transaction.db, id, {
           title,
           model,
@@ -92,11 +92,11 @@ export async function agentCaller(
     forkChat: (source, point, start) => adopt(start, () => app.chats.fork(source.id, point)),
     async send(chat, { text, model, idempotencyKey }) {
       await requireOwnChild(chat);
-      await requireRoomForTurn(db, caps, errandId);
+      await requireRoomForTurn(db, caps, rootRunId);
       return app.send(chat.id, { text: taskPrompt(text), model }, idempotencyKey, {
         startedBy: { kind: "parent", id: chatId, label: self.title ?? "Untitled" },
         permissions: isWider(chat.permissions ?? project.permissions, permissions) ? permissions : null,
-        errandId,
+        errandId: rootRunId,
         untrusted: true,
       });
     },
@@ -114,8 +114,8 @@ export async function agentCaller(
       return { ...changes, paused: true, permissions: narrower(wanted ?? project.permissions, permissions) };
     },
     async scheduleWakeUp(seconds, text) {
-      await requireRoomForTurn(db, caps, errandId);
-      return wakeUps.schedule(chatId, errandId, seconds, text);
+      await requireRoomForTurn(db, caps, rootRunId);
+      return wakeUps.schedule(chatId, rootRunId, seconds, text);
     },
     cancelWakeUp: (id) => wakeUps.cancel(chatId, id),
   };

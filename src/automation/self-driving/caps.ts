@@ -16,21 +16,21 @@ export async function requireRoomForChild(
   db: Database,
   { maxDepth, maxChildren }: SelfDriving,
   parentId: string,
-  errandId: string,
+  rootRunId: string,
 ): Promise<number> {
   const depth = ((await findChild(db, parentId))?.depth ?? 0) + 1;
   if (depth > maxDepth) throw overCap(`A child of this chat would be at depth ${depth}, and the cap is ${maxDepth}.`);
-  const siblings = (await readChildren(db, parentId)).filter((child) => child.errandId === errandId);
+  const siblings = (await readChildren(db, parentId)).filter((child) => child.errandId === rootRunId);
   if (siblings.length >= maxChildren) throw overCap(`This chat has reached the cap of ${maxChildren} children.`);
   return depth;
 }
 
 /** Every exchange between agents starts with a turn that one of them asked for, so this is what ends a ping-pong. */
-export async function requireRoomForTurn(db: Database, caps: SelfDriving, errandId: string): Promise<void> {
-  if ((await countAskedTurns(db, errandId)) >= caps.maxTurns) {
+export async function requireRoomForTurn(db: Database, caps: SelfDriving, rootRunId: string): Promise<void> {
+  if ((await countAskedTurns(db, rootRunId)) >= caps.maxTurns) {
     throw overCap(`The agents have reached the cap of ${caps.maxTurns} messages and wake-ups with nobody else's word.`);
   }
-  for (const meter of await rootRunMeters(db, caps, errandId)) {
+  for (const meter of await rootRunMeters(db, caps, rootRunId)) {
     const totalUsd = (await readSpend(db, meter.shared.turns)) + (meter.shared.extraUsd ?? 0);
     if (totalUsd >= meter.limitUsd) throw overCap(describeReading(meter, totalUsd));
   }
@@ -40,18 +40,18 @@ export async function requireRoomForTurn(db: Database, caps: SelfDriving, errand
 export async function rootRunMeters(
   db: Database,
   { maxUsd }: SelfDriving,
-  errandId: string,
+  rootRunId: string,
 ): Promise<Required<Meter>[]> {
-  const shared = { turns: { errandId }, id: `root run ${errandId}`, occasion: "" };
+  const shared = { turns: { errandId: rootRunId }, id: `root run ${rootRunId}`, occasion: "" };
   const remedy = "Raise it in the project's self-driving settings, or tell the agent to go on.";
   // Nobody has to set this cap, so it must not bar a model that has no price.
   const cap = {
     name: "The self-driving cap",
     limitUsd: maxUsd,
     remedy,
-    shared: { ...shared, turns: { errandId, assumedPrices } },
+    shared: { ...shared, turns: { errandId: rootRunId, assumedPrices } },
   };
-  const first = await findSpend(db, errandId);
+  const first = await findSpend(db, rootRunId);
   if (!first?.budgetUsd) return [cap];
   return [
     cap,
@@ -59,7 +59,7 @@ export async function rootRunMeters(
       name: "The first turn's own budget",
       limitUsd: first.budgetUsd,
       remedy: "Raise the budget of whatever started it.",
-      shared: { ...shared, id: `first ${errandId}`, extraUsd: first.costUsd },
+      shared: { ...shared, id: `first ${rootRunId}`, extraUsd: first.costUsd },
     },
   ];
 }

@@ -48,15 +48,20 @@ async function report(deps: AutomationDeps, turnId: string): Promise<void> {
 export async function goOnWithRootRun(
   deps: AutomationDeps,
   chatId: string,
-  errandId: string,
+  rootRunId: string,
   { text, key, startedBy }: { text: string; key: string; startedBy: Starter },
 ): Promise<void> {
   const { db } = deps.store;
-  const part = await readPartInRootRun(db, chatId, errandId);
+  const part = await readPartInRootRun(db, chatId, rootRunId);
   try {
     const permissions = part && (await permissionsAfter(db, part));
     const model = deps.catalog.ifKnown(part?.model);
-    await deps.engine.send(chatId, { text, model }, key, { startedBy, permissions, errandId, untrusted: true });
+    await deps.engine.send(chatId, { text, model }, key, {
+      startedBy,
+      permissions,
+      errandId: rootRunId,
+      untrusted: true,
+    });
   } catch (error) {
     // A shutdown leaves it for the next start. Any other refusal, such as of a chat in the trash, would never end.
     if (!(error instanceof Problem) || error.kind === "unavailable") throw error;

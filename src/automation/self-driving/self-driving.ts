@@ -25,7 +25,7 @@ export interface SelfDrivingControls {
 interface Opened {
   selfDriving: SelfDrivingControls;
   hook: TurnHook;
-  rootRunMeters(errandId: string, projectId: string): Promise<Meter[]>;
+  rootRunMeters(rootRunId: string, projectId: string): Promise<Meter[]>;
   /** Sends the results and the wake-ups that came due while no server ran, and later wake-ups in their time. */
   start(): void;
 }
@@ -62,7 +62,7 @@ export async function openSelfDriving(deps: AutomationDeps, app: Backend): Promi
       },
       cancelWakeUp: (chatId, id) => wakeUps.cancel(chatId, id),
     },
-    rootRunMeters: (errandId, projectId) => rootRunMeters(db, settings.of(projectId), errandId),
+    rootRunMeters: (rootRunId, projectId) => rootRunMeters(db, settings.of(projectId), rootRunId),
     start() {
       report();
       wakeUps.start(tasks);

@@ -27,7 +27,7 @@ export class WakeUps {
     this.alarm.checkNow();
   }
 
-  async schedule(chatId: string, errandId: string, seconds: number, text: string): Promise<WakeUp> {
+  async schedule(chatId: string, rootRunId: string, seconds: number, text: string): Promise<WakeUp> {
     const wakeUp = { id: randomUUID(), chatId, dueAt: timeIn(seconds * 1000), text };
     await this.deps.store.write(
       async (transaction) => {
@@ -35,7 +35,7 @@ export class WakeUps {
           const detail = `This chat already has ${limits.wakeUpsPerChat} wake-ups, which is the limit.`;
           throw new Problem("too_many", detail, "Cancel one first.");
         }
-        await insertWakeUp(transaction.db, { ...wakeUp, errandId });
+        await insertWakeUp(transaction.db, { ...wakeUp, errandId: rootRunId });
         await announceChat(transaction, chatId);
       },
       { chatId, durable: true },
@@ -65,10 +65,10 @@ export class WakeUps {
     const next = await readNextWakeUp(deps.store.db);
     if (!next) return null;
     if (next.dueAt > now()) return startAheadOf(next.dueAt, () => deps.control.prewarm(next.chatId, {}));
-    const { id, chatId, errandId, text } = next;
+    const { id, chatId, errandId: rootRunId, text } = next;
     if (this.settings.of((await readChatRow(deps.store.db, chatId)).projectId).enabled) {
       const startedBy = { kind: "wake_up", id: chatId, label: "Wake-up" } as const;
-      await goOnWithRootRun(deps, chatId, errandId, { text: wakeUpPrompt(text), key: `wake-up ${id}`, startedBy });
+      await goOnWithRootRun(deps, chatId, rootRunId, { text: wakeUpPrompt(text), key: `wake-up ${id}`, startedBy });
     }
     await this.remove({ chatId, id });
     return now();

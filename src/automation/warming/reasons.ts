@@ -27,7 +27,7 @@ export async function readReasons(deps: WarmingDeps, cache: WarmCache, keptUntil
   if (keptUntil !== undefined && (isNext || isVisiting)) reasons.push({ kind: "kept", until: keptUntil });
   if (cache.isOnlyOnRequest) return reasons;
   if (isVisiting) reasons.push({ kind: "visit" });
-  if (cache.awayOn === null && (await isAtWork(deps, cache))) reasons.push({ kind: "turn" });
+  if (cache.awayOn === null && (await expectsRequest(deps, cache))) reasons.push({ kind: "turn" });
   // The composer sends to the chat's own model.
   if (isChatsOwn && (await isPersonThere(deps, cache))) reasons.push({ kind: "person" });
   return [...reasons, ...(await readDueTimes(db, cache)).map((at) => ({ kind: "due", at }) as const)];
@@ -44,7 +44,7 @@ async function isPersonThere({ store, viewers }: WarmingDeps, cache: WarmCache):
 }
 
 /** A running turn waits for an approval, an answer, a command or a subagent. After its end, so may the chat. */
-async function isAtWork({ store, control }: WarmingDeps, { context, lastMessages }: WarmCache): Promise<boolean> {
+async function expectsRequest({ store, control }: WarmingDeps, { context, lastMessages }: WarmCache): Promise<boolean> {
   const { db } = store;
   const chatId = context.chat.id;
   if ((await readTurnRows(db, { status: "running", chatId, limit: 1 })).length > 0) return true;

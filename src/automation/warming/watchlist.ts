@@ -24,7 +24,7 @@ export class Watchlist {
     return this.times.get(chatId);
   }
 
-  /** Has the chat looked at by this time at the latest. */
+  /** Schedules a look at the chat for this time, unless one is due sooner. */
   add(chatId: string, time: number): void {
     this.times.set(chatId, Math.min(time, this.times.get(chatId) ?? time));
     if (time < this.alarmAt) this.alarm.checkNow();

@@ -110,7 +110,7 @@ export class Agent {
   get state(): AgentState {
     const { exit, releaseOutput, work, recorder } = this;
     const { keepsBinding } = recorder;
-    return { hasExited: exit !== null, isAwake: releaseOutput !== null, isWorking: work.busy, keepsBinding };
+    return { hasExited: exit !== null, hasNewTurn: releaseOutput !== null, isWorking: work.busy, keepsBinding };
   }
 
   get bound(): BoundSession {
@@ -216,13 +216,13 @@ export class Agent {
     return this.applySettings();
   }
 
-  /** Ends the session, keeps the binding, and records why. `heir` takes its commands. Only the slot calls it, and once. */
-  async close(cause: Reason, heir: BackgroundCommands | null): Promise<void> {
+  /** Ends the session, keeps the binding, and records why. `newOwner` takes its commands. Only the slot calls it, and once. */
+  async close(cause: Reason, newOwner: BackgroundCommands | null): Promise<void> {
     this.closed.abort();
-    const ending = closeSession(this.session, this.exit ? null : heir, this.work.tasks);
+    const ending = closeSession(this.session, this.exit ? null : newOwner, this.work.tasks);
     this.resumeOutput();
     await this.handled;
-    const reported = ending.then(() => this.recorder.reportTasks(cause, this.work.tasks, heir?.tasks ?? []));
+    const reported = ending.then(() => this.recorder.reportTasks(cause, this.work.tasks, newOwner?.tasks ?? []));
     await Promise.all([this.recorder.recordClose(cause), reported]).finally(async () => {
       for (const callId of [...this.openCalls.keys()]) await this.endCall(callId);
     });

@@ -26,7 +26,7 @@ interface FailedRequest {
 export function decidePause(request: FailedRequest, { maxRetries, firstPauseMs }: RetrySettings): number | null {
   const { failure, earlier, waitedMs, hasOtherAccount, scheduledMs, chance } = request;
   const { kind, retryAfterMs: named = 0 } = failure;
-  if (failure.isMended) return 0;
+  if (failure.isRepaired) return 0;
   // Each stall has cost minutes already.
   if (kind === "timeout") return earlier.includes(kind) ? null : 0;
   if (!isWorthRetrying(failure) || earlier.length >= maxRetries || named > limits.shortWaitMs) return null;

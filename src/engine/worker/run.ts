@@ -64,11 +64,6 @@ export class Run {
     return this.isShuttingDown && this.waitsFor === "retry" && this.row.origin !== "host";
   }
 
-  /** The turn was let go while it was in the queue, and stays there. */
-  get staysQueued(): boolean {
-    return this.row.status === "queued" && (this.isShuttingDown || this.signal.reason === "hold");
-  }
-
   /** Why a feature stopped the turn, if one did. */
   get stopCause(): TurnError | undefined {
     return this.firstCause;

@@ -10,7 +10,7 @@ const calm = {
   ...{ isQueueHeld: false, isDraining: false, next: null },
 };
 const agent = (changes = {}) => ({
-  agent: { hasExited: false, isAwake: false, isWorking: false, keepsBinding: true, ...changes },
+  agent: { hasExited: false, hasNewTurn: false, isWorking: false, keepsBinding: true, ...changes },
 });
 const queued = { next: "here" };
 
@@ -48,11 +48,11 @@ describe("an idle worker", () => {
     ["offers its seat before its own next turn", { ...agent(), hasSpareSeat: true }, queued, "offer_seat"],
     [
       "follows a turn that the agent started",
-      { ...agent({ isAwake: true }), hasSpareSeat: true },
+      { ...agent({ hasNewTurn: true }), hasSpareSeat: true },
       queued,
       "follow_agent",
     ],
-    ["follows such a turn while the queue is held", agent({ isAwake: true }), { isQueueHeld: true }, "follow_agent"],
+    ["follows such a turn while the queue is held", agent({ hasNewTurn: true }), { isQueueHeld: true }, "follow_agent"],
     ["starts nothing while the queue is held", { wantsPrewarm: true }, { ...queued, isQueueHeld: true }, "retire"],
     ["leaves a turn to another server", { wantsPrewarm: true }, { next: "elsewhere" }, "retire"],
     ["frees the chat for that server", { isPrewarmed: true }, { next: "elsewhere" }, "close_prewarmed"],

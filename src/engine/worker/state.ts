@@ -11,7 +11,7 @@ export type Wait = "start" | "retry";
 export interface AgentState {
   hasExited: boolean;
   /** The agent has started a turn of its own, which nobody follows yet. */
-  isAwake: boolean;
+  hasNewTurn: boolean;
   /** Its subagents are at work in the background. */
   isWorking: boolean;
   keepsBinding: boolean;
@@ -72,10 +72,10 @@ export function decide(state: WorkerState, facts: Facts | null): Action {
   if (cause) return { kind: "close_agent", cause };
   if (state.isPrewarmed && facts?.isPrewarmStale) return { kind: "close_prewarmed" };
   // This comes before the chat's own next turn, so that a long queue does not starve the chats that wait for a seat.
-  if (state.hasSpareSeat && !agent?.isAwake) return { kind: "offer_seat" };
+  if (state.hasSpareSeat && !agent?.hasNewTurn) return { kind: "offer_seat" };
   if (!facts || state.isShuttingDown) return rest(state);
 
-  if (agent?.isAwake) return { kind: "follow_agent" };
+  if (agent?.hasNewTurn) return { kind: "follow_agent" };
   if (facts.isQueueHeld) return rest(state);
   if (facts.next === "here") return { kind: "run_turn" };
   // A worker with an empty slot retires, which frees the chat for another server.
@@ -90,7 +90,7 @@ export function usesAgent({ phase, waitsFor, agent }: Pick<WorkerState, "phase" 
 
 function whyClose(agent: AgentState, facts: Facts): Reason | null {
   if (agent.hasExited) return "query_failed";
-  if (agent.isAwake || agent.isWorking) return null;
+  if (agent.hasNewTurn || agent.isWorking) return null;
   if (facts.isArchived || facts.isDraining) return "session_shutdown";
   if (facts.hasLeftFolder) return "folder_changed";
   if (!agent.keepsBinding) return "resume_mode_off";

@@ -89,7 +89,7 @@ export async function attemptUntilKept(
     return { status: "done", reply: outcome.reply, closeCause };
   }
   if (run.isPostponed) await run.requeue(null);
-  return run.staysQueued ? null : stoppedEnding(run, null);
+  return run.turn.status === "queued" && run.signal.reason !== "user" ? null : stoppedEnding(run, null);
 }
 
 /** Other chats may take the chat's seat meanwhile. */

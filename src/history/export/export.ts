@@ -30,7 +30,7 @@ export async function exportChat(
   throttle: () => Promise<void>,
 ): Promise<Export> {
   const { extension, mediaType } = kinds[parse(ExportFormat, format)];
-  const chat = keys.blankAll(await readChatRow(db, chatId));
+  const chat = keys.redactAll(await readChatRow(db, chatId));
   const words = shorten(chat.title ?? "", limits.derivedTitleChars).match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["chat"];
   const content = gathered(await piecesOf(db, chat, format, keys), throttle);
   return { fileName: `${words.join("-").toLowerCase()}.${extension}`, mediaType, content };

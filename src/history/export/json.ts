@@ -20,12 +20,12 @@ import { type Archive, type ArchivedEntry, type ArchivedTurn, archivedTurn } fro
 export async function* exportJson(db: Database, chat: ChatRow, keys: Keys): AsyncGenerator<string> {
   const opening = await openingOf(db, chat);
   const reached = await readReached(db, chat.id);
-  /** A file is named by the hash of its bytes, so one in which a key is blanked gets another name. */
+  /** A file is named by the hash of its bytes, so one in which a key is redacted gets another name. */
   const hashes = new Map<string, string>();
-  const contentOf = async (hash: string): Promise<Uint8Array> => keys.blankBytes(await readFile(db, hash));
+  const contentOf = async (hash: string): Promise<Uint8Array> => keys.redactBytes(await readFile(db, hash));
 
   async function jsonOf(value: object, files: readonly string[]): Promise<string> {
-    let json = JSON.stringify(keys.blankAll(value));
+    let json = JSON.stringify(keys.redactAll(value));
     for (const hash of files) {
       const renamed = hashes.get(hash) ?? sha256(await contentOf(hash));
       hashes.set(hash, renamed);
@@ -53,7 +53,7 @@ export async function* exportJson(db: Database, chat: ChatRow, keys: Keys): Asyn
       yield `"${renamed}":"${Buffer.from(await contentOf(hash)).toString("base64")}"`;
   }
 
-  yield `${JSON.stringify(keys.blankAll(opening)).slice(0, -1)},\n"turns":[`;
+  yield `${JSON.stringify(keys.redactAll(opening)).slice(0, -1)},\n"turns":[`;
   yield* separated(turns());
   yield '],\n"entries":[';
   yield* separated(entries());

@@ -20,9 +20,9 @@ export async function readableOf(db: Database, { title, headId }: ChatRow, keys:
   const entries = headId === null ? [] : await readMessagesUpTo(db, headId, Number.MAX_SAFE_INTEGER);
   return {
     title: title ?? "Untitled",
-    messages: keys.blankAll(chatMessagesOf(entries).reverse()),
+    messages: keys.redactAll(chatMessagesOf(entries).reverse()),
     async dataUrlOf({ hash, mediaType }) {
-      const base64 = Buffer.from(keys.blankBytes(await readFile(db, hash))).toString("base64");
+      const base64 = Buffer.from(keys.redactBytes(await readFile(db, hash))).toString("base64");
       return `data:${harmless.test(mediaType) ? mediaType : "application/octet-stream"};base64,${base64}`;
     },
   };

@@ -83,7 +83,7 @@ export class FollowedFiles {
       await this.write((db) => this.save(db, { file: path, path }, followedStamp(found)));
   }
 
-  /** Has a session's chat read again, though its file is unchanged. Returns its files. */
+  /** Marks a session's files to be read again, though they are unchanged, and returns them. */
   async invalidate(sessionId: string): Promise<string[]> {
     const roots = await this.rootsOf(sessionId);
     for (const root of roots) {

@@ -18,11 +18,11 @@ import type { Source } from "./source.ts";
  */
 export function modelHere({ deps: { catalog } }: Job, model: string | undefined, format?: string): string {
   const usable = catalog.usableIds();
-  const heirs = format ? usable.filter((id) => catalog.runtimeOf(id)?.continuesImportsOf === format) : [];
+  const natives = format ? usable.filter((id) => catalog.runtimeOf(id)?.continuesImportsOf === format) : [];
   const { name } = splitModelId(model ?? "");
-  const heir = heirs.find((id) => splitModelId(id).name === name) ?? heirs[0];
+  const native = natives.find((id) => splitModelId(id).name === name) ?? natives[0];
   const isUsable = model !== undefined && (usable.includes(model) || usable.includes(withoutDate(model)));
-  return heir ?? (isUsable ? model : catalog.defaultModel());
+  return native ?? (isUsable ? model : catalog.defaultModel());
 }
 
 /**

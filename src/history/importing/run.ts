@@ -20,9 +20,9 @@ import { Batch } from "./batch.ts";
 import type { FoundFile } from "./find-files.ts";
 import { alreadyHosted, findHostedChat } from "./hosted.ts";
 import type { Job } from "./job.ts";
-import { mendIfNeeded } from "./mend.ts";
 import { importNewChat } from "./new-chat.ts";
 import { chatOfUnchanged } from "./preview.ts";
+import { repairIfNeeded } from "./repair.ts";
 import { restoreArchive } from "./restore.ts";
 import { ImportScan, type TranscriptFile } from "./scan.ts";
 import { partOf, Source } from "./source.ts";
@@ -101,7 +101,7 @@ export async function importSource(job: Job, source: Source, batch: Batch): Prom
   if (batch.holds(source.identity)) await batch.flush();
   const chatId = await findChat(job, source);
   if (!chatId) return importNewChat(job, source, batch);
-  if (!(await mendIfNeeded(job, source, chatId))) await appendToChat(job, source, chatId);
+  if (!(await repairIfNeeded(job, source, chatId))) await appendToChat(job, source, chatId);
 }
 
 async function outcomesIfUnchanged(

@@ -27,7 +27,7 @@ export async function findInChat(
       // A reader sees a reply without its marks of emphasis and code, and types what they see.
       const isMarkdown = role === "assistant" && "text" in block && !/[*`]/.test(phrase);
       // A count would otherwise give a key away, letter by letter.
-      const text = keys.blank(isMarkdown ? written.replace(/[*`]/g, "") : written);
+      const text = keys.redact(isMarkdown ? written.replace(/[*`]/g, "") : written);
       const count = text.match(pattern)?.length ?? 0;
       return count > 0 ? { entryId: id, block: index, count } : [];
     });
@@ -52,7 +52,7 @@ export async function outlineOf(db: Database, keys: Keys, chatId: string): Promi
   const items: OutlineItem[] = [];
   for await (const { id, turnId, role, blocks, parentCallId, createdAt } of messagesOf(db, chatId)) {
     if (role !== "user" || parentCallId !== undefined) continue;
-    const text = keys.blank(textOf(blocks)).trim() || (filesOf(blocks)[0]?.name ?? "");
+    const text = keys.redact(textOf(blocks)).trim() || (filesOf(blocks)[0]?.name ?? "");
     items.push({ entryId: id, turnId, text: oneLine(shorten(text, limits.snippetChars)), createdAt });
   }
   return items.reverse();

@@ -86,6 +86,6 @@ async function indexSome(db: Database, lane: Lane, keys: Keys, home: string): Pr
     return { job, words: words && `${words} ${tags.join(" ")}`, excerpt: searched?.excerpt };
   });
   await finishJobs(db, done);
-  await saveFileChanges(db, keys.blankAll(await fileChangesIn(db, jobs, home)));
+  await saveFileChanges(db, keys.redactAll(await fileChangesIn(db, jobs, home)));
   return jobs.length > 0;
 }

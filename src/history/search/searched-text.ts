@@ -10,7 +10,7 @@ export type TextKind = Exclude<SearchHit["kind"], "file_change">;
 
 interface SearchedText {
   kind: TextKind;
-  /** Our keys are blanked in it. */
+  /** Our keys are redacted in it. */
   text: string;
   heldKey: boolean;
   /** It is set where output was cut. A search reads it in place of the message, which may be of any size. */
@@ -23,13 +23,13 @@ export function searchedText({ message, title }: Searchable, keys: Keys): Search
   if (!kind) return null;
   const written = message ? message.blocks.flatMap(textsOf) : [title ?? ""];
   // Keys go first, since a cut could leave too little of one to be known.
-  const blanked = written.map((part) => keys.blank(part));
-  const heldKey = blanked.some((part, at) => part !== written[at]);
+  const redacted = written.map((part) => keys.redact(part));
+  const heldKey = redacted.some((part, at) => part !== written[at]);
   // An excerpt has text blocks, and is not cut again.
   const hasResults = message?.blocks.some(({ type }) => type === "tool_result");
-  if (!hasResults || blanked.every(({ length }) => length <= limits.searchedOutputChars))
-    return { kind, text: blanked.join("\n"), heldKey };
-  const text = blanked.map(startAndEnd).join("\n");
+  if (!hasResults || redacted.every(({ length }) => length <= limits.searchedOutputChars))
+    return { kind, text: redacted.join("\n"), heldKey };
+  const text = redacted.map(startAndEnd).join("\n");
   return { kind, text, heldKey, excerpt: textMessage("tool", text) };
 }
 

@@ -193,5 +193,5 @@ export function draftText({ title, name }: ChatBranch, commits: CommitText[]): C
 /** A title comes from a prompt, which may hold a key. */
 export function draftMessage(branch: ChatBranch, commits: CommitText[]): string {
   const { subject, body } = draftText(branch, commits);
-  return shorten(branch.deps.keys.blank(`${subject}\n\n${body}`.trim()), limits.commitMessageChars);
+  return shorten(branch.deps.keys.redact(`${subject}\n\n${body}`.trim()), limits.commitMessageChars);
 }

@@ -84,9 +84,9 @@ async function draftPullRequest(
   const { body } = draftText(branch, uncommitted.length > 0 ? [...commits, pending] : commits);
   const { keys } = branch.deps;
   return {
-    title: shorten(keys.blank(subject), limits.pullRequestTitleChars),
+    title: shorten(keys.redact(subject), limits.pullRequestTitleChars),
     body: shorten(
-      keys.blank(body || (uncommitted.length > 0 ? `${pending.subject}.` : "")),
+      keys.redact(body || (uncommitted.length > 0 ? `${pending.subject}.` : "")),
       limits.pullRequestBodyChars,
     ),
   };

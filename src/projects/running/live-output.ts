@@ -1,12 +1,12 @@
 import type { Readable } from "node:stream";
 import { limits } from "../../chat/limits.ts";
 import { OutputTail } from "../../runtimes/command-output.ts";
-import { type Keys, StreamBlanker } from "../../text/keys.ts";
+import { type Keys, StreamRedactor } from "../../text/keys.ts";
 
 /** The scrollback of a running program, without our keys. It slows down a program that floods it. */
 export class LiveOutput {
   readonly tail = new OutputTail(limits.scrollbackChars);
-  private readonly blanker: StreamBlanker;
+  private readonly redactor: StreamRedactor;
   private burstChars = 0;
   private readonly paused = new Set<Readable>();
   private interval: NodeJS.Timeout | undefined;
@@ -15,12 +15,12 @@ export class LiveOutput {
     keys: Keys,
     private readonly onChange: () => void = () => {},
   ) {
-    this.blanker = new StreamBlanker(keys);
+    this.redactor = new StreamRedactor(keys);
   }
 
   /** Once `source` is paused its pipe fills, and the program waits. */
   add(text: string, source: Readable): void {
-    this.append(this.blanker.add(text));
+    this.append(this.redactor.add(text));
     this.burstChars += text.length;
     if (this.burstChars >= limits.outputBurstChars) this.paused.add(source.pause());
     this.interval ??= setTimeout(() => this.endInterval(), limits.outputIntervalMs);
@@ -28,7 +28,7 @@ export class LiveOutput {
 
   /** Shows what was held back as the possible start of a key, such as the echo of a typed letter. */
   flush(): void {
-    if (this.blanker.held) this.append(this.blanker.flush());
+    if (this.redactor.held) this.append(this.redactor.flush());
   }
 
   private endInterval(): void {

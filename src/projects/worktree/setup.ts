@@ -158,7 +158,7 @@ export class WorktreeSetups implements TurnHook {
       ending = { status: "pending", cause: interrupted, endedAt: null };
     const end = (state: SetupState | null): SetupState | null =>
       state?.status === "running" ? { ...state, endedAt: now(), ...ending } : state;
-    await changeSetup(deps, folder, end, deps.keys.blank(output.plain()));
+    await changeSetup(deps, folder, end, deps.keys.redact(output.plain()));
   }
 
   /** Saves the output as it comes, and aborts once the setup no longer counts as running. */
@@ -170,7 +170,7 @@ export class WorktreeSetups implements TurnHook {
         if ((await readSetupState(store.db, folder))?.status !== "running") return ended.abort();
         const text = output.plain();
         if (text === saved) continue;
-        const setupOutput = JSON.stringify(keys.blank(text));
+        const setupOutput = JSON.stringify(keys.redact(text));
         await store.write(({ db }) => updateWorktree(db, folder, { setupOutput }), { area: "worktrees" });
         saved = text;
       } catch (err) {

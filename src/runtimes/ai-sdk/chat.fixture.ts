@@ -97,7 +97,7 @@ export class TestChat implements EngineCallbacks {
     return ended;
   }
 
-  /** Has the model make one call, and gives the result as the API was sent it. */
+  /** Scripts one call by the model, and gives the result as the API was sent it. */
   async call(name: string, input: unknown): Promise<string> {
     this.api.next({ toolCalls: [{ name, input }] });
     await this.send("Go.");

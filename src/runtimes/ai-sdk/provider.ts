@@ -3,7 +3,7 @@ import type { Thinking } from "../../chat/chat.ts";
 import type { ProviderConfig } from "../../chat/config.ts";
 import type { Model } from "../../chat/model.ts";
 import type { Keys } from "../../text/keys.ts";
-import { blankRequest } from "../request-blanking.ts";
+import { redactRequest } from "../request-redaction.ts";
 import type { RequestFiles } from "./request-files.ts";
 import { thinkingOptionsOf } from "./thinking.ts";
 
@@ -11,7 +11,7 @@ export interface Provider extends Pick<ProviderConfig, "baseUrl" | "dialect" | "
   kind: Exclude<ProviderConfig["kind"], "codex">;
   name: string;
   apiKey?: string;
-  /** These keys are blanked in every request. */
+  /** These keys are redacted in every request. */
   keys?: Keys;
   fetch?: typeof fetch;
   /** Gives the window that the server has loaded a model with, or undefined where it does not load models. */
@@ -43,7 +43,7 @@ export async function languageModelOf(
   const { baseUrl, apiKey = "", keys, fetch: send = globalThis.fetch } = provider;
   const fetch: typeof globalThis.fetch = (url, init) => {
     if (typeof init?.body !== "string") return send(url, init);
-    const body = keys ? blankRequest(init.body, keys) : init.body;
+    const body = keys ? redactRequest(init.body, keys) : init.body;
     return send(url, { ...init, body: files?.insertInto(body) ?? body });
   };
   switch (provider.kind) {

@@ -90,7 +90,7 @@ export class CacheMark {
       return failure;
     if (this.refused.size >= limits.refusedCacheMarks) this.refused.clear();
     this.refused.add(this.replyId);
-    return { ...failure, isMended: true };
+    return { ...failure, isRepaired: true };
   }
 
   private outOfReach(uncached: Uncached | undefined, promptBlocks: number): Uncached | undefined {

@@ -33,7 +33,7 @@ export async function openMarked(
     else start.engine.emit({ ...event, outcome: { ...event.outcome, failure: mark.explain(event.outcome.failure) } });
   }
   const beforeRetry: EngineCallbacks["beforeRetry"] = async (failure, scheduled) =>
-    !mark.explain(failure).isMended && start.engine.beforeRetry(failure, scheduled);
+    !mark.explain(failure).isRepaired && start.engine.beforeRetry(failure, scheduled);
   const session = await open({ ...start, engine: { ...start.engine, emit, beforeRetry } }, async (content, prompt) => {
     await mark.offerTo(prompt, path(), model);
     return mark.contentOf(prompt, content);

@@ -103,7 +103,7 @@ export function claudeRuntime(config: ClaudeConfig): Runtime {
 
     async complete(request) {
       const { complete } = await import("./complete.ts");
-      return complete(config, { ...request, text: config.upstream.keys.blank(request.text) });
+      return complete(config, { ...request, text: config.upstream.keys.redact(request.text) });
     },
     signInState: async (account) => signInStateOf(config, account ?? noAccount),
     terminal: claudeTerminal(config),

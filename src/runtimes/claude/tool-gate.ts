@@ -98,7 +98,7 @@ export class ToolGate {
         );
       case "PostToolUse": {
         this.noteFinished(hook, [hook]);
-        const updatedToolOutput = this.withheldKeys.blankAll(hook.tool_response);
+        const updatedToolOutput = this.withheldKeys.redactAll(hook.tool_response);
         if (updatedToolOutput === hook.tool_response) return {};
         return { hookSpecificOutput: { hookEventName: "PostToolUse", updatedToolOutput } };
       }

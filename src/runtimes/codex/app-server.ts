@@ -8,7 +8,7 @@ import { Problem } from "../../chat/problem.ts";
 import type { Keys } from "../../text/keys.ts";
 import type { AgentProcesses } from "../agent-processes.ts";
 import { FailureError } from "../failure.ts";
-import { blankRequest } from "../request-blanking.ts";
+import { redactRequest } from "../request-redaction.ts";
 import { requireVersion } from "./config.ts";
 import { LineSplitter } from "./line-splitter.ts";
 import type { Notification, Request } from "./protocol.ts";
@@ -21,7 +21,7 @@ interface Launch {
   /** This becomes the process's CODEX_HOME. */
   home: string;
   processes: AgentProcesses;
-  /** These are blanked in all that the process is told, where no relay does it later. */
+  /** These are redacted in all that the process is told, where no relay does it later. */
   keys?: Keys;
   /** The process runs on the user's own login. */
   hasLogin: boolean;
@@ -132,7 +132,7 @@ export class AppServer {
   private write(message: object): void {
     const { keys } = this.launch;
     const json = jsonOf(message);
-    this.child.stdin.write(`${keys ? blankRequest(json, keys) : json}\n`);
+    this.child.stdin.write(`${keys ? redactRequest(json, keys) : json}\n`);
   }
 
   /** Kills the process after output that cannot be read. */

@@ -44,7 +44,7 @@ export function completeWithCodex(
       approvalPolicy: "untrusted",
       config: providerOverrides(config.credential),
     });
-    const input = [{ type: "text", text: config.upstream.keys.blank(text) }];
+    const input = [{ type: "text", text: config.upstream.keys.redact(text) }];
     await server.request("turn/start", { threadId: thread.id, input });
     const { status, error } = await Promise.race([ended.promise, server.died()]);
     if (status !== "completed") throw new FailureError(billing.explain(failureOfTurn(error)));

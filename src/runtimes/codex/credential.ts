@@ -38,8 +38,8 @@ export function isDirect(credential: Credential): boolean {
   return credential.kind === "key" && credential.isDirect === true;
 }
 
-/** A login's requests pass no relay, so the server's keys are blanked before Codex gets them. */
-export function keysToBlank({ credential, upstream }: LaunchConfig): Keys | undefined {
+/** A login's requests pass no relay, so the server's keys are redacted before Codex gets them. */
+export function keysToRedact({ credential, upstream }: LaunchConfig): Keys | undefined {
   return credential.kind === "login" ? upstream.keys : undefined;
 }
 

@@ -46,7 +46,7 @@ export class Mirror {
     private readonly model: string,
     private transcriptHash: string,
     private readonly emit: (event: SessionEvent) => void,
-    /** These were blanked in the prompts that Codex got. */
+    /** These were redacted in the prompts that Codex got. */
     private readonly keys?: Keys,
   ) {}
 
@@ -104,7 +104,7 @@ export class Mirror {
   /** Codex also speaks in the user's name, so a prompt is known by its text. */
   private readPrompt({ content }: Payload): NewEntry {
     const { turn, runtime } = this;
-    const asSent = ({ text }: Prompt): string => (this.keys?.blank(text) ?? text).toWellFormed();
+    const asSent = ({ text }: Prompt): string => (this.keys?.redact(text) ?? text).toWellFormed();
     const found = turn.awaited.find(({ prompt }) => content?.at(-1)?.text === asSent(prompt));
     if (!found) return {};
     const { prompt, isInLog } = found;

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { NewEntry } from "../../chat/entry.ts";
 import type { Keys } from "../../text/keys.ts";
 import { FailureError } from "../failure.ts";
-import { blankRequest } from "../request-blanking.ts";
+import { redactRequest } from "../request-redaction.ts";
 import type { Session, SessionStart } from "../runtime.ts";
 import {
   contextAsProse,
@@ -15,7 +15,7 @@ import {
   throttle,
   withoutPrompt,
 } from "../transcript.ts";
-import { keysToBlank, type LaunchConfig } from "./credential.ts";
+import { keysToRedact, type LaunchConfig } from "./credential.ts";
 import { findThreadId, headerOf, isHeader, readHistory } from "./history.ts";
 import { render, type Transcript } from "./render.ts";
 import { readThread, type ThreadContent, threadPath, upToHash } from "./thread-file.ts";
@@ -32,7 +32,7 @@ export async function prepare(config: LaunchConfig, start: SessionStart): Promis
   const { transcriptHash } = start.bound;
   const found = await readThread(threadPath(config, start.bound));
   const held = start.from === "held" && found && (await upToHash(found.lines, transcriptHash));
-  const keys = keysToBlank(config);
+  const keys = keysToRedact(config);
   if (held && found.threadId && !(keys && (await holdsKey(held, keys)))) {
     const content = { threadId: found.threadId, lines: held, transcriptHash };
     return { content, written: { messages: 0, bytes: 0, transcriptHash }, entries: [] };
@@ -79,10 +79,10 @@ export async function contentFromLog(
   // A copy of the header after each summary keeps the next search short.
   if (!foundId || !history.some(isHeader)) entries.push({ native: { runtime, json: headerOf(threadId) } });
   let transcriptHash = "";
-  const keys = keysToBlank(config);
+  const keys = keysToRedact(config);
   for (const line of lines) {
     await throttle.pass();
-    if (keys) line.json = blankRequest(line.json, keys);
+    if (keys) line.json = redactRequest(line.json, keys);
     transcriptHash = nextHash(transcriptHash, line.json);
   }
   return { content: { threadId, lines: lines.map(({ json }) => json), transcriptHash }, lines, isPartial, entries };

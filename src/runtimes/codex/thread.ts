@@ -6,7 +6,7 @@ import { AppServer } from "./app-server.ts";
 import { Billing } from "./billing.ts";
 import { filesOfBinary, notInstalled } from "./config.ts";
 import { failureOfWarning, refusedFile } from "./config-warnings.ts";
-import { keysToBlank, type LaunchConfig, loginStampOf } from "./credential.ts";
+import { keysToRedact, type LaunchConfig, loginStampOf } from "./credential.ts";
 import { makeHome, removeHome } from "./home.ts";
 import { Mirror } from "./mirror.ts";
 import type { ConfigWarning, DynamicTool, Notification, Request } from "./protocol.ts";
@@ -58,7 +58,7 @@ export class Thread {
     // The whole of Codex is confined, and of the data folder it sees only this session's part.
     const readable = [filesOfBinary(binary), ...pathsOfSetup(setup, start.ruleSources.home)];
     const confined = start.sandbox?.confine(plain, { readable, writable: [dirname(path)] });
-    const keys = keysToBlank(config);
+    const keys = keysToRedact(config);
     this.billing = new Billing(config);
     this.mirror = new Mirror(name, start.settings.model.id, content.transcriptHash, emit, keys);
     this.reader = new ThreadReader(

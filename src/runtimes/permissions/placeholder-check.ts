@@ -36,7 +36,7 @@ export async function refusePlaceholder(
   const found = findPlaceholder(input, new Set([...shown, ...inFiles, ...inHistory]), literal);
   if (found === null) return;
   throw new Error(
-    `Nothing was changed. In ${JSON.stringify(keys.blank(found))}, ${placeholder} is only a placeholder for a secret ` +
+    `Nothing was changed. In ${JSON.stringify(keys.redact(found))}, ${placeholder} is only a placeholder for a secret ` +
       "key that is hidden from you, and the real key is still where you read it. Leave that line alone: edit only the " +
       "other lines, append with `>>`, or copy the file with `cp`.",
   );

@@ -37,37 +37,37 @@ export function readLastPromptedTurn(db: Database, chatId: string): Promise<Turn
 }
 
 /** Returns a chat's last turn in a root run, if it has any part in it. */
-export function readPartInRootRun(db: Database, chatId: string, errandId: string): Promise<TurnRow | undefined> {
+export function readPartInRootRun(db: Database, chatId: string, rootRunId: string): Promise<TurnRow | undefined> {
   return db
     .selectFrom("turns")
     .selectAll()
     .where("chatId", "=", chatId)
-    .where((row) => row("id", "=", errandId).or("errandId", "=", errandId))
+    .where((row) => row("id", "=", rootRunId).or("errandId", "=", rootRunId))
     .orderBy("position", "desc")
     .limit(1)
     .executeTakeFirst();
 }
 
 /** Returns the turns that agents have asked for, with the wake-ups that are yet to come. Results are not asked for. */
-export async function countAskedTurns(db: Database, errandId: string): Promise<number> {
+export async function countAskedTurns(db: Database, rootRunId: string): Promise<number> {
   const asked = ["parent", "wake_up"] as const;
-  const sent = db.selectFrom("turns").select("id").where("errandId", "=", errandId).where("origin", "in", asked);
-  const scheduled = db.selectFrom("wakeUps").select("id").where("errandId", "=", errandId);
+  const sent = db.selectFrom("turns").select("id").where("errandId", "=", rootRunId).where("origin", "in", asked);
+  const scheduled = db.selectFrom("wakeUps").select("id").where("errandId", "=", rootRunId);
   // Erasing a child's chat gives no turns back.
   const ran = db
     .selectFrom("spending")
     .select("turnId as id")
-    .where("errandId", "=", errandId)
+    .where("errandId", "=", rootRunId)
     .where("origin", "in", asked);
   return (await sent.union(ran).union(scheduled).execute()).length;
 }
 
 /** Returns the first turn and all that came of it, oldest first. */
-export function readRootRunTurns(db: Database, errandId: string): Promise<TurnRow[]> {
+export function readRootRunTurns(db: Database, rootRunId: string): Promise<TurnRow[]> {
   return db
     .selectFrom("turns")
     .selectAll()
-    .where((row) => row("id", "=", errandId).or("errandId", "=", errandId))
+    .where((row) => row("id", "=", rootRunId).or("errandId", "=", rootRunId))
     .orderBy("createdAt")
     .orderBy("position")
     .execute();
@@ -76,11 +76,11 @@ export function readRootRunTurns(db: Database, errandId: string): Promise<TurnRo
 export type RootRunCost = Pick<TriggerRun, "estimatedCostUsd" | "planCostUsd">;
 
 /** Erased chats count too. The estimate is null if a price is unknown. */
-export async function readRootRunCost(db: Database, errandId: string): Promise<RootRunCost> {
+export async function readRootRunCost(db: Database, rootRunId: string): Promise<RootRunCost> {
   const rows = await db
     .selectFrom("spending")
     .select(["costUsd", "planCostUsd", "unpriced"])
-    .where((row) => row("turnId", "=", errandId).or("errandId", "=", errandId))
+    .where((row) => row("turnId", "=", rootRunId).or("errandId", "=", rootRunId))
     .execute();
   if (rows.some(({ unpriced }) => unpriced)) return { estimatedCostUsd: null, planCostUsd: 0 };
   const sum = (column: "costUsd" | "planCostUsd"): number => rows.reduce((usd, row) => usd + row[column], 0);

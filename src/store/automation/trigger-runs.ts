@@ -79,14 +79,14 @@ export async function readTriggersWithOpenRuns(db: Database): Promise<string[]> 
 
 /** Returns the run that a turn is part of, or was part of when it ended. */
 export function findRunOfTurn(db: Database, turn: TurnRow): Promise<RunRow | undefined> {
-  const { id, errandId, origin, chatId, endedAt } = turn;
-  if (!errandId && origin !== "trigger") return Promise.resolve(undefined);
+  const { id, errandId: rootRunId, origin, chatId, endedAt } = turn;
+  if (!rootRunId && origin !== "trigger") return Promise.resolve(undefined);
   return db
     .selectFrom("triggerRuns")
     .selectAll()
     .where(({ eb, or, and }) =>
       or([
-        eb("turnId", "=", errandId ?? id),
+        eb("turnId", "=", rootRunId ?? id),
         // A run learns the id of its first turn only after that has begun.
         and([eb("chatId", "=", chatId), eb("turnId", "is", null), eb("status", "=", "running")]),
       ]),
@@ -100,22 +100,22 @@ export function findRunOfTurn(db: Database, turn: TurnRow): Promise<RunRow | und
  * Work passes from one of these to the next, so they are read in one statement.
  */
 export function readFinishedRuns(db: Database, runId?: string): Promise<Pick<RunRow, "triggerId">[]> {
-  const errandId = sql.ref<string>("triggerRuns.turnId");
+  const rootRunId = sql.ref<string>("triggerRuns.turnId");
   const openTurns = db
     .selectFrom("turns")
     .select("turns.id")
     .where("turns.status", "in", open)
     // A turn that Stop has held may never be released.
     .where((turn) => turn("turns.held", "is", null).or("turns.startedAt", "is not", null))
-    .where((turn) => turn("turns.id", "=", errandId).or("turns.errandId", "=", errandId));
+    .where((turn) => turn("turns.id", "=", rootRunId).or("turns.errandId", "=", rootRunId));
   const wakeUps = db
     .selectFrom("wakeUps")
     .innerJoin("chats", "chats.id", "wakeUps.chatId")
     .select("wakeUps.id")
-    .where("wakeUps.errandId", "=", errandId)
+    .where("wakeUps.errandId", "=", rootRunId)
     .where("dueAt", "<=", new Date(Date.now() + limits.runWakeUpMs).toISOString())
     .where("trashedAt", "is", null);
-  const work = [openTurns, wakeUps, selectUnreportedTurns(db).where("turns.errandId", "=", errandId)];
+  const work = [openTurns, wakeUps, selectUnreportedTurns(db).where("turns.errandId", "=", rootRunId)];
   const query = db
     .selectFrom("triggerRuns")
     .select("triggerId")

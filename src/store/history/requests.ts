@@ -58,18 +58,18 @@ export async function saveRequests(db: Database, requests: ImportedRequest[], tu
 /** Hands the requests of turns that are about to be erased to other turns that hold them. */
 export async function releaseRequests(db: Database, turnIds: readonly string[]): Promise<void> {
   for (const ids of slicesOf(turnIds)) {
-    const heirs = await db
+    const copies = await db
       .selectFrom("importedRequests as gone")
-      .innerJoin("importedRequests as heir", "heir.id", "gone.id")
-      .select(["heir.id", "heir.turnId", "heir.agent"])
+      .innerJoin("importedRequests as other", "other.id", "gone.id")
+      .select(["other.id", "other.turnId", "other.agent"])
       .where("gone.turnId", "in", ids)
       .where("gone.isCounted", "=", 1)
-      .where("heir.turnId", "not in", ids)
-      .orderBy("heir.isCopy", "desc")
+      .where("other.turnId", "not in", ids)
+      .orderBy("other.isCopy", "desc")
       .execute();
     await db.deleteFrom("importedRequests").where("turnId", "in", ids).execute();
-    const chosen = [...new Map(heirs.map((heir) => [heir.id, heir])).values()];
-    for (const heir of chosen) await setCounted(db, heir, 1);
+    const chosen = [...new Map(copies.map((other) => [other.id, other])).values()];
+    for (const other of chosen) await setCounted(db, other, 1);
     await sumTurns(db, [...new Set(chosen.map(({ turnId }) => turnId))]);
   }
 }

@@ -4,7 +4,7 @@ import { readEvents } from "../../store/events.ts";
 import { readRelatives } from "../../store/family.ts";
 import { countImported, readImportedChat, updateImportedChat } from "../../store/history/imported.ts";
 import { readChatsOfFile, saveOutcomes } from "../../store/history/imports.ts";
-import { readFamilyEntries, replaceEntries, type StoredEntry } from "../../store/history/mend.ts";
+import { readFamilyEntries, replaceEntries, type StoredEntry } from "../../store/history/repair.ts";
 import { insertHistory, readImportedPlaces, type StoredPlace } from "../../store/history/rows.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/transaction.ts";
@@ -15,13 +15,13 @@ import type { Job } from "./job.ts";
 import { RowMaker } from "./row-maker.ts";
 import type { Source } from "./source.ts";
 
-const mended = "Already imported. Its chat was rebuilt from the file, and keeps what was said in it since.";
+const repaired = "Already imported. Its chat was rebuilt from the file, and keeps what was said in it since.";
 
 /**
  * Makes the changes to a chat that adding to its end cannot: it takes a new name, and rebuilds a chat that an older
  * reader made or whose records have gained one ahead of them. Returns whether nothing is left to add.
  */
-export async function mendIfNeeded(job: Job, source: Source, chatId: string): Promise<boolean> {
+export async function repairIfNeeded(job: Job, source: Source, chatId: string): Promise<boolean> {
   const { db } = job.deps.store;
   // An older reader made a chat of each file of a Codex thread.
   for (const other of new Set((await readChatsOfFile(db, source.found.file)).map((each) => each.chatId)))
@@ -121,7 +121,7 @@ async function rebuild(job: Job, source: Source, chatId: string, isReported: boo
     await updateImportedChat(db, chatId, { readerVersion });
     if (!chat.titledByUser && source.givenTitle) await updateChat(db, chatId, { title: source.title });
     if (source.times.updatedAt > chat.updatedAt) await updateChat(db, chatId, { updatedAt: source.times.updatedAt });
-    if (isReported && isWhole) await saveOutcomes(db, job.importId, source.outcomes("appended", mended, chatId));
+    if (isReported && isWhole) await saveOutcomes(db, job.importId, source.outcomes("appended", repaired, chatId));
     return growth;
   });
   return isWhole;
