@@ -39,8 +39,8 @@ export interface TurnHook {
   holdsQueue?(chatId: string): boolean;
   /** Gives the context that a turn is to run in, where that is not its chat's. A `Problem` fails the turn. */
   contextFor?(context: ChatContext, turn: TurnRow): ChatContext;
-  /** This runs before each attempt, and so delays the first token. A `Problem` ends the turn with its cause. */
-  beforeAttempt?(context: ChatContext, turn: HookedTurn): Promise<void>;
+  /** Runs before each attempt, and so delays the first token. It says if it waited long. A `Problem` ends the turn. */
+  beforeAttempt?(context: ChatContext, turn: HookedTurn): Promise<void> | Promise<"waited" | undefined>;
   /** Runs before a chat is handed to a terminal, whose turns pass no other hook. A `Problem` refuses it. */
   beforeTerminal?(context: ChatContext): Promise<void>;
   /** What the agent is told ahead of a chat's first prompt. It joins the log, so it never changes afterwards. */
@@ -82,8 +82,10 @@ export class Hooks {
     return this.list.reduce((context, hook) => hook.contextFor?.(context, turn) ?? context, ofChat);
   }
 
-  async beforeAttempt(context: ChatContext, turn: HookedTurn): Promise<void> {
-    for (const hook of this.list) await hook.beforeAttempt?.(context, turn);
+  async beforeAttempt(context: ChatContext, turn: HookedTurn): Promise<boolean> {
+    let hasWaited = false;
+    for (const hook of this.list) if ((await hook.beforeAttempt?.(context, turn)) === "waited") hasWaited = true;
+    return hasWaited;
   }
 
   async beforeTerminal(context: ChatContext): Promise<void> {

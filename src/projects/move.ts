@@ -2,6 +2,7 @@ import { type Chat, Move } from "../chat/chat.ts";
 import { parse } from "../chat/problem.ts";
 import { announceChat, readChat, readLivingChat, updateChat } from "../store/chats.ts";
 import { readProject } from "../store/projects.ts";
+import { withdrawTrustRequest } from "../workspace/trust.ts";
 import type { ProjectDeps } from "./deps.ts";
 import { leaveWorktree } from "./worktrees.ts";
 
@@ -20,6 +21,7 @@ export async function moveChat(deps: ProjectDeps, chatId: string, input: Move): 
       await readLivingChat(transaction.db, chatId);
       await readProject(transaction.db, projectId);
       await updateChat(transaction.db, chatId, { projectId });
+      await withdrawTrustRequest(transaction, chatId);
       return announceChat(transaction, chatId);
     },
     { chatId },

@@ -91,6 +91,18 @@ export async function readEntry(db: Database, id: string): Promise<Entry> {
   return shownEntry(row);
 }
 
+/** Tells whether a branch ends with this turn. An ended turn can gain entries, such as a notice of its background work. */
+export async function isAtEndOf(
+  db: Database,
+  headId: string | null,
+  turn: Pick<Tables["turns"], "id" | "lastEntryId">,
+): Promise<boolean> {
+  if (headId === turn.lastEntryId) return true;
+  const end = db.selectFrom("entries as last").select("last.depth").where("last.id", "=", turn.lastEntryId);
+  const head = db.selectFrom("entries").select("id").where("id", "=", headId).where("turnId", "=", turn.id);
+  return (await head.where("depth", ">", end).executeTakeFirst()) !== undefined;
+}
+
 export async function readWholeEntry(db: Database, id: string): Promise<Entry> {
   const row = await db.selectFrom("entries").selectAll().where("id", "=", id).executeTakeFirst();
   if (!row) throw notFound("entry", id);

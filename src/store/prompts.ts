@@ -47,6 +47,11 @@ export async function readPrompts(db: Database, turnId: string): Promise<Prompt[
   });
 }
 
+/** A turn with no prompt of its own, such as a continuation, would take a steering prompt for that and never send it. */
+export async function canBeSteered(db: Database, { id, status }: Tables["turns"]): Promise<boolean> {
+  return status === "running" && (await selectPrompts(db, id)).length > 0;
+}
+
 export function findReceipt(
   db: Database,
   chatId: string,

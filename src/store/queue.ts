@@ -19,7 +19,7 @@ export function heldBy({ status, startedAt, held, editingUntil }: TurnRow): "sto
 export function mayStartAt(time: string): RawBuilder<boolean> {
   return sql`${isNotHeld} and not exists (select 1 from turns as ahead
     where ahead.status = 'queued' and ahead."chatId" = turns."chatId" and ahead.position < turns.position
-    and ahead.held is null and ahead."editingUntil" > ${time})`;
+    and turns."startedAt" is null and ahead.held is null and ahead."editingUntil" > ${time})`;
 }
 
 const selectNext = compiledOnce((db, chatId: string, time: string) =>
@@ -29,6 +29,8 @@ const selectNext = compiledOnce((db, chatId: string, time: string) =>
     .where("status", "=", "queued")
     .where("chatId", "=", chatId)
     .where(mayStartAt(time))
+    // A turn that is half done goes on first, since any other would run on its unfinished history.
+    .orderBy(sql`"startedAt" is null`)
     .orderBy("position")
     .limit(1),
 );
@@ -37,7 +39,10 @@ export async function readNextTurn(db: Database, chatId: string): Promise<TurnRo
   return (await selectNext(db, chatId, now()))[0];
 }
 
-/** A running turn is marked too, for the steering prompts that it leaves behind. A host's call cannot wait. */
+/**
+ * A running turn is marked too, for the steering prompts that it leaves behind. A host's call cannot wait, and a
+ * continuation has no prompt to keep.
+ */
 export function holdOpenTurns(db: Database, chatId: string): Promise<TurnRow[]> {
   return db
     .updateTable("turns")
@@ -45,6 +50,7 @@ export function holdOpenTurns(db: Database, chatId: string): Promise<TurnRow[]> 
     .where("status", "in", ["queued", "running"])
     .where("chatId", "=", chatId)
     .where("origin", "!=", "host")
+    .where(sql<boolean>`exists (select 1 from prompts where "turnId" = turns.id)`)
     .where("held", "is", null)
     .returningAll()
     .execute();

@@ -5,7 +5,7 @@ import { Problem } from "../chat/problem.ts";
 import { readChat, updateChat } from "../store/chats.ts";
 import { announceTurn, changeTurn } from "../store/log.ts";
 import { saveProject } from "../store/projects.ts";
-import { insertPrompt } from "../store/prompts.ts";
+import { canBeSteered, insertPrompt } from "../store/prompts.ts";
 import type { Transaction } from "../store/transaction.ts";
 import { insertTurn, readTurnRow } from "../store/turns.ts";
 import type { ChatContext } from "./chat-context.ts";
@@ -33,13 +33,12 @@ export async function applyAnswer(
 async function storeNote(transaction: Transaction, turnId: string, note: string): Promise<void> {
   const { db } = transaction;
   const asker = await readTurnRow(db, turnId);
-  const { chatId, status, origin, model, beganIn, chatPermissions } = asker;
+  const { chatId, origin, model, beganIn, chatPermissions } = asker;
   // A host keeps the history itself, and would never learn of the note.
   if (origin === "host") return;
-  const turn =
-    status === "running" && origin !== "agent"
-      ? asker
-      : await insertTurn(db, { chatId, status: "queued", origin: "user", model, beganIn, chatPermissions });
+  const turn = (await canBeSteered(db, asker))
+    ? asker
+    : await insertTurn(db, { chatId, status: "queued", origin: "user", model, beganIn, chatPermissions });
   // A leading slash would be read as a command.
   const text = note.trim().replace(/^\//, "Note: /");
   await insertPrompt(db, turn, { id: randomUUID(), text, files: [] }, { idempotencyKey: null, requestDigest: null });

@@ -93,3 +93,9 @@ export async function saveTrust(transaction: Transaction, project: Project): Pro
     if (request.kind === "trust" && request.projectId === project.id) await settleApproval(transaction, id, answer);
   }
 }
+
+/** The turn that asked then looks at its chat's folder again. */
+export async function withdrawTrustRequest(transaction: Transaction, chatId: string): Promise<void> {
+  for (const { id, request } of await readPendingApprovals(transaction.db, chatId))
+    if (request.kind === "trust") await settleApproval(transaction, id, null);
+}

@@ -3,6 +3,7 @@ import type { TurnTerms } from "../../chat/starter.ts";
 import type { Turn } from "../../chat/turn.ts";
 import { Continuation } from "../../chat/turn.ts";
 import { readLivingChat } from "../../store/chats.ts";
+import { isAtEndOf } from "../../store/entries.ts";
 import { announceTurn } from "../../store/log.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/transaction.ts";
@@ -53,9 +54,9 @@ export async function continueTurn(deps: ApiDeps, chatId: string, how: Continuat
   });
 }
 
-async function requireLast(db: Database, chatId: string, { lastEntryId }: TurnRow): Promise<void> {
+async function requireLast(db: Database, chatId: string, turn: TurnRow): Promise<void> {
   const { headId } = await readLivingChat(db, chatId);
   const { items: open } = await listTurns(db, chatId, { open: true, limit: 1 });
-  if (headId !== lastEntryId || open.length > 0)
+  if (open.length > 0 || !(await isAtEndOf(db, headId, turn)))
     throw new Problem("conflict", "The chat has moved on since that turn.", "Send a new message instead.");
 }

@@ -10,6 +10,7 @@ import type { Stats } from "../../chat/stats.ts";
 import type { Continuation, NewTurn, PromptEdit, Resend, Turn } from "../../chat/turn.ts";
 import { followChat } from "../../events/follow-chat.ts";
 import { followLists } from "../../events/follow-lists.ts";
+import { waitForTurn } from "../../events/wait-for-turn.ts";
 import { listCommands, listCommandsOfNew } from "../../prompts/check.ts";
 import { readPendingApprovals } from "../../store/approvals.ts";
 import type { ChatFilter } from "../../store/chats.ts";
@@ -37,7 +38,6 @@ import {
   stopChat,
   stopTurn,
   trashChat,
-  waitForTurn,
 } from "./turns.ts";
 
 /** All that can be done with chats. A call that is refused rejects with a `Problem`. */

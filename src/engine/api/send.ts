@@ -13,7 +13,7 @@ import type { ChatRow } from "../../store/chats.ts";
 import { announceChat, readLivingChat, requireLiving, updateChat } from "../../store/chats.ts";
 import { announceTurn } from "../../store/log.ts";
 import type { Receipt } from "../../store/prompts.ts";
-import { findReceipt, insertPrompt } from "../../store/prompts.ts";
+import { canBeSteered, findReceipt, insertPrompt } from "../../store/prompts.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import { now } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/transaction.ts";
@@ -139,7 +139,8 @@ export async function storePrompt(
   // A prompt that joined another's turn would lose its own terms, and its sender's name. A command needs a turn.
   const mayJoin = steer && !terms && !prompt.text.startsWith("/");
   const [running] = mayJoin ? await readTurnRows(db, { status: "running", chatId }) : [];
-  const canJoin = running?.origin === "user" && running.model === (chosen ?? running.model);
+  const fits = running?.origin === "user" && running.model === (chosen ?? running.model);
+  const canJoin = fits && (await canBeSteered(db, running));
   const { untrusted, ...stored } = terms ?? {};
   const bounds = { ...termColumns(stored), beganIn: chat.projectId, chatPermissions: context.permissions };
   const turn = canJoin ? running : await insertTurn(db, { chatId, status: "queued", model, waitingUntil, ...bounds });

@@ -1,47 +1,20 @@
 import { randomUUID } from "node:crypto";
-import deferred from "p-defer";
 import { limits } from "../../chat/limits.ts";
 import { Problem, parse } from "../../chat/problem.ts";
 import type { CancelledPrompt, Turn } from "../../chat/turn.ts";
 import { hasEnded, PromptEdit } from "../../chat/turn.ts";
+import { waitForTurn } from "../../events/wait-for-turn.ts";
 import { checkReplacement } from "../../prompts/check.ts";
 import { readChatRow } from "../../store/chats.ts";
 import { announceTurn, changeTurn, endTurn } from "../../store/log.ts";
 import { readPrompts, updatePrompt } from "../../store/prompts.ts";
 import { holdOpenTurns, readNextTurn, swapPlaces } from "../../store/queue.ts";
 import type { TurnChanges, TurnRow } from "../../store/turns.ts";
-import { readTurn, readTurnRow, readTurnRows } from "../../store/turns.ts";
+import { readTurnRow, readTurnRows } from "../../store/turns.ts";
 import { planOfUnrunTurn } from "../worker/plan.ts";
 import { setTrashed } from "./chats.ts";
 import type { ApiDeps } from "./deps.ts";
 import { findEarlier, storePrompt } from "./send.ts";
-
-/** Gives the turn once it has ended, or as it stands when the time is up or the signal aborts. */
-export async function waitForTurn(deps: ApiDeps, id: string, seconds: number, signal?: AbortSignal): Promise<Turn> {
-  const { store, coordinator } = deps;
-  const { chatId } = await readTurnRow(store.db, id);
-  const { promise, resolve } = deferred<void>();
-  const giveUp = (): void => resolve();
-  const timer = setTimeout(giveUp, Math.min(seconds, limits.longPollSeconds) * 1000);
-  const unsubscribe = store.subscribe(chatId, (event) => {
-    if (event.type === "turn" && event.turn.id === id && hasEnded(event.turn)) resolve();
-  });
-  const unwatch = coordinator.watch(chatId, () =>
-    readTurnRow(store.db, id).then((row) => hasEnded(row) && resolve(), giveUp),
-  );
-  signal?.addEventListener("abort", giveUp);
-  try {
-    const turn = await readTurn(store.db, id);
-    if (hasEnded(turn) || seconds === 0 || signal?.aborted) return turn;
-    await promise;
-    return await readTurn(store.db, id);
-  } finally {
-    clearTimeout(timer);
-    unsubscribe();
-    unwatch();
-    signal?.removeEventListener("abort", giveUp);
-  }
-}
 
 /** Stops a running turn or cancels a queued one, and gives it once it has ended. One that had ended stays as it is. */
 export async function stopTurn(deps: ApiDeps, id: string): Promise<Turn> {
@@ -160,7 +133,9 @@ async function changeQueuedTurn(deps: ApiDeps, id: string, changes: TurnChanges,
     { durable: true, chatId },
   );
   // New words alone wake nothing: a short-lived command must not start a queue that a server left.
-  if (editingUntil || text === undefined) deps.workers.wake(chatId);
+  if (!editingUntil && text !== undefined) return turn;
+  await deps.workers.noteQueueChange(chatId);
+  deps.workers.wake(chatId);
   return turn;
 }
 
@@ -187,6 +162,7 @@ export async function restoreCancelledTurn(deps: ApiDeps, id: string): Promise<T
     },
     { durable: true, chatId },
   );
+  await deps.workers.noteQueueChange(chatId);
   if (!turn.held) deps.workers.wake(chatId);
   return turn;
 }

@@ -3,7 +3,7 @@ import type { ChangingCall } from "../../runtimes/runtime.ts";
 import type { Lease } from "../../store/leases.ts";
 import { changeTurn, discardDrafts } from "../../store/log.ts";
 import { readPrompts, readUntakenPrompts } from "../../store/prompts.ts";
-import { heldBy } from "../../store/queue.ts";
+import { readNextTurn } from "../../store/queue.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { TurnChanges, TurnRow } from "../../store/turns.ts";
 import { readTurnRow } from "../../store/turns.ts";
@@ -21,6 +21,8 @@ export class Run {
   readonly backoff: Backoff;
   /** This is the one answer to "is the turn only waiting?". A stop that ends the wait for a retry leaves it set. */
   waitsFor: Wait | null = null;
+  /** Until its first attempt begins, a turn can go back to the queue as if it had never been taken up. */
+  hasBegun = false;
   private readonly stopping = new AbortController();
   private readonly steering = new Map<string, Prompt>();
   private onSteer: ((prompt: Prompt) => void) | null = null;
@@ -62,6 +64,10 @@ export class Run {
   /** The server is stopping while the turn only waits to retry, so it goes back to the queue. A host cannot wait. */
   get isPostponed(): boolean {
     return this.isShuttingDown && this.waitsFor === "retry" && this.row.origin !== "host";
+  }
+
+  get canBePutBack(): boolean {
+    return this.row.status === "queued" && !this.hasBegun;
   }
 
   /** Why a feature stopped the turn, if one did. */
@@ -113,16 +119,17 @@ export class Run {
     for (const id of this.steering.keys()) if (!untaken.includes(id)) this.steering.delete(id);
   }
 
-  stop(why: "user" | "shutdown" | "hold"): void {
+  stop(why: "user" | "shutdown" | "put_back"): void {
     this.stopping.abort(why);
   }
 
-  /** A queued turn may wait for hours, and the chat's later turns must not wait behind one that is cancelled or held. */
+  /** A queued turn may wait for hours, and the chat's other turns must not wait behind one that is no longer next. */
   async stopUnlessDue(): Promise<void> {
-    if (this.row.status !== "queued") return;
-    const row = await readTurnRow(this.deps.store.db, this.row.id);
-    if (hasEnded(row)) this.stop("user");
-    else if (heldBy(row) === "stop") this.stop("hold");
+    const { db } = this.deps.store;
+    const { id, chatId, status } = this.row;
+    if (status !== "queued" || (await readNextTurn(db, chatId))?.id === id) return;
+    if (hasEnded(await readTurnRow(db, id))) this.stop("user");
+    else if (this.canBePutBack) this.stop("put_back");
   }
 
   stopFor(cause: TurnError): void {

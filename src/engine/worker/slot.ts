@@ -99,9 +99,10 @@ export class AgentSlot implements PoolMember {
   async claimSeat(runtime: Runtime, signal: AbortSignal, prewarmed: PrewarmedSession | null): Promise<boolean> {
     const { pools } = this.deps;
     const pool = runtime.capabilities.process ? pools.processes : pools.others;
-    if (pool.reclaim(this)) return true;
+    const isSeated = pool.reclaim(this);
     // Nobody waits while a seat is idle, so the one that is given up here is ours.
     if (prewarmed) pool.leave(prewarmed);
+    if (isSeated) return true;
     if (!(await pool.claim(this, signal))) return false;
     if (this.pool !== pool) {
       await this.close("model_selected");

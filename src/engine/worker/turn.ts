@@ -20,7 +20,7 @@ export async function runTurn(scope: TurnScope): Promise<void> {
   );
 }
 
-/** Gives null if the turn is not this worker's to end: it was cancelled or held, or stays queued over a shutdown. */
+/** Gives null if the turn is not this worker's to end: it was cancelled or put back, or stays queued over a shutdown. */
 export async function attemptUntilKept(
   scope: TurnScope,
   prewarmed: PrewarmedSession | null,
@@ -30,11 +30,12 @@ export async function attemptUntilKept(
   // Every wait outside an attempt leads back here, since the chat's settings may have changed meanwhile.
   while (!run.signal.aborted) {
     const { model, runtime } = deps.catalog.resolve(run.turn.model);
-    const context = await run.readContext();
+    let context = await run.readContext();
     // A crash can come between trashing a chat and cancelling its queue.
     if (context.chat.trashedAt) return stoppedEnding(run, null);
     await deps.coordinator.requireVisible(context, run.turn.id);
-    await deps.hooks.beforeAttempt(context, run.forHooks(context.folder));
+    const hasWaited = await deps.hooks.beforeAttempt(context, run.forHooks(context.folder));
+    if (hasWaited) context = await run.readContext();
     if (run.signal.aborted) break;
     requireFolder(context.folder);
     const sandbox = sandboxOf(deps, context);
@@ -64,6 +65,8 @@ export async function attemptUntilKept(
     const wasSeatAtHand = await slot.claimSeat(runtime, run.signal, prewarmed);
     if (!wasSeatAtHand) continue;
 
+    if (run.signal.aborted) break;
+    run.hasBegun = true;
     const target = { model, runtime, account, context, untrusted };
     const attempt = await beginAttempt(scope, target, failures.rejected, prewarmed);
     if (!attempt && run.signal.aborted) break;

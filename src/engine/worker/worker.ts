@@ -53,7 +53,7 @@ export class Worker {
     private readonly isServerDraining: () => boolean,
     private readonly onRetire: (lease: Lease | null) => void,
   ) {
-    this.slot = new AgentSlot(deps, chatId, this.wake);
+    this.slot = new AgentSlot(deps, chatId, () => this.noteSlotChange());
     this.finished = this.loop();
   }
 
@@ -103,7 +103,8 @@ export class Worker {
   async applySettings(): Promise<void> {
     const cause = await applySettings(this.deps, this.chatId, this);
     if (cause && this.activity.phase !== "closed") {
-      this.run?.stopFor(cause);
+      if (this.run?.canBePutBack) this.run.stop("put_back");
+      else this.run?.stopFor(cause);
       await this.exclusive("options_changed", async () => {});
     }
     // A change of drive mode may close the agent.
@@ -126,6 +127,14 @@ export class Worker {
     this.run?.stop("shutdown");
     this.wake();
     return this.finished;
+  }
+
+  /** A turn that waits for hours must not keep `decide` from following the agent, or from offering its seat. */
+  private noteSlotChange(): void {
+    const { run, slot } = this;
+    const needsDecision = slot.agent?.state.hasNewTurn || slot.state.hasSpareSeat;
+    if (needsDecision && run?.waitsFor === "start" && run.canBePutBack) run.stop("put_back");
+    this.wake();
   }
 
   private async loop(): Promise<void> {

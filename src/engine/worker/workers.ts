@@ -72,10 +72,11 @@ export class Workers implements LocalChats {
     if (!this.isClosed) this.of(chatId).wake();
   }
 
-  /** Tells the chat's worker, on any server, that queued turns were cancelled or held. */
+  /** Tells the chat's worker, on any server, that another turn may now be the next. */
   async noteQueueChange(chatId: string): Promise<void> {
-    await this.find(chatId)?.run?.stopUnlessDue();
-    await this.deps.coordinator.forward({ chatId }, { kind: "queue" });
+    const { coordinator, log } = this.deps;
+    const telling = [this.find(chatId)?.run?.stopUnlessDue(), coordinator.forward({ chatId }, { kind: "queue" })];
+    await Promise.all(telling).catch((err) => log.error({ err, chatId }, "could not tell a worker of its queue"));
   }
 
   wakeAfterEdit(chatId: string): void {

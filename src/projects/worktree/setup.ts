@@ -41,7 +41,7 @@ export class WorktreeSetups implements TurnHook {
   constructor(private readonly deps: ProjectDeps) {}
 
   /** The turn goes on after a failure, since the agent may be asked to mend it. Stopping the turn stops the setup. */
-  async beforeAttempt({ chat, project }: ChatContext, { signal }: HookedTurn): Promise<void> {
+  async beforeAttempt({ chat, project }: ChatContext, { signal }: HookedTurn): Promise<"waited" | undefined> {
     const { worktree } = chat;
     if (!worktree || signal.aborted || !(await isSetupDue(this.deps.store.db, worktree))) return;
     const stopped = once(signal, "abort");
@@ -49,6 +49,7 @@ export class WorktreeSetups implements TurnHook {
     // The turn must not start in a half-made worktree, and is about to be told of the shutdown too.
     if (this.closing.signal.aborted && !signal.aborted) await stopped;
     if (signal.reason === "user") await stopSetup(this.deps, worktree);
+    return "waited";
   }
 
   async beforeTerminal({ chat: { worktree }, project }: ChatContext): Promise<void> {
