@@ -123,6 +123,33 @@ describe("a turn that a limit has cut short", () => {
     expect((await t.ended(await goOn())).status).toBe("done");
   });
 
+  test("is continued before an older message whose cancellation is undone", async () => {
+    const t = await install({ config });
+    const chat = await t.chat(await t.project({ permissions: "ask" }));
+    t.api.next(bash("touch made"), limited);
+    const first = await t.send(chat, "Dig in");
+    const approval = await t.approval(chat);
+    const older = await t.send(chat, "Older");
+    await t.post(`/api/turns/${older.id}/stop`);
+    await t.post(`/api/approvals/${approval.id}`, { decision: "allow" });
+    await t.ended(first);
+    await t.post(`/api/chats/${chat.id}/continue`, { turn: first.id, wait: true });
+    const restored = await t.post(`/api/turns/${older.id}/restore`);
+    expect((await t.get(`/api/turns/${restored.id}?wait=1`)).status).toBe("queued");
+  });
+
+  test("outlasts a change of settings while it waits", async () => {
+    const t = await install({ config });
+    const chat = await t.chat(await t.project({ waitForLimits: true }), { model: claude });
+    t.api.next(bash("touch made"), limited, "Whole.");
+    const turn = await t.send(chat, "Dig in");
+    await waitsForLimit(t, turn);
+    await t.patch(`/api/projects/${chat.projectId}`, { userSetup: false });
+    await t.post("/api/accounts/default/unblock");
+    expect((await t.ended(turn)).reply).toBe("Whole.");
+    expect((await t.get(`/api/turns/${turn.id}/changes`)).files).toMatchObject([{ path: "made" }]);
+  });
+
   test("has no continuation left waiting after a hold, since that has no prompt to keep", async () => {
     const { t, chat, goOn } = await cutShort(bash("sleep 0"));
     const waiting = await goOn({ wait: true });

@@ -15,11 +15,16 @@ export function heldBy({ status, startedAt, held, editingUntil }: TurnRow): "sto
   return held ? "stop" : editingUntil ? "edit" : null;
 }
 
+const hasPrompt = sql<boolean>`exists (select 1 from prompts where "turnId" = turns.id)`;
+
+/** Such a turn goes on from the log, so it comes first: any other would run on its unfinished history. */
+const isHalfDone = sql<boolean>`(turns."startedAt" is not null or not ${hasPrompt})`;
+
 /** A turn that is being edited keeps its place for a while, so those behind it wait too. */
 export function mayStartAt(time: string): RawBuilder<boolean> {
   return sql`${isNotHeld} and not exists (select 1 from turns as ahead
     where ahead.status = 'queued' and ahead."chatId" = turns."chatId" and ahead.position < turns.position
-    and turns."startedAt" is null and ahead.held is null and ahead."editingUntil" > ${time})`;
+    and ahead.held is null and ahead."editingUntil" > ${time} and not ${isHalfDone})`;
 }
 
 const selectNext = compiledOnce((db, chatId: string, time: string) =>
@@ -29,8 +34,7 @@ const selectNext = compiledOnce((db, chatId: string, time: string) =>
     .where("status", "=", "queued")
     .where("chatId", "=", chatId)
     .where(mayStartAt(time))
-    // A turn that is half done goes on first, since any other would run on its unfinished history.
-    .orderBy(sql`"startedAt" is null`)
+    .orderBy(isHalfDone, "desc")
     .orderBy("position")
     .limit(1),
 );
@@ -50,7 +54,7 @@ export function holdOpenTurns(db: Database, chatId: string): Promise<TurnRow[]> 
     .where("status", "in", ["queued", "running"])
     .where("chatId", "=", chatId)
     .where("origin", "!=", "host")
-    .where(sql<boolean>`exists (select 1 from prompts where "turnId" = turns.id)`)
+    .where(hasPrompt)
     .where("held", "is", null)
     .returningAll()
     .execute();

@@ -21,8 +21,8 @@ export class Run {
   readonly backoff: Backoff;
   /** This is the one answer to "is the turn only waiting?". A stop that ends the wait for a retry leaves it set. */
   waitsFor: Wait | null = null;
-  /** Until its first attempt begins, a turn can go back to the queue as if it had never been taken up. */
-  hasBegun = false;
+  /** Outside an attempt, a queued turn can be put back as if it had never been taken up. */
+  isAttempting = false;
   private readonly stopping = new AbortController();
   private readonly steering = new Map<string, Prompt>();
   private onSteer: ((prompt: Prompt) => void) | null = null;
@@ -67,7 +67,7 @@ export class Run {
   }
 
   get canBePutBack(): boolean {
-    return this.row.status === "queued" && !this.hasBegun;
+    return this.row.status === "queued" && !this.isAttempting;
   }
 
   /** Why a feature stopped the turn, if one did. */
@@ -103,6 +103,7 @@ export class Run {
   async requeue(waitingUntil: string | null): Promise<void> {
     await this.change({ status: "queued", waitingUntil, retry: null });
     this.row = await this.deps.store.readRetrying(this.lease, (db) => readTurnRow(db, this.row.id));
+    this.isAttempting = false;
   }
 
   /** Takes back what a reply that broke off has shown. */

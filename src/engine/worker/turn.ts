@@ -63,10 +63,9 @@ export async function attemptUntilKept(
     const { account } = choice;
     if (sandbox && account?.configFolder) throw loginInSandbox(account.name);
     const wasSeatAtHand = await slot.claimSeat(runtime, run.signal, prewarmed);
-    if (!wasSeatAtHand) continue;
+    if (!wasSeatAtHand || run.signal.aborted) continue;
 
-    if (run.signal.aborted) break;
-    run.hasBegun = true;
+    run.isAttempting = true;
     const target = { model, runtime, account, context, untrusted };
     const attempt = await beginAttempt(scope, target, failures.rejected, prewarmed);
     if (!attempt && run.signal.aborted) break;
@@ -99,6 +98,7 @@ export async function attemptUntilKept(
 async function waitToStart({ run, slot }: TurnScope, until: () => Promise<unknown>): Promise<void> {
   slot.offerSeat();
   run.waitsFor = "start";
+  if (slot.agent?.state.hasNewTurn && run.canBePutBack) run.stop("put_back");
   await run.stopUnlessDue();
   if (!run.signal.aborted) await until();
   run.waitsFor = null;

@@ -51,10 +51,10 @@ export class Workers implements LocalChats {
     return this.byChat.get(chatId);
   }
 
-  /** Returns the run of that turn, if this server has taken it up. */
+  /** Returns the run of that turn, if this server has taken it up and not put it back. */
   findRun({ id, chatId }: Pick<TurnRow, "id" | "chatId">): Run | undefined {
     const run = this.find(chatId)?.run;
-    return run?.turn.id === id ? run : undefined;
+    return run?.turn.id === id && run.signal.reason !== "put_back" ? run : undefined;
   }
 
   /** The caller must give the worker work in the same tick, or it may retire first. */
