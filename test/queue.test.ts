@@ -154,6 +154,15 @@ test("the command line holds, lists, edits, cancels, restores and sends what wai
   expect((await t.cli(["rewind", chat.id, "--after", "1"])).stderr).toContain("Taken off the queue:\n> two");
 });
 
+test("the command line follows a steering prompt into a turn of its own", async () => {
+  const t = await install();
+  const { chat, first } = await busyChat(t);
+  const command = t.cli(["send", "--chat", chat.id, "--steer", "too late"]);
+  await expect.poll(async () => (await t.get(`/api/turns/${first.id}`)).prompts).toHaveLength(2);
+  await t.post(`/api/turns/${first.id}/stop`);
+  expect(await command).toMatchObject({ code: 0, stdout: "You said: too late\n" });
+});
+
 test("on Claude, a command with a redirection or a pipe never asks again once it is always allowed", async () => {
   const t = await install();
   const project = await t.project({ permissions: "ask" });

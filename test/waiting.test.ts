@@ -150,6 +150,22 @@ describe("a turn that a limit has cut short", () => {
     expect((await t.get(`/api/turns/${turn.id}/changes`)).files).toMatchObject([{ path: "made" }]);
   });
 
+  test("can be continued past a held message, and a cancelled wait says how to get its prompt back", async () => {
+    const { t, chat, unblock } = await blockedChat();
+    await t.post(`/api/chats/${chat.id}/hold`);
+    await t.patch(`/api/projects/${chat.projectId}`, { waitForLimits: false });
+    await t.say(chat, "Unanswered");
+    const command = t.cli(["continue", chat.id, "--wait"]);
+    const open = async () => (await t.get(`/api/chats/${chat.id}/turns?open=true`)).items;
+    await expect.poll(open).toMatchObject([{ prompts: [{ text: "Unanswered" }] }]);
+    await t.post(`/api/chats/${chat.id}/stop`);
+    const { stderr } = await command;
+    expect(stderr).toContain("Taken off the queue:\n> First");
+    await unblock();
+    await t.cli(/queue restore \w+ \w+/.exec(stderr)[0].split(" "));
+    await expect.poll(() => t.lastRequest.prompt).toBe("Unanswered");
+  });
+
   test("has no continuation left waiting after a hold, since that has no prompt to keep", async () => {
     const { t, chat, goOn } = await cutShort(bash("sleep 0"));
     const waiting = await goOn({ wait: true });

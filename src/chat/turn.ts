@@ -144,6 +144,11 @@ export type Turn = z.infer<typeof Turn>;
 
 export type FinalStatus = Exclude<Turn["status"], "queued" | "running">;
 
+/** A user's message that was cancelled in the queue can be put back there. */
+export function isRestorable({ status, origin, startedAt, prompts }: Turn): boolean {
+  return status === "stopped" && origin === "user" && !startedAt && prompts.length > 0;
+}
+
 export function hasEnded(turn: Pick<Turn, "status">): boolean {
   return turn.status !== "queued" && turn.status !== "running";
 }

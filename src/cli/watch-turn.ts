@@ -1,5 +1,5 @@
 import type { Chat } from "../chat/chat.ts";
-import { type FinalStatus, hasEnded, type Turn } from "../chat/turn.ts";
+import { type FinalStatus, hasEnded, isRestorable, type Turn } from "../chat/turn.ts";
 import { isChatCommand } from "../wording/command-receipt.ts";
 import { describeRetry } from "../wording/retry.ts";
 import { ApprovalQueue } from "./ask-user.ts";
@@ -29,7 +29,7 @@ export async function watchTurn(connection: Connection, chat: Chat, sent: Turn):
   process.once("SIGINT", stop).once("SIGTERM", stop).once("SIGHUP", stop);
   const lookAway = await lookAt(api, chat.id);
   try {
-    if (!hasEnded(sent)) for await (turn of follow(connection, chat, sent.id));
+    if (!hasEnded(sent)) for await (turn of follow(connection, chat, sent));
   } finally {
     process.off("SIGINT", stop).off("SIGTERM", stop).off("SIGHUP", stop);
     await lookAway();
@@ -45,6 +45,8 @@ export async function watchTurn(connection: Connection, chat: Chat, sent: Turn):
   if (!hasEnded(turn))
     warn(`The connection was lost. The prompt is stored: see how it went with \`${command("show")}\`.`);
   else if (!json) warn(`${isChatCommand(turn) ? "" : `${describeEnd(turn)}\n`}Go on with: ${command("send --chat")}`);
+  if (isRestorable(turn) && !json)
+    warn(`The prompt was not sent. Put it back with: ${command("queue restore")} ${shortId(turn.id)}`);
   if (turn.error?.successor) warn(switchHint("chats", chat.id, turn.error.successor));
   // A command may just have changed the chat's model.
   else if (hasEnded(turn) && !isChatCommand(turn))
@@ -57,7 +59,8 @@ export async function watchTurn(connection: Connection, chat: Chat, sent: Turn):
 }
 
 /** Gives each state of the turn. It goes on past the end while subagents work, whose results start further turns. */
-async function* follow(connection: Connection, chat: Chat, turnId: string): AsyncGenerator<Turn> {
+async function* follow(connection: Connection, chat: Chat, sent: Turn): AsyncGenerator<Turn> {
+  let turnId = sent.id;
   const printer = connection.json ? null : new ReplyPrinter();
   const approvals = new ApprovalQueue(connection);
   const watched = new Set([turnId]);
@@ -77,6 +80,12 @@ async function* follow(connection: Connection, chat: Chat, turnId: string): Asyn
     }
     if (event.type === "turn") {
       const { turn } = event;
+      // A prompt that came too late to steer gets a turn of its own, which is announced before the old one ends.
+      if (turn.id !== turnId && turn.prompts.some(({ id }) => id === sent.prompts.at(-1)?.id)) {
+        open.delete(turnId);
+        turnId = turn.id;
+        watched.add(turnId);
+      }
       if (turn.id === turnId) yield turn;
       if (turn.id === turnId && turn.held === "stop") break;
       if (turn.origin === "agent" && !open.has(turnId)) watched.add(turn.id);

@@ -19,7 +19,12 @@ test("a wait shows its cause and a countdown, and a long limit offers to wait or
 
   it.api.next(bash("echo ran"), { error: { status: 429, retryAfter: 600 } }, "Finished elsewhere.");
   await say(page, "Dig in");
+  await button(page, "Wait for the reset").click();
+  await button(page, "Cancel queued message").waitFor();
+  await countOf(button(page, "Wait for the reset")).toBe(0);
+  await button(page, "Cancel queued message").click();
   await button(page, "Wait for the reset").waitFor();
+  await countOf(page.getByText("Cancelled “”")).toBe(0);
   await button(page, "Go on with another model").click();
   await page
     .getByRole("menuitemradio", { name: /^Haiku/ })

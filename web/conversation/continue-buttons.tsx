@@ -5,6 +5,9 @@ import type { Continuation, Turn } from "../../src/chat/turn.ts";
 import { api, unwrap } from "../api/client.ts";
 import { noteChat } from "../api/live-lists.ts";
 import { useModels } from "../api/queries.ts";
+import { returnToDraft } from "../composer/draft.ts";
+import { useFeedState } from "../feed/context.tsx";
+import { isOpen } from "../feed/state.ts";
 import { Button } from "../ui/button.tsx";
 import { useNow } from "../ui/clock.ts";
 import { formatModel, formatMoment } from "../ui/format.ts";
@@ -12,9 +15,10 @@ import { Menu, MenuChoices } from "../ui/menu.tsx";
 
 /** Each goes on from where a limit ended the turn. */
 export default function ContinueButtons({ turn, chatId }: { turn: Turn; chatId: string }): ReactNode {
-  const { mutate, isPending, isSuccess } = useMutation({
+  const { mutate, isPending } = useMutation({
     async mutationFn(json: Omit<Continuation, "turn">) {
-      await unwrap(api.chats[":id"].continue.$post({ param: { id: chatId }, json: { ...json, turn: turn.id } }));
+      const request = { param: { id: chatId }, json: { ...json, turn: turn.id } };
+      returnToDraft(chatId, await unwrap(api.chats[":id"].continue.$post(request)));
       // The chat's next prompt would otherwise meet the same limit.
       if (json.model)
         noteChat(await unwrap(api.chats[":id"].$patch({ param: { id: chatId }, json: { model: json.model } })));
@@ -25,7 +29,8 @@ export default function ContinueButtons({ turn, chatId }: { turn: Turn; chatId: 
   const choices = useModels().flatMap(({ id, provider }) =>
     id === turn.model ? [] : { value: id, label: formatModel(id), hint: provider },
   );
-  if (isSuccess) return null;
+  const goesOn = useFeedState(({ turns }) => Object.values(turns).some((each) => isOpen(each) && !each.held));
+  if (goesOn) return null;
   const trigger = (
     <Button disabled={isPending}>
       Go on with another model <ChevronDown className="size-3.5" />

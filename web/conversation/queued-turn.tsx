@@ -66,7 +66,7 @@ function release({ id }: Turn): Promise<Turn> {
 
 async function cancel({ id }: Turn): Promise<void> {
   const { origin, startedAt, prompts } = await unwrap(api.turns[":id"].stop.$post({ param: { id } }));
-  if (origin !== "user" || startedAt) return;
+  if (origin !== "user" || startedAt || prompts.length === 0) return;
   const undo = (): Promise<unknown> => unwrap(api.turns[":id"].restore.$post({ param: { id } })).catch(showError);
   // A toast replaces one with the same text, and would take its undo along.
   showToast({ text: `Cancelled “${shorten(prompts[0]?.text ?? "", limits.derivedTitleChars)}”.`, undo });

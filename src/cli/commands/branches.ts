@@ -160,6 +160,7 @@ async function goOn(connection: Connection, name: string, { model, wait }: Omit<
   const chat = await findChat(api, name);
   const json = { turn: (await findTurn(api, chat.id, undefined)).id, model, wait };
   const sent = await unwrap(api.chats[":id"].continue.$post({ param: { id: chat.id }, json }));
+  printCancelled(sent);
   await watchTurn(connection, chat, sent);
 }
 

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Turn } from "../../chat/turn.ts";
+import { isRestorable, type Turn } from "../../chat/turn.ts";
 import { type Client, unwrap } from "../../server/client.ts";
 import { describeStarter } from "../../wording/starter.ts";
 import { type Connection, connected } from "../connection.ts";
@@ -67,7 +67,7 @@ async function edit({ api, report }: Connection, chat: string, turn: string, wor
 async function cancel({ api, report }: Connection, chat: string, turn: string): Promise<void> {
   const cancelled = await unwrap(api.turns[":id"].stop.$post({ param: await findQueued(api, chat, turn) }));
   const undo = ` Undo it with: throughline queue restore ${shortId(cancelled.chatId)} ${shortId(cancelled.id)}`;
-  report(cancelled, `Cancelled.${cancelled.origin === "user" && !cancelled.startedAt ? undo : ""}`);
+  report(cancelled, `Cancelled.${isRestorable(cancelled) ? undo : ""}`);
 }
 
 async function restore(connection: Connection, name: string, turn: string): Promise<void> {

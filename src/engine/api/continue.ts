@@ -5,10 +5,11 @@ import { Continuation } from "../../chat/turn.ts";
 import { readLivingChat } from "../../store/chats.ts";
 import { isAtEndOf } from "../../store/entries.ts";
 import { announceTurn } from "../../store/log.ts";
+import { readNextTurn } from "../../store/queue.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { TurnRow } from "../../store/turns.ts";
-import { insertTurn, listTurns, readTurn, readTurnRow, termColumns } from "../../store/turns.ts";
+import { insertTurn, readTurn, readTurnRow, readTurnRows, termColumns } from "../../store/turns.ts";
 import { readChatContext } from "../../workspace/chat-context.ts";
 import { readRetryTerms } from "../../workspace/turn-terms.ts";
 import { rewindAndSend } from "./branches.ts";
@@ -56,7 +57,7 @@ export async function continueTurn(deps: ApiDeps, chatId: string, how: Continuat
 
 async function requireLast(db: Database, chatId: string, turn: TurnRow): Promise<void> {
   const { headId } = await readLivingChat(db, chatId);
-  const { items: open } = await listTurns(db, chatId, { open: true, limit: 1 });
-  if (open.length > 0 || !(await isAtEndOf(db, headId, turn)))
+  const [running] = await readTurnRows(db, { status: "running", chatId, limit: 1 });
+  if (running || (await readNextTurn(db, chatId)) || !(await isAtEndOf(db, headId, turn)))
     throw new Problem("conflict", "The chat has moved on since that turn.", "Send a new message instead.");
 }
