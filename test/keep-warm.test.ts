@@ -202,6 +202,42 @@ test("each reason brings a refresh, and nothing else does", async () => {
   expect(Math.max(...refreshes(t).map(({ cache }) => cache.uncachedBytes))).toBeLessThan(1000);
 });
 
+test("a chat that is kept warm stays so while its fork goes on", async () => {
+  const t = await start();
+  const chat = await t.chat(undefined, { model: routed });
+  const turn = await t.say(chat, long);
+  await keep(t, chat, 60);
+  const fork = await t.post(`/api/chats/${chat.id}/fork`, { afterTurn: turn.id });
+  for (const minutes of [3, 3, 3]) {
+    await pass(minutes, t);
+    await t.say(fork, "Elsewhere. ".repeat(200));
+  }
+  await pass(20, t);
+  await t.say(chat, "Back.");
+  expect(t.lastRequest.cache.uncachedBytes).toBeLessThan(3000);
+});
+
+test("a cache is not kept for a chat that was rewound into the middle of its turn", async () => {
+  const t = await start();
+  t.api.next(bash("echo one"), bash("echo two"));
+  const chat = await longChat(t, routed);
+  const afterEntry = (await t.messages(chat)).find(({ role }) => role === "tool").id;
+  await t.post(`/api/chats/${chat.id}/rewind`, { afterEntry });
+  await look(t, chat);
+  await pass(6, t);
+  expect(refreshes(t)).toEqual([]);
+});
+
+test("each refresh counts on its own day", async () => {
+  vi.setSystemTime(new Date().setUTCHours(23, 48));
+  const t = await start();
+  await keep(t, await longChat(t, routed), 60);
+  await pass(16, t);
+  const { refreshes: line } = await t.get("/api/stats");
+  expect(line.count).toBe(3);
+  expect((await t.get("/api/budget")).spentTodayUsd).toBeCloseTo(line.costUsd / 3, 4);
+});
+
 test("left to itself it spends under half a miss, which counts as wasted and towards the budget", async () => {
   const t = await start();
   const chat = await longChat(t, routed);

@@ -67,19 +67,23 @@ function sum(term: RawBuilder<unknown>): RawBuilder<number> {
 /** Refreshes whose cache still holds, and awaits its next request, have neither saved nor wasted anything yet. */
 function readRefreshSum(db: Database, { since, projectId, projectIds, chatId }: StatsFilter): Promise<RefreshSum> {
   const isWasted = sql`"hasSaved" = 0 and (pauses."endedAt" is not null or "heldUntil" <= ${now()})`;
-  let query = db
+  let spent = db
     .selectFrom("spending")
-    .leftJoin("pauses", "pauses.id", "spending.turnId")
-    // A restored backup may lack the pause.
+    .select(["pauseId", sum(sql`"costUsd"`).as("costUsd")])
+    .where("origin", "=", "refresh")
+    .where("endedAt", ">=", since ?? "")
+    .groupBy("pauseId");
+  if (projectId) spent = spent.where("projectId", "=", projectId);
+  if (projectIds) spent = spent.where("projectId", "in", projectIds);
+  if (chatId) spent = spent.where("chatId", "=", chatId);
+  // A restored backup may lack the pause.
+  return db
+    .selectFrom(spent.as("spent"))
+    .leftJoin("pauses", "pauses.id", "spent.pauseId")
     .select([sum(sql`coalesce(refreshes, 1)`).as("count"), sum(sql`"costUsd"`).as("costUsd")])
     .select(sum(sql`"missUsd" * "hasSaved"`).as("savedUsd"))
     .select(sum(sql`case when ${isWasted} then "costUsd" else 0 end`).as("wastedUsd"))
-    .where("origin", "=", "refresh")
-    .where("spending.endedAt", ">=", since ?? "");
-  if (projectId) query = query.where("projectId", "=", projectId);
-  if (projectIds) query = query.where("projectId", "in", projectIds);
-  if (chatId) query = query.where("spending.chatId", "=", chatId);
-  return query.executeTakeFirstOrThrow();
+    .executeTakeFirstOrThrow();
 }
 
 function readCells(db: Database, { since, projectId, projectIds, chatId }: StatsFilter): Promise<Cell[]> {

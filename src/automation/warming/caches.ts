@@ -52,6 +52,8 @@ export async function readWarmCaches(deps: WarmingDeps, context: ChatContext): P
     const sentAt = awayOn === null && running?.account === entry.account ? control.requestSentAt(chat.id) : undefined;
     if (sentAt && sentAt < expiryOf(entry)) entry.touchedAt = Math.max(entry.touchedAt, sentAt);
     if (expiryOf(entry) <= Date.now() || !rules.isLifetimeKnown || entry.tokens < rules.minTokens) continue;
+    // The chat was cut in the middle of that turn, and will never send what its last request held.
+    if (branch.requests.some(({ turn, isBeyondBranch }) => turn.id === turnId && isBeyondBranch)) continue;
     const turn = await readTurnRow(db, turnId);
     const { prices } = catalog.describe(turn.model);
     const payer = payerOf(turn)?.kind;

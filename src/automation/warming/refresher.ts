@@ -86,7 +86,7 @@ export class Refresher {
     const last = await findPause(db, turn.id, requestedAt);
     // A fork's request ends the pause of a cache that its parent goes on with.
     const pausedAt = Date.parse(last?.endedAt ?? last?.pausedAt ?? requestedAt);
-    const firstLookAt = Math.max(pausedAt, cache.entry.touchedAt) + shortestPauseMs;
+    const firstLookAt = cache.entry.touchedAt + shortestPauseMs;
     if (Date.now() < firstLookAt) return firstLookAt;
 
     const reasons = await readReasons(this.deps, cache, this.keptUntil(context.chat.id));
@@ -183,7 +183,9 @@ export class Refresher {
     await this.deps.store.write(
       async ({ db }) => {
         await addRefreshSpend(db, {
-          turnId: pause.id,
+          // Budgets and statistics count by the day, so a pause has a row for each.
+          turnId: `${pause.id} ${now().slice(0, 10)}`,
+          pauseId: pause.id,
           chatId: context.chat.id,
           projectId: context.project.id,
           origin: "refresh",

@@ -15,9 +15,8 @@ export function findPause(
 ): Promise<(PauseRow & { spentUsd: number }) | undefined> {
   return db
     .selectFrom("pauses")
-    .leftJoin("spending", "spending.turnId", "pauses.id")
-    .selectAll("pauses")
-    .select(sql<number>`coalesce("costUsd", 0)`.as("spentUsd"))
+    .selectAll()
+    .select(sql<number>`(select coalesce(sum("costUsd"), 0) from spending where "pauseId" = pauses.id)`.as("spentUsd"))
     .where("pauses.turnId", "=", turnId)
     .where("pausedAt", ">=", since)
     .orderBy("pausedAt", "desc")
@@ -88,7 +87,7 @@ const summed = [
   "planCostUsd",
 ] as const;
 
-/** Adds a refresh to its pause's row of `spending`. */
+/** Adds a refresh to the row of `spending` for its pause and day. */
 export async function addRefreshSpend(db: Database, row: SpendRow): Promise<void> {
   const sums = summed.map((name) => [name, sql`${sql.ref(`spending.${name}`)} + ${sql.ref(`excluded.${name}`)}`]);
   await db
@@ -104,7 +103,7 @@ export async function addRefreshSpend(db: Database, row: SpendRow): Promise<void
 export async function readRefreshSpend(db: Database, turnId: string): Promise<number> {
   const { usd } = await db
     .selectFrom("pauses")
-    .innerJoin("spending", "spending.turnId", "pauses.id")
+    .innerJoin("spending", "spending.pauseId", "pauses.id")
     .select(sql<number>`coalesce(sum("costUsd"), 0)`.as("usd"))
     .where("pauses.turnId", "=", turnId)
     .executeTakeFirstOrThrow();
@@ -115,7 +114,7 @@ export async function readRefreshSpend(db: Database, turnId: string): Promise<nu
 export async function readRecentlyCached(db: Database, since: string): Promise<{ turnId: string; chatId: string }[]> {
   return db
     .selectFrom("spending")
-    .leftJoin("pauses", "pauses.id", "spending.turnId")
+    .leftJoin("pauses", "pauses.id", "spending.pauseId")
     .select([sql<string>`coalesce(pauses."turnId", spending."turnId")`.as("turnId"), "spending.chatId"])
     .where("spending.endedAt", ">", since)
     .execute();

@@ -333,6 +333,8 @@ async function addWarming(db: Database): Promise<void> {
   await db.schema.createIndex("pausesOfTurn").on("pauses").column("turnId").execute();
   await db.schema.createIndex("pausesOfChat").on("pauses").column("chatId").execute();
   await db.schema.createIndex("pausesByStart").on("pauses").column("pausedAt").execute();
+  await db.schema.alterTable("spending").addColumn("pauseId", "text").execute();
+  await sql`create index "spendingOfPause" on spending ("pauseId") where "pauseId" is not null`.execute(db);
 }
 
 async function addRunCommands(db: Database): Promise<void> {

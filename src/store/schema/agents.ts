@@ -21,6 +21,8 @@ export interface AgentTables {
   /** It refers to nothing by a foreign key, since it outlives turns, chats and projects. */
   spending: TokenTotals & {
     turnId: string;
+    /** A row with this holds that pause's refreshes of one day, and no turn. */
+    pauseId?: string | null;
     chatId: string;
     /** The project in which the turn began. */
     projectId: string | null;

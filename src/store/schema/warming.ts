@@ -2,8 +2,8 @@ import type { PauseKind } from "../../continuity/refresh-policy.ts";
 
 export interface WarmingTables {
   /**
-   * A row is a time without requests that was long enough to ask for a refresh. Its refreshes are the row of `spending`
-   * with the same id. Like that, it holds no words and outlives its chat.
+   * A row is a time without requests that was long enough to ask for a refresh. Its refreshes are the rows of `spending`
+   * that name it. Like those, it holds no words and outlives its chat.
    */
   pauses: {
     id: string;
