@@ -1,6 +1,8 @@
 import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { applyCopy, makeCopy } from "../../src/projects/comparison/copies.ts";
 import { codex, command, installWithCodex } from "../harness/codex.ts";
 import { bash, claude, install, other } from "../harness/index.ts";
 import { filesHolding, fingerprint, git, read, repository, summary } from "./repositories.ts";
@@ -101,7 +103,13 @@ test("merging a kept fork commits the files that its agent changed, and leaves t
   t.folder({ "a.txt": "later\n", "notes/ü.txt": "later\n" }, path);
   await expect(post("merge")).rejects.toThrow(/overwrite uncommitted work in \S+: a\.txt\./);
   t.folder({ "a.txt": "draft\n" }, path);
+  // The hook stands in for an editor that saves while the merge ends.
+  const hook = `#!/bin/sh\ncat a.txt > ${t.root}/seen; echo late >> a.txt`;
+  writeFileSync(join(path, ".git/hooks/post-merge"), hook, { mode: 0o755 });
   const { committed, leftOut } = await post("merge");
+  expect([read(t.root, "seen"), read(path, "a.txt")]).toEqual(["draft\ndone\n", "draft\ndone\nlate\n"]);
+  rmSync(join(path, ".git/hooks/post-merge"));
+  git(t, path, "checkout", "a.txt");
   expect([committed, leftOut]).toEqual([
     ["a.txt", "new.txt"],
     ["b.txt", "gone.txt", "nested", "notes/ü.txt"],
@@ -114,6 +122,21 @@ test("merging a kept fork commits the files that its agent changed, and leaves t
   expect([(await post("merge/update")).committed, read(worktree, "b.txt")]).toEqual([[], "final\n"]);
   const { keptFolders } = await post("finish");
   expect([existsSync(worktree), Object.keys(fingerprint(keptFolders[0]))]).toEqual([false, ["notes/ü.txt"]]);
+});
+
+test("a merge that git refuses leaves the user's uncommitted files as they were", async () => {
+  const t = await install({ config: twoModels });
+  const path = repository(t, { "a.txt": "one\n", "gone.txt": "one\n" });
+  t.folder({ "a.txt": "draft\n", "new.txt": "mine\n" }, path);
+  rmSync(join(path, "gone.txt"));
+  const { items } = (await compare(t, await t.chat(await t.project({ path })), { text: "Go", models })).body;
+  await ended(t, items);
+  const { id, worktree } = await t.post(`/api/chats/${items[0].chatId}/keep`);
+  t.folder({ "a.txt": "done\n", "new.txt": "done\n", "gone.txt": "back\n" }, worktree);
+  writeFileSync(join(path, ".git/hooks/reference-transaction"), `#!/bin/sh\n[ "$PWD" != ${path} ]`, { mode: 0o755 });
+  await expect(t.post(`/api/chats/${id}/merge`, {})).rejects.toThrow("aborted by hook");
+  expect(git(t, path, "status", "--short")).toBe(" M a.txt\n D gone.txt\n?? new.txt");
+  expect([read(path, "a.txt"), read(path, "new.txt")]).toEqual(["draft\n", "mine\n"]);
 });
 
 test("a crash half way leaves no fork behind, and the same key then compares once", async () => {
@@ -160,4 +183,42 @@ test("without a commit each model gets a copy, and keeping one brings its change
   await t.say({ id: items[1].chatId }, "More");
   expect(JSON.stringify(t.lastRequest.body)).toContain(`Your working folder is now ${path}`);
   expect(t.logs.filter(({ err }) => err)).toEqual([]);
+});
+
+test("keeping a copy brings along the repository that was made in it, and comes before a second comparison", async () => {
+  const t = await install({ config: twoModels });
+  const path = t.folder({ "a.txt": "one\n" });
+  const { items } = (await compare(t, await t.chat(await t.project({ path })), { text: "Go", models })).body;
+  await ended(t, items);
+  const fork = await chatOf(t, items[0]);
+  expect((await compare(t, fork, { text: "Again", models })).body.remedy).toMatch(/^Keep/);
+
+  for (const folder of [fork.worktree, path]) git(t, folder, "init");
+  git(
+    t,
+    fork.worktree,
+    "-c",
+    "user.name=Test",
+    "-c",
+    "user.email=test@example.invalid",
+    "commit",
+    "--allow-empty",
+    "--message=Scaffold",
+  );
+  await expect(t.post(`/api/chats/${fork.id}/keep`)).rejects.toThrow("each hold a git repository");
+  rmSync(join(path, ".git"), { recursive: true });
+  await t.post(`/api/chats/${fork.id}/keep`);
+  expect(git(t, path, "log", "--format=%s")).toBe("Scaffold");
+});
+
+test("an edit that is saved while a folder is being copied is not overwritten later", async () => {
+  const t = await install({ server: "none" });
+  const others = Array.from({ length: 1500 }, (_, index) => [`z/${index}`, ""]);
+  const [path, copy] = [t.folder({ "a.txt": "one\n", ...Object.fromEntries(others) }), join(t.root, "copy")];
+  const copying = makeCopy({ dataFolder: t.dataFolder }, path, copy);
+  while (!existsSync(join(copy, "z/0"))) await setImmediate();
+  t.folder({ "a.txt": "mine\n" }, path);
+  await copying;
+  t.folder({ "a.txt": "the agent's\n" }, copy);
+  await expect(applyCopy(copy, path)).rejects.toThrow("a.txt changed in");
 });

@@ -28,10 +28,13 @@ export async function makeCopy(deps: ProjectDeps, folder: string, copy: string):
     );
   if (dataFoldersOf(deps).some((data) => isInside(data, folder))) throw refuse("It holds Throughline's own data.");
   await mkdir(copy, { recursive: true, mode: 0o700 });
+  const startedAt = Date.now();
   await copyPaths(folder, copy, await ownNamesIn(folder)).catch((error) => {
     throw error instanceof Problem ? refuse(error.detail) : error;
   });
-  const stamps = [await listFiles(folder), await listFiles(copy)].map((files) => [...stampsOf(files)]);
+  // The copy may lack an edit that was saved meanwhile, so such a file counts as changed.
+  const unchanged = new Map([...(await listFiles(folder))].filter(([, { ctimeMs }]) => ctimeMs < startedAt));
+  const stamps = [unchanged, await listFiles(copy)].map((files) => [...stampsOf(files)]);
   await writeFile(`${copy}.json`, JSON.stringify(stamps));
 }
 
@@ -43,6 +46,11 @@ export async function removeCopy(copy: string): Promise<void> {
 export async function applyCopy(copy: string, folder: string): Promise<void> {
   if (!existsSync(copy))
     throw new Problem("conflict", `The chat's folder ${copy} no longer exists.`, "Keep another one.");
+  const hasRepository = (root: string): boolean => existsSync(join(root, ".git"));
+  if (hasRepository(copy) && hasRepository(folder)) {
+    const detail = `${folder} and the chat's copy ${copy} each hold a git repository, so nothing was copied.`;
+    throw new Problem("conflict", detail, "Move away the `.git` that you do not want, and keep it again.");
+  }
   const stored: [string, string][][] = JSON.parse(await readFile(`${copy}.json`, "utf8"));
   const [folderBefore, copyBefore] = [new Map(stored[0]), new Map(stored[1])];
   const [inFolder, inCopy] = [await listFiles(folder), await listFiles(copy)];
@@ -81,6 +89,7 @@ export async function applyCopy(copy: string, folder: string): Promise<void> {
     if (inCopy.get(path)?.isSymbolicLink()) await symlink(await readlink(source, "buffer"), target);
     else await copyFile(source, target);
   }
+  if (hasRepository(copy)) await copyPaths(copy, folder, [".git"]);
 }
 
 async function ownNamesIn(folder: string): Promise<string[]> {

@@ -108,6 +108,10 @@ async function checkRequest(
   const repeated = models.find((model, index) => models.indexOf(model) !== index);
   if (repeated) throw new Problem("invalid", `The model ${repeated} is named twice.`, "Name each model once.");
   const context = await readChatContext(store.db, parentId);
+  if (context.folder === copyFolderOf(deps, parentId)) {
+    const detail = "This chat works in a copy of the folder, where the new winner's changes would stay.";
+    throw new Problem("conflict", detail, "Keep this chat first, and then compare again.");
+  }
   requireFolder(context.folder);
   sandboxOf(deps, context);
   const files = await describeAttachments(store.db, request.files ?? []);

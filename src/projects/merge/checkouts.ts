@@ -65,8 +65,8 @@ export async function fastForward(
   { root, git, alike, outdated }: ClearCheckout,
   commit: string,
 ): Promise<void> {
+  const copies = join(backupFolderOf(deps, chatId), randomUUID());
   if (outdated.length > 0) {
-    const copies = join(backupFolderOf(deps, chatId), randomUUID());
     await mkdir(copies, { recursive: true, mode: 0o700 });
     await copyPaths(root, copies, outdated);
   }
@@ -74,20 +74,38 @@ export async function fastForward(
   const settled = [...alike, ...outdated];
   const undo = settled.length > 0 ? await updateIndex(git, commit, settled) : null;
   const carefully = ["--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--quiet"];
-  await git.run(["merge", ...carefully, commit], { timeoutMs: limits.longGitMs }).catch(async (error) => {
+  try {
+    // This comes first, since the merge's hooks must see these files, and the user may save one while they run.
+    if (outdated.length > 0) await checkOutFiles({ root, git }, outdated);
+    await git.run(["merge", ...carefully, commit], { timeoutMs: limits.longGitMs });
+  } catch (error) {
+    if (outdated.length > 0) await putBack({ root, git }, outdated, copies);
     await undo?.();
     throw error;
-  });
-  if (outdated.length > 0) await checkOutFiles({ root, git }, outdated);
+  }
+}
+
+/** Undoes `checkOutFiles`, but for a file that has been edited since. Its copy then stays. */
+async function putBack({ root, git }: Checkout, paths: string[], copies: string): Promise<void> {
+  const edited = new Set(await readRecords(git, ["ls-files", "-z", "--modified", "--others", "--exclude-standard"]));
+  const untouched = paths.filter((path) => !edited.has(path));
+  await removeFiles(root, untouched);
+  await copyPaths(copies, root, untouched);
+  if (untouched.length === paths.length) await rm(copies, { recursive: true });
+}
+
+async function removeFiles(root: string, paths: string[]): Promise<void> {
+  for (const path of paths) {
+    const stats = await lstat(onDisk(root, path)).catch(() => null);
+    if (stats && !stats.isDirectory() && (await isPlainFolder(root, dirname(path)))) await rm(onDisk(root, path));
+  }
 }
 
 /** Makes these files as the index has them. */
 async function checkOutFiles({ root, git }: Checkout, paths: string[]): Promise<void> {
   const tracked = new Set(await readRecords(git, ["ls-files", "-z"]));
-  for (const path of paths) {
-    const stats = !tracked.has(path) && (await lstat(onDisk(root, path)).catch(() => null));
-    if (stats && !stats.isDirectory() && (await isPlainFolder(root, dirname(path)))) await rm(onDisk(root, path));
-  }
+  const deleted = paths.filter((path) => !tracked.has(path));
+  await removeFiles(root, deleted);
   const input = joinRecords(paths.filter((path) => tracked.has(path)));
   await git.run(["checkout-index", "--force", "--index", "-z", "--stdin"], { input, timeoutMs: limits.longGitMs });
 }
