@@ -120,6 +120,22 @@ test("a rewind here stands while the terminal goes on, until the user returns to
   await t.post(`/api/chats/${chat.id}/rewind`, { afterEntry: (await branch("three")).headEntry });
   one.say("four");
   await said(t, chat).toBe("one ok two ok three ok four ok");
+  one.session.user("instead", { parentUuid: one.session.records[3].uuid });
+  one.write();
+  await said(t, chat).toBe("one ok two ok instead");
+});
+
+test("a command that only changes the chat does not keep it from following a rewind", async () => {
+  const t = await install();
+  const one = terminal(t, "one");
+  one.say("two");
+  await follow(t);
+  await titles(t).toEqual(["one"]);
+  const [chat] = await chatsOf(t);
+  await t.say(chat, "/rename Mine");
+  one.session.user("instead", { parentUuid: one.session.records[1].uuid });
+  one.write();
+  await said(t, chat).toBe("one ok instead");
 });
 
 test("a folder that cannot be watched or opened is reported, and tried again", async () => {

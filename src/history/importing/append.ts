@@ -1,7 +1,7 @@
 import { anyReaches } from "../../store/branches.ts";
 import { type ChatRow, readChatRow, updateChat } from "../../store/chats.ts";
 import { saveFollowedChat } from "../../store/history/followed.ts";
-import { wasContinued, wasRewound } from "../../store/history/imported.ts";
+import { hasOwnTurn, isAtNewestTurn, wasRewound } from "../../store/history/imported.ts";
 import { saveOutcomes } from "../../store/history/imports.ts";
 import {
   countTurns,
@@ -39,7 +39,7 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
   const isNewest = source.isNamedByUser || gains.length > 0 || source.found.row !== undefined;
   const isRenamed = isNewest && source.givenTitle !== undefined && !titledByUser && source.title !== title;
   // A record with no message may hold a reply's usage, but is not worth a branch beside the turns that were taken here.
-  const hasRecords = job.isFollowing && gains.length > 0 && !(await wasContinued(store.db, chatId));
+  const hasRecords = job.isFollowing && gains.length > 0 && !(await hasOwnTurn(store.db, chatId));
   const added = messages > 0 || hasRecords ? gains : [];
   if (added.length === 0 && !isRenamed) {
     return store.write(({ db }) => saveOutcomes(db, job.importId, source.outcomes("known", alreadyImported, chatId)), {
@@ -52,18 +52,19 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
     const { lastPosition } = await countTurns(db, chatId);
     const start = { chatId, runtime, model: source.model ?? chat.model, time: updatedAt };
     const maker = new RowMaker({ ...start, lastPosition, places }, job);
+    const wasUpToDate = await isAtNewestTurn(db, chat);
     const growth: Growth = { others: [], program };
     for (const { branch, entries, storedTip } of added) {
       const isLive = branch === source.transcript.live;
       const beyond = storedTip && isLive ? await headBeyond(db, chat, storedTip) : undefined;
       // A terminal that is still at work has not seen the later turns, so what it says is a branch of its own.
       // Where none was taken here, the later turns are ones that the program has undone and deleted, as opencode does.
-      const isBranch = job.isFollowing || !(await wasContinued(db, chatId));
+      const isBranch = job.isFollowing || !(await hasOwnTurn(db, chatId));
       const head = isBranch && beyond?.turnId !== storedTip?.turnId ? undefined : beyond;
       if (head || !storedTip) maker.moveTo(head ?? (branch.after && places.get(branch.after.key)) ?? null);
       else maker.moveTo(storedTip, await readTurnRow(db, storedTip.turnId));
       // A user who has gone back here, or to another branch, is not pulled along by the terminal.
-      const isElsewhere = (maker.tip?.id ?? null) !== chat.headId;
+      const isElsewhere = !wasUpToDate && (maker.tip?.id ?? null) !== chat.headId;
       const isLeft = isLive && job.isFollowing && isElsewhere && (await wasRewound(db, chatId));
       if (isLeft) await saveFollowedChat(db, chatId, program, { diverged: 1 });
       for (const entry of entries) {

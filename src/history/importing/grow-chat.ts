@@ -4,7 +4,7 @@ import { anyReaches, moveHead } from "../../store/branches.ts";
 import { announceChat, type ChatRow, readChatRow } from "../../store/chats.ts";
 import { isHostedChat } from "../../store/conversations.ts";
 import { saveFollowedChat } from "../../store/history/followed.ts";
-import { countImported, wasContinued } from "../../store/history/imported.ts";
+import { countImported, hasOwnTurn } from "../../store/history/imported.ts";
 import { countTurns, noteBranch } from "../../store/history/rows.ts";
 import { isInTerminal } from "../../store/terminals.ts";
 import type { Transaction } from "../../store/transaction.ts";
@@ -41,7 +41,7 @@ export async function growChat(
     const { db, emit } = transaction;
     if (await isHostedChat(db, chatId)) throw takenByHost();
     const chat = await readChatRow(db, chatId);
-    const [before, isContinued] = [await countTurns(db, chatId), await wasContinued(db, chatId)];
+    const [before, isContinued] = [await countTurns(db, chatId), await hasOwnTurn(db, chatId)];
     const { live, others, program } = await addEntries(transaction, chat);
     await countImported(db, chatId, "importedTurns", (await countTurns(db, chatId)).count - before.count);
     for (const head of live ? [...others, live] : others) await noteBranch(db, chat, head);
@@ -61,7 +61,7 @@ export async function growChat(
     await announceChat(transaction, chatId);
     return Boolean(moves);
   };
-  if (isFollowing && (await wasContinued(store.db, chatId))) {
+  if (isFollowing && (await hasOwnTurn(store.db, chatId))) {
     // The chat's own agent stays warm while the terminal's branch grows beside it.
     await control.betweenTurns(chatId, async (lease) => {
       if (await store.write(grow, { lease })) await control.closeAgent(chatId, "imported");

@@ -1,3 +1,4 @@
+import type { SelectQueryBuilder } from "kysely";
 import { compiledOnce, compiledPerColumns } from "../compiled.ts";
 import type { Database, Tables } from "../schema/tables.ts";
 import { countTurns } from "./rows.ts";
@@ -64,6 +65,25 @@ export async function wasContinued(db: Database, chatId: string): Promise<boolea
     .where("chatId", "=", chatId)
     .executeTakeFirst();
   return (await countTurns(db, chatId)).count > (row?.importedTurns ?? 0);
+}
+
+/** Returns whether a turn that was sent here is in the log. A cancelled one and a command's receipt are not. */
+export async function hasOwnTurn(db: Database, chatId: string): Promise<boolean> {
+  const imported = db.selectFrom("importedChats").select("importedTurns").where("chatId", "=", chatId);
+  const { count } = await startedTurns(db, chatId)
+    .select(({ fn }) => fn.countAll().as("count"))
+    .executeTakeFirstOrThrow();
+  return Number(count) > ((await imported.executeTakeFirst())?.importedTurns ?? 0);
+}
+
+/** Returns whether the head is at the end of the chat's newest turn, on whichever branch that is. */
+export async function isAtNewestTurn(db: Database, { id, headId }: Tables["chats"]): Promise<boolean> {
+  const turns = startedTurns(db, id).select("lastEntryId").orderBy("createdAt", "desc").orderBy("position", "desc");
+  return (await turns.limit(1).executeTakeFirst())?.lastEntryId === headId;
+}
+
+function startedTurns(db: Database, chatId: string): SelectQueryBuilder<Tables, "turns", object> {
+  return db.selectFrom("turns").where("chatId", "=", chatId).where("startedAt", "is not", null);
 }
 
 /** Returns whether an imported chat's head was moved by anything but an import. */
