@@ -28,9 +28,9 @@ export async function leaveWorktree(
   return control.exclusive(chatId, "folder_changed", async () => {
     if ((await countChatsInWorktree(store.db, worktree)) === 1) await stopSetup(deps, worktree);
     const planned = await planLeaving(deps, worktree);
-    const removal = planned && adjust(planned);
-    if (removal) await deps.supervisor.endIn(worktree);
-    const keptFolders = removal ? await removeWorktree(removal) : [worktree];
+    // A refusal comes before any command is ended. A command may save files as it ends, so the plan is then made anew.
+    if (planned && adjust(planned)) await deps.supervisor.endIn(worktree);
+    const keptFolders = planned ? await removeWorktree(adjust(await planRemoval(deps, worktree))) : [worktree];
     return { ...(await setNoWorktree(deps, chatId, worktree)), keptFolders };
   });
 }

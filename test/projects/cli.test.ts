@@ -60,3 +60,17 @@ test("a scratch chat is promoted, its files are pinned, and erasing asks first",
   expect(await run("projects", "delete", "Ideas", "--files", "--yes")).toBe("Erased 1 chat.\n");
   expect(existsSync(path)).toBe(false);
 });
+
+test("undoing a restore that later turns have built on asks first", async () => {
+  const { t, run } = await commandLine();
+  const chat = await t.chat();
+  t.api.next(bash("touch made"));
+  await t.say(chat, "Make it");
+  await run("retry", chat.id, "--files", "--yes");
+  await t.say(chat, "Build on that");
+  expect(await t.cli(["rewind", chat.id, "--undo"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("2 turns"),
+  });
+  expect(await run("rewind", chat.id, "--undo", "--yes")).toContain("Restored 1 file.");
+});

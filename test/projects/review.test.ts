@@ -141,3 +141,14 @@ test("a branch is compared with where it left its base, and every kind of file i
   await t.library.chats.undoRevert(chat.id);
   expect(await ofBranch()).toEqual(rest);
 });
+
+test("undoing a revert credits a turn with no change that was not its own", async () => {
+  const t = await install();
+  const chat = await quickChat(t, t.folder({ "a.txt": lines }));
+  const first = await run(t, chat, "sed -i 's/^line 2$/two/' a.txt");
+  const second = await run(t, chat, "sed -i 's/^line 19$/nineteen/' a.txt");
+  await revert(t, chat, { of: "turn", turnId: second.id }, await changesOf(t, second), ["a.txt"]);
+  await t.post(`/api/chats/${chat.id}/revert/undo`, {});
+  for (const turn of [first, second])
+    expect((await changesOf(t, turn)).files[0].lines).toEqual({ added: 1, removed: 1 });
+});

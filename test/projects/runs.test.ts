@@ -1,15 +1,15 @@
 import { expect, test } from "vitest";
 import { urlOfPort } from "../../src/wording/runs.ts";
 import { install, isRunning, other } from "../harness/index.ts";
-import { repository } from "./repositories.ts";
+import { read, repository } from "./repositories.ts";
 
 const config = { defaultModel: other };
 const listens = (host) => `node -e 'require("net").createServer().listen(0, "${host}")'`;
 
 async function ended(t, chat, name) {
-  const read = () => t.get(`/api/chats/${chat.id}/runs/${name}`);
-  await expect.poll(async () => (await read()).run.status).not.toBe("running");
-  return read();
+  const state = () => t.get(`/api/chats/${chat.id}/runs/${name}`);
+  await expect.poll(async () => (await state()).run.status).not.toBe("running");
+  return state();
 }
 
 test("the owner names commands, and a failure's output reaches the agent as text", async () => {
@@ -79,4 +79,15 @@ test.each([
   ["fd00::2", false, "box.local", "http://[fd00::2]:80/"],
 ])("a port on %s (loopback: %s), seen from %s, is at %s", (host, isLoopbackOnly, viewer, url) => {
   expect(urlOfPort({ port: 80, host, isLoopbackOnly }, viewer)).toBe(url);
+});
+
+test("what a run saves as it is stopped is kept when its worktree goes", async () => {
+  const t = await install({ config });
+  const command = "trap 'echo saved > db.json; exit' INT TERM; echo ready; while :; do sleep 0.05; done";
+  const path = repository(t, { ".gitignore": "db.json\n" });
+  const chat = await t.chat(await t.project({ path, runCommands: [{ name: "dev", command }] }), { worktree: true });
+  await t.post(`/api/chats/${chat.id}/runs/dev`);
+  await expect.poll(async () => (await t.get(`/api/chats/${chat.id}/runs/dev`)).text).toContain("ready");
+  const { keptFolders } = await t.delete(`/api/chats/${chat.id}/worktree`);
+  expect(keptFolders.map((folder) => read(folder, "db.json"))).toEqual(["saved\n"]);
 });

@@ -11,7 +11,7 @@ import { listChanges } from "../change-report.ts";
 import { requireConsent } from "../confirm.ts";
 import { type Connection, connected } from "../connection.ts";
 import { hint, ownCommand } from "../hints.ts";
-import { findChat, findTurn, only } from "../lookup.ts";
+import { allPages, findChat, findTurn, only } from "../lookup.ts";
 import { repeatable } from "../options.ts";
 import { localTime, shortId, table, warn } from "../output.ts";
 import { watchTurn } from "../watch-turn.ts";
@@ -107,6 +107,7 @@ async function rewind(
   const { files, include, exclude, yes, undo, ...point } = options;
   if (undo) {
     const { id } = await findChat(api, name);
+    await confirmLateUndo(api, id, { yes });
     const undone = await unwrap(api.chats[":id"].rewind.undo.$post({ param: { id }, json: {} }));
     printCancelled(undone);
     return report(undone, describeRestored(undone, id));
@@ -144,6 +145,17 @@ async function rewindWithFiles(api: Client, id: string, to: BranchPoint, options
   );
   if (restored.id) warn(describeRestored(restored, id));
   return restored;
+}
+
+/** A retry adds one turn after its restore. Any more are work that the user may not mean to take back. */
+async function confirmLateUndo(api: Client, id: string, options: { yes?: boolean }): Promise<void> {
+  const [restore] = (await unwrap(api.chats[":id"].rewind.restores.$get({ param: { id }, query: {} }))).items;
+  if (!restore) return;
+  const turns = await allPages((query) => unwrap(api.chats[":id"].turns.$get({ param: { id }, query })));
+  const later = turns.filter(({ startedAt }) => startedAt !== null && startedAt >= restore.createdAt);
+  if (later.length <= 1) return;
+  const when = localTime(restore.createdAt);
+  await requireConsent(`The last restore was at ${when}. Take back the ${later.length} turns since, too?`, options);
 }
 
 function describeRestored({ id, files, backup, skipped }: Restored, chatId: string): string {

@@ -137,10 +137,14 @@ export async function editsThatStand(
     ),
   ].sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
   const latest = new Map<string, string>();
+  const passedOver = new Set<string>();
   return timed.filter(({ path, before, after, isRevert }) => {
-    if (isRevert && latest.get(path) !== before) return false;
-    latest.set(path, after);
-    return true;
+    // Undoing a revert of someone else's change brings that change back, and it is still not these turns'.
+    if (isRevert && passedOver.delete(JSON.stringify([path, after, before]))) return false;
+    const stands = !isRevert || latest.get(path) === before;
+    if (stands) latest.set(path, after);
+    else passedOver.add(JSON.stringify([path, before, after]));
+    return stands;
   });
 }
 
