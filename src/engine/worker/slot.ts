@@ -96,15 +96,16 @@ export class AgentSlot implements PoolMember {
   }
 
   /** Takes a seat for a turn. Gives true if it was at hand; after a wait, what the caller knew may be stale. */
-  async claimSeat(runtime: Runtime, signal: AbortSignal, prewarmed: PrewarmedSession | null): Promise<boolean> {
-    const { pools } = this.deps;
-    const pool = runtime.capabilities.process ? pools.processes : pools.others;
+  async claimSeat(runtime: Runtime, run: Run, prewarmed: PrewarmedSession | null): Promise<boolean> {
+    const pool = this.deps.pools[runtime.capabilities.process ? "processes" : "others"];
     const isSeated = pool.reclaim(this);
     // Nobody waits while a seat is idle, so the one that is given up here is ours.
     if (prewarmed) pool.leave(prewarmed);
     if (isSeated) return true;
-    if (!(await pool.claim(this, signal))) return false;
+    if (!(await pool.claim(this, run.signal))) return false;
     if (this.pool !== pool) {
+      // The cause would be untrue if another turn went first after all.
+      if (this.agent) run.isAttempting = true;
       await this.close("model_selected");
       this.pool?.leave(this);
       this.pool = pool;

@@ -62,7 +62,7 @@ export async function attemptUntilKept(
     }
     const { account } = choice;
     if (sandbox && account?.configFolder) throw loginInSandbox(account.name);
-    const wasSeatAtHand = await slot.claimSeat(runtime, run.signal, prewarmed);
+    const wasSeatAtHand = await slot.claimSeat(runtime, run, prewarmed);
     if (!wasSeatAtHand || run.signal.aborted) continue;
 
     run.isAttempting = true;
