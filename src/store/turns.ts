@@ -12,7 +12,7 @@ import { readLastText } from "./drafts.ts";
 import { readEntry } from "./entries.ts";
 import { type Page, type PageRequest, pageOf, readCursor } from "./page.ts";
 import { readPrompts } from "./prompts.ts";
-import { heldBy } from "./queue.ts";
+import { heldBy, readNextTurn } from "./queue.ts";
 import { type Database, now, parseOrNull, type Tables } from "./schema/tables.ts";
 import { recordSpend } from "./spending.ts";
 
@@ -205,4 +205,11 @@ export async function countOpenTurns(db: Database): Promise<Record<"queued" | "r
     return Number((await query.executeTakeFirstOrThrow()).count);
   };
   return { queued: await count("queued"), running: await count("running") };
+}
+
+/** Tells whether the chat has a turn that runs, or is next to start. */
+export async function hasActiveTurn(db: Database, chatId: string): Promise<boolean> {
+  // The queue is read first, so that a turn which starts meanwhile is seen in one place or the other.
+  if (await readNextTurn(db, chatId)) return true;
+  return (await readTurnRows(db, { status: "running", chatId, limit: 1 })).length > 0;
 }

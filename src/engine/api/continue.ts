@@ -5,11 +5,10 @@ import { Continuation } from "../../chat/turn.ts";
 import { readLivingChat } from "../../store/chats.ts";
 import { isAtEndOf } from "../../store/entries.ts";
 import { announceTurn } from "../../store/log.ts";
-import { readNextTurn } from "../../store/queue.ts";
 import type { Database } from "../../store/schema/tables.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import type { TurnRow } from "../../store/turns.ts";
-import { insertTurn, readTurn, readTurnRow, readTurnRows, termColumns } from "../../store/turns.ts";
+import { hasActiveTurn, insertTurn, readTurn, readTurnRow, termColumns } from "../../store/turns.ts";
 import { readChatContext } from "../../workspace/chat-context.ts";
 import { readRetryTerms } from "../../workspace/turn-terms.ts";
 import { rewindAndSend } from "./branches.ts";
@@ -57,7 +56,6 @@ export async function continueTurn(deps: ApiDeps, chatId: string, how: Continuat
 
 async function requireLast(db: Database, chatId: string, turn: TurnRow): Promise<void> {
   const { headId } = await readLivingChat(db, chatId);
-  const [running] = await readTurnRows(db, { status: "running", chatId, limit: 1 });
-  if (running || (await readNextTurn(db, chatId)) || !(await isAtEndOf(db, headId, turn)))
+  if ((await hasActiveTurn(db, chatId)) || !(await isAtEndOf(db, headId, turn)))
     throw new Problem("conflict", "The chat has moved on since that turn.", "Send a new message instead.");
 }

@@ -66,10 +66,6 @@ export class Run {
     return this.isShuttingDown && this.waitsFor === "retry" && this.row.origin !== "host";
   }
 
-  get canBePutBack(): boolean {
-    return this.row.status === "queued" && !this.isAttempting;
-  }
-
   /** Why a feature stopped the turn, if one did. */
   get stopCause(): TurnError | undefined {
     return this.firstCause;
@@ -120,8 +116,15 @@ export class Run {
     for (const id of this.steering.keys()) if (!untaken.includes(id)) this.steering.delete(id);
   }
 
-  stop(why: "user" | "shutdown" | "put_back"): void {
+  stop(why: "user" | "shutdown"): void {
     this.stopping.abort(why);
+  }
+
+  /** Lets go of the turn, which stays in the queue. Gives false if it is too late for that. */
+  putBack(): boolean {
+    const isPossible = this.row.status === "queued" && !this.isAttempting;
+    if (isPossible) this.stopping.abort("put_back");
+    return isPossible;
   }
 
   /** A queued turn may wait for hours, and the chat's other turns must not wait behind one that is no longer next. */
@@ -130,7 +133,7 @@ export class Run {
     const { id, chatId, status } = this.row;
     if (status !== "queued" || (await readNextTurn(db, chatId))?.id === id) return;
     if (hasEnded(await readTurnRow(db, id))) this.stop("user");
-    else if (this.canBePutBack) this.stop("put_back");
+    else this.putBack();
   }
 
   stopFor(cause: TurnError): void {

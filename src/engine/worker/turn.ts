@@ -98,7 +98,7 @@ export async function attemptUntilKept(
 async function waitToStart({ run, slot }: TurnScope, until: () => Promise<unknown>): Promise<void> {
   slot.offerSeat();
   run.waitsFor = "start";
-  if (slot.agent?.state.hasNewTurn && run.canBePutBack) run.stop("put_back");
+  if (slot.agent?.state.hasNewTurn) run.putBack();
   await run.stopUnlessDue();
   if (!run.signal.aborted) await until();
   run.waitsFor = null;

@@ -103,8 +103,7 @@ export class Worker {
   async applySettings(): Promise<void> {
     const cause = await applySettings(this.deps, this.chatId, this);
     if (cause && this.activity.phase !== "closed") {
-      if (this.run?.canBePutBack) this.run.stop("put_back");
-      else this.run?.stopFor(cause);
+      if (!this.run?.putBack()) this.run?.stopFor(cause);
       await this.exclusive("options_changed", async () => {});
     }
     // A change of drive mode may close the agent.
@@ -133,7 +132,7 @@ export class Worker {
   private noteSlotChange(): void {
     const { run, slot } = this;
     const needsDecision = slot.agent?.state.hasNewTurn || slot.state.hasSpareSeat;
-    if (needsDecision && run?.waitsFor === "start" && run.canBePutBack) run.stop("put_back");
+    if (needsDecision && run?.waitsFor === "start") run.putBack();
     this.wake();
   }
 

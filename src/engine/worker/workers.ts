@@ -10,9 +10,8 @@ import { Pool } from "../../runtimes/pool.ts";
 import { readDescendants } from "../../store/automation/children.ts";
 import type { Addressee, NodeRequest } from "../../store/cluster/requests.ts";
 import type { Lease } from "../../store/leases.ts";
-import { readNextTurn } from "../../store/queue.ts";
 import type { TurnRow } from "../../store/turns.ts";
-import { readTurnRows } from "../../store/turns.ts";
+import { hasActiveTurn } from "../../store/turns.ts";
 import type { EngineDeps, EngineOptions } from "../deps.ts";
 import { Hooks } from "../hooks.ts";
 import type { Run } from "./run.ts";
@@ -110,10 +109,7 @@ export class Workers implements LocalChats {
 
   /** This is the one answer to "is it busy?": the chat is at work on some server, or its next turn is about to start. */
   async isBusy(chatId: string): Promise<boolean> {
-    const { db } = this.deps.store;
-    // The queue is read first, so that a turn which starts meanwhile is seen in one place or the other.
-    if (await readNextTurn(db, chatId)) return true;
-    if ((await readTurnRows(db, { status: "running", chatId, limit: 1 })).length > 0) return true;
+    if (await hasActiveTurn(this.deps.store.db, chatId)) return true;
     return Boolean((await this.backgroundOf(chatId))?.busy);
   }
 

@@ -52,7 +52,7 @@ export async function appendToChat(job: Job, source: Source, chatId: string): Pr
     const { lastPosition } = await countTurns(db, chatId);
     const start = { chatId, runtime, model: source.model ?? chat.model, time: updatedAt };
     const maker = new RowMaker({ ...start, lastPosition, places }, job);
-    const wasUpToDate = await isAtNewestTurn(db, chat);
+    const wasUpToDate = job.isFollowing && (await isAtNewestTurn(db, chat));
     const growth: Growth = { others: [], program };
     for (const { branch, entries, storedTip } of added) {
       const isLive = branch === source.transcript.live;

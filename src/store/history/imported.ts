@@ -59,21 +59,21 @@ export async function countImported(
 
 /** Returns whether any turn of the chat was sent here. */
 export async function wasContinued(db: Database, chatId: string): Promise<boolean> {
-  const row = await db
-    .selectFrom("importedChats")
-    .select("importedTurns")
-    .where("chatId", "=", chatId)
-    .executeTakeFirst();
-  return (await countTurns(db, chatId)).count > (row?.importedTurns ?? 0);
+  const imported = await countImportedTurns(db, chatId);
+  return (await countTurns(db, chatId)).count > imported;
 }
 
 /** Returns whether a turn that was sent here is in the log. A cancelled one and a command's receipt are not. */
 export async function hasOwnTurn(db: Database, chatId: string): Promise<boolean> {
-  const imported = db.selectFrom("importedChats").select("importedTurns").where("chatId", "=", chatId);
   const { count } = await startedTurns(db, chatId)
     .select(({ fn }) => fn.countAll().as("count"))
     .executeTakeFirstOrThrow();
-  return Number(count) > ((await imported.executeTakeFirst())?.importedTurns ?? 0);
+  return Number(count) > (await countImportedTurns(db, chatId));
+}
+
+async function countImportedTurns(db: Database, chatId: string): Promise<number> {
+  const query = db.selectFrom("importedChats").select("importedTurns").where("chatId", "=", chatId);
+  return (await query.executeTakeFirst())?.importedTurns ?? 0;
 }
 
 /** Returns whether the head is at the end of the chat's newest turn, on whichever branch that is. */
