@@ -1,8 +1,8 @@
-import { type RawBuilder, sql } from "kysely";
+import { type Expression, expressionBuilder, type RawBuilder, type SqlBool, sql } from "kysely";
 import type { RefreshSum } from "../chat/keep-warm.ts";
 import type { Stats, Sum } from "../chat/stats.ts";
 import { refreshReason } from "../wording/stats.ts";
-import { type Database, now } from "./schema/tables.ts";
+import { type Database, now, type Tables } from "./schema/tables.ts";
 
 export interface StatsFilter {
   since?: string;
@@ -64,18 +64,25 @@ function sum(term: RawBuilder<unknown>): RawBuilder<number> {
   return sql`cast(coalesce(sum(${term}), 0) as double precision)`;
 }
 
+/** This fits any rows that have the columns of `spending`. */
+function matches({ since, projectId, projectIds, chatId }: StatsFilter): Expression<SqlBool> {
+  const row = expressionBuilder<Tables, "spending">();
+  const conditions = [row("endedAt", ">=", since ?? "")];
+  if (projectId) conditions.push(row("projectId", "=", projectId));
+  if (projectIds) conditions.push(row("projectId", "in", projectIds));
+  if (chatId) conditions.push(row("chatId", "=", chatId));
+  return row.and(conditions);
+}
+
 /** Refreshes whose cache still holds, and awaits its next request, have neither saved nor wasted anything yet. */
-function readRefreshSum(db: Database, { since, projectId, projectIds, chatId }: StatsFilter): Promise<RefreshSum> {
+function readRefreshSum(db: Database, filter: StatsFilter): Promise<RefreshSum> {
   const isWasted = sql`"hasSaved" = 0 and (pauses."endedAt" is not null or "heldUntil" <= ${now()})`;
-  let spent = db
+  const spent = db
     .selectFrom("spending")
     .select(["pauseId", sum(sql`"costUsd"`).as("costUsd")])
     .where("origin", "=", "refresh")
-    .where("endedAt", ">=", since ?? "")
+    .where(matches(filter))
     .groupBy("pauseId");
-  if (projectId) spent = spent.where("projectId", "=", projectId);
-  if (projectIds) spent = spent.where("projectId", "in", projectIds);
-  if (chatId) spent = spent.where("chatId", "=", chatId);
   // A restored backup may lack the pause.
   return db
     .selectFrom(spent.as("spent"))
@@ -86,7 +93,7 @@ function readRefreshSum(db: Database, { since, projectId, projectIds, chatId }: 
     .executeTakeFirstOrThrow();
 }
 
-function readCells(db: Database, { since, projectId, projectIds, chatId }: StatsFilter): Promise<Cell[]> {
+function readCells(db: Database, filter: StatsFilter): Promise<Cell[]> {
   const tokens = ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"] as const;
   const dimensions = ["projectId", "turns.model", "reason", "turns.account", "cacheMiss"] as const;
   const shared = ["chatId", "endedAt", "planCostUsd", ...dimensions, ...tokens] as const;
@@ -106,7 +113,7 @@ function readCells(db: Database, { since, projectId, projectIds, chatId }: Stats
     .selectFrom("spending as turns")
     .select([...shared, "costUsd", "unpriced", sql<number>`0`.as("isImported")]);
   const day = sql<string>`substr("endedAt", 1, 10)`;
-  let cells = db
+  const cells = db
     .selectFrom(ranHere.unionAll(imported).as("turns"))
     .select([...dimensions, day.as("day"), sum(sql`case when reason = ${refreshReason} then 0 else 1 end`).as("turns")])
     .select(tokens.map((column) => sum(sql.ref(column)).as(column)))
@@ -114,11 +121,8 @@ function readCells(db: Database, { since, projectId, projectIds, chatId }: Stats
     .select([sum(sql`"costUsd"`).as("estimatedCostUsd"), sum(sql`unpriced`).as("unpricedTurns")])
     .select(sum(sql`"planCostUsd"`).as("planCostUsd"))
     .select(sum(sql`("costUsd" - "planCostUsd") * "isImported"`).as("importedCostUsd"))
-    .where("endedAt", ">=", since ?? "")
+    .where(matches(filter))
     .groupBy([...dimensions, day]);
-  if (projectId) cells = cells.where("projectId", "=", projectId);
-  if (projectIds) cells = cells.where("projectId", "in", projectIds);
-  if (chatId) cells = cells.where("chatId", "=", chatId);
   return db
     .selectFrom(cells.as("cells"))
     .leftJoin("projects", "projects.id", "cells.projectId")
